@@ -1,0 +1,1 @@
+"""Coding agents, each run as its own CLI."""

@@ -1,0 +1,1 @@
+"""Everything before the loop: project set-up, specs, plans and skills."""

@@ -1,0 +1,1 @@
+"""The issue flow on several machines, through Temporal."""

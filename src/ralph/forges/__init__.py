@@ -1,0 +1,1 @@
+"""Issue trackers, code hosts and CI services."""

@@ -1,0 +1,1 @@
+"""Typed events and the store that keeps them."""

@@ -1,0 +1,1 @@
+"""The engine: schedule a task, let the agent try, verify, land."""

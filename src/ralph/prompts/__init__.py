@@ -1,0 +1,51 @@
+"""Prompts are Jinja templates. A file of the same name in a project's `.ralph/prompts/` replaces one."""
+
+import functools
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ralph.errors import RalphError
+from ralph.text import redact
+
+if TYPE_CHECKING:
+    import jinja2
+
+OVERRIDES = ".ralph/prompts"
+
+
+def render(project: Path, template: str, /, **values: object) -> str:
+    import jinja2
+
+    try:
+        return redact(_environment(project).get_template(f"{template}.md").render(values))
+    except (jinja2.TemplateError, UnicodeError) as error:
+        line = f", line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
+        raise RalphError(
+            f"The prompt {OVERRIDES}/{template}.md cannot be used{line}: {error}.",
+            f"Correct it or delete it. It can use: {', '.join(values)}.",
+        ) from error
+
+
+def fenced(text: str, language: str = "") -> str:
+    """A code block that the text inside cannot close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+@functools.cache
+def _environment(project: Path) -> "jinja2.Environment":
+    """Each template is read once, so an attempt cannot rewrite the prompt that will judge it."""
+    from jinja2 import DictLoader, StrictUndefined
+    from jinja2.sandbox import SandboxedEnvironment
+
+    files = [*Path(__file__).parent.glob("*.md"), *(project / OVERRIDES).glob("*.md")]
+    environment = SandboxedEnvironment(
+        loader=DictLoader({file.name: file.read_text("utf-8-sig") for file in files}),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["fenced"] = fenced
+    return environment

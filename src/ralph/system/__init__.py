@@ -1,0 +1,1 @@
+"""Git, processes, locks and the sandbox: the only code that spawns anything."""

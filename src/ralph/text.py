@@ -1,0 +1,66 @@
+"""Text from users and agents, made safe to show and small enough to send."""
+
+import difflib
+import os
+import re
+from collections.abc import Iterable
+
+_ESCAPES = re.compile(r"\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b\[[0-?]*[ -/]*[@-~]")
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SECRET_NAME = re.compile(r"(?:^|_)(?:TOKEN|SECRET|PASSWORD|API_?KEY|ACCESS_KEY|PAT)(?:_|$)")
+_SHORTEST_SECRET = 8
+
+_secrets = {
+    value for name, value in os.environ.items() if _SECRET_NAME.search(name) and len(value) >= _SHORTEST_SECRET
+}
+
+
+def conceal(secret: str) -> None:
+    """Have `redact` hide a token that did not come from the environment."""
+    global _secrets
+    if len(secret) >= _SHORTEST_SECRET:
+        _secrets = _secrets | {secret}
+
+
+def secrets() -> set[str]:
+    return _secrets
+
+
+def redact(text: str) -> str:
+    for secret in _secrets:
+        text = text.replace(secret, "[redacted]")
+    return text
+
+
+def printable(text: str) -> str:
+    """Without terminal escapes, control characters or known secrets."""
+    return redact(_CONTROLS.sub("", _ESCAPES.sub("", text)))
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = " ".join(printable(text[: limit * 20]).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def clip(text: str, limit: int) -> str:
+    """Cut the middle out: output tends to name the problem at its start and sum it up at its end."""
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit // 2]}\n[… {len(text) - limit:,} characters left out …]\n{text[-(limit // 2) :]}"
+
+
+def listing(names: Iterable[str], limit: int = 10) -> str:
+    every = list(names)
+    more = f" and {len(every) - limit:,} more" if len(every) > limit else ""
+    return ", ".join(every[:limit]) + more
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def nearest(word: str, choices: Iterable[str]) -> str:
+    """A cure for a misspelt name."""
+    known = sorted(choices)
+    close = difflib.get_close_matches(word.lower(), known, n=1)
+    return f"Did you mean `{close[0]}`?" if close else f"Use one of: {listing(known, 30)}."

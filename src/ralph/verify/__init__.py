@@ -1,0 +1,1 @@
+"""Decides whether work is done."""
