@@ -14,6 +14,7 @@ class Task(Struct, frozen=True):
     needs: tuple[str, ...] = ()
     verify: str = ""  # a command that must pass for this task alone
     optional: bool = False  # the plan is complete without it, so the loop leaves it alone
+    section: str = ""  # the heading that it stands under
 
 
 class Plan(Struct, frozen=True):
@@ -25,6 +26,7 @@ class Plan(Struct, frozen=True):
     branch: str = ""
     states_dependencies: bool = False
     checks: tuple[str, ...] = ()  # commands that the plan wants run after every task
+    focus: str = ""  # the sprint that the queue is restricted to, such as "Sprint 2"
 
 
 class Reconciled(Struct, frozen=True):

@@ -1,0 +1,107 @@
+"""New tasks for a Markdown plan, written like their neighbours."""
+
+import re
+from collections.abc import Iterator, Sequence
+from textwrap import indent
+
+from msgspec import Struct
+
+from ralph.plans.document import Edit, Entry, newline
+from ralph.plans.ids import lettered, slug, successors
+from ralph.plans.items import NUMBER, SPEC_KIT_ID, TICKET, Item
+from ralph.plans.markdown import Line, Section
+from ralph.plans.model import Task
+
+_WRITABLE_ID = re.compile(rf"{NUMBER}|{TICKET}")
+_STRUCTURE = re.compile(r"^(\s*(?:(?:[-*+]|\d+[.)])\s+(?=[\[`~]))?)(?=\[.{0,3}\]|#|```|~~~|<!--)", re.MULTILINE)
+_FIRST_OF_ALL = Item([Line(0, "- [ ] x", "box", "x", state=(3, 4))], Section(), "", "x")
+
+
+class ItemWriter(Struct, frozen=True):
+    text: str
+    items: Sequence[Item]
+    entries: Sequence[Entry]
+    states_needs: bool
+    spec_kit: bool
+
+    def insert(self, tasks: Sequence[Task], before: int | None) -> list[Edit]:
+        end_of_line = newline(self.text)
+        index = self._last_in_queue() if before is None else before
+        like = self.items[index] if self.items else _FIRST_OF_ALL
+        numbers = list(self._numbers(tasks, like, before))
+        ids = [number or slug(task.title) for task, number in zip(tasks, numbers, strict=True)]
+        renamed = {task.id: task_id for task, task_id in zip(tasks, ids, strict=True)}
+        # Only a task that has been started can go ahead of one that has.
+        tick = "~" if before is not None and self.entries[before].started else " "
+        gap = "\n\n" if like.lines[0].kind == "heading" else "\n"
+        block = gap.join(
+            _written(task, number, [renamed.get(need, need) for need in task.needs if self.states_needs], like, tick)
+            for task, number in zip(tasks, numbers, strict=True)
+        )
+        start, end = like.span
+        if not self.items:
+            lead = "\n" * (0 if not self.text.strip() else 1 if self.text.endswith(("\n", "\r")) else 2)
+            edits = [Edit(len(self.text), len(self.text), f"{lead}{block}\n")]
+        elif before is None:
+            edits = [Edit(end, end, gap + block)]
+        else:
+            edits = [Edit(start, start, block + gap)]
+            if self.states_needs and not self.spec_kit:
+                edits.append(Edit(end, end, f"\n{_margin(like)}{_depends(ids)}"))
+        return [edit._replace(text=edit.text.replace("\n", end_of_line)) for edit in edits]
+
+    def _last_in_queue(self) -> int:
+        places = [index for index, entry in enumerate(self.entries) if entry.in_focus and not entry.task.optional]
+        return places[-1] if places else -1
+
+    def _numbers(self, tasks: Sequence[Task], like: Item, before: int | None) -> Iterator[str]:
+        """The id to write for each task: its own if this dialect can hold it, else the next free one, else none."""
+        restarts = len({item.number for item in self.items}) < len(self.items)
+        peers = [item.number for item in self.items if not restarts or item.section == like.section]
+        taken = {*peers, *(task.id for task in tasks)}
+        if before is None:
+            candidates = successors([*peers, like.number], "")
+        else:
+            earlier = before > 0 and self.entries[before - 1].rank <= self.entries[before].rank
+            earlier = earlier and self.items[before - 1].section == like.section
+            candidates = lettered((earlier and self.items[before - 1].number) or like.number)
+        fresh = (number for number in candidates if number not in taken)
+        writable = SPEC_KIT_ID if self.spec_kit else _WRITABLE_ID
+        for task in tasks:
+            yield task.id if writable.fullmatch(task.id) else next(fresh) if like.number else ""
+
+
+def _margin(like: Item) -> str:
+    head = like.lines[0]
+    return re.sub(r"\S", " ", head.text[: head.state[0] - 1]) if head.kind == "box" else ""
+
+
+def _depends(ids: Sequence[str]) -> str:
+    return f"Depends on: {', '.join(ids)}"
+
+
+def _written(task: Task, number: str, needs: Sequence[str], like: Item, tick: str) -> str:
+    head = like.lines[0]
+    title, *criteria = (" ".join(words.split()) for words in (task.title, *task.criteria))
+    box = f"[{'x' if task.done else tick}]"
+    # A line of the description must not become a task, a heading or a fence.
+    body = [_STRUCTURE.sub(r"\1\\", "\n".join(task.description.splitlines()))] if task.description else []
+    if needs and _depends(needs) not in task.description:
+        body.append(_depends(needs))
+    if task.verify and task.verify not in task.description:
+        body.append(f"Verify: `` {task.verify} ``" if "`" in task.verify else f"Verify: `{task.verify}`")
+    if head.kind == "box":
+        label = f"**#{number}**" if head.label.startswith("**#") and number[:1].isdigit() else _label(number)
+        first = f"{head.text[: head.state[0] - 1]}{box} {f'{label} {title}' if number else title}"
+        body += [f"- {box} {criterion}" for criterion in criteria]
+        return "\n".join([first, *(indent(part, _margin(like)) for part in body)])
+    first = f"{'#' * head.level} {f'{like.word} {number}:' if like.word else _label(number)} {title}"
+    if like.boxes:
+        return "\n".join([first, *body, *(f"- {box} {criterion}" for criterion in criteria or [title])])
+    return "\n".join([first + " [DONE]" * task.done, *body, *(f"- {criterion}" for criterion in criteria)])
+
+
+def _label(number: str) -> str:
+    if SPEC_KIT_ID.fullmatch(number):
+        return number
+    return f"{number}." if number[:1].isdigit() else f"{number}:"

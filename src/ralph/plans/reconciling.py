@@ -1,0 +1,153 @@
+"""Putting back what an agent may not change in a plan, and keeping the rest of what it wrote."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from ralph.errors import RalphError
+from ralph.plans.document import Document, Edit, Entry
+from ralph.plans.editing import add
+from ralph.plans.formats import edited, load
+from ralph.plans.matching import alike, match
+from ralph.plans.model import Plan, Reconciled, Task
+
+
+def reconcile(before: bytes, after: bytes | None, name: str, *, replanning: bool = False) -> Reconciled:
+    """`after` is None if the file is gone. While replanning, only the done flags and the done tasks are guarded."""
+    if after == before:
+        return Reconciled(before)
+    if after is None:
+        return Reconciled(before, undone=(f"{name} was deleted.",))
+    old = load(before, name)
+    try:
+        new = load(after, name)
+    except RalphError as error:
+        return Reconciled(before, undone=(f"The plan was broken: {error.cause}",))
+    if old.entries and not new.entries:
+        return Reconciled(before, undone=(f"Every task was deleted from {name}.",))
+
+    comparison = _Comparison(old, new, replanning)
+    data = None
+    with suppress(RalphError):  # what is put back may not fit into what the agent wrote around it
+        data = comparison.mended(after)
+        data = before if data and load(data, name).content == old.content else data
+    undone = list(comparison.undone())
+    if data is None:
+        data = _with_tasks(before, name, comparison.added)
+        undone = undone or ["The order or the scope of the existing tasks was changed."]
+    return Reconciled(data, comparison.ticked, tuple(undone))
+
+
+def _terms(entry: Entry) -> dict[str, object]:
+    task = entry.task
+    return {
+        "id": entry.named and task.id,
+        "wording": (task.title, task.description, task.criteria),
+        "verify command": task.verify,
+        "dependencies": (task.needs, entry.group),
+        "priority": (entry.rank, task.optional),
+    }
+
+
+def _settings(plan: Plan) -> dict[str, object]:
+    return {
+        "validation commands": plan.checks,
+        "branch": plan.branch,
+        "current focus": plan.focus,
+        "description": plan.context if plan.kind == "stories" else "",
+    }
+
+
+def _differences(old: dict[str, object], new: dict[str, object]) -> list[str]:
+    return [what for what, value in old.items() if new[what] != value]
+
+
+class _Comparison:
+    def __init__(self, old: Document, new: Document, replanning: bool) -> None:
+        self.old, self.new, self.replanning = old, new, replanning
+        self.pairs = match(old.entries, new.entries)
+        self.guarded = [index for index, entry in enumerate(old.entries) if entry.task.done or not replanning]
+        self.fresh = sorted(set(range(len(new.entries))) - set(self.pairs.values()))
+        self.added = [new.entries[place].task for place in self.fresh]
+        self.changed = {
+            index: (old.entries[index], new.entries[place])
+            for index, place in sorted(self.pairs.items())
+            if old.entries[index] != new.entries[place]
+        }
+        self.ticked = tuple(was.task.id for was, now in self.changed.values() if now.task.done and not was.task.done)
+
+    def undone(self) -> Iterator[str]:
+        for index in self.guarded:
+            if index not in self.pairs:
+                yield f"Task {self.old.entries[index].task.id} was deleted."
+        for was, now in self.changed.values():
+            if was.task.done != now.task.done:
+                yield f"Task {was.task.id} was {'ticked' if now.task.done else 'unticked'}."
+            elif now.started and not was.started:
+                yield f"Task {was.task.id} was partly ticked."
+            if (was.task.done or not self.replanning) and (changes := _differences(_terms(was), _terms(now))):
+                yield f"The {' and '.join(changes)} of task {was.task.id} changed."
+        yield from (f"The new task {task.id} was ticked." for task in self.added if task.done)
+        if not self.replanning:
+            for what in _differences(_settings(self.old.plan), _settings(self.new.plan)):
+                yield f"The plan's {what} changed."
+
+    def mended(self, after: bytes) -> bytes | None:
+        """The agent's file with the guarded tasks put back, or None if that does not undo everything."""
+        name = self.old.name
+        data = edited(after, self.new, self._repairs())
+        if self.replanning:
+            deleted = [self.old.entries[index].task for index in self.guarded if index not in self.pairs]
+            displaced = [
+                now.task for was, now in self.changed.values() if was.task.done > now.task.done and not alike(was, now)
+            ]
+            return _with_tasks(add(data, name, [replace(task, needs=()) for task in deleted]), name, displaced)
+        return data if self._intact(load(data, name)) else None
+
+    def _repairs(self) -> Iterator[Edit]:
+        old, new = self.old, self.new
+        is_checklist = old.plan.kind == "checklist"  # whose single boxes can differ in an entry that is equal
+        for index in self.pairs if is_checklist else self.changed:
+            place = self.pairs[index]
+            was, now = old.entries[index], new.entries[place]
+            same = _terms(was) == _terms(now)
+            if self.replanning and not was.task.done and not same:
+                yield from new.mark(place, False) if now.task.done or now.started > was.started else ()
+            elif is_checklist or not same or was.started != now.started:
+                start, end = old.span(index)
+                yield Edit(*new.span(place), old.text[start:end])
+            elif was.task.done != now.task.done:
+                yield from new.mark(place, was.task.done)
+        for place in self.fresh:
+            if is_checklist or new.entries[place].task.done:
+                yield from new.mark(place, False)
+
+    def _intact(self, mended: Document) -> bool:
+        old, new = self.old.plan, mended.plan
+        known = {task.id for task in old.tasks}
+        kept = [(_terms(entry), entry.task.done) for entry in mended.entries if entry.task.id in known]
+        return (
+            kept == [(_terms(entry), entry.task.done) for entry in self.old.entries]
+            and [task.id for task in new.queue if task.id in known] == [task.id for task in old.queue]
+            and _settings(old) == _settings(new)
+            and (old.states_dependencies == new.states_dependencies or not known)
+        )
+
+
+def _with_tasks(data: bytes, name: str, tasks: Sequence[Task]) -> bytes:
+    """Add tasks as open ones, under new ids where theirs are taken."""
+    taken = {task.id for task in load(data, name).plan.tasks}
+    known = taken | {task.id for task in tasks}
+    fitted = [
+        replace(
+            task,
+            id="" if task.id in taken else task.id,
+            done=False,
+            needs=tuple(need for need in task.needs if need in known),
+        )
+        for task in tasks
+    ]
+    with suppress(RalphError):
+        return add(data, name, fitted)
+    return data

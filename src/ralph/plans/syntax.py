@@ -1,0 +1,95 @@
+"""JSON and YAML as trees that know their place in the text, so that one value can change and the rest stay."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from ralph.plans.document import NEWLINE, Edit, line_start, malformed, newline
+
+_FILLER = re.compile(r"[\s,:]*")
+_DECODER = json.JSONDecoder(strict=False)
+
+
+class Node(Struct, frozen=True):
+    start: int
+    end: int
+    word: str = ""  # the value, if it is a string
+    block: bool = False  # laid out by indentation rather than brackets
+
+
+class Json:
+    """Also the base of YAML, whose bracketed style is edited the same way."""
+
+    def __init__(self, text: str, name: str) -> None:
+        self.text = text
+        self.newline = newline(text)
+        self.root = Node(len(text) - len(text.lstrip()), len(text.rstrip()))
+        self.value = self._load(name)
+
+    def _load(self, name: str) -> Any:
+        try:
+            # An id such as 1.10 must not turn into 1.1.
+            return json.loads(self.text, parse_float=str, strict=False) if self.text.strip() else None
+        except json.JSONDecodeError as error:
+            cause = f"invalid JSON at column {error.colno} ({error.msg})"
+            raise malformed(name, error.lineno, cause, "Correct the syntax there.") from None
+        except (RecursionError, ValueError):
+            raise malformed(name, 1, "a value is nested too deeply or is too long", "Simplify it.") from None
+
+    def children(self, node: Node) -> list[Node]:
+        """A list's items, or an object's keys and values in turn."""
+        found: list[Node] = []
+        end = node.start + 1
+        while (filler := _FILLER.match(self.text, end)) and (start := filler.end()) < node.end - 1:
+            value, end = _DECODER.raw_decode(self.text, start)
+            found.append(Node(start, end, value if isinstance(value, str) else ""))
+        return found
+
+    def members(self, node: Node) -> dict[str, Node]:
+        children = self.children(node)
+        return {key.word: value for key, value in zip(children[::2], children[1::2], strict=True)}
+
+    def source(self, node: Node) -> str:
+        return self.text[node.start : node.end]
+
+    def put(self, node: Node, key: str, literal: str) -> Edit:
+        """Set one member of an object."""
+        if old := self.members(node).get(key):
+            return Edit(old.start, old.end, literal if old.end > old.start else f" {literal}")
+        return self._append(node, key, literal)
+
+    def _append(self, node: Node, key: str, literal: str) -> Edit:
+        children = self.children(node)
+        end = children[-1].end
+        return Edit(end, end, f",{self._gap(children[0])}{json.dumps(key)}: {literal}")
+
+    def insert(self, node: Node, values: Sequence[object], before: int | None = None) -> Edit:
+        """Put values into a list, laid out like their neighbours."""
+        items = self.children(node)
+        margin = self._margin(node)
+        if not items:
+            return Edit(node.start, node.end, self._dump(values, margin, margin or "  "))
+        beside = items[-1 if before is None else before]
+        inner, gap = self._margin(beside), self._gap(beside)
+        step = (inner.removeprefix(margin) or "  ") if NEWLINE.search(self.source(beside)) else None
+        written = [self._dump(value, inner, step) for value in values]
+        if before is None:
+            return Edit(beside.end, beside.end, "".join(f",{gap}{item}" for item in written))
+        return Edit(beside.start, beside.start, "".join(f"{item},{gap}" for item in written))
+
+    def _dump(self, value: object, margin: str, step: str | None) -> str:
+        return json.dumps(value, indent=step, ensure_ascii=False).replace("\n", self.newline + margin)
+
+    def _lead(self, node: Node) -> str:
+        return self.text[line_start(self.text, node.start) : node.start]
+
+    def _margin(self, node: Node) -> str:
+        lead = self._lead(node)
+        return lead[: len(lead) - len(lead.lstrip())]
+
+    def _gap(self, node: Node) -> str:
+        lead = self._lead(node)
+        return " " if lead.strip() else self.newline + lead
