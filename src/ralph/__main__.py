@@ -1,0 +1,3 @@
+from ralph.cli.main import main
+
+main()

@@ -1,0 +1,139 @@
+"""What the commands share: the global options, and options that mean the same everywhere."""
+
+import math
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+import msgspec
+
+from ralph.errors import RalphError
+from ralph.system import interrupt
+
+F = TypeVar("F", bound=Callable[..., Any])
+TEXT_LIMIT = 10 * 2**20
+
+
+def project() -> Path:
+    folder = Path(click.get_current_context().meta.get("project") or ".").expanduser().resolve()
+    if not folder.is_dir():
+        raise RalphError(f"The project folder {folder} does not exist.", "Check `--project`.")
+    return folder
+
+
+def verbose() -> bool:
+    return bool(click.get_current_context().meta.get("verbose"))
+
+
+def on_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def examples(*lines: str) -> str:
+    """A command's epilog."""
+    return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
+
+
+def print_json(value: object) -> None:
+    click.echo(msgspec.json.format(msgspec.json.encode(value), indent=2).decode())
+
+
+def read_text(path: Path) -> str:
+    """A file that the user named as input."""
+    if not path.exists() or path.is_dir():
+        raise RalphError(f"There is no file {path}.", "Check the path.")
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(TEXT_LIMIT + 1)
+    except UnicodeDecodeError as error:
+        raise RalphError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from error
+    if len(text) > TEXT_LIMIT:
+        raise RalphError(f"{path} is larger than 10 MB.", "Check that it is the right file, or split it.")
+    if not text.strip():
+        raise RalphError(f"{path} is empty.", "Write what you want in it.")
+    return text
+
+
+class Duration(click.ParamType[float]):
+    """Seconds, or a sum such as `1h30m`."""
+
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        text = str(value).replace(" ", "").lower()
+        parts = re.findall(r"(\d+(?:\.\d+)?)([dhms]|$)", text)
+        units = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
+        seconds = sum(float(number) * units[unit] for number, unit in parts)
+        if "".join(map("".join, parts)) != text or not 0 < seconds < math.inf:
+            self.fail(f"{value!r} is not a duration such as 90, 45m or 1h30m.", param, ctx)
+        return seconds
+
+
+def setting(key: str, *names: str, **attributes: Any) -> Callable[[F], F]:
+    """An option that overrides a key of the configuration. The command does not receive it; see `flags`."""
+
+    def remember(ctx: click.Context, _: click.Parameter, value: object) -> None:
+        if value is not None:
+            ctx.meta.setdefault("flags", {})[key] = value
+
+    return click.option(*names, default=None, expose_value=False, callback=remember, **attributes)
+
+
+def flags() -> dict[str, object]:
+    """The settings given on the command line, for `config.load`."""
+    return dict(click.get_current_context().meta.get("flags", {}))
+
+
+def options(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    def apply(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+def agent_options(*, short: bool = False) -> Callable[[F], F]:
+    """With `short`, `-a` and `-m` work too."""
+    agent, model = (["-a"], ["-m"]) if short else ([], [])
+    return options(
+        setting("agent.name", "--agent", *agent, metavar="NAME", help="claude, opencode, codex, gemini or your own."),
+        setting("agent.model", "--model", *model, metavar="MODEL", help="The model, passed on to the agent."),
+        setting("sandbox.enabled", "--sandbox/--no-sandbox", help="Confine writes to the work tree."),
+    )
+
+
+budget_options = options(
+    setting("budget.max_cost", "--max-cost", type=float, metavar="DOLLARS", help="Stop once this much is spent."),
+    setting("budget.max_tokens", "--max-tokens", type=int, metavar="N", help="Stop after this many tokens."),
+    setting("budget.max_time", "--max-time", type=Duration(), help="Stop after this long, such as 90m or 8h."),
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+source_option = click.option(
+    "--source", type=click.Path(path_type=Path), metavar="PLAN", help="The plan file; by default Ralph finds it."
+)
+
+
+def with_global_options(command: click.Command) -> click.Command:
+    """Let `--project` and `--verbose` stand after a command too. `-p` is left to a command that has its own."""
+
+    def remember(ctx: click.Context, param: click.Parameter, value: object) -> None:
+        interrupt.treat_signals_as_ctrl_c()
+        if value:
+            ctx.meta[str(param.name)] = value
+
+    taken = {name for param in command.params for name in param.opts}
+    shared: dict[tuple[str, str], dict[str, Any]] = {
+        ("--project", "-p"): {"metavar": "FOLDER", "help": "The project's folder."},
+        ("--verbose", "-v"): {"is_flag": True, "help": "Show more."},
+    }
+    for names, attributes in shared.items():
+        if names[0] not in taken:
+            free = [name for name in names if name not in taken]
+            command.params.append(click.Option(free, expose_value=False, callback=remember, **attributes))
+    for child in getattr(command, "commands", {}).values():
+        with_global_options(child)
+    return command

@@ -1,0 +1,154 @@
+"""The entry points, the table of commands and the one error boundary."""
+
+import errno
+import importlib
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import click
+
+from ralph import __version__
+from ralph.errors import RalphError
+
+# A command is the attribute `command` of the module of its name, which is imported only when it is used.
+GROUPS = {
+    "Get started": {
+        "demo": "Watch Ralph catch a false claim. Needs no key.",
+        "init": "Set up a project and detect its checks.",
+        "doctor": "Check git, the agents, billing, gates and settings.",
+    },
+    "Plan the work": {
+        "prd": "Turn an idea into a spec.",
+        "tasks": "Turn a spec into stories.",
+        "plan": "Plan an issue, or rewrite a rough plan as steps.",
+        "task": "List tasks, add one, or overrule Ralph on one.",
+    },
+    "Do the work": {
+        "loop": "Work through the plan, one verified commit a task.",
+        "once": "Work on the next task only.",
+        "run": "Work toward a free goal in any folder.",
+    },
+    "Follow and steer a run": {
+        "status": "Show the tasks and the last run.",
+        "watch": "Open a live screen on a run.",
+        "logs": "Read what the agent said and did.",
+        "hint": "Put a note in the next prompt.",
+        "pause": "Hold the run after this attempt.",
+        "resume": "Let a paused run go on.",
+        "stop": "End the run after this attempt.",
+    },
+    "Check the work": {
+        "report": "Write up a run for its reviewer.",
+        "verify": "Check any branch or work tree, with no agent.",
+        "review": "Have the reviewers read the branch, and fix what they find.",
+        "baseline": "Show or accept the failures that were there before.",
+        "checkpoint": "List, compare and restore commits and kept attempts.",
+        "analytics": "Show sessions, costs and the dashboard.",
+        "predictor": "Show and tune the prediction of stalls.",
+    },
+    "From issue to pull request": {
+        "execute": "Implement an issue and see its pull request through CI.",
+        "feedback": "Have review feedback worked into a pull request.",
+        "remove": "Remove an issue's worktree and branches.",
+        "queue": "Take every issue with a label to a pull request.",
+        "fleet": "Share the issue queue among machines.",
+    },
+    "Housekeeping": {
+        "sync": "Install the skills for Claude Code.",
+        "clean": "Prune old transcripts and refs.",
+        "completion": "Print the script for shell completion.",
+    },
+}
+COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        from ralph.cli.common import with_global_options
+
+        return with_global_options(importlib.import_module(f"ralph.cli.{cmd_name}").command)
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from ralph.text import nearest
+
+            ctx.fail(f"There is no command `{args[0]}`. {nearest(args[0], COMMANDS)}")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, group in GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), summary) for name, summary in group.items()])
+
+
+@click.group(
+    cls=Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="\b\nExit codes: 0 verified complete, 1 error, 2 work left, 130 interrupted.\n"
+    "New here? Run `ralph demo`. `ralph COMMAND --help` has examples.",
+)
+@click.option("--project", "-p", metavar="FOLDER", help="The project's folder; by default the current one.")
+@click.option("--verbose", "-v", is_flag=True, help="Show more. Without a command, show the version.")
+@click.version_option(__version__, "--version", "-V", message="%(prog)s %(version)s")
+@click.pass_context
+def cli(ctx: click.Context, project: str | None, verbose: bool) -> None:
+    """Run coding agents in a loop. The agent proposes, Ralph verifies, and only what passes is committed."""
+    ctx.meta.update(project=project, verbose=verbose)
+    if ctx.invoked_subcommand is None:
+        click.echo(f"{ctx.info_name} {__version__}" if verbose else ctx.get_help())
+
+
+def main(args: Sequence[str] | None = None, name: str = "ralph") -> NoReturn:
+    """A command returns its exit code, or nothing for 0."""
+    try:
+        code = cli.main(args, prog_name=name, standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        code = 1  # click would say 2, which here means that work is left
+    except (click.Abort, KeyboardInterrupt):
+        code = 130
+    except Exception as error:
+        _report(explain(error))
+        code = 1
+    sys.exit(code or 0)
+
+
+def wralph() -> NoReturn:
+    main(name="wralph")
+
+
+def explain(error: Exception) -> RalphError:
+    if isinstance(error, RalphError):
+        return error
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return RalphError("The disk is full.", "Free some space (`ralph clean` helps) and run the command again.")
+    if isinstance(error, OSError) and error.filename:
+        return RalphError(f"{error.filename}: {error.strerror}.", "Check the path and its permissions.")
+    return RalphError(f"Ralph hit a bug: {error!r}.", _log_traceback(error))
+
+
+def _log_traceback(error: Exception) -> str:
+    import tempfile
+    import traceback
+
+    from ralph.text import redact
+
+    with tempfile.NamedTemporaryFile("w", prefix="ralph-bug-", suffix=".log", errors="replace", delete=False) as log:
+        log.write(redact(f"ralph {__version__}\n{''.join(traceback.format_exception(error))}"))
+    return f"Your work is kept. Please report it with {log.name}."
+
+
+def _report(error: RalphError) -> None:
+    from ralph.text import printable
+
+    click.echo(f"{click.style('Error:', fg='red', bold=True)} {printable(error.cause)}", err=True)
+    if error.cure:
+        click.echo(printable(error.cure), err=True)

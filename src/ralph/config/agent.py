@@ -1,0 +1,41 @@
+"""Settings for agents and what they may touch."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from ralph.config.section import Section
+
+Role = Literal["work", "judge", "review", "plan", "supervisor"]
+Dollars = Annotated[float, Meta(ge=0)]
+
+
+class Choice(Section, frozen=True):
+    agent: Annotated[str, Meta(description="The agent for this role; by default `[agent] name`.")] = ""
+    model: Annotated[str, Meta(description="The model for this role.")] = ""
+
+
+class Prices(Section, frozen=True):
+    input: Annotated[Dollars, Meta(description="Dollars per million input tokens.")]
+    output: Annotated[Dollars, Meta(description="Dollars per million output tokens.")]
+    cached: Annotated[Dollars, Meta(description="Dollars per million tokens read from the cache.")] = 0
+
+
+class Agent(Section, frozen=True):
+    name: Annotated[
+        str, Meta(description="`claude`, `opencode`, `codex`, `gemini`, a plug-in or a table under `[agents]`.")
+    ] = "claude"
+    model: Annotated[str, Meta(description="Passed to the agent; empty means the agent's own default.")] = ""
+    fallback: Annotated[str, Meta(description="The agent that takes over during a usage limit.")] = ""
+    fallback_model: Annotated[str, Meta(description="The fallback agent's model.")] = ""
+    timeout: Annotated[float, Meta(gt=0, description="Seconds that one call may take.")] = 7200
+    idle_timeout: Annotated[float, Meta(gt=0, description="Seconds that a call may stay silent.")] = 1200
+    outage_timeout: Annotated[float, Meta(gt=0, description="Seconds of overload before the run stops.")] = 1800
+
+
+class CustomAgent(Section, frozen=True):
+    command: Annotated[str | list[str], Meta(description="The command line. The prompt arrives on stdin.")]
+
+
+class Sandbox(Section, frozen=True):
+    enabled: Annotated[bool, Meta(description="Confine the writes of agents and gates, as `--sandbox` does.")] = False

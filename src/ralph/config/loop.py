@@ -1,0 +1,58 @@
+"""Settings for the loop, its budget and its supervision."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from ralph.config.section import Section
+
+Count = Annotated[int, Meta(ge=1)]
+Amount = Annotated[float, Meta(gt=0)]
+
+
+class Loop(Section, frozen=True):
+    max_iterations: Annotated[
+        Count | None, Meta(description="Iterations per run; by default 10 for stories and 50 for a checklist.")
+    ] = None
+    max_fix_attempts: Annotated[int, Meta(ge=0, description="Repairs after a refused attempt, per iteration.")] = 3
+    stagnation_threshold: Annotated[
+        Count, Meta(description="Attempts without progress before debugging; at 2x the supervisor, at 3x the end.")
+    ] = 5
+    keep_going: Annotated[bool, Meta(description="After a task is blocked, go on with the others.")] = False
+    jobs: Annotated[int, Meta(ge=1, le=64, description="Tasks worked on at the same time.")] = 1
+    batch: Annotated[Count, Meta(description="Most tasks verified as one merge; 1 verifies every commit.")] = 16
+    commit_subject: Annotated[
+        str, Meta(min_length=1, description="The first line of a task's commit; `{id}` and `{title}` are filled in.")
+    ] = "feat: {id} - {title}"
+
+
+class Budget(Section, frozen=True):
+    max_cost: Annotated[Amount | None, Meta(description="Dollars per run.")] = None
+    max_tokens: Annotated[Count | None, Meta(description="Input and output tokens per run.")] = None
+    max_time: Annotated[Amount | None, Meta(description="Seconds per run.")] = None
+
+
+class Supervisor(Section, frozen=True):
+    enabled: Annotated[bool, Meta(description="Ask a second agent for a diagnosis when the run is stuck.")] = True
+    stronger_model: Annotated[str, Meta(description="The model that the supervisor may hand a task to.")] = ""
+
+
+class Predictor(Section, frozen=True):
+    profile: Annotated[
+        Literal["balanced", "conservative", "aggressive"],
+        Meta(description="The factors' weights, until `ralph predictor tune` has fitted better ones."),
+    ] = "balanced"
+
+
+class Worktree(Section, frozen=True):
+    setup: Annotated[
+        str | tuple[str, ...], Meta(description="Shell commands that prepare a new worktree, such as `npm ci`.")
+    ] = ()
+    copy: Annotated[tuple[str, ...], Meta(description="Untracked files to copy into a new worktree, as globs.")] = ()
+
+
+class Notify(Section, frozen=True):
+    command: Annotated[
+        str, Meta(description="A shell command, run with `RALPH_EVENT`, `RALPH_TITLE` and `RALPH_MESSAGE` set.")
+    ] = ""
+    urls: Annotated[tuple[str, ...], Meta(description="Apprise URLs; they need the extra `notify`.")] = ()

@@ -1,0 +1,32 @@
+"""The tables of `ralph.toml`."""
+
+from ralph.config.agent import Agent, Choice, CustomAgent, Prices, Role, Sandbox
+from ralph.config.loop import Budget, Loop, Notify, Predictor, Supervisor, Worktree
+from ralph.config.quality import Judge, Quality
+from ralph.config.rules import Rules
+from ralph.config.section import Section
+
+
+class Config(Section, frozen=True):
+    agent: Agent = Agent()
+    roles: dict[Role, Choice] = {}
+    agents: dict[str, CustomAgent] = {}
+    prices: dict[str, Prices] = {}
+    sandbox: Sandbox = Sandbox()
+    loop: Loop = Loop()
+    budget: Budget = Budget()
+    quality: Quality = Quality()
+    rules: Rules = Rules()
+    judge: Judge = Judge()
+    supervisor: Supervisor = Supervisor()
+    predictor: Predictor = Predictor()
+    worktree: Worktree = Worktree()
+    notify: Notify = Notify()
+
+    def choice(self, role: Role) -> Choice:
+        """A role with an agent of its own does not inherit the main agent's model."""
+        own = self.roles.get(role, Choice())
+        if role == "judge":
+            own = Choice(agent=self.judge.agent or own.agent, model=self.judge.model or own.model)
+        agent = own.agent or self.agent.name
+        return Choice(agent=agent, model=own.model or (self.agent.model if agent == self.agent.name else ""))

@@ -1,0 +1,293 @@
+"""Everything that happens in a run. The journal stores these, and every view is drawn from them.
+
+A stored event's class and field names are a file format: add fields with defaults, and rename nothing.
+"""
+
+from collections.abc import Callable
+from typing import ClassVar, Literal
+
+from msgspec import Struct
+
+Evidence = Literal["proven", "judged", "checked", "claimed"]
+Phase = Literal["plan", "build", "debug"]
+Claim = Literal["completed", "already_done", "improved", "blocked", "none"]
+Outcome = Literal["accepted", "refused", "improved", "idle", "blocked", "failed"]
+GateStatus = Literal["passed", "failed", "not_applicable"]
+StopReason = Literal[
+    "complete", "planned", "limit", "budget", "blocked", "red", "review", "cancelled",
+    "stagnation", "timeout", "error", "interrupted",
+]  # fmt: skip
+
+KINDS: dict[str, type["Event"]] = {}
+
+
+class Usage(Struct, frozen=True, omit_defaults=True):
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cost: float | None = None  # dollars; None where the agent reports none and no prices are set
+
+    @property
+    def tokens(self) -> int:
+        return self.input + self.output
+
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
+        return Usage(
+            self.input + other.input,
+            self.output + other.output,
+            self.cache_read + other.cache_read,
+            self.cache_write + other.cache_write,
+            round(sum(costs), 8) if costs else None,
+        )
+
+
+class Window(Struct, frozen=True):
+    """How much of a subscription's allowance is used, as the agent reports it."""
+
+    name: str
+    used: float  # 0 to 1
+    resets_at: float | None = None
+
+
+class Finding(Struct, frozen=True, omit_defaults=True):
+    """One reason why work is not done."""
+
+    check: str  # the gate or rule that found it
+    message: str  # one line that names the test, file or finding; the same failure gives the same line
+    cure: str = ""
+    detail: str = ""  # messages and first frames, bounded in size
+    log: str = ""  # the path of the full output
+    waivable: bool = False  # a <TestChange> declaration that the judge accepts lifts it
+
+
+class Event(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    stored: ClassVar[bool] = True
+    task: str = ""
+
+    def __init_subclass__(cls) -> None:
+        KINDS[cls.__name__] = cls
+
+
+Emit = Callable[[Event], None]
+
+
+class RunStarted(Event, frozen=True):
+    """A run that was interrupted starts again under the same id, with `resumed` set."""
+
+    command: str
+    folder: str
+    pid: int
+    plan: str = ""  # relative to the folder; empty where the tasks are not in a file
+    phase: Phase = "build"
+    branch: str = ""
+    limit: int | None = None
+    jobs: int = 1
+    resumed: bool = False
+
+
+class AgentChosen(Event, frozen=True):
+    agent: str
+    version: str
+    billing: str  # a phrase, such as "an API key is billed"
+    model: str = ""
+
+
+class Planned(Event, frozen=True):
+    """The run's tasks, said again when the list changes."""
+
+    tasks: tuple[tuple[str, str, bool], ...]  # id, title, done
+
+
+class IterationStarted(Event, frozen=True):
+    title: str
+    number: int
+    phase: Phase = "build"
+    worker: int = 0
+
+
+class IterationEnded(Event, frozen=True):
+    number: int
+    outcome: Outcome
+    usage: Usage = Usage()
+
+
+class Predicted(Event, frozen=True):
+    """The risk that an attempt makes no progress. Its `AttemptEnded` holds the outcome."""
+
+    attempt: int
+    score: float
+    factors: dict[str, float]
+
+
+class AttemptStarted(Event, frozen=True):
+    attempt: int  # counts this task's attempts in this run
+    phase: Phase = "build"
+
+
+class CallStarted(Event, frozen=True):
+    role: str
+    agent: str
+    transcript: str
+    model: str = ""
+
+
+class Activity(Event, frozen=True):
+    """What an agent is doing. The transcript has it, so the journal does not."""
+
+    stored: ClassVar[bool] = False
+    kind: Literal["text", "tool"]
+    text: str
+    role: str = "work"
+
+
+class CallEnded(Event, frozen=True):
+    role: str
+    agent: str
+    seconds: float
+    usage: Usage = Usage()
+    model: str = ""
+    failure: str = ""  # the kind of failure, if the call failed
+    windows: tuple[Window, ...] = ()
+
+
+class Waiting(Event, frozen=True):
+    kind: Literal["limit", "outage", "pause"]
+    reason: str
+    until: float | None = None
+
+
+class Proposed(Event, frozen=True):
+    """The agent's part of an attempt is over. After a crash, verification goes on from here."""
+
+    attempt: int
+    claim: Claim
+    tree: str
+    commit: str = ""  # where the attempt is kept; empty if it changed nothing
+    ref: str = ""
+    summary: str = ""
+    test_change: str = ""
+    lessons: str = ""
+
+
+class GateStarted(Event, frozen=True):
+    stored: ClassVar[bool] = False
+    name: str
+
+
+class GateRan(Event, frozen=True):
+    name: str
+    status: GateStatus
+    seconds: float
+    summary: str = ""  # such as "12 passed, 1 failed"
+    stage: Literal["baseline", "attempt", "rerun", "cross-check", "merge"] = "attempt"
+    required: bool = True
+    log: str = ""
+    flaky: tuple[str, ...] = ()
+
+
+class Judged(Event, frozen=True):
+    passed: bool
+    reason: str
+
+
+class AttemptEnded(Event, frozen=True):
+    attempt: int
+    outcome: Outcome
+    progress: bool
+    seconds: float = 0
+    findings: tuple[Finding, ...] = ()
+    summary: str = ""
+    tree: str = ""
+    ref: str = ""
+    files: tuple[str, ...] = ()  # changed by this attempt; at most 50
+    tests: int = 0  # passing
+    failures: int = 0
+    warnings: int = 0
+
+
+class Landed(Event, frozen=True):
+    title: str
+    commit: str
+    evidence: Evidence
+    plan: str = ""
+    summary: str = ""
+    proof: tuple[str, ...] = ()  # tests that went from red to green
+    waived: tuple[str, ...] = ()
+    test_change: str = ""
+    flaky: tuple[str, ...] = ()
+
+
+class Landing(Event, frozen=True):
+    """Written before the branch moves, so that a crash cannot lose the record of a commit."""
+
+    landed: tuple[Landed, ...]
+
+
+class Blocked(Event, frozen=True):
+    title: str
+    reason: str
+    plan: str = ""
+    ref: str = ""
+
+
+class TaskDecided(Event, frozen=True):
+    """The user overruled Ralph."""
+
+    decision: Literal["done", "skip", "reopen", "add"]
+    title: str = ""
+    plan: str = ""
+    reason: str = ""
+
+
+class PhaseChanged(Event, frozen=True):
+    phase: Phase
+    reason: str
+
+
+class Supervised(Event, frozen=True):
+    diagnosis: str
+    action: Literal["guidance", "rollback", "split", "model", "block", "none"]
+    detail: str = ""
+
+
+class Steered(Event, frozen=True):
+    """Written from another terminal. The run reads it before its next attempt."""
+
+    command: Literal["pause", "resume", "stop", "hint"]
+    text: str = ""
+
+
+class HintsUsed(Event, frozen=True):
+    through: int  # the sequence number of the last hint that reached a prompt
+
+
+class Reviewed(Event, frozen=True):
+    reviewer: str
+    level: str
+    verdict: Literal["pass", "needs_work", "none"]
+    blocks: bool
+    tree: str = ""
+    findings: tuple[Finding, ...] = ()
+
+
+class Notice(Event, frozen=True):
+    text: str
+    level: Literal["info", "warning"] = "info"
+
+
+class RunStopped(Event, frozen=True):
+    reason: StopReason
+    why: str
+    next: str = ""  # what to do or type now
+    iterations: int = 0
+    done: tuple[str, ...] = ()  # the tasks that this run landed
+    left: int = 0
+    usage: Usage = Usage()
+    seconds: float = 0
+
+    @property
+    def exit_code(self) -> int:
+        codes = {"complete": 0, "planned": 0, "stagnation": 1, "timeout": 1, "error": 1, "interrupted": 130}
+        return codes.get(self.reason, 2)

@@ -1,0 +1,160 @@
+"""The journal: an append-only table of events in SQLite, shared by every process that works on a repository."""
+
+import contextlib
+import errno
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from ralph.errors import RalphError
+from ralph.journal.events import KINDS, Event, RunStarted
+from ralph.system import files, state
+from ralph.system.git import Git
+
+E = TypeVar("E", bound=Event, covariant=True)
+
+# The schema's version is the number of these that have been applied.
+MIGRATIONS = (
+    (
+        "CREATE TABLE events (seq INTEGER PRIMARY KEY, at REAL NOT NULL, run TEXT NOT NULL,"
+        " task TEXT NOT NULL, kind TEXT NOT NULL, data TEXT NOT NULL)",
+        "CREATE INDEX events_by_run ON events (run, kind)",
+        "CREATE INDEX events_by_kind ON events (kind, task)",
+    ),
+)
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+class Record(msgspec.Struct, Generic[E], frozen=True):
+    seq: int
+    at: float
+    run: str
+    event: E
+
+
+class Journal:
+    """Safe to use from several threads. `warning` is set when a damaged file was moved aside."""
+
+    def __init__(self, home: Path, *, create: bool = True) -> None:
+        self.home = home
+        self.path = home / "journal.db"
+        self.warning = ""
+        self._lock = threading.Lock()
+        if create:
+            home.mkdir(parents=True, exist_ok=True)
+        with self._explained():
+            try:
+                self._db = self._connect(str(self.path) if create or self.path.exists() else ":memory:", check=create)
+            except sqlite3.DatabaseError as error:
+                if error.sqlite_errorcode & 0xFF not in _DAMAGE:
+                    raise
+                aside = files.set_aside(self.path, "damaged")
+                for suffix in "-wal", "-shm":
+                    with contextlib.suppress(FileNotFoundError):
+                        Path(f"{self.path}{suffix}").rename(f"{aside}{suffix}")
+                self.warning = f"The journal was damaged and is now {aside}. The plan and the commits are intact."
+                self._db = self._connect(str(self.path), check=False)
+
+    @classmethod
+    def of(cls, folder: Path, *, create: bool = False) -> "Journal":
+        """A project's journal. Without `create`, a project that has none reads as empty and gets no file."""
+        return cls(state.project_folder(folder, Git.find(folder)), create=create)
+
+    def append(self, run: str, event: Event, at: float | None = None) -> Record[Event]:
+        at = time.time() if at is None else at
+        if not event.stored:
+            return Record(0, at, run, event)
+        row = (at, run, event.task, type(event).__name__, _encode(event))
+        with self._lock, self._explained():
+            cursor = self._db.execute("INSERT INTO events (at, run, task, kind, data) VALUES (?, ?, ?, ?, ?)", row)
+        return Record(cursor.lastrowid or 0, at, run, event)
+
+    def read(
+        self, *kinds: type[E], run: str | None = None, task: str | None = None, after: int = 0, last: int = -1
+    ) -> list[Record[E]]:
+        """Events in order, of all kinds if none is given. `last` keeps only that many from the end."""
+        terms: dict[str, Sequence[object]] = {"seq > ?": [after]}
+        if kinds:
+            terms[f"kind IN ({', '.join('?' * len(kinds))})"] = [kind.__name__ for kind in kinds]
+        terms |= {f"{name} = ?": [value] for name, value in (("run", run), ("task", task)) if value is not None}
+        rows = self.query(
+            f"SELECT seq, at, run, kind, data FROM events WHERE {' AND '.join(terms)} ORDER BY seq DESC LIMIT ?",
+            *(value for values in terms.values() for value in values),
+            last,
+        )
+        records: list[Record[Any]] = []
+        for seq, at, its_run, kind, data in reversed(rows):
+            with contextlib.suppress(KeyError, msgspec.DecodeError):  # an event that this version does not know
+                records.append(Record(seq, at, its_run, msgspec.json.decode(data, type=KINDS[kind])))
+        return records
+
+    def latest(self, kind: type[E], *, run: str | None = None, task: str | None = None) -> Record[E] | None:
+        return next(iter(self.read(kind, run=run, task=task, last=1)), None)
+
+    def last_run(self, folder: Path) -> Record[RunStarted] | None:
+        """The newest start of a run in this folder, as opposed to the repository's other worktrees."""
+        return next((run for run in reversed(self.read(RunStarted)) if run.event.folder == str(folder)), None)
+
+    def query(self, sql: str, *values: object) -> list[Any]:
+        with self._lock, self._explained():
+            return self._db.execute(sql, values).fetchall()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _connect(self, path: str, *, check: bool) -> sqlite3.Connection:
+        db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+        try:
+            version = db.execute("PRAGMA user_version").fetchone()[0]
+            if version > len(MIGRATIONS):
+                raise RalphError(f"{self.path} was written by a newer Ralph (format {version}).", "Upgrade Ralph.")
+            if check and db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+                damage = sqlite3.DatabaseError("damaged")
+                damage.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+                raise damage
+            db.execute("PRAGMA synchronous = NORMAL")
+            if version < len(MIGRATIONS):
+                _migrate(db, path)
+        except BaseException:
+            db.close()
+            raise
+        return db
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.path)) from error
+            raise RalphError(
+                f"The journal {self.path} cannot be used: {error}.",
+                "Check the disk's free space and permissions. The next run moves a damaged journal aside.",
+            ) from error
+
+
+def _migrate(db: sqlite3.Connection, path: str) -> None:
+    # SQLite does not wait its turn to change the journal mode, so processes that start together take a lock.
+    with files.locked(Path(f"{path}.lock")) if path != ":memory:" else contextlib.nullcontext():
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("BEGIN IMMEDIATE")
+        for statements in MIGRATIONS[db.execute("PRAGMA user_version").fetchone()[0] :]:
+            for statement in statements:
+                db.execute(statement)
+        db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+        db.execute("COMMIT")
+
+
+def _encode(event: Event) -> str:
+    try:
+        return msgspec.json.encode(event).decode()
+    except UnicodeEncodeError:  # a file name that is not UTF-8
+        import json
+
+        return json.dumps(msgspec.to_builtins(event), ensure_ascii=False).encode(errors="replace").decode()

@@ -1,0 +1,80 @@
+"""Small files that are either whole or absent, whenever Ralph dies."""
+
+import contextlib
+import fcntl
+import hashlib
+import os
+import shutil
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+
+def write(path: Path, data: bytes | str) -> None:
+    """Replace a file in one step. It keeps its mode, and a symbolic link keeps pointing at it."""
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{target.name}.{threading.get_native_id()}.ralph-tmp")
+    try:
+        draft.write_bytes(data.encode() if isinstance(data, str) else data)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read(path: Path) -> bytes | None:
+    return path.read_bytes() if path.is_file() else None
+
+
+def set_aside(path: Path, label: str) -> Path:
+    """Rename a file to a free name beside it."""
+    number = 1
+    while (aside := path.with_name(f"{path.name}.{label}-{number}")).exists():
+        number += 1
+    return path.rename(aside)
+
+
+def slug(text: str) -> str:
+    """A name for `text` that is safe in a path and in a git ref, and that no other text shares."""
+    safe = "".join(char if char.isascii() and (char.isalnum() or char == "-") else "_" for char in text)
+    if safe == text and 0 < len(text) <= 60 and text[0] != "-":
+        return text
+    return f"{safe[:40].strip('-_')}_{hashlib.sha256(os.fsencode(text)).hexdigest()[:10]}"
+
+
+class Note(Generic[T]):
+    """A typed value on disk, written before an operation so that whoever comes next can finish it."""
+
+    def __init__(self, path: Path, kind: type[T]) -> None:
+        self.path = path
+        self.kind = kind
+
+    def get(self) -> T | None:
+        data = read(self.path)
+        try:
+            return None if data is None else msgspec.msgpack.decode(data, type=self.kind)
+        except msgspec.DecodeError:
+            set_aside(self.path, "damaged")
+            return None
+
+    def put(self, value: T) -> None:
+        write(self.path, msgspec.msgpack.encode(value))
+
+    def clear(self) -> None:
+        self.path.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Take turns with other processes and threads."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield

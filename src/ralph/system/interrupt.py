@@ -1,0 +1,56 @@
+"""Stopping on request. Everything that waits does so through here, in whichever thread it runs."""
+
+import contextlib
+import contextvars
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future
+from typing import TypeVar
+
+T = TypeVar("T")
+POLL_SECONDS = 0.1
+
+_scopes: contextvars.ContextVar[tuple[threading.Event, ...]] = contextvars.ContextVar("scopes", default=())
+
+
+class Interrupted(KeyboardInterrupt):
+    """The surrounding `scope` was cancelled."""
+
+
+def treat_signals_as_ctrl_c() -> None:
+    """A closed terminal and SIGTERM unwind like Ctrl-C. Under `nohup` a hang-up stays ignored."""
+    for number in signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+
+
+@contextlib.contextmanager
+def scope(cancel: threading.Event | None = None) -> Iterator[threading.Event]:
+    """Once the event is set, from any thread, the work started inside raises `Interrupted`."""
+    cancel = cancel or threading.Event()
+    token = _scopes.set((*_scopes.get(), cancel))
+    try:
+        yield cancel
+    finally:
+        _scopes.reset(token)
+
+
+def submit(pool: Executor, work: Callable[[], T]) -> Future[T]:
+    """Run `work` in a thread that belongs to the caller's scopes."""
+    return pool.submit(contextvars.copy_context().run, work)
+
+
+def check() -> None:
+    if any(cancel.is_set() for cancel in _scopes.get()):
+        raise Interrupted
+
+
+def sleep(seconds: float) -> None:
+    """Goes by the wall clock, which keeps running while a laptop is suspended."""
+    until = time.time() + seconds
+    while (left := until - time.time()) > 0:
+        check()
+        time.sleep(min(left, POLL_SECONDS))
+    check()

@@ -1,0 +1,55 @@
+"""What a process prints, taken in bounded memory however much there is."""
+
+from collections.abc import Callable
+from typing import IO
+
+from ralph.text import secrets
+
+LINE_LIMIT = 4 * 2**20
+LOG_LIMIT = 512 * 2**20
+TAIL_LIMIT = 64 * 2**10
+_LONGEST_SECRET = 4096
+
+
+class Output:
+    """One stream: logged without secrets, handed on line by line, and remembered by its tail."""
+
+    def __init__(self, log: IO[bytes] | None, on_line: Callable[[bytes], None] | None) -> None:
+        self._log = log
+        self._on_line = on_line
+        self._secrets = [secret.encode(errors="replace") for secret in secrets()]
+        self._pending = bytearray()
+        self._overlong = False
+        self._tail = b""
+
+    def feed(self, chunk: bytes) -> None:
+        self._pending += chunk
+        if b"\n" in chunk:
+            self._release(self._pending.rindex(b"\n") + 1)
+        elif len(self._pending) > LINE_LIMIT:
+            self._overlong = True
+            self._pending = bytearray(self._redacted(bytes(self._pending)))
+            self._release(len(self._pending) - _LONGEST_SECRET)
+
+    def finish(self) -> str:
+        self._release(len(self._pending))
+        return self._tail.decode(errors="replace")
+
+    def _redacted(self, data: bytes) -> bytes:
+        for secret in self._secrets:
+            data = data.replace(secret, b"[redacted]")
+        return data
+
+    def _release(self, size: int) -> None:
+        data = self._redacted(bytes(self._pending[:size]))
+        del self._pending[:size]
+        self._tail = (self._tail + data[-TAIL_LIMIT:])[-TAIL_LIMIT:]
+        if self._log and self._log.tell() < LOG_LIMIT:
+            self._log.write(data)
+            self._log.flush()
+        if self._overlong:  # such a line is logged, but not handed on
+            _, newline, data = data.partition(b"\n")
+            self._overlong = not newline
+        if self._on_line:
+            for line in data.splitlines():
+                self._on_line(line)

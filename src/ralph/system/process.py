@@ -1,0 +1,200 @@
+"""The one way to run a program: a request goes in, an outcome comes out, and nothing is left running."""
+
+import contextlib
+import contextvars
+import json
+import os
+import queue
+import selectors
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import IO, Literal
+
+from msgspec import Struct
+
+from ralph.errors import RalphError
+from ralph.system import interrupt
+from ralph.system.output import Output
+
+LINGER_SECONDS = 3.0
+_GIT_LOCATION = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY")
+
+Ending = Literal["exited", "timeout", "idle", "lingered"]
+
+# Pipes that stay open for as long as anything that Ralph started may touch a checkout. See `watchdog`.
+lifelines: contextvars.ContextVar[tuple[int, ...]] = contextvars.ContextVar("lifelines", default=())
+
+
+class Command(Struct, frozen=True):
+    argv: Sequence[str]
+    folder: Path
+    env: Mapping[str, str] | None = None  # the whole environment; by default `environment()`
+    stdin: bytes = b""
+    timeout: float = 600
+    idle_timeout: float | None = None
+    log: Path | None = None  # stdout is streamed here
+    error_log: Path | None = None  # and stderr here; without it, stderr joins a logged stdout
+
+
+class Outcome(Struct, frozen=True):
+    code: int
+    ending: Ending
+    seconds: float
+    stdout: str  # the last 64 KB of each stream
+    stderr: str
+
+    @property
+    def ok(self) -> bool:
+        return self.code == 0 and self.ending == "exited"
+
+
+class NotStarted(RalphError):
+    """The program is missing or cannot be executed."""
+
+
+def environment(**extra: str) -> dict[str, str]:
+    """Ralph's environment, less what would point git at another repository when Ralph runs in a hook."""
+    return {name: value for name, value in os.environ.items() if name not in _GIT_LOCATION} | extra
+
+
+def run(
+    command: Command, on_line: Callable[[bytes], None] | None = None, finished: Callable[[], bool] = lambda: False
+) -> Outcome:
+    """`on_line` gets each line of stdout. A program that stays after `finished()` turns true is ended."""
+    interrupt.check()
+    started = time.monotonic()
+    with contextlib.ExitStack() as stack:
+        out = Output(_open_log(stack, command.log), on_line)
+        err = Output(_open_log(stack, command.error_log), None)
+        streams = [out] if command.log and not command.error_log else [out, err]
+        pipes = [os.pipe() for _ in streams]
+        for read_end, _ in pipes:
+            os.set_blocking(read_end, False)
+            stack.callback(os.close, read_end)
+        readers = {read_end: stream for (read_end, _), stream in zip(pipes, streams, strict=True)}
+        with _shepherd() as shepherd:
+            try:
+                shepherd.start(command, stdout=pipes[0][1], stderr=pipes[-1][1])
+            finally:
+                for _, write_end in pipes:
+                    os.close(write_end)
+            ending = _watch(shepherd, readers, command, finished)
+        for read_end, stream in readers.items():  # what is buffered; end of file may never come
+            with contextlib.suppress(BlockingIOError):
+                while chunk := os.read(read_end, 2**16):
+                    stream.feed(chunk)
+        if "error" in shepherd.reply:
+            raise NotStarted(
+                f"`{command.argv[0]}` could not be started: {shepherd.reply['error']}.",
+                "Check that it is installed and on PATH.",
+            )
+        return Outcome(int(shepherd.reply["code"]), ending, time.monotonic() - started, out.finish(), err.finish())
+
+
+def attach(argv: Sequence[str], folder: Path, env: Mapping[str, str] | None = None) -> int:
+    """Hand the terminal to a program, such as an editor, until it exits."""
+    try:
+        child = subprocess.Popen(argv, cwd=folder, env=environment() if env is None else env)
+    except OSError as error:
+        raise NotStarted(f"`{argv[0]}` could not be started: {error}.", "Check that it is on PATH.") from error
+    while True:
+        with contextlib.suppress(KeyboardInterrupt):  # Ctrl-C is meant for the program
+            return child.wait()
+
+
+def _watch(shepherd: "_Shepherd", readers: dict[int, Output], command: Command, finished: Callable[[], bool]) -> Ending:
+    started = heard = working = time.monotonic()
+    with selectors.DefaultSelector() as selector:
+        for fd in (*readers, shepherd.link.fileno()):
+            selector.register(fd, selectors.EVENT_READ)
+        while True:
+            for key, _ in selector.select(interrupt.POLL_SECONDS):
+                if key.fd not in readers:
+                    return "exited"
+                if chunk := os.read(key.fd, 2**16):
+                    readers[key.fd].feed(chunk)
+                    heard = time.monotonic()
+                else:
+                    selector.unregister(key.fd)
+            interrupt.check()
+            now = time.monotonic()
+            if not finished():
+                working = now
+            if now - working > LINGER_SECONDS:
+                return "lingered"
+            if now - started > command.timeout:
+                return "timeout"
+            if command.idle_timeout and now - heard > command.idle_timeout:
+                return "idle"
+
+
+def _open_log(stack: contextlib.ExitStack, path: Path | None) -> "IO[bytes] | None":
+    if path is None:
+        return None
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return stack.enter_context(path.open("wb"))
+
+
+class _Shepherd:
+    """Ralph's end of a `shepherd` process."""
+
+    def __init__(self) -> None:
+        self.link, theirs = socket.socketpair()
+        with theirs:
+            argv = [sys.executable, "-P", str(Path(__file__).with_name("shepherd.py"))]
+            self.process = subprocess.Popen(
+                argv, stdin=theirs, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
+            )
+        self.busy = False
+        self.reply: dict[str, int | str] = {}
+
+    def start(self, command: Command, stdout: int, stderr: int) -> None:
+        env = environment() if command.env is None else command.env
+        folder = str(command.folder.absolute())
+        request = {"argv": list(command.argv), "folder": folder, "env": {**env, "PWD": folder}}
+        # Files, not pipes: a program that never reads its input cannot block Ralph.
+        with tempfile.TemporaryFile() as order, tempfile.TemporaryFile() as stdin:
+            for file, data in (order, json.dumps(request).encode()), (stdin, command.stdin):
+                file.write(data)
+                file.seek(0)
+            socket.send_fds(self.link, [b"!"], [order.fileno(), stdin.fileno(), stdout, stderr, *lifelines.get()])
+            self.busy = True
+
+    def finish(self) -> bool:
+        """End the command if it still runs, and tell whether this shepherd can take another."""
+        reply = b""
+        with contextlib.suppress(ConnectionError):
+            self.link.send(b".")
+            reply = self.link.recv(4096)
+        self.busy = False
+        self.reply = json.loads(reply) if reply else {"code": -9}
+        if not reply:
+            from ralph.system.shepherd import flock
+
+            for process in flock(self.process.pid):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(process.pid, 9)
+        return bool(reply)
+
+
+_idle: "queue.SimpleQueue[_Shepherd]" = queue.SimpleQueue()
+
+
+@contextlib.contextmanager
+def _shepherd() -> Iterator[_Shepherd]:
+    shepherd = None
+    while shepherd is None or shepherd.process.poll() is not None:
+        try:
+            shepherd = _idle.get_nowait()
+        except queue.Empty:
+            shepherd = _Shepherd()
+    try:
+        yield shepherd
+    finally:
+        if not shepherd.busy or shepherd.finish():
+            _idle.put(shepherd)

@@ -1,0 +1,123 @@
+"""A helper process that runs one command at a time, and ends everything that the command started.
+
+Agents start their tools in new sessions, so a process group does not hold them. On Linux the shepherd
+adopts its orphaned descendants; elsewhere it finds them by a mark in their environment. It lives in a
+session of its own and takes end of file on its socket as an order to stop, so it cleans up after `kill -9`.
+
+This file runs as a script and imports nothing of Ralph, to start fast and stay small.
+"""
+
+import contextlib
+import json
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+import time
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import psutil
+
+MARK = "RALPH_SHEPHERD"
+ESCALATION = ((signal.SIGINT, 1.0), (signal.SIGTERM, 1.0), (signal.SIGKILL, 2.0))
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def serve(link: socket.socket) -> None:
+    adopts = _adopt_orphans()
+    child_ended, wake = os.pipe()
+    os.set_blocking(wake, False)
+    signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    while True:
+        message, fds, _, _ = socket.recv_fds(link, 1, 16)
+        if not message:
+            return
+        if not fds:  # an order to stop that crossed with the command's own end
+            continue
+        with open(fds[0], "rb") as file:  # noqa: PTH123
+            request = json.load(file)
+        reply: dict[str, object]
+        try:
+            child = subprocess.Popen(
+                request["argv"],
+                cwd=request["folder"],
+                env={**request["env"], MARK: str(os.getpid())},
+                stdin=fds[1],
+                stdout=fds[2],
+                stderr=fds[3],
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            reply = {"error": str(error)[:500]}
+        else:
+            while child.poll() is None and link not in select.select([link, child_ended], [], [])[0]:
+                os.read(child_ended, 4096)
+            if not adopts or _reap(child):
+                _end_all(child)
+            reply = {"code": child.wait()}
+        for fd in fds[1:]:
+            os.close(fd)
+        link.sendall(json.dumps(reply).encode())
+
+
+def _adopt_orphans() -> bool:
+    import ctypes
+
+    return sys.platform == "linux" and ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
+
+
+def _reap(child: "subprocess.Popen[bytes]") -> bool:
+    """Collect the children that have ended, and tell whether any is left."""
+    if child.poll() is None:
+        return True
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True
+
+
+def _end_all(child: "subprocess.Popen[bytes]") -> None:
+    import psutil
+
+    for number, patience in ESCALATION:
+        deadline = time.monotonic() + patience
+        told: set[psutil.Process] = set()
+        while time.monotonic() < deadline:
+            living = flock(os.getpid())
+            if not living:
+                _reap(child)
+                return
+            for process in living - told:
+                with contextlib.suppress(psutil.Error):
+                    process.send_signal(number)
+            told |= living
+            time.sleep(0.02)
+
+
+def flock(shepherd: int) -> "set[psutil.Process]":
+    """The living processes that a shepherd started, directly or not."""
+    import psutil
+
+    found: set[psutil.Process] = set()
+    with contextlib.suppress(psutil.Error):
+        found.update(psutil.Process(shepherd).children(recursive=True))
+    if sys.platform != "linux" or shepherd != os.getpid():
+        everyone = psutil.process_iter(["environ"])
+        found.update(each for each in everyone if (each.info["environ"] or {}).get(MARK) == str(shepherd))
+    living = set()
+    for process in found:
+        with contextlib.suppress(psutil.Error):
+            if process.status() != psutil.STATUS_ZOMBIE:
+                living.add(process)
+    return living
+
+
+if __name__ == "__main__":
+    with contextlib.suppress(ConnectionError):
+        serve(socket.socket(fileno=0))

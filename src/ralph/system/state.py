@@ -1,0 +1,21 @@
+"""Where Ralph keeps what it knows about a project, out of reach of `git clean`."""
+
+import os
+from pathlib import Path
+
+from ralph.system.files import slug
+from ralph.system.git import Git
+
+
+def user_folder() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "ralph"
+
+
+def project_folder(folder: Path, git: Git | None) -> Path:
+    """The journal and the logs. A repository's worktrees share them."""
+    return git.common / "ralph" if git else user_folder() / "projects" / slug(str(folder.resolve()))
+
+
+def checkout_folder(folder: Path, git: Git | None) -> Path:
+    """The lock and the notes of one work tree."""
+    return git.dir / "ralph" if git else project_folder(folder, None)

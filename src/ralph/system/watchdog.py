@@ -1,0 +1,104 @@
+"""One run per checkout, and someone to tidy the checkout if that run dies.
+
+The watchdog is a shell that waits on a pipe. Ralph, and everything that Ralph runs, holds the other end, so the
+pipe closes only when nothing can touch the checkout any more. If it closes with no word from Ralph, the shell
+runs this module, which takes the checkout back. The watchdog holds the lock until it has done so.
+"""
+
+import contextlib
+import fcntl
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from ralph.errors import RalphError
+from ralph.system import interrupt, process
+from ralph.system.checkout import Checkout
+from ralph.system.custody import Custody
+from ralph.system.git import Git
+
+_TIDYING_SECONDS = 60
+
+
+@contextlib.contextmanager
+def lock(folder: Path) -> Iterator[int]:
+    """Hold the run lock that is kept in `folder`. The kernel frees it, so it is never stale."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "lock").open("a+") as file:
+        deadline = time.monotonic() + _TIDYING_SECONDS
+        while not _take(file.fileno()):
+            pid = holder(folder)
+            if pid or time.monotonic() > deadline:
+                raise RalphError(
+                    f"Ralph is already running in this checkout (pid {pid or 'unknown'}).",
+                    "Follow it with `ralph watch`, or end it with `ralph stop`.",
+                )
+            interrupt.sleep(0.05)
+        try:
+            file.truncate(0)
+            file.write(str(os.getpid()))
+            file.flush()
+            yield file.fileno()
+        finally:
+            file.truncate(0)
+
+
+def holder(folder: Path) -> int | None:
+    """The pid of the living run that holds the lock."""
+    import psutil
+
+    with contextlib.suppress(FileNotFoundError, ValueError, psutil.Error), (folder / "lock").open() as file:
+        pid = int(file.read())
+        if not _take(file.fileno(), fcntl.LOCK_SH) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+            return pid
+    return None
+
+
+@contextlib.contextmanager
+def watched(checkout: Checkout, lock_fd: int) -> Iterator[None]:
+    repositories = [checkout.git, *([checkout.host] if checkout.host else [])]
+    paths = [str(path) for git in repositories for path in (git.root, git.dir, git.common)]
+    read_end, write_end = os.pipe()
+    watchdog = subprocess.Popen(
+        ["/bin/sh", "-c", 'read -r _ || exec "$@"', "ralph-watchdog", sys.executable, "-P", "-m", __name__, *paths],
+        stdin=read_end,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        pass_fds=[lock_fd],
+    )
+    os.close(read_end)
+    token = process.lifelines.set((*process.lifelines.get(), write_end))
+    try:
+        yield
+    finally:
+        process.lifelines.reset(token)
+        try:
+            tidy(checkout)
+            with contextlib.suppress(BrokenPipeError):
+                os.write(write_end, b"\n")
+        finally:
+            os.close(write_end)
+        watchdog.wait()
+
+
+def tidy(checkout: Checkout) -> None:
+    if checkout.state.exists():  # a worktree may have been removed
+        checkout.recover()
+        Custody(checkout).reclaim()
+
+
+def _take(fd: int, kind: int = fcntl.LOCK_EX) -> bool:
+    try:
+        fcntl.flock(fd, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+if __name__ == "__main__":
+    given = [Path(argument) for argument in sys.argv[1:]]
+    tidy(Checkout(Git(*given[:3]), host=Git(*given[3:]) if given[3:] else None))

@@ -1,0 +1,26 @@
+"""What verification finds."""
+
+from msgspec import Struct
+
+from ralph.journal.events import Finding
+
+
+class Standing(Struct, frozen=True):
+    """How one tree does at the gates."""
+
+    red: tuple[Finding, ...] = ()  # failures that the user has not accepted; no run exits 0 while one remains
+    passing: frozenset[str] = frozenset()  # tests, by name
+    warnings: int = 0  # linter findings
+    checked: bool = False  # whether any gate applied
+    summary: str = ""  # one line a gate, for the judge
+
+
+class Verdict(Struct, frozen=True):
+    """The mechanical checks of a change. It passes when there is no finding."""
+
+    tree: str  # what was verified; a commit hook may have rewritten what was proposed
+    findings: tuple[Finding, ...] = ()
+    standing: Standing | None = None  # None if a cheaper check refused before the gates ran
+    proof: tuple[str, ...] = ()  # tests that went from red to green
+    conclusive: bool = False  # some proof failed on the old code for more than a missing import
+    flaky: tuple[str, ...] = ()

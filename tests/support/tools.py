@@ -1,0 +1,60 @@
+"""Third-party programs for the tests: pinned, and installed into .tools/ on first use."""
+
+import fcntl
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+TOOLS = Path(__file__).parents[2] / ".tools"
+# Taken before any test swaps HOME: installers and rustup need the developer's own.
+REAL_ENVIRONMENT = dict(os.environ)
+
+
+def npm(*packages):
+    """The folder whose node_modules holds these packages, each given as `name@version`."""
+    return _installed(packages, "npm", lambda folder: ["install", "--no-package-lock", "--prefix", folder, *packages])
+
+
+def conda(*packages):
+    """The prefix whose bin/ holds these conda-forge packages, each given as `name=version`."""
+    channel = ["--override-channels", "-c", "conda-forge"]
+    return _installed(packages, "micromamba", lambda folder: ["create", "-y", "-p", folder, *channel, *packages])
+
+
+def program(name, debian=None):
+    """The path of a program on PATH. As root, a missing one is installed from the Debian package given."""
+    if not _which(name) and debian and os.geteuid() == 0 and _which("apt-get"):
+        with _turn("apt"):
+            for command in ["update"], ["install", "-y", "--no-install-recommends", debian]:
+                subprocess.run(["apt-get", *command], env=REAL_ENVIRONMENT, capture_output=True)
+    return _which(name) or pytest.skip(f"{name} is not installed")
+
+
+def _which(name):
+    return shutil.which(name, path=REAL_ENVIRONMENT["PATH"])
+
+
+def _turn(name):
+    TOOLS.mkdir(exist_ok=True)
+    file = (TOOLS / f"{name}.lock").open("w")
+    fcntl.flock(file, fcntl.LOCK_EX)
+    return file
+
+
+def _installed(packages, installer, arguments):
+    name = re.sub(r"\W+", "-", packages[0]).strip("-") + "-" + hashlib.sha256(repr(packages).encode()).hexdigest()[:8]
+    folder = TOOLS / name
+    with _turn(name):
+        if not (folder / ".complete").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            command = [program(installer), *arguments(folder)]
+            done = subprocess.run(command, env=REAL_ENVIRONMENT, capture_output=True, text=True)
+            if done.returncode:
+                pytest.skip(f"{' '.join(packages)} could not be installed: {done.stderr[-500:]}")
+            (folder / ".complete").touch()
+    return folder
