@@ -148,7 +148,11 @@ class _Shepherd:
         with theirs:
             argv = [sys.executable, "-P", str(Path(__file__).with_name("shepherd.py"))]
             self.process = subprocess.Popen(
-                argv, stdin=theirs, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
+                argv,
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
             )
         self.busy = False
         self.reply: dict[str, int | str] = {}

@@ -54,7 +54,7 @@ def serve(link: socket.socket) -> None:
         except (OSError, ValueError) as error:
             reply = {"error": str(error)[:500]}
         else:
-            while child.poll() is None and link not in select.select([link, child_ended], [], [])[0]:
+            while child.poll() is None and link.fileno() not in select.select([link.fileno(), child_ended], [], [])[0]:
                 os.read(child_ended, 4096)
             if not adopts or _reap(child):
                 _end_all(child)
@@ -67,7 +67,7 @@ def serve(link: socket.socket) -> None:
 def _adopt_orphans() -> bool:
     import ctypes
 
-    return sys.platform == "linux" and ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
+    return sys.platform == "linux" and not ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def _reap(child: "subprocess.Popen[bytes]") -> bool:
@@ -85,7 +85,8 @@ def _reap(child: "subprocess.Popen[bytes]") -> bool:
 def _end_all(child: "subprocess.Popen[bytes]") -> None:
     import psutil
 
-    for number, patience in ESCALATION:
+    # A shell starts its background jobs deaf to INT, so mere leftovers are not given time to answer it.
+    for number, patience in ESCALATION[0 if child.poll() is None else 1 :]:
         deadline = time.monotonic() + patience
         told: set[psutil.Process] = set()
         while time.monotonic() < deadline:
