@@ -33,8 +33,10 @@ class Checklist:
         self.entries: Sequence[Entry] = self._read(focus)
         self._spec_kit = any(SPEC_KIT_ID.fullmatch(item.number) for item in self._items if item.lines[0].kind == "box")
         rest = splice(text, (Edit(*item.span, "") for item in self._items))
+        tasks, queue = arrange(self, spec_kit_needs(self._items, self.entries) if self._spec_kit else {})
         self.plan = Plan(
-            *arrange(self, spec_kit_needs(self._items, self.entries) if self._spec_kit else {}),
+            tasks,
+            queue,
             kind="checklist",
             name=next((line.label for line in lines if line.level == 1), ""),
             context=clip("\n".join(line for line in rest.splitlines() if line.strip()), MAX_CONTEXT),

@@ -1,6 +1,7 @@
 """Ids for tasks that have none."""
 
 import re
+import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +14,7 @@ _NUMBERED = re.compile(r"((?:\D*|\d[\d.]*\.))(\d{1,9})")
 
 def slug(title: str) -> str:
     """A long title is cut and given a checksum, so that its id does not depend on which other titles begin alike."""
-    whole = "-".join(re.findall(r"[^\W_]+", title.lower()))
+    whole = "-".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", title).lower()))
     if 0 < len(whole) <= _SLUG_LENGTH:
         return whole
     checksum = zlib.crc32((whole or title).encode(errors="replace")) & 0xFFFF

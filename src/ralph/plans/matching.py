@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from difflib import SequenceMatcher
+from itertools import islice
 
 from ralph.plans.document import Entry
 
@@ -18,7 +19,8 @@ _IDENTITIES: tuple[Callable[[Entry], Hashable], ...] = (
 
 def likeness(old: Entry, new: Entry) -> float:
     first, second = old.task.title[:200].lower(), new.task.title[:200].lower()
-    return 1.0 if first in second or second in first else SequenceMatcher(None, first, second).ratio()
+    extended = first.startswith(f"{second} ") or second.startswith(f"{first} ")
+    return 1.0 if extended else SequenceMatcher(None, first, second).ratio()
 
 
 def alike(old: Entry, new: Entry) -> bool:
@@ -38,11 +40,12 @@ def match(old: Sequence[Entry], new: Sequence[Entry]) -> dict[int, int]:
                 pairs[index] = places.popleft()
                 del unmatched[pairs[index]]
 
-    # Rewording a task that has no id of its own gives it a new one, so look at what stands in its place.
+    # Rewording a task that has no id of its own gives it a new one, so look for a title like it, first in its old place.
     place = -1
     for index, entry in enumerate(old):
         if index not in pairs and not entry.named:
             nearby = [near for near in range(place + 1, place + _NEIGHBOURS) if near in unmatched]
+            nearby += islice(unmatched, _NEIGHBOURS)
             best = max(nearby, key=lambda near: likeness(entry, new[near]), default=None)
             if best is not None and not alike(entry, new[best]):
                 best = place + 1 if place + 1 in unmatched and new[place + 1].task.done else None

@@ -40,8 +40,10 @@ class Stories:
         self.entries: Sequence[Entry] = self._read()
         self._shapes = [spellings(shape) for shape in dict.fromkeys(map(tuple, self._items))]
         said = {field: top[key].strip() for field, key in keys.items() if isinstance(top[key], str)}
+        tasks, queue = arrange(self, self._group_needs())
         self.plan = Plan(
-            *arrange(self, self._group_needs()),
+            tasks,
+            queue,
             kind="stories",
             name=said.get("project", ""),
             context=clip(said.get("description", ""), MAX_CONTEXT),

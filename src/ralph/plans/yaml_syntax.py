@@ -17,7 +17,7 @@ class _Loader(yaml.CSafeLoader):
 
 
 for _tag in "bool", "int", "float", "timestamp":
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda loader, node: node.value)
 
 
 class Yaml(Json):
@@ -42,7 +42,7 @@ class Yaml(Json):
             if isinstance(event, yaml.CollectionStartEvent):
                 stack.append((Node(start, end, block=not event.flow_style), []))
                 if len(stack) > _MAX_DEPTH:
-                    raise malformed(name, event.start_mark.line + 1, "a value is nested too deeply", "Simplify it.")
+                    raise malformed(name, line_number(self.text, start), "a value is nested too deeply", "Simplify it.")
             elif isinstance(event, yaml.CollectionEndEvent):
                 opened, children = stack.pop()
                 # The parser ends a block where the next thing begins, past comments that are not the block's.
