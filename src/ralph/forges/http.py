@@ -1,0 +1,205 @@
+"""The one HTTP client: paging, conditional requests, rate limits, and tokens that stay on their own host."""
+
+import itertools
+import threading
+import time
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import httpx
+import msgspec
+
+from ralph import __version__
+from ralph.errors import RalphError
+from ralph.text import one_line
+
+T = TypeVar("T")
+Wait = Callable[[float, str], None]
+"""Lets that many seconds pass, for that reason."""
+
+_RETRIES = 3
+_RATE_LIMIT_RETRIES = 6
+_MOST_PAGES = 200
+_MOST_REDIRECTS = 5
+_CACHED_REPLIES = 1000
+_LARGEST_DOWNLOAD = 16 << 20
+
+
+class Refused(RalphError):
+    """The service answered, and said no."""
+
+    def __init__(self, cause: str, cure: str = "", status: int = 0) -> None:
+        super().__init__(cause, cure)
+        self.status = status
+
+
+class Unavailable(RalphError):
+    """The service could not answer. The same request may work later."""
+
+
+def segment(value: object) -> str:
+    return quote(str(value), safe="")
+
+
+def sleep(seconds: float, reason: str) -> None:
+    time.sleep(seconds)
+
+
+class Client:
+    def __init__(self, service: str, url: str, credentials: Mapping[str, str], wait: Wait = sleep) -> None:
+        self.service = service
+        self.url = url.rstrip("/")
+        self.requests: Counter[int] = Counter()  # by status; on GitHub a 304 costs no quota
+        self._credentials = credentials
+        self._wait = wait
+        self._cache: OrderedDict[httpx.URL, httpx.Response] = OrderedDict()
+        self._lock = threading.Lock()
+        self._http = httpx.Client(timeout=60, headers={"User-Agent": f"ralph/{__version__}"})
+
+    def get(self, path: str, shape: type[T], **query: str | int) -> T:
+        return self._decode(self._get(self._address(path).copy_merge_params(query)), shape)
+
+    def optional(self, path: str, shape: type[T], **query: str | int) -> T | None:
+        """None if it is not there, or this token may not see it."""
+        return next(self.pages(path, shape, optional=True, **query), None)
+
+    def pages(self, path: str, shape: type[T], *, optional: bool = False, **query: str | int) -> Iterator[T]:
+        url = self._address(path).copy_merge_params(query)
+        for page in range(_MOST_PAGES):
+            try:
+                response = self._get(url)
+            except Refused as refusal:
+                if optional and page == 0 and refusal.status in (403, 404):
+                    return
+                raise
+            yield self._decode(response, shape)
+            if "next" not in response.links:
+                return
+            # Only the query is taken over: behind a proxy the link may name another host.
+            url = url.copy_merge_params(httpx.URL(response.links["next"]["url"]).params)
+        raise RalphError(f"{self.service} has more than {_MOST_PAGES} pages at {path}, and Ralph reads no more.")
+
+    def every(self, path: str, shape: type[list[T]], **query: str | int) -> list[T]:
+        return [item for page in self.pages(path, shape, optional=False, **query) for item in page]
+
+    def send(self, method: str, path: str, shape: type[T], /, **body: object) -> T:
+        return self._decode(self._accepted(self._request(method, self._address(path), json=body)), shape)
+
+    def tell(self, method: str, path: str, /, **body: object) -> None:
+        self._accepted(self._request(method, self._address(path), json=body))
+
+    def download(self, path: str) -> bytes:
+        """A log, which the service may keep elsewhere. Empty if it is gone."""
+        response = self._request("GET", self._address(path))
+        if response.has_redirect_location:
+            return self.download_public(response.url.join(response.headers["location"]))
+        return b"" if response.status_code in (403, 404, 410) else self._accepted(response).content
+
+    def download_public(self, url: httpx.URL | str) -> bytes:
+        """Without credentials, at any hop: httpx would forward headers such as Circle-Token to the next host."""
+        for _ in range(_MOST_REDIRECTS):
+            response = self._request("GET", httpx.URL(url), signed=False)
+            if not response.has_redirect_location:
+                return response.content if response.is_success else b""
+            url = response.url.join(response.headers["location"])
+        return b""
+
+    def _address(self, path: str) -> httpx.URL:
+        return httpx.URL(f"{self.url}/").join(path)
+
+    def _get(self, url: httpx.URL) -> httpx.Response:
+        cached = self._cache.get(url)
+        response = self._request("GET", url, {"If-None-Match": cached.headers["etag"]} if cached else {})
+        if cached and response.status_code == 304:
+            # The tag covers this page's body, and the list may have grown a page since.
+            cached.headers.update({key: value for key, value in response.headers.items() if key == "link"})
+            return cached
+        if "etag" in self._accepted(response).headers:
+            with self._lock:
+                self._cache[url] = response
+                if len(self._cache) > _CACHED_REPLIES:
+                    self._cache.popitem(last=False)
+        return response
+
+    def _request(
+        self, method: str, url: httpx.URL, headers: Mapping[str, str] = {}, *, json: Any = None, signed: bool = True
+    ) -> httpx.Response:
+        headers = {**headers, **(self._credentials if signed else {})}
+        for tries in itertools.count():
+            try:
+                response = self._exchange(method, url, headers, json)
+            except httpx.RequestError as error:
+                trouble = f"{self.service} at {url.host} cannot be reached: {one_line(str(error)) or repr(error)}."
+            else:
+                if (delay := _rate_limit(response, tries)) is not None:
+                    if tries >= _RATE_LIMIT_RETRIES:
+                        raise Unavailable(f"{self.service} keeps limiting this token's requests.", "Try again later.")
+                    self._wait(delay, f"{self.service}'s rate limit is reached")
+                    continue
+                if not response.is_server_error:
+                    return response
+                trouble = f"{self.service} answered {response.status_code} to {method} {url.path}."
+            # A POST that got no answer may have been carried out: its caller looks before it tries again.
+            if method == "POST" or tries >= _RETRIES:
+                break
+            self._wait(0.5 * 2**tries, trouble.rstrip("."))
+        raise Unavailable(trouble, "Check the network and the service, then run the command again.")
+
+    def _exchange(self, method: str, url: httpx.URL, headers: Mapping[str, str], json: Any) -> httpx.Response:
+        """Keeps the end of an oversized body, which is where a log tells what went wrong."""
+        body = bytearray()
+        with self._http.stream(method, url, headers=headers, json=json) as response:
+            for chunk in response.iter_bytes():
+                body += chunk
+                del body[:-_LARGEST_DOWNLOAD]
+        with self._lock:
+            self._http.cookies.clear()
+            self.requests[response.status_code] += 1
+        plain = [(key, value) for key, value in response.headers.multi_items() if key != "content-encoding"]
+        return httpx.Response(response.status_code, headers=plain, content=bytes(body), request=response.request)
+
+    def _accepted(self, response: httpx.Response) -> httpx.Response:
+        if response.is_success:
+            return response
+        status, asked = response.status_code, f"{response.request.method} {response.url.path}"
+        if response.has_redirect_location:
+            raise Refused(
+                f"{self.service} says that {response.url.path} has moved to {one_line(response.headers['location'])}.",
+                "If the repository was renamed, correct the remote's URL. If the issue was transferred, work on it there.",
+                status,
+            )
+        cures = {
+            401: "The token is wrong or has expired: replace it.",
+            403: "Give the token access to this repository's contents, issues, pull requests and CI.",
+            404: "Check the name or number, and that the token can see this repository.",
+            410: "It has been deleted.",
+        }
+        said = one_line(response.text, 300)
+        raise Refused(f"{self.service} answered {status} to {asked}: {said}", cures.get(status, ""), status)
+
+    def _decode(self, response: httpx.Response, shape: type[T]) -> T:
+        try:
+            return msgspec.json.decode(response.content, type=shape)
+        except msgspec.DecodeError as error:
+            raise Refused(
+                f"The answer to {response.url.path} is not what {self.service} sends: {error}.",
+                "Check the addresses in .wralph/config.yaml.",
+                response.status_code,
+            ) from error
+
+
+def _rate_limit(response: httpx.Response, tries: int) -> float | None:
+    """Seconds to wait, if this is a refusal for asking too often."""
+    if response.status_code not in (403, 429):
+        return None
+    headers = response.headers
+    if (after := headers.get("retry-after", "")).isdecimal():
+        return float(after)
+    for prefix in ("x-ratelimit", "ratelimit"):
+        if headers.get(f"{prefix}-remaining") == "0" and (reset := headers.get(f"{prefix}-reset", "")).isdecimal():
+            return max(int(reset) - time.time(), 0) + 1
+    if response.status_code == 429 or "rate limit" in response.text.lower():
+        return 60.0 * 2.0**tries
+    return None

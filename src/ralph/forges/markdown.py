@@ -1,0 +1,35 @@
+"""A Markdown file in place of an issue."""
+
+import re
+from pathlib import Path
+
+from ralph.errors import RalphError
+from ralph.forges.model import Issue
+from ralph.text import one_line
+
+_LARGEST = 1 << 20
+_FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
+
+
+class MarkdownFiles:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def issue(self, issue: str) -> Issue:
+        return read_objective(self._folder / f"{issue}.md", issue)
+
+
+def read_objective(file: Path, issue: str) -> Issue:
+    """The first line is the title, whether or not it is a heading."""
+    try:
+        if file.stat().st_size > _LARGEST:
+            raise RalphError(f"The objective {file} is larger than 1 MB.", "Shorten it, and link to the rest.")
+        text = file.read_text("utf-8-sig").strip()
+    except OSError as error:
+        raise RalphError(f"The objective {file} cannot be read: {error.strerror}.", "Write it there.") from error
+    except UnicodeError as error:
+        raise RalphError(f"The objective {file} is not UTF-8 text.", "Save it as UTF-8.") from error
+    first = _FRONT_MATTER.sub("", text).lstrip().partition("\n")[0]
+    if not first:
+        raise RalphError(f"The objective {file} is empty.", "Describe the work in it.")
+    return Issue(issue, one_line(re.sub(r"^#+\s+", "", first), 120), text)
