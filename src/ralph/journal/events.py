@@ -277,6 +277,24 @@ class Notice(Event, frozen=True):
     level: Literal["info", "warning"] = "info"
 
 
+class Tuned(Event, frozen=True):
+    """The predictor's weights as `ralph predictor tune` fitted them, starting from a profile. Part of no run."""
+
+    profile: str
+    weights: dict[str, float]
+
+
+class Logged(Event, frozen=True):
+    """An event of the user's own, from `ralph analytics log`."""
+
+    name: str
+    data: dict[str, object] = {}
+
+
+class AnalyticsCleared(Event, frozen=True):
+    """Analytics start after this. Status, resuming and checkpoints still read what came before. Part of no run."""
+
+
 class RunStopped(Event, frozen=True):
     reason: StopReason
     why: str

@@ -1,0 +1,80 @@
+"""The risk that the next attempt makes no progress, as a weighted mean of six signs of being stuck."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import pairwise, takewhile
+
+from ralph.journal.events import AttemptEnded, Tuned
+from ralph.journal.store import Journal
+
+HIGH = 60
+WINDOW = 10
+LEVELS = {"low": 0, "medium": 30, "high": HIGH, "critical": 80}
+FACTORS = ("commit_gap", "file_churn", "error_repeat", "test_stagnation", "mode_oscillation", "warning_growth")
+PROFILES = {
+    "balanced": (0.25, 0.20, 0.20, 0.15, 0.10, 0.10),
+    "conservative": (0.35, 0.15, 0.25, 0.10, 0.10, 0.05),
+    "aggressive": (0.15, 0.30, 0.15, 0.15, 0.10, 0.15),
+}
+
+
+def weights(journal: Journal, profile: str) -> Mapping[str, float]:
+    """A profile's weights, as last tuned."""
+    tuned = [record.event.weights for record in journal.read(Tuned) if record.event.profile == profile]
+    return dict(zip(FACTORS, PROFILES[profile], strict=True)) | (tuned[-1] if tuned else {})
+
+
+def predict(
+    history: Sequence[AttemptEnded], *, stalled: int, switches: int, limit: int, weights: Mapping[str, float]
+) -> tuple[float, dict[str, float]]:
+    """A score from 0 to 100, and its factors from 0 to 1. `history` is oldest first.
+
+    `stalled` counts the attempts in a row without progress, `switches` the changes of phase, and `limit` is the
+    run's most iterations. Finishing a task wipes the slate: busy files and a steady test count are then no sign.
+    """
+    recent = list(takewhile(lambda attempt: attempt.outcome != "accepted", reversed(history[-WINDOW:])))[::-1]
+    values = (
+        stalled / max(10, limit / 2),
+        _churn(recent),
+        _repeats(recent) / 3,
+        _same_test_count(recent) / 5,
+        switches / 4,
+        _warning_growth(recent),
+    )
+    factors = {name: round(min(max(value, 0.0), 1.0), 3) for name, value in zip(FACTORS, values, strict=True)}
+    return score(factors, weights), factors
+
+
+def score(factors: Mapping[str, float], weights: Mapping[str, float]) -> float:
+    return round(
+        100 * sum(weight * factors.get(name, 0) for name, weight in weights.items()) / sum(weights.values()), 1
+    )
+
+
+def level(score: float) -> str:
+    return [name for name, floor in LEVELS.items() if score >= floor][-1]
+
+
+def _churn(attempts: Sequence[AttemptEnded]) -> float:
+    touches = Counter(file for attempt in attempts for file in attempt.files).values()
+    if not touches:
+        return 0
+    return (sum(count >= 5 for count in touches) / len(touches) + min(sum(touches) / len(touches) / 5, 1)) / 2
+
+
+def _repeats(attempts: Sequence[AttemptEnded]) -> int:
+    """In how many attempts the commonest failure came up, if it came up again at all."""
+    seen = Counter(failure for each in attempts for failure in {(it.check, it.message) for it in each.findings})
+    most = max(seen.values(), default=0)
+    return most if most > 1 else 0
+
+
+def _same_test_count(attempts: Sequence[AttemptEnded]) -> int:
+    return len(list(takewhile(lambda pair: pair[0].tests == pair[1].tests, pairwise(reversed(attempts)))))
+
+
+def _warning_growth(attempts: Sequence[AttemptEnded]) -> float:
+    if not attempts:
+        return 0
+    first, last = attempts[0].warnings, attempts[-1].warnings
+    return (last - first) / first if first else last / 10
