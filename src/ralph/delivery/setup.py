@@ -1,0 +1,45 @@
+"""The `.wralph/` folder of a new project."""
+
+from pathlib import Path
+
+from ralph.config.delivery import FOLDER
+from ralph.system import files
+
+_SETTINGS = """\
+# Settings for `ralph plan ID`, `execute`, `feedback` and `remove`. docs/issues.md lists them all.
+objective_repository:
+  source: auto  # the forge's issues; or markdown, or custom with a class_name
+ci:
+  source: {ci}  # auto is the forge's own checks; or circle_ci, or custom with a class_name
+  max_fixes: 10
+  timeout: 3600  # seconds for one build
+  local_gates: false  # true runs the project's gates before each push
+"""
+_SECRETS = """\
+# Git ignores this file. A token in the environment needs no entry here.
+forge_token:
+ci_api_token:
+"""
+_IGNORED = b"secrets.yaml"
+
+
+def initialise(root: Path, force: bool = False) -> list[Path]:
+    """Write what is missing, and return it. `force` replaces the settings after a backup, and never the secrets."""
+    folder = root / FOLDER
+    (folder / "plans").mkdir(parents=True, exist_ok=True)
+    ignore, settings, secrets = folder / ".gitignore", folder / "config.yaml", folder / "secrets.yaml"
+    written = []
+    if _IGNORED not in (lines := (files.read(ignore) or b"").splitlines()):
+        files.write(ignore, b"\n".join([*lines, _IGNORED, b""]))
+        written.append(ignore)
+    text = _SETTINGS.format(ci="circle_ci" if (root / ".circleci" / "config.yml").exists() else "auto")
+    if force and files.read(settings) not in (None, text.encode()):
+        files.set_aside(settings, "backup")
+    if not settings.exists():
+        files.write(settings, text)
+        written.append(settings)
+    if not secrets.exists():
+        secrets.touch(mode=0o600)
+        files.write(secrets, _SECRETS)
+        written.append(secrets)
+    return written
