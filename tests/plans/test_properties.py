@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from ralph.errors import RalphError
-from ralph.plans import Task, add, mark, parse, reconcile
+from ralph.plans import Task, add, decide, mark, parse, ready, reconcile
 
 seeded = settings(max_examples=120, derandomize=True, deadline=None, database=None)
 TITLES = ["Log in", "Fix `[ ]` boxes", 'Say "passes": false', "Größe 😀", "a: b # c", "done", "태그 부여", "x" * 90]
@@ -51,6 +51,21 @@ def test_ticking_changes_nothing_else(plan, index, done):
     task = parse(write(rows), name).tasks[index]
     expected = [(n, title, done if n == index + 1 else was) for n, title, was in rows]
     assert mark(write(rows), name, task.id, done) == write(expected)
+
+
+@seeded
+@given(plans(), st.integers(0, 4), st.lists(st.sampled_from(["done", "skip", "reopen"]), min_size=1, max_size=3))
+def test_the_last_decision_on_a_task_stands_and_the_other_tasks_stay(plan, index, decisions):
+    name, rows, write = plan
+    data = write(rows)
+    expected = list(parse(data, name).tasks)
+    task = expected[index % len(rows)]
+    for decision in decisions:
+        data = decide(data, name, task.id, decision)
+    skipped = decision == "skip"
+    expected[index % len(rows)] = replace(task, done=decision == "done", skipped=skipped, optional=skipped)
+    assert list(parse(data, name).tasks) == expected
+    assert (task.id in [task.id for task in ready(parse(data, name))]) == (decision == "reopen")
 
 
 @seeded

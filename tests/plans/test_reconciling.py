@@ -36,6 +36,7 @@ def titles(text):
         ("[ ] rank", "[x] rank", (), "Task 2 was partly ticked."),
         ("[x] build", "[ ] build", (), "Task 1 was unticked."),
         ("- [ ] rank\n", "", (), "The wording of task 2 changed."),
+        ("Query", "Query [SKIPPED]", (), "The priority of task 2 changed."),
         ("Query", "Nothing", (), "The wording of task 2 changed."),
     ],
 )

@@ -13,6 +13,7 @@ Phase = Literal["plan", "build", "debug"]
 Claim = Literal["completed", "already_done", "improved", "blocked", "none"]
 Outcome = Literal["accepted", "refused", "improved", "idle", "blocked", "failed"]
 GateStatus = Literal["passed", "failed", "not_applicable"]
+Severity = Literal["error", "warning", "suggestion"]
 StopReason = Literal[
     "complete", "planned", "limit", "budget", "blocked", "red", "review", "cancelled",
     "stagnation", "timeout", "error", "interrupted",
@@ -263,13 +264,33 @@ class HintsUsed(Event, frozen=True):
     through: int  # the sequence number of the last hint that reached a prompt
 
 
+class Remark(Finding, frozen=True):
+    """A reviewer's finding. `check` is the reviewer, and `message` is the place and the brief."""
+
+    id: str = ""
+    severity: Severity = "error"
+    place: str = ""  # path:line
+
+
+class ReviewStarted(Event, frozen=True):
+    branch: str
+    base: str  # the commit that the work is compared with; empty for the whole project
+    reviewers: tuple[str, ...]
+    settings: str = ""  # a digest of what the verdicts depend on, besides the code
+
+
+class ReviewEnded(Event, frozen=True):
+    branch: str
+    passed: bool
+
+
 class Reviewed(Event, frozen=True):
     reviewer: str
     level: str
     verdict: Literal["pass", "needs_work", "none"]
     blocks: bool
     tree: str = ""
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[Remark, ...] = ()
 
 
 class Notice(Event, frozen=True):

@@ -1,10 +1,10 @@
 """Plans, read where they lie and in the dialect they were written in."""
 
-from ralph.plans.editing import add, mark
+from ralph.plans.editing import add, decide, mark
 from ralph.plans.files import discover, read
 from ralph.plans.formats import parse
 from ralph.plans.model import Plan, Reconciled, Task
 from ralph.plans.reconciling import reconcile
 from ralph.plans.schedule import ready
 
-__all__ = ["Plan", "Reconciled", "Task", "add", "discover", "mark", "parse", "read", "ready", "reconcile"]
+__all__ = ["Plan", "Reconciled", "Task", "add", "decide", "discover", "mark", "parse", "read", "ready", "reconcile"]

@@ -10,7 +10,7 @@ from ralph.plans.document import MAX_CONTEXT, Edit, Entry, check_count, line_num
 from ralph.plans.ids import Slugs, slug
 from ralph.plans.item_needs import References, spec_kit_needs
 from ralph.plans.item_writer import ItemWriter
-from ralph.plans.items import SPEC_KIT_ID, TAG, Item
+from ralph.plans.items import SKIP_TAG, SPEC_KIT_ID, TAG, Item
 from ralph.plans.markdown import BULLET, Line, scan
 from ralph.plans.model import Plan, Task
 from ralph.plans.schedule import arrange
@@ -86,9 +86,12 @@ class Checklist:
             wrong = (box for box in boxes if box.tick != ("x" if done else ""))
             return [Edit(box.start + box.state[0], box.start + box.state[1], "x" if done else " ") for box in wrong]
         if not done:
-            return _untag(item)
-        end = item.lines[0].start + len(item.lines[0].text.rstrip())
-        return [] if _untag(item) else [Edit(end, end, " [DONE]")]
+            return _untag(item.lines, TAG)
+        return [] if _untag(item.lines, TAG) else [_tag(item, "DONE")]
+
+    def skip(self, index: int, skipped: bool) -> list[Edit]:
+        item = self._items[index]
+        return [_tag(item, "SKIPPED")] if skipped else _untag(item.lines[:1], SKIP_TAG)
 
     def insert(self, tasks: Sequence[Task], before: int | None) -> list[Edit]:
         states_needs = self.plan.states_dependencies or not self._items
@@ -122,24 +125,29 @@ def _task(item: Item, task_id: str, needs: tuple[str, ...]) -> Task:
     commands = (_VERIFY.fullmatch(line.text) for line in body if line.kind == "prose")
     end = item.span[1]
     prose = "\n".join(line.text for line in body if line.kind != "box" and line.start < end)
+    skipped = bool(SKIP_TAG.search(item.lines[0].label))
     return Task(
         task_id,
         item.title,
         description=dedent(prose if boxes else TAG.sub("", prose)).strip(),
         criteria=tuple(line.label for line in body if line.kind == "box"),
-        done=all(box.tick == "x" for box in boxes) if boxes else bool(_untag(item)),
+        done=all(box.tick == "x" for box in boxes) if boxes else bool(_untag(item.lines, TAG)),
         needs=needs,
         verify=" && ".join(command[2].strip() for command in commands if command),
-        optional=item.section.optional,
+        optional=skipped or item.section.optional,
         section=item.section.title,
+        skipped=skipped,
     )
 
 
-def _untag(item: Item) -> list[Edit]:
-    lines = (line for line in item.lines if line.kind != "literal")
-    return [
-        Edit(line.start + tag.start(), line.start + tag.end(), "") for line in lines for tag in TAG.finditer(line.text)
-    ]
+def _tag(item: Item, word: str) -> Edit:
+    end = item.lines[0].start + len(item.lines[0].text.rstrip())
+    return Edit(end, end, f" [{word}]")
+
+
+def _untag(lines: Sequence[Line], tag: re.Pattern[str]) -> list[Edit]:
+    found = ((line.start, match) for line in lines if line.kind != "literal" for match in tag.finditer(line.text))
+    return [Edit(start + match.start(), start + match.end(), "") for start, match in found]
 
 
 def _validation_commands(lines: Sequence[Line]) -> tuple[str, ...]:

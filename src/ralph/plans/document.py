@@ -45,6 +45,8 @@ class Document(Protocol):
 
     def mark(self, index: int, done: bool) -> list[Edit]: ...
 
+    def skip(self, index: int, skipped: bool) -> list[Edit]: ...
+
     def insert(self, tasks: Sequence[Task], before: int | None) -> list[Edit]:
         """Write the tasks so that they are scheduled ahead of `before`, or else last."""
 

@@ -1,4 +1,4 @@
-"""The two changes that Ralph makes to a plan."""
+"""The changes that Ralph makes to a plan."""
 
 from collections.abc import Sequence
 
@@ -24,6 +24,18 @@ def mark(data: bytes, name: str, task_id: str, done: bool = True) -> bytes:
         cause = f"`{task_id}` shares its done flag with another task"
         raise fault(document, index, cause, "Give each task a flag of its own.")
     return result
+
+
+def decide(data: bytes, name: str, task_id: str, decision: str) -> bytes:
+    """Give a task the state that the user decided on: `done`, `skip` or `reopen`. Anything else changes nothing."""
+    if decision not in ("done", "skip", "reopen"):
+        return data
+    data = mark(data, name, task_id, decision == "done")
+    document = load(data, name)
+    index = _index(document, task_id)
+    if document.plan.tasks[index].skipped == (decision == "skip"):
+        return data
+    return edited(data, document, document.skip(index, decision == "skip"))
 
 
 def add(data: bytes, name: str, tasks: Sequence[Task], *, before: str | None = None) -> bytes:

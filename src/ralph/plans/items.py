@@ -10,6 +10,7 @@ from ralph.plans.markdown import BULLET, Line, Section, enter, is_optional
 NUMBER = r"\d{1,9}(?:\.\d{1,9})*[a-z]{0,2}"
 TICKET = rf"[A-Z][A-Z0-9]*-{NUMBER}"
 TAG = re.compile(r" ?(\*\*)?(?<!`)\[(?:COMPLETED?|DONE)\](?![(`])(?(1)\*\*)", re.IGNORECASE)
+SKIP_TAG = re.compile(r" \[SKIPPED\](?![(`])", re.IGNORECASE)
 _TASK_HEADING = re.compile(
     rf"[^\w\[]*(?:(?P<word>(?i:task|iteration|phase|step))\s+#?(?P<id>{NUMBER}|{TICKET}|T{NUMBER})(?:\s*[:.)]|\s+[-\u2013\u2014]|\s*$)"
     rf"|(?P<number>{NUMBER}(?=[.):]\s)|\d+\.{NUMBER}(?=\s)|{TICKET}(?=:))[.):]?)\s*(?P<title>.*)"
@@ -57,9 +58,10 @@ def find(lines: Sequence[Line]) -> list[Item]:
     return headed if any(item.boxes for item in headed) else boxes
 
 
-def box_item(line: Line, section: Section) -> Item:
-    if not (match := _BOX_ID.match(line.label)):
-        return Item([line], section, "", line.label)
+def _box_item(line: Line, section: Section) -> Item:
+    label = SKIP_TAG.sub("", line.label)
+    if not (match := _BOX_ID.match(label)):
+        return Item([line], section, "", label)
     return Item([line], section, next(filter(None, match.groups())), match["title"])
 
 
@@ -74,7 +76,7 @@ def _box_items(lines: Sequence[Line]) -> Iterator[Item]:
             yield item
         if line.kind == "heading":
             enter(outline, line)
-        item = box_item(line, outline[-1]) if line.kind == "box" else None
+        item = _box_item(line, outline[-1]) if line.kind == "box" else None
     if item:
         yield item
 
@@ -95,7 +97,7 @@ def _in_literal(item: Item, line: Line) -> bool:
 
 
 def _heading_item(line: Line, section: Section, boxless: bool) -> Item | None:
-    if not (match := _TASK_HEADING.match(TAG.sub("", line.label))):
+    if not (match := _TASK_HEADING.match(TAG.sub("", SKIP_TAG.sub("", line.label)))):
         return None
     number = match["id"] or match["number"]
     title = match["title"].strip()

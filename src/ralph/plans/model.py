@@ -15,6 +15,7 @@ class Task(Struct, frozen=True):
     verify: str = ""  # a command that must pass for this task alone
     optional: bool = False  # the plan is complete without it, so the loop leaves it alone
     section: str = ""  # the heading that it stands under
+    skipped: bool = False  # optional by the user's decision, and no task waits for it
 
 
 class Plan(Struct, frozen=True):

@@ -46,7 +46,7 @@ def _terms(entry: Entry) -> dict[str, object]:
         "wording": (task.title, task.description, task.criteria),
         "verify command": task.verify,
         "dependencies": (task.needs, entry.group),
-        "priority": (entry.rank, task.optional),
+        "priority": (entry.rank, task.optional, task.skipped),
     }
 
 

@@ -15,9 +15,9 @@ _WIDEST_JOIN = 16
 def ready(
     plan: Plan, *, busy: Collection[str] = (), blocked: Collection[str] = (), longest_chain_first: bool = False
 ) -> list[Task]:
-    done = {task.id for task in plan.tasks if task.done}
+    settled = {task.id for task in plan.tasks if task.done or task.skipped}
     excluded = {*busy, *blocked}
-    tasks = [task for task in plan.queue if task.id not in excluded and done.issuperset(task.needs)]
+    tasks = [task for task in plan.queue if task.id not in excluded and settled.issuperset(task.needs)]
     if longest_chain_first and len(tasks) > 1:
         chains = _chain_lengths(plan.queue)
         tasks.sort(key=lambda task: -chains[task.id])
@@ -59,7 +59,7 @@ def arrange(document: Document, implied: Mapping[str, tuple[str, ...]]) -> tuple
     wanted = set(pending)
     for index in pending:  # grows on the way: what a queued task needs is queued too, even if it is optional
         for need in tasks[index].needs:
-            if (place := places[need]) not in wanted and not tasks[place].done:
+            if (place := places[need]) not in wanted and not (tasks[place].done or tasks[place].skipped):
                 tasks[place] = replace(tasks[place], optional=False)
                 wanted.add(place)
                 pending.append(place)

@@ -13,7 +13,7 @@ from ralph.plans.document import MAX_CONTEXT, Edit, Entry, check_count, fault, l
 from ralph.plans.ids import Slugs, successors
 from ralph.plans.model import Plan, Task
 from ralph.plans.schedule import arrange, staged
-from ralph.plans.story_fields import FLAGS, FieldError, flag_literal, plain, read_story, spellings
+from ralph.plans.story_fields import NAMES, FieldError, flag_literal, plain, read_story, spellings
 from ralph.plans.syntax import Json, Node
 from ralph.text import clip
 
@@ -27,6 +27,7 @@ _USUAL_KEYS = {
     "needs": "dependsOn",
     "verify": "verify",
     "optional": "optional",
+    "skipped": "skipped",
 }
 
 
@@ -107,13 +108,19 @@ class Stories:
         return _USUAL_KEYS | ({"done": "completed"} if is_ralphy else {}) | keys
 
     def mark(self, index: int, done: bool) -> list[Edit]:
+        return self._set_flag(index, "done", done)
+
+    def skip(self, index: int, skipped: bool) -> list[Edit]:
+        return self._set_flag(index, "skipped", skipped)
+
+    def _set_flag(self, index: int, field: str, value: bool) -> list[Edit]:
         syntax, node = self._syntax, self._nodes[index]
         members = syntax.members(node)
         if not members:
-            raise fault(self, index, "a task that is an alias cannot be ticked", "Write it out in full.")
-        flags = {key: syntax.source(value) for key, value in members.items() if plain(key) in FLAGS}
-        flags = flags or {self._keys["done"]: ""}
-        return [syntax.put(node, key, flag_literal(done, like)) for key, like in flags.items()]
+            raise fault(self, index, "a task that is an alias cannot be changed", "Write it out in full.")
+        flags = {key: syntax.source(old) for key, old in members.items() if plain(key) in NAMES[field]}
+        flags = flags or {self._keys[field]: ""}
+        return [syntax.put(node, key, flag_literal(value, like)) for key, like in flags.items()]
 
     def insert(self, tasks: Sequence[Task], before: int | None) -> list[Edit]:
         tasks = self._identified(tasks)

@@ -10,18 +10,19 @@ from ralph.plans.document import Entry
 from ralph.plans.model import Task
 from ralph.text import one_line
 
-FLAGS = ("passes", "completed", "complete", "done")
-_NAMES = {
+_FLAGS = ("passes", "completed", "complete", "done")
+NAMES = {
     "id": ("id",),
     "title": ("title", "name"),
     "description": ("description",),
     "criteria": ("acceptancecriteria", "acceptance", "criteria", "steps"),
     "priority": ("priority",),
-    "done": FLAGS,
+    "done": _FLAGS,
     "status": ("status",),
     "needs": ("dependson", "dependencies"),
     "verify": ("verify",),
     "optional": ("optional",),
+    "skipped": ("skipped",),
     "group": ("parallelgroup",),
     "tasks": ("userstories", "stories", "tasks", "features"),
     "project": ("project", "name"),
@@ -44,7 +45,7 @@ def plain(key: object) -> str:
 def spellings(keys: tuple[object, ...]) -> Mapping[str, str]:
     """How an object with these keys spells each field that it has."""
     present = {plain(key): str(key) for key in keys}
-    return {field: present[name] for field, names in _NAMES.items() for name in reversed(names) if name in present}
+    return {field: present[name] for field, names in NAMES.items() for name in reversed(names) if name in present}
 
 
 def flag_literal(done: bool, like: str) -> str:
@@ -66,15 +67,17 @@ def read_story(item: dict[Any, Any]) -> Entry:
     if not title:
         raise FieldError(get("title", "title"), "must be given")
     status = plain(item[keys["status"]]) if "status" in keys and isinstance(item[keys["status"]], str) else ""
+    skipped = "skipped" in keys and _flag(item, keys["skipped"])
     task = Task(
         task_id,
         title,
         description,
         _texts(item, get("criteria")),
-        _flag(item, keys["done"]) if "done" in keys else status in FLAGS,
+        _flag(item, keys["done"]) if "done" in keys else status in _FLAGS,
         _texts(item, get("needs")),
         " && ".join(_texts(item, get("verify"))),
-        "optional" in keys and _flag(item, keys["optional"]),
+        optional=skipped or ("optional" in keys and _flag(item, keys["optional"])),
+        skipped=skipped,
     )
     rank = (_priority(item, get("priority")),)
     return Entry(task, rank, status == "inprogress", True, _text(item, get("group")), bool(task_id))
