@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -20,9 +21,10 @@ _BOX_ID = re.compile(
     rf"|(?:Task )?(?P<e>{NUMBER})[.):]|(?P<f>\d+\.{NUMBER}))\s+(?P<title>\S.*)"
 )
 SPEC_KIT_ID = re.compile(r"T\d\d+[a-z]*")
+_SPEC_KIT_BOX = re.compile(rf"\**{SPEC_KIT_ID.pattern}[:*]*\s")
 
 
-class Item(Struct, frozen=True):
+class Item(Struct, frozen=True, dict=True):
     """A task's lines. The first is its heading or its box."""
 
     lines: list[Line]
@@ -35,7 +37,7 @@ class Item(Struct, frozen=True):
     def boxes(self) -> list[Line]:
         return [line for line in self.lines if line.kind == "box"]
 
-    @property
+    @cached_property
     def span(self) -> tuple[int, int]:
         return self.lines[0].start, next(line.end for line in reversed(self.lines) if not _is_filler(line))
 
@@ -49,13 +51,12 @@ def _is_filler(line: Line) -> bool:
 
 
 def find(lines: Sequence[Line]) -> list[Item]:
-    boxes = list(_box_items(lines))
+    boxes = [line for line in lines if line.kind == "box"]
     if not boxes:
         return list(_heading_items(lines, boxless=True))
-    if any(SPEC_KIT_ID.fullmatch(item.number) for item in boxes):
-        return boxes
     headed = [item for item in _heading_items(lines, boxless=False) if item.boxes or item.says_task]
-    return headed if any(item.boxes for item in headed) else boxes
+    spec_kit = any(_SPEC_KIT_BOX.match(box.label) for box in boxes)
+    return headed if not spec_kit and any(item.boxes for item in headed) else list(_box_items(lines))
 
 
 def _box_item(line: Line, section: Section) -> Item:

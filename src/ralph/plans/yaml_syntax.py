@@ -4,27 +4,18 @@ from collections.abc import Sequence
 from typing import Any
 
 import yaml
-from msgspec.structs import replace
 
 from ralph.plans.document import Edit, line_end, line_number, line_start, malformed
 from ralph.plans.syntax import Json, Node
 
 _MAX_DEPTH = 100
-
-
-class _Loader(yaml.CSafeLoader):
-    """Leaves scalars as they were typed: 010 and 1.10 are ids, and `No` is a title."""
-
-
-for _tag in "bool", "int", "float", "timestamp":
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda loader, node: node.value)
+_NULLS = ("", "~", "null", "Null", "NULL")
 
 
 class Yaml(Json):
     def _load(self, name: str) -> Any:
         try:
-            self._locate(name)
-            return yaml.load(self.text, _Loader)
+            return self._compose(name)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise malformed(name, line, f"invalid YAML ({error.problem})", "Correct the syntax there.") from None
@@ -32,27 +23,46 @@ class Yaml(Json):
             line = line_number(self.text, self.text.find(chr(error.character)))
             raise malformed(name, line, f"invalid YAML ({error.reason})", "Remove that character.") from None
 
-    def _locate(self, name: str) -> None:
+    def _compose(self, name: str) -> Any:
+        """Values and their places in one pass. Scalars stay as typed: 010 and 1.10 are ids, and `No` is a title."""
         self._children: dict[Node, list[Node]] = {}
-        top: list[Node] = []
-        stack = [(self.root, top)]
+        anchors: dict[str | None, object] = {}
+        outer: list[tuple[Any, list[Node], list[Any]]] = []
+        nodes: list[Node] = []
+        values: list[Any] = []
         event: Any
-        for event in yaml.parse(self.text, _Loader):
+        for event in yaml.parse(self.text, yaml.CSafeLoader):
             start, end = event.start_mark.index, event.end_mark.index
-            if isinstance(event, yaml.CollectionStartEvent):
-                stack.append((Node(start, end, block=not event.flow_style), []))
-                if len(stack) > _MAX_DEPTH:
-                    raise malformed(name, line_number(self.text, start), "a value is nested too deeply", "Simplify it.")
+            if isinstance(event, yaml.ScalarEvent):
+                node = Node(start, start + len(self.text[start:end].rstrip()), event.value)
+                value = anchors[event.anchor] = None if event.value in _NULLS and not event.style else event.value
+            elif isinstance(event, yaml.AliasEvent):
+                if event.anchor not in anchors:
+                    raise _invalid(f"there is no anchor &{event.anchor}", event)
+                node, value = Node(start, end), anchors[event.anchor]
+            elif isinstance(event, yaml.CollectionStartEvent):
+                if len(outer) == _MAX_DEPTH:
+                    raise _invalid("a value is nested too deeply", event)
+                outer.append((event, nodes, values))
+                nodes, values = [], []
+                continue
             elif isinstance(event, yaml.CollectionEndEvent):
-                opened, children = stack.pop()
+                opener = outer[-1][0]
                 # The parser ends a block where the next thing begins, past comments that are not the block's.
-                node = replace(opened, end=children[-1].end if opened.block else end)
-                self._children[node] = children
-                stack[-1][1].append(node)
-            elif isinstance(event, yaml.NodeEvent):
-                end = start + len(self.text[start:end].rstrip())
-                stack[-1][1].append(Node(start, end, getattr(event, "value", "")))
-        self.root = top[0] if top else self.root
+                block = not opener.flow_style
+                node = Node(opener.start_mark.index, nodes[-1].end if block else end, block=block)
+                self._children[node] = nodes
+                value = _mapping(values, opener) if isinstance(event, yaml.MappingEndEvent) else values
+                anchors[opener.anchor] = value
+                _, nodes, values = outer.pop()
+            else:
+                continue
+            nodes.append(node)
+            values.append(value)
+        if any(values[1:]):
+            raise malformed(name, line_number(self.text, nodes[1].start), "a second document begins", "Keep only one.")
+        self.root = nodes[0] if nodes else self.root
+        return values[0] if values else None
 
     def children(self, node: Node) -> list[Node]:
         return self._children.get(node, [])
@@ -78,3 +88,18 @@ class Yaml(Json):
             return Edit(start, start, block.removeprefix(self.newline) + self.newline)
         end = line_end(self.text, items[(before or 0) - 1].end)
         return Edit(end, end, block)
+
+
+def _mapping(keys_and_values: list[Any], opener: Any) -> dict[Any, Any]:
+    try:
+        own = dict(zip(keys_and_values[::2], keys_and_values[1::2], strict=True))
+        merged = own.pop("<<", [])
+        for inherited in merged if isinstance(merged, list) else [merged]:
+            own = inherited | own
+    except TypeError:
+        raise _invalid("a key must be text, and `<<` must name a mapping", opener) from None
+    return own
+
+
+def _invalid(problem: str, event: Any) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
