@@ -1,0 +1,41 @@
+"""Ralph's own files: the ones that it may commit without an attempt."""
+
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from ralph.system import files, state
+from ralph.system.checkout import Checkout
+from ralph.system.git import Git
+
+_PATTERNS = (
+    *("ralph.toml", "claude.md", "agents.md", ".wralph/config.yaml", ".wralph/.gitignore"),
+    *(".ralph/baseline.json", ".ralph/prompts/*.md"),
+    *("plans/spec.md", "plans/tasks.json", "plans/progress.txt", "plans/tasks.[0-9]*.json", "plans/progress.[0-9]*.txt"),
+)
+
+
+def remember(folder: Path, paths: Iterable[Path | str]) -> None:
+    """Files that a command wrote. They are Ralph's own for as long as nobody edits them."""
+    note = _note(state.checkout_folder(folder, Git.find(folder)))
+    written = {str(file): data for path in paths if (data := files.read(file := (folder / path).resolve())) is not None}
+    note.put((note.get() or {}) | written)
+
+
+def test(checkout: Checkout) -> Callable[[str], bool]:
+    """Tells whether a path in the checkout's trees is one of them. All of a shadow is."""
+    written = _note(checkout.state).get() or {}
+    prefix = checkout.relative("_")[:-1]
+
+    def is_own(path: str) -> bool:
+        file = checkout.root / path
+        if str(file) in written and files.read(file) == written[str(file)]:
+            return True
+        name = path.removeprefix(prefix).lower()
+        return path.startswith(prefix) and any(fnmatchcase(name, pattern) for pattern in _PATTERNS)
+
+    return is_own if checkout.is_shared else lambda _: True
+
+
+def _note(folder: Path) -> files.Note[dict[str, bytes]]:
+    return files.Note(folder / "written", dict[str, bytes])

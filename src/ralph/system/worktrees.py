@@ -1,0 +1,78 @@
+"""Linked work trees, made with plain git."""
+
+import shutil
+from pathlib import Path
+
+from ralph.config import Config
+from ralph.errors import RalphError
+from ralph.system import files, process
+from ralph.system.git import Git
+from ralph.system.sandbox import Sandbox
+from ralph.system.state import user_folder
+from ralph.text import clip, one_line
+
+
+def folder_for(git: Git) -> Path:
+    """Outside the checkout, or test runners would find its configuration and its packages in a parent folder."""
+    return user_folder() / "worktrees" / files.slug(str(git.root))
+
+
+def add(git: Git, path: Path, start: str, branch: str | None = None) -> Git:
+    """A work tree at the commit `start`: detached, or on `branch`, which is created there if it is new."""
+    if branch is None:
+        where = ["--detach", "--", str(path), start]
+    elif git.resolve(f"refs/heads/{branch}"):
+        where = ["--", str(path), branch]
+    else:
+        where = ["--no-track", "-b", branch, "--", str(path), start]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with files.locked(git.common / "ralph" / "worktrees.lock"):  # git reads the others' half-written entries
+        _unregister(git, path)
+        git("worktree", "add", "--quiet", "--no-checkout", *where)
+    added = Git.require(path)
+    added("read-tree", "--reset", "-u", "HEAD")
+    return added
+
+
+def prepare(path: Path, origin: Path, config: Config, log: Path) -> None:
+    """Give the project in a new work tree what `[worktree]` says that it needs."""
+    for pattern in config.worktree.copy:
+        if not pattern or Path(pattern).is_absolute() or ".." in Path(pattern).parts:
+            raise RalphError(f"`[worktree] copy` cannot hold `{pattern}`.", "Give paths inside the project.")
+        for source in origin.glob(pattern.rstrip("/")):
+            _copy(source, path / source.relative_to(origin))
+    setup, sandbox = config.worktree.setup, Sandbox(config.sandbox, path)
+    for line in filter(None, [setup] if isinstance(setup, str) else setup):
+        env = {**sandbox.environment(), "RALPH_ORIGIN": str(origin)}
+        argv = sandbox.wrap(["/bin/sh", "-c", line])
+        outcome = process.run(process.Command(argv, path, env, timeout=config.quality.timeout, log=log))
+        if not outcome.ok:
+            raise RalphError(
+                f"The set-up command `{one_line(line)}` failed in a new worktree:\n{clip(outcome.stdout, 1000)}",
+                f"Correct `[worktree] setup` in ralph.toml. The whole output is in {log}.",
+            )
+
+
+def remove(git: Git, path: Path) -> None:
+    """The caller has kept what is in it."""
+    shutil.rmtree(path, ignore_errors=True)
+    with files.locked(git.common / "ralph" / "worktrees.lock"):
+        _unregister(git, path)
+
+
+def _unregister(git: Git, path: Path) -> None:
+    """`git worktree prune` would also forget the user's worktrees on drives that are not mounted."""
+    if not (path / ".git").exists():
+        for pointer in git.common.glob("worktrees/*/gitdir"):
+            if (pointer.parent / pointer.read_text().strip()).resolve() == (path / ".git").resolve():
+                shutil.rmtree(pointer.parent)
+
+
+def _copy(source: Path, target: Path) -> None:
+    """What the work tree has from git stays as it is."""
+    if source.is_dir() and not source.is_symlink():
+        for child in source.iterdir():
+            _copy(child, target / child.name)
+    elif not (target.exists() or target.is_symlink()):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(source, target, follow_symlinks=False)
