@@ -8,6 +8,7 @@ from ralph.config.section import Section
 
 Role = Literal["work", "judge", "review", "plan", "supervisor"]
 Dollars = Annotated[float, Meta(ge=0)]
+CommandLine = str | tuple[str, ...]
 
 
 class Choice(Section, frozen=True):
@@ -34,8 +35,29 @@ class Agent(Section, frozen=True):
 
 
 class CustomAgent(Section, frozen=True):
-    command: Annotated[str | list[str], Meta(description="The command line. The prompt arrives on stdin.")]
+    command: Annotated[
+        CommandLine,
+        Meta(description="The command line; it may hold `{model}`, `{folder}`, `{prompt}` and `{prompt_file}`."),
+    ] = ""
+    read_only_command: Annotated[
+        CommandLine, Meta(description="Replaces `command` for the judge, reviewers and the supervisor.")
+    ] = ""
+    args: Annotated[tuple[str, ...], Meta(description="Further arguments, also for a built-in agent.")] = ()
+    stream: Annotated[
+        str, Meta(description="The agent whose output format the command speaks; by default it is plain text.")
+    ] = ""
+    billing: Annotated[str, Meta(description="What a run says about who pays, such as `nothing is billed`.")] = ""
+    state: Annotated[tuple[str, ...], Meta(description="Folders that the agent may write in the sandbox.")] = ()
 
 
 class Sandbox(Section, frozen=True):
     enabled: Annotated[bool, Meta(description="Confine the writes of agents and gates, as `--sandbox` does.")] = False
+    writable: Annotated[
+        tuple[str, ...], Meta(description="Further paths that may be written, such as `~/.cargo`.")
+    ] = ()
+    command: Annotated[
+        CommandLine, Meta(description="A wrapper to use in place of bubblewrap; it may hold `{folder}`, `{writable}`.")
+    ] = ""
+    pass_env: Annotated[
+        tuple[str, ...], Meta(description="Forge or CI tokens that agents and gates get after all, by variable name.")
+    ] = ()

@@ -1,0 +1,129 @@
+"""What Ralph has to know about an agent's CLI: how to start it, and how to read what it prints."""
+
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from ralph.agents.model import Failure, Request
+from ralph.journal.events import Activity, Usage, Window
+from ralph.text import one_line
+
+E = TypeVar("E")
+Environment = Mapping[str, str]
+
+KEY_BILLED = "an API key is billed"
+SUBSCRIPTION_BILLED = "a subscription is billed"
+RETRY_PATIENCE = 120.0  # how long a CLI may be silent after it said that it would try again
+TEXT_LIMIT = 2**20
+_SUBJECTS = ("command", "pattern", "file_path", "filePath", "path", "dir_path", "url", "query", "description")
+
+
+class Reader:
+    """Gathers the result of one call from its output. This one takes the output as plain text."""
+
+    text = ""  # the final message
+    model = ""  # if the agent names it
+    usage = Usage()
+    windows: tuple[Window, ...] = ()
+    failure: Failure | None = None
+    # Seconds of further silence after which the call is ended, and what was read stands. 0 after the last event.
+    patience: float | None = None
+
+    def read(self, line: bytes) -> Iterable[Activity]:
+        return [Activity("text", line.decode(errors="replace"))] if line.strip() else []
+
+    def close(self, code: int, stdout: str, stderr: str) -> None:
+        """Called after the process has ended, with the tail of each stream."""
+        self.text = stdout.strip()
+
+
+class EventReader(Reader, ABC, Generic[E]):
+    """For one JSON event a line. Lines of any other shape are passed over."""
+
+    def __init__(self, shape: type[E]) -> None:
+        self._decoder = msgspec.json.Decoder(shape)
+        self.heard = False
+
+    def read(self, line: bytes) -> Iterable[Activity]:
+        if not line.startswith(b"{"):
+            return ()
+        try:
+            event = self._decoder.decode(line.decode(errors="replace"))
+        except (msgspec.DecodeError, RecursionError):
+            return ()
+        self.heard = True
+        return list(self.on(event))
+
+    @abstractmethod
+    def on(self, event: E) -> Iterable[Activity]: ...
+
+    def close(self, code: int, stdout: str, stderr: str) -> None:
+        if not self.heard:
+            super().close(code, stdout, stderr)
+
+
+class Adapter(ABC):
+    program: str  # looked up on PATH, and asked for its `--version`
+    install = "Install it"  # how a cure begins
+    login = "Log in with it, or set a valid API key."
+    reports_cost = False
+
+    @abstractmethod
+    def command(self, request: Request) -> list[str]:
+        """The command line of one call without a terminal."""
+
+    def stdin(self, request: Request) -> str:
+        """Claude Code and Gemini would take a leading slash for a command of their own."""
+        return f"Your task:\n\n{request.prompt}" if request.prompt.lstrip().startswith("/") else request.prompt
+
+    def environment(self, request: Request, inherited: Environment) -> Environment:
+        """Variables to add for a call."""
+        return {}
+
+    def reader(self) -> Reader:
+        return Reader()
+
+    def conversation(self, prompt: str, model: str) -> list[str] | None:
+        """The command line that opens the agent's own terminal interface, if it has one."""
+        return None
+
+    def billing(self, env: Environment, model: str) -> str:
+        return "Ralph cannot tell what is billed"
+
+    def state(self, env: Environment) -> list[Path]:
+        """What the agent may write in the sandbox. Folders are created; a path with a suffix is a file."""
+        return []
+
+
+def option(name: str, value: str) -> list[str]:
+    return [name, value] if value else []
+
+
+def tool_call(name: str, arguments: Mapping[str, Any]) -> Activity:
+    subject = next((arguments[key] for key in _SUBJECTS if isinstance(arguments.get(key), str)), "")
+    return Activity("tool", one_line(f"{name} {subject}", 300))
+
+
+def api_failure(status: int | None, message: str) -> Failure:
+    """By HTTP status; None means that no answer came. A request that is too long is the attempt's own fault."""
+    cause = one_line(message, 400)
+    if status in (401, 403):
+        return Failure("fatal", f"The API key or login was refused: {cause}")
+    if status == 402:
+        return Failure("fatal", f"The account has no credit: {cause}", "Add credit, or choose another `--agent`.")
+    if status == 404:
+        return Failure("fatal", f"The model was not found: {cause}", "Check `--model` and `[agent] model`.")
+    if status is None or status in (408, 409, 429) or status >= 500:
+        return Failure("outage", cause)
+    return Failure("crash", cause)
+
+
+def settings_in(path: Path) -> dict[str, Any]:
+    """An agent's own JSON file, which is its business if it is missing or broken."""
+    with contextlib.suppress(OSError, ValueError):
+        return msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
+    return {}

@@ -1,0 +1,169 @@
+"""One call of an agent, from its command line to a classified reply."""
+
+import re
+import shutil
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ralph.agents.adapter import Adapter, Reader
+from ralph.agents.custom import Custom
+from ralph.agents.model import Failure, Identity, Reply, Request
+from ralph.agents.registry import find
+from ralph.config import Config
+from ralph.config.agent import CustomAgent, Prices
+from ralph.errors import RalphError
+from ralph.journal.events import Activity, Usage
+from ralph.system import process
+from ralph.system.sandbox import Sandbox
+from ralph.text import one_line
+
+_CANNOT_EXECUTE = (126, 127)  # from a shell, or from `env` where a script's interpreter is missing
+
+
+def identify(name: str, config: Config, model: str | None = None, folder: Path = Path()) -> Identity:
+    """Spends nothing. `model` is by default the main agent's."""
+    adapter, own = find(name, config), _own(name, config)
+    if not shutil.which(folder / adapter.program if "/" in adapter.program else adapter.program):
+        raise RalphError(f"The agent `{name}` is not installed: `{adapter.program}` is not on PATH.", _install(adapter))
+    if model is None:
+        model = config.agent.model if name == config.agent.name else ""
+    env = Sandbox(config.sandbox, folder).environment()
+    return Identity(
+        "" if isinstance(adapter, Custom) else _version(adapter, folder, env),  # a template might set to work
+        own.billing or adapter.billing(env, _model(model)),
+        adapter.reports_cost or _prices(config, model, name) is not None,
+    )
+
+
+def call(name: str, config: Config, request: Request, on_activity: Callable[[Activity], None]) -> Reply:
+    adapter, sandbox = find(name, config), Sandbox(config.sandbox, request.folder)
+    request = replace(request, model=_model(request.model))
+    env = sandbox.environment() | dict(request.env)
+    command = process.Command(
+        _confined([*adapter.command(request), *_own(name, config).args], name, config, sandbox),
+        request.folder,
+        env | dict(adapter.environment(request, env)),
+        adapter.stdin(request).encode(errors="replace"),
+        request.timeout,
+        request.idle_timeout,
+        log=request.transcript,
+        error_log=request.transcript.with_suffix(".stderr"),
+    )
+    reader = adapter.reader()
+    try:
+        outcome = _follow(command, reader, on_activity)
+    except process.NotStarted as error:
+        return Reply("", failure=Failure("fatal", error.cause, _install(adapter)))
+    reader.close(outcome.code, outcome.stdout, outcome.stderr)
+    failure = _failure(name, reader, outcome, request)
+    if failure and failure.kind == "fatal" and not failure.cure:
+        failure = replace(failure, cure=adapter.login)
+    usage = _priced(reader.usage, _prices(config, request.model, reader.model, name))
+    return Reply("" if failure else reader.text, usage, failure, reader.windows)
+
+
+def interactive(name: str, config: Config, prompt: str, folder: Path, model: str = "") -> int:
+    """Hand the terminal to the agent. It asks for permissions as it always does, since the user is there."""
+    identify(name, config, model, folder)
+    argv = find(name, config).conversation(prompt, _model(model))
+    if argv is None:
+        raise RalphError(
+            f"Ralph cannot open a conversation with the agent `{name}`.",
+            "Give the input as an option, or choose another `--agent`.",
+        )
+    sandbox = Sandbox(config.sandbox, folder)
+    sandbox.check()
+    env = sandbox.environment() | {"PWD": str(folder.absolute())}  # OpenCode believes PWD
+    return process.attach(_confined(argv, name, config, sandbox), folder, env)
+
+
+def activities(name: str, config: Config, lines: Iterable[bytes]) -> Iterator[Activity]:
+    """A stored transcript, as it was shown live."""
+    try:
+        reader = find(name, config).reader()
+    except RalphError:  # the agent has since left the configuration
+        reader = Reader()
+    for line in lines:
+        yield from reader.read(line.rstrip(b"\r\n"))
+
+
+def _follow(command: process.Command, reader: Reader, on_activity: Callable[[Activity], None]) -> process.Outcome:
+    heard = time.monotonic()
+
+    def on_line(line: bytes) -> None:
+        nonlocal heard
+        heard = time.monotonic()
+        for activity in reader.read(line):
+            on_activity(activity)
+
+    return process.run(
+        command, on_line, lambda: reader.patience is not None and time.monotonic() - heard >= reader.patience
+    )
+
+
+def _failure(name: str, reader: Reader, outcome: process.Outcome, request: Request) -> Failure | None:
+    """An agent that Ralph ends reports that as an error of its own, so the timeout comes before a crash."""
+    if reader.failure and reader.failure.kind != "crash":
+        return reader.failure
+    if reader.patience is not None and not reader.failure:
+        return None
+    if outcome.ending == "timeout":
+        return Failure("timeout", f"{name} timed out after {request.timeout:g} s.", "Raise `[agent] timeout`.")
+    if outcome.ending == "idle":
+        return Failure("idle", f"{name} was silent for {request.idle_timeout:g} s.", "Raise `[agent] idle_timeout`.")
+    if reader.failure or outcome.ok:
+        return reader.failure
+    cause = f"{name} exited with code {outcome.code}. {_last_words(outcome)}".strip()
+    kind = "fatal" if outcome.code in _CANNOT_EXECUTE else "crash"
+    return Failure(kind, cause, f"See {request.transcript.with_suffix('.stderr')}.")
+
+
+def _last_words(outcome: process.Outcome) -> str:
+    return one_line(" ".join(outcome.stderr.strip().splitlines()[-3:]), 400)
+
+
+def _version(adapter: Adapter, folder: Path, env: dict[str, str]) -> str:
+    outcome = process.run(process.Command([adapter.program, "--version"], folder, env, timeout=120))
+    if not outcome.ok:
+        raise RalphError(f"`{adapter.program} --version` failed. {_last_words(outcome)}".strip(), _install(adapter))
+    number = re.search(r"\d+\.\d+[\w.+-]*", outcome.stdout)
+    return number[0] if number else one_line(outcome.stdout, 40)
+
+
+def _confined(argv: list[str], name: str, config: Config, sandbox: Sandbox) -> list[str]:
+    if not config.sandbox.enabled:
+        return argv
+    own = [sandbox.folder / Path(path).expanduser() for path in _own(name, config).state]
+    state = [*find(name, config).state(sandbox.environment()), *own]
+    for path in state:
+        if not path.suffix and not path.exists():
+            path.mkdir(parents=True, exist_ok=True)
+    return sandbox.wrap(argv, state)
+
+
+def _own(name: str, config: Config) -> CustomAgent:
+    return config.agents.get(name, CustomAgent())
+
+
+def _install(adapter: Adapter) -> str:
+    return f"{adapter.install}, or choose another `--agent`."
+
+
+def _model(given: str) -> str:
+    """The Rust Ralph's `--model claude` names a maker, not a model."""
+    return "" if given == "claude" else given
+
+
+def _prices(config: Config, *keys: str) -> Prices | None:
+    return next((config.prices[key] for key in keys if key in config.prices), None)
+
+
+def _priced(usage: Usage, prices: Prices | None) -> Usage:
+    """OpenCode reports a cost of 0 for a model whose price it does not know."""
+    if usage.cost or prices is None:
+        return usage
+    dollars = (usage.input + usage.cache_write) * prices.input + usage.output * prices.output
+    return replace(usage, cost=round((dollars + usage.cache_read * prices.cached) / 1e6, 8))

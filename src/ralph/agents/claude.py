@@ -1,0 +1,192 @@
+"""Claude Code."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from ralph.agents import adapter
+from ralph.agents.adapter import Adapter, Environment, EventReader, api_failure, option, tool_call
+from ralph.agents.model import Failure, Request
+from ralph.journal.events import Activity, Usage, Window
+from ralph.text import one_line
+
+_DEFAULTS = {
+    "CLAUDE_CODE_MAX_RETRIES": "3",  # a few seconds, in which a blip does not cost the context; its own 10 take minutes
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # or it gives a result, goes on working, and gives another
+}
+# Plan mode is no protection: the bypass flag overrides it, and without that flag it fails the call.
+_READ_ONLY = ("--tools=Read,Grep,Glob", "--allowedTools=Read,Grep,Glob", "--strict-mcp-config")
+_STATUS_OF = {"authentication_failed": 401, "billing_error": 402, "rate_limit": 429}
+_CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+_AS_ROOT = Failure(
+    "fatal",
+    "Claude Code refuses to work without permission prompts as root.",
+    "Run Ralph as an ordinary user (in a container, with `--user`), or choose another `--agent`.",
+)
+
+
+class Claude(Adapter):
+    program = "claude"
+    install = "Run `npm install -g @anthropic-ai/claude-code`"
+    login = "Run `claude` and type /login, or set a valid API key in ANTHROPIC_API_KEY."
+    reports_cost = True
+
+    def command(self, request: Request) -> list[str]:
+        rights = _READ_ONLY if request.read_only else ["--dangerously-skip-permissions"]
+        return [
+            "claude",
+            "-p",
+            "--output-format",
+            "stream-json",
+            "--verbose",
+            *rights,
+            *option("--model", request.model),
+        ]
+
+    def environment(self, request: Request, inherited: Environment) -> Environment:
+        return {name: inherited.get(name, value) for name, value in _DEFAULTS.items()}
+
+    def reader(self) -> "Stream":
+        return Stream(Event)
+
+    def conversation(self, prompt: str, model: str) -> list[str]:
+        return ["claude", *option("--model", model), "--", prompt]
+
+    def billing(self, env: Environment, model: str) -> str:
+        folder, account = self.state(env)
+        settings = adapter.settings_in(folder / "settings.json")
+        env = {**env, **settings["env"]} if isinstance(settings.get("env"), dict) else env
+        if any(env.get(name) for name in _CLOUDS):
+            return "a cloud account is billed"
+        for name in "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY":  # a key wins over a login, to many users' surprise
+            if env.get(name):
+                return f"{adapter.KEY_BILLED} ({name})"
+        if settings.get("apiKeyHelper") or adapter.settings_in(account).get("primaryApiKey"):
+            return adapter.KEY_BILLED
+        return adapter.SUBSCRIPTION_BILLED
+
+    def state(self, env: Environment) -> list[Path]:
+        own = env.get("CLAUDE_CONFIG_DIR")
+        return [Path(own or Path.home() / ".claude"), Path(own or Path.home()) / ".claude.json"]
+
+
+class Tokens(Struct):
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+
+    def usage(self) -> Usage:
+        cached = self.cache_read_input_tokens or 0, self.cache_creation_input_tokens or 0
+        return Usage(self.input_tokens or 0, self.output_tokens or 0, *cached)
+
+
+class ModelTokens(Struct, rename="camel"):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_input_tokens: int = 0
+    cache_creation_input_tokens: int = 0
+
+    def usage(self) -> Usage:
+        cached = self.cache_read_input_tokens, self.cache_creation_input_tokens
+        return Usage(self.input_tokens, self.output_tokens, *cached)
+
+
+class Block(Struct):
+    type: str
+    text: str = ""
+    name: str = ""
+    input: dict[str, Any] = {}
+
+
+class Message(Struct):
+    id: str = ""
+    content: list[Block] = []
+    usage: Tokens | None = None
+
+
+class Allowance(Struct, rename="camel"):
+    status: str = ""
+    resets_at: float | None = None
+    utilization: float | None = None
+    rate_limit_type: str = ""
+    unified_windows: dict[str, "Allowance"] = {}
+
+
+class Event(Struct, rename={"model_usage": "modelUsage"}):
+    type: str = "result"
+    subtype: str = ""
+    model: str = ""
+    message: Message | None = None
+    parent_tool_use_id: str | None = None
+    error: str | None = None
+    rate_limit_info: Allowance | None = None
+    result: str | None = None
+    is_error: bool = False
+    errors: list[str] = []
+    terminal_reason: str | None = None
+    api_error_status: int | None = None
+    total_cost_usd: float | None = None
+    usage: Tokens | None = None
+    model_usage: dict[str, ModelTokens] = {}
+
+
+class Stream(EventReader[Event]):
+    _error: str | None = None  # the kind of API error, which only the message before the result names
+    _refusal: Allowance | None = None
+    _counted = ""
+
+    def on(self, event: Event) -> Iterator[Activity]:
+        if event.type == "assistant" and event.message:
+            yield from self._message(event, event.message)
+        elif event.type == "result":
+            self._result(event)
+        elif event.rate_limit_info:
+            self._allowance(event.rate_limit_info)
+        elif event.subtype == "init":
+            self.model, self.patience = event.model, None
+
+    def close(self, code: int, stdout: str, stderr: str) -> None:
+        super().close(code, stdout, stderr)
+        if code and not self.heard and "root/sudo privileges" in stderr:
+            self.failure = _AS_ROOT
+
+    def _message(self, event: Event, message: Message) -> Iterator[Activity]:
+        self.patience = None
+        if message.usage and message.id != self._counted:  # a lower bound, for a call that never gives its result
+            self._counted = message.id
+            self.usage += message.usage.usage()
+        if not event.parent_tool_use_id:
+            self._error = event.error
+            self.text = "\n".join(block.text for block in message.content if block.text)
+        for block in message.content:
+            if block.type == "tool_use":
+                yield tool_call(block.name, block.input)
+            elif block.text and not event.error:
+                yield Activity("text", block.text)
+
+    def _allowance(self, info: Allowance) -> None:
+        self._refusal = info if info.status == "rejected" else None
+        windows = (info.unified_windows or {info.rate_limit_type: info}).items()
+        self.windows = tuple(
+            Window(name, w.utilization, w.resets_at) for name, w in windows if w.utilization is not None
+        )
+
+    def _result(self, event: Event) -> None:
+        """The totals by model are the whole call's so far. `usage` leaves out sub-agents and compaction."""
+        counts = [each.usage() for each in event.model_usage.values()] or [(event.usage or Tokens()).usage()]
+        self.usage = sum(counts, Usage(cost=event.total_cost_usd))
+        self.text = event.result or ""
+        self.failure = self._failure(event) if event.is_error else None
+        self.patience = 0
+
+    def _failure(self, event: Event) -> Failure:
+        said = event.result or "; ".join(event.errors) or event.subtype
+        status = _STATUS_OF.get(self._error or "", event.api_error_status)
+        if status == 429 and self._refusal:
+            return Failure("limit", one_line(said), resets_at=self._refusal.resets_at)
+        if status or self._error == "server_error" or (event.terminal_reason == "api_error" and not self._error):
+            return api_failure(status, said)
+        return Failure("crash", one_line(said, 400))

@@ -1,0 +1,97 @@
+"""What agents and gates may touch: never a forge's token, and on request no file outside the work tree."""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from ralph.config.agent import Sandbox as Settings
+from ralph.errors import RalphError
+from ralph.system import process, state, template
+from ralph.system.git import Git
+from ralph.text import one_line
+
+_TOKEN = re.compile(
+    r"(?:^|_)(?:GH|GITHUB|GL|GLAB|GITLAB|GITEA|FORGEJO|FORGE|BITBUCKET|CI|CIRCLE|CIRCLECI|ACTIONS|BUILDKITE|RALPH)"
+    r"_(?:\w+_)?(?:TOKEN|PAT|JWT|PASSWORD|SECRET|API_KEY|PRIVATE_KEY)(?:_|$)|^(?:SYSTEM_ACCESSTOKEN|RALPH_NOTIFY_URLS)$"
+)
+_SHORTEST_TOKEN = 12
+# These tools fail without a cache that they can write, and the user's own must not be poisoned.
+_CACHES = ("GOCACHE", "GOLANGCI_LINT_CACHE", "UV_CACHE_DIR", "PIP_CACHE_DIR", "npm_config_cache")
+_WITHOUT = "or run with `--no-sandbox`."
+
+
+class Sandbox:
+    def __init__(self, settings: Settings, folder: Path) -> None:
+        self.settings = settings
+        self.folder = folder.resolve()
+
+    def environment(self) -> dict[str, str]:
+        """A token also hides in other variables, such as the clone URL of a CI job."""
+        everything = process.environment()
+        tokens = {name: value for name, value in everything.items() if _TOKEN.search(name.upper())}
+        withheld = {name: value for name, value in tokens.items() if name not in self.settings.pass_env}
+        long = [value for value in withheld.values() if len(value) >= _SHORTEST_TOKEN]
+        return {
+            name: value
+            for name, value in everything.items()
+            if name in self.settings.pass_env or not (name in withheld or any(token in value for token in long))
+        }
+
+    def wrap(self, argv: Sequence[str], writable: Iterable[Path] = ()) -> list[str]:
+        """`writable` names further places that exist, such as an agent's state or the folder for a report."""
+        if not self.settings.enabled:
+            return list(argv)
+        extra = [self.folder / Path(path).expanduser() for path in self.settings.writable]
+        places = [path.resolve() for path in (self.folder, *extra, *writable) if path.exists()]
+        if self.settings.command:
+            values = {"folder": [str(self.folder)], "writable": [str(path) for path in places]}
+            return [*template.fill(self.settings.command, "sandbox.command", **values), *argv]
+        return [*self._bubblewrap(argv, places), "--", *argv]
+
+    def check(self) -> None:
+        if not self.settings.enabled:
+            return
+        if self.settings.command:
+            name, cure = "The command in `sandbox.command`", "It must run the command that follows it. Correct it,"
+        elif sys.platform == "linux" and shutil.which("bwrap"):
+            name, cure = "bubblewrap", "It needs user namespaces: allow them, set `[sandbox] command` to another tool,"
+        else:
+            raise RalphError(
+                "The sandbox needs bubblewrap, which is not installed or does not run on this system.",
+                f"On Linux install the package `bubblewrap`; elsewhere set `[sandbox] command`; {_WITHOUT}",
+            )
+        probe = process.Command(self.wrap(["echo", "confined"]), self.folder, self.environment(), timeout=120)
+        outcome = process.run(probe)
+        if not outcome.ok or "confined" not in outcome.stdout.splitlines():
+            said = one_line(outcome.stderr) or f"exit code {outcome.code}"
+            raise RalphError(f"{name} could not start a sandbox: {said}", f"{cure} {_WITHOUT}")
+
+    def _bubblewrap(self, argv: Sequence[str], writable: list[Path]) -> list[str]:
+        cache = state.user_folder() / "sandbox-cache"
+        cache.mkdir(parents=True, exist_ok=True)
+        scratch = {Path("/tmp").resolve(), Path(tempfile.gettempdir()).resolve()}
+        # The empty scratch folders would hide a home, a program or a script that lies in them.
+        named = [str(Path.home()), *os.get_exec_path(), *argv]
+        needed = {Path(word).resolve() for word in named if word.startswith("/") and os.access(word, os.F_OK)}
+        hidden = [path for path in needed if scratch & set(path.parents)]
+        mounts = {path: ["--ro-bind", str(path)] for path in (*hidden, *self._repository)}
+        mounts |= {path: ["--tmpfs"] for path in scratch}
+        mounts |= {path: ["--bind", str(path)] for path in (*writable, cache.resolve())}
+        return [
+            *("bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
+            *("--unshare-pid", "--die-with-parent", "--cap-drop", "ALL"),
+            *(word for path in sorted(mounts) for word in (*mounts[path], str(path))),  # outer ones first
+            *(word for name in _CACHES for word in ("--setenv", name, str(cache / name.lower()))),
+        ]
+
+    @cached_property
+    def _repository(self) -> list[Path]:
+        """Read-only even inside the work tree: it holds the journal, and hooks and settings that run unconfined."""
+        git = Git.find(self.folder)
+        paths = [git.root, git.root / ".git", git.common] if git else []
+        return [path.resolve() for path in paths if path.exists()]
