@@ -100,7 +100,7 @@ def find(project: Path, reference: str) -> Skill:
                 return skill
             names.add(skill.name)
     raise RalphError(
-        f"There is no skill `{one_line(reference)}` in {' or '.join(PROJECT_FOLDERS)}, and none is bundled or installed.",
+        f"There is no skill `{one_line(reference)}` in {' or '.join(PROJECT_FOLDERS)}, bundled or installed.",
         nearest(reference, {*names, *REVIEWERS}),
     )
 
