@@ -6,9 +6,32 @@ from msgspec import Meta
 
 from ralph.config.section import Section
 
+BuiltIn = Literal["tests", "lint", "clippy", "format", "types", "docs", "security", "no_allow", "no_todo", "tdd"]
+Words = Annotated[str, Meta(pattern=r"\S")]
+
+
+class Check(Section, frozen=True):
+    name: Annotated[Words, Meta(description="What the gate is called in output and in the baseline.")]
+    command: Annotated[Words, Meta(description="A shell command, run in the project's folder.")]
+    required: Annotated[bool, Meta(description="If false, the gate is reported and stops nothing.")] = True
+    paths: Annotated[
+        tuple[str, ...], Meta(description="Run it only when one of these changed; patterns as in .gitignore.")
+    ] = ()
+    report: Annotated[str, Meta(description="The JUnit XML files that the command writes, as a glob.")] = ""
+    timeout: Annotated[
+        Annotated[float, Meta(gt=0)] | None, Meta(description="Seconds that it may take; by default `timeout`.")
+    ] = None
+
 
 class Quality(Section, frozen=True):
-    gates: Annotated[tuple[str, ...], Meta(description="Built-in gates, by name.")] = ()
+    gates: Annotated[tuple[BuiltIn, ...], Meta(description="Built-in gates, by name.")] = ()
+    checks: Annotated[tuple[Check, ...], Meta(description="Your own gates, each a `[[quality.checks]]` table.")] = ()
+    optional: Annotated[tuple[str, ...], Meta(description="Gates that are reported and stop nothing, by name.")] = ()
+    detect: Annotated[bool, Meta(description="Where no gate is defined, use the checks that the project has.")] = True
+    skip_tests: Annotated[bool, Meta(description="Leave out the gates that run tests.")] = False
+    skip_security: Annotated[bool, Meta(description="Leave out the gates that look for vulnerabilities.")] = False
+    incremental: Annotated[bool, Meta(description="Honour each gate's `paths`; if false, every gate runs.")] = True
+    parallel: Annotated[bool, Meta(description="Run one tree's gates side by side, and not in order.")] = False
     timeout: Annotated[float, Meta(gt=0, description="Seconds that a gate may take.")] = 1800
     jobs: Annotated[int, Meta(ge=1, description="How many workers may run gates at the same time.")] = 4
 

@@ -1,0 +1,60 @@
+"""A gate: a command whose result decides whether work is done."""
+
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+from typing import Literal
+
+from ralph.config.quality import Check
+
+Kind = Literal["tests", "lint", "security", "other"]
+
+_KINDS: dict[Kind, str] = {
+    "lint": r"e?s?lint\w*|ruff|flake8|pylint|mypy|pyright|tsc|types|type-?check|clippy|vet|format|(?:go)?fmt|prettier",
+    "tests": r"(?:py|unit|vi|next|c)?tests?|r?specs?|jest|mocha|tox|nox|phpunit|e2e",
+    "security": r"security|audit|bandit|govulncheck|gosec|semgrep|trivy",
+}
+_SHELL_WORDS = frozenset(
+    ["cd", "set", "export", "source", "exit", "exec", "eval", "if", "for", "while", "until", "case", "command", "time"]
+    + ["unset", "ulimit", "umask", "trap", "pushd", "shopt", "type", "read", "function", "builtin", "declare"]
+)
+
+
+class Gate(Check, frozen=True):
+    family: str = ""  # the built-in gate that it stands for
+
+    @property
+    def kind(self) -> Kind:
+        """What the gate is for, going by its name and else by its command."""
+        for text in self.family or self.name, self.command:
+            for kind in ("security", "lint", "tests"):
+                if _mentions(text, kind):
+                    return kind
+        return "other"
+
+    @property
+    def lists_findings(self) -> bool:
+        """Whether its findings are all there is to a failure. In a chain, the first to fail hides the others."""
+        return self.kind in ("lint", "security") and not re.search(r"&&|;|\n.", self.command)
+
+    @property
+    def words(self) -> list[str]:
+        try:
+            return shlex.split(self.command, comments=True)
+        except ValueError:
+            return self.command.split()
+
+    def missing_program(self, folder: Path) -> str:
+        """The program that the command starts with, if it is not there. One in the project may be yet to write."""
+        first = self.words[0] if self.words else ""
+        if first in _SHELL_WORDS or not re.fullmatch(r"[\w/][\w./+-]*", first):
+            return ""
+        if os.sep in first:
+            return first if Path(first).is_absolute() and not (folder / first).exists() else ""
+        return "" if shutil.which(first) else first
+
+
+def _mentions(text: str, kind: Kind) -> bool:
+    return bool(re.search(rf"(?<![a-z])(?:{_KINDS[kind]})(?![a-z/])", text.lower()))
