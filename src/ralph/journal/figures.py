@@ -1,0 +1,43 @@
+"""The journal's figures and terms in words, the same on a terminal as in a report."""
+
+import time
+
+from ralph.journal.events import Evidence, Usage
+from ralph.text import plural
+
+MEANINGS: dict[Evidence, str] = {
+    "proven": "a test went from red to green",
+    "judged": "the judge passed it",
+    "checked": "the gates passed",
+    "claimed": "NOT VERIFIED: no gate applied and the judge is off, so this is only the agent's word",
+}
+
+
+def duration(seconds: float) -> str:
+    if 0 < seconds < 9.95 and seconds % 1:
+        return f"{seconds:.1f}s"
+    minutes, rest = divmod(max(round(seconds), 0), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}h {minutes:02}m" if hours else f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
+
+
+def money(dollars: float | None) -> str:
+    """Empty where the cost is not known."""
+    if dollars is None:
+        return ""
+    return "<$0.01" if 0 < dollars < 0.005 else f"${dollars:,.2f}"
+
+
+def clock(at: float) -> str:
+    """Local time, with the date unless it is today."""
+    then = time.localtime(at)
+    return time.strftime("%H:%M" if then[:3] == time.localtime()[:3] else "%a %d %b %H:%M", then)
+
+
+def spent(usage: Usage, *, detailed: bool = False) -> str:
+    tokens = plural(usage.tokens, "token")
+    if detailed:
+        cached = usage.cache_read + usage.cache_write
+        cache = f"; cache {usage.cache_read:,} read, {usage.cache_write:,} written" if cached else ""
+        tokens += f" ({usage.input:,} in, {usage.output:,} out{cache})"
+    return tokens if usage.cost is None else f"{money(usage.cost)} · {tokens}"

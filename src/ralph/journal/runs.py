@@ -1,0 +1,116 @@
+"""Finding runs in the journal, and summing one up."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from ralph.errors import RalphError
+from ralph.journal.events import CallEnded, IterationStarted, RunStarted, RunStopped, Steered, StopReason, Usage
+from ralph.journal.store import Journal, Record
+from ralph.system import state, watchdog
+from ralph.system.git import Git
+from ralph.text import listing, one_line
+
+Start = Record[RunStarted]
+
+
+class Run(Struct, frozen=True):
+    """The field names are those of `ralph status --json`."""
+
+    id: str
+    command: str
+    started_at: float
+    seconds: float
+    pid: int | None  # while it lives
+    paused: bool
+    stop_reason: StopReason | None  # None while it lives
+    why: str
+    next: str
+    iterations: int
+    cost_usd: float | None
+    input_tokens: int
+    output_tokens: int
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(self.input_tokens, self.output_tokens, cost=self.cost_usd)
+
+
+def is_alive(journal: Journal, start: Start) -> bool:
+    folder = Path(start.event.folder)
+    if journal.read(RunStopped, run=start.run, after=start.seq) or not folder.is_dir():
+        return False
+    return watchdog.holder(state.checkout_folder(folder, Git.find(folder))) == start.event.pid
+
+
+def alive(journal: Journal, folder: Path) -> list[Start]:
+    """The living run in this folder, or else those in the repository's other folders and worktrees."""
+    newest = {start.event.folder: start for start in journal.read(RunStarted)}
+    own = newest.pop(str(folder), None)
+    if own and is_alive(journal, own):
+        return [own]
+    return [start for start in newest.values() if is_alive(journal, start)]
+
+
+def worked(journal: Journal) -> list[Start]:
+    """The runs that worked on tasks, as opposed to those of commands such as `prd`. Newest first."""
+    busy = {run for (run,) in journal.query("SELECT DISTINCT run FROM events WHERE kind = 'IterationStarted'")}
+    return [start for start in reversed(journal.read(RunStarted)) if start.event.plan or start.run in busy]
+
+
+def find(journal: Journal, folder: Path, name: str | None = None) -> Start:
+    """The run whose id begins with `name`. Without one: the living run, or else the last that worked on tasks."""
+    starts = journal.read(RunStarted)[::-1]
+    if not starts:
+        raise RalphError(f"Ralph has not run in {folder} yet.", "Start with `ralph loop`, or try `ralph demo`.")
+    if name is None:
+        past = worked(journal)
+        here = [start for start in past if start.event.folder == str(folder)]
+        return (alive(journal, folder)[-1:] or here or past or starts)[0]
+    matches = {start.run: start for start in reversed(starts) if start.run.startswith(name)}
+    if name in matches or len(matches) == 1:
+        return matches.get(name) or next(iter(matches.values()))
+    cause = f"{'Several runs have' if matches else 'No run has'} an id that begins with `{one_line(name)}`."
+    raise RalphError(cause, f"Use one of: {listing(matches or dict.fromkeys(start.run for start in starts), 5)}.")
+
+
+def is_paused(journal: Journal, start: Start) -> bool:
+    return _orders(journal, start)[-1:] == ["pause"]
+
+
+def is_stopping(journal: Journal, start: Start) -> bool:
+    return "stop" in _orders(journal, start)
+
+
+def span(journal: Journal, run: str) -> tuple[float, float]:
+    """When a run's first and last events happened."""
+    first, last = journal.query("SELECT min(at), max(at) FROM events WHERE run = ?", run)[0]
+    return first, last
+
+
+def summary(journal: Journal, start: Start) -> Run:
+    living = is_alive(journal, start)
+    stops = journal.read(RunStopped, run=start.run, after=start.seq)
+    stop = stops[-1].event if stops else RunStopped("interrupted", "Ralph was killed.", f"ralph {start.event.command}")
+    first, last = span(journal, start.run)
+    usage = sum((record.event.usage for record in journal.read(CallEnded, run=start.run)), Usage())
+    return Run(
+        id=start.run,
+        command=start.event.command,
+        started_at=first,
+        seconds=round(stop.seconds or last - first, 3),
+        pid=start.event.pid if living else None,
+        paused=living and is_paused(journal, start),
+        stop_reason=None if living else stop.reason,
+        why="" if living else stop.why,
+        next="" if living else stop.next,
+        iterations=len({record.event.number for record in journal.read(IterationStarted, run=start.run)}),
+        cost_usd=usage.cost,
+        input_tokens=usage.input,
+        output_tokens=usage.output,
+    )
+
+
+def _orders(journal: Journal, start: Start) -> list[str]:
+    records = journal.read(Steered, run=start.run, after=start.seq)
+    return [record.event.command for record in records if record.event.command != "hint"]

@@ -1,0 +1,53 @@
+"""Orders for a run from another terminal. They go into the journal, where the run reads them before each attempt."""
+
+from pathlib import Path
+from typing import Literal
+
+from ralph.errors import RalphError
+from ralph.journal import runs
+from ralph.journal.events import Steered
+from ralph.journal.store import Journal
+from ralph.text import listing, redact
+
+HINT_LIMIT = 4000
+
+Order = Literal["pause", "resume", "stop"]
+_EFFECTS = {
+    "pause": "The run will pause after this attempt. `ralph resume` lets it go on.",
+    "resume": "The run goes on.",
+    "stop": "The run will stop after this attempt. Ctrl-C in its terminal stops it at once; both keep its work.",
+}
+
+
+def target(journal: Journal, folder: Path) -> runs.Start | None:
+    """The living run that an order from this folder is meant for."""
+    living = runs.alive(journal, folder)
+    if len(living) > 1:
+        folders = listing(start.event.folder for start in living)
+        raise RalphError(f"Ralph is running in several folders: {folders}.", "Choose one with `--project FOLDER`.")
+    return living[0] if living else None
+
+
+def order(journal: Journal, start: runs.Start | None, command: Order) -> str:
+    """Returns what will happen, in words for the user."""
+    if start is None or not runs.is_alive(journal, start):
+        raise RalphError(f"There is no run to {command}.", "`ralph status` shows the last one and how to go on.")
+    paused = runs.is_paused(journal, start)
+    if command == ("pause" if paused else "resume"):
+        return "The run has been asked to pause already." if paused else "The run is not paused."
+    if command != "stop" and runs.is_stopping(journal, start):
+        return "The run has been asked to stop already."
+    journal.append(start.run, Steered(command))
+    return _EFFECTS[command]
+
+
+def hint(journal: Journal, start: runs.Start | None, text: str) -> str:
+    """Without a living run, the hint waits for the next one."""
+    text = redact(text.strip())
+    if not text:
+        raise RalphError("The hint is empty.", 'Say what the agent should know: `ralph hint "Use the v2 API"`.')
+    if len(text) > HINT_LIMIT:
+        raise RalphError(f"A hint may have {HINT_LIMIT:,} characters.", "Put the text in a file, and hint at its path.")
+    run = start.run if start and runs.is_alive(journal, start) else ""
+    journal.append(run, Steered("hint", text))
+    return "The hint will be in the next prompt." if run else "No run is alive. The hint will reach the next one."

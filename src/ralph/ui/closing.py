@@ -1,0 +1,70 @@
+"""The last lines of a run: why it stopped, what was done, what it cost and what to type next."""
+
+from collections.abc import Iterator
+
+from ralph.journal.events import RunStopped, Usage, Window
+from ralph.text import listing, one_line, plural
+from ralph.ui.board import Board
+from ralph.ui.style import (
+    FAIL,
+    NEXT,
+    PASS,
+    WARN,
+    Line,
+    Toned,
+    accent,
+    bold,
+    clock,
+    columns,
+    dim,
+    dotted,
+    duration,
+    spent,
+    warn,
+)
+
+# Anthropic publishes no token limits. These are the figures in common use for a five-hour window.
+TIERS = {"Pro": 44_000, "Max 5x": 88_000, "Max 20x": 220_000}
+_HEADINGS = {"complete": "Complete", "planned": "Planned", "interrupted": "Interrupted", "error": "Error"}
+
+
+def lines(stop: RunStopped, board: Board) -> Iterator[Line]:
+    if not stop.iterations and stop.exit_code == 0 and not board.tasks and not stop.why:
+        if stop.usage != Usage():
+            yield (dim(spent(stop.usage)),)
+        return
+    yield ()
+    yield {0: PASS, 1: FAIL}.get(stop.exit_code, WARN), bold(_HEADINGS.get(stop.reason, "Stopped")), f"  {stop.why}"
+    if stop.iterations:
+        yield from _account(stop, board)
+    elif stop.usage != Usage():
+        yield (dim(f"  {spent(stop.usage)}"),)
+    if stop.next:
+        yield from [()] * bool(stop.iterations)
+        yield NEXT, "Next: ", accent(stop.next)
+
+
+def window(window: Window) -> Line:
+    resets = f", resets {clock(window.resets_at)}" if window.resets_at else ""
+    return f"{one_line(window.name, 40).replace('_', ' ')} window: ", _share(window.used), f" used{resets}"
+
+
+def _account(stop: RunStopped, board: Board) -> Iterator[Line]:
+    done = f"{plural(len(stop.done), 'task')} done" + (f" ({listing(stop.done, 5)})" if stop.done else "")
+    left = f"{stop.left:,} left" if stop.left else ""
+    yield "  ", dotted(done, left, plural(stop.iterations, "iteration"), duration(stop.seconds))
+    if claimed := [task.id for task in board.tasks.values() if task.evidence == "claimed"]:
+        yield "  ", warn(f"NOT VERIFIED, only claimed by the agent: {listing(claimed)}")
+    if stop.usage != Usage():
+        yield "  ", spent(stop.usage, detailed=True)
+    yield from (("  ", *window(reported), dim("  as the agent reports it")) for reported in board.windows.values())
+    if tokens := stop.usage.tokens:
+        heading = [dim(word) for word in ("Tier", "Tokens Used", "Limit", "Usage %")]
+        rows = [(tier, f"{tokens:,}", f"{limit:,}", _share(tokens / limit)) for tier, limit in TIERS.items()]
+        yield ()
+        yield (dim("  Share of a subscription's 5-hour allowance (an estimate)"),)
+        yield from (("  ", *row) for row in columns([heading, *rows], right=(1, 2, 3)))
+
+
+def _share(share: float) -> Toned:
+    return Toned(f"{share:.1%}", "red" if share >= 0.8 else "yellow" if share >= 0.5 else "")

@@ -1,0 +1,80 @@
+"""The page that `ralph status` prints."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ralph.journal.runs import Run
+from ralph.journal.status import Status, TaskStatus
+from ralph.text import one_line, plural
+from ralph.ui.style import (
+    NEXT,
+    SKIP,
+    STATES,
+    WARN,
+    Line,
+    Span,
+    accent,
+    bad,
+    bold,
+    clock,
+    columns,
+    dim,
+    dotted,
+    duration,
+    spent,
+    warn,
+)
+
+_LONG_PLAN = 40
+
+
+def lines(status: Status, *, every: bool = False) -> Iterator[Line]:
+    """Of a long plan, only what needs attention and what comes next is listed, unless `every` is set."""
+    counts = Counter(task.state for task in status.tasks)
+    others = [f"{counts[state]:,} {state}" for state in ("active", "blocked") if counts[state]]
+    tally = dotted(f"{counts['done']:,} of {plural(len(status.tasks), 'task')} done", *others)
+    yield bold(f"{status.plan}  " if status.plan else ""), tally if status.tasks else "No tasks yet."
+    shown = status.tasks if every or len(status.tasks) <= _LONG_PLAN else _notable(status.tasks)
+    if shown:
+        yield ()
+    cells = columns((task.id, one_line(task.title, 60)) for task in shown)
+    for task, row in zip(shown, cells, strict=True):
+        yield "  ", mark(task), *row, remark(task)
+    if hidden := len(status.tasks) - len(shown):
+        yield (dim(f"  and {hidden:,} more; `ralph status --verbose` lists all"),)
+    if status.run:
+        yield ()
+        yield from _run(status.run)
+
+
+def mark(task: TaskStatus) -> Span:
+    return SKIP if task.decision == "skip" else WARN if task.evidence == "claimed" else STATES[task.state]
+
+
+def remark(task: TaskStatus) -> Span:
+    reason = one_line(task.reason or "", 300)
+    if task.decision:
+        return warn(dotted("skipped by you" if task.decision == "skip" else "marked done by you", reason))
+    if task.evidence == "claimed":
+        return warn(dotted("claimed, NOT VERIFIED", (task.commit or "")[:7]))
+    if task.state == "blocked":
+        return bad(reason)
+    return dim(dotted(task.evidence or "", (task.commit or "")[:7], "optional" * task.optional))
+
+
+def _notable(tasks: list[TaskStatus]) -> list[TaskStatus]:
+    done, waiting = ([task.id for task in tasks if task.state == state] for state in ("done", "open"))
+    near = {*done[-5:], *waiting[:15]}
+    return [task for task in tasks if task.id in near or task.state in ("active", "blocked")]
+
+
+def _run(run: Run) -> Iterator[Line]:
+    figures = dotted(plural(run.iterations, "iteration"), duration(run.seconds), spent(run.usage))
+    if run.pid:
+        yield bold("Paused" if run.paused else "Running"), f"  ralph {run.command}, pid {run.pid}", dim(f"  {figures}")
+        yield NEXT, accent("ralph resume" if run.paused else "ralph watch")
+        return
+    yield bold("Last run"), f"  ralph {run.command}, {clock(run.started_at)}", dim(f"  {figures}")
+    yield (f"{str(run.stop_reason).capitalize()}: {run.why}",)
+    if run.next:
+        yield NEXT, accent(run.next)

@@ -1,0 +1,38 @@
+"""The rows that change while a run goes on: one for each worker, and one for the whole."""
+
+from collections.abc import Iterator
+
+from ralph.text import one_line
+from ralph.ui.board import Board, Worker
+from ralph.ui.style import Line, accent, bold, dim, dotted, duration, money, spent, warn
+
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+FRAMES_A_SECOND = 8
+
+
+def workers(board: Board, now: float, *, trail: bool = False) -> Iterator[Line]:
+    """With `trail`, the agent's last few actions stand under its row. Without, the very last one ends the row."""
+    for worker in board.workers.values():
+        yield *_worker(worker, now), dim(f"  {worker.recent[-1]}" if worker.recent and not trail else "")
+        if trail:
+            yield from ((dim(f"  · {line}"),) for line in worker.recent)
+    if board.paused:
+        yield warn("‖ Paused"), dim("  `ralph resume` goes on")
+
+
+def totals(board: Board, now: float) -> str:
+    done = f"{board.done:,} of {len(board.tasks):,} done" if board.tasks else ""
+    return dotted(done, duration(int(now - board.since)), spent(board.usage) if board.usage.tokens else "")
+
+
+def _worker(worker: Worker, now: float) -> Line:
+    name = bold(f"{one_line(worker.task, 30)}  " if worker.task else "")
+    if waiting := worker.waiting:
+        left = f" {duration(int(waiting.until - now))}" if waiting.until else ""
+        return warn("‖ "), name, warn(f"waiting{left}"), dim(f"  {one_line(waiting.reason)}")
+    figures = dotted(
+        f"attempt {worker.attempt}" if worker.attempt > 1 else "",
+        duration(int(now - worker.since)),
+        money(worker.usage.cost),
+    )
+    return accent(f"{_SPINNER[int(now * FRAMES_A_SECOND) % len(_SPINNER)]} "), name, worker.doing, dim(f"  {figures}")

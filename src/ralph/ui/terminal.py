@@ -1,0 +1,85 @@
+"""What a command shows while it runs: live rows on a terminal, plain lines anywhere else."""
+
+import contextlib
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Self
+
+from ralph.journal.events import Activity, Event
+from ralph.ui import rows, style
+from ralph.ui.board import Board
+from ralph.ui.narration import narrate
+from ralph.ui.style import Line
+
+if TYPE_CHECKING:
+    from ralph.ui.live import LiveRows
+
+
+class Terminal:
+    """Call it with each event, from any thread."""
+
+    def __init__(self, verbose: bool, stderr: bool = False) -> None:
+        self._verbose = verbose
+        self._stderr = stderr
+        self._board = Board()
+        self._live: LiveRows | None = None
+        self._held: list[Line] | None = None
+        # Rich holds a lock of its own while it asks for the rows, so the board's lock is never held while printing.
+        self._printing = threading.RLock()
+        self._reading = threading.Lock()
+
+    def __enter__(self) -> Self:
+        stream = sys.stderr if self._stderr else sys.stdout
+        if style.is_capable(stream):
+            from ralph.ui.live import LiveRows
+
+            self._live = LiveRows(stream, self._rows)
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._printing:
+            if self._live:
+                self._live.stop()
+
+    def __call__(self, event: Event) -> None:
+        with self._printing:
+            with self._reading:
+                self._board.take(event, time.time())
+            if self._live and isinstance(event, Activity) and not self._verbose:
+                return
+            self._show(narrate(event, self._board, self._verbose))
+
+    @contextlib.contextmanager
+    def suspended(self) -> Iterator[None]:
+        """Free the terminal for a question. What happens meanwhile is shown afterwards."""
+        with self._printing:
+            nested = self._held is not None
+            if not nested:
+                self._held = []
+                self.__exit__()
+        try:
+            yield
+        finally:
+            if not nested:
+                with self._printing:
+                    held, self._held = self._held or [], None
+                    self._show(held)
+                    if self._live:
+                        self._live.start()
+
+    def _show(self, lines: list[Line]) -> None:
+        if self._held is not None:
+            self._held += lines
+        elif self._live:
+            self._live.show(lines)
+        elif lines:
+            style.show(lines, err=self._stderr)
+
+    def _rows(self, height: int) -> list[Line]:
+        with self._reading:
+            board, now = self._board, time.time()
+            busy = list(rows.workers(board, now, trail=not (board.parallel or self._verbose)))
+            return [(), *busy[: max(height - 3, 1)], (style.dim(f"  {rows.totals(board, now)}"),)] if busy else []
