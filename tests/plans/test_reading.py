@@ -171,6 +171,8 @@ def test_a_chain_of_ten_thousand():
     ("name", "data", "message"),
     [
         ("a.json", b'{\n"tasks": [\n{"title": "a",}\n]}', "a.json, line 3: invalid JSON"),
+        ("a.json", b"```json\n[]\n```", "Correct the syntax in '```json'"),
+        ("a.yaml", "- é: a\n\tdone: true\n".encode(), r"Correct the syntax in '\tdone: true'"),
         ("a.json", b'{"tasks": []}', "a.json has no tasks"),
         ("a.json", b'{"todo": [1]}', "line 1: there is no list of tasks"),
         ("a.json", b'[\n"a"]', "line 2: a task must be an object"),
@@ -201,5 +203,5 @@ def test_a_chain_of_ten_thousand():
 def test_a_malformed_plan_gets_file_line_and_cause(name, data, message):
     with pytest.raises(RalphError) as error:
         parse(data, name)
-    assert message in error.value.cause
+    assert message in str(error.value)
     assert error.value.cure

@@ -40,7 +40,6 @@ def check_size(name: str, size: int) -> None:
 
 @lru_cache(maxsize=2)  # a turn of the loop parses, reconciles and ticks the same bytes
 def load(data: bytes, name: str) -> Document:
-    """Unlike `parse`, this accepts a plan that has no task yet."""
     check_size(name, len(data))
     try:
         text = data.decode("utf-8-sig")
@@ -55,10 +54,10 @@ def edited(data: bytes, document: Document, edits: Iterable[Edit]) -> bytes:
     return mark + splice(document.text, edits).encode(errors="backslashreplace")
 
 
-def parse(data: bytes, name: str) -> Plan:
+def parse(data: bytes, name: str, *, allow_empty: bool = False) -> Plan:
     """`name` is the path that errors show, and its suffix picks the format."""
     plan = load(data, name).plan
-    if not plan.tasks:
+    if not (plan.tasks or allow_empty):
         by_hand = "write each as `- [ ] Title`" if plan.kind == "checklist" else "run `ralph tasks SPEC`"
         raise RalphError(f"{name} has no tasks.", f"Add some with `ralph task add TITLE`, or {by_hand}.")
     return plan

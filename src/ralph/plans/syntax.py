@@ -7,7 +7,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from ralph.plans.document import NEWLINE, Edit, line_start, malformed, newline
+from ralph.errors import RalphError
+from ralph.plans.document import NEWLINE, Edit, line_end, line_number, line_start, malformed, newline
 
 _FILLER = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder(strict=False)
@@ -34,10 +35,16 @@ class Json:
             # An id such as 1.10 must not turn into 1.1.
             return json.loads(self.text, parse_float=str, strict=False) if self.text.strip() else None
         except json.JSONDecodeError as error:
-            cause = f"invalid JSON at column {error.colno} ({error.msg})"
-            raise malformed(name, error.lineno, cause, "Correct the syntax there.") from None
+            raise self._invalid(name, error.pos, f"invalid JSON at column {error.colno} ({error.msg})") from None
         except (RecursionError, ValueError):
             raise malformed(name, 1, "a value is nested too deeply or is too long", "Simplify it.") from None
+
+    def _invalid(self, name: str, offset: int, cause: str) -> RalphError:
+        """The line is quoted with its escapes, since the culprit may be a tab or a no-break space."""
+        line = self.text[max(line_start(self.text, offset), offset - 60) : line_end(self.text, offset)][:120]
+        after_comma = self.text[:offset].rstrip().endswith(",") and self.text.startswith(("]", "}"), offset)
+        cure = "Remove the comma before it." if after_comma else f"Correct the syntax in {line!r}."
+        return malformed(name, line_number(self.text, offset), cause, cure)
 
     def children(self, node: Node) -> list[Node]:
         """A list's items, or an object's keys and values in turn."""

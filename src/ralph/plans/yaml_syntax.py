@@ -17,11 +17,10 @@ class Yaml(Json):
         try:
             return self._compose(name)
         except yaml.MarkedYAMLError as error:
-            line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise malformed(name, line, f"invalid YAML ({error.problem})", "Correct the syntax there.") from None
+            offset = error.problem_mark.index if error.problem_mark else 0
+            raise self._invalid(name, offset, f"invalid YAML ({error.problem})") from None
         except yaml.reader.ReaderError as error:
-            line = line_number(self.text, self.text.find(chr(error.character)))
-            raise malformed(name, line, f"invalid YAML ({error.reason})", "Remove that character.") from None
+            raise self._invalid(name, self.text.find(chr(error.character)), f"invalid YAML ({error.reason})") from None
 
     def _compose(self, name: str) -> Any:
         """Values and their places in one pass. Scalars stay as typed: 010 and 1.10 are ids, and `No` is a title."""
@@ -38,11 +37,11 @@ class Yaml(Json):
                 value = anchors[event.anchor] = None if event.value in _NULLS and not event.style else event.value
             elif isinstance(event, yaml.AliasEvent):
                 if event.anchor not in anchors:
-                    raise _invalid(f"there is no anchor &{event.anchor}", event)
+                    raise _error(f"there is no anchor &{event.anchor}", event)
                 node, value = Node(start, end), anchors[event.anchor]
             elif isinstance(event, yaml.CollectionStartEvent):
                 if len(outer) == _MAX_DEPTH:
-                    raise _invalid("a value is nested too deeply", event)
+                    raise _error("a value is nested too deeply", event)
                 outer.append((event, nodes, values))
                 nodes, values = [], []
                 continue
@@ -97,9 +96,9 @@ def _mapping(keys_and_values: list[Any], opener: Any) -> dict[Any, Any]:
         for inherited in merged if isinstance(merged, list) else [merged]:
             own = inherited | own
     except TypeError:
-        raise _invalid("a key must be text, and `<<` must name a mapping", opener) from None
+        raise _error("a key must be text, and `<<` must name a mapping", opener) from None
     return own
 
 
-def _invalid(problem: str, event: Any) -> yaml.MarkedYAMLError:
+def _error(problem: str, event: Any) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
