@@ -63,14 +63,17 @@ def environment(**extra: str) -> dict[str, str]:
 
 
 def run(
-    command: Command, on_line: Callable[[bytes], None] | None = None, finished: Callable[[], bool] = lambda: False
+    command: Command,
+    on_line: Callable[[bytes], None] | None = None,
+    finished: Callable[[], bool] = lambda: False,
+    on_error_line: Callable[[bytes], None] | None = None,
 ) -> Outcome:
     """`on_line` gets each line of stdout. A program that stays after `finished()` turns true is ended."""
     interrupt.check()
     started = time.monotonic()
     with contextlib.ExitStack() as stack:
         out = Output(_open_log(stack, command.log), on_line)
-        err = Output(_open_log(stack, command.error_log), None)
+        err = Output(_open_log(stack, command.error_log), on_error_line)
         streams = [out] if command.log and not command.error_log else [out, err]
         pipes = [os.pipe() for _ in streams]
         for read_end, _ in pipes:
