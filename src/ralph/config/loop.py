@@ -32,6 +32,11 @@ class Budget(Section, frozen=True):
     max_time: Annotated[Amount | None, Meta(description="Seconds per run.")] = None
 
 
+class Review(Section, frozen=True):
+    rounds: Annotated[Count, Meta(description="How often a reviewer is asked; fixes are made between rounds.")] = 3
+    max_fixes: Annotated[Count, Meta(description="Findings fixed per round, the gravest first.")] = 10
+
+
 class Supervisor(Section, frozen=True):
     enabled: Annotated[bool, Meta(description="Ask a second agent for a diagnosis when the run is stuck.")] = True
     stronger_model: Annotated[str, Meta(description="The model that the supervisor may hand a task to.")] = ""

@@ -1,7 +1,7 @@
 """The tables of `ralph.toml`."""
 
 from ralph.config.agent import Agent, Choice, CustomAgent, Prices, Role, Sandbox
-from ralph.config.loop import Budget, Loop, Notify, Predictor, Supervisor, Worktree
+from ralph.config.loop import Budget, Loop, Notify, Predictor, Review, Supervisor, Worktree
 from ralph.config.quality import Judge, Quality
 from ralph.config.rules import Rules
 from ralph.config.section import Section
@@ -18,6 +18,7 @@ class Config(Section, frozen=True):
     quality: Quality = Quality()
     rules: Rules = Rules()
     judge: Judge = Judge()
+    review: Review = Review()
     supervisor: Supervisor = Supervisor()
     predictor: Predictor = Predictor()
     worktree: Worktree = Worktree()
