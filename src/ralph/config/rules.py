@@ -1,5 +1,6 @@
 """Settings for the rules that read an attempt's diff."""
 
+import re
 from typing import Annotated
 
 from msgspec import Meta
@@ -7,5 +8,43 @@ from msgspec import Meta
 from ralph.config.section import Section
 
 
+class Forbidden(Section, frozen=True):
+    pattern: Annotated[str, Meta(min_length=1, description="A regular expression that no added line may match.")]
+    paths: Annotated[
+        tuple[str, ...], Meta(description="Where it applies, as in .gitignore; by default everywhere.")
+    ] = ()
+    message: Annotated[str, Meta(description="Tells the agent what to do instead.")] = ""
+
+    def __post_init__(self) -> None:
+        _require_pattern(self.pattern)
+
+
 class Rules(Section, frozen=True):
     protected: Annotated[tuple[str, ...], Meta(description="Paths that no attempt may change, as in .gitignore.")] = ()
+    forbidden: Annotated[
+        tuple[str | Forbidden, ...],
+        Meta(description="Regular expressions that no added line may match, each alone or in a table."),
+    ] = ()
+    allow_secrets: Annotated[
+        tuple[str, ...], Meta(description="Regular expressions for values that only look like secrets.")
+    ] = ()
+    allow_secrets_in: Annotated[
+        tuple[str, ...], Meta(description="Paths that are not searched for secrets, as in .gitignore.")
+    ] = ()
+    allow_ignored: Annotated[
+        tuple[str, ...], Meta(description="Paths where git may ignore new source files, as in .gitignore.")
+    ] = ()
+
+    def __post_init__(self) -> None:
+        for pattern in (*self.forbidden, *self.allow_secrets):
+            if isinstance(pattern, str):
+                _require_pattern(pattern)
+
+
+def _require_pattern(pattern: str) -> None:
+    try:
+        matches_anything = re.search(pattern, "")
+    except re.error as error:
+        raise ValueError(f"`{pattern}` is not a regular expression ({error})") from error
+    if matches_anything:
+        raise ValueError(f"`{pattern}` matches empty text")

@@ -1,0 +1,39 @@
+"""The rules that read a change without running anything."""
+
+from collections.abc import Collection, Iterator
+
+from ralph.config import Config
+from ralph.journal.events import Finding
+from ralph.system import diff
+from ralph.system.checkout import Checkout
+from ralph.system.diff import Edit, renames
+from ralph.text import printable
+from ralph.verify.rules import added, paths, secrets
+from ralph.verify.rules.hidden import hidden_sources
+
+__all__ = ["check", "hidden_sources", "only_adds", "paths", "renamed_tests", "renames"]
+
+
+def check(checkout: Checkout, base: str, tree: str, config: Config, *, named: Collection[str]) -> list[Finding]:
+    """What is wrong with the change from `base`, the last verified tree. `named` holds the built-in gates in use."""
+    edits = diff.edits(checkout, base, tree)
+    return [
+        *secrets.check(checkout, edits, config.rules),
+        *_protected(checkout, edits, config),
+        *added.check(checkout, edits, config.rules, named),
+    ]
+
+
+def renamed_tests(checkout: Checkout, base: str, tree: str) -> dict[tuple[str, str], tuple[str, str]]:
+    return {}
+
+
+def only_adds(checkout: Checkout, base: str, tree: str) -> bool:
+    return False
+
+
+def _protected(checkout: Checkout, edits: list[Edit], config: Config) -> Iterator[Finding]:
+    is_protected = paths.matcher(checkout, config.rules.protected)
+    for path in dict.fromkeys(file.path for edit in edits for file in edit.sides if is_protected(file.path)):
+        cure = "Undo that: `[rules] protected` in ralph.toml lists it. If the task needs it, answer <Blocked>why</Blocked>."
+        yield Finding("protected", f"{printable(path)} is protected, and was changed.", cure)

@@ -1,0 +1,121 @@
+"""Rules about added lines: the user's forbidden patterns, `no_todo` and `no_allow`."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
+
+from msgspec import Struct
+
+from ralph.config.rules import Forbidden, Rules
+from ralph.journal.events import Finding
+from ralph.system.checkout import Checkout
+from ralph.system.diff import Edit, File
+from ralph.text import one_line
+from ralph.verify.rules import lexer, paths
+
+_TODO = re.compile(r"\b(?:TODO|FIXME)\b.*|(?:#|//|/\*|\*) *@?(?i:todo|fixme)(?:\(\w*\))?(?::.*|$)")
+_UNFINISHED = re.compile(r"\b(?:todo|unimplemented)! *[(\[{]")
+_SUPPRESSION = re.compile(
+    r"""(?x) \#!?\[\s*(?:cfg_attr\(.*,\s*)?(?:allow|expect)\s*\([^)]*\)? | @SuppressWarnings\b
+    | \#\s*(?: (?:(?:ruff|flake8):\s*)?(?i:noqa)\b(?::\s*\w+(?:,\s*\w+)*)? | (?:type|pyright|ty):\s*ignore\b(?:\[.*?\])?
+        | mypy:\s*(?:ignore-errors|disable-error-code) | (?:pylint:|rubocop:|shellcheck)\s*disable\b\S*
+        | nosec\b | pragma:\s*no\s*cover )
+    | (?://|/\*+|^\s*\*)\s*(?: @ts-(?:ignore|nocheck|expect-error) | (?:eslint|oxlint|tslint)[-:]disable\b[^*]*
+        | biome-ignore | (?:istanbul|c8|v8)\ ignore | (?i:nolint)\S* | lint:(?:file-)?ignore | \#nosec )"""
+)
+_NOT_WRITTEN_BY_HAND = re.compile(r"(?:^|/)(?:vendor|third_party)/|\.(?:jsonl?|lock|csv|svg|map|min\.js)$|-lock\.yaml$")
+_GENERATED = re.compile(r"(?i)@generated|\bgenerated\b.*\bdo not (?:edit|modify)")
+
+
+class Hit(Struct, frozen=True):
+    path: str
+    number: int
+    line: str
+    found: str
+
+
+Search = Callable[[File], Iterable[Hit]]
+
+
+def new_hits(edits: list[Edit], search: Search) -> Iterator[Hit]:
+    """What `search` finds now and did not before. A line that moved, or was edited around an old hit, adds none."""
+    searched = [(edit, list(search(edit.old) if edit.old else ())) for edit in edits]
+    gone = Counter(hit.line for _, hits in searched for hit in hits)
+    unmatched = []
+    for edit, before in searched:
+        here = Counter(hit.line for hit in before)
+        after = [
+            hit
+            for hit in (search(edit.new) if edit.new else ())
+            if not (_take(here, hit.line) and _take(gone, hit.line))
+        ]
+        unmatched.append((Counter(hit.found for hit in before if _take(here, hit.line)), after))
+    for edited, after in unmatched:
+        yield from (hit for hit in after if not _take(gone, hit.line) and not _take(edited, hit.found))
+
+
+def hits(file: File, pattern: re.Pattern[str], view: str | None = None) -> Iterator[Hit]:
+    """`view` is the file's text with parts blanked out."""
+    lines = (file.text or "").split("\n")
+    for index, line in enumerate(lines if view is None else view.split("\n")):
+        for match in pattern.finditer(line):
+            yield Hit(file.path, index + 1, lines[index].strip(), match[0].strip())
+
+
+def is_generated(text: str) -> bool:
+    return bool(_GENERATED.search(text[:1000]))
+
+
+def check(checkout: Checkout, edits: list[Edit], rules: Rules, named: Collection[str]) -> Iterator[Finding]:
+    for rule in rules.forbidden:
+        yield from _forbidden(checkout, edits, Forbidden(pattern=rule) if isinstance(rule, str) else rule)
+    if "no_todo" in named:
+        cure = "Do the work and remove the note, or add the rest to the plan as a task."
+        yield from (_finding("no_todo", hit, "unfinished work", cure) for hit in new_hits(edits, _todos))
+    if "no_allow" in named:
+        cure = "Fix what the tool reports, and remove the suppression."
+        yield from (_finding("no_allow", hit, "a suppression", cure) for hit in new_hits(edits, _suppressions))
+
+
+def _forbidden(checkout: Checkout, edits: list[Edit], rule: Forbidden) -> Iterator[Finding]:
+    pattern, is_listed = re.compile(rule.pattern), paths.matcher(checkout, rule.paths)
+    settings = checkout.relative("ralph.toml")  # it spells the pattern out
+
+    def search(file: File) -> Iterable[Hit]:
+        return hits(file, pattern) if file.path != settings and (not rule.paths or is_listed(file.path)) else ()
+
+    for hit in new_hits(edits, search):
+        cure = rule.message or "Write it another way: `[rules] forbidden` in ralph.toml bans this."
+        yield _finding("forbidden", hit, f"the forbidden pattern `{rule.pattern}`", cure)
+
+
+def _todos(file: File) -> Iterator[Hit]:
+    text, language = _code(file), paths.language(file.path)
+    if re.search("(?i)todo|fixme|unimplemented", text):
+        unquoted, code = lexer.without("string", text, language), lexer.without("comment", text, language).split("\n")
+        yield from (hit for hit in hits(file, _TODO, unquoted) if hit.found not in code[hit.number - 1])
+        if language == "rust":
+            yield from hits(file, _UNFINISHED, lexer.without("comment", unquoted, language))
+
+
+def _suppressions(file: File) -> Iterator[Hit]:
+    text = _code(file)
+    if any(map(_SUPPRESSION.search, text.split("\n"))):
+        yield from hits(file, _SUPPRESSION, lexer.without("string", text, paths.language(file.path)))
+
+
+def _code(file: File) -> str:
+    """Nothing for prose and data, which may well speak of such things, or for code that the agent did not write."""
+    foreign = paths.is_prose(file.path) or paths.is_fixture(file.path) or _NOT_WRITTEN_BY_HAND.search(file.path)
+    return "" if foreign or not file.text or is_generated(file.text) else file.text
+
+
+def _finding(check: str, hit: Hit, what: str, cure: str) -> Finding:
+    return Finding(check, f"{hit.path} adds {what}: {one_line(hit.line, 120)}", cure, f"{hit.path}:{hit.number}")
+
+
+def _take(counts: Counter[str], key: str) -> bool:
+    if not counts[key]:
+        return False
+    counts[key] -= 1
+    return True

@@ -1,0 +1,73 @@
+"""New source files that git ignores: the gates would see them, and the commit would lack them."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path, PurePosixPath
+
+from ralph.journal.events import Finding
+from ralph.system.checkout import Checkout
+from ralph.text import listing
+from ralph.verify.rules import paths
+from ralph.verify.rules.added import is_generated
+
+_OUTPUT_FOLDER = re.compile(
+    r"\..*|_.*|.*\.egg-info|.*(?:cache|coverage|report)s?|node_modules|bower_components|site-packages|vendor|deps|venv"
+    r"|(?:build|dist|out|output|target|cmake-build)(?:-.*)?|obj|site|htmlcov|gen|generated|storybook-static|test-results|te?mp"
+)
+_OUTPUT_FILE = re.compile(
+    r"\..*|_version\.py|.*_pb2(?:_grpc)?\.pyi?|.*\.(?:d\.[cm]?ts|min\.js|bundle\.js|pb\.go|gen\.\w+)"
+)
+_OUTPUT_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", ".git")
+_COMPILED_TO_JAVASCRIPT = (".ts", ".tsx", ".mts", ".cts", ".jsx", ".coffee")
+
+
+def hidden_sources(checkout: Checkout, ignored_before: Collection[str], allowed: Collection[str] = ()) -> list[Finding]:
+    """`ignored_before` is `checkout.ignored()` from the start of the task; `allowed` is `[rules] allow_ignored`."""
+    before, is_allowed = set(ignored_before), paths.matcher(checkout, list(allowed))
+    entries = [entry for entry in checkout.ignored() if not _within(entry, before)]
+    found = {path for entry in entries for path in _sources(checkout.root, entry) if not _within(path, before)}
+    found = {path for path in found if not is_allowed(path) and not checkout.is_foreign(path)}
+    if not found or not (hidden := sorted(found - _built(checkout, found))):
+        return []
+    cure = (
+        "They would be missing from the commit. `git check-ignore -v FILE` names the rule: narrow it, or move the "
+        "files. Delete them if they are scratch work. The user can list build output in `[rules] allow_ignored`."
+    )
+    return [Finding("ignored", f"Git ignores new source files: {listing(hidden)}", cure)]
+
+
+def _within(path: str, entries: set[str]) -> bool:
+    return path in entries or any(f"{folder}/" in entries for folder in PurePosixPath(path).parents)
+
+
+def _sources(root: Path, entry: str) -> Iterator[str]:
+    file = root / entry
+    if not entry.endswith("/"):
+        in_output = any(
+            folder.name in ("node_modules", "target") or _is_marked(root / folder)
+            for folder in Path(entry).parents[:-1]
+        )
+        if paths.is_source(entry) and not in_output and not _OUTPUT_FILE.fullmatch(file.name) and _is_written(file):
+            yield entry
+    elif not _OUTPUT_FOLDER.fullmatch(file.name) and not _is_marked(file) and os.access(file, os.R_OK | os.X_OK):
+        for child in file.iterdir():
+            yield from _sources(root, entry + child.name + ("/" if child.is_dir() and not child.is_symlink() else ""))
+
+
+def _is_marked(folder: Path) -> bool:
+    return any(os.path.lexists(folder / mark) for mark in _OUTPUT_MARKS)
+
+
+def _is_written(file: Path) -> bool:
+    if not file.is_file() or not os.access(file, os.R_OK):
+        return False
+    with file.open(errors="replace") as stream:
+        return not is_generated(stream.read(1000))
+
+
+def _built(checkout: Checkout, found: set[str]) -> set[str]:
+    """Those that a compiler made of a tracked file with the same name, as `tsc` makes lib/a.js of src/a.ts."""
+    tracked = map(PurePosixPath, checkout.git.fields("ls-tree", "-r", "-z", "--name-only", checkout.indexed()))
+    stems = {file.stem for file in tracked if file.suffix in _COMPILED_TO_JAVASCRIPT}
+    return {path for path in found if path.endswith("js") and PurePosixPath(path).stem in stems}
