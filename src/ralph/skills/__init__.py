@@ -44,10 +44,6 @@ def installed_folder() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "skills"
 
 
-def bundled(name: str) -> Skill:
-    return read(BUNDLED / name)
-
-
 def read(folder: Path) -> Skill:
     path = folder / FILE
     if path.stat().st_size > SIZE_LIMIT:
