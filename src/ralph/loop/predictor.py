@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import pairwise, takewhile
 
+from ralph.journal import predictions
 from ralph.journal.events import AttemptEnded, Tuned
 from ralph.journal.store import Journal
 
-HIGH = 60
+HIGH = predictions.HIGH
 WINDOW = 10
 LEVELS = {"low": 0, "medium": 30, "high": HIGH, "critical": 80}
 FACTORS = ("commit_gap", "file_churn", "error_repeat", "test_stagnation", "mode_oscillation", "warning_growth")

@@ -1,0 +1,248 @@
+"""Runs in figures. The structs here are the JSON of `ralph analytics`: add fields, and rename nothing."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any, get_args
+
+import msgspec
+from msgspec import Struct
+
+from ralph.journal import events as e
+from ralph.journal.predictions import settled
+from ralph.journal.store import E, Journal, Record
+
+# The names that these events have in other tools' logs, and so in the output of `flat` and in `analytics log`.
+_NAMES: dict[type[e.Event], str] = {
+    e.RunStarted: "session_start",
+    e.IterationStarted: "iteration",
+    e.Predicted: "prediction",
+    e.RunStopped: "session_end",
+}
+
+
+class Run:
+    """The records under one run's id, however often it was resumed."""
+
+    def __init__(self, id: str, records: list[Record[e.Event]]) -> None:
+        self.id = id
+        self.records = records
+        self._by_kind: dict[type[e.Event], list[Record[Any]]] = defaultdict(list)
+        for record in records:
+            self._by_kind[type(record.event)].append(record)
+        self.stretches = _stretches(records)
+        self.start = next(iter(self.events(e.RunStarted)), None)
+        last = self.stretches[-1][-1].event
+        self.stop = last if isinstance(last, e.RunStopped) else None
+        self.seconds = sum(stretch[-1].at - stretch[0].at for stretch in self.stretches)
+
+    def of(self, kind: type[E]) -> list[Record[E]]:
+        return self._by_kind[kind]
+
+    def events(self, kind: type[E]) -> list[E]:
+        return [record.event for record in self.of(kind)]
+
+
+class Session(Struct, frozen=True):
+    session_id: str
+    started_at: datetime
+    ended_at: datetime | None
+    command: str | None
+    mode: str | None
+    stop_reason: str | None
+    duration_minutes: float
+    iterations: int
+    attempts: int
+    refused_attempts: int
+    stagnations: int
+    errors: int
+    docs_drift_events: int
+    tasks_done: int
+    tasks_blocked: int
+    predictor_accuracy: float | None
+    gate_runs: int
+    gates_passed: int
+    total_gate_execution_ms: int
+    tokens: int
+    cost_usd: float | None
+
+
+class Aggregate(Struct, frozen=True):
+    total_sessions: int
+    success_rate: float | None  # of sessions with no error
+    total_duration_minutes: float
+    mean_duration_minutes: float | None
+    total_iterations: int
+    total_attempts: int
+    refused_attempts: int
+    total_stagnations: int
+    total_errors: int
+    total_docs_drift_events: int
+    tasks_done: int
+    evidence: dict[str, int]
+    gate_runs: int
+    gates_passed: int
+    gates_failed: int
+    gate_pass_rate: float | None
+    total_gate_execution_ms: int
+    tokens: int
+    cost_usd: float | None
+
+
+class Spending(Struct, frozen=True):
+    calls: int
+    unpriced_calls: int  # the agent reported no cost and no prices are set, so `cost_usd` leaves them out
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    cost_usd: float | None
+
+
+class Costs(Struct, frozen=True, omit_defaults=True):
+    total: Spending
+    by_model: dict[str, Spending]
+    by_role: dict[str, Spending]
+    by_session: dict[str, Spending] | None = None
+
+
+def runs(journal: Journal, last: int | None = None) -> list[Run]:
+    """Since analytics were last cleared, with the one that started or resumed last at the end."""
+    after = cleared.seq if (cleared := journal.latest(e.AnalyticsCleared)) else 0
+    newest_first = journal.query(
+        "SELECT run FROM events WHERE kind IN ('RunStarted', 'Logged') AND seq > ? GROUP BY run"
+        " ORDER BY coalesce(max(seq) FILTER (WHERE kind = 'RunStarted'), min(seq)) DESC",
+        after,
+    )
+    found = ((id, journal.read(run=id, after=after)) for (id,) in reversed(newest_first[:last]))
+    return [Run(id, records) for id, records in found if records]
+
+
+def session(run: Run) -> Session:
+    attempts = run.events(e.AttemptEnded)
+    gates = [gate for gate in run.events(e.GateRan) if gate.status != "not_applicable"]
+    predictions = list(settled(run.records))
+    usage = sum((call.usage for call in run.events(e.CallEnded)), e.Usage())
+    logged = Counter(event.name for event in run.events(e.Logged))
+    failed_calls = sum(bool(call.failure) for call in run.events(e.CallEnded))
+    ended = run.stop or (not run.start and logged["session_end"])
+    return Session(
+        session_id=run.id,
+        started_at=moment(run.records[0].at),
+        ended_at=moment(run.stretches[-1][-1].at) if ended else None,
+        command=run.start.command if run.start else None,
+        mode=run.start.phase if run.start else _logged_mode(run),
+        stop_reason=run.stop.reason if run.stop else None,
+        duration_minutes=round(run.seconds / 60, 3),
+        iterations=len({event.number for event in run.events(e.IterationStarted)}) + logged["iteration"],
+        attempts=len(attempts),
+        refused_attempts=sum(attempt.outcome == "refused" for attempt in attempts),
+        stagnations=sum(not attempt.progress for attempt in attempts) + logged["stagnation"],
+        errors=(failed_calls or int(bool(run.stop and run.stop.exit_code == 1))) + logged["iteration_error"],
+        docs_drift_events=logged["docs_drift_detected"],
+        tasks_done=len(run.of(e.Landed)),
+        tasks_blocked=len({event.task for event in run.events(e.Blocked)}),
+        predictor_accuracy=share(sum(each.correct for each in predictions), len(predictions)),
+        gate_runs=len(gates),
+        gates_passed=sum(gate.status == "passed" for gate in gates),
+        total_gate_execution_ms=round(1000 * sum(gate.seconds for gate in gates)),
+        tokens=usage.tokens,
+        cost_usd=usage.cost,
+    )
+
+
+def aggregate(runs: Sequence[Run]) -> Aggregate:
+    sessions = [session(run) for run in runs]
+    evidence = Counter(landed.evidence for run in runs for landed in run.events(e.Landed))
+
+    def total(field: str) -> Any:
+        return sum(getattr(each, field) for each in sessions)
+
+    return Aggregate(
+        total_sessions=len(sessions),
+        success_rate=share(sum(not each.errors for each in sessions), len(sessions)),
+        total_duration_minutes=round(total("duration_minutes"), 3),
+        mean_duration_minutes=share(total("duration_minutes"), len(sessions)),
+        total_iterations=total("iterations"),
+        total_attempts=total("attempts"),
+        refused_attempts=total("refused_attempts"),
+        total_stagnations=total("stagnations"),
+        total_errors=total("errors"),
+        total_docs_drift_events=total("docs_drift_events"),
+        tasks_done=total("tasks_done"),
+        evidence={kind: evidence[kind] for kind in get_args(e.Evidence)},
+        gate_runs=total("gate_runs"),
+        gates_passed=total("gates_passed"),
+        gates_failed=total("gate_runs") - total("gates_passed"),
+        gate_pass_rate=share(total("gates_passed"), total("gate_runs")),
+        total_gate_execution_ms=total("total_gate_execution_ms"),
+        tokens=total("tokens"),
+        cost_usd=sum((e.Usage(cost=each.cost_usd) for each in sessions), e.Usage()).cost,
+    )
+
+
+def costs(runs: Sequence[Run], *, by_session: bool = False) -> Costs:
+    calls = [call for run in runs for call in run.events(e.CallEnded)]
+
+    def grouped(key: Callable[[e.CallEnded], str]) -> dict[str, Spending]:
+        groups = defaultdict(list)
+        for call in calls:
+            groups[key(call)].append(call)
+        return {name: spending(groups[name]) for name in sorted(groups)}
+
+    return Costs(
+        spending(calls),
+        grouped(lambda call: f"{call.agent} {call.model}".strip()),
+        grouped(lambda call: call.role),
+        {run.id: spending(run.events(e.CallEnded)) for run in reversed(runs)} if by_session else None,
+    )
+
+
+def spending(calls: Sequence[e.CallEnded]) -> Spending:
+    usage = sum((call.usage for call in calls), e.Usage())
+    unpriced = sum(call.usage.cost is None and (call.usage.tokens > 0 or not call.failure) for call in calls)
+    return Spending(len(calls), unpriced, usage.input, usage.output, usage.cache_read, usage.cache_write, usage.cost)
+
+
+def flat(records: Iterable[Record[e.Event]]) -> Iterator[dict[str, object]]:
+    """Each event as one object with `session`, `event` and `ts` beside its own fields."""
+    for record in records:
+        event = record.event
+        logged = isinstance(event, e.Logged)
+        name, fields = (event.name, event.data) if logged else (_name(type(event)), msgspec.to_builtins(event))
+        head = {"session": record.run, "event": name, "ts": moment(record.at)}
+        yield head | fields | head
+
+
+def moment(at: float) -> datetime:
+    return datetime.fromtimestamp(int(at), UTC)
+
+
+def share(part: float, whole: float) -> float | None:
+    return round(part / whole, 4) if whole else None
+
+
+def _stretches(records: list[Record[e.Event]]) -> list[list[Record[e.Event]]]:
+    """From each start to its stop or, after a crash, to the last thing that Ralph itself wrote."""
+    stretches: list[list[Record[e.Event]]] = []
+    running = False
+    for record in records:
+        kind = type(record.event)
+        if kind is e.RunStarted:
+            stretches.append([record])
+        elif running and kind not in (e.Logged, e.Steered, e.TaskDecided):
+            stretches[-1].append(record)
+        running = kind is e.RunStarted or (running and kind is not e.RunStopped)
+    return stretches or [records]
+
+
+def _logged_mode(run: Run) -> str | None:
+    starts = (event.data for event in run.events(e.Logged) if event.name == "session_start")
+    return next((str(data["mode"]) for data in starts if "mode" in data), None)
+
+
+@cache
+def _name(kind: type[e.Event]) -> str:
+    return _NAMES.get(kind) or re.sub(r"\B([A-Z])", r"_\1", kind.__name__).lower()
