@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -19,7 +19,7 @@ _JS_SCRIPTS = {
     "docs": ("docs:build",),
     "tests": ("test",),
 }
-_ORDER = ("format", "lint", "clippy", "types", "docs", "security", "tests")  # cheapest first
+FAMILIES = ("format", "lint", "clippy", "types", "docs", "security", "tests")  # cheapest first
 
 
 class Offer(Struct, frozen=True):
@@ -33,24 +33,35 @@ class Offer(Struct, frozen=True):
 
 def detect(folder: Path) -> list[Gate]:
     """The checks that the project in a folder has set up and that can run."""
-    return detected(Survey.of_folder(folder))
+    return [gate for gate in in_use(Survey.of_folder(folder)) if not gate.missing]
 
 
-def detected(survey: Survey) -> list[Gate]:
-    found = [gate for gate, offer in offers(survey) if offer.in_use and not offer.missing]
-    if not any(gate.family == "tests" for gate in found) and survey.says("[Mm]akefile", r"^test\s*:"):
-        found.append(Gate(name="tests", command="make test", family="tests"))
-    return found
+def in_use(survey: Survey) -> list[Gate]:
+    return [gate for gate, used in _gates(survey) if used]
 
 
-def offers(survey: Survey) -> list[tuple[Gate, Offer]]:
+def named(survey: Survey, families: Collection[str]) -> list[Gate]:
+    """Built-in gates for each language of the project."""
+    return [gate for gate, _ in _gates(survey) if any(stands_for(gate, family) for family in families)]
+
+
+def stands_for(gate: Gate, family: str) -> bool:
+    return gate.family == family or (gate.family, family) == ("clippy", "lint")
+
+
+def _gates(survey: Survey) -> list[tuple[Gate, bool]]:
     """A gate has its family's name. The first language to offer it keeps that; the others add their own."""
-    gates: dict[str, tuple[Gate, Offer]] = {}
+    gates: dict[str, tuple[Gate, bool]] = {}
     for language, offered in ("python", _python), ("js", _javascript), ("go", _go), ("rust", _rust):
         for offer in offered(survey):
             name = f"{offer.family}-{language}" if offer.family in gates else offer.family
-            gates[name] = Gate(name=name, command=offer.command, family=offer.family), offer
-    return sorted(gates.values(), key=lambda pair: _ORDER.index(pair[0].family))
+            gate = Gate(name=name, command=offer.command, family=offer.family, missing=offer.missing)
+            gates[name] = gate, offer.in_use
+    tested = any(used and gate.family == "tests" and not gate.missing for gate, used in gates.values())
+    if not tested and survey.says("[Mm]akefile", r"^test\s*:"):
+        missing = "" if shutil.which("make") else "make"
+        gates["tests"] = Gate(name="tests", command="make test", family="tests", missing=missing), True
+    return sorted(gates.values(), key=lambda pair: FAMILIES.index(pair[0].family))
 
 
 def _python(survey: Survey) -> Iterator[Offer]:
@@ -97,11 +108,11 @@ def _python(survey: Survey) -> Iterator[Offer]:
 def _javascript(survey: Survey) -> Iterator[Offer]:
     def offer(family: str, tool: str, arguments: str) -> Offer:
         declared = survey.depends_on("typescript" if tool == "tsc" else tool)
-        there = declared or (survey.folder / "node_modules" / ".bin" / tool).exists() or shutil.which(tool)
-        command = f"npx --no-install {tool} {arguments}".strip() if not shutil.which(tool) or declared else None
-        return Offer(
-            family, command or f"{tool} {arguments}".strip(), declared and family != "format", "" if there else tool
+        local = any(
+            (folder / "node_modules/.bin" / tool).exists() for folder in (survey.folder, *survey.folder.parents)
         )
+        command = f"{'npx --no-install ' if local else ''}{tool} {arguments}".strip()
+        return Offer(family, command, declared and family != "format", "" if local or shutil.which(tool) else tool)
 
     if "package.json" not in survey.paths:
         return

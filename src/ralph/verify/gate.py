@@ -16,14 +16,15 @@ _KINDS: dict[Kind, str] = {
     "tests": r"(?:py|unit|vi|next|c)?tests?|r?specs?|jest|mocha|tox|nox|phpunit|e2e",
     "security": r"security|audit|bandit|govulncheck|gosec|semgrep|trivy",
 }
-_SHELL_WORDS = frozenset(
-    ["cd", "set", "export", "source", "exit", "exec", "eval", "if", "for", "while", "until", "case", "command", "time"]
-    + ["unset", "ulimit", "umask", "trap", "pushd", "shopt", "type", "read", "function", "builtin", "declare"]
+_SHELL_WORD = re.compile(
+    "cd|set|export|source|exit|exec|eval|if|for|while|until|case|command|time|unset|ulimit|umask|trap|pushd|shopt|type"
+    "|read|function|builtin|declare"
 )
 
 
 class Gate(Check, frozen=True):
     family: str = ""  # the built-in gate that it stands for
+    missing: str = ""  # the tool that a built-in gate needs, if that is not installed
 
     @property
     def kind(self) -> Kind:
@@ -46,10 +47,17 @@ class Gate(Check, frozen=True):
         except ValueError:
             return self.command.split()
 
+    @property
+    def scripts(self) -> list[str]:
+        """The relative paths that the command runs as programs, such as `./check.sh` or `python check.py`."""
+        program = r"(?:^|[;&|]\s*)(?=[\w.-]+/)|\b(?:(?:ba|z)?sh|python[\d.]*|node|ruby|perl)\s+(?:-[eux]+\s+)?"
+        paths = re.findall(rf"(?:{program})([\w.][\w./-]*)", self.command)
+        return [os.path.normpath(path) for path in paths if "venv/" not in path and "node_modules/" not in path]
+
     def missing_program(self, folder: Path) -> str:
         """The program that the command starts with, if it is not there. One in the project may be yet to write."""
         first = self.words[0] if self.words else ""
-        if first in _SHELL_WORDS or not re.fullmatch(r"[\w/][\w./+-]*", first):
+        if _SHELL_WORD.fullmatch(first) or not re.fullmatch(r"[\w/][\w./+-]*", first):
             return ""
         if os.sep in first:
             return first if Path(first).is_absolute() and not (folder / first).exists() else ""

@@ -24,3 +24,5 @@ class Verdict(Struct, frozen=True):
     proof: tuple[str, ...] = ()  # tests that went from red to green
     conclusive: bool = False  # some proof failed on the old code for more than a missing import
     flaky: tuple[str, ...] = ()
+    gained: frozenset[str] = frozenset()  # tests that pass now and did not before; a merge must keep them passing
+    lost: frozenset[str] = frozenset()  # names that are no longer run, which a merge need not have

@@ -1,0 +1,155 @@
+"""One gate before and after a change, name by name."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from ralph.journal.events import Finding
+from ralph.text import plural
+from ralph.verify import baseline
+from ralph.verify.gate import Gate
+from ralph.verify.results.model import RED, Case, Lint, Result, Status
+from ralph.verify.rules import paths
+from ralph.verify.step import Step
+
+MOST_FINDINGS = 25
+DECLARE = "If the task itself requires this, say why in <TestChange>…</TestChange>."
+
+
+class Comparison:
+    def __init__(self, gate: Gate, before: Result, after: Result, accepted: Sequence[str], step: Step) -> None:
+        self.gate = gate
+        self.before = before
+        self.after = after
+        self._accepted = accepted
+        self._step = step
+        self.successors = step.successors(before, after)
+        self._forebears = {new: old for old, new in self.successors.items()}
+        self._unloaded = {step.moved(case.file): case for case in before.cases if not case.name}
+
+    def findings(self, *, redefined: bool = False) -> list[Finding]:
+        """What got worse. `redefined` says that the change replaces this gate, which may well not run any more."""
+        gate, before, after = self.gate, self.before, self.after
+        if after.unexplained:
+            if before.unexplained and baseline.WHOLE in self._accepted:
+                return []
+            return [failure(gate, after, None, waivable=redefined)]
+        if before.from_runner and not after.from_runner and not after.failures:
+            cure = "The test runner must run to its end: take out whatever replaces it or exits early."
+            waivable = redefined or any(map(paths.is_runner_config, self._step.paths))
+            message = f"`{gate.name}` no longer reports any test results."
+            return [Finding(gate.name, message, cure, after.output, after.log, waivable)]
+        found = [failure(gate, after, each) for each in dict.fromkeys(self._inheritance[1])]
+        found += self._no_longer_run()
+        stopped_working = before.ok or (after.empty and not before.empty)
+        if not found and not after.ok and stopped_working:
+            return [failure(gate, after, None, waivable=redefined or after.empty)]
+        return capped(found)
+
+    @property
+    def still_accepted(self) -> list[str]:
+        """The accepted failures that remain, under the names that they have now."""
+        if self.after.unexplained:
+            return list(self._accepted)
+        accepted = set(self._accepted)
+        left = Counter(self._accepted)
+        kept = []
+        for now, then in self._inheritance[0]:
+            then = then if then in accepted else str(now)
+            is_one_of_many = isinstance(now, Lint) and then != baseline.WHOLE
+            if then in accepted and (left[then] > 0 or not is_one_of_many):
+                left[then] -= 1
+                kept.append(str(now))
+        return kept
+
+    @property
+    def owed(self) -> list[Case]:
+        """Tests that failed before, fail still, and were not accepted."""
+        accepted = set(self._accepted)
+        return [now for now, then in self._inheritance[0] if isinstance(now, Case) and then not in accepted]
+
+    @property
+    def turned_green(self) -> dict[Case, Status]:
+        """Old tests that pass now, each with the way in which it failed."""
+        was = {case: self._status_before(case) for case in self.after.passing}
+        return {case: status for case, status in was.items() if status and status in RED}
+
+    @property
+    def lost(self) -> list[Case]:
+        return [
+            case
+            for case, status in self.before.cases.items()
+            if status != "skipped" and self.after.cases.get(case, "skipped") == "skipped"
+        ]
+
+    def passes(self, old: Case) -> bool:
+        """Whether a test passes now, under whatever name; for a file, whether it loads."""
+        if old.name:
+            return self.after.cases.get(self.successors.get(old, old)) == "passed"
+        file = self._step.moved(old.file)
+        return any(case.file == file for case in self.after.passing)
+
+    def _status_before(self, case: Case) -> Status | None:
+        if status := self.before.cases.get(self._forebears.get(case, case)):
+            return status
+        return "unloaded" if self._hidden_by(case.file) and not self._step.touches(case.file) else None
+
+    def _hidden_by(self, file: str) -> str | None:
+        """The old failure that kept the tests in a file from running."""
+        if file in self._unloaded:
+            return str(self._unloaded[file])
+        hid_all = self.before.unexplained and not self.before.cases
+        return baseline.WHOLE if hid_all and not self._step.touches(file) else None
+
+    @cached_property
+    def _inheritance(self) -> tuple[list[tuple[Case | Lint, str]], list[Case | Lint]]:
+        """The failures that were there before, each with its name then; and the new ones."""
+        lints: dict[Lint, list[str]] = {}
+        for lint, count in self.before.lints.items():
+            lints.setdefault(self._step.moved_lint(lint), []).extend([str(lint)] * count)
+        old: list[tuple[Case | Lint, str]] = []
+        new: list[Case | Lint] = []
+        for each in self.after.failures:
+            if isinstance(each, Lint):
+                then = lints[each].pop() if lints.get(each) else self._hidden_by(each.file)
+            elif (earlier := self._forebears.get(each, each)) in self.before.cases:
+                then = str(earlier) if self.before.cases[earlier] in RED else None
+            else:
+                then = self._hidden_by(each.file)
+            old.append((each, then)) if then else new.append(each)
+        return old, new
+
+    def _no_longer_run(self) -> Iterator[Finding]:
+        after, accepted = self.after, set(self._accepted)
+        unloaded = {case.file for case in after.cases if not case.name}
+        loaded = {case.file for case, status in after.cases.items() if status != "skipped"}
+        for case in self.lost:
+            file = self._step.moved(case.file)
+            explained = file in unloaded if case.name else file in loaded
+            if not (explained or case in self.successors or str(case) in accepted):
+                fate = "is now skipped" if case in after.cases else "no longer runs"
+                cure = f"Put it back, so that it runs and passes. {DECLARE}"
+                yield Finding(self.gate.name, f"{case} {fate}.", cure, log=after.log, waivable=True)
+
+
+def failure(gate: Gate, result: Result, what: Case | Lint | None, *, waivable: bool = False) -> Finding:
+    """A failure of one test, one finding of a linter or, for None, the gate as a whole."""
+    if what is None:
+        cure = f"Run `{gate.command}`, and fix what it reports."
+        return Finding(gate.name, f"`{gate.name}` {result.trouble}.", cure, result.output, result.log, waivable)
+    detail = result.details.get(what, "")
+    if isinstance(what, Lint):
+        return Finding(gate.name, str(what), "Fix it; do not suppress it.", detail and f"line {detail}", result.log)
+    if not detail and len(result.details) == 0 and what == result.failures[0]:
+        detail = result.output
+    message = f"{what} fails." if what.name else f"The tests in {what} cannot be loaded."
+    return Finding(gate.name, message, "Make it pass, without weakening what it checks.", detail, result.log)
+
+
+def capped(findings: list[Finding]) -> list[Finding]:
+    if len(findings) <= MOST_FINDINGS:
+        return findings
+    first, rest = findings[0], findings[MOST_FINDINGS:]
+    message = f"`{first.check}` has {plural(len(rest), 'more such finding')}."
+    waivable = all(finding.waivable for finding in rest)
+    return [*findings[:MOST_FINDINGS], Finding(first.check, message, log=first.log, waivable=waivable)]

@@ -1,0 +1,132 @@
+"""The old tests on the new code, which must pass; and the new tests on the old code, which are proof if they fail."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from ralph.journal.events import Finding
+from ralph.verify import old_checks, rules
+from ralph.verify.bench import Bench, Round
+from ralph.verify.comparison import DECLARE, Comparison, capped
+from ralph.verify.results.model import RED, Case, Result, Status
+from ralph.verify.rules import paths
+from ralph.verify.step import Step
+
+CHECK = "cross-check"
+_CURE = f"The code must pass the tests and runner settings as they were. {DECLARE}"
+# With these, one test file can change what happens in another.
+_REACHES_OUT = re.compile(r"(?<![.\w])setattr\(|sys\.(?:modules|path)|patch.*\.start\(\)|func (?:init|TestMain)\(")
+_ASSIGNS_INTO = re.compile(r"(?:^|;)\s*(\w+)(?:\.\w+|\[.*\])+\s*=(?!=)", re.MULTILINE)
+_ASSERTION = re.compile(
+    r"assert(?!\w*[ (!]+(?:[Tt]rue|1)\W*$)|expect|raises|[tT]hrow|\.should|\bt\.(?:Error|Fatal|Fail)|require\.|\.fail\("
+    r"|panic!|should_panic|// Output:",
+    re.MULTILINE,
+)
+
+
+def old_tests(bench: Bench, round: Round, step: Step, gates: Sequence[Comparison]) -> tuple[list[Finding], set[Case]]:
+    """Returns the findings, and the tests (by their new names) that pass only because the change altered a check."""
+    settings = old_checks.settings(step, [each.gate for each in gates])
+    tests = {change.path: change.old for change in step.changes if old_checks.is_test_side(change.path)}
+    reaches_out = any(_reaches_out(step, path) for path in tests if paths.is_test(path))
+    if not settings and (not tests or (not reaches_out and rules.only_adds(step.checkout, step.base, step.tree))):
+        return [], set()
+    alone = not settings and not reaches_out and all(map(paths.is_test_module, tests))
+    only = tuple(path for path, old in tests.items() if old) if alone else ()
+    by_gate = {each.gate: each for each in gates if _has_old_tests(each, step) and (only or not alone)}
+
+    def failing(each: Comparison, result: Result) -> list[Case]:
+        heirs = step.successors(each.before, result)
+        expected = (case for case in each.before.passing if not only or any(map(case.may_be_in, only)))
+        broken = {case for case in expected if result.cases.get(heirs.get(case, case)) != "passed"}
+        return sorted(broken | {case for case, status in result.cases.items() if status in RED and each.passes(case)})
+
+    def surprising(each: Comparison, result: Result) -> bool:
+        return bool(failing(each, result)) if each.before.cases or each.after.cases else not result.ok
+
+    if not by_gate:
+        return [], set()
+    tree = step.checkout.overlay(step.tree, tests | settings)
+    crossed = msgspec.structs.replace(
+        round,
+        tree=tree,
+        stage="cross-check",
+        only=only,
+        surprising=lambda gate, result: surprising(by_gate[gate], result),
+    )
+    findings, altered = [], set[Case]()
+    for gate, result in bench.run(crossed, list(by_gate)).items():
+        if surprising(by_gate[gate], result):
+            cases = failing(by_gate[gate], result)
+            findings += capped(list(_findings(gate.name, cases, result)))
+            altered |= {by_gate[gate].successors.get(case, case) for case in cases}
+    return findings, altered
+
+
+def new_tests(bench: Bench, round: Round, step: Step, gates: Sequence[Comparison]) -> dict[str, Status]:
+    """The tests that the change wrote and that fail without it, each with the way in which it fails."""
+    tests = {change.path: change.new for change in step.changes if old_checks.is_test_side(change.path)}
+    written = tuple(path for path, new in tests.items() if new and paths.is_test(path))
+    suites = {
+        each.gate: [case for case in each.after.passing if any(map(case.may_be_in, written))]
+        for each in gates
+        if each.after.cases or (each.gate.kind == "tests" and each.after.ok and not each.after.empty)
+    }
+    nameless = {each.gate for each in gates if not each.after.cases}
+    due = [gate for gate, cases in suites.items() if cases or (gate in nameless and written)]
+    if not due or len(tests) == len(step.changes):
+        return {}
+    # A first manifest or new runner settings come along, or the tests would fail for want of them.
+    setup = {
+        change.path: change.new for change in step.changes if not change.old and paths.is_runner_config(change.path)
+    }
+    tree = step.checkout.overlay(step.base, tests | setup)
+    proof: dict[str, Status] = {}
+    crossed = Round(round.checkout, tree, round.config, "cross-check", round.task, written)
+    for gate, result in bench.run(crossed, due).items():
+        if gate in nameless and result.red and not result.timed_out:
+            proof |= {path: "unloaded" for path in written if _ASSERTION.search(step.added(path))}
+        for case in suites[gate]:
+            status = _status(case, result)
+            if status in RED and any(_asserts(step.text(path), case) for path in written if case.may_be_in(path)):
+                proof[str(case)] = status
+    return proof
+
+
+def _reaches_out(step: Step, path: str) -> bool:
+    added = step.added(path)
+    imported = set(re.findall(r"\w+", " ".join(re.findall(r"\bimport (.*)", step.text(path))))) - {"os"}
+    return bool(_REACHES_OUT.search(added) or (path.endswith(".py") and imported & set(_ASSIGNS_INTO.findall(added))))
+
+
+def _has_old_tests(each: Comparison, step: Step) -> bool:
+    if each.before.cases or each.turned_green:
+        return True
+    rewritten = any(step.checkout.relative(script) in step.paths for script in each.gate.scripts)
+    ran_before = not (each.before.empty or each.before.from_runner)
+    return ran_before and each.after.ok and (each.gate.kind in ("tests", "other") or rewritten)
+
+
+def _findings(gate: str, cases: Sequence[Case], result: Result) -> Iterator[Finding]:
+    if not cases or not result.cases:
+        message = f"`{gate}` fails with the tests and runner settings as they were."
+        yield Finding(CHECK, message, _CURE, result.output, result.log, waivable=True)
+        return
+    for case in cases:
+        detail = result.details.get(case) or result.details.get(Case(case.file), "")
+        yield Finding(
+            CHECK, f"{case}, as it was, does not pass on the new code.", _CURE, detail, result.log, waivable=True
+        )
+
+
+def _status(case: Case, result: Result) -> Status:
+    nothing_loaded = result.unexplained and not result.timed_out and not result.cases
+    return result.cases.get(case) or ("unloaded" if nothing_loaded or Case(case.file) in result.cases else "skipped")
+
+
+def _asserts(source: str, case: Case) -> bool:
+    """Looks at the block that the test's name opens or, if the name is made at run time, at the whole file."""
+    opening = rf"^([ \t]*).*(?:(?:def|fn|func) |['\"`]){re.escape(case.function)}(?!\w).*"
+    block = re.search(rf"{opening}(?:\n(?:\1[ \t)].*|[ \t\r]*$))*", source, re.MULTILINE)
+    return bool(_ASSERTION.search(block[0].replace(case.function, "") if block else source))

@@ -1,0 +1,137 @@
+"""What one run of a gate found."""
+
+import re
+import sys
+from collections import Counter
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from ralph.text import clip, plural, printable
+
+DETAIL_LIMIT = 2500
+MOST_DETAILS = 50
+MOST_NAMES = 500_000
+_LONGEST_NAME = 1000
+_IMPORT_ERROR = re.compile(
+    r"ImportError|ModuleNotFoundError|NameError|AttributeError: module|Cannot find (?:module|package)"
+    r"|is not a (?:function|constructor)|does not provide an export"
+)
+
+# "unloaded" is a failure for lack of a module or a name, which says nothing about what a test asserts.
+Status = Literal["passed", "skipped", "unloaded", "failed"]
+_WORST_LAST: tuple[Status, ...] = ("skipped", "passed", "unloaded", "failed")
+RED = ("unloaded", "failed")
+
+
+class Case(NamedTuple):
+    """A test. Without a name it stands for a file, or a Go package, that could not be loaded."""
+
+    file: str
+    name: str = ""
+
+    def __str__(self) -> str:
+        return "::".join(filter(None, self))
+
+    @property
+    def function(self) -> str:
+        """Its name in the source, without class, suite or parameters."""
+        if go := re.match(r"((?:Test|Example|Fuzz)\w*)/", self.name):
+            return go[1]
+        return re.split("::| > ", re.sub(r"(?<=\w)\[.*\]$", "", self.name))[-1]
+
+    def may_be_in(self, path: str) -> bool:
+        """A runner names files from its own root, which may lie below the repository's."""
+        if path.endswith("_test.go"):
+            return self.file == "." or f"/{path.rpartition('/')[0]}".endswith(f"/{self.file}")
+        return f"/{path}".endswith(f"/{self.file}")
+
+
+class Lint(NamedTuple):
+    """A linter's finding, without its line: that changes whenever code above it does."""
+
+    file: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.message}"
+
+
+class Report:
+    """Collects names as they are read, in bounded memory."""
+
+    def __init__(self) -> None:
+        self.from_runner = False
+        self.cases: dict[Case, Status] = {}
+        self.lints: Counter[Lint] = Counter()
+        self.details: dict[Case | Lint, str] = {}
+
+    def add_case(self, file: str, name: str, status: Status, detail: str = "") -> None:
+        self.from_runner = True
+        case = Case(sys.intern(_name(file)), sys.intern(_name(name)))
+        if status == "failed" and (not name or _IMPORT_ERROR.search(detail)):
+            status = "unloaded"
+        if len(self.cases) < MOST_NAMES:
+            self.cases[case] = max(status, self.cases.get(case, status), key=_WORST_LAST.index)
+        if status in RED:
+            self.describe(case, detail)
+
+    def add_lint(self, file: str, line: str, message: str) -> None:
+        lint = Lint(_name(file), re.sub(r"\bline \d+", "line N", _name(message)))
+        if len(self.lints) < MOST_NAMES:
+            self.lints[lint] += 1
+            self.details[lint] = f"{self.details.get(lint, '')} {line}".strip()[:100]
+
+    def describe(self, case: Case, detail: str) -> None:
+        if detail.strip() and len(self.details) < MOST_DETAILS:
+            self.details.setdefault(case, printable(clip(detail.strip(), DETAIL_LIMIT)))
+
+
+class Result(Struct, frozen=True):
+    ok: bool = True  # the command exited with 0
+    trouble: str = ""  # how it ended otherwise, such as "exited with 1"
+    timed_out: bool = False
+    empty: bool = False  # it found nothing to check
+    from_runner: bool = False  # a test runner reported, if only that there are no tests
+    cases: dict[Case, Status] = {}
+    lints: dict[Lint, int] = {}
+    details: dict[Case | Lint, str] = {}  # for a test what went wrong, for a finding its lines
+    output: str = ""
+    log: str = ""
+    flaky: tuple[str, ...] = ()
+
+    @property
+    def failures(self) -> list[Case | Lint]:
+        """A finding of a linter that is content is no failure. A failed test always is."""
+        red: list[Case | Lint] = [case for case, status in self.cases.items() if status in RED]
+        return red if self.ok else [*red, *Counter(self.lints).elements()]
+
+    @property
+    def unexplained(self) -> bool:
+        """Whether it failed as a whole, with nothing to name."""
+        return self.timed_out or not (self.ok or self.empty or self.failures)
+
+    @property
+    def red(self) -> bool:
+        return self.unexplained or bool(self.failures)
+
+    @property
+    def passing(self) -> list[Case]:
+        return [case for case, status in self.cases.items() if status == "passed"]
+
+    @property
+    def summary(self) -> str:
+        if self.empty:
+            return "nothing to check yet"
+        counts = Counter("failed" if status in RED else status for status in self.cases.values())
+        parts = [f"{counts[status]:,} {status}" for status in ("passed", "failed", "skipped") if counts[status]]
+        parts += [plural(sum(self.lints.values()), "finding")] if self.lints else []
+        parts += [self.trouble] if self.unexplained else []
+        return ", ".join(parts)
+
+
+NOTHING = Result(empty=True)
+
+
+def _name(text: str) -> str:
+    return printable(text[:_LONGEST_NAME]).replace("\n", " ")

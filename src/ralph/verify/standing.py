@@ -1,0 +1,36 @@
+"""How a tree does at the gates, whatever came before it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from ralph.journal.events import Finding
+from ralph.verify import baseline
+from ralph.verify.comparison import failure
+from ralph.verify.gate import Gate
+from ralph.verify.model import Standing
+from ralph.verify.results.model import Result
+
+
+def of(results: Mapping[Gate, Result], accepted: baseline.Accepted) -> Standing:
+    required = {gate: result for gate, result in results.items() if gate.required}
+    return Standing(
+        red=tuple(each for gate in required for each in _red(gate, results[gate], accepted.get(gate.name, ()))),
+        passing=frozenset(str(case) for result in required.values() for case in result.passing),
+        warnings=sum(sum(result.lints.values()) for result in results.values()),
+        checked=any(not result.empty for result in required.values()),
+        summary="\n".join(_line(gate, result, accepted.get(gate.name, ())) for gate, result in results.items()),
+    )
+
+
+def _red(gate: Gate, result: Result, accepted: Sequence[str]) -> Iterator[Finding]:
+    names = baseline.unaccepted(result, accepted)
+    if baseline.WHOLE in names:
+        yield failure(gate, result, None)
+    else:
+        yield from (failure(gate, result, each) for each in dict.fromkeys(result.failures) if str(each) in names)
+
+
+def _line(gate: Gate, result: Result, accepted: Sequence[str]) -> str:
+    notes = [result.summary or "passed"]
+    notes += ["optional"] if not gate.required else []
+    notes += ["the failures are old and accepted"] if result.red and not baseline.unaccepted(result, accepted) else []
+    return f"{gate.name} (`{gate.command}`): {'; '.join(notes)}"

@@ -1,0 +1,94 @@
+"""The step from one tree to another, and what became of each test's name on the way."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from functools import cached_property
+
+from ralph.system import diff
+from ralph.system.checkout import Change, Checkout
+from ralph.verify import rules
+from ralph.verify.results.model import Case, Lint, Result
+
+
+class Step:
+    """Asks git only for what is needed, and only once."""
+
+    def __init__(self, checkout: Checkout, base: str, tree: str) -> None:
+        self.checkout = checkout
+        self.base = base
+        self.tree = tree
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        return self.checkout.changes(self.base, self.tree)
+
+    @cached_property
+    def paths(self) -> list[str]:
+        return [change.path for change in self.changes]
+
+    def touches(self, file: str) -> bool:
+        """`file` is as a runner or linter names it."""
+        return any(map(Case(file).may_be_in, self.paths))
+
+    def text(self, path: str) -> str:
+        """Of a changed file, after the step."""
+        new = self._edits[path].new if path in self._edits else None
+        return (new and new.text) or ""
+
+    def old_text(self, path: str) -> str:
+        """Of the same file before the step, even if it had another name."""
+        old = self._edits[path].old if path in self._edits else None
+        return (old and old.text) or ""
+
+    def added(self, path: str) -> str:
+        known = set(self.old_text(path).splitlines())
+        return "\n".join(line for line in self.text(path).splitlines() if line not in known)
+
+    def moved(self, file: str) -> str:
+        for old, new in self._renames.items():
+            if f"/{old}".endswith(f"/{file}"):
+                return new.removeprefix(old.removesuffix(file))
+        return file
+
+    def moved_lint(self, lint: Lint) -> Lint:
+        return Lint(self.moved(lint.file), lint.message)
+
+    def successors(self, before: Result, after: Result) -> dict[Case, Case]:
+        """For each test whose name is gone, the new test that took its place, if one did. None takes two places."""
+        gone = [case for case in before.cases if case not in after.cases]
+        fresh = {case: None for case, status in after.cases.items() if case not in before.cases and status != "skipped"}
+        found: dict[Case, Case] = {}
+
+        def pair(old_key: Callable[[Case], Hashable], new_key: Callable[[Case], Hashable]) -> None:
+            waiting = defaultdict(list)
+            for case in reversed(fresh):
+                waiting[new_key(case)].append(case)
+            for case in gone:
+                if fresh and case not in found and (heirs := waiting[old_key(case)]):
+                    found[case] = heirs.pop()
+                    del fresh[found[case]]
+
+        pair(lambda case: (self.moved(case.file), case.name), tuple)
+        pair(lambda case: (self.moved(case.file), case.function), lambda case: (case.file, case.function))
+        pair(lambda case: case.function or case, lambda case: case.function or case)
+        pair(self._renamed, lambda case: case.function or case)
+        return found
+
+    def _renamed(self, case: Case) -> str | None:
+        for (path, old), (_, new) in self._renamed_tests.items():
+            if old == case.function and (case.may_be_in(path) or path.endswith(".rs")):  # cargo names a crate's root
+                return new
+        return None
+
+    @cached_property
+    def _edits(self) -> dict[str, diff.Edit]:
+        return {edit.path: edit for edit in diff.edits(self.checkout, self.base, self.tree)}
+
+    @cached_property
+    def _renames(self) -> dict[str, str]:
+        has_removals = any(change.new is None for change in self.changes)
+        return rules.renames(self.checkout, self.base, self.tree) if has_removals else {}
+
+    @cached_property
+    def _renamed_tests(self) -> dict[tuple[str, str], tuple[str, str]]:
+        return rules.renamed_tests(self.checkout, self.base, self.tree)

@@ -1,0 +1,179 @@
+"""The mechanical checks of a change, cheapest first: diff rules, gates against the baseline, cross-check, hooks."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from ralph.config import Config
+from ralph.errors import RalphError
+from ralph.journal.events import Emit, Finding, Notice
+from ralph.system import files
+from ralph.system.checkout import Checkout
+from ralph.verify import baseline, rules, standing
+from ralph.verify.bench import Bench
+from ralph.verify.definitions import Definitions, Rulebook, sources
+from ralph.verify.gate import Gate
+from ralph.verify.hooks import Hooks
+from ralph.verify.model import Standing, Verdict
+from ralph.verify.results.model import Result
+from ralph.verify.step import Step
+from ralph.verify.trial import Trial, measure
+
+
+class Verifier:
+    """Serves several threads, each with a checkout of its own.
+
+    `base` is always the last verified tree, and says what the gates are. `checks` are a plan's own commands.
+    Without `local_gates`, only the diff rules and the hooks are applied.
+    """
+
+    def __init__(
+        self, config: Config, emit: Emit, logs: Path, *, checks: Sequence[str] = (), local_gates: bool = True
+    ) -> None:
+        self._config = config
+        self._emit = emit
+        self._logs = logs
+        self._local_gates = local_gates
+        self._rulebook = Rulebook(config, checks)
+        self._bench = Bench(emit, logs, config.quality.jobs)
+        self._accepted: dict[str, baseline.Accepted] = {}  # for trees whose baseline file is not up to date yet
+        self._hooks: dict[Path, Hooks] = {}
+
+    def gates(self, checkout: Checkout, base: str) -> Sequence[Gate]:
+        return self._defined(checkout, base).gates
+
+    def preflight(self, checkout: Checkout, base: str) -> None:
+        defined = self._defined(checkout, base)
+        for problem in defined.problems(checkout.folder):
+            raise problem
+        for remark in defined.remarks:
+            self._emit(Notice(remark, "warning"))
+
+    def hooks(self, checkout: Checkout) -> Hooks:
+        if checkout.root not in self._hooks:
+            self._hooks[checkout.root] = Hooks(checkout, self._config, self._logs)
+        return self._hooks[checkout.root]
+
+    def standing(self, checkout: Checkout, tree: str) -> Standing:
+        """How a verified tree does, whatever the files are at."""
+        return standing.of(self._results(checkout, tree), self._defined(checkout, tree).accepted)
+
+    def verify(
+        self,
+        checkout: Checkout,
+        base: str,
+        tree: str,
+        *,
+        task: str,
+        command: str = "",
+        claimed: bool,
+        declared: bool,
+    ) -> Verdict:
+        """`command` is the task's own check. With `declared`, waivable findings do not stop the later steps."""
+
+        def examine(tree: str) -> Verdict:
+            verdict, trial = self._examine(Step(checkout, base, tree), task, claimed=claimed, declared=declared)
+            if trial and claimed and command and _holds(verdict, declared):
+                verdict = trial.with_command(verdict, command)
+            if trial and claimed and _holds(verdict, declared):
+                verdict = trial.cross_checked(verdict)
+            return trial.demand_proof(verdict, command) if trial and claimed and _holds(verdict, declared) else verdict
+
+        verdict = examine(tree)
+        if not claimed or not _holds(verdict, declared):
+            return verdict
+        refusals, rewritten = self.hooks(checkout).pre_commit(base, tree)
+        if rewritten != tree:
+            verdict = examine(rewritten)
+        return msgspec.structs.replace(verdict, findings=(*verdict.findings, *refusals))
+
+    def audit(self, checkout: Checkout, base: str, tree: str) -> Verdict:
+        """For work that is no task: no proof is demanded and no hook is run."""
+        # The work may bring its own baseline, since that excuses only what fails in the base too.
+        own = {
+            each.path: each.new
+            for each in checkout.changes(base, tree)
+            if each.path == checkout.relative(baseline.FILE)
+        }
+        step = Step(checkout, checkout.overlay(base, own), tree)
+        verdict, trial = self._examine(step, "", claimed=False, declared=False)
+        return trial.cross_checked(verdict) if trial and _holds(verdict, declared=True) else verdict
+
+    def verify_merge(self, checkout: Checkout, base: str, tree: str, *, parts: Sequence[Verdict], task: str) -> Verdict:
+        try:
+            trial = self._trial(Step(checkout, base, tree), task, parts)
+        except _Undefined as error:
+            return Verdict(tree, (error.finding,))
+        self._accepted[tree] = trial.accepted
+        return trial.verdict()
+
+    def bookkeeping(self, checkout: Checkout, tree: str) -> dict[str, bytes | None]:
+        """The files to change in the commit that lands `tree`: failures that now pass are no longer accepted."""
+        filed = self._rulebook.at(checkout, tree).accepted
+        remaining = baseline.tidied(self._accepted.get(tree, filed))
+        if remaining == filed or sources(checkout, tree)[baseline.FILE] is None:  # git may ignore the file
+            return {}
+        return {checkout.relative(baseline.FILE): baseline.render(remaining)}
+
+    def alias(self, tree: str, landed: str) -> None:
+        """`landed` differs from `tree` only in Ralph's own files, so what is known of one holds for the other."""
+        self._bench.alias(tree, landed)
+        if tree in self._accepted:
+            self._accepted[landed] = self._accepted[tree]
+
+    def accept(self, checkout: Checkout, tree: str) -> baseline.Accepted:
+        """Accept all that is red now, and nothing else."""
+        results = self._results(checkout, tree)
+        accepted = baseline.tidied({gate.name: baseline.failing(results[gate]) for gate in results if gate.required})
+        if data := baseline.render(accepted):
+            files.write(checkout.folder / baseline.FILE, data)
+        else:
+            (checkout.folder / baseline.FILE).unlink(missing_ok=True)
+        self._accepted[tree] = accepted
+        return accepted
+
+    def _results(self, checkout: Checkout, tree: str) -> dict[Gate, Result]:
+        defined = self._defined(checkout, tree)
+        return measure(self._bench, checkout, tree, defined, defined.gates)
+
+    def _defined(self, checkout: Checkout, tree: str) -> Definitions:
+        defined = self._rulebook.at(checkout, tree)
+        if not self._local_gates:
+            return Definitions(defined.config, ())
+        return msgspec.structs.replace(defined, accepted=self._accepted.get(tree, defined.accepted))
+
+    def _examine(self, step: Step, task: str, *, claimed: bool, declared: bool) -> tuple[Verdict, Trial | None]:
+        """The diff rules, and then the gates unless the rules have refused a claim."""
+        config = self._defined(step.checkout, step.base).config
+        found = rules.check(step.checkout, step.base, step.tree, config, named=config.quality.gates)
+        verdict = Verdict(step.tree, tuple(found))
+        if claimed and not _holds(verdict, declared):
+            return verdict, None
+        if not self._local_gates:
+            return msgspec.structs.replace(verdict, standing=Standing()), None
+        try:
+            trial = self._trial(step, task)
+        except _Undefined as error:
+            return Verdict(step.tree, (*found, error.finding)), None
+        self._accepted[step.tree] = trial.accepted
+        return trial.verdict(found), trial
+
+    def _trial(self, step: Step, task: str, parts: Sequence[Verdict] | None = None) -> Trial:
+        old = self._defined(step.checkout, step.base)
+        try:
+            new = self._defined(step.checkout, step.tree)
+        except RalphError as error:
+            raise _Undefined(Finding("gates", error.cause, error.cure)) from error
+        return Trial(self._bench, step, old, new, task, parts)
+
+
+class _Undefined(Exception):
+    """The change leaves a file that defines the gates unreadable."""
+
+    def __init__(self, finding: Finding) -> None:
+        self.finding = finding
+
+
+def _holds(verdict: Verdict, declared: bool) -> bool:
+    return all(declared and finding.waivable for finding in verdict.findings)
