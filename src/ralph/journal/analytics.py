@@ -116,8 +116,7 @@ def runs(journal: Journal, last: int | None = None) -> list[Run]:
         " ORDER BY coalesce(max(seq) FILTER (WHERE kind = 'RunStarted'), min(seq)) DESC",
         after,
     )
-    found = ((id, journal.read(run=id, after=after)) for (id,) in reversed(newest_first[:last]))
-    return [Run(id, records) for id, records in found if records]
+    return [Run(id, journal.read(run=id, after=after)) for (id,) in reversed(newest_first[:last])]
 
 
 def session(run: Run) -> Session:
@@ -210,8 +209,10 @@ def flat(records: Iterable[Record[e.Event]]) -> Iterator[dict[str, object]]:
     """Each event as one object with `session`, `event` and `ts` beside its own fields."""
     for record in records:
         event = record.event
-        logged = isinstance(event, e.Logged)
-        name, fields = (event.name, event.data) if logged else (_name(type(event)), msgspec.to_builtins(event))
+        if isinstance(event, e.Logged):
+            name, fields = event.name, event.data
+        else:
+            name, fields = _name(type(event)), msgspec.to_builtins(event)
         head = {"session": record.run, "event": name, "ts": moment(record.at)}
         yield head | fields | head
 

@@ -54,7 +54,7 @@ def render(project: str, runs: Sequence[Run], decisions: Sequence[Record[TaskDec
         now=time.time(),
         zone=time.strftime("%Z"),
         runs=runs,
-        last=(worked or runs or [None])[-1],
+        last=next(reversed(worked or runs), None),
         summary=analytics.aggregate(runs),
         costs=analytics.costs(runs),
         sessions=[analytics.session(run) for run in reversed(runs[-MOST_RUNS:])],

@@ -1,0 +1,41 @@
+"""`ralph clean`."""
+
+import contextlib
+
+import click
+
+from ralph.cli import common
+from ralph.journal.store import Journal
+from ralph.loop import pruning
+from ralph.text import plural
+from ralph.ui import style
+
+
+@click.command(epilog=common.examples("ralph clean --dry-run", "ralph clean --older-than 7d"))
+@click.option(
+    "--older-than", "age", type=common.Duration(), default="30d", help="The least age, such as 12h; by default 30d."
+)
+@click.option("--dry-run", "-d", is_flag=True, help="List what would go, and remove nothing.")
+@common.json_option
+def command(age: float, dry_run: bool, as_json: bool) -> None:
+    """Remove the transcripts, gate logs and kept attempts of old runs.
+
+    Commits, the journal, and all that a live or resumable run needs stay.
+    """
+    folder = common.project()
+    with contextlib.closing(Journal.of(folder)) as journal:
+        pruned = pruning.prune(folder, journal, age, dry_run=dry_run)
+    if as_json:
+        common.print_json(pruned)
+        return
+    if dry_run or common.verbose():
+        style.show([style.dim("logs "), run] for run in pruned.logs)
+        style.show([style.dim("ref  "), ref] for ref in pruned.refs)
+    what = f"the logs of {plural(len(pruned.logs), 'run')} ({pruned.bytes / 1e6:,.1f} MB) and "
+    what += plural(len(pruned.refs), "ref")
+    if pruned.logs or pruned.refs:
+        style.echo(*((style.NEXT, f"Would remove {what}.") if dry_run else (style.PASS, f"Removed {what}.")))
+    else:
+        style.echo("Nothing to remove." if pruned.spared else "Nothing is old enough to remove. See `--older-than`.")
+    if pruned.spared:
+        style.echo(f"Unfinished work still needs {len(pruned.spared):,} of the old logs and refs, so they stay.")

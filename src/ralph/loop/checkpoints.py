@@ -1,0 +1,200 @@
+"""Every verified commit and every kept tree, as the journal describes it and as git still has it."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ralph.errors import RalphError
+from ralph.journal import events as e
+from ralph.journal.analytics import moment
+from ralph.journal.store import Journal, Record
+from ralph.system.checkout import shadow_dir
+from ralph.system.git import Git
+from ralph.text import listing, one_line
+
+REFS = ("refs/ralph/attempts", "refs/ralph/kept")
+SHORTEST_ID = 4
+
+
+class Ref(Struct, frozen=True):
+    name: str
+    commit: str
+    tree: str
+    at: int
+
+
+class Metrics(Struct, frozen=True):
+    test_total: int
+    test_passed: int
+    test_failed: int
+    warnings: int
+
+
+class Checkpoint(Struct, frozen=True, kw_only=True):
+    """The field names are the JSON of `ralph checkpoint`."""
+
+    id: str = ""
+    kind: Literal["commit", "attempt", "kept", "other"]
+    created_at: datetime = moment(0)
+    description: str = ""
+    git_hash: str = ""
+    git_branch: str | None = None
+    ref: str | None = None
+    shadow: str | None = None  # the folder, where Ralph keeps its history to itself
+    session_id: str | None = None
+    task: str | None = None
+    iteration: int | None = None
+    attempt: int | None = None
+    outcome: e.Outcome | None = None
+    verified: bool = False
+    evidence: e.Evidence | None = None
+    findings: tuple[str, ...] = ()
+    metrics: Metrics | None = None
+
+
+class FileChange(Struct, frozen=True):
+    path: str
+    added: int | None  # lines; None for a binary file
+    removed: int | None
+
+
+class Checkpoints:
+    def __init__(self, folder: Path, journal: Journal) -> None:
+        self.repositories = repositories(folder, journal)
+        described = dict(_described(journal))
+        found = [each for shadow, git in self.repositories.items() for each in _in_repository(git, shadow, described)]
+        order = {commit: place for place, commit in enumerate(described)}
+        # Git's clock counts whole seconds, so the journal breaks the ties.
+        self.all = sorted(found, key=lambda each: (each.created_at, order.get(each.git_hash, -1)), reverse=True)
+
+    def find(self, name: str) -> Checkpoint:
+        """By the start of its id, by its ref, by its task (the newest), or any other commit by git's name for it."""
+        for each in self.all:
+            if each.ref in (name, f"refs/ralph/{name}") or (each.task and each.task.lower() == name.lower()):
+                return each
+        matches = [each for each in self.all if len(name) >= SHORTEST_ID and each.git_hash.startswith(name.lower())]
+        if len(matches) > 1:
+            raise RalphError(
+                f"Several checkpoints begin with {name}.", f"Use one of: {listing(m.id for m in matches)}."
+            )
+        if matches:
+            return matches[0]
+        for shadow, git in self.repositories.items():
+            if commit := git.resolve(f"{name}^{{commit}}"):
+                known = (each for each in self.all if each.git_hash == commit)
+                return next(known, None) or next(_completed(git, shadow, {commit: Checkpoint(kind="other")}))
+        raise RalphError(f"There is no checkpoint `{one_line(name)}`.", "`ralph checkpoint list` shows them.")
+
+    def git(self, checkpoint: Checkpoint) -> Git:
+        return self.repositories[checkpoint.shadow]
+
+    def files(self, new: Checkpoint, old: Checkpoint | None = None) -> list[FileChange]:
+        """What changed since `old`, or else since the commit that the checkpoint was made on."""
+        output = self._diff(new, old, "--numstat", "--no-renames", "-z")
+        rows = (row.split("\t", 2) for row in output.split("\0")[:-1])
+        return [FileChange(path, *(None if n == "-" else int(n) for n in counts)) for *counts, path in rows]
+
+    def patch(self, new: Checkpoint, old: Checkpoint | None = None) -> str:
+        return self._diff(new, old, "--patch", "--find-renames", "--no-ext-diff")
+
+    def brought_in_after(self, checkpoint: Checkpoint) -> set[str]:
+        """The files that the user put in a shadowed folder between later runs. To git, they are not untracked."""
+        if not checkpoint.shadow:
+            return set()
+        git = self.git(checkpoint)
+        later = set(git("rev-list", "HEAD", f"^{checkpoint.git_hash}").split())
+        found = (each.git_hash for each in self.all if each.kind == "kept" and each.git_hash in later)
+        options = "-r", "-z", "--no-commit-id", "--name-only", "--diff-filter=A"
+        return {path for commit in found for path in git.fields("diff-tree", *options, commit)}
+
+    def _diff(self, new: Checkpoint, old: Checkpoint | None, *options: str) -> str:
+        git = self.git(new)
+        since = old.git_hash if old else git.resolve(f"{new.git_hash}^")
+        env = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(self.git(old).common / "objects")} if old else {}
+        if old and self.git(old).root != git.root:
+            raise RalphError(f"{old.id} and {new.id} are of different folders.", "Compare two of the same folder.")
+        output = git.raw("diff-tree", "-r", "--no-commit-id", *options, since or "--root", new.git_hash, env=env)
+        return output.decode(errors="replace")
+
+
+def repositories(folder: Path, journal: Journal) -> dict[str | None, Git]:
+    """The user's repository under None, and the shadows of the folders in it that `ralph run` has worked in."""
+    host = Git.find(folder)
+    folders = {folder, *(Path(start.event.folder) for start in journal.read(e.RunStarted))}
+    near = (each for each in sorted(folders) if each.is_relative_to(host.root if host else folder) and each.is_dir())
+    stores = {each: shadow_dir(each, host) for each in near}
+    found: dict[str | None, Git] = {None: host} if host else {}
+    return found | {str(each): Git(each, store, store) for each, store in stores.items() if (store / "HEAD").exists()}
+
+
+def refs(git: Git) -> list[Ref]:
+    fields = "--format=%(refname) %(objectname) %(tree) %(committerdate:unix)"
+    rows = (line.split(" ") for line in git("for-each-ref", fields, *REFS).splitlines())
+    return [Ref(name, commit, tree, int(at)) for name, commit, tree, at in rows if tree]
+
+
+def _in_repository(git: Git, shadow: str | None, described: Mapping[str, Checkpoint]) -> Iterator[Checkpoint]:
+    wanted = {commit: each for commit, each in described.items() if each.kind == "commit"}
+    # A shadow's other commits hold the folder as each run found it. The first is empty.
+    for commit in git.ask("rev-list", "--min-parents=1", "HEAD")[1].split() if shadow else ():
+        wanted.setdefault(commit, Checkpoint(kind="kept", description="The folder as Ralph found it"))
+    for ref in refs(git):
+        unknown = Checkpoint(kind="attempt" if ref.name.startswith(REFS[0]) else "kept")
+        wanted[ref.commit] = replace(described.get(ref.commit, unknown), ref=ref.name)
+    return _completed(git, shadow, wanted)
+
+
+def _completed(git: Git, shadow: str | None, wanted: Mapping[str, Checkpoint]) -> Iterator[Checkpoint]:
+    """With what git knows. A commit that this repository does not have is left out."""
+    options = "--no-walk=unsorted", "--ignore-missing", "--stdin", "--format=%H %h %ct %s"
+    listed = (
+        git.raw("rev-list", *options, stdin="".join(f"{commit}\n" for commit in wanted).encode()) if wanted else b""
+    )
+    for line in listed.decode(errors="replace").split("\n")[1::2]:  # each follows a line of git's own
+        commit, id, at, subject = line.split(" ", 3)
+        known = wanted[commit]
+        description = known.description or subject
+        yield replace(known, id=id, git_hash=commit, created_at=moment(int(at)), description=description, shadow=shadow)
+
+
+def _described(journal: Journal) -> Iterator[tuple[str, Checkpoint]]:
+    """What the journal knows of each commit, oldest first."""
+    branches = {start.run: start.event.branch for start in journal.read(e.RunStarted)}
+    endings = {(each.run, each.event.task, each.event.attempt): each.event for each in journal.read(e.AttemptEnded)}
+    turns: dict[tuple[str, str], e.IterationStarted] = {}
+    attempts: dict[tuple[str, str], int] = {}
+    records: list[Record[e.Event]] = journal.read(e.IterationStarted, e.Proposed, e.Landed)
+    for record in records:
+        event, key = record.event, (record.run, record.event.task)
+        if isinstance(event, e.IterationStarted):
+            turns[key] = event
+        elif isinstance(event, e.Proposed):
+            attempts[key] = event.attempt
+        if not (isinstance(event, e.Proposed | e.Landed) and event.commit):
+            continue
+        turn, ended = turns.get(key), endings.get((*key, attempts.get(key, 0)))
+        known = Checkpoint(
+            kind="attempt",
+            description=turn.title if turn else "",
+            git_branch=branches.get(record.run) or None,
+            session_id=record.run,
+            task=event.task,
+            iteration=turn.number if turn else None,
+            attempt=attempts.get(key),
+            outcome=ended.outcome if ended else None,
+            findings=tuple(f"{each.check}: {each.message}" for each in ended.findings) if ended else (),
+            metrics=_metrics(ended) if ended else None,
+        )
+        if isinstance(event, e.Landed):
+            verified = event.evidence != "claimed"
+            known = replace(known, kind="commit", description=event.title, verified=verified, evidence=event.evidence)
+        yield event.commit, known
+
+
+def _metrics(ended: e.AttemptEnded) -> Metrics | None:
+    counts = ended.tests + ended.failures, ended.tests, ended.failures, ended.warnings
+    return Metrics(*counts) if any(counts) else None
