@@ -10,7 +10,7 @@ from ralph import plans
 from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.journal import runs
-from ralph.journal.status import Entry, Status, planned, status
+from ralph.journal.status import Entry, Status, status, unplanned
 from ralph.journal.store import Journal
 from ralph.plans.formats import load
 
@@ -30,23 +30,26 @@ def command(as_json: bool, source: Path | None) -> None:
 
 
 def current(folder: Path, source: Path | None = None) -> Status:
-    """Without `source`, the tasks of the last run, unless a plan has been written since."""
+    path = plan_in_use(folder, source)
     with contextlib.closing(Journal.of(folder)) as journal:
-        last = next((start for start in runs.worked(journal) if start.event.folder == str(folder)), None)
-        path = plans.discover(folder, source) if source or not last else _plan_of(journal, last, folder)
-        if path:
-            name = os.path.relpath(path, folder)
-            tasks = load(plans.read(path), name).plan.tasks
-            entries = [Entry(task.id, task.title, task.done, task.skipped, task.optional) for task in tasks]
-            return status(journal, folder, name, entries)
-        assert last
-        return status(journal, folder, last.event.plan, planned(journal, last.run))
+        if path is None:
+            return unplanned(journal, folder)
+        name = os.path.relpath(path, folder)
+        tasks = load(plans.read(path), name).plan.tasks
+        entries = [Entry(task.id, task.title, task.done, task.skipped, task.optional) for task in tasks]
+        return status(journal, folder, name, entries)
 
 
-def _plan_of(journal: Journal, last: runs.Start, folder: Path) -> Path | None:
-    with contextlib.suppress(RalphError):  # there is no plan, or there are several: the run's own will do
-        found = plans.discover(folder)
-        if found.stat().st_mtime > runs.span(journal, last.run)[1] and not runs.is_alive(journal, last):
-            return found
+def plan_in_use(folder: Path, source: Path | None = None) -> Path | None:
+    """Without `source`, the last run's plan, unless another has been written since. None if that run had no file."""
+    with contextlib.closing(Journal.of(folder)) as journal:
+        last = None if source else runs.last_worked(journal, folder)
+        if last is None:
+            return plans.discover(folder, source)
+        with contextlib.suppress(RalphError):  # there is no plan, or there are several: the run's own will do
+            found = plans.discover(folder)
+            gone = last.event.plan and not (folder / last.event.plan).is_file()
+            if gone or (found.stat().st_mtime > runs.span(journal, last.run)[1] and not runs.is_alive(journal, last)):
+                return found
     own = folder / last.event.plan
     return own if own.is_file() else None

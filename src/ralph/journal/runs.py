@@ -58,20 +58,33 @@ def worked(journal: Journal) -> list[Start]:
     return [start for start in reversed(journal.read(RunStarted)) if start.event.plan or start.run in busy]
 
 
+def last_worked(journal: Journal, folder: Path) -> Start | None:
+    return next((start for start in worked(journal) if start.event.folder == str(folder)), None)
+
+
 def find(journal: Journal, folder: Path, name: str | None = None) -> Start:
     """The run whose id begins with `name`. Without one: the living run, or else the last that worked on tasks."""
     starts = journal.read(RunStarted)[::-1]
     if not starts:
         raise RalphError(f"Ralph has not run in {folder} yet.", "Start with `ralph loop`, or try `ralph demo`.")
     if name is None:
-        past = worked(journal)
-        here = [start for start in past if start.event.folder == str(folder)]
-        return (alive(journal, folder)[-1:] or here or past or starts)[0]
+        living = alive(journal, folder)
+        return living[-1] if living else last_worked(journal, folder) or (worked(journal) or starts)[0]
     matches = {start.run: start for start in reversed(starts) if start.run.startswith(name)}
     if name in matches or len(matches) == 1:
         return matches.get(name) or next(iter(matches.values()))
     cause = f"{'Several runs have' if matches else 'No run has'} an id that begins with `{one_line(name)}`."
     raise RalphError(cause, f"Use one of: {listing(matches or dict.fromkeys(start.run for start in starts), 5)}.")
+
+
+def series(journal: Journal, start: Start) -> list[str]:
+    """The ids of the runs that worked on the same branch and plan as this one, oldest first."""
+    own = start.event
+    if not own.plan and not own.branch:
+        return [start.run]
+    others = ((other.run, other.event) for other in journal.read(RunStarted))
+    same = (run for run, event in others if event.branch == own.branch and event.plan in (own.plan, ""))
+    return list(dict.fromkeys(same))
 
 
 def is_paused(journal: Journal, start: Start) -> bool:
@@ -88,10 +101,15 @@ def span(journal: Journal, run: str) -> tuple[float, float]:
     return first, last
 
 
+def killed(start: Start) -> RunStopped:
+    """Stands in for the last event of a run that could not write one."""
+    return RunStopped("interrupted", "The run was killed. Its work is kept.", f"ralph {start.event.command}")
+
+
 def summary(journal: Journal, start: Start) -> Run:
     living = is_alive(journal, start)
     stops = journal.read(RunStopped, run=start.run, after=start.seq)
-    stop = stops[-1].event if stops else RunStopped("interrupted", "Ralph was killed.", f"ralph {start.event.command}")
+    stop = stops[-1].event if stops else killed(start)
     first, last = span(journal, start.run)
     usage = sum((record.event.usage for record in journal.read(CallEnded, run=start.run)), Usage())
     return Run(

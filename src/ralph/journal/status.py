@@ -53,8 +53,8 @@ class Status(Struct, frozen=True):
 
 def status(journal: Journal, folder: Path, plan: str, tasks: Iterable[Entry]) -> Status:
     """`plan` is relative to the folder, or empty for tasks that are in no file."""
-    starts = [start for start in runs.worked(journal) if start.event.plan == plan]
-    start = next((start for start in starts if start.event.folder == str(folder)), None)
+    starts = (start for start in runs.worked(journal) if (start.event.folder, start.event.plan) == (str(folder), plan))
+    start = next(starts, None)
     run = runs.summary(journal, start) if start else None
     active = _active(journal, start) if start and run and run.pid else set()
     verdicts = _verdicts(journal, plan)
@@ -65,15 +65,17 @@ def status(journal: Journal, folder: Path, plan: str, tasks: Iterable[Entry]) ->
     return Status(plan or None, rows, run)
 
 
-def planned(journal: Journal, run: str) -> list[Entry]:
-    """A run's tasks as the journal has them, for when there is no file to read."""
+def unplanned(journal: Journal, folder: Path) -> Status:
+    """The last run's tasks as the journal has them, for when there is no file to read."""
+    last = runs.last_worked(journal, folder)
     entries: dict[str, Entry] = {}
-    for record in journal.read(Planned, Landed, run=run):
-        if isinstance(event := record.event, Planned):
-            entries = {task[0]: Entry(*task) for task in event.tasks}
-        elif isinstance(event, Landed):
-            entries[event.task] = Entry(event.task, event.title, done=True)
-    return list(entries.values())
+    for record in journal.read(Planned, IterationStarted, Landed, run=last.run) if last else ():
+        match event := record.event:
+            case Planned():
+                entries |= {task[0]: Entry(*task) for task in event.tasks}
+            case IterationStarted() | Landed():
+                entries[event.task] = Entry(event.task, event.title, done=isinstance(event, Landed))
+    return status(journal, folder, last.event.plan if last else "", entries.values())
 
 
 def _standing(task: Entry, active: bool, verdict: Verdict | None) -> TaskStatus:

@@ -33,6 +33,7 @@ class Board:
     start: e.RunStarted | None = None
     stop: e.RunStopped | None = None
     since: float = 0
+    at: float = 0  # the time of the latest event
     iterations: int = 0
     usage: e.Usage = field(default_factory=e.Usage)
     tasks: dict[str, TaskStatus] = field(default_factory=dict)
@@ -51,7 +52,7 @@ class Board:
         return sum(task.state == "done" for task in self.tasks.values())
 
     def take(self, event: e.Event, at: float) -> None:
-        self.since = self.since or at
+        self.since, self.at = self.since or at, at
         self._follow_run(event)
         self._follow_tasks(event)
         self._follow_workers(event, at)

@@ -28,6 +28,7 @@ from ralph.ui.style import (
 )
 
 _MOST_FINDINGS = 8
+_LONGEST_TEXT = 20_000
 _STAGES = {"baseline": "before any change", "rerun": "rerun", "cross-check": "cross-check", "merge": "merged"}
 _UNACCEPTED = {
     "refused": (FAIL, bad("Refused")),
@@ -58,11 +59,11 @@ def narrate(event: e.Event, board: Board, verbose: bool = False) -> list[Line]:
     return [(lead, *line) for line in (*_work(event, verbose), *_verdicts(event, verbose), *_course(event, verbose))]
 
 
-def activity(event: e.Activity, limit: int = 4000) -> Iterator[Line]:
+def _activity(event: e.Activity) -> Iterator[Line]:
     if event.kind == "tool":
         yield (dim(f"· {one_line(event.text)}"),)
     else:
-        yield from ((dim("│ "), line) for line in clip(event.text.strip(), limit).splitlines())
+        yield from ((dim("│ "), line) for line in clip(event.text.strip(), _LONGEST_TEXT).splitlines())
 
 
 def gate(event: e.GateRan) -> Line:
@@ -77,7 +78,8 @@ def findings(found: Iterable[e.Finding], verbose: bool = False) -> Iterator[Line
     every = list(found)
     shown = every if verbose else every[:_MOST_FINDINGS]
     for finding in shown:
-        yield "  ", dim(f"{one_line(finding.check)}: "), one_line(finding.message, 400)
+        label = f"{finding.severity} {finding.id}".strip() if isinstance(finding, e.Remark) else finding.check
+        yield "  ", dim(f"{one_line(label)}: "), one_line(finding.message, 400)
         if verbose:
             yield from (("    ", dim(line)) for line in f"{finding.detail}\n{finding.cure}".strip().splitlines())
     if len(every) > len(shown):
@@ -91,7 +93,7 @@ def _work(event: e.Event, verbose: bool) -> Iterator[Line]:
         case e.AttemptStarted() if event.attempt > 1:
             yield NEXT, f"Attempt {event.attempt}"
         case e.Activity() if verbose or event.kind == "tool":
-            yield from activity(event)
+            yield from _activity(event)
         case e.CallStarted() if verbose:
             yield (dim(dotted(f"{event.role}: {event.agent}", event.model, event.transcript)),)
         case e.Proposed(claim="completed" | "already_done"):

@@ -90,10 +90,10 @@ def echo(*spans: Span, err: bool = False) -> None:
     show([spans], err=err)
 
 
-def show(lines: Iterable[Line], *, err: bool = False) -> None:
+def show(lines: Iterable[Line], *, err: bool = False) -> bool:
     stream = sys.stderr if err else sys.stdout
     colour = is_capable(stream) and not os.environ.get("NO_COLOR")
-    write(stream, "".join(render(line, colour) + "\n" for line in lines))
+    return write(stream, "".join(render(line, colour) + "\n" for line in lines))
 
 
 def is_capable(stream: TextIO | None) -> bool:
@@ -101,10 +101,10 @@ def is_capable(stream: TextIO | None) -> bool:
     return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
-def write(stream: TextIO | None, text: str) -> None:
-    """Output that nobody reads any more is dropped: a closed terminal or pipe must not end a run."""
-    if stream is None or not text:
-        return
+def write(stream: TextIO | None, text: str) -> bool:
+    """False when the reader has just gone. A closed terminal or pipe must not end a run, so the rest is dropped."""
+    if stream is None:
+        return False
     encoding = stream.encoding or "utf-8"
     try:
         stream.write(text.encode(encoding, "replace").decode(encoding))
@@ -114,6 +114,8 @@ def write(stream: TextIO | None, text: str) -> None:
         nowhere = os.open(os.devnull, os.O_WRONLY)
         os.dup2(nowhere, stream.fileno())
         os.close(nowhere)
+        return False
+    return True
 
 
 def _cleaned(line: Line) -> Iterator[Toned]:

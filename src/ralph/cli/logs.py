@@ -1,0 +1,59 @@
+"""`ralph logs`."""
+
+from pathlib import Path
+
+import click
+
+from ralph import config
+from ralph.cli import common
+from ralph.errors import RalphError
+from ralph.journal import runs
+from ralph.journal.events import Activity, CallStarted, IterationStarted, Planned
+from ralph.journal.store import Journal
+from ralph.system import interrupt
+from ralph.text import nearest, one_line
+from ralph.ui import style
+from ralph.ui.board import Board
+from ralph.ui.feed import Feed
+from ralph.ui.narration import narrate
+
+_POLL_SECONDS = 0.25
+
+
+@click.command(epilog=common.examples("ralph logs --follow", "ralph logs US-001"))
+@click.argument("task", required=False)
+@click.option("--follow", "-f", is_flag=True, help="Go on printing until the run ends.")
+@click.option("--run", metavar="ID", help="This run; `ralph analytics sessions` lists them.")
+def command(task: str | None, follow: bool, run: str | None) -> None:
+    """Show what the agent said and did, and what Ralph made of it, in the last run or in the last run on TASK."""
+    folder = common.project()
+    journal = Journal.of(folder)
+    start = runs.find(journal, folder, run)
+    if task:
+        start, task = _with_task(journal, folder, start, task, elsewhere=not run, ahead=follow)
+    feed, board = Feed(journal, start, config.load(folder), task), Board()
+    while True:
+        for at, event in feed.poll():
+            board.take(event, at)
+            if not style.show(narrate(event, board, common.verbose() or isinstance(event, Activity | CallStarted))):
+                return
+        if not (follow and feed.alive):
+            return
+        interrupt.sleep(_POLL_SECONDS)
+
+
+def _with_task(
+    journal: Journal, folder: Path, start: runs.Start, name: str, *, elsewhere: bool, ahead: bool
+) -> tuple[runs.Start, str]:
+    """The newest run that worked on the task, and the task's exact id. With `ahead`, one that is yet to will do."""
+    turns = journal.read(IterationStarted, run=None if elsewhere else start.run)
+    places = {turn.event.task: turn.run for turn in sorted(turns, key=lambda turn: turn.run == start.run)}
+    planned = journal.latest(Planned, run=start.run)
+    waiting = [task for task, _, done in planned.event.tasks if not done] if planned else []
+    if ahead and runs.is_alive(journal, start):
+        places |= dict.fromkeys(waiting, start.run)
+    task = name if name in places else next((task for task in places if task.lower() == name.lower()), None)
+    if task is None:
+        cure = nearest(name, places) if places and name not in waiting else "`ralph status` shows the tasks."
+        raise RalphError(f"No agent has worked on a task `{one_line(name)}`.", cure)
+    return runs.find(journal, folder, places[task]), task

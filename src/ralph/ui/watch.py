@@ -1,0 +1,228 @@
+"""The screen of `ralph watch`."""
+
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import cast
+
+from rich.text import Text
+from textual.app import App, ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, Vertical
+from textual.widgets import DataTable, Footer, Input, RichLog, Static
+
+from ralph.config import Config
+from ralph.errors import RalphError
+from ralph.journal import runs, steering
+from ralph.journal.events import Activity
+from ralph.journal.status import TaskStatus
+from ralph.journal.store import Journal
+from ralph.loop.predictor import level
+from ralph.text import one_line, plural
+from ralph.ui import closing, narration, overview, rows, style
+from ralph.ui.board import Board
+from ralph.ui.feed import Feed
+from ralph.ui.live import wrapped
+from ralph.ui.style import Line, accent, bad, bold, dim, dotted, good, warn
+
+_POLL_SECONDS = 0.25
+_SCROLLBACK = 1000
+_QUESTIONS = {"hint": "A hint for the next prompt", "stop": "Stop after this attempt? y/n"}
+
+
+class Story(RichLog):
+    """The newest lines, wrapped anew when the width changes. It follows the end unless the user has scrolled up."""
+
+    def __init__(self) -> None:
+        super().__init__(id="activity", classes="panel", max_lines=_SCROLLBACK * 4, min_width=1)
+        self._story: deque[Line] = deque(maxlen=_SCROLLBACK)
+        self._width = 0
+
+    def tell(self, lines: Iterable[Line], *, anew: bool = False) -> None:
+        new = deque(lines, maxlen=_SCROLLBACK)
+        if anew:
+            self._story.clear()
+        self._story += new
+        width = self.content_size.width - 1  # the scroll bar comes and goes
+        if anew or width != self._width:
+            self._width, new = width, self._story
+            self.clear()
+        if new and width > 0:
+            pieces = (piece for line in new for piece in wrapped(line, self.app.console, width))
+            self.write(Text("\n").join(pieces), scroll_end=new is self._story or self.is_vertical_scroll_end)
+
+
+class Watch(App[None]):
+    CSS_PATH = "watch.tcss"
+    TITLE = "ralph watch"
+    ENABLE_COMMAND_PALETTE = False
+    BINDINGS = [
+        Binding("p", "order('pause')", "Pause"),
+        Binding("r", "order('resume')", "Resume"),
+        Binding("s", "ask('stop')", "Stop"),
+        Binding("h", "ask('hint')", "Hint"),
+        Binding("escape", "leave", "Back"),
+        Binding("q", "quit", "Quit"),
+        Binding("ctrl+c", "quit", show=False, priority=True),
+    ]
+
+    def __init__(self, journal: Journal, start: runs.Start, config: Config) -> None:
+        super().__init__()
+        self._journal = journal
+        self._config = config
+        self._feed = Feed(journal, start, config, glance=True)
+        self._board = Board()
+        self._listed: dict[str, TaskStatus] = {}
+        self._chosen: tuple[Feed, Board] | None = None  # one task's activity, shown in place of the run's
+        self._whole: deque[Line] = deque(maxlen=_SCROLLBACK)
+        self._asking = ""
+        self._table = DataTable[Text](
+            id="tasks", classes="panel", show_header=False, cursor_type="row", cursor_foreground_priority="renderable"
+        )
+        self._story = Story()
+        self._input = Input(id="question", classes="panel", max_length=steering.HINT_LIMIT)
+
+    def compose(self) -> ComposeResult:
+        yield Static(id="heading")
+        with Horizontal(id="body"):
+            with Vertical(id="side"):
+                yield self._table
+                yield Static(id="gates", classes="panel")
+                yield Static(id="cost", classes="panel")
+            with Vertical(id="main"):
+                yield self._story
+                yield Static(id="workers", classes="panel")
+        yield self._input
+        yield Footer()
+
+    def on_mount(self) -> None:
+        self._table.cell_padding = 0
+        self._table.add_column("", key="task", width=60)
+        for name in "tasks", "gates", "cost", "activity", "workers":
+            self.query_one(f"#{name}").border_title = name.capitalize()
+        self.call_after_refresh(self._poll)
+        self.set_interval(_POLL_SECONDS, self._poll)
+
+    def on_resize(self) -> None:
+        self._listed = {}
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "leave":
+            return bool(self._asking or self._chosen)
+        if action == "order":
+            return self._feed.alive and (parameters == ("resume",)) == runs.is_paused(self._journal, self._feed.start)
+        return self._feed.alive or parameters != ("stop",)
+
+    def action_order(self, command: steering.Order) -> None:
+        self._steer(command)
+
+    def action_ask(self, question: str) -> None:
+        self._asking = question
+        self._input.border_title, self._input.value, self._input.display = _QUESTIONS[question], "", True
+        self._input.focus()
+
+    def action_leave(self) -> None:
+        if self._asking:
+            self._asking, self._input.display = "", False
+            self._table.focus()
+        else:
+            self._chosen, self._story.border_title = None, "Activity"
+            self._story.tell(self._whole, anew=True)
+        self.refresh_bindings()
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if self._asking == "stop" and event.value:
+            self.action_leave()
+            if event.value[0] in "yY":
+                self._steer("stop")
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        if asked := self._asking:
+            self.action_leave()
+        if asked == "hint" and event.value.strip():
+            self._steer("hint", event.value)
+
+    def on_data_table_row_selected(self, event: DataTable.RowSelected) -> None:
+        task = event.row_key.value
+        self._chosen = Feed(self._journal, self._feed.start, self._config, task, glance=True), Board()
+        self._story.border_title = style.rich([f"Activity of {task}"])
+        self._story.tell(self._told(*self._chosen), anew=True)
+        self.refresh_bindings()
+
+    def _steer(self, command: str, text: str = "") -> None:
+        try:
+            if command == "hint":
+                effect = steering.hint(self._journal, self._feed.start, text)
+            else:
+                effect = steering.order(self._journal, self._feed.start, cast(steering.Order, command))
+        except RalphError as error:
+            effect = str(error)
+        self.notify(effect, markup=False)
+        self._poll()
+
+    def _told(self, feed: Feed, board: Board) -> Iterator[Line]:
+        for at, event in feed.poll():
+            board.take(event, at)
+            yield from narration.narrate(event, board, verbose=isinstance(event, Activity) and event.role == "work")
+
+    def _poll(self) -> None:
+        board = self._board
+        new = deque(self._told(self._feed, board), maxlen=_SCROLLBACK)
+        self._whole += new
+        self._story.tell(self._told(*self._chosen) if self._chosen else new)
+        now = time.time() if self._feed.alive else board.at
+        self._fill("heading", [_heading(board, now)])
+        self._fill("gates", map(narration.gate, board.gates.values()))
+        self._fill("cost", _cost(board))
+        self._fill("workers", rows.workers(board, now))
+        self._list_tasks()
+        if new:
+            self.refresh_bindings()
+
+    def _fill(self, name: str, lines: Iterable[Line]) -> None:
+        panel, text = self.query_one(f"#{name}", Static), Text("\n").join(map(style.rich, lines))
+        panel.display = bool(text)
+        if panel.content != text:
+            panel.update(text)
+
+    def _list_tasks(self) -> None:
+        tasks, width = self._board.tasks, self._table.content_size.width - 1
+        if list(tasks) != list(self._listed):
+            row = self._table.cursor_row
+            self._table.clear()
+            for task in tasks.values():
+                self._table.add_row(_task(task, width), key=task.id)
+            self._table.move_cursor(row=row)
+        else:
+            for task in tasks.values():
+                if task is not self._listed[task.id]:
+                    self._table.update_cell(task.id, "task", _task(task, width))
+        self._listed = dict(tasks)
+
+
+def _task(task: TaskStatus, width: int) -> Text:
+    note = task.evidence or ("blocked" if task.state == "blocked" else "")
+    text = style.rich((overview.mark(task), dim(f"{one_line(task.id, 16)} "), one_line(task.title)))
+    text.truncate(max(width - len(note) - 1, 1), overflow="ellipsis", pad=True)
+    return text + style.rich([{"claimed": warn, "blocked": bad}.get(note, dim)(f" {note}")])
+
+
+def _heading(board: Board, now: float) -> Line:
+    if stop := board.stop:
+        state = {0: good, 1: bad}.get(stop.exit_code, warn)(stop.reason)
+    else:
+        state = warn("paused") if board.paused else accent("running")
+    start = board.start
+    where = dotted(start.plan, start.branch) if start else ""
+    return bold(f"ralph {start.command if start else ''}  "), state, f"  {rows.totals(board, now)}", dim(f"  {where}")
+
+
+def _cost(board: Board) -> Iterator[Line]:
+    usage = board.usage
+    yield bold(style.money(usage.cost) or "Cost not reported"), dim(f"  {plural(board.iterations, 'iteration')}")
+    yield (dim(f"{usage.input:,} tokens in, {usage.output:,} out"),)
+    yield from map(closing.window, board.windows.values())
+    if board.risk:
+        name, filled = level(board.risk.score), round(board.risk.score / 10)
+        tone = {"low": good, "medium": warn}.get(name, bad)
+        yield "Risk of a stall  ", tone("━" * filled), dim("─" * (10 - filled)), tone(f" {name}")

@@ -1,0 +1,99 @@
+import json
+import os
+import time
+
+from ralph.journal import events as e
+from support import night
+from support.project import story
+
+
+def tasks(ralph, *keys):
+    return [tuple(task[key] for key in keys) for task in json.loads(ralph("status", "--json"))["tasks"]]
+
+
+def test_it_needs_no_run_and_no_repository_and_writes_nothing(project):
+    project.write({"TODO.md": "- [x] One\n- [ ] Two\n"})
+    before = sorted(project.dir.parent.rglob("*"))
+    status = project.status()
+    assert (status["plan"], status["run"]) == ("TODO.md", None)
+    assert [(t["state"], t["evidence"], t["commit"]) for t in status["tasks"]] == [
+        ("done", None, None),
+        ("open", None, None),
+    ]
+    assert sorted(project.dir.parent.rglob("*")) == before
+
+
+def test_after_a_night(project, ralph):
+    project.create([story(1, passes=True), story(2), story(3)])
+    night.record(project.dir, night.night(project.dir))
+    night.record(project.dir, [night.started(project.dir, command="prd", plan="")], run="later")
+    assert tasks(ralph, "state", "evidence", "commit") == [
+        ("done", "proven", night.COMMIT),
+        ("blocked", None, None),
+        ("open", None, None),
+    ]
+    run = json.loads(ralph("status", "--json"))["run"]
+    assert (run["stop_reason"], run["iterations"], run["cost_usd"], run["pid"]) == ("blocked", 2, 0.75, None)
+    page = ralph("status")
+    for text in "1 of 3 tasks done · 1 blocked", "proven · 3f2a91c", "payment sandbox", "$0.75", "ralph loop":
+        assert text in page
+
+
+def test_a_task_is_active_only_while_its_run_lives(project, ralph):
+    project.create([story(1, passes=True), story(2)])
+    night.record(project.dir, night.night(project.dir))
+    night.record(project.dir, [night.started(project.dir), night.turn(2)], run="again")
+    with night.alive(project.dir):
+        assert tasks(ralph, "state") == [("done",), ("active",)]
+        assert f"pid {os.getpid()}" in ralph("status")
+    assert tasks(ralph, "state") == [("done",), ("open",)]
+    assert json.loads(ralph("status", "--json"))["run"]["stop_reason"] == "interrupted"
+
+
+def test_evidence_belongs_to_the_task_that_earned_it(project, ralph):
+    project.create([story(1, passes=True, title="Another plan's first story"), story(2), story(3, passes=True)])
+    elsewhere = e.Landed("Feature 3", night.COMMIT, "judged", "other.json", task="US-003")
+    night.record(project.dir, [night.started(project.dir), night.landed(1), night.landed(2), elsewhere])
+    assert tasks(ralph, "state", "evidence") == [("done", None), ("open", None), ("done", None)]
+
+
+def test_the_users_decisions_show_as_theirs(project, ralph):
+    project.create(3)
+    night.record(project.dir, night.night(project.dir))
+    ralph("task", "done", "US-001", "--reason", "by hand")
+    ralph("task", "skip", "US-002")
+    assert tasks(ralph, "state", "decision", "evidence") == [
+        ("done", "done", None),
+        ("open", "skip", None),
+        ("open", None, None),
+    ]
+    assert "marked done by you · by hand" in ralph("status") and "skipped by you" in ralph("status")
+
+
+def test_it_shows_the_last_runs_plan_until_another_is_written(project, ralph):
+    project.create(files={"mine.md": "- [ ] Mine\n"})
+    night.record(project.dir, [night.started(project.dir, plan="mine.md")])
+    assert tasks(ralph, "title") == [("Mine",)]
+    assert json.loads(ralph("status", "--json", "--source", night.PLAN))["run"] is None
+    os.utime(project.dir / night.PLAN, (time.time() + 60,) * 2)
+    assert tasks(ralph, "title") == [("Feature 1",)]
+
+
+def test_a_free_goal_has_no_plan_file(project, ralph):
+    goal = e.IterationStarted("Tidy up", 1, task="goal"), e.Landed("Tidy up", "", "claimed", task="goal")
+    night.record(project.dir, [night.started(project.dir, command="run", plan=""), *goal])
+    assert tasks(ralph, "title", "state", "commit") == [("Tidy up", "done", None)]
+    assert "NOT VERIFIED" in ralph("status")
+
+
+def test_a_long_plan_shows_what_matters(project, ralph):
+    project.create([story(n, passes=n < 50) for n in range(1, 101)])
+    page = ralph("status")
+    assert "US-050" in page and "US-001" not in page and "and 80 more" in page
+    assert "US-001" in ralph("status", "--verbose")
+
+
+def test_an_empty_plan_is_no_error_but_a_missing_one_is(project, ralph):
+    assert "ralph init" in ralph("status", code=1)
+    project.create(0)
+    assert "No tasks yet" in ralph("status")
