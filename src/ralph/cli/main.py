@@ -1,6 +1,5 @@
 """The entry points, the table of commands and the one error boundary."""
 
-import errno
 import importlib
 import sys
 from collections.abc import Sequence
@@ -9,7 +8,7 @@ from typing import Any, NoReturn
 import click
 
 from ralph import __version__
-from ralph.errors import RalphError
+from ralph.errors import RalphError, explain
 
 # A command is the attribute `command` of the module of its name, which is imported only when it is used.
 GROUPS = {
@@ -123,27 +122,6 @@ def main(args: Sequence[str] | None = None, name: str = "ralph") -> NoReturn:
 
 def wralph() -> NoReturn:
     main(name="wralph")
-
-
-def explain(error: Exception) -> RalphError:
-    if isinstance(error, RalphError):
-        return error
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return RalphError("The disk is full.", "Free some space (`ralph clean` helps) and run the command again.")
-    if isinstance(error, OSError) and error.filename:
-        return RalphError(f"{error.filename}: {error.strerror}.", "Check the path and its permissions.")
-    return RalphError(f"Ralph hit a bug: {error!r}.", _log_traceback(error))
-
-
-def _log_traceback(error: Exception) -> str:
-    import tempfile
-    import traceback
-
-    from ralph.text import redact
-
-    with tempfile.NamedTemporaryFile("w", prefix="ralph-bug-", suffix=".log", errors="replace", delete=False) as log:
-        log.write(redact(f"ralph {__version__}\n{''.join(traceback.format_exception(error))}"))
-    return f"Your work is kept. Please report it with {log.name}."
 
 
 def _report(error: RalphError) -> None:

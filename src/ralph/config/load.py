@@ -22,9 +22,15 @@ _SHORT_NAMES = {"RALPH_AGENT": "agent.name", "RALPH_MODEL": "agent.model"}
 Table = dict[str, Any]
 
 
-def load(folder: Path, flags: Mapping[str, object] | None = None) -> Config:
-    """`flags` maps dotted keys, such as `agent.model`, to values; None means that the flag was not given."""
-    layers = [_read(user_file()), _read(folder / FILE), *_from_environment()]
+def load(
+    folder: Path, flags: Mapping[str, object] | None = None, defaults: Mapping[str, object] | None = None
+) -> Config:
+    """`flags` maps dotted keys, such as `agent.model`, to values; None means that the flag was not given.
+
+    `defaults` are a command's own, in the same form.
+    """
+    layers = [_nested(key, value) for key, value in (defaults or {}).items()]
+    layers += [_read(user_file()), _read(folder / FILE), *_from_environment()]
     given = {key: value for key, value in (flags or {}).items() if value is not None}
     layers += [_checked(_nested(key, value), "The command line") for key, value in given.items()]
     merged: Table = {}

@@ -251,6 +251,7 @@ class Supervised(Event, frozen=True):
     diagnosis: str
     action: Literal["guidance", "rollback", "split", "model", "block", "none"]
     detail: str = ""
+    parts: tuple[str, ...] = ()  # the tasks that a split added
 
 
 class Steered(Event, frozen=True):

@@ -11,7 +11,13 @@ from ralph.system.git import Git
 _PATTERNS = (
     *("ralph.toml", "claude.md", "agents.md", ".wralph/config.yaml", ".wralph/.gitignore"),
     *(".ralph/baseline.json", ".ralph/prompts/*.md"),
-    *("plans/spec.md", "plans/tasks.json", "plans/progress.txt", "plans/tasks.[0-9]*.json", "plans/progress.[0-9]*.txt"),
+    *(
+        "plans/spec.md",
+        "plans/tasks.json",
+        "plans/progress.txt",
+        "plans/tasks.[0-9]*.json",
+        "plans/progress.[0-9]*.txt",
+    ),
 )
 
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import jinja2
 
 OVERRIDES = ".ralph/prompts"
+_templates: dict[Path, dict[str, str]] = {}
 
 
 def render(project: Path, template: str, /, **values: object) -> str:
@@ -27,6 +28,16 @@ def render(project: Path, template: str, /, **values: object) -> str:
         ) from error
 
 
+def load(project: Path, overrides: Path | None = None) -> None:
+    """Read a project's templates now, so that an attempt cannot rewrite the prompt that will judge it.
+
+    `overrides` is the project to take them from, if it is another.
+    """
+    files = [*Path(__file__).parent.glob("*.md"), *((overrides or project) / OVERRIDES).glob("*.md")]
+    _templates[project] = {file.name: file.read_text("utf-8-sig", "replace") for file in files}
+    _environment.cache_clear()
+
+
 def fenced(text: str, language: str = "") -> str:
     """A code block that the text inside cannot close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
@@ -35,13 +46,13 @@ def fenced(text: str, language: str = "") -> str:
 
 @functools.cache
 def _environment(project: Path) -> "jinja2.Environment":
-    """Each template is read once, so an attempt cannot rewrite the prompt that will judge it."""
     from jinja2 import DictLoader, StrictUndefined
     from jinja2.sandbox import SandboxedEnvironment
 
-    files = [*Path(__file__).parent.glob("*.md"), *(project / OVERRIDES).glob("*.md")]
+    if project not in _templates:
+        load(project)
     environment = SandboxedEnvironment(
-        loader=DictLoader({file.name: file.read_text("utf-8-sig") for file in files}),
+        loader=DictLoader(_templates[project]),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -9,7 +9,8 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import pairwise
 from pathlib import Path
 
 from msgspec import Struct
@@ -98,24 +99,36 @@ class Checkout:
     def ignored(self) -> list[str]:
         """A folder that is ignored as a whole is one entry."""
         options = ("--others", "--ignored", "--exclude-standard", "--directory")
-        return self.git.fields("ls-files", "-z", *options, env=self._env)
+        found = sorted(self.git.fields("ls-files", "-z", *options, env=self._env))
+        # Git also lists a folder that merely holds nothing but ignored files, and then those files.
+        return [path for path, after in pairwise([*found, ""]) if not (path.endswith("/") and after.startswith(path))]
+
+    def ignores(self, path: str) -> bool:
+        return self.git.ask("--no-literal-pathspecs", "check-ignore", "--quiet", "--", f"./{path}")[0]
 
     def is_foreign(self, path: str) -> bool:
         parts = path.split("/")
         return path in self.foreign or any("/".join(parts[:n]) + "/" in self.foreign for n in range(1, len(parts)))
 
-    def snapshot(self, *, adopt: bool = True) -> str:
-        """The tree that the files make now. Without `adopt`, new files are taken to be foreign."""
+    def snapshot(self, *, adopt: bool = True, include: Callable[[str], bool] = lambda _: False) -> str:
+        """The tree that the files make now. Without `adopt`, new files are taken to be foreign.
+
+        `include` picks paths that are followed in any case.
+        """
         listed = ("--modified", "--others", "--exclude-standard", *_NOT_CACHES)
         changed = []
         for line in self.git.fields("ls-files", "-z", "-t", *listed, env=self._env):
             new, path = line[0] == "?", line[2:]
-            if path in self.pinned or (new and self.is_foreign(path)):
+            if path.endswith("/"):  # a nested repository
                 continue
-            if new and not adopt:
+            if include(path):
+                self.foreign.discard(path)
+            elif path in self.pinned or (new and self.is_foreign(path)):
+                continue
+            elif new and not adopt:
                 self.foreign.add(path)
-            elif not path.endswith("/"):  # a nested repository
-                changed.append(path)
+                continue
+            changed.append(path)
         if changed:
             self._forget_bytecode(changed)
             self._for_each(changed, "update-index", "--add", "--remove", "--replace")

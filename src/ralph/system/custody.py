@@ -14,6 +14,8 @@ from ralph.system.checkout import Checkout
 from ralph.system.files import Note
 from ralph.system.position import Position
 
+Edits = dict[str, tuple[bytes | None, bytes | None]]  # pinned files, before and after
+
 
 class Loan(Struct, frozen=True):
     purpose: str
@@ -28,7 +30,7 @@ class Returned(Struct, frozen=True):
 
     purpose: str
     tree: str
-    edits: dict[str, tuple[bytes | None, bytes | None]] = {}  # pinned files, before and after; they were put back
+    edits: Edits = {}  # they were put back
     restored: list[str] = []  # the user's untracked files that the agent had removed
     overwritten: dict[str, str] = {}  # and those it changed, with the place of the old version
 

@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -35,6 +35,33 @@ def scope(cancel: threading.Event | None = None) -> Iterator[threading.Event]:
         yield cancel
     finally:
         _scopes.reset(token)
+
+
+@contextlib.contextmanager
+def pool(workers: int) -> Iterator[Executor]:
+    """Threads that are interrupted when the block fails. It waits for them, through a second Ctrl-C too."""
+    executor = ThreadPoolExecutor(max(workers, 1))
+    with scope() as cancel:
+        try:
+            yield executor
+            executor.shutdown()
+        except BaseException:
+            cancel.set()
+            with _deaf():
+                executor.shutdown(cancel_futures=True)
+            raise
+
+
+@contextlib.contextmanager
+def _deaf() -> Iterator[None]:
+    in_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if in_main else ()
+    handlers = {number: signal.signal(number, lambda *_: None) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 def submit(pool: Executor, work: Callable[[], T]) -> Future[T]:

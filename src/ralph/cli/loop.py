@@ -1,0 +1,103 @@
+"""`ralph loop`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from ralph.cli import common, plan_options
+from ralph.cli.common import setting
+from ralph.errors import RalphError
+from ralph.journal.events import Phase
+from ralph.text import nearest, one_line
+
+PHASES: tuple[Phase, ...] = get_args(Phase)
+
+
+@click.command(
+    "loop",
+    epilog=common.examples(
+        "ralph loop",
+        "ralph loop 30 --max-cost 20 --keep-going",
+        "ralph loop --jobs 4",
+        "ralph loop plan",
+        "ralph loop --dry-run",
+    ),
+)
+@click.argument("words", nargs=-1, metavar="[N] [plan|build|debug]")
+@setting(
+    "loop.max_iterations",
+    *("--max-iterations", "-m"),
+    type=int,
+    metavar="N",
+    help="The most iterations: by default 10 for stories, 50 for a checklist.",
+)
+@click.option("--phase", type=click.Choice(PHASES, case_sensitive=False), help="Improve the plan, build, or debug.")
+@setting("loop.jobs", "--jobs", "-j", type=int, metavar="N", help="Work on independent tasks side by side.")
+@setting("loop.keep_going", "--keep-going/--no-keep-going", help="Go on with other tasks after one is blocked.")
+@click.option("--interactive", "-i", is_flag=True, help="Ask between iterations.")
+@plan_options.shared
+@click.option("--resume", type=bool, default=True, help="`false` is the same as --fresh.")
+@click.option("--skip-review", is_flag=True, help="Do not run the reviewers at the end.")
+@click.option("--strict", is_flag=True, help="Let the reviewers' warnings block too.")
+@click.option("--no-fix", is_flag=True, help="Report the reviewers' findings and do not fix them.")
+@click.option("--resume-review", is_flag=True, help="Keep the verdicts of a review that was cut short.")
+@plan_options.tuning
+def command(
+    words: tuple[str, ...],
+    phase: Phase | None,
+    interactive: bool,
+    source: Path | None,
+    fresh: bool,
+    dry_run: bool,
+    worktree: bool,
+    resume: bool,
+    skip_review: bool,
+    strict: bool,
+    no_fix: bool,
+    resume_review: bool,
+) -> int:
+    """Work through the plan, one verified commit a task.
+
+    Exits 0 when every task is done and verified, 2 when work is left, and 1 on an error.
+    """
+    from ralph.cli import planned, running
+    from ralph.loop import engine, replan
+
+    count, phase = _read(words, phase)
+    fresh = fresh or not resume
+    flags = {} if count is None else {"loop.max_iterations": count}
+    with running.session("loop", needs_git=True, flags=flags, fresh=fresh and not dry_run) as session:
+        plan = planned.choose(session, source, prefer_checklist=bool(phase or fresh), replanning=phase == "plan")
+        if dry_run:
+            return planned.preview(session, plan, phase or "build", switching=True)
+        planned.enter(session, plan, worktree)
+        settings = session.config.loop
+        limit = settings.max_iterations or (10 if plan.plan().kind == "stories" else 50)
+        if phase == "plan":
+            return session.finish(replan.improve(session, plan, limit)).exit_code
+        options = engine.Options(limit, phase or "build", settings.jobs, worktree, accept_red=running.accept_red)
+        stop = engine.work(
+            session, plan, replace(options, between=running.asker(session, plan)) if interactive else options
+        )
+        if stop.reason == "complete" and not skip_review:
+            from ralph.loop import review
+
+            if session.history.landed or review.owed(session):
+                verdict = review.review(session, strict=strict, fix=not no_fix, resume=resume_review, base=None)
+                stop = stop if verdict.reason == "complete" else verdict
+        return session.finish(stop).exit_code
+
+
+def _read(words: tuple[str, ...], phase: Phase | None) -> tuple[int | None, Phase | None]:
+    counts = {int(word) for word in words if word.isdecimal()} | {common.flags().get("loop.max_iterations")}
+    phases = {word.lower() for word in words if not word.isdecimal()} | {phase}
+    for word in phases - {*PHASES, None}:
+        raise RalphError(
+            f"`{one_line(str(word))}` is neither a number of iterations nor a phase.", nearest(str(word), PHASES)
+        )
+    if len(counts - {None}) > 1 or len(phases - {None}) > 1:
+        raise RalphError("The number of iterations or the phase is given twice.", "Give each once.")
+    count = next((int(word) for word in words if word.isdecimal()), None)
+    return count, next((known for known in PHASES if known in phases), None)

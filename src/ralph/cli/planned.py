@@ -1,0 +1,66 @@
+"""Choosing the plan for `loop` and `once`, and showing what they would do with it."""
+
+import shlex
+from pathlib import Path
+
+from ralph import plans
+from ralph.errors import RalphError
+from ralph.journal.events import Phase
+from ralph.loop import briefing, replan, start
+from ralph.loop.drafts import Draft, Tip
+from ralph.loop.job import Options, Work
+from ralph.loop.plan_file import PlanFile
+from ralph.loop.session import Session
+from ralph.text import printable
+from ralph.ui.style import WARN, bold, columns, dim, echo, show
+
+
+def choose(
+    session: Session, source: Path | None, *, prefer_checklist: bool = False, replanning: bool = False
+) -> PlanFile:
+    named = source if not source or (session.folder / source).exists() else source.absolute()
+    path = plans.discover(session.folder, named, prefer_checklist=prefer_checklist)
+    chosen = PlanFile(session, path, replanning=replanning)
+    if not chosen.plan().tasks and not replanning:
+        cure = "Add some with `ralph tasks SPEC` or `ralph task add`, or have the agent write them: `ralph loop plan`."
+        raise RalphError(f"{chosen.name} has no tasks.", cure)
+    if source:
+        session.again += f" --source {shlex.quote(chosen.name)}"
+    return chosen
+
+
+def enter(session: Session, plan: PlanFile, worktree: bool) -> None:
+    session.home.tolerant = worktree
+    start.enter_branch(session, plan)
+
+
+def preview(session: Session, source: PlanFile, phase: Phase, *, switching: bool) -> int:
+    checkout, plan = session.checkout, source.plan()
+    if switching and plan.branch not in ("", checkout.git.branch()):
+        there = checkout.git.read(f"refs/heads/{plan.branch}", checkout.relative(source.path))
+        plan = plans.parse(there, source.name) if there else plan
+        echo(bold("Branch  "), plan.branch)
+    echo(bold("Plan    "), source.name, dim(f"  {len(plan.queue):,} of {len(plan.tasks):,} to do"))
+    try:
+        start.check(session, source)
+    except RalphError as error:
+        echo(WARN, f"A run would not start now. {error}")
+    task = next(iter(plans.ready(plan)), None)
+    if phase == "plan":
+        prompt = replan.prompt(session, source, [])
+    elif task is None:
+        echo("No task is left.")
+        return 0
+    else:
+        work = Work(session, source, Options(), session.verifier(plan.checks))
+        present = Tip(session.home.tip.commit, checkout.indexed())
+        draft = session.home.drafts.get(work.key(task)) or Draft("", present, present.tree)
+        gates = work.verifier.gates(checkout, draft.base.tree)
+        echo(bold("Next    "), f"{task.id} - {task.title}")
+        echo(bold("Gates   "), "" if gates else "none")
+        show(columns([("  " + gate.name, gate.command, "" if gate.required else "optional") for gate in gates]))
+        prompt = briefing.prompt(work, checkout, task, draft, phase, ())
+    echo(bold("Prompt"))
+    for line in printable(prompt).splitlines():
+        echo(line)
+    return 0

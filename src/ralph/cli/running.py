@@ -1,0 +1,90 @@
+"""What the commands that call an agent share: a session with a view on it, and the questions that a run may ask."""
+
+import contextlib
+import shlex
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ralph import agents
+from ralph.cli import common
+from ralph.errors import RalphError
+from ralph.journal.events import Notice, Outcome
+from ralph.loop.opening import open_session
+from ralph.loop.plan_file import PlanFile
+from ralph.loop.session import Session
+from ralph.loop.sources import Goal
+from ralph.loop.stop import Stop
+from ralph.ui import menu
+from ralph.ui.notify import Notifier
+from ralph.ui.terminal import Terminal
+from ralph.verify.model import Standing
+
+
+@contextlib.contextmanager
+def session(
+    command: str,
+    *,
+    folder: Path | None = None,
+    flags: Mapping[str, object] | None = None,
+    stderr: bool = False,
+    **options: Any,
+) -> Iterator[Session]:
+    """`open_session` for a command. A failure that has ended the run is shown as its end, and exits."""
+    folder, opened = folder or common.project(), None
+    try:
+        with Terminal(common.verbose(), stderr) as terminal, contextlib.ExitStack() as later:
+            click.get_current_context().meta["terminal"] = terminal
+            with open_session(folder, command, {**common.flags(), **(flags or {})}, [terminal], **options) as opened:
+                if "project" in click.get_current_context().meta and common.project() != Path.cwd():
+                    opened.again += f" --project {shlex.quote(str(common.project()))}"
+                opened.listeners.append(later.enter_context(Notifier(opened.config.notify, opened.folder)))
+                try:
+                    yield opened
+                except click.Abort:
+                    raise KeyboardInterrupt from None
+    except (Exception, KeyboardInterrupt):
+        if opened and opened.stopped and opened.stopped.exit_code:
+            raise click.exceptions.Exit(opened.stopped.exit_code) from None
+        raise
+
+
+def suspended() -> contextlib.AbstractContextManager[object]:
+    """Frees the terminal from the session's live view."""
+    terminal: Terminal = click.get_current_context().meta["terminal"]
+    return terminal.suspended()
+
+
+def accept_red(standing: Standing) -> bool:
+    if not common.on_terminal():
+        return False
+    with suspended():
+        return click.confirm("Ignore these failures until they first pass? If not, they are work to do.", default=False)
+
+
+def asker(session: Session, source: Goal | PlanFile, *after: Outcome) -> Callable[[Outcome, int], int]:
+    """The menu between iterations; with `after`, only between those that ended so."""
+    asking = common.on_terminal()
+
+    def between(outcome: Outcome, left: int) -> int:
+        nonlocal asking
+        if not asking or (after and outcome not in after):
+            return left
+        text = source.text
+        with suspended():
+            answer = menu.ask(text, left, session.config.agent.name, agents.names(session.config))
+        if answer.action == "cancel":
+            raise Stop("cancelled", "You cancelled the run. The work is kept.")
+        asking = answer.action != "stop_asking"
+        if answer.plan_text != text:
+            try:
+                source.text = answer.plan_text
+            except RalphError as error:
+                session.emit(Notice(f"The plan stays as it was. {error}", "warning"))
+                return between(outcome, answer.remaining)
+        session.use_agent(answer.agent)
+        return answer.remaining
+
+    return between

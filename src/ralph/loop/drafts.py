@@ -1,0 +1,70 @@
+"""Unfinished work on tasks. It is on disk at every step, so any run can take it up where another left it."""
+
+import os
+import threading
+from pathlib import Path
+
+from msgspec import Struct
+
+from ralph.journal.events import Finding
+from ralph.system.files import Note
+from ralph.verify.markers import Said
+
+
+class Tip(Struct, frozen=True):
+    commit: str  # empty in a repository that has none yet
+    tree: str
+
+
+class Draft(Struct, frozen=True):
+    key: str  # names the task and its source
+    base: Tip  # the verified commit that the work builds on
+    tree: str
+    in_place: bool = False  # the files of the user's checkout hold it
+    ignored: tuple[bytes, ...] = ()  # what git ignored before the work began
+    said: Said | None = None  # the agent's last word, until it has been verified
+    findings: tuple[Finding, ...] = ()  # what the last attempt was told
+    notes: tuple[str, ...] = ()  # the summaries of the last attempts
+    hints: tuple[str, ...] = ()
+    conflicts: tuple[str, ...] = ()
+    borrowed: dict[str, str] = {}  # the user's untracked sources that an attempt changed, and their copies
+
+    @property
+    def is_empty(self) -> bool:
+        return self.tree == self.base.tree
+
+    @property
+    def ignored_paths(self) -> list[str]:
+        return [os.fsdecode(path) for path in self.ignored]
+
+
+class Drafts:
+    def __init__(self, path: Path) -> None:
+        self._note = Note(path, dict[str, Draft])
+        self._drafts = self._note.get() or {}
+        self._lock = threading.Lock()
+
+    def all(self) -> list[Draft]:
+        with self._lock:
+            return list(self._drafts.values())
+
+    def get(self, key: str) -> Draft | None:
+        return self._drafts.get(key)
+
+    def __getitem__(self, key: str) -> Draft:
+        return self._drafts[key]
+
+    def in_place(self) -> Draft | None:
+        return next((draft for draft in self.all() if draft.in_place), None)
+
+    def save(self, draft: Draft) -> Draft:
+        with self._lock:
+            if self._drafts.get(draft.key) != draft:
+                self._drafts[draft.key] = draft
+                self._note.put(self._drafts)
+        return draft
+
+    def drop(self, key: str) -> None:
+        with self._lock:
+            if self._drafts.pop(key, None):
+                self._note.put(self._drafts)

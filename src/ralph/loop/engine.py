@@ -1,0 +1,161 @@
+"""The loop. Sequential is parallel with one worker, and resuming is the normal way to start."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
+
+from ralph import plans
+from ralph.errors import RalphError
+from ralph.journal.events import Notice, Outcome
+from ralph.loop import benches, red, start
+from ralph.loop.benches import Bench
+from ralph.loop.iteration import Iteration
+from ralph.loop.job import Job, Options, Work
+from ralph.loop.landing import MergeQueue
+from ralph.loop.session import Session
+from ralph.loop.sources import Source
+from ralph.loop.stop import Stop
+from ralph.plans import Plan, Task
+from ralph.system import interrupt
+from ralph.text import listing, one_line, plural
+
+__all__ = ["Options", "work"]
+
+
+def work(session: Session, source: Source, options: Options) -> Stop:
+    """Take a source's tasks to verified commits. Complete means that none is left and nothing is red."""
+    session.home.tolerant = options.worktree
+    start.prepare(session, source)
+    options = _with_usable_jobs(session, source.plan(), options)
+    session.start(source.name, options.phase, options.limit, options.jobs)
+    for landed in session.resumed:
+        source.done(landed)
+    engine = Engine(
+        Work(session, source, options, session.verifier(source.plan().checks, local_gates=options.local_gates))
+    )
+    with engine.open() as pool:
+        stop = engine.loop(pool)
+        if stop.reason == "complete" and not (options.one_task and engine.landed):
+            stop = engine.mend(pool) or stop
+    with contextlib.suppress(RalphError):  # the user's edits are the next start's business
+        session.home.settle(pinned=True)
+    return stop
+
+
+class Engine:
+    def __init__(self, work: Work) -> None:
+        self.work = work
+        self.session = work.session
+        self.history = work.session.history
+        self.left = work.options.limit
+        self._numbers = itertools.count(self.history.iterations + 1)
+        self._landed_before = len(self.history.landed)
+
+    @property
+    def landed(self) -> int:
+        return len(self.history.landed) - self._landed_before
+
+    @contextlib.contextmanager
+    def open(self) -> Iterator[list[Bench]]:
+        """Find out all that can go wrong before anything is spent."""
+        session, work, options = self.session, self.work, self.work.options
+        plan, home = work.source.plan(), self.session.home
+        session.announce(work.source.key, plan)
+        if plan.queue:
+            session.caller.introduce("work", *(("judge",) if session.config.judge.when != "never" else ()))
+        apart = bool(plan.queue) and (options.worktree or options.jobs > 1)
+        if (draft := home.drafts.in_place()) and (apart or draft.key not in map(work.key, plan.queue)):
+            start.set_aside(session, draft.key)
+        with contextlib.ExitStack() as stack:
+            pool = [Bench(home, home.checkout)]
+            if apart:
+                count = min(options.jobs, len(plan.queue))
+                pool = stack.enter_context(benches.isolated(home, count, session.config, session.logs))
+            for checkout in home.checkout, *(bench.checkout for bench in pool):
+                work.verifier.hooks(checkout)
+            red.survey(work, pool[0])
+            yield pool
+
+    def loop(self, pool: list[Bench]) -> Stop:
+        queue, stop = MergeQueue(self.work), None
+        running: dict[Future[Outcome], Job] = {}
+        with interrupt.pool(len(pool)) as threads:
+            while True:
+                try:
+                    while not stop and (job := self._next(pool, list(running.values()))):
+                        iteration = Iteration(job, queue, next(self._numbers))
+                        running[interrupt.submit(threads, iteration.run)] = job
+                        self.left -= 1
+                    if not running:
+                        return stop or self._why_idle()
+                    ended = next(iter(wait(running, return_when=FIRST_COMPLETED).done))
+                    del running[ended]
+                    outcome = ended.result()
+                    if not running and not stop and self._ready([]):
+                        self.left = self.work.options.between(outcome, self.left)
+                except Stop as raised:  # the other workers end their attempts first
+                    stop = stop or raised
+
+    def mend(self, pool: list[Bench]) -> Stop | None:
+        """Failures that no task has fixed, and that the user has not accepted, are work to do."""
+        failures = red.now(self.work, pool[0])
+        if not failures:
+            return None
+        self.work = replace(self.work, source=red.errand(self.work.source, failures))
+        stop = self.loop(pool)
+        return red.stop(self.session, failures) if stop.reason in ("limit", "blocked") else stop
+
+    def _next(self, pool: list[Bench], running: list[Job]) -> Job | None:
+        free = [bench for bench in pool if all(job.bench is not bench for job in running)]
+        if not (free and self._ready(running)):
+            return None
+        self.session.check()  # it may wait, so the plan is read again
+        task = next(iter(self._ready(running)), None)
+        if task is None:
+            return None
+        return Job(self.work, max(free, key=lambda bench: bench.last == self.work.key(task)), task)
+
+    def _ready(self, running: list[Job]) -> list[Task]:
+        """The tasks that may start now, best first. Work that is begun is finished before other work."""
+        work, plan = self.work, self.work.source.plan()
+        self.session.announce(work.source.key, plan)
+        blocked = [task.id for task in plan.queue if task.id in self.history.blocked]
+        if self.left <= 0 or (blocked and not (plan.states_dependencies or self.session.config.loop.keep_going)):
+            return []
+        queued = {task.id for task in plan.queue}
+        split = [id for id, parts in self.history.splits.items() if queued.intersection(parts)]
+        busy = [job.task.id for job in running]
+        tasks = plans.ready(plan, busy=busy + split, blocked=blocked, longest_chain_first=work.options.jobs > 1)
+        begun = {draft.key for draft in self.session.home.drafts.all() if not draft.is_empty}
+        return sorted(tasks, key=lambda task: work.key(task) not in begun) if begun else tasks
+
+    def _why_idle(self) -> Stop:
+        plan, again = self.work.source.plan(), self.session.again
+        blocked = [self.history.blocked[task.id] for task in plan.queue if task.id in self.history.blocked]
+        if not plan.queue or (self.work.options.one_task and self.landed):
+            return Stop("complete", _completed(plan), again if plan.queue else "ralph report")
+        if blocked:
+            reasons = (f"{each.task} is blocked: {one_line(each.reason, 500)}" for each in blocked[:5])
+            more = [f"So are {listing(each.task for each in blocked[5:])}."] if blocked[5:] else []
+            return Stop("blocked", "\n".join([*reasons, *more]), f"deal with that, then {again}")
+        return Stop("limit", f"The iterations are used up, with {plural(len(plan.queue), 'task')} left.")
+
+
+def _completed(plan: Plan) -> str:
+    if plan.queue:
+        return f"The task is verified; {len(plan.queue):,} to go."
+    if others := sum(not task.done for task in plan.tasks):
+        return f"Every task {f'of {plan.focus} ' if plan.focus else ''}is done; the plan sets {others:,} aside."
+    return "The goal is reached." if plan.kind == "goal" else "Every task is done."
+
+
+def _with_usable_jobs(session: Session, plan: Plan, options: Options) -> Options:
+    if options.jobs == 1 or plan.states_dependencies:
+        return options
+    how = 'give each story a "dependsOn" list (`ralph tasks` does)' if plan.kind == "stories" else "see docs/plans.md"
+    session.emit(
+        Notice(f"The plan states no dependencies, so its tasks run in order. To run them side by side, {how}.")
+    )
+    return replace(options, jobs=1)

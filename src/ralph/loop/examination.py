@@ -1,0 +1,134 @@
+"""Ralph's half of an attempt: from the agent's claim to findings, or to a commit."""
+
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ralph.errors import RalphError
+from ralph.journal.events import Finding, Landed, Outcome
+from ralph.loop import commits, progress
+from ralph.loop.calls import Call
+from ralph.loop.job import Job
+from ralph.loop.landing import Candidate, MergeQueue
+from ralph.system import files, merging
+from ralph.verify import judge, rules
+from ralph.verify.markers import Said
+from ralph.verify.model import Standing, Verdict
+
+_NOTHING_CHANGED = Finding(
+    "claim",
+    "The task was claimed, but nothing changed outside the plan and the progress log.",
+    "Do the work. If the code already meets every criterion, end with <AlreadyDone>where it is</AlreadyDone>.",
+)
+
+
+class Result(Struct, frozen=True):
+    outcome: Outcome
+    findings: tuple[Finding, ...] = ()
+    standing: Standing | None = None
+    reason: str = ""  # why the task is blocked
+
+
+def measure(job: Job, said: Said) -> Result:
+    """Work that is not claimed goes through the gates too, so that the next attempt knows where it stands."""
+    verdict = _verify(job, said, claimed=False)
+    return Result("improved", (*_objections(job), *verdict.findings), verdict.standing)
+
+
+def examine(job: Job, said: Said, queue: MergeQueue) -> Result:
+    """The checks of a claim, cheapest first."""
+    if job.draft.is_empty and said.claim == "completed":
+        return Result("refused", (_NOTHING_CHANGED,))
+    if objections := _objections(job):
+        return Result("refused", objections)
+    # With nothing changed there can be no proof, and tests that are red may be those of the tasks to come.
+    excused = job.draft.is_empty and len(job.work.source.plan().queue) > 1
+    verdict = _verify(job, said, claimed=not excused)
+    standing = verdict.standing
+    if not all(said.test_change and finding.waivable for finding in verdict.findings):
+        return Result("refused", verdict.findings, standing)
+    if job.work.source.needs_green and standing and standing.red:
+        return Result("refused", standing.red, standing)
+    judged = judge.is_needed(job.work.session.config.judge, said, verdict)
+    if judged and (refusal := _judge(job, said, verdict)):
+        return Result("refused", (refusal, *verdict.findings), standing)
+    return _land(job, said, verdict, judged, queue)
+
+
+def _objections(job: Job) -> tuple[Finding, ...]:
+    """Reasons why the tree that the gates would see is not the tree that would be committed, or is not finished."""
+    draft, checkout = job.draft, job.bench.checkout
+    conflicts = [
+        Finding("merge", f"{path} still holds conflict markers.", "Resolve the conflict so that both sides work.")
+        for path in merging.unresolved(checkout.git, draft.tree, draft.conflicts)
+    ]
+    borrowed = [
+        Finding(
+            "untracked",
+            f"{path} is the user's untracked file, so a change to it cannot be committed.",
+            f"Restore it from {copy}, and put your code in another file.",
+        )
+        for path, copy in draft.borrowed.items()
+        if files.read(checkout.root / path) != files.read(Path(copy)) and checkout.is_foreign(path)
+    ]
+    hidden = rules.hidden_sources(checkout, draft.ignored_paths) if checkout.is_shared else []
+    return (*conflicts, *borrowed, *hidden)
+
+
+def _verify(job: Job, said: Said, *, claimed: bool) -> Verdict:
+    draft = job.draft
+    verdict = job.work.verifier.verify(
+        job.bench.checkout,
+        draft.base.tree,
+        draft.tree,
+        task=job.task.id,
+        command=job.task.verify,
+        claimed=claimed,
+        declared=bool(said.test_change),
+    )
+    job.bench.home.drafts.save(replace(draft, tree=verdict.tree))
+    return verdict
+
+
+def _judge(job: Job, said: Said, verdict: Verdict) -> Finding | None:
+    session, checkout = job.work.session, job.bench.checkout
+    context = job.work.source.plan().context
+    prompt = judge.prompt(checkout, session.folder, job.task, context, job.draft.base.tree, said, verdict)
+
+    def ask() -> str:
+        guard = session.guard(checkout)
+        reply = session.caller.call(
+            Call("judge", lambda: prompt, checkout.folder, guard, job.task.id, job.trail.attempts)
+        )
+        return "" if guard.violated else reply.text  # it has judged some other tree
+
+    judged = judge.hear(ask, job.task.id)
+    session.emit(judged)
+    return None if judged.passed else judge.finding(judged)
+
+
+def _land(job: Job, said: Said, verdict: Verdict, judged: bool, queue: MergeQueue) -> Result:
+    work, task, checkout = job.work, job.task, job.bench.checkout
+    waived = tuple(finding.message for finding in verdict.findings)
+    landed = Landed(
+        task.title,
+        "",
+        judge.evidence(verdict, judged),
+        work.source.name,
+        said.summary,
+        verdict.proof,
+        waived,
+        said.test_change,
+        verdict.flaky,
+        task=task.id,
+    )
+    try:
+        message = work.verifier.hooks(checkout).message(
+            commits.message(work.source.subject(task), landed, work.session.run)
+        )
+    except RalphError as error:  # the message is Ralph's, so no agent can put it right
+        return Result("blocked", reason=f"{error} `[loop] commit_subject` in ralph.toml sets its first line.")
+    changed = [change.path for change in checkout.changes(job.draft.base.tree, verdict.tree)]
+    findings = queue.land(Candidate(job, verdict, landed, message, progress.entry(landed, changed, said.lessons)))
+    return Result("refused" if findings else "accepted", findings, verdict.standing)

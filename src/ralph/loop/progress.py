@@ -1,0 +1,70 @@
+"""The progress log: one entry for each task that landed. Its last entries are what later prompts remember."""
+
+import re
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from ralph.journal.events import Landed
+from ralph.text import clip, listing, one_line
+
+FILE = "plans/PROGRESS.txt"
+HEADER = "# Ralph Progress Log\n\n## Codebase Patterns\n\n## Log\n"
+_REMEMBERED, _ENTRY_LIMIT, _PATTERNS_LIMIT, _LOOK_BACK = 6, 900, 4000, 50_000
+_PATTERNS = re.compile(r"^#+ +Codebase Patterns *\n(.*?)(?=^##? |^---|\Z)", re.IGNORECASE | re.MULTILINE | re.DOTALL)
+
+
+def locate(folder: Path, plan: Path) -> Path:
+    """The log that lies beside the plan, if the plan's own tool keeps one there."""
+    beside = (file for file in sorted(plan.parent.iterdir()) if file.name.lower() == "progress.txt" and file.is_file())
+    return next(beside, folder / FILE)
+
+
+def stamp() -> str:
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime())
+
+
+def entry(landed: Landed, changed: Sequence[str], lessons: str) -> str:
+    sections = {
+        "What was implemented": landed.summary,
+        "Tests written": listing(landed.proof),
+        "Files changed": listing(changed, 20),
+        "Learnings for future iterations": lessons,
+    }
+    # An agent's text must not start an entry of its own.
+    body = "".join(f"\n### {name}\n{re.sub('(?m)^(?=#|---)', ' ', text)}\n" for name, text in sections.items() if text)
+    title = one_line(landed.title)
+    return f"## {stamp()} - {landed.task}\n\n**Story:** {title}\n**Evidence:** {landed.evidence}\n{body}\n---\n"
+
+
+def appended(log: bytes | None, text: str) -> bytes:
+    log = log or HEADER.encode()
+    newline = "\r\n" if b"\r\n" in log[:4096] else "\n"
+    gap = "\n" if log.endswith(b"\n") else "\n\n"
+    return log + (gap + text).replace("\n", newline).encode(errors="replace")
+
+
+def merged(before: bytes | None, after: bytes | None, present: bytes | None) -> bytes | None:
+    """The log with the lines that an agent added. What it removed or rewrote stays."""
+    old, new = (before or b"").splitlines(), (after or b"").splitlines()
+    remaining = iter(new)
+    if after and present == before and all(line in remaining for line in old):
+        return after
+    known = {*old, *(present or b"").splitlines()}
+    added = b"\n".join(line for line in new if line not in known).decode(errors="replace")
+    return appended(present, added + "\n") if added.strip() else present
+
+
+def lessons(log: bytes | None) -> str:
+    """The patterns at the top and the last few entries, however long the log is."""
+    head, tail = (_text(part) for part in ((log or b"")[:_LOOK_BACK], (log or b"")[-_LOOK_BACK:]))
+    patterns = _PATTERNS.search(head)
+    entries = re.split(r"(?m)^(?=## )", _PATTERNS.sub("", tail))
+    bodies = (re.sub(r"(?ms)^### (Files changed|Tests written)\n.*?(?=^#|\Z)|^---$", "", each) for each in entries)
+    told = [each.strip() for each in bodies if re.search(r"(?m)^[^#\n]", each)]
+    parts = [clip(patterns[1].strip(), _PATTERNS_LIMIT) if patterns else ""]
+    return "\n\n".join(filter(None, parts + [clip(each, _ENTRY_LIMIT) for each in told[-_REMEMBERED:]]))
+
+
+def _text(data: bytes) -> str:
+    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")

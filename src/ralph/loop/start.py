@@ -1,0 +1,96 @@
+"""From a checkout as the user left it to one that tasks can be worked in."""
+
+from ralph.errors import RalphError
+from ralph.journal.events import Landed, Landing, Notice
+from ralph.loop import home, summary
+from ralph.loop.plan_file import PlanFile
+from ralph.loop.session import Session
+from ralph.loop.sources import Source
+from ralph.system import position
+from ralph.system.git import GitError
+from ralph.text import one_line
+from ralph.verify import baseline
+
+
+def check(session: Session, source: Source | None = None) -> None:
+    """Refuse a checkout in which Ralph's commits would take in, or get in the way of, the user's work."""
+    checkout, git = session.checkout, session.checkout.git
+    if position.unfinished(git):
+        raise RalphError("A merge, rebase or cherry-pick is under way here.", "Finish or abort it, and start again.")
+    checkout.pinned |= {checkout.relative(baseline.FILE), *(source.pinned if source else ())}
+    work, changes = session.home.survey(pinned=True)
+    session.home.check(changes)
+    staged = (
+        git.fields("diff-index", "--cached", "--name-only", "-z", session.home.tip.tree) if checkout.is_shared else []
+    )
+    if not session.home.tolerant and (mine := sorted(set(staged) - work.keys() - {each.path for each in changes})):
+        raise home.uncommitted(mine)
+
+
+def enter_branch(session: Session, source: PlanFile) -> None:
+    """Check out the branch that the plan names. A new one starts from the default branch if the plan is there too."""
+    git, name = session.checkout.git, source.plan().branch
+    if not name or name == git.branch():
+        return
+    if name.startswith("-") or not git.ask("check-ref-format", f"refs/heads/{name}")[0] or name == "HEAD":
+        raise RalphError(f"`{one_line(name)}` in {source.name} cannot be a branch's name.", "Correct `branchName`.")
+    check(session, source)
+    if git.resolve(f"refs/heads/{name}"):
+        how, origin = [name], ""
+    else:
+        default, path = git.default_branch(), session.checkout.relative(source.path)
+        same = default and git.resolve(f"refs/heads/{default}:{path}") == git.resolve(f"HEAD:{path}")
+        origin = default if default and same else git.branch() or "HEAD"
+        how = ["--create", name, *(["--no-track", f"refs/heads/{default}"] if same else [])]
+    try:
+        git("switch", "--quiet", "--no-overwrite-ignore", *how)
+    except GitError as error:
+        cure = f"Commit or stash what is in the way, or change `branchName` in {source.name}."
+        raise RalphError(f"Ralph cannot switch to {name}. {error.cause}", cure) from error
+    session.emit(
+        Notice(f"Working on the new branch {name}, from {origin}." if origin else f"Working on the branch {name}.")
+    )
+
+
+def prepare(session: Session, source: Source) -> None:
+    """Reconcile what earlier runs left, and commit Ralph's own files."""
+    check(session, source)
+    if source.name and (warning := summary.examine(session.folder)):
+        session.emit(Notice(warning, "warning"))
+    session.home.branch = session.checkout.git.branch()
+    session.absorb = source.absorb
+    _finish_landing(session, source)
+    held = session.home.held.get() or []
+    for edits in held:
+        if edits.keys() & source.pinned:
+            source.absorb(edits)
+    if held:
+        session.home.held.put([edits for edits in held if not edits.keys() & source.pinned])
+    session.home.settle(pinned=True)
+    if session.fresh and not session.started:
+        for draft in session.home.drafts.all():
+            set_aside(session, draft.key)
+            session.home.drafts.drop(draft.key)
+
+
+def set_aside(session: Session, key: str) -> None:
+    """Take unfinished work out of the checkout. What `run` wrote in a folder is the user's to keep."""
+    draft = session.home.drafts[key]
+    if draft.in_place and not session.checkout.is_shared:
+        session.home.drafts.drop(key)
+        session.home.settle()
+    elif draft.in_place and (ref := session.home.lift(draft)):
+        session.emit(Notice(f"Unfinished work was taken out of the checkout. It is kept in {ref}."))
+
+
+def _finish_landing(session: Session, source: Source) -> None:
+    """A run may have died between moving the branch and saying so."""
+    journal, last = session.journal, session.journal.last_run(session.folder)
+    landing = journal.latest(Landing, run=last.run) if last and not session.started else None
+    if not landing:
+        return
+    told = {each.event.commit for each in journal.read(Landed, run=landing.run, after=landing.seq)}
+    for landed in landing.event.landed:
+        if landed.commit not in told and session.checkout.git.contains("HEAD", landed.commit):
+            source.recover(landed)
+            journal.append(landing.run, landed)
