@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint bench soak docs
+
+demo: .venv/.runtime
+	$(BIN)/ralph demo
+
+test: .venv/.dev
+	$(BIN)/python -m pytest --numprocesses auto --dist loadgroup $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict src
+	$(BIN)/lint-imports
+
+bench: .venv/.dev
+	$(BIN)/python -m bench $(ARGS)
+
+soak: .venv/.dev
+	PYTHONPATH=tests $(BIN)/python -m support.soak $(ARGS)
+
+docs: .venv/.dev
+	$(BIN)/python scripts/references.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.runtime: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[dev]'
+	touch $@ .venv/.runtime
