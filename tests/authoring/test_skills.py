@@ -42,7 +42,9 @@ def test_reviewer_that_echoes_its_skill_gives_no_verdict(tmp_path, reference):
     ],
 )
 def test_skill_as_people_save_it(tmp_path, text):
-    assert skills.read(put(tmp_path / "x", text)) == skills.Skill("sql", "Reviews SQL", "Check the joins.", tmp_path / "x")
+    assert skills.read(put(tmp_path / "x", text)) == skills.Skill(
+        "sql", "Reviews SQL", "Check the joins.", tmp_path / "x"
+    )
 
 
 def test_description_may_hold_an_unquoted_colon(tmp_path):

@@ -22,6 +22,10 @@ def put(folder, text):
     (folder / "SKILL.md").write_text(text)
 
 
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
 def manifest(shelf):
     return json.loads((shelf / ".ralph-manifest.json").read_text())
 
@@ -31,11 +35,11 @@ def test_bundled_skills_are_installed_and_removed(ralph, shelf):
     assert ralph("sync").code == 0
     listed = manifest(shelf)
     assert (listed["version"], len(listed["installed"])) == (3, 10)
-    assert listed["installed"] == sorted(set(os.listdir(shelf)) - {"mine", ".ralph-manifest.json"})
+    assert listed["installed"] == sorted(set(names_in(shelf)) - {"mine", ".ralph-manifest.json"})
     assert datetime.fromisoformat(listed["syncedAt"]).tzinfo
     assert ralph("sync").output.count("unchanged") == 10
     assert "edits of yours" not in ralph("sync", "-r").output
-    assert os.listdir(shelf) == ["mine"]
+    assert names_in(shelf) == ["mine"]
     assert "no skill" in ralph("sync", "--remove").output
 
 
@@ -46,7 +50,7 @@ def test_whole_folder_is_copied_and_updated(ralph, project, shelf):
     assert os.access(shelf / "sql/bin/run", os.X_OK) and (shelf / "sql/old.md").exists()
     (project.dir / "skills/deep/x/old.md").unlink()
     assert "updated" in ralph("sync").output
-    assert sorted(os.listdir(shelf / "sql")) == ["SKILL.md", "bin"]
+    assert names_in(shelf / "sql") == ["SKILL.md", "bin"]
     assert manifest(shelf)["installed"] == ["sql"]
     ralph("sync", "--bundled")
     assert {"sql", "ralph-prd"} < set(manifest(shelf)["installed"])
@@ -73,12 +77,12 @@ def test_bad_skills_warn_and_the_rest_is_installed(ralph, project, shelf):
     project.write({"s/a/SKILL.md": skill("../escaped"), "s/b/SKILL.md": "nothing", "s/c/SKILL.md": skill("good")})
     run = ralph("sync", "-s", "s")
     assert (run.code, run.output.count("Skipped")) == (0, 2)
-    assert os.listdir(shelf.parent) == ["skills"] and manifest(shelf)["installed"] == ["good"]
+    assert names_in(shelf.parent) == ["skills"] and manifest(shelf)["installed"] == ["good"]
 
 
 def test_missing_source_warns(ralph, shelf):
     run = ralph("sync", "--skills-dir", "nowhere")
-    assert (run.code, os.listdir(shelf)) == (0, [])
+    assert (run.code, names_in(shelf)) == (0, [])
     assert "nowhere is not a folder" in run.output
 
 
@@ -87,7 +91,7 @@ def test_links_are_followed_only_within_the_source(ralph, project, shelf):
     for name, target in {"in.md": "../shared.md", "out.md": "../../private.txt", "self": ".", "gone": "none"}.items():
         (project.dir / "skills/x" / name).symlink_to(target)
     ralph("sync")
-    assert sorted(os.listdir(shelf / "x")) == ["SKILL.md", "in.md"]
+    assert names_in(shelf / "x") == ["SKILL.md", "in.md"]
     assert (shelf / "x/in.md").read_text() == "shared"
 
 

@@ -1,0 +1,67 @@
+"""Getting a document out of an agent, which may read the project but not write to it."""
+
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+from ralph import prompts
+from ralph.errors import RalphError
+from ralph.journal.events import Notice
+from ralph.loop.session import Session
+from ralph.text import clip
+from ralph.verify import markers
+
+T = TypeVar("T")
+
+TRIES = 3
+INPUT_LIMIT = 400_000  # characters; about half of a common context window
+_QUOTED_LIMIT = 60_000
+_FENCED = re.compile(r"^(`{3,})(?:markdown|md)?[ \t]*\n(#.*)\n\1[ \t]*$", re.DOTALL | re.MULTILINE)
+_HEADING = re.compile(r"#{1,6} ")
+
+
+def ask(session: Session, prompt: str, read: Callable[[str], T], *, timeout: float | None = None) -> T:
+    """`read` takes the result from a reply. A RalphError that it raises goes back to the agent."""
+    asked, tries = prompt, TRIES
+    while True:
+        reply = session.ask("plan", asked, timeout=timeout)
+        if failure := reply.failure:
+            cure = "Raise `--timeout`." if timeout and failure.kind == "timeout" else failure.cure
+            raise RalphError(failure.cause, cure)
+        try:
+            return read(reply.text.replace("\r\n", "\n"))
+        except RalphError as error:
+            if not (tries := tries - 1):
+                cause = f"None of the agent's {TRIES} replies could be used. {error.cause}"
+                raise RalphError(cause, "`ralph logs` shows them. Try again, or try another `--model`.") from error
+            session.emit(Notice(f"{error.cause} Asking again.", "warning"))
+            quoted = clip(reply.text, _QUOTED_LIMIT)
+            asked = prompts.render(session.folder, "again", prompt=prompt, problem=str(error), reply=quoted)
+
+
+def check_input(text: str, name: str) -> None:
+    if not text.strip():
+        raise RalphError(f"{name} is empty.", "Say what you want.")
+    if len(text) > INPUT_LIMIT:
+        raise RalphError(f"{name} is longer than {INPUT_LIMIT:,} characters.", "Split it, and plan a part at a time.")
+
+
+def tagged(reply: str, tag: str) -> str:
+    """The text between two tags. One that opens a line wins over one that a sentence mentions."""
+    before, closed, _ = reply.rpartition(f"</{tag}>")
+    opening = re.search(rf"^[ \t]*<{tag}>", before, re.MULTILINE) or re.search(f"<{tag}>", before)
+    if not (closed and opening and (text := before[opening.end() :].strip())):
+        raise RalphError(f"The reply has no text between <{tag}> and </{tag}>.", "Put the whole result there.")
+    whole = _FENCED.fullmatch(text)
+    return (whole[2] if whole else text) + "\n"
+
+
+def document(reply: str, tag: str) -> str:
+    """Like `tagged`, but Markdown that came without its tags counts too, from its first heading."""
+    if f"<{tag}>" not in reply:
+        for offset, line in markers.lines(reply):
+            if _HEADING.match(line):
+                return reply[offset:].strip() + "\n"
+        if fenced := _FENCED.search(reply):
+            return fenced[2] + "\n"
+    return tagged(reply, tag)

@@ -1,0 +1,89 @@
+"""The stories in an agent's reply, checked and put in the form of plans/TASKS.json."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from ralph import plans
+from ralph.errors import RalphError
+from ralph.plans.story_fields import spellings
+from ralph.text import listing, one_line
+
+_OPENING = re.compile(r'\{\s*"|\[\s*\{')
+
+
+class Story(Struct, rename="camel", kw_only=True):
+    id: str
+    title: str
+    description: str
+    criteria: tuple[str, ...] = field(name="acceptanceCriteria")
+    priority: int
+    depends_on: tuple[str, ...] | msgspec.UnsetType  # an empty list says more than none: the story is independent
+    passes: bool
+    notes: str
+
+
+class Draft(Struct, rename="camel"):
+    project: str
+    branch_name: str
+    description: str
+    user_stories: list[Story] = []
+
+    def encode(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self), indent=2) + b"\n"
+
+
+def read(reply: str) -> Draft:
+    """Keys that the format does not have are dropped: a `verify` among them would be run as a command."""
+    source, value = _largest_json(reply)
+    plan = plans.parse(source.encode(errors="replace"), "reply.json")
+    if vague := [task.id for task in plan.tasks if not any(task.criteria)]:
+        raise RalphError(f"No acceptanceCriteria for {listing(vague)}.", "Give every story some that can be checked.")
+    keys = spellings(tuple(value)) if isinstance(value, dict) else {}
+    items = value[keys["tasks"]] if keys else value
+    ranked = all(type(item.get("priority")) is int for item in items)
+    stories = [
+        Story(
+            id=task.id,
+            title=task.title,
+            description=task.description,
+            criteria=task.criteria,
+            priority=item["priority"] if ranked else number,
+            depends_on=task.needs if plan.states_dependencies else msgspec.UNSET,
+            passes=task.done,
+            notes=one_line(str(item.get("notes") or ""), 2000),
+        )
+        for number, (task, item) in enumerate(zip(plan.tasks, items, strict=True), 1)
+    ]
+    return Draft(plan.name, plan.branch, plan.context, stories)
+
+
+def _largest_json(reply: str) -> tuple[str, Any]:
+    """Prose and samples may surround the plan. A broken plan must not be passed over for a whole part of it."""
+    source, value = max(_json_values(reply), key=lambda found: len(found[0]), default=("", None))
+    if isinstance(value, json.JSONDecodeError):
+        near = one_line(reply[max(value.pos - 40, 0) : value.pos + 40])
+        raise RalphError(f"The reply is not valid JSON: {value.msg}, near `{near}`.", "Send one valid JSON object.")
+    if value is None:
+        raise RalphError("The reply holds no stories as JSON.", "Send one JSON object with `userStories`.")
+    return source, value
+
+
+def _json_values(reply: str) -> Iterator[tuple[str, Any]]:
+    """Each value with its text. A broken one that opens a line reaches to the end of its code block."""
+    position = 0
+    while opening := _OPENING.search(reply, position):
+        start = opening.start()
+        try:
+            value, position = json.JSONDecoder().raw_decode(reply, start)
+        except json.JSONDecodeError as error:
+            value, position = error, error.pos
+            if start == 0 or reply[start - 1] == "\n":
+                position += len(reply[position:].partition("\n```")[0])
+        except RecursionError:
+            return
+        yield reply[start:position], value

@@ -1,0 +1,42 @@
+"""The first commit of a folder that had no repository."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec import Struct
+from pathspec import GitIgnoreSpec
+
+from ralph.system.checkout import CACHES, Checkout
+from ralph.system.git import Git
+
+_PRIVATE = (
+    *(".env", ".env.*", "*.env", ".envrc", "!*.example", "!*.sample", "*.local", "*.local.*", ".npmrc", ".pypirc"),
+    *(".netrc", ".git-credentials", ".ssh/", ".aws/", ".gnupg/", "id_rsa*", "id_ecdsa*", "id_ed25519*"),
+    *("*.pem", "*.key", "*.p12", "*.pfx", "*.tfstate*", "*.tfvars"),
+    *(f"*{word}*.{kind}" for word in ("secret", "credential", "token") for kind in ("json", "y*ml", "toml", "txt")),
+)
+_MOST_FILES = 2000
+_MOST_BYTES = 50 * 2**20
+
+
+class FirstCommit(Struct, frozen=True):
+    files: int
+    left_out: list[str]
+
+
+def commit_first(git: Git, written: Iterable[Path]) -> FirstCommit:
+    """The project goes in, since the loop works only on tracked files. What may be private or bulky stays out."""
+    git.exclude(*CACHES, "venv/")
+    checkout = Checkout(git)
+    checkout.reset(None)
+    ours = set(map(checkout.relative, written))
+    theirs = [path for path in checkout.untracked() if path not in ours]
+    private = GitIgnoreSpec.from_lines(_PRIVATE)
+    bulky = len(theirs) > _MOST_FILES or sum(os.lstat(git.root / path).st_size for path in theirs) > _MOST_BYTES
+    left_out = [path for path in theirs if bulky or private.match_file(path)]
+    checkout.foreign.update(left_out)
+    tree = checkout.snapshot()
+    git("update-ref", "HEAD", git.commit(tree, [], "Start the project", sign=True))
+    git("read-tree", "--reset", "HEAD")
+    return FirstCommit(len(git.fields("ls-files", "-z")), left_out)

@@ -1,0 +1,63 @@
+"""From an idea to a spec."""
+
+import re
+from pathlib import Path
+
+from ralph import agents, prompts, skills, templates
+from ralph.authoring import asking, layout
+from ralph.config import Config
+from ralph.errors import RalphError
+from ralph.loop import own
+from ralph.loop.session import Session
+from ralph.system import files
+
+
+def is_written(text: str) -> bool:
+    """Whether a spec says more than the empty one that `init` leaves."""
+    _, *skeleton = templates.render(layout.SPEC.name, name="").splitlines()
+    untitled = re.sub(r"\A\ufeff?\s*# .*(?=\n\s*<!--)", "", text)
+    return bool({line.strip() for line in untitled.splitlines()} - {"", *skeleton})
+
+
+def read(path: Path) -> bytes | None:
+    """None if no spec has been written there."""
+    data = files.read(path)
+    return data if data and is_written(data.decode(errors="replace")) else None
+
+
+def write(session: Session, idea: str, output: Path) -> list[Path]:
+    """Returns the copy of the spec that was there before."""
+    prompt = _prompt(session.folder, idea, output)
+    text = asking.ask(session, prompt, lambda reply: asking.document(reply, "spec"))
+    return layout.replace(session.folder, output, text, read(output))
+
+
+def discuss(folder: Path, config: Config, output: Path) -> list[Path]:
+    """Like `write`, but the agent has the terminal, talks with the user and saves the spec itself."""
+    choice, old = config.choice("plan"), read(output)
+    kept = [layout.archive(output, old)] if old else []  # first: Ralph may not outlive the conversation
+    try:
+        code = agents.interactive(choice.agent, config, _prompt(folder, "", output), folder, choice.model)
+    finally:
+        if kept and read(output) == old:
+            kept.pop().unlink(missing_ok=True)
+    if read(output) in (None, old):
+        ending = f"{choice.agent} exited with code {code}" if code else "The conversation ended"
+        raise RalphError(
+            f"{ending}, and no new spec is in {layout.shown(folder, output)}.",
+            "Run `ralph prd` again, or give it the idea with `--input`.",
+        )
+    own.remember(folder, [output, *kept])
+    return kept
+
+
+def _prompt(folder: Path, idea: str, output: Path) -> str:
+    return prompts.render(
+        folder,
+        "prd",
+        skill=skills.find(folder, "ralph-prd").body,
+        idea=idea,
+        output=layout.shown(folder, output),
+        existing=bool(read(output)),
+        files=layout.overview(folder),
+    )

@@ -1,0 +1,80 @@
+"""From a spec to stories."""
+
+import re
+from pathlib import Path
+
+from ralph import prompts, skills
+from ralph.authoring import asking, drafts, layout
+from ralph.authoring.drafts import Draft
+from ralph.errors import RalphError
+from ralph.journal.events import Notice
+from ralph.loop import progress
+from ralph.loop.session import Session
+from ralph.plans.formats import load
+from ralph.system import files, process
+from ralph.text import one_line
+from ralph.verify import markers
+
+_OUR_BRANCH = re.compile(r"ralph/\w[\w-]{0,80}")
+
+
+def branch_for(name: str) -> str:
+    return "ralph/" + ("-".join(re.findall(r"[^\W_]+", name.lower()))[:50].strip("-") or "work")
+
+
+def check_branch(folder: Path, branch: str) -> None:
+    asked = process.run(process.Command(["git", "check-ref-format", f"refs/heads/{branch}"], folder))
+    if not asked.ok or branch.startswith("-") or branch == "HEAD":
+        raise RalphError(f"`{one_line(branch)}` cannot be a branch's name.", f"Try `--branch {branch_for(branch)}`.")
+
+
+def cut(session: Session, spec: str, source: Path, branch: str | None) -> Draft:
+    folder = session.folder
+    prompt = prompts.render(
+        folder,
+        "tasks",
+        skill=skills.find(folder, "ralph-tasks").body,
+        spec=spec,
+        source=layout.shown(folder, source),
+        branch=branch,
+        files=layout.overview(folder),
+    )
+    draft = asking.ask(session, prompt, drafts.read)
+    draft.project = draft.project or folder.name
+    proposed = draft.branch_name if _OUR_BRANCH.fullmatch(draft.branch_name) else branch_for(draft.project)
+    draft.branch_name = branch or proposed
+    _reopen_unproven(session, draft)
+    return draft
+
+
+def save(folder: Path, draft: Draft, output: Path) -> list[Path]:
+    """Returns the copies of the earlier plan and its progress log."""
+    old = files.read(output)
+    kept = layout.replace(folder, output, draft.encode(), old if old and _holds_work(old, output.name) else None)
+    log = progress.locate(folder, output)
+    if log.parent == output.parent and _has_entries(entries := files.read(log) or b""):
+        kept += layout.replace(folder, log, progress.HEADER, entries)
+    return kept
+
+
+def _reopen_unproven(session: Session, draft: Draft) -> None:
+    """A story that is marked as built is never looked at again, so the planner's word is not enough."""
+    claimed = [story for story in draft.user_stories if story.passes]
+    noted = [story for story in claimed if story.notes]
+    replies = session.ask_all("judge", [prompts.render(session.folder, "built", story=story) for story in noted])
+    confirmed = {story.id for story, reply in zip(noted, replies, strict=True) if markers.verdict(reply.text)}
+    for story in claimed:
+        if story.id not in confirmed:
+            story.passes = False
+            session.emit(Notice(f"{story.id} stays open: the claim that it is built was not confirmed.", "warning"))
+
+
+def _has_entries(log: bytes) -> bool:
+    return not set(log.decode("utf-8-sig", "replace").splitlines()) <= set(progress.HEADER.splitlines())
+
+
+def _holds_work(data: bytes, name: str) -> bool:
+    try:
+        return bool(load(data, name).plan.tasks)
+    except RalphError:
+        return True

@@ -1,0 +1,120 @@
+"""`ralph init`"""
+
+from pathlib import Path
+
+import click
+
+from ralph.cli import common
+from ralph.errors import RalphError
+from ralph.text import listing, one_line, plural
+from ralph.ui.style import PASS, SKIP, WARN, columns, dim, echo, show, spent
+
+# The notes are a courtesy, so `init` does not sit out an outage or a usage limit for them.
+_PATIENCE = {"agent.timeout": 600, "agent.outage_timeout": 30, "budget.max_time": 900}
+
+
+@click.command(epilog=common.examples("ralph init", "ralph init --name Shop --skip-claude", "ralph init --force"))
+@click.option("--name", "-n", metavar="NAME", help="The project's name; by default the folder's.")
+@click.option("--skip-claude", is_flag=True, help="Call no agent: add no notes to CLAUDE.md, and offer no spec.")
+@click.option("--force", "-f", is_flag=True, help="Write the files afresh, after backing them up.")
+@common.agent_options()
+@click.pass_context
+def command(ctx: click.Context, name: str | None, skip_claude: bool, force: bool) -> None:
+    """Set up a project: plans/, CLAUDE.md with the checks that the project has, AGENTS.md, ralph.toml and .wralph/.
+
+    What exists is kept. Outside a repository, this starts one. `wralph init` writes only .wralph/.
+    """
+    from ralph.system.git import Git
+
+    folder = common.project()
+    if ctx.find_root().info_name == "wralph":
+        _set_up_issues(folder, Git.require(folder).root, force)
+        return
+    _set_up(folder, one_line(name or folder.name), force)
+    if not skip_claude:
+        _add_notes(folder)
+    _go_on(folder, offer=not skip_claude and common.on_terminal())
+
+
+def _set_up(folder: Path, name: str, force: bool) -> None:
+    from ralph.authoring import layout, repository, scaffold
+    from ralph.loop import own
+    from ralph.system.git import Git
+
+    found = Git.find(folder)
+    git, written = found or Git.create(folder), []
+    for file in scaffold.write(folder, name, force=force):
+        note = f"the old one is {file.backup.name}" if file.backup else "added the checks" * (file.action == "extended")
+        mark = SKIP if file.action == "kept" else PASS
+        echo(mark, f"{file.action.title():<9}", layout.shown(folder, file.path), dim(f"  {note}"))
+        written += [file.path] * (file.action != "kept")
+    own.remember(folder, written)
+    written += _set_up_issues(folder, git.root, force)
+    if not found:
+        first = repository.commit_first(git, written)
+        echo(PASS, f"Started a git repository, with {plural(first.files, 'file')} in its first commit")
+        if first.left_out:
+            echo(WARN, f"Not committed, as private or bulky: {listing(first.left_out)}. Commit what the agent needs.")
+    echo()
+    if checks := scaffold.checks(folder):
+        echo("Checks, from CLAUDE.md:")
+        show(("  ", *row) for row in columns((check.name, dim(one_line(check.command))) for check in checks))
+    else:
+        echo(WARN, "No checks yet. Ralph looks again after each attempt; you can also list yours in CLAUDE.md.")
+
+
+def _set_up_issues(folder: Path, root: Path, force: bool) -> list[Path]:
+    from ralph.authoring import layout
+    from ralph.delivery.setup import initialise
+
+    written = initialise(root, force)
+    for path in written:
+        echo(PASS, "Created  ", layout.shown(folder, path))
+    if not written:
+        echo(SKIP, "Kept     ", layout.shown(folder, root / ".wralph") + "/", dim("  already set up"))
+    return written
+
+
+def _add_notes(folder: Path) -> None:
+    """Not through `running.session`, which would show a failure here as the failure of the command."""
+    from ralph.authoring import scaffold
+    from ralph.journal.events import Event, RunStarted, RunStopped
+    from ralph.loop.opening import open_session
+    from ralph.loop.stop import Stop
+    from ralph.ui.terminal import Terminal
+
+    def watch(event: Event) -> None:
+        if not isinstance(event, RunStarted | RunStopped):
+            terminal(event)
+
+    if not scaffold.lacks_notes(folder):
+        return
+    echo("\nAsking the agent for notes on the project", dim("  --skip-claude skips this"))
+    flags = _PATIENCE | common.flags()
+    try:
+        with Terminal(common.verbose()) as terminal, open_session(folder, "init", flags, [watch]) as session:
+            scaffold.add_notes(session)
+    except (RalphError, Stop) as error:
+        why = error.why if isinstance(error, Stop) else str(error)
+        echo(WARN, f"CLAUDE.md has no notes on the project yet; `ralph init` tries again. {why}")
+    else:
+        echo(PASS, "Added the notes to CLAUDE.md", dim(f"  {spent(session.history.usage)}"))
+
+
+def _go_on(folder: Path, *, offer: bool) -> None:
+    from ralph.authoring import layout, scaffold, spec
+    from ralph.cli import prd
+    from ralph.ui import authored
+
+    echo()
+    if scaffold.has_work(folder):
+        authored.next_step("", "ralph", "loop")
+    elif spec.read(folder / layout.SPEC):
+        authored.next_step("", "ralph", "tasks", str(layout.SPEC))
+    elif offer and click.confirm("Write a spec with the agent now?", default=True):
+        try:
+            prd.write(folder, None, folder / layout.SPEC)
+        except RalphError as error:
+            echo(WARN, str(error))
+    else:
+        authored.next_step("", "ralph", "prd")
