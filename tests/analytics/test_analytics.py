@@ -22,7 +22,11 @@ def night(write):
         "night",
         *(START, e.IterationStarted("Add", 1, task="A"), e.Predicted(1, 70, {}, task="A")),
         *(60, call("work", 60, 1.5, model="opus"), 10, e.GateRan("test", "failed", 10, task="A")),
-        *(e.GateRan("lint", "not_applicable", 0, task="A"), e.AttemptEnded(1, "refused", False, 70, refusal, task="A")),
+        *(
+            e.GateRan("lint", "not_applicable", 0, task="A"),
+            e.GateRan("test", "failed", 0, stage="cross-check", task="A"),
+            e.AttemptEnded(1, "refused", False, 70, refusal, task="A"),
+        ),
         *(
             e.Waiting("limit", "Limit reached", 1_760_000_170, task="A"),
             110,

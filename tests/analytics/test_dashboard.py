@@ -85,6 +85,8 @@ def test_it_says_what_got_done_on_what_evidence_at_what_cost_and_where_time_was_
 
     track, refused, accepted = (page.locator(f".track {kind}").bounding_box() for kind in ("", ".refused", ".accepted"))
     assert refused["width"] == pytest.approx(track["width"] * 0.75, abs=2)
+    tick = page.locator(".ticks span", has_text="4m").bounding_box()
+    assert tick["x"] == pytest.approx(track["x"] + track["width"] * 240 / 400, abs=2)
     assert accepted["x"] == pytest.approx(refused["x"] + refused["width"], abs=2)
 
     for chart, label in (

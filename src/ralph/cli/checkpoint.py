@@ -81,7 +81,7 @@ def diff(first: str, second: str, patch: bool, as_json: bool) -> None:
         return
     style.show([*columns([(dim("From"), *_row(old)), (dim("To"), *_row(new))]), ()])
     if deltas:
-        names = {"test_passed": "Passing tests", "test_failed": "Failures", "warnings": "Warnings"}
+        names = {"test_passed": "Passing tests", "failures": "Failures", "warnings": "Warnings"}
         style.show([*columns((dim(label), f"{before[key]:,} → {after[key]:,}") for key, label in names.items()), ()])
     style.show(_changes(files, lines))
 
@@ -141,7 +141,9 @@ def _facts(each: Checkpoint) -> Iterator[Line]:
         "Made": style.dotted(style.clock(each.created_at.timestamp()), each.git_branch or "", each.session_id or ""),
         "Ref": each.ref,
         "Folder": each.shadow,
-        "Tests": f"{counts.test_passed:,} passed, {counts.test_failed:,} failed" if counts else None,
+        "Gates": f"{plural(counts.test_passed, 'passing test')}, {plural(counts.failures, 'failure')}"
+        if counts
+        else None,
     }
     yield from ((dim(label), value) for label, value in facts.items() if value)
     yield from ((dim("Found"), one_line(finding, 400)) for finding in each.findings)

@@ -121,7 +121,8 @@ def runs(journal: Journal, last: int | None = None) -> list[Run]:
 
 def session(run: Run) -> Session:
     attempts = run.events(e.AttemptEnded)
-    gates = [gate for gate in run.events(e.GateRan) if gate.status != "not_applicable"]
+    # A cross-check's new tests are meant to fail.
+    gates = [gate for gate in run.events(e.GateRan) if gate.status != "not_applicable" and gate.stage != "cross-check"]
     predictions = list(settled(run.records))
     usage = sum((call.usage for call in run.events(e.CallEnded)), e.Usage())
     logged = Counter(event.name for event in run.events(e.Logged))
@@ -146,7 +147,7 @@ def session(run: Run) -> Session:
         predictor_accuracy=share(sum(each.correct for each in predictions), len(predictions)),
         gate_runs=len(gates),
         gates_passed=sum(gate.status == "passed" for gate in gates),
-        total_gate_execution_ms=round(1000 * sum(gate.seconds for gate in gates)),
+        total_gate_execution_ms=round(1000 * sum(gate.seconds for gate in run.events(e.GateRan))),
         tokens=usage.tokens,
         cost_usd=usage.cost,
     )

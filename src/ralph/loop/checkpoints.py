@@ -28,9 +28,8 @@ class Ref(Struct, frozen=True):
 
 
 class Metrics(Struct, frozen=True):
-    test_total: int
     test_passed: int
-    test_failed: int
+    failures: int  # of tests, gates and rules
     warnings: int
 
 
@@ -67,9 +66,11 @@ class Checkpoints:
         self.repositories = repositories(folder, journal)
         described = dict(_described(journal))
         found = [each for shadow, git in self.repositories.items() for each in _in_repository(git, shadow, described)]
-        order = {commit: place for place, commit in enumerate(described)}
+        order = {name: place for place, name in enumerate(described)}
         # Git's clock counts whole seconds, so the journal breaks the ties.
-        self.all = sorted(found, key=lambda each: (each.created_at, order.get(each.git_hash, -1)), reverse=True)
+        self.all = sorted(
+            found, key=lambda each: (each.created_at, order.get(each.ref or each.git_hash, -1)), reverse=True
+        )
 
     def find(self, name: str) -> Checkpoint:
         """By the start of its id, by its ref, by its task (the newest), or any other commit by git's name for it."""
@@ -113,7 +114,7 @@ class Checkpoints:
 
     def _diff(self, new: Checkpoint, old: Checkpoint | None, *options: str) -> str:
         git = self.git(new)
-        since = old.git_hash if old else git.resolve(f"{new.git_hash}^")
+        since = old.git_hash if old else _base(git, new)
         env = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(self.git(old).common / "objects")} if old else {}
         if old and self.git(old).root != git.root:
             raise RalphError(f"{old.id} and {new.id} are of different folders.", "Compare two of the same folder.")
@@ -137,6 +138,14 @@ def refs(git: Git) -> list[Ref]:
     return [Ref(name, commit, tree, int(at)) for name, commit, tree, at in rows if tree]
 
 
+def _base(git: Git, checkpoint: Checkpoint) -> str | None:
+    """An attempt that a limit or a hook broke into steps is a chain of commits with one message."""
+    if checkpoint.kind != "attempt":
+        return git.resolve(f"{checkpoint.git_hash}^")
+    message = git("log", "-1", "--no-show-signature", "--format=%B", checkpoint.git_hash).split("\n")[0]
+    return git("rev-list", "-1", "--invert-grep", "--fixed-strings", f"--grep={message}", checkpoint.git_hash)
+
+
 def _in_repository(git: Git, shadow: str | None, described: Mapping[str, Checkpoint]) -> Iterator[Checkpoint]:
     wanted = {commit: each for commit, each in described.items() if each.kind == "commit"}
     # A shadow's other commits hold the folder as each run found it. The first is empty.
@@ -144,7 +153,7 @@ def _in_repository(git: Git, shadow: str | None, described: Mapping[str, Checkpo
         wanted.setdefault(commit, Checkpoint(kind="kept", description="The folder as Ralph found it"))
     for ref in refs(git):
         unknown = Checkpoint(kind="attempt" if ref.name.startswith(REFS[0]) else "kept")
-        wanted[ref.commit] = replace(described.get(ref.commit, unknown), ref=ref.name)
+        wanted[ref.commit] = replace(described.get(ref.name, unknown), ref=ref.name)
     return _completed(git, shadow, wanted)
 
 
@@ -162,7 +171,7 @@ def _completed(git: Git, shadow: str | None, wanted: Mapping[str, Checkpoint]) -
 
 
 def _described(journal: Journal) -> Iterator[tuple[str, Checkpoint]]:
-    """What the journal knows of each commit, oldest first."""
+    """What the journal knows of each attempt by its ref and of each commit by its hash, oldest first."""
     branches = {start.run: start.event.branch for start in journal.read(e.RunStarted)}
     endings = {(each.run, each.event.task, each.event.attempt): each.event for each in journal.read(e.AttemptEnded)}
     turns: dict[tuple[str, str], e.IterationStarted] = {}
@@ -192,9 +201,9 @@ def _described(journal: Journal) -> Iterator[tuple[str, Checkpoint]]:
         if isinstance(event, e.Landed):
             verified = event.evidence != "claimed"
             known = replace(known, kind="commit", description=event.title, verified=verified, evidence=event.evidence)
-        yield event.commit, known
+        yield event.commit if isinstance(event, e.Landed) else event.ref, known
 
 
 def _metrics(ended: e.AttemptEnded) -> Metrics | None:
-    counts = ended.tests + ended.failures, ended.tests, ended.failures, ended.warnings
+    counts = ended.tests, ended.failures, ended.warnings
     return Metrics(*counts) if any(counts) else None

@@ -37,11 +37,11 @@ def running_total(title: str, amounts: Sequence[tuple[float, float]], show: Call
 def bars(title: str, counts: Mapping[str, int]) -> Markup:
     """The largest counts, the largest on top."""
     top = sorted(counts.items(), key=lambda item: -item[1])[:MOST_BARS]
-    height = min(_HEIGHT, 40 + 40 * len(top))
+    height = min(_HEIGHT, 50 + 55 * len(top))
     chart = _chart(pygal.HorizontalBar, height, print_values=True, print_values_position="top", rounded_bars=2)
     chart.x_labels = [one_line(name, 18) for name, _ in reversed(top)]
     chart.y_labels = [{"value": value, "label": f"{value:,.0f}"} for value in _round_steps(max(top[0][1] * 1.15, 4))]
-    chart.add(title, [count for _, count in reversed(top)])
+    chart.add(title, [count for _, count in reversed(top)], formatter="{:,}".format)
     return _inline(chart, f"{title}: " + ", ".join(f"{one_line(name, 60)} {count:,}" for name, count in top))
 
 

@@ -47,6 +47,7 @@ def render(project: str, runs: Sequence[Run], decisions: Sequence[Record[TaskDec
     tokens = [(call.at, call.event.usage.tokens) for call in calls if call.event.usage.tokens]
     origin = [(min(run.records[0].at for run in runs), 0.0)] if runs else []
     failures, spent = work.failures(runs), work.time_spent(runs)
+    seconds = sum(run.seconds for run in runs)
     worked = [run for run in runs if run.of(AttemptEnded)]
     return _template().render(
         project=project,
@@ -63,7 +64,9 @@ def render(project: str, runs: Sequence[Run], decisions: Sequence[Record[TaskDec
         tasks=tasks,
         most_tasks=MOST_TASKS,
         spent=spent,
-        lost=sum(spent.get(use, 0) for use in LOST),
+        # Workers side by side spend more time than passes.
+        lost=analytics.share(sum(spent.get(use, 0) for use in LOST), max(seconds, sum(spent.values()))),
+        seconds=seconds,
         cost_chart=cost and charts.running_total("Cost", [*origin, *cost], dollars),
         token_chart=tokens and charts.running_total("Tokens", [*origin, *tokens], _compact),
         failure_chart=failures and charts.bars("Failures", failures),
