@@ -82,7 +82,7 @@ def _remark(reviewer: str, item: _Item, text: str, unstated: Severity) -> Remark
     brief = re.sub(rf"^[*`]*{re.escape(place)}[*`]*[:|\s\u2013\u2014-]*", "", title) if place else title
     brief = one_line(brief.replace("**", "") or fields.get("issue", "") or intro)
     # Without fields, it takes two signs to tell a finding from a summary of what was read.
-    signs = [stated, _ID in marks or (place and not item.is_heading), unstated == "error"]
+    signs = [unstated == "error", *(marks if item.is_heading else (stated, _ID in marks or place))]
     if not brief or _NOTHING.fullmatch(brief) or not (fields or sum(map(bool, signs)) > 1):
         return None
     return Remark(
