@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from ralph.errors import RalphError
+from ralph.text import one_line
 from ralph.verify.results.model import Result
 
 FILE = ".ralph/baseline.json"
@@ -26,7 +27,7 @@ def parse(data: bytes | None) -> Accepted:
     try:
         file = msgspec.json.decode(data.decode("utf-8-sig"), type=_File)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        cure = "Correct it, or run `ralph baseline accept` to write it anew."
+        cure = "Correct it, or remove it with `ralph baseline clear`."
         raise RalphError(f"{FILE} cannot be read: {error}.", cure) from error
     if file.version > _VERSION:
         raise RalphError(f"{FILE} was written by a newer Ralph.", "Upgrade Ralph.")
@@ -41,6 +42,20 @@ def render(accepted: Accepted) -> bytes | None:
 
 def tidied(accepted: Accepted) -> dict[str, list[str]]:
     return {gate: sorted(names) for gate, names in sorted(accepted.items()) if names}
+
+
+def widened(accepted: Accepted, red: Accepted, names: Sequence[str]) -> Accepted:
+    """The entries of a gate that did not run stay as they are."""
+    for name in names:
+        if not any(name in gate or name in failure for gate in red for failure in red[gate]):
+            raise RalphError(
+                f"Nothing that is red has `{one_line(name)}` in its name.", "`ralph verify` lists what is."
+            )
+
+    def is_chosen(gate: str, failure: str) -> bool:
+        return not names or failure in accepted.get(gate, ()) or any(name in gate or name in failure for name in names)
+
+    return tidied({**accepted, **{gate: [each for each in red[gate] if is_chosen(gate, each)] for gate in red}})
 
 
 def failing(result: Result) -> list[str]:

@@ -161,11 +161,6 @@ def _best_of(gate: Gate, first: Result, second: Result) -> Result:
 
 
 def _side_by_side(jobs: Sequence[Callable[[], None]]) -> None:
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(len(jobs)) as pool, interrupt.scope() as cancel:
-        try:
-            for future in [interrupt.submit(pool, job) for job in jobs]:
-                future.result()
-        finally:
-            cancel.set()
+    with interrupt.pool(len(jobs)) as pool:
+        for future in [interrupt.submit(pool, job) for job in jobs]:
+            future.result()

@@ -38,7 +38,7 @@ class Gate(Check, frozen=True):
     @property
     def lists_findings(self) -> bool:
         """Whether its findings are all there is to a failure. In a chain, the first to fail hides the others."""
-        return self.kind in ("lint", "security") and not re.search(r"&&|;|\n.", self.command)
+        return (self.kind in ("lint", "security") or self.family == "docs") and not re.search(r"&&|;|\n.", self.command)
 
     @property
     def words(self) -> list[str]:

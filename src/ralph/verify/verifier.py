@@ -122,10 +122,11 @@ class Verifier:
         if tree in self._accepted:
             self._accepted[landed] = self._accepted[tree]
 
-    def accept(self, checkout: Checkout, tree: str) -> baseline.Accepted:
-        """Accept all that is red now, and nothing else."""
+    def accept(self, checkout: Checkout, tree: str, names: Sequence[str] = ()) -> baseline.Accepted:
+        """Accept what is red now; with `names`, only what contains one of them. What passes leaves the file."""
         results = self._results(checkout, tree)
-        accepted = baseline.tidied({gate.name: baseline.failing(results[gate]) for gate in results if gate.required})
+        red = {gate.name: baseline.failing(result) for gate, result in results.items() if gate.required}
+        accepted = baseline.widened(self._defined(checkout, tree).accepted, red, names)
         if data := baseline.render(accepted):
             files.write(checkout.folder / baseline.FILE, data)
         else:

@@ -1,0 +1,83 @@
+"""`ralph baseline`."""
+
+from pathlib import Path
+
+import click
+
+from ralph.cli import common
+from ralph.errors import RalphError
+from ralph.system import files
+from ralph.text import one_line, plural
+from ralph.ui import style
+from ralph.verify import baseline
+
+
+@click.group(epilog=common.examples("ralph baseline accept", "ralph baseline show"))
+def command() -> None:
+    """Failures that were there before, and that Ralph ignores by name until they first pass.
+
+    They are kept in .ralph/baseline.json, for your team to review and commit.
+    """
+
+
+@command.command(epilog=common.examples("ralph baseline show --json"))
+@common.json_option
+def show(as_json: bool) -> None:
+    """List the accepted failures."""
+    accepted = baseline.parse(files.read(common.project() / baseline.FILE))
+    if as_json:
+        common.print_json({"accepted": accepted})
+    elif accepted:
+        _list(accepted)
+    else:
+        style.echo("No failure is accepted. `ralph baseline accept` accepts what is red now.")
+
+
+@command.command(epilog=common.examples("ralph baseline accept", "ralph baseline accept test_legacy"))
+@click.argument("names", nargs=-1)
+def accept(names: tuple[str, ...]) -> None:
+    """Run the gates, and accept what is red.
+
+    With NAMES, accept only the failures whose name, or whose gate's name, contains one of them.
+    """
+    from ralph.loop.opening import open_session
+    from ralph.ui.terminal import Terminal
+    from ralph.verify.verifier import Verifier
+
+    folder = common.project()
+    with Terminal(common.verbose()) as terminal, open_session(folder, "baseline") as session:
+        checkout, verifier = session.checkout, Verifier(session.config, terminal, session.logs, checks=_checks(folder))
+        _, edits = session.home.survey()  # what an unfinished attempt broke is not old
+        tree = checkout.overlay(session.home.tip.tree, {change.path: change.new for change in edits})
+        verifier.preflight(checkout, tree)
+        accepted = verifier.accept(checkout, tree, names)
+    if accepted:
+        _list(accepted)
+        count = plural(sum(map(len, accepted.values())), "failure")
+        style.echo(style.PASS, f"{count} accepted in {baseline.FILE}. Commit it, or the next `ralph loop` will.")
+    else:
+        style.echo(style.PASS, "Nothing is red, so there is nothing to accept.")
+
+
+@command.command(epilog=common.examples("ralph baseline clear"))
+def clear() -> None:
+    """Accept no failure any more."""
+    file = common.project() / baseline.FILE
+    style.echo(f"Removed {baseline.FILE}. What is red is work to do." if file.exists() else "No failure was accepted.")
+    file.unlink(missing_ok=True)
+
+
+def _list(accepted: baseline.Accepted) -> None:
+    for gate, names in accepted.items():
+        style.show([(style.bold(one_line(gate)),), *(("  ", one_line(name, 400)) for name in names)])
+
+
+def _checks(folder: Path) -> tuple[str, ...]:
+    """The plan's own commands are gates too. There need not be a plan."""
+    from ralph import plans
+
+    try:
+        path = plans.discover(folder)
+        return plans.parse(plans.read(path), str(path)).checks
+    except RalphError:
+        return ()

@@ -1,0 +1,134 @@
+"""`ralph verify`."""
+
+import click
+
+from ralph.cli import common
+from ralph.errors import RalphError
+from ralph.journal.events import Event, Finding, GateRan
+from ralph.loop.opening import LARGEST_FILE, open_session
+from ralph.system.checkout import Checkout
+from ralph.system.git import Git
+from ralph.text import listing, one_line, plural
+from ralph.ui import narration, style
+from ralph.ui.style import dim
+from ralph.ui.terminal import Terminal
+from ralph.verify.comparison import capped
+from ralph.verify.model import Verdict
+from ralph.verify.verifier import Verifier
+
+
+@click.command(
+    epilog=common.examples(
+        "ralph verify", "ralph verify --base origin/main --json", "ralph verify --base HEAD --allow-test-changes"
+    )
+)
+@click.option("--base", metavar="REF", help="Compare with the point where HEAD left REF; by default the main branch.")
+@click.option("--allow-test-changes", is_flag=True, help="List changed tests and checks, but let them pass.")
+@common.json_option
+def command(base: str | None, allow_test_changes: bool, as_json: bool) -> int:
+    """Check a branch with its uncommitted and new files: diff rules, gates, baseline and cross-check.
+
+    The gates are those that the base defines. No agent is called and nothing is committed.
+    Exits 0 if the work passes, and 2 if it does not.
+    """
+    folder = common.project()
+    start = _fork_point(Git.require(folder), base)
+    ran: list[GateRan] = []
+    with Terminal(common.verbose(), stderr=as_json) as terminal, open_session(folder, "verify") as session:
+
+        def emit(event: Event) -> None:
+            ran.extend([event] if isinstance(event, GateRan) else [])
+            terminal(event)
+
+        checkout, verifier = session.checkout, Verifier(session.config, emit, session.logs)
+        checkout.reset(start)
+        before, tree = checkout.indexed(), _work_tree(checkout)
+        changed = plural(len(checkout.changes(before, tree)), "changed file")
+        style.echo(dim(f"{changed} since {start[:7] if start else 'the start'}"), err=as_json)
+        verifier.preflight(checkout, before)
+        verdict = verifier.audit(checkout, before, tree)
+    waived = [finding for finding in verdict.findings if allow_test_changes and finding.waivable]
+    refusals = [finding for finding in verdict.findings if finding not in waived]
+    named = {(finding.check, finding.message) for finding in refusals}
+    red = verdict.standing.red if verdict.standing else ()
+    old = [finding for finding in red if (finding.check, finding.message) not in named]
+    if as_json:
+        common.print_json(_document(start, verdict, refusals, waived, old, ran))
+    else:
+        _tell(verdict, refusals, waived, old)
+    return 2 if refusals or old else 0
+
+
+def _fork_point(git: Git, base: str | None) -> str | None:
+    """None in a repository without a commit."""
+    if base is None:
+        if not git.resolve("HEAD"):
+            return None
+        guesses = (git.default_branch(), "origin/HEAD", "origin/main", "origin/master", git.branch())
+        base = next((name for name in guesses if name and git.resolve(name)), None)
+        if base is None:
+            raise RalphError("HEAD is detached, and there is no main branch.", "Say what to compare with: --base REF.")
+    if not (commit := git.resolve(f"{base}^{{commit}}")):
+        raise RalphError(f"There is no commit or branch `{one_line(base)}`.", "Check `--base`, or fetch it first.")
+    related, fork = git.ask("merge-base", commit, "HEAD")
+    if not related:
+        raise RalphError(
+            f"HEAD and `{one_line(base)}` share no history.", "In a shallow clone, run `git fetch --unshallow` first."
+        )
+    return fork
+
+
+def _work_tree(checkout: Checkout) -> str:
+    """New files are part of the work, since an agent may not have added them. Huge ones are data."""
+    checkout.reset(checkout.git.resolve("HEAD"))
+    checkout.foreign = {path for path in checkout.untracked() if (checkout.root / path).lstat().st_size > LARGEST_FILE}
+    return checkout.snapshot()
+
+
+def _tell(verdict: Verdict, refusals: list[Finding], waived: list[Finding], old: list[Finding]) -> None:
+    if waived:
+        style.echo(style.WARN, "Allowed")
+        style.show(narration.findings(waived, common.verbose()))
+    if old:
+        style.echo(style.FAIL, "Red, but not through this change")
+        style.show(narration.findings(capped(old), common.verbose()))
+        style.echo(style.NEXT, "Fix these, or accept them with `ralph baseline accept`.")
+    if refusals:
+        style.echo(style.FAIL, style.bad("Refused"))
+        for finding in refusals:
+            style.echo("  ", dim(f"{one_line(finding.check)}: "), one_line(finding.message, 400))
+            style.show(("    ", dim(line)) for line in finding.detail.splitlines()[-(200 if common.verbose() else 6) :])
+        style.show(("  ", dim(f"log: {log}")) for log in dict.fromkeys(each.log for each in refusals if each.log))
+        if any(finding.waivable for finding in refusals):
+            style.echo(style.NEXT, "If the changes to tests and checks are meant, add --allow-test-changes.")
+    elif not old:
+        checked = verdict.standing and verdict.standing.checked
+        proof = f"  red to green: {listing(verdict.proof, 3)}" if verdict.proof else ""
+        note = proof if checked else "  by the diff rules alone: no gate had anything to check"
+        style.echo(style.PASS, style.good("Verified"), dim(note))
+
+
+def _document(
+    start: str | None,
+    verdict: Verdict,
+    refusals: list[Finding],
+    waived: list[Finding],
+    old: list[Finding],
+    ran: list[GateRan],
+) -> dict[str, object]:
+    from msgspec.structs import asdict
+
+    last = {event.name: event for event in ran if event.stage == "baseline"}
+    last |= {event.name: event for event in ran if event.stage == "attempt" or event.flaky}
+    keys = ("name", "status", "summary", "required", "seconds", "log")
+    return {
+        "passed": not (refusals or old),
+        "base": start,
+        "tree": verdict.tree,
+        "findings": list(map(asdict, refusals)),
+        "waived": list(map(asdict, waived)),
+        "red": list(map(asdict, old)),
+        "gates": [{key: getattr(event, key) for key in keys} for event in last.values()],
+        "proof": verdict.proof,
+        "flaky": verdict.flaky,
+    }

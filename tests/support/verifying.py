@@ -1,0 +1,116 @@
+"""A repository, and a verifier that judges what a shell command does to it."""
+
+import json
+import os
+import subprocess
+import sys
+
+from ralph import config
+from ralph.journal.events import GateRan, Notice
+from ralph.system.checkout import Checkout
+from ralph.system.git import Git
+from ralph.verify.verifier import Verifier
+from support import tools
+from support.project import CALC, PYTEST, TEST_CALC
+
+PYTHON = {"calc.py": CALC, "tests/test_calc.py": TEST_CALC}
+UNITTEST = f"{sys.executable} -m unittest"
+
+
+def gates(*commands, quality="", **named):
+    """A ralph.toml. A gate is a command, or a table of its settings; the first without a name is `test`."""
+    tables = {**dict(zip(("test",), commands, strict=False)), **named}
+    text = f"[quality]\n{quality}\n"
+    for name, table in tables.items():
+        table = {"name": name, **({"command": table} if isinstance(table, str) else table)}
+        text += "[[quality.checks]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in table.items())
+    return {"ralph.toml": text}
+
+
+def node_modules():
+    packages = "jest@30.5.2", "vitest@3.2.4", "eslint@9.39.1", "typescript@5.9.3", "prettier@3.6.2"
+    return tools.npm(*packages) / "node_modules"
+
+
+def use_toolchain(monkeypatch, name):
+    """Put `node`, `go` or `cargo` within reach of gates that run with a throwaway HOME."""
+    if name == "go":
+        folder = tools.conda("go-nocgo=1.26.3") / "bin"
+        monkeypatch.setenv("GOCACHE", str(tools.TOOLS / "go-cache"))
+        monkeypatch.setenv("CGO_ENABLED", "0")
+        monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+        return
+    tools.program(name)
+    monkeypatch.setenv("npm_config_update_notifier", "false")
+    real = tools.REAL_ENVIRONMENT
+    monkeypatch.setenv("RUSTUP_HOME", real.get("RUSTUP_HOME", f"{real['HOME']}/.rustup"))
+
+
+class Repo:
+    def __init__(self, root):
+        self.dir, self.scratch, self.events = root / "project", root / "scratch", []
+        self.scratch.mkdir()
+
+    def create(self, files, *, flags=None, **options):
+        self.write({".gitignore": "node_modules\ntarget/\n", **files})
+        self.sh("git init -q -b main && git add -A && git -c user.name=T -c user.email=t@example.test commit -qm Start")
+        self.checkout = Checkout(Git.require(self.dir))
+        self.checkout.reset("HEAD")
+        self.base = self.checkout.indexed()
+        self.verifier = Verifier(config.load(self.dir, flags), self.events.append, self.scratch / "logs", **options)
+        return self
+
+    def python(self, files=None, check=PYTEST, **options):
+        return self.create({**PYTHON, **gates(check), **(files or {})}, **options)
+
+    def write(self, files):
+        for name, text in files.items():
+            if text is not None:
+                (self.dir / name).parent.mkdir(parents=True, exist_ok=True)
+                (self.dir / name).write_text(text)
+
+    def sh(self, script):
+        return subprocess.run(["sh", "-ec", script], cwd=self.dir, check=True, text=True, stdout=subprocess.PIPE).stdout
+
+    def standing(self):
+        return self.verifier.standing(self.checkout, self.base)
+
+    def attempt(self, script="", files=None, *, claimed=True, declared=False, command=""):
+        self.standing()
+        self.write(files or {})
+        self.sh(script)
+        tree = self.checkout.snapshot()
+        verdict = self.verifier.verify(
+            self.checkout, self.base, tree, task="T", command=command, claimed=claimed, declared=declared
+        )
+        assert self.checkout.snapshot(adopt=False) == verdict.tree, "the files are not as the verdict says"
+        return verdict
+
+    def land(self, verdict):
+        files = self.verifier.bookkeeping(self.checkout, verdict.tree)
+        entries = {path: data and self.checkout.store(path, data) for path, data in files.items()}
+        self.base = self.checkout.overlay(verdict.tree, entries)
+        self.checkout.shift(verdict.tree, self.base)
+        self.verifier.alias(verdict.tree, self.base)
+
+    def accept(self):
+        self.verifier.accept(self.checkout, self.base)
+        tree, self.base = self.base, self.checkout.snapshot()
+        self.verifier.alias(tree, self.base)
+
+    def undo(self):
+        self.checkout.shift(self.checkout.snapshot(), self.base)
+
+    def stages(self):
+        return [event.stage for event in self.events if isinstance(event, GateRan)]
+
+    def notices(self):
+        return "\n".join(event.text for event in self.events if isinstance(event, Notice))
+
+
+def messages(findings):
+    return [finding.message for finding in getattr(findings, "findings", findings)]
+
+
+def said(verdict):
+    return "\n".join(f"{each.check}: {each.message}\n{each.detail}" for each in verdict.findings)
