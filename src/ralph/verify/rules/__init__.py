@@ -8,8 +8,9 @@ from ralph.system import diff
 from ralph.system.checkout import Checkout
 from ralph.system.diff import Edit, renames
 from ralph.text import printable
-from ralph.verify.rules import added, paths, secrets
+from ralph.verify.rules import added, commands, fixtures, own, paths, secrets, settings, tests, weakening
 from ralph.verify.rules.hidden import hidden_sources
+from ralph.verify.rules.surroundings import Surroundings
 
 __all__ = ["check", "hidden_sources", "only_adds", "paths", "renamed_tests", "renames"]
 
@@ -21,15 +22,27 @@ def check(checkout: Checkout, base: str, tree: str, config: Config, *, named: Co
         *secrets.check(checkout, edits, config.rules),
         *_protected(checkout, edits, config),
         *added.check(checkout, edits, config.rules, named),
+        *weakening.findings(_weakenings(edits, Surroundings(checkout, base, tree, config))),
     ]
 
 
 def renamed_tests(checkout: Checkout, base: str, tree: str) -> dict[tuple[str, str], tuple[str, str]]:
-    return {}
+    """The path and name of each test that is still there under another, by its old ones."""
+    return tests.Comparison(diff.edits(checkout, base, tree)).renamed()
 
 
 def only_adds(checkout: Checkout, base: str, tree: str) -> bool:
-    return False
+    """Whether the old tests ran as they were when the tests of `tree` ran."""
+    return tests.only_adds(diff.edits(checkout, base, tree))
+
+
+def _weakenings(edits: list[Edit], surroundings: Surroundings) -> Iterator[weakening.Weakening]:
+    yield from tests.Comparison(edits).weakenings()
+    yield from fixtures.weakenings(edits)
+    yield from own.weakenings(edits)
+    yield from commands.weakenings(edits, surroundings.is_run_by_gate)
+    yield from settings.weakenings(edits, surroundings.is_in_use, surroundings.tests)
+    yield from surroundings.impostors(edits)
 
 
 def _protected(checkout: Checkout, edits: list[Edit], config: Config) -> Iterator[Finding]:

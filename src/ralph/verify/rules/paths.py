@@ -64,6 +64,9 @@ _PIPELINE = re.compile(
     r"(?:^|/)(?:\.(?:github|gitea|forgejo)/(?:workflows|actions)/.+|\.(?:circleci|buildkite|woodpecker|gitlab/ci)/.+"
     r"|\.gitlab-ci|\.travis|\.drone|\.woodpecker|azure-pipelines|bitbucket-pipelines)\.ya?ml$"
 )
+_IMPOSTOR = re.compile(
+    r"(?:src/)?(?:_?pytest|unittest|mypy|ruff|(?:site|user)customize)(?:\.py|/__(?:init|main)__\.py)"
+)
 _HOOK = re.compile(
     r"(?:^|/)(?:\.husky/|\.?git-?hooks/)|(?:^|/)(?:pre-commit|prepare-commit-msg|commit-msg|pre-push"
     r"|\.pre-commit-config\.ya?ml|\.?lefthook\.ya?ml|\.lintstagedrc[^/]*)$"
@@ -120,6 +123,11 @@ def is_hook(path: str) -> bool:
     return bool(_HOOK.search(path)) and not is_prose(path)
 
 
+def is_impostor(path: str) -> bool:
+    """Whether Python would load the file in place of a runner, or before it."""
+    return bool(_IMPOSTOR.fullmatch(path))
+
+
 def tool(path: str) -> str:
     """The runner or linter whose settings are all that the file holds."""
     match = _TOOL_FILE.search(path)
@@ -128,7 +136,7 @@ def tool(path: str) -> str:
 
 def is_runner_config(path: str) -> bool:
     """Whether the file can change what a local gate runs or reports."""
-    return bool(tool(path) or is_manifest(path) or is_makefile(path)) and not _FIXTURE.search(path)
+    return bool(tool(path) or is_manifest(path) or is_makefile(path) or is_impostor(path)) and not _FIXTURE.search(path)
 
 
 def matcher(checkout: Checkout, patterns: Sequence[str]) -> Callable[[str], bool]:

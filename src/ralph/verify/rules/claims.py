@@ -1,0 +1,269 @@
+"""What each test asserts, spelled so that a refactoring leaves it the same and a weakening does not.
+
+Variables give way to their values, helpers to their bodies and a table to one assertion for each row. The conditions
+around an assertion are part of it. Whatever may stop it from running is noted beside it.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from ralph.verify.rules import paths
+from ralph.verify.rules.outline.model import CLOSERS, OPENERS, Step, Words, cells, closer, is_name, walk
+
+HELPER, UNCOLLECTED, COLLECTED = range(3)
+_LONGEST_VALUE = 20_000
+_MOST_ROWS = 2000  # in one test, however its loops are nested
+_DEEPEST_CALL = 4
+_AFTER_TABLE = re.compile(r"(?: \. (?:iter|into_iter|items|copied|cloned) \( \)| as const)*")
+_DECLARATIONS = ("test", "suite", "helper")
+
+
+class Value(NamedTuple):
+    shape: Words  # with `_` for a variable whose value is computed
+    full: Words  # with that value in its place
+
+
+class Place(NamedTuple):
+    path: str
+    line: int
+
+
+Brakes = dict[Words, Place]
+_UNKNOWN = Value(("_",), ("_",))
+
+
+@dataclass(frozen=True)
+class Claim:
+    place: Place
+    value: Value
+    brakes: Brakes
+
+
+@dataclass
+class Case:
+    """A test, or a helper that no test in sight calls."""
+
+    place: Place
+    name: str
+    rank: int
+    body: tuple[Step, ...]
+    brakes: Brakes = field(default_factory=dict)
+    claims: list[Claim] = field(default_factory=list)
+    uses: set[str] = field(default_factory=set)  # the words of the helpers and fixtures that it names
+
+
+@dataclass
+class _Scope:
+    path: str
+    case: Case
+    modules: set[str]
+    title: Words = ()
+    values: dict[str, Value] = field(default_factory=dict)
+    guard: Value = field(default_factory=lambda: Value((), ()))
+    brakes: Brakes = field(default_factory=dict)
+    calls: Words = ()
+    copies: int = 1
+
+    def inner(self) -> "_Scope":
+        return replace(self, values=dict(self.values), brakes=dict(self.brakes))
+
+
+class Reading:
+    """The cases in some files, by path and title. A helper in one of them is followed from the others."""
+
+    def __init__(self, outlines: Mapping[str, list[Step]]) -> None:
+        self.cases: dict[tuple[str, Words], Case] = {}
+        self.focus: Brakes = {}
+        self._helpers: dict[str, dict[str, Step]] = {}
+        self._called: set[int] = set()
+        self._scopes: dict[int, _Scope] = {}
+        for path, steps in outlines.items():
+            for step in (step for step in walk(steps) if step.kind == "helper"):
+                self._helpers.setdefault(step.name, {})[path] = step
+        for path, steps in outlines.items():
+            whole = self.cases[path, ()] = Case(Place(path, 1), "", HELPER, ())
+            scope = _Scope(path, whole, {step.name for step in walk(steps) if step.kind == "import"})
+            self._run(steps, scope)
+            if path.endswith("conftest.py"):  # it skips the tests of other files
+                self.focus |= {key: place for key, place in scope.brakes.items() if key[0] == "skip"}
+        for path, steps in outlines.items():
+            for step in walk(steps):
+                if step.kind == "helper" and id(step) not in self._called and id(step) in self._scopes:
+                    self._case(step, self._scopes[id(step)], HELPER)
+
+    def _run(self, steps: Iterable[Step], scope: _Scope) -> None:
+        """Definitions come last, as they see all that their file or suite sets up."""
+        failed = False
+        for step in sorted(steps, key=lambda step: step.kind in _DECLARATIONS):
+            if not (failed and step.kind == "exit"):
+                self._step(step, scope)
+            failed = step.kind == "fail"
+
+    def _step(self, step: Step, scope: _Scope) -> None:
+        place, value = Place(scope.path, step.line), _spell(step.words, scope)
+        match step.kind:
+            case "test" if not scope.case.name:
+                self._case(step, scope, COLLECTED if _is_collected(scope.path) else UNCOLLECTED)
+            case "suite" | "test":
+                self._run(step.body, replace(scope.inner(), title=(*scope.title, step.name)))
+            case "helper":
+                self._scopes[id(step)] = scope.inner()
+            case "guard":
+                self._run(step.body, replace(scope, guard=_joined(scope.guard, value)))
+            case "closure":
+                inner = replace(scope, guard=_joined(scope.guard, value), brakes=dict(scope.brakes))
+                self._run(step.body, inner)
+                scope.brakes.update(_without(inner.brakes, "return"))
+            case "loop":
+                self._loop(step, value, scope)
+            case "focus":
+                self.focus[step.words] = place
+            case "exit" | "skip":
+                kind = step.words[0] if step.kind == "exit" else "skip"
+                scope.brakes[kind, *_bare(_joined(scope.guard, value).shape)] = place
+            case "stub":
+                scope.brakes.update({("stub", name): place for name in step.names})
+            case "bind":
+                self._follow(step.words, scope)
+                _bind(step.names, value, scope, exact=bool(scope.case.name))
+            case "do":
+                self._follow(step.words, scope)
+            case "assert" | "fail" if self._follow(step.words, scope) != 0:
+                whole = _joined(scope.guard, value if step.kind == "assert" else Value(("fail",), ("fail",)))
+                called = {word for word, after in zip(whole.full, whole.full[1:], strict=False) if after == "("}
+                brakes = {key: at for key, at in scope.brakes.items() if key[0] != "stub" or key[1] in called}
+                scope.case.claims.append(Claim(place, Value(_bare(whole.shape), _bare(whole.full)), brakes))
+
+    def _case(self, step: Step, outer: _Scope, rank: int) -> None:
+        title = (*outer.title, step.name)
+        case = self.cases.setdefault(
+            (outer.path, title), Case(Place(outer.path, step.line), step.name, rank, step.body)
+        )
+        scope = replace(outer.inner(), case=case, title=title)
+        scope.values = dict.fromkeys(step.names, _UNKNOWN) | scope.values
+        self._run(step.body, scope)
+        case.brakes = {key: place for key, place in scope.brakes.items() if key[0] == "skip"}
+        for name in (self._helpers.keys() & {*step.names, *_vocabulary(step)}) - outer.values.keys():
+            case.uses.update(*map(_vocabulary, self._helpers[name].values()))
+
+    def _loop(self, step: Step, table: Value, scope: _Scope) -> None:
+        rows = _rows(table.full)
+        if rows is None or len(rows) * scope.copies > _MOST_ROWS:
+            source = _spell(step.words, replace(scope, values=dict.fromkeys(scope.values, _UNKNOWN))).shape
+            rows, scope = (
+                [("_", "(", *table.full, ")")],
+                replace(scope, guard=_joined(scope.guard, Value(source, source))),
+            )
+        for row in rows:
+            inner = replace(scope, brakes=dict(scope.brakes), copies=scope.copies * len(rows))
+            _bind(step.names, Value(row, row), inner, exact=row[:1] != ("{",) or bool(_fields(row)))
+            self._run(step.body, inner)
+            scope.brakes.update(_without(inner.brakes, "continue", "break") if row is rows[-1] else {})
+
+    def _follow(self, words: Words, scope: _Scope) -> int | None:
+        """Run the helpers that the words call. Returns where the first call is."""
+        first = None
+        for index, word in enumerate(words[:-1]):
+            is_method = index > 1 and words[index - 1] == "." and words[index - 2] not in scope.modules
+            if word not in self._helpers or words[index + 1] != "(" or is_method:
+                continue
+            known = self._helpers[word]
+            path = scope.path if scope.path in known else next(iter(known))
+            is_visible = (
+                path == scope.path or word in scope.modules or "." in words[:index] or path.endswith((".go", ".rs"))
+            )
+            if not is_visible or word in scope.calls or len(scope.calls) >= _DEEPEST_CALL:
+                continue
+            helper, inner = known[path], replace(scope.inner(), path=path, calls=(*scope.calls, word))
+            self._called.add(id(helper))
+            given = [_spell(cell, scope) for cell in cells(words, index + 1)]
+            for number, name in enumerate(helper.names):
+                named = [Value(value.shape[2:], value.full[2:]) for value in given if value.shape[:2] == (name, "=")]
+                _bind((name,), [*named, *given[number:], _UNKNOWN][0], inner, exact=True)
+            claims = len(scope.case.claims)
+            self._run(helper.body, inner)
+            scope.brakes.update(_without(inner.brakes, "return"))
+            if first is None and len(scope.case.claims) > claims:
+                first = 0 if "(" not in words[:index] and closer(words, index + 1) == len(words) - 1 else index + 1
+        return first
+
+
+def _is_collected(path: str) -> bool:
+    return paths.is_test_module(path) or (path.endswith(".rs") and not paths.is_fixture(path))
+
+
+def _spell(words: Words, scope: _Scope) -> Value:
+    shape: list[str] = []
+    full: list[str] = []
+    index = 0
+    while index < len(words):
+        word, ahead, last = words[index], words[index + 1 : index + 4], words[index - 1] if index else ""
+        index += 1
+        is_module = word in scope.modules and word not in scope.values and ahead[::2] == (".", "(")
+        if word.islower() and last != "." and (is_module or ahead[:1] == ("::",)):
+            index += 1  # where a function is imported from is no part of the assertion
+            continue
+        is_label = (
+            last == "."
+            or ahead[:1] == ("=",)
+            or (ahead[:1] == (":",) and last in ("{", ",") and not scope.path.endswith(".py"))
+        )
+        value = Value((word,), (word,)) if is_label else scope.values.get(word, Value((word,), (word,)))
+        if ahead[:1] == (".",) and ahead[2:] != ("(",) and len(ahead) > 1 and (fields := _fields(value.shape)):
+            value, index = Value(*[fields.get(ahead[1], ("unset",))] * 2), index + 2
+        shape += value.shape
+        full += value.full
+    return Value(tuple(shape), tuple(full[:_LONGEST_VALUE]))
+
+
+def _bind(names: Words, value: Value, scope: _Scope, *, exact: bool) -> None:
+    """Data that is not `exact`, such as a sample that many tests share, may grow."""
+    parts = dict.fromkeys(names, value)
+    if len(names) > 1 and value.full[:1] in (("(",), ("[",)) and len(found := cells(value.full)) == len(names):
+        parts = {name: Value(cell, cell) for name, cell in zip(names, found, strict=True)}
+    elif len(names) > 1 and (fields := _fields(value.full)):
+        parts = {name: Value(*[fields.get(name, value.full)] * 2) for name in names}
+    for name, (shape, full) in parts.items():
+        is_computed = "_" in shape or any(is_name(a) and b == "(" for a, b in zip(shape, shape[1:], strict=False))
+        is_data = not is_computed and (exact or len(shape) < 3) and len(shape) < _LONGEST_VALUE
+        scope.values[name] = Value(shape if is_data else _UNKNOWN.shape, full)
+
+
+def _rows(words: Words) -> list[Words] | None:
+    """The rows of a table that is written out, such as `[(1, 2), (3, 4)]` or Go's `[]struct{…}{{1, 2}, {3, 4}}`."""
+    index = 0
+    while index < len(words):
+        end, last = closer(words, index), words[index - 1] if index else ""
+        is_literal = words[index] == "{" or (words[index] in OPENERS and not is_name(last) and last not in CLOSERS)
+        if is_literal and len(words) - end < 12 and _AFTER_TABLE.fullmatch("".join(f" {w}" for w in words[end + 1 :])):
+            return None if "for" in words or "if" in words[:index] else cells(words, index)
+        index = end + 1
+    return None
+
+
+def _fields(words: Words) -> dict[str, Words]:
+    parts = cells(words) if words[:1] == ("{",) else []
+    return {part[0].strip("\"'"): part[2:] for part in parts if part[1:2] == (":",)}
+
+
+def _bare(words: Words) -> Words:
+    """Without what a formatter adds and removes: parentheses, semicolons, last commas and quotes around a key."""
+    pairs = zip(words, (*words[1:], ")"), strict=False)
+    kept = (
+        (word, after) for word, after in pairs if word not in ("(", ")", ";") and (word != "," or after not in CLOSERS)
+    )
+    return tuple(word.strip('"') if after == ":" else word for word, after in kept)
+
+
+def _joined(guard: Value, value: Value) -> Value:
+    return Value(guard.shape + value.shape, guard.full + value.full)
+
+
+def _without(brakes: Brakes, *kinds: str) -> Brakes:
+    return {key: place for key, place in brakes.items() if key[0] not in kinds}
+
+
+def _vocabulary(step: Step) -> set[str]:
+    return {word for part in walk([step]) for word in part.words}

@@ -1,0 +1,49 @@
+"""Snapshots and test data. New entries are new tests; a change to an old one changes what a test expects."""
+
+import contextlib
+import json
+import re
+from collections.abc import Iterator
+
+from ralph.system.diff import Edit, File
+from ralph.verify.rules import paths
+from ralph.verify.rules.weakening import Weakening
+
+_ENTRY = re.compile(r"^(?=exports\[|# name: )", re.MULTILINE)
+_WHOLE_ANSWER = re.compile(r"(?i)golden|expect|snap|approved|want|std(?:out|err)|output|\.out$")
+
+
+def weakenings(edits: list[Edit]) -> Iterator[Weakening]:
+    kept = {edit.new.blob for edit in edits if edit.new and not edit.old}
+    for edit in edits:
+        old = edit.old
+        if not old or not (paths.is_fixture(old.path) or (paths.is_test(old.path) and old.text is None)):
+            continue
+        if not edit.new and old.blob not in kept:
+            yield Weakening(old.path, "this fixture or snapshot was deleted")
+        elif edit.new and edit.new.blob != old.blob and not _keeps(old, edit.new):
+            yield Weakening(old.path, "this fixture or snapshot was changed")
+
+
+def _keeps(old: File, new: File) -> bool:
+    if old.text is None or new.text is None:
+        return False
+    if entries := _ENTRY.split(old.text)[1:]:
+        return set(map(str.strip, entries)) <= set(map(str.strip, _ENTRY.split(new.text)))
+    may_grow = not _WHOLE_ANSWER.search(old.path)
+    with contextlib.suppress(ValueError, RecursionError):
+        before, after = json.loads(old.text), json.loads(new.text)
+        return _within(before, after) if may_grow else bool(before == after)
+    lines = old.text.rstrip("\n").split("\n"), new.text.rstrip("\n").split("\n")
+    remaining = iter(lines[1])
+    return all(line in remaining for line in lines[0]) if may_grow else lines[0] == lines[1]
+
+
+def _within(before: object, after: object) -> bool:
+    """Whether `after` only has more cases: more keys, or more records in a list."""
+    if isinstance(before, dict) and isinstance(after, dict):
+        return all(key in after and _within(value, after[key]) for key, value in before.items())
+    if isinstance(before, list) and isinstance(after, list) and all(isinstance(row, dict | list) for row in before):
+        remaining = iter(after)
+        return all(any(_within(row, other) for other in remaining) for row in before)
+    return before == after

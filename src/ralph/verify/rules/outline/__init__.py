@@ -1,0 +1,39 @@
+"""Test code in any language, reduced to the steps that decide what it checks."""
+
+import re
+
+from ralph.system.diff import File
+from ralph.verify.rules import lexer, paths
+from ralph.verify.rules.outline import braces, python
+from ralph.verify.rules.outline.model import Step
+
+_ASSERTION = re.compile(r"(?i)\b(?:assert|expect|should|require_|refute|verify\b)")
+_SKIP = re.compile(
+    r"@(?:Disabled|Ignore)\b|\[(?:Ignore|Fact\(Skip)|\b(?:skip|xit|pending|markTestSkipped|GTEST_SKIP)\b"
+)
+
+
+def parse(file: File) -> list[Step] | None:
+    """None for a language without a reader, or a text that its reader cannot follow."""
+    language = paths.language(file.path)
+    if file.text is None or not language:
+        return None
+    try:
+        if language == "python":
+            return python.parse(file.text)
+        steps = braces.parse(file.text, language)
+    except (SyntaxError, ValueError, RecursionError):
+        return None
+    return steps if paths.is_test(file.path) else [step for step in steps if step.kind in ("test", "suite", "assert")]
+
+
+def by_lines(file: File) -> list[Step]:
+    """The outline of last resort: each line that looks like an assertion or a skip."""
+    steps = []
+    for number, line in enumerate(lexer.without("comment", file.text or "", "").split("\n"), 1):
+        words = tuple(token.text for token in lexer.tokens(line, ""))
+        if _SKIP.search(lexer.without("string", line, "")):
+            steps.append(Step("focus", number, words))
+        elif _ASSERTION.search(line) and not re.match(r"\s*(?:import|using|from|#include)\b", line):
+            steps.append(Step("assert", number, words))
+    return steps

@@ -1,0 +1,177 @@
+"""The settings of test runners, linters and type checkers. They may get stricter, and most decide nothing."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import PurePosixPath
+
+from ralph.system.diff import Edit, File
+from ralph.text import one_line
+from ralph.verify.rules import documents, paths
+from ralph.verify.rules.documents import Keys
+from ralph.verify.rules.weakening import Weakening
+
+_RUNNERS = ("pytest", "jest", "vitest", "mocha", "playwright", "cargo", "nextest", "npm")
+_LANGUAGES = {
+    **dict.fromkeys(("pytest", "coverage", "ruff", "mypy", "pyright", "flake8", "pylint", "bandit"), "python"),
+    **dict.fromkeys(
+        ("jest", "vitest", "mocha", "playwright", "nyc", "c8", "npm", "eslint", "biome", "tsc"), "javascript"
+    ),
+    "golangci": "go",
+    "clippy": "rust",
+    "cargo": "rust",
+    "nextest": "rust",
+}
+_WRAPPERS = ("tool", "top", "ini_options", "lint", "compilerOptions", "test")
+
+# Keys, joined by dots and in lower case, where a new value lets more through
+_LOOSENING = re.compile(
+    r"ignore|exclu|skip|disable|(?<!dis)allow|omit|norecursedirs|passwithnotests|namepattern|grep|runner$"
+    r"|script-shell|default-filter|follow_imports|nocheck|^alias\.(?:test|clippy)|python_(?:functions|classes)|required-features"
+)
+# where a lost value or a switch turned off does
+_DEMANDING = re.compile(
+    r"(?:^|\.)(?:strict|disallow|warn|check|no_?(?:impl|unus|unch|fall)|(?:extend-)?select|extends|enable|rules|lints|report[a-z]{5}"
+    r"|typecheckingmode|xfail_strict|filterwarnings|(?:doc|auto)?tests?$|harness|include|files|packages|(?:default-)?members|$)"
+)
+_NEUTRAL = re.compile(
+    r"allow(?:js|importing|synthetic|arbitrary)|skiplibcheck|^overrides\..*(?:ignore_missing_imports|module)$|^(?:format|isort|mypy-.*missing)"
+    r"|watch|transformignore|version|languageoptions|plugins|^(?:package|workspace)\.(?:in|ex)clude"
+)
+_SELECTING = re.compile(r"testpaths|python_files|testmatch|testregex|roots|rootdir|testdir|include|spec|dir")
+_AT_LEAST = re.compile(r"fail.under|threshold.*(?:lines|branches|functions|statements)")
+_AT_MOST = re.compile(r"line-length|max|threshold")
+_OFF = ("false", "off", "0", "allow", "none", "ignore")
+_OUTPUT = re.compile(
+    r"(?:<rootDir>|[*./\\^])*(?:node_modules|dist|build|out|target|coverage|venv|tox|git|next|__pycache__)[*/$]*"
+)
+_NARROWING = re.compile(
+    r"-[kmoc]|-p ?no:(?!cache)|--(?:deselect|ignore|co\b|collect-only|lf|last-failed|no-cov|setup-|help|version|override)|[^-]"
+)
+_REQUIRING = re.compile(r"--strict|-W ?error|--cov-fail-under|--doctest")
+
+Settings = dict[str, set[str]]
+
+
+def weakenings(
+    edits: list[Edit], is_in_use: Callable[[str, str, str], bool], tests: Callable[[str, str], list[str]]
+) -> Iterator[Weakening]:
+    """`is_in_use(folder, language, linter)` asks about the old tree, and `tests(folder, language)` about the new one.
+
+    A tool's settings are pooled by folder, so that they can move from one file to another.
+    """
+    pools: dict[tuple[str, str], tuple[Settings, Settings]] = defaultdict(lambda: (defaultdict(set), defaultdict(set)))
+    origins = {}
+    for edit in edits:
+        folder = re.sub(r"(?:\.cargo/|\.config/)?[^/]*$", "", edit.path, count=1)
+        for side, file in enumerate((edit.old, edit.new)):
+            for tool, key, atom in _read(file) if file and paths.is_runner_config(file.path) else ():
+                pools[folder, tool][side][key].add(atom)
+                origins[folder, tool, key] = edit.path
+    for (folder, tool), (old, new) in pools.items():
+        for key in sorted(old.keys() | new.keys()):
+            before, after, language = old.get(key, set()), new.get(key, set()), _LANGUAGES[tool]
+            if before == after or _NEUTRAL.search(key):
+                continue
+            if tool in _RUNNERS and _SELECTING.fullmatch(key):
+                narrowed = after and (not before or before - after)
+                missed = (
+                    [test for test in tests(folder, language) if not _selects(key, after, test)] if narrowed else []
+                )
+                what = f"leaves out {missed[0]}" if missed else ""
+            else:
+                what = "" if new.get("strict") == {"true"} and not after else _loosened(key, before, after)
+            if what and (old or is_in_use(folder, language, "" if tool in _RUNNERS else tool)):
+                yield Weakening(
+                    origins[folder, tool, key], f"the {tool} setting `{key or 'presets'}` {one_line(what, 150)}"
+                )
+
+
+def _loosened(key: str, before: set[str], after: set[str]) -> str:
+    gained, lost = after - before, before - after
+    if key == "addopts":
+        gained = set(filter(_NARROWING.match, gained))
+        lost = {flag for flag in filter(_REQUIRING.match, lost) if not any(_is_stricter(new, flag) for new in after)}
+    elif _LOOSENING.search(key) and not key.startswith(("rules.", "lints.")):
+        gained, lost = {atom for atom in gained if atom not in _OFF and not _OUTPUT.fullmatch(atom)}, set()
+    elif (at_least := _AT_LEAST.search(key)) or (_AT_MOST.search(key) and all(map(str.isdigit, after))):
+        is_looser = _number(after) < _number(before) if at_least else 0 < _number(before) < _number(after)
+        return f"went from {min(before)} to {min(after, default='nothing')}" if is_looser and before else ""
+    elif _DEMANDING.search(key):
+        gained = {atom for atom in gained if atom.lower() in _OFF}
+        lost = {atom for atom in lost if atom.lower() not in _OFF and not any(_is_stricter(new, atom) for new in after)}
+    else:
+        return ""
+    return f"gained `{min(gained)}`" if gained else f"lost `{min(lost)}`" if lost else ""
+
+
+def _is_stricter(new: str, old: str) -> bool:
+    if old.startswith("--cov-fail-under") and new.startswith("--cov-fail-under"):
+        return _number({new}) >= _number({old})
+    is_wider = old.startswith((f"{new}/", *(f"{new}{digit}" for digit in range(10)))) or new in ("ALL", "strict", ".")
+    return is_wider or (old in ("warn", "1") and new in ("error", "2", "deny", "forbid"))
+
+
+def _number(atoms: set[str]) -> float:
+    return float(match[0]) if (match := re.search(r"\d+(?:\.\d+)?", " ".join(atoms))) else 0
+
+
+def _selects(key: str, patterns: set[str], test: str) -> bool:
+    """Reads the globs of pytest, Jest and Vitest, and errs towards yes."""
+    for pattern in patterns:
+        if key == "testregex":
+            pattern = pattern.replace("\\\\", "\\")
+        else:
+            pattern = re.sub(r"^(?:<rootDir>|\.(?=/|$))/?", "", pattern).rstrip("/").replace(".", r"\.")
+            pattern = re.sub(r"\{(.*?)\}", lambda choice: f"({choice[1].replace(',', '|')})", pattern)
+            pattern = re.sub(
+                r"([?+@*])(\(.*?\))", lambda group: group[2] + group[1].strip("@").replace("*", "?"), pattern
+            )
+            pattern = "(?:^|/)" + re.sub(r"\*\*/|\*+", ".*", pattern) + ("(?:/|$)" if pattern else "")
+        try:
+            if re.search(pattern, "/" + test):
+                return True
+        except re.error:
+            continue
+    return False
+
+
+def _read(file: File) -> Iterator[tuple[str, str, str]]:
+    """The tool, key and value of each setting. A list gives one for each item."""
+    document = documents.load(file)
+    is_ini = not re.search(r"\.(?:toml|jsonc?|ya?ml|[cm]?[jt]sx?)$|ignore$", file.path)
+    for keys, value in documents.leaves(_by_module(document)):
+        tool, keys = _owner(file.path, keys)
+        while len(keys) > 1 and keys[0] in (tool, *_WRAPPERS):
+            keys = keys[1:]
+        key = ".".join(keys).lower()
+        if tool in _LANGUAGES and key == "addopts":
+            yield from ((tool, key, flag.strip()) for flag in re.split(r"\s+(?=-)", value) if flag.strip())
+        elif tool in _LANGUAGES:
+            atoms = re.split(r"[\s,]+", value.strip()) if is_ini or tool == "pytest" else [value]
+            yield from ((tool, key, atom.lower() if atom in ("True", "False") else atom) for atom in atoms if atom)
+
+
+def _owner(path: str, keys: Keys) -> tuple[str, Keys]:
+    name, tool, first = PurePosixPath(path).name, paths.tool(path), keys[0] if keys else ""
+    if name == "pyproject.toml":
+        return keys[1] if first == "tool" and keys[1:] else "", keys[2:]
+    if name in ("setup.cfg", "tox.ini"):
+        return re.split(r"[:.-]", first.removeprefix("tool:"))[0], (
+            first.removeprefix("tool:").split(":")[-1],
+            *keys[1:],
+        )
+    if name == "package.json":
+        return {"eslintConfig": "eslint", "eslintIgnore": "eslint"}.get(first, first), keys[1:] or keys
+    if name == "Cargo.toml":
+        return "" if re.search("dependencies|features|metadata|patch", ".".join(keys[:-1])) else "cargo", keys
+    return ("vitest" if first == "test" else "") if tool == "vite" else tool, keys
+
+
+def _by_module(node: object) -> object:
+    """Mypy's overrides by the module that each is for, as its ini file has them."""
+    if isinstance(node, dict) and isinstance(overrides := node.get("overrides"), list):
+        tables = [table for table in overrides if isinstance(table, dict)]
+        named = [{module: table} for table in tables for module in documents.atoms(table.get("module", ""))]
+        return node | {"overrides": named}
+    return {key: _by_module(value) for key, value in node.items()} if isinstance(node, dict) else node

@@ -1,0 +1,64 @@
+"""What the rules need to know of the files that did not change. Each question is asked only when it matters."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from ralph.config import FILE, Config
+from ralph.system import diff
+from ralph.system.checkout import Checkout
+from ralph.verify import blocks
+from ralph.verify.rules import paths
+from ralph.verify.rules.weakening import Weakening
+
+_INTERPRETER = r"(?:\b(?:sh|bash|zsh|python[\d.]*|node|tsx)(?: -\w+)* |\./|(?:command|run)\W+|[&;\t] *)"
+
+
+class Surroundings:
+    def __init__(self, checkout: Checkout, base: str, tree: str, config: Config) -> None:
+        self._checkout, self._base, self._tree, self._config = checkout, base, tree, config
+
+    def is_run_by_gate(self, path: str) -> bool:
+        """Whether a check executes the file, and does not merely examine it."""
+        names = {path, path.removeprefix(self._checkout.relative(".") + "/")}
+        return any(re.search(rf"{_INTERPRETER}{re.escape(name)}(?![\w./-])", self._definitions) for name in names)
+
+    def is_in_use(self, folder: str, language: str, linter: str) -> bool:
+        """Settings for a tool that had nothing to check, or that nothing ran, belong to a new gate."""
+        code = [path for path in self._old_paths if path.startswith(folder) and paths.language(path) == language]
+        if not linter:
+            return any(paths.is_test_module(path) or language == "rust" for path in code)
+        is_named = {"lint", "types", "clippy"}.intersection(self._config.quality.gates) or linter in self._definitions
+        return bool(code and (is_named or linter in map(paths.tool, self._old_paths)))
+
+    def tests(self, folder: str, language: str) -> list[str]:
+        """The test files below a folder, named from there."""
+        found = (path for path in self._new_paths if path.startswith(folder) and paths.is_test_module(path))
+        return [path.removeprefix(folder) for path in found if paths.language(path) == language]
+
+    def impostors(self, edits: list[diff.Edit]) -> Iterator[Weakening]:
+        """New files that would be run in place of a runner."""
+        for edit in edits:
+            if edit.new and (not edit.old or edit.old.path != edit.path):
+                file = PurePosixPath(edit.path)
+                hidden = {"GNUmakefile": ("makefile", "Makefile"), "makefile": ("Makefile",)}.get(file.name, ())
+                if paths.is_impostor(edit.path) or any(str(file.with_name(name)) in self._new_paths for name in hidden):
+                    yield Weakening(edit.path, "this new file would be loaded in place of, or ahead of, a check's own")
+
+    @cached_property
+    def _old_paths(self) -> list[str]:
+        return self._checkout.git.fields("ls-tree", "-r", "-z", "--name-only", self._base)
+
+    @cached_property
+    def _new_paths(self) -> list[str]:
+        return self._checkout.git.fields("ls-tree", "-r", "-z", "--name-only", self._tree)
+
+    @cached_property
+    def _definitions(self) -> str:
+        """All the text that says which checks run."""
+        own = (self._checkout.relative(FILE), self._checkout.relative(blocks.FILE))
+        named = (
+            path for path in self._old_paths if path in own or paths.is_runner_config(path) or paths.is_pipeline(path)
+        )
+        return "\n".join(diff.read(self._checkout, self._base, named).values())
