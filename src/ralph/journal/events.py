@@ -182,7 +182,8 @@ class GateRan(Event, frozen=True):
     status: GateStatus
     seconds: float
     summary: str = ""  # such as "12 passed, 1 failed"
-    stage: Literal["baseline", "attempt", "rerun", "cross-check", "merge"] = "attempt"
+    # "cross-check" is the old tests on the new code, and "proof" the new tests on the old code.
+    stage: Literal["baseline", "attempt", "rerun", "cross-check", "proof", "merge"] = "attempt"
     required: bool = True
     log: str = ""
     flaky: tuple[str, ...] = ()
