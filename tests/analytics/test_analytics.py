@@ -166,6 +166,12 @@ def test_an_empty_project_says_so_and_gets_no_journal(ralph, project, command):
     assert not (project.dir / ".git" / "ralph").exists()
 
 
+def test_a_damaged_journal_is_set_aside_with_a_warning(ralph, project):
+    project.git("init", "-q")
+    project.write({".git/ralph/journal.db": "not a database" * 100})
+    assert "was damaged" in ralph("analytics", "sessions")
+
+
 def test_the_dashboard_as_json(ralph, project, night, write):
     write("later", START)
     data = ralph("analytics", "dashboard", "--json")
@@ -196,7 +202,8 @@ def test_the_page_does_not_grow_with_the_journal(ralph, project, journal):
     assert len(page) < 600_000 and "of 3,000" in page and "These are the latest 150 of" in page
 
 
-def test_the_manuals_examples(ralph, journal, examples):
+def test_the_manuals_examples(ralph, journal, examples, monkeypatch):
+    monkeypatch.setenv("BROWSER", "true")
     fill(journal, 30)
     for arguments in examples("analytics.md"):
-        assert ralph(*(word for word in arguments if word != "--open")) is not None
+        assert ralph(*arguments)

@@ -1,6 +1,5 @@
 """`ralph analytics`."""
 
-import contextlib
 import os
 from pathlib import Path
 
@@ -11,7 +10,6 @@ from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.journal import analytics
 from ralph.journal.events import AnalyticsCleared, Logged, TaskDecided
-from ralph.journal.store import Journal
 from ralph.system import files
 from ralph.system.git import Git
 from ralph.text import one_line, redact
@@ -33,7 +31,7 @@ def command() -> None:
 @common.json_option
 def sessions(last: int, detailed: bool, as_json: bool) -> None:
     """List the latest sessions, newest first."""
-    runs = analytics.runs(_journal(), last)[::-1]
+    runs = analytics.runs(common.journal(), last)[::-1]
     if as_json:
         common.print_json([analytics.session(run) for run in runs])
     elif not runs:
@@ -48,7 +46,7 @@ def sessions(last: int, detailed: bool, as_json: bool) -> None:
 @common.json_option
 def aggregate(as_json: bool) -> None:
     """Sum up all sessions."""
-    totals = analytics.aggregate(analytics.runs(_journal()))
+    totals = analytics.aggregate(analytics.runs(common.journal()))
     if as_json:
         common.print_json(totals)
     else:
@@ -60,7 +58,7 @@ def aggregate(as_json: bool) -> None:
 @common.json_option
 def costs(by_session: bool, as_json: bool) -> None:
     """Show tokens and dollars by model and by role."""
-    found = analytics.costs(analytics.runs(_journal()), by_session=by_session)
+    found = analytics.costs(analytics.runs(common.journal()), by_session=by_session)
     if as_json:
         common.print_json(found)
     else:
@@ -77,12 +75,12 @@ def costs(by_session: bool, as_json: bool) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print the data, or write it to --output, in place of the page.")
 @click.option("--open", "browse", is_flag=True, help="Open the page in a browser.")
 def dashboard(output: Path | None, last: int | None, as_json: bool, browse: bool) -> None:
-    """Write one offline page: what got done, on what evidence, at what cost, and where time was lost."""
+    """Write the dashboard, one offline page. It shows what got done, on what evidence and at what cost."""
     from ralph.ui.dashboard import page
 
     if as_json and browse:
         raise click.UsageError("`--json` makes no page for `--open` to show. Leave one of them out.")
-    folder, journal = common.project(), _journal()
+    folder, journal = common.project(), common.journal()
     runs = analytics.runs(journal, last)
     if as_json and not output:
         common.print_json(page.data(runs))
@@ -107,7 +105,7 @@ def clear(force: bool) -> None:
     """Start the figures from zero. Status, resuming, checkpoints and the predictor keep their history."""
     if not force:
         raise RalphError("This takes every session so far out of the analytics.", "Add `--force` to do it.")
-    _journal().append("", AnalyticsCleared())
+    common.journal().append("", AnalyticsCleared())
     style.echo(style.PASS, "Analytics start from zero. `ralph clean` frees disk space.")
 
 
@@ -126,15 +124,8 @@ def log(session: str, event: str, data: str) -> None:
         raise RalphError(
             f"`--data` is not a JSON object: {error}.", """Write it like '{"stage": "test"}'."""
         ) from error
-    _journal(create=True).append(session, Logged(event, fields))
+    common.journal(create=True).append(session, Logged(event, fields))
     style.echo(style.PASS, f"Logged {event} in session {session}")
-
-
-def _journal(*, create: bool = False) -> Journal:
-    journal = Journal.of(common.project(), create=create)
-    if journal.warning:
-        style.echo(style.WARN, journal.warning, err=True)
-    return click.get_current_context().with_resource(contextlib.closing(journal))
 
 
 def _browse(path: Path) -> None:

@@ -1,13 +1,11 @@
 """`ralph checkpoint`."""
 
-import contextlib
 from collections.abc import Iterator
 
 import click
 import msgspec
 
 from ralph.cli import common
-from ralph.journal.store import Journal
 from ralph.loop.checkpoints import Checkpoint, Checkpoints, FileChange
 from ralph.text import listing, one_line, plural
 from ralph.ui import style
@@ -54,7 +52,7 @@ def list_(last: int | None, task: str | None, as_json: bool) -> None:
 @patch_option
 @common.json_option
 def show(name: str, patch: bool, as_json: bool) -> None:
-    """Show a checkpoint, what Ralph found in it, and the files that it changed."""
+    """Show what a checkpoint changed, and what Ralph found in it."""
     checkpoints = _checkpoints()
     found = checkpoints.find(name)
     files, lines = checkpoints.files(found), checkpoints.patch(found) if patch else None
@@ -113,9 +111,7 @@ def restore(name: str, as_json: bool) -> None:
 
 
 def _checkpoints() -> Checkpoints:
-    folder = common.project()
-    with contextlib.closing(Journal.of(folder)) as journal:
-        return Checkpoints(folder, journal)
+    return Checkpoints(common.project(), common.journal())
 
 
 def _row(each: Checkpoint) -> Line:
@@ -138,7 +134,9 @@ def _facts(each: Checkpoint) -> Iterator[Line]:
         "Checkpoint": style.accent(each.id),
         "What": _what(each),
         "Task" if each.task else "Description": one_line(f"{each.task or ''} {each.description}"),
-        "Made": style.dotted(style.clock(each.created_at.timestamp()), each.git_branch or "", each.session_id or ""),
+        "Made": style.clock(each.created_at.timestamp()),
+        "Session": each.session_id,
+        "Branch": each.git_branch,
         "Ref": each.ref,
         "Folder": each.shadow,
         "Gates": f"{plural(counts.test_passed, 'passing test')}, {plural(counts.failures, 'failure')}"

@@ -1,11 +1,9 @@
 """`ralph clean`."""
 
-import contextlib
-
 import click
+from rich.filesize import decimal
 
 from ralph.cli import common
-from ralph.journal.store import Journal
 from ralph.loop import pruning
 from ralph.text import plural
 from ralph.ui import style
@@ -22,16 +20,14 @@ def command(age: float, dry_run: bool, as_json: bool) -> None:
 
     Commits, the journal, and all that a live or resumable run needs stay.
     """
-    folder = common.project()
-    with contextlib.closing(Journal.of(folder)) as journal:
-        pruned = pruning.prune(folder, journal, age, dry_run=dry_run)
+    pruned = pruning.prune(common.project(), common.journal(), age, dry_run=dry_run)
     if as_json:
         common.print_json(pruned)
         return
     if dry_run or common.verbose():
         style.show([style.dim("logs "), run] for run in pruned.logs)
         style.show([style.dim("ref  "), ref] for ref in pruned.refs)
-    what = f"the logs of {plural(len(pruned.logs), 'run')} ({pruned.bytes / 1e6:,.1f} MB) and "
+    what = f"the logs of {plural(len(pruned.logs), 'run')} ({decimal(pruned.bytes)}) and "
     what += plural(len(pruned.refs), "ref")
     if pruned.logs or pruned.refs:
         style.echo(*((style.NEXT, f"Would remove {what}.") if dry_run else (style.PASS, f"Removed {what}.")))

@@ -5,13 +5,16 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 import msgspec
 
 from ralph.errors import RalphError
 from ralph.system import interrupt
+
+if TYPE_CHECKING:
+    from ralph.journal.store import Journal
 
 F = TypeVar("F", bound=Callable[..., Any])
 TEXT_LIMIT = 10 * 2**20
@@ -22,6 +25,18 @@ def project() -> Path:
     if not folder.is_dir():
         raise RalphError(f"The project folder {folder} does not exist.", "Check `--project`.")
     return folder
+
+
+def journal(*, create: bool = False) -> "Journal":
+    """The project's journal, open until the command ends."""
+    from ralph.journal.store import Journal
+    from ralph.ui import style
+
+    opened = Journal.of(project(), create=create)
+    if opened.warning:
+        style.echo(style.WARN, opened.warning, err=True)
+    click.get_current_context().call_on_close(opened.close)
+    return opened
 
 
 def verbose() -> bool:

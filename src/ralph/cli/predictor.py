@@ -1,13 +1,9 @@
 """`ralph predictor`."""
 
-import contextlib
-from collections.abc import Iterator
-
 import click
 
 from ralph.cli import common
 from ralph.config.load import load
-from ralph.journal.store import Journal
 from ralph.loop import tuning
 from ralph.ui import statistics, style
 
@@ -26,9 +22,11 @@ def command() -> None:
 @common.json_option
 def stats(as_json: bool) -> None:
     """Show accuracy and calibration beside the trivial guess."""
-    with _opened() as (journal, profile):
-        found = tuning.stats(journal, profile)
-    common.print_json(found) if as_json else style.show(statistics.predictor(found))
+    found = tuning.stats(common.journal(), _profile())
+    if as_json:
+        common.print_json(found)
+    else:
+        style.show(statistics.predictor(found))
 
 
 @command.command(epilog=common.examples("ralph predictor tune --dry-run", "ralph predictor tune"))
@@ -37,13 +35,12 @@ def stats(as_json: bool) -> None:
 @common.json_option
 def tune(dry_run: bool, as_json: bool) -> None:
     """Fit the weights, and keep them if they do better on held-out history."""
-    with _opened() as (journal, profile):
-        result = tuning.tune(journal, profile, dry_run=dry_run)
-    common.print_json(result) if as_json else style.show(statistics.tuning(result))
+    result = tuning.tune(common.journal(), _profile(), dry_run=dry_run)
+    if as_json:
+        common.print_json(result)
+    else:
+        style.show(statistics.tuning(result))
 
 
-@contextlib.contextmanager
-def _opened() -> Iterator[tuple[Journal, str]]:
-    folder = common.project()
-    with contextlib.closing(Journal.of(folder)) as journal:
-        yield journal, load(folder, common.flags()).predictor.profile
+def _profile() -> str:
+    return load(common.project(), common.flags()).predictor.profile
