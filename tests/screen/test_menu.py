@@ -4,6 +4,8 @@ import sys
 import pytest
 
 from ralph.ui.menu import Answer, ask
+from support.project import RALPH, work
+from support.tmux import Tmux
 
 GIVEN = "Old plan", 3, "claude"
 
@@ -44,3 +46,18 @@ def test_answers(typed, answer, said, tmp_path, monkeypatch, capsys):
 def test_nothing_is_asked_without_a_terminal(capsys):
     assert ask(*GIVEN) == Answer("continue", *GIVEN)
     assert capsys.readouterr().out == ""
+
+
+def test_a_run_is_edited_and_cancelled_in_a_real_terminal(project):
+    project.agent(work("date +%N >> notes.txt", say="<Improved>a step</Improved>"))
+    long_line = "word " * 1000 + "end"
+    with Tmux(project, RALPH, "run", ".", "-p", "Write a poem", "-n", "3") as terminal:
+        terminal.shows("What next?", "2 iterations left", "Choice [1]:")
+        terminal.enter("2", "1")
+        terminal.shows("Two blank lines end it.")
+        terminal.enter("Write a song", long_line, "", "", "3", "7", "4")
+        terminal.shows("6 iterations left\n  1  Continue")
+        terminal.press("C-c")
+        terminal.shows("exit code 2")
+    first, second = (call["prompt"] for call in project.calls())
+    assert "Write a poem" in first and "Write a song" in second and long_line in second

@@ -68,6 +68,7 @@ def test_a_night_in_plain_lines(shown):
         (e.GateRan("test", "passed", 1, flaky=("test_clock",)), "flaky: test_clock"),
         (e.GateRan("types", "not_applicable", 0), "- types  nothing to check yet"),
         (e.GateRan("docs", "failed", 2, required=False), "! docs  failed  2s · optional"),
+        (e.GateRan("test", "failed", 2, stage="proof"), "✓ test  the new tests fail on the old code"),
         (night.landed(1, "claimed"), "NOT VERIFIED"),
         (night.landed(1, waived=("a", "b"), test_change="The spec changed."), "2 test changes waived  The spec"),
         (e.AttemptEnded(1, "failed", False, summary="Silent for 20 minutes."), "Failed  Silent for 20 minutes."),
@@ -132,7 +133,7 @@ def test_lines_wait_while_a_question_is_asked(capsys):
         with terminal.suspended():
             terminal(e.Notice("later"))
             print("question")
-        assert capsys.readouterr().out == "question\n  later\n"
+        assert capsys.readouterr().out == "question\nlater\n"
 
 
 @pytest.mark.parametrize(

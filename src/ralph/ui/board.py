@@ -19,11 +19,9 @@ class Worker:
     since: float
     iterating: bool = False
     calls: int = 0
-    doing: str = ""
+    doing: str = ""  # empty between attempts
     attempt: int = 0
-    risk: float | None = None
     usage: e.Usage = field(default_factory=e.Usage)
-    tools: int = 0
     recent: deque[str] = field(default_factory=lambda: deque(maxlen=3))
     waiting: e.Waiting | None = None
 
@@ -103,7 +101,7 @@ class Board:
                 self.workers.clear()
             case e.IterationStarted():
                 self.workers.pop("", None)
-                self.workers[event.task] = Worker(event.task, event.title, at, iterating=True, doing="starting")
+                self.workers[event.task] = Worker(event.task, event.title, at, iterating=True)
             case e.IterationEnded():
                 self.workers.pop(event.task, None)
             case e.CallStarted() | e.GateStarted() | e.Waiting(kind="limit" | "outage"):
@@ -117,21 +115,19 @@ class Board:
 def _update(worker: Worker, event: e.Event) -> None:
     match event:
         case e.AttemptStarted():
-            worker.attempt = event.attempt
-        case e.Predicted():
-            worker.risk = event.score
+            worker.attempt, worker.doing = event.attempt, "starting"
+        case e.AttemptEnded():
+            worker.doing = ""
         case e.CallStarted():
             worker.calls += 1
-            worker.doing, worker.waiting, worker.tools = _DOING.get(event.role, "working"), None, 0
-        case e.Activity():
-            worker.tools += event.kind == "tool"
-            if line := one_line(event.text):
-                worker.recent.append(line)
+            worker.doing, worker.waiting = _DOING.get(event.role, "working"), None
+        case e.Activity() if line := one_line(event.text):
+            worker.recent.append(line)
         case e.CallEnded():
             worker.calls = max(worker.calls - 1, 0)
             worker.usage += event.usage
             if not worker.calls:
-                worker.doing, worker.tools = "verifying", 0
+                worker.doing = "verifying"
                 worker.recent.clear()
         case e.GateStarted():
             worker.doing = f"running {one_line(event.name, 40)}"

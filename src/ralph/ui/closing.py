@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ralph.journal.events import RunStopped, Usage, Window
+from ralph.journal.events import RunStopped, StopReason, Usage, Window
 from ralph.text import listing, one_line, plural
 from ralph.ui.board import Board
 from ralph.ui.style import (
@@ -34,7 +34,7 @@ def lines(stop: RunStopped, board: Board) -> Iterator[Line]:
             yield (dim(spent(stop.usage)),)
         return
     yield ()
-    yield {0: PASS, 1: FAIL}.get(stop.exit_code, WARN), bold(_HEADINGS.get(stop.reason, "Stopped")), f"  {stop.why}"
+    yield from verdict(stop.reason, stop.why)
     if stop.iterations:
         yield from _account(stop, board)
     elif stop.usage != Usage():
@@ -42,6 +42,14 @@ def lines(stop: RunStopped, board: Board) -> Iterator[Line]:
     if stop.next:
         yield from [()] * bool(stop.iterations)
         yield NEXT, "Next: ", accent(stop.next)
+
+
+def verdict(reason: StopReason, why: str) -> Iterator[Line]:
+    mark = {0: PASS, 1: FAIL}.get(RunStopped(reason, why).exit_code, WARN)
+    heading = _HEADINGS.get(reason, "Stopped")
+    first, *rest = why.removeprefix(f"{heading}. ").splitlines() or [""]
+    yield mark, bold(heading), f"  {first}"
+    yield from ((f"  {line}",) for line in rest)
 
 
 def window(window: Window) -> Line:

@@ -29,14 +29,19 @@ from ralph.ui.style import (
 
 _MOST_FINDINGS = 8
 _LONGEST_TEXT = 20_000
-_STAGES = {"baseline": "before any change", "rerun": "rerun", "cross-check": "cross-check", "merge": "merged"}
+_STAGES = {
+    "baseline": "before any change",
+    "rerun": "rerun",
+    "cross-check": "old tests on the new code",
+    "merge": "merged",
+}
 _UNACCEPTED = {
     "refused": (FAIL, bad("Refused")),
     "failed": (FAIL, bad("Failed")),
     "idle": (WARN, warn("No change")),
     "improved": (NEXT, accent("Progress")),
 }
-_STEERED = {"pause": "Asked to pause", "resume": "Resumed", "stop": "Asked to stop", "hint": "Hint"}
+_STEERED = {"pause": "Asked to pause", "resume": "Asked to resume", "stop": "Asked to stop", "hint": "Hint"}
 
 
 def narrate(event: e.Event, board: Board, verbose: bool = False) -> list[Line]:
@@ -53,9 +58,12 @@ def narrate(event: e.Event, board: Board, verbose: bool = False) -> list[Line]:
             note = dotted(f"iteration {event.number}{limit}", f"{event.phase} phase" * (event.phase != "build"))
             heading = (ACTIVE, bold(f"{one_line(event.task)}  {one_line(event.title)}"), dim(f"  {note}"))
             return [heading] if board.parallel else [(), heading]
+        case e.ReviewStarted():
+            return [(), (ACTIVE, bold("Review"), dim(f"  {listing(event.reviewers)}"))]
         case e.RunStopped():
             return list(closing.lines(event, board))
-    lead = dim(f"  {one_line(event.task)}  ") if board.parallel and event.task else "  "
+    indent = "  " * (bool(event.task) or isinstance(event, e.Reviewed))
+    lead = dim(f"{indent}{one_line(event.task)}  ") if board.parallel and event.task else indent
     return [(lead, *line) for line in (*_work(event, verbose), *_verdicts(event, verbose), *_course(event, verbose))]
 
 
@@ -67,6 +75,10 @@ def _activity(event: e.Activity) -> Iterator[Line]:
 
 
 def gate(event: e.GateRan) -> Line:
+    if event.stage == "proof":  # here red is the good news
+        red = event.status == "failed"
+        finding = "the new tests fail on the old code" if red else "no new test fails on the old code"
+        return PASS if red else SKIP, one_line(event.name), f"  {finding}", dim(f"  {duration(event.seconds)}")
     mark = {"passed": PASS, "not_applicable": SKIP, "failed": FAIL if event.required else WARN}[event.status]
     summary = one_line(event.summary) or {"not_applicable": "nothing to check yet"}.get(event.status, event.status)
     notes = dotted(duration(event.seconds), _STAGES.get(event.stage, ""), "optional" * (not event.required))

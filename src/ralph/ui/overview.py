@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ralph.journal.runs import Run
 from ralph.journal.status import Status, TaskStatus
 from ralph.text import one_line, plural
+from ralph.ui import closing
 from ralph.ui.style import (
     NEXT,
     SKIP,
@@ -70,11 +71,11 @@ def _notable(tasks: list[TaskStatus]) -> list[TaskStatus]:
 
 def _run(run: Run) -> Iterator[Line]:
     figures = dotted(plural(run.iterations, "iteration"), duration(run.seconds), spent(run.usage))
-    if run.pid:
+    if run.stop_reason is None:
         yield bold("Paused" if run.paused else "Running"), f"  ralph {run.command}, pid {run.pid}", dim(f"  {figures}")
-        yield NEXT, accent("ralph resume" if run.paused else "ralph watch")
+        yield NEXT, "Next: ", accent("ralph resume" if run.paused else "ralph watch")
         return
     yield bold("Last run"), f"  ralph {run.command}, {clock(run.started_at)}", dim(f"  {figures}")
-    yield (f"{str(run.stop_reason).capitalize()}: {run.why}",)
+    yield from closing.verdict(run.stop_reason, run.why)
     if run.next:
-        yield NEXT, accent(run.next)
+        yield NEXT, "Next: ", accent(run.next)

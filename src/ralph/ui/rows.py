@@ -13,6 +13,8 @@ FRAMES_A_SECOND = 8
 def workers(board: Board, now: float, *, trail: bool = False) -> Iterator[Line]:
     """With `trail`, the agent's last few actions stand under its row. Without, the very last one ends the row."""
     for worker in board.workers.values():
+        if board.paused and not worker.doing:
+            continue
         yield *_worker(worker, now), dim(f"  {worker.recent[-1]}" if worker.recent and not trail else "")
         if trail:
             yield from ((dim(f"  · {line}"),) for line in worker.recent)
@@ -35,4 +37,9 @@ def _worker(worker: Worker, now: float) -> Line:
         duration(int(now - worker.since)),
         money(worker.usage.cost),
     )
-    return accent(f"{_SPINNER[int(now * FRAMES_A_SECOND) % len(_SPINNER)]} "), name, worker.doing, dim(f"  {figures}")
+    return (
+        accent(f"{_SPINNER[int(now * FRAMES_A_SECOND) % len(_SPINNER)]} "),
+        name,
+        worker.doing or "starting",
+        dim(f"  {figures}"),
+    )
