@@ -267,7 +267,7 @@ class HintsUsed(Event, frozen=True):
 
 
 class Remark(Finding, frozen=True):
-    """A reviewer's finding. `check` is the reviewer, and `message` is the place and the brief."""
+    """A reviewer's finding. `check` is the reviewer, and `message` says in brief what is wrong."""
 
     id: str = ""
     severity: Severity = "error"

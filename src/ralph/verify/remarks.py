@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ralph.journal.events import Remark, Severity
 from ralph.text import clip, one_line, printable
@@ -44,6 +45,7 @@ def read(reviewer: str, reply: str, *, passed: bool) -> tuple[Remark, ...]:
     if not found and not passed:
         brief = one_line(text.partition("\n")[0].strip("# ")) or "The reviewer gave no reason"
         found = [Remark(reviewer, brief, detail=clip(text, _DETAIL_LIMIT), place=_place(text))]
+    found = [replace(remark, id=remark.id or f"F-{number:03}") for number, remark in enumerate(found, 1)]
     return tuple(sorted(found, key=lambda remark: SEVERITIES.index(remark.severity))[:MOST])
 
 

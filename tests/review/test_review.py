@@ -1,0 +1,144 @@
+import pytest
+
+from support.project import DONE, wait_for, work
+
+PASS = {"say": "Nothing to report.\n\n<ralph-review>PASS</ralph-review>"}
+FINDING = (
+    "1. **PY-001** (error): Bug - the answer is off by one\n"
+    "   - File: one.py:1\n   - Issue: It is 41.\n   - Suggestion: Make it 42.\n"
+)
+OBJECTION = {"say": FINDING + "\n<ralph-review>NEEDS_WORK</ralph-review>"}
+WRITE, FIX = work("echo 'ANSWER = 41' > one.py"), work("echo 'ANSWER = 42' > one.py")
+NO_JUDGE = {"ralph.toml": '[judge]\nwhen = "never"\n'}
+
+
+def block(**levels):
+    entries = (f"  - name: {name}\n    skill: code-simplifier\n    level: {level}\n" for name, level in levels.items())
+    return f"<!-- RALPH:REVIEWERS:START -->\n```yaml\nreviewers:\n{''.join(entries)}```\n<!-- RALPH:REVIEWERS:END -->\n"
+
+
+def create(project, panel="", files=None):
+    project.create(check="true", files=NO_JUDGE | (files or {}))
+    project.write({"CLAUDE.md": project.read("CLAUDE.md") + panel})
+    project.git("commit", "-qam", "List the reviewers", "--allow-empty")
+
+
+def on_a_branch(project, panel, files=None):
+    create(project, panel, files)
+    project.git("switch", "-qc", "work")
+    project.write({"one.py": "ANSWER = 41\n"})
+    project.git("add", "one.py")
+    project.git("commit", "-qm", "Answer")
+
+
+def asked(project):
+    return [call["prompt"].partition("You are the `")[2].partition("`")[0] for call in project.calls("review")]
+
+
+def test_the_loop_ends_with_a_review_whose_finding_is_fixed_and_read_again(project):
+    create(project, block(logic="blocking"))
+    project.agent(WRITE, FIX, review=[OBJECTION, PASS])
+    assert project.ralph("loop").returncode == 0
+    first, second = (call["prompt"] for call in project.calls("review"))
+    assert "+ANSWER = 41" in first and "calc.py" not in first and "TASKS.json" not in first
+    assert "+ANSWER = 42" in second and "off by one" in second
+    assert all(text in project.calls()[1]["prompt"] for text in ("one.py:1", "It is 41.", "Make it 42."))
+    assert "fix(review): logic - PY-001 - Bug - the answer is off by one" in project.git("log", "--format=%s")
+    log = project.git("show", "HEAD:plans/PROGRESS.txt")
+    assert "UTC - logic (blocking)\nVerdict: NEEDS_WORK\n- PY-001 (error) one.py:1" in log
+    assert log.endswith("UTC - logic (blocking): passed\n")
+    assert project.git("status", "--porcelain") == ""
+
+    assert project.ralph("loop").returncode == 0
+    assert len(project.calls(None)) == 4
+
+
+def test_a_failed_review_is_owed_until_it_passes(project):
+    checklist = {"plans/TASKS.json": None, "IMPLEMENTATION_PLAN.md": "- [ ] Answer\n"}
+    create(project, block(logic="blocking"), checklist)
+    project.agent(WRITE, review=[OBJECTION, OBJECTION, PASS])
+    codes = [project.ralph("loop", *flags).returncode for flags in (["--no-fix"], ["--skip-review"], ["--no-fix"], [])]
+    assert codes == [2, 0, 2, 0]
+    assert (len(project.calls()), len(project.calls("review"))) == (1, 3)
+    assert all("one.py" in call["prompt"] and "calc.py" not in call["prompt"] for call in project.calls("review"))
+
+
+def test_rounds_are_capped_and_a_finding_that_two_share_is_fixed_once(project):
+    on_a_branch(project, block(a="blocking", b="blocking"), {"ralph.toml": "[review]\nrounds = 2\n"})
+    project.agent(work("echo '# more' >> one.py"), review=[OBJECTION])
+    run = project.ralph("review")
+    assert (run.returncode, sorted(asked(project)), len(project.calls())) == (1, ["a", "a", "b", "b"], 1)
+    assert "one.py:1" in run.output
+
+
+def test_a_fix_that_fails_the_gates_is_not_committed_and_the_reviewer_is_not_asked_again(project):
+    gate = '[[quality.checks]]\nname = "answer"\ncommand = "! grep -s 42 one.py"\n'
+    on_a_branch(project, block(logic="blocking"), {"ralph.toml": gate})
+    project.agent(FIX, {"say": "<Blocked>The gate forbids it</Blocked>"}, review=[OBJECTION, PASS])
+    assert (project.ralph("review").returncode, asked(project)) == (1, ["logic"])
+    assert project.read("one.py") == "ANSWER = 41\n"
+    assert project.recoverable("ANSWER = 42")
+
+
+def test_the_first_review_lists_the_reviewers_and_reads_side_by_side(project):
+    create(project)
+    head = project.git("rev-parse", "HEAD")
+    project.write({"calc.py": "UNCOMMITTED = 1\n"})
+    meet = 'touch "$CONTROL/in-$$"; until [ "$(ls "$CONTROL" | grep -c ^in-)" = 4 ]; do sleep 0.1; done'
+    project.agent(review=[PASS | {"sh": meet}])
+    assert project.ralph("review", "--no-fix").returncode == 0
+    assert sorted(asked(project)) == ["code-simplifier", "python-code", "repo-structure", "test-quality"]
+    assert "skill: reviewers/language/python" in project.read("CLAUDE.md")
+    assert "+UNCOMMITTED = 1" in project.calls("review")[0]["prompt"]
+    assert project.git("rev-parse", "HEAD") == head
+
+
+def test_a_projects_own_skill_reviews_and_force_detects_anew(project):
+    skill = "---\nname: house\ndescription: Our rules\n---\nNo constant may be odd.\n"
+    panel = block(house="Warning").replace("code-simplifier", "house")
+    on_a_branch(project, panel, {".claude/skills/house/SKILL.md": skill})
+    project.agent(review=[OBJECTION, OBJECTION, PASS])
+    run = project.ralph("review")
+    assert (run.returncode, project.calls()) == (0, [])
+    assert "No constant may be odd." in project.calls("review")[0]["prompt"]
+    assert "python-code (blocking)" in run.output
+    assert project.ralph("review", "--strict", "--no-fix").returncode == 1
+    run = project.ralph("review", "--force")
+    assert (run.returncode, "Removed: house" in run.output, "house" in project.read("CLAUDE.md")) == (0, True, False)
+
+
+@pytest.mark.parametrize("reply", [{"say": "Looks fine."}, PASS | {"sh": FIX["sh"]}], ids=["silent", "meddling"])
+def test_no_pass_without_a_verdict_on_the_committed_files(project, reply):
+    on_a_branch(project, block(logic="blocking"))
+    project.agent(review=[reply])
+    run = project.ralph("review")
+    assert (run.returncode, len(asked(project)), project.calls()) == (1, 3, [])
+    assert "no verdict" in run.output
+    assert project.read("one.py") == "ANSWER = 41\n"
+
+
+def test_a_review_that_the_budget_cut_short_resumes_without_asking_twice(project):
+    on_a_branch(project, block(a="blocking", b="blocking"))
+    project.agent(review=[PASS])
+    assert project.ralph("review", "--max-cost", "0.25").returncode == 2
+    assert project.ralph("review", "--resume-review").returncode == 0
+    assert asked(project) == ["a", "b"]
+
+
+def test_a_fix_that_was_killed_is_resumed(project):
+    on_a_branch(project, block(logic="blocking"))
+    project.agent({"sh": FIX["sh"] + '; touch "$CONTROL/stalled"; sleep 300'}, {"say": DONE}, review=[OBJECTION, PASS])
+    run = project.start("review")
+    assert wait_for((project.control / "stalled").exists)
+    run.kill()
+    run.wait()
+    assert project.ralph("review", "--resume-review").returncode == 0
+    assert (project.git("show", "HEAD:one.py"), len(asked(project))) == ("ANSWER = 42\n", 2)
+
+
+def test_mistakes_are_named_before_anything_is_spent(project):
+    on_a_branch(project, block(logic="blocking").replace("code-simplifier", "code-simplifer"))
+    project.agent()
+    for flags, message in ([], "Did you mean `code-simplifier`"), (["--base", "nowhere"], "`nowhere` is no commit"):
+        run = project.ralph("review", *flags)
+        assert (run.returncode, message in run.output, project.calls(None)) == (1, True, [])

@@ -1,0 +1,58 @@
+import pytest
+
+from ralph.errors import RalphError
+from ralph.verify import reviewers
+from ralph.verify.reviewers import Reviewer
+
+EVERYTHING = ["a.py", "infra/main.bicep", ".github/workflows/ci.yml", "tests/test_a.py", "CHANGELOG.md"]
+
+
+def block(entries):
+    return f"<!-- RALPH:REVIEWERS:START -->\n```yaml\nreviewers:\n{entries}\n```\n<!-- RALPH:REVIEWERS:END -->\n"
+
+
+@pytest.mark.parametrize(
+    ("paths", "extra"),
+    [
+        (["README.md", "docs/CHANGELOG.md", "docs/workflows/ci.yml"], []),
+        (["src/a_test.py"], ["python-code", "test-quality"]),
+        (["src/a.test.ts", ".github/workflows/ci.yaml"], ["github-actions", "test-quality"]),
+        (EVERYTHING, ["python-code", "bicep", "github-actions", "test-quality", "release"]),
+    ],
+)
+def test_detection(paths, extra):
+    assert [reviewer.name for reviewer in reviewers.detect(paths)] == ["code-simplifier", "repo-structure", *extra]
+
+
+def test_the_list_is_read_back_and_the_rest_of_the_file_stays():
+    text, panel = "\ufeff# Shop\r\n\r\n## Project-Specific Instructions\r\nBe kind.\r\n", reviewers.detect(EVERYTHING)
+    written = reviewers.with_panel(text, panel)
+    assert reviewers.listed(written) == panel
+    assert written.startswith("\ufeff# Shop\r\n\r\n## Reviewers\r\n") and written.endswith(text[9:])
+
+
+def test_a_renamed_reviewer_is_not_missing():
+    panel = [Reviewer("tidy", "reviewers/code-simplifier", "warning")]
+    assert [reviewer.name for reviewer in reviewers.missing(panel, reviewers.detect([]))] == ["repo-structure"]
+
+
+@pytest.mark.parametrize(
+    ("languages", "path", "reads"),
+    [("[Python]", "a/b.py", True), ("[python, go]", "b.rs", False), ("[]", "b.rs", True), ("zig", "b.rs", True)],
+)
+def test_languages(languages, path, reads):
+    (reviewer,) = reviewers.listed(block(f"- {{name: a, skill: b, level: Blocking, languages: {languages}}}"))
+    assert reviewer.reads([path]) == reads
+
+
+@pytest.mark.parametrize(
+    ("entries", "message"),
+    [
+        ("- {name: a, skill: b, level: blockin}", "Did you mean `blocking`"),
+        ("- {name: a, level: warning}", "no `skill`"),
+        ("- {name: a, skill: b, level: warning}\n- {name: a, skill: c, level: warning}", "names `a` twice"),
+    ],
+)
+def test_a_wrong_entry_is_named(entries, message):
+    with pytest.raises(RalphError, match=message):
+        reviewers.listed(block(entries))
