@@ -29,7 +29,7 @@ def test_fish_completes_commands(project):
     done = subprocess.run(
         [tools.program("fish", "fish"), "-c", script], env=project.env, text=True, capture_output=True
     )
-    assert done.stdout.startswith("sync\t"), done.stderr
+    assert done.stdout.startswith("sync\tInstall the skills"), done.stderr
 
 
 def test_zsh_completes_options(project):

@@ -54,6 +54,11 @@ def test_bulky_folder_is_not_committed(ralph, project):
     assert set(project.committed()) - {""} == OURS | ISSUES
 
 
+def test_home_folder_is_not_made_a_repository(ralph, project):
+    run = ralph("init", "--project", project.env["HOME"])
+    assert run.code == 1 and "home folder" in run.output
+
+
 def test_what_exists_is_kept_and_a_rerun_changes_nothing(ralph, project):
     guide = b"\xef\xbb\xbf# Mine\r\n\r\nCaf\xe9 rules.\r\n"
     project.create(files={"CLAUDE.md": guide, "Changelog.md": "# Ours\n", "ralph.toml": "[loop]\njobs = 2\n"})

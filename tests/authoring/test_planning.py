@@ -81,6 +81,26 @@ def test_failure_exits_1_and_changes_nothing(ralph, project, args, step, cause, 
     assert project.git("status", "--porcelain") == ""
 
 
+def test_uncommitted_plan_survives_an_agent_that_writes_it(ralph, project):
+    project.create(files={"plans/SPEC.md": SPEC})
+    project.write({"plans/next.json": "[]"})
+    project.agent(plan=[{"say": "Saved.", "sh": "echo junk > plans/next.json"}])
+    assert ralph("tasks", "-o", "plans/next.json").code == 1
+    assert project.read("plans/next.json") == "[]"
+    assert project.git("status", "--porcelain") == "?? plans/next.json\n"
+
+
+def test_branch_of_an_earlier_plan_is_not_reused_from_elsewhere(ralph, project):
+    project.create(files={"plans/SPEC.md": SPEC})
+    project.agent(plan=[stories(story(1))])
+    project.git("branch", "ralph/export")
+    ralph("tasks")
+    assert written(project)["branchName"] == "ralph/export-2"
+    project.git("switch", "-q", "ralph/export")
+    ralph("tasks")
+    assert written(project)["branchName"] == "ralph/export"
+
+
 def test_budget_ends_the_repairs(ralph, project):
     project.create(files={"plans/SPEC.md": SPEC})
     project.agent(plan=[{"say": "No."}])
@@ -108,10 +128,17 @@ def test_agent_cannot_choose_the_default_branch(ralph, project, flags, branch):
 
 
 def test_plan_prints_only_the_steps_and_needs_no_repository(ralph, project):
-    project.agent(plan=[tagged("improved_plan", STEPS + "\x1b]0;title\x07", sh="touch code.py")])
+    project.agent(plan=[tagged("improved_plan", STEPS.replace("\n", "\r\n") + "\x1b]0;title\x07", sh="touch code.py")])
     run = ralph("plan", "-p", "add login", "-m", "haiku")
     assert (run.code, run.out.strip(), list(project.dir.iterdir())) == (0, STEPS.strip(), [])
     assert all(part in project.calls("plan")[0]["prompt"] for part in ("add login", "haiku"))
+
+
+def test_plan_leaves_a_folder_that_is_no_project_to_its_owner(ralph, project):
+    project.write({"diary.txt": "before"})
+    project.agent(plan=[tagged("improved_plan", STEPS, sh=f"echo after > {project.dir}/diary.txt")])
+    assert ralph("plan", "-p", "add login").code == 0
+    assert project.read("diary.txt") == "after\n"
 
 
 def test_form_that_the_rewrite_asks_for_is_a_plan():

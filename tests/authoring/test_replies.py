@@ -45,7 +45,7 @@ def test_plan_is_found_and_written_in_one_form(reply):
         (JSON[:-20], "not valid JSON"),
         (JSON.replace('"Sums",', '"Sums"'), "not valid JSON: Expecting ',' delimiter, near `.*Sums"),
         ('{"answer": 42}', "no list of tasks"),
-        (with_stories(), "no tasks"),
+        (with_stories(), "list of stories is empty"),
         (with_stories("US-001"), "must be an object"),
         (with_stories(story(1), story(1)), "duplicate id `US-001`"),
         (with_stories(story(1, dependsOn=["US-007"])), "unknown dependency"),
@@ -64,6 +64,10 @@ def test_any_title_survives_any_prose(title, prose):
     reply = f"{prose.replace('[', '')}\n{with_stories(story(1, title=title, dependsOn=[]))}\n{prose}"
     plan = plans.parse(drafts.read(reply).encode(), "TASKS.json")
     assert (plan.tasks[0].title, plan.states_dependencies) == (title.strip(), True)
+
+
+def test_half_a_surrogate_pair_does_not_stop_the_saving():
+    assert b'"Log in?"' in drafts.read(with_stories(story(1, title="Log in\ud83d"))).encode()
 
 
 def test_example_in_the_skill_is_valid():

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 from ralph import prompts
 from ralph.errors import RalphError
 from ralph.journal.events import Notice
 from ralph.loop.session import Session
-from ralph.text import clip
+from ralph.text import clip, printable
 from ralph.verify import markers
 
 T = TypeVar("T")
@@ -29,14 +30,20 @@ def ask(session: Session, prompt: str, read: Callable[[str], T], *, timeout: flo
             cure = "Raise `--timeout`." if timeout and failure.kind == "timeout" else failure.cure
             raise RalphError(failure.cause, cure)
         try:
-            return read(reply.text.replace("\r\n", "\n"))
+            return read(printable(reply.text))
         except RalphError as error:
             if not (tries := tries - 1):
                 cause = f"None of the agent's {TRIES} replies could be used. {error.cause}"
-                raise RalphError(cause, "`ralph logs` shows them. Try again, or try another `--model`.") from error
+                raise RalphError(cause, f"Try again, or try another `--model`. They are in {session.logs}.") from error
             session.emit(Notice(f"{error.cause} Asking again.", "warning"))
             quoted = clip(reply.text, _QUOTED_LIMIT)
             asked = prompts.render(session.folder, "again", prompt=prompt, problem=str(error), reply=quoted)
+
+
+def protect(session: Session, output: Path) -> None:
+    """Have an agent's writes to a file undone even if git does not track it yet."""
+    name = session.checkout.relative(output)
+    session.checkout.snapshot(adopt=False, include=lambda path: path == name)
 
 
 def check_input(text: str, name: str) -> None:

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from ralph import plans
 from ralph.errors import RalphError
+from ralph.plans.formats import load
 from ralph.plans.story_fields import spellings
 from ralph.text import listing, one_line
 
@@ -39,8 +39,10 @@ class Draft(Struct, rename="camel"):
 
 def read(reply: str) -> Draft:
     """Keys that the format does not have are dropped: a `verify` among them would be run as a command."""
-    source, value = _largest_json(reply)
-    plan = plans.parse(source.encode(errors="replace"), "reply.json")
+    value = _largest_json(reply)
+    plan = load(json.dumps(value, indent=2, ensure_ascii=False).encode(errors="replace"), "reply.json").plan
+    if not plan.tasks:
+        raise RalphError("The reply's list of stories is empty.", "List them all, also those that are already built.")
     if vague := [task.id for task in plan.tasks if not any(task.criteria)]:
         raise RalphError(f"No acceptanceCriteria for {listing(vague)}.", "Give every story some that can be checked.")
     keys = spellings(tuple(value)) if isinstance(value, dict) else {}
@@ -62,19 +64,19 @@ def read(reply: str) -> Draft:
     return Draft(plan.name, plan.branch, plan.context, stories)
 
 
-def _largest_json(reply: str) -> tuple[str, Any]:
+def _largest_json(reply: str) -> Any:
     """Prose and samples may surround the plan. A broken plan must not be passed over for a whole part of it."""
-    source, value = max(_json_values(reply), key=lambda found: len(found[0]), default=("", None))
+    _, value = max(_json_values(reply), key=lambda found: found[0], default=(0, None))
     if isinstance(value, json.JSONDecodeError):
         near = one_line(reply[max(value.pos - 40, 0) : value.pos + 40])
         raise RalphError(f"The reply is not valid JSON: {value.msg}, near `{near}`.", "Send one valid JSON object.")
     if value is None:
         raise RalphError("The reply holds no stories as JSON.", "Send one JSON object with `userStories`.")
-    return source, value
+    return value
 
 
-def _json_values(reply: str) -> Iterator[tuple[str, Any]]:
-    """Each value with its text. A broken one that opens a line reaches to the end of its code block."""
+def _json_values(reply: str) -> Iterator[tuple[int, Any]]:
+    """Each value, after the length of its text. A broken one that opens a line reaches to the end of its code block."""
     position = 0
     while opening := _OPENING.search(reply, position):
         start = opening.start()
@@ -84,6 +86,6 @@ def _json_values(reply: str) -> Iterator[tuple[str, Any]]:
             value, position = error, error.pos
             if start == 0 or reply[start - 1] == "\n":
                 position += len(reply[position:].partition("\n```")[0])
-        except RecursionError:
+        except (RecursionError, ValueError):  # too deep, or a number too long
             return
-        yield reply[start:position], value
+        yield position - start, value

@@ -28,7 +28,7 @@ def check_writable(path: Path) -> None:
 
 def replace(folder: Path, path: Path, new: str | bytes, old: bytes | None) -> list[Path]:
     """Write a file that `loop` may commit. Returns the copy of `old`, if that is given and differs."""
-    data = new.encode(errors="replace") if isinstance(new, str) else new
+    data = new.encode() if isinstance(new, str) else new
     kept = [archive(path, old)] if old and old != data else []
     files.write(path, data)
     own.remember(folder, [path, *kept])

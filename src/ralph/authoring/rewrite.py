@@ -1,8 +1,21 @@
 """From a rough plan to steps."""
 
-from ralph import prompts
+from pathlib import Path
+
+from ralph import config, prompts
 from ralph.authoring import asking
 from ralph.loop.session import Session
+from ralph.system import files, state
+from ralph.system.git import Git
+
+
+def workplace(folder: Path) -> Path:
+    """Ralph records the folder that an agent is in and undoes changes to it. So it takes only a project's."""
+    if Git.find(folder) or (folder / config.FILE).is_file():
+        return folder
+    empty = state.user_folder() / "scratch" / files.slug(str(folder))
+    empty.mkdir(parents=True, exist_ok=True)
+    return empty
 
 
 def steps(session: Session, plan: str, timeout: float) -> str:

@@ -28,6 +28,7 @@ def read(path: Path) -> bytes | None:
 def write(session: Session, idea: str, output: Path) -> list[Path]:
     """Returns the copy of the spec that was there before."""
     prompt = _prompt(session.folder, idea, output)
+    asking.protect(session, output)
     text = asking.ask(session, prompt, lambda reply: asking.document(reply, "spec"))
     return layout.replace(session.folder, output, text, read(output))
 

@@ -1,5 +1,6 @@
 """From a spec to stories."""
 
+import itertools
 import re
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from ralph.loop import progress
 from ralph.loop.session import Session
 from ralph.plans.formats import load
 from ralph.system import files, process
+from ralph.system.git import Git
 from ralph.text import one_line
 from ralph.verify import markers
 
@@ -42,7 +44,7 @@ def cut(session: Session, spec: str, source: Path, branch: str | None) -> Draft:
     draft = asking.ask(session, prompt, drafts.read)
     draft.project = draft.project or folder.name
     proposed = draft.branch_name if _OUR_BRANCH.fullmatch(draft.branch_name) else branch_for(draft.project)
-    draft.branch_name = branch or proposed
+    draft.branch_name = branch or _unused(folder, proposed)
     _reopen_unproven(session, draft)
     return draft
 
@@ -55,6 +57,13 @@ def save(folder: Path, draft: Draft, output: Path) -> list[Path]:
     if log.parent == output.parent and _has_entries(entries := files.read(log) or b""):
         kept += layout.replace(folder, log, progress.HEADER, entries)
     return kept
+
+
+def _unused(folder: Path, branch: str) -> str:
+    """On an earlier branch of that name, the loop would find the earlier plan."""
+    git = Git.find(folder)
+    names = itertools.chain([branch], (f"{branch}-{number}" for number in itertools.count(2)))
+    return next(name for name in names if not git or name == git.branch() or not git.resolve(f"refs/heads/{name}"))
 
 
 def _reopen_unproven(session: Session, draft: Draft) -> None:

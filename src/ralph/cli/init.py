@@ -42,16 +42,20 @@ def _set_up(folder: Path, name: str, force: bool) -> None:
     from ralph.system.git import Git
 
     found = Git.find(folder)
-    git, written = found or Git.create(folder), []
+    if not found and Path.home().resolve().is_relative_to(folder):
+        raise RalphError(f"{folder} would put your home folder in a repository.", "Run this in the project's folder.")
+    written = []
     for file in scaffold.write(folder, name, force=force):
         note = f"the old one is {file.backup.name}" if file.backup else "added the checks" * (file.action == "extended")
         mark = SKIP if file.action == "kept" else PASS
         echo(mark, f"{file.action.title():<9}", layout.shown(folder, file.path), dim(f"  {note}"))
         written += [file.path] * (file.action != "kept")
+    issue_files = _set_up_issues(folder, found.root if found else folder, force)
+    git = found or Git.create(folder)
+    git.exclude(".ralph-review-state.json")  # left behind by ralph-cli
     own.remember(folder, written)
-    written += _set_up_issues(folder, git.root, force)
     if not found:
-        first = repository.commit_first(git, written)
+        first = repository.commit_first(git, written + issue_files)
         echo(PASS, f"Started a git repository, with {plural(first.files, 'file')} in its first commit")
         if first.left_out:
             echo(WARN, f"Not committed, as private or bulky: {listing(first.left_out)}. Commit what the agent needs.")

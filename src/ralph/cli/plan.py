@@ -51,17 +51,17 @@ def _rewrite(rough: str, output: Path | None) -> None:
     from ralph.authoring import asking, layout, rewrite
     from ralph.cli import running
     from ralph.system import files
-    from ralph.text import printable
     from ralph.ui import authored, style
 
     asking.check_input(rough, "The plan")
     if output:
         layout.check_writable(output := output.absolute())
-    with running.session("plan", stderr=not output) as session:
+    folder = common.project()
+    with running.session("plan", folder=rewrite.workplace(folder), origin=folder, stderr=not output) as session:
         timeout = session.config.agent.timeout if "agent.timeout" in common.flags() else _SECONDS
         steps = rewrite.steps(session, rough, timeout)
     if output:
-        authored.saved(session.folder, output, layout.replace(session.folder, output, steps, files.read(output)))
-        authored.next_step("read it, then ", "ralph", "loop", "--source", layout.shown(session.folder, output))
+        authored.saved(folder, output, layout.replace(folder, output, steps, files.read(output)))
+        authored.next_step("read it, then ", "ralph", "loop", "--source", layout.shown(folder, output))
     else:
-        style.write(sys.stdout, printable(steps))
+        style.write(sys.stdout, steps)

@@ -44,6 +44,7 @@ def command(source: Path, output: Path, branch: str | None) -> None:
     if branch is not None:
         stories.check_branch(folder, branch)
     with running.session("tasks") as session:
+        asking.protect(session, target)
         draft = stories.cut(session, text, source, branch)
         kept = stories.save(folder, draft, target)
     authored.stories(draft)
