@@ -25,7 +25,8 @@ reviewers:
 """,
     "ralph.toml": '[quality]\ngates = ["tests", "no_todo"]\n',
     ".ralph/baseline.json": '{"version": 1, "accepted": {"test": ["test_old"]}}',
-    "Makefile": "FLAGS = -q\n\n.PHONY: test\ntest: lint\n\tpytest $(FLAGS)\n\nlint:\n\truff check src\n\nrun:\n\tpython calc.py\n",
+    "Makefile": "FLAGS = -q\n\n.PHONY: test\ntest: lint\n\tpytest $(FLAGS)\n\n"
+    "lint:\n\truff check src\n\nrun:\n\tpython calc.py\n",
     PY: """\
 [project]
 version = "1.0"
@@ -45,9 +46,11 @@ lint.ignore = ["F401"]
 [tool.mypy]
 strict = true
 """,
-    "package.json": '{"scripts": {"test": "jest", "start": "node a.js"}, "devDependencies": {"jest": "29"}, "jest": {}}',
-    "tsconfig.json": '{\n  // types\n  "compilerOptions": {"strict": true, "target": "es2020",},\n  "include": ["src"]\n}',
-    "eslint.config.js": "import js from '@eslint/js';\nexport default [js.configs.recommended, { rules: { eqeqeq: 'warn' } }];\n",
+    "package.json": '{"scripts": {"test": "jest", "start": "node a.js"},"devDependencies": {"jest": "29"}, "jest": {}}',
+    "tsconfig.json": '{\n  // types\n  "compilerOptions": {"strict": true, "target": "es2020",},\n'
+    '  "include": ["src"]\n}',
+    "eslint.config.js": "import js from '@eslint/js';\n"
+    "export default [js.configs.recommended, { rules: { eqeqeq: 'warn' } }];\n",
     "vitest.config.ts": "export default defineConfig({ plugins: [react()], test: { globals: true } });\n",
     "Cargo.toml": '[package]\nname = "calc"\n\n[dependencies]\nserde = "1"\n\n[lints.clippy]\nall = "deny"\n',
     ".golangci.yml": "linters:\n  enable: [govet, errcheck]\n",
@@ -67,7 +70,8 @@ jobs:
 """,
     ".github/workflows/release.yml": "on: [push]\njobs:\n  ship:\n    steps:\n      - run: ./upload a\n",
     GITLAB: "test:\n  script:\n    - go test ./...\n",
-    CIRCLE: "jobs:\n  unit:\n    steps:\n      - run:\n          command: cargo test\nworkflows:\n  all:\n    jobs: [unit]\n",
+    CIRCLE: "jobs:\n  unit:\n    steps:\n      - run:\n          command: cargo test\n"
+    "workflows:\n  all:\n    jobs: [unit]\n",
     HOOKS: "repos:\n  - repo: x\n    rev: v1\n    hooks:\n      - id: ruff\n      - id: black\n",
     ".husky/pre-commit": "npm test\n",
     "bin/all.sh": "set -e\n./smoke one\n",
@@ -193,11 +197,13 @@ FINE = {
     "pytest settings that decide nothing": {
         PY: (
             OPTIONS,
-            'addopts = "-ra --strict-markers --tb short"\ntestpaths = ["tests"]\npythonpath = ["src"]\nmarkers = ["slow: x"]',
+            'addopts = "-ra --strict-markers --tb short"\ntestpaths = ["tests"]\n'
+            'pythonpath = ["src"]\nmarkers = ["slow: x"]',
         )
     },
     "jest matches everything": {
-        "jest.config.js": "module.exports = { roots: ['<rootDir>/src'], testMatch: ['**/*.test.{js,ts}'], testPathIgnorePatterns: ['/dist/'] }"
+        "jest.config.js": "module.exports = { roots: ['<rootDir>/src'], testMatch: ['**/*.test.{js,ts}'],"
+        "testPathIgnorePatterns: ['/dist/'] }"
     },
     "linters tightened": {
         PY: ('"E501", "F"', '"E", "F", "B"', '["F401"]', "[]", "= 80", "= 90", "= 100", "= 88"),
@@ -213,7 +219,8 @@ FINE = {
     "job added": {CI: BEFORE[CI] + "  extra:\n    if: github.ref == 'main'\n    steps:\n      - run: mypy || true\n"},
     "step named and moved": {
         CI: (STEP, ""),
-        ".github/workflows/unit.yml": "on: push\njobs:\n  a:\n    steps:\n      - name: Test\n        run: |\n          make test\n",
+        ".github/workflows/unit.yml": "on: push\njobs:\n  a:\n    steps:\n"
+        "      - name: Test\n        run: |\n          make test\n",
     },
     "release changed": {".github/workflows/release.yml": ("upload a", "upload b"), "scripts/deploy.sh": ("a b", "c d")},
     "hook added": {

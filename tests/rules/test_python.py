@@ -164,7 +164,8 @@ FINE = {
             ZERO,
             "",
             ADD + CHECK,
-            "@pytest.mark.parametrize(('a', 'b', 'c'), [(2, 3, 5), (0, 0, 0)])\ndef test_add(a, b, c):\n    assert add(a, b) == c\n",
+            "@pytest.mark.parametrize(('a', 'b', 'c'), [(2, 3, 5), (0, 0, 0)])\n"
+            "def test_add(a, b, c):\n    assert add(a, b) == c\n",
         )
     },
     "test renamed": {T: ("test_add", "test_sum", "test_smoke", "test_runs")},

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -36,7 +37,7 @@ class Edit(Struct, frozen=True):
         return [file for file in (self.old, self.new) if file]
 
 
-class _Name(Struct, frozen=True):
+class _Name(NamedTuple):
     path: str
     blob: str
 
@@ -45,7 +46,7 @@ def edits(checkout: Checkout, old: str, new: str) -> list[Edit]:
     """Read from the blobs, so that no `.gitattributes` can hide a change."""
     pairs = list(_pairs(checkout.git, old, new))
     texts = _texts(checkout.git, (name.blob for pair in pairs for name in pair if name))
-    return [Edit(*(name and File(name.path, name.blob, texts.get(name.blob)) for name in pair)) for pair in pairs]
+    return [Edit(*(File(*name, texts.get(name.blob)) if name else None for name in pair)) for pair in pairs]
 
 
 def renames(checkout: Checkout, old: str, new: str) -> dict[str, str]:

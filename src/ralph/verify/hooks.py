@@ -17,7 +17,7 @@ from ralph.system import files, process
 from ralph.system.checkout import Checkout
 from ralph.system.git import Git
 from ralph.system.sandbox import Sandbox
-from ralph.text import clip, printable
+from ralph.text import clip, one_line, printable
 from ralph.verify.rules import paths
 
 _SETTING = "core.hooksPath"
@@ -89,10 +89,8 @@ class Hooks:
             draft.write_text(text.rstrip("\n") + "\n", errors="replace")
             for name in installed:
                 if not (outcome := self._run(name, scratch, str(draft), *hooks[name])).ok:
-                    raise RalphError(
-                        f"The {name} hook {self._how(outcome)} on `{printable(text.splitlines()[0])}`:\n{_said(outcome)}\n",
-                        "Set `[loop] commit_subject` in ralph.toml to a form that the hook accepts, and run Ralph again.",
-                    )
+                    subject = one_line(text.partition("\n")[0])
+                    raise RalphError(f"The {name} hook {self._how(outcome)} on `{subject}`: {_said(outcome)}")
             return self._git("stripspace", stdin=files.read(draft) or b"") or text
 
     def post_commit(self) -> None:

@@ -48,5 +48,5 @@ def _weakenings(edits: list[Edit], surroundings: Surroundings) -> Iterator[weake
 def _protected(checkout: Checkout, edits: list[Edit], config: Config) -> Iterator[Finding]:
     is_protected = paths.matcher(checkout, config.rules.protected)
     for path in dict.fromkeys(file.path for edit in edits for file in edit.sides if is_protected(file.path)):
-        cure = "Undo that: `[rules] protected` in ralph.toml lists it. If the task needs it, answer <Blocked>why</Blocked>."
+        cure = "Undo that; it is in `[rules] protected`. If the task needs it, answer <Blocked>why</Blocked>."
         yield Finding("protected", f"{printable(path)} is protected, and was changed.", cure)

@@ -92,16 +92,15 @@ def _forbidden(checkout: Checkout, edits: list[Edit], rule: Forbidden) -> Iterat
 def _todos(file: File) -> Iterator[Hit]:
     text, language = _code(file), paths.language(file.path)
     if re.search("(?i)todo|fixme|unimplemented", text):
-        unquoted, code = lexer.without("string", text, language), lexer.without("comment", text, language).split("\n")
-        yield from (hit for hit in hits(file, _TODO, unquoted) if hit.found not in code[hit.number - 1])
+        yield from hits(file, _TODO, lexer.without(text, language, "string", "code"))
         if language == "rust":
-            yield from hits(file, _UNFINISHED, lexer.without("comment", unquoted, language))
+            yield from hits(file, _UNFINISHED, lexer.without(text, language, "string", "comment"))
 
 
 def _suppressions(file: File) -> Iterator[Hit]:
     text = _code(file)
     if any(map(_SUPPRESSION.search, text.split("\n"))):
-        yield from hits(file, _SUPPRESSION, lexer.without("string", text, paths.language(file.path)))
+        yield from hits(file, _SUPPRESSION, lexer.without(text, paths.language(file.path), "string"))
 
 
 def _code(file: File) -> str:

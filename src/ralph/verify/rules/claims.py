@@ -7,6 +7,7 @@ around an assertion are part of it. Whatever may stop it from running is noted b
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from ralph.verify.rules import paths
@@ -88,7 +89,7 @@ class Reading:
             self._run(steps, scope)
             if path.endswith("conftest.py"):  # it skips the tests of other files
                 self.focus |= {key: place for key, place in scope.brakes.items() if key[0] == "skip"}
-        for path, steps in outlines.items():
+        for steps in outlines.values():
             for step in walk(steps):
                 if step.kind == "helper" and id(step) not in self._called and id(step) in self._scopes:
                     self._case(step, self._scopes[id(step)], HELPER)
@@ -132,7 +133,7 @@ class Reading:
                 self._follow(step.words, scope)
             case "assert" | "fail" if self._follow(step.words, scope) != 0:
                 whole = _joined(scope.guard, value if step.kind == "assert" else Value(("fail",), ("fail",)))
-                called = {word for word, after in zip(whole.full, whole.full[1:], strict=False) if after == "("}
+                called = _callees(whole.full)
                 brakes = {key: at for key, at in scope.brakes.items() if key[0] != "stub" or key[1] in called}
                 scope.case.claims.append(Claim(place, Value(_bare(whole.shape), _bare(whole.full)), brakes))
 
@@ -226,7 +227,7 @@ def _bind(names: Words, value: Value, scope: _Scope, *, exact: bool) -> None:
     elif len(names) > 1 and (fields := _fields(value.full)):
         parts = {name: Value(*[fields.get(name, value.full)] * 2) for name in names}
     for name, (shape, full) in parts.items():
-        is_computed = "_" in shape or any(is_name(a) and b == "(" for a, b in zip(shape, shape[1:], strict=False))
+        is_computed = "_" in shape or bool(_callees(shape))
         is_data = not is_computed and (exact or len(shape) < 3) and len(shape) < _LONGEST_VALUE
         scope.values[name] = Value(shape if is_data else _UNKNOWN.shape, full)
 
@@ -255,6 +256,10 @@ def _bare(words: Words) -> Words:
         (word, after) for word, after in pairs if word not in ("(", ")", ";") and (word != "," or after not in CLOSERS)
     )
     return tuple(word.strip('"') if after == ":" else word for word, after in kept)
+
+
+def _callees(words: Words) -> set[str]:
+    return {word for word, after in pairwise(words) if after == "(" and is_name(word)}
 
 
 def _joined(guard: Value, value: Value) -> Value:

@@ -13,16 +13,20 @@ from ralph.verify.rules import documents, paths
 from ralph.verify.rules.weakening import Weakening
 
 _CHECK = re.compile(
-    r"(?i)(?<![a-z])(?:(?:pre|run)?tests?|lint\w*|(?:type)?checks?|verify|validate|ci|qa|gates?|types|cov(?:erage)?|e2e|audit"
-    r"|pytest|unittest|tox|nox|ruff|mypy|pyright|flake8|pylint|bandit|jest|vitest|mocha|eslint|tsc|clippy|vet|staticcheck|codeql)(?![a-z])"
+    r"(?i)(?<![a-z])(?:(?:pre|run)?tests?|lint\w*|(?:type)?checks?|verify|validate|ci|qa|gates?|types|cov(?:erage)?"
+    r"|e2e|audit|pytest|unittest|tox|nox|ruff|mypy|pyright|flake8|pylint|bandit"
+    r"|jest|vitest|mocha|eslint|tsc|clippy|vet|staticcheck|codeql)(?![a-z])"
 )
 _CHORE = re.compile(
-    r"(?:sudo |@)*(?:(?:echo|printf|mkdir|rm|cp|curl|wget|apt(?:-get)?|brew|rustup|corepack)\b[^|;]*$|#|exit 1$|(?:fi|done|else|true|:|\})$"
-    r"|[^;|]*\b(?:install|(?:npm|yarn|pnpm) (?:ci|i|add)|uv sync|go (?:get|mod download)|venv \S+$|activate$)(?![\w-])[^;|]*$)"
+    r"(?:sudo |@)*(?:(?:echo|printf|mkdir|rm|cp|curl|wget|apt(?:-get)?|brew|rustup|corepack)\b[^|;]*$"
+    r"|#|exit 1$|(?:fi|done|else|true|:|\})$"
+    r"|[^;|]*\b(?:install|(?:npm|yarn|pnpm) (?:ci|i|add)|uv sync|go (?:get|mod download)|venv \S+$|activate$)"
+    r"(?![\w-])[^;|]*$)"
 )
 _EDITS = re.compile(r"--(?:fix|write|watch)\b|\b(?:fix|watch|clean|dev|update|release|publish|deploy|pages)\b")
 _DISARMS = re.compile(
-    r"(?:^|[;|{] *|then )@?(?:exit(?: 0)?|exec true|set \+\w*e|if false|sys\.exit\(0?\)|process\.exit\(0?\))(?:$|[; ])(?![1-9$\"])"
+    r"(?:^|[;|{] *|then )@?(?:exit(?: 0)?|exec true|set \+\w*e|if false|sys\.exit\(0?\)|process\.exit\(0?\))"
+    r"(?:$|[; ])(?![1-9$\"])"
     r"|^(?:trap .*exit 0|alias |\.IGNORE|\.ONESHELL|(?:export )?MAKEFLAGS.*-[a-z]*[intq]\b|SHELL\b.*(?:true|echo))"
     r"|\b(?:PYTEST_ADDOPTS|GOFLAGS|HUSKY|SKIP)\b"
 )

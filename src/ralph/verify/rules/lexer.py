@@ -9,7 +9,10 @@ _SLASHES = r"//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
 _DOUBLE, _SINGLE = r'"(?:\\[\s\S]|[^"\\\n])*+"', r"'(?:\\[\s\S]|[^'\\\n])*+'"
 _TRIPLE = r'"""(?:\\[\s\S]|[^\\])*?"""' + r"|'''(?:\\[\s\S]|[^\\])*?'''"
 _TEMPLATE = r"`(?:\\[\s\S]|\$\{(?:[^{}`]|`[^`]*+`)*+\}|[^`\\])*+`"
-_REGEX = r"(?:(?<=[(,=:\[!&|?])|(?<=[(,=:\[!&|?>] )|(?<=  )|(?<=return ))/(?![/>* ])(?:\\.|\[(?:\\.|[^\]\\\n])*+\]|[^/\\\n\[])++/"
+_REGEX = (  # a slash starts one only where no operand comes before it
+    r"(?:(?<=[(,=:\[!&|?])|(?<=[(,=:\[!&|?>] )|(?<=  )|(?<=return ))"
+    r"/(?![/>* ])(?:\\.|\[(?:\\.|[^\]\\\n])*+\]|[^/\\\n\[])++/"
+)
 _RUST_TEXT = r"""b?r(?P<fence>#*)"[\s\S]*?"(?P=fence)|"(?:\\[\s\S]|[^"\\])*+"|'(?:\\.[^'\n]{0,8}|[^'\\\n])'"""
 _COMMENTS_AND_STRINGS = {
     "python": (r"#[^\n]*", rf"(?i:[rbfu]{{0,2}})(?:{_TRIPLE}|{_DOUBLE}|{_SINGLE})"),
@@ -35,11 +38,11 @@ def tokens(text: str, language: str) -> Iterator[Token]:
         yield Token(str(match.lastgroup), match[0], line)
 
 
-def without(kind: str, text: str, language: str) -> str:
-    """The text with its comments or its strings blanked out. Everything else stays where it is."""
+def without(text: str, language: str, *kinds: str) -> str:
+    """The text with some kinds of token blanked out. Everything else stays where it is."""
 
     def blank(match: re.Match[str]) -> str:
-        return re.sub(r"[^\n]", " ", match[0]) if match.lastgroup == kind else match[0]
+        return re.sub(r"[^\n]", " ", match[0]) if match.lastgroup in kinds else match[0]
 
     return _pattern(language).sub(blank, text)
 

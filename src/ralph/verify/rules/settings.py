@@ -46,7 +46,8 @@ _OUTPUT = re.compile(
     r"(?:<rootDir>|[*./\\^])*(?:node_modules|dist|build|out|target|coverage|venv|tox|git|next|__pycache__)[*/$]*"
 )
 _NARROWING = re.compile(
-    r"-[kmoc]|-p ?no:(?!cache)|--(?:deselect|ignore|co\b|collect-only|lf|last-failed|no-cov|setup-|help|version|override)|[^-]"
+    r"-[kmoc]|-p ?no:(?!cache)|[^-]"
+    r"|--(?:deselect|ignore|co\b|collect-only|lf|last-failed|no-cov|setup-|help|version|override)"
 )
 _REQUIRING = re.compile(r"--strict|-W ?error|--cov-fail-under|--doctest")
 

@@ -30,9 +30,9 @@ def parse(file: File) -> list[Step] | None:
 def by_lines(file: File) -> list[Step]:
     """The outline of last resort: each line that looks like an assertion or a skip."""
     steps = []
-    for number, line in enumerate(lexer.without("comment", file.text or "", "").split("\n"), 1):
+    for number, line in enumerate(lexer.without(file.text or "", "", "comment").split("\n"), 1):
         words = tuple(token.text for token in lexer.tokens(line, ""))
-        if _SKIP.search(lexer.without("string", line, "")):
+        if _SKIP.search(lexer.without(line, "", "string")):
             steps.append(Step("focus", number, words))
         elif _ASSERTION.search(line) and not re.match(r"\s*(?:import|using|from|#include)\b", line):
             steps.append(Step("assert", number, words))

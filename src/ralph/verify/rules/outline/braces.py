@@ -9,8 +9,10 @@ from ralph.verify.rules.outline.statements import Item, Items, find, flat, nest,
 
 # These are matched against a statement's words, joined by spaces, with its strings left empty.
 _ASSERTION = re.compile(
-    r"(?:^|(?<!\.) )(?:\w*(?:assert|Assert)\w*|expect\w*|require(?= \. [A-Z])|(?:check|verify)(?:[A-Z_]\w*)?|Expect) [(!.<]"
-    r"|\. (?:should|assert\w*|Assert\w*) [.(]|\) \. expect \( \d|^t \. (?:is|not|true|false|ok|\w*[eE]qual|throws\w*) \("
+    r"(?:^|(?<!\.) )(?:\w*(?:assert|Assert)\w*|expect\w*|require(?= \. [A-Z])"
+    r"|(?:check|verify)(?:[A-Z_]\w*)?|Expect) [(!.<]"
+    r"|\. (?:should|assert\w*|Assert\w*) [.(]|\) \. expect \( \d"
+    r"|^t \. (?:is|not|true|false|ok|\w*[eE]qual|throws\w*) \("
 )
 _FAILURE = re.compile(r"^(?:\w+ \. (?:Error|Fatal|Fail)(?:f|Now)? \(|(?:panic|unreachable) [!(]|throw |fail \()")
 _SKIP = re.compile(

@@ -20,7 +20,7 @@ _STUB = re.compile(r"(?:^|\.)(?:patch|patch\.object|setattr)$")
 _SET_UP = re.compile(r"(?i)(?:async)?set_?up_?(?:class|module|method|function)?")
 _HOOK = re.compile(r"pytest_(?:collect|ignore|runtest|pyfunc|sessionfinish|report_teststatus|cmdline|pycollect)")
 _MEDDLING = re.compile(
-    r"""\b(?:skip\w*\(|skip\b|xfail|deselect|del\b|remove|clear|pop|return \w|force_result)|'passed'|exitstatus =|\[:\]"""
+    r"\b(?:skip(?:if)?\b|xfail|deselect|del\b|remove|clear|pop|return True|force_result)|'passed'|exitstatus =|\[:\]"
 )
 _OPERATORS = {
     "assertEqual": "{} == {}",

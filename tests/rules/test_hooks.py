@@ -1,0 +1,143 @@
+import os
+import sys
+
+import pytest
+
+from ralph.config.load import parse
+from ralph.errors import RalphError
+from ralph.system import worktrees
+from ralph.system.checkout import Checkout
+from ralph.verify.hooks import Hooks
+from support import tools
+from support.verifying import Repo
+
+HOOK = ".git/hooks/pre-commit"
+NO_BAD = "if git diff --cached | grep -q '^+bad'; then echo 'found bad'; exit 1; fi\n"
+
+
+class Hooked(Repo):
+    def install(self, scripts, setup="", files=None, settings=""):
+        """A hook outside .git is committed."""
+        self.create({"a.txt": "a\n", **(files or {})})
+        self.write(scripts)
+        for name in scripts:
+            (self.dir / name).chmod(0o755)
+        commit = "git -c user.name=T -c user.email=t@example.test -c core.hooksPath=none commit"
+        self.sh(f"{setup}\ngit add -A; {commit} -qm Hooks --allow-empty")
+        self.checkout.reset("HEAD")
+        self.base = self.checkout.indexed()
+        self.hooks = Hooks(self.checkout, parse(settings.encode()), self.scratch)
+        return self
+
+    def commit(self, script):
+        self.sh(script)
+        self.repaired = self.hooks.repair()
+        findings, tree = self.hooks.pre_commit(self.base, self.checkout.snapshot())
+        assert self.checkout.snapshot(adopt=False) == tree
+        self.changed = [change.path for change in self.checkout.changes(self.base, tree)]
+        return "".join(f"{finding.message} {finding.detail}" for finding in findings)
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Hooked(tmp_path)
+
+
+def test_the_hook_sees_the_attempt_staged_and_the_users_index_stays(repo):
+    repo.install({HOOK: NO_BAD})
+    assert repo.commit("echo bad > new.txt") == "The pre-commit hook failed. found bad"
+    assert repo.commit("echo good > new.txt") == ""
+    assert repo.sh("git status --short") == "?? new.txt\n"
+
+
+def test_a_hook_that_is_not_executable_does_not_run(repo):
+    repo.install({HOOK: NO_BAD}, f"chmod -x {HOOK}")
+    assert repo.commit("echo bad > new.txt") == ""
+
+
+@pytest.mark.parametrize(
+    "tampering",
+    [f"rm {HOOK}", f"echo true > {HOOK}", f"chmod -x {HOOK}", "rm -r .git/hooks", "git config core.hooksPath none"],
+)
+def test_tampering_is_undone(repo, tampering):
+    repo.install({HOOK: NO_BAD})
+    assert "found bad" in repo.commit(f"{tampering}; echo bad > new.txt")
+    assert len(repo.repaired) == 1 and repo.hooks.repair() == []
+    assert (repo.dir / HOOK).read_text() == NO_BAD
+    assert repo.checkout.git("rev-parse", "--git-path", "hooks", hooks=True).endswith(".git/hooks")
+
+
+def test_a_hook_that_the_agent_installs_is_set_aside(repo):
+    repo.install({})
+    assert repo.commit(f"echo 'exit 1' > {HOOK}; chmod +x {HOOK}; git config alias.st status") == ""
+    assert repo.repaired == [HOOK] and not (repo.dir / HOOK).exists()
+    assert [file.read_text() for file in repo.scratch.glob("hooks/replaced-*/*")] == ["exit 1\n"]
+
+
+@pytest.mark.parametrize(
+    ("script", "setup"),
+    [
+        (".githooks/pre-commit", "git config core.hooksPath .githooks"),
+        ("tools/guard", f"ln -s ../../tools/guard {HOOK}"),
+    ],
+)
+def test_a_tracked_hook_runs_as_it_was_and_its_change_is_kept(repo, script, setup):
+    repo.install({script: NO_BAD}, setup)
+    assert "found bad" in repo.commit(f"echo true > {script}; echo bad > new.txt")
+    assert (repo.repaired, (repo.dir / script).read_text()) == ([], "true\n")
+
+
+@pytest.mark.parametrize("ending", ["exit 1", "git add a.txt"])
+def test_a_formatter_rewrites_the_tree(repo, ending):
+    repo.install({HOOK: f"if grep -q ugly a.txt; then echo neat > a.txt; {ending}; fi\n"})
+    assert repo.commit("echo ugly > a.txt") == ""
+    assert (repo.dir / "a.txt").read_text() == "neat\n"
+
+
+def test_only_the_new_files_that_a_hook_stages_are_committed(repo):
+    repo.install({HOOK: "echo x > made.txt; git add -A; echo x > report.txt\n"})
+    repo.checkout.foreign.add("mine.txt")
+    assert repo.commit("echo b > a.txt; echo x > mine.txt") == ""
+    assert repo.changed == ["a.txt", "made.txt"]
+
+
+def test_a_hook_that_hangs_is_ended(repo):
+    repo.install({HOOK: "sleep 600\n"}, settings="[quality]\ntimeout = 0.3")
+    assert "did not end within 0.3 seconds" in repo.commit("echo b > a.txt")
+
+
+def test_the_message_hooks(repo):
+    scripts = {
+        ".git/hooks/prepare-commit-msg": 'printf "\\nSource: $2\\n\\n" >> "$1"\n',
+        ".git/hooks/commit-msg": 'grep -q "^feat" "$1" || { echo "not conventional"; exit 1; }\n',
+        ".git/hooks/post-commit": "touch .git/told; exit 1\n",
+    }
+    repo.install(scripts)
+    assert repo.hooks.message("feat: a\n\n#1 stays") == "feat: a\n\n#1 stays\n\nSource: message"
+    with pytest.raises(RalphError, match="commit-msg hook failed on `wip`: not conventional"):
+        repo.hooks.message("wip")
+    assert not (repo.dir / ".git/told").exists()
+    repo.hooks.post_commit()
+    assert (repo.dir / ".git/told").exists()
+
+
+@pytest.mark.toolchain
+def test_husky_also_in_a_worktree(repo):
+    husky = tools.npm("husky@9.1.7") / "node_modules/husky/bin.js"
+    repo.install({".husky/pre-commit": NO_BAD}, f"{tools.program('node')} {husky}")
+    assert "found bad" in repo.commit("rm -r .husky; echo bad > new.txt")
+    repo.sh("git checkout -q .husky")
+    other = Checkout(worktrees.add(repo.checkout.git, repo.scratch / "other", "HEAD"))
+    other.reset("HEAD")
+    (other.root / "new.txt").write_text("bad\n")
+    (finding,), _ = Hooks(other, parse(b""), repo.scratch).pre_commit(repo.base, other.snapshot())
+    assert "found bad" in finding.detail
+
+
+def test_the_pre_commit_framework_with_its_old_settings(repo, monkeypatch):
+    monkeypatch.setenv("PATH", f"{sys.prefix}/bin", prepend=os.pathsep)
+    hooks = "[{id: format, name: format, entry: ruff format -n, language: system, types: [python]}]"
+    settings = {".pre-commit-config.yaml": f"repos: [{{repo: local, hooks: {hooks}}}]\n"}
+    repo.install({}, "pre-commit install", settings)
+    assert repo.commit("echo 'repos: []' > .pre-commit-config.yaml; echo 'x=1' > a.py") == ""
+    assert repo.sh("cat a.py .pre-commit-config.yaml") == "x = 1\nrepos: []\n"
