@@ -31,13 +31,15 @@ def test_a_night(project, ralph):
 
 def test_what_needs_a_second_look_comes_first(project, ralph):
     waived = night.landed(2, "judged", waived=("assertion changed in a.py",), test_change="New spec.", flaky=("t",))
-    review = e.Reviewed("python", "blocking", "needs_work", True, findings=(e.Remark("python", "a.py:1: Leak"),))
+    review = e.Reviewed(
+        "python", "blocking", "needs_work", True, findings=(e.Remark("python", "Leak", place="a.py:1"),)
+    )
     night.record(project.dir, [night.started(project.dir), night.landed(1, "claimed"), waived, night.turn(3), review])
     night.record(project.dir, [e.TaskDecided("done", "Feature 3", night.PLAN, task="US-003")], run="")
     first, _, rest = ralph("report").partition("## Tasks")
     for concern in "NOT VERIFIED", "changed existing checks", "Flaky tests", "does not pass", "done by the user":
         assert concern in first
-    assert "because: New spec." in rest and "assertion changed in a.py" in rest and "a.py:1: Leak" in rest
+    assert "because: New spec." in rest and "assertion changed in a.py" in rest and "`a.py:1` Leak" in rest
 
 
 def test_it_covers_the_runs_on_one_branch(project, ralph):

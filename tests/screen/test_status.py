@@ -79,6 +79,12 @@ def test_it_shows_the_last_runs_plan_until_another_is_written(project, ralph):
     assert tasks(ralph, "title") == [("Feature 1",)]
 
 
+def test_a_finished_run_does_not_speak_for_a_new_plan(project, ralph):
+    project.create()
+    night.record(project.dir, [night.started(project.dir), e.RunStopped("complete", "All done.", "ralph report")])
+    assert "All done" not in ralph("status") and "Next: ralph loop" in ralph("status")
+
+
 def test_a_free_goal_has_no_plan_file(project, ralph):
     goal = e.IterationStarted("Tidy up", 1, task="goal"), e.Landed("Tidy up", "", "claimed", task="goal")
     night.record(project.dir, [night.started(project.dir, command="run", plan=""), *goal])

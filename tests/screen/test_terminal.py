@@ -77,8 +77,8 @@ def test_a_night_in_plain_lines(shown):
         (e.Waiting("pause", ""), "`ralph resume`"),
         (e.Supervised("It edits the wrong file.", "guidance", "Look at b.py"), "guidance  Look at b.py"),
         (
-            e.Reviewed("py", "blocking", "needs_work", True, findings=(e.Remark("py", "a.py:1: x", id="P1"),)),
-            "error P1",
+            e.Reviewed("py", "blocking", "needs_work", True, findings=(e.Remark("py", "x", id="P1", place="a:1"),)),
+            "error P1 a:1: x",
         ),
         (e.Activity("tool", "Edit calc.py"), "· Edit calc.py"),
     ],
@@ -172,12 +172,14 @@ def test_live_rows_in_a_real_terminal(project):
         show(e.Notice(f"heard {answer}"))
     """
     with Tmux(project, *player(project, body)) as terminal:
-        lines = terminal.shows("US-001  working", "US-002  waiting 2h 59m", "0 of 2 done").splitlines()
-        assert any("US-001  working" in line and "$0.25  Edit [red]calc.py" in line for line in lines)
+        lines = terminal.shows(
+            "US-001 Feature 1  working", "US-002 Feature 2  waiting 2h 59m", "0 of 2 done"
+        ).splitlines()
+        assert any("US-001 Feature 1  working" in line and "$0.25  Edit [red]calc.py" in line for line in lines)
         terminal.enter("")
-        assert "US-002  waiting" not in terminal.shows("Go on?")
+        assert "US-002 Feature 2  waiting" not in terminal.shows("Go on?")
         terminal.enter("yes")
-        assert "US-002  waiting" not in terminal.shows("heard yes", "exit code 0")
+        assert "US-002 Feature 2  waiting" not in terminal.shows("heard yes", "exit code 0")
 
 
 @pytest.mark.parametrize("opened", [os.pipe, os.openpty])

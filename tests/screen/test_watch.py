@@ -40,7 +40,7 @@ def test_a_living_run_with_two_workers_is_steered(project):
         project.dir, [night.started(project.dir, jobs=2), night.planned(3), night.turn(1), night.turn(2), *calls]
     )
     with night.alive(project.dir), Tmux(project, RALPH, "watch", width=130) as terminal:
-        terminal.shows("running", "US-001  working", "US-002  waiting", "p Pause")
+        terminal.shows("running", "US-001 Feature 1  working", "US-002 Feature 2  waiting", "p Pause")
         transcript.write_text("Reading calc.py\n")
         terminal.shows("Reading calc.py")
         terminal.press("p")
@@ -58,7 +58,7 @@ def test_a_living_run_with_two_workers_is_steered(project):
         assert orders() == [("pause", ""), ("resume", ""), ("hint", "press q or s"), ("stop", "")]
         night.record(project.dir, [e.RunStopped("cancelled", "You asked for a stop.")])
         terminal.shows("ralph loop  cancelled")
-        terminal.hides("US-001  working")
+        terminal.hides("US-001 Feature 1  working")
         terminal.press("C-c")
         terminal.shows("exit code 0")
 

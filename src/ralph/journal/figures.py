@@ -7,15 +7,15 @@ from ralph.text import plural
 
 MEANINGS: dict[Evidence, str] = {
     "proven": "a test went from red to green",
-    "judged": "the judge passed it",
-    "checked": "the gates passed",
+    "judged": "a second agent read the change and passed it",
+    "checked": "the gates passed; no judge read it",
     "claimed": "NOT VERIFIED: no gate applied and the judge is off, so this is only the agent's word",
 }
 
 
 def duration(seconds: float) -> str:
     if 0 < seconds < 9.95 and seconds % 1:
-        return f"{seconds:.1f}s"
+        return f"{max(seconds, 0.1):.1f}s"
     minutes, rest = divmod(max(round(seconds), 0), 60)
     hours, minutes = divmod(minutes, 60)
     return f"{hours}h {minutes:02}m" if hours else f"{minutes}m {rest:02}s" if minutes else f"{rest}s"

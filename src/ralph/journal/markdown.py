@@ -5,14 +5,13 @@ import re
 from ralph.text import one_line
 
 # A code span is the one place where no forge finds markup, a mention, a link or an issue to close.
-_ACTIVE = re.compile(
-    r"(?<!\S)(?:`([^`]+)`([.,;:)]*)(?!\S)|\S*(?:[\\`*_~<>\[\]&@#$|]|://|www\.|![0-9]|GH-[0-9])\S*)", re.I
-)
+_ACTIVE = r"[\\`*_~<>\[\]&@#$|]|://|(?i:www\.|GH-\d)|!\d"
+_CODE = re.compile(rf"(?<!\S)(?:`([^`]+)`|(\S*?(?:{_ACTIVE})\S*?))([.,;:]*)(?!\S)")
 
 
 def prose(text: str, limit: int = 400) -> str:
     """One line that shows as written. It must not stand at the start of a line."""
-    return _ACTIVE.sub(lambda word: code(word[1]) + word[2] if word[1] else code(word[0], limit), one_line(text, limit))
+    return _CODE.sub(lambda word: code(word[1] or word[2], limit) + word[3], one_line(text, limit))
 
 
 def code(text: str, limit: int = 400) -> str:

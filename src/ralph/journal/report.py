@@ -193,7 +193,9 @@ def _reviews(events: list[e.Event]) -> Iterator[str]:
     for review in _last_reviews(events):
         verdict = {"pass": "passed", "needs_work": "needs work", "none": "gave no verdict"}[review.verdict]
         yield f"- {code(review.reviewer)} ({review.level}) {verdict}"
-        yield from (f"  - {remark.severity}: {prose(remark.message)}" for remark in review.findings)
+        yield from (
+            f"  - {remark.severity}: {code(remark.place)} {prose(remark.message)}" for remark in review.findings
+        )
 
 
 def _last_reviews(events: list[e.Event]) -> Iterable[e.Reviewed]:

@@ -1,5 +1,7 @@
 """Finding runs in the journal, and summing one up."""
 
+import functools
+import time
 from pathlib import Path
 
 from msgspec import Struct
@@ -37,10 +39,9 @@ class Run(Struct, frozen=True):
 
 
 def is_alive(journal: Journal, start: Start) -> bool:
-    folder = Path(start.event.folder)
-    if journal.read(RunStopped, run=start.run, after=start.seq) or not folder.is_dir():
+    if journal.read(RunStopped, run=start.run, after=start.seq) or not Path(start.event.folder).is_dir():
         return False
-    return watchdog.holder(state.checkout_folder(folder, Git.find(folder))) == start.event.pid
+    return watchdog.holder(_lock_folder(start)) == start.event.pid
 
 
 def alive(journal: Journal, folder: Path) -> list[Start]:
@@ -103,7 +104,9 @@ def span(journal: Journal, run: str) -> tuple[float, float]:
 
 def killed(start: Start) -> RunStopped:
     """Stands in for the last event of a run that could not write one."""
-    return RunStopped("interrupted", "The run was killed. Its work is kept.", f"ralph {start.event.command}")
+    return RunStopped(
+        "interrupted", "The run was killed. Its work is kept.", f"the same `ralph {start.event.command}` again"
+    )
 
 
 def summary(journal: Journal, start: Start) -> Run:
@@ -116,7 +119,7 @@ def summary(journal: Journal, start: Start) -> Run:
         id=start.run,
         command=start.event.command,
         started_at=first,
-        seconds=round(stop.seconds or last - first, 3),
+        seconds=round(stop.seconds or (time.time() if living else last) - first, 3),
         pid=start.event.pid if living else None,
         paused=living and is_paused(journal, start),
         stop_reason=None if living else stop.reason,
@@ -127,6 +130,12 @@ def summary(journal: Journal, start: Start) -> Run:
         input_tokens=usage.input,
         output_tokens=usage.output,
     )
+
+
+@functools.lru_cache(maxsize=64)  # whoever follows a run asks several times a second
+def _lock_folder(start: Start) -> Path:
+    folder = Path(start.event.folder)
+    return state.checkout_folder(folder, Git.find(folder))
 
 
 def _orders(journal: Journal, start: Start) -> list[str]:

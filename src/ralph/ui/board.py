@@ -51,6 +51,10 @@ class Board:
 
     def take(self, event: e.Event, at: float) -> None:
         self.since, self.at = self.since or at, at
+        if isinstance(event, e.Activity):  # there can be millions
+            if worker := self.workers.get(event.task):
+                worker.recent.append(event.text[:1000])
+            return
         self._follow_run(event)
         self._follow_tasks(event)
         self._follow_workers(event, at)
@@ -121,8 +125,6 @@ def _update(worker: Worker, event: e.Event) -> None:
         case e.CallStarted():
             worker.calls += 1
             worker.doing, worker.waiting = _DOING.get(event.role, "working"), None
-        case e.Activity() if line := one_line(event.text):
-            worker.recent.append(line)
         case e.CallEnded():
             worker.calls = max(worker.calls - 1, 0)
             worker.usage += event.usage

@@ -59,7 +59,8 @@ def narrate(event: e.Event, board: Board, verbose: bool = False) -> list[Line]:
             heading = (ACTIVE, bold(f"{one_line(event.task)}  {one_line(event.title)}"), dim(f"  {note}"))
             return [heading] if board.parallel else [(), heading]
         case e.ReviewStarted():
-            return [(), (ACTIVE, bold("Review"), dim(f"  {listing(event.reviewers)}"))]
+            scope = f"the changes since {event.base[:7]}" if event.base else "the whole project"
+            return [(), (ACTIVE, bold(f"Review of {scope}"), dim(f"  {listing(event.reviewers)}"))]
         case e.RunStopped():
             return list(closing.lines(event, board))
     indent = "  " * (bool(event.task) or isinstance(event, e.Reviewed))
@@ -69,7 +70,8 @@ def narrate(event: e.Event, board: Board, verbose: bool = False) -> list[Line]:
 
 def _activity(event: e.Activity) -> Iterator[Line]:
     if event.kind == "tool":
-        yield (dim(f"· {one_line(event.text)}"),)
+        role = "" if event.role == "work" else f"{event.role}: "
+        yield (dim(f"· {role}{one_line(event.text)}"),)
     else:
         yield from ((dim("│ "), line) for line in clip(event.text.strip(), _LONGEST_TEXT).splitlines())
 
@@ -90,8 +92,8 @@ def findings(found: Iterable[e.Finding], verbose: bool = False) -> Iterator[Line
     every = list(found)
     shown = every if verbose else every[:_MOST_FINDINGS]
     for finding in shown:
-        label = f"{finding.severity} {finding.id}".strip() if isinstance(finding, e.Remark) else finding.check
-        yield "  ", dim(f"{one_line(label)}: "), one_line(finding.message, 400)
+        label = (finding.severity, finding.id, finding.place) if isinstance(finding, e.Remark) else (finding.check,)
+        yield "  ", dim(f"{one_line(' '.join(label))}: "), one_line(finding.message, 400)
         if verbose:
             yield from (("    ", dim(line)) for line in f"{finding.detail}\n{finding.cure}".strip().splitlines())
     if len(every) > len(shown):
@@ -135,7 +137,7 @@ def _verdicts(event: e.Event, verbose: bool) -> Iterator[Line]:
             mark = PASS if event.verdict == "pass" else FAIL if event.blocks else WARN
             verdict = {"pass": "passed", "needs_work": "needs work", "none": "gave no verdict"}[event.verdict]
             yield mark, one_line(event.reviewer), f"  {verdict}", dim(f"  {event.level}")
-            yield from findings(event.findings, verbose)
+            yield from findings(event.findings, verbose or (event.blocks and event.verdict != "pass"))
 
 
 def _landed(event: e.Landed) -> Iterator[Line]:

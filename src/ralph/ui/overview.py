@@ -1,9 +1,9 @@
 """The page that `ralph status` prints."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 
-from ralph.journal.runs import Run
 from ralph.journal.status import Status, TaskStatus
 from ralph.text import one_line, plural
 from ralph.ui import closing
@@ -43,9 +43,7 @@ def lines(status: Status, *, every: bool = False) -> Iterator[Line]:
         yield "  ", mark(task), *row, remark(task)
     if hidden := len(status.tasks) - len(shown):
         yield (dim(f"  and {hidden:,} more; `ralph status --verbose` lists all"),)
-    if status.run:
-        yield ()
-        yield from _run(status.run)
+    yield from _run(status)
 
 
 def mark(task: TaskStatus) -> Span:
@@ -69,13 +67,21 @@ def _notable(tasks: list[TaskStatus]) -> list[TaskStatus]:
     return [task for task in tasks if task.id in near or task.state in ("active", "blocked")]
 
 
-def _run(run: Run) -> Iterator[Line]:
-    figures = dotted(plural(run.iterations, "iteration"), duration(run.seconds), spent(run.usage))
-    if run.stop_reason is None:
-        yield bold("Paused" if run.paused else "Running"), f"  ralph {run.command}, pid {run.pid}", dim(f"  {figures}")
-        yield NEXT, "Next: ", accent("ralph resume" if run.paused else "ralph watch")
-        return
-    yield bold("Last run"), f"  ralph {run.command}, {clock(run.started_at)}", dim(f"  {figures}")
-    yield from closing.verdict(run.stop_reason, run.why)
-    if run.next:
-        yield NEXT, "Next: ", accent(run.next)
+def _run(status: Status) -> Iterator[Line]:
+    run = status.run
+    unfinished = status.plan and any(task.state == "open" and not task.optional for task in status.tasks)
+    then = f"ralph loop --source {shlex.quote(status.plan or '')}" if unfinished else ""
+    if run or then:
+        yield ()
+    if run:
+        figures = dim(f"  {dotted(plural(run.iterations, 'iteration'), duration(run.seconds), spent(run.usage))}")
+        if run.stop_reason is None:
+            yield bold("Paused" if run.paused else "Running"), f"  ralph {run.command}, pid {run.pid}", figures
+            then = "ralph resume" if run.paused else "ralph watch"
+        else:
+            yield bold("Last run"), f"  ralph {run.command}, {clock(run.started_at)}", figures
+            if not (unfinished and run.stop_reason == "complete"):  # or else its last words are out of date
+                yield from closing.verdict(run.stop_reason, run.why)
+                then = run.next or then
+    if then:
+        yield NEXT, "Next: ", accent(then)

@@ -15,9 +15,10 @@ def workers(board: Board, now: float, *, trail: bool = False) -> Iterator[Line]:
     for worker in board.workers.values():
         if board.paused and not worker.doing:
             continue
-        yield *_worker(worker, now), dim(f"  {worker.recent[-1]}" if worker.recent and not trail else "")
+        recent = [line for line in map(one_line, worker.recent) if line]
+        yield *_worker(worker, now, titled=board.parallel), dim(f"  {recent[-1]}" if recent and not trail else "")
         if trail:
-            yield from ((dim(f"  · {line}"),) for line in worker.recent)
+            yield from ((dim(f"  · {line}"),) for line in recent)
     if board.paused:
         yield warn("‖ Paused"), dim("  `ralph resume` goes on")
 
@@ -27,8 +28,9 @@ def totals(board: Board, now: float) -> str:
     return dotted(done, duration(int(now - board.since)), spent(board.usage) if board.usage.tokens else "")
 
 
-def _worker(worker: Worker, now: float) -> Line:
-    name = bold(f"{one_line(worker.task, 30)}  " if worker.task else "")
+def _worker(worker: Worker, now: float, titled: bool) -> Line:
+    label = f"{one_line(worker.task, 30)} {one_line(worker.title, 24) * titled}".strip()
+    name = bold(label and f"{label}  ")
     if waiting := worker.waiting:
         left = f" {duration(int(waiting.until - now))}" if waiting.until else ""
         return warn("‖ "), name, warn(f"waiting{left}"), dim(f"  {one_line(waiting.reason)}")

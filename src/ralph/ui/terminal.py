@@ -48,7 +48,7 @@ class Terminal:
         with self._printing:
             with self._reading:
                 self._board.take(event, time.time())
-            if self._live and isinstance(event, Activity) and not self._verbose:
+            if isinstance(event, Activity) and not self._verbose and (self._live or event.kind == "text"):
                 return
             self._show(narrate(event, self._board, self._verbose))
 

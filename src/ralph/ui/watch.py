@@ -2,59 +2,35 @@
 
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
-from typing import cast
+from collections.abc import Callable, Iterable, Iterator
 
 from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
-from textual.widgets import DataTable, Footer, Input, RichLog, Static
+from textual.widgets import DataTable, Footer, Input, Static
 
 from ralph.config import Config
 from ralph.errors import RalphError
 from ralph.journal import runs, steering
 from ralph.journal.events import Activity
-from ralph.journal.status import TaskStatus
 from ralph.journal.store import Journal
 from ralph.loop.predictor import level
-from ralph.text import one_line, plural
-from ralph.ui import closing, narration, overview, rows, style
+from ralph.text import plural
+from ralph.ui import closing, narration, rows, style
 from ralph.ui.board import Board
 from ralph.ui.feed import Feed
-from ralph.ui.live import wrapped
 from ralph.ui.style import Line, accent, bad, bold, dim, dotted, good, warn
+from ralph.ui.widgets import SCROLLBACK, Story, Tasks
 
 _POLL_SECONDS = 0.25
-_SCROLLBACK = 1000
 _QUESTIONS = {"hint": "A hint for the next prompt", "stop": "Stop after this attempt? y/n"}
-
-
-class Story(RichLog):
-    """The newest lines, wrapped anew when the width changes. It follows the end unless the user has scrolled up."""
-
-    def __init__(self) -> None:
-        super().__init__(id="activity", classes="panel", max_lines=_SCROLLBACK * 4, min_width=1)
-        self._story: deque[Line] = deque(maxlen=_SCROLLBACK)
-        self._width = 0
-
-    def tell(self, lines: Iterable[Line], *, anew: bool = False) -> None:
-        new = deque(lines, maxlen=_SCROLLBACK)
-        if anew:
-            self._story.clear()
-        self._story += new
-        width = self.content_size.width - 1  # the scroll bar comes and goes
-        if anew or width != self._width:
-            self._width, new = width, self._story
-            self.clear()
-        if new and width > 0:
-            pieces = (piece for line in new for piece in wrapped(line, self.app.console, width))
-            self.write(Text("\n").join(pieces), scroll_end=new is self._story or self.is_vertical_scroll_end)
 
 
 class Watch(App[None]):
     CSS_PATH = "watch.tcss"
     TITLE = "ralph watch"
+    AUTO_FOCUS = "#tasks"
     ENABLE_COMMAND_PALETTE = False
     BINDINGS = [
         Binding("p", "order('pause')", "Pause"),
@@ -72,13 +48,11 @@ class Watch(App[None]):
         self._config = config
         self._feed = Feed(journal, start, config, glance=True)
         self._board = Board()
-        self._listed: dict[str, TaskStatus] = {}
         self._chosen: tuple[Feed, Board] | None = None  # one task's activity, shown in place of the run's
-        self._whole: deque[Line] = deque(maxlen=_SCROLLBACK)
+        self._whole: deque[Line] = deque(maxlen=SCROLLBACK)
         self._asking = ""
-        self._table = DataTable[Text](
-            id="tasks", classes="panel", show_header=False, cursor_type="row", cursor_foreground_priority="renderable"
-        )
+        self._orders: set[str] = set()
+        self._table = Tasks()
         self._story = Story()
         self._input = Input(id="question", classes="panel", max_length=steering.HINT_LIMIT)
 
@@ -96,25 +70,18 @@ class Watch(App[None]):
         yield Footer()
 
     def on_mount(self) -> None:
-        self._table.cell_padding = 0
-        self._table.add_column("", key="task", width=60)
         for name in "tasks", "gates", "cost", "activity", "workers":
             self.query_one(f"#{name}").border_title = name.capitalize()
         self.call_after_refresh(self._poll)
         self.set_interval(_POLL_SECONDS, self._poll)
 
-    def on_resize(self) -> None:
-        self._listed = {}
-
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "leave":
             return bool(self._asking or self._chosen)
-        if action == "order":
-            return self._feed.alive and (parameters == ("resume",)) == runs.is_paused(self._journal, self._feed.start)
-        return self._feed.alive or parameters != ("stop",)
+        return action not in ("order", "ask") or parameters[0] in {*self._orders, "hint"}
 
     def action_order(self, command: steering.Order) -> None:
-        self._steer(command)
+        self._steer(lambda: steering.order(self._journal, self._feed.start, command))
 
     def action_ask(self, question: str) -> None:
         self._asking = question
@@ -134,13 +101,13 @@ class Watch(App[None]):
         if self._asking == "stop" and event.value:
             self.action_leave()
             if event.value[0] in "yY":
-                self._steer("stop")
+                self.action_order("stop")
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         if asked := self._asking:
             self.action_leave()
         if asked == "hint" and event.value.strip():
-            self._steer("hint", event.value)
+            self._steer(lambda: steering.hint(self._journal, self._feed.start, event.value))
 
     def on_data_table_row_selected(self, event: DataTable.RowSelected) -> None:
         task = event.row_key.value
@@ -149,12 +116,9 @@ class Watch(App[None]):
         self._story.tell(self._told(*self._chosen), anew=True)
         self.refresh_bindings()
 
-    def _steer(self, command: str, text: str = "") -> None:
+    def _steer(self, send: Callable[[], str]) -> None:
         try:
-            if command == "hint":
-                effect = steering.hint(self._journal, self._feed.start, text)
-            else:
-                effect = steering.order(self._journal, self._feed.start, cast(steering.Order, command))
+            effect = send()
         except RalphError as error:
             effect = str(error)
         self.notify(effect, markup=False)
@@ -167,7 +131,7 @@ class Watch(App[None]):
 
     def _poll(self) -> None:
         board = self._board
-        new = deque(self._told(self._feed, board), maxlen=_SCROLLBACK)
+        new = deque(self._told(self._feed, board), maxlen=SCROLLBACK)
         self._whole += new
         self._story.tell(self._told(*self._chosen) if self._chosen else new)
         now = time.time() if self._feed.alive else board.at
@@ -175,36 +139,21 @@ class Watch(App[None]):
         self._fill("gates", map(narration.gate, board.gates.values()))
         self._fill("cost", _cost(board))
         self._fill("workers", rows.workers(board, now))
-        self._list_tasks()
-        if new:
+        self._table.show(board.tasks)
+        if (orders := self._possible_orders()) != self._orders:
+            self._orders = orders
             self.refresh_bindings()
+
+    def _possible_orders(self) -> set[str]:
+        if not self._feed.alive or runs.is_stopping(self._journal, self._feed.start):
+            return set()
+        return {"resume" if runs.is_paused(self._journal, self._feed.start) else "pause", "stop"}
 
     def _fill(self, name: str, lines: Iterable[Line]) -> None:
         panel, text = self.query_one(f"#{name}", Static), Text("\n").join(map(style.rich, lines))
         panel.display = bool(text)
         if panel.content != text:
             panel.update(text)
-
-    def _list_tasks(self) -> None:
-        tasks, width = self._board.tasks, self._table.content_size.width - 1
-        if list(tasks) != list(self._listed):
-            row = self._table.cursor_row
-            self._table.clear()
-            for task in tasks.values():
-                self._table.add_row(_task(task, width), key=task.id)
-            self._table.move_cursor(row=row)
-        else:
-            for task in tasks.values():
-                if task is not self._listed[task.id]:
-                    self._table.update_cell(task.id, "task", _task(task, width))
-        self._listed = dict(tasks)
-
-
-def _task(task: TaskStatus, width: int) -> Text:
-    note = task.evidence or ("blocked" if task.state == "blocked" else "")
-    text = style.rich((overview.mark(task), dim(f"{one_line(task.id, 16)} "), one_line(task.title)))
-    text.truncate(max(width - len(note) - 1, 1), overflow="ellipsis", pad=True)
-    return text + style.rich([{"claimed": warn, "blocked": bad}.get(note, dim)(f" {note}")])
 
 
 def _heading(board: Board, now: float) -> Line:
@@ -225,4 +174,4 @@ def _cost(board: Board) -> Iterator[Line]:
     if board.risk:
         name, filled = level(board.risk.score), round(board.risk.score / 10)
         tone = {"low": good, "medium": warn}.get(name, bad)
-        yield "Risk of a stall  ", tone("━" * filled), dim("─" * (10 - filled)), tone(f" {name}")
+        yield "Risk  ", tone("━" * filled), dim("─" * (10 - filled)), tone(f" {name}")

@@ -1,0 +1,77 @@
+"""The two panels of the watch screen that scroll."""
+
+from collections import deque
+from collections.abc import Iterable, Mapping
+
+from rich.text import Text
+from textual.widgets import DataTable, RichLog
+
+from ralph.journal.status import TaskStatus
+from ralph.text import one_line
+from ralph.ui import overview, style
+from ralph.ui.live import wrapped
+from ralph.ui.style import Line, bad, dim, warn
+
+SCROLLBACK = 1000
+
+
+class Story(RichLog):
+    """The newest lines, wrapped anew when the width changes. It follows the end unless the user has scrolled up."""
+
+    def __init__(self) -> None:
+        super().__init__(id="activity", classes="panel", max_lines=SCROLLBACK * 4, min_width=1)
+        self._story: deque[Line] = deque(maxlen=SCROLLBACK)
+        self._width = 0
+
+    def tell(self, lines: Iterable[Line], *, anew: bool = False) -> None:
+        new = deque(lines, maxlen=SCROLLBACK)
+        if anew:
+            self._story.clear()
+        self._story += new
+        width = self.content_size.width - 1  # the scroll bar comes and goes
+        if anew or width != self._width:
+            self._width, new = width, self._story
+            self.clear()
+        if new and width > 0:
+            pieces = (piece for line in new for piece in wrapped(line, self.app.console, width))
+            self.write(Text("\n").join(pieces), scroll_end=new is self._story or self.is_vertical_scroll_end)
+
+
+class Tasks(DataTable[Text]):
+    """The cursor follows the work until the user moves it."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            id="tasks",
+            classes="panel",
+            show_header=False,
+            cell_padding=0,
+            cursor_type="row",
+            cursor_foreground_priority="renderable",
+        )
+        self._listed: dict[str, TaskStatus] = {}
+        self._width = self._followed = 0
+
+    def show(self, tasks: Mapping[str, TaskStatus]) -> None:
+        row, width = self.cursor_row, self.content_size.width - 1
+        changed = [task for task in tasks.values() if task is not self._listed.get(task.id)]
+        if width != self._width or list(tasks) != list(self._listed):
+            self.clear(columns=True).add_column("", key="task", width=max(width, 1))
+            for task in tasks.values():
+                self.add_row(_task(task, width), key=task.id)
+            self.move_cursor(row=row)
+        else:
+            for task in changed:
+                self.update_cell(task.id, "task", _task(task, width))
+        self._listed, self._width = dict(tasks), width
+        active = next((task for task in changed if task.state == "active"), None)
+        if active and row == self._followed:
+            self._followed = self.get_row_index(active.id)
+            self.move_cursor(row=self._followed)
+
+
+def _task(task: TaskStatus, width: int) -> Text:
+    note = task.evidence or ("blocked" if task.state == "blocked" else "")
+    text = style.rich((overview.mark(task), dim(f"{one_line(task.id, 16)} "), one_line(task.title)))
+    text.truncate(max(width - len(note) - 1, 1), overflow="ellipsis", pad=True)
+    return text + style.rich([{"claimed": warn, "blocked": bad}.get(note, dim)(f" {note}")])
