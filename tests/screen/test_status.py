@@ -27,6 +27,7 @@ def test_after_a_night(project, ralph):
     project.create([story(1, passes=True), story(2), story(3)])
     night.record(project.dir, night.night(project.dir))
     night.record(project.dir, [night.started(project.dir, command="prd", plan="")], run="later")
+    night.record(project.dir, [night.started(project.dir, command="review", plan=""), night.turn(9)], run="review")
     assert tasks(ralph, "state", "evidence", "commit") == [
         ("done", "proven", night.COMMIT),
         ("blocked", None, None),

@@ -43,7 +43,7 @@ def current(folder: Path, source: Path | None = None) -> Status:
 def plan_in_use(folder: Path, source: Path | None = None) -> Path | None:
     """Without `source`, the last run's plan, unless another has been written since. None if that run had no file."""
     with contextlib.closing(Journal.of(folder)) as journal:
-        last = None if source else runs.last_worked(journal, folder)
+        last = None if source else runs.last_worked(journal, folder, reviews=False)
         if last is None:
             return plans.discover(folder, source)
         with contextlib.suppress(RalphError):  # there is no plan, or there are several: the run's own will do

@@ -59,8 +59,10 @@ def worked(journal: Journal) -> list[Start]:
     return [start for start in reversed(journal.read(RunStarted)) if start.event.plan or start.run in busy]
 
 
-def last_worked(journal: Journal, folder: Path) -> Start | None:
-    return next((start for start in worked(journal) if start.event.folder == str(folder)), None)
+def last_worked(journal: Journal, folder: Path, *, reviews: bool = True) -> Start | None:
+    """The fixes of `ralph review` are tasks too, but of no plan or goal."""
+    here = (start for start in worked(journal) if start.event.folder == str(folder))
+    return next((start for start in here if reviews or start.event.command != "review"), None)
 
 
 def find(journal: Journal, folder: Path, name: str | None = None) -> Start:

@@ -67,7 +67,7 @@ def status(journal: Journal, folder: Path, plan: str, tasks: Iterable[Entry]) ->
 
 def unplanned(journal: Journal, folder: Path) -> Status:
     """The last run's tasks as the journal has them, for when there is no file to read."""
-    last = runs.last_worked(journal, folder)
+    last = runs.last_worked(journal, folder, reviews=False)
     entries: dict[str, Entry] = {}
     for record in journal.read(Planned, IterationStarted, Landed, run=last.run) if last else ():
         match event := record.event:
