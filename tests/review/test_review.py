@@ -1,3 +1,7 @@
+import re
+import shlex
+from pathlib import Path
+
 import pytest
 
 from support.project import DONE, wait_for, work
@@ -134,6 +138,19 @@ def test_a_fix_that_was_killed_is_resumed(project):
     run.wait()
     assert project.ralph("review", "--resume-review").returncode == 0
     assert (project.git("show", "HEAD:one.py"), len(asked(project))) == ("ANSWER = 42\n", 2)
+
+
+def test_the_manuals_examples(project):
+    manual = (Path(__file__).parents[2] / "docs/review.md").read_text()
+    commands, panel, reply, settings = (text for _, text in re.findall(r"(?ms)^(`{3,})\w+\n(.*?)^\1$", manual))
+    skill = "---\nname: house-rules\ndescription: Ours\n---\nBe brief.\n"
+    on_a_branch(project, panel, {"ralph.toml": settings, "skills/house/SKILL.md": skill})
+    project.agent({"say": "<Blocked>There is no such file</Blocked>"}, review=[{"say": reply}])
+    for line in commands.splitlines():
+        run = project.ralph(*shlex.split(line)[1:])
+        assert (run.returncode, "src/upload.py:48" in run.output) == (1, True)
+    assert set(asked(project)) == {"python-code", "house"}
+    assert "opus" in project.calls("review")[0]["prompt"]
 
 
 def test_mistakes_are_named_before_anything_is_spent(project):

@@ -64,10 +64,11 @@ def test_what_blocks_and_what_is_fixed(level, strict, reply, blocks, fixed):
 @pytest.mark.parametrize(
     "finding",
     [
-        "1. **PY-001** (warning): Bug - wrong sum\n   - File: calc.py:2\n   - Issue: It multiplies.\n   - Suggestion: Add.",
+        "1. **PY-001** (warning): Bug - wrong sum\n  - File: calc.py:2\n"
+        "  - Issue: It multiplies.\n  - Suggestion: Add.",
         "1. **PY-001**: Bug - wrong sum\r\n  - **Severity:** Warning\r\n  - **File**: `calc.py:2`\r\n"
         "  - **Issue:** It multiplies.\r\n  - **Suggestion:** Add.",
-        "### Warnings (1)\n\n- [PY-001] Bug - wrong sum\n- File: calc.py:2\n- Issue: It multiplies.\n- Suggestion: Add.",
+        "## Warnings (1)\n- [PY-001] Bug - wrong sum\n- File: calc.py:2\n- Issue: It multiplies.\n- Suggestion: Add.",
         "* **WARNING**: PY-001: `calc.py:2` - Bug - wrong sum\n  It multiplies.\n  Suggestion: Add.",
         "### PY-001 (warning): Bug - wrong sum\nFile: calc.py:2\nIssue: It multiplies.\n\nSuggestion: Add.",
     ],

@@ -40,7 +40,7 @@ def match(old: Sequence[Entry], new: Sequence[Entry]) -> dict[int, int]:
                 pairs[index] = places.popleft()
                 del unmatched[pairs[index]]
 
-    # Rewording a task that has no id of its own gives it a new one, so look for a title like it, first in its old place.
+    # Rewording a task that has no id of its own gives it a new one, so look for a like title, first in its old place.
     place = -1
     for index, entry in enumerate(old):
         if index not in pairs and not entry.named:
