@@ -24,7 +24,7 @@ def night(write):
         *(60, call("work", 60, 1.5, model="opus"), 10, e.GateRan("test", "failed", 10, task="A")),
         *(
             e.GateRan("lint", "not_applicable", 0, task="A"),
-            e.GateRan("test", "failed", 0, stage="cross-check", task="A"),
+            e.GateRan("test", "failed", 0, stage="proof", task="A"),
             e.AttemptEnded(1, "refused", False, 70, refusal, task="A"),
         ),
         *(

@@ -121,8 +121,8 @@ def runs(journal: Journal, last: int | None = None) -> list[Run]:
 
 def session(run: Run) -> Session:
     attempts = run.events(e.AttemptEnded)
-    # A cross-check's new tests are meant to fail.
-    gates = [gate for gate in run.events(e.GateRan) if gate.status != "not_applicable" and gate.stage != "cross-check"]
+    # In a proof, new tests are meant to fail.
+    gates = [gate for gate in run.events(e.GateRan) if gate.status != "not_applicable" and gate.stage != "proof"]
     predictions = list(settled(run.records))
     usage = sum((call.usage for call in run.events(e.CallEnded)), e.Usage())
     logged = Counter(event.name for event in run.events(e.Logged))
