@@ -54,7 +54,9 @@ class CircleCI(StandIn):
                 origin = {"trigger_parameters": {pipeline.trigger: {"checkout_sha": commit}}}
                 origin = {"vcs": {"revision": commit}} if pipeline.trigger == "vcs" else origin
                 errors = [{"type": "config", "message": pipeline.log}] if pipeline.state == "errored" else []
-                items.append({"id": f"{commit}-{index}", "number": 5, "state": pipeline.state, "errors": errors, **origin})
+                items.append(
+                    {"id": f"{commit}-{index}", "number": 5, "state": pipeline.state, "errors": errors, **origin}
+                )
         return self._page(request, items)
 
     @route("GET", "/v2/pipeline/{id}/workflow")
@@ -95,4 +97,9 @@ class CircleCI(StandIn):
             return {"failed": failed or None, "status": "failed" if failed else "success", "output_url": output}
 
         nodes = [action(False, "the other node's output"), action(True, self._known[job][0].log)]
-        return {"steps": [{"name": "Check out", "actions": [action(False, "")]}, {"name": "Run the tests", "actions": nodes}]}
+        return {
+            "steps": [
+                {"name": "Check out", "actions": [action(False, "")]},
+                {"name": "Run the tests", "actions": nodes},
+            ]
+        }

@@ -140,10 +140,13 @@ class Repository:
 
 @contextlib.contextmanager
 def serve() -> Iterator[Server]:
-    program = tools.conda("gitea", "1.25.5", "gitea")
+    program = tools.conda("gitea=1.25.5") / "bin" / "gitea"
     # Gitea refuses to run as root, and another user can reach neither pytest's folders nor, perhaps, the checkout.
     account = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
-    with tempfile.TemporaryDirectory(prefix="ralph-gitea-", ignore_cleanup_errors=True) as name, socket.socket() as free:
+    with (
+        tempfile.TemporaryDirectory(prefix="ralph-gitea-", ignore_cleanup_errors=True) as name,
+        socket.socket() as free,
+    ):
         folder = Path(name).resolve()
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]

@@ -162,7 +162,10 @@ class GitHub(ForgeStandIn):
         def connection(nodes):
             def page(info, first, after=None):
                 end = int(after or 0) + min(first, PAGE)
-                return {"nodes": nodes[int(after or 0) : end], "pageInfo": {"hasNextPage": end < len(nodes), "endCursor": end}}
+                return {
+                    "nodes": nodes[int(after or 0) : end],
+                    "pageInfo": {"hasNextPage": end < len(nodes), "endCursor": end},
+                }
 
             return page
 
@@ -212,7 +215,9 @@ class GitHub(ForgeStandIn):
             order = ["queued", "in_progress", "waiting", "failure", "cancelled", "success", "skipped"]
             outcome = run.outcome or min(run.jobs.values(), key=order.index)
             identity = {"id": run.id, "workflow_id": run.workflow, "check_suite_id": run.id, "head_sha": commit}
-            listed.append({**identity, "name": f"workflow {run.workflow}", "run_attempt": run.attempt, **_progress(outcome)})
+            listed.append(
+                {**identity, "name": f"workflow {run.workflow}", "run_attempt": run.attempt, **_progress(outcome)}
+            )
         return self.paged(request, listed[::-1], "workflow_runs")
 
     @route("GET", REPO + "/actions/runs/{run_id}/jobs")

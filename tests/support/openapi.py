@@ -51,7 +51,7 @@ def reply(method: str, template: str, status: int, given: object) -> object:
 
 
 def _package(name: str, version: str) -> Path:
-    return tools.npm_package(name, version)
+    return tools.npm(f"{name}@{version}") / "node_modules" / name
 
 
 def _admit_null(node: dict) -> dict:

@@ -76,7 +76,9 @@ class StandIn:
                 return Reply({"message": "Bad credentials"}, 401)
             for name in dir(type(self)):
                 for method, template, pattern in getattr(getattr(type(self), name), "routes", ()):
-                    if method == request.method and (found := pattern.fullmatch(request.path.removeprefix(self.prefix))):
+                    if method == request.method and (
+                        found := pattern.fullmatch(request.path.removeprefix(self.prefix))
+                    ):
                         reply = getattr(self, name)(request, *map(unquote, found.groups()))
                         return self.finish(request, template, reply if isinstance(reply, Reply) else Reply(reply))
             return Reply({"message": "Not Found"}, 404)
@@ -88,7 +90,9 @@ class StandIn:
         page = int(request.query.get("page", 1))
         part, headers = items[(page - 1) * PAGE : page * PAGE], {}
         if page * PAGE < len(items):
-            headers["Link"] = f'<{self.origin}{request.path}?{urlencode(request.query | {"page": page + 1})}>; rel="next"'
+            headers["Link"] = (
+                f'<{self.origin}{request.path}?{urlencode(request.query | {"page": page + 1})}>; rel="next"'
+            )
         return Reply({key: part, **rest} if key else part, headers=headers)
 
 
@@ -137,7 +141,9 @@ class LogStore(StandIn):
 
     @route("GET", "/{name}")
     def read(self, request: Request, name: str):
-        if shown := [header for header in ("Authorization", "Circle-Token", "Private-Token") if header in request.headers]:
+        if shown := [
+            header for header in ("Authorization", "Circle-Token", "Private-Token") if header in request.headers
+        ]:
             self.complaints.append(f"The log store was sent {shown}.")
             return Reply("Forbidden", 403)
         return self._logs[name]

@@ -82,7 +82,10 @@ def load_settings(root: Path) -> tuple[Settings, list[str]]:
             raise RalphError(f"`{section.name}` in {name} is not a section.", "Indent its settings on lines below it.")
         values = _known(given, section.type, f"`{section.name}` of {name}", warnings)
         sections[section.name] = section.type(
-            **{key: _value(value, section.type, key, f"`{section.name}.{key}` in {name}") for key, value in values.items()}
+            **{
+                key: _value(value, section.type, key, f"`{section.name}.{key}` in {name}")
+                for key, value in values.items()
+            }
         )
     settings = Settings(**sections)
     for title, chosen in (("objective_repository", settings.objective_repository), ("ci", settings.ci)):
@@ -90,7 +93,8 @@ def load_settings(root: Path) -> tuple[Settings, list[str]]:
             raise RalphError(f"`{title}.source` in {name} is custom, which needs a class.", "Name it in `class_name`.")
     if IDENTIFIER not in settings.repo.branch_name:
         raise RalphError(
-            f"`repo.branch_name` in {name} would give every issue the same branch.", f"Put {IDENTIFIER} in it, in quotes."
+            f"`repo.branch_name` in {name} would give every issue the same branch.",
+            f"Put {IDENTIFIER} in it, in quotes.",
         )
     return settings, warnings
 

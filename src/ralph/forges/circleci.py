@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from ralph.forges.http import Client
-from ralph.forges.model import Check, CheckState, Failure, PullRequest
+from ralph.forges.model import Builds, Check, CheckState, Failure, PullRequest
 
 T = TypeVar("T")
 
@@ -97,10 +97,13 @@ class _Build(Struct):
     steps: list[_Step] = []
 
 
-class CircleCI:
+class CircleCI(Builds):
     def __init__(self, client: Client, slug: str) -> None:
         self.client = client
         self._slug = slug
+
+    def verify(self) -> None:
+        self.client.get(f"v2/project/{self._slug}", dict)
 
     def checks(self, pull: PullRequest, commit: str) -> list[Check]:
         recent = self._items(f"v2/project/{self._slug}/pipeline", _Page[_Pipeline], branch=pull.branch)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ralph.errors import RalphError
 from ralph.forges.markdown import read_objective
-from ralph.forges.model import Check, CheckState, Failure, Issue, PullRequest
+from ralph.forges.model import Builds, Check, CheckState, Failure, Issue, PullRequest
 from ralph.text import one_line
 
 _STATES: dict[str, CheckState] = {
@@ -43,7 +43,7 @@ class CustomTracker:
         return read_objective(self._root / str(path), issue)
 
 
-class CustomBuilds:
+class CustomBuilds(Builds):
     def __init__(self, folder: Path, class_name: str, repository: str, token: str) -> None:
         self._class = _UserClass(folder, class_name, "build_status", "build_failures")
         self._name = class_name
@@ -95,6 +95,8 @@ class _UserClass:
             raise self._failed(method, error) from error
 
     def _failed(self, what: str, error: Exception) -> RalphError:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(self._file)]
+        lines = [
+            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(self._file)
+        ]
         where = f"{self._file}, line {lines[-1]}" if lines else self._file
         return RalphError(f"{what} failed in {where}: {type(error).__name__}: {one_line(str(error))}.", "Correct it.")

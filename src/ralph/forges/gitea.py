@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ralph.forges.http import Refused, segment
 from ralph.forges.hub import Hub, Label, Note, Permission, Pull, User
-from ralph.forges.model import Check, CheckState, Failure, PullRequest, Thread, expecting
+from ralph.forges.model import Builds, Check, CheckState, Failure, PullRequest, Thread, expecting
 from ralph.forges.reviews import Review, summary_threads
 
 T = TypeVar("T")
@@ -76,7 +76,7 @@ class _Listing(Struct):
     jobs: list[_Job] | None = None
 
 
-class Gitea(Hub):
+class Gitea(Hub, Builds):
     PAGE: ClassVar[dict[str, str | int]] = {"limit": 50}
 
     def can_write(self, user: str) -> bool:
@@ -106,7 +106,9 @@ class Gitea(Hub):
         if first and first.state == "open":
             return first.parsed()
         others = self.client.every(f"{self.repo}/pulls", list[Pull], state="open", **self.PAGE)
-        found = next((pull for pull in others if pull.head.ref == branch and pull.head.repo_id == pull.base.repo_id), first)
+        found = next(
+            (pull for pull in others if pull.head.ref == branch and pull.head.repo_id == pull.base.repo_id), first
+        )
         return found.parsed() if found else None
 
     def threads(self, number: int) -> list[Thread]:

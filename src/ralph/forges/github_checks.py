@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from ralph.forges.github import GitHub
 from ralph.forges.http import segment
-from ralph.forges.model import Check, CheckState, Failure, PullRequest, expecting
+from ralph.forges.model import Builds, Check, CheckState, Failure, PullRequest, expecting
 
 _STATES: dict[str, CheckState] = {
     "success": "passed",
@@ -117,7 +117,7 @@ class _Branch(Struct):
     protection: _Protection | None = None
 
 
-class GitHubChecks:
+class GitHubChecks(Builds):
     def __init__(self, forge: GitHub) -> None:
         self._client, self._repo = forge.client, forge.repo
 
@@ -165,7 +165,10 @@ class GitHubChecks:
         # Only the run tells of jobs that are yet to start, a workflow that cannot start, and a wait for approval.
         summary = f"The workflow's run is {run.conclusion or run.status}."
         attempt = f"{run.id}/{run.run_attempt}"
-        return [*checks, Check(run.name or "workflow", run.state, attempt, run.html_url or "", summary, "", str(run.id))]
+        return [
+            *checks,
+            Check(run.name or "workflow", run.state, attempt, run.html_url or "", summary, "", str(run.id)),
+        ]
 
     def _check_runs(self, commit: str, suites: set[int], jobs: set[str]) -> list[Check]:
         # Fine-grained tokens may not call the Checks API.

@@ -24,7 +24,9 @@ class _Issue(Struct):
     labels: tuple[str, ...] = ()
 
     def parsed(self) -> Issue:
-        return Issue(str(self.iid), self.title, self.description or "", self.web_url, self.state == "opened", self.labels)
+        return Issue(
+            str(self.iid), self.title, self.description or "", self.web_url, self.state == "opened", self.labels
+        )
 
 
 class _Position(Struct):

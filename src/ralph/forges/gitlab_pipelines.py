@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from ralph.forges.gitlab import GitLab
-from ralph.forges.model import Check, CheckState, Failure, PullRequest
+from ralph.forges.model import Builds, Check, CheckState, Failure, PullRequest
 
 _STATES: dict[str, CheckState] = {
     "success": "passed",
@@ -75,7 +75,7 @@ class _Report(Struct):
     test_suites: list[_Suite] = []
 
 
-class GitLabPipelines:
+class GitLabPipelines(Builds):
     def __init__(self, forge: GitLab) -> None:
         self._client, self._project = forge.client, forge.project
 

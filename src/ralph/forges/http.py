@@ -13,6 +13,7 @@ import msgspec
 
 from ralph import __version__
 from ralph.errors import RalphError
+from ralph.system import interrupt
 from ralph.text import one_line
 
 T = TypeVar("T")
@@ -44,7 +45,7 @@ def segment(value: object) -> str:
 
 
 def sleep(seconds: float, reason: str) -> None:
-    time.sleep(seconds)
+    interrupt.sleep(seconds)
 
 
 class Client:
@@ -167,7 +168,7 @@ class Client:
         if response.has_redirect_location:
             raise Refused(
                 f"{self.service} says that {response.url.path} has moved to {one_line(response.headers['location'])}.",
-                "If the repository was renamed, correct the remote's URL. If the issue was transferred, work on it there.",
+                "Correct the remote's URL if the repository was renamed. Work on a transferred issue where it is now.",
                 status,
             )
         cures = {

@@ -75,6 +75,9 @@ class Tracker(Protocol):
 
 
 class Builds(Protocol):
+    def verify(self) -> None:
+        """Raise if the token or the project is wrong, where the forge's own answer does not show that."""
+
     def checks(self, pull: PullRequest, commit: str) -> list[Check]:
         """Every check of that very commit, leaving out executions that a rerun has replaced."""
 

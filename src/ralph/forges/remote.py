@@ -36,6 +36,10 @@ class Location(Struct, frozen=True):
     def host(self) -> str:
         return urlsplit(self.api_url).netloc.removeprefix("api.")
 
+    @property
+    def is_github_cloud(self) -> bool:
+        return _is_github_cloud(self.host)
+
 
 def split_remote(url: str) -> tuple[str, str]:
     """The site and the repository's path on it, without credentials. Both are empty for a local path."""
@@ -101,6 +105,10 @@ def _last_two(path: str) -> tuple[str, str]:
 
 def _api_url(kind: Kind, site: str) -> str:
     host = urlsplit(site).netloc
-    if kind == "github" and (host == "github.com" or host.endswith(".ghe.com")):
+    if kind == "github" and _is_github_cloud(host):
         return f"https://api.{host}"
     return f"{site}/{_API[kind]}"
+
+
+def _is_github_cloud(host: str) -> bool:
+    return host == "github.com" or host.endswith(".ghe.com")

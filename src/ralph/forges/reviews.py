@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.forges.model import Comment, Forge, Thread
+from ralph.text import redact
 
 # Ralph often posts under its user's own account, so its comments are known by a mark and not by their author.
 MARK = "<!-- ralph:"
@@ -28,6 +29,18 @@ def is_own(comment: Comment) -> bool:
     """The mark has to open or close the comment, so that quoting Ralph does not make one its own."""
     lines = comment.body.strip().splitlines() or [""]
     return lines[0].startswith(MARK) or lines[-1].startswith(MARK)
+
+
+def keep_comment(forge: Forge, issue: str, kind: str, text: str) -> Comment:
+    """Ralph's one comment of this kind on the issue, such as `status`: written once, and edited from then on."""
+    mark = f"{MARK}{kind} -->"
+    body = f"{mark}\n{redact(text).strip()}"
+    own = next((c for c in forge.comments(issue) if c.body.startswith(mark) and c.author == forge.me()), None)
+    if own is None:
+        return forge.comment(issue, body)
+    if own.body != body:
+        forge.edit_comment(issue, own.id, body)
+    return replace(own, body=body)
 
 
 def unanswered(forge: Forge, number: int) -> list[Thread]:

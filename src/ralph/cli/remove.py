@@ -1,0 +1,24 @@
+"""`ralph remove`"""
+
+import click
+
+from ralph.cli import common
+
+
+@click.command(epilog=common.examples("ralph remove 42"))
+@click.argument("name", metavar="ID")
+def command(name: str) -> None:
+    """Remove an issue's worktree, its branch and the branch on the remote, which closes its pull request.
+
+    Work that the base branch does not have is kept under refs/ralph/kept/.
+    """
+    from ralph.cli import issue
+    from ralph.delivery import removal
+    from ralph.journal.events import Event, Notice
+    from ralph.ui import style
+
+    def show(event: Event) -> None:
+        if isinstance(event, Notice):
+            style.echo(style.WARN if event.level == "warning" else style.PASS, event.text)
+
+    removal.remove(issue.ticket(common.project(), name), show)

@@ -1,0 +1,60 @@
+"""What an issue asks for: its text, and the comments of those who have a say."""
+
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ralph.config.delivery import FOLDER
+from ralph.delivery.ticket import Ticket
+from ralph.errors import RalphError
+from ralph.forges import reviews
+from ralph.forges.custom import CustomTracker
+from ralph.forges.markdown import read_objective
+from ralph.forges.model import Issue
+from ralph.system import files
+from ralph.text import clip, one_line, printable
+
+_LONGEST_BODY, _LONGEST_COMMENTS = 70_000, 30_000
+
+
+class Objective(Struct, frozen=True):
+    issue: Issue
+    text: str  # untrusted, and bounded in size
+    unheard: int = 0  # comments by people without write access
+
+
+def fetch(ticket: Ticket) -> Objective:
+    """An issue of the forge is also saved under `.wralph/objectives/`, for the user to read."""
+    site, settings = ticket.site, ticket.site.settings.objective_repository
+    if ticket.file:
+        issue = read_objective(ticket.file, ticket.id)
+    elif settings.source == "custom":
+        issue = CustomTracker(site.root / FOLDER, settings.class_name).issue(ticket.id)
+    elif settings.source == "markdown" or (settings.source == "auto" and not ticket.id.isdecimal()):
+        issue = read_objective(site.root / settings.directory / f"{ticket.id}.md", ticket.id)
+    else:
+        objective = _from_forge(ticket)
+        files.write(_copy(ticket), objective.text)
+        return objective
+    return Objective(issue, printable(clip(issue.body, _LONGEST_BODY)))
+
+
+def require_open(objective: Objective) -> None:
+    if not objective.issue.open:
+        raise RalphError(f"Issue {objective.issue.id} is closed.", "Reopen it if there is work left.")
+
+
+def _from_forge(ticket: Ticket) -> Objective:
+    forge = ticket.site.forge
+    issue = forge.issue(ticket.id)
+    issue = replace(issue, title=one_line(issue.title))
+    comments = [comment for comment in forge.comments(ticket.id) if not reviews.is_own(comment)]
+    heard = reviews.trusted(forge, comments)
+    discussion = "".join(f"\n## Comment by {comment.author}\n\n{comment.body.strip()}\n" for comment in heard)
+    text = f"# {issue.title}\n\n{clip(issue.body.strip(), _LONGEST_BODY)}\n{clip(discussion, _LONGEST_COMMENTS)}"
+    return Objective(issue, printable(text), len(comments) - len(heard))
+
+
+def _copy(ticket: Ticket) -> Path:
+    return ticket.site.root / FOLDER / "objectives" / f"{ticket.slug}.md"

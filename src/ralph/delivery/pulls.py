@@ -1,0 +1,77 @@
+"""An issue's one pull request, and Ralph's report in it."""
+
+import re
+
+from ralph.delivery import branch, objective
+from ralph.delivery.ticket import Ticket
+from ralph.delivery.workshop import Workshop
+from ralph.forges.model import PullRequest
+from ralph.forges.reviews import MARK
+from ralph.journal import report
+from ralph.journal.events import RunStarted
+from ralph.journal.markdown import code
+from ralph.loop.stop import Stop
+
+_LONGEST_BODY = 60_000  # GitHub takes 65,536 characters
+_SHORTEST_REPORT = 1000
+_END = f"{MARK}end -->"
+
+
+def find(ticket: Ticket) -> PullRequest | None:
+    """The open pull request, or a finished one of this very work, as opposed to an earlier try that was removed."""
+    git, pull = ticket.git, ticket.site.forge.find_pull(ticket.branch, ticket.site.base)
+    if pull is None or pull.state == "open":
+        return pull
+    tip = ticket.tip() or ticket.fetch()
+    grown = tip and git.contains(tip, pull.head) and not git.contains(ticket.fetch_base(), pull.head)
+    return pull if tip == pull.head or grown else None
+
+
+def require_unfinished(ticket: Ticket) -> PullRequest | None:
+    """Like `find`, but raises `Stop` where there is nothing more to do."""
+    pull = find(ticket)
+    if pull and pull.state != "open":
+        raise finished(ticket, pull.url, merged=pull.state == "merged")
+    return pull
+
+
+def finished(ticket: Ticket, url: str, *, merged: bool) -> Stop:
+    if merged:
+        return Stop("complete", f"{url} is merged.", ticket.command("remove"))
+    return Stop("cancelled", f"{url} was closed.", f"reopen it, or start anew after {ticket.command('remove')}")
+
+
+def publish(shop: Workshop) -> tuple[PullRequest, str]:
+    """Push, and open the pull request or bring its report up to date. Returns it with the pushed commit."""
+    ticket, site = shop.ticket, shop.ticket.site
+    pull = require_unfinished(ticket)
+    commit = branch.push(shop)
+    if pull:
+        describe(shop, pull)
+        return pull, commit
+    issue = objective.fetch(ticket).issue
+    # The number of an objective from elsewhere would close some other issue.
+    opening = f"Fixes #{issue.id}" if issue.url else f"Implements {code(issue.id)}"
+    pull = site.forge.open_pull(ticket.branch, site.base, issue.title, _with_report(shop, opening))
+    shop.say(f"Opened {pull.url}")
+    return pull, commit
+
+
+def describe(shop: Workshop, pull: PullRequest) -> None:
+    if (body := _with_report(shop, pull.body)) != pull.body:
+        shop.ticket.site.forge.describe_pull(pull.number, body)
+
+
+def _with_report(shop: Workshop, body: str) -> str:
+    """A journal is one clone's, so each clone has a section. What people wrote around them stays."""
+    journal = shop.session.journal
+    runs = [each.run for each in reversed(shop.ticket.commits()) if journal.latest(RunStarted, run=each.run)]
+    if not runs:
+        return body
+    begin = f"{MARK}report {runs[0]} -->"
+    found = re.search(f"{re.escape(begin)}.*?{re.escape(_END)}", body, re.DOTALL)
+    before, after = (body[: found.start()], body[found.end() :]) if found else (f"{body.rstrip()}\n\n", "")
+    if (room := _LONGEST_BODY - len(before) - len(after)) < _SHORTEST_REPORT:
+        return body
+    text = report.markdown(journal, [*runs, shop.session.run], title=False, limit=room)
+    return f"{before}{begin}\n\n{text}\n{_END}{after}"

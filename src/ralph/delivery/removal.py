@@ -1,0 +1,83 @@
+"""Removing an issue's worktree and branches. It needs no forge, and keeps whatever the base does not have."""
+
+import time
+
+from ralph.delivery.ticket import Ticket
+from ralph.errors import RalphError
+from ralph.journal.events import Emit, Notice
+from ralph.system import files, state, watchdog, worktrees
+from ralph.system.checkout import Checkout
+from ralph.system.git import Git
+
+
+def remove(ticket: Ticket, emit: Emit) -> None:
+    git, name = ticket.git, f"{ticket.site.upstream.name}/{ticket.branch}"
+    with ticket.claimed():
+        if (folder := ticket.worktree()) == git.root:
+            raise RalphError(f"{ticket.branch} is checked out in {folder}.", "Switch to another branch there first.")
+        remote, missing = None, f"There is no branch {name}."
+        try:
+            remote = ticket.fetch()
+            ticket.fetch_base()
+        except RalphError as error:
+            remote, missing = None, f"{name} is left as it is. {error.cause}"
+        local, worktree = ticket.tip(), Git.find(folder) if (folder / ".git").exists() else None
+        _keep(ticket, [_uncommitted(worktree) if worktree else None, local, remote], remote, emit)
+
+        if worktree or not folder.exists():
+            worktrees.remove(git, folder)
+        emit(Notice(f"Removed the worktree {folder}") if worktree else Notice("There is no worktree.", "warning"))
+        if local:
+            with files.locked(git.common / "ralph" / "worktrees.lock"):
+                git("branch", "--delete", "--force", ticket.branch)
+        emit(Notice(f"Removed the branch {ticket.branch}") if local else Notice("There is no local branch.", "warning"))
+        emit(_remove_remote(ticket, remote, name) if remote else Notice(missing, "warning"))
+        for ref in git("for-each-ref", "--format=%(refname)", f"{ticket.refs}/").splitlines():
+            git("update-ref", "-d", ref)
+        for note in ticket.state.glob("*.note"):
+            note.unlink()
+
+
+def discard_if_unused(ticket: Ticket) -> None:
+    """For a worktree that was made only to plan in."""
+    folder = ticket.worktree()
+    if (
+        (folder / ".git").exists()
+        and not ticket.commits()
+        and not _uncommitted(Git.require(folder))
+        and not ticket.fetch()
+    ):
+        remove(ticket, lambda _: None)
+
+
+def _remove_remote(ticket: Ticket, tip: str, name: str) -> Notice:
+    try:
+        ticket.site.upstream.push("", ticket.ref, lease=tip)
+    except RalphError as error:
+        return Notice(f"{name} is left as it is. {error.cause}", "warning")
+    return Notice(f"Removed the branch {name}")
+
+
+def _uncommitted(git: Git) -> str | None:
+    """A commit that holds the worktree's files, if HEAD or the branch does not."""
+    with watchdog.lock(state.checkout_folder(git.root, git)):
+        checkout, head = Checkout(git), git("rev-parse", "HEAD")
+        watchdog.tidy(checkout)
+        checkout.reset(head)
+        tree = checkout.snapshot()
+    if tree != git.tree(head):
+        return git.commit(tree, [head], "Uncommitted work in a removed worktree")
+    return None if git.branch() else head
+
+
+def _keep(ticket: Ticket, tips: list[str | None], remote: str | None, emit: Emit) -> None:
+    git, safe = ticket.git, [f"{ticket.refs}/base"]
+    for tip in tips:
+        if tip and not any(git.contains(other, tip) for other in safe):
+            ref = f"refs/ralph/kept/{time.strftime('%Y%m%d-%H%M%S')}-{tip[:7]}"
+            git("update-ref", ref, tip)
+            safe.append(tip)
+            if remote and git.contains(remote, tip):
+                emit(Notice(f"Kept its commits in {ref}"))
+            else:
+                emit(Notice(f"Unpushed work is kept in {ref}. `git branch NAME {ref}` brings it back.", "warning"))

@@ -1,0 +1,85 @@
+"""The repository's remote, through git. Fetches go to Ralph's own refs, so issues do not compete for a lock."""
+
+import base64
+import re
+from collections.abc import Callable
+
+from ralph.errors import RalphError
+from ralph.forges.remote import split_remote
+from ralph.system import process
+from ralph.system.git import Git
+from ralph.text import clip, conceal
+
+_SECONDS = 1800  # a pre-push hook may run the tests
+_NO_CREDENTIALS = re.compile("could not read (Username|Password)|Authentication failed")
+_MOVED = re.compile(r"\((fetch first|non-fast-forward|stale info)\)|cannot lock ref")
+_PASSWORD_IN_URL = re.compile(r"(?<=://)[^/@\s]+@")
+
+
+class Moved(RalphError):
+    """Someone else has pushed to the ref."""
+
+
+class Upstream:
+    """`token` gives the forge's token for a site such as `https://example.com`, or nothing."""
+
+    def __init__(self, git: Git, name: str, token: Callable[[str], str]) -> None:
+        self.git = git
+        self.name = name
+        self._token = token
+        self._login: dict[str, str] = {}
+
+    @property
+    def url(self) -> str:
+        if not (written := self.git.config(f"remote.{self.name}.url")):
+            cure = f"Add it with `git remote add {self.name} URL`, or set `repo.remote` in .wralph/config.yaml."
+            raise RalphError(f"This repository has no remote `{self.name}`.", cure)
+        # `url.<base>.insteadOf` may turn an alias into the forge's address, or that address into a mirror's.
+        return written if "." in split_remote(written)[0] else self.git("remote", "get-url", self.name)
+
+    def default_branch(self) -> str:
+        listed = self._run("ls-remote", "--symref", self.name, "HEAD").stdout
+        if not (found := re.search(r"^ref: refs/heads/(\S+)\tHEAD$", listed, re.MULTILINE)):
+            cure = "Push your main branch, or set `repo.base_branch` in .wralph/config.yaml."
+            raise RalphError(f"The remote `{self.name}` has no default branch.", cure)
+        return found[1]
+
+    def fetch(self, ref: str, into: str) -> str | None:
+        """The commit at the remote's `ref`, which the local ref `into` then keeps. None if there is no such ref."""
+        options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
+        done = self._run("fetch", *options, self.name, f"+{ref}:{into}", harmless="couldn't find remote ref")
+        return self.git.resolve(into) if done.ok else None
+
+    def push(self, commit: str, ref: str, *, lease: str | None = None, hooks_in: Git | None = None) -> None:
+        """Only forward, or with `lease` from that very commit ("" for a new ref). An empty `commit` deletes `ref`."""
+        force = [] if lease is None else [f"--force-with-lease={ref}:{lease}"]
+        self._run("push", "--no-follow-tags", *force, self.name, f"{commit}:{ref}", hooks_in=hooks_in)
+
+    def _run(self, *args: str, harmless: str = "", hooks_in: Git | None = None) -> process.Outcome:
+        git = hooks_in or self.git
+        argv = git.argv(*args, hooks=bool(hooks_in))
+        while True:
+            env = process.environment(LC_ALL="C", GIT_TERMINAL_PROMPT="0", **self._login)
+            done = process.run(process.Command(argv, git.root, env, timeout=_SECONDS))
+            if done.ok or (harmless and harmless in done.stderr):
+                return done
+            if not (_NO_CREDENTIALS.search(done.stderr) and self._log_in()):
+                break
+        said = _PASSWORD_IN_URL.sub("", clip(f"{done.stdout}\n{done.stderr}".strip(), 2000)) or "It timed out."
+        kind = Moved if args[0] == "push" and _MOVED.search(done.stderr) else RalphError
+        cure = f"Make sure that `git {args[0]} {self.name}` works without a question, and run the command again."
+        raise kind(f"`git {args[0]}` failed:\n{said}", cure)
+
+    def _log_in(self) -> bool:
+        """Where git has no credentials of its own, lend it the forge's token, in no file or command line."""
+        site = split_remote(self.url)[0]
+        if self._login or not (token := self._token(site)):
+            return False
+        conceal(basic := base64.b64encode(f"x-access-token:{token}".encode()).decode())
+        settings = {f"http.{site}/.extraHeader": f"Authorization: Basic {basic}", "http.followRedirects": "false"}
+        first = int(process.environment().get("GIT_CONFIG_COUNT") or 0)
+        login = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+        for number, (key, value) in enumerate(settings.items(), first):
+            login |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        self._login = login
+        return True

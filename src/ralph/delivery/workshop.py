@@ -1,0 +1,147 @@
+"""An issue's worktree with a session in it: the one place where its branch changes."""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec import Struct
+
+from ralph import prompts
+from ralph.delivery.ticket import Commit, Ticket
+from ralph.errors import RalphError
+from ralph.forges.connect import TOKEN_VARIABLES
+from ralph.journal.events import Notice
+from ralph.loop import engine, start
+from ralph.loop.drafts import Draft, Tip
+from ralph.loop.job import Work
+from ralph.loop.session import Session
+from ralph.loop.sources import Errands
+from ralph.loop.stop import Stop
+from ralph.plans import Task
+from ralph.system import interrupt, worktrees
+from ralph.system.files import Note
+
+_CHECK_SECONDS = 1
+
+
+class Errand(Struct, frozen=True):
+    """A task for the engine. Its id is the same on every machine, and stands in its commit."""
+
+    task: Task
+    subject: str
+    files: Mapping[str, bytes] = {}
+    conflicts: tuple[str, ...] = ()  # if any, the tip is a merge with these files unresolved, and is replaced
+
+
+@dataclass
+class Workshop:
+    ticket: Ticket
+    session: Session
+    after_attempt: Callable[[Errand, Draft], None] = lambda *_: None
+    # Work on an errand that another machine began. It is asked for when this one has none.
+    begun_elsewhere: Callable[[Errand], Draft | None] = lambda _: None
+
+    def do(self, errand: Errand) -> Commit:
+        """Take an errand to a verified commit, unless the branch has it already. Raises `Stop` if it gets none."""
+        session, task = self.session, errand.task
+        if done := self.ticket.landed(task.id):
+            return done
+        self._prepare()
+        source = Errands(
+            [task],
+            lambda part: errand.subject if part.id == task.id else f"feat: {part.title}",
+            files=errand.files,
+            amend=bool(errand.conflicts),
+        )
+        options = engine.Options(
+            session.config.loop.max_iterations or engine.Options.limit,
+            local_gates=self.ticket.site.settings.ci.local_gates,
+            after_attempt=lambda draft: self.after_attempt(errand, draft),
+        )
+        self._seed(errand, Work(session, source, options, session.verifier(local_gates=options.local_gates)).key(task))
+        stop = engine.work(session, source, options)
+        if done := self.ticket.landed(task.id):
+            return done
+        raise stop if stop.reason != "complete" else Stop("limit", f"The commit of {task.id} has left the branch.")
+
+    def move(self, commit: str, why: str) -> None:
+        """Point the branch, and the files, at a commit. Unfinished work is kept, and later replayed on top."""
+        home = self.session.home
+        home.settle()
+        if draft := home.drafts.in_place():
+            start.set_aside(self.session, draft.key)
+        home.advance(Tip(commit, home.git.tree(commit)), why)
+
+    def render(self, template: str, **values: object) -> str:
+        return prompts.render(self.session.folder, template, **values).strip()
+
+    def say(self, text: str) -> None:
+        self.session.emit(Notice(text))
+
+    def warn(self, text: str) -> None:
+        self.session.emit(Notice(text, "warning"))
+
+    def sleep(self, seconds: float) -> None:
+        """`ralph stop` and `--max-time` cut it short."""
+        until = time.time() + seconds
+        while (left := until - time.time()) > 0:
+            self.session.check()
+            interrupt.sleep(min(left, _CHECK_SECONDS))
+
+    def _prepare(self) -> None:
+        session = self.session
+        prepared = Note(session.checkout.state / "prepared", bool)
+        if not prepared.get():
+            log = self.ticket.state / "setup.log"
+            worktrees.prepare(session.folder, self.ticket.site.root, session.config, log)
+            prepared.put(True)
+
+    def _seed(self, errand: Errand, key: str) -> None:
+        home = self.session.home
+        if home.drafts.get(key):
+            return
+        if begun := self.begun_elsewhere(errand):
+            home.drafts.save(Draft(key, begun.base, begun.tree, notes=begun.notes, conflicts=errand.conflicts))
+        elif errand.conflicts:
+            tip = home.settle()
+            home.drafts.save(Draft(key, tip, tip.tree, conflicts=errand.conflicts))
+
+
+@contextlib.contextmanager
+def open_workshop(ticket: Ticket, opener: Callable[..., AbstractContextManager[Session]]) -> Iterator[Workshop]:
+    """`opener` is `open_session` with its command, flags and listeners filled in. A missing worktree is made."""
+    site = ticket.site
+    agent = site.settings.agent_harness.source.removesuffix("_code")
+    with ticket.claimed():
+        folder, new = _worktree(ticket)
+        with opener(
+            folder=folder,
+            origin=site.root,
+            env={name: "" for name in TOKEN_VARIABLES if name in os.environ},
+            defaults={"agent.name": agent} if agent else None,
+            fresh=new,
+        ) as session:
+            if session.checkout.git.branch() != ticket.branch:
+                raise RalphError(f"The worktree {folder} has left {ticket.branch}.", "Switch back to it there.")
+            session.again = ticket.command("execute")
+            yield Workshop(ticket, session)
+
+
+def _worktree(ticket: Ticket) -> tuple[Path, bool]:
+    git, folder, making = ticket.git, ticket.worktree(), ticket.note("making", bool)
+    if folder == git.root:
+        cure = "Switch to another branch there. Ralph works on an issue in a worktree of its own."
+        raise RalphError(f"{ticket.branch} is checked out in {folder}.", cure)
+    base = ticket.fetch_base()
+    if (folder / ".git").exists() and not making.get():
+        return folder, False
+    making.put(True)
+    if folder.is_relative_to(ticket.own_worktree) or not folder.exists():
+        worktrees.remove(git, folder)
+    worktrees.add(git, ticket.own_worktree, ticket.tip() or ticket.fetch() or base, ticket.branch)
+    making.clear()
+    return ticket.own_worktree, True
