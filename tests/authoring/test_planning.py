@@ -179,6 +179,7 @@ def test_own_skill_replaces_the_bundled_one(ralph, project):
         ("plan -f none.md", "no file"),
         ("plan -p x -t 0", "not a duration"),
         ("plan -p x -a cluade", "Did you mean `claude`"),
+        ("plan 7", "not in a git repository"),
         ("plan 7 -o x.md", "does not apply"),
     ],
 )

@@ -24,7 +24,7 @@ _NOTES_LIMIT = 20_000
 class Written(Struct, frozen=True):
     path: Path
     action: Literal["created", "kept", "extended", "replaced"]
-    backup: Path | None = None
+    note: str = ""
 
 
 def write(folder: Path, name: str, *, force: bool) -> Iterator[Written]:
@@ -49,10 +49,10 @@ def write(folder: Path, name: str, *, force: bool) -> Iterator[Written]:
         elif force and file != CHANGELOG and path.read_bytes() != text.encode():
             backup = files.set_aside(path, "backup")
             files.write(path, text)
-            yield Written(path, "replaced", backup)
+            yield Written(path, "replaced", f"the old one is {backup.name}")
         elif file == blocks.FILE and blocks.checks(old := _text(path)) is None:
             files.write(path, blocks.with_checks(old, checks).encode(errors="surrogateescape"))
-            yield Written(path, "extended")
+            yield Written(path, "extended", "with the checks")
         else:
             yield Written(path, "kept")
 

@@ -46,10 +46,12 @@ def _set_up(folder: Path, name: str, force: bool) -> None:
         raise RalphError(f"{folder} would put your home folder in a repository.", "Run this in the project's folder.")
     written = []
     for file in scaffold.write(folder, name, force=force):
-        note = f"the old one is {file.backup.name}" if file.backup else "added the checks" * (file.action == "extended")
-        mark = SKIP if file.action == "kept" else PASS
-        echo(mark, f"{file.action.title():<9}", layout.shown(folder, file.path), dim(f"  {note}"))
-        written += [file.path] * (file.action != "kept")
+        kept = file.action == "kept"
+        echo(
+            SKIP if kept else PASS, f"{file.action.title():<9}", layout.shown(folder, file.path), dim(f"  {file.note}")
+        )
+        if not kept:
+            written.append(file.path)
     issue_files = _set_up_issues(folder, found.root if found else folder, force)
     git = found or Git.create(folder)
     git.exclude(".ralph-review-state.json")  # left behind by ralph-cli

@@ -44,7 +44,7 @@ def command(issue: str | None, text: str | None, file: Path | None, output: Path
         raise RalphError("An issue's plan goes to .wralph/plans/, so `--output` does not apply.", _FORMS)
     from ralph.cli.issue import plan
 
-    return plan(common.project(), issue, yes=yes, agent=None, model=None)
+    return plan(common.project(), issue, yes=yes)
 
 
 def _rewrite(rough: str, output: Path | None) -> None:
