@@ -11,7 +11,7 @@ from ralph.loop import commits, progress
 from ralph.loop.calls import Call
 from ralph.loop.job import Job
 from ralph.loop.landing import Candidate, MergeQueue
-from ralph.system import files, merging
+from ralph.system import files, merging, rewrites
 from ralph.verify import judge, rules
 from ralph.verify.markers import Said
 from ralph.verify.model import Standing, Verdict
@@ -78,15 +78,16 @@ def _objections(job: Job) -> tuple[Finding, ...]:
 
 def _verify(job: Job, said: Said, *, claimed: bool) -> Verdict:
     draft = job.draft
-    verdict = job.work.verifier.verify(
-        job.bench.checkout,
-        draft.base.tree,
-        draft.tree,
-        task=job.task.id,
-        command=job.task.verify,
-        claimed=claimed,
-        declared=bool(said.test_change),
-    )
+    with rewrites.undoable(job.bench.checkout, draft.base.commit):
+        verdict = job.work.verifier.verify(
+            job.bench.checkout,
+            draft.base.tree,
+            draft.tree,
+            task=job.task.id,
+            command=job.task.verify,
+            claimed=claimed,
+            declared=bool(said.test_change),
+        )
     job.bench.home.drafts.save(replace(draft, tree=verdict.tree))
     return verdict
 

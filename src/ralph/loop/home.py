@@ -98,7 +98,7 @@ class Home:
 
     def _follow_head(self) -> None:
         commit, _, name = self.git.ask("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")[1].partition("\n")
-        if self.branch and name != f"refs/heads/{self.branch}":
+        if self.branch and self.tip.commit and name != f"refs/heads/{self.branch}":
             raise RalphError(
                 f"This checkout left the branch {self.branch} during the run.",
                 "Switch back and start again. The work is kept.",

@@ -12,7 +12,7 @@ from ralph.loop import benches, loans
 from ralph.loop.home import Home
 from ralph.loop.session import Session
 from ralph.loop.stop import Stop
-from ralph.system import state, watchdog, worktrees
+from ralph.system import rewrites, state, watchdog, worktrees
 from ralph.system.checkout import Checkout
 from ralph.system.custody import Custody
 from ralph.system.git import Git
@@ -98,6 +98,8 @@ def _shadow(folder: Path, host: Git | None) -> Checkout:
 
 def _recover(home: Home, emit: Emit, *, fresh: bool) -> None:
     home.checkout.recover()
+    if ref := rewrites.undone(home.checkout):
+        emit(Notice(f"Files had changed under checks that were cut off. That is undone, and kept in {ref}.", "warning"))
     Custody(home.checkout).reclaim_late(keep_commits=fresh)
     loans.recover(home.checkout, home.drafts, emit, home.hold)
     for path, checkout in benches.leftovers(home):

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ralph.errors import RalphError
-from ralph.system import interrupt, process
+from ralph.system import interrupt, process, rewrites
 from ralph.system.checkout import Checkout
 from ralph.system.custody import Custody
 from ralph.system.git import Git
@@ -88,6 +88,7 @@ def watched(checkout: Checkout, lock_fd: int) -> Iterator[None]:
 def tidy(checkout: Checkout) -> None:
     if checkout.state.exists():  # a worktree may have been removed
         checkout.recover()
+        rewrites.undo(checkout)
         Custody(checkout).reclaim()
 
 

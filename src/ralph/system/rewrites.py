@@ -1,0 +1,45 @@
+"""Gates and hooks may rewrite tracked files. If Ralph dies meanwhile, that must not pass for the user's edits."""
+
+import contextlib
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from ralph.system.checkout import Checkout
+from ralph.system.files import Note
+
+
+class _Before(Struct, frozen=True):
+    head: str
+    tree: str
+    pinned: list[str]
+    kept: str = ""  # the ref, once rewrites have been undone
+
+
+@contextlib.contextmanager
+def undoable(checkout: Checkout, head: str) -> Iterator[None]:
+    _note(checkout).put(_Before(head, checkout.indexed(), sorted(checkout.pinned)))
+    yield
+    _note(checkout).clear()
+
+
+def undo(checkout: Checkout) -> None:
+    """Only right after the block was cut off: later, the changes may be the user's."""
+    before = _note(checkout).get()
+    if before and not before.kept and checkout.git.resolve("HEAD") == before.head:
+        checkout.pinned |= set(before.pinned)
+        if (found := checkout.snapshot(adopt=False)) != before.tree:
+            ref = checkout.rescue(found, "What changed while the checks ran")
+            checkout.shift(found, before.tree)
+            _note(checkout).put(_Before("", "", [], ref))
+
+
+def undone(checkout: Checkout) -> str:
+    """The ref that keeps what `undo` took back, if it did. Said once."""
+    before = _note(checkout).get()
+    _note(checkout).clear()
+    return before.kept if before else ""
+
+
+def _note(checkout: Checkout) -> Note[_Before]:
+    return Note(checkout.state / "rewrites", _Before)
