@@ -1,6 +1,7 @@
 """What Ralph has to know about an agent's CLI: how to start it, and how to read what it prints."""
 
 import contextlib
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -17,8 +18,9 @@ Environment = Mapping[str, str]
 
 KEY_BILLED = "an API key is billed"
 SUBSCRIPTION_BILLED = "a subscription is billed"
+CLOUD_BILLED = "a cloud account is billed"
 RETRY_PATIENCE = 120.0  # how long a CLI may be silent after it said that it would try again
-TEXT_LIMIT = 2**20
+_TEXT_LIMIT = 2**20
 _SUBJECTS = ("command", "pattern", "file_path", "filePath", "path", "dir_path", "url", "query", "description")
 
 
@@ -35,6 +37,9 @@ class Reader:
 
     def read(self, line: bytes) -> Iterable[Activity]:
         return [Activity("text", line.decode(errors="replace"))] if line.strip() else []
+
+    def read_error(self, line: bytes) -> None:
+        """A line of stderr."""
 
     def close(self, code: int, stdout: str, stderr: str) -> None:
         """Called after the process has ended, with the tail of each stream."""
@@ -60,6 +65,12 @@ class EventReader(Reader, ABC, Generic[E]):
 
     @abstractmethod
     def on(self, event: E) -> Iterable[Activity]: ...
+
+    def say(self, fragment: str) -> None:
+        """Add to the final message. Of an endless one the end is kept, where the markers are."""
+        self.text += fragment
+        if len(self.text) > 2 * _TEXT_LIMIT:
+            self.text = self.text[-_TEXT_LIMIT:]
 
     def close(self, code: int, stdout: str, stderr: str) -> None:
         if not self.heard:
@@ -108,7 +119,7 @@ def tool_call(name: str, arguments: Mapping[str, Any]) -> Activity:
     return Activity("tool", one_line(f"{name} {subject}", 300))
 
 
-def api_failure(status: int | None, message: str) -> Failure:
+def api_failure(status: int | None, message: str, resets_at: float | None = None) -> Failure:
     """By HTTP status; None means that no answer came. A request that is too long is the attempt's own fault."""
     cause = one_line(message, 400)
     if status in (401, 403):
@@ -118,8 +129,13 @@ def api_failure(status: int | None, message: str) -> Failure:
     if status == 404:
         return Failure("fatal", f"The model was not found: {cause}", "Check `--model` and `[agent] model`.")
     if status is None or status in (408, 409, 429) or status >= 500:
-        return Failure("outage", cause)
+        distant = resets_at is not None and resets_at > time.time() + RETRY_PATIENCE
+        return Failure("limit" if distant else "outage", cause, resets_at=resets_at)
     return Failure("crash", cause)
+
+
+def last_words(output: str) -> str:
+    return one_line(" ".join(output.strip().splitlines()[-3:]), 400)
 
 
 def settings_in(path: Path) -> dict[str, Any]:

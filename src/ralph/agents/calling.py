@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ralph.agents.adapter import Adapter, Reader
+from ralph.agents.adapter import Adapter, Reader, last_words
 from ralph.agents.custom import Custom
 from ralph.agents.model import Failure, Identity, Reply, Request
 from ralph.agents.registry import find
@@ -40,8 +40,8 @@ def identify(name: str, config: Config, model: str | None = None, folder: Path =
 
 def call(name: str, config: Config, request: Request, on_activity: Callable[[Activity], None]) -> Reply:
     adapter, sandbox = find(name, config), Sandbox(config.sandbox, request.folder)
-    request = replace(request, model=_model(request.model))
     env = sandbox.environment() | dict(request.env)
+    request = replace(request, model=_model(request.model))
     command = process.Command(
         _confined([*adapter.command(request), *_own(name, config).args], name, config, sandbox),
         request.folder,
@@ -68,15 +68,15 @@ def call(name: str, config: Config, request: Request, on_activity: Callable[[Act
 def interactive(name: str, config: Config, prompt: str, folder: Path, model: str = "") -> int:
     """Hand the terminal to the agent. It asks for permissions as it always does, since the user is there."""
     identify(name, config, model, folder)
-    argv = find(name, config).conversation(prompt, _model(model))
+    adapter, sandbox = find(name, config), Sandbox(config.sandbox, folder)
+    env = sandbox.environment() | {"PWD": str(folder.absolute())}  # OpenCode believes PWD
+    argv = adapter.conversation(prompt, _model(model))
     if argv is None:
         raise RalphError(
             f"Ralph cannot open a conversation with the agent `{name}`.",
             "Give the input as an option, or choose another `--agent`.",
         )
-    sandbox = Sandbox(config.sandbox, folder)
     sandbox.check()
-    env = sandbox.environment() | {"PWD": str(folder.absolute())}  # OpenCode believes PWD
     return process.attach(_confined(argv, name, config, sandbox), folder, env)
 
 
@@ -99,9 +99,10 @@ def _follow(command: process.Command, reader: Reader, on_activity: Callable[[Act
         for activity in reader.read(line):
             on_activity(activity)
 
-    return process.run(
-        command, on_line, lambda: reader.patience is not None and time.monotonic() - heard >= reader.patience
-    )
+    def finished() -> bool:
+        return reader.patience is not None and time.monotonic() - heard >= reader.patience
+
+    return process.run(command, on_line, finished, reader.read_error)
 
 
 def _failure(name: str, reader: Reader, outcome: process.Outcome, request: Request) -> Failure | None:
@@ -116,19 +117,17 @@ def _failure(name: str, reader: Reader, outcome: process.Outcome, request: Reque
         return Failure("idle", f"{name} was silent for {request.idle_timeout:g} s.", "Raise `[agent] idle_timeout`.")
     if reader.failure or outcome.ok:
         return reader.failure
-    cause = f"{name} exited with code {outcome.code}. {_last_words(outcome)}".strip()
+    cause = f"{name} exited with code {outcome.code}. {last_words(outcome.stderr)}".strip()
     kind = "fatal" if outcome.code in _CANNOT_EXECUTE else "crash"
     return Failure(kind, cause, f"See {request.transcript.with_suffix('.stderr')}.")
-
-
-def _last_words(outcome: process.Outcome) -> str:
-    return one_line(" ".join(outcome.stderr.strip().splitlines()[-3:]), 400)
 
 
 def _version(adapter: Adapter, folder: Path, env: dict[str, str]) -> str:
     outcome = process.run(process.Command([adapter.program, "--version"], folder, env, timeout=120))
     if not outcome.ok:
-        raise RalphError(f"`{adapter.program} --version` failed. {_last_words(outcome)}".strip(), _install(adapter))
+        raise RalphError(
+            f"`{adapter.program} --version` failed. {last_words(outcome.stderr)}".strip(), _install(adapter)
+        )
     number = re.search(r"\d+\.\d+[\w.+-]*", outcome.stdout)
     return number[0] if number else one_line(outcome.stdout, 40)
 

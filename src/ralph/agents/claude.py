@@ -59,7 +59,7 @@ class Claude(Adapter):
         settings = adapter.settings_in(folder / "settings.json")
         env = {**env, **settings["env"]} if isinstance(settings.get("env"), dict) else env
         if any(env.get(name) for name in _CLOUDS):
-            return "a cloud account is billed"
+            return adapter.CLOUD_BILLED
         for name in "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY":  # a key wins over a login, to many users' surprise
             if env.get(name):
                 return f"{adapter.KEY_BILLED} ({name})"

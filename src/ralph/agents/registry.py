@@ -12,6 +12,9 @@ from ralph.text import nearest, one_line
 ENTRY_POINTS = "ralph.agents"
 BUILT_IN = {
     "claude": "ralph.agents.claude:Claude",
+    "opencode": "ralph.agents.opencode:OpenCode",
+    "codex": "ralph.agents.codex:Codex",
+    "gemini": "ralph.agents.gemini:Gemini",
 }
 
 

@@ -1,0 +1,131 @@
+"""OpenAI's Codex CLI."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from msgspec import Struct
+
+from ralph.agents import adapter
+from ralph.agents.adapter import Adapter, Environment, EventReader, api_failure, option, tool_call
+from ralph.agents.model import Failure, Request
+from ralph.journal.events import Activity, Usage
+from ralph.text import one_line
+
+# Its error events hold a message and no code. These are the CLI's own fixed phrases; a model cannot write there.
+_STATUS = re.compile(r"(?:unexpected|last) status:? (\d{3})")
+_STATUS_OF = {
+    "Missing environment variable": 401,
+    "access token could not be refreshed": 401,
+    "Quota exceeded": 402,
+    "high demand": 500,
+    "at capacity": 503,
+    "stream disconnected": None,
+    "error sending request": None,
+    "Connection failed": None,
+    "request timed out": None,
+    "Reconnecting...": None,
+}
+_RESET = re.compile(r"try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)", re.IGNORECASE)
+
+
+class Codex(Adapter):
+    program = "codex"
+    install = "Run `npm install -g @openai/codex`"
+    login = "Run `codex login`, or set a valid API key in CODEX_API_KEY."
+
+    def command(self, request: Request) -> list[str]:
+        rights = "--sandbox=read-only" if request.read_only else "--dangerously-bypass-approvals-and-sandbox"
+        return ["codex", "exec", "--json", "--skip-git-repo-check", rights, *option("--model", request.model)]
+
+    def reader(self) -> "Stream":
+        return Stream(Event)
+
+    def conversation(self, prompt: str, model: str) -> list[str]:
+        return ["codex", *option("--model", model), "--", prompt]
+
+    def billing(self, env: Environment, model: str) -> str:
+        login = adapter.settings_in(self.state(env)[0] / "auth.json")
+        subscribed = login.get("tokens") and not login.get("OPENAI_API_KEY") and not env.get("CODEX_API_KEY")
+        return adapter.SUBSCRIPTION_BILLED if subscribed else adapter.KEY_BILLED
+
+    def state(self, env: Environment) -> list[Path]:
+        return [Path(env.get("CODEX_HOME") or Path.home() / ".codex")]
+
+
+class Change(Struct):
+    path: str
+
+
+class Item(Struct):
+    type: str
+    text: str = ""
+    command: str = ""
+    query: str = ""
+    tool: str = ""
+    changes: list[Change] = []
+
+
+class Tokens(Struct):
+    input_tokens: int = 0  # the cached ones included
+    cached_input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Error(Struct):
+    message: str
+
+
+class Event(Struct):
+    type: str
+    item: Item | None = None
+    usage: Tokens | None = None
+    error: Error | None = None
+    message: str = ""
+
+
+class Stream(EventReader[Event]):
+    def on(self, event: Event) -> Iterator[Activity]:
+        if event.item:
+            self.failure = self.patience = None
+            yield from self._item(event.item, done=event.type == "item.completed", new=event.type == "item.started")
+        elif event.type == "error":  # it may yet recover, or sleep for an hour
+            self.failure, self.patience = _failure(event.message), adapter.RETRY_PATIENCE
+        elif event.error:
+            self.failure, self.patience = _failure(event.error.message), 0
+        elif event.type == "turn.completed":
+            tokens = event.usage or Tokens()
+            cached = tokens.cached_input_tokens
+            self.usage = Usage(tokens.input_tokens - cached, tokens.output_tokens, cached)
+            self.failure, self.patience = None, 0
+
+    def _item(self, item: Item, done: bool, new: bool) -> Iterator[Activity]:
+        if item.type == "agent_message" and done:
+            self.text = item.text
+            yield Activity("text", item.text)
+        elif new and item.type != "todo_list":
+            self.text = ""
+            name = {"command_execution": "shell", "file_change": "edit"}.get(item.type, item.tool or item.type)
+            subject = re.sub(r"^\S+ -lc (['\"]?)(.*)\1$", r"\2", item.command, flags=re.DOTALL)
+            yield tool_call(name, {"command": subject or item.query or " ".join(each.path for each in item.changes)})
+
+
+def _failure(message: str) -> Failure:
+    if "hit your usage limit" in message:
+        return Failure("limit", one_line(message, 400), resets_at=reset_time(message, datetime.now()))
+    if status := _STATUS.search(message):
+        return api_failure(int(status[1]), message)
+    known = (api_failure(status, message) for phrase, status in _STATUS_OF.items() if phrase in message)
+    return next(known, Failure("crash", one_line(message, 400)))
+
+
+def reset_time(message: str, now: datetime) -> float | None:
+    """Codex gives the local time, cut to the minute, and the date only if it is not today's."""
+    if found := _RESET.search(message):
+        day, year, clock = found.groups()
+        with contextlib.suppress(ValueError):
+            at = datetime.strptime(f"{day or f'{now:%b %d}'} {year or now.year} {clock}", "%b %d %Y %I:%M %p")
+            return (at + timedelta(minutes=1)).timestamp()
+    return None

@@ -1,0 +1,118 @@
+"""Google's Gemini CLI."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from ralph.agents import adapter
+from ralph.agents.adapter import Adapter, Environment, EventReader, api_failure, option, tool_call
+from ralph.agents.model import Failure, Request
+from ralph.journal.events import Activity, Usage
+from ralph.text import one_line
+
+# Its error event has no code, but it exits with the HTTP status modulo 256.
+_STATUS_OF = {status % 256: status for status in (400, 401, 403, 404, 429, 500, 502, 503, 504, 529)} | {41: 401}
+_BAD_SETTINGS = 52
+_RETRY = re.compile(rb"Attempt (\d+) failed\b")
+_PARAGRAPH = 2000
+
+
+class Gemini(Adapter):
+    program = "gemini"
+    install = "Run `npm install -g @google/gemini-cli`"
+    login = "Run `gemini` and type /auth, or set a valid API key in GEMINI_API_KEY."
+
+    def command(self, request: Request) -> list[str]:
+        # With nobody to approve them, the default mode has no tools that write. Plan mode can be left by the model.
+        rights = f"--approval-mode={'default' if request.read_only else 'yolo'}"
+        return ["gemini", "--output-format", "stream-json", rights, *option("--model", request.model)]
+
+    def environment(self, request: Request, inherited: Environment) -> Environment:
+        """Whoever starts a run in a folder trusts it, and each worktree is a new folder."""
+        return {"GEMINI_CLI_TRUST_WORKSPACE": inherited.get("GEMINI_CLI_TRUST_WORKSPACE", "true")}
+
+    def reader(self) -> "Stream":
+        return Stream(Event)
+
+    def conversation(self, prompt: str, model: str) -> list[str]:
+        return ["gemini", *option("--model", model), f"--prompt-interactive={prompt}"]
+
+    def billing(self, env: Environment, model: str) -> str:
+        chosen = str(adapter.settings_in(self.state(env)[0] / "settings.json").get("security"))
+        if "vertex-ai" in chosen or env.get("GOOGLE_GENAI_USE_VERTEXAI"):
+            return adapter.CLOUD_BILLED
+        return adapter.SUBSCRIPTION_BILLED if "oauth-personal" in chosen else adapter.KEY_BILLED
+
+    def state(self, env: Environment) -> list[Path]:
+        return [Path(env.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"]
+
+
+class Stats(Struct):
+    input_tokens: int = 0  # the cached ones included
+    cached: int = 0
+    output_tokens: int = 0
+
+
+class Error(Struct):
+    message: str = ""
+
+
+class Event(Struct):
+    type: str
+    model: str = ""
+    role: str = ""
+    content: str = ""
+    tool_name: str = ""
+    parameters: dict[str, Any] = {}
+    status: str = ""
+    error: Error | None = None
+    stats: Stats | None = None
+
+
+class Stream(EventReader[Event]):
+    _unshown = ""  # text comes in fragments
+    _at_work = False
+    _error = ""
+
+    def on(self, event: Event) -> Iterator[Activity]:
+        speaking = event.type == "message" and event.role == "assistant"
+        if speaking or event.type == "tool_use":
+            self._at_work, self.failure, self.patience = True, None, None
+        if speaking:
+            self.say(event.content)
+            self._unshown += event.content
+        if self._unshown and (not speaking or len(self._unshown) > _PARAGRAPH):
+            yield Activity("text", self._unshown)
+            self._unshown = ""
+        if event.type == "init":
+            self.model = event.model
+        elif event.type == "tool_use":
+            self.text = ""
+            yield tool_call(event.tool_name, event.parameters)
+        elif event.type == "result":
+            stats = event.stats or Stats()
+            self.usage = Usage(stats.input_tokens - stats.cached, stats.output_tokens, stats.cached)
+            self._error = "" if event.status == "success" else (event.error or Error()).message or event.status
+            self.failure, self.patience = None, 0
+
+    def read_error(self, line: bytes) -> None:
+        """It retries for four minutes. At work it may, since only its last event says what it has spent."""
+        if (retry := _RETRY.match(line)) and int(retry[1]) > 1 and not self._at_work:
+            self.failure, self.patience = api_failure(None, line.decode(errors="replace")), 0
+
+    def close(self, code: int, stdout: str, stderr: str) -> None:
+        super().close(code, stdout, stderr)
+        if not self.failure and (self._error or code in (*_STATUS_OF, _BAD_SETTINGS)):
+            self.failure = _failure(code, one_line(self._error or adapter.last_words(stderr), 400))
+
+
+def _failure(code: int, said: str) -> Failure:
+    status = 401 if "API key not valid" in said else _STATUS_OF.get(code)
+    if status == 429 and "exhausted your" in said:
+        return Failure("limit", said)
+    if code == _BAD_SETTINGS:
+        return Failure("fatal", said, "Correct Gemini's settings.json.")
+    return api_failure(status, said) if status or said.startswith("[API Error") else Failure("crash", said)

@@ -1,0 +1,156 @@
+"""OpenCode."""
+
+import json
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from ralph.agents import adapter
+from ralph.agents.adapter import Adapter, Environment, EventReader, api_failure, option, tool_call
+from ralph.agents.model import Failure, Request
+from ralph.journal.events import Activity, Usage
+from ralph.system import files
+from ralph.text import one_line
+
+_INLINE = "OPENCODE_CONFIG_CONTENT"
+_READ_ONLY = {"edit": "deny", "bash": "deny"}  # its plan agent still lets a shell write
+_RETRIES = 2
+
+
+class OpenCode(Adapter):
+    program = "opencode"
+    install = "Run `npm install -g opencode-ai`"
+    login = "Run `opencode auth login`, or set a valid API key for the model's provider."
+    reports_cost = True
+
+    def command(self, request: Request) -> list[str]:
+        # It follows PWD unless it is given an absolute folder, and without a title it pays a model for one.
+        place = ["--dir", str(request.folder.absolute()), "--title", "Ralph"]
+        return ["opencode", "run", "--format", "json", "--auto", *place, *option("--model", request.model)]
+
+    def environment(self, request: Request, inherited: Environment) -> Environment:
+        added = {"OPENCODE_PERMISSION": json.dumps(_READ_ONLY)} if request.read_only else {}
+        try:
+            settings = json.loads(inherited.get(_INLINE) or "{}")
+        except ValueError:  # OpenCode also takes comments, and has its own words for a mistake
+            return added
+        plug_in = request.transcript.absolute().with_name("opencode.js")
+        files.write(plug_in, Path(__file__).with_suffix(".js").read_bytes())
+        return added | {_INLINE: json.dumps({**settings, "plugin": [*settings.get("plugin", []), plug_in.as_uri()]})}
+
+    def reader(self) -> "Stream":
+        return Stream(Event)
+
+    def conversation(self, prompt: str, model: str) -> list[str]:
+        return ["opencode", *option("--model", model), f"--prompt={prompt}"]
+
+    def billing(self, env: Environment, model: str) -> str:
+        if model.startswith("opencode/") and model.endswith("-free"):
+            return f"nothing is billed for {model}, which OpenCode hosts"
+        logins = adapter.settings_in(_home(env, "DATA", ".local/share") / "auth.json")
+        used = [login for provider, login in logins.items() if not model or model.startswith(f"{provider}/")]
+        kinds = {isinstance(login, dict) and login.get("type") == "oauth" for login in used}
+        if len(kinds) > 1:
+            return "an API key or a subscription is billed, depending on the model"
+        if True in kinds:
+            return adapter.SUBSCRIPTION_BILLED
+        keyed = kinds or model or any(name.endswith("_API_KEY") for name in env)
+        return (
+            adapter.KEY_BILLED
+            if keyed
+            else "no key or login was found, so OpenCode may pick a free model that it hosts"
+        )
+
+    def state(self, env: Environment) -> list[Path]:
+        homes = {"CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state", "CACHE": ".cache"}
+        return [_home(env, kind, default) for kind, default in homes.items()]
+
+
+def _home(env: Environment, kind: str, default: str) -> Path:
+    return Path(env.get(f"XDG_{kind}_HOME") or Path.home() / default) / "opencode"
+
+
+class Tokens(Struct):
+    input: int = 0
+    output: int = 0
+    reasoning: int = 0
+    cache: dict[str, int] = {}
+
+
+class ToolState(Struct):
+    input: dict[str, Any] = {}
+
+
+class Part(Struct):
+    text: str = ""
+    synthetic: bool = False
+    tool: str = ""
+    state: ToolState | None = None
+    reason: str = ""
+    tokens: Tokens | None = None
+    cost: float | None = None
+
+
+class Details(Struct, rename="camel"):
+    message: str = ""
+    status_code: int | None = None
+
+
+class Error(Struct):
+    name: str = ""
+    data: Details | None = None
+
+
+class Retry(Struct):
+    attempt: int
+    message: str
+    next: float  # milliseconds since the epoch
+
+
+class Event(Struct):
+    type: str
+    part: Part | None = None
+    error: Error | None = None
+    retry: Retry | None = None
+
+
+class Stream(EventReader[Event]):
+    """`retry`, `idle` and `subagent_step` come from opencode.js."""
+
+    def on(self, event: Event) -> Iterator[Activity]:
+        part = event.part or Part()
+        if tokens := part.tokens:
+            cached = tokens.cache.get("read", 0), tokens.cache.get("write", 0)
+            self.usage += Usage(tokens.input, tokens.output + tokens.reasoning, *cached, part.cost)
+        if event.type == "step_start":
+            self.text, self.patience = "", None
+        elif event.type == "text" and not part.synthetic:
+            self.say(f"\n{part.text}" if self.text else part.text)
+            yield Activity("text", part.text)
+        elif event.type == "tool_use":
+            yield tool_call(part.tool, (part.state or ToolState()).input)
+        elif event.type == "step_finish":
+            # After compacting an overflowing context it finishes the work, and exits 1 all the same.
+            self.failure, self.patience = None, adapter.RETRY_PATIENCE if part.reason == "stop" else None
+        elif event.type == "idle":
+            self.patience = 0
+        elif event.retry:
+            self._retry(event.retry)
+        elif event.error:
+            self.failure = _failure(event.error.name, event.error.data or Details())
+
+    def _retry(self, retry: Retry) -> None:
+        if retry.attempt > _RETRIES or retry.next / 1000 > time.time() + adapter.RETRY_PATIENCE:
+            self.failure, self.patience = api_failure(None, retry.message, retry.next / 1000), 0
+
+
+def _failure(name: str, details: Details) -> Failure:
+    said = details.message or name
+    if name == "ProviderAuthError":
+        return api_failure(401, said)
+    if name == "APIError" or said == "The operation timed out.":
+        return api_failure(details.status_code, said)
+    return Failure("crash", one_line(said, 400))
