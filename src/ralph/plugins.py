@@ -3,13 +3,16 @@
 from ralph.agents.adapter import Adapter, EventReader, Reader, api_failure, tool_call
 from ralph.agents.model import Failure, Request
 from ralph.errors import RalphError
+from ralph.forges.custom import CiAdapter, ObjectiveAdapter
 from ralph.journal.events import Activity, Usage
 
 __all__ = [
     "Activity",
     "Adapter",
+    "CiAdapter",
     "EventReader",
     "Failure",
+    "ObjectiveAdapter",
     "RalphError",
     "Reader",
     "Request",

@@ -6,6 +6,7 @@ import re
 import sys
 import traceback
 from pathlib import Path
+from typing import Protocol
 
 from ralph.errors import RalphError
 from ralph.forges.markdown import read_objective
@@ -29,6 +30,23 @@ _EXAMPLES = {
     def build_failures(self, pr_number, owner, repo, token, commit):
         return "the log\"""",
 }
+
+
+class ObjectiveAdapter(Protocol):
+    """For `objective_repository.source: custom`."""
+
+    def download(self, identifier: str) -> str | Path:
+        """The path, absolute or in the project, of a Markdown file whose first line is the title."""
+
+
+class CiAdapter(Protocol):
+    """For `ci.source: custom`. `token` is `ci_api_token`, and `commit` the one that was pushed."""
+
+    def build_status(self, pr_number: int, owner: str, repo: str, token: str, commit: str) -> str | None:
+        """`success`, `failed`, `canceled` or `on_hold`. Any other word means running, and None that there is no build."""
+
+    def build_failures(self, pr_number: int, owner: str, repo: str, token: str, commit: str) -> str:
+        """The log of a failed build."""
 
 
 class CustomTracker:
