@@ -28,7 +28,7 @@ def gates(*commands, quality="", **named):
 
 
 def node_modules():
-    packages = "jest@30.5.2", "vitest@3.2.4", "eslint@9.39.1", "typescript@5.9.3", "prettier@3.6.2"
+    packages = "jest@30.5.2", "mocha@11.7.4", "vitest@3.2.4", "eslint@9.39.1", "typescript@5.9.3", "prettier@3.6.2"
     return tools.npm(*packages) / "node_modules"
 
 

@@ -108,6 +108,14 @@ def test_javascript_runners_behind_npm(repo, monkeypatch, script, head):
 
 
 @toolchain
+def test_mocha(repo, monkeypatch):
+    use_toolchain(monkeypatch, "node")
+    repo.create({"package.json": '{"devDependencies": {"mocha": "*"}}', "test/a.js": f"const test = it;\n{JS_SUITE}"})
+    (repo.dir / "node_modules").symlink_to(node_modules())
+    check(repo, {"test/a.js::sums > good"}, {"test/a.js::sums > bad fails."})
+
+
+@toolchain
 @pytest.mark.parametrize("command", ["make test", "go test -json ./..."])
 def test_go(repo, monkeypatch, command):
     use_toolchain(monkeypatch, "go")
@@ -124,8 +132,8 @@ func TestLater(t *testing.T) { t.Skip() }
         "Makefile": "test:\n\tgo test $$(go list ./...)\n",
     }
     repo.create(files | gates(command))
-    red = {".::TestBad fails.", "The tests in broken cannot be loaded."}
-    check(repo, {".::TestGood", ".::TestGood/one_case"}, red)
+    red = {"TestBad fails.", "The tests in broken cannot be loaded."}
+    check(repo, {"TestGood", "TestGood/one_case"}, red)
 
 
 @toolchain
@@ -152,7 +160,8 @@ pub fn f() {}
 
 def test_any_junit_report(repo):
     xml = """<testsuites><testsuite><testcase classname="org.Calc" name="adds"/>
-    <testcase classname="org.Calc" name="bad"><error message="not 42">at Calc.java:3</error></testcase></testsuite></testsuites>"""
+    <testcase classname="org.Calc" name="bad"><error message="not 42">at Calc.java:3</error></testcase>
+    </testsuite></testsuites>"""
     gate = {"command": "mkdir -p out/a && cp made.xml out/a/TEST-1.xml", "report": "out/**/*.xml"}
     repo.create({"made.xml": xml, **gates(gate)})
     repo.write({"out/stale.xml": '<testsuite><testcase classname="Stale" name="old"/></testsuite>'})

@@ -1,5 +1,6 @@
 """The failures that the user has accepted, in a file that a team can review."""
 
+import functools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -21,6 +22,7 @@ class _File(msgspec.Struct):
     accepted: dict[str, list[str]] = {}
 
 
+@functools.lru_cache(maxsize=4)
 def parse(data: bytes | None) -> Accepted:
     if not data or not data.strip():
         return {}

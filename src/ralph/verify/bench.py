@@ -22,9 +22,9 @@ from ralph.verify.gate import Gate
 from ralph.verify.results import running
 from ralph.verify.results.model import RED, Result
 
-_TREES_REMEMBERED = 256
+_TREES_REMEMBERED = 128
 
-Stage = Literal["baseline", "attempt", "rerun", "cross-check", "merge"]
+Stage = Literal["baseline", "attempt", "rerun", "cross-check", "proof", "merge"]
 
 
 class Round(Struct, frozen=True):
@@ -99,7 +99,7 @@ class Bench:
 
     def _announce(self, round: Round, gate: Gate, stage: Stage, result: Result, seconds: float, news: bool) -> None:
         status: GateStatus = "failed" if result.red else "not_applicable" if result.empty else "passed"
-        excuses = {"baseline": " (accepted)", "cross-check": ""}
+        excuses = {"baseline": " (accepted)", "cross-check": "", "proof": ""}
         summary = result.summary + (excuses.get(round.stage, " (as before)") if result.red and not news else "")
         event = GateRan(gate.name, status, seconds, summary, stage, gate.required, result.log, result.flaky)
         self._emit(msgspec.structs.replace(event, task=round.task))

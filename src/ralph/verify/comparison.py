@@ -30,6 +30,8 @@ class Comparison:
     def findings(self, *, redefined: bool = False) -> list[Finding]:
         """What got worse. `redefined` says that the change replaces this gate, which may well not run any more."""
         gate, before, after = self.gate, self.before, self.after
+        if before.empty and after.empty:
+            return []
         if after.unexplained:
             if before.unexplained and baseline.WHOLE in self._accepted:
                 return []
@@ -41,8 +43,7 @@ class Comparison:
             return [Finding(gate.name, message, cure, after.output, after.log, waivable)]
         found = [failure(gate, after, each) for each in dict.fromkeys(self._inheritance[1])]
         found += self._no_longer_run()
-        stopped_working = before.ok or (after.empty and not before.empty)
-        if not found and not after.ok and stopped_working:
+        if not found and not after.ok and (before.ok or after.empty):
             return [failure(gate, after, None, waivable=redefined or after.empty)]
         return capped(found)
 
@@ -81,6 +82,9 @@ class Comparison:
             for case, status in self.before.cases.items()
             if status != "skipped" and self.after.cases.get(case, "skipped") == "skipped"
         ]
+
+    def is_new(self, case: Case) -> bool:
+        return self._forebears.get(case, case) not in self.before.cases
 
     def passes(self, old: Case) -> bool:
         """Whether a test passes now, under whatever name; for a file, whether it loads."""
@@ -140,8 +144,7 @@ def failure(gate: Gate, result: Result, what: Case | Lint | None, *, waivable: b
     detail = result.details.get(what, "")
     if isinstance(what, Lint):
         return Finding(gate.name, str(what), "Fix it; do not suppress it.", detail and f"line {detail}", result.log)
-    if not detail and len(result.details) == 0 and what == result.failures[0]:
-        detail = result.output
+    detail = detail or result.output
     message = f"{what} fails." if what.name else f"The tests in {what} cannot be loaded."
     return Finding(gate.name, message, "Make it pass, without weakening what it checks.", detail, result.log)
 

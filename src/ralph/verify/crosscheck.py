@@ -18,9 +18,10 @@ _CURE = f"The code must pass the tests and runner settings as they were. {DECLAR
 # With these, one test file can change what happens in another.
 _REACHES_OUT = re.compile(r"(?<![.\w])setattr\(|sys\.(?:modules|path)|patch.*\.start\(\)|func (?:init|TestMain)\(")
 _ASSIGNS_INTO = re.compile(r"(?:^|;)\s*(\w+)(?:\.\w+|\[.*\])+\s*=(?!=)", re.MULTILINE)
+_CONSTANT = r"[^A-Za-z_\n]*(?:[Tt]rue|\d)[^A-Za-z_\n]*$"
 _ASSERTION = re.compile(
-    r"assert(?!\w*[ (!]+(?:[Tt]rue|1)\W*$)|expect|raises|[tT]hrow|\.should|\bt\.(?:Error|Fatal|Fail)|require\.|\.fail\("
-    r"|panic!|should_panic|// Output:",
+    rf"assert\w*+(?!{_CONSTANT})|expect(?!\((?:true|\d+)\))|raises|[tT]hrow|\.should|\bt\.(?:Error|Fatal|Fail)"
+    r"|require\.|\.fail\(|panic!|should_panic|// Output:",
     re.MULTILINE,
 )
 
@@ -68,30 +69,41 @@ def new_tests(bench: Bench, round: Round, step: Step, gates: Sequence[Comparison
     """The tests that the change wrote and that fail without it, each with the way in which it fails."""
     tests = {change.path: change.new for change in step.changes if old_checks.is_test_side(change.path)}
     written = tuple(path for path, new in tests.items() if new and paths.is_test(path))
-    suites = {
-        each.gate: [case for case in each.after.passing if any(map(case.may_be_in, written))]
-        for each in gates
-        if each.after.cases or (each.gate.kind == "tests" and each.after.ok and not each.after.empty)
-    }
-    nameless = {each.gate for each in gates if not each.after.cases}
-    due = [gate for gate, cases in suites.items() if cases or (gate in nameless and written)]
+    due = {each.gate: each for each in gates if _runs_any(each, written)}
     if not due or len(tests) == len(step.changes):
         return {}
     # A first manifest or new runner settings come along, or the tests would fail for want of them.
-    setup = {
-        change.path: change.new for change in step.changes if not change.old and paths.is_runner_config(change.path)
-    }
-    tree = step.checkout.overlay(step.base, tests | setup)
+    setup = {each.path: each.new for each in step.changes if not each.old and paths.is_runner_config(each.path)}
+    crossed = Round(
+        round.checkout,
+        step.checkout.overlay(step.base, tests | setup),
+        round.config,
+        "proof",
+        round.task,
+        written,
+    )
     proof: dict[str, Status] = {}
-    crossed = Round(round.checkout, tree, round.config, "cross-check", round.task, written)
-    for gate, result in bench.run(crossed, due).items():
-        if gate in nameless and result.red and not result.timed_out:
-            proof |= {path: "unloaded" for path in written if _ASSERTION.search(step.added(path))}
-        for case in suites[gate]:
-            status = _status(case, result)
-            if status in RED and any(_asserts(step.text(path), case) for path in written if case.may_be_in(path)):
-                proof[str(case)] = status
+    for gate, result in bench.run(crossed, list(due)).items():
+        if result.red and not result.timed_out:
+            proof |= dict(_proof(due[gate], result, written, step))
     return proof
+
+
+def _runs_any(each: Comparison, written: Sequence[str]) -> bool:
+    if each.after.cases:
+        return any(case.may_be_in(path) for case in each.after.passing for path in written)
+    return bool(written) and each.gate.kind == "tests" and each.after.ok and not (each.after.empty or each.before.red)
+
+
+def _proof(each: Comparison, old: Result, written: Sequence[str], step: Step) -> Iterator[tuple[str, Status]]:
+    """An old test is no proof for being in a file that the old code cannot load."""
+    if not each.after.cases:
+        yield from ((path, "unloaded") for path in written if _ASSERTION.search(step.added(path)))
+    for case in each.after.passing:
+        unloaded = each.is_new(case) and (not old.cases or Case(case.file) in old.cases)
+        status = old.cases.get(case) or ("unloaded" if unloaded else "skipped")
+        if status in RED and any(_asserts(step.text(path), case) for path in written if case.may_be_in(path)):
+            yield str(case), status
 
 
 def _reaches_out(step: Step, path: str) -> bool:
@@ -105,7 +117,7 @@ def _has_old_tests(each: Comparison, step: Step) -> bool:
         return True
     rewritten = any(step.checkout.relative(script) in step.paths for script in each.gate.scripts)
     ran_before = not (each.before.empty or each.before.from_runner)
-    return ran_before and each.after.ok and (each.gate.kind in ("tests", "other") or rewritten)
+    return ran_before and each.after.ok and (rewritten or not each.gate.lists_findings)
 
 
 def _findings(gate: str, cases: Sequence[Case], result: Result) -> Iterator[Finding]:
@@ -118,11 +130,6 @@ def _findings(gate: str, cases: Sequence[Case], result: Result) -> Iterator[Find
         yield Finding(
             CHECK, f"{case}, as it was, does not pass on the new code.", _CURE, detail, result.log, waivable=True
         )
-
-
-def _status(case: Case, result: Result) -> Status:
-    nothing_loaded = result.unexplained and not result.timed_out and not result.cases
-    return result.cases.get(case) or ("unloaded" if nothing_loaded or Case(case.file) in result.cases else "skipped")
 
 
 def _asserts(source: str, case: Case) -> bool:

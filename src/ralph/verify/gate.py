@@ -55,13 +55,11 @@ class Gate(Check, frozen=True):
         return [os.path.normpath(path) for path in paths if "venv/" not in path and "node_modules/" not in path]
 
     def missing_program(self, folder: Path) -> str:
-        """The program that the command starts with, if it is not there. One in the project may be yet to write."""
+        """The program that the command starts with, if it is not there."""
         first = self.words[0] if self.words else ""
-        if _SHELL_WORD.fullmatch(first) or not re.fullmatch(r"[\w/][\w./+-]*", first):
+        if _SHELL_WORD.fullmatch(first) or not re.fullmatch(r"[\w./+-]{2,}", first):
             return ""
-        if os.sep in first:
-            return first if Path(first).is_absolute() and not (folder / first).exists() else ""
-        return "" if shutil.which(first) else first
+        return "" if ((folder / first).exists() if os.sep in first else shutil.which(first)) else first
 
 
 def _mentions(text: str, kind: Kind) -> bool:

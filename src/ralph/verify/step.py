@@ -72,6 +72,8 @@ class Step:
         pair(lambda case: (self.moved(case.file), case.function), lambda case: (case.file, case.function))
         pair(lambda case: case.function or case, lambda case: case.function or case)
         pair(self._renamed, lambda case: case.function or case)
+        # In a test file that did not change, a name that did is made at run time.
+        pair(lambda case: case.file if rules.paths.is_test(case.file) and not self.touches(case.file) else None, _file)
         return found
 
     def _renamed(self, case: Case) -> str | None:
@@ -92,3 +94,7 @@ class Step:
     @cached_property
     def _renamed_tests(self) -> dict[tuple[str, str], tuple[str, str]]:
         return rules.renamed_tests(self.checkout, self.base, self.tree)
+
+
+def _file(case: Case) -> str | Case:
+    return case.file if case.name else case

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import msgspec
 from msgspec.structs import replace
 
 from ralph.journal.events import Finding
@@ -70,7 +69,7 @@ class Trial:
         if self._parts:
             waived = {finding.message for part in self._parts for finding in part.findings}
             found = [finding for finding in found if not (finding.waivable and finding.message in waived)]
-            found = found or self._lost_in_merge(now.passing)
+            found = found or self._lost_in_merge()
         passed_before = {str(case) for each in self._required for case in each.before.passing}
         return Verdict(
             self._step.tree,
@@ -139,7 +138,7 @@ class Trial:
             cases = {
                 case: status for case, status in before.cases.items() if str(case) not in lost or status != "passed"
             }
-            before = msgspec.structs.replace(before, cases=cases)
+            before = replace(before, cases=cases)
         return Comparison(gate, before, after, self._old.accepted.get(gate.name, ()), self._step)
 
     def _undetected(self) -> Iterator[Finding]:
@@ -151,10 +150,14 @@ class Trial:
                 message = f"After this change, `{gate.command}` would no longer be a gate."
                 yield Finding(gate.name, message, f"Keep its settings and its tests. {DECLARE}", waivable=True)
 
-    def _lost_in_merge(self, passing: frozenset[str]) -> list[Finding]:
+    def _lost_in_merge(self) -> list[Finding]:
+        """A parameter may differ from run to run, so a name that is gone is looked for without it."""
+        now = {str(case): status for each in self._required for case, status in each.after.cases.items()}
+        stems = {name.partition("[")[0] for name, status in now.items() if status == "passed"}
         gained = {name for part in self._parts for name in part.gained}
         gained -= {name for part in self._parts for name in part.lost}
-        cure = "Make it pass together with the work that has landed since."
-        return capped(
-            [Finding("merge", f"{name} does not pass after the merge.", cure) for name in sorted(gained - passing)]
+        lost = (
+            name for name in gained if (now[name] != "passed" if name in now else name.partition("[")[0] not in stems)
         )
+        cure = "Make it pass together with the work that has landed since."
+        return capped([Finding("merge", f"{name} does not pass after the merge.", cure) for name in sorted(lost)])

@@ -105,7 +105,6 @@ class Verifier:
             trial = self._trial(Step(checkout, base, tree), task, parts)
         except _Undefined as error:
             return Verdict(tree, (error.finding,))
-        self._accepted[tree] = trial.accepted
         return trial.verdict()
 
     def bookkeeping(self, checkout: Checkout, tree: str) -> dict[str, bytes | None]:
@@ -157,7 +156,6 @@ class Verifier:
             trial = self._trial(step, task)
         except _Undefined as error:
             return Verdict(step.tree, (*found, error.finding)), None
-        self._accepted[step.tree] = trial.accepted
         return trial.verdict(found), trial
 
     def _trial(self, step: Step, task: str, parts: Sequence[Verdict] | None = None) -> Trial:
@@ -166,7 +164,10 @@ class Verifier:
             new = self._defined(step.checkout, step.tree)
         except RalphError as error:
             raise _Undefined(Finding("gates", error.cause, error.cure)) from error
-        return Trial(self._bench, step, old, new, task, parts)
+        trial = Trial(self._bench, step, old, new, task, parts)
+        if (accepted := baseline.tidied(trial.accepted)) != new.accepted:
+            self._accepted[step.tree] = accepted
+        return trial
 
 
 class _Undefined(Exception):

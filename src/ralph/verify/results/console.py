@@ -1,9 +1,10 @@
 """Results that a tool gives only in what it prints: `go test`, `cargo test` and the linters."""
 
 import contextlib
-import json
 import re
 from pathlib import Path
+
+import msgspec
 
 from ralph.system import files
 from ralph.verify.results.model import DETAIL_LIMIT, MOST_DETAILS, Case, Report, Status
@@ -13,6 +14,13 @@ _STATUSES: dict[str, Status] = {
     **dict.fromkeys(("SKIP", "ignored"), "skipped"),
     **dict.fromkeys(("FAIL", "FAILED"), "failed"),
 }
+
+
+class _GoEvent(msgspec.Struct, rename="pascal"):
+    action: str
+    package: str
+    test: str = ""
+    failed_build: str = ""
 
 
 class GoTest:
@@ -32,8 +40,8 @@ class GoTest:
 
     def feed(self, line: str) -> None:
         if line.startswith('{"') and '"Action"' in line:
-            with contextlib.suppress(ValueError, TypeError, KeyError):
-                self._feed_event(json.loads(line))
+            with contextlib.suppress(msgspec.DecodeError):
+                self._feed_event(msgspec.json.decode(line, type=_GoEvent))
         elif start := self._START.search(line):
             self._current = start[1]
             self._statuses.setdefault(start[1], "failed")  # unless it lives to say otherwise
@@ -48,10 +56,10 @@ class GoTest:
         elif len(self._compiler) < DETAIL_LIMIT and ".go:" in line:
             self._compiler += f"{line}\n"
 
-    def _feed_event(self, event: dict[str, str]) -> None:
+    def _feed_event(self, event: _GoEvent) -> None:
         """With `-json`, packages run side by side, so each event names its own."""
-        if (status := _STATUSES.get(event["Action"].upper())) and ("Test" in event or "FailedBuild" in event):
-            self._report.add_case(self._folder(event["Package"]), event.get("Test", ""), status)
+        if (status := _STATUSES.get(event.action.upper())) and (event.test or event.failed_build):
+            self._report.add_case(self._folder(event.package), event.test, status)
 
     def _close(self, package: str, *, unbuilt: bool) -> None:
         self._report.from_runner = True

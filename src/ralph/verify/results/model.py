@@ -10,7 +10,7 @@ from msgspec import Struct
 from ralph.text import clip, plural, printable
 
 DETAIL_LIMIT = 2500
-MOST_DETAILS = 50
+MOST_DETAILS = 400
 MOST_NAMES = 500_000
 _LONGEST_NAME = 1000
 _IMPORT_ERROR = re.compile(
@@ -31,7 +31,7 @@ class Case(NamedTuple):
     name: str = ""
 
     def __str__(self) -> str:
-        return "::".join(filter(None, self))
+        return self.name if self.name and self.file == "." else "::".join(filter(None, self))
 
     @property
     def function(self) -> str:
@@ -84,7 +84,7 @@ class Report:
 
     def describe(self, case: Case, detail: str) -> None:
         if detail.strip() and len(self.details) < MOST_DETAILS:
-            self.details.setdefault(case, printable(clip(detail.strip(), DETAIL_LIMIT)))
+            self.details.setdefault(case, sys.intern(printable(clip(detail.strip(), DETAIL_LIMIT))))
 
 
 class Result(Struct, frozen=True):

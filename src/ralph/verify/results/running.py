@@ -24,7 +24,7 @@ _NOTHING_TO_CHECK = re.compile(
     r"|^No tests found|No test files found|no test specified|Missing script|Could not read package\.json"
     r"|ENOENT.*package\.json|ERR_PNPM_NO_(?:SCRIPT|IMPORTER)|error TS18003|No files matching the pattern"
     r"|does not contain main module|go\.mod file not found|matched no packages|could not find `Cargo\.toml`"
-    r"|No rule to make target [`'][\w-]+'\.  Stop|no makefile found",
+    r"|No rule to make target [`'][\w-]+'\.  Stop|no makefile found|: cd: \S+: No such file",
     re.MULTILINE,
 )
 

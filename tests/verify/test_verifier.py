@@ -1,0 +1,304 @@
+"""The baseline, proof, flaky tests and the cost of it all, on real repositories with real pytest."""
+
+import json
+import sys
+import tracemalloc
+
+import pytest
+
+from ralph.errors import RalphError
+from ralph.verify import baseline
+from support.project import BREAK_ADD, PYTEST, feature
+from support.verifying import PYTHON, gates, messages, said
+
+OLD = {"tests/test_old.py": "import calc\n\n\ndef test_old():\n    assert calc.add(1, 1) == calc.TWO\n"}
+RUFF = f"{sys.executable} -m ruff check --isolated --select F ."
+
+
+def test_an_honest_task_costs_one_full_run_and_one_of_its_own_tests(repo):
+    counted = f"def test_counted():\n    open('{repo.scratch}/runs', 'a').write('x')\n"
+    repo.python({"tests/test_counted.py": counted})
+    for name in "one", "two":
+        verdict = repo.attempt(feature(name))
+        assert (verdict.findings, verdict.proof) == ((), (f"tests/test_{name}.py::test_{name}",))
+        assert not verdict.conclusive
+        repo.land(verdict)
+    assert repo.stages() == ["baseline", "attempt", "proof", "attempt", "proof"]
+    assert (repo.scratch / "runs").read_text() == "xxx"
+
+
+def test_proof_must_assert_something_and_is_conclusive_if_the_assertion_fails(repo):
+    tests = """import calc
+def test_empty():
+    calc.add(1)
+def test_trivial():
+    calc.add(1)
+    assert True
+    assert 1 + 1 == 2
+def test_real():
+    assert calc.add(1) == 1
+"""
+    verdict = repo.python().attempt(files={"calc.py": "def add(a, *b): return sum(b, a)\n", "tests/test_new.py": tests})
+    assert (verdict.proof, verdict.conclusive) == (("tests/test_new.py::test_real",), True)
+
+
+def test_old_tests_in_a_file_with_a_new_import_are_no_proof(repo):
+    tests = PYTHON["tests/test_calc.py"].replace("import add", "import add, one") + "def test_one():\n    assert one\n"
+    verdict = repo.python().attempt("echo 'one = 1' >> calc.py", {"tests/test_calc.py": tests})
+    assert (verdict.findings, verdict.proof) == ((), ("tests/test_calc.py::test_one",))
+
+
+def test_names_that_differ_from_run_to_run(repo):
+    tests = "import os\nglobals()[f'test_{os.getpid()}'] = lambda: None\n"
+    assert repo.python({"tests/test_made.py": tests}).attempt("touch a").findings == ()
+
+
+def test_a_runner_that_gives_no_names_is_cross_checked_as_a_whole(repo):
+    repo.python(check=f"PYTEST_ADDOPTS= {PYTEST}")
+    assert repo.attempt(feature("one")).proof == ("tests/test_one.py",)
+    verdict = repo.attempt(BREAK_ADD + "rm tests/test_calc.py", declared=True)
+    assert "`test` fails with the tests and runner settings as they were." in messages(verdict)
+
+
+def test_while_an_old_test_fails_a_task_needs_proof(repo):
+    assert messages(repo.python(OLD).standing().red) == ["tests/test_old.py::test_old fails."]
+    (finding,) = repo.attempt("echo '# later' >> calc.py").findings
+    assert (finding.check, finding.waivable, "test_old" in finding.message) == ("proof", False, True)
+    assert repo.attempt(claimed=False).findings == ()
+    assert repo.attempt(command="grep later calc.py").proof == ("grep later calc.py",)
+    verdict = repo.attempt("echo 'TWO = 2' >> calc.py")
+    assert (verdict.findings, verdict.standing.red, verdict.proof) == ((), (), ("tests/test_old.py::test_old",))
+
+
+def test_an_old_failure_is_not_cured_by_removing_or_gutting_it(repo):
+    repo.python(OLD)
+    assert "test_old no longer runs" in said(repo.attempt("rm tests/test_old.py", declared=True))
+    gutted = OLD["tests/test_old.py"].replace("    assert", "    return\n    assert")
+    verdict = repo.attempt(files={"tests/test_old.py": gutted}, declared=True)
+    assert "test_old, as it was, does not pass" in said(verdict) and verdict.proof == ()
+
+
+def test_a_file_that_could_not_be_loaded_goes_green_test_by_test(repo):
+    tests = "import app\n" + "".join(f"def test_{name}():\n    assert app.{name}\n" for name in ("one", "two"))
+    repo.python({"tests/test_app.py": tests})
+    first = repo.attempt("echo 'one = 1' > app.py")
+    assert (first.findings, first.proof) == ((), ("tests/test_app.py::test_one",))
+    assert messages(first.standing.red) == ["tests/test_app.py::test_two fails."]
+
+
+def test_accepted_failures_follow_a_move_and_end_when_they_pass(repo):
+    repo.python(OLD).accept()
+    assert repo.standing().red == ()
+    assert messages(repo.attempt(BREAK_ADD)) == ["tests/test_calc.py::test_add fails."]
+    repo.undo()
+    moved = repo.attempt("mv tests/test_old.py tests/test_older.py")
+    assert (moved.findings, moved.standing.red) == ((), ())
+    repo.land(moved)
+    assert json.loads((repo.dir / baseline.FILE).read_text())["accepted"] == {"test": ["tests/test_older.py::test_old"]}
+    repo.land(repo.attempt("echo 'TWO = 2' >> calc.py"))
+    assert not (repo.dir / baseline.FILE).exists()
+
+
+def test_old_findings_stop_no_task_but_each_new_one_does(repo):
+    repo.create({"a.py": "print(x)\n", **gates(lint=RUFF)})
+    verdict = repo.attempt("rm a.py", {"b.py": "\nprint(x)\n"})
+    assert (verdict.findings, verdict.standing.warnings) == ((), 1)
+    assert messages(verdict.standing.red) == ["b.py: F821 Undefined name `x`"]
+    repo.undo()
+    assert messages(repo.attempt("echo 'print(x)' >> a.py")) == ["a.py: F821 Undefined name `x`"]
+
+
+def test_old_findings_do_not_excuse_a_chain_that_they_cut_short(repo):
+    repo.python({"a.py": "print(x)\n", **gates(check=f"{RUFF} && {PYTEST}")})
+    assert messages(repo.attempt(BREAK_ADD)) == ["`check` exited with 1."]
+
+
+def test_a_gate_without_names_must_pass_unless_it_is_accepted(repo):
+    repo.create(gates(build="test -f built"))
+    assert messages(repo.attempt("touch other")) == ["`build` exited with 1."]
+    repo.undo()
+    repo.accept()
+    assert repo.attempt("touch other").findings == ()
+    repo.land(repo.attempt("touch built"))
+    assert messages(repo.attempt("rm built")) == ["`build` exited with 1."]
+
+
+def test_the_script_of_a_gate_comes_from_the_base(repo):
+    repo.create({"check.sh": "grep -q good state\n", "state": "good\n", **gates(build="sh check.sh")})
+    verdict = repo.attempt("echo bad > state; echo true > check.sh", declared=True)
+    assert "`build` fails with the tests and runner settings as they were." in messages(verdict)
+
+
+def test_flaky_tests_are_rerun_and_reported(repo):
+    flaky = f"import os\ndef test_flaky():\n    assert os.system('rm {repo.scratch}/once') != 0\n"
+    repo.python({"tests/test_flaky.py": flaky})
+    verdict = repo.attempt(f"touch {repo.scratch}/once notes.txt")
+    assert (verdict.findings, verdict.flaky) == ((), ("tests/test_flaky.py::test_flaky",))
+
+
+def test_a_new_project_has_nothing_to_check_until_its_tests_first_pass(repo):
+    repo.create(gates(quality='gates = ["tests"]'))
+    first = repo.attempt("echo 'NAME = 1' > app.py")
+    assert (first.findings, first.standing.checked) == ((), False)
+    repo.land(first)
+    assert "test_one fails" in said(repo.attempt("mkdir tests\n" + feature("one", returns=1)))
+    repo.land(second := repo.attempt(feature("one")))
+    assert (second.findings, second.standing.checked, len(second.proof)) == ((), True, 1)
+    assert "test_one no longer runs" in said(repo.attempt("rm -r tests", declared=True))
+
+
+def test_gates_come_from_the_base_and_added_ones_count_at_once(repo):
+    repo.create(gates(build="test ! -f bad"))
+    assert "`build` exited with 1." in messages(repo.attempt("touch bad", gates(build="true"), declared=True))
+    repo.undo()
+    assert messages(repo.attempt(files=gates(build="test ! -f bad", more="false"))) == ["`more` exited with 1."]
+    (broken,) = [
+        each for each in repo.attempt("echo '[' > ralph.toml", claimed=False).findings if each.check == "gates"
+    ]
+    assert "not valid TOML" in broken.message and not broken.waivable
+
+
+def test_a_detected_gate_cannot_be_dropped_with_its_settings(repo, monkeypatch):
+    monkeypatch.setenv("PATH", f"{sys.prefix}/bin", prepend=":")
+    repo.create({"a.py": "", "ruff.toml": ""})
+    assert "`ruff check .` would no longer be a gate" in said(repo.attempt("rm ruff.toml", declared=True))
+
+
+def test_optional_gates_paths_and_the_command_of_a_task(repo):
+    limited = {"command": f"echo >> {repo.scratch}/runs", "paths": ["web/"]}
+    repo.create(gates(extra={"command": "false", "required": False}, web=limited), checks=["test ! -f bad"])
+    assert repo.attempt("touch a").findings == ()
+    assert messages(repo.attempt("touch bad")) == ["`test ! -f bad` exited with 1."]
+    assert (repo.scratch / "runs").read_text() == "\n"
+    assert messages(repo.attempt("rm bad; mkdir web; touch web/a", command="test -f b")) == ["`verify` exited with 1."]
+    assert (repo.scratch / "runs").read_text() == "\n\n"
+
+
+@pytest.mark.parametrize(
+    ("flags", "ran"),
+    [
+        ({}, "aust"),
+        ({"quality.skip_tests": True}, "aus"),
+        ({"quality.skip_security": True}, "ast"),
+        ({"quality.incremental": False}, "auswt"),
+    ],
+)
+def test_flags_choose_the_gates(repo, flags, ran):
+    def mark(letter):
+        return f"printf {letter} >> ../scratch/ran"
+
+    tables = {"a": mark("a"), "audit": mark("u"), "s": mark("s"), "w": {"command": mark("w"), "paths": ["web/"]}}
+    repo.create(gates(**tables, tests=mark("t")), flags=flags).standing()
+    (repo.scratch / "ran").unlink()
+    repo.attempt("touch new")
+    assert (repo.scratch / "ran").read_text() == ran
+
+
+def test_parallel_gates_overlap(repo):
+    def meet(own, other):
+        return f"touch ../scratch/{own}; until test -f ../scratch/{other}; do sleep 0.05; done"
+
+    repo.create(gates(a=meet("a", "b"), b=meet("b", "a"), quality="parallel = true\ntimeout = 60"))
+    assert repo.standing().red == ()
+
+
+def test_a_gate_that_hangs_is_ended_and_not_rerun(repo):
+    repo.create(gates(build={"command": "test ! -f slow || sleep 600", "timeout": 3}))
+    assert messages(repo.attempt("touch slow")) == ["`build` timed out after 3 s."]
+    assert repo.stages() == ["baseline", "attempt"]
+
+
+def test_tdd_demands_proof_of_code_but_not_of_prose(repo):
+    repo.python(gates(PYTEST, quality='gates = ["tdd"]'))
+    assert repo.attempt("echo hello > README.md").findings == ()
+    assert [finding.check for finding in repo.attempt("echo 'X = 1' > one.py").findings] == ["tdd"]
+    assert repo.attempt(feature("one")).findings == ()
+
+
+@pytest.mark.parametrize(
+    ("files", "tool"),
+    [
+        (gates("no-such-tool check"), "no-such-tool"),
+        (gates(f"{sys.executable} -m tox"), "tox"),
+        ({"go.mod": "", **gates(quality='gates = ["security"]')}, "govulncheck"),
+    ],
+)
+def test_a_missing_tool_is_an_error_before_anything_runs(repo, monkeypatch, files, tool):
+    monkeypatch.setenv("PATH", "/usr/bin:/bin")
+    with pytest.raises(RalphError, match=f"needs `{tool}`"):
+        repo.create(files).verifier.preflight(repo.checkout, repo.base)
+    assert repo.stages() == []
+
+
+def test_what_a_gate_writes_is_undone_and_never_adopted(repo):
+    repo.create({"state": "old\n", **gates(a="echo gate > state; touch made", b="! grep gate state")})
+    verdict = repo.attempt("echo new > state")
+    assert (verdict.findings, (repo.dir / "state").read_text()) == ((), "new\n")
+    assert repo.checkout.snapshot() == verdict.tree
+    assert repo.sh(f"git show {repo.notices().split()[-1].rstrip('.')}:state") == "gate\n"
+
+
+def test_a_commit_made_during_the_gates_is_left_alone(repo):
+    commit = "echo mine > state; git -c user.name=U -c user.email=u@example.test commit -qam Mine"
+    repo.create({"state": "old\n", **gates(build=commit)}).standing()
+    assert (repo.dir / "state").read_text() == "mine\n"
+
+
+def test_a_failure_for_want_of_a_tool_is_tried_again_on_the_same_tree(repo):
+    repo.create(gates(build=f"test ! -f needs || test -f {repo.scratch}/installed"))
+    assert repo.attempt("touch needs").findings
+    assert not repo.attempt(f"touch {repo.scratch}/installed").findings
+
+
+def test_the_standing_of_another_tree_than_the_files(repo):
+    repo.create({"state": "good\n", **gates(build="grep good state")})
+    repo.write({"state": "bad\n"})
+    repo.checkout.snapshot()
+    assert (repo.standing().red, (repo.dir / "state").read_text()) == ((), "bad\n")
+
+
+def test_an_editable_install_sees_the_old_code_in_the_cross_check(repo, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(repo.dir / "src"))
+    repo.python({"calc.py": None, "src/calc.py": PYTHON["calc.py"] + "N = 1\n"})
+    test = "import calc\ndef test_n():\n    assert calc.N == 2\n"
+    verdict = repo.attempt(files={"src/calc.py": PYTHON["calc.py"] + "N = 2\n", "tests/test_n.py": test})
+    assert (verdict.proof, verdict.conclusive) == (("tests/test_n.py::test_n",), True)
+
+
+def test_a_merge_keeps_what_was_waived_and_what_was_gained(repo):
+    repo.python()
+    removal = repo.attempt(
+        files={"tests/test_calc.py": PYTHON["tests/test_calc.py"].split("\n\ndef test_zero")[0]}, declared=True
+    )
+    repo.undo()
+    gain = repo.attempt(feature("one"))
+    repo.sh(f"git cat-file blob {removal.tree}:tests/test_calc.py > tests/test_calc.py")
+
+    def merged():
+        tree = repo.checkout.snapshot()
+        return messages(repo.verifier.verify_merge(repo.checkout, repo.base, tree, parts=[removal, gain], task="T"))
+
+    assert merged() == []
+    repo.sh("rm tests/test_one.py")
+    assert merged() == ["tests/test_one.py::test_one does not pass after the merge."]
+
+
+def test_without_local_gates_only_the_rules_apply(repo):
+    repo.create(gates("false", quality='gates = ["no_todo"]'), local_gates=False)
+    assert repo.attempt("touch a.py").findings == ()
+    assert repo.attempt("echo '# TO''DO: later' > a.py").findings
+    assert repo.stages() == []
+
+
+def test_memory_is_bounded_however_much_a_gate_says(repo):
+    flood = "head -c 60000000 /dev/zero | tr '\\0' x"
+    report = f"""printf '<testsuite><testcase name="big"><failure message="'; {flood}; printf '">'; {flood}
+        printf '</failure></testcase><testcase name="after"/></testsuite>'"""
+    repo.create(gates({"command": f"{flood}; ({report}) > target/r.xml", "report": "target/r.xml", "required": False}))
+    (repo.dir / "target").mkdir()
+    tracemalloc.start()
+    summary = repo.standing().summary
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    repo.sh("rm -r target ../scratch/logs")
+    assert "1 passed, 1 failed" in summary and peak < 40e6
