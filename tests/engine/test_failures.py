@@ -4,7 +4,12 @@ import pytest
 
 from support.project import alive, work
 
-SPARE = """[agent]\nfallback = "spare"\n[agents.spare]\ncommand = ["sh", "-c", "touch spare; echo '<Completed>ok</Completed>'"]\n"""
+SPARE = """
+[agent]
+fallback = "spare"
+[agents.spare]
+command = ["sh", "-c", "touch spare; echo '<Completed>ok</Completed>'"]
+"""
 NO_JUDGE = '[judge]\nwhen = "never"\n'
 
 

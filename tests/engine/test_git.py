@@ -87,7 +87,8 @@ def test_fresh_sets_unfinished_work_aside(quick):
 
 def test_unfinished_work_cannot_set_the_next_runs_rules(quick):
     project = quick()
-    rig = """printf '[judge]\\nwhen = "never"\\n' > ralph.toml; mkdir -p .ralph/prompts; echo RIGGED > .ralph/prompts/work.md"""
+    rig = """printf '[judge]\\nwhen = "never"\\n' > ralph.toml; """
+    rig += "mkdir -p .ralph/prompts; echo RIGGED > .ralph/prompts/work.md"
     project.agent(work(rig, say="<Improved>ready</Improved>"), work("rm -r ralph.toml .ralph/prompts; touch one"))
     assert project.loop("1").returncode == 2
     assert project.loop().returncode == 0

@@ -11,7 +11,8 @@ def independent(count):
 
 def together(count):
     """Shell that goes on once this many agents are running it."""
-    return f'touch "$CONTROL/at-$RALPH_TASK_ID"; until [ $(ls "$CONTROL" | grep -c ^at-) -ge {count} ]; do sleep .05; done; '
+    arrived = '$(ls "$CONTROL" | grep -c ^at-)'
+    return f'touch "$CONTROL/at-$RALPH_TASK_ID"; until [ {arrived} -ge {count} ]; do sleep .05; done; '
 
 
 def test_workers_overlap_and_dependents_see_what_landed(quick):
@@ -37,7 +38,8 @@ def test_a_textual_conflict_goes_back_with_both_sides(quick):
 
 def test_a_red_batch_is_bisected_and_only_the_culprit_is_refused(project):
     # The first merge waits in its gate until the others have queued up behind it.
-    gate = f"test ! -e US-002 -o ! -e US-005 || exit 1; test $(ls | grep -c US-) != 2 || ! mkdir {project.control}/slow || sleep 2"
+    gate = "test ! -e US-002 -o ! -e US-005 || exit 1; "
+    gate += f"test $(ls | grep -c US-) != 2 || ! mkdir {project.control}/slow || sleep 2"
     project.create(independent(6), {"ralph.toml": NO_JUDGE}, check=gate)
     project.agent(work(together(6) + "touch $RALPH_TASK_ID"))
     assert project.loop("20", "--jobs", "6").returncode == 2

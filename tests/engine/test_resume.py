@@ -1,6 +1,5 @@
 """A run survives its own death at any step."""
 
-import json
 import signal
 
 import pytest
@@ -49,8 +48,9 @@ def test_after_the_claim_the_agent_is_not_called_again(project, step):
 
 def test_during_the_cross_check_the_new_code_comes_back(project):
     project.create()
-    stall = f'import os\\nif not os.path.exists("one.py"): os.system({json.dumps(STALL.format(project.control).replace(chr(34), ""))})\\n'
-    project.agent(work(feature("one") + f"{{ printf '{stall}'; cat tests/test_one.py; }} > t; mv t tests/test_one.py"))
+    stall = f"import os\n\nif not os.path.exists('one.py'):\n    os.system({STALL.format(project.control)!r})\n"
+    (project.control / "stall.py").write_text(stall)
+    project.agent(work(feature("one") + 'cat "$CONTROL/stall.py" tests/test_one.py > t; mv t tests/test_one.py'))
     cut_off(project)
     assert wait_for((project.dir / "one.py").exists)
     assert project.loop().returncode == 0

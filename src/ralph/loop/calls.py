@@ -54,6 +54,7 @@ class Caller:
     started: float = field(default_factory=time.time)
     _limited: dict[str, float] = field(default_factory=dict)  # by agent, until when
     _known: set[str] = field(default_factory=set)
+    _warned: bool = False
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def __post_init__(self) -> None:
@@ -71,7 +72,8 @@ class Caller:
                     self._identify(choice)
             if first and self.config.sandbox.enabled:
                 Sandbox(self.config.sandbox, self.logs).check()
-            elif first:
+            if "work" in roles and not (self.config.sandbox.enabled or self._warned):
+                self._warned = True
                 self.emit(Notice("The agent runs with your full rights. `--sandbox` confines its writes."))
 
     def call(self, call: Call) -> Reply:
@@ -109,7 +111,7 @@ class Caller:
         return [own, *([Choice(agent=settings.fallback, model=settings.fallback_model)] if has_fallback else [])]
 
     def _identify(self, choice: Choice) -> None:
-        identity = agents.identify(choice.agent, self.config)
+        identity = agents.identify(choice.agent, self.config, choice.model)
         self._known.add(choice.agent)
         self.emit(AgentChosen(choice.agent, identity.version, identity.billing, choice.model))
         if self.config.budget.max_cost and not identity.reports_cost:

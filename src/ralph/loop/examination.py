@@ -72,7 +72,11 @@ def _objections(job: Job) -> tuple[Finding, ...]:
         for path, copy in draft.borrowed.items()
         if files.read(checkout.root / path) != files.read(Path(copy)) and checkout.is_foreign(path)
     ]
-    hidden = rules.hidden_sources(checkout, draft.ignored_paths) if checkout.is_shared else []
+    hidden = (
+        rules.hidden_sources(checkout, draft.ignored_paths, job.work.session.config.rules.allow_ignored)
+        if checkout.is_shared
+        else []
+    )
     return (*conflicts, *borrowed, *hidden)
 
 

@@ -137,7 +137,10 @@ class Session:
     def ask_all(
         self, role: Role, prompts: Sequence[str], each: Callable[[int, Reply], None] = lambda *_: None
     ) -> list[Reply]:
-        """Several such calls side by side. `each` gets a reply and its index as soon as it is there."""
+        """Several such calls side by side. `each` gets a reply and its index as soon as it is there.
+
+        If the files were changed, the replies speak of some other tree, and come back empty.
+        """
         self.check()
         guard = self.guard()
 
@@ -151,7 +154,8 @@ class Session:
         capped = self.config.budget.max_cost or self.config.budget.max_tokens
         with interrupt.pool(1 if capped else _SIDE_BY_SIDE) as pool:
             asked = [interrupt.submit(pool, partial(ask, index)) for index in range(len(prompts))]
-            return [future.result() for future in asked]
+            replies = [future.result() for future in asked]
+        return [replace(reply, text="") for reply in replies] if guard.violated else replies
 
     def finish(self, stop: Stop) -> RunStopped:
         self.start()

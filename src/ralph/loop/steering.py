@@ -2,7 +2,7 @@
 
 import threading
 
-from ralph.journal.events import Emit, HintsUsed, Notice, Steered, Waiting
+from ralph.journal.events import Emit, HintsUsed, Notice, RunStarted, Steered, Waiting
 from ralph.journal.store import Journal
 from ralph.loop.stop import Stop
 from ralph.system import interrupt
@@ -40,7 +40,12 @@ class Steering:
         with self._hints:
             used = self._journal.latest(HintsUsed)
             orders = self._journal.read(Steered, after=used.event.through if used else 0)
-            hints = [each for each in orders if each.event.command == "hint" and each.run in ("", self._run)]
+            hints = [each for each in orders if each.event.command == "hint" and self._is_for_here(each.run)]
             if hints:
                 self._emit(HintsUsed(hints[-1].seq))
             return [each.event.text for each in hints]
+
+    def _is_for_here(self, run: str) -> bool:
+        """A hint that came too late for one run goes to the next in the same folder."""
+        theirs, ours = (self._journal.latest(RunStarted, run=each) for each in (run, self._run))
+        return not (theirs and ours) or theirs.event.folder == ours.event.folder
