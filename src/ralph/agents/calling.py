@@ -1,5 +1,6 @@
 """One call of an agent, from its command line to a classified reply."""
 
+import contextlib
 import re
 import shutil
 import time
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 from ralph.agents.adapter import Adapter, Reader, last_words
 from ralph.agents.custom import Custom
 from ralph.agents.model import Failure, Identity, Reply, Request
-from ralph.agents.registry import find
+from ralph.agents.registry import find, names
 from ralph.config import Config
 from ralph.config.agent import CustomAgent, Prices
 from ralph.errors import RalphError
@@ -26,7 +27,7 @@ _CANNOT_EXECUTE = (126, 127)  # from a shell, or from `env` where a script's int
 def identify(name: str, config: Config, model: str | None = None, folder: Path = Path()) -> Identity:
     """Spends nothing. `model` is by default the main agent's."""
     adapter, own = find(name, config), _own(name, config)
-    if not shutil.which(folder / adapter.program if "/" in adapter.program else adapter.program):
+    if not _is_installed(adapter, folder):
         raise RalphError(f"The agent `{name}` is not installed: `{adapter.program}` is not on PATH.", _install(adapter))
     if model is None:
         model = config.agent.model if name == config.agent.name else ""
@@ -36,6 +37,13 @@ def identify(name: str, config: Config, model: str | None = None, folder: Path =
         own.billing or adapter.billing(env, _model(model)),
         adapter.reports_cost or _prices(config, model, name) is not None,
     )
+
+
+def installed(config: Config, folder: Path) -> Iterator[str]:
+    for name in names(config):
+        with contextlib.suppress(RalphError):  # a broken one is reported when it is chosen
+            if _is_installed(find(name, config), folder):
+                yield name
 
 
 def call(name: str, config: Config, request: Request, on_activity: Callable[[Activity], None]) -> Reply:
@@ -118,8 +126,12 @@ def _failure(name: str, reader: Reader, outcome: process.Outcome, request: Reque
     if reader.failure or outcome.ok:
         return reader.failure
     cause = f"{name} exited with code {outcome.code}. {last_words(outcome.stderr)}".strip()
-    kind = "fatal" if outcome.code in _CANNOT_EXECUTE else "crash"
-    return Failure(kind, cause, f"See {request.transcript.with_suffix('.stderr')}.")
+    cure = f"See {request.transcript.with_suffix('.stderr')}."
+    return Failure("fatal" if outcome.code in _CANNOT_EXECUTE else "crash", cause, cure)
+
+
+def _is_installed(adapter: Adapter, folder: Path) -> bool:
+    return bool(shutil.which(folder.absolute() / adapter.program if "/" in adapter.program else adapter.program))
 
 
 def _version(adapter: Adapter, folder: Path, env: dict[str, str]) -> str:

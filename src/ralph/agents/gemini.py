@@ -96,12 +96,12 @@ class Stream(EventReader[Event]):
             stats = event.stats or Stats()
             self.usage = Usage(stats.input_tokens - stats.cached, stats.output_tokens, stats.cached)
             self._error = "" if event.status == "success" else (event.error or Error()).message or event.status
-            self.failure, self.patience = None, 0
+            self.failure, self.patience = self.failure if self._error else None, 0
 
     def read_error(self, line: bytes) -> None:
         """It retries for four minutes. At work it may, since only its last event says what it has spent."""
         if (retry := _RETRY.match(line)) and int(retry[1]) > 1 and not self._at_work:
-            self.failure, self.patience = api_failure(None, line.decode(errors="replace")), 0
+            self.failure, self.patience = api_failure(None, line.decode(errors="replace").split(". Retrying")[0]), 0
 
     def close(self, code: int, stdout: str, stderr: str) -> None:
         super().close(code, stdout, stderr)
