@@ -54,7 +54,9 @@ def timeline(run: Run) -> Timeline:
     return Timeline(
         run,
         [Lane(task, titles.get(task, ""), bars) for task, bars in lanes.items()],
-        [origin + step * number for number in range(int(length / step + 0.6))],
+        [
+            origin + step * number for number in range(int(0.88 * length / step) + 1)
+        ],  # the last needs room for its label
         round(100 * step / length, 3),
         len(spans) - len(shown),
     )
