@@ -3,7 +3,7 @@ import re
 import shlex
 from pathlib import Path
 
-from support.project import story, wait_for, work
+from support.project import RALPH, story, wait_for, work
 
 NO_JUDGE = {"ralph.toml": '[judge]\nwhen = "never"\n'}
 
@@ -50,9 +50,14 @@ def test_a_refused_command_changes_nothing(project):
     for words, message in (["done", "log-out", "log-on"], "Did you mean"), (["skip", "log-in"], "done already"):
         run = project.ralph("task", *words)
         assert (run.returncode, message in run.output) == (1, True)
-    project.env["RALPH_ROLE"] = "work"
-    assert "Only the user" in project.ralph("task", "done", "log-out").output
     assert project.read("TODO.md") == plan
+
+
+def test_an_agent_cannot_pose_as_the_user(project):
+    project.create(check="true")
+    project.agent(work(f'env -u RALPH_ROLE {RALPH} task done US-001 2> "$CONTROL/said"', "<Blocked>no</Blocked>"))
+    project.assert_refused(project.loop())
+    assert "Only the user" in (project.control / "said").read_text()
 
 
 def test_the_first_task_of_an_empty_plan(project):

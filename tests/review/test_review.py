@@ -84,16 +84,28 @@ def test_a_fix_that_fails_the_gates_is_not_committed_and_the_reviewer_is_not_ask
     assert project.recoverable("ANSWER = 42")
 
 
+def test_nothing_is_spent_on_fixes_while_the_gates_are_red(project):
+    gate = '[[quality.checks]]\nname = "answer"\ncommand = "false"\n'
+    on_a_branch(project, block(logic="blocking"), {"ralph.toml": gate})
+    project.agent(FIX, review=[OBJECTION])
+    run = project.ralph("review")
+    assert (run.returncode, len(project.calls(None)), "baseline accept" in run.output) == (1, 1, True)
+
+
 def test_the_first_review_lists_the_reviewers_and_reads_side_by_side(project):
     create(project)
     head = project.git("rev-parse", "HEAD")
-    project.write({"calc.py": "UNCOMMITTED = 1\n"})
+    project.write({"calc.py": "UNCOMMITTED = 1\n", "staged.py": "STAGED = 1\n", "loose.py": "PRIVATE = 1\n"})
+    project.git("add", "staged.py")
     meet = 'touch "$CONTROL/in-$$"; until [ "$(ls "$CONTROL" | grep -c ^in-)" = 4 ]; do sleep 0.1; done'
     project.agent(review=[PASS | {"sh": meet}])
-    assert project.ralph("review", "--no-fix").returncode == 0
+    assert "--no-fix" in project.ralph("review").output
+    run = project.ralph("review", "--no-fix")
+    assert (run.returncode, "track them: loose.py." in run.output) == (0, True)
     assert sorted(asked(project)) == ["code-simplifier", "python-code", "repo-structure", "test-quality"]
     assert "skill: reviewers/language/python" in project.read("CLAUDE.md")
-    assert "+UNCOMMITTED = 1" in project.calls("review")[0]["prompt"]
+    prompt = project.calls("review")[0]["prompt"]
+    assert [f"+{name} = 1" in prompt for name in ("UNCOMMITTED", "STAGED", "PRIVATE")] == [True, True, False]
     assert project.git("rev-parse", "HEAD") == head
 
 

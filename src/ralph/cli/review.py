@@ -1,10 +1,16 @@
 """`ralph review`."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from ralph.cli import common
 from ralph.errors import RalphError
-from ralph.text import one_line
+from ralph.journal.events import Notice
+from ralph.text import listing
+
+if TYPE_CHECKING:
+    from ralph.loop.session import Session
 
 
 @click.command(
@@ -24,30 +30,35 @@ def command(base: str | None, strict: bool, no_fix: bool, force: bool, resume_re
     Exits 0 if the review passes, 1 if it fails, and 2 if a budget or `ralph stop` cut it short.
     """
     from ralph.cli import running
-    from ralph.loop import review, review_scope, start
-    from ralph.loop.sources import Errands
+    from ralph.loop import review
+    from ralph.loop import review_scope as scope
 
     with running.session("review", needs_git=True) as session:
         session.again += f"{' --strict' * strict}{' --no-fix' * no_fix} --resume-review"
-        git = session.checkout.git
-        if base is not None:
-            commit = git.resolve(f"{base}^{{commit}}")
-            if not (fork := commit and git.ask("merge-base", "HEAD", commit)[1]):
-                raise RalphError(f"`{one_line(base)}` is no commit that shares history with HEAD.", "Check --base.")
-            base = fork
-        if not no_fix:
-            start.check(session)
-        review_scope.write_panel(session, force=force)
-        if not no_fix:
-            start.prepare(session, Errands([]))
-        base = base or review_scope.base(session, review.present_tree(session, as_is=no_fix))
-        stop = review.review(
-            session,
-            strict=strict,
-            fix=not no_fix,
-            resume=resume_review,
-            base=base or review_scope.WHOLE_PROJECT,
-            as_is=no_fix,
-        )
+        base = None if base is None else scope.fork(session, base)
+        tree = _prepare(session, as_is=no_fix, force=force)
+        base = base or scope.base(session, tree) or scope.WHOLE_PROJECT
+        stop = review.review(session, strict=strict, fix=not no_fix, resume=resume_review, base=base, as_is=no_fix)
         code = session.finish(stop).exit_code
         return 1 if stop.reason == "review" else code
+
+
+def _prepare(session: "Session", *, as_is: bool, force: bool) -> str:
+    """Returns the tree to review."""
+    from ralph.loop import review_scope as scope
+    from ralph.loop import start
+    from ralph.loop.sources import Errands
+    from ralph.verify.rules.paths import is_source
+
+    if not as_is:
+        try:
+            start.check(session)
+        except RalphError as error:
+            cure = "Fixes need a clean checkout. `ralph review --no-fix` only reports, on the files as they are."
+            raise RalphError(error.cause, cure) from error
+        start.prepare(session, Errands([]))
+    scope.write_panel(session, force=force)
+    tree = scope.tree(session, as_is=as_is)
+    if unseen := [path for path in session.checkout.untracked() if is_source(path)]:
+        session.emit(Notice(f"Not reviewed, since git does not track them: {listing(unseen)}.", "warning"))
+    return tree

@@ -13,7 +13,7 @@ from ralph.cli import common, status
 from ralph.errors import RalphError
 from ralph.journal.events import TaskDecided
 from ralph.loop import own
-from ralph.system import files, state
+from ralph.system import files, state, watchdog
 from ralph.system.git import Git
 from ralph.text import listing, nearest, one_line
 from ralph.ui import overview, style
@@ -68,9 +68,9 @@ def _overruling(decision: Decision, summary: str, example: str) -> None:
     @click.option("--reason", default="", metavar="TEXT", help="Why, for the status and the report.")
     @common.source_option
     def overrule(ids: Sequence[str], reason: str, source: Path | None) -> None:
-        if os.environ.get("RALPH_ROLE"):
-            raise RalphError("Only the user may overrule Ralph.", "Say <Completed> or <Blocked> in your reply instead.")
         file = _PlanFile(source)
+        if _is_started_by_a_run(file.state):
+            raise RalphError("Only the user may overrule Ralph.", "Say <Completed> or <Blocked> in your reply instead.")
 
         def edit(data: bytes) -> tuple[bytes, list[TaskDecided]]:
             events = []
@@ -132,6 +132,13 @@ def add(
     file.change(edit)
 
 
+def _is_started_by_a_run(state: Path) -> bool:
+    """An agent can clear its environment, but it cannot choose its parents."""
+    import psutil
+
+    return "RALPH_ROLE" in os.environ or watchdog.holder(state) in [each.pid for each in psutil.Process().parents()]
+
+
 def _named(plan: plans.Plan, ids: Sequence[str], name: str) -> Iterator[plans.Task]:
     """Letter case counts only where it tells two ids apart."""
     exact = {task.id: task for task in plan.tasks}
@@ -147,12 +154,12 @@ class _PlanFile:
         self.folder = common.project()
         self.path = status.plan_in_use(self.folder, source) or plans.discover(self.folder)
         self.name = os.path.relpath(self.path, self.folder)
+        self.state = state.checkout_folder(self.folder, Git.find(self.folder))
 
     def change(self, edit: Callable[[bytes], tuple[bytes, list[TaskDecided]]]) -> None:
         """A run takes the same lock, and finds in the journal which edits are the user's and not the agent's."""
-        lock = state.checkout_folder(self.folder, Git.find(self.folder)) / "plan.lock"
         journal = common.journal(create=True)
-        with files.locked(lock):
+        with files.locked(self.state / "plan.lock"):
             data, events = edit(plans.read(self.path))
             if events:
                 files.write(self.path, data)

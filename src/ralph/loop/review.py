@@ -1,19 +1,19 @@
 """Reviewers read the branch side by side, and what blocks goes through the engine like any task."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ralph import prompts, skills
 from ralph.agents.model import Reply
-from ralph.journal.events import Notice, Remark, Reviewed, ReviewEnded, ReviewStarted, RunStarted
-from ralph.loop import engine, own, progress, start
+from ralph.journal.events import Notice, Remark, Reviewed, ReviewEnded, ReviewStarted
+from ralph.loop import engine, review_log
 from ralph.loop import review_scope as scope
 from ralph.loop.session import Session
 from ralph.loop.sources import Errands
 from ralph.loop.stop import Stop
 from ralph.plans import Task
-from ralph.system import diff, files
+from ralph.system import diff
 from ralph.text import listing, one_line, plural
 from ralph.verify import reviewers
 from ralph.verify.remarks import SEVERITIES
@@ -33,7 +33,7 @@ def review(
 ) -> Stop:
     """Without `base`, the branch's own work is reviewed. `as_is` reads uncommitted edits too, and commits nothing."""
     session.start()
-    tree = present_tree(session, as_is=as_is)
+    tree = scope.tree(session, as_is=as_is)
     base = scope.base(session, tree) if base is None else base
     paths = [] if base is None else [change.path for change in scope.changes(session, base, tree)]
     if base is None or not paths:
@@ -49,18 +49,8 @@ def review(
         hearing.rounds(tree, fix=fix)
     except Stop as stop:
         return stop
-    _write_log(session, [*hearing.log, *map(_outcome, hearing.latest.values())], commit=not as_is)
+    review_log.write(session, hearing.log, hearing.latest.values(), commit=not as_is)
     return hearing.close(fix=fix)
-
-
-def present_tree(session: Session, *, as_is: bool) -> str:
-    """Reviewers open the files, so these must be what the diff shows."""
-    if as_is:
-        session.home.survey()
-        return session.checkout.indexed()
-    if draft := session.home.drafts.in_place():
-        start.set_aside(session, draft.key)
-    return session.home.settle().tree
 
 
 @dataclass
@@ -97,7 +87,7 @@ class _Hearing:
             self._ask([reviewer for reviewer in self.panel if self._is_due(reviewer, tree, landed)], tree)
             if left and fix:
                 landed = self._fix(tree)
-                tree = present_tree(self.session, as_is=False)
+                tree = scope.tree(self.session)
 
     def close(self, *, fix: bool) -> Stop:
         self.session.emit(ReviewEnded(scope.branch(self.session), passed=not self.blocking))
@@ -105,7 +95,7 @@ class _Hearing:
             advice = sum(len(result.findings) for result in self.latest.values())
             rest = f", with {plural(advice, 'finding')} that did not block" if advice else ""
             return Stop("complete", f"The review passed{rest}.")
-        why = listing(f"{result.reviewer} {_status(result)}" for result in self.blocking)
+        why = listing(f"{result.reviewer} {review_log.STATUS[result.verdict]}" for result in self.blocking)
         again = f"ralph review{' --strict' * self.strict} --resume-review"
         return Stop("review", f"The review failed: {why}.", f"{again}, once you have dealt with it" if fix else again)
 
@@ -148,7 +138,7 @@ class _Hearing:
 
     def _note(self, result: Reviewed) -> None:
         self.latest[result.reviewer] = result
-        self.log += _entry(result)
+        self.log.append(review_log.entry(result))
         self.session.emit(result)
 
     def _fix(self, tree: str) -> bool:
@@ -162,6 +152,12 @@ class _Hearing:
         untried = [remark for remark in distinct.values() if (remark, tree) not in self.answers]
         tasks = {remark: self._errand(remark, tree) for remark in untried[: session.config.review.max_fixes]}
         if not tasks:
+            return False
+        self.answers |= {(remark, tree): "" for remark in tasks}
+        if red := session.verifier().standing(session.checkout, tree).red:
+            cure = "Put that right, or set it aside with `ralph baseline accept`."
+            failures = listing((finding.message for finding in red), 3)
+            session.emit(Notice(f"No fix could be verified while the gates are red: {failures} {cure}", "warning"))
             return False
         errands = Errands(list(tasks.values()), lambda task: f"fix(review): {task.title}")
         options = engine.Options(_ITERATIONS_PER_FIX * len(tasks), worktree=session.home.tolerant)
@@ -184,34 +180,3 @@ class _Hearing:
 
 def _digest(*values: object) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
-
-
-def _status(result: Reviewed) -> str:
-    return {"pass": "passed", "needs_work": "needs work", "none": "gave no verdict"}[result.verdict]
-
-
-def _entry(result: Reviewed) -> Iterator[str]:
-    yield f"[Review] {progress.stamp()} - {result.reviewer} ({result.level})"
-    yield f"Verdict: {'PASSED' if result.verdict == 'pass' else result.verdict.upper()}"
-    for remark in result.findings:
-        yield f"- {remark.id} ({remark.severity}) {remark.place and f'{remark.place}: '}{remark.message}"
-    yield ""
-
-
-def _outcome(result: Reviewed) -> str:
-    return f"[Review Loop] {progress.stamp()} - {result.reviewer} ({result.level}): {_status(result)}"
-
-
-def _write_log(session: Session, lines: Sequence[str], *, commit: bool) -> None:
-    """A project that keeps no progress log is given none."""
-    plans = [each.event.plan for each in session.journal.read(RunStarted) if each.event.folder == str(session.folder)]
-    plan = session.folder / next(filter(None, reversed(plans)), progress.FILE)
-    path = progress.locate(session.folder, plan) if plan.exists() else session.folder / progress.FILE
-    if (log := files.read(path)) is None or not lines:
-        return
-    files.write(path, progress.appended(log, "\n".join(lines) + "\n"))
-    if commit:
-        session.checkout.pinned.add(session.checkout.relative(path.resolve()))
-        session.home.settle(pinned=True, message="chore: record the review")
-    else:
-        own.remember(session.folder, [path])

@@ -6,11 +6,11 @@ from pathlib import Path
 from ralph.errors import RalphError
 from ralph.journal.events import Landed, Notice, ReviewEnded, ReviewStarted
 from ralph.journal.store import Record
-from ralph.loop import own
+from ralph.loop import own, start
 from ralph.loop.session import Session
 from ralph.system import files
 from ralph.system.checkout import Change
-from ralph.text import listing
+from ralph.text import listing, one_line
 from ralph.verify import blocks, reviewers
 from ralph.verify.reviewers import Reviewer
 
@@ -27,6 +27,25 @@ def unfinished(session: Session) -> Record[ReviewStarted] | None:
     name, since = branch(session), _last_pass(session)
     starts = [each for each in session.journal.read(ReviewStarted, after=since) if each.event.branch == name]
     return starts[-1] if starts else None
+
+
+def tree(session: Session, *, as_is: bool = False) -> str:
+    """Reviewers open the files, so these must be what the diff shows: the tip, or with `as_is` all that git tracks."""
+    if as_is:
+        session.home.survey()
+        tracked = set(session.checkout.git.fields("ls-files", "-z"))
+        return session.checkout.snapshot(adopt=False, include=tracked.__contains__)
+    if draft := session.home.drafts.in_place():
+        start.set_aside(session, draft.key)
+    return session.home.settle().tree
+
+
+def fork(session: Session, revision: str) -> str:
+    git = session.checkout.git
+    commit = git.resolve(f"{revision}^{{commit}}")
+    if not (found := commit and git.ask("merge-base", "HEAD", commit)[1]):
+        raise RalphError(f"`{one_line(revision)}` is no commit that shares history with HEAD.", "Check --base.")
+    return found
 
 
 def base(session: Session, tree: str) -> str | None:
@@ -46,8 +65,8 @@ def _beginnings(session: Session) -> Iterator[str]:
     if default and default != git.branch():
         # Either may lag behind the other, and git picks the later fork.
         tips = filter(None, map(git.resolve, (f"refs/heads/{default}", f"refs/remotes/origin/{default}")))
-        if fork := git.ask("merge-base", "HEAD", *tips)[1]:
-            yield fork
+        if commit := git.ask("merge-base", "HEAD", *tips)[1]:
+            yield commit
     if (last := unfinished(session)) and (last.event.base == WHOLE_PROJECT or git.contains("HEAD", last.event.base)):
         yield last.event.base
     landed = {each.event.commit for each in session.journal.read(Landed, after=_last_pass(session))}
