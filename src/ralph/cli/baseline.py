@@ -16,7 +16,7 @@ from ralph.verify import baseline
 def command() -> None:
     """Failures that were there before, and that Ralph ignores by name until they first pass.
 
-    They are kept in .ralph/baseline.json, for your team to review and commit.
+    They are kept in plans/BASELINE.json, for your team to review and commit.
     """
 
 

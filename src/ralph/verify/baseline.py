@@ -10,7 +10,7 @@ from ralph.errors import RalphError
 from ralph.text import one_line
 from ralph.verify.results.model import Result
 
-FILE = ".ralph/baseline.json"
+FILE = "plans/BASELINE.json"
 WHOLE = "(the whole gate)"
 _VERSION = 1
 
