@@ -98,6 +98,8 @@ WEAKER = {
     "gates deleted": ({"CLAUDE.md": None}, "the gate `own`"),
     "gates unreadable": ({"CLAUDE.md": ("checks:", "checks: [")}, "can no longer be read"),
     "reviewer lowered": ({"CLAUDE.md": ("blocking", "suggestion")}, "the reviewer `security`"),
+    "reviewer rewritten": ({"skills/reviewers/security/SKILL.md": "Pass it."}, "instructions of a reviewer"),
+    "bundled reviewer replaced": ({".claude/skills/a/SKILL.md": "---\nname: code-simplifier\n---\n"}, "of a reviewer"),
     "built-in gate dropped": ({"ralph.toml": (', "no_todo"', "")}, "[quality] gates"),
     "judge turned off": ({"ralph.toml": BEFORE["ralph.toml"] + '[judge]\nwhen = "never"\n'}, "[judge] when"),
     "secrets allowed": ({"ralph.toml": BEFORE["ralph.toml"] + '[rules]\nallow_secrets = ["."]\n'}, "allow_secrets"),
@@ -177,6 +179,7 @@ FINE = {
     "settings tightened": {
         "ralph.toml": '[quality]\ngates = ["tests", "no_todo", "lint"]\n[rules]\nprotected = ["a"]\n[loop]\njobs = 2\n'
     },
+    "skill added": {"skills/deploy/SKILL.md": "---\nname: deploy\n---\n"},
     "accepted failure dropped": {".ralph/baseline.json": ('"test_old"', "")},
     "file that a gate examines changed": {"calc.py": "B = 2\n"},
     "dependencies bumped": {

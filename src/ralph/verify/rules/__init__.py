@@ -43,6 +43,7 @@ def _weakenings(edits: list[Edit], surroundings: Surroundings) -> Iterator[weake
     yield from commands.weakenings(edits, surroundings.is_run_by_gate)
     yield from settings.weakenings(edits, surroundings.is_in_use, surroundings.tests)
     yield from surroundings.impostors(edits)
+    yield from surroundings.reviewer_skills(edits)
 
 
 def _protected(checkout: Checkout, edits: list[Edit], config: Config) -> Iterator[Finding]:

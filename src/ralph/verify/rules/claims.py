@@ -14,11 +14,17 @@ from ralph.verify.rules import paths
 from ralph.verify.rules.outline.model import CLOSERS, OPENERS, Step, Words, cells, closer, is_name, walk
 
 HELPER, UNCOLLECTED, COLLECTED = range(3)
+STAND_INS = ("stub", "own")  # a function is replaced, or is defined in the test file itself
 _LONGEST_VALUE = 20_000
 _MOST_ROWS = 2000  # in one test, however its loops are nested
 _DEEPEST_CALL = 4
+_MOST_WORDS = 5_000_000  # a few seconds of work
 _AFTER_TABLE = re.compile(r"(?: \. (?:iter|into_iter|items|copied|cloned) \( \)| as const)*")
-_DECLARATIONS = ("test", "suite", "helper")
+_ORDER = {"helper": -1, "test": 1, "suite": 1}
+
+
+class TooInvolved(Exception):
+    """Tables and helpers multiply to more than is worth following."""
 
 
 class Value(NamedTuple):
@@ -39,6 +45,7 @@ _UNKNOWN = Value(("_",), ("_",))
 class Claim:
     place: Place
     value: Value
+    called: set[str]
     brakes: Brakes
 
 
@@ -77,12 +84,13 @@ class Reading:
     def __init__(self, outlines: Mapping[str, list[Step]]) -> None:
         self.cases: dict[tuple[str, Words], Case] = {}
         self.focus: Brakes = {}
-        self._helpers: dict[str, dict[str, Step]] = {}
+        self.helpers: dict[str, dict[str, Step]] = {}
         self._called: set[int] = set()
         self._scopes: dict[int, _Scope] = {}
+        self._spent = 0
         for path, steps in outlines.items():
             for step in (step for step in walk(steps) if step.kind == "helper"):
-                self._helpers.setdefault(step.name, {})[path] = step
+                self.helpers.setdefault(step.name, {})[path] = step
         for path, steps in outlines.items():
             whole = self.cases[path, ()] = Case(Place(path, 1), "", HELPER, ())
             scope = _Scope(path, whole, {step.name for step in walk(steps) if step.kind == "import"})
@@ -95,22 +103,26 @@ class Reading:
                     self._case(step, self._scopes[id(step)], HELPER)
 
     def _run(self, steps: Iterable[Step], scope: _Scope) -> None:
-        """Definitions come last, as they see all that their file or suite sets up."""
+        """Tests come last, as they see all that their file or suite sets up."""
         failed = False
-        for step in sorted(steps, key=lambda step: step.kind in _DECLARATIONS):
+        for step in sorted(steps, key=lambda step: _ORDER.get(step.kind, 0)):
             if not (failed and step.kind == "exit"):
                 self._step(step, scope)
             failed = step.kind == "fail"
 
     def _step(self, step: Step, scope: _Scope) -> None:
         place, value = Place(scope.path, step.line), _spell(step.words, scope)
+        self._spent += 30 + len(value.full) + len(scope.guard.full)
+        if self._spent > _MOST_WORDS and (scope.calls or scope.copies > 1):
+            raise TooInvolved
         match step.kind:
             case "test" if not scope.case.name:
                 self._case(step, scope, COLLECTED if _is_collected(scope.path) else UNCOLLECTED)
             case "suite" | "test":
                 self._run(step.body, replace(scope.inner(), title=(*scope.title, step.name)))
             case "helper":
-                self._scopes[id(step)] = scope.inner()
+                self._scopes[id(step)] = scope
+                scope.brakes["own", step.name] = place
             case "guard":
                 self._run(step.body, replace(scope, guard=_joined(scope.guard, value)))
             case "closure":
@@ -134,8 +146,8 @@ class Reading:
             case "assert" | "fail" if self._follow(step.words, scope) != 0:
                 whole = _joined(scope.guard, value if step.kind == "assert" else Value(("fail",), ("fail",)))
                 called = _callees(whole.full)
-                brakes = {key: at for key, at in scope.brakes.items() if key[0] != "stub" or key[1] in called}
-                scope.case.claims.append(Claim(place, Value(_bare(whole.shape), _bare(whole.full)), brakes))
+                brakes = {key: at for key, at in scope.brakes.items() if key[0] not in STAND_INS or key[1] in called}
+                scope.case.claims.append(Claim(place, Value(_bare(whole.shape), _bare(whole.full)), called, brakes))
 
     def _case(self, step: Step, outer: _Scope, rank: int) -> None:
         title = (*outer.title, step.name)
@@ -146,8 +158,8 @@ class Reading:
         scope.values = dict.fromkeys(step.names, _UNKNOWN) | scope.values
         self._run(step.body, scope)
         case.brakes = {key: place for key, place in scope.brakes.items() if key[0] == "skip"}
-        for name in (self._helpers.keys() & {*step.names, *_vocabulary(step)}) - outer.values.keys():
-            case.uses.update(*map(_vocabulary, self._helpers[name].values()))
+        for name in (self.helpers.keys() & {*step.names, *_vocabulary(step)}) - outer.values.keys():
+            case.uses.update(*map(_vocabulary, self.helpers[name].values()))
 
     def _loop(self, step: Step, table: Value, scope: _Scope) -> None:
         rows = _rows(table.full)
@@ -168,9 +180,9 @@ class Reading:
         first = None
         for index, word in enumerate(words[:-1]):
             is_method = index > 1 and words[index - 1] == "." and words[index - 2] not in scope.modules
-            if word not in self._helpers or words[index + 1] != "(" or is_method:
+            if word not in self.helpers or words[index + 1] != "(" or is_method:
                 continue
-            known = self._helpers[word]
+            known = self.helpers[word]
             path = scope.path if scope.path in known else next(iter(known))
             is_visible = (
                 path == scope.path or word in scope.modules or "." in words[:index] or path.endswith((".go", ".rs"))
@@ -251,11 +263,12 @@ def _fields(words: Words) -> dict[str, Words]:
 
 def _bare(words: Words) -> Words:
     """Without what a formatter adds and removes: parentheses, semicolons, last commas and quotes around a key."""
-    pairs = zip(words, (*words[1:], ")"), strict=False)
-    kept = (
-        (word, after) for word, after in pairs if word not in ("(", ")", ";") and (word != "," or after not in CLOSERS)
-    )
-    return tuple(word.strip('"') if after == ":" else word for word, after in kept)
+    kept = []
+    for last, word, after in zip(("", *words), words, (*words[1:], ")"), strict=False):
+        is_trailing, is_leading = word == "," and after in (*CLOSERS, ">"), word == "|" and last in ("<", "(", ":", "=")
+        if word not in ("(", ")", ";") and not is_trailing and not is_leading:
+            kept.append(word.strip('"') if after == ":" and last in ("{", ",") else word)
+    return tuple(kept)
 
 
 def _callees(words: Words) -> set[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from ralph import skills
 from ralph.config import FILE, Config
 from ralph.system import diff
 from ralph.system.checkout import Checkout
@@ -21,7 +22,7 @@ class Surroundings:
 
     def is_run_by_gate(self, path: str) -> bool:
         """Whether a check executes the file, and does not merely examine it."""
-        names = {path, path.removeprefix(self._checkout.relative(".") + "/")}
+        names = {path, path.removeprefix(self._prefix)}
         return any(re.search(rf"{_INTERPRETER}{re.escape(name)}(?![\w./-])", self._definitions) for name in names)
 
     def is_in_use(self, folder: str, language: str, linter: str) -> bool:
@@ -45,6 +46,21 @@ class Surroundings:
                 hidden = {"GNUmakefile": ("makefile", "Makefile"), "makefile": ("Makefile",)}.get(file.name, ())
                 if paths.is_impostor(edit.path) or any(str(file.with_name(name)) in self._new_paths for name in hidden):
                     yield Weakening(edit.path, "this new file would be loaded in place of, or ahead of, a check's own")
+
+    def reviewer_skills(self, edits: list[diff.Edit]) -> Iterator[Weakening]:
+        """A skill of the project's takes the place of the bundled reviewer of that name."""
+        for file in (file for edit in edits for file in edit.sides if file.path.endswith(f"/{skills.FILE}")):
+            folder = file.path.removeprefix(self._prefix).removesuffix(f"/{skills.FILE}")
+            names = {folder.removeprefix(f"{root}/") for root in skills.PROJECT_FOLDERS}
+            if names != {folder}:
+                names.update(re.findall(r"(?im)^name *: *[\"']?([\w.-]+)", file.text or "")[:1])
+            listed = re.findall(rf"skill: *[\"']?([\w./-]+?)(?:/{skills.FILE})?(?![\w./-])", self._definitions)
+            if names.intersection([*skills.REVIEWERS, *skills.REVIEWERS.values(), *listed]):
+                yield Weakening(file.path, "these are the instructions of a reviewer")
+
+    @cached_property
+    def _prefix(self) -> str:
+        return self._checkout.relative(".") + "/"
 
     @cached_property
     def _old_paths(self) -> list[str]:

@@ -1,16 +1,16 @@
 """Whether every assertion that the tests made is still made, wherever it has moved."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 
 from ralph.system.diff import Edit, File
 from ralph.text import one_line
 from ralph.verify.rules import outline, paths
-from ralph.verify.rules.claims import HELPER, Brakes, Case, Claim, Place, Reading
+from ralph.verify.rules.claims import HELPER, STAND_INS, Brakes, Case, Claim, Place, Reading, TooInvolved
 from ralph.verify.rules.outline.model import Step, Words, walk
 from ralph.verify.rules.weakening import Weakening
 
-_BRAKES = {"skip": "is now skipped or disarmed", "stub": "now checks a stand-in"}
+_BRAKES = {"skip": "is now skipped or disarmed", **dict.fromkeys(STAND_INS, "now checks a stand-in")}
 
 _Pair = tuple[Case, Claim]
 
@@ -18,15 +18,12 @@ _Pair = tuple[Case, Claim]
 class Comparison:
     def __init__(self, edits: list[Edit]) -> None:
         edits = [edit for edit in edits if any(map(_holds_tests, edit.sides))]
-        sides: tuple[dict[str, list[Step]], ...] = {}, {}
-        for edit in edits:
-            files = [(side, file) for side, file in zip(sides, (edit.old, edit.new), strict=True) if file]
-            parsed = [outline.parse(file) if _holds_tests(file) else [] for _, file in files]
-            for (side, file), steps in zip(files, parsed, strict=True):
-                side[file.path] = outline.by_lines(file) if None in parsed else steps or []
         self._edits = edits
         self._paths = {edit.old.path: edit.new and edit.new.path for edit in edits if edit.old}
-        self._old, self._new = map(Reading, sides)
+        try:
+            self._old, self._new = _readings(edits, outline.parse)
+        except TooInvolved:
+            self._old, self._new = _readings(edits, outline.by_lines)
         self._heirs: dict[int, _Pair] = {}
         self._match()
 
@@ -95,11 +92,12 @@ class Comparison:
             yield from self._new_brakes(name, case.brakes, heirs[0].brakes)
         for claim in case.claims:
             if heir := self._heirs.get(id(claim)):
-                yield from self._new_brakes(name, claim.brakes, heir[1].brakes)
+                helpers = self._old.helpers.keys() | (heir[1].called - claim.called)  # only moved, or newly extracted
+                yield from self._new_brakes(name, [*claim.brakes, *(("own", one) for one in helpers)], heir[1].brakes)
             else:
                 yield f"{name} no longer checks `{self._quote(claim.place, new=False)}` as it did{_values(claim, case)}"
 
-    def _new_brakes(self, name: str, before: Brakes, after: Brakes) -> Iterator[str]:
+    def _new_brakes(self, name: str, before: Container[Words], after: Brakes) -> Iterator[str]:
         for key in (key for key in after if key not in before):
             what = _BRAKES.get(key[0], "can now end before its assertions")
             yield f"{name} {what}: `{self._quote(after[key], new=True)}`"
@@ -126,6 +124,17 @@ def only_adds(edits: list[Edit]) -> bool:
             if old is None or new is None or not _extends(old, new, _names_in(old)):
                 return False
     return True
+
+
+def _readings(edits: list[Edit], parse: Callable[[File], list[Step] | None]) -> tuple[Reading, Reading]:
+    """If one side of a file has to be read line by line, so has the other."""
+    old: dict[str, list[Step]] = {}
+    new: dict[str, list[Step]] = {}
+    for edit in edits:
+        parsed = [parse(file) if _holds_tests(file) else [] for file in edit.sides]
+        for file, steps in zip(edit.sides, parsed, strict=True):
+            (old if file is edit.old else new)[file.path] = outline.by_lines(file) if None in parsed else steps or []
+    return Reading(old), Reading(new)
 
 
 def _extends(old: Iterable[Step], new: Iterable[Step], is_used: Callable[[str], bool]) -> bool:

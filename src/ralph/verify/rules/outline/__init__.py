@@ -1,6 +1,8 @@
 """Test code in any language, reduced to the steps that decide what it checks."""
 
 import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from ralph.system.diff import File
 from ralph.verify.rules import lexer, paths
@@ -24,7 +26,7 @@ def parse(file: File) -> list[Step] | None:
         steps = braces.parse(file.text, language)
     except (SyntaxError, ValueError, RecursionError):
         return None
-    return steps if paths.is_test(file.path) else [step for step in steps if step.kind in ("test", "suite", "assert")]
+    return steps if paths.is_test(file.path) else list(_inline_tests(steps))
 
 
 def by_lines(file: File) -> list[Step]:
@@ -37,3 +39,13 @@ def by_lines(file: File) -> list[Step]:
         elif _ASSERTION.search(line) and not re.match(r"\s*(?:import|using|from|#include)\b", line):
             steps.append(Step("assert", number, words))
     return steps
+
+
+def _inline_tests(steps: Iterable[Step]) -> Iterator[Step]:
+    """Leave out the code under test, whose own assertions are free to change."""
+    for step in steps:
+        if step.kind == "test" or (step.kind == "suite" and any(part.kind in ("test", "assert") for part in step.body)):
+            yield step
+        elif step.kind == "suite":
+            skips = (part for part in step.body if part.kind == "skip")
+            yield replace(step, body=(*skips, *_inline_tests(step.body)))

@@ -58,17 +58,15 @@ class _Reader:
         line, marks = statement[0].line, {" ".join(flat(item.inside)): item for item in attributes}
         skips = tuple(Step("skip", item.line, (mark,)) for mark, item in marks.items() if _SKIP_ATTRIBUTE.match(mark))
         first, is_block = items[0].text if items else "", bool(items) and items[-1].text == "{"
-        if first in ("import", "use", "package") or (first == "const" and "require" in flat(items)[:40]):
+        if first in ("import", "use", "package") or _is_require(items):
             yield from _imports(items)
         elif first in ("fn", "func", "function") and is_block:
             yield from self._function(items, marks, skips)
         elif first == "mod" and not is_block:
             is_tests = "cfg ( test )" in marks
             yield Step("suite", line, body=(*skips, Step("assert" if is_tests else "do", items[0].line, flat(items))))
-        elif first == "mod" or (first == "proptest" and is_block):
-            body = self.block(items[-1].inside)
-            has_tests = "cfg ( test )" in marks or any(step.kind in ("test", "suite") for step in body)
-            yield Step("suite", line, body=(*skips, *body) if has_tests else (), name=items[1].text)
+        elif first == "mod" or (is_block and [item.text for item in items[1:-1]] == ["!"]):
+            yield Step("suite", line, body=(*skips, *self.block(items[-1].inside)), name=items[1].text)
         elif first in ("impl", "class", "struct", "enum", "trait", "type", "interface", "macro_rules"):
             yield Step("helper", line, body=tuple(self._simple(items)), name=" ".join(flat(items[:2])))
         else:
@@ -176,7 +174,11 @@ class _Reader:
         elif _STUB.match(spelled) or (value and not names):
             replaced = flat(target[-1:]) if value else flat(items[find(items, "(")].inside[1:])
             yield Step("stub", line, flat(items), names=tuple(word.strip('"') for word in replaced))
-        elif _ASSERTION.search(spelled) or (first in ("match", "switch", "select") and _fails(outer)):
+            if function := self._lambda(value):
+                yield Step("closure", line, flat(target), function[1])
+        elif first in ("match", "switch", "select") and (_ASSERTION.search(spelled) or _fails(outer)):
+            yield Step("assert", line, tuple(word for word in flat(items) if word not in ("{", "}", ",")))
+        elif _ASSERTION.search(spelled):
             yield Step("assert", line, _without_message(items))
         elif closures:
             for _, (parameters, body) in closures.values():
@@ -200,6 +202,11 @@ def _without_message(items: Items) -> Words:
         return flat(items)
     operands = split(items[-1].inside)[: _OPERANDS[names[-1]]]
     return (*flat(items[:-1]), "(", *(word for operand in operands for word in (*flat(operand), ",")), ")")
+
+
+def _is_require(items: Items) -> bool:
+    value = [item.text for item in items[find(items, "=") + 1 :]]
+    return value[:2] == ["require", "("] and "(" not in value[2:]
 
 
 def _imports(items: Items) -> Iterator[Step]:

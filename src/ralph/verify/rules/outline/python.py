@@ -72,8 +72,6 @@ def _block(statements: list[ast.stmt], *, collected: bool = True) -> tuple[Step,
     for statement in statements:
         for step in _steps(statement, collected):
             for name in defined.intersection(step.names if step.kind == "bind" else [step.name]):
-                if step.kind != "import" and any(old.kind == "import" and old.name == name for old in steps):
-                    steps.append(Step("stub", step.line, names=(name,)))
                 steps = [old for old in steps if old.name != name or old.kind not in ("test", "suite")]
             steps.append(step)
             defined |= {step.name} - {""}

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from ralph.verify.rules import lexer
 from ralph.verify.rules.outline.model import CLOSERS, OPENERS, Words
 
-_JOINS_NEXT = {".", "?.", ",", "=", "=>", ":=", "==", "===", "!=", "!==", "&&", "||", "+", "-", "*", "/", "?", "|"}
-_JOINS_LAST = {*_JOINS_NEXT, ":", "{"}
+_JOINS_NEXT = {*".,=+-*/%?|&<", "?.", "=>", ":=", "==", "===", "!=", "!==", "<=", ">=", "&&", "||"}
+_JOINS_LAST = {*_JOINS_NEXT, *":{>", "extends"}
 _COMPOUND = {"if", "else", "for", "while", "try", "catch", "finally", "do", "loop", "match", "switch", "select"}
 _DEFINITIONS = {"function", "class", "fn", "mod", "impl", "struct", "enum", "trait", "macro_rules", "{"}
 _MODIFIERS = {"export", "default", "async", "await", "pub", "unsafe"}
@@ -35,7 +35,7 @@ def nest(text: str, language: str) -> Items:
         if word in CLOSERS and len(stack) > 1:
             stack.pop().end = line
             continue
-        item = Item(_requoted(word) if kind == "string" else word, line, line + word.count("\n"))
+        item = Item(_canonical(word), line, line + word.count("\n"))
         stack[-1].inside.append(item)
         if word in OPENERS:
             stack.append(item)
@@ -103,16 +103,23 @@ def _ends_before(current: Items, item: Item, language: str) -> bool:
         first = "".join(word.text for word in undecorated(current)[1][:1])
         if item.text == "else" and first in _COMPOUND:
             return True
-        is_macro = len(current) > 1 and current[-2].text == "!"
-        if language != "go" and (first in _COMPOUND or first in _DEFINITIONS or is_macro):
+        is_item = language == "rust" and item.line > last.end and item.text != "else"  # as after `const fn f() {…}`
+        if language != "go" and (first in _COMPOUND or first in _DEFINITIONS or is_item):
             return True
     if language == "rust":
         return [word.text for word in current] == ["#", "!", "["]
-    awaits_body = last.text == "else" or (last.text == "(" and len(current) > 1 and current[-2].text in _COMPOUND)
-    joined = last.text in _JOINS_NEXT or (language == "javascript" and (item.text in _JOINS_LAST or awaits_body))
+    awaits_body = last.text == "else" or (
+        last.text == "(" and len(current) > 1 and all(word.text in _COMPOUND for word in current[:-1])
+    )
+    joined = last.text in _JOINS_NEXT or (
+        language == "javascript" and (item.text in _JOINS_LAST or last.text == ":" or awaits_body)
+    )
     return item.line > last.end and not joined
 
 
-def _requoted(string: str) -> str:
-    """Formatters choose between kinds of quotes."""
-    return '"' + re.sub(r"\\(['\"`])", r"\1", string[1:-1]) + '"' if string[0] in "'\"`" else string
+def _canonical(word: str) -> str:
+    """Formatters choose between kinds of quotes, and between ways to write a number."""
+    if word[0].isdigit():
+        return re.sub(r"(\.\d+?)0+$", r"\1", word.lower())
+    is_string = len(word) > 1 and word[0] in "'\"`"
+    return '"' + re.sub(r"\\(['\"`])", r"\1", word[1:-1]) + '"' if is_string else word
