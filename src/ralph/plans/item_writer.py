@@ -62,13 +62,17 @@ class ItemWriter(Struct, frozen=True):
         if before is None:
             candidates = successors([*peers, like.number], "")
         else:
-            earlier = before > 0 and self.entries[before - 1].rank <= self.entries[before].rank
-            earlier = earlier and self.items[before - 1].section == like.section
-            candidates = lettered((earlier and self.items[before - 1].number) or like.number)
+            candidates = lettered(self._number_ahead_of(before) or like.number)
         fresh = (number for number in candidates if number not in taken)
         writable = SPEC_KIT_ID if self.spec_kit else _WRITABLE_ID
         for task in tasks:
             yield task.id if writable.fullmatch(task.id) else next(fresh) if like.number else ""
+
+    def _number_ahead_of(self, index: int) -> str:
+        """That of the task above, if it is in the same section and is also done first."""
+        above = index - 1
+        same_section = index > 0 and self.items[above].section == self.items[index].section
+        return self.items[above].number if same_section and self.entries[above].rank <= self.entries[index].rank else ""
 
 
 def _margin(like: Item) -> str:

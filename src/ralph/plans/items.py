@@ -115,17 +115,21 @@ def _heading_items(lines: Sequence[Line], boxless: bool) -> Iterator[Item]:
         if line.kind == "heading":
             enter(outline, line)
             new = _heading_item(line, outline[-2], boxless)
-            level = item.lines[0].level if item else 0
-            if item and new and line.level > level:
-                if new.says_task or (item.word.lower() == "phase" and not item.boxes):
-                    yield from [item] if item.boxes else []
-                    item = new
-                    continue
-            elif new or line.level <= max(2, level - 1) or (line.level <= level and (boxless or is_optional(line))):
-                yield from [item] if item else []
+            if item is None or _ends(item, line, new, boxless):
+                only_a_group = item and new and line.level > item.lines[0].level and not item.boxes
+                if item and not only_a_group:
+                    yield item
                 item = new
                 continue
         if item:
             item.lines.append(line)
     if item:
         yield item
+
+
+def _ends(item: Item, heading: Line, new: Item | None, boxless: bool) -> bool:
+    """Whether a heading ends a task, rather than being a part of it. `new` is the task that it could begin."""
+    level = item.lines[0].level
+    if new:
+        return heading.level <= level or new.says_task or (item.word.lower() == "phase" and not item.boxes)
+    return heading.level <= max(2, level - 1) or (heading.level <= level and (boxless or is_optional(heading)))

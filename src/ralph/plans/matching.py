@@ -1,7 +1,7 @@
 """Which task of an edited plan is which task of the original."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import islice
 
@@ -17,14 +17,14 @@ _IDENTITIES: tuple[Callable[[Entry], Hashable], ...] = (
 )
 
 
-def likeness(old: Entry, new: Entry) -> float:
+def _likeness(old: Entry, new: Entry) -> float:
     first, second = old.task.title[:200].lower(), new.task.title[:200].lower()
     extended = first.startswith(f"{second} ") or second.startswith(f"{first} ")
     return 1.0 if extended else SequenceMatcher(None, first, second).ratio()
 
 
 def alike(old: Entry, new: Entry) -> bool:
-    return likeness(old, new) >= _ALIKE
+    return _likeness(old, new) >= _ALIKE
 
 
 def match(old: Sequence[Entry], new: Sequence[Entry]) -> dict[int, int]:
@@ -40,17 +40,22 @@ def match(old: Sequence[Entry], new: Sequence[Entry]) -> dict[int, int]:
                 pairs[index] = places.popleft()
                 del unmatched[pairs[index]]
 
-    # Rewording a task that has no id of its own gives it a new one, so look for a like title, first in its old place.
     place = -1
     for index, entry in enumerate(old):
-        if index not in pairs and not entry.named:
-            nearby = [near for near in range(place + 1, place + _NEIGHBOURS) if near in unmatched]
-            nearby += islice(unmatched, _NEIGHBOURS)
-            best = max(nearby, key=lambda near: likeness(entry, new[near]), default=None)
-            if best is not None and not alike(entry, new[best]):
-                best = place + 1 if place + 1 in unmatched and new[place + 1].task.done else None
-            if best is not None:
-                pairs[index] = best
-                del unmatched[best]
+        if index not in pairs and (found := _reworded(entry, place + 1, unmatched)) is not None:
+            pairs[index] = found
+            del unmatched[found]
         place = pairs.get(index, place)
     return pairs
+
+
+def _reworded(entry: Entry, expected: int, unmatched: Mapping[int, Entry]) -> int | None:
+    """Rewording changes an id that was made from the title, so look for a like title, or a tick in the old place."""
+    if entry.named:
+        return None
+    nearby = [place for place in range(expected, expected + _NEIGHBOURS) if place in unmatched]
+    nearby += islice(unmatched, _NEIGHBOURS)
+    best = max(nearby, key=lambda place: _likeness(entry, unmatched[place]), default=None)
+    if best is not None and alike(entry, unmatched[best]):
+        return best
+    return expected if expected in unmatched and unmatched[expected].task.done else None

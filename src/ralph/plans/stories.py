@@ -148,6 +148,7 @@ class Stories:
         return [replace(task, id=task.id or next(fresh)) for task in tasks]
 
     def _priorities(self, before: int | None) -> Iterator[object]:
+        """After the highest number, or else level with a neighbour, since ties go by the file's order."""
         if not self._items:
             return count(1)
         ranks = [entry.rank[0] for entry in self.entries]
