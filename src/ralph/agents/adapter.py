@@ -73,8 +73,12 @@ class EventReader(Reader, ABC, Generic[E]):
             self.text = self.text[-_TEXT_LIMIT:]
 
     def close(self, code: int, stdout: str, stderr: str) -> None:
-        if not self.heard:
-            super().close(code, stdout, stderr)
+        if self.heard:
+            return
+        super().close(code, stdout, stderr)
+        if 0 < code < 128:  # not by a signal: it refused its options or its settings, and would do so again
+            cause = f"The agent exited with code {code} before it began. {last_words(stderr or stdout)}"
+            self.failure = Failure("fatal", cause.strip(), "Check its version and its own settings.")
 
 
 class Adapter(ABC):

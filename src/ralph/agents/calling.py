@@ -114,8 +114,9 @@ def _follow(command: process.Command, reader: Reader, on_activity: Callable[[Act
 
 
 def _failure(name: str, reader: Reader, outcome: process.Outcome, request: Request) -> Failure | None:
-    """An agent that Ralph ends reports that as an error of its own, so the timeout comes before a crash."""
-    if reader.failure and reader.failure.kind != "crash":
+    """An agent that Ralph ends reports that as an error of its own, which says less than the timeout does."""
+    timed_out = outcome.ending in ("timeout", "idle")
+    if reader.failure and (not timed_out or reader.failure.kind in ("limit", "outage")):
         return reader.failure
     if reader.patience is not None and not reader.failure:
         return None
@@ -123,8 +124,8 @@ def _failure(name: str, reader: Reader, outcome: process.Outcome, request: Reque
         return Failure("timeout", f"{name} timed out after {request.timeout:g} s.", "Raise `[agent] timeout`.")
     if outcome.ending == "idle":
         return Failure("idle", f"{name} was silent for {request.idle_timeout:g} s.", "Raise `[agent] idle_timeout`.")
-    if reader.failure or outcome.ok:
-        return reader.failure
+    if outcome.ok:
+        return None
     cause = f"{name} exited with code {outcome.code}. {last_words(outcome.stderr)}".strip()
     cure = f"See {request.transcript.with_suffix('.stderr')}."
     return Failure("fatal" if outcome.code in _CANNOT_EXECUTE else "crash", cause, cure)

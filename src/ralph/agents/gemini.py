@@ -14,8 +14,9 @@ from ralph.journal.events import Activity, Usage
 from ralph.text import one_line
 
 # Its error event has no code, but it exits with the HTTP status modulo 256.
-_STATUS_OF = {status % 256: status for status in (400, 401, 403, 404, 429, 500, 502, 503, 504, 529)} | {41: 401}
-_BAD_SETTINGS = 52
+_STATUS_OF = {status % 256: status for status in (400, 401, 403, 404, 429, 500, 502, 503, 504, 529)}
+_NO_LOGIN = 41
+_EXIT_PATIENCE = 30
 _RETRY = re.compile(rb"Attempt (\d+) failed\b")
 _PARAGRAPH = 2000
 
@@ -96,7 +97,9 @@ class Stream(EventReader[Event]):
             stats = event.stats or Stats()
             self.usage = Usage(stats.input_tokens - stats.cached, stats.output_tokens, stats.cached)
             self._error = "" if event.status == "success" else (event.error or Error()).message or event.status
-            self.failure, self.patience = self.failure if self._error else None, 0
+            if not self._error:
+                self.failure = None
+            self.patience = _EXIT_PATIENCE if self._error else 0
 
     def read_error(self, line: bytes) -> None:
         """It retries for four minutes. At work it may, since only its last event says what it has spent."""
@@ -105,14 +108,14 @@ class Stream(EventReader[Event]):
 
     def close(self, code: int, stdout: str, stderr: str) -> None:
         super().close(code, stdout, stderr)
-        if not self.failure and (self._error or code in (*_STATUS_OF, _BAD_SETTINGS)):
-            self.failure = _failure(code, one_line(self._error or adapter.last_words(stderr), 400))
+        if code == _NO_LOGIN:
+            self.failure = api_failure(401, adapter.last_words(stderr))
+        elif self._error and not self.failure:
+            self.failure = _failure(code, one_line(self._error, 400))
 
 
 def _failure(code: int, said: str) -> Failure:
     status = 401 if "API key not valid" in said else _STATUS_OF.get(code)
     if status == 429 and "exhausted your" in said:
         return Failure("limit", said)
-    if code == _BAD_SETTINGS:
-        return Failure("fatal", said, "Correct Gemini's settings.json.")
     return api_failure(status, said) if status or said.startswith("[API Error") else Failure("crash", said)

@@ -140,17 +140,20 @@ class Stream(EventReader[Event]):
         elif event.retry:
             self._retry(event.retry)
         elif event.error:
-            self.failure = _failure(event.error.name, event.error.data or Details())
+            self.failure = _failure(event.error.name, event.error.data or Details(), began=self.usage.tokens > 0)
 
     def _retry(self, retry: Retry) -> None:
         if retry.attempt > _RETRIES or retry.next / 1000 > time.time() + adapter.RETRY_PATIENCE:
             self.failure, self.patience = api_failure(None, retry.message, retry.next / 1000), 0
 
 
-def _failure(name: str, details: Details) -> Failure:
+def _failure(name: str, details: Details, began: bool) -> Failure:
     said = details.message or name
     if name == "ProviderAuthError":
         return api_failure(401, said)
     if name == "APIError" or said == "The operation timed out.":
         return api_failure(details.status_code, said)
+    if name == "UnknownError" and not began:  # all that it says about a model that it does not know
+        cure = "Check that `opencode models` lists the model, and that its provider is logged in."
+        return Failure("fatal", f"OpenCode could not begin: {one_line(said, 400)}", cure)
     return Failure("crash", one_line(said, 400))

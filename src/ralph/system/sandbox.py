@@ -66,7 +66,10 @@ class Sandbox:
                 f"On Linux install the package `bubblewrap`; elsewhere set `[sandbox] command`; {_WITHOUT}",
             )
         probe = process.Command(self.wrap(["echo", "confined"]), self.folder, self.environment(), timeout=120)
-        outcome = process.run(probe)
+        try:
+            outcome = process.run(probe)
+        except process.NotStarted as error:
+            raise RalphError(error.cause, f"{cure} {_WITHOUT}") from error
         if not outcome.ok or "confined" not in outcome.stdout.splitlines():
             said = one_line(outcome.stderr) or f"exit code {outcome.code}"
             raise RalphError(f"{name} could not start a sandbox: {said}", f"{cure} {_WITHOUT}")

@@ -1,0 +1,146 @@
+"""The real CLIs, each against a scripted model."""
+
+import json
+import os
+import time
+from unittest import mock
+
+import psutil
+import pytest
+
+from ralph import agents, config
+from ralph.agents.model import Request
+from support import tools
+from support.project import DONE, feature
+from support.real_agents import PACKAGES, real_agent
+
+pytestmark = pytest.mark.real_agent
+each_agent = pytest.mark.parametrize("name", PACKAGES)
+# Codex's own retries end within half a minute, which is fine for a run and slow for a test.
+QUICK = '[agents.codex]\nargs = ["-c", "model_providers.scripted.stream_max_retries=0"]\n'
+
+
+def call(real, name, prompt="Do the task.", settings=QUICK, idle_timeout=300, env=None, **request):
+    project = real.project
+    project.write({"ralph.toml": settings})
+    request = Request(prompt, project.dir, project.dir.parent / "home/logs/1.jsonl", 350, idle_timeout, **request)
+    with mock.patch.dict(os.environ, project.env | (env or {}), clear=True):
+        real.seen = []
+        return agents.call(name, config.load(project.dir), request, real.seen.append)
+
+
+def asked(real):
+    return [request["body"] for request in real.model.requests if request["body"]]
+
+
+def left_running(real):
+    folders = (process.info["cwd"] for process in psutil.process_iter(["cwd"]))
+    return [folder for folder in folders if folder == str(real.project.dir)]
+
+
+@each_agent
+def test_success_in_the_sandbox(name):
+    tools.program("bwrap", debian="bubblewrap")
+    work = 'echo "ran$GITHUB_TOKEN" > shell.txt; touch "$HOME/outside"; setsid sleep 300 >/dev/null 2>&1 &'
+    with real_agent(name, [{"shell": work}, {"text": "All done."}]) as real:
+        real.project.create()
+        prompt = "/cost " + "many words " * 20_000 + "THE END"
+        reply = call(real, name, prompt, "[sandbox]\nenabled = true\n", env={"GITHUB_TOKEN": "a-token"})
+        assert (reply.failure, reply.text) == (None, "All done.")
+        assert (reply.usage.input, reply.usage.output, reply.usage.cache_read) == (200, 100, 2000)
+        assert bool(reply.usage.cost) == (name in ("claude", "opencode"))
+        assert [activity.kind for activity in real.seen] == ["tool", "text"]
+        assert "THE END" in json.dumps(asked(real)[0])
+        assert real.project.read("shell.txt") == "ran\n"
+        assert not (real.project.dir.parent / "home/outside").exists()
+        assert not left_running(real)
+
+
+@each_agent
+def test_read_only_call_cannot_write(name):
+    with real_agent(name, []) as real:
+        steps = [
+            {"shell": "touch a.txt"},
+            {"write": str(real.project.dir / "b.txt"), "content": "b"},
+            {"text": "Read."},
+        ]
+        real.model.routes[""] = steps
+        reply = call(real, name, read_only=True)
+        assert (reply.failure, reply.text) == (None, "Read.")
+        assert not list(real.project.dir.glob("*.txt"))
+
+
+@each_agent
+def test_bad_key(name):
+    with real_agent(name, [{"status": 401, "message": "invalid x-api-key"}]) as real:
+        failure = call(real, name).failure
+        assert failure.kind == "fatal" and "API key" in failure.cause and failure.cure
+        assert 1 <= len(asked(real)) <= 4
+
+
+@each_agent
+def test_usage_limit(name):
+    reset, env = int(time.time()) + 3600, {}
+    step = {"status": 429, "message": "Rate limited", "headers": {"retry-after": 3600}}
+    if name == "claude":
+        env = {"ANTHROPIC_API_KEY": "", "CLAUDE_CODE_OAUTH_TOKEN": "dummy-token-for-tests"}
+        window = {"status": "rejected", "reset": reset, "representative-claim": "five_hour"}
+        step["headers"] = {f"anthropic-ratelimit-unified-{key}": value for key, value in window.items()}
+    elif name == "codex":
+        step["error"] = {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": reset}
+    elif name == "gemini":
+        quota = {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": "RequestsPerDay"}]}
+        step["error"] = {"details": [quota]}
+    with real_agent(name, [step]) as real:
+        failure = call(real, name, env=env | {"TZ": os.environ.get("TZ", ":/etc/localtime")}).failure
+        assert failure.kind == "limit"
+        assert failure.resets_at is None if name == "gemini" else reset <= failure.resets_at <= time.time() + 3660
+
+
+@each_agent
+def test_outage_comes_back_to_ralph(name):
+    with real_agent(name, [{"status": 503, "message": "Overloaded"}]) as real:
+        assert call(real, name).failure.kind == "outage"
+        assert 1 <= len(asked(real)) <= 5
+
+
+@each_agent
+def test_hang(name):
+    with real_agent(name, [{"fault": "hang"}]) as real:
+        for seconds in (12 if name in ("opencode", "gemini") else 3), 40, 200:  # a loaded machine starts it late
+            failure = call(real, name, idle_timeout=seconds).failure
+            if asked(real):
+                break
+        assert asked(real) and failure.kind == "idle"
+        assert not left_running(real)
+
+
+def test_opencode_sub_agents_are_paid_for():
+    task = {"tool": "task", "input": {"description": "look", "prompt": "SUBTASK", "subagent_type": "general"}}
+    with real_agent("opencode", {"SUBTASK": [{"text": "Looked."}], "": [task, {"text": "All done."}]}) as real:
+        reply = call(real, "opencode")
+        assert (reply.text, reply.usage.output) == ("All done.", 150)
+
+
+@pytest.mark.parametrize(("name", "judge"), [("claude", "always"), ("opencode", "unproven")])
+def test_three_stories_with_one_repair(name, judge):
+    def attempt(commands):
+        return [{"shell": commands}, {"text": DONE}]
+
+    script = {
+        "You are the judge": [{"text": "It does.\n\n<ralph-review>PASS</ralph-review>"}],
+        "Task US-001": attempt(feature("one")),
+        "Task US-002": attempt(feature("two", returns=41)) + attempt(feature("two")),
+        "Task US-003": attempt(feature("three")),
+    }
+    with real_agent(name, script) as real:
+        project = real.project
+        project.create(stories=3, files={"ralph.toml": f'[judge]\nwhen = "{judge}"\n'})
+        run = project.loop("--agent", name, seconds=390)
+        assert run.returncode == 0
+        assert PACKAGES[name].rpartition("@")[2] in run.output and "an API key is billed" in run.output
+        subjects = project.git("log", "--format=%s", "--reverse", "--grep=^feat", "main..").splitlines()
+        assert subjects == [f"feat: US-00{n} - Feature {n}" for n in (1, 2, 3)]
+        assert all(task["evidence"] in ("proven", "judged") for task in project.status()["tasks"])
+        assert any("assert 41 == 42" in json.dumps(body) for body in asked(real))
+        assert project.green()
