@@ -74,7 +74,9 @@ def asker(session: Session, source: Goal | PlanFile, *after: Outcome) -> Callabl
             return left
         text = source.text
         with suspended():
-            answer = menu.ask(text, left, session.config.agent.name, agents.names(session.config))
+            answer = menu.ask(
+                text, left, session.config.agent.name, list(agents.installed(session.config, session.folder))
+            )
         if answer.action == "cancel":
             raise Stop("cancelled", "You cancelled the run. The work is kept.")
         asking = answer.action != "stop_asking"

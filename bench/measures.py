@@ -1,0 +1,96 @@
+"""Each measure takes a tool and gives its cells, by the row's title. One that a tool cannot do gives none."""
+
+import statistics
+import subprocess
+import sys
+import time
+
+from bench.rig import OURS, Scratch
+
+NEW_FILE = 'echo "$began" > "work-$began.txt"'
+OPEN, CLOSE = '{"type":"assistant","message":{"content":[{"type":"text","text":"', '"}]}}'
+FLOODS = {
+    "in lines": f"yes '{OPEN}{'x' * 2048}{CLOSE}' | head -n 100000",
+    "as one line": f"printf '{OPEN}'; head -c 200M /dev/zero | tr '\\0' x; echo '{CLOSE}'",
+}
+
+
+def parallel(tool):
+    title = "16 independent 10 s tasks on 8 jobs, against the critical path of 20 s"
+    if tool is not OURS:
+        return {title: "one at a time"}
+    with Scratch(tool, tasks=16, work=f"sleep 10; {NEW_FILE}-$RALPH_TASK_ID", independent=True) as scratch:
+        return {title: f"{scratch.run('--jobs', '8') / 20:.2f}x"}
+
+
+def start(tool):
+    def once():
+        began = time.monotonic()
+        subprocess.run([tool.program, "--help"], check=True, capture_output=True)
+        return time.monotonic() - began
+
+    return {"`ralph --help`": f"{1000 * statistics.median(once() for _ in range(31)):.0f} ms"}
+
+
+def task(tool):
+    cells = {}
+    large = {f"src/{n // 100}/{n}.py": f"N = {n}\n" for n in range(10_000)}
+    for title, files in {"Own time per task": {}, "The same, in a repository of 10,000 files": large}.items():
+        with Scratch(tool, tasks=40, work=NEW_FILE, files=files) as scratch:
+            scratch.run()
+            cells[title] = f"{scratch.own_time():.0f} ms"
+    return cells
+
+
+def growth(tool):
+    if tool is not OURS:
+        return {}
+    with Scratch(tool, tasks=1010, work=NEW_FILE) as scratch:
+        scratch.run()
+        early, late, calls = scratch.own_time(2, 19), scratch.own_time(992, 1009), scratch.calls()
+        return {
+            "Own time at task 1,000 against task 10": f"{late / early:.2f}x ({late:.0f} and {early:.0f} ms)",
+            "Prompt size at task 1,000 against task 10": f"{calls[999][2] / calls[9][2]:.2f}x",
+        }
+
+
+def memory(tool):
+    cells = {}
+    for shape, flood in FLOODS.items():
+        # A tool that asks for one JSON reply gets the flood on stderr.
+        work = f"""{NEW_FILE}; case "$*" in *stream-json*) exec 3>&1;; *) exec 3>&2;; esac; {{ {flood}; }} >&3"""
+        with Scratch(tool, tasks=1, work=work) as scratch:
+            cells[f"Peak memory under 200 MB from the agent, {shape}"] = f"{scratch.peak_memory():.0f} MB"
+    if tool is OURS:
+        with Scratch(tool, tasks=1, work=NEW_FILE, gate="head -c 200M /dev/zero | tr '\\0' x") as scratch:
+            cells["Peak memory under 200 MB from a gate, as one line"] = f"{scratch.peak_memory():.0f} MB"
+    return cells
+
+
+def gates(tool):
+    """A conftest notes which tests each run of pytest really ran."""
+    files = {
+        "tests/test_old.py": "def test_old():\n    assert True\n",
+        "conftest.py": (
+            "def pytest_collection_finish(session):\n"
+            "    with open('../runs', 'a') as log:\n"
+            "        print(any(item.name == 'test_old' for item in session.items), file=log)\n"
+        ),
+    }
+    work = "n=${began/./}; echo 'X = 1' > m$n.py; "
+    work += 'printf "import m$n\\n\\ndef test_x():\\n    assert m$n.X\\n" > tests/test_$n.py'
+    with Scratch(tool, tasks=5, work=work, files=files, gate=f"{sys.executable} -m pytest -q") as scratch:
+        (scratch.root / "runs").touch()
+        scratch.run()
+        runs = (scratch.root / "runs").read_text().split()[1:]  # the first is before any task
+    cell = f"{runs.count('True') / 5:g} full, {runs.count('False') / 5:g} of the new tests" if runs else "none"
+    return {"Gate runs per task that adds a test file": cell}
+
+
+def idle(tool):
+    with Scratch(tool, tasks=1, work=":", say="Which database should I use?") as scratch:
+        scratch.start(count=30).wait()
+        return {"Calls spent on an agent that does nothing, of 30 allowed": str(len(scratch.calls()))}
+
+
+ALL = (parallel, start, task, growth, memory, gates, idle)
