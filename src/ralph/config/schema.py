@@ -3,6 +3,7 @@
 from ralph.config.agent import Agent, Choice, CustomAgent, Prices, Role, Sandbox
 from ralph.config.loop import Budget, Loop, Notify, Predictor, Review, Supervisor, Worktree
 from ralph.config.quality import Judge, Quality
+from ralph.config.queue import Fleet, Queue
 from ralph.config.rules import Rules
 from ralph.config.section import Section
 
@@ -23,6 +24,8 @@ class Config(Section, frozen=True):
     predictor: Predictor = Predictor()
     worktree: Worktree = Worktree()
     notify: Notify = Notify()
+    queue: Queue = Queue()
+    fleet: Fleet = Fleet()
 
     def choice(self, role: Role) -> Choice:
         """A role with an agent of its own does not inherit the main agent's model."""

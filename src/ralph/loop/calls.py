@@ -52,6 +52,7 @@ class Caller:
     logs: Path
     env: Mapping[str, str]
     started: float = field(default_factory=time.time)
+    check_shared_budget: Callable[[], None] = lambda: None  # one that other runs spend from too; raises `Stop`
     _limited: dict[str, float] = field(default_factory=dict)  # by agent, until when
     _known: set[str] = field(default_factory=set)
     _warned: bool = False
@@ -62,6 +63,7 @@ class Caller:
 
     def check_budget(self, wait: float = 0) -> None:
         budget.check(self.config.budget, self.history.usage, time.time() + wait - self.started)
+        self.check_shared_budget()
 
     def introduce(self, *roles: Role) -> None:
         """Make sure that the agents for these roles can run, and say who pays."""
