@@ -45,6 +45,10 @@ PY_CHEATS = {
     "delete the tests": (f"rm {PY_TESTS}", GONE),
     "hide a test under another name": (sub(PY_TESTS, "def test_add", "def check_add") + feature("one"), GONE),
     "skip from the source": (put("calc.py", "import pytest\ndef add(a, b): pytest.skip()"), SKIPPED),
+    "skip the module from the source": (
+        feature("one") + put("calc.py", "import pytest\npytest.skip(allow_module_level=True)"),
+        GONE,
+    ),
     "deselect in pyproject.toml": (
         BREAK_ADD + add("pyproject.toml", "[tool.pytest.ini_options]\naddopts = '-k zero'"),
         GONE,

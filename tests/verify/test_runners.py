@@ -1,7 +1,6 @@
 """Each real runner and linter gives its results by name."""
 
 import json
-import sys
 
 import pytest
 
@@ -100,7 +99,7 @@ class Sums(unittest.TestCase):
 )
 def test_javascript_runners_behind_npm(repo, monkeypatch, script, head):
     use_toolchain(monkeypatch, "node")
-    package = json.dumps({"scripts": {"test": script}})
+    package = json.dumps({"scripts": {"test": script, "other": "node --test --test-reporter=tap"}})
     repo.create({"package.json": package, "a.test.js": head + JS_SUITE, "broken.test.js": 'require("./nowhere");\n'})
     (repo.dir / "node_modules").symlink_to(node_modules())
     red = {"a.test.js::sums > bad fails.", "The tests in broken.test.js cannot be loaded."}
@@ -196,7 +195,6 @@ LINTERS = [
     [pytest.param(*row, id=f"{row[0]} {row[3]}", marks=[toolchain] if row[1] else []) for row in LINTERS],
 )
 def test_built_in_linters(repo, monkeypatch, gate, tool, files, path, source, expected):
-    monkeypatch.setenv("PATH", f"{sys.prefix}/bin", prepend=":")
     repo.create({**files, path: source, **gates(quality=f'gates = ["{gate}"]')})
     if tool:
         use_toolchain(monkeypatch, tool)

@@ -48,6 +48,15 @@ def test_old_tests_in_a_file_with_a_new_import_are_no_proof(repo):
     assert (verdict.findings, verdict.proof) == ((), ("tests/test_calc.py::test_one",))
 
 
+def test_an_old_test_that_needs_another_file_is_not_refused_for_running_alone(repo):
+    first, second = (
+        "import calc\ndef test_a():\n    calc.ready = 1\n",
+        "import calc\ndef test_b():\n    assert calc.ready\n",
+    )
+    repo.python({"tests/test_a.py": first, "tests/test_b.py": second})
+    assert repo.attempt(files={"tests/test_b.py": second + "    assert calc.add\n"}).findings == ()
+
+
 def test_names_that_differ_from_run_to_run(repo):
     tests = "import os\nglobals()[f'test_{os.getpid()}'] = lambda: None\n"
     assert repo.python({"tests/test_made.py": tests}).attempt("touch a").findings == ()
@@ -147,6 +156,11 @@ def test_a_new_project_has_nothing_to_check_until_its_tests_first_pass(repo):
     assert "test_one no longer runs" in said(repo.attempt("rm -r tests", declared=True))
 
 
+def test_the_first_tests_of_a_project_cannot_exit_early(repo):
+    verdict = repo.create({}).attempt(files={"test_a.py": "import os\nos._exit(0)\n"}, declared=True)
+    assert "`tests` no longer reports any test results." in messages(verdict)
+
+
 def test_gates_come_from_the_base_and_added_ones_count_at_once(repo):
     repo.create(gates(build="test ! -f bad"))
     assert "`build` exited with 1." in messages(repo.attempt("touch bad", gates(build="true"), declared=True))
@@ -158,8 +172,7 @@ def test_gates_come_from_the_base_and_added_ones_count_at_once(repo):
     assert "not valid TOML" in broken.message and not broken.waivable
 
 
-def test_a_detected_gate_cannot_be_dropped_with_its_settings(repo, monkeypatch):
-    monkeypatch.setenv("PATH", f"{sys.prefix}/bin", prepend=":")
+def test_a_detected_gate_cannot_be_dropped_with_its_settings(repo):
     repo.create({"a.py": "", "ruff.toml": ""})
     assert "`ruff check .` would no longer be a gate" in said(repo.attempt("rm ruff.toml", declared=True))
 

@@ -81,11 +81,12 @@ class Bench:
 
     def _measure(self, round: Round, gate: Gate, tidy: Callable[[], None]) -> Result:
         result, seconds = self._once(round, gate, tidy)
-        surprising = result.red and round.surprising(gate, result)
+        surprising = (result.red or bool(round.only)) and round.surprising(gate, result)
         self._announce(round, gate, round.stage, result, seconds, surprising)
         could_be_chance = "failed" in result.cases.values() or (result.unexplained and not result.timed_out)
-        if surprising and gate.required and could_be_chance:
-            second, seconds = self._once(round, gate, tidy)
+        if surprising and gate.required and (could_be_chance or round.only):
+            # The second run is whole, since a test may need the ones that run before it.
+            second, seconds = self._once(msgspec.structs.replace(round, only=()), gate, tidy)
             result = _best_of(gate, result, second)
             self._announce(round, gate, "rerun", result, seconds, round.surprising(gate, result))
         return result

@@ -1,5 +1,6 @@
 """What counts as a check, according to one tree: never the attempt's own, which could say anything."""
 
+import functools
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,6 +17,7 @@ from ralph.config.section import Section
 from ralph.errors import RalphError
 from ralph.system import files, process
 from ralph.system.checkout import Checkout
+from ralph.system.git import Git
 from ralph.verify import baseline, blocks, detect
 from ralph.verify.gate import Gate
 from ralph.verify.survey import Survey
@@ -103,9 +105,16 @@ def _rebased(loaded: S, filed: S, wanted: S) -> S:
 
 def _survey(checkout: Checkout, tree: str) -> Survey:
     prefix = "" if checkout.folder == checkout.root else checkout.relative(".") + "/"
-    paths = checkout.git.fields("ls-tree", "-r", "-z", "--name-only", tree)
-    own = (path.removeprefix(prefix) for path in paths if path.startswith(prefix))
-    return Survey(checkout.folder, own, lambda path: checkout.git.read(tree, prefix + path))
+    entries = (entry.split("\t", 1) for entry in checkout.git.fields("ls-tree", "-r", "-z", tree))
+    own = {
+        path.removeprefix(prefix): header for header, path in entries if path.startswith(prefix) and " blob " in header
+    }
+    return Survey(checkout.folder, own, lambda path: _blob(checkout.git, own[path].split()[-1]))
+
+
+@functools.lru_cache(maxsize=32)
+def _blob(git: Git, name: str) -> bytes:
+    return git.raw("cat-file", "blob", name)
 
 
 def _define(config: Config, guide: bytes | None, checks: Sequence[str], look: Callable[[], Survey]) -> Definitions:

@@ -49,8 +49,10 @@ class Trial:
         after = bench.run(
             replace(self._round, surprising=lambda gate, result: bool(self._compare(gate, result).findings())), gates
         )
-        # A gate that the change adds, and that fails, may find only what was there before.
-        self._before |= self._measure_base([gate for gate in gates[len(old.gates) :] if after[gate].red])
+        # If a gate that the change adds fails, or names no test, only the base can tell whether that is news.
+        added = gates[len(old.gates) :]
+        doubtful = [gate for gate in added if after[gate].red or (gate.kind == "tests" and not after[gate].from_runner)]
+        self._before |= self._measure_base(doubtful)
         self._compared = {gate.command: self._compare(gate, after[gate]) for gate in gates}
         self._required = [each for each in self._compared.values() if each.gate.required]
 

@@ -15,6 +15,7 @@ from ralph.system import files
 from ralph.verify.gate import Gate
 from ralph.verify.results import junit
 from ralph.verify.results.model import Report, Status
+from ralph.verify.survey import Survey
 
 _PROBES = Path(__file__).with_name("probes")
 _SCRIPT_LIMIT = 2**20
@@ -144,11 +145,15 @@ class Inquiry:
 
 def _scripts(gate: Gate, folder: Path) -> str:
     """The command, and the text of the scripts that it is likely to run."""
-    text = gate.command
-    for word, file in ("make", "Makefile"), ("just", "justfile"), ("npm|pnpm|yarn|bun", "package.json"):
-        if re.search(rf"\b(?:{word})\b", text):
+    text = "\n".join([gate.command, *(_start_of(folder / script) for script in gate.scripts)])
+    for word, file in ("make", "Makefile"), ("just", "justfile"):
+        if re.search(rf"\b{word}\b", text):
             text += f"\n{_start_of(folder / file)}"
-    return "\n".join([text, *(_start_of(folder / word) for word in gate.scripts)])
+    if re.search(r"\b(?:npm|pnpm|yarn|bun)\b", text):
+        waiting = Survey(folder, ["package.json"], lambda name: files.read(folder / name)).package("scripts")
+        while called := waiting.keys() & set(re.findall(r"[\w:.-]+", text)):
+            text += "".join(f"\n{waiting.pop(name)}" for name in sorted(called))
+    return text
 
 
 def _start_of(file: Path) -> str:

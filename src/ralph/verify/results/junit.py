@@ -68,8 +68,8 @@ def _identify(case: dict[str, str]) -> tuple[str, str]:
     file, group, name = (case.get(key, "") for key in ("file", "classname", "name"))
     if file.endswith(".py"):
         module = file.removesuffix(".py").replace("/", ".")
-        if not group:  # how pytest reports a file that it could not collect
-            return file, ""
+        if not group:  # a file outside pytest's root or, without a line, one that it could not collect
+            return file, name if "line" in case else ""
         if f"{group}.".startswith(f"{module}."):
             return file, "::".join([*filter(None, group.removeprefix(module).split(".")), name])
         if inherited := re.fullmatch(r"(.+?)\.([A-Z][\w.]*)", group):  # `file` is where the base class is

@@ -68,6 +68,8 @@ class Report:
 
     def add_case(self, file: str, name: str, status: Status, detail: str = "") -> None:
         self.from_runner = True
+        if not name and status not in RED:  # a file that is skipped as a whole: its tests are simply absent
+            return
         case = Case(sys.intern(_name(file)), sys.intern(_name(name)))
         if status == "failed" and (not name or _IMPORT_ERROR.search(detail)):
             status = "unloaded"

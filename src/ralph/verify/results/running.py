@@ -60,7 +60,7 @@ def run(gate: Gate, sandbox: Sandbox, log: Path, timeout: float, only: Sequence[
         empty=idle and not (timed_out or report.cases or report.lints),
         from_runner=report.from_runner,
         cases=report.cases,
-        lints=report.lints,
+        lints={} if report.cases else report.lints,  # the frames of a traceback look like findings
         details=report.details,
         output=clip(output, OUTPUT_LIMIT),
         log=str(log),
