@@ -1,0 +1,174 @@
+"""`ralph fleet`"""
+
+import asyncio
+import importlib.util
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+from ralph.cli import common, queue
+from ralph.errors import RalphError
+from ralph.text import one_line, plural
+from ralph.ui import style
+
+if TYPE_CHECKING:
+    from ralph.delivery.site import Site
+    from ralph.fleet.client import Fleet, Standing
+
+T = TypeVar("T")
+_NO_WORKER = "No worker is running for this repository. Start one with `ralph fleet worker`."
+
+
+def _numbers(_: click.Context, __: click.Parameter, given: Sequence[str]) -> list[str]:
+    for name in given:
+        if not (name.isascii() and name.removeprefix("#").isdecimal() and len(name) < 20):
+            raise click.BadParameter(f"`{one_line(name, 60)}` is not the number of an issue.")
+    return list(dict.fromkeys(str(int(name.removeprefix("#"))) for name in given))
+
+
+@click.group(epilog=common.examples("ralph fleet worker --jobs 2", "ralph fleet submit --label ralph"))
+def command() -> None:
+    """Run the issue queue on several machines, through Temporal.
+
+    The server comes from TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS, or from the
+    profile in temporal.toml. Run each command in a clone of the repository.
+    """
+
+
+@command.command(epilog=common.examples("ralph fleet worker", "ralph fleet worker --jobs 2 --max-daily-cost 100"))
+@queue.worker_options
+def worker() -> None:
+    """Work on this repository's submitted issues until stopped."""
+    _require_extra()
+    from ralph.fleet.worker import serve
+
+    async def work(fleet: "Fleet") -> None:
+        queue.introduce(desk, "ralph fleet worker", f"{fleet.client.identity} in {fleet.client.namespace}")
+        await serve(fleet.client, fleet.task_queue, desk)
+
+    with queue.open_desk(shared=True) as desk:
+        _with_fleet(desk.site, work)
+    style.echo("The worker has stopped. Others go on with its issues.")
+
+
+@command.command(epilog=common.examples("ralph fleet submit 41 42", "ralph fleet submit --label ralph --yes"))
+@click.argument("issues", metavar="[ID]...", nargs=-1, callback=_numbers)
+@click.option("--label", metavar="NAME", help="Every open issue that someone with write access gave this label.")
+@queue.yes_option
+def submit(issues: list[str], label: str | None, yes: bool) -> None:
+    """Hand issues to the fleet. One that is there already is left as it is."""
+    if bool(issues) == (label is not None):
+        raise click.UsageError("Give either the issues' numbers or `--label NAME`.")
+    site = _site()
+    from ralph import config
+    from ralph.delivery.queue.case import Case
+    from ralph.delivery.queue.looking import admit
+
+    heartbeat_timeout = config.load(site.root).fleet.heartbeat_timeout
+    label = "" if label is None else queue.checked_label(label)
+    found = site.forge.labelled(label) if label else [site.forge.issue(number) for number in issues]
+    if not found:
+        style.echo(f"No open issue has the label {label}.")
+        return
+
+    async def start(fleet: "Fleet") -> None:
+        for issue in found:
+            case, name = Case(issue.id, label, yes), f"#{issue.id} {one_line(issue.title, 60)}"
+            if (standing := await fleet.standing(issue.id)) and standing.running:
+                style.echo(style.SKIP, name, style.dim("  in the fleet already"))
+            elif (admitted := admit(site.forge, case, issue)).is_over:
+                style.echo(style.SKIP, name, style.dim(f"  not taken: {admitted.detail or admitted.stage}"))
+            else:
+                new = await fleet.submit(case, heartbeat_timeout)
+                style.echo(style.PASS, name, style.dim("  submitted" if new else "  in the fleet already"))
+        if not await fleet.workers():
+            style.echo(style.WARN, _NO_WORKER, err=True)
+
+    _with_fleet(site, start)
+
+
+@command.command(epilog=common.examples("ralph fleet status", "ralph fleet status 42 --json"))
+@click.argument("issues", metavar="[ID]...", nargs=-1, callback=_numbers)
+@common.json_option
+def status(issues: list[str], as_json: bool) -> None:
+    """Show where each issue stands, and the workers."""
+
+    async def ask(fleet: "Fleet") -> tuple[list["Standing"], list[str]]:
+        found = {issue: await fleet.standing(issue) for issue in issues or await fleet.issues()}
+        if unknown := [issue for issue in issues if not found[issue]]:
+            raise _not_in_fleet(unknown)
+        return [each for each in found.values() if each], await fleet.workers()
+
+    standings, workers = _with_fleet(_site(), ask)
+    if as_json:
+        common.print_json({"issues": [_as_json(each) for each in standings], "workers": workers})
+        return
+    from ralph.ui.queue import table
+
+    rows = [(each.case, f"on {each.worker}" if each.worker else each.case.detail) for each in standings]
+    style.show(table(rows) if rows else [("No issue is in the fleet. `ralph fleet submit` hands some to it.",)])
+    style.echo(style.dim(f"{plural(len(workers), 'worker')}: {', '.join(workers)}") if workers else _NO_WORKER)
+
+
+@command.command(epilog=common.examples("ralph fleet cancel 42"))
+@click.argument("issues", metavar="ID...", nargs=-1, required=True, callback=_numbers)
+def cancel(issues: list[str]) -> None:
+    """Stop the work on issues. Their branches and pull requests stay."""
+
+    async def stop(fleet: "Fleet") -> None:
+        unknown = []
+        for issue in issues:
+            if await fleet.cancel(issue):
+                style.echo(style.PASS, f"#{issue} is being cancelled. `ralph fleet submit {issue}` takes it up again.")
+            else:
+                unknown.append(issue)
+        if unknown:
+            raise _not_in_fleet(unknown)
+
+    _with_fleet(_site(), stop)
+
+
+def _as_json(standing: "Standing") -> dict[str, object]:
+    case = standing.case
+    return {
+        "id": case.issue,
+        "stage": case.stage,
+        "detail": case.detail,
+        "running": standing.running,
+        "worker": standing.worker or None,
+        "pull_request": case.url or None,
+        "cost_usd": case.spent.cost,
+        "tokens": case.spent.tokens,
+    }
+
+
+def _not_in_fleet(issues: list[str]) -> RalphError:
+    names = ", ".join(f"#{issue}" for issue in issues)
+    return RalphError(f"The fleet is not working on {names}.", "`ralph fleet status` lists its issues.")
+
+
+def _require_extra() -> None:
+    if not importlib.util.find_spec("temporalio"):
+        raise RalphError(
+            "`ralph fleet` needs the extra `fleet`, which is not installed.",
+            "Install Ralph again with it: `pip install '.[fleet]'` in a clone of Ralph, or "
+            "`pip install 'ralph-foreman[fleet] @ git+URL'` with that clone's URL. `ralph queue` works without it.",
+        )
+
+
+def _site() -> "Site":
+    _require_extra()
+    return queue.open_site()
+
+
+def _with_fleet(site: "Site", act: Callable[["Fleet"], Awaitable[T]]) -> T:
+    from ralph.fleet.client import connect
+    from ralph.forges.remote import locate
+
+    async def connected() -> T:
+        async with connect(location) as fleet:
+            return await act(fleet)
+
+    location = locate(site.upstream.url, site.settings)
+    return asyncio.run(connected())

@@ -1,0 +1,97 @@
+"""`ralph queue`, and what `ralph fleet` shares with it."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from ralph.cli import common
+from ralph.cli.common import setting
+from ralph.errors import RalphError
+
+if TYPE_CHECKING:
+    from ralph.delivery.queue.desk import Desk
+    from ralph.delivery.site import Site
+
+yes_option = click.option("--yes", "-y", is_flag=True, help="Carry out each plan without waiting for approval.")
+worker_options = common.options(
+    setting("queue.jobs", "--jobs", "-j", type=int, metavar="N", help="Issues that agents work on at once; 1."),
+    setting("queue.max_issue_cost", "--max-issue-cost", type=float, metavar="DOLLARS", help="The budget per issue."),
+    setting("queue.max_daily_cost", "--max-daily-cost", type=float, metavar="DOLLARS", help="The budget per day."),
+    setting("queue.poll_interval", "--poll-interval", type=common.Duration(), help="How often to ask the forge; 60s."),
+    common.agent_options(),
+)
+
+
+@click.command(
+    epilog=common.examples(
+        "ralph queue --label ralph",
+        "ralph queue --label ralph --jobs 3 --max-issue-cost 10 --max-daily-cost 100",
+        "ralph queue --label ralph --once --yes",
+    )
+)
+@click.option("--label", required=True, metavar="NAME", help="The label that puts an issue in the queue.")
+@click.option("--once", is_flag=True, help="End when the issues that have the label now all wait for a person.")
+@yes_option
+@worker_options
+def command(label: str, once: bool, yes: bool) -> int:
+    """Take every issue with a label to a green pull request, and look after it until it is merged."""
+    from ralph.delivery.queue.local import Queue
+    from ralph.ui import queue, style
+
+    label = checked_label(label)
+    with open_desk(shared=False) as desk:
+        introduce(desk, "ralph queue", f"label {label}")
+        (local := Queue(desk, label, yes=yes)).run(once=once)
+    cases = sorted(local.cases.values(), key=lambda case: int(case.issue))
+    if not cases:
+        style.echo(f"No open issue has the label {label}.")
+    style.show([(), *queue.table((case, case.detail) for case in cases)] if cases else [])
+    return 0 if all(case.is_over or (case.stage == "review" and not case.held) for case in cases) else 2
+
+
+def checked_label(label: str) -> str:
+    if not label.strip() or "," in label:  # forges read a comma as a list
+        raise RalphError("`--label` takes the name of one label.", "Give it without commas, as in `--label ralph`.")
+    return label.strip()
+
+
+def open_site() -> "Site":
+    from ralph.delivery.site import Site
+    from ralph.ui import style
+
+    site = Site(common.project())
+    for warning in site.warnings:
+        style.echo(style.WARN, warning, err=True)
+    return site
+
+
+@contextlib.contextmanager
+def open_desk(*, shared: bool) -> Iterator["Desk"]:
+    from ralph.delivery.queue.desk import Desk
+    from ralph.ui.notify import Notifier
+    from ralph.ui.queue import Log
+
+    log = Log(common.verbose())
+    desk = Desk(open_site(), common.flags(), log, shared=shared)
+    desk.check()
+    with Notifier(desk.config.notify, desk.site.root) as log.notifier:
+        yield desk
+
+
+def introduce(desk: "Desk", name: str, source: str) -> None:
+    from ralph.text import plural
+    from ralph.ui import style
+
+    caps = desk.settings
+    budgets = [
+        f"{style.money(cost) if cost else plural(tokens or 0, 'token')} {per}"
+        for cost, tokens, per in (
+            (caps.max_issue_cost, caps.max_issue_tokens, "an issue"),
+            (caps.max_daily_cost, caps.max_daily_tokens, "a day"),
+        )
+        if cost or tokens
+    ]
+    facts = desk.site.services.location.repository, source, plural(caps.jobs, "job"), *(budgets or ["no budget"])
+    style.echo(style.bold(name), style.dim(f"  {style.dotted(*facts)}"))

@@ -1,0 +1,87 @@
+"""The queue on one machine. One thread looks and keeps the books; the others work."""
+
+import math
+import time
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from functools import partial
+
+from ralph.delivery.queue.case import Case
+from ralph.delivery.queue.desk import Desk
+from ralph.delivery.queue.looking import look
+from ralph.delivery.queue.working import work
+from ralph.errors import RalphError
+from ralph.system import files, interrupt, watchdog
+from ralph.system.files import Note
+
+
+class Queue:
+    def __init__(self, desk: Desk, label: str, *, yes: bool) -> None:
+        self.desk = desk
+        self.label = label
+        self.yes = yes
+        self.cases: dict[str, Case] = {}
+        self._due: dict[str, float] = {}
+        self._running: dict[Future[Case], str] = {}
+        self._folder = desk.folder / "labels" / files.slug(label.casefold())
+        # A merge closes its issue, so the forge's list will not have it, and it still has to be cleaned up.
+        self._unfinished = Note(self._folder / "issues", list[str])
+
+    def run(self, *, once: bool) -> None:
+        """With `once`, the issues that have the label now, until none can go on without a person."""
+        if pid := watchdog.holder(self._folder):
+            raise RalphError(f"A queue for this label is running here already (pid {pid}).", "End that one first.")
+        interval = self.desk.settings.poll_interval
+        with watchdog.lock(self._folder), interrupt.pool(self.desk.settings.jobs) as pool:
+            self._admit(self._unfinished.get() or [])
+            self._poll()
+            next_poll = math.inf if once else time.time() + interval
+            while True:
+                if time.time() >= next_poll:
+                    self.desk.tolerate("", self._poll)
+                    next_poll = time.time() + interval
+                self._dispatch(pool)
+                if once and not self._running and all(map(_rests, self.cases.values())):
+                    return
+                self._wait(next_poll)
+
+    def _poll(self) -> None:
+        self._admit([issue.id for issue in self.desk.site.forge.labelled(self.label)])
+
+    def _admit(self, issues: list[str]) -> None:
+        for issue in issues:
+            if issue not in self.cases or self.cases[issue].is_over:
+                self._keep(Case(issue, self.label, self.yes))
+
+    def _dispatch(self, pool: Executor) -> None:
+        for issue in sorted(self._due, key=int):
+            if self._due[issue] <= time.time() and not self.cases[issue].needs_worker:
+                self._keep(look(self.desk, self.cases[issue]))
+            if self._can_start(issue) and self._due[issue] <= time.time():
+                del self._due[issue]
+                self._running[interrupt.submit(pool, partial(work, self.desk, self.cases[issue]))] = issue
+
+    def _can_start(self, issue: str) -> bool:
+        return self.cases[issue].needs_worker and len(self._running) < self.desk.settings.jobs
+
+    def _wait(self, next_poll: float) -> None:
+        turns = (
+            due for issue, due in self._due.items() if self._can_start(issue) or not self.cases[issue].needs_worker
+        )
+        seconds = max(min([next_poll, *turns]) - time.time(), 0)
+        if not self._running:
+            interrupt.sleep(seconds)
+        for future in wait(self._running, min(seconds, 3600), FIRST_COMPLETED).done:
+            del self._running[future]
+            self._keep(future.result())
+
+    def _keep(self, case: Case) -> None:
+        self.cases[case.issue] = case
+        self._due[case.issue] = time.time() + case.pause
+        if case.is_over:
+            del self._due[case.issue]
+        if (unfinished := [each.issue for each in self.cases.values() if not each.is_over]) != self._unfinished.get():
+            self._unfinished.put(unfinished)
+
+
+def _rests(case: Case) -> bool:
+    return case.is_over or case.needs_person or case.held

@@ -1,0 +1,116 @@
+"""The conversation on an issue: Ralph's plan and status, and the orders of those with write access."""
+
+import contextlib
+import hashlib
+import re
+from typing import NamedTuple
+
+import msgspec
+
+from ralph import prompts
+from ralph.delivery.queue.case import Case, Stage
+from ralph.forges import reviews
+from ralph.forges.model import Comment, Forge
+from ralph.journal import figures
+from ralph.journal.markdown import code, prose
+from ralph.text import clip, printable
+
+_LONGEST_PLAN = 60_000  # GitHub takes 65,536 characters
+_PLAN = re.compile(r"^(`{3,})markdown\n(.*\n)\1$", re.DOTALL | re.MULTILINE)
+_RECORD = re.compile(rf"{reviews.MARK}case (.*) -->\s*\Z")
+_ORDER = re.compile(r"`?/ralph\s+(approve|revise|retry)\b[`:]*(.*)", re.DOTALL | re.IGNORECASE)
+
+HEADLINES: dict[Stage, str] = {
+    "new": "Queued",
+    "planning": "Planning",
+    "approval": "The plan waits for approval",
+    "implementing": "Implementing",
+    "ci": "Waiting for CI",
+    "repairing": "Repairing the pull request",
+    "review": "Green, and ready for review",
+    "answering": "Working on the feedback",
+    "failed": "Needs a person",
+    "merged": "Merged",
+    "closed": "The pull request was closed",
+    "cancelled": "Cancelled",
+    "stopped": "Stopped",
+    "ignored": "Not taken",
+}
+_RETRY = "Comment `/ralph retry` to have Ralph try again."
+_ADVICE: dict[Stage, str] = {
+    "review": "A review comment, or `/ralph revise` and your words here, starts a feedback round.",
+    "failed": f"{_RETRY} `/ralph revise` and your words give it a direction.",
+    "closed": _RETRY,
+    "cancelled": _RETRY,
+    "stopped": "The work so far is kept.",
+}
+
+
+class Order(NamedTuple):
+    comment: int
+    verb: str
+    text: str
+
+
+class Talk:
+    """As it is at one moment."""
+
+    def __init__(self, forge: Forge, issue: str) -> None:
+        self._forge = forge
+        self._comments = forge.comments(issue)
+        self.latest = max((int(comment.id) for comment in self._comments), default=0)
+
+    def orders(self, after: int) -> list[Order]:
+        fresh = [each for each in self._comments if int(each.id) > after and _ORDER.match(each.body.strip())]
+        found = ((each, _ORDER.match(each.body.strip())) for each in reviews.trusted(self._forge, fresh))
+        return [Order(int(each.id), said[1].lower(), said[2].strip()) for each, said in found if said]
+
+    def wishes(self, after: int) -> list[Order]:
+        return [order for order in self.orders(after) if order.verb == "revise" and order.text]
+
+    def plan(self) -> tuple[int, str]:
+        """The comment with the newest plan, and the plan as it reads now: someone may have edited it."""
+        comment = self._own("plan")
+        found = comment and _PLAN.search(comment.body.replace("\r\n", "\n"))
+        return (int(comment.id), found[2]) if comment and found else (0, "")
+
+    def record(self) -> Case | None:
+        """The case as it was when the status last changed."""
+        if (comment := self._own("status")) and (found := _RECORD.search(comment.body)):
+            with contextlib.suppress(msgspec.DecodeError):
+                return msgspec.json.decode(found[1], type=Case)
+        return None
+
+    def _own(self, kind: str) -> Comment | None:
+        marked = (each for each in reversed(self._comments) if each.body.startswith(f"{reviews.MARK}{kind} -->"))
+        return next((each for each in marked if each.author == self._forge.me()), None)
+
+
+def post_plan(forge: Forge, case: Case, plan: str, approval_label: str) -> None:
+    """A new comment each time, so that only a later one can approve it. In a code block, no part of it is hidden."""
+    how = f"Comment `/ralph approve`, or add the label {code(approval_label)}. "
+    how += "To change it, edit this comment or write `/ralph revise` and your wishes."
+    shown = prompts.fenced(clip(printable(plan), _LONGEST_PLAN), "markdown")
+    forge.comment(case.issue, f"{reviews.MARK}plan -->\n**Ralph's plan.** {'' if case.yes else how}\n\n{shown}")
+
+
+def post_status(forge: Forge, case: Case, why: str) -> None:
+    record = msgspec.json.encode(case).decode().replace(">", r"\u003e")
+    reason = f"Why: {prose(why, 1000)}\n\n" if why else ""
+    text = f"{_status(case)}\n\n{reason}{_ADVICE.get(case.stage, '')}".strip()
+    reviews.keep_comment(forge, case.issue, "status", f"{text}\n\n{reviews.MARK}case {record} -->")
+
+
+def outline(case: Case) -> str:
+    """Changes when the status comment has to."""
+    return digest(_status(case), str(case.heard), case.watch.commit if case.watch else "")
+
+
+def digest(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]
+
+
+def _status(case: Case) -> str:
+    headline = f"**Ralph: {HEADLINES[case.stage]}**{f' ({prose(case.detail)})' if case.detail else ''}"
+    facts = [case.url and f"- Pull request: {case.url}", case.spent.tokens and f"- Spent: {figures.spent(case.spent)}"]
+    return "\n".join([headline, "", *(fact for fact in facts if fact)]).strip()
