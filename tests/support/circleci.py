@@ -42,6 +42,11 @@ class CircleCI(StandIn):
         following = str(start + PAGE) if start + PAGE < len(items) else None
         return {"items": items[start : start + PAGE], "next_page_token": following}
 
+    @route("GET", "/v2/project/gh/acme/shop")
+    @route("GET", "/v2/project/circleci/org-id/project-id")
+    def project(self, request):
+        return {"name": "shop"}
+
     @route("GET", "/v2/project/gh/acme/shop/pipeline")
     @route("GET", "/v2/project/circleci/org-id/project-id/pipeline")
     def list_pipelines(self, request):

@@ -82,23 +82,24 @@ class Server:
         assert response.is_success, f"{method} {path}: {response.status_code} {response.text}"
         return response.json() if response.content else None
 
-    def repository(self) -> "Repository":
-        """A new, empty one. It is the maintainer's; the bot may write to it and the stranger may read it."""
-        return Repository(self, f"project-{next(self._names)}")
+    def repository(self, owner: str = BOT) -> "Repository":
+        """A new, empty one. The maintainer is an admin, the bot may at least write, and the stranger may read."""
+        return Repository(self, owner, f"project-{next(self._names)}")
 
 
 class Repository:
-    def __init__(self, server: Server, name: str) -> None:
-        self.server, self.path = server, f"/repos/{MAINTAINER}/{name}"
-        self.url = f"{server.url}/{MAINTAINER}/{name}.git"
-        self.bare = server.folder / "repositories" / MAINTAINER / f"{name}.git"
+    def __init__(self, server: Server, owner: str, name: str) -> None:
+        self.server, self.path = server, f"/repos/{owner}/{name}"
+        self.url = f"{server.url}/{owner}/{name}.git"
+        self.bare = server.folder / "repositories" / owner / f"{name}.git"
         self.env = {"GITEA_TOKEN": server.tokens[BOT]}
         self.settings: dict[str, dict] = {}
         self.files = {".gitea/workflows/ci.yml": WORKFLOW}
         self.push_url = self.url.replace("://", f"://{MAINTAINER}:{server.tokens[MAINTAINER]}@")
-        server.api("POST", "/user/repos", MAINTAINER, name=name, default_branch="main", private=True)
-        self.api("PUT", f"/collaborators/{BOT}", permission="write")
-        self.api("PUT", f"/collaborators/{STRANGER}", permission="read")
+        server.api("POST", "/user/repos", owner, name=name, default_branch="main", private=True)
+        for user, permission in {MAINTAINER: "admin", BOT: "write", STRANGER: "read"}.items():
+            if user != owner:
+                self.api("PUT", f"/collaborators/{user}", owner, permission=permission)
 
     def api(self, method: str, path: str, user: str = MAINTAINER, /, **body: object):
         return self.server.api(method, self.path + path, user, **body)

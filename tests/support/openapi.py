@@ -78,14 +78,22 @@ def _resolved(node: dict) -> dict:
     return node
 
 
+def _fits(schema: dict, given: object) -> bool:
+    schema = _resolved(schema)
+    if "allOf" in schema:
+        return _fits(schema["allOf"][0], given)
+    known = schema.get("properties", {})
+    fields = given if isinstance(given, dict) else {}
+    return all(name in known and value in known[name].get("enum", [value]) for name, value in fields.items())
+
+
 def _completed(schema: dict, given: object = ...) -> object:
     schema = _resolved(schema)
     if given is None or (given is ... and schema.get("nullable")):
         return None
     choices = schema.get("oneOf") or schema.get("anyOf") or schema.get("allOf")
     if choices and "properties" not in schema:
-        objects = [choice for choice in choices if "properties" in _resolved(choice)]
-        return _completed((objects if isinstance(given, dict) else choices)[0], given)
+        return _completed(next(choice for choice in choices if _fits(choice, given)), given)
     if isinstance(given, list):
         return [_completed(schema["items"], item) for item in given]
     if "properties" in schema:

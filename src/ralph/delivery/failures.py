@@ -29,6 +29,7 @@ class Failed(Struct, frozen=True):
     name: str
     step: str
     text: str
+    logged: bool
 
 
 def digest(failures: list[tuple[Check, Failure]]) -> list[Failed]:
@@ -36,8 +37,8 @@ def digest(failures: list[tuple[Check, Failure]]) -> list[Failed]:
     for check, failure in failures:
         tests = [clip(test, _LONGEST_TEST) for test in failure.tests[:_MOST_TESTS]]
         parts = [clip(check.summary, 2000), *tests, excerpt(failure.log, _ROOM // len(failures))]
-        text = printable("\n\n".join(filter(None, parts))) or "The service gives no details."
-        found.append(Failed(one_line(check.name), one_line(failure.step), text))
+        text = printable("\n\n".join(filter(None, parts)))
+        found.append(Failed(one_line(check.name), one_line(failure.step), text, bool(failure.log or failure.tests)))
     return found
 
 

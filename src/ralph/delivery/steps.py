@@ -119,6 +119,8 @@ def _fix(shop: Workshop, pull: PullRequest, commit: str, number: int) -> None:
     file = f"tmp/{ticket.key}_failure_details_{number}_{number}.txt"
     failures.save(shop.session.folder / file, found)
     shop.say(f"Fix {number} of {ticket.site.settings.ci.max_fixes}. The details are in {shop.session.folder / file}")
+    for reason in {failure.withheld for _, failure in found} - {""}:
+        shop.warn(f"The agent gets no log. {reason}")
     behind = not ticket.git.contains(commit, ticket.fetch_base(pull.base))
     text = shop.render(
         "issue-ci",

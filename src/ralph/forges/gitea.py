@@ -4,6 +4,7 @@ from collections.abc import Callable
 from itertools import count
 from typing import ClassVar, TypeVar
 
+import msgspec
 from msgspec import Struct
 
 from ralph.forges.http import Refused, segment
@@ -94,8 +95,8 @@ class Gitea(Hub, Builds):
             )
 
     def labeller(self, issue: str, label: str) -> str | None:
-        events = self.client.get(f"{self.repo}/issues/{segment(issue)}/timeline", list[_Event])
-        for event in reversed(events):
+        events = self.client.get(f"{self.repo}/issues/{segment(issue)}/timeline", object)
+        for event in reversed(msgspec.convert(events or [], list[_Event])):  # an empty timeline is null
             if event.type == "label" and event.body and event.label and event.label.name.casefold() == label.casefold():
                 return event.user.login if event.user else None
         return None
@@ -156,7 +157,11 @@ class Gitea(Hub, Builds):
         if "/actions/runs/" not in run_page or not position.isdecimal():
             return Failure()
         listing = self.client.optional(f"{self.repo}/actions/runs", _Listing, head_sha=check.details, **self.PAGE)
-        for run in (listing and listing.workflow_runs) or ():
+        if listing is None:
+            return Failure(
+                withheld="Gitea lists a commit's runs only to the repository's owners, so use an owner's token."
+            )
+        for run in listing.workflow_runs or ():
             if run.html_url.endswith(run_page):
                 listing = self.client.optional(f"{self.repo}/actions/runs/{run.id}/jobs", _Listing, **self.PAGE)
                 for job in (listing and listing.jobs) or ():

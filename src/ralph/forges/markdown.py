@@ -11,14 +11,6 @@ _LARGEST = 1 << 20
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
 
 
-class MarkdownFiles:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-
-    def issue(self, issue: str) -> Issue:
-        return read_objective(self._folder / f"{issue}.md", issue)
-
-
 def read_objective(file: Path, issue: str) -> Issue:
     """The first line is the title, whether or not it is a heading."""
     try:

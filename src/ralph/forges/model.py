@@ -68,10 +68,7 @@ class Failure(Struct, frozen=True):
     log: str = ""
     step: str = ""
     tests: tuple[str, ...] = ()  # one entry for each failing test or annotation
-
-
-class Tracker(Protocol):
-    def issue(self, issue: str) -> Issue: ...
+    withheld: str = ""  # why there is no log, where the user can do something about it
 
 
 class Builds(Protocol):
@@ -87,7 +84,9 @@ class Builds(Protocol):
         """Start again what `Check.rerun` names."""
 
 
-class Forge(Tracker, Protocol):
+class Forge(Protocol):
+    def issue(self, issue: str) -> Issue: ...
+
     def me(self) -> str:
         """The account that the token belongs to."""
 

@@ -1,0 +1,68 @@
+"""Finding the forge and its token. No request is made."""
+
+import msgspec
+import pytest
+
+from ralph.config.delivery import Secrets, Settings
+from ralph.errors import RalphError
+from ralph.forges.connect import TOKEN_VARIABLES, connect
+from ralph.forges.remote import locate
+
+
+@pytest.mark.parametrize(
+    ("url", "kind", "api", "repository"),
+    [
+        ("git@github.com:acme/shop.git", "github", "https://api.github.com", "acme/shop"),
+        ("ssh://git@ssh.github.com:443/acme/shop", "github", "https://api.github.com", "acme/shop"),
+        ("https://me:secret@GitHub.com/acme/shop.js.git/", "github", "https://api.github.com", "acme/shop.js"),
+        ("https://acme.ghe.com/acme/shop", "github", "https://api.acme.ghe.com", "acme/shop"),
+        ("git@github.acme.test:acme/shop.git", "github", "https://github.acme.test/api/v3", "acme/shop"),
+        ("ssh://git@gitlab.acme.test:2222/a/b/shop.git", "gitlab", "https://gitlab.acme.test/api/v4", "a/b/shop"),
+        ("http://forgejo.test:3000/git/acme/shop.git", "gitea", "http://forgejo.test:3000/git/api/v1", "acme/shop"),
+    ],
+)
+def test_the_remote_names_the_forge(url, kind, api, repository):
+    location = locate(url, Settings())
+    assert (location.kind, location.api_url, location.repository) == (kind, api, repository)
+
+
+def test_a_local_remote_needs_settings():
+    with pytest.raises(RalphError, match="api_url"):
+        locate("/srv/shop.git", Settings())
+
+
+@pytest.fixture
+def token(tmp_path, monkeypatch):
+    def found(host, environment, stored="", gh="exit 1", **settings):
+        (tmp_path / "gh").write_text(f"#!/bin/sh\n{gh}\n")
+        (tmp_path / "gh").chmod(0o755)
+        for name in TOKEN_VARIABLES:
+            monkeypatch.delenv(name, raising=False)
+        for name, value in {**environment, "PATH": str(tmp_path)}.items():
+            monkeypatch.setenv(name, value)
+        chosen = msgspec.convert(settings, Settings)
+        return connect(tmp_path, f"git@{host}:acme/shop", chosen, Secrets(stored), lambda *_: None).token
+
+    return found
+
+
+def test_a_token_comes_from_the_environment_then_the_secrets_then_gh(token):
+    assert token("github.com", {"GITHUB_TOKEN": "b", "GH_TOKEN": "a\n"}, "c") == "a"
+    assert token("github.com", {}, "c", gh="echo d") == "c"
+    assert token("github.com", {}, gh='echo "$1-$2-$4"') == "auth-token-github.com"
+
+
+def test_a_token_for_github_com_goes_to_no_host_that_was_only_guessed(token):
+    with pytest.raises(RalphError, match=r"no token for GitHub at github\.acme\.test.*GH_ENTERPRISE_TOKEN.*gh auth"):
+        token("github.acme.test", {"GH_TOKEN": "a"})
+    assert token("github.acme.test", {"GH_TOKEN": "a"}, forge={"source": "github"}) == "a"
+
+
+def test_a_missing_or_mangled_token_is_named(token):
+    with pytest.raises(RalphError, match="GITLAB_TOKEN"):
+        token("gitlab.acme.test", {"GH_TOKEN": "a"})
+    with pytest.raises(RalphError, match="holds a space") as raised:
+        token("gitlab.acme.test", {"GITLAB_TOKEN": "first\nsecond"})
+    assert "first" not in str(raised.value)
+    with pytest.raises(RalphError, match="ci_api_token"):
+        token("github.com", {"GH_TOKEN": "a"}, ci={"source": "circle_ci"})
