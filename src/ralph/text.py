@@ -57,8 +57,8 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def nearest(word: str, choices: Iterable[str]) -> str:
+def nearest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
     """A cure for a misspelt name."""
     known = sorted(choices)
     close = difflib.get_close_matches(word.lower(), known, n=1)
-    return f"Did you mean `{close[0]}`?" if close else f"Use one of: {listing(known, 30)}."
+    return f"Did you mean `{close[0]}`?" if close else otherwise or f"Use one of: {listing(known, 30)}."

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 import msgspec
 
+from ralph import __version__
 from ralph.errors import RalphError
 from ralph.system import interrupt
 
@@ -133,7 +134,7 @@ source_option = click.option(
 
 
 def with_global_options(command: click.Command) -> click.Command:
-    """Let `--project` and `--verbose` stand after a command too. `-p` is left to a command that has its own."""
+    """Let the global options stand after a command too. `-p` is left to a command that has its own."""
 
     def remember(ctx: click.Context, param: click.Parameter, value: object) -> None:
         interrupt.treat_signals_as_ctrl_c()
@@ -149,6 +150,8 @@ def with_global_options(command: click.Command) -> click.Command:
         if names[0] not in taken:
             free = [name for name in names if name not in taken]
             command.params.append(click.Option(free, expose_value=False, callback=remember, **attributes))
+    if "--version" not in taken:
+        click.version_option(__version__, "--version", "-V", message="%(prog)s %(version)s", hidden=True)(command)
     for child in getattr(command, "commands", {}).values():
         with_global_options(child)
     return command

@@ -60,6 +60,16 @@ GROUPS = {
     },
 }
 COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
+# What people type out of habit, or from later versions of the tools that Ralph replaces.
+_INSTEAD = {
+    "help": "Use `ralph --help` or `ralph COMMAND --help`.",
+    "version": "Use `ralph --version`.",
+    "config": "The settings are in ralph.toml, and `ralph doctor` checks them.",
+    "run-endlessly": "Use `ralph run FOLDER -n N -I`, which ends when the goal is verified.",
+    "sequential": "Cut the text into steps with `ralph plan -f FILE -o PLAN.md`, then use `ralph loop`.",
+    "act_on_ci_results": "Use `ralph execute ID`, which goes on from where the issue stands.",
+    "set_config": "It is not needed: an issue's worktree uses the settings of your checkout.",
+}
 
 
 class Commands(click.Group):
@@ -77,7 +87,8 @@ class Commands(click.Group):
         if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
             from ralph.text import nearest
 
-            ctx.fail(f"There is no command `{args[0]}`. {nearest(args[0], COMMANDS)}")
+            cure = _INSTEAD.get(args[0]) or nearest(args[0], COMMANDS, otherwise="`ralph --help` lists them.")
+            raise RalphError(f"There is no command `{args[0]}`.", cure)
         return super().resolve_command(ctx, args)
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[Any]:

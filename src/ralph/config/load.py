@@ -17,6 +17,14 @@ from ralph.text import nearest, one_line
 
 FILE = "ralph.toml"
 SIZE_LIMIT = 2**20
+_TYPE_NAMES = {
+    "object": "a table",
+    "array": "a list",
+    "str": "text",
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+}
 _SHORT_NAMES = {"RALPH_AGENT": "agent.name", "RALPH_MODEL": "agent.model"}
 
 Table = dict[str, Any]
@@ -100,12 +108,16 @@ def _checked(table: Table, origin: str) -> Table:
             raise RalphError(f"{origin}: {cause}", cure) from error
         problem, _, place = str(error).partition(" - at ")
         setting = re.sub(r"\$\.?", "", place) or "the top level"
-        problem = problem.replace("`object`", "a table").replace(" | null", "")
+        problem = re.sub(r"`([\w |]+)`", _in_words, problem.replace(" | null", ""))
         raise RalphError(
             f"{origin}: {setting} is wrong: {problem[0].lower()}{problem[1:]}.",
             "docs/configuration.md lists every setting and its type.",
         ) from error
     return table
+
+
+def _in_words(types: re.Match[str]) -> str:
+    return " or ".join(_TYPE_NAMES.get(name, f"`{name}`") for name in types[1].split(" | "))
 
 
 def _misspellings(value: object, kind: inspect.Type, path: str) -> Iterator[tuple[str, str]]:
