@@ -15,12 +15,12 @@ def hidden(repo, files, allowed=()):
     before = repo.checkout.ignored()
     repo.write(files)
     repo.checkout.snapshot()
-    return "".join(finding.message for finding in rules.hidden_sources(repo.checkout, before, allowed))
+    return ", ".join(rules.hidden.sources(repo.checkout, before, allowed))
 
 
 def test_new_sources_that_git_ignores_are_named(repo):
     files = {"src/lib/deep/util.js": "", "local_new.py": "", "one.py": "", ".gitignore": IGNORED + "one.py\n"}
-    assert hidden(repo, files).endswith(": local_new.py, one.py, src/lib/deep/util.js")
+    assert hidden(repo, files) == "local_new.py, one.py, src/lib/deep/util.js"
 
 
 def test_output_and_environments_are_no_sources(repo):

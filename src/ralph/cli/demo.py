@@ -22,7 +22,7 @@ def command(keep: Path | None) -> int:
     """
     from ralph import demo
     from ralph.cli import running
-    from ralph.loop import engine, start
+    from ralph.loop import branch, engine
     from ralph.loop.plan_file import PlanFile
     from ralph.loop.stop import Stop
     from ralph.ui.style import bold, echo
@@ -42,7 +42,7 @@ def command(keep: Path | None) -> int:
         demo.create(folder)
         with running.session("demo", folder=folder, flags=flags) as session:
             plan = PlanFile(session, folder / "plans" / "TASKS.json")
-            start.enter_branch(session, plan)
+            branch.enter(session, plan)
             stop = engine.work(session, plan, engine.Options())
             then = f"cd {shlex.quote(str(keep))} && ralph report" if keep else "ralph init, in a project of your own"
             return session.finish(Stop(stop.reason, stop.why, then)).exit_code

@@ -6,7 +6,7 @@ from pathlib import Path
 from ralph import plans
 from ralph.errors import RalphError
 from ralph.journal.events import Phase
-from ralph.loop import briefing, replan, start
+from ralph.loop import branch, briefing, replan, start
 from ralph.loop.drafts import Draft, Tip
 from ralph.loop.job import Options, Work
 from ralph.loop.plan_file import PlanFile
@@ -31,7 +31,7 @@ def choose(
 
 def enter(session: Session, plan: PlanFile, worktree: bool) -> None:
     session.home.tolerant = worktree
-    start.enter_branch(session, plan)
+    branch.enter(session, plan)
 
 
 def preview(session: Session, source: PlanFile, phase: Phase, *, switching: bool) -> int:

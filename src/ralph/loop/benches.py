@@ -60,6 +60,8 @@ class Bench:
             ref = self.home.lift(self.home.drafts[key])
         else:
             ref = self.checkout.rescue(draft.tree, "Unfinished work") if draft and not draft.is_empty else ""
+        for path in draft.hidden if draft else ():
+            (self.checkout.root / path).unlink(missing_ok=True)
         self.home.drafts.drop(key)
         return ref
 

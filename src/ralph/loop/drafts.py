@@ -27,6 +27,7 @@ class Draft(Struct, frozen=True):
     notes: tuple[str, ...] = ()  # the summaries of the last attempts
     hints: tuple[str, ...] = ()
     conflicts: tuple[str, ...] = ()
+    hidden: tuple[str, ...] = ()  # its sources that git ignores
     borrowed: dict[str, str] = {}  # the user's untracked sources that an attempt changed, and their copies
 
     @property

@@ -41,6 +41,8 @@ def work(session: Session, source: Source, options: Options) -> Stop:
             stop = engine.mend(pool) or stop
     with contextlib.suppress(RalphError):  # the user's edits are the next start's business
         session.home.settle(pinned=True)
+    if (draft := session.home.drafts.in_place()) and not draft.is_empty and session.checkout.is_shared:
+        session.emit(Notice("Unfinished work stays in the checkout, uncommitted. The next run goes on with it."))
     return stop
 
 
@@ -121,6 +123,8 @@ class Engine:
         """The tasks that may start now, best first. Work that is begun is finished before other work."""
         work, plan = self.work, self.work.source.plan()
         self.session.announce(work.source.key, plan)
+        for decision in self.session.steering.take_decisions():
+            self.history.apply(decision)
         blocked = [task.id for task in plan.queue if task.id in self.history.blocked]
         if self.left <= 0 or (blocked and not (plan.states_dependencies or self.session.config.loop.keep_going)):
             return []

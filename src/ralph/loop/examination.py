@@ -1,18 +1,16 @@
 """Ralph's half of an attempt: from the agent's claim to findings, or to a commit."""
 
-from pathlib import Path
-
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.errors import RalphError
 from ralph.journal.events import Finding, Landed, Outcome
-from ralph.loop import commits, progress
+from ralph.loop import commits, progress, strays
 from ralph.loop.calls import Call
 from ralph.loop.job import Job
 from ralph.loop.landing import Candidate, MergeQueue
-from ralph.system import files, merging, rewrites
-from ralph.verify import judge, rules
+from ralph.system import merging, rewrites
+from ralph.verify import judge
 from ralph.verify.markers import Said
 from ralph.verify.model import Standing, Verdict
 
@@ -57,27 +55,12 @@ def examine(job: Job, said: Said, queue: MergeQueue) -> Result:
 
 
 def _objections(job: Job) -> tuple[Finding, ...]:
-    """Reasons why the tree that the gates would see is not the tree that would be committed, or is not finished."""
-    draft, checkout = job.draft, job.bench.checkout
-    conflicts = [
-        Finding("merge", f"{path} still holds conflict markers.", "Resolve the conflict so that both sides work.")
-        for path in merging.unresolved(checkout.git, draft.tree, draft.conflicts)
-    ]
-    borrowed = [
-        Finding(
-            "untracked",
-            f"{path} is the user's untracked file, so a change to it cannot be committed.",
-            f"Restore it from {copy}, and put your code in another file.",
-        )
-        for path, copy in draft.borrowed.items()
-        if files.read(checkout.root / path) != files.read(Path(copy)) and checkout.is_foreign(path)
-    ]
-    hidden = (
-        rules.hidden_sources(checkout, draft.ignored_paths, job.work.session.config.rules.allow_ignored)
-        if checkout.is_shared
-        else []
+    draft, cure = job.draft, "Resolve the conflict so that both sides work."
+    unresolved = merging.unresolved(job.bench.checkout.git, draft.tree, draft.conflicts)
+    return (
+        *(Finding("merge", f"{path} still holds conflict markers.", cure) for path in unresolved),
+        *strays.objections(job),
     )
-    return (*conflicts, *borrowed, *hidden)
 
 
 def _verify(job: Job, said: Said, *, claimed: bool) -> Verdict:
@@ -133,7 +116,7 @@ def _land(job: Job, said: Said, verdict: Verdict, judged: bool, queue: MergeQueu
             commits.message(work.source.subject(task), landed, work.session.run)
         )
     except RalphError as error:  # the message is Ralph's, so no agent can put it right
-        return Result("blocked", reason=f"{error} `[loop] commit_subject` in ralph.toml sets its first line.")
+        return Result("blocked", reason=str(error))
     changed = [change.path for change in checkout.changes(job.draft.base.tree, verdict.tree)]
     findings = queue.land(Candidate(job, verdict, landed, message, progress.entry(landed, changed, said.lessons)))
     return Result("refused" if findings else "accepted", findings, verdict.standing)

@@ -7,7 +7,7 @@ from ralph.journal import events
 from ralph.journal.events import AttemptEnded, Event, Landed, Phase, Usage
 from ralph.loop.predictor import WINDOW
 
-_FAILED = ("refused", "idle", "failed")
+FAILED = ("refused", "idle", "failed")
 
 
 @dataclass
@@ -51,8 +51,8 @@ class History:
                 trail.usage = Usage()
             case events.IterationEnded():
                 self.active.discard(event.task)
-                trail.failed_iterations += event.outcome in _FAILED
-                trail.consulted &= event.outcome not in _FAILED
+                trail.failed_iterations += event.outcome in FAILED
+                trail.consulted &= event.outcome not in FAILED
             case events.AttemptStarted():
                 trail.attempts = event.attempt
             case AttemptEnded():
@@ -71,5 +71,8 @@ class History:
             case Landed():
                 self.landed.append(event)
                 self.switches = self.stalled = 0
+            case events.TaskDecided(decision="reopen"):
+                self.blocked.pop(event.task, None)
+                self.trails[event.task] = Trail(trail.attempts)
             case events.Blocked():
                 self.blocked[event.task] = event

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from ralph.errors import RalphError
 from ralph.loop import own
 from ralph.loop.drafts import Draft, Drafts, Tip
+from ralph.system import files
 from ralph.system.checkout import Change, Checkout, Entry
 from ralph.system.custody import Edits
 from ralph.system.files import Note
@@ -56,12 +57,18 @@ class Home:
             work, others = self.survey(pinned=pinned)
             self.check(others)
             if not self.tip.commit:
-                self.git("update-ref", "HEAD", self.git.commit(self.tip.tree, [], "chore: start", sign=True))
+                self.git(
+                    "update-ref",
+                    "HEAD",
+                    self.git.commit(self.tip.tree, [], "chore: start", sign=self.checkout.is_shared),
+                )
                 work, others = self.survey(pinned=pinned)
             if ours := {each.path: each.new for each in others if each.path not in self._edited}:
                 tree = self.checkout.overlay(self.tip.tree, ours)
                 message = message or f"chore: record {listing(ours, 4)}"
-                self._move(Tip(self.git.commit(tree, [self.tip.commit], message, sign=True), tree), message)
+                self._move(
+                    Tip(self.git.commit(tree, [self.tip.commit], message, sign=self.checkout.is_shared), tree), message
+                )
             if draft := self.drafts.in_place():
                 whole = self.checkout.overlay(self.tip.tree, work) if self._edited else self.checkout.indexed()
                 self.drafts.save(replace(draft, base=self.tip, tree=whole))
@@ -81,13 +88,16 @@ class Home:
     def lift(self, draft: Draft) -> str:
         """Take a draft out of the files. Returns the ref that keeps it, if it holds anything."""
         checkout, ref = self.checkout, ""
-        if not draft.is_empty:
-            ref = checkout.rescue(draft.tree, "Unfinished work, taken out of the tree")
-            checkout.shift(draft.tree, draft.base.tree)
+        hidden = {
+            path: checkout.store(path, data) for path in draft.hidden if (data := files.read(checkout.root / path))
+        }
+        if (whole := checkout.overlay(draft.tree, hidden)) != draft.base.tree:
+            ref = checkout.rescue(whole, "Unfinished work, taken out of the tree")
+            checkout.shift(whole, draft.base.tree)
             # Files that the draft's own .gitignore hid come to light only now.
-            if not self._edited and (hidden := checkout.snapshot()) != draft.base.tree:
-                checkout.rescue(hidden, "Ignored files of unfinished work")
-                checkout.shift(hidden, draft.base.tree)
+            if not self._edited and (rest := checkout.snapshot()) != draft.base.tree:
+                checkout.rescue(rest, "Ignored files of unfinished work")
+                checkout.shift(rest, draft.base.tree)
         self.drafts.save(replace(draft, in_place=False))
         return ref
 

@@ -8,8 +8,9 @@ from ralph.agents.model import Failure
 from ralph.errors import RalphError
 from ralph.journal import events
 from ralph.journal.events import AttemptEnded, Finding, Notice, Outcome, PhaseChanged
-from ralph.loop import diagnostic, examination, predictor, stuck, supervisor
+from ralph.loop import diagnostic, examination, predictor, strays, stuck, supervisor
 from ralph.loop.examination import Result
+from ralph.loop.history import FAILED
 from ralph.loop.job import Job
 from ralph.loop.landing import MergeQueue
 from ralph.loop.proposal import Proposal
@@ -54,7 +55,10 @@ class Iteration:
             if outcome not in ("refused", "failed") or (not attempt.files and not found.said) or not job.is_open:
                 break
         self.emit(events.IterationEnded(self.number, outcome, job.trail.usage, task=self.id))
-        if self._is_story and outcome != "blocked" and job.trail.failed_iterations >= CHANCES:
+        if outcome not in ("accepted", "blocked") and not job.is_open:
+            kept = f" Its work is kept in {ref}." if (ref := self._discard()) else ""
+            self.emit(Notice(f"{self.id} is no longer open in the plan.{kept}", task=self.id))
+        elif self._is_story and outcome in FAILED and job.trail.failed_iterations >= CHANCES:
             last = next((finding.message for finding in job.draft.findings), "")
             self._block(f"{plural(CHANCES, 'iteration')} failed. {last}")
         return outcome
@@ -100,7 +104,6 @@ class Iteration:
     def _examine(self, said: Said, failure: Failure | None, *, changed: bool) -> Result:
         job = self.job
         if not job.is_open:
-            self.emit(Notice(f"{self.id} is no longer open in the plan, so its work is set aside.", task=self.id))
             return Result("improved")
         if said.claim == "blocked":
             return Result("blocked", reason=said.summary or "The agent gave no reason.")
@@ -164,7 +167,7 @@ class Iteration:
         if advice.action == "block":
             self._block(advice.detail or one_line(advice.diagnosis, 500))
             return "blocked"
-        if advice.action in ("rollback", "split") and (ref := job.bench.discard(job.key)):
+        if advice.action in ("rollback", "split") and (ref := self._discard()):
             self.emit(Notice(f"The work on {self.id} starts over. What there was is kept in {ref}.", task=self.id))
         if advice.action == "split":
             return "improved"
@@ -173,8 +176,12 @@ class Iteration:
 
     def _block(self, reason: str) -> None:
         job = self.job
-        ref = job.bench.discard(job.key) if job.bench.checkout.is_shared else ""  # `run` leaves its folder as it is
+        ref = self._discard() if job.bench.checkout.is_shared else ""  # `run` leaves its folder as it is
         self.emit(events.Blocked(job.task.title, reason, job.work.source.name, ref, task=self.id))
+
+    def _discard(self) -> str:
+        strays.note_hidden(self.job)
+        return self.job.bench.discard(self.job.key)
 
     def _stop_if_hopeless(self, failure: Failure | None) -> None:
         job, options = self.job, self.job.work.options

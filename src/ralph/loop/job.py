@@ -36,7 +36,7 @@ class Work:
     verifier: Verifier
 
     def key(self, task: Task) -> str:
-        return f"{self.source.key}\n{task.id}\n{task.title}"
+        return f"{self.source.key}\n{self.source.identity(task)}"
 
 
 @dataclass(frozen=True)

@@ -117,14 +117,14 @@ class MergeQueue:
                     if path not in self._untracked
                 }
                 whole = checkout.overlay(tree, entries)
-                parents = [home.git.commit(whole, parents, candidate.message, sign=True)]
+                parents = [home.git.commit(whole, parents, candidate.message, sign=checkout.is_shared)]
                 landed.append(replace(candidate.landed, commit=parents[0]))
+            verifier.alias(stack[-1][1], whole)
             self.work.session.emit(Landing(tuple(landed)))
             home.advance(Tip(parents[0], whole), stack[-1][0].message.partition("\n")[0])
-            for path, data in written.items():
-                if path in self._untracked and data is not None:
+            for path, data in written.items():  # git may not track it, or may have changed its line endings
+                if data is not None and files.read(checkout.root / path) != data:
                     files.write(checkout.root / path, data)
-        verifier.alias(stack[-1][1], whole)
         for (candidate, _), event in zip(stack, landed, strict=True):
             source.done(event)
             self.work.session.emit(event)

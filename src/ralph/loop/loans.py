@@ -75,6 +75,11 @@ def recover(checkout: Checkout, drafts: Drafts, emit: Emit, then: Callable[[Edit
 def report(returned: Returned, emit: Emit) -> None:
     if returned.restored:
         emit(Notice(f"The agent removed your untracked {listing(returned.restored)}; Ralph put it back.", "warning"))
+    if returned.orphans:
+        text = (
+            f"Branches or stashes were dropped during the agent's call. They are kept in {listing(returned.orphans)}."
+        )
+        emit(Notice(text, "warning"))
     for path, copy in returned.overwritten.items():
         emit(Notice(f"Your untracked {path} changed during the agent's call. The old version is {copy}.", "warning"))
 
@@ -83,7 +88,7 @@ def _extend(drafts: Drafts, returned: Returned) -> bool:
     draft = drafts.get(returned.purpose.removeprefix(_WORK))
     if draft is None or draft.tree == returned.tree:
         return False
-    drafts.save(replace(draft, tree=returned.tree))
+    drafts.save(replace(draft, tree=returned.tree, conflicts=(*draft.conflicts, *returned.unmerged)))
     return True
 
 

@@ -52,10 +52,13 @@ def open_session(
             git.exclude(*_RUNTIME_FILES)
         _recover(home, found.append, fresh=fresh)
         stack.enter_context(watchdog.watched(home.checkout, lock))
-        with _as_verified(home):
-            settings = config.load(origin or folder, flags, defaults)
-            prompts.load(folder, origin)
-        session = Session(home, journal, settings, command, env or {})
+
+        def configure() -> config.Config:
+            with _as_verified(home):
+                prompts.load(folder, origin)
+                return config.load(origin or folder, flags, defaults)
+
+        session = Session(home, journal, configure, command, env or {})
         session.fresh = fresh
         session.listeners.extend(listeners)
         stack.callback(session.leave)

@@ -7,10 +7,11 @@ from pathlib import Path
 from ralph.system import files, state
 from ralph.system.checkout import Checkout
 from ralph.system.git import Git
+from ralph.verify import baseline
 
 _PATTERNS = (
     *("ralph.toml", "claude.md", "agents.md", ".wralph/config.yaml", ".wralph/.gitignore"),
-    *(".ralph/baseline.json", ".ralph/prompts/*.md"),
+    *(baseline.FILE.lower(), ".ralph/prompts/*.md"),
     *(
         "plans/spec.md",
         "plans/tasks.json",

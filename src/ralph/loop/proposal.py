@@ -7,14 +7,14 @@ from msgspec.structs import replace
 
 from ralph.agents.model import Failure
 from ralph.journal.events import Notice, Proposed
-from ralph.loop import briefing, loans
+from ralph.loop import briefing, loans, strays
 from ralph.loop.calls import Call
 from ralph.loop.job import Job
 from ralph.system import files
 from ralph.system.custody import Returned
 from ralph.text import listing
 from ralph.verify import markers
-from ralph.verify.rules import paths
+from ralph.verify.rules import secrets
 
 _HINTS = 10
 
@@ -44,7 +44,7 @@ class Proposal:
             model=job.trail.model,
         )
         reply = self.session.caller.call(call)
-        said = markers.Said() if reply.failure else markers.read(reply.text, ticked=self._ticked)
+        said = markers.Said() if reply.failure else markers.read(secrets.masked(reply.text), ticked=self._ticked)
         self.session.home.drafts.save(replace(job.draft, said=said))
         return reply.failure
 
@@ -79,11 +79,11 @@ class Proposal:
 
     def _take_back(self, returned: Returned) -> None:
         job, emit = self.job, self.session.emit
+        draft, returned = strays.sort_out(job.bench.checkout, job.draft, returned)
+        self.session.home.drafts.save(draft)
         self.keep()
+        loans.report(returned, emit)
         if repaired := job.work.verifier.hooks(job.bench.checkout).repair():
             emit(Notice(f"The agent changed {listing(repaired)}; Ralph put that back.", "warning", task=job.task.id))
-        loans.report(returned, emit)
-        if borrowed := {path: copy for path, copy in returned.overwritten.items() if paths.is_source(path)}:
-            self.session.home.drafts.save(replace(job.draft, borrowed=borrowed | job.draft.borrowed))
         if returned.edits:
             self._ticked |= job.task.id in job.work.source.absorb(returned.edits)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ralph.errors import RalphError
 from ralph.journal.events import Finding, Notice
 from ralph.loop.benches import Bench
 from ralph.loop.job import Work
@@ -12,6 +13,7 @@ from ralph.plans import Task
 from ralph.system import files
 from ralph.text import listing, plural
 from ralph.verify import baseline
+from ralph.verify.verifier import Verifier
 
 _NAMED = 30
 
@@ -23,6 +25,8 @@ def survey(work: Work, bench: Bench) -> None:
     standing = work.verifier.standing(checkout, home.tip.tree)
     if not standing.red:
         return
+    if not (bench.in_place or home.tolerant):
+        _compare_with_checkout(work, standing.red)
     session.emit(Notice(f"Red before any work: {_named(standing.red)}", "warning"))
     if work.options.accept_red(standing):
         work.verifier.accept(checkout, home.tip.tree)
@@ -53,6 +57,17 @@ def errand(source: Source, failures: Sequence[Finding]) -> Errands:
 def stop(session: Session, failures: Sequence[Finding]) -> Stop:
     why = f"Every task is done, but {plural(len(failures), 'failure')} from before the work stayed: {_named(failures)}"
     return Stop("red", why, f"{session.again} to try again, or ralph baseline accept")
+
+
+def _compare_with_checkout(work: Work, failures: Sequence[Finding]) -> None:
+    session = work.session
+    afresh = Verifier(session.config, lambda _: None, session.logs / "checkout", checks=work.source.plan().checks)
+    failing = {finding.check for finding in afresh.standing(session.checkout, session.home.tip.tree).red}
+    if only_there := [finding for finding in failures if finding.check not in failing]:
+        raise RalphError(
+            f"This passes in your checkout, but not in a new worktree: {_named(only_there)}",
+            "Have `[worktree] setup` and `copy` in ralph.toml give a worktree its dependencies and local files.",
+        )
 
 
 def _named(failures: Sequence[Finding]) -> str:

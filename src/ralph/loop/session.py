@@ -1,5 +1,6 @@
 """One process's hold on a checkout: its lock, its settings, its run in the journal and its calls to agents."""
 
+import contextlib
 import os
 import secrets
 import threading
@@ -12,6 +13,7 @@ from msgspec.structs import replace
 
 from ralph.agents.model import Reply
 from ralph.config import Config, Role
+from ralph.errors import RalphError
 from ralph.journal.events import Emit, Event, IterationEnded, Landed, Phase, Planned, RunStarted, RunStopped
 from ralph.journal.store import Journal, Record
 from ralph.loop import summary
@@ -33,12 +35,15 @@ _SIDE_BY_SIDE = 8
 class Session:
     """Made by `opening.open_session`. The run begins with `start`, which the first call or task implies."""
 
-    def __init__(self, home: Home, journal: Journal, config: Config, command: str, env: Mapping[str, str]) -> None:
+    def __init__(
+        self, home: Home, journal: Journal, configure: Callable[[], Config], command: str, env: Mapping[str, str]
+    ) -> None:
         self.home = home
         self.checkout = home.checkout
         self.folder = home.checkout.folder
         self.journal = journal
-        self.config = config
+        self.configure = configure  # reads the settings and the prompts anew
+        self.config = configure()
         self.command = command
         self.again = f"ralph {command}"  # what goes on after a stop
         self.fresh = False
@@ -50,7 +55,7 @@ class Session:
         self.started: RunStarted | None = None
         self.stopped: RunStopped | None = None
         self._env = env
-        self._began = time.time()
+        self._opened = self._began = time.time()  # a resumed run began earlier
         self._early: list[Event] = []
         self._lock = threading.RLock()
         self._tasks: dict[str, dict[str, tuple[str, str, bool]]] = {}
@@ -135,17 +140,21 @@ class Session:
         return self.caller.call(call)
 
     def ask_all(
-        self, role: Role, prompts: Sequence[str], each: Callable[[int, Reply], None] = lambda *_: None
+        self,
+        role: Role,
+        prompts: Sequence[str],
+        each: Callable[[int, Reply], None] = lambda *_: None,
+        checkout: Checkout | None = None,
     ) -> list[Reply]:
         """Several such calls side by side. `each` gets a reply and its index as soon as it is there.
 
         If the files were changed, the replies speak of some other tree, and come back empty.
         """
         self.check()
-        guard = self.guard()
+        guard = self.guard(checkout)
 
         def ask(index: int) -> Reply:
-            reply = self.caller.call(Call(role, lambda: prompts[index], self.folder, guard))
+            reply = self.caller.call(Call(role, lambda: prompts[index], guard.checkout.folder, guard))
             with self._lock:
                 each(index, reply)
             return reply
@@ -171,27 +180,34 @@ class Session:
                 done,
                 sum(not is_done for _, _, is_done in tasks),
                 self.history.usage,
-                time.time() - self.caller.started,
+                time.time() - self._opened,
             )
-            self.emit(self.stopped)
+            with contextlib.suppress(OSError, RalphError):  # a full disk may be why the run ends
+                self._store(self.stopped)
+            self._say(self.stopped)
         return self.stopped
 
     def leave(self) -> None:
         """Say what was found even if no run began."""
         for event in [] if self.started else self._early:
-            for listener in self.listeners:
-                listener(event)
+            self._say(event)
 
     def _record(self, event: Event) -> int:
         with self._lock:
-            seq = self.journal.append(self.run, event).seq
             self.history.apply(event)
             for tasks in self._tasks.values() if isinstance(event, Landed) else ():
                 if event.task in tasks:
                     tasks[event.task] = (*tasks[event.task][:2], True)
-            for listener in self.listeners:
-                listener(event)
-            start = self.started
-            if start and start.plan and isinstance(event, RunStarted | IterationEnded | RunStopped):
-                summary.write(self.folder, self.run, start, self._began, self.history, self.stopped)
+            seq = self._store(event)
+            self._say(event)
             return seq
+
+    def _store(self, event: Event) -> int:
+        seq, start = self.journal.append(self.run, event).seq, self.started
+        if start and start.plan and isinstance(event, RunStarted | IterationEnded | RunStopped):
+            summary.write(self.folder, self.run, start, self._began, self.history, self.stopped)
+        return seq
+
+    def _say(self, event: Event) -> None:
+        for listener in self.listeners:
+            listener(event)

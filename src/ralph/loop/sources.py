@@ -29,6 +29,10 @@ class Source:
     def subject(self, task: Task) -> str:
         raise NotImplementedError
 
+    def identity(self, task: Task) -> str:
+        """What tells a task from another that later has its id."""
+        return f"{task.id}\n{task.title}"
+
     def lessons(self) -> str:
         return ""
 

@@ -3,12 +3,10 @@
 from ralph.errors import RalphError
 from ralph.journal.events import Landed, Landing, Notice
 from ralph.loop import home, summary
-from ralph.loop.plan_file import PlanFile
 from ralph.loop.session import Session
 from ralph.loop.sources import Source
 from ralph.system import position
 from ralph.system.git import GitError
-from ralph.text import one_line
 from ralph.verify import baseline
 
 
@@ -25,31 +23,8 @@ def check(session: Session, source: Source | None = None) -> None:
     )
     if not session.home.tolerant and (mine := sorted(set(staged) - work.keys() - {each.path for each in changes})):
         raise home.uncommitted(mine)
-
-
-def enter_branch(session: Session, source: PlanFile) -> None:
-    """Check out the branch that the plan names. A new one starts from the default branch if the plan is there too."""
-    git, name = session.checkout.git, source.plan().branch
-    if not name or name == git.branch():
-        return
-    if name.startswith("-") or not git.ask("check-ref-format", f"refs/heads/{name}")[0] or name == "HEAD":
-        raise RalphError(f"`{one_line(name)}` in {source.name} cannot be a branch's name.", "Correct `branchName`.")
-    check(session, source)
-    if git.resolve(f"refs/heads/{name}"):
-        how, origin = [name], ""
-    else:
-        default, path = git.default_branch(), session.checkout.relative(source.path)
-        same = default and git.resolve(f"refs/heads/{default}:{path}") == git.resolve(f"HEAD:{path}")
-        origin = default if default and same else git.branch() or "HEAD"
-        how = ["--create", name, *(["--no-track", f"refs/heads/{default}"] if same else [])]
-    try:
-        git("switch", "--quiet", "--no-overwrite-ignore", *how)
-    except GitError as error:
-        cure = f"Commit or stash what is in the way, or change `branchName` in {source.name}."
-        raise RalphError(f"Ralph cannot switch to {name}. {error.cause}", cure) from error
-    session.emit(
-        Notice(f"Working on the new branch {name}, from {origin}." if origin else f"Working on the branch {name}.")
-    )
+    if not (session.home.tolerant or session.home.drafts.in_place()) and (edited := checkout.edited_submodules()):
+        raise home.uncommitted(edited)
 
 
 def prepare(session: Session, source: Source) -> None:
@@ -57,6 +32,8 @@ def prepare(session: Session, source: Source) -> None:
     check(session, source)
     if source.name and (warning := summary.examine(session.folder)):
         session.emit(Notice(warning, "warning"))
+    if session.checkout.is_shared:
+        _try_signing(session)
     session.home.branch = session.checkout.git.branch()
     session.absorb = source.absorb
     _finish_landing(session, source)
@@ -81,6 +58,14 @@ def set_aside(session: Session, key: str) -> None:
         session.home.settle()
     elif draft.in_place and (ref := session.home.lift(draft)):
         session.emit(Notice(f"Unfinished work was taken out of the checkout. It is kept in {ref}."))
+
+
+def _try_signing(session: Session) -> None:
+    try:
+        session.checkout.git.commit(session.home.tip.tree, [], "A trial", sign=True)
+    except GitError as error:
+        cure = "Check that `git commit` works here with no terminal to ask on, or turn `commit.gpgsign` off."
+        raise RalphError(f"Ralph could not make a commit. {error.cause}", cure) from error
 
 
 def _finish_landing(session: Session, source: Source) -> None:

@@ -2,7 +2,7 @@
 
 import threading
 
-from ralph.journal.events import Emit, HintsUsed, Notice, RunStarted, Steered, Waiting
+from ralph.journal.events import Emit, HintsUsed, Notice, RunStarted, Steered, TaskDecided, Waiting
 from ralph.journal.store import Journal
 from ralph.loop.stop import Stop
 from ralph.system import interrupt
@@ -15,7 +15,7 @@ class Steering:
         """Orders up to the sequence number `since` were meant for an earlier process."""
         self._journal = journal
         self._run = run
-        self._since = since
+        self._since = self._decided = since
         self._emit = emit
         self._hints = threading.Lock()
         self._pause = threading.Lock()
@@ -34,6 +34,11 @@ class Steering:
                 while self.check():
                     interrupt.sleep(_POLL_SECONDS)
                 self._emit(Notice("Resumed."))
+
+    def take_decisions(self) -> list[TaskDecided]:
+        new = self._journal.read(TaskDecided, after=self._decided)
+        self._decided = new[-1].seq if new else self._decided
+        return [each.event for each in new]
 
     def take_hints(self) -> list[str]:
         """Each hint is handed out once, to whichever prompt comes next."""

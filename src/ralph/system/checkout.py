@@ -4,6 +4,7 @@ All of this goes through a private index, so the user's index and stash are neve
 """
 
 import contextlib
+import functools
 import glob
 import os
 import shutil
@@ -15,6 +16,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ralph.system import index_lock, nested
 from ralph.system.files import Note, slug
 from ralph.system.git import Git
 from ralph.system.state import checkout_folder
@@ -64,6 +66,7 @@ class Checkout:
         self.host = host  # the user's repository, when `git` is a shadow
         self.state = git.dir / "ralph"
         self.foreign: set[str] = set()
+        self.produced: set[str] = set()  # the foreign files that a gate made
         self.pinned: set[str] = set()
         self.index = self.state / "index"
         self._env = {"GIT_INDEX_FILE": str(self.index)}
@@ -106,6 +109,9 @@ class Checkout:
     def ignores(self, path: str) -> bool:
         return self.git.ask("--no-literal-pathspecs", "check-ignore", "--quiet", "--", f"./{path}")[0]
 
+    def edited_submodules(self) -> list[str]:
+        return nested.edited_submodules(self.git, self._env)
+
     def is_foreign(self, path: str) -> bool:
         parts = path.split("/")
         return path in self.foreign or any("/".join(parts[:n]) + "/" in self.foreign for n in range(1, len(parts)))
@@ -119,16 +125,16 @@ class Checkout:
         changed = []
         for line in self.git.fields("ls-files", "-z", "-t", *listed, env=self._env):
             new, path = line[0] == "?", line[2:]
-            if path.endswith("/"):  # a nested repository
-                continue
-            if include(path):
-                self.foreign.discard(path)
+            paths = nested.contents(self.git, path, _NOT_CACHES) if path.endswith("/") else [path]
+            if included := list(filter(include, paths)):
+                self.foreign -= {path, *included}
+                changed += included
             elif path in self.pinned or (new and self.is_foreign(path)):
                 continue
             elif new and not adopt:
                 self.foreign.add(path)
-                continue
-            changed.append(path)
+            else:
+                changed += paths
         if changed:
             self._forget_bytecode(changed)
             self._for_each(changed, "update-index", "--add", "--remove", "--replace")
@@ -141,15 +147,8 @@ class Checkout:
         return self._indexed
 
     def changes(self, old: str, new: str) -> list[Change]:
-        if old == new:
-            return []
-        fields = self.git.fields("diff-tree", "-r", "-z", "--no-renames", "--no-abbrev", old, new)
-        found = []
-        for header, path in zip(fields[::2], fields[1::2], strict=True):
-            modes_and_blobs = header[1:].split()
-            sides = [Entry(*modes_and_blobs[side : side + 3 : 2]) for side in (0, 1)]
-            found.append(Change(path, *(None if side.mode == _ABSENT else side for side in sides)))
-        return found
+        """Between two trees or commits, given by id."""
+        return [] if old == new else list(_changes(self.git, old, new))
 
     def store(self, path: str, data: bytes) -> Entry:
         return Entry("100644", self.git("hash-object", "-w", "--stdin", f"--path={path}", stdin=data))
@@ -175,7 +174,7 @@ class Checkout:
 
     def rescue(self, tree: str, why: str) -> str:
         """Keep a tree that belongs to no attempt, and return its ref."""
-        name = f"kept/{time.strftime('%Y%m%d-%H%M%S')}-{tree[:7]}"
+        name = kept_name(tree)
         self.keep(tree, self.git.resolve("HEAD"), name, why)
         return f"refs/ralph/{name}"
 
@@ -200,6 +199,7 @@ class Checkout:
 
     def advance(self, old: str, commit: str, tree: str, message: str) -> None:
         """Move HEAD from `old` to `commit`, whose tree is `tree`, and bring the files and the user's index along."""
+        index_lock.wait(self.git)
         step = Shift(old, tree, commit)
         earlier = self._owe(step)
         self.git("update-ref", "-m", message, "HEAD", commit, old)
@@ -231,12 +231,13 @@ class Checkout:
         for path in (path for path, entry in entries.items() if entry is None):
             self._remove(self.root / path)
         self._forget_bytecode(entries)
-        self._indexed = None
+        exact, self._indexed = self._indexed == step.old, None
         self._stage(entries, len(step.new), self._env)
+        self._indexed = step.new if exact else None
         if written := [path for path, entry in entries.items() if entry and entry.mode != _SUBMODULE]:
             self._for_each(written, "checkout-index", "--force", "--index")
         if step.commit:
-            wait_for_index(self.git)
+            index_lock.wait(self.git)
             self._stage(entries, len(step.new), {})
 
     def _stage(self, entries: Mapping[str, Entry | None], id_length: int, env: Mapping[str, str]) -> None:
@@ -266,16 +267,23 @@ class Checkout:
                 cached.unlink(missing_ok=True)
 
 
+def kept_name(id: str) -> str:
+    return f"kept/{time.strftime('%Y%m%d-%H%M%S')}-{id[:7]}"
+
+
 def shadow_dir(folder: Path, host: Git | None) -> Path:
     return checkout_folder(folder, host) / _SHADOWS / slug(str(folder))
 
 
-def wait_for_index(git: Git) -> None:
-    """An editor may hold the index for a moment. A lock that stays was left by a process that Ralph ended."""
-    lock, deadline = git.dir / "index.lock", time.monotonic() + 2
-    while lock.exists() and time.monotonic() < deadline:
-        time.sleep(0.05)
-    lock.unlink(missing_ok=True)
+@functools.lru_cache(maxsize=16)
+def _changes(git: Git, old: str, new: str) -> list[Change]:
+    fields = git.fields("diff-tree", "-r", "-z", "--no-renames", "--no-abbrev", old, new)
+    found = []
+    for header, path in zip(fields[::2], fields[1::2], strict=True):
+        modes_and_blobs = header[1:].split()
+        sides = [Entry(*modes_and_blobs[side : side + 3 : 2]) for side in (0, 1)]
+        found.append(Change(path, *(None if side.mode == _ABSENT else side for side in sides)))
+    return found
 
 
 def _joined(lines: Iterable[str]) -> bytes:

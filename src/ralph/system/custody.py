@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from ralph.errors import RalphError
 from ralph.system import files, position, untracked
-from ralph.system.checkout import Checkout
+from ralph.system.checkout import Checkout, kept_name
 from ralph.system.files import Note
-from ralph.system.position import Position
+from ralph.system.position import Position, Undone
 
 Edits = dict[str, tuple[bytes | None, bytes | None]]  # pinned files, before and after
 
@@ -33,6 +33,8 @@ class Returned(Struct, frozen=True):
     edits: Edits = {}  # they were put back
     restored: list[str] = []  # the user's untracked files that the agent had removed
     overwritten: dict[str, str] = {}  # and those it changed, with the place of the old version
+    orphans: list[str] = []  # refs that keep the branches and stashes that were deleted or rewritten
+    unmerged: list[str] = []
 
 
 class Custody:
@@ -67,7 +69,12 @@ class Custody:
             return None
         checkout.foreign |= set(map(os.fsdecode, loan.foreign))
         checkout.pinned |= set(loan.pinned)
-        taken_off = position.restore(self.git, loan.position) if self.git and loan.position else []
+        undone = position.restore(self.git, loan.position) if self.git and loan.position else Undone([], [], [])
+        orphans = {f"refs/ralph/{kept_name(commit)}": commit for commit in undone.orphans}
+        for ref, commit in orphans.items():
+            (self.git or checkout.git).ask("update-ref", ref, commit)
+        for file in (checkout.root / path for path in loan.pinned if (checkout.root / path).is_dir()):
+            files.set_aside(file, "folder")
         restored, overwritten = untracked.put_back(checkout, map(os.fsdecode, loan.protected))
         found = {path: (before, files.read(checkout.root / path)) for path, before in loan.pinned.items()}
         edits = {path: versions for path, versions in found.items() if versions[0] != versions[1]}
@@ -77,9 +84,11 @@ class Custody:
             edits,
             [_shown(path) for path in restored],
             {_shown(path): _shown(copy) for path, copy in overwritten.items()},
+            list(orphans),
+            [_shown(path) for path in undone.unmerged],
         )
         if checkout.is_shared:
-            self._keep_commits(taken_off, returned.tree)
+            self._keep_commits(undone.commits, returned.tree)
         self.returned.put(returned)
         for path, (before, _) in edits.items():
             if before is None:

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ralph.system import files
-from ralph.system.checkout import wait_for_index
+from ralph.system import files, index_lock
 from ralph.system.git import Git
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply", "sequencer")
@@ -20,21 +19,38 @@ class Position(Struct, frozen=True):
     tips: dict[str, str]
     reflog_size: int
     unfinished: list[str]
+    in_use: list[str] = []  # the branches of all work trees
+    stashes: list[str] = []
 
     @property
     def commit(self) -> str:
         return self.tips.get(self.branch, "")
 
 
+class Undone(Struct, frozen=True):
+    commits: list[str]  # taken off their branches
+    orphans: list[str]  # earlier tips and stashes that may have no ref left
+    unmerged: list[str]  # the files of a merge that was left in conflict
+
+
 def look(git: Git) -> Position:
-    listed = git("for-each-ref", "--format=%(HEAD)%(objectname) %(refname)", "refs/heads").splitlines()
-    tips = {name: commit for commit, name in (line[1:].split(" ", 1) for line in listed)}
-    branch = next((line[1:].split(" ", 1)[1] for line in listed if line[0] == "*"), "")
+    shape = "%(if)%(HEAD)%(then)*%(end) %(objectname) %(if)%(worktreepath)%(then)+%(end) %(refname)"
+    listed = [line.split(" ") for line in git("for-each-ref", f"--format={shape}", "refs/heads").splitlines()]
+    tips = {name: commit for _, commit, _, name in listed}
+    branch = next((name for current, _, _, name in listed if current), "")
     if not branch:
         branch = git.ask("symbolic-ref", "--quiet", "HEAD")[1] or "HEAD"
         tips |= {"HEAD": git("rev-parse", "HEAD")} if branch == "HEAD" else {}
     reflog = git.dir / "logs" / "HEAD"
-    return Position(branch, tips, reflog.stat().st_size if reflog.exists() else 0, unfinished(git))
+    stashes = (files.read(git.common / "logs" / "refs" / "stash") or b"").splitlines()
+    return Position(
+        branch,
+        tips,
+        reflog.stat().st_size if reflog.exists() else 0,
+        unfinished(git),
+        [name for _, _, used, name in listed if used],
+        [entry.split()[1].decode() for entry in stashes],
+    )
 
 
 def unfinished(git: Git) -> list[str]:
@@ -50,11 +66,12 @@ def record(git: Git) -> Position:
     return look(git)
 
 
-def restore(git: Git, before: Position) -> list[str]:
-    """Put back HEAD, the index and each branch that was used in this work tree. Returns the commits taken off."""
-    now = look(git)
-    wait_for_index(git)
+def restore(git: Git, before: Position) -> Undone:
+    """Put back HEAD, the index, and each branch that was used in this work tree or given a commit made in it."""
+    now, unmerged = look(git), []
+    index_lock.wait(git)
     if (saved := files.read(_saved_index(git))) != files.read(git.dir / "index"):
+        unmerged = [entry.partition("\t")[2] for entry in git.ask("ls-files", "-z", "--unmerged")[1].split("\0")[:-1]]
         if saved is None:
             (git.dir / "index").unlink()
         else:
@@ -63,6 +80,8 @@ def restore(git: Git, before: Position) -> list[str]:
         shutil.rmtree(left) if left.is_dir() else left.unlink()
     used = {before.branch, now.branch} | (_visited(git, before) if now.reflog_size != before.reflog_size else set())
     moved = [name for name in used if now.tips.get(name) != before.tips.get(name)]
+    made_here = {now.tips.get(name) for name in moved} - {None, *before.tips.values()}
+    moved += [name for name in before.tips.keys() - {*moved, *now.in_use} if now.tips.get(name) in made_here]
     if now.branch != before.branch and before.branch != "HEAD":
         git("symbolic-ref", "HEAD", before.branch)
     for name in moved:
@@ -71,7 +90,10 @@ def restore(git: Git, before: Position) -> list[str]:
             git("update-ref", "--no-deref", "-m", "ralph: fold into the attempt", name, before.tips[name])
         elif name != "HEAD":
             git("update-ref", "-d", name)
-    return [now.tips[name] for name in moved if name in now.tips]
+    # The user may have moved or deleted these, in another terminal, so they are kept but not put back.
+    others = (name for name in before.tips.keys() - {*moved, *now.in_use} if now.tips.get(name) != before.tips[name])
+    orphans = [before.tips[name] for name in others] + [each for each in before.stashes if each not in now.stashes]
+    return Undone([now.tips[name] for name in moved if name in now.tips], orphans, sorted(set(unmerged)))
 
 
 def _visited(git: Git, since: Position) -> set[str]:

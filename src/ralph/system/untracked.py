@@ -1,5 +1,6 @@
 """Copies of the user's untracked files, kept outside git, so that an agent's `git clean` loses nothing."""
 
+import filecmp
 import os
 import shutil
 import time
@@ -41,6 +42,10 @@ def put_back(checkout: Checkout, paths: Iterable[str]) -> tuple[list[str], dict[
             earlier = checkout.git.common / "ralph" / "overwritten" / str(time.time_ns()) / path
             _copy(copy, earlier)
             changed[path] = str(earlier)
+    copies = [_copy_of(checkout, path) for path in restored if (_stamp(_copy_of(checkout, path)) or (0,))[0]]
+    for path in checkout.untracked() if copies else ():  # a file that was moved is still the user's
+        if any(_same(checkout.root / path, copy) for copy in copies):
+            checkout.foreign.add(path)
     return restored, changed
 
 
@@ -49,7 +54,7 @@ def _copy_of(checkout: Checkout, path: str) -> Path:
 
 
 def _same(one: Path, other: Path) -> bool:
-    return one.is_file() and other.is_file() and one.read_bytes() == other.read_bytes()
+    return one.is_file() and other.is_file() and filecmp.cmp(one, other, shallow=False)
 
 
 def _stamp(file: Path) -> tuple[int, int] | None:

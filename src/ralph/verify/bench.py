@@ -122,7 +122,9 @@ class Bench:
         head = git.resolve("HEAD")
 
         def put_back() -> None:
+            known = set(checkout.foreign)
             found = checkout.snapshot(adopt=False)
+            checkout.produced |= checkout.foreign - known
             if found != round.tree and git.resolve("HEAD") == head:
                 paths = listing(change.path for change in checkout.changes(round.tree, found))
                 ref = checkout.rescue(found, "What changed while the gates ran")

@@ -8,11 +8,10 @@ from ralph.system import diff
 from ralph.system.checkout import Checkout
 from ralph.system.diff import Edit, renames
 from ralph.text import printable
-from ralph.verify.rules import added, commands, fixtures, own, paths, secrets, settings, tests, weakening
-from ralph.verify.rules.hidden import hidden_sources
+from ralph.verify.rules import added, commands, fixtures, hidden, own, paths, secrets, settings, tests, weakening
 from ralph.verify.rules.surroundings import Surroundings
 
-__all__ = ["check", "hidden_sources", "only_adds", "paths", "renamed_tests", "renames"]
+__all__ = ["check", "hidden", "only_adds", "paths", "renamed_tests", "renames"]
 
 
 def check(checkout: Checkout, base: str, tree: str, config: Config, *, named: Collection[str]) -> list[Finding]:

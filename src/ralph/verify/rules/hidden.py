@@ -22,19 +22,21 @@ _OUTPUT_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", ".git")
 _COMPILED_TO_JAVASCRIPT = (".ts", ".tsx", ".mts", ".cts", ".jsx", ".coffee")
 
 
-def hidden_sources(checkout: Checkout, ignored_before: Collection[str], allowed: Collection[str] = ()) -> list[Finding]:
+def sources(checkout: Checkout, ignored_before: Collection[str], allowed: Collection[str] = ()) -> list[str]:
     """`ignored_before` is `checkout.ignored()` from the start of the task; `allowed` is `[rules] allow_ignored`."""
     before, is_allowed = set(ignored_before), paths.matcher(checkout, list(allowed))
     entries = [entry for entry in checkout.ignored() if not _within(entry, before)]
     found = {path for entry in entries for path in _sources(checkout.root, entry) if not _within(path, before)}
     found = {path for path in found if not is_allowed(path) and not checkout.is_foreign(path)}
-    if not found or not (hidden := sorted(found - _built(checkout, found))):
-        return []
+    return sorted(found - _built(checkout, found)) if found else []
+
+
+def finding(hidden: list[str]) -> Finding:
     cure = (
         "They would be missing from the commit. `git check-ignore -v FILE` names the rule: narrow it, or move the "
         "files. Delete them if they are scratch work. The user can list build output in `[rules] allow_ignored`."
     )
-    return [Finding("ignored", f"Git ignores new source files: {listing(hidden)}", cure)]
+    return Finding("ignored", f"Git ignores new source files: {listing(hidden)}", cure)
 
 
 def _within(path: str, entries: set[str]) -> bool:

@@ -109,3 +109,10 @@ def _looks_random(value: str) -> bool:
     bits = -sum(count / len(value) * math.log2(count / len(value)) for count in Counter(value).values())
     mixed = len(re.findall(r"\d[A-Za-z]|[A-Za-z]\d", value)) >= 3
     return len(value) >= 16 and bits > 3.2 and mixed and not _PLACEHOLDER.search(value)
+
+
+def masked(prose: str, old: str = "") -> str:
+    """An agent's words without what looks like a secret. The lines of `old` are left as they are."""
+    for _, _, value in list(_secrets(File("notes", "", prose), prose.split("\n"), set(old.split("\n")))):
+        prose = prose.replace(value, "[redacted]")
+    return prose

@@ -1,0 +1,58 @@
+"""Getting onto the branch that a plan names."""
+
+from ralph import plans
+from ralph.errors import RalphError
+from ralph.journal.events import Notice
+from ralph.loop import start
+from ralph.loop.plan_file import PlanFile
+from ralph.loop.session import Session
+from ralph.system.git import Git, GitError
+from ralph.text import listing, one_line
+
+
+def enter(session: Session, source: PlanFile) -> None:
+    git, name = session.checkout.git, source.plan().branch
+    if not name or name == git.branch():
+        return
+    if name.startswith("-") or not git.ask("check-ref-format", f"refs/heads/{name}")[0] or name == "HEAD":
+        raise RalphError(f"`{one_line(name)}` in {source.name} cannot be a branch's name.", "Correct `branchName`.")
+    start.check(session, source)
+    path, known = session.checkout.relative(source.path), existing(git, name)
+    if known is None:
+        # A new branch starts from the default one, unless the plan is not there.
+        default = git.default_branch()
+        same = default and git.resolve(f"refs/heads/{default}:{path}") == git.resolve(f"HEAD:{path}")
+        how = ["--create", name, *(["--no-track", f"refs/heads/{default}"] if same else [])]
+        news = f"Working on the new branch {name}, from {default if same else git.branch() or 'HEAD'}."
+    elif git.contains("HEAD", known):
+        how, news = ["--force-create", name], f"Working on the branch {name}, which is brought up to here."
+    else:
+        _check_has_tasks(git, source, path, known)
+        how = [name] if known.startswith("refs/heads/") else ["--create", name, "--track", known]
+        news = f"Working on the branch {name}."
+    try:
+        git("switch", "--quiet", "--no-overwrite-ignore", *how)
+    except GitError as error:
+        cure = f"Commit or stash what is in the way, or change `branchName` in {source.name}."
+        raise RalphError(f"Ralph cannot switch to {name}. {error.cause}", cure) from error
+    session.config = session.configure()
+    session.emit(Notice(news))
+
+
+def existing(git: Git, name: str) -> str | None:
+    """The ref of the branch, which in a new clone is a remote's."""
+    return next(filter(git.resolve, (f"refs/heads/{name}", f"refs/remotes/origin/{name}")), None)
+
+
+def _check_has_tasks(git: Git, source: PlanFile, path: str, ref: str) -> None:
+    """Tasks that were added here since the fork would be passed over, and the branch's older plan called complete."""
+    if not (there := git.read(ref, path)):
+        return
+    forked = git.read(git.ask("merge-base", "HEAD", ref)[1] or ref, path) or there
+    known = {(task.id, task.title) for data in (there, forked) for task in plans.parse(data, source.name).tasks}
+    if missing := [task.id for task in source.plan().queue if (task.id, task.title) not in known]:
+        name = source.plan().branch
+        raise RalphError(
+            f"{source.name} has {listing(missing)} here, but not on the branch {name}, where the work is done.",
+            f"Merge this branch into {name}, or name a new branch in `branchName`.",
+        )
