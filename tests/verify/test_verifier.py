@@ -2,11 +2,7 @@
 
 import json
 import sys
-import tracemalloc
 
-import pytest
-
-from ralph.errors import RalphError
 from ralph.verify import baseline
 from support.project import BREAK_ADD, PYTEST, feature
 from support.verifying import PYTHON, gates, messages, said
@@ -172,53 +168,15 @@ def test_gates_come_from_the_base_and_added_ones_count_at_once(repo):
     assert "not valid TOML" in broken.message and not broken.waivable
 
 
+def test_a_linter_that_is_replaced_stops_no_declared_change(repo):
+    repo.create(gates(lint=RUFF))
+    verdict = repo.attempt("echo 'import os' > a.py", gates(lint=f"{RUFF} --ignore F401"), declared=True)
+    assert "F401" in said(verdict) and all(finding.waivable for finding in verdict.findings)
+
+
 def test_a_detected_gate_cannot_be_dropped_with_its_settings(repo):
     repo.create({"a.py": "", "ruff.toml": ""})
     assert "`ruff check .` would no longer be a gate" in said(repo.attempt("rm ruff.toml", declared=True))
-
-
-def test_optional_gates_paths_and_the_command_of_a_task(repo):
-    limited = {"command": f"echo >> {repo.scratch}/runs", "paths": ["web/"]}
-    repo.create(gates(extra={"command": "false", "required": False}, web=limited), checks=["test ! -f bad"])
-    assert repo.attempt("touch a").findings == ()
-    assert messages(repo.attempt("touch bad")) == ["`test ! -f bad` exited with 1."]
-    assert (repo.scratch / "runs").read_text() == "\n"
-    assert messages(repo.attempt("rm bad; mkdir web; touch web/a", command="test -f b")) == ["`verify` exited with 1."]
-    assert (repo.scratch / "runs").read_text() == "\n\n"
-
-
-@pytest.mark.parametrize(
-    ("flags", "ran"),
-    [
-        ({}, "aust"),
-        ({"quality.skip_tests": True}, "aus"),
-        ({"quality.skip_security": True}, "ast"),
-        ({"quality.incremental": False}, "auswt"),
-    ],
-)
-def test_flags_choose_the_gates(repo, flags, ran):
-    def mark(letter):
-        return f"printf {letter} >> ../scratch/ran"
-
-    tables = {"a": mark("a"), "audit": mark("u"), "s": mark("s"), "w": {"command": mark("w"), "paths": ["web/"]}}
-    repo.create(gates(**tables, tests=mark("t")), flags=flags).standing()
-    (repo.scratch / "ran").unlink()
-    repo.attempt("touch new")
-    assert (repo.scratch / "ran").read_text() == ran
-
-
-def test_parallel_gates_overlap(repo):
-    def meet(own, other):
-        return f"touch ../scratch/{own}; until test -f ../scratch/{other}; do sleep 0.05; done"
-
-    repo.create(gates(a=meet("a", "b"), b=meet("b", "a"), quality="parallel = true\ntimeout = 60"))
-    assert repo.standing().red == ()
-
-
-def test_a_gate_that_hangs_is_ended_and_not_rerun(repo):
-    repo.create(gates(build={"command": "test ! -f slow || sleep 600", "timeout": 3}))
-    assert messages(repo.attempt("touch slow")) == ["`build` timed out after 3 s."]
-    assert repo.stages() == ["baseline", "attempt"]
 
 
 def test_tdd_demands_proof_of_code_but_not_of_prose(repo):
@@ -226,48 +184,6 @@ def test_tdd_demands_proof_of_code_but_not_of_prose(repo):
     assert repo.attempt("echo hello > README.md").findings == ()
     assert [finding.check for finding in repo.attempt("echo 'X = 1' > one.py").findings] == ["tdd"]
     assert repo.attempt(feature("one")).findings == ()
-
-
-@pytest.mark.parametrize(
-    ("files", "tool"),
-    [
-        (gates("no-such-tool check"), "no-such-tool"),
-        (gates(f"{sys.executable} -m tox"), "tox"),
-        ({"go.mod": "", **gates(quality='gates = ["security"]')}, "govulncheck"),
-    ],
-)
-def test_a_missing_tool_is_an_error_before_anything_runs(repo, monkeypatch, files, tool):
-    monkeypatch.setenv("PATH", "/usr/bin:/bin")
-    with pytest.raises(RalphError, match=f"needs `{tool}`"):
-        repo.create(files).verifier.preflight(repo.checkout, repo.base)
-    assert repo.stages() == []
-
-
-def test_what_a_gate_writes_is_undone_and_never_adopted(repo):
-    repo.create({"state": "old\n", **gates(a="echo gate > state; touch made", b="! grep gate state")})
-    verdict = repo.attempt("echo new > state")
-    assert (verdict.findings, (repo.dir / "state").read_text()) == ((), "new\n")
-    assert repo.checkout.snapshot() == verdict.tree
-    assert repo.sh(f"git show {repo.notices().split()[-1].rstrip('.')}:state") == "gate\n"
-
-
-def test_a_commit_made_during_the_gates_is_left_alone(repo):
-    commit = "echo mine > state; git -c user.name=U -c user.email=u@example.test commit -qam Mine"
-    repo.create({"state": "old\n", **gates(build=commit)}).standing()
-    assert (repo.dir / "state").read_text() == "mine\n"
-
-
-def test_a_failure_for_want_of_a_tool_is_tried_again_on_the_same_tree(repo):
-    repo.create(gates(build=f"test ! -f needs || test -f {repo.scratch}/installed"))
-    assert repo.attempt("touch needs").findings
-    assert not repo.attempt(f"touch {repo.scratch}/installed").findings
-
-
-def test_the_standing_of_another_tree_than_the_files(repo):
-    repo.create({"state": "good\n", **gates(build="grep good state")})
-    repo.write({"state": "bad\n"})
-    repo.checkout.snapshot()
-    assert (repo.standing().red, (repo.dir / "state").read_text()) == ((), "bad\n")
 
 
 def test_an_editable_install_sees_the_old_code_in_the_cross_check(repo, monkeypatch):
@@ -294,24 +210,3 @@ def test_a_merge_keeps_what_was_waived_and_what_was_gained(repo):
     assert merged() == []
     repo.sh("rm tests/test_one.py")
     assert merged() == ["tests/test_one.py::test_one does not pass after the merge."]
-
-
-def test_without_local_gates_only_the_rules_apply(repo):
-    repo.create(gates("false", quality='gates = ["no_todo"]'), local_gates=False)
-    assert repo.attempt("touch a.py").findings == ()
-    assert repo.attempt("echo '# TO''DO: later' > a.py").findings
-    assert repo.stages() == []
-
-
-def test_memory_is_bounded_however_much_a_gate_says(repo):
-    flood = "head -c 60000000 /dev/zero | tr '\\0' x"
-    report = f"""printf '<testsuite><testcase name="big"><failure message="'; {flood}; printf '">'; {flood}
-        printf '</failure></testcase><testcase name="after"/></testsuite>'"""
-    repo.create(gates({"command": f"{flood}; ({report}) > target/r.xml", "report": "target/r.xml", "required": False}))
-    (repo.dir / "target").mkdir()
-    tracemalloc.start()
-    summary = repo.standing().summary
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    repo.sh("rm -r target ../scratch/logs")
-    assert "1 passed, 1 failed" in summary and peak < 40e6

@@ -1,6 +1,7 @@
 """`ralph verify`."""
 
 import click
+from msgspec.structs import asdict
 
 from ralph.cli import common
 from ralph.errors import RalphError
@@ -8,13 +9,15 @@ from ralph.journal.events import Event, Finding, GateRan
 from ralph.loop.opening import LARGEST_FILE, open_session
 from ralph.system.checkout import Checkout
 from ralph.system.git import Git
-from ralph.text import listing, one_line, plural
+from ralph.text import clip, listing, one_line, plural
 from ralph.ui import narration, style
 from ralph.ui.style import dim
 from ralph.ui.terminal import Terminal
 from ralph.verify.comparison import capped
 from ralph.verify.model import Verdict
 from ralph.verify.verifier import Verifier
+
+_DETAIL_LIMIT = 500
 
 
 @click.command(
@@ -97,7 +100,8 @@ def _tell(verdict: Verdict, refusals: list[Finding], waived: list[Finding], old:
         style.echo(style.FAIL, style.bad("Refused"))
         for finding in refusals:
             style.echo("  ", dim(f"{one_line(finding.check)}: "), one_line(finding.message, 400))
-            style.show(("    ", dim(line)) for line in finding.detail.splitlines()[-(200 if common.verbose() else 6) :])
+            detail = finding.detail if common.verbose() else clip(finding.detail, _DETAIL_LIMIT)
+            style.show(("    ", dim(line)) for line in detail.splitlines())
         style.show(("  ", dim(f"log: {log}")) for log in dict.fromkeys(each.log for each in refusals if each.log))
         if any(finding.waivable for finding in refusals):
             style.echo(style.NEXT, "If the changes to tests and checks are meant, add --allow-test-changes.")
@@ -116,8 +120,6 @@ def _document(
     old: list[Finding],
     ran: list[GateRan],
 ) -> dict[str, object]:
-    from msgspec.structs import asdict
-
     last = {event.name: event for event in ran if event.stage == "baseline"}
     last |= {event.name: event for event in ran if event.stage == "attempt" or event.flaky}
     keys = ("name", "status", "summary", "required", "seconds", "log")

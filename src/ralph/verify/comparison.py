@@ -41,7 +41,10 @@ class Comparison:
             waivable = redefined or any(map(paths.is_runner_config, self._step.paths))
             message = f"`{gate.name}` no longer reports any test results."
             return [Finding(gate.name, message, cure, after.output, after.log, waivable)]
-        found = [failure(gate, after, each) for each in dict.fromkeys(self._inheritance[1])]
+        found = [
+            failure(gate, after, each, waivable=redefined and not (isinstance(each, Case) and each.name))
+            for each in dict.fromkeys(self._inheritance[1])
+        ]
         found += self._no_longer_run()
         if not found and not after.ok and (before.ok or after.empty):
             return [failure(gate, after, None, waivable=redefined or after.empty)]
@@ -143,10 +146,11 @@ def failure(gate: Gate, result: Result, what: Case | Lint | None, *, waivable: b
         return Finding(gate.name, f"`{gate.name}` {result.trouble}.", cure, result.output, result.log, waivable)
     detail = result.details.get(what, "")
     if isinstance(what, Lint):
-        return Finding(gate.name, str(what), "Fix it; do not suppress it.", detail and f"line {detail}", result.log)
-    detail = detail or result.output
-    message = f"{what} fails." if what.name else f"The tests in {what} cannot be loaded."
-    return Finding(gate.name, message, "Make it pass, without weakening what it checks.", detail, result.log)
+        message, cure, detail = str(what), "Fix it; do not suppress it.", detail and f"line {detail}"
+    else:
+        message = f"{what} fails." if what.name else f"The tests in {what} cannot be loaded."
+        cure, detail = "Make it pass, without weakening what it checks.", detail or result.output
+    return Finding(gate.name, message, cure, detail, result.log, waivable)
 
 
 def capped(findings: list[Finding]) -> list[Finding]:
