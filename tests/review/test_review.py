@@ -57,6 +57,15 @@ def test_the_loop_ends_with_a_review_whose_finding_is_fixed_and_read_again(proje
     assert len(project.calls(None)) == 4
 
 
+def test_a_loop_in_a_worktree_is_reviewed_and_fixed_away_from_the_users_edits(project):
+    create(project, block(logic="blocking"))
+    user = {"sh": f"echo '# mine' >> {project.dir}/calc.py"}
+    project.agent(WRITE, FIX, review=[OBJECTION | user, PASS | user])
+    assert project.ralph("loop", "--worktree").returncode == 0
+    assert (project.read("one.py"), project.read("calc.py").count("# mine")) == ("ANSWER = 42\n", 2)
+    assert project.git("status", "--porcelain") == " M calc.py\n"
+
+
 def test_a_failed_review_is_owed_until_it_passes(project):
     checklist = {"plans/TASKS.json": None, "IMPLEMENTATION_PLAN.md": "- [ ] Answer\n"}
     create(project, block(logic="blocking"), checklist)
@@ -73,6 +82,14 @@ def test_rounds_are_capped_and_a_finding_that_two_share_is_fixed_once(project):
     run = project.ralph("review")
     assert (run.returncode, sorted(asked(project)), len(project.calls())) == (1, ["a", "a", "b", "b"], 1)
     assert "one.py:1" in run.output
+
+
+def test_only_the_gravest_findings_of_a_round_are_fixed(project):
+    on_a_branch(project, block(logic="blocking"), {"ralph.toml": "[review]\nmax_fixes = 1\n"})
+    both = {"say": "1. **PY-002** (warning): Style - a vague name\n" + OBJECTION["say"]}
+    project.agent(FIX, review=[both, PASS])
+    assert project.ralph("review", "--strict").returncode == 0
+    assert ["off by one" in call["prompt"] for call in project.calls()] == [True]
 
 
 def test_a_fix_that_fails_the_gates_is_not_committed_and_the_reviewer_is_not_asked_again(project):

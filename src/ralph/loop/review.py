@@ -116,7 +116,9 @@ class _Hearing:
         checkout, heard = self.session.checkout, dict[int, Reply]()
         before = {change.path: change.old for change in scope.changes(self.session, self.base, tree)}
         patch = diff.patch(checkout, checkout.overlay(tree, before), tree, _DIFF_LIMIT)
-        replies = self.session.ask_all("review", [self._prompt(reviewer, patch) for reviewer in due], hear)
+        questions = [self._prompt(reviewer, patch) for reviewer in due]
+        with scope.reading_room(self.session) as room:
+            replies = self.session.ask_all("review", questions, hear, room)
         for index, reply in enumerate(replies):
             if reply != heard[index]:  # it was withdrawn, since a reviewer changed the files
                 hear(index, reply)
@@ -144,29 +146,38 @@ class _Hearing:
     def _fix(self, tree: str) -> bool:
         """Returns whether anything landed."""
         session, history = self.session, self.session.history
-        wanted = [remark for result in self.blocking for remark in reviewers.to_fix(result, strict=self.strict)]
-        wanted.sort(key=lambda remark: (SEVERITIES.index(remark.severity), remark.check))
-        distinct: dict[tuple[str, str], Remark] = {}
-        for remark in wanted:
-            distinct.setdefault((remark.place, remark.message), remark)
-        untried = [remark for remark in distinct.values() if (remark, tree) not in self.answers]
-        tasks = {remark: self._errand(remark, tree) for remark in untried[: session.config.review.max_fixes]}
-        if not tasks:
-            return False
+        tasks = {remark: self._errand(remark, tree) for remark in self._untried(tree)}
         self.answers |= {(remark, tree): "" for remark in tasks}
-        if red := session.verifier().standing(session.checkout, tree).red:
-            cure = "Put that right, or set it aside with `ralph baseline accept`."
-            failures = listing((finding.message for finding in red), 3)
-            session.emit(Notice(f"No fix could be verified while the gates are red: {failures} {cure}", "warning"))
+        if not (tasks and self._gates_are_green(tree)):
             return False
         errands = Errands(list(tasks.values()), lambda task: f"fix(review): {task.title}")
         options = engine.Options(_ITERATIONS_PER_FIX * len(tasks), worktree=session.home.tolerant)
         stop = engine.work(session, errands, options)
         if stop.reason not in ("complete", "blocked", "limit"):
             raise stop
-        said = {id: each.reason for id, each in history.blocked.items()} | {e.task: e.summary for e in history.landed}
+        said = {id: each.reason for id, each in history.blocked.items()}
+        said |= {each.task: each.summary for each in history.landed}
         self.answers |= {(remark, tree): one_line(said.get(task.id, ""), 500) for remark, task in tasks.items()}
         return any(task.done for task in errands.tasks)
+
+    def _untried(self, tree: str) -> list[Remark]:
+        """The findings to fix in this round, the gravest first. One that several reviewers share counts once."""
+        wanted = [remark for result in self.blocking for remark in reviewers.to_fix(result, strict=self.strict)]
+        distinct: dict[tuple[str, str], Remark] = {}
+        for remark in sorted(wanted, key=lambda remark: (SEVERITIES.index(remark.severity), remark.check)):
+            distinct.setdefault((remark.place, remark.message), remark)
+        untried = [remark for remark in distinct.values() if (remark, tree) not in self.answers]
+        return untried[: self.session.config.review.max_fixes]
+
+    def _gates_are_green(self, tree: str) -> bool:
+        session = self.session
+        if session.home.tolerant:  # a loop has just left them so, and the files here are the user's
+            return True
+        if red := session.verifier().standing(session.checkout, tree).red:
+            failures = listing((finding.message for finding in red), 3)
+            cure = "Put that right, or set it aside with `ralph baseline accept`."
+            session.emit(Notice(f"No fix could be verified while the gates are red: {failures} {cure}", "warning"))
+        return not red
 
     def _errand(self, remark: Remark, tree: str) -> Task:
         """Its id is the same after a crash, so that unfinished work on it is taken up again."""

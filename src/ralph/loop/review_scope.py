@@ -1,15 +1,16 @@
 """What a review covers: which changes, and which reviewers."""
 
+import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
 from ralph.errors import RalphError
 from ralph.journal.events import Landed, Notice, ReviewEnded, ReviewStarted
 from ralph.journal.store import Record
-from ralph.loop import own, start
+from ralph.loop import benches, own, start
 from ralph.loop.session import Session
 from ralph.system import files
-from ralph.system.checkout import Change
+from ralph.system.checkout import Change, Checkout
 from ralph.text import listing, one_line
 from ralph.verify import blocks, reviewers
 from ralph.verify.reviewers import Reviewer
@@ -38,6 +39,16 @@ def tree(session: Session, *, as_is: bool = False) -> str:
     if draft := session.home.drafts.in_place():
         start.set_aside(session, draft.key)
     return session.home.settle().tree
+
+
+@contextlib.contextmanager
+def reading_room(session: Session) -> Iterator[Checkout]:
+    """After `loop --worktree` the user may be editing the checkout, so the reviewers get a worktree too."""
+    if not session.home.tolerant:
+        yield session.checkout
+        return
+    with benches.isolated(session.home, 1, session.config, session.logs) as (bench,):
+        yield bench.checkout
 
 
 def fork(session: Session, revision: str) -> str:
