@@ -6,6 +6,8 @@ import tracemalloc
 import pytest
 
 from ralph.errors import RalphError
+from ralph.system.checkout import Checkout
+from ralph.system.git import Git
 from support.verifying import gates, messages
 
 
@@ -120,3 +122,21 @@ def test_a_tree_that_a_hook_rewrote_is_verified_again(repo):
     repo.create(gates(build="! grep -r hook --include='*.txt' ."))
     repo.sh("printf '#!/bin/sh\\necho hook >> a.txt' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit")
     assert messages(repo.attempt("touch a.txt")) == ["`build` exited with 1."]
+
+
+@pytest.mark.parametrize("command", ["sh lint.sh", "make lint"])
+def test_a_tool_that_is_missing_behind_a_script_is_an_error_too(repo, command):
+    repo.create({"lint.sh": "no-such-tool .\n", "Makefile": "lint:\n\tno-such-tool .\n", **gates(lint=command)})
+    with pytest.raises(RalphError, match="`lint` needs `no-such-tool`"):
+        repo.verifier.preflight(repo.checkout, repo.base)
+
+
+def test_a_worktree_tests_its_own_code_and_not_an_editable_install_of_another(repo, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(repo.dir / "src"))
+    check = f"{sys.executable} -S -c 'import calc; assert calc.GOOD'"
+    repo.create({"pyproject.toml": "", "src/calc.py": "GOOD = True\n", **gates(build=check)})
+    repo.sh("git worktree add -q --detach ../linked")
+    repo.dir = repo.dir.with_name("linked")
+    repo.checkout = Checkout(Git.require(repo.dir))
+    repo.checkout.reset("HEAD")
+    assert messages(repo.attempt("echo 'GOOD = 0' > src/calc.py")) == ["`build` exited with 1."]

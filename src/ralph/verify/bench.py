@@ -16,7 +16,6 @@ from ralph.journal.events import Emit, GateRan, GateStarted, GateStatus, Notice
 from ralph.system import interrupt
 from ralph.system.checkout import Checkout
 from ralph.system.files import slug
-from ralph.system.sandbox import Sandbox
 from ralph.text import listing
 from ralph.verify.gate import Gate
 from ralph.verify.results import running
@@ -83,7 +82,9 @@ class Bench:
         result, seconds = self._once(round, gate, tidy)
         surprising = (result.red or bool(round.only)) and round.surprising(gate, result)
         self._announce(round, gate, round.stage, result, seconds, surprising)
-        could_be_chance = "failed" in result.cases.values() or (result.unexplained and not result.timed_out)
+        could_be_chance = "failed" in result.cases.values() or (
+            result.unexplained and not (result.timed_out or result.missing)
+        )
         if surprising and gate.required and (could_be_chance or round.only):
             # The second run is whole, since a test may need the ones that run before it.
             second, seconds = self._once(msgspec.structs.replace(round, only=()), gate, tidy)
@@ -95,8 +96,7 @@ class Bench:
         tidy()
         self._emit(GateStarted(gate.name, task=round.task))
         log = self._logs / f"{next(self._numbers):04}-{slug(gate.name)}-{round.tree[:8]}.log"
-        sandbox = Sandbox(round.config.sandbox, round.checkout.folder)
-        return running.run(gate, sandbox, log, gate.timeout or round.config.quality.timeout, round.only)
+        return running.run(gate, round.checkout, round.config, log, round.only)
 
     def _announce(self, round: Round, gate: Gate, stage: Stage, result: Result, seconds: float, news: bool) -> None:
         status: GateStatus = "failed" if result.red else "not_applicable" if result.empty else "passed"

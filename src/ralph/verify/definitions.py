@@ -36,12 +36,19 @@ class Definitions(Struct, frozen=True):
 
     def problems(self, folder: Path) -> list[RalphError]:
         """The required gates that cannot run for want of a tool."""
-        cure = "Install it or activate the project's environment, or change the gate in ralph.toml or CLAUDE.md."
         return [
-            RalphError(f"The gate `{gate.name}` needs `{tool}`, which is not installed.", cure)
+            not_installed(gate, tool)
             for gate in self.gates
             if gate.required and (tool := gate.missing or gate.missing_program(folder) or _missing_module(gate, folder))
         ]
+
+
+def not_installed(gate: Gate, tool: str) -> RalphError:
+    return RalphError(
+        f"The gate `{gate.name}` needs `{tool}`, which is not installed.",
+        "Install the project's dependencies or activate its environment; in a worktree, `[worktree] setup` does that. "
+        "Or change the gate in ralph.toml or CLAUDE.md.",
+    )
 
 
 def of_folder(folder: Path, config: Config, checks: Sequence[str] = ()) -> Definitions:
@@ -128,7 +135,12 @@ def _define(config: Config, guide: bytes | None, checks: Sequence[str], look: Ca
     elif quality.detect and not gates:
         found = detect.in_use(look())
         gates = [gate for gate in found if not gate.missing]
-        remarks = [f"`{gate.command}` is no gate: `{gate.missing}` is not installed." for gate in found if gate.missing]
+        remarks = [
+            f"Ralph will NOT run this project's `{gate.name}`, since `{gate.missing}` is not installed. "
+            "Install the dependencies or activate the environment, and start again."
+            for gate in found
+            if gate.missing
+        ]
     gates += [Gate(name=command, command=command) for command in checks]
     skipped = {"tests": quality.skip_tests, "security": quality.skip_security}
     chosen = (

@@ -12,7 +12,7 @@ from ralph.system import files
 from ralph.system.checkout import Checkout
 from ralph.verify import baseline, rules, standing
 from ralph.verify.bench import Bench
-from ralph.verify.definitions import Definitions, Rulebook, sources
+from ralph.verify.definitions import Definitions, Rulebook, not_installed, sources
 from ralph.verify.gate import Gate
 from ralph.verify.hooks import Hooks
 from ralph.verify.model import Standing, Verdict
@@ -44,11 +44,15 @@ class Verifier:
         return self._defined(checkout, base).gates
 
     def preflight(self, checkout: Checkout, base: str) -> None:
+        """Raises if a gate lacks a tool. Behind `npm test` only a run shows that, and `standing` will reuse it."""
         defined = self._defined(checkout, base)
         for problem in defined.problems(checkout.folder):
             raise problem
         for remark in defined.remarks:
             self._emit(Notice(remark, "warning"))
+        for gate, result in self._results(checkout, base).items():
+            if gate.required and result.missing and result.unexplained and gate.name not in defined.accepted:
+                raise not_installed(gate, result.missing)
 
     def hooks(self, checkout: Checkout) -> Hooks:
         if checkout.root not in self._hooks:

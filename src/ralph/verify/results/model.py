@@ -93,6 +93,7 @@ class Result(Struct, frozen=True):
     ok: bool = True  # the command exited with 0
     trouble: str = ""  # how it ended otherwise, such as "exited with 1"
     timed_out: bool = False
+    missing: str = ""  # the program that it could not find
     empty: bool = False  # it found nothing to check
     from_runner: bool = False  # a test runner reported, if only that there are no tests
     cases: dict[Case, Status] = {}

@@ -1,12 +1,15 @@
 """One run of one gate."""
 
+import os
 import re
 import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from ralph.config import Config
 from ralph.system import process
+from ralph.system.checkout import Checkout
 from ralph.system.sandbox import Sandbox
 from ralph.text import clip, printable
 from ralph.verify.gate import Gate
@@ -18,6 +21,8 @@ OUTPUT_LIMIT = 4000
 _LONGEST_LINE = 2000
 _COLOURS = re.compile(r"\x1b\[[\d;]*m|\x1b\(B")
 _PYTEST_FOUND_NO_TESTS = 5
+_NOT_FOUND_CODE = 127
+_NOT_FOUND = re.compile(r"(\S+): (?:(?:command )?not found$|No such file or directory\nmake.*Error 127$)", re.MULTILINE)
 _NOTHING_TO_CHECK = re.compile(
     r"^no tests ran|ERROR: file or directory not found|Start directory is not importable|NO TESTS RAN"
     r"|There are no \.py\[i\] files|No `?pyproject\.toml`? found"
@@ -29,8 +34,9 @@ _NOTHING_TO_CHECK = re.compile(
 )
 
 
-def run(gate: Gate, sandbox: Sandbox, log: Path, timeout: float, only: Sequence[str] = ()) -> tuple[Result, float]:
+def run(gate: Gate, checkout: Checkout, config: Config, log: Path, only: Sequence[str] = ()) -> tuple[Result, float]:
     """The result, and the seconds that it took."""
+    sandbox, timeout = Sandbox(config.sandbox, checkout.folder), gate.timeout or config.quality.timeout
     report, folder = Report(), sandbox.folder
     readers: list[console.Linter | console.GoTest | console.CargoTest] = []
     readers += [console.Linter(report, folder)] if gate.lists_findings else []
@@ -44,7 +50,8 @@ def run(gate: Gate, sandbox: Sandbox, log: Path, timeout: float, only: Sequence[
     with tempfile.TemporaryDirectory(prefix="ralph-gate-", ignore_cleanup_errors=True) as scratch:
         inquiry = Inquiry(gate, folder, Path(scratch), only)
         argv = sandbox.wrap([shutil.which("bash") or "sh", "-c", inquiry.command], [Path(scratch)])
-        command = process.Command(argv, folder, inquiry.environment(sandbox.environment()), timeout=timeout, log=log)
+        env = inquiry.environment(_with_own_code(sandbox.environment(), checkout))
+        command = process.Command(argv, folder, env, timeout=timeout, log=log)
         outcome = process.run(command, on_line, lambda: bool(inquiry.poll()))
         inquiry.collect(report)
     output, timed_out = printable(outcome.stdout).strip(), outcome.ending == "timeout"
@@ -53,10 +60,13 @@ def run(gate: Gate, sandbox: Sandbox, log: Path, timeout: float, only: Sequence[
     else:
         idle = not outcome.ok and bool(_NOTHING_TO_CHECK.search(output))
     trouble = f"timed out after {timeout:g} s" if timed_out else f"exited with {outcome.code}"
+    lacks = _NOT_FOUND.search(output) if outcome.code == _NOT_FOUND_CODE or output.endswith("Error 127") else None
+    trouble += f", since `{lacks[1]}` is not installed" if lacks else ""
     result = Result(
         ok=outcome.ok,
         trouble="" if outcome.ok else trouble,
         timed_out=timed_out,
+        missing=lacks[1] if lacks else "",
         empty=idle and not (timed_out or report.cases or report.lints),
         from_runner=report.from_runner,
         cases=report.cases,
@@ -66,3 +76,13 @@ def run(gate: Gate, sandbox: Sandbox, log: Path, timeout: float, only: Sequence[
         log=str(log),
     )
     return result, outcome.seconds
+
+
+def _with_own_code(env: dict[str, str], checkout: Checkout) -> dict[str, str]:
+    """In a linked worktree that borrows Python's environment, an editable install would import another tree's code."""
+    folder, source = checkout.folder, checkout.folder / "src"
+    installable = any((folder / name).exists() for name in ("pyproject.toml", "setup.py"))
+    if checkout.git.dir == checkout.git.common or not installable or (folder / ".venv").exists():
+        return env
+    own = source if source.is_dir() and not (source / "__init__.py").exists() else folder
+    return env | {"PYTHONPATH": os.pathsep.join(filter(None, [str(own), env.get("PYTHONPATH")]))}
