@@ -244,8 +244,9 @@ class GitHub(ForgeStandIn):
         if self.fine_grained:
             return Reply({"message": "Resource not accessible by personal access token"}, 403)
         jobs = [{**job, "check_suite": {"id": run.id}} for run in self.runs.get(commit, []) for job in self._jobs(run)]
+        suite = {"check_suite": jobs[0]["check_suite"]} if jobs else {}  # where a test reporter's check lands
         apps = [
-            {"id": index, "name": name, "output": {"summary": f"{name} says {word}"}, **_progress(word)}
+            {"id": index, "name": name, **suite, "output": {"summary": f"{name} says {word}"}, **_progress(word)}
             for index, (name, word) in enumerate(self.app_checks.items())
         ]
         return self.paged(request, [*jobs, *apps], "check_runs")

@@ -25,7 +25,7 @@ from ralph.ui import style
 _LONGEST_MESSAGE = 100_000
 
 
-def ticket(project: Path, issue: str, **ci: object) -> Ticket:
+def open_site(project: Path, **ci: object) -> Site:
     """`ci` holds flags that override the settings under `ci:`; None means not given."""
 
     def wait(seconds: float, reason: str) -> None:
@@ -37,7 +37,11 @@ def ticket(project: Path, issue: str, **ci: object) -> Ticket:
     site.settings = replace(site.settings, ci=replace(site.settings.ci, **given))
     for warning in site.warnings:
         style.echo(style.WARN, warning, err=True)
-    return Ticket(site, issue)
+    return site
+
+
+def ticket(project: Path, issue: str, **ci: object) -> Ticket:
+    return Ticket(open_site(project, **ci), issue)
 
 
 def work(ticket: Ticket, command: str, what: Callable[[Workshop], Stop]) -> int:
@@ -68,7 +72,7 @@ def execute(shop: Workshop) -> Stop:
     return stop
 
 
-def plan(project: Path, issue: str, *, yes: bool, **_: None) -> int:
+def plan(project: Path, issue: str, *, yes: bool) -> int:
     planned = ticket(project, issue)
     planned.site.check()
     approved = planned.note("approved", bool)  # from the start of planning until the pull request is green

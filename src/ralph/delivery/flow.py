@@ -2,6 +2,8 @@
 
 import contextlib
 import time
+from collections.abc import Callable
+from typing import Concatenate, ParamSpec, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,10 +12,14 @@ from ralph.delivery import pulls, steps
 from ralph.delivery.watching import Watch, conclusion, look
 from ralph.delivery.workshop import Workshop
 from ralph.errors import RalphError
+from ralph.forges.http import Unavailable
 from ralph.forges.model import PullRequest
 from ralph.journal.events import RunStopped
 from ralph.loop.stop import Stop
 from ralph.text import plural
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Feedback(Struct, frozen=True):
@@ -37,7 +43,7 @@ def take_feedback(shop: Workshop, pull: PullRequest, message: str, *, threads: b
             if stop.reason == "blocked":
                 note.clear()
             raise
-    answered, declined = steps.answer_threads(shop, pull) if threads else (0, 0)
+    answered, declined = _patiently(shop, steps.answer_threads, pull) if threads else (0, 0)
     if threads and not answered:
         shop.say("No review thread by someone with write access waits for an answer.")
     shop.session.again = ticket.command("execute")
@@ -52,11 +58,10 @@ def take_feedback(shop: Workshop, pull: PullRequest, message: str, *, threads: b
 def see_through(shop: Workshop) -> Stop:
     """Push, watch and repair until CI is green or there is a reason to stop."""
     while True:
-        watch = _await(shop, *pulls.publish(shop))
+        watch = _await(shop, *_patiently(shop, pulls.publish))
         if not watch.repairable:
             return conclusion(shop.ticket, watch)
-        shop.warn(f"CI on {watch.commit[:7]}: {watch.detail}.")
-        steps.repair(shop, watch)
+        _patiently(shop, steps.repair, watch)
 
 
 def finish(shop: Workshop, stop: Stop) -> RunStopped:
@@ -69,6 +74,21 @@ def finish(shop: Workshop, stop: Stop) -> RunStopped:
     return stopped
 
 
+def _patiently(shop: Workshop, step: Callable[Concatenate[Workshop, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """A step may be repeated, so an outage is waited out for as long as a build would be."""
+    ci, since = shop.ticket.site.settings.ci, None
+    while True:
+        try:
+            return step(shop, *args, **kwargs)
+        except Unavailable as outage:
+            if since is None:
+                since = time.time()
+                shop.warn(f"{outage.cause} Ralph keeps trying.")
+            if time.time() - since >= ci.timeout:
+                raise
+            shop.sleep(ci.poll_interval)
+
+
 def _await(shop: Workshop, pull: PullRequest, commit: str) -> Watch:
     ticket, note = shop.ticket, shop.ticket.note("watch", Watch)
     watch, earlier = Watch.of(pull, commit), note.get()
@@ -77,9 +97,10 @@ def _await(shop: Workshop, pull: PullRequest, commit: str) -> Watch:
     while True:
         before, asked = watch, time.time()
         note.put(watch := look(ticket, watch))
+        if (watch.pending or watch.repairable) and (watch.commit, watch.detail) != (before.commit, before.detail):
+            say = shop.say if watch.state == "waiting" else shop.warn
+            say(f"CI on {watch.commit[:7]}: {watch.detail.rstrip('.')}.")
         if not watch.pending:
             return watch
-        if (watch.commit, watch.detail) != (before.commit, before.detail):
-            (shop.warn if watch.state == "approval" else shop.say)(f"CI on {watch.commit[:7]}: {watch.detail}.")
         shop.session.check()
         shop.sleep(asked + ticket.site.settings.ci.poll_interval - time.time())

@@ -35,7 +35,7 @@ def fetch(ticket: Ticket) -> Objective:
         issue = read_objective(site.root / settings.directory / f"{ticket.id}.md", ticket.id)
     else:
         objective = _from_forge(ticket)
-        files.write(_copy(ticket), objective.text)
+        _save(site.root / FOLDER / "objectives" / f"{ticket.slug}.md", objective.text)
         return objective
     return Objective(issue, printable(clip(issue.body, _LONGEST_BODY)))
 
@@ -56,5 +56,8 @@ def _from_forge(ticket: Ticket) -> Objective:
     return Objective(issue, printable(text), len(comments) - len(heard))
 
 
-def _copy(ticket: Ticket) -> Path:
-    return ticket.site.root / FOLDER / "objectives" / f"{ticket.slug}.md"
+def _save(file: Path, text: str) -> None:
+    """A file under another title may be the user's own."""
+    if (old := files.read(file)) and not old.startswith(text.partition("\n")[0].encode()):
+        files.set_aside(file, "backup")
+    files.write(file, text)

@@ -13,7 +13,7 @@ from ralph.forges.model import Builds, Forge
 from ralph.system.git import Git
 
 # A plan is committed on its issue's branch, and an untracked twin here would stop the `git pull` that brings it.
-_RUNTIME_FILES = (f"/{FOLDER}/plans/plan_*.md", f"/{FOLDER}/objectives/", "/tmp/issue-*_failure_details_*.txt")
+_RUNTIME_FILES = (f"/{FOLDER}/plans/plan_*.md", f"/{FOLDER}/objectives/[0-9]*.md", "/tmp/issue-*_failure_details_*.txt")
 
 
 class Site:
@@ -50,6 +50,12 @@ class Site:
     def base(self) -> str:
         """The branch that new pull requests go into."""
         return self.settings.repo.base_branch or self.upstream.default_branch()
+
+    @property
+    def defaults(self) -> dict[str, object]:
+        """What these settings say where `ralph.toml` is silent."""
+        agent = self.settings.agent_harness.source
+        return {"agent.name": "claude" if agent == "claude_code" else agent} if agent else {}
 
     def check(self) -> None:
         """Find a missing or wrong token before anything is spent."""

@@ -24,8 +24,10 @@ _LONGEST_THREAD = 30_000
 def implement(shop: Workshop, plan: str | None = None) -> None:
     """One commit with the work and its plan: by default the plan in `.wralph/plans/`, if there is one."""
     ticket = shop.ticket
-    pulls.require_unfinished(ticket)
+    pull = pulls.require_unfinished(ticket)
     branch.sync(shop)
+    if pull and reviews.MARK in pull.body:  # someone may have squashed the trailers away since
+        return
     if not ticket.landed(ticket.key):
         wanted = objective.fetch(ticket)
         objective.require_open(wanted)

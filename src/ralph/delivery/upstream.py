@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 
 from ralph.errors import RalphError
+from ralph.forges.http import Unavailable
 from ralph.forges.remote import split_remote
 from ralph.system import process
 from ralph.system.git import Git
@@ -13,6 +14,7 @@ from ralph.text import clip, conceal
 _SECONDS = 1800  # a pre-push hook may run the tests
 _NO_CREDENTIALS = re.compile("could not read (Username|Password)|Authentication failed")
 _MOVED = re.compile(r"\((fetch first|non-fast-forward|stale info)\)|cannot lock ref")
+_OUTAGE = re.compile(r"Could not resolve host|Failed to connect|Connection (refused|reset|timed out)|error: 5\d\d")
 _PASSWORD_IN_URL = re.compile(r"(?<=://)[^/@\s]+@")
 
 
@@ -55,6 +57,10 @@ class Upstream:
         force = [] if lease is None else [f"--force-with-lease={ref}:{lease}"]
         self._run("push", "--no-follow-tags", *force, self.name, f"{commit}:{ref}", hooks_in=hooks_in)
 
+    def rehearse_push(self, commit: str, ref: str) -> None:
+        """Changes nothing, and fails if this account may not push."""
+        self._run("push", "--dry-run", self.name, f"+{commit}:{ref}")
+
     def _run(self, *args: str, harmless: str = "", hooks_in: Git | None = None) -> process.Outcome:
         git = hooks_in or self.git
         argv = git.argv(*args, hooks=bool(hooks_in))
@@ -66,7 +72,8 @@ class Upstream:
             if not (_NO_CREDENTIALS.search(done.stderr) and self._log_in()):
                 break
         said = _PASSWORD_IN_URL.sub("", clip(f"{done.stdout}\n{done.stderr}".strip(), 2000)) or "It timed out."
-        kind = Moved if args[0] == "push" and _MOVED.search(done.stderr) else RalphError
+        moved = args[0] == "push" and _MOVED.search(done.stderr)
+        kind = Moved if moved else Unavailable if _OUTAGE.search(done.stderr) else RalphError
         cure = f"Make sure that `git {args[0]} {self.name}` works without a question, and run the command again."
         raise kind(f"`git {args[0]}` failed:\n{said}", cure)
 

@@ -82,15 +82,19 @@ def assess(watch: Watch, checks: list[Check], settings: Ci, now: float) -> Watch
     def verdict(state: State, detail: str) -> Watch:
         return replace(watch, state=state, detail=detail)
 
+    # A service's lists lag behind each other, and at first sight a job may lack its log and its rerun.
+    confirmed = now > watch.changed
     # One fix for all the failures is cheaper than one for each, so the rest may finish while there is time.
-    if named("failed") and (not named("running") or now - watch.since >= settings.timeout):
-        return verdict("red", f"{listing(named('failed'))} failed")
+    if named("failed"):
+        red = (confirmed and not named("running")) or now - watch.since >= settings.timeout
+        rest = f"; running {listing(named('running'), 5)}" if named("running") else ""
+        return verdict("red" if red else "waiting", f"{listing(named('failed'))} failed{rest}")
     if named("running"):
         return verdict("waiting", f"running {listing(named('running'), 5)}")
     if named("broken"):
         again = any(each.name in watch.reruns for each in checks if each.state == "broken")
         detail = f"{listing(named('broken'))} was cancelled or hit an infrastructure failure"
-        return verdict("broken_again" if again else "broken", detail)
+        return verdict("waiting" if not confirmed else "broken_again" if again else "broken", detail)
     if named("approval"):
         return verdict("approval", f"{listing(named('approval'), 5)} waits for a person's approval")
     if named("missing"):

@@ -22,7 +22,7 @@ from ralph.loop.session import Session
 from ralph.loop.sources import Errands
 from ralph.loop.stop import Stop
 from ralph.plans import Task
-from ralph.system import interrupt, worktrees
+from ralph.system import interrupt, merging, worktrees
 from ralph.system.files import Note
 
 _CHECK_SECONDS = 1
@@ -105,7 +105,8 @@ class Workshop:
         if home.drafts.get(key):
             return
         if begun := self.begun_elsewhere(errand):
-            home.drafts.save(Draft(key, begun.base, begun.tree, notes=begun.notes, conflicts=errand.conflicts))
+            draft = Draft(key, begun.base, begun.tree, said=begun.said, notes=begun.notes, conflicts=errand.conflicts)
+            home.drafts.save(draft)
         elif errand.conflicts:
             tip = home.settle()
             home.drafts.save(Draft(key, tip, tip.tree, conflicts=errand.conflicts))
@@ -115,14 +116,13 @@ class Workshop:
 def open_workshop(ticket: Ticket, opener: Callable[..., AbstractContextManager[Session]]) -> Iterator[Workshop]:
     """`opener` is `open_session` with its command, flags and listeners filled in. A missing worktree is made."""
     site = ticket.site
-    agent = site.settings.agent_harness.source.removesuffix("_code")
     with ticket.claimed():
         folder, new = _worktree(ticket)
         with opener(
             folder=folder,
             origin=site.root,
             env={name: "" for name in TOKEN_VARIABLES if name in os.environ},
-            defaults={"agent.name": agent} if agent else None,
+            defaults=site.defaults,
             fresh=new,
         ) as session:
             if session.checkout.git.branch() != ticket.branch:
@@ -139,6 +139,9 @@ def _worktree(ticket: Ticket) -> tuple[Path, bool]:
     base = ticket.fetch_base()
     if (folder / ".git").exists() and not making.get():
         return folder, False
+    # Better to fail now than once the work is paid for.
+    ticket.site.upstream.rehearse_push(base, ticket.ref)
+    merging.merge(git, base, base)
     making.put(True)
     if folder.is_relative_to(ticket.own_worktree) or not folder.exists():
         worktrees.remove(git, folder)

@@ -43,7 +43,7 @@ class CiAdapter(Protocol):
     """For `ci.source: custom`. `token` is `ci_api_token`, and `commit` the one that was pushed."""
 
     def build_status(self, pr_number: int, owner: str, repo: str, token: str, commit: str) -> str | None:
-        """`success`, `failed`, `canceled` or `on_hold`. Any other word means running, and None that there is no build."""
+        """`success`, `failed`, `canceled` or `on_hold`. Any other word means running, and None no build."""
 
     def build_failures(self, pr_number: int, owner: str, repo: str, token: str, commit: str) -> str:
         """The log of a failed build."""

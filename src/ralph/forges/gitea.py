@@ -158,9 +158,7 @@ class Gitea(Hub, Builds):
             return Failure()
         listing = self.client.optional(f"{self.repo}/actions/runs", _Listing, head_sha=check.details, **self.PAGE)
         if listing is None:
-            return Failure(
-                withheld="Gitea lists a commit's runs only to the repository's owners, so use an owner's token."
-            )
+            return Failure(withheld="Gitea lists a commit's runs only for an owner's token.")
         for run in listing.workflow_runs or ():
             if run.html_url.endswith(run_page):
                 listing = self.client.optional(f"{self.repo}/actions/runs/{run.id}/jobs", _Listing, **self.PAGE)

@@ -126,7 +126,8 @@ class GitHubChecks(Builds):
         runs = sorted((run for page in pages for run in page.workflow_runs), key=lambda run: run.id)
         newest = {(run.workflow_id, run.event): run for run in runs if run.head_sha == commit}
         jobs = [check for run in newest.values() for check in self._jobs(run)]
-        others = self._check_runs(commit, {run.check_suite_id for run in runs}, {job.id for job in jobs})
+        replaced = {run.check_suite_id for run in runs if run not in newest.values()}
+        others = self._check_runs(commit, replaced, {job.id for job in jobs})
         return expecting([*jobs, *others, *self._statuses(commit)], self._required(pull.base))
 
     def failure(self, check: Check) -> Failure:
@@ -170,7 +171,7 @@ class GitHubChecks(Builds):
             Check(run.name or "workflow", run.state, attempt, run.html_url or "", summary, "", str(run.id)),
         ]
 
-    def _check_runs(self, commit: str, suites: set[int], jobs: set[str]) -> list[Check]:
+    def _check_runs(self, commit: str, replaced: set[int], jobs: set[str]) -> list[Check]:
         # Fine-grained tokens may not call the Checks API.
         path = f"{self._repo}/commits/{commit}/check-runs"
         return [
@@ -184,7 +185,7 @@ class GitHubChecks(Builds):
             )
             for page in self._client.pages(path, _CheckRuns, optional=True, per_page=100)
             for run in page.check_runs
-            if str(run.id) not in jobs and not (run.check_suite and run.check_suite.id in suites)
+            if str(run.id) not in jobs and not (run.check_suite and run.check_suite.id in replaced)
         ]
 
     def _statuses(self, commit: str) -> list[Check]:

@@ -1,0 +1,250 @@
+"""The commands, against the stand-ins."""
+
+import subprocess
+
+import pytest
+
+from support import circleci as circle
+from support import gitlab as lab
+from support import hosted
+from support.github import Run
+from support.hosting import server_git
+from support.project import DONE, RALPH, TEST_CALC, wait_for, work
+from support.standin import Reply
+from support.tmux import Tmux
+
+pytestmark = pytest.mark.forge
+
+GOOD, BAD = work("echo hello > greeting.txt"), work("echo bug >> greeting.txt")
+
+
+@pytest.fixture
+def forge(project, gitlab):
+    hosted.host(project, gitlab)
+    gitlab.add_issue("Greet people")
+    return gitlab
+
+
+def piped(project, text, *args):
+    run = subprocess.run([RALPH, *args], cwd=project.dir, env=project.env, input=text, text=True, capture_output=True)
+    print(run.stdout, run.stderr)
+    return run
+
+
+@pytest.mark.parametrize("service", ["github", "gitlab", "circleci"])
+def test_a_red_build_and_a_review_comment(project, service, request):
+    forge, ci = request.getfixturevalue("gitlab" if service == "gitlab" else "github"), {}
+    if service == "circleci":
+        ci = request.getfixturevalue("circleci").settings["ci"]
+        project.write({".wralph/secrets.yaml": f"ci_api_token: {circle.TOKEN}\n"})
+    hosted.host(project, forge, **ci)
+    forge.add_issue("Greet people")
+    project.agent(BAD, GOOD, work("echo Hello > greeting.txt"), {"say": "<Blocked>That is another issue.</Blocked>"})
+
+    assert project.ralph("execute", "#1").returncode == 0
+    assert "FAILED test_clean" in project.calls()[1]["prompt"]
+    assert forge.pull_bodies()[2].startswith("Fixes #1\n")
+
+    forge.review(2, "greeting.txt", 1, "Use a capital.")
+    forge.review(2, "notes.txt", 1, "Rewrite it all.")
+    run = project.ralph("feedback", "1", "--from-pr")
+    assert run.returncode == 2 and "is green" in run.output and "declined 1 review thread" in run.output
+    _, done, _, declined = forge.review_comments(2)
+    assert forge.head("issue-1") in done and "That is another issue." in declined
+
+
+def test_a_conflict_is_resolved_in_a_merge_commit_that_never_shows_its_markers(project, github):
+    hosted.host(project, github, {"tests/test_calc.py": TEST_CALC})
+    github.add_issue("Take notes")
+    project.agent(
+        work("echo ours > notes.txt; touch $CONTROL/begun; until [ -e $CONTROL/moved ]; do sleep 0.1; done"),
+        work("echo more >> notes.txt"),
+        work("printf 'ours\\ntheirs\\n' > notes.txt"),
+    )
+    run = project.start("execute", "1")
+    assert wait_for((project.control / "begun").exists)
+    hosted.push_to(github, "main", "echo theirs > notes.txt && rm tests/test_calc.py")
+    (project.control / "moved").touch()
+
+    assert project.finish(run).returncode == 0
+    assert "still holds conflict markers" in run.output
+    assert hosted.subjects(github, "issue-1") == ["feat: issue-1 - Take notes", "Merge main into issue-1"]
+    assert server_git(github.bare, "rev-parse", "issue-1^2") == github.head("main")
+    assert hosted.pushed(github, "issue-1", "notes.txt") == "ours\ntheirs"
+
+
+def test_ci_cannot_be_made_green_by_weakening_it_and_fixes_are_limited(project, gitlab):
+    hosted.host(project, gitlab, {".gitlab-ci.yml": "test:\n  script:\n    - sh ci.sh\n"})
+    gitlab.add_issue("Greet people")
+    cheat = work("printf '  allow_failure: true\\n' >> .gitlab-ci.yml")
+    project.agent(BAD, cheat, work("git checkout .gitlab-ci.yml; echo more >> greeting.txt"), GOOD)
+
+    run = project.ralph("execute", "1", "--max-fixes", "1")
+    assert run.returncode == 2 and "Refused" in run.output and "not green after 1 fix" in run.output
+    assert "allow_failure" not in hosted.pushed(gitlab, "issue-1", ".gitlab-ci.yml")
+    assert project.ralph("execute", "1", "--max-fixes", "1").returncode == 2
+    assert len(project.calls()) == 3
+
+
+def test_a_cancelled_job_runs_again_once_and_costs_no_fix(project, github):
+    hosted.host(project, github, max_fixes=0)
+    github.add_issue("Greet people")
+    github.workflows = lambda _: [Run({"test": "cancelled"}, reruns=[{"test": "cancelled"}, {"test": "success"}])]
+    project.agent(GOOD)
+
+    run = project.ralph("execute", "1")
+    assert run.returncode == 2 and "twice" in run.output
+    assert sum("rerun" in request.path for request in github.requests) == 1
+    assert project.ralph("execute", "1").returncode == 0
+    assert len(project.calls()) == 1
+
+
+def test_without_a_result_from_ci_nothing_is_green(project, forge):
+    project.agent(GOOD)
+    forge.pipeline = lambda _: pipeline
+    pipeline = lab.Pipeline("manual", [{"name": "deploy", "status": "manual"}])
+    run = project.ralph("execute", "1", "--ci-timeout", "3")
+    assert run.returncode == 1 and "deploy waits for a person's approval" in run.output
+
+    pipeline.status, pipeline.jobs = "skipped", []
+    hosted.configure(project, forge, start_timeout=0)
+    run = project.ralph("execute", "1")
+    assert run.returncode == 2 and "not verified by CI" in run.output
+
+    forge.close_pull(2)
+    assert "was closed" in project.ralph("execute", "1").output
+    assert "needs an open pull request" in project.ralph("feedback", "1", "-m", "More").output
+    assert list(forge.pull_bodies()) == [2]
+
+
+def test_another_clone_goes_on_from_the_remote_and_keeps_what_people_added(project, forge, tmp_path):
+    project.agent(GOOD, work("echo Hello > greeting.txt"), work("echo Hi > greeting.txt"))
+    assert project.ralph("execute", "1").returncode == 0
+    forge.pulls[2].body += "\nA person's note"
+    first, project.dir = project.dir, tmp_path / "second"
+    subprocess.run(["git", "clone", "-q", forge.url, project.dir], check=True)
+
+    assert piped(project, "\ufeffUse a capital.\r\n\r\n\r\nReally.", "feedback", "1").returncode == 0
+    assert "Really." in project.calls()[1]["prompt"]
+    body = forge.pull_bodies()[2]
+    assert body.count("<!-- ralph:report") == 2 and "A person's note" in body
+
+    project.dir = first
+    [worktree] = hosted.worktrees(project)
+    (worktree / "mine.txt").write_text("unpushed")
+    project.git("-C", str(worktree), "add", "mine.txt")
+    project.git("-C", str(worktree), "commit", "-qm", "Mine")
+    assert project.ralph("-p", str(worktree), "feedback", "1", "-m", "Shorter").returncode == 0
+    assert [hosted.pushed(forge, "issue-1", name) for name in ("greeting.txt", "mine.txt")] == ["Hi", "unpushed"]
+    assert "Use a capital" in server_git(forge.bare, "log", "issue-1")
+    assert list(forge.pull_bodies()) == [2]
+
+
+def test_feedback_that_a_budget_cut_off_goes_on_and_a_rebase_is_followed(project, forge):
+    project.agent(GOOD, work("echo Hello > greeting.txt"))
+    assert project.ralph("execute", "1").returncode == 0
+    assert project.ralph("feedback", "1", "-m", "Use a capital", "--max-cost", "0.2").returncode == 2
+    rewrite = "git reset -q --soft HEAD^ && touch rebased"
+    hosted.push_to(forge, "issue-1", rewrite)
+
+    run = project.ralph("feedback", "1")
+
+    assert run.returncode == 0 and "rewritten on the remote" in run.output
+    assert hosted.subjects(forge, "issue-1") == ["Change", "fix(review): Use a capital"]
+    assert project.ralph("execute", "1").returncode == 0
+    assert len(project.calls()) == 2
+
+
+def test_a_plan_is_answered_edited_and_approved_on_a_terminal(project, forge):
+    project.agent(GOOD, plan=[{"say": hosted.PLAN}, {"say": "# The plan\n\nIn French."}])
+    project.env["EDITOR"] = "sed -i s/French/Dutch/"
+    with Tmux(project, RALPH, "plan", "1") as terminal:
+        terminal.shows("Write the greeting")
+        terminal.enter("a")
+        terminal.shows("Three Enters")
+        for line in "French,", "", "please.", "", "":
+            terminal.enter(line)
+        terminal.shows("In French.")
+        terminal.enter("e")
+        terminal.shows("In Dutch.")
+        terminal.enter("Y")
+        terminal.shows("exit code 0")
+    again = project.calls("plan")[1]["prompt"]
+    assert "French,\n\nplease." in again and "Write the greeting" in again
+    assert "In Dutch." in hosted.pushed(forge, "issue-1", ".wralph/plans/plan_1.md")
+    assert "exists already" in project.ralph("plan", "1", "--yes").output
+
+
+def test_a_plan_that_is_not_approved_leaves_only_its_file(project, forge):
+    project.agent(GOOD, plan=[{"sh": "echo changed > notes.txt", "say": hosted.PLAN}])
+    run = project.ralph("plan", "1")
+    assert run.returncode == 2 and "ralph execute 1" in run.output
+    assert "Write the greeting" in project.read(".wralph/plans/plan_1.md")
+    assert not hosted.worktrees(project) and not project.git("branch", "--list", "issue-1")
+
+    assert piped(project, "y\n", "plan", "1").returncode == 0
+    assert len(project.calls("plan")) == 1 and hosted.pushed(forge, "issue-1", "notes.txt") == "one"
+
+
+def test_local_gates_come_first_on_request_and_a_file_can_be_the_objective(project, gitlab):
+    hosted.host(project, gitlab, {"ralph.toml": '[[quality.checks]]\nname = "clean"\ncommand = "sh ci.sh"\n'})
+    project.write({"7.md": "# Greet people\n\nSay hello."})
+    project.agent(BAD, GOOD)
+    assert project.ralph("execute", "7.md", "--local-gates").returncode == 0
+    assert hosted.subjects(gitlab, "issue-7") == ["feat: issue-7 - Greet people"]
+    assert gitlab.pull_bodies()[1].startswith("Implements `7`")
+
+
+def test_a_pull_request_whose_creation_got_no_answer_is_found_again(project, forge):
+    create = forge.create_merge_request
+    forge.create_merge_request = lambda *request: create(*request) and Reply({}, 502)
+    project.agent(GOOD)
+    run = project.ralph("execute", "1")
+    assert run.returncode == 0 and "answered 502" in run.output
+    assert list(forge.pulls) == [2]
+
+
+def test_work_that_was_done_already_gets_no_pull_request(project, forge):
+    project.agent({"say": DONE.replace("Completed", "AlreadyDone")})
+    run = project.ralph("execute", "1")
+    assert run.returncode == 2 and "Nothing needed changing" in run.output
+    assert not forge.pulls and not forge.head("issue-1")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "said"),
+    [
+        (lambda project: project.env.pop("GITLAB_TOKEN"), "Set GITLAB_TOKEN"),
+        (lambda project: project.env.update(GITLAB_TOKEN="a-stale-token"), "token is wrong"),
+        (lambda project: project.git("rm", "-rq", ".wralph"), "ralph init"),
+        (lambda project: project.git("remote", "remove", "origin"), "git remote add origin"),
+        (lambda project: project.write({"notes.txt": "edited"}), "uncommitted notes.txt"),
+        (lambda project: project.git("config", "remote.origin.pushurl", "/nowhere"), "`git push` failed"),
+        (lambda project: project.git("branch", "issue-1"), "exists already"),
+        (lambda project: project.git("push", "-q", "origin", "main:issue-1"), "exists already"),
+        (lambda project: project.env.update(RALPH_AGENT="codex"), "codex"),
+    ],
+)
+def test_what_is_missing_is_reported_before_anything_is_spent(project, forge, spoil, said):
+    spoil(project)
+    run = project.ralph("plan", "1")
+    assert run.returncode == 1 and said in run.output
+    assert not project.calls(None) and not hosted.worktrees(project)
+
+
+def test_remove_needs_no_forge_and_keeps_what_was_not_pushed(project, forge):
+    worktree = project.dir.with_name("project.issue-1")
+    project.git("worktree", "add", "-q", "-b", "issue-1", str(worktree))
+    project.git("push", "-q", "origin", "issue-1")
+    hosted.push_to(forge, "issue-1", "echo 'by a colleague' > theirs.py")
+    (worktree / "mine.py").write_text("not even committed")
+    del project.env["GITLAB_TOKEN"]
+
+    run = project.ralph("remove", "1")
+
+    assert run.returncode == 0 and "Unpushed work is kept in refs/ralph/kept/" in run.output
+    assert not worktree.exists() and not forge.head("issue-1") and not project.git("branch", "--list", "issue-1")
+    assert project.recoverable("not even committed") and project.recoverable("by a colleague")
+    again = project.ralph("remove", "1")
+    assert again.returncode == 0 and again.output.count("There is no") == 3
+    assert not forge.requests
