@@ -1,5 +1,6 @@
 """A run survives its own death at any step."""
 
+import resource
 import signal
 
 import pytest
@@ -76,6 +77,19 @@ def test_a_damaged_file_is_moved_aside(quick, file):
     assert (run.returncode, len(project.calls())) == (0, 2)
     assert "damaged" in run.output and (project.dir / f"{file}.damaged-1").exists()
     assert project.git("status", "--porcelain") == ""
+
+
+def test_a_full_disk_stops_the_run_and_the_next_goes_on(quick):
+    project = quick()
+    project.agent(
+        work('touch one "$CONTROL/held"; until [ -e "$CONTROL/go" ]; do sleep .05; done; seq 20000'), work("")
+    )
+    run = project.start("loop", "--skip-review")
+    assert wait_for((project.control / "held").exists)
+    resource.prlimit(run.pid, resource.RLIMIT_FSIZE, (20_000, 20_000))
+    (project.control / "go").touch()
+    assert project.finish(run).returncode == 1 and "The disk is full" in run.output
+    assert project.loop().returncode == 0 and "one" in project.committed()
 
 
 def test_a_newer_summary_is_refused(quick):
