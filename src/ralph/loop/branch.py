@@ -6,6 +6,7 @@ from ralph.journal.events import Notice
 from ralph.loop import start
 from ralph.loop.plan_file import PlanFile
 from ralph.loop.session import Session
+from ralph.system import position
 from ralph.system.git import Git, GitError
 from ralph.text import listing, one_line
 
@@ -16,6 +17,9 @@ def enter(session: Session, source: PlanFile) -> None:
         return
     if name.startswith("-") or not git.ask("check-ref-format", f"refs/heads/{name}")[0] or name == "HEAD":
         raise RalphError(f"`{one_line(name)}` in {source.name} cannot be a branch's name.", "Correct `branchName`.")
+    if f"refs/heads/{name}" in position.look(git).in_use:  # `switch --force-create` would not refuse
+        cure = f"Run Ralph there (`git worktree list` shows where), or change `branchName` in {source.name}."
+        raise RalphError(f"The branch {name} is checked out in another worktree.", cure)
     start.check(session, source)
     path, known = session.checkout.relative(source.path), existing(git, name)
     if known is None:
