@@ -158,8 +158,10 @@ def _require_extra() -> None:
 
 
 def _site() -> "Site":
+    from ralph.cli.issue import open_site
+
     _require_extra()
-    return queue.open_site()
+    return open_site(common.project())
 
 
 def _with_fleet(site: "Site", act: Callable[["Fleet"], Awaitable[T]]) -> T:

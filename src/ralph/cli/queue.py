@@ -12,7 +12,6 @@ from ralph.errors import RalphError
 
 if TYPE_CHECKING:
     from ralph.delivery.queue.desk import Desk
-    from ralph.delivery.site import Site
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Carry out each plan without waiting for approval.")
 worker_options = common.options(
@@ -57,24 +56,15 @@ def checked_label(label: str) -> str:
     return label.strip()
 
 
-def open_site() -> "Site":
-    from ralph.delivery.site import Site
-    from ralph.ui import style
-
-    site = Site(common.project())
-    for warning in site.warnings:
-        style.echo(style.WARN, warning, err=True)
-    return site
-
-
 @contextlib.contextmanager
 def open_desk(*, shared: bool) -> Iterator["Desk"]:
+    from ralph.cli.issue import open_site
     from ralph.delivery.queue.desk import Desk
     from ralph.ui.notify import Notifier
     from ralph.ui.queue import Log
 
     log = Log(common.verbose())
-    desk = Desk(open_site(), common.flags(), log, shared=shared)
+    desk = Desk(open_site(common.project()), common.flags(), log, shared=shared)
     desk.check()
     with Notifier(desk.config.notify, desk.site.root) as log.notifier:
         yield desk

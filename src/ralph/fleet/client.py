@@ -115,7 +115,7 @@ async def connect(location: Location) -> AsyncIterator[Fleet]:
 
 
 def _settings() -> ClientConnectConfig:
-    """Read as Temporal's own tools read them. The variables are then dropped, or agents and gates would inherit them."""
+    """Read as Temporal's own tools read them. The variables are then dropped, or agents would inherit them."""
     try:
         settings = ClientConfig.load_client_connect_config()
     except (RuntimeError, OSError) as error:

@@ -37,8 +37,7 @@ class Desk:
         self.flags = flags
         self.view = view
         self.shared = shared
-        agent = site.settings.agent_harness.source.removesuffix("_code")
-        self.config = config.load(site.root, flags, {"agent.name": agent} if agent else None)
+        self.config = config.load(site.root, flags, site.defaults)
         self.settings = self.config.queue
         self.folder = state.project_folder(site.root, site.git) / "queue"
         self.ledger = Ledger(self.folder, self.settings)

@@ -11,7 +11,7 @@ from ralph.system.files import Note
 
 KEPT_DAYS = 90
 
-Entries = dict[str, Usage]  # by "DAY ISSUE RUN". A run is one machine's, so two ledgers merge without a conflict.
+Entries = dict[str, Usage]  # by "DAY ISSUE TURN". A turn is one machine's, so two ledgers merge without a conflict.
 
 
 class DayIsSpent(Stop):
@@ -23,9 +23,10 @@ class Ledger:
         self._note = Note(folder / "spent", Entries)
         self._lock = folder / "spent.lock"
         self._caps = caps
+        self.capped = any((caps.max_issue_cost, caps.max_issue_tokens, caps.max_daily_cost, caps.max_daily_tokens))
 
-    def add(self, issue: str, run: str, usage: Usage) -> None:
-        key = f"{_day()} {issue} {run}"
+    def add(self, issue: str, turn: str, usage: Usage) -> None:
+        key = f"{_day()} {issue} {turn}"
         with files.locked(self._lock):
             entries = self._note.get() or {}
             self._note.put(_recent(entries | {key: entries.get(key, Usage()) + usage}))

@@ -61,9 +61,10 @@ class Talk:
         self.latest = max((int(comment.id) for comment in self._comments), default=0)
 
     def orders(self, after: int) -> list[Order]:
-        fresh = [each for each in self._comments if int(each.id) > after and _ORDER.match(each.body.strip())]
-        found = ((each, _ORDER.match(each.body.strip())) for each in reviews.trusted(self._forge, fresh))
-        return [Order(int(each.id), said[1].lower(), said[2].strip()) for each, said in found if said]
+        fresh = (each for each in self._comments if int(each.id) > after)
+        said = {each: found for each in fresh if (found := _ORDER.match(each.body.strip()))}
+        heard = reviews.trusted(self._forge, list(said))
+        return [Order(int(each.id), said[each][1].lower(), said[each][2].strip()) for each in heard]
 
     def wishes(self, after: int) -> list[Order]:
         return [order for order in self.orders(after) if order.verb == "revise" and order.text]

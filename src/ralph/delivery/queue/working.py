@@ -13,13 +13,13 @@ from ralph.delivery.queue.case import Case
 from ralph.delivery.queue.desk import Desk
 from ralph.delivery.queue.ledger import DayIsSpent
 from ralph.delivery.queue.looking import look, read_issue, withdrawn, wording
+from ralph.delivery.queue.meter import Meter
 from ralph.delivery.queue.talk import Talk, post_plan
 from ralph.delivery.upstream import Moved
 from ralph.delivery.watching import Watch
 from ralph.delivery.workshop import Workshop, open_workshop
 from ralph.errors import RalphError, explain
 from ralph.forges.http import Unavailable
-from ralph.journal.events import CallEnded, Event
 from ralph.loop.opening import open_session
 from ralph.loop.stop import Stop
 from ralph.system import files, interrupt, watchdog
@@ -40,18 +40,19 @@ def work(desk: Desk, case: Case) -> Case:
         return desk.tell(desk.hold(case, explain(error), counts=False))
     if not case.watch and wording(issue) != case.wording:
         return desk.tell(desk.fail(case, "the issue was edited", _EDITED))
-    with _while_wanted(desk, case):
-        after = _attempt(desk, case)
-        return desk.tell(replace(after, spent=desk.ledger.of_issue(case.issue)))
-    return look(desk, replace(case, spent=desk.ledger.of_issue(case.issue), shown=""))
+    meter = Meter(desk, case)
+    with _while_wanted(desk, case) as unwanted:
+        case = _attempt(desk, case, meter)
+    case = replace(case, spent=meter.total)
+    return look(desk, case) if unwanted.is_set() or case.stage == "approval" else desk.tell(case)
 
 
-def _attempt(desk: Desk, case: Case) -> Case:
+def _attempt(desk: Desk, case: Case, meter: Meter) -> Case:
     try:
-        _share_ledger(desk, case)
-        desk.ledger.check(case.issue)
+        meter.share()
+        meter.check()
         case = desk.tell(replace(case, detail="", held=False))
-        return _step(desk, case)
+        return _step(desk, case, meter)
     except DayIsSpent as stop:
         return replace(case, detail=stop.why, held=True)
     except (Unavailable, Moved) as error:
@@ -63,25 +64,24 @@ def _attempt(desk: Desk, case: Case) -> Case:
 
 
 def _give_up(desk: Desk, case: Case, kind: str, why: str) -> Case:
-    """Unless the step failed because the forge is down, or the pull request is no longer open."""
-    try:
-        pull = pulls.find(desk.ticket(case))
-    except RalphError as error:
-        return desk.hold(case, error, counts=True) if kind == "error" else desk.fail(case, kind, why)
-    if not pull:
-        return desk.fail(case, kind, why)
-    case = replace(case, watch=Watch.of(pull, pull.head))
-    return desk.fail(case, kind, why) if pull.state == "open" else case.to("ci")
+    """Unless the step ended because its pull request is no longer open, which the next look deals with."""
+    with contextlib.suppress(RalphError):
+        if pull := pulls.find(desk.ticket(case)):
+            case = replace(case, watch=Watch.of(pull, pull.head))
+            if pull.state != "open":
+                return case.to("ci")
+    return desk.fail(case, kind, why)
 
 
-def _step(desk: Desk, case: Case) -> Case:
+def _step(desk: Desk, case: Case, meter: Meter) -> Case:
     ticket = desk.ticket(case)
     command = "fleet worker" if desk.shared else "queue"
     opener = functools.partial(
-        open_session, command=command, flags=desk.flags, listeners=[desk.view.listener(case.issue)]
+        open_session, command=command, flags=desk.flags, listeners=[desk.view.listener(case.issue), meter]
     )
     with open_workshop(ticket, opener) as shop:
-        _meter(desk, case, shop)
+        shop.session.start()
+        shop.session.caller.check_shared_budget = meter.check
         if desk.shared:
             handover.take_over(shop)
         after = _plan(desk, case, shop) if case.stage == "planning" else _change(case, shop)
@@ -100,7 +100,7 @@ def _plan(desk: Desk, case: Case, shop: Workshop) -> Case:
         plan = planning.draft(shop, objective.fetch(ticket), wishes)
         post_plan(desk.site.forge, case, plan, desk.settings.approval_label)
     shop.session.finish(Stop("planned", "The plan is on the issue."))
-    return case.to("implementing", heard=talk.latest) if case.yes else case.to("approval")
+    return case.to("approval")
 
 
 def _change(case: Case, shop: Workshop) -> Case:
@@ -120,40 +120,22 @@ def _change(case: Case, shop: Workshop) -> Case:
     return case.to("ci", watch=Watch.of(pull, commit))
 
 
-def _meter(desk: Desk, case: Case, shop: Workshop) -> None:
-    """Every call is entered in the ledger, and the ledger is asked before the next."""
-
-    def enter(event: Event) -> None:
-        if isinstance(event, CallEnded):
-            desk.ledger.add(case.issue, shop.session.run, event.usage)
-            _share_ledger(desk, case)
-
-    shop.session.start()
-    shop.session.listeners.append(enter)
-    shop.session.caller.check_shared_budget = lambda: desk.ledger.check(case.issue)
-
-
-def _share_ledger(desk: Desk, case: Case) -> None:
-    if desk.shared:
-        desk.tolerate(case.issue, lambda: handover.share(desk.site, desk.ledger))
-
-
 @contextlib.contextmanager
-def _while_wanted(desk: Desk, case: Case) -> Iterator[None]:
+def _while_wanted(desk: Desk, case: Case) -> Iterator[threading.Event]:
     """The block is left early, with its agent ended and its work kept, when the issue is withdrawn."""
-    ended = threading.Event()
+    ended, unwanted = threading.Event(), threading.Event()
 
     def watch() -> None:
         with interrupt.scope(ended), contextlib.suppress(interrupt.Interrupted):
             while not ended.wait(desk.settings.poll_interval):
                 with contextlib.suppress(RalphError):
                     if withdrawn(read_issue(desk.site.forge, case), case):
-                        ended.set()
+                        unwanted.set()
 
     threading.Thread(target=watch, daemon=True).start()
     try:
-        with interrupt.scope(ended):
-            yield
+        with interrupt.scope(unwanted):
+            yield unwanted
     except interrupt.Interrupted:
         interrupt.check()  # it came from further out
     finally:

@@ -1,0 +1,108 @@
+"""Turns that go from clone to clone, as in a fleet. A turn dies where the test says."""
+
+import pytest
+
+from ralph.delivery.queue.case import Case
+from ralph.delivery.queue.looking import look
+from ralph.delivery.queue.working import work as turn
+from ralph.journal.events import AttemptEnded, CallStarted, Proposed
+from support import hosted
+from support.hosting import server_git
+from support.project import work
+
+pytestmark = pytest.mark.forge
+
+
+class Fuse:
+    """A view that ends the turn at the nth event of a kind."""
+
+    def __init__(self, kind, nth):
+        self.kind, self.left = kind, nth
+
+    def listener(self, issue):
+        def take(event):
+            self.left -= isinstance(event, self.kind)
+            if isinstance(event, self.kind) and not self.left:
+                raise SystemExit
+
+        return take
+
+    def changed(self, case, why):
+        pass
+
+
+@pytest.fixture
+def machine(team, tmp_path):
+    def make(name, **settings):
+        if not (tmp_path / name).exists():
+            team.project.git("clone", "-q", team.forge.url, str(tmp_path / name))
+        return team.desk(tmp_path / name, shared=True, **settings)
+
+    return make
+
+
+def until(desk, case, stage):
+    for _ in range(50):
+        if case.stage == stage or case.held:
+            break
+        case = (turn if case.needs_worker else look)(desk, case)
+    return case
+
+
+def planned(team, desk):
+    return until(desk, Case(team.issue(), "ralph", yes=True), "implementing")
+
+
+def dies(desk, case, kind, nth=1):
+    desk.view = Fuse(kind, nth)
+    with pytest.raises(SystemExit):
+        turn(desk, case)
+
+
+def improve(line):
+    return work(f"echo {line} >> a.txt", say=f"<Improved>I wrote {line}.</Improved>")
+
+
+def test_an_attempt_that_claimed_done_is_verified_elsewhere_and_not_paid_for_again(team, machine):
+    case = planned(team, machine("east"))
+    dies(machine("east"), case, AttemptEnded)
+
+    assert until(machine("west"), case, "review").stage == "review"
+    assert hosted.pushed(team.forge, "issue-1", "issue-1.txt") == "hello" and len(team.project.calls()) == 1
+
+
+def test_a_machine_that_comes_back_goes_on_from_the_newest_attempt_and_not_from_its_own(team, machine):
+    team.agent(improve("one"), improve("two"), work("echo three >> a.txt"))
+    case = planned(team, machine("east"))
+    dies(machine("east"), case, CallStarted, 2)
+    dies(machine("west"), case, CallStarted, 2)
+
+    assert until(machine("east"), case, "review").stage == "review"
+    assert hosted.pushed(team.forge, "issue-1", "a.txt") == "one\ntwo\nthree"
+
+
+def test_a_verified_commit_that_was_not_pushed_yet_is_taken_over(team, machine):
+    team.agent(*(work(f"echo {line} >> a.txt") for line in ("zero", "one", "two")))
+    case = until(machine("east"), planned(team, machine("east")), "review")
+    for line in 1, 2:
+        team.forge.review(case.watch.pull, "a.txt", line, "Add a line.")
+    dies(machine("east"), case := until(machine("east"), case, "answering"), AttemptEnded, 2)
+
+    assert until(machine("west"), case, "review").stage == "review"
+    assert hosted.pushed(team.forge, "issue-1", "a.txt") == "zero\none\ntwo" and len(team.project.calls()) == 3
+
+
+def test_an_attempt_with_a_secret_does_not_reach_the_remote(team, machine):
+    team.agent(work("echo AKIA'Q7R2T9W4Y6U1P3LM' > key.txt"))
+    dies(machine("east"), planned(team, machine("east")), Proposed)
+    assert team.project.calls() and not server_git(team.forge.bare, "for-each-ref", "refs/ralph")
+
+
+def test_the_budgets_count_what_every_machine_has_spent(team, machine):
+    case = planned(team, machine("east", max_daily_cost=5))
+
+    held = turn(machine("west", max_daily_cost=0.25), case)
+    failed = turn(machine("north", max_issue_cost=0.25), case)
+
+    assert held.held and "day's budget" in held.detail and (failed.stage, failed.detail) == ("failed", "over budget")
+    assert not team.project.calls()
