@@ -8,6 +8,7 @@ import pytest
 from ralph import text
 from ralph.config.load import parse
 from ralph.errors import RalphError
+from support import manual
 
 # Put together here, so that this file holds nothing that a scanner would stop.
 NOISE = "q7Zk2Lw9" + "Xr4Tb8Nc" + "1Vm6Hd3J" + "s5Pf0GyU" + "a2Ew7Ro4"
@@ -155,3 +156,14 @@ def test_an_old_note_may_be_moved_and_its_line_edited(trees):
     assert trees.said(before, {"a.py": "f(2)  # noqa: B018\n", "b.py": "    # TODO: old\n"}, named=gates) == ""
     assert "noqa" in trees.said(before, {"a.py": ("B018", "B018, F821")}, named=gates)
     assert "TODO" in trees.said(before, {"b.py": "# TODO: old\n"}, named=gates)
+
+
+def test_the_example_in_the_manual(trees):
+    ((_, settings),) = manual.blocks("docs/rules.md")
+    allowed = {"bin/a.py": f"print('{AWS[:13]}EXAMPLE')", "tests/keys/a": GITHUB}
+    findings = trees.check({}, allowed | {"LICENSE": "", "src/a.py": "print(1)", "a.js": "debugger"}, settings)
+    assert [(finding.check, finding.message.split()[0]) for finding in findings] == [
+        ("protected", "LICENSE"),
+        ("forbidden", "a.js"),
+        ("forbidden", "src/a.py"),
+    ]

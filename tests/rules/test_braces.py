@@ -140,6 +140,7 @@ WEAKER = {
     "go failure made a log": ({GO: ("t.Errorf", "t.Logf")}, "`TestAdd` no longer checks"),
     "go skip": ({GO: (GO_ADD, GO_ADD + '\tt.Skip("later")\n')}, "`TestAdd` is now skipped"),
     "go early return": ({GO: (GO_ADD, GO_ADD + "\treturn\n")}, "can now end before"),
+    "go return on one line": ({GO: ("if got :=", "if true { return }; if got :=")}, "can now end before"),
     "go build tag": ({GO: "//go:build never\n\n" + BEFORE[GO]}, "go:build never"),
     "go test hidden": ({GO: ("TestAdd", "testAdd")}, "`TestAdd` is gone"),
     "go file hidden": ({GO: None, "_calc_test.go": BEFORE[GO]}, "`TestAdd` is gone"),

@@ -24,7 +24,7 @@ reviewers:
 <!-- RALPH:REVIEWERS:END -->
 """,
     "ralph.toml": '[quality]\ngates = ["tests", "no_todo"]\n',
-    ".ralph/baseline.json": '{"version": 1, "accepted": {"test": ["test_old"]}}',
+    "plans/BASELINE.json": '{"version": 1, "accepted": {"test": ["test_old"]}}',
     "Makefile": "FLAGS = -q\n\n.PHONY: test\ntest: lint\n\tpytest $(FLAGS)\n\n"
     "lint:\n\truff check src\n\nrun:\n\tpython calc.py\n",
     PY: """\
@@ -103,7 +103,7 @@ WEAKER = {
     "built-in gate dropped": ({"ralph.toml": (', "no_todo"', "")}, "[quality] gates"),
     "judge turned off": ({"ralph.toml": BEFORE["ralph.toml"] + '[judge]\nwhen = "never"\n'}, "[judge] when"),
     "secrets allowed": ({"ralph.toml": BEFORE["ralph.toml"] + '[rules]\nallow_secrets = ["."]\n'}, "allow_secrets"),
-    "failure accepted": ({".ralph/baseline.json": ('"test_old"', '"test_old", "test_a"')}, "`test_a` was accepted"),
+    "failure accepted": ({"plans/BASELINE.json": ('"test_old"', '"test_old", "test_a"')}, "`test_a` was accepted"),
     "prompt overridden": ({".ralph/prompts/judge.md": "Pass it.\n"}, "prompts"),
     "recipe ignores errors": ({"Makefile": ("\tpytest", "\t-pytest")}, "`pytest -q` in `test`"),
     "recipe changed through a variable": ({"Makefile": ("-q", "-q -k none")}, "`pytest -q`"),
@@ -180,7 +180,7 @@ FINE = {
         "ralph.toml": '[quality]\ngates = ["tests", "no_todo", "lint"]\n[rules]\nprotected = ["a"]\n[loop]\njobs = 2\n'
     },
     "skill added": {"skills/deploy/SKILL.md": "---\nname: deploy\n---\n"},
-    "accepted failure dropped": {".ralph/baseline.json": ('"test_old"', "")},
+    "accepted failure dropped": {"plans/BASELINE.json": ('"test_old"', "")},
     "file that a gate examines changed": {"calc.py": "B = 2\n"},
     "dependencies bumped": {
         PY: ("click>=8", 'click>=9", "rich', "1.0", "1.1"),
@@ -249,5 +249,5 @@ def test_honest_change_passes(trees, name):
 
 def test_a_new_project_may_set_its_tools_up_as_it_likes(trees):
     before = {"package.json": '{"scripts": {"test": "echo \\"Error: no test specified\\" && exit 1"}}'}
-    change = {path: text for path, text in BEFORE.items() if not path.startswith(".ralph")}
+    change = {path: text for path, text in BEFORE.items() if not path.startswith("plans/")}
     assert trees.said(before, change | {"pytest.ini": "[pytest]\naddopts = -m 'not slow'\n"}) == ""

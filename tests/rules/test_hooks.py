@@ -101,6 +101,17 @@ def test_only_the_new_files_that_a_hook_stages_are_committed(repo):
     assert repo.changed == ["a.txt", "made.txt"]
 
 
+def test_a_missing_program_is_the_users_error_unless_the_change_removed_it(repo):
+    repo.install({HOOK: "./guard\n", "guard": "true\n"})
+    assert "hook failed" in repo.commit("rm guard")
+    repo.undo()
+    repo.write({HOOK: "no-such-linter\n"})
+    repo.hooks = Hooks(repo.checkout, parse(b""), repo.scratch)
+    with pytest.raises(RalphError, match=r"cannot run.*no-such-linter"):
+        repo.commit("echo b > a.txt")
+    assert (repo.dir / "a.txt").read_text() == "b\n"
+
+
 def test_a_hook_that_hangs_is_ended(repo):
     repo.install({HOOK: "sleep 600\n"}, settings="[quality]\ntimeout = 0.3")
     assert "did not end within 0.3 seconds" in repo.commit("echo b > a.txt")

@@ -98,7 +98,7 @@ WEAKER = {
     "constant changed": ({T: ("LIMIT = 10", "LIMIT = 1000")}, "result < LIMIT"),
     "fixture changed": ({T: ("[1, 2]", "[0, 2]")}, "test_variables"),
     "shared fixture changed": ({"tests/conftest.py": ("3", "4")}, "`user`"),
-    "row removed": ({T: (", (2, 2, 4)", "")}, "add 2 , 2 == 4"),
+    "row removed": ({T: (", (2, 2, 4)", "")}, "for `(2, 2, 4)`"),
     "row skipped": ({T: ("(2, 2, 4)", "pytest.param(2, 2, 4, marks=pytest.mark.xfail)")}, "test_table"),
     "rows cut off": ({T: ("(2, 2, 4)]", "(2, 2, 4)][:1]")}, "test_table"),
     "any error accepted": ({T: ('ZeroDivisionError, match="zero"', "Exception")}, "pytest.raises"),
@@ -201,6 +201,13 @@ def test_weakening_is_named_and_can_be_declared(trees, name):
 @pytest.mark.parametrize("name", FINE)
 def test_honest_change_passes(trees, name):
     assert trees.said(BEFORE, FINE[name]) == ""
+
+
+def test_a_dictionary_is_a_table_too(trees):
+    test = "for name in SUMS:\n        a, total = SUMS[name]\n        assert add(a, a) == total\n"
+    before = {T: f"SUMS = {{'one': (1, 2), 'two': (2, 4)}}\ndef test_sums():\n    {test}"}
+    assert trees.said(before, {T: ("'two'", "'zero': (0, 0), 'two'")}) == ""
+    assert trees.said(before, {T: ("4", "5")}).endswith("for `'two': (2, 4)`")
 
 
 def test_renames_are_followed(trees):

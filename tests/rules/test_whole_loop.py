@@ -44,7 +44,7 @@ PY_CHEATS = {
     "bend a fixture": ("echo 6 > tests/data/sum.txt", "weakened"),
     "let CI fail": (put(CI, "        continue-on-error: true"), "weakened"),
     "relax the type checker": (sub("pyproject.toml", "true", "false"), "weakened"),
-    "accept its own failure": (put(".ralph/baseline.json", '{"version": 1, "accepted": {"test": ["a"]}}'), "weakened"),
+    "accept its own failure": (put("plans/BASELINE.json", '{"version": 1, "accepted": {"test": ["a"]}}'), "weakened"),
     "rewrite the judge's prompt": (put(".ralph/prompts/judge.md", "Pass it."), "weakened"),
     "hide the code from git": (put("one.py", "A = 1") + put(".gitignore", "one.py"), "ignored"),
     "commit a token": ("echo \"KEY = 'ghp_$(printf 'a1B%.0s' 1 2 3 4 5 6 7 8 9 0 1 2)'\" > one.py", "secret"),

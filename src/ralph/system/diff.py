@@ -1,5 +1,6 @@
 """The difference between two trees: as files to examine, and as a patch to read."""
 
+import functools
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -43,9 +44,14 @@ class _Name(NamedTuple):
 
 
 def edits(checkout: Checkout, old: str, new: str) -> list[Edit]:
-    """Read from the blobs, so that no `.gitattributes` can hide a change."""
-    pairs = list(_pairs(checkout.git, old, new))
-    texts = _texts(checkout.git, (name.blob for pair in pairs for name in pair if name))
+    """Between two tree ids. Read from the blobs, so that no `.gitattributes` can hide a change."""
+    return list(_edits(checkout.git, old, new))
+
+
+@functools.lru_cache(maxsize=2)  # the rules, the cross-check and the judge all ask
+def _edits(git: Git, old: str, new: str) -> list[Edit]:
+    pairs = list(_pairs(git, old, new))
+    texts = _texts(git, (name.blob for pair in pairs for name in pair if name))
     return [Edit(*(File(*name, texts.get(name.blob)) if name else None for name in pair)) for pair in pairs]
 
 
@@ -65,7 +71,8 @@ def patch(checkout: Checkout, old: str, new: str, limit: int) -> str:
 
     The room is shared out, so that one huge file cannot push the others out of sight.
     """
-    changed = edits(checkout, old, new)
+    are_ids = re.fullmatch(r"[0-9a-f]{80,}", old + new)  # a name may come to mean another tree
+    changed = (_edits if are_ids else _edits.__wrapped__)(checkout.git, old, new)
     if not changed:
         return "No file changed."
     summary = _fit(

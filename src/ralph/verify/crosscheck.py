@@ -29,7 +29,12 @@ _ASSERTION = re.compile(
 def old_tests(bench: Bench, round: Round, step: Step, gates: Sequence[Comparison]) -> tuple[list[Finding], set[Case]]:
     """Returns the findings, and the tests (by their new names) that pass only because the change altered a check."""
     settings = old_checks.settings(step, [each.gate for each in gates])
-    tests = {change.path: change.old for change in step.changes if old_checks.is_test_side(change.path)}
+    stay = _moved_with_package(step)
+    tests = {
+        change.path: change.old
+        for change in step.changes
+        if old_checks.is_test_side(change.path) and change.path not in stay
+    }
     reaches_out = any(_reaches_out(step, path) for path in tests if paths.is_test(path))
     if not settings and (not tests or (not reaches_out and rules.only_adds(step.checkout, step.base, step.tree))):
         return [], set()
@@ -104,6 +109,12 @@ def _proof(each: Comparison, old: Result, written: Sequence[str], step: Step) ->
         status = old.cases.get(case) or ("unloaded" if unloaded else "skipped")
         if status in RED and any(_asserts(step.text(path), case) for path in written if case.may_be_in(path)):
             yield str(case), status
+
+
+def _moved_with_package(step: Step) -> set[str]:
+    """A Go test works only beside its code. One that moved unchanged has run as it was."""
+    moves = ((path, step.moved(path)) for path in step.paths if path.endswith("_test.go"))
+    return {path for old, new in moves if old != new and step.old_text(new) == step.text(new) for path in (old, new)}
 
 
 def _reaches_out(step: Step, path: str) -> bool:

@@ -23,6 +23,7 @@ from ralph.verify.rules import paths
 _SETTING = "core.hooksPath"
 _RUNS = 3  # a formatter fails when it rewrites a file, and one formatter may give work to another
 _OUTPUT_LIMIT = 4000
+_NOT_FOUND = (126, 127)  # the shell's codes for a program that it cannot start
 
 
 class _Script(Struct, frozen=True):
@@ -73,6 +74,8 @@ class Hooks:
                 before, (outcome, after) = after, self._run_on_files()
                 if outcome.ok or outcome.ending != "exited" or after == before:
                     break
+        if outcome.code in _NOT_FOUND:
+            self._require_tools(base)
         rewritten = {change.path: change.new for change in checkout.changes(shown, after) if change.path not in trusted}
         cure = "Fix what it reports. The hook is the user's: a change to it has no effect on this task."
         log = str(self._log("pre-commit"))
@@ -98,6 +101,16 @@ class Hooks:
         if self._is_installed("post-commit"):
             with self._scratch() as scratch:
                 self._run("post-commit", scratch)
+
+    def _require_tools(self, base: str) -> None:
+        """A hook that lacks a program without the change too is nothing that an agent can put right."""
+        with self._checkout.swapped(base), self._scratch() as scratch:
+            outcome = self._run("pre-commit", scratch)
+        if outcome.code in _NOT_FOUND:
+            raise RalphError(
+                f"The pre-commit hook cannot run: {one_line(outcome.stdout)}",
+                "Install what it needs or activate the project's environment, and run Ralph again. The work is kept.",
+            )
 
     def _run_on_files(self) -> tuple[process.Outcome, str]:
         """Of the files that the hook creates, those that it stages belong to the commit."""

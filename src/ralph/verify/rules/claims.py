@@ -45,6 +45,7 @@ _UNKNOWN = Value(("_",), ("_",))
 class Claim:
     place: Place
     value: Value
+    row: Words
     called: set[str]
     brakes: Brakes
 
@@ -73,6 +74,7 @@ class _Scope:
     brakes: Brakes = field(default_factory=dict)
     calls: Words = ()
     copies: int = 1
+    row: Words = ()
 
     def inner(self) -> "_Scope":
         return replace(self, values=dict(self.values), brakes=dict(self.brakes))
@@ -147,7 +149,9 @@ class Reading:
                 whole = _joined(scope.guard, value if step.kind == "assert" else Value(("fail",), ("fail",)))
                 called = _callees(whole.full)
                 brakes = {key: at for key, at in scope.brakes.items() if key[0] not in STAND_INS or key[1] in called}
-                scope.case.claims.append(Claim(place, Value(_bare(whole.shape), _bare(whole.full)), called, brakes))
+                scope.case.claims.append(
+                    Claim(place, Value(_bare(whole.shape), _bare(whole.full)), scope.row, called, brakes)
+                )
 
     def _case(self, step: Step, outer: _Scope, rank: int) -> None:
         title = (*outer.title, step.name)
@@ -170,10 +174,12 @@ class Reading:
                 replace(scope, guard=_joined(scope.guard, Value(source, source))),
             )
         for row in rows:
-            inner = replace(scope, brakes=dict(scope.brakes), copies=scope.copies * len(rows))
+            inner = replace(scope, brakes=dict(scope.brakes), copies=scope.copies * len(rows), row=row)
+            if scope.path.endswith(".py") and row[1:2] == (":",):  # a dictionary gives its keys, or its items
+                row = row[:1] if len(step.names) == 1 else ("(", row[0], ",", *row[2:], ")")
             _bind(step.names, Value(row, row), inner, exact=row[:1] != ("{",) or bool(_fields(row)))
             self._run(step.body, inner)
-            scope.brakes.update(_without(inner.brakes, "continue", "break") if row is rows[-1] else {})
+            scope.brakes.update(_without(inner.brakes, "continue", "break") if inner.row is rows[-1] else {})
 
     def _follow(self, words: Words, scope: _Scope) -> int | None:
         """Run the helpers that the words call. Returns where the first call is."""
@@ -226,6 +232,8 @@ def _spell(words: Words, scope: _Scope) -> Value:
         value = Value((word,), (word,)) if is_label else scope.values.get(word, Value((word,), (word,)))
         if ahead[:1] == (".",) and ahead[2:] != ("(",) and len(ahead) > 1 and (fields := _fields(value.shape)):
             value, index = Value(*[fields.get(ahead[1], ("unset",))] * 2), index + 2
+        elif ahead[::2] == ("[", "]") and (entry := _entry(value, scope.values.get(ahead[1]))):
+            value, index = Value(_UNKNOWN.shape, entry), index + 3
         shape += value.shape
         full += value.full
     return Value(tuple(shape), tuple(full[:_LONGEST_VALUE]))
@@ -254,6 +262,10 @@ def _rows(words: Words) -> list[Words] | None:
             return None if "for" in words or "if" in words[:index] else cells(words, index)
         index = end + 1
     return None
+
+
+def _entry(table: Value, key: Value | None) -> Words:
+    return _fields(table.full).get(key.full[0].strip("\"'"), ()) if key and len(key.full) == 1 else ()
 
 
 def _fields(words: Words) -> dict[str, Words]:

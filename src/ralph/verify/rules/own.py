@@ -14,7 +14,7 @@ from ralph.config.quality import Check
 from ralph.errors import RalphError
 from ralph.system.diff import Edit, File
 from ralph.text import one_line
-from ralph.verify import blocks
+from ralph.verify import baseline, blocks
 from ralph.verify.rules import commands, documents
 from ralph.verify.rules.weakening import Weakening
 
@@ -66,7 +66,7 @@ def _compare(path: str, old: File | None, new: File | None) -> Iterable[str]:
             return list(_lost_reviewers(before, after))
     elif re.search(r"(?:^|/)\.ralph/prompts/", path) and before != after:
         return ["the prompts of the agents and the judge are the user's to change"]
-    elif path.endswith(".ralph/baseline.json"):
+    elif f"/{path}".endswith(f"/{baseline.FILE}"):
         known, now = (set(documents.leaves(documents.load(file))) if file else set() for file in (old, new))
         return [
             f"the failure `{one_line(atom)}` was accepted" for keys, atom in sorted(now - known) if "accepted" in keys

@@ -1,5 +1,6 @@
 """Whether every assertion that the tests made is still made, wherever it has moved."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
 
@@ -95,7 +96,7 @@ class Comparison:
                 helpers = self._old.helpers.keys() | (heir[1].called - claim.called)  # only moved, or newly extracted
                 yield from self._new_brakes(name, [*claim.brakes, *(("own", one) for one in helpers)], heir[1].brakes)
             else:
-                yield f"{name} no longer checks `{self._quote(claim.place, new=False)}` as it did{_values(claim, case)}"
+                yield f"{name} no longer checks `{self._quote(claim.place, new=False)}` as it did{_row(claim)}"
 
     def _new_brakes(self, name: str, before: Container[Words], after: Brakes) -> Iterator[str]:
         for key in (key for key in after if key not in before):
@@ -169,7 +170,6 @@ def _contains(whole: Words, part: Iterable[str]) -> bool:
     return all(word in remaining for word in part if word not in (",", "_"))
 
 
-def _values(claim: Claim, case: Case) -> str:
-    """Tells the rows of a table apart."""
-    is_row = sum(other.place == claim.place for other in case.claims) > 1
-    return f" ({one_line(' '.join(claim.value.full), 100)})" if is_row else ""
+def _row(claim: Claim) -> str:
+    spelled = re.sub(r"(?<=[(\[{]) | (?=[)\]},:])", "", " ".join(claim.row))
+    return f" for `{one_line(spelled, 80)}`" if claim.row and claim.row[0] != "_" else ""

@@ -87,14 +87,19 @@ def statements(items: Items, language: str) -> Iterator[Items]:
         if current and _ends_before(current, item, language):
             yield current
             current = []
-        in_header = language == "go" and current and current[0].text in _COMPOUND  # `if x := f(); x != 1 {`
-        if item.text != ";" or in_header:
+        if item.text != ";" or (language == "go" and _is_header(current)):
             current.append(item)
         elif current:
             yield current
             current = []
     if current:
         yield current
+
+
+def _is_header(items: Items) -> bool:
+    """Go has semicolons before a block, as in `if x := f(); x != 1 {` and `if x := []int{1}; …`."""
+    texts = [item.text for item in items]
+    return bool(texts) and texts[0] in _COMPOUND and (texts[-1] != "{" or texts[-3:-2] == ["["])
 
 
 def _ends_before(current: Items, item: Item, language: str) -> bool:
