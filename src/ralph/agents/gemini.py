@@ -14,7 +14,7 @@ from ralph.journal.events import Activity, Usage
 from ralph.text import one_line
 
 # Its error event has no code, but it exits with the HTTP status modulo 256.
-_STATUS_OF = {status % 256: status for status in (400, 401, 403, 404, 429, 500, 502, 503, 504, 529)}
+_STATUS_OF = {status % 256: status for status in (400, 401, 403, 429, 500, 502, 503, 504, 529)}
 _NO_LOGIN = 41
 _EXIT_PATIENCE = 30
 _RETRY = re.compile(rb"Attempt (\d+) failed\b")
@@ -110,6 +110,8 @@ class Stream(EventReader[Event]):
         super().close(code, stdout, stderr)
         if code == _NO_LOGIN:
             self.failure = api_failure(401, adapter.last_words(stderr))
+        elif self._error and "ModelNotFoundError" in stderr:
+            self.failure = api_failure(404, self._error)
         elif self._error and not self.failure:
             self.failure = _failure(code, one_line(self._error, 400))
 
