@@ -128,8 +128,7 @@ def test_memory_is_bounded(ask, line):
         ("gemini", {"GEMINI_API_KEY": "k"}, "", {}, "an API key"),
         ("gemini", {}, ".gemini/settings.json", {"security": {"auth": {"selectedType": "oauth-personal"}}}, "a subs"),
         ("opencode", {}, ".local/share/opencode/auth.json", {"openai": {"type": "oauth"}}, "a subscription"),
-        ("opencode", {"ANTHROPIC_API_KEY": "k"}, "", {}, "an API key"),
-        ("opencode", {}, "", {}, "no key or login"),
+        ("opencode", {}, "", {}, "an API key"),
     ],
 )
 def test_billing(install, monkeypatch, name, env, file, content, billing):

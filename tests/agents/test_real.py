@@ -122,7 +122,7 @@ def test_opencode_sub_agents_are_paid_for():
         assert (reply.text, reply.usage.output) == ("All done.", 150)
 
 
-@pytest.mark.parametrize(("name", "judge"), [("claude", "always"), ("opencode", "unproven")])
+@pytest.mark.parametrize(("name", "judge"), [("claude", "always"), ("opencode", "never")])
 def test_three_stories_with_one_repair(name, judge):
     def attempt(commands):
         return [{"shell": commands}, {"text": DONE}]

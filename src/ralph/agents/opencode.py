@@ -57,12 +57,7 @@ class OpenCode(Adapter):
             return "an API key or a subscription is billed, depending on the model"
         if True in kinds:
             return adapter.SUBSCRIPTION_BILLED
-        keyed = kinds or model or any(name.endswith("_API_KEY") for name in env)
-        return (
-            adapter.KEY_BILLED
-            if keyed
-            else "no key or login was found, so OpenCode may pick a free model that it hosts"
-        )
+        return adapter.KEY_BILLED if kinds or model else f"{adapter.KEY_BILLED}, unless OpenCode picks a free model"
 
     def state(self, env: Environment) -> list[Path]:
         homes = {"CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state", "CACHE": ".cache"}

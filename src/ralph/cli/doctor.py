@@ -105,7 +105,8 @@ def _gates(settings: Config, folder: Path) -> Iterator[Check]:
 
     defined = definitions.of_folder(folder, settings)
     if not defined.gates:
-        yield Check("gates", "warning", "There are none, so nothing runs the agent's work.", "Run `ralph init`.")
+        cure = "List them in CLAUDE.md or ralph.toml; `ralph init` does so for the checks that it finds."
+        yield Check("gates", "warning", "There are none yet, so nothing runs the agent's work.", cure)
     for gate in defined.gates:
         problems = definitions.Definitions(settings, (gate,)).problems(folder)
         yield from (Check("gates", "error", problem.cause, problem.cure) for problem in problems)
