@@ -49,6 +49,7 @@ class Caller:
     emit: Emit
     history: History
     steering: Steering
+    folder: Path
     logs: Path
     env: Mapping[str, str]
     started: float = field(default_factory=time.time)
@@ -73,7 +74,7 @@ class Caller:
                 if choice.agent not in self._known:
                     self._identify(choice)
             if first and self.config.sandbox.enabled:
-                Sandbox(self.config.sandbox, self.logs).check()
+                Sandbox(self.config.sandbox, self.folder).check()
             if "work" in roles and not (self.config.sandbox.enabled or self._warned):
                 self._warned = True
                 self.emit(Notice("The agent runs with your full rights. `--sandbox` confines its writes."))
@@ -113,7 +114,7 @@ class Caller:
         return [own, *([Choice(agent=settings.fallback, model=settings.fallback_model)] if has_fallback else [])]
 
     def _identify(self, choice: Choice) -> None:
-        identity = agents.identify(choice.agent, self.config, choice.model)
+        identity = agents.identify(choice.agent, self.config, choice.model, self.folder)
         self._known.add(choice.agent)
         self.emit(AgentChosen(choice.agent, identity.version, identity.billing, choice.model))
         if self.config.budget.max_cost and not identity.reports_cost:

@@ -90,7 +90,7 @@ class Session:
             self.command, str(self.folder), os.getpid(), plan, phase, branch or "", limit, jobs, resumed
         )
         self.steering = Steering(self.journal, self.run, self._record(self.started), self.emit)
-        self.caller = Caller(self.config, self.emit, self.history, self.steering, self.logs, self._env)
+        self.caller = Caller(self.config, self.emit, self.history, self.steering, self.folder, self.logs, self._env)
         for event in self._early:
             self.emit(event)
 
