@@ -17,6 +17,8 @@ pytestmark = pytest.mark.forge
 
 GOOD, BAD = work("echo hello > greeting.txt"), work("echo bug >> greeting.txt")
 
+CONFIG, HARNESS = ".wralph/config.yaml", ', "agent_harness": {"source": "codex"}}'
+
 
 @pytest.fixture
 def forge(project, gitlab):
@@ -59,15 +61,18 @@ def test_a_conflict_is_resolved_in_a_merge_commit_that_never_shows_its_markers(p
     project.agent(
         work("echo ours > notes.txt; touch $CONTROL/begun; until [ -e $CONTROL/moved ]; do sleep 0.1; done"),
         work("echo more >> notes.txt"),
+        work("touch $CONTROL/resolving; sleep 600"),
         work("printf 'ours\\ntheirs\\n' > notes.txt"),
     )
     run = project.start("execute", "1")
     assert wait_for((project.control / "begun").exists)
     hosted.push_to(github, "main", "echo theirs > notes.txt && rm tests/test_calc.py")
     (project.control / "moved").touch()
+    assert wait_for((project.control / "resolving").exists)
+    run.kill()
+    assert "still holds conflict markers" in project.finish(run).output
 
-    assert project.finish(run).returncode == 0
-    assert "still holds conflict markers" in run.output
+    assert project.ralph("execute", "1").returncode == 0
     assert hosted.subjects(github, "issue-1") == ["feat: issue-1 - Take notes", "Merge main into issue-1"]
     assert server_git(github.bare, "rev-parse", "issue-1^2") == github.head("main")
     assert hosted.pushed(github, "issue-1", "notes.txt") == "ours\ntheirs"
@@ -103,8 +108,13 @@ def test_without_a_result_from_ci_nothing_is_green(project, forge):
     project.agent(GOOD)
     forge.pipeline = lambda _: pipeline
     pipeline = lab.Pipeline("manual", [{"name": "deploy", "status": "manual"}])
-    run = project.ralph("execute", "1", "--ci-timeout", "3")
-    assert run.returncode == 1 and "deploy waits for a person's approval" in run.output
+    run = project.start("execute", "1")
+    assert wait_for(lambda: "deploy waits for a person's approval" in run.log.read_text())
+    assert "already at work on issue 1" in project.ralph("remove", "1").output
+    project.ralph("stop")
+    assert project.finish(run).returncode == 2
+    run = project.ralph("execute", "1", "--ci-timeout", "0.1")
+    assert run.returncode == 1 and "has no result" in run.output
 
     pipeline.status, pipeline.jobs = "skipped", []
     hosted.configure(project, forge, start_timeout=0)
@@ -176,7 +186,8 @@ def test_a_plan_is_answered_edited_and_approved_on_a_terminal(project, forge):
 
 
 def test_a_plan_that_is_not_approved_leaves_only_its_file(project, forge):
-    project.agent(GOOD, plan=[{"sh": "echo changed > notes.txt", "say": hosted.PLAN}])
+    write = "mkdir .wralph/plans; echo 'Write the greeting' > .wralph/plans/plan_1.md"
+    project.agent(GOOD, plan=[{"sh": f"echo changed > notes.txt; {write}", "say": "I wrote the plan."}])
     run = project.ralph("plan", "1")
     assert run.returncode == 2 and "ralph execute 1" in run.output
     assert "Write the greeting" in project.read(".wralph/plans/plan_1.md")
@@ -186,13 +197,17 @@ def test_a_plan_that_is_not_approved_leaves_only_its_file(project, forge):
     assert len(project.calls("plan")) == 1 and hosted.pushed(forge, "issue-1", "notes.txt") == "one"
 
 
-def test_local_gates_come_first_on_request_and_a_file_can_be_the_objective(project, gitlab):
+def test_a_file_as_the_objective_with_local_gates_other_branches_and_a_push_hook(project, gitlab):
+    gitlab.settings["repo"] = {"branch_name": "work/#{identifier}", "base_branch": "develop"}
     hosted.host(project, gitlab, {"ralph.toml": '[[quality.checks]]\nname = "clean"\ncommand = "sh ci.sh"\n'})
-    project.write({"7.md": "# Greet people\n\nSay hello."})
+    project.git("push", "-q", "origin", "main:develop")
+    project.write({"7.md": "# Greet people\n\nSay hello.", ".git/hooks/pre-push": "#!/bin/sh\npwd > ~/pushed-from"})
+    (project.dir / ".git/hooks/pre-push").chmod(0o755)
     project.agent(BAD, GOOD)
     assert project.ralph("execute", "7.md", "--local-gates").returncode == 0
-    assert hosted.subjects(gitlab, "issue-7") == ["feat: issue-7 - Greet people"]
-    assert gitlab.pull_bodies()[1].startswith("Implements `7`")
+    assert hosted.subjects(gitlab, "work/7") == ["feat: issue-7 - Greet people"]
+    assert gitlab.pulls[1].base == "develop" and gitlab.pulls[1].body.startswith("Implements `7`")
+    assert project.read("../home/pushed-from").strip() == str(*hosted.worktrees(project))
 
 
 def test_a_pull_request_whose_creation_got_no_answer_is_found_again(project, forge):
@@ -202,6 +217,10 @@ def test_a_pull_request_whose_creation_got_no_answer_is_found_again(project, for
     run = project.ralph("execute", "1")
     assert run.returncode == 0 and "answered 502" in run.output
     assert list(forge.pulls) == [2]
+
+    project.ralph("remove", "1")  # this forge leaves the pull request open
+    assert project.ralph("execute", "1").returncode == 0
+    assert hosted.pushed(forge, "issue-1", "greeting.txt") == "hello"
 
 
 def test_work_that_was_done_already_gets_no_pull_request(project, forge):
@@ -222,7 +241,7 @@ def test_work_that_was_done_already_gets_no_pull_request(project, forge):
         (lambda project: project.git("config", "remote.origin.pushurl", "/nowhere"), "`git push` failed"),
         (lambda project: project.git("branch", "issue-1"), "exists already"),
         (lambda project: project.git("push", "-q", "origin", "main:issue-1"), "exists already"),
-        (lambda project: project.env.update(RALPH_AGENT="codex"), "codex"),
+        (lambda project: project.write({CONFIG: project.read(CONFIG)[:-1] + HARNESS}), "codex"),
     ],
 )
 def test_what_is_missing_is_reported_before_anything_is_spent(project, forge, spoil, said):

@@ -107,9 +107,6 @@ def test_the_adapters_in_the_docs(project, gitlab):
         (builds / f"{gitlab.head('issue-SHOP-1')}.status").write_text(status)
 
     assert project.finish(run).returncode == 0
-    assert [subject.partition(":")[0] for subject in hosted.subjects(gitlab, "issue-SHOP-1")] == [
-        "feat",
-        "ci",
-        "fix(ci)",
-    ]
+    kinds = [subject.partition(":")[0] for subject in hosted.subjects(gitlab, "issue-SHOP-1")]
+    assert kinds == ["feat", "ci", "fix(ci)"]
     assert "Say hello." in project.calls()[0]["prompt"] and "A word is misspelt." in project.calls()[1]["prompt"]

@@ -16,7 +16,7 @@ def draft(shop: Workshop, objective: Objective, answers: str = "") -> str:
     ticket, session = shop.ticket, shop.session
     earlier = read(ticket) if answers else ""
     prompt = prompts.render(session.folder, "issue-plan", objective=objective.text, earlier=earlier, answers=answers)
-    plan = asking.ask(session, prompt, lambda reply: asking.document(reply, "plan"))
+    plan = asking.ask(session, prompt, lambda reply: _written(shop) or asking.document(reply, "plan"))
     if replaced := files.read(ticket.site.root / ticket.plan_path):  # it may hold the user's edits
         files.write(ticket.state / "previous-plan.md", replaced)
     files.write(ticket.site.root / ticket.plan_path, plan)
@@ -34,4 +34,15 @@ def read(ticket: Ticket) -> str:
         text = file.read_text("utf-8-sig").strip()
     except UnicodeError as error:
         raise RalphError(f"{ticket.plan_path} is not UTF-8 text.", "Save it as UTF-8.") from error
+    return text and f"{text}\n"
+
+
+def _written(shop: Workshop) -> str:
+    """An agent may write the plan's file itself. Git ignores a new one, so the call leaves it in the worktree."""
+    ticket = shop.ticket
+    file = shop.session.folder / ticket.plan_path
+    if ticket.git.resolve(f"{ticket.ref}:{ticket.plan_path}") or not file.is_file():
+        return ""
+    text = file.read_text("utf-8-sig", "replace").strip()
+    file.unlink()
     return text and f"{text}\n"

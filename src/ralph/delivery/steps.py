@@ -26,9 +26,8 @@ def implement(shop: Workshop, plan: str | None = None) -> None:
     ticket = shop.ticket
     pull = pulls.require_unfinished(ticket)
     branch.sync(shop)
-    if pull and reviews.MARK in pull.body:  # someone may have squashed the trailers away since
-        return
-    if not ticket.landed(ticket.key):
+    squashed = pull and reviews.MARK in pull.body and ticket.commits()  # by someone, and the trailers with it
+    if not (ticket.landed(ticket.key) or squashed):
         wanted = objective.fetch(ticket)
         objective.require_open(wanted)
         plan = printable(planning.read(ticket) if plan is None else plan)

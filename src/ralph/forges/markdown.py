@@ -17,8 +17,9 @@ def read_objective(file: Path, issue: str) -> Issue:
         if file.stat().st_size > _LARGEST:
             raise RalphError(f"The objective {file} is larger than 1 MB.", "Shorten it, and link to the rest.")
         text = file.read_text("utf-8-sig").strip()
-    except OSError as error:
-        raise RalphError(f"The objective {file} cannot be read: {error.strerror}.", "Write it there.") from error
+    except FileNotFoundError as error:
+        cure = "Write it there, or give an issue's number or the path of a Markdown file."
+        raise RalphError(f"There is no objective {file}.", cure) from error
     except UnicodeError as error:
         raise RalphError(f"The objective {file} is not UTF-8 text.", "Save it as UTF-8.") from error
     first = _FRONT_MATTER.sub("", text).lstrip().partition("\n")[0]
