@@ -107,6 +107,10 @@ def test_text_before_a_tool_call_is_not_the_final_message(ask):
     assert reply.text == "Not yet."
 
 
+def test_stray_json_is_no_result(ask):
+    assert ask(printing("claude", {"type": "system"}, {"name": "stray"}, then="exit 3")).failure.kind == "crash"
+
+
 def test_result_stands_when_the_agent_lingers(ask):
     reply = ask(recorded("claude-success", "sleep 300"))
     assert (reply.failure, reply.text) == (None, "All done.")

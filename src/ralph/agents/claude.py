@@ -116,7 +116,7 @@ class Allowance(Struct, rename="camel"):
 
 
 class Event(Struct, rename={"model_usage": "modelUsage"}):
-    type: str = "result"
+    type: str = ""
     subtype: str = ""
     model: str = ""
     message: Message | None = None
@@ -141,7 +141,7 @@ class Stream(EventReader[Event]):
     def on(self, event: Event) -> Iterator[Activity]:
         if event.type == "assistant" and event.message:
             yield from self._message(event, event.message)
-        elif event.type == "result":
+        elif event.type == "result" or (not event.type and event.result is not None):
             self._result(event)
         elif event.rate_limit_info:
             self._allowance(event.rate_limit_info)
