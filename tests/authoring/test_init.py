@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 
 import pytest
 
@@ -46,6 +47,15 @@ def test_first_commit_takes_the_project_and_not_its_secrets(ralph, project):
     assert set(project.committed()) - {""} == OURS | ISSUES | set(PYTHON) | {".env.example"}
     assert all(name in run.output for name in private)
     assert ["pytest" in check.command for check in blocks.checks(project.read("CLAUDE.md"))] == [True]
+
+
+def test_tests_are_listed_even_while_their_runner_is_missing(ralph, project, monkeypatch):
+    project.write({"go.mod": "module calc\n"})
+    (project.control / "git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(project.control))
+    run = ralph("init", "--skip-claude")
+    assert run.code == 0 and "needs `go`" in run.output
+    assert [check.command for check in blocks.checks(project.read("CLAUDE.md"))] == ["go test ./..."]
 
 
 def test_bulky_folder_is_not_committed(ralph, project):

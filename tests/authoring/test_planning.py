@@ -165,7 +165,7 @@ def test_own_skill_replaces_the_bundled_one(ralph, project):
         ("prd -o s.md", "needs a terminal"),
         ("prd -o . -i x", "cannot be written"),
         ("prd -o spec.md/s.md -i x", "cannot be written"),
-        ("tasks none.md", "no file"),
+        ("tasks none.md", "no spec at none.md"),
         ("tasks empty.md", "is empty"),
         ("tasks template.md", "still the empty template"),
         ("tasks long.md", "longer than 400,000 characters"),

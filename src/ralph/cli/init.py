@@ -38,8 +38,10 @@ def command(ctx: click.Context, name: str | None, skip_claude: bool, force: bool
 
 def _set_up(folder: Path, name: str, force: bool) -> None:
     from ralph.authoring import layout, repository, scaffold
+    from ralph.config import Config
     from ralph.loop import own
     from ralph.system.git import Git
+    from ralph.verify import definitions
 
     found = Git.find(folder)
     if not found and Path.home().resolve().is_relative_to(folder):
@@ -67,6 +69,8 @@ def _set_up(folder: Path, name: str, force: bool) -> None:
         show(("  ", *row) for row in columns((check.name, dim(one_line(check.command))) for check in checks))
     else:
         echo(WARN, "No checks yet. Ralph looks again after each attempt; you can also list yours in CLAUDE.md.")
+    for problem in definitions.of_folder(folder, Config()).problems(folder):
+        echo(WARN, str(problem))
 
 
 def _set_up_issues(folder: Path, root: Path, force: bool) -> list[Path]:

@@ -34,10 +34,14 @@ def command(source: Path, output: Path, branch: str | None) -> None:
 
     folder = common.project()
     source, target = layout.located(folder, source), folder / output
+    if not source.exists():
+        raise RalphError(f"There is no spec at {layout.shown(folder, source)}.", "Name yours, or run `ralph prd`.")
     text = common.read_text(source)
     asking.check_input(text, str(source))
     if not spec.is_written(text):
-        raise RalphError(f"{source} is still the empty template.", "Fill it in, or run `ralph prd`.")
+        raise RalphError(
+            f"{layout.shown(folder, source)} is still the empty template.", "Fill it in, or run `ralph prd`."
+        )
     if target.suffix.lower() != ".json":
         raise RalphError(f"Stories are JSON, and {output} would not be read as that.", "End `--output` in .json.")
     layout.check_writable(target)

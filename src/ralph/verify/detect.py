@@ -32,8 +32,11 @@ class Offer(Struct, frozen=True):
 
 
 def detect(folder: Path) -> list[Gate]:
-    """The checks that the project in a folder has set up and that can run."""
-    return [gate for gate in in_use(Survey.of_folder(folder)) if not gate.missing]
+    """The checks to write down for a project: those that can run, and its tests even while they cannot.
+
+    A written list ends detection, so tests that it left out would never be run.
+    """
+    return [gate for gate in in_use(Survey.of_folder(folder)) if not gate.missing or gate.kind == "tests"]
 
 
 def in_use(survey: Survey) -> list[Gate]:
