@@ -48,7 +48,7 @@ def test_it_covers_the_runs_on_one_branch(project, ralph):
     night.record(project.dir, [night.started(project.dir, branch="ralph/calc"), night.landed(2)], run="noon")
     whole = ralph("report")
     assert "2 tasks done" in whole and "US-009" not in whole and "**blocked**" not in whole
-    assert "US-001" not in ralph("report", "--last")
+    assert "US-001" not in ralph("report", "--last-run")
     assert "US-009" in ralph("report", "--run", "oth")
     assert "Several runs" in ralph("report", "--run", "n", code=1)
     assert "noon, night, other" in ralph("report", "--run", "x", code=1)

@@ -4,7 +4,6 @@ import click
 
 from ralph.cli import common
 from ralph.journal import steering
-from ralph.journal.store import Journal
 
 
 @click.command(epilog=common.examples('ralph hint "The fixtures are in tests/data"'))
@@ -12,5 +11,5 @@ from ralph.journal.store import Journal
 def command(text: tuple[str, ...]) -> None:
     """Put TEXT in the agent's next prompt. If no run is alive, it reaches the next one."""
     folder = common.project()
-    journal = Journal.of(folder, create=True)
+    journal = common.journal(create=True)
     click.echo(steering.hint(journal, steering.target(journal, folder), " ".join(text)))

@@ -27,7 +27,7 @@ _POLL_SECONDS = 0.25
 def command(task: str | None, follow: bool, run: str | None) -> None:
     """Show what the agent said and did, and what Ralph made of it, in the last run or in the last run on TASK."""
     folder = common.project()
-    journal = Journal.of(folder)
+    journal = common.journal()
     start = runs.find(journal, folder, run)
     if task:
         start, task = _with_task(journal, folder, start, task, elsewhere=not run, ahead=follow)

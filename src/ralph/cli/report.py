@@ -7,26 +7,25 @@ import click
 
 from ralph.cli import common
 from ralph.journal import report, runs
-from ralph.journal.store import Journal
 from ralph.system import files
 from ralph.ui import style
 
 
-@click.command(epilog=common.examples("ralph report", "ralph report --last --output night.md"))
-@click.option("--last", is_flag=True, help="Only the last run.")
+@click.command(epilog=common.examples("ralph report", "ralph report --last-run --output night.md"))
+@click.option("--last-run", is_flag=True, help="Only the last run.")
 @click.option("--run", metavar="ID", help="Only this run; `ralph analytics sessions` lists them.")
 @click.option("--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
-def command(last: bool, run: str | None, output: Path | None) -> None:
+def command(last_run: bool, run: str | None, output: Path | None) -> None:
     """Write up the work in Markdown: for each task its commit, evidence, refused attempts and cost.
 
     The report covers every run on the branch and plan of the last one.
     """
-    if last and run:
-        raise click.UsageError("Give `--last` or `--run`, not both.")
+    if last_run and run:
+        raise click.UsageError("Give `--last-run` or `--run`, not both.")
     folder = common.project()
-    journal = Journal.of(folder)
+    journal = common.journal()
     start = runs.find(journal, folder, run)
-    text = report.markdown(journal, [start.run] if last or run else runs.series(journal, start))
+    text = report.markdown(journal, [start.run] if last_run or run else runs.series(journal, start))
     if output:
         files.write(output, text)
         style.echo(style.PASS, f"Wrote {output}")

@@ -6,7 +6,6 @@ from ralph import config
 from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.journal import runs
-from ralph.journal.store import Journal
 
 
 @click.command(epilog=common.examples("ralph watch", "ralph watch --project ../api"))
@@ -17,7 +16,7 @@ def command(run: str | None) -> int | None:
     Keys: p pause, r resume, s stop, h hint, Enter one task's activity, Esc all of it, q quit.
     """
     folder = common.project()
-    journal = Journal.of(folder)
+    journal = common.journal()
     start = runs.find(journal, folder, run)
     if not common.on_terminal():
         raise RalphError("`ralph watch` needs a terminal.", "Use `ralph logs --follow` or `ralph status` here.")
