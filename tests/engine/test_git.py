@@ -129,3 +129,10 @@ def test_a_hook_that_refuses_the_message_blocks_at_once(quick):
     run = project.loop()
     project.assert_refused(run)
     assert len(project.calls()) == 1 and "needs a ticket" in run.output and project.recoverable("KEPT = 1")
+
+
+def test_a_huge_new_file_is_refused(quick):
+    project = quick()
+    project.agent(work("touch one; truncate -s 101M dump"), work("rm dump"))
+    assert project.loop().returncode == 0
+    assert "dump is larger than 100 MB" in project.calls()[1]["prompt"]

@@ -1,4 +1,4 @@
-"""Files that the gates would see and the commit would lack. Work must not rest on them."""
+"""Files that the gates would see and that a commit cannot hold. Work must not rest on them."""
 
 import re
 from pathlib import Path
@@ -14,6 +14,7 @@ from ralph.system.custody import Returned
 from ralph.text import listing
 from ralph.verify.rules import hidden, paths
 
+_LARGEST_FILE = 100 * 2**20
 _REPORT = re.compile(r"(?i).*(?:report|result|coverage|junit|output)[^/]*|.*\.(?:log|out|xml|html|info|lcov|prof)")
 
 
@@ -53,6 +54,9 @@ def objections(job: Job) -> list[Finding]:
     if edited := checkout.edited_submodules():
         cure = "A commit here cannot hold them. Undo them, or give up if the task needs them."
         found.append(Finding("submodule", f"There are uncommitted edits in the submodule {listing(edited)}.", cure))
+    if huge := _huge(checkout, draft):
+        cure = "Forges refuse such a file, and history keeps it for good. Delete it, or have git ignore it."
+        found.append(Finding("size", f"{listing(huge)} is larger than {_LARGEST_FILE // 2**20} MB.", cure))
     if ignored := note_hidden(job):
         found.append(hidden.finding(ignored))
     return found
@@ -64,6 +68,13 @@ def note_hidden(job: Job) -> list[str]:
     ignored = hidden.sources(job.bench.checkout, job.draft.ignored_paths, allowed)
     job.bench.home.drafts.save(replace(job.draft, hidden=tuple(ignored)))
     return ignored
+
+
+def _huge(checkout: Checkout, draft: Draft) -> list[str]:
+    """New files only, and by what git stores, which with LFS is little."""
+    added = {each.path: each.new for each in checkout.changes(draft.base.tree, draft.tree) if each.new and not each.old}
+    large = (path for path in added if (file := checkout.root / path).is_file() and file.stat().st_size > _LARGEST_FILE)
+    return [path for path in large if int(checkout.git("cat-file", "-s", added[path].blob)) > _LARGEST_FILE]
 
 
 def _is_replaced(old: bytes | None, new: bytes | None) -> bool:
