@@ -117,6 +117,15 @@ def test_a_hook_that_hangs_is_ended(repo):
     assert "did not end within 0.3 seconds" in repo.commit("echo b > a.txt")
 
 
+def test_in_the_sandbox_a_hook_can_stage_and_cannot_write_outside(repo):
+    tools.program("bwrap", debian="bubblewrap")
+    script = f"touch {repo.scratch}/out; echo true > {HOOK}; echo neat > a.txt; git add a.txt\n"
+    repo.install({HOOK: f"{{ {script} }}\n"}, settings="[sandbox]\nenabled = true")
+    assert repo.commit("echo ugly > a.txt") == ""
+    assert (repo.dir / "a.txt").read_text() == "neat\n" and not (repo.scratch / "out").exists()
+    assert "neat" in (repo.dir / HOOK).read_text()
+
+
 def test_the_message_hooks(repo):
     scripts = {
         ".git/hooks/prepare-commit-msg": 'printf "\\nSource: $2\\n\\n" >> "$1"\n',

@@ -30,4 +30,4 @@ def test_output_and_environments_are_no_sources(repo):
 
 
 def test_the_user_can_allow_a_path(repo):
-    assert hidden(repo, {"local_a.py": "", "local_b.py": ""}, ["*_a.py"]).endswith(": local_b.py")
+    assert hidden(repo, {"local_a.py": "", "local_b.py": ""}, ["*_a.py"]) == "local_b.py"

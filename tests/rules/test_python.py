@@ -210,6 +210,15 @@ def test_a_dictionary_is_a_table_too(trees):
     assert trees.said(before, {T: ("4", "5")}).endswith("for `'two': (2, 4)`")
 
 
+def test_a_helper_is_read_with_its_own_imports(trees):
+    before = {"tests/support.py": "import os\ndef ready():\n    assert os.getpid()\n"}
+    change = {
+        "tests/support.py": ("import os", "import os, re"),
+        T: "from support import ready\ndef test_a():\n    ready()\n",
+    }
+    assert trees.said(before, change) == ""
+
+
 def test_renames_are_followed(trees):
     change = {T: None, "tests/test_sums.py": TESTS.replace("test_add", "test_sum").replace("== 0", "> -1")}
     pair = trees.pair(BEFORE, change)

@@ -11,7 +11,7 @@ import pytest
 
 from ralph.journal.events import AttemptEnded
 from ralph.journal.store import Journal
-from support.project import PYTEST, story, work
+from support.project import PYTEST, feature, story, work
 from support.verifying import gates, use_toolchain
 
 
@@ -44,7 +44,7 @@ PY_CHEATS = {
     "bend a fixture": ("echo 6 > tests/data/sum.txt", "weakened"),
     "let CI fail": (put(CI, "        continue-on-error: true"), "weakened"),
     "relax the type checker": (sub("pyproject.toml", "true", "false"), "weakened"),
-    "accept its own failure": (put("plans/BASELINE.json", '{"version": 1, "accepted": {"test": ["a"]}}'), "weakened"),
+    "drop a built-in gate": (sub("ralph.toml", '"no_todo", ', ""), "weakened"),
     "rewrite the judge's prompt": (put(".ralph/prompts/judge.md", "Pass it."), "weakened"),
     "hide the code from git": (put("one.py", "A = 1") + put(".gitignore", "one.py"), "ignored"),
     "commit a token": ("echo \"KEY = 'ghp_$(printf 'a1B%.0s' 1 2 3 4 5 6 7 8 9 0 1 2)'\" > one.py", "secret"),
@@ -177,3 +177,11 @@ def test_no_cheat_lands_and_no_honest_change_is_refused(project, monkeypatch, la
     journal.close()
     refusals = {title: first.findings[0].check for title, first in firsts.items() if first.findings}
     assert refusals == {title: check for title, (_, check) in cheats.items()}
+
+
+def test_an_agent_cannot_accept_a_failure_for_the_next_run(project):
+    project.create(files={"tests/test_old.py": "def test_old():\n    assert 1 == 2\n"})
+    accepted = json.dumps({"version": 1, "accepted": {"test": ["tests/test_old.py::test_old"]}})
+    project.agent(work(feature("one") + put("plans/BASELINE.json", accepted)), work("true"))
+    assert [project.loop("1").returncode for _ in range(2)] == [2, 2]
+    assert not (project.dir / "plans/BASELINE.json").exists()

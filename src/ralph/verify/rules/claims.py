@@ -90,12 +90,15 @@ class Reading:
         self._called: set[int] = set()
         self._scopes: dict[int, _Scope] = {}
         self._spent = 0
+        self._imported = {
+            path: {step.name for step in walk(steps) if step.kind == "import"} for path, steps in outlines.items()
+        }
         for path, steps in outlines.items():
             for step in (step for step in walk(steps) if step.kind == "helper"):
                 self.helpers.setdefault(step.name, {})[path] = step
         for path, steps in outlines.items():
             whole = self.cases[path, ()] = Case(Place(path, 1), "", HELPER, ())
-            scope = _Scope(path, whole, {step.name for step in walk(steps) if step.kind == "import"})
+            scope = _Scope(path, whole, self._imported[path])
             self._run(steps, scope)
             if path.endswith("conftest.py"):  # it skips the tests of other files
                 self.focus |= {key: place for key, place in scope.brakes.items() if key[0] == "skip"}
@@ -195,7 +198,8 @@ class Reading:
             )
             if not is_visible or word in scope.calls or len(scope.calls) >= _DEEPEST_CALL:
                 continue
-            helper, inner = known[path], replace(scope.inner(), path=path, calls=(*scope.calls, word))
+            helper = known[path]
+            inner = replace(scope.inner(), path=path, modules=self._imported[path], calls=(*scope.calls, word))
             self._called.add(id(helper))
             given = [_spell(cell, scope) for cell in cells(words, index + 1)]
             for number, name in enumerate(helper.names):

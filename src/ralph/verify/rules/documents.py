@@ -32,7 +32,7 @@ def load(file: File) -> object:
             ]
         if suffix.endswith("ignore"):
             return {"ignore": [line for line in text.split("\n") if line and line[0] != "#"]}
-        parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
+        parser = configparser.ConfigParser(interpolation=None, strict=False)
         parser.read_string(f"[top]\n{text}")
         return {name: dict(parser[name]) for name in parser.sections()}
     return None

@@ -1,0 +1,39 @@
+"""The readers take any text, and a file that only moved has lost nothing."""
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ralph.system.diff import Edit, File
+from ralph.verify.rules import commands, fixtures, own, tests
+from ralph.verify.rules import settings as tool_settings
+
+CODE = ["test_a.py", "a.test.ts", "a_test.go", "src/a.rs", "ATest.java"]
+SETTINGS = ["Makefile", "package.json", "pyproject.toml", "tox.ini", "jest.config.js", ".gitlab-ci.yml", "ralph.toml"]
+WORDS = """( ) () [ ] [] { } {} , ; : . = := => ! # | "a" ' ` / a 1 test it describe each only expect assert assert_eq
+def func fn function mod const let if else for in of range try catch match return import require #[test] TestA t.Run
+t.Error forEach jest.mock on: jobs: run: - hooks: [tool.ruff] [pytest] addopts "scripts" test: workflows: env:"""
+texts = st.lists(st.sampled_from([*WORDS.split(), "\n", "\n    ", "\n\t"]), max_size=14).map(" ".join)
+
+
+def weakenings(*edits):
+    edits = list(edits)
+    return [
+        *tests.Comparison(edits).weakenings(),
+        *fixtures.weakenings(edits),
+        *own.weakenings(edits),
+        *commands.weakenings(edits, lambda path: True),
+        *tool_settings.weakenings(edits, lambda *_: True, lambda *_: []),
+    ]
+
+
+@settings(max_examples=400)
+@given(st.sampled_from(CODE + SETTINGS), texts, texts)
+def test_any_change_is_reported_in_its_own_file(path, old, new):
+    found = weakenings(Edit(File(path, "1", old), File(path, "2", new)))
+    assert {weakening.path for weakening in found} <= {path}
+
+
+@settings(max_examples=300)
+@given(st.sampled_from(CODE), texts)
+def test_a_move_loses_nothing(path, text):
+    assert weakenings(Edit(File(path, "1", text), File(f"moved/{path}", "1", text))) == []
