@@ -5,13 +5,13 @@ import itertools
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
+from functools import partial
 
 from ralph import plans
 from ralph.errors import RalphError
 from ralph.journal.events import Notice, Outcome
-from ralph.loop import benches, red, start
+from ralph.loop import benches, iteration, red, start
 from ralph.loop.benches import Bench
-from ralph.loop.iteration import Iteration
 from ralph.loop.job import Job, Options, Work
 from ralph.loop.landing import MergeQueue
 from ralph.loop.session import Session
@@ -32,9 +32,8 @@ def work(session: Session, source: Source, options: Options) -> Stop:
     session.start(source.name, options.phase, options.limit, options.jobs)
     for landed in session.resumed:
         source.done(landed)
-    engine = Engine(
-        Work(session, source, options, session.verifier(source.plan().checks, local_gates=options.local_gates))
-    )
+    verifier = session.verifier(source.plan().checks, local_gates=options.local_gates)
+    engine = Engine(Work(session, source, options, verifier))
     with engine.open() as pool:
         stop = engine.loop(pool)
         if stop.reason == "complete" and not (options.one_task and engine.landed):
@@ -87,8 +86,8 @@ class Engine:
             while True:
                 try:
                     while not stop and (job := self._next(pool, list(running.values()))):
-                        iteration = Iteration(job, queue, next(self._numbers))
-                        running[interrupt.submit(threads, iteration.run)] = job
+                        turn = partial(iteration.run, job, queue, next(self._numbers))
+                        running[interrupt.submit(threads, turn)] = job
                         self.left -= 1
                     if not running:
                         return stop or self._why_idle()

@@ -3,6 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ralph.agents.model import Failure
 from ralph.errors import RalphError
 from ralph.journal.events import Finding, Landed, Outcome
 from ralph.loop import commits, progress, strays
@@ -26,6 +27,7 @@ class Result(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()
     standing: Standing | None = None
     reason: str = ""  # why the task is blocked
+    failure: Failure | None = None  # how the agent's call failed
 
 
 def measure(job: Job, said: Said) -> Result:
