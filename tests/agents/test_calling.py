@@ -89,6 +89,17 @@ def test_endings(ask, table, limits, kind, words):
     assert failure.kind == kind and words in failure.cause and failure.cure
 
 
+def test_an_answer_given_while_the_agent_is_ended_comes_too_late(ask, install):
+    result = json.dumps({"type": "result", "result": "<Completed>x</Completed>"})
+    install("claude", f"late() {{ echo '{result}'; exit; }}; trap late INT TERM; sleep 300 & wait")
+    assert ask({}, name="claude", timeout=0.5).failure.kind == "timeout"
+
+
+def test_half_an_emoji_does_not_cost_the_answer(ask):
+    event = json.dumps({"type": "result", "result": "😀 \ud83d \\ud83d"})
+    assert ask({"command": "cat", "stream": "claude"}, prompt=event).text == "😀 \ufffd \\ud83d"
+
+
 def test_refusal_of_root_is_explained(ask, install):
     refusal = "--dangerously-skip-permissions cannot be used with root/sudo privileges for security reasons"
     install("claude", f"echo '{refusal}' >&2; exit 1")

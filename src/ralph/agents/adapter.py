@@ -1,6 +1,7 @@
 """What Ralph has to know about an agent's CLI: how to start it, and how to read what it prints."""
 
 import contextlib
+import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
@@ -21,6 +22,7 @@ SUBSCRIPTION_BILLED = "a subscription is billed"
 CLOUD_BILLED = "a cloud account is billed"
 RETRY_PATIENCE = 120.0  # how long a CLI may be silent after it said that it would try again
 _TEXT_LIMIT = 2**20
+_SURROGATES = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
 _SUBJECTS = ("command", "pattern", "file_path", "filePath", "path", "dir_path", "url", "query", "description")
 
 
@@ -57,7 +59,7 @@ class EventReader(Reader, ABC, Generic[E]):
         if not line.startswith(b"{"):
             return ()
         try:
-            event = self._decoder.decode(line.decode(errors="replace"))
+            event = self._decoder.decode(_valid(line))
         except (msgspec.DecodeError, RecursionError):
             return ()
         self.heard = True
@@ -112,6 +114,11 @@ class Adapter(ABC):
     def state(self, env: Environment) -> list[Path]:
         """What the agent may write in the sandbox. Folders are created; a path with a suffix is a file."""
         return []
+
+
+def _valid(line: bytes) -> str:
+    """JavaScript writes half a surrogate pair where it cuts an emoji in two, and msgspec would refuse the event."""
+    return _SURROGATES.sub(lambda found: found[1] or "\ufffd", line.decode(errors="replace"))
 
 
 def option(name: str, value: str) -> list[str]:

@@ -99,7 +99,8 @@ def activities(name: str, config: Config, lines: Iterable[bytes]) -> Iterator[Ac
 
 
 def _follow(command: process.Command, reader: Reader, on_activity: Callable[[Activity], None]) -> process.Outcome:
-    heard = time.monotonic()
+    """An answer counts if it came in time, and not if the agent gave it while it was being ended."""
+    heard, answered = time.monotonic(), False
 
     def on_line(line: bytes) -> None:
         nonlocal heard
@@ -108,9 +109,12 @@ def _follow(command: process.Command, reader: Reader, on_activity: Callable[[Act
             on_activity(activity)
 
     def finished() -> bool:
+        nonlocal answered
+        answered = reader.patience is not None
         return reader.patience is not None and time.monotonic() - heard >= reader.patience
 
-    return process.run(command, on_line, finished, reader.read_error)
+    outcome = process.run(command, on_line, finished, reader.read_error)
+    return replace(outcome, ending="lingered") if answered and outcome.ending != "exited" else outcome
 
 
 def _failure(name: str, reader: Reader, outcome: process.Outcome, request: Request) -> Failure | None:
@@ -118,7 +122,7 @@ def _failure(name: str, reader: Reader, outcome: process.Outcome, request: Reque
     timed_out = outcome.ending in ("timeout", "idle")
     if reader.failure and (not timed_out or reader.failure.kind in ("limit", "outage")):
         return reader.failure
-    if reader.patience is not None and not reader.failure:
+    if reader.patience is not None and not timed_out:
         return None
     if outcome.ending == "timeout":
         return Failure("timeout", f"{name} timed out after {request.timeout:g} s.", "Raise `[agent] timeout`.")

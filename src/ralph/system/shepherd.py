@@ -94,7 +94,8 @@ def _end_all(child: "subprocess.Popen[bytes]") -> None:
             if not living:
                 _reap(child)
                 return
-            for process in living - told:
+            # The command is told first, or it would carry on when its tool ends.
+            for process in sorted(living - told, key=lambda each: each.pid != child.pid):
                 with contextlib.suppress(psutil.Error):
                     process.send_signal(number)
             told |= living
