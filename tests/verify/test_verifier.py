@@ -3,6 +3,8 @@
 import json
 import sys
 
+import pytest
+
 from ralph.verify import baseline
 from support.project import BREAK_ADD, PYTEST, feature
 from support.verifying import PYTHON, gates, messages, said
@@ -210,3 +212,28 @@ def test_a_merge_keeps_what_was_waived_and_what_was_gained(repo):
     assert merged() == []
     repo.sh("rm tests/test_one.py")
     assert merged() == ["tests/test_one.py::test_one does not pass after the merge."]
+
+
+@pytest.mark.parametrize(
+    ("gate", "landed"),
+    [
+        ("sed -i s/ugly/neat/ *.py && ! grep ugly *.py", "neat\n"),
+        ("echo again >> one.py", "ugly\n"),
+        ("! grep broken *.py && sed -i s/ugly/broken/ *.py", "ugly\n"),
+    ],
+    ids=["a formatter", "one that never settles", "one that breaks what it passed"],
+)
+def test_sources_land_as_a_gate_leaves_them_if_they_pass_so(repo, gate, landed):
+    verdict = repo.create({"one.py": "", **gates(gate)}).attempt("echo ugly > one.py")
+    assert (verdict.findings, (repo.dir / "one.py").read_text()) == ((), landed)
+
+
+def test_a_linter_is_known_by_its_command_whatever_its_name(repo):
+    repo.create({"old.py": "import os\n", **gates(test=RUFF)})
+    assert messages(repo.attempt("echo 'import re' > new.py")) == ["new.py: F401 `re` imported but unused"]
+
+
+def test_a_strict_expected_failure_may_start_to_pass(repo):
+    marked = "import pytest\n@pytest.mark.xfail(strict=True)\ndef test_two():\n    from calc import TWO\n"
+    repo.python({"tests/test_two.py": marked})
+    assert messages(repo.attempt("echo 'TWO = 2' >> calc.py; sed -i /xfail/d tests/test_two.py")) == []

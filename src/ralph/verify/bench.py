@@ -14,7 +14,7 @@ from msgspec import Struct
 from ralph.config import Config
 from ralph.journal.events import Emit, GateRan, GateStarted, GateStatus, Notice
 from ralph.system import interrupt
-from ralph.system.checkout import Checkout
+from ralph.system.checkout import Change, Checkout
 from ralph.system.files import slug
 from ralph.text import listing
 from ralph.verify.gate import Gate
@@ -46,6 +46,7 @@ class Bench:
         self._numbers = itertools.count(1)
         self._lock = threading.Lock()
         self._results: dict[str, dict[tuple[str, ...], Result]] = {}
+        self.rewrites: dict[str, list[Change]] = {}  # for a tree, what gates did to its files, the latest first
 
     def run(self, round: Round, gates: Sequence[Gate]) -> dict[Gate, Result]:
         known = self._of(round.tree)
@@ -126,7 +127,9 @@ class Bench:
             found = checkout.snapshot(adopt=False)
             checkout.produced |= checkout.foreign - known
             if found != round.tree and git.resolve("HEAD") == head:
-                paths = listing(change.path for change in checkout.changes(round.tree, found))
+                changes = checkout.changes(round.tree, found)
+                self.rewrites[round.tree] = [*changes, *self.rewrites.get(round.tree, ())]
+                paths = listing(change.path for change in changes)
                 ref = checkout.rescue(found, "What changed while the gates ran")
                 checkout.shift(found, round.tree)
                 text = f"{paths} changed while the gates ran. Ralph put that back, and kept it in {ref}."

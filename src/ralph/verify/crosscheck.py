@@ -15,6 +15,7 @@ from ralph.verify.step import Step
 
 CHECK = "cross-check"
 _CURE = f"The code must pass the tests and runner settings as they were. {DECLARE}"
+_PASSED_UNEXPECTEDLY = "[XPASS(strict)]"  # which pytest reports as a failure
 # With these, one test file can change what happens in another.
 _REACHES_OUT = re.compile(r"(?<![.\w])setattr\(|sys\.(?:modules|path)|patch.*\.start\(\)|func (?:init|TestMain)\(")
 _ASSIGNS_INTO = re.compile(r"(?:^|;)\s*(\w+)(?:\.\w+|\[.*\])+\s*=(?!=)", re.MULTILINE)
@@ -46,7 +47,8 @@ def old_tests(bench: Bench, round: Round, step: Step, gates: Sequence[Comparison
         heirs = step.successors(each.before, result)
         expected = (case for case in each.before.passing if not only or any(map(case.may_be_in, only)))
         broken = {case for case in expected if result.cases.get(heirs.get(case, case)) != "passed"}
-        return sorted(broken | {case for case, status in result.cases.items() if status in RED and each.passes(case)})
+        broken |= {case for case, status in result.cases.items() if status in RED and each.passes(case)}
+        return sorted(case for case in broken if not result.details.get(case, "").startswith(_PASSED_UNEXPECTEDLY))
 
     def surprising(each: Comparison, result: Result) -> bool:
         return bool(failing(each, result)) if each.before.cases or each.after.cases else not result.ok

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -29,16 +30,14 @@ class Gate(Check, frozen=True):
     @property
     def kind(self) -> Kind:
         """What the gate is for, going by its name and else by its command."""
-        for text in self.family or self.name, self.command:
-            for kind in ("security", "lint", "tests"):
-                if _mentions(text, kind):
-                    return kind
-        return "other"
+        return _kind_of((self.family or self.name, self.command))
 
     @property
     def lists_findings(self) -> bool:
         """Whether its findings are all there is to a failure. In a chain, the first to fail hides the others."""
-        return (self.kind in ("lint", "security") or self.family == "docs") and not re.search(r"&&|;|\n.", self.command)
+        kinds = (self.kind, _kind_of(word.rpartition("/")[2] for word in self.words if not word.startswith("-")))
+        is_linter = "lint" in kinds or "security" in kinds or self.family == "docs"
+        return is_linter and not re.search(r"&&|;|\n.", self.command)
 
     @property
     def words(self) -> list[str]:
@@ -62,5 +61,10 @@ class Gate(Check, frozen=True):
         return "" if ((folder / first).exists() if os.sep in first else shutil.which(first)) else first
 
 
-def _mentions(text: str, kind: Kind) -> bool:
-    return bool(re.search(rf"(?<![a-z])(?:{_KINDS[kind]})(?![a-z/])", text.lower()))
+def _kind_of(texts: Iterable[str]) -> Kind:
+    """The first text that names a kind decides."""
+    for text in texts:
+        for kind in ("security", "lint", "tests"):
+            if re.search(rf"(?<![a-z])(?:{_KINDS[kind]})(?![a-z/])", text.lower()):
+                return kind
+    return "other"

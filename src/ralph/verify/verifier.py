@@ -1,6 +1,6 @@
 """The mechanical checks of a change, cheapest first: diff rules, gates against the baseline, cross-check, hooks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -19,6 +19,8 @@ from ralph.verify.model import Standing, Verdict
 from ralph.verify.results.model import Result
 from ralph.verify.step import Step
 from ralph.verify.trial import Trial, measure
+
+_MOST_REWRITES = 3
 
 
 class Verifier:
@@ -85,10 +87,14 @@ class Verifier:
             return trial.demand_proof(verdict, command) if trial and claimed and _holds(verdict, declared) else verdict
 
         verdict = examine(tree)
+        tidied = self._as_gates_leave_it(Step(checkout, base, tree), examine) if claimed else None
+        if tidied and _holds(tidied, declared):
+            checkout.shift(tree, tidied.tree)
+            verdict = tidied
         if not claimed or not _holds(verdict, declared):
             return verdict
-        refusals, rewritten = self.hooks(checkout).pre_commit(base, tree)
-        if rewritten != tree:
+        refusals, rewritten = self.hooks(checkout).pre_commit(base, verdict.tree)
+        if rewritten != verdict.tree:
             verdict = examine(rewritten)
         return msgspec.structs.replace(verdict, findings=(*verdict.findings, *refusals))
 
@@ -136,6 +142,21 @@ class Verifier:
             (checkout.folder / baseline.FILE).unlink(missing_ok=True)
         self._accepted[tree] = accepted
         return accepted
+
+    def _as_gates_leave_it(self, step: Step, examine: Callable[[str], Verdict]) -> Verdict | None:
+        """A gate such as `ruff check --fix` passes the sources that it makes, not those that it found.
+
+        None if the gates leave the step's sources alone, or never stop changing them.
+        """
+        tree, verdict = step.tree, None
+        for _ in range(_MOST_REWRITES):
+            edits = (each for each in self._bench.rewrites.get(tree, ()) if each.new and each.path in step.paths)
+            made = {each.path: each.new for each in edits if rules.paths.is_source(each.path)}
+            if not made:
+                return verdict
+            tree = step.checkout.overlay(tree, made)
+            verdict = examine(tree)
+        return None
 
     def _results(self, checkout: Checkout, tree: str) -> dict[Gate, Result]:
         defined = self._defined(checkout, tree)
