@@ -1,5 +1,7 @@
 """`ralph verify`."""
 
+import sys
+
 import click
 from msgspec.structs import asdict
 
@@ -37,17 +39,20 @@ def command(base: str | None, allow_test_changes: bool, as_json: bool) -> int:
     folder = common.project()
     start = _fork_point(Git.require(folder), base)
     ran: list[GateRan] = []
+    narrates = not as_json or sys.stderr.isatty() or common.verbose()  # a caller may read both streams as one
     with Terminal(common.verbose(), stderr=as_json) as terminal, open_session(folder, "verify") as session:
 
         def emit(event: Event) -> None:
             ran.extend([event] if isinstance(event, GateRan) else [])
-            terminal(event)
+            if narrates:
+                terminal(event)
 
         checkout, verifier = session.checkout, Verifier(session.config, emit, session.logs)
         checkout.reset(start)
         before, tree = checkout.indexed(), _work_tree(checkout)
         changed = plural(len(checkout.changes(before, tree)), "changed file")
-        style.echo(dim(f"{changed} since {start[:7] if start else 'the start'}"), err=as_json)
+        if narrates:
+            style.echo(dim(f"{changed} since {start[:7] if start else 'the start'}"), err=as_json)
         verifier.preflight(checkout, before)
         verdict = verifier.audit(checkout, before, tree)
     waived = [finding for finding in verdict.findings if allow_test_changes and finding.waivable]
