@@ -6,7 +6,7 @@ import pytest
 
 from ralph.delivery.queue.case import Case
 from ralph.delivery.queue.looking import look
-from support import hosted
+from support import hosted, manual
 from support.hosting import STRANGER, server_git
 from support.project import alive, wait_for, work
 from support.standin import Reply
@@ -205,3 +205,19 @@ def test_bad_input_is_refused_before_any_issue_is_touched(team, arguments, said)
     team.issue()
     run = team.project.ralph("queue", *arguments)
     assert run.returncode == 1 and said in run.output and not team.forge.notes
+
+
+def test_the_examples_in_the_docs_run_and_a_green_pull_request_is_announced_once(team):
+    blocks = list(manual.blocks("docs/queue.md"))
+    [settings] = (text for language, text in blocks if language == "toml")
+    forever, once = (text.split()[1:] for language, text in blocks if language == "sh")
+    told = team.project.control / "told"
+    team.project.write({"ralph.toml": f"{settings}[notify]\ncommand = 'echo $RALPH_MESSAGE >> {told}'\n"})
+    team.issue()
+
+    assert team.project.ralph(*once).returncode == 0
+    again = team.project.ralph(*forever, "--once")
+
+    assert again.returncode == 0 and "3 jobs · $10.00 an issue · $100.00 a day" in again.output
+    [message] = told.read_text().splitlines()
+    assert message.startswith("Issue 1 is green")

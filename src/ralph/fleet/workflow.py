@@ -33,7 +33,7 @@ class IssueWorkflow:
         try:
             while not case.is_over:
                 if workflow.info().is_continue_as_new_suggested():
-                    workflow.continue_as_new(args=[case, heartbeat_timeout])
+                    workflow.continue_as_new(args=[case, heartbeat_timeout], memo={MEMO: case})
                 if case.pause:
                     await workflow.sleep(case.pause)
                 case = await (self._work(case) if case.needs_worker else self._turn("look", case))

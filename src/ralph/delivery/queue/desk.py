@@ -42,7 +42,7 @@ class Desk:
         self.folder = state.project_folder(site.root, site.git) / "queue"
         self.ledger = Ledger(self.folder, self.settings)
         self._reasons: dict[str, str] = {}  # by issue. They may quote a log, so no case holds them.
-        self._announced: dict[str, tuple[str, str]] = {}
+        self._announced: dict[str, str] = {}
 
     def check(self) -> None:
         """Find out now what would make every issue fail."""
@@ -84,10 +84,11 @@ class Desk:
     def tell(self, case: Case) -> Case:
         """Bring the status comment up to date, and set the time of the next turn."""
         why = self._reasons.get(case.issue, "") if case.stage == "failed" else ""
-        if case.stage != "new" and self._announced.get(case.issue) != (news := (case.stage, case.detail)):
-            self._announced[case.issue] = news
+        outline = talk.outline(case)
+        if case.stage != "new" and self._announced.get(case.issue) != outline:
+            self._announced[case.issue] = outline
             self.view.changed(case, why)
-        if case.stage not in ("new", "ignored") and (outline := talk.outline(case)) != case.shown:
+        if case.stage not in ("new", "ignored") and outline != case.shown:
             shown = replace(case, shown=outline)
             if self.tolerate(case.issue, lambda: talk.post_status(self.site.forge, shown, self._public(why))):
                 case = shown
