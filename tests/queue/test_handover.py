@@ -1,11 +1,14 @@
 """Turns that go from clone to clone, as in a fleet. A turn dies where the test says."""
 
+from concurrent.futures import ThreadPoolExecutor, wait
+
 import pytest
 
 from ralph.delivery.queue.case import Case
 from ralph.delivery.queue.looking import look
 from ralph.delivery.queue.working import work as turn
 from ralph.journal.events import AttemptEnded, CallStarted, Proposed
+from ralph.system import worktrees
 from support import hosted
 from support.hosting import server_git
 from support.project import work
@@ -106,3 +109,19 @@ def test_the_budgets_count_what_every_machine_has_spent(team, machine):
 
     assert held.held and "day's budget" in held.detail and (failed.stage, failed.detail) == ("failed", "over budget")
     assert not team.project.calls()
+
+
+def test_a_fetch_outlasts_the_making_of_another_issues_worktree(team):
+    ticket, project = team.desk().ticket(Case("1")), team.project
+    hosted.push_to(team.forge, "main", "echo news > a.txt")
+    project.git("worktree", "add", "--detach", "../other")
+    head = project.dir / ".git/worktrees/other/HEAD"
+    whole = head.read_text()
+
+    with ThreadPoolExecutor() as pool:
+        with worktrees.unchanging(ticket.git):
+            head.write_text("0" * 40 + "\n")  # as git leaves it for a moment
+            fetched = pool.submit(ticket.fetch_base)
+            wait([fetched], 1)
+            head.write_text(whole)
+        assert fetched.result() == team.forge.head("main")

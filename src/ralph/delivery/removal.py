@@ -5,7 +5,7 @@ import time
 from ralph.delivery.ticket import Ticket
 from ralph.errors import RalphError
 from ralph.journal.events import Emit, Notice
-from ralph.system import files, state, watchdog, worktrees
+from ralph.system import state, watchdog, worktrees
 from ralph.system.checkout import Checkout
 from ralph.system.git import Git
 
@@ -28,7 +28,7 @@ def remove(ticket: Ticket, emit: Emit) -> None:
             worktrees.remove(git, folder)
         emit(Notice(f"Removed the worktree {folder}") if worktree else Notice("There is no worktree.", "warning"))
         if local:
-            with files.locked(git.common / "ralph" / "worktrees.lock"):
+            with worktrees.unchanging(git):
                 git("branch", "--delete", "--force", ticket.branch)
         emit(Notice(f"Removed the branch {ticket.branch}") if local else Notice("There is no local branch.", "warning"))
         emit(_remove_remote(ticket, remote, name) if remote else Notice(missing, "warning"))

@@ -11,7 +11,7 @@ from msgspec import Struct
 from ralph.config.delivery import FOLDER, IDENTIFIER
 from ralph.delivery.site import Site
 from ralph.errors import RalphError
-from ralph.system import files, state, watchdog
+from ralph.system import files, state, watchdog, worktrees
 from ralph.system.files import Note
 from ralph.text import one_line
 
@@ -66,7 +66,9 @@ class Ticket:
     def worktree(self) -> Path:
         """Where the branch is checked out, by Ralph or anyone else, or else where it will be."""
         path = None
-        for line in self.git.fields("worktree", "list", "--porcelain", "-z"):
+        with worktrees.unchanging(self.git):
+            listed = self.git.fields("worktree", "list", "--porcelain", "-z")
+        for line in listed:
             if line.startswith("worktree "):
                 path = Path(line.removeprefix("worktree "))
             elif line == f"branch {self.ref}" and path:

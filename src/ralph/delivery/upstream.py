@@ -7,7 +7,7 @@ from collections.abc import Callable
 from ralph.errors import RalphError
 from ralph.forges.http import Unavailable
 from ralph.forges.remote import split_remote
-from ralph.system import process
+from ralph.system import process, worktrees
 from ralph.system.git import Git
 from ralph.text import clip, conceal
 
@@ -66,7 +66,10 @@ class Upstream:
         argv = git.argv(*args, hooks=bool(hooks_in))
         while True:
             env = process.environment(LC_ALL="C", GIT_TERMINAL_PROMPT="0", **self._login)
-            done = process.run(process.Command(argv, git.root, env, timeout=_SECONDS))
+            done = process.run(command := process.Command(argv, git.root, env, timeout=_SECONDS))
+            if not done.ok and args[0] == "fetch" and "worktrees/" in done.stderr:  # another issue's was being made
+                with worktrees.unchanging(git):
+                    done = process.run(command)
             if done.ok or (harmless and harmless in done.stderr):
                 return done
             if not (_NO_CREDENTIALS.search(done.stderr) and self._log_in()):

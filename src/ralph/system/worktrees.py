@@ -1,6 +1,7 @@
 """Linked work trees, made with plain git."""
 
 import shutil
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from ralph.config import Config
@@ -17,6 +18,11 @@ def folder_for(git: Git) -> Path:
     return user_folder() / "worktrees" / files.slug(str(git.root))
 
 
+def unchanging(git: Git) -> AbstractContextManager[None]:
+    """Meanwhile no work tree is added or removed. Git reads every one's entry, and fails on a half-written one."""
+    return files.locked(git.common / "ralph" / "worktrees.lock")
+
+
 def add(git: Git, path: Path, start: str, branch: str | None = None) -> Git:
     """A work tree at the commit `start`: detached, or on `branch`, which is created there if it is new."""
     if branch is None:
@@ -26,7 +32,7 @@ def add(git: Git, path: Path, start: str, branch: str | None = None) -> Git:
     else:
         where = ["--no-track", "-b", branch, "--", str(path), start]
     path.parent.mkdir(parents=True, exist_ok=True)
-    with files.locked(git.common / "ralph" / "worktrees.lock"):  # git reads the others' half-written entries
+    with unchanging(git):
         _unregister(git, path)
         git("worktree", "add", "--quiet", "--no-checkout", *where)
     added = Git.require(path)
@@ -56,7 +62,7 @@ def prepare(path: Path, origin: Path, config: Config, log: Path) -> None:
 def remove(git: Git, path: Path) -> None:
     """The caller has kept what is in it."""
     shutil.rmtree(path, ignore_errors=True)
-    with files.locked(git.common / "ralph" / "worktrees.lock"):
+    with unchanging(git):
         _unregister(git, path)
 
 

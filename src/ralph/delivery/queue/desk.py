@@ -107,4 +107,6 @@ class Desk:
 
     def _public(self, why: str) -> str:
         """Further lines are a program's output, and this machine's layout is nobody else's business."""
-        return why.partition("\n")[0].replace(f"{self.site.root}/", "").replace(f"{Path.home()}/", "~/")
+        first, _, rest = why.partition("\n")
+        said = f"{first} … The log of Ralph's machine has the rest." if rest.strip() else first
+        return said.replace(f"{self.site.root}/", "").replace(f"{Path.home()}/", "~/")

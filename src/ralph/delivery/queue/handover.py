@@ -18,7 +18,7 @@ from ralph.delivery.workshop import Errand, Workshop
 from ralph.errors import RalphError
 from ralph.loop import start
 from ralph.loop.drafts import Draft
-from ralph.system import diff, files, worktrees
+from ralph.system import diff, worktrees
 from ralph.text import redact
 from ralph.verify.rules import secrets
 
@@ -94,7 +94,7 @@ def release(ticket: Ticket) -> None:
         work_ref(ticket).delete()
         if ticket.worktree() == ticket.own_worktree and (not ticket.commits() or ticket.tip() == ticket.fetch()):
             worktrees.remove(git, ticket.own_worktree)
-            with files.locked(git.common / "ralph" / "worktrees.lock"):
+            with worktrees.unchanging(git):
                 git("branch", "--delete", "--force", ticket.branch)
             git("update-ref", "-d", f"{ticket.refs}/pushed")
 
