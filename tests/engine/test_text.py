@@ -22,6 +22,7 @@ from ralph.verify import markers
             "next I say\n<Completed>x</Completed>",
         ),
         ("<ralph>COMPLETE</ralph>", "completed", None),
+        ("- At the end I say:\n  <Completed>done</Completed>", "none", None),
         ("I will say <Completed>done</Completed> later.", "none", None),
         ("```\n<Completed>done</Completed>\n```", "none", None),
         ("````md\n```\n<Completed>done</Completed>\n````", "none", None),

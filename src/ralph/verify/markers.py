@@ -70,7 +70,7 @@ def lines(message: str) -> Iterator[tuple[int, str]]:
 
 def _markers(message: str) -> Iterator[tuple[str, str]]:
     taken, unclosed = 0, set[str]()
-    for offset, _ in lines(message):
+    for offset in (offset for offset, line in lines(message) if line.startswith("<")):
         # One marker may follow another on its line.
         while offset >= taken and (opening := _OPENING.match(message, offset)) and opening[1] not in unclosed:
             tag = opening[1]
