@@ -32,7 +32,7 @@ def test_a_textual_conflict_goes_back_with_both_sides(quick):
     project.agent(by_task={"US-001": steps, "US-002": steps})
     assert project.loop("--jobs", "2").returncode == 0
     assert sorted(project.read("list.txt").split()) == ["US-001", "US-002", "start"]
-    assert "+US-00" in project.calls()[2]["prompt"]
+    assert all(side in project.calls()[2]["prompt"] for side in ("+US-001", "+US-002"))
     assert "still holds conflict markers" in project.calls()[3]["prompt"]
 
 

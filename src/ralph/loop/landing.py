@@ -14,7 +14,7 @@ from ralph.system import diff, files, interrupt, merging
 from ralph.text import listing
 from ralph.verify.model import Verdict
 
-_OTHER_SIDE_LIMIT = 3500
+_SIDE_LIMIT = 1700
 
 
 @dataclass(eq=False)
@@ -66,7 +66,7 @@ class MergeQueue:
                 self._decide([each for each, _ in stack[: len(stack) // 2]], bench)
             elif findings:
                 first.findings = (
-                    self._other_side(first, tip, "The work fails together with what landed meanwhile."),
+                    self._both_sides(first, tip, "The work fails together with what landed meanwhile."),
                     *findings,
                 )
             if findings or self.home.settle() != tip:
@@ -86,10 +86,10 @@ class MergeQueue:
                 stack.append((candidate, merged.tree))
             elif not stack:  # otherwise it waits to see whether the others land
                 message = f"The work conflicts with what landed meanwhile, in {listing(merged.conflicts)}."
-                candidate.findings = (self._other_side(candidate, tip, message),)
+                candidate.findings = (self._both_sides(candidate, tip, message),)
         return stack
 
-    def _other_side(self, candidate: Candidate, tip: Tip, message: str) -> Finding:
+    def _both_sides(self, candidate: Candidate, tip: Tip, message: str) -> Finding:
         base, git = candidate.job.draft.base, self.home.git
         theirs = self.home.checkout.changes(base.tree, tip.tree)
         code = self.home.checkout.overlay(
@@ -97,9 +97,10 @@ class MergeQueue:
         )
         landed = git("log", "--max-count=20", "--format=%h %s", f"{base.commit}..{tip.commit}")
         cure = "Your work now lies on top of these commits. Make both sides work, and undo neither."
-        return Finding(
-            "merge", message, cure, f"{landed}\n\n{diff.patch(self.home.checkout, base.tree, code, _OTHER_SIDE_LIMIT)}"
+        other, own = (
+            diff.patch(self.home.checkout, base.tree, tree, _SIDE_LIMIT) for tree in (code, candidate.job.draft.tree)
         )
+        return Finding("merge", message, cure, f"{landed}\n\nTheir side, {other}\n\nYour side, {own}")
 
     def _commit(self, stack: Stack, tip: Tip, bench: Bench) -> None:
         home, source, verifier = self.home, self.work.source, self.work.verifier
