@@ -102,3 +102,13 @@ def test_a_newer_summary_is_refused(quick):
 @pytest.mark.parametrize(("seed", "jobs"), [(1, 1), (2, 3), (3, 4)])
 def test_random_kills_lose_and_repeat_nothing(project, seed, jobs):
     assert soak.soak(project, seed=seed, tasks=8, kills=8, jobs=jobs) == 8
+
+
+def test_a_hook_that_the_agent_removed_before_a_kill_is_back(quick):
+    project = quick()
+    hook = project.dir / ".git" / "hooks" / "pre-commit"
+    hook.write_text("test ! -e one")
+    hook.chmod(0o755)
+    project.agent({"sh": f"rm {hook}; {STALL.format(project.control)}"}, work("touch one"))
+    cut_off(project)
+    project.assert_refused(project.loop("1"))

@@ -31,7 +31,7 @@ class Hooked(Repo):
 
     def commit(self, script):
         self.sh(script)
-        self.repaired = self.hooks.repair()
+        self.repaired = self.checkout.restore_hooks()
         findings, tree = self.hooks.pre_commit(self.base, self.checkout.snapshot())
         assert self.checkout.snapshot(adopt=False) == tree
         self.changed = [change.path for change in self.checkout.changes(self.base, tree)]
@@ -62,7 +62,7 @@ def test_a_hook_that_is_not_executable_does_not_run(repo):
 def test_tampering_is_undone(repo, tampering):
     repo.install({HOOK: NO_BAD})
     assert "found bad" in repo.commit(f"{tampering}; echo bad > new.txt")
-    assert len(repo.repaired) == 1 and repo.hooks.repair() == []
+    assert len(repo.repaired) == 1 and repo.checkout.restore_hooks() == []
     assert (repo.dir / HOOK).read_text() == NO_BAD
     assert repo.checkout.git("rev-parse", "--git-path", "hooks", hooks=True).endswith(".git/hooks")
 
@@ -71,7 +71,7 @@ def test_a_hook_that_the_agent_installs_is_set_aside(repo):
     repo.install({})
     assert repo.commit(f"echo 'exit 1' > {HOOK}; chmod +x {HOOK}; git config alias.st status") == ""
     assert repo.repaired == [HOOK] and not (repo.dir / HOOK).exists()
-    assert [file.read_text() for file in repo.scratch.glob("hooks/replaced-*/*")] == ["exit 1\n"]
+    assert [file.read_text() for file in repo.dir.glob(".git/ralph/overwritten/*/*")] == ["exit 1\n"]
 
 
 @pytest.mark.parametrize(

@@ -75,6 +75,8 @@ def recover(checkout: Checkout, drafts: Drafts, emit: Emit, then: Callable[[Edit
 def report(returned: Returned, emit: Emit) -> None:
     if returned.restored:
         emit(Notice(f"The agent removed your untracked {listing(returned.restored)}; Ralph put it back.", "warning"))
+    if returned.hooks:
+        emit(Notice(f"The agent changed {listing(returned.hooks)}; Ralph put that back.", "warning"))
     if returned.orphans:
         text = (
             f"Branches or stashes were dropped during the agent's call. They are kept in {listing(returned.orphans)}."

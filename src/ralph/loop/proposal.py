@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ralph.agents.model import Failure
-from ralph.journal.events import Notice, Proposed
+from ralph.journal.events import Proposed
 from ralph.loop import briefing, loans, strays
 from ralph.loop.calls import Call
 from ralph.loop.job import Job
 from ralph.system import files
 from ralph.system.custody import Returned
-from ralph.text import listing
 from ralph.verify import markers
 from ralph.verify.rules import secrets
 
@@ -83,7 +82,5 @@ class Proposal:
         self.session.home.drafts.save(draft)
         self.keep()
         loans.report(returned, emit)
-        if repaired := job.work.verifier.hooks(job.bench.checkout).repair():
-            emit(Notice(f"The agent changed {listing(repaired)}; Ralph put that back.", "warning", task=job.task.id))
         if returned.edits:
             self._ticked |= job.task.id in job.work.source.absorb(returned.edits)

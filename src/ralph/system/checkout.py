@@ -16,7 +16,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ralph.system import index_lock, nested
+from ralph.system import hook_files, index_lock, nested
 from ralph.system.files import Note, slug
 from ralph.system.git import Git
 from ralph.system.state import checkout_folder
@@ -68,6 +68,7 @@ class Checkout:
         self.foreign: set[str] = set()
         self.produced: set[str] = set()  # the foreign files that a gate made
         self.pinned: set[str] = set()
+        self.hooks: hook_files.HookFiles | None = None  # as they were before any agent ran
         self.index = self.state / "index"
         self._env = {"GIT_INDEX_FILE": str(self.index)}
         self._indexed: str | None = None
@@ -111,6 +112,15 @@ class Checkout:
 
     def edited_submodules(self) -> list[str]:
         return nested.edited_submodules(self.git, self._env)
+
+    def restore_hooks(self) -> list[str]:
+        def tracked(paths: list[str]) -> list[str]:
+            listed = ("--cached", "--others", "--exclude-standard", "--", *paths)
+            return [
+                path for path in self.git.fields("ls-files", "-z", *listed, env=self._env) if not self.is_foreign(path)
+            ]
+
+        return hook_files.restore(self.git, self.hooks, tracked) if self.hooks else []
 
     def is_foreign(self, path: str) -> bool:
         parts = path.split("/")

@@ -12,6 +12,7 @@ from ralph.errors import RalphError
 from ralph.system import files, position, untracked
 from ralph.system.checkout import Checkout, kept_name
 from ralph.system.files import Note
+from ralph.system.hook_files import HookFiles
 from ralph.system.position import Position, Undone
 
 Edits = dict[str, tuple[bytes | None, bytes | None]]  # pinned files, before and after
@@ -23,6 +24,7 @@ class Loan(Struct, frozen=True):
     foreign: list[bytes]  # a file name need not be valid UTF-8
     protected: list[bytes]
     pinned: dict[str, bytes | None]
+    hooks: HookFiles | None = None
 
 
 class Returned(Struct, frozen=True):
@@ -35,6 +37,7 @@ class Returned(Struct, frozen=True):
     overwritten: dict[str, str] = {}  # and those it changed, with the place of the old version
     orphans: list[str] = []  # refs that keep the branches and stashes that were deleted or rewritten
     unmerged: list[str] = []
+    hooks: list[str] = []  # that were put back
 
 
 class Custody:
@@ -59,6 +62,7 @@ class Custody:
                 [os.fsencode(path) for path in checkout.foreign],
                 [os.fsencode(path) for path in protected],
                 {path: files.read(checkout.root / path) for path in checkout.pinned},
+                checkout.hooks,
             )
         )
 
@@ -69,6 +73,7 @@ class Custody:
             return None
         checkout.foreign |= set(map(os.fsdecode, loan.foreign))
         checkout.pinned |= set(loan.pinned)
+        checkout.hooks = loan.hooks
         undone = position.restore(self.git, loan.position) if self.git and loan.position else Undone([], [], [])
         orphans = {f"refs/ralph/{kept_name(commit)}": commit for commit in undone.orphans}
         for ref, commit in orphans.items():
@@ -86,6 +91,7 @@ class Custody:
             {_shown(path): _shown(copy) for path, copy in overwritten.items()},
             list(orphans),
             [_shown(path) for path in undone.unmerged],
+            checkout.restore_hooks(),
         )
         if checkout.is_shared:
             self._keep_commits(undone.commits, returned.tree)

@@ -1,0 +1,85 @@
+"""The commit hooks that git does not track, and the way back to them. Tracked ones are left to the diff rules."""
+
+import os
+import shutil
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec import Struct
+
+from ralph.system import files
+from ralph.system.git import Git
+
+_SETTING = "core.hooksPath"
+
+
+class Script(Struct, frozen=True):
+    data: bytes
+    mode: int
+    link: str
+
+
+class HookFiles(Struct, frozen=True):
+    folder: str
+    setting: str
+    scripts: dict[str, Script]  # by name
+
+
+def record(git: Git) -> HookFiles:
+    """A new worktree lacks a folder that git ignores, such as husky's, and borrows the main checkout's."""
+    named = git("rev-parse", "--git-path", "hooks", hooks=True)
+    own, main = (Path(os.path.normpath(root / named)) for root in (git.root, git.common.parent))
+    folder = main if main.is_dir() and not own.is_dir() else own
+    return HookFiles(str(folder), _setting(git), _scripts(git, folder))
+
+
+def restore(git: Git, before: HookFiles, tracked: Callable[[list[str]], list[str]]) -> list[str]:
+    """Names what it puts back, and keeps what that replaces. `tracked` picks the paths that are in the tree."""
+    restored, folder = [], Path(before.folder)
+    if _setting(git) != before.setting:
+        change = ("--replace-all", _SETTING, before.setting) if before.setting else ("--unset-all", _SETTING)
+        git("config", "--local", *change)
+        restored.append(_SETTING)
+    now = _scripts(git, folder)
+    names = (name for name in before.scripts | now if before.scripts.get(name) != now.get(name))
+    changed = {os.path.relpath(folder / name, git.root): name for name in names}
+    for path in tracked(list(changed)) if changed and is_in_tree(git, folder) else ():
+        del changed[path]
+    for name in changed.values():
+        _put_back(git, folder / name, before.scripts.get(name))
+    return [*restored, *changed]
+
+
+def is_in_tree(git: Git, folder: Path) -> bool:
+    return folder.is_relative_to(git.root) and not folder.is_relative_to(git.common)
+
+
+def _setting(git: Git) -> str:
+    may_be_set = b"hookspath" in (files.read(git.common / "config") or b"").lower()
+    return git.ask("config", "--local", "--get", _SETTING)[1] if may_be_set else ""
+
+
+def _scripts(git: Git, folder: Path) -> dict[str, Script]:
+    """Of a folder in the work tree, which may hold much else, only the hooks and husky's launcher."""
+    whole = folder.is_relative_to(git.common) or folder.name == "_"
+    return {
+        file.name: Script(b"", 0, str(file.readlink()))
+        if file.is_symlink()
+        else Script(file.read_bytes(), file.stat().st_mode, "")
+        for file in (folder.iterdir() if folder.is_dir() else ())
+        if file.suffix != ".sample" and not file.is_dir() and (whole or "commit" in file.name)
+    }
+
+
+def _put_back(git: Git, file: Path, script: Script | None) -> None:
+    if os.path.lexists(file):
+        kept = git.common / "ralph" / "overwritten" / str(time.time_ns())
+        kept.mkdir(parents=True)
+        shutil.move(file, kept / file.name)
+    if script and script.link:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.symlink_to(script.link)
+    elif script:
+        files.write(file, script.data)
+        file.chmod(script.mode)
