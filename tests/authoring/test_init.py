@@ -58,6 +58,17 @@ def test_tests_are_listed_even_while_their_runner_is_missing(ralph, project, mon
     assert [check.command for check in blocks.checks(project.read("CLAUDE.md"))] == ["go test ./..."]
 
 
+@pytest.mark.parametrize("staged", [False, True])
+def test_a_repository_with_no_commit_gets_its_first_unless_one_is_being_prepared(ralph, project, staged):
+    project.write(PYTHON)
+    project.git("init", "-q", "-b", "trunk")
+    if staged:
+        project.git("add", "calc.py")
+    assert ralph("init", "--skip-claude").code == 0
+    assert project.git("branch") == ("" if staged else "* trunk\n")
+    assert set(project.git("ls-files").split()) == ({"calc.py"} if staged else OURS | ISSUES | set(PYTHON))
+
+
 def test_bulky_folder_is_not_committed(ralph, project):
     project.write({f"photos/{number}": "" for number in range(repository._MOST_FILES + 1)})
     assert "Not committed" in ralph("init", "--skip-claude").output

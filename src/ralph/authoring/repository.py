@@ -1,4 +1,4 @@
-"""The first commit of a folder that had no repository."""
+"""The first commit of a folder that had no repository, or an unused one."""
 
 import os
 from collections.abc import Iterable
@@ -23,6 +23,11 @@ _MOST_BYTES = 50 * 2**20
 class FirstCommit(Struct, frozen=True):
     files: int
     left_out: list[str]
+
+
+def is_unused(git: Git) -> bool:
+    """As `git init`, `cargo new` and `uv init` leave it: no commit, and nothing staged."""
+    return not (git("rev-list", "--all", "--max-count=1") or git.fields("ls-files", "-z"))
 
 
 def commit_first(git: Git, written: Iterable[Path]) -> FirstCommit:

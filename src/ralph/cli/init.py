@@ -44,7 +44,8 @@ def _set_up(folder: Path, name: str, force: bool) -> None:
     from ralph.verify import definitions
 
     found = Git.find(folder)
-    if not found and Path.home().resolve().is_relative_to(folder):
+    is_new = not found or (found.root == folder and repository.is_unused(found))
+    if is_new and Path.home().resolve().is_relative_to(folder):
         raise RalphError(f"{folder} would put your home folder in a repository.", "Run this in the project's folder.")
     written = []
     for file in scaffold.write(folder, name, force=force):
@@ -58,9 +59,9 @@ def _set_up(folder: Path, name: str, force: bool) -> None:
     git = found or Git.create(folder)
     git.exclude(".ralph-review-state.json")  # left behind by ralph-cli
     own.remember(folder, written)
-    if not found:
+    if is_new:
         first = repository.commit_first(git, written + issue_files)
-        echo(PASS, f"Started a git repository, with {plural(first.files, 'file')} in its first commit")
+        echo(PASS, f"Made the repository's first commit, with {plural(first.files, 'file')}")
         if first.left_out:
             echo(WARN, f"Not committed, as private or bulky: {listing(first.left_out)}. Commit what the agent needs.")
     echo()
