@@ -15,7 +15,7 @@ from ralph.config.load import parse
 from support import manual
 
 every_page = pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.name)
-COMMAND = re.compile(r"(?:^|\$ |\$\(|&& |\| |; )(?:[A-Z_]+=\S* )*(?:\S*/)?w?ralph(?= |$)(.*)")
+COMMAND = re.compile(r"(?:^|^ExecStart=|run: |\$ |\$\(|&& |\| |; )(?:[A-Z_]+=\S* )*(?:\S*/)?w?ralph(?= |$)(.*)")
 
 
 def arguments(line):
@@ -48,11 +48,7 @@ def parse_line(words):
 def test_every_command_line_parses(page, monkeypatch):
     monkeypatch.setattr("signal.signal", lambda *_: None)  # a command takes over the signals of its process
     for language, text in manual.blocks(page):
-        if language not in ("sh", "bash", "shell", "console"):
-            continue
-        for line in text.replace("\\\n", " ").splitlines():
-            if language == "console" and not line.startswith("$ "):
-                continue
+        for line in text.replace("\\\n", " ").splitlines() if language != "text" else ():  # `text` is output
             for words in arguments(line.strip()):
                 print(line)
                 parse_line(words)

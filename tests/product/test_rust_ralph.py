@@ -93,6 +93,14 @@ def test_the_global_options_stand_on_either_side(project, checklist, typed):
     assert "missing" in typed("ralph --project missing loop", 1)
 
 
+def test_its_prompts_are_used_and_its_committed_state_does_no_harm(project, quick, typed):
+    state = {".ralph/session.json": '{"metadata": {"version": 1}, "loop_state": null}', ".ralph/analytics.jsonl": ""}
+    quick(files={"plans/TASKS.json": None, "IMPLEMENTATION_PLAN.md": PLAN, "PROMPT_build.md": "Be terse.", **state})
+    project.agent(STEP)
+    typed("ralph loop --skip-review")
+    assert "Be terse." in project.calls()[0]["prompt"] and project.git("status", "--porcelain") == ""
+
+
 def test_a_missing_plan_is_an_error(project, quick, typed):
     quick(files={"plans/TASKS.json": None})
     assert "IMPLEMENTATION_PLAN.md" in typed("ralph loop", 1)
@@ -122,16 +130,17 @@ def gate(name, command, more=""):
     return f"[[quality.checks]]\nname = {name!r}\ncommand = {command!r}\n{more}\n"
 
 
-MEET = "touch $HOME/{}; until [ -e $HOME/{} ]; do sleep 0.05; done"
+def meeting(name, other):
+    return gate(name, f"touch ~/{name}; until [ -e ~/{other} ]; do sleep 0.05; done", "timeout = 60")
 
 
 @pytest.mark.parametrize(
     ("flags", "toml", "code"),
     [
-        ("--skip-tests", gate("tests", "pytest missing.py"), 0),
-        ("--skip-security", gate("security", "bandit --wrong"), 0),
+        ("--skip-tests", gate("tests", "false"), 0),
+        ("--skip-security", gate("security", "false"), 0),
         ("--gate-timeout 300", gate("slow", "sleep 600"), 2),
-        ("--parallel-gates true", gate("a", MEET.format("a", "b")) + gate("b", MEET.format("b", "a")), 0),
+        ("--parallel-gates true", meeting("a", "b") + meeting("b", "a"), 0),
         ("--incremental-gates true", gate("web", "test ! -e 1.txt", "paths = ['web/']"), 0),
         ("--incremental-gates false", gate("web", "test ! -e 1.txt", "paths = ['web/']"), 2),
     ],
@@ -140,8 +149,8 @@ MEET = "touch $HOME/{}; until [ -e $HOME/{} ]; do sleep 0.05; done"
 def test_the_flags_for_gates(project, checklist, typed, flags, toml, code):
     checklist(toml)
     project.agent(STEP)
-    typed(f"ralph loop -m 1 --max-fix-attempts 0 --skip-review {flags}", code)
-    assert project.calls()
+    output = typed(f"ralph loop -m 1 --max-fix-attempts 0 --skip-review {flags}", code)
+    assert project.calls() and ("✗" in output) == (code == 2)
 
 
 def test_the_model_and_the_fallback(project, checklist, typed):

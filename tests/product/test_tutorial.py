@@ -41,6 +41,7 @@ def test_a_project_with_a_failing_test(project, follow):
     project.write(
         {
             "pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["."]\n',
+            ".gitignore": "__pycache__/\n",
             "calc.py": CALC,
             "tests/test_calc.py": TEST_CALC + "\n\ndef test_legacy():\n    assert add(1, 1) == 3\n",
         }
