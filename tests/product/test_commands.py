@@ -8,7 +8,8 @@ import click
 import pytest
 
 from ralph.cli.main import cli
-from support.project import work
+from support.project import RALPH, work
+from support.tmux import Tmux
 
 
 def walk(group=cli, path="ralph"):
@@ -53,7 +54,7 @@ def test_outside_a_project_each_command_works_or_says_what_to_do(project, typed)
     for path, command in walk():
         if not isinstance(command, click.Group) and path not in ("ralph demo", "ralph init", "ralph run"):
             output = typed(examples(command)[0], code=None)
-            assert "Usage:" not in output and "\x1b" not in output, path
+            assert "has the options" not in output and "\x1b" not in output, path
             assert not output.startswith("Error:") or len(output.splitlines()) >= 2, f"{path} names no cure"
 
 
@@ -74,6 +75,8 @@ def test_json_is_all_that_goes_to_stdout(project, quick, typed):
     [
         ("stauts", "Did you mean `status`?"),
         ("help", "ralph --help"),
+        ("status --jsno", "`ralph status --help` has the options"),
+        ("analytics", "dashboard"),
         ("zzz", "`ralph --help` lists them."),
         ("doctor --agent zzz", "claude"),
         ("loop 0", "a whole number >= 1"),
@@ -82,3 +85,10 @@ def test_json_is_all_that_goes_to_stdout(project, quick, typed):
 def test_a_mistake_exits_1_with_its_cure(quick, typed, line, said):
     quick()
     assert said in typed(f"ralph {line}", 1)
+
+
+@pytest.mark.parametrize("no_color", ["", "1"])
+def test_an_error_is_red_on_a_terminal_unless_colour_is_off(project, no_color):
+    with Tmux(project, "env", f"NO_COLOR={no_color}", RALPH, "status", "--jsno") as terminal:
+        terminal.shows("Error:", "exit code 1")
+        assert ("\x1b[31m" in terminal("capture-pane", "-p", "-e")) == (not no_color)

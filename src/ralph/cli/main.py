@@ -1,6 +1,7 @@
 """The entry points, the table of commands and the one error boundary."""
 
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
@@ -127,8 +128,12 @@ def main(args: Sequence[str] | None = None, name: str = "ralph") -> NoReturn:
     """A command returns its exit code, or nothing for 0."""
     try:
         code = cli.main(args, prog_name=name, standalone_mode=False)
-    except click.ClickException as error:
+    except click.exceptions.NoArgsIsHelpError as error:
         error.show()
+        code = 1
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else name
+        _report(RalphError(error.format_message(), f"`{command} --help` has the options and examples."))
         code = 1  # click would say 2, which here means that work is left
     except (click.Abort, KeyboardInterrupt):
         code = 130
@@ -145,6 +150,7 @@ def wralph() -> NoReturn:
 def _report(error: RalphError) -> None:
     from ralph.text import printable
 
-    click.echo(f"{click.style('Error:', fg='red', bold=True)} {printable(error.cause)}", err=True)
+    label = "Error:" if os.environ.get("NO_COLOR") else click.style("Error:", fg="red", bold=True)
+    click.echo(f"{label} {printable(error.cause)}", err=True)
     if error.cure:
         click.echo(printable(error.cure), err=True)
