@@ -62,6 +62,7 @@ def test_an_issue_goes_from_its_label_through_approval_ci_and_review_to_its_merg
     assert not server_git(forge.bare, "for-each-ref", "refs/ralph")
 
 
+@pytest.mark.parametrize("team", ["github", "gitlab"], indirect=True)
 def test_a_label_approves_and_a_closed_pull_request_is_not_opened_again_unasked(team):
     forge, issue = team.forge, team.issue()
     forge.label(issue, "ralph-approved")

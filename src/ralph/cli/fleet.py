@@ -56,7 +56,7 @@ def worker() -> None:
 @click.argument("issues", metavar="[ID]...", nargs=-1, callback=_numbers)
 @click.option("--label", metavar="NAME", help="Every open issue that someone with write access gave this label.")
 @queue.yes_option
-def submit(issues: list[str], label: str | None, yes: bool) -> None:
+def submit(issues: list[str], label: str | None, yes: bool) -> int:
     """Hand issues to the fleet. One that is there already is left as it is."""
     if bool(issues) == (label is not None):
         raise click.UsageError("Give either the issues' numbers or `--label NAME`.")
@@ -70,22 +70,25 @@ def submit(issues: list[str], label: str | None, yes: bool) -> None:
     found = site.forge.labelled(label) if label else [site.forge.issue(number) for number in issues]
     if not found:
         style.echo(f"No open issue has the label {label}.")
-        return
+        return 0
 
-    async def start(fleet: "Fleet") -> None:
+    async def start(fleet: "Fleet") -> int:
+        code = 0
         for issue in found:
             case, name = Case(issue.id, label, yes), f"#{issue.id} {one_line(issue.title, 60)}"
             if (standing := await fleet.standing(issue.id)) and standing.running:
                 style.echo(style.SKIP, name, style.dim("  in the fleet already"))
             elif (admitted := admit(site.forge, case, issue)).is_over:
                 style.echo(style.SKIP, name, style.dim(f"  not taken: {admitted.detail or admitted.stage}"))
+                code = 0 if label else 1
             else:
                 new = await fleet.submit(case, heartbeat_timeout)
                 style.echo(style.PASS, name, style.dim("  submitted" if new else "  in the fleet already"))
         if not await fleet.workers():
             style.echo(style.WARN, _NO_WORKER, err=True)
+        return code
 
-    _with_fleet(site, start)
+    return _with_fleet(site, start)
 
 
 @command.command(epilog=common.examples("ralph fleet status", "ralph fleet status 42 --json"))

@@ -42,7 +42,11 @@ def command(label: str, once: bool, yes: bool) -> int:
     label = checked_label(label)
     with open_desk(shared=False) as desk:
         introduce(desk, "ralph queue", f"label {label}")
-        (local := Queue(desk, label, yes=yes)).run(once=once)
+        try:
+            (local := Queue(desk, label, yes=yes)).run(once=once)
+        except KeyboardInterrupt:
+            style.echo(style.WARN, "Interrupted. The work is kept, and the same command goes on with it.")
+            raise
     cases = sorted(local.cases.values(), key=lambda case: int(case.issue))
     if not cases:
         style.echo(f"No open issue has the label {label}.")
