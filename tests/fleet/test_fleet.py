@@ -59,7 +59,9 @@ def test_two_workers_finish_six_issues_through_a_kill_and_a_restart_of_the_serve
         },
         plan=PLANNER,
     )
-    workers = {name: machine(name).start(*service("ralph-worker")) for name in ("east", "west")}
+    workers = {
+        name: machine(name, RALPH_QUEUE_POLL_INTERVAL="15").start(*service("ralph-worker")) for name in ("east", "west")
+    }
 
     assert project.ralph("fleet", "submit", "--label", "ralph", "--yes").output.count("submitted") == 6
     assert project.ralph("fleet", "submit", *issues).output.count("in the fleet already") == 6
