@@ -15,9 +15,10 @@ from support.manual import ROOT
 
 PIP = "env/bin/python -m pip --disable-pip-version-check"
 OFFLINE = "--quiet --no-index --no-deps --no-build-isolation"
+FRESH = "--ignore-installed --no-compile"
 WAYS = {
-    "wheel": f"{PIP} wheel {OFFLINE} ./source && {PIP} install {OFFLINE} --ignore-installed ralph_foreman-*.whl",
-    "git URL": f'{PIP} install {OFFLINE} --ignore-installed "git+file://$PWD/source"',
+    "wheel": f"{PIP} wheel {OFFLINE} ./source && {PIP} install {OFFLINE} {FRESH} ralph_foreman-*.whl",
+    "git URL": f'{PIP} install {OFFLINE} {FRESH} "git+file://$PWD/source"',
 }
 
 
