@@ -22,9 +22,7 @@ TIMEOUT = 300
 @click.option("--plan", "-p", "text", metavar="TEXT", help="The goal.")
 @click.option("--plan-file", "-f", type=click.Path(path_type=Path), metavar="FILE", help="A file that holds the goal.")
 @click.option("--iterations", "-n", type=click.IntRange(1), required=True, metavar="N", help="The most iterations.")
-@common.setting(
-    "agent.timeout", "--timeout", "-t", type=click.FloatRange(1), metavar="SECONDS", help=f"For each call ({TIMEOUT})."
-)
+@common.setting("agent.timeout", "--timeout", "-t", type=common.Duration(), help=f"For each call ({TIMEOUT} s).")
 @click.option("--interactive/--no-interactive", "-i/-I", default=True, help="On a terminal, ask between iterations.")
 @click.option("--commit", is_flag=True, help="Commit the result once it is verified.")
 @common.agent_options(short=True)

@@ -6,7 +6,7 @@ import secrets
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -202,9 +202,14 @@ class Session:
             self._say(event)
             return seq
 
+    @cached_property
+    def _owns_summary(self) -> bool:
+        """A file that the project tracks is the user's: writing it would count as their uncommitted edit."""
+        return not self.checkout.git.resolve(f"HEAD:{self.checkout.relative(summary.FILE)}")
+
     def _store(self, event: Event) -> int:
         seq, start = self.journal.append(self.run, event).seq, self.started
-        if start and start.plan and isinstance(event, RunStarted | IterationEnded | RunStopped):
+        if start and start.plan and isinstance(event, RunStarted | IterationEnded | RunStopped) and self._owns_summary:
             summary.write(self.folder, self.run, start, self._began, self.history, self.stopped)
         return seq
 
