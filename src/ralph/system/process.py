@@ -23,6 +23,7 @@ from ralph.system.output import Output
 
 LINGER_SECONDS = 3.0
 _GIT_LOCATION = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY")
+_MAKE_STATE = ("MAKELEVEL", "MAKEFLAGS", "MFLAGS")
 
 Ending = Literal["exited", "timeout", "idle", "lingered"]
 
@@ -58,8 +59,9 @@ class NotStarted(RalphError):
 
 
 def environment(**extra: str) -> dict[str, str]:
-    """Ralph's environment, less what would point git at another repository when Ralph runs in a hook."""
-    return {name: value for name, value in os.environ.items() if name not in _GIT_LOCATION} | extra
+    """Ralph's environment, less what a git hook or a `make` that runs Ralph means for itself alone."""
+    dropped = (*_GIT_LOCATION, *(_MAKE_STATE if "MAKELEVEL" in os.environ else ()))
+    return {name: value for name, value in os.environ.items() if name not in dropped} | extra
 
 
 def run(
