@@ -30,6 +30,13 @@ def test_the_ladder_debugs_then_asks_then_gives_up(quick):
     assert project.git("status", "--porcelain") == ""
 
 
+@pytest.mark.parametrize(("hopeless", "code", "done"), [(4, 2, 1), (6, 1, 0)])
+def test_blocked_tasks_end_a_run_only_when_there_is_no_end_to_them(quick, hopeless, code, done):
+    project = quick(hopeless + 1, toml="[loop]\nstagnation_threshold = 1\n")
+    project.agent(*[{"say": "<Blocked>No.</Blocked>"}] * hopeless, work("touch one"))
+    assert (project.loop("--keep-going").returncode, len(project.passed())) == (code, done)
+
+
 def test_a_run_that_finishes_tasks_is_never_stuck(quick):
     project = quick(5, toml="[loop]\nstagnation_threshold = 1\n")
     project.agent(work("echo $RALPH_TASK_ID > same.txt"))

@@ -8,6 +8,7 @@ from ralph.journal.events import AttemptEnded, Event, Landed, Phase, Usage
 from ralph.loop.predictor import WINDOW
 
 FAILED = ("refused", "idle", "failed")
+_FRESH_STARTS = 2  # a blocked task takes its failures with it, but not so often that a hopeless run goes on
 
 
 @dataclass
@@ -31,6 +32,7 @@ class History:
         self.usage = Usage()
         self.iterations = 0
         self.stalled = 0
+        self.blocks = 0  # since the last task was done
         self.switches = 0  # of phase, since the last task was done
         self.recent: deque[AttemptEnded] = deque(maxlen=WINDOW)
         self.active: set[str] = set()
@@ -70,9 +72,11 @@ class History:
                 trail.model = event.detail if event.action == "model" else trail.model
             case Landed():
                 self.landed.append(event)
-                self.switches = self.stalled = 0
+                self.switches = self.stalled = self.blocks = 0
             case events.TaskDecided(decision="reopen"):
                 self.blocked.pop(event.task, None)
                 self.trails[event.task] = Trail(trail.attempts)
             case events.Blocked():
                 self.blocked[event.task] = event
+                self.blocks += 1
+                self.stalled = 0 if self.blocks <= _FRESH_STARTS else self.stalled
