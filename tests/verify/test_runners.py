@@ -50,7 +50,7 @@ def check(repo, passing, red, detail="42"):
     ids=["behind make", "with its own report, stopping early", "twice, with its exit code hidden"],
 )
 def test_pytest(repo, command):
-    repo.create({**PYTEST_SUITE, **gates(command), "Makefile": f"test:\n\t{PYTEST}\n"})
+    repo.create({**PYTEST_SUITE, **gates(command), "Makefile": f"test:\n\t{PYTEST} -x\n"})
     assert "3 passed, 2 failed, 1 skipped" in check(repo, PYTEST_PASSING, PYTEST_RED).summary
 
 

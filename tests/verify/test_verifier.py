@@ -237,3 +237,16 @@ def test_a_strict_expected_failure_may_start_to_pass(repo):
     marked = "import pytest\n@pytest.mark.xfail(strict=True)\ndef test_two():\n    from calc import TWO\n"
     repo.python({"tests/test_two.py": marked})
     assert messages(repo.attempt("echo 'TWO = 2' >> calc.py; sed -i /xfail/d tests/test_two.py")) == []
+
+
+def test_a_doctest_may_gain_examples_but_not_change_them(repo):
+    source = 'def add(a, b):\n    """\n    >>> add(2, 3)\n    5\n    """\n    return a + b\n'
+    repo.create({"calc.py": source, **gates(f"{PYTEST} --doctest-modules")})
+    assert not repo.attempt(files={"calc.py": source.replace("5\n", "5\n    >>> add(0, 0)\n    0\n")}).findings
+    verdict = repo.attempt(files={"calc.py": source.replace("+", "*").replace("5", "6")})
+    assert messages(verdict) == ["calc.py no longer checks `>>> add(2, 3) 5`."]
+
+
+def test_a_file_of_expected_output_is_a_fixture_wherever_it_lies(repo):
+    repo.create({"expected.txt": "5\n", **gates("true")})
+    assert "expected.txt" in said(repo.attempt("echo 6 > expected.txt"))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ralph.journal.events import Finding
 from ralph.text import plural
-from ralph.verify import baseline
+from ralph.verify import baseline, doctests
 from ralph.verify.gate import Gate
 from ralph.verify.results.model import RED, Case, Lint, Result, Status
 from ralph.verify.rules import paths
@@ -46,6 +46,8 @@ class Comparison:
             for each in dict.fromkeys(self._inheritance[1])
         ]
         found += self._no_longer_run()
+        for message in doctests.altered(self._step, before.passing):
+            found.append(Finding(gate.name, message, f"Put the example back. {DECLARE}", waivable=True))
         if not found and not after.ok and (before.ok or after.empty):
             return [failure(gate, after, None, waivable=redefined or after.empty)]
         return capped(found)

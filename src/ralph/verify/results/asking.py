@@ -22,7 +22,7 @@ _SCRIPT_LIMIT = 2**20
 # pytest expands this variable, which is set only where a test starts a pytest of its own.
 _PYTEST_REPORT = "pytest$PYTEST_CURRENT_TEST.junit"
 _PYTEST_STOPS_EARLY = re.compile(
-    r"(pytest\b[^;&|]*?)(?: (?:-x|--exitfirst|--maxfail[ =]\d+)(?!\S)|(?<= -[qv])x|(?<= -)x(?=[qvs]))"
+    r"((?i:pytest)\b[^;&|]*?)(?: (?:-x|--exitfirst|--maxfail[ =]\d+)(?!\S)|(?<= -[qv])x|(?<= -)x(?=[qvs]))"
 )
 
 
@@ -45,6 +45,9 @@ class Inquiry:
         self._only = only
         self._scripts = _scripts(gate, folder)
         self._uses_unittest = bool(re.search(r"unittest|manage\.py test", self._scripts))
+        behind = self._scripts.removeprefix(gate.command)
+        # Where a script sets the path, pytest would fail for want of the plug-in.
+        self._stops_early = bool(_PYTEST_STOPS_EARLY.search(behind)) and "PYTHONPATH" not in self._scripts
         self._stale = self._own_reports()
         self._taken = 0
 
@@ -65,6 +68,8 @@ class Inquiry:
         for name, words in ("PYTEST_ADDOPTS", self._pytest()), ("NODE_OPTIONS", self._node()), ("GOFLAGS", self._go()):
             if words:
                 env[name] = f"{env.get(name, '')} {words}".strip()
+        if self._stops_early:
+            _prepend(env, "PYTHONPATH", self._probe("ralph_keep_going.py", "python").parent)
         if self._uses_unittest:
             _prepend(env, "PYTHONPATH", self._probe("sitecustomize.py", "python").parent)
         if self._is_about("Cargo.toml", r"cargo") and (cargo := shutil.which("cargo", path=env.get("PATH"))):
@@ -103,6 +108,7 @@ class Inquiry:
     def _pytest(self) -> str:
         words = [f"--junitxml={self._scratch / _PYTEST_REPORT}", "-o", "junit_family=xunit1"]
         words += ["--continue-on-collection-errors", "--maxfail=0"]
+        words += ["-p", "ralph_keep_going"] if self._stops_early else []
         if names := [Path(path).name for path in self._only if path.endswith(".py")]:
             words += ["-o", f"python_files={shlex.join(names)}"]
         return shlex.join(words)

@@ -29,6 +29,7 @@ _TEST_MODULE = re.compile(
 _FIXTURE = re.compile(
     r"(?:^|/)(?:testdata|test[_-]data|__fixtures__|__snapshots__|goldens?)/|^fixtures/"
     r"|(?:^|/)(?:tests?|__tests__|spec|e2e)/(?:.+/)?(?:fixtures|snapshots)/|\.(?:snap|snapshot|ambr|golden|approved\.\w+)$"
+    r"|(?:^|[/._-])expected(?:[._-][^/]*)?\.(?:txt|out|json|csv|xml|html|ya?ml)$|\.expected$"
 )
 _HOUSEKEEPING = re.compile(r"(?i)(?:^|/)(?:readme[^/]*|\.git\w+|\.keep|(?:requirements|constraints)[^/]*|[^/]*\.lock)$")
 

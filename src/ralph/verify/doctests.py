@@ -1,0 +1,29 @@
+"""A doctest lies in the file that it tests, so the cross-check cannot run it as it was. Its text is compared."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from ralph.text import one_line
+from ralph.verify.results.model import Case
+from ralph.verify.rules import paths
+from ralph.verify.step import Step
+
+_SUFFIXES = (".py", ".md", ".rst", ".txt")
+_EXAMPLE = re.compile(r""">>> .*(?:\n(?![ \t\r]*(?:>>>|"{3}|'{3}|`{3}|$)).*)*""", re.MULTILINE)
+
+
+def altered(step: Step, passed: Iterable[Case]) -> Iterator[str]:
+    """The examples that are in no file any more. Only files that a gate ran count: the others are documentation."""
+    ran = {case.file for case in passed if case.file.endswith(_SUFFIXES)}
+    files = [Case(step.moved(file)) for file in ran if not paths.is_test(file)]
+    run = [path for path in step.paths if any(file.may_be_in(path) for file in files)]
+    kept = {_bare(example) for path in step.paths for example in _EXAMPLE.findall(step.text(path))} if run else set()
+    for path in run:
+        for example in _EXAMPLE.findall(step.old_text(path)):
+            if _bare(example) not in kept:
+                yield f"{path} no longer checks `{one_line(example, 120)}`."
+
+
+def _bare(example: str) -> str:
+    """Without what a formatter changes."""
+    return re.sub(r"""[\s'"]""", "", example)
