@@ -74,6 +74,7 @@ class Failure(Struct, frozen=True):
 class Builds(Protocol):
     def verify(self) -> None:
         """Raise if the token or the project is wrong, where the forge's own answer does not show that."""
+        return
 
     def checks(self, pull: PullRequest, commit: str) -> list[Check]:
         """Every check of that very commit, leaving out executions that a rerun has replaced."""

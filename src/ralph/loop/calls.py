@@ -106,8 +106,8 @@ class Caller:
                     f"{choice.agent} has not been reachable for {time.time() - answered:,.0f} s. {failure.cause}",
                     "Check the network and the provider's status, and start again. The work is kept.",
                 )
-            pause = max(pause, (failure.resets_at or 0) - time.time())
-            self._wait(Waiting("outage", failure.cause, time.time() + min(pause, left), task=call.task))
+            asked = max(pause, (failure.resets_at or 0) - time.time())
+            self._wait(Waiting("outage", failure.cause, time.time() + min(asked, left), task=call.task))
 
     def _choices(self, role: Role) -> list[Choice]:
         own, settings = self.config.choice(role), self.config.agent

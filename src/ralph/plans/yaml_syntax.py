@@ -30,6 +30,7 @@ class Yaml(Json):
         nodes: list[Node] = []
         values: list[Any] = []
         event: Any
+        value: object
         for event in yaml.parse(self.text, yaml.CSafeLoader):
             start, end = event.start_mark.index, event.end_mark.index
             if isinstance(event, yaml.ScalarEvent):

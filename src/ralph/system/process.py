@@ -67,7 +67,7 @@ def environment(**extra: str) -> dict[str, str]:
 def run(
     command: Command,
     on_line: Callable[[bytes], None] | None = None,
-    finished: Callable[[], bool] = lambda: False,
+    finished: Callable[[], bool | None] = lambda: False,
     on_error_line: Callable[[bytes], None] | None = None,
 ) -> Outcome:
     """`on_line` gets each line of stdout. A program that stays after `finished()` turns true is ended."""
@@ -112,7 +112,9 @@ def attach(argv: Sequence[str], folder: Path, env: Mapping[str, str] | None = No
             return child.wait()
 
 
-def _watch(shepherd: "_Shepherd", readers: dict[int, Output], command: Command, finished: Callable[[], bool]) -> Ending:
+def _watch(
+    shepherd: "_Shepherd", readers: dict[int, Output], command: Command, finished: Callable[[], bool | None]
+) -> Ending:
     started = heard = working = time.monotonic()
     with selectors.DefaultSelector() as selector:
         for fd in (*readers, shepherd.link.fileno()):

@@ -52,7 +52,7 @@ def run(gate: Gate, checkout: Checkout, config: Config, log: Path, only: Sequenc
         argv = sandbox.wrap([shutil.which("bash") or "sh", "-c", inquiry.command], [Path(scratch)])
         env = inquiry.environment(_with_own_code(sandbox.environment(), checkout))
         command = process.Command(argv, folder, env, timeout=timeout, log=log)
-        outcome = process.run(command, on_line, lambda: bool(inquiry.poll()))
+        outcome = process.run(command, on_line, inquiry.poll)
         inquiry.collect(report)
     output, timed_out = printable(outcome.stdout).strip(), outcome.ending == "timeout"
     if report.from_runner and outcome.code in (0, _PYTEST_FOUND_NO_TESTS):
