@@ -8,7 +8,7 @@ demo: .venv/.runtime
 	$(BIN)/ralph demo
 
 test: .venv/.dev
-	$(BIN)/python -m pytest --numprocesses auto --dist loadgroup $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadgroup $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

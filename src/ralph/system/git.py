@@ -154,7 +154,7 @@ def _spawn(
     except FileNotFoundError as error:
         if not folder.is_dir():
             raise GitError(f"The folder {folder} is gone.") from error
-        raise GitError("git is not on PATH.", "Install git 2.31 or newer.") from error
+        raise GitError("git is not on PATH.", "Install git 2.38 or newer.") from error
     with child:
         stdout, stderr = child.communicate(stdin)
     return subprocess.CompletedProcess(argv, child.returncode, stdout, stderr)
