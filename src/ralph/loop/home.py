@@ -9,7 +9,7 @@ from ralph.errors import RalphError
 from ralph.loop import own
 from ralph.loop.drafts import Draft, Drafts, Tip
 from ralph.system import files
-from ralph.system.checkout import Change, Checkout, Entry
+from ralph.system.checkout import Change, Checkout, Entry, Shift
 from ralph.system.custody import Edits
 from ralph.system.files import Note
 from ralph.text import listing
@@ -119,7 +119,7 @@ class Home:
             self.tip = Tip(commit, self.checkout.indexed())
 
     def _move(self, tip: Tip, message: str) -> None:
-        self.checkout.advance(self.tip.commit, tip.commit, tip.tree, f"ralph: {message}")
+        self.checkout.advance(self.tip.commit, Shift(self.tip.tree, tip.tree, tip.commit), f"ralph: {message}")
         self.tip = tip
 
     def _takes(self, path: str) -> bool:

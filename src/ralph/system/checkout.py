@@ -207,12 +207,11 @@ class Checkout:
         finally:
             self._pay(back, earlier)
 
-    def advance(self, old: str, commit: str, tree: str, message: str) -> None:
-        """Move HEAD from `old` to `commit`, whose tree is `tree`, and bring the files and the user's index along."""
+    def advance(self, head: str, step: Shift, message: str) -> None:
+        """Move HEAD from `head` to the step's commit, and bring the files and the user's index along."""
         index_lock.wait(self.git)
-        step = Shift(old, tree, commit)
         earlier = self._owe(step)
-        self.git("update-ref", "-m", message, "HEAD", commit, old)
+        self.git("update-ref", "-m", message, "HEAD", step.commit, head)
         self._pay(step, earlier)
 
     def recover(self) -> None:
@@ -241,7 +240,9 @@ class Checkout:
         for path in (path for path, entry in entries.items() if entry is None):
             self._remove(self.root / path)
         self._forget_bytecode(entries)
-        exact, self._indexed = self._indexed == step.old, None
+        # An index that strays from the old tree only in these paths will hold the new one exactly.
+        exact = self._indexed and all(each.path in entries for each in self.changes(step.old, self._indexed))
+        self._indexed = None
         self._stage(entries, len(step.new), self._env)
         self._indexed = step.new if exact else None
         if written := [path for path, entry in entries.items() if entry and entry.mode != _SUBMODULE]:

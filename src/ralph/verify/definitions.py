@@ -65,8 +65,10 @@ class Rulebook:
         self._filed: Config | None = None
         self._untracked: dict[str, bytes | None] = {}  # sources that git does not hold, as they were at the start
         self._known: dict[tuple[Path, str], Definitions] = {}
+        self.twins: dict[str, str] = {}  # trees that have the gates and the baseline of another
 
     def at(self, checkout: Checkout, tree: str) -> Definitions:
+        tree = self.twins.get(tree, tree)
         if (checkout.folder, tree) not in self._known:
             filed = self._filed or self._begin(checkout)
             held = sources(checkout, tree)

@@ -130,6 +130,8 @@ class Verifier:
         self._bench.alias(tree, landed)
         if tree in self._accepted:
             self._accepted[landed] = self._accepted[tree]
+        else:
+            self._rulebook.twins[landed] = tree
 
     def accept(self, checkout: Checkout, tree: str, names: Sequence[str] = ()) -> baseline.Accepted:
         """Accept what is red now; with `names`, only what contains one of them. What passes leaves the file."""
