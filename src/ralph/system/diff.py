@@ -45,18 +45,18 @@ class _Name(NamedTuple):
 
 def edits(checkout: Checkout, old: str, new: str) -> list[Edit]:
     """Between two tree ids. Read from the blobs, so that no `.gitattributes` can hide a change."""
-    return list(_edits(checkout.git, old, new))
+    return list(_edits(checkout, old, new))
 
 
 @functools.lru_cache(maxsize=2)  # the rules, the cross-check and the judge all ask
-def _edits(git: Git, old: str, new: str) -> list[Edit]:
-    pairs = list(_pairs(git, old, new))
-    texts = _texts(git, (name.blob for pair in pairs for name in pair if name))
+def _edits(checkout: Checkout, old: str, new: str) -> list[Edit]:
+    pairs = list(_pairs(checkout, old, new))
+    texts = _texts(checkout.git, (name.blob for pair in pairs for name in pair if name))
     return [Edit(*(File(*name, texts.get(name.blob)) if name else None for name in pair)) for pair in pairs]
 
 
 def renames(checkout: Checkout, old: str, new: str) -> dict[str, str]:
-    pairs = _pairs(checkout.git, old, new)
+    pairs = _pairs(checkout, old, new)
     return {before.path: after.path for before, after in pairs if before and after and before.path != after.path}
 
 
@@ -67,12 +67,11 @@ def read(checkout: Checkout, tree: str, paths: Iterable[str]) -> dict[str, str]:
 
 
 def patch(checkout: Checkout, old: str, new: str, limit: int) -> str:
-    """A list of the changed files and then their patches, in at most `limit` characters.
+    """Between two tree ids: a list of the changed files and then their patches, in at most `limit` characters.
 
     The room is shared out, so that one huge file cannot push the others out of sight.
     """
-    are_ids = re.fullmatch(r"[0-9a-f]{80,}", old + new)  # a name may come to mean another tree
-    changed = (_edits if are_ids else _edits.__wrapped__)(checkout.git, old, new)
+    changed = edits(checkout, old, new)
     if not changed:
         return "No file changed."
     summary = _fit(
@@ -87,8 +86,14 @@ def patch(checkout: Checkout, old: str, new: str, limit: int) -> str:
     return summary + "".join(parts)
 
 
-def _pairs(git: Git, old: str, new: str) -> Iterator[tuple[_Name | None, _Name | None]]:
-    fields = iter(git.fields(*_COMPARE, "-z", "--no-abbrev", old, new) if old != new else ())
+def _pairs(checkout: Checkout, old: str, new: str) -> Iterator[tuple[_Name | None, _Name | None]]:
+    changes = checkout.changes(old, new)
+    if all(each.new for each in changes):  # nothing is gone, so git need not look for renames
+        for each in changes:
+            was, now = (_Name(each.path, side.blob) if side else None for side in (each.old, each.new))
+            yield was, now
+        return
+    fields = iter(checkout.git.fields(*_COMPARE, "-z", "--no-abbrev", old, new))
     for header in fields:
         *_, before, after, status = header.split()
         source = next(fields)
