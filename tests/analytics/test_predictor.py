@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ralph.journal import events as e
-from ralph.loop import predictor
-from ralph.loop.predictor import FACTORS, HIGH, PROFILES
+from ralph.journal import predictor
+from ralph.journal.predictor import FACTORS, HIGH, PROFILES
 
 BALANCED = dict(zip(FACTORS, PROFILES["balanced"], strict=True))
 SAME = (e.Finding("test", "test_add fails"),)

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ralph.journal.events import Landed
-from ralph.loop import commits, progress
+from ralph.loop.sources import progress
+from ralph.loop.task import commits
 from ralph.verify import markers
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from ralph.errors import RalphError
-from ralph.verify import reviewers
-from ralph.verify.reviewers import Reviewer
+from ralph.review import reviewers
+from ralph.review.reviewers import Reviewer
 
 EVERYTHING = ["a.py", "infra/main.bicep", ".github/workflows/ci.yml", "tests/test_a.py", "CHANGELOG.md"]
 

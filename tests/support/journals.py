@@ -3,7 +3,7 @@
 import random
 
 from ralph.journal import events as e
-from ralph.loop import predictor
+from ralph.journal import predictor
 
 START = 1_760_000_000.0
 VERBS = "Add", "Validate", "Export", "Paginate", "Cache", "Search", "Archive", "Import"

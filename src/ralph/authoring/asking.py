@@ -8,7 +8,7 @@ from typing import TypeVar
 from ralph import prompts
 from ralph.errors import RalphError
 from ralph.journal.events import Notice
-from ralph.loop.session import Session
+from ralph.loop.session.session import Session
 from ralph.text import clip, printable
 from ralph.verify import markers
 

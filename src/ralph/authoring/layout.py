@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 from ralph.errors import RalphError
-from ralph.loop import own
+from ralph.loop.workspace import own
 from ralph.system import files
 from ralph.system.git import Git
 from ralph.text import one_line, plural

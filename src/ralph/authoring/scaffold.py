@@ -11,8 +11,9 @@ from ralph.authoring import asking, layout, stories
 from ralph.authoring.drafts import Draft
 from ralph.config.quality import Check
 from ralph.errors import RalphError
-from ralph.loop import own, progress
-from ralph.loop.session import Session
+from ralph.loop.session.session import Session
+from ralph.loop.sources import progress
+from ralph.loop.workspace import own
 from ralph.system import files
 from ralph.verify import blocks, detect
 

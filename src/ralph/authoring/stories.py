@@ -9,8 +9,8 @@ from ralph.authoring import asking, drafts, layout
 from ralph.authoring.drafts import Draft
 from ralph.errors import RalphError
 from ralph.journal.events import Notice
-from ralph.loop import progress
-from ralph.loop.session import Session
+from ralph.loop.session.session import Session
+from ralph.loop.sources import progress
 from ralph.plans.formats import load
 from ralph.system import files, process
 from ralph.system.git import Git

@@ -40,7 +40,7 @@ def accept(names: tuple[str, ...]) -> None:
 
     With NAMES, accept only the failures whose name, or whose gate's name, contains one of them.
     """
-    from ralph.loop.opening import open_session
+    from ralph.loop.session.opening import open_session
     from ralph.ui.terminal import Terminal
     from ralph.verify.verifier import Verifier
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import click
 import msgspec
 
+from ralph.checkpoints.catalog import Checkpoint, Checkpoints, FileChange
 from ralph.cli import common
-from ralph.loop.checkpoints import Checkpoint, Checkpoints, FileChange
 from ralph.text import listing, one_line, plural
 from ralph.ui import style
 from ralph.ui.style import Line, bad, columns, dim, good
@@ -89,7 +89,7 @@ def diff(first: str, second: str, patch: bool, as_json: bool) -> None:
 @common.json_option
 def restore(name: str, as_json: bool) -> None:
     """Put a checkpoint's files back. The present ones are saved first; untracked files and the branch stay."""
-    from ralph.loop import restoring
+    from ralph.checkpoints import restoring
 
     checkpoints = _checkpoints()
     found = checkpoints.find(name)

@@ -3,8 +3,8 @@
 import click
 from rich.filesize import decimal
 
+from ralph.checkpoints import pruning
 from ralph.cli import common
-from ralph.loop import pruning
 from ralph.text import plural
 from ralph.ui import style
 

@@ -23,8 +23,8 @@ def command(keep: Path | None) -> int:
     from ralph import demo
     from ralph.cli import running
     from ralph.loop import branch, engine
-    from ralph.loop.plan_file import PlanFile
-    from ralph.loop.stop import Stop
+    from ralph.loop.session.stop import Stop
+    from ralph.loop.sources.plan_file import PlanFile
     from ralph.ui.style import bold, echo
 
     if keep and keep.exists() and (not keep.is_dir() or any(keep.iterdir())):

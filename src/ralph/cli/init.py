@@ -39,7 +39,7 @@ def command(ctx: click.Context, name: str | None, skip_claude: bool, force: bool
 def _set_up(folder: Path, name: str, force: bool) -> None:
     from ralph.authoring import layout, repository, scaffold
     from ralph.config import Config
-    from ralph.loop import own
+    from ralph.loop.workspace import own
     from ralph.system.git import Git
     from ralph.verify import definitions
 
@@ -90,8 +90,8 @@ def _add_notes(folder: Path) -> None:
     """Not through `running.session`, which would show a failure here as the failure of the command."""
     from ralph.authoring import scaffold
     from ralph.journal.events import Event, RunStarted, RunStopped
-    from ralph.loop.opening import open_session
-    from ralph.loop.stop import Stop
+    from ralph.loop.session.opening import open_session
+    from ralph.loop.session.stop import Stop
     from ralph.ui.terminal import Terminal
 
     def watch(event: Event) -> None:

@@ -17,7 +17,7 @@ from ralph.delivery.site import Site
 from ralph.delivery.ticket import Ticket
 from ralph.delivery.workshop import Workshop, open_workshop
 from ralph.errors import RalphError
-from ralph.loop.stop import Stop
+from ralph.loop.session.stop import Stop
 from ralph.system import interrupt, process
 from ralph.text import listing, plural
 from ralph.ui import style

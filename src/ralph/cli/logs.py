@@ -8,12 +8,12 @@ from ralph import config
 from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.journal import runs
+from ralph.journal.board import Board
 from ralph.journal.events import Activity, CallStarted, IterationStarted, Planned
 from ralph.journal.store import Journal
 from ralph.system import interrupt
 from ralph.text import nearest, one_line
 from ralph.ui import style
-from ralph.ui.board import Board
 from ralph.ui.feed import Feed
 from ralph.ui.narration import narrate
 

@@ -82,10 +82,10 @@ def command(
             session, plan, replace(options, between=running.asker(session, plan)) if interactive else options
         )
         if stop.reason == "complete" and not skip_review:
-            from ralph.loop import review
+            from ralph.review import rounds
 
-            if session.history.landed or review.owed(session):
-                verdict = review.review(session, strict=strict, fix=not no_fix, resume=resume_review, base=None)
+            if session.history.landed or rounds.owed(session):
+                verdict = rounds.review(session, strict=strict, fix=not no_fix, resume=resume_review, base=None)
                 stop = stop if verdict.reason == "complete" else verdict
         return session.finish(stop).exit_code
 

@@ -6,11 +6,12 @@ from pathlib import Path
 from ralph import plans
 from ralph.errors import RalphError
 from ralph.journal.events import Phase
-from ralph.loop import branch, briefing, replan, start
-from ralph.loop.drafts import Draft, Tip
-from ralph.loop.job import Options, Work
-from ralph.loop.plan_file import PlanFile
-from ralph.loop.session import Session
+from ralph.loop import branch, replan, start
+from ralph.loop.session.session import Session
+from ralph.loop.sources.plan_file import PlanFile
+from ralph.loop.task import briefing
+from ralph.loop.task.job import Options, Work
+from ralph.loop.workspace.drafts import Draft, Tip
 from ralph.text import printable
 from ralph.ui.style import WARN, bold, columns, dim, echo, show
 

@@ -4,7 +4,7 @@ import click
 
 from ralph.cli import common
 from ralph.config.load import load
-from ralph.loop import tuning
+from ralph.journal import tuning
 from ralph.ui import statistics, style
 
 profile_option = common.setting(

@@ -10,7 +10,7 @@ from ralph.journal.events import Notice
 from ralph.text import listing
 
 if TYPE_CHECKING:
-    from ralph.loop.session import Session
+    from ralph.loop.session.session import Session
 
 
 @click.command(
@@ -30,24 +30,23 @@ def command(base: str | None, strict: bool, no_fix: bool, force: bool, resume_re
     Exits 0 if the review passes, 1 if it fails, and 2 if a budget or `ralph stop` cut it short.
     """
     from ralph.cli import running
-    from ralph.loop import review
-    from ralph.loop import review_scope as scope
+    from ralph.review import rounds, scope
 
     with running.session("review", needs_git=True) as session:
         session.again += f"{' --strict' * strict}{' --no-fix' * no_fix} --resume-review"
         base = None if base is None else scope.fork(session, base)
         tree = _prepare(session, as_is=no_fix, force=force)
         base = base or scope.base(session, tree) or scope.WHOLE_PROJECT
-        stop = review.review(session, strict=strict, fix=not no_fix, resume=resume_review, base=base, as_is=no_fix)
+        stop = rounds.review(session, strict=strict, fix=not no_fix, resume=resume_review, base=base, as_is=no_fix)
         code = session.finish(stop).exit_code
         return 1 if stop.reason == "review" else code
 
 
 def _prepare(session: "Session", *, as_is: bool, force: bool) -> str:
     """Returns the tree to review."""
-    from ralph.loop import review_scope as scope
     from ralph.loop import start
-    from ralph.loop.sources import Errands
+    from ralph.loop.sources.source import Errands
+    from ralph.review import scope
     from ralph.verify.rules.paths import is_source
 
     if not as_is:

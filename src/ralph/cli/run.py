@@ -36,7 +36,7 @@ def command(
     """
     from ralph.cli import running
     from ralph.loop import engine
-    from ralph.loop.sources import Goal
+    from ralph.loop.sources.source import Goal
 
     if (text is None) == (plan_file is None):
         raise RalphError("`run` takes its goal from exactly one place.", "Give either --plan TEXT or --plan-file FILE.")

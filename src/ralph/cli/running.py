@@ -12,11 +12,11 @@ from ralph import agents
 from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.journal.events import Notice, Outcome
-from ralph.loop.opening import open_session
-from ralph.loop.plan_file import PlanFile
-from ralph.loop.session import Session
-from ralph.loop.sources import Goal
-from ralph.loop.stop import Stop
+from ralph.loop.session.opening import open_session
+from ralph.loop.session.session import Session
+from ralph.loop.session.stop import Stop
+from ralph.loop.sources.plan_file import PlanFile
+from ralph.loop.sources.source import Goal
 from ralph.ui import menu
 from ralph.ui.notify import Notifier
 from ralph.ui.terminal import Terminal

@@ -12,7 +12,7 @@ from ralph import plans
 from ralph.cli import common, status
 from ralph.errors import RalphError
 from ralph.journal.events import TaskDecided
-from ralph.loop import own
+from ralph.loop.workspace import own
 from ralph.system import files, state, watchdog
 from ralph.system.git import Git
 from ralph.text import listing, nearest, one_line

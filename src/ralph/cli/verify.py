@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.journal.events import Event, Finding, GateRan
-from ralph.loop.opening import LARGEST_FILE, open_session
+from ralph.loop.session.opening import LARGEST_FILE, open_session
 from ralph.system.checkout import Checkout
 from ralph.system.git import Git
 from ralph.text import clip, listing, one_line, plural

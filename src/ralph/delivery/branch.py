@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from ralph.delivery.upstream import Moved
 from ralph.delivery.workshop import Errand, Workshop
-from ralph.loop.stop import Stop
+from ralph.loop.session.stop import Stop
 from ralph.plans import Task
 from ralph.system import merging
 

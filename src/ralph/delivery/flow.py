@@ -15,7 +15,7 @@ from ralph.errors import RalphError
 from ralph.forges.http import Unavailable
 from ralph.forges.model import PullRequest
 from ralph.journal.events import RunStopped
-from ralph.loop.stop import Stop
+from ralph.loop.session.stop import Stop
 from ralph.text import plural
 
 P = ParamSpec("P")

@@ -10,7 +10,7 @@ from ralph.forges.reviews import MARK
 from ralph.journal import report
 from ralph.journal.events import RunStarted
 from ralph.journal.markdown import code
-from ralph.loop.stop import Stop
+from ralph.loop.session.stop import Stop
 
 _LONGEST_BODY = 60_000  # GitHub takes 65,536 characters
 _SHORTEST_REPORT = 1000

@@ -14,7 +14,7 @@ from ralph.delivery.workshop import Errand, Workshop
 from ralph.forges import reviews
 from ralph.forges.model import PullRequest, Thread
 from ralph.journal.markdown import prose
-from ralph.loop.stop import Stop
+from ralph.loop.session.stop import Stop
 from ralph.plans import Task
 from ralph.text import clip, one_line, plural, printable
 

@@ -14,7 +14,7 @@ from ralph.errors import RalphError
 from ralph.forges.http import Refused, Unavailable
 from ralph.forges.model import Check, CheckState, PullRequest, expecting
 from ralph.journal.figures import duration
-from ralph.loop.stop import Stop
+from ralph.loop.session.stop import Stop
 from ralph.system import merging
 from ralph.text import listing, one_line, plural
 

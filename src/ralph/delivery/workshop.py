@@ -16,11 +16,11 @@ from ralph.errors import RalphError
 from ralph.forges.connect import TOKEN_VARIABLES
 from ralph.journal.events import Notice
 from ralph.loop import engine, start
-from ralph.loop.drafts import Draft, Tip
-from ralph.loop.job import Work
-from ralph.loop.session import Session
-from ralph.loop.sources import Errands
-from ralph.loop.stop import Stop
+from ralph.loop.session.session import Session
+from ralph.loop.session.stop import Stop
+from ralph.loop.sources.source import Errands
+from ralph.loop.task.job import Work
+from ralph.loop.workspace.drafts import Draft, Tip
 from ralph.plans import Task
 from ralph.system import interrupt, merging, worktrees
 from ralph.system.files import Note

@@ -4,8 +4,8 @@ from ralph import plans
 from ralph.errors import RalphError
 from ralph.journal.events import Notice
 from ralph.loop import start
-from ralph.loop.plan_file import PlanFile
-from ralph.loop.session import Session
+from ralph.loop.session.session import Session
+from ralph.loop.sources.plan_file import PlanFile
 from ralph.system import position
 from ralph.system.git import Git, GitError
 from ralph.text import listing, one_line

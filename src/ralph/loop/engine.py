@@ -10,13 +10,15 @@ from functools import partial
 from ralph import plans
 from ralph.errors import RalphError
 from ralph.journal.events import Notice, Outcome
-from ralph.loop import benches, iteration, red, start
-from ralph.loop.benches import Bench
-from ralph.loop.job import Job, Options, Work
-from ralph.loop.landing import MergeQueue
-from ralph.loop.session import Session
-from ralph.loop.sources import Source
-from ralph.loop.stop import Stop
+from ralph.loop import red, start
+from ralph.loop.session.session import Session
+from ralph.loop.session.stop import Stop
+from ralph.loop.sources.source import Source
+from ralph.loop.task import iteration
+from ralph.loop.task.job import Job, Options, Work
+from ralph.loop.task.landing import MergeQueue
+from ralph.loop.workspace import benches
+from ralph.loop.workspace.benches import Bench
 from ralph.plans import Plan, Task
 from ralph.system import interrupt
 from ralph.text import listing, one_line, plural

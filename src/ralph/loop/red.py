@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from ralph.errors import RalphError
 from ralph.journal.events import Finding, Notice
-from ralph.loop.benches import Bench
-from ralph.loop.job import Work
-from ralph.loop.session import Session
-from ralph.loop.sources import Errands, Source
-from ralph.loop.stop import Stop
+from ralph.loop.session.session import Session
+from ralph.loop.session.stop import Stop
+from ralph.loop.sources.source import Errands, Source
+from ralph.loop.task.job import Work
+from ralph.loop.workspace.benches import Bench
 from ralph.plans import Task
 from ralph.system import files
 from ralph.text import listing, plural

@@ -5,11 +5,12 @@ from functools import partial
 from ralph import plans, prompts
 from ralph.errors import RalphError
 from ralph.journal.events import IterationEnded, IterationStarted, Outcome
-from ralph.loop import briefing, start
-from ralph.loop.calls import Call
-from ralph.loop.plan_file import PlanFile
-from ralph.loop.session import Session
-from ralph.loop.stop import Stop
+from ralph.loop import start
+from ralph.loop.session.calls import Call
+from ralph.loop.session.session import Session
+from ralph.loop.session.stop import Stop
+from ralph.loop.sources.plan_file import PlanFile
+from ralph.loop.task import briefing
 from ralph.text import plural
 from ralph.verify import markers
 

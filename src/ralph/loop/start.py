@@ -2,9 +2,10 @@
 
 from ralph.errors import RalphError
 from ralph.journal.events import Landed, Landing, Notice
-from ralph.loop import home, summary
-from ralph.loop.session import Session
-from ralph.loop.sources import Source
+from ralph.loop.session import summary
+from ralph.loop.session.session import Session
+from ralph.loop.sources.source import Source
+from ralph.loop.workspace import home
 from ralph.system import position
 from ralph.system.git import GitError
 from ralph.verify import baseline

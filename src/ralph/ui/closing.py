@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from ralph.journal.board import Board
 from ralph.journal.events import RunStopped, StopReason, Usage, Window
 from ralph.text import listing, one_line, plural
-from ralph.ui.board import Board
 from ralph.ui.style import (
     FAIL,
     NEXT,

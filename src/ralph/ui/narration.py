@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from ralph.journal import events as e
+from ralph.journal.board import Board
 from ralph.journal.figures import MEANINGS
 from ralph.text import clip, listing, one_line, plural
 from ralph.ui import closing
-from ralph.ui.board import Board
 from ralph.ui.style import (
     ACTIVE,
     FAIL,

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 
 from ralph.delivery.queue.case import Case, Stage
 from ralph.delivery.queue.talk import HEADLINES, outline
+from ralph.journal.board import Board
 from ralph.journal.events import Activity, Blocked, Emit, Event, RunStarted, RunStopped, Waiting
 from ralph.ui import style
-from ralph.ui.board import Board
 from ralph.ui.narration import narrate
 from ralph.ui.notify import Notifier
 from ralph.ui.style import ACTIVE, FAIL, NEXT, OPEN, PASS, SKIP, WARN, Line, Toned, bold, dim, dotted

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from ralph.journal.board import Board, Worker
 from ralph.text import one_line
-from ralph.ui.board import Board, Worker
 from ralph.ui.style import Line, accent, bold, dim, dotted, duration, money, spent, warn
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"

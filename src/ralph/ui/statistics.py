@@ -6,7 +6,7 @@ from ralph.journal import analytics
 from ralph.journal.analytics import Aggregate, Costs, Run, Session, Spending
 from ralph.journal.events import Logged
 from ralph.journal.figures import clock, duration, money
-from ralph.loop.tuning import Stats, Tuning
+from ralph.journal.tuning import Stats, Tuning
 from ralph.text import one_line, plural
 from ralph.ui.style import NEXT, PASS, WARN, Line, bold, columns, dim, dotted, good, warn
 

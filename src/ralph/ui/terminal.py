@@ -7,9 +7,9 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Self
 
+from ralph.journal.board import Board
 from ralph.journal.events import Activity, Event
 from ralph.ui import rows, style
-from ralph.ui.board import Board
 from ralph.ui.narration import narrate
 from ralph.ui.style import Line
 

@@ -13,12 +13,12 @@ from textual.widgets import DataTable, Footer, Input, Static
 from ralph.config import Config
 from ralph.errors import RalphError
 from ralph.journal import runs, steering
+from ralph.journal.board import Board
 from ralph.journal.events import Activity
+from ralph.journal.predictor import level
 from ralph.journal.store import Journal
-from ralph.loop.predictor import level
 from ralph.text import plural
 from ralph.ui import closing, narration, rows, style
-from ralph.ui.board import Board
 from ralph.ui.feed import Feed
 from ralph.ui.style import Line, accent, bad, bold, dim, dotted, good, warn
 from ralph.ui.widgets import SCROLLBACK, Story, Tasks

@@ -20,8 +20,8 @@ from ralph.delivery.watching import Watch
 from ralph.delivery.workshop import Workshop, open_workshop
 from ralph.errors import RalphError, explain
 from ralph.forges.http import Unavailable
-from ralph.loop.opening import open_session
-from ralph.loop.stop import Stop
+from ralph.loop.session.opening import open_session
+from ralph.loop.session.stop import Stop
 from ralph.system import files, interrupt, watchdog
 
 _EDITED = "The issue's text was edited after it was accepted. Read it again before you let Ralph go on."

@@ -1,0 +1,1 @@
+"""Verified commits and kept attempts: listing, restoring and pruning them."""

@@ -1,0 +1,81 @@
+"""Putting a checkpoint's files back. No branch moves, and whatever is overwritten is kept first."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path, PurePosixPath
+
+from msgspec import Struct
+
+from ralph.checkpoints.catalog import Checkpoint
+from ralph.errors import RalphError
+from ralph.loop.session.opening import open_session
+from ralph.loop.workspace.home import Home
+from ralph.system import position
+from ralph.system.checkout import Checkout
+
+
+class Restored(Struct, frozen=True):
+    """The field names are the JSON of `ralph checkpoint restore`."""
+
+    id: str
+    files: list[str]
+    left_alone: list[str]  # the user's untracked files that stand where the checkpoint has one
+    saved: str | None  # the checkpoint that holds the files as they were
+    uncommitted: bool  # whether they now differ from the branch
+
+
+def restore(folder: Path, checkpoint: Checkpoint, spared: Collection[str] = ()) -> Restored:
+    """The `spared` files stay even though the checkpoint lacks them."""
+    shadow = checkpoint.shadow
+    with open_session(Path(shadow or folder), "checkpoint restore", shadow=bool(shadow)) as session:
+        checkout, git, tip = session.checkout, session.checkout.git, session.home.tip
+        if position.unfinished(git) or git("ls-files", "--unmerged"):
+            raise RalphError("A merge or rebase is under way in this checkout.", "Finish or abort it, then restore.")
+        staged = git("write-tree")
+        present = _present(session.home, staged)
+        wanted = git.tree(checkpoint.git_hash)
+        leaving = (each for each in checkout.changes(present, wanted) if each.new is None)
+        wanted = checkout.overlay(wanted, {each.path: each.old for each in leaving if each.path in spared})
+        target, left_alone = _around_untracked(checkout, present, wanted)
+        paths = [change.path for change in checkout.changes(present, target)]
+        saved = None
+        if paths:
+            if staged not in (tip.tree, present) and not shadow:
+                checkout.rescue(staged, f"What was staged before restoring {checkpoint.id}")
+            saved = git("rev-parse", "--short", checkout.rescue(present, f"The files before restoring {checkpoint.id}"))
+            checkout.shift(present, target)
+            git("read-tree", "--reset", target)  # staged, its new files do not pass for the user's untracked ones
+        return Restored(checkpoint.id, _shown(paths), _shown(left_alone), saved, target != tip.tree)
+
+
+def _present(home: Home, staged: str) -> str:
+    """The tracked files, with those that are staged or belong to an unfinished attempt."""
+    checkout, draft = home.checkout, home.drafts.in_place()
+    known = {change.path for change in checkout.changes(draft.base.tree, draft.tree)} if draft else set()
+    checkout.reset(staged)
+    return checkout.snapshot(adopt=False, include=known.__contains__)
+
+
+def _around_untracked(checkout: Checkout, present: str, wanted: str) -> tuple[str, list[str]]:
+    """The wanted tree without the files whose place is taken, and their paths."""
+    changes = checkout.changes(present, wanted)
+    leaving = {change.path for change in changes if change.new is None}
+
+    def is_taken(path: str) -> bool:
+        file = checkout.root / path
+        if file.is_dir() and not file.is_symlink():
+            inside = (each for each in file.rglob("*") if each.is_symlink() or not each.is_dir())
+            return any(each.relative_to(checkout.root).as_posix() not in leaving for each in inside)
+        above = (str(parent) for parent in PurePosixPath(path).parents[:-1] if str(parent) not in leaving)
+        return os.path.lexists(file) or any(_is_no_folder(checkout.root / parent) for parent in above)
+
+    taken = [change.path for change in changes if change.old is None and is_taken(change.path)]
+    return checkout.overlay(wanted, dict.fromkeys(taken)), taken
+
+
+def _is_no_folder(path: Path) -> bool:
+    return path.is_symlink() or (path.exists() and not path.is_dir())
+
+
+def _shown(paths: list[str]) -> list[str]:
+    return [os.fsencode(path).decode(errors="replace") for path in paths]

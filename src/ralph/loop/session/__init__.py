@@ -1,0 +1,1 @@
+"""One process's hold on a checkout: its lock, budget, history and calls to agents."""

@@ -1,0 +1,18 @@
+"""The caps on a run's cost, tokens and time."""
+
+from ralph.config.loop import Budget
+from ralph.journal.events import Usage
+from ralph.loop.session.stop import Stop
+
+
+def check(budget: Budget, spent: Usage, seconds: float) -> None:
+    if budget.max_cost and (spent.cost or 0) >= budget.max_cost:
+        raise _reached(f"${spent.cost:,.2f} is spent, and the cap is ${budget.max_cost:,.2f}.", "--max-cost")
+    if budget.max_tokens and spent.tokens >= budget.max_tokens:
+        raise _reached(f"{spent.tokens:,} tokens are spent, and the cap is {budget.max_tokens:,}.", "--max-tokens")
+    if budget.max_time and seconds >= budget.max_time:
+        raise _reached(f"The run may take {budget.max_time:,.0f} s, and no call fits into what is left.", "--max-time")
+
+
+def _reached(why: str, flag: str) -> Stop:
+    return Stop("budget", f"{why} The work is kept; a new run has a new budget ({flag}).")

@@ -1,0 +1,82 @@
+"""What a run knows about itself. It is a fold over the run's events, so a resumed run knows the same."""
+
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
+
+from ralph.journal import events
+from ralph.journal.events import AttemptEnded, Event, Landed, Phase, Usage
+from ralph.journal.predictor import WINDOW
+
+FAILED = ("refused", "idle", "failed")
+_FRESH_STARTS = 2  # a blocked task takes its failures with it, but not so often that a hopeless run goes on
+
+
+@dataclass
+class Trail:
+    """One task's part of the run."""
+
+    attempts: int = 0
+    ended: list[AttemptEnded] = field(default_factory=list)
+    stalled: int = 0  # attempts in a row without progress
+    failed_iterations: int = 0
+    phase: Phase | None = None  # where the ladder has overruled the run's
+    supervised: bool = False  # since the last progress
+    consulted: bool = False  # since the last failed iteration
+    guidance: str = ""
+    model: str = ""
+    usage: Usage = field(default_factory=Usage)  # of the current iteration
+
+
+class History:
+    def __init__(self) -> None:
+        self.usage = Usage()
+        self.iterations = 0
+        self.stalled = 0
+        self.blocks = 0  # since the last task was done
+        self.switches = 0  # of phase, since the last task was done
+        self.recent: deque[AttemptEnded] = deque(maxlen=WINDOW)
+        self.active: set[str] = set()
+        self.splits: dict[str, tuple[str, ...]] = {}  # a task waits for its parts
+        self.landed: list[Landed] = []
+        self.blocked: dict[str, events.Blocked] = {}
+        self.trails: defaultdict[str, Trail] = defaultdict(Trail)
+
+    def apply(self, event: Event) -> None:
+        trail = self.trails[event.task]
+        match event:
+            case events.CallEnded():
+                self.usage += event.usage
+                trail.usage += event.usage
+            case events.IterationStarted():
+                self.iterations = max(self.iterations, event.number)
+                self.active.add(event.task)
+                trail.usage = Usage()
+            case events.IterationEnded():
+                self.active.discard(event.task)
+                trail.failed_iterations += event.outcome in FAILED
+                trail.consulted &= event.outcome not in FAILED
+            case events.AttemptStarted():
+                trail.attempts = event.attempt
+            case AttemptEnded():
+                self.recent.append(event)
+                trail.ended.append(event)
+                self.stalled, trail.stalled = (0, 0) if event.progress else (self.stalled + 1, trail.stalled + 1)
+                trail.supervised &= not event.progress
+            case events.PhaseChanged():
+                self.switches += 1
+                trail.phase = event.phase
+            case events.Supervised():
+                trail.supervised = trail.consulted = True
+                self.splits |= {event.task: event.parts} if event.parts else {}
+                trail.guidance = f"{event.diagnosis}\n\n{event.detail}" if event.action != "none" else trail.guidance
+                trail.model = event.detail if event.action == "model" else trail.model
+            case Landed():
+                self.landed.append(event)
+                self.switches = self.stalled = self.blocks = 0
+            case events.TaskDecided(decision="reopen"):
+                self.blocked.pop(event.task, None)
+                self.trails[event.task] = Trail(trail.attempts)
+            case events.Blocked():
+                self.blocked[event.task] = event
+                self.blocks += 1
+                self.stalled = 0 if self.blocks <= _FRESH_STARTS else self.stalled

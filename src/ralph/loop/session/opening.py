@@ -1,0 +1,127 @@
+"""Taking hold of a checkout. Resuming is the normal way to start: whatever a dead run left is put right first."""
+
+import contextlib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from ralph import config, prompts
+from ralph.errors import RalphError, explain
+from ralph.journal.events import Emit, Event, Notice
+from ralph.journal.store import Journal
+from ralph.loop.session.session import Session
+from ralph.loop.session.stop import Stop
+from ralph.loop.workspace import benches, loans
+from ralph.loop.workspace.home import Home
+from ralph.system import rewrites, state, watchdog, worktrees
+from ralph.system.checkout import Checkout
+from ralph.system.custody import Custody
+from ralph.system.git import Git
+
+MOST_FILES = 100_000  # in a folder that git does not track
+LARGEST_FILE = 50 * 2**20
+_RUNTIME_FILES = ("**/.ralph/session.json*", "**/.ralph/diagnostic-*.json", "**/.ralph/dashboard.html", "*.ralph-tmp")
+
+
+@contextlib.contextmanager
+def open_session(
+    folder: Path,
+    command: str,
+    flags: Mapping[str, object] | None = None,
+    listeners: Iterable[Emit] = (),
+    *,
+    origin: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    defaults: Mapping[str, object] | None = None,
+    shadow: bool = False,
+    needs_git: bool = False,
+    fresh: bool = False,
+) -> Iterator[Session]:
+    """A run that began in the block is ended in the journal, however the block ends.
+
+    `origin` is the project whose settings and prompts apply, and `env` is added to every agent's environment.
+    With `shadow`, or outside a repository, Ralph keeps its history of the folder to itself.
+    """
+    folder = folder.resolve()
+    git = Git.require(folder) if needs_git else Git.find(folder)
+    with contextlib.ExitStack() as stack:
+        lock = stack.enter_context(watchdog.lock(state.checkout_folder(folder, git)))
+        journal = stack.enter_context(contextlib.closing(Journal(state.project_folder(folder, git))))
+        home = Home(Checkout(git, folder) if git and not shadow else _shadow(folder, git))
+        found: list[Event] = [Notice(journal.warning, "warning")] if journal.warning else []
+        if git:
+            git.exclude(*_RUNTIME_FILES)
+        _recover(home, found.append, fresh=fresh)
+        stack.enter_context(watchdog.watched(home.checkout, lock))
+
+        def configure() -> config.Config:
+            with _as_verified(home):
+                prompts.load(folder, origin)
+                return config.load(origin or folder, flags, defaults)
+
+        session = Session(home, journal, configure, command, env or {})
+        session.fresh = fresh
+        session.listeners.extend(listeners)
+        stack.callback(session.leave)
+        for event in found:
+            session.emit(event)
+        try:
+            yield session
+        except BaseException as error:
+            if session.started:
+                session.finish(_as_stop(error))
+            raise
+        if session.started:
+            session.finish(Stop("complete", ""))
+
+
+def _as_stop(error: BaseException) -> Stop:
+    if isinstance(error, Stop):
+        return error
+    if isinstance(error, Exception):
+        explained = explain(error)
+        return Stop("error", explained.cause, explained.cure)
+    return Stop("interrupted", "Interrupted. The work is kept.")
+
+
+def _shadow(folder: Path, host: Git | None) -> Checkout:
+    checkout = Checkout.shadow(folder, host)
+    if host:  # its ignore rules may lie above the folder
+        prefix = "" if folder == host.root else f"{folder.relative_to(host.root).as_posix()}/"
+        ignored = (path.removeprefix(prefix) for path in Checkout(host).ignored() if path.startswith(prefix))
+        checkout.foreign.update(filter(None, ignored))
+    new = checkout.untracked()
+    if len(new) > MOST_FILES:
+        raise RalphError(
+            f"{folder} holds more than {MOST_FILES:,} files, too many to keep track of.",
+            "Work in the project's own folder, or list the bulk in a .gitignore.",
+        )
+    checkout.foreign.update(path for path in new if (folder / path).lstat().st_size > LARGEST_FILE)
+    return checkout
+
+
+def _recover(home: Home, emit: Emit, *, fresh: bool) -> None:
+    home.checkout.recover()
+    if ref := rewrites.undone(home.checkout):
+        emit(Notice(f"Files had changed under checks that were cut off. That is undone, and kept in {ref}.", "warning"))
+    Custody(home.checkout).reclaim_late(keep_commits=fresh)
+    loans.recover(home.checkout, home.drafts, emit, home.hold)
+    for path, checkout in benches.leftovers(home):
+        if checkout:
+            watchdog.tidy(checkout)
+            loans.recover(checkout, home.drafts, emit, home.hold)
+        worktrees.remove(home.git, path)
+    for draft in home.drafts.all():
+        if not (home.git.resolve(f"{draft.tree}^{{tree}}") and home.git.resolve(f"{draft.base.commit}^{{commit}}")):
+            home.drafts.drop(draft.key)  # `ralph clean` and git's collector have taken it
+
+
+@contextlib.contextmanager
+def _as_verified(home: Home) -> Iterator[None]:
+    """Hide what unfinished work has done to the settings and the prompts."""
+    checkout = home.checkout
+    work, _ = home.survey()
+    guarded = (checkout.relative(config.FILE), checkout.relative(prompts.OVERRIDES))
+    changes = checkout.changes(home.tip.tree, checkout.indexed()) if work else []
+    before = {each.path: each.old for each in changes if each.path in work and each.path.startswith(guarded)}
+    with checkout.swapped(checkout.overlay(checkout.indexed(), before)):
+        yield

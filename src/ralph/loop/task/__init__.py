@@ -1,0 +1,1 @@
+"""The path of one task, from its prompt to its commit."""

@@ -1,0 +1,89 @@
+"""One attempt: the agent proposes, Ralph examines, and the result is measured against the attempts before."""
+
+import time
+
+from msgspec.structs import replace
+
+from ralph.agents.model import Failure
+from ralph.journal.events import AttemptEnded, AttemptStarted, Finding
+from ralph.loop.task import examination, stuck
+from ralph.loop.task.examination import Result
+from ralph.loop.task.job import Job
+from ralph.loop.task.landing import MergeQueue
+from ralph.loop.task.proposal import Proposal
+from ralph.text import clip
+from ralph.verify.markers import Said
+
+_NOTES, _NOTE_LIMIT, _MOST_FINDINGS, _MOST_FILES = 5, 600, 100, 50
+_IDLE = Finding(
+    "claim",
+    "The attempt changed nothing and claimed nothing.",
+    "Nobody can answer questions. Decide for yourself and do the work, or end with <Blocked>why</Blocked>.",
+)
+
+
+def make(job: Job, queue: MergeQueue) -> tuple[AttemptEnded, Result]:
+    """A draft that has its claim already goes straight to the examination."""
+    emit, started, found = job.work.session.emit, time.monotonic(), job.draft
+    proposal = Proposal(job, job.trail.attempts + 1)
+    emit(AttemptStarted(proposal.attempt, job.phase, task=job.task.id))
+    failure = None if found.said else proposal.ask()
+    said, proposed = proposal.announce(), job.draft
+    changes = job.bench.checkout.changes(found.tree, proposed.tree)
+    if changes:
+        job.work.options.after_attempt(proposed)
+    result = _result(job, said, failure, queue, is_news=bool(changes or (found.said and not proposed.is_empty)))
+    if result.outcome != "accepted":
+        proposal.keep()  # a hook may have rewritten it
+        _brief_the_next(job, said, result)
+    ended = AttemptEnded(
+        proposal.attempt,
+        result.outcome,
+        progress=False,
+        seconds=time.monotonic() - started,
+        findings=result.findings[:_MOST_FINDINGS],
+        summary=said.summary,
+        tree=proposed.tree,
+        ref=proposal.ref,
+        files=tuple(change.path for change in changes[:_MOST_FILES]),
+        task=job.task.id,
+    )
+    emit(ended := _measured(job, ended, result, proposed.base.tree))
+    return ended, result
+
+
+def _result(job: Job, said: Said, failure: Failure | None, queue: MergeQueue, *, is_news: bool) -> Result:
+    if not job.is_open:
+        return Result("improved")
+    if said.claim == "blocked":
+        return Result("blocked", reason=said.summary or "The agent gave no reason.")
+    if said.claim in ("completed", "already_done"):
+        return examination.examine(job, said, queue)
+    old = tuple(finding for finding in job.draft.findings if finding.check not in ("claim", "agent"))
+    result = examination.measure(job, said) if is_news else Result("idle", old)
+    if failure:
+        cut_off = Finding("agent", failure.cause, "The work so far is in the tree. Go on in smaller steps.")
+        return replace(result, outcome="failed", findings=(cut_off, *result.findings), failure=failure)
+    return result if is_news else replace(result, findings=(_IDLE, *old))
+
+
+def _brief_the_next(job: Job, said: Said, result: Result) -> None:
+    draft = job.draft
+    notes = (*draft.notes, clip(said.summary, _NOTE_LIMIT))[-_NOTES:] if said.summary else draft.notes
+    job.bench.home.drafts.save(replace(draft, said=None, findings=result.findings[:_MOST_FINDINGS], notes=notes))
+
+
+def _measured(job: Job, ended: AttemptEnded, result: Result, base: str) -> AttemptEnded:
+    before = job.work.verifier.standing(job.bench.checkout, base)
+    start = AttemptEnded(0, "idle", False, tree=base, tests=len(before.passing), failures=len(before.red))
+    earlier = [start, *job.trail.ended]
+    if now := result.standing:
+        against = (*now.red, *result.findings) if result.outcome == "refused" else now.red
+        failures = len({(finding.check, finding.message) for finding in against})
+        ended = replace(ended, tests=len(now.passing), failures=failures, warnings=now.warnings)
+    else:  # the gates did not run
+        last = earlier[-1]
+        failures = max(last.failures, len(before.red) + len(result.findings)) if ended.files else last.failures
+        ended = replace(ended, tests=last.tests, failures=failures, warnings=last.warnings)
+    gated = bool(job.task.verify) or (result.standing or before).checked
+    return replace(ended, progress=stuck.is_progress(earlier, ended, gated=gated))

@@ -1,0 +1,55 @@
+"""The prompt for an attempt. Nothing in it grows with the length of the run."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from ralph import prompts
+from ralph.journal.events import Blocked, Finding, Phase
+from ralph.loop.task.job import Work
+from ralph.loop.workspace.drafts import Draft
+from ralph.plans import Task
+from ralph.system.checkout import Checkout
+from ralph.text import clip
+
+_FINDINGS, _DETAILED, _DETAIL_LIMIT, _INSTRUCTIONS_LIMIT = 30, 8, 4000, 20_000
+
+
+def prompt(work: Work, checkout: Checkout, task: Task, draft: Draft, phase: Phase, red: Sequence[Finding]) -> str:
+    session, plan = work.session, work.source.plan()
+    blocked = session.journal.latest(Blocked, task=task.id)
+    return prompts.render(
+        session.folder,
+        "work",
+        task=task,
+        plan=plan,
+        plan_file=work.source.name,
+        phase=phase,
+        instructions=instructions(checkout, draft.base.tree, phase),
+        gates=work.verifier.gates(checkout, draft.base.tree),
+        local_gates=work.options.local_gates,
+        red=[finding.message for finding in red[:_FINDINGS]],
+        lessons=work.source.lessons(),
+        blocked_before=blocked.event.reason if blocked and blocked.event.title == task.title else "",
+        unfinished=not draft.is_empty,
+        notes=draft.notes,
+        conflicts=draft.conflicts,
+        findings=shortened(draft.findings),
+        more_findings=max(len(draft.findings) - _FINDINGS, 0),
+        guidance=session.history.trails[task.id].guidance,
+        hints=draft.hints,
+    )
+
+
+def shortened(findings: Sequence[Finding]) -> list[Finding]:
+    return [
+        replace(finding, detail=clip(finding.detail, _DETAIL_LIMIT) if index < _DETAILED else "")
+        for index, finding in enumerate(findings[:_FINDINGS])
+    ]
+
+
+def instructions(checkout: Checkout, tree: str, phase: Phase) -> str:
+    """A project's `PROMPT_build.md` and its kin, as they were last verified."""
+    name = f"PROMPT_{phase}.md"
+    data = checkout.git.read(tree, checkout.relative(name)) if (checkout.folder / name).exists() else None
+    return clip((data or b"").decode("utf-8-sig", "replace").strip(), _INSTRUCTIONS_LIMIT)

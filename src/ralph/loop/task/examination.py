@@ -1,0 +1,125 @@
+"""Ralph's half of an attempt: from the agent's claim to findings, or to a commit."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ralph.agents.model import Failure
+from ralph.errors import RalphError
+from ralph.journal.events import Finding, Landed, Outcome
+from ralph.loop.session.calls import Call
+from ralph.loop.sources import progress
+from ralph.loop.task import commits, strays
+from ralph.loop.task.job import Job
+from ralph.loop.task.landing import Candidate, MergeQueue
+from ralph.system import merging, rewrites
+from ralph.verify import judge
+from ralph.verify.markers import Said
+from ralph.verify.model import Standing, Verdict
+
+_NOTHING_CHANGED = Finding(
+    "claim",
+    "The task was claimed, but nothing changed outside the plan and the progress log.",
+    "Do the work. If the code already meets every criterion, end with <AlreadyDone>where it is</AlreadyDone>.",
+)
+
+
+class Result(Struct, frozen=True):
+    outcome: Outcome
+    findings: tuple[Finding, ...] = ()
+    standing: Standing | None = None
+    reason: str = ""  # why the task is blocked
+    failure: Failure | None = None  # how the agent's call failed
+
+
+def measure(job: Job, said: Said) -> Result:
+    """Work that is not claimed goes through the gates too, so that the next attempt knows where it stands."""
+    verdict = _verify(job, said, claimed=False)
+    return Result("improved", (*_objections(job), *verdict.findings), verdict.standing)
+
+
+def examine(job: Job, said: Said, queue: MergeQueue) -> Result:
+    """The checks of a claim, cheapest first."""
+    if job.draft.is_empty and said.claim == "completed":
+        return Result("refused", (_NOTHING_CHANGED,))
+    if objections := _objections(job):
+        return Result("refused", objections)
+    # With nothing changed there can be no proof, and tests that are red may be those of the tasks to come.
+    excused = job.draft.is_empty and len(job.work.source.plan().queue) > 1
+    verdict = _verify(job, said, claimed=not excused)
+    standing = verdict.standing
+    if not all(said.test_change and finding.waivable for finding in verdict.findings):
+        return Result("refused", verdict.findings, standing)
+    if job.work.source.needs_green and standing and standing.red:
+        return Result("refused", standing.red, standing)
+    judged = judge.is_needed(job.work.session.config.judge, said, verdict)
+    if judged and (refusal := _judge(job, said, verdict)):
+        return Result("refused", (refusal, *verdict.findings), standing)
+    return _land(job, said, verdict, judged, queue)
+
+
+def _objections(job: Job) -> tuple[Finding, ...]:
+    draft, cure = job.draft, "Resolve the conflict so that both sides work."
+    unresolved = merging.unresolved(job.bench.checkout.git, draft.tree, draft.conflicts)
+    return (
+        *(Finding("merge", f"{path} still holds conflict markers.", cure) for path in unresolved),
+        *strays.objections(job),
+    )
+
+
+def _verify(job: Job, said: Said, *, claimed: bool) -> Verdict:
+    draft = job.draft
+    with rewrites.undoable(job.bench.checkout, draft.base.commit):
+        verdict = job.work.verifier.verify(
+            job.bench.checkout,
+            draft.base.tree,
+            draft.tree,
+            task=job.task.id,
+            command=job.task.verify,
+            claimed=claimed,
+            declared=bool(said.test_change),
+        )
+    job.bench.home.drafts.save(replace(draft, tree=verdict.tree))
+    return verdict
+
+
+def _judge(job: Job, said: Said, verdict: Verdict) -> Finding | None:
+    session, checkout = job.work.session, job.bench.checkout
+    context = job.work.source.plan().context
+    prompt = judge.prompt(checkout, session.folder, job.task, context, job.draft.base.tree, said, verdict)
+
+    def ask() -> str:
+        guard = session.guard(checkout)
+        reply = session.caller.call(
+            Call("judge", lambda: prompt, checkout.folder, guard, job.task.id, job.trail.attempts)
+        )
+        return "" if guard.violated else reply.text  # it has judged some other tree
+
+    judged = judge.hear(ask, job.task.id)
+    session.emit(judged)
+    return None if judged.passed else judge.finding(judged)
+
+
+def _land(job: Job, said: Said, verdict: Verdict, judged: bool, queue: MergeQueue) -> Result:
+    work, task, checkout = job.work, job.task, job.bench.checkout
+    waived = tuple(finding.message for finding in verdict.findings)
+    landed = Landed(
+        task.title,
+        "",
+        judge.evidence(verdict, judged),
+        work.source.name,
+        said.summary,
+        verdict.proof,
+        waived,
+        said.test_change,
+        verdict.flaky,
+        task=task.id,
+    )
+    try:
+        message = work.verifier.hooks(checkout).message(
+            commits.message(work.source.subject(task), landed, work.session.run)
+        )
+    except RalphError as error:  # the message is Ralph's, so no agent can put it right
+        return Result("blocked", reason=str(error))
+    changed = [change.path for change in checkout.changes(job.draft.base.tree, verdict.tree)]
+    findings = queue.land(Candidate(job, verdict, landed, message, progress.entry(landed, changed, said.lessons)))
+    return Result("refused" if findings else "accepted", findings, verdict.standing)

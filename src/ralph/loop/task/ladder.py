@@ -1,0 +1,88 @@
+"""Acting on a task that is stuck: the debug phase, then the supervisor, then giving up."""
+
+from msgspec.structs import replace
+
+from ralph.agents.model import Failure
+from ralph.errors import RalphError
+from ralph.journal import predictor
+from ralph.journal.events import Blocked, Notice, Outcome, PhaseChanged, Predicted
+from ralph.loop.session.stop import Stop
+from ralph.loop.task import diagnostic, strays, stuck, supervisor
+from ralph.loop.task.job import Job
+from ralph.loop.task.stuck import Rung
+from ralph.text import one_line, plural
+
+_CHANCES = 2
+
+
+def chances_left(job: Job) -> int | None:
+    """The iterations that a story may still fail. Other tasks have only the ladder."""
+    return max(_CHANCES - job.trail.failed_iterations, 0) if job.work.source.plan().kind == "stories" else None
+
+
+def climb(job: Job) -> Outcome | None:
+    """Before an attempt. An outcome means that the supervisor has ended the iteration."""
+    session, options, trail, id = job.work.session, job.work.options, job.trail, job.task.id
+    config, history = session.config, session.history
+    risk, factors = predictor.predict(
+        list(history.recent),
+        stalled=trail.stalled,
+        switches=history.switches,
+        limit=options.limit,
+        weights=predictor.weights(session.journal, config.predictor.profile),
+    )
+    rung = stuck.rung(trail.stalled, config.loop.stagnation_threshold, risk)
+    if rung >= Rung.DEBUG and job.phase != "debug":
+        session.emit(PhaseChanged("debug", f"{plural(trail.stalled, 'attempt')} without progress", task=id))
+    elif not trail.stalled and job.phase != options.phase:
+        session.emit(PhaseChanged(options.phase, "progress again", task=id))
+    due = (chances_left(job) == 1 and not trail.consulted) or (rung >= Rung.SUPERVISOR and not trail.supervised)
+    if due and config.supervisor.enabled and (outcome := _supervise(job)):
+        return outcome
+    session.emit(Predicted(trail.attempts + 1, risk, factors, task=id))
+    return None
+
+
+def stop_if_hopeless(job: Job, failure: Failure | None) -> None:
+    """After an attempt."""
+    session, options = job.work.session, job.work.options
+    if failure and options.brittle:
+        why = f"{failure.cause} The work so far is kept."
+        raise Stop("error" if failure.kind == "crash" else "timeout", why, failure.cure or session.again)
+    in_vain = [each for each in job.trail.ended[-2:] if each.outcome == "failed" and not each.files]
+    if failure and failure.kind == "crash" and len(in_vain) == 2:
+        cure = failure.cure or "Try `ralph doctor`."
+        raise RalphError(f"The agent fails before it does any work. {failure.cause}", cure)
+    stalled = max(job.trail.stalled, session.history.stalled // options.jobs)
+    if stuck.rung(stalled, session.config.loop.stagnation_threshold) == Rung.ABORT:
+        raise diagnostic.give_up(job, stalled)
+
+
+def block(job: Job, reason: str) -> None:
+    ref = set_aside(job) if job.bench.checkout.is_shared else ""  # `run` leaves its folder as it is
+    job.work.session.emit(Blocked(job.task.title, reason, job.work.source.name, ref, task=job.task.id))
+
+
+def set_aside(job: Job) -> str:
+    """Take the task's work out of the tree. Returns the ref that keeps it, if there was any."""
+    strays.note_hidden(job)
+    return job.bench.discard(job.key)
+
+
+def _supervise(job: Job) -> Outcome | None:
+    emit, source, id = job.work.session.emit, job.work.source, job.task.id
+    advice = supervisor.consult(job)
+    if advice.action == "split":
+        known = {task.id for task in source.plan().tasks}
+        source.split(job.task, supervisor.parts(advice.detail))
+        advice = replace(advice, parts=tuple(task.id for task in source.plan().tasks if task.id not in known))
+    emit(advice)
+    if advice.action == "block":
+        block(job, advice.detail or one_line(advice.diagnosis, 500))
+        return "blocked"
+    if advice.action in ("rollback", "split") and (ref := set_aside(job)):
+        emit(Notice(f"The work on {id} starts over. What there was is kept in {ref}.", task=id))
+    if advice.action == "split":
+        return "improved"
+    job.bench.take(job.key)
+    return None

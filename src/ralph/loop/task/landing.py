@@ -1,0 +1,138 @@
+"""The merge queue: the only way onto the branch. With one worker and a still branch, it just commits."""
+
+import threading
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from ralph.journal.events import Finding, Landed, Landing
+from ralph.loop.sources.source import Files
+from ralph.loop.task.job import Job, Work
+from ralph.loop.workspace.benches import Bench
+from ralph.loop.workspace.drafts import Tip
+from ralph.system import diff, files, interrupt, merging
+from ralph.text import listing
+from ralph.verify.model import Verdict
+
+_SIDE_LIMIT = 1700
+
+
+@dataclass(eq=False)
+class Candidate:
+    job: Job
+    verdict: Verdict
+    landed: Landed  # but for the commit
+    message: str
+    entry: str  # for the progress log
+    findings: tuple[Finding, ...] | None = None  # set when it has had its turn; none means that it landed
+
+
+Stack = list[tuple[Candidate, str]]  # each with the tree that holds it and those before it
+
+
+class MergeQueue:
+    """Whichever worker holds the turn lands all that are waiting, and uses its own bench to verify them."""
+
+    def __init__(self, work: Work) -> None:
+        self.work = work
+        self.home = work.session.home
+        self._waiting: list[Candidate] = []
+        self._turn = threading.Lock()
+        self._untracked = {path for path in self.home.checkout.pinned if self._stays_out(path)}
+
+    def land(self, candidate: Candidate) -> tuple[Finding, ...]:
+        self._waiting.append(candidate)
+        with self._turn:
+            try:
+                while candidate.findings is None:
+                    interrupt.check()
+                    undecided = [each for each in self._waiting if each.findings is None]
+                    self._decide(undecided[: self.work.session.config.loop.batch], candidate.job.bench)
+                return candidate.findings
+            finally:
+                self._waiting.remove(candidate)
+
+    def _decide(self, batch: list[Candidate], bench: Bench) -> None:
+        """Land a batch, or on red its first half. Those that are left undecided come up again."""
+        tip = self.home.settle()
+        if not (stack := self._stack(batch, tip)):
+            return
+        first, tree = stack[0][0], stack[-1][1]
+        if len(stack) > 1 or tree != first.verdict.tree:
+            bench.show(tip, tree)
+            parts, task = [each.verdict for each, _ in stack], first.job.task.id
+            findings = self.work.verifier.verify_merge(bench.checkout, tip.tree, tree, parts=parts, task=task).findings
+            if findings and len(stack) > 1:
+                self._decide([each for each, _ in stack[: len(stack) // 2]], bench)
+            elif findings:
+                first.findings = (
+                    self._both_sides(first, tip, "The work fails together with what landed meanwhile."),
+                    *findings,
+                )
+            if findings or self.home.settle() != tip:
+                return
+        self._commit(stack, tip, bench)
+
+    def _stack(self, batch: list[Candidate], tip: Tip) -> Stack:
+        stack: Stack = []
+        for candidate in batch:
+            draft, onto = candidate.job.draft, stack[-1][1] if stack else tip.tree
+            merged = (
+                merging.Merged(draft.tree)
+                if onto == draft.base.tree
+                else merging.replay(self.home.git, draft.base.commit, draft.tree, onto)
+            )
+            if not merged.conflicts:
+                stack.append((candidate, merged.tree))
+            elif not stack:  # otherwise it waits to see whether the others land
+                message = f"The work conflicts with what landed meanwhile, in {listing(merged.conflicts)}."
+                candidate.findings = (self._both_sides(candidate, tip, message),)
+        return stack
+
+    def _both_sides(self, candidate: Candidate, tip: Tip, message: str) -> Finding:
+        base, git = candidate.job.draft.base, self.home.git
+        theirs = self.home.checkout.changes(base.tree, tip.tree)
+        code = self.home.checkout.overlay(
+            base.tree, {c.path: c.new for c in theirs if c.path not in self.work.source.pinned}
+        )
+        landed = git("log", "--max-count=20", "--format=%h %s", f"{base.commit}..{tip.commit}")
+        cure = "Your work now lies on top of these commits. Make both sides work, and undo neither."
+        other, own = (
+            diff.patch(self.home.checkout, base.tree, tree, _SIDE_LIMIT) for tree in (code, candidate.job.draft.tree)
+        )
+        return Finding("merge", message, cure, f"{landed}\n\nTheir side, {other}\n\nYour side, {own}")
+
+    def _commit(self, stack: Stack, tip: Tip, bench: Bench) -> None:
+        home, source, verifier = self.home, self.work.source, self.work.verifier
+        checkout, landed = home.checkout, []
+        books: Files = dict(verifier.bookkeeping(bench.checkout, stack[-1][1]))
+        with home.lock, source.writing():
+            records: Files = {}
+            parents = home.git("rev-parse", f"{tip.commit}^@").split() if source.amend else [tip.commit]
+            for candidate, tree in stack:
+                records = source.record(candidate.landed, candidate.entry, records)
+                written = records | (books if candidate is stack[-1][0] else {})
+                entries = {
+                    path: None if data is None else checkout.store(path, data)
+                    for path, data in written.items()
+                    if path not in self._untracked
+                }
+                whole = checkout.overlay(tree, entries)
+                parents = [home.git.commit(whole, parents, candidate.message, sign=checkout.is_shared)]
+                landed.append(replace(candidate.landed, commit=parents[0]))
+            verifier.alias(stack[-1][1], whole)
+            self.work.session.emit(Landing(tuple(landed)))
+            home.advance(Tip(parents[0], whole), stack[-1][0].message.partition("\n")[0])
+            for path, data in written.items():  # git may not track it, or may have changed its line endings
+                if data is not None and files.read(checkout.root / path) != data:
+                    files.write(checkout.root / path, data)
+        for (candidate, _), event in zip(stack, landed, strict=True):
+            source.done(event)
+            self.work.session.emit(event)
+            home.drafts.drop(candidate.job.key)
+            candidate.findings = ()
+        verifier.hooks(checkout).post_commit()
+
+    def _stays_out(self, path: str) -> bool:
+        """A plan may be ignored, or lie outside the repository."""
+        return path.startswith("../") or self.home.checkout.ignores(path)

@@ -1,0 +1,50 @@
+"""What counts as progress, and what help the lack of it calls for."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from itertools import pairwise
+
+from ralph.journal.events import AttemptEnded
+from ralph.journal.predictor import HIGH
+
+DRIFT_LIMIT = 5
+
+
+class Rung(IntEnum):
+    FINE = 0
+    DEBUG = 1
+    SUPERVISOR = 2
+    ABORT = 3
+
+
+def rung(stalled: int, threshold: int, risk: float = 0) -> Rung:
+    """A high risk brings help one rung forward, but never the end."""
+    level = min(stalled // threshold, Rung.ABORT)
+    return Rung(level + (risk >= HIGH and stalled > 0 and level < Rung.SUPERVISOR))
+
+
+def is_progress(earlier: Sequence[AttemptEnded], now: AttemptEnded, *, gated: bool) -> bool:
+    """`earlier` begins with how the task stood before any attempt."""
+    if now.outcome == "accepted":
+        return True
+    if now.outcome in ("idle", "blocked") or any(now.tree == each.tree for each in earlier):
+        return False
+    if now.findings and any(_complaints(now) == _complaints(each) for each in earlier[1:]):
+        return False
+    if _gained(earlier[-1], now):
+        return True
+    drift = 0
+    for before, after in pairwise(earlier):
+        drift = 0 if after.progress and _gained(before, after) else drift + after.progress
+    return now.failures <= earlier[-1].failures and not (gated and drift >= DRIFT_LIMIT)
+
+
+def _gained(before: AttemptEnded, after: AttemptEnded) -> bool:
+    """There are fewer failures, or one has turned green while another appeared."""
+    turned = before.failures > 0 and after.tests > before.tests and bool(_complaints(before) - _complaints(after))
+    return after.failures < before.failures or turned
+
+
+def _complaints(attempt: AttemptEnded) -> set[tuple[str, str]]:
+    # A judge words the same objection differently each time.
+    return {(each.check, "" if each.check == "judge" else each.message) for each in attempt.findings}

@@ -1,0 +1,61 @@
+"""The supervisor: a read-only agent that looks at a task that is stuck, and picks one way on."""
+
+import re
+from typing import Literal
+
+from ralph import prompts
+from ralph.journal.events import Supervised
+from ralph.loop.session.calls import Call
+from ralph.loop.task import briefing
+from ralph.loop.task.job import Job
+from ralph.plans import Task
+from ralph.system import diff
+from ralph.text import clip, one_line, printable
+from ralph.verify import markers
+
+_ACTIONS: dict[str, Literal["guidance", "rollback", "split", "model", "block"]] = {
+    "Blocked": "block",
+    "Split": "split",
+    "Rollback": "rollback",
+    "StrongerModel": "model",
+    "Guidance": "guidance",
+}
+_ATTEMPTS, _DIFF_LIMIT, _TEXT_LIMIT, _MOST_PARTS = 10, 30_000, 3000, 8
+
+
+def consult(job: Job) -> Supervised:
+    session, checkout, draft = job.work.session, job.bench.checkout, job.draft
+    stronger = session.config.supervisor.stronger_model
+    stronger = "" if stronger == job.trail.model else stronger
+    prompt = prompts.render(
+        session.folder,
+        "supervisor",
+        task=job.task,
+        attempts=job.trail.ended[-_ATTEMPTS:],
+        findings=briefing.shortened(draft.findings),
+        diff=diff.patch(checkout, draft.base.tree, draft.tree, _DIFF_LIMIT),
+        guidance=job.trail.guidance,
+        stronger_model=stronger,
+    )
+    call = Call("supervisor", lambda: prompt, checkout.folder, session.guard(checkout), job.task.id, job.trail.attempts)
+    return decide(session.caller.call(call).text, job.task.id, stronger)
+
+
+def decide(reply: str, task: str, stronger_model: str) -> Supervised:
+    """A reply with no action, or with one that cannot be taken, changes nothing."""
+    reply = printable(reply)
+    diagnosis = clip(markers.find(reply, "Diagnosis") or reply.strip(), _TEXT_LIMIT)
+    for tag, action in _ACTIONS.items():
+        if (text := markers.find(reply, tag)) is None:
+            continue
+        detail = stronger_model if action == "model" else clip(text, _TEXT_LIMIT)
+        if parts(detail) if action == "split" else detail or action in ("rollback", "block"):
+            return Supervised(diagnosis, action, detail, task=task)
+    return Supervised(diagnosis, "none", task=task)
+
+
+def parts(text: str) -> list[Task]:
+    """The tasks of a split: list items, each `title: what shows that it is done`."""
+    items = re.findall(r"(?m)^\s*(?:[-*]|\d+[.)]) +(\S.*)$", text)[:_MOST_PARTS]
+    pairs = (item.partition(": ") for item in items)
+    return [Task("", one_line(title, 120), criteria=(one_line(rest, 600),) if rest else ()) for title, _, rest in pairs]

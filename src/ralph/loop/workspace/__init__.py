@@ -1,0 +1,1 @@
+"""The folders in which work is done, and whose the changes in them are."""

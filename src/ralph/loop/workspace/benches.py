@@ -1,0 +1,125 @@
+"""Where an agent works: in the user's checkout, or in a worktree of its own."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ralph.config import Config
+from ralph.loop.workspace.drafts import Draft, Tip
+from ralph.loop.workspace.home import Home
+from ralph.system import interrupt, merging, worktrees
+from ralph.system.checkout import Checkout
+from ralph.system.git import Git
+
+
+class Bench:
+    """The user's checkout. It holds one draft, which stays in the files between attempts and between runs."""
+
+    in_place = True
+
+    def __init__(self, home: Home, checkout: Checkout, number: int = 0) -> None:
+        self.home = home
+        self.checkout = checkout
+        self.number = number
+        self.last = ""  # the draft that was here before
+
+    def take(self, key: str) -> Draft:
+        """Put the work on a task into the files, on top of the branch as it is now."""
+        tip = self._make_room(key)
+        draft = self.home.drafts.get(key) or Draft(key, tip, tip.tree)
+        if draft.in_place:
+            self.checkout.foreign.update(draft.ignored_paths)
+            return draft
+        if draft.base != tip:
+            merged = merging.replay(self.home.git, draft.base.commit, draft.tree, tip.tree)
+            conflicts = tuple(dict.fromkeys(draft.conflicts + merged.conflicts))
+            said = None if merged.conflicts else draft.said
+            draft = replace(draft, base=tip, tree=merged.tree, conflicts=conflicts, said=said)
+        if self.in_place or self.last != key:
+            # An attempt that rewrites .gitignore must not bring the user's ignored files into a commit.
+            ignored = self.checkout.ignored()
+            self.checkout.foreign.update(ignored)
+            draft = replace(draft, ignored=tuple(map(os.fsencode, ignored)))
+        self.last = key
+        self.home.drafts.save(replace(draft, in_place=self.in_place))
+        self.show(tip, draft.tree)
+        return self.home.drafts[key]
+
+    def show(self, tip: Tip, tree: str) -> None:
+        self.checkout.shift(self.checkout.indexed(), tree)
+
+    def discard(self, key: str) -> str:
+        """Forget the work on a task. Returns the ref that keeps it."""
+        draft = self.home.drafts.get(key)
+        if draft and draft.in_place:
+            self.home.settle()
+            ref = self.home.lift(self.home.drafts[key])
+        else:
+            ref = self.checkout.rescue(draft.tree, "Unfinished work") if draft and not draft.is_empty else ""
+        for path in draft.hidden if draft else ():
+            (self.checkout.root / path).unlink(missing_ok=True)
+        self.home.drafts.drop(key)
+        return ref
+
+    def _make_room(self, key: str) -> Tip:
+        tip = self.home.settle()
+        if (other := self.home.drafts.in_place()) and other.key != key:
+            self.home.lift(other)
+        return tip
+
+
+class Worktree(Bench):
+    """Nothing lives only here: the files are set from a draft before each use."""
+
+    in_place = False
+    _head = ""
+
+    def show(self, tip: Tip, tree: str) -> None:
+        if tip.commit != self._head:
+            self.checkout.git("update-ref", "--no-deref", "HEAD", tip.commit)
+            self.checkout.git("read-tree", "--reset", tip.commit)
+            self._head = tip.commit
+        self.checkout.shift(self.checkout.snapshot(adopt=False), tree)
+
+    def _make_room(self, key: str) -> Tip:
+        return self.home.tip
+
+
+@contextlib.contextmanager
+def isolated(home: Home, count: int, config: Config, logs: Path) -> Iterator[list[Bench]]:
+    """Worktrees that are gone afterwards. After a failure, one that still has a loan stays for `leftovers`."""
+
+    def make(number: int) -> Bench:
+        git = worktrees.add(home.git, _folder(home.git) / str(number + 1), home.tip.commit)
+        checkout = Checkout(git, git.root / home.checkout.relative("."))
+        checkout.pinned = home.checkout.pinned
+        checkout.reset(home.tip.commit)
+        worktrees.prepare(checkout.folder, home.checkout.folder, config, logs / f"setup-{number + 1}.log")
+        return Worktree(home, checkout, number)
+
+    try:
+        with interrupt.pool(count) as pool:
+            made = [interrupt.submit(pool, partial(make, number)) for number in range(count)]
+            benches = [future.result() for future in made]
+        yield benches
+    finally:
+        for path, checkout in leftovers(home):
+            if not (checkout and any((checkout.state / note).exists() for note in ("loan", "returned"))):
+                worktrees.remove(home.git, path)
+
+
+def leftovers(home: Home) -> Iterator[tuple[Path, Checkout | None]]:
+    """This checkout's worktrees. One that was never finished has no checkout."""
+    for path in sorted(_folder(home.git).glob("*")):
+        pointer = path / ".git"
+        state = Path(pointer.read_text().removeprefix("gitdir:").strip()) if pointer.is_file() else None
+        usable = state and (path / state / "ralph" / "index").exists()
+        yield path, Checkout(Git.require(path)) if usable else None
+
+
+def _folder(git: Git) -> Path:
+    return worktrees.folder_for(git) / "jobs"

@@ -1,0 +1,1 @@
+"""Reviewers read a branch, and what they find becomes tasks."""

@@ -1,0 +1,192 @@
+"""Reviewers read the branch side by side, and what blocks goes through the engine like any task."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ralph import prompts, skills
+from ralph.agents.model import Reply
+from ralph.journal.events import Notice, Remark, Reviewed, ReviewEnded, ReviewStarted
+from ralph.loop import engine
+from ralph.loop.session.session import Session
+from ralph.loop.session.stop import Stop
+from ralph.loop.sources.source import Errands
+from ralph.plans import Task
+from ralph.review import log, reviewers, scope
+from ralph.review.remarks import SEVERITIES
+from ralph.review.reviewers import Reviewer
+from ralph.system import diff
+from ralph.text import listing, one_line, plural
+
+_DIFF_LIMIT = 120_000
+_ITERATIONS_PER_FIX = 2
+
+
+def owed(session: Session) -> bool:
+    """Whether this branch's last review failed or was cut short."""
+    return scope.unfinished(session) is not None
+
+
+def review(
+    session: Session, *, strict: bool, fix: bool, resume: bool, base: str | None = None, as_is: bool = False
+) -> Stop:
+    """Without `base`, the branch's own work is reviewed. `as_is` reads uncommitted edits too, and commits nothing."""
+    session.start()
+    tree = scope.tree(session, as_is=as_is)
+    base = scope.base(session, tree) if base is None else base
+    paths = [] if base is None else [change.path for change in scope.changes(session, base, tree)]
+    if base is None or not paths:
+        return Stop("complete", "There is nothing to review.")
+    listed = scope.panel(session)
+    panel = [reviewer for reviewer in listed if reviewer.reads(paths)]
+    if idle := [reviewer.name for reviewer in listed if reviewer not in panel]:
+        session.emit(Notice(f"Not asked, since no file in their languages has changed: {listing(idle)}."))
+
+    hearing = _Hearing(session, panel, base, strict)
+    hearing.open(resume=resume)
+    try:
+        hearing.rounds(tree, fix=fix)
+    except Stop as stop:
+        return stop
+    log.write(session, hearing.log, hearing.latest.values(), commit=not as_is)
+    return hearing.close(fix=fix)
+
+
+@dataclass
+class _Hearing:
+    session: Session
+    panel: list[Reviewer]
+    base: str
+    strict: bool
+    latest: dict[str, Reviewed] = field(default_factory=dict)  # by reviewer
+    answers: dict[tuple[Remark, str], str] = field(default_factory=dict)  # the agent's, to a finding on a tree
+    log: list[str] = field(default_factory=list)
+
+    @property
+    def blocking(self) -> list[Reviewed]:
+        return [result for result in self.latest.values() if result.blocks]
+
+    def open(self, *, resume: bool) -> None:
+        session, last = self.session, scope.unfinished(self.session)
+        settings = _digest(self.panel, self.strict, self.base)
+        resumable = last if resume and last and last.event.settings == settings else None
+        kept = session.journal.read(Reviewed, run=resumable.run, after=resumable.seq) if resumable else []
+        names = tuple(reviewer.name for reviewer in self.panel)
+        session.emit(ReviewStarted(scope.branch(session), self.base, names, settings))
+        if resume:
+            told = "These verdicts are from the last review." if kept else "There is no review like this to resume."
+            session.emit(Notice(told))
+        for result in {each.event.reviewer: each.event for each in kept}.values():
+            self._note(result)
+
+    def rounds(self, tree: str, *, fix: bool) -> None:
+        """The last round only reads, so that every fix is seen by the reviewer who asked for it."""
+        landed = False
+        for left in reversed(range(self.session.config.review.rounds)):
+            self._ask([reviewer for reviewer in self.panel if self._is_due(reviewer, tree, landed)], tree)
+            if left and fix:
+                landed = self._fix(tree)
+                tree = scope.tree(self.session)
+
+    def close(self, *, fix: bool) -> Stop:
+        self.session.emit(ReviewEnded(scope.branch(self.session), passed=not self.blocking))
+        if not self.blocking:
+            advice = sum(len(result.findings) for result in self.latest.values())
+            rest = f", with {plural(advice, 'finding')} that did not block" if advice else ""
+            return Stop("complete", f"The review passed{rest}.")
+        why = listing(f"{result.reviewer} {log.STATUS[result.verdict]}" for result in self.blocking)
+        again = f"ralph review{' --strict' * self.strict} --resume-review"
+        return Stop("review", f"The review failed: {why}.", f"{again}, once you have dealt with it" if fix else again)
+
+    def _is_due(self, reviewer: Reviewer, tree: str, landed: bool) -> bool:
+        """An objection is heard again only if something has happened since."""
+        result = self.latest.get(reviewer.name)
+        return result is None or (result.blocks and (landed or result.tree != tree or result.verdict == "none"))
+
+    def _ask(self, due: Sequence[Reviewer], tree: str) -> None:
+        def hear(index: int, reply: Reply) -> None:
+            if reply.failure:
+                self.session.emit(Notice(f"{due[index].name}: {reply.failure.cause}", "warning"))
+            heard[index] = reply
+            self._note(reviewers.assess(due[index], reply.text, strict=self.strict, tree=tree))
+
+        if not due:
+            return
+        checkout, heard = self.session.checkout, dict[int, Reply]()
+        before = {change.path: change.old for change in scope.changes(self.session, self.base, tree)}
+        patch = diff.patch(checkout, checkout.overlay(tree, before), tree, _DIFF_LIMIT)
+        questions = [self._prompt(reviewer, patch) for reviewer in due]
+        with scope.reading_room(self.session) as room:
+            replies = self.session.ask_all("review", questions, hear, room)
+        for index, reply in enumerate(replies):
+            if reply != heard[index]:  # it was withdrawn, since a reviewer changed the files
+                hear(index, reply)
+
+    def _prompt(self, reviewer: Reviewer, patch: str) -> str:
+        skill, last = skills.find(self.session.folder, reviewer.skill), self.latest.get(reviewer.name)
+        return prompts.render(
+            self.session.folder,
+            "review",
+            reviewer=reviewer.name,
+            checklist=skill.body,
+            references=skill.folder if any(file.name != skills.FILE for file in skill.folder.iterdir()) else "",
+            base=self.base,
+            diff=patch,
+            strict=self.strict,
+            earlier=[(remark, self.answers.get((remark, last.tree), "")) for remark in last.findings] if last else [],
+            silent=bool(last and last.verdict == "none"),
+        )
+
+    def _note(self, result: Reviewed) -> None:
+        self.latest[result.reviewer] = result
+        self.log.append(log.entry(result))
+        self.session.emit(result)
+
+    def _fix(self, tree: str) -> bool:
+        """Returns whether anything landed."""
+        session, history = self.session, self.session.history
+        tasks = {remark: self._errand(remark, tree) for remark in self._untried(tree)}
+        self.answers |= {(remark, tree): "" for remark in tasks}
+        if not (tasks and self._gates_are_green(tree)):
+            return False
+        errands = Errands(list(tasks.values()), lambda task: f"fix(review): {task.title}")
+        options = engine.Options(_ITERATIONS_PER_FIX * len(tasks), worktree=session.home.tolerant)
+        stop = engine.work(session, errands, options)
+        if stop.reason not in ("complete", "blocked", "limit"):
+            raise stop
+        said = {id: each.reason for id, each in history.blocked.items()}
+        said |= {each.task: each.summary for each in history.landed}
+        self.answers |= {(remark, tree): one_line(said.get(task.id, ""), 500) for remark, task in tasks.items()}
+        return any(task.done for task in errands.tasks)
+
+    def _untried(self, tree: str) -> list[Remark]:
+        """The findings to fix in this round, the gravest first. One that several reviewers share counts once."""
+        wanted = [remark for result in self.blocking for remark in reviewers.to_fix(result, strict=self.strict)]
+        distinct: dict[tuple[str, str], Remark] = {}
+        for remark in sorted(wanted, key=lambda remark: (SEVERITIES.index(remark.severity), remark.check)):
+            distinct.setdefault((remark.place, remark.message), remark)
+        untried = [remark for remark in distinct.values() if (remark, tree) not in self.answers]
+        return untried[: self.session.config.review.max_fixes]
+
+    def _gates_are_green(self, tree: str) -> bool:
+        session = self.session
+        if session.home.tolerant:  # a loop has just left them so, and the files here are the user's
+            return True
+        if red := session.verifier().standing(session.checkout, tree).red:
+            failures = listing((finding.message for finding in red), 3)
+            cure = "Put that right, or set it aside with `ralph baseline accept`."
+            session.emit(Notice(f"No fix could be verified while the gates are red: {failures} {cure}", "warning"))
+        return not red
+
+    def _errand(self, remark: Remark, tree: str) -> Task:
+        """Its id is the same after a crash, so that unfinished work on it is taken up again."""
+        return Task(
+            f"review-{_digest(remark, tree)[:5]}",
+            f"{remark.check} - {remark.id} - {remark.message}",
+            prompts.render(self.session.folder, "review-fix", remark=remark),
+            ("The finding no longer holds, and nothing unrelated has changed.",),
+        )
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
