@@ -6,8 +6,8 @@ import pytest
 from ralph.journal import events as e
 from ralph.loop.workspace.drafts import Draft, Drafts, Tip
 from ralph.system import watchdog
-from ralph.system.checkout import Checkout
-from ralph.system.git import Git
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.git import Git
 
 DAY = 86400
 

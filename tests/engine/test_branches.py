@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from ralph.system import index_lock
-from ralph.system.git import Git
+from ralph.system.repo import index_lock
+from ralph.system.repo.git import Git
 from support.project import DONE, claim, story, wait_for, work
 
 COUNT = work("echo 1 >> count.txt")

@@ -8,7 +8,7 @@ from ralph.delivery.queue.case import Case
 from ralph.delivery.queue.looking import look
 from ralph.delivery.queue.working import work as turn
 from ralph.journal.events import AttemptEnded, CallStarted, Proposed
-from ralph.system import worktrees
+from ralph.system.repo import worktrees
 from support import hosted
 from support.hosting import server_git
 from support.project import work

@@ -2,8 +2,8 @@ import pytest
 
 from ralph.config import Config
 from ralph.config.load import parse
-from ralph.system.checkout import Checkout
-from ralph.system.git import Git
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.git import Git
 from ralph.verify import rules
 
 

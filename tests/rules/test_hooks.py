@@ -5,8 +5,8 @@ import pytest
 
 from ralph.config.load import parse
 from ralph.errors import RalphError
-from ralph.system import worktrees
-from ralph.system.checkout import Checkout
+from ralph.system.repo import worktrees
+from ralph.system.repo.checkout import Checkout
 from ralph.verify.hooks import Hooks
 from support import tools
 from support.verifying import Repo

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ralph.system import diff
+from ralph.system.repo import diff
 
 LONG = "".join(f"line {number}\n" for number in range(3000))
 

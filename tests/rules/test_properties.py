@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ralph.system.diff import Edit, File
+from ralph.system.repo.diff import Edit, File
 from ralph.verify.rules import commands, fixtures, own, tests
 from ralph.verify.rules import settings as tool_settings
 

@@ -6,7 +6,7 @@ import os
 from ralph.journal import events as e
 from ralph.journal.store import Journal
 from ralph.system import state, watchdog
-from ralph.system.git import Git
+from ralph.system.repo.git import Git
 
 PLAN = "plans/TASKS.json"
 CALL = e.Usage(4000, 400, cost=0.25)

@@ -7,8 +7,8 @@ import sys
 
 from ralph import config
 from ralph.journal.events import GateRan, Notice
-from ralph.system.checkout import Checkout
-from ralph.system.git import Git
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.git import Git
 from ralph.verify.verifier import Verifier
 from support import tools
 from support.project import CALC, PYTEST, TEST_CALC

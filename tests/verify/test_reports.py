@@ -5,8 +5,8 @@ from xml.sax.saxutils import escape, quoteattr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ralph.verify.results import console, junit
-from ralph.verify.results.model import Case, Report
+from ralph.verify.runners import console, junit
+from ralph.verify.runners.model import Case, Report
 
 MARKUP = "a<>&\"'é "
 TAGS = {"passed": "", "failed": "<failure message={0}>{1}</failure>", "skipped": "<skipped message={0}/>"}

@@ -6,8 +6,8 @@ import tracemalloc
 import pytest
 
 from ralph.errors import RalphError
-from ralph.system.checkout import Checkout
-from ralph.system.git import Git
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.git import Git
 from support.verifying import gates, messages
 
 

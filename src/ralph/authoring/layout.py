@@ -9,9 +9,9 @@ from pathlib import Path
 from ralph.errors import RalphError
 from ralph.loop.workspace import own
 from ralph.system import files
-from ralph.system.git import Git
+from ralph.system.repo.git import Git
 from ralph.text import one_line, plural
-from ralph.verify.survey import Survey
+from ralph.verify.gates.survey import Survey
 
 SPEC = Path("plans/SPEC.md")
 TASKS = Path("plans/TASKS.json")

@@ -7,8 +7,8 @@ from pathlib import Path
 from msgspec import Struct
 from pathspec import GitIgnoreSpec
 
-from ralph.system.checkout import CACHES, Checkout
-from ralph.system.git import Git
+from ralph.system.repo.checkout import CACHES, Checkout
+from ralph.system.repo.git import Git
 
 _PRIVATE = (
     *(".env", ".env.*", "*.env", ".envrc", "!*.example", "!*.sample", "*.local", "*.local.*", ".npmrc", ".pypirc"),

@@ -6,7 +6,7 @@ from ralph import config, prompts
 from ralph.authoring import asking
 from ralph.loop.session.session import Session
 from ralph.system import files, state
-from ralph.system.git import Git
+from ralph.system.repo.git import Git
 
 
 def workplace(folder: Path) -> Path:

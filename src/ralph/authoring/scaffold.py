@@ -15,7 +15,7 @@ from ralph.loop.session.session import Session
 from ralph.loop.sources import progress
 from ralph.loop.workspace import own
 from ralph.system import files
-from ralph.verify import blocks, detect
+from ralph.verify.gates import blocks, detect
 
 AGENTS, CHANGELOG = "AGENTS.md", "CHANGELOG.md"
 _NOTES_START, _NOTES_END = "<!-- RALPH:NOTES:START -->", "<!-- RALPH:NOTES:END -->"

@@ -13,7 +13,7 @@ from ralph.loop.session.session import Session
 from ralph.loop.sources import progress
 from ralph.plans.formats import load
 from ralph.system import files, process
-from ralph.system.git import Git
+from ralph.system.repo.git import Git
 from ralph.text import one_line
 from ralph.verify import markers
 

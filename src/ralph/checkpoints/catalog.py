@@ -12,8 +12,8 @@ from ralph.errors import RalphError
 from ralph.journal import events as e
 from ralph.journal.analytics import moment
 from ralph.journal.store import Journal, Record
-from ralph.system.checkout import shadow_dir
-from ralph.system.git import Git
+from ralph.system.repo.checkout import shadow_dir
+from ralph.system.repo.git import Git
 from ralph.text import listing, one_line
 
 REFS = ("refs/ralph/attempts", "refs/ralph/kept")

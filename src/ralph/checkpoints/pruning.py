@@ -13,7 +13,7 @@ from ralph.journal import runs
 from ralph.journal.events import RunStarted, RunStopped
 from ralph.journal.store import Journal
 from ralph.loop.workspace.drafts import Draft, Drafts
-from ralph.system.git import Git
+from ralph.system.repo.git import Git
 
 
 class Pruned(Struct, frozen=True):

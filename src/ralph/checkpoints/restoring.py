@@ -10,8 +10,8 @@ from ralph.checkpoints.catalog import Checkpoint
 from ralph.errors import RalphError
 from ralph.loop.session.opening import open_session
 from ralph.loop.workspace.home import Home
-from ralph.system import position
-from ralph.system.checkout import Checkout
+from ralph.system.repo import position
+from ralph.system.repo.checkout import Checkout
 
 
 class Restored(Struct, frozen=True):

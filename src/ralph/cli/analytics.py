@@ -11,7 +11,7 @@ from ralph.errors import RalphError
 from ralph.journal import analytics
 from ralph.journal.events import AnalyticsCleared, Logged, TaskDecided
 from ralph.system import files
-from ralph.system.git import Git
+from ralph.system.repo.git import Git
 from ralph.text import one_line, redact
 from ralph.ui import statistics, style
 

@@ -9,7 +9,7 @@ from ralph.errors import RalphError
 from ralph.system import files
 from ralph.text import one_line, plural
 from ralph.ui import style
-from ralph.verify import baseline
+from ralph.verify.gates import baseline
 
 
 @click.group(epilog=common.examples("ralph baseline accept", "ralph baseline show"))

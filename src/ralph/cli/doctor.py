@@ -15,7 +15,7 @@ from ralph.config import Config, Role
 from ralph.config.load import user_file
 from ralph.errors import RalphError
 from ralph.system import process
-from ralph.system.git import Git
+from ralph.system.repo.git import Git
 from ralph.system.sandbox import Sandbox
 from ralph.text import listing
 from ralph.ui import style
@@ -101,7 +101,7 @@ def _agents(settings: Config, folder: Path) -> Iterator[Check]:
 
 
 def _gates(settings: Config, folder: Path) -> Iterator[Check]:
-    from ralph.verify import definitions
+    from ralph.verify.gates import definitions
 
     defined = definitions.of_folder(folder, settings)
     if not defined.gates:

@@ -24,7 +24,7 @@ def command(ctx: click.Context, name: str | None, skip_claude: bool, force: bool
 
     What exists is kept. Outside a repository, this starts one. `wralph init` writes only .wralph/.
     """
-    from ralph.system.git import Git
+    from ralph.system.repo.git import Git
 
     folder = common.project()
     if ctx.find_root().info_name == "wralph":
@@ -40,8 +40,8 @@ def _set_up(folder: Path, name: str, force: bool) -> None:
     from ralph.authoring import layout, repository, scaffold
     from ralph.config import Config
     from ralph.loop.workspace import own
-    from ralph.system.git import Git
-    from ralph.verify import definitions
+    from ralph.system.repo.git import Git
+    from ralph.verify.gates import definitions
 
     found = Git.find(folder)
     is_new = not found or (found.root == folder and repository.is_unused(found))

@@ -14,7 +14,7 @@ from ralph.errors import RalphError
 from ralph.journal.events import TaskDecided
 from ralph.loop.workspace import own
 from ralph.system import files, state, watchdog
-from ralph.system.git import Git
+from ralph.system.repo.git import Git
 from ralph.text import listing, nearest, one_line
 from ralph.ui import overview, style
 

@@ -6,7 +6,7 @@ from ralph.delivery.upstream import Moved
 from ralph.delivery.workshop import Errand, Workshop
 from ralph.loop.session.stop import Stop
 from ralph.plans import Task
-from ralph.system import merging
+from ralph.system.repo import merging
 
 _PUSHES = 3
 

@@ -5,9 +5,10 @@ import time
 from ralph.delivery.ticket import Ticket
 from ralph.errors import RalphError
 from ralph.journal.events import Emit, Notice
-from ralph.system import state, watchdog, worktrees
-from ralph.system.checkout import Checkout
-from ralph.system.git import Git
+from ralph.system import state, watchdog
+from ralph.system.repo import worktrees
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.git import Git
 
 
 def remove(ticket: Ticket, emit: Emit) -> None:

@@ -10,7 +10,7 @@ from ralph.errors import RalphError
 from ralph.forges import http
 from ralph.forges.connect import Services, connect
 from ralph.forges.model import Builds, Forge
-from ralph.system.git import Git
+from ralph.system.repo.git import Git
 
 # A plan is committed on its issue's branch, and an untracked twin here would stop the `git pull` that brings it.
 _RUNTIME_FILES = (f"/{FOLDER}/plans/plan_*.md", f"/{FOLDER}/objectives/[0-9]*.md", "/tmp/issue-*_failure_details_*.txt")

@@ -11,8 +11,9 @@ from msgspec import Struct
 from ralph.config.delivery import FOLDER, IDENTIFIER
 from ralph.delivery.site import Site
 from ralph.errors import RalphError
-from ralph.system import files, state, watchdog, worktrees
+from ralph.system import files, state, watchdog
 from ralph.system.files import Note
+from ralph.system.repo import worktrees
 from ralph.text import one_line
 
 T = TypeVar("T")

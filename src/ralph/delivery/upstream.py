@@ -7,8 +7,9 @@ from collections.abc import Callable
 from ralph.errors import RalphError
 from ralph.forges.http import Unavailable
 from ralph.forges.remote import split_remote
-from ralph.system import process, worktrees
-from ralph.system.git import Git
+from ralph.system import process
+from ralph.system.repo import worktrees
+from ralph.system.repo.git import Git
 from ralph.text import clip, conceal
 
 _SECONDS = 1800  # a pre-push hook may run the tests

@@ -15,7 +15,7 @@ from ralph.forges.http import Refused, Unavailable
 from ralph.forges.model import Check, CheckState, PullRequest, expecting
 from ralph.journal.figures import duration
 from ralph.loop.session.stop import Stop
-from ralph.system import merging
+from ralph.system.repo import merging
 from ralph.text import listing, one_line, plural
 
 State = Literal[

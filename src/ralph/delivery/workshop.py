@@ -22,8 +22,9 @@ from ralph.loop.sources.source import Errands
 from ralph.loop.task.job import Work
 from ralph.loop.workspace.drafts import Draft, Tip
 from ralph.plans import Task
-from ralph.system import interrupt, merging, worktrees
+from ralph.system import interrupt
 from ralph.system.files import Note
+from ralph.system.repo import merging, worktrees
 
 _CHECK_SECONDS = 1
 

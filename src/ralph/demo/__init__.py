@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from ralph.system import files
-from ralph.system.git import Git
+from ralph.system.repo.git import Git
 
 AGENT = "scripted"
 _COMMAND = [sys.executable, "-P", "-m", "ralph.demo.agent"]

@@ -10,7 +10,7 @@ from ralph.errors import RalphError
 from ralph.journal.events import CallEnded, IterationStarted, RunStarted, RunStopped, Steered, StopReason, Usage
 from ralph.journal.store import Journal, Record
 from ralph.system import state, watchdog
-from ralph.system.git import Git
+from ralph.system.repo.git import Git
 from ralph.text import listing, one_line
 
 Start = Record[RunStarted]

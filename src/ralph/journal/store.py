@@ -15,7 +15,7 @@ import msgspec
 from ralph.errors import RalphError
 from ralph.journal.events import KINDS, Event, RunStarted
 from ralph.system import files, state
-from ralph.system.git import Git
+from ralph.system.repo.git import Git
 
 E = TypeVar("E", bound=Event, covariant=True)
 

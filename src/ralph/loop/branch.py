@@ -6,8 +6,8 @@ from ralph.journal.events import Notice
 from ralph.loop import start
 from ralph.loop.session.session import Session
 from ralph.loop.sources.plan_file import PlanFile
-from ralph.system import position
-from ralph.system.git import Git, GitError
+from ralph.system.repo import position
+from ralph.system.repo.git import Git, GitError
 from ralph.text import listing, one_line
 
 

@@ -12,7 +12,7 @@ from ralph.loop.workspace.benches import Bench
 from ralph.plans import Task
 from ralph.system import files
 from ralph.text import listing, plural
-from ralph.verify import baseline
+from ralph.verify.gates import baseline
 from ralph.verify.verifier import Verifier
 
 _NAMED = 30

@@ -6,9 +6,9 @@ from ralph.loop.session import summary
 from ralph.loop.session.session import Session
 from ralph.loop.sources.source import Source
 from ralph.loop.workspace import home
-from ralph.system import position
-from ralph.system.git import GitError
-from ralph.verify import baseline
+from ralph.system.repo import position
+from ralph.system.repo.git import GitError
+from ralph.verify.gates import baseline
 
 
 def check(session: Session, source: Source | None = None) -> None:

@@ -13,7 +13,8 @@ from ralph.errors import RalphError
 from ralph.journal.events import Remark, Reviewed
 from ralph.review import remarks
 from ralph.text import nearest, one_line
-from ralph.verify import blocks, markers
+from ralph.verify import markers
+from ralph.verify.gates import blocks
 from ralph.verify.rules.paths import is_test_module
 
 LEVELS = ("blocking", "warning", "suggestion")

@@ -15,7 +15,7 @@ from ralph.plans import Task
 from ralph.review import log, reviewers, scope
 from ralph.review.remarks import SEVERITIES
 from ralph.review.reviewers import Reviewer
-from ralph.system import diff
+from ralph.system.repo import diff
 from ralph.text import listing, one_line, plural
 
 _DIFF_LIMIT = 120_000

@@ -13,9 +13,9 @@ from ralph.loop.workspace import benches, own
 from ralph.review import reviewers
 from ralph.review.reviewers import Reviewer
 from ralph.system import files
-from ralph.system.checkout import Change, Checkout
+from ralph.system.repo.checkout import Change, Checkout
 from ralph.text import listing, one_line
-from ralph.verify import blocks
+from ralph.verify.gates import blocks
 
 WHOLE_PROJECT = ""  # in place of a base
 _LOOK_BACK = 10_000  # commits

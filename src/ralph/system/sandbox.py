@@ -12,7 +12,7 @@ from pathlib import Path
 from ralph.config.agent import Sandbox as Settings
 from ralph.errors import RalphError
 from ralph.system import process, state, template
-from ralph.system.git import Git
+from ralph.system.repo.git import Git
 from ralph.text import one_line
 
 _TOKEN = re.compile(

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from ralph.system.files import slug
-from ralph.system.git import Git
+from ralph.system.repo.git import Git
 
 
 def user_folder() -> Path:

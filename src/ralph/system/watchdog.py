@@ -15,10 +15,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ralph.errors import RalphError
-from ralph.system import interrupt, process, rewrites
-from ralph.system.checkout import Checkout
-from ralph.system.custody import Custody
-from ralph.system.git import Git
+from ralph.system import interrupt, process
+from ralph.system.repo import rewrites
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.custody import Custody
+from ralph.system.repo.git import Git
 
 _TIDYING_SECONDS = 60
 

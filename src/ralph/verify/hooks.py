@@ -10,8 +10,9 @@ from pathlib import Path
 from ralph.config import Config
 from ralph.errors import RalphError
 from ralph.journal.events import Finding
-from ralph.system import files, hook_files, process
-from ralph.system.checkout import Checkout
+from ralph.system import files, process
+from ralph.system.repo import hook_files
+from ralph.system.repo.checkout import Checkout
 from ralph.system.sandbox import Sandbox
 from ralph.text import clip, one_line, printable
 from ralph.verify.rules import paths

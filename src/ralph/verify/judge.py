@@ -8,8 +8,8 @@ from ralph import prompts
 from ralph.config.quality import Judge
 from ralph.journal.events import Evidence, Finding, Judged
 from ralph.plans import Task
-from ralph.system import diff
-from ralph.system.checkout import Checkout
+from ralph.system.repo import diff
+from ralph.system.repo.checkout import Checkout
 from ralph.text import clip, one_line, printable
 from ralph.verify import markers
 from ralph.verify.markers import Said

@@ -9,16 +9,17 @@ from ralph.config import Config
 from ralph.errors import RalphError
 from ralph.journal.events import Emit, Finding, Notice
 from ralph.system import files
-from ralph.system.checkout import Checkout
-from ralph.verify import baseline, rules, standing
-from ralph.verify.bench import Bench
-from ralph.verify.definitions import Definitions, Rulebook, not_installed, sources
-from ralph.verify.gate import Gate
+from ralph.system.repo.checkout import Checkout
+from ralph.verify import rules
+from ralph.verify.compare.step import Step
+from ralph.verify.compare.trial import Trial, measure
+from ralph.verify.gates import baseline, standing
+from ralph.verify.gates.bench import Bench
+from ralph.verify.gates.definitions import Definitions, Rulebook, not_installed, sources
+from ralph.verify.gates.gate import Gate
 from ralph.verify.hooks import Hooks
 from ralph.verify.model import Standing, Verdict
-from ralph.verify.results.model import Result
-from ralph.verify.step import Step
-from ralph.verify.trial import Trial, measure
+from ralph.verify.runners.model import Result
 
 _MOST_REWRITES = 3
 

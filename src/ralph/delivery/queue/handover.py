@@ -18,7 +18,7 @@ from ralph.delivery.workshop import Errand, Workshop
 from ralph.errors import RalphError
 from ralph.loop import start
 from ralph.loop.workspace.drafts import Draft
-from ralph.system import diff, worktrees
+from ralph.system.repo import diff, worktrees
 from ralph.text import redact
 from ralph.verify.rules import secrets
 

@@ -12,10 +12,11 @@ from ralph.loop.session.session import Session
 from ralph.loop.session.stop import Stop
 from ralph.loop.workspace import benches, loans
 from ralph.loop.workspace.home import Home
-from ralph.system import rewrites, state, watchdog, worktrees
-from ralph.system.checkout import Checkout
-from ralph.system.custody import Custody
-from ralph.system.git import Git
+from ralph.system import state, watchdog
+from ralph.system.repo import rewrites, worktrees
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.custody import Custody
+from ralph.system.repo.git import Git
 
 MOST_FILES = 100_000  # in a folder that git does not track
 LARGEST_FILE = 50 * 2**20

@@ -25,8 +25,8 @@ from ralph.loop.workspace.home import Home
 from ralph.loop.workspace.loans import Guard
 from ralph.plans import Plan
 from ralph.system import interrupt
-from ralph.system.checkout import Checkout
-from ralph.system.custody import Edits
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.custody import Edits
 from ralph.verify.verifier import Verifier
 
 _SIDE_BY_SIDE = 8

@@ -17,7 +17,7 @@ from ralph.loop.sources import progress
 from ralph.loop.sources.source import Files, Source
 from ralph.plans import Plan, Task
 from ralph.system import files
-from ralph.system.custody import Edits
+from ralph.system.repo.custody import Edits
 from ralph.text import listing
 from ralph.verify.rules import secrets
 

@@ -9,7 +9,7 @@ from ralph.journal.events import Blocked, Finding, Phase
 from ralph.loop.task.job import Work
 from ralph.loop.workspace.drafts import Draft
 from ralph.plans import Task
-from ralph.system.checkout import Checkout
+from ralph.system.repo.checkout import Checkout
 from ralph.text import clip
 
 _FINDINGS, _DETAILED, _DETAIL_LIMIT, _INSTRUCTIONS_LIMIT = 30, 8, 4000, 20_000

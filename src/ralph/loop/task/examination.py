@@ -11,7 +11,7 @@ from ralph.loop.sources import progress
 from ralph.loop.task import commits, strays
 from ralph.loop.task.job import Job
 from ralph.loop.task.landing import Candidate, MergeQueue
-from ralph.system import merging, rewrites
+from ralph.system.repo import merging, rewrites
 from ralph.verify import judge
 from ralph.verify.markers import Said
 from ralph.verify.model import Standing, Verdict

@@ -10,7 +10,8 @@ from ralph.loop.sources.source import Files
 from ralph.loop.task.job import Job, Work
 from ralph.loop.workspace.benches import Bench
 from ralph.loop.workspace.drafts import Tip
-from ralph.system import diff, files, interrupt, merging
+from ralph.system import files, interrupt
+from ralph.system.repo import diff, merging
 from ralph.text import listing
 from ralph.verify.model import Verdict
 

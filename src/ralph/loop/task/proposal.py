@@ -12,7 +12,7 @@ from ralph.loop.task import briefing, strays
 from ralph.loop.task.job import Job
 from ralph.loop.workspace import loans
 from ralph.system import files
-from ralph.system.custody import Returned
+from ralph.system.repo.custody import Returned
 from ralph.verify import markers
 from ralph.verify.rules import secrets
 

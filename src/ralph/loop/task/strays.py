@@ -9,8 +9,8 @@ from ralph.journal.events import Finding
 from ralph.loop.task.job import Job
 from ralph.loop.workspace.drafts import Draft
 from ralph.system import files
-from ralph.system.checkout import Checkout
-from ralph.system.custody import Returned
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.custody import Returned
 from ralph.text import listing
 from ralph.verify.rules import hidden, paths
 

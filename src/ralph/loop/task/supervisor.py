@@ -9,7 +9,7 @@ from ralph.loop.session.calls import Call
 from ralph.loop.task import briefing
 from ralph.loop.task.job import Job
 from ralph.plans import Task
-from ralph.system import diff
+from ralph.system.repo import diff
 from ralph.text import clip, one_line, printable
 from ralph.verify import markers
 

@@ -11,9 +11,10 @@ from msgspec.structs import replace
 from ralph.config import Config
 from ralph.loop.workspace.drafts import Draft, Tip
 from ralph.loop.workspace.home import Home
-from ralph.system import interrupt, merging, worktrees
-from ralph.system.checkout import Checkout
-from ralph.system.git import Git
+from ralph.system import interrupt
+from ralph.system.repo import merging, worktrees
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.git import Git
 
 
 class Bench:

@@ -9,9 +9,9 @@ from ralph.errors import RalphError
 from ralph.loop.workspace import own
 from ralph.loop.workspace.drafts import Draft, Drafts, Tip
 from ralph.system import files
-from ralph.system.checkout import Change, Checkout, Entry, Shift
-from ralph.system.custody import Edits
 from ralph.system.files import Note
+from ralph.system.repo.checkout import Change, Checkout, Entry, Shift
+from ralph.system.repo.custody import Edits
 from ralph.text import listing
 
 

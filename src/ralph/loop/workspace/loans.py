@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from ralph.journal.events import Emit, Notice
 from ralph.loop.workspace.drafts import Drafts
-from ralph.system.checkout import Checkout
-from ralph.system.custody import Custody, Edits, Returned
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.custody import Custody, Edits, Returned
 from ralph.text import listing
 
 _WORK, _READ = "work:", "read:"

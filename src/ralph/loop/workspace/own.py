@@ -5,9 +5,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ralph.system import files, state
-from ralph.system.checkout import Checkout
-from ralph.system.git import Git
-from ralph.verify import baseline
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.git import Git
+from ralph.verify.gates import baseline
 
 _PATTERNS = (
     *("ralph.toml", "claude.md", "agents.md", ".wralph/config.yaml", ".wralph/.gitignore"),

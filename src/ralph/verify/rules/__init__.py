@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 
 from ralph.config import Config
 from ralph.journal.events import Finding
-from ralph.system import diff
-from ralph.system.checkout import Checkout
-from ralph.system.diff import Edit, renames
+from ralph.system.repo import diff
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.diff import Edit, renames
 from ralph.text import printable
 from ralph.verify.rules import added, commands, fixtures, hidden, own, paths, secrets, settings, tests, weakening
 from ralph.verify.rules.surroundings import Surroundings

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from ralph.config.rules import Forbidden, Rules
 from ralph.journal.events import Finding
-from ralph.system.checkout import Checkout
-from ralph.system.diff import Edit, File
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
 from ralph.verify.rules import lexer, paths
 

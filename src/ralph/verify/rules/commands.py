@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from ralph.system.diff import Edit, File
+from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
 from ralph.verify.rules import documents, paths
 from ralph.verify.rules.weakening import Weakening

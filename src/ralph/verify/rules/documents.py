@@ -7,7 +7,7 @@ import re
 import tomllib
 from collections.abc import Iterator
 
-from ralph.system.diff import File
+from ralph.system.repo.diff import File
 from ralph.verify.rules.outline.statements import Items, find, flat, nest, split, statements
 
 Keys = tuple[str, ...]

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from ralph.system.diff import Edit, File
+from ralph.system.repo.diff import Edit, File
 from ralph.verify.rules import paths
 from ralph.verify.rules.weakening import Weakening
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
 
 from ralph.journal.events import Finding
-from ralph.system.checkout import Checkout
+from ralph.system.repo.checkout import Checkout
 from ralph.text import listing
 from ralph.verify.rules import paths
 from ralph.verify.rules.added import is_generated

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 
 from ralph.errors import RalphError
-from ralph.system.checkout import Checkout
+from ralph.system.repo.checkout import Checkout
 
 _LANGUAGES = {
     **dict.fromkeys((".py", ".pyi"), "python"),

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from ralph import text
 from ralph.config.rules import Rules
 from ralph.journal.events import Finding
-from ralph.system.checkout import Checkout
-from ralph.system.diff import Edit, File
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.diff import Edit, File
 from ralph.verify.rules import paths
 from ralph.verify.rules.added import Hit, new_hits
 

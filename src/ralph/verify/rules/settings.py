@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 
-from ralph.system.diff import Edit, File
+from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
 from ralph.verify.rules import documents, paths
 from ralph.verify.rules.documents import Keys

@@ -7,9 +7,9 @@ from pathlib import PurePosixPath
 
 from ralph import skills
 from ralph.config import FILE, Config
-from ralph.system import diff
-from ralph.system.checkout import Checkout
-from ralph.verify import blocks
+from ralph.system.repo import diff
+from ralph.system.repo.checkout import Checkout
+from ralph.verify.gates import blocks
 from ralph.verify.rules import paths
 from ralph.verify.rules.weakening import Weakening
 

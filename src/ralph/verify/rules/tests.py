@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
 
-from ralph.system.diff import Edit, File
+from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
 from ralph.verify.rules import outline, paths
 from ralph.verify.rules.claims import HELPER, STAND_INS, Brakes, Case, Claim, Place, Reading, TooInvolved

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from ralph.system.diff import File
+from ralph.system.repo.diff import File
 from ralph.verify.rules import lexer, paths
 from ralph.verify.rules.outline import braces, python
 from ralph.verify.rules.outline.model import Step

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ralph.system import files, index_lock
-from ralph.system.git import Git
+from ralph.system import files
+from ralph.system.repo import index_lock
+from ralph.system.repo.git import Git
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply", "sequencer")
 _SWITCH = re.compile(r"\tcheckout: moving from (\S+) to (\S+)$", re.MULTILINE)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ralph.verify.gate import Gate
-from ralph.verify.survey import Survey
+from ralph.verify.gates.gate import Gate
+from ralph.verify.gates.survey import Survey
 
 _PYTHON_SETTINGS = r"pyproject\.toml|setup\.cfg|tox\.ini|\.pre-commit-config\.yaml|[^/]*requirements[^/]*\.txt"
 _PYTHON_TESTS = r"(?:.*/)?(?:test[^/]*|[^/]*_test)\.py"

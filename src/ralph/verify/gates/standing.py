@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from ralph.journal.events import Finding
-from ralph.verify import baseline
-from ralph.verify.comparison import failure
-from ralph.verify.gate import Gate
+from ralph.verify.compare.comparison import failure
+from ralph.verify.gates import baseline
+from ralph.verify.gates.gate import Gate
 from ralph.verify.model import Standing
-from ralph.verify.results.model import Result
+from ralph.verify.runners.model import Result
 
 
 def of(results: Mapping[Gate, Result], accepted: baseline.Accepted) -> Standing:

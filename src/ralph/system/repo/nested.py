@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Mapping, Sequence
 
-from ralph.system.git import Git, GitError
+from ralph.system.repo.git import Git, GitError
 
 
 def contents(git: Git, folder: str, options: Sequence[str]) -> list[str]:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from ralph.system.checkout import Checkout
-from ralph.system.git import Git
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.git import Git
 from ralph.text import plural, printable
 
 FILE_LIMIT = 4 * 2**20

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.parsers import expat
 
-from ralph.verify.results.model import Report, Status
+from ralph.verify.runners.model import Report, Status
 
 _CHUNK = 2**16
 _STATUSES: dict[str, Status] = {"failure": "failed", "error": "failed", "skipped": "skipped"}

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from ralph.system.checkout import Checkout
 from ralph.system.files import Note
+from ralph.system.repo.checkout import Checkout
 
 
 class _Before(Struct, frozen=True):

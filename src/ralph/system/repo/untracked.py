@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from ralph.system.checkout import Checkout
+from ralph.system.repo.checkout import Checkout
 
 FILE_LIMIT = 20 * 2**20
 TOTAL_LIMIT = 500 * 2**20

@@ -14,12 +14,12 @@ from msgspec import Struct
 from ralph.config import Config
 from ralph.journal.events import Emit, GateRan, GateStarted, GateStatus, Notice
 from ralph.system import interrupt
-from ralph.system.checkout import Change, Checkout
 from ralph.system.files import slug
+from ralph.system.repo.checkout import Change, Checkout
 from ralph.text import listing
-from ralph.verify.gate import Gate
-from ralph.verify.results import running
-from ralph.verify.results.model import RED, Result
+from ralph.verify.gates.gate import Gate
+from ralph.verify.runners import running
+from ralph.verify.runners.model import RED, Result
 
 _TREES_REMEMBERED = 128
 

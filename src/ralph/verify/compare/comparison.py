@@ -6,11 +6,12 @@ from functools import cached_property
 
 from ralph.journal.events import Finding
 from ralph.text import plural
-from ralph.verify import baseline, doctests
-from ralph.verify.gate import Gate
-from ralph.verify.results.model import RED, Case, Lint, Result, Status
+from ralph.verify.compare import doctests
+from ralph.verify.compare.step import Step
+from ralph.verify.gates import baseline
+from ralph.verify.gates.gate import Gate
 from ralph.verify.rules import paths
-from ralph.verify.step import Step
+from ralph.verify.runners.model import RED, Case, Lint, Result, Status
 
 MOST_FINDINGS = 25
 DECLARE = "If the task itself requires this, say why in <TestChange>…</TestChange>."

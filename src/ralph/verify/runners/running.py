@@ -9,13 +9,13 @@ from pathlib import Path
 
 from ralph.config import Config
 from ralph.system import process
-from ralph.system.checkout import Checkout
+from ralph.system.repo.checkout import Checkout
 from ralph.system.sandbox import Sandbox
 from ralph.text import clip, printable
-from ralph.verify.gate import Gate
-from ralph.verify.results import console
-from ralph.verify.results.asking import Inquiry
-from ralph.verify.results.model import Report, Result
+from ralph.verify.gates.gate import Gate
+from ralph.verify.runners import console
+from ralph.verify.runners.asking import Inquiry
+from ralph.verify.runners.model import Report, Result
 
 OUTPUT_LIMIT = 4000
 _LONGEST_LINE = 2000

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from ralph.system import files
-from ralph.verify.results.model import DETAIL_LIMIT, MOST_DETAILS, Case, Report, Status
+from ralph.verify.runners.model import DETAIL_LIMIT, MOST_DETAILS, Case, Report, Status
 
 _STATUSES: dict[str, Status] = {
     **dict.fromkeys(("PASS", "ok"), "passed"),

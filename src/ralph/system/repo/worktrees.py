@@ -7,7 +7,7 @@ from pathlib import Path
 from ralph.config import Config
 from ralph.errors import RalphError
 from ralph.system import files, process
-from ralph.system.git import Git
+from ralph.system.repo.git import Git
 from ralph.system.sandbox import Sandbox
 from ralph.system.state import user_folder
 from ralph.text import clip, one_line

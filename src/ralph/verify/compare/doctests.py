@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ralph.text import one_line
-from ralph.verify.results.model import Case
+from ralph.verify.compare.step import Step
 from ralph.verify.rules import paths
-from ralph.verify.step import Step
+from ralph.verify.runners.model import Case
 
 _SUFFIXES = (".py", ".md", ".rst", ".txt")
 _EXAMPLE = re.compile(r""">>> .*(?:\n(?![ \t\r]*(?:>>>|"{3}|'{3}|`{3}|$)).*)*""", re.MULTILINE)

@@ -9,11 +9,12 @@ import os
 from msgspec import Struct
 
 from ralph.errors import RalphError
-from ralph.system import files, position, untracked
-from ralph.system.checkout import Checkout, kept_name
+from ralph.system import files
 from ralph.system.files import Note
-from ralph.system.hook_files import HookFiles
-from ralph.system.position import Position, Undone
+from ralph.system.repo import position, untracked
+from ralph.system.repo.checkout import Checkout, kept_name
+from ralph.system.repo.hook_files import HookFiles
+from ralph.system.repo.position import Position, Undone
 
 Edits = dict[str, tuple[bytes | None, bytes | None]]  # pinned files, before and after
 

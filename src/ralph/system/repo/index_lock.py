@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from ralph.errors import RalphError
-from ralph.system.git import Git
+from ralph.system.repo.git import Git
 
 _GRACE_SECONDS, _PATIENCE_SECONDS = 1, 30
 

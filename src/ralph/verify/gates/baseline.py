@@ -8,7 +8,7 @@ import msgspec
 
 from ralph.errors import RalphError
 from ralph.text import one_line
-from ralph.verify.results.model import Result
+from ralph.verify.runners.model import Result
 
 FILE = "plans/BASELINE.json"
 WHOLE = "(the whole gate)"

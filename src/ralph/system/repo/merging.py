@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from ralph.errors import RalphError
-from ralph.system.git import Git
+from ralph.system.repo.git import Git
 
 
 class Merged(Struct, frozen=True):

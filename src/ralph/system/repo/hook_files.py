@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ralph.system import files
-from ralph.system.git import Git
+from ralph.system.repo.git import Git
 
 _SETTING = "core.hooksPath"
 

@@ -16,9 +16,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ralph.system import hook_files, index_lock, nested
 from ralph.system.files import Note, slug
-from ralph.system.git import Git
+from ralph.system.repo import hook_files, index_lock, nested
+from ralph.system.repo.git import Git
 from ralph.system.state import checkout_folder
 
 CACHES = (

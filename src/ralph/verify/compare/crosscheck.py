@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from ralph.journal.events import Finding
-from ralph.verify import old_checks, rules
-from ralph.verify.bench import Bench, Round
-from ralph.verify.comparison import DECLARE, Comparison, capped
-from ralph.verify.results.model import RED, Case, Result, Status
+from ralph.verify import rules
+from ralph.verify.compare import old_checks
+from ralph.verify.compare.comparison import DECLARE, Comparison, capped
+from ralph.verify.compare.step import Step
+from ralph.verify.gates.bench import Bench, Round
 from ralph.verify.rules import paths
-from ralph.verify.step import Step
+from ralph.verify.runners.model import RED, Case, Result, Status
 
 CHECK = "cross-check"
 _CURE = f"The code must pass the tests and runner settings as they were. {DECLARE}"

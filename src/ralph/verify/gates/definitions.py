@@ -16,11 +16,11 @@ from ralph.config.load import parse
 from ralph.config.section import Section
 from ralph.errors import RalphError
 from ralph.system import files, process
-from ralph.system.checkout import Checkout
-from ralph.system.git import Git
-from ralph.verify import baseline, blocks, detect
-from ralph.verify.gate import Gate
-from ralph.verify.survey import Survey
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.git import Git
+from ralph.verify.gates import baseline, blocks, detect
+from ralph.verify.gates.gate import Gate
+from ralph.verify.gates.survey import Survey
 
 _SOURCES = (settings.FILE, blocks.FILE, baseline.FILE)
 _PYTHON_TOOL = re.compile(r"(\S*python[\d.]*) -m (pytest|ruff|mypy|pyright|flake8|pylint|black|bandit|coverage|tox)\b")

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from functools import cached_property
 
-from ralph.system import diff
-from ralph.system.checkout import Change, Checkout
+from ralph.system.repo import diff
+from ralph.system.repo.checkout import Change, Checkout
 from ralph.verify import rules
-from ralph.verify.results.model import Case, Lint, Result
+from ralph.verify.runners.model import Case, Lint, Result
 
 
 class Step:

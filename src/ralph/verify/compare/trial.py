@@ -5,17 +5,18 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from ralph.journal.events import Finding
-from ralph.system.checkout import Checkout
+from ralph.system.repo.checkout import Checkout
 from ralph.text import listing
-from ralph.verify import baseline, crosscheck, standing
-from ralph.verify.bench import Bench, Round
-from ralph.verify.comparison import DECLARE, Comparison, capped, failure
-from ralph.verify.definitions import Definitions
-from ralph.verify.gate import Gate
+from ralph.verify.compare import crosscheck
+from ralph.verify.compare.comparison import DECLARE, Comparison, capped, failure
+from ralph.verify.compare.step import Step
+from ralph.verify.gates import baseline, standing
+from ralph.verify.gates.bench import Bench, Round
+from ralph.verify.gates.definitions import Definitions
+from ralph.verify.gates.gate import Gate
 from ralph.verify.model import Verdict
-from ralph.verify.results.model import NOTHING, Result, Status
 from ralph.verify.rules import paths
-from ralph.verify.step import Step
+from ralph.verify.runners.model import NOTHING, Result, Status
 
 
 def measure(

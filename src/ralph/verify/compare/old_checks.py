@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterable
 from pathlib import PurePosixPath
 from typing import Any
 
-from ralph.system.checkout import Change, Entry
-from ralph.verify.gate import Gate
+from ralph.system.repo.checkout import Change, Entry
+from ralph.verify.compare.step import Step
+from ralph.verify.gates.gate import Gate
 from ralph.verify.rules import paths
-from ralph.verify.step import Step
 
 # Each of these takes the place of a test runner, or runs inside it, just by being there.
 _INTRUDER = re.compile(r"(?:^|/)(?:(?:pytest|unittest)(?:/__\w+__)?|(?:site|user)customize)\.py$")

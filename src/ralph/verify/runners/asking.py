@@ -12,10 +12,10 @@ from pathlib import Path
 import msgspec
 
 from ralph.system import files
-from ralph.verify.gate import Gate
-from ralph.verify.results import junit
-from ralph.verify.results.model import Report, Status
-from ralph.verify.survey import Survey
+from ralph.verify.gates.gate import Gate
+from ralph.verify.gates.survey import Survey
+from ralph.verify.runners import junit
+from ralph.verify.runners.model import Report, Status
 
 _PROBES = Path(__file__).with_name("probes")
 _SCRIPT_LIMIT = 2**20

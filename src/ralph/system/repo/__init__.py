@@ -1,0 +1,1 @@
+"""Git: trees, work trees and refs, and keeping what an agent or a gate could destroy."""

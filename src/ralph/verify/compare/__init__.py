@@ -1,0 +1,1 @@
+"""A change's results beside those of its base."""

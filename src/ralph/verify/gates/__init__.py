@@ -1,0 +1,1 @@
+"""Gates: finding them, reading their definitions, and running them on a tree."""
