@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from temporalio import workflow
 
-from ralph.delivery.queue.case import Case
+from ralph.delivery.queue.issue_state import Case
 from ralph.fleet.workflow import NAME
 from support.temporal import readable, replay
 

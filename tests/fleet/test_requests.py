@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from ralph.delivery.queue.case import Case
-from ralph.delivery.queue.desk import Desk
+from ralph.delivery.queue.context import Desk
+from ralph.delivery.queue.issue_state import Case
 from ralph.delivery.queue.looking import look
 from ralph.delivery.queue.working import work as turn
 from ralph.delivery.site import Site

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from ralph.delivery.queue.case import Case
+from ralph.delivery.queue.issue_state import Case
 from ralph.delivery.queue.looking import look
 from ralph.delivery.queue.working import work as turn
 from ralph.journal.events import AttemptEnded, CallStarted, Proposed

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ralph.config.queue import Queue
-from ralph.delivery.queue import talk
-from ralph.delivery.queue.case import Case
+from ralph.delivery.queue import comments
+from ralph.delivery.queue.issue_state import Case
 from ralph.delivery.queue.ledger import Ledger
 from ralph.journal.events import Usage
 from support.forges import adapters
@@ -25,10 +25,10 @@ ENTRIES = st.dictionaries(KEYS, st.builds(Usage, st.integers(0, 9)))
 @given(plan=TEXTS.filter(str.strip), detail=TEXTS, why=TEXTS)
 def test_no_text_breaks_out_of_a_plan_or_a_status(github, plan, detail, why):
     forge, case = adapters(github).forge, Case(github.add_issue("Any"), stage="failed", detail=detail)
-    talk.post_plan(forge, case, plan, "approved")
-    talk.post_status(forge, case, why)
+    comments.post_plan(forge, case, plan, "approved")
+    comments.post_status(forge, case, why)
 
-    read = talk.Talk(forge, case.issue)
+    read = comments.Talk(forge, case.issue)
 
     assert (read.plan()[1], read.record(), read.orders(0)) == (f"{plan.rstrip()}\n", case, [])
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from ralph.delivery.queue.case import Case
+from ralph.delivery.queue.issue_state import Case
 from ralph.delivery.queue.looking import look
 from support import hosted, manual
 from support.hosting import STRANGER, server_git

@@ -9,7 +9,7 @@ from msgspec import Struct
 from ralph.checkpoints.catalog import Checkpoint
 from ralph.errors import RalphError
 from ralph.loop.session.opening import open_session
-from ralph.loop.workspace.home import Home
+from ralph.loop.workspace.main_checkout import Home
 from ralph.system.repo import position
 from ralph.system.repo.checkout import Checkout
 

@@ -62,7 +62,7 @@ def submit(issues: list[str], label: str | None, yes: bool) -> int:
         raise click.UsageError("Give either the issues' numbers or `--label NAME`.")
     site = _site()
     from ralph import config
-    from ralph.delivery.queue.case import Case
+    from ralph.delivery.queue.issue_state import Case
     from ralph.delivery.queue.looking import admit
 
     heartbeat_timeout = config.load(site.root).fleet.heartbeat_timeout

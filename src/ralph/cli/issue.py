@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from ralph.cli import running
 from ralph.delivery import flow, objective, planning, removal, steps
+from ralph.delivery.issue_worktree import Workshop, open_workshop
 from ralph.delivery.objective import Objective
 from ralph.delivery.site import Site
 from ralph.delivery.ticket import Ticket
-from ralph.delivery.workshop import Workshop, open_workshop
 from ralph.errors import RalphError
 from ralph.loop.session.stop import Stop
 from ralph.system import interrupt, process

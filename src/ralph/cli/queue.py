@@ -11,7 +11,7 @@ from ralph.cli.common import setting
 from ralph.errors import RalphError
 
 if TYPE_CHECKING:
-    from ralph.delivery.queue.desk import Desk
+    from ralph.delivery.queue.context import Desk
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Carry out each plan without waiting for approval.")
 worker_options = common.options(
@@ -63,7 +63,7 @@ def checked_label(label: str) -> str:
 @contextlib.contextmanager
 def open_desk(*, shared: bool) -> Iterator["Desk"]:
     from ralph.cli.issue import open_site
-    from ralph.delivery.queue.desk import Desk
+    from ralph.delivery.queue.context import Desk
     from ralph.ui.notify import Notifier
     from ralph.ui.queue import Log
 

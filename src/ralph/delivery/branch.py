@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
+from ralph.delivery.issue_worktree import Errand, Workshop
 from ralph.delivery.upstream import Moved
-from ralph.delivery.workshop import Errand, Workshop
 from ralph.loop.session.stop import Stop
 from ralph.plans import Task
 from ralph.system.repo import merging

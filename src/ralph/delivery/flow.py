@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.delivery import pulls, steps
+from ralph.delivery.issue_worktree import Workshop
 from ralph.delivery.watching import Watch, conclusion, look
-from ralph.delivery.workshop import Workshop
 from ralph.errors import RalphError
 from ralph.forges.http import Unavailable
 from ralph.forges.model import PullRequest

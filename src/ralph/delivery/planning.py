@@ -2,9 +2,9 @@
 
 from ralph import prompts
 from ralph.authoring import asking
+from ralph.delivery.issue_worktree import Workshop
 from ralph.delivery.objective import Objective
 from ralph.delivery.ticket import Ticket
-from ralph.delivery.workshop import Workshop
 from ralph.errors import RalphError
 from ralph.system import files
 

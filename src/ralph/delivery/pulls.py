@@ -3,8 +3,8 @@
 import re
 
 from ralph.delivery import branch, objective
+from ralph.delivery.issue_worktree import Workshop
 from ralph.delivery.ticket import Ticket
-from ralph.delivery.workshop import Workshop
 from ralph.forges.model import PullRequest
 from ralph.forges.reviews import MARK
 from ralph.journal import report

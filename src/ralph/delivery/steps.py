@@ -8,9 +8,9 @@ import itertools
 from collections.abc import Iterable
 
 from ralph.delivery import branch, failures, objective, planning, pulls
+from ralph.delivery.issue_worktree import Errand, Workshop
 from ralph.delivery.ticket import Ticket
 from ralph.delivery.watching import Watch, conclusion
-from ralph.delivery.workshop import Errand, Workshop
 from ralph.forges import reviews
 from ralph.forges.model import PullRequest, Thread
 from ralph.journal.markdown import prose

@@ -16,7 +16,7 @@ from temporalio.envconfig import ClientConfig, ClientConnectConfig
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from ralph.delivery.queue.case import Case
+from ralph.delivery.queue.issue_state import Case
 from ralph.errors import RalphError
 from ralph.fleet import workflow
 from ralph.fleet.converter import CONVERTER

@@ -12,8 +12,8 @@ from temporalio import activity
 from temporalio.client import Client
 from temporalio.worker import Worker
 
-from ralph.delivery.queue.case import Case
-from ralph.delivery.queue.desk import Desk
+from ralph.delivery.queue.context import Desk
+from ralph.delivery.queue.issue_state import Case
 from ralph.delivery.queue.looking import cancel, look
 from ralph.delivery.queue.working import work
 from ralph.fleet.workflow import TAKEOVERS, IssueWorkflow, work_queue

@@ -12,7 +12,7 @@ from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, is_cancelled_exception
 
 with workflow.unsafe.imports_passed_through():
-    from ralph.delivery.queue.case import Case
+    from ralph.delivery.queue.issue_state import Case
 
 NAME = "ralph-issue"
 MEMO = "case"

@@ -10,15 +10,15 @@ from functools import partial
 from ralph import plans
 from ralph.errors import RalphError
 from ralph.journal.events import Notice, Outcome
-from ralph.loop import red, start
+from ralph.loop import initial_failures, start
 from ralph.loop.session.session import Session
 from ralph.loop.session.stop import Stop
 from ralph.loop.sources.source import Source
 from ralph.loop.task import iteration
 from ralph.loop.task.job import Job, Options, Work
 from ralph.loop.task.landing import MergeQueue
-from ralph.loop.workspace import benches
-from ralph.loop.workspace.benches import Bench
+from ralph.loop.workspace import workspaces
+from ralph.loop.workspace.workspaces import Bench
 from ralph.plans import Plan, Task
 from ralph.system import interrupt
 from ralph.text import listing, one_line, plural
@@ -75,10 +75,10 @@ class Engine:
             pool = [Bench(home, home.checkout)]
             if apart:
                 count = min(options.jobs, len(plan.queue))
-                pool = stack.enter_context(benches.isolated(home, count, session.config, session.logs))
+                pool = stack.enter_context(workspaces.isolated(home, count, session.config, session.logs))
             for checkout in home.checkout, *(bench.checkout for bench in pool):
                 work.verifier.hooks(checkout)
-            red.survey(work, pool[0])
+            initial_failures.survey(work, pool[0])
             yield pool
 
     def loop(self, pool: list[Bench]) -> Stop:
@@ -103,12 +103,12 @@ class Engine:
 
     def mend(self, pool: list[Bench]) -> Stop | None:
         """Failures that no task has fixed, and that the user has not accepted, are work to do."""
-        failures = red.now(self.work, pool[0])
+        failures = initial_failures.now(self.work, pool[0])
         if not failures:
             return None
-        self.work = replace(self.work, source=red.errand(self.work.source, failures))
+        self.work = replace(self.work, source=initial_failures.errand(self.work.source, failures))
         stop = self.loop(pool)
-        return red.stop(self.session, failures) if stop.reason in ("limit", "blocked") else stop
+        return initial_failures.stop(self.session, failures) if stop.reason in ("limit", "blocked") else stop
 
     def _next(self, pool: list[Bench], running: list[Job]) -> Job | None:
         free = [bench for bench in pool if all(job.bench is not bench for job in running)]

@@ -5,7 +5,7 @@ from ralph.journal.events import Landed, Landing, Notice
 from ralph.loop.session import summary
 from ralph.loop.session.session import Session
 from ralph.loop.sources.source import Source
-from ralph.loop.workspace import home
+from ralph.loop.workspace import main_checkout
 from ralph.system.repo import position
 from ralph.system.repo.git import GitError
 from ralph.verify.gates import baseline
@@ -23,9 +23,9 @@ def check(session: Session, source: Source | None = None) -> None:
         git.fields("diff-index", "--cached", "--name-only", "-z", session.home.tip.tree) if checkout.is_shared else []
     )
     if not session.home.tolerant and (mine := sorted(set(staged) - work.keys() - {each.path for each in changes})):
-        raise home.uncommitted(mine)
+        raise main_checkout.uncommitted(mine)
     if not (session.home.tolerant or session.home.drafts.in_place()) and (edited := checkout.edited_submodules()):
-        raise home.uncommitted(edited)
+        raise main_checkout.uncommitted(edited)
 
 
 def prepare(session: Session, source: Source) -> None:

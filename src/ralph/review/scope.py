@@ -9,7 +9,7 @@ from ralph.journal.events import Landed, Notice, ReviewEnded, ReviewStarted
 from ralph.journal.store import Record
 from ralph.loop import start
 from ralph.loop.session.session import Session
-from ralph.loop.workspace import benches, own
+from ralph.loop.workspace import own, workspaces
 from ralph.review import reviewers
 from ralph.review.reviewers import Reviewer
 from ralph.system import files
@@ -49,7 +49,7 @@ def reading_room(session: Session) -> Iterator[Checkout]:
     if not session.home.tolerant:
         yield session.checkout
         return
-    with benches.isolated(session.home, 1, session.config, session.logs) as (bench,):
+    with workspaces.isolated(session.home, 1, session.config, session.logs) as (bench,):
         yield bench.checkout
 
 

@@ -4,8 +4,8 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 
-from ralph.delivery.queue.case import Case, Stage
-from ralph.delivery.queue.talk import HEADLINES, outline
+from ralph.delivery.queue.comments import HEADLINES, outline
+from ralph.delivery.queue.issue_state import Case, Stage
 from ralph.journal.board import Board
 from ralph.journal.events import Activity, Blocked, Emit, Event, RunStarted, RunStopped, Waiting
 from ralph.ui import style

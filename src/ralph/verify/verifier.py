@@ -11,12 +11,12 @@ from ralph.journal.events import Emit, Finding, Notice
 from ralph.system import files
 from ralph.system.repo.checkout import Checkout
 from ralph.verify import rules
-from ralph.verify.compare.step import Step
+from ralph.verify.compare.tree_diff import Step
 from ralph.verify.compare.trial import Trial, measure
 from ralph.verify.gates import baseline, standing
-from ralph.verify.gates.bench import Bench
 from ralph.verify.gates.definitions import Definitions, Rulebook, not_installed, sources
 from ralph.verify.gates.gate import Gate
+from ralph.verify.gates.gate_runner import Bench
 from ralph.verify.hooks import Hooks
 from ralph.verify.model import Standing, Verdict
 from ralph.verify.runners.model import Result

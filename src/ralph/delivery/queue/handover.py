@@ -10,11 +10,11 @@ from typing import Generic, TypeVar
 import msgspec
 from msgspec import Struct
 
+from ralph.delivery.issue_worktree import Errand, Workshop
 from ralph.delivery.queue.ledger import Entries, Ledger
 from ralph.delivery.site import Site
 from ralph.delivery.ticket import Ticket
 from ralph.delivery.upstream import Moved
-from ralph.delivery.workshop import Errand, Workshop
 from ralph.errors import RalphError
 from ralph.loop import start
 from ralph.loop.workspace.drafts import Draft

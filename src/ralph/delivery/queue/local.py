@@ -5,8 +5,8 @@ import time
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from functools import partial
 
-from ralph.delivery.queue.case import Case
-from ralph.delivery.queue.desk import Desk
+from ralph.delivery.queue.context import Desk
+from ralph.delivery.queue.issue_state import Case
 from ralph.delivery.queue.looking import look
 from ralph.delivery.queue.working import work
 from ralph.errors import RalphError

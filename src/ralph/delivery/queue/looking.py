@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from ralph.delivery import pulls, removal, watching
 from ralph.delivery.queue import handover
-from ralph.delivery.queue.case import Case
-from ralph.delivery.queue.desk import Desk
-from ralph.delivery.queue.talk import Talk, digest
+from ralph.delivery.queue.comments import Talk, digest
+from ralph.delivery.queue.context import Desk
+from ralph.delivery.queue.issue_state import Case
 from ralph.delivery.watching import Watch
 from ralph.errors import explain
 from ralph.forges import reviews

@@ -3,8 +3,8 @@
 import secrets
 
 from ralph.delivery.queue import handover
-from ralph.delivery.queue.case import Case
-from ralph.delivery.queue.desk import Desk
+from ralph.delivery.queue.context import Desk
+from ralph.delivery.queue.issue_state import Case
 from ralph.journal.events import CallEnded, Event, Usage
 
 

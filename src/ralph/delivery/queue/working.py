@@ -8,16 +8,16 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ralph.delivery import flow, objective, planning, pulls, steps
+from ralph.delivery.issue_worktree import Workshop, open_workshop
 from ralph.delivery.queue import handover
-from ralph.delivery.queue.case import Case
-from ralph.delivery.queue.desk import Desk
+from ralph.delivery.queue.comments import Talk, post_plan
+from ralph.delivery.queue.context import Desk
+from ralph.delivery.queue.issue_state import Case
 from ralph.delivery.queue.ledger import DayIsSpent
 from ralph.delivery.queue.looking import look, read_issue, withdrawn, wording
 from ralph.delivery.queue.meter import Meter
-from ralph.delivery.queue.talk import Talk, post_plan
 from ralph.delivery.upstream import Moved
 from ralph.delivery.watching import Watch
-from ralph.delivery.workshop import Workshop, open_workshop
 from ralph.errors import RalphError, explain
 from ralph.forges.http import Unavailable
 from ralph.loop.session.opening import open_session

@@ -10,8 +10,8 @@ from ralph.journal.events import Emit, Event, Notice
 from ralph.journal.store import Journal
 from ralph.loop.session.session import Session
 from ralph.loop.session.stop import Stop
-from ralph.loop.workspace import benches, loans
-from ralph.loop.workspace.home import Home
+from ralph.loop.workspace import agent_changes, workspaces
+from ralph.loop.workspace.main_checkout import Home
 from ralph.system import state, watchdog
 from ralph.system.repo import rewrites, worktrees
 from ralph.system.repo.checkout import Checkout
@@ -105,11 +105,11 @@ def _recover(home: Home, emit: Emit, *, fresh: bool) -> None:
     if ref := rewrites.undone(home.checkout):
         emit(Notice(f"Files had changed under checks that were cut off. That is undone, and kept in {ref}.", "warning"))
     Custody(home.checkout).reclaim_late(keep_commits=fresh)
-    loans.recover(home.checkout, home.drafts, emit, home.hold)
-    for path, checkout in benches.leftovers(home):
+    agent_changes.recover(home.checkout, home.drafts, emit, home.hold)
+    for path, checkout in workspaces.leftovers(home):
         if checkout:
             watchdog.tidy(checkout)
-            loans.recover(checkout, home.drafts, emit, home.hold)
+            agent_changes.recover(checkout, home.drafts, emit, home.hold)
         worktrees.remove(home.git, path)
     for draft in home.drafts.all():
         if not (home.git.resolve(f"{draft.tree}^{{tree}}") and home.git.resolve(f"{draft.base.commit}^{{commit}}")):

@@ -21,8 +21,8 @@ from ralph.loop.session.calls import Call, Caller
 from ralph.loop.session.history import History
 from ralph.loop.session.steering import Steering
 from ralph.loop.session.stop import Stop
-from ralph.loop.workspace.home import Home
-from ralph.loop.workspace.loans import Guard
+from ralph.loop.workspace.agent_changes import Guard
+from ralph.loop.workspace.main_checkout import Home
 from ralph.plans import Plan
 from ralph.system import interrupt
 from ralph.system.repo.checkout import Checkout

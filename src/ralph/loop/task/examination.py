@@ -8,7 +8,7 @@ from ralph.errors import RalphError
 from ralph.journal.events import Finding, Landed, Outcome
 from ralph.loop.session.calls import Call
 from ralph.loop.sources import progress
-from ralph.loop.task import commits, strays
+from ralph.loop.task import commits, uncommittable
 from ralph.loop.task.job import Job
 from ralph.loop.task.landing import Candidate, MergeQueue
 from ralph.system.repo import merging, rewrites
@@ -62,7 +62,7 @@ def _objections(job: Job) -> tuple[Finding, ...]:
     unresolved = merging.unresolved(job.bench.checkout.git, draft.tree, draft.conflicts)
     return (
         *(Finding("merge", f"{path} still holds conflict markers.", cure) for path in unresolved),
-        *strays.objections(job),
+        *uncommittable.objections(job),
     )
 
 

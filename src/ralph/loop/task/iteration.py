@@ -2,7 +2,7 @@
 
 from ralph.journal.events import IterationEnded, IterationStarted, Notice, Outcome
 from ralph.loop.session.history import FAILED
-from ralph.loop.task import attempt, ladder
+from ralph.loop.task import attempt, escalation
 from ralph.loop.task.job import Job
 from ralph.loop.task.landing import MergeQueue
 from ralph.text import plural
@@ -14,11 +14,11 @@ def run(job: Job, queue: MergeQueue, number: int) -> Outcome:
     outcome = _attempts(job, queue)
     emit(IterationEnded(number, outcome, job.trail.usage, task=id))
     if outcome not in ("accepted", "blocked") and not job.is_open:
-        kept = f" Its work is kept in {ref}." if (ref := ladder.set_aside(job)) else ""
+        kept = f" Its work is kept in {ref}." if (ref := escalation.set_aside(job)) else ""
         emit(Notice(f"{id} is no longer open in the plan.{kept}", task=id))
-    elif outcome in FAILED and ladder.chances_left(job) == 0:
+    elif outcome in FAILED and escalation.chances_left(job) == 0:
         last = next((finding.message for finding in job.draft.findings), "")
-        ladder.block(job, f"{plural(job.trail.failed_iterations, 'iteration')} failed. {last}")
+        escalation.block(job, f"{plural(job.trail.failed_iterations, 'iteration')} failed. {last}")
     return outcome
 
 
@@ -27,12 +27,12 @@ def _attempts(job: Job, queue: MergeQueue) -> Outcome:
     repairs = session.config.loop.max_fix_attempts
     while True:
         already_claimed = job.bench.take(job.key).said is not None  # in a run that was cut off
-        if not already_claimed and (overruled := ladder.climb(job)):
+        if not already_claimed and (overruled := escalation.climb(job)):
             return overruled
         ended, result = attempt.make(job, queue)
         if ended.outcome == "blocked":
-            ladder.block(job, result.reason)
-        ladder.stop_if_hopeless(job, result.failure)
+            escalation.block(job, result.reason)
+        escalation.stop_if_hopeless(job, result.failure)
         worth_repairing = ended.outcome in ("refused", "failed") and (ended.files or already_claimed)
         if not (worth_repairing and repairs and job.is_open):
             return ended.outcome

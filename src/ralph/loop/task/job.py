@@ -7,8 +7,8 @@ from ralph.journal.events import Outcome, Phase
 from ralph.loop.session.history import Trail
 from ralph.loop.session.session import Session
 from ralph.loop.sources.source import Source
-from ralph.loop.workspace.benches import Bench
 from ralph.loop.workspace.drafts import Draft
+from ralph.loop.workspace.workspaces import Bench
 from ralph.plans import Task
 from ralph.verify.model import Standing
 from ralph.verify.verifier import Verifier

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from ralph.journal.events import Finding, Landed, Landing
 from ralph.loop.sources.source import Files
 from ralph.loop.task.job import Job, Work
-from ralph.loop.workspace.benches import Bench
 from ralph.loop.workspace.drafts import Tip
+from ralph.loop.workspace.workspaces import Bench
 from ralph.system import files, interrupt
 from ralph.system.repo import diff, merging
 from ralph.text import listing

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from ralph.agents.model import Failure
 from ralph.journal.events import Proposed
 from ralph.loop.session.calls import Call
-from ralph.loop.task import briefing, strays
+from ralph.loop.task import briefing, uncommittable
 from ralph.loop.task.job import Job
-from ralph.loop.workspace import loans
+from ralph.loop.workspace import agent_changes
 from ralph.system import files
 from ralph.system.repo.custody import Returned
 from ralph.verify import markers
@@ -74,14 +74,14 @@ class Proposal:
         draft = drafts.save(replace(draft, hints=(*draft.hints, *self.session.steering.take_hints())[-_HINTS:]))
         red = verifier.standing(checkout, draft.base.tree).red
         self._prompt = briefing.prompt(job.work, checkout, job.task, draft, job.phase, red)
-        with loans.for_work(checkout, drafts, job.key, self._take_back):
+        with agent_changes.for_work(checkout, drafts, job.key, self._take_back):
             yield
 
     def _take_back(self, returned: Returned) -> None:
         job, emit = self.job, self.session.emit
-        draft, returned = strays.sort_out(job.bench.checkout, job.draft, returned)
+        draft, returned = uncommittable.sort_out(job.bench.checkout, job.draft, returned)
         self.session.home.drafts.save(draft)
         self.keep()
-        loans.report(returned, emit)
+        agent_changes.report(returned, emit)
         if returned.edits:
             self._ticked |= job.task.id in job.work.source.absorb(returned.edits)

@@ -7,7 +7,7 @@ from functools import cached_property
 from ralph.journal.events import Finding
 from ralph.text import plural
 from ralph.verify.compare import doctests
-from ralph.verify.compare.step import Step
+from ralph.verify.compare.tree_diff import Step
 from ralph.verify.gates import baseline
 from ralph.verify.gates.gate import Gate
 from ralph.verify.rules import paths

@@ -9,8 +9,8 @@ from ralph.journal.events import Finding
 from ralph.verify import rules
 from ralph.verify.compare import old_checks
 from ralph.verify.compare.comparison import DECLARE, Comparison, capped
-from ralph.verify.compare.step import Step
-from ralph.verify.gates.bench import Bench, Round
+from ralph.verify.compare.tree_diff import Step
+from ralph.verify.gates.gate_runner import Bench, Round
 from ralph.verify.rules import paths
 from ralph.verify.runners.model import RED, Case, Result, Status
 

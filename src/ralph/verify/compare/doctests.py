@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ralph.text import one_line
-from ralph.verify.compare.step import Step
+from ralph.verify.compare.tree_diff import Step
 from ralph.verify.rules import paths
 from ralph.verify.runners.model import Case
 

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from ralph.system.repo.checkout import Change, Entry
-from ralph.verify.compare.step import Step
+from ralph.verify.compare.tree_diff import Step
 from ralph.verify.gates.gate import Gate
 from ralph.verify.rules import paths
 

@@ -9,11 +9,11 @@ from ralph.system.repo.checkout import Checkout
 from ralph.text import listing
 from ralph.verify.compare import crosscheck
 from ralph.verify.compare.comparison import DECLARE, Comparison, capped, failure
-from ralph.verify.compare.step import Step
+from ralph.verify.compare.tree_diff import Step
 from ralph.verify.gates import baseline, standing
-from ralph.verify.gates.bench import Bench, Round
 from ralph.verify.gates.definitions import Definitions
 from ralph.verify.gates.gate import Gate
+from ralph.verify.gates.gate_runner import Bench, Round
 from ralph.verify.model import Verdict
 from ralph.verify.rules import paths
 from ralph.verify.runners.model import NOTHING, Result, Status

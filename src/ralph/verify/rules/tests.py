@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
 from ralph.verify.rules import outline, paths
-from ralph.verify.rules.claims import HELPER, STAND_INS, Brakes, Case, Claim, Place, Reading, TooInvolved
+from ralph.verify.rules.assertions import HELPER, STAND_INS, Brakes, Case, Claim, Place, Reading, TooInvolved
 from ralph.verify.rules.outline.model import Step, Words, walk
 from ralph.verify.rules.weakening import Weakening
 

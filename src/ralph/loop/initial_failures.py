@@ -8,7 +8,7 @@ from ralph.loop.session.session import Session
 from ralph.loop.session.stop import Stop
 from ralph.loop.sources.source import Errands, Source
 from ralph.loop.task.job import Work
-from ralph.loop.workspace.benches import Bench
+from ralph.loop.workspace.workspaces import Bench
 from ralph.plans import Task
 from ralph.system import files
 from ralph.text import listing, plural

@@ -7,7 +7,7 @@ from ralph.errors import RalphError
 from ralph.journal import predictor
 from ralph.journal.events import Blocked, Notice, Outcome, PhaseChanged, Predicted
 from ralph.loop.session.stop import Stop
-from ralph.loop.task import diagnostic, strays, stuck, supervisor
+from ralph.loop.task import diagnostic, stuck, supervisor, uncommittable
 from ralph.loop.task.job import Job
 from ralph.loop.task.stuck import Rung
 from ralph.text import one_line, plural
@@ -65,7 +65,7 @@ def block(job: Job, reason: str) -> None:
 
 def set_aside(job: Job) -> str:
     """Take the task's work out of the tree. Returns the ref that keeps it, if there was any."""
-    strays.note_hidden(job)
+    uncommittable.note_hidden(job)
     return job.bench.discard(job.key)
 
 

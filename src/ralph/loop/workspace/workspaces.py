@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ralph.config import Config
 from ralph.loop.workspace.drafts import Draft, Tip
-from ralph.loop.workspace.home import Home
+from ralph.loop.workspace.main_checkout import Home
 from ralph.system import interrupt
 from ralph.system.repo import merging, worktrees
 from ralph.system.repo.checkout import Checkout

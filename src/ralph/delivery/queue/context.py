@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from ralph import agents, config
 from ralph.config import Role
-from ralph.delivery.queue import talk
-from ralph.delivery.queue.case import Case
+from ralph.delivery.queue import comments
+from ralph.delivery.queue.issue_state import Case
 from ralph.delivery.queue.ledger import Ledger
 from ralph.delivery.site import Site
 from ralph.delivery.ticket import Ticket
@@ -70,7 +70,7 @@ class Desk:
     def caught_up(self, case: Case) -> Case:
         """An order from before an end is no answer to it."""
         with contextlib.suppress(RalphError):
-            return replace(case, heard=talk.Talk(self.site.forge, case.issue).latest)
+            return replace(case, heard=comments.Talk(self.site.forge, case.issue).latest)
         return case
 
     def hold(self, case: Case, error: RalphError, *, counts: bool) -> Case:
@@ -84,13 +84,13 @@ class Desk:
     def tell(self, case: Case) -> Case:
         """Bring the status comment up to date, and set the time of the next turn."""
         why = self._reasons.get(case.issue, "") if case.stage == "failed" else ""
-        outline = talk.outline(case)
+        outline = comments.outline(case)
         if case.stage != "new" and self._announced.get(case.issue) != outline:
             self._announced[case.issue] = outline
             self.view.changed(case, why)
         if case.stage not in ("new", "ignored") and outline != case.shown:
             shown = replace(case, shown=outline)
-            if self.tolerate(case.issue, lambda: talk.post_status(self.site.forge, shown, self._public(why))):
+            if self.tolerate(case.issue, lambda: comments.post_status(self.site.forge, shown, self._public(why))):
                 case = shown
         if case.held or case.needs_person:
             return replace(case, pause=self.settings.poll_interval)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from ralph import prompts
-from ralph.delivery.queue.case import Case, Stage
+from ralph.delivery.queue.issue_state import Case, Stage
 from ralph.forges import reviews
 from ralph.forges.model import Comment, Forge
 from ralph.journal import figures
