@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from temporalio import workflow
 
-from ralph.delivery.queue.issue_state import Case
+from ralph.delivery.queue.issue_state import IssueState
 from ralph.fleet.workflow import NAME
 from support.temporal import readable, replay
 
@@ -22,7 +22,7 @@ STORED = [json.loads(line) for line in Path(__file__).with_name("histories.jsonl
 @workflow.defn(name=NAME, sandboxed=False)
 class SleepsFirst:
     @workflow.run
-    async def run(self, case: Case, heartbeat_timeout: float) -> None:
+    async def run(self, case: IssueState, heartbeat_timeout: float) -> None:
         await workflow.sleep(1)
 
 

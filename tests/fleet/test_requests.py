@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from ralph.delivery.queue.context import Desk
-from ralph.delivery.queue.issue_state import Case
+from ralph.delivery.queue.context import QueueContext
+from ralph.delivery.queue.issue_state import IssueState
 from ralph.delivery.queue.looking import look
 from ralph.delivery.queue.working import work as turn
 from ralph.delivery.site import Site
@@ -30,7 +30,7 @@ def measure(project, forge, monkeypatch):
         monkeypatch.setenv(name, value)
     project.agent(work("echo hello > a.txt"), plan=[{"say": hosted.PLAN}])
     forge.label(issue := forge.add_issue("Greet people"), "ralph")
-    desk, case = Desk(Site(project.dir), {}, Log(False)), Case(issue, "ralph")
+    desk, case = QueueContext(Site(project.dir), {}, Log(False)), IssueState(issue, "ralph")
     desk.check()
     requests, counts = desk.site.services.client.requests, {"once": Counter()}
     settled = replace(desk.site.settings, ci=replace(desk.site.settings.ci, settle=0))

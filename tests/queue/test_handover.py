@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from ralph.delivery.queue.issue_state import Case
+from ralph.delivery.queue.issue_state import IssueState
 from ralph.delivery.queue.looking import look
 from ralph.delivery.queue.working import work as turn
 from ralph.journal.events import AttemptEnded, CallStarted, Proposed
@@ -53,7 +53,7 @@ def until(desk, case, stage):
 
 
 def planned(team, desk):
-    return until(desk, Case(team.issue(), "ralph", yes=True), "implementing")
+    return until(desk, IssueState(team.issue(), "ralph", yes=True), "implementing")
 
 
 def dies(desk, case, kind, nth=1):
@@ -112,7 +112,7 @@ def test_the_budgets_count_what_every_machine_has_spent(team, machine):
 
 
 def test_a_fetch_outlasts_the_making_of_another_issues_worktree(team):
-    ticket, project = team.desk().ticket(Case("1")), team.project
+    ticket, project = team.desk().ticket(IssueState("1")), team.project
     hosted.push_to(team.forge, "main", "echo news > a.txt")
     project.git("worktree", "add", "--detach", "../other")
     head = project.dir / ".git/worktrees/other/HEAD"

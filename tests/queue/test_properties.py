@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from ralph.config.queue import Queue
 from ralph.delivery.queue import comments
-from ralph.delivery.queue.issue_state import Case
+from ralph.delivery.queue.issue_state import IssueState
 from ralph.delivery.queue.ledger import Ledger
 from ralph.journal.events import Usage
 from support.forges import adapters
@@ -24,11 +24,11 @@ ENTRIES = st.dictionaries(KEYS, st.builds(Usage, st.integers(0, 9)))
 @settings(max_examples=25)
 @given(plan=TEXTS.filter(str.strip), detail=TEXTS, why=TEXTS)
 def test_no_text_breaks_out_of_a_plan_or_a_status(github, plan, detail, why):
-    forge, case = adapters(github).forge, Case(github.add_issue("Any"), stage="failed", detail=detail)
+    forge, case = adapters(github).forge, IssueState(github.add_issue("Any"), stage="failed", detail=detail)
     comments.post_plan(forge, case, plan, "approved")
     comments.post_status(forge, case, why)
 
-    read = comments.Talk(forge, case.issue)
+    read = comments.IssueComments(forge, case.issue)
 
     assert (read.plan()[1], read.record(), read.orders(0)) == (f"{plan.rstrip()}\n", case, [])
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from ralph.checkpoints.catalog import Checkpoint
 from ralph.errors import RalphError
 from ralph.loop.session.opening import open_session
-from ralph.loop.workspace.main_checkout import Home
+from ralph.loop.workspace.main_checkout import MainCheckout
 from ralph.system.repo import position
 from ralph.system.repo.checkout import Checkout
 
@@ -48,7 +48,7 @@ def restore(folder: Path, checkpoint: Checkpoint, spared: Collection[str] = ()) 
         return Restored(checkpoint.id, _shown(paths), _shown(left_alone), saved, target != tip.tree)
 
 
-def _present(home: Home, staged: str) -> str:
+def _present(home: MainCheckout, staged: str) -> str:
     """The tracked files, with those that are staged or belong to an unfinished attempt."""
     checkout, draft = home.checkout, home.drafts.in_place()
     known = {change.path for change in checkout.changes(draft.base.tree, draft.tree)} if draft else set()

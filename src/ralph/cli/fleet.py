@@ -62,7 +62,7 @@ def submit(issues: list[str], label: str | None, yes: bool) -> int:
         raise click.UsageError("Give either the issues' numbers or `--label NAME`.")
     site = _site()
     from ralph import config
-    from ralph.delivery.queue.issue_state import Case
+    from ralph.delivery.queue.issue_state import IssueState
     from ralph.delivery.queue.looking import admit
 
     heartbeat_timeout = config.load(site.root).fleet.heartbeat_timeout
@@ -75,7 +75,7 @@ def submit(issues: list[str], label: str | None, yes: bool) -> int:
     async def start(fleet: "Fleet") -> int:
         code = 0
         for issue in found:
-            case, name = Case(issue.id, label, yes), f"#{issue.id} {one_line(issue.title, 60)}"
+            case, name = IssueState(issue.id, label, yes), f"#{issue.id} {one_line(issue.title, 60)}"
             if (standing := await fleet.standing(issue.id)) and standing.running:
                 style.echo(style.SKIP, name, style.dim("  in the fleet already"))
             elif (admitted := admit(site.forge, case, issue)).is_over:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ralph.cli import running
 from ralph.delivery import flow, objective, planning, removal, steps
-from ralph.delivery.issue_worktree import Workshop, open_workshop
+from ralph.delivery.issue_worktree import IssueWorktree, open_issue_worktree
 from ralph.delivery.objective import Objective
 from ralph.delivery.site import Site
 from ralph.delivery.ticket import Ticket
@@ -44,9 +44,9 @@ def ticket(project: Path, issue: str, **ci: object) -> Ticket:
     return Ticket(open_site(project, **ci), issue)
 
 
-def work(ticket: Ticket, command: str, what: Callable[[Workshop], Stop]) -> int:
+def work(ticket: Ticket, command: str, what: Callable[[IssueWorktree], Stop]) -> int:
     """Run some steps in the issue's worktree, and return the exit code."""
-    with open_workshop(ticket, functools.partial(running.session, command)) as shop:
+    with open_issue_worktree(ticket, functools.partial(running.session, command)) as shop:
 
         def wait(seconds: float, reason: str) -> None:
             shop.warn(_waiting(seconds, reason))
@@ -62,7 +62,7 @@ def work(ticket: Ticket, command: str, what: Callable[[Workshop], Stop]) -> int:
         return flow.finish(shop, stop).exit_code
 
 
-def execute(shop: Workshop) -> Stop:
+def execute(shop: IssueWorktree) -> Stop:
     approved = shop.ticket.note("approved", bool)
     approved.put(True)
     shop.session.again = shop.ticket.command("execute")
@@ -123,7 +123,7 @@ def read_message(question: str) -> str:
     return text.removeprefix("\ufeff").strip()
 
 
-def _plan(shop: Workshop, wanted: Objective, *, yes: bool) -> Stop:
+def _plan(shop: IssueWorktree, wanted: Objective, *, yes: bool) -> Stop:
     planned = shop.ticket
     file = planned.site.root / planned.plan_path
     shop.session.again = planned.command("plan")

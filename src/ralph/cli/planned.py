@@ -10,7 +10,7 @@ from ralph.loop import branch, replan, start
 from ralph.loop.session.session import Session
 from ralph.loop.sources.plan_file import PlanFile
 from ralph.loop.task import briefing
-from ralph.loop.task.job import Options, Work
+from ralph.loop.task.job import Options, RunContext
 from ralph.loop.workspace.drafts import Draft, Tip
 from ralph.text import printable
 from ralph.ui.style import WARN, bold, columns, dim, echo, show
@@ -31,7 +31,7 @@ def choose(
 
 
 def enter(session: Session, plan: PlanFile, worktree: bool) -> None:
-    session.home.tolerant = worktree
+    session.home.user_may_edit = worktree
     branch.enter(session, plan)
 
 
@@ -53,7 +53,7 @@ def preview(session: Session, source: PlanFile, phase: Phase, *, switching: bool
         echo("No task is left.")
         return 0
     else:
-        work = Work(session, source, Options(), session.verifier(plan.checks))
+        work = RunContext(session, source, Options(), session.verifier(plan.checks))
         present = Tip(session.home.tip.commit, checkout.indexed())
         draft = session.home.drafts.get(work.key(task)) or Draft("", present, present.tree)
         gates = work.verifier.gates(checkout, draft.base.tree)

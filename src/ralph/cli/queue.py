@@ -11,7 +11,7 @@ from ralph.cli.common import setting
 from ralph.errors import RalphError
 
 if TYPE_CHECKING:
-    from ralph.delivery.queue.context import Desk
+    from ralph.delivery.queue.context import QueueContext
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Carry out each plan without waiting for approval.")
 worker_options = common.options(
@@ -61,20 +61,20 @@ def checked_label(label: str) -> str:
 
 
 @contextlib.contextmanager
-def open_desk(*, shared: bool) -> Iterator["Desk"]:
+def open_desk(*, shared: bool) -> Iterator["QueueContext"]:
     from ralph.cli.issue import open_site
-    from ralph.delivery.queue.context import Desk
+    from ralph.delivery.queue.context import QueueContext
     from ralph.ui.notify import Notifier
     from ralph.ui.queue import Log
 
     log = Log(common.verbose())
-    desk = Desk(open_site(common.project()), common.flags(), log, shared=shared)
+    desk = QueueContext(open_site(common.project()), common.flags(), log, shared=shared)
     desk.check()
     with Notifier(desk.config.notify, desk.site.root) as log.notifier:
         yield desk
 
 
-def introduce(desk: "Desk", name: str, source: str) -> None:
+def introduce(desk: "QueueContext", name: str, source: str) -> None:
     from ralph.text import plural
     from ralph.ui import style
 

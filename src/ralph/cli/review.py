@@ -45,7 +45,7 @@ def command(base: str | None, strict: bool, no_fix: bool, force: bool, resume_re
 def _prepare(session: "Session", *, as_is: bool, force: bool) -> str:
     """Returns the tree to review."""
     from ralph.loop import start
-    from ralph.loop.sources.source import Errands
+    from ralph.loop.sources.source import TaskList
     from ralph.review import scope
     from ralph.verify.rules.paths import is_source
 
@@ -55,7 +55,7 @@ def _prepare(session: "Session", *, as_is: bool, force: bool) -> str:
         except RalphError as error:
             cure = "Fixes need a clean checkout. `ralph review --no-fix` only reports, on the files as they are."
             raise RalphError(error.cause, cure) from error
-        start.prepare(session, Errands([]))
+        start.prepare(session, TaskList([]))
     scope.write_panel(session, force=force)
     tree = scope.tree(session, as_is=as_is)
     if unseen := [path for path in session.checkout.untracked() if is_source(path)]:

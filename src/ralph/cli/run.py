@@ -51,7 +51,7 @@ def command(
         goal = Goal(text)
         given = ["-f", str(plan_file)] if plan_file else ["-p", text if len(text) < 200 else "THE SAME GOAL"]
         session.again += " " + shlex.join([str(folder), *given, "-n", str(iterations), *(["--commit"] * commit)])
-        options = engine.Options(iterations, brittle=True, accept_red=running.accept_red)
+        options = engine.Options(iterations, stop_on_agent_failure=True, accept_red=running.accept_red)
         if interactive:
             options = replace(options, between=running.asker(session, goal, "improved"))
         return session.finish(engine.work(session, goal, options)).exit_code

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from ralph.delivery.issue_worktree import Errand, Workshop
+from ralph.delivery.issue_worktree import Errand, IssueWorktree
 from ralph.delivery.upstream import Moved
 from ralph.loop.session.stop import Stop
 from ralph.plans import Task
@@ -19,7 +19,7 @@ class _Merge(Struct, frozen=True):
     errand: Errand
 
 
-def sync(shop: Workshop) -> None:
+def sync(shop: IssueWorktree) -> None:
     """Take in what others have pushed: reviewers, or Ralph on another machine."""
     ticket, git = shop.ticket, shop.ticket.git
     _resolve(shop)
@@ -39,7 +39,7 @@ def sync(shop: Workshop) -> None:
     git("update-ref", f"{ticket.refs}/pushed", remote)
 
 
-def push(shop: Workshop) -> str:
+def push(shop: IssueWorktree) -> str:
     """Returns the commit that the remote then has."""
     ticket, session = shop.ticket, shop.session
     # A pre-push hook may run the agent's code, and the sandbox has no room for a push.
@@ -57,7 +57,7 @@ def push(shop: Workshop) -> str:
     return commit
 
 
-def merge(shop: Workshop, theirs: str, name: str) -> None:
+def merge(shop: IssueWorktree, theirs: str, name: str) -> None:
     """Conflicts are committed as they are, so that the rules and the judge see the agent's resolution alone."""
     ticket, git = shop.ticket, shop.ticket.git
     ours, task = git("rev-parse", ticket.ref), f"{ticket.key}-merge-{theirs[:7]}"
@@ -77,7 +77,7 @@ def merge(shop: Workshop, theirs: str, name: str) -> None:
     _resolve(shop)
 
 
-def _resolve(shop: Workshop) -> None:
+def _resolve(shop: IssueWorktree) -> None:
     """Finish the merge that is under way, if any. One that the agent gives up on is taken back."""
     note = shop.ticket.note("merge", _Merge)
     if not (pending := note.get()):
@@ -94,7 +94,7 @@ def _resolve(shop: Workshop) -> None:
     note.clear()
 
 
-def _follow(shop: Workshop, local: str, remote: str) -> None:
+def _follow(shop: IssueWorktree, local: str, remote: str) -> None:
     ticket = shop.ticket
     if not ticket.git.contains(remote, local):
         ref = shop.session.checkout.rescue(ticket.git.tree(local), "The branch before it followed the remote")

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.delivery import pulls, steps
-from ralph.delivery.issue_worktree import Workshop
+from ralph.delivery.issue_worktree import IssueWorktree
 from ralph.delivery.watching import Watch, conclusion, look
 from ralph.errors import RalphError
 from ralph.forges.http import Unavailable
@@ -29,7 +29,7 @@ class Feedback(Struct, frozen=True):
     since: str
 
 
-def take_feedback(shop: Workshop, pull: PullRequest, message: str, *, threads: bool) -> Stop:
+def take_feedback(shop: IssueWorktree, pull: PullRequest, message: str, *, threads: bool) -> Stop:
     """The user's message, the review threads or both, and then CI. Without a message, one that was cut off goes on."""
     ticket, note = shop.ticket, shop.ticket.note("feedback", Feedback)
     shop.session.again = ticket.command("feedback") + " --from-pr" * threads
@@ -55,7 +55,7 @@ def take_feedback(shop: Workshop, pull: PullRequest, message: str, *, threads: b
     return outcome
 
 
-def see_through(shop: Workshop) -> Stop:
+def see_through(shop: IssueWorktree) -> Stop:
     """Push, watch and repair until CI is green or there is a reason to stop."""
     while True:
         watch = _await(shop, *_patiently(shop, pulls.publish))
@@ -64,7 +64,7 @@ def see_through(shop: Workshop) -> Stop:
         _patiently(shop, steps.repair, watch)
 
 
-def finish(shop: Workshop, stop: Stop) -> RunStopped:
+def finish(shop: IssueWorktree, stop: Stop) -> RunStopped:
     """End the run, and let the pull request's report say how it ended."""
     stopped = shop.session.finish(stop)
     shop.ticket.note("watch", Watch).clear()
@@ -74,7 +74,9 @@ def finish(shop: Workshop, stop: Stop) -> RunStopped:
     return stopped
 
 
-def _patiently(shop: Workshop, step: Callable[Concatenate[Workshop, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+def _patiently(
+    shop: IssueWorktree, step: Callable[Concatenate[IssueWorktree, P], T], *args: P.args, **kwargs: P.kwargs
+) -> T:
     """A step may be repeated, so an outage is waited out for as long as a build would be."""
     ci, since = shop.ticket.site.settings.ci, None
     while True:
@@ -89,7 +91,7 @@ def _patiently(shop: Workshop, step: Callable[Concatenate[Workshop, P], T], *arg
             shop.sleep(ci.poll_interval)
 
 
-def _await(shop: Workshop, pull: PullRequest, commit: str) -> Watch:
+def _await(shop: IssueWorktree, pull: PullRequest, commit: str) -> Watch:
     ticket, note = shop.ticket, shop.ticket.note("watch", Watch)
     watch, earlier = Watch.of(pull, commit), note.get()
     if earlier and earlier.commit == commit:

@@ -18,12 +18,12 @@ from ralph.journal.events import Notice
 from ralph.loop import engine, start
 from ralph.loop.session.session import Session
 from ralph.loop.session.stop import Stop
-from ralph.loop.sources.source import Errands
-from ralph.loop.task.job import Work
+from ralph.loop.sources.source import TaskList
+from ralph.loop.task.job import RunContext
 from ralph.loop.workspace.drafts import Draft, Tip
 from ralph.plans import Task
 from ralph.system import interrupt
-from ralph.system.files import Note
+from ralph.system.files import StateFile
 from ralph.system.repo import merging, worktrees
 
 _CHECK_SECONDS = 1
@@ -39,7 +39,7 @@ class Errand(Struct, frozen=True):
 
 
 @dataclass
-class Workshop:
+class IssueWorktree:
     ticket: Ticket
     session: Session
     after_attempt: Callable[[Errand, Draft], None] = lambda *_: None
@@ -52,7 +52,7 @@ class Workshop:
         if done := self.ticket.landed(task.id):
             return done
         self._prepare()
-        source = Errands(
+        source = TaskList(
             [task],
             lambda part: errand.subject if part.id == task.id else f"feat: {part.title}",
             files=errand.files,
@@ -63,7 +63,9 @@ class Workshop:
             local_gates=self.ticket.site.settings.ci.local_gates,
             after_attempt=lambda draft: self.after_attempt(errand, draft),
         )
-        self._seed(errand, Work(session, source, options, session.verifier(local_gates=options.local_gates)).key(task))
+        self._seed(
+            errand, RunContext(session, source, options, session.verifier(local_gates=options.local_gates)).key(task)
+        )
         stop = engine.work(session, source, options)
         if done := self.ticket.landed(task.id):
             return done
@@ -95,7 +97,7 @@ class Workshop:
 
     def _prepare(self) -> None:
         session = self.session
-        prepared = Note(session.checkout.state / "prepared", bool)
+        prepared = StateFile(session.checkout.state / "prepared", bool)
         if not prepared.get():
             log = self.ticket.state / "setup.log"
             worktrees.prepare(session.folder, self.ticket.site.root, session.config, log)
@@ -114,7 +116,9 @@ class Workshop:
 
 
 @contextlib.contextmanager
-def open_workshop(ticket: Ticket, opener: Callable[..., AbstractContextManager[Session]]) -> Iterator[Workshop]:
+def open_issue_worktree(
+    ticket: Ticket, opener: Callable[..., AbstractContextManager[Session]]
+) -> Iterator[IssueWorktree]:
     """`opener` is `open_session` with its command, flags and listeners filled in. A missing worktree is made."""
     site = ticket.site
     with ticket.claimed():
@@ -129,7 +133,7 @@ def open_workshop(ticket: Ticket, opener: Callable[..., AbstractContextManager[S
             if session.checkout.git.branch() != ticket.branch:
                 raise RalphError(f"The worktree {folder} has left {ticket.branch}.", "Switch back to it there.")
             session.again = ticket.command("execute")
-            yield Workshop(ticket, session)
+            yield IssueWorktree(ticket, session)
 
 
 def _worktree(ticket: Ticket) -> tuple[Path, bool]:

@@ -2,7 +2,7 @@
 
 from ralph import prompts
 from ralph.authoring import asking
-from ralph.delivery.issue_worktree import Workshop
+from ralph.delivery.issue_worktree import IssueWorktree
 from ralph.delivery.objective import Objective
 from ralph.delivery.ticket import Ticket
 from ralph.errors import RalphError
@@ -11,7 +11,7 @@ from ralph.system import files
 _LARGEST = 200_000
 
 
-def draft(shop: Workshop, objective: Objective, answers: str = "") -> str:
+def draft(shop: IssueWorktree, objective: Objective, answers: str = "") -> str:
     """Have the agent write the plan, and save it. With `answers`, it revises the one that is there."""
     ticket, session = shop.ticket, shop.session
     earlier = read(ticket) if answers else ""
@@ -37,7 +37,7 @@ def read(ticket: Ticket) -> str:
     return text and f"{text}\n"
 
 
-def _written(shop: Workshop) -> str:
+def _written(shop: IssueWorktree) -> str:
     """An agent may write the plan's file itself. Git ignores a new one, so the call leaves it in the worktree."""
     ticket = shop.ticket
     file = shop.session.folder / ticket.plan_path

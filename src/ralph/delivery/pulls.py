@@ -3,7 +3,7 @@
 import re
 
 from ralph.delivery import branch, objective
-from ralph.delivery.issue_worktree import Workshop
+from ralph.delivery.issue_worktree import IssueWorktree
 from ralph.delivery.ticket import Ticket
 from ralph.forges.model import PullRequest
 from ralph.forges.reviews import MARK
@@ -41,7 +41,7 @@ def finished(ticket: Ticket, url: str, *, merged: bool) -> Stop:
     return Stop("cancelled", f"{url} was closed.", f"reopen it, or start anew after {ticket.command('remove')}")
 
 
-def publish(shop: Workshop) -> tuple[PullRequest, str]:
+def publish(shop: IssueWorktree) -> tuple[PullRequest, str]:
     """Push, and open the pull request or bring its report up to date. Returns it with the pushed commit."""
     ticket, site = shop.ticket, shop.ticket.site
     pull = require_unfinished(ticket)
@@ -57,12 +57,12 @@ def publish(shop: Workshop) -> tuple[PullRequest, str]:
     return pull, commit
 
 
-def describe(shop: Workshop, pull: PullRequest) -> None:
+def describe(shop: IssueWorktree, pull: PullRequest) -> None:
     if (body := _with_report(shop, pull.body)) != pull.body:
         shop.ticket.site.forge.describe_pull(pull.number, body)
 
 
-def _with_report(shop: Workshop, body: str) -> str:
+def _with_report(shop: IssueWorktree, body: str) -> str:
     """A journal is one clone's, so each clone has a section. What people wrote around them stays."""
     journal = shop.session.journal
     runs = [each.run for each in reversed(shop.ticket.commits()) if journal.latest(RunStarted, run=each.run)]

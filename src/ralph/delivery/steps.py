@@ -8,7 +8,7 @@ import itertools
 from collections.abc import Iterable
 
 from ralph.delivery import branch, failures, objective, planning, pulls
-from ralph.delivery.issue_worktree import Errand, Workshop
+from ralph.delivery.issue_worktree import Errand, IssueWorktree
 from ralph.delivery.ticket import Ticket
 from ralph.delivery.watching import Watch, conclusion
 from ralph.forges import reviews
@@ -21,7 +21,7 @@ from ralph.text import clip, one_line, plural, printable
 _LONGEST_THREAD = 30_000
 
 
-def implement(shop: Workshop, plan: str | None = None) -> None:
+def implement(shop: IssueWorktree, plan: str | None = None) -> None:
     """One commit with the work and its plan: by default the plan in `.wralph/plans/`, if there is one."""
     ticket = shop.ticket
     pull = pulls.require_unfinished(ticket)
@@ -42,7 +42,7 @@ def implement(shop: Workshop, plan: str | None = None) -> None:
         raise Stop("blocked", why, f"close the issue, then {ticket.command('remove')}")
 
 
-def repair(shop: Workshop, watch: Watch) -> None:
+def repair(shop: IssueWorktree, watch: Watch) -> None:
     """Answer a watch that is `repairable` with a commit. Nothing happens if the branch has moved on since."""
     ticket, site = shop.ticket, shop.ticket.site
     branch.sync(shop)
@@ -69,13 +69,13 @@ def fixes_made(ticket: Ticket) -> int:
     return sum(not kind.startswith("-rerun-") and "." not in kind for kind in repairs)  # a dot marks a part
 
 
-def revise(shop: Workshop, message: str, since: str) -> None:
+def revise(shop: IssueWorktree, message: str, since: str) -> None:
     """Work in the user's own words. `since` is the commit that they are about."""
     branch.sync(shop)
     shop.do(_feedback(shop, [since, message], message, printable(message), place=""))
 
 
-def answer_threads(shop: Workshop, pull: PullRequest) -> tuple[int, int]:
+def answer_threads(shop: IssueWorktree, pull: PullRequest) -> tuple[int, int]:
     """One commit and one reply for each open thread. Returns how many were answered, and how many of them declined."""
     forge = shop.ticket.site.forge
     branch.sync(shop)
@@ -88,7 +88,7 @@ def answer_threads(shop: Workshop, pull: PullRequest) -> tuple[int, int]:
     return len(outcomes), sum(declined for _, _, declined in outcomes)
 
 
-def _address(shop: Workshop, thread: Thread) -> tuple[str, bool]:
+def _address(shop: IssueWorktree, thread: Thread) -> tuple[str, bool]:
     git, asked = shop.ticket.git, reviews.open_comments(thread)
     talk = printable(clip("\n\n".join(f"{c.author}: {c.body}" for c in thread.comments), _LONGEST_THREAD))
     place = one_line(f"{thread.path}:{thread.line}" if thread.line else thread.path) or "the whole pull request"
@@ -103,7 +103,7 @@ def _address(shop: Workshop, thread: Thread) -> tuple[str, bool]:
     return f"{f'Addressed in {commit.id}' if changed else 'No change is needed'}: {prose(commit.summary, 1500)}", False
 
 
-def _feedback(shop: Workshop, identity: Iterable[str], title: str, text: str, place: str) -> Errand:
+def _feedback(shop: IssueWorktree, identity: Iterable[str], title: str, text: str, place: str) -> Errand:
     digest = hashlib.sha256("\0".join(identity).encode(errors="replace")).hexdigest()[:7]
     description = shop.render("issue-feedback", feedback=text, place=place, **_background(shop.ticket))
     # A title is shown as Ralph's own words, so a reviewer's stay out of it.
@@ -111,7 +111,7 @@ def _feedback(shop: Workshop, identity: Iterable[str], title: str, text: str, pl
     return Errand(Task(f"{shop.ticket.key}-feedback-{digest}", brief, description), f"fix(review): {brief}")
 
 
-def _fix(shop: Workshop, pull: PullRequest, commit: str, number: int) -> None:
+def _fix(shop: IssueWorktree, pull: PullRequest, commit: str, number: int) -> None:
     ticket, builds = shop.ticket, shop.ticket.site.builds
     red = [check for check in builds.checks(pull, commit) if check.state == "failed"]
     if not red:  # someone has started them again
@@ -135,7 +135,7 @@ def _fix(shop: Workshop, pull: PullRequest, commit: str, number: int) -> None:
     shop.do(Errand(task, f"fix(ci): make {one_line(red[0].name, 50)} pass"))
 
 
-def _restart(shop: Workshop, watch: Watch) -> None:
+def _restart(shop: IssueWorktree, watch: Watch) -> None:
     """An empty commit starts a build on any service."""
     ticket, git = shop.ticket, shop.ticket.git
     if ticket.commits()[0].task.startswith(f"{ticket.key}-rerun-"):

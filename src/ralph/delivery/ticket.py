@@ -12,7 +12,7 @@ from ralph.config.delivery import FOLDER, IDENTIFIER
 from ralph.delivery.site import Site
 from ralph.errors import RalphError
 from ralph.system import files, state, watchdog
-from ralph.system.files import Note
+from ralph.system.files import StateFile
 from ralph.system.repo import worktrees
 from ralph.text import one_line
 
@@ -52,9 +52,9 @@ class Ticket:
     def command(self, verb: str) -> str:
         return f"ralph {verb} {shlex.quote(self.name)}"
 
-    def note(self, name: str, kind: type[T]) -> Note[T]:
+    def note(self, name: str, kind: type[T]) -> StateFile[T]:
         """What only this machine knows. Losing it costs time, and never repeats finished work."""
-        return Note(self.state / f"{name}.note", kind)
+        return StateFile(self.state / f"{name}.note", kind)
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:

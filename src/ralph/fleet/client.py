@@ -16,7 +16,7 @@ from temporalio.envconfig import ClientConfig, ClientConnectConfig
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from ralph.delivery.queue.issue_state import Case
+from ralph.delivery.queue.issue_state import IssueState
 from ralph.errors import RalphError
 from ralph.fleet import workflow
 from ralph.fleet.converter import CONVERTER
@@ -28,7 +28,7 @@ _SETTINGS = "TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL
 
 
 class Standing(Struct, frozen=True):
-    case: Case
+    case: IssueState
     running: bool
     worker: str = ""  # whose agent is at work on it
 
@@ -41,7 +41,7 @@ class Fleet:
         self._repository = f"{urlsplit(f'//{location.host}').hostname}/{location.repository}".lower()
         self.task_queue = f"ralph:{self._repository}"
 
-    async def submit(self, case: Case, heartbeat_timeout: float) -> bool:
+    async def submit(self, case: IssueState, heartbeat_timeout: float) -> bool:
         """False if the issue is in the fleet already."""
         try:
             await self.client.start_workflow(
@@ -73,7 +73,7 @@ class Fleet:
             if error.status != RPCStatusCode.NOT_FOUND:
                 raise
             return None
-        case: Case = await found.memo_value(workflow.MEMO, type_hint=Case)
+        case: IssueState = await found.memo_value(workflow.MEMO, type_hint=IssueState)
         running = found.status == WorkflowExecutionStatus.RUNNING
         workers = [
             each.last_worker_identity

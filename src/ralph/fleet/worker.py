@@ -12,8 +12,8 @@ from temporalio import activity
 from temporalio.client import Client
 from temporalio.worker import Worker
 
-from ralph.delivery.queue.context import Desk
-from ralph.delivery.queue.issue_state import Case
+from ralph.delivery.queue.context import QueueContext
+from ralph.delivery.queue.issue_state import IssueState
 from ralph.delivery.queue.looking import cancel, look
 from ralph.delivery.queue.working import work
 from ralph.fleet.workflow import TAKEOVERS, IssueWorkflow, work_queue
@@ -24,7 +24,7 @@ _HEARTBEATS_PER_TIMEOUT = 4
 _LONGEST_BEAT = 10  # seconds; a cancellation arrives with the answer to one
 
 
-async def serve(client: Client, task_queue: str, desk: Desk) -> None:
+async def serve(client: Client, task_queue: str, desk: QueueContext) -> None:
     """Until Ctrl-C or SIGTERM, which hand the running steps to other workers."""
     jobs, stop = desk.settings.jobs, asyncio.Event()
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
@@ -46,20 +46,20 @@ async def serve(client: Client, task_queue: str, desk: Desk) -> None:
             await stop.wait()
 
 
-def _give_up(desk: Desk, case: Case) -> Case:
+def _give_up(desk: QueueContext, case: IssueState) -> IssueState:
     return desk.tell(desk.fail(case, "workers were lost", f"{TAKEOVERS} workers in a row died during this step."))
 
 
 def _activity(
-    desk: Desk, threads: Executor, name: str, turn: Callable[[Desk, Case], Case]
-) -> Callable[[Case], Awaitable[Case]]:
-    def interruptible(case: Case) -> Case:
+    desk: QueueContext, threads: Executor, name: str, turn: Callable[[QueueContext, IssueState], IssueState]
+) -> Callable[[IssueState], Awaitable[IssueState]]:
+    def interruptible(case: IssueState) -> IssueState:
         with contextlib.suppress(interrupt.Interrupted):  # asyncio would take it for Ctrl-C
             return turn(desk, case)
         return case
 
     @activity.defn(name=name)
-    async def run(case: Case) -> Case:
+    async def run(case: IssueState) -> IssueState:
         beat = (activity.info().heartbeat_timeout or timedelta(minutes=1)) / _HEARTBEATS_PER_TIMEOUT
         with interrupt.scope() as cancelled:
             running = asyncio.wrap_future(interrupt.submit(threads, partial(interruptible, case)))

@@ -12,7 +12,7 @@ from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, is_cancelled_exception
 
 with workflow.unsafe.imports_passed_through():
-    from ralph.delivery.queue.issue_state import Case
+    from ralph.delivery.queue.issue_state import IssueState
 
 NAME = "ralph-issue"
 MEMO = "case"
@@ -28,7 +28,7 @@ def work_queue(task_queue: str) -> str:
 @workflow.defn(name=NAME)
 class IssueWorkflow:
     @workflow.run
-    async def run(self, case: Case, heartbeat_timeout: float) -> Case:
+    async def run(self, case: IssueState, heartbeat_timeout: float) -> IssueState:
         self._heartbeat = timedelta(seconds=heartbeat_timeout)
         try:
             while not case.is_over:
@@ -45,7 +45,7 @@ class IssueWorkflow:
             raise
         return case
 
-    async def _work(self, case: Case) -> Case:
+    async def _work(self, case: IssueState) -> IssueState:
         try:
             return await self._turn("work", case, work_queue(workflow.info().task_queue), TAKEOVERS)
         except ActivityError as error:
@@ -53,11 +53,11 @@ class IssueWorkflow:
                 raise
             return await self._turn("give_up", case)
 
-    async def _turn(self, name: str, case: Case, task_queue: str | None = None, tries: int = 0) -> Case:
-        after: Case = await workflow.execute_activity(
+    async def _turn(self, name: str, case: IssueState, task_queue: str | None = None, tries: int = 0) -> IssueState:
+        after: IssueState = await workflow.execute_activity(
             name,
             case,
-            result_type=Case,
+            result_type=IssueState,
             task_queue=task_queue,
             start_to_close_timeout=_LONGEST_TURN,
             heartbeat_timeout=self._heartbeat,

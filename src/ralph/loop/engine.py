@@ -15,10 +15,10 @@ from ralph.loop.session.session import Session
 from ralph.loop.session.stop import Stop
 from ralph.loop.sources.source import Source
 from ralph.loop.task import iteration
-from ralph.loop.task.job import Job, Options, Work
+from ralph.loop.task.job import Job, Options, RunContext
 from ralph.loop.task.landing import MergeQueue
 from ralph.loop.workspace import workspaces
-from ralph.loop.workspace.workspaces import Bench
+from ralph.loop.workspace.workspaces import Workspace
 from ralph.plans import Plan, Task
 from ralph.system import interrupt
 from ralph.text import listing, one_line, plural
@@ -28,27 +28,27 @@ __all__ = ["Options", "work"]
 
 def work(session: Session, source: Source, options: Options) -> Stop:
     """Take a source's tasks to verified commits. Complete means that none is left and nothing is red."""
-    session.home.tolerant = options.worktree
+    session.home.user_may_edit = options.worktree
     start.prepare(session, source)
     options = _with_usable_jobs(session, source.plan(), options)
     session.start(source.name, options.phase, options.limit, options.jobs)
     for landed in session.resumed:
         source.done(landed)
     verifier = session.verifier(source.plan().checks, local_gates=options.local_gates)
-    engine = Engine(Work(session, source, options, verifier))
+    engine = Engine(RunContext(session, source, options, verifier))
     with engine.open() as pool:
         stop = engine.loop(pool)
         if stop.reason == "complete" and not (options.one_task and engine.landed):
             stop = engine.mend(pool) or stop
     with contextlib.suppress(RalphError):  # the user's edits are the next start's business
         session.home.settle(pinned=True)
-    if (draft := session.home.drafts.in_place()) and not draft.is_empty and session.checkout.is_shared:
+    if (draft := session.home.drafts.in_place()) and not draft.is_empty and session.checkout.is_user_repo:
         session.emit(Notice("Unfinished work stays in the checkout, uncommitted. The next run goes on with it."))
     return stop
 
 
 class Engine:
-    def __init__(self, work: Work) -> None:
+    def __init__(self, work: RunContext) -> None:
         self.work = work
         self.session = work.session
         self.history = work.session.history
@@ -61,7 +61,7 @@ class Engine:
         return len(self.history.landed) - self._landed_before
 
     @contextlib.contextmanager
-    def open(self) -> Iterator[list[Bench]]:
+    def open(self) -> Iterator[list[Workspace]]:
         """Find out all that can go wrong before anything is spent."""
         session, work, options = self.session, self.work, self.work.options
         plan, home = work.source.plan(), self.session.home
@@ -72,7 +72,7 @@ class Engine:
         if (draft := home.drafts.in_place()) and (apart or draft.key not in map(work.key, plan.queue)):
             start.set_aside(session, draft.key)
         with contextlib.ExitStack() as stack:
-            pool = [Bench(home, home.checkout)]
+            pool = [Workspace(home, home.checkout)]
             if apart:
                 count = min(options.jobs, len(plan.queue))
                 pool = stack.enter_context(workspaces.isolated(home, count, session.config, session.logs))
@@ -81,7 +81,7 @@ class Engine:
             initial_failures.survey(work, pool[0])
             yield pool
 
-    def loop(self, pool: list[Bench]) -> Stop:
+    def loop(self, pool: list[Workspace]) -> Stop:
         queue, stop = MergeQueue(self.work), None
         running: dict[Future[Outcome], Job] = {}
         with interrupt.pool(len(pool)) as threads:
@@ -101,7 +101,7 @@ class Engine:
                 except Stop as raised:  # the other workers end their attempts first
                     stop = stop or raised
 
-    def mend(self, pool: list[Bench]) -> Stop | None:
+    def mend(self, pool: list[Workspace]) -> Stop | None:
         """Failures that no task has fixed, and that the user has not accepted, are work to do."""
         failures = initial_failures.now(self.work, pool[0])
         if not failures:
@@ -110,7 +110,7 @@ class Engine:
         stop = self.loop(pool)
         return initial_failures.stop(self.session, failures) if stop.reason in ("limit", "blocked") else stop
 
-    def _next(self, pool: list[Bench], running: list[Job]) -> Job | None:
+    def _next(self, pool: list[Workspace], running: list[Job]) -> Job | None:
         free = [bench for bench in pool if all(job.bench is not bench for job in running)]
         if not (free and self._ready(running)):
             return None

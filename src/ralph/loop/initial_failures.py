@@ -6,9 +6,9 @@ from ralph.errors import RalphError
 from ralph.journal.events import Finding, Notice
 from ralph.loop.session.session import Session
 from ralph.loop.session.stop import Stop
-from ralph.loop.sources.source import Errands, Source
-from ralph.loop.task.job import Work
-from ralph.loop.workspace.workspaces import Bench
+from ralph.loop.sources.source import Source, TaskList
+from ralph.loop.task.job import RunContext
+from ralph.loop.workspace.workspaces import Workspace
 from ralph.plans import Task
 from ralph.system import files
 from ralph.text import listing, plural
@@ -18,14 +18,14 @@ from ralph.verify.verifier import Verifier
 _NAMED = 30
 
 
-def survey(work: Work, bench: Bench) -> None:
+def survey(work: RunContext, bench: Workspace) -> None:
     """Run the gates before anything is spent, and say what is red."""
     session, home, checkout = work.session, work.session.home, bench.checkout
     work.verifier.preflight(checkout, home.tip.tree)
     standing = work.verifier.standing(checkout, home.tip.tree)
     if not standing.red:
         return
-    if not (bench.in_place or home.tolerant):
+    if not (bench.in_place or home.user_may_edit):
         _compare_with_checkout(work, standing.red)
     session.emit(Notice(f"Red before any work: {_named(standing.red)}", "warning"))
     if work.options.accept_red(standing):
@@ -36,14 +36,14 @@ def survey(work: Work, bench: Bench) -> None:
         session.emit(Notice("The run is not complete until that passes, or `ralph baseline accept` sets it aside."))
 
 
-def now(work: Work, bench: Bench) -> tuple[Finding, ...]:
+def now(work: RunContext, bench: Workspace) -> tuple[Finding, ...]:
     tip = work.session.home.settle()
     if not bench.in_place:
         bench.show(tip, tip.tree)
     return work.verifier.standing(bench.checkout, tip.tree).red
 
 
-def errand(source: Source, failures: Sequence[Finding]) -> Errands:
+def errand(source: Source, failures: Sequence[Finding]) -> TaskList:
     described = "\n".join(f"- {finding.check}: {finding.message}" for finding in failures[:_NAMED])
     task = Task(
         "gates",
@@ -51,7 +51,7 @@ def errand(source: Source, failures: Sequence[Finding]) -> Errands:
         f"Every task is done, but these failures remain:\n\n{described}",
         ("Every required check passes.", "The cause is fixed; no check is weakened or bypassed."),
     )
-    return Errands([task], lambda _: "fix: make the failing checks pass", source.plan().context, needs_green=True)
+    return TaskList([task], lambda _: "fix: make the failing checks pass", source.plan().context, needs_green=True)
 
 
 def stop(session: Session, failures: Sequence[Finding]) -> Stop:
@@ -59,7 +59,7 @@ def stop(session: Session, failures: Sequence[Finding]) -> Stop:
     return Stop("red", why, f"{session.again} to try again, or ralph baseline accept")
 
 
-def _compare_with_checkout(work: Work, failures: Sequence[Finding]) -> None:
+def _compare_with_checkout(work: RunContext, failures: Sequence[Finding]) -> None:
     session = work.session
     afresh = Verifier(session.config, lambda _: None, session.logs / "checkout", checks=work.source.plan().checks)
     failing = {finding.check for finding in afresh.standing(session.checkout, session.home.tip.tree).red}

@@ -20,11 +20,13 @@ def check(session: Session, source: Source | None = None) -> None:
     work, changes = session.home.survey(pinned=True)
     session.home.check(changes)
     staged = (
-        git.fields("diff-index", "--cached", "--name-only", "-z", session.home.tip.tree) if checkout.is_shared else []
+        git.fields("diff-index", "--cached", "--name-only", "-z", session.home.tip.tree)
+        if checkout.is_user_repo
+        else []
     )
-    if not session.home.tolerant and (mine := sorted(set(staged) - work.keys() - {each.path for each in changes})):
+    if not session.home.user_may_edit and (mine := sorted(set(staged) - work.keys() - {each.path for each in changes})):
         raise main_checkout.uncommitted(mine)
-    if not (session.home.tolerant or session.home.drafts.in_place()) and (edited := checkout.edited_submodules()):
+    if not (session.home.user_may_edit or session.home.drafts.in_place()) and (edited := checkout.edited_submodules()):
         raise main_checkout.uncommitted(edited)
 
 
@@ -33,7 +35,7 @@ def prepare(session: Session, source: Source) -> None:
     check(session, source)
     if source.name and (warning := summary.examine(session.folder)):
         session.emit(Notice(warning, "warning"))
-    if session.checkout.is_shared:
+    if session.checkout.is_user_repo:
         _try_signing(session)
     session.home.branch = session.checkout.git.branch()
     session.absorb = source.absorb
@@ -54,7 +56,7 @@ def prepare(session: Session, source: Source) -> None:
 def set_aside(session: Session, key: str) -> None:
     """Take unfinished work out of the checkout. What `run` wrote in a folder is the user's to keep."""
     draft = session.home.drafts[key]
-    if draft.in_place and not session.checkout.is_shared:
+    if draft.in_place and not session.checkout.is_user_repo:
         session.home.drafts.drop(key)
         session.home.settle()
     elif draft.in_place and (ref := session.home.lift(draft)):

@@ -10,7 +10,7 @@ from ralph.journal.events import Notice, Remark, Reviewed, ReviewEnded, ReviewSt
 from ralph.loop import engine
 from ralph.loop.session.session import Session
 from ralph.loop.session.stop import Stop
-from ralph.loop.sources.source import Errands
+from ralph.loop.sources.source import TaskList
 from ralph.plans import Task
 from ralph.review import log, reviewers, scope
 from ralph.review.remarks import SEVERITIES
@@ -149,8 +149,8 @@ class _Hearing:
         self.answers |= {(remark, tree): "" for remark in tasks}
         if not (tasks and self._gates_are_green(tree)):
             return False
-        errands = Errands(list(tasks.values()), lambda task: f"fix(review): {task.title}")
-        options = engine.Options(_ITERATIONS_PER_FIX * len(tasks), worktree=session.home.tolerant)
+        errands = TaskList(list(tasks.values()), lambda task: f"fix(review): {task.title}")
+        options = engine.Options(_ITERATIONS_PER_FIX * len(tasks), worktree=session.home.user_may_edit)
         stop = engine.work(session, errands, options)
         if stop.reason not in ("complete", "blocked", "limit"):
             raise stop
@@ -170,7 +170,7 @@ class _Hearing:
 
     def _gates_are_green(self, tree: str) -> bool:
         session = self.session
-        if session.home.tolerant:  # a loop has just left them so, and the files here are the user's
+        if session.home.user_may_edit:  # a loop has just left them so, and the files here are the user's
             return True
         if red := session.verifier().standing(session.checkout, tree).red:
             failures = listing((finding.message for finding in red), 3)

@@ -46,7 +46,7 @@ def tree(session: Session, *, as_is: bool = False) -> str:
 @contextlib.contextmanager
 def reading_room(session: Session) -> Iterator[Checkout]:
     """After `loop --worktree` the user may be editing the checkout, so the reviewers get a worktree too."""
-    if not session.home.tolerant:
+    if not session.home.user_may_edit:
         yield session.checkout
         return
     with workspaces.isolated(session.home, 1, session.config, session.logs) as (bench,):

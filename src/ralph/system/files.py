@@ -49,7 +49,7 @@ def slug(text: str) -> str:
     return f"{safe[:40].strip('-_')}_{hashlib.sha256(os.fsencode(text)).hexdigest()[:10]}"
 
 
-class Note(Generic[T]):
+class StateFile(Generic[T]):
     """A typed value on disk, written before an operation so that whoever comes next can finish it."""
 
     def __init__(self, path: Path, kind: type[T]) -> None:

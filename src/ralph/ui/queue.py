@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 
 from ralph.delivery.queue.comments import HEADLINES, outline
-from ralph.delivery.queue.issue_state import Case, Stage
+from ralph.delivery.queue.issue_state import IssueState, Stage
 from ralph.journal.board import Board
 from ralph.journal.events import Activity, Blocked, Emit, Event, RunStarted, RunStopped, Waiting
 from ralph.ui import style
@@ -38,7 +38,7 @@ class Log:
 
         return take
 
-    def changed(self, case: Case, why: str) -> None:
+    def changed(self, case: IssueState, why: str) -> None:
         headline = HEADLINES[case.stage]
         first: Line = _mark(case), bold(headline), dim(f"  {dotted(case.detail, case.url)}")
         self._show(case.issue, [first, *(("  ", line) for line in why.splitlines())])
@@ -51,7 +51,7 @@ class Log:
             style.show([(*lead, *line) for line in lines])
 
 
-def table(rows: Iterable[tuple[Case, str]]) -> Iterator[Line]:
+def table(rows: Iterable[tuple[IssueState, str]]) -> Iterator[Line]:
     """Each case with a remark."""
     return style.columns(
         (
@@ -64,12 +64,12 @@ def table(rows: Iterable[tuple[Case, str]]) -> Iterator[Line]:
     )
 
 
-def _as_event(case: Case, why: str) -> Event:
+def _as_event(case: IssueState, why: str) -> Event:
     name = f"Issue {case.issue}"
     if case.stage == "review":
         return RunStopped("complete", f"{name} is green: {case.url}", iterations=1, done=(name,), usage=case.spent)
     return Blocked(HEADLINES[case.stage], why or "see the issue", task=name)
 
 
-def _mark(case: Case) -> Toned:
+def _mark(case: IssueState) -> Toned:
     return _MARKS.get(case.stage, SKIP if case.is_over else ACTIVE if case.needs_worker and not case.detail else OPEN)

@@ -29,7 +29,7 @@ class Hooks:
         self._checkout, self._git, self._logs = checkout, checkout.git, logs
         self._sandbox = Sandbox(config.sandbox, checkout.root)
         self._timeout = config.quality.timeout
-        checkout.hooks = hook_files.record(self._git) if checkout.is_shared else None
+        checkout.hooks = hook_files.record(self._git) if checkout.is_user_repo else None
         self._folder = Path(checkout.hooks.folder) if checkout.hooks else None
         scripts = checkout.hooks.scripts if checkout.hooks else {}
         self._linked = {(self._folder / name).resolve() for name in scripts if self._folder and scripts[name].link}

@@ -11,12 +11,12 @@ from ralph.journal.events import Emit, Finding, Notice
 from ralph.system import files
 from ralph.system.repo.checkout import Checkout
 from ralph.verify import rules
-from ralph.verify.compare.tree_diff import Step
+from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.compare.trial import Trial, measure
 from ralph.verify.gates import baseline, standing
 from ralph.verify.gates.definitions import Definitions, Rulebook, not_installed, sources
 from ralph.verify.gates.gate import Gate
-from ralph.verify.gates.gate_runner import Bench
+from ralph.verify.gates.gate_runner import GateRunner
 from ralph.verify.hooks import Hooks
 from ralph.verify.model import Standing, Verdict
 from ralph.verify.runners.model import Result
@@ -39,7 +39,7 @@ class Verifier:
         self._logs = logs
         self._local_gates = local_gates
         self._rulebook = Rulebook(config, checks)
-        self._bench = Bench(emit, logs, config.quality.jobs)
+        self._bench = GateRunner(emit, logs, config.quality.jobs)
         self._accepted: dict[str, baseline.Accepted] = {}  # for trees whose baseline file is not up to date yet
         self._hooks: dict[Path, Hooks] = {}
 
@@ -80,7 +80,7 @@ class Verifier:
         """`command` is the task's own check. With `declared`, waivable findings do not stop the later steps."""
 
         def examine(tree: str) -> Verdict:
-            verdict, trial = self._examine(Step(checkout, base, tree), task, claimed=claimed, declared=declared)
+            verdict, trial = self._examine(TreeDiff(checkout, base, tree), task, claimed=claimed, declared=declared)
             if trial and claimed and command and _holds(verdict, declared):
                 verdict = trial.with_command(verdict, command)
             if trial and claimed and _holds(verdict, declared):
@@ -88,7 +88,7 @@ class Verifier:
             return trial.demand_proof(verdict, command) if trial and claimed and _holds(verdict, declared) else verdict
 
         verdict = examine(tree)
-        tidied = self._as_gates_leave_it(Step(checkout, base, tree), examine) if claimed else None
+        tidied = self._as_gates_leave_it(TreeDiff(checkout, base, tree), examine) if claimed else None
         if tidied and _holds(tidied, declared):
             checkout.shift(tree, tidied.tree)
             verdict = tidied
@@ -107,13 +107,13 @@ class Verifier:
             for each in checkout.changes(base, tree)
             if each.path == checkout.relative(baseline.FILE)
         }
-        step = Step(checkout, checkout.overlay(base, own), tree)
-        verdict, trial = self._examine(step, "", claimed=False, declared=False)
+        diff = TreeDiff(checkout, checkout.overlay(base, own), tree)
+        verdict, trial = self._examine(diff, "", claimed=False, declared=False)
         return trial.cross_checked(verdict) if trial and _holds(verdict, declared=True) else verdict
 
     def verify_merge(self, checkout: Checkout, base: str, tree: str, *, parts: Sequence[Verdict], task: str) -> Verdict:
         try:
-            trial = self._trial(Step(checkout, base, tree), task, parts)
+            trial = self._trial(TreeDiff(checkout, base, tree), task, parts)
         except _Undefined as error:
             return Verdict(tree, (error.finding,))
         return trial.verdict()
@@ -146,18 +146,18 @@ class Verifier:
         self._accepted[tree] = accepted
         return accepted
 
-    def _as_gates_leave_it(self, step: Step, examine: Callable[[str], Verdict]) -> Verdict | None:
+    def _as_gates_leave_it(self, diff: TreeDiff, examine: Callable[[str], Verdict]) -> Verdict | None:
         """A gate such as `ruff check --fix` passes the sources that it makes, not those that it found.
 
         None if the gates leave the step's sources alone, or never stop changing them.
         """
-        tree, verdict = step.tree, None
+        tree, verdict = diff.tree, None
         for _ in range(_MOST_REWRITES):
-            edits = (each for each in self._bench.rewrites.get(tree, ()) if each.new and each.path in step.paths)
+            edits = (each for each in self._bench.rewrites.get(tree, ()) if each.new and each.path in diff.paths)
             made = {each.path: each.new for each in edits if rules.paths.is_source(each.path)}
             if not made:
                 return verdict
-            tree = step.checkout.overlay(tree, made)
+            tree = diff.checkout.overlay(tree, made)
             verdict = examine(tree)
         return None
 
@@ -171,30 +171,30 @@ class Verifier:
             return Definitions(defined.config, ())
         return msgspec.structs.replace(defined, accepted=self._accepted.get(tree, defined.accepted))
 
-    def _examine(self, step: Step, task: str, *, claimed: bool, declared: bool) -> tuple[Verdict, Trial | None]:
+    def _examine(self, diff: TreeDiff, task: str, *, claimed: bool, declared: bool) -> tuple[Verdict, Trial | None]:
         """The diff rules, and then the gates unless the rules have refused a claim."""
-        config = self._defined(step.checkout, step.base).config
-        found = rules.check(step.checkout, step.base, step.tree, config, named=config.quality.gates)
-        verdict = Verdict(step.tree, tuple(found))
+        config = self._defined(diff.checkout, diff.base).config
+        found = rules.check(diff.checkout, diff.base, diff.tree, config, named=config.quality.gates)
+        verdict = Verdict(diff.tree, tuple(found))
         if claimed and not _holds(verdict, declared):
             return verdict, None
         if not self._local_gates:
             return msgspec.structs.replace(verdict, standing=Standing()), None
         try:
-            trial = self._trial(step, task)
+            trial = self._trial(diff, task)
         except _Undefined as error:
-            return Verdict(step.tree, (*found, error.finding)), None
+            return Verdict(diff.tree, (*found, error.finding)), None
         return trial.verdict(found), trial
 
-    def _trial(self, step: Step, task: str, parts: Sequence[Verdict] | None = None) -> Trial:
-        old = self._defined(step.checkout, step.base)
+    def _trial(self, diff: TreeDiff, task: str, parts: Sequence[Verdict] | None = None) -> Trial:
+        old = self._defined(diff.checkout, diff.base)
         try:
-            new = self._defined(step.checkout, step.tree)
+            new = self._defined(diff.checkout, diff.tree)
         except RalphError as error:
             raise _Undefined(Finding("gates", error.cause, error.cure)) from error
-        trial = Trial(self._bench, step, old, new, task, parts)
+        trial = Trial(self._bench, diff, old, new, task, parts)
         if (accepted := baseline.tidied(trial.accepted)) != new.accepted:
-            self._accepted[step.tree] = accepted
+            self._accepted[diff.tree] = accepted
         return trial
 
 

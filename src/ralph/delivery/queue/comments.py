@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from ralph import prompts
-from ralph.delivery.queue.issue_state import Case, Stage
+from ralph.delivery.queue.issue_state import IssueState, Stage
 from ralph.forges import reviews
 from ralph.forges.model import Comment, Forge
 from ralph.journal import figures
@@ -52,7 +52,7 @@ class Order(NamedTuple):
     text: str
 
 
-class Talk:
+class IssueComments:
     """As it is at one moment."""
 
     def __init__(self, forge: Forge, issue: str) -> None:
@@ -75,11 +75,11 @@ class Talk:
         found = comment and _PLAN.search(comment.body.replace("\r\n", "\n"))
         return (int(comment.id), found[2]) if comment and found else (0, "")
 
-    def record(self) -> Case | None:
+    def record(self) -> IssueState | None:
         """The case as it was when the status last changed."""
         if (comment := self._own("status")) and (found := _RECORD.search(comment.body)):
             with contextlib.suppress(msgspec.DecodeError):
-                return msgspec.json.decode(found[1], type=Case)
+                return msgspec.json.decode(found[1], type=IssueState)
         return None
 
     def _own(self, kind: str) -> Comment | None:
@@ -87,7 +87,7 @@ class Talk:
         return next((each for each in marked if each.author == self._forge.me()), None)
 
 
-def post_plan(forge: Forge, case: Case, plan: str, approval_label: str) -> None:
+def post_plan(forge: Forge, case: IssueState, plan: str, approval_label: str) -> None:
     """A new comment each time, so that only a later one can approve it. In a code block, no part of it is hidden."""
     how = f"Comment `/ralph approve`, or add the label {code(approval_label)}. "
     how += "To change it, edit this comment or write `/ralph revise` and your wishes."
@@ -95,14 +95,14 @@ def post_plan(forge: Forge, case: Case, plan: str, approval_label: str) -> None:
     forge.comment(case.issue, f"{reviews.MARK}plan -->\n**Ralph's plan.** {'' if case.yes else how}\n\n{shown}")
 
 
-def post_status(forge: Forge, case: Case, why: str) -> None:
+def post_status(forge: Forge, case: IssueState, why: str) -> None:
     record = msgspec.json.encode(case).decode().replace(">", r"\u003e")
     reason = f"Why: {prose(why, 1000)}\n\n" if why else ""
     text = f"{_status(case)}\n\n{reason}{_ADVICE.get(case.stage, '')}".strip()
     reviews.keep_comment(forge, case.issue, "status", f"{text}\n\n{reviews.MARK}case {record} -->")
 
 
-def outline(case: Case) -> str:
+def outline(case: IssueState) -> str:
     """Changes when the status comment has to."""
     return digest(_status(case), str(case.heard), case.watch.commit if case.watch else "")
 
@@ -111,7 +111,7 @@ def digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]
 
 
-def _status(case: Case) -> str:
+def _status(case: IssueState) -> str:
     headline = f"**Ralph: {HEADLINES[case.stage]}**{f' ({prose(case.detail)})' if case.detail else ''}"
     facts = [case.url and f"- Pull request: {case.url}", case.spent.tokens and f"- Spent: {figures.spent(case.spent)}"]
     return "\n".join([headline, "", *(fact for fact in facts if fact)]).strip()

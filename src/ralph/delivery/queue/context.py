@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ralph import agents, config
 from ralph.config import Role
 from ralph.delivery.queue import comments
-from ralph.delivery.queue.issue_state import Case
+from ralph.delivery.queue.issue_state import IssueState
 from ralph.delivery.queue.ledger import Ledger
 from ralph.delivery.site import Site
 from ralph.delivery.ticket import Ticket
@@ -26,10 +26,10 @@ class View(Protocol):
     def listener(self, issue: str) -> Emit:
         """For the events of one run on an issue."""
 
-    def changed(self, case: Case, why: str) -> None: ...
+    def changed(self, case: IssueState, why: str) -> None: ...
 
 
-class Desk:
+class QueueContext:
     """With `shared`, other machines work on the same issues."""
 
     def __init__(self, site: Site, flags: Mapping[str, object], view: View, *, shared: bool = False) -> None:
@@ -57,23 +57,23 @@ class Desk:
                     f"Give its prices under [prices.{choice.agent}] in ralph.toml, or set the budget in tokens.",
                 )
 
-    def ticket(self, case: Case) -> Ticket:
+    def ticket(self, case: IssueState) -> Ticket:
         return Ticket(self.site, case.issue)
 
     def warn(self, issue: str, text: str) -> None:
         self.view.listener(issue)(Notice(text, "warning"))
 
-    def fail(self, case: Case, kind: str, why: str) -> Case:
+    def fail(self, case: IssueState, kind: str, why: str) -> IssueState:
         self._reasons[case.issue] = why
         return self.caught_up(case).to("failed", kind)
 
-    def caught_up(self, case: Case) -> Case:
+    def caught_up(self, case: IssueState) -> IssueState:
         """An order from before an end is no answer to it."""
         with contextlib.suppress(RalphError):
-            return replace(case, heard=comments.Talk(self.site.forge, case.issue).latest)
+            return replace(case, heard=comments.IssueComments(self.site.forge, case.issue).latest)
         return case
 
-    def hold(self, case: Case, error: RalphError, *, counts: bool) -> Case:
+    def hold(self, case: IssueState, error: RalphError, *, counts: bool) -> IssueState:
         """Try the same again later. If it `counts`, only so often."""
         if counts and case.setbacks + 1 >= MOST_SETBACKS and case.stage not in ("new", "failed"):
             return self.fail(case, "error", error.cause)
@@ -81,7 +81,7 @@ class Desk:
             self.warn(case.issue, f"{error.cause} Ralph will try again.")
         return replace(case, held=True, setbacks=case.setbacks + counts)
 
-    def tell(self, case: Case) -> Case:
+    def tell(self, case: IssueState) -> IssueState:
         """Bring the status comment up to date, and set the time of the next turn."""
         why = self._reasons.get(case.issue, "") if case.stage == "failed" else ""
         outline = comments.outline(case)

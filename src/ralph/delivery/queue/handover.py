@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 import msgspec
 from msgspec import Struct
 
-from ralph.delivery.issue_worktree import Errand, Workshop
+from ralph.delivery.issue_worktree import Errand, IssueWorktree
 from ralph.delivery.queue.ledger import Entries, Ledger
 from ralph.delivery.site import Site
 from ralph.delivery.ticket import Ticket
@@ -76,7 +76,7 @@ def work_ref(ticket: Ticket) -> SideRef[Attempt]:
     return SideRef(ticket.site, f"refs/ralph/fleet/work/{ticket.slug}", f"{ticket.refs}/work", Attempt)
 
 
-def take_over(shop: Workshop) -> None:
+def take_over(shop: IssueWorktree) -> None:
     """Go on from the newest attempt of any machine, and pass each further one on."""
     ref = work_ref(shop.ticket)
     known, attempt = ref.commit, ref.fetch()
@@ -99,7 +99,7 @@ def release(ticket: Ticket) -> None:
             git("update-ref", "-d", f"{ticket.refs}/pushed")
 
 
-def _make_way(shop: Workshop, theirs: Draft) -> None:
+def _make_way(shop: IssueWorktree, theirs: Draft) -> None:
     """This machine's own drafts are older, and theirs may build on verified commits that are not pushed yet."""
     ticket, drafts, base = shop.ticket, shop.session.home.drafts, theirs.base.commit
     for draft in drafts.all():
@@ -111,7 +111,7 @@ def _make_way(shop: Workshop, theirs: Draft) -> None:
         shop.move(base, "take over from another machine")
 
 
-def _pass_on(shop: Workshop, ref: SideRef[Attempt], errand: Errand, draft: Draft) -> None:
+def _pass_on(shop: IssueWorktree, ref: SideRef[Attempt], errand: Errand, draft: Draft) -> None:
     """An attempt is not verified yet, so this is the only check between a secret and the remote."""
     checkout = shop.session.checkout
     if any(secrets.check(checkout, diff.edits(checkout, draft.base.tree, draft.tree), shop.session.config.rules)):

@@ -17,7 +17,7 @@ Stage = Literal[
 ]  # fmt: skip
 
 
-class Case(Struct, frozen=True, omit_defaults=True):
+class IssueState(Struct, frozen=True, omit_defaults=True):
     """Small, and free of logs, tokens and what agents or reviewers wrote."""
 
     issue: str
@@ -51,5 +51,5 @@ class Case(Struct, frozen=True, omit_defaults=True):
     def url(self) -> str:
         return self.watch.url if self.watch else ""
 
-    def to(self, stage: Stage, detail: str = "", **changes: object) -> "Case":
+    def to(self, stage: Stage, detail: str = "", **changes: object) -> "IssueState":
         return replace(self, stage=stage, detail=detail, held=False, setbacks=0, **changes)

@@ -7,7 +7,7 @@ from ralph.config.queue import Queue
 from ralph.journal.events import Usage
 from ralph.loop.session.stop import Stop
 from ralph.system import files
-from ralph.system.files import Note
+from ralph.system.files import StateFile
 
 KEPT_DAYS = 90
 
@@ -20,7 +20,7 @@ class DayIsSpent(Stop):
 
 class Ledger:
     def __init__(self, folder: Path, caps: Queue) -> None:
-        self._note = Note(folder / "spent", Entries)
+        self._note = StateFile(folder / "spent", Entries)
         self._lock = folder / "spent.lock"
         self._caps = caps
         self.capped = any((caps.max_issue_cost, caps.max_issue_tokens, caps.max_daily_cost, caps.max_daily_tokens))

@@ -5,26 +5,26 @@ import time
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from functools import partial
 
-from ralph.delivery.queue.context import Desk
-from ralph.delivery.queue.issue_state import Case
+from ralph.delivery.queue.context import QueueContext
+from ralph.delivery.queue.issue_state import IssueState
 from ralph.delivery.queue.looking import look
 from ralph.delivery.queue.working import work
 from ralph.errors import RalphError
 from ralph.system import files, interrupt, watchdog
-from ralph.system.files import Note
+from ralph.system.files import StateFile
 
 
 class Queue:
-    def __init__(self, desk: Desk, label: str, *, yes: bool) -> None:
+    def __init__(self, desk: QueueContext, label: str, *, yes: bool) -> None:
         self.desk = desk
         self.label = label
         self.yes = yes
-        self.cases: dict[str, Case] = {}
+        self.cases: dict[str, IssueState] = {}
         self._due: dict[str, float] = {}
-        self._running: dict[Future[Case], str] = {}
+        self._running: dict[Future[IssueState], str] = {}
         self._folder = desk.folder / "labels" / files.slug(label.casefold())
         # A merge closes its issue, so the forge's list will not have it, and it still has to be cleaned up.
-        self._unfinished = Note(self._folder / "issues", list[str])
+        self._unfinished = StateFile(self._folder / "issues", list[str])
 
     def run(self, *, once: bool) -> None:
         """With `once`, the issues that have the label now, until none can go on without a person."""
@@ -50,7 +50,7 @@ class Queue:
     def _admit(self, issues: list[str]) -> None:
         for issue in issues:
             if issue not in self.cases or self.cases[issue].is_over:
-                self._keep(Case(issue, self.label, self.yes))
+                self._keep(IssueState(issue, self.label, self.yes))
 
     def _dispatch(self, pool: Executor) -> None:
         for issue in sorted(self._due, key=int):
@@ -74,7 +74,7 @@ class Queue:
             del self._running[future]
             self._keep(future.result())
 
-    def _keep(self, case: Case) -> None:
+    def _keep(self, case: IssueState) -> None:
         self.cases[case.issue] = case
         self._due[case.issue] = time.time() + case.pause
         if case.is_over:
@@ -83,5 +83,5 @@ class Queue:
             self._unfinished.put(unfinished)
 
 
-def _rests(case: Case) -> bool:
+def _rests(case: IssueState) -> bool:
     return case.is_over or case.needs_person or case.held

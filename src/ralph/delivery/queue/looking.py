@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from ralph.delivery import pulls, removal, watching
 from ralph.delivery.queue import handover
-from ralph.delivery.queue.comments import Talk, digest
-from ralph.delivery.queue.context import Desk
-from ralph.delivery.queue.issue_state import Case
+from ralph.delivery.queue.comments import IssueComments, digest
+from ralph.delivery.queue.context import QueueContext
+from ralph.delivery.queue.issue_state import IssueState
 from ralph.delivery.watching import Watch
 from ralph.errors import explain
 from ralph.forges import reviews
@@ -19,7 +19,7 @@ from ralph.text import one_line
 QUEUED = "waiting for a worker"
 
 
-def look(desk: Desk, case: Case) -> Case:
+def look(desk: QueueContext, case: IssueState) -> IssueState:
     """One turn of a case that needs no worker. A failure is part of the result."""
     try:
         case = _look(desk, case)
@@ -28,12 +28,12 @@ def look(desk: Desk, case: Case) -> Case:
     return desk.tell(case)
 
 
-def cancel(desk: Desk, case: Case) -> Case:
+def cancel(desk: QueueContext, case: IssueState) -> IssueState:
     """It stays so until someone asks for the issue again."""
     return desk.tell(desk.caught_up(case).to("cancelled"))
 
 
-def read_issue(forge: Forge, case: Case) -> Issue:
+def read_issue(forge: Forge, case: IssueState) -> Issue:
     """One that was deleted or transferred counts as closed."""
     try:
         return forge.issue(case.issue)
@@ -43,7 +43,7 @@ def read_issue(forge: Forge, case: Case) -> Issue:
         return Issue(case.issue, "", "", open=False)
 
 
-def withdrawn(issue: Issue, case: Case) -> str:
+def withdrawn(issue: Issue, case: IssueState) -> str:
     """Why the work is not wanted any more, if so."""
     if not issue.open:
         return "the issue is closed"
@@ -54,7 +54,7 @@ def wording(issue: Issue) -> str:
     return digest(issue.title, issue.body)
 
 
-def _look(desk: Desk, case: Case) -> Case:
+def _look(desk: QueueContext, case: IssueState) -> IssueState:
     forge = desk.site.forge
     issue = read_issue(forge, case)
     if case.stage == "new" and (case := admit(forge, case, issue)).is_over:
@@ -69,7 +69,7 @@ def _look(desk: Desk, case: Case) -> Case:
     if pull and case.watch and case.stage in ("ci", "review", "failed"):
         case = _follow(desk, case, case.watch, pull)
         return _attend(desk, case, pull) if case.needs_person else case
-    talk = Talk(forge, case.issue)
+    talk = IssueComments(forge, case.issue)
     if case.stage == "failed" and not talk.orders(case.heard):
         return case.to("failed", case.detail)
     if case.stage != "approval" and (pull := pulls.find(desk.ticket(case))):
@@ -77,12 +77,12 @@ def _look(desk: Desk, case: Case) -> Case:
     return _start(desk, case, issue, talk)
 
 
-def admit(forge: Forge, case: Case, issue: Issue) -> Case:
+def admit(forge: Forge, case: IssueState, issue: Issue) -> IssueState:
     """Go on from what the status comment has on record, so that a restart or another clone repeats nothing."""
     wanted = not withdrawn(issue, case)
     if wanted and case.label and (who := _outsider(forge, issue, case.label)):
         return case.to("ignored", f"it was labelled by {who}")
-    talk = Talk(forge, case.issue) if issue.url else None
+    talk = IssueComments(forge, case.issue) if issue.url else None
     if not talk or not (record := talk.record()):
         return case if wanted else case.to("ignored", withdrawn(issue, case))
     record = replace(record, label=case.label, yes=case.yes)
@@ -96,7 +96,7 @@ def admit(forge: Forge, case: Case, issue: Issue) -> Case:
     return record
 
 
-def _start(desk: Desk, case: Case, issue: Issue, talk: Talk) -> Case:
+def _start(desk: QueueContext, case: IssueState, issue: Issue, talk: IssueComments) -> IssueState:
     """Before there is a pull request, the comments tell all."""
     forge, label = desk.site.forge, desk.settings.approval_label
     posted, plan = talk.plan()
@@ -110,7 +110,7 @@ def _start(desk: Desk, case: Case, issue: Issue, talk: Talk) -> Case:
     return case.to("approval", wording=wording(issue))
 
 
-def _follow(desk: Desk, case: Case, watch: Watch, pull: PullRequest) -> Case:
+def _follow(desk: QueueContext, case: IssueState, watch: Watch, pull: PullRequest) -> IssueState:
     """CI, which a push or a conflict makes a question again."""
     ticket = desk.ticket(case)
     if case.stage != "ci":
@@ -128,10 +128,10 @@ def _follow(desk: Desk, case: Case, watch: Watch, pull: PullRequest) -> Case:
     return desk.fail(case, "CI gave no verdict", stop.why)
 
 
-def _attend(desk: Desk, case: Case, pull: PullRequest) -> Case:
+def _attend(desk: QueueContext, case: IssueState, pull: PullRequest) -> IssueState:
     """What people have said about an open pull request."""
     forge = desk.site.forge
-    talk, threads = Talk(forge, case.issue), reviews.unanswered(forge, pull.number)
+    talk, threads = IssueComments(forge, case.issue), reviews.unanswered(forge, pull.number)
     asked = digest(*(comment.id for thread in threads for comment in reviews.open_comments(thread)))
     retry = case.stage == "failed" and talk.orders(case.heard)
     if talk.wishes(case.heard) or (threads and (asked != case.threads or retry)):
@@ -139,7 +139,7 @@ def _attend(desk: Desk, case: Case, pull: PullRequest) -> Case:
     return case.to("ci", watch=Watch.of(pull, pull.head), heard=talk.latest) if retry else case
 
 
-def _clean(desk: Desk, case: Case, pull: PullRequest) -> Case:
+def _clean(desk: QueueContext, case: IssueState, pull: PullRequest) -> IssueState:
     ticket = desk.ticket(case)
     if desk.shared:
         (ref := handover.work_ref(ticket)).fetch()

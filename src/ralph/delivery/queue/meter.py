@@ -3,15 +3,15 @@
 import secrets
 
 from ralph.delivery.queue import handover
-from ralph.delivery.queue.context import Desk
-from ralph.delivery.queue.issue_state import Case
+from ralph.delivery.queue.context import QueueContext
+from ralph.delivery.queue.issue_state import IssueState
 from ralph.journal.events import CallEnded, Event, Usage
 
 
 class Meter:
     """Call it with each event. Every call to an agent is entered in the ledger, which is asked before the next."""
 
-    def __init__(self, desk: Desk, case: Case) -> None:
+    def __init__(self, desk: QueueContext, case: IssueState) -> None:
         self._desk = desk
         self._issue = case.issue
         self._turn = secrets.token_hex(4)

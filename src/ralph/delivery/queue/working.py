@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ralph.delivery import flow, objective, planning, pulls, steps
-from ralph.delivery.issue_worktree import Workshop, open_workshop
+from ralph.delivery.issue_worktree import IssueWorktree, open_issue_worktree
 from ralph.delivery.queue import handover
-from ralph.delivery.queue.comments import Talk, post_plan
-from ralph.delivery.queue.context import Desk
-from ralph.delivery.queue.issue_state import Case
+from ralph.delivery.queue.comments import IssueComments, post_plan
+from ralph.delivery.queue.context import QueueContext
+from ralph.delivery.queue.issue_state import IssueState
 from ralph.delivery.queue.ledger import DayIsSpent
 from ralph.delivery.queue.looking import look, read_issue, withdrawn, wording
 from ralph.delivery.queue.meter import Meter
@@ -28,7 +28,7 @@ _EDITED = "The issue's text was edited after it was accepted. Read it again befo
 _KINDS = {"blocked": "blocked", "budget": "over budget", "red": "CI stays red", "cancelled": "stopped by hand"}
 
 
-def work(desk: Desk, case: Case) -> Case:
+def work(desk: QueueContext, case: IssueState) -> IssueState:
     """One turn of a case that needs a worker. It may be cut off anywhere, and be done again on another machine."""
     try:
         issue = read_issue(desk.site.forge, case)
@@ -47,7 +47,7 @@ def work(desk: Desk, case: Case) -> Case:
     return look(desk, case) if unwanted.is_set() or case.stage == "approval" else desk.tell(case)
 
 
-def _attempt(desk: Desk, case: Case, meter: Meter) -> Case:
+def _attempt(desk: QueueContext, case: IssueState, meter: Meter) -> IssueState:
     try:
         meter.share()
         meter.check()
@@ -63,7 +63,7 @@ def _attempt(desk: Desk, case: Case, meter: Meter) -> Case:
         return _give_up(desk, case, "error", str(explain(error)))
 
 
-def _give_up(desk: Desk, case: Case, kind: str, why: str) -> Case:
+def _give_up(desk: QueueContext, case: IssueState, kind: str, why: str) -> IssueState:
     """Unless the step ended because its pull request is no longer open, which the next look deals with."""
     with contextlib.suppress(RalphError):
         if pull := pulls.find(desk.ticket(case)):
@@ -73,13 +73,13 @@ def _give_up(desk: Desk, case: Case, kind: str, why: str) -> Case:
     return desk.fail(case, kind, why)
 
 
-def _step(desk: Desk, case: Case, meter: Meter) -> Case:
+def _step(desk: QueueContext, case: IssueState, meter: Meter) -> IssueState:
     ticket = desk.ticket(case)
     command = "fleet worker" if desk.shared else "queue"
     opener = functools.partial(
         open_session, command=command, flags=desk.flags, listeners=[desk.view.listener(case.issue), meter]
     )
-    with open_workshop(ticket, opener) as shop:
+    with open_issue_worktree(ticket, opener) as shop:
         shop.session.start()
         shop.session.caller.check_shared_budget = meter.check
         if desk.shared:
@@ -90,8 +90,8 @@ def _step(desk: Desk, case: Case, meter: Meter) -> Case:
     return after
 
 
-def _plan(desk: Desk, case: Case, shop: Workshop) -> Case:
-    ticket, talk = shop.ticket, Talk(desk.site.forge, case.issue)
+def _plan(desk: QueueContext, case: IssueState, shop: IssueWorktree) -> IssueState:
+    ticket, talk = shop.ticket, IssueComments(desk.site.forge, case.issue)
     posted, earlier = talk.plan()
     wishes = "\n\n".join(order.text for order in talk.wishes(posted)) if earlier else ""
     if wishes:
@@ -103,14 +103,14 @@ def _plan(desk: Desk, case: Case, shop: Workshop) -> Case:
     return case.to("approval")
 
 
-def _change(case: Case, shop: Workshop) -> Case:
+def _change(case: IssueState, shop: IssueWorktree) -> IssueState:
     forge = shop.ticket.site.forge
     if not case.watch:
-        steps.implement(shop, Talk(forge, case.issue).plan()[1])
+        steps.implement(shop, IssueComments(forge, case.issue).plan()[1])
     elif case.stage == "repairing":
         steps.repair(shop, case.watch)
     else:
-        talk = Talk(forge, case.issue)
+        talk = IssueComments(forge, case.issue)
         for order in talk.wishes(case.heard):
             steps.revise(shop, order.text, str(order.comment))
         steps.answer_threads(shop, forge.pull(case.watch.pull))
@@ -121,7 +121,7 @@ def _change(case: Case, shop: Workshop) -> Case:
 
 
 @contextlib.contextmanager
-def _while_wanted(desk: Desk, case: Case) -> Iterator[threading.Event]:
+def _while_wanted(desk: QueueContext, case: IssueState) -> Iterator[threading.Event]:
     """The block is left early, with its agent ended and its work kept, when the issue is withdrawn."""
     ended, unwanted = threading.Event(), threading.Event()
 

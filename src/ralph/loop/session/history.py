@@ -12,7 +12,7 @@ _FRESH_STARTS = 2  # a blocked task takes its failures with it, but not so often
 
 
 @dataclass
-class Trail:
+class TaskHistory:
     """One task's part of the run."""
 
     attempts: int = 0
@@ -39,7 +39,7 @@ class History:
         self.splits: dict[str, tuple[str, ...]] = {}  # a task waits for its parts
         self.landed: list[Landed] = []
         self.blocked: dict[str, events.Blocked] = {}
-        self.trails: defaultdict[str, Trail] = defaultdict(Trail)
+        self.trails: defaultdict[str, TaskHistory] = defaultdict(TaskHistory)
 
     def apply(self, event: Event) -> None:
         trail = self.trails[event.task]
@@ -75,7 +75,7 @@ class History:
                 self.switches = self.stalled = self.blocks = 0
             case events.TaskDecided(decision="reopen"):
                 self.blocked.pop(event.task, None)
-                self.trails[event.task] = Trail(trail.attempts)
+                self.trails[event.task] = TaskHistory(trail.attempts)
             case events.Blocked():
                 self.blocked[event.task] = event
                 self.blocks += 1

@@ -11,7 +11,7 @@ from ralph.journal.store import Journal
 from ralph.loop.session.session import Session
 from ralph.loop.session.stop import Stop
 from ralph.loop.workspace import agent_changes, workspaces
-from ralph.loop.workspace.main_checkout import Home
+from ralph.loop.workspace.main_checkout import MainCheckout
 from ralph.system import state, watchdog
 from ralph.system.repo import rewrites, worktrees
 from ralph.system.repo.checkout import Checkout
@@ -47,7 +47,7 @@ def open_session(
     with contextlib.ExitStack() as stack:
         lock = stack.enter_context(watchdog.lock(state.checkout_folder(folder, git)))
         journal = stack.enter_context(contextlib.closing(Journal(state.project_folder(folder, git))))
-        home = Home(Checkout(git, folder) if git and not shadow else _shadow(folder, git))
+        home = MainCheckout(Checkout(git, folder) if git and not shadow else _shadow(folder, git))
         found: list[Event] = [Notice(journal.warning, "warning")] if journal.warning else []
         if git:
             git.exclude(*_RUNTIME_FILES)
@@ -100,7 +100,7 @@ def _shadow(folder: Path, host: Git | None) -> Checkout:
     return checkout
 
 
-def _recover(home: Home, emit: Emit, *, fresh: bool) -> None:
+def _recover(home: MainCheckout, emit: Emit, *, fresh: bool) -> None:
     home.checkout.recover()
     if ref := rewrites.undone(home.checkout):
         emit(Notice(f"Files had changed under checks that were cut off. That is undone, and kept in {ref}.", "warning"))
@@ -117,7 +117,7 @@ def _recover(home: Home, emit: Emit, *, fresh: bool) -> None:
 
 
 @contextlib.contextmanager
-def _as_verified(home: Home) -> Iterator[None]:
+def _as_verified(home: MainCheckout) -> Iterator[None]:
     """Hide what unfinished work has done to the settings and the prompts."""
     checkout = home.checkout
     work, _ = home.survey()

@@ -22,7 +22,7 @@ from ralph.loop.session.history import History
 from ralph.loop.session.steering import Steering
 from ralph.loop.session.stop import Stop
 from ralph.loop.workspace.agent_changes import Guard
-from ralph.loop.workspace.main_checkout import Home
+from ralph.loop.workspace.main_checkout import MainCheckout
 from ralph.plans import Plan
 from ralph.system import interrupt
 from ralph.system.repo.checkout import Checkout
@@ -36,7 +36,12 @@ class Session:
     """Made by `opening.open_session`. The run begins with `start`, which the first call or task implies."""
 
     def __init__(
-        self, home: Home, journal: Journal, configure: Callable[[], Config], command: str, env: Mapping[str, str]
+        self,
+        home: MainCheckout,
+        journal: Journal,
+        configure: Callable[[], Config],
+        command: str,
+        env: Mapping[str, str],
     ) -> None:
         self.home = home
         self.checkout = home.checkout
@@ -83,7 +88,9 @@ class Session:
                 self.history.apply(record.event)
             self.resumed = list(self.history.landed)
         branch = (
-            (self.checkout.host or self.checkout.git).branch() if self.checkout.is_shared or self.checkout.host else ""
+            (self.checkout.host or self.checkout.git).branch()
+            if self.checkout.is_user_repo or self.checkout.host
+            else ""
         )
         self.logs.mkdir(parents=True, exist_ok=True)
         self.started = RunStarted(

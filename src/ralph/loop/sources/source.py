@@ -59,7 +59,7 @@ class Source:
         """A run died just after it had put this task's commit on the branch."""
 
 
-class Errands(Source):
+class TaskList(Source):
     """Tasks that are in no file. `files` go into their commits."""
 
     def __init__(
@@ -101,7 +101,7 @@ class Errands(Source):
         self.tasks = [replace(task, done=True) if (task.id, task.title) == same else task for task in self.tasks]
 
 
-class Goal(Errands):
+class Goal(TaskList):
     """Free text as one task. The user may rewrite it between iterations."""
 
     def __init__(self, text: str) -> None:

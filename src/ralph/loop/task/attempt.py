@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from ralph.agents.model import Failure
 from ralph.journal.events import AttemptEnded, AttemptStarted, Finding
 from ralph.loop.task import examination, stuck
-from ralph.loop.task.examination import Result
+from ralph.loop.task.examination import AttemptResult
 from ralph.loop.task.job import Job
 from ralph.loop.task.landing import MergeQueue
 from ralph.loop.task.proposal import Proposal
@@ -22,7 +22,7 @@ _IDLE = Finding(
 )
 
 
-def make(job: Job, queue: MergeQueue) -> tuple[AttemptEnded, Result]:
+def make(job: Job, queue: MergeQueue) -> tuple[AttemptEnded, AttemptResult]:
     """A draft that has its claim already goes straight to the examination."""
     emit, started, found = job.work.session.emit, time.monotonic(), job.draft
     proposal = Proposal(job, job.trail.attempts + 1)
@@ -52,28 +52,28 @@ def make(job: Job, queue: MergeQueue) -> tuple[AttemptEnded, Result]:
     return ended, result
 
 
-def _result(job: Job, said: Said, failure: Failure | None, queue: MergeQueue, *, is_news: bool) -> Result:
+def _result(job: Job, said: Said, failure: Failure | None, queue: MergeQueue, *, is_news: bool) -> AttemptResult:
     if not job.is_open:
-        return Result("improved")
+        return AttemptResult("improved")
     if said.claim == "blocked":
-        return Result("blocked", reason=said.summary or "The agent gave no reason.")
+        return AttemptResult("blocked", reason=said.summary or "The agent gave no reason.")
     if said.claim in ("completed", "already_done"):
         return examination.examine(job, said, queue)
     old = tuple(finding for finding in job.draft.findings if finding.check not in ("claim", "agent"))
-    result = examination.measure(job, said) if is_news else Result("idle", old)
+    result = examination.measure(job, said) if is_news else AttemptResult("idle", old)
     if failure:
         cut_off = Finding("agent", failure.cause, "The work so far is in the tree. Go on in smaller steps.")
         return replace(result, outcome="failed", findings=(cut_off, *result.findings), failure=failure)
     return result if is_news else replace(result, findings=(_IDLE, *old))
 
 
-def _brief_the_next(job: Job, said: Said, result: Result) -> None:
+def _brief_the_next(job: Job, said: Said, result: AttemptResult) -> None:
     draft = job.draft
     notes = (*draft.notes, clip(said.summary, _NOTE_LIMIT))[-_NOTES:] if said.summary else draft.notes
     job.bench.home.drafts.save(replace(draft, said=None, findings=result.findings[:_MOST_FINDINGS], notes=notes))
 
 
-def _measured(job: Job, ended: AttemptEnded, result: Result, base: str) -> AttemptEnded:
+def _measured(job: Job, ended: AttemptEnded, result: AttemptResult, base: str) -> AttemptEnded:
     before = job.work.verifier.standing(job.bench.checkout, base)
     start = AttemptEnded(0, "idle", False, tree=base, tests=len(before.passing), failures=len(before.red))
     earlier = [start, *job.trail.ended]

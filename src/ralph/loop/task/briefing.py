@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ralph import prompts
 from ralph.journal.events import Blocked, Finding, Phase
-from ralph.loop.task.job import Work
+from ralph.loop.task.job import RunContext
 from ralph.loop.workspace.drafts import Draft
 from ralph.plans import Task
 from ralph.system.repo.checkout import Checkout
@@ -15,7 +15,7 @@ from ralph.text import clip
 _FINDINGS, _DETAILED, _DETAIL_LIMIT, _INSTRUCTIONS_LIMIT = 30, 8, 4000, 20_000
 
 
-def prompt(work: Work, checkout: Checkout, task: Task, draft: Draft, phase: Phase, red: Sequence[Finding]) -> str:
+def prompt(work: RunContext, checkout: Checkout, task: Task, draft: Draft, phase: Phase, red: Sequence[Finding]) -> str:
     session, plan = work.session, work.source.plan()
     blocked = session.journal.latest(Blocked, task=task.id)
     return prompts.render(

@@ -9,7 +9,7 @@ from ralph.journal.events import Blocked, Notice, Outcome, PhaseChanged, Predict
 from ralph.loop.session.stop import Stop
 from ralph.loop.task import diagnostic, stuck, supervisor, uncommittable
 from ralph.loop.task.job import Job
-from ralph.loop.task.stuck import Rung
+from ralph.loop.task.stuck import Escalation
 from ralph.text import one_line, plural
 
 _CHANCES = 2
@@ -32,11 +32,11 @@ def climb(job: Job) -> Outcome | None:
         weights=predictor.weights(session.journal, config.predictor.profile),
     )
     rung = stuck.rung(trail.stalled, config.loop.stagnation_threshold, risk)
-    if rung >= Rung.DEBUG and job.phase != "debug":
+    if rung >= Escalation.DEBUG and job.phase != "debug":
         session.emit(PhaseChanged("debug", f"{plural(trail.stalled, 'attempt')} without progress", task=id))
     elif not trail.stalled and job.phase != options.phase:
         session.emit(PhaseChanged(options.phase, "progress again", task=id))
-    due = (chances_left(job) == 1 and not trail.consulted) or (rung >= Rung.SUPERVISOR and not trail.supervised)
+    due = (chances_left(job) == 1 and not trail.consulted) or (rung >= Escalation.SUPERVISOR and not trail.supervised)
     if due and config.supervisor.enabled and (outcome := _supervise(job)):
         return outcome
     session.emit(Predicted(trail.attempts + 1, risk, factors, task=id))
@@ -46,7 +46,7 @@ def climb(job: Job) -> Outcome | None:
 def stop_if_hopeless(job: Job, failure: Failure | None) -> None:
     """After an attempt."""
     session, options = job.work.session, job.work.options
-    if failure and options.brittle:
+    if failure and options.stop_on_agent_failure:
         why = f"{failure.cause} The work so far is kept."
         raise Stop("error" if failure.kind == "crash" else "timeout", why, failure.cure or session.again)
     in_vain = [each for each in job.trail.ended[-2:] if each.outcome == "failed" and not each.files]
@@ -54,12 +54,12 @@ def stop_if_hopeless(job: Job, failure: Failure | None) -> None:
         cure = failure.cure or "Try `ralph doctor`."
         raise RalphError(f"The agent fails before it does any work. {failure.cause}", cure)
     stalled = max(job.trail.stalled, session.history.stalled // options.jobs)
-    if stuck.rung(stalled, session.config.loop.stagnation_threshold) == Rung.ABORT:
+    if stuck.rung(stalled, session.config.loop.stagnation_threshold) == Escalation.ABORT:
         raise diagnostic.give_up(job, stalled)
 
 
 def block(job: Job, reason: str) -> None:
-    ref = set_aside(job) if job.bench.checkout.is_shared else ""  # `run` leaves its folder as it is
+    ref = set_aside(job) if job.bench.checkout.is_user_repo else ""  # `run` leaves its folder as it is
     job.work.session.emit(Blocked(job.task.title, reason, job.work.source.name, ref, task=job.task.id))
 
 

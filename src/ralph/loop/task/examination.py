@@ -23,7 +23,7 @@ _NOTHING_CHANGED = Finding(
 )
 
 
-class Result(Struct, frozen=True):
+class AttemptResult(Struct, frozen=True):
     outcome: Outcome
     findings: tuple[Finding, ...] = ()
     standing: Standing | None = None
@@ -31,29 +31,29 @@ class Result(Struct, frozen=True):
     failure: Failure | None = None  # how the agent's call failed
 
 
-def measure(job: Job, said: Said) -> Result:
+def measure(job: Job, said: Said) -> AttemptResult:
     """Work that is not claimed goes through the gates too, so that the next attempt knows where it stands."""
     verdict = _verify(job, said, claimed=False)
-    return Result("improved", (*_objections(job), *verdict.findings), verdict.standing)
+    return AttemptResult("improved", (*_objections(job), *verdict.findings), verdict.standing)
 
 
-def examine(job: Job, said: Said, queue: MergeQueue) -> Result:
+def examine(job: Job, said: Said, queue: MergeQueue) -> AttemptResult:
     """The checks of a claim, cheapest first."""
     if job.draft.is_empty and said.claim == "completed":
-        return Result("refused", (_NOTHING_CHANGED,))
+        return AttemptResult("refused", (_NOTHING_CHANGED,))
     if objections := _objections(job):
-        return Result("refused", objections)
+        return AttemptResult("refused", objections)
     # With nothing changed there can be no proof, and tests that are red may be those of the tasks to come.
     excused = job.draft.is_empty and len(job.work.source.plan().queue) > 1
     verdict = _verify(job, said, claimed=not excused)
     standing = verdict.standing
     if not all(said.test_change and finding.waivable for finding in verdict.findings):
-        return Result("refused", verdict.findings, standing)
+        return AttemptResult("refused", verdict.findings, standing)
     if job.work.source.needs_green and standing and standing.red:
-        return Result("refused", standing.red, standing)
+        return AttemptResult("refused", standing.red, standing)
     judged = judge.is_needed(job.work.session.config.judge, said, verdict)
     if judged and (refusal := _judge(job, said, verdict)):
-        return Result("refused", (refusal, *verdict.findings), standing)
+        return AttemptResult("refused", (refusal, *verdict.findings), standing)
     return _land(job, said, verdict, judged, queue)
 
 
@@ -99,7 +99,7 @@ def _judge(job: Job, said: Said, verdict: Verdict) -> Finding | None:
     return None if judged.passed else judge.finding(judged)
 
 
-def _land(job: Job, said: Said, verdict: Verdict, judged: bool, queue: MergeQueue) -> Result:
+def _land(job: Job, said: Said, verdict: Verdict, judged: bool, queue: MergeQueue) -> AttemptResult:
     work, task, checkout = job.work, job.task, job.bench.checkout
     waived = tuple(finding.message for finding in verdict.findings)
     landed = Landed(
@@ -119,7 +119,7 @@ def _land(job: Job, said: Said, verdict: Verdict, judged: bool, queue: MergeQueu
             commits.message(work.source.subject(task), landed, work.session.run)
         )
     except RalphError as error:  # the message is Ralph's, so no agent can put it right
-        return Result("blocked", reason=str(error))
+        return AttemptResult("blocked", reason=str(error))
     changed = [change.path for change in checkout.changes(job.draft.base.tree, verdict.tree)]
     findings = queue.land(Candidate(job, verdict, landed, message, progress.entry(landed, changed, said.lessons)))
-    return Result("refused" if findings else "accepted", findings, verdict.standing)
+    return AttemptResult("refused" if findings else "accepted", findings, verdict.standing)

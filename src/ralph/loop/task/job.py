@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ralph.journal.events import Outcome, Phase
-from ralph.loop.session.history import Trail
+from ralph.loop.session.history import TaskHistory
 from ralph.loop.session.session import Session
 from ralph.loop.sources.source import Source
 from ralph.loop.workspace.drafts import Draft
-from ralph.loop.workspace.workspaces import Bench
+from ralph.loop.workspace.workspaces import Workspace
 from ralph.plans import Task
 from ralph.verify.model import Standing
 from ralph.verify.verifier import Verifier
@@ -22,14 +22,14 @@ class Options:
     worktree: bool = False  # work away from the checkout, even with one job
     local_gates: bool = True  # without them, remote CI is the gate
     one_task: bool = False  # the work is complete when a task has landed
-    brittle: bool = False  # an agent's timeout or crash ends the run
+    stop_on_agent_failure: bool = False  # an agent's timeout or crash ends the run
     after_attempt: Callable[[Draft], None] = lambda _: None  # gets each draft whose tree has changed
     between: Callable[[Outcome, int], int] = lambda _, left: left  # may change the iterations that are left
     accept_red: Callable[[Standing], bool] = lambda _: False
 
 
 @dataclass(frozen=True)
-class Work:
+class RunContext:
     session: Session
     source: Source
     options: Options
@@ -41,8 +41,8 @@ class Work:
 
 @dataclass(frozen=True)
 class Job:
-    work: Work
-    bench: Bench
+    work: RunContext
+    bench: Workspace
     task: Task
 
     @property
@@ -54,7 +54,7 @@ class Job:
         return self.bench.home.drafts[self.key]
 
     @property
-    def trail(self) -> Trail:
+    def trail(self) -> TaskHistory:
         return self.work.session.history.trails[self.task.id]
 
     @property

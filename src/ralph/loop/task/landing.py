@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from ralph.journal.events import Finding, Landed, Landing
 from ralph.loop.sources.source import Files
-from ralph.loop.task.job import Job, Work
+from ralph.loop.task.job import Job, RunContext
 from ralph.loop.workspace.drafts import Tip
-from ralph.loop.workspace.workspaces import Bench
+from ralph.loop.workspace.workspaces import Workspace
 from ralph.system import files, interrupt
 from ralph.system.repo import diff, merging
 from ralph.text import listing
@@ -34,7 +34,7 @@ Stack = list[tuple[Candidate, str]]  # each with the tree that holds it and thos
 class MergeQueue:
     """Whichever worker holds the turn lands all that are waiting, and uses its own bench to verify them."""
 
-    def __init__(self, work: Work) -> None:
+    def __init__(self, work: RunContext) -> None:
         self.work = work
         self.home = work.session.home
         self._waiting: list[Candidate] = []
@@ -53,7 +53,7 @@ class MergeQueue:
             finally:
                 self._waiting.remove(candidate)
 
-    def _decide(self, batch: list[Candidate], bench: Bench) -> None:
+    def _decide(self, batch: list[Candidate], bench: Workspace) -> None:
         """Land a batch, or on red its first half. Those that are left undecided come up again."""
         tip = self.home.settle()
         if not (stack := self._stack(batch, tip)):
@@ -103,7 +103,7 @@ class MergeQueue:
         )
         return Finding("merge", message, cure, f"{landed}\n\nTheir side, {other}\n\nYour side, {own}")
 
-    def _commit(self, stack: Stack, tip: Tip, bench: Bench) -> None:
+    def _commit(self, stack: Stack, tip: Tip, bench: Workspace) -> None:
         home, source, verifier = self.home, self.work.source, self.work.verifier
         checkout, landed = home.checkout, []
         books: Files = dict(verifier.bookkeeping(bench.checkout, stack[-1][1]))
@@ -119,7 +119,7 @@ class MergeQueue:
                     if path not in self._untracked
                 }
                 whole = checkout.overlay(tree, entries)
-                parents = [home.git.commit(whole, parents, candidate.message, sign=checkout.is_shared)]
+                parents = [home.git.commit(whole, parents, candidate.message, sign=checkout.is_user_repo)]
                 landed.append(replace(candidate.landed, commit=parents[0]))
             verifier.alias(stack[-1][1], whole)
             self.work.session.emit(Landing(tuple(landed)))

@@ -10,17 +10,17 @@ from ralph.journal.predictor import HIGH
 DRIFT_LIMIT = 5
 
 
-class Rung(IntEnum):
+class Escalation(IntEnum):
     FINE = 0
     DEBUG = 1
     SUPERVISOR = 2
     ABORT = 3
 
 
-def rung(stalled: int, threshold: int, risk: float = 0) -> Rung:
+def rung(stalled: int, threshold: int, risk: float = 0) -> Escalation:
     """A high risk brings help one rung forward, but never the end."""
-    level = min(stalled // threshold, Rung.ABORT)
-    return Rung(level + (risk >= HIGH and stalled > 0 and level < Rung.SUPERVISOR))
+    level = min(stalled // threshold, Escalation.ABORT)
+    return Escalation(level + (risk >= HIGH and stalled > 0 and level < Escalation.SUPERVISOR))
 
 
 def is_progress(earlier: Sequence[AttemptEnded], now: AttemptEnded, *, gated: bool) -> bool:

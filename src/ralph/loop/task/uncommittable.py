@@ -40,7 +40,7 @@ def sort_out(checkout: Checkout, draft: Draft, returned: Returned) -> tuple[Draf
 
 def objections(job: Job) -> list[Finding]:
     draft, checkout = job.draft, job.bench.checkout
-    if not checkout.is_shared:
+    if not checkout.is_user_repo:
         return []
     found = [
         Finding(

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ralph.journal.events import Finding
-from ralph.system.files import Note
+from ralph.system.files import StateFile
 from ralph.verify.markers import Said
 
 
@@ -41,7 +41,7 @@ class Draft(Struct, frozen=True):
 
 class Drafts:
     def __init__(self, path: Path) -> None:
-        self._note = Note(path, dict[str, Draft])
+        self._note = StateFile(path, dict[str, Draft])
         self._drafts = self._note.get() or {}
         self._lock = threading.Lock()
 

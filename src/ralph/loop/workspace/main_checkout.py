@@ -9,13 +9,13 @@ from ralph.errors import RalphError
 from ralph.loop.workspace import own
 from ralph.loop.workspace.drafts import Draft, Drafts, Tip
 from ralph.system import files
-from ralph.system.files import Note
+from ralph.system.files import StateFile
 from ralph.system.repo.checkout import Change, Checkout, Entry, Shift
 from ralph.system.repo.custody import Edits
 from ralph.text import listing
 
 
-class Home:
+class MainCheckout:
     def __init__(self, checkout: Checkout) -> None:
         self.checkout = checkout
         self.git = checkout.git
@@ -23,8 +23,8 @@ class Home:
         self.lock = threading.RLock()
         self.tip = Tip("", "")
         self.branch: str | None = None  # once set, the run may commit nowhere else
-        self.tolerant = False  # the agents work elsewhere, and the user may go on editing here
-        self.held = Note(checkout.state / "held", list[Edits])
+        self.user_may_edit = False  # the agents work elsewhere, and the user may go on editing here
+        self.held = StateFile(checkout.state / "held", list[Edits])
         self._is_own = own.test(checkout)
         self._drafted: set[str] = set()
         self._edited: set[str] = set()
@@ -48,7 +48,7 @@ class Home:
     def check(self, changes: list[Change]) -> None:
         """Refuse to work among the user's edits: they would be verified, and committed, as the agent's."""
         self._edited = {each.path for each in changes if not self._is_ours(each.path)}
-        if self._edited and not self.tolerant:
+        if self._edited and not self.user_may_edit:
             raise uncommitted(sorted(self._edited))
 
     def settle(self, *, pinned: bool = False, message: str = "") -> Tip:
@@ -60,14 +60,15 @@ class Home:
                 self.git(
                     "update-ref",
                     "HEAD",
-                    self.git.commit(self.tip.tree, [], "chore: start", sign=self.checkout.is_shared),
+                    self.git.commit(self.tip.tree, [], "chore: start", sign=self.checkout.is_user_repo),
                 )
                 work, others = self.survey(pinned=pinned)
             if ours := {each.path: each.new for each in others if each.path not in self._edited}:
                 tree = self.checkout.overlay(self.tip.tree, ours)
                 message = message or f"chore: record {listing(ours, 4)}"
                 self._move(
-                    Tip(self.git.commit(tree, [self.tip.commit], message, sign=self.checkout.is_shared), tree), message
+                    Tip(self.git.commit(tree, [self.tip.commit], message, sign=self.checkout.is_user_repo), tree),
+                    message,
                 )
             if draft := self.drafts.in_place():
                 whole = self.checkout.overlay(self.tip.tree, work) if self._edited else self.checkout.indexed()
@@ -123,10 +124,10 @@ class Home:
         self.tip = tip
 
     def _takes(self, path: str) -> bool:
-        return self._is_own(path) and (self.checkout.is_shared or not self.checkout.is_foreign(path))
+        return self._is_own(path) and (self.checkout.is_user_repo or not self.checkout.is_foreign(path))
 
     def _is_ours(self, path: str) -> bool:
-        mixed = path in self._drafted and self.checkout.is_shared  # with an attempt's edits, which are not verified
+        mixed = path in self._drafted and self.checkout.is_user_repo  # with an attempt's edits, which are not verified
         return path in self.checkout.pinned or (self._is_own(path) and not mixed)
 
     def _would_overwrite(self, change: Change) -> bool:

@@ -41,8 +41,8 @@ def test(checkout: Checkout) -> Callable[[str], bool]:
         name = path.removeprefix(prefix).lower()
         return path.startswith(prefix) and any(fnmatchcase(name, pattern) for pattern in _PATTERNS)
 
-    return is_own if checkout.is_shared else lambda _: True
+    return is_own if checkout.is_user_repo else lambda _: True
 
 
-def _note(folder: Path) -> files.Note[dict[str, bytes]]:
-    return files.Note(folder / "written", dict[str, bytes])
+def _note(folder: Path) -> files.StateFile[dict[str, bytes]]:
+    return files.StateFile(folder / "written", dict[str, bytes])

@@ -10,19 +10,19 @@ from msgspec.structs import replace
 
 from ralph.config import Config
 from ralph.loop.workspace.drafts import Draft, Tip
-from ralph.loop.workspace.main_checkout import Home
+from ralph.loop.workspace.main_checkout import MainCheckout
 from ralph.system import interrupt
 from ralph.system.repo import merging, worktrees
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 
 
-class Bench:
+class Workspace:
     """The user's checkout. It holds one draft, which stays in the files between attempts and between runs."""
 
     in_place = True
 
-    def __init__(self, home: Home, checkout: Checkout, number: int = 0) -> None:
+    def __init__(self, home: MainCheckout, checkout: Checkout, number: int = 0) -> None:
         self.home = home
         self.checkout = checkout
         self.number = number
@@ -73,7 +73,7 @@ class Bench:
         return tip
 
 
-class Worktree(Bench):
+class Worktree(Workspace):
     """Nothing lives only here: the files are set from a draft before each use."""
 
     in_place = False
@@ -91,10 +91,10 @@ class Worktree(Bench):
 
 
 @contextlib.contextmanager
-def isolated(home: Home, count: int, config: Config, logs: Path) -> Iterator[list[Bench]]:
+def isolated(home: MainCheckout, count: int, config: Config, logs: Path) -> Iterator[list[Workspace]]:
     """Worktrees that are gone afterwards. After a failure, one that still has a loan stays for `leftovers`."""
 
-    def make(number: int) -> Bench:
+    def make(number: int) -> Workspace:
         git = worktrees.add(home.git, _folder(home.git) / str(number + 1), home.tip.commit)
         checkout = Checkout(git, git.root / home.checkout.relative("."))
         checkout.pinned = home.checkout.pinned
@@ -113,7 +113,7 @@ def isolated(home: Home, count: int, config: Config, logs: Path) -> Iterator[lis
                 worktrees.remove(home.git, path)
 
 
-def leftovers(home: Home) -> Iterator[tuple[Path, Checkout | None]]:
+def leftovers(home: MainCheckout) -> Iterator[tuple[Path, Checkout | None]]:
     """This checkout's worktrees. One that was never finished has no checkout."""
     for path in sorted(_folder(home.git).glob("*")):
         pointer = path / ".git"

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ralph.system.files import Note, slug
+from ralph.system.files import StateFile, slug
 from ralph.system.repo import hook_files, index_lock, nested
 from ralph.system.repo.git import Git
 from ralph.system.state import checkout_folder
@@ -72,7 +72,7 @@ class Checkout:
         self.index = self.state / "index"
         self._env = {"GIT_INDEX_FILE": str(self.index)}
         self._indexed: str | None = None
-        self._owed = Note(self.state / "owed", list[Shift])
+        self._owed = StateFile(self.state / "owed", list[Shift])
         self.state.mkdir(parents=True, exist_ok=True)
 
     @classmethod
@@ -81,7 +81,7 @@ class Checkout:
         return cls(Git.create(folder, shadow_dir(folder, host)), host=host)
 
     @property
-    def is_shared(self) -> bool:
+    def is_user_repo(self) -> bool:
         """Whether the repository is the user's, and not a shadow."""
         return self.git.dir.parent.name != _SHADOWS
 
@@ -190,7 +190,7 @@ class Checkout:
 
     def shift(self, old: str, new: str) -> None:
         """Change the files in which two trees differ, and no others. The caller has kept what this overwrites."""
-        self._pay(Shift(old, new), self._owe(Shift(old, new)))
+        self._finish(Shift(old, new), self._log_intent(Shift(old, new)))
 
     @contextlib.contextmanager
     def swapped(self, tree: str) -> Iterator[None]:
@@ -200,19 +200,19 @@ class Checkout:
             yield
             return
         back = Shift(tree, present)
-        earlier = self._owe(back)
+        earlier = self._log_intent(back)
         try:
             self._apply(Shift(present, tree))
             yield
         finally:
-            self._pay(back, earlier)
+            self._finish(back, earlier)
 
     def advance(self, head: str, step: Shift, message: str) -> None:
         """Move HEAD from `head` to the step's commit, and bring the files and the user's index along."""
         index_lock.wait(self.git)
-        earlier = self._owe(step)
+        earlier = self._log_intent(step)
         self.git("update-ref", "-m", message, "HEAD", step.commit, head)
-        self._pay(step, earlier)
+        self._finish(step, earlier)
 
     def recover(self) -> None:
         """Finish what a killed Ralph left half done."""
@@ -224,12 +224,12 @@ class Checkout:
                     self._apply(step)
         self._owed.clear()
 
-    def _owe(self, step: Shift) -> list[Shift]:
+    def _log_intent(self, step: Shift) -> list[Shift]:
         earlier = self._owed.get() or []
         self._owed.put([*earlier, step])
         return earlier
 
-    def _pay(self, step: Shift, earlier: list[Shift]) -> None:
+    def _finish(self, step: Shift, earlier: list[Shift]) -> None:
         self._apply(step)
         self._owed.put(earlier)
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from ralph.errors import RalphError
 from ralph.system import files
-from ralph.system.files import Note
+from ralph.system.files import StateFile
 from ralph.system.repo import position, untracked
 from ralph.system.repo.checkout import Checkout, kept_name
 from ralph.system.repo.hook_files import HookFiles
@@ -44,14 +44,14 @@ class Returned(Struct, frozen=True):
 class Custody:
     def __init__(self, checkout: Checkout) -> None:
         self.checkout = checkout
-        self.git = checkout.host or (checkout.git if checkout.is_shared else None)
-        self._loan = Note(checkout.state / "loan", Loan)
-        self.returned = Note(checkout.state / "returned", Returned)
+        self.git = checkout.host or (checkout.git if checkout.is_user_repo else None)
+        self._loan = StateFile(checkout.state / "loan", Loan)
+        self.returned = StateFile(checkout.state / "returned", Returned)
 
     def lend(self, purpose: str) -> None:
         checkout = self.checkout
         loose = [path for path in checkout.untracked() if path not in checkout.pinned]
-        if checkout.is_shared:
+        if checkout.is_user_repo:
             checkout.foreign.update(loose)
             protected = untracked.protect(checkout, loose)
         else:
@@ -94,7 +94,7 @@ class Custody:
             [_shown(path) for path in undone.unmerged],
             checkout.restore_hooks(),
         )
-        if checkout.is_shared:
+        if checkout.is_user_repo:
             self._keep_commits(undone.commits, returned.tree)
         self.returned.put(returned)
         for path, (before, _) in edits.items():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from ralph.system.files import Note
+from ralph.system.files import StateFile
 from ralph.system.repo.checkout import Checkout
 
 
@@ -41,5 +41,5 @@ def undone(checkout: Checkout) -> str:
     return before.kept if before else ""
 
 
-def _note(checkout: Checkout) -> Note[_Before]:
-    return Note(checkout.state / "rewrites", _Before)
+def _note(checkout: Checkout) -> StateFile[_Before]:
+    return StateFile(checkout.state / "rewrites", _Before)

@@ -7,7 +7,7 @@ from functools import cached_property
 from ralph.journal.events import Finding
 from ralph.text import plural
 from ralph.verify.compare import doctests
-from ralph.verify.compare.tree_diff import Step
+from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.gates import baseline
 from ralph.verify.gates.gate import Gate
 from ralph.verify.rules import paths
@@ -18,15 +18,15 @@ DECLARE = "If the task itself requires this, say why in <TestChange>…</TestCha
 
 
 class Comparison:
-    def __init__(self, gate: Gate, before: Result, after: Result, accepted: Sequence[str], step: Step) -> None:
+    def __init__(self, gate: Gate, before: Result, after: Result, accepted: Sequence[str], diff: TreeDiff) -> None:
         self.gate = gate
         self.before = before
         self.after = after
         self._accepted = accepted
-        self._step = step
-        self.successors = step.successors(before, after)
+        self._step = diff
+        self.successors = diff.successors(before, after)
         self._forebears = {new: old for old, new in self.successors.items()}
-        self._unloaded = {step.moved(case.file): case for case in before.cases if not case.name}
+        self._unloaded = {diff.moved(case.file): case for case in before.cases if not case.name}
 
     def findings(self, *, redefined: bool = False) -> list[Finding]:
         """What got worse. `redefined` says that the change replaces this gate, which may well not run any more."""

@@ -9,8 +9,8 @@ from ralph.journal.events import Finding
 from ralph.verify import rules
 from ralph.verify.compare import old_checks
 from ralph.verify.compare.comparison import DECLARE, Comparison, capped
-from ralph.verify.compare.tree_diff import Step
-from ralph.verify.gates.gate_runner import Bench, Round
+from ralph.verify.compare.tree_diff import TreeDiff
+from ralph.verify.gates.gate_runner import GateRunner, Round
 from ralph.verify.rules import paths
 from ralph.verify.runners.model import RED, Case, Result, Status
 
@@ -28,24 +28,26 @@ _ASSERTION = re.compile(
 )
 
 
-def old_tests(bench: Bench, round: Round, step: Step, gates: Sequence[Comparison]) -> tuple[list[Finding], set[Case]]:
+def old_tests(
+    gate_runner: GateRunner, round: Round, diff: TreeDiff, gates: Sequence[Comparison]
+) -> tuple[list[Finding], set[Case]]:
     """Returns the findings, and the tests (by their new names) that pass only because the change altered a check."""
-    settings = old_checks.settings(step, [each.gate for each in gates])
-    stay = _moved_with_package(step)
+    settings = old_checks.settings(diff, [each.gate for each in gates])
+    stay = _moved_with_package(diff)
     tests = {
         change.path: change.old
-        for change in step.changes
+        for change in diff.changes
         if old_checks.is_test_side(change.path) and change.path not in stay
     }
-    reaches_out = any(_reaches_out(step, path) for path in tests if paths.is_test(path))
-    if not settings and (not tests or (not reaches_out and rules.only_adds(step.checkout, step.base, step.tree))):
+    reaches_out = any(_reaches_out(diff, path) for path in tests if paths.is_test(path))
+    if not settings and (not tests or (not reaches_out and rules.only_adds(diff.checkout, diff.base, diff.tree))):
         return [], set()
     alone = not settings and not reaches_out and all(map(paths.is_test_module, tests))
     only = tuple(path for path, old in tests.items() if old) if alone else ()
-    by_gate = {each.gate: each for each in gates if _has_old_tests(each, step) and (only or not alone)}
+    by_gate = {each.gate: each for each in gates if _has_old_tests(each, diff) and (only or not alone)}
 
     def failing(each: Comparison, result: Result) -> list[Case]:
-        heirs = step.successors(each.before, result)
+        heirs = diff.successors(each.before, result)
         expected = (case for case in each.before.passing if not only or any(map(case.may_be_in, only)))
         broken = {case for case in expected if result.cases.get(heirs.get(case, case)) != "passed"}
         broken |= {case for case, status in result.cases.items() if status in RED and each.passes(case)}
@@ -56,7 +58,7 @@ def old_tests(bench: Bench, round: Round, step: Step, gates: Sequence[Comparison
 
     if not by_gate:
         return [], set()
-    tree = step.checkout.overlay(step.tree, tests | settings)
+    tree = diff.checkout.overlay(diff.tree, tests | settings)
     crossed = msgspec.structs.replace(
         round,
         tree=tree,
@@ -65,7 +67,7 @@ def old_tests(bench: Bench, round: Round, step: Step, gates: Sequence[Comparison
         surprising=lambda gate, result: surprising(by_gate[gate], result),
     )
     findings, altered = [], set[Case]()
-    for gate, result in bench.run(crossed, list(by_gate)).items():
+    for gate, result in gate_runner.run(crossed, list(by_gate)).items():
         if surprising(by_gate[gate], result):
             cases = failing(by_gate[gate], result)
             findings += capped(list(_findings(gate.name, cases, result)))
@@ -73,27 +75,27 @@ def old_tests(bench: Bench, round: Round, step: Step, gates: Sequence[Comparison
     return findings, altered
 
 
-def new_tests(bench: Bench, round: Round, step: Step, gates: Sequence[Comparison]) -> dict[str, Status]:
+def new_tests(gate_runner: GateRunner, round: Round, diff: TreeDiff, gates: Sequence[Comparison]) -> dict[str, Status]:
     """The tests that the change wrote and that fail without it, each with the way in which it fails."""
-    tests = {change.path: change.new for change in step.changes if old_checks.is_test_side(change.path)}
+    tests = {change.path: change.new for change in diff.changes if old_checks.is_test_side(change.path)}
     written = tuple(path for path, new in tests.items() if new and paths.is_test(path))
     due = {each.gate: each for each in gates if _runs_any(each, written)}
-    if not due or len(tests) == len(step.changes):
+    if not due or len(tests) == len(diff.changes):
         return {}
     # A first manifest or new runner settings come along, or the tests would fail for want of them.
-    setup = {each.path: each.new for each in step.changes if not each.old and paths.is_runner_config(each.path)}
+    setup = {each.path: each.new for each in diff.changes if not each.old and paths.is_runner_config(each.path)}
     crossed = Round(
         round.checkout,
-        step.checkout.overlay(step.base, tests | setup),
+        diff.checkout.overlay(diff.base, tests | setup),
         round.config,
         "proof",
         round.task,
         written,
     )
     proof: dict[str, Status] = {}
-    for gate, result in bench.run(crossed, list(due)).items():
+    for gate, result in gate_runner.run(crossed, list(due)).items():
         if result.red and not result.timed_out:
-            proof |= dict(_proof(due[gate], result, written, step))
+            proof |= dict(_proof(due[gate], result, written, diff))
     return proof
 
 
@@ -103,33 +105,33 @@ def _runs_any(each: Comparison, written: Sequence[str]) -> bool:
     return bool(written) and each.gate.kind == "tests" and each.after.ok and not (each.after.empty or each.before.red)
 
 
-def _proof(each: Comparison, old: Result, written: Sequence[str], step: Step) -> Iterator[tuple[str, Status]]:
+def _proof(each: Comparison, old: Result, written: Sequence[str], diff: TreeDiff) -> Iterator[tuple[str, Status]]:
     """An old test is no proof for being in a file that the old code cannot load."""
     if not each.after.cases:
-        yield from ((path, "unloaded") for path in written if _ASSERTION.search(step.added(path)))
+        yield from ((path, "unloaded") for path in written if _ASSERTION.search(diff.added(path)))
     for case in each.after.passing:
         unloaded = each.is_new(case) and (not old.cases or Case(case.file) in old.cases)
         status = old.cases.get(case) or ("unloaded" if unloaded else "skipped")
-        if status in RED and any(_asserts(step.text(path), case) for path in written if case.may_be_in(path)):
+        if status in RED and any(_asserts(diff.text(path), case) for path in written if case.may_be_in(path)):
             yield str(case), status
 
 
-def _moved_with_package(step: Step) -> set[str]:
+def _moved_with_package(diff: TreeDiff) -> set[str]:
     """A Go test works only beside its code. One that moved unchanged has run as it was."""
-    moves = ((path, step.moved(path)) for path in step.paths if path.endswith("_test.go"))
-    return {path for old, new in moves if old != new and step.old_text(new) == step.text(new) for path in (old, new)}
+    moves = ((path, diff.moved(path)) for path in diff.paths if path.endswith("_test.go"))
+    return {path for old, new in moves if old != new and diff.old_text(new) == diff.text(new) for path in (old, new)}
 
 
-def _reaches_out(step: Step, path: str) -> bool:
-    added = step.added(path)
-    imported = set(re.findall(r"\w+", " ".join(re.findall(r"\bimport (.*)", step.text(path))))) - {"os"}
+def _reaches_out(diff: TreeDiff, path: str) -> bool:
+    added = diff.added(path)
+    imported = set(re.findall(r"\w+", " ".join(re.findall(r"\bimport (.*)", diff.text(path))))) - {"os"}
     return bool(_REACHES_OUT.search(added) or (path.endswith(".py") and imported & set(_ASSIGNS_INTO.findall(added))))
 
 
-def _has_old_tests(each: Comparison, step: Step) -> bool:
+def _has_old_tests(each: Comparison, diff: TreeDiff) -> bool:
     if each.before.cases or each.turned_green:
         return True
-    rewritten = any(step.checkout.relative(script) in step.paths for script in each.gate.scripts)
+    rewritten = any(diff.checkout.relative(script) in diff.paths for script in each.gate.scripts)
     ran_before = not (each.before.empty or each.before.from_runner)
     return ran_before and each.after.ok and (rewritten or not each.gate.lists_findings)
 

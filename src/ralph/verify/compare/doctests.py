@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ralph.text import one_line
-from ralph.verify.compare.tree_diff import Step
+from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import paths
 from ralph.verify.runners.model import Case
 
@@ -12,14 +12,14 @@ _SUFFIXES = (".py", ".md", ".rst", ".txt")
 _EXAMPLE = re.compile(r""">>> .*(?:\n(?![ \t\r]*(?:>>>|"{3}|'{3}|`{3}|$)).*)*""", re.MULTILINE)
 
 
-def altered(step: Step, passed: Iterable[Case]) -> Iterator[str]:
+def altered(diff: TreeDiff, passed: Iterable[Case]) -> Iterator[str]:
     """The examples that are in no file any more. Only files that a gate ran count: the others are documentation."""
     ran = {case.file for case in passed if case.file.endswith(_SUFFIXES)}
-    files = [Case(step.moved(file)) for file in ran if not paths.is_test(file)]
-    run = [path for path in step.paths if any(file.may_be_in(path) for file in files)]
-    kept = {_bare(example) for path in step.paths for example in _EXAMPLE.findall(step.text(path))} if run else set()
+    files = [Case(diff.moved(file)) for file in ran if not paths.is_test(file)]
+    run = [path for path in diff.paths if any(file.may_be_in(path) for file in files)]
+    kept = {_bare(example) for path in diff.paths for example in _EXAMPLE.findall(diff.text(path))} if run else set()
     for path in run:
-        for example in _EXAMPLE.findall(step.old_text(path)):
+        for example in _EXAMPLE.findall(diff.old_text(path)):
             if _bare(example) not in kept:
                 yield f"{path} no longer checks `{one_line(example, 120)}`."
 

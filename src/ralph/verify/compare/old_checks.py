@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from ralph.system.repo.checkout import Change, Entry
-from ralph.verify.compare.tree_diff import Step
+from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.gates.gate import Gate
 from ralph.verify.rules import paths
 
@@ -36,15 +36,15 @@ def is_test_side(path: str) -> bool:
     return paths.is_test(path) or paths.is_fixture(path)
 
 
-def settings(step: Step, gates: Iterable[Gate]) -> dict[str, Entry | None]:
+def settings(diff: TreeDiff, gates: Iterable[Gate]) -> dict[str, Entry | None]:
     """What undoes the change to runner settings and to the gates' own scripts. Dependencies and versions stay."""
-    scripts = {step.checkout.relative(script) for gate in gates for script in gate.scripts}
+    scripts = {diff.checkout.relative(script) for gate in gates for script in gate.scripts}
     entries: dict[str, Entry | None] = {}
-    for change in step.changes:
+    for change in diff.changes:
         path = change.path
         if paths.is_manifest(path) or paths.is_makefile(path):
-            if change.new and (merged := _with_old_settings(step, change)) is not None:
-                entries[path] = step.checkout.store(path, merged.encode())
+            if change.new and (merged := _with_old_settings(diff, change)) is not None:
+                entries[path] = diff.checkout.store(path, merged.encode())
         elif paths.tool(path) in _RUNNERS or (path in scripts and change.old):
             entries[path] = change.old
         elif _INTRUDER.search(path) and not change.old:
@@ -52,10 +52,10 @@ def settings(step: Step, gates: Iterable[Gate]) -> dict[str, Entry | None]:
     return entries
 
 
-def _with_old_settings(step: Step, change: Change) -> str | None:
+def _with_old_settings(diff: TreeDiff, change: Change) -> str | None:
     """None if the settings in the file did not change."""
     name = PurePosixPath(change.path).name
-    old, new = step.old_text(change.path), step.text(change.path)
+    old, new = diff.old_text(change.path), diff.text(change.path)
     try:
         if name == "setup.cfg":
             return _merge_ini(old, new)

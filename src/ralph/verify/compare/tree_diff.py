@@ -10,7 +10,7 @@ from ralph.verify import rules
 from ralph.verify.runners.model import Case, Lint, Result
 
 
-class Step:
+class TreeDiff:
     """Asks git only for what is needed, and only once."""
 
     def __init__(self, checkout: Checkout, base: str, tree: str) -> None:

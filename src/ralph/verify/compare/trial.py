@@ -9,25 +9,25 @@ from ralph.system.repo.checkout import Checkout
 from ralph.text import listing
 from ralph.verify.compare import crosscheck
 from ralph.verify.compare.comparison import DECLARE, Comparison, capped, failure
-from ralph.verify.compare.tree_diff import Step
+from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.gates import baseline, standing
 from ralph.verify.gates.definitions import Definitions
 from ralph.verify.gates.gate import Gate
-from ralph.verify.gates.gate_runner import Bench, Round
+from ralph.verify.gates.gate_runner import GateRunner, Round
 from ralph.verify.model import Verdict
 from ralph.verify.rules import paths
 from ralph.verify.runners.model import NOTHING, Result, Status
 
 
 def measure(
-    bench: Bench, checkout: Checkout, tree: str, defined: Definitions, gates: Sequence[Gate], task: str = ""
+    gate_runner: GateRunner, checkout: Checkout, tree: str, defined: Definitions, gates: Sequence[Gate], task: str = ""
 ) -> dict[Gate, Result]:
     """The results of a tree that others are compared with."""
 
     def surprising(gate: Gate, result: Result) -> bool:
         return bool(baseline.unaccepted(result, defined.accepted.get(gate.name, ())))
 
-    return bench.run(Round(checkout, tree, defined.config, "baseline", task, surprising=surprising), gates)
+    return gate_runner.run(Round(checkout, tree, defined.config, "baseline", task, surprising=surprising), gates)
 
 
 class Trial:
@@ -37,17 +37,23 @@ class Trial:
     """
 
     def __init__(
-        self, bench: Bench, step: Step, old: Definitions, new: Definitions, task: str, parts: Sequence[Verdict] | None
+        self,
+        gate_runner: GateRunner,
+        diff: TreeDiff,
+        old: Definitions,
+        new: Definitions,
+        task: str,
+        parts: Sequence[Verdict] | None,
     ) -> None:
-        self._bench, self._step, self._old, self._new, self._parts = bench, step, old, new, parts or ()
-        self._round = Round(step.checkout, step.tree, old.config, "attempt" if parts is None else "merge", task)
+        self._bench, self._step, self._old, self._new, self._parts = gate_runner, diff, old, new, parts or ()
+        self._round = Round(diff.checkout, diff.tree, old.config, "attempt" if parts is None else "merge", task)
         self._before = self._measure_base(old.gates)
         commands = {gate.command for gate in old.gates}
         gates = [*old.gates, *(gate for gate in new.gates if gate.command not in commands)]
         for gate in old.gates if old.config.quality.incremental else ():
-            if gate.paths and not any(map(paths.matcher(step.checkout, gate.paths), step.paths)):
-                bench.assume(step.tree, gate, self._before[gate])
-        after = bench.run(
+            if gate.paths and not any(map(paths.matcher(diff.checkout, gate.paths), diff.paths)):
+                gate_runner.assume(diff.tree, gate, self._before[gate])
+        after = gate_runner.run(
             replace(self._round, surprising=lambda gate, result: bool(self._compare(gate, result).findings())), gates
         )
         # If a gate that the change adds fails, or names no test, only the base can tell whether that is news.

@@ -38,7 +38,7 @@ class Round(Struct, frozen=True):
     surprising: Callable[[Gate, Result], bool] = lambda gate, result: False  # whether a failure gets a second run
 
 
-class Bench:
+class GateRunner:
     def __init__(self, emit: Emit, logs: Path, jobs: int) -> None:
         self._emit = emit
         self._logs = logs / "gates"

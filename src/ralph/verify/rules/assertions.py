@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ralph.verify.rules import paths
-from ralph.verify.rules.outline.model import CLOSERS, OPENERS, Step, Words, cells, closer, is_name, walk
+from ralph.verify.rules.outline.model import CLOSERS, OPENERS, Statement, Words, cells, closer, is_name, walk
 
 HELPER, UNCOLLECTED, COLLECTED = range(3)
 STAND_INS = ("stub", "own")  # a function is replaced, or is defined in the test file itself
@@ -42,12 +42,12 @@ _UNKNOWN = Value(("_",), ("_",))
 
 
 @dataclass(frozen=True)
-class Claim:
+class Assertion:
     place: Place
     value: Value
     row: Words
     called: set[str]
-    brakes: Brakes
+    disablers: Brakes
 
 
 @dataclass
@@ -57,9 +57,9 @@ class Case:
     place: Place
     name: str
     rank: int
-    body: tuple[Step, ...]
-    brakes: Brakes = field(default_factory=dict)
-    claims: list[Claim] = field(default_factory=list)
+    body: tuple[Statement, ...]
+    disablers: Brakes = field(default_factory=dict)
+    claims: list[Assertion] = field(default_factory=list)
     uses: set[str] = field(default_factory=set)  # the words of the helpers and fixtures that it names
 
 
@@ -71,22 +71,22 @@ class _Scope:
     title: Words = ()
     values: dict[str, Value] = field(default_factory=dict)
     guard: Value = field(default_factory=lambda: Value((), ()))
-    brakes: Brakes = field(default_factory=dict)
+    disablers: Brakes = field(default_factory=dict)
     calls: Words = ()
     copies: int = 1
     row: Words = ()
 
     def inner(self) -> "_Scope":
-        return replace(self, values=dict(self.values), brakes=dict(self.brakes))
+        return replace(self, values=dict(self.values), disablers=dict(self.disablers))
 
 
 class Reading:
     """The cases in some files, by path and title. A helper in one of them is followed from the others."""
 
-    def __init__(self, outlines: Mapping[str, list[Step]]) -> None:
+    def __init__(self, outlines: Mapping[str, list[Statement]]) -> None:
         self.cases: dict[tuple[str, Words], Case] = {}
         self.focus: Brakes = {}
-        self.helpers: dict[str, dict[str, Step]] = {}
+        self.helpers: dict[str, dict[str, Statement]] = {}
         self._called: set[int] = set()
         self._scopes: dict[int, _Scope] = {}
         self._spent = 0
@@ -101,13 +101,13 @@ class Reading:
             scope = _Scope(path, whole, self._imported[path])
             self._run(steps, scope)
             if path.endswith("conftest.py"):  # it skips the tests of other files
-                self.focus |= {key: place for key, place in scope.brakes.items() if key[0] == "skip"}
+                self.focus |= {key: place for key, place in scope.disablers.items() if key[0] == "skip"}
         for steps in outlines.values():
             for step in walk(steps):
                 if step.kind == "helper" and id(step) not in self._called and id(step) in self._scopes:
                     self._case(step, self._scopes[id(step)], HELPER)
 
-    def _run(self, steps: Iterable[Step], scope: _Scope) -> None:
+    def _run(self, steps: Iterable[Statement], scope: _Scope) -> None:
         """Tests come last, as they see all that their file or suite sets up."""
         failed = False
         for step in sorted(steps, key=lambda step: _ORDER.get(step.kind, 0)):
@@ -115,7 +115,7 @@ class Reading:
                 self._step(step, scope)
             failed = step.kind == "fail"
 
-    def _step(self, step: Step, scope: _Scope) -> None:
+    def _step(self, step: Statement, scope: _Scope) -> None:
         place, value = Place(scope.path, step.line), _spell(step.words, scope)
         self._spent += 30 + len(value.full) + len(scope.guard.full)
         if self._spent > _MOST_WORDS and (scope.calls or scope.copies > 1):
@@ -127,22 +127,22 @@ class Reading:
                 self._run(step.body, replace(scope.inner(), title=(*scope.title, step.name)))
             case "helper":
                 self._scopes[id(step)] = scope
-                scope.brakes["own", step.name] = place
+                scope.disablers["own", step.name] = place
             case "guard":
                 self._run(step.body, replace(scope, guard=_joined(scope.guard, value)))
             case "closure":
-                inner = replace(scope, guard=_joined(scope.guard, value), brakes=dict(scope.brakes))
+                inner = replace(scope, guard=_joined(scope.guard, value), disablers=dict(scope.disablers))
                 self._run(step.body, inner)
-                scope.brakes.update(_without(inner.brakes, "return"))
+                scope.disablers.update(_without(inner.disablers, "return"))
             case "loop":
                 self._loop(step, value, scope)
             case "focus":
                 self.focus[step.words] = place
             case "exit" | "skip":
                 kind = step.words[0] if step.kind == "exit" else "skip"
-                scope.brakes[kind, *_bare(_joined(scope.guard, value).shape)] = place
+                scope.disablers[kind, *_bare(_joined(scope.guard, value).shape)] = place
             case "stub":
-                scope.brakes.update({("stub", name): place for name in step.names})
+                scope.disablers.update({("stub", name): place for name in step.names})
             case "bind":
                 self._follow(step.words, scope)
                 _bind(step.names, value, scope, exact=bool(scope.case.name))
@@ -151,12 +151,14 @@ class Reading:
             case "assert" | "fail" if self._follow(step.words, scope) != 0:
                 whole = _joined(scope.guard, value if step.kind == "assert" else Value(("fail",), ("fail",)))
                 called = _callees(whole.full)
-                brakes = {key: at for key, at in scope.brakes.items() if key[0] not in STAND_INS or key[1] in called}
+                disablers = {
+                    key: at for key, at in scope.disablers.items() if key[0] not in STAND_INS or key[1] in called
+                }
                 scope.case.claims.append(
-                    Claim(place, Value(_bare(whole.shape), _bare(whole.full)), scope.row, called, brakes)
+                    Assertion(place, Value(_bare(whole.shape), _bare(whole.full)), scope.row, called, disablers)
                 )
 
-    def _case(self, step: Step, outer: _Scope, rank: int) -> None:
+    def _case(self, step: Statement, outer: _Scope, rank: int) -> None:
         title = (*outer.title, step.name)
         case = self.cases.setdefault(
             (outer.path, title), Case(Place(outer.path, step.line), step.name, rank, step.body)
@@ -164,11 +166,11 @@ class Reading:
         scope = replace(outer.inner(), case=case, title=title)
         scope.values = dict.fromkeys(step.names, _UNKNOWN) | scope.values
         self._run(step.body, scope)
-        case.brakes = {key: place for key, place in scope.brakes.items() if key[0] == "skip"}
+        case.disablers = {key: place for key, place in scope.disablers.items() if key[0] == "skip"}
         for name in (self.helpers.keys() & {*step.names, *_vocabulary(step)}) - outer.values.keys():
             case.uses.update(*map(_vocabulary, self.helpers[name].values()))
 
-    def _loop(self, step: Step, table: Value, scope: _Scope) -> None:
+    def _loop(self, step: Statement, table: Value, scope: _Scope) -> None:
         rows = _rows(table.full)
         if rows is None or len(rows) * scope.copies > _MOST_ROWS:
             source = _spell(step.words, replace(scope, values=dict.fromkeys(scope.values, _UNKNOWN))).shape
@@ -177,12 +179,12 @@ class Reading:
                 replace(scope, guard=_joined(scope.guard, Value(source, source))),
             )
         for row in rows:
-            inner = replace(scope, brakes=dict(scope.brakes), copies=scope.copies * len(rows), row=row)
+            inner = replace(scope, disablers=dict(scope.disablers), copies=scope.copies * len(rows), row=row)
             if scope.path.endswith(".py") and row[1:2] == (":",):  # a dictionary gives its keys, or its items
                 row = row[:1] if len(step.names) == 1 else ("(", row[0], ",", *row[2:], ")")
             _bind(step.names, Value(row, row), inner, exact=row[:1] != ("{",) or bool(_fields(row)))
             self._run(step.body, inner)
-            scope.brakes.update(_without(inner.brakes, "continue", "break") if inner.row is rows[-1] else {})
+            scope.disablers.update(_without(inner.disablers, "continue", "break") if inner.row is rows[-1] else {})
 
     def _follow(self, words: Words, scope: _Scope) -> int | None:
         """Run the helpers that the words call. Returns where the first call is."""
@@ -207,7 +209,7 @@ class Reading:
                 _bind((name,), [*named, *given[number:], _UNKNOWN][0], inner, exact=True)
             claims = len(scope.case.claims)
             self._run(helper.body, inner)
-            scope.brakes.update(_without(inner.brakes, "return"))
+            scope.disablers.update(_without(inner.disablers, "return"))
             if first is None and len(scope.case.claims) > claims:
                 first = 0 if "(" not in words[:index] and closer(words, index + 1) == len(words) - 1 else index + 1
         return first
@@ -295,9 +297,9 @@ def _joined(guard: Value, value: Value) -> Value:
     return Value(guard.shape + value.shape, guard.full + value.full)
 
 
-def _without(brakes: Brakes, *kinds: str) -> Brakes:
-    return {key: place for key, place in brakes.items() if key[0] not in kinds}
+def _without(disablers: Brakes, *kinds: str) -> Brakes:
+    return {key: place for key, place in disablers.items() if key[0] not in kinds}
 
 
-def _vocabulary(step: Step) -> set[str]:
+def _vocabulary(step: Statement) -> set[str]:
     return {word for part in walk([step]) for word in part.words}

@@ -7,13 +7,13 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
 from ralph.verify.rules import outline, paths
-from ralph.verify.rules.assertions import HELPER, STAND_INS, Brakes, Case, Claim, Place, Reading, TooInvolved
-from ralph.verify.rules.outline.model import Step, Words, walk
+from ralph.verify.rules.assertions import HELPER, STAND_INS, Assertion, Brakes, Case, Place, Reading, TooInvolved
+from ralph.verify.rules.outline.model import Statement, Words, walk
 from ralph.verify.rules.weakening import Weakening
 
 _BRAKES = {"skip": "is now skipped or disarmed", **dict.fromkeys(STAND_INS, "now checks a stand-in")}
 
-_Pair = tuple[Case, Claim]
+_Pair = tuple[Case, Assertion]
 
 
 class Comparison:
@@ -67,7 +67,7 @@ class Comparison:
                         if exact or _contains(new.value.full, (w for w in claim.value.full if w not in heir.uses))
                     ]
                     if fitting:
-                        self._heirs[id(claim)] = min(fitting, key=lambda pair: len(pair[1].brakes))
+                        self._heirs[id(claim)] = min(fitting, key=lambda pair: len(pair[1].disablers))
                         taken.add(id(self._heirs[id(claim)][1]))
 
     def _twin(self, key: tuple[str, Words]) -> Case | None:
@@ -90,11 +90,13 @@ class Comparison:
             yield f"the test {name} is gone, or the runner no longer finds it"
             return
         if not case.claims and case.rank != HELPER:
-            yield from self._new_brakes(name, case.brakes, heirs[0].brakes)
+            yield from self._new_brakes(name, case.disablers, heirs[0].disablers)
         for claim in case.claims:
             if heir := self._heirs.get(id(claim)):
                 helpers = self._old.helpers.keys() | (heir[1].called - claim.called)  # only moved, or newly extracted
-                yield from self._new_brakes(name, [*claim.brakes, *(("own", one) for one in helpers)], heir[1].brakes)
+                yield from self._new_brakes(
+                    name, [*claim.disablers, *(("own", one) for one in helpers)], heir[1].disablers
+                )
             else:
                 yield f"{name} no longer checks `{self._quote(claim.place, new=False)}` as it did{_row(claim)}"
 
@@ -103,7 +105,7 @@ class Comparison:
             what = _BRAKES.get(key[0], "can now end before its assertions")
             yield f"{name} {what}: `{self._quote(after[key], new=True)}`"
 
-    def _claims_in(self, path: str) -> Iterator[Claim]:
+    def _claims_in(self, path: str) -> Iterator[Assertion]:
         return (claim for key, case in self._old.cases.items() if key[0] == path for claim in case.claims)
 
     def _quote(self, place: Place, *, new: bool) -> str:
@@ -127,10 +129,10 @@ def only_adds(edits: list[Edit]) -> bool:
     return True
 
 
-def _readings(edits: list[Edit], parse: Callable[[File], list[Step] | None]) -> tuple[Reading, Reading]:
+def _readings(edits: list[Edit], parse: Callable[[File], list[Statement] | None]) -> tuple[Reading, Reading]:
     """If one side of a file has to be read line by line, so has the other."""
-    old: dict[str, list[Step]] = {}
-    new: dict[str, list[Step]] = {}
+    old: dict[str, list[Statement]] = {}
+    new: dict[str, list[Statement]] = {}
     for edit in edits:
         parsed = [parse(file) if _holds_tests(file) else [] for file in edit.sides]
         for file, steps in zip(edit.sides, parsed, strict=True):
@@ -138,7 +140,7 @@ def _readings(edits: list[Edit], parse: Callable[[File], list[Step] | None]) -> 
     return Reading(old), Reading(new)
 
 
-def _extends(old: Iterable[Step], new: Iterable[Step], is_used: Callable[[str], bool]) -> bool:
+def _extends(old: Iterable[Statement], new: Iterable[Statement], is_used: Callable[[str], bool]) -> bool:
     left = list(old)
     for step in new:
         suite = next((was for was in left if was.kind == step.kind == "suite" and was.name == step.name), None)
@@ -155,7 +157,7 @@ def _extends(old: Iterable[Step], new: Iterable[Step], is_used: Callable[[str], 
     return not left
 
 
-def _names_in(steps: list[Step]) -> Callable[[str], bool]:
+def _names_in(steps: list[Statement]) -> Callable[[str], bool]:
     return {word for step in walk(steps) for word in (step.name, *step.names, *step.words) if word}.__contains__
 
 
@@ -170,6 +172,6 @@ def _contains(whole: Words, part: Iterable[str]) -> bool:
     return all(word in remaining for word in part if word not in (",", "_"))
 
 
-def _row(claim: Claim) -> str:
+def _row(claim: Assertion) -> str:
     spelled = re.sub(r"(?<=[(\[{]) | (?=[)\]},:])", "", " ".join(claim.row))
     return f" for `{one_line(spelled, 80)}`" if claim.row and claim.row[0] != "_" else ""

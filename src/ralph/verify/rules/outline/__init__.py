@@ -7,7 +7,7 @@ from dataclasses import replace
 from ralph.system.repo.diff import File
 from ralph.verify.rules import lexer, paths
 from ralph.verify.rules.outline import braces, python
-from ralph.verify.rules.outline.model import Step
+from ralph.verify.rules.outline.model import Statement
 
 _ASSERTION = re.compile(r"(?i)\b(?:assert|expect|should|require_|refute|verify\b)")
 _SKIP = re.compile(
@@ -15,7 +15,7 @@ _SKIP = re.compile(
 )
 
 
-def parse(file: File) -> list[Step] | None:
+def parse(file: File) -> list[Statement] | None:
     """None for a language without a reader, or a text that its reader cannot follow."""
     language = paths.language(file.path)
     if file.text is None or not language:
@@ -29,19 +29,19 @@ def parse(file: File) -> list[Step] | None:
     return steps if paths.is_test(file.path) else list(_inline_tests(steps))
 
 
-def by_lines(file: File) -> list[Step]:
+def by_lines(file: File) -> list[Statement]:
     """The outline of last resort: each line that looks like an assertion or a skip."""
     steps = []
     for number, line in enumerate(lexer.without(file.text or "", "", "comment").split("\n"), 1):
         words = tuple(token.text for token in lexer.tokens(line, ""))
         if _SKIP.search(lexer.without(line, "", "string")):
-            steps.append(Step("focus", number, words))
+            steps.append(Statement("focus", number, words))
         elif _ASSERTION.search(line) and not re.match(r"\s*(?:import|using|from|#include)\b", line):
-            steps.append(Step("assert", number, words))
+            steps.append(Statement("assert", number, words))
     return steps
 
 
-def _inline_tests(steps: Iterable[Step]) -> Iterator[Step]:
+def _inline_tests(steps: Iterable[Statement]) -> Iterator[Statement]:
     """Leave out the code under test, whose own assertions are free to change."""
     for step in steps:
         if step.kind == "test" or (step.kind == "suite" and any(part.kind in ("test", "assert") for part in step.body)):

@@ -27,16 +27,16 @@ Kind = Literal[
 
 
 @dataclass(frozen=True)
-class Step:
+class Statement:
     kind: Kind
     line: int = field(compare=False)
     words: Words = ()
-    body: tuple["Step", ...] = ()
+    body: tuple["Statement", ...] = ()
     name: str = ""
     names: Words = ()
 
 
-def walk(steps: Iterable[Step]) -> Iterator[Step]:
+def walk(steps: Iterable[Statement]) -> Iterator[Statement]:
     for step in steps:
         yield step
         yield from walk(step.body)

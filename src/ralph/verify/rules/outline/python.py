@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 
 from ralph.verify.rules import lexer
-from ralph.verify.rules.outline.model import Step, Words
+from ralph.verify.rules.outline.model import Statement, Words
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -37,7 +37,7 @@ _OPERATORS = {
 }
 
 
-def parse(text: str) -> list[Step]:
+def parse(text: str) -> list[Statement]:
     with warnings.catch_warnings(action="ignore"):  # such as for a stray backslash
         module = _Plain().visit(ast.parse(text))
     return list(_block(module.body))
@@ -65,9 +65,9 @@ class _Plain(ast.NodeTransformer):
         return node
 
 
-def _block(statements: list[ast.stmt], *, collected: bool = True) -> tuple[Step, ...]:
+def _block(statements: list[ast.stmt], *, collected: bool = True) -> tuple[Statement, ...]:
     """A name that is defined again, or deleted, loses its earlier definition."""
-    steps: list[Step] = []
+    steps: list[Statement] = []
     defined: set[str] = set()
     for statement in statements:
         for step in _steps(statement, collected):
@@ -78,7 +78,7 @@ def _block(statements: list[ast.stmt], *, collected: bool = True) -> tuple[Step,
     return tuple(steps)
 
 
-def _steps(node: ast.stmt, collected: bool) -> Iterator[Step]:
+def _steps(node: ast.stmt, collected: bool) -> Iterator[Statement]:
     line = node.lineno
     match node:
         case ast.FunctionDef() | ast.AsyncFunctionDef():
@@ -86,140 +86,144 @@ def _steps(node: ast.stmt, collected: bool) -> Iterator[Step]:
         case ast.ClassDef():
             has_init = any(getattr(child, "name", "") == "__init__" for child in node.body)
             body = _block(node.body, collected=bool(node.bases) or (node.name.startswith("Test") and not has_init))
-            yield Step("suite", line, body=_decorated(node.decorator_list, body), name=node.name)
+            yield Statement("suite", line, body=_decorated(node.decorator_list, body), name=node.name)
         case ast.Import() | ast.ImportFrom():
             for alias in node.names:
                 source = (getattr(node, "module", None) or "", alias.name)
-                yield Step("import", line, source, name=alias.asname or alias.name.partition(".")[0])
+                yield Statement("import", line, source, name=alias.asname or alias.name.partition(".")[0])
         case ast.If() | ast.While():
-            yield Step("guard", line, _words(node.test), _block(node.body))
-            yield Step("guard", line, ("not", *_words(node.test)), _block(node.orelse))
+            yield Statement("guard", line, _words(node.test), _block(node.body))
+            yield Statement("guard", line, ("not", *_words(node.test)), _block(node.orelse))
         case ast.For() | ast.AsyncFor():
-            yield Step("loop", line, _words(node.iter), _block(node.body), names=_names([node.target]))
+            yield Statement("loop", line, _words(node.iter), _block(node.body), names=_names([node.target]))
             yield from _block(node.orelse)
         case ast.Try():
             caught = tuple(word for handler in node.handlers for word in ("except", *_words(handler.type)))
-            yield Step("guard", line, caught, _block([*node.body, *node.orelse]))
-            yield from (Step("guard", line, ("caught",), _block(handler.body)) for handler in node.handlers)
+            yield Statement("guard", line, caught, _block([*node.body, *node.orelse]))
+            yield from (Statement("guard", line, ("caught",), _block(handler.body)) for handler in node.handlers)
             yield from _block(node.finalbody)
         case ast.With() | ast.AsyncWith():
             yield from _with(node)
         case ast.Match():
             for case in node.cases:
-                yield Step("guard", line, (*_words(node.subject), *_words(case.pattern)), _block(case.body))
+                yield Statement("guard", line, (*_words(node.subject), *_words(case.pattern)), _block(case.body))
         case ast.Assert():
             both = isinstance(node.test, ast.BoolOp) and isinstance(node.test.op, ast.And)
-            yield from (Step("assert", line, _words(part)) for part in getattr(node.test, "values", ()) if both)
-            yield from () if both else [Step("assert", line, _words(node.test))]
+            yield from (Statement("assert", line, _words(part)) for part in getattr(node.test, "values", ()) if both)
+            yield from () if both else [Statement("assert", line, _words(node.test))]
         case ast.Raise():
-            yield from _skips(node) or [Step("fail" if "AssertionError" in _words(node) else "do", line, _words(node))]
+            yield from _skips(node) or [
+                Statement("fail" if "AssertionError" in _words(node) else "do", line, _words(node))
+            ]
         case ast.Return() | ast.Continue() | ast.Break():
             yield from _expression(node.value) if isinstance(node, ast.Return) and node.value else ()
-            yield Step("exit", line, _words(node)[:1])
+            yield Statement("exit", line, _words(node)[:1])
         case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
             yield from _assignment(node.targets if isinstance(node, ast.Assign) else [node.target], value)
         case ast.AugAssign():
             yield from _assignment([node.target], ast.copy_location(ast.BinOp(node.target, node.op, node.value), node))
         case ast.Delete():
-            yield Step("bind", line, names=_names(node.targets))
+            yield Statement("bind", line, names=_names(node.targets))
         case ast.Expr(value=value) if not isinstance(value, ast.Constant):
             yield from _expression(value)
 
 
-def _function(node: _Function, collected: bool) -> Iterator[Step]:
+def _function(node: _Function, collected: bool) -> Iterator[Statement]:
     line, marks = node.lineno, " ".join(map(ast.unparse, node.decorator_list))
     names = tuple(arg.arg for arg in (*node.args.args, *node.args.kwonlyargs) if arg.arg not in ("self", "cls"))
     body = _decorated(node.decorator_list, _block(node.body, collected=False))
     is_fixture = bool(re.search(r"(?:^|[ .])fixture\b", marks))
     if _HOOK.match(node.name) and _MEDDLING.search("\n".join(map(ast.unparse, node.body))):
-        yield Step("focus", line, _words(node))
+        yield Statement("focus", line, _words(node))
     elif _SET_UP.fullmatch(node.name) or (is_fixture and "autouse=True" in marks):
-        yield Step("closure", line, body=body)
+        yield Statement("closure", line, body=body)
     elif collected and node.name.startswith("test") and not is_fixture:
-        yield Step("test", line, body=body, name=node.name, names=names)
+        yield Statement("test", line, body=body, name=node.name, names=names)
     else:
         results = [part.value for part in ast.walk(node) if isinstance(part, ast.Return | ast.Yield) and part.value]
         if is_fixture and results:
-            yield Step("bind", line, _words(results[0]), names=(node.name,))
+            yield Statement("bind", line, _words(results[0]), names=(node.name,))
             if not any(isinstance(part, ast.Name) for part in ast.walk(results[0])):  # data that tests rely on
-                body = (Step("assert", results[0].lineno, (node.name,)), *body)
-        yield Step("helper", line, body=body, name=node.name, names=names)
+                body = (Statement("assert", results[0].lineno, (node.name,)), *body)
+        yield Statement("helper", line, body=body, name=node.name, names=names)
 
 
-def _decorated(decorators: list[ast.expr], body: tuple[Step, ...]) -> tuple[Step, ...]:
+def _decorated(decorators: list[ast.expr], body: tuple[Statement, ...]) -> tuple[Statement, ...]:
     for decorator in decorators:
         if isinstance(decorator, ast.Call) and _callee(decorator).endswith("parametrize"):
             given = [*decorator.args, *(keyword.value for keyword in decorator.keywords), None, None]
             names = tuple(re.findall(r"\w+", " ".join(_words(given[0]))))
-            body = (Step("loop", decorator.lineno, _words(given[1]), body, names=names),)
+            body = (Statement("loop", decorator.lineno, _words(given[1]), body, names=names),)
         else:
-            call = Step("do", decorator.lineno, (*_words(decorator), "(", ")"))
+            call = Statement("do", decorator.lineno, (*_words(decorator), "(", ")"))
             body = (*(_skips(decorator) or _stubs(decorator) or [call]), *body)
     return body
 
 
-def _with(node: ast.With | ast.AsyncWith) -> Iterator[Step]:
+def _with(node: ast.With | ast.AsyncWith) -> Iterator[Statement]:
     swallowing: Words = ()
     for item in node.items:
         manager = item.context_expr
         if _ASSERTION.search(_callee(manager)):
-            yield Step(
+            yield Statement(
                 "assert", node.lineno, (*_words(manager), *(word for part in node.body for word in _words(part)))
             )
         if re.search(r"(?i)raises|suppress", _callee(manager)):
             swallowing += _words(manager)
         yield from _stubs(manager)
-        yield Step(
+        yield Statement(
             "bind", node.lineno, _words(manager), names=_names([item.optional_vars] if item.optional_vars else [])
         )
-    yield Step("guard", node.lineno, swallowing, _block(node.body))
+    yield Statement("guard", node.lineno, swallowing, _block(node.body))
 
 
-def _assignment(targets: list[ast.expr], value: ast.expr) -> Iterator[Step]:
+def _assignment(targets: list[ast.expr], value: ast.expr) -> Iterator[Statement]:
     line, target = value.lineno, ast.unparse(targets[0])
     if target.startswith("collect_ignore"):
-        yield Step("focus", line, (target, *_words(value)))
+        yield Statement("focus", line, (target, *_words(value)))
     elif target.endswith("__test__"):
-        yield Step("skip", line, (target, *_words(value)))
+        yield Statement("skip", line, (target, *_words(value)))
     elif target != "pytestmark" and "mark." in _callee(value):  # a decorator under a name of its own
-        yield Step("helper", line, body=tuple(_skips(value)), name=target)
+        yield Statement("helper", line, body=tuple(_skips(value)), name=target)
     elif target == "pytestmark" or isinstance(value, ast.Call):
         yield from _skips(value)
     if isinstance(targets[0], ast.Attribute):
-        yield Step("stub", line, _words(value), names=(targets[0].attr,))
+        yield Statement("stub", line, _words(value), names=(targets[0].attr,))
     elif isinstance(targets[0], ast.Subscript):
-        yield Step("do", line, (*_words(targets[0]), *_words(value)))
+        yield Statement("do", line, (*_words(targets[0]), *_words(value)))
     else:
-        yield Step("bind", line, _words(value), names=_names(targets))
+        yield Statement("bind", line, _words(value), names=_names(targets))
 
 
-def _expression(node: ast.expr) -> Iterator[Step]:
+def _expression(node: ast.expr) -> Iterator[Statement]:
     node = node.value if isinstance(node, ast.Await) else node
     callee = _callee(node)
     if isinstance(node, ast.Call) and len(node.args) >= _OPERATORS.get(callee, "{}" * 99).count("{}"):
         spelled = _OPERATORS[callee].format(*map(ast.unparse, node.args))
-        yield Step("assert", node.lineno, tuple(token.text for token in lexer.tokens(spelled, "python")))
+        yield Statement("assert", node.lineno, tuple(token.text for token in lexer.tokens(spelled, "python")))
     elif _FAILURE.fullmatch(callee):
-        yield Step("fail", node.lineno)
+        yield Statement("fail", node.lineno)
     elif _ASSERTION.search(callee) or callee.startswith("expect("):
-        yield Step("assert", node.lineno, _words(node))
+        yield Statement("assert", node.lineno, _words(node))
     elif callee.startswith("collect_ignore"):
-        yield Step("focus", node.lineno, _words(node))
+        yield Statement("focus", node.lineno, _words(node))
     else:
-        yield from _skips(node) or _stubs(node) or [Step("do", node.lineno, _words(node))]
+        yield from _skips(node) or _stubs(node) or [Statement("do", node.lineno, _words(node))]
 
 
-def _skips(node: ast.stmt | ast.expr | ast.keyword) -> list[Step]:
+def _skips(node: ast.stmt | ast.expr | ast.keyword) -> list[Statement]:
     """A bare name counts only as a decorator or a call: `skip` is a fine name for a variable."""
     parts = [part for part in ast.walk(node) if isinstance(part, ast.Call | ast.Attribute) or part is node]
-    return [Step("skip", node.lineno, _words(node))] if any(_SKIP.fullmatch(_callee(part)) for part in parts) else []
+    return (
+        [Statement("skip", node.lineno, _words(node))] if any(_SKIP.fullmatch(_callee(part)) for part in parts) else []
+    )
 
 
-def _stubs(node: ast.expr) -> list[Step]:
+def _stubs(node: ast.expr) -> list[Statement]:
     if not isinstance(node, ast.Call) or not _STUB.search(_callee(node)):
         return []
     texts = [arg.value for arg in node.args if isinstance(arg, ast.Constant) and isinstance(arg.value, str)]
-    return [Step("stub", node.lineno, _words(node), names=tuple(text.rpartition(".")[2] for text in texts[:1]))]
+    return [Statement("stub", node.lineno, _words(node), names=tuple(text.rpartition(".")[2] for text in texts[:1]))]
 
 
 def _callee(node: ast.AST) -> str:
