@@ -14,6 +14,10 @@ Claim = Literal["completed", "already_done", "improved", "blocked", "none"]
 Outcome = Literal["accepted", "refused", "improved", "idle", "blocked", "failed"]
 GateStatus = Literal["passed", "failed", "not_applicable"]
 Severity = Literal["error", "warning", "suggestion"]
+CriterionState = Literal["proven", "checked", "judged", "unverified"]
+ConcernKind = Literal[
+    "unverified", "untested", "skipped", "note", "instructions", "waived", "flaky", "environment", "unchecked",
+]  # fmt: skip
 StopReason = Literal[
     "complete", "planned", "limit", "budget", "blocked", "red", "review", "cancelled",
     "stagnation", "timeout", "error", "interrupted",
@@ -61,6 +65,22 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     detail: str = ""  # messages and first frames, bounded in size
     log: str = ""  # the path of the full output
     waivable: bool = False  # a <TestChange> declaration that the judge accepts lifts it
+
+
+class Concern(Struct, frozen=True):
+    """Something about accepted work that a person should look at."""
+
+    kind: ConcernKind
+    message: str
+
+
+class Criterion(Struct, frozen=True):
+    """One of a task's acceptance criteria, with the evidence for it."""
+
+    text: str
+    state: CriterionState
+    tests: tuple[str, ...] = ()
+    note: str = ""
 
 
 class Event(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -219,6 +239,8 @@ class Landed(Event, frozen=True):
     waived: tuple[str, ...] = ()
     test_change: str = ""
     flaky: tuple[str, ...] = ()
+    concerns: tuple[Concern, ...] = ()
+    criteria: tuple[Criterion, ...] = ()
 
 
 class Landing(Event, frozen=True):
