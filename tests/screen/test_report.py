@@ -37,7 +37,7 @@ def test_what_needs_a_second_look_comes_first(project, ralph):
     night.record(project.dir, [night.started(project.dir), night.landed(1, "claimed"), waived, night.turn(3), review])
     night.record(project.dir, [e.TaskDecided("done", "Feature 3", night.PLAN, task="US-003")], run="")
     first, _, rest = ralph("report").partition("## Tasks")
-    for concern in "NOT VERIFIED", "changed existing checks", "Flaky tests", "does not pass", "done by the user":
+    for concern in "NOT VERIFIED", "changed existing checks", "**Flaky**", "does not pass", "done by the user":
         assert concern in first
     assert "because: New spec." in rest and "assertion changed in a.py" in rest and "`a.py:1` Leak" in rest
 

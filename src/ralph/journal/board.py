@@ -38,6 +38,8 @@ class Board:
     workers: dict[str, Worker] = field(default_factory=dict)
     windows: dict[str, e.Window] = field(default_factory=dict)
     gates: dict[str, e.GateRan] = field(default_factory=dict)
+    landed: dict[str, e.Landed] = field(default_factory=dict)
+    concerns: list[e.Concern] = field(default_factory=list)  # of the run as a whole
     risk: e.Predicted | None = None
     paused: bool = False
 
@@ -78,6 +80,10 @@ class Board:
                 self.gates[event.name] = event
             case e.Predicted():
                 self.risk = event
+            case e.Landed():
+                self.landed[event.task] = event
+            case e.ConcernRaised():
+                self.concerns.append(event.concern)
 
     def _follow_tasks(self, event: e.Event) -> None:
         match event:

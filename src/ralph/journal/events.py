@@ -249,6 +249,12 @@ class Landing(Event, frozen=True):
     landed: tuple[Landed, ...]
 
 
+class ConcernRaised(Event, frozen=True):
+    """A concern that belongs to the run and to no task, such as an open question of the spec."""
+
+    concern: Concern
+
+
 class Blocked(Event, frozen=True):
     title: str
     reason: str

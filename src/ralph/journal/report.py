@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from ralph.journal import concerns, runs
 from ralph.journal import events as e
-from ralph.journal import runs
 from ralph.journal.figures import MEANINGS, duration, money, spent
 from ralph.journal.markdown import code, prose, row
 from ralph.journal.store import Journal, Record
@@ -42,6 +42,7 @@ def markdown(journal: Journal, run_ids: Sequence[str], *, title: bool = True, li
     summaries = [runs.summary(journal, start) for start in sorted(starts.values(), key=lambda start: start.seq)]
     lines = [
         *(["# Ralph report", ""] if title else []),
+        *_ungated(works, events),
         *_overview(last.event, summaries, works),
         *_section("Look at these first", _concerns(works, events)),
         *_section("Tasks", _table(works)),
@@ -104,6 +105,12 @@ def _overview(start: e.RunStarted, summaries: list[runs.Run], works: list[Work])
     ]
 
 
+def _ungated(works: list[Work], events: list[e.Event]) -> list[str]:
+    landed = [work.end for work in works if isinstance(work.end, e.Landed)]
+    gates = [event for event in events if isinstance(event, e.GateRan)]
+    return [f"**{prose(concerns.NO_GATE_RAN)}**", ""] if concerns.no_gate_ran(landed, gates) else []
+
+
 def _concerns(works: list[Work], events: list[e.Event]) -> Iterator[str]:
     for work in works:
         match work.end:
@@ -111,12 +118,14 @@ def _concerns(works: list[Work], events: list[e.Event]) -> Iterator[str]:
                 yield f"- {code(work.task)} is **blocked**: {prose(reason, 1000)}"
             case e.TaskDecided(decision="done"):
                 yield f"- {code(work.task)} was marked done by the user. Ralph did not verify it."
-            case e.Landed() as landed:
-                if landed.evidence == "claimed":
-                    yield f"- {code(work.task)} is **{MEANINGS['claimed']}**."
-                if landed.waived:
-                    yield f"- {code(work.task)} **changed existing checks**, and the judge allowed it."
-    flaky = dict.fromkeys(name for event in events if isinstance(event, e.GateRan | e.Landed) for name in event.flaky)
+    landed = [work.end for work in works if isinstance(work.end, e.Landed)]
+    raised = [event.concern for event in events if isinstance(event, e.ConcernRaised)]
+    for concern, tasks in concerns.gather(landed, raised):
+        where = f" ({_names(tasks)})" if tasks else ""
+        yield f"- **{concerns.LABELS[concern.kind]}**{where}: {prose(concern.message, 2000)}"
+    named = {name for each in landed for name in each.flaky}
+    seen = (name for event in events if isinstance(event, e.GateRan) for name in event.flaky)
+    flaky = dict.fromkeys(name for name in seen if name not in named)
     if flaky:
         yield f"- **Flaky tests**, which failed and then passed on the same code: {_names(flaky)}"
     yield from (
@@ -166,6 +175,10 @@ def _detail(work: Work) -> Iterator[str]:
 def _evidence(landed: e.Landed, judged: e.Judged | None) -> Iterator[str]:
     commit = f"Commit {landed.commit[:7]}" if landed.commit else "Done"
     yield f"- {commit}, **{landed.evidence}**: {MEANINGS[landed.evidence]}"
+    for number, criterion in enumerate(landed.criteria, 1):
+        tests = f", by {_names(criterion.tests)}" if criterion.tests else ""
+        note = f" ({prose(criterion.note, 1000)})" if criterion.note else ""
+        yield f"- Criterion {number}, **{criterion.state}**{tests}: {prose(criterion.text, 1000)}{note}"
     if landed.proof:
         yield f"- From red to green: {_names(landed.proof)}"
     if landed.summary:

@@ -7,9 +7,12 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph.journal import runs
+from ralph.journal import concerns, runs
 from ralph.journal.events import (
     Blocked,
+    Concern,
+    ConcernRaised,
+    Criterion,
     Evidence,
     IterationEnded,
     IterationStarted,
@@ -43,12 +46,15 @@ class TaskStatus(Struct, frozen=True):
     reason: str | None = None  # why it is blocked, or why the user overruled Ralph
     decision: Literal["done", "skip"] | None = None  # the user's, where it stands in place of Ralph's
     optional: bool = False
+    criteria: tuple[Criterion, ...] = ()
+    concerns: tuple[Concern, ...] = ()
 
 
 class Status(Struct, frozen=True):
     plan: str | None
     tasks: list[TaskStatus]
     run: runs.Run | None
+    concerns: tuple[Concern, ...] = ()  # of the run as a whole
 
 
 def status(journal: Journal, folder: Path, plan: str, tasks: Iterable[Entry]) -> Status:
@@ -62,7 +68,8 @@ def status(journal: Journal, folder: Path, plan: str, tasks: Iterable[Entry]) ->
     landed = {record.event.task for record in journal.read(Landed, run=run.id)} if run and run.pid else set()
     entries = (task._replace(done=True) if task.id in landed else task for task in tasks)
     rows = [_standing(task, task.id in active, verdicts.get((task.id, task.title))) for task in entries]
-    return Status(plan or None, rows, run)
+    raised = journal.read(ConcernRaised, run=run.id) if run else []
+    return Status(plan or None, rows, run, concerns=tuple(dict.fromkeys(each.event.concern for each in raised)))
 
 
 def unplanned(journal: Journal, folder: Path) -> Status:
@@ -83,7 +90,13 @@ def _standing(task: Entry, active: bool, verdict: Verdict | None) -> TaskStatus:
     row = TaskStatus(task.id, task.title, state, optional=task.optional)
     match verdict:
         case Landed() if task.done:
-            return replace(row, evidence=verdict.evidence, commit=verdict.commit or None)
+            return replace(
+                row,
+                evidence=verdict.evidence,
+                commit=verdict.commit or None,
+                criteria=verdict.criteria,
+                concerns=tuple(concerns.of_task(verdict)),
+            )
         case TaskDecided(decision="done") if task.done:
             return replace(row, decision="done", reason=verdict.reason or None)
         case TaskDecided(decision="skip") if task.skipped:

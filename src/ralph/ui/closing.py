@@ -1,9 +1,10 @@
 """The last lines of a run: why it stopped, what was done, what it cost and what to type next."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from ralph.journal import concerns
 from ralph.journal.board import Board
-from ralph.journal.events import RunStopped, StopReason, Usage, Window
+from ralph.journal.events import Concern, RunStopped, StopReason, Usage, Window
 from ralph.text import listing, one_line, plural
 from ralph.ui.style import (
     FAIL,
@@ -25,6 +26,7 @@ from ralph.ui.style import (
 
 # Anthropic publishes no token limits. These are the figures in common use for a five-hour window.
 TIERS = {"Pro": 44_000, "Max 5x": 88_000, "Max 20x": 220_000}
+_MOST_CONCERNS = 12
 _HEADINGS = {"complete": "Complete", "planned": "Planned", "interrupted": "Interrupted", "error": "Error"}
 
 
@@ -34,13 +36,18 @@ def lines(stop: RunStopped, board: Board) -> Iterator[Line]:
             yield (dim(spent(stop.usage)),)
         return
     yield ()
+    if concerns.no_gate_ran(board.landed.values(), board.gates.values()):
+        yield WARN, warn(concerns.NO_GATE_RAN)
     yield from verdict(stop.reason, stop.why)
     if stop.iterations:
         yield from _account(stop, board)
     elif stop.usage != Usage():
         yield (dim(f"  {spent(stop.usage)}"),)
+    found = concerns.gather(board.landed.values(), board.concerns)
+    yield from look_first(found)
     if stop.next:
-        yield from [()] * bool(stop.iterations)
+        if stop.iterations or found:
+            yield ()
         yield NEXT, "Next: ", accent(stop.next)
 
 
@@ -50,6 +57,18 @@ def verdict(reason: StopReason, why: str) -> Iterator[Line]:
     first, *rest = why.removeprefix(f"{heading}. ").splitlines() or [""]
     yield mark, bold(heading), f"  {first}"
     yield from ((f"  {line}",) for line in rest)
+
+
+def look_first(found: Sequence[tuple[Concern, list[str]]]) -> Iterator[Line]:
+    """List concerns under a heading, each with the ids of its tasks."""
+    if found:
+        yield ()
+        yield (bold("Look at these first"),)
+    for concern, tasks in found[:_MOST_CONCERNS]:
+        where = f"{listing(tasks, 3)}  " if tasks else ""
+        yield "  ", WARN, bold(where), warn(f"{concerns.LABELS[concern.kind]}: "), one_line(concern.message, 400)
+    if len(found) > _MOST_CONCERNS:
+        yield (dim(f"  and {len(found) - _MOST_CONCERNS:,} more; `ralph report` lists all"),)
 
 
 def window(window: Window) -> Line:

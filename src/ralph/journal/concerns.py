@@ -1,0 +1,66 @@
+"""What a person should look at first in accepted work, worst first."""
+
+from collections.abc import Iterable
+
+from ralph.journal.events import Concern, ConcernKind, GateRan, Landed
+from ralph.journal.figures import MEANINGS
+from ralph.text import listing
+
+NO_GATE_RAN = "No gate ran: nothing was built, tested or linted. Add a check under [quality] in ralph.toml."
+
+# Worst first.
+LABELS: dict[ConcernKind, str] = {
+    "unchecked": "Unchecked",
+    "unverified": "Nobody verified",
+    "waived": "Checks changed",
+    "instructions": "Instructions changed",
+    "untested": "Untested",
+    "skipped": "Skipped test",
+    "environment": "Environment",
+    "flaky": "Flaky",
+    "note": "Note",
+}
+
+
+def rank(concern: Concern) -> int:
+    """Sort key that puts the worst concern first."""
+    return list(LABELS).index(concern.kind)
+
+
+def of_task(landed: Landed) -> list[Concern]:
+    """List a task's concerns: those that it was given, and those that its other fields imply.
+
+    A journal of version 1.0 has only the second sort.
+    """
+    found = list(landed.concerns)
+    given = {concern.kind for concern in found}
+    said = " ".join(concern.message for concern in found if concern.kind == "unverified")
+    for criterion in landed.criteria:
+        if criterion.state == "unverified" and criterion.text not in said:
+            why = f" ({criterion.note})" if criterion.note else ""
+            found.append(Concern("unverified", criterion.text + why))
+    if landed.evidence == "claimed" and "unchecked" not in given:
+        found.append(Concern("unchecked", f"{MEANINGS['claimed']}."))
+    if landed.waived and "waived" not in given:
+        changes = listing(landed.waived, 3)
+        found.append(Concern("waived", f"It changed existing checks, and the judge allowed it: {changes}"))
+    if landed.flaky and "flaky" not in given:
+        found.append(Concern("flaky", f"Failed and then passed on the same code: {listing(landed.flaky)}"))
+    return sorted(found, key=rank)
+
+
+def gather(landed: Iterable[Landed], of_run: Iterable[Concern] = ()) -> list[tuple[Concern, list[str]]]:
+    """List each distinct concern once, worst first, with the ids of the tasks that have it."""
+    tasks: dict[Concern, list[str]] = {concern: [] for concern in of_run}
+    for each in landed:
+        for concern in of_task(each):
+            tasks.setdefault(concern, []).append(each.task)
+    return sorted(tasks.items(), key=lambda item: rank(item[0]))
+
+
+def no_gate_ran(landed: Iterable[Landed], gates: Iterable[GateRan]) -> bool:
+    """Tell whether work was accepted although no gate ever ran."""
+    evidence = {each.evidence for each in landed}
+    if not evidence or evidence & {"proven", "checked"}:
+        return False
+    return all(gate.status == "not_applicable" for gate in gates)
