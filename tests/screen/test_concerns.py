@@ -2,7 +2,8 @@ import json
 
 from ralph.journal import events as e
 from ralph.journal.board import Board
-from ralph.ui import closing, style
+from ralph.ui import style
+from ralph.ui.terminal import closing
 from support import night
 
 CRITERIA = (

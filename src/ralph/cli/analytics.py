@@ -13,7 +13,8 @@ from ralph.journal.events import AnalyticsCleared, Logged, TaskDecided
 from ralph.system import files
 from ralph.system.repo.git import Git
 from ralph.text import one_line, redact
-from ralph.ui import statistics, style
+from ralph.ui import style
+from ralph.ui.summaries import statistics
 
 PAGE = ".ralph/dashboard.html"
 NO_SESSIONS = "No sessions yet. Start one with `ralph loop`."

@@ -15,7 +15,7 @@ from ralph.system import interrupt
 from ralph.text import nearest, one_line
 from ralph.ui import style
 from ralph.ui.feed import Feed
-from ralph.ui.narration import narrate
+from ralph.ui.terminal.narration import narrate
 
 _POLL_SECONDS = 0.25
 

@@ -5,7 +5,8 @@ import click
 from ralph.cli import common
 from ralph.config.load import load
 from ralph.journal import tuning
-from ralph.ui import statistics, style
+from ralph.ui import style
+from ralph.ui.summaries import statistics
 
 profile_option = common.setting(
     "predictor.profile", "--predictor-profile", metavar="NAME", help="balanced, conservative or aggressive."

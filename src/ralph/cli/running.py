@@ -17,9 +17,8 @@ from ralph.loop.session.session import Session
 from ralph.loop.session.stop import Stop
 from ralph.loop.sources.plan_file import PlanFile
 from ralph.loop.sources.source import Goal
-from ralph.ui import menu
 from ralph.ui.notify import Notifier
-from ralph.ui.terminal import Terminal
+from ralph.ui.terminal import Terminal, menu
 from ralph.verify.model import Standing
 
 

@@ -24,7 +24,8 @@ def command(as_json: bool, source: Path | None) -> None:
     if as_json:
         common.print_json(found)
     else:
-        from ralph.ui import overview, style
+        from ralph.ui import style
+        from ralph.ui.summaries import overview
 
         style.show(overview.lines(found, every=common.verbose()))
 

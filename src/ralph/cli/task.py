@@ -16,7 +16,8 @@ from ralph.loop.workspace import own
 from ralph.system import files, state, watchdog
 from ralph.system.repo.git import Git
 from ralph.text import listing, nearest, one_line
-from ralph.ui import overview, style
+from ralph.ui import style
+from ralph.ui.summaries import overview
 
 Decision = Literal["done", "skip", "reopen"]
 _OUTCOMES = {"done": "is done, by your decision", "skip": "is skipped", "reopen": "is open", "add": "is added"}

@@ -12,9 +12,9 @@ from ralph.loop.session.opening import LARGEST_FILE, open_session
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.text import clip, listing, one_line, plural
-from ralph.ui import narration, style
+from ralph.ui import style
 from ralph.ui.style import dim
-from ralph.ui.terminal import Terminal
+from ralph.ui.terminal import Terminal, narration
 from ralph.verify.compare.comparison import capped
 from ralph.verify.model import Verdict
 from ralph.verify.verifier import Verifier

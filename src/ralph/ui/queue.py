@@ -9,9 +9,9 @@ from ralph.delivery.queue.issue_state import IssueState, Stage
 from ralph.journal.board import Board
 from ralph.journal.events import Activity, Blocked, Emit, Event, RunStarted, RunStopped, Waiting
 from ralph.ui import style
-from ralph.ui.narration import narrate
 from ralph.ui.notify import Notifier
 from ralph.ui.style import ACTIVE, FAIL, NEXT, OPEN, PASS, SKIP, WARN, Line, Toned, bold, dim, dotted
+from ralph.ui.terminal.narration import narrate
 
 _MARKS: dict[Stage, Toned] = {"review": PASS, "merged": PASS, "failed": FAIL, "approval": NEXT, "ignored": WARN}
 

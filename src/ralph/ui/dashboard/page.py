@@ -17,7 +17,7 @@ from ralph.journal.store import Record
 from ralph.text import one_line, plural, printable
 from ralph.ui.dashboard import charts
 from ralph.ui.dashboard.timeline import timeline
-from ralph.ui.statistics import dollars, percent
+from ralph.ui.summaries.statistics import dollars, percent
 
 MOST_TIMELINES = 7
 MOST_TASKS = 150

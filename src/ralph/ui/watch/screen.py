@@ -18,10 +18,11 @@ from ralph.journal.events import Activity
 from ralph.journal.predictor import level
 from ralph.journal.store import Journal
 from ralph.text import plural
-from ralph.ui import closing, narration, rows, style
+from ralph.ui import style
 from ralph.ui.feed import Feed
 from ralph.ui.style import Line, accent, bad, bold, dim, dotted, good, warn
-from ralph.ui.widgets import SCROLLBACK, Story, Tasks
+from ralph.ui.terminal import closing, narration, rows
+from ralph.ui.watch.widgets import SCROLLBACK, Story, Tasks
 
 _POLL_SECONDS = 0.25
 _QUESTIONS = {"hint": "A hint for the next prompt", "stop": "Stop after this attempt? y/n"}

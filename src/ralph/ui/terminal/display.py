@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Self
 
 from ralph.journal.board import Board
 from ralph.journal.events import Activity, Event
-from ralph.ui import rows, style
-from ralph.ui.narration import narrate
+from ralph.ui import style
 from ralph.ui.style import Line
+from ralph.ui.terminal import rows
+from ralph.ui.terminal.narration import narrate
 
 if TYPE_CHECKING:
-    from ralph.ui.live import LiveRows
+    from ralph.ui.terminal.live import LiveRows
 
 
 class Terminal:
@@ -33,7 +34,7 @@ class Terminal:
     def __enter__(self) -> Self:
         stream = sys.stderr if self._stderr else sys.stdout
         if style.is_capable(stream):
-            from ralph.ui.live import LiveRows
+            from ralph.ui.terminal.live import LiveRows
 
             self._live = LiveRows(stream, self._rows)
             self._live.start()

@@ -8,9 +8,10 @@ from textual.widgets import DataTable, RichLog
 
 from ralph.journal.status import TaskStatus
 from ralph.text import one_line
-from ralph.ui import overview, style
-from ralph.ui.live import wrapped
+from ralph.ui import style
 from ralph.ui.style import Line, bad, dim, warn
+from ralph.ui.summaries import overview
+from ralph.ui.terminal.live import wrapped
 
 SCROLLBACK = 1000
 

@@ -9,8 +9,8 @@ from rich.live import Live
 from rich.text import Text
 
 from ralph.ui import style
-from ralph.ui.rows import FRAMES_A_SECOND
 from ralph.ui.style import Line
+from ralph.ui.terminal.rows import FRAMES_A_SECOND
 
 
 class LiveRows:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from ralph.journal.status import Status, TaskStatus
 from ralph.text import one_line, plural
-from ralph.ui import closing
 from ralph.ui.style import (
     NEXT,
     SKIP,
@@ -25,6 +24,7 @@ from ralph.ui.style import (
     spent,
     warn,
 )
+from ralph.ui.terminal import closing
 
 _LONG_PLAN = 40
 

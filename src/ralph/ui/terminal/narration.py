@@ -6,7 +6,6 @@ from ralph.journal import events as e
 from ralph.journal.board import Board
 from ralph.journal.figures import MEANINGS
 from ralph.text import clip, listing, one_line, plural
-from ralph.ui import closing
 from ralph.ui.style import (
     ACTIVE,
     FAIL,
@@ -26,6 +25,7 @@ from ralph.ui.style import (
     spent,
     warn,
 )
+from ralph.ui.terminal import closing
 
 _MOST_FINDINGS = 8
 _LONGEST_TEXT = 20_000
