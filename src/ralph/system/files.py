@@ -41,6 +41,22 @@ def set_aside(path: Path, label: str) -> Path:
     return path.rename(aside)
 
 
+def remove_folder(path: Path) -> None:
+    """Remove a folder with all that is in it, read-only folders too. What belongs to another user stays."""
+    shutil.rmtree(path, ignore_errors=True)
+    if path.is_dir() and not path.is_symlink():
+        _make_writable(path)
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def _make_writable(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.chmod(0o700)
+        for child in folder.iterdir():
+            if child.is_dir() and not child.is_symlink():
+                _make_writable(child)
+
+
 def slug(text: str) -> str:
     """A name for `text` that is safe in a path and in a git ref, and that no other text shares."""
     safe = "".join(char if char.isascii() and (char.isalnum() or char == "-") else "_" for char in text)

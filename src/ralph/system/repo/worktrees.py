@@ -1,12 +1,14 @@
 """Linked work trees, made with plain git."""
 
 import shutil
+import time
 from contextlib import AbstractContextManager
 from pathlib import Path
 
 from ralph.config import Config
 from ralph.errors import RalphError
 from ralph.system import files, process
+from ralph.system.repo import submodules
 from ralph.system.repo.git import Git
 from ralph.system.sandbox import Sandbox
 from ralph.system.state import user_folder
@@ -24,7 +26,7 @@ def unchanging(git: Git) -> AbstractContextManager[None]:
 
 
 def add(git: Git, path: Path, start: str, branch: str | None = None) -> Git:
-    """A work tree at the commit `start`: detached, or on `branch`, which is created there if it is new."""
+    """Add a work tree, with its submodules, at `start`: detached, or on `branch`, which is created if it is new."""
     if branch is None:
         where = ["--detach", "--", str(path), start]
     elif git.resolve(f"refs/heads/{branch}"):
@@ -37,6 +39,8 @@ def add(git: Git, path: Path, start: str, branch: str | None = None) -> Git:
         git("worktree", "add", "--quiet", "--no-checkout", *where)
     added = Git.require(path)
     added("read-tree", "--reset", "-u", "HEAD")
+    if (path / ".gitmodules").exists():
+        submodules.populate(added, git, added.tree("HEAD"))
     return added
 
 
@@ -60,8 +64,13 @@ def prepare(path: Path, origin: Path, config: Config, log: Path) -> None:
 
 
 def remove(git: Git, path: Path) -> None:
-    """The caller has kept what is in it."""
-    shutil.rmtree(path, ignore_errors=True)
+    """Remove a work tree. The caller has kept what is in it."""
+    files.remove_folder(path)
+    if path.exists():  # it holds another user's files, as a container leaves them
+        (path / ".git").unlink(missing_ok=True)
+        remains = folder_for(git) / "remains"
+        remains.mkdir(parents=True, exist_ok=True)
+        path.rename(remains / str(time.time_ns()))
     with unchanging(git):
         _unregister(git, path)
 

@@ -1,0 +1,158 @@
+"""Submodules for linked worktrees, made from the objects that the user's checkout has. Nothing uses the network."""
+
+import functools
+import os
+import shutil
+from pathlib import Path
+
+from msgspec import Struct
+
+from ralph.system import files
+from ralph.system.repo.git import Git
+
+MODE = "160000"  # of a submodule's entry in a tree
+_ORIGIN = "ralph-origin"  # in the git directory of a copy: where the original is
+_NOT_COPIED = {"objects", "modules", "worktrees", "lfs", "logs", "index", "ralph", _ORIGIN}
+
+
+class Submodule(Struct, frozen=True):
+    name: str
+    path: str
+    commit: str
+
+
+def populate(worktree: Git, origin: Git, tree: str) -> list[str]:
+    """Check out in `worktree`, recursively, the commits that `tree` pins. Its other files must be there already.
+
+    Edits and untracked files in the submodules are discarded; ignored files stay. Returns the paths that are
+    left empty, because the checkout `origin` does not have their commit.
+    """
+    missing = []
+    for submodule in pinned(worktree, tree):
+        inner = attach(worktree, origin, submodule)
+        if inner is None:
+            if at(worktree.root / submodule.path):
+                files.remove_folder(worktree.root / submodule.path)
+                (worktree.root / submodule.path).mkdir()
+            missing.append(submodule.path)
+            continue
+        if not _is_exactly(inner, submodule.commit):
+            (inner.dir / "index.lock").unlink(missing_ok=True)
+            inner("checkout", "--quiet", "--force", "--detach", submodule.commit)
+            inner("clean", "-ffdq")
+        below = populate(inner, original(inner) or inner, submodule.commit)
+        missing += [f"{submodule.path}/{path}" for path in below]
+    return missing
+
+
+def pinned(git: Git, tree: str) -> list[Submodule]:
+    """List the submodules of a tree or commit, given by id. Without a .gitmodules in the files, git is not asked."""
+    return _pinned(git, tree) if (git.root / ".gitmodules").exists() else []
+
+
+def at(folder: Path) -> Git | None:
+    """The repository that is checked out in exactly this folder."""
+    pointer = folder / ".git"
+    directory = pointer
+    if pointer.is_file():
+        directory = (folder / os.fsdecode(pointer.read_bytes()).removeprefix("gitdir:").strip()).resolve()
+    if not (directory / "HEAD").is_file():
+        return None
+    common = files.read(directory / "commondir")
+    return Git(folder, directory, (directory / os.fsdecode(common).strip()).resolve() if common else directory)
+
+
+def original(inner: Git) -> Git | None:
+    """The user's repository of which a worktree's submodule is a copy."""
+    noted = files.read(inner.dir / _ORIGIN)
+    if noted is None:
+        return None
+    root, directory, common = (Path(os.fsdecode(path)) for path in noted.split(b"\0"))
+    if not directory.is_dir():
+        return None
+    return Git(root if root.is_dir() else directory, directory, common)
+
+
+def attach(outer: Git, origin: Git, submodule: Submodule) -> Git | None:
+    """Give a submodule's folder a repository that has its commit, if there is one to be had. No file is checked out."""
+    folder = outer.root / submodule.path
+    inner = at(folder)
+    if inner and _has(inner, submodule.commit):
+        return inner
+    source = next((each for each in _sources(origin, submodule) if _has(each, submodule.commit)), None)
+    if source is None or (folder / ".git").is_dir():
+        return None
+    directory = outer.dir / "modules" / submodule.name
+    if source.dir != directory:
+        if directory.exists() and not (directory / _ORIGIN).exists():  # not a copy, so it may hold somebody's work
+            files.set_aside(directory, "replaced")
+        _copy(source, directory)
+    folder.mkdir(parents=True, exist_ok=True)
+    inner = Git(folder, directory, directory)
+    inner("config", "core.worktree", os.path.relpath(folder, directory))
+    files.write(folder / ".git", os.fsencode(f"gitdir: {os.path.relpath(directory, folder)}\n"))
+    return inner
+
+
+@functools.lru_cache(maxsize=64)
+def _pinned(git: Git, tree: str) -> list[Submodule]:
+    listed = git.ask("config", "-z", f"--blob={tree}:.gitmodules", "--get-regexp", r"^submodule\..*\.path$")[1]
+    names = {}
+    for setting in listed.split("\0")[:-1]:
+        key, _, path = setting.partition("\n")
+        name = key.removeprefix("submodule.").removesuffix(".path")
+        if _stays_inside(name) and _stays_inside(path):
+            names[path.rstrip("/")] = name
+    if not names:
+        return []
+    found = []
+    for line in git.fields("ls-tree", "-z", tree, "--", *names):
+        entry, _, path = line.partition("\t")
+        mode, _, commit = entry.split()
+        if mode == MODE and path in names:
+            found.append(Submodule(names[path], path, commit))
+    return found
+
+
+def _stays_inside(path: str) -> bool:
+    return bool(path) and not path.startswith("/") and ".." not in path.split("/")
+
+
+def _sources(origin: Git, submodule: Submodule) -> list[Git]:
+    """Git keeps a submodule's repository when it is no longer checked out, or is checked out at another path."""
+    checked_out = at(origin.root / submodule.path)
+    kept = [folder / "modules" / submodule.name for folder in dict.fromkeys((origin.dir, origin.common))]
+    found = [checked_out] if checked_out else []
+    found += [Git(directory, directory, directory) for directory in kept if (directory / "HEAD").is_file()]
+    return [original(each) or each for each in found] + found
+
+
+def _copy(source: Git, directory: Path) -> None:
+    """Make a repository with the refs and settings of `source`, which reads that one's objects where they are.
+
+    A linked worktree of `source` would be simpler, but `git submodule update` in one redirects the user's checkout.
+    """
+
+    def not_copied(folder: str, names: list[str]) -> list[str]:
+        is_top = Path(folder) == source.common
+        return [name for name in names if name.endswith(".lock") or (is_top and name in _NOT_COPIED)]
+
+    draft = directory.with_name(f"{directory.name}.ralph-tmp")
+    files.remove_folder(draft)
+    shutil.copytree(source.common, draft, symlinks=True, ignore=not_copied)
+    files.write(draft / "objects" / "info" / "alternates", os.fsencode(source.common / "objects") + b"\n")
+    files.write(draft / _ORIGIN, b"\0".join(map(os.fsencode, (source.root, source.dir, source.common))))
+    if (source.common / "lfs").is_dir():
+        (draft / "lfs").symlink_to(source.common / "lfs")
+    files.remove_folder(directory)
+    draft.rename(directory)
+
+
+def _has(git: Git, commit: str) -> bool:
+    return files.read(git.dir / "HEAD") == f"{commit}\n".encode() or git.ask("cat-file", "-e", commit)[0]
+
+
+def _is_exactly(inner: Git, commit: str) -> bool:
+    if files.read(inner.dir / "HEAD") != f"{commit}\n".encode():
+        return False
+    return inner.ask("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty") == (True, "")
