@@ -82,7 +82,7 @@ def test_ordinary_code_does_not_load_the_detectors(trees):
     probe = f"""
 import pathlib, sys
 from ralph.config import Config
-from ralph.system import checkout, git
+from ralph.system.repo import checkout, git
 from ralph.verify import rules
 here = checkout.Checkout(git.Git.require(pathlib.Path.cwd()))
 print(rules.check(here, {base!r}, {tree!r}, Config(), named=()), "detect_secrets" in sys.modules)

@@ -15,18 +15,13 @@ from ralph.review import remarks
 from ralph.text import nearest, one_line
 from ralph.verify import markers
 from ralph.verify.gates import blocks
+from ralph.verify.languages import LANGUAGES
 from ralph.verify.rules.paths import is_test_module
 
 LEVELS = ("blocking", "warning", "suggestion")
 _VERDICT = re.compile(r"#{1,6} +\**Verdict\b[*: ]*(PASS(?:ED)?|NEEDS[_ ]WORK)[*. ]*", re.IGNORECASE)
-_LANGUAGES = {
-    "python": "*.py *.pyi pyproject.toml requirements*.txt",
-    "javascript": "*.js *.jsx *.mjs *.cjs *.ts *.tsx package.json",
-    "typescript": "*.ts *.tsx *.mts *.cts tsconfig.json",
-    "go": "*.go go.mod",
-    "rust": "*.rs cargo.toml",
-    "bicep": "*.bicep *.bicepparam",
-}
+_GLOBS = {name: globs for language in LANGUAGES for name, globs in language.reviewed_as.items()}
+_GLOBS["bicep"] = "*.bicep *.bicepparam"  # it has a bundled reviewer, and no tests
 
 
 class Reviewer(Struct, frozen=True, omit_defaults=True):
@@ -37,7 +32,7 @@ class Reviewer(Struct, frozen=True, omit_defaults=True):
 
     def reads(self, paths: Sequence[str]) -> bool:
         """Whether one of these files is in its languages. A language that Ralph cannot recognise always counts."""
-        patterns = [pattern for language in self.languages for pattern in _LANGUAGES.get(language, "*").split()]
+        patterns = [pattern for language in self.languages for pattern in _GLOBS.get(language, "*").split()]
         names = {PurePosixPath(path).name.lower() for path in paths}
         return not patterns or any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
 

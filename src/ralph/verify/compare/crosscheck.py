@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from ralph.journal.events import Finding
-from ralph.verify import rules
+from ralph.verify import languages, rules
 from ralph.verify.compare import old_checks
 from ralph.verify.compare.comparison import DECLARE, Comparison, capped
 from ralph.verify.compare.tree_diff import TreeDiff
@@ -17,9 +17,6 @@ from ralph.verify.runners.model import RED, Case, Result, Status
 CHECK = "cross-check"
 _CURE = f"The code must pass the tests and runner settings as they were. {DECLARE}"
 _PASSED_UNEXPECTEDLY = "[XPASS(strict)]"  # which pytest reports as a failure
-# With these, one test file can change what happens in another.
-_REACHES_OUT = re.compile(r"(?<![.\w])setattr\(|sys\.(?:modules|path)|patch.*\.start\(\)|func (?:init|TestMain)\(")
-_ASSIGNS_INTO = re.compile(r"(?:^|;)\s*(\w+)(?:\.\w+|\[.*\])+\s*=(?!=)", re.MULTILINE)
 _CONSTANT = r"[^A-Za-z_\n]*(?:[Tt]rue|\d)[^A-Za-z_\n]*$"
 _ASSERTION = re.compile(
     rf"assert\w*+(?!{_CONSTANT})|expect(?!\((?:true|\d+)\))|raises|[tT]hrow|\.should|\bt\.(?:Error|Fatal|Fail)"
@@ -117,15 +114,17 @@ def _proof(each: Comparison, old: Result, written: Sequence[str], diff: TreeDiff
 
 
 def _moved_with_package(diff: TreeDiff) -> set[str]:
-    """A Go test works only beside its code. One that moved unchanged has run as it was."""
-    moves = ((path, diff.moved(path)) for path in diff.paths if path.endswith("_test.go"))
+    """Find the tests that work only beside their code and moved unchanged. They have run as they were."""
+    moves = ((path, diff.moved(path)) for path in diff.paths if _lives_with_code(path))
     return {path for old, new in moves if old != new and diff.old_text(new) == diff.text(new) for path in (old, new)}
 
 
+def _lives_with_code(path: str) -> bool:
+    return languages.of(path).tests_live_with_code and paths.is_test_module(path)
+
+
 def _reaches_out(diff: TreeDiff, path: str) -> bool:
-    added = diff.added(path)
-    imported = set(re.findall(r"\w+", " ".join(re.findall(r"\bimport (.*)", diff.text(path))))) - {"os"}
-    return bool(_REACHES_OUT.search(added) or (path.endswith(".py") and imported & set(_ASSIGNS_INTO.findall(added))))
+    return languages.of(path).reaches_out(diff.text(path), diff.added(path))
 
 
 def _has_old_tests(each: Comparison, diff: TreeDiff) -> bool:

@@ -10,18 +10,13 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from ralph.system.repo.checkout import Change, Entry
+from ralph.verify import languages
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.gates.gate import Gate
 from ralph.verify.rules import paths
 
-# Each of these takes the place of a test runner, or runs inside it, just by being there.
-_INTRUDER = re.compile(r"(?:^|/)(?:(?:pytest|unittest)(?:/__\w+__)?|(?:site|user)customize)\.py$")
-_RUNNER_KEYS = {
-    "pyproject.toml": ("tool.pytest", "tool.coverage", "tool.tox"),
-    "package.json": ("jest", "mocha", "ava", "c8", "nyc"),
-    "Cargo.toml": ("package.autotests", "lib.test", "lib.doctest", "lib.harness", "test", "profile.test"),
-}
-_RUNNERS = ("pytest", "tox", "coverage", "jest", "vitest", "vite", "mocha", "playwright", "npm", "cargo", "nextest")
+_RUNNER_KEYS = {name: keys for language in languages.LANGUAGES for name, keys in language.manifests.items()}
+_RUNNERS = {tool.name for tool in languages.TOOLS.values() if tool.runs_tests or tool.sways_tests}
 _CHECK_SCRIPT = re.compile(r"(?:pre|post)?(?:test|check|verify|ci)\b")
 _CHECK_RULE = re.compile(
     r"^(?:[^\s#:=][^\n:=]*)?(?:test|check|verify)[^\n:=]*:(?!=).*(?:\n[ \t].*)*"
@@ -47,7 +42,7 @@ def settings(diff: TreeDiff, gates: Iterable[Gate]) -> dict[str, Entry | None]:
                 entries[path] = diff.checkout.store(path, merged.encode())
         elif paths.tool(path) in _RUNNERS or (path in scripts and change.old):
             entries[path] = change.old
-        elif _INTRUDER.search(path) and not change.old:
+        elif paths.is_named_like_runner(path) and not change.old:
             entries[path] = None
     return entries
 
@@ -57,9 +52,9 @@ def _with_old_settings(diff: TreeDiff, change: Change) -> str | None:
     name = PurePosixPath(change.path).name
     old, new = diff.old_text(change.path), diff.text(change.path)
     try:
-        if name == "setup.cfg":
+        if name.endswith(".cfg"):
             return _merge_ini(old, new)
-        if name == "package.json":
+        if name.endswith(".json"):
             return _merge(json.loads(old or "{}"), json.loads(new), _RUNNER_KEYS[name], json.dumps)
         if name in _RUNNER_KEYS:
             return _merge(tomllib.loads(old), tomllib.loads(new), _RUNNER_KEYS[name], _toml)

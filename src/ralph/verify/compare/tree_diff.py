@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ralph.system.repo import diff
 from ralph.system.repo.checkout import Change, Checkout
-from ralph.verify import rules
+from ralph.verify import languages, rules
 from ralph.verify.runners.model import Case, Lint, Result
 
 
@@ -78,7 +78,8 @@ class TreeDiff:
 
     def _renamed(self, case: Case) -> str | None:
         for (path, old), (_, new) in self._renamed_tests.items():
-            if old == case.function and (case.may_be_in(path) or path.endswith(".rs")):  # cargo names a crate's root
+            # A runner does not name the file of an inline test.
+            if old == case.function and (case.may_be_in(path) or languages.of(path).has_inline_tests):
                 return new
         return None
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from ralph.journal.events import Finding
 from ralph.system.repo.checkout import Checkout
 from ralph.text import listing
+from ralph.verify import languages
 from ralph.verify.compare import crosscheck
 from ralph.verify.compare.comparison import DECLARE, Comparison, capped, failure
 from ralph.verify.compare.tree_diff import TreeDiff
@@ -133,10 +134,12 @@ class Trial:
         return replace(verdict, findings=(*verdict.findings, finding))
 
     def _changes_code_without_tests(self) -> bool:
-        """Tests inside a Rust source file cannot be run on the old code, so a new one has to do."""
+        """Tests inside a source file cannot be run on the old code, so a new one has to do."""
         code = [path for path in self._step.paths if paths.is_source(path) and not paths.is_test(path)]
         fresh = (case for each in self._required for case in each.after.passing if case not in each.before.cases)
-        return bool(code) and not any(case.file.endswith(".rs") and not paths.is_test(case.file) for case in fresh)
+        return bool(code) and not any(
+            languages.of(case.file).has_inline_tests and not paths.is_test(case.file) for case in fresh
+        )
 
     def _measure_base(self, gates: Sequence[Gate]) -> dict[Gate, Result]:
         return measure(self._bench, self._step.checkout, self._step.base, self._old, gates, self._round.task)

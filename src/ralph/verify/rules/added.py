@@ -11,7 +11,9 @@ from ralph.journal.events import Finding
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
-from ralph.verify.rules import lexer, paths
+from ralph.verify import languages
+from ralph.verify.rules import paths
+from ralph.verify.syntax import lexer
 
 _TODO = re.compile(r"\b(?:TODO|FIXME)\b.*|(?:#|//|/\*|\*) *@?(?i:todo|fixme)(?:\(\w*\))?(?::.*|$)")
 _UNFINISHED = re.compile(r"\b(?:todo|unimplemented)! *[(\[{]")
@@ -90,7 +92,7 @@ def _forbidden(checkout: Checkout, edits: list[Edit], rule: Forbidden) -> Iterat
 
 
 def _todos(file: File) -> Iterator[Hit]:
-    text, language = _code(file), paths.language(file.path)
+    text, language = _code(file), languages.of(file.path).name
     if re.search("(?i)todo|fixme|unimplemented", text):
         yield from hits(file, _TODO, lexer.without(text, language, "string", "code"))
         if language == "rust":
@@ -100,7 +102,7 @@ def _todos(file: File) -> Iterator[Hit]:
 def _suppressions(file: File) -> Iterator[Hit]:
     text = _code(file)
     if any(map(_SUPPRESSION.search, text.split("\n"))):
-        yield from hits(file, _SUPPRESSION, lexer.without(text, paths.language(file.path), "string"))
+        yield from hits(file, _SUPPRESSION, lexer.without(text, languages.of(file.path).name, "string"))
 
 
 def _code(file: File) -> str:

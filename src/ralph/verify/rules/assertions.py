@@ -10,8 +10,9 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
+from ralph.verify import languages
 from ralph.verify.rules import paths
-from ralph.verify.rules.outline.model import CLOSERS, OPENERS, Statement, Words, cells, closer, is_name, walk
+from ralph.verify.syntax.outline import CLOSERS, OPENERS, Statement, Words, cells, closer, is_name, walk
 
 HELPER, UNCOLLECTED, COLLECTED = range(3)
 STAND_INS = ("stub", "own")  # a function is replaced, or is defined in the test file itself
@@ -100,7 +101,7 @@ class Reading:
             whole = self.cases[path, ()] = Case(Place(path, 1), "", HELPER, ())
             scope = _Scope(path, whole, self._imported[path])
             self._run(steps, scope)
-            if path.endswith("conftest.py"):  # it skips the tests of other files
+            if paths.is_run_wide(path):
                 self.focus |= {key: place for key, place in scope.disablers.items() if key[0] == "skip"}
         for steps in outlines.values():
             for step in walk(steps):
@@ -180,7 +181,9 @@ class Reading:
             )
         for row in rows:
             inner = replace(scope, disablers=dict(scope.disablers), copies=scope.copies * len(rows), row=row)
-            if scope.path.endswith(".py") and row[1:2] == (":",):  # a dictionary gives its keys, or its items
+            if not languages.of(scope.path).has_bare_keys and row[1:2] == (
+                ":",
+            ):  # a dictionary gives its keys, or its items
                 row = row[:1] if len(step.names) == 1 else ("(", row[0], ",", *row[2:], ")")
             _bind(step.names, Value(row, row), inner, exact=row[:1] != ("{",) or bool(_fields(row)))
             self._run(step.body, inner)
@@ -196,7 +199,10 @@ class Reading:
             known = self.helpers[word]
             path = scope.path if scope.path in known else next(iter(known))
             is_visible = (
-                path == scope.path or word in scope.modules or "." in words[:index] or path.endswith((".go", ".rs"))
+                path == scope.path
+                or word in scope.modules
+                or "." in words[:index]
+                or not languages.of(path).imports_helpers
             )
             if not is_visible or word in scope.calls or len(scope.calls) >= _DEEPEST_CALL:
                 continue
@@ -216,7 +222,7 @@ class Reading:
 
 
 def _is_collected(path: str) -> bool:
-    return paths.is_test_module(path) or (path.endswith(".rs") and not paths.is_fixture(path))
+    return paths.is_test_module(path) or (languages.of(path).has_inline_tests and not paths.is_fixture(path))
 
 
 def _spell(words: Words, scope: _Scope) -> Value:
@@ -233,7 +239,7 @@ def _spell(words: Words, scope: _Scope) -> Value:
         is_label = (
             last == "."
             or ahead[:1] == ("=",)
-            or (ahead[:1] == (":",) and last in ("{", ",") and not scope.path.endswith(".py"))
+            or (ahead[:1] == (":",) and last in ("{", ",") and languages.of(scope.path).has_bare_keys)
         )
         value = Value((word,), (word,)) if is_label else scope.values.get(word, Value((word,), (word,)))
         if ahead[:1] == (".",) and ahead[2:] != ("(",) and len(ahead) > 1 and (fields := _fields(value.shape)):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
+from ralph.verify import languages
 from ralph.verify.rules import documents, paths
 from ralph.verify.rules.weakening import Weakening
 
@@ -126,7 +127,9 @@ def _script(file: File) -> list[Command]:
     text = file.text or ""
     found = commands(text, PurePosixPath(file.path).name if paths.is_hook(file.path) else "")
     stops_at_failure = (
-        paths.language(file.path) or ".husky/" in file.path or re.search(r"(?:set|sh) -\w*e|errexit", text)
+        languages.of(file.path) is not languages.OTHER
+        or ".husky/" in file.path
+        or re.search(r"(?:set|sh) -\w*e|errexit", text)
     )
     if stops_at_failure or not found or found[-1].text == split(text)[-1] or "exit" in split(text)[-1]:
         return found

@@ -8,9 +8,8 @@ import tomllib
 from collections.abc import Iterator
 
 from ralph.system.repo.diff import File
-from ralph.verify.rules.outline.statements import Items, find, flat, nest, split, statements
-
-Keys = tuple[str, ...]
+from ralph.verify.syntax.outline import Keys
+from ralph.verify.syntax.statements import Items, find, flat, nest, split, statements
 
 
 def load(file: File) -> object:

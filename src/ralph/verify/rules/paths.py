@@ -1,31 +1,27 @@
 """What a file is for, told from its path."""
 
 import re
-from collections.abc import Callable, Sequence
-from pathlib import PurePosixPath
+from collections.abc import Callable, Iterable, Sequence
 
 from ralph.errors import RalphError
 from ralph.system.repo.checkout import Checkout
+from ralph.verify import languages
 
-_LANGUAGES = {
-    **dict.fromkeys((".py", ".pyi"), "python"),
-    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"), "javascript"),
-    ".go": "go",
-    ".rs": "rust",
-}
-_OTHER_SOURCE = re.compile(
-    r"\.(?:java|kts?|scala|rb|php|cs|swift|c|h|cc|cpp|hpp|exs?|dart|lua|vue|svelte|sh|bash|bats)$"
-)
+_ALL = (*languages.LANGUAGES, languages.OTHER)
+
+
+def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+    """Join the languages' patterns for paths into one."""
+    return re.compile("(?:^|/)(?:" + "|".join(filter(None, patterns)) + ")$")
+
+
+_SOURCE_SUFFIXES = tuple(suffix for language in _ALL for suffix in language.suffixes)
 _PROSE = re.compile(r"(?i)\.(?:md|markdown|mdx|rst|txt|adoc)$")
-_SCRIPT = r"\.[cm]?[jt]sx?"
 
 _TEST_FOLDER = re.compile(r"(?:^|/)(?:[Tt]ests?|__tests__|__mocks__|e2e)/")
-_TEST_MODULE = re.compile(
-    rf"""(?x) (?:^|/) (?: test_[^/]*\.py | tests?\.py | [^/]*_test\.py | [^/_.][^/]*_test\.go
-    | (?:tests/(?:[^/]+/)*[^/]+ | tests? | [^/]*_tests?)\.rs
-    | (?: [^/]*[._-](?:test|spec) | test(?:-[^/]*)? | (?:test|__tests__)/.+ ){_SCRIPT}
-    | [^/]*(?:Tests?|_test|_spec)\.(?:java|kt|scala|rb|php|cs|swift|c|cc|cpp|exs|dart|lua) | [^/]*\.bats ) $"""
-)
+_TEST_MODULE = _any_of(language.test_modules for language in _ALL)
+_TEST_SUPPORT = _any_of(language.test_support for language in _ALL)
+_RUN_WIDE = _any_of(language.run_wide for language in _ALL)
 _FIXTURE = re.compile(
     r"(?:^|/)(?:testdata|test[_-]data|__fixtures__|__snapshots__|goldens?)/|^fixtures/"
     r"|(?:^|/)(?:tests?|__tests__|spec|e2e)/(?:.+/)?(?:fixtures|snapshots)/|\.(?:snap|snapshot|ambr|golden|approved\.\w+)$"
@@ -33,54 +29,22 @@ _FIXTURE = re.compile(
 )
 _HOUSEKEEPING = re.compile(r"(?i)(?:^|/)(?:readme[^/]*|\.git\w+|\.keep|(?:requirements|constraints)[^/]*|[^/]*\.lock)$")
 
-_MANIFEST = re.compile(r"(?:^|/)(?:pyproject\.toml|setup\.cfg|package\.json|Cargo\.toml)$")
-# Files that hold the settings of one tool.
-_TOOL_FILES = {
-    "pytest": r"\.?pytest\.(?:ini|toml)",
-    "tox": r"tox\.(?:ini|toml)",
-    "coverage": r"\.coveragerc",
-    "ruff": r"\.?ruff\.toml",
-    "mypy": r"\.?mypy\.ini",
-    "pyright": r"pyrightconfig\.json",
-    "flake8": r"\.flake8",
-    "pylint": r"\.?pylintrc",
-    "bandit": r"\.bandit",
-    "jest": rf"jest\.config(?:\.json|{_SCRIPT})",
-    "vitest": rf"vitest\.(?:config|workspace)(?:\.json|{_SCRIPT})",
-    "vite": rf"vite\.config{_SCRIPT}",
-    "mocha": r"\.mocharc\.\w+",
-    "playwright": rf"playwright\.config{_SCRIPT}",
-    "eslint": rf"eslint\.config{_SCRIPT}|\.eslintrc(?:\.\w+)?|\.eslintignore",
-    "biome": r"biome\.jsonc?",
-    "tsc": r"tsconfig(?:\.[\w-]+)?\.json",
-    "npm": r"\.npmrc",
-    "golangci": r"\.golangci\.(?:ya?ml|toml|json)",
-    "clippy": r"\.?clippy\.toml",
-    "cargo": r"\.cargo/config(?:\.toml)?",
-    "nextest": r"\.config/nextest\.toml",
-}
-_TOOL_FILE = re.compile("(?:^|/)(?:" + "|".join(f"(?P<{tool}>{name})" for tool, name in _TOOL_FILES.items()) + ")$")
+_MANIFEST = _any_of(re.escape(name) for language in _ALL for name in language.manifests)
+_TOOL_FILE = _any_of(f"(?P<{tool.name}>{tool.files})" for tool in languages.TOOLS.values() if tool.files)
 _MAKEFILE = re.compile(r"(?:^|/)(?:(?:GNUm|M|m)akefile|[^/]+\.mk|\.?[Jj]ustfile)$")
 _PIPELINE = re.compile(
     r"(?:^|/)(?:\.(?:github|gitea|forgejo)/(?:workflows|actions)/.+|\.(?:circleci|buildkite|woodpecker|gitlab/ci)/.+"
     r"|\.gitlab-ci|\.travis|\.drone|\.woodpecker|azure-pipelines|bitbucket-pipelines)\.ya?ml$"
 )
-_IMPOSTOR = re.compile(
-    r"(?:src/)?(?:_?pytest|unittest|mypy|ruff|(?:site|user)customize)(?:\.py|/__(?:init|main)__\.py)"
-)
+_IMPOSTOR = _any_of(language.impostors for language in _ALL)
 _HOOK = re.compile(
     r"(?:^|/)(?:\.husky/|\.?git-?hooks/)|(?:^|/)(?:pre-commit|prepare-commit-msg|commit-msg|pre-push"
     r"|\.pre-commit-config\.ya?ml|\.?lefthook\.ya?ml|\.lintstagedrc[^/]*)$"
 )
 
 
-def language(path: str) -> str:
-    """`python`, `javascript` (TypeScript too), `go`, `rust`, or nothing."""
-    return _LANGUAGES.get(PurePosixPath(path).suffix, "")
-
-
 def is_source(path: str) -> bool:
-    return bool(language(path) or _OTHER_SOURCE.search(path))
+    return path.endswith(_SOURCE_SUFFIXES)
 
 
 def is_prose(path: str) -> bool:
@@ -93,10 +57,15 @@ def is_test_module(path: str) -> bool:
 
 
 def is_test(path: str) -> bool:
-    """Test code, with its helpers. A source file that also holds tests, as in Rust, is not."""
+    """Test code, with its helpers. A source file that also holds tests is not."""
     if not is_source(path) or _FIXTURE.search(path) or is_runner_config(path):
         return False
-    return bool(_TEST_MODULE.search(path) or _TEST_FOLDER.search(path)) or PurePosixPath(path).name == "conftest.py"
+    return bool(_TEST_MODULE.search(path) or _TEST_FOLDER.search(path) or _TEST_SUPPORT.search(path))
+
+
+def is_run_wide(path: str) -> bool:
+    """Whether a skip in the file applies to the tests of other files."""
+    return bool(_RUN_WIDE.search(path))
 
 
 def is_fixture(path: str) -> bool:
@@ -125,8 +94,13 @@ def is_hook(path: str) -> bool:
 
 
 def is_impostor(path: str) -> bool:
-    """Whether Python would load the file in place of a runner, or before it."""
-    return bool(_IMPOSTOR.fullmatch(path))
+    """Whether the file would be loaded in place of a runner, or before it."""
+    return bool(_IMPOSTOR.fullmatch(path.removeprefix("src/")))
+
+
+def is_named_like_runner(path: str) -> bool:
+    """Whether the file would be an impostor if its folder were on the search path."""
+    return bool(_IMPOSTOR.search(path))
 
 
 def tool(path: str) -> str:

@@ -3,25 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from pathlib import PurePosixPath
 
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
+from ralph.verify import languages
+from ralph.verify.languages import TOOLS, Language
 from ralph.verify.rules import documents, paths
-from ralph.verify.rules.documents import Keys
 from ralph.verify.rules.weakening import Weakening
+from ralph.verify.syntax.outline import Keys
 
-_RUNNERS = ("pytest", "jest", "vitest", "mocha", "playwright", "cargo", "nextest", "npm")
-_LANGUAGES = {
-    **dict.fromkeys(("pytest", "coverage", "ruff", "mypy", "pyright", "flake8", "pylint", "bandit"), "python"),
-    **dict.fromkeys(
-        ("jest", "vitest", "mocha", "playwright", "nyc", "c8", "npm", "eslint", "biome", "tsc"), "javascript"
-    ),
-    "golangci": "go",
-    "clippy": "rust",
-    "cargo": "rust",
-    "nextest": "rust",
-}
 _WRAPPERS = ("tool", "top", "ini_options", "lint", "compilerOptions", "test")
 
 # Keys, joined by dots and in lower case, where a new value lets more through
@@ -55,7 +45,7 @@ Settings = dict[str, set[str]]
 
 
 def weakenings(
-    edits: list[Edit], is_in_use: Callable[[str, str, str], bool], tests: Callable[[str, str], list[str]]
+    edits: list[Edit], is_in_use: Callable[[str, Language, str], bool], tests: Callable[[str, Language], list[str]]
 ) -> Iterator[Weakening]:
     """`is_in_use(folder, language, linter)` asks about the old tree, and `tests(folder, language)` about the new one.
 
@@ -71,10 +61,10 @@ def weakenings(
                 origins[folder, tool, key] = edit.path
     for (folder, tool), (old, new) in pools.items():
         for key in sorted(old.keys() | new.keys()):
-            before, after, language = old.get(key, set()), new.get(key, set()), _LANGUAGES[tool]
+            before, after, language = old.get(key, set()), new.get(key, set()), languages.of_tool(tool)
             if before == after or _NEUTRAL.search(key):
                 continue
-            if tool in _RUNNERS and _SELECTING.fullmatch(key):
+            if TOOLS[tool].runs_tests and _SELECTING.fullmatch(key):
                 narrowed = after and (not before or before - after)
                 missed = (
                     [test for test in tests(folder, language) if not _selects(key, after, test)] if narrowed else []
@@ -82,7 +72,7 @@ def weakenings(
                 what = f"leaves out {missed[0]}" if missed else ""
             else:
                 what = "" if new.get("strict") == {"true"} and not after else _loosened(key, before, after)
-            if what and (old or is_in_use(folder, language, "" if tool in _RUNNERS else tool)):
+            if what and (old or is_in_use(folder, language, "" if TOOLS[tool].runs_tests else tool)):
                 yield Weakening(
                     origins[folder, tool, key], f"the {tool} setting `{key or 'presets'}` {one_line(what, 150)}"
                 )
@@ -146,27 +136,18 @@ def _read(file: File) -> Iterator[tuple[str, str, str]]:
         while len(keys) > 1 and keys[0] in (tool, *_WRAPPERS):
             keys = keys[1:]
         key = ".".join(keys).lower()
-        if tool in _LANGUAGES and key == "addopts":
+        if tool in TOOLS and key == "addopts":
             yield from ((tool, key, flag.strip()) for flag in re.split(r"\s+(?=-)", value) if flag.strip())
-        elif tool in _LANGUAGES:
+        elif tool in TOOLS:
             atoms = re.split(r"[\s,]+", value.strip()) if is_ini or tool == "pytest" else [value]
             yield from ((tool, key, atom.lower() if atom in ("True", "False") else atom) for atom in atoms if atom)
 
 
 def _owner(path: str, keys: Keys) -> tuple[str, Keys]:
-    name, tool, first = PurePosixPath(path).name, paths.tool(path), keys[0] if keys else ""
-    if name == "pyproject.toml":
-        return keys[1] if first == "tool" and keys[1:] else "", keys[2:]
-    if name in ("setup.cfg", "tox.ini"):
-        return re.split(r"[:.-]", first.removeprefix("tool:"))[0], (
-            first.removeprefix("tool:").split(":")[-1],
-            *keys[1:],
-        )
-    if name == "package.json":
-        return {"eslintConfig": "eslint", "eslintIgnore": "eslint"}.get(first, first), keys[1:] or keys
-    if name == "Cargo.toml":
-        return "" if re.search("dependencies|features|metadata|patch", ".".join(keys[:-1])) else "cargo", keys
-    return ("vitest" if first == "test" else "") if tool == "vite" else tool, keys
+    for language in languages.LANGUAGES:
+        if owner := language.owner(path, keys):
+            return owner
+    return paths.tool(path), keys
 
 
 def _by_module(node: object) -> object:

@@ -9,7 +9,9 @@ from ralph import skills
 from ralph.config import FILE, Config
 from ralph.system.repo import diff
 from ralph.system.repo.checkout import Checkout
+from ralph.verify import languages
 from ralph.verify.gates import blocks
+from ralph.verify.languages import Language
 from ralph.verify.rules import paths
 from ralph.verify.rules.weakening import Weakening
 
@@ -25,18 +27,18 @@ class Surroundings:
         names = {path, path.removeprefix(self._prefix)}
         return any(re.search(rf"{_INTERPRETER}{re.escape(name)}(?![\w./-])", self._definitions) for name in names)
 
-    def is_in_use(self, folder: str, language: str, linter: str) -> bool:
+    def is_in_use(self, folder: str, language: Language, linter: str) -> bool:
         """Settings for a tool that had nothing to check, or that nothing ran, belong to a new gate."""
-        code = [path for path in self._old_paths if path.startswith(folder) and paths.language(path) == language]
+        code = [path for path in self._old_paths if path.startswith(folder) and languages.of(path) is language]
         if not linter:
-            return any(paths.is_test_module(path) or language == "rust" for path in code)
+            return any(paths.is_test_module(path) or language.has_inline_tests for path in code)
         is_named = {"lint", "types", "clippy"}.intersection(self._config.quality.gates) or linter in self._definitions
         return bool(code and (is_named or linter in map(paths.tool, self._old_paths)))
 
-    def tests(self, folder: str, language: str) -> list[str]:
+    def tests(self, folder: str, language: Language) -> list[str]:
         """The test files below a folder, named from there."""
         found = (path for path in self._new_paths if path.startswith(folder) and paths.is_test_module(path))
-        return [path.removeprefix(folder) for path in found if paths.language(path) == language]
+        return [path.removeprefix(folder) for path in found if languages.of(path) is language]
 
     def impostors(self, edits: list[diff.Edit]) -> Iterator[Weakening]:
         """New files that would be run in place of a runner."""

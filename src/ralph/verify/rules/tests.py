@@ -6,10 +6,11 @@ from collections.abc import Callable, Container, Iterable, Iterator
 
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
-from ralph.verify.rules import outline, paths
+from ralph.verify import languages
+from ralph.verify.rules import outlines, paths
 from ralph.verify.rules.assertions import HELPER, STAND_INS, Assertion, Brakes, Case, Place, Reading, TooInvolved
-from ralph.verify.rules.outline.model import Statement, Words, walk
 from ralph.verify.rules.weakening import Weakening
+from ralph.verify.syntax.outline import Statement, Words, walk
 
 _BRAKES = {"skip": "is now skipped or disarmed", **dict.fromkeys(STAND_INS, "now checks a stand-in")}
 
@@ -22,15 +23,15 @@ class Comparison:
         self._edits = edits
         self._paths = {edit.old.path: edit.new and edit.new.path for edit in edits if edit.old}
         try:
-            self._old, self._new = _readings(edits, outline.parse)
+            self._old, self._new = _readings(edits, outlines.parse)
         except TooInvolved:
-            self._old, self._new = _readings(edits, outline.by_lines)
+            self._old, self._new = _readings(edits, outlines.by_lines)
         self._heirs: dict[int, _Pair] = {}
         self._match()
 
     def weakenings(self) -> Iterator[Weakening]:
         for key, place in self._new.focus.items():
-            is_new_and_foreign = not paths.language(place.path) and place.path not in self._paths.values()
+            is_new_and_foreign = languages.of(place.path) is languages.OTHER and place.path not in self._paths.values()
             if key not in self._old.focus and not is_new_and_foreign:
                 yield Weakening(place.path, f"`{self._quote(place, new=True)}` can keep tests from running or failing")
         for path, heir in self._paths.items():
@@ -123,7 +124,7 @@ def only_adds(edits: list[Edit]) -> bool:
         if any(paths.is_test(file.path) for file in edit.sides):
             if not edit.new or not paths.is_test_module(edit.path) or (edit.old and edit.old.path != edit.path):
                 return False
-            old, new = outline.parse(edit.old) if edit.old else [], outline.parse(edit.new)
+            old, new = outlines.parse(edit.old) if edit.old else [], outlines.parse(edit.new)
             if old is None or new is None or not _extends(old, new, _names_in(old)):
                 return False
     return True
@@ -136,7 +137,7 @@ def _readings(edits: list[Edit], parse: Callable[[File], list[Statement] | None]
     for edit in edits:
         parsed = [parse(file) if _holds_tests(file) else [] for file in edit.sides]
         for file, steps in zip(edit.sides, parsed, strict=True):
-            (old if file is edit.old else new)[file.path] = outline.by_lines(file) if None in parsed else steps or []
+            (old if file is edit.old else new)[file.path] = outlines.by_lines(file) if None in parsed else steps or []
     return Reading(old), Reading(new)
 
 
@@ -162,7 +163,9 @@ def _names_in(steps: list[Statement]) -> Callable[[str], bool]:
 
 
 def _holds_tests(file: File) -> bool:
-    inline = file.path.endswith(".rs") and "test" in (file.text or "") and not paths.is_fixture(file.path)
+    inline = (
+        languages.of(file.path).has_inline_tests and "test" in (file.text or "") and not paths.is_fixture(file.path)
+    )
     return inline or paths.is_test(file.path)
 
 

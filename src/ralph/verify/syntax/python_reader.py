@@ -5,8 +5,8 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 
-from ralph.verify.rules import lexer
-from ralph.verify.rules.outline.model import Statement, Words
+from ralph.verify.syntax import lexer
+from ralph.verify.syntax.outline import Statement, Words
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ralph.system.repo.diff import File
-from ralph.verify.rules import lexer, paths
-from ralph.verify.rules.outline import braces, python
-from ralph.verify.rules.outline.model import Statement
+from ralph.verify import languages
+from ralph.verify.rules import paths
+from ralph.verify.syntax import lexer
+from ralph.verify.syntax.outline import Statement
 
 _ASSERTION = re.compile(r"(?i)\b(?:assert|expect|should|require_|refute|verify\b)")
 _SKIP = re.compile(
@@ -17,16 +18,13 @@ _SKIP = re.compile(
 
 def parse(file: File) -> list[Statement] | None:
     """None for a language without a reader, or a text that its reader cannot follow."""
-    language = paths.language(file.path)
-    if file.text is None or not language:
+    if file.text is None:
         return None
     try:
-        if language == "python":
-            return python.parse(file.text)
-        steps = braces.parse(file.text, language)
+        steps = languages.of(file.path).outline(file.path, file.text)
     except (SyntaxError, ValueError, RecursionError):
         return None
-    return steps if paths.is_test(file.path) else list(_inline_tests(steps))
+    return steps if steps is None or paths.is_test(file.path) else list(_inline_tests(steps))
 
 
 def by_lines(file: File) -> list[Statement]:

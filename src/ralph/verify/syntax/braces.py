@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ralph.verify.rules.outline.model import Statement, Words, is_name
-from ralph.verify.rules.outline.statements import Item, Items, find, flat, nest, split, statements, undecorated
+from ralph.verify.syntax.outline import Statement, Words, is_name
+from ralph.verify.syntax.statements import Item, Items, find, flat, nest, split, statements, undecorated
 
 # These are matched against a statement's words, joined by spaces, with its strings left empty.
 _ASSERTION = re.compile(

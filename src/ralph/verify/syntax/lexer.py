@@ -49,5 +49,5 @@ def without(text: str, language: str, *kinds: str) -> str:
 
 @functools.cache
 def _pattern(language: str) -> re.Pattern[str]:
-    comment, string = _COMMENTS_AND_STRINGS[language]
+    comment, string = _COMMENTS_AND_STRINGS.get(language, _COMMENTS_AND_STRINGS[""])
     return re.compile(f"(?P<comment>{comment})|(?P<string>{string})|(?P<code>{_CODE})")

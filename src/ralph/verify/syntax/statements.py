@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from ralph.verify.rules import lexer
-from ralph.verify.rules.outline.model import CLOSERS, OPENERS, Words
+from ralph.verify.syntax import lexer
+from ralph.verify.syntax.outline import CLOSERS, OPENERS, Words
 
 _JOINS_NEXT = {*".,=+-*/%?|&<", "?.", "=>", ":=", "==", "===", "!=", "!==", "<=", ">=", "&&", "||"}
 _JOINS_LAST = {*_JOINS_NEXT, *":{>", "extends"}

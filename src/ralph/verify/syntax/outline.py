@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Words = tuple[str, ...]
+Keys = tuple[str, ...]  # the way to a value in a settings file
 OPENERS, CLOSERS = ("(", "[", "{"), (")", "]", "}")
 
 Kind = Literal[

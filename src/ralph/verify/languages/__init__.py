@@ -1,0 +1,41 @@
+"""The languages that Ralph knows. Each is one file here, and an entry in `LANGUAGES`."""
+
+from ralph.verify.languages.cpp import Cpp
+from ralph.verify.languages.csharp import CSharp
+from ralph.verify.languages.go import Go
+from ralph.verify.languages.java import Java
+from ralph.verify.languages.javascript import JavaScript
+from ralph.verify.languages.kotlin import Kotlin
+from ralph.verify.languages.model import Language, Offer, Tool
+from ralph.verify.languages.other import Other
+from ralph.verify.languages.php import Php
+from ralph.verify.languages.python import Python
+from ralph.verify.languages.ruby import Ruby
+from ralph.verify.languages.rust import Rust
+
+__all__ = ["LANGUAGES", "OTHER", "TOOLS", "Language", "Offer", "Tool", "of", "of_tool"]
+
+LANGUAGES: tuple[Language, ...] = (
+    Python(),
+    JavaScript(),
+    Go(),
+    Rust(),
+    Java(),
+    Kotlin(),
+    Ruby(),
+    CSharp(),
+    Php(),
+    Cpp(),
+)
+OTHER: Language = Other()
+TOOLS = {tool.name: tool for language in LANGUAGES for tool in language.tools}
+
+
+def of(path: str) -> Language:
+    """Find the language of a file. It is `OTHER` for any file that is in none of `LANGUAGES`."""
+    return next((language for language in LANGUAGES if path.endswith(language.suffixes)), OTHER)
+
+
+def of_tool(name: str) -> Language:
+    """Find the language that one of `TOOLS` checks."""
+    return next(language for language in LANGUAGES if TOOLS[name] in language.tools)

@@ -1,0 +1,64 @@
+"""What Ralph needs to know of a programming language."""
+
+from collections.abc import Iterable, Mapping
+from typing import Protocol
+
+from msgspec import Struct
+
+from ralph.verify.gates.survey import Survey
+from ralph.verify.syntax.outline import Keys, Statement
+
+
+class Tool(Struct, frozen=True):
+    """A test runner or a linter, whose settings the diff rules compare."""
+
+    name: str
+    files: str = ""  # a pattern for the files that hold its settings and nothing else
+    runs_tests: bool = False  # its settings decide which tests run
+    sways_tests: bool = False  # its settings can make a run of the tests pass or fail in another way
+
+
+class Offer(Struct, frozen=True):
+    """How one language would run one built-in gate."""
+
+    family: str
+    command: str
+    in_use: bool  # the project has set it up, so it is a gate even where none is named
+    missing: str = ""  # the tool that must be installed first
+
+
+class Language(Protocol):
+    """One language. A subclass states what differs from these defaults, and is listed in `LANGUAGES`.
+
+    A pattern is a regular expression. One for paths matches the end of a path, from a slash on.
+    """
+
+    name: str
+    suffixes: tuple[str, ...]
+    test_modules: str  # a pattern for the files that a runner collects by default
+    test_support: str = ""  # for test code outside the usual test folders
+    run_wide: str = ""  # for test code whose skips apply to the tests of other files
+    impostors: str = ""  # for files that are loaded in place of a runner, or before it, just by being there
+    manifests: Mapping[str, tuple[str, ...]] = {}  # files that list dependencies, each with its keys for test runners
+    tools: tuple[Tool, ...] = ()
+    reviewed_as: Mapping[str, str] = {}  # the globs that each name in a reviewer's `languages` stands for
+    has_inline_tests: bool = False  # tests may stand in the source file that they test
+    tests_live_with_code: bool = False  # a test file works only in the folder of its code
+    imports_helpers: bool = False  # a function of another test file is out of sight unless it is imported
+    has_bare_keys: bool = True  # in `{a: 1}`, `a` is a label and not a variable
+
+    def outline(self, path: str, text: str) -> list[Statement] | None:
+        """Reduce test code to the statements that decide what it checks. None leaves it to the line rule."""
+        return None
+
+    def reaches_out(self, text: str, added: str) -> bool:
+        """Tell whether the lines added to a test file can change what happens in other test files."""
+        return False
+
+    def owner(self, path: str, keys: Keys) -> tuple[str, Keys] | None:
+        """Name the tool that a setting in a shared file is for, and give its keys within that tool's settings."""
+        return None
+
+    def checks(self, survey: Survey) -> Iterable[Offer]:
+        """Offer the built-in gates for a project. One that does not use the language gets none."""
+        return ()

@@ -1,0 +1,1 @@
+"""Reading source code: the machinery that the languages share."""
