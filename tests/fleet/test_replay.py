@@ -22,7 +22,7 @@ STORED = [json.loads(line) for line in Path(__file__).with_name("histories.jsonl
 @workflow.defn(name=NAME, sandboxed=False)
 class SleepsFirst:
     @workflow.run
-    async def run(self, case: IssueState, heartbeat_timeout: float) -> None:
+    async def run(self, state: IssueState, heartbeat_timeout: float) -> None:
         await workflow.sleep(1)
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from ralph.delivery.hosted_repo import HostedRepo
 from ralph.delivery.queue.context import QueueContext
 from ralph.delivery.queue.issue_state import IssueState
 from ralph.delivery.queue.looking import look
 from ralph.delivery.queue.working import work as turn
-from ralph.delivery.site import Site
 from ralph.ui.queue import Log
 from support import hosted
 from support.forges import github, store  # noqa: F401
@@ -30,34 +30,34 @@ def measure(project, forge, monkeypatch):
         monkeypatch.setenv(name, value)
     project.agent(work("echo hello > a.txt"), plan=[{"say": hosted.PLAN}])
     forge.label(issue := forge.add_issue("Greet people"), "ralph")
-    desk, case = QueueContext(Site(project.dir), {}, Log(False)), IssueState(issue, "ralph")
-    desk.check()
-    requests, counts = desk.site.services.client.requests, {"once": Counter()}
-    settled = replace(desk.site.settings, ci=replace(desk.site.settings.ci, settle=0))
+    context, state = QueueContext(HostedRepo(project.dir), {}, Log(False)), IssueState(issue, "ralph")
+    context.check()
+    requests, counts = context.repo.services.client.requests, {"once": Counter()}
+    settled = replace(context.repo.settings, ci=replace(context.repo.settings.ci, settle=0))
     go_on = {
         "approval": lambda: forge.say(issue, "/ralph approve"),
-        "ci": lambda: setattr(desk.site, "settings", settled),
+        "ci": lambda: setattr(context.repo, "settings", settled),
         "review": lambda: forge.close_pull(2),
     }
     idle = Counter()
-    while not case.is_over:
-        assert case.stage != "failed"
-        before, requested = case, requests.copy()
-        case = (turn if case.needs_worker else look)(desk, case)
-        if case.held:  # Gitea takes a moment to notice the first push
+    while not state.is_over:
+        assert state.stage != "failed"
+        before, requested = state, requests.copy()
+        state = (turn if state.needs_worker else look)(context, state)
+        if state.held:  # Gitea takes a moment to notice the first push
             time.sleep(1)
-            case = replace(case, setbacks=0)
+            state = replace(state, setbacks=0)
             continue
-        if case.stage != before.stage:
+        if state.stage != before.stage:
             counts["once"] += requests - requested
             continue
-        counts[case.stage] = requests - requested
-        if case.stage == "ci" and "passed" not in case.watch.detail:
+        counts[state.stage] = requests - requested
+        if state.stage == "ci" and "passed" not in state.watch.detail:
             time.sleep(0.5)
             continue
-        idle[case.stage] += 1
-        if idle[case.stage] == 3:
-            go_on[case.stage]()
+        idle[state.stage] += 1
+        if idle[state.stage] == 3:
+            go_on[state.stage]()
     return counts
 
 

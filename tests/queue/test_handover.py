@@ -30,7 +30,7 @@ class Fuse:
 
         return take
 
-    def changed(self, case, why):
+    def changed(self, state, why):
         pass
 
 
@@ -39,27 +39,27 @@ def machine(team, tmp_path):
     def make(name, **settings):
         if not (tmp_path / name).exists():
             team.project.git("clone", "-q", team.forge.url, str(tmp_path / name))
-        return team.desk(tmp_path / name, shared=True, **settings)
+        return team.context(tmp_path / name, shared=True, **settings)
 
     return make
 
 
-def until(desk, case, stage):
+def until(context, state, stage):
     for _ in range(50):
-        if case.stage == stage or case.held:
+        if state.stage == stage or state.held:
             break
-        case = (turn if case.needs_worker else look)(desk, case)
-    return case
+        state = (turn if state.needs_worker else look)(context, state)
+    return state
 
 
-def planned(team, desk):
-    return until(desk, IssueState(team.issue(), "ralph", yes=True), "implementing")
+def planned(team, context):
+    return until(context, IssueState(team.issue(), "ralph", yes=True), "implementing")
 
 
-def dies(desk, case, kind, nth=1):
-    desk.view = Fuse(kind, nth)
+def dies(context, state, kind, nth=1):
+    context.view = Fuse(kind, nth)
     with pytest.raises(SystemExit):
-        turn(desk, case)
+        turn(context, state)
 
 
 def improve(line):
@@ -67,31 +67,31 @@ def improve(line):
 
 
 def test_an_attempt_that_claimed_done_is_verified_elsewhere_and_not_paid_for_again(team, machine):
-    case = planned(team, machine("east"))
-    dies(machine("east"), case, AttemptEnded)
+    state = planned(team, machine("east"))
+    dies(machine("east"), state, AttemptEnded)
 
-    assert until(machine("west"), case, "review").stage == "review"
+    assert until(machine("west"), state, "review").stage == "review"
     assert hosted.pushed(team.forge, "issue-1", "issue-1.txt") == "hello" and len(team.project.calls()) == 1
 
 
 def test_a_machine_that_comes_back_goes_on_from_the_newest_attempt_and_not_from_its_own(team, machine):
     team.agent(improve("one"), improve("two"), work("echo three >> a.txt"))
-    case = planned(team, machine("east"))
-    dies(machine("east"), case, CallStarted, 2)
-    dies(machine("west"), case, CallStarted, 2)
+    state = planned(team, machine("east"))
+    dies(machine("east"), state, CallStarted, 2)
+    dies(machine("west"), state, CallStarted, 2)
 
-    assert until(machine("east"), case, "review").stage == "review"
+    assert until(machine("east"), state, "review").stage == "review"
     assert hosted.pushed(team.forge, "issue-1", "a.txt") == "one\ntwo\nthree"
 
 
 def test_a_verified_commit_that_was_not_pushed_yet_is_taken_over(team, machine):
     team.agent(*(work(f"echo {line} >> a.txt") for line in ("zero", "one", "two")))
-    case = until(machine("east"), planned(team, machine("east")), "review")
+    state = until(machine("east"), planned(team, machine("east")), "review")
     for line in 1, 2:
-        team.forge.review(case.watch.pull, "a.txt", line, "Add a line.")
-    dies(machine("east"), case := until(machine("east"), case, "answering"), AttemptEnded, 2)
+        team.forge.review(state.watch.pull, "a.txt", line, "Add a line.")
+    dies(machine("east"), state := until(machine("east"), state, "answering"), AttemptEnded, 2)
 
-    assert until(machine("west"), case, "review").stage == "review"
+    assert until(machine("west"), state, "review").stage == "review"
     assert hosted.pushed(team.forge, "issue-1", "a.txt") == "zero\none\ntwo" and len(team.project.calls()) == 3
 
 
@@ -102,26 +102,26 @@ def test_an_attempt_with_a_secret_does_not_reach_the_remote(team, machine):
 
 
 def test_the_budgets_count_what_every_machine_has_spent(team, machine):
-    case = planned(team, machine("east", max_daily_cost=5))
+    state = planned(team, machine("east", max_daily_cost=5))
 
-    held = turn(machine("west", max_daily_cost=0.25), case)
-    failed = turn(machine("north", max_issue_cost=0.25), case)
+    held = turn(machine("west", max_daily_cost=0.25), state)
+    failed = turn(machine("north", max_issue_cost=0.25), state)
 
     assert held.held and "day's budget" in held.detail and (failed.stage, failed.detail) == ("failed", "over budget")
     assert not team.project.calls()
 
 
 def test_a_fetch_outlasts_the_making_of_another_issues_worktree(team):
-    ticket, project = team.desk().ticket(IssueState("1")), team.project
+    topic, project = team.context().topic(IssueState("1")), team.project
     hosted.push_to(team.forge, "main", "echo news > a.txt")
     project.git("worktree", "add", "--detach", "../other")
     head = project.dir / ".git/worktrees/other/HEAD"
     whole = head.read_text()
 
     with ThreadPoolExecutor() as pool:
-        with worktrees.unchanging(ticket.git):
+        with worktrees.unchanging(topic.git):
             head.write_text("0" * 40 + "\n")  # as git leaves it for a moment
-            fetched = pool.submit(ticket.fetch_base)
+            fetched = pool.submit(topic.fetch_base)
             wait([fetched], 1)
             head.write_text(whole)
         assert fetched.result() == team.forge.head("main")

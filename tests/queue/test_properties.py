@@ -24,13 +24,13 @@ ENTRIES = st.dictionaries(KEYS, st.builds(Usage, st.integers(0, 9)))
 @settings(max_examples=25)
 @given(plan=TEXTS.filter(str.strip), detail=TEXTS, why=TEXTS)
 def test_no_text_breaks_out_of_a_plan_or_a_status(github, plan, detail, why):
-    forge, case = adapters(github).forge, IssueState(github.add_issue("Any"), stage="failed", detail=detail)
-    comments.post_plan(forge, case, plan, "approved")
-    comments.post_status(forge, case, why)
+    forge, state = adapters(github).forge, IssueState(github.add_issue("Any"), stage="failed", detail=detail)
+    comments.post_plan(forge, state, plan, "approved")
+    comments.post_status(forge, state, why)
 
-    read = comments.IssueComments(forge, case.issue)
+    read = comments.IssueComments(forge, state.issue)
 
-    assert (read.plan()[1], read.record(), read.orders(0)) == (f"{plan.rstrip()}\n", case, [])
+    assert (read.plan()[1], read.record(), read.orders(0)) == (f"{plan.rstrip()}\n", state, [])
 
 
 @settings(max_examples=25)

@@ -20,7 +20,7 @@ def command(name: str, **ci: object) -> int:
     """
     from ralph.cli import issue
 
-    ticket = issue.ticket(common.project(), name, **ci)
-    ticket.site.check()
-    issue.check_objective(ticket)
-    return issue.work(ticket, "execute", issue.execute)
+    topic = issue.open_topic(common.project(), name, **ci)
+    topic.repo.check()
+    issue.check_objective(topic)
+    return issue.work(topic, "execute", issue.execute)

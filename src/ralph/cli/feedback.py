@@ -28,14 +28,14 @@ def command(name: str, message: str | None, from_pr: bool, **ci: object) -> int:
     from ralph.cli import issue
     from ralph.delivery import flow, pulls
 
-    ticket = issue.ticket(common.project(), name, **ci)
-    ticket.site.check()
-    pull = pulls.find(ticket)
+    topic = issue.open_topic(common.project(), name, **ci)
+    topic.repo.check()
+    pull = pulls.find(topic)
     if pull is None:
-        raise RalphError(f"{ticket.branch} has no pull request.", f"`{ticket.command('execute')}` opens one.")
+        raise RalphError(f"{topic.branch} has no pull request.", f"`{topic.command('execute')}` opens one.")
     if pull.state != "open":
         raise RalphError(f"{pull.url} is {pull.state}.", "Feedback needs an open pull request.")
-    pending = ticket.note("feedback", flow.Feedback).get()
+    pending = topic.state_file("feedback", flow.Feedback).get()
     if message is None and not from_pr:
         if pending:
             click.echo("Earlier feedback was cut off. To go on with that, give none now.")
@@ -44,5 +44,5 @@ def command(name: str, message: str | None, from_pr: bool, **ci: object) -> int:
     if not (message or from_pr or pending):
         raise RalphError("The feedback is empty.", "Type it, pipe it in, or use `--message` or `--from-pr`.")
     return issue.work(
-        ticket, "feedback", functools.partial(flow.take_feedback, pull=pull, message=message, threads=from_pr)
+        topic, "feedback", functools.partial(flow.take_feedback, pull=pull, message=message, threads=from_pr)
     )

@@ -13,8 +13,8 @@ from ralph.text import one_line, plural
 from ralph.ui import style
 
 if TYPE_CHECKING:
-    from ralph.delivery.site import Site
-    from ralph.fleet.client import Fleet, Standing
+    from ralph.delivery.hosted_repo import HostedRepo
+    from ralph.fleet.client import Fleet, IssueStatus
 
 T = TypeVar("T")
 _NO_WORKER = "No worker is running for this repository. Start one with `ralph fleet worker`."
@@ -44,11 +44,11 @@ def worker() -> None:
     from ralph.fleet.worker import serve
 
     async def work(fleet: "Fleet") -> None:
-        queue.introduce(desk, "ralph fleet worker", f"{fleet.client.identity} in {fleet.client.namespace}")
-        await serve(fleet.client, fleet.task_queue, desk)
+        queue.introduce(context, "ralph fleet worker", f"{fleet.client.identity} in {fleet.client.namespace}")
+        await serve(fleet.client, fleet.task_queue, context)
 
-    with queue.open_desk(shared=True) as desk:
-        _with_fleet(desk.site, work)
+    with queue.open_context(shared=True) as context:
+        _with_fleet(context.repo, work)
     style.echo("The worker has stopped. Others go on with its issues.")
 
 
@@ -60,14 +60,14 @@ def submit(issues: list[str], label: str | None, yes: bool) -> int:
     """Hand issues to the fleet. One that is there already is left as it is."""
     if bool(issues) == (label is not None):
         raise click.UsageError("Give either the issues' numbers or `--label NAME`.")
-    site = _site()
+    repo = _repo()
     from ralph import config
     from ralph.delivery.queue.issue_state import IssueState
     from ralph.delivery.queue.looking import admit
 
-    heartbeat_timeout = config.load(site.root).fleet.heartbeat_timeout
+    heartbeat_timeout = config.load(repo.root).fleet.heartbeat_timeout
     label = "" if label is None else queue.checked_label(label)
-    found = site.forge.labelled(label) if label else [site.forge.issue(number) for number in issues]
+    found = repo.forge.labelled(label) if label else [repo.forge.issue(number) for number in issues]
     if not found:
         style.echo(f"No open issue has the label {label}.")
         return 0
@@ -75,20 +75,20 @@ def submit(issues: list[str], label: str | None, yes: bool) -> int:
     async def start(fleet: "Fleet") -> int:
         code = 0
         for issue in found:
-            case, name = IssueState(issue.id, label, yes), f"#{issue.id} {one_line(issue.title, 60)}"
-            if (standing := await fleet.standing(issue.id)) and standing.running:
+            state, name = IssueState(issue.id, label, yes), f"#{issue.id} {one_line(issue.title, 60)}"
+            if (status := await fleet.status(issue.id)) and status.running:
                 style.echo(style.SKIP, name, style.dim("  in the fleet already"))
-            elif (admitted := admit(site.forge, case, issue)).is_over:
+            elif (admitted := admit(repo.forge, state, issue)).is_over:
                 style.echo(style.SKIP, name, style.dim(f"  not taken: {admitted.detail or admitted.stage}"))
                 code = 0 if label else 1
             else:
-                new = await fleet.submit(case, heartbeat_timeout)
+                new = await fleet.submit(state, heartbeat_timeout)
                 style.echo(style.PASS, name, style.dim("  submitted" if new else "  in the fleet already"))
         if not await fleet.workers():
             style.echo(style.WARN, _NO_WORKER, err=True)
         return code
 
-    return _with_fleet(site, start)
+    return _with_fleet(repo, start)
 
 
 @command.command(epilog=common.examples("ralph fleet status", "ralph fleet status 42 --json"))
@@ -97,19 +97,19 @@ def submit(issues: list[str], label: str | None, yes: bool) -> int:
 def status(issues: list[str], as_json: bool) -> None:
     """Show where each issue stands, and the workers."""
 
-    async def ask(fleet: "Fleet") -> tuple[list["Standing"], list[str]]:
-        found = {issue: await fleet.standing(issue) for issue in issues or await fleet.issues()}
+    async def ask(fleet: "Fleet") -> tuple[list["IssueStatus"], list[str]]:
+        found = {issue: await fleet.status(issue) for issue in issues or await fleet.issues()}
         if unknown := [issue for issue in issues if not found[issue]]:
             raise _not_in_fleet(unknown)
         return [each for each in found.values() if each], await fleet.workers()
 
-    standings, workers = _with_fleet(_site(), ask)
+    statuses, workers = _with_fleet(_repo(), ask)
     if as_json:
-        common.print_json({"issues": [_as_json(each) for each in standings], "workers": workers})
+        common.print_json({"issues": [_as_json(each) for each in statuses], "workers": workers})
         return
     from ralph.ui.queue import table
 
-    rows = [(each.case, f"on {each.worker}" if each.worker else each.case.detail) for each in standings]
+    rows = [(each.state, f"on {each.worker}" if each.worker else each.state.detail) for each in statuses]
     style.show(table(rows) if rows else [("No issue is in the fleet. `ralph fleet submit` hands some to it.",)])
     style.echo(style.dim(f"{plural(len(workers), 'worker')}: {', '.join(workers)}") if workers else _NO_WORKER)
 
@@ -129,20 +129,20 @@ def cancel(issues: list[str]) -> None:
         if unknown:
             raise _not_in_fleet(unknown)
 
-    _with_fleet(_site(), stop)
+    _with_fleet(_repo(), stop)
 
 
-def _as_json(standing: "Standing") -> dict[str, object]:
-    case = standing.case
+def _as_json(status: "IssueStatus") -> dict[str, object]:
+    state = status.state
     return {
-        "id": case.issue,
-        "stage": case.stage,
-        "detail": case.detail,
-        "running": standing.running,
-        "worker": standing.worker or None,
-        "pull_request": case.url or None,
-        "cost_usd": case.spent.cost,
-        "tokens": case.spent.tokens,
+        "id": state.issue,
+        "stage": state.stage,
+        "detail": state.detail,
+        "running": status.running,
+        "worker": status.worker or None,
+        "pull_request": state.url or None,
+        "cost_usd": state.spent.cost,
+        "tokens": state.spent.tokens,
     }
 
 
@@ -160,14 +160,14 @@ def _require_extra() -> None:
         )
 
 
-def _site() -> "Site":
-    from ralph.cli.issue import open_site
+def _repo() -> "HostedRepo":
+    from ralph.cli.issue import open_repo
 
     _require_extra()
-    return open_site(common.project())
+    return open_repo(common.project())
 
 
-def _with_fleet(site: "Site", act: Callable[["Fleet"], Awaitable[T]]) -> T:
+def _with_fleet(repo: "HostedRepo", act: Callable[["Fleet"], Awaitable[T]]) -> T:
     from ralph.fleet.client import connect
     from ralph.forges.remote import locate
 
@@ -175,5 +175,5 @@ def _with_fleet(site: "Site", act: Callable[["Fleet"], Awaitable[T]]) -> T:
         async with connect(location) as fleet:
             return await act(fleet)
 
-    location = locate(site.upstream.url, site.settings)
+    location = locate(repo.upstream.url, repo.settings)
     return asyncio.run(connected())

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from ralph.cli import running
 from ralph.delivery import flow, objective, planning, removal, steps
-from ralph.delivery.issue_worktree import IssueWorktree, open_issue_worktree
+from ralph.delivery.hosted_repo import HostedRepo
 from ralph.delivery.objective import Objective
-from ralph.delivery.site import Site
-from ralph.delivery.ticket import Ticket
+from ralph.delivery.topic import TopicBranch
+from ralph.delivery.worktree import TopicWorktree, open_worktree
 from ralph.errors import RalphError
 from ralph.loop.session.stop import Stop
 from ralph.system import interrupt, process
@@ -25,86 +25,86 @@ from ralph.ui import style
 _LONGEST_MESSAGE = 100_000
 
 
-def open_site(project: Path, **ci: object) -> Site:
+def open_repo(project: Path, **ci: object) -> HostedRepo:
     """`ci` holds flags that override the settings under `ci:`; None means not given."""
 
     def wait(seconds: float, reason: str) -> None:
         style.echo(style.WARN, _waiting(seconds, reason), err=True)
         interrupt.sleep(seconds)
 
-    site = Site(project, wait)
+    repo = HostedRepo(project, wait)
     given = {name: value for name, value in ci.items() if value is not None}
-    site.settings = replace(site.settings, ci=replace(site.settings.ci, **given))
-    for warning in site.warnings:
+    repo.settings = replace(repo.settings, ci=replace(repo.settings.ci, **given))
+    for warning in repo.warnings:
         style.echo(style.WARN, warning, err=True)
-    return site
+    return repo
 
 
-def ticket(project: Path, issue: str, **ci: object) -> Ticket:
-    return Ticket(open_site(project, **ci), issue)
+def open_topic(project: Path, issue: str, **ci: object) -> TopicBranch:
+    return TopicBranch(open_repo(project, **ci), issue)
 
 
-def work(ticket: Ticket, command: str, what: Callable[[IssueWorktree], Stop]) -> int:
+def work(topic: TopicBranch, command: str, what: Callable[[TopicWorktree], Stop]) -> int:
     """Run some steps in the issue's worktree, and return the exit code."""
-    with open_issue_worktree(ticket, functools.partial(running.session, command)) as shop:
+    with open_worktree(topic, functools.partial(running.session, command)) as worktree:
 
         def wait(seconds: float, reason: str) -> None:
-            shop.warn(_waiting(seconds, reason))
-            shop.sleep(seconds)
+            worktree.warn(_waiting(seconds, reason))
+            worktree.sleep(seconds)
 
-        ticket.site.wait = wait
-        shop.session.start()
-        shop.say(f"The worktree is {shop.session.folder}")
+        topic.repo.wait = wait
+        worktree.session.start()
+        worktree.say(f"The worktree is {worktree.session.folder}")
         try:
-            stop = what(shop)
+            stop = what(worktree)
         except Stop as raised:
             stop = raised
-        return flow.finish(shop, stop).exit_code
+        return flow.finish(worktree, stop).exit_code
 
 
-def execute(shop: IssueWorktree) -> Stop:
-    approved = shop.ticket.note("approved", bool)
+def execute(worktree: TopicWorktree) -> Stop:
+    approved = worktree.topic.state_file("approved", bool)
     approved.put(True)
-    shop.session.again = shop.ticket.command("execute")
-    steps.implement(shop)
-    if (stop := flow.see_through(shop)).reason == "complete":
+    worktree.session.again = worktree.topic.command("execute")
+    steps.implement(worktree)
+    if (stop := flow.see_through(worktree)).reason == "complete":
         approved.clear()
     return stop
 
 
 def plan(project: Path, issue: str, *, yes: bool) -> int:
-    planned = ticket(project, issue)
-    planned.site.check()
-    approved = planned.note("approved", bool)  # from the start of planning until the pull request is green
+    topic = open_topic(project, issue)
+    topic.repo.check()
+    approved = topic.state_file("approved", bool)  # from the start of planning until the pull request is green
     if approved.get():
         style.echo("The plan was approved before, so the work goes on.")
-        return work(planned, "plan", execute)
-    if planned.fetch() or (approved.get() is None and planned.tip()):
-        cure = f"Go on with `{planned.command('execute')}`, or start anew after `{planned.command('remove')}`."
-        raise RalphError(f"The branch {planned.branch} exists already.", cure)
-    wanted = objective.fetch(planned)
+        return work(topic, "plan", execute)
+    if topic.fetch() or (approved.get() is None and topic.tip()):
+        cure = f"Go on with `{topic.command('execute')}`, or start anew after `{topic.command('remove')}`."
+        raise RalphError(f"The branch {topic.branch} exists already.", cure)
+    wanted = objective.fetch(topic)
     objective.require_open(wanted)
-    if _warn_if_dirty(planned.site) and not yes and _choose("Go on? [y/N]", "y") != "y":
+    if _warn_if_dirty(topic.repo) and not yes and _choose("Go on? [y/N]", "y") != "y":
         raise RalphError("Your checkout has uncommitted changes.", "Commit and push them, or go on with `--yes`.")
     approved.put(False)
     try:
-        return work(planned, "plan", lambda shop: _plan(shop, wanted, yes=yes))
+        return work(topic, "plan", lambda worktree: _plan(worktree, wanted, yes=yes))
     finally:
         if approved.get() is False:
             with contextlib.suppress(RalphError):
-                removal.discard_if_unused(planned)
+                removal.discard_if_unused(topic)
 
 
-def check_objective(ticket: Ticket) -> None:
+def check_objective(topic: TopicBranch) -> None:
     """Find a wrong id before a worktree is made for it."""
-    if not ticket.tip() and not ticket.fetch():
-        objective.require_open(objective.fetch(ticket))
-        _warn_if_dirty(ticket.site)
+    if not topic.tip() and not topic.fetch():
+        objective.require_open(objective.fetch(topic))
+        _warn_if_dirty(topic.repo)
 
 
-def _warn_if_dirty(site: Site) -> bool:
-    if paths := site.uncommitted():
-        where = f"{site.upstream.name}/{site.base}"
+def _warn_if_dirty(repo: HostedRepo) -> bool:
+    if paths := repo.uncommitted():
+        where = f"{repo.upstream.name}/{repo.base}"
         style.echo(style.WARN, f"The work starts from {where}, without your uncommitted {listing(paths, 5)}.", err=True)
     return bool(paths)
 
@@ -123,35 +123,35 @@ def read_message(question: str) -> str:
     return text.removeprefix("\ufeff").strip()
 
 
-def _plan(shop: IssueWorktree, wanted: Objective, *, yes: bool) -> Stop:
-    planned = shop.ticket
-    file = planned.site.root / planned.plan_path
-    shop.session.again = planned.command("plan")
+def _plan(worktree: TopicWorktree, wanted: Objective, *, yes: bool) -> Stop:
+    topic = worktree.topic
+    file = topic.repo.root / topic.plan_path
+    worktree.session.again = topic.command("plan")
     if wanted.unheard:
-        shop.warn(f"Left out: {plural(wanted.unheard, 'comment')} by people without write access.")
-    if planning.read(planned):
-        shop.say(f"{planned.plan_path} is there from before. Delete it to plan from scratch.")
+        worktree.warn(f"Left out: {plural(wanted.unheard, 'comment')} by people without write access.")
+    if planning.read(topic):
+        worktree.say(f"{topic.plan_path} is there from before. Delete it to plan from scratch.")
     else:
-        shop.say(f"Planning: {wanted.issue.title}")
-        planning.draft(shop, wanted)
-        shop.say(f"The plan is in {planned.plan_path}")
+        worktree.say(f"Planning: {wanted.issue.title}")
+        planning.draft(worktree, wanted)
+        worktree.say(f"The plan is in {topic.plan_path}")
     while not yes:
         with running.suspended():
-            style.show([(), *((style.dim("│ "), line) for line in planning.read(planned).splitlines()), ()])
+            style.show([(), *((style.dim("│ "), line) for line in planning.read(topic).splitlines()), ()])
             choice = _choose("Carry out this plan? [y]es, [e]dit it, [a]nswer and plan again, [N]o", "yea")
             if choice == "e":
                 editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-                process.attach(["/bin/sh", "-c", f"{editor} {shlex.quote(str(file))}"], planned.site.root)
+                process.attach(["/bin/sh", "-c", f"{editor} {shlex.quote(str(file))}"], topic.repo.root)
             answers = read_message("Your answers and wishes:") if choice == "a" else ""
         if answers:
-            planning.draft(shop, wanted, answers)
+            planning.draft(worktree, wanted, answers)
         if choice == "y":
             break
         if not choice:
             return Stop(
-                "cancelled", "The plan is not approved.", f"edit it if need be, then {planned.command('execute')}"
+                "cancelled", "The plan is not approved.", f"edit it if need be, then {topic.command('execute')}"
             )
-    return execute(shop)
+    return execute(worktree)
 
 
 def _choose(question: str, letters: str) -> str:

@@ -40,18 +40,18 @@ def command(label: str, once: bool, yes: bool) -> int:
     from ralph.ui import queue, style
 
     label = checked_label(label)
-    with open_desk(shared=False) as desk:
-        introduce(desk, "ralph queue", f"label {label}")
+    with open_context(shared=False) as context:
+        introduce(context, "ralph queue", f"label {label}")
         try:
-            (local := Queue(desk, label, yes=yes)).run(once=once)
+            (local := Queue(context, label, yes=yes)).run(once=once)
         except KeyboardInterrupt:
             style.echo(style.WARN, "Interrupted. The work is kept, and the same command goes on with it.")
             raise
-    cases = sorted(local.cases.values(), key=lambda case: int(case.issue))
-    if not cases:
+    states = sorted(local.states.values(), key=lambda state: int(state.issue))
+    if not states:
         style.echo(f"No open issue has the label {label}.")
-    style.show([(), *queue.table((case, case.detail) for case in cases)] if cases else [])
-    return 0 if all(case.is_over or (case.stage == "review" and not case.held) for case in cases) else 2
+    style.show([(), *queue.table((state, state.detail) for state in states)] if states else [])
+    return 0 if all(state.is_over or (state.stage == "review" and not state.held) for state in states) else 2
 
 
 def checked_label(label: str) -> str:
@@ -61,24 +61,24 @@ def checked_label(label: str) -> str:
 
 
 @contextlib.contextmanager
-def open_desk(*, shared: bool) -> Iterator["QueueContext"]:
-    from ralph.cli.issue import open_site
+def open_context(*, shared: bool) -> Iterator["QueueContext"]:
+    from ralph.cli.issue import open_repo
     from ralph.delivery.queue.context import QueueContext
     from ralph.ui.notify import Notifier
     from ralph.ui.queue import Log
 
     log = Log(common.verbose())
-    desk = QueueContext(open_site(common.project()), common.flags(), log, shared=shared)
-    desk.check()
-    with Notifier(desk.config.notify, desk.site.root) as log.notifier:
-        yield desk
+    context = QueueContext(open_repo(common.project()), common.flags(), log, shared=shared)
+    context.check()
+    with Notifier(context.config.notify, context.repo.root) as log.notifier:
+        yield context
 
 
-def introduce(desk: "QueueContext", name: str, source: str) -> None:
+def introduce(context: "QueueContext", name: str, source: str) -> None:
     from ralph.text import plural
     from ralph.ui import style
 
-    caps = desk.settings
+    caps = context.settings
     budgets = [
         f"{style.money(cost) if cost else plural(tokens or 0, 'token')} {per}"
         for cost, tokens, per in (
@@ -87,5 +87,5 @@ def introduce(desk: "QueueContext", name: str, source: str) -> None:
         )
         if cost or tokens
     ]
-    facts = desk.site.services.location.repository, source, plural(caps.jobs, "job"), *(budgets or ["no budget"])
+    facts = context.repo.services.location.repository, source, plural(caps.jobs, "job"), *(budgets or ["no budget"])
     style.echo(style.bold(name), style.dim(f"  {style.dotted(*facts)}"))

@@ -21,4 +21,4 @@ def command(name: str) -> None:
         if isinstance(event, Notice):
             style.echo(style.WARN if event.level == "warning" else style.PASS, event.text)
 
-    removal.remove(issue.ticket(common.project(), name), show)
+    removal.remove(issue.open_topic(common.project(), name), show)

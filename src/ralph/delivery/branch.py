@@ -1,9 +1,9 @@
 """Keeping an issue's branch level with the remote and mergeable into its base. Nothing is ever force-pushed."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from ralph.delivery.issue_worktree import Errand, IssueWorktree
 from ralph.delivery.upstream import Moved
+from ralph.delivery.worktree import CommitRequest, TopicWorktree
 from ralph.loop.session.stop import Stop
 from ralph.plans import Task
 from ralph.system.repo import merging
@@ -16,87 +16,87 @@ class _Merge(Struct, frozen=True):
 
     ours: str
     unresolved: str
-    errand: Errand
+    request: CommitRequest = field(name="errand")
 
 
-def sync(shop: IssueWorktree) -> None:
+def sync(worktree: TopicWorktree) -> None:
     """Take in what others have pushed: reviewers, or Ralph on another machine."""
-    ticket, git = shop.ticket, shop.ticket.git
-    _resolve(shop)
-    remote, local = ticket.fetch(), git("rev-parse", ticket.ref)
+    topic, git = worktree.topic, worktree.topic.git
+    _resolve(worktree)
+    remote, local = topic.fetch(), git("rev-parse", topic.ref)
     if remote is None:
-        if not ticket.commits() and local != (base := git("rev-parse", f"{ticket.refs}/base")):
-            shop.move(base, "start from the base")
+        if not topic.commits() and local != (base := git("rev-parse", f"{topic.refs}/base")):
+            worktree.move(base, "start from the base")
         return
-    pushed = git.resolve(f"{ticket.refs}/pushed")
+    pushed = git.resolve(f"{topic.refs}/pushed")
     if local != remote and (local == pushed or not git.contains(local, remote)):
-        theirs = {each.task or each.id for each in ticket.commits(remote)}
-        ours = {each.task or each.id for each in ticket.commits() if not (pushed and git.contains(pushed, each.id))}
+        theirs = {each.task or each.id for each in topic.commits(remote)}
+        ours = {each.task or each.id for each in topic.commits() if not (pushed and git.contains(pushed, each.id))}
         if ours <= theirs:
-            _follow(shop, local, remote)
+            _follow(worktree, local, remote)
         else:
-            merge(shop, remote, f"{ticket.site.upstream.name}/{ticket.branch}")
-    git("update-ref", f"{ticket.refs}/pushed", remote)
+            merge(worktree, remote, f"{topic.repo.upstream.name}/{topic.branch}")
+    git("update-ref", f"{topic.refs}/pushed", remote)
 
 
-def push(shop: IssueWorktree) -> str:
+def push(worktree: TopicWorktree) -> str:
     """Returns the commit that the remote then has."""
-    ticket, session = shop.ticket, shop.session
+    topic, session = worktree.topic, worktree.session
     # A pre-push hook may run the agent's code, and the sandbox has no room for a push.
     hooks_in = None if session.config.sandbox.enabled else session.checkout.git
     for tries_left in reversed(range(_PUSHES)):
-        sync(shop)
-        commit = ticket.git("rev-parse", ticket.ref)
+        sync(worktree)
+        commit = topic.git("rev-parse", topic.ref)
         try:
-            ticket.site.upstream.push(commit, ticket.ref, hooks_in=hooks_in)
+            topic.repo.upstream.push(commit, topic.ref, hooks_in=hooks_in)
             break
         except Moved:
             if not tries_left:
                 raise
-    ticket.git("update-ref", f"{ticket.refs}/pushed", commit)
+    topic.git("update-ref", f"{topic.refs}/pushed", commit)
     return commit
 
 
-def merge(shop: IssueWorktree, theirs: str, name: str) -> None:
+def merge(worktree: TopicWorktree, theirs: str, name: str) -> None:
     """Conflicts are committed as they are, so that the rules and the judge see the agent's resolution alone."""
-    ticket, git = shop.ticket, shop.ticket.git
-    ours, task = git("rev-parse", ticket.ref), f"{ticket.key}-merge-{theirs[:7]}"
+    topic, git = worktree.topic, worktree.topic.git
+    ours, task = git("rev-parse", topic.ref), f"{topic.key}-merge-{theirs[:7]}"
     if git.contains(ours, theirs):
         return
-    merged, subject = merging.merge(git, ours, theirs), f"Merge {name} into {ticket.branch}"
+    merged, subject = merging.merge(git, ours, theirs), f"Merge {name} into {topic.branch}"
     if not merged.conflicts:
-        shop.move(git.commit(merged.tree, [ours, theirs], f"{subject}\n\nRalph-Task: {task}\n", sign=True), subject)
+        worktree.move(git.commit(merged.tree, [ours, theirs], f"{subject}\n\nRalph-Task: {task}\n", sign=True), subject)
         return
     sides = [
         git("log", "--max-count=20", "--format=%h %s", span) for span in (f"{theirs}..{ours}", f"{ours}..{theirs}")
     ]
-    text = shop.render("issue-merge", other=name, conflicts=merged.conflicts, ours=sides[0], theirs=sides[1])
-    errand = Errand(Task(task, f"Resolve the conflict with {name}", text), subject, conflicts=merged.conflicts)
+    text = worktree.render("issue-merge", other=name, conflicts=merged.conflicts, ours=sides[0], theirs=sides[1])
+    request = CommitRequest(Task(task, f"Resolve the conflict with {name}", text), subject, conflicts=merged.conflicts)
     unresolved = git.commit(merged.tree, [ours, theirs], f"{subject}, unresolved\n")
-    ticket.note("merge", _Merge).put(_Merge(ours, unresolved, errand))
-    _resolve(shop)
+    topic.state_file("merge", _Merge).put(_Merge(ours, unresolved, request))
+    _resolve(worktree)
 
 
-def _resolve(shop: IssueWorktree) -> None:
+def _resolve(worktree: TopicWorktree) -> None:
     """Finish the merge that is under way, if any. One that the agent gives up on is taken back."""
-    note = shop.ticket.note("merge", _Merge)
+    note = worktree.topic.state_file("merge", _Merge)
     if not (pending := note.get()):
         return
-    if shop.ticket.tip() == pending.ours:
-        shop.move(pending.unresolved, "begin a merge")
+    if worktree.topic.tip() == pending.ours:
+        worktree.move(pending.unresolved, "begin a merge")
     try:
-        shop.do(pending.errand)
+        worktree.do(pending.request)
     except Stop as stop:
         if stop.reason == "blocked":
-            shop.move(pending.ours, "give up a merge")
+            worktree.move(pending.ours, "give up a merge")
             note.clear()
         raise
     note.clear()
 
 
-def _follow(shop: IssueWorktree, local: str, remote: str) -> None:
-    ticket = shop.ticket
-    if not ticket.git.contains(remote, local):
-        ref = shop.session.checkout.rescue(ticket.git.tree(local), "The branch before it followed the remote")
-        shop.warn(f"{ticket.branch} was rewritten on the remote. What was here is kept in {ref}.")
-    shop.move(remote, "follow the remote")
+def _follow(worktree: TopicWorktree, local: str, remote: str) -> None:
+    topic = worktree.topic
+    if not topic.git.contains(remote, local):
+        ref = worktree.session.checkout.rescue(topic.git.tree(local), "The branch before it followed the remote")
+        worktree.warn(f"{topic.branch} was rewritten on the remote. What was here is kept in {ref}.")
+    worktree.move(remote, "follow the remote")

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.config.delivery import FOLDER
-from ralph.delivery.ticket import Ticket
+from ralph.delivery.topic import TopicBranch
 from ralph.errors import RalphError
 from ralph.forges import reviews
 from ralph.forges.custom import CustomTracker
@@ -24,18 +24,18 @@ class Objective(Struct, frozen=True):
     unheard: int = 0  # comments by people without write access
 
 
-def fetch(ticket: Ticket) -> Objective:
+def fetch(topic: TopicBranch) -> Objective:
     """An issue of the forge is also saved under `.wralph/objectives/`, for the user to read."""
-    site, settings = ticket.site, ticket.site.settings.objective_repository
-    if ticket.file:
-        issue = read_objective(ticket.file, ticket.id)
+    repo, settings = topic.repo, topic.repo.settings.objective_repository
+    if topic.file:
+        issue = read_objective(topic.file, topic.id)
     elif settings.source == "custom":
-        issue = CustomTracker(site.root / FOLDER, settings.class_name).issue(ticket.id)
-    elif settings.source == "markdown" or (settings.source == "auto" and not ticket.id.isdecimal()):
-        issue = read_objective(site.root / settings.directory / f"{ticket.id}.md", ticket.id)
+        issue = CustomTracker(repo.root / FOLDER, settings.class_name).issue(topic.id)
+    elif settings.source == "markdown" or (settings.source == "auto" and not topic.id.isdecimal()):
+        issue = read_objective(repo.root / settings.directory / f"{topic.id}.md", topic.id)
     else:
-        objective = _from_forge(ticket)
-        _save(site.root / FOLDER / "objectives" / f"{ticket.slug}.md", objective.text)
+        objective = _from_forge(topic)
+        _save(repo.root / FOLDER / "objectives" / f"{topic.slug}.md", objective.text)
         return objective
     return Objective(issue, printable(clip(issue.body, _LONGEST_BODY)))
 
@@ -45,11 +45,11 @@ def require_open(objective: Objective) -> None:
         raise RalphError(f"Issue {objective.issue.id} is closed.", "Reopen it if there is work left.")
 
 
-def _from_forge(ticket: Ticket) -> Objective:
-    forge = ticket.site.forge
-    issue = forge.issue(ticket.id)
+def _from_forge(topic: TopicBranch) -> Objective:
+    forge = topic.repo.forge
+    issue = forge.issue(topic.id)
     issue = replace(issue, title=one_line(issue.title))
-    comments = [comment for comment in forge.comments(ticket.id) if not reviews.is_own(comment)]
+    comments = [comment for comment in forge.comments(topic.id) if not reviews.is_own(comment)]
     heard = reviews.trusted(forge, comments)
     discussion = "".join(f"\n## Comment by {comment.author}\n\n{comment.body.strip()}\n" for comment in heard)
     text = f"# {issue.title}\n\n{clip(issue.body.strip(), _LONGEST_BODY)}\n{clip(discussion, _LONGEST_COMMENTS)}"

@@ -2,7 +2,7 @@
 
 import time
 
-from ralph.delivery.ticket import Ticket
+from ralph.delivery.topic import TopicBranch
 from ralph.errors import RalphError
 from ralph.journal.events import Emit, Notice
 from ralph.system import state, watchdog
@@ -11,49 +11,49 @@ from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 
 
-def remove(ticket: Ticket, emit: Emit) -> None:
-    git, name = ticket.git, f"{ticket.site.upstream.name}/{ticket.branch}"
-    with ticket.claimed():
-        if (folder := ticket.worktree()) == git.root:
-            raise RalphError(f"{ticket.branch} is checked out in {folder}.", "Switch to another branch there first.")
+def remove(topic: TopicBranch, emit: Emit) -> None:
+    git, name = topic.git, f"{topic.repo.upstream.name}/{topic.branch}"
+    with topic.claimed():
+        if (folder := topic.folder()) == git.root:
+            raise RalphError(f"{topic.branch} is checked out in {folder}.", "Switch to another branch there first.")
         remote, missing = None, f"There is no branch {name}."
         try:
-            remote = ticket.fetch()
-            ticket.fetch_base()
+            remote = topic.fetch()
+            topic.fetch_base()
         except RalphError as error:
             remote, missing = None, f"{name} is left as it is. {error.cause}"
-        local, worktree = ticket.tip(), Git.find(folder) if (folder / ".git").exists() else None
-        _keep(ticket, [_uncommitted(worktree) if worktree else None, local, remote], remote, emit)
+        local, worktree = topic.tip(), Git.find(folder) if (folder / ".git").exists() else None
+        _keep(topic, [_uncommitted(worktree) if worktree else None, local, remote], remote, emit)
 
         if worktree or not folder.exists():
             worktrees.remove(git, folder)
         emit(Notice(f"Removed the worktree {folder}") if worktree else Notice("There is no worktree.", "warning"))
         if local:
             with worktrees.unchanging(git):
-                git("branch", "--delete", "--force", ticket.branch)
-        emit(Notice(f"Removed the branch {ticket.branch}") if local else Notice("There is no local branch.", "warning"))
-        emit(_remove_remote(ticket, remote, name) if remote else Notice(missing, "warning"))
-        for ref in git("for-each-ref", "--format=%(refname)", f"{ticket.refs}/").splitlines():
+                git("branch", "--delete", "--force", topic.branch)
+        emit(Notice(f"Removed the branch {topic.branch}") if local else Notice("There is no local branch.", "warning"))
+        emit(_remove_remote(topic, remote, name) if remote else Notice(missing, "warning"))
+        for ref in git("for-each-ref", "--format=%(refname)", f"{topic.refs}/").splitlines():
             git("update-ref", "-d", ref)
-        for note in ticket.state.glob("*.note"):
+        for note in topic.state_folder.glob("*.note"):
             note.unlink()
 
 
-def discard_if_unused(ticket: Ticket) -> None:
+def discard_if_unused(topic: TopicBranch) -> None:
     """For a worktree that was made only to plan in."""
-    folder = ticket.worktree()
+    folder = topic.folder()
     if (
         (folder / ".git").exists()
-        and not ticket.commits()
+        and not topic.commits()
         and not _uncommitted(Git.require(folder))
-        and not ticket.fetch()
+        and not topic.fetch()
     ):
-        remove(ticket, lambda _: None)
+        remove(topic, lambda _: None)
 
 
-def _remove_remote(ticket: Ticket, tip: str, name: str) -> Notice:
+def _remove_remote(topic: TopicBranch, tip: str, name: str) -> Notice:
     try:
-        ticket.site.upstream.push("", ticket.ref, lease=tip)
+        topic.repo.upstream.push("", topic.ref, lease=tip)
     except RalphError as error:
         return Notice(f"{name} is left as it is. {error.cause}", "warning")
     return Notice(f"Removed the branch {name}")
@@ -71,8 +71,8 @@ def _uncommitted(git: Git) -> str | None:
     return None if git.branch() else head
 
 
-def _keep(ticket: Ticket, tips: list[str | None], remote: str | None, emit: Emit) -> None:
-    git, safe = ticket.git, [f"{ticket.refs}/base"]
+def _keep(topic: TopicBranch, tips: list[str | None], remote: str | None, emit: Emit) -> None:
+    git, safe = topic.git, [f"{topic.refs}/base"]
     for tip in tips:
         if tip and not any(git.contains(other, tip) for other in safe):
             ref = f"refs/ralph/kept/{time.strftime('%Y%m%d-%H%M%S')}-{tip[:7]}"

@@ -24,7 +24,7 @@ class Moved(RalphError):
 
 
 class Upstream:
-    """`token` gives the forge's token for a site such as `https://example.com`, or nothing."""
+    """`token` gives the forge's token for a server such as `https://example.com`, or nothing."""
 
     def __init__(self, git: Git, name: str, token: Callable[[str], str]) -> None:
         self.git = git
@@ -83,11 +83,11 @@ class Upstream:
 
     def _log_in(self) -> bool:
         """Where git has no credentials of its own, lend it the forge's token, in no file or command line."""
-        site = split_remote(self.url)[0]
-        if self._login or not (token := self._token(site)):
+        server = split_remote(self.url)[0]
+        if self._login or not (token := self._token(server)):
             return False
         conceal(basic := base64.b64encode(f"x-access-token:{token}".encode()).decode())
-        settings = {f"http.{site}/.extraHeader": f"Authorization: Basic {basic}", "http.followRedirects": "false"}
+        settings = {f"http.{server}/.extraHeader": f"Authorization: Basic {basic}", "http.followRedirects": "false"}
         first = int(process.environment().get("GIT_CONFIG_COUNT") or 0)
         login = {"GIT_CONFIG_COUNT": str(first + len(settings))}
         for number, (key, value) in enumerate(settings.items(), first):

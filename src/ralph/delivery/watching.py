@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ralph.config.delivery import Ci
 from ralph.delivery import pulls
-from ralph.delivery.ticket import Ticket
+from ralph.delivery.topic import TopicBranch
 from ralph.errors import RalphError
 from ralph.forges.http import Refused, Unavailable
 from ralph.forges.model import Check, CheckState, PullRequest, expecting
@@ -59,13 +59,13 @@ class Watch(Struct, frozen=True):
         return self.state in ("red", "conflict", "broken")
 
 
-def look(ticket: Ticket, watch: Watch) -> Watch:
+def look(topic: TopicBranch, watch: Watch) -> Watch:
     """An outage is one more thing to wait for, within the build's time."""
     try:
-        watch = _look(ticket, watch)
+        watch = _look(topic, watch)
     except Unavailable as outage:
         watch = replace(watch, state="waiting", detail=outage.cause)
-    late = watch.pending and time.time() - watch.since >= ticket.site.settings.ci.timeout
+    late = watch.pending and time.time() - watch.since >= topic.repo.settings.ci.timeout
     return replace(watch, state="timeout") if late else watch
 
 
@@ -108,15 +108,15 @@ def assess(watch: Watch, checks: list[Check], settings: Ci, now: float) -> Watch
     return verdict("green", passed)
 
 
-def conclusion(ticket: Ticket, watch: Watch) -> Stop:
+def conclusion(topic: TopicBranch, watch: Watch) -> Stop:
     """What it means for the user that the watching ends here."""
-    ci, again = ticket.site.settings.ci, ticket.command("execute")
+    ci, again = topic.repo.settings.ci, topic.command("execute")
     match watch.state:
         case "green":
-            review = f"review it; {ticket.command('feedback')} --from-pr takes your comments"
+            review = f"review it; {topic.command('feedback')} --from-pr takes your comments"
             return Stop("complete", f"{watch.url} is green: {watch.detail} on {watch.commit[:7]}.", review)
         case "merged" | "closed":
-            return pulls.finished(ticket, watch.url, merged=watch.state == "merged")
+            return pulls.finished(topic, watch.url, merged=watch.state == "merged")
         case "absent":
             why = f"{watch.url} is not verified by CI: {watch.detail} after {duration(ci.start_timeout)}."
             return Stop("blocked", why, f"set up CI or raise `ci.start_timeout`, then {again}")
@@ -127,35 +127,35 @@ def conclusion(ticket: Ticket, watch: Watch) -> Stop:
     return Stop("blocked", f"CI on {watch.url} cannot finish: {watch.detail}, twice.", f"see to CI, then {again}")
 
 
-def _look(ticket: Ticket, watch: Watch) -> Watch:
-    site = ticket.site
-    pull = site.forge.pull(watch.pull)
+def _look(topic: TopicBranch, watch: Watch) -> Watch:
+    repo = topic.repo
+    pull = repo.forge.pull(watch.pull)
     if pull.state != "open":
         return replace(watch, state=pull.state, detail="")
     if pull.head == watch.commit:
-        checks = expecting(site.builds.checks(pull, watch.commit), site.settings.ci.required)
+        checks = expecting(repo.builds.checks(pull, watch.commit), repo.settings.ci.required)
     else:
         checks = [Check("the forge about the push", "missing")]
-    watch = assess(watch, checks, site.settings.ci, time.time())
+    watch = assess(watch, checks, repo.settings.ci, time.time())
     if watch.pending and pull.head == watch.commit and not pull.conflicted:
         return watch
     # Forges learn of pushes and conflicts late, so git has the last word.
-    if not (tip := ticket.fetch()):
-        raise RalphError(f"{ticket.branch} is gone from the remote.", f"`{ticket.command('execute')}` pushes it again.")
+    if not (tip := topic.fetch()):
+        raise RalphError(f"{topic.branch} is gone from the remote.", f"`{topic.command('execute')}` pushes it again.")
     if tip != watch.commit:
         return replace(Watch.of(pull, tip), detail="someone else has pushed")
-    if conflicts := merging.merge(ticket.git, tip, ticket.fetch_base(pull.base)).conflicts:
+    if conflicts := merging.merge(topic.git, tip, topic.fetch_base(pull.base)).conflicts:
         return replace(watch, state="conflict", detail=f"it conflicts with {pull.base} in {listing(conflicts)}")
-    return _rerun(ticket, watch, checks) if watch.state == "broken" else watch
+    return _rerun(topic, watch, checks) if watch.state == "broken" else watch
 
 
-def _rerun(ticket: Ticket, watch: Watch, checks: list[Check]) -> Watch:
+def _rerun(topic: TopicBranch, watch: Watch, checks: list[Check]) -> Watch:
     broken = [check for check in checks if check.state == "broken"]
     if not all(check.rerun for check in broken):
         return watch
     try:
         for handle in dict.fromkeys(check.rerun for check in broken):
-            ticket.site.builds.rerun(handle)
+            topic.repo.builds.rerun(handle)
     except Refused:  # the token may only read builds
         return watch
     reruns = watch.reruns | {check.name: check.id for check in broken}

@@ -27,8 +27,8 @@ _PATIENCE = 30
 _SETTINGS = "TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS, or the profile in temporal.toml"
 
 
-class Standing(Struct, frozen=True):
-    case: IssueState
+class IssueStatus(Struct, frozen=True):
+    state: IssueState
     running: bool
     worker: str = ""  # whose agent is at work on it
 
@@ -41,15 +41,15 @@ class Fleet:
         self._repository = f"{urlsplit(f'//{location.host}').hostname}/{location.repository}".lower()
         self.task_queue = f"ralph:{self._repository}"
 
-    async def submit(self, case: IssueState, heartbeat_timeout: float) -> bool:
+    async def submit(self, state: IssueState, heartbeat_timeout: float) -> bool:
         """False if the issue is in the fleet already."""
         try:
             await self.client.start_workflow(
                 workflow.NAME,
-                args=[case, heartbeat_timeout],
-                id=self._id(case.issue),
+                args=[state, heartbeat_timeout],
+                id=self._id(state.issue),
                 task_queue=self.task_queue,
-                memo={workflow.MEMO: case},
+                memo={workflow.MEMO: state},
             )
         except WorkflowAlreadyStartedError:
             return False
@@ -57,7 +57,7 @@ class Fleet:
 
     async def cancel(self, issue: str) -> bool:
         """False if the issue is not in the fleet."""
-        if (found := await self.standing(issue)) and found.running:
+        if (found := await self.status(issue)) and found.running:
             await self.client.get_workflow_handle(self._id(issue)).cancel()
         return bool(found and found.running)
 
@@ -66,23 +66,23 @@ class Fleet:
         listed = self.client.list_workflows(f"TaskQueue = {json.dumps(self.task_queue)}")
         return sorted({each.id.rpartition("#")[2] async for each in listed}, key=int)
 
-    async def standing(self, issue: str) -> Standing | None:
+    async def status(self, issue: str) -> IssueStatus | None:
         try:
             found = await self.client.get_workflow_handle(self._id(issue)).describe()
         except RPCError as error:
             if error.status != RPCStatusCode.NOT_FOUND:
                 raise
             return None
-        case: IssueState = await found.memo_value(workflow.MEMO, type_hint=IssueState)
+        state: IssueState = await found.memo_value(workflow.MEMO, type_hint=IssueState)
         running = found.status == WorkflowExecutionStatus.RUNNING
         workers = [
             each.last_worker_identity
             for each in found.raw_description.pending_activities
             if each.activity_type.name == "work" and each.state == PendingActivityState.PENDING_ACTIVITY_STATE_STARTED
         ]
-        if not (running or case.is_over):
-            case = case.to("cancelled", "its workflow was ended from outside")
-        return Standing(case.to(case.stage) if workers else case, running, "".join(workers))
+        if not (running or state.is_over):
+            state = state.to("cancelled", "its workflow was ended from outside")
+        return IssueStatus(state.to(state.stage) if workers else state, running, "".join(workers))
 
     async def workers(self) -> list[str]:
         """Those that Temporal has heard from in the last minutes."""

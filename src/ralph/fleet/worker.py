@@ -24,14 +24,14 @@ _HEARTBEATS_PER_TIMEOUT = 4
 _LONGEST_BEAT = 10  # seconds; a cancellation arrives with the answer to one
 
 
-async def serve(client: Client, task_queue: str, desk: QueueContext) -> None:
+async def serve(client: Client, task_queue: str, context: QueueContext) -> None:
     """Until Ctrl-C or SIGTERM, which hand the running steps to other workers."""
-    jobs, stop = desk.settings.jobs, asyncio.Event()
+    jobs, stop = context.settings.jobs, asyncio.Event()
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         if signal.getsignal(number) != signal.SIG_IGN:
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
     with ThreadPoolExecutor(jobs + _LOOKS_AT_ONCE) as threads:
-        turn = partial(_activity, desk, threads)
+        turn = partial(_activity, context, threads)
         worker = partial(Worker, client, max_heartbeat_throttle_interval=timedelta(seconds=1))
         looks = [turn("look", look), turn("cancel", cancel), turn("give_up", _give_up)]
         async with (
@@ -46,23 +46,25 @@ async def serve(client: Client, task_queue: str, desk: QueueContext) -> None:
             await stop.wait()
 
 
-def _give_up(desk: QueueContext, case: IssueState) -> IssueState:
-    return desk.tell(desk.fail(case, "workers were lost", f"{TAKEOVERS} workers in a row died during this step."))
+def _give_up(context: QueueContext, state: IssueState) -> IssueState:
+    return context.tell(
+        context.fail(state, "workers were lost", f"{TAKEOVERS} workers in a row died during this step.")
+    )
 
 
 def _activity(
-    desk: QueueContext, threads: Executor, name: str, turn: Callable[[QueueContext, IssueState], IssueState]
+    context: QueueContext, threads: Executor, name: str, turn: Callable[[QueueContext, IssueState], IssueState]
 ) -> Callable[[IssueState], Awaitable[IssueState]]:
-    def interruptible(case: IssueState) -> IssueState:
+    def interruptible(state: IssueState) -> IssueState:
         with contextlib.suppress(interrupt.Interrupted):  # asyncio would take it for Ctrl-C
-            return turn(desk, case)
-        return case
+            return turn(context, state)
+        return state
 
     @activity.defn(name=name)
-    async def run(case: IssueState) -> IssueState:
+    async def run(state: IssueState) -> IssueState:
         beat = (activity.info().heartbeat_timeout or timedelta(minutes=1)) / _HEARTBEATS_PER_TIMEOUT
         with interrupt.scope() as cancelled:
-            running = asyncio.wrap_future(interrupt.submit(threads, partial(interruptible, case)))
+            running = asyncio.wrap_future(interrupt.submit(threads, partial(interruptible, state)))
         while not running.done():
             activity.heartbeat()
             try:

@@ -1,4 +1,4 @@
-"""One issue as a Temporal workflow. It only keeps the case and the clock: `delivery.queue` decides every turn.
+"""One issue as a Temporal workflow. It only keeps the state and the clock: `delivery.queue` decides every turn.
 
 Running workflows are replayed through this code after an upgrade. Put a change in the order of its commands behind
 `workflow.patched`.
@@ -28,35 +28,35 @@ def work_queue(task_queue: str) -> str:
 @workflow.defn(name=NAME)
 class IssueWorkflow:
     @workflow.run
-    async def run(self, case: IssueState, heartbeat_timeout: float) -> IssueState:
+    async def run(self, state: IssueState, heartbeat_timeout: float) -> IssueState:
         self._heartbeat = timedelta(seconds=heartbeat_timeout)
         try:
-            while not case.is_over:
+            while not state.is_over:
                 if workflow.info().is_continue_as_new_suggested():
-                    workflow.continue_as_new(args=[case, heartbeat_timeout], memo={MEMO: case})
-                if case.pause:
-                    await workflow.sleep(case.pause)
-                case = await (self._work(case) if case.needs_worker else self._turn("look", case))
+                    workflow.continue_as_new(args=[state, heartbeat_timeout], memo={MEMO: state})
+                if state.pause:
+                    await workflow.sleep(state.pause)
+                state = await (self._work(state) if state.needs_worker else self._turn("look", state))
                 if workflow.cancellation_reason() is not None:  # it came as a turn ended
                     raise asyncio.CancelledError
         except (asyncio.CancelledError, ActivityError) as error:
             if is_cancelled_exception(error):
-                await self._turn("cancel", case)
+                await self._turn("cancel", state)
             raise
-        return case
+        return state
 
-    async def _work(self, case: IssueState) -> IssueState:
+    async def _work(self, state: IssueState) -> IssueState:
         try:
-            return await self._turn("work", case, work_queue(workflow.info().task_queue), TAKEOVERS)
+            return await self._turn("work", state, work_queue(workflow.info().task_queue), TAKEOVERS)
         except ActivityError as error:
             if is_cancelled_exception(error):
                 raise
-            return await self._turn("give_up", case)
+            return await self._turn("give_up", state)
 
-    async def _turn(self, name: str, case: IssueState, task_queue: str | None = None, tries: int = 0) -> IssueState:
+    async def _turn(self, name: str, state: IssueState, task_queue: str | None = None, tries: int = 0) -> IssueState:
         after: IssueState = await workflow.execute_activity(
             name,
-            case,
+            state,
             result_type=IssueState,
             task_queue=task_queue,
             start_to_close_timeout=_LONGEST_TURN,
@@ -64,6 +64,6 @@ class IssueWorkflow:
             retry_policy=RetryPolicy(maximum_attempts=tries),
             cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
         )
-        if (after.stage, after.detail, after.spent) != (case.stage, case.detail, case.spent):
+        if (after.stage, after.detail, after.spent) != (state.stage, state.detail, state.spent):
             workflow.upsert_memo({MEMO: after})  # a query would need a living worker
         return after

@@ -76,7 +76,7 @@ class IssueComments:
         return (int(comment.id), found[2]) if comment and found else (0, "")
 
     def record(self) -> IssueState | None:
-        """The case as it was when the status last changed."""
+        """The state as it was when the status last changed."""
         if (comment := self._own("status")) and (found := _RECORD.search(comment.body)):
             with contextlib.suppress(msgspec.DecodeError):
                 return msgspec.json.decode(found[1], type=IssueState)
@@ -87,31 +87,34 @@ class IssueComments:
         return next((each for each in marked if each.author == self._forge.me()), None)
 
 
-def post_plan(forge: Forge, case: IssueState, plan: str, approval_label: str) -> None:
+def post_plan(forge: Forge, state: IssueState, plan: str, approval_label: str) -> None:
     """A new comment each time, so that only a later one can approve it. In a code block, no part of it is hidden."""
     how = f"Comment `/ralph approve`, or add the label {code(approval_label)}. "
     how += "To change it, edit this comment or write `/ralph revise` and your wishes."
     shown = prompts.fenced(clip(printable(plan), _LONGEST_PLAN), "markdown")
-    forge.comment(case.issue, f"{reviews.MARK}plan -->\n**Ralph's plan.** {'' if case.yes else how}\n\n{shown}")
+    forge.comment(state.issue, f"{reviews.MARK}plan -->\n**Ralph's plan.** {'' if state.yes else how}\n\n{shown}")
 
 
-def post_status(forge: Forge, case: IssueState, why: str) -> None:
-    record = msgspec.json.encode(case).decode().replace(">", r"\u003e")
+def post_status(forge: Forge, state: IssueState, why: str) -> None:
+    record = msgspec.json.encode(state).decode().replace(">", r"\u003e")
     reason = f"Why: {prose(why, 1000)}\n\n" if why else ""
-    text = f"{_status(case)}\n\n{reason}{_ADVICE.get(case.stage, '')}".strip()
-    reviews.keep_comment(forge, case.issue, "status", f"{text}\n\n{reviews.MARK}case {record} -->")
+    text = f"{_status(state)}\n\n{reason}{_ADVICE.get(state.stage, '')}".strip()
+    reviews.keep_comment(forge, state.issue, "status", f"{text}\n\n{reviews.MARK}case {record} -->")
 
 
-def outline(case: IssueState) -> str:
+def outline(state: IssueState) -> str:
     """Changes when the status comment has to."""
-    return digest(_status(case), str(case.heard), case.watch.commit if case.watch else "")
+    return digest(_status(state), str(state.heard), state.watch.commit if state.watch else "")
 
 
 def digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]
 
 
-def _status(case: IssueState) -> str:
-    headline = f"**Ralph: {HEADLINES[case.stage]}**{f' ({prose(case.detail)})' if case.detail else ''}"
-    facts = [case.url and f"- Pull request: {case.url}", case.spent.tokens and f"- Spent: {figures.spent(case.spent)}"]
+def _status(state: IssueState) -> str:
+    headline = f"**Ralph: {HEADLINES[state.stage]}**{f' ({prose(state.detail)})' if state.detail else ''}"
+    facts = [
+        state.url and f"- Pull request: {state.url}",
+        state.spent.tokens and f"- Spent: {figures.spent(state.spent)}",
+    ]
     return "\n".join([headline, "", *(fact for fact in facts if fact)]).strip()

@@ -1,6 +1,6 @@
 """Where an issue stands in the queue.
 
-A case is stored in status comments and in workflow histories: add fields with defaults, and rename nothing.
+A state is stored in status comments and in workflow histories: add fields with defaults, and rename nothing.
 """
 
 from typing import Literal

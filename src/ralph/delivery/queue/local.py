@@ -15,14 +15,14 @@ from ralph.system.files import StateFile
 
 
 class Queue:
-    def __init__(self, desk: QueueContext, label: str, *, yes: bool) -> None:
-        self.desk = desk
+    def __init__(self, context: QueueContext, label: str, *, yes: bool) -> None:
+        self.context = context
         self.label = label
         self.yes = yes
-        self.cases: dict[str, IssueState] = {}
+        self.states: dict[str, IssueState] = {}
         self._due: dict[str, float] = {}
         self._running: dict[Future[IssueState], str] = {}
-        self._folder = desk.folder / "labels" / files.slug(label.casefold())
+        self._folder = context.folder / "labels" / files.slug(label.casefold())
         # A merge closes its issue, so the forge's list will not have it, and it still has to be cleaned up.
         self._unfinished = StateFile(self._folder / "issues", list[str])
 
@@ -30,42 +30,42 @@ class Queue:
         """With `once`, the issues that have the label now, until none can go on without a person."""
         if pid := watchdog.holder(self._folder):
             raise RalphError(f"A queue for this label is running here already (pid {pid}).", "End that one first.")
-        interval = self.desk.settings.poll_interval
-        with watchdog.lock(self._folder), interrupt.pool(self.desk.settings.jobs) as pool:
+        interval = self.context.settings.poll_interval
+        with watchdog.lock(self._folder), interrupt.pool(self.context.settings.jobs) as pool:
             self._admit(self._unfinished.get() or [])
             self._poll()
             next_poll = math.inf if once else time.time() + interval
             while True:
                 if time.time() >= next_poll:
-                    self.desk.tolerate("", self._poll)
+                    self.context.tolerate("", self._poll)
                     next_poll = time.time() + interval
                 self._dispatch(pool)
-                if once and not self._running and all(map(_rests, self.cases.values())):
+                if once and not self._running and all(map(_rests, self.states.values())):
                     return
                 self._wait(next_poll)
 
     def _poll(self) -> None:
-        self._admit([issue.id for issue in self.desk.site.forge.labelled(self.label)])
+        self._admit([issue.id for issue in self.context.repo.forge.labelled(self.label)])
 
     def _admit(self, issues: list[str]) -> None:
         for issue in issues:
-            if issue not in self.cases or self.cases[issue].is_over:
+            if issue not in self.states or self.states[issue].is_over:
                 self._keep(IssueState(issue, self.label, self.yes))
 
     def _dispatch(self, pool: Executor) -> None:
         for issue in sorted(self._due, key=int):
-            if self._due[issue] <= time.time() and not self.cases[issue].needs_worker:
-                self._keep(look(self.desk, self.cases[issue]))
+            if self._due[issue] <= time.time() and not self.states[issue].needs_worker:
+                self._keep(look(self.context, self.states[issue]))
             if self._can_start(issue) and self._due[issue] <= time.time():
                 del self._due[issue]
-                self._running[interrupt.submit(pool, partial(work, self.desk, self.cases[issue]))] = issue
+                self._running[interrupt.submit(pool, partial(work, self.context, self.states[issue]))] = issue
 
     def _can_start(self, issue: str) -> bool:
-        return self.cases[issue].needs_worker and len(self._running) < self.desk.settings.jobs
+        return self.states[issue].needs_worker and len(self._running) < self.context.settings.jobs
 
     def _wait(self, next_poll: float) -> None:
         turns = (
-            due for issue, due in self._due.items() if self._can_start(issue) or not self.cases[issue].needs_worker
+            due for issue, due in self._due.items() if self._can_start(issue) or not self.states[issue].needs_worker
         )
         seconds = max(min([next_poll, *turns]) - time.time(), 0)
         if not self._running:
@@ -74,14 +74,14 @@ class Queue:
             del self._running[future]
             self._keep(future.result())
 
-    def _keep(self, case: IssueState) -> None:
-        self.cases[case.issue] = case
-        self._due[case.issue] = time.time() + case.pause
-        if case.is_over:
-            del self._due[case.issue]
-        if (unfinished := [each.issue for each in self.cases.values() if not each.is_over]) != self._unfinished.get():
+    def _keep(self, state: IssueState) -> None:
+        self.states[state.issue] = state
+        self._due[state.issue] = time.time() + state.pause
+        if state.is_over:
+            del self._due[state.issue]
+        if (unfinished := [each.issue for each in self.states.values() if not each.is_over]) != self._unfinished.get():
             self._unfinished.put(unfinished)
 
 
-def _rests(case: IssueState) -> bool:
-    return case.is_over or case.needs_person or case.held
+def _rests(state: IssueState) -> bool:
+    return state.is_over or state.needs_person or state.held

@@ -19,133 +19,133 @@ from ralph.text import one_line
 QUEUED = "waiting for a worker"
 
 
-def look(desk: QueueContext, case: IssueState) -> IssueState:
-    """One turn of a case that needs no worker. A failure is part of the result."""
+def look(context: QueueContext, state: IssueState) -> IssueState:
+    """Take one turn of an issue that needs no worker. A failure is part of the result."""
     try:
-        case = _look(desk, case)
+        state = _look(context, state)
     except Exception as error:
-        case = desk.hold(case, explain(error), counts=not isinstance(error, Unavailable))
-    return desk.tell(case)
+        state = context.hold(state, explain(error), counts=not isinstance(error, Unavailable))
+    return context.tell(state)
 
 
-def cancel(desk: QueueContext, case: IssueState) -> IssueState:
+def cancel(context: QueueContext, state: IssueState) -> IssueState:
     """It stays so until someone asks for the issue again."""
-    return desk.tell(desk.caught_up(case).to("cancelled"))
+    return context.tell(context.caught_up(state).to("cancelled"))
 
 
-def read_issue(forge: Forge, case: IssueState) -> Issue:
+def read_issue(forge: Forge, state: IssueState) -> Issue:
     """One that was deleted or transferred counts as closed."""
     try:
-        return forge.issue(case.issue)
+        return forge.issue(state.issue)
     except Refused as refusal:
         if refusal.status not in (301, 404, 410):
             raise
-        return Issue(case.issue, "", "", open=False)
+        return Issue(state.issue, "", "", open=False)
 
 
-def withdrawn(issue: Issue, case: IssueState) -> str:
+def withdrawn(issue: Issue, state: IssueState) -> str:
     """Why the work is not wanted any more, if so."""
     if not issue.open:
         return "the issue is closed"
-    return "the label was removed" if case.label and not issue.has_label(case.label) else ""
+    return "the label was removed" if state.label and not issue.has_label(state.label) else ""
 
 
 def wording(issue: Issue) -> str:
     return digest(issue.title, issue.body)
 
 
-def _look(desk: QueueContext, case: IssueState) -> IssueState:
-    forge = desk.site.forge
-    issue = read_issue(forge, case)
-    if case.stage == "new" and (case := admit(forge, case, issue)).is_over:
-        return case
-    pull = forge.pull(case.watch.pull) if case.watch else None
+def _look(context: QueueContext, state: IssueState) -> IssueState:
+    forge = context.repo.forge
+    issue = read_issue(forge, state)
+    if state.stage == "new" and (state := admit(forge, state, issue)).is_over:
+        return state
+    pull = forge.pull(state.watch.pull) if state.watch else None
     if pull and pull.state != "open":
-        return _clean(desk, case, pull)
-    if why := withdrawn(issue, case):
-        return case.to("stopped", why)
-    if case.needs_worker:
-        return case.to(case.stage, QUEUED)
-    if pull and case.watch and case.stage in ("ci", "review", "failed"):
-        case = _follow(desk, case, case.watch, pull)
-        return _attend(desk, case, pull) if case.needs_person else case
-    talk = IssueComments(forge, case.issue)
-    if case.stage == "failed" and not talk.orders(case.heard):
-        return case.to("failed", case.detail)
-    if case.stage != "approval" and (pull := pulls.find(desk.ticket(case))):
-        return case.to("ci", watch=Watch.of(pull, pull.head), heard=talk.latest)
-    return _start(desk, case, issue, talk)
+        return _clean(context, state, pull)
+    if why := withdrawn(issue, state):
+        return state.to("stopped", why)
+    if state.needs_worker:
+        return state.to(state.stage, QUEUED)
+    if pull and state.watch and state.stage in ("ci", "review", "failed"):
+        state = _follow(context, state, state.watch, pull)
+        return _attend(context, state, pull) if state.needs_person else state
+    comments = IssueComments(forge, state.issue)
+    if state.stage == "failed" and not comments.orders(state.heard):
+        return state.to("failed", state.detail)
+    if state.stage != "approval" and (pull := pulls.find(context.topic(state))):
+        return state.to("ci", watch=Watch.of(pull, pull.head), heard=comments.latest)
+    return _start(context, state, issue, comments)
 
 
-def admit(forge: Forge, case: IssueState, issue: Issue) -> IssueState:
+def admit(forge: Forge, state: IssueState, issue: Issue) -> IssueState:
     """Go on from what the status comment has on record, so that a restart or another clone repeats nothing."""
-    wanted = not withdrawn(issue, case)
-    if wanted and case.label and (who := _outsider(forge, issue, case.label)):
-        return case.to("ignored", f"it was labelled by {who}")
-    talk = IssueComments(forge, case.issue) if issue.url else None
-    if not talk or not (record := talk.record()):
-        return case if wanted else case.to("ignored", withdrawn(issue, case))
-    record = replace(record, label=case.label, yes=case.yes)
-    asked = talk.orders(record.heard) or (not case.label and record.stage != "merged")
+    wanted = not withdrawn(issue, state)
+    if wanted and state.label and (who := _outsider(forge, issue, state.label)):
+        return state.to("ignored", f"it was labelled by {who}")
+    comments = IssueComments(forge, state.issue) if issue.url else None
+    if not comments or not (record := comments.record()):
+        return state if wanted else state.to("ignored", withdrawn(issue, state))
+    record = replace(record, label=state.label, yes=state.yes)
+    asked = comments.orders(record.heard) or (not state.label and record.stage != "merged")
     if wanted and (record.stage == "stopped" or (asked and (record.is_over or record.stage == "failed"))):
-        if record.stage == "failed" and talk.wishes(record.heard):
+        if record.stage == "failed" and comments.wishes(record.heard):
             return record
-        return replace(case, spent=record.spent)
+        return replace(state, spent=record.spent)
     if record.stage == "ci" and record.watch:  # the build's time starts anew
         return replace(record, watch=replace(record.watch, since=time.time()))
     return record
 
 
-def _start(desk: QueueContext, case: IssueState, issue: Issue, talk: IssueComments) -> IssueState:
+def _start(context: QueueContext, state: IssueState, issue: Issue, comments: IssueComments) -> IssueState:
     """Before there is a pull request, the comments tell all."""
-    forge, label = desk.site.forge, desk.settings.approval_label
-    posted, plan = talk.plan()
-    if not plan or talk.wishes(posted):
-        return case.to("planning", QUEUED, wording=wording(issue))
-    by_comment = any(order.verb == "approve" for order in talk.orders(posted))
-    if case.yes or by_comment or (issue.has_label(label) and not _outsider(forge, issue, label)):
+    forge, label = context.repo.forge, context.settings.approval_label
+    posted, plan = comments.plan()
+    if not plan or comments.wishes(posted):
+        return state.to("planning", QUEUED, wording=wording(issue))
+    by_comment = any(order.verb == "approve" for order in comments.orders(posted))
+    if state.yes or by_comment or (issue.has_label(label) and not _outsider(forge, issue, label)):
         # An edit since the last look may have come after the approval.
-        seen = case.wording if case.stage == "approval" else wording(issue)
-        return case.to("implementing", QUEUED, wording=seen, heard=talk.latest)
-    return case.to("approval", wording=wording(issue))
+        seen = state.wording if state.stage == "approval" else wording(issue)
+        return state.to("implementing", QUEUED, wording=seen, heard=comments.latest)
+    return state.to("approval", wording=wording(issue))
 
 
-def _follow(desk: QueueContext, case: IssueState, watch: Watch, pull: PullRequest) -> IssueState:
+def _follow(context: QueueContext, state: IssueState, watch: Watch, pull: PullRequest) -> IssueState:
     """CI, which a push or a conflict makes a question again."""
-    ticket = desk.ticket(case)
-    if case.stage != "ci":
-        if pull.head == watch.commit and not (pull.conflicted and case.stage == "review"):
-            return case.to(case.stage, case.detail)
+    topic = context.topic(state)
+    if state.stage != "ci":
+        if pull.head == watch.commit and not (pull.conflicted and state.stage == "review"):
+            return state.to(state.stage, state.detail)
         watch = replace(watch, since=time.time()) if pull.head == watch.commit else Watch.of(pull, pull.head)
-    case = replace(case, watch=(watch := watching.look(ticket, watch)))
+    state = replace(state, watch=(watch := watching.look(topic, watch)))
     if watch.pending or watch.state in ("merged", "closed"):
-        return case.to("ci", watch.detail if watch.state == "approval" else "")
+        return state.to("ci", watch.detail if watch.state == "approval" else "")
     if watch.repairable:
-        return case.to("repairing", QUEUED)
+        return state.to("repairing", QUEUED)
     if watch.state == "green":
-        return case.to("review")
-    stop = watching.conclusion(ticket, watch)
-    return desk.fail(case, "CI gave no verdict", stop.why)
+        return state.to("review")
+    stop = watching.conclusion(topic, watch)
+    return context.fail(state, "CI gave no verdict", stop.why)
 
 
-def _attend(desk: QueueContext, case: IssueState, pull: PullRequest) -> IssueState:
+def _attend(context: QueueContext, state: IssueState, pull: PullRequest) -> IssueState:
     """What people have said about an open pull request."""
-    forge = desk.site.forge
-    talk, threads = IssueComments(forge, case.issue), reviews.unanswered(forge, pull.number)
+    forge = context.repo.forge
+    comments, threads = IssueComments(forge, state.issue), reviews.unanswered(forge, pull.number)
     asked = digest(*(comment.id for thread in threads for comment in reviews.open_comments(thread)))
-    retry = case.stage == "failed" and talk.orders(case.heard)
-    if talk.wishes(case.heard) or (threads and (asked != case.threads or retry)):
-        return case.to("answering", QUEUED, threads=asked)
-    return case.to("ci", watch=Watch.of(pull, pull.head), heard=talk.latest) if retry else case
+    retry = state.stage == "failed" and comments.orders(state.heard)
+    if comments.wishes(state.heard) or (threads and (asked != state.threads or retry)):
+        return state.to("answering", QUEUED, threads=asked)
+    return state.to("ci", watch=Watch.of(pull, pull.head), heard=comments.latest) if retry else state
 
 
-def _clean(desk: QueueContext, case: IssueState, pull: PullRequest) -> IssueState:
-    ticket = desk.ticket(case)
-    if desk.shared:
-        (ref := handover.work_ref(ticket)).fetch()
+def _clean(context: QueueContext, state: IssueState, pull: PullRequest) -> IssueState:
+    topic = context.topic(state)
+    if context.shared:
+        (ref := handover.work_ref(topic)).fetch()
         ref.delete()
-    removal.remove(ticket, desk.view.listener(case.issue))
-    return desk.caught_up(case).to("merged" if pull.state == "merged" else "closed")
+    removal.remove(topic, context.view.listener(state.issue))
+    return context.caught_up(state).to("merged" if pull.state == "merged" else "closed")
 
 
 def _outsider(forge: Forge, issue: Issue, label: str) -> str:

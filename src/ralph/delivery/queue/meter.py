@@ -11,27 +11,27 @@ from ralph.journal.events import CallEnded, Event, Usage
 class Meter:
     """Call it with each event. Every call to an agent is entered in the ledger, which is asked before the next."""
 
-    def __init__(self, desk: QueueContext, case: IssueState) -> None:
-        self._desk = desk
-        self._issue = case.issue
+    def __init__(self, context: QueueContext, state: IssueState) -> None:
+        self._context = context
+        self._issue = state.issue
         self._turn = secrets.token_hex(4)
-        self._counted = case.spent
+        self._counted = state.spent
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, CallEnded):
             self._counted += event.usage
-            self._desk.ledger.add(self._issue, self._turn, event.usage)
+            self._context.ledger.add(self._issue, self._turn, event.usage)
             self.share()
 
     @property
     def total(self) -> Usage:
-        """The issue's. The case knows nothing of turns that were killed, nor an unshared ledger of other machines."""
-        return max(self._counted, self._desk.ledger.of_issue(self._issue), key=lambda usage: usage.tokens)
+        """The issue's. The state knows nothing of turns that were killed, nor an unshared ledger of other machines."""
+        return max(self._counted, self._context.ledger.of_issue(self._issue), key=lambda usage: usage.tokens)
 
     def check(self) -> None:
-        self._desk.ledger.check(self._issue)
+        self._context.ledger.check(self._issue)
 
     def share(self) -> None:
-        desk = self._desk
-        if desk.shared and desk.ledger.capped:
-            desk.tolerate(self._issue, lambda: handover.share(desk.site, desk.ledger))
+        context = self._context
+        if context.shared and context.ledger.capped:
+            context.tolerate(self._issue, lambda: handover.share(context.repo, context.ledger))

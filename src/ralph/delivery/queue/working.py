@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ralph.delivery import flow, objective, planning, pulls, steps
-from ralph.delivery.issue_worktree import IssueWorktree, open_issue_worktree
 from ralph.delivery.queue import handover
 from ralph.delivery.queue.comments import IssueComments, post_plan
 from ralph.delivery.queue.context import QueueContext
@@ -18,6 +17,7 @@ from ralph.delivery.queue.looking import look, read_issue, withdrawn, wording
 from ralph.delivery.queue.meter import Meter
 from ralph.delivery.upstream import Moved
 from ralph.delivery.watching import Watch
+from ralph.delivery.worktree import TopicWorktree, open_worktree
 from ralph.errors import RalphError, explain
 from ralph.forges.http import Unavailable
 from ralph.loop.session.opening import open_session
@@ -28,108 +28,108 @@ _EDITED = "The issue's text was edited after it was accepted. Read it again befo
 _KINDS = {"blocked": "blocked", "budget": "over budget", "red": "CI stays red", "cancelled": "stopped by hand"}
 
 
-def work(desk: QueueContext, case: IssueState) -> IssueState:
-    """One turn of a case that needs a worker. It may be cut off anywhere, and be done again on another machine."""
+def work(context: QueueContext, state: IssueState) -> IssueState:
+    """Take one turn of an issue that needs a worker. It may be cut off anywhere, and be done again on another machine."""
     try:
-        issue = read_issue(desk.site.forge, case)
-        if withdrawn(issue, case):
-            return look(desk, case)
-        if pid := watchdog.holder(desk.ticket(case).state):
+        issue = read_issue(context.repo.forge, state)
+        if withdrawn(issue, state):
+            return look(context, state)
+        if pid := watchdog.holder(context.topic(state).state_folder):
             raise RalphError(f"Another run of Ralph is at work on this issue (pid {pid}).")
     except Exception as error:
-        return desk.tell(desk.hold(case, explain(error), counts=False))
-    if not case.watch and wording(issue) != case.wording:
-        return desk.tell(desk.fail(case, "the issue was edited", _EDITED))
-    meter = Meter(desk, case)
-    with _while_wanted(desk, case) as unwanted:
-        case = _attempt(desk, case, meter)
-    case = replace(case, spent=meter.total)
-    return look(desk, case) if unwanted.is_set() or case.stage == "approval" else desk.tell(case)
+        return context.tell(context.hold(state, explain(error), counts=False))
+    if not state.watch and wording(issue) != state.wording:
+        return context.tell(context.fail(state, "the issue was edited", _EDITED))
+    meter = Meter(context, state)
+    with _while_wanted(context, state) as unwanted:
+        state = _attempt(context, state, meter)
+    state = replace(state, spent=meter.total)
+    return look(context, state) if unwanted.is_set() or state.stage == "approval" else context.tell(state)
 
 
-def _attempt(desk: QueueContext, case: IssueState, meter: Meter) -> IssueState:
+def _attempt(context: QueueContext, state: IssueState, meter: Meter) -> IssueState:
     try:
         meter.share()
         meter.check()
-        case = desk.tell(replace(case, detail="", held=False))
-        return _step(desk, case, meter)
+        state = context.tell(replace(state, detail="", held=False))
+        return _step(context, state, meter)
     except DayIsSpent as stop:
-        return replace(case, detail=stop.why, held=True)
+        return replace(state, detail=stop.why, held=True)
     except (Unavailable, Moved) as error:
-        return desk.hold(case, error, counts=True)
+        return context.hold(state, error, counts=True)
     except Stop as stop:
-        return _give_up(desk, case, _KINDS.get(stop.reason, "no progress"), stop.why)
+        return _give_up(context, state, _KINDS.get(stop.reason, "no progress"), stop.why)
     except Exception as error:
-        return _give_up(desk, case, "error", str(explain(error)))
+        return _give_up(context, state, "error", str(explain(error)))
 
 
-def _give_up(desk: QueueContext, case: IssueState, kind: str, why: str) -> IssueState:
+def _give_up(context: QueueContext, state: IssueState, kind: str, why: str) -> IssueState:
     """Unless the step ended because its pull request is no longer open, which the next look deals with."""
     with contextlib.suppress(RalphError):
-        if pull := pulls.find(desk.ticket(case)):
-            case = replace(case, watch=Watch.of(pull, pull.head))
+        if pull := pulls.find(context.topic(state)):
+            state = replace(state, watch=Watch.of(pull, pull.head))
             if pull.state != "open":
-                return case.to("ci")
-    return desk.fail(case, kind, why)
+                return state.to("ci")
+    return context.fail(state, kind, why)
 
 
-def _step(desk: QueueContext, case: IssueState, meter: Meter) -> IssueState:
-    ticket = desk.ticket(case)
-    command = "fleet worker" if desk.shared else "queue"
+def _step(context: QueueContext, state: IssueState, meter: Meter) -> IssueState:
+    topic = context.topic(state)
+    command = "fleet worker" if context.shared else "queue"
     opener = functools.partial(
-        open_session, command=command, flags=desk.flags, listeners=[desk.view.listener(case.issue), meter]
+        open_session, command=command, flags=context.flags, listeners=[context.view.listener(state.issue), meter]
     )
-    with open_issue_worktree(ticket, opener) as shop:
-        shop.session.start()
-        shop.session.caller.check_shared_budget = meter.check
-        if desk.shared:
-            handover.take_over(shop)
-        after = _plan(desk, case, shop) if case.stage == "planning" else _change(case, shop)
-    if desk.shared:
-        desk.tolerate(case.issue, lambda: handover.release(ticket))
+    with open_worktree(topic, opener) as worktree:
+        worktree.session.start()
+        worktree.session.caller.check_shared_budget = meter.check
+        if context.shared:
+            handover.take_over(worktree)
+        after = _plan(context, state, worktree) if state.stage == "planning" else _change(state, worktree)
+    if context.shared:
+        context.tolerate(state.issue, lambda: handover.release(topic))
     return after
 
 
-def _plan(desk: QueueContext, case: IssueState, shop: IssueWorktree) -> IssueState:
-    ticket, talk = shop.ticket, IssueComments(desk.site.forge, case.issue)
-    posted, earlier = talk.plan()
-    wishes = "\n\n".join(order.text for order in talk.wishes(posted)) if earlier else ""
+def _plan(context: QueueContext, state: IssueState, worktree: TopicWorktree) -> IssueState:
+    topic, comments = worktree.topic, IssueComments(context.repo.forge, state.issue)
+    posted, earlier = comments.plan()
+    wishes = "\n\n".join(order.text for order in comments.wishes(posted)) if earlier else ""
     if wishes:
-        files.write(desk.site.root / ticket.plan_path, earlier)
+        files.write(context.repo.root / topic.plan_path, earlier)
     if wishes or not earlier:
-        plan = planning.draft(shop, objective.fetch(ticket), wishes)
-        post_plan(desk.site.forge, case, plan, desk.settings.approval_label)
-    shop.session.finish(Stop("planned", "The plan is on the issue."))
-    return case.to("approval")
+        plan = planning.draft(worktree, objective.fetch(topic), wishes)
+        post_plan(context.repo.forge, state, plan, context.settings.approval_label)
+    worktree.session.finish(Stop("planned", "The plan is on the issue."))
+    return state.to("approval")
 
 
-def _change(case: IssueState, shop: IssueWorktree) -> IssueState:
-    forge = shop.ticket.site.forge
-    if not case.watch:
-        steps.implement(shop, IssueComments(forge, case.issue).plan()[1])
-    elif case.stage == "repairing":
-        steps.repair(shop, case.watch)
+def _change(state: IssueState, worktree: TopicWorktree) -> IssueState:
+    forge = worktree.topic.repo.forge
+    if not state.watch:
+        steps.implement(worktree, IssueComments(forge, state.issue).plan()[1])
+    elif state.stage == "repairing":
+        steps.repair(worktree, state.watch)
     else:
-        talk = IssueComments(forge, case.issue)
-        for order in talk.wishes(case.heard):
-            steps.revise(shop, order.text, str(order.comment))
-        steps.answer_threads(shop, forge.pull(case.watch.pull))
-        case = replace(case, heard=talk.latest)
-    pull, commit = pulls.publish(shop)
-    flow.finish(shop, Stop("complete", f"{commit[:7]} is pushed. The issue's status comment has CI's verdict."))
-    return case.to("ci", watch=Watch.of(pull, commit))
+        comments = IssueComments(forge, state.issue)
+        for order in comments.wishes(state.heard):
+            steps.revise(worktree, order.text, str(order.comment))
+        steps.answer_threads(worktree, forge.pull(state.watch.pull))
+        state = replace(state, heard=comments.latest)
+    pull, commit = pulls.publish(worktree)
+    flow.finish(worktree, Stop("complete", f"{commit[:7]} is pushed. The issue's status comment has CI's verdict."))
+    return state.to("ci", watch=Watch.of(pull, commit))
 
 
 @contextlib.contextmanager
-def _while_wanted(desk: QueueContext, case: IssueState) -> Iterator[threading.Event]:
+def _while_wanted(context: QueueContext, state: IssueState) -> Iterator[threading.Event]:
     """The block is left early, with its agent ended and its work kept, when the issue is withdrawn."""
     ended, unwanted = threading.Event(), threading.Event()
 
     def watch() -> None:
         with interrupt.scope(ended), contextlib.suppress(interrupt.Interrupted):
-            while not ended.wait(desk.settings.poll_interval):
+            while not ended.wait(context.settings.poll_interval):
                 with contextlib.suppress(RalphError):
-                    if withdrawn(read_issue(desk.site.forge, case), case):
+                    if withdrawn(read_issue(context.repo.forge, state), state):
                         unwanted.set()
 
     threading.Thread(target=watch, daemon=True).start()

@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ralph import prompts
-from ralph.delivery.ticket import Commit, Ticket
+from ralph.delivery.topic import Commit, TopicBranch
 from ralph.errors import RalphError
 from ralph.forges.connect import TOKEN_VARIABLES
 from ralph.journal.events import Notice
@@ -29,7 +29,7 @@ from ralph.system.repo import merging, worktrees
 _CHECK_SECONDS = 1
 
 
-class Errand(Struct, frozen=True):
+class CommitRequest(Struct, frozen=True):
     """A task for the engine. Its id is the same on every machine, and stands in its commit."""
 
     task: Task
@@ -39,35 +39,35 @@ class Errand(Struct, frozen=True):
 
 
 @dataclass
-class IssueWorktree:
-    ticket: Ticket
+class TopicWorktree:
+    topic: TopicBranch
     session: Session
-    after_attempt: Callable[[Errand, Draft], None] = lambda *_: None
-    # Work on an errand that another machine began. It is asked for when this one has none.
-    begun_elsewhere: Callable[[Errand], Draft | None] = lambda _: None
+    after_attempt: Callable[[CommitRequest, Draft], None] = lambda *_: None
+    # Work on a request that another machine began. It is asked for when this one has none.
+    begun_elsewhere: Callable[[CommitRequest], Draft | None] = lambda _: None
 
-    def do(self, errand: Errand) -> Commit:
-        """Take an errand to a verified commit, unless the branch has it already. Raises `Stop` if it gets none."""
-        session, task = self.session, errand.task
-        if done := self.ticket.landed(task.id):
+    def do(self, request: CommitRequest) -> Commit:
+        """Take a request to a verified commit, unless the branch has it already. Raises `Stop` if it gets none."""
+        session, task = self.session, request.task
+        if done := self.topic.landed(task.id):
             return done
         self._prepare()
         source = TaskList(
             [task],
-            lambda part: errand.subject if part.id == task.id else f"feat: {part.title}",
-            files=errand.files,
-            amend=bool(errand.conflicts),
+            lambda part: request.subject if part.id == task.id else f"feat: {part.title}",
+            files=request.files,
+            amend=bool(request.conflicts),
         )
         options = engine.Options(
             session.config.loop.max_iterations or engine.Options.limit,
-            local_gates=self.ticket.site.settings.ci.local_gates,
-            after_attempt=lambda draft: self.after_attempt(errand, draft),
+            local_gates=self.topic.repo.settings.ci.local_gates,
+            after_attempt=lambda draft: self.after_attempt(request, draft),
         )
         self._seed(
-            errand, RunContext(session, source, options, session.verifier(local_gates=options.local_gates)).key(task)
+            request, RunContext(session, source, options, session.verifier(local_gates=options.local_gates)).key(task)
         )
         stop = engine.work(session, source, options)
-        if done := self.ticket.landed(task.id):
+        if done := self.topic.landed(task.id):
             return done
         raise stop if stop.reason != "complete" else Stop("limit", f"The commit of {task.id} has left the branch.")
 
@@ -99,57 +99,57 @@ class IssueWorktree:
         session = self.session
         prepared = StateFile(session.checkout.state / "prepared", bool)
         if not prepared.get():
-            log = self.ticket.state / "setup.log"
-            worktrees.prepare(session.folder, self.ticket.site.root, session.config, log)
+            log = self.topic.state_folder / "setup.log"
+            worktrees.prepare(session.folder, self.topic.repo.root, session.config, log)
             prepared.put(True)
 
-    def _seed(self, errand: Errand, key: str) -> None:
+    def _seed(self, request: CommitRequest, key: str) -> None:
         home = self.session.home
         if home.drafts.get(key):
             return
-        if begun := self.begun_elsewhere(errand):
-            draft = Draft(key, begun.base, begun.tree, said=begun.said, notes=begun.notes, conflicts=errand.conflicts)
+        if begun := self.begun_elsewhere(request):
+            draft = Draft(key, begun.base, begun.tree, said=begun.said, notes=begun.notes, conflicts=request.conflicts)
             home.drafts.save(draft)
-        elif errand.conflicts:
+        elif request.conflicts:
             tip = home.settle()
-            home.drafts.save(Draft(key, tip, tip.tree, conflicts=errand.conflicts))
+            home.drafts.save(Draft(key, tip, tip.tree, conflicts=request.conflicts))
 
 
 @contextlib.contextmanager
-def open_issue_worktree(
-    ticket: Ticket, opener: Callable[..., AbstractContextManager[Session]]
-) -> Iterator[IssueWorktree]:
+def open_worktree(
+    topic: TopicBranch, opener: Callable[..., AbstractContextManager[Session]]
+) -> Iterator[TopicWorktree]:
     """`opener` is `open_session` with its command, flags and listeners filled in. A missing worktree is made."""
-    site = ticket.site
-    with ticket.claimed():
-        folder, new = _worktree(ticket)
+    repo = topic.repo
+    with topic.claimed():
+        folder, new = _worktree(topic)
         with opener(
             folder=folder,
-            origin=site.root,
+            origin=repo.root,
             env={name: "" for name in TOKEN_VARIABLES if name in os.environ},
-            defaults=site.defaults,
+            defaults=repo.defaults,
             fresh=new,
         ) as session:
-            if session.checkout.git.branch() != ticket.branch:
-                raise RalphError(f"The worktree {folder} has left {ticket.branch}.", "Switch back to it there.")
-            session.again = ticket.command("execute")
-            yield IssueWorktree(ticket, session)
+            if session.checkout.git.branch() != topic.branch:
+                raise RalphError(f"The worktree {folder} has left {topic.branch}.", "Switch back to it there.")
+            session.again = topic.command("execute")
+            yield TopicWorktree(topic, session)
 
 
-def _worktree(ticket: Ticket) -> tuple[Path, bool]:
-    git, folder, making = ticket.git, ticket.worktree(), ticket.note("making", bool)
+def _worktree(topic: TopicBranch) -> tuple[Path, bool]:
+    git, folder, making = topic.git, topic.folder(), topic.state_file("making", bool)
     if folder == git.root:
         cure = "Switch to another branch there. Ralph works on an issue in a worktree of its own."
-        raise RalphError(f"{ticket.branch} is checked out in {folder}.", cure)
-    base = ticket.fetch_base()
+        raise RalphError(f"{topic.branch} is checked out in {folder}.", cure)
+    base = topic.fetch_base()
     if (folder / ".git").exists() and not making.get():
         return folder, False
     # Better to fail now than once the work is paid for.
-    ticket.site.upstream.rehearse_push(base, ticket.ref)
+    topic.repo.upstream.rehearse_push(base, topic.ref)
     merging.merge(git, base, base)
     making.put(True)
-    if folder.is_relative_to(ticket.own_worktree) or not folder.exists():
+    if folder.is_relative_to(topic.own_folder) or not folder.exists():
         worktrees.remove(git, folder)
-    worktrees.add(git, ticket.own_worktree, ticket.tip() or ticket.fetch() or base, ticket.branch)
+    worktrees.add(git, topic.own_folder, topic.tip() or topic.fetch() or base, topic.branch)
     making.clear()
-    return ticket.own_worktree, True
+    return topic.own_folder, True

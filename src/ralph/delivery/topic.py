@@ -9,7 +9,7 @@ from typing import TypeVar
 from msgspec import Struct
 
 from ralph.config.delivery import FOLDER, IDENTIFIER
-from ralph.delivery.site import Site
+from ralph.delivery.hosted_repo import HostedRepo
 from ralph.errors import RalphError
 from ralph.system import files, state, watchdog
 from ralph.system.files import StateFile
@@ -26,12 +26,12 @@ class Commit(Struct, frozen=True):
     summary: str
 
 
-class Ticket:
+class TopicBranch:
     """`name` is what the user typed: an issue's number, any other id, or the path of a Markdown file."""
 
-    def __init__(self, site: Site, name: str) -> None:
-        self.site = site
-        self.git = site.git
+    def __init__(self, repo: HostedRepo, name: str) -> None:
+        self.repo = repo
+        self.git = repo.git
         self.name = name = name.strip()
         self.file = Path(name).expanduser() if name.lower().endswith((".md", ".markdown")) else None
         self.id = self.file.stem if self.file else name.removeprefix("#")
@@ -39,32 +39,32 @@ class Ticket:
             raise RalphError("The issue's id is empty.", "Give its number, as in `ralph plan 42`.")
         self.slug = files.slug(self.id)
         self.key = f"issue-{self.slug}"  # the id of the task that implements it
-        self.branch = site.settings.repo.branch_name.replace(IDENTIFIER, self.slug)
+        self.branch = repo.settings.repo.branch_name.replace(IDENTIFIER, self.slug)
         self.ref = f"refs/heads/{self.branch}"
         if self.branch.startswith("-") or not self.git.ask("check-ref-format", self.ref)[0]:
             cure = f"Correct `repo.branch_name` in {FOLDER}/config.yaml."
             raise RalphError(f"`{one_line(self.branch)}` cannot be a branch's name.", cure)
         self.plan_path = f"{FOLDER}/plans/plan_{self.slug}.md"
         self.refs = f"refs/ralph/issues/{self.slug}"  # base, remote and pushed
-        self.state = state.project_folder(site.root, self.git) / "issues" / self.slug
-        self.own_worktree = state.user_folder().resolve() / "issues" / files.slug(str(site.root)) / self.key
+        self.state_folder = state.project_folder(repo.root, self.git) / "issues" / self.slug
+        self.own_folder = state.user_folder().resolve() / "issues" / files.slug(str(repo.root)) / self.key
 
     def command(self, verb: str) -> str:
         return f"ralph {verb} {shlex.quote(self.name)}"
 
-    def note(self, name: str, kind: type[T]) -> StateFile[T]:
+    def state_file(self, name: str, kind: type[T]) -> StateFile[T]:
         """What only this machine knows. Losing it costs time, and never repeats finished work."""
-        return StateFile(self.state / f"{name}.note", kind)
+        return StateFile(self.state_folder / f"{name}.note", kind)
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
-        if pid := watchdog.holder(self.state):
-            cure = f"Wait for it, or end it with `ralph stop --project {shlex.quote(str(self.worktree()))}`."
+        if pid := watchdog.holder(self.state_folder):
+            cure = f"Wait for it, or end it with `ralph stop --project {shlex.quote(str(self.folder()))}`."
             raise RalphError(f"Ralph is already at work on issue {one_line(self.id)} (pid {pid}).", cure)
-        with watchdog.lock(self.state):
+        with watchdog.lock(self.state_folder):
             yield
 
-    def worktree(self) -> Path:
+    def folder(self) -> Path:
         """Where the branch is checked out, by Ralph or anyone else, or else where it will be."""
         path = None
         with worktrees.unchanging(self.git):
@@ -74,21 +74,21 @@ class Ticket:
                 path = Path(line.removeprefix("worktree "))
             elif line == f"branch {self.ref}" and path:
                 return path
-        return self.own_worktree
+        return self.own_folder
 
     def tip(self) -> str | None:
         return self.git.resolve(self.ref)
 
     def fetch(self) -> str | None:
         """The branch as the remote has it."""
-        return self.site.upstream.fetch(self.ref, f"{self.refs}/remote")
+        return self.repo.upstream.fetch(self.ref, f"{self.refs}/remote")
 
     def fetch_base(self, base: str = "") -> str:
-        base = base or self.site.base
-        if commit := self.site.upstream.fetch(f"refs/heads/{base}", f"{self.refs}/base"):
+        base = base or self.repo.base
+        if commit := self.repo.upstream.fetch(f"refs/heads/{base}", f"{self.refs}/base"):
             return commit
         cure = f"Push it, or correct `repo.base_branch` in {FOLDER}/config.yaml."
-        raise RalphError(f"The remote `{self.site.upstream.name}` has no branch {base}.", cure)
+        raise RalphError(f"The remote `{self.repo.upstream.name}` has no branch {base}.", cure)
 
     def commits(self, tip: str = "") -> list[Commit]:
         """Those of the branch that the base lacked when it was last fetched, newest first."""

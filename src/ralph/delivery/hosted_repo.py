@@ -16,7 +16,7 @@ from ralph.system.repo.git import Git
 _RUNTIME_FILES = (f"/{FOLDER}/plans/plan_*.md", f"/{FOLDER}/objectives/[0-9]*.md", "/tmp/issue-*_failure_details_*.txt")
 
 
-class Site:
+class HostedRepo:
     """Asks the network for nothing until it is needed. Threads may share one."""
 
     def __init__(self, folder: Path, wait: http.Wait = http.sleep) -> None:
@@ -67,8 +67,8 @@ class Site:
         entries = self.git.fields("status", "--porcelain", "-z", "--no-renames")
         return [path for entry in entries if not (path := entry[3:]).startswith(f"{FOLDER}/")]
 
-    def _token_for(self, site: str) -> str:
-        return self.services.token if urlsplit(site).netloc == self.services.location.host else ""
+    def _token_for(self, server: str) -> str:
+        return self.services.token if urlsplit(server).netloc == self.services.location.host else ""
 
 
 def _main_checkout(git: Git) -> Git:
