@@ -29,7 +29,7 @@ _KINDS = {"blocked": "blocked", "budget": "over budget", "red": "CI stays red", 
 
 
 def work(context: QueueContext, state: IssueState) -> IssueState:
-    """Take one turn of an issue that needs a worker. It may be cut off anywhere, and be done again on another machine."""
+    """Take one turn of an issue that needs a worker. It may be cut off anywhere, and be done again elsewhere."""
     try:
         issue = read_issue(context.repo.forge, state)
         if withdrawn(issue, state):
