@@ -1,79 +1,146 @@
-"""A look at a project's files and tools, on disk or in a tree."""
+"""A look at a project's files, on disk or in a tree."""
 
-import importlib.util
 import json
 import os
+import posixpath
 import re
-import shlex
-import shutil
-import sys
-from collections.abc import Callable, Iterable
-from functools import cache, cached_property
+import tomllib
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from ralph.system import files
 
 _UNSURVEYED = re.compile(r"\..*|node_modules|target|venv|vendor|dist|build|site-packages|__pycache__")
+_SURVEYED = (".github", ".gitea", ".forgejo", ".gitlab", ".circleci", ".ci", ".changeset", ".changes", ".mvn")
 _MOST_FILES = 50_000
-_JS_MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
-_PYTHON_MANAGERS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile.lock": "pipenv"}
+_LARGEST_DOCUMENT = 1_000_000
+
+Table = dict[str, Any]
 
 
 class Survey:
-    """Paths are relative to `folder`, where the project's tools are installed."""
+    """The files of a project, or of one package in it. Paths are relative to `folder`, where its tools are installed."""
 
-    def __init__(self, folder: Path, paths: Iterable[str], read: Callable[[str], bytes | None]) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        paths: Iterable[str],
+        read: Callable[[str], bytes | None],
+        *,
+        parent: "Survey | None" = None,
+        place: str = "",
+    ) -> None:
         self.folder = folder
         self.paths = frozenset(paths)
+        self.place = place  # the package's folder in the project; empty for the project itself
+        self._parent = parent
         self._read = cache(read)
+        self._packages: dict[str, Survey] = {}
+        self._documents: dict[str, Table] = {}
 
     @classmethod
     def of_folder(cls, folder: Path) -> "Survey":
+        """Survey the files on disk, without dependencies and build output."""
         paths: list[str] = []
         for parent, folders, names in os.walk(folder):
-            folders[:] = [name for name in folders if not _UNSURVEYED.fullmatch(name) and len(paths) < _MOST_FILES]
+            wanted = [name for name in folders if name in _SURVEYED or not _UNSURVEYED.fullmatch(name)]
+            folders[:] = sorted(wanted) if len(paths) < _MOST_FILES else []
             paths += (os.path.relpath(Path(parent, name), folder) for name in names)
         return cls(folder, paths, lambda path: files.read(folder / path))
+
+    @property
+    def project(self) -> "Survey":
+        """The survey of the whole project."""
+        return self._parent.project if self._parent else self
+
+    def at(self, place: str) -> "Survey":
+        """Survey the folder that has this path in the project."""
+        if not place:
+            return self.project
+        if self._parent:
+            return self.project.at(place)
+        if place not in self._packages:
+            prefix = f"{place}/"
+            self._packages[place] = Survey(
+                self.folder / place,
+                (path.removeprefix(prefix) for path in self.paths if path.startswith(prefix)),
+                lambda path: self._read(prefix + path),
+                parent=self.at(posixpath.dirname(place)),
+                place=place,
+            )
+        return self._packages[place]
+
+    def upwards(self) -> Iterator["Survey"]:
+        """This folder and then each one above it, up to the project's."""
+        yield self
+        if self._parent:
+            yield from self._parent.upwards()
+
+    def path_to(self, path: Path) -> str:
+        """How a command that runs in this folder names a file."""
+        return os.path.relpath(path, self.folder)
 
     def find(self, pattern: str) -> list[str]:
         """The paths that match a regular expression as a whole."""
         return sorted(filter(re.compile(pattern).fullmatch, self.paths))
 
     def text(self, path: str) -> str:
-        return (self._read(path) or b"").decode("utf-8-sig", "replace") if path in self.paths else ""
+        """A file's text with plain line ends, or nothing if there is no such file."""
+        if path not in self.paths:
+            return ""
+        return (self._read(path) or b"").decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
     def says(self, paths: str, pattern: str) -> bool:
+        """Whether a file whose path matches `paths` holds a match of `pattern`."""
         return any(re.search(pattern, self.text(path), re.MULTILINE) for path in self.find(paths))
 
-    def package(self, key: str) -> dict[str, object]:
+    def table(self, path: str, *keys: str) -> Table:
+        """The table under `keys` in a JSON, TOML or YAML file. It is empty if the file is missing or broken."""
+        if path not in self._documents:
+            self._documents[path] = _parse(path, self.text(path))
+        found = self._documents[path]
+        for key in keys:
+            found = as_table(found.get(key))
+        return found
+
+    def package(self, key: str) -> Table:
         """A table of package.json."""
-        try:
-            table = json.loads(self.text("package.json"))[key]
-        except (ValueError, KeyError, TypeError):
-            return {}
-        return table if isinstance(table, dict) else {}
+        return self.table("package.json", key)
 
-    def depends_on(self, name: str) -> bool:
-        return name in self.package("devDependencies") or name in self.package("dependencies")
 
-    @cached_property
-    def js_manager(self) -> str:
-        return next((name for lock, name in _JS_MANAGERS.items() if lock in self.paths), "npm")
+def as_table(node: object) -> Table:
+    """A node of a document if it is a table, and else an empty one."""
+    return node if isinstance(node, dict) else {}
 
-    def python_tool(self, name: str) -> str | None:
-        """How to start a Python tool: in the project's own environment if it has one. None if it is not installed."""
-        module = name in ("pytest", "unittest")  # `python -m` puts the project's folder on the import path
-        program, rest = ("python", f" -m {name}") if module else (name, "")
-        for lock, manager in _PYTHON_MANAGERS.items():
-            if lock in self.paths and shutil.which(manager) and self.says(lock, rf'"{name}"'):
-                return f"{manager} run {program}{rest}"
-        script = "python" if name == "unittest" else name
-        for scripts in ".venv/bin", "venv/bin":
-            if (self.folder / scripts / script).exists():
-                return f"{scripts}/{program}{rest}"
-        if name == "unittest":
-            return f"python3{rest}" if shutil.which("python3") else None
-        if found := shutil.which(name):
-            beside = Path(found).with_name("python3")
-            return f"python3{rest}" if module and shutil.which("python3") == str(beside) else name
-        return f"{shlex.quote(sys.executable)} -m {name}" if importlib.util.find_spec(name) else None
+
+def as_list(node: object) -> list[Any]:
+    """A node of a document that may be a list, a single value or missing."""
+    if isinstance(node, list):
+        return node
+    return [] if node in (None, "") else [node]
+
+
+def _parse(path: str, text: str) -> Table:
+    if not text or len(text) > _LARGEST_DOCUMENT:
+        return {}
+    try:
+        if path.endswith(".toml"):
+            return tomllib.loads(text)
+        if path.endswith((".yml", ".yaml")):
+            return _parse_yaml(text)
+        return as_table(json.loads(re.sub(r"(?m)^\s*//.*", "", text)))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def _parse_yaml(text: str) -> Table:
+    """Read every value as text, or `on` would be a boolean and Python 3.10 a number. GitLab's tags are ignored."""
+    import yaml
+
+    try:
+        documents = list(yaml.load_all(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
+    except yaml.YAMLError:
+        return {}
+    return as_table(documents[-1]) if documents else {}
