@@ -12,8 +12,8 @@ from ralph import config
 from ralph.config.load import parse
 from ralph.config.quality import Check
 from ralph.errors import RalphError
+from ralph.verify.detection.detect import detect
 from ralph.verify.gates import baseline, blocks, definitions
-from ralph.verify.gates.detect import detect
 from support.verifying import gates
 
 START, END = "<!-- RALPH:CHECKS:START -->", "<!-- RALPH:CHECKS:END -->"

@@ -15,7 +15,8 @@ from ralph.loop.session.session import Session
 from ralph.loop.sources import progress
 from ralph.loop.workspace import own
 from ralph.system import files
-from ralph.verify.gates import blocks, detect
+from ralph.verify.detection import detect
+from ralph.verify.gates import blocks
 
 AGENTS, CHANGELOG = "AGENTS.md", "CHANGELOG.md"
 _NOTES_START, _NOTES_END = "<!-- RALPH:NOTES:START -->", "<!-- RALPH:NOTES:END -->"
@@ -30,7 +31,7 @@ class Written(Struct, frozen=True):
 
 def write(folder: Path, name: str, *, force: bool) -> Iterator[Written]:
     """Only what is missing, unless `force`. A changelog is never replaced."""
-    checks = [Check(name=gate.name, command=gate.command, required=gate.required) for gate in detect.detect(folder)]
+    checks = detect.detect(folder)
     has_own_guide = not force and (folder / AGENTS).is_file() and blocks.FILE not in _text(folder / AGENTS)
     guide = templates.render(blocks.FILE, name=name, imports=f"\n@{AGENTS}\n" if has_own_guide else "")
     wanted: dict[Path | str, str] = {

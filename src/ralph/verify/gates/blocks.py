@@ -29,7 +29,13 @@ def checks(text: str) -> tuple[Check, ...] | None:
 
 
 def with_checks(text: str, checks: Iterable[Check]) -> str:
-    return write(text, "checks", [{"name": c.name, "command": c.command, "required": c.required} for c in checks])
+    """Put these checks into a text, in place of those that it had."""
+    entries = []
+    for check in checks:
+        entry: dict[str, object] = {"name": check.name, "command": check.command, "required": check.required}
+        optional = {"paths": list(check.paths), "report": check.report, "timeout": check.timeout}
+        entries.append(entry | {key: value for key, value in optional.items() if value})
+    return write(text, "checks", entries)
 
 
 def read(text: str, block: Block, kind: type[S]) -> list[S] | None:

@@ -18,7 +18,8 @@ from ralph.errors import RalphError
 from ralph.system import files, process
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
-from ralph.verify.gates import baseline, blocks, detect
+from ralph.verify.detection import detect
+from ralph.verify.gates import baseline, blocks
 from ralph.verify.gates.gate import Gate
 from ralph.verify.gates.survey import Survey
 
@@ -121,7 +122,7 @@ def _survey(checkout: Checkout, tree: str) -> Survey:
     return Survey(checkout.folder, own, lambda path: _blob(checkout.git, own[path].split()[-1]))
 
 
-@functools.lru_cache(maxsize=32)
+@functools.lru_cache(maxsize=1024)
 def _blob(git: Git, name: str) -> bytes:
     return git.raw("cat-file", "blob", name)
 

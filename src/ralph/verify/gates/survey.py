@@ -21,7 +21,7 @@ Table = dict[str, Any]
 
 
 class Survey:
-    """The files of a project, or of one package in it. Paths are relative to `folder`, where its tools are installed."""
+    """The files of a project, or of one package in it. Paths are relative to `folder`, where its tools are."""
 
     def __init__(
         self,

@@ -6,14 +6,14 @@ from ralph.verify.languages.go import Go
 from ralph.verify.languages.java import Java
 from ralph.verify.languages.javascript import JavaScript
 from ralph.verify.languages.kotlin import Kotlin
-from ralph.verify.languages.model import Language, Offer, Tool
+from ralph.verify.languages.model import Language, Tool
 from ralph.verify.languages.other import Other
 from ralph.verify.languages.php import Php
 from ralph.verify.languages.python import Python
 from ralph.verify.languages.ruby import Ruby
 from ralph.verify.languages.rust import Rust
 
-__all__ = ["LANGUAGES", "OTHER", "TOOLS", "Language", "Offer", "Tool", "of", "of_tool"]
+__all__ = ["LANGUAGES", "OTHER", "TOOLCHAINS", "TOOLS", "Language", "Tool", "of", "of_tool"]
 
 LANGUAGES: tuple[Language, ...] = (
     Python(),
@@ -28,6 +28,7 @@ LANGUAGES: tuple[Language, ...] = (
     Cpp(),
 )
 OTHER: Language = Other()
+TOOLCHAINS = tuple(dict.fromkeys(toolchain for language in LANGUAGES for toolchain in language.toolchains))
 TOOLS = {tool.name: tool for language in LANGUAGES for tool in language.tools}
 
 

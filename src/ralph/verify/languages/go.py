@@ -3,6 +3,7 @@
 import re
 
 from ralph.verify.languages.model import Language, Tool
+from ralph.verify.languages.toolchains.go import GO
 from ralph.verify.syntax import braces
 from ralph.verify.syntax.outline import Statement
 
@@ -10,6 +11,7 @@ from ralph.verify.syntax.outline import Statement
 class Go(Language):
     name = "go"
     suffixes = (".go",)
+    toolchains = (GO,)
     test_modules = r"[^/_.][^/]*_test\.go"
     tools = (Tool("golangci", r"\.golangci\.(?:ya?ml|toml|json)"),)
     reviewed_as = {"go": "*.go go.mod"}

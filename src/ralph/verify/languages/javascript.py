@@ -4,6 +4,8 @@ import re
 from pathlib import PurePosixPath
 
 from ralph.verify.languages.model import Language, Tool
+from ralph.verify.languages.toolchains.deno import DENO
+from ralph.verify.languages.toolchains.node import NODE
 from ralph.verify.syntax import braces
 from ralph.verify.syntax.outline import Keys, Statement
 
@@ -13,6 +15,7 @@ _SCRIPT = r"\.[cm]?[jt]sx?"
 class JavaScript(Language):
     name = "javascript"
     suffixes = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+    toolchains = (NODE, DENO)
     test_modules = rf"(?:[^/]*[._-](?:test|spec)|test(?:-[^/]*)?|(?:test|__tests__)/.+){_SCRIPT}"
     manifests = {"package.json": ("jest", "mocha", "ava", "c8", "nyc")}
     tools = (

@@ -1,11 +1,11 @@
 """What Ralph needs to know of a programming language."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Protocol
 
 from msgspec import Struct
 
-from ralph.verify.gates.survey import Survey
+from ralph.verify.languages.toolchains.model import Toolchain
 from ralph.verify.syntax.outline import Keys, Statement
 
 
@@ -16,15 +16,6 @@ class Tool(Struct, frozen=True):
     files: str = ""  # a pattern for the files that hold its settings and nothing else
     runs_tests: bool = False  # its settings decide which tests run
     sways_tests: bool = False  # its settings can make a run of the tests pass or fail in another way
-
-
-class Offer(Struct, frozen=True):
-    """How one language would run one built-in gate."""
-
-    family: str
-    command: str
-    in_use: bool  # the project has set it up, so it is a gate even where none is named
-    missing: str = ""  # the tool that must be installed first
 
 
 class Language(Protocol):
@@ -40,6 +31,7 @@ class Language(Protocol):
     run_wide: str = ""  # for test code whose skips apply to the tests of other files
     impostors: str = ""  # for files that are loaded in place of a runner, or before it, just by being there
     manifests: Mapping[str, tuple[str, ...]] = {}  # files that list dependencies, each with its keys for test runners
+    toolchains: tuple[Toolchain, ...] = ()  # the build tools that offer its checks
     tools: tuple[Tool, ...] = ()
     reviewed_as: Mapping[str, str] = {}  # the globs that each name in a reviewer's `languages` stands for
     has_inline_tests: bool = False  # tests may stand in the source file that they test
@@ -58,7 +50,3 @@ class Language(Protocol):
     def owner(self, path: str, keys: Keys) -> tuple[str, Keys] | None:
         """Name the tool that a setting in a shared file is for, and give its keys within that tool's settings."""
         return None
-
-    def checks(self, survey: Survey) -> Iterable[Offer]:
-        """Offer the built-in gates for a project. One that does not use the language gets none."""
-        return ()

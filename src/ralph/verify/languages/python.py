@@ -4,6 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from ralph.verify.languages.model import Language, Tool
+from ralph.verify.languages.toolchains.python import PYTHON
 from ralph.verify.syntax import python_reader
 from ralph.verify.syntax.outline import Keys, Statement
 
@@ -14,6 +15,7 @@ _ASSIGNS_INTO = re.compile(r"(?:^|;)\s*(\w+)(?:\.\w+|\[.*\])+\s*=(?!=)", re.MULT
 class Python(Language):
     name = "python"
     suffixes = (".py", ".pyi")
+    toolchains = (PYTHON,)
     test_modules = r"test_[^/]*\.py|tests?\.py|[^/]*_test\.py"
     test_support = run_wide = r"conftest\.py"
     impostors = r"(?:_?pytest|unittest|mypy|ruff|(?:site|user)customize)(?:\.py|/__(?:init|main)__\.py)"

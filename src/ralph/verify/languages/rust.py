@@ -4,6 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from ralph.verify.languages.model import Language, Tool
+from ralph.verify.languages.toolchains.cargo import CARGO
 from ralph.verify.syntax import braces
 from ralph.verify.syntax.outline import Keys, Statement
 
@@ -11,6 +12,7 @@ from ralph.verify.syntax.outline import Keys, Statement
 class Rust(Language):
     name = "rust"
     suffixes = (".rs",)
+    toolchains = (CARGO,)
     test_modules = r"(?:tests/(?:[^/]+/)*[^/]+|tests?|[^/]*_tests?)\.rs"
     manifests = {"Cargo.toml": ("package.autotests", "lib.test", "lib.doctest", "lib.harness", "test", "profile.test")}
     tools = (

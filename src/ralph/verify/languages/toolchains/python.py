@@ -27,9 +27,9 @@ _INVOCATION = re.compile(rf"{_STARTER}(?:(?:python[\d.]* -I?m )?(?P<tool>{_TOOLS
 
 def offers(survey: Survey) -> Iterator[Offer]:
     """The checks of a Python package. Loose files need no manifest, unless they belong to another kind of project."""
-    if not survey.find(_MANIFESTS) and not _test_files(survey):
-        if survey.find(rf"(?:[^/]*/)?(?:{_MANIFESTS})|{_OTHER_MANIFESTS}") or not survey.find(r".*\.py"):
-            return
+    is_loose = survey.find(r".*\.py") and not survey.find(rf"[^/]*/(?:{_MANIFESTS})|{_OTHER_MANIFESTS}")
+    if not (survey.find(_MANIFESTS) or _test_files(survey) or is_loose):
+        return
     yield _lint(survey)
     if _uses(survey, "black"):
         yield _offer(survey, "format", "black --check .", in_use=True)
