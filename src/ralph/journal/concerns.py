@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ralph.journal.events import Concern, ConcernKind, GateRan, Landed
+from ralph.journal.events import Concern, ConcernKind, Criterion, GateRan, Landed
 from ralph.journal.figures import MEANINGS
 from ralph.text import listing
 
@@ -27,6 +27,11 @@ def rank(concern: Concern) -> int:
     return list(LABELS).index(concern.kind)
 
 
+def is_about(concern: Concern, criterion: Criterion) -> bool:
+    """Tell whether a concern says that nobody verified this criterion."""
+    return concern.kind == "unverified" and criterion.text in concern.message
+
+
 def of_task(landed: Landed) -> list[Concern]:
     """List a task's concerns: those that it was given, and those that its other fields imply.
 
@@ -34,9 +39,8 @@ def of_task(landed: Landed) -> list[Concern]:
     """
     found = list(landed.concerns)
     given = {concern.kind for concern in found}
-    said = " ".join(concern.message for concern in found if concern.kind == "unverified")
     for criterion in landed.criteria:
-        if criterion.state == "unverified" and criterion.text not in said:
+        if criterion.state == "unverified" and not any(is_about(each, criterion) for each in landed.concerns):
             why = f" ({criterion.note})" if criterion.note else ""
             found.append(Concern("unverified", criterion.text + why))
     if landed.evidence == "claimed" and "unchecked" not in given:

@@ -209,6 +209,13 @@ class GateRan(Event, frozen=True):
     flaky: tuple[str, ...] = ()
 
 
+class Surveyed(Event, frozen=True):
+    """What the gates pass over when a run begins."""
+
+    accepted: tuple[str, ...] = ()  # failures that the user has accepted
+    skipped: tuple[str, ...] = ()  # tests
+
+
 class Judged(Event, frozen=True):
     passed: bool
     reason: str
@@ -241,6 +248,7 @@ class Landed(Event, frozen=True):
     flaky: tuple[str, ...] = ()
     concerns: tuple[Concern, ...] = ()
     criteria: tuple[Criterion, ...] = ()
+    files: tuple[str, ...] = ()  # without Ralph's own; at most 200
 
 
 class Landing(Event, frozen=True):
@@ -265,10 +273,42 @@ class Blocked(Event, frozen=True):
 class TaskDecided(Event, frozen=True):
     """The user overruled Ralph."""
 
-    decision: Literal["done", "skip", "reopen", "add"]
+    decision: Literal["done", "skip", "reopen", "add", "drop"]
     title: str = ""
     plan: str = ""
     reason: str = ""
+    ref: str = ""  # where a dropped task's work is kept
+    finding: str = ""  # the key of the reviewer's finding that an added task is to fix
+
+
+class AboutTask(Event, frozen=True):
+    """The base of events that name a task in full, since they may come after its run."""
+
+    title: str
+    plan: str
+
+
+class Approved(AboutTask, frozen=True):
+    """The user has reviewed the task's work as it stands, or takes that back."""
+
+    approved: bool = True
+
+
+class CriterionChecked(AboutTask, frozen=True):
+    """The user has checked a criterion by hand, or takes that back."""
+
+    number: int  # from 1
+    checked: bool = True
+
+
+class DropAsked(AboutTask, frozen=True):
+    """The user wants a task's change taken out, while a run holds the checkout. The run does it."""
+
+    reason: str = ""
+
+
+class DropRefused(AboutTask, frozen=True):
+    reason: str
 
 
 class PhaseChanged(Event, frozen=True):
@@ -288,6 +328,8 @@ class Steered(Event, frozen=True):
 
     command: Literal["pause", "resume", "stop", "hint"]
     text: str = ""
+    title: str = ""  # with `plan` and `task`, for a hint that is meant for one task
+    plan: str = ""
 
 
 class HintsUsed(Event, frozen=True):

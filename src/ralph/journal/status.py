@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph.journal import concerns, runs
+from ralph.journal import runs
 from ralph.journal.events import (
     Blocked,
     Concern,
@@ -18,13 +18,12 @@ from ralph.journal.events import (
     IterationStarted,
     Landed,
     Planned,
-    RunStarted,
     TaskDecided,
 )
 from ralph.journal.store import Journal
+from ralph.journal.tasks import VERDICTS, Task, Tasks
 
 State = Literal["open", "active", "done", "blocked"]
-Verdict = Landed | Blocked | TaskDecided
 
 
 class Entry(NamedTuple):
@@ -44,10 +43,11 @@ class TaskStatus(Struct, frozen=True):
     evidence: Evidence | None = None
     commit: str | None = None
     reason: str | None = None  # why it is blocked, or why the user overruled Ralph
-    decision: Literal["done", "skip"] | None = None  # the user's, where it stands in place of Ralph's
+    decision: Literal["done", "skip", "drop"] | None = None  # the user's, where it stands in place of Ralph's
     optional: bool = False
     criteria: tuple[Criterion, ...] = ()
     concerns: tuple[Concern, ...] = ()
+    approved: bool = False
 
 
 class Status(Struct, frozen=True):
@@ -63,11 +63,12 @@ def status(journal: Journal, folder: Path, plan: str, tasks: Iterable[Entry]) ->
     start = next(starts, None)
     run = runs.summary(journal, start) if start else None
     active = _active(journal, start) if start and run and run.pid else set()
-    verdicts = _verdicts(journal, plan)
-    # A run in worktrees ticks the plan on its branch before the checkout has it.
-    landed = {record.event.task for record in journal.read(Landed, run=run.id)} if run and run.pid else set()
-    entries = (task._replace(done=True) if task.id in landed else task for task in tasks)
-    rows = [_standing(task, task.id in active, verdicts.get((task.id, task.title))) for task in entries]
+    histories = Tasks(journal.read(*VERDICTS))
+    living = run.id if run and run.pid else ""
+    rows = [
+        standing(task, histories.get(plan, task.id, task.title), active=task.id in active, living=living)
+        for task in tasks
+    ]
     raised = journal.read(ConcernRaised, run=run.id) if run else []
     return Status(plan or None, rows, run, concerns=tuple(dict.fromkeys(each.event.concern for each in raised)))
 
@@ -85,38 +86,35 @@ def unplanned(journal: Journal, folder: Path) -> Status:
     return status(journal, folder, last.event.plan if last else "", entries.values())
 
 
-def _standing(task: Entry, active: bool, verdict: Verdict | None) -> TaskStatus:
-    state: State = "done" if task.done else "active" if active else "open"
-    row = TaskStatus(task.id, task.title, state, optional=task.optional)
-    match verdict:
-        case Landed() if task.done:
-            return replace(
-                row,
-                evidence=verdict.evidence,
-                commit=verdict.commit or None,
-                criteria=verdict.criteria,
-                concerns=tuple(concerns.of_task(verdict)),
-            )
-        case TaskDecided(decision="done") if task.done:
-            return replace(row, decision="done", reason=verdict.reason or None)
-        case TaskDecided(decision="skip") if task.skipped:
-            return replace(row, decision="skip", reason=verdict.reason or None)
-        case Blocked() if not (task.done or task.skipped):
-            return replace(row, state="blocked", reason=verdict.reason)
-    return replace(row, decision="skip") if task.skipped else row
-
-
-def _verdicts(journal: Journal, plan: str) -> dict[tuple[str, str], Verdict]:
-    """The last word on each task, by id and title: a new plan in the same file uses the old ids again."""
-    plans = {start.run: start.event.plan for start in journal.read(RunStarted)}
-    verdicts: dict[tuple[str, str], Verdict] = {}
-    for record in journal.read(Landed, Blocked, TaskDecided, IterationStarted):
-        event = record.event
-        if isinstance(event, IterationStarted) and plans.get(record.run) == plan:
-            verdicts.pop((event.task, event.title), None)
-        elif isinstance(event, Verdict) and (event.plan or plans.get(record.run, "")) == plan:
-            verdicts[event.task, event.title] = event
-    return verdicts
+def standing(entry: Entry, history: Task | None, *, active: bool = False, living: str = "") -> TaskStatus:
+    """Combine what the plan says of a task with its history. `living` is the id of the run that is alive."""
+    landed = history.landed if history else None
+    # A run in worktrees ticks the plan on its branch before the checkout has it.
+    if history and landed and (entry.done or history.run == living):
+        return TaskStatus(
+            entry.id,
+            entry.title,
+            "done",
+            evidence=landed.evidence,
+            commit=landed.commit or None,
+            optional=entry.optional,
+            criteria=landed.criteria,
+            concerns=tuple(history.concerns),
+            approved=history.approved,
+        )
+    row = TaskStatus(entry.id, entry.title, "open", optional=entry.optional)
+    if entry.done:
+        row = replace(row, state="done")
+    elif active:
+        row = replace(row, state="active")
+    match history.end if history else None:
+        case TaskDecided(decision="done", reason=reason) if entry.done:
+            return replace(row, decision="done", reason=reason or None)
+        case TaskDecided(decision="skip" | "drop" as decision, reason=reason) if entry.skipped:
+            return replace(row, decision=decision, reason=reason or None)
+        case Blocked(reason=reason) if not (entry.done or entry.skipped):
+            return replace(row, state="blocked", reason=reason)
+    return replace(row, decision="skip") if entry.skipped else row
 
 
 def _active(journal: Journal, start: runs.Start) -> set[str]:

@@ -38,12 +38,12 @@ class Log:
 
         return take
 
-    def changed(self, case: IssueState, why: str) -> None:
-        headline = HEADLINES[case.stage]
-        first: Line = _mark(case), bold(headline), dim(f"  {dotted(case.detail, case.url)}")
-        self._show(case.issue, [first, *(("  ", line) for line in why.splitlines())])
-        if self.notifier and case.needs_person and outline(case) != case.shown:  # not again after a restart
-            self.notifier(_as_event(case, why))
+    def changed(self, state: IssueState, why: str) -> None:
+        headline = HEADLINES[state.stage]
+        first: Line = _mark(state), bold(headline), dim(f"  {dotted(state.detail, state.url)}")
+        self._show(state.issue, [first, *(("  ", line) for line in why.splitlines())])
+        if self.notifier and state.needs_person and outline(state) != state.shown:  # not again after a restart
+            self.notifier(_as_event(state, why))
 
     def _show(self, issue: str, lines: Iterable[Line]) -> None:
         lead = dim(time.strftime("%H:%M:%S ")), style.accent(f"#{issue} " if issue else "")
@@ -52,24 +52,28 @@ class Log:
 
 
 def table(rows: Iterable[tuple[IssueState, str]]) -> Iterator[Line]:
-    """Each case with a remark."""
+    """Each issue with a remark."""
     return style.columns(
         (
-            Toned(f"{_mark(case).text}#{case.issue}", _mark(case).tone),
-            HEADLINES[case.stage],
-            style.money(case.spent.cost),
-            dim(dotted(remark, case.url)),
+            Toned(f"{_mark(state).text}#{state.issue}", _mark(state).tone),
+            HEADLINES[state.stage],
+            style.money(state.spent.cost),
+            dim(dotted(remark, state.url)),
         )
-        for case, remark in rows
+        for state, remark in rows
     )
 
 
-def _as_event(case: IssueState, why: str) -> Event:
-    name = f"Issue {case.issue}"
-    if case.stage == "review":
-        return RunStopped("complete", f"{name} is green: {case.url}", iterations=1, done=(name,), usage=case.spent)
-    return Blocked(HEADLINES[case.stage], why or "see the issue", task=name)
+def _as_event(state: IssueState, why: str) -> Event:
+    name = f"Issue {state.issue}"
+    if state.stage == "review":
+        return RunStopped("complete", f"{name} is green: {state.url}", iterations=1, done=(name,), usage=state.spent)
+    return Blocked(HEADLINES[state.stage], why or "see the issue", task=name)
 
 
-def _mark(case: IssueState) -> Toned:
-    return _MARKS.get(case.stage, SKIP if case.is_over else ACTIVE if case.needs_worker and not case.detail else OPEN)
+def _mark(state: IssueState) -> Toned:
+    if state.stage in _MARKS:
+        return _MARKS[state.stage]
+    if state.is_over:
+        return SKIP
+    return ACTIVE if state.needs_worker and not state.detail else OPEN

@@ -27,6 +27,7 @@ from ralph.ui.style import (
 from ralph.ui.terminal import closing
 
 _LONG_PLAN = 40
+_DECISIONS = {"done": "marked done by you", "skip": "skipped by you", "drop": "dropped by you"}
 
 
 def lines(status: Status, *, every: bool = False) -> Iterator[Line]:
@@ -47,18 +48,23 @@ def lines(status: Status, *, every: bool = False) -> Iterator[Line]:
 
 
 def mark(task: TaskStatus) -> Span:
-    return SKIP if task.decision == "skip" else WARN if task.evidence == "claimed" else STATES[task.state]
+    if task.decision in ("skip", "drop"):
+        return SKIP
+    return WARN if task.evidence == "claimed" else STATES[task.state]
 
 
 def remark(task: TaskStatus) -> Span:
     reason = one_line(task.reason or "", 300)
     if task.decision:
-        return warn(dotted("skipped by you" if task.decision == "skip" else "marked done by you", reason))
+        return warn(dotted(_DECISIONS[task.decision], reason))
     if task.evidence == "claimed":
         return warn(dotted("claimed, NOT VERIFIED", (task.commit or "")[:7]))
     if task.state == "blocked":
         return bad(reason)
-    return dim(dotted(task.evidence or "", (task.commit or "")[:7], "optional" * task.optional))
+    review = plural(len(task.concerns), "concern") if task.concerns else ""
+    if task.approved:
+        review = "approved"
+    return dim(dotted(task.evidence or "", (task.commit or "")[:7], review, "optional" * task.optional))
 
 
 def _notable(tasks: list[TaskStatus]) -> list[TaskStatus]:
