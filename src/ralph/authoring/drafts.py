@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Struct, field
 
 from ralph.errors import RalphError
-from ralph.plans.formats import load
-from ralph.plans.story_fields import spellings
+from ralph.plans.loading import load
+from ralph.plans.stories.fields import spellings
 from ralph.text import listing, one_line
 
 _OPENING = re.compile(r'\{\s*"|\[\s*\{')

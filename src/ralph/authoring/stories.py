@@ -11,7 +11,7 @@ from ralph.errors import RalphError
 from ralph.journal.events import Notice
 from ralph.loop.session.session import Session
 from ralph.loop.sources import progress
-from ralph.plans.formats import load
+from ralph.plans.loading import load
 from ralph.system import files, process
 from ralph.system.repo.git import Git
 from ralph.text import one_line

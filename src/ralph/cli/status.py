@@ -12,7 +12,7 @@ from ralph.errors import RalphError
 from ralph.journal import runs
 from ralph.journal.status import Entry, Status, status, unplanned
 from ralph.journal.store import Journal
-from ralph.plans.formats import load
+from ralph.plans.loading import load
 
 
 @click.command(epilog=common.examples("ralph status", "ralph status --json --source IMPLEMENTATION_PLAN.md"))

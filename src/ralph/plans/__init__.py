@@ -5,11 +5,11 @@
 and never write a file anew. `schedule` orders the tasks.
 """
 
-from ralph.plans.editing import add, decide, mark
+from ralph.plans.edits.editing import add, decide, mark
+from ralph.plans.edits.reconciling import reconcile
 from ralph.plans.files import discover, read
-from ralph.plans.formats import parse
+from ralph.plans.loading import parse
 from ralph.plans.model import Plan, Reconciled, Task
-from ralph.plans.reconciling import reconcile
 from ralph.plans.schedule import ready
 
 __all__ = ["Plan", "Reconciled", "Task", "add", "decide", "discover", "mark", "parse", "read", "ready", "reconcile"]

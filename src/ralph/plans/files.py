@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ralph.errors import RalphError
-from ralph.plans.formats import MAX_BYTES, check_size, load
+from ralph.plans.loading import MAX_BYTES, check_size, load
 from ralph.text import listing
 
 # A later row counts only if no file of an earlier one has tasks: a finished plan must not send Ralph on to a TODO.md.

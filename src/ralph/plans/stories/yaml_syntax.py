@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from ralph.plans.document import Edit, line_end, line_number, line_start, malformed
-from ralph.plans.syntax import Json, Node
+from ralph.plans.stories.json_syntax import Json, Node
 
 _MAX_DEPTH = 100
 _NULLS = ("", "~", "null", "Null", "NULL")

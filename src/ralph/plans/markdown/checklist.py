@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from itertools import groupby
 from textwrap import dedent
 
-from ralph.plans import items
 from ralph.plans.document import MAX_CONTEXT, Edit, Entry, check_count, line_number, malformed, splice
 from ralph.plans.ids import Slugs, slug
-from ralph.plans.item_needs import References, spec_kit_needs
-from ralph.plans.item_writer import ItemWriter
-from ralph.plans.items import SKIP_TAG, SPEC_KIT_ID, TAG, Item
-from ralph.plans.markdown import BULLET, Line, scan
+from ralph.plans.markdown import items
+from ralph.plans.markdown.items import SKIP_TAG, SPEC_KIT_ID, TAG, Item
+from ralph.plans.markdown.lines import BULLET, Line, scan
+from ralph.plans.markdown.needs import References, spec_kit_needs
+from ralph.plans.markdown.writer import ItemWriter
 from ralph.plans.model import Plan, Task
 from ralph.plans.schedule import arrange
 from ralph.text import clip, listing

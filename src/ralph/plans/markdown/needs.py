@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from ralph.plans.document import Entry
-from ralph.plans.items import Item
+from ralph.plans.markdown.items import Item
 from ralph.plans.schedule import staged
 
 _STATED = re.compile(r"\bdepends on\b[:* ]*([^()\n;]{1,2000})", re.IGNORECASE)

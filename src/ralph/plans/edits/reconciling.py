@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from ralph.errors import RalphError
 from ralph.plans.document import Document, Edit, Entry
-from ralph.plans.editing import add
-from ralph.plans.formats import edited, load
-from ralph.plans.matching import alike, match
+from ralph.plans.edits.editing import add
+from ralph.plans.edits.matching import alike, match
+from ralph.plans.loading import edited, load
 from ralph.plans.model import Plan, Reconciled, Task
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from ralph.plans.markdown import BULLET, Line, Section, enter, is_optional
+from ralph.plans.markdown.lines import BULLET, Line, Section, enter, is_optional
 
 NUMBER = r"\d{1,9}(?:\.\d{1,9})*[a-z]{0,2}"
 TICKET = rf"[A-Z][A-Z0-9]*-{NUMBER}"

@@ -13,8 +13,8 @@ from ralph.plans.document import MAX_CONTEXT, Edit, Entry, check_count, fault, l
 from ralph.plans.ids import Slugs, successors
 from ralph.plans.model import Plan, Task
 from ralph.plans.schedule import arrange, staged
-from ralph.plans.story_fields import NAMES, FieldError, flag_literal, plain, read_story, spellings
-from ralph.plans.syntax import Json, Node
+from ralph.plans.stories.fields import NAMES, FieldError, flag_literal, plain, read_story, spellings
+from ralph.plans.stories.json_syntax import Json, Node
 from ralph.text import clip
 
 _USUAL_KEYS = {

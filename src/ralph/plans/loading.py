@@ -8,8 +8,8 @@ from pathlib import PurePath
 from ralph.errors import RalphError
 from ralph.plans.document import Document, Edit, malformed, splice
 from ralph.plans.model import Plan
-from ralph.plans.stories import Stories
-from ralph.plans.syntax import Json
+from ralph.plans.stories.json_syntax import Json
+from ralph.plans.stories.story_list import Stories
 
 MAX_BYTES = 16 * 1024 * 1024
 
@@ -19,13 +19,13 @@ def _json(text: str, name: str) -> Document:
 
 
 def _yaml(text: str, name: str) -> Document:
-    from ralph.plans.yaml_syntax import Yaml
+    from ralph.plans.stories.yaml_syntax import Yaml
 
     return Stories(Yaml(text, name), name)
 
 
 def _markdown(text: str, name: str) -> Document:
-    from ralph.plans.checklist import Checklist
+    from ralph.plans.markdown.checklist import Checklist
 
     return Checklist(text, name)
 

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from ralph.plans.document import Edit, Entry, newline
 from ralph.plans.ids import lettered, slug, successors
-from ralph.plans.items import NUMBER, SPEC_KIT_ID, TICKET, Item
-from ralph.plans.markdown import Line, Section
+from ralph.plans.markdown.items import NUMBER, SPEC_KIT_ID, TICKET, Item
+from ralph.plans.markdown.lines import Line, Section
 from ralph.plans.model import Task
 
 _WRITABLE_ID = re.compile(rf"{NUMBER}|{TICKET}")

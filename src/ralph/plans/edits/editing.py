@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ralph.errors import RalphError
 from ralph.plans.document import Document, fault
-from ralph.plans.formats import edited, load
+from ralph.plans.loading import edited, load
 from ralph.plans.model import Task
 from ralph.text import nearest, one_line
 
