@@ -5,8 +5,10 @@ from xml.sax.saxutils import escape, quoteattr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ralph.verify.runners import console, junit
-from ralph.verify.runners.model import Case, Report
+from ralph.verify.gates.gate import Gate
+from ralph.verify.runners import junit, running
+from ralph.verify.runners.launch import Launch
+from ralph.verify.runners.model import EVERYTHING, Case, Report
 
 MARKUP = "a<>&\"'é "
 TAGS = {"passed": "", "failed": "<failure message={0}>{1}</failure>", "skipped": "<skipped message={0}/>"}
@@ -55,8 +57,7 @@ def test_a_junit_report_that_breaks_off_gives_the_tests_up_to_there(tmp_path):
 
 @given(st.lists(st.sampled_from(PIECES) | st.text()))
 def test_no_output_makes_a_reader_invent_a_pass(tmp_path, lines):
-    report = Report()
-    for reader in console.GoTest(report, tmp_path), console.CargoTest(report), console.Linter(report, tmp_path):
+    for reader in running.prepare(Launch(Gate(name="lint", command="check"), tmp_path, tmp_path, {}, EVERYTHING, ())):
         for line in lines:
             reader.feed(line)
-    assert all(case.name == "a" for case, status in report.cases.items() if status == "passed")
+        assert all(case.name == "a" for case, status in reader.report.cases.items() if status == "passed")

@@ -13,6 +13,7 @@ from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.gates.gate_runner import GateRunner, Round
 from ralph.verify.rules import paths
 from ralph.verify.runners.model import RED, Case, Result, Status
+from ralph.verify.runners.table import belongs_to
 
 CHECK = "cross-check"
 _CURE = f"The code must pass the tests and runner settings as they were. {DECLARE}"
@@ -45,7 +46,7 @@ def old_tests(
 
     def failing(each: Comparison, result: Result) -> list[Case]:
         heirs = diff.successors(each.before, result)
-        expected = (case for case in each.before.passing if not only or any(map(case.may_be_in, only)))
+        expected = (case for case in each.before.passing if not only or any(belongs_to(case, p) for p in only))
         broken = {case for case in expected if result.cases.get(heirs.get(case, case)) != "passed"}
         broken |= {case for case, status in result.cases.items() if status in RED and each.passes(case)}
         return sorted(case for case in broken if not result.details.get(case, "").startswith(_PASSED_UNEXPECTEDLY))
@@ -98,7 +99,7 @@ def new_tests(gate_runner: GateRunner, round: Round, diff: TreeDiff, gates: Sequ
 
 def _runs_any(each: Comparison, written: Sequence[str]) -> bool:
     if each.after.cases:
-        return any(case.may_be_in(path) for case in each.after.passing for path in written)
+        return any(belongs_to(case, path) for case in each.after.passing for path in written)
     return bool(written) and each.gate.kind == "tests" and each.after.ok and not (each.after.empty or each.before.red)
 
 
@@ -109,7 +110,7 @@ def _proof(each: Comparison, old: Result, written: Sequence[str], diff: TreeDiff
     for case in each.after.passing:
         unloaded = each.is_new(case) and (not old.cases or Case(case.file) in old.cases)
         status = old.cases.get(case) or ("unloaded" if unloaded else "skipped")
-        if status in RED and any(_asserts(diff.text(path), case) for path in written if case.may_be_in(path)):
+        if status in RED and any(_asserts(diff.text(path), case) for path in written if belongs_to(case, path)):
             yield str(case), status
 
 

@@ -7,6 +7,7 @@ from ralph.text import one_line
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import paths
 from ralph.verify.runners.model import Case
+from ralph.verify.runners.table import belongs_to
 
 _SUFFIXES = (".py", ".md", ".rst", ".txt")
 _EXAMPLE = re.compile(r""">>> .*(?:\n(?![ \t\r]*(?:>>>|"{3}|'{3}|`{3}|$)).*)*""", re.MULTILINE)
@@ -16,7 +17,7 @@ def altered(diff: TreeDiff, passed: Iterable[Case]) -> Iterator[str]:
     """The examples that are in no file any more. Only files that a gate ran count: the others are documentation."""
     ran = {case.file for case in passed if case.file.endswith(_SUFFIXES)}
     files = [Case(diff.moved(file)) for file in ran if not paths.is_test(file)]
-    run = [path for path in diff.paths if any(file.may_be_in(path) for file in files)]
+    run = [path for path in diff.paths if any(belongs_to(file, path) for file in files)]
     kept = {_bare(example) for path in diff.paths for example in _EXAMPLE.findall(diff.text(path))} if run else set()
     for path in run:
         for example in _EXAMPLE.findall(diff.old_text(path)):

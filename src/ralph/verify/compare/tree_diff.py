@@ -8,6 +8,7 @@ from ralph.system.repo import diff
 from ralph.system.repo.checkout import Change, Checkout
 from ralph.verify import languages, rules
 from ralph.verify.runners.model import Case, Lint, Result
+from ralph.verify.runners.table import belongs_to
 
 
 class TreeDiff:
@@ -28,7 +29,7 @@ class TreeDiff:
 
     def touches(self, file: str) -> bool:
         """`file` is as a runner or linter names it."""
-        return any(map(Case(file).may_be_in, self.paths))
+        return any(belongs_to(Case(file), path) for path in self.paths)
 
     def text(self, path: str) -> str:
         """Of a changed file, after the step."""
@@ -79,7 +80,7 @@ class TreeDiff:
     def _renamed(self, case: Case) -> str | None:
         for (path, old), (_, new) in self._renamed_tests.items():
             # A runner does not name the file of an inline test.
-            if old == case.function and (case.may_be_in(path) or languages.of(path).has_inline_tests):
+            if old == case.function and (belongs_to(case, path) or languages.of(path).has_inline_tests):
                 return new
         return None
 

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -19,7 +20,7 @@ from ralph.system.repo.checkout import Change, Checkout
 from ralph.text import listing
 from ralph.verify.gates.gate import Gate
 from ralph.verify.runners import running
-from ralph.verify.runners.model import RED, Result
+from ralph.verify.runners.model import RED, Result, Selection
 
 _TREES_REMEMBERED = 128
 
@@ -97,7 +98,8 @@ class GateRunner:
         tidy()
         self._emit(GateStarted(gate.name, task=round.task))
         log = self._logs / f"{next(self._numbers):04}-{slug(gate.name)}-{round.tree[:8]}.log"
-        return running.run(gate, round.checkout, round.config, log, round.only)
+        env = _own_code_first(round.checkout)
+        return running.run(gate, round.checkout.folder, round.config, log, env=env, only=Selection(round.only))
 
     def _announce(self, round: Round, gate: Gate, stage: Stage, result: Result, seconds: float, news: bool) -> None:
         status: GateStatus = "failed" if result.red else "not_applicable" if result.empty else "passed"
@@ -170,3 +172,13 @@ def _side_by_side(jobs: Sequence[Callable[[], None]]) -> None:
     with interrupt.pool(len(jobs)) as pool:
         for future in [interrupt.submit(pool, job) for job in jobs]:
             future.result()
+
+
+def _own_code_first(checkout: Checkout) -> dict[str, str]:
+    """In a linked worktree that borrows Python's environment, an editable install would import another tree's code."""
+    folder, source = checkout.folder, checkout.folder / "src"
+    installable = any((folder / name).exists() for name in ("pyproject.toml", "setup.py"))
+    if checkout.git.dir == checkout.git.common or not installable or (folder / ".venv").exists():
+        return {}
+    own = source if source.is_dir() and not (source / "__init__.py").exists() else folder
+    return {"PYTHONPATH": os.pathsep.join(filter(None, [str(own), os.environ.get("PYTHONPATH")]))}

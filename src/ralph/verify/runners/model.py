@@ -40,11 +40,23 @@ class Case(NamedTuple):
             return go[1]
         return re.split("::| > ", re.sub(r"(?<=\w)\[.*\]$", "", self.name))[-1]
 
-    def may_be_in(self, path: str) -> bool:
-        """A runner names files from its own root, which may lie below the repository's."""
-        if path.endswith("_test.go"):
-            return self.file == "." or f"/{path.rpartition('/')[0]}".endswith(f"/{self.file}")
-        return f"/{path}".endswith(f"/{self.file}")
+
+class Selection(Struct, frozen=True):
+    """The tests that a run is for: those in some files, and some by name. If it is empty, all of them."""
+
+    files: tuple[str, ...] = ()
+    cases: tuple[Case, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.files or self.cases)
+
+    @property
+    def all_files(self) -> list[str]:
+        """The selected files, and those of the selected tests."""
+        return list(dict.fromkeys([*self.files, *(case.file for case in self.cases)]))
+
+
+EVERYTHING = Selection()
 
 
 class Lint(NamedTuple):
@@ -84,6 +96,14 @@ class Report:
             self.lints[lint] += 1
             self.details[lint] = f"{self.details.get(lint, '')} {line}".strip()[:100]
 
+    def absorb(self, other: "Report") -> None:
+        """Add what another reader found."""
+        self.from_runner |= other.from_runner
+        for case, status in other.cases.items():
+            self.cases[case] = max(status, self.cases.get(case, status), key=_WORST_LAST.index)
+        self.lints += other.lints
+        self.details = other.details | self.details
+
     def describe(self, case: Case, detail: str) -> None:
         if detail.strip() and len(self.details) < MOST_DETAILS:
             self.details.setdefault(case, sys.intern(printable(clip(detail.strip(), DETAIL_LIMIT))))
@@ -102,6 +122,7 @@ class Result(Struct, frozen=True):
     output: str = ""
     log: str = ""
     flaky: tuple[str, ...] = ()
+    cut_short: str = ""  # if an accepted failure may have kept checks from running: why, and the cure
 
     @property
     def failures(self) -> list[Case | Lint]:
@@ -121,6 +142,16 @@ class Result(Struct, frozen=True):
     @property
     def passing(self) -> list[Case]:
         return [case for case, status in self.cases.items() if status == "passed"]
+
+    @property
+    def asserted(self) -> list[Case]:
+        """The tests that ran and failed, and not for lack of a module or a name."""
+        return [case for case, status in self.cases.items() if status == "failed"]
+
+    @property
+    def unloaded(self) -> bool:
+        """Whether some code could not be compiled or loaded, as far as can be told: it failed before any test ran."""
+        return "unloaded" in self.cases.values() or (self.unexplained and not (self.cases or self.timed_out))
 
     @property
     def summary(self) -> str:

@@ -1,21 +1,22 @@
 """One run of one gate."""
 
-import os
 import re
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ralph.config import Config
 from ralph.system import process
-from ralph.system.repo.checkout import Checkout
 from ralph.system.sandbox import Sandbox
 from ralph.text import clip, printable
 from ralph.verify.gates.gate import Gate
-from ralph.verify.runners import console
-from ralph.verify.runners.asking import Inquiry
-from ralph.verify.runners.model import Report, Result
+from ralph.verify.runners.launch import Launch
+from ralph.verify.runners.model import EVERYTHING, Report, Result, Selection
+from ralph.verify.runners.readers import JUnitFiles
+from ralph.verify.runners.runner import Reader
+from ralph.verify.runners.table import RUNNERS
+from ralph.verify.runners.tools import linters
 
 OUTPUT_LIMIT = 4000
 _LONGEST_LINE = 2000
@@ -34,39 +35,77 @@ _NOTHING_TO_CHECK = re.compile(
 )
 
 
-def run(gate: Gate, checkout: Checkout, config: Config, log: Path, only: Sequence[str] = ()) -> tuple[Result, float]:
-    """The result, and the seconds that it took."""
-    sandbox, timeout = Sandbox(config.sandbox, checkout.folder), gate.timeout or config.quality.timeout
-    report, folder = Report(), sandbox.folder
-    readers: list[console.Linter | console.GoTest | console.CargoTest] = []
-    readers += [console.Linter(report, folder)] if gate.lists_findings else []
-    readers += [] if gate.report else [console.GoTest(report, folder), console.CargoTest(report)]
+def run(
+    gate: Gate,
+    folder: Path,
+    config: Config,
+    log: Path,
+    *,
+    env: Mapping[str, str] | None = None,
+    only: Selection = EVERYTHING,
+    accepted: Sequence[str] = (),
+) -> tuple[Result, float]:
+    """Run a gate in a folder, and return its result and the seconds that it took.
 
-    def on_line(data: bytes) -> None:
-        line = _COLOURS.sub("", data[:_LONGEST_LINE].decode(errors="replace"))
-        for reader in readers:
-            reader.feed(line)
-
+    `env` is laid over the environment. `only` narrows the run where the runner allows, so more tests may run.
+    `accepted` names the gate's accepted failures.
+    """
+    sandbox = Sandbox(config.sandbox, folder)
+    timeout = gate.timeout or config.quality.timeout
     with tempfile.TemporaryDirectory(prefix="ralph-gate-", ignore_cleanup_errors=True) as scratch:
-        inquiry = Inquiry(gate, folder, Path(scratch), only)
-        argv = sandbox.wrap([shutil.which("bash") or "sh", "-c", inquiry.command], [Path(scratch)])
-        env = inquiry.environment(_with_own_code(sandbox.environment(), checkout))
-        command = process.Command(argv, folder, env, timeout=timeout, log=log)
-        outcome = process.run(command, on_line, inquiry.poll)
-        inquiry.collect(report)
-    output, timed_out = printable(outcome.stdout).strip(), outcome.ending == "timeout"
+        launch = Launch(gate, sandbox.folder, Path(scratch), {**sandbox.environment(), **(env or {})}, only, accepted)
+        readers = prepare(launch)
+
+        def feed(data: bytes) -> None:
+            line = _COLOURS.sub("", data[:_LONGEST_LINE].decode(errors="replace"))
+            for reader in readers:
+                reader.feed(line)
+
+        def poll() -> None:
+            for reader in readers:
+                reader.poll()
+
+        argv = sandbox.wrap([shutil.which("bash") or "sh", "-c", launch.command], [launch.scratch])
+        outcome = process.run(process.Command(argv, launch.folder, launch.env, timeout=timeout, log=log), feed, poll)
+        report = Report()
+        for reader in readers:
+            reader.finish()
+            report.absorb(reader.report)
+    return _result(report, outcome, timeout, log), outcome.seconds
+
+
+def prepare(launch: Launch) -> list[Reader]:
+    """Set up each runner that the gate may start, and return the readers of their results."""
+    for name in ("PYTEST_CURRENT_TEST", "FORCE_COLOR"):
+        launch.env.pop(name, None)
+    launch.env |= {"RALPH_SCRATCH": str(launch.scratch), "RUFF_OUTPUT_FORMAT": "concise"}
+    readers: list[Reader] = [linters.Findings(launch)] if launch.gate.lists_findings else []
+    if launch.gate.report:
+        return [*readers, JUnitFiles(launch, [launch.gate.report])]
+    launch.env["RALPH_PROBE"] = str(launch.scratch)
+    for runner in RUNNERS:
+        if runner.is_used(launch):
+            readers.append(runner.prepare(launch))
+            runner.narrow(launch)
+    return readers
+
+
+def _result(report: Report, outcome: process.Outcome, timeout: float, log: Path) -> Result:
+    output = printable(outcome.stdout).strip()
+    timed_out = outcome.ending == "timeout"
+    missing = _missing_program(outcome.code, output)
+    trouble = f"timed out after {timeout:g} s" if timed_out else f"exited with {outcome.code}"
+    if missing:
+        trouble += f", since `{missing}` is not installed"
     if report.from_runner and outcome.code in (0, _PYTEST_FOUND_NO_TESTS):
         idle = True
     else:
         idle = not outcome.ok and bool(_NOTHING_TO_CHECK.search(output))
-    trouble = f"timed out after {timeout:g} s" if timed_out else f"exited with {outcome.code}"
-    lacks = _NOT_FOUND.search(output) if outcome.code == _NOT_FOUND_CODE or output.endswith("Error 127") else None
-    trouble += f", since `{lacks[1]}` is not installed" if lacks else ""
-    result = Result(
+    return Result(
         ok=outcome.ok,
         trouble="" if outcome.ok else trouble,
         timed_out=timed_out,
-        missing=lacks[1] if lacks else "",
+        missing=missing,
         empty=idle and not (timed_out or report.cases or report.lints),
         from_runner=report.from_runner,
         cases=report.cases,
@@ -75,14 +114,10 @@ def run(gate: Gate, checkout: Checkout, config: Config, log: Path, only: Sequenc
         output=clip(output, OUTPUT_LIMIT),
         log=str(log),
     )
-    return result, outcome.seconds
 
 
-def _with_own_code(env: dict[str, str], checkout: Checkout) -> dict[str, str]:
-    """In a linked worktree that borrows Python's environment, an editable install would import another tree's code."""
-    folder, source = checkout.folder, checkout.folder / "src"
-    installable = any((folder / name).exists() for name in ("pyproject.toml", "setup.py"))
-    if checkout.git.dir == checkout.git.common or not installable or (folder / ".venv").exists():
-        return env
-    own = source if source.is_dir() and not (source / "__init__.py").exists() else folder
-    return env | {"PYTHONPATH": os.pathsep.join(filter(None, [str(own), env.get("PYTHONPATH")]))}
+def _missing_program(code: int, output: str) -> str:
+    if code != _NOT_FOUND_CODE and not output.endswith("Error 127"):
+        return ""
+    found = _NOT_FOUND.search(output)
+    return found[1] if found else ""

@@ -3,7 +3,7 @@ const fs = require("fs");
 const path = require("path");
 
 const LIMIT = 8000;
-const log = process.env.RALPH_PROBE && path.join(process.env.RALPH_PROBE, `${Date.now()}-${process.pid}`);
+const log = process.env.RALPH_PROBE && path.join(process.env.RALPH_PROBE, `node-${Date.now()}-${process.pid}`);
 const only = (process.env.RALPH_ONLY || "").split("\n").filter((file) => /\.[cm]?[jt]sx?$/.test(file));
 
 function record(file, titles, status, detail) {
