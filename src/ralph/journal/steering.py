@@ -7,6 +7,7 @@ from ralph.errors import RalphError
 from ralph.journal import runs
 from ralph.journal.events import Steered
 from ralph.journal.store import Journal
+from ralph.journal.tasks import Task
 from ralph.text import listing, redact
 
 HINT_LIMIT = 4000
@@ -42,12 +43,22 @@ def order(journal: Journal, start: runs.Start | None, command: Order) -> str:
 
 
 def hint(journal: Journal, start: runs.Start | None, text: str) -> str:
-    """Without a living run, the hint waits for the next one."""
+    """Put a note in the next prompt. Without a living run, the hint waits for the next one."""
+    event = Steered("hint", _checked(text))
+    run = start.run if start and runs.is_alive(journal, start) else ""
+    journal.append(run, event)
+    return "The hint will be in the next prompt." if run else "No run is alive. The hint will reach the next one."
+
+
+def hint_for(task: Task, text: str) -> Steered:
+    """Make the event for a hint that is meant for one task."""
+    return Steered("hint", _checked(text), task.title, task.plan, task=task.id)
+
+
+def _checked(text: str) -> str:
     text = redact(text.strip())
     if not text:
         raise RalphError("The hint is empty.", 'Say what the agent should know: `ralph hint "Use the v2 API"`.')
     if len(text) > HINT_LIMIT:
         raise RalphError(f"A hint may have {HINT_LIMIT:,} characters.", "Put the text in a file, and hint at its path.")
-    run = start.run if start and runs.is_alive(journal, start) else ""
-    journal.append(run, Steered("hint", text))
-    return "The hint will be in the next prompt." if run else "No run is alive. The hint will reach the next one."
+    return text

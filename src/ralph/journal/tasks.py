@@ -45,6 +45,7 @@ class Task:
     id: str
     title: str
     plan: str  # that of the run, though the task may be a fix that stands in no file
+    is_planned: bool = False  # it stands in that plan
     run: str = ""  # the last that worked on it
     seq: int = 0  # of the last news of it
     attempts: list[Attempt] = field(default_factory=list)
@@ -151,6 +152,8 @@ class Tasks:
                 plan = event.plan or plan
             task = self._named(plan, event.task, event.title)
             task.run = record.run
+            # A fix has no plan of its own, which shows only when it ends.
+            task.is_planned = bool(plan if isinstance(event, e.IterationStarted) else event.plan)
             self._in_run[record.run, event.task] = task
             return task
         if isinstance(event, e.TaskDecided | e.AboutTask | e.Steered):

@@ -5,12 +5,13 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from ralph.journal.events import Landed
+from ralph.journal.events import Landed, TaskDecided
 from ralph.text import clip, listing, one_line
 
 FILE = "plans/PROGRESS.txt"
 HEADER = "# Ralph Progress Log\n\n## Codebase Patterns\n\n## Log\n"
 _REMEMBERED, _ENTRY_LIMIT, _PATTERNS_LIMIT, _LOOK_BACK = 6, 900, 4000, 50_000
+_WITHDRAWN = {"reopen": "reopened", "drop": "dropped"}
 _PATTERNS = re.compile(r"^#+ +Codebase Patterns *\n(.*?)(?=^##? |^---|\Z)", re.IGNORECASE | re.MULTILINE | re.DOTALL)
 
 
@@ -42,6 +43,20 @@ def appended(log: bytes | None, text: str) -> bytes:
     newline = "\r\n" if b"\r\n" in log[:4096] else "\n"
     gap = "\n" if log.endswith(b"\n") else "\n\n"
     return log + (gap + text).replace("\n", newline).encode(errors="replace")
+
+
+def corrected(log: bytes, decisions: Sequence[TaskDecided]) -> bytes:
+    """Withdraw the evidence in the entries of tasks that the user has reopened or dropped."""
+    for decision in decisions:
+        if decision.decision not in _WITHDRAWN:
+            continue
+        id, title = re.escape(decision.task), re.escape(one_line(decision.title))
+        entry = rf"(?m)^(## .* - {id}\s+\*\*Story:\*\* {title}\s+\*\*Evidence:\*\* )\w+(?=\r?$)"
+        reason = f": {one_line(decision.reason, 300)}" if decision.reason else ""
+        verdict = f"none; {_WITHDRAWN[decision.decision]} by the user{reason}"
+        replacement = r"\1" + verdict.replace("\\", r"\\")
+        log = re.sub(entry.encode(errors="replace"), replacement.encode(errors="replace"), log)
+    return log
 
 
 def merged(before: bytes | None, after: bytes | None, present: bytes | None) -> bytes | None:

@@ -1,0 +1,183 @@
+"""The user's actions on tasks. Each returns what it did, in words, by task."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from ralph import plans
+from ralph.decisions.project import Project, Subject
+from ralph.errors import RalphError
+from ralph.journal import steering
+from ralph.journal.events import Approved, CriterionChecked, Landed, Remark, Reviewed, TaskDecided
+from ralph.journal.tasks import Task, finding_key
+from ralph.loop.sources import progress
+from ralph.system import files
+from ralph.text import listing, one_line, plural, redact
+
+REASON_LIMIT = 20_000
+
+Decision = Literal["done", "skip", "reopen"]
+_OUTCOMES = {"done": "is done, by your decision", "skip": "is skipped", "reopen": "is open"}
+
+
+class Outcome(NamedTuple):
+    task: str
+    text: str  # goes on from the id
+    changed: bool = True
+
+    def __str__(self) -> str:
+        return f"{self.task} {self.text}"
+
+
+def overrule(project: Project, decision: Decision, ids: Sequence[str], reason: str = "") -> list[Outcome]:
+    """Mark tasks as done, skipped or open. The reason for reopening one reaches its agent."""
+    project = project.with_plan()
+    project.require_user()
+    reason = checked_reason(reason)
+    outcomes, events = [], []
+    with project.editing():
+        data = project.read()
+        for subject in project.find(ids):
+            task = _planned(subject)
+            if task.done and decision == "skip":
+                raise RalphError(f"{task.id} is done already.", f"To undo that, run `ralph task reopen {task.id}`.")
+            if task.done and decision == "done":  # its evidence must not give way to a decision
+                outcomes.append(Outcome(task.id, "is done already.", changed=False))
+                continue
+            data = plans.decide(data, project.name, task.id, decision)
+            events.append(TaskDecided(decision, task.title, project.name, reason, task=task.id))
+            outcomes.append(Outcome(task.id, f"{_OUTCOMES[decision]}: {one_line(task.title)}"))
+        _save(project, data, events)
+    return outcomes
+
+
+def add(project: Project, task: plans.Task, *, before: str | None = None, finding: str = "") -> list[Outcome]:
+    """Add a task to the plan, last or ahead of the task `before`."""
+    project = project.with_plan()
+    with project.editing():
+        plan = project.plan()
+        ahead_of = _planned(project.find([before])[0]).id if before else None
+        needs = tuple(_planned(subject).id for subject in project.find(task.needs))
+        if needs and ahead_of and not plan.states_dependencies:
+            cause = f"{project.name} states no dependencies: it runs in order."
+            raise RalphError(cause, "Give --before without --needs.")
+        title = " ".join(task.title.split())
+        new = plans.Task("", title, task.description, task.criteria, needs=needs, verify=task.verify)
+        data = plans.add(project.read(), project.name, [new], before=ahead_of)
+        known = {each.id for each in plan.tasks}
+        added = [each for each in plans.parse(data, project.name).tasks if each.id not in known]
+        events = [TaskDecided("add", each.title, project.name, finding=finding, task=each.id) for each in added]
+        _save(project, data, events)
+    return [Outcome(each.id, f"is added: {one_line(each.title)}") for each in added]
+
+
+def approve(project: Project, ids: Sequence[str], *, undo: bool = False) -> list[Outcome]:
+    """Record that the user has reviewed the tasks' work. It holds until a task is worked on again."""
+    project.require_user()
+    tasks = [subject.history for subject in project.find(ids)]
+    for task in tasks:
+        landing(task, "approve")
+    project.record(*(Approved(task.title, task.plan, approved=not undo, task=task.id) for task in tasks))
+    state = "is no longer approved" if undo else "is approved"
+    return [Outcome(task.id, f"{state}: {one_line(task.title)}") for task in tasks]
+
+
+def check(project: Project, id: str, numbers: Sequence[int], *, undo: bool = False) -> list[Outcome]:
+    """Record that the user has checked criteria by hand. They are numbered from 1."""
+    project.require_user()
+    subject = project.find([id])[0]
+    task = subject.history
+    texts = [criterion.text for criterion in landing(task, "check").criteria]
+    if not texts and subject.planned:
+        texts = list(subject.planned.criteria)
+    for number in numbers:
+        if not 1 <= number <= len(texts):
+            cure = f"Use a number from 1 to {len(texts)}." if texts else f"Use `ralph task approve {task.id}`."
+            raise RalphError(f"{task.id} has no criterion {number}.", cure)
+    project.record(*(CriterionChecked(task.title, task.plan, n, checked=not undo, task=task.id) for n in numbers))
+    state = "no longer checked" if undo else "checked by hand"
+    return [Outcome(task.id, f"criterion {n} is {state}: {one_line(texts[n - 1])}") for n in numbers]
+
+
+def hint(project: Project, id: str, text: str) -> list[Outcome]:
+    """Put a note in every prompt for one task, until the task is done."""
+    subject = project.find([id])[0]
+    task = subject.history
+    is_done = subject.planned.done if subject.planned else task.state == "done"
+    if is_done:
+        cure = f'To have it changed, run `ralph task reopen {task.id} --reason "..."`.'
+        raise RalphError(f"{task.id} is done, so no agent would read the hint.", cure)
+    project.record(steering.hint_for(task, text))
+    return [Outcome(task.id, "has the hint in its next prompt, and in each until it is done.")]
+
+
+def findings(project: Project) -> dict[str, Remark]:
+    """List the reviewers' latest findings on the last run's branch, by key."""
+    last = project.journal.last_run(project.folder)
+    starts = project.histories().starts
+    reviews = {}
+    for record in project.journal.read(Reviewed):
+        start = starts.get(record.run)
+        if last and start and (start.folder, start.branch) == (last.event.folder, last.event.branch):
+            reviews[record.event.reviewer] = record.event
+    return {finding_key(remark): remark for review in reviews.values() for remark in review.findings}
+
+
+def fix(project: Project, keys: Sequence[str]) -> list[Outcome]:
+    """Add a task to the plan for each of these findings of the reviewers."""
+    project.require_user()
+    known, taken = findings(project), project.histories().findings_taken
+    if unknown := [one_line(key) for key in keys if key not in known]:
+        cause = f"The last review has no finding {listing(unknown)}."
+        raise RalphError(cause, "`ralph task fix` alone lists the findings.")
+    outcomes = []
+    for key in dict.fromkeys(keys):
+        if key in taken:
+            outcomes.append(Outcome(taken[key], "is the task for that finding already.", changed=False))
+        else:
+            outcomes += add(project, _task_for(known[key]), finding=key)
+    return outcomes
+
+
+def landing(task: Task, action: str) -> Landed:
+    """Return a task's landing, or raise if it has none that stands."""
+    if task.landed is None:
+        cause = f"{task.id} has no work of Ralph's to {action}."
+        raise RalphError(cause, "`ralph status` shows which tasks are done, and by which commit.")
+    return task.landed
+
+
+def checked_reason(reason: str) -> str:
+    if len(reason) > REASON_LIMIT:
+        cause = f"A reason may have {plural(REASON_LIMIT, 'character')}."
+        raise RalphError(cause, "Put the text in a file, and name its path.")
+    return redact(reason.strip())
+
+
+def _planned(subject: Subject) -> plans.Task:
+    if subject.planned is None:
+        raise RalphError(f"{subject.history.id} stands in no plan.", 'Ask for the change with `ralph task add "..."`.')
+    return subject.planned
+
+
+def _save(project: Project, plan: bytes, events: Sequence[TaskDecided]) -> None:
+    if not (events and project.path):
+        return
+    project.write(project.path, plan)
+    path = progress.locate(project.folder, project.path)
+    if (log := files.read(path)) is not None:
+        corrected = progress.corrected(log, events)
+        if corrected != log:
+            project.write(path, corrected)
+    project.record(*events)
+
+
+def _task_for(remark: Remark) -> plans.Task:
+    place = f" at {remark.place}" if remark.place else ""
+    parts = [
+        f"The {remark.check} reviewer reported this {remark.severity}{place}: {remark.message}",
+        remark.detail,
+        f"It suggests: {remark.cure}" if remark.cure else "",
+    ]
+    description = " ".join(one_line(part, 2000) for part in parts if part)
+    criterion = "The finding no longer holds, and nothing unrelated has changed."
+    return plans.Task("", f"Fix: {one_line(remark.message, 80)}", description, (criterion,))
