@@ -8,9 +8,33 @@ from collections.abc import Iterable
 _ESCAPES = re.compile(r"\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b\[[0-?]*[ -/]*[@-~]")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SECRET_NAME = re.compile(r"(?:^|_)(?:TOKEN|SECRET|PASSWORD|API_?KEY|ACCESS_KEY|PAT)(?:_|$)")
+_ABOUT_A_SECRET = re.compile(r"_(?:FILE|PATH|DIR|NAME|HEADER|TYPE|ENDPOINT)$")
 _SHORTEST_SECRET = 8
+_SHORTEST_PHRASE = 16
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_NO_WORD = re.compile(r"(?i)[^\w./: -]|[b-df-hj-np-tv-xz]{6}|\d{11}|\d\D+\d")
+_NO_LONG_NAME = re.compile(r"[ -]|[A-Z]{2}")  # a passphrase, or a key
+_LONGEST_WORD = 20
+_LEAST_MEAN_WORD = 3.5
+REDACTED = "[redacted]"
 
-_secrets = {value for name, value in os.environ.items() if _SECRET_NAME.search(name) and len(value) >= _SHORTEST_SECRET}
+
+def is_ordinary(value: str) -> bool:
+    """Tell whether a password could as well be a word, a name or a path, as `postgres` and `test_secret_1` could."""
+    words = _WORD.findall(value)
+    if not words or _NO_WORD.search(value) or max(map(len, words)) > _LONGEST_WORD:
+        return False
+    if len(value) >= _SHORTEST_PHRASE and _NO_LONG_NAME.search(value):
+        return False
+    return len(value) / len(words) >= _LEAST_MEAN_WORD
+
+
+_passwords = {
+    name: value
+    for name, value in os.environ.items()
+    if _SECRET_NAME.search(name) and not _ABOUT_A_SECRET.search(name) and len(value) >= _SHORTEST_SECRET
+}
+_secrets = {value for value in _passwords.values() if not is_ordinary(value)}
 
 
 def conceal(secret: str) -> None:
@@ -21,17 +45,24 @@ def conceal(secret: str) -> None:
 
 
 def secrets() -> set[str]:
+    """Return the values that are hidden wherever they stand."""
     return _secrets
 
 
+def ordinary_passwords() -> dict[str, str]:
+    """Return the variables that are named like secrets, but whose values mean something else in other places."""
+    return {name: value for name, value in _passwords.items() if value not in _secrets}
+
+
 def redact(text: str) -> str:
-    for secret in _secrets:
-        text = text.replace(secret, "[redacted]")
+    """Hide the known secrets, the longest first, since one may hold another."""
+    for secret in sorted(_secrets, key=len, reverse=True):
+        text = text.replace(secret, REDACTED)
     return text
 
 
 def printable(text: str) -> str:
-    """Without terminal escapes, control characters or known secrets."""
+    """Return the text without terminal escapes, control characters or known secrets."""
     return redact(_CONTROLS.sub("", _ESCAPES.sub("", text)))
 
 
@@ -58,7 +89,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def nearest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
-    """A cure for a misspelt name."""
+    """Give the cure for a misspelt name."""
     known = sorted(choices)
     close = difflib.get_close_matches(word.lower(), known, n=1)
     return f"Did you mean `{close[0]}`?" if close else otherwise or f"Use one of: {listing(known, 30)}."

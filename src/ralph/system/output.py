@@ -1,9 +1,10 @@
 """What a process prints, taken in bounded memory however much there is."""
 
+import os
 from collections.abc import Callable
 from typing import IO
 
-from ralph.text import secrets
+from ralph.text import REDACTED, ordinary_passwords, secrets
 
 LINE_LIMIT = 4 * 2**20
 LOG_LIMIT = 512 * 2**20
@@ -17,7 +18,11 @@ class Output:
     def __init__(self, log: IO[bytes] | None, on_line: Callable[[bytes], None] | None) -> None:
         self._log = log
         self._on_line = on_line
-        self._secrets = [secret.encode(errors="replace") for secret in secrets()]
+        self._secrets = [secret.encode(errors="replace") for secret in sorted(secrets(), key=len, reverse=True)]
+        self._assignments = {
+            os.fsencode(f"{name}={value}"): os.fsencode(f"{name}={REDACTED}")
+            for name, value in ordinary_passwords().items()
+        }
         self._pending = bytearray()
         self._overlong = False
         self._tail = b""
@@ -37,7 +42,13 @@ class Output:
 
     def _redacted(self, data: bytes) -> bytes:
         for secret in self._secrets:
-            data = data.replace(secret, b"[redacted]")
+            data = data.replace(secret, REDACTED.encode())
+        return data
+
+    def _for_log(self, data: bytes) -> bytes:
+        """Hide a password that is an ordinary word where it is given as one, as by `env`."""
+        for assignment, hidden in self._assignments.items():
+            data = data.replace(assignment, hidden)
         return data
 
     def _release(self, size: int) -> None:
@@ -45,7 +56,7 @@ class Output:
         del self._pending[:size]
         self._tail = (self._tail + data[-TAIL_LIMIT:])[-TAIL_LIMIT:]
         if self._log and self._log.tell() < LOG_LIMIT:
-            self._log.write(data)
+            self._log.write(self._for_log(data))
             self._log.flush()
         if self._overlong:  # such a line is logged, but not handed on
             _, newline, data = data.partition(b"\n")
