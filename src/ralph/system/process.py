@@ -24,6 +24,9 @@ from ralph.system.output import Output
 LINGER_SECONDS = 3.0
 _GIT_LOCATION = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY")
 _MAKE_STATE = ("MAKELEVEL", "MAKEFLAGS", "MFLAGS")
+# An agent sets these for its tools. Some versions of Claude Code do not start while they find theirs.
+_AGENT_SESSION = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE")
+_LONGEST_LOOK = 1.0  # seconds; a longer gap between two looks at a program means that Ralph was suspended
 
 Ending = Literal["exited", "timeout", "idle", "lingered"]
 
@@ -59,8 +62,8 @@ class NotStarted(RalphError):
 
 
 def environment(**extra: str) -> dict[str, str]:
-    """Ralph's environment, less what a git hook or a `make` that runs Ralph means for itself alone."""
-    dropped = (*_GIT_LOCATION, *(_MAKE_STATE if "MAKELEVEL" in os.environ else ()))
+    """Return Ralph's environment, less what a git hook, `make` or agent that runs Ralph means for itself alone."""
+    dropped = (*_GIT_LOCATION, *_AGENT_SESSION, *(_MAKE_STATE if "MAKELEVEL" in os.environ else ()))
     return {name: value for name, value in os.environ.items() if name not in dropped} | extra
 
 
@@ -70,7 +73,7 @@ def run(
     finished: Callable[[], bool | None] = lambda: False,
     on_error_line: Callable[[bytes], None] | None = None,
 ) -> Outcome:
-    """`on_line` gets each line of stdout. A program that stays after `finished()` turns true is ended."""
+    """Run a program to its end. `on_line` gets each line of stdout. One that stays after `finished()` is ended."""
     interrupt.check()
     started = time.monotonic()
     with contextlib.ExitStack() as stack:
@@ -115,26 +118,30 @@ def attach(argv: Sequence[str], folder: Path, env: Mapping[str, str] | None = No
 def _watch(
     shepherd: "_Shepherd", readers: dict[int, Output], command: Command, finished: Callable[[], bool | None]
 ) -> Ending:
-    started = heard = working = time.monotonic()
+    """Read until the program ends or a limit passes. Time in which Ralph is suspended counts towards no limit."""
+    now = heard = working = 0.0
+    looked = time.monotonic()
     with selectors.DefaultSelector() as selector:
         for fd in (*readers, shepherd.link.fileno()):
             selector.register(fd, selectors.EVENT_READ)
         while True:
-            for key, _ in selector.select(interrupt.POLL_SECONDS):
+            ready = selector.select(interrupt.POLL_SECONDS)
+            before, looked = looked, time.monotonic()
+            now += min(looked - before, _LONGEST_LOOK)
+            for key, _ in ready:
                 if key.fd not in readers:
                     return "exited"
                 if chunk := os.read(key.fd, 2**16):
                     readers[key.fd].feed(chunk)
-                    heard = time.monotonic()
+                    heard = now
                 else:
                     selector.unregister(key.fd)
             interrupt.check()
-            now = time.monotonic()
             if not finished():
                 working = now
             if now - working > LINGER_SECONDS:
                 return "lingered"
-            if now - started > command.timeout:
+            if now > command.timeout:
                 return "timeout"
             if command.idle_timeout and now - heard > command.idle_timeout:
                 return "idle"
@@ -185,9 +192,9 @@ class _Shepherd:
         self.busy = False
         self.reply = json.loads(reply) if reply else {"code": -9}
         if not reply:
-            from ralph.system.shepherd import flock
+            from ralph.system.shepherd import started_by
 
-            for process in flock(self.process.pid):
+            for process in started_by(self.process.pid, sessions=set()):
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(process.pid, 9)
         return bool(reply)

@@ -1,8 +1,9 @@
 """A helper process that runs one command at a time, and ends everything that the command started.
 
 Agents start their tools in new sessions, so a process group does not hold them. On Linux the shepherd
-adopts its orphaned descendants; elsewhere it finds them by a mark in their environment. It lives in a
-session of its own and takes end of file on its socket as an order to stop, so it cleans up after `kill -9`.
+adopts its orphaned descendants; elsewhere it finds them by a mark in their environment and, since macOS hides the
+environment of its own programs, by the sessions in which it has seen them. It lives in a session of its own and takes
+end of file on its socket as an order to stop, so it cleans up after `kill -9`.
 
 This file runs as a script and imports nothing of Ralph, to start fast and stay small.
 """
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 MARK = "RALPH_SHEPHERD"
 ESCALATION = ((signal.SIGINT, 1.0), (signal.SIGTERM, 1.0), (signal.SIGKILL, 2.0))
 _PR_SET_CHILD_SUBREAPER = 36
+_LOOK_SECONDS = 0.2
 
 
 def serve(link: socket.socket) -> None:
@@ -54,10 +56,17 @@ def serve(link: socket.socket) -> None:
         except (OSError, ValueError) as error:
             reply = {"error": str(error)[:500]}
         else:
-            while child.poll() is None and link.fileno() not in select.select([link.fileno(), child_ended], [], [])[0]:
-                os.read(child_ended, 4096)
+            sessions = set() if adopts else {child.pid}
+            while child.poll() is None:
+                ready = select.select([link.fileno(), child_ended], [], [], None if adopts else _LOOK_SECONDS)[0]
+                if link.fileno() in ready:
+                    break
+                if ready:
+                    os.read(child_ended, 4096)
+                else:
+                    sessions = _sessions_now(sessions)
             if not adopts or _reap(child):
-                _end_all(child)
+                _end_all(child, sessions)
             reply = {"code": child.wait()}
         for fd in fds[1:]:
             os.close(fd)
@@ -82,7 +91,7 @@ def _reap(child: "subprocess.Popen[bytes]") -> bool:
     return True
 
 
-def _end_all(child: "subprocess.Popen[bytes]") -> None:
+def _end_all(child: "subprocess.Popen[bytes]", sessions: set[int]) -> None:
     import psutil
 
     # A shell starts its background jobs deaf to INT, so mere leftovers are not given time to answer it.
@@ -90,7 +99,7 @@ def _end_all(child: "subprocess.Popen[bytes]") -> None:
         deadline = time.monotonic() + patience
         told: set[psutil.Process] = set()
         while time.monotonic() < deadline:
-            living = flock(os.getpid())
+            living = started_by(os.getpid(), sessions)
             if not living:
                 _reap(child)
                 return
@@ -102,16 +111,33 @@ def _end_all(child: "subprocess.Popen[bytes]") -> None:
             time.sleep(0.02)
 
 
-def flock(shepherd: int) -> "set[psutil.Process]":
-    """The living processes that a shepherd started, directly or not."""
+def _sessions_now(known: set[int]) -> set[int]:
+    """Return the sessions that the command has now. One that has ended is dropped: its id may go to a stranger."""
+    import psutil
+
+    in_use = {_session(pid) for pid in psutil.pids()}
+    descendants = {_session(each.pid) for each in psutil.Process().children(recursive=True)}
+    return ((known & in_use) | descendants) - {0, os.getsid(0)}
+
+
+def _session(pid: int) -> int:
+    try:
+        return os.getsid(pid) if pid else 0
+    except OSError:
+        return 0
+
+
+def started_by(shepherd: int, sessions: set[int]) -> "set[psutil.Process]":
+    """Find the living processes that a shepherd started, directly or not. `sessions` are known to be theirs."""
     import psutil
 
     found: set[psutil.Process] = set()
     with contextlib.suppress(psutil.Error):
         found.update(psutil.Process(shepherd).children(recursive=True))
-    if sys.platform != "linux" or shepherd != os.getpid():
-        everyone = psutil.process_iter(["environ"])
-        found.update(each for each in everyone if (each.info["environ"] or {}).get(MARK) == str(shepherd))
+    if sessions or shepherd != os.getpid():  # orphans have gone to init
+        for each in psutil.process_iter(["environ"]):
+            if _session(each.pid) in sessions or (each.info["environ"] or {}).get(MARK) == str(shepherd):
+                found.add(each)
     living = set()
     for process in found:
         with contextlib.suppress(psutil.Error):

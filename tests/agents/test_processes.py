@@ -1,0 +1,54 @@
+"""What a program inherits, when it is taken for silent, and what it may leave behind."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from ralph.system import process, shepherd
+from support.project import alive, wait_for
+
+# As on macOS: no orphan is adopted, and the environment of the system's programs cannot be read.
+LIKE_MACOS = f"""
+import psutil, runpy, sys
+sys.platform, psutil.Process.environ = "darwin", lambda self: {{}}
+runpy.run_path({shepherd.__file__!r}, run_name="__main__")
+"""
+
+
+def test_the_session_of_an_agent_that_runs_ralph_is_not_passed_on(ask, monkeypatch):
+    monkeypatch.setenv("CLAUDECODE", "1")
+    assert ask({"command": "sh -c 'echo found$CLAUDECODE'"}).text == "found"
+
+
+def test_time_in_which_ralph_is_suspended_is_not_silence(tmp_path):
+    program = ["sh", "-c", "touch started; until [ -e go ]; do sleep 0.05; done; echo answer"]
+    code = (
+        "from pathlib import Path; from ralph.system import process\n"
+        f"print(process.run(process.Command({program!r}, Path(), timeout=4, idle_timeout=4)).ending)"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path, stdout=subprocess.PIPE, text=True) as ralph:
+        assert wait_for((tmp_path / "started").exists)
+        ralph.send_signal(signal.SIGSTOP)
+        (tmp_path / "go").touch()
+        time.sleep(4.2)
+        ralph.send_signal(signal.SIGCONT)
+        assert ralph.stdout.read() == "exited\n"
+
+
+@pytest.mark.parametrize("start", ["", "setsid -w"], ids=["same session", "a tool's own session"])
+def test_background_shell_is_ended_where_orphans_and_environments_are_hidden(tmp_path, monkeypatch, start):
+    popen = subprocess.Popen
+    monkeypatch.setattr(process, "_idle", type(process._idle)())
+    monkeypatch.setattr(subprocess, "Popen", lambda _, **more: popen([sys.executable, "-c", LIKE_MACOS], **more))
+    tool = "sleep 300 >/dev/null 2>&1 & echo $!; sleep 2"
+    outcome = process.run(process.Command(["sh", "-c", f"{start} sh -c '{tool}'"], tmp_path))
+    pid = json.loads(outcome.stdout)
+    survived = alive(pid)
+    if survived:
+        psutil.Process(pid).kill()
+    assert not survived
