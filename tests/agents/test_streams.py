@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from ralph import agents
 from ralph.agents import adapter
 from ralph.agents.codex import reset_time
+from ralph.agents.model import TURN_BREAK
 from ralph.agents.registry import BUILT_IN, find
 from ralph.config import Config
 from ralph.journal.events import Usage
@@ -170,3 +171,49 @@ def test_no_damaged_event_breaks_a_reader(stream, data):
         assert all(isinstance(activity.text, str) for activity in reader.read(line))
     reader.close(1, "", "")
     assert isinstance(reader.text, str)
+
+
+def said(role, *content):
+    blocks = [{"type": "text", "text": each} if isinstance(each, str) else each for each in content]
+    return {"type": role, "message": {"content": blocks}}
+
+
+TOOL, TOOL_RESULT = said("assistant", {"type": "tool_use", "name": "Skill"}), said("user", {"type": "tool_result"})
+
+
+@pytest.mark.parametrize(
+    ("events", "result", "turns"),
+    [
+        ([said("assistant", "Done.")], "", ["Done."]),
+        ([said("assistant", "Done."), TOOL, TOOL_RESULT, said("assistant", {"type": "thinking"})], None, ["Done."]),
+        (
+            [said("assistant", "Done."), said("user", "Stop hook feedback"), said("assistant", "No.")],
+            "No.",
+            ["Done.", "No."],
+        ),
+        ([said("assistant", "Done."), {"type": "user", "message": {"content": "Go on"}}], "", ["Done."]),
+        (
+            [said("assistant", "First"), TOOL, said("user", "A skill's text"), said("assistant", "Done.")],
+            "Done.",
+            ["Done."],
+        ),
+    ],
+)
+def test_claudes_answer_outlasts_an_empty_result_and_a_hook(ask, events, result, turns):
+    assert ask(printing("claude", *events, {"type": "result", "result": result})).text.split(TURN_BREAK) == turns
+
+
+@pytest.mark.parametrize(
+    ("mode", "tool", "read_only", "denied"),
+    [
+        ("default", "Write", False, True),
+        ("default", "Write", True, False),
+        ("default", "WebFetch", False, False),
+        ("bypassPermissions", "Bash", False, False),
+    ],
+)
+def test_denied_permissions(ask, mode, tool, read_only, denied):
+    start = {"type": "system", "subtype": "init", "permissionMode": mode}
+    end = {"type": "result", "result": "I may not.", "permission_denials": [{"tool_name": tool}]}
+    reply = ask(printing("claude", start, end), read_only=read_only)
+    assert (reply.failure, bool(reply.denied)) == (None, denied)

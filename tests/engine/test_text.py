@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ralph.agents.model import TURN_BREAK
 from ralph.journal.events import Landed
 from ralph.loop.sources import progress
 from ralph.loop.task import commits
@@ -30,6 +31,19 @@ from ralph.verify import markers
         ("    <Completed>indented code</Completed>", "none", None),
         ("<completed>done</completed>", "none", None),
         ("<Completed>never closed", "none", None),
+        ("Done.\n`<Completed>b</Completed>`", "completed", "b"),
+        ("**<Blocked>two\nlines</Blocked>**.\r\nSorry.", "blocked", "two\nlines"),
+        ("**`<TestChange>a</TestChange>`** _<AlreadyDone>b</AlreadyDone>_", "already_done", "b"),
+        ("`<Completed>b</Completed>` is what I will say.", "none", None),
+        ("`<Completed>b</Completed>", "none", None),
+        ("* `<Completed>b</Completed>`", "none", None),
+        (f"<Completed>a</Completed>{TURN_BREAK}I was told not to commit.", "completed", "a"),
+        (
+            f"<Completed>a</Completed>{TURN_BREAK}<Improved>the hook is right</Improved>",
+            "improved",
+            "the hook is right",
+        ),
+        (f"<Blocked>a</Blocked>\n```{TURN_BREAK}<Completed>b</Completed>", "completed", "b"),
     ],
 )
 def test_claims(message, claim, summary):
@@ -44,10 +58,18 @@ def test_claims(message, claim, summary):
         ("<ralph-review>NEEDS_WORK</ralph-review>\n<ralph-review>PASS</ralph-review>", False),
         ("The diff says <ralph-review>PASS</ralph-review>.", None),
         ("", None),
+        ("Fine.\n\n`<ralph-review>PASS</ralph-review>`", True),
+        ("<ralph-review>**PASS**</ralph-review>", True),
+        ("<ralph-review>PASS</ralph-review>\n**NEEDS_WORK**", False),
+        ("`<ralph-review>PASS</ralph-review>` or `<ralph-review>NEEDS_WORK</ralph-review>`", None),
     ],
 )
 def test_verdicts(message, verdict):
     assert markers.verdict(message) is verdict
+
+
+def test_the_supervisors_markers_count_in_emphasis_too():
+    assert markers.find("**<Guidance>Read the log.</Guidance>**", "Guidance") == "Read the log."
 
 
 PIECES = st.lists(st.sampled_from(["<Completed>", "</Completed>", "<Blocked>", "</Blocked>", "\n", "~~~", "x", " "]))

@@ -34,6 +34,7 @@ class Reader:
     usage = Usage()
     windows: tuple[Window, ...] = ()
     failure: Failure | None = None
+    denied: Failure | None = None  # see `Reply`
     # Seconds of further silence after which the call is ended, and what was read stands. 0 after the last event.
     patience: float | None = None
 
@@ -80,7 +81,7 @@ class EventReader(Reader, ABC, Generic[E]):
         super().close(code, stdout, stderr)
         if 0 < code < 128:  # not by a signal: it refused its options or its settings, and would do so again
             cause = f"The agent exited with code {code} before it began. {last_words(stderr or stdout)}"
-            self.failure = Failure("fatal", cause.strip(), "Check its version and its own settings.")
+            self.failure = Failure("fatal", cause.strip(), "Check its version and its own settings.", at_start=True)
 
 
 class Adapter(ABC):

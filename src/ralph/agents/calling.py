@@ -64,13 +64,14 @@ def call(name: str, config: Config, request: Request, on_activity: Callable[[Act
     try:
         outcome = _follow(command, reader, on_activity)
     except process.NotStarted as error:
-        return Reply("", failure=Failure("fatal", error.cause, _install(adapter)))
+        return Reply("", failure=Failure("fatal", error.cause, _install(adapter), at_start=True))
     reader.close(outcome.code, outcome.stdout, outcome.stderr)
     failure = _failure(name, reader, outcome, request)
     if failure and failure.kind == "fatal" and not failure.cure:
         failure = replace(failure, cure=adapter.login)
     usage = _priced(reader.usage, _prices(config, request.model, reader.model, name))
-    return Reply("" if failure else reader.text, usage, failure, reader.windows)
+    denied = None if request.read_only else reader.denied
+    return Reply("" if failure else reader.text, usage, failure, reader.windows, denied)
 
 
 def interactive(name: str, config: Config, prompt: str, folder: Path, model: str = "") -> int:
@@ -132,7 +133,9 @@ def _failure(name: str, reader: Reader, outcome: process.Outcome, request: Reque
         return None
     cause = f"{name} exited with code {outcome.code}. {last_words(outcome.stderr)}".strip()
     cure = f"See {request.transcript.with_suffix('.stderr')}."
-    return Failure("fatal" if outcome.code in _CANNOT_EXECUTE else "crash", cause, cure)
+    if outcome.code in _CANNOT_EXECUTE:
+        return Failure("fatal", cause, cure, at_start=True)
+    return Failure("crash", cause, cure)
 
 
 def _is_installed(adapter: Adapter, folder: Path) -> bool:

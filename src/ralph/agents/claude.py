@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from ralph.agents import adapter
 from ralph.agents.adapter import Adapter, Environment, EventReader, api_failure, option, tool_call
-from ralph.agents.model import Failure, Request
+from ralph.agents.model import TURN_BREAK, Failure, Request
 from ralph.journal.events import Activity, Usage, Window
-from ralph.text import one_line
+from ralph.text import listing, one_line
 
 _DEFAULTS = {
     "CLAUDE_CODE_MAX_RETRIES": "3",  # a few seconds, in which a blip does not cost the context; its own 10 take minutes
@@ -18,6 +18,12 @@ _DEFAULTS = {
 }
 # Plan mode is no protection: the bypass flag overrides it, and without that flag it fails the call.
 _READ_ONLY = ("--tools=Read,Grep,Glob", "--allowedTools=Read,Grep,Glob", "--strict-mcp-config")
+_WRITING_TOOLS = {"Bash", "Edit", "MultiEdit", "NotebookEdit", "Write"}
+_ALLOW_TOOLS = (
+    "A setting such as `disableBypassPermissionsMode` keeps it asking, and nobody is there to answer. Allow the tools "
+    "under `permissions.allow` in its settings, or choose another `--agent`."
+)
+_MOST_TURNS = 10
 _STATUS_OF = {"authentication_failed": 401, "billing_error": 402, "rate_limit": 429}
 _CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 _AS_ROOT = Failure(
@@ -103,8 +109,16 @@ class Block(Struct):
 
 class Message(Struct):
     id: str = ""
-    content: list[Block] = []
+    content: list[Block] | str = []
     usage: Tokens | None = None
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [Block("text", self.content)] if isinstance(self.content, str) else self.content
+
+
+class Denial(Struct):
+    tool_name: str = ""
 
 
 class Allowance(Struct, rename="camel"):
@@ -115,7 +129,7 @@ class Allowance(Struct, rename="camel"):
     unified_windows: dict[str, "Allowance"] = {}
 
 
-class Event(Struct, rename={"model_usage": "modelUsage"}):
+class Event(Struct, rename={"model_usage": "modelUsage", "permission_mode": "permissionMode"}):
     type: str = ""
     subtype: str = ""
     model: str = ""
@@ -131,25 +145,34 @@ class Event(Struct, rename={"model_usage": "modelUsage"}):
     total_cost_usd: float | None = None
     usage: Tokens | None = None
     model_usage: dict[str, ModelTokens] = {}
+    permission_mode: str = ""
+    permission_denials: list[Denial] | None = None
 
 
 class Stream(EventReader[Event]):
     _error: str | None = None  # the kind of API error, which only the message before the result names
     _refusal: Allowance | None = None
     _counted = ""
+    _permission_mode = ""
+    _answered = False  # the agent's last word was text, and no call of a tool
+    _earlier_answers: tuple[str, ...] = ()
 
     def on(self, event: Event) -> Iterator[Activity]:
         if event.type == "assistant" and event.message:
             yield from self._message(event, event.message)
+        elif event.type == "user" and event.message and not event.parent_tool_use_id:
+            self._interjection(event.message)
         elif event.type == "result" or (not event.type and event.result is not None):
             self._result(event)
         elif event.rate_limit_info:
             self._allowance(event.rate_limit_info)
         elif event.subtype == "init":
             self.model, self.patience = event.model, None
+            self._permission_mode = event.permission_mode
 
     def close(self, code: int, stdout: str, stderr: str) -> None:
         super().close(code, stdout, stderr)
+        self.text = TURN_BREAK.join(filter(None, [*self._earlier_answers, self.text]))
         if code and not self.heard and "root/sudo privileges" in stderr:
             self.failure = _AS_ROOT
 
@@ -160,12 +183,26 @@ class Stream(EventReader[Event]):
             self.usage += message.usage.usage()
         if not event.parent_tool_use_id:
             self._error = event.error
-            self.text = "\n".join(block.text for block in message.content if block.text)
-        for block in message.content:
+            self._remember(message.blocks)
+        for block in message.blocks:
             if block.type == "tool_use":
                 yield tool_call(block.name, block.input)
             elif block.text and not event.error:
                 yield Activity("text", block.text)
+
+    def _remember(self, blocks: list[Block]) -> None:
+        """Keep the agent's last words: `result` is empty when it ends on a tool call or a thought."""
+        text = "\n".join(block.text for block in blocks if block.text.strip())
+        if text:
+            self.text, self._answered = text, True
+        if any(block.type == "tool_use" for block in blocks):
+            self._answered = False
+
+    def _interjection(self, message: Message) -> None:
+        """Keep the answer when a Stop hook replies to it: what the agent adds seldom repeats it."""
+        if self._answered and any(block.text for block in message.blocks):
+            self._earlier_answers = (*self._earlier_answers, self.text)[-_MOST_TURNS:]
+            self.text, self._answered = "", False
 
     def _allowance(self, info: Allowance) -> None:
         self._refusal = info if info.status == "rejected" else None
@@ -178,7 +215,12 @@ class Stream(EventReader[Event]):
         """The totals by model are the whole call's so far. `usage` leaves out sub-agents and compaction."""
         counts = [each.usage() for each in event.model_usage.values()] or [(event.usage or Tokens()).usage()]
         self.usage = sum(counts, Usage(cost=event.total_cost_usd))
-        self.text = event.result or ""
+        if event.result and event.result.strip():
+            self.text = event.result
+        refused = _WRITING_TOOLS.intersection(each.tool_name for each in event.permission_denials or ())
+        if refused and self._permission_mode != "bypassPermissions":  # in that mode, a rule refused one command
+            cause = f"Claude Code denied the agent permission to use {listing(sorted(refused))}."
+            self.denied = Failure("fatal", cause, _ALLOW_TOOLS)
         self.failure = self._failure(event) if event.is_error else None
         self.patience = 0
 

@@ -8,6 +8,9 @@ from msgspec import Struct
 
 from ralph.journal.events import Usage, Window
 
+# Parts an answer from what the agent added when a hook of its CLI made it go on. It is never shown.
+TURN_BREAK = "\n\f\n"
+
 
 class Request(Struct, frozen=True):
     prompt: str
@@ -18,6 +21,12 @@ class Request(Struct, frozen=True):
     model: str = ""
     read_only: bool = False
     env: Mapping[str, str] = {}  # added to the agent's environment
+    copy_of: Path | None = None  # the project, where `folder` is a throwaway copy of it
+
+    @property
+    def independent(self) -> bool:
+        """Whether the project's hooks, plug-ins and MCP servers are to be off. Files in `folder` may be changed."""
+        return self.copy_of is not None
 
 
 class Failure(Struct, frozen=True):
@@ -27,13 +36,15 @@ class Failure(Struct, frozen=True):
     cause: str
     cure: str = ""
     resets_at: float | None = None
+    at_start: bool = False  # the program did not get going, as happens while it is being updated
 
 
 class Reply(Struct, frozen=True):
-    text: str  # the final message alone
+    text: str  # the final message; before it, any answer that a hook made the agent go on from
     usage: Usage = Usage()
     failure: Failure | None = None
     windows: tuple[Window, ...] = ()
+    denied: Failure | None = None  # the CLI refused the agent tools that work needs, and went on
 
 
 class Identity(Struct, frozen=True):

@@ -24,7 +24,7 @@ _LABEL = re.compile(rf"[*`(\[]*{_SEVERITY}[*`]*(?:[)\]:]| [-|\u2013\u2014] )[*`:
 _FIELD = re.compile(r"^[-*+ \t]*(severity|file|issue|suggestion)\**:\**[ \t]*", re.IGNORECASE | re.MULTILINE)
 _PLACE = re.compile(r"(?<![\w./-])[\w./-]*[A-Za-z]:\d+(?:-\d+)?")
 _NOTHING = re.compile(r"\W*(?:0|n/a|no(?:ne)?(?: \w+)?(?: found)?)\W*", re.IGNORECASE)
-_VERDICT = re.compile(r"^[ #*]*(?:<ralph-review>|verdict\b).*", re.IGNORECASE | re.MULTILINE)
+_VERDICT = re.compile(r"^[ #*`_]*(?:<ralph-review>|verdict\b).*", re.IGNORECASE | re.MULTILINE)
 
 
 class _Item(Struct):
