@@ -126,9 +126,9 @@ def test_a_task_is_followed_across_runs_but_not_into_another_plan(journal, write
     write("2", START, *turn("A", "Add"), e.Landed("Add", "c", "judged", task="A"))
     write("", e.TaskDecided("skip", "Sum", START.plan, task="B"))
     write("3", START, *turn("A", "Log in"))
-    tasks = work.tasks(analytics.runs(journal), journal.read(e.TaskDecided))
+    tasks = analytics.histories(analytics.runs(journal), journal.read(e.TaskDecided))
     found = [(task.title, task.state, len(task.attempts)) for task in tasks]
-    assert found == [("Sum", "skipped", 1), ("Add", "done", 2), ("Log in", "open", 1)]
+    assert found == [("Add", "done", 2), ("Sum", "skipped", 1), ("Log in", "open", 1)]
 
 
 def test_clear_needs_force_and_takes_nothing_from_status(ralph, journal, night, write):

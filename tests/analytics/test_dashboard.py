@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from ralph.journal import events as e
+from support import night
 from support.journals import fill
 from support.tools import program
 
@@ -140,7 +141,52 @@ def test_before_the_first_run(visit):
     assert "ralph loop" in visit().inner_text("header")
 
 
-def test_a_run_that_has_only_just_begun(visit, write):
-    write("r", START)
+def finished(task, cost, *findings):
+    return [
+        e.IterationStarted(f"Task {task}", 1, task=task),
+        e.CallEnded("work", "claude", 5, e.Usage(10, 1, cost=cost), task=task),
+        *(e.AttemptEnded(1, "refused", False, 5, (e.Finding("test", each),), task=task) for each in findings),
+        e.Landed(f"Task {task}", "3f2a91c", "proven", task=task),
+    ]
+
+
+COMPLETE = e.RunStopped("complete", "Every task is done.")
+
+
+@pytest.mark.parametrize(
+    ("ending", "badge", "words"),
+    [([e.RunStopped("error", "The key is wrong.")], "error", "The key is wrong."), ([], "killed", "was killed")],
+)
+def test_the_header_and_its_figures_are_the_last_runs(visit, write, ending, badge, words):
+    write("old", START, *finished("A", 3), COMPLETE)
+    write("new", START, *ending)
+    write("prd", e.RunStarted("prd", "/shop", 1), e.RunStopped("complete", ""))
     page = visit()
+    assert (page.inner_text("h1"), page.inner_text("header .badge")) == ("0 tasks done", badge)
+    assert words in page.inner_text("header") and "Every task" not in page.inner_text("header")
+    assert "$3.00" not in page.inner_text("#cost") and "$3.00" in page.inner_text("#all-cost")
+
+
+def test_a_run_that_has_only_just_begun(visit, write, project):
+    write("r", night.started(project.dir))
+    with night.alive(project.dir):
+        page = visit()
     assert "still going" in page.inner_text("header") and "No call reported a cost" in page.inner_text("#cost-chart")
+
+
+def test_a_reopened_task_counts_once(visit, write, ralph):
+    write("first", START, *finished("A", 1), COMPLETE, e.TaskDecided("reopen", "Task A", task="A"))
+    assert ralph("analytics", "aggregate", "--json")["tasks_done"] == 0
+    write("second", START, *finished("A", 1), COMPLETE)
+    assert "1 task done" in visit().inner_text("#all")
+
+
+def test_it_ranks_tasks_and_failures_and_shows_a_reason_to_the_keyboard(visit, write):
+    write("r", START, 20, *finished("A", 1, "rare"), 20, *finished("B", 2, "common", "common"), COMPLETE)
+    page = visit()
+    assert page.locator("#dearest .amount").all_inner_texts() == ["$2.00", "$1.00"]
+    assert page.locator("#commonest .meter > :first-child").all_inner_texts() == ["test common", "test rare"]
+    assert page.locator("[title]").count() == 0 and "rare" not in page.inner_text("#timeline")
+    page.focus("#timeline summary")
+    page.keyboard.press("Tab")
+    assert "rare" in page.inner_text("#timeline")

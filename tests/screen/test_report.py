@@ -77,3 +77,20 @@ def test_text_stays_text(text):
         assert not any(set("@#/") & set(token.content) for token in tokens if token.type == "text")
         shown = "".join(token.content for token in tokens)
         assert shown.replace("`", "").replace(" ", "") == f"said:{one_line(text)}".replace("`", "").replace(" ", "")
+
+
+def test_it_gives_files_gates_findings_in_full_and_what_was_passed_over(project, ralph):
+    remark = e.Remark("python", "Leak", "Use with.", "The file stays open. " * 40, severity="warning", place="a.py:1")
+    events = [
+        *(night.started(project.dir), night.planned(2), e.Surveyed(("test: test_old",), ("test_slow",))),
+        *(night.turn(1), *night.attempt(1), night.landed(1, files=("one.py",))),
+        e.Reviewed("python", "blocking", "pass", False, findings=(remark,)),
+    ]
+    night.record(project.dir, events)
+    night.record(project.dir, [e.Approved("Feature 1", night.PLAN, task="US-001")], run="later")
+    text = ralph("report")
+    for part in (
+        *("- Files: `one.py`", "- Gates: `test` passed (3 passed)", "| proven, approved |", "Feature 2 | not started"),
+        *("accepted: `test: test_old`", "skipped: `test_slow`", remark.detail.strip(), "Suggestion: Use with."),
+    ):
+        assert part in text

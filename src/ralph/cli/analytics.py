@@ -9,7 +9,8 @@ import msgspec
 from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.journal import analytics
-from ralph.journal.events import AnalyticsCleared, Logged, TaskDecided
+from ralph.journal.events import DECISIONS, AnalyticsCleared, Logged, RunStarted
+from ralph.journal.runs import is_alive
 from ralph.system import files
 from ralph.system.repo.git import Git
 from ralph.text import one_line, redact
@@ -89,9 +90,12 @@ def dashboard(output: Path | None, last: int | None, as_json: bool, browse: bool
     if not output and (git := Git.find(folder)):
         git.exclude(f"**/{PAGE}")
     path = output or folder / PAGE
-    made = (
-        msgspec.json.encode(page.data(runs)) if as_json else page.render(folder.name, runs, journal.read(TaskDecided))
-    )
+    if as_json:
+        made = msgspec.json.encode(page.data(runs))
+    else:
+        unended = (journal.latest(RunStarted, run=run.id) for run in runs if not run.stop)
+        alive = [start.run for start in unended if start and is_alive(journal, start)]
+        made = page.render(folder.name, runs, journal.read(*DECISIONS), alive).encode()
     if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
         raise RalphError(f"{path} is not a plain file.", "Give `--output` the name of a file.")
     files.write(path, made)

@@ -13,6 +13,7 @@ from msgspec import Struct
 from ralph.journal import events as e
 from ralph.journal.predictions import settled
 from ralph.journal.store import E, Journal, Record
+from ralph.journal.tasks import VERDICTS, Task, Tasks
 
 # The names that these events have in other tools' logs, and so in the output of `flat` and in `analytics log`.
 _NAMES: dict[type[e.Event], str] = {
@@ -142,7 +143,7 @@ def session(run: Run) -> Session:
         stagnations=sum(not attempt.progress for attempt in attempts) + logged["stagnation"],
         errors=(failed_calls or int(bool(run.stop and run.stop.exit_code == 1))) + logged["iteration_error"],
         docs_drift_events=logged["docs_drift_detected"],
-        tasks_done=len(run.of(e.Landed)),
+        tasks_done=len(_landings([run])),
         tasks_blocked=len({event.task for event in run.events(e.Blocked)}),
         predictor_accuracy=share(sum(each.correct for each in predictions), len(predictions)),
         gate_runs=len(gates),
@@ -155,7 +156,8 @@ def session(run: Run) -> Session:
 
 def aggregate(runs: Sequence[Run]) -> Aggregate:
     sessions = [session(run) for run in runs]
-    evidence = Counter(landed.evidence for run in runs for landed in run.events(e.Landed))
+    landings = _landings(runs)
+    evidence = Counter(landed.evidence for landed in landings)
 
     def total(field: str) -> Any:
         return sum(getattr(each, field) for each in sessions)
@@ -171,7 +173,7 @@ def aggregate(runs: Sequence[Run]) -> Aggregate:
         total_stagnations=total("stagnations"),
         total_errors=total("errors"),
         total_docs_drift_events=total("docs_drift_events"),
-        tasks_done=total("tasks_done"),
+        tasks_done=len(landings),
         evidence={kind: evidence[kind] for kind in get_args(e.Evidence)},
         gate_runs=total("gate_runs"),
         gates_passed=total("gates_passed"),
@@ -226,6 +228,20 @@ def share(part: float, whole: float) -> float | None:
     return round(part / whole, 4) if whole else None
 
 
+def histories(runs: Sequence[Run], decisions: Sequence[Record[e.Event]] = ()) -> list[Task]:
+    """List the tasks that these runs worked on. `decisions` are the user's, from whatever run."""
+    by_seq = {record.seq: record for run in runs for record in run.records}
+    by_seq |= {record.seq: record for record in decisions}
+    return Tasks(by_seq[seq] for seq in sorted(by_seq)).worked_on()
+
+
+def _landings(runs: Sequence[Run]) -> list[e.Landed]:
+    """A task counts once however often it landed, and not at all while it is reopened or dropped."""
+    verdicts = [record for run in runs for kind in VERDICTS for record in run.of(kind)]
+    tasks = Tasks(sorted(verdicts, key=lambda record: record.seq)).worked_on()
+    return [task.landed for task in tasks if task.landed]
+
+
 def _stretches(records: list[Record[e.Event]]) -> list[list[Record[e.Event]]]:
     """From each start to its stop or, after a crash, to the last thing that Ralph itself wrote."""
     stretches: list[list[Record[e.Event]]] = []
@@ -234,7 +250,7 @@ def _stretches(records: list[Record[e.Event]]) -> list[list[Record[e.Event]]]:
         kind = type(record.event)
         if kind is e.RunStarted:
             stretches.append([record])
-        elif running and kind not in (e.Logged, e.Steered, e.TaskDecided):
+        elif running and kind not in e.FROM_OUTSIDE:
             stretches[-1].append(record)
         running = kind is e.RunStarted or (running and kind is not e.RunStopped)
     return stretches or [records]

@@ -402,3 +402,8 @@ class RunStopped(Event, frozen=True):
     def exit_code(self) -> int:
         codes = {"complete": 0, "planned": 0, "stagnation": 1, "timeout": 1, "error": 1, "interrupted": 130}
         return codes.get(self.reason, 2)
+
+
+# What the user decides about tasks. It is filed under the last run, even long after that has ended.
+DECISIONS: tuple[type[Event], ...] = (TaskDecided, Approved, CriterionChecked, DropAsked, DropRefused)
+FROM_OUTSIDE: frozenset[type[Event]] = frozenset({*DECISIONS, Steered, Logged})

@@ -7,7 +7,16 @@ from pathlib import Path
 from msgspec import Struct
 
 from ralph.errors import RalphError
-from ralph.journal.events import CallEnded, IterationStarted, RunStarted, RunStopped, Steered, StopReason, Usage
+from ralph.journal.events import (
+    FROM_OUTSIDE,
+    CallEnded,
+    IterationStarted,
+    RunStarted,
+    RunStopped,
+    Steered,
+    StopReason,
+    Usage,
+)
 from ralph.journal.store import Journal, Record
 from ralph.system import state, watchdog
 from ralph.system.repo.git import Git
@@ -99,8 +108,10 @@ def is_stopping(journal: Journal, start: Start) -> bool:
 
 
 def span(journal: Journal, run: str) -> tuple[float, float]:
-    """When a run's first and last events happened."""
-    first, last = journal.query("SELECT min(at), max(at) FROM events WHERE run = ?", run)[0]
+    """Find when a run's first and last events happened. What the user added afterwards does not count."""
+    later = [kind.__name__ for kind in FROM_OUTSIDE]
+    query = f"SELECT min(at), max(at) FROM events WHERE run = ? AND kind NOT IN ({', '.join('?' * len(later))})"
+    first, last = journal.query(query, run, *later)[0]
     return first, last
 
 

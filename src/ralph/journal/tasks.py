@@ -14,10 +14,7 @@ from ralph.journal.store import Record
 State = Literal["open", "done", "blocked", "skipped", "dropped"]
 CHECKED_BY_HAND = "Checked by hand."
 # The events that say where a task stands. Attempts and costs need all the others too.
-VERDICTS: tuple[type[e.Event], ...] = (
-    *(e.RunStarted, e.IterationStarted, e.Landed, e.Blocked),
-    *(e.TaskDecided, e.Approved, e.CriterionChecked, e.DropAsked, e.DropRefused),
-)
+VERDICTS: tuple[type[e.Event], ...] = (e.RunStarted, e.IterationStarted, e.Landed, e.Blocked, *e.DECISIONS)
 _DECIDED: dict[str, State] = {"done": "done", "skip": "skipped", "drop": "dropped"}
 
 
@@ -36,6 +33,12 @@ class Attempt:
     @property
     def outcome(self) -> str:
         return self.ended.outcome if self.ended else "unfinished"
+
+    @property
+    def last_gates(self) -> list[e.GateRan]:
+        """Each gate's last run on this attempt's own code."""
+        own = (gate for gate in self.gates if gate.stage in ("attempt", "rerun", "merge"))
+        return list({gate.name: gate for gate in own}.values())
 
 
 @dataclass(slots=True)
@@ -81,6 +84,11 @@ class Task:
                 criteria[index] = replace(criterion, state="checked", note=CHECKED_BY_HAND)
                 open_concerns = tuple(each for each in open_concerns if not concerns.is_about(each, criterion))
         return replace(self.end, criteria=tuple(criteria), concerns=open_concerns)
+
+    @property
+    def is_taken_back(self) -> bool:
+        """Whether the user has sent its work back or dropped it."""
+        return self.state == "dropped" or (bool(self.commits) and self.state == "open")
 
     @property
     def concerns(self) -> list[e.Concern]:

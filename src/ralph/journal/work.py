@@ -1,15 +1,13 @@
-"""What became of each task, and where a run's time and money went."""
+"""Where a run's time went, and what made its attempts fail."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 
 from msgspec import Struct
 
 from ralph.journal import events as e
 from ralph.journal.analytics import Run
-from ralph.journal.store import Record
 
 _USE_OF_WORK = {"accepted": "kept", "improved": "kept", "refused": "refused"}
 
@@ -24,60 +22,9 @@ class Span(Struct, frozen=True):
     note: str
 
 
-@dataclass
-class Task:
-    id: str
-    title: str
-    plan: str
-    attempts: list[Record[e.AttemptEnded]] = field(default_factory=list)
-    usage: e.Usage = field(default_factory=e.Usage)
-    end: e.Landed | e.Blocked | e.TaskDecided | None = None
-    seq: int = 0  # of the last news of it
-
-    @property
-    def state(self) -> str:
-        if isinstance(self.end, e.TaskDecided):
-            return {"done": "done", "skip": "skipped"}.get(self.end.decision, "open")
-        return "open" if self.end is None else "done" if isinstance(self.end, e.Landed) else "blocked"
-
-    @property
-    def refused(self) -> list[Record[e.AttemptEnded]]:
-        return [record for record in self.attempts if record.event.outcome == "refused"]
-
-    @property
-    def seconds(self) -> float:
-        return sum(record.event.seconds for record in self.attempts)
-
-
 def titles(run: Run) -> dict[str, str]:
     kinds = e.IterationStarted, e.Blocked, e.Landed
     return {record.event.task: record.event.title for record in run.records if isinstance(record.event, kinds)}
-
-
-def tasks(runs: Sequence[Run], decisions: Sequence[Record[e.TaskDecided]] = ()) -> list[Task]:
-    """The tasks that were worked on, the latest last. Each new plan uses the same ids, so the title counts too."""
-    found: dict[tuple[str, str, str], Task] = {}
-    for run in runs:
-        plan = run.start.plan if run.start else ""
-        own = {id: found.setdefault((plan, id, title), Task(id, title, plan)) for id, title in titles(run).items()}
-        for attempt in run.of(e.AttemptEnded):
-            if task := own.get(attempt.event.task):
-                task.attempts.append(attempt)
-        for record in run.records:
-            event = record.event
-            if not (task := own.get(event.task)):
-                continue
-            if isinstance(event, e.CallEnded):
-                task.usage += event.usage
-            elif isinstance(event, e.IterationStarted | e.Landed | e.Blocked):
-                task.end, task.seq = None if isinstance(event, e.IterationStarted) else event, record.seq
-    ordered = sorted(found.values(), key=lambda task: task.seq)
-    latest = {(task.plan, task.id): task for task in ordered}
-    for decision in decisions:
-        task = latest.get((decision.event.plan, decision.event.task))
-        if task and task.seq < decision.seq and decision.event.title in ("", task.title):
-            task.end = decision.event
-    return ordered
 
 
 def attempts(run: Run) -> Iterator[Span]:
@@ -130,3 +77,12 @@ def failures(runs: Sequence[Run]) -> Counter[str]:
     """For each gate, rule or judge, the attempts in which it found something."""
     ended = (attempt for run in runs for attempt in run.events(e.AttemptEnded))
     return Counter(check for attempt in ended for check in sorted({finding.check for finding in attempt.findings}))
+
+
+def failure_messages(runs: Sequence[Run]) -> Counter[tuple[str, str]]:
+    """For each pair of a check and a message, count the attempts in which it was found."""
+    counts: Counter[tuple[str, str]] = Counter()
+    for run in runs:
+        for attempt in run.events(e.AttemptEnded):
+            counts.update(sorted({(finding.check, finding.message) for finding in attempt.findings}))
+    return counts

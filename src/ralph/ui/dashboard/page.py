@@ -2,23 +2,22 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-
-import jinja2
-from markupsafe import Markup
 
 from ralph import __version__
 from ralph.journal import analytics, work
 from ralph.journal.analytics import Run
-from ralph.journal.events import AttemptEnded, CallEnded, Landed, TaskDecided
-from ralph.journal.figures import MEANINGS, duration
+from ralph.journal.events import AttemptEnded, CallEnded, Event, IterationStarted
 from ralph.journal.store import Record
-from ralph.text import one_line, plural, printable
+from ralph.journal.tasks import Task
 from ralph.ui.dashboard import charts
-from ralph.ui.dashboard.timeline import timeline
-from ralph.ui.summaries.statistics import dollars, percent
+from ralph.ui.pages import templates
+from ralph.ui.pages.timeline import timeline
+from ralph.ui.summaries.statistics import dollars
 
+MOST_RANKED = 8
 MOST_TIMELINES = 7
 MOST_TASKS = 150
 MOST_RUNS = 100
@@ -40,36 +39,70 @@ USES = LOST | {
 }
 
 
-def render(project: str, runs: Sequence[Run], decisions: Sequence[Record[TaskDecided]] = ()) -> str:
-    tasks = work.tasks(runs, decisions)[::-1]
+@dataclass(frozen=True)
+class Totals:
+    """The figures of some runs."""
+
+    summary: analytics.Aggregate
+    costs: analytics.Costs
+    spent: dict[str, float]  # seconds by use
+    seconds: float
+
+    @classmethod
+    def of(cls, runs: Sequence[Run]) -> "Totals":
+        seconds = sum(run.seconds for run in runs)
+        return cls(analytics.aggregate(runs), analytics.costs(runs), work.time_spent(runs), seconds)
+
+    @property
+    def lost(self) -> float | None:
+        """The share of the time that was lost. Workers side by side spend more time than passes."""
+        lost = sum(self.spent.get(use, 0) for use in LOST)
+        return analytics.share(lost, max(self.seconds, sum(self.spent.values())))
+
+
+def render(
+    project: str, runs: Sequence[Run], decisions: Sequence[Record[Event]] = (), alive: Collection[str] = ()
+) -> str:
+    """Write the page. `decisions` are the user's, from whatever run, and `alive` has the ids of the living runs."""
+    tasks = sorted(analytics.histories(runs, decisions), key=lambda task: -task.seq)
     calls = sorted((call for run in runs for call in run.of(CallEnded)), key=lambda call: call.at)
     cost = [(call.at, call.event.usage.cost) for call in calls if call.event.usage.cost]
     tokens = [(call.at, call.event.usage.tokens) for call in calls if call.event.usage.tokens]
     origin = [(min(run.records[0].at for run in runs), 0.0)] if runs else []
-    failures, spent = work.failures(runs), work.time_spent(runs)
-    seconds = sum(run.seconds for run in runs)
+    failures = work.failures(runs)
     worked = [run for run in runs if run.of(AttemptEnded)]
-    return _template().render(
-        project=project,
-        version=__version__,
-        now=time.time(),
-        zone=time.strftime("%Z"),
-        runs=runs,
-        last=next(reversed(worked or runs), None),
-        summary=analytics.aggregate(runs),
-        costs=analytics.costs(runs),
-        sessions=[analytics.session(run) for run in reversed(runs[-MOST_RUNS:])],
-        timelines=[timeline(run) for run in reversed(worked[-MOST_TIMELINES:])],
-        more_timelines=len(worked) > MOST_TIMELINES,
-        tasks=tasks,
-        most_tasks=MOST_TASKS,
-        spent=spent,
-        # Workers side by side spend more time than passes.
-        lost=analytics.share(sum(spent.get(use, 0) for use in LOST), max(seconds, sum(spent.values()))),
-        seconds=seconds,
-        cost_chart=cost and charts.running_total("Cost", [*origin, *cost], dollars),
-        token_chart=tokens and charts.running_total("Tokens", [*origin, *tokens], _compact),
-        failure_chart=failures and charts.bars("Failures", failures),
+    last = _last(runs)
+
+    def weight(task: Task) -> float:
+        return (task.usage.cost or 0) if cost else task.usage.tokens
+
+    return (
+        templates.environment(Path(__file__).parent)
+        .get_template("page.html")
+        .render(
+            project=project,
+            version=__version__,
+            now=time.time(),
+            zone=time.strftime("%Z"),
+            LOST=LOST,
+            USES=USES,
+            runs=runs,
+            last=last,
+            endings={run.id: _ending(run, alive) for run in runs},
+            latest=Totals.of([last] if last else []),
+            every=Totals.of(runs),
+            sessions=[analytics.session(run) for run in reversed(runs[-MOST_RUNS:])],
+            timelines=[timeline(run) for run in reversed(worked[-MOST_TIMELINES:])],
+            more_timelines=len(worked) > MOST_TIMELINES,
+            tasks=tasks,
+            most_tasks=MOST_TASKS,
+            weight=weight,
+            dearest=sorted(filter(weight, tasks), key=weight, reverse=True)[:MOST_RANKED],
+            commonest=work.failure_messages(runs).most_common(MOST_RANKED),
+            cost_chart=cost and charts.running_total("Cost", [*origin, *cost], dollars),
+            token_chart=tokens and charts.running_total("Tokens", [*origin, *tokens], templates.compact),
+            failure_chart=failures and charts.bars("Failures", failures),
+        )
     )
 
 
@@ -91,35 +124,18 @@ def data(runs: Sequence[Run]) -> dict[str, object]:
     }
 
 
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals |= {"LOST": LOST, "USES": USES, "MEANINGS": MEANINGS}
-    environment.tests["landed"] = lambda end: isinstance(end, Landed)
-    environment.filters |= {
-        "line": one_line,
-        "plural": plural,
-        "number": "{:,}".format,
-        "dollars": dollars,
-        "duration": duration,
-        "compact": _compact,
-        "percent": percent,
-        "when": _when,
-    }
-    return environment.get_template("page.html")
+def _last(runs: Sequence[Run]) -> Run | None:
+    """The newest run, passing over one that ended well and had no tasks, such as that of `ralph prd`."""
+    for run in reversed(runs):
+        ended_well = run.stop is not None and run.stop.exit_code == 0
+        if run.start and (run.start.plan or run.of(IterationStarted) or not ended_well):
+            return run
+    return runs[-1] if runs else None
 
 
-def _compact(count: float) -> str:
-    size, letter = next((unit for unit in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if count >= unit[0] * 0.9995), (1, ""))
-    return f"{count / size:.3g}{letter}"
-
-
-def _when(at: float) -> str:
-    """With the date, since the page may be read on another day."""
-    return time.strftime("%d %b %Y, %H:%M", time.localtime(at))
+def _ending(run: Run, alive: Collection[str]) -> str:
+    if run.stop:
+        return run.stop.reason
+    if run.start is None:
+        return "logged"
+    return "running" if run.id in alive else "killed"

@@ -77,7 +77,8 @@ def window(window: Window) -> Line:
 
 
 def _account(stop: RunStopped, board: Board) -> Iterator[Line]:
-    done = f"{plural(len(stop.done), 'task')} done" + (f" ({listing(stop.done, 5)})" if stop.done else "")
+    ids = dict.fromkeys(stop.done)  # a task that was reopened has landed twice
+    done = f"{plural(len(ids), 'task')} done" + (f" ({listing(ids, 5)})" if ids else "")
     left = f"{stop.left:,} left" if stop.left else ""
     yield "  ", dotted(done, left, plural(stop.iterations, "iteration"), duration(stop.seconds))
     if claimed := [task.id for task in board.tasks.values() if task.evidence == "claimed"]:

@@ -1,0 +1,1 @@
+"""What the dashboard and the web app share: templates, styles and the timeline."""
