@@ -47,8 +47,8 @@ def accept(names: tuple[str, ...]) -> None:
     folder = common.project()
     with Terminal(common.verbose()) as terminal, open_session(folder, "baseline") as session:
         checkout, verifier = session.checkout, Verifier(session.config, terminal, session.logs, checks=_checks(folder))
-        _, edits = session.home.survey()  # what an unfinished attempt broke is not old
-        tree = checkout.overlay(session.home.tip.tree, {change.path: change.new for change in edits})
+        _, edits = session.main.survey()  # what an unfinished attempt broke is not old
+        tree = checkout.overlay(session.main.tip.tree, {change.path: change.new for change in edits})
         verifier.preflight(checkout, tree)
         accepted = verifier.accept(checkout, tree, names)
     if accepted:

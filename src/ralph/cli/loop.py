@@ -68,7 +68,9 @@ def command(
     count, phase = _read(words, phase)
     fresh = fresh or not resume
     flags = {} if count is None else {"loop.max_iterations": count}
-    with running.session("loop", needs_git=True, flags=flags, fresh=fresh and not dry_run) as session:
+    with running.session(
+        "loop", planned.arguments(source), needs_git=True, flags=flags, fresh=fresh and not dry_run
+    ) as session:
         plan = planned.choose(session, source, prefer_checklist=bool(phase or fresh), replanning=phase == "plan")
         if dry_run:
             return planned.preview(session, plan, phase or "build", switching=True)

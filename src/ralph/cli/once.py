@@ -18,7 +18,7 @@ def command(source: Path | None, fresh: bool, dry_run: bool, worktree: bool) -> 
     from ralph.loop import engine
 
     try:
-        with running.session("once", needs_git=True, fresh=fresh and not dry_run) as session:
+        with running.session("once", planned.arguments(source), needs_git=True, fresh=fresh and not dry_run) as session:
             plan = planned.choose(session, source)
             if dry_run:
                 return planned.preview(session, plan, "build", switching=False)

@@ -1,6 +1,5 @@
 """Choosing the plan for `loop` and `once`, and showing what they would do with it."""
 
-import shlex
 from pathlib import Path
 
 from ralph import plans
@@ -25,13 +24,16 @@ def choose(
     if not chosen.plan().tasks and not replanning:
         cure = "Add some with `ralph tasks SPEC` or `ralph task add`, or have the agent write them: `ralph loop plan`."
         raise RalphError(f"{chosen.name} has no tasks.", cure)
-    if source:
-        session.again += f" --source {shlex.quote(chosen.name)}"
     return chosen
 
 
+def arguments(source: Path | None) -> list[str]:
+    """The arguments that choose the same plan again."""
+    return ["--source", str(source)] if source else []
+
+
 def enter(session: Session, plan: PlanFile, worktree: bool) -> None:
-    session.home.user_may_edit = worktree
+    session.main.user_may_edit = worktree
     branch.enter(session, plan)
 
 
@@ -54,8 +56,8 @@ def preview(session: Session, source: PlanFile, phase: Phase, *, switching: bool
         return 0
     else:
         work = RunContext(session, source, Options(), session.verifier(plan.checks))
-        present = Tip(session.home.tip.commit, checkout.indexed())
-        draft = session.home.drafts.get(work.key(task)) or Draft("", present, present.tree)
+        present = Tip(session.main.tip.commit, checkout.indexed())
+        draft = session.main.drafts.get(work.key(task)) or Draft("", present, present.tree)
         gates = work.verifier.gates(checkout, draft.base.tree)
         echo(bold("Next    "), f"{task.id} - {task.title}")
         echo(bold("Gates   "), "" if gates else "none")

@@ -32,8 +32,8 @@ def command(base: str | None, strict: bool, no_fix: bool, force: bool, resume_re
     from ralph.cli import running
     from ralph.review import rounds, scope
 
-    with running.session("review", needs_git=True) as session:
-        session.again += f"{' --strict' * strict}{' --no-fix' * no_fix} --resume-review"
+    arguments = [*(["--strict"] * strict), *(["--no-fix"] * no_fix), "--resume-review"]
+    with running.session("review", arguments, needs_git=True) as session:
         base = None if base is None else scope.fork(session, base)
         tree = _prepare(session, as_is=no_fix, force=force)
         base = base or scope.base(session, tree) or scope.WHOLE_PROJECT

@@ -1,6 +1,5 @@
 """`ralph run`."""
 
-import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -47,10 +46,12 @@ def command(
     if not place.is_dir():
         raise RalphError(f"There is no folder {folder}.", "Create it, or check the path.")
     defaults = {"agent.timeout": TIMEOUT}
-    with running.session("run", folder=place, defaults=defaults, shadow=not commit, needs_git=commit) as session:
+    given = ["-f", str(plan_file)] if plan_file else ["-p", text if len(text) < 200 else "THE SAME GOAL"]
+    arguments = [str(folder), *given, "-n", str(iterations), *(["--commit"] * commit)]
+    with running.session(
+        "run", arguments, folder=place, defaults=defaults, shadow=not commit, needs_git=commit
+    ) as session:
         goal = Goal(text)
-        given = ["-f", str(plan_file)] if plan_file else ["-p", text if len(text) < 200 else "THE SAME GOAL"]
-        session.again += " " + shlex.join([str(folder), *given, "-n", str(iterations), *(["--commit"] * commit)])
         options = engine.Options(iterations, stop_on_agent_failure=True, accept_red=running.accept_red)
         if interactive:
             options = replace(options, between=running.asker(session, goal, "improved"))

@@ -2,7 +2,7 @@
 
 import contextlib
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,21 +25,26 @@ from ralph.verify.model import Standing
 @contextlib.contextmanager
 def session(
     command: str,
+    arguments: Sequence[str] = (),
     *,
     folder: Path | None = None,
     flags: Mapping[str, object] | None = None,
     stderr: bool = False,
     **options: Any,
 ) -> Iterator[Session]:
-    """`open_session` for a command. A failure that has ended the run is shown as its end, and exits."""
+    """`open_session` for a command. A failure that has ended the run is shown as its end, and exits.
+
+    `arguments` are those that the command needs to go on after a stop.
+    """
     folder, opened = folder or common.project(), None
+    if "project" in click.get_current_context().meta and common.project() != Path.cwd():
+        arguments = ["--project", str(common.project()), *arguments]
+    options.setdefault("resume_command", f"ralph {command} {shlex.join(arguments)}".strip())
     try:
         with Terminal(common.verbose(), stderr) as terminal, contextlib.ExitStack() as later:
             click.get_current_context().meta["terminal"] = terminal
             with open_session(folder, command, {**common.flags(), **(flags or {})}, [terminal], **options) as opened:
-                if "project" in click.get_current_context().meta and common.project() != Path.cwd():
-                    opened.again += f" --project {shlex.quote(str(common.project()))}"
-                opened.listeners.append(later.enter_context(Notifier(opened.config.notify, opened.folder)))
+                opened.subscribe(later.enter_context(Notifier(opened.config.notify, opened.folder)))
                 try:
                     yield opened
                 except click.Abort:

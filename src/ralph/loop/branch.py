@@ -39,7 +39,7 @@ def enter(session: Session, source: PlanFile) -> None:
     except GitError as error:
         cure = f"Commit or stash what is in the way, or change `branchName` in {source.name}."
         raise RalphError(f"Ralph cannot switch to {name}. {error.cause}", cure) from error
-    session.config = session.configure()
+    session.reload_config()
     session.emit(Notice(news))
 
 

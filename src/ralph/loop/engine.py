@@ -28,7 +28,7 @@ __all__ = ["Options", "work"]
 
 def work(session: Session, source: Source, options: Options) -> Stop:
     """Take a source's tasks to verified commits. Complete means that none is left and nothing is red."""
-    session.home.user_may_edit = options.worktree
+    session.main.user_may_edit = options.worktree
     start.prepare(session, source)
     options = _with_usable_jobs(session, source.plan(), options)
     session.start(source.name, options.phase, options.limit, options.jobs)
@@ -41,18 +41,18 @@ def work(session: Session, source: Source, options: Options) -> Stop:
         if stop.reason == "complete" and not (options.one_task and engine.landed):
             stop = engine.mend(pool) or stop
     with contextlib.suppress(RalphError):  # the user's edits are the next start's business
-        session.home.settle(pinned=True)
-    if (draft := session.home.drafts.in_place()) and not draft.is_empty and session.checkout.is_user_repo:
+        session.main.settle(pinned=True)
+    if (draft := session.main.drafts.in_place()) and not draft.is_empty and session.checkout.is_user_repo:
         session.emit(Notice("Unfinished work stays in the checkout, uncommitted. The next run goes on with it."))
     return stop
 
 
 class Engine:
-    def __init__(self, work: RunContext) -> None:
-        self.work = work
-        self.session = work.session
-        self.history = work.session.history
-        self.left = work.options.limit
+    def __init__(self, context: RunContext) -> None:
+        self.context = context
+        self.session = context.session
+        self.history = context.session.history
+        self.left = context.options.limit
         self._numbers = itertools.count(self.history.iterations + 1)
         self._landed_before = len(self.history.landed)
 
@@ -63,26 +63,26 @@ class Engine:
     @contextlib.contextmanager
     def open(self) -> Iterator[list[Workspace]]:
         """Find out all that can go wrong before anything is spent."""
-        session, work, options = self.session, self.work, self.work.options
-        plan, home = work.source.plan(), self.session.home
-        session.announce(work.source.key, plan)
+        session, context, options = self.session, self.context, self.context.options
+        plan, main = context.source.plan(), self.session.main
+        session.announce(context.source.key, plan)
         if plan.queue:
             session.caller.introduce("work", *(("judge",) if session.config.judge.when != "never" else ()))
         apart = bool(plan.queue) and (options.worktree or options.jobs > 1)
-        if (draft := home.drafts.in_place()) and (apart or draft.key not in map(work.key, plan.queue)):
+        if (draft := main.drafts.in_place()) and (apart or draft.key not in map(context.key, plan.queue)):
             start.set_aside(session, draft.key)
         with contextlib.ExitStack() as stack:
-            pool = [Workspace(home, home.checkout)]
+            pool = [Workspace(main, main.checkout)]
             if apart:
                 count = min(options.jobs, len(plan.queue))
-                pool = stack.enter_context(workspaces.isolated(home, count, session.config, session.logs))
-            for checkout in home.checkout, *(bench.checkout for bench in pool):
-                work.verifier.hooks(checkout)
-            initial_failures.survey(work, pool[0])
+                pool = stack.enter_context(workspaces.isolated(main, count, session.config, session.logs))
+            for checkout in main.checkout, *(workspace.checkout for workspace in pool):
+                context.verifier.hooks(checkout)
+            initial_failures.survey(context, pool[0])
             yield pool
 
     def loop(self, pool: list[Workspace]) -> Stop:
-        queue, stop = MergeQueue(self.work), None
+        queue, stop = MergeQueue(self.context), None
         running: dict[Future[Outcome], Job] = {}
         with interrupt.pool(len(pool)) as threads:
             while True:
@@ -97,33 +97,33 @@ class Engine:
                     del running[ended]
                     outcome = ended.result()
                     if not running and not stop and self._ready([]):
-                        self.left = self.work.options.between(outcome, self.left)
+                        self.left = self.context.options.between(outcome, self.left)
                 except Stop as raised:  # the other workers end their attempts first
                     stop = stop or raised
 
     def mend(self, pool: list[Workspace]) -> Stop | None:
         """Failures that no task has fixed, and that the user has not accepted, are work to do."""
-        failures = initial_failures.now(self.work, pool[0])
+        failures = initial_failures.now(self.context, pool[0])
         if not failures:
             return None
-        self.work = replace(self.work, source=initial_failures.errand(self.work.source, failures))
+        self.context = replace(self.context, source=initial_failures.as_task(self.context.source, failures))
         stop = self.loop(pool)
         return initial_failures.stop(self.session, failures) if stop.reason in ("limit", "blocked") else stop
 
     def _next(self, pool: list[Workspace], running: list[Job]) -> Job | None:
-        free = [bench for bench in pool if all(job.bench is not bench for job in running)]
+        free = [workspace for workspace in pool if all(job.workspace is not workspace for job in running)]
         if not (free and self._ready(running)):
             return None
         self.session.check()  # it may wait, so the plan is read again
         task = next(iter(self._ready(running)), None)
         if task is None:
             return None
-        return Job(self.work, max(free, key=lambda bench: bench.last == self.work.key(task)), task)
+        return self.context.job(task, max(free, key=lambda workspace: workspace.last == self.context.key(task)))
 
     def _ready(self, running: list[Job]) -> list[Task]:
         """The tasks that may start now, best first. Work that is begun is finished before other work."""
-        work, plan = self.work, self.work.source.plan()
-        self.session.announce(work.source.key, plan)
+        context, plan = self.context, self.context.source.plan()
+        self.session.announce(context.source.key, plan)
         for decision in self.session.steering.take_decisions():
             self.history.apply(decision)
         blocked = [task.id for task in plan.queue if task.id in self.history.blocked]
@@ -132,14 +132,14 @@ class Engine:
         queued = {task.id for task in plan.queue}
         split = [id for id, parts in self.history.splits.items() if queued.intersection(parts)]
         busy = [job.task.id for job in running]
-        tasks = plans.ready(plan, busy=busy + split, blocked=blocked, longest_chain_first=work.options.jobs > 1)
-        begun = {draft.key for draft in self.session.home.drafts.all() if not draft.is_empty}
-        return sorted(tasks, key=lambda task: work.key(task) not in begun) if begun else tasks
+        tasks = plans.ready(plan, busy=busy + split, blocked=blocked, longest_chain_first=context.options.jobs > 1)
+        begun = {draft.key for draft in self.session.main.drafts.all() if not draft.is_empty}
+        return sorted(tasks, key=lambda task: context.key(task) not in begun) if begun else tasks
 
     def _why_idle(self) -> Stop:
-        plan, again = self.work.source.plan(), self.session.again
+        plan, again = self.context.source.plan(), self.session.resume_command
         blocked = [self.history.blocked[task.id] for task in plan.queue if task.id in self.history.blocked]
-        if not plan.queue or (self.work.options.one_task and self.landed):
+        if not plan.queue or (self.context.options.one_task and self.landed):
             return Stop("complete", _completed(plan), again if plan.queue else "ralph report")
         if blocked:
             reasons = (f"{each.task} is blocked: {one_line(each.reason, 500)}" for each in blocked[:5])

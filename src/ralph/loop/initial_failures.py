@@ -18,32 +18,32 @@ from ralph.verify.verifier import Verifier
 _NAMED = 30
 
 
-def survey(work: RunContext, bench: Workspace) -> None:
+def survey(context: RunContext, workspace: Workspace) -> None:
     """Run the gates before anything is spent, and say what is red."""
-    session, home, checkout = work.session, work.session.home, bench.checkout
-    work.verifier.preflight(checkout, home.tip.tree)
-    standing = work.verifier.standing(checkout, home.tip.tree)
+    session, main, checkout = context.session, context.session.main, workspace.checkout
+    context.verifier.preflight(checkout, main.tip.tree)
+    standing = context.verifier.standing(checkout, main.tip.tree)
     if not standing.red:
         return
-    if not (bench.in_place or home.user_may_edit):
-        _compare_with_checkout(work, standing.red)
+    if not (workspace.in_place or main.user_may_edit):
+        _compare_with_checkout(context, standing.red)
     session.emit(Notice(f"Red before any work: {_named(standing.red)}", "warning"))
-    if work.options.accept_red(standing):
-        work.verifier.accept(checkout, home.tip.tree)
+    if context.options.accept_red(standing):
+        context.verifier.accept(checkout, main.tip.tree)
         files.write(session.folder / baseline.FILE, (checkout.folder / baseline.FILE).read_bytes())
-        home.settle(pinned=True)
+        main.settle(pinned=True)
     else:
         session.emit(Notice("The run is not complete until that passes, or `ralph baseline accept` sets it aside."))
 
 
-def now(work: RunContext, bench: Workspace) -> tuple[Finding, ...]:
-    tip = work.session.home.settle()
-    if not bench.in_place:
-        bench.show(tip, tip.tree)
-    return work.verifier.standing(bench.checkout, tip.tree).red
+def now(context: RunContext, workspace: Workspace) -> tuple[Finding, ...]:
+    tip = context.session.main.settle()
+    if not workspace.in_place:
+        workspace.show(tip, tip.tree)
+    return context.verifier.standing(workspace.checkout, tip.tree).red
 
 
-def errand(source: Source, failures: Sequence[Finding]) -> TaskList:
+def as_task(source: Source, failures: Sequence[Finding]) -> TaskList:
     described = "\n".join(f"- {finding.check}: {finding.message}" for finding in failures[:_NAMED])
     task = Task(
         "gates",
@@ -56,13 +56,13 @@ def errand(source: Source, failures: Sequence[Finding]) -> TaskList:
 
 def stop(session: Session, failures: Sequence[Finding]) -> Stop:
     why = f"Every task is done, but {plural(len(failures), 'failure')} from before the work stayed: {_named(failures)}"
-    return Stop("red", why, f"{session.again} to try again, or ralph baseline accept")
+    return Stop("red", why, f"{session.resume_command} to try again, or ralph baseline accept")
 
 
-def _compare_with_checkout(work: RunContext, failures: Sequence[Finding]) -> None:
-    session = work.session
-    afresh = Verifier(session.config, lambda _: None, session.logs / "checkout", checks=work.source.plan().checks)
-    failing = {finding.check for finding in afresh.standing(session.checkout, session.home.tip.tree).red}
+def _compare_with_checkout(context: RunContext, failures: Sequence[Finding]) -> None:
+    session = context.session
+    afresh = Verifier(session.config, lambda _: None, session.logs / "checkout", checks=context.source.plan().checks)
+    failing = {finding.check for finding in afresh.standing(session.checkout, session.main.tip.tree).red}
     if only_there := [finding for finding in failures if finding.check not in failing]:
         raise RalphError(
             f"This passes in your checkout, but not in a new worktree: {_named(only_there)}",

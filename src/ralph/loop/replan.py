@@ -20,7 +20,7 @@ _ID = "plan"
 def improve(session: Session, source: PlanFile, limit: int) -> Stop:
     """Another round follows only if the agent changed the plan and asked for one."""
     start.prepare(session, source)
-    if draft := session.home.drafts.in_place():
+    if draft := session.main.drafts.in_place():
         start.set_aside(session, draft.key)
     session.start(source.name, "plan", limit)
     first = plans.read(source.path)
@@ -28,14 +28,14 @@ def improve(session: Session, source: PlanFile, limit: int) -> Stop:
         session.check()
         session.emit(IterationStarted(f"Improve {source.name}", number, "plan", task=_ID))
         before, hints = plans.read(source.path), session.steering.take_hints()
-        call = Call(
-            "plan", partial(prompt, session, source, hints), session.folder, session.guard(), _ID, number, False
-        )
+        guard = session.guard(absorb=source.absorb)
+        ask = partial(prompt, session, source, hints)
+        call = Call("plan", ask, session.folder, guard, task=_ID, attempt=number, read_only=False)
         reply = session.caller.call(call)
-        session.home.settle(pinned=True, message=f"docs: improve {source.name}")
+        session.main.settle(pinned=True, message=f"docs: improve {source.name}")
         session.announce(source.key, source.plan())
         outcome: Outcome = "idle" if plans.read(source.path) == before else "improved"
-        session.emit(IterationEnded(number, outcome, session.history.trails[_ID].usage, task=_ID))
+        session.emit(IterationEnded(number, outcome, session.history.tasks[_ID].usage, task=_ID))
         said = markers.read(reply.text)
         if reply.failure:
             raise RalphError(reply.failure.cause, reply.failure.cure)
@@ -50,7 +50,7 @@ def improve(session: Session, source: PlanFile, limit: int) -> Stop:
 
 
 def prompt(session: Session, source: PlanFile, hints: list[str]) -> str:
-    instructions = briefing.instructions(session.checkout, session.home.tip.tree, "plan")
+    instructions = briefing.instructions(session.checkout, session.main.tip.tree, "plan")
     return prompts.render(
         session.folder,
         "replan",

@@ -17,16 +17,16 @@ def check(session: Session, source: Source | None = None) -> None:
     if position.unfinished(git):
         raise RalphError("A merge, rebase or cherry-pick is under way here.", "Finish or abort it, and start again.")
     checkout.pinned |= {checkout.relative(baseline.FILE), *(source.pinned if source else ())}
-    work, changes = session.home.survey(pinned=True)
-    session.home.check(changes)
+    work, changes = session.main.survey(pinned=True)
+    session.main.check(changes)
     staged = (
-        git.fields("diff-index", "--cached", "--name-only", "-z", session.home.tip.tree)
+        git.fields("diff-index", "--cached", "--name-only", "-z", session.main.tip.tree)
         if checkout.is_user_repo
         else []
     )
-    if not session.home.user_may_edit and (mine := sorted(set(staged) - work.keys() - {each.path for each in changes})):
+    if not session.main.user_may_edit and (mine := sorted(set(staged) - work.keys() - {each.path for each in changes})):
         raise main_checkout.uncommitted(mine)
-    if not (session.home.user_may_edit or session.home.drafts.in_place()) and (edited := checkout.edited_submodules()):
+    if not (session.main.user_may_edit or session.main.drafts.in_place()) and (edited := checkout.edited_submodules()):
         raise main_checkout.uncommitted(edited)
 
 
@@ -37,35 +37,34 @@ def prepare(session: Session, source: Source) -> None:
         session.emit(Notice(warning, "warning"))
     if session.checkout.is_user_repo:
         _try_signing(session)
-    session.home.branch = session.checkout.git.branch()
-    session.absorb = source.absorb
+    session.main.branch = session.checkout.git.branch()
     _finish_landing(session, source)
-    held = session.home.held.get() or []
+    held = session.main.held.get() or []
     for edits in held:
         if edits.keys() & source.pinned:
             source.absorb(edits)
     if held:
-        session.home.held.put([edits for edits in held if not edits.keys() & source.pinned])
-    session.home.settle(pinned=True)
+        session.main.held.put([edits for edits in held if not edits.keys() & source.pinned])
+    session.main.settle(pinned=True)
     if session.fresh and not session.started:
-        for draft in session.home.drafts.all():
+        for draft in session.main.drafts.all():
             set_aside(session, draft.key)
-            session.home.drafts.drop(draft.key)
+            session.main.drafts.drop(draft.key)
 
 
 def set_aside(session: Session, key: str) -> None:
     """Take unfinished work out of the checkout. What `run` wrote in a folder is the user's to keep."""
-    draft = session.home.drafts[key]
+    draft = session.main.drafts[key]
     if draft.in_place and not session.checkout.is_user_repo:
-        session.home.drafts.drop(key)
-        session.home.settle()
-    elif draft.in_place and (ref := session.home.lift(draft)):
+        session.main.drafts.drop(key)
+        session.main.settle()
+    elif draft.in_place and (ref := session.main.lift(draft)):
         session.emit(Notice(f"Unfinished work was taken out of the checkout. It is kept in {ref}."))
 
 
 def _try_signing(session: Session) -> None:
     try:
-        session.checkout.git.commit(session.home.tip.tree, [], "A trial", sign=True)
+        session.checkout.git.commit(session.main.tip.tree, [], "A trial", sign=True)
     except GitError as error:
         cure = "Check that `git commit` works here with no terminal to ask on, or turn `commit.gpgsign` off."
         raise RalphError(f"Ralph could not make a commit. {error.cause}", cure) from error

@@ -30,7 +30,7 @@ def write(session: Session, entries: Collection[str], final: Iterable[Reviewed],
     files.write(path, progress.appended(log, "\n".join([*entries, outcome])))
     if commit:
         session.checkout.pinned.add(session.checkout.relative(path.resolve()))
-        session.home.settle(pinned=True, message="chore: record the review")
+        session.main.settle(pinned=True, message="chore: record the review")
     else:
         own.remember(session.folder, [path])
 

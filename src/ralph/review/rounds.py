@@ -145,19 +145,19 @@ class _Hearing:
     def _fix(self, tree: str) -> bool:
         """Returns whether anything landed."""
         session, history = self.session, self.session.history
-        tasks = {remark: self._errand(remark, tree) for remark in self._untried(tree)}
+        tasks = {remark: self._fix_task(remark, tree) for remark in self._untried(tree)}
         self.answers |= {(remark, tree): "" for remark in tasks}
         if not (tasks and self._gates_are_green(tree)):
             return False
-        errands = TaskList(list(tasks.values()), lambda task: f"fix(review): {task.title}")
-        options = engine.Options(_ITERATIONS_PER_FIX * len(tasks), worktree=session.home.user_may_edit)
-        stop = engine.work(session, errands, options)
+        fixes = TaskList(list(tasks.values()), lambda task: f"fix(review): {task.title}")
+        options = engine.Options(_ITERATIONS_PER_FIX * len(tasks), worktree=session.main.user_may_edit)
+        stop = engine.work(session, fixes, options)
         if stop.reason not in ("complete", "blocked", "limit"):
             raise stop
         said = {id: each.reason for id, each in history.blocked.items()}
         said |= {each.task: each.summary for each in history.landed}
         self.answers |= {(remark, tree): one_line(said.get(task.id, ""), 500) for remark, task in tasks.items()}
-        return any(task.done for task in errands.tasks)
+        return any(task.done for task in fixes.tasks)
 
     def _untried(self, tree: str) -> list[Remark]:
         """The findings to fix in this round, the gravest first. One that several reviewers share counts once."""
@@ -170,7 +170,7 @@ class _Hearing:
 
     def _gates_are_green(self, tree: str) -> bool:
         session = self.session
-        if session.home.user_may_edit:  # a loop has just left them so, and the files here are the user's
+        if session.main.user_may_edit:  # a loop has just left them so, and the files here are the user's
             return True
         if red := session.verifier().standing(session.checkout, tree).red:
             failures = listing((finding.message for finding in red), 3)
@@ -178,7 +178,7 @@ class _Hearing:
             session.emit(Notice(f"No fix could be verified while the gates are red: {failures} {cure}", "warning"))
         return not red
 
-    def _errand(self, remark: Remark, tree: str) -> Task:
+    def _fix_task(self, remark: Remark, tree: str) -> Task:
         """Its id is the same after a crash, so that unfinished work on it is taken up again."""
         return Task(
             f"review-{_digest(remark, tree)[:5]}",

@@ -35,22 +35,22 @@ def unfinished(session: Session) -> Record[ReviewStarted] | None:
 def tree(session: Session, *, as_is: bool = False) -> str:
     """Reviewers open the files, so these must be what the diff shows: the tip, or with `as_is` all that git tracks."""
     if as_is:
-        session.home.survey()
+        session.main.survey()
         tracked = set(session.checkout.git.fields("ls-files", "-z"))
         return session.checkout.snapshot(adopt=False, include=tracked.__contains__)
-    if draft := session.home.drafts.in_place():
+    if draft := session.main.drafts.in_place():
         start.set_aside(session, draft.key)
-    return session.home.settle().tree
+    return session.main.settle().tree
 
 
 @contextlib.contextmanager
 def reading_room(session: Session) -> Iterator[Checkout]:
     """After `loop --worktree` the user may be editing the checkout, so the reviewers get a worktree too."""
-    if not session.home.user_may_edit:
+    if not session.main.user_may_edit:
         yield session.checkout
         return
-    with workspaces.isolated(session.home, 1, session.config, session.logs) as (bench,):
-        yield bench.checkout
+    with workspaces.isolated(session.main, 1, session.config, session.logs) as (workspace,):
+        yield workspace.checkout
 
 
 def fork(session: Session, revision: str) -> str:

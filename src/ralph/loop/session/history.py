@@ -19,7 +19,7 @@ class TaskHistory:
     ended: list[AttemptEnded] = field(default_factory=list)
     stalled: int = 0  # attempts in a row without progress
     failed_iterations: int = 0
-    phase: Phase | None = None  # where the ladder has overruled the run's
+    phase: Phase | None = None  # where escalation has overruled the run's
     supervised: bool = False  # since the last progress
     consulted: bool = False  # since the last failed iteration
     guidance: str = ""
@@ -39,43 +39,43 @@ class History:
         self.splits: dict[str, tuple[str, ...]] = {}  # a task waits for its parts
         self.landed: list[Landed] = []
         self.blocked: dict[str, events.Blocked] = {}
-        self.trails: defaultdict[str, TaskHistory] = defaultdict(TaskHistory)
+        self.tasks: defaultdict[str, TaskHistory] = defaultdict(TaskHistory)
 
     def apply(self, event: Event) -> None:
-        trail = self.trails[event.task]
+        task = self.tasks[event.task]
         match event:
             case events.CallEnded():
                 self.usage += event.usage
-                trail.usage += event.usage
+                task.usage += event.usage
             case events.IterationStarted():
                 self.iterations = max(self.iterations, event.number)
                 self.active.add(event.task)
-                trail.usage = Usage()
+                task.usage = Usage()
             case events.IterationEnded():
                 self.active.discard(event.task)
-                trail.failed_iterations += event.outcome in FAILED
-                trail.consulted &= event.outcome not in FAILED
+                task.failed_iterations += event.outcome in FAILED
+                task.consulted &= event.outcome not in FAILED
             case events.AttemptStarted():
-                trail.attempts = event.attempt
+                task.attempts = event.attempt
             case AttemptEnded():
                 self.recent.append(event)
-                trail.ended.append(event)
-                self.stalled, trail.stalled = (0, 0) if event.progress else (self.stalled + 1, trail.stalled + 1)
-                trail.supervised &= not event.progress
+                task.ended.append(event)
+                self.stalled, task.stalled = (0, 0) if event.progress else (self.stalled + 1, task.stalled + 1)
+                task.supervised &= not event.progress
             case events.PhaseChanged():
                 self.switches += 1
-                trail.phase = event.phase
+                task.phase = event.phase
             case events.Supervised():
-                trail.supervised = trail.consulted = True
+                task.supervised = task.consulted = True
                 self.splits |= {event.task: event.parts} if event.parts else {}
-                trail.guidance = f"{event.diagnosis}\n\n{event.detail}" if event.action != "none" else trail.guidance
-                trail.model = event.detail if event.action == "model" else trail.model
+                task.guidance = f"{event.diagnosis}\n\n{event.detail}" if event.action != "none" else task.guidance
+                task.model = event.detail if event.action == "model" else task.model
             case Landed():
                 self.landed.append(event)
                 self.switches = self.stalled = self.blocks = 0
             case events.TaskDecided(decision="reopen"):
                 self.blocked.pop(event.task, None)
-                self.trails[event.task] = TaskHistory(trail.attempts)
+                self.tasks[event.task] = TaskHistory(task.attempts)
             case events.Blocked():
                 self.blocked[event.task] = event
                 self.blocks += 1

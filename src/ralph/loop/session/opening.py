@@ -8,7 +8,7 @@ from ralph import config, prompts
 from ralph.errors import RalphError, explain
 from ralph.journal.events import Emit, Event, Notice
 from ralph.journal.store import Journal
-from ralph.loop.session.session import Session
+from ralph.loop.session.session import Invocation, Session
 from ralph.loop.session.stop import Stop
 from ralph.loop.workspace import agent_changes, workspaces
 from ralph.loop.workspace.main_checkout import MainCheckout
@@ -36,8 +36,9 @@ def open_session(
     shadow: bool = False,
     needs_git: bool = False,
     fresh: bool = False,
+    resume_command: str = "",
 ) -> Iterator[Session]:
-    """A run that began in the block is ended in the journal, however the block ends.
+    """Lock a checkout and open a session on it. A run that began in the block is ended, however the block ends.
 
     `origin` is the project whose settings and prompts apply, and `env` is added to every agent's environment.
     With `shadow`, or outside a repository, Ralph keeps its history of the folder to itself.
@@ -47,21 +48,20 @@ def open_session(
     with contextlib.ExitStack() as stack:
         lock = stack.enter_context(watchdog.lock(state.checkout_folder(folder, git)))
         journal = stack.enter_context(contextlib.closing(Journal(state.project_folder(folder, git))))
-        home = MainCheckout(Checkout(git, folder) if git and not shadow else _shadow(folder, git))
+        main = MainCheckout(Checkout(git, folder) if git and not shadow else _shadow(folder, git))
         found: list[Event] = [Notice(journal.warning, "warning")] if journal.warning else []
         if git:
             git.exclude(*_RUNTIME_FILES)
-        _recover(home, found.append, fresh=fresh)
-        stack.enter_context(watchdog.watched(home.checkout, lock))
+        _recover(main, found.append, fresh=fresh)
+        stack.enter_context(watchdog.watched(main.checkout, lock))
 
-        def configure() -> config.Config:
-            with _as_verified(home):
+        def load_config() -> config.Config:
+            with _as_verified(main):
                 prompts.load(folder, origin)
                 return config.load(origin or folder, flags, defaults)
 
-        session = Session(home, journal, configure, command, env or {})
-        session.fresh = fresh
-        session.listeners.extend(listeners)
+        invocation = Invocation(command, resume_command or f"ralph {command}", env or {}, fresh)
+        session = Session(main, journal, invocation, load_config(), load_config=load_config, listeners=listeners)
         stack.callback(session.leave)
         for event in found:
             session.emit(event)
@@ -100,29 +100,29 @@ def _shadow(folder: Path, host: Git | None) -> Checkout:
     return checkout
 
 
-def _recover(home: MainCheckout, emit: Emit, *, fresh: bool) -> None:
-    home.checkout.recover()
-    if ref := rewrites.undone(home.checkout):
+def _recover(main: MainCheckout, emit: Emit, *, fresh: bool) -> None:
+    main.checkout.recover()
+    if ref := rewrites.undone(main.checkout):
         emit(Notice(f"Files had changed under checks that were cut off. That is undone, and kept in {ref}.", "warning"))
-    Custody(home.checkout).reclaim_late(keep_commits=fresh)
-    agent_changes.recover(home.checkout, home.drafts, emit, home.hold)
-    for path, checkout in workspaces.leftovers(home):
+    Custody(main.checkout).reclaim_late(keep_commits=fresh)
+    agent_changes.recover(main.checkout, main.drafts, emit, main.hold)
+    for path, checkout in workspaces.leftovers(main):
         if checkout:
             watchdog.tidy(checkout)
-            agent_changes.recover(checkout, home.drafts, emit, home.hold)
-        worktrees.remove(home.git, path)
-    for draft in home.drafts.all():
-        if not (home.git.resolve(f"{draft.tree}^{{tree}}") and home.git.resolve(f"{draft.base.commit}^{{commit}}")):
-            home.drafts.drop(draft.key)  # `ralph clean` and git's collector have taken it
+            agent_changes.recover(checkout, main.drafts, emit, main.hold)
+        worktrees.remove(main.git, path)
+    for draft in main.drafts.all():
+        if not (main.git.resolve(f"{draft.tree}^{{tree}}") and main.git.resolve(f"{draft.base.commit}^{{commit}}")):
+            main.drafts.drop(draft.key)  # `ralph clean` and git's collector have taken it
 
 
 @contextlib.contextmanager
-def _as_verified(home: MainCheckout) -> Iterator[None]:
+def _as_verified(main: MainCheckout) -> Iterator[None]:
     """Hide what unfinished work has done to the settings and the prompts."""
-    checkout = home.checkout
-    work, _ = home.survey()
+    checkout = main.checkout
+    work, _ = main.survey()
     guarded = (checkout.relative(config.FILE), checkout.relative(prompts.OVERRIDES))
-    changes = checkout.changes(home.tip.tree, checkout.indexed()) if work else []
+    changes = checkout.changes(main.tip.tree, checkout.indexed()) if work else []
     before = {each.path: each.old for each in changes if each.path in work and each.path.startswith(guarded)}
     with checkout.swapped(checkout.overlay(checkout.indexed(), before)):
         yield

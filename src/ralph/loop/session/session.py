@@ -1,11 +1,13 @@
 """One process's hold on a checkout: its lock, its settings, its run in the journal and its calls to agents."""
 
 import contextlib
+import dataclasses
 import os
 import secrets
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -32,36 +34,56 @@ from ralph.verify.verifier import Verifier
 _SIDE_BY_SIDE = 8
 
 
+@dataclass(frozen=True)
+class Invocation:
+    """How a session was asked for."""
+
+    command: str  # its name in the journal
+    resume_command: str  # what to type to go on after a stop
+    env: Mapping[str, str]  # added to every agent's environment
+    fresh: bool  # whether to set unfinished work aside, and not resume it
+
+
+@dataclass(frozen=True)
+class _Run:
+    """What exists once a run has begun."""
+
+    started: RunStarted
+    steering: Steering
+    caller: Caller
+
+
 class Session:
-    """Made by `opening.open_session`. The run begins with `start`, which the first call or task implies."""
+    """One process's hold on a checkout, made by `opening.open_session`.
+
+    The run begins with `start`, which the first call or task implies.
+    """
 
     def __init__(
         self,
-        home: MainCheckout,
+        main: MainCheckout,
         journal: Journal,
-        configure: Callable[[], Config],
-        command: str,
-        env: Mapping[str, str],
+        invocation: Invocation,
+        config: Config,
+        *,
+        load_config: Callable[[], Config],
+        listeners: Iterable[Emit],
     ) -> None:
-        self.home = home
-        self.checkout = home.checkout
-        self.folder = home.checkout.folder
+        self.main = main
+        self.checkout = main.checkout
+        self.folder = main.checkout.folder
         self.journal = journal
-        self.configure = configure  # reads the settings and the prompts anew
-        self.config = configure()
-        self.command = command
-        self.again = f"ralph {command}"  # what goes on after a stop
-        self.fresh = False
+        self.config = config
         self.run = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
         self.history = History()
         self.resumed: list[Landed] = []  # by an earlier process of this run
-        self.listeners: list[Emit] = []
-        self.absorb: Callable[[Edits], object] = lambda _: None  # takes an agent's edits to the plan
-        self.started: RunStarted | None = None
         self.stopped: RunStopped | None = None
-        self._env = env
+        self._invocation = invocation
+        self._load_config = load_config
+        self._listeners = list(listeners)
+        self._run: _Run | None = None
         self._opened = self._began = time.time()  # a resumed run began earlier
-        self._early: list[Event] = []
+        self._early_events: list[Event] = []
         self._lock = threading.RLock()
         self._tasks: dict[str, dict[str, tuple[str, str, bool]]] = {}
         self._verifiers: dict[bool, Verifier] = {}
@@ -70,42 +92,81 @@ class Session:
     def logs(self) -> Path:
         return self.journal.home / "runs" / self.run
 
+    @property
+    def resume_command(self) -> str:
+        return self._invocation.resume_command
+
+    @property
+    def home(self) -> MainCheckout:
+        return self.main
+
+    @property
+    def again(self) -> str:
+        return self.resume_command
+
+    @again.setter
+    def again(self, command: str) -> None:
+        self.begin_step(command)
+
+    @property
+    def fresh(self) -> bool:
+        return self._invocation.fresh
+
+    @property
+    def started(self) -> RunStarted | None:
+        return self._run.started if self._run else None
+
+    @property
+    def steering(self) -> Steering:
+        assert self._run, "the run has not begun"
+        return self._run.steering
+
+    @property
+    def caller(self) -> Caller:
+        assert self._run, "the run has not begun"
+        return self._run.caller
+
     def start(self, plan: str = "", phase: Phase = "build", limit: int | None = None, jobs: int = 1) -> None:
-        """A run on the same plan that was cut off goes on under its id, with what it has spent."""
-        if self.started:
+        """Begin the run. One on the same plan that was cut off goes on under its id, with what it has spent."""
+        if self._run:
             return
-        last = self.journal.last_run(self.folder)
-        end = self.journal.latest(RunStopped, run=last.run) if last else None
-        cut_off = last and (not end or end.seq < last.seq or end.event.reason == "interrupted")
-        resumed = bool(
-            last and cut_off and not self.fresh and (last.event.command, last.event.plan) == (self.command, plan)
-        )
-        if last and resumed:
-            past: list[Record[Event]] = self.journal.read(run=last.run)
-            self.run = last.run
-            self._began = past[0].at
-            for record in past:
-                self.history.apply(record.event)
-            self.resumed = list(self.history.landed)
-        branch = (
-            (self.checkout.host or self.checkout.git).branch()
-            if self.checkout.is_user_repo or self.checkout.host
-            else ""
-        )
+        cut_off = self._cut_off_run(plan)
+        if cut_off:
+            self._resume(cut_off)
         self.logs.mkdir(parents=True, exist_ok=True)
-        self.started = RunStarted(
-            self.command, str(self.folder), os.getpid(), plan, phase, branch or "", limit, jobs, resumed
+        started = RunStarted(
+            command=self._invocation.command,
+            folder=str(self.folder),
+            pid=os.getpid(),
+            plan=plan,
+            phase=phase,
+            branch=self._branch(),
+            limit=limit,
+            jobs=jobs,
+            resumed=bool(cut_off),
         )
-        self.steering = Steering(self.journal, self.run, self._record(self.started), self.emit)
-        self.caller = Caller(self.config, self.emit, self.history, self.steering, self.folder, self.logs, self._env)
-        for event in self._early:
+        steering = Steering(self.journal, self.run, self._record(started), self.emit)
+        caller = Caller(self.config, self.emit, self.history, steering, self.folder, self.logs, self._invocation.env)
+        self._run = _Run(started, steering, caller)
+        for event in self._early_events:
             self.emit(event)
+
+    def subscribe(self, listener: Emit) -> None:
+        self._listeners.append(listener)
+
+    def reload_config(self) -> None:
+        """Read the settings and the prompts anew, as after a switch to another branch."""
+        self.config = self._load_config()
+
+    def begin_step(self, resume_command: str) -> None:
+        """Move on to a step that another command would resume, as from planning an issue to implementing it."""
+        self._invocation = dataclasses.replace(self._invocation, resume_command=resume_command)
 
     def emit(self, event: Event) -> None:
         if self.started:
             self._record(event)
         else:
-            self._early.append(event)
+            self._early_events.append(event)
 
     def announce(self, source: str, plan: Plan) -> None:
         """Say what there is to do, if that is news."""
@@ -135,8 +196,9 @@ class Session:
         self.steering.wait_while_paused()
         self.caller.check_budget()
 
-    def guard(self, checkout: Checkout | None = None) -> Guard:
-        return Guard(checkout or self.checkout, self.emit, self.absorb)
+    def guard(self, checkout: Checkout | None = None, absorb: Callable[[Edits], object] | None = None) -> Guard:
+        """A guard that undoes what a call changes. `absorb` gets edits to the plan; by default they wait for a run."""
+        return Guard(checkout or self.checkout, self.emit, absorb or self.main.hold)
 
     def ask(
         self, role: Role, prompt: str, *, task: str = "", read_only: bool = True, timeout: float | None = None
@@ -180,34 +242,61 @@ class Session:
             tasks = (task for each in self._tasks.values() for task in each.values())
             unfinished = stop.reason not in ("complete", "planned", "error")
             self.stopped = RunStopped(
-                stop.reason,
-                stop.why,
-                stop.next or (self.again if unfinished else ""),
-                self.history.iterations,
-                done,
-                sum(not is_done for _, _, is_done in tasks),
-                self.history.usage,
-                time.time() - self._opened,
+                reason=stop.reason,
+                why=stop.why,
+                next=stop.next or (self.resume_command if unfinished else ""),
+                iterations=self.history.iterations,
+                done=done,
+                left=sum(not is_done for _, _, is_done in tasks),
+                usage=self.history.usage,
+                seconds=time.time() - self._opened,
             )
             with contextlib.suppress(OSError, RalphError):  # a full disk may be why the run ends
                 self._store(self.stopped)
-            self._say(self.stopped)
+            self._notify(self.stopped)
         return self.stopped
 
     def leave(self) -> None:
         """Say what was found even if no run began."""
-        for event in [] if self.started else self._early:
-            self._say(event)
+        if not self._run:
+            for event in self._early_events:
+                self._notify(event)
+
+    def _cut_off_run(self, plan: str) -> str | None:
+        """The id of the last run here, if it was this command on this plan and did not end by itself."""
+        last = self.journal.last_run(self.folder)
+        if not last or self.fresh or (last.event.command, last.event.plan) != (self._invocation.command, plan):
+            return None
+        end = self.journal.latest(RunStopped, run=last.run)
+        if end and end.seq > last.seq and end.event.reason != "interrupted":
+            return None
+        return last.run
+
+    def _resume(self, run: str) -> None:
+        past: list[Record[Event]] = self.journal.read(run=run)
+        self.run = run
+        self._began = past[0].at
+        for record in past:
+            self.history.apply(record.event)
+        self.resumed = list(self.history.landed)
+
+    def _branch(self) -> str:
+        git = self.checkout.git if self.checkout.is_user_repo else self.checkout.host
+        return (git and git.branch()) or ""
 
     def _record(self, event: Event) -> int:
         with self._lock:
             self.history.apply(event)
-            for tasks in self._tasks.values() if isinstance(event, Landed) else ():
-                if event.task in tasks:
-                    tasks[event.task] = (*tasks[event.task][:2], True)
+            if isinstance(event, Landed):
+                self._mark_done(event.task)
             seq = self._store(event)
-            self._say(event)
+            self._notify(event)
             return seq
+
+    def _mark_done(self, id: str) -> None:
+        for tasks in self._tasks.values():
+            if id in tasks:
+                tasks[id] = (id, tasks[id][1], True)
 
     @cached_property
     def _owns_summary(self) -> bool:
@@ -215,11 +304,12 @@ class Session:
         return not self.checkout.git.resolve(f"HEAD:{self.checkout.relative(summary.FILE)}")
 
     def _store(self, event: Event) -> int:
-        seq, start = self.journal.append(self.run, event).seq, self.started
+        seq = self.journal.append(self.run, event).seq
+        start = event if isinstance(event, RunStarted) else self.started
         if start and start.plan and isinstance(event, RunStarted | IterationEnded | RunStopped) and self._owns_summary:
             summary.write(self.folder, self.run, start, self._began, self.history, self.stopped)
         return seq
 
-    def _say(self, event: Event) -> None:
-        for listener in self.listeners:
+    def _notify(self, event: Event) -> None:
+        for listener in self._listeners:
             listener(event)

@@ -23,16 +23,19 @@ _IDLE = Finding(
 
 
 def make(job: Job, queue: MergeQueue) -> tuple[AttemptEnded, AttemptResult]:
-    """A draft that has its claim already goes straight to the examination."""
-    emit, started, found = job.work.session.emit, time.monotonic(), job.draft
-    proposal = Proposal(job, job.trail.attempts + 1)
+    """Make one attempt. A draft that has its claim already goes straight to the examination."""
+    emit = job.session.emit
+    started = time.monotonic()
+    found = job.draft
+    proposal = Proposal(job, job.history.attempts + 1)
     emit(AttemptStarted(proposal.attempt, job.phase, task=job.task.id))
     failure = None if found.said else proposal.ask()
     said, proposed = proposal.announce(), job.draft
-    changes = job.bench.checkout.changes(found.tree, proposed.tree)
+    changes = job.checkout.changes(found.tree, proposed.tree)
     if changes:
-        job.work.options.after_attempt(proposed)
-    result = _result(job, said, failure, queue, is_news=bool(changes or (found.said and not proposed.is_empty)))
+        job.options.after_attempt(proposed)
+    has_new_work = bool(changes or (found.said and not proposed.is_empty))
+    result = _result(job, said, failure, queue, has_new_work=has_new_work)
     if result.outcome != "accepted":
         proposal.keep()  # a hook may have rewritten it
         _brief_the_next(job, said, result)
@@ -48,35 +51,44 @@ def make(job: Job, queue: MergeQueue) -> tuple[AttemptEnded, AttemptResult]:
         files=tuple(change.path for change in changes[:_MOST_FILES]),
         task=job.task.id,
     )
-    emit(ended := _measured(job, ended, result, proposed.base.tree))
+    ended = _measured(job, ended, result, proposed.base.tree)
+    emit(ended)
     return ended, result
 
 
-def _result(job: Job, said: Said, failure: Failure | None, queue: MergeQueue, *, is_news: bool) -> AttemptResult:
+def _result(job: Job, said: Said, failure: Failure | None, queue: MergeQueue, *, has_new_work: bool) -> AttemptResult:
     if not job.is_open:
         return AttemptResult("improved")
     if said.claim == "blocked":
         return AttemptResult("blocked", reason=said.summary or "The agent gave no reason.")
     if said.claim in ("completed", "already_done"):
-        return examination.examine(job, said, queue)
+        return _examine_and_land(job, said, queue)
     old = tuple(finding for finding in job.draft.findings if finding.check not in ("claim", "agent"))
-    result = examination.measure(job, said) if is_news else AttemptResult("idle", old)
+    result = examination.measure(job, said) if has_new_work else AttemptResult("idle", old)
     if failure:
         cut_off = Finding("agent", failure.cause, "The work so far is in the tree. Go on in smaller steps.")
         return replace(result, outcome="failed", findings=(cut_off, *result.findings), failure=failure)
-    return result if is_news else replace(result, findings=(_IDLE, *old))
+    return result if has_new_work else replace(result, findings=(_IDLE, *old))
+
+
+def _examine_and_land(job: Job, said: Said, queue: MergeQueue) -> AttemptResult:
+    examined = examination.examine(job, said)
+    if isinstance(examined, AttemptResult):
+        return examined
+    findings = queue.land(examined)
+    return AttemptResult("refused" if findings else "accepted", findings, examined.verdict.standing)
 
 
 def _brief_the_next(job: Job, said: Said, result: AttemptResult) -> None:
     draft = job.draft
     notes = (*draft.notes, clip(said.summary, _NOTE_LIMIT))[-_NOTES:] if said.summary else draft.notes
-    job.bench.home.drafts.save(replace(draft, said=None, findings=result.findings[:_MOST_FINDINGS], notes=notes))
+    job.main.drafts.save(replace(draft, said=None, findings=result.findings[:_MOST_FINDINGS], notes=notes))
 
 
 def _measured(job: Job, ended: AttemptEnded, result: AttemptResult, base: str) -> AttemptEnded:
-    before = job.work.verifier.standing(job.bench.checkout, base)
+    before = job.verifier.standing(job.checkout, base)
     start = AttemptEnded(0, "idle", False, tree=base, tests=len(before.passing), failures=len(before.red))
-    earlier = [start, *job.trail.ended]
+    earlier = [start, *job.history.ended]
     if now := result.standing:
         against = (*now.red, *result.findings) if result.outcome == "refused" else now.red
         failures = len({(finding.check, finding.message) for finding in against})

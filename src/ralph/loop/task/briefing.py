@@ -15,28 +15,30 @@ from ralph.text import clip
 _FINDINGS, _DETAILED, _DETAIL_LIMIT, _INSTRUCTIONS_LIMIT = 30, 8, 4000, 20_000
 
 
-def prompt(work: RunContext, checkout: Checkout, task: Task, draft: Draft, phase: Phase, red: Sequence[Finding]) -> str:
-    session, plan = work.session, work.source.plan()
+def prompt(
+    context: RunContext, checkout: Checkout, task: Task, draft: Draft, phase: Phase, red: Sequence[Finding]
+) -> str:
+    session, plan = context.session, context.source.plan()
     blocked = session.journal.latest(Blocked, task=task.id)
     return prompts.render(
         session.folder,
         "work",
         task=task,
         plan=plan,
-        plan_file=work.source.name,
+        plan_file=context.source.name,
         phase=phase,
         instructions=instructions(checkout, draft.base.tree, phase),
-        gates=work.verifier.gates(checkout, draft.base.tree),
-        local_gates=work.options.local_gates,
+        gates=context.verifier.gates(checkout, draft.base.tree),
+        local_gates=context.options.local_gates,
         red=[finding.message for finding in red[:_FINDINGS]],
-        lessons=work.source.lessons(),
+        lessons=context.source.lessons(),
         blocked_before=blocked.event.reason if blocked and blocked.event.title == task.title else "",
         unfinished=not draft.is_empty,
         notes=draft.notes,
         conflicts=draft.conflicts,
         findings=shortened(draft.findings),
         more_findings=max(len(draft.findings) - _FINDINGS, 0),
-        guidance=session.history.trails[task.id].guidance,
+        guidance=session.history.tasks[task.id].guidance,
         hints=draft.hints,
     )
 

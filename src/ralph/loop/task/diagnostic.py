@@ -17,8 +17,8 @@ _EVENTS = 20
 
 
 def give_up(job: Job, stalled: int) -> Stop:
-    session, git, task = job.work.session, job.bench.checkout.git, job.task
-    draft, last = session.home.drafts.get(job.key), job.trail.ended[-1]
+    session, git, task = job.session, job.checkout.git, job.task
+    draft, last = session.main.drafts.get(job.draft_key), job.history.ended[-1]
     helped = [each.event for each in session.journal.read(PhaseChanged, Supervised, run=session.run, task=task.id)]
     risk = session.journal.latest(Predicted, run=session.run, task=task.id)
     lines = [f"{plural(stalled, 'attempt')} in a row made no progress, the last on {task.id} - {task.title}."]
@@ -46,4 +46,5 @@ def give_up(job: Job, stalled: int) -> Stop:
     name = f".ralph/diagnostic-{int(time.time())}.json"
     files.write(session.folder / name, redact(json.dumps(report, indent=2)) + "\n")
     lines.append(f"The details are in {name}.")
-    return Stop("stagnation", "\n".join(lines), f'ralph hint "what to try", or a smaller task; then {session.again}')
+    cure = f'ralph hint "what to try", or a smaller task; then {session.resume_command}'
+    return Stop("stagnation", "\n".join(lines), cure)

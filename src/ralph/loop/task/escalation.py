@@ -16,61 +16,63 @@ _CHANCES = 2
 
 
 def chances_left(job: Job) -> int | None:
-    """The iterations that a story may still fail. Other tasks have only the ladder."""
-    return max(_CHANCES - job.trail.failed_iterations, 0) if job.work.source.plan().kind == "stories" else None
+    """The iterations that a story may still fail. Other tasks have only escalation."""
+    return max(_CHANCES - job.history.failed_iterations, 0) if job.source.plan().kind == "stories" else None
 
 
-def climb(job: Job) -> Outcome | None:
-    """Before an attempt. An outcome means that the supervisor has ended the iteration."""
-    session, options, trail, id = job.work.session, job.work.options, job.trail, job.task.id
-    config, history = session.config, session.history
+def escalate(job: Job) -> Outcome | None:
+    """Bring the help that is due before an attempt. An outcome means that the supervisor has ended the iteration."""
+    session, options, history, id = job.session, job.options, job.history, job.task.id
+    config = session.config
     risk, factors = predictor.predict(
-        list(history.recent),
-        stalled=trail.stalled,
-        switches=history.switches,
+        list(session.history.recent),
+        stalled=history.stalled,
+        switches=session.history.switches,
         limit=options.limit,
         weights=predictor.weights(session.journal, config.predictor.profile),
     )
-    rung = stuck.rung(trail.stalled, config.loop.stagnation_threshold, risk)
-    if rung >= Escalation.DEBUG and job.phase != "debug":
-        session.emit(PhaseChanged("debug", f"{plural(trail.stalled, 'attempt')} without progress", task=id))
-    elif not trail.stalled and job.phase != options.phase:
+    level = stuck.escalation_level(history.stalled, config.loop.stagnation_threshold, risk)
+    if level >= Escalation.DEBUG and job.phase != "debug":
+        session.emit(PhaseChanged("debug", f"{plural(history.stalled, 'attempt')} without progress", task=id))
+    elif not history.stalled and job.phase != options.phase:
         session.emit(PhaseChanged(options.phase, "progress again", task=id))
-    due = (chances_left(job) == 1 and not trail.consulted) or (rung >= Escalation.SUPERVISOR and not trail.supervised)
+    due = (chances_left(job) == 1 and not history.consulted) or (
+        level >= Escalation.SUPERVISOR and not history.supervised
+    )
     if due and config.supervisor.enabled and (outcome := _supervise(job)):
         return outcome
-    session.emit(Predicted(trail.attempts + 1, risk, factors, task=id))
+    session.emit(Predicted(history.attempts + 1, risk, factors, task=id))
     return None
 
 
 def stop_if_hopeless(job: Job, failure: Failure | None) -> None:
-    """After an attempt."""
-    session, options = job.work.session, job.work.options
+    """End the run if the attempt just made shows that more would be in vain."""
+    session, options = job.session, job.options
     if failure and options.stop_on_agent_failure:
         why = f"{failure.cause} The work so far is kept."
-        raise Stop("error" if failure.kind == "crash" else "timeout", why, failure.cure or session.again)
-    in_vain = [each for each in job.trail.ended[-2:] if each.outcome == "failed" and not each.files]
+        raise Stop("error" if failure.kind == "crash" else "timeout", why, failure.cure or session.resume_command)
+    in_vain = [each for each in job.history.ended[-2:] if each.outcome == "failed" and not each.files]
     if failure and failure.kind == "crash" and len(in_vain) == 2:
         cure = failure.cure or "Try `ralph doctor`."
         raise RalphError(f"The agent fails before it does any work. {failure.cause}", cure)
-    stalled = max(job.trail.stalled, session.history.stalled // options.jobs)
-    if stuck.rung(stalled, session.config.loop.stagnation_threshold) == Escalation.ABORT:
+    stalled = max(job.history.stalled, session.history.stalled // options.jobs)
+    if stuck.escalation_level(stalled, session.config.loop.stagnation_threshold) == Escalation.ABORT:
         raise diagnostic.give_up(job, stalled)
 
 
 def block(job: Job, reason: str) -> None:
-    ref = set_aside(job) if job.bench.checkout.is_user_repo else ""  # `run` leaves its folder as it is
-    job.work.session.emit(Blocked(job.task.title, reason, job.work.source.name, ref, task=job.task.id))
+    ref = set_aside(job) if job.checkout.is_user_repo else ""  # `run` leaves its folder as it is
+    job.session.emit(Blocked(job.task.title, reason, job.source.name, ref, task=job.task.id))
 
 
 def set_aside(job: Job) -> str:
     """Take the task's work out of the tree. Returns the ref that keeps it, if there was any."""
     uncommittable.note_hidden(job)
-    return job.bench.discard(job.key)
+    return job.workspace.discard(job.draft_key)
 
 
 def _supervise(job: Job) -> Outcome | None:
-    emit, source, id = job.work.session.emit, job.work.source, job.task.id
+    emit, source, id = job.session.emit, job.source, job.task.id
     advice = supervisor.consult(job)
     if advice.action == "split":
         known = {task.id for task in source.plan().tasks}
@@ -84,5 +86,5 @@ def _supervise(job: Job) -> Outcome | None:
         emit(Notice(f"The work on {id} starts over. What there was is kept in {ref}.", task=id))
     if advice.action == "split":
         return "improved"
-    job.bench.take(job.key)
+    job.workspace.take(job.draft_key)
     return None

@@ -1,4 +1,4 @@
-"""Ralph's half of an attempt: from the agent's claim to findings, or to a commit."""
+"""Ralph's half of an attempt: from the agent's claim to findings, or to a candidate for the branch."""
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from ralph.loop.session.calls import Call
 from ralph.loop.sources import progress
 from ralph.loop.task import commits, uncommittable
 from ralph.loop.task.job import Job
-from ralph.loop.task.landing import Candidate, MergeQueue
+from ralph.loop.task.landing import Candidate
 from ralph.system.repo import merging, rewrites
 from ralph.verify import judge
 from ralph.verify.markers import Said
@@ -32,34 +32,37 @@ class AttemptResult(Struct, frozen=True):
 
 
 def measure(job: Job, said: Said) -> AttemptResult:
-    """Work that is not claimed goes through the gates too, so that the next attempt knows where it stands."""
+    """Run the gates on work that is not claimed, so that the next attempt knows where it stands."""
     verdict = _verify(job, said, claimed=False)
     return AttemptResult("improved", (*_objections(job), *verdict.findings), verdict.standing)
 
 
-def examine(job: Job, said: Said, queue: MergeQueue) -> AttemptResult:
-    """The checks of a claim, cheapest first."""
+def examine(job: Job, said: Said) -> AttemptResult | Candidate:
+    """Check a claim, cheapest check first. Returns why it does not hold, or a candidate for the caller to land."""
     if job.draft.is_empty and said.claim == "completed":
         return AttemptResult("refused", (_NOTHING_CHANGED,))
     if objections := _objections(job):
         return AttemptResult("refused", objections)
     # With nothing changed there can be no proof, and tests that are red may be those of the tasks to come.
-    excused = job.draft.is_empty and len(job.work.source.plan().queue) > 1
+    excused = job.draft.is_empty and len(job.source.plan().queue) > 1
     verdict = _verify(job, said, claimed=not excused)
     standing = verdict.standing
     if not all(said.test_change and finding.waivable for finding in verdict.findings):
         return AttemptResult("refused", verdict.findings, standing)
-    if job.work.source.needs_green and standing and standing.red:
+    if job.source.needs_green and standing and standing.red:
         return AttemptResult("refused", standing.red, standing)
-    judged = judge.is_needed(job.work.session.config.judge, said, verdict)
+    judged = judge.is_needed(job.session.config.judge, said, verdict)
     if judged and (refusal := _judge(job, said, verdict)):
         return AttemptResult("refused", (refusal, *verdict.findings), standing)
-    return _land(job, said, verdict, judged, queue)
+    try:
+        return _candidate(job, said, verdict, judged)
+    except RalphError as error:  # a hook refused the message, which is Ralph's, so no agent can put it right
+        return AttemptResult("blocked", reason=str(error))
 
 
 def _objections(job: Job) -> tuple[Finding, ...]:
     draft, cure = job.draft, "Resolve the conflict so that both sides work."
-    unresolved = merging.unresolved(job.bench.checkout.git, draft.tree, draft.conflicts)
+    unresolved = merging.unresolved(job.checkout.git, draft.tree, draft.conflicts)
     return (
         *(Finding("merge", f"{path} still holds conflict markers.", cure) for path in unresolved),
         *uncommittable.objections(job),
@@ -68,9 +71,9 @@ def _objections(job: Job) -> tuple[Finding, ...]:
 
 def _verify(job: Job, said: Said, *, claimed: bool) -> Verdict:
     draft = job.draft
-    with rewrites.undoable(job.bench.checkout, draft.base.commit):
-        verdict = job.work.verifier.verify(
-            job.bench.checkout,
+    with rewrites.undoable(job.checkout, draft.base.commit):
+        verdict = job.verifier.verify(
+            job.checkout,
             draft.base.tree,
             draft.tree,
             task=job.task.id,
@@ -78,19 +81,19 @@ def _verify(job: Job, said: Said, *, claimed: bool) -> Verdict:
             claimed=claimed,
             declared=bool(said.test_change),
         )
-    job.bench.home.drafts.save(replace(draft, tree=verdict.tree))
+    job.main.drafts.save(replace(draft, tree=verdict.tree))
     return verdict
 
 
 def _judge(job: Job, said: Said, verdict: Verdict) -> Finding | None:
-    session, checkout = job.work.session, job.bench.checkout
-    context = job.work.source.plan().context
+    session, checkout = job.session, job.checkout
+    context = job.source.plan().context
     prompt = judge.prompt(checkout, session.folder, job.task, context, job.draft.base.tree, said, verdict)
 
     def ask() -> str:
-        guard = session.guard(checkout)
+        guard = session.guard(checkout, job.source.absorb)
         reply = session.caller.call(
-            Call("judge", lambda: prompt, checkout.folder, guard, job.task.id, job.trail.attempts)
+            Call("judge", lambda: prompt, checkout.folder, guard, job.task.id, job.history.attempts)
         )
         return "" if guard.violated else reply.text  # it has judged some other tree
 
@@ -99,27 +102,21 @@ def _judge(job: Job, said: Said, verdict: Verdict) -> Finding | None:
     return None if judged.passed else judge.finding(judged)
 
 
-def _land(job: Job, said: Said, verdict: Verdict, judged: bool, queue: MergeQueue) -> AttemptResult:
-    work, task, checkout = job.work, job.task, job.bench.checkout
-    waived = tuple(finding.message for finding in verdict.findings)
+def _candidate(job: Job, said: Said, verdict: Verdict, judged: bool) -> Candidate:
     landed = Landed(
-        task.title,
-        "",
-        judge.evidence(verdict, judged),
-        work.source.name,
-        said.summary,
-        verdict.proof,
-        waived,
-        said.test_change,
-        verdict.flaky,
-        task=task.id,
+        task=job.task.id,
+        title=job.task.title,
+        commit="",
+        evidence=judge.evidence(verdict, judged),
+        plan=job.source.name,
+        summary=said.summary,
+        proof=verdict.proof,
+        waived=tuple(finding.message for finding in verdict.findings),
+        test_change=said.test_change,
+        flaky=verdict.flaky,
+        concerns=verdict.concerns,
     )
-    try:
-        message = work.verifier.hooks(checkout).message(
-            commits.message(work.source.subject(task), landed, work.session.run)
-        )
-    except RalphError as error:  # the message is Ralph's, so no agent can put it right
-        return AttemptResult("blocked", reason=str(error))
-    changed = [change.path for change in checkout.changes(job.draft.base.tree, verdict.tree)]
-    findings = queue.land(Candidate(job, verdict, landed, message, progress.entry(landed, changed, said.lessons)))
-    return AttemptResult("refused" if findings else "accepted", findings, verdict.standing)
+    message = commits.message(job.source.subject(job.task), landed, job.session.run)
+    message = job.verifier.hooks(job.checkout).message(message)
+    changed = [change.path for change in job.checkout.changes(job.draft.base.tree, verdict.tree)]
+    return Candidate(job, verdict, landed, message, progress.entry(landed, changed, said.lessons))

@@ -9,25 +9,25 @@ from ralph.text import plural
 
 
 def run(job: Job, queue: MergeQueue, number: int) -> Outcome:
-    emit, id = job.work.session.emit, job.task.id
-    emit(IterationStarted(job.task.title, number, job.phase, job.bench.number, task=id))
+    emit, id = job.session.emit, job.task.id
+    emit(IterationStarted(job.task.title, number, job.phase, job.workspace.number, task=id))
     outcome = _attempts(job, queue)
-    emit(IterationEnded(number, outcome, job.trail.usage, task=id))
+    emit(IterationEnded(number, outcome, job.history.usage, task=id))
     if outcome not in ("accepted", "blocked") and not job.is_open:
         kept = f" Its work is kept in {ref}." if (ref := escalation.set_aside(job)) else ""
         emit(Notice(f"{id} is no longer open in the plan.{kept}", task=id))
     elif outcome in FAILED and escalation.chances_left(job) == 0:
         last = next((finding.message for finding in job.draft.findings), "")
-        escalation.block(job, f"{plural(job.trail.failed_iterations, 'iteration')} failed. {last}")
+        escalation.block(job, f"{plural(job.history.failed_iterations, 'iteration')} failed. {last}")
     return outcome
 
 
 def _attempts(job: Job, queue: MergeQueue) -> Outcome:
-    session = job.work.session
+    session = job.session
     repairs = session.config.loop.max_fix_attempts
     while True:
-        already_claimed = job.bench.take(job.key).said is not None  # in a run that was cut off
-        if not already_claimed and (overruled := escalation.climb(job)):
+        already_claimed = job.workspace.take(job.draft_key).said is not None  # in a run that was cut off
+        if not already_claimed and (overruled := escalation.escalate(job)):
             return overruled
         ended, result = attempt.make(job, queue)
         if ended.outcome == "blocked":

@@ -1,4 +1,4 @@
-"""What the parts of the engine share: the work as a whole, and one task on one bench."""
+"""What the parts of the engine share: the work as a whole, and one task in one workspace."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,8 +8,10 @@ from ralph.loop.session.history import TaskHistory
 from ralph.loop.session.session import Session
 from ralph.loop.sources.source import Source
 from ralph.loop.workspace.drafts import Draft
+from ralph.loop.workspace.main_checkout import MainCheckout
 from ralph.loop.workspace.workspaces import Workspace
 from ralph.plans import Task
+from ralph.system.repo.checkout import Checkout
 from ralph.verify.model import Standing
 from ralph.verify.verifier import Verifier
 
@@ -30,38 +32,54 @@ class Options:
 
 @dataclass(frozen=True)
 class RunContext:
+    """What all the tasks of one source share."""
+
     session: Session
     source: Source
     options: Options
     verifier: Verifier
 
     def key(self, task: Task) -> str:
+        """The name of the task's draft, which is the same in every run."""
         return f"{self.source.key}\n{self.source.identity(task)}"
+
+    def job(self, task: Task, workspace: Workspace) -> "Job":
+        return Job(self.session, self.source, self.options, self.verifier, task, workspace)
 
 
 @dataclass(frozen=True)
-class Job:
-    work: RunContext
-    bench: Workspace
+class Job(RunContext):
+    """One task in one workspace."""
+
     task: Task
+    workspace: Workspace
 
     @property
-    def key(self) -> str:
-        return self.work.key(self.task)
+    def main(self) -> MainCheckout:
+        return self.workspace.main
+
+    @property
+    def checkout(self) -> Checkout:
+        """Where the agent works."""
+        return self.workspace.checkout
+
+    @property
+    def draft_key(self) -> str:
+        return self.key(self.task)
 
     @property
     def draft(self) -> Draft:
-        return self.bench.home.drafts[self.key]
+        return self.main.drafts[self.draft_key]
 
     @property
-    def trail(self) -> TaskHistory:
-        return self.work.session.history.trails[self.task.id]
+    def history(self) -> TaskHistory:
+        return self.session.history.tasks[self.task.id]
 
     @property
     def phase(self) -> Phase:
-        return self.trail.phase or self.work.options.phase
+        return self.history.phase or self.options.phase
 
     @property
     def is_open(self) -> bool:
-        """The user may have ticked, skipped or removed the task."""
-        return any(task.id == self.task.id for task in self.work.source.plan().queue)
+        """Whether the task is still to do. The user may have ticked, skipped or removed it."""
+        return any(task.id == self.task.id for task in self.source.plan().queue)

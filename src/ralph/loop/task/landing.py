@@ -32,14 +32,14 @@ Stack = list[tuple[Candidate, str]]  # each with the tree that holds it and thos
 
 
 class MergeQueue:
-    """Whichever worker holds the turn lands all that are waiting, and uses its own bench to verify them."""
+    """Whichever worker holds the turn lands all that are waiting, and uses its own workspace to verify them."""
 
-    def __init__(self, work: RunContext) -> None:
-        self.work = work
-        self.home = work.session.home
+    def __init__(self, context: RunContext) -> None:
+        self.context = context
+        self.main = context.session.main
         self._waiting: list[Candidate] = []
         self._turn = threading.Lock()
-        self._untracked = {path for path in self.home.checkout.pinned if self._stays_out(path)}
+        self._untracked = {path for path in self.main.checkout.pinned if self._stays_out(path)}
 
     def land(self, candidate: Candidate) -> tuple[Finding, ...]:
         self._waiting.append(candidate)
@@ -48,31 +48,33 @@ class MergeQueue:
                 while candidate.findings is None:
                     interrupt.check()
                     undecided = [each for each in self._waiting if each.findings is None]
-                    self._decide(undecided[: self.work.session.config.loop.batch], candidate.job.bench)
+                    self._decide(undecided[: self.context.session.config.loop.batch], candidate.job.workspace)
                 return candidate.findings
             finally:
                 self._waiting.remove(candidate)
 
-    def _decide(self, batch: list[Candidate], bench: Workspace) -> None:
+    def _decide(self, batch: list[Candidate], workspace: Workspace) -> None:
         """Land a batch, or on red its first half. Those that are left undecided come up again."""
-        tip = self.home.settle()
+        tip = self.main.settle()
         if not (stack := self._stack(batch, tip)):
             return
         first, tree = stack[0][0], stack[-1][1]
         if len(stack) > 1 or tree != first.verdict.tree:
-            bench.show(tip, tree)
+            workspace.show(tip, tree)
             parts, task = [each.verdict for each, _ in stack], first.job.task.id
-            findings = self.work.verifier.verify_merge(bench.checkout, tip.tree, tree, parts=parts, task=task).findings
+            findings = self.context.verifier.verify_merge(
+                workspace.checkout, tip.tree, tree, parts=parts, task=task
+            ).findings
             if findings and len(stack) > 1:
-                self._decide([each for each, _ in stack[: len(stack) // 2]], bench)
+                self._decide([each for each, _ in stack[: len(stack) // 2]], workspace)
             elif findings:
                 first.findings = (
                     self._both_sides(first, tip, "The work fails together with what landed meanwhile."),
                     *findings,
                 )
-            if findings or self.home.settle() != tip:
+            if findings or self.main.settle() != tip:
                 return
-        self._commit(stack, tip, bench)
+        self._commit(stack, tip, workspace)
 
     def _stack(self, batch: list[Candidate], tip: Tip) -> Stack:
         stack: Stack = []
@@ -81,7 +83,7 @@ class MergeQueue:
             merged = (
                 merging.Merged(draft.tree)
                 if onto == draft.base.tree
-                else merging.replay(self.home.git, draft.base.commit, draft.tree, onto)
+                else merging.replay(self.main.git, draft.base.commit, draft.tree, onto)
             )
             if not merged.conflicts:
                 stack.append((candidate, merged.tree))
@@ -91,25 +93,25 @@ class MergeQueue:
         return stack
 
     def _both_sides(self, candidate: Candidate, tip: Tip, message: str) -> Finding:
-        base, git = candidate.job.draft.base, self.home.git
-        theirs = self.home.checkout.changes(base.tree, tip.tree)
-        code = self.home.checkout.overlay(
-            base.tree, {c.path: c.new for c in theirs if c.path not in self.work.source.pinned}
+        base, git = candidate.job.draft.base, self.main.git
+        theirs = self.main.checkout.changes(base.tree, tip.tree)
+        code = self.main.checkout.overlay(
+            base.tree, {c.path: c.new for c in theirs if c.path not in self.context.source.pinned}
         )
         landed = git("log", "--max-count=20", "--format=%h %s", f"{base.commit}..{tip.commit}")
         cure = "Your work now lies on top of these commits. Make both sides work, and undo neither."
         other, own = (
-            diff.patch(self.home.checkout, base.tree, tree, _SIDE_LIMIT) for tree in (code, candidate.job.draft.tree)
+            diff.patch(self.main.checkout, base.tree, tree, _SIDE_LIMIT) for tree in (code, candidate.job.draft.tree)
         )
         return Finding("merge", message, cure, f"{landed}\n\nTheir side, {other}\n\nYour side, {own}")
 
-    def _commit(self, stack: Stack, tip: Tip, bench: Workspace) -> None:
-        home, source, verifier = self.home, self.work.source, self.work.verifier
-        checkout, landed = home.checkout, []
-        books: Files = dict(verifier.bookkeeping(bench.checkout, stack[-1][1]))
-        with home.lock, source.writing():
+    def _commit(self, stack: Stack, tip: Tip, workspace: Workspace) -> None:
+        main, source, verifier = self.main, self.context.source, self.context.verifier
+        checkout, landed = main.checkout, []
+        books: Files = dict(verifier.bookkeeping(workspace.checkout, stack[-1][1]))
+        with main.lock, source.writing():
             records: Files = {}
-            parents = home.git("rev-parse", f"{tip.commit}^@").split() if source.amend else [tip.commit]
+            parents = main.git("rev-parse", f"{tip.commit}^@").split() if source.amend else [tip.commit]
             for candidate, tree in stack:
                 records = source.record(candidate.landed, candidate.entry, records)
                 written = records | (books if candidate is stack[-1][0] else {})
@@ -119,21 +121,21 @@ class MergeQueue:
                     if path not in self._untracked
                 }
                 whole = checkout.overlay(tree, entries)
-                parents = [home.git.commit(whole, parents, candidate.message, sign=checkout.is_user_repo)]
+                parents = [main.git.commit(whole, parents, candidate.message, sign=checkout.is_user_repo)]
                 landed.append(replace(candidate.landed, commit=parents[0]))
             verifier.alias(stack[-1][1], whole)
-            self.work.session.emit(Landing(tuple(landed)))
-            home.advance(Tip(parents[0], whole), stack[-1][0].message.partition("\n")[0])
+            self.context.session.emit(Landing(tuple(landed)))
+            main.advance(Tip(parents[0], whole), stack[-1][0].message.partition("\n")[0])
             for path, data in written.items():  # git may not track it, or may have changed its line endings
                 if data is not None and files.read(checkout.root / path) != data:
                     files.write(checkout.root / path, data)
         for (candidate, _), event in zip(stack, landed, strict=True):
             source.done(event)
-            self.work.session.emit(event)
-            home.drafts.drop(candidate.job.key)
+            self.context.session.emit(event)
+            main.drafts.drop(candidate.job.draft_key)
             candidate.findings = ()
         verifier.hooks(checkout).post_commit()
 
     def _stays_out(self, path: str) -> bool:
         """A plan may be ignored, or lie outside the repository."""
-        return path.startswith("../") or self.home.checkout.ignores(path)
+        return path.startswith("../") or self.main.checkout.ignores(path)

@@ -1,4 +1,4 @@
-"""The agent's half of an attempt: brief it, lend it the bench, and keep whatever comes back."""
+"""The agent's half of an attempt: brief it, let it work, and keep whatever comes back."""
 
 import contextlib
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ class Proposal:
     def __init__(self, job: Job, attempt: int) -> None:
         self.job = job
         self.attempt = attempt
-        self.session = job.work.session
+        self.session = job.session
         self.ref = ""
         self._kept = job.draft.base.tree
         self._commit = ""
@@ -31,29 +31,39 @@ class Proposal:
         self._prompt = ""
 
     def ask(self) -> Failure | None:
-        """Afterwards the draft holds the agent's work and its claim."""
+        """Call the agent. Afterwards the draft holds the agent's work and its claim."""
         job = self.job
         call = Call(
             "work",
             lambda: self._prompt,
-            job.bench.checkout.folder,
-            self._loan,
-            job.task.id,
-            self.attempt,
+            job.checkout.folder,
+            self._working,
+            task=job.task.id,
+            attempt=self.attempt,
             read_only=False,
-            model=job.trail.model,
+            model=job.history.model,
         )
         reply = self.session.caller.call(call)
         said = markers.Said() if reply.failure else markers.read(secrets.masked(reply.text), ticked=self._ticked)
-        self.session.home.drafts.save(replace(job.draft, said=said))
+        self.session.main.drafts.save(replace(job.draft, said=said))
         return reply.failure
 
     def announce(self) -> markers.Said:
         draft = self.job.draft
         said = draft.said or markers.Said()
         self.keep()
-        proposed = (said.claim, draft.tree, self._commit, self.ref, said.summary, said.test_change, said.lessons)
-        self.session.emit(Proposed(self.attempt, *proposed, task=self.job.task.id))
+        proposed = Proposed(
+            task=self.job.task.id,
+            attempt=self.attempt,
+            claim=said.claim,
+            tree=draft.tree,
+            commit=self._commit,
+            ref=self.ref,
+            summary=said.summary,
+            test_change=said.test_change,
+            lessons=said.lessons,
+        )
+        self.session.emit(proposed)
         return said
 
     def keep(self) -> None:
@@ -62,26 +72,26 @@ class Proposal:
         if draft.tree not in (self._kept, draft.base.tree):
             name = f"attempts/{self.session.run}/{files.slug(job.task.id)}/{self.attempt}"
             message = f"Attempt {self.attempt} at {job.task.id} - {job.task.title}"
-            self._commit = job.bench.checkout.keep(draft.tree, self._commit or draft.base.commit, name, message)
+            self._commit = job.checkout.keep(draft.tree, self._commit or draft.base.commit, name, message)
             self._kept, self.ref = draft.tree, f"refs/ralph/{name}"
 
     @contextlib.contextmanager
-    def _loan(self) -> Iterator[None]:
-        """A wait for a limit may lie between two loans, and in it the user may have done anything."""
-        job, drafts, verifier = self.job, self.session.home.drafts, self.job.work.verifier
-        checkout = job.bench.checkout
-        draft = job.bench.take(job.key) if self._prompt else job.draft
+    def _working(self) -> Iterator[None]:
+        """Surround one call. A wait for a limit may lie between two, and in it the user may have done anything."""
+        job, drafts, verifier = self.job, self.session.main.drafts, self.job.verifier
+        checkout = job.checkout
+        draft = job.workspace.take(job.draft_key) if self._prompt else job.draft
         draft = drafts.save(replace(draft, hints=(*draft.hints, *self.session.steering.take_hints())[-_HINTS:]))
         red = verifier.standing(checkout, draft.base.tree).red
-        self._prompt = briefing.prompt(job.work, checkout, job.task, draft, job.phase, red)
-        with agent_changes.for_work(checkout, drafts, job.key, self._take_back):
+        self._prompt = briefing.prompt(job, checkout, job.task, draft, job.phase, red)
+        with agent_changes.for_work(checkout, drafts, job.draft_key, self._take_back):
             yield
 
     def _take_back(self, returned: Returned) -> None:
         job, emit = self.job, self.session.emit
-        draft, returned = uncommittable.sort_out(job.bench.checkout, job.draft, returned)
-        self.session.home.drafts.save(draft)
+        draft, returned = uncommittable.sort_out(job.checkout, job.draft, returned)
+        self.session.main.drafts.save(draft)
         self.keep()
         agent_changes.report(returned, emit)
         if returned.edits:
-            self._ticked |= job.task.id in job.work.source.absorb(returned.edits)
+            self._ticked |= job.task.id in job.source.absorb(returned.edits)

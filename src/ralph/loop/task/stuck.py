@@ -17,7 +17,7 @@ class Escalation(IntEnum):
     ABORT = 3
 
 
-def rung(stalled: int, threshold: int, risk: float = 0) -> Escalation:
+def escalation_level(stalled: int, threshold: int, risk: float = 0) -> Escalation:
     """A high risk brings help one rung forward, but never the end."""
     level = min(stalled // threshold, Escalation.ABORT)
     return Escalation(level + (risk >= HIGH and stalled > 0 and level < Escalation.SUPERVISOR))

@@ -24,20 +24,27 @@ _ATTEMPTS, _DIFF_LIMIT, _TEXT_LIMIT, _MOST_PARTS = 10, 30_000, 3000, 8
 
 
 def consult(job: Job) -> Supervised:
-    session, checkout, draft = job.work.session, job.bench.checkout, job.draft
+    session, checkout, draft = job.session, job.checkout, job.draft
     stronger = session.config.supervisor.stronger_model
-    stronger = "" if stronger == job.trail.model else stronger
+    stronger = "" if stronger == job.history.model else stronger
     prompt = prompts.render(
         session.folder,
         "supervisor",
         task=job.task,
-        attempts=job.trail.ended[-_ATTEMPTS:],
+        attempts=job.history.ended[-_ATTEMPTS:],
         findings=briefing.shortened(draft.findings),
         diff=diff.patch(checkout, draft.base.tree, draft.tree, _DIFF_LIMIT),
-        guidance=job.trail.guidance,
+        guidance=job.history.guidance,
         stronger_model=stronger,
     )
-    call = Call("supervisor", lambda: prompt, checkout.folder, session.guard(checkout), job.task.id, job.trail.attempts)
+    call = Call(
+        "supervisor",
+        lambda: prompt,
+        checkout.folder,
+        session.guard(checkout, job.source.absorb),
+        job.task.id,
+        job.history.attempts,
+    )
     return decide(session.caller.call(call).text, job.task.id, stronger)
 
 

@@ -39,7 +39,7 @@ def sort_out(checkout: Checkout, draft: Draft, returned: Returned) -> tuple[Draf
 
 
 def objections(job: Job) -> list[Finding]:
-    draft, checkout = job.draft, job.bench.checkout
+    draft, checkout = job.draft, job.checkout
     if not checkout.is_user_repo:
         return []
     found = [
@@ -64,9 +64,9 @@ def objections(job: Job) -> list[Finding]:
 
 def note_hidden(job: Job) -> list[str]:
     """The new sources that git ignores. They leave the tree with their draft, or they would pass for the user's."""
-    allowed = job.work.session.config.rules.allow_ignored
-    ignored = hidden.sources(job.bench.checkout, job.draft.ignored_paths, allowed)
-    job.bench.home.drafts.save(replace(job.draft, hidden=tuple(ignored)))
+    allowed = job.session.config.rules.allow_ignored
+    ignored = hidden.sources(job.checkout, job.draft.ignored_paths, allowed)
+    job.main.drafts.save(replace(job.draft, hidden=tuple(ignored)))
     return ignored
 
 

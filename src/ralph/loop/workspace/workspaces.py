@@ -22,8 +22,8 @@ class Workspace:
 
     in_place = True
 
-    def __init__(self, home: MainCheckout, checkout: Checkout, number: int = 0) -> None:
-        self.home = home
+    def __init__(self, main: MainCheckout, checkout: Checkout, number: int = 0) -> None:
+        self.main = main
         self.checkout = checkout
         self.number = number
         self.last = ""  # the draft that was here before
@@ -31,12 +31,12 @@ class Workspace:
     def take(self, key: str) -> Draft:
         """Put the work on a task into the files, on top of the branch as it is now."""
         tip = self._make_room(key)
-        draft = self.home.drafts.get(key) or Draft(key, tip, tip.tree)
+        draft = self.main.drafts.get(key) or Draft(key, tip, tip.tree)
         if draft.in_place:
             self.checkout.foreign.update(draft.ignored_paths)
             return draft
         if draft.base != tip:
-            merged = merging.replay(self.home.git, draft.base.commit, draft.tree, tip.tree)
+            merged = merging.replay(self.main.git, draft.base.commit, draft.tree, tip.tree)
             conflicts = tuple(dict.fromkeys(draft.conflicts + merged.conflicts))
             said = None if merged.conflicts else draft.said
             draft = replace(draft, base=tip, tree=merged.tree, conflicts=conflicts, said=said)
@@ -46,30 +46,30 @@ class Workspace:
             self.checkout.foreign.update(ignored)
             draft = replace(draft, ignored=tuple(map(os.fsencode, ignored)))
         self.last = key
-        self.home.drafts.save(replace(draft, in_place=self.in_place))
+        self.main.drafts.save(replace(draft, in_place=self.in_place))
         self.show(tip, draft.tree)
-        return self.home.drafts[key]
+        return self.main.drafts[key]
 
     def show(self, tip: Tip, tree: str) -> None:
         self.checkout.shift(self.checkout.indexed(), tree)
 
     def discard(self, key: str) -> str:
         """Forget the work on a task. Returns the ref that keeps it."""
-        draft = self.home.drafts.get(key)
+        draft = self.main.drafts.get(key)
         if draft and draft.in_place:
-            self.home.settle()
-            ref = self.home.lift(self.home.drafts[key])
+            self.main.settle()
+            ref = self.main.lift(self.main.drafts[key])
         else:
             ref = self.checkout.rescue(draft.tree, "Unfinished work") if draft and not draft.is_empty else ""
         for path in draft.hidden if draft else ():
             (self.checkout.root / path).unlink(missing_ok=True)
-        self.home.drafts.drop(key)
+        self.main.drafts.drop(key)
         return ref
 
     def _make_room(self, key: str) -> Tip:
-        tip = self.home.settle()
-        if (other := self.home.drafts.in_place()) and other.key != key:
-            self.home.lift(other)
+        tip = self.main.settle()
+        if (other := self.main.drafts.in_place()) and other.key != key:
+            self.main.lift(other)
         return tip
 
 
@@ -87,35 +87,35 @@ class Worktree(Workspace):
         self.checkout.shift(self.checkout.snapshot(adopt=False), tree)
 
     def _make_room(self, key: str) -> Tip:
-        return self.home.tip
+        return self.main.tip
 
 
 @contextlib.contextmanager
-def isolated(home: MainCheckout, count: int, config: Config, logs: Path) -> Iterator[list[Workspace]]:
+def isolated(main: MainCheckout, count: int, config: Config, logs: Path) -> Iterator[list[Workspace]]:
     """Worktrees that are gone afterwards. After a failure, one that still has a loan stays for `leftovers`."""
 
     def make(number: int) -> Workspace:
-        git = worktrees.add(home.git, _folder(home.git) / str(number + 1), home.tip.commit)
-        checkout = Checkout(git, git.root / home.checkout.relative("."))
-        checkout.pinned = home.checkout.pinned
-        checkout.reset(home.tip.commit)
-        worktrees.prepare(checkout.folder, home.checkout.folder, config, logs / f"setup-{number + 1}.log")
-        return Worktree(home, checkout, number)
+        git = worktrees.add(main.git, _folder(main.git) / str(number + 1), main.tip.commit)
+        checkout = Checkout(git, git.root / main.checkout.relative("."))
+        checkout.pinned = main.checkout.pinned
+        checkout.reset(main.tip.commit)
+        worktrees.prepare(checkout.folder, main.checkout.folder, config, logs / f"setup-{number + 1}.log")
+        return Worktree(main, checkout, number)
 
     try:
         with interrupt.pool(count) as pool:
             made = [interrupt.submit(pool, partial(make, number)) for number in range(count)]
-            benches = [future.result() for future in made]
-        yield benches
+            opened = [future.result() for future in made]
+        yield opened
     finally:
-        for path, checkout in leftovers(home):
+        for path, checkout in leftovers(main):
             if not (checkout and any((checkout.state / note).exists() for note in ("loan", "returned"))):
-                worktrees.remove(home.git, path)
+                worktrees.remove(main.git, path)
 
 
-def leftovers(home: MainCheckout) -> Iterator[tuple[Path, Checkout | None]]:
+def leftovers(main: MainCheckout) -> Iterator[tuple[Path, Checkout | None]]:
     """This checkout's worktrees. One that was never finished has no checkout."""
-    for path in sorted(_folder(home.git).glob("*")):
+    for path in sorted(_folder(main.git).glob("*")):
         pointer = path / ".git"
         state = Path(pointer.read_text().removeprefix("gitdir:").strip()) if pointer.is_file() else None
         usable = state and (path / state / "ralph" / "index").exists()
