@@ -1,0 +1,148 @@
+"""Syntax trees, from tree-sitter. A grammar is loaded when the first file needs it."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import re
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from ralph.text import one_line
+
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node
+
+LARGEST = 2**20  # a longer file was not written by hand, and is not worth the time
+_STRING = re.compile(
+    r"(?!concatenated|chained)(?:\w+_)?string(?:_literal|_expression)?|(?:char|character|rune)_literal"
+    r"|regex|heredoc(?:_body)?|nowdoc|jsx_text"
+)
+_DEFINING = re.compile(
+    r".*(?:declaration|definition|_item|_spec|specifier|declarator|signature|variant|parameter|_elem|_element"
+    r"|enum_\w+|enumerator|preproc_\w*def)|class|module|(?:singleton_)?method"
+)
+
+
+class Grammar(NamedTuple):
+    module: str  # the wheel's, such as `tree_sitter_go`
+    entry: str = "language"
+    # Hides from the parser what it cannot follow. Everything must keep its place.
+    mask: Callable[[bytes], bytes] | None = None
+
+
+class Tree(NamedTuple):
+    root: Node
+    data: bytes
+
+    def text(self, node: Node) -> str:
+        return self.data[node.start_byte : node.end_byte].decode(errors="replace")
+
+
+class ParseError(NamedTuple):
+    line: int
+    message: str
+
+
+class Span(NamedTuple):
+    kind: str  # comment or string
+    start: int
+    end: int
+
+
+@functools.lru_cache(maxsize=64)  # several rules ask about each changed file
+def parse(grammar: Grammar, text: str) -> Tree:
+    """Parse any text. What the grammar cannot follow becomes an error node."""
+    from tree_sitter import Parser
+
+    data = text.encode(errors="replace") + b"\n"
+    visible = grammar.mask(data) if grammar.mask else data
+    return Tree(Parser(_load(grammar)).parse(visible).root_node, data)
+
+
+@functools.cache
+def kind_of(node_type: str) -> str:
+    """Say whether nodes of a type are a `comment`, a `string` or `code`. The grammars name them much alike."""
+    if node_type.endswith("comment"):
+        return "comment"
+    return "string" if _STRING.fullmatch(node_type) else "code"
+
+
+def line_of(node: Node) -> int:
+    return node.start_point[0] + 1
+
+
+def last_line_of(node: Node) -> int:
+    return node.end_point[0] + 1
+
+
+def parts(node: Node) -> list[Node]:
+    """List a node's children, without punctuation and comments."""
+    return [child for child in node.named_children if not child.type.endswith("comment")]
+
+
+def field(node: Node, *names: str) -> Node | None:
+    """Find the child under the first of these field names that the node has."""
+    for name in names:
+        if child := node.child_by_field_name(name):
+            return child
+    return None
+
+
+def walk(root: Node, enters: Callable[[Node], bool] = lambda node: True) -> Iterator[Node]:
+    """Visit the named nodes in the order of the text, and look inside those that `enters` accepts."""
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        yield node
+        if node.named_child_count and enters(node):
+            waiting += reversed(node.named_children)
+
+
+def errors(tree: Tree) -> Iterator[Node]:
+    """Find the places that the grammar could not follow, and the tokens that it had to supply."""
+    waiting = [tree.root] if tree.root.has_error else []
+    while waiting:
+        node = waiting.pop()
+        faulty = [child for child in node.children if child.has_error]
+        if node.is_error or not faulty:
+            yield node
+        else:
+            waiting += reversed(faulty)
+
+
+def describe(tree: Tree, error: Node) -> ParseError:
+    """Put an error node into words."""
+    if error.is_missing:
+        return ParseError(line_of(error), f"`{error.type}` is missing")
+    first_line = tree.text(error).strip().partition("\n")[0]
+    return ParseError(line_of(error), f"cannot make sense of `{one_line(first_line, 60)}`")
+
+
+def spans(tree: Tree) -> list[Span]:
+    """Find the comments and strings, by byte."""
+    nodes = walk(tree.root, lambda node: kind_of(node.type) == "code")
+    return [Span(kind_of(node.type), node.start_byte, node.end_byte) for node in nodes if kind_of(node.type) != "code"]
+
+
+def defined_names(tree: Tree) -> set[str]:
+    """Collect the names of the functions, types, fields, constants and parameters that a file defines."""
+    names = set()
+    for node in walk(tree.root):
+        if _is_defining(node.type) and node.named_child_count:
+            name = field(node, "name", "declarator", "property", "pattern") or node.named_children[0]
+            if re.fullmatch(r"[$@]?\w+[?!]?", tree.text(name)):
+                names.add(tree.text(name).strip("$@?!"))
+    return names
+
+
+@functools.cache
+def _is_defining(node_type: str) -> bool:
+    return bool(_DEFINING.fullmatch(node_type)) and not re.search("import|use_|using|package|export", node_type)
+
+
+@functools.cache
+def _load(grammar: Grammar) -> Language:
+    from tree_sitter import Language
+
+    return Language(getattr(importlib.import_module(grammar.module), grammar.entry)())

@@ -1,0 +1,127 @@
+"""Code as a flat run of words, in which layout and comments no longer show."""
+
+import re
+from collections.abc import Iterator
+
+Words = tuple[str, ...]
+OPENERS, CLOSERS = ("(", "[", "{"), (")", "]", "}")
+
+WORD = (
+    r"""\d\w*(?:\.\d\w*)?|[\w$]+|"(?:\\.|[^"\\\n])*+"|[=!]==?|=>|->|:=|::|&&|\|\||[-+*/<>]=|\+\+|--|\?\.|\S"""
+)
+_DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
+_QUOTED = re.compile(r"""(?s)(?P<prefix>[A-Za-z@$]*8?)#*(?P<quote>"{3}|'{3}|["'`])(?P<text>.*)(?P=quote)#*""")
+
+
+def is_name(word: str) -> bool:
+    return word.lstrip("@").replace("$", "_").isidentifier()
+
+
+def is_string(word: str) -> bool:
+    return len(word) > 1 and word[-1] == '"'
+
+
+def plain_string(literal: str) -> str:
+    """Spell a string in one way, whichever quotes and escapes a formatter chose."""
+    match = _QUOTED.fullmatch(literal)
+    if not match:
+        return f'"{literal}"'
+    prefix, text = match["prefix"], match["text"]
+    is_raw = match["quote"] == "`" or any(letter in prefix for letter in "rR@")
+    if not is_raw and "\\" in text:
+        text = re.sub(r"""\\(['"`\\])""", r"\1", text)
+    return f'{prefix.strip("rR@")}"{text}"'
+
+
+def plain_number(word: str) -> str:
+    """Spell a number in one way: without separators, capitals or zeros at the end of a fraction."""
+    word = word.lower().replace("_", "")
+    if word.startswith("0o"):
+        return "0" + word[2:]
+    return re.sub(r"(\.\d+?)0+$", r"\1", word) if "." in word else word
+
+
+def top_level(words: Words) -> Iterator[int]:
+    """Give the places of the words outside brackets. The outermost brackets themselves count."""
+    depth = 0
+    for index, word in enumerate(words):
+        change = _DEPTH.get(word, 0)
+        depth += change
+        if depth <= 0 or (depth == 1 and change == 1):
+            yield index
+
+
+def find(words: Words, *wanted: str) -> int:
+    """Find the first of `wanted` outside brackets. Without one, the answer is the length of `words`."""
+    if any(word in words for word in wanted):
+        for index in top_level(words):
+            if words[index] in wanted:
+                return index
+    return len(words)
+
+
+def split(words: Words, separator: str = ",") -> list[Words]:
+    """Cut the words at each separator outside brackets. Empty parts are left out."""
+    parts, start = [], 0
+    if separator in words:
+        for index in top_level(words):
+            if words[index] == separator:
+                parts.append(words[start:index])
+                start = index + 1
+    parts.append(words[start:])
+    return [part for part in parts if part]
+
+
+def closer(words: Words, start: int) -> int:
+    """Find where the bracket at `start` is closed."""
+    depth = 0
+    for index in range(start, len(words)):
+        depth += _DEPTH.get(words[index], 0)
+        if not depth:
+            return index
+    return len(words)
+
+
+def opener(words: Words, end: int) -> int:
+    """Find where the bracket at `end` was opened."""
+    depth = 0
+    for index in range(end, -1, -1):
+        depth += _DEPTH.get(words[index], 0)
+        if not depth:
+            return index
+    return 0
+
+
+def cells(words: Words, start: int = 0) -> list[Words]:
+    """List what lies between the commas of the bracket at `start`."""
+    return split(words[start + 1 : closer(words, start)])
+
+
+def last_cells(words: Words) -> list[Words]:
+    """List the cells of the bracket that ends the words, as in `(1, 2)` or `Row.of(1, 2)`."""
+    if not words or words[-1] not in CLOSERS:
+        return []
+    return cells(words, opener(words, len(words) - 1))
+
+
+def joined(parts: list[Words], brackets: str = "[]") -> Words:
+    """Write parts as the cells of a bracket."""
+    inside = [word for part in parts for word in (*part, ",")]
+    return (brackets[0], *inside[:-1], brackets[1])
+
+
+def unwrapped(words: Words) -> Words:
+    """Take off the parentheses around the whole."""
+    while words[:1] == ("(",) and closer(words, 0) == len(words) - 1 and len(cells(words)) == 1:
+        words = words[1:-1]
+    return words
+
+
+def without_text(words: Words) -> str:
+    """Join the words with spaces and leave the strings empty, for a pattern that is about code."""
+    return " ".join(['""' if word[-1] == '"' else word for word in words])
+
+
+def is_balanced(words: Words) -> bool:
+    """Tell whether as many brackets are closed as were opened."""
+    return sum(_DEPTH.get(word, 0) for word in words) <= 0
