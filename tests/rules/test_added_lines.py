@@ -105,7 +105,7 @@ def test_forbidden_patterns_apply_to_added_lines_in_their_paths(trees):
     assert (
         trees.said(
             before,
-            {"src/a.py": "x = 1\n    print(1)\n", "b.py": "print(2)", "a.js": None, "b.js": "debugger"},
+            {"src/a.py": "if x:\n    print(1)\n", "b.py": "print(2)", "a.js": None, "b.js": "debugger"},
             settings,
         )
         == ""

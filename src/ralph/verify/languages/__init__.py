@@ -1,5 +1,7 @@
 """The languages that Ralph knows. Each is one file here, and an entry in `LANGUAGES`."""
 
+from collections.abc import Collection
+
 from ralph.verify.languages.cpp import Cpp
 from ralph.verify.languages.csharp import CSharp
 from ralph.verify.languages.go import Go
@@ -12,8 +14,24 @@ from ralph.verify.languages.php import Php
 from ralph.verify.languages.python import Python
 from ralph.verify.languages.ruby import Ruby
 from ralph.verify.languages.rust import Rust
+from ralph.verify.syntax import data_files, mutation
+from ralph.verify.syntax.mutation import Mutant
+from ralph.verify.syntax.trees import ParseError
 
-__all__ = ["LANGUAGES", "OTHER", "TOOLCHAINS", "TOOLS", "Language", "Tool", "of", "of_tool"]
+__all__ = [
+    "LANGUAGES",
+    "OTHER",
+    "TOOLCHAINS",
+    "TOOLS",
+    "Language",
+    "Mutant",
+    "ParseError",
+    "Tool",
+    "mutants",
+    "of",
+    "of_tool",
+    "syntax_error",
+]
 
 LANGUAGES: tuple[Language, ...] = (
     Python(),
@@ -40,3 +58,17 @@ def of(path: str) -> Language:
 def of_tool(name: str) -> Language:
     """Find the language that one of `TOOLS` checks."""
     return next(language for language in LANGUAGES if TOOLS[name] in language.tools)
+
+
+def syntax_error(path: str, text: str) -> ParseError | None:
+    """Find where a source, JSON, TOML or YAML file first fails to parse. A file of any other kind has no error."""
+    text = text.removeprefix("\ufeff")
+    language = of(path)
+    return data_files.syntax_error(path, text) if language is OTHER else language.syntax_error(path, text)
+
+
+def mutants(path: str, text: str, lines: Collection[int]) -> list[Mutant]:
+    """Make mutants of some lines of a source file, which count from 1: at most one a line, the most promising first."""
+    language = of(path)
+    tree = language.parse(path, text)
+    return mutation.mutants(tree, lines, language.mutations) if tree else []

@@ -1,11 +1,54 @@
 """C and C++."""
 
+import re
+
 from ralph.verify.languages.model import Language
 from ralph.verify.languages.toolchains.cmake import CMAKE
+from ralph.verify.syntax import trees
+from ralph.verify.syntax.mutation import Mutations, pairs
+from ralph.verify.syntax.trees import Grammar, ParseError
+
+_STRING = rb'"(?:\\.|[^"\\\n])*+"'
+_ARGUMENTS = rb"\((?:%b|[^(){};\"]|\((?:%b|[^(){};\"])*+\))*+\)" % (_STRING, _STRING)
+_MACRO = rb"(?!TEST_METHOD)[A-Z][A-Z_\d]{2,}|\w+(?i:for_?each)\w*"
+_MACRO_WITH_BLOCK = re.compile(rb"(?m)(?:^|(?<=[{}]))[ \t]*+((?:%b)[ \t]*%b)(?=\s*\{)" % (_MACRO, _ARGUMENTS))
+_LONE_MACRO = re.compile(rb"(?m)^(?:\} *)?([A-Z]+(?:_[A-Z\d]+)+)[ \t]*\r?$")
+_PREPROCESSED = re.compile(
+    r"(?m)\b[A-Z][A-Z\d]*_\w*|\b[A-Z]{3,}|\b_\w|[@^]|^\s*#|\btemplate\b|\boperator\b|\b(?:asm|va_arg|typeof)\b"
+)
+
+
+def _mask_macros(data: bytes) -> bytes:
+    """Show the parser `if(0) {` for `TEST(a, b) {`, and nothing for a macro that stands alone on its line."""
+    masked = bytearray(data)
+    for pattern, shown in (_MACRO_WITH_BLOCK, b"if(0)"), (_LONE_MACRO, b""):
+        for match in pattern.finditer(data):
+            blank = re.sub(rb"[^\n]", b" ", match[1])
+            masked[match.start(1) : match.end(1)] = shown + blank[len(shown) :]
+    return bytes(masked)
 
 
 class Cpp(Language):
     name = "cpp"
     suffixes = (".c", ".h", ".cc", ".cpp", ".hpp")
+    grammar = Grammar("tree_sitter_cpp", mask=_mask_macros)
+    mutations = Mutations(
+        never="({}) && 0", swaps=pairs("min max, fmin fmax, toupper tolower, floor ceil, any_of all_of")
+    )
     toolchains = (CMAKE,)
     test_modules = r"[^/]*(?:Tests?|_test|_spec)\.(?:c|cc|cpp)"
+
+    def grammar_of(self, path: str) -> Grammar:
+        return self.grammar._replace(module="tree_sitter_c") if path.endswith(".c") else self.grammar
+
+    def syntax_error(self, path: str, text: str) -> ParseError | None:
+        """Find an error that no macro can explain: braces that do not pair, or an error with no macro near it."""
+        tree = self.parse(path, text)
+        if tree is None or not tree.root.has_error:
+            return None
+        lines = text.split("\n")
+        code = self.without(path, text, "comment", "string")
+        is_unpaired = code.count("{") != code.count("}") and not re.search(r"(?m)^\s*#\s*(?:el|define.*[{}\\])", code)
+        error = next(trees.errors(tree))
+        nearby = "\n".join(lines[max(trees.line_of(error) - 3, 0) : trees.last_line_of(error) + 1])
+        return trees.describe(tree, error) if is_unpaired or not _PREPROCESSED.search(nearby) else None

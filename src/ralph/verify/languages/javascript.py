@@ -7,7 +7,9 @@ from ralph.verify.languages.model import Language, Tool
 from ralph.verify.languages.toolchains.deno import DENO
 from ralph.verify.languages.toolchains.node import NODE
 from ralph.verify.syntax import braces
+from ralph.verify.syntax.mutation import Mutations, pairs
 from ralph.verify.syntax.outline import Keys, Statement
+from ralph.verify.syntax.trees import Grammar
 
 _SCRIPT = r"\.[cm]?[jt]sx?"
 
@@ -15,6 +17,12 @@ _SCRIPT = r"\.[cm]?[jt]sx?"
 class JavaScript(Language):
     name = "javascript"
     suffixes = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+    grammar = Grammar("tree_sitter_javascript")
+    mutations = Mutations(
+        swaps=pairs("min max, some every, toUpperCase toLowerCase, floor ceil, startsWith endsWith")
+        | {"trim": "trimStart"},
+        counts=("abs", "round", "indexOf", "parseInt", "parseFloat"),
+    )
     toolchains = (NODE, DENO)
     test_modules = rf"(?:[^/]*[._-](?:test|spec)|test(?:-[^/]*)?|(?:test|__tests__)/.+){_SCRIPT}"
     manifests = {"package.json": ("jest", "mocha", "ava", "c8", "nyc")}
@@ -49,3 +57,8 @@ class JavaScript(Language):
         if re.fullmatch(rf"vite\.config{_SCRIPT}", name):
             return "vitest" if first == "test" else "", keys
         return None
+
+    def grammar_of(self, path: str) -> Grammar:
+        if path.endswith(".tsx"):
+            return Grammar("tree_sitter_typescript", "language_tsx")
+        return Grammar("tree_sitter_typescript", "language_typescript") if path.endswith("ts") else self.grammar

@@ -6,7 +6,10 @@ from typing import Protocol
 from msgspec import Struct
 
 from ralph.verify.languages.toolchains.model import Toolchain
+from ralph.verify.syntax import lines, trees
+from ralph.verify.syntax.mutation import Mutations
 from ralph.verify.syntax.outline import Keys, Statement
+from ralph.verify.syntax.trees import Grammar, ParseError, Tree
 
 
 class Tool(Struct, frozen=True):
@@ -26,6 +29,8 @@ class Language(Protocol):
 
     name: str
     suffixes: tuple[str, ...]
+    grammar: Grammar = Grammar("")  # from tree-sitter; without one, the line rule reads the tests
+    mutations: Mutations = Mutations()
     test_modules: str  # a pattern for the files that a runner collects by default
     test_support: str = ""  # for test code outside the usual test folders
     run_wide: str = ""  # for test code whose skips apply to the tests of other files
@@ -38,6 +43,28 @@ class Language(Protocol):
     tests_live_with_code: bool = False  # a test file works only in the folder of its code
     imports_helpers: bool = False  # a function of another test file is out of sight unless it is imported
     has_bare_keys: bool = True  # in `{a: 1}`, `a` is a label and not a variable
+
+    def grammar_of(self, path: str) -> Grammar:
+        """Choose the grammar for one file, in a language that has several."""
+        return self.grammar
+
+    def parse(self, path: str, text: str) -> Tree | None:
+        """Parse a file, unless there is no grammar for it or it is too large."""
+        grammar = self.grammar_of(path)
+        return trees.parse(grammar, text) if grammar.module and len(text) <= trees.LARGEST else None
+
+    def syntax_error(self, path: str, text: str) -> ParseError | None:
+        """Find the first place at which a file does not parse."""
+        tree = self.parse(path, text)
+        error = next(trees.errors(tree), None) if tree else None
+        return trees.describe(tree, error) if tree and error else None
+
+    def without(self, path: str, text: str, *kinds: str) -> str:
+        """Blank out each `comment`, each `string` or all other `code`. The rest stays on its line."""
+        tree = self.parse(path, text)
+        if tree is None:
+            return lines.without(text, *kinds)
+        return trees.blanked(tree.data, trees.spans(tree), kinds)[:-1]
 
     def outline(self, path: str, text: str) -> list[Statement] | None:
         """Reduce test code to the statements that decide what it checks. None leaves it to the line rule."""

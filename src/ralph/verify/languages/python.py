@@ -6,15 +6,27 @@ from pathlib import PurePosixPath
 from ralph.verify.languages.model import Language, Tool
 from ralph.verify.languages.toolchains.python import PYTHON
 from ralph.verify.syntax import python_reader
+from ralph.verify.syntax.mutation import Mutations, pairs
 from ralph.verify.syntax.outline import Keys, Statement
+from ralph.verify.syntax.trees import Grammar, ParseError
 
 _PATCHES_FOR_GOOD = re.compile(r"(?<![.\w])setattr\(|sys\.(?:modules|path)|patch.*\.start\(\)")
 _ASSIGNS_INTO = re.compile(r"(?:^|;)\s*(\w+)(?:\.\w+|\[.*\])+\s*=(?!=)", re.MULTILINE)
+_NEWER_SYNTAX = re.compile(
+    r"""^\s*(?:type \w+|(?:async def|def|class) \w+\[|except\*? [\w.]+,|lazy )|\b(?i:r?[ft]r?)["']"""
+)
 
 
 class Python(Language):
     name = "python"
     suffixes = (".py", ".pyi")
+    grammar = Grammar("tree_sitter_python")
+    mutations = Mutations(
+        never="({}) and False",
+        negation="not ({})",
+        swaps=pairs("min max, any all, upper lower, floor ceil, startswith endswith") | {"strip": "lstrip"},
+        counts=("len", "sum", "abs", "round", "count"),
+    )
     toolchains = (PYTHON,)
     test_modules = r"test_[^/]*\.py|tests?\.py|[^/]*_test\.py"
     test_support = run_wide = r"conftest\.py"
@@ -37,6 +49,19 @@ class Python(Language):
 
     def outline(self, path: str, text: str) -> list[Statement] | None:
         return python_reader.parse(text)
+
+    def syntax_error(self, path: str, text: str) -> ParseError | None:
+        """Ask Python itself. The project's Python may be newer than Ralph's, so the grammar can overrule it."""
+        try:
+            python_reader.parse_module(text)
+        except SyntaxError as error:
+            may_be_newer = _NEWER_SYNTAX.search(error.text or "") or "f-string" in error.msg
+            if may_be_newer and not super().syntax_error(path, text):
+                return None
+            return ParseError(error.lineno or 1, error.msg)
+        except (ValueError, RecursionError, MemoryError):  # too much for the parser, which says nothing of the text
+            return None
+        return None
 
     def reaches_out(self, text: str, added: str) -> bool:
         imported = set(re.findall(r"\w+", " ".join(re.findall(r"\bimport (.*)", text)))) - {"os"}

@@ -8,7 +8,19 @@ from ralph.system.repo import diff
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.diff import Edit, renames
 from ralph.text import printable
-from ralph.verify.rules import added, commands, fixtures, hidden, own, paths, secrets, settings, tests, weakening
+from ralph.verify.rules import (
+    added,
+    commands,
+    fixtures,
+    hidden,
+    own,
+    parsing,
+    paths,
+    secrets,
+    settings,
+    tests,
+    weakening,
+)
 from ralph.verify.rules.surroundings import Surroundings
 
 __all__ = ["check", "hidden", "only_adds", "paths", "renamed_tests", "renames"]
@@ -20,6 +32,7 @@ def check(checkout: Checkout, base: str, tree: str, config: Config, *, named: Co
     return [
         *secrets.check(checkout, edits, config.rules),
         *_protected(checkout, edits, config),
+        *parsing.check(edits),
         *added.check(checkout, edits, config.rules, named),
         *weakening.findings(_weakenings(edits, Surroundings(checkout, base, tree, config))),
     ]

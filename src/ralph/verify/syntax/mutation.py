@@ -20,6 +20,8 @@ from ralph.verify.syntax.trees import Tree, field, parts
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+_MOST_MUTANTS = 200  # each holds a copy of the file
+
 # Patterns for the types of nodes, which the grammars name much alike
 _NEVER = re.compile(
     r"ERROR|.*comment|.*(?:import|include|use_decl|using_dir|package|annotation|decorator|assert|throw|raise).*"
@@ -27,7 +29,9 @@ _NEVER = re.compile(
     r"|.*subscript.*|index\w*_expression|element_(?:reference|access_expression)|array_(?:access|declarator)"
     r"|slice\w*|dimensions\w*|macro_\w+|preproc_(?:def|function_def|call)|for_clause"
 )
-_FUNCTION = re.compile(r"(?!.*(?:call|invocation|declarator|body|param)).*(?:function|method|lambda|closure|func_lit).*")
+_FUNCTION = re.compile(
+    r"(?!.*(?:call|invocation|declarator|body|param)).*(?:function|method|lambda|closure|func_lit).*"
+)
 _CALL = re.compile(r"call|.*(?:call_expression|invocation(?:_expression)?)")
 _BINARY = re.compile(r"binary(?:_expression|_operator)?|(?:comparison|boolean)_operator")
 _UPDATE = re.compile(r"(?:augmented_|operator_|compound_)?assignment(?:_expression|_statement|_expr)?")
@@ -41,7 +45,7 @@ _ARGUMENTS = re.compile(r"(?:value_)?arguments|argument_list")
 _LOGGING = re.compile(
     r"(?i)(?:[\w$@]+(?:\.|->|::))*?[$@_]*(?:\w*logger|log|logging|slog|klog|timber|tracing|console(?!\.write)|warnings"
     r"|debug|trace|warn|syslog|error_log|log_\w+|[dv]log|raise|fail|panic|abort|errors\.New|fmt\.Errorf|require\w*)"
-    r"(?:\(\))?(?:\.|->|::| *[(\"'])(?!\d)"
+    r"(?:\(\))?(?:\.|->|::| *[(\"'])"
 )
 _LOG_LEVEL = re.compile(r"(?i)(?:\.|->)(?:is_?\w*enabled\w*)\(")
 _PROTECTS = re.compile(
@@ -117,7 +121,10 @@ def mutants(tree: Tree, lines: Collection[int], style: Mutations) -> list[Mutant
     return found
 
 
-_MOST_MUTANTS = 200  # each holds a copy of the file
+def pairs(names: str) -> dict[str, str]:
+    """Make swaps that go both ways from a text such as `min max, any all`."""
+    swaps = dict(map(str.split, names.split(",")))
+    return swaps | {other: one for one, other in swaps.items()}
 
 
 class _Mutator:

@@ -35,6 +35,7 @@ class Statement:
     body: tuple["Statement", ...] = ()
     name: str = ""
     names: Words = ()
+    end: int = field(default=0, compare=False)  # the last line, if it is not the first
 
 
 def walk(steps: Iterable[Statement]) -> Iterator[Statement]:

@@ -37,10 +37,13 @@ _OPERATORS = {
 }
 
 
-def parse(text: str) -> list[Statement]:
+def parse_module(text: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):  # such as for a stray backslash
-        module = _Plain().visit(ast.parse(text))
-    return list(_block(module.body))
+        return ast.parse(text)
+
+
+def parse(text: str) -> list[Statement]:
+    return list(_block(_Plain().visit(parse_module(text)).body))
 
 
 class _Plain(ast.NodeTransformer):

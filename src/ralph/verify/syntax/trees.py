@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from ralph.text import one_line
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
 LARGEST = 2**20  # a longer file was not written by hand, and is not worth the time
+_BLANKS = b" " * 10 + b"\n" + b" " * 245
 _STRING = re.compile(
     r"(?!concatenated|chained)(?:\w+_)?string(?:_literal|_expression)?|(?:char|character|rune)_literal"
     r"|regex|heredoc(?:_body)?|nowdoc|jsx_text"
@@ -123,6 +124,19 @@ def spans(tree: Tree) -> list[Span]:
     """Find the comments and strings, by byte."""
     nodes = walk(tree.root, lambda node: kind_of(node.type) == "code")
     return [Span(kind_of(node.type), node.start_byte, node.end_byte) for node in nodes if kind_of(node.type) != "code"]
+
+
+def blanked(data: bytes, marked: Iterable[Span], kinds: Container[str]) -> str:
+    """Put spaces in place of some kinds of span. What lies between the spans is `code`."""
+    pieces, position = [], 0
+    for kind, start, end in marked:
+        if start >= position:
+            pieces += [("code", data[position:start]), (kind, data[start:end])]
+            position = end
+    pieces.append(("code", data[position:]))
+    return b"".join(piece.translate(_BLANKS) if kind in kinds else piece for kind, piece in pieces).decode(
+        errors="replace"
+    )
 
 
 def defined_names(tree: Tree) -> set[str]:

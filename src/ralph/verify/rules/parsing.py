@@ -1,0 +1,34 @@
+"""A changed file that parsed before must still parse."""
+
+import re
+from collections.abc import Iterator
+
+from ralph.journal.events import Finding
+from ralph.system.repo.diff import Edit
+from ralph.text import one_line, printable
+from ralph.verify import languages
+from ralph.verify.rules import paths
+
+_MAY_BE_BROKEN = re.compile(
+    r"(?i)(?:^|/)(?:fixtures?|templates?|compile[-_]fail|tests/ui|test[-_]?cases)/"
+    r"|(?:^|/)(?:tests?|__tests__|spec)/(?:.+/)?(?:(?:data|samples?|resources|inputs?|cases)/"
+    r"|(?!test)[^/]*(?:invalid|broken|malformed|bad|syntax[-_]?error)(?![^/]*(?:test|spec)))"
+)
+_CURE = (
+    "Fix the syntax. If the file is right and Ralph's parser is behind the language, or the file is broken on purpose, "
+    "say so in your final message: <TestChange>why</TestChange>."
+)
+
+
+def check(edits: list[Edit]) -> Iterator[Finding]:
+    """Find the files that the change broke. Test data may be broken on purpose."""
+    for edit in edits:
+        old, new = edit.old, edit.new
+        if not old or not new or old.text is None or new.text is None or old.blob == new.blob:
+            continue
+        if paths.is_fixture(new.path) or _MAY_BE_BROKEN.search(new.path):
+            continue
+        error = languages.syntax_error(new.path, new.text)
+        if error and not languages.syntax_error(new.path, old.text):
+            place = f"{printable(new.path)}:{error.line}"
+            yield Finding("syntax", f"{place} no longer parses: {one_line(error.message, 120)}.", _CURE, waivable=True)

@@ -1,0 +1,81 @@
+"""Mutants of changed lines, in every language."""
+
+import pytest
+
+from ralph.verify import languages
+
+# A file, in which line 2 logs and line 3 returns 42
+ANSWERS = {
+    "a.py": "def f():\n    log.info('a' + 'b', 1)\n    return 42\n",
+    "a.js": "function f() {\n  console.log(1 + 2);\n  return 42;\n}\n",
+    "a.ts": "function f(): number {\n  this.logger.warn(1 + 2);\n  return 42;\n}\n",
+    "a.go": 'package a; func f() int {\n\tlog.Printf("a", 1+2)\n\treturn 42\n}\n',
+    "a.rs": 'fn f() -> u8 {\n    info!("{}", 1 + 2);\n    42\n}\n',
+    "A.java": "class A { int f() {\n  LOGGER.info(1 + 2);\n  return 42;\n} }\n",
+    "A.kt": 'fun f(): Int {\n    Log.d("a", 1 + 2)\n    return 42\n}\n',
+    "a.rb": "def f\n  Rails.logger.info 1 + 2\n  42\nend\n",
+    "A.cs": "class A { int F() {\n  _logger.LogInformation(1 + 2);\n  return 42;\n} }\n",
+    "a.php": "<?php function f() {\n  $this->logger->info(1 + 2);\n  return 42;\n}\n",
+    "a.c": "int f(void) {\n  syslog(1 + 2);\n  return 42;\n}\n",
+    "a.cpp": "int f() {\n  LOG(INFO) << 1 + 2;\n  return 42;\n}\n",
+}
+# The body of `f(a, b)`, and its arguments
+PYTHON = [
+    ("return 42", ()),
+    ("return 'é' + a", ("x",)),
+    ("return a + b", ([1], [2])),
+    ("return a * b", (2, 3)),
+    ("return a < b", (2, 3)),
+    ("return f'{a}!'", (2,)),
+    ("return max(a, b)", (2, 3)),
+    ("return len(a)", ("abc",)),
+    ("return a.upper()", ("abc",)),
+    ("return {'size': 1}['size'], 2.5", ()),
+    ("if a is None:\n        return None\n    return a[0] - b", ([5], 3)),
+    ("if a < 0:\n        raise ValueError('negative')\n    return a / b", (6, 3)),
+    ("if a > b:\n        return 'more'\n    return 'less'", (6, 3)),
+    ("if a > b:\n        return 'more'", (6, 3)),
+    ("while a < 9:\n        a += b\n    return a", (1, 3)),
+]
+
+
+def run(text, arguments):
+    names = {}
+    exec(text, names)
+    return names["f"](*arguments)
+
+
+@pytest.mark.parametrize("path", ANSWERS)
+def test_a_result_is_mutated_and_logging_is_not(path):
+    (mutant,) = languages.mutants(path, ANSWERS[path], range(1, 5))
+    assert mutant == (3, "`42` became `43`", ANSWERS[path].replace("42", "43"))
+
+
+@pytest.mark.parametrize(("body", "arguments"), PYTHON)
+def test_a_check_of_the_value_kills_a_mutant_and_a_check_of_the_type_none(body, arguments):
+    text = f'def f(a=0, b=0):\n    """Say 1."""\n    {body}\n'
+    right = run(text, arguments)
+    results = [run(mutant.text, arguments) for mutant in languages.mutants("a.py", text, range(2, 9))]
+    assert any(result != right for result in results)
+    assert {type(result) for result in results} == {type(right)}
+
+
+def test_only_the_given_lines_are_mutated_once_each_and_results_first():
+    text = "def f(a):\r\n    b = 1\r\n    c = g(2, 3)\r\n    d = 4\r\n    return a + 5 > 6\r\n"
+    found = languages.mutants("a.py", text, {3, 4, 5})
+    assert [mutant.line for mutant in found] == [5, 4, 3]
+    assert all(mutant.text.count("\r\n") == 5 for mutant in found)
+
+
+def test_inline_tests_are_left_alone():
+    text = "fn f() -> u8 { 1 }\n#[cfg(test)]\nmod tests {\n    const N: u8 = 2;\n}\n#[test]\nfn t() { let a = 3; }\n"
+    assert [mutant.line for mutant in languages.mutants("src/lib.rs", text, range(9))] == [1]
+
+
+def test_a_declared_type_gives_a_mutant_where_nothing_else_does():
+    (mutant,) = languages.mutants("A.java", "class A {\n  boolean f() {\n    return open;\n  }\n}\n", [3])
+    assert "return !(open);" in mutant.text
+
+
+def test_an_unknown_language_has_no_mutants():
+    assert languages.mutants("a.ex", "def f, do: 42\n", [1]) == []
