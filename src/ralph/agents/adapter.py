@@ -23,6 +23,8 @@ CLOUD_BILLED = "a cloud account is billed"
 RETRY_PATIENCE = 120.0  # how long a CLI may be silent after it said that it would try again
 _TEXT_LIMIT = 2**20
 _SURROGATES = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
+_COMMENTS = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_LAST_COMMAS = re.compile(r'("(?:[^"\\]|\\.)*")|,(?=\s*[]}])')
 _SUBJECTS = ("command", "pattern", "file_path", "filePath", "path", "dir_path", "url", "query", "description")
 
 
@@ -102,6 +104,10 @@ class Adapter(ABC):
         """Variables to add for a call."""
         return {}
 
+    def isolate(self, folder: Path) -> None:
+        """Before an independent call, take from the throwaway copy what no option of the CLI turns off."""
+        return
+
     def reader(self) -> Reader:
         return Reader()
 
@@ -151,7 +157,8 @@ def last_words(output: str) -> str:
 
 
 def settings_in(path: Path) -> dict[str, Any]:
-    """An agent's own JSON file, which is its business if it is missing or broken."""
+    """Read an agent's own JSON file, which may have comments. If it is missing or broken, that is its business."""
     with contextlib.suppress(OSError, ValueError):
-        return msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
+        plain = _LAST_COMMAS.sub(r"\1", _COMMENTS.sub(r"\1", path.read_text("utf-8-sig")))
+        return msgspec.json.decode(plain, type=dict[str, Any])
     return {}

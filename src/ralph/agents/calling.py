@@ -1,6 +1,7 @@
 """One call of an agent, from its command line to a classified reply."""
 
 import contextlib
+import os
 import re
 import shutil
 import time
@@ -22,6 +23,7 @@ from ralph.system.sandbox import Sandbox
 from ralph.text import one_line
 
 _CANNOT_EXECUTE = (126, 127)  # from a shell, or from `env` where a script's interpreter is missing
+_NOT_IN_A_COPY = " This role gets none of the project's settings or ignored files, so a login there does not count."
 
 
 def identify(name: str, config: Config, model: str | None = None, folder: Path = Path()) -> Identity:
@@ -47,16 +49,21 @@ def installed(config: Config, folder: Path) -> Iterator[str]:
 
 
 def call(name: str, config: Config, request: Request, on_activity: Callable[[Activity], None]) -> Reply:
+    """Call an agent once. `on_activity` hears what it does meanwhile."""
     adapter, sandbox = find(name, config), Sandbox(config.sandbox, request.folder)
     env = sandbox.environment() | dict(request.env)
     request = replace(request, model=_model(request.model))
+    argv = [*adapter.command(request), *_own(name, config).args]
+    if request.copy_of:
+        adapter.isolate(request.folder)
+        argv = [_found_from_a_copy(word, request.folder, request.copy_of) for word in argv]
     command = process.Command(
-        _confined([*adapter.command(request), *_own(name, config).args], name, config, sandbox),
+        _confined(argv, name, config, sandbox),
         request.folder,
-        env | dict(adapter.environment(request, env)),
-        adapter.stdin(request).encode(errors="replace"),
-        request.timeout,
-        request.idle_timeout,
+        env=env | dict(adapter.environment(request, env)),
+        stdin=adapter.stdin(request).encode(errors="replace"),
+        timeout=request.timeout,
+        idle_timeout=request.idle_timeout,
         log=request.transcript,
         error_log=request.transcript.with_suffix(".stderr"),
     )
@@ -68,7 +75,7 @@ def call(name: str, config: Config, request: Request, on_activity: Callable[[Act
     reader.close(outcome.code, outcome.stdout, outcome.stderr)
     failure = _failure(name, reader, outcome, request)
     if failure and failure.kind == "fatal" and not failure.cure:
-        failure = replace(failure, cure=adapter.login)
+        failure = replace(failure, cure=adapter.login + (_NOT_IN_A_COPY if request.independent else ""))
     usage = _priced(reader.usage, _prices(config, request.model, reader.model, name))
     denied = None if request.read_only else reader.denied
     return Reply("" if failure else reader.text, usage, failure, reader.windows, denied)
@@ -136,6 +143,15 @@ def _failure(name: str, reader: Reader, outcome: process.Outcome, request: Reque
     if outcome.code in _CANNOT_EXECUTE:
         return Failure("fatal", cause, cure, at_start=True)
     return Failure("crash", cause, cure)
+
+
+def _found_from_a_copy(word: str, copy: Path, project: Path) -> str:
+    """Make a relative path absolute if git does not track its file, as with `node_modules/.bin/agent`."""
+    is_path = "/" in word or "." in word
+    # Unlike `Path`, `os.path` takes a word that is too long for a file name.
+    if is_path and os.path.isfile(project / word) and not (copy / word).exists():  # noqa: PTH113
+        return str(project.absolute() / word)
+    return word
 
 
 def _is_installed(adapter: Adapter, folder: Path) -> bool:

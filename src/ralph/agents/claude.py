@@ -48,11 +48,15 @@ class Claude(Adapter):
             "stream-json",
             "--verbose",
             *rights,
+            *(_independent(request) if request.independent else []),
             *option("--model", request.model),
         ]
 
     def environment(self, request: Request, inherited: Environment) -> Environment:
-        return {name: inherited.get(name, value) for name, value in _DEFAULTS.items()}
+        added = {name: inherited.get(name, value) for name, value in _DEFAULTS.items()}
+        if request.independent:
+            added["CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD"] = "1"
+        return added
 
     def reader(self) -> "Stream":
         return Stream(Event)
@@ -76,6 +80,11 @@ class Claude(Adapter):
     def state(self, env: Environment) -> list[Path]:
         own = env.get("CLAUDE_CONFIG_DIR")
         return [Path(own or Path.home() / ".claude"), Path(own or Path.home()) / ".claude.json"]
+
+
+def _independent(request: Request) -> list[str]:
+    """The project's settings hold its hooks. Leaving them out also drops CLAUDE.md, which `--add-dir` brings back."""
+    return ["--setting-sources=user", "--strict-mcp-config", f"--add-dir={request.folder.absolute()}"]
 
 
 class Tokens(Struct):

@@ -46,6 +46,10 @@ class Custom(Adapter):
     def environment(self, request: Request, inherited: Environment) -> Environment:
         return self.like.environment(request, inherited) if self.like else {}
 
+    def isolate(self, folder: Path) -> None:
+        if self.like:
+            self.like.isolate(folder)
+
     def reader(self) -> Reader:
         return self.like.reader() if self.like else Reader()
 

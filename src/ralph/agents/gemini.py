@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ralph.agents import adapter
+from ralph.agents import adapter, instructions
 from ralph.agents.adapter import Adapter, Environment, EventReader, api_failure, option, tool_call
 from ralph.agents.model import Failure, Request
 from ralph.journal.events import Activity, Usage
@@ -34,6 +34,10 @@ class Gemini(Adapter):
     def environment(self, request: Request, inherited: Environment) -> Environment:
         """Whoever starts a run in a folder trusts it, and each worktree is a new folder."""
         return {"GEMINI_CLI_TRUST_WORKSPACE": inherited.get("GEMINI_CLI_TRUST_WORKSPACE", "true")}
+
+    def isolate(self, folder: Path) -> None:
+        extensions = [f".gemini/{name}" for name in ("agents", "extensions", "policies")]
+        instructions.restrict(folder, [".gemini/settings.json"], keys=("model", "context"), extensions=extensions)
 
     def reader(self) -> "Stream":
         return Stream(Event)

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ralph.agents import adapter
+from ralph.agents import adapter, instructions
 from ralph.agents.adapter import Adapter, Environment, EventReader, api_failure, option, tool_call
 from ralph.agents.model import Failure, Request
 from ralph.journal.events import Activity, Usage
@@ -18,6 +18,9 @@ from ralph.text import one_line
 _INLINE = "OPENCODE_CONFIG_CONTENT"
 _READ_ONLY = {"edit": "deny", "bash": "deny"}  # its plan agent still lets a shell write
 _RETRIES = 2
+_SETTINGS = [f"{folder}opencode.{kind}" for folder in ("", ".opencode/") for kind in ("json", "jsonc")]
+_HARMLESS = ("$schema", "model", "small_model", "provider", "enabled_providers", "disabled_providers", "instructions")
+_EXTENSIONS = [f".opencode/{kind}{s}" for kind in ("plugin", "tool", "agent", "mode") for s in ("", "s")]
 
 
 class OpenCode(Adapter):
@@ -40,6 +43,9 @@ class OpenCode(Adapter):
         plug_in = request.transcript.absolute().with_name("opencode.js")
         files.write(plug_in, Path(__file__).with_suffix(".js").read_bytes())
         return added | {_INLINE: json.dumps({**settings, "plugin": [*settings.get("plugin", []), plug_in.as_uri()]})}
+
+    def isolate(self, folder: Path) -> None:
+        instructions.restrict(folder, _SETTINGS, keys=_HARMLESS, extensions=_EXTENSIONS)
 
     def reader(self) -> "Stream":
         return Stream(Event)
