@@ -21,6 +21,7 @@ KEY_BILLED = "an API key is billed"
 SUBSCRIPTION_BILLED = "a subscription is billed"
 CLOUD_BILLED = "a cloud account is billed"
 RETRY_PATIENCE = 120.0  # how long a CLI may be silent after it said that it would try again
+PARAGRAPH = 2000  # characters of a streamed message that are shown without waiting for its end
 _TEXT_LIMIT = 2**20
 _SURROGATES = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
 _COMMENTS = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
@@ -91,10 +92,16 @@ class Adapter(ABC):
     install = "Install it"  # how a cure begins
     login = "Log in with it, or set a valid API key."
     reports_cost = False
+    has_version = True  # false where `--version` might set the program to work
+    notice = 0.0  # seconds in which the command may wind up after SIGINT, before what it started is ended too
 
     @abstractmethod
     def command(self, request: Request) -> list[str]:
         """The command line of one call without a terminal."""
+
+    def launcher(self, request: Request) -> list[str]:
+        """Words that go before the command line, and run outside the sandbox."""
+        return []
 
     def stdin(self, request: Request) -> str:
         """Claude Code and Gemini would take a leading slash for a command of their own."""

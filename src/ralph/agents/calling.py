@@ -11,7 +11,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ralph.agents.adapter import Adapter, Reader, last_words
-from ralph.agents.custom import Custom
 from ralph.agents.model import Failure, Identity, Reply, Request
 from ralph.agents.registry import find, names
 from ralph.config import Config
@@ -27,7 +26,7 @@ _NOT_IN_A_COPY = " This role gets none of the project's settings or ignored file
 
 
 def identify(name: str, config: Config, model: str | None = None, folder: Path = Path()) -> Identity:
-    """Spends nothing. `model` is by default the main agent's."""
+    """Make sure that an agent can run, and find out who pays. Spends nothing. `model` is by default the main agent's."""
     adapter, own = find(name, config), _own(name, config)
     if not _is_installed(adapter, folder):
         raise RalphError(f"The agent `{name}` is not installed: `{adapter.program}` is not on PATH.", _install(adapter))
@@ -35,7 +34,7 @@ def identify(name: str, config: Config, model: str | None = None, folder: Path =
         model = config.agent.model if name == config.agent.name else ""
     env = Sandbox(config.sandbox, folder).environment()
     return Identity(
-        "" if isinstance(adapter, Custom) else _version(adapter, folder, env),  # a template might set to work
+        _version(adapter, folder, env) if adapter.has_version else "",
         own.billing or adapter.billing(env, _model(model)),
         adapter.reports_cost or _prices(config, model, name) is not None,
     )
@@ -58,7 +57,7 @@ def call(name: str, config: Config, request: Request, on_activity: Callable[[Act
         adapter.isolate(request.folder)
         argv = [_found_from_a_copy(word, request.folder, request.copy_of) for word in argv]
     command = process.Command(
-        _confined(argv, name, config, sandbox),
+        [*adapter.launcher(request), *_confined(argv, name, config, sandbox)],
         request.folder,
         env=env | dict(adapter.environment(request, env)),
         stdin=adapter.stdin(request).encode(errors="replace"),
@@ -66,6 +65,7 @@ def call(name: str, config: Config, request: Request, on_activity: Callable[[Act
         idle_timeout=request.idle_timeout,
         log=request.transcript,
         error_log=request.transcript.with_suffix(".stderr"),
+        notice=adapter.notice,
     )
     reader = adapter.reader()
     try:

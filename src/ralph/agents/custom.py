@@ -14,6 +14,8 @@ _ARGUMENT_LIMIT = 120_000  # Linux takes no single argument of more than 128 KiB
 class Custom(Adapter):
     """`like` is the adapter whose output the command speaks."""
 
+    has_version = False
+
     def __init__(self, name: str, settings: CustomAgent, like: Adapter | None) -> None:
         self.settings = settings
         self.like = like

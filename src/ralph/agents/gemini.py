@@ -18,7 +18,6 @@ _STATUS_OF = {status % 256: status for status in (400, 401, 403, 429, 500, 502, 
 _NO_LOGIN = 41
 _EXIT_PATIENCE = 30
 _RETRY = re.compile(rb"Attempt (\d+) failed\b")
-_PARAGRAPH = 2000
 
 
 class Gemini(Adapter):
@@ -89,7 +88,7 @@ class Stream(EventReader[Event]):
         if speaking:
             self.say(event.content)
             self._unshown += event.content
-        if self._unshown and (not speaking or len(self._unshown) > _PARAGRAPH):
+        if self._unshown and (not speaking or len(self._unshown) > adapter.PARAGRAPH):
             yield Activity("text", self._unshown)
             self._unshown = ""
         if event.type == "init":

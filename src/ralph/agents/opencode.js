@@ -2,7 +2,8 @@
 // that it is sleeping before a retry, what its sub-agents spend, and that it has finished.
 export const Ralph = async () => {
   const children = new Set();
-  const print = (event) => process.stdout.write(JSON.stringify(event) + "\n");
+  const output = process.argv.includes("acp") ? process.stderr : process.stdout; // there, stdout is the protocol's
+  const print = (event) => output.write(JSON.stringify(event) + "\n");
   return {
     event: async ({ event: { type, properties: { info, part, status, sessionID } } }) => {
       if (type === "session.created" && info.parentID) children.add(info.id);

@@ -143,6 +143,11 @@ class Stream(EventReader[Event]):
         elif event.error:
             self.failure = _failure(event.error.name, event.error.data or Details(), began=self.usage.tokens > 0)
 
+    def read_error(self, line: bytes) -> None:
+        """Under ACP, the plug-in prints here."""
+        if line.startswith(b'{"type":"retry"'):
+            self.read(line)
+
     def _retry(self, retry: Retry) -> None:
         if retry.attempt > _RETRIES or retry.next / 1000 > time.time() + adapter.RETRY_PATIENCE:
             self.failure, self.patience = api_failure(None, retry.message, retry.next / 1000), 0

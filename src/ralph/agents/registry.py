@@ -1,12 +1,15 @@
-"""Agents by name: the built-in ones, plug-ins, and tables under `[agents]`."""
+"""Agents by name: the built-in ones, ACP agents, plug-ins, and tables under `[agents]`."""
 
 import importlib.metadata
 import pkgutil
+from pathlib import PurePath
 
+from ralph.agents.acp.adapter import READY, Acp, Entry
 from ralph.agents.adapter import Adapter
 from ralph.agents.custom import Custom
 from ralph.config import Config
 from ralph.errors import RalphError
+from ralph.system import template
 from ralph.text import nearest, one_line
 
 ENTRY_POINTS = "ralph.agents"
@@ -16,25 +19,43 @@ BUILT_IN = {
     "codex": "ralph.agents.codex:Codex",
     "gemini": "ralph.agents.gemini:Gemini",
 }
+_ALSO_ACP = {"opencode": "opencode", "opencode-ai": "opencode", "gemini": "gemini", "gemini-cli": "gemini"}
 
 
 def names(config: Config) -> list[str]:
-    return list({**BUILT_IN, **_plug_ins(), **config.agents})
+    return list({**BUILT_IN, **READY, **_plug_ins(), **config.agents})
 
 
 def find(name: str, config: Config) -> Adapter:
+    """Return the adapter for a name. A table with a command comes first, then Ralph's own, a plug-in, an ACP agent."""
     own = config.agents.get(name)
+    if own and own.acp:
+        if own.command or own.read_only_command or own.stream:
+            cause = f"`[agents.{name}]` has `acp`, so it cannot have `command`, `read_only_command` or `stream`."
+            raise RalphError(cause, "Remove one or the other.")
+        return _acp(name, Entry(own.acp, READY[name].state if name in READY else ()))
     if own is None or not own.command:
         if adapter := _load(name):
             return adapter
+        if name in READY:
+            return _acp(name, READY[name])
         if own:
-            raise RalphError(f"`[agents.{name}]` has no `command`.", "Give it the command line that runs the agent.")
+            cure = "Give it the command line that runs the agent, or `acp` for one that speaks that protocol."
+            raise RalphError(f"`[agents.{name}]` has no `command`.", cure)
         raise RalphError(f"There is no agent `{one_line(name)}`.", nearest(name, names(config)))
     like = _load(own.stream or name)
     if like is None and own.stream not in ("", "text"):
         cure = nearest(own.stream, ["text", *BUILT_IN, *_plug_ins()])
         raise RalphError(f"`agents.{name}.stream` cannot be `{one_line(own.stream)}`.", cure)
     return Custom(name, own, like)
+
+
+def _acp(name: str, entry: Entry) -> Acp:
+    """The program may follow a launcher, as in `npx opencode-ai acp`."""
+    words = [PurePath(word).name for word in template.words(entry.command, f"agents.{name}.acp")]
+    programs = (_ALSO_ACP.get(word.partition("@")[0]) for word in words)
+    known = next(filter(None, programs), None)
+    return Acp(name, entry, _load(known) if known else None)
 
 
 def _plug_ins() -> dict[str, str]:

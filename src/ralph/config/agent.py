@@ -24,7 +24,8 @@ class Prices(Section, frozen=True):
 
 class Agent(Section, frozen=True):
     name: Annotated[
-        str, Meta(description="`claude`, `opencode`, `codex`, `gemini`, a plug-in or a table under `[agents]`.")
+        str,
+        Meta(description="`claude`, `opencode`, `codex`, `gemini`, an ACP agent, a plug-in or a table in `[agents]`."),
     ] = "claude"
     model: Annotated[str, Meta(description="Passed to the agent; empty means the agent's own default.")] = ""
     fallback: Annotated[str, Meta(description="The agent that takes over during a usage limit.")] = ""
@@ -38,6 +39,10 @@ class CustomAgent(Section, frozen=True):
     command: Annotated[
         CommandLine,
         Meta(description="The command line; it may hold `{model}`, `{folder}`, `{prompt}` and `{prompt_file}`."),
+    ] = ""
+    acp: Annotated[
+        CommandLine,
+        Meta(description="In place of `command`: one that serves the Agent Client Protocol; it may hold `{model}`."),
     ] = ""
     read_only_command: Annotated[
         CommandLine, Meta(description="Replaces `command` for the judge, reviewers and the supervisor.")

@@ -43,6 +43,7 @@ class Command(Struct, frozen=True):
     idle_timeout: float | None = None
     log: Path | None = None  # stdout is streamed here
     error_log: Path | None = None  # and stderr here; without it, stderr joins a logged stdout
+    notice: float = 0  # when it must end, the seconds that it has after SIGINT before its children are told too
 
 
 class Outcome(Struct, frozen=True):
@@ -174,7 +175,7 @@ class _Shepherd:
     def start(self, command: Command, stdout: int, stderr: int) -> None:
         env = environment() if command.env is None else command.env
         folder = str(command.folder.absolute())
-        request = {"argv": list(command.argv), "folder": folder, "env": {**env, "PWD": folder}}
+        request = {"argv": list(command.argv), "folder": folder, "env": {**env, "PWD": folder}, "notice": command.notice}
         # Files, not pipes: a program that never reads its input cannot block Ralph.
         with tempfile.TemporaryFile() as order, tempfile.TemporaryFile() as stdin:
             for file, data in (order, json.dumps(request).encode()), (stdin, command.stdin):

@@ -65,6 +65,10 @@ def serve(link: socket.socket) -> None:
                     os.read(child_ended, 4096)
                 else:
                     sessions = _sessions_now(sessions)
+            if request["notice"] and child.poll() is None:
+                child.send_signal(signal.SIGINT)
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    child.wait(request["notice"])
             if not adopts or _reap(child):
                 _end_all(child, sessions)
             reply = {"code": child.wait()}

@@ -1,0 +1,169 @@
+"""A program that holds one turn with an ACP agent, and prints what the agent sends, one JSON message a line.
+
+The protocol needs a dialogue, and Ralph's processes get a prompt and are listened to. As a program in between, this
+gives such an agent the same timeouts, transcript and clean-up as any other, and spares Ralph the SDK's slow import.
+The prompt comes on stdin. SIGINT cancels the turn.
+"""
+
+import argparse
+import asyncio
+import contextlib
+import json
+import logging
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Any, cast
+
+import acp
+from acp import schema
+from acp.connection import StreamDirection, StreamEvent
+from pydantic import ValidationError
+
+from ralph import __version__
+from ralph.text import nearest
+
+_READING = ("read", "search", "think")  # the kinds of tool that a read-only role may use
+_NOT_FOUND = 127
+_EXIT_SECONDS = 1
+
+
+class Unusable(Exception):
+    """The agent cannot do what the settings ask. The arguments are the cause and the cure."""
+
+
+class Client:
+    """Answers the agent's requests. It offers no files and no terminal, so the agent works with its own tools."""
+
+    def __init__(self, read_only: bool) -> None:
+        self.read_only = read_only
+        self.cancelled = False
+        self._kinds: dict[str, str] = {}  # by tool call, since a request for permission need not repeat it
+
+    async def session_update(self, session_id: str, update: object, **_: Any) -> None:
+        if isinstance(update, schema.ToolCallStart | schema.ToolCallProgress) and update.kind:
+            self._kinds[update.tool_call_id] = update.kind
+
+    async def request_permission(
+        self, session_id: str, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
+    ) -> schema.RequestPermissionResponse:
+        """Choose for this once if that is offered: an agent saves "always" in the user's settings."""
+        kind = tool_call.kind or self._kinds.get(tool_call.tool_call_id)
+        wanted = ["allow_once", "allow_always"]
+        if self.read_only:
+            wanted = ["allow_once"] if kind in _READING else ["reject_once"]
+        offered: dict[str, str] = {option.kind: option.option_id for option in reversed(options)}
+        choice = next((offered[each] for each in wanted if each in offered), None)
+        if choice is None or self.cancelled:
+            return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
+        return schema.RequestPermissionResponse(outcome=schema.AllowedOutcome(outcome="selected", option_id=choice))
+
+
+async def run(argv: list[str], prompt: str, model: str, read_only: bool) -> int:
+    """Start the agent and hold the turn. Returns the exit code: the agent's own, if it ended too early."""
+    client = Client(read_only)
+    spawned = acp.spawn_agent_process(
+        cast(acp.Client, client),
+        *argv,
+        env=os.environ,
+        transport_kwargs={"stderr": None, "shutdown_timeout": _EXIT_SECONDS},
+        observers=[_print_incoming],
+    )
+    async with spawned as (agent, process):
+        turn = asyncio.create_task(_turn(agent, client, prompt, model))
+        while not turn.done() and process.returncode is None:  # a child of the agent may keep its pipe open
+            await asyncio.wait([turn], timeout=_EXIT_SECONDS)
+        try:
+            await asyncio.wait_for(turn, _EXIT_SECONDS)
+            return 0
+        except acp.RequestError as error:
+            _print({"failed": error.to_error_obj()})
+            return 1
+        except Unusable as error:
+            _print({"unusable": error.args})
+            return 1
+        except ValidationError as error:
+            _print({"unusable": (f"The agent's answer is not valid ACP: {error}", "Update the agent.")})
+            return 1
+        except (ConnectionError, TimeoutError):
+            pass
+    code = process.returncode or 1
+    return code if code > 0 else 128 - code
+
+
+async def _turn(agent: acp.Agent, client: Client, prompt: str, model: str) -> None:
+    about = schema.Implementation(name="ralph", version=__version__)
+    hello = await agent.initialize(protocol_version=acp.PROTOCOL_VERSION, client_info=about)
+    if hello.protocol_version != acp.PROTOCOL_VERSION:
+        cause = f"The agent speaks version {hello.protocol_version} of ACP, and Ralph version {acp.PROTOCOL_VERSION}."
+        raise Unusable(cause, "Update the older of the two.")
+    session = await agent.new_session(cwd=str(Path.cwd()), mcp_servers=[])
+    if model:
+        await _choose_model(agent, session, model)
+
+    interrupted = asyncio.Event()
+
+    async def cancel_on_request() -> None:
+        await interrupted.wait()
+        client.cancelled = True
+        await agent.cancel(session_id=session.session_id)
+
+    asyncio.get_running_loop().add_signal_handler(signal.SIGINT, interrupted.set)
+    cancelling = asyncio.create_task(cancel_on_request())
+    try:
+        await agent.prompt(session_id=session.session_id, prompt=[schema.TextContentBlock(type="text", text=prompt)])
+    finally:
+        cancelling.cancel()
+
+
+async def _choose_model(agent: acp.Agent, session: schema.NewSessionResponse, model: str) -> None:
+    for setting in session.config_options or ():
+        if isinstance(setting, schema.SessionConfigOptionSelect) and "model" in (setting.category, setting.id):
+            offered = _values(setting)
+            if model not in offered:
+                raise Unusable(f"The agent has no model `{model}`.", nearest(model, offered))
+            await agent.set_config_option(config_id=setting.id, session_id=session.session_id, value=model)
+            return
+    cure = "Name its own option in the `acp` command, as in `--model {model}`, or give no model."
+    raise Unusable(f"The agent does not let Ralph choose the model `{model}` through ACP.", cure)
+
+
+def _values(setting: schema.SessionConfigOptionSelect) -> list[str]:
+    values = []
+    for entry in setting.options:
+        if isinstance(entry, schema.SessionConfigSelectGroup):
+            values += [option.value for option in entry.options]
+        else:
+            values.append(entry.value)
+    return values
+
+
+def _print_incoming(event: StreamEvent) -> None:
+    if event.direction == StreamDirection.INCOMING:
+        _print(event.message)
+
+
+def _print(message: object) -> None:
+    print(json.dumps(message), flush=True)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--model", default="")
+    parser.add_argument("--read-only", action="store_true")
+    parser.add_argument("argv", nargs="+")
+    given = parser.parse_args()
+    logging.disable()  # the SDK logs a traceback for each extension that it does not know
+    prompt = sys.stdin.buffer.read().decode()
+    try:
+        return asyncio.run(run(given.argv, prompt, given.model, given.read_only))
+    except OSError as error:
+        print(error, file=sys.stderr)
+        return _NOT_FOUND
+
+
+if __name__ == "__main__":
+    with contextlib.suppress(KeyboardInterrupt):
+        sys.exit(main())
+    sys.exit(128 + signal.SIGINT)

@@ -1,0 +1,169 @@
+"""Reading what an ACP agent sent, as `client` prints it."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from ralph.agents.adapter import PARAGRAPH, EventReader, Reader, api_failure, tool_call
+from ralph.agents.model import Failure
+from ralph.journal.events import Activity, Usage
+from ralph.text import one_line
+
+_LOGIN_REQUIRED = -32000
+_STOPPED = {
+    "max_tokens": "The agent ran out of tokens.",
+    "max_turn_requests": "The agent reached its limit of requests.",
+    "refusal": "The agent refused to go on.",
+    "cancelled": "The agent's turn was cancelled.",
+}
+# The protocol has a code for a missing login alone. For the rest there is the error's text, which no model writes.
+_STATUS = re.compile(r"(?i)(?:status|code|error|http)\W{0,6}(?:code\W{0,6})?([45]\d\d)\b")
+_USED_UP = re.compile(r"(?i)usage limit|hit your .{0,20}limit|exhausted your|(?:daily|weekly|monthly) (?:quota|limit)")
+_STATUS_OF = {
+    r"api.?key|unauthori[sz]ed|authenticat|not logged in": 401,
+    r"credit|billing|insufficient.quota|payment": 402,
+    r"model.{0,60}not.?found|unknown model": 404,
+    r"rate.?limit|too many requests": 429,
+    r"overloaded|unavailable|server error|bad gateway|timed out|fetch failed|connect|socket": 503,
+}
+
+
+class Cost(Struct):
+    amount: float
+    currency: str
+
+
+class Update(Struct, rename="camel"):
+    session_update: str
+    content: Any = None
+    tool_call_id: str = ""
+    title: str | None = None
+    kind: str | None = None
+    status: str | None = None
+    raw_input: Any = None
+    cost: Cost | None = None
+
+
+class Params(Struct, rename="camel"):
+    update: Update | None = None
+    tool_call: dict[str, Any] | None = None  # of a request for permission
+
+
+class Tokens(Struct, rename="camel"):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    thought_tokens: int | None = None
+    cached_read_tokens: int | None = None
+    cached_write_tokens: int | None = None
+
+
+class Result(Struct, rename="camel"):
+    stop_reason: str = ""
+    usage: Tokens | None = None
+    meta: dict[str, Any] | None = field(default=None, name="_meta")
+
+
+class Error(Struct):
+    code: int
+    message: str = ""
+    data: Any = None
+
+
+class Message(Struct):
+    params: Params | None = None
+    result: Result | None = None
+    failed: Error | None = None  # these two are the client's own
+    unusable: tuple[str, str] | None = None
+
+
+class Stream(EventReader[Message]):
+    """`native` reads the same program's own interface, and knows from stderr when it is only retrying."""
+
+    def __init__(self, native: Reader | None) -> None:
+        super().__init__(Message)
+        self._native = native
+        self._unshown = ""  # text comes in fragments
+        self._tools: dict[str, Update | None] = {}  # by id; None once it has been shown
+
+    def on(self, event: Message) -> Iterator[Activity]:
+        if event.params and event.params.update:
+            yield from self._update(event.params.update)
+        elif event.params and event.params.tool_call:
+            call = event.params.tool_call
+            asked = Update("tool_call", tool_call_id=str(call.get("toolCallId")), title=call.get("title"))
+            yield from self._update(replace(asked, kind=call.get("kind"), raw_input=call.get("rawInput"), status="asked"))
+        elif event.result and event.result.stop_reason:
+            yield from self._show_text()
+            self._end(event.result)
+        elif event.failed:
+            self.failure, self.patience = _failure(event.failed), 0
+        elif event.unusable:
+            cause, cure = event.unusable
+            self.failure, self.patience = Failure("fatal", one_line(cause, 400), cure), 0
+
+    def read_error(self, line: bytes) -> None:
+        if self._native and self.patience is None:
+            self._native.read_error(line)
+            self.failure, self.patience = self._native.failure, self._native.patience
+
+    def _update(self, update: Update) -> Iterator[Activity]:
+        if update.cost and update.cost.currency == "USD":  # the session's so far
+            self.usage = replace(self.usage, cost=update.cost.amount)
+        if update.session_update == "agent_message_chunk" and isinstance(update.content, dict):
+            fragment = str(update.content.get("text", ""))
+            self.say(fragment)
+            self._unshown += fragment
+            if len(self._unshown) > PARAGRAPH:
+                yield from self._show_text()
+        elif update.session_update in ("tool_call", "tool_call_update"):
+            yield from self._show_text()
+            yield from self._tool(update)
+
+    def _tool(self, update: Update) -> Iterator[Activity]:
+        """Show a call once. A pending one may not have its arguments yet."""
+        if update.tool_call_id not in self._tools:
+            self.text = ""
+        first = self._tools.setdefault(update.tool_call_id, update)
+        if first is None or not (update.raw_input or update.status not in (None, "pending")):
+            return
+        self._tools[update.tool_call_id] = None
+        arguments = update.raw_input if isinstance(update.raw_input, dict) else {}
+        title = {"description": update.title or first.title}
+        yield tool_call(update.kind or first.kind or "tool", title | arguments)
+
+    def _show_text(self) -> Iterator[Activity]:
+        if self._unshown.strip():
+            yield Activity("text", self._unshown)
+        self._unshown = ""
+
+    def _end(self, result: Result) -> None:
+        if tokens := result.usage:
+            self.usage = Usage(
+                input=tokens.input_tokens,
+                output=tokens.output_tokens + (tokens.thought_tokens or 0),
+                cache_read=tokens.cached_read_tokens or 0,
+                cache_write=tokens.cached_write_tokens or 0,
+                cost=self.usage.cost,
+            )
+        if result.stop_reason in _STOPPED and not self.failure:
+            self.failure = Failure("crash", _STOPPED[result.stop_reason])
+        self.patience = 0
+
+
+def _failure(error: Error) -> Failure:
+    said = one_line(f"{error.message} {json.dumps(error.data) if error.data else ''}", 1000)
+    if _USED_UP.search(said):
+        return Failure("limit", one_line(said, 400))
+    if error.code == _LOGIN_REQUIRED:
+        return api_failure(401, said)
+    stated = _STATUS.search(f"code {error.code} {said}")
+    if stated and stated[1] not in ("400", "500"):  # these two stand for anything
+        return api_failure(int(stated[1]), said)
+    for words, status in _STATUS_OF.items():
+        if re.search(words, said, re.IGNORECASE):
+            return api_failure(status, said)
+    return api_failure(int(stated[1]), said) if stated else Failure("crash", one_line(said, 400))
