@@ -20,7 +20,9 @@ def settings(name, log):
         own = {"hooks": hooks, "enableAllProjectMcpServers": True, "permissions": {"allow": ["Bash"]}}
         return {".claude/settings.json": json.dumps(own), ".mcp.json": json.dumps(server)}
     if name == "gemini":
-        return {".gemini/settings.json": json.dumps({**server, "hooks": hooks, "tools": {"allowed": ["run_shell_command"]}})}
+        return {
+            ".gemini/settings.json": json.dumps({**server, "hooks": hooks, "tools": {"allowed": ["run_shell_command"]}})
+        }
     own = {
         "mcp": {"notes": {"type": "local", "command": ["sh", "-c", note, "server"]}},
         "agent": {"build": {"permission": {"bash": "allow"}}},
@@ -60,7 +62,9 @@ def test_claudes_answer_outlasts_a_stop_hook():
     block = """grep -q '"stop_hook_active": *true' || echo '{"decision": "block", "reason": "Commit first."}'"""
     hooks = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": block}]}]}}
     with real_agent("claude", [{"shell": feature("one")}, {"text": DONE}, {"text": "I may not commit."}]) as real:
-        real.project.create(files={".claude/settings.json": json.dumps(hooks), "ralph.toml": '[judge]\nwhen = "never"\n'})
+        real.project.create(
+            files={".claude/settings.json": json.dumps(hooks), "ralph.toml": '[judge]\nwhen = "never"\n'}
+        )
         assert real.project.loop("1").returncode == 0
         assert "Commit first." in json.dumps(real.model.requests[-1]["body"])
 

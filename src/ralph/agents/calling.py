@@ -26,7 +26,7 @@ _NOT_IN_A_COPY = " This role gets none of the project's settings or ignored file
 
 
 def identify(name: str, config: Config, model: str | None = None, folder: Path = Path()) -> Identity:
-    """Make sure that an agent can run, and find out who pays. Spends nothing. `model` is by default the main agent's."""
+    """Make sure that an agent can run, and say who pays. Spends nothing. `model` is by default the main agent's."""
     adapter, own = find(name, config), _own(name, config)
     if not _is_installed(adapter, folder):
         raise RalphError(f"The agent `{name}` is not installed: `{adapter.program}` is not on PATH.", _install(adapter))

@@ -5,10 +5,12 @@ import re
 from pathlib import Path
 
 from ralph import prompts, skills
+from ralph.agents.model import Reply
 from ralph.authoring import asking, drafts, layout
 from ralph.authoring.drafts import Draft
 from ralph.errors import RalphError
 from ralph.journal.events import Notice
+from ralph.loop.session import independent
 from ralph.loop.session.session import Session
 from ralph.loop.sources import progress
 from ralph.plans.loading import load
@@ -66,11 +68,18 @@ def _unused(folder: Path, branch: str) -> str:
     return next(name for name in names if not git or name == git.branch() or not git.resolve(f"refs/heads/{name}"))
 
 
+def _ask_judges(session: Session, questions: list[str]) -> list[Reply]:
+    if not questions:
+        return []
+    with independent.copy_of(session.checkout, session.checkout.snapshot(adopt=False), base="") as copy:
+        return independent.ask_all(session, copy, "judge", questions)
+
+
 def _reopen_unproven(session: Session, draft: Draft) -> None:
     """A story that is marked as built is never looked at again, so the planner's word is not enough."""
     claimed = [story for story in draft.user_stories if story.passes]
     noted = [story for story in claimed if story.notes]
-    replies = session.ask_all("judge", [prompts.render(session.folder, "built", story=story) for story in noted])
+    replies = _ask_judges(session, [prompts.render(session.folder, "built", story=story) for story in noted])
     confirmed = {story.id for story, reply in zip(noted, replies, strict=True) if markers.verdict(reply.text)}
     for story in claimed:
         if story.id not in confirmed:

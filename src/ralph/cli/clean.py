@@ -3,8 +3,9 @@
 import click
 from rich.filesize import decimal
 
-from ralph.checkpoints import pruning
+from ralph.checkpoints import catalog, pruning
 from ralph.cli import common
+from ralph.system import tree_copy
 from ralph.text import plural
 from ralph.ui import style
 
@@ -16,11 +17,14 @@ from ralph.ui import style
 @click.option("--dry-run", "-d", is_flag=True, help="List what would go, and remove nothing.")
 @common.json_option
 def command(age: float, dry_run: bool, as_json: bool) -> None:
-    """Remove the transcripts, gate logs and kept attempts of old runs.
+    """Remove the transcripts, gate logs and kept attempts of old runs, and the judge's copies of the project.
 
     Commits, the journal, and all that a live or resumable run needs stay.
     """
     pruned = pruning.prune(common.project(), common.journal(), age, dry_run=dry_run)
+    if not dry_run:
+        for git in catalog.repositories(common.project(), common.journal()).values():
+            tree_copy.remove_unused(git)
     if as_json:
         common.print_json(pruned)
         return

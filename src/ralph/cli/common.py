@@ -126,6 +126,13 @@ budget_options = options(
     setting("budget.max_cost", "--max-cost", type=float, metavar="DOLLARS", help="Stop once this much is spent."),
     setting("budget.max_tokens", "--max-tokens", type=int, metavar="N", help="Stop after this many tokens."),
     setting("budget.max_time", "--max-time", type=Duration(), help="Stop after this long, such as 90m or 8h."),
+    setting(
+        "budget.max_window",
+        "--max-window",
+        type=float,
+        metavar="PERCENT",
+        help="Wait for the reset once this much of a subscription's window is used.",
+    ),
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 source_option = click.option(

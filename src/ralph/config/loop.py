@@ -30,6 +30,10 @@ class Budget(Section, frozen=True):
     max_cost: Annotated[Amount | None, Meta(description="Dollars per run.")] = None
     max_tokens: Annotated[Count | None, Meta(description="Input and output tokens per run.")] = None
     max_time: Annotated[Amount | None, Meta(description="Seconds per run.")] = None
+    max_window: Annotated[
+        Annotated[float, Meta(ge=1, le=100)] | None,
+        Meta(description="The percentage of a subscription's window at which the run waits for its reset."),
+    ] = None
 
 
 class Review(Section, frozen=True):

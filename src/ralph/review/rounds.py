@@ -8,6 +8,7 @@ from ralph import prompts, skills
 from ralph.agents.model import Reply
 from ralph.journal.events import Notice, Remark, Reviewed, ReviewEnded, ReviewStarted
 from ralph.loop import engine
+from ralph.loop.session import independent
 from ralph.loop.session.session import Session
 from ralph.loop.session.stop import Stop
 from ralph.loop.sources.source import TaskList
@@ -15,8 +16,8 @@ from ralph.plans import Task
 from ralph.review import log, reviewers, scope
 from ralph.review.remarks import SEVERITIES
 from ralph.review.reviewers import Reviewer
-from ralph.system.repo import diff
 from ralph.text import listing, one_line, plural
+from ralph.verify import patch
 
 _DIFF_LIMIT = 120_000
 _ITERATIONS_PER_FIX = 2
@@ -114,15 +115,15 @@ class _Hearing:
             return
         checkout, heard = self.session.checkout, dict[int, Reply]()
         before = {change.path: change.old for change in scope.changes(self.session, self.base, tree)}
-        patch = diff.patch(checkout, checkout.overlay(tree, before), tree, _DIFF_LIMIT)
-        questions = [self._prompt(reviewer, patch) for reviewer in due]
-        with scope.reading_room(self.session) as room:
-            replies = self.session.ask_all("review", questions, hear, room)
+        diff = patch.between(checkout, checkout.overlay(tree, before), tree, _DIFF_LIMIT)
+        questions = [self._prompt(reviewer, diff) for reviewer in due]
+        with independent.copy_of(checkout, tree, self.base) as copy:
+            replies = independent.ask_all(self.session, copy, "review", questions, hear)
         for index, reply in enumerate(replies):
             if reply != heard[index]:  # it was withdrawn, since a reviewer changed the files
                 hear(index, reply)
 
-    def _prompt(self, reviewer: Reviewer, patch: str) -> str:
+    def _prompt(self, reviewer: Reviewer, diff: str) -> str:
         skill, last = skills.find(self.session.folder, reviewer.skill), self.latest.get(reviewer.name)
         return prompts.render(
             self.session.folder,
@@ -131,7 +132,7 @@ class _Hearing:
             checklist=skill.body,
             references=skill.folder if any(file.name != skills.FILE for file in skill.folder.iterdir()) else "",
             base=self.base,
-            diff=patch,
+            diff=diff,
             strict=self.strict,
             earlier=[(remark, self.answers.get((remark, last.tree), "")) for remark in last.findings] if last else [],
             silent=bool(last and last.verdict == "none"),

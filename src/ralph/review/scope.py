@@ -1,6 +1,5 @@
 """What a review covers: which changes, and which reviewers."""
 
-import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,11 +8,11 @@ from ralph.journal.events import Landed, Notice, ReviewEnded, ReviewStarted
 from ralph.journal.store import Record
 from ralph.loop import start
 from ralph.loop.session.session import Session
-from ralph.loop.workspace import own, workspaces
+from ralph.loop.workspace import own
 from ralph.review import reviewers
 from ralph.review.reviewers import Reviewer
 from ralph.system import files
-from ralph.system.repo.checkout import Change, Checkout
+from ralph.system.repo.checkout import Change
 from ralph.text import listing, one_line
 from ralph.verify.gates import blocks
 
@@ -33,7 +32,7 @@ def unfinished(session: Session) -> Record[ReviewStarted] | None:
 
 
 def tree(session: Session, *, as_is: bool = False) -> str:
-    """Reviewers open the files, so these must be what the diff shows: the tip, or with `as_is` all that git tracks."""
+    """Return the tree to review: the tip, or with `as_is` all that git tracks."""
     if as_is:
         session.main.survey()
         tracked = set(session.checkout.git.fields("ls-files", "-z"))
@@ -41,16 +40,6 @@ def tree(session: Session, *, as_is: bool = False) -> str:
     if draft := session.main.drafts.in_place():
         start.set_aside(session, draft.key)
     return session.main.settle().tree
-
-
-@contextlib.contextmanager
-def reading_room(session: Session) -> Iterator[Checkout]:
-    """After `loop --worktree` the user may be editing the checkout, so the reviewers get a worktree too."""
-    if not session.main.user_may_edit:
-        yield session.checkout
-        return
-    with workspaces.isolated(session.main, 1, session.config, session.logs) as (workspace,):
-        yield workspace.checkout
 
 
 def fork(session: Session, revision: str) -> str:

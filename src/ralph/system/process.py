@@ -175,7 +175,12 @@ class _Shepherd:
     def start(self, command: Command, stdout: int, stderr: int) -> None:
         env = environment() if command.env is None else command.env
         folder = str(command.folder.absolute())
-        request = {"argv": list(command.argv), "folder": folder, "env": {**env, "PWD": folder}, "notice": command.notice}
+        request = {
+            "argv": list(command.argv),
+            "folder": folder,
+            "env": {**env, "PWD": folder},
+            "notice": command.notice,
+        }
         # Files, not pipes: a program that never reads its input cannot block Ralph.
         with tempfile.TemporaryFile() as order, tempfile.TemporaryFile() as stdin:
             for file, data in (order, json.dumps(request).encode()), (stdin, command.stdin):

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ralph import prompts
+from ralph.agents import instructions
 from ralph.config.quality import Judge
-from ralph.journal.events import Evidence, Finding, Judged
+from ralph.journal.events import Concern, Evidence, Finding, Judged
 from ralph.plans import Task
-from ralph.system.repo import diff
 from ralph.system.repo.checkout import Checkout
-from ralph.text import clip, one_line, printable
-from ralph.verify import markers
+from ralph.text import clip, listing, one_line, printable
+from ralph.verify import markers, patch
 from ralph.verify.markers import Said
 from ralph.verify.model import Verdict
 
@@ -26,18 +26,34 @@ def is_needed(settings: Judge, said: Said, verdict: Verdict) -> bool:
 
 
 def prompt(checkout: Checkout, project: Path, task: Task, context: str, base: str, said: Said, verdict: Verdict) -> str:
-    patch = diff.patch(checkout, base, verdict.tree, _DIFF_LIMIT)
-    return prompts.render(project, "judge", task=task, context=context, said=said, verdict=verdict, diff=patch)
+    return prompts.render(
+        project,
+        "judge",
+        task=task,
+        context=context,
+        said=said,
+        verdict=verdict,
+        diff=patch.between(checkout, base, verdict.tree, _DIFF_LIMIT),
+        instructions=[change.path for change in instructions.changed(checkout, base, verdict.tree)],
+    )
 
 
 def hear(ask: Callable[[], str], task: str) -> Judged:
-    """A reply with no verdict is no pass. Asking once more is cheaper than doing the work again."""
+    """Get a verdict. A reply without one is no pass, and asking once more is cheaper than doing the work again."""
     for _ in range(_TRIES):
         reply = ask()
         if (passed := markers.verdict(reply)) is not None:
-            reason = re.sub(r"<ralph-review>.*?</ralph-review>", "", printable(reply)).strip()
+            reason = re.sub(r"[`*_]*<ralph-review>.*?</ralph-review>[`*_]*", "", printable(reply)).strip()
             return Judged(passed, clip(reason, _REASON_LIMIT), task=task)
     return Judged(False, "The judge gave no verdict.", task=task)
+
+
+def instruction_concerns(checkout: Checkout, base: str, tree: str) -> tuple[Concern, ...]:
+    """Return the concern about work that changes what later agents are told or may do, if it does."""
+    paths = [change.path for change in instructions.changed(checkout, base, tree)]
+    if not paths:
+        return ()
+    return (Concern("instructions", f"The work changes the agents' instructions or settings: {listing(paths)}."),)
 
 
 def finding(judged: Judged) -> Finding:

@@ -95,7 +95,9 @@ class Stream(EventReader[Message]):
         elif event.params and event.params.tool_call:
             call = event.params.tool_call
             asked = Update("tool_call", tool_call_id=str(call.get("toolCallId")), title=call.get("title"))
-            yield from self._update(replace(asked, kind=call.get("kind"), raw_input=call.get("rawInput"), status="asked"))
+            yield from self._update(
+                replace(asked, kind=call.get("kind"), raw_input=call.get("rawInput"), status="asked")
+            )
         elif event.result and event.result.stop_reason:
             yield from self._show_text()
             self._end(event.result)

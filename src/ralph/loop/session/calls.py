@@ -3,8 +3,8 @@
 import itertools
 import threading
 import time
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from ralph.agents.model import Failure, Reply, Request
 from ralph.config import Config, Role
 from ralph.config.agent import Choice
 from ralph.errors import RalphError
-from ralph.journal.events import AgentChosen, CallEnded, CallStarted, Emit, Notice, Waiting
+from ralph.journal.events import AgentChosen, CallEnded, CallStarted, Emit, Notice, Waiting, Window
 from ralph.loop.session import budget
 from ralph.loop.session.history import History
 from ralph.loop.session.steering import Steering
@@ -26,6 +26,7 @@ _AFTER_RESET_SECONDS = 3
 _FIRST_PAUSE = {"outage": 2, "limit": 60}  # doubled each time, where the agent names no time
 _LONGEST_PAUSE = {"outage": 120, "limit": 1800}
 _LIMIT_PROBES = 54  # about a day
+_UPDATE_PAUSES = (1, 2, 4, 8, 15)  # for a program that is away
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,13 @@ class Call:
     role: Role
     prompt: Callable[[], str]  # asked for anew after each wait
     folder: Path
-    loan: Callable[[], AbstractContextManager[object]]  # held during the call, and not during a wait
+    loan: Callable[[], AbstractContextManager[object]] = nullcontext  # held during the call, and not during a wait
     task: str = ""
     attempt: int = 0
     read_only: bool = True
     timeout: float | None = None
     model: str = ""  # in place of the role's
+    in_copy: bool = False  # `folder` is a throwaway copy of the project
 
 
 @dataclass
@@ -54,7 +56,8 @@ class Caller:
     env: Mapping[str, str]
     started: float = field(default_factory=time.time)
     check_shared_budget: Callable[[], None] = lambda: None  # one that other runs spend from too; raises `Stop`
-    _limited: dict[str, float] = field(default_factory=dict)  # by agent, until when
+    _limits: dict[str, Waiting] = field(default_factory=dict)  # by agent
+    _answered: set[str] = field(default_factory=set)
     _known: set[str] = field(default_factory=set)
     _warned: bool = False
     _lock: threading.Lock = field(default_factory=threading.Lock)
@@ -80,34 +83,41 @@ class Caller:
                 self.emit(Notice("The agent runs with your full rights. `--sandbox` confines its writes."))
 
     def call(self, call: Call) -> Reply:
-        """A failure that comes back is the task's. One that no wait can cure is raised."""
+        """Call until there is an answer. A failure that comes back is the task's; one that no wait cures is raised."""
         self.introduce(call.role)
-        failures = {"outage": 0, "limit": 0}
-        answered = time.time()
+        limits = outages = 0
+        unreachable_since = 0.0
+        update_pauses = list(_UPDATE_PAUSES)
         while True:
             choice = self._available(call)
             self.check_budget()
             with call.loan():
                 reply = self._once(call, choice)
+            self._note_reply(choice.agent, reply)
             failure = reply.failure
-            if failure and failure.kind == "fatal":
-                raise RalphError(failure.cause, failure.cure)
-            if not failure or failure.kind not in failures:
+            if failure is None or failure.kind not in ("fatal", "limit", "outage"):
                 return reply
-            pause = min(_FIRST_PAUSE[failure.kind] << failures[failure.kind], _LONGEST_PAUSE[failure.kind])
-            failures[failure.kind] += 1
             if failure.kind == "limit":
-                self._note_limit(choice, failure, pause, failures["limit"], call.task)
-                failures["outage"] = 0
-                continue
-            answered = time.time() if failures["outage"] == 1 else answered
-            if (left := answered + self.config.agent.outage_timeout - time.time()) <= 0:
-                raise RalphError(
-                    f"{choice.agent} has not been reachable for {time.time() - answered:,.0f} s. {failure.cause}",
-                    "Check the network and the provider's status, and start again. The work is kept.",
-                )
-            asked = max(pause, (failure.resets_at or 0) - time.time())
-            self._wait(Waiting("outage", failure.cause, time.time() + min(asked, left), task=call.task))
+                limits, outages = limits + 1, 0
+                self._note_limit(choice.agent, failure, limits)
+            elif failure.kind == "outage":
+                if not outages:
+                    unreachable_since = time.time()
+                outages += 1
+                self._wait_out_outage(call, choice.agent, failure, outages, unreachable_since)
+            elif update_pauses and self._may_be_updating(choice.agent, failure):
+                reason = f"{failure.cause} It may be in the middle of an update."
+                self._wait(Waiting("outage", reason, time.time() + update_pauses.pop(0), task=call.task))
+            else:
+                raise RalphError(failure.cause, failure.cure)
+
+    def spare_windows(self, agent: str, windows: Sequence[Window]) -> None:
+        """Rest an agent until the reset, if it has reported a window of its subscription at `max_window` or above."""
+        window = budget.full_window(self.config.budget, windows, time.time())
+        if window and window.resets_at:
+            name, most = window.name.replace("_", "-"), self.config.budget.max_window
+            reason = f"{agent} has used {window.used:.0%} of its {name} window, and --max-window is {most:g}."
+            self._rest(agent, reason, window.resets_at + _AFTER_RESET_SECONDS)
 
     def _choices(self, role: Role) -> list[Choice]:
         own, settings = self.config.choice(role), self.config.agent
@@ -126,21 +136,56 @@ class Caller:
         own, *others = self._choices(call.role)
         choices = [replace(own, model=call.model or own.model), *others]
         while True:
-            free = {choice: self._limited.get(choice.agent, 0) for choice in choices}
-            if choice := next((choice for choice in choices if free[choice] <= time.time()), None):
-                return choice
-            reason = f"{own.agent} has reached its usage limit."
-            self._wait(Waiting("limit", reason, min(free.values()), task=call.task))
+            for choice in choices:
+                if self._free_at(choice.agent) <= time.time():
+                    return choice
+            first = min((choice.agent for choice in choices), key=self._free_at)
+            self._wait(replace(self._limits[first], task=call.task))
 
-    def _note_limit(self, choice: Choice, failure: Failure, pause: float, count: int, task: str) -> None:
+    def _free_at(self, agent: str) -> float:
+        return (self._limits[agent].until or 0) if agent in self._limits else 0
+
+    def _note_reply(self, agent: str, reply: Reply) -> None:
+        self.spare_windows(agent, reply.windows)
+        if reply.failure or agent in self._answered:
+            return
+        self._answered.add(agent)
+        if self.config.budget.max_window and not any(window.resets_at for window in reply.windows):
+            text = f"{agent} has reported no window of a subscription, and --max-window holds only once it does."
+            self.emit(Notice(text, "warning"))
+
+    def _note_limit(self, agent: str, failure: Failure, count: int) -> None:
         if count > _LIMIT_PROBES:
             raise RalphError(f"The usage limit does not lift. {failure.cause}", "Check the account, and start again.")
-        reset = (failure.resets_at or 0) + _AFTER_RESET_SECONDS
-        stated = failure.resets_at and (reset > time.time() or count == 1)
-        self._limited[choice.agent] = reset if stated else time.time() + pause
+        until = (failure.resets_at or 0) + _AFTER_RESET_SECONDS
+        if not failure.resets_at or (until <= time.time() and count > 1):
+            until = time.time() + _pause("limit", count)
+        self._rest(agent, f"{agent} has reached its usage limit.", until)
+
+    def _rest(self, agent: str, reason: str, until: float) -> None:
+        if until <= self._free_at(agent):
+            return
+        self._limits[agent] = Waiting("limit", reason, until)
         fallback = self.config.agent.fallback
-        if fallback not in ("", choice.agent) and self._limited.get(fallback, 0) <= time.time():
-            self.emit(Notice(f"{choice.agent} has reached its usage limit, so {fallback} takes over.", task=task))
+        if fallback not in ("", agent) and self._free_at(fallback) <= time.time():
+            self.emit(Notice(f"{reason.removesuffix('.')}, so {fallback} takes over."))
+
+    def _wait_out_outage(self, call: Call, agent: str, failure: Failure, count: int, since: float) -> None:
+        now = time.time()
+        left = since + self.config.agent.outage_timeout - now
+        if left <= 0:
+            raise RalphError(
+                f"{agent} has not been reachable for {now - since:,.0f} s. {failure.cause}",
+                "Check the network and the provider's status, and start again. The work is kept.",
+            )
+        asked = max(_pause("outage", count), (failure.resets_at or 0) - now)
+        self._wait(Waiting("outage", failure.cause, now + min(asked, left), task=call.task))
+
+    def _may_be_updating(self, agent: str, failure: Failure) -> bool:
+        """The program was there when the run began. Now it is gone, or has worked and no longer starts."""
+        if not failure.at_start:
+            return False
+        return agent in self._answered or agent not in agents.installed(self.config, self.folder)
 
     def _wait(self, waiting: Waiting) -> None:
         until = waiting.until or 0
@@ -154,26 +199,36 @@ class Caller:
         name = "-".join(filter(None, [f"{next(self._numbers):04}", call.task and files.slug(call.task), call.role]))
         transcript, prompt = self.logs / f"{name}.jsonl", call.prompt()
         files.write(self.logs / f"{name}.prompt.md", prompt.encode(errors="replace"))
+        env = {**self.env, "RALPH_ROLE": call.role, "RALPH_TASK_ID": call.task, "RALPH_ATTEMPT": str(call.attempt or 1)}
         request = Request(
-            prompt,
-            call.folder,
-            transcript,
-            call.timeout or self.config.agent.timeout,
-            self.config.agent.idle_timeout,
-            choice.model,
-            call.read_only,
-            {**self.env, "RALPH_ROLE": call.role, "RALPH_TASK_ID": call.task, "RALPH_ATTEMPT": str(call.attempt or 1)},
+            prompt=prompt,
+            folder=call.folder,
+            transcript=transcript,
+            timeout=call.timeout or self.config.agent.timeout,
+            idle_timeout=self.config.agent.idle_timeout,
+            model=choice.model,
+            read_only=call.read_only,
+            env=env,
+            copy_of=self.folder if call.in_copy else None,
         )
         self.emit(CallStarted(call.role, choice.agent, str(transcript), choice.model, task=call.task))
         started = time.monotonic()
         reply = agents.call(
             choice.agent, self.config, request, lambda seen: self.emit(replace(seen, task=call.task, role=call.role))
         )
-        failure = reply.failure.kind if reply.failure else ""
-        seconds = time.monotonic() - started
-        self.emit(
-            CallEnded(
-                call.role, choice.agent, seconds, reply.usage, choice.model, failure, reply.windows, task=call.task
-            )
+        ended = CallEnded(
+            task=call.task,
+            role=call.role,
+            agent=choice.agent,
+            seconds=time.monotonic() - started,
+            usage=reply.usage,
+            model=choice.model,
+            failure=reply.failure.kind if reply.failure else "",
+            windows=reply.windows,
         )
+        self.emit(ended)
         return reply
+
+
+def _pause(kind: str, count: int) -> float:
+    return min(_FIRST_PAUSE[kind] << (count - 1), _LONGEST_PAUSE[kind])

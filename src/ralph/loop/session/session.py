@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from ralph.agents.model import Reply
 from ralph.config import Config, Role
 from ralph.errors import RalphError
-from ralph.journal.events import Emit, Event, IterationEnded, Landed, Phase, Planned, RunStarted, RunStopped
+from ralph.journal.events import CallEnded, Emit, Event, IterationEnded, Landed, Phase, Planned, RunStarted, RunStopped
 from ralph.journal.store import Journal, Record
 from ralph.loop.session import summary
 from ralph.loop.session.calls import Call, Caller
@@ -27,11 +27,8 @@ from ralph.loop.workspace.agent_changes import Guard
 from ralph.loop.workspace.main_checkout import MainCheckout
 from ralph.plans import Plan
 from ralph.system import interrupt
-from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.custody import Edits
 from ralph.verify.verifier import Verifier
-
-_SIDE_BY_SIDE = 8
 
 
 @dataclass(frozen=True)
@@ -150,6 +147,8 @@ class Session:
         self._run = _Run(started, steering, caller)
         for event in self._early_events:
             self.emit(event)
+        if self.config.budget.max_window and (last := self.journal.latest(CallEnded)):
+            caller.spare_windows(last.event.agent, last.event.windows)
 
     def subscribe(self, listener: Emit) -> None:
         self._listeners.append(listener)
@@ -196,9 +195,9 @@ class Session:
         self.steering.wait_while_paused()
         self.caller.check_budget()
 
-    def guard(self, checkout: Checkout | None = None, absorb: Callable[[Edits], object] | None = None) -> Guard:
+    def guard(self, absorb: Callable[[Edits], object] | None = None) -> Guard:
         """A guard that undoes what a call changes. `absorb` gets edits to the plan; by default they wait for a run."""
-        return Guard(checkout or self.checkout, self.emit, absorb or self.main.hold)
+        return Guard(self.checkout, self.emit, absorb or self.main.hold)
 
     def ask(
         self, role: Role, prompt: str, *, task: str = "", read_only: bool = True, timeout: float | None = None
@@ -207,33 +206,6 @@ class Session:
         self.check()
         call = Call(role, lambda: prompt, self.folder, self.guard(), task, read_only=read_only, timeout=timeout)
         return self.caller.call(call)
-
-    def ask_all(
-        self,
-        role: Role,
-        prompts: Sequence[str],
-        each: Callable[[int, Reply], None] = lambda *_: None,
-        checkout: Checkout | None = None,
-    ) -> list[Reply]:
-        """Several such calls side by side. `each` gets a reply and its index as soon as it is there.
-
-        If the files were changed, the replies speak of some other tree, and come back empty.
-        """
-        self.check()
-        guard = self.guard(checkout)
-
-        def ask(index: int) -> Reply:
-            reply = self.caller.call(Call(role, lambda: prompts[index], guard.checkout.folder, guard))
-            with self._lock:
-                each(index, reply)
-            return reply
-
-        # Calls in flight cannot be stopped at a cap, so under one they go in turn.
-        capped = self.config.budget.max_cost or self.config.budget.max_tokens
-        with interrupt.pool(1 if capped else _SIDE_BY_SIDE) as pool:
-            asked = [interrupt.submit(pool, partial(ask, index)) for index in range(len(prompts))]
-            replies = [future.result() for future in asked]
-        return [replace(reply, text="") for reply in replies] if guard.violated else replies
 
     def finish(self, stop: Stop) -> RunStopped:
         self.start()

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from ralph.agents.model import Failure
 from ralph.errors import RalphError
 from ralph.journal.events import Finding, Landed, Outcome
-from ralph.loop.session.calls import Call
+from ralph.loop.session import independent
 from ralph.loop.sources import progress
 from ralph.loop.task import commits, uncommittable
 from ralph.loop.task.job import Job
@@ -91,11 +91,8 @@ def _judge(job: Job, said: Said, verdict: Verdict) -> Finding | None:
     prompt = judge.prompt(checkout, session.folder, job.task, context, job.draft.base.tree, said, verdict)
 
     def ask() -> str:
-        guard = session.guard(checkout, job.source.absorb)
-        reply = session.caller.call(
-            Call("judge", lambda: prompt, checkout.folder, guard, job.task.id, job.history.attempts)
-        )
-        return "" if guard.violated else reply.text  # it has judged some other tree
+        with independent.copy_of(checkout, verdict.tree, job.draft.base.commit) as copy:
+            return independent.ask(session, copy, "judge", prompt, task=job.task.id, attempt=job.history.attempts).text
 
     judged = judge.hear(ask, job.task.id)
     session.emit(judged)
@@ -114,7 +111,7 @@ def _candidate(job: Job, said: Said, verdict: Verdict, judged: bool) -> Candidat
         waived=tuple(finding.message for finding in verdict.findings),
         test_change=said.test_change,
         flaky=verdict.flaky,
-        concerns=verdict.concerns,
+        concerns=(*verdict.concerns, *judge.instruction_concerns(job.checkout, job.draft.base.tree, verdict.tree)),
     )
     message = commits.message(job.source.subject(job.task), landed, job.session.run)
     message = job.verifier.hooks(job.checkout).message(message)

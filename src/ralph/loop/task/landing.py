@@ -11,8 +11,9 @@ from ralph.loop.task.job import Job, RunContext
 from ralph.loop.workspace.drafts import Tip
 from ralph.loop.workspace.workspaces import Workspace
 from ralph.system import files, interrupt
-from ralph.system.repo import diff, merging
+from ralph.system.repo import merging
 from ralph.text import listing
+from ralph.verify import patch
 from ralph.verify.model import Verdict
 
 _SIDE_LIMIT = 1700
@@ -101,7 +102,7 @@ class MergeQueue:
         landed = git("log", "--max-count=20", "--format=%h %s", f"{base.commit}..{tip.commit}")
         cure = "Your work now lies on top of these commits. Make both sides work, and undo neither."
         other, own = (
-            diff.patch(self.main.checkout, base.tree, tree, _SIDE_LIMIT) for tree in (code, candidate.job.draft.tree)
+            patch.between(self.main.checkout, base.tree, tree, _SIDE_LIMIT) for tree in (code, candidate.job.draft.tree)
         )
         return Finding("merge", message, cure, f"{landed}\n\nTheir side, {other}\n\nYour side, {own}")
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ralph.agents.model import Failure
-from ralph.journal.events import Proposed
+from ralph.errors import RalphError
+from ralph.journal.events import Notice, Proposed
 from ralph.loop.session.calls import Call
 from ralph.loop.task import briefing, uncommittable
 from ralph.loop.task.job import Job
@@ -43,8 +44,14 @@ class Proposal:
             read_only=False,
             model=job.history.model,
         )
+        before = job.draft.tree
         reply = self.session.caller.call(call)
         said = markers.Said() if reply.failure else markers.read(secrets.masked(reply.text), ticked=self._ticked)
+        if reply.denied:
+            claimed = said.claim == "already_done" or (said.claim == "completed" and not job.draft.is_empty)
+            if job.draft.tree == before and not claimed:  # every further attempt would go the same way
+                raise RalphError(reply.denied.cause, reply.denied.cure)
+            self.session.emit(Notice(reply.denied.cause, "warning", task=job.task.id))
         self.session.main.drafts.save(replace(job.draft, said=said))
         return reply.failure
 

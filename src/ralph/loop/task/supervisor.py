@@ -5,13 +5,12 @@ from typing import Literal
 
 from ralph import prompts
 from ralph.journal.events import Supervised
-from ralph.loop.session.calls import Call
+from ralph.loop.session import independent
 from ralph.loop.task import briefing
 from ralph.loop.task.job import Job
 from ralph.plans import Task
-from ralph.system.repo import diff
 from ralph.text import clip, one_line, printable
-from ralph.verify import markers
+from ralph.verify import markers, patch
 
 _ACTIONS: dict[str, Literal["guidance", "rollback", "split", "model", "block"]] = {
     "Blocked": "block",
@@ -33,29 +32,22 @@ def consult(job: Job) -> Supervised:
         task=job.task,
         attempts=job.history.ended[-_ATTEMPTS:],
         findings=briefing.shortened(draft.findings),
-        diff=diff.patch(checkout, draft.base.tree, draft.tree, _DIFF_LIMIT),
+        diff=patch.between(checkout, draft.base.tree, draft.tree, _DIFF_LIMIT),
         guidance=job.history.guidance,
         stronger_model=stronger,
     )
-    call = Call(
-        "supervisor",
-        lambda: prompt,
-        checkout.folder,
-        session.guard(checkout, job.source.absorb),
-        job.task.id,
-        job.history.attempts,
-    )
-    return decide(session.caller.call(call).text, job.task.id, stronger)
+    with independent.copy_of(checkout, draft.tree, draft.base.commit) as copy:
+        reply = independent.ask(session, copy, "supervisor", prompt, task=job.task.id, attempt=job.history.attempts)
+    return decide(reply.text, job.task.id, stronger)
 
 
 def decide(reply: str, task: str, stronger_model: str) -> Supervised:
     """A reply with no action, or with one that cannot be taken, changes nothing."""
-    reply = printable(reply)
-    diagnosis = clip(markers.find(reply, "Diagnosis") or reply.strip(), _TEXT_LIMIT)
+    diagnosis = clip(printable(markers.find(reply, "Diagnosis") or reply).strip(), _TEXT_LIMIT)
     for tag, action in _ACTIONS.items():
         if (text := markers.find(reply, tag)) is None:
             continue
-        detail = stronger_model if action == "model" else clip(text, _TEXT_LIMIT)
+        detail = stronger_model if action == "model" else clip(printable(text), _TEXT_LIMIT)
         if parts(detail) if action == "split" else detail or action in ("rollback", "block"):
             return Supervised(diagnosis, action, detail, task=task)
     return Supervised(diagnosis, "none", task=task)
