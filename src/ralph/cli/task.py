@@ -107,6 +107,20 @@ def check(id: str, numbers: Sequence[int], undo: bool, source: Path | None) -> N
     tell(actions.check(open_project(source), id, numbers, undo=undo))
 
 
+@command.command(epilog=common.examples('ralph task drop US-002 --reason "We will not offer this"'))
+@click.argument("id")
+@click.option("--reason", default="", metavar="TEXT", help="Why, for the commit and the report.")
+@common.source_option
+def drop(id: str, reason: str, source: Path | None) -> None:
+    """Take a task's change out of the branch, if the gates pass without it. The work is kept under a ref."""
+    from ralph.decisions.drop import drop
+    from ralph.ui.terminal import Terminal
+
+    with Terminal(common.verbose()) as terminal:
+        outcomes = drop(open_project(source), id, reason, [terminal])
+    tell(outcomes)
+
+
 @command.command(epilog=common.examples("ralph task fix", "ralph task fix 3f2a91"))
 @click.argument("keys", metavar="[FINDING]...", nargs=-1)
 @common.source_option

@@ -2,18 +2,18 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ralph import plans
 from ralph.errors import RalphError
 from ralph.journal import runs
-from ralph.journal.events import Event
+from ralph.journal.events import Event, TaskDecided
 from ralph.journal.store import Journal
 from ralph.journal.tasks import VERDICTS, Task, Tasks
-from ralph.loop.workspace import own
-from ralph.system import files, state, watchdog
+from ralph.loop.sources import bookkeeping
+from ralph.system import state, watchdog
 from ralph.system.repo.git import Git
 from ralph.text import nearest, one_line
 
@@ -77,29 +77,21 @@ class Project:
         import psutil
 
         parents = [each.pid for each in psutil.Process().parents()]
-        if "RALPH_ROLE" in os.environ or watchdog.holder(self._state) in parents:
+        holder = watchdog.holder(state.checkout_folder(self.folder, Git.find(self.folder)))
+        if "RALPH_ROLE" in os.environ or holder in parents:
             raise RalphError("Only the user may overrule Ralph.", "Say <Completed> or <Blocked> in your reply instead.")
 
-    @contextlib.contextmanager
-    def editing(self) -> Iterator[None]:
-        """Hold the plan's lock, which a run takes too."""
-        with files.locked(self._state / "plan.lock"):
-            yield
-
-    def write(self, path: Path, data: bytes) -> None:
-        """Write the plan or its log, so that the next run commits it as Ralph's own."""
-        files.write(path, data)
-        own.remember(self.folder, [path])
+    def save(self, plan: bytes, decisions: Sequence[TaskDecided]) -> None:
+        """Write the plan as these decisions have made it, and record them. The caller holds the plan's lock."""
+        if decisions and self.path:
+            bookkeeping.save(self.folder, self.path, plan, decisions)
+            self.record(*decisions)
 
     def record(self, *events: Event) -> None:
         """Put decisions in the journal, where a run finds which edits are the user's and not the agent's."""
         last = self.journal.last_run(self.folder)
         for event in events:
             self.journal.append(last.run if last else "", event)
-
-    @property
-    def _state(self) -> Path:
-        return state.checkout_folder(self.folder, Git.find(self.folder))
 
 
 def plan_in_use(folder: Path, journal: Journal, source: Path | None = None) -> Path | None:

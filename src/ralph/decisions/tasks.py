@@ -1,5 +1,6 @@
 """The user's actions on tasks. Each returns what it did, in words, by task."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -7,10 +8,9 @@ from ralph import plans
 from ralph.decisions.project import Project, Subject
 from ralph.errors import RalphError
 from ralph.journal import steering
-from ralph.journal.events import Approved, CriterionChecked, Landed, Remark, Reviewed, TaskDecided
+from ralph.journal.events import Approved, CriterionChecked, Landed, Remark, Reviewed, RunStarted, TaskDecided
 from ralph.journal.tasks import Task, finding_key
-from ralph.loop.sources import progress
-from ralph.system import files
+from ralph.loop.sources import bookkeeping
 from ralph.text import listing, one_line, plural, redact
 
 REASON_LIMIT = 20_000
@@ -34,7 +34,7 @@ def overrule(project: Project, decision: Decision, ids: Sequence[str], reason: s
     project.require_user()
     reason = checked_reason(reason)
     outcomes, events = [], []
-    with project.editing():
+    with bookkeeping.locked(project.folder):
         data = project.read()
         for subject in project.find(ids):
             task = _planned(subject)
@@ -46,14 +46,14 @@ def overrule(project: Project, decision: Decision, ids: Sequence[str], reason: s
             data = plans.decide(data, project.name, task.id, decision)
             events.append(TaskDecided(decision, task.title, project.name, reason, task=task.id))
             outcomes.append(Outcome(task.id, f"{_OUTCOMES[decision]}: {one_line(task.title)}"))
-        _save(project, data, events)
+        project.save(data, events)
     return outcomes
 
 
 def add(project: Project, task: plans.Task, *, before: str | None = None, finding: str = "") -> list[Outcome]:
     """Add a task to the plan, last or ahead of the task `before`."""
     project = project.with_plan()
-    with project.editing():
+    with bookkeeping.locked(project.folder):
         plan = project.plan()
         ahead_of = _planned(project.find([before])[0]).id if before else None
         needs = tuple(_planned(subject).id for subject in project.find(task.needs))
@@ -66,7 +66,7 @@ def add(project: Project, task: plans.Task, *, before: str | None = None, findin
         known = {each.id for each in plan.tasks}
         added = [each for each in plans.parse(data, project.name).tasks if each.id not in known]
         events = [TaskDecided("add", each.title, project.name, finding=finding, task=each.id) for each in added]
-        _save(project, data, events)
+        project.save(data, events)
     return [Outcome(each.id, f"is added: {one_line(each.title)}") for each in added]
 
 
@@ -110,16 +110,37 @@ def hint(project: Project, id: str, text: str) -> list[Outcome]:
     return [Outcome(task.id, "has the hint in its next prompt, and in each until it is done.")]
 
 
-def findings(project: Project) -> dict[str, Remark]:
-    """List the reviewers' latest findings on the last run's branch, by key."""
+def last_reviews(project: Project) -> list[Reviewed]:
+    """List each reviewer's latest verdict on the last run's branch."""
     last = project.journal.last_run(project.folder)
-    starts = project.histories().starts
-    reviews = {}
-    for record in project.journal.read(Reviewed):
-        start = starts.get(record.run)
-        if last and start and (start.folder, start.branch) == (last.event.folder, last.event.branch):
-            reviews[record.event.reviewer] = record.event
-    return {finding_key(remark): remark for review in reviews.values() for remark in review.findings}
+    if last is None:
+        return []
+    place = last.event.folder, last.event.branch
+    runs = {
+        start.run for start in project.journal.read(RunStarted) if (start.event.folder, start.event.branch) == place
+    }
+    reviews = (record.event for record in project.journal.read(Reviewed) if record.run in runs)
+    return list({review.reviewer: review for review in reviews}.values())
+
+
+def findings(project: Project) -> dict[str, Remark]:
+    """List the reviewers' latest findings, by key."""
+    return {finding_key(remark): remark for review in last_reviews(project) for remark in review.findings}
+
+
+def dependents(tasks: Sequence[plans.Task], id: str) -> list[plans.Task]:
+    """List the tasks that need this one, directly or through others, in the plan's order."""
+    needed_by = defaultdict(list)
+    for task in tasks:
+        for need in task.needs:
+            needed_by[need].append(task.id)
+    found: set[str] = set()
+    waiting = [id]
+    while waiting:
+        new = set(needed_by[waiting.pop()]) - found
+        found |= new
+        waiting += new
+    return [task for task in tasks if task.id in found]
 
 
 def fix(project: Project, keys: Sequence[str]) -> list[Outcome]:
@@ -157,18 +178,6 @@ def _planned(subject: Subject) -> plans.Task:
     if subject.planned is None:
         raise RalphError(f"{subject.history.id} stands in no plan.", 'Ask for the change with `ralph task add "..."`.')
     return subject.planned
-
-
-def _save(project: Project, plan: bytes, events: Sequence[TaskDecided]) -> None:
-    if not (events and project.path):
-        return
-    project.write(project.path, plan)
-    path = progress.locate(project.folder, project.path)
-    if (log := files.read(path)) is not None:
-        corrected = progress.corrected(log, events)
-        if corrected != log:
-            project.write(path, corrected)
-    project.record(*events)
 
 
 def _task_for(remark: Remark) -> plans.Task:

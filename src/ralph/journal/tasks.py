@@ -28,6 +28,7 @@ class Attempt:
     proposed: e.Proposed | None = None
     gates: list[e.GateRan] = field(default_factory=list)
     judged: e.Judged | None = None
+    pages: Record[e.Event] | None = None
     ended: e.AttemptEnded | None = None
 
     @property
@@ -222,6 +223,7 @@ def _follow_verdicts(task: Task, event: e.Event) -> None:
             task.from_user.append(event)
         case e.Approved():
             task.approved = event.approved
+            task.drop = None
         case e.CriterionChecked(checked=True):
             task.checked_by_hand.add(event.number)
         case e.CriterionChecked():

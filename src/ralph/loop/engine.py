@@ -10,7 +10,7 @@ from functools import partial
 from ralph import plans
 from ralph.errors import RalphError
 from ralph.journal.events import Notice, Outcome
-from ralph.loop import initial_failures, start
+from ralph.loop import dropping, initial_failures, start
 from ralph.loop.session.session import Session
 from ralph.loop.session.stop import Stop
 from ralph.loop.sources.source import Source
@@ -87,11 +87,15 @@ class Engine:
         with interrupt.pool(len(pool)) as threads:
             while True:
                 try:
+                    if not running:
+                        dropping.serve(self.session, self.context.verifier, pool[0])
                     while not stop and (job := self._next(pool, list(running.values()))):
                         turn = partial(iteration.run, job, queue, next(self._numbers))
                         running[interrupt.submit(threads, turn)] = job
                         self.left -= 1
                     if not running:
+                        if dropping.asked(self.session):
+                            continue
                         return stop or self._why_idle()
                     ended = next(iter(wait(running, return_when=FIRST_COMPLETED).done))
                     del running[ended]
@@ -116,7 +120,7 @@ class Engine:
             return None
         self.session.check()  # it may wait, so the plan is read again
         task = next(iter(self._ready(running)), None)
-        if task is None:
+        if task is None or dropping.asked(self.session):  # a drop waits for the workers to end their tasks
             return None
         return self.context.job(task, max(free, key=lambda workspace: workspace.last == self.context.key(task)))
 

@@ -41,11 +41,12 @@ class Steering:
         return [each.event for each in new]
 
     def take_hints(self) -> list[str]:
-        """Each hint is handed out once, to whichever prompt comes next."""
+        """Hand out each hint that names no task once, to whichever prompt comes next."""
         with self._hints:
             used = self._journal.latest(HintsUsed)
             orders = self._journal.read(Steered, after=used.event.through if used else 0)
-            hints = [each for each in orders if each.event.command == "hint" and self._is_for_here(each.run)]
+            general = [each for each in orders if each.event.command == "hint" and not each.event.task]
+            hints = [each for each in general if self._is_for_here(each.run)]
             if hints:
                 self._emit(HintsUsed(hints[-1].seq))
             return [each.event.text for each in hints]

@@ -72,8 +72,8 @@ class PlanFile(Source):
         if others := edits.keys() - self.pinned:
             self._session.emit(Notice(f"Only Ralph writes {listing(sorted(others))}; the agent's edit is undone."))
         with self.writing():
-            if self._log_path in edits and (log := progress.merged(*edits[self._log_path], files.read(self.log))):
-                files.write(self.log, log)
+            if self._log_path in edits:
+                self._merge_log(*edits[self._log_path])
             before, after = edits.get(self._plan_path, (None, None))
             return self._reconcile(before, after) if before is not None else ()
 
@@ -93,6 +93,14 @@ class PlanFile(Source):
         with self.writing(), suppress(RalphError):
             if landed.plan == self.name:
                 files.write(self.path, plans.mark(plans.read(self.path), self.name, landed.task))
+
+    def _merge_log(self, before: bytes | None, after: bytes | None) -> None:
+        decided = self._decisions()
+        before, after, present = (
+            log and progress.corrected(log, decided) for log in (before, after, files.read(self.log))
+        )
+        if log := progress.merged(before, after, present):
+            files.write(self.log, log)
 
     def _reconcile(self, before: bytes, after: bytes | None) -> tuple[str, ...]:
         decided, data = self._decisions(), plans.read(self.path)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ralph import prompts
+from ralph.journal import feedback
 from ralph.journal.events import Blocked, Finding, Phase
 from ralph.loop.task.job import RunContext
 from ralph.loop.workspace.drafts import Draft
@@ -39,7 +40,7 @@ def prompt(
         findings=shortened(draft.findings),
         more_findings=max(len(draft.findings) - _FINDINGS, 0),
         guidance=session.history.tasks[task.id].guidance,
-        hints=draft.hints,
+        hints=[*feedback.for_task(session.journal, task.id, task.title), *draft.hints],
     )
 
 

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from ralph.agents.model import Failure
 from ralph.errors import RalphError
+from ralph.journal import feedback
 from ralph.journal.events import Finding, Landed, Outcome
 from ralph.loop.session import independent
 from ralph.loop.sources import progress
@@ -88,7 +89,10 @@ def _verify(job: Job, said: Said, *, claimed: bool) -> Verdict:
 def _judge(job: Job, said: Said, verdict: Verdict) -> Finding | None:
     session, checkout = job.session, job.checkout
     context = job.source.plan().context
-    prompt = judge.prompt(checkout, session.folder, job.task, context, job.draft.base.tree, said, verdict)
+    wishes = feedback.for_task(session.journal, job.task.id, job.task.title)
+    description = [job.task.description, *(f"From the user: {wish}" for wish in wishes)]
+    task = replace(job.task, description="\n\n".join(description).strip())
+    prompt = judge.prompt(checkout, session.folder, task, context, job.draft.base.tree, said, verdict)
 
     def ask() -> str:
         with independent.copy_of(checkout, verdict.tree, job.draft.base.commit) as copy:
@@ -100,6 +104,7 @@ def _judge(job: Job, said: Said, verdict: Verdict) -> Finding | None:
 
 
 def _candidate(job: Job, said: Said, verdict: Verdict, judged: bool) -> Candidate:
+    changed = [change.path for change in job.checkout.changes(job.draft.base.tree, verdict.tree)]
     landed = Landed(
         task=job.task.id,
         title=job.task.title,
@@ -111,9 +116,9 @@ def _candidate(job: Job, said: Said, verdict: Verdict, judged: bool) -> Candidat
         waived=tuple(finding.message for finding in verdict.findings),
         test_change=said.test_change,
         flaky=verdict.flaky,
+        files=tuple(changed),
         concerns=(*verdict.concerns, *judge.instruction_concerns(job.checkout, job.draft.base.tree, verdict.tree)),
     )
     message = commits.message(job.source.subject(job.task), landed, job.session.run)
     message = job.verifier.hooks(job.checkout).message(message)
-    changed = [change.path for change in job.checkout.changes(job.draft.base.tree, verdict.tree)]
     return Candidate(job, verdict, landed, message, progress.entry(landed, changed, said.lessons))

@@ -1,0 +1,57 @@
+"""The user's side of dropping a task: do it now, or ask the run that holds the checkout."""
+
+from collections.abc import Iterable
+
+from ralph import plans
+from ralph.decisions.project import Project
+from ralph.decisions.tasks import Outcome, checked_reason, dependents
+from ralph.errors import RalphError
+from ralph.journal import runs
+from ralph.journal.events import DropAsked, Emit, TaskDecided
+from ralph.journal.tasks import Task
+from ralph.loop import dropping, start
+from ralph.loop.session.opening import open_session
+from ralph.loop.sources.plan_file import PlanFile
+from ralph.loop.sources.source import TaskList
+from ralph.loop.workspace.workspaces import Workspace
+from ralph.system.repo.git import Git
+from ralph.text import listing, one_line
+
+
+def drop(project: Project, id: str, reason: str = "", listeners: Iterable[Emit] = ()) -> list[Outcome]:
+    """Take a task's change out of the branch, and name the tasks that depend on it. `listeners` hear of the gates."""
+    project.require_user()
+    reason = checked_reason(reason)
+    task = project.find([id])[0].history
+    if task.state == "dropped":
+        return [Outcome(task.id, f"is dropped already. Its work is kept at {task.kept_at}.", changed=False)]
+    dropping.check_on_branch(Git.require(project.folder), task)
+    last = project.journal.last_run(project.folder)
+    if last and runs.is_alive(project.journal, last):
+        if task.end is None and task.run == last.run:
+            cure = "Drop it once it has landed, or after `ralph stop`."
+            raise RalphError(f"The living run is working on {task.id} again.", cure)
+        project.record(DropAsked(task.title, task.plan, reason, task=task.id))
+        text = "will be dropped by the living run before it starts another task, if the gates pass without it."
+    else:
+        decision = _drop_now(project, task, reason, listeners)
+        text = f"is dropped: {one_line(task.title)}. Its work is kept at {decision.ref}."
+    if others := dependents(project.plan().tasks, task.id):
+        text += f" These depend on it: {listing(map(_described, others))}."
+    return [Outcome(task.id, text)]
+
+
+def _drop_now(project: Project, task: Task, reason: str, listeners: Iterable[Emit]) -> TaskDecided:
+    with open_session(project.folder, "task drop", listeners=listeners, needs_git=True) as session:
+        source = PlanFile(session, project.path) if project.path else TaskList([])
+        try:
+            start.check(session, source)
+        except RalphError as error:
+            raise RalphError(error.cause, "Dropping a task needs a clean checkout. Put that in order first.") from error
+        start.prepare(session, source)
+        verifier = session.verifier(source.plan().checks)
+        return dropping.drop(session, verifier, Workspace(session.main, session.checkout), task, reason)
+
+
+def _described(task: plans.Task) -> str:
+    return f"{task.id} ({'done' if task.done else 'open'})"
