@@ -1,40 +1,19 @@
 import pytest
-from playwright.sync_api import sync_playwright
 
 from ralph.journal import events as e
 from support import night
+from support.browser import LOWEST_CONTRAST, MARKUP, chromium, overflow, unfold
 from support.journals import fill
-from support.tools import program
 
 pytestmark = pytest.mark.browser
 
 START = e.RunStarted("loop", "/shop", 1)
-MARKUP = "\"'></style></svg></title><img src=x onerror=alert(1)><script>alert(1)</script>{{ 7*7 }}&lt;"
-
-# The contrast of each text with what lies behind it, as WCAG defines it.
-LOWEST_CONTRAST = """() => {
-  const pen = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true});
-  const luminance = layers => {
-    for (const colour of layers) { pen.fillStyle = colour; pen.fillRect(0, 0, 1, 1); }
-    const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map(v => v / 255)
-      .map(v => v <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4);
-    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
-  };
-  const behind = node => node ? [...behind(node.parentElement), getComputedStyle(node).backgroundColor] : [];
-  const hasText = node => [...node.childNodes].some(child => child.nodeType == 3 && child.data.trim());
-  return Math.min(...[...document.body.querySelectorAll("*")].filter(hasText).map(node => {
-    const ink = getComputedStyle(node)[node instanceof SVGElement ? "fill" : "color"];
-    const ratio = luminance([ink]) / luminance(behind(node));
-    return Math.max(ratio, 1 / ratio);
-  }));
-}"""
 
 
 @pytest.fixture(scope="module")
 def browser():
-    with sync_playwright() as playwright:
-        path = program("chromium", debian="chromium")
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture
@@ -55,14 +34,6 @@ def visit(browser, ralph, project):
     yield visit
     context.close()
     assert heard == [address]
-
-
-def unfold(page):
-    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
-
-
-def overflow(page):
-    return page.evaluate("document.documentElement.scrollWidth - innerWidth")
 
 
 def test_it_says_what_got_done_on_what_evidence_at_what_cost_and_where_time_was_lost(visit, write):

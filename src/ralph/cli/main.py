@@ -22,7 +22,7 @@ GROUPS = {
         "prd": "Turn an idea into a spec.",
         "tasks": "Turn a spec into stories.",
         "plan": "Plan an issue, or rewrite a rough plan as steps.",
-        "task": "List tasks, add one, or overrule Ralph on one.",
+        "task": "List tasks, add one, review one, or overrule Ralph.",
     },
     "Do the work": {
         "loop": "Work through the plan, one verified commit a task.",
@@ -39,6 +39,7 @@ GROUPS = {
         "stop": "End the run after this attempt.",
     },
     "Check the work": {
+        "ui": "Review, answer and steer the work in a browser.",
         "report": "Write up a run for its reviewer.",
         "verify": "Check any branch or work tree, with no agent.",
         "review": "Have the reviewers read the branch, and fix what they find.",

@@ -1,0 +1,248 @@
+"""Each action of the web app, as a user takes it."""
+
+import contextlib
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from ralph.cli import status
+from ralph.journal import events as e
+from ralph.journal import feedback
+from ralph.journal.store import Journal
+from support import night, shop
+from support.browser import LOWEST_CONTRAST, MARKUP, chromium, overflow, unfold
+from support.project import feature, work
+from support.serving import served
+
+pytestmark = pytest.mark.browser
+expect.set_options(timeout=90_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def visit(browser, project, monkeypatch):
+    """Opens the app, and checks that it asks no other address and that no script fails."""
+    for name, value in project.env.items():  # for the commands that the app starts
+        monkeypatch.setenv(name, value)
+    asked, faults, stack = [], [], contextlib.ExitStack()
+
+    def visit(task="", width=1280):
+        url = stack.enter_context(served(project.dir))
+        context = stack.enter_context(browser.new_context(viewport={"width": width, "height": 800}))
+        page = context.new_page()
+        page.set_default_timeout(90_000)
+        page.on("request", lambda request: asked.append(request.url.startswith(url)))
+        page.on("pageerror", faults.append)
+        page.on("console", lambda message: faults.append(message.text) if "Policy" in message.text else None)
+        page.goto(f"{url}task?id={task}" if task else url)
+        return page
+
+    with stack:
+        yield visit
+    assert all(asked) and faults == []
+
+
+def standing(project, id):
+    return next(task for task in status.current(project.dir).tasks if task.id == id)
+
+
+def told(project, number):
+    with contextlib.closing(Journal.of(project.dir)) as journal:
+        return "\n".join(feedback.for_task(journal, f"US-{number:03}", shop.STORIES[number - 1][0]))
+
+
+def arrive(page, title):
+    expect(page.locator("h1")).to_contain_text(title)
+    page.wait_for_selector("body[data-ready]")
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).filter(visible=True).last.click()
+
+
+def test_a_night_is_reviewed_with_the_keys(visit, project):
+    shop.write_night(project)
+    page = visit()
+    arrive(page, "7 tasks done, 4 need you")
+    assert page.locator("#needs .name code").all_inner_texts() == ["US-007", "US-003", "US-004", "US-006"]
+    assert "$5.30" in page.inner_text("#cost") and "US-010 · not started" in page.inner_text("#queue")
+
+    page.keyboard.press("j")
+    arrive(page, "Take card payments")
+    page.keyboard.press("s")
+    page.keyboard.type("Use the bank's test API")
+    page.keyboard.press("Control+Enter")
+    arrive(page, "Apply a coupon")
+    assert standing(project, "US-007").state == "open" and told(project, 7) == "Use the bank's test API"
+
+    assert page.locator("#changes .file .name").all_inner_texts() == [
+        *("shop/cart.py", "shop/coupons.py", "tests/test_coupons.py")
+    ]
+    assert "I could not open the page" in page.inner_text("#account")
+    page.keyboard.press("2")
+    expect(page.locator("#concerns")).to_have_count(0)
+    assert [each.state for each in standing(project, "US-003").criteria] == ["proven", "checked"]
+    page.keyboard.press("2")
+    expect(page.locator("#concerns")).to_contain_text("fits a phone")
+
+    page.keyboard.press("a")
+    arrive(page, "Round tax")
+    assert standing(project, "US-003").approved and "US-003 is approved" in page.inner_text("#toast")
+    page.click("#queue a:has-text('US-003')")
+    arrive(page, "Apply a coupon")
+    press(page, "Undo approval")
+    expect(page.get_by_role("button", name="Approve")).to_be_visible()
+    assert not standing(project, "US-003").approved
+
+
+def test_comments_on_lines_outlast_a_reload_and_go_back_with_the_task(visit, project):
+    shop.write_night(project)
+    page = visit("US-003")
+    arrive(page, "Apply a coupon")
+    page.click(".removed th")
+    page.keyboard.type("Why did this go?")
+    page.reload()
+    arrive(page, "Apply a coupon")
+    page.evaluate("scrollTo(0, 0)")
+    for key in "c", "Enter":
+        page.keyboard.press(key)
+    page.keyboard.type("Import it lazily")
+    page.keyboard.press("Escape")
+    page.keyboard.press("a")
+    expect(page.locator("#toast")).to_contain_text("comments that are not sent")
+
+    press(page, "Send back")
+    page.fill("#reopen textarea", "Two things")
+    press(page, "Send back")
+    arrive(page, "Round tax")
+    assert told(project, 3).splitlines()[1:] == [
+        "Two things",
+        "shop/cart.py:22, a line that was removed (`return sum(line.price * line.quantity for line in self.lines)`):"
+        " Why did this go?",
+        "shop/cart.py:6 (`from shop.coupons import Coupon`): Import it lazily",
+    ]
+    assert "US-003" not in project.passed()
+
+
+def test_a_refused_attempt_shows_its_claim_its_reason_and_its_own_diff(visit, project):
+    shop.write_night(project)
+    page = visit("US-003")
+    page.click("#attempts summary")
+    for text in "All tests pass.", "test_total passed before", "18.00 != 17.99", "ROUND_HALF_UP":
+        expect(page.locator("#attempts")).to_contain_text(text)
+    assert "ROUND_HALF_UP" not in page.inner_text("#changes") and "quantity: int" not in page.inner_text("#changes")
+    page.click("#changes .gap button")
+    expect(page.locator("#changes")).to_contain_text("quantity: int")
+
+
+def test_a_task_is_dropped_a_finding_becomes_a_task_and_one_is_skipped(visit, project):
+    shop.write_night(project)
+    page = visit("US-001")
+    press(page, "Drop")
+    assert "US-002" in page.inner_text("#drop")
+    press(page, "Drop")
+    expect(page.locator("#jobs")).to_contain_text("These depend on it: US-002 (done)")
+    expect(page.locator("#verdict .badge")).to_have_text("dropped")
+    assert "shop/stock.py" not in project.committed()
+    press(page, "Dismiss")
+    expect(page.locator("#jobs")).to_be_empty()
+
+    page.keyboard.press("o")
+    press(page, "Have it fixed")
+    page.click("#findings a:has-text('Task US-011')")
+    arrive(page, "Fix: The export builds")
+    assert "as they are read" in project.read(shop.PLAN)
+    press(page, "Skip")
+    press(page, "Skip")
+    arrive(page, "Take card payments")
+    assert standing(project, "US-011").decision == "skip"
+
+
+def test_a_living_run_is_followed_and_steered(visit, project):
+    shop.write_night(project, ended=False)
+    with night.alive(project.dir), contextlib.closing(Journal.of(project.dir)) as journal:
+        page = visit()
+        expect(page.locator("#now")).to_contain_text("Show delivery dates")
+        press(page, "Hint")
+        page.keyboard.type("Mind the")
+        night.record(project.dir, [e.GateRan("types", "passed", 1, "no faults", task="US-010")])
+        expect(page.locator("#now")).to_contain_text("no faults")
+        page.keyboard.type(" holidays")
+        press(page, "Send hint")
+        press(page, "Pause")
+        expect(page.locator("#bar .badge")).to_have_text("paused")
+        press(page, "Resume")
+        expect(page.locator("#bar .badge")).to_have_text("running")
+        press(page, "Stop")
+        press(page, "Stop the run")
+        expect(page.locator("#bar .badge")).to_have_text("stopping")
+        orders = [(each.event.command, each.event.text) for each in journal.read(e.Steered, run="night")]
+        assert orders == [("hint", "Mind the holidays"), ("pause", ""), ("resume", ""), ("stop", "")]
+
+        page.click("#queue a:has-text('US-009')")
+        arrive(page, "Refund an order")
+        page.keyboard.press("h")
+        page.keyboard.type("Refund in full")
+        press(page, "Send hint")
+        expect(page.locator("#account")).to_contain_text("Refund in full")
+        assert told(project, 9) == "Refund in full"
+    expect(page.locator("#bar .badge")).to_have_text("killed")
+
+
+def test_the_next_run_is_started_and_a_failed_start_says_why(visit, project):
+    project.create(check="true", files={"ralph.toml": "[loop]\nmax_iterations = 'many'\n"})
+    project.agent(work(feature("one")))
+    page = visit()
+    arrive(page, "No run yet")
+    press(page, "Start a run")
+    press(page, "Start")
+    expect(page.locator("#jobs")).to_contain_text("max_iterations")
+
+    project.write({"ralph.toml": ""})
+    press(page, "Start a run")
+    page.fill("[name=iterations]", "3")
+    press(page, "Start")
+    expect(page.locator("#bar .badge")).to_have_text("complete")
+    expect(page.locator("h1")).to_contain_text("1 task done")
+    with contextlib.closing(Journal.of(project.dir)) as journal:
+        assert journal.latest(e.RunStarted).event.limit == 3
+
+
+def test_every_screen_is_legible_in_light_and_dark_and_fits_a_phone(visit, project):
+    shop.write_night(project)
+    page = visit(width=360)
+    home = page.url
+    for address in "", "task?id=US-003", "task?id=US-007", "task?id=gone":
+        page.goto(home + address)
+        unfold(page)
+        expect(page.locator("[data-load]")).to_have_count(0)
+        for scheme in "light", "dark":
+            page.emulate_media(color_scheme=scheme)
+            assert page.evaluate(LOWEST_CONTRAST) >= 4.5, (address, scheme)
+        assert overflow(page) == 0
+
+
+def test_text_from_agents_and_diffs_stays_text(visit, project):
+    text = f"{MARKUP} `{MARKUP}` {'w' * 300}"
+    name = '<img src=x onerror=alert(1)>".py'
+    with shop.opened(project, [(text, [text], [])]) as made:
+        made.begin(1, text)
+        made.refuse({name: text}, text, e.Finding(text, text, detail=text))
+        files = {name: f"{text}\nadmin = '\u202e'\n", "page.html": MARKUP}
+        made.land(files, text, e.Judged(True, text, task="US-001"), concerns=(e.Concern("note", text),))
+        remark = e.Remark(text, text, text, text, place=text)
+        made.emit(e.Reviewed(text, text, "needs_work", True, findings=(remark,)), e.RunStopped("error", text, text))
+    page = visit(width=360)
+    for parts in ("#verdict", "#needs", "#findings", "#queue"), ("#criteria", "#account", "#changes", "#attempts"):
+        unfold(page)
+        for part in parts:
+            expect(page.locator(part)).to_contain_text(MARKUP)
+        assert page.locator("body script, img, [onerror]").count() == 0 and overflow(page) == 0
+        page.goto(re.sub(r"[^/]*$", "task?id=US-001", page.url, count=1))
+    assert "U+202E" in page.inner_text("#changes")
