@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ralph.agents.model import Failure
 from ralph.journal.events import AttemptEnded, AttemptStarted, Finding
-from ralph.loop.task import examination, stuck
+from ralph.loop.task import commits, examination, stuck
 from ralph.loop.task.examination import AttemptResult
 from ralph.loop.task.job import Job
 from ralph.loop.task.landing import MergeQueue
@@ -14,7 +14,7 @@ from ralph.loop.task.proposal import Proposal
 from ralph.text import clip
 from ralph.verify.markers import Said
 
-_NOTES, _NOTE_LIMIT, _MOST_FINDINGS, _MOST_FILES = 5, 600, 100, 50
+_NOTES, _MOST_FINDINGS, _MOST_FILES = 5, 100, 50
 _IDLE = Finding(
     "claim",
     "The attempt changed nothing and claimed nothing.",
@@ -81,7 +81,9 @@ def _examine_and_land(job: Job, said: Said, queue: MergeQueue) -> AttemptResult:
 
 def _brief_the_next(job: Job, said: Said, result: AttemptResult) -> None:
     draft = job.draft
-    notes = (*draft.notes, clip(said.summary, _NOTE_LIMIT))[-_NOTES:] if said.summary else draft.notes
+    notes = (*draft.notes, clip(said.summary, commits.NOTE_LIMIT)) if said.summary else draft.notes
+    if len(notes) > _NOTES:
+        notes = (notes[0], *notes[1 - _NOTES :])  # the first tends to describe the task, and the others its repairs
     job.main.drafts.save(replace(draft, said=None, findings=result.findings[:_MOST_FINDINGS], notes=notes))
 
 
