@@ -7,7 +7,7 @@ import pytest
 from support import circleci as circle
 from support import gitlab as lab
 from support import hosted
-from support.github import Run
+from support.github import NOT_ACCESSIBLE, UNPAID, Run
 from support.hosting import server_git
 from support.project import DONE, RALPH, TEST_CALC, wait_for, work
 from support.standin import Reply
@@ -101,6 +101,28 @@ def test_a_cancelled_job_runs_again_once_and_costs_no_fix(project, github):
     assert run.returncode == 2 and "twice" in run.output
     assert sum("rerun" in request.path for request in github.requests) == 1
     assert project.ralph("execute", "1").returncode == 0
+    assert len(project.calls()) == 1
+
+
+def test_one_pass_is_not_green_while_a_workflow_is_silent_and_a_billing_stop_costs_no_fix(project, github):
+    hosted.host(project, github, {".github/workflows/1.yml": "name: Tests\non: push\n"}, start_timeout=0)
+    github.add_issue("Greet people")
+    github.workflows, github.statuses = lambda _: [], {"licence": "success"}
+    project.agent(GOOD)
+
+    github.forbidden["/actions/"] = NOT_ACCESSIBLE
+    run = project.ralph("execute", "1")
+    assert run.returncode == 1 and "Actions: read" in run.output and not project.calls(None)
+    github.forbidden.clear()
+
+    run = project.ralph("execute", "1")
+    assert run.returncode == 2 and "no word from Tests" in run.output
+    hosted.configure(project, github, optional=["Tests"])
+    assert project.ralph("execute", "1").returncode == 0
+
+    github.runs[github.head("issue-1")] = [Run({"test": UNPAID})]
+    run = project.ralph("execute", "1")
+    assert run.returncode == 2 and "account payments have failed" in run.output
     assert len(project.calls()) == 1
 
 
@@ -212,7 +234,7 @@ def test_a_file_as_the_objective_with_local_gates_other_branches_and_a_push_hook
 
 def test_a_pull_request_whose_creation_got_no_answer_is_found_again(project, forge):
     create = forge.create_merge_request
-    forge.create_merge_request = lambda *request: create(*request) and Reply({}, 502)
+    forge.create_merge_request = lambda *asked: Reply({}, 502) if (made := create(*asked)).status == 201 else made
     project.agent(GOOD)
     run = project.ralph("execute", "1")
     assert run.returncode == 0 and "answered 502" in run.output

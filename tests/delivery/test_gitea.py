@@ -3,7 +3,7 @@
 import pytest
 
 from support import hosted
-from support.hosting import STRANGER, server_git
+from support.hosting import BOT, MAINTAINER, STRANGER, server_git
 from support.project import wait_for, work
 
 pytestmark = [pytest.mark.forge, pytest.mark.xdist_group("gitea")]
@@ -88,3 +88,38 @@ def test_two_issues_run_at_once_and_one_survives_being_killed_twice(project, for
     assert changed == [["first.txt", "more.txt"], ["second.txt"]]
     assert hosted.pushed(forge, "issue-1", "first.txt") == "fixed"
     assert project.git("status", "--porcelain") == " M notes.txt\n"
+
+
+def test_a_pull_request_from_a_fork_with_a_token_that_expires(project, gitea_server):
+    forge = gitea_server.repository(owner=MAINTAINER)
+    hosted.host(project, forge)
+    forge.api("PUT", f"/collaborators/{BOT}", permission="read")
+    fork = forge.api("POST", "/forks", BOT, name="fork")
+    hosted.push_to(forge, "main", "git rm -rq .gitea && touch newer")  # a fork's workflows would wait for approval
+    project.git("remote", "rename", "origin", "upstream")
+    project.git("remote", "add", "origin", fork["clone_url"])
+    forge.settings = {"repo": {"base_remote": "upstream"}, "forge": {"token_command": "cat ~/token"}}
+    hosted.configure(project, forge)
+    issue, token = forge.add_issue("Greet people"), project.dir.with_name("home") / "token"
+    project.agent(work("echo hello > greeting.txt; touch $CONTROL/begun; until [ -e $CONTROL/go ]; do sleep 0.1; done"))
+
+    token.write_text(gitea_server.token(BOT, "write:repository", "write:issue"))
+    run = project.ralph("execute", issue)
+    assert run.returncode == 1 and "It needs the scope `read:user`" in run.output
+
+    scopes = "write:repository", "write:issue", "read:user"
+    token.write_text(gitea_server.token(BOT, *scopes))
+    run = project.start("execute", issue)
+    assert wait_for((project.control / "begun").exists), run.log.read_text()
+    gitea_server.revoke(BOT, token.read_text())
+    token.write_text(gitea_server.token(BOT, *scopes))
+    (project.control / "go").touch()
+    [pull] = wait_for(lambda: forge.every("/pulls?"))
+    forge.api("POST", f"/statuses/{pull['head']['sha']}", context="ci/lint", state="success")
+
+    assert project.finish(run).returncode == 0
+    assert pull["head"]["repo"]["id"] == fork["id"] and pull["merge_base"] == server_git(
+        forge.bare, "rev-parse", "main"
+    )
+    assert project.ralph("execute", issue).returncode == 0
+    assert len(forge.pull_bodies()) == 1

@@ -95,8 +95,8 @@ def test_a_faulty_adapter_is_explained(project, files, said):
 def test_the_adapters_in_the_docs(project, gitlab):
     gitlab.settings |= (custom := yaml.safe_load(CUSTOM))
     examples = dict(re.findall(r"```python\n# (\S+)\n(.*?)```", DOCS, re.DOTALL))
-    tickets = {"SHOP-1": {"summary": "Greet people", "description": "Say hello."}}
-    hosted.host(project, gitlab, {**examples, ".wralph/tickets.json": json.dumps(tickets)}, **custom["ci"])
+    issues = {"SHOP-1": {"summary": "Greet people", "description": "Say hello."}}
+    hosted.host(project, gitlab, {**examples, ".wralph/issues.json": json.dumps(issues)}, **custom["ci"])
     project.agent(work("echo helo > greeting.txt"), work("echo hello > greeting.txt"))
     (builds := Path(project.env["HOME"]) / "builds").mkdir()
 

@@ -1,12 +1,14 @@
-"""Finding the forge and its token. No request is made."""
+"""Finding the forge and its token."""
 
 import msgspec
 import pytest
 
-from ralph.config.delivery import Secrets, Settings
+from ralph.config.delivery import Settings
 from ralph.errors import RalphError
-from ralph.forges.connect import TOKEN_VARIABLES, connect
+from ralph.forges.connect import connect
 from ralph.forges.remote import locate
+from ralph.forges.tokens import TOKEN_VARIABLES
+from support.standin import Reply, StandIn, route
 
 
 @pytest.mark.parametrize(
@@ -26,6 +28,41 @@ def test_the_remote_names_the_forge(url, kind, api, repository):
     assert (location.kind, location.api_url, location.repository) == (kind, api, repository)
 
 
+@pytest.mark.parametrize(
+    ("alias", "hostname", "api"),
+    [
+        ("github.com-work", "github.com", "https://api.github.com"),
+        ("github.com-work", "github.com-work", "https://api.github.com"),  # its settings are in GIT_SSH_COMMAND
+        ("work", "ssh.github.com", "https://api.github.com"),
+        ("work.github.test", "github.com", "https://api.github.com"),
+        ("github-work", "gitlab.acme.test", "https://gitlab.acme.test/api/v4"),
+        ("gitlab.acme.test", "bastion.acme.test", "https://gitlab.acme.test/api/v4"),
+        ("gitea", "192.0.2.1", "https://gitea/api/v1"),
+    ],
+)
+def test_an_ssh_alias_is_resolved(tmp_path, monkeypatch, alias, hostname, api):
+    (tmp_path / "ssh").write_text(f"#!/bin/sh\necho user git; echo hostname {hostname}\n")
+    (tmp_path / "ssh").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert locate(f"git@{alias}:acme/shop.git", Settings()).api_url == api
+
+
+class GitLabInAFolder(StandIn):
+    @route("GET", "/tools/git/api/v4/version")
+    def version(self, request):
+        return Reply({"message": "401 Unauthorized"}, 401)
+
+
+@pytest.mark.parametrize("stated", ["", "source", "api_url"])
+def test_gitlab_under_a_path_prefix(stated):
+    with GitLabInAFolder() as server:
+        api = f"{server.origin}/tools/git/api/v4"
+        given = {"source": "gitlab", "api_url": api}
+        settings = msgspec.convert({"forge": {stated: given[stated]} if stated else {}}, Settings)
+        location = locate(f"{server.origin}/tools/git/acme/web/shop.git", settings)
+    assert (location.kind, location.api_url, location.repository, location.fork) == ("gitlab", api, "acme/web/shop", "")
+
+
 def test_a_local_remote_needs_settings():
     with pytest.raises(RalphError, match="api_url"):
         locate("/srv/shop.git", Settings())
@@ -41,13 +78,16 @@ def token(tmp_path, monkeypatch):
         for name, value in {**environment, "PATH": str(tmp_path)}.items():
             monkeypatch.setenv(name, value)
         chosen = msgspec.convert(settings, Settings)
-        return connect(tmp_path, f"git@{host}:acme/shop", chosen, Secrets(stored), lambda *_: None).token
+        (tmp_path / ".wralph").mkdir(exist_ok=True)
+        (tmp_path / ".wralph/secrets.yaml").write_text(f"forge_token: {stored}")
+        return connect(tmp_path, locate(f"https://{host}/acme/shop", chosen), chosen, lambda *_: None).token.get()
 
     return found
 
 
 def test_a_token_comes_from_the_environment_then_the_secrets_then_gh(token):
     assert token("github.com", {"GITHUB_TOKEN": "b", "GH_TOKEN": "a\n"}, "c") == "a"
+    assert token("github.com", {"GH_TOKEN": "a"}, forge={"token_command": "echo e"}) == "e"
     assert token("github.com", {}, "c", gh="echo d") == "c"
     assert token("github.com", {}, gh='echo "$1-$2-$4"') == "auth-token-github.com"
 
@@ -64,5 +104,7 @@ def test_a_missing_or_mangled_token_is_named(token):
     with pytest.raises(RalphError, match="holds a space") as raised:
         token("gitlab.acme.test", {"GITLAB_TOKEN": "first\nsecond"})
     assert "first" not in str(raised.value)
+    with pytest.raises(RalphError, match="exited with 3: no key"):
+        token("github.com", {}, forge={"token_command": "echo no key >&2; exit 3"})
     with pytest.raises(RalphError, match="ci_api_token"):
         token("github.com", {"GH_TOKEN": "a"}, ci={"source": "circle_ci"})

@@ -1,8 +1,17 @@
+import socket
+import ssl
+import subprocess
+import threading
 import time
 
+import certifi
+import httpx
 import pytest
 
-from ralph.forges.http import Client, Refused, Unavailable
+from ralph.errors import RalphError
+from ralph.forges.http import Client, Login, Refused, Unavailable, transport
+from ralph.forges.tokens import Token
+from support import tools
 from support.standin import Reply, StandIn, route
 
 pytestmark = pytest.mark.forge
@@ -15,7 +24,9 @@ class Service(StandIn):
         super().__init__()
         self.items = [1, 2]
         self.waits = []
-        self.client = Client("The service", self.origin, dict([self.credentials]), lambda s, _: self.waits.append(s))
+        self.token = "secret"
+        login = Login("Private-Token", "", Token(lambda: self.token))
+        self.client = Client("The service", self.origin, login, lambda seconds, _: self.waits.append(seconds))
 
     @route("GET", "/items")
     def list_items(self, request):
@@ -89,3 +100,64 @@ def test_an_unchanged_page_costs_no_quota_and_hides_no_new_page(service):
     service.items = [1, 2, 3]
     assert service.client.every("items", list[int]) == [1, 2, 3]
     assert service.client.requests == {200: 2, 304: 1}
+
+
+def test_an_expired_token_is_read_again(service):
+    service.client.get("items", list[int])
+    service.credentials, service.token = ("Private-Token", "newer"), "newer"
+    assert service.client.get("items", list[int]) == [1, 2]
+    assert [request.headers["Private-Token"] for request in service.requests] == ["secret", "secret", "newer"]
+
+
+def test_what_the_token_may_not_see_is_not_taken_for_absent(service):
+    assert service.client.optional("nothing", list[int]) is None
+    service.forbidden["items"] = Reply({}, 403)
+    with pytest.raises(Refused):
+        service.client.optional("items", list[int])
+
+
+@pytest.fixture
+def environment(monkeypatch):
+    for name in "all_proxy", "http_proxy", "https_proxy", "no_proxy", "ssl_cert_file", "ssl_cert_dir":
+        monkeypatch.delenv(name, raising=False)
+        monkeypatch.delenv(name.upper(), raising=False)
+    return monkeypatch
+
+
+def test_a_socks_proxy_is_used(environment):
+    def proxy():
+        connection, _ = listener.accept()
+        with connection:
+            for answer in b"\5\0", b"\5\0\0\1\0\0\0\0\0\0", b"HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\n[7]":
+                connection.recv(4096)
+                connection.sendall(answer)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=proxy, daemon=True).start()
+        environment.setenv("ALL_PROXY", f"socks5://127.0.0.1:{listener.getsockname()[1]}")
+        with Service() as service:
+            assert service.client.get("items", list[int]) == [7]
+
+    environment.setenv("ALL_PROXY", "socks4://me:a-password@127.0.0.1:1")
+    with pytest.raises(RalphError, match="socks5://") as raised:
+        transport(1)
+    assert "a-password" not in str(raised.value)
+
+
+def test_the_certificates_that_openssl_trusts_are_trusted(environment, tmp_path):
+    openssl = tools.program("openssl", debian="openssl")
+    make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out own.pem -subj /CN=test"
+    for arguments in f"{make} -addext subjectAltName=IP:127.0.0.1", "rehash .":
+        subprocess.run([openssl, *arguments.split()], cwd=tmp_path, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "own.pem", tmp_path / "key")
+    service = Service()
+    service._server.socket = context.wrap_socket(service._server.socket, server_side=True)
+    url = service.origin.replace("http:", "https:")
+    with service:
+        with pytest.raises(httpx.ConnectError, match="CERTIFICATE_VERIFY_FAILED"):
+            transport(60).get(url)
+        # The folder stands for the system's store, which has to count beside the bundle.
+        environment.setenv("SSL_CERT_DIR", str(tmp_path))
+        environment.setenv("SSL_CERT_FILE", certifi.where())
+        assert transport(60).get(url).status_code == 401

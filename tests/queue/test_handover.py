@@ -125,3 +125,16 @@ def test_a_fetch_outlasts_the_making_of_another_issues_worktree(team):
             wait([fetched], 1)
             head.write_text(whole)
         assert fetched.result() == team.forge.head("main")
+
+
+def test_a_step_that_fails_takes_its_worktree_with_it_and_loses_no_work(team, machine):
+    team.agent(work("echo begun > a.txt", say="<Blocked>Which way?</Blocked>"), work("echo more >> a.txt"))
+    east = machine("east")
+    state = planned(team, east)
+
+    assert turn(east, state).stage == "failed"
+
+    topic = east.topic(state)
+    assert not topic.own_folder.exists() and not topic.tip()
+    assert until(east, state, "review").stage == "review"
+    assert hosted.pushed(team.forge, "issue-1", "a.txt") == "begun\nmore"

@@ -1,12 +1,15 @@
 """Fixtures for the test forges, and Ralph's adapters pointed at them."""
 
+import os
 from pathlib import Path
+from unittest import mock
 
 import msgspec
 import pytest
 
-from ralph.config.delivery import Secrets, Settings
+from ralph.config.delivery import Settings
 from ralph.forges.connect import connect
+from ralph.forges.remote import locate
 from support import gitea
 from support.circleci import CircleCI
 from support.github import GitHub
@@ -44,7 +47,8 @@ def circleci(github):
         yield service
 
 
-def adapters(forge, token="", **settings):
+def adapters(forge, token="", fork="", **settings):
+    """`token` is CircleCI's, and `fork` the URL that branches are pushed to."""
     chosen = msgspec.convert(forge.settings | settings, Settings)
-    secrets = Secrets(forge_token=next(iter(forge.env.values())), ci_api_token=token)
-    return connect(Path(), forge.url, chosen, secrets, lambda seconds, reason: None)
+    with mock.patch.dict(os.environ, forge.env | {"CIRCLE_TOKEN": token}):
+        return connect(Path(), locate(forge.url, chosen, fork), chosen, lambda seconds, reason: None)

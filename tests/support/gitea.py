@@ -68,13 +68,20 @@ class Server:
         self.http = httpx.Client(base_url=f"{url}/api/v1", timeout=120)
         self.tokens = {"admin": admin}
         self._names = itertools.count(1)
+        self._token_ids: dict[str, int] = {}
         for user in (BOT, MAINTAINER, STRANGER):
             account = {"username": user, "email": f"{user}@example.test", "password": _PASSWORD}
             self.api("POST", "/admin/users", "admin", **account, must_change_password=False)
-            token = self.http.post(
-                f"/users/{user}/tokens", json={"name": "tests", "scopes": ["all"]}, auth=(user, _PASSWORD)
-            )
-            self.tokens[user] = token.raise_for_status().json()["sha1"]
+            self.tokens[user] = self.token(user, "all")
+
+    def token(self, user: str, *scopes: str) -> str:
+        wanted = {"name": f"tests-{next(self._names)}", "scopes": scopes}
+        made = self.http.post(f"/users/{user}/tokens", json=wanted, auth=(user, _PASSWORD)).raise_for_status().json()
+        self._token_ids[made["sha1"]] = made["id"]
+        return made["sha1"]
+
+    def revoke(self, user: str, token: str) -> None:
+        self.http.delete(f"/users/{user}/tokens/{self._token_ids[token]}", auth=(user, _PASSWORD)).raise_for_status()
 
     def api(self, method: str, path: str, user: str = BOT, /, **body: object):
         headers = {"Authorization": f"token {self.tokens[user]}"}
@@ -103,6 +110,10 @@ class Repository:
 
     def api(self, method: str, path: str, user: str = MAINTAINER, /, **body: object):
         return self.server.api(method, self.path + path, user, **body)
+
+    def is_ready(self) -> bool:
+        """Gitea takes a moment to notice the first push."""
+        return not self.api("GET", "")["empty"]
 
     def add_issue(self, title: str, body: str = "") -> str:
         return str(self.api("POST", "/issues", title=title, body=body)["number"])

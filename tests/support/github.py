@@ -12,23 +12,42 @@ from support.standin import PAGE, ForgeStandIn, LogStore, Pull, Remark, Reply, R
 
 TOKEN = "github-token-of-the-tests"
 REPO = "/repos/{owner}/{repo}"
+FORK = "bot/shop"
+NOT_ACCESSIBLE = Reply({"message": "Resource not accessible by personal access token"}, 403)
+# Two ends of a job that its conclusion does not tell, with that conclusion and GitHub's annotation.
+HANG, UNPAID = "hang", "unpaid"
+_ENDS = {
+    HANG: ("cancelled", "The job has exceeded the maximum execution time of 10m0s"),
+    UNPAID: ("failure", "The job was not started because recent account payments have failed."),
+}
 
 
 @dataclass
 class Run:
-    """`jobs` maps a name to its conclusion, or to its status while it has none."""
+    """`jobs` maps a name to its conclusion, to its status while it has none, or to `HANG` or `UNPAID`."""
 
     jobs: dict[str, str]
     outcome: str = ""  # of the whole run, where its jobs do not imply it
     log: str = ""
-    workflow: int = 1
+    workflow: int = 1  # its file is .github/workflows/1.yml
     reruns: list[dict[str, str]] = field(default_factory=list)  # the jobs of later attempts
     id: int = 0
     attempt: int = 1
     lag: int = 0  # looks until a rerun shows
 
 
+def _conclusion(word: str) -> str:
+    return _ENDS[word][0] if word in _ENDS else word
+
+
+def _steps(word: str) -> list[dict]:
+    if word in (UNPAID, "queued", "waiting", "skipped"):
+        return []
+    return [{"name": "Check out", **_progress("success")}, {"name": "Run the tests", **_progress(word)}]
+
+
 def _progress(word: str) -> dict:
+    word = _conclusion(word)
     live = word in ("queued", "in_progress", "waiting", "requested", "pending")
     return {"status": word if live else "completed", "conclusion": None if live else word}
 
@@ -49,7 +68,10 @@ class GitHub(ForgeStandIn):
         self.required: list[str] = []
         self.reviews: list[tuple[str, str, str]] = []  # user, state, body
         self.fine_grained = False
-        self.graphql_error = ""
+        self.graphql_error: dict | None = None
+        self.disabled: list[int] = []  # workflows
+        self.statuses_of: dict[str, dict[str, str]] = {}  # by commit; one that no pull request has gets no others
+        self.merged_head = ""  # of the pull request that brought the tip of main
 
     def real_build(self, commit: str) -> list[Run]:
         passed, log = self.build(commit)
@@ -65,6 +87,19 @@ class GitHub(ForgeStandIn):
     @route("GET", "/meta")
     def meta(self, request):
         return {}
+
+    @route("GET", REPO)
+    def repository(self, request, owner, repo):
+        return {"full_name": f"{owner}/{repo}", "fork": f"{owner}/{repo}" == FORK}
+
+    @route("POST", REPO + "/issues")
+    def create_issue(self, request, owner, repo):
+        assert not request.body
+        return Reply({"message": 'Invalid request.\n\n"title" wasn\'t supplied.'}, 422)
+
+    @route("GET", REPO + "/branches/{branch}")
+    def branch(self, request, owner, repo, name):
+        return {"name": name, "protection": {}} if self.head(name) else Reply({"message": "Branch not found"}, 404)
 
     @route("GET", "/user")
     def user(self, request):
@@ -85,7 +120,9 @@ class GitHub(ForgeStandIn):
     @route("GET", REPO + "/issues")
     def list_issues(self, request, owner, repo):
         issues = [self._issue(number) for number in sorted([*self.issues, *self.pulls], reverse=True)]
-        return self.paged(request, [each for each in issues if {"name": request.query["labels"]} in each["labels"]])
+        if "labels" in request.query:
+            issues = [each for each in issues if {"name": request.query["labels"]} in each["labels"]]
+        return self.paged(request, issues)
 
     @route("GET", REPO + "/issues/{issue_number}")
     def get_issue(self, request, owner, repo, number):
@@ -131,12 +168,17 @@ class GitHub(ForgeStandIn):
 
     @route("GET", REPO + "/pulls")
     def list_pulls(self, request, owner, repo):
-        pulls = [pull for pull in self.pulls.values() if f"{owner}:{pull.branch}" == request.query["head"]]
+        user, _, branch = request.query["head"].partition(":")
+        pulls = [pull for pull in self.pulls.values() if (pull.branch, pull.from_fork) == (branch, user != owner)]
         return self.paged(request, [self._pull(pull) for pull in pulls])
 
     @route("POST", REPO + "/pulls")
     def create_pull(self, request, owner, repo):
-        pull = self.add_pull(request.body["head"], request.body["base"], request.body["body"])
+        if not request.body:
+            return Reply({"message": 'Invalid request.\n\n"base", "head" weren\'t supplied.'}, 422)
+        user, _, branch = request.body["head"].rpartition(":")
+        more = {"draft": request.body["draft"], "from_fork": user not in ("", owner)}
+        pull = self.add_pull(branch, request.body["base"], request.body["body"], **more)
         return Reply(self._pull(pull), 201) if pull else Reply({"message": "A pull request already exists"}, 422)
 
     @route("GET", REPO + "/pulls/{pull_number}")
@@ -157,7 +199,7 @@ class GitHub(ForgeStandIn):
     @route("POST", "/api/graphql")
     def graphql(self, request):
         if self.graphql_error:
-            return {"errors": [{"type": "FORBIDDEN", "message": self.graphql_error}]}
+            return {"errors": [self.graphql_error]}
 
         def connection(nodes):
             def page(info, first, after=None):
@@ -184,12 +226,34 @@ class GitHub(ForgeStandIn):
             for each in self.discussions
         }
         pull = {"reviewThreads": connection([*threads.values()])}
-        root = {"repository": {"pullRequest": pull}, "node": lambda info, id: threads[id]}
+        repository = {"pullRequest": pull, "object": lambda info, expression: self._rollup(expression)}
+        root = {"repository": repository, "node": lambda info, id: threads[id]}
         root |= {"addPullRequestReviewThreadReply": reply}
         query, variables = request.body["query"], request.body["variables"]
         result = graphql.graphql_sync(openapi.graphql_schema(), query, root, variable_values=variables)
         assert not result.errors, result.errors
         return result.formatted
+
+    def _rollup(self, commit: str) -> dict:
+        jobs = [_conclusion(word) for run in self.runs.get(commit, []) for word in run.jobs.values()]
+        words = {*jobs, *self._statuses(commit).values(), *self._app_checks(commit).values()}
+        if words & {"failure", "error", "cancelled"}:
+            state = "FAILURE"
+        else:
+            state = "SUCCESS" if words <= {"success", "skipped", "neutral"} else "PENDING"
+        return {"__typename": "Commit", "statusCheckRollup": {"state": state} if words else None}
+
+    def _is_proposed(self, commit: str) -> bool:
+        return any(self.head(pull.branch) == commit for pull in self.pulls.values())
+
+    def _statuses(self, commit: str) -> dict[str, str]:
+        return self.statuses if self._is_proposed(commit) else self.statuses_of.get(commit, {})
+
+    def _app_checks(self, commit: str) -> dict[str, str]:
+        return self.app_checks if self._is_proposed(commit) else {}
+
+    def _word(self, job: str) -> str:
+        return list(self._run(int(job) // 1000).jobs.values())[int(job) % 100]
 
     def _run(self, run: str | int) -> Run:
         return next(each for runs in self.runs.values() for each in runs if each.id == int(run))
@@ -202,7 +266,9 @@ class GitHub(ForgeStandIn):
 
     @route("GET", REPO + "/actions/runs")
     def list_runs(self, request, owner, repo):
-        commit = request.query["head_sha"]
+        commit = request.query.get("head_sha")
+        if not commit:
+            return self.paged(request, [], "workflow_runs")
         if commit not in self.runs:
             conflicted = any(self.conflicts(pull) for pull in self.pulls.values() if self.head(pull.branch) == commit)
             self.runs[commit] = [] if conflicted else self.workflows(commit)
@@ -213,8 +279,9 @@ class GitHub(ForgeStandIn):
             if run.lag == 0:
                 run.attempt, run.jobs = run.attempt + 1, run.reruns.pop(0) if run.reruns else run.jobs
             order = ["queued", "in_progress", "waiting", "failure", "cancelled", "success", "skipped"]
-            outcome = run.outcome or min(run.jobs.values(), key=order.index)
+            outcome = run.outcome or min(map(_conclusion, run.jobs.values()), key=order.index)
             identity = {"id": run.id, "workflow_id": run.workflow, "check_suite_id": run.id, "head_sha": commit}
+            identity["path"] = f".github/workflows/{run.workflow}.yml"
             listed.append(
                 {**identity, "name": f"workflow {run.workflow}", "run_attempt": run.attempt, **_progress(outcome)}
             )
@@ -222,7 +289,18 @@ class GitHub(ForgeStandIn):
 
     @route("GET", REPO + "/actions/runs/{run_id}/jobs")
     def list_jobs(self, request, owner, repo, run):
-        return self.paged(request, self._jobs(self._run(run)), "jobs")
+        jobs = [job | {"steps": _steps(self._word(job["id"]))} for job in self._jobs(self._run(run))]
+        return self.paged(request, jobs, "jobs")
+
+    @route("GET", REPO + "/actions/workflows")
+    def list_workflows(self, request, owner, repo):
+        off = [{"path": f".github/workflows/{number}.yml", "state": "disabled_manually"} for number in self.disabled]
+        return self.paged(request, off, "workflows")
+
+    @route("GET", REPO + "/commits/{commit_sha}/pulls")
+    def pulls_of_commit(self, request, owner, repo, commit):
+        merged = {"state": "closed", "merged_at": "2026-01-01T00:00:00Z", "head": {"sha": self.merged_head}}
+        return [merged] if self.merged_head else []
 
     @route("POST", REPO + "/actions/runs/{run_id}/rerun-failed-jobs")
     def rerun(self, request, owner, repo, run):
@@ -231,8 +309,7 @@ class GitHub(ForgeStandIn):
 
     @route("GET", REPO + "/actions/jobs/{job_id}")
     def get_job(self, request, owner, repo, job):
-        steps = [{"name": "Check out", **_progress("success")}, {"name": "Run the tests", **_progress("failure")}]
-        return {"id": int(job), "steps": steps}
+        return {"id": int(job), "steps": _steps(self._word(job))}
 
     @route("GET", REPO + "/actions/jobs/{job_id}/logs")
     def log(self, request, owner, repo, job):
@@ -242,24 +319,29 @@ class GitHub(ForgeStandIn):
     @route("GET", REPO + "/commits/{ref}/check-runs")
     def check_runs(self, request, owner, repo, commit):
         if self.fine_grained:
-            return Reply({"message": "Resource not accessible by personal access token"}, 403)
+            return NOT_ACCESSIBLE
         jobs = [{**job, "check_suite": {"id": run.id}} for run in self.runs.get(commit, []) for job in self._jobs(run)]
         suite = {"check_suite": jobs[0]["check_suite"]} if jobs else {}  # where a test reporter's check lands
         apps = [
             {"id": index, "name": name, **suite, "output": {"summary": f"{name} says {word}"}, **_progress(word)}
-            for index, (name, word) in enumerate(self.app_checks.items())
+            for index, (name, word) in enumerate(self._app_checks(commit).items())
         ]
         return self.paged(request, [*jobs, *apps], "check_runs")
 
     @route("GET", REPO + "/check-runs/{check_run_id}/annotations")
     def annotations(self, request, owner, repo, run):
         if self.fine_grained:
-            return Reply({"message": "Resource not accessible by personal access token"}, 403)
-        return [{"path": "shop.py", "start_line": 3, "annotation_level": "failure", "message": "An annotation"}]
+            return NOT_ACCESSIBLE
+        word = self._word(run) if int(run) >= 1000 else "failure"
+        if word == "failure":
+            return [{"path": "shop.py", "start_line": 3, "annotation_level": "failure", "message": "An annotation"}]
+        message = _ENDS[word][1] if word in _ENDS else "The operation was canceled."
+        return [{"path": ".github", "start_line": 1, "annotation_level": "failure", "message": message}]
 
     @route("GET", REPO + "/commits/{ref}/status")
     def status(self, request, owner, repo, commit):
-        statuses = [{"id": n, "context": name, "state": state} for n, (name, state) in enumerate(self.statuses.items())]
+        given = self._statuses(commit).items()
+        statuses = [{"id": n, "context": name, "state": state} for n, (name, state) in enumerate(given)]
         return self.paged(request, statuses, "statuses", state="pending", total_count=len(statuses))
 
     @route("GET", REPO + "/rules/branches/{branch}")

@@ -9,6 +9,7 @@ from support.standin import ForgeStandIn, LogStore, Pull, Remark, Reply, Request
 
 TOKEN = "gitlab-token-of-the-tests"
 PROJECT = "/projects/{project}"
+OWN, FORK, OTHER, PRIVATE = 7, 8, 9, 10  # the ids of projects; the token cannot see the last
 
 
 @dataclass
@@ -18,6 +19,9 @@ class Pipeline:
     children: list["Pipeline"] = field(default_factory=list)
     log: str | None = None
     id: int = 0
+    project: int = OWN
+    source: str = "merge_request_event"
+    awaited: bool = False  # by the job that triggered it, through `strategy`
 
 
 class GitLab(ForgeStandIn):
@@ -41,7 +45,9 @@ class GitLab(ForgeStandIn):
         return Pipeline("success", [{"name": "audit", "status": "failed", "allow_failure": True}], [child])
 
     def finish(self, request: Request, template: str, reply: Reply) -> Reply:
-        assert not template.startswith(PROJECT) or request.path.split("/")[4] in ("acme%2Fweb%2Fshop", "7")
+        project = request.path.split("/")[4] if template.startswith(PROJECT) else str(OWN)
+        if project not in ("acme%2Fweb%2Fshop", "bot%2Fshop", str(OWN), str(FORK), str(OTHER)):
+            return Reply({"message": "404 Project Not Found"}, 404)
         text = request.body.get("body") or request.body.get("description") or ""
         assert not any(line.startswith("/") for line in text.splitlines()), "GitLab would run this as a quick action"
         return reply
@@ -50,10 +56,19 @@ class GitLab(ForgeStandIn):
     def user(self, request):
         return {"username": BOT}
 
+    @route("GET", PROJECT)
+    def project(self, request, project):
+        return {"id": FORK, "forked_from_project": {"id": OWN}} if project == "bot/shop" else {"id": OWN}
+
+    @route("GET", PROJECT + "/jobs")
+    def all_jobs(self, request, project):
+        return []
+
     @route("GET", PROJECT + "/members/all")
     def members(self, request, project):
         levels = {f"{STRANGER}-in-law": 50, BOT: 30, MAINTAINER: 40, STRANGER: 20}
-        found = [{"username": name, "access_level": n} for name, n in levels.items() if request.query["query"] in name]
+        wanted = request.query.get("query", "")
+        found = [{"username": name, "access_level": n} for name, n in levels.items() if wanted in name]
         return self.paged(request, found)
 
     def _issue(self, iid: int) -> dict:
@@ -63,8 +78,9 @@ class GitLab(ForgeStandIn):
 
     @route("GET", PROJECT + "/issues")
     def list_issues(self, request, project):
+        label = request.query.get("labels")
         issues = map(self._issue, sorted(self.issues, reverse=True))
-        return self.paged(request, [issue for issue in issues if request.query["labels"] in issue["labels"]])
+        return self.paged(request, [issue for issue in issues if not label or label in issue["labels"]])
 
     @route("GET", PROJECT + "/issues/{iid}")
     def get_issue(self, request, project, iid):
@@ -102,8 +118,8 @@ class GitLab(ForgeStandIn):
             "target_branch": pull.base,
             "sha": self.head(pull.branch),
             "description": pull.body,
-            "source_project_id": 7,
-            "target_project_id": 7,
+            "source_project_id": FORK if pull.from_fork else OWN,
+            "target_project_id": OWN,
             "has_conflicts": False,
             "detailed_merge_status": "checking",
         }
@@ -115,7 +131,12 @@ class GitLab(ForgeStandIn):
 
     @route("POST", PROJECT + "/merge_requests")
     def create_merge_request(self, request, project):
-        pull = self.add_pull(request.body["source_branch"], request.body["target_branch"], request.body["description"])
+        given = request.body
+        if not given:
+            return Reply({"error": "title is missing, source_branch is missing, target_branch is missing"}, 400)
+        assert given.get("target_project_id") == (OWN if project == str(FORK) else None)
+        more = {"draft": given["title"].startswith("Draft:"), "from_fork": project == str(FORK)}
+        pull = self.add_pull(given["source_branch"], given["target_branch"], given["description"], **more)
         return Reply(self._merge_request(pull), 201) if pull else Reply({"message": ["Another one exists"]}, 409)
 
     @route("GET", PROJECT + "/merge_requests/{iid}")
@@ -148,19 +169,20 @@ class GitLab(ForgeStandIn):
     def _summary(self, pipeline: Pipeline) -> dict:
         pipeline.id = pipeline.id or next(self.ids)
         self._pipelines[pipeline.id] = pipeline
-        return {"id": pipeline.id, "project_id": 7, "status": pipeline.status}
+        return {"id": pipeline.id, "project_id": pipeline.project, "status": pipeline.status, "source": pipeline.source}
 
     @route("GET", PROJECT + "/pipelines")
     def list_pipelines(self, request, project):
         """Only merged-results pipelines run, so none has the commit's SHA. Each starts one look late."""
-        commit = request.query["sha"]
+        commit = request.query.get("sha")
         if commit in self._by_commit:
             pipeline = self._by_commit[commit] = self._by_commit[commit] or self.pipeline(commit)
             for pull in self.pulls.values():
                 if self.head(pull.branch) == commit:
                     merge = {"sha": commit[::-1], "ref": f"refs/merge-requests/{pull.number}/merge"}
                     self._heads[pull.number] = self._summary(pipeline) | merge
-        self._by_commit.setdefault(commit, None)
+        if commit:
+            self._by_commit.setdefault(commit, None)
         return []
 
     @route("GET", PROJECT + "/repository/commits/{sha}")
@@ -181,8 +203,11 @@ class GitLab(ForgeStandIn):
     def bridges(self, request, project, id):
         if not request.path.endswith(self.bridges_are_called):
             return Reply({"error": "404 Not Found"}, 404)
-        children = map(self._summary, self._pipelines[int(id)].children)
-        bridges = [{"id": 1, "name": "trigger", "status": "success", "downstream_pipeline": each} for each in children]
+        bridges = [
+            {"id": 1, "name": "trigger", "status": status, "downstream_pipeline": self._summary(child)}
+            for child in self._pipelines[int(id)].children
+            for status in [child.status if child.awaited else "success"]
+        ]
         return self.paged(request, bridges)
 
     @route("GET", PROJECT + "/pipelines/{id}/test_report")

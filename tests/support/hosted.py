@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from support.hosting import server_git
+from support.project import wait_for
 
 # The build is red while a file says "bug".
 CI = """\
@@ -25,6 +26,7 @@ def host(project, forge, files=None, **ci):
     project.git("add", "-A")
     project.git("commit", "-qm", "Start")
     project.git("push", "-q", forge.push_url, "main")
+    assert wait_for(forge.is_ready)
     project.git("remote", "add", "origin", forge.url)
     project.env |= forge.env
 

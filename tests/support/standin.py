@@ -51,6 +51,7 @@ class StandIn:
     def __init__(self) -> None:
         self.requests: list[Request] = []
         self.faults: list[Reply] = []  # given to the next requests, in place of their answers
+        self.forbidden: dict[str, Reply] = {}  # what the token gets for a "METHOD path" that fits the regex
         self.complaints: list[str] = []
         self.ids = itertools.count(1000)
         self._lock = threading.RLock()
@@ -74,6 +75,9 @@ class StandIn:
                 return self.faults.pop(0)
             if self.credentials and request.headers.get(self.credentials[0]) != self.credentials[1]:
                 return Reply({"message": "Bad credentials"}, 401)
+            for asked, refusal in self.forbidden.items():
+                if re.search(asked, f"{request.method} {request.path}"):
+                    return refusal
             for name in dir(type(self)):
                 for method, template, pattern in getattr(getattr(type(self), name), "routes", ()):
                     if method == request.method and (
@@ -157,6 +161,8 @@ class Pull:
     body: str
     state: str = "open"
     polls: int = 0
+    draft: bool = False
+    from_fork: bool = False
 
 
 @dataclass
@@ -193,6 +199,9 @@ class ForgeStandIn(StandIn):
         self.numbers = itertools.count(1)
         self.build = functools.cache(functools.partial(build, self.bare))
 
+    def is_ready(self) -> bool:
+        return True
+
     def add_issue(self, title: str, body: str = "") -> str:
         number = next(self.numbers)
         self.issues[number] = {"title": title, "body": body, "labels": []}
@@ -221,10 +230,10 @@ class ForgeStandIn(StandIn):
     def review_comments(self, number: int) -> list[str]:
         return [remark.body for each in self.discussions if each.number == number for remark in each.remarks]
 
-    def add_pull(self, branch: str, base: str, body: str) -> Pull | None:
+    def add_pull(self, branch: str, base: str, body: str, **more: bool) -> Pull | None:
         if any(pull.branch == branch and pull.state == "open" for pull in self.pulls.values()):
             return None
-        pull = Pull(next(self.numbers), branch, base, body)
+        pull = Pull(next(self.numbers), branch, base, body, **more)
         self.pulls[pull.number] = pull
         return pull
 

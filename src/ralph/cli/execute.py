@@ -21,6 +21,6 @@ def command(name: str, **ci: object) -> int:
     from ralph.cli import issue
 
     topic = issue.open_topic(common.project(), name, **ci)
-    topic.repo.check()
+    issue.probe(topic.repo, topic.issue_access)
     issue.check_objective(topic)
     return issue.work(topic, "execute", issue.execute)

@@ -26,16 +26,16 @@ from ralph.errors import RalphError
 def command(name: str, message: str | None, from_pr: bool, **ci: object) -> int:
     """Have feedback worked into an issue's open pull request, and see it through CI again."""
     from ralph.cli import issue
-    from ralph.delivery import flow, pulls
+    from ralph.delivery import feedback, pulls
 
     topic = issue.open_topic(common.project(), name, **ci)
-    topic.repo.check()
+    issue.probe(topic.repo, topic.issue_access)
     pull = pulls.find(topic)
     if pull is None:
         raise RalphError(f"{topic.branch} has no pull request.", f"`{topic.command('execute')}` opens one.")
     if pull.state != "open":
         raise RalphError(f"{pull.url} is {pull.state}.", "Feedback needs an open pull request.")
-    pending = topic.state_file("feedback", flow.Feedback).get()
+    pending = topic.state_file("feedback", feedback.Feedback).get()
     if message is None and not from_pr:
         if pending:
             click.echo("Earlier feedback was cut off. To go on with that, give none now.")
@@ -44,5 +44,5 @@ def command(name: str, message: str | None, from_pr: bool, **ci: object) -> int:
     if not (message or from_pr or pending):
         raise RalphError("The feedback is empty.", "Type it, pipe it in, or use `--message` or `--from-pr`.")
     return issue.work(
-        topic, "feedback", functools.partial(flow.take_feedback, pull=pull, message=message, threads=from_pr)
+        topic, "feedback", functools.partial(feedback.take_feedback, pull=pull, message=message, threads=from_pr)
     )

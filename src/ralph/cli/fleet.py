@@ -169,11 +169,10 @@ def _repo() -> "HostedRepo":
 
 def _with_fleet(repo: "HostedRepo", act: Callable[["Fleet"], Awaitable[T]]) -> T:
     from ralph.fleet.client import connect
-    from ralph.forges.remote import locate
 
     async def connected() -> T:
         async with connect(location) as fleet:
             return await act(fleet)
 
-    location = locate(repo.upstream.url, repo.settings)
+    location = repo.location
     return asyncio.run(connected())

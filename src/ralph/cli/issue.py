@@ -5,34 +5,41 @@ import functools
 import os
 import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from ralph.cli import running
-from ralph.delivery import flow, objective, planning, removal, steps
+from ralph.delivery import flow, objective, planning, removal, setup, steps
 from ralph.delivery.hosted_repo import HostedRepo
+from ralph.delivery.issue_branch import IssueBranch
 from ralph.delivery.objective import Objective
 from ralph.delivery.topic import TopicBranch
-from ralph.delivery.worktree import TopicWorktree, open_worktree
+from ralph.delivery.worktree import IssueWorktree, TopicWorktree, open_worktree
 from ralph.errors import RalphError
+from ralph.forges.model import IssueAccess
 from ralph.loop.session.stop import Stop
 from ralph.system import interrupt, process
 from ralph.text import listing, plural
 from ralph.ui import style
 
 _LONGEST_MESSAGE = 100_000
+B = TypeVar("B", bound=TopicBranch)
 
 
-def open_repo(project: Path, **ci: object) -> HostedRepo:
-    """`ci` holds flags that override the settings under `ci:`; None means not given."""
+def open_repo(project: Path, *, set_up: bool = True, **ci: object) -> HostedRepo:
+    """Open the repository, which with `set_up` must have `.wralph/`. The flags in `ci` that are not None override."""
 
     def wait(seconds: float, reason: str) -> None:
         style.echo(style.WARN, _waiting(seconds, reason), err=True)
         interrupt.sleep(seconds)
 
     repo = HostedRepo(project, wait)
+    if set_up:
+        repo.require_set_up()
+    setup.exclude_own_files(repo.git)
     given = {name: value for name, value in ci.items() if value is not None}
     repo.settings = replace(repo.settings, ci=replace(repo.settings.ci, **given))
     for warning in repo.warnings:
@@ -40,13 +47,19 @@ def open_repo(project: Path, **ci: object) -> HostedRepo:
     return repo
 
 
-def open_topic(project: Path, issue: str, **ci: object) -> TopicBranch:
-    return TopicBranch(open_repo(project, **ci), issue)
+def open_topic(project: Path, issue: str, **ci: object) -> IssueBranch:
+    return IssueBranch(open_repo(project, set_up=True, **ci), issue)
 
 
-def work(topic: TopicBranch, command: str, what: Callable[[TopicWorktree], Stop]) -> int:
-    """Run some steps in the issue's worktree, and return the exit code."""
-    with open_worktree(topic, functools.partial(running.session, command)) as worktree:
+def probe(repo: HostedRepo, issues: IssueAccess) -> None:
+    """Find a missing token or permission before anything is spent."""
+    for warning in repo.probe(issues):
+        style.echo(style.WARN, warning, err=True)
+
+
+def work(topic: B, command: str, what: Callable[[TopicWorktree[B]], Stop], flags: Mapping[str, object] = {}) -> int:
+    """Run some steps in the branch's worktree, and return the exit code."""
+    with open_worktree(topic, functools.partial(running.session, command, flags=flags)) as worktree:
 
         def wait(seconds: float, reason: str) -> None:
             worktree.warn(_waiting(seconds, reason))
@@ -62,7 +75,7 @@ def work(topic: TopicBranch, command: str, what: Callable[[TopicWorktree], Stop]
         return flow.finish(worktree, stop).exit_code
 
 
-def execute(worktree: TopicWorktree) -> Stop:
+def execute(worktree: IssueWorktree) -> Stop:
     approved = worktree.topic.state_file("approved", bool)
     approved.put(True)
     worktree.session.again = worktree.topic.command("execute")
@@ -74,7 +87,7 @@ def execute(worktree: TopicWorktree) -> Stop:
 
 def plan(project: Path, issue: str, *, yes: bool) -> int:
     topic = open_topic(project, issue)
-    topic.repo.check()
+    probe(topic.repo, topic.issue_access)
     approved = topic.state_file("approved", bool)  # from the start of planning until the pull request is green
     if approved.get():
         style.echo("The plan was approved before, so the work goes on.")
@@ -82,7 +95,7 @@ def plan(project: Path, issue: str, *, yes: bool) -> int:
     if topic.fetch() or (approved.get() is None and topic.tip()):
         cure = f"Go on with `{topic.command('execute')}`, or start anew after `{topic.command('remove')}`."
         raise RalphError(f"The branch {topic.branch} exists already.", cure)
-    wanted = objective.fetch(topic)
+    wanted = topic.fetch_objective()
     objective.require_open(wanted)
     if _warn_if_dirty(topic.repo) and not yes and _choose("Go on? [y/N]", "y") != "y":
         raise RalphError("Your checkout has uncommitted changes.", "Commit and push them, or go on with `--yes`.")
@@ -95,22 +108,22 @@ def plan(project: Path, issue: str, *, yes: bool) -> int:
                 removal.discard_if_unused(topic)
 
 
-def check_objective(topic: TopicBranch) -> None:
+def check_objective(topic: IssueBranch) -> None:
     """Find a wrong id before a worktree is made for it."""
     if not topic.tip() and not topic.fetch():
-        objective.require_open(objective.fetch(topic))
+        objective.require_open(topic.fetch_objective())
         _warn_if_dirty(topic.repo)
 
 
 def _warn_if_dirty(repo: HostedRepo) -> bool:
     if paths := repo.uncommitted():
-        where = f"{repo.upstream.name}/{repo.base}"
+        where = f"{repo.base_remote.name}/{repo.base}"
         style.echo(style.WARN, f"The work starts from {where}, without your uncommitted {listing(paths, 5)}.", err=True)
     return bool(paths)
 
 
 def read_message(question: str) -> str:
-    """On a terminal, three Enters end it. Otherwise it is all of stdin."""
+    """Read the user's text: on a terminal up to three Enters, and otherwise all of stdin."""
     typed, text = sys.stdin.isatty(), ""
     if typed:
         style.echo(question, style.dim("  Three Enters end it."))
@@ -123,7 +136,7 @@ def read_message(question: str) -> str:
     return text.removeprefix("\ufeff").strip()
 
 
-def _plan(worktree: TopicWorktree, wanted: Objective, *, yes: bool) -> Stop:
+def _plan(worktree: IssueWorktree, wanted: Objective, *, yes: bool) -> Stop:
     topic = worktree.topic
     file = topic.repo.root / topic.plan_path
     worktree.session.again = topic.command("plan")
@@ -155,7 +168,7 @@ def _plan(worktree: TopicWorktree, wanted: Objective, *, yes: bool) -> Stop:
 
 
 def _choose(question: str, letters: str) -> str:
-    """One of the letters, or nothing for no. The answer may be piped in."""
+    """Ask for one of the letters, or nothing for no. The answer may be piped in."""
     while True:
         style.write(sys.stdout, f"{question}: ")
         answer = sys.stdin.readline().strip().lower()

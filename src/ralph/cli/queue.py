@@ -42,15 +42,17 @@ def command(label: str, once: bool, yes: bool) -> int:
     label = checked_label(label)
     with open_context(shared=False) as context:
         introduce(context, "ralph queue", f"label {label}")
+        local = Queue(context, label, yes=yes)
         try:
-            (local := Queue(context, label, yes=yes)).run(once=once)
+            local.run(once=once)
         except KeyboardInterrupt:
             style.echo(style.WARN, "Interrupted. The work is kept, and the same command goes on with it.")
             raise
     states = sorted(local.states.values(), key=lambda state: int(state.issue))
-    if not states:
+    if states:
+        style.show([(), *queue.table((state, state.detail) for state in states)])
+    else:
         style.echo(f"No open issue has the label {label}.")
-    style.show([(), *queue.table((state, state.detail) for state in states)] if states else [])
     return 0 if all(state.is_over or (state.stage == "review" and not state.held) for state in states) else 2
 
 

@@ -34,6 +34,7 @@ class Ci(Struct, frozen=True):
     settle: Seconds = 30
     start_timeout: Seconds = 180
     required: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
     local_gates: bool = False
 
 
@@ -41,10 +42,12 @@ class Host(Struct, frozen=True):
     source: Literal["auto", "github", "gitlab", "gitea", "forgejo"] = "auto"
     api_url: Address = ""
     repository: str = ""
+    token_command: str = ""
 
 
 class Repo(Struct, frozen=True):
     remote: Annotated[str, Meta(pattern=r"^[^-\s]\S*$")] = "origin"
+    base_remote: Annotated[str, Meta(pattern=r"^([^-\s]\S*)?$")] = ""
     base_branch: str = ""
     branch_name: str = f"issue-{IDENTIFIER}"
 
@@ -70,7 +73,7 @@ class Secrets(Struct, frozen=True):
 
 
 def load_settings(root: Path) -> tuple[Settings, list[str]]:
-    """With warnings about what was ignored."""
+    """Read the settings, with warnings about what was ignored."""
     name, warnings = f"{FOLDER}/config.yaml", list[str]()
     if not (root / name).exists():
         warnings.append(f"{name} is missing, so the defaults apply.")

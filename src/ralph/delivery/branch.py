@@ -1,25 +1,26 @@
-"""Keeping an issue's branch level with the remote and mergeable into its base. Nothing is ever force-pushed."""
+"""Keeping a topic branch level with the remote and mergeable into its base."""
 
 from msgspec import Struct, field
 
 from ralph.delivery.upstream import Moved
-from ralph.delivery.worktree import CommitRequest, TopicWorktree
+from ralph.delivery.worktree import CommitRequest, Worktree
 from ralph.loop.session.stop import Stop
 from ralph.plans import Task
 from ralph.system.repo import merging
+from ralph.system.repo.git import Git
 
 _PUSHES = 3
 
 
 class _Merge(Struct, frozen=True):
-    """While this is noted, the tip of the branch may hold conflict markers."""
+    """A merge that is under way. Meanwhile the tip of the branch may hold conflict markers."""
 
     ours: str
     unresolved: str
     request: CommitRequest = field(name="errand")
 
 
-def sync(worktree: TopicWorktree) -> None:
+def sync(worktree: Worktree) -> None:
     """Take in what others have pushed: reviewers, or Ralph on another machine."""
     topic, git = worktree.topic, worktree.topic.git
     _resolve(worktree)
@@ -39,16 +40,14 @@ def sync(worktree: TopicWorktree) -> None:
     git("update-ref", f"{topic.refs}/pushed", remote)
 
 
-def push(worktree: TopicWorktree) -> str:
-    """Returns the commit that the remote then has."""
-    topic, session = worktree.topic, worktree.session
-    # A pre-push hook may run the agent's code, and the sandbox has no room for a push.
-    hooks_in = None if session.config.sandbox.enabled else session.checkout.git
+def push(worktree: Worktree) -> str:
+    """Push the branch, never by force, and return the commit that the remote then has."""
+    topic = worktree.topic
     for tries_left in reversed(range(_PUSHES)):
         sync(worktree)
         commit = topic.git("rev-parse", topic.ref)
         try:
-            topic.repo.upstream.push(commit, topic.ref, hooks_in=hooks_in)
+            topic.repo.upstream.push(commit, topic.ref, hooks_in=_hooks_in(worktree))
             break
         except Moved:
             if not tries_left:
@@ -57,8 +56,21 @@ def push(worktree: TopicWorktree) -> str:
     return commit
 
 
-def merge(worktree: TopicWorktree, theirs: str, name: str) -> None:
-    """Conflicts are committed as they are, so that the rules and the judge see the agent's resolution alone."""
+def replace_remote(worktree: Worktree, known: str) -> None:
+    """Push a branch that was made anew over the remote's, unless that has moved on from the commit `known`."""
+    topic = worktree.topic
+    commit = topic.git("rev-parse", topic.ref)
+    topic.repo.upstream.push(commit, topic.ref, lease=known, hooks_in=_hooks_in(worktree))
+    topic.git("update-ref", f"{topic.refs}/pushed", commit)
+
+
+def _hooks_in(worktree: Worktree) -> Git | None:
+    """Choose where a pre-push hook runs, if at all: it may run the agent's code, and no push fits in the sandbox."""
+    return None if worktree.session.config.sandbox.enabled else worktree.session.checkout.git
+
+
+def merge(worktree: Worktree, theirs: str, name: str) -> None:
+    """Merge a commit in. Conflicts are committed first, so that the rules and the judge see the resolution alone."""
     topic, git = worktree.topic, worktree.topic.git
     ours, task = git("rev-parse", topic.ref), f"{topic.key}-merge-{theirs[:7]}"
     if git.contains(ours, theirs):
@@ -77,7 +89,7 @@ def merge(worktree: TopicWorktree, theirs: str, name: str) -> None:
     _resolve(worktree)
 
 
-def _resolve(worktree: TopicWorktree) -> None:
+def _resolve(worktree: Worktree) -> None:
     """Finish the merge that is under way, if any. One that the agent gives up on is taken back."""
     note = worktree.topic.state_file("merge", _Merge)
     if not (pending := note.get()):
@@ -94,7 +106,7 @@ def _resolve(worktree: TopicWorktree) -> None:
     note.clear()
 
 
-def _follow(worktree: TopicWorktree, local: str, remote: str) -> None:
+def _follow(worktree: Worktree, local: str, remote: str) -> None:
     topic = worktree.topic
     if not topic.git.contains(remote, local):
         ref = worktree.session.checkout.rescue(topic.git.tree(local), "The branch before it followed the remote")

@@ -43,7 +43,7 @@ def digest(failures: list[tuple[Check, Failure]]) -> list[Failed]:
 
 
 def excerpt(log: str, room: int) -> str:
-    """The lines around the first signs of trouble, and the end. A log's true end is often just its clean-up."""
+    """Cut a log to the lines around its signs of trouble, and its end, which is often just a clean-up."""
     lines = [line[:_LONGEST_LINE] for line in _plain(log).splitlines()]
     if sum(len(line) + 1 for line in lines) <= room:
         return "\n".join(lines)
@@ -59,7 +59,8 @@ def excerpt(log: str, room: int) -> str:
     kept: set[int] = set()
     for number in wanted:
         if 0 <= number < len(lines) and number not in kept:
-            if (room := room - len(lines[number]) - len("\n[…]\n")) < 0:
+            room -= len(lines[number]) + len("\n[…]\n")
+            if room < 0:
                 break
             kept.add(number)
     return "\n".join(lines[n] if n - 1 in kept or not n else f"[…]\n{lines[n]}" for n in sorted(kept))

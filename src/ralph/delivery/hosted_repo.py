@@ -1,42 +1,51 @@
-"""What all the issues of one repository share: its settings, its remote and its forge."""
+"""What all the pull requests of one repository share: its settings, its remotes and its forge."""
 
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from ralph.config.delivery import FOLDER, load_secrets, load_settings
+from ralph.config.delivery import FOLDER, Settings, load_secrets, load_settings
 from ralph.delivery.upstream import Upstream
 from ralph.errors import RalphError
-from ralph.forges import http
+from ralph.forges import access, http
 from ralph.forges.connect import Services, connect
-from ralph.forges.model import Builds, Forge
+from ralph.forges.model import Builds, Forge, IssueAccess
+from ralph.forges.remote import Location, locate
+from ralph.forges.tokens import Token
 from ralph.system.repo.git import Git
 
-# A plan is committed on its issue's branch, and an untracked twin here would stop the `git pull` that brings it.
-_RUNTIME_FILES = (f"/{FOLDER}/plans/plan_*.md", f"/{FOLDER}/objectives/[0-9]*.md", "/tmp/issue-*_failure_details_*.txt")
+_OWN_TOKEN = (
+    "This is a workflow's own GITHUB_TOKEN. Its pushes start no workflow, and its pull requests wait for approval. "
+    "Use an app's token or a personal one."
+)
 
 
 class HostedRepo:
-    """Asks the network for nothing until it is needed. Threads may share one."""
+    """A repository with its forge. It asks the network for nothing until that is needed, and threads may share it."""
 
     def __init__(self, folder: Path, wait: http.Wait = http.sleep) -> None:
         self.git = _main_checkout(Git.require(folder))
         self.root = self.git.root
-        if not (self.root / FOLDER).is_dir():
-            raise RalphError(f"{self.root} has no {FOLDER}/ folder.", "Run `ralph init` or `wralph init` there.")
-        self.settings, about_settings = load_settings(self.root)
-        self._secrets, about_secrets = load_secrets(self.root)
-        self.warnings = [*about_settings, *about_secrets]
+        self.is_set_up = (self.root / FOLDER).is_dir()
+        self.settings, warnings = load_settings(self.root) if self.is_set_up else (Settings(), [])
+        self.warnings = [*warnings, *load_secrets(self.root)[1]]
         self.wait = wait
-        self.upstream = Upstream(self.git, self.settings.repo.remote, self._token_for)
-        self.git.exclude(*_RUNTIME_FILES)
+        names = self.settings.repo
+        self.upstream = Upstream(self.git, names.remote, self._token_for)  # where branches are pushed
+        self.base_remote = (
+            Upstream(self.git, names.base_remote, self._token_for) if names.base_remote else self.upstream
+        )
+
+    @cached_property
+    def location(self) -> Location:
+        return locate(self.base_remote.url, self.settings, self.upstream.url)
 
     @cached_property
     def services(self) -> Services:
         def wait(seconds: float, reason: str) -> None:
             self.wait(seconds, reason)
 
-        return connect(self.root, self.upstream.url, self.settings, self._secrets, wait)
+        return connect(self.root, self.location, self.settings, wait)
 
     @property
     def forge(self) -> Forge:
@@ -49,7 +58,7 @@ class HostedRepo:
     @cached_property
     def base(self) -> str:
         """The branch that new pull requests go into."""
-        return self.settings.repo.base_branch or self.upstream.default_branch()
+        return self.settings.repo.base_branch or self.base_remote.default_branch()
 
     @property
     def defaults(self) -> dict[str, object]:
@@ -57,23 +66,28 @@ class HostedRepo:
         agent = self.settings.agent_harness.source
         return {"agent.name": "claude" if agent == "claude_code" else agent} if agent else {}
 
-    def check(self) -> None:
-        """Find a missing or wrong token before anything is spent."""
-        self.forge.me()
-        self.builds.verify()
+    def require_set_up(self) -> None:
+        if not self.is_set_up:
+            raise RalphError(f"{self.root} has no {FOLDER}/ folder.", "Run `ralph init` or `wralph init` there.")
+
+    def probe(self, issues: IssueAccess) -> list[str]:
+        """Try every permission that the work needs. Raises if one is lacking, and returns warnings."""
+        forge, builds = self.forge, self.builds
+        warnings = access.probe([*forge.permissions(self.base, issues), *builds.permissions(self.base)])
+        return [*warnings, _OWN_TOKEN] if forge.me() == "github-actions[bot]" else warnings
 
     def uncommitted(self) -> list[str]:
-        """What the user has in their checkout that an issue's worktree will not have."""
-        entries = self.git.fields("status", "--porcelain", "-z", "--no-renames")
-        return [path for entry in entries if not (path := entry[3:]).startswith(f"{FOLDER}/")]
+        """List what the user has in their checkout that a worktree will not have."""
+        paths = [entry[3:] for entry in self.git.fields("status", "--porcelain", "-z", "--no-renames")]
+        return [path for path in paths if not path.startswith(f"{FOLDER}/")]
 
-    def _token_for(self, server: str) -> str:
-        return self.services.token if urlsplit(server).netloc == self.services.location.host else ""
+    def _token_for(self, server: str) -> Token | None:
+        return self.services.token if urlsplit(server).netloc == self.location.host else None
 
 
 def _main_checkout(git: Git) -> Git:
-    """In an issue's worktree, the settings, secrets and adapters are still the user's and not the agent's."""
+    """Leave a linked worktree for the user's checkout, whose settings, secrets and adapters no agent has written."""
     main = git.common.parent
-    return (
-        Git.require(main) if git.dir != git.common and git.common.name == ".git" and (main / FOLDER).is_dir() else git
-    )
+    if git.dir != git.common and git.common.name == ".git" and (main / FOLDER).is_dir():
+        return Git.require(main)
+    return git

@@ -6,12 +6,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.config.delivery import FOLDER
-from ralph.delivery.topic import TopicBranch
+from ralph.delivery.hosted_repo import HostedRepo
 from ralph.errors import RalphError
 from ralph.forges import reviews
 from ralph.forges.custom import CustomTracker
 from ralph.forges.markdown import read_objective
-from ralph.forges.model import Issue
+from ralph.forges.model import Forge, Issue
 from ralph.system import files
 from ralph.text import clip, one_line, printable
 
@@ -24,19 +24,22 @@ class Objective(Struct, frozen=True):
     unheard: int = 0  # comments by people without write access
 
 
-def fetch(topic: TopicBranch) -> Objective:
-    """An issue of the forge is also saved under `.wralph/objectives/`, for the user to read."""
-    repo, settings = topic.repo, topic.repo.settings.objective_repository
-    if topic.file:
-        issue = read_objective(topic.file, topic.id)
-    elif settings.source == "custom":
-        issue = CustomTracker(repo.root / FOLDER, settings.class_name).issue(topic.id)
-    elif settings.source == "markdown" or (settings.source == "auto" and not topic.id.isdecimal()):
-        issue = read_objective(repo.root / settings.directory / f"{topic.id}.md", topic.id)
-    else:
-        objective = _from_forge(topic)
-        _save(repo.root / FOLDER / "objectives" / f"{topic.slug}.md", objective.text)
+def is_on_forge(repo: HostedRepo, issue_id: str, file: Path | None) -> bool:
+    source = repo.settings.objective_repository.source
+    return not file and (source == "github_issues" or (source == "auto" and issue_id.isdecimal()))
+
+
+def fetch(repo: HostedRepo, issue_id: str, file: Path | None) -> Objective:
+    """Read an objective. An issue of the forge is also saved under `.wralph/objectives/`, for the user to read."""
+    settings = repo.settings.objective_repository
+    if is_on_forge(repo, issue_id, file):
+        objective = _from_forge(repo.forge, issue_id)
+        _save(repo.root / FOLDER / "objectives" / f"{files.slug(issue_id)}.md", objective.text)
         return objective
+    if settings.source == "custom" and not file:
+        issue = CustomTracker(repo.root / FOLDER, settings.class_name).issue(issue_id)
+    else:
+        issue = read_objective(file or repo.root / settings.directory / f"{issue_id}.md", issue_id)
     return Objective(issue, printable(clip(issue.body, _LONGEST_BODY)))
 
 
@@ -45,11 +48,10 @@ def require_open(objective: Objective) -> None:
         raise RalphError(f"Issue {objective.issue.id} is closed.", "Reopen it if there is work left.")
 
 
-def _from_forge(topic: TopicBranch) -> Objective:
-    forge = topic.repo.forge
-    issue = forge.issue(topic.id)
+def _from_forge(forge: Forge, issue_id: str) -> Objective:
+    issue = forge.issue(issue_id)
     issue = replace(issue, title=one_line(issue.title))
-    comments = [comment for comment in forge.comments(topic.id) if not reviews.is_own(comment)]
+    comments = [comment for comment in forge.comments(issue_id) if not reviews.is_own(comment)]
     heard = reviews.trusted(forge, comments)
     discussion = "".join(f"\n## Comment by {comment.author}\n\n{comment.body.strip()}\n" for comment in heard)
     text = f"# {issue.title}\n\n{clip(issue.body.strip(), _LONGEST_BODY)}\n{clip(discussion, _LONGEST_COMMENTS)}"
@@ -57,7 +59,7 @@ def _from_forge(topic: TopicBranch) -> Objective:
 
 
 def _save(file: Path, text: str) -> None:
-    """A file under another title may be the user's own."""
+    """Write the file. One under another title may be the user's own, and is set aside."""
     if (old := files.read(file)) and not old.startswith(text.partition("\n")[0].encode()):
         files.set_aside(file, "backup")
     files.write(file, text)

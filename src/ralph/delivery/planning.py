@@ -2,16 +2,16 @@
 
 from ralph import prompts
 from ralph.authoring import asking
+from ralph.delivery.issue_branch import IssueBranch
 from ralph.delivery.objective import Objective
-from ralph.delivery.topic import TopicBranch
-from ralph.delivery.worktree import TopicWorktree
+from ralph.delivery.worktree import IssueWorktree
 from ralph.errors import RalphError
 from ralph.system import files
 
 _LARGEST = 200_000
 
 
-def draft(worktree: TopicWorktree, objective: Objective, answers: str = "") -> str:
+def draft(worktree: IssueWorktree, objective: Objective, answers: str = "") -> str:
     """Have the agent write the plan, and save it. With `answers`, it revises the one that is there."""
     topic, session = worktree.topic, worktree.session
     earlier = read(topic) if answers else ""
@@ -23,8 +23,8 @@ def draft(worktree: TopicWorktree, objective: Objective, answers: str = "") -> s
     return plan
 
 
-def read(topic: TopicBranch) -> str:
-    """The plan as the user left it. Empty if there is none."""
+def read(topic: IssueBranch) -> str:
+    """Read the plan as the user left it. It is empty if there is none."""
     file = topic.repo.root / topic.plan_path
     if not file.is_file():
         return ""
@@ -37,8 +37,8 @@ def read(topic: TopicBranch) -> str:
     return text and f"{text}\n"
 
 
-def _written(worktree: TopicWorktree) -> str:
-    """An agent may write the plan's file itself. Git ignores a new one, so the call leaves it in the worktree."""
+def _written(worktree: IssueWorktree) -> str:
+    """Take the plan from its file, if the agent wrote that itself. Git ignores it, so the call leaves it there."""
     topic = worktree.topic
     file = worktree.session.folder / topic.plan_path
     if topic.git.resolve(f"{topic.ref}:{topic.plan_path}") or not file.is_file():

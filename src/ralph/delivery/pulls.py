@@ -1,24 +1,25 @@
-"""An issue's one pull request, and Ralph's report in it."""
+"""A branch's one pull request, and Ralph's report in it."""
 
 import re
 
-from ralph.delivery import branch, objective
+from ralph.delivery import branch
 from ralph.delivery.topic import TopicBranch
-from ralph.delivery.worktree import TopicWorktree
+from ralph.delivery.worktree import Worktree
+from ralph.forges.directives import disarm
 from ralph.forges.model import PullRequest
 from ralph.forges.reviews import MARK
 from ralph.journal import report
 from ralph.journal.events import RunStarted
-from ralph.journal.markdown import code
 from ralph.loop.session.stop import Stop
 
 _LONGEST_BODY = 60_000  # GitHub takes 65,536 characters
 _SHORTEST_REPORT = 1000
 _END = f"{MARK}end -->"
+_SECTION = re.compile(rf"{MARK}report (\S+) -->.*?{_END}", re.DOTALL)
 
 
 def find(topic: TopicBranch) -> PullRequest | None:
-    """The open pull request, or a finished one of this very work, as opposed to an earlier try that was removed."""
+    """Find the open pull request, or a finished one of this very work, not of an earlier try that was removed."""
     git, pull = topic.git, topic.repo.forge.find_pull(topic.branch, topic.repo.base)
     if pull is None or pull.state == "open":
         return pull
@@ -28,7 +29,7 @@ def find(topic: TopicBranch) -> PullRequest | None:
 
 
 def require_unfinished(topic: TopicBranch) -> PullRequest | None:
-    """Like `find`, but raises `Stop` where there is nothing more to do."""
+    """Find the pull request, and raise `Stop` where there is nothing more to do."""
     pull = find(topic)
     if pull and pull.state != "open":
         raise finished(topic, pull.url, merged=pull.state == "merged")
@@ -37,11 +38,11 @@ def require_unfinished(topic: TopicBranch) -> PullRequest | None:
 
 def finished(topic: TopicBranch, url: str, *, merged: bool) -> Stop:
     if merged:
-        return Stop("complete", f"{url} is merged.", topic.command("remove"))
-    return Stop("cancelled", f"{url} was closed.", f"reopen it, or start anew after {topic.command('remove')}")
+        return Stop("complete", f"{url} is merged.", topic.advice.merged)
+    return Stop("cancelled", f"{url} was closed.", topic.advice.closed)
 
 
-def publish(worktree: TopicWorktree) -> tuple[PullRequest, str]:
+def publish(worktree: Worktree) -> tuple[PullRequest, str]:
     """Push, and open the pull request or bring its report up to date. Returns it with the pushed commit."""
     topic, repo = worktree.topic, worktree.topic.repo
     pull = require_unfinished(topic)
@@ -49,29 +50,30 @@ def publish(worktree: TopicWorktree) -> tuple[PullRequest, str]:
     if pull:
         describe(worktree, pull)
         return pull, commit
-    issue = objective.fetch(topic).issue
-    # The number of an objective from elsewhere would close some other issue.
-    opening = f"Fixes #{issue.id}" if issue.url else f"Implements {code(issue.id)}"
-    pull = repo.forge.open_pull(topic.branch, repo.base, issue.title, _with_report(worktree, opening))
+    heading = topic.heading()
+    body = _with_report(worktree, heading.opening)
+    pull = repo.forge.open_pull(topic.branch, repo.base, disarm(heading.title), body, draft=heading.draft)
     worktree.say(f"Opened {pull.url}")
     return pull, commit
 
 
-def describe(worktree: TopicWorktree, pull: PullRequest) -> None:
+def describe(worktree: Worktree, pull: PullRequest) -> None:
     if (body := _with_report(worktree, pull.body)) != pull.body:
         worktree.topic.repo.forge.describe_pull(pull.number, body)
 
 
-def _with_report(worktree: TopicWorktree, body: str) -> str:
-    """A journal is one clone's, so each clone has a section. What people wrote around them stays."""
-    journal = worktree.session.journal
-    runs = [each.run for each in reversed(worktree.topic.commits()) if journal.latest(RunStarted, run=each.run)]
+def _with_report(worktree: Worktree, body: str) -> str:
+    """Put the report into a pull request's text. Each clone has a section, and what people wrote around them stays."""
+    topic, journal = worktree.topic, worktree.session.journal
+    runs = topic.runs(journal)
     if not runs:
         return body
-    begin = f"{MARK}report {runs[0]} -->"
-    found = re.search(f"{re.escape(begin)}.*?{re.escape(_END)}", body, re.DOTALL)
-    before, after = (body[: found.start()], body[found.end() :]) if found else (f"{body.rstrip()}\n\n", "")
-    if (room := _LONGEST_BODY - len(before) - len(after)) < _SHORTEST_REPORT:
+    own = next((found for found in _SECTION.finditer(body) if journal.latest(RunStarted, run=found[1])), None)
+    before, after = (body[: own.start()], body[own.end() :]) if own else (f"{body.rstrip()}\n\n".lstrip(), "")
+    room = _LONGEST_BODY - len(before) - len(after)
+    if room < _SHORTEST_REPORT:
         return body
     text = report.markdown(journal, [*runs, worktree.session.run], title=False, limit=room)
-    return f"{before}{begin}\n\n{text}\n{_END}{after}"
+    for old, new in topic.renamed_commits().items():
+        text = text.replace(old[:7], new[:7])
+    return f"{before}{MARK}report {runs[0]} -->\n\n{text}\n{_END}{after}"

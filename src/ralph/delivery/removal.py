@@ -1,4 +1,4 @@
-"""Removing an issue's worktree and branches. It needs no forge, and keeps whatever the base does not have."""
+"""Removing a topic branch's worktree and branches. It needs no forge, and keeps whatever the base does not have."""
 
 import time
 
@@ -23,15 +23,16 @@ def remove(topic: TopicBranch, emit: Emit) -> None:
         except RalphError as error:
             remote, missing = None, f"{name} is left as it is. {error.cause}"
         local, worktree = topic.tip(), Git.find(folder) if (folder / ".git").exists() else None
-        _keep(topic, [_uncommitted(worktree) if worktree else None, local, remote], remote, emit)
+        keep(topic, [_uncommitted(worktree) if worktree else None, local, remote], remote, emit)
 
         if worktree or not folder.exists():
             worktrees.remove(git, folder)
         emit(Notice(f"Removed the worktree {folder}") if worktree else Notice("There is no worktree.", "warning"))
         if local:
-            with worktrees.unchanging(git):
-                git("branch", "--delete", "--force", topic.branch)
-        emit(Notice(f"Removed the branch {topic.branch}") if local else Notice("There is no local branch.", "warning"))
+            delete_branch(topic)
+            emit(Notice(f"Removed the branch {topic.branch}"))
+        else:
+            emit(Notice("There is no local branch.", "warning"))
         emit(_remove_remote(topic, remote, name) if remote else Notice(missing, "warning"))
         for ref in git("for-each-ref", "--format=%(refname)", f"{topic.refs}/").splitlines():
             git("update-ref", "-d", ref)
@@ -39,8 +40,20 @@ def remove(topic: TopicBranch, emit: Emit) -> None:
             note.unlink()
 
 
+def remove_worktree(topic: TopicBranch, emit: Emit) -> None:
+    """Remove Ralph's own worktree, and leave the branch. Uncommitted work is kept under a ref."""
+    if (topic.own_folder / ".git").exists():
+        keep(topic, [_uncommitted(Git.require(topic.own_folder))], None, emit)
+        worktrees.remove(topic.git, topic.own_folder)
+
+
+def delete_branch(topic: TopicBranch) -> None:
+    with worktrees.unchanging(topic.git):
+        topic.git("branch", "--delete", "--force", topic.branch)
+
+
 def discard_if_unused(topic: TopicBranch) -> None:
-    """For a worktree that was made only to plan in."""
+    """Remove a worktree that was made only to plan in."""
     folder = topic.folder()
     if (
         (folder / ".git").exists()
@@ -60,7 +73,7 @@ def _remove_remote(topic: TopicBranch, tip: str, name: str) -> Notice:
 
 
 def _uncommitted(git: Git) -> str | None:
-    """A commit that holds the worktree's files, if HEAD or the branch does not."""
+    """Make a commit that holds the worktree's files, if HEAD or the branch does not."""
     with watchdog.lock(state.checkout_folder(git.root, git)):
         checkout, head = Checkout(git), git("rev-parse", "HEAD")
         watchdog.tidy(checkout)
@@ -71,7 +84,8 @@ def _uncommitted(git: Git) -> str | None:
     return None if git.branch() else head
 
 
-def _keep(topic: TopicBranch, tips: list[str | None], remote: str | None, emit: Emit) -> None:
+def keep(topic: TopicBranch, tips: list[str | None], remote: str | None, emit: Emit) -> None:
+    """Give a ref under `refs/ralph/kept/` to each of the commits that the base lacks."""
     git, safe = topic.git, [f"{topic.refs}/base"]
     for tip in tips:
         if tip and not any(git.contains(other, tip) for other in safe):

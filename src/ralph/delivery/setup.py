@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ralph.config.delivery import FOLDER
 from ralph.system import files
+from ralph.system.repo.git import Git
 
 _SETTINGS = """\
 # Settings for `ralph plan ID`, `execute`, `feedback` and `remove`. docs/issues.md lists them all.
@@ -21,6 +22,19 @@ forge_token:
 ci_api_token:
 """
 _IGNORED = b"secrets.yaml"
+_NEVER_COMMITTED = (
+    f"**/{FOLDER}/secrets.yaml",  # the .gitignore beside it is gone on a branch that lacks it
+    # A plan is committed on its issue's branch, and an untracked twin here would stop the `git pull` that brings it.
+    f"/{FOLDER}/plans/plan_*.md",
+    f"/{FOLDER}/objectives/[0-9]*.md",
+    "/tmp/issue-*_failure_details_*.txt",
+    "**/tmp/pr-*_failure_details_*.txt",
+)
+
+
+def exclude_own_files(git: Git) -> None:
+    """Have git ignore the secrets and the flow's working files, whichever branch is checked out."""
+    git.exclude(*_NEVER_COMMITTED)
 
 
 def initialise(root: Path, force: bool = False) -> list[Path]:
@@ -29,6 +43,8 @@ def initialise(root: Path, force: bool = False) -> list[Path]:
     (folder / "plans").mkdir(parents=True, exist_ok=True)
     ignore, settings, secrets = folder / ".gitignore", folder / "config.yaml", folder / "secrets.yaml"
     written = []
+    if git := Git.find(root):
+        exclude_own_files(git)
     if _IGNORED not in (lines := (files.read(ignore) or b"").splitlines()):
         files.write(ignore, b"\n".join([*lines, _IGNORED, b""]))
         written.append(ignore)

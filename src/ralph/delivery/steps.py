@@ -1,16 +1,13 @@
-"""The steps that change code. Each may run twice, and on another machine than the one before it.
+"""The steps that change an issue's code. Each may run twice, and on another machine than the one before it.
 
 Each raises `Stop` when it cannot get its commit.
 """
 
 import hashlib
-import itertools
 from collections.abc import Iterable
 
-from ralph.delivery import branch, failures, objective, planning, pulls
-from ralph.delivery.topic import TopicBranch
-from ralph.delivery.watching import Watch, conclusion
-from ralph.delivery.worktree import CommitRequest, TopicWorktree
+from ralph.delivery import branch, objective, planning, pulls
+from ralph.delivery.worktree import CommitRequest, IssueWorktree
 from ralph.forges import reviews
 from ralph.forges.model import PullRequest, Thread
 from ralph.journal.markdown import prose
@@ -21,14 +18,14 @@ from ralph.text import clip, one_line, plural, printable
 _LONGEST_THREAD = 30_000
 
 
-def implement(worktree: TopicWorktree, plan: str | None = None) -> None:
-    """One commit with the work and its plan: by default the plan in `.wralph/plans/`, if there is one."""
+def implement(worktree: IssueWorktree, plan: str | None = None) -> None:
+    """Commit the work and its plan: by default the plan in `.wralph/plans/`, if there is one."""
     topic = worktree.topic
     pull = pulls.require_unfinished(topic)
     branch.sync(worktree)
     squashed = pull and reviews.MARK in pull.body and topic.commits()  # by someone, and the trailers with it
     if not (topic.landed(topic.key) or squashed):
-        wanted = objective.fetch(topic)
+        wanted = topic.fetch_objective()
         objective.require_open(wanted)
         plan = printable(planning.read(topic) if plan is None else plan)
         task = Task(topic.key, wanted.issue.title, worktree.render("issue", objective=wanted.text, plan=plan))
@@ -40,41 +37,14 @@ def implement(worktree: TopicWorktree, plan: str | None = None) -> None:
         raise Stop("blocked", why, f"close the issue, then {topic.command('remove')}")
 
 
-def repair(worktree: TopicWorktree, watch: Watch) -> None:
-    """Answer a watch that is `repairable` with a commit. Nothing happens if the branch has moved on since."""
-    topic, repo = worktree.topic, worktree.topic.repo
-    branch.sync(worktree)
-    if topic.tip() != watch.commit:
-        return
-    if watch.state == "broken":
-        _restart(worktree, watch)
-        return
-    if (fixes := fixes_made(topic)) >= repo.settings.ci.max_fixes:
-        why = f"{watch.url} is not green after {fixes:,} {'fix' if fixes == 1 else 'fixes'}: {watch.detail}."
-        more = f"{topic.command('execute')} --max-fixes {fixes + 5}"
-        raise Stop("red", why, f"{topic.command('feedback')} with a hint, or {more}")
-    pull = repo.forge.pull(watch.pull)
-    if watch.state == "conflict":
-        branch.merge(worktree, topic.fetch_base(pull.base), pull.base)
-    else:
-        _fix(worktree, pull, watch.commit, fixes + 1)
-
-
-def fixes_made(topic: TopicBranch) -> int:
-    """Fixes and merges since the implementation, the last feedback or a person's commit."""
-    kinds = (commit.task.removeprefix(topic.key) for commit in topic.commits())
-    repairs = itertools.takewhile(lambda kind: kind.startswith(("-ci-", "-merge-", "-rerun-")), kinds)
-    return sum(not kind.startswith("-rerun-") and "." not in kind for kind in repairs)  # a dot marks a part
-
-
-def revise(worktree: TopicWorktree, message: str, since: str) -> None:
+def revise(worktree: IssueWorktree, message: str, since: str) -> None:
     """Work in the user's own words. `since` is the commit that they are about."""
     branch.sync(worktree)
     worktree.do(_feedback(worktree, [since, message], message, printable(message), place=""))
 
 
-def answer_threads(worktree: TopicWorktree, pull: PullRequest) -> tuple[int, int]:
-    """One commit and one reply for each open thread. Returns how many were answered, and how many of them declined."""
+def answer_threads(worktree: IssueWorktree, pull: PullRequest) -> tuple[int, int]:
+    """Give each open thread a commit and a reply. Returns how many were answered, and how many of them declined."""
     forge = worktree.topic.repo.forge
     branch.sync(worktree)
     outcomes = [(thread, *_address(worktree, thread)) for thread in reviews.unanswered(forge, pull.number)]
@@ -86,7 +56,7 @@ def answer_threads(worktree: TopicWorktree, pull: PullRequest) -> tuple[int, int
     return len(outcomes), sum(declined for _, _, declined in outcomes)
 
 
-def _address(worktree: TopicWorktree, thread: Thread) -> tuple[str, bool]:
+def _address(worktree: IssueWorktree, thread: Thread) -> tuple[str, bool]:
     git, asked = worktree.topic.git, reviews.open_comments(thread)
     conversation = printable(clip("\n\n".join(f"{c.author}: {c.body}" for c in thread.comments), _LONGEST_THREAD))
     place = one_line(f"{thread.path}:{thread.line}" if thread.line else thread.path) or "the whole pull request"
@@ -105,50 +75,9 @@ def _address(worktree: TopicWorktree, thread: Thread) -> tuple[str, bool]:
     return f"{outcome}: {prose(commit.summary, 1500)}", False
 
 
-def _feedback(worktree: TopicWorktree, identity: Iterable[str], title: str, text: str, place: str) -> CommitRequest:
+def _feedback(worktree: IssueWorktree, identity: Iterable[str], title: str, text: str, place: str) -> CommitRequest:
     digest = hashlib.sha256("\0".join(identity).encode(errors="replace")).hexdigest()[:7]
-    description = worktree.render("issue-feedback", feedback=text, place=place, **_background(worktree.topic))
+    description = worktree.render("issue-feedback", feedback=text, place=place, **worktree.topic.background())
     # A title is shown as Ralph's own words, so a reviewer's stay out of it.
     brief = f"Address the review of {place}" if place else one_line(title, 60)
     return CommitRequest(Task(f"{worktree.topic.key}-feedback-{digest}", brief, description), f"fix(review): {brief}")
-
-
-def _fix(worktree: TopicWorktree, pull: PullRequest, commit: str, number: int) -> None:
-    topic, builds = worktree.topic, worktree.topic.repo.builds
-    red = [check for check in builds.checks(pull, commit) if check.state == "failed"]
-    if not red:  # someone has started them again
-        return
-    found = [(check, builds.failure(check)) for check in red[: failures.MOST_CHECKS]]
-    file = f"tmp/{topic.key}_failure_details_{number}_{number}.txt"
-    failures.save(worktree.session.folder / file, found)
-    worktree.say(
-        f"Fix {number} of {topic.repo.settings.ci.max_fixes}. The details are in {worktree.session.folder / file}"
-    )
-    for reason in {failure.withheld for _, failure in found} - {""}:
-        worktree.warn(f"The agent gets no log. {reason}")
-    behind = not topic.git.contains(commit, topic.fetch_base(pull.base))
-    text = worktree.render(
-        "issue-ci",
-        failures=failures.digest(found),
-        more=len(red) - len(found),
-        file=file,
-        base=f"{topic.refs}/base" if behind else "",
-        **_background(topic),
-    )
-    task = Task(f"{topic.key}-ci-{commit[:7]}", "Make CI pass", text)
-    worktree.do(CommitRequest(task, f"fix(ci): make {one_line(red[0].name, 50)} pass"))
-
-
-def _restart(worktree: TopicWorktree, watch: Watch) -> None:
-    """An empty commit starts a build on any service."""
-    topic, git = worktree.topic, worktree.topic.git
-    if topic.commits()[0].task.startswith(f"{topic.key}-rerun-"):
-        raise conclusion(topic, watch)
-    message = f"ci: run the build again\n\nRalph-Task: {topic.key}-rerun-{watch.commit[:7]}\n"
-    worktree.move(git.commit(git.tree(watch.commit), [watch.commit], message, sign=True), "run the build again")
-
-
-def _background(topic: TopicBranch) -> dict[str, str]:
-    planned = topic.git.resolve(f"{topic.ref}:{topic.plan_path}")
-    work = topic.landed(topic.key)
-    return {"plan": topic.plan_path if planned else "", "work": work.id[:12] if work else ""}

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from ralph.errors import RalphError
 from ralph.forges.http import Unavailable
 from ralph.forges.remote import split_remote
+from ralph.forges.tokens import Token
 from ralph.system import process
 from ralph.system.repo import worktrees
 from ralph.system.repo.git import Git
@@ -24,13 +25,13 @@ class Moved(RalphError):
 
 
 class Upstream:
-    """`token` gives the forge's token for a server such as `https://example.com`, or nothing."""
+    """One remote. `token` gives the forge's token for a server such as `https://example.com`, or nothing."""
 
-    def __init__(self, git: Git, name: str, token: Callable[[str], str]) -> None:
+    def __init__(self, git: Git, name: str, token: Callable[[str], Token | None]) -> None:
         self.git = git
         self.name = name
         self._token = token
-        self._login: dict[str, str] = {}
+        self._lent = ""  # the token that git is given
 
     @property
     def url(self) -> str:
@@ -48,26 +49,27 @@ class Upstream:
         return found[1]
 
     def fetch(self, ref: str, into: str) -> str | None:
-        """The commit at the remote's `ref`, which the local ref `into` then keeps. None if there is no such ref."""
+        """Fetch the remote's `ref` into a local one, and return its commit, or None if there is no such ref."""
         options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
         done = self._run("fetch", *options, self.name, f"+{ref}:{into}", harmless="couldn't find remote ref")
         return self.git.resolve(into) if done.ok else None
 
     def push(self, commit: str, ref: str, *, lease: str | None = None, hooks_in: Git | None = None) -> None:
-        """Only forward, or with `lease` from that very commit ("" for a new ref). An empty `commit` deletes `ref`."""
+        """Push forward, or with `lease` from that very commit ("" for a new ref). An empty `commit` deletes `ref`."""
         force = [] if lease is None else [f"--force-with-lease={ref}:{lease}"]
         self._run("push", "--no-follow-tags", *force, self.name, f"{commit}:{ref}", hooks_in=hooks_in)
 
     def rehearse_push(self, commit: str, ref: str) -> None:
-        """Changes nothing, and fails if this account may not push."""
+        """Raise if this account may not push. Nothing is changed."""
         self._run("push", "--dry-run", self.name, f"+{commit}:{ref}")
 
     def _run(self, *args: str, harmless: str = "", hooks_in: Git | None = None) -> process.Outcome:
         git = hooks_in or self.git
         argv = git.argv(*args, hooks=bool(hooks_in))
         while True:
-            env = process.environment(LC_ALL="C", GIT_TERMINAL_PROMPT="0", **self._login)
-            done = process.run(command := process.Command(argv, git.root, env, timeout=_SECONDS))
+            env = process.environment(LC_ALL="C", GIT_TERMINAL_PROMPT="0", **self._login())
+            command = process.Command(argv, git.root, env, timeout=_SECONDS)
+            done = process.run(command)
             if not done.ok and args[0] == "fetch" and "worktrees/" in done.stderr:  # another issue's was being made
                 with worktrees.unchanging(git):
                     done = process.run(command)
@@ -76,21 +78,32 @@ class Upstream:
             if not (_NO_CREDENTIALS.search(done.stderr) and self._log_in()):
                 break
         said = _PASSWORD_IN_URL.sub("", clip(f"{done.stdout}\n{done.stderr}".strip(), 2000)) or "It timed out."
-        moved = args[0] == "push" and _MOVED.search(done.stderr)
-        kind = Moved if moved else Unavailable if _OUTAGE.search(done.stderr) else RalphError
+        kind = RalphError
+        if args[0] == "push" and _MOVED.search(done.stderr):
+            kind = Moved
+        elif _OUTAGE.search(done.stderr):
+            kind = Unavailable
         cure = f"Make sure that `git {args[0]} {self.name}` works without a question, and run the command again."
         raise kind(f"`git {args[0]}` failed:\n{said}", cure)
 
     def _log_in(self) -> bool:
-        """Where git has no credentials of its own, lend it the forge's token, in no file or command line."""
-        server = split_remote(self.url)[0]
-        if self._login or not (token := self._token(server)):
+        """Lend git the forge's token, or a new one if that has expired. Tells whether there is one to try."""
+        token = self._token(split_remote(self.url)[0])
+        if not token or (self._lent and not token.renew(self._lent)):
             return False
-        conceal(basic := base64.b64encode(f"x-access-token:{token}".encode()).decode())
+        self._lent = token.get()
+        return True
+
+    def _login(self) -> dict[str, str]:
+        """Give the lent token to git in variables, so that it is in no file or command line."""
+        if not self._lent:
+            return {}
+        basic = base64.b64encode(f"x-access-token:{self._lent}".encode()).decode()
+        conceal(basic)
+        server = split_remote(self.url)[0]
         settings = {f"http.{server}/.extraHeader": f"Authorization: Basic {basic}", "http.followRedirects": "false"}
         first = int(process.environment().get("GIT_CONFIG_COUNT") or 0)
         login = {"GIT_CONFIG_COUNT": str(first + len(settings))}
         for number, (key, value) in enumerate(settings.items(), first):
             login |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-        self._login = login
-        return True
+        return login

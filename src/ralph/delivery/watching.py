@@ -12,11 +12,13 @@ from ralph.delivery import pulls
 from ralph.delivery.topic import TopicBranch
 from ralph.errors import RalphError
 from ralph.forges.http import Refused, Unavailable
-from ralph.forges.model import Check, CheckState, PullRequest, expecting
+from ralph.forges.model import Check, CheckState, PullRequest, Pushed, expecting, matches
 from ralph.journal.figures import duration
 from ralph.loop.session.stop import Stop
 from ralph.system.repo import merging
 from ralph.text import listing, one_line, plural
+
+_CI_FILES = (".github/workflows", ".gitea/workflows", ".forgejo/workflows", ".gitlab-ci.yml")
 
 State = Literal[
     "waiting",
@@ -26,7 +28,8 @@ State = Literal[
     "conflict",
     "broken",  # cancelled or an infrastructure failure, and the service cannot run it again
     "broken_again",
-    "absent",  # no check ran
+    "blocked",  # the service will not run a check, or will not show it
+    "absent",  # no check ran, or one that was expected did not
     "timeout",
     "merged",
     "closed",
@@ -34,7 +37,7 @@ State = Literal[
 
 
 class Watch(Struct, frozen=True):
-    """Small, and free of logs and tokens."""
+    """What is known of one commit's build. It is stored, so it is small and free of logs and tokens."""
 
     pull: int
     url: str
@@ -60,7 +63,7 @@ class Watch(Struct, frozen=True):
 
 
 def look(topic: TopicBranch, watch: Watch) -> Watch:
-    """An outage is one more thing to wait for, within the build's time."""
+    """Ask the forge once. An outage is one more thing to wait for, within the build's time."""
     try:
         watch = _look(topic, watch)
     except Unavailable as outage:
@@ -70,7 +73,7 @@ def look(topic: TopicBranch, watch: Watch) -> Watch:
 
 
 def assess(watch: Watch, checks: list[Check], settings: Ci, now: float) -> Watch:
-    """Green needs a pass, nothing unfinished, and a list that has stopped growing."""
+    """Judge the checks. Green needs a pass, nothing unfinished, and a list that has stopped growing."""
     # A check that was run again shows its old result for a while.
     checks = [replace(each, state="running") if watch.reruns.get(each.name) == each.id else each for each in checks]
     seen = hashlib.sha256(repr(sorted((each.name, each.id, each.state) for each in checks)).encode()).hexdigest()[:16]
@@ -79,11 +82,17 @@ def assess(watch: Watch, checks: list[Check], settings: Ci, now: float) -> Watch
     def named(*states: CheckState) -> list[str]:
         return [one_line(each.name, 80) for each in checks if each.state in states]
 
+    def explained(state: CheckState) -> str:
+        reason = next((each.summary for each in checks if each.state == state and each.summary), "")
+        return listing(named(state), 5) + (f" ({one_line(reason, 250).rstrip('.')})" if reason else "")
+
     def verdict(state: State, detail: str) -> Watch:
         return replace(watch, state=state, detail=detail)
 
     # A service's lists lag behind each other, and at first sight a job may lack its log and its rerun.
     confirmed = now > watch.changed
+    if named("blocked"):  # first, since other jobs fail for want of this one
+        return verdict("blocked" if confirmed else "waiting", explained("blocked"))
     # One fix for all the failures is cheaper than one for each, so the rest may finish while there is time.
     if named("failed"):
         red = (confirmed and not named("running")) or now - watch.since >= settings.timeout
@@ -93,12 +102,17 @@ def assess(watch: Watch, checks: list[Check], settings: Ci, now: float) -> Watch
         return verdict("waiting", f"running {listing(named('running'), 5)}")
     if named("broken"):
         again = any(each.name in watch.reruns for each in checks if each.state == "broken")
-        detail = f"{listing(named('broken'))} was cancelled or hit an infrastructure failure"
-        return verdict("waiting" if not confirmed else "broken_again" if again else "broken", detail)
+        detail = f"{explained('broken')} was cancelled or hit an infrastructure failure"
+        if not confirmed:
+            return verdict("waiting", detail)
+        return verdict("broken_again" if again else "broken", detail)
     if named("approval"):
         return verdict("approval", f"{listing(named('approval'), 5)} waits for a person's approval")
     if named("missing"):
         return verdict("waiting", f"no word yet from {listing(named('missing'), 5)}")
+    if named("expected"):
+        overdue = now - watch.changed >= settings.start_timeout
+        return verdict("absent" if overdue else "waiting", f"no word from {explained('expected')}")
     if not named("passed"):
         detail = "every check was skipped" if checks else "no check has started"
         return verdict("absent" if now - watch.since >= settings.start_timeout else "waiting", detail)
@@ -109,17 +123,20 @@ def assess(watch: Watch, checks: list[Check], settings: Ci, now: float) -> Watch
 
 
 def conclusion(topic: TopicBranch, watch: Watch) -> Stop:
-    """What it means for the user that the watching ends here."""
-    ci, again = topic.repo.settings.ci, topic.command("execute")
+    """Say what it means for the user that the watching ends here."""
+    ci, again = topic.repo.settings.ci, topic.advice.resume
     match watch.state:
         case "green":
-            review = f"review it; {topic.command('feedback')} --from-pr takes your comments"
-            return Stop("complete", f"{watch.url} is green: {watch.detail} on {watch.commit[:7]}.", review)
+            return Stop("complete", f"{watch.url} is green: {watch.detail} on {watch.commit[:7]}.", topic.advice.green)
         case "merged" | "closed":
             return pulls.finished(topic, watch.url, merged=watch.state == "merged")
         case "absent":
             why = f"{watch.url} is not verified by CI: {watch.detail} after {duration(ci.start_timeout)}."
-            return Stop("blocked", why, f"set up CI or raise `ci.start_timeout`, then {again}")
+            cure = "get CI to start, raise `ci.start_timeout`, or list what need not run under `ci.optional`"
+            return Stop("blocked", why, f"{cure}; then {again}")
+        case "blocked":
+            why = f"CI on {watch.url} is held up by something that no change to the code can fix: {watch.detail}."
+            return Stop("blocked", why, f"see to that, run the build again, then {again}")
         case "timeout":
             return Stop(
                 "timeout", f"CI on {watch.url} has no result after {duration(ci.timeout)}: {watch.detail}.", again
@@ -132,21 +149,49 @@ def _look(topic: TopicBranch, watch: Watch) -> Watch:
     pull = repo.forge.pull(watch.pull)
     if pull.state != "open":
         return replace(watch, state=pull.state, detail="")
-    if pull.head == watch.commit:
-        checks = expecting(repo.builds.checks(pull, watch.commit), repo.settings.ci.required)
-    else:
-        checks = [Check("the forge about the push", "missing")]
+    checks = _checks(topic, pull) if pull.head == watch.commit else [Check("the forge about the push", "missing")]
     watch = assess(watch, checks, repo.settings.ci, time.time())
     if watch.pending and pull.head == watch.commit and not pull.conflicted:
         return watch
     # Forges learn of pushes and conflicts late, so git has the last word.
     if not (tip := topic.fetch()):
-        raise RalphError(f"{topic.branch} is gone from the remote.", f"`{topic.command('execute')}` pushes it again.")
+        raise RalphError(f"{topic.branch} is gone from the remote.", f"`{topic.advice.resume}` pushes it again.")
     if tip != watch.commit:
         return replace(Watch.of(pull, tip), detail="someone else has pushed")
     if conflicts := merging.merge(topic.git, tip, topic.fetch_base(pull.base)).conflicts:
         return replace(watch, state="conflict", detail=f"it conflicts with {pull.base} in {listing(conflicts)}")
     return _rerun(topic, watch, checks) if watch.state == "broken" else watch
+
+
+def _checks(topic: TopicBranch, pull: PullRequest) -> list[Check]:
+    """List the checks of the pull request's head. Once all have ended well, add those that should be there too."""
+    builds, settings = topic.repo.builds, topic.repo.settings.ci
+    checks = expecting(builds.checks(pull, pull.head), settings.required)
+    if checks and all(check.state in ("passed", "skipped") for check in checks):
+        for check in builds.unreported(pull, _pushed(topic, pull), checks):
+            if not any(
+                matches(name, pattern) for name in (check.name, check.workflow) for pattern in settings.optional
+            ):
+                checks.append(check)
+    return checks
+
+
+def _pushed(topic: TopicBranch, pull: PullRequest) -> Pushed:
+    git, base = topic.git, topic.fetch_base(pull.base)
+    if not git.resolve(f"{pull.head}^{{commit}}") and topic.fetch() != pull.head:
+        raise Unavailable(f"{topic.branch} has moved on the remote, and the forge does not know yet.")
+
+    def changed(span: str) -> tuple[str, ...]:
+        return tuple(git.fields("diff", "-z", "--name-only", "--no-ext-diff", "--no-renames", span, "--"))
+
+    outdated = changed(f"{pull.head}...{base}")
+    paths = git.fields("ls-tree", "-r", "-z", "--name-only", pull.head, "--", *_CI_FILES)
+    return Pushed(
+        base_commit=base,
+        ci_files={path: git.read(pull.head, path) or b"" for path in paths if path not in outdated},
+        changed=changed(f"{base}...{pull.head}"),
+        last_changed=changed(f"{pull.head}^..{pull.head}"),
+    )
 
 
 def _rerun(topic: TopicBranch, watch: Watch, checks: list[Check]) -> Watch:

@@ -1,4 +1,4 @@
-"""An issue's worktree with a session in it: the one place where its branch changes."""
+"""A topic branch's worktree with a session in it: the one place where an agent changes the branch."""
 
 import contextlib
 import os
@@ -7,13 +7,15 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from msgspec import Struct
 
 from ralph import prompts
+from ralph.delivery.issue_branch import IssueBranch
 from ralph.delivery.topic import Commit, TopicBranch
 from ralph.errors import RalphError
-from ralph.forges.connect import TOKEN_VARIABLES
+from ralph.forges.tokens import TOKEN_VARIABLES
 from ralph.journal.events import Notice
 from ralph.loop import engine, start
 from ralph.loop.session.session import Session
@@ -27,6 +29,8 @@ from ralph.system.files import StateFile
 from ralph.system.repo import merging, worktrees
 
 _CHECK_SECONDS = 1
+B = TypeVar("B", bound=TopicBranch)
+B_co = TypeVar("B_co", bound=TopicBranch, covariant=True)
 
 
 class CommitRequest(Struct, frozen=True):
@@ -39,8 +43,8 @@ class CommitRequest(Struct, frozen=True):
 
 
 @dataclass
-class TopicWorktree:
-    topic: TopicBranch
+class TopicWorktree(Generic[B_co]):
+    topic: B_co
     session: Session
     after_attempt: Callable[[CommitRequest, Draft], None] = lambda *_: None
     # Work on a request that another machine began. It is asked for when this one has none.
@@ -89,7 +93,7 @@ class TopicWorktree:
         self.session.emit(Notice(text, "warning"))
 
     def sleep(self, seconds: float) -> None:
-        """`ralph stop` and `--max-time` cut it short."""
+        """Wait, unless `ralph stop` or `--max-time` cuts it short."""
         until = time.time() + seconds
         while (left := until - time.time()) > 0:
             self.session.check()
@@ -100,7 +104,7 @@ class TopicWorktree:
         prepared = StateFile(session.checkout.state / "prepared", bool)
         if not prepared.get():
             log = self.topic.state_folder / "setup.log"
-            worktrees.prepare(session.folder, self.topic.repo.root, session.config, log)
+            worktrees.prepare(session.folder, self.topic.project, session.config, log)
             prepared.put(True)
 
     def _seed(self, request: CommitRequest, key: str) -> None:
@@ -115,31 +119,33 @@ class TopicWorktree:
             home.drafts.save(Draft(key, tip, tip.tree, conflicts=request.conflicts))
 
 
+Worktree = TopicWorktree[TopicBranch]
+IssueWorktree = TopicWorktree[IssueBranch]
+
+
 @contextlib.contextmanager
-def open_worktree(
-    topic: TopicBranch, opener: Callable[..., AbstractContextManager[Session]]
-) -> Iterator[TopicWorktree]:
-    """`opener` is `open_session` with its command, flags and listeners filled in. A missing worktree is made."""
+def open_worktree(topic: B, opener: Callable[..., AbstractContextManager[Session]]) -> Iterator[TopicWorktree[B]]:
+    """Open the worktree, and make it if need be. `opener` is `open_session` with command, flags and listeners."""
     repo = topic.repo
     with topic.claimed():
         folder, new = _worktree(topic)
         with opener(
-            folder=folder,
-            origin=repo.root,
+            folder=folder / topic.project.relative_to(repo.root),
+            origin=topic.project,
             env={name: "" for name in TOKEN_VARIABLES if name in os.environ},
             defaults=repo.defaults,
             fresh=new,
         ) as session:
             if session.checkout.git.branch() != topic.branch:
                 raise RalphError(f"The worktree {folder} has left {topic.branch}.", "Switch back to it there.")
-            session.again = topic.command("execute")
+            session.again = topic.advice.resume
             yield TopicWorktree(topic, session)
 
 
 def _worktree(topic: TopicBranch) -> tuple[Path, bool]:
     git, folder, making = topic.git, topic.folder(), topic.state_file("making", bool)
     if folder == git.root:
-        cure = "Switch to another branch there. Ralph works on an issue in a worktree of its own."
+        cure = "Switch to another branch there. Ralph works on it in a worktree of its own."
         raise RalphError(f"{topic.branch} is checked out in {folder}.", cure)
     base = topic.fetch_base()
     if (folder / ".git").exists() and not making.get():

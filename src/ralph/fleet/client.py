@@ -34,7 +34,7 @@ class IssueStatus(Struct, frozen=True):
 
 
 class Fleet:
-    """The workflow's id is the claim on an issue: Temporal runs no two of one name."""
+    """One repository's workflows. A workflow's id is the claim on an issue: Temporal runs no two of one name."""
 
     def __init__(self, client: Client, location: Location) -> None:
         self.client = client
@@ -42,7 +42,7 @@ class Fleet:
         self.task_queue = f"ralph:{self._repository}"
 
     async def submit(self, state: IssueState, heartbeat_timeout: float) -> bool:
-        """False if the issue is in the fleet already."""
+        """Start an issue's workflow. Returns False if it is in the fleet already."""
         try:
             await self.client.start_workflow(
                 workflow.NAME,
@@ -56,13 +56,13 @@ class Fleet:
         return True
 
     async def cancel(self, issue: str) -> bool:
-        """False if the issue is not in the fleet."""
+        """Cancel an issue's workflow. Returns False if it is not in the fleet."""
         if (found := await self.status(issue)) and found.running:
             await self.client.get_workflow_handle(self._id(issue)).cancel()
         return bool(found and found.running)
 
     async def issues(self) -> list[str]:
-        """All that Temporal remembers."""
+        """List all the issues that Temporal remembers."""
         listed = self.client.list_workflows(f"TaskQueue = {json.dumps(self.task_queue)}")
         return sorted({each.id.rpartition("#")[2] async for each in listed}, key=int)
 
@@ -85,7 +85,7 @@ class Fleet:
         return IssueStatus(state.to(state.stage) if workers else state, running, "".join(workers))
 
     async def workers(self) -> list[str]:
-        """Those that Temporal has heard from in the last minutes."""
+        """List the workers that Temporal has heard from in the last minutes."""
         request = DescribeTaskQueueRequest(
             namespace=self.client.namespace,
             task_queue=TaskQueue(name=self.task_queue),
@@ -115,7 +115,7 @@ async def connect(location: Location) -> AsyncIterator[Fleet]:
 
 
 def _settings() -> ClientConnectConfig:
-    """Read as Temporal's own tools read them. The variables are then dropped, or agents would inherit them."""
+    """Read the settings as Temporal's tools do. The variables are then dropped, or agents would inherit them."""
     try:
         settings = ClientConfig.load_client_connect_config()
     except (RuntimeError, OSError) as error:

@@ -26,7 +26,7 @@ class _Payloads(converter.CompositePayloadConverter):
 
 
 class _Failures(converter.DefaultFailureConverter):
-    """Without the traceback, which is a log."""
+    """Writes a failure without its traceback, which is a log."""
 
     def to_failure(
         self, exception: BaseException, payload_converter: converter.PayloadConverter, failure: Failure

@@ -25,7 +25,7 @@ _LONGEST_BEAT = 10  # seconds; a cancellation arrives with the answer to one
 
 
 async def serve(client: Client, task_queue: str, context: QueueContext) -> None:
-    """Until Ctrl-C or SIGTERM, which hand the running steps to other workers."""
+    """Take turns until Ctrl-C or SIGTERM, which hand the running steps to other workers."""
     jobs, stop = context.settings.jobs, asyncio.Event()
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         if signal.getsignal(number) != signal.SIG_IGN:

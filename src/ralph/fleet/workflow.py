@@ -1,4 +1,4 @@
-"""One issue as a Temporal workflow. It only keeps the state and the clock: `delivery.queue` decides every turn.
+"""One issue as a Temporal workflow. It only keeps the issue's state and the clock: `delivery.queue` decides every turn.
 
 Running workflows are replayed through this code after an upgrade. Put a change in the order of its commands behind
 `workflow.patched`.
@@ -21,7 +21,7 @@ _LONGEST_TURN = timedelta(days=7)  # a usage limit is waited out; heartbeats tel
 
 
 def work_queue(task_queue: str) -> str:
-    """Agents have a task queue of their own, so that no look waits behind them."""
+    """Name the task queue that agents have to themselves, so that no look waits behind them."""
     return f"{task_queue}:work"
 
 

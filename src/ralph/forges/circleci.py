@@ -8,11 +8,12 @@ import msgspec
 from msgspec import Struct
 
 from ralph.forges.http import Client
-from ralph.forges.model import Builds, Check, CheckState, Failure, PullRequest
+from ralph.forges.model import Builds, Check, CheckState, Failure, Permission, PullRequest
 
 T = TypeVar("T")
 
 _RECENT_PIPELINES = 200
+_BAD = ("failed", "broken", "blocked")
 _STATES: dict[str, CheckState] = {
     "success": "passed",
     "not_run": "skipped",
@@ -22,7 +23,7 @@ _STATES: dict[str, CheckState] = {
     "canceled": "broken",
     "infrastructure_fail": "broken",
     "terminated-unknown": "broken",
-    "unauthorized": "failed",
+    "unauthorized": "blocked",
     "on_hold": "approval",
 }
 
@@ -98,15 +99,18 @@ class _Build(Struct):
 
 
 class CircleCI(Builds):
-    def __init__(self, client: Client, slug: str) -> None:
+    def __init__(self, client: Client, slug: str, *, from_fork: bool) -> None:
         self.client = client
         self._slug = slug
+        self._from_fork = from_fork
 
-    def verify(self) -> None:
-        self.client.get(f"v2/project/{self._slug}", dict)
+    def permissions(self, base: str) -> list[Permission]:
+        grant = "to be a personal token for CircleCI, with `ci.project_slug` naming the project"
+        return [Permission("read CircleCI's project", grant, lambda: self.client.get(f"v2/project/{self._slug}", dict))]
 
     def checks(self, pull: PullRequest, commit: str) -> list[Check]:
-        recent = self._items(f"v2/project/{self._slug}/pipeline", _Page[_Pipeline], branch=pull.branch)
+        branch = f"pull/{pull.number}" if self._from_fork else pull.branch
+        recent = self._items(f"v2/project/{self._slug}/pipeline", _Page[_Pipeline], branch=branch)
         pipelines = [pipeline for pipeline in islice(recent, _RECENT_PIPELINES) if pipeline.builds(commit)]
         checks, workflows = [], []
         for pipeline in pipelines:
@@ -134,7 +138,7 @@ class CircleCI(Builds):
         )
         kind, _, project = self._slug.partition("/")
         old_kind = {"gh": "github", "bb": "bitbucket"}.get(kind, kind)
-        build = self.client.optional(f"v1.1/project/{old_kind}/{project}/{check.details}", _Build) or _Build()
+        build = self.client.if_allowed(f"v1.1/project/{old_kind}/{project}/{check.details}", _Build) or _Build()
         for step in build.steps:
             # A step has one action for each parallel node.
             if failed := [action for action in step.actions if action.failed or action.status == "failed"]:
@@ -149,7 +153,7 @@ class CircleCI(Builds):
         if workflow.status == "failed" and (workflow.auto_rerun_number or 0) < (workflow.max_auto_reruns or 0):
             state = "running"  # CircleCI is about to run it again by itself
         url = f"https://app.circleci.com/pipelines/workflows/{workflow.id}"
-        jobs = self._items(f"v2/workflow/{workflow.id}/job", _Page[_Job]) if state in ("failed", "broken") else ()
+        jobs = self._items(f"v2/workflow/{workflow.id}/job", _Page[_Job]) if state in _BAD else ()
         culprits = [
             Check(
                 f"{workflow.name} / {job.name}",
@@ -161,7 +165,7 @@ class CircleCI(Builds):
                 workflow.id,
             )
             for job in jobs
-            if _STATES.get(job.status) in ("failed", "broken")
+            if _STATES.get(job.status) in _BAD
         ]
         summary = f"The workflow's status is {workflow.status}."
         return culprits or [Check(workflow.name, state, workflow.id, url, summary, rerun=workflow.id)]
@@ -174,7 +178,7 @@ class CircleCI(Builds):
             return data.decode(errors="replace")  # expired, or so long that only its end was kept
 
     def _items(self, path: str, shape: type[_Page[T]], optional: bool = False, **query: str) -> Iterator[T]:
-        fetch = self.client.optional if optional else self.client.get
+        fetch = self.client.if_allowed if optional else self.client.get
         while page := fetch(path, shape, **query):
             yield from page.items
             if not page.next_page_token:

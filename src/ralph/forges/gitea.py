@@ -1,6 +1,7 @@
 """Gitea and Forgejo. Their API looks like GitHub's, and differs where this module says so."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import count
 from typing import ClassVar, TypeVar
 
@@ -8,19 +9,11 @@ import msgspec
 from msgspec import Struct
 
 from ralph.forges.http import Refused, segment
-from ralph.forges.hub import Hub, Label, Note, Permission, Pull, User
-from ralph.forges.model import Builds, Check, CheckState, Failure, PullRequest, Thread, expecting
+from ralph.forges.hub import Hub, Label, Note, Pull, Role, User
+from ralph.forges.model import IssueAccess, Permission, PullRequest, Thread
 from ralph.forges.reviews import Review, summary_threads
 
 T = TypeVar("T")
-
-_STATES: dict[str, CheckState] = {
-    "success": "passed",
-    "warning": "skipped",
-    "skipped": "skipped",
-    "failure": "failed",
-    "error": "broken",
-}
 
 
 class _Event(Struct):
@@ -44,45 +37,31 @@ class _Remark(Note, kw_only=True):
     resolver: User | None = None
 
 
-class _Status(Struct):
-    id: int
-    context: str
-    status: str
-    description: str = ""
-    target_url: str = ""
-
-
-class _Statuses(Struct):
-    statuses: list[_Status] | None = None
-
-
-class _Branch(Struct):
-    enable_status_check: bool = False
-    status_check_contexts: list[str] | None = None
-
-
-class _Step(Struct):
-    name: str
-    conclusion: str = ""
-
-
-class _Job(Struct):
-    id: int
-    html_url: str = ""
-    steps: list[_Step] | None = None
-
-
-class _Listing(Struct):
-    workflow_runs: list[_Job] | None = None
-    jobs: list[_Job] | None = None
-
-
-class Gitea(Hub, Builds):
+class Gitea(Hub):
     PAGE: ClassVar[dict[str, str | int]] = {"limit": 50}
+
+    def permissions(self, base: str, issues: IssueAccess) -> list[Permission]:
+        create, path = self.client.try_creating, f"{self.repo}/issues"
+        needs = [
+            Permission("read its own account", "the scope `read:user`", self.me),
+            Permission("open pull requests", "the scope `write:repository`", partial(create, f"{self.repo}/pulls")),
+        ]
+        if issues == "read":
+            needs.append(Permission("read issues", "the scope `write:issue`", partial(self.client.get, path, object)))
+        # A pull request's conversation counts as an issue's.
+        loss = "" if issues == "write" else "Ralph cannot answer a review's summary"
+        return [*needs, Permission("write comments", "the scope `write:issue`", self._try_commenting, loss)]
+
+    def _try_commenting(self) -> None:
+        try:
+            self.client.try_creating(f"{self.repo}/issues")
+        except Refused as refusal:
+            if refusal.status != 404:  # the repository has no issue tracker
+                raise
 
     def can_write(self, user: str) -> bool:
         try:
-            return self.client.get(f"{self.repo}/collaborators/{segment(user)}/permission", Permission).writes
+            return self.client.get(f"{self.repo}/collaborators/{segment(user)}/permission", Role).writes
         except Refused as refusal:
             if refusal.status not in (403, 404):
                 raise
@@ -103,18 +82,18 @@ class Gitea(Hub, Builds):
 
     def find_pull(self, branch: str, base: str) -> PullRequest | None:
         # `?head=` is ignored, and this gives the first pull request between the two branches, not the latest.
-        first = self.client.optional(f"{self.repo}/pulls/{segment(base)}/{segment(branch)}", Pull)
+        first = self.client.optional(f"{self.repo}/pulls/{segment(base)}/{segment(self.head_label(branch))}", Pull)
         if first and first.state == "open":
             return first.parsed()
-        others = self.client.every(f"{self.repo}/pulls", list[Pull], state="open", **self.PAGE)
-        found = next(
-            (pull for pull in others if pull.head.ref == branch and pull.head.repo_id == pull.base.repo_id), first
-        )
-        return found.parsed() if found else None
+        source = (self.fork or f"{self.owner}/{self.name}").casefold()
+        for pull in self.client.every(f"{self.repo}/pulls", list[Pull], state="open", **self.PAGE):
+            if pull.head.ref == branch and pull.head.repo and pull.head.repo.full_name.casefold() == source:
+                return pull.parsed()
+        return first.parsed() if first else None
 
     def threads(self, number: int) -> list[Thread]:
         path = f"{self.repo}/pulls/{number}/reviews"
-        listed = _unlinked(lambda page: self.client.get(path, list[_Review], page=page, **self.PAGE))
+        listed = every_page(lambda page: self.client.get(path, list[_Review], page=page, **self.PAGE))
         reviews = [review for review in listed if review.state not in ("PENDING", "REQUEST_REVIEW")]
         remarks = [
             remark
@@ -142,35 +121,8 @@ class Gitea(Hub, Builds):
         remark = {"path": thread.path, "body": body, "new_position" if line > 0 else "old_position": abs(line)}
         self.client.tell("POST", f"{self.repo}/pulls/{number}/reviews", event="COMMENT", comments=[remark])
 
-    def checks(self, pull: PullRequest, commit: str) -> list[Check]:
-        """Actions report as statuses too, so one source is enough."""
-        path = f"{self.repo}/commits/{commit}/status"
-        statuses = _unlinked(lambda page: self.client.get(path, _Statuses, page=page, **self.PAGE).statuses)
-        branch = self.client.optional(f"{self.repo}/branches/{segment(pull.base)}", _Branch)
-        required = branch.status_check_contexts if branch and branch.enable_status_check else None
-        checks = [Check(s.context, _state(s), str(s.id), s.target_url, s.description, commit) for s in statuses]
-        return expecting(checks, required or ())
-
-    def failure(self, check: Check) -> Failure:
-        """Only the forge's own Actions have a log to read. A status links to its run, and to the job by position."""
-        run_page, _, position = check.url.rpartition("/jobs/")
-        if "/actions/runs/" not in run_page or not position.isdecimal():
-            return Failure()
-        listing = self.client.optional(f"{self.repo}/actions/runs", _Listing, head_sha=check.details, **self.PAGE)
-        if listing is None:
-            return Failure(withheld="Gitea lists a commit's runs only for an owner's token.")
-        for run in listing.workflow_runs or ():
-            if run.html_url.endswith(run_page):
-                listing = self.client.optional(f"{self.repo}/actions/runs/{run.id}/jobs", _Listing, **self.PAGE)
-                for job in (listing and listing.jobs) or ():
-                    if job.html_url.endswith(check.url):
-                        log = self.client.download(f"{self.repo}/actions/jobs/{job.id}/logs")
-                        step = next((step.name for step in job.steps or () if step.conclusion == "failure"), "")
-                        return Failure(log.decode(errors="replace"), step)
-        return Failure()
-
-    def rerun(self, handle: str) -> None:
-        raise Refused("Gitea's API cannot run a job again.")
+    def _pull_fields(self, title: str, *, draft: bool) -> dict[str, object]:
+        return {"title": f"WIP: {title}" if draft else title}
 
     def _belongs_to_organisation(self) -> bool:
         try:
@@ -180,8 +132,8 @@ class Gitea(Hub, Builds):
         return True
 
 
-def _unlinked(fetch: Callable[[int], list[T] | None]) -> list[T]:
-    """All of a list whose pages carry no links, and whose page size the server may have lowered."""
+def every_page(fetch: Callable[[int], list[T] | None]) -> list[T]:
+    """Read all of a list whose pages carry no links, and whose page size the server may have lowered."""
     items: list[T] = []
     for page in count(1):
         found = fetch(page)
@@ -192,13 +144,6 @@ def _unlinked(fetch: Callable[[int], list[T] | None]) -> list[T]:
 
 
 def _unresolved(remarks: list[_Remark]) -> list[_Remark]:
-    """Resolving marks one comment, and stands for the replies that belong to the same review."""
+    """Leave out resolved comments. Resolving marks one, and stands for the replies in the same review."""
     resolved = {remark.pull_request_review_id for remark in remarks if remark.resolver}
     return [remark for remark in remarks if remark.pull_request_review_id not in resolved]
-
-
-def _state(status: _Status) -> CheckState:
-    """Actions tell a cancelled job from a failed one only in words."""
-    if status.description == "Has been cancelled":
-        return "broken"
-    return _STATES.get(status.status, "running")

@@ -1,15 +1,15 @@
 """Issues, pull requests and reviews on GitHub and GitHub Enterprise."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Generic, TypeVar
 
 import msgspec
 from msgspec import Struct, field
 
 from ralph.forges.http import Refused, Unavailable, segment
-from ralph.forges.hub import Hub, Label, Note, Permission, Pull, User
-from ralph.forges.model import Comment, PullRequest, Thread
+from ralph.forges.hub import Hub, Label, Note, Pull, Role, User
+from ralph.forges.model import Comment, IssueAccess, Permission, PullRequest, Thread
 from ralph.forges.reviews import Review, summary_threads
 from ralph.text import one_line
 
@@ -28,6 +28,19 @@ _MORE_COMMENTS = f"""query($id: ID!, $after: String) {{
 _REPLY = """mutation($id: ID!, $body: String!) {
   addPullRequestReviewThreadReply(input: {pullRequestReviewThreadId: $id, body: $body}) { comment { id } }
 }"""
+_ROLLUP = """query($owner: String!, $name: String!, $commit: String!) {
+  repository(owner: $owner, name: $name) {
+    object(expression: $commit) { ... on Commit { statusCheckRollup { state } } }
+} }"""
+_STATUS_OF_ERROR = {"FORBIDDEN": 403, "INSUFFICIENT_SCOPES": 403, "NOT_FOUND": 404}
+
+
+class _Rollup(Struct):
+    state: str
+
+
+class _Commit(Struct, rename="camel"):
+    status_check_rollup: _Rollup | None = None
 
 
 class _Event(Struct):
@@ -91,15 +104,42 @@ class GitHub(Hub):
     @cached_property
     def _login(self) -> str:
         # An app's token has no /user.
-        return (self.client.optional("user", User) or self._query("{ viewer { login } }", "viewer", User)).login
+        return (self.client.if_allowed("user", User) or self._query("{ viewer { login } }", "viewer", User)).login
+
+    def permissions(self, base: str, issues: IssueAccess) -> list[Permission]:
+        get, create = partial(self.client.get, shape=object), self.client.try_creating
+        needs = [
+            Permission("read branches", grant("Contents: read"), partial(get, f"{self.repo}/branches/{segment(base)}")),
+            Permission("open pull requests", grant("Pull requests: write"), partial(create, f"{self.repo}/pulls")),
+            Permission(
+                "see who has write access",
+                "an account with write access",
+                partial(get, f"{self.repo}/collaborators/{segment(self.me())}/permission"),
+                loss="only your own comments and the owner's count",
+            ),
+        ]
+        if self.me().endswith("[bot]"):  # an app is nobody's collaborator, and may always ask
+            needs.pop()
+        if issues == "read":
+            needs.append(Permission("read issues", grant("Issues: read"), partial(get, f"{self.repo}/issues")))
+        elif issues == "write":
+            needs.append(Permission("write in issues", grant("Issues: write"), partial(create, f"{self.repo}/issues")))
+        return needs
+
+    def overall_state(self, commit: str) -> str:
+        """Ask for the sum of a commit's checks, which a token may read even if it may not list them. Empty if none."""
+        found = self._query(_ROLLUP, "repository.object", _Commit, owner=self.owner, name=self.name, commit=commit)
+        return found.status_check_rollup.state if found.status_check_rollup else ""
 
     def can_write(self, user: str) -> bool:
-        """Not by `author_association`, which says how someone is related and not what they may do."""
+        """Tell whether a user may push. `author_association` says only how someone is related."""
         try:
-            return self.client.get(f"{self.repo}/collaborators/{segment(user)}/permission", Permission).writes
+            return self.client.get(f"{self.repo}/collaborators/{segment(user)}/permission", Role).writes
         except Refused as refusal:
             if refusal.status == 404:
                 return False
+            if refusal.status == 403:  # only those who may push may ask, as a fork's owner may not
+                return user.casefold() == self.owner.casefold()
             raise
 
     def labeller(self, issue: str, label: str) -> str | None:
@@ -110,7 +150,7 @@ class GitHub(Hub):
         return None
 
     def find_pull(self, branch: str, base: str) -> PullRequest | None:
-        head = f"{self.owner}:{branch}"
+        head = self.head_label(branch) if self.fork else f"{self.owner}:{branch}"
         pulls = self.client.every(f"{self.repo}/pulls", list[Pull], head=head, state="all", **self.PAGE)
         best = max(pulls, key=lambda pull: (pull.state == "open", pull.number), default=None)
         return best.parsed() if best else None
@@ -133,6 +173,10 @@ class GitHub(Hub):
             self._query(_REPLY, "addPullRequestReviewThreadReply", object, id=thread.id, body=body)
         else:
             self.comment(str(number), body)
+
+    def _pull_fields(self, title: str, *, draft: bool) -> dict[str, object]:
+        # `head_repo` tells a fork from the repository where one organisation owns both.
+        return {"title": title, "draft": draft, **({"head_repo": self.fork} if self.fork else {})}
 
     def _threads(self, number: int) -> Iterator[_Thread]:
         where, after = "repository.pullRequest.reviewThreads", None
@@ -160,9 +204,16 @@ class GitHub(Hub):
         answer = self.client.send("POST", path, _Answer, query=query, variables=variables)
         if answer.errors:  # they come with HTTP 200
             first = answer.errors[0]
-            kind = Unavailable if first.type == "RATE_LIMITED" else Refused
-            raise kind(f"GitHub refused a GraphQL request: {one_line(first.message)}")
+            cause = f"GitHub refused a GraphQL request: {one_line(first.message)}"
+            if first.type in ("RATE_LIMIT", "RATE_LIMITED"):
+                raise Unavailable(cause, "Try again later.")
+            raise Refused(cause, status=_STATUS_OF_ERROR.get(first.type, 0))
         found = answer.data
         for key in where.split("."):
             found = found[key]
-        return msgspec.convert(found, shape)
+        return msgspec.convert(found or {}, shape)
+
+
+def grant(permission: str) -> str:
+    """Name a permission of a fine-grained token or an app, with the scope that a classic token has for it."""
+    return f"`{permission}` (classic: `repo`)"

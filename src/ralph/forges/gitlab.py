@@ -1,13 +1,17 @@
 """Issues, merge requests and discussions on GitLab."""
 
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Literal
 
 from msgspec import Struct
 
 from ralph.forges.http import Client, Refused, segment
-from ralph.forges.model import Comment, Issue, PullRequest, Thread
+from ralph.forges.model import Comment, Issue, IssueAccess, Permission, PullRequest, Thread
 
 _DEVELOPER = 30
+# "locked" is the moment of merging, which can still fail.
+_STATES: dict[str, Literal["merged", "closed"]] = {"merged": "merged", "closed": "closed"}
+GRANT = "the scope `api`, and at least the role Developer"
 
 
 class _User(Struct):
@@ -80,8 +84,7 @@ class _MergeRequest(Struct):
         return PullRequest(
             self.iid,
             self.web_url,
-            # "locked" is the moment of merging, which can still fail.
-            "merged" if self.state == "merged" else "closed" if self.state == "closed" else "open",
+            _STATES.get(self.state, "open"),
             self.source_branch,
             self.target_branch,
             self.sha or "",
@@ -90,10 +93,41 @@ class _MergeRequest(Struct):
         )
 
 
+class _Project(Struct):
+    id: int
+    forked_from_project: object = None
+
+
 class GitLab:
-    def __init__(self, client: Client, repository: str) -> None:
+    def __init__(self, client: Client, repository: str, pushed_to: str = "") -> None:
         self.client = client
         self.project = f"projects/{segment(repository)}"
+        self._pushed_to = pushed_to
+
+    @cached_property
+    def fork(self) -> int | None:
+        """The id of the fork that holds the branches, unless they are in the project itself."""
+        found = self.client.optional(f"projects/{segment(self._pushed_to)}", _Project) if self._pushed_to else None
+        return found.id if found and found.forked_from_project else None
+
+    @property
+    def source_project(self) -> str:
+        return f"projects/{self.fork}" if self.fork else self.project
+
+    def permissions(self, base: str, issues: IssueAccess) -> list[Permission]:
+        get = partial(self.client.get, shape=object, per_page=1)
+        needs = [
+            Permission("read its own account", GRANT, self.me),
+            Permission("open merge requests", GRANT, lambda: self.client.try_creating(self._new_merge_requests)),
+            Permission("list the project's members", GRANT, partial(get, f"{self.project}/members/all")),
+        ]
+        if issues != "none":  # whoever may read one may comment on it
+            needs.append(Permission("read issues", GRANT, partial(get, f"{self.project}/issues")))
+        return needs
+
+    @property
+    def _new_merge_requests(self) -> str:
+        return f"{self.source_project}/merge_requests"
 
     def me(self) -> str:
         return self._username
@@ -134,16 +168,23 @@ class GitLab:
     def find_pull(self, branch: str, base: str) -> PullRequest | None:
         path = f"{self.project}/merge_requests"
         listed = self.client.every(path, list[_MergeRequest], source_branch=branch, per_page=100)
-        own = [each.parsed() for each in listed if each.source_project_id == each.target_project_id]
+        own = [each.parsed() for each in listed if each.source_project_id == (self.fork or each.target_project_id)]
         return max(own, key=lambda pull: (pull.state == "open", pull.number), default=None)
 
     def pull(self, number: int) -> PullRequest:
         return self.client.get(f"{self.project}/merge_requests/{number}", _MergeRequest).parsed()
 
-    def open_pull(self, branch: str, base: str, title: str, body: str) -> PullRequest:
-        fields = {"source_branch": branch, "target_branch": base, "title": title, "description": _inert(body)}
+    def open_pull(self, branch: str, base: str, title: str, body: str, *, draft: bool = False) -> PullRequest:
+        fields: dict[str, object] = {
+            "source_branch": branch,
+            "target_branch": base,
+            "title": f"Draft: {title}" if draft else title,
+            "description": _inert(body),
+        }
+        if self.fork:
+            fields["target_project_id"] = self.client.get(self.project, _Project).id
         try:
-            return self.client.send("POST", f"{self.project}/merge_requests", _MergeRequest, **fields).parsed()
+            return self.client.send("POST", self._new_merge_requests, _MergeRequest, **fields).parsed()
         except Refused as refusal:
             if refusal.status == 409 and (twin := self.find_pull(branch, base)) and twin.state == "open":
                 return twin
@@ -171,5 +212,5 @@ class GitLab:
 
 
 def _inert(text: str) -> str:
-    """GitLab carries out a line such as /merge or /close as a command of the token's owner."""
+    """Indent lines such as /merge or /close, which GitLab would carry out as the token's owner."""
     return "\n".join(f" {line}" if line.lstrip("\r").startswith("/") else line for line in text.split("\n"))

@@ -1,15 +1,19 @@
 """The one HTTP client: paging, conditional requests, rate limits, and tokens that stay on their own host."""
 
 import itertools
+import os
+import ssl
 import threading
 import time
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 from urllib.parse import quote
 
+import certifi
 import httpx
 import msgspec
+import truststore
 
 from ralph import __version__
 from ralph.errors import RalphError
@@ -40,6 +44,34 @@ class Unavailable(RalphError):
     """The service could not answer. The same request may work later."""
 
 
+class Renewable(Protocol):
+    def get(self) -> str: ...
+
+    def renew(self, refused: str) -> bool: ...
+
+
+class Login(NamedTuple):
+    """The header that carries a service's token."""
+
+    header: str
+    prefix: str
+    token: Renewable
+
+
+def transport(timeout: float) -> httpx.Client:
+    """Make a client that goes through the environment's proxy, and trusts the system's certificates too."""
+    trust = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        trust.load_verify_locations(os.environ.get("SSL_CERT_FILE") or certifi.where())
+    except OSError as error:
+        raise RalphError(f"The certificates cannot be read: {error}.", "Correct or unset SSL_CERT_FILE.") from error
+    try:
+        return httpx.Client(timeout=timeout, verify=trust, headers={"User-Agent": f"ralph/{__version__}"})
+    except (ValueError, httpx.InvalidURL) as error:  # its message may quote the proxy's password
+        cure = "Give ALL_PROXY, HTTPS_PROXY and HTTP_PROXY as http://, https://, socks5:// or socks5h:// addresses."
+        raise RalphError("The proxy that the environment names cannot be used.", cure) from error
+
+
 def segment(value: object) -> str:
     return quote(str(value), safe="")
 
@@ -49,22 +81,37 @@ def sleep(seconds: float, reason: str) -> None:
 
 
 class Client:
-    def __init__(self, service: str, url: str, credentials: Mapping[str, str], wait: Wait = sleep) -> None:
+    def __init__(self, service: str, url: str, login: Login, wait: Wait = sleep) -> None:
         self.service = service
         self.url = url.rstrip("/")
         self.requests: Counter[int] = Counter()  # by status; on GitHub a 304 costs no quota
-        self._credentials = credentials
+        self._login = login
         self._wait = wait
         self._cache: OrderedDict[httpx.URL, httpx.Response] = OrderedDict()
         self._lock = threading.Lock()
-        self._http = httpx.Client(timeout=60, headers={"User-Agent": f"ralph/{__version__}"})
+        self._http = transport(timeout=60)
 
     def get(self, path: str, shape: type[T], **query: str | int) -> T:
         return self._decode(self._get(self._address(path).copy_merge_params(query)), shape)
 
     def optional(self, path: str, shape: type[T], **query: str | int) -> T | None:
-        """None if it is not there, or this token may not see it."""
+        """Get something that may not exist. That the token may not see it is an error."""
         return next(self.pages(path, shape, optional=True, **query), None)
+
+    def if_allowed(self, path: str, shape: type[T], **query: str | int) -> T | None:
+        """Get a detail that no verdict rests on, if it exists and the token may see it."""
+        try:
+            return self.optional(path, shape, **query)
+        except Refused as refusal:
+            if refusal.status != 403:
+                raise
+            return None
+
+    def try_creating(self, path: str) -> None:
+        """Raise if the token may not create such a thing. The request is empty, so nothing is created."""
+        response = self._request("POST", self._address(path), json={})
+        if response.status_code not in (400, 422):
+            self._accepted(response)
 
     def pages(self, path: str, shape: type[T], *, optional: bool = False, **query: str | int) -> Iterator[T]:
         url = self._address(path).copy_merge_params(query)
@@ -72,7 +119,7 @@ class Client:
             try:
                 response = self._get(url)
             except Refused as refusal:
-                if optional and page == 0 and refusal.status in (403, 404):
+                if optional and page == 0 and refusal.status == 404:
                     return
                 raise
             yield self._decode(response, shape)
@@ -92,14 +139,14 @@ class Client:
         self._accepted(self._request(method, self._address(path), json=body))
 
     def download(self, path: str) -> bytes:
-        """A log, which the service may keep elsewhere. Empty if it is gone."""
+        """Download a log, which the service may keep elsewhere. It is empty if it is gone."""
         response = self._request("GET", self._address(path))
         if response.has_redirect_location:
             return self.download_public(response.url.join(response.headers["location"]))
         return b"" if response.status_code in (403, 404, 410) else self._accepted(response).content
 
     def download_public(self, url: httpx.URL | str) -> bytes:
-        """Without credentials, at any hop: httpx would forward headers such as Circle-Token to the next host."""
+        """Download without credentials, at any hop: httpx would forward a header such as Circle-Token."""
         for _ in range(_MOST_REDIRECTS):
             response = self._request("GET", httpx.URL(url), signed=False)
             if not response.has_redirect_location:
@@ -127,10 +174,10 @@ class Client:
     def _request(
         self, method: str, url: httpx.URL, headers: Mapping[str, str] = {}, *, json: Any = None, signed: bool = True
     ) -> httpx.Response:
-        headers = {**headers, **(self._credentials if signed else {})}
+        exchange = self._signed_exchange if signed else self._exchange
         for tries in itertools.count():
             try:
-                response = self._exchange(method, url, headers, json)
+                response = exchange(method, url, headers, json)
             except httpx.RequestError as error:
                 trouble = f"{self.service} at {url.host} cannot be reached: {one_line(str(error)) or repr(error)}."
             else:
@@ -148,8 +195,17 @@ class Client:
             self._wait(0.5 * 2**tries, trouble.rstrip("."))
         raise Unavailable(trouble, "Check the network and the service, then run the command again.")
 
+    def _signed_exchange(self, method: str, url: httpx.URL, headers: Mapping[str, str], json: Any) -> httpx.Response:
+        """Send the token, and a new one if the service says that it is no longer good."""
+        header, prefix, token = self._login
+        sent = token.get()
+        response = self._exchange(method, url, {**headers, header: prefix + sent}, json)
+        if response.status_code == 401 and token.renew(sent):
+            return self._exchange(method, url, {**headers, header: prefix + token.get()}, json)
+        return response
+
     def _exchange(self, method: str, url: httpx.URL, headers: Mapping[str, str], json: Any) -> httpx.Response:
-        """Keeps the end of an oversized body, which is where a log tells what went wrong."""
+        """Make one request. Of an oversized body the end is kept, which is where a log tells what went wrong."""
         body = bytearray()
         with self._http.stream(method, url, headers=headers, json=json) as response:
             for chunk in response.iter_bytes():
@@ -172,8 +228,8 @@ class Client:
                 status,
             )
         cures = {
-            401: "The token is wrong or has expired: replace it.",
-            403: "Give the token access to this repository's contents, issues, pull requests and CI.",
+            401: "The token is wrong or has expired: replace it, or have `forge.token_command` print a new one.",
+            403: "Give the token access to this. `ralph doctor` names the permissions that it lacks.",
             404: "Check the name or number, and that the token can see this repository.",
             410: "It has been deleted.",
         }
@@ -192,7 +248,7 @@ class Client:
 
 
 def _rate_limit(response: httpx.Response, tries: int) -> float | None:
-    """Seconds to wait, if this is a refusal for asking too often."""
+    """Tell how many seconds to wait, if this is a refusal for asking too often."""
     if response.status_code not in (403, 429):
         return None
     headers = response.headers

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from msgspec import Struct
 
@@ -19,7 +19,7 @@ class Label(Struct):
     name: str
 
 
-class Permission(Struct):
+class Role(Struct):
     permission: str
 
     @property
@@ -50,10 +50,15 @@ class _Issue(Struct):
         return Issue(str(self.number), self.title, self.body or "", self.html_url, self.state == "open", labels)
 
 
+class _Repository(Struct):
+    full_name: str
+    fork: bool = False
+
+
 class _End(Struct):
     ref: str
     sha: str
-    repo_id: int = 0
+    repo: _Repository | None = None
 
 
 class Pull(Struct):
@@ -67,10 +72,11 @@ class Pull(Struct):
     mergeable: bool | None = None
 
     def parsed(self) -> PullRequest:
+        ended: Literal["merged", "closed"] = "merged" if self.merged_at else "closed"
         return PullRequest(
             self.number,
             self.html_url,
-            "merged" if self.merged_at else "open" if self.state == "open" else "closed",
+            "open" if self.state == "open" else ended,
             self.head.ref,
             self.base.ref,
             self.head.sha,
@@ -82,13 +88,29 @@ class Pull(Struct):
 class Hub(ABC):
     PAGE: ClassVar[dict[str, str | int]]
 
-    def __init__(self, client: Client, repository: str) -> None:
+    def __init__(self, client: Client, repository: str, pushed_to: str = "") -> None:
         self.client = client
+        self._pushed_to = pushed_to
         self.owner, _, self.name = repository.partition("/")
         self.repo = f"repos/{segment(self.owner)}/{segment(self.name)}"
 
     @abstractmethod
     def find_pull(self, branch: str, base: str) -> PullRequest | None: ...
+
+    @abstractmethod
+    def _pull_fields(self, title: str, *, draft: bool) -> dict[str, object]:
+        """Give the fields of a new pull request that the forges spell differently."""
+
+    @cached_property
+    def fork(self) -> str:
+        """The fork that holds the branches, as `owner/name`. It is empty if they are in the repository itself."""
+        if not self._pushed_to:
+            return ""
+        found = self.client.optional(f"repos/{'/'.join(map(segment, self._pushed_to.split('/')))}", _Repository)
+        return found.full_name if found and found.fork else ""
+
+    def head_label(self, branch: str) -> str:
+        return f"{self.fork.partition('/')[0]}:{branch}" if self.fork else branch
 
     def me(self) -> str:
         return self._login
@@ -122,10 +144,10 @@ class Hub(ABC):
     def pull(self, number: int) -> PullRequest:
         return self.client.get(f"{self.repo}/pulls/{number}", Pull).parsed()
 
-    def open_pull(self, branch: str, base: str, title: str, body: str) -> PullRequest:
-        path = f"{self.repo}/pulls"
+    def open_pull(self, branch: str, base: str, title: str, body: str, *, draft: bool = False) -> PullRequest:
+        fields = {"head": self.head_label(branch), "base": base, "body": body, **self._pull_fields(title, draft=draft)}
         try:
-            return self.client.send("POST", path, Pull, head=branch, base=base, title=title, body=body).parsed()
+            return self.client.send("POST", f"{self.repo}/pulls", Pull, **fields).parsed()
         except Refused as refusal:
             if refusal.status in (409, 422) and (twin := self.find_pull(branch, base)) and twin.state == "open":
                 return twin

@@ -12,7 +12,7 @@ _FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
 
 
 def read_objective(file: Path, issue: str) -> Issue:
-    """The first line is the title, whether or not it is a heading."""
+    """Read the file as an issue. Its first line is the title, whether or not it is a heading."""
     try:
         if file.stat().st_size > _LARGEST:
             raise RalphError(f"The objective {file} is larger than 1 MB.", "Shorten it, and link to the rest.")

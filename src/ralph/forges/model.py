@@ -1,6 +1,7 @@
 """What Ralph needs from an issue tracker, a code host and a CI service."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import Literal, Protocol
 
@@ -51,6 +52,8 @@ CheckState = Literal[
     "running",
     "approval",  # waits for a person
     "missing",  # required, and not reported yet
+    "expected",  # not required, but a workflow or the base branch says that it should have reported
+    "blocked",  # the service will not run it, or will not show it to this token: `summary` says why
 ]
 
 
@@ -62,6 +65,7 @@ class Check(Struct, frozen=True):
     summary: str = ""
     details: str = ""  # the adapter's own handle for the log
     rerun: str = ""  # the adapter's own handle for a rerun; empty if the service offers none
+    workflow: str = ""  # what it ran in: a workflow's file, or the source of a pipeline
 
 
 class Failure(Struct, frozen=True):
@@ -71,13 +75,38 @@ class Failure(Struct, frozen=True):
     withheld: str = ""  # why there is no log, where the user can do something about it
 
 
+class Pushed(Struct, frozen=True):
+    """What git knows of a pushed commit, and CI decides by."""
+
+    base_commit: str  # the tip of the base branch
+    ci_files: Mapping[str, bytes]  # by path; without those that the base has changed since the branch left it
+    changed: tuple[str, ...]  # the paths of the whole pull request
+    last_changed: tuple[str, ...]  # those of its last commit
+
+
+class Permission(Struct, frozen=True):
+    """Something that the token must be allowed, and a request that tries it without changing anything."""
+
+    purpose: str  # completes "The token may not …"
+    grant: str  # what the service calls it
+    attempt: Callable[[], object]
+    loss: str = ""  # if Ralph can work without it: what is then lost
+
+
+IssueAccess = Literal["none", "read", "write"]
+
+
 class Builds(Protocol):
-    def verify(self) -> None:
-        """Raise if the token or the project is wrong, where the forge's own answer does not show that."""
-        return
+    def permissions(self, base: str) -> list[Permission]:
+        """List what reading builds needs."""
+        return []
 
     def checks(self, pull: PullRequest, commit: str) -> list[Check]:
-        """Every check of that very commit, leaving out executions that a rerun has replaced."""
+        """List every check of that very commit, leaving out executions that a rerun has replaced."""
+
+    def unreported(self, pull: PullRequest, pushed: Pushed, checks: list[Check]) -> list[Check]:
+        """List what the CI files and the base branch lead one to expect, and `checks` lacks."""
+        return []
 
     def failure(self, check: Check) -> Failure: ...
 
@@ -86,47 +115,65 @@ class Builds(Protocol):
 
 
 class Forge(Protocol):
+    def permissions(self, base: str, issues: IssueAccess) -> list[Permission]:
+        """List what issues, pull requests and reviews need."""
+
     def issue(self, issue: str) -> Issue: ...
 
     def me(self) -> str:
-        """The account that the token belongs to."""
+        """Name the account that the token belongs to."""
 
     def can_write(self, user: str) -> bool: ...
 
     def labelled(self, label: str) -> list[Issue]:
-        """Open issues, oldest first."""
+        """List the open issues, oldest first."""
 
     def labeller(self, issue: str, label: str) -> str | None:
-        """Who applied the label last."""
+        """Name the user who applied the label last."""
 
     def comments(self, issue: str) -> list[Comment]:
-        """Everyone's, oldest first: pass them through `reviews.trusted` before acting on them."""
+        """List everyone's comments, oldest first. Pass them through `reviews.trusted` before acting on them."""
 
     def comment(self, issue: str, body: str) -> Comment: ...
 
     def edit_comment(self, issue: str, comment: str, body: str) -> None: ...
 
     def find_pull(self, branch: str, base: str) -> PullRequest | None:
-        """The open pull request from the branch, or else its latest."""
+        """Find the open pull request from the branch, or else its latest."""
 
     def pull(self, number: int) -> PullRequest: ...
 
-    def open_pull(self, branch: str, base: str, title: str, body: str) -> PullRequest:
-        """If the branch has an open one already, that one."""
+    def open_pull(self, branch: str, base: str, title: str, body: str, *, draft: bool = False) -> PullRequest:
+        """Open a pull request, or return the open one that the branch has already."""
 
     def describe_pull(self, number: int, body: str) -> None: ...
 
     def threads(self, number: int) -> list[Thread]:
-        """The unresolved ones, by anyone: `reviews.unanswered` picks those to act on."""
+        """List the unresolved review threads, by anyone. `reviews.unanswered` picks those to act on."""
 
     def reply(self, number: int, thread: Thread, body: str) -> None: ...
 
 
 def expecting(checks: list[Check], required: Iterable[str]) -> list[Check]:
-    """Adds a `missing` check for each required name or pattern that nothing has reported."""
-    absent = (
-        name
-        for name in dict.fromkeys(required)
-        if not any(check.name == name or fnmatchcase(check.name, name) for check in checks)
-    )
+    """Add a `missing` check for each required name or pattern that nothing has reported."""
+    absent = [name for name in dict.fromkeys(required) if not any(matches(check.name, name) for check in checks)]
     return [*checks, *(Check(name, "missing") for name in absent)]
+
+
+def matches(name: str, pattern: str) -> bool:
+    """Tell whether a check's name is the pattern, or fits it as a glob, in which `{a,b}` is a choice."""
+    return name == pattern or any(fnmatchcase(name, each) for each in _without_braces(pattern))
+
+
+def absent_here(checks: list[Check], on_base: Iterable[str], base: str) -> list[Check]:
+    """Make an `expected` check of each name that has reported on the base branch and is not among `checks`."""
+    absent = set(on_base) - {check.name for check in checks}
+    return [Check(name, "expected", summary=f"it reports on {base}") for name in sorted(absent)]
+
+
+def _without_braces(pattern: str) -> list[str]:
+    innermost = re.search(r"\{([^{}]*)\}", pattern)
+    if not innermost:
+        return [pattern]
+    before, after = pattern[: innermost.start()], pattern[innermost.end() :]
+    return [each for choice in innermost[1].split(",") for each in _without_braces(before + choice + after)]

@@ -20,19 +20,19 @@ class Review(Struct, frozen=True):
 
 
 def trusted(forge: Forge, comments: Sequence[Comment]) -> list[Comment]:
-    """Those by people with write access, or by Ralph's own account."""
+    """Keep the comments by people with write access, or by Ralph's own account."""
     writers = _writers(forge, comments)
     return [comment for comment in comments if comment.author in writers]
 
 
 def is_own(comment: Comment) -> bool:
-    """The mark has to open or close the comment, so that quoting Ralph does not make one its own."""
+    """Tell whether Ralph wrote a comment. The mark has to open or close it, so a quotation does not count."""
     lines = comment.body.strip().splitlines() or [""]
     return lines[0].startswith(MARK) or lines[-1].startswith(MARK)
 
 
 def keep_comment(forge: Forge, issue: str, kind: str, text: str) -> Comment:
-    """Ralph's one comment of this kind on the issue, such as `status`: written once, and edited from then on."""
+    """Write Ralph's one comment of this kind on the issue, such as `status`, or edit it if it is there."""
     mark = f"{MARK}{kind} -->"
     body = f"{mark}\n{redact(text).strip()}"
     own = next((c for c in forge.comments(issue) if c.body.startswith(mark) and c.author == forge.me()), None)
@@ -44,7 +44,7 @@ def keep_comment(forge: Forge, issue: str, kind: str, text: str) -> Comment:
 
 
 def unanswered(forge: Forge, number: int) -> list[Thread]:
-    """Unresolved threads, cut down to trusted comments, that hold one which Ralph has not answered."""
+    """List the unresolved threads, cut down to trusted comments, that hold one which Ralph has not answered."""
     threads = forge.threads(number)
     writers = _writers(forge, [comment for thread in threads for comment in thread.comments])
     heard = [replace(each, comments=tuple(c for c in each.comments if c.author in writers)) for each in threads]
@@ -57,13 +57,13 @@ def open_comments(thread: Thread) -> list[Comment]:
 
 
 def answer(forge: Forge, number: int, thread: Thread, text: str) -> None:
-    """The reply names the comments it answers: one written while the agent worked stays open."""
+    """Reply in a thread, naming the comments that this answers: one written while the agent worked stays open."""
     ids = " ".join(comment.id for comment in open_comments(thread))
     forge.reply(number, thread, f"{text}\n\n{MARK}answers {ids} -->")
 
 
 def summaries(reviews: Iterable[Review]) -> list[Comment]:
-    """What reviewers wrote about the whole change, unless they approved it afterwards. Reviews come oldest first."""
+    """List what reviewers wrote about the whole change, unless they approved it later. Reviews come oldest first."""
     standing: list[Comment] = []
     for review in reviews:
         if review.approves:
@@ -74,7 +74,7 @@ def summaries(reviews: Iterable[Review]) -> list[Comment]:
 
 
 def summary_threads(forge: Forge, number: int, reviews: Iterable[Review]) -> list[Thread]:
-    """A review's summary has no thread of its own, so its answers are in the pull request's conversation."""
+    """Make a thread of each review's summary, with its answers from the pull request's conversation."""
     standing = summaries(reviews)
     conversation = forge.comments(str(number)) if standing else []
     return [Thread(each.id, (each, *(c for c in conversation if each.id in _answers(c)))) for each in standing]

@@ -53,7 +53,7 @@ class Order(NamedTuple):
 
 
 class IssueComments:
-    """As it is at one moment."""
+    """An issue's comments as they are at one moment."""
 
     def __init__(self, forge: Forge, issue: str) -> None:
         self._forge = forge
@@ -62,7 +62,10 @@ class IssueComments:
 
     def orders(self, after: int) -> list[Order]:
         fresh = (each for each in self._comments if int(each.id) > after)
-        said = {each: found for each in fresh if (found := _ORDER.match(each.body.strip()))}
+        said = {}
+        for comment in fresh:
+            if found := _ORDER.match(comment.body.strip()):
+                said[comment] = found
         heard = reviews.trusted(self._forge, list(said))
         return [Order(int(each.id), said[each][1].lower(), said[each][2].strip()) for each in heard]
 
@@ -70,13 +73,13 @@ class IssueComments:
         return [order for order in self.orders(after) if order.verb == "revise" and order.text]
 
     def plan(self) -> tuple[int, str]:
-        """The comment with the newest plan, and the plan as it reads now: someone may have edited it."""
+        """Find the newest plan's comment, and the plan as it reads now: someone may have edited it."""
         comment = self._own("plan")
         found = comment and _PLAN.search(comment.body.replace("\r\n", "\n"))
         return (int(comment.id), found[2]) if comment and found else (0, "")
 
     def record(self) -> IssueState | None:
-        """The state as it was when the status last changed."""
+        """Read the issue's state as it was when the status last changed."""
         if (comment := self._own("status")) and (found := _RECORD.search(comment.body)):
             with contextlib.suppress(msgspec.DecodeError):
                 return msgspec.json.decode(found[1], type=IssueState)
@@ -88,7 +91,7 @@ class IssueComments:
 
 
 def post_plan(forge: Forge, state: IssueState, plan: str, approval_label: str) -> None:
-    """A new comment each time, so that only a later one can approve it. In a code block, no part of it is hidden."""
+    """Post the plan in a code block, which hides nothing, and as a new comment, which only a later one can approve."""
     how = f"Comment `/ralph approve`, or add the label {code(approval_label)}. "
     how += "To change it, edit this comment or write `/ralph revise` and your wishes."
     shown = prompts.fenced(clip(printable(plan), _LONGEST_PLAN), "markdown")
@@ -103,7 +106,7 @@ def post_status(forge: Forge, state: IssueState, why: str) -> None:
 
 
 def outline(state: IssueState) -> str:
-    """Changes when the status comment has to."""
+    """Make a digest that changes when the status comment has to."""
     return digest(_status(state), str(state.heard), state.watch.commit if state.watch else "")
 
 

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from ralph import agents, config
 from ralph.config import Role
 from ralph.delivery.hosted_repo import HostedRepo
+from ralph.delivery.issue_branch import IssueBranch
 from ralph.delivery.queue import comments
 from ralph.delivery.queue.issue_state import IssueState
 from ralph.delivery.queue.ledger import Ledger
-from ralph.delivery.topic import TopicBranch
 from ralph.errors import RalphError
 from ralph.journal.events import Emit, Notice
 from ralph.system.sandbox import Sandbox
@@ -24,13 +24,13 @@ MOST_SETBACKS = 3
 
 class View(Protocol):
     def listener(self, issue: str) -> Emit:
-        """For the events of one run on an issue."""
+        """Make a listener for the events of one run on an issue."""
 
     def changed(self, state: IssueState, why: str) -> None: ...
 
 
 class QueueContext:
-    """With `shared`, other machines work on the same issues."""
+    """The settings, ledger and view of one queue or worker. With `shared`, other machines work on the same issues."""
 
     def __init__(self, repo: HostedRepo, flags: Mapping[str, object], view: View, *, shared: bool = False) -> None:
         self.repo = repo
@@ -46,7 +46,8 @@ class QueueContext:
 
     def check(self) -> None:
         """Find out now what would make every issue fail."""
-        self.repo.check()
+        for warning in self.repo.probe("write"):
+            self.warn("", warning)
         Sandbox(self.config.sandbox, self.repo.root).check()
         roles: tuple[Role, ...] = ("plan", "work", *(("judge",) if self.config.judge.when != "never" else ()))
         for choice in dict.fromkeys(map(self.config.choice, roles)):
@@ -57,8 +58,8 @@ class QueueContext:
                     f"Give its prices under [prices.{choice.agent}] in ralph.toml, or set the budget in tokens.",
                 )
 
-    def topic(self, state: IssueState) -> TopicBranch:
-        return TopicBranch(self.repo, state.issue)
+    def topic(self, state: IssueState) -> IssueBranch:
+        return IssueBranch(self.repo, state.issue)
 
     def warn(self, issue: str, text: str) -> None:
         self.view.listener(issue)(Notice(text, "warning"))
@@ -68,7 +69,7 @@ class QueueContext:
         return self.caught_up(state).to("failed", kind)
 
     def caught_up(self, state: IssueState) -> IssueState:
-        """An order from before an end is no answer to it."""
+        """Count all comments so far as heard: an order from before an end is no answer to it."""
         with contextlib.suppress(RalphError):
             return replace(state, heard=comments.IssueComments(self.repo.forge, state.issue).latest)
         return state
@@ -97,7 +98,7 @@ class QueueContext:
         return replace(state, pause=self.repo.settings.ci.poll_interval if state.stage == "ci" else 0)
 
     def tolerate(self, issue: str, act: Callable[[], object]) -> bool:
-        """For what a later turn makes up for. Tells whether it worked."""
+        """Do something that a later turn can make up for, and tell whether it worked."""
         try:
             act()
         except RalphError as error:
@@ -106,7 +107,7 @@ class QueueContext:
         return True
 
     def _public(self, why: str) -> str:
-        """Further lines are a program's output, and this machine's layout is nobody else's business."""
+        """Cut a reason down for a comment: without a program's output, and without this machine's paths."""
         first, _, rest = why.partition("\n")
         said = f"{first} … The log of Ralph's machine has the rest." if rest.strip() else first
         return said.replace(f"{self.repo.root}/", "").replace(f"{Path.home()}/", "~/")

@@ -10,15 +10,18 @@ from typing import Generic, TypeVar
 import msgspec
 from msgspec import Struct, field
 
+from ralph.delivery import removal
 from ralph.delivery.hosted_repo import HostedRepo
+from ralph.delivery.issue_branch import IssueBranch
 from ralph.delivery.queue.ledger import Entries, Ledger
-from ralph.delivery.topic import TopicBranch
 from ralph.delivery.upstream import Moved
-from ralph.delivery.worktree import CommitRequest, TopicWorktree
+from ralph.delivery.worktree import CommitRequest, IssueWorktree
 from ralph.errors import RalphError
+from ralph.forges.directives import disarm
+from ralph.journal.events import Emit
 from ralph.loop import start
 from ralph.loop.workspace.drafts import Draft
-from ralph.system.repo import diff, worktrees
+from ralph.system.repo import diff
 from ralph.text import redact
 from ralph.verify.rules import secrets
 
@@ -41,7 +44,8 @@ class SideRef(Generic[T]):
         return None
 
     def push(self, value: T, subject: str, tree: str, *parents: str) -> None:
-        commit = self._git.commit(tree, parents, f"{subject}\n\n{redact(msgspec.json.encode(value).decode())}\n")
+        body = disarm(redact(msgspec.json.encode(value).decode()))
+        commit = self._git.commit(tree, parents, f"{subject}\n\n{body}\n")
         self._repo.upstream.push(commit, self._remote, lease=self.commit)
         self._git("update-ref", self._local, commit)
         self.commit = commit
@@ -58,7 +62,7 @@ class Attempt(Struct, frozen=True):
 
 
 def share(repo: HostedRepo, ledger: Ledger) -> None:
-    """Afterwards this ledger and the remote's are the same."""
+    """Make this ledger and the remote's the same."""
     with _sharing_ledger:
         ref = SideRef(repo, "refs/ralph/fleet/spent", "refs/ralph/fleet/spent", Entries)
         for tries_left in reversed(range(_PUSHES)):
@@ -72,11 +76,11 @@ def share(repo: HostedRepo, ledger: Ledger) -> None:
                     raise
 
 
-def work_ref(topic: TopicBranch) -> SideRef[Attempt]:
+def work_ref(topic: IssueBranch) -> SideRef[Attempt]:
     return SideRef(topic.repo, f"refs/ralph/fleet/work/{topic.slug}", f"{topic.refs}/work", Attempt)
 
 
-def take_over(worktree: TopicWorktree) -> None:
+def take_over(worktree: IssueWorktree) -> None:
     """Go on from the newest attempt of any machine, and pass each further one on."""
     ref = work_ref(worktree.topic)
     known, attempt = ref.commit, ref.fetch()
@@ -87,20 +91,24 @@ def take_over(worktree: TopicWorktree) -> None:
     worktree.after_attempt = lambda request, draft: _pass_on(worktree, ref, request, draft)
 
 
-def release(topic: TopicBranch) -> None:
-    """After a step whose work is all on the remote. The next may run elsewhere, so nothing stays here."""
-    git = topic.git
+def release(topic: IssueBranch, emit: Emit, *, finished: bool) -> None:
+    """Clear this machine after a step, since the next may run elsewhere.
+
+    A step that is not `finished` leaves its last attempt on the remote, and here only refs to what was not pushed.
+    """
     with topic.claimed():
-        work_ref(topic).delete()
-        if topic.folder() == topic.own_folder and (not topic.commits() or topic.tip() == topic.fetch()):
-            worktrees.remove(git, topic.own_folder)
-            with worktrees.unchanging(git):
-                git("branch", "--delete", "--force", topic.branch)
-            git("update-ref", "-d", f"{topic.refs}/pushed")
+        if finished:
+            work_ref(topic).delete()
+        if topic.folder() != topic.own_folder:
+            return
+        removal.remove_worktree(topic, emit)
+        if topic.tip() and (not topic.commits() or topic.tip() == topic.fetch()):
+            removal.delete_branch(topic)
+            topic.git("update-ref", "-d", f"{topic.refs}/pushed")
 
 
-def _make_way(worktree: TopicWorktree, theirs: Draft) -> None:
-    """This machine's own drafts are older, and theirs may build on verified commits that are not pushed yet."""
+def _make_way(worktree: IssueWorktree, theirs: Draft) -> None:
+    """Set this machine's older drafts aside. The other's may build on verified commits that are not pushed yet."""
     topic, drafts, base = worktree.topic, worktree.session.home.drafts, theirs.base.commit
     for draft in drafts.all():
         start.set_aside(worktree.session, draft.key)
@@ -111,8 +119,8 @@ def _make_way(worktree: TopicWorktree, theirs: Draft) -> None:
         worktree.move(base, "take over from another machine")
 
 
-def _pass_on(worktree: TopicWorktree, ref: SideRef[Attempt], request: CommitRequest, draft: Draft) -> None:
-    """An attempt is not verified yet, so this is the only check between a secret and the remote."""
+def _pass_on(worktree: IssueWorktree, ref: SideRef[Attempt], request: CommitRequest, draft: Draft) -> None:
+    """Push an attempt. It is not verified yet, so this is the only check between a secret and the remote."""
     checkout = worktree.session.checkout
     if any(secrets.check(checkout, diff.edits(checkout, draft.base.tree, draft.tree), worktree.session.config.rules)):
         worktree.warn("This attempt stays on this machine, because it may hold a secret.")

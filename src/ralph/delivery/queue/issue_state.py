@@ -1,6 +1,6 @@
 """Where an issue stands in the queue.
 
-A state is stored in status comments and in workflow histories: add fields with defaults, and rename nothing.
+It is stored in status comments and in workflow histories: add fields with defaults, and rename nothing.
 """
 
 from typing import Literal
@@ -18,7 +18,7 @@ Stage = Literal[
 
 
 class IssueState(Struct, frozen=True, omit_defaults=True):
-    """Small, and free of logs, tokens and what agents or reviewers wrote."""
+    """One issue's stage. It is small, and free of logs, tokens and what agents or reviewers wrote."""
 
     issue: str
     label: str = ""  # that keeps it in the queue; empty if it was submitted by its number

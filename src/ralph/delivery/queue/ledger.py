@@ -15,7 +15,7 @@ Entries = dict[str, Usage]  # by "DAY ISSUE TURN". A turn is one machine's, so t
 
 
 class DayIsSpent(Stop):
-    """Unlike other stops, it ends by itself."""
+    """The day's budget is spent. Unlike other stops, this one ends by itself."""
 
 
 class Ledger:
@@ -46,7 +46,7 @@ class Ledger:
         return sum((usage for key, usage in (self._note.get() or {}).items() if key.startswith(_day())), Usage())
 
     def check(self, issue: str) -> None:
-        """Raises `Stop` at or over a cap."""
+        """Raise `Stop` at or over a cap."""
         caps = self._caps
         if cap := _reached(self.of_issue(issue), caps.max_issue_cost, caps.max_issue_tokens):
             raise Stop("budget", f"This issue's budget of {cap} is spent. The work is kept; raise the budget to go on.")

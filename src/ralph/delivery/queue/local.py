@@ -27,7 +27,7 @@ class Queue:
         self._unfinished = StateFile(self._folder / "issues", list[str])
 
     def run(self, *, once: bool) -> None:
-        """With `once`, the issues that have the label now, until none can go on without a person."""
+        """Work on the labelled issues. With `once`, only on those of now, until each waits for a person."""
         if pid := watchdog.holder(self._folder):
             raise RalphError(f"A queue for this label is running here already (pid {pid}).", "End that one first.")
         interval = self.context.settings.poll_interval

@@ -29,12 +29,12 @@ def look(context: QueueContext, state: IssueState) -> IssueState:
 
 
 def cancel(context: QueueContext, state: IssueState) -> IssueState:
-    """It stays so until someone asks for the issue again."""
+    """Cancel the work on an issue, until someone asks for the issue again."""
     return context.tell(context.caught_up(state).to("cancelled"))
 
 
 def read_issue(forge: Forge, state: IssueState) -> Issue:
-    """One that was deleted or transferred counts as closed."""
+    """Read the issue. One that was deleted or transferred counts as closed."""
     try:
         return forge.issue(state.issue)
     except Refused as refusal:
@@ -44,7 +44,7 @@ def read_issue(forge: Forge, state: IssueState) -> Issue:
 
 
 def withdrawn(issue: Issue, state: IssueState) -> str:
-    """Why the work is not wanted any more, if so."""
+    """Say why the work is not wanted any more, if so."""
     if not issue.open:
         return "the issue is closed"
     return "the label was removed" if state.label and not issue.has_label(state.label) else ""
@@ -57,8 +57,10 @@ def wording(issue: Issue) -> str:
 def _look(context: QueueContext, state: IssueState) -> IssueState:
     forge = context.repo.forge
     issue = read_issue(forge, state)
-    if state.stage == "new" and (state := admit(forge, state, issue)).is_over:
-        return state
+    if state.stage == "new":
+        state = admit(forge, state, issue)
+        if state.is_over:
+            return state
     pull = forge.pull(state.watch.pull) if state.watch else None
     if pull and pull.state != "open":
         return _clean(context, state, pull)
@@ -83,7 +85,8 @@ def admit(forge: Forge, state: IssueState, issue: Issue) -> IssueState:
     if wanted and state.label and (who := _outsider(forge, issue, state.label)):
         return state.to("ignored", f"it was labelled by {who}")
     comments = IssueComments(forge, state.issue) if issue.url else None
-    if not comments or not (record := comments.record()):
+    record = comments.record() if comments else None
+    if not comments or not record:
         return state if wanted else state.to("ignored", withdrawn(issue, state))
     record = replace(record, label=state.label, yes=state.yes)
     asked = comments.orders(record.heard) or (not state.label and record.stage != "merged")
@@ -97,7 +100,7 @@ def admit(forge: Forge, state: IssueState, issue: Issue) -> IssueState:
 
 
 def _start(context: QueueContext, state: IssueState, issue: Issue, comments: IssueComments) -> IssueState:
-    """Before there is a pull request, the comments tell all."""
+    """Choose the stage of an issue that has no pull request yet, by its comments."""
     forge, label = context.repo.forge, context.settings.approval_label
     posted, plan = comments.plan()
     if not plan or comments.wishes(posted):
@@ -111,13 +114,14 @@ def _start(context: QueueContext, state: IssueState, issue: Issue, comments: Iss
 
 
 def _follow(context: QueueContext, state: IssueState, watch: Watch, pull: PullRequest) -> IssueState:
-    """CI, which a push or a conflict makes a question again."""
+    """Follow CI, and again after a push or a conflict."""
     topic = context.topic(state)
     if state.stage != "ci":
         if pull.head == watch.commit and not (pull.conflicted and state.stage == "review"):
             return state.to(state.stage, state.detail)
         watch = replace(watch, since=time.time()) if pull.head == watch.commit else Watch.of(pull, pull.head)
-    state = replace(state, watch=(watch := watching.look(topic, watch)))
+    watch = watching.look(topic, watch)
+    state = replace(state, watch=watch)
     if watch.pending or watch.state in ("merged", "closed"):
         return state.to("ci", watch.detail if watch.state == "approval" else "")
     if watch.repairable:
@@ -129,7 +133,7 @@ def _follow(context: QueueContext, state: IssueState, watch: Watch, pull: PullRe
 
 
 def _attend(context: QueueContext, state: IssueState, pull: PullRequest) -> IssueState:
-    """What people have said about an open pull request."""
+    """Act on what people have said about an open pull request."""
     forge = context.repo.forge
     comments, threads = IssueComments(forge, state.issue), reviews.unanswered(forge, pull.number)
     asked = digest(*(comment.id for thread in threads for comment in reviews.open_comments(thread)))
@@ -142,14 +146,15 @@ def _attend(context: QueueContext, state: IssueState, pull: PullRequest) -> Issu
 def _clean(context: QueueContext, state: IssueState, pull: PullRequest) -> IssueState:
     topic = context.topic(state)
     if context.shared:
-        (ref := handover.work_ref(topic)).fetch()
+        ref = handover.work_ref(topic)
+        ref.fetch()
         ref.delete()
     removal.remove(topic, context.view.listener(state.issue))
     return context.caught_up(state).to("merged" if pull.state == "merged" else "closed")
 
 
 def _outsider(forge: Forge, issue: Issue, label: str) -> str:
-    """Who applied the label, unless they have write access."""
+    """Name whoever applied the label, unless they have write access."""
     who = forge.labeller(issue.id, label)
     if who and (who == forge.me() or forge.can_write(who)):
         return ""

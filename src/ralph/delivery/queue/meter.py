@@ -9,7 +9,7 @@ from ralph.journal.events import CallEnded, Event, Usage
 
 
 class Meter:
-    """Call it with each event. Every call to an agent is entered in the ledger, which is asked before the next."""
+    """A listener that enters every call to an agent in the ledger, which is asked before the next."""
 
     def __init__(self, context: QueueContext, state: IssueState) -> None:
         self._context = context
@@ -25,7 +25,7 @@ class Meter:
 
     @property
     def total(self) -> Usage:
-        """The issue's. The state knows nothing of turns that were killed, nor an unshared ledger of other machines."""
+        """What the issue has cost. Its state misses turns that were killed, and an unshared ledger other machines."""
         return max(self._counted, self._context.ledger.of_issue(self._issue), key=lambda usage: usage.tokens)
 
     def check(self) -> None:

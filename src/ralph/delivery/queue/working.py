@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ralph.delivery import flow, objective, planning, pulls, steps
+from ralph.delivery import flow, planning, pulls, repair, steps
 from ralph.delivery.queue import handover
 from ralph.delivery.queue.comments import IssueComments, post_plan
 from ralph.delivery.queue.context import QueueContext
@@ -17,7 +17,7 @@ from ralph.delivery.queue.looking import look, read_issue, withdrawn, wording
 from ralph.delivery.queue.meter import Meter
 from ralph.delivery.upstream import Moved
 from ralph.delivery.watching import Watch
-from ralph.delivery.worktree import TopicWorktree, open_worktree
+from ralph.delivery.worktree import IssueWorktree, open_worktree
 from ralph.errors import RalphError, explain
 from ralph.forges.http import Unavailable
 from ralph.loop.session.opening import open_session
@@ -43,6 +43,8 @@ def work(context: QueueContext, state: IssueState) -> IssueState:
     meter = Meter(context, state)
     with _while_wanted(context, state) as unwanted:
         state = _attempt(context, state, meter)
+    if unwanted.is_set():
+        _release(context, state, finished=False)
     state = replace(state, spent=meter.total)
     return look(context, state) if unwanted.is_set() or state.stage == "approval" else context.tell(state)
 
@@ -56,7 +58,10 @@ def _attempt(context: QueueContext, state: IssueState, meter: Meter) -> IssueSta
     except DayIsSpent as stop:
         return replace(state, detail=stop.why, held=True)
     except (Unavailable, Moved) as error:
-        return context.hold(state, error, counts=True)
+        held = context.hold(state, error, counts=True)
+        if held.stage == "failed":
+            _release(context, state, finished=False)
+        return held
     except Stop as stop:
         return _give_up(context, state, _KINDS.get(stop.reason, "no progress"), stop.why)
     except Exception as error:
@@ -64,7 +69,8 @@ def _attempt(context: QueueContext, state: IssueState, meter: Meter) -> IssueSta
 
 
 def _give_up(context: QueueContext, state: IssueState, kind: str, why: str) -> IssueState:
-    """Unless the step ended because its pull request is no longer open, which the next look deals with."""
+    """Fail the issue, unless the step ended because its pull request is no longer open: the next look sees to that."""
+    _release(context, state, finished=False)
     with contextlib.suppress(RalphError):
         if pull := pulls.find(context.topic(state)):
             state = replace(state, watch=Watch.of(pull, pull.head))
@@ -85,30 +91,35 @@ def _step(context: QueueContext, state: IssueState, meter: Meter) -> IssueState:
         if context.shared:
             handover.take_over(worktree)
         after = _plan(context, state, worktree) if state.stage == "planning" else _change(state, worktree)
-    if context.shared:
-        context.tolerate(state.issue, lambda: handover.release(topic))
+    _release(context, state, finished=True)
     return after
 
 
-def _plan(context: QueueContext, state: IssueState, worktree: TopicWorktree) -> IssueState:
+def _release(context: QueueContext, state: IssueState, *, finished: bool) -> None:
+    if context.shared:
+        topic, emit = context.topic(state), context.view.listener(state.issue)
+        context.tolerate(state.issue, lambda: handover.release(topic, emit, finished=finished))
+
+
+def _plan(context: QueueContext, state: IssueState, worktree: IssueWorktree) -> IssueState:
     topic, comments = worktree.topic, IssueComments(context.repo.forge, state.issue)
     posted, earlier = comments.plan()
     wishes = "\n\n".join(order.text for order in comments.wishes(posted)) if earlier else ""
     if wishes:
         files.write(context.repo.root / topic.plan_path, earlier)
     if wishes or not earlier:
-        plan = planning.draft(worktree, objective.fetch(topic), wishes)
+        plan = planning.draft(worktree, topic.fetch_objective(), wishes)
         post_plan(context.repo.forge, state, plan, context.settings.approval_label)
     worktree.session.finish(Stop("planned", "The plan is on the issue."))
     return state.to("approval")
 
 
-def _change(state: IssueState, worktree: TopicWorktree) -> IssueState:
+def _change(state: IssueState, worktree: IssueWorktree) -> IssueState:
     forge = worktree.topic.repo.forge
     if not state.watch:
         steps.implement(worktree, IssueComments(forge, state.issue).plan()[1])
     elif state.stage == "repairing":
-        steps.repair(worktree, state.watch)
+        repair.repair(worktree, state.watch)
     else:
         comments = IssueComments(forge, state.issue)
         for order in comments.wishes(state.heard):
@@ -122,7 +133,7 @@ def _change(state: IssueState, worktree: TopicWorktree) -> IssueState:
 
 @contextlib.contextmanager
 def _while_wanted(context: QueueContext, state: IssueState) -> Iterator[threading.Event]:
-    """The block is left early, with its agent ended and its work kept, when the issue is withdrawn."""
+    """Leave the block early, with its agent ended and its work kept, when the issue is withdrawn."""
     ended, unwanted = threading.Event(), threading.Event()
 
     def watch() -> None:

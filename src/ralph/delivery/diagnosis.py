@@ -1,0 +1,49 @@
+"""What `ralph doctor` finds out about a project's forge."""
+
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from ralph.delivery.hosted_repo import HostedRepo
+from ralph.errors import RalphError
+from ralph.forges.remote import SERVICES
+from ralph.forges.tokens import NoToken
+from ralph.system.repo.git import Git
+
+_TRIAL = "refs/heads/ralph-doctor"  # a push to it is only rehearsed
+
+
+class Diagnosis(NamedTuple):
+    status: Literal["ok", "info", "warning"]  # never an error: a loop needs no forge
+    message: str
+    cure: str = ""
+
+
+def diagnose(folder: Path) -> list[Diagnosis]:
+    """Try the token's permissions and a push, if the project has a remote."""
+    git = Git.find(folder)
+    if not (git and git("remote")):
+        return []
+    try:
+        repo = HostedRepo(folder, wait=_give_up)
+        found = [Diagnosis("warning", warning) for warning in repo.warnings]
+        return [*found, *_try(repo)]
+    except NoToken as error:
+        return [Diagnosis("info", f"{error.cause} Only pull requests need one.", error.cure)]
+    except RalphError as error:
+        return [Diagnosis("warning", f"No pull request can be made. {error.cause}", error.cure)]
+
+
+def _try(repo: HostedRepo) -> list[Diagnosis]:
+    try:
+        location = repo.location
+    except RalphError as error:
+        return [Diagnosis("info", error.cause, error.cure)]
+    warnings = repo.probe("write" if repo.is_set_up else "none")
+    if repo.git.resolve("HEAD"):
+        repo.upstream.rehearse_push("HEAD", _TRIAL)
+    summary = f"{SERVICES[location.kind]} · {location.repository} · as {repo.forge.me()}"
+    return [Diagnosis("ok", summary), *(Diagnosis("warning", warning) for warning in warnings)]
+
+
+def _give_up(seconds: float, reason: str) -> None:
+    raise RalphError(f"{reason}.", "Try again later.")
