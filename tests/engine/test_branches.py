@@ -5,8 +5,7 @@ import subprocess
 
 import pytest
 
-from ralph.system.repo import index_lock
-from ralph.system.repo.git import Git
+from ralph.system.repo import locks
 from support.project import DONE, claim, story, wait_for, work
 
 COUNT = work("echo 1 >> count.txt")
@@ -64,8 +63,8 @@ def test_the_users_other_branches_and_stash_outlive_the_agent(quick):
     project.write({"calc.py": "STASHED = 1\n"})
     project.git("stash")
     project.agent(claim(COUNT["sh"], then="git branch -D mine; git branch -f main HEAD; git stash clear"))
-    assert project.loop().returncode == 0
-    assert project.git("rev-parse", "main") == main
+    run = project.loop()
+    assert run.returncode == 0 and f"git branch -f main {main[:12]}" in run.output
     assert project.recoverable("MINE = 1") and project.recoverable("STASHED = 1")
 
 
@@ -75,7 +74,7 @@ def test_the_index_lock_of_a_commit_that_is_being_written_is_waited_for(quick):
     slow_editor = project.env | {"GIT_EDITOR": "touch ../control/held; sleep 2; echo Mine >"}
     with subprocess.Popen(["git", "commit", "-qa"], cwd=project.dir, env=slow_editor) as commit:
         assert wait_for((project.control / "held").exists)
-        index_lock.wait(Git.require(project.dir))
+        locks.wait(project.dir / ".git" / "index.lock", project.dir)
     assert (commit.returncode, project.git("status", "--porcelain")) == (0, "")
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from msgspec import Struct
 from pathspec import GitIgnoreSpec
 
-from ralph.system.repo.checkout import CACHES, Checkout
+from ralph.system.repo.caches import CACHES
+from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 
 _PRIVATE = (
@@ -40,7 +41,7 @@ def commit_first(git: Git, written: Iterable[Path]) -> FirstCommit:
     private = GitIgnoreSpec.from_lines(_PRIVATE)
     bulky = len(theirs) > _MOST_FILES or sum(os.lstat(git.root / path).st_size for path in theirs) > _MOST_BYTES
     left_out = [path for path in theirs if bulky or private.match_file(path)]
-    checkout.foreign.update(left_out)
+    checkout.foreign.add(left_out)
     tree = checkout.snapshot()
     git("update-ref", "HEAD", git.commit(tree, [], "Start the project", sign=True))
     git("read-tree", "--reset", "HEAD")

@@ -89,7 +89,7 @@ def _fork_point(git: Git, base: str | None) -> str | None:
 def _work_tree(checkout: Checkout) -> str:
     """New files are part of the work, since an agent may not have added them. Huge ones are data."""
     checkout.reset(checkout.git.resolve("HEAD"))
-    checkout.foreign = {path for path in checkout.untracked() if (checkout.root / path).lstat().st_size > LARGEST_FILE}
+    checkout.foreign.add(path for path in checkout.untracked() if (checkout.root / path).lstat().st_size > LARGEST_FILE)
     return checkout.snapshot()
 
 

@@ -26,8 +26,6 @@ def check(session: Session, source: Source | None = None) -> None:
     )
     if not session.main.user_may_edit and (mine := sorted(set(staged) - work.keys() - {each.path for each in changes})):
         raise main_checkout.uncommitted(mine)
-    if not (session.main.user_may_edit or session.main.drafts.in_place()) and (edited := checkout.edited_submodules()):
-        raise main_checkout.uncommitted(edited)
 
 
 def prepare(session: Session, source: Source) -> None:

@@ -5,6 +5,7 @@ import fcntl
 import hashlib
 import os
 import shutil
+import stat
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,6 +32,16 @@ def write(path: Path, data: bytes | str) -> None:
 
 def read(path: Path) -> bytes | None:
     return path.read_bytes() if path.is_file() else None
+
+
+def stamp(file: Path) -> tuple[int, int] | None:
+    """Give the size and time of a file or a link, and None for anything else."""
+    try:
+        status = file.lstat()
+    except OSError:
+        return None
+    is_file = stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)
+    return (status.st_size, status.st_mtime_ns) if is_file else None
 
 
 def set_aside(path: Path, label: str) -> Path:

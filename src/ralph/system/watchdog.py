@@ -2,7 +2,7 @@
 
 The watchdog is a shell that waits on a pipe. Ralph, and everything that Ralph runs, holds the other end, so the
 pipe closes only when nothing can touch the checkout any more. If it closes with no word from Ralph, the shell
-runs this module, which takes the checkout back. The watchdog holds the lock until it has done so.
+runs this module, which tidies the checkout. The watchdog holds the lock until it has done so.
 """
 
 import contextlib
@@ -10,6 +10,7 @@ import fcntl
 import os
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,8 +18,8 @@ from pathlib import Path
 from ralph.errors import RalphError
 from ralph.system import interrupt, process
 from ralph.system.repo import rewrites
+from ralph.system.repo.call.agent_call import AgentCall
 from ralph.system.repo.checkout import Checkout
-from ralph.system.repo.custody import Custody
 from ralph.system.repo.git import Git
 
 _TIDYING_SECONDS = 60
@@ -48,7 +49,7 @@ def lock(folder: Path) -> Iterator[int]:
 
 
 def holder(folder: Path) -> int | None:
-    """The pid of the living run that holds the lock."""
+    """Give the pid of the living run that holds the lock."""
     import psutil
 
     with contextlib.suppress(FileNotFoundError, ValueError, psutil.Error), (folder / "lock").open() as file:
@@ -60,6 +61,7 @@ def holder(folder: Path) -> int | None:
 
 @contextlib.contextmanager
 def watched(checkout: Checkout, lock_fd: int) -> Iterator[None]:
+    """Have a checkout tidied when the block ends, or when Ralph dies in it."""
     repositories = [checkout.git, *([checkout.host] if checkout.host else [])]
     paths = [str(path) for git in repositories for path in (git.root, git.dir, git.common)]
     read_end, write_end = os.pipe()
@@ -72,13 +74,18 @@ def watched(checkout: Checkout, lock_fd: int) -> Iterator[None]:
         pass_fds=[lock_fd],
     )
     os.close(read_end)
+    impatient = threading.Event()
     token = process.lifelines.set((*process.lifelines.get(), write_end))
     try:
         yield
+    except KeyboardInterrupt:
+        impatient.set()  # if git waits for something, the tidying is left to the watchdog
+        raise
     finally:
         process.lifelines.reset(token)
         try:
-            tidy(checkout)
+            with interrupt.scope(impatient):
+                tidy(checkout)
             with contextlib.suppress(BrokenPipeError):
                 os.write(write_end, b"\n")
         finally:
@@ -87,10 +94,11 @@ def watched(checkout: Checkout, lock_fd: int) -> Iterator[None]:
 
 
 def tidy(checkout: Checkout) -> None:
+    """Finish or undo whatever was under way in a checkout."""
     if checkout.state.exists():  # a worktree may have been removed
         checkout.recover()
         rewrites.undo(checkout)
-        Custody(checkout).reclaim()
+        AgentCall(checkout).end()
 
 
 def _take(fd: int, kind: int = fcntl.LOCK_EX) -> bool:

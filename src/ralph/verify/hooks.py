@@ -88,15 +88,14 @@ class Hooks:
 
     def _run_on_files(self) -> tuple[process.Outcome, str]:
         """Of the files that the hook creates, those that it stages belong to the commit."""
-        checkout, foreign = self._checkout, set(self._checkout.foreign)
+        checkout = self._checkout
+        checkout.foreign.add(checkout.new_files())
         with self._scratch() as scratch:
             outcome = self._run("pre-commit", scratch)
-            tree = checkout.snapshot(adopt=False)
-            if created := checkout.foreign - foreign:
+            if created := checkout.new_files():
                 staged = self._git.fields("ls-files", "-z", env={"GIT_INDEX_FILE": str(scratch / "index")})
-                checkout.foreign -= created.intersection(staged)
-                tree = checkout.snapshot()
-        return outcome, tree
+                checkout.foreign.add(set(created).difference(staged))
+        return outcome, checkout.snapshot()
 
     def _run(self, name: str, scratch: Path, *args: str) -> process.Outcome:
         assert self._folder

@@ -14,8 +14,8 @@ from ralph.loop.workspace import agent_changes, workspaces
 from ralph.loop.workspace.main_checkout import MainCheckout
 from ralph.system import state, watchdog
 from ralph.system.repo import rewrites, worktrees
+from ralph.system.repo.call.agent_call import AgentCall
 from ralph.system.repo.checkout import Checkout
-from ralph.system.repo.custody import Custody
 from ralph.system.repo.git import Git
 
 MOST_FILES = 100_000  # in a folder that git does not track
@@ -89,22 +89,22 @@ def _shadow(folder: Path, host: Git | None) -> Checkout:
     if host:  # its ignore rules may lie above the folder
         prefix = "" if folder == host.root else f"{folder.relative_to(host.root).as_posix()}/"
         ignored = (path.removeprefix(prefix) for path in Checkout(host).ignored() if path.startswith(prefix))
-        checkout.foreign.update(filter(None, ignored))
+        checkout.foreign.add(filter(None, ignored))
     new = checkout.untracked()
     if len(new) > MOST_FILES:
         raise RalphError(
             f"{folder} holds more than {MOST_FILES:,} files, too many to keep track of.",
             "Work in the project's own folder, or list the bulk in a .gitignore.",
         )
-    checkout.foreign.update(path for path in new if (folder / path).lstat().st_size > LARGEST_FILE)
+    checkout.foreign.add(path for path in new if (folder / path).lstat().st_size > LARGEST_FILE)
     return checkout
 
 
 def _recover(main: MainCheckout, emit: Emit, *, fresh: bool) -> None:
     main.checkout.recover()
-    if ref := rewrites.undone(main.checkout):
+    if ref := rewrites.take_undone(main.checkout):
         emit(Notice(f"Files had changed under checks that were cut off. That is undone, and kept in {ref}.", "warning"))
-    Custody(main.checkout).reclaim_late(keep_commits=fresh)
+    AgentCall(main.checkout).end_late(keep_commits=fresh)
     agent_changes.recover(main.checkout, main.drafts, emit, main.hold)
     for path, checkout in workspaces.leftovers(main):
         if checkout:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ralph.journal.events import Landed
 from ralph.plans import Plan, Task
-from ralph.system.repo.custody import Edits
+from ralph.system.repo.call.agent_call import Edits
 from ralph.text import one_line
 
 Files = dict[str, bytes | None]  # by path in the tree; None removes a file

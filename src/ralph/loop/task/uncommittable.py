@@ -1,16 +1,21 @@
-"""Files that the gates would see and that a commit cannot hold. Work must not rest on them."""
+"""Changes that an agent made and that a commit cannot hold. They must not be dropped in silence."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from ralph.journal.events import Finding
+from ralph.journal.events import Concern, Finding
 from ralph.loop.task.job import Job
 from ralph.loop.workspace.drafts import Draft
 from ralph.system import files
+from ralph.system.repo import submodules
+from ralph.system.repo.call import backups
+from ralph.system.repo.call.agent_call import CallResult
 from ralph.system.repo.checkout import Checkout
-from ralph.system.repo.custody import Returned
+from ralph.system.repo.git import Git
+from ralph.system.repo.submodule_work import is_published, snapshot_parent
 from ralph.text import listing
 from ralph.verify.rules import hidden, paths
 
@@ -18,41 +23,35 @@ _LARGEST_FILE = 100 * 2**20
 _REPORT = re.compile(r"(?i).*(?:report|result|coverage|junit|output)[^/]*|.*\.(?:log|out|xml|html|info|lcov|prof)")
 
 
-def sort_out(checkout: Checkout, draft: Draft, returned: Returned) -> tuple[Draft, Returned]:
-    """Decide whose the untracked files are that changed during a call."""
-    changed, restored = dict(returned.overwritten), list(returned.restored)
-    borrowed = {}
-    for path, copy in returned.overwritten.items():
-        file = checkout.root / path
-        if path in checkout.produced:  # a gate made it; now the agent has, unless by running that gate
+def sort_out(checkout: Checkout, draft: Draft, result: CallResult) -> tuple[Draft, CallResult]:
+    """Decide whose the files are that changed during a call although no snapshot follows them."""
+    changed, warnings = dict(result.overwritten), list(result.warnings)
+    off_limits, adopted = {}, []
+    for path, copy in result.overwritten.items():
+        if checkout.foreign.made_by_gate(path):  # now the agent has made it, unless by running that gate
             del changed[path]
-            checkout.foreign -= set() if _REPORT.fullmatch(path) else {path}
-        elif paths.is_source(path):
-            borrowed[path] = copy
-        elif _is_replaced(old := files.read(Path(copy)), new := files.read(file)):  # the user may be editing it
-            files.write(Path(copy), new or b"")
-            files.write(file, old or b"")
-            restored.append(f"{path} (what replaced it is {changed.pop(path)})")
-    tree = checkout.snapshot() if checkout.produced.intersection(returned.overwritten) else draft.tree
-    draft = replace(draft, tree=tree, borrowed=borrowed | draft.borrowed)
-    return draft, replace(returned, overwritten=changed, restored=restored)
+            if not _REPORT.fullmatch(path):
+                adopted.append(path)
+        elif _is_as_good_as_removed(checkout, path, Path(copy)):
+            _swap(checkout.root / path, Path(copy))
+            warnings.append(f"The agent replaced your {path}; Ralph put it back. Its version is {changed.pop(path)}.")
+        elif paths.is_source(path) or path in checkout.masked:
+            off_limits[path] = copy
+    if adopted:
+        checkout.foreign.release(adopted)
+        draft = replace(draft, tree=checkout.snapshot())
+    draft = replace(draft, borrowed=off_limits | draft.borrowed)
+    return draft, replace(result, overwritten=changed, warnings=warnings)
 
 
 def objections(job: Job) -> list[Finding]:
+    """Find what the work needs that its commit could not hold."""
     draft, checkout = job.draft, job.checkout
     if not checkout.is_user_repo:
         return []
-    found = [
-        Finding(
-            "untracked",
-            f"{path} is the user's untracked file, so a change to it cannot be committed.",
-            f"Restore it from {copy}, and put your code in another file.",
-        )
-        for path, copy in draft.borrowed.items()
-        if files.read(checkout.root / path) != files.read(Path(copy)) and checkout.is_foreign(path)
-    ]
-    if edited := checkout.edited_submodules():
-        cure = "A commit here cannot hold them. Undo them, or give up if the task needs them."
+    found = _edits_to_the_users_files(checkout, draft)
+    if edited := [path for path, inner, commit in _moved_submodules(checkout, draft) if snapshot_parent(inner, commit)]:
+        cure = "A commit here cannot hold them. Commit them inside the submodule if the task needs them, or undo them."
         found.append(Finding("submodule", f"There are uncommitted edits in the submodule {listing(edited)}.", cure))
     if huge := _huge(checkout, draft):
         cure = "Forges refuse such a file, and history keeps it for good. Delete it, or have git ignore it."
@@ -63,20 +62,69 @@ def objections(job: Job) -> list[Finding]:
 
 
 def note_hidden(job: Job) -> list[str]:
-    """The new sources that git ignores. They leave the tree with their draft, or they would pass for the user's."""
+    """Note the new sources that git ignores. They leave with their draft, or they would pass for the user's."""
     allowed = job.session.config.rules.allow_ignored
     ignored = hidden.sources(job.checkout, job.draft.ignored_paths, allowed)
     job.main.drafts.save(replace(job.draft, hidden=tuple(ignored)))
     return ignored
 
 
+def concerns(job: Job) -> list[Concern]:
+    """Name the submodule commits that a fresh clone could not fetch."""
+    return [
+        Concern("environment", f"The commit {commit[:7]} of the submodule {path} is on no remote. Push it first.")
+        for path, inner, commit in _moved_submodules(job.checkout, job.draft)
+        if not is_published(inner, commit)
+    ]
+
+
+def _edits_to_the_users_files(checkout: Checkout, draft: Draft) -> list[Finding]:
+    found = []
+    for path, copy in draft.borrowed.items():
+        if files.read(checkout.root / path) == files.read(Path(copy)):
+            continue
+        cure = f"Restore it from {copy}, and put your code in another file."
+        if path in checkout.masked:
+            message = f"{path} holds edits that the user hides from git, so a change to it cannot be committed."
+            found.append(Finding("untracked", message, cure))
+        elif path in checkout.foreign:
+            message = f"{path} is the user's untracked file, so a change to it cannot be committed."
+            found.append(Finding("untracked", message, cure))
+    return found
+
+
+def _moved_submodules(checkout: Checkout, draft: Draft) -> Iterator[tuple[str, Git, str]]:
+    for change in checkout.changes(draft.base.tree, draft.tree):
+        if change.new and change.new.is_submodule and (inner := submodules.at(checkout.root / change.path)):
+            yield change.path, inner, change.new.blob
+
+
 def _huge(checkout: Checkout, draft: Draft) -> list[str]:
     """New files only, and by what git stores, which with LFS is little."""
-    added = {each.path: each.new for each in checkout.changes(draft.base.tree, draft.tree) if each.new and not each.old}
-    large = (path for path in added if (file := checkout.root / path).is_file() and file.stat().st_size > _LARGEST_FILE)
-    return [path for path in large if int(checkout.git("cat-file", "-s", added[path].blob)) > _LARGEST_FILE]
+    found = []
+    for change in checkout.changes(draft.base.tree, draft.tree):
+        file = checkout.root / change.path
+        if change.old or not change.new or not file.is_file() or file.stat().st_size <= _LARGEST_FILE:
+            continue
+        if int(checkout.git("cat-file", "-s", change.new.blob)) > _LARGEST_FILE:
+            found.append(change.path)
+    return found
 
 
-def _is_replaced(old: bytes | None, new: bytes | None) -> bool:
-    """Nothing of the old text is left, which is as good as removed."""
-    return bool(old and old.strip()) and not any(word in (new or b"") for word in (old or b"").split()[:100])
+def _is_as_good_as_removed(checkout: Checkout, path: str, copy: Path) -> bool:
+    """Nothing of the user's text is left. A lesser change may be the user's own, in an editor."""
+    file = checkout.root / path
+    if not file.is_file() or file.is_symlink() or copy.is_symlink():
+        return False
+    if path in checkout.masked:
+        return file.read_bytes() == checkout.git.read(checkout.indexed(), path)
+    if paths.is_source(path) or copy.stat().st_size > backups.FILE_LIMIT:
+        return False
+    words, new = copy.read_bytes().split()[:100], file.read_bytes()
+    return bool(words) and not any(word in new for word in words)
+
+
+def _swap(file: Path, copy: Path) -> None:
+    old, new = copy.read_bytes(), file.read_bytes()
+    files.write(file, old)
+    files.write(copy, new)

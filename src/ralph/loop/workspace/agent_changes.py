@@ -1,6 +1,7 @@
-"""What becomes of the changes that an agent made while it had a checkout."""
+"""What becomes of the changes that were made in a checkout during an agent's call."""
 
 import contextlib
+import os
 import threading
 from collections.abc import Callable, Iterator
 
@@ -8,36 +9,37 @@ from msgspec.structs import replace
 
 from ralph.journal.events import Emit, Notice
 from ralph.loop.workspace.drafts import Drafts
+from ralph.system.repo.call import backups
+from ralph.system.repo.call.agent_call import AgentCall, CallResult, Edits
 from ralph.system.repo.checkout import Checkout
-from ralph.system.repo.custody import Custody, Edits, Returned
 from ralph.text import listing
 
 _WORK, _READ = "work:", "read:"
 
 
 @contextlib.contextmanager
-def for_work(checkout: Checkout, drafts: Drafts, key: str, then: Callable[[Returned], None]) -> Iterator[None]:
-    """The changes become the draft `key`, however the call ends."""
-    custody = Custody(checkout)
-    custody.lend(_WORK + key)
+def for_work(checkout: Checkout, drafts: Drafts, key: str, then: Callable[[CallResult], None]) -> Iterator[None]:
+    """Surround a call whose changes become the draft `key`, however it ends."""
+    call = AgentCall(checkout)
+    call.begin(_WORK + key, drafts[key].untracked_paths)
     try:
         yield
     finally:
-        if returned := custody.reclaim():
-            _extend(drafts, returned)
-            then(returned)
-            custody.returned.clear()
+        if result := call.end():
+            _extend(drafts, result)
+            then(result)
+            call.result.clear()
 
 
 class Guard:
-    """For calls that may change nothing. Calls that overlap share one loan."""
+    """Surrounds calls that may change nothing, and undoes what they do change. Calls that overlap count as one."""
 
     def __init__(self, checkout: Checkout, emit: Emit, then: Callable[[Edits], object]) -> None:
         self.checkout = checkout
         self.violated = False
         self._emit = emit
         self._then = then
-        self._custody = Custody(checkout)
+        self._call = AgentCall(checkout)
         self._lock = threading.Lock()
         self._readers = 0
 
@@ -45,67 +47,79 @@ class Guard:
     def __call__(self) -> Iterator[None]:
         with self._lock:
             if not self._readers:
-                self._custody.lend(_READ + self.checkout.snapshot(adopt=False))
+                self._call.begin(_READ + self.checkout.snapshot(adopt=False))
             self._readers += 1
         try:
             yield
         finally:
             with self._lock:
                 self._readers -= 1
-                if not self._readers and (returned := self._custody.reclaim()):
-                    self.violated |= _undo(self.checkout, returned, self._emit)
-                    report(returned, self._emit)
-                    self._then(returned.edits)
-                    self._custody.returned.clear()
+                if not self._readers and (result := self._call.end()):
+                    self.violated |= _undo(self.checkout, result, self._emit)
+                    report(result, self._emit)
+                    self._then(result.edits)
+                    self._call.result.clear()
 
 
 def recover(checkout: Checkout, drafts: Drafts, emit: Emit, then: Callable[[Edits], object]) -> None:
-    """Deal with a loan that was taken back after its run had died."""
-    custody = Custody(checkout)
-    if returned := custody.returned.get():
-        if returned.purpose.startswith(_READ):
-            _undo(checkout, returned, emit)
-        elif _extend(drafts, returned):
-            checkout.rescue(returned.tree, "An attempt that was cut off")
-        report(returned, emit)
-        then(returned.edits)
-        custody.returned.clear()
+    """Deal with a call that was ended after its run had died."""
+    call = AgentCall(checkout)
+    _pass_on_warnings(checkout, emit)
+    result = call.result.get()
+    if result is None:
+        return
+    if result.purpose.startswith(_READ):
+        _undo(checkout, result, emit)
+    elif _extend(drafts, result):
+        ref = checkout.rescue(result.tree, "An attempt that was cut off")
+        emit(Notice(f"The attempt that was cut off is kept in {ref}."))
+    report(result, emit)
+    then(result.edits)
+    call.result.clear()
 
 
-def report(returned: Returned, emit: Emit) -> None:
-    if returned.restored:
-        emit(Notice(f"The agent removed your untracked {listing(returned.restored)}; Ralph put it back.", "warning"))
-    if returned.hooks:
-        emit(Notice(f"The agent changed {listing(returned.hooks)}; Ralph put that back.", "warning"))
-    if returned.orphans:
-        text = (
-            f"Branches or stashes were dropped during the agent's call. They are kept in {listing(returned.orphans)}."
-        )
+def report(result: CallResult, emit: Emit) -> None:
+    """Tell the user what happened to their files and refs during a call."""
+    for text in result.notices:
+        emit(Notice(text))
+    put_back = backups.PutBack(restored=result.restored, changed=result.overwritten)
+    warnings = [*backups.warnings(put_back, "the agent's call"), *result.warnings]
+    if result.hooks:
+        warnings.append(f"The agent changed {listing(result.hooks)}; Ralph put that back.")
+    if result.orphans:
+        refs = ", ".join(result.orphans)
+        warnings.append(f"Branches or stashes were dropped during the agent's call. They are kept in {refs}.")
+    for text in warnings:
         emit(Notice(text, "warning"))
-    for path, copy in returned.overwritten.items():
-        emit(Notice(f"Your untracked {path} changed during the agent's call. The old version is {copy}.", "warning"))
 
 
-def _extend(drafts: Drafts, returned: Returned) -> bool:
-    draft = drafts.get(returned.purpose.removeprefix(_WORK))
-    if draft is None or draft.tree == returned.tree:
+def _pass_on_warnings(checkout: Checkout, emit: Emit) -> None:
+    for text in checkout.warnings.get() or []:
+        emit(Notice(text, "warning"))
+    checkout.warnings.clear()
+
+
+def _extend(drafts: Drafts, result: CallResult) -> bool:
+    """Make the files of a call its draft. Returns whether that changed the draft's tree."""
+    draft = drafts.get(result.purpose.removeprefix(_WORK))
+    if draft is None or draft.tree == result.tree:
         return False
-    drafts.save(replace(draft, tree=returned.tree, conflicts=(*draft.conflicts, *returned.unmerged)))
+    conflicts = (*draft.conflicts, *result.unmerged)
+    drafts.save(replace(draft, tree=result.tree, conflicts=conflicts, untracked=tuple(result.untracked)))
     return True
 
 
-def _undo(checkout: Checkout, returned: Returned, emit: Emit) -> bool:
-    changes = checkout.changes(returned.purpose.removeprefix(_READ), returned.tree)
+def _undo(checkout: Checkout, result: CallResult, emit: Emit) -> bool:
+    changes = checkout.changes(result.purpose.removeprefix(_READ), result.tree)
+    changes = [each for each in changes if os.fsencode(each.path) not in result.pulled]
     if not changes:
         return False
     present = checkout.snapshot(adopt=False)
-    since = {each.path for each in checkout.changes(returned.tree, present)}  # by the user, after a crash
-    ref = checkout.rescue(returned.tree, "Changes made during a read-only call")
-    checkout.shift(
-        present, checkout.overlay(present, {each.path: each.old for each in changes if each.path not in since})
-    )
+    since = {each.path for each in checkout.changes(result.tree, present)}  # by the user, after a crash
+    ref = checkout.rescue(result.tree, "Changes made during a read-only call")
+    undone = checkout.overlay(present, {each.path: each.old for each in changes if each.path not in since})
+    checkout.shift(present, undone)
     paths = listing(each.path for each in changes)
-    emit(
-        Notice(f"{paths} changed during a call that may change no code. That is undone, and kept in {ref}.", "warning")
-    )
+    text = f"{paths} changed during a call that may change no code. That is undone, and kept in {ref}."
+    emit(Notice(text, "warning"))
     return True

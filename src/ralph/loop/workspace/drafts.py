@@ -2,6 +2,7 @@
 
 import os
 import threading
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
@@ -29,6 +30,7 @@ class Draft(Struct, frozen=True):
     conflicts: tuple[str, ...] = ()
     hidden: tuple[str, ...] = ()  # its sources that git ignores
     borrowed: dict[str, str] = {}  # the user's untracked sources that an attempt changed, and their copies
+    untracked: tuple[bytes, ...] = ()  # files that it has stopped tracking, and left in place
 
     @property
     def is_empty(self) -> bool:
@@ -38,12 +40,19 @@ class Draft(Struct, frozen=True):
     def ignored_paths(self) -> list[str]:
         return [os.fsdecode(path) for path in self.ignored]
 
+    @property
+    def untracked_paths(self) -> list[str]:
+        return [os.fsdecode(path) for path in self.untracked]
+
 
 class Drafts:
     def __init__(self, path: Path) -> None:
-        self._note = StateFile(path, dict[str, Draft])
-        self._drafts = self._note.get() or {}
+        self._file = StateFile(path, dict[str, Draft])
         self._lock = threading.Lock()
+
+    @cached_property
+    def _drafts(self) -> dict[str, Draft]:
+        return self._file.get() or {}
 
     def all(self) -> list[Draft]:
         with self._lock:
@@ -62,10 +71,10 @@ class Drafts:
         with self._lock:
             if self._drafts.get(draft.key) != draft:
                 self._drafts[draft.key] = draft
-                self._note.put(self._drafts)
+                self._file.put(self._drafts)
         return draft
 
     def drop(self, key: str) -> None:
         with self._lock:
             if self._drafts.pop(key, None):
-                self._note.put(self._drafts)
+                self._file.put(self._drafts)

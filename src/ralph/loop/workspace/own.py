@@ -23,14 +23,18 @@ _PATTERNS = (
 
 
 def remember(folder: Path, paths: Iterable[Path | str]) -> None:
-    """Files that a command wrote. They are Ralph's own for as long as nobody edits them."""
+    """Note the files that a command wrote. They are Ralph's own for as long as nobody edits them."""
     note = _note(state.checkout_folder(folder, Git.find(folder)))
-    written = {str(file): data for path in paths if (data := files.read(file := (folder / path).resolve())) is not None}
-    note.put((note.get() or {}) | written)
+    written = note.get() or {}
+    for path in paths:
+        file = (folder / path).resolve()
+        if (data := files.read(file)) is not None:
+            written[str(file)] = data
+    note.put(written)
 
 
 def test(checkout: Checkout) -> Callable[[str], bool]:
-    """Tells whether a path in the checkout's trees is one of them. All of a shadow is."""
+    """Make a function that tells whether a path in the checkout's trees is Ralph's own. All of a shadow is."""
     written = _note(checkout.state).get() or {}
     prefix = checkout.relative("_")[:-1]
 

@@ -3,14 +3,15 @@
 import errno
 import functools
 import os
-import subprocess
+import re
+import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from ralph.errors import RalphError
-from ralph.system import process
-from ralph.text import one_line
+from ralph.system.repo import locks, spawn
+from ralph.text import listing, one_line
 
 _SETTINGS = (
     "submodule.recurse=false",
@@ -19,13 +20,21 @@ _SETTINGS = (
     "core.fsmonitor=false",
     "core.splitIndex=false",  # an index is copied as one file
     "core.safecrlf=false",
+    "core.ignoreStat=false",  # it hides every edit
     "color.ui=false",
 )
 _NO_HOOKS = f"core.hooksPath={os.devnull}"
 _STAND_IN = {"NAME": "Ralph", "EMAIL": "ralph@localhost"}
+_MOST_LOCKS = 5
+_DENIED = re.compile(r"""^(?:error|fatal): [^'"(\n]*\(?['"](.+)['"]\)?: Permission denied""", re.MULTILINE)
+PRIVATE_REFS = "ralph-private-refs"  # in a worktree's git directory; see `call.private_refs`
 
 
 class GitError(RalphError):
+    pass
+
+
+class PermissionDenied(GitError):
     pass
 
 
@@ -41,7 +50,10 @@ class Git:
         done = _spawn(["git", "rev-parse", *asked], folder)
         if done.returncode and b"not a git repository" not in done.stderr:
             raise GitError(f"git cannot use {folder}: {one_line(os.fsdecode(done.stderr), 500)}")
-        return None if done.returncode else cls(*map(Path, os.fsdecode(done.stdout).splitlines()))
+        if done.returncode:
+            return None
+        root, directory, common = map(Path, os.fsdecode(done.stdout).splitlines())
+        return cls(root, directory, directory.parent.parent if common.name == PRIVATE_REFS else common)
 
     @classmethod
     def require(cls, folder: Path) -> "Git":
@@ -51,14 +63,14 @@ class Git:
 
     @classmethod
     def create(cls, root: Path, dir: Path | None = None) -> "Git":
-        """A new repository for `root`. With `dir`, it is kept there and leaves no trace in `root`."""
+        """Make a repository for `root`. With `dir`, it is kept there and leaves no trace in `root`."""
         git = cls(root, dir or root / ".git", dir or root / ".git")
         git.dir.mkdir(parents=True, exist_ok=True)
         git("init", "--quiet", *(["--template="] if dir else []))
         return git
 
     def argv(self, *args: str, hooks: bool = False) -> list[str]:
-        """For `process.run`, which suits commands that use the network or run the user's hooks."""
+        """Build a command line for `process.run`, which suits commands that use the network or the user's hooks."""
         settings = _SETTINGS if hooks else (*_SETTINGS, _NO_HOOKS)
         options = [word for setting in settings for word in ("-c", setting)]
         return ["git", f"--git-dir={self.dir}", f"--work-tree={self.root}", "--literal-pathspecs", *options, *args]
@@ -66,9 +78,7 @@ class Git:
     def raw(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, hooks: bool = False) -> bytes:
         done = _spawn(self.argv(*args, hooks=hooks), self.root, stdin, env)
         if done.returncode:
-            if os.strerror(errno.ENOSPC).encode() in done.stderr or b"Out of diskspace" in done.stderr:
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.dir))
-            raise GitError(f"`git {args[0]}` failed: {one_line(os.fsdecode(done.stderr or done.stdout), 500)}")
+            raise _failure(args[0], done, self.dir)
         return done.stdout
 
     def __call__(
@@ -77,19 +87,19 @@ class Git:
         return os.fsdecode(self.raw(*args, stdin=stdin, env=env, hooks=hooks)).removesuffix("\n")
 
     def fields(self, *args: str, env: Mapping[str, str] | None = None) -> list[str]:
-        """The output of a command that was given `-z`."""
+        """Split the output of a command that was given `-z`."""
         return os.fsdecode(self.raw(*args, env=env)).split("\0")[:-1]
 
-    def ask(self, *args: str) -> tuple[bool, str]:
-        """For commands whose failure is an answer."""
-        done = _spawn(self.argv(*args), self.root)
+    def ask(self, *args: str, stdin: bytes = b"") -> tuple[bool, str]:
+        """Run a command whose failure is an answer. Returns whether it succeeded, and its output."""
+        done = _spawn(self.argv(*args), self.root, stdin)
         return done.returncode == 0, os.fsdecode(done.stdout).removesuffix("\n")
 
     def resolve(self, revision: str) -> str | None:
         return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", revision)[1] or None
 
     def branch(self) -> str | None:
-        """None on a detached HEAD."""
+        """Name the current branch, or None on a detached HEAD."""
         return self.ask("symbolic-ref", "--quiet", "HEAD")[1].removeprefix("refs/heads/") or None
 
     def default_branch(self) -> str | None:
@@ -111,11 +121,27 @@ class Git:
         return None if done.returncode else done.stdout
 
     def commit(self, tree: str, parents: Iterable[str], message: str, *, sign: bool = False) -> str:
-        """A commit that no ref points to yet. `sign` follows the user's `commit.gpgsign`."""
+        """Make a commit that no ref points to yet. `sign` follows the user's `commit.gpgsign`."""
         options = [word for parent in parents for word in ("-p", parent)]
-        signing = "--gpg-sign" if sign and self._signs else "--no-gpg-sign"
         text = message.replace("\0", "").encode(errors="replace")
-        return self("commit-tree", signing, *options, tree, stdin=text, env=self._identity)
+        if not (sign and self._signs):
+            return self("commit-tree", "--no-gpg-sign", *options, tree, stdin=text, env=self._identity)
+        with tempfile.NamedTemporaryFile() as file:
+            file.write(text)
+            file.flush()
+            argv = self.argv("commit-tree", "--gpg-sign", *options, "-F", file.name, tree)
+            done = _spawn(argv, self.root, env=self._identity, dies_with_ralph=True)
+        if done.returncode:
+            raise _failure("commit-tree", done, self.dir)
+        return done.stdout.decode().strip()
+
+    def ignored_among(self, paths: Iterable[str]) -> set[str]:
+        """Pick the paths that an ignore rule covers, whether or not they are tracked."""
+        asked = joined(f"./{path}" for path in paths)
+        if not asked:
+            return set()
+        answer = self.ask("--no-literal-pathspecs", "check-ignore", "--no-index", "-z", "--stdin", stdin=asked)[1]
+        return {path.removeprefix("./") for path in answer.split("\0")[:-1]}
 
     def exclude(self, *patterns: str) -> None:
         """Ignore files without touching the user's `.gitignore`."""
@@ -136,25 +162,46 @@ class Git:
         return {f"GIT_{role}_{part}": value for role in unknown for part, value in _STAND_IN.items()}
 
 
+def joined(paths: Iterable[str]) -> bytes:
+    """Encode paths for a command that was given `-z --stdin`."""
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
 def _spawn(
-    argv: list[str], folder: Path, stdin: bytes = b"", env: Mapping[str, str] | None = None
-) -> "subprocess.CompletedProcess[bytes]":
-    """In a session of its own and never killed, so that git finishes a write and leaves no lock file behind."""
+    argv: list[str],
+    folder: Path,
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    *,
+    dies_with_ralph: bool = False,
+) -> spawn.Completed:
+    """Run git, and again after each lock that was in its way."""
     try:
-        child = subprocess.Popen(
-            argv,
-            cwd=folder,
-            env=process.environment(LC_ALL="C", GIT_TERMINAL_PROMPT="0", GIT_OPTIONAL_LOCKS="0", **env or {}),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-            pass_fds=process.lifelines.get(),
-        )
+        for _ in range(_MOST_LOCKS):
+            done = spawn.run(argv, folder, stdin, env, dies_with_ralph=dies_with_ralph)
+            lock = locks.named_in(os.fsdecode(done.stderr)) if done.returncode else None
+            if lock is None:
+                break
+            locks.wait(folder / lock, folder)
     except FileNotFoundError as error:
         if not folder.is_dir():
             raise GitError(f"The folder {folder} is gone.") from error
         raise GitError("git is not on PATH.", "Install git 2.38 or newer.") from error
-    with child:
-        stdout, stderr = child.communicate(stdin)
-    return subprocess.CompletedProcess(argv, child.returncode, stdout, stderr)
+    except spawn.Stalled as stalled:
+        raise GitError(
+            f"git waited for {listing(stalled.waited_for) or 'a program that it started'}, which did not answer.",
+            "If that signs commits or filters files, unlock it or log in, and start again. The work is kept.",
+        ) from stalled
+    return done
+
+
+def _failure(command: str, done: spawn.Completed, git_dir: Path) -> Exception:
+    said = os.fsdecode(done.stderr or done.stdout)
+    if os.strerror(errno.ENOSPC) in said or "Out of diskspace" in said:
+        return OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(git_dir))
+    if denied := _DENIED.search(said):
+        return PermissionDenied(
+            f"Ralph has no permission to read or change {one_line(denied[1], 300)}.",
+            "Correct its owner or mode (`chown`, `chmod u+rw`), or move it away, and start again. The work is kept.",
+        )
+    return GitError(f"`git {command}` failed: {one_line(said, 500)}")

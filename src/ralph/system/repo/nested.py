@@ -1,24 +1,31 @@
-"""Repositories inside the work tree. Git does not look into them, but the gates do."""
+"""Repositories inside the work tree that git does not know yet. It lists each as one folder, and looks no further."""
 
-import contextlib
-from collections.abc import Mapping, Sequence
+import os
 
-from ralph.system.repo.git import Git, GitError
-
-
-def contents(git: Git, folder: str, options: Sequence[str]) -> list[str]:
-    """What a tree should hold for a new one. A submodule is one entry; what `cargo new` made is just files."""
-    if not (git.root / folder / ".git").is_dir():
-        return [folder.rstrip("/")] if (git.root / ".gitmodules").exists() else []
-    with contextlib.suppress(GitError):
-        inner = Git(git.root / folder, git.root / folder / ".git", git.root / folder / ".git")
-        listed = inner.fields("ls-files", "-z", "--cached", "--others", "--exclude-standard", *options)
-        return [folder + path for path in listed if not path.endswith("/")]
-    return []
+from ralph.system.repo import submodules
+from ralph.system.repo.caches import NOT_CACHES
+from ralph.system.repo.git import Git
 
 
-def edited_submodules(git: Git, env: Mapping[str, str]) -> list[str]:
-    if not (git.root / ".gitmodules").exists():
+def contents(git: Git, folder: str) -> list[str]:
+    """List what a tree should hold for such a folder. A submodule is one entry; what `cargo new` made is just files."""
+    if folder.rstrip("/") in submodules.declared(git):
+        return [folder.rstrip("/")]
+    found = _files(git, folder)
+    ignored = git.ignored_among(found)  # the outer repository's rules hold in there too
+    return [path for path in found if path not in ignored]
+
+
+def _files(git: Git, folder: str) -> list[str]:
+    inner = submodules.at(git.root / folder)
+    if inner is None or inner.common != inner.dir:  # a linked worktree holds some other branch
         return []
-    fields = git.fields("diff-files", "-z", "--ignore-submodules=untracked", env=env)
-    return [path for header, path in zip(fields[::2], fields[1::2], strict=True) if header.startswith(":160000 160000")]
+    listed = inner.ask("ls-files", "-z", "--cached", "--others", "--exclude-standard", *NOT_CACHES)[1]
+    found = []
+    for path in listed.split("\0")[:-1]:
+        file = inner.root / path
+        if file.is_dir() and not file.is_symlink():
+            found += _files(git, f"{folder}{path.rstrip('/')}/")
+        elif os.path.lexists(file):
+            found.append(folder + path)
+    return found

@@ -18,24 +18,26 @@ class _Before(Struct, frozen=True):
 
 @contextlib.contextmanager
 def undoable(checkout: Checkout, head: str) -> Iterator[None]:
+    """Mark a block whose changes to tracked files `undo` takes back if it is cut off."""
     _note(checkout).put(_Before(head, checkout.indexed(), sorted(checkout.pinned)))
     yield
     _note(checkout).clear()
 
 
 def undo(checkout: Checkout) -> None:
-    """Only right after the block was cut off: later, the changes may be the user's."""
+    """Take back what changed in a block that was cut off. Call it right away: later changes may be the user's."""
     before = _note(checkout).get()
     if before and not before.kept and checkout.git.resolve("HEAD") == before.head:
         checkout.pinned |= set(before.pinned)
-        if (found := checkout.snapshot(adopt=False)) != before.tree:
+        found = checkout.snapshot(adopt=False)
+        if found != before.tree:
             ref = checkout.rescue(found, "What changed while the checks ran")
             checkout.shift(found, before.tree)
             _note(checkout).put(_Before("", "", [], ref))
 
 
-def undone(checkout: Checkout) -> str:
-    """The ref that keeps what `undo` took back, if it did. Said once."""
+def take_undone(checkout: Checkout) -> str:
+    """Hand over the ref that keeps what `undo` took back, if it did, and forget it."""
     before = _note(checkout).get()
     _note(checkout).clear()
     return before.kept if before else ""

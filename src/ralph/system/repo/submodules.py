@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from ralph.system import files
 from ralph.system.repo.git import Git
+from ralph.system.repo.trees import SUBMODULE
 
-MODE = "160000"  # of a submodule's entry in a tree
 _ORIGIN = "ralph-origin"  # in the git directory of a copy: where the original is
 _NOT_COPIED = {"objects", "modules", "worktrees", "lfs", "logs", "index", "ralph", _ORIGIN}
 
@@ -80,13 +80,17 @@ def attach(outer: Git, origin: Git, submodule: Submodule) -> Git | None:
     if inner and _has(inner, submodule.commit):
         return inner
     source = next((each for each in _sources(origin, submodule) if _has(each, submodule.commit)), None)
-    if source is None or (folder / ".git").is_dir():
+    if source is None:
         return None
+    if inner and not (inner.dir / _ORIGIN).exists():
+        fetch(inner, source, submodule.commit)
+        return inner
     directory = outer.dir / "modules" / submodule.name
     if source.dir != directory:
-        if directory.exists() and not (directory / _ORIGIN).exists():  # not a copy, so it may hold somebody's work
-            files.set_aside(directory, "replaced")
-        _copy(source, directory)
+        if (directory / "HEAD").exists() and not (directory / _ORIGIN).exists():  # it may hold somebody's work
+            fetch(Git(directory, directory, directory), source, submodule.commit)
+        else:
+            _copy(source, directory)
     folder.mkdir(parents=True, exist_ok=True)
     inner = Git(folder, directory, directory)
     inner("config", "core.worktree", os.path.relpath(folder, directory))
@@ -94,22 +98,35 @@ def attach(outer: Git, origin: Git, submodule: Submodule) -> Git | None:
     return inner
 
 
-@functools.lru_cache(maxsize=64)
-def _pinned(git: Git, tree: str) -> list[Submodule]:
-    listed = git.ask("config", "-z", f"--blob={tree}:.gitmodules", "--get-regexp", r"^submodule\..*\.path$")[1]
+def fetch(target: Git, source: Git, commit: str) -> None:
+    """Bring a commit from one repository on this machine into another, under a ref."""
+    options = "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--update-shallow"
+    allowed = "-c", "protocol.file.allow=always", "-c", "protocol.version=2"
+    target(*allowed, "fetch", *options, "--", str(source.dir), f"+{commit}:refs/ralph/kept/{commit[:12]}")
+
+
+def declared(git: Git, source: str = "--file=.gitmodules") -> dict[str, str]:
+    """Read the submodules' names, by path, from a .gitmodules."""
+    listed = git.ask("config", "-z", source, "--get-regexp", r"^submodule\..*\.path$")[1]
     names = {}
     for setting in listed.split("\0")[:-1]:
         key, _, path = setting.partition("\n")
         name = key.removeprefix("submodule.").removesuffix(".path")
         if _stays_inside(name) and _stays_inside(path):
             names[path.rstrip("/")] = name
+    return names
+
+
+@functools.lru_cache(maxsize=64)
+def _pinned(git: Git, tree: str) -> list[Submodule]:
+    names = declared(git, f"--blob={tree}:.gitmodules")
     if not names:
         return []
     found = []
     for line in git.fields("ls-tree", "-z", tree, "--", *names):
         entry, _, path = line.partition("\t")
         mode, _, commit = entry.split()
-        if mode == MODE and path in names:
+        if mode == SUBMODULE and path in names:
             found.append(Submodule(names[path], path, commit))
     return found
 
@@ -121,7 +138,10 @@ def _stays_inside(path: str) -> bool:
 def _sources(origin: Git, submodule: Submodule) -> list[Git]:
     """Git keeps a submodule's repository when it is no longer checked out, or is checked out at another path."""
     checked_out = at(origin.root / submodule.path)
-    kept = [folder / "modules" / submodule.name for folder in dict.fromkeys((origin.dir, origin.common))]
+    homes = [origin.dir, origin.common]
+    if above := original(origin):
+        homes.append(above.dir)
+    kept = [home / "modules" / submodule.name for home in dict.fromkeys(homes)]
     found = [checked_out] if checked_out else []
     found += [Git(directory, directory, directory) for directory in kept if (directory / "HEAD").is_file()]
     return [original(each) or each for each in found] + found

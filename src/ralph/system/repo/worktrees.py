@@ -1,5 +1,6 @@
 """Linked work trees, made with plain git."""
 
+import os
 import shutil
 import time
 from contextlib import AbstractContextManager
@@ -16,12 +17,12 @@ from ralph.text import clip, one_line
 
 
 def folder_for(git: Git) -> Path:
-    """Outside the checkout, or test runners would find its configuration and its packages in a parent folder."""
+    """Give the folder for a checkout's work trees. Inside it, test runners would find its settings and packages."""
     return user_folder() / "worktrees" / files.slug(str(git.root))
 
 
 def unchanging(git: Git) -> AbstractContextManager[None]:
-    """Meanwhile no work tree is added or removed. Git reads every one's entry, and fails on a half-written one."""
+    """Keep work trees from being added or removed. Git reads every one's entry, and fails on a half-written one."""
     return files.locked(git.common / "ralph" / "worktrees.lock")
 
 
@@ -75,12 +76,21 @@ def remove(git: Git, path: Path) -> None:
         _unregister(git, path)
 
 
+def git_directory(git: Git, path: Path) -> Path | None:
+    """Find where git keeps the state of the work tree at `path`, even if that has lost its `.git` file."""
+    for pointer in git.common.glob("worktrees/*/gitdir"):
+        named = os.fsdecode(files.read(pointer) or b"").strip()
+        if (pointer.parent / named).resolve() == (path / ".git").resolve():
+            return pointer.parent
+    return None
+
+
 def _unregister(git: Git, path: Path) -> None:
     """`git worktree prune` would also forget the user's worktrees on drives that are not mounted."""
     if not (path / ".git").exists():
-        for pointer in git.common.glob("worktrees/*/gitdir"):
-            if (pointer.parent / pointer.read_text().strip()).resolve() == (path / ".git").resolve():
-                shutil.rmtree(pointer.parent)
+        while directory := git_directory(git, path):
+            (directory / "gitdir").unlink()
+            files.remove_folder(directory)
 
 
 def _copy(source: Path, target: Path) -> None:

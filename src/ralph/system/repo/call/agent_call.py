@@ -1,0 +1,266 @@
+"""The beginning and the end of an agent's call in a checkout.
+
+What changes during a call is the agent's; what changes at any other time is the user's. The state before the call is
+on disk before the agent starts, so that the watchdog can end the call if Ralph dies. Ending it can be repeated.
+"""
+
+import os
+import time
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ralph.errors import RalphError
+from ralph.system import files
+from ralph.system.files import StateFile
+from ralph.system.repo import position, trees
+from ralph.system.repo.call import backups, history, moves, permissions, private_refs, staging
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.git import Git, PermissionDenied
+from ralph.system.repo.hook_files import HookFiles
+from ralph.system.repo.position import Position
+from ralph.text import listing
+
+Edits = dict[str, tuple[bytes | None, bytes | None]]  # pinned files, before and after
+
+_CLOCK_SLACK = 0.02  # the clock of file times lags a little
+
+
+class CallStart(Struct, frozen=True):
+    """A checkout as an agent got it. Paths are bytes, since a file name need not be valid UTF-8."""
+
+    purpose: str
+    position: Position | None
+    foreign: list[bytes]
+    protected: list[bytes]  # the user's untracked files
+    pinned: dict[str, bytes | None]
+    hooks: HookFiles | None = None
+    ignored: list[bytes] = []  # the user's ignored files
+    untracked: list[bytes] = []  # files that the attempt has stopped tracking
+    has_private_refs: bool = False
+    began: float = 0
+    is_staging_read: bool = False
+    notices: list[str] = []  # what an end that was cut off has found so far
+    warnings: list[str] = []
+
+
+class CallResult(Struct, frozen=True):
+    """A checkout as an agent left it."""
+
+    purpose: str
+    tree: str
+    edits: Edits = {}  # they were put back
+    restored: list[str] = []  # the user's files that the agent had removed
+    overwritten: dict[str, str] = {}  # the untracked ones that it changed, with the place of the old version
+    orphans: list[str] = []  # refs that keep the branches and stashes that were deleted or rewritten
+    unmerged: list[str] = []
+    hooks: list[str] = []  # that were put back
+    untracked: list[bytes] = []  # files that the attempt has stopped tracking
+    pulled: list[bytes] = []  # files that a pull changed
+    notices: list[str] = []
+    warnings: list[str] = []
+
+
+class AgentCall:
+    def __init__(self, checkout: Checkout) -> None:
+        self.checkout = checkout
+        self.git = checkout.git if checkout.is_user_repo else checkout.host  # the repository that the agent sees
+        self.result = StateFile(checkout.state / "returned", CallResult)  # until the caller has dealt with it
+        self._start = StateFile(checkout.state / "loan", CallStart)
+
+    @property
+    def is_unsettled(self) -> bool:
+        """Whether a call has begun whose result nobody has dealt with."""
+        return self._start.path.exists() or self.result.path.exists()
+
+    def begin(self, purpose: str, untracked: Sequence[str] = ()) -> None:
+        """Save what the agent must not destroy. `untracked` is what earlier attempts have stopped tracking."""
+        checkout = self.checkout
+        loose = [path for path in checkout.untracked() if path not in checkout.pinned and path not in untracked]
+        checkout.foreign.forget_missing(checkout.root)
+        checkout.foreign.add([*loose, *untracked])
+        saved = backups.save(checkout, loose)
+        start = CallStart(
+            purpose=purpose,
+            position=position.record(self.git) if self.git else None,
+            foreign=_encoded(checkout.foreign),
+            protected=_encoded(saved.untracked),
+            pinned={path: files.read(checkout.root / path) for path in checkout.pinned},
+            hooks=checkout.hooks,
+            ignored=_encoded(path for path in saved.ignored if path not in untracked),
+            untracked=_encoded(untracked),
+            has_private_refs=bool(self.git and private_refs.suits(self.git)),
+            began=time.time() - _CLOCK_SLACK,
+        )
+        self._start.put(start)
+        trees.stage(checkout.git, dict.fromkeys(untracked))  # the agent sees them as it left them
+        if self.git and start.has_private_refs:
+            private_refs.enter(self.git)
+
+    def end(self) -> CallResult | None:
+        """End the call, if one has begun. Whatever the agent did to git becomes plain changes to files."""
+        start, checkout = self._start.get(), self.checkout
+        if start is None:
+            return None
+        if self.git and start.has_private_refs:
+            private_refs.leave(self.git)
+        checkout.foreign.add(_decoded(start.foreign))
+        checkout.pinned |= set(start.pinned)
+        checkout.hooks = start.hooks
+        if not start.is_staging_read:
+            start = self._decide_what_is_tracked(start)
+        result = CallResult(
+            start.purpose, "", untracked=start.untracked, notices=start.notices, warnings=start.warnings
+        )
+        if self.git and start.position:
+            result = self._restore_git(self.git, start.position, start, result)
+        result = self._restore_files(start, result)
+        result = replace(result, warnings=[*(checkout.warnings.get() or []), *result.warnings])
+        self.result.put(result)
+        checkout.warnings.clear()
+        for path, (before, _) in result.edits.items():
+            if before is None:
+                (checkout.root / path).unlink()
+            else:
+                files.write(checkout.root / path, before)
+        self._start.clear()
+        if self.git:
+            private_refs.discard(self.git)
+        return result
+
+    def end_late(self, *, keep_commits: bool) -> None:
+        """End a call that outlived the watchdog too, as in a power cut. The user may have been here since."""
+        start = self._start.get()
+        if start and start.position and self.git and not start.has_private_refs:
+            before, now = start.position, position.look(self.git)
+            if (now.branch, now.commit) != (before.branch, before.commit):
+                if keep_commits:
+                    self._start.clear()
+                    return
+                raise RalphError(
+                    f"HEAD moved from {before.commit[:7]} to {now.commit[:7]} during or after a run that "
+                    "crashed, and Ralph cannot tell whether you or the agent moved it.",
+                    "If the commits are yours, run `ralph loop --fresh`. If they are the agent's, run "
+                    f"`git reset {before.commit[:12]}` on {before.branch.removeprefix('refs/heads/')} "
+                    "and start again: the files stay, and Ralph verifies them.",
+                )
+        self.end()
+
+    def _decide_what_is_tracked(self, start: CallStart) -> CallStart:
+        """This goes by the agent's index and the files that are gone, so it comes before either is put back."""
+        checkout = self.checkout
+        saved = _decoded([*start.protected, *start.ignored])
+        moved = moves.find(checkout, backups.gone(checkout, saved))
+        checkout.foreign.add(moved)
+        staged = self._staged(start)
+        if not moved and staged == staging.Staged():
+            return start
+        earlier = set(_decoded(start.untracked))
+        checkout.foreign.release(earlier.difference(staged.untracked))
+        known = set(saved)
+        refused = [path for path in staged.added if path in known or self._is_the_users(path, start)]
+        checkout.track(sorted(set(staged.added) - set(refused) - checkout.pinned))
+        untracked = sorted(set(staged.untracked) - checkout.pinned - checkout.masked)
+        checkout.assume(dict.fromkeys(untracked))
+        checkout.foreign.add(untracked)
+        warnings = []
+        if moved:
+            warnings.append(f"The agent moved files of yours to {_names(moved)}. They stay out of the commit.")
+        if refused:
+            warnings.append(f"The agent added your ignored {_names(refused)} to git. That stays out of the commit.")
+        start = replace(
+            start,
+            foreign=_encoded(checkout.foreign),
+            untracked=_encoded(untracked),
+            is_staging_read=True,
+            warnings=warnings,
+        )
+        self._start.put(start)
+        return start
+
+    def _staged(self, start: CallStart) -> staging.Staged:
+        git, before = self.checkout.git, start.position
+        if not (before and self.checkout.is_user_repo and position.index_changed(git)):
+            return staging.Staged(untracked=_decoded(start.untracked))
+        head = private_refs.last_head(git) if start.has_private_refs else "HEAD"
+        return staging.read(git, _decoded(start.untracked), is_rewound=not git.contains(head, before.commit))
+
+    def _is_the_users(self, path: str, start: CallStart) -> bool:
+        """Of a folder that is too large to list, only the time tells which files are the agent's."""
+        foreign = self.checkout.foreign
+        if foreign.lists(path):
+            return True
+        return path in foreign and (self.checkout.root / path).lstat().st_mtime < start.began
+
+    def _restore_git(self, git: Git, before: Position, start: CallStart, result: CallResult) -> CallResult:
+        private = private_refs.new_commits(git) if start.has_private_refs else None
+        events = position.since(git, before, private)
+        notices = history.keep_new_commits(self.checkout, git, before, events)
+        orphans = [history.keep(git, commit) for commit in events.dropped]
+        warnings = history.warnings(before, events)
+        if notices or warnings:
+            self._start.put(replace(start, notices=start.notices + notices, warnings=start.warnings + warnings))
+        unmerged = position.restore(git, before, events)
+        pulled = trees.changes(git, before.commit, events.base) if self.checkout.is_user_repo else []
+        return replace(
+            result,
+            orphans=orphans,
+            unmerged=[_shown(path) for path in unmerged],
+            pulled=_encoded(each.path for each in pulled),
+            notices=result.notices + notices,
+            warnings=result.warnings + warnings,
+        )
+
+    def _restore_files(self, start: CallStart, result: CallResult) -> CallResult:
+        checkout = self.checkout
+        edits = {}
+        for path, before in start.pinned.items():
+            if (checkout.root / path).is_dir():
+                files.set_aside(checkout.root / path, "folder")
+            if os.fsencode(path) in result.pulled:
+                before = checkout.git.read("HEAD", path)
+            if (after := files.read(checkout.root / path)) != before:
+                edits[path] = before, after
+        saved = backups.Saved(_decoded(start.protected), _decoded(start.ignored))
+        put_back = backups.put_back(checkout, saved)
+        ignored = set(saved.ignored)
+        changed_ignored = {path: copy for path, copy in put_back.changed.items() if path in ignored}
+        warnings = backups.warnings(backups.PutBack(changed=changed_ignored, lost=put_back.lost), "the agent's call")
+        tree, unreadable = self._snapshot()
+        if unreadable:
+            warnings.append(f"{_names(unreadable)} cannot be read by this user, and stays out of the commit.")
+        return replace(
+            result,
+            tree=tree,
+            edits=edits,
+            restored=[_shown(path) for path in put_back.restored],
+            overwritten={_shown(path): _shown(copy) for path, copy in put_back.changed.items() if path not in ignored},
+            hooks=checkout.restore_hooks(),
+            warnings=result.warnings + warnings,
+        )
+
+    def _snapshot(self) -> tuple[str, list[str]]:
+        """Make the tree, and list the new files that it lacks because they cannot be read."""
+        try:
+            return self.checkout.snapshot(), []
+        except PermissionDenied:
+            unreadable = permissions.allow_reading(self.checkout)
+            self.checkout.foreign.add(unreadable)
+            return self.checkout.snapshot(), unreadable
+
+
+def _encoded(paths: Iterable[str]) -> list[bytes]:
+    return [os.fsencode(path) for path in paths]
+
+
+def _decoded(paths: Iterable[bytes]) -> list[str]:
+    return [os.fsdecode(path) for path in paths]
+
+
+def _names(paths: Iterable[str]) -> str:
+    return listing(map(_shown, sorted(set(paths))))
+
+
+def _shown(path: str) -> str:
+    return os.fsencode(path).decode(errors="replace")

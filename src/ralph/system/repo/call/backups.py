@@ -1,0 +1,232 @@
+"""Backups of the user's untracked and ignored files, kept outside git, so that a `git clean` loses nothing.
+
+A small file is copied. A large one gets a hard link, which costs nothing and undoes a removal, though not an edit.
+"""
+
+import contextlib
+import filecmp
+import os
+import shutil
+import time
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from msgspec import Struct
+
+from ralph.system import files
+from ralph.system.repo import caches
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.foreign import parents
+from ralph.text import listing
+
+FILE_LIMIT = 20 * 2**20
+IGNORED_FILE_LIMIT = 2**20
+TOTAL_LIMIT = 500 * 2**20
+FOLDER_LIMIT = 2000  # files in one ignored folder
+IGNORED_LIMIT = 10_000  # ignored files in all
+_DEPENDENCIES = (".venv/", "node_modules/")  # caches, but their loss is news
+
+
+class Saved(Struct, frozen=True):
+    """The paths to look at afterwards. Not all have a backup."""
+
+    untracked: list[str]
+    ignored: list[str]
+
+    @property
+    def paths(self) -> list[str]:
+        return [*self.untracked, *self.ignored]
+
+
+class PutBack(Struct, frozen=True):
+    restored: list[str] = []
+    changed: dict[str, str] = {}  # with the place of the old version
+    lost: list[str] = []
+
+
+def save(checkout: Checkout, untracked: list[str]) -> Saved:
+    """Bring the backups up to date: of `untracked`, of the other foreign files, and of edits hidden from git."""
+    loose = [path for path in (*untracked, *checkout.masked) if not path.endswith("/")]
+    ignored: list[str] = []
+    without_backup: list[str] = []
+    for entry in sorted(set(checkout.foreign) - set(loose) - checkout.pinned):
+        found = list(islice(_walk(checkout.root, entry), FOLDER_LIMIT + 1))
+        if len(found) > FOLDER_LIMIT or len(ignored) + len(found) > IGNORED_LIMIT:
+            without_backup.append(entry)
+        else:
+            ignored += [path for path in found if not path.endswith("/")]
+            without_backup += [path for path in found if path.endswith("/")]
+    if ignored:  # a foreign path may have been committed since
+        tracked = checkout.tracked()
+        ignored = [path for path in ignored if path not in tracked]
+    limits = dict.fromkeys(ignored, IGNORED_FILE_LIMIT) | dict.fromkeys(loose, FILE_LIMIT)
+    stamps = {path: stamp for path in limits if (stamp := files.stamp(checkout.root / path))}
+    small, total = set(), 0
+    for path in sorted(stamps, key=stamps.__getitem__):
+        size = stamps[path][0]
+        if size <= limits[path] and total + size <= TOTAL_LIMIT:
+            small.add(path)
+            total += size
+    _drop_all_but(checkout, small)
+    for path, stamp in stamps.items():
+        file = checkout.root / path
+        with contextlib.suppress(PermissionError, FileNotFoundError):
+            if path in small and files.stamp(_copies(checkout) / path) != stamp:
+                _copy(file, _copies(checkout) / path)
+        if path not in small or not os.path.lexists(_copies(checkout) / path):
+            _link(file, _links(checkout) / path)
+    return Saved([path for path in loose if path in stamps], [p for p in ignored if p in stamps] + without_backup)
+
+
+@contextlib.contextmanager
+def protecting(checkout: Checkout) -> Iterator[list[str]]:
+    """Put back the user's files that the gates in the block remove. Gives a list that then holds what to say."""
+    loose = [path for path in checkout.untracked() if path not in checkout.pinned]
+    checkout.foreign.add([*loose, *checkout.ignored()])
+    saved = save(checkout, loose)
+    said: list[str] = []
+    try:
+        yield said
+    finally:
+        theirs = [path for path in gone(checkout, saved.paths) if not checkout.foreign.made_by_gate(path)]
+        said += warnings(put_back(checkout, Saved(theirs, ignored=[])), "the checks")
+
+
+def find(checkout: Checkout, path: str) -> Path | None:
+    """Give the backup of a path, if it has one."""
+    if path.endswith("/"):
+        return None
+    return next((each for each in (_copies(checkout) / path, _links(checkout) / path) if files.stamp(each)), None)
+
+
+def gone(checkout: Checkout, paths: Iterable[str]) -> list[str]:
+    """Pick the paths that are no longer there, or only through a link that stands where their folder was."""
+    paths = list(paths)
+    links = {
+        folder for folder in {each for path in paths for each in parents(path)} if _is_link(checkout.root / folder)
+    }
+    return [path for path in paths if not os.path.lexists(checkout.root / path) or links.intersection(parents(path))]
+
+
+def put_back(checkout: Checkout, saved: Saved) -> PutBack:
+    """Restore the files that are gone, and keep the old version of those that changed. This can be repeated."""
+    restored, changed, lost = [], {}, []
+    old_versions = checkout.git.common / "ralph" / "overwritten" / str(time.time_ns())
+    ignored = set(saved.ignored)
+    for path in saved.paths:
+        file, backup = checkout.root / path, find(checkout, path)
+        if backup is None:
+            if not os.path.lexists(file):
+                lost.append(path)
+        elif not os.path.lexists(file) and _restore(checkout, backup, file):
+            restored.append(path)
+        elif _is_same(file, backup) or (path in ignored and _only_grew(file, backup)):
+            continue
+        elif _restore(checkout, backup, old_versions / path):
+            changed[path] = str(old_versions / path)
+    files.remove_folder(_links(checkout))
+    return PutBack(restored, changed, lost)
+
+
+def warnings(put_back: PutBack, during: str) -> list[str]:
+    """Say what became of the user's files. `during` names what ran."""
+    found = []
+    if put_back.restored:
+        found.append(f"Your {listing(put_back.restored)} was removed during {during}; Ralph put it back.")
+    if put_back.lost:
+        found.append(f"Your {listing(put_back.lost, 20)} was removed during {during}, and Ralph has no copy.")
+    if put_back.changed:
+        path, copy = next(iter(put_back.changed.items()))
+        place = f"version is {copy}" if len(put_back.changed) == 1 else f"versions are in {copy.removesuffix(path)}"
+        found.append(f"Your {listing(put_back.changed)} changed during {during}. The old {place}.")
+    return [os.fsencode(text).decode(errors="replace") for text in found]
+
+
+def _walk(root: Path, entry: str) -> Iterator[str]:
+    """List the files that are worth a backup. A folder is listed whole if it is only worth a word once it is gone."""
+    if caches.is_cache(entry) and not entry.endswith(_DEPENDENCIES):
+        return
+    if caches.is_output(root, entry):
+        if entry.endswith("/"):
+            yield entry
+    elif not entry.endswith("/") or not os.access(root / entry, os.R_OK | os.X_OK):
+        yield entry
+    else:
+        with os.scandir(root / entry) as children:
+            for child in children:
+                yield from _walk(root, entry + child.name + ("/" if child.is_dir(follow_symlinks=False) else ""))
+
+
+def _drop_all_but(checkout: Checkout, paths: set[str]) -> None:
+    """No copy outlives its file by long: it may be a secret."""
+    files.remove_folder(_links(checkout))
+    for folder, folders, names in os.walk(_copies(checkout), topdown=False):
+        for file in (Path(folder, name) for name in (*names, *folders)):
+            if file.relative_to(_copies(checkout)).as_posix() in paths and files.stamp(file):
+                continue
+            if files.stamp(file):
+                file.unlink()
+            elif not any(file.iterdir()):
+                file.rmdir()
+
+
+def _restore(checkout: Checkout, backup: Path, target: Path) -> bool:
+    """It fails where a file now stands in place of a folder."""
+    if backup.is_relative_to(_links(checkout)):
+        return _link(backup, target)
+    try:
+        _copy(backup, target)
+    except (FileExistsError, NotADirectoryError, PermissionError):
+        return False
+    return True
+
+
+def _copies(checkout: Checkout) -> Path:
+    return checkout.state / "untracked"
+
+
+def _links(checkout: Checkout) -> Path:
+    return checkout.state / "linked"
+
+
+def _is_link(path: Path) -> bool:
+    with contextlib.suppress(OSError):
+        return path.is_symlink()
+    return False
+
+
+def _is_same(file: Path, backup: Path) -> bool:
+    if files.stamp(file) == files.stamp(backup):
+        return True
+    with contextlib.suppress(OSError):
+        return filecmp.cmp(file, backup, shallow=False)
+    return False
+
+
+def _only_grew(file: Path, backup: Path) -> bool:
+    with contextlib.suppress(OSError):
+        if backup.stat().st_size <= IGNORED_FILE_LIMIT:
+            old = backup.read_bytes()
+            with file.open("rb") as stream:
+                return stream.read(len(old)) == old
+    return False
+
+
+def _copy(source: Path, target: Path) -> None:
+    """A kill leaves no half of a file."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(".copy.ralph-tmp")
+    draft.unlink(missing_ok=True)
+    shutil.copy2(source, draft, follow_symlinks=False)
+    draft.replace(target)
+
+
+def _link(source: Path, target: Path) -> bool:
+    """It fails across file systems, and on some that have no hard links."""
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        os.link(source, target, follow_symlinks=False)
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,72 @@
+"""Branches, tags, settings and a stash of its own for an agent in one of Ralph's worktrees.
+
+All worktrees of a repository share these, so two workers' `git stash pop` would swap their work, and either could move
+the user's branches. For the length of a call, the worktree's `commondir` names a copy, which shares only the objects.
+"""
+
+import os
+import shutil
+
+from ralph.system import files
+from ralph.system.repo import position
+from ralph.system.repo.git import PRIVATE_REFS, Git
+from ralph.system.state import user_folder
+
+_SHARED = ("objects", "hooks", "info", "lfs", "shallow")
+_FIRST_HEAD, _FIRST_TIPS = "head-before", "tips-before"
+# A collection in the copy would not see what only the real refs and reflogs hold.
+_NO_COLLECTION = b"\n[extensions]\n\tpreciousObjects = true\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n"
+
+
+def suits(git: Git) -> bool:
+    """Tell whether this is a worktree of Ralph's own, in a repository that keeps its refs in files."""
+    is_ours = git.dir != git.common and git.root.is_relative_to(user_folder().resolve())
+    return is_ours and not (git.common / "reftable").exists()
+
+
+def enter(git: Git) -> None:
+    copy = _copy_of(git)
+    files.remove_folder(copy.dir)
+    (copy.dir / "refs").mkdir(parents=True)
+    for name in _SHARED:
+        if (git.common / name).exists():
+            (copy.dir / name).symlink_to(git.common / name)
+    listed = git.raw("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags")
+    (copy.dir / "packed-refs").write_bytes(listed)
+    (copy.dir / _FIRST_TIPS).write_bytes(listed)
+    (copy.dir / "config").write_bytes((git.common / "config").read_bytes() + _NO_COLLECTION)
+    shutil.copy(git.dir / "HEAD", copy.dir / "HEAD")
+    shutil.copy(git.dir / "HEAD", copy.dir / _FIRST_HEAD)
+    files.write(git.dir / "commondir", f"{PRIVATE_REFS}\n")
+
+
+def leave(git: Git) -> None:
+    """Give the worktree the real refs again, and its HEAD as it was. This can be repeated until `discard`."""
+    copy = _copy_of(git)
+    if files.read(git.dir / "commondir") == f"{PRIVATE_REFS}\n".encode():
+        shutil.copy(git.dir / "HEAD", copy.dir / "HEAD")
+        files.write(git.dir / "commondir", "../..\n")
+    if head := files.read(copy.dir / _FIRST_HEAD):
+        files.write(git.dir / "HEAD", head)
+
+
+def last_head(git: Git) -> str:
+    """Give the commit at which the agent left HEAD."""
+    return _copy_of(git).resolve("HEAD") or ""
+
+
+def new_commits(git: Git) -> list[str]:
+    """List the commits that the agent left at HEAD, on branches and tags, and in the stash."""
+    copy = _copy_of(git)
+    known = set(os.fsdecode(files.read(copy.dir / _FIRST_TIPS) or b"").split())
+    tips = copy.ask("show-ref", "--head", "--heads", "--tags", "--hash")[1].split()
+    return [commit for commit in (*tips, *position.stashes(copy.dir)) if commit not in known]
+
+
+def discard(git: Git) -> None:
+    files.remove_folder(_copy_of(git).dir)
+
+
+def _copy_of(git: Git) -> Git:
+    directory = git.dir / PRIVATE_REFS
+    return Git(git.root, directory, directory)

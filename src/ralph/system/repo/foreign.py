@@ -1,0 +1,54 @@
+"""The untracked files that are no part of any attempt, and so of no commit."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+
+class ForeignFiles:
+    """The user's untracked and ignored files, and those that a gate made. A path that ends in a slash covers a folder.
+
+    Only `add`, `release` and `forget_missing` change the set. No snapshot or other query does.
+    """
+
+    def __init__(self) -> None:
+        self._paths: set[str] = set()
+        self._made_by_gates: set[str] = set()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(self._paths))
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._paths or any(f"{folder}/" in self._paths for folder in parents(path))
+
+    def __sub__(self, known: set[str]) -> set[str]:  # about to go
+        return self._paths - known
+
+    def lists(self, path: str) -> bool:
+        """Tell whether this very path was added, rather than a folder above it."""
+        return path in self._paths
+
+    def made_by_gate(self, path: str) -> bool:
+        return path in self._made_by_gates
+
+    def add(self, paths: Iterable[str], *, made_by_gate: bool = False) -> None:
+        new = set(paths) - self._paths
+        self._paths |= new
+        if made_by_gate:
+            self._made_by_gates |= new
+
+    def release(self, paths: Iterable[str]) -> None:
+        """Let snapshots take these paths again."""
+        released = set(paths)
+        self._paths -= released
+        self._made_by_gates -= released
+
+    def forget_missing(self, root: Path) -> None:
+        """Release the names of files that are gone, so that an agent can use them."""
+        self.release([path for path in self._paths if not os.path.lexists(root / path)])
+
+
+def parents(path: str) -> list[str]:
+    """List the folders above a path in a tree, outermost first."""
+    parts = path.rstrip("/").split("/")
+    return ["/".join(parts[:length]) for length in range(1, len(parts))]

@@ -1,0 +1,142 @@
+"""The index through which Ralph follows a work tree. It is a file of Ralph's own, apart from the user's index."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable
+from itertools import pairwise
+from pathlib import Path
+
+from msgspec import Struct
+
+from ralph.system.repo import trees
+from ralph.system.repo.caches import NOT_CACHES
+from ralph.system.repo.git import Git, joined
+from ralph.system.repo.trees import Change, Entries
+
+_SKIP, _ASSUME = "skip-worktree", "assume-unchanged"
+
+
+class Scan(Struct, frozen=True):
+    changed: list[str]  # or deleted
+    new: list[str]  # neither ignored nor caches; a repository inside the work tree is one path that ends in a slash
+
+
+class PrivateIndex:
+    def __init__(self, git: Git, path: Path) -> None:
+        self.git = git
+        self.path = path
+        self.env = {"GIT_INDEX_FILE": str(path)}
+        self.masked: set[str] = set()  # files with edits that the user hid from git; snapshots do not follow them
+        self._user_flags: dict[str, set[str]] = {}  # the paths that have each flag in the user's index
+        self._tree: str | None = None
+
+    def reset(self, commit: str | None) -> None:
+        """Start again from a commit. The user's index lends its file times and its sparse checkout."""
+        self.path.parent.mkdir(exist_ok=True)
+        self.unlock()
+        has_user_index = (self.git.dir / "index").exists()
+        if has_user_index:
+            shutil.copy2(self.git.dir / "index", self.path)
+        self._write("read-tree", *(["--reset", commit] if commit else ["--empty"]))
+        self.masked = set()
+        if has_user_index:
+            self._follow_flagged_files()
+
+    def unlock(self) -> None:
+        """Remove the lock of a git that was killed. Only one Ralph at a time uses this index."""
+        self.path.with_suffix(".lock").unlink(missing_ok=True)
+
+    def tree(self) -> str:
+        if self._tree is None:
+            self.path.parent.mkdir(exist_ok=True)
+            self._tree = self.git("write-tree", env=self.env)
+        return self._tree
+
+    def scan(self) -> Scan:
+        """Compare the files with the index."""
+        lines = self.ls_files("-t", "--modified", "--others", "--exclude-standard", *NOT_CACHES)
+        changed = [line[2:] for line in lines if line[0] != "?"]
+        return Scan(changed, new=[line[2:] for line in lines if line[0] == "?"])
+
+    def ignored(self) -> list[str]:
+        """List the ignored files. A folder that is ignored as a whole is one entry."""
+        found = sorted(self.ls_files("--others", "--ignored", "--exclude-standard", "--directory"))
+        # Git also lists a folder that merely holds nothing but ignored files, and then those files.
+        return [path for path, after in pairwise([*found, ""]) if not (path.endswith("/") and after.startswith(path))]
+
+    def update(self, paths: list[str]) -> None:
+        """Take these files in as they are now."""
+        before = self.tree()
+        self._write("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=joined(paths))
+        converted = [each for each in trees.changes(self.git, before, self.tree()) if self._is_only_converted(each)]
+        self.stage({each.path: each.old for each in converted})
+
+    def stage(self, entries: Entries, makes: str | None = None) -> None:
+        """Set entries without a look at the files. `makes` is the resulting tree, if the caller knows it."""
+        if entries:
+            self.path.parent.mkdir(exist_ok=True)
+            self._tree = None
+            trees.stage(self.git, entries, self.env)
+            self._tree = makes
+            self.masked -= entries.keys()
+
+    def check_out(self, paths: list[str]) -> None:
+        if paths:
+            self.git("checkout-index", "--force", "--index", "-z", "--stdin", stdin=joined(paths), env=self.env)
+
+    def overlay(self, tree: str, entries: Entries) -> str:
+        """Make the tree that is `tree` with some entries replaced. This index stays as it is."""
+        self.path.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self.path.parent) as scratch:
+            env = {"GIT_INDEX_FILE": f"{scratch}/index"}
+            if tree == self._tree:
+                shutil.copy2(self.path, env["GIT_INDEX_FILE"])
+            else:
+                self.git("read-tree", tree, env=env)
+            trees.stage(self.git, entries, env)
+            return self.git("write-tree", env=env)
+
+    def stage_for_user(self, entries: Entries) -> None:
+        """Bring the user's index along with a move of HEAD. Their flags stay."""
+        trees.stage(self.git, entries)
+        for flag, paths in self._user_flags.items():
+            if flagged := [path for path in paths if entries.get(path)]:
+                self.git("update-index", f"--{flag}", "-z", "--stdin", stdin=joined(flagged))
+
+    def _follow_flagged_files(self) -> None:
+        """Git hides every edit to a flagged file, an agent's too. Hide only those files that the user has edited."""
+        lines = [line for line in self.ls_files("-v") if line[0] != "H"]
+        is_sparse = bool(lines) and self.git.ask("config", "--type=bool", "core.sparseCheckout")[1] == "true"
+        if is_sparse:
+            lines = [line for line in lines if os.path.lexists(self.git.root / line[2:])]
+        self._user_flags = {
+            _SKIP: {line[2:] for line in lines if line[0] in "Ss"},
+            _ASSUME: {line[2:] for line in lines if line[0].islower()},
+        }
+        for flag, paths in self._user_flags.items():
+            self._flag(f"no-{flag}", paths)
+        if lines:
+            self.masked = {line[2:] for line in lines}.intersection(self.ls_files("--modified"))
+            self._flag(_ASSUME, self.masked)
+
+    def _flag(self, flag: str, paths: Iterable[str]) -> None:
+        if listed := joined(paths):
+            self._write("update-index", f"--{flag}", "-z", "--stdin", stdin=listed)
+
+    def _is_only_converted(self, change: Change) -> bool:
+        """A file that is older than its line-ending rule or filter shows as modified, though nobody edited it."""
+        if not (change.old and change.new and change.old.mode == change.new.mode and change.old.mode.startswith("100")):
+            return False
+        with (self.git.root / change.path).open("rb") as file:
+            digest = hashlib.new("sha1" if len(change.old.blob) == 40 else "sha256")
+            digest.update(b"blob %d\0" % os.fstat(file.fileno()).st_size)
+            return hashlib.file_digest(file, lambda: digest).hexdigest() == change.old.blob
+
+    def _write(self, *args: str, stdin: bytes = b"") -> None:
+        self._tree = None
+        self.git(*args, stdin=stdin, env=self.env)
+
+    def ls_files(self, *options: str) -> list[str]:
+        return self.git.fields("ls-files", "-z", *options, env=self.env)

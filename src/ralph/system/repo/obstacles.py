@@ -1,0 +1,64 @@
+"""What a change of trees would destroy although no snapshot holds it."""
+
+import os
+from pathlib import Path
+
+from ralph.system.repo import caches, submodules, trees
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.foreign import parents
+from ralph.system.repo.git import Git
+from ralph.system.repo.trees import Change
+
+
+def in_files(checkout: Checkout, changes: list[Change]) -> dict[str, str]:
+    """Map each change that would overwrite an untracked file, or an edit hidden from git, to that file."""
+    masked = {each.path: each.path for each in changes if each.path in checkout.masked}
+    return masked | _untracked(checkout.git, changes)
+
+
+def in_index(git: Git, head: str, changes: list[Change]) -> list[str]:
+    """List the changed paths at which the user has staged something else."""
+    wanted = {each.path: each.new for each in changes}
+    staged = trees.parse(git.fields("diff-index", "--cached", "-z", "--no-renames", "--no-abbrev", head))
+    return [each.path for each in staged if each.path in wanted and each.new != wanted[each.path]]
+
+
+def _untracked(git: Git, changes: list[Change]) -> dict[str, str]:
+    leaving = {each.path for each in changes if each.new is None}
+    found = {}
+    for change in changes:
+        if obstacle := _in_the_way(git, change, leaving):
+            found[change.path] = obstacle
+    return found
+
+
+def _in_the_way(git: Git, change: Change, leaving: set[str]) -> str | None:
+    old, new = change.old, change.new
+    if new is None:
+        return None
+    if old and old.is_submodule and new.is_submodule:
+        return _in_submodule(git, change.path, old.blob, new.blob)
+    if old and not old.is_submodule:
+        return None
+    for folder in parents(change.path):
+        if os.path.lexists(git.root / folder) and not _is_folder(git.root / folder):
+            return None if folder in leaving else folder
+    if not _is_folder(git.root / change.path):
+        return change.path if os.path.lexists(git.root / change.path) else None
+    for file in (git.root / change.path).rglob("*"):
+        path = file.relative_to(git.root).as_posix()
+        if not (_is_folder(file) or path in leaving or caches.is_cache(path)):
+            return path
+    return None
+
+
+def _in_submodule(git: Git, path: str, old: str, new: str) -> str | None:
+    inner = submodules.at(git.root / path)
+    if inner is None or not inner.resolve(f"{new}^{{commit}}"):
+        return None
+    found = _untracked(inner, trees.changes(inner, old, new))
+    return next((f"{path}/{obstacle}" for obstacle in found.values()), None)
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()

@@ -1,0 +1,179 @@
+"""Work inside submodules, as part of a snapshot.
+
+A tree can only pin a commit. Edits that are not committed in a submodule are therefore pinned as a snapshot commit,
+which is on no branch and has the submodule's HEAD as its parent. Such a tree can be kept and shown, but must not land.
+"""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from ralph.system.repo import caches, submodules, trees
+from ralph.system.repo.git import Git, joined
+from ralph.system.repo.index import PrivateIndex
+from ralph.system.repo.submodules import Submodule
+from ralph.system.repo.trees import SUBMODULE, Entry
+
+_MESSAGE = "Uncommitted edits, kept by Ralph"
+# The same edits must give the same commit.
+_AUTHOR = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in {"NAME": "Ralph", "EMAIL": "ralph@localhost", "DATE": "@1000000000 +0000"}.items()
+}
+_FIELDS_BEFORE_PATH = {"1": 8, "u": 10}  # in a line of `git status --porcelain=v2`
+
+Adopts = Callable[[str], bool]  # whether a new file belongs to the snapshot
+
+
+class _Status(Struct, frozen=True):
+    head: str
+    changed: list[str]
+    new: list[str]
+
+
+def follow(index: PrivateIndex, before: str, adopts: Adopts) -> None:
+    """Set the submodules' entries to what is in them now. `before` is the last snapshot.
+
+    Their commits are kept in the user's repositories, where they outlive a worktree.
+    """
+    for change in trees.changes(index.git, before, index.tree()):
+        inner = submodules.at(index.git.root / change.path) if change.new and change.new.is_submodule else None
+        if inner and change.old and change.old.is_submodule:  # git took its HEAD, which misses the edits
+            index.stage({change.path: change.old})
+        elif inner and change.new:
+            _keep(inner, change.new.blob)
+    index.stage(_differing(index.git, index.tree(), adopts))
+
+
+def untracked(outer: Git, tree: str) -> list[str]:
+    """List the new files in the submodules that `tree` does not hold."""
+    found = []
+    for submodule, inner in _checked_out(outer, tree):
+        status = _status(inner, submodule.commit)
+        new = [*status.new, *untracked(inner, submodule.commit)]
+        found += [f"{submodule.path}/{path}" for path in new]
+    return found
+
+
+def move(outer: Git, old: Submodule | None, new: Submodule) -> None:
+    """Change a submodule's files from one pin to another. One that the user has not checked out stays empty."""
+    folder = outer.root / new.path
+    is_wanted = old is None or submodules.at(folder) or not folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    inner = submodules.attach(outer, outer, new) if is_wanted else None
+    if inner is None:
+        return
+    before = {each.path: each for each in submodules.pinned(inner, old.commit)} if old else {}
+    if old:
+        inner.ask("read-tree", "--reset", old.commit)
+    inner("read-tree", "--reset", "-u", new.commit)
+    head = snapshot_parent(inner, new.commit) or new.commit
+    if inner.resolve("HEAD") != head:
+        inner("update-ref", "--no-deref", "-m", "ralph: follow the pin", "HEAD", head)
+    inner("read-tree", "--reset", head)
+    for submodule in submodules.pinned(inner, new.commit):
+        if submodule != before.get(submodule.path):
+            move(inner, before.get(submodule.path), submodule)
+
+
+def remove(folder: Path, commit: str) -> None:
+    """Take away a submodule's files, as `commit` has them. Its repository and any other files stay."""
+    inner = submodules.at(folder)
+    if inner and (folder / ".git").is_file():
+        for submodule in submodules.pinned(inner, commit):
+            remove(folder / submodule.path, submodule.commit)
+        inner("read-tree", "--reset", commit)
+        inner("read-tree", "--reset", "-u", inner("mktree"))
+        (folder / ".git").unlink()
+
+
+def snapshot_parent(inner: Git, commit: str) -> str | None:
+    """Give the submodule's HEAD at the time of a snapshot commit, or None for any other commit."""
+    shown = inner.ask("log", "-1", "--no-show-signature", "--format=%P %s", commit)[1]
+    parent, _, subject = shown.partition(" ")
+    return parent if subject == _MESSAGE else None
+
+
+def is_published(inner: Git, commit: str) -> bool:
+    """Tell whether a fresh clone could fetch a commit, as far as is known here."""
+    return bool(inner.ask("for-each-ref", "--count=1", f"--contains={commit}", "refs/remotes", "refs/tags")[1])
+
+
+def _checked_out(outer: Git, tree: str) -> Iterator[tuple[Submodule, Git]]:
+    for submodule in submodules.pinned(outer, tree):
+        if inner := submodules.at(outer.root / submodule.path):
+            yield submodule, inner
+
+
+def _differing(outer: Git, tree: str, adopts: Adopts) -> dict[str, Entry]:
+    entries = {}
+    for submodule, inner in _checked_out(outer, tree):
+        commit = _commit_of_files(inner, submodule, adopts)
+        if commit != submodule.commit:
+            entries[submodule.path] = Entry(SUBMODULE, commit)
+            _keep(inner, commit)
+    return entries
+
+
+def _commit_of_files(inner: Git, submodule: Submodule, adopts: Adopts) -> str:
+    def adopts_inside(path: str) -> bool:
+        return adopts(f"{submodule.path}/{path}")
+
+    status = _status(inner, submodule.commit)
+    paths = [*status.changed, *filter(adopts_inside, status.new)]
+    pins = {each.path: each.commit for each in submodules.pinned(inner, submodule.commit)}
+    below = _differing(inner, submodule.commit, adopts_inside)
+    if not paths and not below and status.head == submodule.commit:
+        return status.head
+    with tempfile.TemporaryDirectory() as scratch:
+        env = {"GIT_INDEX_FILE": f"{scratch}/index"}
+        inner("read-tree", status.head, env=env)
+        inner("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=joined(paths), env=env)
+        unmoved = {path: Entry(SUBMODULE, commit) for path, commit in pins.items() if submodules.at(inner.root / path)}
+        trees.stage(inner, unmoved | below, env)
+        tree = inner("write-tree", env=env)
+    if tree == inner.tree(status.head):
+        return status.head
+    return inner("commit-tree", "--no-gpg-sign", "-p", status.head, "-m", _MESSAGE, tree, env=_AUTHOR)
+
+
+def _status(inner: Git, pin: str) -> _Status:
+    """A new file that the pinned snapshot holds already counts as changed."""
+    options = "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules=dirty"
+    head, changed, new = pin, [], []
+    for line in inner.fields("status", *options, "--untracked-files=all"):
+        if line.startswith("# branch.oid ") and not line.endswith("(initial)"):
+            head = line.split()[-1]
+        elif line[0] in _FIELDS_BEFORE_PATH:
+            changed.append(line.split(" ", _FIELDS_BEFORE_PATH[line[0]])[-1])
+        elif line[0] == "?" and not line.endswith("/") and not caches.is_cache(line[2:]):
+            new.append(line[2:])
+    if new and head != pin and snapshot_parent(inner, pin):
+        held = {each.path for each in trees.changes(inner, head, pin)}
+        changed += [path for path in new if path in held]
+        new = [path for path in new if path not in held]
+    return _Status(head, changed, new)
+
+
+def _keep(inner: Git, commit: str) -> None:
+    ref = f"refs/ralph/kept/{commit[:12]}"
+    inner("update-ref", ref, commit)
+    original = submodules.original(inner) or _shared(inner)
+    if original:
+        submodules.fetch(original, inner, commit)
+
+
+def _shared(inner: Git) -> Git | None:
+    """Find or make the main checkout's repository for a submodule that git itself cloned in a linked worktree."""
+    for modules in inner.dir.parents:
+        if modules.name == "modules" and modules.parent.parent.name == "worktrees":
+            directory = modules.parents[2] / "modules" / inner.dir.relative_to(modules)
+            if not (directory / "HEAD").exists():
+                shutil.copytree(inner.dir, directory, symlinks=True, dirs_exist_ok=True)
+                inner.ask("config", "--file", str(directory / "config"), "--unset", "core.worktree")
+            return Git(directory, directory, directory)
+    return None
