@@ -27,7 +27,7 @@ from ralph.loop.workspace.agent_changes import Guard
 from ralph.loop.workspace.main_checkout import MainCheckout
 from ralph.plans import Plan
 from ralph.system import interrupt
-from ralph.system.repo.custody import Edits
+from ralph.system.repo.call.agent_call import Edits
 from ralph.verify.verifier import Verifier
 
 
