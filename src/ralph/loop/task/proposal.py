@@ -13,7 +13,7 @@ from ralph.loop.task import briefing, uncommittable
 from ralph.loop.task.job import Job
 from ralph.loop.workspace import agent_changes
 from ralph.system import files
-from ralph.system.repo.custody import Returned
+from ralph.system.repo.call.agent_call import CallResult
 from ralph.verify import markers
 from ralph.verify.rules import secrets
 
@@ -91,14 +91,16 @@ class Proposal:
         draft = drafts.save(replace(draft, hints=(*draft.hints, *self.session.steering.take_hints())[-_HINTS:]))
         red = verifier.standing(checkout, draft.base.tree).red
         self._prompt = briefing.prompt(job, checkout, job.task, draft, job.phase, red)
-        with agent_changes.for_work(checkout, drafts, job.draft_key, self._take_back):
+        with agent_changes.for_work(checkout, drafts, job.draft_key, self._keep_result):
             yield
 
-    def _take_back(self, returned: Returned) -> None:
+    def _keep_result(self, result: CallResult) -> None:
         job, emit = self.job, self.session.emit
-        draft, returned = uncommittable.sort_out(job.checkout, job.draft, returned)
+        draft, result = uncommittable.sort_out(job.checkout, job.draft, result)
         self.session.main.drafts.save(draft)
         self.keep()
-        agent_changes.report(returned, emit)
-        if returned.edits:
-            self._ticked |= job.task.id in job.source.absorb(returned.edits)
+        agent_changes.report(result, emit)
+        if result.edits:
+            self._ticked |= job.task.id in job.source.absorb(result.edits)
+        for text in job.workspace.after_call(result):
+            emit(Notice(text, "warning"))

@@ -1,6 +1,5 @@
-"""Former names, until their last users have moved."""
+"""A former name, until its last user has moved."""
 
-from ralph.system.repo.call.agent_call import CallResult, Edits
+from ralph.system.repo.call.agent_call import Edits
 
-__all__ = ["Edits", "Returned"]
-Returned = CallResult
+__all__ = ["Edits"]

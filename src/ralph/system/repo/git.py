@@ -120,17 +120,26 @@ class Git:
         done = _spawn(self.argv("cat-file", "blob", f"{tree}:{path}"), self.root)
         return None if done.returncode else done.stdout
 
-    def commit(self, tree: str, parents: Iterable[str], message: str, *, sign: bool = False) -> str:
+    def commit(
+        self,
+        tree: str,
+        parents: Iterable[str],
+        message: str,
+        *,
+        sign: bool = False,
+        env: Mapping[str, str] | None = None,
+    ) -> str:
         """Make a commit that no ref points to yet. `sign` follows the user's `commit.gpgsign`."""
+        env = {**self._identity, **(env or {})}
         options = [word for parent in parents for word in ("-p", parent)]
         text = message.replace("\0", "").encode(errors="replace")
         if not (sign and self._signs):
-            return self("commit-tree", "--no-gpg-sign", *options, tree, stdin=text, env=self._identity)
+            return self("commit-tree", "--no-gpg-sign", *options, tree, stdin=text, env=env)
         with tempfile.NamedTemporaryFile() as file:
             file.write(text)
             file.flush()
             argv = self.argv("commit-tree", "--gpg-sign", *options, "-F", file.name, tree)
-            done = _spawn(argv, self.root, env=self._identity, dies_with_ralph=True)
+            done = _spawn(argv, self.root, env=env, dies_with_ralph=True)
         if done.returncode:
             raise _failure("commit-tree", done, self.dir)
         return done.stdout.decode().strip()
