@@ -1,33 +1,56 @@
 """The gates that a project has set up, and the built-in ones that a user can ask for by name."""
 
 from collections.abc import Collection, Iterable
-from pathlib import Path
 
-from ralph.verify.detection import conventions
-from ralph.verify.detection.model import FAMILIES, Candidate
+from msgspec.structs import replace
+
+from ralph.verify.detection import learning, packages, rewriting
+from ralph.verify.detection.conventions import Conventions
+from ralph.verify.detection.learning import Lesson
+from ralph.verify.detection.model import FAMILIES, Candidate, Detected, in_folder
+from ralph.verify.detection.selection import Pick
+from ralph.verify.detection.trace import Trace, Tracer
 from ralph.verify.gates.gate import Gate
 from ralph.verify.gates.survey import Survey
 
-__all__ = ["FAMILIES", "detect", "in_use", "named", "stands_for"]
+__all__ = ["FAMILIES", "detect", "named", "stands_for"]
+
+_ORDER = (*FAMILIES[:-1], "build", "tests")
 
 
-def detect(folder: Path) -> list[Gate]:
-    """The checks to write down for a project: those that can run, and its tests even while they cannot.
+def detect(project: Survey) -> Detected:
+    """The checks that CI runs, and the conventional ones for what it leaves open."""
+    tracer = Tracer(project)
+    conventions = Conventions(project, tracer)
+    offered, left_out = conventions.candidates()
+    usual = [(each, conventions.trace(each)) for each in _with_names(offered) if each.in_use]
+    lesson = learning.learn(project, tracer)
+    # A conventional check that can run is better than one from CI that cannot.
+    runnable = {(each.place, each.family) for each, _ in usual if not each.missing}
+    picks = [
+        pick for pick in lesson.picks if not pick.missing or (pick.trace.call.place, pick.trace.family) not in runnable
+    ]
+    lesson = replace(lesson, picks=picks)
+    chosen = [_from_ci(pick, usual) for pick in picks]
+    for candidate, trace in usual:
+        if _fills_a_gap(project, candidate, trace, lesson):
+            options = lesson.cmake_script if candidate.command.startswith("cmake ") else ""
+            chosen.append(replace(candidate, command=rewriting.with_cmake_options(candidate.command, options)))
+    gates = _gates(project, _with_names(chosen))
+    commands = {gate.command for gate in gates}
+    return Detected(
+        gates=tuple(gates),
+        prepare=tuple(dict.fromkeys(step for each in chosen if not each.missing for step in each.prepare)),
+        left_out=tuple(each for each in dict.fromkeys([*lesson.left_out, *left_out]) if each.command not in commands),
+        services=lesson.services,
+    )
 
-    A written list ends detection, so tests that it left out would never be run.
-    """
-    return [gate for gate in in_use(Survey.of_folder(folder)) if not gate.missing or gate.kind == "tests"]
 
-
-def in_use(survey: Survey) -> list[Gate]:
-    """The checks that a project has set up."""
-    return [gate for gate, candidate in _named(conventions.candidates(survey)) if candidate.in_use]
-
-
-def named(survey: Survey, families: Collection[str]) -> list[Gate]:
+def named(project: Survey, families: Collection[str]) -> list[Gate]:
     """Built-in gates for each language of the project."""
-    offered = _named(conventions.candidates(survey))
-    return [gate for gate, _ in offered if any(stands_for(gate, family) for family in families)]
+    offered, _ = Conventions(project, Tracer(project)).candidates()
+    gates = _gates(project, _with_names(offered))
+    return [gate for gate in gates if any(stands_for(gate, family) for family in families)]
 
 
 def stands_for(gate: Gate, family: str) -> bool:
@@ -35,13 +58,58 @@ def stands_for(gate: Gate, family: str) -> bool:
     return gate.family == family or (gate.family, family) == ("clippy", "lint")
 
 
-def _named(candidates: Iterable[Candidate]) -> list[tuple[Gate, Candidate]]:
+def _from_ci(pick: Pick, usual: Iterable[tuple[Candidate, Trace]]) -> Candidate:
+    """It takes the name of the conventional check that it replaces, since the baseline knows gates by name."""
+    place, family, tool = pick.trace.call.place, pick.trace.family, pick.trace.tool
+    names = [each.name for each, trace in usual if (each.place, each.family, trace.tool) == (place, family, tool)]
+    return Candidate(
+        family=family,
+        command=pick.command,
+        place=place,
+        label=tool or "script",
+        name=names[0] if names else "",
+        missing=pick.missing,
+        prepare=pick.prepare,
+    )
+
+
+def _fills_a_gap(project: Survey, candidate: Candidate, trace: Trace, lesson: Lesson) -> bool:
+    """Whether a conventional check is wanted beside those from CI. A linter that CI does not run is not imposed."""
+    if any(learning.scope(project, trace) == learning.scope(project, each) for each in lesson.needs_secret):
+        return False
+    if not lesson.picks:
+        return True
+    running = [each for pick in lesson.picks for each in pick.trace.walk()]
+    above = [each for each in running if packages.contains(each.call.place, candidate.place)]
+    alike = [each for each in above if each.family == candidate.family and each.tool in (trace.tool, "")]
+    if any(each.call.place == candidate.place or each.tool != "go" for each in alike):
+        return False
+    is_untested = not any(each.family == "tests" and each.call.place == candidate.place for each in running)
+    return (candidate.family == "tests" and is_untested) or bool(trace.tool and trace.tool in lesson.mentioned)
+
+
+def _with_names(candidates: Iterable[Candidate]) -> list[Candidate]:
     """A gate has its family's name. The first in a folder keeps that; the others add their label."""
-    gates: dict[str, tuple[Gate, Candidate]] = {}
-    for candidate in candidates:
+    found: dict[str, Candidate] = {}
+    for candidate in sorted(candidates, key=lambda each: not each.name):
         where = f" in {candidate.place}" if candidate.place else ""
-        name = candidate.family + where
-        if name in gates:
-            name = f"{candidate.family}-{candidate.label}{where}"
-        gates[name] = candidate.as_gate(name), candidate
-    return sorted(gates.values(), key=lambda pair: FAMILIES.index(pair[0].family))
+        stems = [candidate.family, f"{candidate.family}-{candidate.label}"]
+        stems += [f"{stems[1]}-{number}" for number in range(2, len(found) + 2)]
+        names = [candidate.name, *(stem + where for stem in stems)]
+        name = next(name for name in names if name and name not in found)
+        found[name] = replace(candidate, name=name)
+    return list(found.values())
+
+
+def _gates(project: Survey, candidates: Iterable[Candidate]) -> list[Gate]:
+    """Cheapest first. The gate of a package runs only when a change reaches that package."""
+    folders = packages.folders(project)
+    gates: dict[str, Gate] = {}
+    for each in sorted(candidates, key=lambda each: _ORDER.index(each.family)):
+        package = packages.owner(each.place, folders)
+        command = in_folder(each.place, each.command)
+        paths = (f"/{package}/",) if package else ()
+        gates.setdefault(
+            command, Gate(name=each.name, command=command, paths=paths, family=each.family, missing=each.missing)
+        )
+    return list(gates.values())

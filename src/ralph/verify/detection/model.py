@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ralph.verify.gates.gate import Gate
 
-FAMILIES = ("format", "lint", "clippy", "types", "docs", "security", "tests")  # cheapest first
+FAMILIES = ("format", "lint", "clippy", "types", "docs", "security", "tests")  # the built-in gates, cheapest first
 
 
 class Candidate(Struct, frozen=True, kw_only=True):
@@ -16,15 +16,27 @@ class Candidate(Struct, frozen=True, kw_only=True):
     command: str
     place: str = ""  # the folder that it runs in
     label: str = ""  # tells it from others of its family in that folder
+    name: str = ""
     in_use: bool = True
     missing: str = ""  # the tool that must be installed first
     covers_nested: bool = True  # it also checks the packages in the folders below
+    prepare: tuple[str, ...] = ()
 
-    def as_gate(self, name: str) -> Gate:
-        """The gate, which for a package runs only when a change reaches that package."""
-        paths = (f"/{self.place}/",) if self.place else ()
-        command = in_folder(self.place, self.command)
-        return Gate(name=name, command=command, paths=paths, family=self.family, missing=self.missing)
+
+class LeftOut(Struct, frozen=True):
+    """A check of the project that must not be a gate."""
+
+    command: str
+    reason: str  # completes "it ..."
+
+
+class Detected(Struct, frozen=True, kw_only=True):
+    """How a project is checked."""
+
+    gates: tuple[Gate, ...]
+    prepare: tuple[str, ...] = ()  # commands to run before the gates
+    left_out: tuple[LeftOut, ...] = ()
+    services: tuple[str, ...] = ()  # the containers that CI starts beside the tests
 
 
 def in_folder(place: str, command: str) -> str:

@@ -2,8 +2,10 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 
 from ralph.verify.gates.survey import Survey
+from ralph.verify.languages import TOOLCHAINS
 from ralph.verify.languages.toolchains.model import Toolchain
 
 _DEEPEST = 4
@@ -16,14 +18,24 @@ _NO_PRODUCT = re.compile(
 
 def of_toolchain(project: Survey, toolchain: Toolchain) -> list[str]:
     """The folders of a toolchain's packages, outer ones first. Examples, fixtures and vendored code are none."""
-    folders = {posixpath.dirname(path) for path in project.find(rf"(?:.*/)?(?:{toolchain.manifests})")}
+    marked = {posixpath.dirname(path) for path in project.find(rf"(?:.*/)?(?:{toolchain.manifests})")}
     found: list[str] = []
-    for folder in sorted(folders):
+    for folder in sorted(marked):
         if folder.count("/") >= _DEEPEST or _NO_PRODUCT.search(folder):
             continue
         if toolchain.has_nested_packages or not any(contains(outer, folder) for outer in found):
             found.append(folder)
     return found
+
+
+def folders(project: Survey) -> list[str]:
+    """The folders of all packages, outer ones first."""
+    return sorted({folder for toolchain in TOOLCHAINS for folder in of_toolchain(project, toolchain)})
+
+
+def owner(path: str, packages: Sequence[str]) -> str | None:
+    """The innermost of the packages that a path lies in."""
+    return max((folder for folder in packages if contains(folder, path)), key=len, default=None)
 
 
 def contains(folder: str, path: str) -> bool:

@@ -136,7 +136,7 @@ def _define(config: Config, guide: bytes | None, checks: Sequence[str], look: Ca
         idle = [name for name in families if not any(detect.stands_for(gate, name) for gate in gates)]
         remarks = [f"The gate `{name}` has nothing to check in this project yet." for name in idle]
     elif quality.detect and not gates:
-        found = detect.in_use(look())
+        found = detect.detect(look()).gates
         gates = [gate for gate in found if not gate.missing]
         remarks = [
             f"Ralph will NOT run this project's `{gate.name}`, since `{gate.missing}` is not installed. "
@@ -169,11 +169,11 @@ def _distinct(gates: Iterable[Gate]) -> Iterator[Gate]:
 
 
 def _missing_module(gate: Gate, folder: Path) -> str:
-    if not (started := _PYTHON_TOOL.match(gate.command)):
+    if not (started := _PYTHON_TOOL.match(gate.body)) or not (folder / gate.folder).is_dir():
         return ""
     probe = f"import importlib.util as u, sys; sys.exit(42 * (not u.find_spec('{started[2]}')))"
     return (
         started[2]
-        if process.run(process.Command(["sh", "-c", f'{started[1]} -c "{probe}"'], folder)).code == 42
+        if process.run(process.Command(["sh", "-c", f'{started[1]} -c "{probe}"'], folder / gate.folder)).code == 42
         else ""
     )

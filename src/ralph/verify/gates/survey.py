@@ -6,7 +6,7 @@ import posixpath
 import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +38,6 @@ class Survey:
         self._parent = parent
         self._read = cache(read)
         self._packages: dict[str, Survey] = {}
-        self._documents: dict[str, Table] = {}
 
     @classmethod
     def of_folder(cls, folder: Path) -> "Survey":
@@ -98,9 +97,7 @@ class Survey:
 
     def table(self, path: str, *keys: str) -> Table:
         """The table under `keys` in a JSON, TOML or YAML file. It is empty if the file is missing or broken."""
-        if path not in self._documents:
-            self._documents[path] = _parse(path, self.text(path))
-        found = self._documents[path]
+        found = _parse(path, self.text(path))
         for key in keys:
             found = as_table(found.get(key))
         return found
@@ -122,6 +119,7 @@ def as_list(node: object) -> list[Any]:
     return [] if node in (None, "") else [node]
 
 
+@lru_cache(maxsize=512)
 def _parse(path: str, text: str) -> Table:
     if not text or len(text) > _LARGEST_DOCUMENT:
         return {}
@@ -140,7 +138,7 @@ def _parse_yaml(text: str) -> Table:
     import yaml
 
     try:
-        documents = list(yaml.load_all(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
+        documents = list(yaml.load_all(text, yaml.BaseLoader))
     except yaml.YAMLError:
         return {}
     return as_table(documents[-1]) if documents else {}

@@ -1,5 +1,6 @@
 """PHP, with Composer's tools if the project requires them."""
 
+import re
 import shutil
 from collections.abc import Iterator
 
@@ -27,6 +28,13 @@ def offers(survey: Survey) -> Iterator[Offer]:
         yield _tool(survey, "tests", f"phpunit {tests[0].partition('/')[0]}")
 
 
+def localise(survey: Survey, command: str) -> str:
+    """Start one of Composer's tools from where it is installed."""
+    starter = r"composer exec (?:-- )?|(?:php )?(?:\./)?vendor/bin/"
+    found = re.match(rf"(?:{starter})?(phpunit|pest|phpstan|psalm|phpcs)(?: --)?(?!\S)", command)
+    return _tool(survey, "", found[1] + command[found.end() :]).command if found else command
+
+
 def _tool(survey: Survey, family: str, command: str) -> Offer:
     """Prefer the project's own copy of a tool. One on PATH will do while that is not installed."""
     tool = command.split()[0]
@@ -41,5 +49,6 @@ COMPOSER = Toolchain(
     name="php",
     manifests=rf"composer\.json|{_PHPUNIT_SETTINGS}",
     offers=offers,
+    localise=localise,
     package_name=r'"name"\s*:\s*"([^"]+)"',
 )

@@ -30,10 +30,15 @@ def offers(survey: Survey) -> Iterator[Offer]:
 def localise(survey: Survey, command: str) -> str:
     """Start Maven or Gradle through the wrapper, even if that was committed without its executable bit."""
     found = re.match(r"(?:\./)?(mvn|gradle)w?(?= |$)", command)
-    if not found or (wrapper := _WRAPPERS[found[1]]) not in survey.paths:
+    if not found:
         return command
+    # `install` would put unverified work into the user's local repository, and `clean` makes every build a cold one.
+    arguments = re.sub(r" clean(?!\S)", "", re.sub(r" install(?!\S)", " verify", command[found.end() :]))
+    wrapper = _WRAPPERS[found[1]]
+    if wrapper not in survey.paths:
+        return found[0] + arguments
     shell = "" if os.access(survey.folder / wrapper, os.X_OK) else "sh "
-    return f"{shell}./{wrapper}{command[found.end() :]}"
+    return f"{shell}./{wrapper}{arguments}"
 
 
 def _offer(survey: Survey, family: str, command: str, *, in_use: bool = True) -> Offer:

@@ -28,6 +28,11 @@ _SCRIPTS = {
     "tests": ("test", "test:unit"),
 }
 _NO_CHECK = re.compile(r"no test specified|--watch(All)?(\s|$)")
+_PROGRAMS = (
+    *("jest", "vitest", "mocha", "ava", "tap", "tape", "uvu", "jasmine", "nyc", "c8", "tsx", "tsc", "vue-tsc", "tsd"),
+    *("eslint", "xo", "standard", "biome", "oxlint", "stylelint", "prettier", "svelte-check", "react-scripts"),
+    *("next", "vite", "nuxt", "astro", "ng", "nest", "webpack", "rollup", "tsup", "esbuild", "prisma", "turbo", "nx"),
+)
 _TEST_FILES = r"(?:.*[./_-])?test\.[cm]?js|test/.*\.[cm]?js"
 
 
@@ -53,6 +58,14 @@ def offers(survey: Survey) -> Iterator[Offer]:
     yield from found.values()
     level = "--level" if name == "yarn" else "--audit-level"
     yield offer("security", f"{name} audit {level}=moderate", in_use=False)
+
+
+def localise(survey: Survey, command: str) -> str:
+    """Start a tool from node_modules, and never from the registry."""
+    found = re.match(r"(npx (?:--\S+ |-y )*)?([\w-]+)", command)
+    if not found or not (found[1] or found[2] in _PROGRAMS):
+        return command
+    return f"npx --no-install {command[found.start(2) :]}"
 
 
 def manager(survey: Survey) -> str:
@@ -125,4 +138,5 @@ NODE = Toolchain(
     offers=offers,
     has_nested_packages=True,
     package_name=r'"name"\s*:\s*"([^"]+)"',
+    localise=localise,
 )

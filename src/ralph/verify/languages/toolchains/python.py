@@ -21,7 +21,7 @@ _SETTINGS = (
 _TESTS = r"(?:.*/)?(?:test[^/]*|[^/]*_test)\.py"
 _MANAGERS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile.lock": "pipenv"}
 _TOOLS = "pytest|unittest|ruff|mypy|pyright|ty|flake8|pylint|black|isort|bandit|tox|nox|lint-imports|codespell"
-_STARTER = r"(?:(?:uv|poetry|pdm|pipenv) run(?: --(?:(?:extra|group|python|with)[ =])?[\w.-]+)* )?"
+_STARTER = r"(?:(?P<manager>uv|poetry|pdm|pipenv) run(?: --(?:(?:extra|group|python|with)[ =])?[\w.-]+)* )?"
 _INVOCATION = re.compile(rf"{_STARTER}(?:(?:python[\d.]* -I?m )?(?P<tool>{_TOOLS})|python[\d.]*)(?= |$)")
 
 
@@ -49,7 +49,13 @@ def localise(survey: Survey, command: str) -> str:
     found = _INVOCATION.match(command)
     if not found or " --with" in found[0]:
         return command
-    return (start(survey, found["tool"] or "python") or found[0]) + command[found.end() :]
+    tool, rest = found["tool"] or "python", command[found.end() :]
+    if tool == "ruff" and rest.startswith(" check") and _ruff_fixes(survey) and "--no-fix" not in rest:
+        rest += " --no-fix"
+    manager = found["manager"]
+    if manager and shutil.which(manager) and not any(_MANAGERS.keys() & place.paths for place in survey.upwards()):
+        return found[0] + rest
+    return (start(survey, tool) or tool) + rest
 
 
 def start(survey: Survey, tool: str) -> str | None:
@@ -114,11 +120,16 @@ def _uses(survey: Survey, tool: str, own_files: str = "") -> bool:
     return bool(survey.find(own_files)) or survey.says(_SETTINGS, rf"^[^#\n]*\b{tool}\b(?!-)")
 
 
+def _ruff_fixes(survey: Survey) -> bool:
+    return any(place.says(r"pyproject\.toml|\.?ruff\.toml", r"^fix\s*=\s*true") for place in survey.upwards())
+
+
 def _lint(survey: Survey) -> Offer:
     ruff = _uses(survey, "ruff", r"\.?ruff\.toml")
     flake8 = _uses(survey, "flake8", r"\.flake8")
     if ruff or not (flake8 or (start(survey, "flake8") and not start(survey, "ruff"))):
-        return _offer(survey, "lint", "ruff check .", in_use=ruff)
+        command = "ruff check . --no-fix" if _ruff_fixes(survey) else "ruff check ."
+        return _offer(survey, "lint", command, in_use=ruff)
     # The option replaces the project's own setting, so it has to repeat that.
     settings = "\n".join(survey.text(name) for name in (".flake8", "setup.cfg", "tox.ini"))
     own = re.search(r"^extend[-_]exclude\s*=(.*(?:\n[ \t]+.*)*)", settings, re.MULTILINE)

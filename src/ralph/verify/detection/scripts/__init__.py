@@ -1,0 +1,32 @@
+"""The ways in which a project names its commands. Each reader says what a call of its program would run."""
+
+from ralph.verify.detection import programs
+from ralph.verify.detection.scripts import composer, files, just, make, nox, packages, rake, tox
+from ralph.verify.detection.scripts.model import Reader, Script
+from ralph.verify.detection.shell import Call
+from ralph.verify.gates.survey import Survey
+
+_READERS: dict[str, Reader] = {
+    "make": make.read,
+    "gmake": make.read,
+    "just": just.read,
+    "tox": tox.read,
+    "nox": nox.read,
+    "rake": rake.read,
+    "composer": composer.read,
+    "deno": packages.read_deno,
+    **dict.fromkeys(packages.MANAGERS, packages.read),
+    **dict.fromkeys(packages.ORCHESTRATORS, packages.read_orchestrated),
+    **dict.fromkeys(packages.COMBINERS, packages.read_combined),
+}
+
+
+def read(project: Survey, call: Call) -> Script | None:
+    """The script that a command runs, if it runs one of the project's."""
+    words = programs.core(call.words)
+    if not words:
+        return None
+    here = project.at(call.place)
+    if reader := _READERS.get(words[0].rpartition("/")[2]):
+        return reader(here, words)
+    return None if programs.purpose(call.words)[0] else files.read(here, words)
