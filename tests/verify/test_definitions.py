@@ -9,11 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ralph import config
+from ralph.authoring import scaffold
 from ralph.config.load import parse
 from ralph.config.quality import Check
 from ralph.errors import RalphError
 from ralph.verify.detection.detect import detect
 from ralph.verify.gates import baseline, blocks, definitions
+from ralph.verify.gates.survey import Survey
 from support.verifying import gates
 
 START, END = "<!-- RALPH:CHECKS:START -->", "<!-- RALPH:CHECKS:END -->"
@@ -116,7 +118,7 @@ def package(**scripts):
     ],
 )
 def test_detection_finds_only_what_is_set_up_and_installed(folder, files, commands):
-    assert [gate.command for gate in detect(folder(files))] == commands
+    assert [gate.command for gate in scaffold.worth_listing(detect(Survey.of_folder(folder(files))))] == commands
 
 
 def test_gates_are_the_union_of_the_block_and_the_settings(folder):

@@ -1,13 +1,15 @@
 """The files of a project that is new to Ralph."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
+import tomlkit
 from msgspec import Struct
 
 from ralph import config, plans, prompts, templates
-from ralph.authoring import asking, layout, stories
+from ralph.authoring import asking, changelog, layout, stories
 from ralph.authoring.drafts import Draft
 from ralph.config.quality import Check
 from ralph.errors import RalphError
@@ -15,10 +17,13 @@ from ralph.loop.session.session import Session
 from ralph.loop.sources import progress
 from ralph.loop.workspace import own
 from ralph.system import files
-from ralph.verify.detection import detect
+from ralph.verify.detection import proposals
+from ralph.verify.detection.model import Detected, LeftOut
 from ralph.verify.gates import blocks
+from ralph.verify.gates.gate import Gate
+from ralph.verify.gates.survey import Survey
 
-AGENTS, CHANGELOG = "AGENTS.md", "CHANGELOG.md"
+AGENTS, CHANGELOG = "AGENTS.md", changelog.FILE
 _NOTES_START, _NOTES_END = "<!-- RALPH:NOTES:START -->", "<!-- RALPH:NOTES:END -->"
 _NOTES_LIMIT = 20_000
 
@@ -29,19 +34,27 @@ class Written(Struct, frozen=True):
     note: str = ""
 
 
-def write(folder: Path, name: str, *, force: bool) -> Iterator[Written]:
-    """Only what is missing, unless `force`. A changelog is never replaced."""
-    checks = detect.detect(folder)
+def write(folder: Path, name: str, detected: Detected, *, force: bool) -> Iterator[Written]:
+    """Write the files that are missing, or all of them with `force`. A changelog is never replaced."""
+    checks = worth_listing(detected)
+    has_checks = not force and blocks.checks(_text(folder / blocks.FILE)) is not None
     has_own_guide = not force and (folder / AGENTS).is_file() and blocks.FILE not in _text(folder / AGENTS)
-    guide = templates.render(blocks.FILE, name=name, imports=f"\n@{AGENTS}\n" if has_own_guide else "")
+    changes, wants_changelog = changelog.instruction(Survey.of_folder(folder))
+    guide = templates.render(
+        blocks.FILE,
+        name=name,
+        imports=f"\n@{AGENTS}\n" if has_own_guide else "",
+        changes=f"- {changes}\n" if changes else "",
+    )
+    prepare = () if has_checks else detected.prepare
     wanted: dict[Path | str, str] = {
         layout.SPEC: templates.render(layout.SPEC.name, name=name),
         layout.TASKS: Draft(name, stories.branch_for(name), "").encode().decode(),
         progress.FILE: progress.HEADER,
         blocks.FILE: blocks.with_checks(guide, checks),
         AGENTS: templates.render(AGENTS, name=name),
-        CHANGELOG: templates.render(CHANGELOG),
-        config.FILE: templates.render(config.FILE),
+        **({CHANGELOG: templates.render(CHANGELOG)} if wants_changelog else {}),
+        config.FILE: templates.render(config.FILE, quality=_quality_table(prepare)),
     }
     for file, text in wanted.items():
         path = _as_spelled(folder / file)
@@ -55,8 +68,19 @@ def write(folder: Path, name: str, *, force: bool) -> Iterator[Written]:
         elif file == blocks.FILE and blocks.checks(old := _text(path)) is None:
             files.write(path, blocks.with_checks(old, checks).encode(errors="surrogateescape"))
             yield Written(path, "extended", "with the checks")
+        elif file == config.FILE and (extended := _with_prepare(_text(path), prepare)):
+            files.write(path, extended.encode(errors="surrogateescape"))
+            yield Written(path, "extended", "with the steps that come before the checks")
         else:
             yield Written(path, "kept")
+
+
+def worth_listing(detected: Detected) -> list[Gate]:
+    """The checks to write down: those that can run, and the tests even while they cannot.
+
+    A written list ends detection, so tests that it left out would never be run.
+    """
+    return [gate for gate in detected.gates if not gate.missing or gate.kind == "tests"]
 
 
 def checks(folder: Path) -> tuple[Check, ...]:
@@ -76,15 +100,49 @@ def lacks_notes(folder: Path) -> bool:
     return _NOTES_START not in _text(folder / blocks.FILE) and bool(layout.overview(folder))
 
 
-def add_notes(session: Session) -> None:
-    """Have the agent describe the project at the end of CLAUDE.md."""
-    path = session.folder / blocks.FILE
-    prompt = prompts.render(session.folder, "notes", files=layout.overview(session.folder))
-    notes = asking.ask(session, prompt, _read_notes)
-    old = _text(path)
+def add_notes(session: Session, detected: Detected) -> tuple[list[Gate], list[LeftOut]]:
+    """Have the agent describe the project at the end of CLAUDE.md, and propose the checks that detection missed.
+
+    Returns the proposals that were added and those that were not. A list that the user has edited gets none.
+    """
+    path, listed = session.folder / blocks.FILE, checks(session.folder)
+    commands = [check.command for check in listed]
+    is_as_detected = commands == [gate.command for gate in worth_listing(detected)]
+    overview = layout.overview(session.folder)
+    prompt = prompts.render(
+        session.folder, "notes", files=overview, checks="\n".join(commands) if is_as_detected else None
+    )
+    notes, proposed = asking.ask(session, prompt, lambda reply: (_read_notes(reply), _read_proposals(reply)))
+    added, left_out = proposals.vet(Survey.of_folder(session.folder), proposed if is_as_detected else (), listed)
+    old = blocks.with_checks(_text(path), [*listed, *added]) if added else _text(path)
     section = f"\n\n{_NOTES_START}\n{notes}{_NOTES_END}\n".replace("\n", "\r\n" if "\r\n" in old else "\n")
     files.write(path, (old.rstrip() + section).encode(errors="surrogateescape"))
     own.remember(session.folder, [path])
+    return added, left_out
+
+
+def _quality_table(prepare: Sequence[str]) -> str:
+    if not prepare:
+        return ""
+    return tomlkit.dumps({"quality": {"prepare": list(prepare)}}) + "\n"
+
+
+def _with_prepare(settings: str, prepare: Sequence[str]) -> str:
+    """The user's settings with the preparing steps, or nothing if they need no change or cannot be read."""
+    try:
+        document = tomlkit.parse(settings)
+    except tomlkit.exceptions.TOMLKitError:
+        return ""
+    if not prepare or not isinstance(document.get("quality", {}), dict) or "prepare" in document.get("quality", {}):
+        return ""
+    document.setdefault("quality", tomlkit.table())["prepare"] = list(prepare)
+    return tomlkit.dumps(document)
+
+
+def _read_proposals(reply: str) -> list[str]:
+    found = re.search(r"(?ms)^[ \t]*<checks>(.*?)</checks>", reply)
+    lines = (line.strip().removeprefix("- ").strip("`") for line in (found[1] if found else "").splitlines())
+    return [line for line in lines if line not in ("", "sh", "bash", "(none)")]
 
 
 def _read_notes(reply: str) -> str:

@@ -1,5 +1,6 @@
 """`ralph doctor`."""
 
+import contextlib
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -101,7 +102,9 @@ def _agents(settings: Config, folder: Path) -> Iterator[Check]:
 
 
 def _gates(settings: Config, folder: Path) -> Iterator[Check]:
+    from ralph.verify.detection import diagnosis
     from ralph.verify.gates import definitions
+    from ralph.verify.gates.survey import Survey
 
     defined = definitions.of_folder(folder, settings)
     if not defined.gates:
@@ -115,6 +118,18 @@ def _gates(settings: Config, folder: Path) -> Iterator[Check]:
                 "gates", "ok", style.dotted(f"{gate.name}: {gate.command}", "" if gate.required else "optional")
             )
     yield from (Check("gates", "warning", remark) for remark in defined.remarks)
+    for fault in diagnosis.faults(Survey.of_folder(folder), defined.gates, _last_summaries(folder)):
+        yield Check("gates", "warning", fault.cause, fault.cure)
+
+
+def _last_summaries(folder: Path) -> dict[str, str]:
+    """What each gate reported when it last ran whole."""
+    from ralph.journal.events import GateRan
+    from ralph.journal.store import Journal
+
+    with contextlib.closing(Journal.of(folder)) as journal:
+        events = [record.event for record in journal.read(GateRan, last=200)]
+    return {event.name: event.summary for event in events if event.stage in ("baseline", "attempt")}
 
 
 def _sandbox(settings: Config, folder: Path) -> Iterator[Check]:

@@ -1,13 +1,17 @@
 """`ralph init`"""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.text import listing, one_line, plural
-from ralph.ui.style import PASS, SKIP, WARN, columns, dim, echo, show, spent
+from ralph.ui.style import PASS, SKIP, WARN, dim, echo, spent
+
+if TYPE_CHECKING:
+    from ralph.verify.detection.model import Detected
 
 # The notes are a courtesy, so `init` does not sit out an outage or a usage limit for them.
 _PATIENCE = {"agent.timeout": 600, "agent.outage_timeout": 30, "budget.max_time": 900}
@@ -15,40 +19,46 @@ _PATIENCE = {"agent.timeout": 600, "agent.outage_timeout": 30, "budget.max_time"
 
 @click.command(epilog=common.examples("ralph init", "ralph init --name Shop --skip-claude", "ralph init --force"))
 @click.option("--name", "-n", metavar="NAME", help="The project's name; by default the folder's.")
-@click.option("--skip-claude", is_flag=True, help="Call no agent: add no notes to CLAUDE.md, and offer no spec.")
+@click.option("--skip-claude", is_flag=True, help="Call no agent: no notes in CLAUDE.md, no proposed checks, no spec.")
 @click.option("--force", "-f", is_flag=True, help="Write the files afresh, after backing them up.")
 @common.agent_options()
 @click.pass_context
 def command(ctx: click.Context, name: str | None, skip_claude: bool, force: bool) -> None:
     """Set up a project: plans/, CLAUDE.md with the checks that the project has, AGENTS.md, ralph.toml and .wralph/.
 
-    What exists is kept. Outside a repository, this starts one. `wralph init` writes only .wralph/.
+    The checks come from the project's CI, and else from the conventions of its tools. What exists is kept. Outside a
+    repository, this starts one. `wralph init` writes only .wralph/.
     """
+    from ralph.cli import init_checks
     from ralph.system.repo.git import Git
+    from ralph.verify.detection.detect import detect
+    from ralph.verify.gates.survey import Survey
 
     folder = common.project()
     if ctx.find_root().info_name == "wralph":
         _set_up_issues(folder, Git.require(folder).root, force)
         return
-    _set_up(folder, one_line(name or folder.name), force)
+    detected = detect(Survey.of_folder(folder))
+    _set_up(folder, one_line(name or folder.name), detected, force)
+    init_checks.show_listed(folder, detected)
     if not skip_claude:
-        _add_notes(folder)
+        _add_notes(folder, detected)
+    if common.on_terminal():
+        init_checks.offer_a_run(folder)
     _go_on(folder, offer=not skip_claude and common.on_terminal())
 
 
-def _set_up(folder: Path, name: str, force: bool) -> None:
+def _set_up(folder: Path, name: str, detected: "Detected", force: bool) -> None:
     from ralph.authoring import layout, repository, scaffold
-    from ralph.config import Config
     from ralph.loop.workspace import own
     from ralph.system.repo.git import Git
-    from ralph.verify.gates import definitions
 
     found = Git.find(folder)
     is_new = not found or (found.root == folder and repository.is_unused(found))
     if is_new and Path.home().resolve().is_relative_to(folder):
         raise RalphError(f"{folder} would put your home folder in a repository.", "Run this in the project's folder.")
     written = []
-    for file in scaffold.write(folder, name, force=force):
+    for file in scaffold.write(folder, name, detected, force=force):
         kept = file.action == "kept"
         echo(
             SKIP if kept else PASS, f"{file.action.title():<9}", layout.shown(folder, file.path), dim(f"  {file.note}")
@@ -64,14 +74,6 @@ def _set_up(folder: Path, name: str, force: bool) -> None:
         echo(PASS, f"Made the repository's first commit, with {plural(first.files, 'file')}")
         if first.left_out:
             echo(WARN, f"Not committed, as private or bulky: {listing(first.left_out)}. Commit what the agent needs.")
-    echo()
-    if checks := scaffold.checks(folder):
-        echo("Checks, from CLAUDE.md:")
-        show(("  ", *row) for row in columns((check.name, dim(one_line(check.command))) for check in checks))
-    else:
-        echo(WARN, "No checks yet. Ralph looks again after each attempt; you can also list yours in CLAUDE.md.")
-    for problem in definitions.of_folder(folder, Config()).problems(folder):
-        echo(WARN, str(problem))
 
 
 def _set_up_issues(folder: Path, root: Path, force: bool) -> list[Path]:
@@ -86,9 +88,10 @@ def _set_up_issues(folder: Path, root: Path, force: bool) -> list[Path]:
     return written
 
 
-def _add_notes(folder: Path) -> None:
+def _add_notes(folder: Path, detected: "Detected") -> None:
     """Not through `running.session`, which would show a failure here as the failure of the command."""
     from ralph.authoring import scaffold
+    from ralph.cli import init_checks
     from ralph.journal.events import Event, RunStarted, RunStopped
     from ralph.loop.session.opening import open_session
     from ralph.loop.session.stop import Stop
@@ -104,12 +107,13 @@ def _add_notes(folder: Path) -> None:
     flags = _PATIENCE | common.flags()
     try:
         with Terminal(common.verbose()) as terminal, open_session(folder, "init", flags, [watch]) as session:
-            scaffold.add_notes(session)
+            added, left_out = scaffold.add_notes(session, detected)
     except (RalphError, Stop) as error:
         why = error.why if isinstance(error, Stop) else str(error)
         echo(WARN, f"CLAUDE.md has no notes on the project yet; `ralph init` tries again. {why}")
     else:
         echo(PASS, "Added the notes to CLAUDE.md", dim(f"  {spent(session.history.usage)}"))
+        init_checks.show_proposed(added, left_out)
 
 
 def _go_on(folder: Path, *, offer: bool) -> None:

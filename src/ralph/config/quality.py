@@ -26,6 +26,9 @@ class Check(Section, frozen=True):
 class Quality(Section, frozen=True):
     gates: Annotated[tuple[BuiltIn, ...], Meta(description="Built-in gates, by name.")] = ()
     checks: Annotated[tuple[Check, ...], Meta(description="Your own gates, each a `[[quality.checks]]` table.")] = ()
+    prepare: Annotated[
+        tuple[Words, ...], Meta(description="Shell commands to run before the gates, such as a code generator.")
+    ] = ()
     optional: Annotated[tuple[str, ...], Meta(description="Gates that are reported and stop nothing, by name.")] = ()
     detect: Annotated[bool, Meta(description="Where no gate is defined, use the checks that the project has.")] = True
     skip_tests: Annotated[bool, Meta(description="Leave out the gates that run tests.")] = False

@@ -209,6 +209,29 @@ class GateRan(Event, frozen=True):
     flaky: tuple[str, ...] = ()
 
 
+class PageView(Struct, frozen=True):
+    """One page of a running service, as Chromium showed it at one width."""
+
+    service: str
+    path: str
+    device: Literal["desktop", "phone"]
+    width: int
+    screenshot: str = ""  # a PNG file among the run's logs
+    status: int = 0  # of the HTTP answer; 0 if none came
+    errors: tuple[str, ...] = ()  # from the console, and exceptions that nothing caught
+    failed_requests: tuple[str, ...] = ()
+    overflow: int = 0  # pixels by which the page is wider than the screen
+    culprit: str = ""  # a selector for the element that sticks out furthest
+
+
+class PagesSeen(Event, frozen=True):
+    """The pages of the project's services, on one tree."""
+
+    views: tuple[PageView, ...]
+    tree: str
+    stage: Literal["baseline", "attempt"] = "attempt"
+
+
 class Surveyed(Event, frozen=True):
     """What the gates pass over when a run begins."""
 

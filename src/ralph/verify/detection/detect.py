@@ -13,7 +13,7 @@ from ralph.verify.detection.trace import Trace, Tracer
 from ralph.verify.gates.gate import Gate
 from ralph.verify.gates.survey import Survey
 
-__all__ = ["FAMILIES", "detect", "named", "stands_for"]
+__all__ = ["FAMILIES", "as_gates", "detect", "named", "stands_for"]
 
 _ORDER = (*FAMILIES[:-1], "build", "tests")
 
@@ -36,7 +36,7 @@ def detect(project: Survey) -> Detected:
         if _fills_a_gap(project, candidate, trace, lesson):
             options = lesson.cmake_script if candidate.command.startswith("cmake ") else ""
             chosen.append(replace(candidate, command=rewriting.with_cmake_options(candidate.command, options)))
-    gates = _gates(project, _with_names(chosen))
+    gates = as_gates(project, chosen)
     commands = {gate.command for gate in gates}
     return Detected(
         gates=tuple(gates),
@@ -49,7 +49,7 @@ def detect(project: Survey) -> Detected:
 def named(project: Survey, families: Collection[str]) -> list[Gate]:
     """Built-in gates for each language of the project."""
     offered, _ = Conventions(project, Tracer(project)).candidates()
-    gates = _gates(project, _with_names(offered))
+    gates = as_gates(project, offered)
     return [gate for gate in gates if any(stands_for(gate, family) for family in families)]
 
 
@@ -88,24 +88,24 @@ def _fills_a_gap(project: Survey, candidate: Candidate, trace: Trace, lesson: Le
     return (candidate.family == "tests" and is_untested) or bool(trace.tool and trace.tool in lesson.mentioned)
 
 
-def _with_names(candidates: Iterable[Candidate]) -> list[Candidate]:
+def _with_names(candidates: Iterable[Candidate], taken: Collection[str] = ()) -> list[Candidate]:
     """A gate has its family's name. The first in a folder keeps that; the others add their label."""
     found: dict[str, Candidate] = {}
     for candidate in sorted(candidates, key=lambda each: not each.name):
         where = f" in {candidate.place}" if candidate.place else ""
         stems = [candidate.family, f"{candidate.family}-{candidate.label}"]
-        stems += [f"{stems[1]}-{number}" for number in range(2, len(found) + 2)]
+        stems += [f"{stems[1]}-{number}" for number in range(2, len(found) + len(taken) + 2)]
         names = [candidate.name, *(stem + where for stem in stems)]
-        name = next(name for name in names if name and name not in found)
+        name = next(name for name in names if name and name not in found and name not in taken)
         found[name] = replace(candidate, name=name)
     return list(found.values())
 
 
-def _gates(project: Survey, candidates: Iterable[Candidate]) -> list[Gate]:
-    """Cheapest first. The gate of a package runs only when a change reaches that package."""
+def as_gates(project: Survey, candidates: Iterable[Candidate], taken: Collection[str] = ()) -> list[Gate]:
+    """Gates with names that are not `taken`, cheapest first. That of a package runs only when a change reaches it."""
     folders = packages.folders(project)
     gates: dict[str, Gate] = {}
-    for each in sorted(candidates, key=lambda each: _ORDER.index(each.family)):
+    for each in sorted(_with_names(candidates, taken), key=lambda each: _ORDER.index(each.family)):
         package = packages.owner(each.place, folders)
         command = in_folder(each.place, each.command)
         paths = (f"/{package}/",) if package else ()

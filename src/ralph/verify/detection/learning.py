@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ralph.verify.detection import ci, programs, shell
 from ralph.verify.detection.model import LeftOut
@@ -103,13 +104,13 @@ def scope(project: Survey, trace: Trace) -> frozenset[tuple[str, str, str]]:
 
 
 def _trace_job(job: ci.Job, tracer: Tracer) -> list[tuple[ci.Step, Trace]]:
-    return [
-        (step, tracer.trace(call))
-        for step in job.steps
-        for call in shell.calls(
-            step.script, step.place, {k: v for k, v in (job.env | step.env).items() if "$" not in v}
-        )
-    ]
+    traces = []
+    for step in job.steps:
+        known = {name: value for name, value in (job.env | step.env).items() if "$" not in value}
+        choice_of_tox = tuple((name, value) for name, value in known.items() if name == "TOXENV")
+        for call in shell.calls(step.script, step.place, known):
+            traces.append((step, tracer.trace(replace(call, env=choice_of_tox + call.env))))
+    return traces
 
 
 def _env(job: ci.Job, step: ci.Step) -> dict[str, str]:

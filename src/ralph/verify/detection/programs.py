@@ -9,6 +9,7 @@ from ralph.verify.detection.shell import unquoted
 FIXES = "writes fixes"
 DEPLOYS = "deploys or publishes"
 SECRET = "needs a secret"
+INSTALLS = "installs packages"
 
 _MAVEN_OR_GRADLE = r"(?:mvnw?|gradlew?)(?= )"
 _SKIPS_TESTS = r"(?!.*(?:-DskipTests(?!=false)|test\.skip=true|-x test\b|--no-run|--collect-only))"
@@ -66,7 +67,7 @@ _PURPOSES = (
     ("types", "phpstan", r"phpstan|psalm"),
     ("types", "sorbet", r"srb tc|steep check"),
     ("security", "bandit", r"bandit|brakeman|gosec"),
-    ("compile", "", rf"(?:cargo (?:\+\S+ )?|go |dotnet |swift )(?:build|check)|{_MAVEN_OR_GRADLE}.*|build"),
+    ("compile", "", rf"(?:cargo (?:\+\S+ )?|go |dotnet |swift )(?:build|check)|deno bundle|{_MAVEN_OR_GRADLE}.*|build"),
     ("compile", "cmake", r"cmake"),
     ("docs", "", r"sphinx-build|sphinx|mkdocs|cargo (?:\+\S+ )?doc|typedoc|vitepress|docusaurus"),
     ("build", "tsc", r"(?:vue-)?tsc"),
@@ -74,6 +75,7 @@ _PURPOSES = (
     ("prepare", "", r"(?:prisma|buf|sqlc) generate|graphql-codegen|protoc|svelte-kit sync|nux[ti] prepare"),
     ("prepare", "", r"configure|autogen\.sh|autoreconf|meson (?:setup|compile)|setup\.py build_ext|maturin develop"),
     ("prepare", "", r"manage\.py (?:compilemessages|collectstatic)|(?:rails|rake) (?:db:test:prepare|compile)"),
+    ("prepare", "copy", r"cp \S+[.-](?:example|sample|dist|template)\S* \S+$"),
     ("chore", "", r"echo|printf|set|mkdir|rm|true|exit|rimraf|(?:npm|pnpm|yarn|bun) (?:ci|i|install)|uv sync"),
 )
 
@@ -94,6 +96,7 @@ _OBJECTIONS = (
     (DEPLOYS, r"semantic-release|goreleaser|codecov|coveralls|sonar-scanner|curl .*(?:-X ?(?:POST|PUT)|-[dFT]|--data)"),
     (DEPLOYS, r"(?!echo|printf)\S+ (?:run |-\S+ )*(?:deploy|publish|gh-deploy)"),
     (DEPLOYS, rf"{_MAVEN_OR_GRADLE}.* (?:\S*:)?(?:deploy|publish\w*|release:\w+|sonar\w*|jib\S*)"),
+    (INSTALLS, r"pip3? install|go get|(?:npm|pnpm) (?:i|install) (?:\S+ )*(?:-g|--global)|(?:gem|brew) install"),
     ("never ends", r".* --watch(?:All)?|vitest (?:watch|dev)|nodemon"),
     ("needs Docker", r"docker|docker-compose|podman|cross"),
     ("needs root", r"sudo|apt|apt-get"),
@@ -101,7 +104,8 @@ _OBJECTIONS = (
 
 _LAUNCHER = re.compile(
     r"(?:(?:uv|poetry|pdm|pipenv|pipx|rye|coverage) run|(?:npm|pnpm|yarn|bundle|composer) exec|go tool|uvx|npx|bunx"
-    r"|xvfb-run|nyc|c8|dotenv|time|timeout|exec|command|php|python[\d.]*|(?:ba|z)?sh|ruby|node(?=.* \S*node_modules/))"
+    r"|xvfb-run|nyc|c8|istanbul cover|dotenv|time|timeout|exec|command|php|python[\d.]*|(?:ba|z)?sh|ruby"
+    r"|node(?=.* \S*node_modules/))"
     r"(?: |$)"
 )
 _VALUED_OPTION = re.compile(

@@ -78,7 +78,9 @@ class Selection:
             return
         if trace.family == "build":  # with no check after it, the build is the check
             self.picks.append(pick)
-        self._prepare.append(in_folder(here.place, pick.command))
+        # The user's own copy of a settings file must stay as it is.
+        guard = f"test -e {trace.call.words[-1]} || " if trace.tool == "copy" else ""
+        self._prepare.append(in_folder(here.place, f"({guard}{pick.command})" if guard else pick.command))
 
     def _pick(self, here: Survey, trace: Trace, env: Mapping[str, str]) -> Pick | None:
         command = rewriting.local_command(here, trace.call.words, env)

@@ -70,7 +70,8 @@ class Tracer:
         if not script:
             return Trace(call, family, tool, objection)
         parts = tuple(self.trace(each, depth + 1) for each in script.calls)
-        objection = objection or next((part.objection for part in parts if part.objection), "")
+        harmless = ("", programs.INSTALLS) if script.is_isolated else ("",)
+        objection = objection or next((part.objection for part in parts if part.objection not in harmless), "")
         if not family:
             family, tool = _purpose_of(script, parts)
         return Trace(call, family, tool, objection, script, parts)

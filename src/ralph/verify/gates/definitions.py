@@ -136,7 +136,11 @@ def _define(config: Config, guide: bytes | None, checks: Sequence[str], look: Ca
         idle = [name for name in families if not any(detect.stands_for(gate, name) for gate in gates)]
         remarks = [f"The gate `{name}` has nothing to check in this project yet." for name in idle]
     elif quality.detect and not gates:
-        found = detect.detect(look()).gates
+        detected = detect.detect(look())
+        found = detected.gates
+        config = msgspec.structs.replace(
+            config, quality=msgspec.structs.replace(quality, prepare=quality.prepare or detected.prepare)
+        )
         gates = [gate for gate in found if not gate.missing]
         remarks = [
             f"Ralph will NOT run this project's `{gate.name}`, since `{gate.missing}` is not installed. "

@@ -124,7 +124,7 @@ def _parse(path: str, text: str) -> Table:
     if not text or len(text) > _LARGEST_DOCUMENT:
         return {}
     try:
-        if path.endswith(".toml"):
+        if path.endswith((".toml", "Pipfile")):
             return tomllib.loads(text)
         if path.endswith((".yml", ".yaml")):
             return _parse_yaml(text)

@@ -15,7 +15,7 @@ _MOST_LINES = 500
 def jobs(project: Survey) -> Iterator[Job]:
     """The jobs that must pass, with what they inherit and the local files that are included."""
     document = _document(project, _FILE, 0)
-    defaults = {key: document[key] for key in ("before_script", "services") if key in document}
+    defaults: Table = {key: document[key] for key in ("before_script", "services") if key in document}
     defaults |= merged(document.get("default"))
     for name in document:
         job = defaults | _extended(document, name, 0)

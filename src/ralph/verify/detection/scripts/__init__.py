@@ -1,6 +1,6 @@
 """The ways in which a project names its commands. Each reader says what a call of its program would run."""
 
-from ralph.verify.detection import programs
+from ralph.verify.detection import programs, shell
 from ralph.verify.detection.scripts import composer, files, just, make, nox, packages, rake, tox
 from ralph.verify.detection.scripts.model import Reader, Script
 from ralph.verify.detection.shell import Call
@@ -27,6 +27,11 @@ def read(project: Survey, call: Call) -> Script | None:
     if not words:
         return None
     here = project.at(call.place)
+    if words[0] == "tox" and "-e" not in words and "TOXENV" in dict(call.env):
+        return Script("tox", [Call(("tox", "-e", dict(call.env)["TOXENV"]), here.place)], only_delegates=True)
+    if call.words[:2] == ("pipenv", "run") and words[0] in here.table("Pipfile", "scripts"):
+        line = " ".join([str(here.table("Pipfile", "scripts")[words[0]]), *words[1:]])
+        return Script(words[0], shell.calls(line, here.place), brings_tools=True)
     if reader := _READERS.get(words[0].rpartition("/")[2]):
         return reader(here, words)
     return None if programs.purpose(call.words)[0] else files.read(here, words)

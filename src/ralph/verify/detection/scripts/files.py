@@ -17,6 +17,6 @@ def read(here: Survey, words: list[str]) -> Script | None:
     if not text:
         return None
     if path.endswith((".sh", ".bash")) or re.match(r"#!.*sh\b", text):
-        return Script(path, shell.calls(text, here.place), brings_tools="venv" in text or "PATH=" in text)
+        return Script(path, shell.calls(text, here.place), brings_tools="/activate" in text or "PATH=" in text)
     calls = shell.calls("\n".join(embedded_commands(text)), here.place)
     return Script(path, [replace(call, is_certain=False) for call in calls], brings_tools=True)

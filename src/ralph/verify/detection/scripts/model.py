@@ -1,5 +1,6 @@
 """What the readers of scripts share."""
 
+import itertools
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 
@@ -15,6 +16,7 @@ class Script(Struct, frozen=True):
     name: str
     calls: Sequence[Call] = ()
     only_delegates: bool = False  # it stands for several others, such as one for each package, which can run alone
+    is_isolated: bool = False  # it has an environment of its own, so what it installs harms nothing
     brings_tools: bool = False  # it finds or installs the programs that it runs, so they need not be on PATH
 
 
@@ -35,7 +37,7 @@ def option_values(words: Sequence[str], *names: str) -> list[str]:
 def operands(words: Sequence[str], valued: Collection[str] = ()) -> list[str]:
     """The words after the program that are neither options nor the values of the options in `valued`."""
     found = []
-    for previous, word in zip(words, words[1:], strict=False):
+    for previous, word in itertools.pairwise(words):
         if word == "--":
             break
         if not word.startswith("-") and previous not in valued:

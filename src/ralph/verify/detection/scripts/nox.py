@@ -29,4 +29,4 @@ def read(here: Survey, words: list[str]) -> Script | None:
     body = sessions[names[0]]
     helpers = [code for name, code in _FUNCTION.findall(text) if re.search(rf"(?<![\w.]){name}\(", body)]
     commands = [re.sub(r"\{.*?\}", "$UNKNOWN", each) for each in embedded_commands("\n".join([body, *helpers]))]
-    return Script(names[0], shell.calls("\n".join(commands), here.place), brings_tools=True)
+    return Script(names[0], shell.calls("\n".join(commands), here.place), is_isolated=True, brings_tools=True)

@@ -25,7 +25,7 @@ def read(here: Survey, words: list[str]) -> Script | None:
         condition = re.match(r"([\w,!{}.-]+): +(.*)", line)
         if not condition or set(re.findall(r"(?<![!\w])\w+", condition[1])) & set(names[0].split("-")):
             calls += shell.calls(_substituted(condition[2] if condition else line), here.place)
-    return Script("test" if names[0] == "py" else names[0], calls, brings_tools=True)
+    return Script("test" if names[0] == "py" else names[0], calls, is_isolated=True, brings_tools=True)
 
 
 def _in_any_python(name: str) -> str:

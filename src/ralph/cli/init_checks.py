@@ -1,0 +1,98 @@
+"""What `ralph init` says about a project's checks, and its trial run of them."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import click
+
+from ralph import config
+from ralph.authoring import scaffold
+from ralph.config import Config
+from ralph.config.quality import Check
+from ralph.errors import RalphError
+from ralph.text import listing, one_line, plural
+from ralph.ui.style import FAIL, PASS, SKIP, WARN, columns, dim, dotted, echo, show
+from ralph.verify.detection.model import Detected, LeftOut
+from ralph.verify.gates import definitions, unnamed
+from ralph.verify.gates.gate import Gate
+from ralph.verify.runners import running
+from ralph.verify.runners.model import Result
+
+_MOST_LEFT_OUT = 6
+_LAST_LINES = 6
+
+
+def show_listed(folder: Path, detected: Detected) -> None:
+    """Show the checks in CLAUDE.md, what was left out of them, and what they lack."""
+    echo()
+    if checks := scaffold.checks(folder):
+        echo("Checks, from CLAUDE.md:")
+        _show_checks(checks)
+    else:
+        echo(WARN, "No checks yet. Ralph looks again after each attempt; you can also list yours in CLAUDE.md.")
+    settings = _settings(folder)
+    for command in settings.quality.prepare:
+        echo(SKIP, "Before them, from ralph.toml: ", dim(one_line(command)))
+    unlisted = [gate for gate in detected.gates if gate not in scaffold.worth_listing(detected)]
+    lacking = [LeftOut(gate.command, f"needs `{gate.missing}`, which is not installed") for gate in unlisted]
+    _show_left_out([*lacking, *detected.left_out])
+    if detected.services:
+        echo(WARN, f"CI runs the tests beside {listing(detected.services)}, which Ralph does not start by itself.")
+    for problem in definitions.of_folder(folder, Config()).problems(folder):
+        echo(WARN, str(problem))
+
+
+def show_proposed(added: Sequence[Gate], left_out: Sequence[LeftOut]) -> None:
+    """Show what became of the checks that the agent proposed."""
+    if added:
+        echo(PASS, f"Added {plural(len(added), 'check')} that the agent proposed:")
+        _show_checks(added)
+    _show_left_out(left_out)
+
+
+def offer_a_run(folder: Path) -> None:
+    """Ask whether to run the checks once, and say which pass and how many tests each names."""
+    defined = definitions.of_folder(folder, _settings(folder))
+    if not defined.gates or not click.confirm("\nRun the checks once now?", default=True):
+        return
+    logs = Path(tempfile.mkdtemp(prefix="ralph-init-"))
+    steps = [Gate(name="prepare", command=command) for command in defined.config.quality.prepare]
+    results = {}
+    for number, gate in enumerate([*steps, *defined.gates], 1):
+        result, seconds = running.run(gate, folder, defined.config, logs / f"{number}.log")
+        _show_result(gate, result, seconds)
+        results[gate] = result
+    for warning in unnamed.warnings({gate: results[gate] for gate in defined.gates}):
+        echo(WARN, warning)
+    if any(result.red for result in results.values()):
+        echo(WARN, "Correct a wrong command in CLAUDE.md. `ralph baseline accept` sets a true failure aside.")
+
+
+def _settings(folder: Path) -> Config:
+    """A broken ralph.toml is for other commands to report."""
+    try:
+        return config.load(folder)
+    except RalphError:
+        return Config()
+
+
+def _show_checks(checks: Iterable[Check]) -> None:
+    show(("  ", *row) for row in columns((check.name, dim(one_line(check.command))) for check in checks))
+
+
+def _show_left_out(left_out: Sequence[LeftOut]) -> None:
+    for each in left_out[:_MOST_LEFT_OUT]:
+        echo(SKIP, f"Left out `{one_line(each.command, 80)}`: it {each.reason}.")
+    if len(left_out) > _MOST_LEFT_OUT:
+        echo(SKIP, f"Left out {len(left_out) - _MOST_LEFT_OUT} more.")
+
+
+def _show_result(gate: Gate, result: Result, seconds: float) -> None:
+    named = f"named {plural(len(result.cases), 'test')}" if gate.kind == "tests" else ""
+    outcome = "failed" if result.red else "passed"
+    echo(
+        FAIL if result.red else PASS, f"{gate.name} {outcome}  ", dim(dotted(named, result.summary, f"{seconds:.1f} s"))
+    )
+    if result.red:
+        show(("    ", dim(one_line(line))) for line in [*result.output.splitlines()[-_LAST_LINES:], result.log])

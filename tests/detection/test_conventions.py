@@ -1,0 +1,81 @@
+"""The checks of a project that has no CI."""
+
+import pytest
+
+from ralph.verify.detection import detect
+
+CTEST = " && cmake --build build && ctest --test-dir build --output-on-failure"
+UV = {"uv.lock": '"pytest"', "tests/test_a.py": ""}
+
+
+def scripts(**named):
+    return {"scripts": named}
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"manage.py": "", "shop/tests.py": ""}, ["python3 manage.py test"]),
+        ({"manage.py": "", "requirements.txt": "pytest-django"}, ["python3 -m pytest -q"]),
+        ({"src/manage.py": "", "src/shop/tests.py": ""}, ["cd src && python3 manage.py test"]),
+        ({"pom.xml": "", "core/pom.xml": "", "tools/ci/test_tool.py": ""}, ["mvn -B test"]),
+        ({"pom.xml": "", "mvnw": ""}, ["./mvnw -B test"]),
+        ({"build.gradle.kts": "", "gradlew": ""}, ["./gradlew test"]),
+        ({"Gemfile": "", "spec/a_spec.rb": ""}, ["bundle exec rspec"]),
+        ({"spec/a_spec.rb": ""}, ["rspec"]),
+        ({"Gemfile": "", "bin/rails": ""}, ["bin/rails test"]),
+        ({"Gemfile": "", "Rakefile": "Rake::TestTask.new"}, ["bundle exec rake test"]),
+        ({"phpunit.xml.dist": ""}, ["phpunit"]),
+        ({"composer.json": {}, "tests/ATest.php": "", "vendor/bin/phpunit": ""}, ["vendor/bin/phpunit tests"]),
+        ({"Shop.sln": "", "Shop.Tests/Shop.Tests.csproj": "xunit"}, ["dotnet test"]),
+        ({"CMakeLists.txt": "enable_testing()", "Makefile": "test:\n\t./demo\n"}, ["cmake -S . -B build" + CTEST]),
+        (
+            {"CMakeLists.txt": 'option(SHOP_BUILD_TESTS "" OFF)\ninclude(CTest)'},
+            ["cmake -S . -B build -DSHOP_BUILD_TESTS=ON" + CTEST],
+        ),
+        ({"deno.jsonc": "// settings\n{}"}, ["deno test -A"]),
+        ({"package.json": {}, "bun.lock": "", "a.test.ts": ""}, ["bun test"]),
+        ({"justfile": "test:\n    ./t\n"}, ["just test"]),
+        ({"pyproject.toml": "[tool.ruff]\nfix = true"}, ["ruff check . --no-fix"]),
+        ({".flake8": "[flake8]\nextend-exclude =\n  gen\n", "a.py": ""}, ["flake8 --extend-exclude=gen,.venv,venv"]),
+        ({**UV, "pyproject.toml": '[project.optional-dependencies]\ndev = ["pytest"]'}, ["uv run --extra dev python -m pytest -q"]),
+        ({**UV, "pyproject.toml": '[dependency-groups]\ntest = ["pytest>=8"]'}, ["uv run --group test python -m pytest -q"]),
+        (
+            {**UV, "pyproject.toml": '[dependency-groups]\ntest = ["pytest"]\ndev = [{include-group = "test"}]'},
+            ["uv run python -m pytest -q"],
+        ),
+        ({"package.json": scripts(lint="eslint . --fix")}, ["npx --no-install eslint ."]),
+        ({"package.json": scripts(test="jest", posttest="codecov")}, ["npx --no-install jest"]),
+        ({"Makefile": "test: ship\n\t./t\nship:\n\tgit push\n"}, []),
+    ],
+)
+def test_each_toolchain_has_its_convention(commands, files, expected):
+    assert commands(files) == expected
+
+
+def test_mkdocs_settings_may_end_in_yaml(survey):
+    (gate,) = detect.named(survey({"pyproject.toml": "", "mkdocs.yaml": ""}), ["docs"])
+    assert gate.command.startswith("mkdocs build --strict")
+
+
+@pytest.mark.parametrize(
+    "root", [{}, scripts(test="pnpm -r test"), scripts(test="turbo run test")], ids=["bare", "recursive", "turbo"]
+)
+def test_a_workspace_gets_a_gate_for_each_package(survey, root):
+    files = {"package.json": root, "pnpm-workspace.yaml": "packages: [packages/*]"}
+    files |= {f"packages/{name}/package.json": scripts(test="vitest run") for name in ("lint", "web")}
+    assert [(gate.name, gate.command, gate.paths) for gate in detect.detect(survey(files)).gates] == [
+        ("tests in packages/lint", "cd packages/lint && pnpm run test", ("/packages/lint/",)),
+        ("tests in packages/web", "cd packages/web && pnpm run test", ("/packages/web/",)),
+    ]
+
+
+def test_packages_of_different_languages_and_not_examples(commands):
+    files = {"api/pyproject.toml": "", "api/tests/test_a.py": "", ".venv/bin/pytest": "", "examples/x/go.mod": ""}
+    files |= {"my web/package.json": scripts(test="jest")}
+    assert commands(files) == ["cd api && ../.venv/bin/python -m pytest -q", "cd 'my web' && npm test"]
+
+
+def test_a_root_that_tests_its_whole_workspace_is_one_gate(commands):
+    root = {"workspaces": ["a"], **scripts(test="vitest run")}
+    assert commands({"package.json": root, "a/package.json": scripts(test="vitest run")}) == ["npm test"]
