@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -6,8 +7,8 @@ from ralph.verify.detection.detect import detect
 from ralph.verify.gates.survey import Survey
 
 PROGRAMS = (
-    "python3 pytest ruff mypy black flake8 uv npm npx pnpm node bun deno go cargo cargo-clippy make just java mvn gradle "
-    "ruby bundle rspec composer phpunit dotnet cmake"
+    "python3 pytest ruff mypy black flake8 uv npm npx pnpm node bun deno go cargo cargo-clippy make just java "
+    "mvn gradle ruby bundle rspec composer phpunit dotnet cmake"
 )
 
 
@@ -15,6 +16,7 @@ PROGRAMS = (
 def survey(tmp_path, monkeypatch):
     """Lays out a project. Its tools are only looked for, never run."""
     (tmp_path / "bin").mkdir()
+    (tmp_path / "bin" / "git").symlink_to(shutil.which("git"))
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
 
     def lay_out(files, also_installed=""):

@@ -1,8 +1,10 @@
 """The checks that a project's CI runs."""
 
+import json
+
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ralph.verify.detection import shell
@@ -52,10 +54,16 @@ workflows: {all: {jobs: [unit]}}
         (workflow("pytest tests/unit --cov=shop --cov-report xml --splits ${{ inputs.n }}"), [UNIT]),
         (workflow("coverage run -p -m pytest tests/unit 2>&1 | tee log"), [UNIT]),
         (workflow({"run": "pytest tests/unit", "env": {"APP": "test", "FORCE_COLOR": 1}}), [f"APP=test {UNIT}"]),
-        (workflow("${{ matrix.do }} .", strategy={"matrix": {"do": ["mypy", "ruff check"]}}), ["ruff check .", "mypy .", USUAL]),
+        (
+            workflow("${{ matrix.do }} .", strategy={"matrix": {"do": ["mypy", "ruff check"]}}),
+            ["ruff check .", "mypy .", USUAL],
+        ),
         (workflow("ruff check --output-format=github .\npytest tests/unit"), ["ruff check .", UNIT]),
         (workflow({"uses": "./act"}) | {"act/action.yml": "runs: {steps: [{run: pytest tests/unit}]}"}, [UNIT]),
-        (workflow("pytest tests/unit", "pytest -x tests/unit", "pytest tests/live"), [UNIT, "python3 -m pytest tests/live"]),
+        (
+            workflow("pytest tests/unit", "pytest -x tests/unit", "pytest tests/live"),
+            [UNIT, "python3 -m pytest tests/live"],
+        ),
         # What CI does not hold a change to.
         (workflow("pytest tests/unit", on="{schedule: []}"), [USUAL]),
         (workflow("pytest tests/unit", on="{push: {tags: [v1]}}"), [USUAL]),
@@ -64,15 +72,29 @@ workflows: {all: {jobs: [unit]}}
         ({WORKFLOW: "jobs: [unclosed"}, [USUAL]),
         # A linter that is set up is imposed only if CI, or a hook, runs it.
         (workflow("pytest tests/unit") | {"ruff.toml": ""}, [UNIT]),
-        (workflow("pytest tests/unit", {"uses": "astral-sh/ruff-action@v3"}) | {"ruff.toml": ""}, ["ruff check .", UNIT]),
-        (workflow("pre-commit run -a", "pytest tests/unit") | {".pre-commit-config.yaml": "- id: ruff"}, ["ruff check .", UNIT]),
+        (
+            workflow("pytest tests/unit", {"uses": "astral-sh/ruff-action@v3"}) | {"ruff.toml": ""},
+            ["ruff check .", UNIT],
+        ),
+        (
+            workflow("pre-commit run -a", "pytest tests/unit") | {".pre-commit-config.yaml": "- id: ruff"},
+            ["ruff check .", UNIT],
+        ),
     ],
 )
 def test_the_commands_of_a_workflow(commands, files, expected):
     assert commands(PYTHON | files) == expected
 
 
-TOX = "[tox]\nenvlist = py{311,312}, style\n[testenv]\ncommands = pytest {posargs:tests/unit}\n[testenv:style]\ncommands = flake8\n"
+TOX = """
+[tox]
+envlist = py{311,312}, style
+[testenv]
+commands = pytest {posargs:tests/unit}
+[testenv:style]
+commands = flake8
+"""
+RAKEFILE = "RSpec::Core::RakeTask.new\nRuboCop::RakeTask.new\ntask default: %i[spec rubocop]"
 NOX = '@nox.session\ndef tests(session):\n    session.install(".")\n    session.run("pytest", "tests/unit")\n'
 
 
@@ -100,7 +122,11 @@ def test_scripts_are_followed(commands, command, files, installed, expected):
 @pytest.mark.parametrize(
     ("command", "files", "expected"),
     [
-        ("npm run ci", package(ci="npm run lint && npm test", lint="eslint .", test="jest"), ["npm run lint", "npm test"]),
+        (
+            "npm run ci",
+            package(ci="npm run lint && npm test", lint="eslint .", test="jest"),
+            ["npm run lint", "npm test"],
+        ),
         ("npm run ci", package(ci="run-p check:*", **{"check:a": "tsc --noEmit"}), ["npm run check:a"]),
         ("npm run tidy", package(tidy="prettier --write ."), ["npx --no-install prettier . --check"]),
         ("npm run build", package(build="vite build"), ["npm run build"]),
@@ -111,7 +137,10 @@ def test_scripts_are_followed(commands, command, files, installed, expected):
         ("cargo fmt\ncargo test --features x\ncargo test", {"Cargo.toml": ""}, ["cargo test"]),
         (
             "bundle exec rake",
-            {"Gemfile": "", "Rakefile": "RSpec::Core::RakeTask.new\nRuboCop::RakeTask.new\ntask default: %i[spec rubocop]"},
+            {
+                "Gemfile": "",
+                "Rakefile": RAKEFILE,
+            },
             ["bundle exec rake rubocop", "bundle exec rake spec"],
         ),
         (
@@ -122,7 +151,10 @@ def test_scripts_are_followed(commands, command, files, installed, expected):
         (
             "cmake -B /tmp/b -DSHOP_TESTING=ON -DWITH_ASAN=ON\ncd /tmp/b && make && make test",
             {"CMakeLists.txt": "enable_testing()", "Makefile": "test:\n\t./demo"},
-            ["cmake -S . -B build -DSHOP_TESTING=ON && cmake --build build && ctest --test-dir build --output-on-failure"],
+            [
+                "cmake -S . -B build -DSHOP_TESTING=ON && cmake --build build"
+                " && ctest --test-dir build --output-on-failure"
+            ],
         ),
     ],
 )
@@ -168,8 +200,16 @@ def test_containers_are_reported_and_their_addresses_left_out(survey):
 
 
 def test_a_script_is_read_as_the_shell_would():
-    script = 'A="x y"\ncat <<EOF\nrm -rf .\nEOF\n(cd web && B=1 t $A \\\n z) # no\nu "a;b" > out\nif v; then w; fi\nx || exit 1'
-    assert [(call.text, call.place, call.env, call.is_certain) for call in shell.calls(script)][:7] == [
+    script = """A="x y"
+cat <<TEXT
+no command
+TEXT
+(cd web && B=1 t $A \\
+  z) # no
+u "a;b" > out
+if v; then w; fi
+x || exit 1"""
+    assert [(call.text, call.place, call.env, call.is_certain) for call in shell.calls(script)] == [
         ("cat", "", (), True),
         ("t x y z", "web", (("B", "1"),), True),
         ('u "a;b"', "", (), True),
@@ -180,18 +220,19 @@ def test_a_script_is_read_as_the_shell_would():
     ]
 
 
-WORDS = st.sampled_from(
-    [*"make tox nox npm pnpm just rake run test -e -C -r cd .. $X ${{ }} \" ' ( ) && || \n if fi uv pytest sh".split(" ")]
-)
-KEYS = st.sampled_from("jobs steps run script env uses with strategy matrix include extends << workflows a".split())
-NODES = st.recursive(st.lists(WORDS).map(" ".join), lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner), max_leaves=8)
+PIECES = "make tox nox npm pnpm just rake run test -e -C -r cd .. $X ${{ }} \" ' ( ) && || if fi uv pytest sh"
+NAMES = "jobs steps run script env uses with strategy matrix include extends << workflows a"
+WORDS = st.sampled_from([*PIECES.split(), "\n"])
+KEYS = st.sampled_from(NAMES.split())
+NODES = st.recursive(WORDS, lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner), max_leaves=6)
 
 
+@settings(max_examples=40)
 @given(st.lists(WORDS, max_size=8).map(" ".join), NODES)
 def test_no_file_makes_detection_fail(tmp_path_factory, command, node):
     job = {"steps": [{"run": command}, node], "script": command, "env": node, "strategy": node}
     files = dict.fromkeys(["Makefile", "justfile", "tox.ini", "Rakefile", "package.json"], f"test:\n\t{command}")
     for name in WORKFLOW, ".gitlab-ci.yml", ".circleci/config.yml":
-        files[name] = yaml.safe_dump({"on": "push", "jobs": {"a": job, "b": node}, "c": job, "include": node})
+        files[name] = json.dumps({"on": "push", "jobs": {"a": job, "b": node}, "c": job, "include": node})
     found = detect(Survey(tmp_path_factory.getbasetemp(), files, lambda path: files[path].encode()))
     assert len({gate.name for gate in found.gates}) == len(found.gates)

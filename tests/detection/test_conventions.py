@@ -38,8 +38,14 @@ def scripts(**named):
         ({"justfile": "test:\n    ./t\n"}, ["just test"]),
         ({"pyproject.toml": "[tool.ruff]\nfix = true"}, ["ruff check . --no-fix"]),
         ({".flake8": "[flake8]\nextend-exclude =\n  gen\n", "a.py": ""}, ["flake8 --extend-exclude=gen,.venv,venv"]),
-        ({**UV, "pyproject.toml": '[project.optional-dependencies]\ndev = ["pytest"]'}, ["uv run --extra dev python -m pytest -q"]),
-        ({**UV, "pyproject.toml": '[dependency-groups]\ntest = ["pytest>=8"]'}, ["uv run --group test python -m pytest -q"]),
+        (
+            {**UV, "pyproject.toml": '[project.optional-dependencies]\ndev = ["pytest"]'},
+            ["uv run --extra dev python -m pytest -q"],
+        ),
+        (
+            {**UV, "pyproject.toml": '[dependency-groups]\ntest = ["pytest>=8"]'},
+            ["uv run --group test python -m pytest -q"],
+        ),
         (
             {**UV, "pyproject.toml": '[dependency-groups]\ntest = ["pytest"]\ndev = [{include-group = "test"}]'},
             ["uv run python -m pytest -q"],

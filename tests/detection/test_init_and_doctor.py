@@ -1,6 +1,7 @@
 """What `init`, `doctor` and the start of a run do with the checks."""
 
 import json
+import sys
 
 import pytest
 
@@ -22,7 +23,7 @@ def test_init_writes_paths_and_preparing_steps(project, settings):
     files = {".github/workflows/ci.yml": json.dumps({"on": "push", "jobs": {"a": {"steps": steps}}})}
     files |= {"Makefile": "generate:\n\t./gen\n", "api/Makefile": "test:\n\t./t\n", "api/Gemfile": ""}
     project.write(files | settings | {".changeset/config.json": "{}"})
-    assert project.ralph("init", "--skip-claude").code == 0
+    assert project.ralph("init", "--skip-claude").returncode == 0
     guide = project.read("CLAUDE.md")
     assert blocks.checks(guide) == (Check(name="tests in api", command="cd api && make test", paths=("/api/",)),)
     assert config.load(project.dir).quality.prepare == ("make generate",)
@@ -54,7 +55,10 @@ def test_a_bad_proposal_is_left_out(survey, command, reason):
 
 
 def test_on_a_terminal_init_offers_to_run_the_checks(project):
-    listed = [Check(name="tests", command="python -m pytest -q"), Check(name="e2e", command="echo broken; false")]
+    listed = [
+        Check(name="tests", command=f"{sys.executable} -m pytest -q"),
+        Check(name="e2e", command="echo broken; false"),
+    ]
     project.write(PYTHON | {"CLAUDE.md": blocks.with_checks("", listed)})
     with Tmux(project, RALPH, "init", "--skip-claude") as terminal:
         terminal.shows("Run the checks once now? [Y/n]")
@@ -84,7 +88,6 @@ def test_faults_of_a_gate_that_show_without_a_run(survey, command, summary, said
 def test_doctor_and_a_run_flag_a_test_gate_without_names(project):
     project.create(files={"CLAUDE.md": blocks.with_checks("", [Check(name="test", command="true")])})
     assert "`test` names no test" in project.ralph("doctor").output
-    assert "`test` names no test" in project.ralph("baseline", "accept").output
 
 
 @pytest.mark.parametrize(

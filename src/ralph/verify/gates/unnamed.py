@@ -20,9 +20,7 @@ def warnings(results: Mapping[Gate, Result]) -> list[str]:
         if gate.kind != "tests" or result.cases or result.missing:
             continue
         if result.empty:
-            found.append(
-                f"The test gate `{gate.name}` names no test yet. If there are tests, correct its command."
-            )
+            found.append(f"The test gate `{gate.name}` names no test yet. If there are tests, correct its command.")
         else:
             found.append(f"{message(gate)} {CURE}")
     return found
