@@ -57,6 +57,7 @@ def _examine(folder: Path) -> Iterator[Check]:
     yield from _agents(settings, folder)
     yield from _guarded("gates", lambda: _gates(settings, folder))
     yield from _guarded("sandbox", lambda: _sandbox(settings, folder))
+    yield from _forge(folder)
 
 
 def _guarded(topic: str, checks: Callable[[], Iterator[Check]]) -> Iterator[Check]:
@@ -138,6 +139,12 @@ def _sandbox(settings: Config, folder: Path) -> Iterator[Check]:
         yield Check("sandbox", "ok", "your wrapper command" if settings.sandbox.command else "bubblewrap")
     else:
         yield Check("sandbox", "info", "off, so agents and gates have your full rights; `--sandbox` confines them")
+
+
+def _forge(folder: Path) -> Iterator[Check]:
+    from ralph.delivery.diagnosis import diagnose
+
+    yield from (Check("forge", *each) for each in diagnose(folder))
 
 
 def _lines(checks: list[Check]) -> Iterator[style.Line]:
