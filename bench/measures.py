@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 
+from bench import pages
 from bench.rig import OURS, Scratch
 
 NEW_FILE = 'echo "$began" > "work-$began.txt"'
@@ -93,4 +94,14 @@ def idle(tool):
         return {"Calls spent on an agent that does nothing, of 30 allowed": str(len(scratch.calls()))}
 
 
-ALL = (parallel, start, task, growth, memory, gates, idle)
+def page(tool):
+    if tool is not OURS:
+        return {}
+    titles = "`ralph ui` starts", "Its overview opens", "A task's page opens"
+    return {
+        f"{title}, with 10,000 attempts against 100": f"{large / small:.1f}x ({large:.2f} and {small:.2f} s)"
+        for title, large, small in zip(titles, pages.timings(10_000), pages.timings(100), strict=True)
+    }
+
+
+ALL = (parallel, start, task, growth, memory, gates, idle, page)

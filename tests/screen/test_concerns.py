@@ -28,7 +28,7 @@ def last_lines(events):
 
 
 def test_a_run_ends_with_its_concerns_worst_first(tmp_path):
-    assert last_lines(doubtful(tmp_path))[-4:] == [
+    assert last_lines(doubtful(tmp_path))[-5:-1] == [
         "Look at these first",
         "  ! US-001  Nobody verified: The page fits a phone (It needs a browser)",
         "  ! Note: Open question: which currency?",
@@ -38,7 +38,7 @@ def test_a_run_ends_with_its_concerns_worst_first(tmp_path):
 
 def test_a_concern_that_many_tasks_share_is_said_once():
     lines = last_lines([night.landed(n, concerns=(NOTE,)) for n in (1, 2)])
-    assert lines[-2:] == ["Look at these first", "  ! US-001, US-002  Note: Run the migration"]
+    assert lines[-3:-1] == ["Look at these first", "  ! US-001, US-002  Note: Run the migration"]
 
 
 def test_the_report_opens_with_them(project, ralph):

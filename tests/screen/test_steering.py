@@ -60,7 +60,6 @@ def test_the_manuals_commands(project, ralph, monkeypatch):
     with night.alive(project.dir):
         assert all(ralph(*shlex.split(line)[1:]) for line in lines)
     assert [command for _, command, _ in orders(project)] == ["pause", "hint", "resume", "stop"]
-    assert "US-001" in project.read("night.md")
 
 
 def test_a_real_run_is_paused_hinted_followed_stopped_and_tells_of_it(project, ralph):

@@ -13,6 +13,7 @@ from ralph.journal.store import Journal
 from support.project import story
 
 PLAN = "plans/TASKS.json"
+BRANCH = "ralph/shop"
 CART = '''"""A customer's cart."""
 
 from dataclasses import dataclass, field
@@ -146,17 +147,18 @@ class Night:
 
 
 @contextlib.contextmanager
-def opened(project, stories=STORIES, check="true"):
+def opened(project, stories=STORIES):
     """A project with a plan, in which a run has begun."""
     written = [
         story(number, title=title, description="", acceptanceCriteria=criteria, dependsOn=[f"US-{n:03}" for n in needs])
         for number, (title, criteria, needs) in enumerate(stories, 1)
     ]
-    project.create(stories=written, files={"shop/cart.py": CART}, check=check)
-    project.git("switch", "-qc", "ralph/calc")
+    plan = json.dumps({"project": "Shop", "branchName": BRANCH, "description": "", "userStories": written}, indent=2)
+    project.create(files={"shop/cart.py": CART, PLAN: plan + "\n"}, check="true")
+    project.git("switch", "-qc", BRANCH)
     with contextlib.closing(Journal.of(project.dir, create=True)) as journal:
         night = Night(project, journal)
-        night.emit(e.RunStarted("loop", str(project.dir), os.getpid(), PLAN, branch="ralph/calc", limit=10))
+        night.emit(e.RunStarted("loop", str(project.dir), os.getpid(), PLAN, branch=BRANCH, limit=10))
         yield night
 
 

@@ -6,7 +6,7 @@ from ralph.journal.events import Concern, ConcernKind, Criterion, GateRan, Lande
 from ralph.journal.figures import MEANINGS
 from ralph.text import listing
 
-NO_GATE_RAN = "No gate ran: nothing was built, tested or linted. Add a check under [quality] in ralph.toml."
+NO_GATE_RAN = "No gate ran: nothing was built, tested or linted. Add `[[quality.checks]]` to ralph.toml."
 
 # Worst first.
 LABELS: dict[ConcernKind, str] = {

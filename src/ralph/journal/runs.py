@@ -110,8 +110,9 @@ def is_stopping(journal: Journal, start: Start) -> bool:
 def span(journal: Journal, run: str) -> tuple[float, float]:
     """Find when a run's first and last events happened. What the user added afterwards does not count."""
     later = [kind.__name__ for kind in FROM_OUTSIDE]
-    query = f"SELECT min(at), max(at) FROM events WHERE run = ? AND kind NOT IN ({', '.join('?' * len(later))})"
-    first, last = journal.query(query, run, *later)[0]
+    marks = ", ".join("?" * len(later))
+    ends = journal.query(f"SELECT min(seq), max(seq) FROM events WHERE run = ? AND kind NOT IN ({marks})", run, *later)
+    first, last = journal.query("SELECT min(at), max(at) FROM events WHERE seq IN (?, ?)", *ends[0])[0]
     return first, last
 
 

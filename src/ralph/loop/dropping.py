@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ralph import plans
 from ralph.errors import RalphError
+from ralph.forges import directives
 from ralph.journal.events import DropAsked, DropRefused, Event, Notice, RunStarted, TaskDecided
 from ralph.journal.store import Record
 from ralph.journal.tasks import VERDICTS, Task, Tasks
@@ -123,7 +124,8 @@ def _cure(task: Task) -> str:
 def _message(task: Task, reason: str, ref: str) -> str:
     subject = f"revert: drop {one_line(task.id)} - {one_line(task.title)}"
     why = f"Dropped by the user: {one_line(reason, 1000)}" if reason else "Dropped by the user."
-    return f"{subject}\n\n{why}\nIts work is kept at {ref}.\n\nRalph-Dropped: {one_line(task.id)}\n"
+    text = directives.disarm(f"{subject}\n\n{why}")
+    return f"{text}\nIts work is kept at {ref}.\n\nRalph-Dropped: {one_line(task.id)}\n"
 
 
 def _skip(folder: Path, plan: Path, decision: TaskDecided) -> None:

@@ -68,6 +68,7 @@ class Follower:
         self._source = source
         self._seen = 0
         self._histories = Tasks()
+        self._ended: dict[int, runs.Run] = {}  # summaries that can no longer change, by the run's start
         self._run = ""
         self._board = Board()
         self._recent: deque[Record[Event]] = deque(maxlen=_RECENT_EVENTS)
@@ -94,7 +95,7 @@ class Follower:
 
     def view(self) -> View:
         start = self.living() or runs.last_worked(self.journal, self.folder)
-        run = runs.summary(self.journal, start) if start else None
+        run = self._summary(start) if start else None
         self._catch_up(start.run if start else "")
         try:
             project, problem = self.project(), ""
@@ -114,6 +115,14 @@ class Follower:
             queue=queue,
             findings_taken=self._histories.findings_taken,
         )
+
+    def _summary(self, start: runs.Start) -> runs.Run:
+        if start.seq in self._ended:
+            return self._ended[start.seq]
+        run = runs.summary(self.journal, start)
+        if run.stop_reason:
+            self._ended[start.seq] = run
+        return run
 
     def _catch_up(self, run: str) -> None:
         news: list[Record[Event]] = self.journal.read(after=self._seen)

@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from ralph.decisions import tasks
-from ralph.journal import analytics, concerns
+from ralph.journal import analytics
 from ralph.journal import events as e
 from ralph.journal.store import Record
 from ralph.journal.tasks import finding_key
@@ -52,7 +52,6 @@ class Pages:
                 survey=survey.event if survey else e.Surveyed(),
                 timeline=_timeline(view),
                 activity=_activity(view) if view.is_alive else [],
-                NO_GATE_RAN=concerns.NO_GATE_RAN,
             )
 
     def task(self, id: str, *, every: bool = False) -> str | None:

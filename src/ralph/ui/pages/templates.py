@@ -25,7 +25,7 @@ def environment(folder: Path) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    made.globals |= {"MEANINGS": MEANINGS, "CONCERNS": concerns.LABELS}
+    made.globals |= {"MEANINGS": MEANINGS, "CONCERNS": concerns.LABELS, "NO_GATE_RAN": concerns.NO_GATE_RAN}
     made.filters |= {
         "line": one_line,
         "prose": prose,

@@ -69,6 +69,8 @@ def look_first(found: Sequence[tuple[Concern, list[str]]]) -> Iterator[Line]:
         yield "  ", WARN, bold(where), warn(f"{concerns.LABELS[concern.kind]}: "), one_line(concern.message, 400)
     if len(found) > _MOST_CONCERNS:
         yield (dim(f"  and {len(found) - _MOST_CONCERNS:,} more; `ralph report` lists all"),)
+    if any(tasks for _, tasks in found):
+        yield (dim("  `ralph ui` shows each task with its diff."),)
 
 
 def window(window: Window) -> Line:
