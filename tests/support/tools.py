@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -26,13 +27,31 @@ def conda(*packages):
     return _installed(packages, "micromamba", lambda folder: ["create", "-y", "-p", folder, *channel, *packages])
 
 
+def pip(*packages):
+    """The folder from which these Python packages can be imported, each given as `name==version`."""
+    return _installed(packages, sys.executable, lambda folder: ["-m", "pip", "install", "--target", folder, *packages])
+
+
 def program(name, debian=None):
     """The path of a program on PATH. As root, a missing one is installed from the Debian package given."""
-    if not _which(name) and debian and os.geteuid() == 0 and _which("apt-get"):
-        with _turn("apt"):
-            for command in ["update"], ["install", "-y", "--no-install-recommends", debian]:
-                subprocess.run(["apt-get", *command], env=REAL_ENVIRONMENT, capture_output=True)
+    if not _which(name) and debian:
+        _apt(debian)
     return _which(name) or pytest.skip(f"{name} is not installed")
+
+
+def debian(path, package):
+    """Make sure of a file that a Debian package brings. As root, the package is installed if the file is missing."""
+    if not Path(path).exists():
+        _apt(package)
+    if not Path(path).exists():
+        pytest.skip(f"{package} is not installed")
+
+
+def _apt(package):
+    if os.geteuid() == 0 and _which("apt-get"):
+        with _turn("apt"):
+            for command in ["update"], ["install", "-y", "--no-install-recommends", package]:
+                subprocess.run(["apt-get", *command], env=REAL_ENVIRONMENT, capture_output=True)
 
 
 def _which(name):

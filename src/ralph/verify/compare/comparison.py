@@ -22,10 +22,10 @@ class Comparison:
         self.gate = gate
         self.before = before
         self.after = after
-        self._accepted = accepted
-        self._step = diff
+        self._accepted = baseline.current(accepted, before)
+        self._diff = diff
         self.successors = diff.successors(before, after)
-        self._forebears = {new: old for old, new in self.successors.items()}
+        self._predecessors = {new: old for old, new in self.successors.items()}
         self._unloaded = {diff.moved(case.file): case for case in before.cases if not case.name}
 
     def findings(self, *, redefined: bool = False) -> list[Finding]:
@@ -35,11 +35,11 @@ class Comparison:
             return []
         if after.unexplained:
             if before.unexplained and baseline.WHOLE in self._accepted:
-                return []
+                return capped(list(self._no_longer_run())) if after.excused else []
             return [failure(gate, after, None, waivable=redefined)]
         if before.from_runner and not after.from_runner and not after.failures:
             cure = "The test runner must run to its end: take out whatever replaces it or exits early."
-            waivable = redefined or any(map(paths.is_runner_config, self._step.paths))
+            waivable = redefined or any(map(paths.is_runner_config, self._diff.paths))
             message = f"`{gate.name}` no longer reports any test results."
             return [Finding(gate.name, message, cure, after.output, after.log, waivable)]
         found = [
@@ -47,9 +47,9 @@ class Comparison:
             for each in dict.fromkeys(self._inheritance[1])
         ]
         found += self._no_longer_run()
-        for message in doctests.altered(self._step, before.passing):
+        for message in doctests.altered(self._diff, before.passing):
             found.append(Finding(gate.name, message, f"Put the example back. {DECLARE}", waivable=True))
-        if not found and not after.ok and (before.ok or after.empty):
+        if not found and not after.ok and ((before.ok and not before.excused) or after.empty):
             return [failure(gate, after, None, waivable=redefined or after.empty)]
         return capped(found)
 
@@ -90,43 +90,46 @@ class Comparison:
         ]
 
     def is_new(self, case: Case) -> bool:
-        return self._forebears.get(case, case) not in self.before.cases
+        return self._predecessors.get(case, case) not in self.before.cases
 
     def passes(self, old: Case) -> bool:
         """Whether a test passes now, under whatever name; for a file, whether it loads."""
         if old.name:
             return self.after.cases.get(self.successors.get(old, old)) == "passed"
-        file = self._step.moved(old.file)
+        file = self._diff.moved(old.file)
         return any(case.file == file for case in self.after.passing)
 
     def _status_before(self, case: Case) -> Status | None:
-        if status := self.before.cases.get(self._forebears.get(case, case)):
+        if status := self.before.cases.get(self._predecessors.get(case, case)):
             return status
-        return "unloaded" if self._hidden_by(case.file) and not self._step.touches(case.file) else None
+        return "unloaded" if self._hidden_by(case.file) and not self._diff.touches(case.file) else None
 
     def _hidden_by(self, file: str) -> str | None:
         """The old failure that kept the tests in a file from running."""
         if file in self._unloaded:
             return str(self._unloaded[file])
         hid_all = self.before.unexplained and not self.before.cases
-        return baseline.WHOLE if hid_all and not self._step.touches(file) else None
+        return baseline.WHOLE if hid_all and not self._diff.touches(file) else None
 
     @cached_property
     def _inheritance(self) -> tuple[list[tuple[Case | Lint, str]], list[Case | Lint]]:
         """The failures that were there before, each with its name then; and the new ones."""
         lints: dict[Lint, list[str]] = {}
         for lint, count in self.before.lints.items():
-            lints.setdefault(self._step.moved_lint(lint), []).extend([str(lint)] * count)
+            lints.setdefault(self._diff.moved_lint(lint), []).extend([str(lint)] * count)
         old: list[tuple[Case | Lint, str]] = []
         new: list[Case | Lint] = []
         for each in self.after.failures:
             if isinstance(each, Lint):
                 then = lints[each].pop() if lints.get(each) else self._hidden_by(each.file)
-            elif (earlier := self._forebears.get(each, each)) in self.before.cases:
+            elif (earlier := self._predecessors.get(each, each)) in self.before.cases:
                 then = str(earlier) if self.before.cases[earlier] in RED else None
             else:
                 then = self._hidden_by(each.file)
-            old.append((each, then)) if then else new.append(each)
+            if then:
+                old.append((each, then))
+            else:
+                new.append(each)
         return old, new
 
     def _no_longer_run(self) -> Iterator[Finding]:
@@ -134,7 +137,7 @@ class Comparison:
         unloaded = {case.file for case in after.cases if not case.name}
         loaded = {case.file for case, status in after.cases.items() if status != "skipped"}
         for case in self.lost:
-            file = self._step.moved(case.file)
+            file = self._diff.moved(case.file)
             explained = file in unloaded if case.name else file in loaded
             if not (explained or case in self.successors or str(case) in accepted):
                 fate = "is now skipped" if case in after.cases else "no longer runs"

@@ -37,7 +37,7 @@ def parse(data: bytes | None) -> Accepted:
 
 
 def render(accepted: Accepted) -> bytes | None:
-    """None if there is nothing to keep a file for."""
+    """Write the file's content, or None if there is nothing to keep a file for."""
     file = _File(_VERSION, tidied(accepted))
     return msgspec.json.format(msgspec.json.encode(file), indent=2) + b"\n" if file.accepted else None
 
@@ -47,7 +47,7 @@ def tidied(accepted: Accepted) -> dict[str, list[str]]:
 
 
 def widened(accepted: Accepted, red: Accepted, names: Sequence[str]) -> Accepted:
-    """The entries of a gate that did not run stay as they are."""
+    """Accept what is red; with `names`, only what contains one. The entries of a gate that did not run stay."""
     for name in names:
         if not any(name in gate or name in failure for gate in red for failure in red[gate]):
             raise RalphError(
@@ -61,9 +61,21 @@ def widened(accepted: Accepted, red: Accepted, names: Sequence[str]) -> Accepted
 
 
 def failing(result: Result) -> list[str]:
-    """What is red, as the file would name it."""
-    return [WHOLE] if result.unexplained else [str(failure) for failure in result.failures]
+    """List what is red, as the file would name it."""
+    names = [str(failure) for failure in result.failures]
+    if result.unexplained:
+        return [WHOLE, *(name for name in names if name in result.excused)]
+    return names
+
+
+def current(accepted: Sequence[str], result: Result) -> list[str]:
+    """Give accepted failures the names that a result has for them. Ralph 1.0 left out a test's package."""
+    if not result.former:
+        return list(accepted)
+    known = set(map(str, result.cases))
+    return [name if name in known else result.former.get(name, name) for name in accepted]
 
 
 def unaccepted(result: Result, accepted: Sequence[str]) -> Counter[str]:
-    return Counter(failing(result)) - Counter(accepted)
+    """Count what is red and not accepted."""
+    return Counter(failing(result)) - Counter(current(accepted, result))

@@ -8,14 +8,18 @@ from functools import cached_property
 from pathlib import Path
 
 from ralph.verify.gates.gate import Gate
-from ralph.verify.runners import scripts
+from ralph.verify.gates.survey import Survey
 from ralph.verify.runners.model import Selection
+from ralph.verify.runners.scripts import Scripts
 
 _PROBES = Path(__file__).with_name("probes")
 
 
 class Launch:
-    """Runners are reached through the environment, so that it works behind `make test` too."""
+    """Runners are reached through the environment, so that it works behind `make test` too.
+
+    `scratch` is an empty folder for probes and reports.
+    """
 
     def __init__(
         self, gate: Gate, folder: Path, scratch: Path, env: dict[str, str], only: Selection, accepted: Sequence[str]
@@ -27,31 +31,45 @@ class Launch:
         self.accepted = accepted
         self.command = gate.command
         self.env = env
+        self.scripts = Scripts(gate, folder)
 
     @cached_property
-    def scripts(self) -> str:
-        """The command, and the text of the scripts that it is likely to run."""
-        return scripts.text_of(self.gate, self.folder)
+    def survey(self) -> Survey:
+        """The folder's files."""
+        return Survey.of_folder(self.folder)
 
-    def has(self, *names: str) -> bool:
-        """Say whether the folder has one of these files."""
-        return any((self.folder / name).exists() for name in names)
+    def has(self, *patterns: str) -> bool:
+        """Say whether a file in the folder where the command runs matches one of these globs."""
+        return any(any((self.folder / self.gate.folder).glob(pattern)) for pattern in patterns)
 
-    def mentions(self, pattern: str) -> bool:
+    def mentions(self, pattern: str | re.Pattern[str]) -> bool:
         """Say whether the command or a script behind it matches a regular expression."""
-        return bool(re.search(pattern, self.scripts))
+        return bool(re.search(pattern, self.scripts.text))
+
+    def selected_sources(self, *suffixes: str) -> list[str]:
+        """The selected files that have one of these endings, as paths in `survey`."""
+        selected = [f"/{path}" for path in self.only.files if path.endswith(suffixes)]
+        if not selected:
+            return []
+        return sorted(path for path in self.survey.paths if any(each.endswith(f"/{path}") for each in selected))
 
     def add_options(self, variable: str, *words: str) -> None:
         """Append words to a variable that holds a program's options."""
         self.env[variable] = " ".join([self.env.get(variable, ""), *words]).strip()
 
     def add_to_path(self, variable: str, folder: Path) -> None:
-        """Put a folder first in a search path."""
-        self.env[variable] = os.pathsep.join(filter(None, [str(folder), self.env.get(variable)]))
+        """Put a folder first in a search path, unless it is in there."""
+        folders = self.env[variable].split(os.pathsep) if self.env.get(variable) else []
+        if str(folder) not in folders:
+            self.env[variable] = os.pathsep.join([str(folder), *folders])
 
     def probe(self, name: str, place: str) -> Path:
-        """Copy a probe into the scratch folder, because a sandbox may hide the one that Ralph is installed in."""
-        (self.scratch / place).mkdir(exist_ok=True)
-        copy = Path(shutil.copyfile(_PROBES / name, self.scratch / place / name))
-        copy.chmod(0o755)
-        return copy
+        """Copy a probe to `place` in the scratch folder, because a sandbox may hide the one that Ralph is in."""
+        (self.scratch / place).parent.mkdir(parents=True, exist_ok=True)
+        return Path(shutil.copyfile(_PROBES / name, self.scratch / place))
+
+    def write(self, place: str, text: str) -> Path:
+        """Write a file in the scratch folder."""
+        (self.scratch / place).parent.mkdir(parents=True, exist_ok=True)
+        (self.scratch / place).write_text(text, encoding="utf-8", errors="surrogateescape")
+        return self.scratch / place

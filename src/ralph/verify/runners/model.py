@@ -16,7 +16,10 @@ _LONGEST_NAME = 1000
 _IMPORT_ERROR = re.compile(
     r"ImportError|ModuleNotFoundError|NameError|AttributeError: module|Cannot find (?:module|package)"
     r"|is not a (?:function|constructor)|does not provide an export"
+    r"|LoadError|undefined method .* for (?:class |module |an instance of |main|\S+:(?:Class|Module)|#<)"  # Ruby
+    r'|Class "\S+" not found|Call to undefined (?:method|function)|NoClassDefFoundError|NoSuchMethodError'
 )
+_PARAMETERS = re.compile(r"(?<=\w)\[.*\]$| with data set .*|(?<=\w)\([^()]*\)(?:\[\d+\])?$")
 
 # "unloaded" is a failure for lack of a module or a name, which says nothing about what a test asserts.
 Status = Literal["passed", "skipped", "unloaded", "failed"]
@@ -38,7 +41,7 @@ class Case(NamedTuple):
         """Its name in the source, without class, suite or parameters."""
         if go := re.match(r"((?:Test|Example|Fuzz)\w*)/", self.name):
             return go[1]
-        return re.split("::| > ", re.sub(r"(?<=\w)\[.*\]$", "", self.name))[-1]
+        return re.split("::| > ", _PARAMETERS.sub("", self.name))[-1]
 
 
 class Selection(Struct, frozen=True):
@@ -77,8 +80,17 @@ class Report:
         self.cases: dict[Case, Status] = {}
         self.lints: Counter[Lint] = Counter()
         self.details: dict[Case | Lint, str] = {}
+        self.excused: set[str] = set()  # the failures that did not fail the runner
+        self.former: dict[str, str] = {}
+        self.stopped = ""  # if a failure kept the runner from other tests: what it hides, and the cure
 
-    def add_case(self, file: str, name: str, status: Status, detail: str = "") -> None:
+    @property
+    def has_failed(self) -> bool:
+        """Whether it holds a failure that fails the runner."""
+        return any(status in RED and str(case) not in self.excused for case, status in self.cases.items())
+
+    def add_case(self, file: str, name: str, status: Status, detail: str = "", *, former: str = "") -> None:
+        """Add a result. Of two for one test, the worse stays. `former` is what Ralph 1.0 called the file."""
         self.from_runner = True
         if not name and status not in RED:  # a file that is skipped as a whole: its tests are simply absent
             return
@@ -89,6 +101,12 @@ class Report:
             self.cases[case] = max(status, self.cases.get(case, status), key=_WORST_LAST.index)
         if status in RED:
             self.describe(case, detail)
+            if former and former != file:
+                self.former[str(Case(_name(former), case.name))] = str(case)
+
+    def excuse_all(self) -> None:
+        """Note that the runner was told to ignore failed tests."""
+        self.excused = {str(case) for case, status in self.cases.items() if status in RED}
 
     def add_lint(self, file: str, line: str, message: str) -> None:
         lint = Lint(_name(file), re.sub(r"\bline \d+", "line N", _name(message)))
@@ -103,6 +121,9 @@ class Report:
             self.cases[case] = max(status, self.cases.get(case, status), key=_WORST_LAST.index)
         self.lints += other.lints
         self.details = other.details | self.details
+        self.excused |= other.excused
+        self.former |= other.former
+        self.stopped = self.stopped or other.stopped
 
     def describe(self, case: Case, detail: str) -> None:
         if detail.strip() and len(self.details) < MOST_DETAILS:
@@ -122,6 +143,8 @@ class Result(Struct, frozen=True):
     output: str = ""
     log: str = ""
     flaky: tuple[str, ...] = ()
+    excused: frozenset[str] = frozenset()  # the failures that did not count for the exit code
+    former: dict[str, str] = {}  # for the name that Ralph 1.0 gave a failure, the one that it has now
     cut_short: str = ""  # if an accepted failure may have kept checks from running: why, and the cure
 
     @property
@@ -132,8 +155,10 @@ class Result(Struct, frozen=True):
 
     @property
     def unexplained(self) -> bool:
-        """Whether it failed as a whole, with nothing to name."""
-        return self.timed_out or not (self.ok or self.empty or self.failures)
+        """Whether it failed as a whole, for a cause that has no name."""
+        if self.timed_out or self.ok or self.empty:
+            return self.timed_out
+        return all(str(failure) in self.excused for failure in self.failures)
 
     @property
     def red(self) -> bool:

@@ -6,6 +6,9 @@ from typing import Protocol
 from ralph.verify.runners.launch import Launch
 from ralph.verify.runners.model import Case, Report
 
+LONGEST_LINE = 2000
+COLOURS = re.compile(r"\x1b\[[\d;]*m|\x1b\(B")
+
 
 class Reader:
     """Gathers one runner's results during one run. A subclass overrides the steps that it needs."""
@@ -26,10 +29,11 @@ class Reader:
 
 class Runner(Protocol):
     program: re.Pattern[str]  # finds the runner in a command
+    manifests: tuple[str, ...] = ()  # globs for the files that suggest it, where a script hides its name
 
     def is_used(self, launch: Launch) -> bool:
         """Say whether the gate may start this runner. A wrong yes must be harmless."""
-        return bool(self.program.search(launch.scripts))
+        return launch.mentions(self.program) or (not launch.gate.lists_findings and launch.has(*self.manifests))
 
     def prepare(self, launch: Launch) -> Reader:
         """Have the runner name its results and go on after a failure, and return the reader of those results."""
@@ -37,7 +41,7 @@ class Runner(Protocol):
     def narrow(self, launch: Launch) -> None:
         """Have the runner leave out tests that `launch.only` does not ask for.
 
-        Running more is safe. Every test that `holds` places in a selected file must run.
+        Running more is safe. Every test that belongs to a selected file must run.
         """
 
     def holds(self, path: str, case: Case) -> bool:

@@ -6,21 +6,22 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ralph.config import Config
 from ralph.system import process
 from ralph.system.sandbox import Sandbox
 from ralph.text import clip, printable
+from ralph.verify.gates import baseline
 from ralph.verify.gates.gate import Gate
+from ralph.verify.runners import chains, junit
 from ralph.verify.runners.launch import Launch
-from ralph.verify.runners.model import EVERYTHING, Report, Result, Selection
-from ralph.verify.runners.readers import JUnitFiles
-from ralph.verify.runners.runner import Reader
-from ralph.verify.runners.table import RUNNERS
+from ralph.verify.runners.model import EVERYTHING, Case, Report, Result, Selection, Status
+from ralph.verify.runners.runner import COLOURS, LONGEST_LINE, Reader, Runner
+from ralph.verify.runners.table import RUNNERS, belongs_to
 from ralph.verify.runners.tools import linters
 
 OUTPUT_LIMIT = 4000
-_LONGEST_LINE = 2000
-_COLOURS = re.compile(r"\x1b\[[\d;]*m|\x1b\(B")
 _PYTEST_FOUND_NO_TESTS = 5
 _NOT_FOUND_CODE = 127
 _NOT_FOUND = re.compile(r"(\S+): (?:(?:command )?not found$|No such file or directory\nmake.*Error 127$)", re.MULTILINE)
@@ -30,9 +31,13 @@ _NOTHING_TO_CHECK = re.compile(
     r"|^No tests found|No test files found|no test specified|Missing script|Could not read package\.json"
     r"|ENOENT.*package\.json|ERR_PNPM_NO_(?:SCRIPT|IMPORTER)|error TS18003|No files matching the pattern"
     r"|does not contain main module|go\.mod file not found|matched no packages|could not find `Cargo\.toml`"
+    r"|there is no POM in this directory|does not contain a Gradle build|does not appear to contain CMakeLists"
+    r"|error: No test modules found|error: 0 test files matching|error: no tests to run|error MSB1003"
     r"|No rule to make target [`'][\w-]+'\.  Stop|no makefile found|: cd: \S+: No such file",
     re.MULTILINE,
 )
+
+Readers = dict[Reader, Runner | None]
 
 
 def run(
@@ -57,7 +62,7 @@ def run(
         readers = prepare(launch)
 
         def feed(data: bytes) -> None:
-            line = _COLOURS.sub("", data[:_LONGEST_LINE].decode(errors="replace"))
+            line = COLOURS.sub("", data[:LONGEST_LINE].decode(errors="replace"))
             for reader in readers:
                 reader.feed(line)
 
@@ -71,23 +76,50 @@ def run(
         for reader in readers:
             reader.finish()
             report.absorb(reader.report)
-    return _result(report, outcome, timeout, log), outcome.seconds
+    result = _result(report, outcome, timeout, log)
+    if only.cases:
+        result = replace(result, cases=_without_filtered(result, only))
+    if result.red and not baseline.unaccepted(result, accepted):
+        result = replace(result, cut_short=_cut_short(launch, readers, result, report))
+    return result, outcome.seconds
 
 
-def prepare(launch: Launch) -> list[Reader]:
+def prepare(launch: Launch) -> Readers:
     """Set up each runner that the gate may start, and return the readers of their results."""
-    for name in ("PYTEST_CURRENT_TEST", "FORCE_COLOR"):
+    for name in ("PYTEST_CURRENT_TEST", "FORCE_COLOR", "RALPH_PROBE"):
         launch.env.pop(name, None)
-    launch.env |= {"RALPH_SCRATCH": str(launch.scratch), "RUFF_OUTPUT_FORMAT": "concise"}
-    readers: list[Reader] = [linters.Findings(launch)] if launch.gate.lists_findings else []
+    (launch.scratch / "own").mkdir(exist_ok=True)
+    launch.env["RALPH_SCRATCH"] = str(launch.scratch / "own")
+    chains.keep_going(launch)
+    linters.lift_limits(launch)
+    readers: Readers = {linters.Findings(launch): None} if launch.gate.lists_findings else {}
     if launch.gate.report:
-        return [*readers, JUnitFiles(launch, [launch.gate.report])]
-    launch.env["RALPH_PROBE"] = str(launch.scratch)
+        return readers | {junit.Files(launch, [launch.gate.report]): None}
     for runner in RUNNERS:
         if runner.is_used(launch):
-            readers.append(runner.prepare(launch))
-            runner.narrow(launch)
+            readers[runner.prepare(launch)] = runner
+            if launch.only:
+                runner.narrow(launch)
     return readers
+
+
+def _without_filtered(result: Result, only: Selection) -> dict[Case, Status]:
+    """Leave out the tests that a filter by name kept from running, which some runners report as skipped."""
+    asked = set(only.cases)
+    return {
+        case: status
+        for case, status in result.cases.items()
+        if status != "skipped" or case in asked or any(belongs_to(case, path) for path in only.files)
+    }
+
+
+def _cut_short(launch: Launch, readers: Readers, result: Result, report: Report) -> str:
+    """Say what the accepted failures of a run may hide."""
+    hidden = report.stopped
+    if not hidden and not result.ok:
+        failed = [runner.program for reader, runner in readers.items() if runner and reader.report.has_failed]
+        hidden = chains.hidden_steps(launch, failed)
+    return f"An accepted failure of `{launch.gate.name}` {hidden}" if hidden else ""
 
 
 def _result(report: Report, outcome: process.Outcome, timeout: float, log: Path) -> Result:
@@ -111,6 +143,8 @@ def _result(report: Report, outcome: process.Outcome, timeout: float, log: Path)
         cases=report.cases,
         lints={} if report.cases else report.lints,  # the frames of a traceback look like findings
         details=report.details,
+        excused=frozenset(report.excused),
+        former=report.former,
         output=clip(output, OUTPUT_LIMIT),
         log=str(log),
     )

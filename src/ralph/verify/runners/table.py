@@ -2,14 +2,38 @@
 
 from ralph.verify.runners.model import Case
 from ralph.verify.runners.runner import Runner
-from ralph.verify.runners.tools import cargo, go, node, pytest, unittest
+from ralph.verify.runners.tools import (
+    bun,
+    cargo,
+    ctest,
+    deno,
+    dotnet,
+    go,
+    gradle,
+    maven,
+    nextest,
+    node,
+    phpunit,
+    pytest,
+    ruby,
+    unittest,
+)
 
 RUNNERS: tuple[Runner, ...] = (
     pytest.Pytest(),
     unittest.Unittest(),
     node.Node(),
+    bun.BunTest(),
+    deno.DenoTest(),
     go.GoTest(),
     cargo.CargoTest(),
+    nextest.Nextest(),
+    maven.Maven(),
+    gradle.Gradle(),
+    ruby.Ruby(),
+    phpunit.PHPUnit(),
+    ctest.CTest(),
+    dotnet.DotnetTest(),
 )
 
 

@@ -2,65 +2,101 @@
 const fs = require("fs");
 const path = require("path");
 
-const LIMIT = 8000;
-const log = process.env.RALPH_PROBE && path.join(process.env.RALPH_PROBE, `node-${Date.now()}-${process.pid}`);
-const only = (process.env.RALPH_ONLY || "").split("\n").filter((file) => /\.[cm]?[jt]sx?$/.test(file));
-
-function record(file, titles, status, detail) {
-  const entry = { file: file || "", name: titles.join(" > "), status, detail: String(detail || "").slice(0, LIMIT) };
-  // Half of a surrogate pair would make the line unreadable.
-  const text = (_, value) => (typeof value === "string" ? Buffer.from(value).toString() : value);
-  fs.appendFileSync(`${log}.jsonl`, `${JSON.stringify(entry, text)}\n`);
-}
-
-function begin() {
-  fs.appendFileSync(`${log}.jsonl`, "");
-}
+const probe = () => require("./node-probe.cjs");
 
 class JestReporter {
-  onRunStart() {
-    begin();
-  }
-
   onTestResult(_, { testFilePath, testResults, testExecError, failureMessage }) {
-    if (testExecError) record(testFilePath, [], "failed", failureMessage);
+    if (testExecError) probe().record(testFilePath, [], "failed", failureMessage);
     for (const { ancestorTitles, title, status, failureMessages } of testResults) {
       const known = status === "passed" || status === "failed" ? status : "skipped";
-      record(testFilePath, [...ancestorTitles, title], known, failureMessages.join("\n"));
+      probe().record(testFilePath, [...ancestorTitles, title], known, failureMessages.join("\n"));
     }
+  }
+
+  onRunStart() {
+    probe().begin();
+  }
+
+  // Jest works out its exit code from these, once the reporters are done.
+  onRunComplete(_, results) {
+    if (!probe().allExcused()) return;
+    results.numFailedTests = results.numRuntimeErrorTestSuites = 0;
+    results.snapshot.failure = false;
   }
 }
 
-function watchMocha(program) {
-  const { Runner } = require(require.resolve("mocha", { paths: [path.dirname(fs.realpathSync(program))] }));
-  const run = Runner.prototype.run;
-  Runner.prototype.run = function (...args) {
-    begin();
-    this.on("pass", (test) => record(test.file, test.titlePath(), "passed"));
-    this.on("pending", (test) => record(test.file, test.titlePath(), "skipped"));
-    this.on("fail", (test, error) => record(test.file, test.type === "test" ? test.titlePath() : [], "failed", error.stack));
-    return run.apply(this, args);
-  };
-}
-
-function add(...words) {
+// Puts options in the place of those that match a pattern.
+function setOptions(pattern, ...words) {
+  for (let at = process.argv.length - 1; at >= 2; at--) {
+    if (!pattern.test(process.argv[at])) continue;
+    process.argv.splice(at, /^(\d+|true|false)$/.test(process.argv[at + 1] || "") ? 2 : 1);
+  }
   const end = process.argv.indexOf("--");
   process.argv.splice(end < 0 ? process.argv.length : end, 0, ...words);
 }
 
+const addOptions = (...words) => setOptions(/(?!)/, ...words);
+
+function selectByTitle() {
+  const isFiltered = process.argv.some((word) => /^(-t|--testNamePattern|--test-name-pattern)\b/.test(word));
+  if (probe().titlePattern() && !isFiltered) addOptions(`--testNamePattern=${probe().titlePattern()}`);
+}
+
+function watchJest() {
+  setOptions(/^(-b|--bail(=.*)?)$/, "--bail=0", "--reporters=default", `--reporters=${__filename}`);
+  const patterns = probe().selectedFiles.map((file) => path.basename(file).replace(/[^\w.-]/g, "."));
+  if (!patterns.length) return;
+  process.argv.splice(2, 0, ...patterns);
+  setOptions(/^--(passWithNoTests|coverage|collectCoverage)(=.*)?$/, "--passWithNoTests", "--coverage=false");
+  selectByTitle();
+}
+
+function watchVitest() {
+  setOptions(/^--bail(=.*)?$/, "--bail=0", "--reporter=default", `--reporter=${path.join(__dirname, "vitest.mjs")}`);
+  const names = probe().selectedFiles.map((file) => path.basename(file));
+  if (!names.length) return;
+  setOptions(/^--(passWithNoTests|coverage(\.enabled)?)(=.*)?$/, ...names, "--passWithNoTests", "--coverage.enabled=false");
+  selectByTitle();
+}
+
+function watchMocha(program) {
+  const Mocha = require(require.resolve("mocha", { paths: [path.dirname(fs.realpathSync(program))] }));
+  const { run } = Mocha.prototype;
+  const { bail } = Mocha.Suite.prototype;
+  Mocha.Suite.prototype.bail = function (...args) {
+    return args.length ? this : bail.call(this);
+  };
+  Mocha.prototype.run = function (done) {
+    const { begin, record, isSelected, titlePattern, allExcused } = probe();
+    begin();
+    this.options.bail = false;
+    // Files are loaded by now, with their hooks, unless they are to run in parallel.
+    if (this.options.parallel) this.files = this.files.filter(isSelected);
+    for (const kind of ["suites", "tests"]) {
+      this.suite[kind] = this.suite[kind].filter((each) => !each.file || isSelected(each.file));
+    }
+    if (titlePattern() && !this.options.grep) this.grep(new RegExp(titlePattern()));
+    const runner = run.call(this, (failures) => done?.(allExcused() ? 0 : failures));
+    runner.on("pass", (test) => record(test.file, test.titlePath(), "passed"));
+    runner.on("pending", (test) => record(test.file, test.titlePath(), "skipped"));
+    runner.on("fail", (test, error) => record(test.file, test.type === "test" ? test.titlePath() : [], "failed", error.stack));
+    return runner;
+  };
+}
+
 const program = process.argv[1] || "";
-const runner = /(?:\.bin|\/bin|\/vitest)\/(jest|vitest|mocha)(?:\.m?js)?$/.exec(program)?.[1];
-const names = only.map((file) => path.basename(file));
-if (log && runner) {
-  delete process.env.RALPH_PROBE; // a runner that a test starts is none of Ralph's business
-  if (runner === "jest") {
-    process.argv.splice(2, 0, ...names.map((name) => name.replace(/[^\w.-]/g, ".")));
-    add("--reporters=default", `--reporters=${__filename}`);
-  } else if (runner === "vitest") {
-    add("--reporter=default", "--reporter=junit", `--outputFile.junit=${log}.xml`, ...names);
-  } else {
-    watchMocha(program);
+const runner = /(?:\.bin|\/bin|\/vitest)\/(jest|vitest)(?:\.m?js)?$/.exec(program)?.[1];
+if (process.env.RALPH_PROBE === __dirname) {
+  if (runner) {
+    delete process.env.RALPH_PROBE;
+    if (runner === "jest") watchJest();
+    else watchVitest();
+  } else if (/(?:\.bin|\/bin)\/_?mocha(?:\.js)?$|\/mocha\/lib\/cli\/cli(?:\.js)?$/.test(program)) {
+    watchMocha(program); // given an option for Node, Mocha starts itself again
+  } else if (process.env.NODE_TEST_CONTEXT && program) { // `node --test` starts a process for each file
+    delete process.env.RALPH_PROBE;
+    if (!probe().isSelected(path.resolve(program))) process.exit(0);
   }
 }
 
-module.exports = Object.assign(JestReporter, { record, begin, enabled: Boolean(log) });
+module.exports = JestReporter;

@@ -1,6 +1,6 @@
 """Runs at the start of each Python process of a gate that uses unittest, and records every result.
 
-It runs in the project's Python, which may be older than Ralph's and cannot import it.
+It runs in the project's Python, which may be older than Ralph's and cannot import it. `probing.py` has the protocol.
 """
 
 from __future__ import annotations
@@ -40,34 +40,95 @@ def identify(test: Any) -> tuple[str, str]:
     return next((str(place.resolve()) for place in places if place.exists()), module), name
 
 
-def recording(method: Any, status: str, log: Path) -> Any:
-    def add(test: Any, *more: Any) -> Any:
-        error = more[-1] if more and isinstance(more[-1], tuple) else None
-        if (error or len(more) < 2) and not hasattr(test, "test_case"):  # of a subtest, only a failure counts
-            file, name = identify(test)
-            detail = "".join(traceback.format_exception(*error))[-LIMIT:] if error else ""
-            entry = {"file": file, "name": name, "status": status, "detail": detail}
-            with log.open("a", encoding="utf-8", errors="replace") as stream:
-                print(json.dumps(entry, ensure_ascii=False), file=stream)
-        return method(test, *more)
+class Probe:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.root = self.read("root").pop()
+        self.accepted = self.read("accepted")
+        self.files = self.read("files")
+        self.tests = self.read("tests")
+        self.log = folder / f"unittest-{os.getpid()}.jsonl"
 
-    return add
+    def read(self, kind: str) -> set[str]:
+        path = self.folder / f"unittest.{kind}"
+        return set(path.read_text(encoding="utf-8").split("\n")[:-1]) if path.exists() else set()
+
+    def locate(self, test: Any) -> tuple[str, str]:
+        file, name = identify(getattr(test, "test_case", test))
+        return file.replace(f"{self.root}/", "", 1), name
+
+    def name(self, test: Any) -> str:
+        return "::".join(filter(None, self.locate(test)))
+
+    def is_wanted(self, test: Any) -> bool:
+        file = self.locate(test)[0]
+        return self.name(test) in self.tests or any(f"/{path}".endswith(f"/{file}") for path in self.files)
+
+    def narrow(self, suite: Any) -> None:
+        """Django's parallel suite has no `_tests`, and runs whole."""
+        if hasattr(suite, "_tests"):
+            suite._tests = [each for each in suite if not isinstance(each, unittest.TestCase) or self.is_wanted(each)]
+            for each in suite:
+                self.narrow(each)
+
+    def recording(self, method: Any, status: str) -> Any:
+        def add(test: Any, *more: Any) -> Any:
+            error = more[-1] if more and isinstance(more[-1], tuple) else None
+            if (error or len(more) < 2) and not hasattr(test, "test_case"):  # of a subtest, only a failure counts
+                file, name = self.locate(test)
+                detail = "".join(traceback.format_exception(*error))[-LIMIT:] if error else ""
+                entry = {"file": file, "name": name, "status": status, "detail": detail}
+                with self.log.open("a", encoding="utf-8", errors="replace") as stream:
+                    print(json.dumps(entry, ensure_ascii=False), file=stream)
+            return method(test, *more)
+
+        return add
+
+    def excuse(self, result: Any) -> None:
+        """Take accepted failures out of the lists that decide the exit code."""
+        for failures in result.failures, result.errors, result.unexpectedSuccesses:
+            for failure in list(failures):
+                name = self.name(failure[0] if isinstance(failure, tuple) else failure)
+                if name in self.accepted:
+                    failures.remove(failure)
+                    with (self.folder / "unittest.excused").open("a", encoding="utf-8") as stream:
+                        print(name, file=stream)
+
+    def run(self, runner: Any, suite: Any, run: Any) -> Any:
+        make_result = runner._makeResult
+
+        def make_watched_result() -> Any:
+            result = make_result()
+            for method, status in STATUSES.items():
+                setattr(result, method, self.recording(getattr(result, method), status))
+            return result
+
+        self.log.touch()
+        runner._makeResult = make_watched_result
+        runner.failfast = False
+        is_narrowed = bool(self.files or self.tests)
+        if is_narrowed:
+            self.narrow(suite)
+        result = run(runner, suite)
+        self.excuse(result)
+        if is_narrowed:  # a part of the suite may be empty, which unittest would take for an error
+            result.testsRun = max(result.testsRun, 1)
+        return result
 
 
 def watch(runner: Any) -> None:
-    make_result = runner._makeResult
+    run = runner.run
 
-    def watched(self: Any) -> Any:
-        result = make_result(self)
-        folder = os.environ.pop("RALPH_PROBE", None)  # a runner that a test starts is none of Ralph's business
-        if folder:
-            log = Path(folder, f"unittest-{os.getpid()}.jsonl")
-            log.touch()
-            for method, status in STATUSES.items():
-                setattr(result, method, recording(getattr(result, method), status, log))
-        return result
+    def watched(self: Any, suite: Any) -> Any:
+        folder = os.environ.pop("RALPH_PROBE", None)
+        if not folder or not Path(folder, "unittest.root").exists():
+            return run(self, suite)
+        try:
+            return Probe(Path(folder)).run(self, suite, run)
+        finally:  # a script may run a second suite
+            os.environ["RALPH_PROBE"] = folder
 
-    runner._makeResult = watched
+    runner.run = watched
 
 
 def run_the_hidden_one() -> None:

@@ -4,6 +4,20 @@ import re
 
 from ralph.verify.runners.launch import Launch
 from ralph.verify.runners.runner import Reader
+from ralph.verify.runners.wrapping import wrap
+
+# By default golangci-lint shows 3 issues of one text and 50 of one linter, and fails if a second copy is running.
+_GOLANGCI = ("--max-same-issues=0", "--max-issues-per-linter=0", "--allow-serial-runners")
+
+
+def lift_limits(launch: Launch) -> None:
+    """Have the linters show every finding, in a layout that can be read."""
+    launch.env["RUFF_OUTPUT_FORMAT"] = "concise"
+    if launch.mentions("golangci-lint"):
+        wrap(launch, "golangci-lint run", add=_GOLANGCI)
+        launch.command = re.sub(r"/golangci-lint\S* run\b", rf"\g<0> {' '.join(_GOLANGCI)}", launch.command)
+    if launch.mentions("clippy"):
+        wrap(launch, "cargo clippy", start="clippy.sh")
 
 
 class Findings(Reader):
@@ -11,6 +25,8 @@ class Findings(Reader):
 
     _FILE = r"(?P<file>[^\s:(][^:(]*\.\w+)"
     _ONE_LINE = (
+        re.compile(rf"error: cannot format {_FILE}(?P<line>): (?P<message>[^:]+)"),  # black
+        re.compile(rf"error: (?P<message>cannot parse)[^:]*: {_FILE}:(?P<line>\d+)"),  # black
         re.compile(rf"\s*(?:vet: )?{_FILE}:(?:cell \d+:)?(?P<line>\d+)(?::\d+)?(?::| -) (?P<message>.+)"),
         re.compile(rf"{_FILE}\((?P<line>\d+),\d+\): (?P<message>.+)"),  # tsc
         re.compile(rf"(?P<message>[Ww]ould reformat):? {_FILE}(?P<line>)$"),
@@ -27,6 +43,8 @@ class Findings(Reader):
 
     def feed(self, line: str) -> None:
         line = line.replace(self._folder, "")
+        if line.endswith(": too many errors"):
+            self.report.stopped = "may hide others, since Go shows only ten errors of a package. Fix the failure."
         if below := self._BELOW_FILE.match(line):
             self._add(self._heading, below[1], f"{below[2]}: {below[3]}")
         elif below := self._BELOW_MESSAGE.match(line):

@@ -2,10 +2,11 @@
 
 import re
 
+from ralph.verify.runners import probing
 from ralph.verify.runners.launch import Launch
-from ralph.verify.runners.readers import Records
 from ralph.verify.runners.runner import Reader, Runner
 
+SUFFIXES = (".js", ".jsx", ".cjs", ".mjs", ".ts", ".tsx", ".cts", ".mts")
 _NODE_TEST = r"\b(?:node|tsx)\b[^;&|\n]* --test(?![\w-])"
 
 
@@ -16,16 +17,19 @@ class Node(Runner):
         return launch.has("package.json") or launch.mentions(r"\b(?:node|npm|npx|pnpm|yarn|jest|vitest|mocha)\b")
 
     def prepare(self, launch: Launch) -> Reader:
-        words = [f'--require="{launch.probe("node.cjs", "node")}"']
+        probing.brief(launch, "node")
+        launch.probe("node-probe.cjs", "node-probe.cjs")
+        launch.probe("vitest.mjs", "vitest.mjs")
+        words = [f'--require="{launch.probe("node.cjs", "node.cjs")}"']
         if launch.mentions(_NODE_TEST):
-            reporter = launch.probe("node-test.cjs", "node")
+            reporter = launch.probe("node-test.cjs", "node-test.cjs")
             words += [f'--test-reporter="{reporter}"', "--test-reporter-destination=stdout"]
             if not launch.mentions("--test-reporter"):
                 words.append("--test-reporter=spec")
             if not launch.mentions("--test-reporter-destination"):
                 words.append("--test-reporter-destination=stdout")
         launch.add_options("NODE_OPTIONS", *words)
-        return Records(launch, "node")
+        return probing.Records(launch, "node")
 
     def narrow(self, launch: Launch) -> None:
-        launch.env["RALPH_ONLY"] = "\n".join(launch.only.all_files)
+        probing.narrow(launch, "node", SUFFIXES)

@@ -1,14 +1,14 @@
-"""pytest, which `PYTEST_ADDOPTS` asks for a JUnit report."""
+"""pytest, also under tox and nox. `PYTEST_ADDOPTS` asks for a JUnit report, and a plug-in does the rest."""
 
 import contextlib
 import re
 import shlex
 from pathlib import Path
 
-from ralph.verify.runners import junit
+from ralph.verify.runners import junit, probing
 from ralph.verify.runners.launch import Launch
-from ralph.verify.runners.readers import JUnitFiles
 from ralph.verify.runners.runner import Reader, Runner
+from ralph.verify.runners.tools import python
 
 # pytest expands this variable, which is set only where a test starts a pytest of its own.
 _REPORT = "pytest$PYTEST_CURRENT_TEST.junit"
@@ -19,7 +19,8 @@ _STOPS_EARLY = re.compile(
 
 
 class Pytest(Runner):
-    program = re.compile(r"(?i)\bpy\.?test\b")
+    program = re.compile(r"(?i)\b(?:py\.?test|tox|nox)\b")
+    manifests = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini")
 
     def is_used(self, launch: Launch) -> bool:
         return True  # its variable costs nothing, and reaches it behind any script
@@ -28,24 +29,32 @@ class Pytest(Runner):
         launch.command = _STOPS_EARLY.sub(r"\1", launch.command)
         words = [f"--junitxml={launch.scratch / _REPORT}", "-o", "junit_family=xunit1"]
         words += ["--continue-on-collection-errors", "--maxfail=0"]
-        # Where a script sets the path, pytest would fail for want of the plug-in.
-        if _STOPS_EARLY.search(launch.scripts.removeprefix(launch.gate.command)) and not launch.mentions("PYTHONPATH"):
-            words += ["-p", "ralph_keep_going"]
-            launch.add_to_path("PYTHONPATH", launch.probe("ralph_keep_going.py", "python").parent)
+        if launch.mentions(self.program) or (launch.gate.kind == "tests" and launch.has(*self.manifests)):
+            probing.brief(launch, "pytest")
+            python.add_plugin(launch, "ralph_pytest", "pytest11")
+            # Where a script sets the path, pytest would fail for want of a plug-in that is asked for by name.
+            if launch.env.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD") and not python.script_replaces_path(launch):
+                words += ["-p", "ralph_pytest"]
         launch.add_options("PYTEST_ADDOPTS", shlex.join(words))
         return _Reports(launch)
 
     def narrow(self, launch: Launch) -> None:
+        probing.narrow(launch, "pytest", (".py",))
         if names := [Path(path).name for path in launch.only.all_files if path.endswith(".py")]:
             launch.add_options("PYTEST_ADDOPTS", shlex.join(["-o", f"python_files={shlex.join(names)}"]))
 
 
-class _Reports(JUnitFiles):
+class _Reports(junit.Files):
     """Reads the report that Ralph asked for, and any that the command asks for in its place."""
 
     def __init__(self, launch: Launch) -> None:
-        super().__init__(launch, _OWN_REPORT.findall(launch.scripts))
+        own = [str(Path(launch.gate.folder, name)) for name in _OWN_REPORT.findall(launch.scripts.text)]
+        super().__init__(launch, own)
         self._taken: list[Path] = []
+
+    def feed(self, line: str) -> None:
+        if line.startswith("!!!") and " stopping after " in line:
+            self.report.stopped = "stops pytest, and hides the tests after it. Take `-x` out of the script."
 
     def poll(self) -> None:
         """Move the report aside, before a second pytest in the same command overwrites it."""
@@ -56,5 +65,13 @@ class _Reports(JUnitFiles):
     def finish(self) -> None:
         self.poll()
         for path in self._taken:
-            junit.read(path, self.report)
+            self.read(path)
+        # The plug-in files each report under the folder from which pytest names its tests.
+        filed = self.launch.scratch / "pytest"
+        for path in sorted(filed.rglob("*.xml")):
+            self._read_package(path, path.parent.relative_to(filed))
         super().finish()
+        self.report.excused = probing.excused(self.launch, "pytest")
+
+    def _read_package(self, path: Path, package: Path) -> None:
+        junit.read(path, self.report, place=lambda file: str(package / file))

@@ -2,18 +2,20 @@
 
 import re
 
+from ralph.verify.runners import probing
 from ralph.verify.runners.launch import Launch
-from ralph.verify.runners.readers import Records
 from ralph.verify.runners.runner import Reader, Runner
+from ralph.verify.runners.tools import python
 
 
 class Unittest(Runner):
-    program = re.compile(r"unittest|manage\.py test")
+    program = re.compile(r"unittest|(?:manage\.py|django(?:-admin)?)\W+test\b|run_?tests\.py")
+    manifests = ("manage.py",)
 
     def prepare(self, launch: Launch) -> Reader:
-        launch.command = re.sub(r"\bPYTHONPATH=", "PYTHONPATH=$RALPH_SCRATCH/python:", launch.command)
-        launch.add_to_path("PYTHONPATH", launch.probe("sitecustomize.py", "python").parent)
-        return Records(launch, "unittest")
+        probing.brief(launch, "unittest")
+        python.add_module(launch, "sitecustomize")
+        return probing.Records(launch, "unittest")
 
     def narrow(self, launch: Launch) -> None:
-        """unittest runs whole."""
+        probing.narrow(launch, "unittest", (".py",))

@@ -1,0 +1,31 @@
+"""Commands of several steps, in which a failure can keep the later ones from running."""
+
+import re
+from collections.abc import Sequence
+
+from ralph.text import one_line
+from ralph.verify.runners.launch import Launch
+
+
+def keep_going(launch: Launch) -> None:
+    """Have the programs that run other commands go on after a failure, and run them even if they have a cache."""
+    if launch.mentions(r"\bpnpm\b"):
+        launch.env |= {"npm_config_bail": "false", "pnpm_config_bail": "false"}
+    if launch.mentions(r"\bmake\b") and (launch.accepted or launch.only):
+        launch.add_options("MAKEFLAGS", "-k")
+    # A task that is replayed from a cache names no tests, and Turborepo would withhold the probes' variables.
+    if launch.mentions(r"\b(?:turbo|nx|lerna)\b") and launch.gate.kind == "tests":
+        launch.env |= {"TURBO_FORCE": "true", "TURBO_ENV_MODE": "loose", "NX_SKIP_NX_CACHE": "true"}
+
+
+def hidden_steps(launch: Launch, failed: Sequence[re.Pattern[str]]) -> str:
+    """Say which step may have been skipped, and the cure. It is empty if the failure came last.
+
+    `failed` finds the programs that failed. If no step names one of them, it may have been the first.
+    """
+    steps = launch.scripts.steps
+    at = next((index for index, step in enumerate(steps) if any(each.search(step) for each in failed)), 0)
+    if at + 1 >= len(steps):
+        return ""
+    skipped = "the rest of its loop" if steps[at + 1] == "done" else f"`{one_line(steps[at + 1], 80)}`"
+    return f"may hide what comes after it, such as {skipped}. Give each step a gate of its own, or fix the failure."
