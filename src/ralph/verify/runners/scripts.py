@@ -26,10 +26,10 @@ _SCRIPT_TABLES = {
 }
 _EVERY_PACKAGE = re.compile(r"\b(?:pnpm|npm|bun)\b.* (?:-r|--recursive|-F|--filter|-ws?|--workspaces?)\b")
 _STOPS_AT_A_PACKAGE = re.compile(r"\byarn workspaces\b|\blerna\b(?!.*--no-bail)|\bturbo\b(?!.*--continue)")
-_SEPARATOR = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|(?<!\S)#.*|(&&|;|\n)""")
+_SEPARATOR = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|((?<!\S)#.*|&&|;|\n)""")
 _NO_CHECK = re.compile(
     r"(?:echo|printf|cd|pushd|popd|set|export|unset|source|exit|true|trap|rm|mkdir|cp|mv|fi|esac|else|if|for|\.)(?:\s|$)"
-    r"|#|\w+=\S*$|\W*$"
+    r"|\w+=\S*$|\W*$"
 )
 
 
@@ -85,7 +85,7 @@ class Scripts:
 
 
 def _split(script: str) -> list[str]:
-    """Split at `&&`, `;` and line ends, but not inside quotes."""
+    """Split at `&&`, `;` and line ends, but not inside quotes. Comments are left out."""
     marked = _SEPARATOR.sub(lambda found: "\0" if found[1] else found[0], script.replace("\\\n", " "))
     return [re.sub(r"^(?:then|do)\b", "", step.strip()).strip() for step in marked.split("\0")]
 
