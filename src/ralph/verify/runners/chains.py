@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 from ralph.text import one_line
 from ralph.verify.runners.launch import Launch
+from ralph.verify.runners.wrapping import wrap
 
 
 def keep_going(launch: Launch) -> None:
     """Have the programs that run other commands go on after a failure, and run them even if they have a cache."""
     if launch.mentions(r"\bpnpm\b"):
-        launch.env |= {"npm_config_bail": "false", "pnpm_config_bail": "false"}
+        wrap(launch, "pnpm", start="pnpm.sh")
     if launch.mentions(r"\bmake\b") and (launch.accepted or launch.only):
         launch.add_options("MAKEFLAGS", "-k")
     # A task that is replayed from a cache names no tests, and Turborepo would withhold the probes' variables.

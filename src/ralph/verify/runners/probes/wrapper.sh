@@ -45,6 +45,7 @@ eval 'set -- "$@"' "$trailing"
 set +f
 
 # What a test starts is none of Ralph's business.
+whole_path=$PATH
 PATH=:$PATH
 PATH=${PATH%%":${0%/*}:"*}:${PATH#*":${0%/*}:"}
 PATH=${PATH#:}
