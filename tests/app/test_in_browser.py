@@ -141,6 +141,24 @@ def test_a_refused_attempt_shows_its_claim_its_reason_and_its_own_diff(visit, pr
     expect(page.locator("#changes")).to_contain_text("quantity: int")
 
 
+def test_screenshots_show_with_their_faults(visit, project):
+    picture = project.dir / ".git/ralph/runs/night/cart.png"
+    views = [
+        e.PageView("web", "/cart", "phone", 375, str(picture), 200, overflow=40, culprit="input.coupon"),
+        e.PageView("web", "/", "desktop", 1280, str(project.dir / "calc.py"), 200),
+    ]
+    shop.write_night(project, screenshots=views)
+    page = visit("US-003")
+    page.screenshot(path=picture)
+    page.reload()
+    assert "40 px too wide: input.coupon" in page.inner_text("#screenshots")
+    assert (
+        page.locator("#screenshots img").first.evaluate("image => image.decode().then(() => image.naturalWidth)")
+        == 1280
+    )
+    assert page.evaluate("fetch(document.images[1].src).then(answer => answer.status)") == 404
+
+
 def test_a_task_is_dropped_a_finding_becomes_a_task_and_one_is_skipped(visit, project):
     shop.write_night(project)
     page = visit("US-001")

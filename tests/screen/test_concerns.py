@@ -64,3 +64,15 @@ def test_status_gives_criteria_and_concerns(project, ralph):
     assert task["criteria"][0] == {"text": "It returns 42", "state": "proven", "tests": ["test_one"], "note": ""}
     assert [concern["kind"] for concern in task["concerns"]] == ["unverified", "note"]
     assert status["concerns"] == [{"kind": "note", "message": QUESTION.message}]
+
+
+def test_a_resumed_run_still_ends_with_the_concerns_from_before():
+    assert "  ! US-001  Note: Run the migration" in last_lines([e.Resumed((night.landed(1, concerns=(NOTE,)),))])
+
+
+def test_a_waiver_is_not_forgotten_when_its_task_is_sent_back_and_lands_again(project, ralph):
+    first = night.landed(1, waived=("test_old is gone",), files=("a.py",), concerns=(e.Concern("untested", "a.py"),))
+    reopened = e.TaskDecided("reopen", "Feature 1", night.PLAN, task="US-001")
+    night.record(project.dir, [night.started(project.dir), first, reopened, night.landed(1, files=("b.py",))])
+    opening, _, rest = ralph("report").partition("## Tasks")
+    assert "is gone" in opening and "Untested" not in opening and "Files: `a.py`, `b.py`" in rest

@@ -82,6 +82,8 @@ class Board:
                 self.risk = event
             case e.Landed():
                 self.landed[event.task] = event
+            case e.Resumed():
+                self.landed |= {landed.task: landed for landed in event.landed}
             case e.TaskDecided(decision="reopen" | "drop"):
                 self.landed.pop(event.task, None)
             case e.ConcernRaised():

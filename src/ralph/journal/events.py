@@ -271,7 +271,14 @@ class Landed(Event, frozen=True):
     flaky: tuple[str, ...] = ()
     concerns: tuple[Concern, ...] = ()
     criteria: tuple[Criterion, ...] = ()
-    files: tuple[str, ...] = ()  # without Ralph's own; at most 200
+    files: tuple[str, ...] = ()  # without Ralph's own
+
+
+class Resumed(Event, frozen=True):
+    """What the earlier processes of a run have landed, for a view that did not see them."""
+
+    stored: ClassVar[bool] = False
+    landed: tuple[Landed, ...]
 
 
 class Landing(Event, frozen=True):

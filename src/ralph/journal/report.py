@@ -1,6 +1,6 @@
 """The write-up of some runs, in Markdown, for the person who must review their work."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ralph.journal import concerns, report_tasks, runs
 from ralph.journal import events as e
@@ -16,8 +16,18 @@ _MOST_NAMES = 100
 _CUT = "\n\nThis report is cut short. `ralph report` prints all of it.\n"
 
 
-def markdown(journal: Journal, run_ids: Sequence[str], *, title: bool = True, limit: int | None = None) -> str:
-    """Write a report on these runs together. Past `limit` characters, whole lines are left off the end."""
+def markdown(
+    journal: Journal,
+    run_ids: Sequence[str],
+    *,
+    title: bool = True,
+    limit: int | None = None,
+    criteria: Mapping[tuple[str, str], Sequence[str]] = {},
+) -> str:
+    """Write a report on these runs together. Past `limit` characters, whole lines are left off the end.
+
+    `criteria` are the plan's, by id and title, for tasks of whose criteria the journal has no record.
+    """
     latest_starts = {start.run: start for start in journal.read(e.RunStarted) if start.run in run_ids}
     starts = sorted(latest_starts.values(), key=lambda start: start.seq)
     if not starts:
@@ -31,7 +41,7 @@ def markdown(journal: Journal, run_ids: Sequence[str], *, title: bool = True, li
         *_overview(starts[-1].event, [runs.summary(journal, start) for start in starts], tasks),
         *_section("Look at these first", _look_first(tasks, events)),
         *_section("Tasks", report_tasks.table(tasks, _not_started(tasks, events))),
-        *(line for task in tasks for line in report_tasks.detail(task)),
+        *(line for task in tasks for line in report_tasks.detail(task, criteria.get((task.id, task.title), ()))),
         *_section("Passed over by the gates", _passed_over(events)),
         *_section("Review", _reviews(events)),
     ]

@@ -35,7 +35,7 @@ def table(tasks: Sequence[Task], not_started: Sequence[tuple[str, str]]) -> Iter
         yield row(code(id), prose(title, 80), "not started", "", "", "")
 
 
-def detail(task: Task) -> Iterator[str]:
+def detail(task: Task, planned_criteria: Sequence[str]) -> Iterator[str]:
     yield from (f"### {code(task.id)} {prose(task.title)}", "")
     if task.landed:
         yield from _evidence(task, task.landed)
@@ -43,6 +43,8 @@ def detail(task: Task) -> Iterator[str]:
         yield f"- Blocked: {prose(task.end.reason, 1000)}"
     elif isinstance(task.end, e.TaskDecided):
         yield f"- {_result(task).capitalize()}. {prose(task.end.reason, 1000)}".rstrip()
+    if not (task.landed and task.landed.criteria):
+        yield from (f"- Criterion {number}: {prose(text, 1000)}" for number, text in enumerate(planned_criteria, 1))
     for message in task.from_user:
         if isinstance(message, e.TaskDecided) and message is not task.end:
             yield f"- Reopened earlier by the user: {prose(message.reason, 1000)}"

@@ -1,7 +1,7 @@
 """Everything that happened to each task, folded from events. Status, the report and the pages all read this."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -12,9 +12,9 @@ from ralph.journal import events as e
 from ralph.journal.store import Record
 
 State = Literal["open", "done", "blocked", "skipped", "dropped"]
-CHECKED_BY_HAND = "Checked by hand."
 # The events that say where a task stands. Attempts and costs need all the others too.
 VERDICTS: tuple[type[e.Event], ...] = (e.RunStarted, e.IterationStarted, e.Landed, e.Blocked, *e.DECISIONS)
+_LASTING = ("waived", "instructions", "skipped", "note")
 _DECIDED: dict[str, State] = {"done": "done", "skip": "skipped", "drop": "dropped"}
 
 
@@ -28,7 +28,7 @@ class Attempt:
     proposed: e.Proposed | None = None
     gates: list[e.GateRan] = field(default_factory=list)
     judged: e.Judged | None = None
-    pages: Record[e.Event] | None = None
+    pages: Record[e.PagesSeen] | None = None
     ended: e.AttemptEnded | None = None
 
     @property
@@ -55,7 +55,7 @@ class Task:
     attempts: list[Attempt] = field(default_factory=list)
     usage: e.Usage = field(default_factory=e.Usage)
     end: e.Landed | e.Blocked | e.TaskDecided | None = None
-    commits: list[str] = field(default_factory=list)  # oldest first; a task that was sent back has several
+    landings: list[e.Landed] = field(default_factory=list)  # on the branch; a task that was sent back has several
     approved: bool = False
     checked_by_hand: set[int] = field(default_factory=set)
     drop: e.DropAsked | e.DropRefused | None = None  # a request to drop it that is not carried out
@@ -74,17 +74,15 @@ class Task:
 
     @property
     def landed(self) -> e.Landed | None:
-        """Its landing if that still stands, with the criteria that the user checked by hand."""
+        """Its last landing if that still stands, with what earlier ones left and what the user checked by hand."""
         if not isinstance(self.end, e.Landed):
             return None
-        if not self.checked_by_hand:
-            return self.end
-        criteria, open_concerns = list(self.end.criteria), self.end.concerns
-        for index, criterion in enumerate(self.end.criteria):
-            if index + 1 in self.checked_by_hand and criterion.state in ("judged", "unverified"):
-                criteria[index] = replace(criterion, state="checked", note=CHECKED_BY_HAND)
-                open_concerns = tuple(each for each in open_concerns if not concerns.is_about(each, criterion))
-        return replace(self.end, criteria=tuple(criteria), concerns=open_concerns)
+        return _with_checks(_with_earlier(self.end, self.landings[:-1]), self.checked_by_hand)
+
+    @property
+    def commits(self) -> list[str]:
+        """Its commits on the branch, oldest first."""
+        return list(dict.fromkeys(landed.commit for landed in self.landings if landed.commit))
 
     @property
     def is_taken_back(self) -> bool:
@@ -184,6 +182,30 @@ def finding_key(remark: e.Remark) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:6]
 
 
+def _with_earlier(landed: e.Landed, earlier: Sequence[e.Landed]) -> e.Landed:
+    """Work that was sent back stays on the branch, and so does what it did to tests and instructions."""
+    if not earlier:
+        return landed
+    lasting = [concern for each in earlier for concern in concerns.of_task(each) if concern.kind in _LASTING]
+    files = (path for each in (*earlier, landed) for path in each.files)
+    return replace(
+        landed,
+        concerns=tuple(dict.fromkeys([*concerns.of_task(landed), *lasting])),
+        files=tuple(dict.fromkeys(files)),
+    )
+
+
+def _with_checks(landed: e.Landed, numbers: set[int]) -> e.Landed:
+    if not numbers:
+        return landed
+    criteria, remaining = list(landed.criteria), landed.concerns
+    for index, criterion in enumerate(landed.criteria):
+        if index + 1 in numbers and criterion.state in ("judged", "unverified"):
+            criteria[index] = replace(criterion, state="checked", note="Checked by hand.")
+            remaining = tuple(each for each in remaining if not concerns.is_about(each, criterion))
+    return replace(landed, criteria=tuple(criteria), concerns=remaining)
+
+
 def _follow_attempts(task: Task, record: Record[e.Event]) -> None:
     event = record.event
     if isinstance(event, e.CallEnded):
@@ -199,6 +221,8 @@ def _follow_attempts(task: Task, record: Record[e.Event]) -> None:
             attempt.proposed = event
         case e.GateRan():
             attempt.gates.append(event)
+        case e.PagesSeen(stage="attempt"):
+            attempt.pages = Record(record.seq, record.at, record.run, event)
         case e.Judged():
             attempt.judged = event
         case e.AttemptEnded():
@@ -211,12 +235,12 @@ def _follow_verdicts(task: Task, event: e.Event) -> None:
             _end(task, None)
         case e.Landed() | e.Blocked():
             _end(task, event)
-            if isinstance(event, e.Landed) and event.commit and event.commit not in task.commits:
-                task.commits.append(event.commit)
+            if isinstance(event, e.Landed):
+                task.landings.append(event)
         case e.TaskDecided():
             _end(task, event)
             if event.decision == "drop":
-                task.commits = []
+                task.landings = []
             if event.decision == "reopen" and event.reason:
                 task.from_user.append(event)
         case e.Steered():

@@ -16,7 +16,18 @@ from msgspec.structs import replace
 from ralph.agents.model import Reply
 from ralph.config import Config, Role
 from ralph.errors import RalphError
-from ralph.journal.events import CallEnded, Emit, Event, IterationEnded, Landed, Phase, Planned, RunStarted, RunStopped
+from ralph.journal.events import (
+    CallEnded,
+    Emit,
+    Event,
+    IterationEnded,
+    Landed,
+    Phase,
+    Planned,
+    Resumed,
+    RunStarted,
+    RunStopped,
+)
 from ralph.journal.store import Journal, Record
 from ralph.loop.session import summary
 from ralph.loop.session.calls import Call, Caller
@@ -145,6 +156,8 @@ class Session:
         steering = Steering(self.journal, self.run, self._record(started), self.emit)
         caller = Caller(self.config, self.emit, self.history, steering, self.folder, self.logs, self._invocation.env)
         self._run = _Run(started, steering, caller)
+        if self.resumed:
+            self._notify(Resumed(tuple(self.resumed)))
         for event in self._early_events:
             self.emit(event)
         if self.config.budget.max_window and (last := self.journal.latest(CallEnded)):

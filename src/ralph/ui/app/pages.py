@@ -90,6 +90,15 @@ class Pages:
             return None
         return self._templates.get_template("lines.html").render(diff=diff, number=number, whole=whole)
 
+    def screenshot(self, seq: int, number: int) -> Path | None:
+        """Find the picture of one view in the event `seq`. Only a file among the runs' logs is given out."""
+        journal = self._follower.journal
+        seen = next((each.event for each in journal.read(e.PagesSeen, after=seq - 1) if each.seq == seq), None)
+        if seen is None or not 0 <= number < len(seen.views):
+            return None
+        path = (journal.home / seen.views[number].screenshot).resolve()
+        return path if path.is_file() and path.is_relative_to(journal.home.resolve() / "runs") else None
+
     def missing(self) -> str:
         with self._follower.lock:
             return self._page("missing.html", self._follower.view(), self.version(), every=False)

@@ -60,6 +60,7 @@ class App:
             Route("/task", self._task),
             Route("/changes", self._changes),
             Route("/lines", self._lines),
+            Route("/screenshot", self._screenshot),
             Route("/events", self._events),
             Route("/do", self._do, methods=["POST"]),
             Route("/static/{name}", self._static),
@@ -101,14 +102,16 @@ class App:
 
     def _lines(self, request: Request) -> Response:
         query = request.query_params
-        file = query.get("file", "")
-        number = int(file) if file.isdecimal() and len(file) < 10 else -1
-        part = self._pages.lines(query.get("commit", ""), number, whole="whole" in query)
-        return HTMLResponse(part) if part else PlainTextResponse("There is no such file.", status_code=404)
+        part = self._pages.lines(query.get("commit", ""), _number(request, "file"), whole="whole" in query)
+        return HTMLResponse(part) if part else _no_file()
+
+    def _screenshot(self, request: Request) -> Response:
+        path = self._pages.screenshot(_number(request, "event"), _number(request, "view"))
+        return FileResponse(path, media_type="image/png") if path else _no_file()
 
     def _static(self, request: Request) -> Response:
         path = _STATIC.get(request.path_params["name"])
-        return FileResponse(path) if path else PlainTextResponse("There is no such file.", status_code=404)
+        return FileResponse(path) if path else _no_file()
 
     async def _events(self, request: Request) -> Response:
         return StreamingResponse(self._versions(), media_type="text/event-stream")
@@ -135,6 +138,16 @@ class App:
             raise RalphError(f"Ralph cannot read the request: {error}.", "Check what you typed.") from error
         message = await run_in_threadpool(actions.perform, order, self._follower, self._jobs)
         return JSONResponse({"message": printable(message)})
+
+
+def _number(request: Request, name: str) -> int:
+    """Read a number from the address. Anything else gives -1, which names nothing."""
+    text = request.query_params.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 16 else -1
+
+
+def _no_file() -> Response:
+    return PlainTextResponse("There is no such file. `ralph clean` may have removed it.", status_code=404)
 
 
 def _failed(request: Request, error: Exception) -> Response:
