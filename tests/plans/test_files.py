@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from ralph.errors import RalphError
-from ralph.plans import discover, read
+from ralph.plans import discover, documents, parse, read
 
 OPEN, DONE = "- [ ] a\n", "- [x] a\n"
 OPEN_JSON, DONE_JSON = '[{"title": "a"}]', '[{"title": "a", "passes": true}]'
@@ -63,3 +63,50 @@ def test_a_huge_file_is_refused_unread(tmp_path):
         file.truncate(1 << 36)
     with pytest.raises(RalphError, match="16 MB"):
         read(tmp_path / "plan.md")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".taskmaster/tasks/tasks.json", '{"master": {"tasks": [{"id": 1}]}}'),
+        (".beads/issues.jsonl", '{"id": "a-1"}\n'),
+        (".kiro/specs/a/tasks.md", OPEN),
+        ("openspec/changes/a/tasks.md", OPEN),
+        ("docs/stories/1.1.cart.md", OPEN),
+        ("_bmad-output/implementation-artifacts/1-1-cart.md", OPEN),
+        ("docs/superpowers/plans/2030-01-01-a.md", OPEN),
+        (".claude/plans/a.md", "## Steps\n1. a\n"),
+    ],
+)
+def test_each_tools_plan_is_found_in_its_place(tmp_path, name, text):
+    others = {"TODO.md": OPEN, "openspec/changes/archive/a/tasks.md": OPEN, "docs/plans/a-design.md": OPEN}
+    assert discover(write(tmp_path, {name: text, **others})) == tmp_path / name
+
+
+def test_stories_are_taken_in_their_order(tmp_path):
+    write(tmp_path, {"docs/stories/1.1.a.md": DONE, "docs/stories/1.10.c.md": OPEN, "docs/stories/1.2.b.md": OPEN})
+    assert discover(tmp_path).name == "1.2.b.md"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        (STORIES, OPEN_JSON, ["plans/SPEC.md"]),
+        ("TODO.md", OPEN, ["plans/SPEC.md"]),
+        (".kiro/specs/a/tasks.md", OPEN, [".kiro/specs/a/requirements.md", ".kiro/specs/a/design.md"]),
+        ("specs/001-a/tasks.md", "- [ ] T001 a\n", ["specs/001-a/spec.md", "specs/001-a/contracts/api.yaml"]),
+        ("openspec/changes/a/tasks.md", OPEN, ["openspec/changes/a/proposal.md", "openspec/changes/a/specs/x/spec.md"]),
+        ("docs/superpowers/plans/2030-01-02-a.md", OPEN, ["docs/superpowers/specs/2030-01-01-a-design.md"]),
+        ("PLAN.md", "**Spec:** `docs/why.md`, ../outside.md, gone.md\n" + OPEN, ["docs/why.md"]),
+        (CHECKLIST, OPEN, ["specs/cart.md"]),
+    ],
+)
+def test_a_plans_documents(tmp_path, name, text, expected):
+    folder = tmp_path / "project"
+    write(folder, dict.fromkeys([*expected, "plans/SPEC.md", "../outside.md"], "It adds.\n") | {name: text})
+    assert list(documents(folder, folder / name, parse(text.encode(), name))) == expected
+
+
+def test_an_outline_that_nobody_filled_in_is_no_document(tmp_path):
+    write(tmp_path, {STORIES: OPEN_JSON, "plans/SPEC.md": "# Shop\n\n<!-- Fill this in. -->\n\n## Problem\n"})
+    assert documents(tmp_path, tmp_path / STORIES, parse(OPEN_JSON.encode(), STORIES)) == ()

@@ -2,6 +2,7 @@
 
 from ralph.config.agent import Agent, Choice, CustomAgent, Prices, Role, Sandbox
 from ralph.config.loop import Budget, Loop, Notify, Predictor, Review, Supervisor, Worktree
+from ralph.config.plan import Plan
 from ralph.config.quality import Judge, Quality
 from ralph.config.queue import Fleet, Queue
 from ralph.config.rules import Rules
@@ -14,6 +15,7 @@ class Config(Section, frozen=True):
     agents: dict[str, CustomAgent] = {}
     prices: dict[str, Prices] = {}
     sandbox: Sandbox = Sandbox()
+    plan: Plan = Plan()
     loop: Loop = Loop()
     budget: Budget = Budget()
     quality: Quality = Quality()

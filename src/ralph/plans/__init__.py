@@ -1,15 +1,36 @@
-"""Plans, read where they lie and in the dialect they were written in.
+"""Plans, read where they lie and in the format they were written in.
 
-`formats` turns bytes into a `Document`: `Stories` over a JSON or YAML `syntax`, or a `Checklist` over the `items` in
-`markdown` lines. A document knows where each task stands in the text, so `editing` and `reconciling` splice that text
-and never write a file anew. `schedule` orders the tasks.
+`loading` gives the bytes to the first of the `formats` that recognises them, which builds a `Document` from the parts
+in `markdown` or `stories`. A document knows where each task stands in the text, so `edits` splice that text and never
+write a file anew. `schedule` orders the tasks, and `selection` narrows them to those that the user chose.
 """
 
+from ralph.plans.discovery import discover
 from ralph.plans.edits.editing import add, decide, mark
 from ralph.plans.edits.reconciling import reconcile
-from ralph.plans.files import discover, read
+from ralph.plans.files import origin, read, write
 from ralph.plans.loading import parse
-from ralph.plans.model import Plan, Reconciled, Task
+from ralph.plans.model import Origin, Plan, Reconciled, Task
 from ralph.plans.schedule import ready
+from ralph.plans.selection import Selection, find
+from ralph.plans.specs import documents
 
-__all__ = ["Plan", "Reconciled", "Task", "add", "decide", "discover", "mark", "parse", "read", "ready", "reconcile"]
+__all__ = [
+    "Origin",
+    "Plan",
+    "Reconciled",
+    "Selection",
+    "Task",
+    "add",
+    "decide",
+    "discover",
+    "documents",
+    "find",
+    "mark",
+    "origin",
+    "parse",
+    "read",
+    "ready",
+    "reconcile",
+    "write",
+]

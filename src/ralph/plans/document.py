@@ -1,8 +1,12 @@
 """What a plan format provides: the tasks in a text, and the edits that change them."""
 
 import re
+import unicodedata
+from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Protocol
+from functools import cached_property
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -10,8 +14,11 @@ from ralph.errors import RalphError
 from ralph.plans.model import Plan, Task
 
 MAX_TASKS = 100_000
-MAX_CONTEXT = 4_000
+MAX_CONTEXT = 8_000
 NEWLINE = re.compile(r"\r\n|\n|\r")
+USUAL_DOCUMENTS = ("spec.md", "requirements.md", "design.md", "prd.md")
+
+Remark = tuple[int, str]  # an offset in the text, and a warning about what stands there
 
 
 class Edit(NamedTuple):
@@ -29,29 +36,77 @@ class Entry(Struct, frozen=True):
     in_focus: bool = True
     group: str = ""  # the mark that lets it run beside its neighbours
     named: bool = True  # the id is the plan's own, not made from the title
+    on_hold: bool = False  # deferred by the plan: neither it nor a task that needs it is worked on
+    wants_failing_test: bool = False  # by its place in the plan; `failing_tests` reads its own words
 
 
-class Document(Protocol):
+class Document(ABC):
+    """A plan's text, and where each task stands in it."""
+
     name: str
     text: str
-    entries: Sequence[Entry]
-    plan: Plan
 
     @property
+    @abstractmethod
+    def entries(self) -> Sequence[Entry]: ...
+
+    @property
+    @abstractmethod
+    def plan(self) -> Plan: ...
+
+    @property
+    @abstractmethod
     def content(self) -> object:
-        """Equal for two files that differ only in layout."""
+        """A value that is equal for two files that differ only in layout."""
 
-    def span(self, index: int) -> tuple[int, int]: ...
+    @property
+    def summary_marks(self) -> object:
+        """The marks outside the tasks that sum up their state, such as a parent's box. Only Ralph changes them."""
+        return ()
 
-    def mark(self, index: int, done: bool) -> list[Edit]: ...
+    @abstractmethod
+    def span(self, index: int) -> tuple[int, int]:
+        """Return where a task's text starts and ends."""
 
+    @abstractmethod
+    def mark(self, index: int, done: bool) -> list[Edit]:
+        """Tick or untick a task, and change nothing outside its span."""
+
+    def sum_up(self, index: int) -> list[Edit]:
+        """Bring the summary marks up to date with a task that was just ticked or unticked."""
+        return []
+
+    @abstractmethod
     def skip(self, index: int, skipped: bool) -> list[Edit]: ...
 
+    @abstractmethod
+    def drop_choices(self, index: int) -> list[Edit]:
+        """Remove a task's own model and agent."""
+
+    @abstractmethod
     def insert(self, tasks: Sequence[Task], before: int | None) -> list[Edit]:
         """Write the tasks so that they are scheduled ahead of `before`, or else last."""
 
+    def locate(self, offset: int) -> tuple[str, int]:
+        """Return the file and the line of a place in the text."""
+        return self.name, bisect_right(self._line_starts, offset)
+
+    def warning(self, offset: int, text: str) -> str:
+        name, line = self.locate(offset)
+        return f"{name}:{line}: {text}"
+
+    def fault(self, index: int, cause: str, cure: str) -> RalphError:
+        """Make the error for a task that cannot be read or changed."""
+        name, line = self.locate(self.span(index)[0])
+        return malformed(name, line, cause, cure)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in NEWLINE.finditer(self.text))]
+
 
 def splice(text: str, edits: Iterable[Edit]) -> str:
+    """Apply edits that do not overlap."""
     pieces: list[str] = []
     position = 0
     for edit in sorted(edits, key=lambda edit: edit[:2]):
@@ -82,8 +137,12 @@ def malformed(name: str, line: int, cause: str, cure: str) -> RalphError:
     return RalphError(f"{name}, line {line}: {cause}.", cure)
 
 
-def fault(document: Document, index: int, cause: str, cure: str) -> RalphError:
-    return malformed(document.name, line_number(document.text, document.span(index)[0]), cause, cure)
+def invisible_character(text: str) -> str:
+    """Name the first character that looks like a space or like nothing, such as "U+00A0 NO-BREAK SPACE"."""
+    for character in text:
+        if character not in " \t\r\n" and unicodedata.category(character) in ("Zs", "Zl", "Zp", "Cf", "Cc"):
+            return f"U+{ord(character):04X} {unicodedata.name(character, 'CONTROL CHARACTER')}"
+    return ""
 
 
 def check_count(name: str, count: int) -> None:

@@ -1,36 +1,16 @@
-"""From the bytes of a plan file to its tasks, by the file's suffix."""
+"""From the bytes of a plan to its tasks, and back."""
 
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
-from pathlib import PurePath
 
 from ralph.errors import RalphError
+from ralph.plans import formats
 from ralph.plans.document import Document, Edit, malformed, splice
-from ralph.plans.model import Plan
-from ralph.plans.stories.json_syntax import Json
-from ralph.plans.stories.story_list import Stories
+from ralph.plans.formats.file import File
+from ralph.plans.model import Origin, Plan
 
 MAX_BYTES = 16 * 1024 * 1024
-
-
-def _json(text: str, name: str) -> Document:
-    return Stories(Json(text, name), name)
-
-
-def _yaml(text: str, name: str) -> Document:
-    from ralph.plans.stories.yaml_syntax import Yaml
-
-    return Stories(Yaml(text, name), name)
-
-
-def _markdown(text: str, name: str) -> Document:
-    from ralph.plans.markdown.checklist import Checklist
-
-    return Checklist(text, name)
-
-
-_FORMATS: dict[str, Callable[[str, str], Document]] = {".json": _json, ".yaml": _yaml, ".yml": _yaml}
 
 
 def check_size(name: str, size: int) -> None:
@@ -38,26 +18,40 @@ def check_size(name: str, size: int) -> None:
         raise RalphError(f"{name} is too large: the limit for a plan is {MAX_BYTES >> 20} MB.", "Split it up.")
 
 
+def load(data: bytes, origin: Origin | str) -> Document:
+    """Read a plan in whichever format it has. Raises if it is malformed."""
+    return _load(data, Origin.of(origin))
+
+
 @lru_cache(maxsize=2)  # a turn of the loop parses, reconciles and ticks the same bytes
-def load(data: bytes, name: str) -> Document:
-    check_size(name, len(data))
+def _load(data: bytes, origin: Origin) -> Document:
+    check_size(origin.name, len(data))
     try:
-        text = data.decode("utf-8-sig")
+        file = File(data.decode("utf-8-sig"), origin)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise malformed(name, line, "the text is not UTF-8", "Save the file as UTF-8.") from None
-    return _FORMATS.get(PurePath(name).suffix.lower(), _markdown)(text, name)
+        raise malformed(origin.name, line, "the text is not UTF-8", "Save the file as UTF-8.") from None
+    document = next(each for each in formats.TABLE if each.recognises(file)).read(file)
+    _ = document.plan  # its errors belong to this call
+    return document
 
 
 def edited(data: bytes, document: Document, edits: Iterable[Edit]) -> bytes:
+    """Apply edits to the bytes that a document was loaded from."""
     mark = BOM_UTF8 if data.startswith(BOM_UTF8) else b""
     return mark + splice(document.text, edits).encode(errors="backslashreplace")
 
 
-def parse(data: bytes, name: str, *, allow_empty: bool = False) -> Plan:
-    """`name` is the path that errors show, and its suffix picks the format."""
-    plan = load(data, name).plan
+def parse(data: bytes, origin: Origin | str, *, allow_empty: bool = False) -> Plan:
+    """Read a plan. One with no tasks is an error, unless that is allowed."""
+    plan = load(data, origin).plan
     if not (plan.tasks or allow_empty):
-        by_hand = "write each as `- [ ] Title`" if plan.kind == "checklist" else "run `ralph tasks SPEC`"
-        raise RalphError(f"{name} has no tasks.", f"Add some with `ralph task add TITLE`, or {by_hand}.")
+        error = no_tasks(plan, Origin.of(origin).name)
+        raise RalphError(" ".join([error.cause, *plan.warnings[:5]]), error.cure)
     return plan
+
+
+def no_tasks(plan: Plan, name: str) -> RalphError:
+    """Say that a plan has no tasks, with the cure."""
+    by_hand = "write each as `- [ ] Title`" if plan.kind == "checklist" else "run `ralph tasks SPEC`"
+    return RalphError(f"{name} has no tasks.", f"Add some with `ralph task add TITLE`, or {by_hand}.")

@@ -1,8 +1,23 @@
-"""A plan as the engine sees it, whatever its dialect."""
+"""A plan as the engine sees it, whatever its format."""
 
 from typing import Literal
 
 from msgspec import Struct
+
+Unit = Literal["auto", "headings", "boxes", "items"]
+
+
+class Origin(Struct, frozen=True):
+    """Where a plan's bytes come from, and what the user's settings say about reading them."""
+
+    name: str  # the path that messages show; it helps to tell the format
+    unit: Unit = "auto"  # what a task is in a Markdown plan
+    tag: str = ""  # the list to read in a Task Master file
+
+    @staticmethod
+    def of(origin: "Origin | str") -> "Origin":
+        """Let a bare name stand for an origin with the default settings."""
+        return Origin(origin) if isinstance(origin, str) else origin
 
 
 class Task(Struct, frozen=True):
@@ -16,6 +31,11 @@ class Task(Struct, frozen=True):
     optional: bool = False  # the plan is complete without it, so the loop leaves it alone
     section: str = ""  # the heading that it stands under
     skipped: bool = False  # optional by the user's decision, and no task waits for it
+    fields: tuple[tuple[str, str], ...] = ()  # whatever else the plan says of it, by name
+    notes: str = ""  # what an agent may write too
+    model: str = ""  # in place of the configured one
+    agent: str = ""
+    held_for: tuple[str, ...] = ()  # it asks for a failing test, and these tasks make that pass
 
 
 class Plan(Struct, frozen=True):
@@ -28,6 +48,13 @@ class Plan(Struct, frozen=True):
     states_dependencies: bool = False
     checks: tuple[str, ...] = ()  # commands that the plan wants run after every task
     focus: str = ""  # the sprint that the queue is restricted to, such as "Sprint 2"
+    reading: str = ""  # the format, and what was taken for a task
+    warnings: tuple[str, ...] = ()  # what was not taken for a task, or could be read in another way
+    order: tuple[str, ...] = ()  # the ids of all tasks, done ones too, most urgent first
+    references: tuple[str, ...] = ()  # paths at which the plan says that its documents are
+    beside: tuple[str, ...] = ()  # patterns for where its format keeps them, relative to its folder
+    documents: tuple[str, ...] = ()  # the spec, requirements and design, relative to the project; set by the source
+    left_out: tuple[str, ...] = ()  # open tasks that are not queued because the user chose others
 
 
 class Reconciled(Struct, frozen=True):

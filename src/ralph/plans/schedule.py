@@ -1,11 +1,13 @@
 """Which task may run when."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from msgspec.structs import replace
 
-from ralph.plans.document import Document, fault, line_number
+from ralph.plans import failing_tests
+from ralph.plans.document import Document, Entry
 from ralph.plans.model import Plan, Task
 from ralph.text import listing, nearest, one_line
 
@@ -15,6 +17,7 @@ _WIDEST_JOIN = 16
 def ready(
     plan: Plan, *, busy: Collection[str] = (), blocked: Collection[str] = (), longest_chain_first: bool = False
 ) -> list[Task]:
+    """Return the queued tasks whose needs are met, best first."""
     settled = {task.id for task in plan.tasks if task.done or task.skipped}
     excluded = {*busy, *blocked}
     tasks = [task for task in plan.queue if task.id not in excluded and settled.issuperset(task.needs)]
@@ -35,7 +38,7 @@ def _chain_lengths(tasks: Sequence[Task]) -> dict[str, int]:
 
 
 def staged(stages: Iterable[Sequence[str]], after: Sequence[str] = ()) -> dict[str, tuple[str, ...]]:
-    """The needs that make each stage wait for the one before it."""
+    """Return the needs that make each stage wait for the one before it."""
     needs: dict[str, tuple[str, ...]] = {}
     for stage in stages:
         # Joining two wide stages pair by pair is quadratic, so there the first task waits on behalf of the rest.
@@ -46,34 +49,73 @@ def staged(stages: Iterable[Sequence[str]], after: Sequence[str] = ()) -> dict[s
     return needs
 
 
-def arrange(document: Document, implied: Mapping[str, tuple[str, ...]]) -> tuple[tuple[Task, ...], tuple[Task, ...]]:
-    """The document's tasks with all their needs, and the queue of open ones. Refuses a plan that cannot be run."""
+def arrange(document: Document, plan: Plan, implied: Mapping[str, tuple[str, ...]]) -> Plan:
+    """Give a plan the document's tasks with all their needs, and its queue. Refuses one that cannot be run.
+
+    `implied` holds the needs that follow from the format's layout.
+    """
     entries = document.entries
     tasks = [entry.task for entry in entries]
     if implied:
         tasks = [replace(task, needs=tuple(dict.fromkeys(task.needs + implied.get(task.id, ())))) for task in tasks]
     places = _places(document, tasks)
     _check_needs(document, tasks, places)
+    tasks = failing_tests.hold(entries, tasks)
 
-    pending = [i for i, entry in enumerate(entries) if entry.in_focus and not (entry.task.done or entry.task.optional)]
+    warnings = list(plan.warnings)
+    for task_id, cause in _waiting_on_hold(entries, tasks).items():
+        index = places[task_id]
+        if not tasks[index].optional:
+            text = f"{task_id} is left alone, since it needs {cause}, which is on hold. `ralph task reopen` lifts that."
+            warnings.append(document.warning(document.span(index)[0], text))
+        tasks[index] = replace(tasks[index], optional=True)
+
+    pending = [i for i, task in enumerate(tasks) if entries[i].in_focus and not (task.done or task.optional)]
     wanted = set(pending)
     for index in pending:  # grows on the way: what a queued task needs is queued too, even if it is optional
         for need in tasks[index].needs:
-            if (place := places[need]) not in wanted and not (tasks[place].done or tasks[place].skipped):
+            place = places[need]
+            if place not in wanted and not (tasks[place].done or tasks[place].skipped):
                 tasks[place] = replace(tasks[place], optional=False)
                 wanted.add(place)
                 pending.append(place)
+    order = sorted(range(len(tasks)), key=lambda index: entries[index].rank)
     pending.sort(key=lambda index: (not entries[index].started, entries[index].rank, index))
-    return tuple(tasks), tuple(tasks[index] for index in pending)
+    return replace(
+        plan,
+        tasks=tuple(tasks),
+        queue=tuple(tasks[index] for index in pending),
+        order=tuple(tasks[index].id for index in order),
+        warnings=tuple(warnings),
+    )
+
+
+def _waiting_on_hold(entries: Sequence[Entry], tasks: Sequence[Task]) -> dict[str, str]:
+    """Map each open task that is on hold, or needs one that is, to that one."""
+    causes = {entry.task.id: entry.task.id for entry in entries if entry.on_hold and not entry.task.skipped}
+    if not causes:
+        return causes
+    dependants = defaultdict(list)
+    for task in tasks:
+        if not (task.done or task.skipped):
+            for need in task.needs:
+                dependants[need].append(task.id)
+    reached = list(causes)
+    for task_id in reached:
+        for dependant in dependants[task_id]:
+            if dependant not in causes:
+                causes[dependant] = causes[task_id]
+                reached.append(dependant)
+    return causes
 
 
 def _places(document: Document, tasks: Sequence[Task]) -> dict[str, int]:
     places: dict[str, int] = {}
     for index, task in enumerate(tasks):
         if (first := places.setdefault(task.id, index)) != index:
-            line = line_number(document.text, document.span(first)[0])
+            _, line = document.locate(document.span(first)[0])
             cause = f"duplicate id `{one_line(task.id)}`, already used on line {line}"
-            raise fault(document, index, cause, "Give each task an id of its own.")
+            raise document.fault(index, cause, "Give each task an id of its own.")
     return places
 
 
@@ -83,7 +125,7 @@ def _check_needs(document: Document, tasks: Sequence[Task], places: Mapping[str,
         for need in task.needs:
             if need not in places:
                 cause = f"`{task.id}` has an unknown dependency, `{one_line(need)}`"
-                raise fault(document, index, cause, nearest(need, places))
+                raise document.fault(index, cause, nearest(need, places))
             looks_ahead = looks_ahead or places[need] >= index
     if not looks_ahead:
         return
@@ -92,4 +134,4 @@ def _check_needs(document: Document, tasks: Sequence[Task], places: Mapping[str,
     except CycleError as error:
         cycle = error.args[1][:0:-1]
         cause = f"dependency cycle through {listing(cycle)}"
-        raise fault(document, places[cycle[0]], cause, "Remove one of these dependencies.") from None
+        raise document.fault(places[cycle[0]], cause, "Remove one of these dependencies.") from None

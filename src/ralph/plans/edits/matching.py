@@ -28,7 +28,7 @@ def alike(old: Entry, new: Entry) -> bool:
 
 
 def match(old: Sequence[Entry], new: Sequence[Entry]) -> dict[int, int]:
-    """Old places to new ones. Titles count before ids, since inserting a task often renumbers the rest."""
+    """Map old places to new ones. Titles count before ids, since inserting a task often renumbers the rest."""
     pairs: dict[int, int] = {}
     unmatched = dict(enumerate(new))
     for identity in _IDENTITIES:

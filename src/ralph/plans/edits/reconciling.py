@@ -10,40 +10,65 @@ from ralph.plans.document import Document, Edit, Entry
 from ralph.plans.edits.editing import add
 from ralph.plans.edits.matching import alike, match
 from ralph.plans.loading import edited, load
-from ralph.plans.model import Plan, Reconciled, Task
+from ralph.plans.model import Origin, Plan, Reconciled, Task
 
 
-def reconcile(before: bytes, after: bytes | None, name: str, *, replanning: bool = False) -> Reconciled:
-    """`after` is None if the file is gone. While replanning, only the done flags and the done tasks are guarded."""
+def reconcile(before: bytes, after: bytes | None, origin: Origin | str, *, replanning: bool = False) -> Reconciled:
+    """Undo the edits that an agent may not make. `after` is None if the file is gone.
+
+    While replanning, only the done flags, the done tasks and the choices of model and agent are guarded.
+    """
+    origin = Origin.of(origin)
     if after == before:
         return Reconciled(before)
     if after is None:
-        return Reconciled(before, undone=(f"{name} was deleted.",))
-    old = load(before, name)
+        return Reconciled(before, undone=(f"{origin.name} was deleted.",))
+    old = load(before, origin)
     try:
-        new = load(after, name)
+        new = load(after, origin)
     except RalphError as error:
         return Reconciled(before, undone=(f"The plan was broken: {error.cause}",))
     if old.entries and not new.entries:
-        return Reconciled(before, undone=(f"Every task was deleted from {name}.",))
+        return Reconciled(before, undone=(f"Every task was deleted from {origin.name}.",))
 
-    comparison = _Comparison(old, new, replanning)
+    comparison = _Comparison(old, new, origin, replanning)
     data = None
     with suppress(RalphError):  # what is put back may not fit into what the agent wrote around it
         data = comparison.mended(after)
-        data = before if data and load(data, name).content == old.content else data
+        if data and load(data, origin).content == old.content:
+            data = before
     undone = list(comparison.undone())
     if data is None:
-        data = _with_tasks(before, name, comparison.added)
+        data = _with_tasks(before, origin, comparison.added)
         undone = undone or ["The order or the scope of the existing tasks was changed."]
+    mended = load(data, origin)
+    if chosen := _own_choices(old, mended):
+        undone += [f"Task {mended.entries[place].task.id} was given a model or an agent." for place in chosen]
+        data = edited(data, mended, [edit for place in chosen for edit in mended.drop_choices(place)])
+        if _own_choices(old, load(data, origin)):  # as through a YAML alias
+            data = before
     return Reconciled(data, comparison.ticked, tuple(undone))
+
+
+def _own_choices(old: Document, new: Document) -> list[int]:
+    """Return the places of the tasks whose model or agent the user did not choose."""
+    chosen = [place for place, entry in enumerate(new.entries) if any(_choice(entry))]
+    if not chosen:
+        return []
+    before = {place: _choice(old.entries[index]) for index, place in match(old.entries, new.entries).items()}
+    return [place for place in chosen if before.get(place) != _choice(new.entries[place])]
+
+
+def _choice(entry: Entry) -> tuple[str, str]:
+    return entry.task.model, entry.task.agent
 
 
 def _terms(entry: Entry) -> dict[str, object]:
     task = entry.task
     return {
         "id": entry.named and task.id,
-        "wording": (task.title, task.description, task.criteria),
+        "wording": (task.title, task.description, task.criteria, task.fields),
+        "model or agent": _choice(entry),
         "verify command": task.verify,
         "dependencies": (task.needs, entry.group),
         "priority": (entry.rank, task.optional, task.skipped),
@@ -55,6 +80,7 @@ def _settings(plan: Plan) -> dict[str, object]:
         "validation commands": plan.checks,
         "branch": plan.branch,
         "current focus": plan.focus,
+        "documents": plan.references,
         "description": plan.context if plan.kind == "stories" else "",
     }
 
@@ -64,8 +90,11 @@ def _differences(old: dict[str, object], new: dict[str, object]) -> list[str]:
 
 
 class _Comparison:
-    def __init__(self, old: Document, new: Document, replanning: bool) -> None:
-        self.old, self.new, self.replanning = old, new, replanning
+    def __init__(self, old: Document, new: Document, origin: Origin, replanning: bool) -> None:
+        self.old = old
+        self.new = new
+        self.origin = origin
+        self.replanning = replanning
         self.pairs = match(old.entries, new.entries)
         self.guarded = [index for index, entry in enumerate(old.entries) if entry.task.done or not replanning]
         self.fresh = sorted(set(range(len(new.entries))) - set(self.pairs.values()))
@@ -94,16 +123,16 @@ class _Comparison:
                 yield f"The plan's {what} changed."
 
     def mended(self, after: bytes) -> bytes | None:
-        """The agent's file with the guarded tasks put back, or None if that does not undo everything."""
-        name = self.old.name
+        """Return the agent's file with the guarded tasks put back, or None if that does not undo everything."""
         data = edited(after, self.new, self._repairs())
         if self.replanning:
             deleted = [self.old.entries[index].task for index in self.guarded if index not in self.pairs]
             displaced = [
                 now.task for was, now in self.changed.values() if was.task.done > now.task.done and not alike(was, now)
             ]
-            return _with_tasks(add(data, name, [replace(task, needs=()) for task in deleted]), name, displaced)
-        return data if self._intact(load(data, name)) else None
+            data = add(data, self.origin, [replace(task, needs=()) for task in deleted])
+            return _with_tasks(data, self.origin, displaced)
+        return data if self._intact(load(data, self.origin)) else None
 
     def _repairs(self) -> Iterator[Edit]:
         old, new = self.old, self.new
@@ -113,7 +142,8 @@ class _Comparison:
             was, now = old.entries[index], new.entries[place]
             same = _terms(was) == _terms(now)
             if self.replanning and not was.task.done and not same:
-                yield from new.mark(place, False) if now.task.done or now.started > was.started else ()
+                if now.task.done or now.started > was.started:
+                    yield from new.mark(place, False)
             elif is_checklist or not same or was.started != now.started:
                 start, end = old.span(index)
                 yield Edit(*new.span(place), old.text[start:end])
@@ -131,13 +161,14 @@ class _Comparison:
             kept == [(_terms(entry), entry.task.done) for entry in self.old.entries]
             and [task.id for task in new.queue if task.id in known] == [task.id for task in old.queue]
             and _settings(old) == _settings(new)
+            and self.old.summary_marks == mended.summary_marks
             and (old.states_dependencies == new.states_dependencies or not known)
         )
 
 
-def _with_tasks(data: bytes, name: str, tasks: Sequence[Task]) -> bytes:
+def _with_tasks(data: bytes, origin: Origin, tasks: Sequence[Task]) -> bytes:
     """Add tasks as open ones, under new ids where theirs are taken."""
-    taken = {task.id for task in load(data, name).plan.tasks}
+    taken = {task.id for task in load(data, origin).plan.tasks}
     known = taken | {task.id for task in tasks}
     fitted = [
         replace(
@@ -149,5 +180,5 @@ def _with_tasks(data: bytes, name: str, tasks: Sequence[Task]) -> bytes:
         for task in tasks
     ]
     with suppress(RalphError):
-        return add(data, name, fitted)
+        return add(data, origin, fitted)
     return data

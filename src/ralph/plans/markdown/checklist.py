@@ -1,16 +1,32 @@
-"""Plans in Markdown."""
+"""A Markdown plan, once a format has said which lines are its tasks."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import groupby
 from textwrap import dedent
 
-from ralph.plans.document import MAX_CONTEXT, Edit, Entry, check_count, line_number, malformed, splice
-from ralph.plans.ids import Slugs, slug
-from ralph.plans.markdown import items
-from ralph.plans.markdown.items import SKIP_TAG, SPEC_KIT_ID, TAG, Item
-from ralph.plans.markdown.lines import BULLET, Line, scan
-from ralph.plans.markdown.needs import References, spec_kit_needs
+from msgspec import Struct
+
+from ralph.plans import failing_tests
+from ralph.plans.choices import as_choice
+from ralph.plans.document import (
+    MAX_CONTEXT,
+    NEWLINE,
+    USUAL_DOCUMENTS,
+    Document,
+    Edit,
+    Entry,
+    Remark,
+    check_count,
+    malformed,
+    splice,
+)
+from ralph.plans.ids import Slugs
+from ralph.plans.markdown import accounting, marks, validation
+from ralph.plans.markdown.items import Item
+from ralph.plans.markdown.lines import BULLET, Line
+from ralph.plans.markdown.needs import References
 from ralph.plans.markdown.writer import ItemWriter
 from ralph.plans.model import Plan, Task
 from ralph.plans.schedule import arrange
@@ -18,144 +34,213 @@ from ralph.text import clip, listing
 
 _FOCUS = re.compile(r"current focus\W{0,3}:.{0,200}?\bsprint\s+0*(\d{1,9})", re.IGNORECASE)
 _VERIFY = re.compile(r"[-*+\s]*verify[:*]+\s*(`+)(?!`)(.+)\1\s*", re.IGNORECASE)
-_CODE = re.compile(r"(?<!`)(`{1,3})(?!`)(.+?)(?<!`)\1(?!`)")
+_CHOICE = re.compile(r"[-*+_\s]*(?P<key>model|agent)[*_]*:[*_]*\s*`?(?P<value>[^\s`]+?)[`*_]*\s*", re.IGNORECASE)
 _PARALLEL = re.compile(r"(?:\[\w+\] ?)*?\[P\]")
+_REFERENCE = re.compile(r"\W*(?:spec|specification|design(?: doc\w*)?|requirements|prd|source)[*_]*:", re.IGNORECASE)
+_PATH = re.compile(r"(?<![\w./-])[\w./-]+\.(?:md|txt|rst)\b")
 
 
-class Checklist:
-    def __init__(self, text: str, name: str) -> None:
-        self.name, self.text = name, text
-        lines = list(scan(text, name))
-        self.content = [line.text for line in lines if line.text.strip()]
-        self._items = items.find(lines)
-        check_count(name, len(self._items))
-        focus = self._focus(lines)
-        self.entries: Sequence[Entry] = self._read(focus)
-        self._spec_kit = any(SPEC_KIT_ID.fullmatch(item.number) for item in self._items if item.lines[0].kind == "box")
-        rest = splice(text, (Edit(*item.span, "") for item in self._items))
-        tasks, queue = arrange(self, spec_kit_needs(self._items, self.entries) if self._spec_kit else {})
-        self.plan = Plan(
-            tasks,
-            queue,
+class Layout(Struct, frozen=True):
+    """What a format makes of the lines."""
+
+    items: Sequence[Item]
+    reading: str
+    remarks: Sequence[Remark] = ()  # on other plausible readings
+    groups: Sequence[Item] = ()  # boxes that only head tasks
+    beside: tuple[str, ...] = USUAL_DOCUMENTS
+
+
+class Checklist(Document):
+    implies_dependencies = False  # through its layout, so that none need be written
+
+    def __init__(self, text: str, name: str, lines: Sequence[Line], layout: Layout) -> None:
+        self.name = name
+        self.text = text
+        self.lines = lines
+        self.layout = layout
+        self.items = layout.items
+
+    @cached_property
+    def content(self) -> object:
+        return [line.text for line in self.lines if line.text.strip()]
+
+    @cached_property
+    def plan(self) -> Plan:
+        check_count(self.name, len(self.items))
+        rest = splice(self.text, (Edit(*item.span, "") for item in self.items))
+        rest_lines = [line for line in rest.splitlines() if line.strip()]
+        checks, unread = validation.commands(self.lines, {item.head.start for item in self.items})
+        remarks = sorted([*self.remarks(), *unread])
+        plan = Plan(
+            (),
+            (),
             kind="checklist",
-            name=next((line.label for line in lines if line.level == 1), ""),
-            context=clip("\n".join(line for line in rest.splitlines() if line.strip()), MAX_CONTEXT),
-            states_dependencies=self._spec_kit or any(entry.task.needs for entry in self.entries),
-            checks=_validation_commands(lines),
-            focus=focus and f"Sprint {focus}",
+            name=next((line.label for line in self.lines if line.level == 1), ""),
+            context=clip("\n".join(rest_lines), MAX_CONTEXT),
+            states_dependencies=self.implies_dependencies or any(entry.task.needs for entry in self.entries),
+            checks=checks,
+            focus=self._focus and f"Sprint {self._focus}",
+            reading=self.layout.reading,
+            warnings=tuple(self.warning(*remark) for remark in remarks),
+            references=tuple(path for line in rest_lines if _REFERENCE.match(line) for path in _PATH.findall(line)),
+            beside=self.layout.beside,
         )
+        return arrange(self, plan, self.implied_needs())
 
-    def _focus(self, lines: Sequence[Line]) -> str:
-        sprints = dict.fromkeys(item.section.sprint for item in self._items if item.section.sprint)
-        for line in lines if sprints else ():
-            if line.kind in ("prose", "heading") and (match := _FOCUS.search(line.text)):
-                if match[1] in sprints:
-                    return match[1]
-                cause = f"the current focus is Sprint {match[1]}, which has no tasks"
-                cure = f"Name one of these sprints: {listing(sprints)}."
-                raise malformed(self.name, line_number(self.text, line.start), cause, cure)
-        return ""
+    def remarks(self) -> Iterator[Remark]:
+        yield from self.layout.remarks
+        yield from accounting.remarks(self.lines, self.items, self.layout.groups, lambda at: self.locate(at)[1])
+        for entry, (_, remarks) in zip(self.entries, self._stated_needs, strict=True):
+            if not entry.task.done:
+                yield from remarks
 
-    def _read(self, focus: str) -> list[Entry]:
-        ids, rounds = _identify(self._items)
-        references = References(self._items, ids)
-        by_number = all(item.lines[0].kind == "heading" and item.number[0].isdigit() for item in self._items)
-        by_number = by_number and not any(item.says_task for item in self._items)
+    def implied_needs(self) -> Mapping[str, tuple[str, ...]]:
+        return {}
+
+    @cached_property
+    def entries(self) -> Sequence[Entry]:
+        ids, rounds = self._identified
+        by_number = len({item.word for item in self.items}) == 1 and all(map(_goes_by_number, self.items))
         entries = []
-        for item, task_id, round_ in zip(self._items, ids, rounds, strict=True):
-            task = _task(item, task_id, references.stated(item))
+        for index, item in enumerate(self.items):
+            task = self.task(item, ids[index], self._stated_needs[index][0])
             numbers = map(int, re.findall(r"\d{1,9}", item.number))
             entries.append(
                 Entry(
                     task,
-                    rank=(int(item.section.sprint or 0), round_, *numbers) if by_number else (),
+                    rank=(int(item.section.sprint or 0), rounds[index], *numbers) if by_number else (),
                     started=not task.done and any(box.tick for box in item.boxes),
-                    in_focus=focus in ("", item.section.sprint),
+                    in_focus=self._focus in ("", item.section.sprint),
                     group="P" if _PARALLEL.match(item.title) else "",
                     named=bool(item.number),
+                    wants_failing_test=item.section.start in self.failing_test_sections,
                 )
             )
         return entries
 
+    def task(self, item: Item, task_id: str, needs: tuple[str, ...]) -> Task:
+        boxes = item.boxes
+        body = [line for line in item.lines[1:] if line.start < item.span[1]]
+        choices = {key: value for _, key, value in _choices(item)}
+        unsaid = {line.start for line, _, _ in _choices(item)}
+        if not boxes:
+            unsaid |= {line.start for line in body if line.kind == "prose" and marks.STATUS.match(line.text)}
+        prose = "\n".join(line.text for line in body if not (line.state or line.start in unsaid))
+        skipped = bool(marks.SKIP_TAG.search(item.head.text))
+        return Task(
+            task_id,
+            item.title if boxes else marks.SIGN.sub("", item.title).strip() or item.title,
+            description=dedent(prose if boxes else marks.TAG.sub("", prose)).strip(),
+            criteria=tuple(line.label for line in body if line.state),
+            done=not any(box.is_open for box in boxes) if boxes else marks.is_done(item.lines),
+            needs=needs,
+            verify=" && ".join(_verify_commands(body)),
+            optional=skipped or item.section.optional or item.head.starred,
+            section=item.section.title,
+            skipped=skipped,
+            model=choices.get("model", ""),
+            agent=choices.get("agent", ""),
+        )
+
+    @cached_property
+    def failing_test_sections(self) -> set[int]:
+        """The offsets of the sections that say, above their first task, that their tests are to fail."""
+        first = {item.section.start: item for item in reversed(self.items) if item.section.level > 1}
+        return {
+            start
+            for start, item in first.items()
+            if failing_tests.section_asks(item.section.title, self.text[start : item.head.start])
+        }
+
+    @cached_property
+    def _focus(self) -> str:
+        sprints = dict.fromkeys(item.section.sprint for item in self.items if item.section.sprint)
+        if not sprints:
+            return ""
+        for line in self.lines:
+            if line.kind in ("prose", "heading") and (match := _FOCUS.search(line.text)):
+                if match[1] in sprints:
+                    return match[1]
+                cause = f"the current focus is Sprint {match[1]}, which has no tasks"
+                raise malformed(*self.locate(line.start), cause, f"Name one of these sprints: {listing(sprints)}.")
+        return ""
+
+    @cached_property
+    def _identified(self) -> tuple[list[str], list[int]]:
+        """Each task's id, and how often the numbering has started again before it."""
+        ids: list[str] = []
+        rounds: list[int] = []
+        seen: set[str] = set()
+        restarts = 0
+        slugs = Slugs(item.number for item in self.items)
+        prefixes = Slugs(())
+        for _, members in groupby(self.items, key=lambda item: item.section.sprint or item.section.start):
+            group = list(members)
+            section = group[0].section
+            numbers = {item.number for item in group if item.number[:1].isdigit()}
+            prefix = ""
+            if numbers & seen:
+                prefix = f"S{section.sprint}." if section.sprint else f"{prefixes.take(section.title)}."
+                restarts += 1
+            seen |= numbers
+            for item in group:
+                ids.append(prefix + item.number if item.number in numbers else item.number or slugs.take(item.title))
+            rounds += [restarts] * len(group)
+        return ids, rounds
+
+    @cached_property
+    def _stated_needs(self) -> list[tuple[tuple[str, ...], list[Remark]]]:
+        ids, _ = self._identified
+        references = References(self.items, ids)
+        return [references.stated(item, task_id) for item, task_id in zip(self.items, ids, strict=True)]
+
     def span(self, index: int) -> tuple[int, int]:
-        return self._items[index].span
+        return self.items[index].span
 
     def mark(self, index: int, done: bool) -> list[Edit]:
-        item = self._items[index]
-        if boxes := item.boxes:
-            wrong = (box for box in boxes if box.tick != ("x" if done else ""))
-            return [Edit(box.start + box.state[0], box.start + box.state[1], "x" if done else " ") for box in wrong]
-        if not done:
-            return _untag(item.lines, TAG)
-        return [] if _untag(item.lines, TAG) else [_tag(item, "DONE")]
+        item = self.items[index]
+        if item.boxes:
+            return [edit for box in item.boxes for edit in box.ticked(done)]
+        return marks.set_done(item.lines, done)
 
     def skip(self, index: int, skipped: bool) -> list[Edit]:
-        item = self._items[index]
-        return [_tag(item, "SKIPPED")] if skipped else _untag(item.lines[:1], SKIP_TAG)
+        return marks.set_skipped(self.items[index].head, skipped)
+
+    def drop_choices(self, index: int) -> list[Edit]:
+        edits = []
+        for line, _, _ in _choices(self.items[index]):
+            ending = NEWLINE.match(self.text, line.end)
+            edits.append(Edit(line.start, ending.end() if ending else line.end, ""))
+        return edits
 
     def insert(self, tasks: Sequence[Task], before: int | None) -> list[Edit]:
-        states_needs = self.plan.states_dependencies or not self._items
-        return ItemWriter(self.text, self._items, self.entries, states_needs, self._spec_kit).insert(tasks, before)
+        writer = ItemWriter(
+            self.text,
+            self.items,
+            self.entries,
+            states_needs=self.plan.states_dependencies or not self.items,
+            spec_kit=self.implies_dependencies,
+        )
+        return writer.insert(tasks, before)
 
 
-def _identify(found: Sequence[Item]) -> tuple[list[str], list[int]]:
-    """Each task's id, and how often the numbering has started again before it."""
-    ids: list[str] = []
-    rounds: list[int] = []
-    seen: set[str] = set()
-    restarts = 0
-    slugs = Slugs(item.number for item in found)
-    for _, members in groupby(found, key=lambda item: item.section.sprint or item.section.start):
-        group = list(members)
-        section = group[0].section
-        numbers = {item.number for item in group if item.number[:1].isdigit()}
-        prefix = ""
-        if numbers & seen:
-            prefix = f"S{section.sprint}." if section.sprint else f"{slug(section.title)}."
-            restarts += 1
-        seen |= numbers
-        for item in group:
-            ids.append(prefix + item.number if item.number in numbers else item.number or slugs.take(item.title))
-        rounds += [restarts] * len(group)
-    return ids, rounds
+def _goes_by_number(item: Item) -> bool:
+    return item.head.kind == "heading" and item.number[:1].isdigit() and not item.says_task
 
 
-def _task(item: Item, task_id: str, needs: tuple[str, ...]) -> Task:
-    boxes, body = item.boxes, item.lines[1:]
-    commands = (_VERIFY.fullmatch(line.text) for line in body if line.kind == "prose")
-    end = item.span[1]
-    prose = "\n".join(line.text for line in body if line.kind != "box" and line.start < end)
-    skipped = bool(SKIP_TAG.search(item.lines[0].label))
-    return Task(
-        task_id,
-        item.title,
-        description=dedent(prose if boxes else TAG.sub("", prose)).strip(),
-        criteria=tuple(line.label for line in body if line.kind == "box"),
-        done=all(box.tick == "x" for box in boxes) if boxes else bool(_untag(item.lines, TAG)),
-        needs=needs,
-        verify=" && ".join(command[2].strip() for command in commands if command),
-        optional=skipped or item.section.optional,
-        section=item.section.title,
-        skipped=skipped,
-    )
+def _verify_commands(body: Sequence[Line]) -> Iterator[str]:
+    """In the list under `Files:`, what follows `Verify:` is a file to look at."""
+    lists_files = False
+    for line in body:
+        if not BULLET.match(line.text):
+            lists_files = line.text.strip("*: ").lower() == "files"
+        if line.kind == "prose" and not lists_files and (match := _VERIFY.fullmatch(line.text)):
+            yield match[2].strip()
 
 
-def _tag(item: Item, word: str) -> Edit:
-    end = item.lines[0].start + len(item.lines[0].text.rstrip())
-    return Edit(end, end, f" [{word}]")
-
-
-def _untag(lines: Sequence[Line], tag: re.Pattern[str]) -> list[Edit]:
-    found = ((line.start, match) for line in lines if line.kind != "literal" for match in tag.finditer(line.text))
-    return [Edit(start + match.start(), start + match.end(), "") for start, match in found]
-
-
-def _validation_commands(lines: Sequence[Line]) -> tuple[str, ...]:
-    commands = []
-    inside = False
-    for line in lines:
-        if line.kind == "heading":
-            inside = line.label.strip(":* ").lower() == "validation commands"
-        elif inside and line.kind == "prose" and BULLET.match(line.text) and (code := _CODE.search(line.text)):
-            commands.append(code[2].strip())
-    return tuple(commands)
+def _choices(item: Item) -> Iterator[tuple[Line, str, str]]:
+    """Yield each `Model:` or `Agent:` line, with its key and its value."""
+    for line in item.lines[1:]:
+        match = _CHOICE.fullmatch(line.text) if line.kind == "prose" else None
+        if match and as_choice(match["value"]):
+            yield line, match["key"].lower(), as_choice(match["value"])

@@ -1,5 +1,6 @@
-"""The lines of a Markdown plan. The tools that write these plans match lines, so a box counts at any indent,
-where a CommonMark parser would see code.
+"""The lines of a Markdown plan.
+
+The tools that write these plans match lines, so a box counts at any indent, where a CommonMark parser would see code.
 """
 
 import re
@@ -8,39 +9,35 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ralph.plans.document import check_count, line_number, malformed
+from ralph import fences
+from ralph.plans.document import Edit, check_count, line_number, malformed
+from ralph.plans.markdown.sections import Section
 
-_LINE = re.compile(r"([^\r\n]*)(?:\r\n|\n|\r|$)")
-_FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(?=[\w-]+:).*?\n---[ \t]*(?=\r?\n|$)", re.DOTALL)
-_BULLET = r"\s*(?:[-*+]|\d{1,9}[.)])\s+"
-_BOX = re.compile(_BULLET + r"\[(\s?[xX]\s?|\s{0,2}|[-~/>])\](?!\()\s*(\S.*)")
-_HEADING = re.compile(r" {0,3}(#{1,6})\s+(\S.*)")
-_FENCE = re.compile(rf"(?:{_BULLET}|\s*)(?:(`{{3,}})[^`]*|(~{{3,}}).*)")
-BULLET = re.compile(_BULLET)
-
-
-class Section(Struct, frozen=True):
-    """What the headings above a line say about it."""
-
-    start: int = -1
-    level: int = 0
-    title: str = ""
-    sprint: str = ""
-    phase: str = ""
-    optional: bool = False
+FRONT_MATTER = re.compile(r"\s*---[ \t]*\r?\n(?=[\w-]+:)(.*?\n)---[ \t]*(?=\r?\n|$)", re.DOTALL)
+BULLET = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])\s+")
+_SQUARE = r"\[(?P<state>\s?[xX]\s?|\s{0,2}|[-~/>])\](?!\()"
+_BOX = re.compile(rf"{BULLET.pattern}{_SQUARE}(?P<star>\\?\*(?=\s))?\s*(?P<label>\S.*)")
+_HEADING = re.compile(rf" {{0,3}}(?P<marks>#{{1,6}})\s+(?:{_SQUARE}\s+)?(?P<label>\S.*)")
+_TASK_HEADING = re.compile(r"#{2,6}\s+Task\s+\d")
 
 
 class Line(Struct, frozen=True):
     start: int
     text: str
     kind: Literal["heading", "box", "prose", "literal"]  # literal: in a fence or a comment
+    section: Section  # for a heading, the one that it opens
     label: str = ""  # the words of a heading or a box
-    level: int = 0  # of a heading
-    state: tuple[int, int] = (0, 0)  # where in `text` the inside of a box is
+    state: tuple[int, int] | None = None  # where in `text` the inside of its box is; a heading may have one too
+    starred: bool = False  # `- [ ]*`, which marks an optional task
+    fence: fences.Fence | None = None  # of the block that it is inside
 
     @property
     def end(self) -> int:
         return self.start + len(self.text)
+
+    @property
+    def level(self) -> int:
+        return self.section.level if self.kind == "heading" else 0
 
     @property
     def indent(self) -> int:
@@ -48,61 +45,61 @@ class Line(Struct, frozen=True):
 
     @property
     def tick(self) -> str:
-        return self.text[self.state[0] : self.state[1]].strip().lower()
+        return self.text[self.state[0] : self.state[1]].strip().lower() if self.state else ""
+
+    @property
+    def is_open(self) -> bool:
+        return self.state is not None and self.tick != "x"
+
+    @property
+    def is_filler(self) -> bool:
+        """Whether it is blank, or a rule."""
+        return self.kind == "prose" and not self.text.strip().strip("-*_= \t")
+
+    def ticked(self, done: bool) -> list[Edit]:
+        """Tick or clear its box, unless it is so already."""
+        if self.state is None or self.tick == ("x" if done else ""):
+            return []
+        return [Edit(self.start + self.state[0], self.start + self.state[1], "x" if done else " ")]
 
 
 def scan(text: str, name: str) -> Iterator[Line]:
-    front_matter = _FRONT_MATTER.match(text)
-    closer, opened, hides_tasks, boxes = "", 0, False, 0
-    for match in _LINE.finditer(text, front_matter.end() if front_matter else 0):
+    """Yield the lines after the front matter. Raises if a fence or comment that is never closed hides tasks."""
+    front_matter = FRONT_MATTER.match(text)
+    section, boxes = Section(), 0
+    matches = fences.LINE.finditer(text, front_matter.end() if front_matter else 0)
+    for match in matches:
         start, line = match.start(), match[1]
-        bare = line.strip()
-        if closer:
-            hides_tasks = hides_tasks or bool(_BOX.match(line))
-            if "-->" in line if closer == "-->" else bare.startswith(closer) and not bare.strip(closer[0]):
-                closer, hides_tasks = "", False
-            yield Line(start, line, "literal")
-        elif not bare:
-            yield Line(start, line, "prose")
-        elif box := _BOX.match(line):
-            check_count(name, boxes := boxes + 1)
-            yield Line(start, line, "box", box[2].rstrip(), state=box.span(1))
+        if box := _BOX.match(line):
+            boxes += 1
+            check_count(name, boxes)
+            yield Line(start, line, "box", section, box["label"].rstrip(), box.span("state"), bool(box["star"]))
         elif heading := _HEADING.match(line):
-            yield Line(start, line, "heading", heading[2].rstrip(), len(heading[1]))
-        elif fence := _FENCE.fullmatch(line):
-            closer, opened = fence[1] or fence[2], start
-            yield Line(start, line, "literal")
-        elif bare.startswith("<!--"):
-            closer, opened = "" if "-->" in line else "-->", start
-            yield Line(start, line, "literal")
+            level, label = len(heading["marks"]), heading["label"].rstrip()
+            section = section.above(level).child(start, level, label)
+            state = None if heading["state"] is None else heading.span("state")
+            yield Line(start, line, "heading", section, label, state)
+        elif line.lstrip().startswith("<!--") or fences.opening(line):
+            first = Line(start, line, "literal", section)
+            yield first
+            yield from _literal(first, matches, text, name)
         else:
-            yield Line(start, line, "prose")
+            yield Line(start, line, "prose", section)
+
+
+def _literal(first: Line, matches: Iterator[re.Match[str]], text: str, name: str) -> Iterator[Line]:
+    """Take the rest of a fenced block or a comment from `matches`."""
+    fence = fences.opening(first.text)
+    if not fence and "-->" in first.text:
+        return
+    hides_tasks = False
+    for match in matches:
+        line = match[1]
+        closes = fence.is_closed_by(line) if fence else "-->" in line
+        yield Line(match.start(), line, "literal", first.section, fence=None if closes else fence)
+        if closes:
+            return
+        hides_tasks = hides_tasks or bool(_BOX.match(line) or _TASK_HEADING.match(line))
     if hides_tasks:
         cause = "a code fence or comment is never closed, and hides the tasks below it"
-        raise malformed(name, line_number(text, opened), cause, f"Close it with {closer}.")
-
-
-_SPRINT = re.compile(r"\W*sprint\s+0*(\d{1,9})", re.IGNORECASE)
-_PHASE = re.compile(r"\W*phase\s", re.IGNORECASE)
-_OPTIONAL = re.compile(r"\W*(?:optional|future|future enhancements|nice[ -]to[ -]have)\W*", re.IGNORECASE)
-
-
-def is_optional(heading: Line) -> bool:
-    return bool(_OPTIONAL.fullmatch(heading.label))
-
-
-def enter(outline: list[Section], heading: Line) -> None:
-    """Move a stack of nested sections on to the one that this heading opens."""
-    while outline[-1].level >= heading.level:
-        outline.pop()
-    outer, sprint = outline[-1], _SPRINT.match(heading.label)
-    outline.append(
-        Section(
-            heading.start,
-            heading.level,
-            heading.label,
-            sprint[1] if sprint else outer.sprint,
-            heading.label if _PHASE.match(heading.label) else outer.phase,
-            outer.optional or is_optional(heading),
-        )
-    )
+        raise malformed(name, line_number(text, first.start), cause, f"Close it with {fence.mark if fence else '-->'}.")

@@ -1,18 +1,28 @@
-"""Dependencies in a Markdown plan: those that a task states, and those that spec-kit's layout implies."""
+"""The dependencies that a task in a Markdown plan states."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 
-from ralph.plans.document import Entry
+from ralph.plans.document import Remark
+from ralph.plans.ids import slug
 from ralph.plans.markdown.items import Item
-from ralph.plans.schedule import staged
+from ralph.plans.markdown.lines import BULLET
+from ralph.text import one_line
 
-_STATED = re.compile(r"\bdepends on\b[:* ]*([^()\n;]{1,2000})", re.IGNORECASE)
-_SEPARATOR = re.compile(r",|&|\band\b")
-_RANGE = re.compile(r"(T\d+[a-z]*) ?(?:-|\u2013|~|\.\.|to|through) ?(T\d+[a-z]*)")
-_PREFIX = re.compile(r"^(?:tasks?|phase|step|iteration)?\s*#?", re.IGNORECASE)
-_STORY = re.compile(r"\[US\d+\]")
+_DEPENDS_ON = re.compile(r"\bdepends on\b[:* ]*([^()\n;]{1,2000})", re.IGNORECASE)
+_LABEL = re.compile(
+    r"(?:^[-*+_#\s]*|[(|] ?[*_]*)(?:dependencies|dependency|depends(?: on)?|blocked[ -]by)"
+    r"(?:[*_]*:|[*_]*$)[*_ ]*(.{0,2000})"
+    r"|\(blocked by ([^()]{1,2000})",
+    re.IGNORECASE,
+)
+_ASIDE = re.compile(r"\([^()]*\)")
+_SEPARATOR = re.compile(r"[,&;+]|\band\b")
+_RANGE = re.compile(r"(T?\d[\d.]*[a-z]*) ?(?:-|\u2013|~|\.\.|to|through) ?(T?\d[\d.]*[a-z]*)")
+_PREFIX = re.compile(r"^(?:(?:task|phase|step|iteration)s?)?\s*#?", re.IGNORECASE)
+_PHASE = re.compile(r"\W*phases?\s+(\d[\d.]*?)\.?(?![\d.])", re.IGNORECASE)
+_MENTION = re.compile(r"\b(?:task|phase|step)s?[ #-]+\d", re.IGNORECASE)
 
 
 def _shape(task_id: str) -> str:
@@ -25,45 +35,76 @@ class References:
     def __init__(self, items: Sequence[Item], ids: Sequence[str]) -> None:
         self._ids = ids
         self._places = {task_id: place for place, task_id in enumerate(ids)}
-        self._local = {(item.section.start, item.number): task_id for item, task_id in zip(items, ids, strict=True)}
         self._shapes = {_shape(item.number) for item in items if item.number}
+        self._local: dict[tuple[int, str], str] = {}
+        self._phases = defaultdict(list)
+        for item, task_id in zip(items, ids, strict=True):
+            self._local[item.section.start, item.number] = task_id
+            if phase := _PHASE.match(item.section.phase):
+                self._phases[phase[1]].append(task_id)
 
-    def stated(self, item: Item) -> tuple[str, ...]:
-        clauses = (clause for line in item.lines if line.kind != "literal" for clause in _STATED.findall(line.text))
-        words = (word.strip(" .*`_") for clause in clauses for word in _SEPARATOR.split(clause))
-        return tuple(dict.fromkeys(need for word in words for need in self._resolve(word, item)))
+    def stated(self, item: Item, own_id: str) -> tuple[tuple[str, ...], list[Remark]]:
+        """Return the tasks that an item needs, and a warning for each mention that is not understood."""
+        needs: list[str] = []
+        remarks: list[Remark] = []
+        for line in item.lines:
+            if line.kind != "literal":
+                for clause in _DEPENDS_ON.findall(line.text):
+                    needs += [need for word in _words(clause) for need in self._resolve(word, item)]
+        for offset, clause in _labelled(item):
+            unknown = []
+            for words in _words(_ASIDE.sub("", clause)):
+                found = self._resolve(words, item) or self._resolve_start(words, item)
+                known = [need for need in found if need in self._places and need != own_id]
+                needs += known
+                if not known and (found or _MENTION.search(words)):
+                    unknown.append(words)
+            if unknown:
+                text = (
+                    f'{own_id} does not wait for "{one_line(", ".join(unknown), 60)}". Name other tasks by their ids.'
+                )
+                remarks.append((offset, text))
+        return tuple(dict.fromkeys(needs)), remarks
+
+    def _resolve_start(self, words: str, item: Item) -> Sequence[str]:
+        """Read "Task 2 must be done", or a task's title."""
+        if slug(words) in self._places:
+            return [slug(words)]
+        start = words.split()[: 2 if _MENTION.match(words) else 1]
+        return self._resolve(" ".join(start).strip(".:*`"), item)
 
     def _resolve(self, word: str, item: Item) -> Sequence[str]:
-        word = word if word in self._places else _PREFIX.sub("", word)
+        phase = _PHASE.fullmatch(word)
+        if phase and phase[1] in self._phases:
+            return [] if _PHASE.findall(item.section.phase)[:1] == [phase[1]] else self._phases[phase[1]]
+        if word not in self._places:
+            word = _PREFIX.sub("", word)
         if ends := _RANGE.fullmatch(word):
             if ends[1] in self._places and ends[2] in self._places:
                 return self._ids[self._places[ends[1]] : self._places[ends[2]] + 1]
-            return ends.groups()
-        if word and (local := self._local.get((item.section.start, word))):
-            return [local]
+            return ends.groups() if word.startswith("T") else []
+        if word and (item.section.start, word) in self._local:
+            return [self._local[item.section.start, word]]
         # An id in the plan's own style that names no task is kept, to be reported as unknown.
         return [word] if word in self._places or _shape(word) in self._shapes else []
 
 
-def spec_kit_needs(items: Sequence[Item], entries: Sequence[Entry]) -> dict[str, tuple[str, ...]]:
-    """Phases follow one another, except that the phases of user stories run side by side."""
-    needs: dict[str, tuple[str, ...]] = {}
-    foundation: list[str] = []
-    story_ends: list[str] = []
-    required = [(item, entry) for item, entry in zip(items, entries, strict=True) if not entry.task.optional]
-    for name, members in groupby(required, key=lambda pair: pair[0].section.phase):
-        phase = list(members)
-        stages = list(_stages(phase))
-        if name and ("user story" in name.lower() or all(_STORY.search(item.title) for item, _ in phase)):
-            needs |= staged(stages, foundation)
-            story_ends += stages[-1]
+def _words(clause: str) -> list[str]:
+    return [word for part in _SEPARATOR.split(clause) if (word := part.strip(" .*`_[])"))]
+
+
+def _labelled(item: Item) -> Iterator[tuple[int, str]]:
+    """Yield what follows `Dependencies:` or `Blocked by:`, on its line or in the list below it."""
+    list_indent = None
+    for line in item.lines:
+        if line.kind == "literal" or not line.text.strip():
+            continue
+        bullet = BULLET.match(line.text)
+        if label := _LABEL.search(line.text):
+            clause = label[1] or label[2] or ""
+            yield line.start, clause
+            list_indent = None if clause.strip() else line.indent + bool(bullet)
+        elif list_indent is not None and bullet and line.kind == "prose" and line.indent >= list_indent:
+            yield line.start, line.text[bullet.end() :]
         else:
-            needs |= staged(stages, story_ends or foundation)
-            foundation, story_ends = stages[-1], []
-    return needs
-
-
-def _stages(phase: Sequence[tuple[Item, Entry]]) -> Iterator[list[str]]:
-    for (_, group), run in groupby(phase, key=lambda pair: (pair[0].section.start, pair[1].group)):
-        ids = [entry.task.id for _, entry in run]
-        yield from [ids] if group else ([task_id] for task_id in ids)
+            list_indent = None

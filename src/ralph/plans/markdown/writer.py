@@ -9,12 +9,14 @@ from msgspec import Struct
 from ralph.plans.document import Edit, Entry, newline
 from ralph.plans.ids import lettered, slug, successors
 from ralph.plans.markdown.items import NUMBER, SPEC_KIT_ID, TICKET, Item
-from ralph.plans.markdown.lines import Line, Section
+from ralph.plans.markdown.lines import Line
+from ralph.plans.markdown.sections import Section
 from ralph.plans.model import Task
 
 _WRITABLE_ID = re.compile(rf"{NUMBER}|{TICKET}")
 _STRUCTURE = re.compile(r"^(\s*(?:(?:[-*+]|\d+[.)])\s+(?=[\[`~]))?)(?=\[.{0,3}\]|#|```|~~~|<!--)", re.MULTILINE)
-_FIRST_OF_ALL = Item([Line(0, "- [ ] x", "box", "x", state=(3, 4))], Section(), "", "x")
+_SETTING = re.compile(r"^([-*+_ \t]*(?:model|agent|status)[*_]*):", re.IGNORECASE | re.MULTILINE)
+_FIRST_OF_ALL = Item([Line(0, "- [ ] x", "box", Section(), "x", state=(3, 4))], "", "x")
 
 
 class ItemWriter(Struct, frozen=True):
@@ -33,14 +35,16 @@ class ItemWriter(Struct, frozen=True):
         renamed = {task.id: task_id for task, task_id in zip(tasks, ids, strict=True)}
         # Only a task that has been started can go ahead of one that has.
         tick = "~" if before is not None and self.entries[before].started else " "
-        gap = "\n\n" if like.lines[0].kind == "heading" else "\n"
+        gap = "\n\n" if like.head.kind == "heading" else "\n"
         block = gap.join(
             _written(task, number, [renamed.get(need, need) for need in task.needs if self.states_needs], like, tick)
             for task, number in zip(tasks, numbers, strict=True)
         )
         start, end = like.span
         if not self.items:
-            lead = "\n" * (0 if not self.text.strip() else 1 if self.text.endswith(("\n", "\r")) else 2)
+            lead = ""
+            if self.text.strip():
+                lead = "\n" if self.text.endswith(("\n", "\r")) else "\n\n"
             edits = [Edit(len(self.text), len(self.text), f"{lead}{block}\n")]
         elif before is None:
             edits = [Edit(end, end, gap + block)]
@@ -51,13 +55,14 @@ class ItemWriter(Struct, frozen=True):
         return [edit._replace(text=edit.text.replace("\n", end_of_line)) for edit in edits]
 
     def _last_in_queue(self) -> int:
-        places = [index for index, entry in enumerate(self.entries) if entry.in_focus and not entry.task.optional]
+        pairs = enumerate(zip(self.items, self.entries, strict=True))
+        places = [index for index, (item, entry) in pairs if entry.in_focus and not item.section.optional]
         return places[-1] if places else -1
 
     def _numbers(self, tasks: Sequence[Task], like: Item, before: int | None) -> Iterator[str]:
-        """The id to write for each task: its own if this dialect can hold it, else the next free one, else none."""
+        """Yield the id to write for each task: its own if the format can hold it, else the next free one, or none."""
         restarts = len({item.number for item in self.items}) < len(self.items)
-        peers = [item.number for item in self.items if not restarts or item.section == like.section]
+        peers = [item.number for item in self.items if not restarts or item.section.start == like.section.start]
         taken = {*peers, *(task.id for task in tasks)}
         if before is None:
             candidates = successors([*peers, like.number], "")
@@ -66,18 +71,32 @@ class ItemWriter(Struct, frozen=True):
         fresh = (number for number in candidates if number not in taken)
         writable = SPEC_KIT_ID if self.spec_kit else _WRITABLE_ID
         for task in tasks:
-            yield task.id if writable.fullmatch(task.id) else next(fresh) if like.number else ""
+            if writable.fullmatch(task.id):
+                yield task.id
+            else:
+                yield next(fresh) if like.number else ""
 
     def _number_ahead_of(self, index: int) -> str:
-        """That of the task above, if it is in the same section and is also done first."""
+        """Return that of the task above, if it is in the same section and is also done first."""
         above = index - 1
         same_section = index > 0 and self.items[above].section == self.items[index].section
         return self.items[above].number if same_section and self.entries[above].rank <= self.entries[index].rank else ""
 
 
+def as_prose(text: str) -> str:
+    """Escape the lines that would be read as a task, a heading, a fence or a setting."""
+    return _SETTING.sub(r"\1\\:", _STRUCTURE.sub(r"\1\\", "\n".join(text.splitlines())))
+
+
+def _lead(box: Line) -> str:
+    """Return what stands before a box."""
+    return box.text[: box.text.index("[")]
+
+
 def _margin(like: Item) -> str:
-    head = like.lines[0]
-    return re.sub(r"\S", " ", head.text[: head.state[0] - 1]) if head.kind == "box" else ""
+    if like.head.kind == "box":
+        return re.sub(r"\S", " ", _lead(like.head))
+    return "" if like.head.kind == "heading" else "   "
 
 
 def _depends(ids: Sequence[str]) -> str:
@@ -85,27 +104,34 @@ def _depends(ids: Sequence[str]) -> str:
 
 
 def _written(task: Task, number: str, needs: Sequence[str], like: Item, tick: str) -> str:
-    head = like.lines[0]
+    head = like.head
     title, *criteria = (" ".join(words.split()) for words in (task.title, *task.criteria))
     box = f"[{'x' if task.done else tick}]"
-    # A line of the description must not become a task, a heading or a fence.
-    body = [_STRUCTURE.sub(r"\1\\", "\n".join(task.description.splitlines()))] if task.description else []
+    body = [as_prose(task.description)] if task.description else []
     if needs and _depends(needs) not in task.description:
         body.append(_depends(needs))
     if task.verify and task.verify not in task.description:
         body.append(f"Verify: `` {task.verify} ``" if "`" in task.verify else f"Verify: `{task.verify}`")
-    if head.kind == "box":
-        label = f"**#{number}**" if head.label.startswith("**#") and number[:1].isdigit() else _label(number)
-        first = f"{head.text[: head.state[0] - 1]}{box} {f'{label} {title}' if number else title}"
-        body += [f"- {box} {criterion}" for criterion in criteria]
-        return "\n".join([first, *(indent(part, _margin(like)) for part in body)])
-    first = f"{'#' * head.level} {f'{like.word} {number}:' if like.word else _label(number)} {title}"
-    if like.boxes:
-        return "\n".join([first, *body, *(f"- {box} {criterion}" for criterion in criteria or [title])])
-    return "\n".join([first + " [DONE]" * task.done, *body, *(f"- {criterion}" for criterion in criteria)])
+
+    first = f"{_label(number, like)} {title}" if number else title
+    if head.kind == "heading":
+        first = f"{'#' * head.level} {box} {first}" if head.state else f"{'#' * head.level} {first}"
+    elif head.kind == "box":
+        first = f"{_lead(head)}{box} {first}"
+    if not like.boxes:
+        first += " [DONE]" if task.done else ""
+        body += [f"- {as_prose(criterion)}" for criterion in criteria]
+    else:
+        # A task's state is in its boxes, so it needs one.
+        body += [f"- {box} {criterion}" for criterion in criteria or ([] if head.state else [title])]
+    return "\n".join([first, *(indent(part, _margin(like)) for part in body)])
 
 
-def _label(number: str) -> str:
-    if SPEC_KIT_ID.fullmatch(number):
-        return number
-    return f"{number}." if number[:1].isdigit() else f"{number}:"
+def _label(number: str, like: Item) -> str:
+    if like.word:
+        return f"{like.word} {number}:" if like.head.kind == "heading" else f"**{like.word} {number}:**"
+    if not number[:1].isdigit():
+        return number if SPEC_KIT_ID.fullmatch(number) else f"{number}:"
+    if like.head.label.startswith("**#"):
+        return f"**#{number}**"
+    return number if "." in number and f"{like.number} " in like.head.text else f"{number}."

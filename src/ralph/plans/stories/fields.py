@@ -4,8 +4,11 @@ import math
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
+from msgspec import Struct
+
+from ralph.plans.choices import as_choice
 from ralph.plans.document import Entry
 from ralph.plans.model import Task
 from ralph.text import one_line
@@ -19,11 +22,13 @@ NAMES = {
     "priority": ("priority",),
     "done": _FLAGS,
     "status": ("status",),
-    "needs": ("dependson", "dependencies"),
+    "needs": ("dependson", "dependencies", "blockedby"),
     "verify": ("verify",),
     "optional": ("optional",),
     "skipped": ("skipped",),
     "group": ("parallelgroup",),
+    "model": ("model",),
+    "agent": ("agent",),
     "tasks": ("userstories", "stories", "tasks", "features"),
     "project": ("project", "name"),
     "branch": ("branchname",),
@@ -31,65 +36,149 @@ NAMES = {
 _TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 _PRIORITIES = {"critical": 0, "highest": 0, "high": 1, "medium": 2, "normal": 2, "low": 3, "lowest": 4}
 _NUMBER = re.compile(r"p?(-?\d+(?:\.\d+)?)")
+_NOTES = re.compile(r"notes?$|comments$|summary$", re.IGNORECASE)
+_BOOKKEEPING = re.compile(
+    r"(?:[_-](?:at|by|date|count|hash|reason)|[a-z](?:At|By|Date))$|^_|^(?:owner|assignee|ordinal)$"
+)
+_DEEPEST = 6
+_MOST_VALUES = 2000
 
 
 class FieldError(Exception):
     """The key whose value is wrong, and what it must be."""
 
 
+class Statuses(Struct, frozen=True):
+    """What a format means by the values of `status`. One that it does not know leaves a task open."""
+
+    on_hold: tuple[str, ...] = ("deferred", "onhold")
+    done_word: str = "done"
+    open_word: str = "pending"
+
+    def meaning(self, status: object) -> Literal["open", "started", "done", "cancelled", "on hold"]:
+        word = plain(status) if isinstance(status, str) else ""
+        if word in (*_FLAGS, "closed"):
+            return "done"
+        if word in ("cancelled", "canceled", "skipped", "wontdo", "won'tdo", "wontfix"):
+            return "cancelled"
+        if word in self.on_hold:
+            return "on hold"
+        return "started" if word == "inprogress" else "open"
+
+
+@lru_cache(maxsize=256)
 def plain(key: object) -> str:
+    """Reduce a key to what its spellings share: `dependsOn` and `depends_on` give `dependson`."""
     return re.sub(r"[-_ ]", "", str(key).lower())
 
 
 @lru_cache(maxsize=256)
 def spellings(keys: tuple[object, ...]) -> Mapping[str, str]:
-    """How an object with these keys spells each field that it has."""
+    """Tell how an object with these keys spells each field that it has."""
     present = {plain(key): str(key) for key in keys}
     return {field: present[name] for field, names in NAMES.items() for name in reversed(names) if name in present}
 
 
 def flag_literal(done: bool, like: str) -> str:
-    """`true` or `false` in the words and letter case of the flag that it replaces."""
+    """Write `true` or `false` in the words and letter case of the flag that it replaces."""
     word = like.strip("\"'")
     pair = next((pair for pair in zip(_FALSE, _TRUE, strict=True) if word.lower() in pair), None)
     if pair is None:
         return "true" if done else "false"
     new = pair[done]
-    return like.replace(word, new.upper() if word.isupper() else new.title() if word.istitle() else new)
+    if word.isupper():
+        new = new.upper()
+    elif word.istitle():
+        new = new.title()
+    return like.replace(word, new)
 
 
-def read_story(item: dict[Any, Any]) -> Entry:
-    """The id is left empty if the story has none."""
-    keys = spellings(tuple(item))
+def read_story(story: dict[Any, Any], statuses: Statuses) -> Entry:
+    """Read a story. Its id is left empty if it has none."""
+    keys = spellings(tuple(story))
     get = keys.get
-    task_id, description = _text(item, get("id")), _text(item, get("description"))
-    title = _text(item, get("title")) or one_line(description.partition("\n")[0]) or task_id
+    task_id, description = _text(story, get("id")), _text(story, get("description"))
+    title = _text(story, get("title")) or one_line(description.partition("\n")[0]) or task_id
     if not title:
         raise FieldError(get("title", "title"), "must be given")
-    status = plain(item[keys["status"]]) if "status" in keys and isinstance(item[keys["status"]], str) else ""
-    skipped = "skipped" in keys and _flag(item, keys["skipped"])
+    status = statuses.meaning(story.get(get("status")))
+    done = _flag(story, keys["done"]) if "done" in keys else status == "done"
+    skipped = _flag(story, get("skipped")) or (status == "cancelled" and not done)
+    on_hold = status == "on hold" and not done
+    fields, notes = _others(story)
     task = Task(
         task_id,
         title,
         description,
-        _texts(item, get("criteria")),
-        _flag(item, keys["done"]) if "done" in keys else status in _FLAGS,
-        _texts(item, get("needs")),
-        " && ".join(_texts(item, get("verify"))),
-        optional=skipped or ("optional" in keys and _flag(item, keys["optional"])),
+        criteria=_texts(story, get("criteria")),
+        done=done,
+        needs=_texts(story, get("needs")),
+        verify=" && ".join(_texts(story, get("verify"))),
+        optional=skipped or on_hold or _flag(story, get("optional")),
         skipped=skipped,
+        fields=fields,
+        notes=notes,
+        model=as_choice(story.get(get("model"))),
+        agent=as_choice(story.get(get("agent"))),
     )
-    rank = (_priority(item, get("priority")),)
-    return Entry(task, rank, status == "inprogress", True, _text(item, get("group")), bool(task_id))
+    return Entry(
+        task,
+        rank=(_priority(story, get("priority")),),
+        started=status == "started",
+        group=_text(story, get("group")),
+        named=bool(task_id),
+        on_hold=on_hold,
+    )
 
 
-def _text(item: dict[Any, Any], key: str | None) -> str:
-    value = item[key] if key else ""
-    return value.strip() if type(value) is str else "\n".join(_texts(item, key))
+def _others(story: dict[Any, Any]) -> tuple[tuple[tuple[str, str], ...], str]:
+    """Return the fields that Ralph gives no meaning, and the notes, as text for a prompt."""
+    fields, notes = [], []
+    for key in _other_keys(tuple(story)):
+        value = story[key]
+        if not value or (plain(key) in ("model", "agent") and as_choice(value)):
+            continue
+        text = "\n".join(_outline(value, 0, [_MOST_VALUES]))
+        if _NOTES.search(str(key)):
+            notes.append(text)
+        else:
+            fields.append((str(key), text))
+    return tuple(sorted(fields)), "\n".join(notes)
 
 
-def _texts(item: dict[Any, Any], key: str | None) -> tuple[str, ...]:
-    value = item[key] if key else None
+@lru_cache(maxsize=256)
+def _other_keys(keys: tuple[object, ...]) -> tuple[object, ...]:
+    known = {key for field, key in spellings(keys).items() if field not in ("model", "agent", "tasks", "project")}
+    return tuple(key for key in keys if not (key in known or plain(key) in _FLAGS or _BOOKKEEPING.search(str(key))))
+
+
+def _outline(value: object, depth: int, budget: list[int]) -> list[str]:
+    """Write a value as indented lines. YAML's aliases can make a small file vast, so `budget` counts values down."""
+    budget[0] -= 1
+    if budget[0] < 0 or depth > _DEEPEST:
+        return ["…"]
+    if isinstance(value, dict):
+        parts = [(f"{key}: ", each) for key, each in value.items() if each and not _BOOKKEEPING.search(str(key))]
+    elif isinstance(value, list):
+        parts = [("- ", each) for each in value]
+    else:
+        return str(value).strip().splitlines() or [""]
+    lines = []
+    for label, each in parts:
+        first, *rest = _outline(each, depth + 1, budget) or [""]
+        lines += [label + first, *(f"  {line}" for line in rest)]
+        if budget[0] < 0:
+            break
+    return lines
+
+
+def _text(story: dict[Any, Any], key: str | None) -> str:
+    value = story[key] if key else ""
+    return value.strip() if type(value) is str else "\n".join(_texts(story, key))
+
+
+def _texts(story: dict[Any, Any], key: str | None) -> tuple[str, ...]:
+    value = story[key] if key else None
     if value is None or value == "":
         return ()
     values = value if type(value) is list else [value]
@@ -105,8 +194,8 @@ def _words(value: object, key: str | None) -> str:
     raise FieldError(key, "must be text or a list of texts")
 
 
-def _flag(item: dict[Any, Any], key: str) -> bool:
-    value = item[key]
+def _flag(story: dict[Any, Any], key: str | None) -> bool:
+    value = story[key] if key else False
     if value is True or not value:
         return bool(value)
     word = str(value).lower() if isinstance(value, str | int) else ""
@@ -115,10 +204,10 @@ def _flag(item: dict[Any, Any], key: str) -> bool:
     return word in _TRUE
 
 
-def _priority(item: dict[Any, Any], key: str | None) -> float:
-    if key and type(item[key]) is int:
-        return int(item[key])
-    word = _text(item, key).lower()
+def _priority(story: dict[Any, Any], key: str | None) -> float:
+    if key and type(story[key]) is int:
+        return int(story[key])
+    word = _text(story, key).lower()
     if number := _NUMBER.fullmatch(word):
         return float(number[1])
     if word and word not in _PRIORITIES:

@@ -8,10 +8,19 @@ from typing import Any
 from msgspec import Struct
 
 from ralph.errors import RalphError
-from ralph.plans.document import NEWLINE, Edit, line_end, line_number, line_start, malformed, newline
+from ralph.plans.document import (
+    NEWLINE,
+    Edit,
+    invisible_character,
+    line_end,
+    line_number,
+    line_start,
+    malformed,
+    newline,
+)
 
-_FILLER = re.compile(r"[\s,:]*")
-_DECODER = json.JSONDecoder(strict=False)
+_TOKEN = re.compile(r"[^\s,:]")
+DECODER = json.JSONDecoder(parse_float=str, strict=False)  # an id such as 1.10 must not turn into 1.1
 
 
 class Node(Struct, frozen=True):
@@ -22,7 +31,7 @@ class Node(Struct, frozen=True):
 
 
 class Json:
-    """Also the base of YAML, whose bracketed style is edited the same way."""
+    """A JSON text. Also the base of YAML, whose bracketed style is edited the same way."""
 
     def __init__(self, text: str, name: str) -> None:
         self.text = text
@@ -32,32 +41,47 @@ class Json:
 
     def _load(self, name: str) -> Any:
         try:
-            # An id such as 1.10 must not turn into 1.1.
-            return json.loads(self.text, parse_float=str, strict=False) if self.text.strip() else None
+            return self._decode()
         except json.JSONDecodeError as error:
             raise self._invalid(name, error.pos, f"invalid JSON at column {error.colno} ({error.msg})") from None
         except (RecursionError, ValueError):
             raise malformed(name, 1, "a value is nested too deeply or is too long", "Simplify it.") from None
 
+    def _decode(self) -> Any:
+        return DECODER.decode(self.text) if self.text.strip() else None
+
     def _invalid(self, name: str, offset: int, cause: str) -> RalphError:
-        """The line is quoted with its escapes, since the culprit may be a tab or a no-break space."""
+        """Make the error for bad syntax. The line is quoted with its escapes, since the culprit may be a tab."""
         line = self.text[max(line_start(self.text, offset), offset - 60) : line_end(self.text, offset)][:120]
         after_comma = self.text[:offset].rstrip().endswith(",") and self.text.startswith(("]", "}"), offset)
-        cure = "Remove the comma before it." if after_comma else f"Correct the syntax in {line!r}."
+        if after_comma:
+            cure = "Remove the comma before it."
+        elif character := invisible_character(line):
+            cause += f"; the line holds an invisible character, {character}"
+            cure = f"Delete it, or type a plain space, in {line!r}."
+        else:
+            cure = f"Correct the syntax in {line!r}."
         return malformed(name, line_number(self.text, offset), cause, cure)
 
     def children(self, node: Node) -> list[Node]:
-        """A list's items, or an object's keys and values in turn."""
+        """Return a list's items, or an object's keys and values in turn."""
         found: list[Node] = []
         end = node.start + 1
-        while (filler := _FILLER.match(self.text, end)) and (start := filler.end()) < node.end - 1:
-            value, end = _DECODER.raw_decode(self.text, start)
-            found.append(Node(start, end, value if isinstance(value, str) else ""))
+        while token := _TOKEN.search(self.text, end, node.end - 1):
+            value, end = DECODER.raw_decode(self.text, token.start())
+            found.append(Node(token.start(), end, value if isinstance(value, str) else ""))
         return found
 
     def members(self, node: Node) -> dict[str, Node]:
         children = self.children(node)
         return {key.word: value for key, value in zip(children[::2], children[1::2], strict=True)}
+
+    def at(self, keys: Sequence[str]) -> Node:
+        """Return the node that a path of keys leads to."""
+        node = self.root
+        for key in keys:
+            node = self.members(node)[key]
+        return node
 
     def source(self, node: Node) -> str:
         return self.text[node.start : node.end]
@@ -71,7 +95,11 @@ class Json:
     def _append(self, node: Node, key: str, literal: str) -> Edit:
         children = self.children(node)
         end = children[-1].end
-        return Edit(end, end, f",{self._gap(children[0])}{json.dumps(key)}: {literal}")
+        colon = ":" if self.text[children[0].end : children[1].start] == ":" else ": "
+        gap = self._gap(children[0])
+        if colon == ":" and gap == " ":
+            gap = ""
+        return Edit(end, end, f",{gap}{json.dumps(key)}{colon}{literal}")
 
     def insert(self, node: Node, values: Sequence[object], before: int | None = None) -> Edit:
         """Put values into a list, laid out like their neighbours."""

@@ -1,4 +1,4 @@
-"""Plans in JSON and YAML: a list of stories, at the top or under a known key."""
+"""A list of stories, at the top of a file or under a known key. A tool with rules of its own has a subclass."""
 
 import json
 import math
@@ -9,14 +9,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ralph.plans.document import MAX_CONTEXT, Edit, Entry, check_count, fault, line_number, malformed
+from ralph.plans.document import MAX_CONTEXT, USUAL_DOCUMENTS, Document, Edit, Entry, check_count, malformed
 from ralph.plans.ids import Slugs, successors
 from ralph.plans.model import Plan, Task
 from ralph.plans.schedule import arrange, staged
-from ralph.plans.stories.fields import NAMES, FieldError, flag_literal, plain, read_story, spellings
+from ralph.plans.stories.fields import NAMES, FieldError, Statuses, flag_literal, plain, read_story, spellings
 from ralph.plans.stories.json_syntax import Json, Node
-from ralph.text import clip
+from ralph.text import clip, one_line
 
+Story = dict[Any, Any]
 _USUAL_KEYS = {
     "id": "id",
     "title": "title",
@@ -24,6 +25,7 @@ _USUAL_KEYS = {
     "criteria": "acceptanceCriteria",
     "priority": "priority",
     "done": "passes",
+    "status": "status",
     "needs": "dependsOn",
     "verify": "verify",
     "optional": "optional",
@@ -31,55 +33,119 @@ _USUAL_KEYS = {
 }
 
 
-class Stories:
-    def __init__(self, syntax: Json, name: str) -> None:
-        self.name, self.text, self.content, self._syntax = name, syntax.text, syntax.value, syntax
-        top: dict[Any, Any] = syntax.value if isinstance(syntax.value, dict) else {}
-        keys = spellings(tuple(top))
-        self._key = keys.get("tasks")
-        self._items = self._list(top[self._key] or [] if self._key else syntax.value)
-        self.entries: Sequence[Entry] = self._read()
-        self._shapes = [spellings(shape) for shape in dict.fromkeys(map(tuple, self._items))]
-        said = {field: top[key].strip() for field, key in keys.items() if isinstance(top[key], str)}
-        tasks, queue = arrange(self, self._group_needs())
-        self.plan = Plan(
-            tasks,
-            queue,
+class StoryList(Document):
+    statuses = Statuses()
+    beside: tuple[str, ...] = USUAL_DOCUMENTS
+    drops_unknown_needs = False  # its tool removes tasks and leaves the links to them
+
+    def __init__(self, syntax: Json, name: str, above: tuple[str, ...] = ()) -> None:
+        """`above` holds the keys that lead to the object with the list."""
+        self.name = name
+        self.text = syntax.text
+        self.syntax = syntax
+        holder = self.value_at(above)
+        self._above = above
+        self._top: Story = holder if isinstance(holder, dict) else {}
+        key = spellings(tuple(self._top)).get("tasks")
+        self._path = (*above, key) if key else above
+
+    @property
+    def content(self) -> object:
+        return self.syntax.value
+
+    @property
+    def reading(self) -> str:
+        return f"stories: each entry of `{self._path[-1]}` is a task" if self._path else "stories: each entry is a task"
+
+    @property
+    def states_dependencies(self) -> bool:
+        return self._uses("needs") or self._uses("group")
+
+    @cached_property
+    def plan(self) -> Plan:
+        said = {field: self._top[key] for field, key in spellings(tuple(self._top)).items()}
+        said = {field: value.strip() for field, value in said.items() if isinstance(value, str)}
+        metadata = self._top.get("metadata")
+        source = metadata.get("sourcePrd") if isinstance(metadata, dict) else None
+        plan = Plan(
+            (),
+            (),
             kind="stories",
             name=said.get("project", ""),
             context=clip(said.get("description", ""), MAX_CONTEXT),
             branch=said.get("branch", ""),
-            states_dependencies=self._uses("needs") or self._uses("group"),
+            warnings=tuple(self.warnings()),
+            states_dependencies=self.states_dependencies,
+            reading=self.reading,
+            references=(source,) if isinstance(source, str) else (),
+            beside=self.beside,
         )
+        return arrange(self, plan, self.implied_needs())
 
-    def _list(self, items: object) -> list[dict[Any, Any]]:
-        if not isinstance(items, list):
-            line = line_number(self.text, self._node.start)
+    def value_at(self, keys: Sequence[str]) -> Any:
+        value = self.syntax.value
+        for key in keys:
+            value = value[key]
+        return value
+
+    @cached_property
+    def stories(self) -> list[Story]:
+        found = self.value_at(self._path)
+        if self._path and not found:
+            return []
+        if not isinstance(found, list):
+            _, line = self.locate(self.syntax.at(self._path).start)
             cure = "Put a list of tasks at the top, or under `userStories`, `stories`, `tasks` or `features`."
             raise malformed(self.name, line, "there is no list of tasks", cure)
-        check_count(self.name, len(items))
-        return items
+        return found
 
-    def _read(self) -> list[Entry]:
+    @cached_property
+    def nodes(self) -> list[Node]:
+        node = self.syntax.at(self._path)
+        # A list that is a YAML alias has no items of its own to point at.
+        return self.syntax.children(node) or [node] * len(self.stories)
+
+    @cached_property
+    def entries(self) -> Sequence[Entry]:
+        if not self.drops_unknown_needs:
+            return self._stated
+        known = {entry.task.id for entry in self._stated}
+        tasks = (replace(e.task, needs=tuple(need for need in e.task.needs if need in known)) for e in self._stated)
+        return [replace(entry, task=task) for entry, task in zip(self._stated, tasks, strict=True)]
+
+    @cached_property
+    def _stated(self) -> list[Entry]:
+        check_count(self.name, len(self.stories))
         entries = []
-        for index, item in enumerate(self._items):
-            if not isinstance(item, dict):
-                raise fault(self, index, "a task must be an object", "Give it at least a `title`.")
+        for index, story in enumerate(self.stories):
+            if not isinstance(story, dict):
+                raise self.fault(index, "a task must be an object", "Give it at least a `title`.")
             try:
-                entries.append(read_story(item))
+                entries.append(self.entry(story))
             except FieldError as error:
                 key, rule = error.args
-                node = self._syntax.members(self._nodes[index]).get(key, self._nodes[index])
-                raise malformed(
-                    self.name, line_number(self.text, node.start), f"`{key}` {rule}", "Correct it."
-                ) from None
+                node = self.syntax.members(self.nodes[index]).get(key, self.nodes[index])
+                raise malformed(*self.locate(node.start), f"`{key}` {rule}", "Correct it.") from None
         slugs = Slugs(entry.task.id for entry in entries)
         return [e if e.named else replace(e, task=replace(e.task, id=slugs.take(e.task.title))) for e in entries]
 
-    def _uses(self, field: str) -> bool:
-        return any(field in shape for shape in self._shapes)
+    def entry(self, story: Story) -> Entry:
+        return read_story(story, self.statuses)
 
-    def _group_needs(self) -> Mapping[str, tuple[str, ...]]:
+    def warnings(self) -> Iterator[str]:
+        for index, (stated, entry) in enumerate(zip(self._stated, self.entries, strict=True)):
+            for need in stated.task.needs:
+                if need not in entry.task.needs and not entry.task.done:
+                    text = f"{entry.task.id} depends on {one_line(need)}, which is not in the plan and counts as done."
+                    yield self.warning(self.span(index)[0], text)
+        for key, value in self._top.items():
+            is_list_of_objects = isinstance(value, list) and any(isinstance(each, dict) for each in value)
+            if is_list_of_objects and key != self._path[-1] and _holds_tasks(key, value):
+                text = f"`{key}` is not read, since the tasks are those of `{self._path[-1]}`. Move its tasks there."
+                yield self.warning(self.syntax.at((*self._above, key)).start, text)
+
+    def implied_needs(self) -> Mapping[str, tuple[str, ...]]:
+        """Tasks that share a parallel group run together, and the others alone."""
         if not self._uses("group"):
             return {}
         stages: dict[object, list[str]] = {}
@@ -89,94 +155,141 @@ class Stories:
         return staged(stages.values())
 
     @cached_property
-    def _node(self) -> Node:
-        return self._syntax.members(self._syntax.root)[self._key] if self._key else self._syntax.root
+    def _shapes(self) -> list[Mapping[str, str]]:
+        return [spellings(shape) for shape in dict.fromkeys(map(tuple, self.stories))]
 
-    @cached_property
-    def _nodes(self) -> list[Node]:
-        # A list that is a YAML alias has no items of its own to point at.
-        return self._syntax.children(self._node) or [self._node] * len(self._items)
-
-    def span(self, index: int) -> tuple[int, int]:
-        return self._nodes[index].start, self._nodes[index].end
+    def _uses(self, field: str) -> bool:
+        return any(field in shape for shape in self._shapes)
 
     @cached_property
     def _keys(self) -> dict[str, str]:
-        """How this plan spells each field, in its own order."""
-        keys = {field: key for shape in reversed(self._shapes) for field, key in shape.items() if field in _USUAL_KEYS}
-        is_ralphy = plain(self._key) == "tasks"
-        return _USUAL_KEYS | ({"done": "completed"} if is_ralphy else {}) | keys
+        """How this plan spells each field."""
+        keys = dict(_USUAL_KEYS)
+        if self._path and plain(self._path[-1]) == "tasks":  # as ralphy does
+            keys["done"] = "completed"
+        for shape in reversed(self._shapes):
+            keys |= shape
+        return keys
+
+    def span(self, index: int) -> tuple[int, int]:
+        return self.nodes[index].start, self.nodes[index].end
 
     def mark(self, index: int, done: bool) -> list[Edit]:
+        keys = spellings(tuple(self.stories[index]))
+        if "done" not in keys and ("status" in keys or self._keeps_status):
+            return [self.set_status(index, self._status_word(done))]
         return self._set_flag(index, "done", done)
 
     def skip(self, index: int, skipped: bool) -> list[Edit]:
-        return self._set_flag(index, "skipped", skipped)
+        story = self.stories[index]
+        edits = []
+        if not skipped and self.statuses.meaning(story.get(self._keys["status"])) in ("cancelled", "on hold"):
+            edits.append(self.set_status(index, self._status_word(done=False)))
+        if skipped or "skipped" in spellings(tuple(story)):
+            edits += self._set_flag(index, "skipped", skipped)
+        return edits
+
+    def drop_choices(self, index: int) -> list[Edit]:
+        node = self.nodes[index]
+        return [
+            self.syntax.put(node, key, '""') for key in self.syntax.members(node) if plain(key) in ("model", "agent")
+        ]
+
+    def set_status(self, index: int, word: str) -> Edit:
+        key = spellings(tuple(self.stories[index])).get("status", self._keys["status"])
+        old = self._members(index).get(key)
+        is_bare = self.nodes[index].block and not (old and self.syntax.source(old).startswith('"'))
+        return self.syntax.put(self.nodes[index], key, word if is_bare else json.dumps(word, ensure_ascii=False))
+
+    @property
+    def _keeps_status(self) -> bool:
+        return self._uses("status") and not self._uses("done")
+
+    def _status_word(self, done: bool) -> str:
+        """Use the word that the plan's other tasks have."""
+        for story in self.stories:
+            word = story.get(self._keys["status"])
+            if done and self.statuses.meaning(word) == "done":
+                return str(word)
+            if not done and isinstance(word, str) and plain(word) in ("todo", "pending", "open", "notstarted"):
+                return word
+        return self.statuses.done_word if done else self.statuses.open_word
+
+    def _members(self, index: int) -> dict[str, Node]:
+        members = self.syntax.members(self.nodes[index])
+        if not members:
+            raise self.fault(index, "a task that is an alias cannot be changed", "Write it out in full.")
+        return members
 
     def _set_flag(self, index: int, field: str, value: bool) -> list[Edit]:
-        syntax, node = self._syntax, self._nodes[index]
-        members = syntax.members(node)
-        if not members:
-            raise fault(self, index, "a task that is an alias cannot be changed", "Write it out in full.")
-        flags = {key: syntax.source(old) for key, old in members.items() if plain(key) in NAMES[field]}
+        flags = {
+            key: self.syntax.source(old) for key, old in self._members(index).items() if plain(key) in NAMES[field]
+        }
         flags = flags or {self._keys[field]: ""}
-        return [syntax.put(node, key, flag_literal(value, like)) for key, like in flags.items()]
+        return [self.syntax.put(self.nodes[index], key, flag_literal(value, like)) for key, like in flags.items()]
 
     def insert(self, tasks: Sequence[Task], before: int | None) -> list[Edit]:
-        tasks = self._identified(tasks)
+        tasks = self.identified(tasks)
+        if self.stories and not self._uses("needs"):
+            tasks = [replace(task, needs=()) for task in tasks]
         edits = []
-        states_needs = self._uses("needs") or (not self._items and any(task.needs for task in tasks))
-        if states_needs and before is not None:
-            edits.append(self._require(before, [task.id for task in tasks]))
-        values = [
-            self._written(task, priority, states_needs)
-            for task, priority in zip(tasks, self._priorities(before), strict=False)
-        ]
-        if before is not None and self.entries[before].started:
-            values = [value | {"status": "in_progress"} for value in values]
-        if before is not None and (group := self.entries[before].group) not in ("", "0"):
-            before = next(index for index, entry in enumerate(self.entries) if entry.group == group)
-        return [*edits, self._syntax.insert(self._node, values, before)]
+        values = [self.written(task, rank) for task, rank in zip(tasks, self._priorities(before), strict=False)]
+        if before is not None:
+            if self._uses("needs"):
+                edits.append(self._require(before, [task.id for task in tasks]))
+            if self.entries[before].started:  # only a task that has been started can go ahead of one that has
+                key = self._keys["status"]
+                values = [value | {key: self.stories[before].get(key, "in_progress")} for value in values]
+            group = self.entries[before].group
+            if group not in ("", "0"):
+                before = next(index for index, entry in enumerate(self.entries) if entry.group == group)
+        return [*edits, self.syntax.insert(self.syntax.at(self._path), values, before)]
 
-    def _identified(self, tasks: Sequence[Task]) -> list[Task]:
-        taken = [task.id for task in (*self.plan.tasks, *tasks)]
-        if self._items and not self._uses("id"):
+    def identified(self, tasks: Sequence[Task]) -> list[Task]:
+        """Give ids to the new tasks that have none."""
+        taken = {task.id for task in (*self.plan.tasks, *tasks)}
+        fresh = (task_id for task_id in self.new_ids(tasks) if task_id not in taken)
+        if self.stories and not self._uses("id"):
             slugs = Slugs(taken)
             return [replace(task, id=task.id or slugs.take(task.title)) for task in tasks]
-        own = [entry.task.id for entry in self.entries if entry.named]
-        fresh = (task_id for task_id in successors(own, "US-") if task_id not in taken)
         return [replace(task, id=task.id or next(fresh)) for task in tasks]
+
+    def new_ids(self, tasks: Sequence[Task]) -> Iterator[str]:
+        return successors([entry.task.id for entry in self.entries if entry.named], "US-")
 
     def _priorities(self, before: int | None) -> Iterator[object]:
         """After the highest number, or else level with a neighbour, since ties go by the file's order."""
-        if not self._items:
+        if not self.stories:
             return count(1)
         ranks = [entry.rank[0] for entry in self.entries]
         index = ranks.index(max(ranks)) if before is None else before
-        value = self._items[index].get(spellings(tuple(self._items[index])).get("priority"))
+        value = self.stories[index].get(spellings(tuple(self.stories[index])).get("priority"))
         if math.isinf(ranks[index]) or str(value)[0].isalpha():
             return repeat(value)
         rank = int(ranks[index]) if ranks[index] == int(ranks[index]) else ranks[index]
         return count(int(rank) + 1) if before is None else repeat(rank)
 
-    def _id_value(self, task_id: str) -> object:
-        first = self._syntax.members(self._nodes[0]).get(self._keys["id"]) if self._items else None
-        numeric = first and self._syntax.source(first).isdecimal() and task_id.isdecimal() and task_id[0] != "0"
+    def id_value(self, task_id: str) -> object:
+        """Write an id as a number if the plan's first is one."""
+        first = self.syntax.members(self.nodes[0]).get(self._keys["id"]) if self.stories else None
+        numeric = first and self.syntax.source(first).isdecimal() and task_id.isdecimal() and task_id[0] != "0"
         return int(task_id) if numeric else task_id
 
-    def _written(self, task: Task, priority: object, states_needs: bool) -> dict[str, object]:
+    def written(self, task: Task, priority: object) -> dict[str, object]:
+        """Make the story for a new task, with the keys that the plan's others have."""
         fields = {
-            "id": self._id_value(task.id),
+            "id": self.id_value(task.id),
             "title": task.title,
             "description": task.description,
             "criteria": list(task.criteria),
             "priority": priority,
-            "done": task.done,
-            "needs": [self._id_value(need) for need in task.needs] if states_needs else None,
+            "done": None if self._keeps_status else task.done,
+            "status": self._status_word(task.done) if self._keeps_status else None,
+            "needs": [self.id_value(need) for need in task.needs] if task.needs or self._uses("needs") else None,
             "verify": task.verify or None,
             "optional": task.optional or None,
         }
-        if self._items:
+        if self.stories:
             unused = [field for field in ("description", "criteria") if not (fields[field] or self._uses(field))]
             if not self._uses("id") and task.id == Slugs(task.id for task in self.plan.tasks).take(task.title):
                 unused.append("id")
@@ -184,10 +297,15 @@ class Stories:
         return {self._keys[field]: value for field, value in fields.items() if value is not None}
 
     def _require(self, index: int, ids: Sequence[str]) -> Edit:
-        syntax, node = self._syntax, self._nodes[index]
-        key = spellings(tuple(self._items[index])).get("needs", self._keys["needs"])
+        syntax, node = self.syntax, self.nodes[index]
+        key = spellings(tuple(self.stories[index])).get("needs", self._keys["needs"])
         old = syntax.members(node).get(key)
-        if old and isinstance(self._items[index][key], list) and syntax.children(old):
-            return syntax.insert(old, [self._id_value(task_id) for task_id in ids])
-        needs = [self._id_value(need) for need in (*self.entries[index].task.needs, *ids)]
+        if old and isinstance(self.stories[index][key], list) and syntax.children(old):
+            return syntax.insert(old, [self.id_value(task_id) for task_id in ids])
+        needs = [self.id_value(need) for need in (*self.entries[index].task.needs, *ids)]
         return syntax.put(node, key, json.dumps(needs, ensure_ascii=False))
+
+
+def _holds_tasks(key: object, objects: list[Any]) -> bool:
+    shapes = [spellings(tuple(each)) for each in objects if isinstance(each, dict)]
+    return plain(key) in NAMES["tasks"] or any(shape.keys() & {"done", "status", "tasks"} for shape in shapes)

@@ -1,15 +1,18 @@
 """YAML's part of `syntax`: positions from the parser's events, and edits in the indented style."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import yaml
 
-from ralph.plans.document import Edit, line_end, line_number, line_start, malformed
+from ralph.plans.document import Edit, invisible_character, line_end, line_number, line_start, malformed
 from ralph.plans.stories.json_syntax import Json, Node
 
 _MAX_DEPTH = 100
 _NULLS = ("", "~", "null", "Null", "NULL")
+# YAML takes such a character for a letter, so the line would silently mean something else.
+_FALSE_SPACE = re.compile(r"(?:-|[\w-]+:)?([^ -~])")
 
 
 class Yaml(Json):
@@ -23,7 +26,7 @@ class Yaml(Json):
             raise self._invalid(name, self.text.find(chr(error.character)), f"invalid YAML ({error.reason})") from None
 
     def _compose(self, name: str) -> Any:
-        """Values and their places in one pass. Scalars stay as typed: 010 and 1.10 are ids, and `No` is a title."""
+        """Read values and their places in one pass. Scalars stay as typed: 010 is an id, and `No` is a title."""
         self._children: dict[Node, list[Node]] = {}
         anchors: dict[str | None, object] = {}
         outer: list[tuple[Any, list[Node], list[Any]]] = []
@@ -35,7 +38,7 @@ class Yaml(Json):
             start, end = event.start_mark.index, event.end_mark.index
             if isinstance(event, yaml.ScalarEvent):
                 node = Node(start, start + len(self.text[start:end].rstrip()), event.value)
-                value = anchors[event.anchor] = None if event.value in _NULLS and not event.style else event.value
+                value = anchors[event.anchor] = _scalar(event)
             elif isinstance(event, yaml.AliasEvent):
                 if event.anchor not in anchors:
                     raise _error(f"there is no anchor &{event.anchor}", event)
@@ -88,6 +91,15 @@ class Yaml(Json):
             return Edit(start, start, block.removeprefix(self.newline) + self.newline)
         end = line_end(self.text, items[(before or 0) - 1].end)
         return Edit(end, end, block)
+
+
+def _scalar(event: Any) -> str | None:
+    if event.style:
+        return str(event.value)
+    suspect = _FALSE_SPACE.match(event.value)
+    if suspect and invisible_character(suspect[1]):
+        raise _error("a plain space is needed", event)
+    return None if event.value in _NULLS else str(event.value)
 
 
 def _mapping(keys_and_values: list[Any], opener: Any) -> dict[Any, Any]:

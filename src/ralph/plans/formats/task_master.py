@@ -1,0 +1,141 @@
+"""Task Master's tasks.json: a list of tasks under each tag, or in old files one list alone."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from ralph.errors import RalphError
+from ralph.plans.document import Document, Edit, Entry
+from ralph.plans.formats.file import File
+from ralph.plans.model import Task
+from ralph.plans.stories.fields import Statuses, plain
+from ralph.plans.stories.story_list import Story, StoryList
+from ralph.text import nearest, one_line, plural
+
+PLACES: tuple[str, ...] = (".taskmaster/tasks/tasks.json", "tasks/tasks.json")
+_DEFAULT_TAG = "master"
+_STATUSES = Statuses(on_hold=("deferred", "blocked", "review"))
+
+
+def recognises(file: File) -> bool:
+    value = file.syntax.value if file.syntax else None
+    if not isinstance(value, dict):
+        return False
+    if "tasks" not in value:
+        return bool(_tags(value)) and not any(isinstance(each, list) for each in value.values())
+    tasks = [task for task in _list(value["tasks"]) if isinstance(task, dict)]
+    return file.lies_in(".taskmaster") or any("testStrategy" in task and "status" in task for task in tasks)
+
+
+def read(file: File) -> Document:
+    value = file.data.value
+    if "tasks" in value:
+        return _Tasks(file, "", {})
+    tags = _tags(value)
+    tag = file.origin.tag
+    if tag and tag not in tags and tag != _DEFAULT_TAG:
+        cure = f"{nearest(tag, tags)} Name it in `[plan] tag`, or run `task-master use-tag`."
+        raise RalphError(f"{file.name} has no tag `{one_line(tag)}`.", cure)
+    if tag not in tags:
+        tag = _DEFAULT_TAG if _DEFAULT_TAG in tags else next(iter(tags))
+    return _Tasks(file, tag, tags)
+
+
+def current_tag(path: Path) -> str:
+    """Return the tag that `task-master use-tag` chose for the plan at `path`, if any."""
+    if path.parent.parent.name != ".taskmaster":
+        return ""
+    try:
+        return str(json.loads((path.parent.parent / "state.json").read_bytes())["currentTag"] or "")
+    except (OSError, ValueError, LookupError, TypeError):
+        return ""
+
+
+def _tags(value: dict[Any, Any]) -> dict[str, tuple[str, ...]]:
+    """Map each tag to the keys that lead to its object."""
+    above = ("tags",) if isinstance(value.get("tags"), dict) and "tasks" not in value["tags"] else ()
+    holder = value["tags"] if above else value
+    return {tag: (*above, tag) for tag, each in holder.items() if isinstance(each, dict) and "tasks" in each}
+
+
+def _list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _is_wanted(task: object) -> bool:
+    """Tell whether a task or subtask is still to be built."""
+    return isinstance(task, dict) and _STATUSES.meaning(task.get("status")) in ("open", "started")
+
+
+class _Tasks(StoryList):
+    statuses = _STATUSES
+    beside = ("../docs/*prd*", "../scripts/prd.txt")
+    drops_unknown_needs = True
+
+    def __init__(self, file: File, tag: str, tags: dict[str, tuple[str, ...]]) -> None:
+        super().__init__(file.data, file.name, above=tags.get(tag, ()))
+        self._tag = tag
+        self._tags = tags
+
+    @property
+    def reading(self) -> str:
+        tag = f", tag {self._tag}" if self._tag else ""
+        return f"Task Master{tag}: subtasks are the criteria of their task"
+
+    @property
+    def summary_marks(self) -> object:
+        """The other tags' tasks are guarded as a whole."""
+        return [self.value_at(keys)["tasks"] for tag, keys in self._tags.items() if tag != self._tag]
+
+    def entry(self, story: Story) -> Entry:
+        entry = super().entry(story)
+        subtasks = [each for each in _list(story.get("subtasks")) if isinstance(each, dict)]
+        built = [each for each in subtasks if _is_wanted(each) or _STATUSES.meaning(each.get("status")) == "done"]
+        criteria = (*entry.task.criteria, *(str(each["title"]) for each in built if each.get("title")))
+        # To need the subtask 3.2 is to need the task 3.
+        needs = dict.fromkeys(need.partition(".")[0] for need in entry.task.needs)
+        needs.pop(entry.task.id, None)
+        return replace(entry, task=replace(entry.task, criteria=criteria, needs=tuple(needs)))
+
+    def warnings(self) -> Iterator[str]:
+        yield from super().warnings()
+        for tag, keys in self._tags.items():
+            count = sum(map(_is_wanted, _list(self.value_at(keys)["tasks"])))
+            if count and tag != self._tag:
+                text = f'The tag {tag} has {plural(count, "open task")}. To work on it, set `[plan] tag = "{tag}"`.'
+                yield self.warning(self.syntax.at(keys).start, text)
+
+    def mark(self, index: int, done: bool) -> list[Edit]:
+        """Task Master finishes a task's subtasks with it."""
+        edits = super().mark(index, done)
+        subtasks = _list(self.stories[index].get("subtasks"))
+        if done and subtasks:
+            nodes = self.syntax.children(self.syntax.members(self.nodes[index])["subtasks"])
+            wanted = [node for node, each in zip(nodes, subtasks, strict=False) if each and _is_wanted(each)]
+            edits += [self.syntax.put(node, "status", '"done"') for node in wanted]
+        return edits
+
+    def skip(self, index: int, skipped: bool) -> list[Edit]:
+        return [self.set_status(index, "cancelled" if skipped else "pending")]
+
+    def written(self, task: Task, priority: object) -> dict[str, object]:
+        return {
+            "id": int(task.id) if task.id.isdecimal() else task.id,
+            "title": task.title,
+            "description": task.description or task.title,
+            "details": next((text for name, text in task.fields if plain(name) == "details"), ""),
+            "testStrategy": "\n".join(task.criteria),
+            "priority": priority if isinstance(priority, str) else "medium",
+            "dependencies": [self.id_value(need) for need in task.needs],
+            "status": "done" if task.done else "pending",
+            "subtasks": [],
+            **({"verify": task.verify} if task.verify else {}),
+        }
+
+    def new_ids(self, tasks: Sequence[Task]) -> Iterator[str]:
+        ids = [entry.task.id for entry in self.entries] + [task.id for task in tasks]
+        highest = max((int(task_id) for task_id in ids if task_id.isdecimal()), default=0)
+        return map(str, range(highest + 1, highest + len(tasks) + 1))
