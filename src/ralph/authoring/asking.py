@@ -5,12 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from ralph import prompts
+from ralph import fences, prompts
 from ralph.errors import RalphError
 from ralph.journal.events import Notice
 from ralph.loop.session.session import Session
 from ralph.text import clip, printable
-from ralph.verify import markers
 
 T = TypeVar("T")
 
@@ -66,7 +65,7 @@ def tagged(reply: str, tag: str) -> str:
 def document(reply: str, tag: str) -> str:
     """Like `tagged`, but Markdown that came without its tags counts too, from its first heading."""
     if f"<{tag}>" not in reply:
-        for offset, line in markers.lines(reply):
+        for offset, line in fences.outside(reply):
             if _HEADING.match(line):
                 return reply[offset:].strip() + "\n"
         if fenced := _FENCED.search(reply):

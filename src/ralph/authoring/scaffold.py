@@ -90,7 +90,7 @@ def checks(folder: Path) -> tuple[Check, ...]:
 def has_work(folder: Path) -> bool:
     try:
         plan = plans.discover(folder)
-        return bool(plans.parse(plans.read(plan), plan.name).queue)
+        return bool(plans.parse(plans.read(plan), plans.origin(folder, plan)).queue)
     except RalphError:
         return False
 

@@ -78,6 +78,6 @@ def _checks(folder: Path) -> tuple[str, ...]:
 
     try:
         path = plans.discover(folder)
-        return plans.parse(plans.read(path), str(path)).checks
+        return plans.parse(plans.read(path), plans.origin(folder, path)).checks
     except RalphError:
         return ()

@@ -21,6 +21,7 @@ PHASES: tuple[Phase, ...] = get_args(Phase)
         "ralph loop",
         "ralph loop 30 --max-cost 20 --keep-going",
         "ralph loop --jobs 4",
+        "ralph loop --only US-003 --only US-007",
         "ralph loop plan",
         "ralph loop --dry-run",
     ),
@@ -36,6 +37,8 @@ PHASES: tuple[Phase, ...] = get_args(Phase)
 @click.option("--phase", type=click.Choice(PHASES, case_sensitive=False), help="Improve the plan, build, or debug.")
 @setting("loop.jobs", "--jobs", "-j", type=int, metavar="N", help="Work on independent tasks side by side.")
 @setting("loop.keep_going", "--keep-going/--no-keep-going", help="Go on with other tasks after one is blocked.")
+@click.option("--only", multiple=True, metavar="ID", help="Work on this task and what it depends on. Repeatable.")
+@click.option("--until", default="", metavar="ID", help="Work on this task and those that come before it.")
 @click.option("--interactive", "-i", is_flag=True, help="Ask between iterations.")
 @plan_options.shared
 @click.option("--resume", type=bool, default=True, help="`false` is the same as --fresh.")
@@ -47,6 +50,8 @@ PHASES: tuple[Phase, ...] = get_args(Phase)
 def command(
     words: tuple[str, ...],
     phase: Phase | None,
+    only: tuple[str, ...],
+    until: str,
     interactive: bool,
     source: Path | None,
     fresh: bool,
@@ -60,18 +65,27 @@ def command(
 ) -> int:
     """Work through the plan, one verified commit a task.
 
-    Exits 0 when every task is done and verified, 2 when work is left, and 1 on an error.
+    Exits 0 when every task, or every chosen one, is done and verified, 2 when work is left, and 1 on an error.
     """
+    from ralph import plans
     from ralph.cli import planned, running
     from ralph.loop import engine, replan
 
     count, phase = _read(words, phase)
+    if phase == "plan" and (only or until):
+        raise RalphError("The plan phase works on the whole plan.", "Leave out --only and --until.")
     fresh = fresh or not resume
     flags = {} if count is None else {"loop.max_iterations": count}
     with running.session(
-        "loop", planned.arguments(source), needs_git=True, flags=flags, fresh=fresh and not dry_run
+        "loop", planned.arguments(source, only, until), needs_git=True, flags=flags, fresh=fresh and not dry_run
     ) as session:
-        plan = planned.choose(session, source, prefer_checklist=bool(phase or fresh), replanning=phase == "plan")
+        plan = planned.choose(
+            session,
+            source,
+            prefer_checklist=bool(phase or fresh),
+            replanning=phase == "plan",
+            selection=plans.Selection(only, until),
+        )
         if dry_run:
             return planned.preview(session, plan, phase or "build", switching=True)
         planned.enter(session, plan, worktree)

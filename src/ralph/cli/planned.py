@@ -1,5 +1,6 @@
 """Choosing the plan for `loop` and `once`, and showing what they would do with it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ralph import plans
@@ -7,6 +8,7 @@ from ralph.errors import RalphError
 from ralph.journal.events import Phase
 from ralph.loop import branch, replan, start
 from ralph.loop.session.session import Session
+from ralph.loop.sources import reading
 from ralph.loop.sources.plan_file import PlanFile
 from ralph.loop.task import briefing
 from ralph.loop.task.job import Options, RunContext
@@ -16,20 +18,25 @@ from ralph.ui.style import WARN, bold, columns, dim, echo, show
 
 
 def choose(
-    session: Session, source: Path | None, *, prefer_checklist: bool = False, replanning: bool = False
+    session: Session,
+    source: Path | None,
+    *,
+    prefer_checklist: bool = False,
+    replanning: bool = False,
+    selection: plans.Selection | None = None,
 ) -> PlanFile:
+    """Find the plan, and refuse one that cannot be read or lacks a chosen task."""
     named = source if not source or (session.folder / source).exists() else source.absolute()
     path = plans.discover(session.folder, named, prefer_checklist=prefer_checklist)
-    chosen = PlanFile(session, path, replanning=replanning)
-    if not chosen.plan().tasks and not replanning:
-        cure = "Add some with `ralph tasks SPEC` or `ralph task add`, or have the agent write them: `ralph loop plan`."
-        raise RalphError(f"{chosen.name} has no tasks.", cure)
+    chosen = PlanFile(session, path, replanning=replanning, selection=selection)
+    chosen.plan()
     return chosen
 
 
-def arguments(source: Path | None) -> list[str]:
-    """The arguments that choose the same plan again."""
-    return ["--source", str(source)] if source else []
+def arguments(source: Path | None, only: Sequence[str] = (), until: str = "") -> list[str]:
+    """Return the arguments that choose the same plan and tasks again."""
+    given = [("--source", str(source or "")), *(("--only", task_id) for task_id in only), ("--until", until)]
+    return [word for flag, value in given if value for word in (flag, value)]
 
 
 def enter(session: Session, plan: PlanFile, worktree: bool) -> None:
@@ -41,9 +48,13 @@ def preview(session: Session, source: PlanFile, phase: Phase, *, switching: bool
     checkout, plan = session.checkout, source.plan()
     if switching and plan.branch not in ("", checkout.git.branch()):
         there = checkout.git.read(f"refs/heads/{plan.branch}", checkout.relative(source.path))
-        plan = plans.parse(there, source.name) if there else plan
+        plan = source.parse(there) if there else plan
         echo(bold("Branch  "), plan.branch)
     echo(bold("Plan    "), source.name, dim(f"  {len(plan.queue):,} of {len(plan.tasks):,} to do"))
+    for line in reading.summary(plan):
+        echo("        ", dim(line))
+    for warning in plan.warnings:
+        echo(WARN, warning)
     try:
         start.check(session, source)
     except RalphError as error:

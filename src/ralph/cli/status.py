@@ -1,17 +1,17 @@
 """`ralph status`."""
 
 import contextlib
-import os
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
-from ralph import plans
+from ralph import config, plans
 from ralph.cli import common
 from ralph.decisions.project import plan_in_use
 from ralph.journal.status import Entry, Status, status, unplanned
 from ralph.journal.store import Journal
-from ralph.plans.loading import load
+from ralph.loop.sources import reading
 
 
 @click.command(epilog=common.examples("ralph status", "ralph status --json --source IMPLEMENTATION_PLAN.md"))
@@ -34,7 +34,12 @@ def current(folder: Path, source: Path | None = None) -> Status:
         path = plan_in_use(folder, journal, source)
         if path is None:
             return unplanned(journal, folder)
-        name = os.path.relpath(path, folder)
-        tasks = load(plans.read(path), name).plan.tasks
-        entries = [Entry(task.id, task.title, task.done, task.skipped, task.optional) for task in tasks]
-        return status(journal, folder, name, entries)
+        settings = config.load(folder)
+        origin = plans.origin(folder, path, settings)
+        plan = reading.in_project(plans.parse(plans.read(path), origin, allow_empty=True), folder, path, settings)
+        entries = [Entry(task.id, task.title, task.done, task.skipped, task.optional) for task in plan.tasks]
+        warnings = plan.warnings
+        if not plan.tasks:
+            empty = plans.no_tasks(plan, origin.name)
+            warnings = (f"{empty.cause} {empty.cure}", *warnings)
+        return replace(status(journal, folder, origin.name, entries), reading=plan.reading, warnings=warnings)

@@ -36,7 +36,7 @@ def command() -> None:
 def list_tasks(only_open: bool, as_json: bool, source: Path | None) -> None:
     """List every task, with what it waits for."""
     project = Project.open(common.project(), common.journal(), source).with_plan()
-    plan = plans.parse(project.read(), project.name)
+    plan = plans.parse(project.read(), project.origin)
     standings = {task.id: task for task in status.current(project.folder, project.path).tasks}
     tasks = plan.queue if only_open else plan.tasks
     if as_json:

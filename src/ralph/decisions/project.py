@@ -45,13 +45,18 @@ class Project:
         """The plan's path as the journal has it."""
         return os.path.relpath(self.path, self.folder) if self.path else ""
 
+    @property
+    def origin(self) -> plans.Origin:
+        """How the plan is read."""
+        return plans.origin(self.folder, self.path) if self.path else plans.Origin("")
+
     def read(self) -> bytes:
         return plans.read(self.path) if self.path else b""
 
     def plan(self) -> plans.Plan:
         if self.path is None:
             return plans.Plan((), (), "goal")
-        return plans.parse(self.read(), self.name, allow_empty=True)
+        return plans.parse(self.read(), self.origin, allow_empty=True)
 
     def histories(self) -> Tasks:
         return Tasks(self.journal.read(*VERDICTS))
@@ -101,11 +106,11 @@ def plan_in_use(folder: Path, journal: Journal, source: Path | None = None) -> P
         return plans.discover(folder, source)
     with contextlib.suppress(RalphError):  # there is no plan, or there are several: the run's own will do
         found = plans.discover(folder)
-        gone = last.event.plan and not (folder / last.event.plan).is_file()
+        gone = last.event.plan and not (folder / last.event.plan).exists()
         if gone or (found.stat().st_mtime > runs.span(journal, last.run)[1] and not runs.is_alive(journal, last)):
             return found
     path = folder / last.event.plan
-    return path if path.is_file() else None
+    return path if path.exists() else None
 
 
 def unplanned(histories: Tasks, folder: Path, plan: str) -> list[Task]:

@@ -43,7 +43,7 @@ def overrule(project: Project, decision: Decision, ids: Sequence[str], reason: s
             if task.done and decision == "done":  # its evidence must not give way to a decision
                 outcomes.append(Outcome(task.id, "is done already.", changed=False))
                 continue
-            data = plans.decide(data, project.name, task.id, decision)
+            data = plans.decide(data, project.origin, task.id, decision)
             events.append(TaskDecided(decision, task.title, project.name, reason, task=task.id))
             outcomes.append(Outcome(task.id, f"{_OUTCOMES[decision]}: {one_line(task.title)}"))
         project.save(data, events)
@@ -62,9 +62,9 @@ def add(project: Project, task: plans.Task, *, before: str | None = None, findin
             raise RalphError(cause, "Give --before without --needs.")
         title = " ".join(task.title.split())
         new = plans.Task("", title, task.description, task.criteria, needs=needs, verify=task.verify)
-        data = plans.add(project.read(), project.name, [new], before=ahead_of)
+        data = plans.add(project.read(), project.origin, [new], before=ahead_of)
         known = {each.id for each in plan.tasks}
-        added = [each for each in plans.parse(data, project.name).tasks if each.id not in known]
+        added = [each for each in plans.parse(data, project.origin).tasks if each.id not in known]
         events = [TaskDecided("add", each.title, project.name, finding=finding, task=each.id) for each in added]
         project.save(data, events)
     return [Outcome(each.id, f"is added: {one_line(each.title)}") for each in added]

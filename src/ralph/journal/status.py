@@ -55,6 +55,8 @@ class Status(Struct, frozen=True):
     tasks: list[TaskStatus]
     run: runs.Run | None
     concerns: tuple[Concern, ...] = ()  # of the run as a whole
+    reading: str = ""  # the plan's format, and what was taken for a task
+    warnings: tuple[str, ...] = ()  # about the plan, each with its file and line
 
 
 def status(journal: Journal, folder: Path, plan: str, tasks: Iterable[Entry]) -> Status:

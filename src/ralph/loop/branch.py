@@ -53,7 +53,7 @@ def _check_has_tasks(git: Git, source: PlanFile, path: str, ref: str) -> None:
     if not (there := git.read(ref, path)):
         return
     forked = git.read(git.ask("merge-base", "HEAD", ref)[1] or ref, path) or there
-    known = {(task.id, task.title) for data in (there, forked) for task in plans.parse(data, source.name).tasks}
+    known = {(task.id, task.title) for data in (there, forked) for task in plans.parse(data, source.origin).tasks}
     if missing := [task.id for task in source.plan().queue if (task.id, task.title) not in known]:
         name = source.plan().branch
         raise RalphError(

@@ -2,12 +2,14 @@
 
 import contextlib
 import itertools
+import shlex
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from functools import partial
 
 from ralph import plans
+from ralph.config.agent import Choice
 from ralph.errors import RalphError
 from ralph.journal.events import Notice, Outcome
 from ralph.loop import dropping, initial_failures, start
@@ -34,11 +36,13 @@ def work(session: Session, source: Source, options: Options) -> Stop:
     session.start(source.name, options.phase, options.limit, options.jobs)
     for landed in session.resumed:
         source.done(landed)
+    source.begin()
     verifier = session.verifier(source.plan().checks, local_gates=options.local_gates)
     engine = Engine(RunContext(session, source, options, verifier))
     with engine.open() as pool:
         stop = engine.loop(pool)
-        if stop.reason == "complete" and not (options.one_task and engine.landed):
+        is_partial = source.plan().left_out or (options.one_task and engine.landed)
+        if stop.reason == "complete" and not is_partial:
             stop = engine.mend(pool) or stop
     with contextlib.suppress(RalphError):  # the user's edits are the next start's business
         session.main.settle(pinned=True)
@@ -68,6 +72,8 @@ class Engine:
         session.announce(context.source.key, plan)
         if plan.queue:
             session.caller.introduce("work", *(("judge",) if session.config.judge.when != "never" else ()))
+            for agent, model in dict.fromkeys((task.agent, task.model) for task in plan.queue if task.agent):
+                session.caller.introduce_agent(Choice(agent=agent, model=model))
         apart = bool(plan.queue) and (options.worktree or options.jobs > 1)
         if (draft := main.drafts.in_place()) and (apart or draft.key not in map(context.key, plan.queue)):
             start.set_aside(session, draft.key)
@@ -144,20 +150,30 @@ class Engine:
         plan, again = self.context.source.plan(), self.session.resume_command
         blocked = [self.history.blocked[task.id] for task in plan.queue if task.id in self.history.blocked]
         if not plan.queue or (self.context.options.one_task and self.landed):
-            return Stop("complete", _completed(plan), again if plan.queue else "ralph report")
+            return Stop("complete", _completed(plan), self._after_completion(plan))
         if blocked:
             reasons = (f"{each.task} is blocked: {one_line(each.reason, 500)}" for each in blocked[:5])
             more = [f"So are {listing(each.task for each in blocked[5:])}."] if blocked[5:] else []
             return Stop("blocked", "\n".join([*reasons, *more]), f"deal with that, then {again}")
         return Stop("limit", f"The iterations are used up, with {plural(len(plan.queue), 'task')} left.")
 
+    def _after_completion(self, plan: Plan) -> str:
+        if plan.queue:
+            return self.session.resume_command
+        if plan.left_out:
+            return f"ralph loop --source {shlex.quote(self.context.source.name)}"
+        return "ralph report"
+
 
 def _completed(plan: Plan) -> str:
     if plan.queue:
         return f"The task is verified; {len(plan.queue):,} to go."
+    if plan.left_out:
+        return f"The chosen tasks are done, with {plural(len(plan.left_out), 'task')} left: {listing(plan.left_out)}."
+    unread = f" `ralph status` has {plural(len(plan.warnings), 'warning')} about the plan." if plan.warnings else ""
     if others := sum(not task.done for task in plan.tasks):
-        return f"Every task {f'of {plan.focus} ' if plan.focus else ''}is done; the plan sets {others:,} aside."
-    return "The goal is reached." if plan.kind == "goal" else "Every task is done."
+        return f"Every task {f'of {plan.focus} ' if plan.focus else ''}is done; the plan sets {others:,} aside.{unread}"
+    return "The goal is reached." if plan.kind == "goal" else f"Every task is done.{unread}"
 
 
 def _with_usable_jobs(session: Session, plan: Plan, options: Options) -> Options:

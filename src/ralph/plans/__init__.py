@@ -8,11 +8,11 @@ write a file anew. `schedule` orders the tasks, and `selection` narrows them to 
 from ralph.plans.discovery import discover
 from ralph.plans.edits.editing import add, decide, mark
 from ralph.plans.edits.reconciling import reconcile
-from ralph.plans.files import origin, read, write
-from ralph.plans.loading import parse
+from ralph.plans.files import contents, members, origin, read, read_with, write
+from ralph.plans.loading import no_tasks, parse
 from ralph.plans.model import Origin, Plan, Reconciled, Task
 from ralph.plans.schedule import ready
-from ralph.plans.selection import Selection, find
+from ralph.plans.selection import Selection
 from ralph.plans.specs import documents
 
 __all__ = [
@@ -22,14 +22,17 @@ __all__ = [
     "Selection",
     "Task",
     "add",
+    "contents",
     "decide",
     "discover",
     "documents",
-    "find",
     "mark",
+    "members",
+    "no_tasks",
     "origin",
     "parse",
     "read",
+    "read_with",
     "ready",
     "reconcile",
     "write",

@@ -1,6 +1,7 @@
 """A plan on disk: one file, or a folder with a file for each task."""
 
 import os
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -34,17 +35,25 @@ def read(path: Path) -> bytes:
     return bundle.pack({file.name: _read_file(file) for file in inside})
 
 
-def contents(path: Path, data: bytes) -> dict[Path, bytes]:
-    """Return the files that must change for a plan to hold these bytes."""
+def read_with(path: Path, changed: Mapping[Path, bytes | None]) -> bytes | None:
+    """Return what `read` would if these files were changed. None stands for a file that is gone."""
+    if not path.is_dir():
+        return changed[path] if path in changed else read(path)
+    texts = bundle.unpack(read(path)) | {file.name: text for file, text in changed.items()}
+    return bundle.pack({name: text for name, text in texts.items() if text is not None})
+
+
+def contents(path: Path, data: bytes, old: bytes) -> dict[Path, bytes]:
+    """Return the files to write so that a plan holds `data` in place of `old`."""
     if not path.is_dir():
         return {path: data}
-    wanted = {path / name: text for name, text in bundle.unpack(data).items()}
-    return {file: text for file, text in wanted.items() if files.read(file) != text}
+    before = bundle.unpack(old)
+    return {path / name: text for name, text in bundle.unpack(data).items() if before.get(name) != text}
 
 
 def write(path: Path, data: bytes) -> list[Path]:
     """Store bytes such as `read` returns, and list the files that were written."""
-    changed = contents(path, data)
+    changed = contents(path, data, read(path) if path.is_dir() else b"")
     for file, text in changed.items():
         files.write(file, text)
     return list(changed)

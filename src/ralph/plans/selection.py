@@ -8,7 +8,7 @@ from ralph.plans.model import Plan, Task
 from ralph.text import nearest, one_line
 
 
-def find(plan: Plan, task_id: str, name: str) -> Task:
+def _find(plan: Plan, task_id: str, name: str) -> Task:
     """Return the task that a user means. Letter case counts only where it tells two ids apart."""
     alike = [task for task in plan.tasks if task.id.lower() == task_id.lower()]
     if not alike:
@@ -30,7 +30,7 @@ class Selection(Struct, frozen=True):
         """Queue the chosen tasks and what they need, optional ones too, and no others."""
         if not self.ids:
             return plan
-        chosen = [find(plan, task_id, name).id for task_id in self.ids]
+        chosen = [_find(plan, task_id, name).id for task_id in self.ids]
         if self.until:
             earlier = set(plan.order[: plan.order.index(chosen[-1])])
             chosen += [task.id for task in plan.queue if task.id in earlier]

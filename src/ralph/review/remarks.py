@@ -7,9 +7,9 @@ from typing import get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ralph import fences
 from ralph.journal.events import Remark, Severity
 from ralph.text import clip, one_line, printable
-from ralph.verify import markers
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)  # the gravest first
 MOST = 50
@@ -51,7 +51,7 @@ def read(reviewer: str, reply: str, *, passed: bool) -> tuple[Remark, ...]:
 
 def _items(text: str) -> Iterator[_Item]:
     item, group = None, ""
-    for offset, line in markers.lines(text):
+    for offset, line in fences.outside(text):
         opener = _OPENER.match(line)
         if not opener or _is_field(line):
             continue

@@ -9,6 +9,7 @@ from typing import Literal
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
+from ralph import fences
 from ralph.errors import RalphError
 from ralph.journal.events import Remark, Reviewed
 from ralph.review import remarks
@@ -106,6 +107,6 @@ def _grave(findings: Sequence[Remark], strict: bool) -> list[Remark]:
 
 def _verdict(reply: str) -> bool | None:
     """From the marker, or from the heading `### Verdict: PASSED` that older skills ask for."""
-    headings = (_VERDICT.fullmatch(line.strip()) for _, line in markers.lines(reply))
+    headings = (_VERDICT.fullmatch(line.strip()) for _, line in fences.outside(reply))
     given = {markers.verdict(reply), *(match[1].upper().startswith("PASS") for match in headings if match)} - {None}
     return all(given) if given else None

@@ -8,7 +8,7 @@ from ralph import prompts
 from ralph.agents import instructions
 from ralph.config.quality import Judge
 from ralph.journal.events import Concern, Evidence, Finding, Judged
-from ralph.plans import Task
+from ralph.plans import Plan, Task
 from ralph.system.repo.checkout import Checkout
 from ralph.text import clip, listing, one_line, printable
 from ralph.verify import markers, patch
@@ -25,12 +25,13 @@ def is_needed(settings: Judge, said: Said, verdict: Verdict) -> bool:
     return declared or settings.when == "always" or (settings.when == "unproven" and not verdict.conclusive)
 
 
-def prompt(checkout: Checkout, project: Path, task: Task, context: str, base: str, said: Said, verdict: Verdict) -> str:
+def prompt(checkout: Checkout, project: Path, task: Task, plan: Plan, base: str, said: Said, verdict: Verdict) -> str:
     return prompts.render(
         project,
         "judge",
         task=task,
-        context=context,
+        context=plan.context,
+        documents=plan.documents,
         said=said,
         verdict=verdict,
         diff=patch.between(checkout, base, verdict.tree, _DIFF_LIMIT),

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from ralph import fences
 from ralph.agents.model import TURN_BREAK
 from ralph.journal.events import Claim
 from ralph.text import clip, printable
 
-_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _EMPHASIS = "`*_"
 _OPENING = re.compile(r" {0,3}(?P<emphasis>[`*_]{0,6})<(?P<tag>[A-Za-z][\w-]*)>")
 _LINE_END = re.compile(r"\.?[ \t\r]*$", re.MULTILINE)
@@ -56,23 +56,11 @@ def verdict(message: str) -> bool | None:
     """Tell whether a judge or reviewer passed the work; None if it did not say. Any NEEDS_WORK outweighs a PASS."""
     bodies = [body for turn in message.split(TURN_BREAK) for tag, body in _markers(turn) if tag == "ralph-review"]
     given = {body.strip(_EMPHASIS) for body in bodies}
-    if "NEEDS_WORK" in given or any(line.strip().strip(_EMPHASIS) == "NEEDS_WORK" for _, line in lines(message)):
+    if "NEEDS_WORK" in given or any(
+        line.strip().strip(_EMPHASIS) == "NEEDS_WORK" for _, line in fences.outside(message)
+    ):
         return False
     return True if "PASS" in given else None
-
-
-def lines(message: str) -> Iterator[tuple[int, str]]:
-    """Yield the lines outside code fences, each with its offset."""
-    offset, fence = 0, ""
-    for line in message.split("\n"):
-        match = _FENCE.match(line)
-        if not fence and not match:
-            yield offset, line
-        elif match and not fence:
-            fence = match[1]
-        elif match and match[1].startswith(fence) and not match[2].strip():
-            fence = ""
-        offset += len(line) + 1
 
 
 def _claim(found: dict[str, str], ticked: bool) -> tuple[Claim, str | None]:
@@ -89,7 +77,7 @@ def _markers(message: str) -> Iterator[tuple[str, str]]:
     """Yield the name and the text of each marker. One may follow another on its line."""
     quoted_until = 0
     unclosed: set[str] = set()  # looking for the end of each again would take quadratic time
-    for offset, line in lines(message):
+    for offset, line in fences.outside(message):
         if line.startswith(" "):
             continue
         while offset >= quoted_until:

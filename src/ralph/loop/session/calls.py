@@ -41,6 +41,7 @@ class Call:
     timeout: float | None = None
     model: str = ""  # in place of the role's
     in_copy: bool = False  # `folder` is a throwaway copy of the project
+    agent: str = ""  # in place of the role's, whose model it does not inherit
 
 
 @dataclass
@@ -82,9 +83,17 @@ class Caller:
                 self._warned = True
                 self.emit(Notice("The agent runs with your full rights. `--sandbox` confines its writes."))
 
+    def introduce_agent(self, choice: Choice) -> None:
+        """Make sure that a task's own agent can run."""
+        with self._lock:
+            if choice.agent not in self._known:
+                self._identify(choice)
+
     def call(self, call: Call) -> Reply:
         """Call until there is an answer. A failure that comes back is the task's; one that no wait cures is raised."""
         self.introduce(call.role)
+        if call.agent:
+            self.introduce_agent(Choice(agent=call.agent, model=call.model))
         limits = outages = 0
         unreachable_since = 0.0
         update_pauses = list(_UPDATE_PAUSES)
@@ -134,6 +143,8 @@ class Caller:
 
     def _available(self, call: Call) -> Choice:
         own, *others = self._choices(call.role)
+        if call.agent not in ("", own.agent):
+            own = Choice(agent=call.agent)
         choices = [replace(own, model=call.model or own.model), *others]
         while True:
             for choice in choices:

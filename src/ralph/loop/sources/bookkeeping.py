@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from ralph import plans
 from ralph.journal.events import TaskDecided
 from ralph.loop.sources import progress
 from ralph.loop.workspace import own
@@ -28,8 +29,7 @@ def locked(folder: Path) -> AbstractContextManager[None]:
 
 def save(folder: Path, plan: Path, data: bytes, decisions: Sequence[TaskDecided]) -> None:
     """Write a plan that the user has decided on and correct its log, so that a run commits both as Ralph's own."""
-    files.write(plan, data)
-    written = [plan]
+    written = plans.write(plan, data)
     path = progress.locate(folder, plan)
     if (log := files.read(path)) is not None:
         corrected = progress.corrected(log, decisions)

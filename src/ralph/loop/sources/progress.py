@@ -1,12 +1,15 @@
 """The progress log: one entry for each task that landed. Its last entries are what later prompts remember."""
 
+import contextlib
 import re
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from ralph.journal.events import Landed, TaskDecided
-from ralph.text import clip, listing, one_line
+from ralph.system import files
+from ralph.system.repo.git import Git
+from ralph.text import clip, listing, one_line, printable
 
 FILE = "plans/PROGRESS.txt"
 HEADER = "# Ralph Progress Log\n\n## Codebase Patterns\n\n## Log\n"
@@ -16,7 +19,7 @@ _PATTERNS = re.compile(r"^#+ +Codebase Patterns *\n(.*?)(?=^##? |^---|\Z)", re.I
 
 
 def locate(folder: Path, plan: Path) -> Path:
-    """The log that lies beside the plan, if the plan's own tool keeps one there."""
+    """Return the log that lies beside the plan, if the plan's own tool keeps one there."""
     beside = (file for file in sorted(plan.parent.iterdir()) if file.name.lower() == "progress.txt" and file.is_file())
     return next(beside, folder / FILE)
 
@@ -32,10 +35,30 @@ def entry(landed: Landed, changed: Sequence[str], lessons: str) -> str:
         "Files changed": listing(changed, 20),
         "Learnings for future iterations": lessons,
     }
-    # An agent's text must not start an entry of its own.
-    body = "".join(f"\n### {name}\n{re.sub('(?m)^(?=#|---)', ' ', text)}\n" for name, text in sections.items() if text)
+    body = "".join(f"\n### {name}\n{_as_text(text)}\n" for name, text in sections.items() if text)
     title = one_line(landed.title)
     return f"## {stamp()} - {landed.task}\n\n**Story:** {title}\n**Evidence:** {landed.evidence}\n{body}\n---\n"
+
+
+def _as_text(text: str) -> str:
+    """An agent's words, and the names of its tests and files, must not start an entry or steer a terminal."""
+    return re.sub("(?m)^(?=#|---)", " ", printable(text))
+
+
+def let_entries_merge(git: Git, path: str) -> None:
+    """Have this clone merge the log by keeping both sides, unless the user has chosen another way.
+
+    Each entry touches the one before it, so otherwise reverting any task but the last would conflict.
+    """
+    if git.fields("check-attr", "-z", "merge", "--", path)[2:3] != ["unspecified"]:
+        return
+    file = git.common / "info" / "attributes"
+    old = files.read(file) or b""
+    pattern = re.sub(r"[^\w./-]", "?", path)
+    line = f"/{pattern} merge=union\n".encode(errors="replace")
+    if line not in old:
+        with contextlib.suppress(OSError):  # a convenience, which must not stop a run
+            files.write(file, line + old)
 
 
 def appended(log: bytes | None, text: str) -> bytes:
@@ -60,7 +83,7 @@ def corrected(log: bytes, decisions: Sequence[TaskDecided]) -> bytes:
 
 
 def merged(before: bytes | None, after: bytes | None, present: bytes | None) -> bytes | None:
-    """The log with the lines that an agent added. What it removed or rewrote stays."""
+    """Return the log with the lines that an agent added. What it removed or rewrote stays."""
     old, new = (before or b"").splitlines(), (after or b"").splitlines()
     remaining = iter(new)
     if after and present == before and all(line in remaining for line in old):
@@ -71,7 +94,7 @@ def merged(before: bytes | None, after: bytes | None, present: bytes | None) -> 
 
 
 def lessons(log: bytes | None) -> str:
-    """The patterns at the top and the last few entries, however long the log is."""
+    """Return the patterns at the top and the last few entries, however long the log is."""
     head, tail = (_text(part) for part in ((log or b"")[:_LOOK_BACK], (log or b"")[-_LOOK_BACK:]))
     patterns = _PATTERNS.search(head)
     entries = re.split(r"(?m)^(?=## )", _PATTERNS.sub("", tail))

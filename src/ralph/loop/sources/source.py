@@ -9,6 +9,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from ralph.journal.events import Landed
+from ralph.loop.workspace.drafts import Draft
 from ralph.plans import Plan, Task
 from ralph.system.repo.call.agent_call import Edits
 from ralph.text import one_line
@@ -26,11 +27,14 @@ class Source:
     def plan(self) -> Plan:
         raise NotImplementedError
 
+    def begin(self) -> None:
+        """A run has started on this source, and nothing is spent yet."""
+
     def subject(self, task: Task) -> str:
         raise NotImplementedError
 
     def identity(self, task: Task) -> str:
-        """What tells a task from another that later has its id."""
+        """Return what tells a task from another that later has its id."""
         return f"{task.id}\n{task.title}"
 
     def lessons(self) -> str:
@@ -48,8 +52,8 @@ class Source:
         """Held from `record` until the files are written."""
         return contextlib.nullcontext()
 
-    def record(self, landed: Landed, entry: str, so_far: Files) -> Files:
-        """The files that go into a task's commit beside its work. `so_far` is that for the commits before it."""
+    def record(self, landed: Landed, entry: str, so_far: Files, draft: Draft) -> Files:
+        """Return the files that go into a task's commit beside its `draft`. `so_far` holds those of earlier ones."""
         return {}
 
     def done(self, landed: Landed) -> None:
@@ -93,7 +97,7 @@ class TaskList(Source):
         place = [each.id for each in self.tasks].index(task.id)
         self.tasks[place:place] = [replace(part, id=f"{task.id}.{len(self.tasks) + n}") for n, part in enumerate(parts)]
 
-    def record(self, landed: Landed, entry: str, so_far: Files) -> Files:
+    def record(self, landed: Landed, entry: str, so_far: Files, draft: Draft) -> Files:
         return dict(self._files)
 
     def done(self, landed: Landed) -> None:

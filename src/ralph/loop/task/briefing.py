@@ -14,6 +14,7 @@ from ralph.system.repo.checkout import Checkout
 from ralph.text import clip
 
 _FINDINGS, _DETAILED, _DETAIL_LIMIT, _INSTRUCTIONS_LIMIT = 30, 8, 4000, 20_000
+_HELD_TESTS = 30
 
 
 def prompt(
@@ -26,6 +27,8 @@ def prompt(
         "work",
         task=task,
         plan=plan,
+        documents=plan.documents,
+        held_tests=[each for each in plan.queue if task.id in each.held_for][:_HELD_TESTS],
         plan_file=context.source.name,
         phase=phase,
         instructions=instructions(checkout, draft.base.tree, phase),

@@ -45,7 +45,8 @@ def examine(job: Job, said: Said) -> AttemptResult | Candidate:
     if objections := _objections(job):
         return AttemptResult("refused", objections)
     # With nothing changed there can be no proof, and tests that are red may be those of the tasks to come.
-    excused = job.draft.is_empty and len(job.source.plan().queue) > 1
+    plan = job.source.plan()
+    excused = job.draft.is_empty and len(plan.queue) + len(plan.left_out) > 1
     verdict = _verify(job, said, claimed=not excused)
     standing = verdict.standing
     if not all(said.test_change and finding.waivable for finding in verdict.findings):
@@ -88,11 +89,10 @@ def _verify(job: Job, said: Said, *, claimed: bool) -> Verdict:
 
 def _judge(job: Job, said: Said, verdict: Verdict) -> Finding | None:
     session, checkout = job.session, job.checkout
-    context = job.source.plan().context
     wishes = feedback.for_task(session.journal, job.task.id, job.task.title)
     description = [job.task.description, *(f"From the user: {wish}" for wish in wishes)]
     task = replace(job.task, description="\n\n".join(description).strip())
-    prompt = judge.prompt(checkout, session.folder, task, context, job.draft.base.tree, said, verdict)
+    prompt = judge.prompt(checkout, session.folder, task, job.source.plan(), job.draft.base.tree, said, verdict)
 
     def ask() -> str:
         with independent.copy_of(checkout, verdict.tree, job.draft.base.commit) as copy:

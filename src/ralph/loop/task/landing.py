@@ -114,7 +114,7 @@ class MergeQueue:
             records: Files = {}
             parents = main.git("rev-parse", f"{tip.commit}^@").split() if source.amend else [tip.commit]
             for candidate, tree in stack:
-                records = source.record(candidate.landed, candidate.entry, records)
+                records = source.record(candidate.landed, candidate.entry, records, candidate.job.draft)
                 written = records | (books if candidate is stack[-1][0] else {})
                 entries = {
                     path: None if data is None else checkout.store(path, data)

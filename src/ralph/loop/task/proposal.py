@@ -42,7 +42,9 @@ class Proposal:
             task=job.task.id,
             attempt=self.attempt,
             read_only=False,
-            model=job.history.model,
+            # The supervisor's stronger model is one of the usual agent's.
+            model=job.history.model or job.task.model,
+            agent="" if job.history.model else job.task.agent,
         )
         before = job.draft.tree
         reply = self.session.caller.call(call)

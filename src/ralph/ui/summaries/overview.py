@@ -36,6 +36,10 @@ def lines(status: Status, *, every: bool = False) -> Iterator[Line]:
     others = [f"{counts[state]:,} {state}" for state in ("active", "blocked") if counts[state]]
     tally = dotted(f"{counts['done']:,} of {plural(len(status.tasks), 'task')} done", *others)
     yield bold(f"{status.plan}  " if status.plan else ""), tally if status.tasks else "No tasks yet."
+    if status.reading and status.tasks:
+        yield (dim(f"Read as {status.reading}."),)
+    for warning in status.warnings:
+        yield WARN, warning
     shown = status.tasks if every or len(status.tasks) <= _LONG_PLAN else _notable(status.tasks)
     if shown:
         yield ()
