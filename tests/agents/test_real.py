@@ -144,3 +144,46 @@ def test_three_stories_with_one_repair(name, judge):
         assert all(task["evidence"] in ("proven", "judged") for task in project.status()["tasks"])
         assert any("assert 41 == 42" in json.dumps(body) for body in asked(real))
         assert project.green()
+
+
+ACP = {
+    "opencode": ("opencode acp", "anthropic/claude-haiku-4-5"),
+    "gemini": ("gemini --acp -m {model}", "gemini-2.5-pro"),
+}
+
+
+@pytest.mark.parametrize("name", ACP)
+def test_acp_success_in_the_sandbox(name):
+    tools.program("bwrap", debian="bubblewrap")
+    work = 'echo ran > shell.txt; touch "$HOME/outside"; setsid sleep 300 >/dev/null 2>&1 &'
+    command, model = ACP[name]
+    with real_agent(name, [{"shell": work}, {"text": "All done."}]) as real:
+        real.project.create()
+        reply = call(
+            real, "mine", settings=f'[sandbox]\nenabled = true\n[agents.mine]\nacp = "{command}"\n', model=model
+        )
+        assert (reply.failure, reply.text) == (None, "All done.")
+        assert (reply.usage.input, reply.usage.output, reply.usage.cache_read) == (200, 100, 2000)
+        assert bool(reply.usage.cost) == (name == "opencode")
+        assert [activity.text[:16] for activity in real.seen] == ["execute echo ran", "All done."]
+        assert model.rpartition("/")[2] in json.dumps(real.model.requests[-1])
+        assert real.project.read("shell.txt") == "ran\n"
+        assert not (real.project.dir.parent / "home/outside").exists()
+        assert not left_running(real)
+
+
+@pytest.mark.parametrize("name", ACP)
+def test_acp_read_only_call_cannot_write_and_a_bad_key_is_fatal(name):
+    with real_agent(name, []) as real:
+        write = {"write": str(real.project.dir / "b.txt"), "content": "b"}
+        real.model.routes[""] = [{"shell": "touch a.txt"}, write, {"status": 401, "message": "invalid x-api-key"}]
+        failure = call(real, f"{name}-acp", read_only=True).failure
+        assert failure.kind == "fatal" and "API key" in failure.cause
+        assert not list(real.project.dir.glob("*.txt"))
+
+
+def test_acp_limit_that_opencode_would_sleep_through():
+    with real_agent("opencode", [{"status": 429, "message": "Limited", "headers": {"retry-after": 3600}}]) as real:
+        failure = call(real, "opencode-acp").failure
+        assert failure.kind == "limit" and failure.resets_at > time.time() + 3000
+        assert not left_running(real)

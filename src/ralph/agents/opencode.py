@@ -145,7 +145,7 @@ class Stream(EventReader[Event]):
 
     def read_error(self, line: bytes) -> None:
         """Under ACP, the plug-in prints here."""
-        if line.startswith(b'{"type":"retry"'):
+        if line.startswith((b'{"type":"retry"', b'{"type":"subagent_step"')):
             self.read(line)
 
     def _retry(self, retry: Retry) -> None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.agents.adapter import PARAGRAPH, EventReader, Reader, api_failure, tool_call
@@ -38,7 +38,7 @@ class Cost(Struct):
 
 
 class Update(Struct, rename="camel"):
-    session_update: str
+    session_update: str = ""
     content: Any = None
     tool_call_id: str = ""
     title: str | None = None
@@ -50,21 +50,29 @@ class Update(Struct, rename="camel"):
 
 class Params(Struct, rename="camel"):
     update: Update | None = None
-    tool_call: dict[str, Any] | None = None  # of a request for permission
+    tool_call: Update | None = None  # of a request for permission
 
 
 class Tokens(Struct, rename="camel"):
+    total_tokens: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     thought_tokens: int | None = None
     cached_read_tokens: int | None = None
     cached_write_tokens: int | None = None
 
+    def usage(self, cost: float | None) -> Usage:
+        """Some agents count the cached tokens as input too, which shows in their total."""
+        output = self.output_tokens + (self.thought_tokens or 0)
+        read, written = self.cached_read_tokens or 0, self.cached_write_tokens or 0
+        counted_twice = self.total_tokens in (self.input_tokens + output, self.input_tokens + self.output_tokens)
+        fresh = max(self.input_tokens - read - written, 0) if counted_twice else self.input_tokens
+        return Usage(fresh, output, read, written, cost)
+
 
 class Result(Struct, rename="camel"):
     stop_reason: str = ""
     usage: Tokens | None = None
-    meta: dict[str, Any] | None = field(default=None, name="_meta")
 
 
 class Error(Struct):
@@ -81,7 +89,7 @@ class Message(Struct):
 
 
 class Stream(EventReader[Message]):
-    """`native` reads the same program's own interface, and knows from stderr when it is only retrying."""
+    """`native` reads the same program's own interface, and knows what it says on stderr."""
 
     def __init__(self, native: Reader | None) -> None:
         super().__init__(Message)
@@ -93,11 +101,7 @@ class Stream(EventReader[Message]):
         if event.params and event.params.update:
             yield from self._update(event.params.update)
         elif event.params and event.params.tool_call:
-            call = event.params.tool_call
-            asked = Update("tool_call", tool_call_id=str(call.get("toolCallId")), title=call.get("title"))
-            yield from self._update(
-                replace(asked, kind=call.get("kind"), raw_input=call.get("rawInput"), status="asked")
-            )
+            yield from self._tool(event.params.tool_call, has_begun=True)
         elif event.result and event.result.stop_reason:
             yield from self._show_text()
             self._end(event.result)
@@ -108,9 +112,16 @@ class Stream(EventReader[Message]):
             self.failure, self.patience = Failure("fatal", one_line(cause, 400), cure), 0
 
     def read_error(self, line: bytes) -> None:
-        if self._native and self.patience is None:
+        if self._native:
             self._native.read_error(line)
-            self.failure, self.patience = self._native.failure, self._native.patience
+            if self._native.failure and self.patience is None:
+                self.failure, self.patience = self._native.failure, self._native.patience
+            self._native.failure = None
+
+    def close(self, code: int, stdout: str, stderr: str) -> None:
+        super().close(code, stdout, stderr)
+        if self._native and self._native.usage.tokens > self.usage.tokens:  # OpenCode reports its last request alone
+            self.usage = self._native.usage
 
     def _update(self, update: Update) -> Iterator[Activity]:
         if update.cost and update.cost.currency == "USD":  # the session's so far
@@ -122,20 +133,21 @@ class Stream(EventReader[Message]):
             if len(self._unshown) > PARAGRAPH:
                 yield from self._show_text()
         elif update.session_update in ("tool_call", "tool_call_update"):
-            yield from self._show_text()
-            yield from self._tool(update)
+            yield from self._tool(update, has_begun=update.status not in (None, "pending"))
 
-    def _tool(self, update: Update) -> Iterator[Activity]:
-        """Show a call once. A pending one may not have its arguments yet."""
+    def _tool(self, update: Update, *, has_begun: bool) -> Iterator[Activity]:
+        """Show a call once, when it has begun or its arguments are known."""
+        yield from self._show_text()
         if update.tool_call_id not in self._tools:
             self.text = ""
         first = self._tools.setdefault(update.tool_call_id, update)
-        if first is None or not (update.raw_input or update.status not in (None, "pending")):
+        if first is None:
             return
-        self._tools[update.tool_call_id] = None
+        kind = update.kind or first.kind or "tool"
         arguments = update.raw_input if isinstance(update.raw_input, dict) else {}
-        title = {"description": update.title or first.title}
-        yield tool_call(update.kind or first.kind or "tool", title | arguments)
+        if has_begun or tool_call(kind, arguments).text != kind:
+            self._tools[update.tool_call_id] = None
+            yield tool_call(kind, {"description": update.title or first.title} | arguments)
 
     def _show_text(self) -> Iterator[Activity]:
         if self._unshown.strip():
@@ -143,14 +155,8 @@ class Stream(EventReader[Message]):
         self._unshown = ""
 
     def _end(self, result: Result) -> None:
-        if tokens := result.usage:
-            self.usage = Usage(
-                input=tokens.input_tokens,
-                output=tokens.output_tokens + (tokens.thought_tokens or 0),
-                cache_read=tokens.cached_read_tokens or 0,
-                cache_write=tokens.cached_write_tokens or 0,
-                cost=self.usage.cost,
-            )
+        if result.usage:
+            self.usage = result.usage.usage(self.usage.cost)
         if result.stop_reason in _STOPPED and not self.failure:
             self.failure = Failure("crash", _STOPPED[result.stop_reason])
         self.patience = 0
