@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from ralph.journal import events as e
 from ralph.journal import predictor
 from ralph.journal.predictor import FACTORS, HIGH, PROFILES
+from ralph.journal.store import Journal
+from support.project import DONE, feature
 
 BALANCED = dict(zip(FACTORS, PROFILES["balanced"], strict=True))
 SAME = (e.Finding("test", "test_add fails"),)
@@ -100,6 +102,32 @@ def test_stats_pair_each_prediction_with_its_own_attempt(ralph, write):
 def test_stats_admit_to_being_no_better_than_a_guess(ralph, write):
     history(write, 20, lambda *_: True)
     assert "no more often than always guessing" in ralph("predictor", "stats")
+
+
+@pytest.mark.parametrize(
+    ("count", "stalls", "beats"),
+    [
+        (80, lambda factors, _: predictor.score(factors, BALANCED) >= HIGH, True),
+        (59, lambda factors, _: predictor.score(factors, BALANCED) >= HIGH, False),
+        (200, lambda _, dice: dice.random() < 0.5, False),
+        (200, lambda *_: False, False),
+    ],
+)
+def test_the_predictor_has_a_say_only_where_it_beats_the_guess(ralph, write, count, stalls, beats):
+    history(write, count, stalls)
+    assert ralph("predictor", "stats", "--json")["beats_guess"] is beats
+
+
+@pytest.mark.parametrize(("flags", "early"), [((), False), (("--predictor-profile", "balanced"), True)])
+def test_a_high_risk_brings_help_early_once_a_profile_is_chosen(project, flags, early):
+    project.create(files={"ralph.toml": "[supervisor]\nenabled = false\n"})
+    project.agent({"sh": feature("one", 41), "say": DONE})
+    journal = Journal.of(project.dir, create=True)
+    journal.append("", e.Tuned("balanced", dict.fromkeys(FACTORS, 0.0) | {"error_repeat": 1.0}))
+    project.loop("2", *flags)
+    assert journal.latest(e.Predicted).event.score >= HIGH
+    assert any(record.event.phase == "debug" for record in journal.read(e.PhaseChanged)) == early
+    journal.close()
 
 
 def test_no_history_is_no_error(ralph, project):

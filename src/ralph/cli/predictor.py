@@ -4,6 +4,7 @@ import click
 
 from ralph.cli import common
 from ralph.config.load import load
+from ralph.config.loop import Predictor
 from ralph.journal import tuning
 from ralph.ui import style
 from ralph.ui.summaries import statistics
@@ -15,7 +16,7 @@ profile_option = common.setting(
 
 @click.group(epilog=common.examples("ralph predictor stats", "ralph predictor tune --dry-run"))
 def command() -> None:
-    """Before each attempt, Ralph scores the risk that it stalls. A high score brings help forward."""
+    """Before each attempt, Ralph scores the risk that it stalls. A high score can bring help forward."""
 
 
 @command.command(epilog=common.examples("ralph predictor stats --json"))
@@ -23,11 +24,18 @@ def command() -> None:
 @common.json_option
 def stats(as_json: bool) -> None:
     """Show accuracy and calibration beside the trivial guess."""
-    found = tuning.stats(common.journal(), _profile())
+    settings = _settings()
+    found = tuning.stats(common.journal(), settings.profile_in_use)
     if as_json:
         common.print_json(found)
+        return
+    style.show(statistics.predictor(found))
+    if found.beats_guess:
+        style.echo("A high risk brings help forward, since the predictor has beaten the trivial guess here.")
+    elif settings.is_chosen:
+        style.echo("A high risk brings help forward, since you chose a profile.")
     else:
-        style.show(statistics.predictor(found))
+        style.echo("A high risk changes nothing until the predictor beats the trivial guess, or you choose a profile.")
 
 
 @command.command(epilog=common.examples("ralph predictor tune --dry-run", "ralph predictor tune"))
@@ -36,12 +44,12 @@ def stats(as_json: bool) -> None:
 @common.json_option
 def tune(dry_run: bool, as_json: bool) -> None:
     """Fit the weights, and keep them if they do better on held-out history."""
-    result = tuning.tune(common.journal(), _profile(), dry_run=dry_run)
+    result = tuning.tune(common.journal(), _settings().profile_in_use, dry_run=dry_run)
     if as_json:
         common.print_json(result)
     else:
         style.show(statistics.tuning(result))
 
 
-def _profile() -> str:
-    return load(common.project(), common.flags()).predictor.profile
+def _settings() -> Predictor:
+    return load(common.project(), common.flags()).predictor

@@ -48,9 +48,17 @@ class Supervisor(Section, frozen=True):
 
 class Predictor(Section, frozen=True):
     profile: Annotated[
-        Literal["balanced", "conservative", "aggressive"],
-        Meta(description="The factors' weights, until `ralph predictor tune` has fitted better ones."),
-    ] = "balanced"
+        Literal["auto", "balanced", "conservative", "aggressive"],
+        Meta(description="The factors' weights. `auto` is balanced, but brings no help until it beats a guess."),
+    ] = "auto"
+
+    @property
+    def is_chosen(self) -> bool:
+        return self.profile != "auto"
+
+    @property
+    def profile_in_use(self) -> str:
+        return self.profile if self.is_chosen else "balanced"
 
 
 class Worktree(Section, frozen=True):

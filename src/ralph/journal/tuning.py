@@ -19,6 +19,7 @@ from ralph.journal.store import Journal, Record
 FEWEST = 60
 FEWEST_OF_EACH = 10
 HELD_OUT = 0.3
+RECENT = 300  # the predictions by which the predictor earns its say
 _STEP = 0.01
 _FLOOR = 0.02  # a sign that has not shown yet may show tomorrow
 
@@ -47,6 +48,7 @@ class Stats(Struct, frozen=True):
     profile: str
     tuned: bool
     weights: Weights
+    beats_guess: bool = False
 
 
 class Skill(Struct, frozen=True):
@@ -87,7 +89,17 @@ def stats(journal: Journal, profile: str) -> Stats:
         profile=profile,
         tuned=any(record.event.profile == profile for record in journal.read(Tuned)),
         weights=predictor.weights(journal, profile),
+        beats_guess=beats_guess(journal),
     )
+
+
+def beats_guess(journal: Journal) -> bool:
+    """Tell whether the recent predictions were right more often than the trivial guess, and not by luck."""
+    history = list(settled(journal.read(Predicted, AttemptEnded, last=2 * RECENT)))
+    guess = 2 * sum(each.stalled for each in history) > len(history)
+    wins = sum(each.correct and each.stalled != guess for each in history)
+    losses = sum(not each.correct and each.stalled == guess for each in history)
+    return len(history) >= FEWEST and wins - losses > 2 * math.sqrt(wins + losses)
 
 
 def tune(journal: Journal, profile: str, *, dry_run: bool = False) -> Tuning:

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from ralph.agents.model import Failure
 from ralph.errors import RalphError
-from ralph.journal import predictor
+from ralph.journal import predictor, tuning
 from ralph.journal.events import Blocked, Notice, Outcome, PhaseChanged, Predicted
 from ralph.loop.session.stop import Stop
 from ralph.loop.task import diagnostic, stuck, supervisor, uncommittable
@@ -29,9 +29,10 @@ def escalate(job: Job) -> Outcome | None:
         stalled=history.stalled,
         switches=session.history.switches,
         limit=options.limit,
-        weights=predictor.weights(session.journal, config.predictor.profile),
+        weights=predictor.weights(session.journal, config.predictor.profile_in_use),
     )
-    level = stuck.escalation_level(history.stalled, config.loop.stagnation_threshold, risk)
+    heeded = risk >= predictor.HIGH and (config.predictor.is_chosen or tuning.beats_guess(session.journal))
+    level = stuck.escalation_level(history.stalled, config.loop.stagnation_threshold, risk if heeded else 0)
     if level >= Escalation.DEBUG and job.phase != "debug":
         session.emit(PhaseChanged("debug", f"{plural(history.stalled, 'attempt')} without progress", task=id))
     elif not history.stalled and job.phase != options.phase:
