@@ -46,12 +46,12 @@ def test_settings():
 
 def test_command_template(ask, program):
     program("aider", 'echo "$1"; cat "$3"')
-    table = tomllib.loads(examples("agents.md", "toml")[2])["agents"]["aider"]
+    table = tomllib.loads(examples("agents.md", "toml")[3])["agents"]["aider"]
     assert ask(table).text == "--yes-always\nDo it."
 
 
 def test_plug_in(ask, program, tmp_path, monkeypatch):
-    points = tomllib.loads(examples("agents.md", "toml")[3])["project"]["entry-points"]["ralph.agents"]
+    points = tomllib.loads(examples("agents.md", "toml")[4])["project"]["entry-points"]["ralph.agents"]
     (tmp_path / "ralph_acme.py").write_text(examples("agents.md", "python")[0])
     (tmp_path / "ralph_acme-1.dist-info").mkdir()
     (tmp_path / "ralph_acme-1.dist-info/METADATA").write_text("Name: ralph-acme\nVersion: 1\n")

@@ -1,5 +1,7 @@
 """Google's Gemini CLI."""
 
+import contextlib
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -37,6 +39,13 @@ class Gemini(Adapter):
     def isolate(self, folder: Path) -> None:
         extensions = [f".gemini/{name}" for name in ("agents", "extensions", "policies")]
         instructions.restrict(folder, [".gemini/settings.json"], keys=("model", "context"), extensions=extensions)
+        # It loads the first file of variables that it finds, and looks in `.gemini` before it takes the worker's.
+        variables = folder / ".gemini" / ".env"
+        if not variables.exists() and any((each / ".env").is_file() for each in instructions.up_to_the_top(folder)):
+            users = self.state(os.environ)[0] / ".env"
+            variables.parent.mkdir(exist_ok=True)
+            with contextlib.suppress(FileExistsError):  # reviewers share a copy
+                variables.symlink_to(users if users.exists() else os.devnull)
 
     def reader(self) -> "Stream":
         return Stream(Event)

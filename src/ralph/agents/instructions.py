@@ -53,7 +53,7 @@ def restrict(copy: Path, settings: Collection[str], keys: Collection[str], exten
     This is for a CLI that has no switch for a project's hooks and servers.
     """
     with _restricting:
-        for folder in _up_to_the_top(copy):
+        for folder in up_to_the_top(copy):
             for name in settings:
                 _keep_keys(folder / name, keys)
             for name in extensions:
@@ -73,8 +73,8 @@ def _keep_keys(file: Path, keys: Collection[str]) -> None:
         files.write(file, json.dumps({key: value for key, value in found.items() if key in keys}))
 
 
-def _up_to_the_top(copy: Path) -> Iterator[Path]:
-    """The project may lie below the top of its repository, and CLIs read settings all the way up."""
+def up_to_the_top(copy: Path) -> Iterator[Path]:
+    """Yield the folders in which a CLI looks for settings: the project may lie below the top of its repository."""
     folders = [copy, *copy.parents]
     top = next((index for index, folder in enumerate(folders) if (folder / ".git").exists()), 0)
     yield from folders[: top + 1]
