@@ -14,6 +14,7 @@ from ralph.agents import adapter
 from ralph.agents.codex import reset_time
 from ralph.agents.model import TURN_BREAK
 from ralph.agents.registry import BUILT_IN, find
+from ralph.authoring import asking
 from ralph.config import Config
 from ralph.journal.events import Usage
 
@@ -217,3 +218,8 @@ def test_denied_permissions(ask, mode, tool, read_only, denied):
     end = {"type": "result", "result": "I may not.", "permission_denials": [{"tool_name": tool}]}
     reply = ask(printing("claude", start, end), read_only=read_only)
     assert (reply.failure, bool(reply.denied)) == (None, denied)
+
+
+def test_a_planners_result_is_taken_once_when_a_hook_made_it_go_on():
+    assert asking.tagged(f"<plan>old</plan>{TURN_BREAK}<plan>new</plan>{TURN_BREAK}Bye.", "plan") == "new\n"
+    assert asking.document(f"# Spec\nText{TURN_BREAK}Bye.", "spec") == "# Spec\nText\n"

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ralph import fences, prompts
+from ralph.agents.model import TURN_BREAK
 from ralph.errors import RalphError
 from ralph.journal.events import Notice
 from ralph.loop.session.session import Session
@@ -55,6 +56,7 @@ def check_input(text: str, name: str) -> None:
 def tagged(reply: str, tag: str) -> str:
     """The text between two tags. One that opens a line wins over one that a sentence mentions."""
     before, closed, _ = reply.rpartition(f"</{tag}>")
+    before = before.rpartition(TURN_BREAK)[2]  # a hook may have made the agent give it twice
     opening = re.search(rf"^[ \t]*<{tag}>", before, re.MULTILINE) or re.search(f"<{tag}>", before)
     if not (closed and opening and (text := before[opening.end() :].strip())):
         raise RalphError(f"The reply has no text between <{tag}> and </{tag}>.", "Put the whole result there.")
@@ -67,7 +69,7 @@ def document(reply: str, tag: str) -> str:
     if f"<{tag}>" not in reply:
         for offset, line in fences.outside(reply):
             if _HEADING.match(line):
-                return reply[offset:].strip() + "\n"
+                return reply[offset:].partition(TURN_BREAK)[0].strip() + "\n"
         if fenced := _FENCED.search(reply):
             return fenced[2] + "\n"
     return tagged(reply, tag)
