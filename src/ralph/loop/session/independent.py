@@ -5,8 +5,9 @@ They start in a throwaway copy of the tree, in which the agents' instructions an
 
 import contextlib
 import dataclasses
+import shutil
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -32,6 +33,14 @@ class Copy:
     files: TreeCopy
     folder: Path  # the project in it
     plan: frozenset[str]  # the plan and the progress log, which are no code
+
+    def add_documents(self, project: Path, paths: Iterable[str]) -> None:
+        """Copy those of a plan's documents that git does not track, since the prompt names them."""
+        for path in paths:
+            source, target = project / path, (self.folder / path).resolve()
+            if source.is_file() and target.is_relative_to(self.files.root) and not target.exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(source, target)
 
     def changed_code(self) -> list[str]:
         """List the files under review that an agent has edited or removed here."""
