@@ -113,6 +113,7 @@ def test_one_pass_is_not_green_while_a_workflow_is_silent_and_a_billing_stop_cos
     github.forbidden["/actions/"] = NOT_ACCESSIBLE
     run = project.ralph("execute", "1")
     assert run.returncode == 1 and "Actions: read" in run.output and not project.calls(None)
+    assert "Actions: read" in project.ralph("doctor").output
     github.forbidden.clear()
 
     run = project.ralph("execute", "1")

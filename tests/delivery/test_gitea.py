@@ -123,3 +123,45 @@ def test_a_pull_request_from_a_fork_with_a_token_that_expires(project, gitea_ser
     )
     assert project.ralph("execute", issue).returncode == 0
     assert len(forge.pull_bodies()) == 1
+
+
+def test_a_plan_goes_through_a_red_build_a_drop_and_a_merge_to_its_next_pull_request(project, gitea_server):
+    forge, branch = gitea_server.repository(), "ralph/calc-pr"
+    project.create(stories=2, check="true")
+    hosted.host(project, forge, poll_interval=0.5)
+    project.agent(
+        work("echo fixed > one.txt"),
+        by_task={
+            "US-001": [work("echo bug > one.txt")],
+            "US-002": [work("seq 2 > two.txt")],
+            "US-003": [work("touch 3")],
+        },
+    )
+
+    assert project.loop("--pr").returncode == 0
+    [(number, body)] = forge.pull_bodies().items()
+    assert hosted.subjects(forge, branch)[:2] == ["feat: US-001 - Feature 1", "feat: US-002 - Feature 2"]
+    assert server_git(forge.bare, "diff", "--name-only", "main", branch).split() == ["one.txt", "two.txt"]
+    assert "is green" in body and server_git(forge.bare, "rev-parse", f"{branch}^")[:7] in body
+    assert not hosted.worktrees(project)
+
+    hosted.push_to(forge, branch, "touch review")
+    hosted.push_to(forge, "main", "touch newer")
+    assert project.ralph("task", "drop", "US-002").returncode == 0
+    assert project.ralph("pr").returncode == 0
+    assert hosted.subjects(forge, branch) == [
+        "feat: US-001 - Feature 1",
+        "fix(ci): make ci / test (pull_request) pass",
+        "Change",
+    ]
+    assert server_git(forge.bare, "diff", "--name-only", "main", branch).split() == ["one.txt", "review"]
+    assert forge.pull_bodies()[number].count("<!-- ralph:report") == 1
+
+    assert wait_for(lambda: forge.api("GET", f"/pulls/{number}")["mergeable"])
+    forge.api("POST", f"/pulls/{number}/merge", Do="squash")
+    assert "is merged" in project.ralph("pr").output
+    project.ralph("task", "add", "Feature 3", "-c", "It returns 42")
+    assert project.loop().returncode == 0
+    assert project.ralph("pr", "--draft").returncode == 0
+    assert hosted.subjects(forge, branch) == ["feat: US-003 - Feature 3"]
+    assert [pull["draft"] for pull in forge.every("/pulls?state=open")] == [True]

@@ -55,6 +55,9 @@ def test_pull_requests_and_their_threads(server, project):
     old = forge.open_pull("team/work", "main", "Old", "first try")
     server.close_pull(old.number)
     assert forge.find_pull("team/work", "main").state == "closed"
+    later = forge.open_pull("team/work", "main", "Later", "")
+    server.close_pull(later.number)
+    assert forge.find_pull("team/work", "main").number == later.number
     pull = forge.open_pull("team/work", "main", "New", "second try")
     assert forge.open_pull("team/work", "main", "Twin", "").number == pull.number != old.number
     forge.describe_pull(pull.number, "described")

@@ -20,6 +20,7 @@ from ralph.delivery.topic import TopicBranch
 from ralph.delivery.worktree import IssueWorktree, TopicWorktree, open_worktree
 from ralph.errors import RalphError
 from ralph.forges.model import IssueAccess
+from ralph.journal.events import Event, Notice
 from ralph.loop.session.stop import Stop
 from ralph.system import interrupt, process
 from ralph.text import listing, plural
@@ -49,6 +50,12 @@ def open_repo(project: Path, *, set_up: bool = True, **ci: object) -> HostedRepo
 
 def open_topic(project: Path, issue: str, **ci: object) -> IssueBranch:
     return IssueBranch(open_repo(project, set_up=True, **ci), issue)
+
+
+def show_notice(event: Event) -> None:
+    """Print what a step has to say where no session shows it."""
+    if isinstance(event, Notice):
+        style.echo(style.WARN if event.level == "warning" else style.PASS, event.text)
 
 
 def probe(repo: HostedRepo, issues: IssueAccess) -> None:

@@ -46,6 +46,7 @@ PHASES: tuple[Phase, ...] = get_args(Phase)
 @click.option("--strict", is_flag=True, help="Let the reviewers' warnings block too.")
 @click.option("--no-fix", is_flag=True, help="Report the reviewers' findings and do not fix them.")
 @click.option("--resume-review", is_flag=True, help="Keep the verdicts of a review that was cut short.")
+@click.option("--pr", "with_pull", is_flag=True, help="When the tasks are done, go on as `ralph pr`.")
 @plan_options.tuning
 def command(
     words: tuple[str, ...],
@@ -62,23 +63,27 @@ def command(
     strict: bool,
     no_fix: bool,
     resume_review: bool,
+    with_pull: bool,
 ) -> int:
     """Work through the plan, one verified commit a task.
 
     Exits 0 when every task, or every chosen one, is done and verified, 2 when work is left, and 1 on an error.
     """
     from ralph import plans
-    from ralph.cli import planned, running
+    from ralph.cli import planned, pr, running
     from ralph.loop import engine, replan
 
     count, phase = _read(words, phase)
     if phase == "plan" and (only or until):
         raise RalphError("The plan phase works on the whole plan.", "Leave out --only and --until.")
+    if with_pull and phase == "plan":
+        raise RalphError("The plan phase makes no code for a pull request.", "Leave out --pr.")
+    if with_pull and not dry_run:
+        pr.check_access()
+    arguments = [*planned.arguments(source, only, until), *(["--pr"] if with_pull else [])]
     fresh = fresh or not resume
     flags = {} if count is None else {"loop.max_iterations": count}
-    with running.session(
-        "loop", planned.arguments(source, only, until), needs_git=True, flags=flags, fresh=fresh and not dry_run
-    ) as session:
+    with running.session("loop", arguments, needs_git=True, flags=flags, fresh=fresh and not dry_run) as session:
         plan = planned.choose(
             session,
             source,
@@ -103,7 +108,10 @@ def command(
             if session.history.landed or rounds.owed(session):
                 verdict = rounds.review(session, strict=strict, fix=not no_fix, resume=resume_review, base=None)
                 stop = stop if verdict.reason == "complete" else verdict
-        return session.finish(stop).exit_code
+        stopped = session.finish(stop)
+    if with_pull and stopped.exit_code == 0:
+        return pr.deliver(pr.Request(), pr.budget_left(session.config.budget, stopped))
+    return stopped.exit_code
 
 
 def _read(words: tuple[str, ...], phase: Phase | None) -> tuple[int | None, Phase | None]:

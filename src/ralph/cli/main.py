@@ -41,6 +41,7 @@ GROUPS = {
     "Check the work": {
         "ui": "Review, answer and steer the work in a browser.",
         "report": "Write up a run for its reviewer.",
+        "pr": "Make the branch to merge, and its pull request.",
         "verify": "Check any branch or work tree, with no agent.",
         "review": "Have the reviewers read the branch, and fix what they find.",
         "baseline": "Show or accept the failures that were there before.",

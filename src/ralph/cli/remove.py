@@ -14,11 +14,5 @@ def command(name: str) -> None:
     """
     from ralph.cli import issue
     from ralph.delivery import removal
-    from ralph.journal.events import Event, Notice
-    from ralph.ui import style
 
-    def show(event: Event) -> None:
-        if isinstance(event, Notice):
-            style.echo(style.WARN if event.level == "warning" else style.PASS, event.text)
-
-    removal.remove(issue.open_topic(common.project(), name), show)
+    removal.remove(issue.open_topic(common.project(), name), issue.show_notice)

@@ -1,6 +1,9 @@
 """`ralph verify`."""
 
 import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
 
 import click
 from msgspec.structs import asdict
@@ -9,17 +12,26 @@ from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.journal.events import Event, Finding, GateRan
 from ralph.loop.session.opening import LARGEST_FILE, open_session
-from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.checkout import Checkout, Entry
 from ralph.system.repo.git import Git
 from ralph.text import clip, listing, one_line, plural
 from ralph.ui import style
 from ralph.ui.style import dim
 from ralph.ui.terminal import Terminal, narration
+from ralph.verify import waivers
 from ralph.verify.compare.comparison import capped
+from ralph.verify.gates import definitions
 from ralph.verify.model import Verdict
 from ralph.verify.verifier import Verifier
 
 _DETAIL_LIMIT = 500
+
+
+class Target(NamedTuple):
+    """A commit to verify in place of the user's files."""
+
+    commit: str
+    own_files: Mapping[str, Entry | None]  # Ralph's own files, which it may lack; those that define the gates count
 
 
 @click.command(
@@ -33,29 +45,44 @@ _DETAIL_LIMIT = 500
 def command(base: str | None, allow_test_changes: bool, as_json: bool) -> int:
     """Check a branch with its uncommitted and new files: diff rules, gates, baseline and cross-check.
 
-    The gates are those that the base defines. No agent is called and nothing is committed.
+    The gates are those that the base defines. Changes to tests pass where Ralph's journal has them as waived.
+    No agent is called and nothing is committed.
     Exits 0 if the work passes, and 2 if it does not.
     """
     folder = common.project()
     start = _fork_point(Git.require(folder), base)
+    return check(folder, start, allow_test_changes=allow_test_changes, as_json=as_json)
+
+
+def check(
+    folder: Path, start: str | None, target: Target | None = None, *, allow_test_changes: bool, as_json: bool = False
+) -> int:
+    """Verify the work since the commit `start`, show the result, and return the exit code."""
     ran: list[GateRan] = []
     narrates = not as_json or sys.stderr.isatty() or common.verbose()  # a caller may read both streams as one
     with Terminal(common.verbose(), stderr=as_json) as terminal, open_session(folder, "verify") as session:
 
         def emit(event: Event) -> None:
-            ran.extend([event] if isinstance(event, GateRan) else [])
+            if isinstance(event, GateRan):
+                ran.append(event)
             if narrates:
                 terminal(event)
 
         checkout, verifier = session.checkout, Verifier(session.config, emit, session.logs)
         checkout.reset(start)
         before, tree = checkout.indexed(), _work_tree(checkout)
+        head = target.commit if target else checkout.git.resolve("HEAD")
+        if target:
+            before, tree = (_with_gates(checkout, each, target) for each in (before, checkout.git.tree(target.commit)))
         changed = plural(len(checkout.changes(before, tree)), "changed file")
         if narrates:
             style.echo(dim(f"{changed} since {start[:7] if start else 'the start'}"), err=as_json)
         verifier.preflight(checkout, before)
         verdict = verifier.audit(checkout, before, tree)
-    waived = [finding for finding in verdict.findings if allow_test_changes and finding.waivable]
+        allowed: set[str] = set()
+        if head and verdict.findings:
+            allowed = waivers.known(session.journal, checkout, session.config, start=start, head=head, tree=tree)
+    waived = [each for each in verdict.findings if each.waivable and (allow_test_changes or each.message in allowed)]
     refusals = [finding for finding in verdict.findings if finding not in waived]
     named = {(finding.check, finding.message) for finding in refusals}
     red = verdict.standing.red if verdict.standing else ()
@@ -68,7 +95,7 @@ def command(base: str | None, allow_test_changes: bool, as_json: bool) -> int:
 
 
 def _fork_point(git: Git, base: str | None) -> str | None:
-    """None in a repository without a commit."""
+    """Find where HEAD left the base. A repository without a commit has no such place."""
     if base is None:
         if not git.resolve("HEAD"):
             return None
@@ -87,10 +114,16 @@ def _fork_point(git: Git, base: str | None) -> str | None:
 
 
 def _work_tree(checkout: Checkout) -> str:
-    """New files are part of the work, since an agent may not have added them. Huge ones are data."""
+    """Snapshot the files. New ones are part of the work, since an agent may not have added them; huge ones are data."""
     checkout.reset(checkout.git.resolve("HEAD"))
     checkout.foreign.add(path for path in checkout.untracked() if (checkout.root / path).lstat().st_size > LARGEST_FILE)
     return checkout.snapshot()
+
+
+def _with_gates(checkout: Checkout, tree: str, target: Target) -> str:
+    """Give a tree the gates and the accepted failures that the work was done under."""
+    names = {checkout.relative(name) for name in (*definitions.sources(checkout, tree), "AGENTS.md")}
+    return checkout.overlay(tree, {path: entry for path, entry in target.own_files.items() if path in names})
 
 
 def _tell(verdict: Verdict, refusals: list[Finding], waived: list[Finding], old: list[Finding]) -> None:

@@ -2,6 +2,7 @@
 
 from msgspec import Struct, field
 
+from ralph.delivery.topic import TopicBranch
 from ralph.delivery.upstream import Moved
 from ralph.delivery.worktree import CommitRequest, Worktree
 from ralph.loop.session.stop import Stop
@@ -18,6 +19,16 @@ class _Merge(Struct, frozen=True):
     ours: str
     unresolved: str
     request: CommitRequest = field(name="errand")
+
+
+def settled_tip(topic: TopicBranch) -> str | None:
+    """Give the branch's tip, or the one from before a merge whose conflicts are still to be resolved."""
+    tip, pending = topic.tip(), topic.state_file("merge", _Merge).get()
+    return pending.ours if pending and tip == pending.unresolved else tip
+
+
+def forget_merge(topic: TopicBranch) -> None:
+    topic.state_file("merge", _Merge).clear()
 
 
 def sync(worktree: Worktree) -> None:

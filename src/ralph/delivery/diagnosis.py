@@ -9,8 +9,6 @@ from ralph.forges.remote import SERVICES
 from ralph.forges.tokens import NoToken
 from ralph.system.repo.git import Git
 
-_TRIAL = "refs/heads/ralph-doctor"  # a push to it is only rehearsed
-
 
 class Diagnosis(NamedTuple):
     status: Literal["ok", "info", "warning"]  # never an error: a loop needs no forge
@@ -40,7 +38,7 @@ def _try(repo: HostedRepo) -> list[Diagnosis]:
         return [Diagnosis("info", error.cause, error.cure)]
     warnings = repo.probe("write" if repo.is_set_up else "none")
     if repo.git.resolve("HEAD"):
-        repo.upstream.rehearse_push("HEAD", _TRIAL)
+        repo.upstream.rehearse_push("HEAD")
     summary = f"{SERVICES[location.kind]} · {location.repository} · as {repo.forge.me()}"
     return [Diagnosis("ok", summary), *(Diagnosis("warning", warning) for warning in warnings)]
 

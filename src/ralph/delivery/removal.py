@@ -1,6 +1,7 @@
 """Removing a topic branch's worktree and branches. It needs no forge, and keeps whatever the base does not have."""
 
 import time
+from collections.abc import Sequence
 
 from ralph.delivery.topic import TopicBranch
 from ralph.errors import RalphError
@@ -23,7 +24,7 @@ def remove(topic: TopicBranch, emit: Emit) -> None:
         except RalphError as error:
             remote, missing = None, f"{name} is left as it is. {error.cause}"
         local, worktree = topic.tip(), Git.find(folder) if (folder / ".git").exists() else None
-        keep(topic, [_uncommitted(worktree) if worktree else None, local, remote], remote, emit)
+        _keep_and_tell(topic, [_uncommitted(worktree) if worktree else None, local, remote], remote, emit)
 
         if worktree or not folder.exists():
             worktrees.remove(git, folder)
@@ -43,7 +44,7 @@ def remove(topic: TopicBranch, emit: Emit) -> None:
 def remove_worktree(topic: TopicBranch, emit: Emit) -> None:
     """Remove Ralph's own worktree, and leave the branch. Uncommitted work is kept under a ref."""
     if (topic.own_folder / ".git").exists():
-        keep(topic, [_uncommitted(Git.require(topic.own_folder))], None, emit)
+        _keep_and_tell(topic, [_uncommitted(Git.require(topic.own_folder))], None, emit)
         worktrees.remove(topic.git, topic.own_folder)
 
 
@@ -84,15 +85,19 @@ def _uncommitted(git: Git) -> str | None:
     return None if git.branch() else head
 
 
-def keep(topic: TopicBranch, tips: list[str | None], remote: str | None, emit: Emit) -> None:
-    """Give a ref under `refs/ralph/kept/` to each of the commits that the base lacks."""
-    git, safe = topic.git, [f"{topic.refs}/base"]
+def keep(topic: TopicBranch, tips: Sequence[str | None]) -> dict[str, str]:
+    """Put each of the commits that the base lacks under `refs/ralph/kept/`. Returns the refs by commit."""
+    git, kept = topic.git, dict[str, str]()
     for tip in tips:
-        if tip and not any(git.contains(other, tip) for other in safe):
-            ref = f"refs/ralph/kept/{time.strftime('%Y%m%d-%H%M%S')}-{tip[:7]}"
-            git("update-ref", ref, tip)
-            safe.append(tip)
-            if remote and git.contains(remote, tip):
-                emit(Notice(f"Kept its commits in {ref}"))
-            else:
-                emit(Notice(f"Unpushed work is kept in {ref}. `git branch NAME {ref}` brings it back.", "warning"))
+        if tip and not any(git.contains(other, tip) for other in (f"{topic.refs}/base", *kept)):
+            kept[tip] = f"refs/ralph/kept/{time.strftime('%Y%m%d-%H%M%S')}-{tip[:7]}"
+            git("update-ref", kept[tip], tip)
+    return kept
+
+
+def _keep_and_tell(topic: TopicBranch, tips: Sequence[str | None], remote: str | None, emit: Emit) -> None:
+    for tip, ref in keep(topic, tips).items():
+        if remote and topic.git.contains(remote, tip):
+            emit(Notice(f"Kept its commits in {ref}"))
+        else:
+            emit(Notice(f"Unpushed work is kept in {ref}. `git branch NAME {ref}` brings it back.", "warning"))

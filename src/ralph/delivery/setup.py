@@ -28,7 +28,7 @@ _NEVER_COMMITTED = (
     f"/{FOLDER}/plans/plan_*.md",
     f"/{FOLDER}/objectives/[0-9]*.md",
     "/tmp/issue-*_failure_details_*.txt",
-    "**/tmp/pr-*_failure_details_*.txt",
+    "**/tmp/pr_failure_details_*.txt",
 )
 
 

@@ -59,7 +59,7 @@ class Upstream:
         force = [] if lease is None else [f"--force-with-lease={ref}:{lease}"]
         self._run("push", "--no-follow-tags", *force, self.name, f"{commit}:{ref}", hooks_in=hooks_in)
 
-    def rehearse_push(self, commit: str, ref: str) -> None:
+    def rehearse_push(self, commit: str, ref: str = "refs/heads/ralph-trial") -> None:
         """Raise if this account may not push. Nothing is changed."""
         self._run("push", "--dry-run", self.name, f"+{commit}:{ref}")
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import count
+from itertools import count, islice
 from typing import ClassVar, TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ralph.forges.http import Refused, segment
 from ralph.forges.hub import Hub, Label, Note, Pull, Role, User
@@ -14,6 +15,15 @@ from ralph.forges.model import IssueAccess, Permission, PullRequest, Thread
 from ralph.forges.reviews import Review, summary_threads
 
 T = TypeVar("T")
+_RECENT_PAGES = 4  # of closed pull requests
+
+
+class _Object(Struct):
+    sha: str
+
+
+class _Ref(Struct):
+    object: _Object
 
 
 class _Event(Struct):
@@ -85,11 +95,27 @@ class Gitea(Hub):
         first = self.client.optional(f"{self.repo}/pulls/{segment(base)}/{segment(self.head_label(branch))}", Pull)
         if first and first.state == "open":
             return first.parsed()
+        path = f"{self.repo}/pulls"
+        listed = self.client.every(path, list[Pull], state="open", **self.PAGE)
+        if first:
+            pages = self.client.pages(path, list[Pull], state="closed", sort="recentupdate", optional=False, limit=50)
+            listed += [first, *(pull for page in islice(pages, _RECENT_PAGES) for pull in page)]
+        own = [pull for pull in listed if pull is first or self._is_from(pull, branch)]
+        best = max(own, key=lambda pull: (pull.state == "open", pull.number), default=None)
+        return self._as_it_ended(best.parsed()) if best else None
+
+    def _is_from(self, pull: Pull, branch: str) -> bool:
+        """Tell by the label, which unlike the ref still names a branch that was deleted."""
         source = (self.fork or f"{self.owner}/{self.name}").casefold()
-        for pull in self.client.every(f"{self.repo}/pulls", list[Pull], state="open", **self.PAGE):
-            if pull.head.ref == branch and pull.head.repo and pull.head.repo.full_name.casefold() == source:
-                return pull.parsed()
-        return first.parsed() if first else None
+        return pull.head.label == branch and bool(pull.head.repo and pull.head.repo.full_name.casefold() == source)
+
+    def _as_it_ended(self, pull: PullRequest) -> PullRequest:
+        """Give a finished pull request its own last commit. Gitea reports wherever its branch has gone since."""
+        if pull.state == "open":
+            return pull
+        found = self.client.optional(f"{self.repo}/git/refs/pull/{pull.number}/head", object) or []
+        refs = msgspec.convert(found if isinstance(found, list) else [found], list[_Ref])
+        return replace(pull, head=refs[0].object.sha) if refs else pull
 
     def threads(self, number: int) -> list[Thread]:
         path = f"{self.repo}/pulls/{number}/reviews"

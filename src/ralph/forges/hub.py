@@ -58,6 +58,7 @@ class _Repository(Struct):
 class _End(Struct):
     ref: str
     sha: str
+    label: str | None = None
     repo: _Repository | None = None
 
 

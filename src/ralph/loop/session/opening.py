@@ -21,6 +21,7 @@ from ralph.system.repo.git import Git
 MOST_FILES = 100_000  # in a folder that git does not track
 LARGEST_FILE = 50 * 2**20
 _RUNTIME_FILES = ("**/.ralph/session.json*", "**/.ralph/diagnostic-*.json", "**/.ralph/dashboard.html", "*.ralph-tmp")
+_SECRETS = "**/.wralph/secrets.yaml"  # the .gitignore beside it may be on this branch alone
 
 
 @contextlib.contextmanager
@@ -51,7 +52,7 @@ def open_session(
         main = MainCheckout(Checkout(git, folder) if git and not shadow else _shadow(folder, git))
         found: list[Event] = [Notice(journal.warning, "warning")] if journal.warning else []
         if git:
-            git.exclude(*_RUNTIME_FILES)
+            git.exclude(*_RUNTIME_FILES, _SECRETS)
         _recover(main, found.append, fresh=fresh)
         stack.enter_context(watchdog.watched(main.checkout, lock))
 

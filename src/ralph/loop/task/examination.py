@@ -119,6 +119,7 @@ def _candidate(job: Job, said: Said, verdict: Verdict, judged: bool) -> Candidat
         files=tuple(changed),
         concerns=(*verdict.concerns, *judge.instruction_concerns(job.checkout, job.draft.base.tree, verdict.tree)),
     )
-    message = commits.message(job.source.subject(job.task), landed, job.session.run)
+    earlier = commits.earlier_work(job.session.journal, job.draft.notes)
+    message = commits.message(job.source.subject(job.task), landed, job.session.run, earlier)
     message = job.verifier.hooks(job.checkout).message(message)
     return Candidate(job, verdict, landed, message, progress.entry(landed, changed, said.lessons))

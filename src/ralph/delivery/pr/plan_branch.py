@@ -1,0 +1,73 @@
+"""The branch that `ralph pr` makes, and what this clone remembers of making it."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from ralph.delivery.hosted_repo import HostedRepo
+from ralph.delivery.topic import Advice, Heading, TopicBranch
+from ralph.errors import RalphError
+from ralph.journal.store import Journal
+from ralph.system import files
+from ralph.text import one_line
+
+
+class Made(Struct, frozen=True):
+    """One change as it stands on the branch."""
+
+    key: str
+    commit: str  # empty if the base had the change already
+    sources: tuple[str, ...]  # the commits of the loop's branch
+
+
+class Record(Struct, frozen=True):
+    """How the branch was last made. Without it, Ralph tells its own commits from others' by what they change."""
+
+    source: str = ""  # the loop's branch
+    base: str = ""  # the commit that the branch was made on
+    made: tuple[Made, ...] = ()
+    earlier: tuple[str, ...] = ()  # the commits of versions before this one
+    merged: tuple[str, ...] = ()  # the commits of the loop's branch that pull requests have delivered
+    merged_head: str = ""  # of the last of these
+    runs: tuple[str, ...] = ()
+    title: str = ""
+
+
+class PlanBranch(TopicBranch):
+    """`project` is the project's folder in the repository, and `arguments` are those that `ralph pr` goes on with."""
+
+    def __init__(self, repo: HostedRepo, name: str, project: Path, arguments: Sequence[str], *, draft: bool) -> None:
+        slug = files.slug(name)
+        super().__init__(repo, branch=name, key="pr", place=f"pulls/{slug}", label=one_line(name))
+        if not self.has_valid_name():
+            raise RalphError(f"`{one_line(name)}` cannot be a branch's name.", "Give another with `--branch`.")
+        self.own_folder = self.own_folder.with_name(f"pr-{slug}")
+        self.project = repo.root / project
+        self.record_file = self.state_file("record", Record)
+        self._command = shlex.join(["ralph", "pr", *arguments])
+        self._draft = draft
+
+    @property
+    def record(self) -> Record:
+        return self.record_file.get() or Record()
+
+    @property
+    def advice(self) -> Advice:
+        return Advice(
+            resume=self._command,
+            green="review and merge it",
+            red=f"push a fix to {self.branch}",
+            merged="",
+            closed="reopen it, or name a new branch with `ralph pr --branch NAME`",
+        )
+
+    def heading(self) -> Heading:
+        return Heading(self.record.title, draft=self._draft)
+
+    def runs(self, journal: Journal) -> list[str]:
+        return list(dict.fromkeys([*self.record.runs, *super().runs(journal)]))
+
+    def renamed_commits(self) -> dict[str, str]:
+        return {source: made.commit for made in self.record.made if made.commit for source in made.sources}

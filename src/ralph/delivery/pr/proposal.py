@@ -1,0 +1,195 @@
+"""`ralph pr` up to the push: find the work, make the next version of the branch, and move the branch to it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ralph.decisions.project import Project
+from ralph.delivery import branch, pulls, removal
+from ralph.delivery.hosted_repo import HostedRepo
+from ralph.delivery.pr.assembly import Assembly, Version
+from ralph.delivery.pr.plan_branch import PlanBranch, Record
+from ralph.delivery.pr.work import Work
+from ralph.errors import RalphError
+from ralph.forges.model import PullRequest
+from ralph.journal import runs
+from ralph.journal.events import Emit, Notice
+from ralph.journal.store import Journal
+from ralph.journal.tasks import VERDICTS, Tasks
+from ralph.loop.session.stop import Stop
+from ralph.system import files
+from ralph.system.files import StateFile
+from ralph.system.repo import merging
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.git import Git
+from ralph.system.state import project_folder
+from ralph.text import listing, one_line
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """The next version of the branch, which is yet to be verified."""
+
+    topic: PlanBranch
+    work: Work
+    version: Version
+    record: Record  # as it is once the branch has moved
+    remote: str | None  # the branch's tip there
+
+    @property
+    def fork(self) -> str:
+        """The last commit that the version shares with the base."""
+        return self.topic.git("merge-base", self.work.base, self.version.tip)
+
+    @property
+    def rewrites_remote(self) -> bool:
+        return self.remote is not None and not self.topic.git.contains(self.version.tip, self.remote)
+
+    def conflicts(self) -> tuple[str, ...]:
+        return merging.merge(self.topic.git, self.version.tip, self.work.base).conflicts
+
+
+def base_name(repo: HostedRepo, *, online: bool) -> str:
+    name = repo.base if online else repo.settings.repo.base_branch or repo.git.default_branch()
+    if not name:
+        raise RalphError("Ralph cannot tell the default branch.", "Set `repo.base_branch` in .wralph/config.yaml.")
+    return name
+
+
+def source_branch(git: Git, journal: Journal, folder: Path, base: str) -> str:
+    """Choose the branch with the work: the one that is checked out, unless the user has gone back to the base."""
+    current, last = git.branch(), runs.last_worked(journal, folder)
+    worked_on = last.event.branch if last and git.resolve(f"refs/heads/{last.event.branch}") else ""
+    chosen = worked_on if worked_on and current in (None, base) else current
+    if not chosen or not git.resolve(f"refs/heads/{chosen}"):
+        raise RalphError("No branch with commits is checked out.", "Switch to the branch that has the work.")
+    return chosen
+
+
+def last_name(git: Git, source: str) -> StateFile[str]:
+    """Open the name of the branch that was last made of this one."""
+    return StateFile(project_folder(git.root, git) / "pulls" / f"{files.slug(source)}.name", str)
+
+
+def propose(
+    topic: PlanBranch, checkout: Checkout, journal: Journal, source: str, *, online: bool, with_plan: bool
+) -> Proposal:
+    """Make the next version of the branch. Raises `Stop` if there is nothing to propose."""
+    git, base_branch = topic.git, base_name(topic.repo, online=online)
+    if topic.branch in (source, base_branch):
+        cure = f"Switch to the branch that the loop worked on, or name another than {topic.branch} with `--branch`."
+        raise RalphError(f"The branch to merge must be neither {source} nor the base, {base_branch}.", cure)
+    if (folder := topic.folder()) != topic.own_folder:
+        raise RalphError(f"{topic.branch} is checked out in {folder}.", "Switch to another branch there.")
+    base = topic.fetch_base() if online else _local_base(topic, base_branch, source)
+    remote = topic.fetch() if online else git.resolve(f"{topic.refs}/pushed")
+    pull = topic.repo.forge.find_pull(topic.branch, base_branch) if online else None
+    record = topic.record
+    if record.source not in ("", source) and (topic.tip() or remote):
+        raise RalphError(f"The branch {topic.branch} was made of {record.source}.", "Name another with `--branch`.")
+    if pull and pull.state == "closed" and pull.head == remote:
+        raise pulls.finished(topic, pull.url, merged=False)
+    if pull and pull.state == "merged":
+        record = _after_merge(git, record, pull)
+    work = Work.read(checkout, journal, source, base, record.merged)
+    tips = [tip for tip in _tips(topic, remote) if not git.contains(record.merged_head or base, tip)]
+    assembly = Assembly(topic, work, record, tips, is_pushed=remote is not None, with_plan=with_plan)
+    version = assembly.next_version()
+    if git.contains(base, version.tip):
+        raise _nothing_to_merge(topic, source, base_branch, pull)
+    version.warnings += _sent_back(journal, version)
+    record = replace(
+        record,
+        source=source,
+        base=version.base,
+        made=tuple(version.made),
+        earlier=tuple(dict.fromkeys([*record.earlier, *(each.commit for each in record.made if each.commit)])),
+        runs=tuple(work.runs),
+        title=_title(work, journal, version),
+    )
+    return Proposal(topic, work, version, record, remote)
+
+
+def adopt(proposal: Proposal, emit: Emit) -> None:
+    """Move the branch to the verified version. What it no longer holds is kept under a ref."""
+    topic, tip = proposal.topic, proposal.version.tip
+    git, old = topic.git, topic.tip()
+    if branch.settled_tip(topic) != tip:
+        removal.remove_worktree(topic, emit)
+        branch.forget_merge(topic)
+        replaced = [each for each in (proposal.remote, old) if each and not git.contains(tip, each)]
+        for ref in removal.keep(topic, replaced).values():
+            emit(Notice(f"{topic.branch} is made anew. Its earlier version is kept in {ref}."))
+        git("update-ref", "-m", "ralph pr", topic.ref, tip, old or "")
+    topic.record_file.put(proposal.record)
+    last_name(git, proposal.work.name).put(topic.branch)
+
+
+def _local_base(topic: PlanBranch, name: str, source: str) -> str:
+    """Choose the newer of the base branch and the remote's as it was last fetched, asking nobody."""
+    git = topic.git
+    local = git.resolve(f"refs/heads/{name}") if name != source else None
+    fetched = git.resolve(f"refs/remotes/{topic.repo.base_remote.name}/{name}")
+    base = local if local and (not fetched or git.contains(local, fetched)) else fetched
+    if not base:
+        cure = "Have the loop work on a branch, or set `repo.base_branch` in .wralph/config.yaml."
+        raise RalphError(f"There is no {name} to build on, apart from the branch with the work.", cure)
+    git("update-ref", f"{topic.refs}/base", base)
+    return base
+
+
+def _tips(topic: PlanBranch, remote: str | None) -> list[str]:
+    """List the branch's tips, here and on the remote, that hold something which the other lacks."""
+    git, local = topic.git, branch.settled_tip(topic)
+    if not (local and remote):
+        return [tip for tip in (local, remote) if tip]
+    pushed = git.resolve(f"{topic.refs}/pushed")
+    if local == pushed or git.contains(remote, local):
+        return [remote]
+    if remote == pushed or git.contains(local, remote):
+        return [local]
+    return [local, remote]
+
+
+def _after_merge(git: Git, record: Record, pull: PullRequest) -> Record:
+    """Note what a merged pull request has delivered. Later tasks start a new one."""
+    if pull.head == record.merged_head or not git.resolve(f"{pull.head}^{{commit}}"):
+        return record
+    delivered = [each for each in record.made if git.contains(pull.head, each.commit or record.base)]
+    return replace(
+        record,
+        made=(),
+        earlier=(*record.earlier, *(each.commit for each in record.made if each.commit)),
+        merged=(*record.merged, *(source for each in delivered for source in each.sources)),
+        merged_head=pull.head,
+    )
+
+
+def _nothing_to_merge(topic: PlanBranch, source: str, base: str, pull: PullRequest | None) -> Stop:
+    if pull and pull.state == "merged":
+        return pulls.finished(topic, pull.url, merged=True)
+    why = f"There is nothing to merge: {source} changes nothing in {base} but Ralph's own files."
+    return Stop("blocked", why, f"close {pull.url}" if pull and pull.state == "open" else "ralph loop")
+
+
+def _sent_back(journal: Journal, version: Version) -> list[str]:
+    included = {source for each in version.made for source in each.sources}
+    tasks = Tasks(journal.read(*VERDICTS)).worked_on()
+    unfinished = [task.id for task in tasks if task.state != "done" and included.intersection(task.commits)]
+    if not unfinished:
+        return []
+    return [f"The branch holds work on {listing(unfinished)} that was sent back. `ralph loop` does it again."]
+
+
+def _title(work: Work, journal: Journal, version: Version) -> str:
+    """Name the pull request after its one commit, or else after the plan."""
+    made = [each.commit for each in version.made if each.commit]
+    if len(made) == 1:
+        return one_line(work.checkout.git("log", "-1", "--no-show-signature", "--format=%s", made[0]), 120)
+    try:
+        plan = Project(work.checkout.folder, journal, work.plan_files[-1]).plan()
+    except (RalphError, IndexError):
+        return work.name
+    description = plan.context.partition("\n")[0] if plan.kind == "stories" else ""
+    return one_line(description or plan.name, 120) or work.name

@@ -1,0 +1,205 @@
+"""The branch that `ralph pr` makes. Most histories are written by hand, as a loop would leave them."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from ralph.delivery.hosted_repo import HostedRepo
+from ralph.delivery.pr import proposal
+from ralph.delivery.pr.plan_branch import PlanBranch
+from ralph.errors import RalphError
+from ralph.journal.store import Journal
+from ralph.loop.session.stop import Stop
+from ralph.system.repo.checkout import Checkout
+from support.project import feature, work
+
+WEAKEN = "sed -i 's/== 5/> 4/' tests/test_calc.py"
+
+
+class History:
+    def __init__(self, project):
+        self.project, self.git = project, project.git
+        project.create(files={"notes.txt": "1\n2\n3\n4\n5\n6\n7\n"})
+        self.git("switch", "-qc", "work")
+        self.runs = 0
+
+    def commit(self, script, message, *options, on="work"):
+        self.git("switch", "-q", on)
+        subprocess.run(["sh", "-c", script], cwd=self.project.dir, env=self.project.env)
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", message, *options)
+        self.git("switch", "-q", "work")
+
+    def task(self, id, script, said="Did it"):
+        self.runs += 1
+        trailers = f"Ralph-Task: {id}\nRalph-Evidence: proven\nRalph-Run: run{self.runs}"
+        self.commit(f"{script}; echo {id} >> plans/PROGRESS.txt", f"feat: {id} - Task\n\n{said}\n\n{trailers}")
+
+    def make(self, with_plan=False, name="pr"):
+        repo = HostedRepo(self.project.dir)
+        topic = PlanBranch(repo, name, Path(), [], draft=False)
+        checkout = Checkout(repo.git)
+        checkout.state.mkdir(exist_ok=True)
+        made = proposal.propose(topic, checkout, Journal.of(repo.root), "work", online=False, with_plan=with_plan)
+        proposal.adopt(made, lambda _: None)
+        return made
+
+    def subjects(self):
+        listed = self.git("log", "--reverse", "--format=%s", "main..pr").splitlines()
+        return [subject.removeprefix("feat: ").removesuffix(" - Task") for subject in listed]
+
+    def changed(self):
+        return self.git("diff", "--name-only", "main...pr").split()
+
+    def is_on_main(self):
+        return self.git("merge-base", "main", "pr") == self.git("rev-parse", "main")
+
+
+@pytest.fixture
+def history(project, monkeypatch):
+    monkeypatch.setenv("HOME", project.env["HOME"])
+    return History(project)
+
+
+def test_bookkeeping_is_left_out_and_a_persons_commit_stays_theirs(history):
+    history.commit("touch ralph.toml AGENTS.md", "chore: record ralph.toml, AGENTS.md")
+    history.task("A", "echo a > a; echo '{}' > plans/BASELINE.json", said="Fixes #7 [skip ci]")
+    history.commit(
+        "echo mine > AGENTS.md; echo >> plans/TASKS.json", "Mine, fixes #8", "--author=Other <o@example.test>"
+    )
+    history.task("B", "true")
+
+    history.make()
+
+    assert history.changed() == ["AGENTS.md", "a"]
+    assert history.git("log", "-1", "--format=%an %s", "pr") == "Other Mine, fixes #8\n"
+    assert "Fixes (see #7) (skip ci)" in history.git("log", "-1", "pr^")
+    history.make(with_plan=True)
+    assert history.subjects()[-1] == "docs: record the plan" and not history.git("diff", "work", "pr")
+
+
+def test_a_second_time_adds_the_new_tasks_and_keeps_what_people_added(history):
+    history.task("A", "echo a > a")
+    first = history.make().version.tip
+    assert history.make().version.tip == first
+    history.commit("echo review > review", "A reviewer's", on="pr")
+    history.task("B", "echo b > b")
+
+    history.make()
+    assert history.subjects() == ["A", "A reviewer's", "B"]
+
+    history.commit("echo newer > newer", "Newer", on="main")
+    history.make()
+    assert history.subjects() == ["A", "B", "A reviewer's"] and history.is_on_main()
+    assert first in history.git("rev-list", "--glob=refs/ralph/kept")
+
+
+def test_a_task_that_was_done_again_is_one_commit_and_a_dropped_one_is_none(history):
+    history.task("A", "echo a > a", said="Added a")
+    history.task("B", "echo b > b")
+    history.task("C", "echo c > c")
+    history.make()
+    history.task("A", "echo better > a", said="Named it")
+    history.commit("rm b", "revert: drop B - Task\n\nRalph-Dropped: B")
+
+    history.make()
+
+    assert history.subjects() == ["A", "C"] and history.git("show", "pr^:a") == "better\n"
+    assert history.git("log", "-1", "--format=%b", "pr^").split("\n\n")[:3] == [
+        "Added a",
+        "Named it",
+        "Ralph-Task: A\nRalph-Evidence: proven\nRalph-Run: run1\nRalph-Run: run4",
+    ]
+
+
+def test_a_second_version_that_builds_on_a_later_task_stays_apart(history):
+    history.task("A", "echo a > a")
+    history.task("B", "echo b > a")
+    history.task("A", "echo c > a")
+    history.make()
+    assert history.subjects() == ["A", "B", "A"] and history.git("show", "pr:a") == "c\n"
+
+
+def test_a_conflict_with_the_base_is_named_and_the_users_resolution_is_kept(history):
+    history.task("A", "sed -i s/1/ours/ notes.txt")
+    history.commit("sed -i s/1/theirs/ notes.txt; echo >> plans/TASKS.json", "Theirs", on="main")
+    assert history.make().conflicts() == ("notes.txt",)
+
+    history.commit("git merge -q main; echo both > notes.txt", "Merge main")
+    history.task("B", "echo b > b")
+
+    assert history.make().conflicts() == ()
+    assert history.git("show", "pr:notes.txt") == "both\n"
+    assert history.changed() == ["b", "notes.txt"] and history.is_on_main()
+
+
+def test_a_clean_merge_of_the_base_leaves_no_trace(history):
+    history.task("A", "sed -i s/1/ours/ notes.txt")
+    history.commit("sed -i s/7/theirs/ notes.txt", "Theirs", on="main")
+    history.git("merge", "-q", "--no-edit", "main")
+    history.make()
+    assert history.subjects() == ["A"] and history.is_on_main()
+
+
+def test_what_the_base_took_as_a_squash_is_not_proposed_again(history):
+    history.task("A", "echo a > a")
+    history.task("B", "echo b > a")
+    history.make()
+    history.commit("git merge -q --squash pr", "Squashed", on="main")
+    with pytest.raises(Stop, match="nothing to merge"):
+        history.make()
+
+    history.task("C", "echo c > a")
+    history.make()
+    assert history.subjects() == ["C"]
+
+
+def test_nobodys_commits_are_overwritten(history):
+    history.task("A", "echo a > a")
+    history.git("branch", "other", "main")
+    history.commit("touch other", "Other work", on="other")
+    for name, said in ("other", "holds other work"), ("main", "neither"), ("work", "neither"), ("-x", "cannot be"):
+        with pytest.raises(RalphError, match=said):
+            history.make(name=name)
+
+    history.make()
+    history.commit("echo mine > a", "Mine", on="pr")
+    history.task("A", "echo better > a")
+    with pytest.raises(RalphError, match=r"\(Mine\) then conflicts in a"):
+        history.make()
+    assert history.git("show", "pr:a") == "mine\n"
+
+
+def test_the_tip_is_verified_with_the_waivers_that_the_journal_knows(project):
+    project.create(stories=2)
+    allowed = "<TestChange>The task asks for it.</TestChange>\n<Completed>Loosened the test</Completed>"
+    project.agent(
+        work(feature("one", 1), say="<Completed>Added one</Completed>"),
+        work(feature("one"), say="<Completed>Corrected a number</Completed>"),
+        work(WEAKEN, say=allowed),
+    )
+    assert project.loop().returncode == 0
+    project.write({"calc.py": "my own, unfinished", ".wralph/secrets.yaml": "forge_token:"})
+
+    run = project.ralph("pr", "--no-push")
+
+    assert run.returncode == 0 and "Allowed" in run.output
+    assert project.git("status", "--porcelain", "--branch") == "## ralph/calc\n M calc.py\n"
+    assert project.read("calc.py") == "my own, unfinished"
+    assert "Added one\n\nThen: Corrected a number" in project.git("show", "-s", "--format=%B", "ralph/calc-pr^")
+    project.git("switch", "-qf", "ralph/calc-pr")
+    assert project.ralph("verify").returncode == 0
+    project.write({"tests/test_calc.py": project.read("tests/test_calc.py").replace(" > 4", " is not None")})
+    assert project.ralph("verify").returncode == 2
+
+    before = project.git("rev-parse", "ralph/calc-pr")
+    project.git("switch", "-qf", "main")
+    project.write(
+        {"tests/test_other.py": "import importlib.util as u\n\n\ndef test_no():\n    assert not u.find_spec('one')\n"}
+    )
+    project.git("add", "-A")
+    project.git("commit", "-qm", "Rule that module out")
+    run = project.ralph("pr", "--no-push")
+    assert run.returncode == 2 and "test_no" in run.output
+    assert project.git("rev-parse", "ralph/calc-pr") == before
