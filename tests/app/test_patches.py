@@ -33,3 +33,10 @@ def test_a_line_is_highlighted_by_what_stands_far_above_it():
 def test_the_part_of_a_line_that_changed_is_marked():
     removed, added = rows(["limit = price * 10"], ["limit = cost * 10"], "a")
     assert (removed.html, added.html) == ("limit = <mark>price</mark> * 10", "limit = <mark>cost</mark> * 10")
+
+
+def test_line_endings_show_only_where_they_changed():
+    assert "U+000D" not in "".join(row.html for row in rows(["a\r"], ["b\r"]))
+    assert ["U+000D" in row.html for row in rows(["a"], ["a\r"])] == [False, True]
+    found = patches.rows("a", "+++ a\n@@ -1 +1 @@\n-a\n\\ No newline at end of file\n+a\n")
+    assert [row.lacks_newline for row in found] == [True, False]

@@ -12,7 +12,7 @@ from ralph.ui.app import highlight
 
 CONTEXT = 3
 Kind = Literal["same", "added", "removed", "gap"]
-_KINDS: dict[str, Kind] = {" ": "same", "+": "added", "-": "removed"}
+_KINDS: dict[str, Kind] = {" ": "same", "+": "added", "-": "removed", "": "same"}  # git can trim a blank line
 
 
 @dataclass
@@ -22,6 +22,7 @@ class Row:
     new: int
     text: str = ""
     html: Markup = field(default_factory=Markup)
+    lacks_newline: bool = False
     hidden: int = 0  # in a gap, how many lines it stands for
 
 
@@ -50,14 +51,18 @@ def _parse(patch: str) -> list[Row]:
     found: list[Row] = []
     old = new = 0
     body = patch.partition("\n@@ ")[2]
-    for line in body.split("\n")[1:]:
+    for line in body.split("\n")[1:-1]:
         kind = _KINDS.get(line[:1])
-        if kind is None:  # the note on a missing newline, or the end
+        if kind is None:
+            found[-1].lacks_newline = True
             continue
         old += kind != "added"
         new += kind != "removed"
-        text = line[1:].removesuffix("\r")
-        found.append(Row(kind, 0 if kind == "added" else old, 0 if kind == "removed" else new, text))
+        found.append(Row(kind, 0 if kind == "added" else old, 0 if kind == "removed" else new, line[1:]))
+    # Carriage returns are shown only where they tell lines apart.
+    if all(row.text.endswith("\r") or row.lacks_newline for row in found):
+        for row in found:
+            row.text = row.text.removesuffix("\r")
     return found
 
 
