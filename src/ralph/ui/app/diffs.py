@@ -12,7 +12,7 @@ from ralph.verify.rules import paths
 
 MOST_FILES = 300
 _FOLD_LINES, _MOST_LINES, _MOST_BYTES = 400, 5000, 2**20
-_PAGE_BYTES, _PAGE_FILES = 60_000, 12  # what a page highlights before it is sent; the rest follows
+_PAGE_BYTES, _PAGE_FILES = 30_000, 10  # what a page highlights before it is sent; the rest follows
 _GENERATED = re.compile(r"(?:[.-]lock(?:\.json|\.yaml)?|go\.sum|\.min\.(?:js|css)|\.map|\.snap)$")
 _SUBMODULE = "160000"
 _STATUSES = {"A": "new", "D": "deleted", "R": "renamed"}

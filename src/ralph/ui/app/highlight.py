@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import PurePosixPath
 
 from markupsafe import Markup, escape
@@ -56,7 +57,8 @@ def lex(path: str, lines: Sequence[str]) -> list[Pieces]:
 def html(pieces: Pieces, changed: range = range(0)) -> Markup:
     """Render one line, with the characters at the positions `changed` marked."""
     parts, position = [], 0
-    for name, text in pieces:
+    for name, alike in groupby(pieces, key=lambda piece: piece[0]):
+        text = "".join(part for _, part in alike)
         start, stop = max(changed.start - position, 0), max(changed.stop - position, 0)
         position += len(text)
         shown = text[:LONGEST_LINE]
@@ -70,6 +72,8 @@ def html(pieces: Pieces, changed: range = range(0)) -> Markup:
 
 def _visible(text: str) -> Markup:
     parts = _INVISIBLE.split(text)
+    if len(parts) == 1:
+        return escape(text)
     return Markup().join(
         Markup("<kbd>U+{:04X}</kbd>").format(ord(part)) if index % 2 else escape(part)
         for index, part in enumerate(parts)

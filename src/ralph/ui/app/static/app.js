@@ -61,6 +61,7 @@ async function send(source, button) {
   }
   toast(message);
   await refresh();
+  if (["drop", "start"].includes(order.action)) scrollTo(0, 0); // where the command's output shows
 }
 
 function onClick(event) {
