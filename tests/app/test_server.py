@@ -10,7 +10,7 @@ import pytest
 
 from ralph.journal import events as e
 from support import night, shop
-from support.project import wait_for
+from support.project import wait_for, work
 from support.serving import served
 
 
@@ -122,3 +122,13 @@ def test_a_journal_of_version_1_0_and_a_run_without_a_plan_show(project, plan):
         page = app.get("task", params={"id": "US-001"}).text
         assert "no longer has this commit" in page and ("It returns 42" in page) == bool(plan)
         assert app.post("do", json={"action": "approve", "task": "US-001"}).status_code == 200
+
+
+def test_a_goal_in_a_folder_without_git_shows_its_diff(project, monkeypatch):
+    monkeypatch.setenv("HOME", project.env["HOME"])
+    project.write({"notes.txt": "one\n"})
+    project.agent(work("echo seventeen > notes.txt"))
+    assert project.ralph("run", ".", "-p", "Count higher", "-n", "1", "-I").returncode == 0
+    with client(project) as app:
+        assert "No gate ran" in app.get("").text
+        assert "seventeen" in app.get("task", params={"id": "goal"}).text

@@ -95,6 +95,10 @@ def _overview(start: e.RunStarted, summaries: list[runs.Run], tasks: list[Task])
 
 def _look_first(tasks: list[Task], events: list[e.Event]) -> Iterator[str]:
     for task in tasks:
+        if isinstance(task.drop, e.DropRefused):
+            yield f"- The user asked for a **drop**, but {prose(task.drop.reason, 1000)}"
+        elif task.drop:
+            yield f"- {code(task.id)} is **still to be dropped**. `ralph task drop` or the next run does it."
         match task.end:
             case e.Blocked(reason=reason):
                 yield f"- {code(task.id)} is **blocked**: {prose(reason, 1000)}"

@@ -26,6 +26,7 @@ class View:
 
     project: Project
     problem: str  # why the plan cannot be read
+    warnings: tuple[str, ...]  # about how it was read
     start: runs.Start | None  # of the living run, or else of the last that worked on tasks
     run: runs.Run | None
     board: Board  # of that run
@@ -108,6 +109,7 @@ class Follower:
         return View(
             project=project,
             problem=problem,
+            warnings=plan.warnings,
             start=start,
             run=run,
             board=self._board,
