@@ -1,6 +1,8 @@
 """A change as a patch for an agent to read: source and tests first, within a limit, and with every gap marked."""
 
+import posixpath
 import re
+from collections import Counter
 
 from ralph.agents.instructions import is_instruction
 from ralph.system.repo import diff
@@ -54,9 +56,13 @@ def _is_readable(edit: Edit) -> bool:
 
 
 def _fitting(edits: list[Edit], room: int) -> list[Edit]:
-    """Pick as many files as can each have a share worth reading, those that existed before first."""
+    """Pick as many files as can each have a share worth reading.
+
+    Files that existed come first, and then those of the least crowded folders, which are seldom generated.
+    """
+    crowd = Counter(posixpath.dirname(edit.path) for edit in edits)
     chosen = []
-    for edit in sorted(edits, key=lambda edit: edit.old is None):
+    for edit in sorted(edits, key=lambda edit: (edit.old is None, crowd[posixpath.dirname(edit.path)])):
         size = sum(len(file.text or "") for file in edit.sides)
         room -= _HEADER + 4 * len(edit.path) + min(size, _SHORTEST_SHARE)
         if room < 0:
