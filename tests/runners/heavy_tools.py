@@ -1,5 +1,7 @@
 """The real tools that are too large or slow for CI. Run this file by its name; pytest does not collect it otherwise."""
 
+import os
+
 from support import tools
 from support.runners import GO_MOD, JAVA, PLAIN, Suite, check_contract, statuses
 
@@ -7,6 +9,59 @@ GRADLE_BUILD = """plugins { id "java" }
 dependencies { testImplementation files("/usr/share/java/junit4.jar", "/usr/share/java/hamcrest.jar") }
 test { failFast = true }
 """
+# xUnit, NUnit and MSTest come from NuGet, so this project brings a small adapter for the SDK's own test platform.
+DOTNET = {
+    "SumsTests.cs": """namespace App;
+public class SumsTests {
+    public void Bad() => throw new System.Exception("not 42");
+    public void Good() {}
+    public void Later() {}
+}
+""",
+    "MoreTests.cs": "namespace App;\npublic class MoreTests { public void Other() {} }\n",
+    "Adapter.cs": """using System; using System.Linq; using System.Collections.Generic;
+using Microsoft.VisualStudio.TestPlatform.ObjectModel;
+using Microsoft.VisualStudio.TestPlatform.ObjectModel.Adapter;
+using Microsoft.VisualStudio.TestPlatform.ObjectModel.Logging;
+[ExtensionUri("executor://plain"), DefaultExecutorUri("executor://plain"), FileExtension(".dll")]
+public class Adapter : ITestExecutor, ITestDiscoverer {
+    public void Cancel() {}
+    public void DiscoverTests(IEnumerable<string> s, IDiscoveryContext c, IMessageLogger l, ITestCaseDiscoverySink k) {}
+    public void RunTests(IEnumerable<TestCase> tests, IRunContext context, IFrameworkHandle handle) {}
+    public void RunTests(IEnumerable<string> sources, IRunContext context, IFrameworkHandle handle) {
+        var filter = context.GetTestCaseFilter(new[] {"FullyQualifiedName"}, _ => TestCaseProperties.FullyQualifiedName);
+        foreach (var type in GetType().Assembly.GetTypes().Where(each => each.Namespace == "App"))
+        foreach (var method in type.GetMethods().Where(each => each.DeclaringType == type)) {
+            var test = new TestCase($"{type.FullName}.{method.Name}", new Uri("executor://plain"), sources.First());
+            if (filter != null && !filter.MatchTestCase(test, _ => test.FullyQualifiedName)) continue;
+            var result = new TestResult(test) { Outcome = method.Name == "Later" ? TestOutcome.Skipped : TestOutcome.Passed };
+            try { method.Invoke(Activator.CreateInstance(type), null); }
+            catch (Exception error) { result.Outcome = TestOutcome.Failed; result.ErrorMessage = error.InnerException.Message; }
+            handle.RecordResult(result);
+        }
+    }
+}
+""",
+    "Plain.TestAdapter.csproj": """<Project Sdk="Microsoft.NET.Sdk">
+<PropertyGroup><TargetFramework>net10.0</TargetFramework><IsTestProject>true</IsTestProject>
+<GenerateRuntimeConfigurationFiles>true</GenerateRuntimeConfigurationFiles>
+<UseSharedCompilation>false</UseSharedCompilation></PropertyGroup>
+<ItemGroup><Reference Include="$(MSBuildToolsPath)/testhost.dll;$(MSBuildToolsPath)/Newtonsoft.Json.dll" />
+<Reference Include="$(MSBuildToolsPath)/Microsoft.*TestPlatform.*.dll" />
+</ItemGroup></Project>
+""",
+    "nuget.config": "<configuration><packageSources><clear /></packageSources></configuration>",
+}
+
+
+def test_dotnet(folder, monkeypatch):
+    monkeypatch.setenv("PATH", str(tools.conda("dotnet-sdk=10.0.401") / "lib/dotnet"), prepend=os.pathsep)
+    for name in "CLI_TELEMETRY_OPTOUT", "CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE", "SYSTEM_GLOBALIZATION_INVARIANT":
+        monkeypatch.setenv(f"DOTNET_{name}", "true")
+    names = ("Good", "Bad", "Later")
+    suite = Suite("dotnet test", DOTNET, "App.SumsTests", names, "App.MoreTests::Other", excuses=False)
+    check_contract(folder, suite)
+    assert statuses(folder.run("dotnet test --no-build --logger console --results-directory out")) == suite.everything
 
 
 def test_gradle(folder):
