@@ -191,3 +191,10 @@ def test_a_file_that_black_cannot_parse_is_a_finding(folder):
     folder.create({"a.py": "x=1\n", "b.py": "def (\n"}, "black")
     result = folder.run(f"{sys.executable} -m black --check --workers 1 .", name="format")
     assert sorted(lint.file for lint in result.failures) == ["a.py", "b.py"], result.output
+
+
+def test_a_runner_that_ralph_does_not_reach_and_that_bails(folder):
+    report = '<testsuite><testcase classname="C" name="bad"><failure/></testcase></testsuite>'
+    folder.create({"run.py": f"open('r.xml', 'w').write('{report}')\nexit(1)\n"})
+    result = folder.run(f"{sys.executable} run.py --bail", report="r.xml", accepted=["C::bad"])
+    assert "Take `--bail` out" in result.cut_short

@@ -37,7 +37,9 @@ DEBIAN = {
     "php": {"/usr/bin/phpunit": "phpunit"},
     "cmake": {"/usr/bin/cmake": "cmake", "/usr/bin/g++": "g++", "/usr/include/gtest": "libgtest-dev"},
 }
-PIP = {"tox": "tox==4.71.1", "django": "django==5.2.20", "black": "black==26.1.0"}
+# A short-lived JVM spends most of its time optimising code that it will not run again.
+JVM_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+PIP = {"tox": "tox==4.71.1", "django": "django==5.2.20 tblib==3.1.0", "black": "black==26.1.0"}
 
 
 def install(monkeypatch, folder, *names):
@@ -49,7 +51,7 @@ def install(monkeypatch, folder, *names):
             for path, package in DEBIAN[name].items():
                 tools.debian(path, package)
         elif name in PIP:
-            monkeypatch.setenv("PYTHONPATH", str(tools.pip(PIP[name])), prepend=os.pathsep)
+            monkeypatch.setenv("PYTHONPATH", str(tools.pip(*PIP[name].split())), prepend=os.pathsep)
         elif name == "pnpm":
             monkeypatch.setenv("PATH", str(tools.npm("pnpm@10.34.10") / "node_modules/.bin"), prepend=os.pathsep)
         else:
@@ -59,8 +61,7 @@ def install(monkeypatch, folder, *names):
         monkeypatch.setenv("PATH", str(folder / "node_modules/.bin"), prepend=os.pathsep)
     for variable, value in {"DENO_NO_UPDATE_CHECK": "1", "DO_NOT_TRACK": "1", "VIRTUALENV_NO_SEED": "1"}.items():
         monkeypatch.setenv(variable, value)
-    # A short-lived JVM spends most of its time optimising code that it will not run again.
-    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", JVM_OPTIONS)
 
 
 class Folder:
@@ -330,8 +331,7 @@ def check_contract(folder, suite):
     assert {str(case) for case in whole.cases if belongs_to(case, suite.path)} == set(suite.first_file)
 
     by_file = folder.run(suite.command, only=Selection(files=(suite.path,)))
-    ran = {name: status for name, status in statuses(by_file).items() if status != "skipped"}
-    assert ran == {name: status for name, status in suite.first_file.items() if status != "skipped"}, by_file.output
+    assert statuses(by_file) == suite.first_file, by_file.output
     assert by_file.failures == by_file.asserted == [suite.bad]
 
     if suite.by_name:

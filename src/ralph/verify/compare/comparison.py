@@ -132,13 +132,17 @@ class Comparison:
                 new.append(each)
         return old, new
 
+    def _was_broken_suite(self, old: Case) -> bool:
+        """A suite is listed like a test only while one of its hooks fails."""
+        return self.before.cases[old] in RED and any(str(case).startswith(f"{old} > ") for case in self.after.passing)
+
     def _no_longer_run(self) -> Iterator[Finding]:
         after, accepted = self.after, set(self._accepted)
         unloaded = {case.file for case in after.cases if not case.name}
         loaded = {case.file for case, status in after.cases.items() if status != "skipped"}
         for case in self.lost:
             file = self._diff.moved(case.file)
-            explained = file in unloaded if case.name else file in loaded
+            explained = (file in unloaded or self._was_broken_suite(case)) if case.name else file in loaded
             if not (explained or case in self.successors or str(case) in accepted):
                 fate = "is now skipped" if case in after.cases else "no longer runs"
                 cure = f"Put it back, so that it runs and passes. {DECLARE}"

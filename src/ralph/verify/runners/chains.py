@@ -7,6 +7,9 @@ from ralph.text import one_line
 from ralph.verify.runners.launch import Launch
 from ralph.verify.runners.wrapping import wrap
 
+_BAILS = re.compile(r"--(?:bail|fail-?fast|stop-on-\w+|exitfirst|maxfail|max-failures)\b|(?<=pytest )-x\b")
+_MAVEN_STOPPED = "mvn <args> -rf :"
+
 
 def keep_going(launch: Launch) -> None:
     """Have the programs that run other commands go on after a failure, and run them even if they have a cache."""
@@ -30,3 +33,12 @@ def hidden_steps(launch: Launch, failed: Sequence[re.Pattern[str]]) -> str:
         return ""
     skipped = "the rest of its loop" if steps[at + 1] == "done" else f"`{one_line(steps[at + 1], 80)}`"
     return f"may hide what comes after it, such as {skipped}. Give each step a gate of its own, or fix the failure."
+
+
+def hidden_tests(launch: Launch, output: str) -> str:
+    """Say whether a runner that Ralph has not reached was set to stop at a failure, and the cure."""
+    if _MAVEN_STOPPED in output and launch.gate.report:
+        return "may keep Maven from later modules. Remove the gate's `report`, which Ralph does not need for Maven."
+    if option := _BAILS.search("\n".join(launch.scripts.steps)):
+        return f"stops the runner, and hides the tests after it. Take `{option[0]}` out of the command."
+    return ""

@@ -17,6 +17,7 @@ _STATUSES: dict[str, Status] = {"failure": "failed", "error": "failed", "skipped
 _SOURCE_FILE = re.compile(r"\.(?:[cm]?[jt]sx?|py|rb|php|vue|svelte)$")
 
 Attributes = dict[str, str]
+Naming = Callable[[Attributes], Case | None]
 
 
 def identify(attributes: Attributes) -> Case | None:
@@ -28,8 +29,9 @@ def identify(attributes: Attributes) -> Case | None:
         return Case(file, f"{group}::{name}")
     if name != (file or group):
         return Case(file or group, name)
-    # Vitest names a file that did not load twice over, and so does CTest with every test.
-    return Case(name) if file or _SOURCE_FILE.search(name) else Case(".", name)
+    # A file or class that did not load is named twice over. So is every test of CTest, and of jest-junit.
+    is_test = "status" in attributes or (" " in name and not _SOURCE_FILE.search(name))
+    return Case(".", name) if is_test else Case(name)
 
 
 def _identify_python(file: str, group: str, name: str, *, has_line: bool) -> Case:
@@ -46,7 +48,7 @@ def _identify_python(file: str, group: str, name: str, *, has_line: bool) -> Cas
 def read(
     path: Path,
     report: Report,
-    naming: Callable[[Attributes], Case | None] = identify,
+    naming: Naming = identify,
     place: Callable[[str], str] = str,
 ) -> None:
     """Add the tests of a report. `naming` leaves one out with None, and `place` corrects the name of its file."""
@@ -88,8 +90,9 @@ def _abridged(path: Path) -> Iterator[str]:
 class Files(Reader):
     """Reads the reports that match some globs, but for those that an earlier run left."""
 
-    def __init__(self, launch: Launch, patterns: Sequence[str]) -> None:
+    def __init__(self, launch: Launch, patterns: Sequence[str], naming: Naming = identify) -> None:
         super().__init__(launch)
+        self._naming = naming
         self._patterns = patterns
         self._stale = self._written()
 
@@ -100,7 +103,7 @@ class Files(Reader):
 
     def read(self, path: Path) -> None:
         """Read one report."""
-        read(path, self.report, place=lambda file: file.removeprefix(f"{self.launch.folder}/"))
+        read(path, self.report, self._naming, lambda file: file.removeprefix(f"{self.launch.folder}/"))
 
     def _written(self) -> dict[Path, int]:
         folder = self.launch.folder
@@ -113,9 +116,7 @@ class Files(Reader):
 
 
 class _Handler(Handler):
-    def __init__(
-        self, report: Report, naming: Callable[[Attributes], Case | None], place: Callable[[str], str]
-    ) -> None:
+    def __init__(self, report: Report, naming: Naming, place: Callable[[str], str]) -> None:
         self._report = report
         self._naming = naming
         self._place = place

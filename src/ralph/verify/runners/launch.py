@@ -31,6 +31,7 @@ class Launch:
         self.accepted = accepted
         self.command = gate.command
         self.env = env
+        self.is_partial = False
         self.scripts = Scripts(gate, folder)
 
     @cached_property
@@ -45,6 +46,13 @@ class Launch:
     def mentions(self, pattern: str | re.Pattern[str]) -> bool:
         """Say whether the command or a script behind it matches a regular expression."""
         return bool(re.search(pattern, self.scripts.text))
+
+    def passes_operands(self, command: str, valued: str = "") -> bool:
+        """Say whether a command is given names of its own, such as files, to which a filter would add others.
+
+        `valued` is a pattern for the options that take the next word as their value.
+        """
+        return self.mentions(rf"\b{command}(?: +(?:{valued or '(?!)'}) +\S+| +-\S*)*+ +['\"]?[\w./$]")
 
     def selected_sources(self, *suffixes: str) -> list[str]:
         """The selected files that have one of these endings, as paths in `survey`."""

@@ -145,6 +145,7 @@ class Result(Struct, frozen=True):
     flaky: tuple[str, ...] = ()
     excused: frozenset[str] = frozenset()  # the failures that did not count for the exit code
     former: dict[str, str] = {}  # for the name that Ralph 1.0 gave a failure, the one that it has now
+    partial: bool = False  # it was narrowed, and coverage did not count, even if every test ran
     cut_short: str = ""  # if an accepted failure may have kept checks from running: why, and the cure
 
     @property

@@ -35,6 +35,7 @@ def narrow(launch: Launch, probe: str, suffixes: tuple[str, ...]) -> None:
     paths = [path for path in launch.only.files if path.endswith(suffixes)]
     paths += [case.file for case in cases if not case.name]
     if cases or paths:
+        launch.is_partial = True
         _write_list(launch, f"{probe}.files", paths)
         _write_list(launch, f"{probe}.tests", (str(case) for case in cases if case.name))
 

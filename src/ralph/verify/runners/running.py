@@ -58,7 +58,8 @@ def run(
     sandbox = Sandbox(config.sandbox, folder)
     timeout = gate.timeout or config.quality.timeout
     with tempfile.TemporaryDirectory(prefix="ralph-gate-", ignore_cleanup_errors=True) as scratch:
-        launch = Launch(gate, sandbox.folder, Path(scratch), {**sandbox.environment(), **(env or {})}, only, accepted)
+        variables = {**sandbox.environment(), **(env or {})}
+        launch = Launch(gate, sandbox.folder, Path(scratch).resolve(), variables, only, accepted)
         readers = prepare(launch)
 
         def feed(data: bytes) -> None:
@@ -77,8 +78,8 @@ def run(
             reader.finish()
             report.absorb(reader.report)
     result = _result(report, outcome, timeout, log)
-    if only.cases:
-        result = replace(result, cases=_without_filtered(result, only))
+    if only:
+        result = replace(result, cases=_without_filtered(result, only), partial=launch.is_partial)
     if result.red and not baseline.unaccepted(result, accepted):
         result = replace(result, cut_short=_cut_short(launch, readers, result, report))
     return result, outcome.seconds
@@ -119,6 +120,8 @@ def _cut_short(launch: Launch, readers: Readers, result: Result, report: Report)
     if not hidden and not result.ok:
         failed = [runner.program for reader, runner in readers.items() if runner and reader.report.has_failed]
         hidden = chains.hidden_steps(launch, failed)
+        if not hidden and not failed:
+            hidden = chains.hidden_tests(launch, result.output)
     return f"An accepted failure of `{launch.gate.name}` {hidden}" if hidden else ""
 
 

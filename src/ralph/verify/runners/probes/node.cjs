@@ -42,9 +42,17 @@ function selectByTitle() {
   if (probe().titlePattern() && !isFiltered) addOptions(`--testNamePattern=${probe().titlePattern()}`);
 }
 
+// The names of the selected files. There are none if the command may name files of its own, since filters add up.
+function fileFilters() {
+  const words = process.argv.slice(2);
+  const isValue = (at) => /^(-c|--config|--project|--selectProjects|--reporter|--environment)$/.test(words[at - 1]);
+  const hasOwn = words.some((word, at) => !/^(-|run$|\d+%?$)/.test(word) && !isValue(at));
+  return hasOwn ? [] : probe().selectedFiles.map((file) => path.basename(file));
+}
+
 function watchJest() {
   setOptions(/^(-b|--bail(=.*)?)$/, "--bail=0", "--reporters=default", `--reporters=${__filename}`);
-  const patterns = probe().selectedFiles.map((file) => path.basename(file).replace(/[^\w.-]/g, "."));
+  const patterns = fileFilters().map((name) => name.replace(/[^\w.-]/g, "."));
   if (!patterns.length) return;
   process.argv.splice(2, 0, ...patterns);
   setOptions(/^--(passWithNoTests|coverage|collectCoverage)(=.*)?$/, "--passWithNoTests", "--coverage=false");
@@ -53,7 +61,7 @@ function watchJest() {
 
 function watchVitest() {
   setOptions(/^--bail(=.*)?$/, "--bail=0", "--reporter=default", `--reporter=${path.join(__dirname, "vitest.mjs")}`);
-  const names = probe().selectedFiles.map((file) => path.basename(file));
+  const names = fileFilters();
   if (!names.length) return;
   setOptions(/^--(passWithNoTests|coverage(\.enabled)?)(=.*)?$/, ...names, "--passWithNoTests", "--coverage.enabled=false");
   selectByTitle();

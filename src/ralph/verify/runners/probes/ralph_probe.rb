@@ -144,7 +144,10 @@ module RalphProbe
       status = result.passed? ? :passed : :failed
       status = :skipped if result.skipped?
       detail = result.failures.map { |each| RalphProbe.describe(each.respond_to?(:error) ? each.error : each) }
-      RalphProbe.record(result.source_location.first, RalphProbe.method_title(result.klass, result.name), status, detail.join("\n"))
+      is_copy = result.respond_to?(:klass) # before Minitest 5.11, the result is the test itself
+      file, = (is_copy ? result : result.method(result.name)).source_location
+      name = RalphProbe.method_title(is_copy ? result.klass : result.class.name, result.name)
+      RalphProbe.record(file, name, status, detail.join("\n"))
       super
     end
 
@@ -162,6 +165,12 @@ module RalphProbe
     end
   end
 
+  module RailsReporter
+    def fail_fast?
+      false
+    end
+  end
+
   NAME = Module.instance_method(:name)
   PATCHES = {
     "RSpec::Core::Reporter" => ->(target) { target.prepend(RSpecReporter) },
@@ -169,6 +178,7 @@ module RalphProbe
     "RSpec::Core::World" => ->(target) { target.prepend(RSpecWorld) unless TESTS.empty? },
     "RSpec::Core::Runner" => ->(target) { target.prepend(RSpecRunner) },
     "Minitest::CompositeReporter" => ->(target) { target.prepend(MinitestReporter) },
+    "Rails::TestUnitReporter" => ->(target) { target.prepend(RailsReporter) },
     "Minitest::Test" => ->(target) { target.singleton_class.prepend(MinitestTest) }
   }
 

@@ -26,7 +26,8 @@ class BunTest(Runner):
         return _Transcripts(launch)
 
     def narrow(self, launch: Launch) -> None:
-        if names := [Path(path).name for path in launch.only.all_files if path.endswith(SUFFIXES)]:
+        names = [Path(path).name for path in launch.only.all_files if path.endswith(SUFFIXES)]
+        if names and not launch.passes_operands("bun test", "--timeout|--preload"):
             wrap(launch, "bun test", add=[*names, "--pass-with-no-tests"])
 
 

@@ -10,6 +10,7 @@ from ralph.verify.runners.runner import Reader, Runner
 from ralph.verify.runners.wrapping import wrap
 
 _STATUSES: dict[str, Status] = {"ok": "passed", "ignored": "skipped", "FAILED": "failed"}
+_VALUED_OPTIONS = r"-[pjFP]|--(?:package|features|exclude|target|manifest-path|profile|test|bin|skip|[\w-]+-fail)"
 _CRATE_ROOT = re.compile(r"(?:^|/)(?:lib|main|(?:tests|bin|examples|benches)/[^/]+)\.rs$")
 # Tests whose names cannot be read from the file: those of other modules, of macros and of documentation.
 _UNSEEN_TESTS = re.compile(r"^\s*(?:pub\S* )?mod \w+;|macro_rules!|^ {0,4}(?!assert)[\w:]+! ?[({]|```", re.MULTILINE)
@@ -30,7 +31,7 @@ class CargoTest(Runner):
         return _Output(launch)
 
     def narrow(self, launch: Launch) -> None:
-        if not launch.mentions("--exact") and (words := filters(launch)):
+        if words := filters(launch):
             for command in "cargo test", "cargo t":
                 wrap(launch, command, trailing=words)
 
@@ -46,7 +47,8 @@ class CargoTest(Runner):
 def filters(launch: Launch) -> list[str]:
     """List words of which every selected test has one in its name. It is empty if that cannot be told."""
     cases = [case for case in launch.only.cases if case.file.endswith(".rs") or case.file == "doc"]
-    if any(case.file == "doc" for case in cases):
+    has_own = launch.mentions("--exact") or launch.passes_operands("cargo (?:test|nextest run)", _VALUED_OPTIONS)
+    if has_own or any(case.file == "doc" for case in cases):
         return []
     words = [case.name.rpartition("::")[2] for case in cases]
     for path in launch.selected_sources(".rs"):

@@ -3,11 +3,19 @@
 import re
 from pathlib import PurePosixPath
 
+from ralph.verify.runners import junit
 from ralph.verify.runners.launch import Launch
 from ralph.verify.runners.model import Case
 
 JVM_SUFFIXES = (".java", ".kt", ".groovy", ".scala")
 _CLASS = re.compile(r"(?:\w+\.)*([A-Z]\w*)(?:[$+`].*)?")
+_CLASS_FAILURES = ("classMethod", "initializationError", "executionError")
+
+
+def identify(attributes: junit.Attributes) -> Case:
+    """Name a test in a JVM's report. A class that could not be set up is reported under a made-up name."""
+    group, name = attributes.get("classname", ""), attributes.get("name", "")
+    return Case(group or name, "" if name in (group, *_CLASS_FAILURES) else name)
 
 
 def outer_class(case: Case) -> str:

@@ -6,10 +6,13 @@ import re
 from ralph.verify.runners.launch import Launch
 from ralph.verify.runners.model import DETAIL_LIMIT, Case, Status
 from ralph.verify.runners.runner import Reader, Runner
+from ralph.verify.runners.tools.node import SUFFIXES
 from ralph.verify.runners.wrapping import wrap
 
+_DEFAULT_TEST_FILE = re.compile(r"(?:[/_.]test|/__tests__/.*)\.[cm]?[jt]sx?$")
 _FILE = re.compile(r"running \d+ tests? from (.+)")
 _TEST = re.compile(r"(?:(\./\S+) => )?( *)(.+) \.\.\.(?: (ok|FAILED|ignored|INCOMPLETE|cancelled)\b.*)?$")
+_OUTPUT = re.compile(r"----- (?:[a-z-]+ )?output( end)? -----+$")
 _UNLOADED = re.compile(r"Uncaught error from (.+) FAILED$")
 _ERROR = re.compile(r"(.+) => (\S+):\d+:\d+$|(\S+) \(uncaught error\)$")
 _STATUSES: dict[str, Status] = {"ok": "passed", "ignored": "skipped"}
@@ -24,9 +27,13 @@ class DenoTest(Runner):
         return _Output(launch)
 
     def narrow(self, launch: Launch) -> None:
-        paths = [*launch.selected_sources(".ts", ".tsx", ".js", ".mjs"), *(case.file for case in launch.only.cases)]
-        if paths and all((launch.folder / path).is_file() for path in paths):
-            wrap(launch, "deno test", add=[str(launch.folder / path) for path in dict.fromkeys(paths)])
+        named = [case.file for case in launch.only.cases]
+        paths = [launch.folder / path for path in (*launch.selected_sources(*SUFFIXES), *named)]
+        own = [str(path) for path in dict.fromkeys(paths) if path.is_relative_to(launch.folder / launch.gate.folder)]
+        # A file that is named runs even if the settings leave it out.
+        chooses = launch.passes_operands("deno test") or launch.survey.says(r"(?:.*/)?deno\.jsonc?", '"include"')
+        if own and not chooses and all(map(_DEFAULT_TEST_FILE.search, own)):
+            wrap(launch, "deno test", add=own)
 
 
 class _Output(Reader):
@@ -39,8 +46,8 @@ class _Output(Reader):
         self._said = ""
 
     def feed(self, line: str) -> None:
-        if line.startswith("-----") and "output" in line:
-            self._in_output = " end " not in line
+        if marker := _OUTPUT.search(line):
+            self._in_output = not marker[1]
         elif line.strip() in ("ERRORS", "FAILURES"):
             self._quote(None)
             self._in_errors = line.strip() == "ERRORS"
@@ -53,7 +60,7 @@ class _Output(Reader):
             self.report.add_case(self._place(unloaded[1]), "", "failed")
         elif re.match(r"(?:ok|FAILED) \| \d+ passed", line):
             self._file = ""
-        elif not self._in_output and (test := _TEST.match(line)) and (test[1] or self._file):
+        elif (test := _TEST.match(line)) and (test[1] or (self._file and not self._in_output)):
             self._titles[len(test[2]) // 2 :] = test[3].split(" ... ")  # with `--parallel`, a step has all its titles
             if test[4]:
                 status = _STATUSES.get(test[4], "failed")

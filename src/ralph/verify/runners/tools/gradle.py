@@ -35,7 +35,7 @@ class Gradle(Runner):
         for pattern in patterns:
             for old in launch.folder.glob(pattern):
                 old.unlink(missing_ok=True)
-        return _Reports(launch, patterns)
+        return _Reports(launch, patterns, classes.identify)
 
     def narrow(self, launch: Launch) -> None:
         patterns = []

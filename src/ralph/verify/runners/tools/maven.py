@@ -10,6 +10,8 @@ from ralph.verify.runners.model import Case
 from ralph.verify.runners.runner import Reader, Runner
 from ralph.verify.runners.tools import classes
 
+_POM = r"(?:.*/)?pom\.xml"
+_OWN_PATTERNS = r"(?s)maven-surefire-plugin(?:(?!</plugin>).)*<(?:in|ex)clude"
 _RUN_BY_SUREFIRE = re.compile(r"Test\w*|\w*Test(?:s|Case)?")
 
 
@@ -27,8 +29,12 @@ class Maven(Runner):
 
     def narrow(self, launch: Launch) -> None:
         selected = classes.selected(launch, classes.JVM_SUFFIXES)
-        # `test` overrules the patterns in the pom, so Surefire would run an integration test too.
-        if not selected or not all(map(_RUN_BY_SUREFIRE.fullmatch, selected)):
+        # `test` overrules Surefire's patterns, so it would run a class that the gate leaves out.
+        if (
+            not selected
+            or not all(map(_RUN_BY_SUREFIRE.fullmatch, selected))
+            or launch.survey.says(_POM, _OWN_PATTERNS)
+        ):
             return
         tests = [f"{name}#{'+'.join(methods)}" if methods else f"{name}*" for name, methods in selected.items()]
         may_be_empty = "-Dsurefire.failIfNoSpecifiedTests=false -DfailIfNoTests=false"
@@ -40,8 +46,9 @@ class Maven(Runner):
 
 class _Reports(junit.Files):
     def __init__(self, launch: Launch, *, goes_on: bool) -> None:
-        modules = [posixpath.dirname(path) for path in launch.survey.find(r"(?:.*/)?pom\.xml")]
-        super().__init__(launch, [posixpath.join(glob.escape(each), "target/*-reports/TEST-*.xml") for each in modules])
+        modules = [posixpath.dirname(path) for path in launch.survey.find(_POM)]
+        patterns = [posixpath.join(glob.escape(each), "target/*-reports/TEST-*.xml") for each in modules]
+        super().__init__(launch, patterns, classes.identify)
         self._goes_on = goes_on
 
     def feed(self, line: str) -> None:

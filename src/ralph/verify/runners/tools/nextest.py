@@ -30,7 +30,7 @@ class Nextest(Runner):
         return _Output(launch)
 
     def narrow(self, launch: Launch) -> None:
-        if not launch.mentions("--exact") and (words := cargo.filters(launch)):
+        if words := cargo.filters(launch):
             for command in _COMMANDS:
                 wrap(launch, command, add=["--no-tests=pass"], trailing=words, drop=["--no-tests=*", "--no-tests HOW"])
 

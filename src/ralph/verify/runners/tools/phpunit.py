@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from ralph.verify.runners import junit, probing
 from ralph.verify.runners.launch import Launch
@@ -23,7 +23,7 @@ class PHPUnit(Runner):
         settings = launch.write("php/ralph.ini", f'auto_prepend_file="{probe}"\n')
         # An empty entry stands for the folder that PHP was built with.
         launch.env["PHP_INI_SCAN_DIR"] = f"{launch.env.get('PHP_INI_SCAN_DIR', '')}{os.pathsep}{settings.parent}"
-        return _Reports(launch, [f"{glob.escape(str(launch.scratch))}/php-*.xml"])
+        return _Reports(launch, [f"{glob.escape(str(launch.scratch))}/php-*.xml"], _identify)
 
     def narrow(self, launch: Launch) -> None:
         cases = [case for case in launch.only.cases if case.file.endswith(".php")]
@@ -31,15 +31,12 @@ class PHPUnit(Runner):
         for path in launch.selected_sources(".php"):
             names = re.findall(r"\bclass (\w+)", launch.survey.text(path))
             patterns += [rf"\b{re.escape(name)}::" for name in {PurePosixPath(path).stem, *names}]
-        # Pest names a test by its description, and selects it by a name that it makes from that.
-        if patterns and all(case.function.isidentifier() for case in cases) and not (cases and launch.mentions("pest")):
+        # Pest selects by names that it makes up.
+        if patterns and all(case.function.isidentifier() for case in cases) and not launch.mentions(r"\bpest\b"):
             launch.write("php.filter", f"/{'|'.join(sorted(patterns))}/")
 
 
 class _Reports(junit.Files):
-    def read(self, path: Path) -> None:
-        junit.read(path, self.report, _identify, lambda file: file.removeprefix(f"{self.launch.folder}/"))
-
     def finish(self) -> None:
         super().finish()
         self.report.excused = probing.excused(self.launch, "php")

@@ -1,0 +1,91 @@
+"""The tests that a change wrote, to be laid over the code as it was."""
+
+import re
+from pathlib import PurePosixPath
+
+from ralph.system.repo.checkout import Change, Entry
+from ralph.verify import languages
+from ralph.verify.compare.old_checks import is_test_side
+from ralph.verify.compare.tree_diff import TreeDiff
+from ralph.verify.rules import paths
+from ralph.verify.runners.model import Case
+
+_BUILD_FILES = ("CMakeLists.txt", "meson.build")
+_CONSTANT = r"[^A-Za-z_\n]*(?:[Tt]rue|\d)[^A-Za-z_\n]*$"
+_ASSERTION = re.compile(
+    rf"(?:[Aa]ssert[\w.]*+|\b(?:ASSERT|EXPECT|CHECK|REQUIRE)\w*+|\brefute\w*+)(?!{_CONSTANT})|expect(?!\((?:true|\d+)\))"
+    r"|raises|[tT]hrow|\.[Ss]hould|\bshould[A-Z]\w* |\.(?:must|wont)_|\bt\.(?:Error|Fatal|Fail)|require\.|\.fail\("
+    r"|panic!|should_panic|// Output:|\b[vV]erify\(|\bint main\(",
+    re.MULTILINE,
+)
+
+
+def written(diff: TreeDiff) -> tuple[str, ...]:
+    """List the files in which the change wrote tests: test files, and source files that hold their own."""
+    return tuple(
+        each.path for each in diff.changes if each.new and (paths.is_test(each.path) or _has_new_tests(diff, each))
+    )
+
+
+def with_new_tests(diff: TreeDiff) -> dict[str, Entry | None]:
+    """Give the files that put the change's tests into its base, with what they need to be run."""
+    added_tests = [each.path for each in diff.changes if not each.old and paths.is_test(each.path)]
+    entries: dict[str, Entry | None] = {}
+    for change in diff.changes:
+        path = change.path
+        is_first_setting = not change.old and paths.is_runner_config(path)
+        if is_test_side(path) or is_first_setting or _registers(diff, path, added_tests):
+            entries[path] = change.new
+        elif change.old and _has_new_tests(diff, change):
+            code, _ = _split(path, diff.old_text(path))
+            _, tests = _split(path, diff.text(path))
+            entries[path] = diff.checkout.store(path, f"{code}\n{tests}".encode())
+    return entries
+
+
+def is_new_module(diff: TreeDiff, path: str) -> bool:
+    """Say whether a file with tests is new source, so that the old code has nothing to run them against."""
+    return not paths.is_test(path) and not diff.old_text(path)
+
+
+def asserts(source: str, case: Case | None = None) -> bool:
+    """Say whether a test asserts anything. If its name opens no block in the source, the whole text counts."""
+    if case:
+        opening = rf"^([ \t]*).*(?:(?:def|fn|func|fun|function|void) |['\"`]){re.escape(case.function)}(?!\w).*"
+        if block := re.search(
+            rf"(?:.*should_panic.*\n)?{opening}(?:\n(?:\1[ \t){{].*|[ \t\r]*$))*", source, re.MULTILINE
+        ):
+            source = block[0].replace(case.function, "")
+    return bool(_ASSERTION.search(source))
+
+
+def _registers(diff: TreeDiff, path: str, tests: list[str]) -> bool:
+    """Say whether a build file now names one of some test files, which would not be built without that."""
+    if not (paths.is_makefile(path) or PurePosixPath(path).name in _BUILD_FILES):
+        return False
+    return any(PurePosixPath(test).stem in diff.added(path) for test in tests)
+
+
+def _has_new_tests(diff: TreeDiff, change: Change) -> bool:
+    path = change.path
+    if not (change.new and languages.of(path).has_inline_tests) or is_test_side(path):
+        return False
+    _, tests = _split(path, diff.text(path))
+    return bool(tests) and tests != _split(path, diff.old_text(path))[1]
+
+
+def _split(path: str, text: str) -> tuple[str, str]:
+    """Part a source file into its code and its top-level test items, each item with the attributes before it."""
+    language = languages.of(path)
+    tree, is_test_code = language.parse(path, text), language.mutations.is_test_code
+    if not (tree and is_test_code):
+        return text, ""
+    code: list[bytes] = []
+    tests: list[bytes] = []
+    start = 0
+    for node in tree.root.named_children:
+        if node.type != "attribute_item" and not node.type.endswith("comment"):
+            side = tests if is_test_code(tree, node) else code
+            side.append(tree.data[start : node.end_byte])
+            start = node.end_byte
+    return b"".join(code).decode(errors="replace"), b"".join(tests).decode(errors="replace")

@@ -1,0 +1,87 @@
+"""The tools that are too heavy for CI, replayed from their real reports. `heavy_tools.py` runs the tools themselves."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from ralph.verify.runners.model import Case, Selection
+from ralph.verify.runners.table import belongs_to
+from support.runners import statuses
+
+RECORDED = Path(__file__).with_name("recorded")
+
+
+@pytest.fixture
+def stand_in(tmp_path, monkeypatch):
+    def install(name, script):
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    return install
+
+
+def test_gradle(folder, stand_in):
+    reports = "app/build/test-results/test"
+    copy = f'test -e {reports}/TEST-x.SumsTest.xml || cp "{RECORDED}"/TEST-* {reports}'  # else it is up to date
+    stand_in("gradle", f'mkdir -p {reports}; {copy}; echo "$2"; cat "${{3%/*}}/tests"; exit 1')
+    folder.create({"settings.gradle": "", "app/build.gradle": ""})
+    for only in Selection(), Selection(("app/src/test/kotlin/MoreTest.kt",), (Case("x.SumsTest", "bad()"),)):
+        result = folder.run("gradle test", only=only)
+        assert result.failures == [Case("x.SumsTest", "bad")]
+        assert result.passing == [Case("x.MoreTest", "other"), Case("x.SumsTest", "good")]
+    assert result.output == "--init-script\n*SumsTest.bad\n*MoreTest*"
+
+
+def test_dotnet(folder, stand_in):
+    copy = f'mkdir "$VSTestResultsDirectory"; cp "{RECORDED}/dotnet.$VSTestLogger" "$VSTestResultsDirectory"'
+    stand_in("dotnet", f'{copy}; echo "$VSTestTestCaseFilter"; exit 1')
+    result = folder.run("dotnet test", only=Selection(("Tests/SumsTests.cs",)))
+    assert statuses(result) == {
+        "App.SumsTests::Bad": "failed",
+        "App.SumsTests::Good": "passed",
+        "App.SumsTests::Later": "skipped",
+        "App.MoreTests::Other": "passed",
+    }
+    assert (list(result.details.values()), result.output) == (["not 42"], "FullyQualifiedName~SumsTests")
+
+
+def test_golangci_lint_is_given_no_limits(folder, stand_in):
+    stand_in("golangci-lint", 'echo "$@"')
+    lifted = "--max-same-issues=0 --max-issues-per-linter=0 --allow-serial-runners"
+    output = folder.run("golangci-lint version; golangci-lint run ./...", name="lint").output
+    assert output == f"version\nrun ./... {lifted}"
+
+
+def test_a_wrapper_keeps_every_other_word_as_it_is(folder, stand_in):
+    stand_in("cargo", r"""printf '%s|' "$@"; command -v cargo | grep -c ralph-gate""")
+    only = Selection(cases=(Case("src/lib.rs", "calc::it's *"),))
+    output = folder.run("cargo +stable -q test --x='a  $b' --y=* -- --quiet --nocapture '-\"'", only=only).output
+    assert output == "+stable|test|--x=a  $b|--y=*|--no-fail-fast|--|--nocapture|-\"|it's *|0"
+
+
+@pytest.mark.parametrize("command", ["cargo test -p a unit", "bun test src/", "deno test -A src/"])
+def test_narrowing_adds_nothing_to_a_command_that_chooses_its_tests(folder, stand_in, command):
+    stand_in(command.split()[0], 'echo "$@"')
+    files = {"e2e/slow.test.ts": "", "src/slow.rs": ""}
+    assert "slow" not in folder.create(files).run(command, only=Selection(tuple(files))).output
+
+
+@pytest.mark.parametrize(
+    ("case", "path", "expected"),
+    [
+        (Case("x.NegTest", "a"), "src/test/java/x/NegTest.java", True),
+        (Case("x.NegTest$Inner", "a"), "m/src/test/kotlin/NegTest.kt", True),
+        (Case("x.NegTest", "a"), "src/main/java/x/Neg.java", False),
+        (Case("App.SumsTests+Inner", "A"), "Tests/SumsTests.cs", True),
+        (Case("a/src/lib.rs", "a::x::y::tests::t"), "a/src/x/y.rs", True),
+        (Case("a/src/lib.rs", "a::x::tests::t"), "a/src/x/mod.rs", True),
+        (Case("a/src/lib.rs", "a::x::tests::t"), "b/src/x.rs", False),
+        (Case("a/src/lib.rs", "a::x::tests::t"), "a/src/y.rs", False),
+        (Case("svc/a", "TestA"), "svc/a/a_test.go", True),
+        (Case("svc/a", "TestA"), "svc/b/a_test.go", False),
+    ],
+)
+def test_which_file_holds_a_test(case, path, expected):
+    assert belongs_to(case, path) == expected
