@@ -29,14 +29,19 @@ public class Adapter : ITestExecutor, ITestDiscoverer {
     public void DiscoverTests(IEnumerable<string> s, IDiscoveryContext c, IMessageLogger l, ITestCaseDiscoverySink k) {}
     public void RunTests(IEnumerable<TestCase> tests, IRunContext context, IFrameworkHandle handle) {}
     public void RunTests(IEnumerable<string> sources, IRunContext context, IFrameworkHandle handle) {
-        var filter = context.GetTestCaseFilter(new[] {"FullyQualifiedName"}, _ => TestCaseProperties.FullyQualifiedName);
+        var property = TestCaseProperties.FullyQualifiedName;
+        var filter = context.GetTestCaseFilter(new[] {"FullyQualifiedName"}, _ => property);
         foreach (var type in GetType().Assembly.GetTypes().Where(each => each.Namespace == "App"))
         foreach (var method in type.GetMethods().Where(each => each.DeclaringType == type)) {
             var test = new TestCase($"{type.FullName}.{method.Name}", new Uri("executor://plain"), sources.First());
             if (filter != null && !filter.MatchTestCase(test, _ => test.FullyQualifiedName)) continue;
-            var result = new TestResult(test) { Outcome = method.Name == "Later" ? TestOutcome.Skipped : TestOutcome.Passed };
+            var result = new TestResult(test);
+            result.Outcome = method.Name == "Later" ? TestOutcome.Skipped : TestOutcome.Passed;
             try { method.Invoke(Activator.CreateInstance(type), null); }
-            catch (Exception error) { result.Outcome = TestOutcome.Failed; result.ErrorMessage = error.InnerException.Message; }
+            catch (Exception error) {
+                result.Outcome = TestOutcome.Failed;
+                result.ErrorMessage = error.InnerException.Message;
+            }
             handle.RecordResult(result);
         }
     }
