@@ -1,0 +1,90 @@
+"""Ralph's three promises, checked from outside."""
+
+import re
+import subprocess
+
+_ASKS_THE_USER = re.compile(r"uncommitted changes in|would overwrite your uncommitted")
+_RAW_ERROR = re.compile(r"Traceback|hit a bug|`git [\w-]+` failed")
+
+
+def check(project, run, refs_before, tasks):
+    """`refs_before` is None if the run was killed, and may not have got to say everything."""
+    _commits_are_what_was_checked(project, run, tasks)
+    _the_users_work_is_kept(project)
+    if refs_before is not None:
+        _the_agents_work_is_kept(project)
+        _the_run_stopped_for_a_reason(project, run)
+        unnamed = [ref for ref in kept_refs(project) - refs_before if ref not in run.output]
+        assert not unnamed, f"nobody was told of {unnamed}"
+
+
+def kept_refs(project):
+    return set(project.git("for-each-ref", "--format=%(refname)", "refs/ralph/kept").split())
+
+
+def _commits_are_what_was_checked(project, run, tasks):
+    log = project.git("log", "--branches=ralph", "--format=%H %(trailers:key=Ralph-Task,valueonly,separator=)")
+    landed = [line.split() for line in log.splitlines() if len(line.split()) == 2]
+    assert len({task for _, task in landed}) == len(landed), "a task landed twice"
+    for commit, task in landed:
+        held = _paths(project, commit)
+        assert "broken" not in held, f"{task} landed red"
+        last = max(_listings(project, task), key=lambda file: int(file.parent.name.rpartition("-")[2]))
+        missing = {path.removeprefix("./") for path in last.read_text().split()} - held
+        assert not missing, f"the commit of {task} lacks {missing}"
+    if run.returncode == 0:
+        assert len(landed) == tasks and "broken" not in _paths(project, "HEAD")
+        assert len([line for line in project.git("worktree", "list").splitlines() if "/jobs/" in line]) == 0
+
+
+def _the_users_work_is_kept(project):
+    ledger = [line.split() for line in (project.control / "ledger").read_text().splitlines()]
+    published = project.git("log", "--patch", "--text", "-m", "--branches=ralph", "--glob=refs/ralph/attempts")
+    everything = _everything(project)
+    for kind, subject, *rest in ledger:
+        if kind == "private":
+            assert subject not in published, f"the user's {rest[0]} was committed"
+            file = project.dir / rest[0]
+            assert file.is_file() and subject in file.read_text(), f"the user's {rest[0]} is not where it was"
+        elif kind == "kept":
+            assert subject in everything, f"the user's {subject} is lost"
+        elif kind == "branch":
+            holders = project.git("for-each-ref", "--format=%(refname)", "--contains", subject).split()
+            assert holders, f"the user's commit {subject} is lost"
+            assert f"refs/heads/{rest[0]}" in holders or ["unprotected", rest[0]] in ledger, f"{rest[0]} was rewound"
+
+
+def _the_agents_work_is_kept(project):
+    everything = _everything(project)
+    for listing in _listings(project, "*"):
+        lost = [path for path in listing.read_text().split() if path.rpartition("/")[2] not in everything]
+        assert not lost, f"{lost} of the call {listing.parent.name} is lost"
+
+
+def _the_run_stopped_for_a_reason(project, run):
+    assert not _RAW_ERROR.search(run.output), "a raw error"
+    assert run.returncode in (0, 2) or _ASKS_THE_USER.search(run.output), "it stopped for no reason of the user's"
+
+
+def _listings(project, task):
+    return list((project.control / "calls").glob(f"{task}-*/files"))
+
+
+def _paths(project, commit):
+    """With those of the submodule, whose commit the user's checkout must have."""
+    paths = set(project.git("ls-tree", "-r", "--name-only", commit).split())
+    if "lib" in paths:
+        pin = project.git("rev-parse", f"{commit}:lib").strip()
+        paths |= {f"lib/{path}" for path in project.git("-C", "lib", "ls-tree", "-r", "--name-only", pin).split()}
+    return paths
+
+
+def _everything(project):
+    """The names and contents of the files, the index, and all that a ref or a stash reaches."""
+    commands = """
+        git log --all --patch --text -m $(git stash list --format=%H); git diff --cached
+        test -e lib/.git && git -C lib log --all --patch
+        grep -rs --exclude-dir=.git token .; find . -name .git -prune -o -print
+    """
+    done = subprocess.run(["sh", "-c", commands], cwd=project.dir, env=project.env, capture_output=True)
+    return done.stdout.decode(errors="replace")
