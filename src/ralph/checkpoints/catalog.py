@@ -73,7 +73,7 @@ class Checkpoints:
         )
 
     def find(self, name: str) -> Checkpoint:
-        """By the start of its id, by its ref, by its task (the newest), or any other commit by git's name for it."""
+        """Find a checkpoint by the start of its id, by its ref, by its task (the newest), or as git names it."""
         for each in self.all:
             if each.ref in (name, f"refs/ralph/{name}") or (each.task and each.task.lower() == name.lower()):
                 return each
@@ -94,16 +94,16 @@ class Checkpoints:
         return self.repositories[checkpoint.shadow]
 
     def files(self, new: Checkpoint, old: Checkpoint | None = None) -> list[FileChange]:
-        """What changed since `old`, or else since the commit that the checkpoint was made on."""
+        """List what changed since `old`, or else since the commit that the checkpoint was made on."""
         output = self._diff(new, old, "--numstat", "--no-renames", "-z")
         rows = (row.split("\t", 2) for row in output.split("\0")[:-1])
-        return [FileChange(path, *(None if n == "-" else int(n) for n in counts)) for *counts, path in rows]
+        return [FileChange(path, _count(added), _count(removed)) for added, removed, path in rows]
 
     def patch(self, new: Checkpoint, old: Checkpoint | None = None) -> str:
         return self._diff(new, old, "--patch", "--find-renames", "--no-ext-diff")
 
     def brought_in_after(self, checkpoint: Checkpoint) -> set[str]:
-        """The files that the user put in a shadowed folder between later runs. To git, they are not untracked."""
+        """List the files that the user put in a shadowed folder between later runs. To git, they are tracked."""
         if not checkpoint.shadow:
             return set()
         git = self.git(checkpoint)
@@ -123,7 +123,7 @@ class Checkpoints:
 
 
 def repositories(folder: Path, journal: Journal) -> dict[str | None, Git]:
-    """The user's repository under None, and the shadows of the folders in it that `ralph run` has worked in."""
+    """Find the user's repository, under None, and the shadows of the folders in it that `ralph run` worked in."""
     host = Git.find(folder)
     folders = {folder, *(Path(start.event.folder) for start in journal.read(e.RunStarted))}
     near = (each for each in sorted(folders) if each.is_relative_to(host.root if host else folder) and each.is_dir())
@@ -138,6 +138,10 @@ def refs(git: Git) -> list[Ref]:
     return [Ref(name, commit, tree, int(at)) for name, commit, tree, at in rows if tree]
 
 
+def _count(lines: str) -> int | None:
+    return None if lines == "-" else int(lines)
+
+
 def _base(git: Git, checkpoint: Checkpoint) -> str | None:
     """An attempt that a limit or a hook broke into steps is a chain of commits with one message."""
     if checkpoint.kind != "attempt":
@@ -148,9 +152,9 @@ def _base(git: Git, checkpoint: Checkpoint) -> str | None:
 
 def _in_repository(git: Git, shadow: str | None, described: Mapping[str, Checkpoint]) -> Iterator[Checkpoint]:
     wanted = {commit: each for commit, each in described.items() if each.kind == "commit"}
-    # A shadow's other commits hold the folder as each run found it. The first is empty.
-    for commit in git.ask("rev-list", "--min-parents=1", "HEAD")[1].split() if shadow else ():
-        wanted.setdefault(commit, Checkpoint(kind="kept", description="The folder as Ralph found it"))
+    if shadow:  # its other commits hold the folder as each run found it, but for the first, which is empty
+        for commit in git.ask("rev-list", "--min-parents=1", "HEAD")[1].split():
+            wanted.setdefault(commit, Checkpoint(kind="kept", description="The folder as Ralph found it"))
     for ref in refs(git):
         unknown = Checkpoint(kind="attempt" if ref.name.startswith(REFS[0]) else "kept")
         wanted[ref.commit] = replace(described.get(ref.name, unknown), ref=ref.name)
@@ -160,9 +164,9 @@ def _in_repository(git: Git, shadow: str | None, described: Mapping[str, Checkpo
 def _completed(git: Git, shadow: str | None, wanted: Mapping[str, Checkpoint]) -> Iterator[Checkpoint]:
     """With what git knows. A commit that this repository does not have is left out."""
     options = "--no-walk=unsorted", "--ignore-missing", "--stdin", "--format=%H %h %ct %s"
-    listed = (
-        git.raw("rev-list", *options, stdin="".join(f"{commit}\n" for commit in wanted).encode()) if wanted else b""
-    )
+    if not wanted:
+        return
+    listed = git.raw("rev-list", *options, stdin="".join(f"{commit}\n" for commit in wanted).encode())
     for line in listed.decode(errors="replace").split("\n")[1::2]:  # each follows a line of git's own
         commit, id, at, subject = line.split(" ", 3)
         known = wanted[commit]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -10,8 +10,7 @@ from ralph.checkpoints.catalog import Checkpoint
 from ralph.errors import RalphError
 from ralph.loop.session.opening import open_session
 from ralph.loop.workspace.main_checkout import MainCheckout
-from ralph.system.repo import position
-from ralph.system.repo.checkout import Checkout
+from ralph.system.repo import obstacles, position
 
 
 class Restored(Struct, frozen=True):
@@ -25,7 +24,7 @@ class Restored(Struct, frozen=True):
 
 
 def restore(folder: Path, checkpoint: Checkpoint, spared: Collection[str] = ()) -> Restored:
-    """The `spared` files stay even though the checkpoint lacks them."""
+    """Make the files those of a checkpoint. The `spared` files stay even though it lacks them."""
     shadow = checkpoint.shadow
     with open_session(Path(shadow or folder), "checkpoint restore", shadow=bool(shadow)) as session:
         checkout, git, tip = session.checkout, session.checkout.git, session.home.tip
@@ -36,7 +35,9 @@ def restore(folder: Path, checkpoint: Checkpoint, spared: Collection[str] = ()) 
         wanted = git.tree(checkpoint.git_hash)
         leaving = (each for each in checkout.changes(present, wanted) if each.new is None)
         wanted = checkout.overlay(wanted, {each.path: each.old for each in leaving if each.path in spared})
-        target, left_alone = _around_untracked(checkout, present, wanted)
+        changes = checkout.changes(present, wanted)
+        left_alone = obstacles.in_files(checkout, changes)
+        target = checkout.overlay(wanted, {each.path: each.old for each in changes if each.path in left_alone})
         paths = [change.path for change in checkout.changes(present, target)]
         saved = None
         if paths:
@@ -45,7 +46,7 @@ def restore(folder: Path, checkpoint: Checkpoint, spared: Collection[str] = ()) 
             saved = git("rev-parse", "--short", checkout.rescue(present, f"The files before restoring {checkpoint.id}"))
             checkout.shift(present, target)
             git("read-tree", "--reset", target)  # staged, its new files do not pass for the user's untracked ones
-        return Restored(checkpoint.id, _shown(paths), _shown(left_alone), saved, target != tip.tree)
+        return Restored(checkpoint.id, _shown(paths), _shown(list(left_alone)), saved, target != tip.tree)
 
 
 def _present(home: MainCheckout, staged: str) -> str:
@@ -54,27 +55,6 @@ def _present(home: MainCheckout, staged: str) -> str:
     known = {change.path for change in checkout.changes(draft.base.tree, draft.tree)} if draft else set()
     checkout.reset(staged)
     return checkout.snapshot(adopt=False, include=known.__contains__)
-
-
-def _around_untracked(checkout: Checkout, present: str, wanted: str) -> tuple[str, list[str]]:
-    """The wanted tree without the files whose place is taken, and their paths."""
-    changes = checkout.changes(present, wanted)
-    leaving = {change.path for change in changes if change.new is None}
-
-    def is_taken(path: str) -> bool:
-        file = checkout.root / path
-        if file.is_dir() and not file.is_symlink():
-            inside = (each for each in file.rglob("*") if each.is_symlink() or not each.is_dir())
-            return any(each.relative_to(checkout.root).as_posix() not in leaving for each in inside)
-        above = (str(parent) for parent in PurePosixPath(path).parents[:-1] if str(parent) not in leaving)
-        return os.path.lexists(file) or any(_is_no_folder(checkout.root / parent) for parent in above)
-
-    taken = [change.path for change in changes if change.old is None and is_taken(change.path)]
-    return checkout.overlay(wanted, dict.fromkeys(taken)), taken
-
-
-def _is_no_folder(path: Path) -> bool:
-    return path.is_symlink() or (path.exists() and not path.is_dir())
 
 
 def _shown(paths: list[str]) -> list[str]:
