@@ -1,8 +1,10 @@
 PYTHON ?= python3
+RUNS ?= 500
+SEED ?= 1
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint bench soak docs
+.PHONY: demo test lint bench soak mix docs
 
 demo: .venv/.runtime
 	$(BIN)/ralph demo
@@ -21,6 +23,9 @@ bench: .venv/.dev
 
 soak: .venv/.dev
 	PYTHONPATH=tests $(BIN)/python -m support.soak $(ARGS)
+
+mix: .venv/.dev
+	PYTHONPATH=tests $(BIN)/python -m support.mixing --runs $(RUNS) --seed $(SEED)
 
 docs: .venv/.dev
 	$(BIN)/python scripts/references.py

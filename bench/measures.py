@@ -88,6 +88,27 @@ def gates(tool):
     return {"Gate runs per task that adds a test file": cell}
 
 
+def put_back(tool):
+    """The agent's `git clean` takes the user's untracked files, and it makes as many new ones of the same size."""
+    if tool is not OURS:
+        return {}
+
+    def seconds(count):
+        new_files = f"mkdir new; for n in $(seq {count}); do printf 'new %05d' $n > new/$n; done"
+        work = f"[ -e new ] || {{ git clean -fdq; {new_files}; }}; {NEW_FILE}"
+        with Scratch(tool, tasks=2, work=work) as scratch:
+            (scratch.project / "mine").mkdir()
+            for number in range(count):
+                (scratch.project / "mine" / str(number)).write_text(f"old {number:05}")
+            scratch.run()
+            assert len(list((scratch.project / "mine").iterdir())) == count
+            return scratch.own_time(0) / 1000
+
+    few, many = seconds(2000), seconds(8000)
+    title = "Own time of a task that removes 8,000 untracked files, against 2,000"
+    return {title: f"{many / few:.1f}x ({many:.1f} and {few:.1f} s)"}
+
+
 def idle(tool):
     with Scratch(tool, tasks=1, work=":", say="Which database should I use?") as scratch:
         scratch.start(count=30).wait()
@@ -104,4 +125,4 @@ def page(tool):
     }
 
 
-ALL = (parallel, start, task, growth, memory, gates, idle, page)
+ALL = (parallel, start, task, growth, memory, gates, put_back, idle, page)

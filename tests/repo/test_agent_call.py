@@ -33,7 +33,9 @@ def worktree(sh, name):
     return opened(worktrees.add(git, worktrees.folder_for(git) / name, "HEAD").root)
 
 
-SECRET = "mkdir conf; touch conf/app; echo /conf/secret >> .gitignore; git add -A; git commit -qm c; echo s > conf/secret"
+SECRET = (
+    "mkdir conf; touch conf/app; echo /conf/secret >> .gitignore; git add -A; git commit -qm c; echo s > conf/secret"
+)
 DOS = "printf 'a\\r\\n' > dos; git add dos; echo 'dos text' > .gitattributes; git add .gitattributes; git commit -qm d"
 
 
@@ -136,10 +138,14 @@ def test_what_a_gate_removes_is_put_back(sh):
 def test_only_the_runs_branch_is_rewound_and_every_ref_is_named(sh):
     sh("git branch gone; git switch -qc run")
     during = "git switch -q main; git commit -q --allow-empty -m Hotfix; git switch -q run; git branch -q -D gone; "
-    during += "git commit -q --allow-empty -m Undone; git reset -q --hard HEAD~; touch b; git add b; git commit -qm Mine"
+    during += (
+        "git commit -q --allow-empty -m Undone; git reset -q --hard HEAD~; touch b; git add b; git commit -qm Mine"
+    )
     _, changed, said = call(sh, during)
     assert (changed, sh("git log --format=%s"), sh("git log -1 --format=%s main")) == (["A b"], "Start", "Hotfix")
-    kept = dict(line.split() for line in sh("git for-each-ref --format='%(subject) %(refname)' refs/ralph").splitlines())
+    kept = dict(
+        line.split() for line in sh("git for-each-ref --format='%(subject) %(refname)' refs/ralph").splitlines()
+    )
     assert kept.keys() == {"Undone", "Mine"} and all(ref in said for ref in kept.values())
     assert "main was moved" in said and "gone was deleted" in said
 

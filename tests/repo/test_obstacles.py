@@ -33,6 +33,9 @@ def test_git_agrees(sh, work, user, in_the_way):
     checkout = Checkout(Git.require(sh.root))
     checkout.reset("HEAD")
     changes = checkout.changes(*sh("git rev-parse main work").split())
-    assert [*obstacles.in_files(checkout, changes).values(), *obstacles.in_index(checkout.git, "HEAD", changes)] == in_the_way
+    assert [
+        *obstacles.in_files(checkout, changes).values(),
+        *obstacles.in_index(checkout.git, "HEAD", changes),
+    ] == in_the_way
     merged = subprocess.run(["git", "merge", "work"], cwd=sh.root, capture_output=True)
     assert bool(merged.returncode) == bool(in_the_way)

@@ -1,6 +1,6 @@
 """What projects look like, and what agents and users do in them, as shell commands.
 
-Each action writes `$T`, a token that occurs nowhere else, and the user's actions note in the ledger what must become of it.
+Each action writes `$T`, a token that occurs nowhere else. The user's note in the ledger what must become of it.
 """
 
 PRELUDE = """
@@ -33,7 +33,7 @@ SHAPES = {
     "ignored file in a folder": "private config/secret.ini",
     "ignored folder": "private data/rows",
     "untracked file": "private docs/diary",
-    "stash": 'echo $T >> mine.txt; git stash push -q mine.txt; note kept $T',
+    "stash": "echo $T >> mine.txt; git stash push -q mine.txt; note kept $T",
 }
 
 AGENT = {

@@ -19,7 +19,7 @@ from ralph.loop.sources.source import Files, Source
 from ralph.loop.workspace.drafts import Draft
 from ralph.plans import Origin, Plan, Selection, Task
 from ralph.system import files
-from ralph.system.repo.custody import Edits
+from ralph.system.repo.call.agent_call import Edits
 from ralph.text import listing, printable
 from ralph.verify.rules import secrets
 

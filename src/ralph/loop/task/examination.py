@@ -117,7 +117,11 @@ def _candidate(job: Job, said: Said, verdict: Verdict, judged: bool) -> Candidat
         test_change=said.test_change,
         flaky=verdict.flaky,
         files=tuple(changed),
-        concerns=(*verdict.concerns, *judge.instruction_concerns(job.checkout, job.draft.base.tree, verdict.tree)),
+        concerns=(
+            *verdict.concerns,
+            *judge.instruction_concerns(job.checkout, job.draft.base.tree, verdict.tree),
+            *uncommittable.concerns(job),
+        ),
     )
     earlier = commits.earlier_work(job.session.journal, job.draft.notes)
     message = commits.message(job.source.subject(job.task), landed, job.session.run, earlier)

@@ -1,6 +1,7 @@
 """Changes that an agent made and that a commit cannot hold. They must not be dropped in silence."""
 
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -33,8 +34,11 @@ def sort_out(checkout: Checkout, draft: Draft, result: CallResult) -> tuple[Draf
             if not _REPORT.fullmatch(path):
                 adopted.append(path)
         elif _is_as_good_as_removed(checkout, path, Path(copy)):
-            _swap(checkout.root / path, Path(copy))
-            warnings.append(f"The agent replaced your {path}; Ralph put it back. Its version is {changed.pop(path)}.")
+            del changed[path]
+            theirs = f"{copy}.agent"
+            shutil.copy2(checkout.root / path, theirs)
+            files.write(checkout.root / path, Path(draft.borrowed.get(path, copy)).read_bytes())
+            warnings.append(f"The agent replaced your {path}; Ralph put it back. The agent's version is {theirs}.")
         elif paths.is_source(path) or path in checkout.masked:
             off_limits[path] = copy
     if adopted:
@@ -122,9 +126,3 @@ def _is_as_good_as_removed(checkout: Checkout, path: str, copy: Path) -> bool:
         return False
     words, new = copy.read_bytes().split()[:100], file.read_bytes()
     return bool(words) and not any(word in new for word in words)
-
-
-def _swap(file: Path, copy: Path) -> None:
-    old, new = copy.read_bytes(), file.read_bytes()
-    files.write(file, old)
-    files.write(copy, new)

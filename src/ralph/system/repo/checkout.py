@@ -11,6 +11,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ralph.system import files
 from ralph.system.files import StateFile, slug
 from ralph.system.repo import hook_files, locks, nested, shifting, submodule_work, trees
 from ralph.system.repo.foreign import ForeignFiles
@@ -166,7 +167,8 @@ class Checkout:
     def keep(self, tree: str, parent: str | None, name: str, message: str) -> str:
         """Save a tree under `refs/ralph/NAME`, and return its commit."""
         commit = self.git.commit(tree, [parent] if parent else [], message)
-        self.git("update-ref", f"refs/ralph/{name}", commit)
+        shared = Git(self.root, self.git.common, self.git.common)  # during a call, a worktree's refs are a copy
+        shared("update-ref", f"refs/ralph/{name}", commit)
         return commit
 
     def rescue(self, tree: str, why: str) -> str:
@@ -193,13 +195,17 @@ class Checkout:
         if tree == present:
             yield
             return
-        back = Shift(tree, present)
+        arriving = [each.path for each in self.changes(present, tree) if each.old is None]
+        in_the_way = [path for path in arriving if files.stamp(self.root / path)]  # untracked, and to come back too
+        self.track(in_the_way)
+        back = Shift(tree, self.indexed())
         earlier = self._log_intent(back)
         try:
-            self._apply(Shift(present, tree))
+            self._apply(Shift(back.new, tree))
             yield
         finally:
             self._finish(back, earlier)
+            self.assume(dict.fromkeys(in_the_way))
 
     def advance(self, head: str, step: Shift, message: str) -> None:
         """Move HEAD from `head` to the step's commit, and bring the files and the user's index along."""

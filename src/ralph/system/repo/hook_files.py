@@ -27,7 +27,7 @@ class HookFiles(Struct, frozen=True):
 
 
 def record(git: Git) -> HookFiles:
-    """A new worktree lacks a folder that git ignores, such as husky's, and borrows the main checkout's."""
+    """Read the hooks. A new worktree lacks an ignored folder, such as husky's, and uses the main checkout's."""
     named = git("rev-parse", "--git-path", "hooks", hooks=True)
     own, main = (Path(os.path.normpath(root / named)) for root in (git.root, git.common.parent))
     folder = main if main.is_dir() and not own.is_dir() else own
@@ -35,7 +35,7 @@ def record(git: Git) -> HookFiles:
 
 
 def restore(git: Git, before: HookFiles, tracked: Callable[[list[str]], list[str]]) -> list[str]:
-    """Names what it puts back, and keeps what that replaces. `tracked` picks the paths that are in the tree."""
+    """Put the hooks back, keep what they replace, and name them. `tracked` picks the paths that are in the tree."""
     restored, folder = [], Path(before.folder)
     if _setting(git) != before.setting:
         change = ("--replace-all", _SETTING, before.setting) if before.setting else ("--unset-all", _SETTING)
@@ -44,8 +44,9 @@ def restore(git: Git, before: HookFiles, tracked: Callable[[list[str]], list[str
     now = _scripts(git, folder)
     names = (name for name in before.scripts | now if before.scripts.get(name) != now.get(name))
     changed = {os.path.relpath(folder / name, git.root): name for name in names}
-    for path in tracked(list(changed)) if changed and is_in_tree(git, folder) else ():
-        del changed[path]
+    if changed and is_in_tree(git, folder):
+        for path in tracked(list(changed)):
+            del changed[path]
     for name in changed.values():
         _put_back(git, folder / name, before.scripts.get(name))
     return [*restored, *changed]
@@ -63,13 +64,16 @@ def _setting(git: Git) -> str:
 def _scripts(git: Git, folder: Path) -> dict[str, Script]:
     """Of a folder in the work tree, which may hold much else, only the hooks and husky's launcher."""
     whole = folder.is_relative_to(git.common) or folder.name == "_"
-    return {
-        file.name: Script(b"", 0, str(file.readlink()))
-        if file.is_symlink()
-        else Script(file.read_bytes(), file.stat().st_mode, "")
-        for file in (folder.iterdir() if folder.is_dir() else ())
-        if file.suffix != ".sample" and not file.is_dir() and (whole or "commit" in file.name)
-    }
+    if not folder.is_dir():
+        return {}
+    candidates = (file for file in folder.iterdir() if file.suffix != ".sample" and not file.is_dir())
+    return {file.name: _script(file) for file in candidates if whole or "commit" in file.name}
+
+
+def _script(file: Path) -> Script:
+    if file.is_symlink():
+        return Script(data=b"", mode=0, link=str(file.readlink()))
+    return Script(data=file.read_bytes(), mode=file.stat().st_mode, link="")
 
 
 def _put_back(git: Git, file: Path, script: Script | None) -> None:

@@ -119,7 +119,8 @@ class PrivateIndex:
             self._flag(f"no-{flag}", paths)
         if lines:
             self.masked = {line[2:] for line in lines}.intersection(self.ls_files("--modified"))
-            self._flag(_ASSUME, self.masked)
+            for flag in _SKIP, _ASSUME:  # the first alone is lost in a sparse checkout, the second shows a removal
+                self._flag(flag, self.masked)
 
     def _flag(self, flag: str, paths: Iterable[str]) -> None:
         if listed := joined(paths):

@@ -1,6 +1,7 @@
 """Git's lock files, which a git that was killed leaves behind."""
 
 import contextlib
+import os
 import re
 import time
 from pathlib import Path
@@ -19,7 +20,7 @@ def named_in(error: str) -> Path | None:
 
 
 def wait(lock: Path, root: Path) -> None:
-    """Wait until a lock of the checkout at `root` is free, and remove it if no git runs there.
+    """Wait until a lock of the checkout at `root` is free, and remove it if no git runs that could hold it.
 
     An editor may hold it for a moment, and `git commit` for as long as its message takes.
     """
@@ -27,7 +28,7 @@ def wait(lock: Path, root: Path) -> None:
     while lock.exists():
         waited = time.monotonic() - began
         if waited > _GRACE_SECONDS:
-            if not _git_runs_in(root):
+            if not _git_runs_in(_users_of(lock, root)):
                 lock.unlink(missing_ok=True)
                 return
             interrupt.check()
@@ -37,11 +38,20 @@ def wait(lock: Path, root: Path) -> None:
         time.sleep(0.05)
 
 
-def _git_runs_in(root: Path) -> bool:
+def _users_of(lock: Path, root: Path) -> list[Path]:
+    """List the folders in which a git could hold a lock. Most are shared by all of a repository's worktrees."""
+    common = next((folder for folder in lock.parents if (folder / "objects").is_dir()), None)
+    if common is None or lock.name in ("index.lock", "HEAD.lock"):
+        return [root]
+    pointers = (os.fsdecode(file.read_bytes()).strip() for file in common.glob("worktrees/*/gitdir"))
+    return [root, common.parent, *(Path(pointer).parent for pointer in pointers)]
+
+
+def _git_runs_in(roots: list[Path]) -> bool:
     import psutil
 
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
-            if process.name() == "git" and Path(process.cwd()).is_relative_to(root):
+            if process.name() == "git" and any(map(Path(process.cwd()).is_relative_to, roots)):
                 return True
     return False

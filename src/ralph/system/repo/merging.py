@@ -12,10 +12,9 @@ class Merged(Struct, frozen=True):
 
 
 def merge(git: Git, ours: str, theirs: str) -> Merged:
-    """Two commits, from their common ancestor."""
-    tree, *paths = git.ask("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)[1].split(
-        "\0"
-    )
+    """Merge two commits, from their common ancestor."""
+    _, output = git.ask("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
+    tree, *paths = output.split("\0")
     if not paths:
         raise RalphError(
             f"git could not merge {theirs[:12]} into {ours[:12]}.",
@@ -31,7 +30,7 @@ def replay(git: Git, base: str, work: str, onto: str) -> Merged:
 
 
 def unresolved(git: Git, tree: str, paths: tuple[str, ...]) -> list[str]:
-    """Those of `paths` that still hold conflict markers."""
+    """Pick those of `paths` that still hold conflict markers."""
     if not paths:
         return []
     found = git.ask("grep", "-l", "-z", "-E", "^(<{7}|>{7}) ", tree, "--", *paths)[1]

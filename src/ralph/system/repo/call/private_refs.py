@@ -5,6 +5,7 @@ the user's branches. For the length of a call, the worktree's `commondir` names 
 """
 
 import os
+import re
 import shutil
 
 from ralph.system import files
@@ -14,6 +15,8 @@ from ralph.system.state import user_folder
 
 _SHARED = ("objects", "hooks", "info", "lfs", "shallow")
 _FIRST_HEAD, _FIRST_TIPS = "head-before", "tips-before"
+_STASH = re.compile(rb"(?m)^\w+ refs/stash\n")
+_DEFAULT_BRANCH = "refs/remotes/origin/HEAD"  # a symbolic ref, which cannot be packed
 # A collection in the copy would not see what only the real refs and reflogs hold.
 _NO_COLLECTION = b"\n[extensions]\n\tpreciousObjects = true\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n"
 
@@ -25,15 +28,19 @@ def suits(git: Git) -> bool:
 
 
 def enter(git: Git) -> None:
+    """Make the copy, and point the worktree at it."""
     copy = _copy_of(git)
     files.remove_folder(copy.dir)
     (copy.dir / "refs").mkdir(parents=True)
     for name in _SHARED:
         if (git.common / name).exists():
             (copy.dir / name).symlink_to(git.common / name)
-    listed = git.raw("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags")
+    listed = git.raw("for-each-ref", "--format=%(objectname) %(refname)")
+    listed = _STASH.sub(b"", listed)
     (copy.dir / "packed-refs").write_bytes(listed)
     (copy.dir / _FIRST_TIPS).write_bytes(listed)
+    if default := files.read(git.common / _DEFAULT_BRANCH):
+        files.write(copy.dir / _DEFAULT_BRANCH, default)
     (copy.dir / "config").write_bytes((git.common / "config").read_bytes() + _NO_COLLECTION)
     shutil.copy(git.dir / "HEAD", copy.dir / "HEAD")
     shutil.copy(git.dir / "HEAD", copy.dir / _FIRST_HEAD)
