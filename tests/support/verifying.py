@@ -54,10 +54,16 @@ class Repo:
     def create(self, files, *, flags=None, **options):
         self.write({".gitignore": "node_modules\ntarget/\n", **files})
         self.sh("git init -q -b main && git add -A && git -c user.name=T -c user.email=t@example.test commit -qm Start")
+        return self.start_again(flags, **options)
+
+    def start_again(self, flags=None, **options):
+        """Be the next run, which has only what is on disk."""
         self.checkout = Checkout(Git.require(self.dir))
         self.checkout.reset("HEAD")
         self.base = self.checkout.indexed()
-        self.verifier = Verifier(config.load(self.dir, flags), self.events.append, self.scratch / "logs", **options)
+        self.verifier = Verifier(
+            self.checkout, config.load(self.dir, flags), self.events.append, self.scratch / "logs", **options
+        )
         return self
 
     def python(self, files=None, check=PYTEST, **options):

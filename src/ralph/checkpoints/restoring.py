@@ -27,11 +27,11 @@ def restore(folder: Path, checkpoint: Checkpoint, spared: Collection[str] = ()) 
     """Make the files those of a checkpoint. The `spared` files stay even though it lacks them."""
     shadow = checkpoint.shadow
     with open_session(Path(shadow or folder), "checkpoint restore", shadow=bool(shadow)) as session:
-        checkout, git, tip = session.checkout, session.checkout.git, session.home.tip
+        checkout, git, tip = session.checkout, session.checkout.git, session.main.tip
         if position.unfinished(git) or git("ls-files", "--unmerged"):
             raise RalphError("A merge or rebase is under way in this checkout.", "Finish or abort it, then restore.")
         staged = git("write-tree")
-        present = _present(session.home, staged)
+        present = _present(session.main, staged)
         wanted = git.tree(checkpoint.git_hash)
         leaving = (each for each in checkout.changes(present, wanted) if each.new is None)
         wanted = checkout.overlay(wanted, {each.path: each.old for each in leaving if each.path in spared})

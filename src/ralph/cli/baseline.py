@@ -1,11 +1,8 @@
 """`ralph baseline`."""
 
-from pathlib import Path
-
 import click
 
 from ralph.cli import common
-from ralph.errors import RalphError
 from ralph.system import files
 from ralph.text import one_line, plural
 from ralph.ui import style
@@ -41,12 +38,12 @@ def accept(names: tuple[str, ...]) -> None:
     With NAMES, accept only the failures whose name, or whose gate's name, contains one of them.
     """
     from ralph.loop.session.opening import open_session
+    from ralph.loop.sources import plan_checks
     from ralph.ui.terminal import Terminal
-    from ralph.verify.verifier import Verifier
 
     folder = common.project()
     with Terminal(common.verbose()) as terminal, open_session(folder, "baseline") as session:
-        checkout, verifier = session.checkout, Verifier(session.config, terminal, session.logs, checks=_checks(folder))
+        checkout, verifier = session.checkout, session.verifier(plan_checks.of(folder), emit=terminal)
         _, edits = session.main.survey()  # what an unfinished attempt broke is not old
         tree = checkout.overlay(session.main.tip.tree, {change.path: change.new for change in edits})
         verifier.preflight(checkout, tree)
@@ -70,14 +67,3 @@ def clear() -> None:
 def _list(accepted: baseline.Accepted) -> None:
     for gate, names in accepted.items():
         style.show([(style.bold(one_line(gate)),), *(("  ", one_line(name, 400)) for name in names)])
-
-
-def _checks(folder: Path) -> tuple[str, ...]:
-    """The plan's own commands are gates too. There need not be a plan."""
-    from ralph import plans
-
-    try:
-        path = plans.discover(folder)
-        return plans.parse(plans.read(path), plans.origin(folder, path)).checks
-    except RalphError:
-        return ()

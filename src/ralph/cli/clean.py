@@ -5,9 +5,10 @@ from rich.filesize import decimal
 
 from ralph.checkpoints import catalog, pruning
 from ralph.cli import common
-from ralph.system import tree_copy
+from ralph.system import slots, tree_copy
 from ralph.text import plural
 from ralph.ui import style
+from ralph.verify.room import clean_room
 
 
 @click.command(epilog=common.examples("ralph clean --dry-run", "ralph clean --older-than 7d"))
@@ -17,7 +18,7 @@ from ralph.ui import style
 @click.option("--dry-run", "-d", is_flag=True, help="List what would go, and remove nothing.")
 @common.json_option
 def command(age: float, dry_run: bool, as_json: bool) -> None:
-    """Remove the transcripts, gate logs and kept attempts of old runs, and the judge's copies of the project.
+    """Remove the transcripts, gate logs and kept attempts of old runs, the clean rooms and the judge's copies.
 
     Commits, the journal, and all that a live or resumable run needs stay.
     """
@@ -25,6 +26,7 @@ def command(age: float, dry_run: bool, as_json: bool) -> None:
     if not dry_run:
         for git in catalog.repositories(common.project(), common.journal()).values():
             tree_copy.remove_unused(git)
+            slots.remove_unused(clean_room.pool(git))
     if as_json:
         common.print_json(pruned)
         return

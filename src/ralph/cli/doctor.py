@@ -111,8 +111,14 @@ def _gates(settings: Config, folder: Path) -> Iterator[Check]:
     if not defined.gates:
         cure = "List them in CLAUDE.md or ralph.toml; `ralph init` does so for the checks that it finds."
         yield Check("gates", "warning", "There are none yet, so nothing runs the agent's work.", cure)
+    installs = _installs(settings, folder)
+    for command in *installs, *defined.config.quality.prepare:
+        yield Check("gates", "info", f"first, to set up: {command}")
     for gate in defined.gates:
         problems = definitions.Definitions(settings, (gate,)).problems(folder)
+        if problems and installs:
+            yield Check("gates", "warning", problems[0].cause, "If the set-up does not install it, a run will stop.")
+            continue
         yield from (Check("gates", "error", problem.cause, problem.cure) for problem in problems)
         if not problems:
             yield Check(
@@ -121,6 +127,19 @@ def _gates(settings: Config, folder: Path) -> Iterator[Check]:
     yield from (Check("gates", "warning", remark) for remark in defined.remarks)
     for fault in diagnosis.faults(Survey.of_folder(folder), defined.gates, _last_summaries(folder)):
         yield Check("gates", "warning", fault.cause, fault.cure)
+
+
+def _installs(settings: Config, folder: Path) -> list[str]:
+    """The commands that give the clean room its dependencies."""
+    from ralph.system.repo.checkout import Checkout
+    from ralph.verify.room.dependencies import Dependencies
+
+    git = Git.find(folder)
+    tree = git.resolve("HEAD^{tree}") if git else None
+    if not (git and tree) or settings.quality.where == "checkout":
+        return []
+    checkout = Checkout(git, folder)
+    return list(map(str, Dependencies(checkout, settings, lambda _: None, folder).installs(checkout, tree)))
 
 
 def _last_summaries(folder: Path) -> dict[str, str]:

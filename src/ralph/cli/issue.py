@@ -85,7 +85,7 @@ def work(topic: B, command: str, what: Callable[[TopicWorktree[B]], Stop], flags
 def execute(worktree: IssueWorktree) -> Stop:
     approved = worktree.topic.state_file("approved", bool)
     approved.put(True)
-    worktree.session.again = worktree.topic.command("execute")
+    worktree.session.begin_step(worktree.topic.command("execute"))
     steps.implement(worktree)
     if (stop := flow.see_through(worktree)).reason == "complete":
         approved.clear()
@@ -146,7 +146,7 @@ def read_message(question: str) -> str:
 def _plan(worktree: IssueWorktree, wanted: Objective, *, yes: bool) -> Stop:
     topic = worktree.topic
     file = topic.repo.root / topic.plan_path
-    worktree.session.again = topic.command("plan")
+    worktree.session.begin_step(topic.command("plan"))
     if wanted.unheard:
         worktree.warn(f"Left out: {plural(wanted.unheard, 'comment')} by people without write access.")
     if planning.read(topic):

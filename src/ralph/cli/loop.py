@@ -71,7 +71,7 @@ def command(
     """
     from ralph import plans
     from ralph.cli import planned, pr, running
-    from ralph.loop import engine, replan
+    from ralph.loop import engine, replan, tip
 
     count, phase = _read(words, phase)
     if phase == "plan" and (only or until):
@@ -98,16 +98,19 @@ def command(
         limit = settings.max_iterations or (10 if plan.plan().kind == "stories" else 50)
         if phase == "plan":
             return session.finish(replan.improve(session, plan, limit)).exit_code
-        options = engine.Options(limit, phase or "build", settings.jobs, worktree, accept_red=running.accept_red)
-        stop = engine.work(
-            session, plan, replace(options, between=running.asker(session, plan)) if interactive else options
+        options = engine.Options(
+            limit, phase or "build", settings.jobs, worktree, confirm_tip=False, accept_red=running.accept_red
         )
+        if interactive:
+            options = replace(options, between=running.asker(session, plan))
+        stop = engine.work(session, plan, options)
         if stop.reason == "complete" and not skip_review:
             from ralph.review import rounds
 
             if session.history.landed or rounds.owed(session):
                 verdict = rounds.review(session, strict=strict, fix=not no_fix, resume=resume_review, base=None)
                 stop = stop if verdict.reason == "complete" else verdict
+        stop = tip.confirm(session, stop, allow_old_failures=bool(plan.plan().left_out))
         stopped = session.finish(stop)
     if with_pull and stopped.exit_code == 0:
         return pr.deliver(pr.Request(), pr.budget_left(session.config.budget, stopped))

@@ -30,6 +30,7 @@ def command(base: str | None, strict: bool, no_fix: bool, force: bool, resume_re
     Exits 0 if the review passes, 1 if it fails, and 2 if a budget or `ralph stop` cut it short.
     """
     from ralph.cli import running
+    from ralph.loop import tip
     from ralph.review import rounds, scope
 
     arguments = [*(["--strict"] * strict), *(["--no-fix"] * no_fix), "--resume-review"]
@@ -38,6 +39,8 @@ def command(base: str | None, strict: bool, no_fix: bool, force: bool, resume_re
         tree = _prepare(session, as_is=no_fix, force=force)
         base = base or scope.base(session, tree) or scope.WHOLE_PROJECT
         stop = rounds.review(session, strict=strict, fix=not no_fix, resume=resume_review, base=base, as_is=no_fix)
+        if session.history.landed:
+            stop = tip.confirm(session, stop)
         code = session.finish(stop).exit_code
         return 1 if stop.reason == "review" else code
 

@@ -12,6 +12,7 @@ from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.journal.events import Event, Finding, GateRan
 from ralph.loop.session.opening import LARGEST_FILE, open_session
+from ralph.loop.sources import plan_checks
 from ralph.system.repo.checkout import Checkout, Entry
 from ralph.system.repo.git import Git
 from ralph.text import clip, listing, one_line, plural
@@ -22,7 +23,6 @@ from ralph.verify import waivers
 from ralph.verify.compare.comparison import capped
 from ralph.verify.gates import definitions
 from ralph.verify.model import Verdict
-from ralph.verify.verifier import Verifier
 
 _DETAIL_LIMIT = 500
 
@@ -68,7 +68,7 @@ def check(
             if narrates:
                 terminal(event)
 
-        checkout, verifier = session.checkout, Verifier(session.config, emit, session.logs)
+        checkout, verifier = session.checkout, session.verifier(plan_checks.of(folder), emit=emit)
         checkout.reset(start)
         before, tree = checkout.indexed(), _work_tree(checkout)
         head = target.commit if target else checkout.git.resolve("HEAD")
@@ -159,7 +159,7 @@ def _document(
     ran: list[GateRan],
 ) -> dict[str, object]:
     last = {event.name: event for event in ran if event.stage == "baseline"}
-    last |= {event.name: event for event in ran if event.stage == "attempt" or event.flaky}
+    last |= {event.name: event for event in ran if event.stage in ("first", "attempt") or event.flaky}
     keys = ("name", "status", "summary", "required", "seconds", "log")
     return {
         "passed": not (refusals or old),

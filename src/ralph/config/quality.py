@@ -29,6 +29,10 @@ class Quality(Section, frozen=True):
     prepare: Annotated[
         tuple[Words, ...], Meta(description="Shell commands to run before the gates, such as a code generator.")
     ] = ()
+    where: Annotated[
+        Literal["auto", "clean", "checkout"],
+        Meta(description="Where gates run. `auto` is the clean room, unless the project passes only in its checkout."),
+    ] = "auto"
     optional: Annotated[tuple[str, ...], Meta(description="Gates that are reported and stop nothing, by name.")] = ()
     detect: Annotated[bool, Meta(description="Where no gate is defined, use the checks that the project has.")] = True
     skip_tests: Annotated[bool, Meta(description="Leave out the gates that run tests.")] = False

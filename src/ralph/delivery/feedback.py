@@ -20,7 +20,7 @@ class Feedback(Struct, frozen=True):
 def take_feedback(worktree: IssueWorktree, pull: PullRequest, message: str, *, threads: bool) -> Stop:
     """Work in the message, the review threads or both, and follow CI. With no message, one that was cut off goes on."""
     topic, note = worktree.topic, worktree.topic.state_file("feedback", Feedback)
-    worktree.session.again = topic.command("feedback") + " --from-pr" * threads
+    worktree.session.begin_step(topic.command("feedback") + " --from-pr" * threads)
     earlier = note.get()
     if message and not (earlier and earlier.message == message):
         note.put(Feedback(message, pull.head))
@@ -34,7 +34,7 @@ def take_feedback(worktree: IssueWorktree, pull: PullRequest, message: str, *, t
     answered, declined = patiently(worktree, steps.answer_threads, pull) if threads else (0, 0)
     if threads and not answered:
         worktree.say("No review thread by someone with write access waits for an answer.")
-    worktree.session.again = topic.command("execute")
+    worktree.session.begin_step(topic.command("execute"))
     outcome = see_through(worktree)
     note.clear()
     if declined and outcome.reason == "complete":

@@ -25,7 +25,6 @@ from ralph.loop.task.job import RunContext
 from ralph.loop.workspace.drafts import Draft, Tip
 from ralph.plans import Task
 from ralph.system import interrupt
-from ralph.system.files import StateFile
 from ralph.system.repo import merging, worktrees
 
 _CHECK_SECONDS = 1
@@ -55,7 +54,6 @@ class TopicWorktree(Generic[B_co]):
         session, task = self.session, request.task
         if done := self.topic.landed(task.id):
             return done
-        self._prepare()
         source = TaskList(
             [task],
             lambda part: request.subject if part.id == task.id else f"feat: {part.title}",
@@ -65,6 +63,7 @@ class TopicWorktree(Generic[B_co]):
         options = engine.Options(
             session.config.loop.max_iterations or engine.Options.limit,
             local_gates=self.topic.repo.settings.ci.local_gates,
+            confirm_tip=False,  # the forge's CI has the last word on the tip
             after_attempt=lambda draft: self.after_attempt(request, draft),
         )
         self._seed(
@@ -77,11 +76,11 @@ class TopicWorktree(Generic[B_co]):
 
     def move(self, commit: str, why: str) -> None:
         """Point the branch, and the files, at a commit. Unfinished work is kept, and later replayed on top."""
-        home = self.session.home
-        home.settle()
-        if draft := home.drafts.in_place():
+        main = self.session.main
+        main.settle()
+        if draft := main.drafts.in_place():
             start.set_aside(self.session, draft.key)
-        home.advance(Tip(commit, home.git.tree(commit)), why)
+        main.advance(Tip(commit, main.git.tree(commit)), why)
 
     def render(self, template: str, **values: object) -> str:
         return prompts.render(self.session.folder, template, **values).strip()
@@ -99,24 +98,16 @@ class TopicWorktree(Generic[B_co]):
             self.session.check()
             interrupt.sleep(min(left, _CHECK_SECONDS))
 
-    def _prepare(self) -> None:
-        session = self.session
-        prepared = StateFile(session.checkout.state / "prepared", bool)
-        if not prepared.get():
-            log = self.topic.state_folder / "setup.log"
-            worktrees.prepare(session.folder, self.topic.project, session.config, log)
-            prepared.put(True)
-
     def _seed(self, request: CommitRequest, key: str) -> None:
-        home = self.session.home
-        if home.drafts.get(key):
+        main = self.session.main
+        if main.drafts.get(key):
             return
         if begun := self.begun_elsewhere(request):
             draft = Draft(key, begun.base, begun.tree, said=begun.said, notes=begun.notes, conflicts=request.conflicts)
-            home.drafts.save(draft)
+            main.drafts.save(draft)
         elif request.conflicts:
-            tip = home.settle()
-            home.drafts.save(Draft(key, tip, tip.tree, conflicts=request.conflicts))
+            tip = main.settle()
+            main.drafts.save(Draft(key, tip, tip.tree, conflicts=request.conflicts))
 
 
 Worktree = TopicWorktree[TopicBranch]
@@ -135,10 +126,10 @@ def open_worktree(topic: B, opener: Callable[..., AbstractContextManager[Session
             env={name: "" for name in TOKEN_VARIABLES if name in os.environ},
             defaults=repo.defaults,
             fresh=new,
+            resume_command=topic.advice.resume,
         ) as session:
             if session.checkout.git.branch() != topic.branch:
                 raise RalphError(f"The worktree {folder} has left {topic.branch}.", "Switch back to it there.")
-            session.again = topic.advice.resume
             yield TopicWorktree(topic, session)
 
 

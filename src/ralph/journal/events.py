@@ -13,6 +13,17 @@ Phase = Literal["plan", "build", "debug"]
 Claim = Literal["completed", "already_done", "improved", "blocked", "none"]
 Outcome = Literal["accepted", "refused", "improved", "idle", "blocked", "failed"]
 GateStatus = Literal["passed", "failed", "not_applicable"]
+GateStage = Literal[
+    "baseline",  # a verified tree, to compare with
+    "first",  # the new tests and those that failed last time, ahead of all the others
+    "attempt",
+    "rerun",
+    "environment",  # with other files or in another folder, to find out why a gate fails
+    "cross-check",  # the old tests on the new code
+    "proof",  # the new tests on the old code
+    "merge",
+    "tip",  # the branch with Ralph's own files, before a run exits 0
+]
 Severity = Literal["error", "warning", "suggestion"]
 CriterionState = Literal["proven", "checked", "judged", "unverified"]
 ConcernKind = Literal[
@@ -202,8 +213,7 @@ class GateRan(Event, frozen=True):
     status: GateStatus
     seconds: float
     summary: str = ""  # such as "12 passed, 1 failed"
-    # "cross-check" is the old tests on the new code, and "proof" the new tests on the old code.
-    stage: Literal["baseline", "attempt", "rerun", "cross-check", "proof", "merge"] = "attempt"
+    stage: GateStage = "attempt"
     required: bool = True
     log: str = ""
     flaky: tuple[str, ...] = ()

@@ -12,7 +12,7 @@ from ralph import plans
 from ralph.config.agent import Choice
 from ralph.errors import RalphError
 from ralph.journal.events import Notice, Outcome
-from ralph.loop import dropping, initial_failures, start
+from ralph.loop import dropping, initial_failures, start, tip
 from ralph.loop.session.session import Session
 from ralph.loop.session.stop import Stop
 from ralph.loop.sources.source import Source
@@ -46,6 +46,8 @@ def work(session: Session, source: Source, options: Options) -> Stop:
             stop = engine.mend(pool) or stop
     with contextlib.suppress(RalphError):  # the user's edits are the next start's business
         session.main.settle(pinned=True)
+    if options.confirm_tip:
+        stop = tip.confirm(session, stop, local_gates=options.local_gates, allow_old_failures=bool(is_partial))
     if (draft := session.main.drafts.in_place()) and not draft.is_empty and session.checkout.is_user_repo:
         session.emit(Notice("Unfinished work stays in the checkout, uncommitted. The next run goes on with it."))
     return stop
@@ -81,10 +83,12 @@ class Engine:
             pool = [Workspace(main, main.checkout)]
             if apart:
                 count = min(options.jobs, len(plan.queue))
-                pool = stack.enter_context(workspaces.isolated(main, count, session.config, session.logs))
+                pool = stack.enter_context(workspaces.isolated(main, count))
             for checkout in main.checkout, *(workspace.checkout for workspace in pool):
                 context.verifier.hooks(checkout)
-            initial_failures.survey(context, pool[0])
+            initial_failures.survey(context, pool)
+            if plan.queue and not apart:
+                stack.enter_context(context.verifier.supplies.agent_at_work(main.checkout))
             yield pool
 
     def loop(self, pool: list[Workspace]) -> Stop:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from ralph.errors import RalphError
 from ralph.journal.events import Finding, Notice
 from ralph.loop.session.session import Session
 from ralph.loop.session.stop import Stop
@@ -13,20 +12,19 @@ from ralph.plans import Task
 from ralph.system import files
 from ralph.text import listing, plural
 from ralph.verify.gates import baseline
-from ralph.verify.verifier import Verifier
 
 _NAMED = 30
 
 
-def survey(context: RunContext, workspace: Workspace) -> None:
-    """Run the gates before anything is spent, and say what is red."""
-    session, main, checkout = context.session, context.session.main, workspace.checkout
-    context.verifier.preflight(checkout, main.tip.tree)
+def survey(context: RunContext, pool: Sequence[Workspace]) -> None:
+    """Set the workspaces up and run the gates before anything is spent, and say what is red."""
+    session, main, checkout = context.session, context.session.main, pool[0].checkout
+    for workspace in pool:
+        context.verifier.supplies.furnish(workspace.checkout, main.tip.tree)
+    context.verifier.preflight(checkout, main.tip.tree, may_use_checkout=not main.user_may_edit)
     standing = context.verifier.standing(checkout, main.tip.tree)
     if not standing.red:
         return
-    if not (workspace.in_place or main.user_may_edit):
-        _compare_with_checkout(context, standing.red)
     session.emit(Notice(f"Red before any work: {_named(standing.red)}", "warning"))
     if context.options.accept_red(standing):
         context.verifier.accept(checkout, main.tip.tree)
@@ -57,17 +55,6 @@ def as_task(source: Source, failures: Sequence[Finding]) -> TaskList:
 def stop(session: Session, failures: Sequence[Finding]) -> Stop:
     why = f"Every task is done, but {plural(len(failures), 'failure')} from before the work stayed: {_named(failures)}"
     return Stop("red", why, f"{session.resume_command} to try again, or ralph baseline accept")
-
-
-def _compare_with_checkout(context: RunContext, failures: Sequence[Finding]) -> None:
-    session = context.session
-    afresh = Verifier(session.config, lambda _: None, session.logs / "checkout", checks=context.source.plan().checks)
-    failing = {finding.check for finding in afresh.standing(session.checkout, session.main.tip.tree).red}
-    if only_there := [finding for finding in failures if finding.check not in failing]:
-        raise RalphError(
-            f"This passes in your checkout, but not in a new worktree: {_named(only_there)}",
-            "Have `[worktree] setup` and `copy` in ralph.toml give a worktree its dependencies and local files.",
-        )
 
 
 def _named(failures: Sequence[Finding]) -> str:

@@ -151,7 +151,9 @@ class _Hearing:
         if not (tasks and self._gates_are_green(tree)):
             return False
         fixes = TaskList(list(tasks.values()), lambda task: f"fix(review): {task.title}")
-        options = engine.Options(_ITERATIONS_PER_FIX * len(tasks), worktree=session.main.user_may_edit)
+        options = engine.Options(
+            _ITERATIONS_PER_FIX * len(tasks), worktree=session.main.user_may_edit, confirm_tip=False
+        )
         stop = engine.work(session, fixes, options)
         if stop.reason not in ("complete", "blocked", "limit"):
             raise stop

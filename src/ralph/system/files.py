@@ -55,16 +55,29 @@ def set_aside(path: Path, label: str) -> Path:
 def remove_folder(path: Path) -> None:
     """Remove a folder with all that is in it, read-only folders too. What belongs to another user stays."""
     shutil.rmtree(path, ignore_errors=True)
-    if path.is_dir() and not path.is_symlink():
+    if is_folder(path):
         _make_writable(path)
         shutil.rmtree(path, ignore_errors=True)
+
+
+def remove(path: Path) -> None:
+    """Remove a file, a link or a whole folder, if it is there."""
+    if is_folder(path):
+        remove_folder(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def is_folder(path: Path) -> bool:
+    """Tell whether a path is a folder, and not a link to one."""
+    return path.is_dir() and not path.is_symlink()
 
 
 def _make_writable(folder: Path) -> None:
     with contextlib.suppress(OSError):
         folder.chmod(0o700)
         for child in folder.iterdir():
-            if child.is_dir() and not child.is_symlink():
+            if is_folder(child):
                 _make_writable(child)
 
 

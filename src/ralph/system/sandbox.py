@@ -21,7 +21,19 @@ _TOKEN = re.compile(
 )
 _SHORTEST_TOKEN = 12
 # These tools fail without a cache that they can write, and the user's own must not be poisoned.
-_CACHES = ("GOCACHE", "GOLANGCI_LINT_CACHE", "UV_CACHE_DIR", "PIP_CACHE_DIR", "npm_config_cache")
+_CACHES = (
+    "GOCACHE",
+    "GOLANGCI_LINT_CACHE",
+    "UV_CACHE_DIR",
+    "PIP_CACHE_DIR",
+    "npm_config_cache",
+    "pnpm_config_store_dir",
+    "POETRY_CACHE_DIR",
+    "PDM_CACHE_DIR",
+    "YARN_CACHE_FOLDER",
+    "BUN_INSTALL_CACHE_DIR",
+    "COMPOSER_CACHE_DIR",
+)
 _WITHOUT = "or run with `--no-sandbox`."
 
 

@@ -6,15 +6,13 @@ in it can mislead the next use, and the project has no worktree or ref that know
 """
 
 import contextlib
-import fcntl
-import itertools
 import os
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ralph.system import files, process
+from ralph.system import files, slots
 from ralph.system.repo import submodules
 from ralph.system.repo.git import Git, GitError
 from ralph.system.state import user_folder
@@ -53,7 +51,7 @@ class TreeCopy:
 @contextlib.contextmanager
 def of(git: Git, tree: str, head: str = "") -> Iterator[TreeCopy]:
     """Hold a folder with exactly the files of a tree, in a repository of its own whose HEAD is the commit `head`."""
-    with _free_slot(git) as slot:
+    with slots.first_free(_folder(git)) as slot:
         root = slot / "tree"
         try:
             parts = _fill(git, tree, root, slot)
@@ -66,10 +64,19 @@ def of(git: Git, tree: str, head: str = "") -> Iterator[TreeCopy]:
 
 def remove_unused(git: Git) -> None:
     """Delete the repository's copies that no run holds."""
-    for slot in _folder(git).glob("*/"):
-        with _held(slot) as is_free:
-            if is_free:
-                files.remove_folder(slot)
+    slots.remove_unused(_folder(git))
+
+
+def create_repository(root: Path, source: Git, tree: str) -> Git:
+    """Give a folder a new repository, which reads the objects of `source`, such as `tree`, where they are."""
+    own = Git(root, root / ".git", root / ".git")
+    files.remove(own.dir)
+    own.dir.mkdir()
+    own("init", "--quiet", "--template=", f"--object-format={'sha256' if len(tree) == _SHA256_LENGTH else 'sha1'}")
+    if (source.common / "shallow").exists():
+        shutil.copy2(source.common / "shallow", own.dir)
+    files.write(own.dir / "objects" / "info" / "alternates", os.fsencode(source.common / "objects") + b"\n")
+    return own
 
 
 def _folder(git: Git) -> Path:
@@ -77,38 +84,10 @@ def _folder(git: Git) -> Path:
     return user_folder().resolve() / "copies" / files.slug(str(git.common))
 
 
-@contextlib.contextmanager
-def _free_slot(git: Git) -> Iterator[Path]:
-    for number in itertools.count(1):
-        slot = _folder(git) / str(number)
-        with _held(slot) as is_free:
-            if is_free:
-                yield slot
-                return
-
-
-@contextlib.contextmanager
-def _held(slot: Path) -> Iterator[bool]:
-    """Lock a slot, if it is free. Programs started meanwhile keep the lock, so it outlasts a kill until they end."""
-    slot.parent.mkdir(parents=True, exist_ok=True)
-    with slot.with_suffix(".lock").open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            is_free = False
-        else:
-            is_free = True
-        token = process.lifelines.set((*process.lifelines.get(), lock.fileno()))
-        try:
-            yield is_free
-        finally:
-            process.lifelines.reset(token)
-
-
 def _fill(source: Git, tree: str, folder: Path, slot: Path) -> list[_Part]:
     """Bring a folder to a tree, and those of its submodules that `source` has checked out."""
     part = _Part(Git(folder, source.dir, source.common), slot / f"{files.slug(str(folder))}.index")
-    _remove(folder / ".git")
+    files.remove(folder / ".git")
     folder.mkdir(parents=True, exist_ok=True)
     part.index.with_suffix(".index.lock").unlink(missing_ok=True)
     part.git("read-tree", "--reset", "-u", tree, env=part.env)
@@ -119,27 +98,14 @@ def _fill(source: Git, tree: str, folder: Path, slot: Path) -> list[_Part]:
         if inner and inner.resolve(f"{submodule.commit}^{{commit}}"):
             parts += _fill(inner, submodule.commit, folder / submodule.path, slot)
         else:
-            _remove(folder / submodule.path)
+            files.remove(folder / submodule.path)
             (folder / submodule.path).mkdir(parents=True)
     return parts
 
 
 def _add_repository(part: _Part, tree: str, head: str) -> None:
     """Let `git log` and `git diff HEAD` work in the copy. Agents also look no further up for settings than `.git`."""
-    source, root = part.git.common, part.git.root
-    own = Git(root, root / ".git", root / ".git")
-    own.dir.mkdir()
-    own("init", "--quiet", "--template=", f"--object-format={'sha256' if len(tree) == _SHA256_LENGTH else 'sha1'}")
-    files.write(own.dir / "objects" / "info" / "alternates", os.fsencode(source / "objects") + b"\n")
+    own = create_repository(part.git.root, part.git, tree)
     shutil.copy2(part.index, own.dir / "index")
-    if (source / "shallow").exists():
-        shutil.copy2(source / "shallow", own.dir)
     if head:
         files.write(own.dir / "HEAD", f"{head}\n")
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        files.remove_folder(path)
-    else:
-        path.unlink(missing_ok=True)

@@ -10,6 +10,8 @@ class Standing(Struct, frozen=True):
 
     red: tuple[Finding, ...] = ()  # failures that the user has not accepted; no run exits 0 while one remains
     passing: frozenset[str] = frozenset()  # tests, by name
+    accepted: tuple[str, ...] = ()  # failures that the user has accepted
+    skipped: tuple[str, ...] = ()  # tests
     warnings: int = 0  # linter findings
     checked: bool = False  # whether any gate applied
     summary: str = ""  # one line a gate, for the judge
@@ -27,3 +29,7 @@ class Verdict(Struct, frozen=True):
     concerns: tuple[Concern, ...] = ()  # what a person should look at, though it refuses nothing
     gained: frozenset[str] = frozenset()  # tests that pass now and did not before; a merge must keep them passing
     lost: frozenset[str] = frozenset()  # names that are no longer run, which a merge need not have
+
+    def holds(self, *, declared: bool) -> bool:
+        """Tell whether nothing refuses the change. If it is `declared`, the judge decides on what can be waived."""
+        return all(declared and finding.waivable for finding in self.findings)

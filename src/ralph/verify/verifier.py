@@ -1,60 +1,112 @@
-"""The mechanical checks of a change, cheapest first: diff rules, gates against the baseline, cross-check, hooks."""
+"""The mechanical checks of a change: where they run, what they compare with, and what is known between them."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ralph.config import Config
 from ralph.errors import RalphError
-from ralph.journal.events import Emit, Finding, Notice
+from ralph.journal.concerns import NO_GATE_RAN
+from ralph.journal.events import Concern, Emit, Notice
 from ralph.system import files
 from ralph.system.repo.checkout import Checkout
-from ralph.verify import rules
+from ralph.text import listing
+from ralph.verify import environment, rules, stages
 from ralph.verify.compare.tree_diff import TreeDiff
-from ralph.verify.compare.trial import Trial, measure
-from ralph.verify.gates import baseline, standing
+from ralph.verify.compare.trial import Setting, measure
+from ralph.verify.gates import baseline, reruns, standing, unnamed
 from ralph.verify.gates.definitions import Definitions, Rulebook, not_installed, sources
 from ralph.verify.gates.gate import Gate
 from ralph.verify.gates.gate_runner import GateRunner
 from ralph.verify.hooks import Hooks
 from ralph.verify.model import Standing, Verdict
-from ralph.verify.runners.model import Result
+from ralph.verify.room.clean_room import CleanRooms
+from ralph.verify.room.in_checkout import InCheckout
+from ralph.verify.room.local_files import Files
+from ralph.verify.room.place import Place, Subject
+from ralph.verify.room.supplies import Supplies
+from ralph.verify.runners.model import Case, Result
+from ralph.verify.stages import Examination
 
 _MOST_REWRITES = 3
+_MOST_WIDENINGS = 20  # each lets a command get past one more failure
+
+
+class _Refusal(Struct, frozen=True):
+    """What a task's last verification ran into."""
+
+    tree: str
+    failed: dict[str, Sequence[Case]]  # by the gate's command
+    by_short_run: bool
 
 
 class Verifier:
-    """Serves several threads, each with a checkout of its own.
+    """Verifies the changes made in `checkout` and its worktrees, each in a thread of its own.
 
-    `base` is always the last verified tree, and says what the gates are. `checks` are a plan's own commands.
-    Without `local_gates`, only the diff rules and the hooks are applied.
+    A `base` is always the last verified tree, and says what the gates are. `checks` are a plan's own commands.
+    Without `local_gates`, only the diff rules and the hooks are applied. `origin` is the user's checkout, if
+    `checkout` is a worktree of Ralph's.
     """
 
     def __init__(
-        self, config: Config, emit: Emit, logs: Path, *, checks: Sequence[str] = (), local_gates: bool = True
+        self,
+        checkout: Checkout,
+        config: Config,
+        emit: Emit,
+        logs: Path,
+        *,
+        checks: Sequence[str] = (),
+        local_gates: bool = True,
+        origin: Checkout | None = None,
     ) -> None:
+        self.supplies = Supplies(origin or checkout, checkout.state, config, emit, logs)
+        self._checkout = checkout
         self._config = config
         self._emit = emit
         self._logs = logs
         self._local_gates = local_gates
         self._rulebook = Rulebook(config, checks)
-        self._bench = GateRunner(emit, logs, config.quality.jobs)
+        self._in_checkout = InCheckout(self.supplies, emit)
+        place: Place = self._in_checkout if config.quality.where == "checkout" else CleanRooms(self.supplies)
+        self._gate_runner = GateRunner(place, emit, logs, checkout.git.common / "ralph", config.quality.jobs)
+        self._concerns: tuple[Concern, ...] = ()  # that every change gets
         self._accepted: dict[str, baseline.Accepted] = {}  # for trees whose baseline file is not up to date yet
         self._hooks: dict[Path, Hooks] = {}
+        self._refusals: dict[str, _Refusal] = {}  # by task
+        self._needed: dict[str, Files] = {}  # by tree: the files that it lacks, which a judge may allow
 
-    def gates(self, checkout: Checkout, base: str) -> Sequence[Gate]:
-        return self._defined(checkout, base).gates
+    @property
+    def uses_room(self) -> bool:
+        return self._gate_runner.place.is_clean
 
-    def preflight(self, checkout: Checkout, base: str) -> None:
-        """Raises if a gate lacks a tool. Behind `npm test` only a run shows that, and `standing` will reuse it."""
-        defined = self._defined(checkout, base)
-        for problem in defined.problems(checkout.folder):
-            raise problem
-        for remark in defined.remarks:
+    def set_up(self, base: str) -> list[str]:
+        """List the commands that make a clean room ready for the gates."""
+        installs = self.supplies.dependencies.installs(self._checkout, base) if self.uses_room else []
+        return [*map(str, installs), *self._defined(base).config.quality.prepare]
+
+    def gates(self, base: str) -> Sequence[Gate]:
+        return self._defined(base).gates
+
+    def preflight(self, checkout: Checkout, base: str, *, may_use_checkout: bool = True) -> None:
+        """Get ready before anything is spent: set the room up, run the gates, and settle where they are to run.
+
+        Raises if the set-up fails or a gate lacks a tool. `standing` reuses the results.
+        """
+        self.supplies.local()
+        subject = self._subject(checkout, base)
+        self._require_tools(subject)
+        for remark in subject.defined.remarks:
             self._emit(Notice(remark, "warning"))
-        for gate, result in self._results(checkout, base).items():
-            if gate.required and result.missing and result.unexplained and gate.name not in defined.accepted:
+        if may_use_checkout and self._config.quality.where == "auto" and self.uses_room:
+            self._leave_room_if_needed(subject)
+        results = self._results(subject)
+        for text in unnamed.warnings(results):
+            self._emit(Notice(text, "warning"))
+        for gate, result in results.items():
+            if gate.required and result.missing and result.unexplained and gate.name not in subject.defined.accepted:
                 raise not_installed(gate, result.missing)
 
     def hooks(self, checkout: Checkout) -> Hooks:
@@ -63,97 +115,164 @@ class Verifier:
         return self._hooks[checkout.root]
 
     def standing(self, checkout: Checkout, tree: str) -> Standing:
-        """How a verified tree does, whatever the files are at."""
-        return standing.of(self._results(checkout, tree), self._defined(checkout, tree).accepted)
+        """Say how a verified tree does. One that has just landed is taken to do as the work in it did."""
+        subject = self._subject(checkout, tree)
+        return standing.of(self._results(subject), subject.defined.accepted)
+
+    def standing_of_tip(self, checkout: Checkout, tree: str) -> Standing:
+        """Say how this very tree does, with all that Ralph has added to it."""
+        subject = self._subject(checkout, tree)
+
+        def sees_own_files(gate: Gate) -> bool:
+            return not gate.paths or any(map(rules.paths.matcher(checkout, gate.paths), checkout.pinned))
+
+        due = [gate for gate in subject.defined.gates if gate.required and sees_own_files(gate)]
+        measure(self._gate_runner, subject, due, "tip")
+        return self.standing(checkout, tree)
 
     def verify(
-        self,
-        checkout: Checkout,
-        base: str,
-        tree: str,
-        *,
-        task: str,
-        command: str = "",
-        claimed: bool,
-        declared: bool,
+        self, checkout: Checkout, base: str, tree: str, *, task: str, command: str = "", claimed: bool, declared: bool
     ) -> Verdict:
-        """`command` is the task's own check. With `declared`, waivable findings do not stop the later steps."""
+        """Verify a task's work, and bring the checkout's files to what its gates and hooks make of it.
+
+        `command` is the task's own check. With `declared`, findings that can be waived do not stop the later stages.
+        """
+        if not claimed:
+            return self._run(stages.PROGRESS, self._examination(checkout, base, tree, task))
 
         def examine(tree: str) -> Verdict:
-            verdict, trial = self._examine(TreeDiff(checkout, base, tree), task, claimed=claimed, declared=declared)
-            if trial and claimed and command and _holds(verdict, declared):
-                verdict = trial.with_command(verdict, command)
-            if trial and claimed and _holds(verdict, declared):
-                verdict = trial.cross_checked(verdict)
-            return trial.demand_proof(verdict, command) if trial and claimed and _holds(verdict, declared) else verdict
+            return self.examine_claim(checkout, base, tree, task=task, command=command, declared=declared)
 
         verdict = examine(tree)
-        tidied = self._as_gates_leave_it(TreeDiff(checkout, base, tree), examine) if claimed else None
-        if tidied and _holds(tidied, declared):
+        tidied = self._as_gates_leave_it(TreeDiff(checkout, base, tree), examine)
+        if tidied and tidied.holds(declared=declared):
             checkout.shift(tree, tidied.tree)
             verdict = tidied
-        if not claimed or not _holds(verdict, declared):
+        if not verdict.holds(declared=declared):
             return verdict
         refusals, rewritten = self.hooks(checkout).pre_commit(base, verdict.tree)
         if rewritten != verdict.tree:
             verdict = examine(rewritten)
-        return msgspec.structs.replace(verdict, findings=(*verdict.findings, *refusals))
+        return replace(verdict, findings=(*verdict.findings, *refusals))
+
+    def examine_claim(
+        self, checkout: Checkout, base: str, tree: str, *, task: str, command: str, declared: bool
+    ) -> Verdict:
+        """Take a claim through the stages. No hook is run, and in a clean room the checkout's files are not touched."""
+        examination = self._examination(checkout, base, tree, task, command=command, declared=declared)
+        order, last = stages.CLAIM, self._refusals.pop(task, None)
+        if last and last.by_short_run and last.tree == tree:  # a test may need the others, so it now gets them
+            order = [group for group in order if stages.likeliest_failures not in group]
+        examination.failed_last = last.failed if last else {}
+        verdict = self._run(order, examination)
+        if examination.failed:
+            failed = {each.gate.command: reruns.failed_tests(each.after).cases for each in examination.failed}
+            self._refusals[task] = _Refusal(tree, dict(failed), by_short_run=examination.trial is None)
+        return self._explained(verdict, examination, order)
 
     def audit(self, checkout: Checkout, base: str, tree: str) -> Verdict:
-        """For work that is no task: no proof is demanded and no hook is run."""
+        """Verify work that is no task: no proof is demanded and no hook is run."""
         # The work may bring its own baseline, since that excuses only what fails in the base too.
-        own = {
-            each.path: each.new
-            for each in checkout.changes(base, tree)
-            if each.path == checkout.relative(baseline.FILE)
-        }
-        diff = TreeDiff(checkout, checkout.overlay(base, own), tree)
-        verdict, trial = self._examine(diff, "", claimed=False, declared=False)
-        return trial.cross_checked(verdict) if trial and _holds(verdict, declared=True) else verdict
+        file = checkout.relative(baseline.FILE)
+        own = {each.path: each.new for each in checkout.changes(base, tree) if each.path == file}
+        return self._run(
+            stages.AUDIT, self._examination(checkout, checkout.overlay(base, own), tree, "", declared=True)
+        )
 
     def verify_merge(self, checkout: Checkout, base: str, tree: str, *, parts: Sequence[Verdict], task: str) -> Verdict:
-        try:
-            trial = self._trial(TreeDiff(checkout, base, tree), task, parts)
-        except _Undefined as error:
-            return Verdict(tree, (error.finding,))
-        return trial.verdict()
+        """Verify changes together that have each been verified on an earlier base."""
+        examination = self._examination(checkout, base, tree, task)
+        extra = {path: file for part in parts for path, file in self._needed.get(part.tree, {}).items()}
+        examination.setting = dataclasses.replace(examination.setting, parts=parts, extra=extra)
+        self._needed[tree] = extra
+        return self._run(stages.MERGE, examination)
 
     def bookkeeping(self, checkout: Checkout, tree: str) -> dict[str, bytes | None]:
-        """The files to change in the commit that lands `tree`: failures that now pass are no longer accepted."""
-        filed = self._rulebook.at(checkout, tree).accepted
+        """Give the files to change in the commit that lands `tree`: failures that now pass are no longer accepted."""
+        filed = self._rulebook.at(self._checkout, tree).accepted
         remaining = baseline.tidied(self._accepted.get(tree, filed))
         if remaining == filed or sources(checkout, tree)[baseline.FILE] is None:  # git may ignore the file
             return {}
         return {checkout.relative(baseline.FILE): baseline.render(remaining)}
 
     def alias(self, tree: str, landed: str) -> None:
-        """`landed` differs from `tree` only in Ralph's own files, so what is known of one holds for the other."""
-        self._bench.alias(tree, landed)
+        """Note that `tree` has landed as `landed`, which differs from it only in Ralph's own files."""
+        self._gate_runner.inherit(tree, landed)
+        if needed := self._needed.pop(tree, None):
+            self.supplies.local().add(needed)
         if tree in self._accepted:
             self._accepted[landed] = self._accepted[tree]
         else:
-            self._rulebook.twins[landed] = tree
+            self._rulebook.twins[landed] = self._rulebook.twins.get(tree, tree)
 
     def accept(self, checkout: Checkout, tree: str, names: Sequence[str] = ()) -> baseline.Accepted:
         """Accept what is red now; with `names`, only what contains one of them. What passes leaves the file."""
-        results = self._results(checkout, tree)
-        red = {gate.name: baseline.failing(result) for gate, result in results.items() if gate.required}
-        accepted = baseline.widened(self._defined(checkout, tree).accepted, red, names)
+        for _ in range(_MOST_WIDENINGS):
+            subject = self._subject(checkout, tree)
+            results = {gate: result for gate, result in self._results(subject).items() if gate.required}
+            red = {gate.name: baseline.failing(result) for gate, result in results.items()}
+            self._accepted[tree] = accepted = baseline.widened(subject.defined.accepted, red, names)
+            if accepted == subject.defined.accepted:
+                break
+        for result in results.values():
+            if result.cut_short:
+                self._emit(Notice(result.cut_short, "warning"))
         if data := baseline.render(accepted):
             files.write(checkout.folder / baseline.FILE, data)
         else:
             (checkout.folder / baseline.FILE).unlink(missing_ok=True)
-        self._accepted[tree] = accepted
         return accepted
+
+    def _require_tools(self, subject: Subject) -> None:
+        problems = subject.defined.problems(subject.checkout.folder)
+        if problems and self.uses_room:  # the room may install what the checkout lacks
+            with self._gate_runner.place.visit(subject) as site:
+                there_too = {problem.cause for problem in subject.defined.problems(site.folder)}
+            problems = [problem for problem in problems if problem.cause in there_too]
+        if problems:
+            raise problems[0]
+
+    def _leave_room_if_needed(self, subject: Subject) -> None:
+        here = replace(subject, checkout=self._checkout)
+        names = environment.passing_only_in(self._in_checkout, self._gate_runner, here, self._results(subject))
+        if not names:
+            return
+        what = f"This passes in your checkout and fails in a clean copy of it: {listing(names, 5)}."
+        if differing := self.supplies.local().differing(self._checkout):
+            why = f"The copy lacks {listing(differing, 5)}. Commit what is needed, or name it in `[worktree] copy`."
+        else:
+            why = "It depends on where the checkout lies, or on what is installed there."
+        if subject.checkout is not self._checkout:
+            raise RalphError(f"{what} So it would fail in a new worktree too.", f"{why} Or run without `--jobs`.")
+        self._emit(Notice(f"{what} {why} Until then, Ralph verifies in your checkout.", "warning"))
+        self._gate_runner.move_to(self._in_checkout)
+        self._concerns = (Concern("environment", f"Verified in your checkout only. {what}"),)
+
+    def _explained(self, verdict: Verdict, examination: Examination, order: stages.Order) -> Verdict:
+        """If the work fails for want of files that the agent's folder has, say which. A declaration may get them."""
+        setting = examination.setting
+        if not (examination.failed and self.uses_room):
+            return verdict
+        differing = self.supplies.local().differing(setting.diff.checkout)
+        needed = environment.needed_files(setting, examination.failed, differing)
+        if not needed:
+            return verdict
+        finding = environment.finding(needed)
+        if examination.declared:
+            self._needed[verdict.tree] = needed
+            setting = dataclasses.replace(setting, extra=needed)
+            verdict = self._run(order, dataclasses.replace(examination, setting=setting, failed=[]))
+        concerns = (*verdict.concerns, Concern("environment", finding.message))
+        return replace(verdict, findings=(finding, *verdict.findings), concerns=concerns)
 
     def _as_gates_leave_it(self, diff: TreeDiff, examine: Callable[[str], Verdict]) -> Verdict | None:
         """A gate such as `ruff check --fix` passes the sources that it makes, not those that it found.
 
-        None if the gates leave the step's sources alone, or never stop changing them.
+        None if the gates leave the change's sources alone, or never stop changing them.
         """
         tree, verdict = diff.tree, None
         for _ in range(_MOST_REWRITES):
-            edits = (each for each in self._bench.rewrites.get(tree, ()) if each.new and each.path in diff.paths)
+            edits = (each for each in self._gate_runner.rewrites.get(tree, ()) if each.new and each.path in diff.paths)
             made = {each.path: each.new for each in edits if rules.paths.is_source(each.path)}
             if not made:
                 return verdict
@@ -161,49 +280,31 @@ class Verifier:
             verdict = examine(tree)
         return None
 
-    def _results(self, checkout: Checkout, tree: str) -> dict[Gate, Result]:
-        defined = self._defined(checkout, tree)
-        return measure(self._bench, checkout, tree, defined, defined.gates)
+    def _examination(
+        self, checkout: Checkout, base: str, tree: str, task: str, *, command: str = "", declared: bool = False
+    ) -> Examination:
+        setting = Setting(self._gate_runner, TreeDiff(checkout, base, tree), self._defined(base), task)
+        return Examination(setting, self.supplies, lambda: self._defined(tree), command, declared)
 
-    def _defined(self, checkout: Checkout, tree: str) -> Definitions:
-        defined = self._rulebook.at(checkout, tree)
+    def _run(self, order: stages.Order, examination: Examination) -> Verdict:
+        if not self._local_gates:
+            return replace(stages.run(stages.without_gates(order), examination), standing=Standing())
+        verdict, trial = stages.run(order, examination), examination.trial
+        if trial and (accepted := baseline.tidied(trial.accepted)) != trial.new.accepted:
+            self._accepted[verdict.tree] = accepted
+        concerns = [*self._concerns, *verdict.concerns]
+        if verdict.standing and not verdict.standing.checked:
+            concerns.append(Concern("unchecked", NO_GATE_RAN))
+        return replace(verdict, concerns=tuple(concerns))
+
+    def _results(self, subject: Subject) -> dict[Gate, Result]:
+        return measure(self._gate_runner, subject, subject.defined.gates)
+
+    def _subject(self, checkout: Checkout, tree: str) -> Subject:
+        return Subject(checkout, tree, self._defined(tree))
+
+    def _defined(self, tree: str) -> Definitions:
+        defined = self._rulebook.at(self._checkout, tree)
         if not self._local_gates:
             return Definitions(defined.config, ())
-        return msgspec.structs.replace(defined, accepted=self._accepted.get(tree, defined.accepted))
-
-    def _examine(self, diff: TreeDiff, task: str, *, claimed: bool, declared: bool) -> tuple[Verdict, Trial | None]:
-        """The diff rules, and then the gates unless the rules have refused a claim."""
-        config = self._defined(diff.checkout, diff.base).config
-        found = rules.check(diff.checkout, diff.base, diff.tree, config, named=config.quality.gates)
-        verdict = Verdict(diff.tree, tuple(found))
-        if claimed and not _holds(verdict, declared):
-            return verdict, None
-        if not self._local_gates:
-            return msgspec.structs.replace(verdict, standing=Standing()), None
-        try:
-            trial = self._trial(diff, task)
-        except _Undefined as error:
-            return Verdict(diff.tree, (*found, error.finding)), None
-        return trial.verdict(found), trial
-
-    def _trial(self, diff: TreeDiff, task: str, parts: Sequence[Verdict] | None = None) -> Trial:
-        old = self._defined(diff.checkout, diff.base)
-        try:
-            new = self._defined(diff.checkout, diff.tree)
-        except RalphError as error:
-            raise _Undefined(Finding("gates", error.cause, error.cure)) from error
-        trial = Trial(self._bench, diff, old, new, task, parts)
-        if (accepted := baseline.tidied(trial.accepted)) != new.accepted:
-            self._accepted[diff.tree] = accepted
-        return trial
-
-
-class _Undefined(Exception):
-    """The change leaves a file that defines the gates unreadable."""
-
-    def __init__(self, finding: Finding) -> None:
-        self.finding = finding
-
-
-def _holds(verdict: Verdict, declared: bool) -> bool:
-    return all(declared and finding.waivable for finding in verdict.findings)
+        return replace(defined, accepted=self._accepted.get(tree, defined.accepted))

@@ -109,7 +109,7 @@ def release(topic: IssueBranch, emit: Emit, *, finished: bool) -> None:
 
 def _make_way(worktree: IssueWorktree, theirs: Draft) -> None:
     """Set this machine's older drafts aside. The other's may build on verified commits that are not pushed yet."""
-    topic, drafts, base = worktree.topic, worktree.session.home.drafts, theirs.base.commit
+    topic, drafts, base = worktree.topic, worktree.session.main.drafts, theirs.base.commit
     for draft in drafts.all():
         start.set_aside(worktree.session, draft.key)
         drafts.drop(draft.key)

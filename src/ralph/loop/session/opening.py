@@ -61,7 +61,7 @@ def open_session(
                 prompts.load(folder, origin)
                 return config.load(origin or folder, flags, defaults)
 
-        invocation = Invocation(command, resume_command or f"ralph {command}", env or {}, fresh)
+        invocation = Invocation(command, resume_command or f"ralph {command}", env or {}, fresh, origin)
         session = Session(main, journal, invocation, load_config(), load_config=load_config, listeners=listeners)
         stack.callback(session.leave)
         for event in found:

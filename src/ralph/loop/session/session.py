@@ -39,6 +39,8 @@ from ralph.loop.workspace.main_checkout import MainCheckout
 from ralph.plans import Plan
 from ralph.system import interrupt
 from ralph.system.repo.call.agent_call import Edits
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.git import Git
 from ralph.verify.verifier import Verifier
 
 
@@ -50,6 +52,7 @@ class Invocation:
     resume_command: str  # what to type to go on after a stop
     env: Mapping[str, str]  # added to every agent's environment
     fresh: bool  # whether to set unfinished work aside, and not resume it
+    origin: Path | None = None  # the user's project, if the session is in a worktree of Ralph's
 
 
 @dataclass(frozen=True)
@@ -103,18 +106,6 @@ class Session:
     @property
     def resume_command(self) -> str:
         return self._invocation.resume_command
-
-    @property
-    def home(self) -> MainCheckout:
-        return self.main
-
-    @property
-    def again(self) -> str:
-        return self.resume_command
-
-    @again.setter
-    def again(self, command: str) -> None:
-        self.begin_step(command)
 
     @property
     def fresh(self) -> bool:
@@ -189,11 +180,22 @@ class Session:
             if known != tasks:
                 self.emit(Planned(tuple(task for each in self._tasks.values() for task in each.values())))
 
-    def verifier(self, checks: Sequence[str] = (), *, local_gates: bool = True) -> Verifier:
-        """One for the session, so that later work is held to the first plan's `checks` and shares its results."""
+    def verifier(self, checks: Sequence[str] = (), *, local_gates: bool = True, emit: Emit | None = None) -> Verifier:
+        """Give the session's one verifier, so that later work is held to the first `checks` and shares its results.
+
+        A command that begins no run gives `emit`, which then gets the events in place of the journal.
+        """
         if local_gates not in self._verifiers:
-            made = Verifier(self.config, self.emit, self.logs, checks=checks, local_gates=local_gates)
-            self._verifiers[local_gates] = made
+            origin = self._invocation.origin
+            self._verifiers[local_gates] = Verifier(
+                self.checkout,
+                self.config,
+                emit or self.emit,
+                self.logs,
+                checks=checks,
+                local_gates=local_gates,
+                origin=Checkout(Git.require(origin), origin) if origin else None,
+            )
         return self._verifiers[local_gates]
 
     def use_agent(self, name: str) -> None:

@@ -32,7 +32,7 @@ def prompt(
         plan_file=context.source.name,
         phase=phase,
         instructions=instructions(checkout, draft.base.tree, phase),
-        gates=context.verifier.gates(checkout, draft.base.tree),
+        gates=context.verifier.gates(draft.base.tree),
         local_gates=context.options.local_gates,
         red=[finding.message for finding in red[:_FINDINGS]],
         lessons=context.source.lessons(),

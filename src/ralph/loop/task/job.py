@@ -23,6 +23,7 @@ class Options:
     jobs: int = 1
     worktree: bool = False  # work away from the checkout, even with one job
     local_gates: bool = True  # without them, remote CI is the gate
+    confirm_tip: bool = True  # without it, the caller has more to commit, and calls `tip.confirm` itself
     one_task: bool = False  # the work is complete when a task has landed
     stop_on_agent_failure: bool = False  # an agent's timeout or crash ends the run
     after_attempt: Callable[[Draft], None] = lambda _: None  # gets each draft whose tree has changed

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ralph.agents.model import Failure
 from ralph.errors import RalphError
+from ralph.forges.directives import disarm
 from ralph.journal.events import Notice, Proposed
 from ralph.loop.session.calls import Call
 from ralph.loop.task import briefing, uncommittable
@@ -15,6 +16,7 @@ from ralph.loop.workspace import agent_changes
 from ralph.system import files
 from ralph.system.repo.call.agent_call import CallResult
 from ralph.verify import markers
+from ralph.verify.room.dependencies import SetupFailed
 from ralph.verify.rules import secrets
 
 _HINTS = 10
@@ -80,7 +82,7 @@ class Proposal:
         job, draft = self.job, self.job.draft
         if draft.tree not in (self._kept, draft.base.tree):
             name = f"attempts/{self.session.run}/{files.slug(job.task.id)}/{self.attempt}"
-            message = f"Attempt {self.attempt} at {job.task.id} - {job.task.title}"
+            message = disarm(f"Attempt {self.attempt} at {job.task.id} - {job.task.title}")
             self._commit = job.checkout.keep(draft.tree, self._commit or draft.base.commit, name, message)
             self._kept, self.ref = draft.tree, f"refs/ralph/{name}"
 
@@ -91,6 +93,8 @@ class Proposal:
         checkout = job.checkout
         draft = job.workspace.take(job.draft_key) if self._prompt else job.draft
         draft = drafts.save(replace(draft, hints=(*draft.hints, *self.session.steering.take_hints())[-_HINTS:]))
+        with contextlib.suppress(SetupFailed):  # the work so far has broken a manifest, and the agent is told so
+            verifier.supplies.furnish(checkout, draft.tree)
         red = verifier.standing(checkout, draft.base.tree).red
         self._prompt = briefing.prompt(job, checkout, job.task, draft, job.phase, red)
         with agent_changes.for_work(checkout, drafts, job.draft_key, self._keep_result):

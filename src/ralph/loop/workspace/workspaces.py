@@ -8,7 +8,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ralph.config import Config
 from ralph.loop.workspace.drafts import Draft, Tip
 from ralph.loop.workspace.main_checkout import MainCheckout, with_loose_files, would_overwrite
 from ralph.loop.workspace.outside_changes import OutsideChanges
@@ -117,7 +116,7 @@ class Worktree(Workspace):
 
 
 @contextlib.contextmanager
-def isolated(main: MainCheckout, count: int, config: Config, logs: Path) -> Iterator[list[Workspace]]:
+def isolated(main: MainCheckout, count: int) -> Iterator[list[Workspace]]:
     """Make worktrees that are gone afterwards. One whose call was cut off stays, for `leftovers`."""
     outside = OutsideChanges.from_now(main)
 
@@ -126,7 +125,6 @@ def isolated(main: MainCheckout, count: int, config: Config, logs: Path) -> Iter
         checkout = Checkout(git, git.root / main.checkout.relative("."))
         checkout.pinned = main.checkout.pinned
         checkout.reset(main.tip.commit)
-        worktrees.prepare(checkout.folder, main.checkout.folder, config, logs / f"setup-{number + 1}.log")
         return Worktree(main, checkout, number, outside)
 
     try:

@@ -1,19 +1,14 @@
 """Linked work trees, made with plain git."""
 
 import os
-import shutil
 import time
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from ralph.config import Config
-from ralph.errors import RalphError
-from ralph.system import files, process
+from ralph.system import files
 from ralph.system.repo import submodules
 from ralph.system.repo.git import Git
-from ralph.system.sandbox import Sandbox
 from ralph.system.state import user_folder
-from ralph.text import clip, one_line
 
 
 def folder_for(git: Git) -> Path:
@@ -45,25 +40,6 @@ def add(git: Git, path: Path, start: str, branch: str | None = None) -> Git:
     return added
 
 
-def prepare(path: Path, origin: Path, config: Config, log: Path) -> None:
-    """Give the project in a new work tree what `[worktree]` says that it needs."""
-    for pattern in config.worktree.copy:
-        if not pattern or Path(pattern).is_absolute() or ".." in Path(pattern).parts:
-            raise RalphError(f"`[worktree] copy` cannot hold `{pattern}`.", "Give paths inside the project.")
-        for source in origin.glob(pattern.rstrip("/")):
-            _copy(source, path / source.relative_to(origin))
-    setup, sandbox = config.worktree.setup, Sandbox(config.sandbox, path)
-    for line in filter(None, [setup] if isinstance(setup, str) else setup):
-        env = {**sandbox.environment(), "RALPH_ORIGIN": str(origin)}
-        argv = sandbox.wrap(["/bin/sh", "-c", line])
-        outcome = process.run(process.Command(argv, path, env, timeout=config.quality.timeout, log=log))
-        if not outcome.ok:
-            raise RalphError(
-                f"The set-up command `{one_line(line)}` failed in a new worktree:\n{clip(outcome.stdout, 1000)}",
-                f"Correct `[worktree] setup` in ralph.toml. The whole output is in {log}.",
-            )
-
-
 def remove(git: Git, path: Path) -> None:
     """Remove a work tree. The caller has kept what is in it."""
     files.remove_folder(path)
@@ -91,13 +67,3 @@ def _unregister(git: Git, path: Path) -> None:
         while directory := git_directory(git, path):
             (directory / "gitdir").unlink()
             files.remove_folder(directory)
-
-
-def _copy(source: Path, target: Path) -> None:
-    """What the work tree has from git stays as it is."""
-    if source.is_dir() and not source.is_symlink():
-        for child in source.iterdir():
-            _copy(child, target / child.name)
-    elif not (target.exists() or target.is_symlink()):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(source, target, follow_symlinks=False)

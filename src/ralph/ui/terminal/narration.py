@@ -31,7 +31,10 @@ _MOST_FINDINGS = 8
 _LONGEST_TEXT = 20_000
 _STAGES = {
     "baseline": "before any change",
+    "first": "new and failed tests first",
     "rerun": "rerun",
+    "environment": "looking for the cause",
+    "tip": "the branch as it stands",
     "cross-check": "old tests on the new code",
     "merge": "merged",
 }

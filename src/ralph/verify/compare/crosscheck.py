@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator, Sequence
 
-import msgspec
-
 from ralph.journal.events import Finding
 from ralph.verify import languages, rules
 from ralph.verify.compare import old_checks
 from ralph.verify.compare.comparison import DECLARE, Comparison, capped
 from ralph.verify.compare.tree_diff import TreeDiff
-from ralph.verify.gates.gate_runner import GateRunner, Round
+from ralph.verify.compare.trial import Setting
+from ralph.verify.gates.gate_runner import Round
+from ralph.verify.room.dependencies import SetupFailed
 from ralph.verify.rules import paths
-from ralph.verify.runners.model import RED, Case, Result, Status
+from ralph.verify.runners.model import RED, Case, Result, Selection, Status
 from ralph.verify.runners.table import belongs_to
 
 CHECK = "cross-check"
@@ -26,10 +26,12 @@ _ASSERTION = re.compile(
 )
 
 
-def old_tests(
-    gate_runner: GateRunner, round: Round, diff: TreeDiff, gates: Sequence[Comparison]
-) -> tuple[list[Finding], set[Case]]:
-    """Returns the findings, and the tests (by their new names) that pass only because the change altered a check."""
+def old_tests(setting: Setting, gates: Sequence[Comparison]) -> tuple[list[Finding], set[Case]]:
+    """Run the tests and their settings as they were on the new code.
+
+    Returns the findings, and the tests (by their new names) that pass only because the change altered a check.
+    """
+    diff = setting.diff
     settings = old_checks.settings(diff, [each.gate for each in gates])
     stay = _moved_with_package(diff)
     tests = {
@@ -57,15 +59,14 @@ def old_tests(
     if not by_gate:
         return [], set()
     tree = diff.checkout.overlay(diff.tree, tests | settings)
-    crossed = msgspec.structs.replace(
-        round,
-        tree=tree,
-        stage="cross-check",
-        only=only,
+    crossed = Round(
+        setting.subject(tree),
+        "cross-check",
+        Selection(only),
         surprising=lambda gate, result: surprising(by_gate[gate], result),
     )
     findings, altered = [], set[Case]()
-    for gate, result in gate_runner.run(crossed, list(by_gate)).items():
+    for gate, result in setting.gate_runner.run(crossed, list(by_gate)).items():
         if surprising(by_gate[gate], result):
             cases = failing(by_gate[gate], result)
             findings += capped(list(_findings(gate.name, cases, result)))
@@ -73,8 +74,9 @@ def old_tests(
     return findings, altered
 
 
-def new_tests(gate_runner: GateRunner, round: Round, diff: TreeDiff, gates: Sequence[Comparison]) -> dict[str, Status]:
-    """The tests that the change wrote and that fail without it, each with the way in which it fails."""
+def new_tests(setting: Setting, gates: Sequence[Comparison]) -> dict[str, Status]:
+    """Find the tests that the change wrote and that fail without it, each with the way in which it fails."""
+    diff = setting.diff
     tests = {change.path: change.new for change in diff.changes if old_checks.is_test_side(change.path)}
     written = tuple(path for path, new in tests.items() if new and paths.is_test(path))
     due = {each.gate: each for each in gates if _runs_any(each, written)}
@@ -82,16 +84,14 @@ def new_tests(gate_runner: GateRunner, round: Round, diff: TreeDiff, gates: Sequ
         return {}
     # A first manifest or new runner settings come along, or the tests would fail for want of them.
     setup = {each.path: each.new for each in diff.changes if not each.old and paths.is_runner_config(each.path)}
-    crossed = Round(
-        round.checkout,
-        diff.checkout.overlay(diff.base, tests | setup),
-        round.config,
-        "proof",
-        round.task,
-        written,
-    )
+    old_code = setting.subject(diff.checkout.overlay(diff.base, tests | setup))
+    crossed = Round(old_code, "proof", Selection(written))
     proof: dict[str, Status] = {}
-    for gate, result in gate_runner.run(crossed, list(due)).items():
+    try:
+        results = setting.gate_runner.run(crossed, list(due))
+    except SetupFailed:  # a preparing step may need the new code, which says nothing of the tests
+        return {}
+    for gate, result in results.items():
         if result.red and not result.timed_out:
             proof |= dict(_proof(due[gate], result, written, diff))
     return proof

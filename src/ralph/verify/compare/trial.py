@@ -1,175 +1,182 @@
-"""One change before the gates: their results next to those of its base, and the proof that it works."""
+"""One change before the gates: their results next to those of its base."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from ralph.journal.events import Finding
-from ralph.system.repo.checkout import Checkout
-from ralph.text import listing
-from ralph.verify import languages
-from ralph.verify.compare import crosscheck
-from ralph.verify.compare.comparison import DECLARE, Comparison, capped, failure
+from ralph.journal.events import Concern, Finding, GateStage
+from ralph.verify.compare.comparison import DECLARE, Comparison, capped
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.gates import baseline, standing
 from ralph.verify.gates.definitions import Definitions
 from ralph.verify.gates.gate import Gate
 from ralph.verify.gates.gate_runner import GateRunner, Round
 from ralph.verify.model import Verdict
+from ralph.verify.room.local_files import Files
+from ralph.verify.room.place import Subject
 from ralph.verify.rules import paths
-from ralph.verify.runners.model import NOTHING, Result, Status
+from ralph.verify.runners.model import NOTHING, Result
 
 
 def measure(
-    gate_runner: GateRunner, checkout: Checkout, tree: str, defined: Definitions, gates: Sequence[Gate], task: str = ""
+    gate_runner: GateRunner, subject: Subject, gates: Sequence[Gate], stage: GateStage = "baseline"
 ) -> dict[Gate, Result]:
-    """The results of a tree that others are compared with."""
+    """Give the results of a verified tree, which others are compared with."""
 
     def surprising(gate: Gate, result: Result) -> bool:
-        return bool(baseline.unaccepted(result, defined.accepted.get(gate.name, ())))
+        return bool(baseline.unaccepted(result, subject.defined.accepted.get(gate.name, ())))
 
-    return gate_runner.run(Round(checkout, tree, defined.config, "baseline", task, surprising=surprising), gates)
+    return gate_runner.run(Round(subject, stage, surprising=surprising), gates)
 
 
-class Trial:
-    """Runs the gates when it is made: those of the base, and any that the change adds.
+@dataclass(frozen=True)
+class Setting:
+    """A change, and what it is tried under."""
 
-    For a merge, `parts` are the verdicts on the changes that it joins.
-    """
+    gate_runner: GateRunner
+    diff: TreeDiff
+    old: Definitions  # the base's, which count
+    task: str
+    parts: Sequence[Verdict] = ()  # for a merge, the verdicts on the changes that it joins
+    extra: Files | None = None  # files to lay over the change, though they are no part of it
 
-    def __init__(
-        self,
-        gate_runner: GateRunner,
-        diff: TreeDiff,
-        old: Definitions,
-        new: Definitions,
-        task: str,
-        parts: Sequence[Verdict] | None,
-    ) -> None:
-        self._bench, self._step, self._old, self._new, self._parts = gate_runner, diff, old, new, parts or ()
-        self._round = Round(diff.checkout, diff.tree, old.config, "attempt" if parts is None else "merge", task)
-        self._before = self._measure_base(old.gates)
-        commands = {gate.command for gate in old.gates}
-        gates = [*old.gates, *(gate for gate in new.gates if gate.command not in commands)]
-        for gate in old.gates if old.config.quality.incremental else ():
-            if gate.paths and not any(map(paths.matcher(diff.checkout, gate.paths), diff.paths)):
-                gate_runner.assume(diff.tree, gate, self._before[gate])
-        after = gate_runner.run(
-            replace(self._round, surprising=lambda gate, result: bool(self._compare(gate, result).findings())), gates
+    def subject(self, tree: str = "") -> Subject:
+        """Describe the changed tree, or one made from it and the base, which gets the same dependencies."""
+        dependencies_of = self.diff.tree if tree else ""
+        return Subject(
+            self.diff.checkout, tree or self.diff.tree, self.old, dependencies_of, self.extra or {}, self.task
         )
-        # If a gate that the change adds fails, or names no test, only the base can tell whether that is news.
-        added = gates[len(old.gates) :]
-        doubtful = [gate for gate in added if after[gate].red or (gate.kind == "tests" and not after[gate].from_runner)]
-        self._before |= self._measure_base(doubtful)
-        self._compared = {gate.command: self._compare(gate, after[gate]) for gate in gates}
-        self._required = [each for each in self._compared.values() if each.gate.required]
+
+    def before(self, gates: Sequence[Gate]) -> dict[Gate, Result]:
+        return measure(self.gate_runner, Subject(self.diff.checkout, self.diff.base, self.old, task=self.task), gates)
+
+    def can_reach(self, gate: Gate) -> bool:
+        """Tell whether the change touches a file that the gate's `paths` name."""
+        if not (gate.paths and self.old.config.quality.incremental):
+            return True
+        return any(map(paths.matcher(self.diff.checkout, gate.paths), self.diff.paths))
+
+    def compare(self, gate: Gate, before: Result, after: Result) -> Comparison:
+        if lost := {name for part in self.parts for name in part.lost}:
+            kept = {
+                case: status for case, status in before.cases.items() if str(case) not in lost or status != "passed"
+            }
+            before = replace(before, cases=kept)
+        return Comparison(gate, before, after, self.old.accepted.get(gate.name, ()), self.diff)
+
+
+def run(setting: Setting, new: Definitions) -> "Trial":
+    """Run the gates of the base on the change, and any that the change adds. `new` are the change's own definitions."""
+    old, gate_runner = setting.old, setting.gate_runner
+    before = setting.before(old.gates)
+
+    def compare(gate: Gate, after: Result) -> Comparison:
+        return setting.compare(gate, before.get(gate, NOTHING), after)
+
+    commands = {gate.command for gate in old.gates}
+    added = [gate for gate in new.gates if gate.command not in commands]
+    stage: GateStage = "merge" if setting.parts else "attempt"
+    subject = replace(setting.subject(), defined=_with_new_preparation(old, new))
+    round = Round(subject, stage, surprising=lambda gate, result: bool(compare(gate, result).findings()))
+    for gate in old.gates:
+        if not setting.can_reach(gate):
+            gate_runner.assume(round, gate, before[gate])
+    after = gate_runner.run(round, [*old.gates, *added])
+    for gate in old.gates:
+        after[gate] = _past_moved_failures(gate_runner, round, compare(gate, after[gate]))
+    # If a gate that the change adds fails, or names no test, only the base can tell whether that is news.
+    before |= setting.before([gate for gate in added if _is_doubtful(gate, after[gate])])
+    return Trial(setting, new, {gate.command: compare(gate, result) for gate, result in after.items()})
+
+
+@dataclass(frozen=True)
+class Trial:
+    setting: Setting
+    new: Definitions
+    compared: Mapping[str, Comparison]  # by command
+
+    @property
+    def required(self) -> list[Comparison]:
+        return [each for each in self.compared.values() if each.gate.required]
 
     @property
     def accepted(self) -> baseline.Accepted:
         """The baseline after the change. That of a gate which did not run, as with `--skip-tests`, stays."""
-        ran = {gate.name for gate in self._old.gates}
-        kept = {name: failures for name, failures in self._old.accepted.items() if name not in ran}
-        return kept | {gate.name: self._compared[gate.command].still_accepted for gate in self._new.gates}
+        old = self.setting.old
+        ran = {gate.name for gate in old.gates}
+        kept = {name: failures for name, failures in old.accepted.items() if name not in ran}
+        return kept | {gate.name: self.compared[gate.command].still_accepted for gate in self.new.gates}
 
-    def verdict(self, earlier: Sequence[Finding] = ()) -> Verdict:
-        commands = {gate.command for gate in self._new.gates}
-        now = standing.of({gate: self._compared[gate.command].after for gate in self._new.gates}, self.accepted)
-        found = [each for gate in self._required for each in gate.findings(redefined=gate.gate.command not in commands)]
-        found += self._undetected()
-        if self._parts:
-            waived = {finding.message for part in self._parts for finding in part.findings}
-            found = [finding for finding in found if not (finding.waivable and finding.message in waived)]
-            found = found or self._lost_in_merge()
-        passed_before = {str(case) for each in self._required for case in each.before.passing}
-        return Verdict(
-            self._step.tree,
-            (*earlier, *found),
-            now,
-            flaky=tuple(name for each in self._compared.values() for name in each.after.flaky),
+    def add_to(self, verdict: Verdict) -> Verdict:
+        """Add what the gates found to a verdict."""
+        now = standing.of({gate: self.compared[gate.command].after for gate in self.new.gates}, self.accepted)
+        passed_before = {str(case) for each in self.required for case in each.before.passing}
+        flaky = (name for each in self.compared.values() for name in each.after.flaky)
+        cut_short = (Concern("unchecked", each.after.cut_short) for each in self.required if each.after.cut_short)
+        return replace(
+            verdict,
+            findings=(*verdict.findings, *self._findings()),
+            standing=now,
+            flaky=tuple(dict.fromkeys((*verdict.flaky, *flaky))),
+            concerns=(*verdict.concerns, *cut_short),
             gained=now.passing - passed_before,
-            lost=frozenset(str(case) for each in self._required for case in each.lost),
+            lost=frozenset(str(case) for each in self.required for case in each.lost),
         )
 
-    def with_command(self, verdict: Verdict, command: str) -> Verdict:
-        """A task's own check has no baseline: it passes, or the task is not done."""
-        gate = Gate(name="verify", command=command)
-        result = self._bench.run(replace(self._round, surprising=lambda gate, result: True), [gate])[gate]
-        found = [failure(gate, result, each) for each in dict.fromkeys(result.failures)]
-        found = capped(found) or ([] if result.ok else [failure(gate, result, None)])
-        assert verdict.standing
-        line = f"the task's own check (`{command}`): {result.summary or 'passed'}"
-        now = replace(verdict.standing, checked=True, summary=f"{verdict.standing.summary}\n{line}".strip())
-        flaky = tuple(dict.fromkeys(verdict.flaky + result.flaky))
-        return replace(verdict, findings=(*verdict.findings, *found), standing=now, flaky=flaky)
-
-    def cross_checked(self, verdict: Verdict) -> Verdict:
-        found, altered = crosscheck.old_tests(self._bench, self._round, self._step, self._required)
-        proof: dict[str, Status] = {
-            str(case): status
-            for each in self._required
-            for case, status in each.turned_green.items()
-            if case not in altered
-        }
-        if "failed" not in proof.values():
-            proof |= crosscheck.new_tests(self._bench, self._round, self._step, self._required)
-        findings = (*verdict.findings, *found)
-        return replace(verdict, findings=findings, proof=tuple(proof), conclusive="failed" in proof.values())
-
-    def demand_proof(self, verdict: Verdict, command: str) -> Verdict:
-        owed = [case for each in self._required for case in each.owed]
-        wants_tests = "tdd" in self._old.config.quality.gates and self._changes_code_without_tests()
-        if verdict.proof or not (owed or wants_tests):
-            return verdict
-        if command and (gate := Gate(name="verify", command=command)) and not self._measure_base([gate])[gate].ok:
-            return replace(verdict, proof=(command,))
-        write = "add a test that asserts what this task does, and that fails without the change."
-        if owed:
-            first = next(each for each in self._required if each.owed)
-            message = f"No test went from red to green, and these still fail: {listing(map(str, owed))}."
-            cure = f"Make the failing tests that belong to this task pass. If none does, {write}"
-            finding = Finding("proof", message, cure, first.after.details.get(owed[0], ""), first.after.log)
-        else:
-            message = "Code changed, and no test went from red to green."
-            finding = Finding("tdd", message, f"The project works test first: {write} {DECLARE}", waivable=True)
-        return replace(verdict, findings=(*verdict.findings, finding))
-
-    def _changes_code_without_tests(self) -> bool:
-        """Tests inside a source file cannot be run on the old code, so a new one has to do."""
-        code = [path for path in self._step.paths if paths.is_source(path) and not paths.is_test(path)]
-        fresh = (case for each in self._required for case in each.after.passing if case not in each.before.cases)
-        return bool(code) and not any(
-            languages.of(case.file).has_inline_tests and not paths.is_test(case.file) for case in fresh
-        )
-
-    def _measure_base(self, gates: Sequence[Gate]) -> dict[Gate, Result]:
-        return measure(self._bench, self._step.checkout, self._step.base, self._old, gates, self._round.task)
-
-    def _compare(self, gate: Gate, after: Result) -> Comparison:
-        before = self._before.get(gate, NOTHING)
-        if lost := {name for part in self._parts for name in part.lost}:
-            cases = {
-                case: status for case, status in before.cases.items() if str(case) not in lost or status != "passed"
-            }
-            before = replace(before, cases=cases)
-        return Comparison(gate, before, after, self._old.accepted.get(gate.name, ()), self._step)
+    def _findings(self) -> list[Finding]:
+        commands = {gate.command for gate in self.new.gates}
+        found = []
+        for each in self.required:
+            found += each.findings(redefined=each.gate.command not in commands)
+        found += self._undetected()
+        if not self.setting.parts:
+            return found
+        waived = {finding.message for part in self.setting.parts for finding in part.findings}
+        found = [finding for finding in found if not (finding.waivable and finding.message in waived)]
+        return found or self._lost_in_merge()
 
     def _undetected(self) -> Iterator[Finding]:
         """A built-in gate ends when the files that it was found by are gone."""
-        for gate in self._old.gates:
-            has_heir = any(gate.name == new.name or gate.command == new.command for new in self._new.gates)
-            taken_over = any(not new.family and new.kind == gate.kind for new in self._new.gates)
-            if gate.family and gate.required and not (has_heir or taken_over or self._before[gate].empty):
+        for gate in self.setting.old.gates:
+            has_heir = any(gate.name == new.name or gate.command == new.command for new in self.new.gates)
+            taken_over = any(not new.family and new.kind == gate.kind for new in self.new.gates)
+            was_idle = self.compared[gate.command].before.empty
+            if gate.family and gate.required and not (has_heir or taken_over or was_idle):
                 message = f"After this change, `{gate.command}` would no longer be a gate."
                 yield Finding(gate.name, message, f"Keep its settings and its tests. {DECLARE}", waivable=True)
 
     def _lost_in_merge(self) -> list[Finding]:
-        """A parameter may differ from run to run, so a name that is gone is looked for without it."""
-        now = {str(case): status for each in self._required for case, status in each.after.cases.items()}
+        now = {str(case): status for each in self.required for case, status in each.after.cases.items()}
         stems = {name.partition("[")[0] for name, status in now.items() if status == "passed"}
-        gained = {name for part in self._parts for name in part.gained}
-        gained -= {name for part in self._parts for name in part.lost}
-        lost = (
-            name for name in gained if (now[name] != "passed" if name in now else name.partition("[")[0] not in stems)
-        )
+
+        def passes(name: str) -> bool:
+            """A parameter may differ from run to run, so a name that is gone is looked for without it."""
+            return now[name] == "passed" if name in now else name.partition("[")[0] in stems
+
+        gained = {name for part in self.setting.parts for name in part.gained}
+        gained -= {name for part in self.setting.parts for name in part.lost}
         cure = "Make it pass together with the work that has landed since."
-        return capped([Finding("merge", f"{name} does not pass after the merge.", cure) for name in sorted(lost)])
+        lost = sorted(name for name in gained if not passes(name))
+        return capped([Finding("merge", f"{name} does not pass after the merge.", cure) for name in lost])
+
+
+def _with_new_preparation(old: Definitions, new: Definitions) -> Definitions:
+    """A change that brings generated code also brings the command that generates it."""
+    quality = replace(old.config.quality, prepare=new.config.quality.prepare)
+    return replace(old, config=replace(old.config, quality=quality))
+
+
+def _past_moved_failures(gate_runner: GateRunner, round: Round, compared: Comparison) -> Result:
+    """An accepted failure that has a new name stops the command again, so it is run once more with that name."""
+    gate, defined = compared.gate, round.subject.defined
+    known = defined.accepted.get(gate.name, ())
+    moved = [name for name in compared.still_accepted if name not in known] if known else []
+    if compared.after.ok or not moved:
+        return compared.after
+    widened = replace(defined, accepted={**defined.accepted, gate.name: [*known, *moved]})
+    return gate_runner.run(replace(round, subject=replace(round.subject, defined=widened)), [gate])[gate]
+
+
+def _is_doubtful(gate: Gate, result: Result) -> bool:
+    return result.red or (gate.kind == "tests" and not result.from_runner)

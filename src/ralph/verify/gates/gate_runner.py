@@ -1,184 +1,232 @@
-"""Runs gates on any tree of a checkout, remembers the results, and leaves the files as they were."""
+"""Runs gates on any tree, gives a failure a second run, and remembers the results."""
 
-import contextlib
 import functools
 import itertools
-import os
-import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
-from typing import Literal
 
-import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from ralph.config import Config
-from ralph.journal.events import Emit, GateRan, GateStarted, GateStatus, Notice
+from ralph.journal.events import Emit, GateRan, GateStage, GateStarted, GateStatus
 from ralph.system import interrupt
 from ralph.system.files import slug
-from ralph.system.repo.checkout import Change, Checkout
-from ralph.text import listing
+from ralph.system.repo.checkout import Change
+from ralph.verify.gates import baseline, reruns, result_cache
 from ralph.verify.gates.gate import Gate
+from ralph.verify.gates.result_cache import Known
+from ralph.verify.gates.turns import Turns
+from ralph.verify.room.place import Place, Site, Subject
 from ralph.verify.runners import running
-from ralph.verify.runners.model import RED, Result, Selection
+from ralph.verify.runners.model import EVERYTHING, Result, Selection
 
-_TREES_REMEMBERED = 128
-
-Stage = Literal["baseline", "attempt", "rerun", "cross-check", "proof", "merge"]
+_EXCUSES = {"baseline": " (accepted)", "tip": " (accepted)", "attempt": " (as before)", "merge": " (as before)"}
+_COMPARED_WITH = ("baseline", "tip")  # the stages whose failures are facts about a verified tree, and so are kept
 
 
 class Round(Struct, frozen=True):
-    """Why gates are run on a tree."""
+    """One reason to run gates on a tree."""
 
-    checkout: Checkout
-    tree: str
-    config: Config
-    stage: Stage
-    task: str = ""
-    only: tuple[str, ...] = ()  # the test files that matter, if not all do
+    subject: Subject
+    stage: GateStage
+    only: Selection = EVERYTHING
     surprising: Callable[[Gate, Result], bool] = lambda gate, result: False  # whether a failure gets a second run
 
 
 class GateRunner:
-    def __init__(self, emit: Emit, logs: Path, jobs: int) -> None:
+    """`state` is a folder that the repository's runs share."""
+
+    def __init__(self, place: Place, emit: Emit, logs: Path, state: Path, jobs: int) -> None:
+        self.place = place
+        self.rewrites: dict[str, list[Change]] = {}  # for a tree, what gates did to its files, the latest first
         self._emit = emit
         self._logs = logs / "gates"
-        self._places = threading.Semaphore(jobs)
+        self._turns = Turns(state, jobs)
+        self._memory = result_cache.InMemory(fewest_trees=2 * jobs)
+        self._disk = result_cache.OnDisk(state / "passes")
         self._numbers = itertools.count(1)
-        self._lock = threading.Lock()
-        self._results: dict[str, dict[tuple[str, ...], Result]] = {}
-        self.rewrites: dict[str, list[Change]] = {}  # for a tree, what gates did to its files, the latest first
+        self._builders: set[str] = set()  # the commands of the gates that leave files for later ones
+
+    def move_to(self, place: Place) -> None:
+        """Run the gates somewhere else from now on, where no earlier result holds."""
+        self.place = place
+        self._memory.clear()
 
     def run(self, round: Round, gates: Sequence[Gate]) -> dict[Gate, Result]:
-        known = self._of(round.tree)
+        """Give each gate's result, and run those whose result is not known. Raises `SetupFailed`."""
+        results = {gate: result for gate in gates if (result := self.recall(round, gate))}
+        if due := [gate for gate in gates if gate not in results]:
+            results |= self.run_in(self.place, round, due)
+            for gate in due:
+                self.remember(round, gate, results[gate])
+        return {gate: results[gate] for gate in gates}
 
-        def recall(gate: Gate) -> Result | None:
-            return known.get((gate.command,)) or known.get((gate.command, *round.only))
-
-        def measure(gate: Gate, tidy: Callable[[], None] = lambda: None) -> None:
-            known[gate.command, *round.only] = self._measure(round, gate, tidy)
-
-        if due := [gate for gate in gates if not _still_holds(recall(gate), round.stage)]:
-            with self._turn(), round.checkout.swapped(round.tree), self._tidying(round) as tidy:
-                if round.config.quality.parallel:
-                    _side_by_side([functools.partial(measure, gate) for gate in due])
-                else:
-                    for gate in due:
-                        measure(gate, tidy)
-        return {gate: result for gate in gates if (result := recall(gate))}
-
-    def assume(self, tree: str, gate: Gate, result: Result) -> None:
-        self._of(tree).setdefault((gate.command,), msgspec.structs.replace(result, flaky=()))
-
-    def alias(self, tree: str, other: str) -> None:
-        self._of(other).update(self._of(tree))
-
-    def _of(self, tree: str) -> dict[tuple[str, ...], Result]:
-        with self._lock:
-            results = self._results[tree] = self._results.pop(tree, {})
-            if len(self._results) > _TREES_REMEMBERED:
-                del self._results[next(iter(self._results))]
+    def run_in(self, place: Place, round: Round, gates: Sequence[Gate]) -> dict[Gate, Result]:
+        """Run gates in a place, whatever is known of them, and remember nothing."""
+        with self._turns.place(), place.visit(round.subject) as site:
+            with self._turns.running(alone=False):
+                results = self._first_runs(site, round, gates)
+            for gate, result in results.items():
+                if self._deserves_second_run(round, gate, result):
+                    with self._turns.running(alone=True):  # another worker's tests may have held a port
+                        results[gate] = self._second_run(site, round, gate, result)
         return results
 
-    def _measure(self, round: Round, gate: Gate, tidy: Callable[[], None]) -> Result:
-        result, seconds = self._once(round, gate, tidy)
-        surprising = (result.red or bool(round.only)) and round.surprising(gate, result)
-        self._announce(round, gate, round.stage, result, seconds, surprising)
-        could_be_chance = "failed" in result.cases.values() or (
-            result.unexplained and not (result.timed_out or result.missing)
-        )
-        if surprising and gate.required and (could_be_chance or round.only):
-            # The second run is whole, since a test may need the ones that run before it.
-            second, seconds = self._once(msgspec.structs.replace(round, only=()), gate, tidy)
-            result = _best_of(gate, result, second)
-            self._announce(round, gate, "rerun", result, seconds, round.surprising(gate, result))
+    def recall(self, round: Round, gate: Gate) -> Result | None:
+        """Give a result that is known and holds for this round. One of all the tests serves for any of them."""
+        subject = round.subject
+        memory = self._memory.of(subject.tree)
+        whole = _key(replace(round, only=EVERYTHING), gate)
+        known = memory.get(whole) or memory.get(_key(round, gate))
+        if known is None and (name := self._name_on_disk(round, gate)) and (known := self._disk.get(name)):
+            memory[whole] = known
+            if known.left_files:
+                self._builders.add(gate.command)
+            if _holds(known, round, gate):
+                self._announce(round, gate, known.result, seconds=0, note=" (passed before on this very tree)")
+        return known.result if known and _holds(known, round, gate) else None
+
+    def remember(self, round: Round, gate: Gate, result: Result) -> None:
+        """Keep a result. What refuses a claim is not kept: the agent may cure it without changing the tree."""
+        if round.stage not in _COMPARED_WITH and round.surprising(gate, result):
+            return
+        accepted = round.subject.defined.accepted.get(gate.name, ())
+        known = Known(result, frozenset(accepted), gate.command in self._builders)
+        self._memory.of(round.subject.tree)[_key(round, gate)] = known
+        is_pass = not (round.only or result.flaky or result.unexplained or baseline.unaccepted(result, accepted))
+        if is_pass and (name := self._name_on_disk(round, gate)):
+            self._disk.put(name, known)
+
+    def assume(self, round: Round, gate: Gate, result: Result) -> None:
+        """Take a result for a tree whose changes cannot reach the gate."""
+        known = Known(replace(result, flaky=()), frozenset(round.subject.defined.accepted.get(gate.name, ())))
+        self._memory.of(round.subject.tree).setdefault(_key(round, gate), known)
+
+    def inherit(self, tree: str, heir: str) -> None:
+        """Let the results of a tree stand in for those of one that differs only in Ralph's own files."""
+        if heir != tree:
+            results = {key: replace(known, inherited_from=tree) for key, known in self._memory.of(tree).items()}
+            self._memory.of(heir).update(results)
+
+    def _first_runs(self, site: Site, round: Round, gates: Sequence[Gate]) -> dict[Gate, Result]:
+        if round.subject.defined.config.quality.parallel:
+            with interrupt.pool(len(gates)) as pool:
+                runs = [interrupt.submit(pool, functools.partial(self._first_run, site, round, gate)) for gate in gates]
+                results = {gate: run.result() for gate, run in zip(gates, runs, strict=True)}
+            self._tidy(site, round)
+            return results
+        results = {}
+        built: set[str] = set()
+        for gate in gates:
+            self._build_for(site, round, gate, built)
+            results[gate] = self._first_run(site, round, gate)
+            built.add(gate.command)
+            if self._tidy(site, round) and gate.kind != "tests":
+                self._builders.add(gate.command)
+        return results
+
+    def _first_run(self, site: Site, round: Round, gate: Gate) -> Result:
+        result, seconds = self._once(site, round, gate, round.only)
+        self._announce(round, gate, result, seconds=seconds)
         return result
 
-    def _once(self, round: Round, gate: Gate, tidy: Callable[[], None]) -> tuple[Result, float]:
-        tidy()
-        self._emit(GateStarted(gate.name, task=round.task))
-        log = self._logs / f"{next(self._numbers):04}-{slug(gate.name)}-{round.tree[:8]}.log"
-        env = _own_code_first(round.checkout)
-        return running.run(gate, round.checkout.folder, round.config, log, env=env, only=Selection(round.only))
+    def _build_for(self, site: Site, round: Round, gate: Gate, built: set[str]) -> None:
+        """A gate that runs without the others still needs what those before it build."""
+        for earlier in itertools.takewhile(lambda each: each != gate, round.subject.defined.gates):
+            if earlier.command in self._builders - built:
+                self._once(site, round, earlier, EVERYTHING)
+                self._tidy(site, round)
+                built.add(earlier.command)
 
-    def _announce(self, round: Round, gate: Gate, stage: Stage, result: Result, seconds: float, news: bool) -> None:
-        status: GateStatus = "failed" if result.red else "not_applicable" if result.empty else "passed"
-        excuses = {"baseline": " (accepted)", "cross-check": "", "proof": ""}
-        summary = result.summary + (excuses.get(round.stage, " (as before)") if result.red and not news else "")
-        event = GateRan(gate.name, status, seconds, summary, stage, gate.required, result.log, result.flaky)
-        self._emit(msgspec.structs.replace(event, task=round.task))
+    def _deserves_second_run(self, round: Round, gate: Gate, result: Result) -> bool:
+        # An old test that is run without the others may miss one that used to run before it.
+        in_doubt = reruns.could_be_chance(result) or (round.stage == "cross-check" and bool(round.only))
+        return gate.required and in_doubt and round.surprising(gate, result)
 
-    @contextlib.contextmanager
-    def _turn(self) -> Iterator[None]:
-        while not self._places.acquire(timeout=interrupt.POLL_SECONDS):
-            interrupt.check()
-        try:
-            yield
-        finally:
-            self._places.release()
+    def _second_run(self, site: Site, round: Round, gate: Gate, first: Result) -> Result:
+        """Run the failed tests again. One that passes by itself counts only if it also does among the others."""
+        whole = EVERYTHING if round.stage == "cross-check" else round.only
+        failed = whole if round.stage == "cross-check" else reruns.failed_tests(first) or whole
+        second, seconds = self._afresh(site, round, gate, failed)
+        if failed == whole or len(second.cases) >= len(first.cases):
+            result = reruns.best_of(gate, first, second)
+        elif reruns.confirms(first, second):
+            result = first
+        else:
+            second, more_seconds = self._afresh(site, round, gate, whole)
+            result, seconds = reruns.best_of(gate, first, second), seconds + more_seconds
+        self._announce(round, gate, result, seconds=seconds, stage="rerun")
+        return result
 
-    @contextlib.contextmanager
-    def _tidying(self, round: Round) -> Iterator[Callable[[], None]]:
-        """Gives a function to call before each run, so that no gate sees what another did to tracked files."""
-        checkout, runs = round.checkout, itertools.count()
-        git = checkout.host or checkout.git
-        head = git.resolve("HEAD")
+    def _afresh(self, site: Site, round: Round, gate: Gate, only: Selection) -> tuple[Result, float]:
+        site.reset()
+        self._build_for(site, round, gate, set())
+        outcome = self._once(site, round, gate, only)
+        self._tidy(site, round)
+        return outcome
 
-        def put_back() -> None:
-            known = set(checkout.foreign)
-            found = checkout.snapshot(adopt=False)
-            checkout.produced |= checkout.foreign - known
-            if found != round.tree and git.resolve("HEAD") == head:
-                changes = checkout.changes(round.tree, found)
-                self.rewrites[round.tree] = [*changes, *self.rewrites.get(round.tree, ())]
-                paths = listing(change.path for change in changes)
-                ref = checkout.rescue(found, "What changed while the gates ran")
-                checkout.shift(found, round.tree)
-                text = f"{paths} changed while the gates ran. Ralph put that back, and kept it in {ref}."
-                self._emit(Notice(text, "warning", task=round.task))
+    def _once(self, site: Site, round: Round, gate: Gate, only: Selection) -> tuple[Result, float]:
+        subject = round.subject
+        self._emit(GateStarted(gate.name, task=subject.task))
+        log = self._logs / f"{next(self._numbers):04}-{slug(gate.name)}-{subject.tree[:8]}.log"
+        accepted = subject.defined.accepted.get(gate.name, ())
+        return running.run(gate, site.folder, subject.defined.config, log, env=site.env, only=only, accepted=accepted)
 
-        try:
-            yield lambda: put_back() if next(runs) else None
-        finally:
-            put_back()
+    def _tidy(self, site: Site, round: Round) -> bool:
+        """No gate sees what another did to the tree's files. Returns whether other files were left."""
+        traces, tree = site.tidy(), round.subject.tree
+        if traces.rewrites:
+            self.rewrites[tree] = [*traces.rewrites, *self.rewrites.get(tree, ())]
+        return traces.left_files
+
+    def _name_on_disk(self, round: Round, gate: Gate) -> str:
+        """Nothing is kept of a folder whose contents Ralph does not know, or of a gate that rewrites files."""
+        subject = round.subject
+        if subject.extra or subject.dependencies_of or subject.tree in self.rewrites:
+            return ""
+        surroundings = self.place.fingerprint(subject)
+        return result_cache.key(gate, subject.tree, surroundings) if surroundings else ""
+
+    def _announce(
+        self,
+        round: Round,
+        gate: Gate,
+        result: Result,
+        *,
+        seconds: float,
+        stage: GateStage | None = None,
+        note: str = "",
+    ) -> None:
+        status: GateStatus = "passed"
+        if result.red:
+            status = "failed"
+            if not round.surprising(gate, result):
+                note = _EXCUSES.get(round.stage, "")
+        elif result.empty:
+            status = "not_applicable"
+        event = GateRan(
+            task=round.subject.task,
+            name=gate.name,
+            status=status,
+            seconds=seconds,
+            summary=(result.summary + note).strip(),
+            stage=stage or round.stage,
+            required=gate.required,
+            log=result.log,
+            flaky=result.flaky,
+        )
+        self._emit(event)
 
 
-def _still_holds(result: Result | None, stage: Stage) -> bool:
-    """An agent can cure some failures without changing the tree, by installing what is missing."""
-    if result is None:
+def _key(round: Round, gate: Gate) -> Hashable:
+    return gate.command, round.only, tuple(round.subject.extra), round.subject.defined.config.quality.prepare
+
+
+def _holds(known: Known, round: Round, gate: Gate) -> bool:
+    if round.stage == "tip" and known.inherited_from:
         return False
-    return stage != "attempt" or not (result.unexplained or "unloaded" in result.cases.values())
-
-
-def _best_of(gate: Gate, first: Result, second: Result) -> Result:
-    """A test that passed in either of two runs is flaky, and counts as passed."""
-    if second.unexplained:
-        return first
-    if first.unexplained:
-        return second if second.red else msgspec.structs.replace(second, flaky=(gate.name,))
-    flaky = [
-        case
-        for one, other in ((first, second), (second, first))
-        for case in one.passing
-        if other.cases.get(case) in RED
-    ]
-    cases = first.cases | second.cases | dict.fromkeys(flaky, "passed")
-    ok = second.ok or not (second.lints or any(status in RED for status in cases.values()))
-    details = second.details | first.details
-    return msgspec.structs.replace(second, ok=ok, cases=cases, details=details, flaky=tuple(map(str, flaky)))
-
-
-def _side_by_side(jobs: Sequence[Callable[[], None]]) -> None:
-    with interrupt.pool(len(jobs)) as pool:
-        for future in [interrupt.submit(pool, job) for job in jobs]:
-            future.result()
-
-
-def _own_code_first(checkout: Checkout) -> dict[str, str]:
-    """In a linked worktree that borrows Python's environment, an editable install would import another tree's code."""
-    folder, source = checkout.folder, checkout.folder / "src"
-    installable = any((folder / name).exists() for name in ("pyproject.toml", "setup.py"))
-    if checkout.git.dir == checkout.git.common or not installable or (folder / ".venv").exists():
-        return {}
-    own = source if source.is_dir() and not (source / "__init__.py").exists() else folder
-    return {"PYTHONPATH": os.pathsep.join(filter(None, [str(own), os.environ.get("PYTHONPATH")]))}
+    if known.result.red and round.stage not in _COMPARED_WITH and round.surprising(gate, known.result):
+        return False
+    # With more failures accepted, a command that had stopped at one goes further.
+    newly_accepted = set(round.subject.defined.accepted.get(gate.name, ())) - known.accepted
+    return known.result.ok or not newly_accepted

@@ -15,6 +15,10 @@ def of(results: Mapping[Gate, Result], accepted: baseline.Accepted) -> Standing:
     return Standing(
         red=tuple(each for gate in required for each in _red(gate, results[gate], accepted.get(gate.name, ()))),
         passing=frozenset(str(case) for result in required.values() for case in result.passing),
+        accepted=tuple(name for gate in required for name in accepted.get(gate.name, ())),
+        skipped=tuple(
+            str(case) for result in required.values() for case, status in result.cases.items() if status == "skipped"
+        ),
         warnings=sum(sum(result.lints.values()) for result in results.values()),
         checked=any(not result.empty for result in required.values()),
         summary="\n".join(_line(gate, result, accepted.get(gate.name, ())) for gate, result in results.items()),

@@ -1,0 +1,175 @@
+"""The stages of verification, and the order in which each kind of change goes through them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from ralph.errors import RalphError
+from ralph.journal.events import Finding
+from ralph.text import listing
+from ralph.verify import languages, rules
+from ralph.verify.compare import crosscheck, likely_failures, trial
+from ralph.verify.compare.comparison import DECLARE, Comparison, capped, failure
+from ralph.verify.compare.trial import Setting, Trial
+from ralph.verify.gates.definitions import Definitions
+from ralph.verify.gates.gate import Gate
+from ralph.verify.gates.gate_runner import Round
+from ralph.verify.model import Verdict
+from ralph.verify.room import portability
+from ralph.verify.room.dependencies import SetupFailed
+from ralph.verify.room.supplies import Supplies
+from ralph.verify.rules import paths
+from ralph.verify.runners.model import NOTHING, Case, Status
+
+
+@dataclass
+class Examination:
+    """One change on its way through the stages, and what they leave for each other."""
+
+    setting: Setting
+    supplies: Supplies
+    read_definitions: Callable[[], Definitions]  # the change's own; it raises if the change has broken them
+    command: str = ""  # the task's own check
+    declared: bool = False  # findings that can be waived do not stop it
+    failed_last: dict[str, Sequence[Case]] = field(default_factory=dict)  # by the gate's command
+    trial: Trial | None = None  # once the gates have run
+    failed: list[Comparison] = field(default_factory=list)  # the runs of gates that refused it
+
+
+Stage = Callable[[Examination, Verdict], Verdict]
+Order = Sequence[Sequence[Stage]]  # in groups; a refusal stops the later groups
+
+
+def run(order: Order, examination: Examination) -> Verdict:
+    verdict = Verdict(examination.setting.diff.tree)
+    try:
+        for group in order:
+            if verdict.holds(declared=examination.declared):
+                for stage in group:
+                    verdict = stage(examination, verdict)
+    except SetupFailed as error:
+        cure = "Make it work with the committed files alone. A lock file must agree with its manifest."
+        return _with(verdict, [Finding("set-up", error.summary, cure, error.output, str(error.log))])
+    return verdict
+
+
+def diff_rules(examination: Examination, verdict: Verdict) -> Verdict:
+    diff, config = examination.setting.diff, examination.setting.old.config
+    return _with(verdict, rules.check(diff.checkout, diff.base, diff.tree, config, named=config.quality.gates))
+
+
+def portable(examination: Examination, verdict: Verdict) -> Verdict:
+    """Refuse what only this machine has. A folder outside a repository is not meant to leave it."""
+    diff, supplies = examination.setting.diff, examination.supplies
+    if not diff.checkout.is_user_repo:
+        return verdict
+    found = [
+        *portability.absolute_paths(diff, [supplies.origin.root, diff.checkout.root]),
+        *portability.undeclared_packages(diff, supplies, examination.setting.old.gates),
+    ]
+    return _with(verdict, capped(found))
+
+
+def likeliest_failures(examination: Examination, verdict: Verdict) -> Verdict:
+    for compared in likely_failures.run(examination.setting, examination.failed_last):
+        if found := likely_failures.findings(compared):
+            examination.failed.append(compared)
+        verdict = replace(_with(verdict, found), flaky=verdict.flaky + compared.after.flaky)
+    return verdict
+
+
+def gates(examination: Examination, verdict: Verdict) -> Verdict:
+    try:
+        new = examination.read_definitions()
+    except RalphError as error:
+        return _with(verdict, [Finding("gates", error.cause, error.cure)])
+    examination.trial = trial.run(examination.setting, new)
+    examination.failed += [each for each in examination.trial.required if each.after.red and each.findings()]
+    return examination.trial.add_to(verdict)
+
+
+def own_check(examination: Examination, verdict: Verdict) -> Verdict:
+    """Run the task's own check. It has no baseline: it passes, or the task is not done."""
+    setting, command = examination.setting, examination.command
+    if not (command and verdict.standing):
+        return verdict
+    gate = Gate(name="verify", command=command)
+    round = Round(setting.subject(), "attempt", surprising=lambda _, result: not result.ok or result.red)
+    result = setting.gate_runner.run(round, [gate])[gate]
+    found = capped([failure(gate, result, each) for each in dict.fromkeys(result.failures)])
+    if not (found or result.ok):
+        found = [failure(gate, result, None)]
+    if found:
+        examination.failed.append(setting.compare(gate, NOTHING, result))
+    line = f"the task's own check (`{command}`): {result.summary or 'passed'}"
+    standing = replace(verdict.standing, checked=True, summary=f"{verdict.standing.summary}\n{line}".strip())
+    return replace(_with(verdict, found), standing=standing, flaky=tuple(dict.fromkeys(verdict.flaky + result.flaky)))
+
+
+def cross_check(examination: Examination, verdict: Verdict) -> Verdict:
+    """Run the old tests on the new code, and then the new tests on the old code."""
+    if not examination.trial:
+        return verdict
+    setting, required = examination.setting, examination.trial.required
+    found, altered = crosscheck.old_tests(setting, required)
+    proof: dict[str, Status] = {}
+    for each in required:
+        proof |= {str(case): status for case, status in each.turned_green.items() if case not in altered}
+    if "failed" not in proof.values():
+        proof |= crosscheck.new_tests(setting, required)
+    return replace(_with(verdict, found), proof=tuple(proof), conclusive="failed" in proof.values())
+
+
+def demand_proof(examination: Examination, verdict: Verdict) -> Verdict:
+    """Refuse work without proof where old tests still fail, or where the project works test first."""
+    if verdict.proof or not examination.trial:
+        return verdict
+    setting, required = examination.setting, examination.trial.required
+    owed = [case for each in required for case in each.owed]
+    wants_tests = "tdd" in setting.old.config.quality.gates and _changes_code_without_tests(setting, required)
+    if not (owed or wants_tests):
+        return verdict
+    if examination.command:
+        gate = Gate(name="verify", command=examination.command)
+        if not setting.before([gate])[gate].ok:
+            return replace(verdict, proof=(examination.command,))
+    write = "add a test that asserts what this task does, and that fails without the change."
+    if not owed:
+        cure = f"The project works test first: {write} {DECLARE}"
+        return _with(
+            verdict, [Finding("tdd", "Code changed, and no test went from red to green.", cure, waivable=True)]
+        )
+    first = next(each.after for each in required if each.owed)
+    message = f"No test went from red to green, and these still fail: {listing(map(str, owed))}."
+    cure = f"Make the failing tests that belong to this task pass. If none does, {write}"
+    return _with(verdict, [Finding("proof", message, cure, first.details.get(owed[0], ""), first.log)])
+
+
+# A claim, cheapest check first.
+CLAIM: Order = ([diff_rules, portable], [likeliest_failures], [gates], [own_check], [cross_check], [demand_proof])
+# Work that is not claimed yet. All is run, so that the next attempt knows where it stands.
+PROGRESS: Order = ([diff_rules, portable, gates],)
+# Work that is no task, so no proof is demanded.
+AUDIT: Order = ([diff_rules, portable, gates], [cross_check])
+# Verified changes, put together.
+MERGE: Order = ([gates],)
+_WITHOUT_GATES = (diff_rules, portable)
+
+
+def without_gates(order: Order) -> Order:
+    """Leave out the stages that run anything, for a project whose only gate is remote CI."""
+    return [[stage for stage in group if stage in _WITHOUT_GATES] for group in order]
+
+
+def _with(verdict: Verdict, found: Sequence[Finding]) -> Verdict:
+    return replace(verdict, findings=(*verdict.findings, *found))
+
+
+def _changes_code_without_tests(setting: Setting, required: Sequence[Comparison]) -> bool:
+    """Tests inside a source file may not run on the old code, so a new one has to do."""
+    code = [path for path in setting.diff.paths if paths.is_source(path) and not paths.is_test(path)]
+    fresh = (case for each in required for case in each.after.passing if case not in each.before.cases)
+    return bool(code) and not any(
+        languages.of(case.file).has_inline_tests and not paths.is_test(case.file) for case in fresh
+    )

@@ -1,0 +1,146 @@
+"""What a gate finds in the clean room, and what it does not."""
+
+import os
+
+import pytest
+
+from ralph.errors import RalphError
+from ralph.system import slots
+from ralph.verify.room import clean_room, local_files
+from support.verifying import gates, messages, said
+
+IGNORE = {".gitignore": "*.csv\n.env\ndata/\ndist/\ntarget/\n"}
+COMMIT = "git -c user.name=T -c user.email=t@example.test commit -q"
+
+
+def needing(path):
+    """A gate that passes until a change says that it needs a file."""
+    return gates(build=f"test ! -e needs || cat {path}")
+
+
+@pytest.mark.parametrize("path", ["rates.csv", "data/rates.json", "dist/app.js"])
+def test_an_ignored_file_made_since_the_start_is_absent_and_named(repo, path):
+    repo.create({**IGNORE, **needing(path), "data/old.json": "1"})
+    verdict = repo.attempt(f"mkdir -p data dist; echo 1 > {path}; touch needs")
+    assert messages(verdict) == [
+        f"The checks pass only with files that the commit lacks: {path}.",
+        "`build` exited with 1.",
+    ]
+
+
+def test_an_untracked_file_of_the_user_is_absent_and_named(repo):
+    repo.create(needing("mine.py"))
+    repo.write({"mine.py": "", "notes.txt": ""})
+    repo.checkout.foreign.add(["mine.py", "notes.txt"])
+    assert messages(repo.attempt("touch needs"))[0].endswith("the commit lacks: mine.py.")
+
+
+def test_a_declaration_gets_the_files_with_a_concern_and_later_work_has_them_too(repo):
+    repo.create({**IGNORE, **needing("rates.csv")})
+    verdict = repo.attempt("echo 1 > rates.csv; touch needs", declared=True)
+    assert verdict.holds(declared=True) and [concern.kind for concern in verdict.concerns] == ["environment"]
+    repo.land(verdict)
+    assert repo.attempt("touch more").findings == ()
+
+
+def test_the_ignored_files_of_the_user_are_there_as_they_were(repo):
+    repo.create({**IGNORE, **gates(build="grep old .env && grep old data/a && echo gate > .env"), ".env": "old\n"})
+    repo.write({"data/a": "old\n"})
+    assert repo.attempt("echo new > .env; rm -r data; touch a").findings == ()
+    assert (repo.dir / ".env").read_text() == "new\n"
+
+
+def test_a_large_file_is_linked_and_a_token_file_is_left_out(repo):
+    check = 'test -L big.csv && test ! -e .wralph/secrets.yaml && test -z "$(git status --porcelain)"'
+    repo.create({".gitignore": "*.csv\n.wralph\n", ".wralph/secrets.yaml": "", "big.csv": "", **gates(build=check)})
+    os.truncate(repo.dir / "big.csv", local_files.LARGEST_COPY + 1)
+    assert repo.standing().red == ()
+
+
+def test_what_an_agent_left_in_an_earlier_run_does_not_pass_for_the_users(repo):
+    repo.create({**IGNORE, **gates(build="test ! -e made.csv && test -e .env")})
+    with repo.verifier.supplies.local().agent_at_work():
+        repo.write({"made.csv": ""})
+    repo.write({".env": ""})
+    os.utime(repo.dir / ".env")
+    assert repo.start_again().standing().red == ()
+
+
+def test_what_a_gate_leaves_is_gone_next_time_but_a_build_cache_stays(repo):
+    build = f"test ! -e state.db && touch state.db && mkdir -p target && ls target >> {repo.scratch}/seen"
+    repo.create({**IGNORE, **gates(build=f"{build} && touch target/CACHEDIR.TAG")})
+    assert repo.attempt("touch a").findings == ()
+    assert (repo.scratch / "seen").read_text() == "CACHEDIR.TAG\n"
+    assert not (repo.dir / "state.db").exists()
+
+
+def test_a_gate_gets_what_an_earlier_gate_builds_even_when_it_runs_alone(repo):
+    tests = {"command": "cat dist/app", "paths": ["spec"]}
+    repo.create(
+        {**IGNORE, "app": "", **gates(build={"command": "mkdir dist; cp app dist", "paths": ["app"]}, tests=tests)}
+    )
+    assert repo.attempt("touch spec").findings == ()
+
+
+def test_git_in_the_room_answers_as_in_a_clone_and_cannot_harm_the_project(repo):
+    check = 'test -z "$(git status --porcelain)" && git describe --tags && git rev-parse main && git tag -d v1'
+    repo.create(gates(build=check)).sh("git tag v1")
+    assert repo.standing().red == ()
+    assert repo.sh("git tag; git worktree list | wc -l").split() == ["v1", "1"]
+
+
+def test_prepare_runs_before_the_gates_and_a_change_can_break_it(repo):
+    repo.create({**IGNORE, "schema": "", **gates(build="cat made.csv", quality='prepare = ["cp schema made.csv"]')})
+    assert repo.attempt("touch a").findings == ()
+    verdict = repo.attempt("rm schema")
+    assert messages(verdict) == ["`cp schema made.csv` fails in a clean checkout."] and "cannot stat" in said(verdict)
+
+
+def test_a_set_up_that_fails_gives_its_output_and_the_cure(repo):
+    toml = gates("true")["ralph.toml"] + '[worktree]\nsetup = "echo no such registry; false"\n'
+    repo.create({"ralph.toml": toml})
+    with pytest.raises(RalphError, match="no such registry") as raised:
+        repo.verifier.preflight(repo.checkout, repo.base)
+    assert "[worktree] setup" in raised.value.cure
+
+
+@pytest.mark.parametrize("damage", ["echo junk > ../../index", "rm -rf .git", "touch ../../index.lock .git/index.lock"])
+def test_a_room_that_a_kill_has_damaged_serves_the_next_run(repo, damage):
+    repo.create({"a": "", **gates(build="git status && cat a")}).standing()
+    repo.sh(f"cd {clean_room.pool(repo.checkout.git)}/1/tree/project; {damage}")
+    assert repo.start_again().attempt("touch b").findings == ()
+
+
+def test_rooms_that_nobody_uses_can_be_removed(repo):
+    repo.create(gates("true")).standing()
+    pool = clean_room.pool(repo.checkout.git)
+    with slots.first_free(pool):
+        slots.remove_unused(pool)
+        assert (pool / "1/tree/project/ralph.toml").exists()
+    slots.remove_unused(pool)
+    assert not (pool / "1").exists()
+
+
+def test_the_absolute_path_of_the_checkout_is_refused_in_code_but_not_in_prose(repo):
+    repo.create(gates("true"))
+    verdict = repo.attempt(
+        files={"a.py": f"DATA = '{repo.dir}/data'\n", "a.md": str(repo.dir), "b.py": f"# {repo.dir}2\n"}
+    )
+    assert messages(verdict) == [f"a.py holds {repo.dir}, which no other checkout has."]
+
+
+@pytest.mark.parametrize(
+    ("where", "is_red", "concerns"), [("auto", False, ["environment"]), ("checkout", False, []), ("clean", True, [])]
+)
+def test_a_project_that_passes_only_in_its_own_folder(repo, where, is_red, concerns):
+    repo.create(gates(build="test -e ../scratch", quality=f'where = "{where}"'))
+    repo.verifier.preflight(repo.checkout, repo.base)
+    verdict = repo.attempt("touch a")
+    assert (bool(verdict.findings), [concern.kind for concern in verdict.concerns]) == (is_red, concerns)
+    assert ("passes in your checkout and fails in a clean copy" in repo.notices()) == (where == "auto")
+
+
+def test_a_base_that_is_red_everywhere_stays_in_the_room(repo):
+    repo.create(gates(build="test -e fixed"))
+    repo.verifier.preflight(repo.checkout, repo.base)
+    assert repo.attempt("touch fixed").concerns == ()

@@ -1,0 +1,209 @@
+"""Real package managers fill the room and the worktrees. The packages are local files, so no network is used."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import tarfile
+import zipfile
+
+import pytest
+
+from support import tools
+from support.project import story, work
+from support.verifying import gates, messages, use_toolchain
+
+pytestmark = pytest.mark.toolchain
+
+UV, POETRY = "uv==0.13.15", "poetry==2.5.3"
+TEST = "import unittest\nimport shop.{0}\n\n\nclass T(unittest.TestCase):\n"
+TEST += "    def test_it(self):\n        assert shop.{0}.N == 42\n"
+PYTHON_FILES = {
+    ".gitignore": ".venv/\n__pycache__/\n",
+    "calc.py": None,
+    "tests/test_calc.py": None,
+    "src/shop/__init__.py": "",
+    "src/shop/old.py": "from declared import N\n",
+    "tests/test_old.py": TEST.format("old"),
+}
+PROJECT = '[project]\nname = "shop"\nversion = "1"\nrequires-python = ">=3.11"\ndependencies = ["{}"]\n'
+UV_BUILD = '[build-system]\nrequires = ["uv_build"]\nbuild-backend = "uv_build"\n'
+POETRY_BUILD = '[tool.poetry]\npackages = [{include = "shop", from = "src"}]\n'
+
+
+def wheel(folder, name):
+    path, info = folder / f"{name}-1-py3-none-any.whl", f"{name}-1.dist-info"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr(f"{name}.py", "N = 42\n")
+        archive.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
+        archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        archive.writestr(f"{info}/RECORD", f"{name}.py,,\n{info}/METADATA,,\n{info}/WHEEL,,\n{info}/RECORD,,\n")
+    return path
+
+
+def tarball(folder, name):
+    path = folder / f"{name}.tgz"
+    with tarfile.open(path, "w:gz") as archive:
+        for file, text in {
+            "package.json": json.dumps({"name": name, "version": "1.0.0"}),
+            "index.js": "exports.N = 42",
+        }.items():
+            entry = tarfile.TarInfo(f"package/{file}")
+            entry.size = len(text)
+            archive.addfile(entry, io.BytesIO(text.encode()))
+    return path
+
+
+def sh(project, script):
+    subprocess.run(["sh", "-ec", script], cwd=project.dir, env=project.env, check=True)
+
+
+def add_program(project, name, package):
+    launcher = project.control / name
+    launcher.write_text(f'#!/bin/sh\nPYTHONPATH="{tools.pip(package)}" exec "{sys.executable}" -S -m {name} "$@"\n')
+    launcher.chmod(0o755)
+
+
+def python_task(name, source):
+    return f"echo 'from {source} import N' > src/shop/{name}.py; printf '{TEST.format(name)}' > tests/test_{name}.py"
+
+
+def node_task(folder, name, source):
+    test = f"require('node:test')('{name}', () => require('assert').equal(require('./{name}').N, 42))"
+    return f"""echo "exports.N = require('{source}').N" > {folder}/{name}.js; echo "{test}" > {folder}/{name}.test.js"""
+
+
+def two_tasks_land_side_by_side(project, first, undeclared, repaired):
+    project.agent(by_task={"US-001": [work(first)], "US-002": [work(undeclared), work(repaired)]})
+    run = project.loop("--jobs", "2")
+    assert run.returncode == 0 and project.passed() == ["US-001", "US-002"]
+    assert "stray" in [call for call in project.calls() if call["task"] == "US-002"][1]["prompt"]
+    assert [task["evidence"] for task in project.status()["tasks"]] != ["claimed"] * 2
+    return run
+
+
+@pytest.mark.parametrize("manager", ["uv", "poetry", "venv"])
+def test_python(project, manager):
+    declared, stray = wheel(project.control, "declared"), wheel(project.control, "stray")
+    (project.control / "uv").symlink_to(tools.pip(UV) / "bin/uv")
+    (project.control / "python").symlink_to(os.path.realpath(sys.executable))
+    project.env |= {"UV_OFFLINE": "1", "POETRY_KEYRING_ENABLED": "0"}
+    if manager == "poetry":
+        add_program(project, "poetry", POETRY)
+    manifest = PROJECT.format(f"declared @ file://{declared}") + (POETRY_BUILD if manager == "poetry" else UV_BUILD)
+    set_up = {
+        "uv": "uv sync -q",
+        "poetry": "uv venv -q; poetry lock -q; poetry install -q",
+        "venv": "uv venv -q; uv pip install -q -e .",
+    }
+    python = "uv run python" if manager == "uv" else ".venv/bin/python"
+    stories = [story(1, dependsOn=[]), story(2, dependsOn=[])]
+    project.create(stories, {**PYTHON_FILES, "pyproject.toml": manifest}, f"{python} -m unittest discover -s tests")
+    sh(project, f"{set_up[manager]}; uv pip install -q {stray}; git add -A; git commit -qm Lock --allow-empty")
+    pointers = {file: file.read_text() for file in project.dir.glob(".venv/lib/*/site-packages/*.pth")}
+
+    run = two_tasks_land_side_by_side(
+        project, python_task("one", "declared"), python_task("two", "stray"), python_task("two", "declared")
+    )
+    assert ("Installing dependencies" in run.output) == (manager != "venv")
+    assert pointers == {file: file.read_text() for file in pointers}, "the user's environment points elsewhere"
+
+
+@pytest.mark.parametrize("manager", ["npm", "pnpm"])
+def test_node_workspace(project, manager):
+    (project.dir / "vendor").mkdir()
+    declared, stray = tarball(project.dir / "vendor", "declared"), tarball(project.control, "stray")
+    tools.program("npm")
+    (project.control / "pnpm").symlink_to(tools.npm("pnpm@10.34.10") / "node_modules/.bin/pnpm")
+    project.env |= {"npm_config_offline": "true", "npm_config_update_notifier": "false"}
+    needs = {"declared": f"file:../vendor/{declared.name}", "core": "workspace:*" if manager == "pnpm" else "*"}
+    files = {
+        ".gitignore": "node_modules/\n",
+        "package.json": json.dumps({"private": True, "workspaces": ["core", "app"]}),
+        "pnpm-workspace.yaml": "packages: [core, app]\n" if manager == "pnpm" else None,
+        "core/package.json": json.dumps({"name": "core", "version": "1.0.0"}),
+        "core/index.js": "exports.N = 0\n",
+        "app/package.json": json.dumps({"name": "app", "version": "1.0.0", "dependencies": needs}),
+    }
+    project.create([story(1, dependsOn=[]), story(2, dependsOn=[])], files, "node --test")
+    by_hand = f"mkdir node_modules/stray; tar xf {stray} -C node_modules/stray --strip-components=1"
+    sh(project, f"{manager} install; {by_hand}; git add -A; git commit -qm Lock")
+    across_packages = "echo 'exports.N = 42' > core/index.js; " + node_task("app", "one", "core")
+    two_tasks_land_side_by_side(
+        project, across_packages, node_task("app", "two", "stray"), node_task("app", "two", "declared")
+    )
+
+
+def test_a_new_dependency_is_installed_and_a_stale_lock_file_is_refused(repo, monkeypatch):
+    use_toolchain(monkeypatch, "npm")
+    monkeypatch.setenv("npm_config_offline", "true")
+    added = tarball(repo.scratch, "added")
+    repo.write({"package.json": "{}"})
+    repo.sh("npm install")
+    repo.create(gates(build="test ! -e app.js || node app.js"))
+    manifest = json.dumps({"dependencies": {"added": f"file:{added}"}})
+    stale = repo.attempt(files={"package.json": manifest, "app.js": "require('added')\n"})
+    assert messages(stale) == ["`npm ci --prefer-offline --no-audit --no-fund` fails in a clean checkout."]
+    assert repo.attempt("npm install").findings == ()
+
+
+@pytest.mark.parametrize(
+    ("complaint", "reason"),
+    [("getaddrinfo ENOTFOUND", "has no network"), ("ENOENT $(dirname $PWD)/lib.tgz", "outside the repository")],
+)
+def test_packages_that_cannot_be_had_are_borrowed_and_the_room_has_its_own_code(repo, monkeypatch, complaint, reason):
+    manager = repo.scratch / "yarn"
+    manager.write_text(f"#!/bin/sh\necho {complaint}; exit 1\n")
+    manager.chmod(0o755)
+    monkeypatch.setenv("PATH", str(repo.scratch), prepend=os.pathsep)
+    check = "cat node_modules/left/index.js node_modules/sibling/yarn && grep good node_modules/core/state"
+    repo.create(
+        {
+            "package.json": "{}",
+            "yarn.lock": "",
+            "core/state": "good",
+            "node_modules/left/index.js": "",
+            **gates(build=check),
+        }
+    )
+    repo.sh("ln -s ../core node_modules/core; ln -s ../../scratch node_modules/sibling")
+    assert repo.standing().red == () and reason in repo.notices()
+    repo.write({"core/state": "bad"})
+    broken = repo.checkout.snapshot()
+    repo.undo()
+    assert repo.verifier.standing(repo.checkout, broken).red
+
+
+def test_an_editable_install_outside_the_project_imports_the_code_of_the_room(repo, monkeypatch):
+    environment = repo.scratch / "env"
+    repo.write(
+        {"pyproject.toml": PROJECT.format("").replace('""', "") + UV_BUILD, "src/shop/__init__.py": "GOOD = 1\n"}
+    )
+    uv = f"{tools.pip(UV)}/bin/uv --offline -q"
+    repo.sh(f"{uv} venv -p {sys.executable} {environment}; {uv} pip install -p {environment} -e .")
+    repo.create(gates(build=f"{environment}/bin/python -c 'import shop; assert shop.GOOD'"))
+    repo.standing()
+    repo.write({"src/shop/__init__.py": "GOOD = 0\n"})
+    broken = repo.checkout.snapshot()
+    repo.undo()
+    assert repo.verifier.standing(repo.checkout, broken).red
+    repo.write({"src/mine.py": ""})
+    repo.checkout.foreign.add(["src/mine.py"])
+    assert "imports `mine`" in messages(repo.attempt("echo 'import mine' >> src/shop/__init__.py"))[0]
+
+
+def test_cargo_builds_warm_and_still_sees_each_change(repo, monkeypatch):
+    use_toolchain(monkeypatch, "cargo")
+    files = {
+        "Cargo.toml": '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n'
+        '[dependencies]\nbase = { path = "base" }\n',
+        "base/Cargo.toml": '[package]\nname = "base"\nversion = "0.1.0"\nedition = "2021"\n',
+        "base/src/lib.rs": "pub const N: i32 = 42;\n",
+        "src/main.rs": "fn main() { assert_eq!(base::N, 42); }\n",
+    }
+    repo.create({**files, **gates(build=f"cargo run --offline 2>> {repo.scratch}/built")})
+    assert repo.attempt("sed -i 's/42/43/' src/main.rs").findings
+    assert repo.attempt("sed -i 's/43/6 * 7/' src/main.rs").findings == ()
+    assert (repo.scratch / "built").read_text().count("Compiling base") == 1
+    assert not (repo.dir / "target").exists()
