@@ -92,10 +92,12 @@ def _judge(job: Job, said: Said, verdict: Verdict) -> Finding | None:
     wishes = feedback.for_task(session.journal, job.task.id, job.task.title)
     description = [job.task.description, *(f"From the user: {wish}" for wish in wishes)]
     task = replace(job.task, description="\n\n".join(description).strip())
-    prompt = judge.prompt(checkout, session.folder, task, job.source.plan(), job.draft.base.tree, said, verdict)
+    plan = job.source.plan()
+    prompt = judge.prompt(checkout, session.folder, task, plan, job.draft.base.tree, said, verdict)
 
     def ask() -> str:
         with independent.copy_of(checkout, verdict.tree, job.draft.base.commit) as copy:
+            copy.add_documents(session.folder, plan.documents)
             return independent.ask(session, copy, "judge", prompt, task=job.task.id, attempt=job.history.attempts).text
 
     judged = judge.hear(ask, job.task.id)
