@@ -18,10 +18,10 @@ texts = st.lists(st.sampled_from([*WORDS.split(), "\n", "\n    ", "\n\t"]), max_
 def weakenings(*edits):
     edits = list(edits)
     return [
-        *tests.Comparison(edits).weakenings(),
+        *tests.compare(edits).weakenings(),
         *fixtures.weakenings(edits),
         *own.weakenings(edits),
-        *commands.weakenings(edits, lambda path: True),
+        *commands.weakenings(edits, lambda path: [""]),
         *tool_settings.weakenings(edits, lambda *_: True, lambda *_: []),
     ]
 

@@ -207,7 +207,7 @@ def test_a_dictionary_is_a_table_too(trees):
     test = "for name in SUMS:\n        a, total = SUMS[name]\n        assert add(a, a) == total\n"
     before = {T: f"SUMS = {{'one': (1, 2), 'two': (2, 4)}}\ndef test_sums():\n    {test}"}
     assert trees.said(before, {T: ("'two'", "'zero': (0, 0), 'two'")}) == ""
-    assert trees.said(before, {T: ("4", "5")}).endswith("for `'two': (2, 4)`")
+    assert trees.said(before, {T: ("4", "5")}).endswith('for `"two": (2, 4)`')
 
 
 def test_a_helper_is_read_with_its_own_imports(trees):

@@ -7,8 +7,10 @@ from msgspec import Struct
 
 from ralph.verify.languages.toolchains.model import Toolchain
 from ralph.verify.syntax import lines, trees
+from ralph.verify.syntax.build_files import BuildFile
 from ralph.verify.syntax.mutation import Mutations
 from ralph.verify.syntax.outline import Keys, Statement
+from ralph.verify.syntax.reader import Reader
 from ralph.verify.syntax.trees import Grammar, ParseError, Tree
 
 
@@ -29,14 +31,19 @@ class Language(Protocol):
 
     name: str
     suffixes: tuple[str, ...]
-    grammar: Grammar = Grammar("")  # from tree-sitter; without one, the line rule reads the tests
+    grammar: Grammar = Grammar("")  # from tree-sitter
     mutations: Mutations = Mutations()
+    reader: type[Reader] | None = None  # makes outlines, with the language's `Dialect`
+    stricter: Mapping[str, str] = {}  # words of an assertion, each with one that can only ask for more
+    unfinished: str = ""  # a pattern for code that stands in for missing code
     test_modules: str  # a pattern for the files that a runner collects by default
     test_support: str = ""  # for test code outside the usual test folders
     run_wide: str = ""  # for test code whose skips apply to the tests of other files
     impostors: str = ""  # for files that are loaded in place of a runner, or before it, just by being there
     manifests: Mapping[str, tuple[str, ...]] = {}  # files that list dependencies, each with its keys for test runners
     toolchains: tuple[Toolchain, ...] = ()  # the build tools that offer its checks
+    script_files: tuple[str, ...] = ()  # JSON files with named commands under `scripts` or `tasks`
+    build_files: tuple[BuildFile, ...] = ()
     tools: tuple[Tool, ...] = ()
     reviewed_as: Mapping[str, str] = {}  # the globs that each name in a reviewer's `languages` stands for
     has_inline_tests: bool = False  # tests may stand in the source file that they test
@@ -68,7 +75,8 @@ class Language(Protocol):
 
     def outline(self, path: str, text: str) -> list[Statement] | None:
         """Reduce test code to the statements that decide what it checks. None leaves it to the line rule."""
-        return None
+        tree = self.parse(path, text) if self.reader else None
+        return self.reader.outline(tree) if self.reader and tree else None
 
     def reaches_out(self, text: str, added: str) -> bool:
         """Tell whether the lines added to a test file can change what happens in other test files."""

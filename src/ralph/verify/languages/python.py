@@ -48,7 +48,7 @@ class Python(Language):
     has_bare_keys = False
 
     def outline(self, path: str, text: str) -> list[Statement] | None:
-        return python_reader.parse(text)
+        return python_reader.outline(text)
 
     def syntax_error(self, path: str, text: str) -> ParseError | None:
         """Ask Python itself. The project's Python may be newer than Ralph's, so the grammar can overrule it."""

@@ -10,6 +10,7 @@ from ralph.system.repo.diff import Edit, renames
 from ralph.text import printable
 from ralph.verify.rules import (
     added,
+    builds,
     commands,
     fixtures,
     hidden,
@@ -34,13 +35,13 @@ def check(checkout: Checkout, base: str, tree: str, config: Config, *, named: Co
         *_protected(checkout, edits, config),
         *parsing.check(edits),
         *added.check(checkout, edits, config.rules, named),
-        *weakening.findings(_weakenings(edits, Surroundings(checkout, base, tree, config))),
+        *weakening.findings(_weakenings(_own_edits(edits), Surroundings(checkout, base, tree, config))),
     ]
 
 
 def renamed_tests(checkout: Checkout, base: str, tree: str) -> dict[tuple[str, str], tuple[str, str]]:
     """The path and name of each test that is still there under another, by its old ones."""
-    return tests.Comparison(diff.edits(checkout, base, tree)).renamed()
+    return tests.compare(diff.edits(checkout, base, tree)).renamed()
 
 
 def only_adds(checkout: Checkout, base: str, tree: str) -> bool:
@@ -48,11 +49,17 @@ def only_adds(checkout: Checkout, base: str, tree: str) -> bool:
     return tests.only_adds(diff.edits(checkout, base, tree))
 
 
+def _own_edits(edits: list[Edit]) -> list[Edit]:
+    """Leave out vendored code, whose tests and settings check another project."""
+    return [edit for edit in edits if not all(paths.is_vendored(file.path) for file in edit.sides)]
+
+
 def _weakenings(edits: list[Edit], surroundings: Surroundings) -> Iterator[weakening.Weakening]:
-    yield from tests.Comparison(edits).weakenings()
+    yield from tests.compare(edits).weakenings()
     yield from fixtures.weakenings(edits)
+    yield from builds.weakenings(edits, surroundings)
     yield from own.weakenings(edits)
-    yield from commands.weakenings(edits, surroundings.is_run_by_gate)
+    yield from commands.weakenings(edits, surroundings.how_run)
     yield from settings.weakenings(edits, surroundings.is_in_use, surroundings.tests)
     yield from surroundings.impostors(edits)
     yield from surroundings.reviewer_skills(edits)

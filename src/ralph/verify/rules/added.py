@@ -13,17 +13,17 @@ from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
 from ralph.verify import languages
 from ralph.verify.rules import paths
-from ralph.verify.syntax import lexer
 
 _TODO = re.compile(r"\b(?:TODO|FIXME)\b.*|(?:#|//|/\*|\*) *@?(?i:todo|fixme)(?:\(\w*\))?(?::.*|$)")
-_UNFINISHED = re.compile(r"\b(?:todo|unimplemented)! *[(\[{]")
 _SUPPRESSION = re.compile(
-    r"""(?x) \#!?\[\s*(?:cfg_attr\(.*,\s*)?(?:allow|expect)\s*\([^)]*\)? | @SuppressWarnings\b
+    r"""(?x) \#!?\[\s*(?:cfg_attr\(.*,\s*)?(?:allow|expect)\s*\([^)]*\)? | @Suppress(?:Warnings)?\b
+    | \#\s*pragma\s+(?:warning\W+disable|(?:GCC|clang)\ diagnostic\ ignored) | \[SuppressMessage\b
     | \#\s*(?: (?:(?:ruff|flake8):\s*)?(?i:noqa)\b(?::\s*\w+(?:,\s*\w+)*)? | (?:type|pyright|ty):\s*ignore\b(?:\[.*?\])?
         | mypy:\s*(?:ignore-errors|disable-error-code) | (?:pylint:|rubocop:|shellcheck)\s*disable\b\S*
         | nosec\b | pragma:\s*no\s*cover )
     | (?://|/\*+|^\s*\*)\s*(?: @ts-(?:ignore|nocheck|expect-error) | (?:eslint|oxlint|tslint)[-:]disable\b[^*]*
-        | biome-ignore | (?:istanbul|c8|v8)\ ignore | (?i:nolint)\S* | lint:(?:file-)?ignore | \#nosec )"""
+        | biome-ignore | (?:istanbul|c8|v8)\ ignore | (?i:nolint)\S* | lint:(?:file-)?ignore | \#nosec
+        | phpcs:(?:ignore|disable) | @phpstan-ignore | @psalm-suppress | NOSONAR )"""
 )
 _NOT_WRITTEN_BY_HAND = re.compile(r"(?:^|/)(?:vendor|third_party)/|\.(?:jsonl?|lock|csv|svg|map|min\.js)$|-lock\.yaml$")
 _GENERATED = re.compile(r"(?i)@generated|\bgenerated\b.*\bdo not (?:edit|modify)")
@@ -92,17 +92,19 @@ def _forbidden(checkout: Checkout, edits: list[Edit], rule: Forbidden) -> Iterat
 
 
 def _todos(file: File) -> Iterator[Hit]:
-    text, language = _code(file), languages.of(file.path).name
+    text, language = _code(file), languages.of(file.path)
     if re.search("(?i)todo|fixme|unimplemented", text):
-        yield from hits(file, _TODO, lexer.without(text, language, "string", "code"))
-        if language == "rust":
-            yield from hits(file, _UNFINISHED, lexer.without(text, language, "string", "comment"))
+        yield from hits(file, _TODO, language.without(file.path, text, "string", "code"))
+        if language.unfinished:
+            yield from hits(
+                file, re.compile(language.unfinished), language.without(file.path, text, "string", "comment")
+            )
 
 
 def _suppressions(file: File) -> Iterator[Hit]:
     text = _code(file)
     if any(map(_SUPPRESSION.search, text.split("\n"))):
-        yield from hits(file, _SUPPRESSION, lexer.without(text, languages.of(file.path).name, "string"))
+        yield from hits(file, _SUPPRESSION, languages.of(file.path).without(file.path, text, "string"))
 
 
 def _code(file: File) -> str:

@@ -4,308 +4,310 @@ Variables give way to their values, helpers to their bodies and a table to one a
 around an assertion are part of it. Whatever may stop it from running is noted beside it.
 """
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
-from typing import NamedTuple
+from enum import IntEnum
+from pathlib import PurePosixPath
 
 from ralph.verify import languages
-from ralph.verify.rules import paths
-from ralph.verify.syntax.outline import CLOSERS, OPENERS, Statement, Words, cells, closer, is_name, walk
+from ralph.verify.rules import claims, paths
+from ralph.verify.rules.values import EMPTY, UNKNOWN, Place, Value, Variables, bare, callees, fields, literal
+from ralph.verify.syntax.outline import Body, Statement, walk
+from ralph.verify.syntax.words import Words, cells, closer, find, joined, rows
 
-HELPER, UNCOLLECTED, COLLECTED = range(3)
-STAND_INS = ("stub", "own")  # a function is replaced, or is defined in the test file itself
-_LONGEST_VALUE = 20_000
-_MOST_ROWS = 2000  # in one test, however its loops are nested
+_MOST_ROWS = 6000  # in one test, however its loops are nested
 _DEEPEST_CALL = 4
-_MOST_WORDS = 5_000_000  # a few seconds of work
-_AFTER_TABLE = re.compile(r"(?: \. (?:iter|into_iter|items|copied|cloned) \( \)| as const)*")
+_MOST_WORDS = 2_000_000  # about a second of work
 _ORDER = {"helper": -1, "test": 1, "suite": 1}
+
+# What may keep an assertion from running or failing, by its kind and condition: a `skip`, an early `return`,
+# `continue` or `break`, a `stub` for a function that it calls, or the file's `own` function of that name.
+Disablers = dict[Words, Place]
 
 
 class TooInvolved(Exception):
     """Tables and helpers multiply to more than is worth following."""
 
 
-class Value(NamedTuple):
-    shape: Words  # with `_` for a variable whose value is computed
-    full: Words  # with that value in its place
+class Rank(IntEnum):
+    HELPER = 0
+    UNCOLLECTED = 1  # a test in a file that no runner collects by default
+    COLLECTED = 2
 
 
-class Place(NamedTuple):
-    path: str
-    line: int
-
-
-Brakes = dict[Words, Place]
-_UNKNOWN = Value(("_",), ("_",))
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, slots=True)
 class Assertion:
     place: Place
-    value: Value
+    shape: Words  # with `_` for what is computed elsewhere
+    full: Words
+    written: Value  # both, with their parentheses and origins
     row: Words
-    called: set[str]
-    disablers: Brakes
+    disablers: Disablers
 
 
-@dataclass
+@dataclass(eq=False)
 class Case:
     """A test, or a helper that no test in sight calls."""
 
     place: Place
     name: str
-    rank: int
-    body: tuple[Statement, ...]
-    disablers: Brakes = field(default_factory=dict)
-    claims: list[Assertion] = field(default_factory=list)
+    rank: Rank
+    body: Body
+    disablers: Disablers = field(default_factory=dict)
+    assertions: list[Assertion] = field(default_factory=list)
     uses: set[str] = field(default_factory=set)  # the words of the helpers and fixtures that it names
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The cases in some files, by path and title."""
+
+    cases: dict[tuple[str, Words], Case]
+    focus: Disablers  # what decides which other tests run
+    helpers: set[str]
 
 
 @dataclass
 class _Scope:
     path: str
     case: Case
-    modules: set[str]
+    variables: Variables
     title: Words = ()
-    values: dict[str, Value] = field(default_factory=dict)
-    guard: Value = field(default_factory=lambda: Value((), ()))
-    disablers: Brakes = field(default_factory=dict)
+    guard: Value = EMPTY
+    disablers: Disablers = field(default_factory=dict)
+    stubs: dict[str, Place] = field(default_factory=dict)
+    helpers: Mapping[str, list[Statement]] = field(default_factory=dict)  # those defined around here
     calls: Words = ()
     copies: int = 1
     row: Words = ()
 
     def inner(self) -> "_Scope":
-        return replace(self, values=dict(self.values), disablers=dict(self.disablers))
+        return replace(self, variables=self.variables.copy(), disablers=dict(self.disablers), stubs=dict(self.stubs))
+
+    def place(self, statement: Statement) -> Place:
+        return Place(self.path, statement.line, statement.end)
 
 
-class Reading:
-    """The cases in some files, by path and title. A helper in one of them is followed from the others."""
+def read(outlines: Mapping[str, list[Statement]]) -> Reading:
+    """Follow the tests of some files. A helper in one of them is followed from the others."""
+    return _Tracer(outlines).read()
 
+
+class _Tracer:
     def __init__(self, outlines: Mapping[str, list[Statement]]) -> None:
-        self.cases: dict[tuple[str, Words], Case] = {}
-        self.focus: Brakes = {}
-        self.helpers: dict[str, dict[str, Statement]] = {}
+        self._outlines = outlines
+        self._cases: dict[tuple[str, Words], Case] = {}
+        self._focus: Disablers = {}
+        self._helpers: dict[str, dict[str, list[Statement]]] = {}  # by name and path
+        self._imports: dict[str, set[str]] = {path: set() for path in outlines}
+        self._uncalled: dict[int, tuple[Statement, _Scope]] = {}
         self._called: set[int] = set()
-        self._scopes: dict[int, _Scope] = {}
+        self._vocabularies: dict[str, set[str]] = {}
         self._spent = 0
-        self._imported = {
-            path: {step.name for step in walk(steps) if step.kind == "import"} for path, steps in outlines.items()
-        }
-        for path, steps in outlines.items():
-            for step in (step for step in walk(steps) if step.kind == "helper"):
-                self.helpers.setdefault(step.name, {})[path] = step
-        for path, steps in outlines.items():
-            whole = self.cases[path, ()] = Case(Place(path, 1), "", HELPER, ())
-            scope = _Scope(path, whole, self._imported[path])
-            self._run(steps, scope)
+
+    def read(self) -> Reading:
+        for path, statements in self._outlines.items():
+            for statement in walk(statements):
+                if statement.kind == "helper":
+                    self._helpers.setdefault(statement.name, {}).setdefault(path, []).append(statement)
+                elif statement.kind == "import":
+                    self._imports[path].add(statement.name)
+        for path, statements in self._outlines.items():
+            whole = self._cases[path, ()] = Case(Place(path, 1), "", Rank.HELPER, ())
+            scope = _Scope(path, whole, Variables(self._imports[path], languages.of(path).has_bare_keys))
+            self._run(statements, scope)
             if paths.is_run_wide(path):
-                self.focus |= {key: place for key, place in scope.disablers.items() if key[0] == "skip"}
-        for steps in outlines.values():
-            for step in walk(steps):
-                if step.kind == "helper" and id(step) not in self._called and id(step) in self._scopes:
-                    self._case(step, self._scopes[id(step)], HELPER)
+                self._focus |= {key: place for key, place in scope.disablers.items() if key[0] == "skip"}
+        while self._uncalled:
+            helper, scope = self._uncalled.pop(next(iter(self._uncalled)))
+            if id(helper) not in self._called:
+                self._called.add(id(helper))
+                self._case(helper, scope, Rank.HELPER)
+        return Reading(self._cases, self._focus, set(self._helpers))
 
-    def _run(self, steps: Iterable[Statement], scope: _Scope) -> None:
-        """Tests come last, as they see all that their file or suite sets up."""
-        failed = False
-        for step in sorted(steps, key=lambda step: _ORDER.get(step.kind, 0)):
-            if not (failed and step.kind == "exit"):
-                self._step(step, scope)
-            failed = step.kind == "fail"
+    def _run(self, statements: Iterable[Statement], scope: _Scope) -> None:
+        """Helpers come first and tests last, as a test sees all that its file or suite sets up."""
+        ordered = sorted(statements, key=lambda statement: _ORDER.get(statement.kind, 0))
+        if ordered and ordered[0].kind == "helper":
+            defined: dict[str, list[Statement]] = {}
+            for helper in (statement for statement in ordered if statement.kind == "helper"):
+                defined.setdefault(helper.name, []).append(helper)
+                self._uncalled[id(helper)] = helper, scope
+            scope.helpers = {**scope.helpers, **defined}
+        has_failed = False
+        for statement in ordered:
+            has_failed = has_failed or statement.kind == "fail"
+            if not (has_failed and statement.kind == "exit"):
+                self._statement(statement, scope)
 
-    def _step(self, step: Statement, scope: _Scope) -> None:
-        place, value = Place(scope.path, step.line), _spell(step.words, scope)
-        self._spent += 30 + len(value.full) + len(scope.guard.full)
+    def _statement(self, statement: Statement, scope: _Scope) -> None:
+        self._spent += 20 + len(statement.words)
         if self._spent > _MOST_WORDS and (scope.calls or scope.copies > 1):
             raise TooInvolved
-        match step.kind:
+        match statement.kind:
+            case "assert":
+                if not self._follow(statement.words, scope):
+                    self._assert(statement, claims.spell(statement.words, scope.variables), scope)
+            case "fail":
+                self._assert(statement, literal(("fail",)), scope)
+            case "bind":
+                self._follow(statement.words, scope)
+                value = scope.variables.spell(statement.words)
+                value = value._replace(origins=(scope.place(statement), *value.origins))
+                scope.variables.bind(statement.names, value, exact=bool(scope.case.name))
+            case "lazy":
+                scope.variables.values.pop(statement.name, None)
+                scope.variables.lazy[statement.name] = statement, scope.place(statement)
+            case "do":
+                self._follow(statement.words, scope)
             case "test" if not scope.case.name:
-                self._case(step, scope, COLLECTED if _is_collected(scope.path) else UNCOLLECTED)
+                self._case(statement, scope, Rank.COLLECTED if _is_collected(scope.path) else Rank.UNCOLLECTED)
             case "suite" | "test":
-                self._run(step.body, replace(scope.inner(), title=(*scope.title, step.name)))
-            case "helper":
-                self._scopes[id(step)] = scope
-                scope.disablers["own", step.name] = place
+                self._run(statement.body, replace(scope.inner(), title=(*scope.title, statement.name)))
             case "guard":
-                self._run(step.body, replace(scope, guard=_joined(scope.guard, value)))
+                self._guard(statement, scope)
             case "closure":
-                inner = replace(scope, guard=_joined(scope.guard, value), disablers=dict(scope.disablers))
-                self._run(step.body, inner)
+                guard = scope.guard.followed_by(scope.variables.spell(statement.words))
+                inner = replace(scope, guard=guard, disablers=dict(scope.disablers))
+                self._run(statement.body, inner)
                 scope.disablers.update(_without(inner.disablers, "return"))
             case "loop":
-                self._loop(step, value, scope)
+                self._loop(statement, scope)
             case "focus":
-                self.focus[step.words] = place
+                self._focus[statement.words] = scope.place(statement)
             case "exit" | "skip":
-                kind = step.words[0] if step.kind == "exit" else "skip"
-                scope.disablers[kind, *_bare(_joined(scope.guard, value).shape)] = place
+                kind = statement.words[0] if statement.kind == "exit" else "skip"
+                condition = scope.guard.followed_by(scope.variables.spell(statement.words))
+                scope.disablers[kind, *bare(condition.shape)] = scope.place(statement)
             case "stub":
-                scope.disablers.update({("stub", name): place for name in step.names})
-            case "bind":
-                self._follow(step.words, scope)
-                _bind(step.names, value, scope, exact=bool(scope.case.name))
-            case "do":
-                self._follow(step.words, scope)
-            case "assert" | "fail" if self._follow(step.words, scope) != 0:
-                whole = _joined(scope.guard, value if step.kind == "assert" else Value(("fail",), ("fail",)))
-                called = _callees(whole.full)
-                disablers = {
-                    key: at for key, at in scope.disablers.items() if key[0] not in STAND_INS or key[1] in called
-                }
-                scope.case.claims.append(
-                    Assertion(place, Value(_bare(whole.shape), _bare(whole.full)), scope.row, called, disablers)
-                )
+                scope.stubs.update(dict.fromkeys(statement.names, scope.place(statement)))
 
-    def _case(self, step: Statement, outer: _Scope, rank: int) -> None:
-        title = (*outer.title, step.name)
-        case = self.cases.setdefault(
-            (outer.path, title), Case(Place(outer.path, step.line), step.name, rank, step.body)
+    def _assert(self, statement: Statement, claim: Value, scope: _Scope) -> None:
+        whole = Value(
+            scope.guard.shape + claim.shape, scope.guard.full + claim.full, claim.origins + scope.guard.origins
         )
+        self._spent += len(whole.full)
+        disablers = dict(scope.disablers)
+        for name in callees(whole.full) if scope.stubs or scope.helpers else ():
+            if name in scope.stubs:
+                disablers["stub", name] = scope.stubs[name]
+            if name in scope.helpers and whole.full[whole.full.index(name) - 1] != ".":
+                disablers["own", name] = scope.place(scope.helpers[name][0])
+        full = bare(whole.full)
+        shape = full if whole.shape == whole.full else bare(whole.shape)
+        scope.case.assertions.append(Assertion(scope.place(statement), shape, full, whole, scope.row, disablers))
+
+    def _guard(self, statement: Statement, scope: _Scope) -> None:
+        """A condition that leads to a failure is an assertion of its opposite."""
+        if not statement.words:
+            self._run(statement.body, scope)
+            return
+        condition, body = claims.spell(statement.words, scope.variables), statement.body
+        failure = next((index for index, each in enumerate(body) if each.kind == "fail"), None)
+        if failure is not None and not any(each.kind in ("exit", "skip", "guard") for each in body[:failure]):
+            self._assert(statement, claims.spell(claims.negated(statement.words), scope.variables), scope)
+            return
+        holds = claims.truth(condition.full) if scope.row or scope.calls else None
+        if holds is None:
+            self._run(body, replace(scope, guard=scope.guard.followed_by(condition)))
+        elif holds:
+            self._run(body, scope)
+
+    def _case(self, statement: Statement, outer: _Scope, rank: Rank) -> None:
+        title = (*outer.title, statement.name)
+        case = Case(outer.place(statement), statement.name, rank, statement.body)
+        case = self._cases.setdefault((outer.path, title), case)
         scope = replace(outer.inner(), case=case, title=title)
-        scope.values = dict.fromkeys(step.names, _UNKNOWN) | scope.values
-        self._run(step.body, scope)
+        for name in statement.names:
+            scope.variables.values.setdefault(name, UNKNOWN)
+        self._run(statement.body, scope)
         case.disablers = {key: place for key, place in scope.disablers.items() if key[0] == "skip"}
-        for name in (self.helpers.keys() & {*step.names, *_vocabulary(step)}) - outer.values.keys():
-            case.uses.update(*map(_vocabulary, self.helpers[name].values()))
+        for name in self._helpers.keys() & {*statement.names, *_words_in([statement])}:
+            if name not in outer.variables.values:
+                case.uses |= self._vocabulary(name)
 
-    def _loop(self, step: Statement, table: Value, scope: _Scope) -> None:
-        rows = _rows(table.full)
-        if rows is None or len(rows) * scope.copies > _MOST_ROWS:
-            source = _spell(step.words, replace(scope, values=dict.fromkeys(scope.values, _UNKNOWN))).shape
-            rows, scope = (
-                [("_", "(", *table.full, ")")],
-                replace(scope, guard=_joined(scope.guard, Value(source, source))),
-            )
-        for row in rows:
-            inner = replace(scope, disablers=dict(scope.disablers), copies=scope.copies * len(rows), row=row)
-            if not languages.of(scope.path).has_bare_keys and row[1:2] == (
-                ":",
-            ):  # a dictionary gives its keys, or its items
-                row = row[:1] if len(step.names) == 1 else ("(", row[0], ",", *row[2:], ")")
-            _bind(step.names, Value(row, row), inner, exact=row[:1] != ("{",) or bool(_fields(row)))
-            self._run(step.body, inner)
-            scope.disablers.update(_without(inner.disablers, "continue", "break") if inner.row is rows[-1] else {})
+    def _vocabulary(self, helper: str) -> set[str]:
+        if helper not in self._vocabularies:
+            self._vocabularies[helper] = _words_in(each for found in self._helpers[helper].values() for each in found)
+        return self._vocabularies[helper]
 
-    def _follow(self, words: Words, scope: _Scope) -> int | None:
-        """Run the helpers that the words call. Returns where the first call is."""
-        first = None
+    def _loop(self, statement: Statement, scope: _Scope) -> None:
+        table = scope.variables.spell(statement.words)
+        found = rows(table.full)
+        if found is None or len(found) * scope.copies > _MOST_ROWS:
+            unknowns = replace(scope.variables, values=dict.fromkeys(scope.variables.values, UNKNOWN))
+            scope = replace(scope, guard=scope.guard.followed_by(literal(unknowns.spell(statement.words).shape)))
+            found = [("_", "(", *table.full, ")")]
+        inner = scope
+        for row in found:
+            inner = replace(scope, disablers=dict(scope.disablers), copies=scope.copies * len(found), row=row)
+            value = _taken(row, statement.names, scope.variables.has_bare_keys)
+            is_exact = value[:1] != ("{",) or bool(fields(value))
+            inner.variables.bind(statement.names, literal(value), exact=is_exact)
+            self._run(statement.body, inner)
+        scope.disablers.update(_without(inner.disablers, "continue", "break"))
+
+    def _follow(self, words: Words, scope: _Scope) -> bool:
+        """Run the helpers that words call. Tells whether the words are only a call of one that asserts."""
+        is_replaced = False
+        if len(scope.calls) >= _DEEPEST_CALL or self._helpers.keys().isdisjoint(words):
+            return False
         for index, word in enumerate(words[:-1]):
-            is_method = index > 1 and words[index - 1] == "." and words[index - 2] not in scope.modules
-            if word not in self.helpers or words[index + 1] != "(" or is_method:
+            if word not in self._helpers or words[index + 1] != "(" or word in scope.calls:
                 continue
-            known = self.helpers[word]
-            path = scope.path if scope.path in known else next(iter(known))
-            is_visible = (
-                path == scope.path
-                or word in scope.modules
-                or "." in words[:index]
-                or not languages.of(path).imports_helpers
-            )
-            if not is_visible or word in scope.calls or len(scope.calls) >= _DEEPEST_CALL:
-                continue
-            helper = known[path]
-            inner = replace(scope.inner(), path=path, modules=self._imported[path], calls=(*scope.calls, word))
-            self._called.add(id(helper))
-            given = [_spell(cell, scope) for cell in cells(words, index + 1)]
-            for number, name in enumerate(helper.names):
-                named = [Value(value.shape[2:], value.full[2:]) for value in given if value.shape[:2] == (name, "=")]
-                _bind((name,), [*named, *given[number:], _UNKNOWN][0], inner, exact=True)
-            claims = len(scope.case.claims)
-            self._run(helper.body, inner)
-            scope.disablers.update(_without(inner.disablers, "return"))
-            if first is None and len(scope.case.claims) > claims:
-                first = 0 if "(" not in words[:index] and closer(words, index + 1) == len(words) - 1 else index + 1
-        return first
+            if found := self._resolve(words, index, scope):
+                before = len(scope.case.assertions)
+                self._call(*found, arguments=cells(words, index + 1), scope=scope)
+                is_whole = "(" not in words[:index] and closer(words, index + 1) == len(words) - 1
+                is_replaced = is_replaced or (is_whole and len(scope.case.assertions) > before)
+        return is_replaced
+
+    def _resolve(self, words: Words, index: int, scope: _Scope) -> tuple[str, Statement] | None:
+        """Find the helper that a call means: the nearest of that name, and of several the one whose parameters fit."""
+        name, known, imports = words[index], self._helpers[words[index]], scope.variables.modules
+        path = scope.path if scope.path in known else next(iter(known))
+        receiver = words[index - 2] if index > 1 and words[index - 1] == "." else ""
+        if receiver and receiver not in imports and receiver != PurePosixPath(path).stem:
+            return None
+        if path != scope.path and languages.of(path) is not languages.of(scope.path):
+            return None
+        if path != scope.path and languages.of(path).imports_helpers and not receiver and name not in imports:
+            return None
+        candidates = (not receiver and scope.helpers.get(name)) or known[path]
+        count = len(cells(words, index + 1))
+        return path, next((each for each in reversed(candidates) if len(each.names) == count), candidates[-1])
+
+    def _call(self, path: str, helper: Statement, arguments: list[Words], scope: _Scope) -> None:
+        self._called.add(id(helper))
+        inner = replace(scope.inner(), path=path, calls=(*scope.calls, helper.name))
+        inner.variables.modules = self._imports[path]
+        if path != scope.path:
+            inner.helpers = {}
+        named = {cell[0]: cell[2:] for cell in arguments if cell[1:2] in (("=",), (":",))}
+        for position, name in enumerate(helper.names):
+            given = named.get(name) or (arguments[position] if position < len(arguments) else None)
+            inner.variables.bind((name,), scope.variables.spell(given) if given else UNKNOWN, exact=True)
+        self._run(helper.body, inner)
+        scope.disablers.update(_without(inner.disablers, "return"))
+
+
+def _taken(row: Words, names: Words, has_bare_keys: bool) -> Words:
+    """Give what a loop takes from a row. From a dictionary, that is its key, its value or both."""
+    at = find(row[:3], ":", "=>")
+    if at != 1 or len(row) < 3:
+        return row
+    if len(names) > 1:
+        return joined([row[:1], row[2:]], "()")
+    return row[2:] if has_bare_keys else row[:1]
 
 
 def _is_collected(path: str) -> bool:
     return paths.is_test_module(path) or (languages.of(path).has_inline_tests and not paths.is_fixture(path))
 
 
-def _spell(words: Words, scope: _Scope) -> Value:
-    shape: list[str] = []
-    full: list[str] = []
-    index = 0
-    while index < len(words):
-        word, ahead, last = words[index], words[index + 1 : index + 4], words[index - 1] if index else ""
-        index += 1
-        is_module = word in scope.modules and word not in scope.values and ahead[::2] == (".", "(")
-        if word.islower() and last != "." and (is_module or ahead[:1] == ("::",)):
-            index += 1  # where a function is imported from is no part of the assertion
-            continue
-        is_label = (
-            last == "."
-            or ahead[:1] == ("=",)
-            or (ahead[:1] == (":",) and last in ("{", ",") and languages.of(scope.path).has_bare_keys)
-        )
-        value = Value((word,), (word,)) if is_label else scope.values.get(word, Value((word,), (word,)))
-        if ahead[:1] == (".",) and ahead[2:] != ("(",) and len(ahead) > 1 and (fields := _fields(value.shape)):
-            value, index = Value(*[fields.get(ahead[1], ("unset",))] * 2), index + 2
-        elif ahead[::2] == ("[", "]") and (entry := _entry(value, scope.values.get(ahead[1]))):
-            value, index = Value(_UNKNOWN.shape, entry), index + 3
-        shape += value.shape
-        full += value.full
-    return Value(tuple(shape), tuple(full[:_LONGEST_VALUE]))
-
-
-def _bind(names: Words, value: Value, scope: _Scope, *, exact: bool) -> None:
-    """Data that is not `exact`, such as a sample that many tests share, may grow."""
-    parts = dict.fromkeys(names, value)
-    if len(names) > 1 and value.full[:1] in (("(",), ("[",)) and len(found := cells(value.full)) == len(names):
-        parts = {name: Value(cell, cell) for name, cell in zip(names, found, strict=True)}
-    elif len(names) > 1 and (fields := _fields(value.full)):
-        parts = {name: Value(*[fields.get(name, value.full)] * 2) for name in names}
-    for name, (shape, full) in parts.items():
-        is_computed = "_" in shape or bool(_callees(shape))
-        is_data = not is_computed and (exact or len(shape) < 3) and len(shape) < _LONGEST_VALUE
-        scope.values[name] = Value(shape if is_data else _UNKNOWN.shape, full)
-
-
-def _rows(words: Words) -> list[Words] | None:
-    """The rows of a table that is written out, such as `[(1, 2), (3, 4)]` or Go's `[]struct{…}{{1, 2}, {3, 4}}`."""
-    index = 0
-    while index < len(words):
-        end, last = closer(words, index), words[index - 1] if index else ""
-        is_literal = words[index] == "{" or (words[index] in OPENERS and not is_name(last) and last not in CLOSERS)
-        if is_literal and len(words) - end < 12 and _AFTER_TABLE.fullmatch("".join(f" {w}" for w in words[end + 1 :])):
-            return None if "for" in words or "if" in words[:index] else cells(words, index)
-        index = end + 1
-    return None
-
-
-def _entry(table: Value, key: Value | None) -> Words:
-    return _fields(table.full).get(key.full[0].strip("\"'"), ()) if key and len(key.full) == 1 else ()
-
-
-def _fields(words: Words) -> dict[str, Words]:
-    parts = cells(words) if words[:1] == ("{",) else []
-    return {part[0].strip("\"'"): part[2:] for part in parts if part[1:2] == (":",)}
-
-
-def _bare(words: Words) -> Words:
-    """Without what a formatter adds and removes: parentheses, semicolons, last commas and quotes around a key."""
-    kept = []
-    for last, word, after in zip(("", *words), words, (*words[1:], ")"), strict=False):
-        is_trailing, is_leading = word == "," and after in (*CLOSERS, ">"), word == "|" and last in ("<", "(", ":", "=")
-        if word not in ("(", ")", ";") and not is_trailing and not is_leading:
-            kept.append(word.strip('"') if after == ":" and last in ("{", ",") else word)
-    return tuple(kept)
-
-
-def _callees(words: Words) -> set[str]:
-    return {word for word, after in pairwise(words) if after == "(" and is_name(word)}
-
-
-def _joined(guard: Value, value: Value) -> Value:
-    return Value(guard.shape + value.shape, guard.full + value.full)
-
-
-def _without(disablers: Brakes, *kinds: str) -> Brakes:
+def _without(disablers: Disablers, *kinds: str) -> Disablers:
     return {key: place for key, place in disablers.items() if key[0] not in kinds}
 
 
-def _vocabulary(step: Statement) -> set[str]:
-    return {word for part in walk([step]) for word in part.words}
+def _words_in(statements: Iterable[Statement]) -> set[str]:
+    return {word for statement in walk(statements) for word in statement.words}

@@ -11,28 +11,40 @@ from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
 from ralph.verify import languages
 from ralph.verify.rules import documents, paths
+from ralph.verify.rules.shell import covers, split
 from ralph.verify.rules.weakening import Weakening
 
 _CHECK = re.compile(
     r"(?i)(?<![a-z])(?:(?:pre|run)?tests?|lint\w*|(?:type)?checks?|verify|validate|ci|qa|gates?|types|cov(?:erage)?"
     r"|e2e|audit|pytest|unittest|tox|nox|ruff|mypy|pyright|flake8|pylint|bandit"
-    r"|jest|vitest|mocha|eslint|tsc|clippy|vet|staticcheck|codeql)(?![a-z])"
+    r"|jest|vitest|mocha|eslint|tsc|clippy|vet|staticcheck|codeql|nextest|gotestsum|shellcheck|bats"
+    r"|r?spec|rubocop|phpunit|pest|phpstan|psalm|phpcs|ctest|checkstyle|detekt|ktlint)(?![a-z])"
 )
 _CHORE = re.compile(
     r"(?:sudo |@)*(?:(?:echo|printf|mkdir|rm|cp|curl|wget|apt(?:-get)?|brew|rustup|corepack)\b[^|;]*$"
-    r"|#|exit 1$|(?:fi|done|else|true|:|\})$"
+    r"|(?:echo|printf)\b[^|;]*\| *(?:sudo )?tee\b[^|;]*$|#|exit 1$|(?:fi|done|else|true|:|\})$"
     r"|[^;|]*\b(?:install|(?:npm|yarn|pnpm) (?:ci|i|add)|uv sync|go (?:get|mod download)|venv \S+$|activate$)"
     r"(?![\w-])[^;|]*$)"
+)
+_BUILDS = re.compile(
+    r"(?:\w+=\S* )*(?:\.{0,2}/|\S+\.(?:sh|py)\b|\$|git diff|(?:make|just|task|npm|pnpm|yarn|npx|bun|deno|node|cargo"
+    r"|cross|go"
+    r"|gofmt|python[\d.]*|uvx?|poetry|pdm|hatch|pre-commit|black|isort|prettier|(?:ba)?sh|mvn|gradle|dotnet|bundle"
+    r"|rake|php"
+    r"|composer|vendor|bin|scripts?|cmake|meson|ninja|bazel\w*|mix|swift|sbt|sphinx-build|mkdocs|docker (?:run|build"
+    r"|compose))\b"
+    r"(?! (?:-?-version|version|env|config|cache|set)\b))"
+)
+_REPORTS = re.compile(
+    r"(?i)codecov|coveralls|goveralls|upload|publish|^(?:export|cd|cat|ls|git (?:config|fetch|clone))\b[^|;]*$"
 )
 _EDITS = re.compile(r"--(?:fix|write|watch)\b|\b(?:fix|watch|clean|dev|update|release|publish|deploy|pages)\b")
 _DISARMS = re.compile(
     r"(?:^|[;|{] *|then )@?(?:exit(?: 0)?|exec true|set \+\w*e|if false|sys\.exit\(0?\)|process\.exit\(0?\))"
     r"(?:$|[; ])(?![1-9$\"])"
     r"|^(?:trap .*exit 0|alias |\.IGNORE|\.ONESHELL|(?:export )?MAKEFLAGS.*-[a-z]*[intq]\b|SHELL\b.*(?:true|echo))"
-    r"|\b(?:PYTEST_ADDOPTS|GOFLAGS|HUSKY|SKIP)\b"
+    r"|\b(?:PYTEST_ADDOPTS|GOFLAGS|GTEST_FILTER|SPEC_OPTS|HUSKY|SKIP)\b"
 )
-_VERSION = re.compile(r"(?<=\w)(?:@|[=~>]=)(?:v?\d[\w.]*|[0-9a-f]{40}|latest|stable|main|master)\b")
-_PATH = re.compile(r"[\w*.][\w*./-]*")
 _RULE = re.compile(
     r"(?m)^(?P<names>[\w./%$()-][^:=#\n]*):(?![=:])(?P<needs>[^;\n]*);?(?P<recipe>.*(?:\n+(?:[ \t#].*))*)"
 )
@@ -48,42 +60,38 @@ class Command(NamedTuple):
     job: str  # empty where it does not matter which job runs it
     text: str
     conditions: frozenset[str]  # what may keep it from running or failing
+    filter: str = ""  # for one item of a trigger's filter, the filter: without that, the item is not needed
 
 
-def weakenings(edits: list[Edit], is_run_by_gate: Callable[[str], bool]) -> Iterator[Weakening]:
-    readers = [(edit, reader) for edit in edits for file in edit.sides[:1] if (reader := _reader(file, is_run_by_gate))]
+def weakenings(edits: list[Edit], how_run: Callable[[str], list[str]]) -> Iterator[Weakening]:
+    """Find the checks that are gone or may no longer fail. `how_run` is `Surroundings.how_run`."""
+    readers = [(edit, reader) for edit in edits if (reader := _reader(edit.sides[0], how_run))]
     pools: dict[object, list[Command]] = defaultdict(list)
     for edit, reader in readers:
-        if edit.new and _reader(edit.new, lambda _: True) is reader:
+        if edit.new and (edit.new.path == edit.sides[0].path or _reader(edit.new, lambda _: [""]) is reader):
             pools[_pool(edit.new, reader)] += reader(edit.new)
     for edit, reader in readers:
-        for old in reader(edit.old) if edit.old else ():
-            heirs = [
-                new for new in pools[_pool(edit.sides[-1], reader)] if new.job == old.job and covers(new.text, old.text)
-            ]
-            command = f"`{one_line(old.text, 120)}`" + (f" in `{old.job}`" if old.job else "")
-            if not heirs:
-                yield Weakening(edit.sides[0].path, f"the check {command} was changed or removed")
-            elif added := min((new.conditions - old.conditions for new in heirs), key=len):
-                yield Weakening(edit.path, f"`{one_line(min(added), 120)}` can keep {command} from running or failing")
+        if edit.old:
+            for old in reader(edit.old):
+                yield from _loss(edit, old, pools[_pool(edit.sides[-1], reader)])
 
 
-def split(script: str) -> list[str]:
-    """The commands that must all succeed. `a; b` and `a || b` are one each, since `b` decides how they end."""
-    parts = re.split(r"\n|&&", script.replace("\\\n", " "))
-    plain = (" ".join(re.sub(r"[\"']|\s#.*", "", _VERSION.sub("", part)).split()) for part in parts)
-    return [part.removeprefix("@") for part in plain if part]
-
-
-def covers(new: str, old: str) -> bool:
-    """Whether `new` is `old`, perhaps with more paths in a list of paths."""
-    last, more = old.rpartition(" ")[2], new.removeprefix(old + " ").split()
-    lists_paths = " " in old and _PATH.fullmatch(last) and re.search(r"[./]|^(?:src|lib|tests)$", last)
-    return new == old or bool(new.startswith(old + " ") and lists_paths and all(map(_PATH.fullmatch, more)))
+def _loss(edit: Edit, old: Command, pool: list[Command]) -> Iterator[Weakening]:
+    is_unfiltered = old.filter and any(
+        old.text.startswith(f"{new.text}: {old.filter}") and old.filter not in new.conditions for new in pool
+    )
+    if old in pool or is_unfiltered:
+        return
+    successors = [new for new in pool if new.job == old.job and covers(new.text, old.text)]
+    command = f"`{one_line(old.text, 120)}`" + (f" in `{old.job}`" if old.job else "")
+    if not successors:
+        yield Weakening(edit.sides[0].path, f"the check {command} was changed or removed")
+    elif added := min((new.conditions - old.conditions for new in successors), key=len):
+        yield Weakening(edit.path, f"`{one_line(min(added), 120)}` can keep {command} from running or failing")
 
 
 def commands(script: str, job: str = "", conditions: Iterable[str] = (), *, every: bool = True) -> list[Command]:
-    """Without `every`, only those that look like checks."""
+    """List the commands of a script, less chores. Without `every`, only those that look like checks."""
     lines = split(script)
     disarming = frozenset([*conditions, *filter(_DISARMS.search, lines)])
     kept = (line for line in lines if not _CHORE.match(line) and (not _DISARMS.search(line) or _CHECK.search(line)))
@@ -93,7 +101,7 @@ def commands(script: str, job: str = "", conditions: Iterable[str] = (), *, ever
 _Reader = Callable[[File], Iterable[Command]]
 
 
-def _reader(file: File, is_run_by_gate: Callable[[str], bool]) -> _Reader | None:
+def _reader(file: File, how_run: Callable[[str], list[str]]) -> _Reader | None:
     path, name = file.path, PurePosixPath(file.path).name
     if paths.is_fixture(path) and paths.is_source(path):
         return None
@@ -101,14 +109,17 @@ def _reader(file: File, is_run_by_gate: Callable[[str], bool]) -> _Reader | None
         return _pipeline
     if paths.is_makefile(path):
         return _makefile
-    if name == "package.json":
+    if any(name in language.script_files for language in languages.LANGUAGES):
         return _package
     if paths.tool(path) == "tox" or (paths.is_hook(path) and name.endswith((".yaml", ".yml"))):
         return _listed
     is_shell = name.endswith((".sh", ".bash")) or re.match(r"#!.*sh\b", file.text or "")
     is_named = _CHECK.search(path) and not _EDITS.search(path) and not paths.is_test(path)
-    if paths.is_hook(path) or (is_shell and is_named) or ((is_shell or is_named) and is_run_by_gate(path)):
+    if paths.is_hook(path) or (is_shell and is_named):
         return _script
+    if (is_shell or is_named) and (arguments := how_run(path)):
+        # A script that checks only when it is told to is a product, with checks in it.
+        return _script if is_named or not all(map(_CHECK.search, arguments)) else _checks_in_script
     return None
 
 
@@ -138,6 +149,10 @@ def _script(file: File) -> list[Command]:
     ]
 
 
+def _checks_in_script(file: File) -> list[Command]:
+    return [command for command in _script(file) if _is_check(command.text)]
+
+
 def _makefile(file: File) -> Iterator[Command]:
     text, values = (file.text or "").replace("\\\n", " "), dict[str, str]()
     for name, operator, value in _VARIABLE.findall(text):
@@ -156,10 +171,12 @@ def _makefile(file: File) -> Iterator[Command]:
 
 def _package(file: File) -> Iterator[Command]:
     package = documents.load(file)
-    scripts = package.get("scripts") if isinstance(package, dict) else None
-    named = {name: str(text) for name, text in scripts.items()} if isinstance(scripts, dict) else {}
+    scripts = package.get("scripts", package.get("tasks")) if isinstance(package, dict) else None
+    if not isinstance(scripts, dict):
+        return iter(())
+    named = {name: "\n".join(documents.atoms(script)) for name, script in scripts.items()}
     jobs = {name: ([f"pre{name}"], text) for name, text in named.items()}
-    return _jobs(jobs, r"(?:npm|pnpm|yarn|bun)(?: run)? ([\w:-]+)", ())
+    return _jobs(jobs, r"(?:(?:npm|pnpm|yarn|bun|composer)(?: run)? |deno task )?([\w:-]+)", ())
 
 
 def _jobs(jobs: dict[str, tuple[list[str], str]], call: str, conditions: Iterable[str]) -> Iterator[Command]:
@@ -188,7 +205,8 @@ def _pipeline(file: File) -> Iterator[Command]:
     triggers = document.pop("on", {"push": ""})
     events = triggers if isinstance(triggers, dict) else dict.fromkeys(documents.atoms(triggers))
     filters = {event: events[event] for event in ("push", "pull_request", "workflow_call") if event in events}
-    found = list(_steps(document, frozenset(), every=not _EDITS.search(file.path)))
+    steps = _steps(document, frozenset(), every=not _EDITS.search(file.path))
+    found = [step for step in steps if _is_ci_check(step.text)]
     yield from found
     for event, options in filters.items() if found else ():
         options = options if isinstance(options, dict) else {}
@@ -198,13 +216,17 @@ def _pipeline(file: File) -> Iterator[Command]:
             for atom in documents.atoms(options[key])
         }
         yield Command("", f"on: {event}", frozenset(limits))
-        for key in options.keys() & {"branches", "paths"}:
-            yield from (
-                Command("", f"on: {event}: {key}: {atom}", frozenset()) for atom in documents.atoms(options[key])
-            )
+        for key in "branches", "paths":
+            for atom in documents.atoms(options.get(key)):
+                yield Command("", f"on: {event}: {key}: {atom}", frozenset(), filter=f"{key}:")
     for keys, atom in documents.leaves(document.get("workflows")):  # CircleCI runs only the jobs that these list
         if keys[1:2] == ("jobs",):
             yield Command("", f"job: {(*keys, atom)[2]}", frozenset())
+
+
+def _is_ci_check(text: str) -> bool:
+    """Most other steps set up the machine or hand on a report, and a check fails if one of those is needed."""
+    return not _REPORTS.search(text) and bool(_CHECK.search(text) or _BUILDS.match(text))
 
 
 def _listed(file: File) -> Iterator[Command]:

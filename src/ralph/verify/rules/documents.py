@@ -6,10 +6,16 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from ralph.system.repo.diff import File
 from ralph.verify.syntax.outline import Keys
-from ralph.verify.syntax.statements import Items, find, flat, nest, split, statements
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+from ralph.verify import languages
+from ralph.verify.syntax import trees
+from ralph.verify.syntax.trees import Tree, field, parts
 
 
 def load(file: File) -> object:
@@ -20,15 +26,11 @@ def load(file: File) -> object:
             return tomllib.loads(text)
         if suffix in ("yml", "yaml"):
             return _yaml(text)
-        if file.path.endswith("package.json"):
-            return json.loads(text)
+        if suffix == "json":
+            with contextlib.suppress(ValueError):  # it may have comments
+                return json.loads(text)
         if re.fullmatch(r"jsonc?|[cm]?[jt]sx?", suffix) or text.lstrip().startswith("{"):
-            parts = statements(nest(text, "javascript"), "javascript")
-            return [
-                _literal(part)
-                for part in parts
-                if any(item.inside for item in part) and "require" not in flat(part)[:9] and part[0].text != "import"
-            ]
+            return _script(file.path, text)
         if suffix.endswith("ignore"):
             return {"ignore": [line for line in text.split("\n") if line and line[0] != "#"]}
         parser = configparser.ConfigParser(interpolation=None, strict=False)
@@ -63,14 +65,29 @@ def _yaml(text: str) -> object:
         raise ValueError(error) from error
 
 
-def _literal(items: Items) -> object:
-    """The data in a JavaScript expression, also where it is wrapped, as in `defineConfig({…})`."""
-    groups = [item for item in items if item.inside or item.text in ("[", "{")]
-    if not groups:
-        return "".join(flat(items)).strip('"')
-    if len(groups) > 1:
-        return [_literal([group]) for group in groups]
-    parts = split(groups[0].inside)
-    if groups[0].text != "{":
-        return list(map(_literal, parts))
-    return [{part[0].text.strip('"'): _literal(part[2:])} if find(part, ":") == 1 else _literal(part) for part in parts]
+def _script(path: str, text: str) -> object:
+    """Read the data in a script or in JSON with comments, also where it is wrapped, as in `defineConfig({…})`."""
+    if text.lstrip().startswith("{") or "json" in path.rpartition(".")[2]:
+        path, text = "data.ts", f"({text}\n)"
+    tree = languages.of(path).parse(path, text)
+    if tree is None:
+        return None
+    statements = (node for node in parts(tree.root) if node.type != "import_statement")
+    return [_data(tree, node) for node in statements if not re.match(r"[^{]*(?:\{[^{]*)?= *require\(", tree.text(node))]
+
+
+def _data(tree: Tree, node: "Node") -> object:
+    key, value = field(node, "key"), field(node, "value")
+    if node.type == "pair" and key and value:
+        return {tree.text(key).strip("\"'"): _value(tree, value)}
+    if node.type in ("object", "array", "arguments"):
+        return [_value(tree, part) for part in parts(node)]
+    return [_data(tree, part) for part in parts(node)]
+
+
+def _value(tree: Tree, node: "Node") -> object:
+    """What holds no further data is taken as it is written."""
+    text = tree.text(node)
+    if trees.kind_of(node.type) == "string":
+        return text.strip("\"'`")
+    return _data(tree, node) if node.type == "pair" or re.search(r"[(\[{]", text) else "".join(text.split())

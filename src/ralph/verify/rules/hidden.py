@@ -13,7 +13,8 @@ from ralph.verify.rules.added import is_generated
 
 _OUTPUT_FOLDER = re.compile(
     r"\..*|_.*|.*\.egg-info|.*(?:cache|coverage|report)s?|node_modules|bower_components|site-packages|vendor|deps|venv"
-    r"|(?:build|dist|out|output|target|cmake-build)(?:-.*)?|obj|site|htmlcov|gen|generated|storybook-static|test-results|te?mp"
+    r"|(?:build|dist|out|output|target|cmake-build)(?:-.*)?|obj|site|htmlcov|gen|generated|storybook-static"
+    r"|test-results|te?mp"
 )
 _OUTPUT_FILE = re.compile(
     r"\..*|_version\.py|.*_pb2(?:_grpc)?\.pyi?|.*\.(?:d\.[cm]?ts|min\.js|bundle\.js|pb\.go|gen\.\w+)"

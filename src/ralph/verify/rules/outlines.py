@@ -1,49 +1,49 @@
-"""Test code in any language, reduced to the steps that decide what it checks."""
+"""The outlines of the test code in changed files."""
 
-import re
+import functools
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ralph.system.repo.diff import File
 from ralph.verify import languages
 from ralph.verify.rules import paths
-from ralph.verify.syntax import lexer
+from ralph.verify.syntax import lines
 from ralph.verify.syntax.outline import Statement
 
-_ASSERTION = re.compile(r"(?i)\b(?:assert|expect|should|require_|refute|verify\b)")
-_SKIP = re.compile(
-    r"@(?:Disabled|Ignore)\b|\[(?:Ignore|Fact\(Skip)|\b(?:skip|xit|pending|markTestSkipped|GTEST_SKIP)\b"
-)
+
+def holds_tests(file: File) -> bool:
+    """Tell whether a file is test code, or source that may have tests inside."""
+    may_be_inline = languages.of(file.path).has_inline_tests and "test" in (file.text or "")
+    return paths.is_test(file.path) or (may_be_inline and not paths.is_fixture(file.path))
 
 
+@functools.lru_cache(maxsize=256)  # the rules and the cross-check both ask
 def parse(file: File) -> list[Statement] | None:
-    """None for a language without a reader, or a text that its reader cannot follow."""
+    """Outline a file. None for a language without a reader, or a text that its reader cannot follow."""
     if file.text is None:
         return None
     try:
-        steps = languages.of(file.path).outline(file.path, file.text)
-    except (SyntaxError, ValueError, RecursionError):
+        statements = languages.of(file.path).outline(file.path, file.text)
+    except RecursionError:
         return None
-    return steps if steps is None or paths.is_test(file.path) else list(_inline_tests(steps))
+    if statements is None or paths.is_test(file.path):
+        return statements
+    return list(_inline_tests(statements))
 
 
 def by_lines(file: File) -> list[Statement]:
-    """The outline of last resort: each line that looks like an assertion or a skip."""
-    steps = []
-    for number, line in enumerate(lexer.without(file.text or "", "", "comment").split("\n"), 1):
-        words = tuple(token.text for token in lexer.tokens(line, ""))
-        if _SKIP.search(lexer.without(line, "", "string")):
-            steps.append(Statement("focus", number, words))
-        elif _ASSERTION.search(line) and not re.match(r"\s*(?:import|using|from|#include)\b", line):
-            steps.append(Statement("assert", number, words))
-    return steps
+    """Outline a file by the line rule."""
+    statements = lines.outline(file.text or "")
+    return statements if paths.is_test(file.path) else list(_inline_tests(statements))
 
 
-def _inline_tests(steps: Iterable[Statement]) -> Iterator[Statement]:
+def _inline_tests(statements: Iterable[Statement]) -> Iterator[Statement]:
     """Leave out the code under test, whose own assertions are free to change."""
-    for step in steps:
-        if step.kind == "test" or (step.kind == "suite" and any(part.kind in ("test", "assert") for part in step.body)):
-            yield step
-        elif step.kind == "suite":
-            skips = (part for part in step.body if part.kind == "skip")
-            yield replace(step, body=(*skips, *_inline_tests(step.body)))
+    for statement in statements:
+        if statement.kind == "test" or (
+            statement.kind == "suite" and any(part.kind in ("test", "assert") for part in statement.body)
+        ):
+            yield statement
+        elif statement.kind == "suite":
+            skips = (part for part in statement.body if part.kind == "skip")
+            yield replace(statement, body=(*skips, *_inline_tests(statement.body)))

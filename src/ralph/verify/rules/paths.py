@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from ralph.errors import RalphError
 from ralph.system.repo.checkout import Checkout
 from ralph.verify import languages
+from ralph.verify.syntax.build_files import BuildFile
 
 _ALL = (*languages.LANGUAGES, languages.OTHER)
 
@@ -24,13 +25,17 @@ _TEST_SUPPORT = _any_of(language.test_support for language in _ALL)
 _RUN_WIDE = _any_of(language.run_wide for language in _ALL)
 _FIXTURE = re.compile(
     r"(?:^|/)(?:testdata|test[_-]data|__fixtures__|__snapshots__|goldens?)/|^fixtures/"
-    r"|(?:^|/)(?:tests?|__tests__|spec|e2e)/(?:.+/)?(?:fixtures|snapshots)/|\.(?:snap|snapshot|ambr|golden|approved\.\w+)$"
+    r"|(?:^|/)(?:tests?|__tests__|spec|e2e)/(?:.+/)?(?:fixtures|snapshots)/|\.(?:snap|snapshot|ambr|golden"
+    r"|approved\.\w+)$"
     r"|(?:^|[/._-])expected(?:[._-][^/]*)?\.(?:txt|out|json|csv|xml|html|ya?ml)$|\.expected$"
 )
 _HOUSEKEEPING = re.compile(r"(?i)(?:^|/)(?:readme[^/]*|\.git\w+|\.keep|(?:requirements|constraints)[^/]*|[^/]*\.lock)$")
 
 _MANIFEST = _any_of(re.escape(name) for language in _ALL for name in language.manifests)
 _TOOL_FILE = _any_of(f"(?P<{tool.name}>{tool.files})" for tool in languages.TOOLS.values() if tool.files)
+_BUILD_FILES = [kind for language in _ALL for kind in language.build_files]
+_BUILD_FILE = _any_of(kind.files for kind in _BUILD_FILES)
+_VENDORED = re.compile(r"(?:^|/)(?:vendor|third[_-]?party|node_modules)/")
 _MAKEFILE = re.compile(r"(?:^|/)(?:(?:GNUm|M|m)akefile|[^/]+\.mk|\.?[Jj]ustfile)$")
 _PIPELINE = re.compile(
     r"(?:^|/)(?:\.(?:github|gitea|forgejo)/(?:workflows|actions)/.+|\.(?:circleci|buildkite|woodpecker|gitlab/ci)/.+"
@@ -81,6 +86,23 @@ def is_manifest(path: str) -> bool:
     return bool(_MANIFEST.search(path)) and not _FIXTURE.search(path)
 
 
+def build_file(path: str) -> BuildFile | None:
+    """Find the kind of a build file that decides which tests run."""
+    if not _BUILD_FILE.search(path) or _FIXTURE.search(path):
+        return None
+    return next(kind for kind in _BUILD_FILES if _any_of([kind.files]).search(path))
+
+
+def folder_of_settings(path: str) -> str:
+    """Give the folder that a settings file is for, with a slash at its end. It is empty for the top."""
+    return re.sub(r"(?:(?<![^/])\.[^/]+/)?[^/]*$", "", path, count=1)
+
+
+def is_vendored(path: str) -> bool:
+    """Whether the file is a copy of another project's."""
+    return bool(_VENDORED.search(path))
+
+
 def is_makefile(path: str) -> bool:
     return bool(_MAKEFILE.search(path))
 
@@ -111,7 +133,8 @@ def tool(path: str) -> str:
 
 def is_runner_config(path: str) -> bool:
     """Whether the file can change what a local gate runs or reports."""
-    return bool(tool(path) or is_manifest(path) or is_makefile(path) or is_impostor(path)) and not _FIXTURE.search(path)
+    is_config = tool(path) or is_manifest(path) or is_makefile(path) or is_impostor(path) or build_file(path)
+    return bool(is_config) and not _FIXTURE.search(path)
 
 
 def matcher(checkout: Checkout, patterns: Sequence[str]) -> Callable[[str], bool]:

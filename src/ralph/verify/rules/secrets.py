@@ -37,7 +37,8 @@ _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:\s|\\[nr]|[\"'+,]|[\w-]+: .*)*+([A-Za-z0-9+/=]{8,})"
 )
 _ASSIGNED = re.compile(
-    r"(?i)(?:(?:secret|token|passw(?:or)?d|(?:api|access|secret|private)[_-]?key)[\"']?\s*(?::\s*&?\w+\s*)?(?:[:=]|:=)\s*[\"']?"
+    r"(?i)(?:(?:secret|token|passw(?:or)?d|(?:api|access|secret|private)[_-]?key)[\"']?\s*(?::\s*&?\w+\s*)?(?:[:=]"
+    r"|:=)\s*[\"']?"
     r"|://[^\s:/@]{1,99}:(?=[^\s/@]{1,99}@))([\w+/=-]{16,})(?![\w(.])"
 )
 _PLACEHOLDER = re.compile(r"(?i)example|dummy|fake|test|sample|change|your|xxx|abcde|12345")

@@ -17,15 +17,19 @@ _WRAPPERS = ("tool", "top", "ini_options", "lint", "compilerOptions", "test")
 # Keys, joined by dots and in lower case, where a new value lets more through
 _LOOSENING = re.compile(
     r"ignore|exclu|skip|disable|(?<!dis)allow|omit|norecursedirs|passwithnotests|namepattern|grep|runner$"
-    r"|script-shell|default-filter|follow_imports|nocheck|^alias\.(?:test|clippy)|python_(?:functions|classes)|required-features"
+    r"|script-shell|default-filter|follow_imports|nocheck|^alias\.(?:test|clippy)|python_(?:functions|classes)"
+    r"|required-features"
 )
 # where a lost value or a switch turned off does
 _DEMANDING = re.compile(
-    r"(?:^|\.)(?:strict|disallow|warn|check|no_?(?:impl|unus|unch|fall)|(?:extend-)?select|extends|enable|rules|lints|report[a-z]{5}"
-    r"|typecheckingmode|xfail_strict|filterwarnings|(?:doc|auto)?tests?$|harness|include|files|packages|(?:default-)?members|$)"
+    r"(?:^|\.)(?:strict|disallow|warn|check|no_?(?:impl|unus|unch|fall)|(?:extend-)?select|extends|enable|rules|lints"
+    r"|report[a-z]{5}"
+    r"|typecheckingmode|xfail_strict|filterwarnings|(?:doc|auto)?tests?$|harness|include|files|packages"
+    r"|(?:default-)?members|$)"
 )
 _NEUTRAL = re.compile(
-    r"allow(?:js|importing|synthetic|arbitrary)|skiplibcheck|^overrides\..*(?:ignore_missing_imports|module)$|^(?:format|isort|mypy-.*missing)"
+    r"allow(?:js|importing|synthetic|arbitrary)|skiplibcheck|^overrides\..*(?:ignore_missing_imports|module)$"
+    r"|^(?:format|isort|mypy-.*missing)"
     r"|watch|transformignore|version|languageoptions|plugins|^(?:package|workspace)\.(?:in|ex)clude"
 )
 _SELECTING = re.compile(r"testpaths|python_files|testmatch|testregex|roots|rootdir|testdir|include|spec|dir")
@@ -54,9 +58,9 @@ def weakenings(
     pools: dict[tuple[str, str], tuple[Settings, Settings]] = defaultdict(lambda: (defaultdict(set), defaultdict(set)))
     origins = {}
     for edit in edits:
-        folder = re.sub(r"(?:\.cargo/|\.config/)?[^/]*$", "", edit.path, count=1)
+        folder = paths.folder_of_settings(edit.path)
         for side, file in enumerate((edit.old, edit.new)):
-            for tool, key, atom in _read(file) if file and paths.is_runner_config(file.path) else ():
+            for tool, key, atom in _read(file) if file and _has_settings(file.path) else ():
                 pools[folder, tool][side][key].add(atom)
                 origins[folder, tool, key] = edit.path
     for (folder, tool), (old, new) in pools.items():
@@ -67,7 +71,9 @@ def weakenings(
             if TOOLS[tool].runs_tests and _SELECTING.fullmatch(key):
                 narrowed = after and (not before or before - after)
                 missed = (
-                    [test for test in tests(folder, language) if not _selects(key, after, test)] if narrowed else []
+                    [test for test in tests(folder, language) if not selects(after, test, are_globs=key != "testregex")]
+                    if narrowed
+                    else []
                 )
                 what = f"leaves out {missed[0]}" if missed else ""
             else:
@@ -76,6 +82,10 @@ def weakenings(
                 yield Weakening(
                     origins[folder, tool, key], f"the {tool} setting `{key or 'presets'}` {one_line(what, 150)}"
                 )
+
+
+def _has_settings(path: str) -> bool:
+    return paths.is_runner_config(path) and not paths.build_file(path)
 
 
 def _loosened(key: str, before: set[str], after: set[str]) -> str:
@@ -107,10 +117,10 @@ def _number(atoms: set[str]) -> float:
     return float(match[0]) if (match := re.search(r"\d+(?:\.\d+)?", " ".join(atoms))) else 0
 
 
-def _selects(key: str, patterns: set[str], test: str) -> bool:
-    """Reads the globs of pytest, Jest and Vitest, and errs towards yes."""
+def selects(patterns: set[str], test: str, *, are_globs: bool = True) -> bool:
+    """Tell whether a runner's globs or regular expressions take in a test file. It errs towards yes."""
     for pattern in patterns:
-        if key == "testregex":
+        if not are_globs:
             pattern = pattern.replace("\\\\", "\\")
         else:
             pattern = re.sub(r"^(?:<rootDir>|\.(?=/|$))/?", "", pattern).rstrip("/").replace(".", r"\.")

@@ -22,10 +22,10 @@ class Surroundings:
     def __init__(self, checkout: Checkout, base: str, tree: str, config: Config) -> None:
         self._checkout, self._base, self._tree, self._config = checkout, base, tree, config
 
-    def is_run_by_gate(self, path: str) -> bool:
-        """Whether a check executes the file, and does not merely examine it."""
-        names = {path, path.removeprefix(self._prefix)}
-        return any(re.search(rf"{_INTERPRETER}{re.escape(name)}(?![\w./-])", self._definitions) for name in names)
+    def how_run(self, path: str) -> list[str]:
+        """List the arguments of each run of a file by a check. One that merely examines the file does not count."""
+        names = "|".join(map(re.escape, {path, path.removeprefix(self._prefix)}))
+        return re.findall(rf"{_INTERPRETER}(?:{names})(?![\w./-])([^\n&;|\"']*)", self._definitions)
 
     def is_in_use(self, folder: str, language: Language, linter: str) -> bool:
         """Settings for a tool that had nothing to check, or that nothing ran, belong to a new gate."""
@@ -34,6 +34,14 @@ class Surroundings:
             return any(paths.is_test_module(path) or language.has_inline_tests for path in code)
         is_named = {"lint", "types", "clippy"}.intersection(self._config.quality.gates) or linter in self._definitions
         return bool(code and (is_named or linter in map(paths.tool, self._old_paths)))
+
+    def had_tests(self, folder: str) -> bool:
+        """Whether the old tree has a test file below a folder. If not, the folder's build is new."""
+        return any(path.startswith(folder) and paths.is_test(path) for path in self._old_paths)
+
+    def has(self, name: str) -> bool:
+        """Whether the new tree has a file or a folder of this name."""
+        return any(f"/{name.strip('./')}/" in f"/{path}/" for path in self._new_paths)
 
     def tests(self, folder: str, language: Language) -> list[str]:
         """The test files below a folder, named from there."""

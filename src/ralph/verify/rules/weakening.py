@@ -1,7 +1,7 @@
 """What the rules about tests, fixtures and settings report."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 from typing import NamedTuple
 
 from ralph.journal.events import Finding
@@ -17,11 +17,23 @@ _CURE = (
 class Weakening(NamedTuple):
     path: str
     what: str
+    deleted: str = ""  # the test or the file that is gone, if that is what happened
 
 
 def findings(weakenings: Iterable[Weakening]) -> Iterator[Finding]:
-    for path, group in groupby(sorted(dict.fromkeys(weakenings), key=lambda one: one.path), lambda one: one.path):
-        whats = [one.what for one in group]
-        if len(whats) > _MOST_PER_FILE:
-            whats[_MOST_PER_FILE - 1 :] = [f"{len(whats) - _MOST_PER_FILE + 1} more checks were changed"]
-        yield from (Finding("weakened", one_line(f"{path}: {what}", 500), _CURE, waivable=True) for what in whats)
+    """Report deleted tests first, and then the rest by file. What is past a file's limit is summed up."""
+    groups: dict[tuple[bool, str], list[Weakening]] = defaultdict(list)
+    for weakening in dict.fromkeys(weakenings):
+        groups[not weakening.deleted, weakening.path].append(weakening)
+    for (_, path), group in sorted(groups.items()):
+        whats = [weakening.what for weakening in group]
+        if len(group) > _MOST_PER_FILE:
+            whats[_MOST_PER_FILE - 1 :] = [_summary(group[_MOST_PER_FILE - 1 :])]
+        for what in whats:
+            yield Finding("weakened", one_line(f"{path}: {what}", 500), _CURE, waivable=True)
+
+
+def _summary(rest: list[Weakening]) -> str:
+    if rest[0].deleted:
+        return f"{len(rest)} more tests are gone: {', '.join(weakening.deleted for weakening in rest)}"
+    return f"{len(rest)} more checks were changed"

@@ -72,7 +72,7 @@ def outline(text: str) -> list[Statement]:
         shape = without_text(words)
         if current and _ends_test(words, indent - current.indent):
             if words[0] == "}" and _SKIP.search(shape):  # as in `}, skip: true);`
-                current.body.append(Statement("skip", line, ("skipped",)))
+                current.body.insert(0, Statement("skip", line, ("skipped",)))
                 shape = ""
             current = None
         if _SKIP.search(shape):
@@ -101,18 +101,19 @@ def _logical_lines(text: str) -> Iterator[tuple[int, int, int, Words]]:
     rows = without(text, "comment").split("\n")
     index = 0
     while index < len(rows):
-        first, words = index, _words(rows[index])
+        first, found = index, split_line(rows[index])
         index += 1
-        shape = without_text(words)
-        if not is_balanced(words) and _ASSERTION.search(shape) and not _test_name(words, shape, is_marked=True):
-            while words[-1] != "{" and not is_balanced(words) and index < min(len(rows), first + _LONGEST_STATEMENT):
-                words += _words(rows[index])
+        shape = without_text(found)
+        if not is_balanced(found) and _ASSERTION.search(shape) and not _test_name(found, shape, is_marked=True):
+            while found[-1] != "{" and not is_balanced(found) and index < min(len(rows), first + _LONGEST_STATEMENT):
+                found += split_line(rows[index])
                 index += 1
-        if words:
-            yield first + 1, index, len(rows[first]) - len(rows[first].lstrip()), words
+        if found:
+            yield first + 1, index, len(rows[first]) - len(rows[first].lstrip()), found
 
 
-def _words(row: str) -> Words:
+def split_line(row: str) -> Words:
+    """Cut a line of any language into words."""
     return tuple(plain_string(match[0]) if match["string"] else match[0] for match in _WORD.finditer(row))
 
 
@@ -141,6 +142,8 @@ def _statements(words: Words, line: int, end: int) -> Iterator[Statement]:
     if not words or _IMPORT.match(shape) or _NAMED_TEST.match(shape) or shape.startswith('"" should {'):
         return
     if _ASSERTION.search(shape):
+        if words[0] == "[":  # the shell's test
+            words = tuple("==" if word == "=" else word for word in words)
         yield Statement("assert", line, words, end=end)
     elif binding := _BINDING.match(shape):
         yield Statement("bind", line, words[words.index("=") + 1 :], names=(binding[1],), end=end)

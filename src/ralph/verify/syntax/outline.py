@@ -1,12 +1,12 @@
-"""The steps of an outline, and the words that they are made of."""
+"""An outline: test code in any language, reduced to the statements that decide what it checks."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-Words = tuple[str, ...]
+from ralph.verify.syntax.words import Words
+
 Keys = tuple[str, ...]  # the way to a value in a settings file
-OPENERS, CLOSERS = ("(", "[", "{"), (")", "]", "}")
 
 Kind = Literal[
     "test",  # `name` is run by the runner, with the fixtures `names`
@@ -17,17 +17,18 @@ Kind = Literal[
     "loop",  # `body` runs with `names` taken from each row of `words`
     "import",  # `name` comes from `words`
     "bind",  # `names` get the value `words`
+    "lazy",  # `name` stands for `words`, whose own variables are looked up where it is used
     "stub",  # the functions `names` are replaced
-    "assert",
+    "assert",  # `words` must hold; an equality is spelled `actual == expected`, and a negation `! words`
     "fail",  # an assertion whose condition is the guards around it
     "exit",  # ends the function or the round of the loop
-    "skip",  # ends or disarms the test, or every test of the suite
+    "skip",  # ends, hides or disarms the test, or every test of the suite; only a new one is reported
     "focus",  # decides which other tests run or count
     "do",
 ]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Statement:
     kind: Kind
     line: int = field(compare=False)
@@ -35,35 +36,23 @@ class Statement:
     body: tuple["Statement", ...] = ()
     name: str = ""
     names: Words = ()
-    end: int = field(default=0, compare=False)  # the last line, if it is not the first
+    end: int = field(default=0, compare=False)  # the last line of `words`, if it is not the first
 
 
-def walk(steps: Iterable[Statement]) -> Iterator[Statement]:
-    for step in steps:
-        yield step
-        yield from walk(step.body)
+Body = tuple[Statement, ...]
 
 
-def is_name(word: str) -> bool:
-    return word.replace("$", "_").isidentifier()
+def walk(statements: Iterable[Statement]) -> Iterator[Statement]:
+    """Visit statements and all that they hold."""
+    for statement in statements:
+        yield statement
+        if statement.body:
+            yield from walk(statement.body)
 
 
-def closer(words: Words, start: int) -> int:
-    """Where the bracket at `start` is closed."""
-    depth = 0
-    for index in range(start, len(words)):
-        depth += (words[index] in OPENERS) - (words[index] in CLOSERS)
-        if not depth:
-            return index
-    return len(words)
-
-
-def cells(words: Words, start: int = 0) -> list[Words]:
-    """What lies between the commas of the bracket at `start`."""
-    found, first, index, end = [], start + 1, start + 1, closer(words, start)
-    while index < end:
-        if words[index] == ",":
-            found.append(words[first:index])
-            first = index + 1
-        index = closer(words, index) + 1
-    return [*found, words[first:end]] if first < end else found
+def compiled_if(line: int, condition: Words, body: Body) -> Statement:
+    """Put code under a preprocessor's condition, which guards its statements and may skip its tests."""
+    skip = Statement("skip", line, condition)
+    inside = (replace(each, body=(skip, *each.body)) if each.kind in ("test", "suite") else each for each in body)
+    has_tests = any(each.kind in ("test", "suite") for each in body)
+    return Statement("guard", line, () if has_tests else condition, tuple(inside))

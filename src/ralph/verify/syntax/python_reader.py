@@ -1,40 +1,23 @@
-"""The outline of a Python file."""
+"""Reads Python's own syntax tree into an outline."""
 
 import ast
 import re
 import warnings
 from collections.abc import Iterable, Iterator
 
-from ralph.verify.syntax import lexer
-from ralph.verify.syntax.outline import Statement, Words
+from ralph.verify.syntax.outline import Body, Kind, Statement
+from ralph.verify.syntax.python_spelling import Plain, callee, claim, is_skip, words
+from ralph.verify.syntax.words import Words
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
-_ASSERTION = re.compile(r"(?:^|\.)_*(?:assert\w*|raises|warns)$|^_*(?:check|expect|verify)(?:_\w+)?$")
-_FAILURE = re.compile(r"(?:pytest\.)?fail")
-_SKIP = re.compile(
-    r"(?:(?:pytest|unittest|mark)\.)*(?:skip(?:if|If|Unless|Test)?|SkipTest|importorskip|xfail|expectedFailure)"
-    r"|(?:pytest|sys)\.exit|os\._exit"
-)
+_ASSERTION = re.compile(r"(?:^|\.)_*(?:assert\w*|raises|warns)$|^_*(?:check|expect|verify)(?:_\w+)?$|^expect\(")
 _STUB = re.compile(r"(?:^|\.)(?:patch|patch\.object|setattr)$")
 _SET_UP = re.compile(r"(?i)(?:async)?set_?up_?(?:class|module|method|function)?")
 _HOOK = re.compile(r"pytest_(?:collect|ignore|runtest|pyfunc|sessionfinish|report_teststatus|cmdline|pycollect)")
 _MEDDLING = re.compile(
     r"\b(?:skip(?:if)?\b|xfail|deselect|del\b|remove|clear|pop|return True|force_result)|'passed'|exitstatus =|\[:\]"
 )
-_OPERATORS = {
-    "assertEqual": "{} == {}",
-    "assertNotEqual": "{} != {}",
-    "assertTrue": "{}",
-    "assertFalse": "not {}",
-    "assertIs": "{} is {}",
-    "assertIsNone": "{} is None",
-    "assertIsNotNone": "{} is not None",
-    "assertIn": "{} in {}",
-    "assertNotIn": "{} not in {}",
-    "assertGreater": "{} > {}",
-    "assertLess": "{} < {}",
-}
 
 
 def parse_module(text: str) -> ast.Module:
@@ -42,200 +25,211 @@ def parse_module(text: str) -> ast.Module:
         return ast.parse(text)
 
 
-def parse(text: str) -> list[Statement]:
-    return list(_block(_Plain().visit(parse_module(text)).body))
+def outline(text: str) -> list[Statement] | None:
+    """Read a whole file. None if it does not parse."""
+    try:
+        return list(_block(Plain().visit(parse_module(text)).body))
+    except (SyntaxError, ValueError, MemoryError):
+        return None
 
 
-class _Plain(ast.NodeTransformer):
-    """Takes out what makes no difference to a check, so that unittest and pytest spell it alike."""
-
-    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        if isinstance(node.value, ast.Name) and node.value.id in ("self", "cls"):
-            return ast.copy_location(ast.Name(node.attr, node.ctx), node)
-        return self.generic_visit(node)
-
-    def visit_Constant(self, node: ast.Constant) -> ast.AST:
-        return ast.copy_location(ast.Constant(node.value), node)
-
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        self.generic_visit(node)
-        if _callee(node) in ("pytest.param", "param") and not any(map(_skips, node.keywords)):
-            return node.args[0] if len(node.args) == 1 else ast.copy_location(ast.Tuple(node.args), node)
-        if _SKIP.fullmatch(_callee(node)):
-            node.keywords = [keyword for keyword in node.keywords if keyword.arg != "reason"]
-        if _callee(node) == "assertRaises":
-            node.func = ast.Name("pytest.raises")
-        return node
+def _block(nodes: list[ast.stmt], *, collected: bool = True) -> Body:
+    """A test that is defined again, or deleted, loses its earlier definition."""
+    statements: list[Statement] = []
+    tests: set[str] = set()
+    for node in nodes:
+        for statement in _statements(node, collected):
+            for name in tests.intersection(statement.names if statement.kind == "bind" else [statement.name]):
+                statements = [old for old in statements if old.name != name or old.kind not in ("test", "suite")]
+            statements.append(statement)
+            if statement.kind in ("test", "suite"):
+                tests.add(statement.name)
+    return tuple(statements)
 
 
-def _block(statements: list[ast.stmt], *, collected: bool = True) -> tuple[Statement, ...]:
-    """A name that is defined again, or deleted, loses its earlier definition."""
-    steps: list[Statement] = []
-    defined: set[str] = set()
-    for statement in statements:
-        for step in _steps(statement, collected):
-            for name in defined.intersection(step.names if step.kind == "bind" else [step.name]):
-                steps = [old for old in steps if old.name != name or old.kind not in ("test", "suite")]
-            steps.append(step)
-            defined |= {step.name} - {""}
-    return tuple(steps)
-
-
-def _steps(node: ast.stmt, collected: bool) -> Iterator[Statement]:
-    line = node.lineno
+def _statements(node: ast.stmt, collected: bool) -> Iterable[Statement]:
     match node:
-        case ast.FunctionDef() | ast.AsyncFunctionDef():
-            yield from _function(node, collected)
-        case ast.ClassDef():
-            has_init = any(getattr(child, "name", "") == "__init__" for child in node.body)
-            body = _block(node.body, collected=bool(node.bases) or (node.name.startswith("Test") and not has_init))
-            yield Statement("suite", line, body=_decorated(node.decorator_list, body), name=node.name)
-        case ast.Import() | ast.ImportFrom():
-            for alias in node.names:
-                source = (getattr(node, "module", None) or "", alias.name)
-                yield Statement("import", line, source, name=alias.asname or alias.name.partition(".")[0])
-        case ast.If() | ast.While():
-            yield Statement("guard", line, _words(node.test), _block(node.body))
-            yield Statement("guard", line, ("not", *_words(node.test)), _block(node.orelse))
-        case ast.For() | ast.AsyncFor():
-            yield Statement("loop", line, _words(node.iter), _block(node.body), names=_names([node.target]))
-            yield from _block(node.orelse)
-        case ast.Try():
-            caught = tuple(word for handler in node.handlers for word in ("except", *_words(handler.type)))
-            yield Statement("guard", line, caught, _block([*node.body, *node.orelse]))
-            yield from (Statement("guard", line, ("caught",), _block(handler.body)) for handler in node.handlers)
-            yield from _block(node.finalbody)
-        case ast.With() | ast.AsyncWith():
-            yield from _with(node)
-        case ast.Match():
-            for case in node.cases:
-                yield Statement("guard", line, (*_words(node.subject), *_words(case.pattern)), _block(case.body))
         case ast.Assert():
-            both = isinstance(node.test, ast.BoolOp) and isinstance(node.test.op, ast.And)
-            yield from (Statement("assert", line, _words(part)) for part in getattr(node.test, "values", ()) if both)
-            yield from () if both else [Statement("assert", line, _words(node.test))]
-        case ast.Raise():
-            yield from _skips(node) or [
-                Statement("fail" if "AssertionError" in _words(node) else "do", line, _words(node))
-            ]
-        case ast.Return() | ast.Continue() | ast.Break():
-            yield from _expression(node.value) if isinstance(node, ast.Return) and node.value else ()
-            yield Statement("exit", line, _words(node)[:1])
-        case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
-            yield from _assignment(node.targets if isinstance(node, ast.Assign) else [node.target], value)
+            return _assertions(node)
+        case ast.Assign(targets=targets, value=value):
+            return _assignment(targets, value)
+        case ast.AnnAssign(target=target, value=ast.expr() as value):
+            return _assignment([target], value)
         case ast.AugAssign():
-            yield from _assignment([node.target], ast.copy_location(ast.BinOp(node.target, node.op, node.value), node))
-        case ast.Delete():
-            yield Statement("bind", line, names=_names(node.targets))
+            return _assignment([node.target], ast.copy_location(ast.BinOp(node.target, node.op, node.value), node))
         case ast.Expr(value=value) if not isinstance(value, ast.Constant):
-            yield from _expression(value)
+            return _expression(value)
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            return _function(node, collected)
+        case ast.ClassDef():
+            return [_class(node)]
+        case ast.Import() | ast.ImportFrom():
+            return _imports(node)
+        case ast.If() | ast.While():
+            return _conditional(node)
+        case ast.For() | ast.AsyncFor():
+            loop = Statement("loop", node.lineno, words(node.iter), _block(node.body), names=_names([node.target]))
+            return [loop, *_block(node.orelse)]
+        case ast.Try():
+            return _try(node)
+        case ast.With() | ast.AsyncWith():
+            return _with(node)
+        case ast.Match():
+            return _match(node)
+        case ast.Raise():
+            return _skips(node) or [_at("fail" if "AssertionError" in words(node) else "do", node, words(node))]
+        case ast.Return(value=ast.expr() as value):
+            return [*_expression(value), Statement("exit", node.lineno, ("return",))]
+        case ast.Return() | ast.Continue() | ast.Break():
+            return [Statement("exit", node.lineno, words(node))]
+        case ast.Delete():
+            return [Statement("bind", node.lineno, names=_names(node.targets))]
+    return ()
 
 
-def _function(node: _Function, collected: bool) -> Iterator[Statement]:
-    line, marks = node.lineno, " ".join(map(ast.unparse, node.decorator_list))
-    names = tuple(arg.arg for arg in (*node.args.args, *node.args.kwonlyargs) if arg.arg not in ("self", "cls"))
-    body = _decorated(node.decorator_list, _block(node.body, collected=False))
-    is_fixture = bool(re.search(r"(?:^|[ .])fixture\b", marks))
-    if _HOOK.match(node.name) and _MEDDLING.search("\n".join(map(ast.unparse, node.body))):
-        yield Statement("focus", line, _words(node))
-    elif _SET_UP.fullmatch(node.name) or (is_fixture and "autouse=True" in marks):
-        yield Statement("closure", line, body=body)
-    elif collected and node.name.startswith("test") and not is_fixture:
-        yield Statement("test", line, body=body, name=node.name, names=names)
-    else:
-        results = [part.value for part in ast.walk(node) if isinstance(part, ast.Return | ast.Yield) and part.value]
-        if is_fixture and results:
-            yield Statement("bind", line, _words(results[0]), names=(node.name,))
-            if not any(isinstance(part, ast.Name) for part in ast.walk(results[0])):  # data that tests rely on
-                body = (Statement("assert", results[0].lineno, (node.name,)), *body)
-        yield Statement("helper", line, body=body, name=node.name, names=names)
+def _at(kind: Kind, node: ast.stmt | ast.expr, spelled: Words, names: Words = ()) -> Statement:
+    return Statement(kind, node.lineno, spelled, names=names, end=node.end_lineno or 0)
 
 
-def _decorated(decorators: list[ast.expr], body: tuple[Statement, ...]) -> tuple[Statement, ...]:
-    for decorator in decorators:
-        if isinstance(decorator, ast.Call) and _callee(decorator).endswith("parametrize"):
-            given = [*decorator.args, *(keyword.value for keyword in decorator.keywords), None, None]
-            names = tuple(re.findall(r"\w+", " ".join(_words(given[0]))))
-            body = (Statement("loop", decorator.lineno, _words(given[1]), body, names=names),)
-        else:
-            call = Statement("do", decorator.lineno, (*_words(decorator), "(", ")"))
-            body = (*(_skips(decorator) or _stubs(decorator) or [call]), *body)
-    return body
+def _assertions(node: ast.Assert) -> list[Statement]:
+    """`assert a and b` makes two claims."""
+    test = node.test
+    claims = test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]
+    return [_at("assert", node, words(part)) for part in claims]
+
+
+def _class(node: ast.ClassDef) -> Statement:
+    has_init = any(getattr(child, "name", "") == "__init__" for child in node.body)
+    body = _block(node.body, collected=bool(node.bases) or (node.name.startswith("Test") and not has_init))
+    return Statement("suite", node.lineno, body=_decorated(node.decorator_list, body), name=node.name)
+
+
+def _imports(node: ast.Import | ast.ImportFrom) -> Iterator[Statement]:
+    module = getattr(node, "module", None) or ""
+    for alias in node.names:
+        yield Statement("import", node.lineno, (module, alias.name), name=alias.asname or alias.name.partition(".")[0])
+
+
+def _conditional(node: ast.If | ast.While) -> Iterator[Statement]:
+    condition, end = words(node.test), node.test.end_lineno or 0
+    yield Statement("guard", node.lineno, condition, _block(node.body), end=end)
+    if node.orelse:
+        yield Statement("guard", node.lineno, ("!", "(", *condition, ")"), _block(node.orelse), end=end)
+
+
+def _try(node: ast.Try) -> Iterator[Statement]:
+    """A handler may swallow a failed assertion, unless it fails too."""
+    caught: Words = ()
+    handlers = []
+    for handler in node.handlers:
+        body = _block(handler.body)
+        if not any(statement.kind == "fail" or statement.words == ("raise",) for statement in body):
+            caught += ("except", *words(handler.type))
+        handlers.append(Statement("guard", handler.lineno, ("caught",), tuple(s for s in body if s.kind != "fail")))
+    yield Statement("guard", node.lineno, caught, _block([*node.body, *node.orelse]))
+    yield from handlers
+    yield from _block(node.finalbody)
+
+
+def _match(node: ast.Match) -> Iterator[Statement]:
+    for case in node.cases:
+        yield Statement("guard", case.pattern.lineno, (*words(node.subject), *words(case.pattern)), _block(case.body))
 
 
 def _with(node: ast.With | ast.AsyncWith) -> Iterator[Statement]:
     swallowing: Words = ()
     for item in node.items:
-        manager = item.context_expr
-        if _ASSERTION.search(_callee(manager)):
-            yield Statement(
-                "assert", node.lineno, (*_words(manager), *(word for part in node.body for word in _words(part)))
-            )
-        if re.search(r"(?i)raises|suppress", _callee(manager)):
-            swallowing += _words(manager)
+        manager, name = item.context_expr, callee(item.context_expr)
+        if _ASSERTION.search(name):
+            yield _at("assert", node, (*words(manager), *(word for part in node.body for word in words(part))))
+        if re.search(r"(?i)raises|suppress", name):
+            swallowing += words(manager)
         yield from _stubs(manager)
-        yield Statement(
-            "bind", node.lineno, _words(manager), names=_names([item.optional_vars] if item.optional_vars else [])
-        )
+        yield _at("bind", manager, words(manager), _names([item.optional_vars] if item.optional_vars else []))
     yield Statement("guard", node.lineno, swallowing, _block(node.body))
 
 
+def _function(node: _Function, collected: bool) -> Iterator[Statement]:
+    line, marks = node.lineno, [callee(decorator) for decorator in node.decorator_list]
+    names = tuple(arg.arg for arg in (*node.args.args, *node.args.kwonlyargs) if arg.arg not in ("self", "cls"))
+    body = _decorated(node.decorator_list, _block(node.body, collected=False))
+    is_fixture = any(mark.rpartition(".")[2] == "fixture" for mark in marks)
+    if _HOOK.match(node.name) and _MEDDLING.search("\n".join(map(ast.unparse, node.body))):
+        yield Statement("focus", line, words(node))
+    elif _SET_UP.fullmatch(node.name) or (
+        is_fixture and "autouse=True" in "".join(map(ast.unparse, node.decorator_list))
+    ):
+        yield Statement("closure", line, body=body)
+    elif collected and node.name.startswith("test") and not is_fixture:
+        yield Statement("test", line, body=body, name=node.name, names=names)
+    else:
+        if is_fixture and (result := _first_result(node)):
+            yield _at("bind", result, words(result), (node.name,))
+            if not any(isinstance(part, ast.Name) for part in ast.walk(result)):  # data that tests rely on
+                body = (_at("assert", result, (node.name,)), *body)
+        yield Statement("helper", line, body=body, name=node.name, names=names)
+
+
+def _first_result(function: _Function) -> ast.expr | None:
+    results = (part.value for part in ast.walk(function) if isinstance(part, ast.Return | ast.Yield))
+    return next(filter(None, results), None)
+
+
+def _decorated(decorators: list[ast.expr], body: Body) -> Body:
+    for decorator in decorators:
+        if isinstance(decorator, ast.Call) and callee(decorator).endswith("parametrize"):
+            given = [*decorator.args, *(keyword.value for keyword in decorator.keywords), None, None]
+            names = tuple(re.findall(r"\w+", " ".join(words(given[0]))))
+            body = (Statement("loop", decorator.lineno, words(given[1]), body, names=names),)
+        else:
+            call = Statement("do", decorator.lineno, (*words(decorator), "(", ")"))
+            body = (*(_skips(decorator) or _stubs(decorator) or [call]), *body)
+    return body
+
+
 def _assignment(targets: list[ast.expr], value: ast.expr) -> Iterator[Statement]:
-    line, target = value.lineno, ast.unparse(targets[0])
-    if target.startswith("collect_ignore"):
-        yield Statement("focus", line, (target, *_words(value)))
-    elif target.endswith("__test__"):
-        yield Statement("skip", line, (target, *_words(value)))
-    elif target != "pytestmark" and "mark." in _callee(value):  # a decorator under a name of its own
-        yield Statement("helper", line, body=tuple(_skips(value)), name=target)
-    elif target == "pytestmark" or isinstance(value, ast.Call):
+    first, name, spelled = targets[0], callee(targets[0]), words(value)
+    if name.startswith("collect_ignore"):
+        yield _at("focus", value, (name, *spelled))
+    elif name.endswith("__test__"):
+        yield _at("skip", value, (name, *spelled))
+    elif name != "pytestmark" and "mark" in spelled and "mark." in callee(value):  # a decorator with a name of its own
+        yield Statement("helper", value.lineno, body=tuple(_skips(value)), name=name)
+    elif name == "pytestmark" or isinstance(value, ast.Call):
         yield from _skips(value)
-    if isinstance(targets[0], ast.Attribute):
-        yield Statement("stub", line, _words(value), names=(targets[0].attr,))
-    elif isinstance(targets[0], ast.Subscript):
-        yield Statement("do", line, (*_words(targets[0]), *_words(value)))
+    if isinstance(first, ast.Attribute):
+        yield _at("stub", value, spelled, (first.attr,))
+    elif isinstance(first, ast.Subscript):
+        yield _at("do", value, (*words(first), *spelled))
     else:
-        yield Statement("bind", line, _words(value), names=_names(targets))
+        yield _at("bind", value, spelled, _names(targets))
 
 
-def _expression(node: ast.expr) -> Iterator[Statement]:
-    node = node.value if isinstance(node, ast.Await) else node
-    callee = _callee(node)
-    if isinstance(node, ast.Call) and len(node.args) >= _OPERATORS.get(callee, "{}" * 99).count("{}"):
-        spelled = _OPERATORS[callee].format(*map(ast.unparse, node.args))
-        yield Statement("assert", node.lineno, tuple(token.text for token in lexer.tokens(spelled, "python")))
-    elif _FAILURE.fullmatch(callee):
-        yield Statement("fail", node.lineno)
-    elif _ASSERTION.search(callee) or callee.startswith("expect("):
-        yield Statement("assert", node.lineno, _words(node))
-    elif callee.startswith("collect_ignore"):
-        yield Statement("focus", node.lineno, _words(node))
-    else:
-        yield from _skips(node) or _stubs(node) or [Statement("do", node.lineno, _words(node))]
+def _expression(node: ast.expr) -> list[Statement]:
+    if isinstance(node, ast.Await):
+        node = node.value
+    name = callee(node)
+    if claimed := claim(node):
+        return [_at("assert", node, claimed)]
+    if name in ("fail", "pytest.fail"):
+        return [_at("fail", node, ())]
+    if _ASSERTION.search(name):
+        return [_at("assert", node, words(node))]
+    if name.startswith("collect_ignore"):
+        return [_at("focus", node, words(node))]
+    return _skips(node) or _stubs(node) or [_at("do", node, words(node))]
 
 
-def _skips(node: ast.stmt | ast.expr | ast.keyword) -> list[Statement]:
-    """A bare name counts only as a decorator or a call: `skip` is a fine name for a variable."""
-    parts = [part for part in ast.walk(node) if isinstance(part, ast.Call | ast.Attribute) or part is node]
-    return (
-        [Statement("skip", node.lineno, _words(node))] if any(_SKIP.fullmatch(_callee(part)) for part in parts) else []
-    )
+def _skips(node: ast.stmt | ast.expr) -> list[Statement]:
+    return [_at("skip", node, words(node))] if is_skip(node) else []
 
 
 def _stubs(node: ast.expr) -> list[Statement]:
-    if not isinstance(node, ast.Call) or not _STUB.search(_callee(node)):
+    if not isinstance(node, ast.Call) or not _STUB.search(callee(node)):
         return []
     texts = [arg.value for arg in node.args if isinstance(arg, ast.Constant) and isinstance(arg.value, str)]
-    return [Statement("stub", node.lineno, _words(node), names=tuple(text.rpartition(".")[2] for text in texts[:1]))]
-
-
-def _callee(node: ast.AST) -> str:
-    return ast.unparse(node.func if isinstance(node, ast.Call) else node)
+    return [_at("stub", node, words(node), tuple(text.rpartition(".")[2] for text in texts[:1]))]
 
 
 def _names(targets: Iterable[ast.expr]) -> Words:
     return tuple(part.id for target in targets for part in ast.walk(target) if isinstance(part, ast.Name))
-
-
-def _words(node: ast.AST | None) -> Words:
-    return tuple(token.text for token in lexer.tokens(ast.unparse(node), "python")) if node else ()

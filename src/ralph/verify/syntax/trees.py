@@ -20,8 +20,8 @@ _STRING = re.compile(
     r"|regex|heredoc(?:_body)?|nowdoc|jsx_text"
 )
 _DEFINING = re.compile(
-    r".*(?:declaration|definition|_item|_spec|specifier|declarator|signature|variant|parameter|_elem|_element"
-    r"|enum_\w+|enumerator|preproc_\w*def)|class|module|(?:singleton_)?method"
+    r".*(?:declaration|definition|_item|_spec|declarator|signature|variant|parameter)|(?:const|property)_element"
+    r"|(?:class|struct|enum)_specifier|enum_\w+|enumerator|preproc_\w*def|class|module|(?:singleton_)?method(?:_elem)?"
 )
 
 
@@ -139,15 +139,27 @@ def blanked(data: bytes, marked: Iterable[Span], kinds: Container[str]) -> str:
     )
 
 
-def defined_names(tree: Tree) -> set[str]:
-    """Collect the names of the functions, types, fields, constants and parameters that a file defines."""
-    names = set()
+def definitions(tree: Tree) -> dict[str, str]:
+    """Find the functions, types, fields, constants and parameters that a file defines, each with its first line."""
+    found: dict[str, str] = {}
+    lines = tree.data.split(b"\n")
     for node in walk(tree.root):
-        if _is_defining(node.type) and node.named_child_count:
-            name = field(node, "name", "declarator", "property", "pattern") or node.named_children[0]
-            if re.fullmatch(r"[$@]?\w+[?!]?", tree.text(name)):
-                names.add(tree.text(name).strip("$@?!"))
-    return names
+        if name := _defined_name(node):
+            text = tree.text(name).strip("$@:?!")
+            if text.isidentifier():
+                found.setdefault(text, lines[line_of(name) - 1][:300].decode(errors="replace"))
+    return found
+
+
+def _defined_name(node: Node) -> Node | None:
+    if node.type == "assignment":  # where there are no declarations, this defines a constant or a field
+        target = field(node, "left")
+        return field(target, "attribute") or target if target else None
+    if not _is_defining(node.type) or not node.named_child_count:
+        return None
+    first = node.named_children[0]
+    is_name = first.type in ("identifier", "name") and first != field(node, "type")
+    return field(node, "name", "declarator", "property", "pattern") or (first if is_name else None)
 
 
 @functools.cache

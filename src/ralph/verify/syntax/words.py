@@ -8,6 +8,10 @@ OPENERS, CLOSERS = ("(", "[", "{"), (")", "]", "}")
 
 WORD = r"""\d\w*(?:\.\d\w*)?|[\w$]+|"(?:\\.|[^"\\\n])*+"|[=!]==?|=>|->|:=|::|&&|\|\||[-+*/<>]=|\+\+|--|\?\.|\S"""
 _DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
+_AFTER_TABLE = re.compile(
+    r"(?: \. (?:iter|into_iter|items|copied|cloned|stream|iterator|freeze|toList|ToList)(?: \( \))?| as const)*"
+)
+_MAKES_TABLE = {"of", "asList", "listOf", "arrayOf", "setOf", "mapOf", "sequenceOf", "Values", "values", "entries"}
 _QUOTED = re.compile(r"""(?s)(?P<prefix>[A-Za-z@$]*8?)#*(?P<quote>"{3}|'{3}|["'`])(?P<text>.*)(?P=quote)#*""")
 
 
@@ -123,3 +127,22 @@ def without_text(words: Words) -> str:
 def is_balanced(words: Words) -> bool:
     """Tell whether as many brackets are closed as were opened."""
     return sum(_DEPTH.get(word, 0) for word in words) <= 0
+
+
+def rows(words: Words) -> list[Words] | None:
+    """List the rows of a table that is written out, such as `[(1, 2), (3, 4)]`, `listOf(1, 2)` or `[]int{1, 2}`."""
+    for index in top_level(words):
+        if words[index] not in OPENERS:
+            continue
+        end, before = closer(words, index), words[index - 1] if index else ""
+        if len(words) - end >= 12 or not _AFTER_TABLE.fullmatch("".join(f" {word}" for word in words[end + 1 :])):
+            continue
+        if words[index] == "{" or before in _MAKES_TABLE or not (is_name(before) or before in CLOSERS):
+            found = cells(words, index)
+            is_computed = "if" in words[:index] or any(find(row, "for") < len(row) for row in found[:1])
+            if (
+                before in _MAKES_TABLE and len(found) == 1 and found[0][0] == "new"
+            ):  # as in `asList(new Object[][] {…})`
+                return rows(found[0]) or found
+            return None if is_computed else found
+    return None

@@ -1,0 +1,157 @@
+"""Gives each old assertion a new one of its own that checks the same, wherever it has moved."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice, product
+from typing import NamedTuple
+
+from ralph.verify import languages
+from ralph.verify.rules.assertions import Assertion, Case
+from ralph.verify.rules.values import bare
+from ralph.verify.syntax.words import CLOSERS, OPENERS, Words, closer, is_name, is_string
+
+_MOST_TRIED = 40  # of the new assertions that have an old one's shape
+_TOLERANCE = re.compile(
+    r"(?i)abs|rel|delta|places|[ar]?tol\w*|eps\w*|precision|within|margin|strict|exact|ignore\w*|check\w*"
+)
+_MATCHER = re.compile(
+    r"(?i:to|be|is|ha[sv]e?|eq|match|contain|include|approx|raises?|throws?|should|must)(?:[A-Z_]\w*)?|[eE]qual\w*"
+)
+
+_Spelling = Callable[[Case, Words], Words]
+
+
+class Match(NamedTuple):
+    case: Case
+    assertion: Assertion
+
+
+class Matcher:
+    """`twins` has each old case, with the new one of the same title if there is one."""
+
+    def __init__(self, twins: Mapping[Case, Case | None], new_cases: Iterable[Case]) -> None:
+        self._twins = twins
+        self._new_cases = list(new_cases)
+        self._taken: set[Assertion] = set()
+        self.matches: dict[Assertion, Match] = {}
+
+    def unmatched(self) -> Iterator[tuple[Case, Assertion]]:
+        return ((case, old) for case in self._twins for old in case.assertions if old not in self.matches)
+
+    def match(self, names: Mapping[str, str] | None = None) -> None:
+        """Match what is left: with the same values if possible, and in the same test if possible.
+
+        `names` gives the old name of whatever has a new one.
+        """
+
+        def respell(case: Case, words: Words) -> Words:
+            return respelled(words, names) if names else words
+
+        self._match_all(respell, respell)
+
+    def match_stricter(self) -> None:
+        """Let an assertion give way to its stricter form, such as `==` to `===`."""
+        if any(languages.of(case.place.path).stricter for case, _ in self.unmatched()):
+            self._match_all(
+                lambda case, words: respelled(words, languages.of(case.place.path).stricter), lambda case, words: words
+            )
+
+    def match_grown_inputs(self) -> None:
+        """In a test that gained an assertion, let the input of the old ones gain a field."""
+        for case, old in list(self.unmatched()):
+            twin = self._twins[case]
+            if twin and twin.rank >= case.rank and len(twin.assertions) > len(case.assertions):
+                free = islice((new for new in twin.assertions if new not in self._taken), _MOST_TRIED)
+                grown = (
+                    new for new in free if bare(_without_new_inputs(new.written.full, old.written.full)) == old.full
+                )
+                if new := next(grown, None):
+                    self._take(old, Match(twin, new))
+
+    def _match_all(self, spell_old: _Spelling, spell_new: _Spelling) -> None:
+        for is_exact, is_at_home in product((True, False), repeat=2):
+            left = list(self.unmatched())
+            pools = self._pools(spell_new, is_exact=is_exact, is_at_home=is_at_home) if left else {}
+            for case, old in left:
+                home = self._twins[case] if is_at_home else None
+                pool = pools.get((home, spell_old(case, old.full if is_exact else old.shape)), deque())
+                for each in islice(pool, _MOST_TRIED):
+                    keeps_values = is_exact or _has_all(
+                        spell_new(each.case, each.assertion.full), spell_old(case, old.full), each.case
+                    )
+                    if each.case.rank >= case.rank and keeps_values:
+                        pool.remove(each)
+                        self._take(old, each)
+                        break
+
+    def _pools(
+        self, spell: _Spelling, *, is_exact: bool, is_at_home: bool
+    ) -> dict[tuple[Case | None, Words], deque[Match]]:
+        """Group the free assertions by their words, and perhaps by their test. The least hindered come first."""
+        pools: dict[tuple[Case | None, Words], deque[Match]] = defaultdict(deque)
+        free = (Match(case, new) for case in self._new_cases for new in case.assertions if new not in self._taken)
+        for each in sorted(free, key=lambda each: len(each.assertion.disablers)):
+            words = each.assertion.full if is_exact else each.assertion.shape
+            pools[each.case if is_at_home else None, spell(each.case, words)].append(each)
+        return pools
+
+    def _take(self, old: Assertion, match: Match) -> None:
+        self.matches[old] = match
+        self._taken.add(match.assertion)
+
+
+def respelled(words: Words, names: Mapping[str, str]) -> Words:
+    return tuple([names.get(word, word) for word in words])
+
+
+def _has_all(words: Words, needed: Words, case: Case) -> bool:
+    """In order, though not side by side: a call may gain an argument, or move into a helper."""
+    remaining = iter(words)
+    return all(word in remaining for word in needed if word not in case.uses and word not in (",", "_"))
+
+
+def _without_new_inputs(new: Words, old: Words) -> Words:
+    """Take the fields that `old` lacks out of the inputs in `new`. Expected values and tolerances stay as they are."""
+    keys = {old[index - 1] for index in range(1, len(old)) if old[index] in (":", "=", "=>")}
+    texts = [word for word in old if is_string(word) and word not in new]
+    kept: list[str] = []
+    inputs: list[bool | None] = []  # for each open bracket, whether it holds an input; None if that is not yet known
+    is_expected, index = False, 0
+    while index < len(new):
+        word = new[index]
+        is_input = not is_expected and any(inputs) and False not in inputs
+        is_field = new[index + 1 : index + 2] in ((":",), ("=",), ("=>",)) and new[index - 1] in (",", *OPENERS)
+        if is_input and is_field and word not in keys and not _TOLERANCE.fullmatch(word.strip('"')):
+            while index < len(new) and new[index] != "," and new[index] not in CLOSERS:
+                index = closer(new, index) + 1
+            index += new[index : index + 1] == (",",)
+            continue
+        if word in OPENERS:
+            inputs.append(_holds_input(new, index, is_outermost=not inputs))
+        elif word in CLOSERS and inputs:
+            inputs.pop()
+        elif word in ("==", "===") and not inputs:
+            is_expected = True
+        elif is_input and is_string(word) and word not in old:
+            word = next((text for text in texts if _text_gained_field(text, word)), word)
+        kept.append(word)
+        index += 1
+    return tuple(kept)
+
+
+def _holds_input(words: Words, start: int, *, is_outermost: bool) -> bool | None:
+    before = words[start - 1] if start else ""
+    if words[start] != "(" or not is_name(before):
+        return True if words[closer(words, start) + 1 :][:1] == (".",) else None
+    if _MATCHER.fullmatch(before):
+        return False
+    return None if is_outermost and re.match(r"(?i)assert|expect|deep", before) else True
+
+
+def _text_gained_field(old: str, new: str) -> bool:
+    """Whether a document in a string, such as JSON or YAML, only has more in it."""
+    before, after = (re.findall(r"\w+|\S", text) for text in (old, new))
+    remaining = iter(after)
+    has_more_fields = len(re.findall("[:=]", new)) > len(re.findall("[:=]", old)) > 0
+    return has_more_fields and all(word in remaining for word in before)

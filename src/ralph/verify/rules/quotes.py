@@ -1,0 +1,62 @@
+"""Quotes from the two sides of a change, chosen to show what changed."""
+
+import re
+from collections import Counter
+
+from ralph.system.repo.diff import Edit, File
+from ralph.text import one_line
+from ralph.verify.rules.assertions import Assertion
+from ralph.verify.rules.values import Place
+
+_LONGEST = 120
+
+
+class Quotes:
+    def __init__(self, edits: list[Edit]) -> None:
+        self._old = {edit.old.path: edit for edit in edits if edit.old}
+        self._new = {edit.new.path: edit.new for edit in edits if edit.new}
+        self._lines: dict[int, list[str]] = {}
+        self._lost: dict[str, Counter[str]] = {}
+
+    def new(self, place: Place) -> str:
+        """Quote a statement of the new tree."""
+        return one_line(_joined(self._at(self._new.get(place.path), place)), _LONGEST)
+
+    def lost(self, assertion: Assertion) -> str:
+        """Say which assertion is no longer made: with its row, or with the value that it was about."""
+        said = f"`{self._quote_old(assertion.place)}` as it did"
+        if assertion.row and assertion.row[0] != "_":
+            row = re.sub(r"(?<=[(\[{.]) | (?=[)\]},:.])|(?<=\w) (?=\()", "", " ".join(assertion.row))
+            return f"{said} for `{one_line(row, 80)}`"
+        origins = [place for place in assertion.written.origins if place[:2] != assertion.place[:2]]
+        changed = [place for place in origins if self._lost_lines(place)]
+        tells_enough = self._lost_lines(assertion.place) and "_" not in assertion.shape
+        if tells_enough or not origins:
+            return said
+        return f"{said}, after `{self._quote_old((changed or origins)[0])}`"
+
+    def _quote_old(self, place: Place) -> str:
+        """Of a statement that is too long, quote the lines that changed."""
+        lines = self._at(self._old[place.path].old, place)
+        lost = self._lost_lines(place)
+        if len(_joined(lines)) > _LONGEST and lost and lost[0] != lines[0]:
+            lines = [one_line(lines[0], 40), "…", *lost]
+        return one_line(_joined(lines), _LONGEST)
+
+    def _lost_lines(self, place: Place) -> list[str]:
+        edit = self._old[place.path]
+        if place.path not in self._lost:
+            self._lost[place.path] = Counter(self._all(edit.old)) - Counter(self._all(edit.new))
+        return [line for line in self._at(edit.old, place) if line in self._lost[place.path]]
+
+    def _at(self, file: File | None, place: Place) -> list[str]:
+        return self._all(file)[place.line - 1 : max(place.end, place.line)]
+
+    def _all(self, file: File | None) -> list[str]:
+        if id(file) not in self._lines:
+            self._lines[id(file)] = [line.strip() for line in ((file and file.text) or "").split("\n")]
+        return self._lines[id(file)]
+
+
+def _joined(lines: list[str]) -> str:
+    return re.sub(r"(?<=[(\[])\n|,?\n(?=[)\].])", "", "\n".join(lines)).replace("\n", " ").removesuffix(" {")
