@@ -12,6 +12,8 @@ from ralph.errors import RalphError
 from ralph.journal.store import Journal
 from ralph.loop.session.stop import Stop
 from ralph.system.repo.checkout import Checkout
+from support import hosted
+from support.hosting import server_git
 from support.project import feature, work
 
 WEAKEN = "sed -i 's/== 5/> 4/' tests/test_calc.py"
@@ -203,3 +205,22 @@ def test_the_tip_is_verified_with_the_waivers_that_the_journal_knows(project):
     run = project.ralph("pr", "--no-push")
     assert run.returncode == 2 and "test_no" in run.output
     assert project.git("rev-parse", "ralph/calc-pr") == before
+
+
+@pytest.mark.forge
+def test_a_checklist_done_on_main_that_conflicts_with_the_remote(project, github):
+    hosted.host(project, github, {"PLAN.md": "# Notes\n\n- [ ] Take notes\n- [ ] Greet people\n"})
+    project.agent(work("echo ours > notes.txt"), work("touch greeting.txt"), work("echo both > notes.txt"))
+    assert project.loop().returncode == 0
+    hosted.push_to(github, "main", "echo theirs > notes.txt")
+
+    assert project.ralph("pr", "--branch", "notes").returncode == 0
+    tip = github.head("notes")
+    assert project.ralph("pr").returncode == 0
+
+    assert hosted.subjects(github, "notes")[2:] == ["Merge main into notes"]
+    assert server_git(github.bare, "diff", "--name-only", "main", "notes").split() == ["greeting.txt", "notes.txt"]
+    assert (github.head("notes"), len(github.pulls), len(project.calls())) == (tip, 1, 3)
+    github.close_pull(1)
+    run = project.ralph("pr")
+    assert run.returncode == 2 and "was closed" in run.output

@@ -76,7 +76,8 @@ def submit(issues: list[str], label: str | None, yes: bool) -> int:
         code = 0
         for issue in found:
             state, name = IssueState(issue.id, label, yes), f"#{issue.id} {one_line(issue.title, 60)}"
-            if (status := await fleet.status(issue.id)) and status.running:
+            known = await fleet.status(issue.id)
+            if known and known.running:
                 style.echo(style.SKIP, name, style.dim("  in the fleet already"))
             elif (admitted := admit(repo.forge, state, issue)).is_over:
                 style.echo(style.SKIP, name, style.dim(f"  not taken: {admitted.detail or admitted.stage}"))

@@ -37,7 +37,8 @@ def sync(worktree: Worktree) -> None:
     _resolve(worktree)
     remote, local = topic.fetch(), git("rev-parse", topic.ref)
     if remote is None:
-        if not topic.commits() and local != (base := git("rev-parse", f"{topic.refs}/base")):
+        base = git("rev-parse", f"{topic.refs}/base")
+        if not topic.commits() and local != base:
             worktree.move(base, "start from the base")
         return
     pushed = git.resolve(f"{topic.refs}/pushed")

@@ -20,7 +20,7 @@ class Feedback(Struct, frozen=True):
 def take_feedback(worktree: IssueWorktree, pull: PullRequest, message: str, *, threads: bool) -> Stop:
     """Work in the message, the review threads or both, and follow CI. With no message, one that was cut off goes on."""
     topic, note = worktree.topic, worktree.topic.state_file("feedback", Feedback)
-    worktree.session.begin_step(topic.command("feedback") + " --from-pr" * threads)
+    worktree.session.begin_step(topic.command("feedback") + (" --from-pr" if threads else ""))
     earlier = note.get()
     if message and not (earlier and earlier.message == message):
         note.put(Feedback(message, pull.head))

@@ -35,7 +35,8 @@ def finish(worktree: Worktree, stop: Stop) -> RunStopped:
     stopped = worktree.session.finish(stop)
     worktree.topic.state_file("watch", Watch).clear()
     with contextlib.suppress(RalphError, Stop):  # the outcome stands without it
-        if (pull := pulls.find(worktree.topic)) and pull.state == "open":
+        pull = pulls.find(worktree.topic)
+        if pull and pull.state == "open":
             pulls.describe(worktree, pull)
     return stopped
 

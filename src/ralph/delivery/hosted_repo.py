@@ -64,7 +64,9 @@ class HostedRepo:
     def defaults(self) -> dict[str, object]:
         """What these settings say where `ralph.toml` is silent."""
         agent = self.settings.agent_harness.source
-        return {"agent.name": "claude" if agent == "claude_code" else agent} if agent else {}
+        if not agent:
+            return {}
+        return {"agent.name": "claude" if agent == "claude_code" else agent}
 
     def require_set_up(self) -> None:
         if not self.is_set_up:

@@ -60,6 +60,7 @@ def _from_forge(forge: Forge, issue_id: str) -> Objective:
 
 def _save(file: Path, text: str) -> None:
     """Write the file. One under another title may be the user's own, and is set aside."""
-    if (old := files.read(file)) and not old.startswith(text.partition("\n")[0].encode()):
+    old = files.read(file)
+    if old and not old.startswith(text.partition("\n")[0].encode()):
         files.set_aside(file, "backup")
     files.write(file, text)

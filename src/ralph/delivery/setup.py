@@ -45,7 +45,8 @@ def initialise(root: Path, force: bool = False) -> list[Path]:
     written = []
     if git := Git.find(root):
         exclude_own_files(git)
-    if _IGNORED not in (lines := (files.read(ignore) or b"").splitlines()):
+    lines = (files.read(ignore) or b"").splitlines()
+    if _IGNORED not in lines:
         files.write(ignore, b"\n".join([*lines, _IGNORED, b""]))
         written.append(ignore)
     text = _SETTINGS.format(ci="circle_ci" if (root / ".circleci" / "config.yml").exists() else "auto")

@@ -57,9 +57,11 @@ class Fleet:
 
     async def cancel(self, issue: str) -> bool:
         """Cancel an issue's workflow. Returns False if it is not in the fleet."""
-        if (found := await self.status(issue)) and found.running:
-            await self.client.get_workflow_handle(self._id(issue)).cancel()
-        return bool(found and found.running)
+        found = await self.status(issue)
+        if not (found and found.running):
+            return False
+        await self.client.get_workflow_handle(self._id(issue)).cancel()
+        return True
 
     async def issues(self) -> list[str]:
         """List all the issues that Temporal remembers."""

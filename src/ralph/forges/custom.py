@@ -90,8 +90,10 @@ class _UserClass:
         example = f"\n\nclass {name}:{_EXAMPLES[methods[0]]}"
         spec = importlib.util.spec_from_file_location(f"wralph_{stem}", file)
         if not file.is_file() or not spec or not spec.loader:
-            ruby = f"{stem}.rb is Ruby, and Ralph's adapters are Python: " * file.with_suffix(".rb").exists()
-            raise RalphError(f"{ruby}{file} does not exist.", f"Write it like this:{example}")
+            cause = f"{file} does not exist."
+            if file.with_suffix(".rb").exists():
+                cause = f"{stem}.rb is Ruby, and Ralph's adapters are Python: {cause}"
+            raise RalphError(cause, f"Write it like this:{example}")
         module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         try:
             # Compiled here, since the import system would leave a __pycache__ in the user's checkout.
@@ -103,7 +105,7 @@ class _UserClass:
             raise RalphError(f"{name} in {file} has no method {absent[0]}.", f"Write it like this:{example}")
 
     def call(self, method: str, *arguments: object, **optional: object) -> object:
-        """Passes those of the optional arguments that the method asks for."""
+        """Call a method, with those of the optional arguments that the method asks for."""
         try:
             function = getattr(self._instance, method)
             wanted = inspect.signature(function).parameters

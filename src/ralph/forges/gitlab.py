@@ -186,7 +186,8 @@ class GitLab:
         try:
             return self.client.send("POST", self._new_merge_requests, _MergeRequest, **fields).parsed()
         except Refused as refusal:
-            if refusal.status == 409 and (twin := self.find_pull(branch, base)) and twin.state == "open":
+            twin = self.find_pull(branch, base) if refusal.status == 409 else None
+            if twin and twin.state == "open":
                 return twin
             raise
 

@@ -150,7 +150,8 @@ class Hub(ABC):
         try:
             return self.client.send("POST", f"{self.repo}/pulls", Pull, **fields).parsed()
         except Refused as refusal:
-            if refusal.status in (409, 422) and (twin := self.find_pull(branch, base)) and twin.state == "open":
+            twin = self.find_pull(branch, base) if refusal.status in (409, 422) else None
+            if twin and twin.state == "open":
                 return twin
             raise
 

@@ -80,7 +80,9 @@ class IssueComments:
 
     def record(self) -> IssueState | None:
         """Read the issue's state as it was when the status last changed."""
-        if (comment := self._own("status")) and (found := _RECORD.search(comment.body)):
+        comment = self._own("status")
+        found = _RECORD.search(comment.body) if comment else None
+        if found:
             with contextlib.suppress(msgspec.DecodeError):
                 return msgspec.json.decode(found[1], type=IssueState)
         return None
