@@ -7,8 +7,10 @@ import pytest
 
 from ralph.verify.gates import baseline
 from ralph.verify.gates.gate import Gate
+from ralph.verify.runners import chains
+from ralph.verify.runners.launch import Launch
 from ralph.verify.runners.model import Case, Selection
-from ralph.verify.runners.scripts import Scripts
+from ralph.verify.runners.tools.go import GoTest
 from support.project import PYTEST
 from support.runners import CRATE, GO_MOD, JAVA, JS, RSPEC, maven_files, package, statuses
 
@@ -65,25 +67,27 @@ def test_a_gate_that_is_accepted_as_a_whole(folder):
 
 
 @pytest.mark.parametrize(
-    ("command", "files", "steps"),
+    ("command", "files", "said"),
     [
-        ("cd a && X=1 one 'x && y'; two # && three", {}, ["X=1 one 'x && y'", "two"]),
-        ("npm test", {"package.json": package(test="npm run a && b", a="one", posttest="c")}, ["one", "b", "c"]),
-        ("npm test", {"package.json": package(test="npm test")}, ["npm test"]),
-        ("npm test", {"package.json": "\ufeff" + package(test="one")}, ["one"]),
-        ("npm test", {"package.json": "{"}, ["npm test"]),
-        ("pnpm -r test", {"a/package.json": package(test="x"), "b/package.json": package(test="y && z")}, ["y", "z"]),
-        ("turbo test", {}, ["turbo test", "the remaining packages"]),
-        ("make all", {"Makefile": "G := go\nx:\n\tno\nall: a\r\n\t@two\r\na:\n\t$(G) \\\n x\n"}, ["go  x", "two"]),
-        ("make -C a", {"a/Makefile": "first:\n\tone\n\n\ttwo\nsecond:\n\tno\n"}, ["one", "two"]),
-        ("just test", {"justfile": "test *args: lint\n    two\nlint:\n    one\n"}, ["one", "two"]),
-        ("composer test", {"composer.json": package(test=["@a", "two"], a="one")}, ["one", "two"]),
-        ("./ci", {"ci": "#!/bin/sh\nset -e\nfor p in a b; do\n  one $p\ndone\n"}, ["one $p", "done"]),
-        ("sh ./gradlew test", {"gradlew": "#!/bin/sh\none\ntwo\n"}, ["sh ./gradlew test"]),
+        ("mvn -B compile && go test ./... && echo done", {}, ""),
+        ("go test ./...; two # && three", {}, "`two`"),
+        ("npm test", {"package.json": package(test="npm run a", a="go test .", posttest="two")}, "`two`"),
+        ("make all", {"Makefile": "GO := go\r\nall: a\r\n\t@two\r\na:\r\n\t$(GO) test .\r\n"}, "`two`"),
+        ("make a", {"Makefile": "all: a\n\ttwo\na:\n\tone\n\tgo test .\n"}, ""),
+        ("./ci", {"ci": "#!/bin/sh\nset -e\nfor p in a b; do\n  (cd $p && go test .)\ndone\n"}, "rest of its loop"),
+        ("sh ./gradlew test", {"gradlew": "#!/bin/sh\none\ntwo\n"}, ""),
+        ("./mvnw test", {"mvnw": "#!/bin/sh\nwhile x; do one; done\ntwo\n"}, ""),
+        (
+            "turbo test",
+            {"package.json": '{"workspaces": ["*"]}', **{f"{p}/package.json": package(test="go test .") for p in "ab"}},
+            "`go test .` in b",
+        ),
     ],
-)  # fmt: skip
-def test_steps(folder, command, files, steps):
-    assert Scripts(Gate(name="test", command=command), folder.create(files).dir).steps == steps
+)
+def test_what_a_failure_of_go_may_hide(folder, command, files, said):
+    launch = Launch(Gate(name="test", command=command), folder.create(files).dir, folder.dir, {}, Selection(), ())
+    hidden = chains.hidden(launch, [GoTest.program], "")
+    assert said in hidden and bool(said) == bool(hidden)
 
 
 def test_python_packages_with_tests_of_one_name(folder):

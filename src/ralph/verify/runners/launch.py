@@ -1,5 +1,6 @@
 """How one run of a gate is started: its command and environment, which the runners adjust."""
 
+import fnmatch
 import os
 import re
 import shutil
@@ -9,8 +10,8 @@ from pathlib import Path
 
 from ralph.verify.gates.gate import Gate
 from ralph.verify.gates.survey import Survey
+from ralph.verify.runners import scripts
 from ralph.verify.runners.model import Selection
-from ralph.verify.runners.scripts import Scripts
 
 _PROBES = Path(__file__).with_name("probes")
 
@@ -32,7 +33,11 @@ class Launch:
         self.command = gate.command
         self.env = env
         self.is_partial = False
-        self.scripts = Scripts(gate, folder)
+
+    @cached_property
+    def scripts(self) -> str:
+        """The command, and the text of the scripts that it is likely to run."""
+        return scripts.text_of(self.gate, self.folder)
 
     @cached_property
     def survey(self) -> Survey:
@@ -41,11 +46,16 @@ class Launch:
 
     def has(self, *patterns: str) -> bool:
         """Say whether a file in the folder where the command runs matches one of these globs."""
-        return any(any((self.folder / self.gate.folder).glob(pattern)) for pattern in patterns)
+        return any(fnmatch.filter(self._names, pattern) for pattern in patterns)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        place = self.folder / self.gate.folder
+        return [path.name for path in place.iterdir()] if place.is_dir() else []
 
     def mentions(self, pattern: str | re.Pattern[str]) -> bool:
         """Say whether the command or a script behind it matches a regular expression."""
-        return bool(re.search(pattern, self.scripts.text))
+        return bool(re.search(pattern, self.scripts))
 
     def passes_operands(self, command: str, valued: str = "") -> bool:
         """Say whether a command is given names of its own, such as files, to which a filter would add others.

@@ -119,9 +119,7 @@ def _cut_short(launch: Launch, readers: Readers, result: Result, report: Report)
     hidden = report.stopped
     if not hidden and not result.ok:
         failed = [runner.program for reader, runner in readers.items() if runner and reader.report.has_failed]
-        hidden = chains.hidden_steps(launch, failed)
-        if not hidden and not failed:
-            hidden = chains.hidden_tests(launch, result.output)
+        hidden = chains.hidden(launch, failed, result.output)
     return f"An accepted failure of `{launch.gate.name}` {hidden}" if hidden else ""
 
 

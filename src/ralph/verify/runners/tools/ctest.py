@@ -25,7 +25,7 @@ _LONGEST_PATTERN = 5000  # CMake's regular expressions are limited in size
 
 class CTest(Runner):
     program = re.compile(r"\bctest\b|gtest")
-    manifests = ("CMakeLists.txt", "meson.build", "*.cc", "*.cpp", "test*/*.cc", "test*/*.cpp")
+    manifests = ("CMakeLists.txt", "meson.build", "*.cc", "*.cpp")
 
     def prepare(self, launch: Launch) -> Reader:
         launch.env |= {"CTEST_OUTPUT_ON_FAILURE": "1", "GTEST_FAIL_FAST": "0"}

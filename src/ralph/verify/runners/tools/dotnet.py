@@ -25,7 +25,7 @@ class DotnetTest(Runner):
         launch.env |= {"VSTestLogger": "trx", "VSTestResultsDirectory": str(folder)}
         if launch.mentions(r"dotnet test.* (?:--logger|-l)\b"):  # the option overrules the variable
             wrap(launch, "dotnet test", add=["--logger", "trx"])
-        own = [str(Path(launch.gate.folder, name)) for name in _OWN_FOLDER.findall(launch.scripts.text)]
+        own = [str(Path(launch.gate.folder, name)) for name in _OWN_FOLDER.findall(launch.scripts)]
         return _Reports(launch, [f"{place}/**/*.trx" for place in (glob.escape(str(folder)), *own)])
 
     def narrow(self, launch: Launch) -> None:

@@ -48,7 +48,7 @@ class _Reports(junit.Files):
     """Reads the report that Ralph asked for, and any that the command asks for in its place."""
 
     def __init__(self, launch: Launch) -> None:
-        own = [str(Path(launch.gate.folder, name)) for name in _OWN_REPORT.findall(launch.scripts.text)]
+        own = [str(Path(launch.gate.folder, name)) for name in _OWN_REPORT.findall(launch.scripts)]
         super().__init__(launch, own)
         self._taken: list[Path] = []
 

@@ -25,4 +25,4 @@ def add_plugin(launch: Launch, name: str, group: str) -> None:
 
 def script_replaces_path(launch: Launch) -> bool:
     """Say whether a script behind the command may take the probes off the module path."""
-    return any("PYTHONPATH" in line and line not in launch.gate.command for line in launch.scripts.text.splitlines())
+    return any("PYTHONPATH" in line and line not in launch.gate.command for line in launch.scripts.splitlines())
