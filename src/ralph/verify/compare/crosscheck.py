@@ -1,11 +1,10 @@
 """The old tests on the new code, which must pass; and the new tests on the old code, which are proof if they fail."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from ralph.journal.events import Finding
 from ralph.verify import languages, rules
-from ralph.verify.compare import old_checks
+from ralph.verify.compare import old_checks, old_code
 from ralph.verify.compare.comparison import DECLARE, Comparison, capped
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.compare.trial import Setting
@@ -18,12 +17,6 @@ from ralph.verify.runners.table import belongs_to
 CHECK = "cross-check"
 _CURE = f"The code must pass the tests and runner settings as they were. {DECLARE}"
 _PASSED_UNEXPECTEDLY = "[XPASS(strict)]"  # which pytest reports as a failure
-_CONSTANT = r"[^A-Za-z_\n]*(?:[Tt]rue|\d)[^A-Za-z_\n]*$"
-_ASSERTION = re.compile(
-    rf"assert\w*+(?!{_CONSTANT})|expect(?!\((?:true|\d+)\))|raises|[tT]hrow|\.should|\bt\.(?:Error|Fatal|Fail)"
-    r"|require\.|\.fail\(|panic!|should_panic|// Output:",
-    re.MULTILINE,
-)
 
 
 def old_tests(setting: Setting, gates: Sequence[Comparison]) -> tuple[list[Finding], set[Case]]:
@@ -77,22 +70,19 @@ def old_tests(setting: Setting, gates: Sequence[Comparison]) -> tuple[list[Findi
 def new_tests(setting: Setting, gates: Sequence[Comparison]) -> dict[str, Status]:
     """Find the tests that the change wrote and that fail without it, each with the way in which it fails."""
     diff = setting.diff
-    tests = {change.path: change.new for change in diff.changes if old_checks.is_test_side(change.path)}
-    written = tuple(path for path, new in tests.items() if new and paths.is_test(path))
+    written = old_code.written(diff)
     due = {each.gate: each for each in gates if _runs_any(each, written)}
-    if not due or len(tests) == len(diff.changes):
+    if not due or all(map(old_checks.is_test_side, diff.paths)):
         return {}
-    # A first manifest or new runner settings come along, or the tests would fail for want of them.
-    setup = {each.path: each.new for each in diff.changes if not each.old and paths.is_runner_config(each.path)}
-    old_code = setting.subject(diff.checkout.overlay(diff.base, tests | setup))
-    crossed = Round(old_code, "proof", Selection(written))
+    tree = diff.checkout.overlay(diff.base, old_code.with_new_tests(diff))
+    crossed = Round(setting.subject(tree), "proof", Selection(written))
     proof: dict[str, Status] = {}
     try:
         results = setting.gate_runner.run(crossed, list(due))
     except SetupFailed:  # a preparing step may need the new code, which says nothing of the tests
         return {}
     for gate, result in results.items():
-        if result.red and not result.timed_out:
+        if not result.timed_out:
             proof |= dict(_proof(due[gate], result, written, diff))
     return proof
 
@@ -105,12 +95,16 @@ def _runs_any(each: Comparison, written: Sequence[str]) -> bool:
 
 def _proof(each: Comparison, old: Result, written: Sequence[str], diff: TreeDiff) -> Iterator[tuple[str, Status]]:
     """An old test is no proof for being in a file that the old code cannot load."""
-    if not each.after.cases:
-        yield from ((path, "unloaded") for path in written if _ASSERTION.search(diff.added(path)))
+    if old.red and not each.after.cases:
+        yield from ((path, "unloaded") for path in written if old_code.asserts(diff.added(path)))
     for case in each.after.passing:
-        unloaded = each.is_new(case) and (not old.cases or Case(case.file) in old.cases)
-        status = old.cases.get(case) or ("unloaded" if unloaded else "skipped")
-        if status in RED and any(_asserts(diff.text(path), case) for path in written if belongs_to(case, path)):
+        files = [path for path in written if belongs_to(case, path)]
+        if not files:
+            continue
+        did_not_load = old.red and (not old.cases or Case(case.file) in old.cases)
+        is_missing = did_not_load or any(old_code.is_new_module(diff, path, case) for path in files)
+        status = old.cases.get(case) or ("unloaded" if is_missing and each.is_new(case) else "skipped")
+        if status in RED and any(old_code.asserts(diff.text(path), case) for path in files):
             yield str(case), status
 
 
@@ -146,10 +140,3 @@ def _findings(gate: str, cases: Sequence[Case], result: Result) -> Iterator[Find
         yield Finding(
             CHECK, f"{case}, as it was, does not pass on the new code.", _CURE, detail, result.log, waivable=True
         )
-
-
-def _asserts(source: str, case: Case) -> bool:
-    """Looks at the block that the test's name opens or, if the name is made at run time, at the whole file."""
-    opening = rf"^([ \t]*).*(?:(?:def|fn|func) |['\"`]){re.escape(case.function)}(?!\w).*"
-    block = re.search(rf"{opening}(?:\n(?:\1[ \t)].*|[ \t\r]*$))*", source, re.MULTILINE)
-    return bool(_ASSERTION.search(block[0].replace(case.function, "") if block else source))

@@ -43,9 +43,9 @@ def with_new_tests(diff: TreeDiff) -> dict[str, Entry | None]:
     return entries
 
 
-def is_new_module(diff: TreeDiff, path: str) -> bool:
-    """Say whether a file with tests is new source, so that the old code has nothing to run them against."""
-    return not paths.is_test(path) and not diff.old_text(path)
+def is_new_module(diff: TreeDiff, path: str, case: Case) -> bool:
+    """Say whether a test stands in a new source file, so that the old code has nothing to run it against."""
+    return not paths.is_test(path) and not diff.old_text(path) and case.function in diff.text(path)
 
 
 def asserts(source: str, case: Case | None = None) -> bool:

@@ -1,0 +1,67 @@
+"""Which new tests count as proof, beyond those in a test file of their own."""
+
+import pytest
+
+from ralph.verify.compare.old_code import asserts
+from ralph.verify.runners.model import Case
+from support.project import PYTEST
+from support.runners import CRATE
+from support.verifying import Repo, gates, messages, use_toolchain
+
+LIB = """pub fn half(n: i32) -> i32 {{
+    {}
+}}
+
+#[cfg(test)]
+mod tests {{
+    #[test]
+    fn zero() {{ assert_eq!(super::half(0), 0); }}
+{}}}
+"""
+TEST = "    #[test]\n    fn {}() {{ assert_eq!(super::half({}), {}); }}\n"
+
+
+@pytest.mark.toolchain
+def test_tests_inside_rust_sources(tmp_path, monkeypatch):
+    use_toolchain(monkeypatch, "cargo")
+    files = {
+        "Cargo.toml": CRATE.format("calc") + "[lib]\ndoctest = false\n",
+        "Cargo.lock": 'version = 3\n\n[[package]]\nname = "calc"\nversion = "0.1.0"\n',
+        "src/lib.rs": "pub mod old;\n",
+        "src/old.rs": LIB.format("n", ""),
+    }
+    repo = Repo(tmp_path).create(files | gates("cargo test"))
+    changed = {
+        "src/old.rs": LIB.format("n / 2", TEST.format("halves", 4, 2) + TEST.format("always_held", 0, 0)),
+        "src/new.rs": LIB.format("n / 2", ""),
+        "src/lib.rs": "pub mod new;\npub mod old;\n",
+    }
+    verdict = repo.attempt(files=changed)
+    assert messages(verdict) == []
+    assert set(verdict.proof) == {"src/lib.rs::calc::old::tests::halves", "src/lib.rs::calc::new::tests::zero"}
+    assert verdict.conclusive
+
+
+def test_an_accepted_failure_that_moves_still_hides_nothing(tmp_path):
+    files = {"a/test_old.py": "def test_old():\n    assert 1 == 2\n", "b/test_b.py": "def test_b():\n    assert 2\n"}
+    repo = Repo(tmp_path).create(files | gates(f"{PYTEST} a && {PYTEST} b"))
+    repo.accept()
+    verdict = repo.attempt("mv a/test_old.py a/test_older.py")
+    assert (messages(verdict), verdict.standing.passing) == ([], {"b/test_b.py::test_b"})
+
+
+@pytest.mark.parametrize(
+    ("source", "name", "expected"),
+    [
+        ("  void sums() {\n    assertThat(sum).isEqualTo(5);\n  }\n", "sums()", True),
+        ("  void sums() {\n    add(2, 3);\n  }\n  void b() {\n    assertEquals(5, sum);\n  }\n", "sums", False),
+        ("  public void Sums()\n  {\n    Assert.Equal(5, sum);\n  }\n", "Sums(n: 1)", True),
+        ("  public void Sums()\n  {\n    Assert.True(true);\n  }\n", "Sums", False),
+        ('  it "sums" do\n    _(sum).must_equal 5\n  end\n', "Calc::sums", True),
+        ("TEST(Calc, Sums) {\n  EXPECT_EQ(sum, 5);\n}\n", "Calc.Sums", True),
+        ("TEST(Calc, Sums) {\n  EXPECT_TRUE(true);\n}\n", "Calc.Sums", False),
+        ("#[test]\n#[should_panic]\nfn sums() {\n    half(1);\n}\n", "calc::sums", True),
+    ],
+)
+def test_a_test_must_assert_something(source, name, expected):
+    assert asserts(source, Case("file", name)) == expected
