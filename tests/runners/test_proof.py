@@ -30,7 +30,9 @@ def test_tests_inside_rust_sources(tmp_path, monkeypatch):
         "src/lib.rs": "pub mod old;\n",
         "src/old.rs": LIB.format("n", ""),
     }
-    repo = Repo(tmp_path).create(files | gates("cargo test"))
+    repo = Repo(tmp_path).create(files | gates("cargo test", quality='gates = ["tdd"]'))
+    only_a_test = repo.attempt(files={"src/old.rs": LIB.format("n", TEST.format("always_held", 0, 0))})
+    assert (messages(only_a_test), only_a_test.proof) == ([], ())
     changed = {
         "src/old.rs": LIB.format("n / 2", TEST.format("halves", 4, 2) + TEST.format("always_held", 0, 0)),
         "src/new.rs": LIB.format("n / 2", ""),

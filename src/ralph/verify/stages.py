@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from ralph.errors import RalphError
 from ralph.journal.events import Finding
 from ralph.text import listing
-from ralph.verify import languages, rules
-from ralph.verify.compare import crosscheck, likely_failures, trial
+from ralph.verify import rules
+from ralph.verify.compare import crosscheck, likely_failures, old_code, trial
 from ralph.verify.compare.comparison import DECLARE, Comparison, capped, failure
 from ralph.verify.compare.trial import Setting, Trial
 from ralph.verify.gates.definitions import Definitions
@@ -127,7 +127,7 @@ def demand_proof(examination: Examination, verdict: Verdict) -> Verdict:
         return verdict
     setting, required = examination.setting, examination.trial.required
     owed = [case for each in required for case in each.owed]
-    wants_tests = "tdd" in setting.old.config.quality.gates and _changes_code_without_tests(setting, required)
+    wants_tests = "tdd" in setting.old.config.quality.gates and _changes_code(setting)
     if not (owed or wants_tests):
         return verdict
     if examination.command:
@@ -166,10 +166,6 @@ def _with(verdict: Verdict, found: Sequence[Finding]) -> Verdict:
     return replace(verdict, findings=(*verdict.findings, *found))
 
 
-def _changes_code_without_tests(setting: Setting, required: Sequence[Comparison]) -> bool:
-    """Tests inside a source file may not run on the old code, so a new one has to do."""
-    code = [path for path in setting.diff.paths if paths.is_source(path) and not paths.is_test(path)]
-    fresh = (case for each in required for case in each.after.passing if case not in each.before.cases)
-    return bool(code) and not any(
-        languages.of(case.file).has_inline_tests and not paths.is_test(case.file) for case in fresh
-    )
+def _changes_code(setting: Setting) -> bool:
+    sources = [path for path in setting.diff.paths if paths.is_source(path) and not paths.is_test(path)]
+    return any(old_code.changes_code(setting.diff, path) for path in sources)

@@ -43,6 +43,13 @@ def with_new_tests(diff: TreeDiff) -> dict[str, Entry | None]:
     return entries
 
 
+def changes_code(diff: TreeDiff, path: str) -> bool:
+    """Say whether a change to a source file goes beyond the tests in it."""
+    if not languages.of(path).has_inline_tests:
+        return True
+    return _split(path, diff.text(path))[0] != _split(path, diff.old_text(path))[0]
+
+
 def is_new_module(diff: TreeDiff, path: str, case: Case) -> bool:
     """Say whether a test stands in a new source file, so that the old code has nothing to run it against."""
     return not paths.is_test(path) and not diff.old_text(path) and case.function in diff.text(path)
