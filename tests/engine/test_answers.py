@@ -66,10 +66,15 @@ def test_a_living_run_drops_and_reopens_between_tasks(project):
     assert len(evidence) == 4
 
 
-def test_a_drop_that_conflicts_names_the_later_work(project):
-    project.create(stories=2)
+def test_a_drop_that_conflicts_names_the_later_work_and_the_report_what_the_gates_pass_over(project):
+    old = "import pytest\n\n\ndef test_red():\n    assert 0\n"
+    old += "\n\n@pytest.mark.skip\ndef test_slow():\n    assert 1\n"
+    project.create(stories=2, files={"tests/test_old.py": old})
+    project.ralph("baseline", "accept")
     project.agent(work(feature("f1")), work(feature("f2") + "echo 'X = 1' >> f1.py"))
     assert project.loop().returncode == 0
     refused = project.ralph("task", "drop", "US-001")
     assert refused.returncode == 1 and "f1.py" in refused.output and "US-002" in refused.output
     assert project.passed() == ["US-001", "US-002"]
+    accepted, skipped = project.ralph("report").output.partition("## Passed over by the gates")[2].strip().splitlines()
+    assert "test_red" in accepted and "test_slow" in skipped

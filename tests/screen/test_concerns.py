@@ -53,6 +53,7 @@ def test_a_run_with_no_gate_says_so_first(project, ralph):
     night.record(project.dir, events)
     assert last_lines(events)[0].startswith("! No gate ran")
     assert ralph("report").splitlines()[2].startswith("**No gate ran")
+    assert "No gate ran" not in "".join(last_lines([e.Surveyed(is_gated=True), *events]))
 
 
 def test_status_gives_criteria_and_concerns(project, ralph):

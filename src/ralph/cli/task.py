@@ -10,6 +10,7 @@ from ralph import plans
 from ralph.cli import common, status
 from ralph.decisions import tasks as actions
 from ralph.decisions.project import Project
+from ralph.journal.events import Event, Notice
 from ralph.text import listing, one_line
 from ralph.ui import style
 from ralph.ui.summaries import overview
@@ -114,11 +115,12 @@ def check(id: str, numbers: Sequence[int], undo: bool, source: Path | None) -> N
 def drop(id: str, reason: str, source: Path | None) -> None:
     """Take a task's change out of the branch, if the gates pass without it. The work is kept under a ref."""
     from ralph.decisions.drop import drop
-    from ralph.ui.terminal import Terminal
 
-    with Terminal(common.verbose()) as terminal:
-        outcomes = drop(open_project(source), id, reason, [terminal])
-    tell(outcomes)
+    def warn(event: Event) -> None:
+        if isinstance(event, Notice):
+            style.echo(style.WARN, event.text)
+
+    tell(drop(open_project(source), id, reason, [warn]))
 
 
 @command.command(epilog=common.examples("ralph task fix", "ralph task fix 3f2a91"))

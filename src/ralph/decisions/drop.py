@@ -19,7 +19,7 @@ from ralph.text import listing, one_line
 
 
 def drop(project: Project, id: str, reason: str = "", listeners: Iterable[Emit] = ()) -> list[Outcome]:
-    """Take a task's change out of the branch, and name the tasks that depend on it. `listeners` hear of the gates."""
+    """Take a task's change out of the branch, and name the tasks that depend on it. `listeners` hear what happens."""
     project.require_user()
     reason = checked_reason(reason)
     task = project.find([id])[0].history
@@ -50,6 +50,7 @@ def _drop_now(project: Project, task: Task, reason: str, listeners: Iterable[Emi
             raise RalphError(error.cause, "Dropping a task needs a clean checkout. Put that in order first.") from error
         start.prepare(session, source)
         verifier = session.verifier(source.plan().checks)
+        verifier.preflight(session.checkout, session.main.tip.tree, may_use_checkout=True)
         return dropping.drop(session, verifier, Workspace(session.main, session.checkout), task, reason)
 
 

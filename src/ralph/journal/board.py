@@ -4,6 +4,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from ralph.journal import events as e
+from ralph.journal.concerns import no_gate_ran
 from ralph.journal.status import TaskStatus
 from ralph.text import one_line
 
@@ -40,6 +41,7 @@ class Board:
     gates: dict[str, e.GateRan] = field(default_factory=dict)
     landed: dict[str, e.Landed] = field(default_factory=dict)
     concerns: list[e.Concern] = field(default_factory=list)  # of the run as a whole
+    survey: e.Surveyed = field(default_factory=e.Surveyed)
     risk: e.Predicted | None = None
     paused: bool = False
 
@@ -50,6 +52,10 @@ class Board:
     @property
     def done(self) -> int:
         return sum(task.state == "done" for task in self.tasks.values())
+
+    @property
+    def no_gate_ran(self) -> bool:
+        return no_gate_ran([self.survey, *self.gates.values(), *self.landed.values()])
 
     def take(self, event: e.Event, at: float) -> None:
         self.since, self.at = self.since or at, at
@@ -82,6 +88,8 @@ class Board:
                 self.risk = event
             case e.Landed():
                 self.landed[event.task] = event
+            case e.Surveyed():
+                self.survey = event
             case e.Resumed():
                 self.landed |= {landed.task: landed for landed in event.landed}
             case e.TaskDecided(decision="reopen" | "drop"):

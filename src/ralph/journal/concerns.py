@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ralph.journal.events import Concern, ConcernKind, Criterion, GateRan, Landed
+from ralph.journal.events import Concern, ConcernKind, Criterion, Event, GateRan, Landed, Surveyed
 from ralph.journal.figures import MEANINGS
 from ralph.text import listing
 
@@ -62,9 +62,13 @@ def gather(landed: Iterable[Landed], of_run: Iterable[Concern] = ()) -> list[tup
     return sorted(tasks.items(), key=lambda item: rank(item[0]))
 
 
-def no_gate_ran(landed: Iterable[Landed], gates: Iterable[GateRan]) -> bool:
-    """Tell whether work was accepted although no gate ever ran."""
-    evidence = {each.evidence for each in landed}
-    if not evidence or evidence & {"proven", "checked"}:
-        return False
-    return all(gate.status == "not_applicable" for gate in gates)
+def no_gate_ran(events: Iterable[Event]) -> bool:
+    """Tell whether these events show work that was accepted although no gate ever ran."""
+    has_landed = False
+    for event in events:
+        match event:
+            case GateRan(status="passed" | "failed") | Surveyed(is_gated=True) | Landed(evidence="proven" | "checked"):
+                return False
+            case Landed():
+                has_landed = True
+    return has_landed

@@ -247,6 +247,7 @@ class Surveyed(Event, frozen=True):
 
     accepted: tuple[str, ...] = ()  # failures that the user has accepted
     skipped: tuple[str, ...] = ()  # tests
+    is_gated: bool = False  # some gate applies, if only in remote CI
 
 
 class Judged(Event, frozen=True):

@@ -37,7 +37,7 @@ def markdown(
     tasks = Tasks(records).worked_on()
     lines = [
         *(["# Ralph report", ""] if title else []),
-        *_ungated(tasks, events),
+        *([f"**{prose(concerns.NO_GATE_RAN)}**", ""] if concerns.no_gate_ran(events) else []),
         *_overview(starts[-1].event, [runs.summary(journal, start) for start in starts], tasks),
         *_section("Look at these first", _look_first(tasks, events)),
         *_section("Tasks", report_tasks.table(tasks, _not_started(tasks, events))),
@@ -67,11 +67,6 @@ def _section(heading: str, lines: Iterable[str]) -> list[str]:
 
 def _landings(tasks: Iterable[Task]) -> list[e.Landed]:
     return [task.landed for task in tasks if task.landed]
-
-
-def _ungated(tasks: list[Task], events: list[e.Event]) -> list[str]:
-    gates = [event for event in events if isinstance(event, e.GateRan)]
-    return [f"**{prose(concerns.NO_GATE_RAN)}**", ""] if concerns.no_gate_ran(_landings(tasks), gates) else []
 
 
 def _overview(start: e.RunStarted, summaries: list[runs.Run], tasks: list[Task]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ralph.journal.events import Finding, Notice
+from ralph.journal.events import Finding, Notice, Surveyed
 from ralph.loop.session.session import Session
 from ralph.loop.session.stop import Stop
 from ralph.loop.sources.source import Source, TaskList
@@ -12,8 +12,10 @@ from ralph.plans import Task
 from ralph.system import files
 from ralph.text import listing, plural
 from ralph.verify.gates import baseline
+from ralph.verify.model import Standing
 
 _NAMED = 30
+_RECORDED = 5000
 
 
 def survey(context: RunContext, pool: Sequence[Workspace]) -> None:
@@ -23,13 +25,14 @@ def survey(context: RunContext, pool: Sequence[Workspace]) -> None:
         context.verifier.supplies.furnish(workspace.checkout, main.tip.tree)
     context.verifier.preflight(checkout, main.tip.tree, may_use_checkout=not main.user_may_edit)
     standing = context.verifier.standing(checkout, main.tip.tree)
+    _announce(context, standing)
     if not standing.red:
         return
     session.emit(Notice(f"Red before any work: {_named(standing.red)}", "warning"))
     if context.options.accept_red(standing):
         context.verifier.accept(checkout, main.tip.tree)
         files.write(session.folder / baseline.FILE, (checkout.folder / baseline.FILE).read_bytes())
-        main.settle(pinned=True)
+        _announce(context, context.verifier.standing(checkout, main.settle(pinned=True).tree))
     else:
         session.emit(Notice("The run is not complete until that passes, or `ralph baseline accept` sets it aside."))
 
@@ -55,6 +58,11 @@ def as_task(source: Source, failures: Sequence[Finding]) -> TaskList:
 def stop(session: Session, failures: Sequence[Finding]) -> Stop:
     why = f"Every task is done, but {plural(len(failures), 'failure')} from before the work stayed: {_named(failures)}"
     return Stop("red", why, f"{session.resume_command} to try again, or ralph baseline accept")
+
+
+def _announce(context: RunContext, standing: Standing) -> None:
+    is_gated = standing.checked or not context.options.local_gates
+    context.session.emit(Surveyed(standing.accepted[:_RECORDED], standing.skipped[:_RECORDED], is_gated))
 
 
 def _named(failures: Sequence[Finding]) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from ralph import plans
 from ralph.decisions.project import Project, unplanned
 from ralph.errors import RalphError
-from ralph.journal import concerns, runs
+from ralph.journal import runs
 from ralph.journal.board import Board
 from ralph.journal.events import Event
 from ralph.journal.status import Entry, standing
@@ -50,10 +50,6 @@ class View:
         if self.run.stop_reason:
             return self.run.stop_reason if self.board.stop else "killed"
         return "paused" if self.run.paused else "running"
-
-    @property
-    def no_gate_ran(self) -> bool:
-        return concerns.no_gate_ran(self.board.landed.values(), self.board.gates.values())
 
     def group(self, name: review_queue.Group) -> list[Item]:
         return [item for item in self.queue if item.place.group == name]

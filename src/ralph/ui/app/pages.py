@@ -41,15 +41,12 @@ class Pages:
     def overview(self, *, every: bool = False) -> str:
         with self._follower.lock:
             version, view = self.version(), self._follower.view()
-            journal = view.project.journal
-            survey = journal.latest(e.Surveyed, run=view.run.id) if view.run else None
             return self._page(
                 "overview.html",
                 view,
                 version,
                 every=every,
                 reviews=tasks.last_reviews(view.project),
-                survey=survey.event if survey else e.Surveyed(),
                 timeline=_timeline(view),
                 activity=_activity(view) if view.is_alive else [],
             )

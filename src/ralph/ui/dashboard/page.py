@@ -9,7 +9,7 @@ from pathlib import Path
 from ralph import __version__
 from ralph.journal import analytics, concerns, work
 from ralph.journal.analytics import Run
-from ralph.journal.events import AttemptEnded, CallEnded, Event, GateRan, IterationStarted, Landed
+from ralph.journal.events import AttemptEnded, CallEnded, Event, IterationStarted
 from ralph.journal.store import Record
 from ralph.journal.tasks import Task
 from ralph.ui.dashboard import charts
@@ -88,7 +88,7 @@ def render(
             USES=USES,
             runs=runs,
             last=last,
-            no_gate_ran=last and concerns.no_gate_ran(last.events(Landed), last.events(GateRan)),
+            no_gate_ran=last and concerns.no_gate_ran(record.event for record in last.records),
             endings={run.id: _ending(run, alive) for run in runs},
             latest=Totals.of([last] if last else []),
             every=Totals.of(runs),

@@ -36,7 +36,7 @@ def lines(stop: RunStopped, board: Board) -> Iterator[Line]:
             yield (dim(spent(stop.usage)),)
         return
     yield ()
-    if concerns.no_gate_ran(board.landed.values(), board.gates.values()):
+    if board.no_gate_ran:
         yield WARN, warn(concerns.NO_GATE_RAN)
     yield from verdict(stop.reason, stop.why)
     if stop.iterations:
