@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ralph.system.repo import diff
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.verify import patch
@@ -64,3 +65,15 @@ def test_the_limit_holds_and_every_file_is_shown_or_counted(between, count, limi
     text = between({}, {f"f{n}.{('py', 'txt', 'cfg')[n % 3]}": LONG[: n % 4 * 900] for n in range(count)}, limit)
     hidden = re.search(r"(\d+) of them not shown", text)
     assert len(text) <= limit and len(shown(text)) + int(hidden[1] if hidden else 0) == count
+
+
+def test_a_file_past_the_limit_is_not_read(between):
+    text = between({}, {"big.py": "x" * (diff.FILE_LIMIT + 1), "small.py": "a\n"}, 2000)
+    assert shown(text) == ["small.py"] and "added big.py (binary, generated or very large; not shown)" in text
+
+
+def test_the_text_of_an_edit_has_no_mark_and_plain_line_endings(tmp_path):
+    checkout = Checkout(Git.create(tmp_path))
+    empty = checkout.git("mktree")
+    tree = checkout.overlay(empty, {"a": checkout.store("a", "\ufeffa\r\n".encode())})
+    assert [edit.new.text for edit in diff.edits(checkout, empty, tree)] == ["a\n"]

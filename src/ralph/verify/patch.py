@@ -75,7 +75,7 @@ def _patches(checkout: Checkout, old: str, new: str, edits: list[Edit]) -> list[
     if not edits:
         return []
     names = dict.fromkeys(file.path for edit in edits for file in edit.sides)
-    text = checkout.git.raw("-c", "core.quotePath=false", *diff._COMPARE, "--patch", "--text", old, new, "--", *names)
+    text = checkout.git.raw("-c", "core.quotePath=false", *diff.COMPARE, "--patch", "--text", old, new, "--", *names)
     parts = re.split(r"(?m)^(?=diff --git )", text.decode(errors="replace"))
     return ["\n\n" + printable(re.sub(r"(?m)^index .*\n", "", part, count=1)).rstrip("\n") for part in parts if part]
 

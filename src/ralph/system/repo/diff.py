@@ -1,4 +1,4 @@
-"""The difference between two trees: as files to examine, and as a patch to read."""
+"""The difference between two trees, as files to examine."""
 
 import functools
 import re
@@ -9,12 +9,9 @@ from msgspec import Struct
 
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
-from ralph.text import plural, printable
 
 FILE_LIMIT = 4 * 2**20
-_COMPARE = ("diff-tree", "-r", "--find-renames=40%", "--no-ext-diff", "--no-textconv")
-_SHORTEST_SHARE = 400
-_GENERATED = re.compile(r"(?:[.-]lock(?:\.json|\.yaml)?|go\.sum|\.min\.(?:js|css)|\.map)$")
+COMPARE = ("diff-tree", "-r", "--find-renames=40%", "--no-ext-diff", "--no-textconv")
 
 
 class File(Struct, frozen=True):
@@ -66,26 +63,6 @@ def read(checkout: Checkout, tree: str, paths: Iterable[str]) -> dict[str, str]:
     return {names[name]: text for name, text in _texts(checkout.git, names).items()}
 
 
-def patch(checkout: Checkout, old: str, new: str, limit: int) -> str:
-    """Between two tree ids: a list of the changed files and then their patches, in at most `limit` characters.
-
-    The room is shared out, so that one huge file cannot push the others out of sight.
-    """
-    changed = edits(checkout, old, new)
-    if not changed:
-        return "No file changed."
-    summary = _fit(
-        printable("\n".join([f"{plural(len(changed), 'file')} changed:", *map(_title, changed)])), limit // 3
-    )
-    room = limit - len(summary)
-    shown = [edit for edit in changed if _is_readable(edit)][: room // _SHORTEST_SHARE]
-    parts = _patches(checkout.git, old, new, shown)
-    for done, index in enumerate(sorted(range(len(parts)), key=lambda index: len(parts[index]))):
-        parts[index] = _fit(f"\n\n{parts[index]}", room // (len(parts) - done))
-        room -= len(parts[index])
-    return summary + "".join(parts)
-
-
 def _pairs(checkout: Checkout, old: str, new: str) -> Iterator[tuple[_Name | None, _Name | None]]:
     changes = checkout.changes(old, new)
     if all(each.new for each in changes):  # nothing is gone, so git need not look for renames
@@ -93,7 +70,7 @@ def _pairs(checkout: Checkout, old: str, new: str) -> Iterator[tuple[_Name | Non
             was, now = (_Name(each.path, side.blob) if side else None for side in (each.old, each.new))
             yield was, now
         return
-    fields = iter(checkout.git.fields(*_COMPARE, "-z", "--no-abbrev", old, new))
+    fields = iter(checkout.git.fields(*COMPARE, "-z", "--no-abbrev", old, new))
     for header in fields:
         *_, before, after, status = header.split()
         source = next(fields)
@@ -122,32 +99,3 @@ def _texts(git: Git, objects: Iterable[str]) -> dict[str, str]:
 
 def _lines(names: Iterable[str]) -> bytes:
     return "".join(f"{name}\n" for name in names).encode(errors="surrogateescape")
-
-
-def _is_readable(edit: Edit) -> bool:
-    return all(file.text is not None for file in edit.sides) and not _GENERATED.search(edit.path)
-
-
-def _title(edit: Edit) -> str:
-    note = "" if _is_readable(edit) else " (binary, generated or very large; not shown)"
-    if not edit.old or not edit.new:
-        return f"  {'added' if edit.new else 'deleted'} {edit.path}{note}"
-    moved = edit.old.path != edit.path
-    return f"  renamed {edit.old.path} to {edit.path}{note}" if moved else f"  changed {edit.path}{note}"
-
-
-def _patches(git: Git, old: str, new: str, shown: list[Edit]) -> list[str]:
-    if not shown:
-        return []
-    paths = dict.fromkeys(file.path for edit in shown for file in edit.sides)
-    text = git.raw("-c", "core.quotePath=false", *_COMPARE, "--patch", "--text", old, new, "--", *paths)
-    parts = re.split(r"(?m)^(?=diff --git )", text.decode(errors="replace"))
-    return [printable(re.sub(r"(?m)^index .*\n", "", part, count=1)).rstrip("\n") for part in parts if part]
-
-
-def _fit(text: str, limit: int) -> str:
-    if len(text) <= limit:
-        return text
-    kept = text[: max(limit - 40, 0)].rpartition("\n")[0]
-    left_out = text.count("\n", len(kept))
-    return f"{kept}\n[… {plural(left_out, 'line')} left out]"[:limit]
