@@ -207,3 +207,19 @@ def test_choosing_tasks(selection, queue, left_out):
     stories = [{"id": "a"}, {"id": "done", "passes": True}, {"id": "b"}, {"id": "c", "dependsOn": ["a"]}, {"id": "d"}]
     plan = selection.narrow(parse(json.dumps([*stories, {"id": "e", "optional": True}]).encode(), "a.json"), "a.json")
     assert (ids(plan.queue), list(plan.left_out)) == (queue.split(), left_out.split())
+
+
+def test_a_status_that_is_not_known_is_named():
+    plan = parse(b"- {id: a, status: todo}\n- {id: b, status: shipped}\n", "a.yaml")
+    assert plan.warnings == ('a.yaml:2: b counts as open, since Ralph does not know the status "shipped".',)
+
+
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_a_backlog_task_keeps_its_line_ends(newline):
+    before, after = (text.replace("\n", newline).encode() for text in (backlog_file(1), backlog_file(1, "Done", box="x")))
+    assert mark(before, "task-1.md", "TASK-1") == after
+
+
+def test_markdown_is_not_written_into_another_format():
+    with pytest.raises(RalphError, match="no format that Ralph can write"):
+        add(b"[[task]]\nid = 1\n", "tasks.toml", [Task("", "New")])

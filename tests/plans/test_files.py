@@ -29,6 +29,8 @@ def write(folder, files):
         ({".ralph/fix_plan.md": OPEN, "PRD.md": OPEN}, ".ralph/fix_plan.md"),
         ({"specs/001-a/tasks.md": DONE, "specs/002-b/tasks.md": OPEN}, "specs/002-b/tasks.md"),
         ({"docs/plans/a.md": OPEN, "docs/plans/completed/b.md": OPEN}, "docs/plans/a.md"),
+        ({".claude/plans/a.md": "## Steps\n1. a\n"}, ".claude/plans/a.md"),
+        ({".claude/plans/a.md": OPEN, "TODO.md": OPEN}, "TODO.md"),
         ({CHECKLIST: "To be written.\n"}, CHECKLIST),
     ],
 )
@@ -75,7 +77,6 @@ def test_a_huge_file_is_refused_unread(tmp_path):
         ("docs/stories/1.1.cart.md", OPEN),
         ("_bmad-output/implementation-artifacts/1-1-cart.md", OPEN),
         ("docs/superpowers/plans/2030-01-01-a.md", OPEN),
-        (".claude/plans/a.md", "## Steps\n1. a\n"),
     ],
 )
 def test_each_tools_plan_is_found_in_its_place(tmp_path, name, text):

@@ -158,6 +158,7 @@ def test_a_superpowers_step_stays_with_its_code():
         ("- **Dependencies**: Tasks 1.1-1.2", "1.1 1.2", False),
         ("Dependencies:\n- Task 1.2\n\nFiles:\n- 1.1", "1.2", False),
         ("Blocked by: Phase 1", "1.1 1.2", False),
+        ("Dependencies:\n- Blocks: Task 1.1", "", False),
         ("Dependencies: None", "", False),
         ("Dependencies: `requests`, `rich`", "", False),
         ("Blocked by: Task 7.7", "", True),

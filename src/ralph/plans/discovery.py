@@ -8,7 +8,7 @@ from pathlib import Path
 from ralph import config
 from ralph.errors import RalphError
 from ralph.plans import files, formats
-from ralph.plans.formats import backlog, bmad
+from ralph.plans.formats import backlog, bmad, freeform
 from ralph.plans.loading import load
 from ralph.text import listing
 
@@ -23,8 +23,9 @@ _OTHER_LOOPS = (
 _ROWS = (
     _OWN,
     _OTHER_LOOPS,
-    tuple(place for each in formats.TABLE for place in each.PLACES),
+    tuple(place for each in formats.TABLE if each is not freeform for place in each.PLACES),
     ("prd.md", "tasks.md", "plan.md", "todo.md"),
+    freeform.PLACES,  # drafts, which pile up
 )
 
 

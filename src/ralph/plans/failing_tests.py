@@ -33,7 +33,7 @@ _ABOUT_TESTS = re.compile(r"(?:\W*(?:phase|step)\s[\w.]+)?[\W\d]*(?:\w+ ){0,2}te
 
 def section_asks(heading: str, introduction: str) -> bool:
     """Tell whether a section says that its tests are to fail at first."""
-    if not _ABOUT_TESTS.match(heading):
+    if not _ABOUT_TESTS.match(heading[:100]):
         return False
     return bool(_MUST_FAIL.search(f"{heading}\n{introduction}") or _RED.search(heading))
 
@@ -54,7 +54,7 @@ def hold(entries: Sequence[Entry], tasks: list[Task]) -> list[Task]:
         for index in tests:
             needs = [*held[index].needs, *maker_ids]
             held[index] = replace(held[index], needs=tuple(dict.fromkeys(needs)), held_for=maker_ids)
-    if held == tasks:
+    if not any(task.held_for for task in held):
         return tasks
     try:
         TopologicalSorter({task.id: task.needs for task in held}).prepare()
@@ -83,11 +83,11 @@ def _groups(entries: Sequence[Entry]) -> Iterator[tuple[list[int], list[int]]]:
 def _asks(entry: Entry) -> bool:
     task = entry.task
     title = task.title[:500]
+    if not (entry.wants_failing_test or "RED" in title or _TEST.search(title)):
+        return False
     if _ASKS_FOR_ONE.search(title) or _RED.search(title):
         return not _MAKES_IT_PASS.search("\n".join([title, *task.criteria]))
     if entry.wants_failing_test:
         return not _MAKES_IT_PASS.search(title)
-    if not _TEST.search(title):
-        return False
     words = "\n".join([title, task.description, *task.criteria])
     return bool(_MUST_FAIL.search(words)) and not _MAKES_IT_PASS.search(words)

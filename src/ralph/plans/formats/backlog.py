@@ -57,7 +57,7 @@ def read(file: File) -> Document:
 
 def _is_task(text: str) -> bool:
     front = FRONT_MATTER.match(text)
-    return front is not None and all(re.search(rf"(?m)^{key}:", front[1]) for key in ("id", "title"))
+    return front is not None and all(re.search(rf"(?:^|[\r\n]){key}:", front[1]) for key in ("id", "title"))
 
 
 def _number(task_id: str) -> tuple[int, ...]:
@@ -79,7 +79,8 @@ class _TaskFile(Struct, frozen=True):
 
     def put(self, key: str, value: str | None) -> Edit:
         """Set or remove a key of the front matter, with the lines that continue it."""
-        old = re.compile(rf"^{key}:.*\n(?:[ \t-].*\n)*", re.MULTILINE).search(self.text, *self.front.span(1))
+        rest = r"[^\r\n]*(?:\r\n?|\n)"
+        old = re.compile(rf"(?<=[\r\n]){key}:{rest}(?:[ \t-]{rest})*").search(self.text, *self.front.span(1))
         start, end = old.span() if old else (self.front.end(1),) * 2
         return Edit(self.start + start, self.start + end, f"{key}: {value}{newline(self.text)}" if value else "")
 
@@ -202,6 +203,8 @@ class _Tasks(Document):
             stated = file.entry.task
             if entry.task.id != stated.id:
                 yield file.start, f"Another file has the id {stated.id} too, so this one is {entry.task.id}."
+            if remark := _STATUSES.remark(stated.id, file.values.get("status")):
+                yield file.start, remark
             for need in stated.needs:
                 if _number(need) not in self._ids and not stated.done:
                     yield (

@@ -45,7 +45,7 @@ def _is_issue(record: object) -> bool:
     """An export may hold memories too, and deleted issues."""
     if not isinstance(record, dict):
         return True  # to be reported
-    return record.get("_type", "issue") == "issue" and record.get("status") != "tombstone"
+    return ("title" in record or "_type" not in record) and record.get("status") != "tombstone"
 
 
 def _now() -> str:

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby
+from pathlib import PurePath
 from textwrap import dedent
 
 from msgspec import Struct
 
+from ralph.errors import RalphError
 from ralph.plans import failing_tests
 from ralph.plans.choices import as_choice
 from ralph.plans.document import (
@@ -32,9 +34,10 @@ from ralph.plans.model import Plan, Task
 from ralph.plans.schedule import arrange
 from ralph.text import clip, listing
 
+_TEXT_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", "")
 _FOCUS = re.compile(r"current focus\W{0,3}:.{0,200}?\bsprint\s+0*(\d{1,9})", re.IGNORECASE)
 _VERIFY = re.compile(r"[-*+\s]*verify[:*]+\s*(`+)(?!`)(.+)\1\s*", re.IGNORECASE)
-_CHOICE = re.compile(r"[-*+_\s]*(?P<key>model|agent)[*_]*:[*_]*\s*`?(?P<value>[^\s`]+?)[`*_]*\s*", re.IGNORECASE)
+_CHOICE = re.compile(r"[-*+_\s]*(?P<key>model|agent)[*_]*:[*_]*\s*`?(?P<value>[^\s`*_][^\s`]{0,100}?)[`*_]*\s*", re.IGNORECASE)
 _PARALLEL = re.compile(r"(?:\[\w+\] ?)*?\[P\]")
 _REFERENCE = re.compile(r"\W*(?:spec|specification|design(?: doc\w*)?|requirements|prd|source)[*_]*:", re.IGNORECASE)
 _PATH = re.compile(r"(?<![\w./-])[\w./-]+\.(?:md|txt|rst)\b")
@@ -121,8 +124,9 @@ class Checklist(Document):
     def task(self, item: Item, task_id: str, needs: tuple[str, ...]) -> Task:
         boxes = item.boxes
         body = [line for line in item.lines[1:] if line.start < item.span[1]]
-        choices = {key: value for _, key, value in _choices(item)}
-        unsaid = {line.start for line, _, _ in _choices(item)}
+        chosen = list(_choices(item))
+        choices = {key: value for _, key, value in chosen}
+        unsaid = {line.start for line, _, _ in chosen}
         if not boxes:
             unsaid |= {line.start for line in body if line.kind == "prose" and marks.STATUS.match(line.text)}
         prose = "\n".join(line.text for line in body if not (line.state or line.start in unsaid))
@@ -214,6 +218,9 @@ class Checklist(Document):
         return edits
 
     def insert(self, tasks: Sequence[Task], before: int | None) -> list[Edit]:
+        if not self.items and PurePath(self.name).suffix.lower() not in _TEXT_SUFFIXES:
+            cure = "Name a plan in Markdown, JSON, JSON Lines or YAML with --source."
+            raise RalphError(f"{self.name} is in no format that Ralph can write.", cure)
         writer = ItemWriter(
             self.text,
             self.items,

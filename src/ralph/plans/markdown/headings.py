@@ -42,18 +42,15 @@ def heading_items(lines: Sequence[Line], *, over_any_boxes: bool = False) -> lis
     """
     headings = [line for line in lines if line.level > 1]
     has_boxes = any(line.state for line in lines)
-    punctuated = {(item.word, item.number) for item in map(parse, headings) if item}
-    found = {}
+    found = {item.head.start: item for item in map(parse, headings) if item}
+    punctuated = {(item.word, item.number) for item in found.values()}
     for line in headings:
-        item = parse(line)
-        if not item:
-            item = parse(line, loosely=True)
-            # Beside `Task 1: Parse`, `Task 1 notes` is no task.
-            if not item or (item.word, item.number) in punctuated:
-                continue
-            if has_boxes and not (item.says_task or over_any_boxes):
-                continue
-        found[line.start] = item
+        item = None if line.start in found else parse(line, loosely=True)
+        # Beside `Task 1: Parse`, `Task 1 notes` is no task.
+        if not item or (item.word, item.number) in punctuated:
+            continue
+        if item.says_task or over_any_boxes or not has_boxes:
+            found[line.start] = item
     return list(_Outline(found, has_boxes, over_any_boxes).tasks(lines))
 
 

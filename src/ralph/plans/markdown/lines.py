@@ -13,7 +13,7 @@ from ralph import fences
 from ralph.plans.document import Edit, check_count, line_number, malformed
 from ralph.plans.markdown.sections import Section
 
-FRONT_MATTER = re.compile(r"\s*---[ \t]*\r?\n(?=[\w-]+:)(.*?\n)---[ \t]*(?=\r?\n|$)", re.DOTALL)
+FRONT_MATTER = re.compile(r"\s*---[ \t]*(?:\r\n?|\n)(?=[\w-]+:)(.*?[\r\n])---[ \t]*(?=[\r\n]|$)", re.DOTALL)
 BULLET = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])\s+")
 _SQUARE = r"\[(?P<state>\s?[xX]\s?|\s{0,2}|[-~/>])\](?!\()"
 _BOX = re.compile(rf"{BULLET.pattern}{_SQUARE}(?P<star>\\?\*(?=\s))?\s*(?P<label>\S.*)")

@@ -10,6 +10,7 @@ from ralph.plans.markdown.items import Item
 from ralph.plans.markdown.lines import BULLET
 from ralph.text import one_line
 
+_ANY_WORDING = re.compile("depend|blocked", re.IGNORECASE)
 _DEPENDS_ON = re.compile(r"\bdepends on\b[:* ]*([^()\n;]{1,2000})", re.IGNORECASE)
 _LABEL = re.compile(
     r"(?:^[-*+_#\s]*|[(|] ?[*_]*)(?:dependencies|dependency|depends(?: on)?|blocked[ -]by)"
@@ -17,6 +18,7 @@ _LABEL = re.compile(
     r"|\(blocked by ([^()]{1,2000})",
     re.IGNORECASE,
 )
+_OTHER_RELATION = re.compile(r"\W*(?:blocks|enables|required (?:by|before)|can run|parallel)\b", re.IGNORECASE)
 _ASIDE = re.compile(r"\([^()]*\)")
 _SEPARATOR = re.compile(r"[,&;+]|\band\b")
 _RANGE = re.compile(r"(T?\d[\d.]*[a-z]*) ?(?:-|\u2013|~|\.\.|to|through) ?(T?\d[\d.]*[a-z]*)")
@@ -45,6 +47,8 @@ class References:
 
     def stated(self, item: Item, own_id: str) -> tuple[tuple[str, ...], list[Remark]]:
         """Return the tasks that an item needs, and a warning for each mention that is not understood."""
+        if not any(_ANY_WORDING.search(line.text) for line in item.lines):
+            return (), []
         needs: list[str] = []
         remarks: list[Remark] = []
         for line in item.lines:
@@ -71,6 +75,8 @@ class References:
         if slug(words) in self._places:
             return [slug(words)]
         start = words.split()[: 2 if _MENTION.match(words) else 1]
+        if start[0].isdecimal():  # "2 new packages"
+            return []
         return self._resolve(" ".join(start).strip(".:*`"), item)
 
     def _resolve(self, word: str, item: Item) -> Sequence[str]:
@@ -90,7 +96,7 @@ class References:
 
 
 def _words(clause: str) -> list[str]:
-    return [word for part in _SEPARATOR.split(clause) if (word := part.strip(" .*`_[])"))]
+    return [word for part in _SEPARATOR.split(clause) if (word := part.strip().strip(" .*`_[])").strip())]
 
 
 def _labelled(item: Item) -> Iterator[tuple[int, str]]:
@@ -105,6 +111,7 @@ def _labelled(item: Item) -> Iterator[tuple[int, str]]:
             yield line.start, clause
             list_indent = None if clause.strip() else line.indent + bool(bullet)
         elif list_indent is not None and bullet and line.kind == "prose" and line.indent >= list_indent:
-            yield line.start, line.text[bullet.end() :]
+            if not _OTHER_RELATION.match(line.text, bullet.end()):
+                yield line.start, line.text[bullet.end() :]
         else:
             list_indent = None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -84,6 +85,7 @@ class Section(Struct, frozen=True):
             section = section.parent
 
 
+@lru_cache(maxsize=1024)
 def role_of(title: str) -> Role:
     words = " ".join(_NOT_A_WORD.sub(" ", title[:200].lower()).split())
     for role, pattern in _ROLES.items():

@@ -48,7 +48,8 @@ def _sections(lines: Sequence[Line], tasks: Collection[int]) -> Iterator[tuple[L
     for index, heading in enumerate(lines):
         if heading.kind == "heading" and _TITLE.fullmatch(heading.label):
             body = []
-            for line in lines[index + 1 :]:
+            for place in range(index + 1, len(lines)):
+                line = lines[place]
                 if line.start in tasks or 0 < line.level <= heading.level:
                     break
                 body.append(line)

@@ -40,6 +40,7 @@ _NOTES = re.compile(r"notes?$|comments$|summary$", re.IGNORECASE)
 _BOOKKEEPING = re.compile(
     r"(?:[_-](?:at|by|date|count|hash|reason)|[a-z](?:At|By|Date))$|^_|^(?:owner|assignee|ordinal)$"
 )
+OPEN_WORDS = ("todo", "pending", "open", "notstarted", "new", "ready", "backlog", "planned")
 _DEEPEST = 6
 _MOST_VALUES = 2000
 
@@ -64,6 +65,12 @@ class Statuses(Struct, frozen=True):
         if word in self.on_hold:
             return "on hold"
         return "started" if word == "inprogress" else "open"
+
+    def remark(self, task_id: str, status: object) -> str:
+        """Return a warning if a status is taken for open only because it is not known."""
+        if not status or self.meaning(status) != "open" or plain(str(status)) in OPEN_WORDS:
+            return ""
+        return f'{task_id} counts as open, since Ralph does not know the status "{one_line(str(status), 40)}".'
 
 
 @lru_cache(maxsize=256)

@@ -13,7 +13,7 @@ from ralph.plans.document import MAX_CONTEXT, USUAL_DOCUMENTS, Document, Edit, E
 from ralph.plans.ids import Slugs, successors
 from ralph.plans.model import Plan, Task
 from ralph.plans.schedule import arrange, staged
-from ralph.plans.stories.fields import NAMES, FieldError, Statuses, flag_literal, plain, read_story, spellings
+from ralph.plans.stories.fields import NAMES, OPEN_WORDS, FieldError, Statuses, flag_literal, plain, read_story, spellings
 from ralph.plans.stories.json_syntax import Json, Node
 from ralph.text import clip, one_line
 
@@ -78,7 +78,7 @@ class StoryList(Document):
             states_dependencies=self.states_dependencies,
             reading=self.reading,
             references=(source,) if isinstance(source, str) else (),
-            beside=self.beside,
+            beside=() if isinstance(source, str) else self.beside,
         )
         return arrange(self, plan, self.implied_needs())
 
@@ -134,6 +134,11 @@ class StoryList(Document):
 
     def warnings(self) -> Iterator[str]:
         for index, (stated, entry) in enumerate(zip(self._stated, self.entries, strict=True)):
+            keys = spellings(tuple(self.stories[index]))
+            if "status" in keys and "done" not in keys:
+                remark = self.statuses.remark(entry.task.id, self.stories[index][keys["status"]])
+                if remark:
+                    yield self.warning(self.span(index)[0], remark)
             for need in stated.task.needs:
                 if need not in entry.task.needs and not entry.task.done:
                     text = f"{entry.task.id} depends on {one_line(need)}, which is not in the plan and counts as done."
@@ -211,7 +216,7 @@ class StoryList(Document):
             word = story.get(self._keys["status"])
             if done and self.statuses.meaning(word) == "done":
                 return str(word)
-            if not done and isinstance(word, str) and plain(word) in ("todo", "pending", "open", "notstarted"):
+            if not done and isinstance(word, str) and plain(word) in OPEN_WORDS:
                 return word
         return self.statuses.done_word if done else self.statuses.open_word
 
