@@ -216,7 +216,9 @@ def test_a_status_that_is_not_known_is_named():
 
 @pytest.mark.parametrize("newline", ["\r\n", "\r"])
 def test_a_backlog_task_keeps_its_line_ends(newline):
-    before, after = (text.replace("\n", newline).encode() for text in (backlog_file(1), backlog_file(1, "Done", box="x")))
+    before, after = (
+        text.replace("\n", newline).encode() for text in (backlog_file(1), backlog_file(1, "Done", box="x"))
+    )
     assert mark(before, "task-1.md", "TASK-1") == after
 
 

@@ -32,6 +32,7 @@ class Draft(Struct, rename="camel"):
     branch_name: str
     description: str
     user_stories: list[Story] = []
+    metadata: dict[str, str] | msgspec.UnsetType = msgspec.UNSET  # `sourcePrd` names a spec that lies elsewhere
 
     def encode(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=2) + b"\n"

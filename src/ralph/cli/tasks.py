@@ -50,6 +50,8 @@ def command(source: Path, output: Path, branch: str | None) -> None:
     with running.session("tasks") as session:
         asking.protect(session, target)
         draft = stories.cut(session, text, source, branch)
+        if source != folder / layout.SPEC:
+            draft.metadata = {"sourcePrd": layout.shown(folder, source)}
         kept = stories.save(folder, draft, target)
     authored.stories(draft)
     authored.saved(folder, target, kept, f"branch {draft.branch_name}")

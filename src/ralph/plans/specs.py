@@ -19,7 +19,7 @@ def documents(folder: Path, path: Path, plan: Plan) -> tuple[str, ...]:
         places = (Path(os.path.normpath(base / reference)) for base in (folder, path.parent))
         found += [place for place in places if place.is_relative_to(folder) and os.path.isfile(place)][:1]  # noqa: PTH113
     usable = [file for file in found if file != path and _says_something(file)]
-    if not usable:
+    if not (usable or plan.references):
         usable = [file for file in glob(folder, _FALLBACK) if file != path and _says_something(file)]
     return tuple(dict.fromkeys(Path(os.path.relpath(file, folder)).as_posix() for file in usable))[:_MOST]
 

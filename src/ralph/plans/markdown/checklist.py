@@ -37,7 +37,9 @@ from ralph.text import clip, listing
 _TEXT_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", "")
 _FOCUS = re.compile(r"current focus\W{0,3}:.{0,200}?\bsprint\s+0*(\d{1,9})", re.IGNORECASE)
 _VERIFY = re.compile(r"[-*+\s]*verify[:*]+\s*(`+)(?!`)(.+)\1\s*", re.IGNORECASE)
-_CHOICE = re.compile(r"[-*+_\s]*(?P<key>model|agent)[*_]*:[*_]*\s*`?(?P<value>[^\s`*_][^\s`]{0,100}?)[`*_]*\s*", re.IGNORECASE)
+_CHOICE = re.compile(
+    r"[-*+_\s]*(?P<key>model|agent)[*_]*:[*_]*\s*`?(?P<value>[^\s`*_][^\s`]{0,100}?)[`*_]*\s*", re.IGNORECASE
+)
 _PARALLEL = re.compile(r"(?:\[\w+\] ?)*?\[P\]")
 _REFERENCE = re.compile(r"\W*(?:spec|specification|design(?: doc\w*)?|requirements|prd|source)[*_]*:", re.IGNORECASE)
 _PATH = re.compile(r"(?<![\w./-])[\w./-]+\.(?:md|txt|rst)\b")

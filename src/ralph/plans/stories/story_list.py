@@ -13,7 +13,16 @@ from ralph.plans.document import MAX_CONTEXT, USUAL_DOCUMENTS, Document, Edit, E
 from ralph.plans.ids import Slugs, successors
 from ralph.plans.model import Plan, Task
 from ralph.plans.schedule import arrange, staged
-from ralph.plans.stories.fields import NAMES, OPEN_WORDS, FieldError, Statuses, flag_literal, plain, read_story, spellings
+from ralph.plans.stories.fields import (
+    NAMES,
+    OPEN_WORDS,
+    FieldError,
+    Statuses,
+    flag_literal,
+    plain,
+    read_story,
+    spellings,
+)
 from ralph.plans.stories.json_syntax import Json, Node
 from ralph.text import clip, one_line
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
+from ralph import fences
 from ralph.config.quality import Check
 from ralph.errors import RalphError
 from ralph.text import nearest, one_line
@@ -15,7 +16,6 @@ from ralph.text import nearest, one_line
 FILE = "CLAUDE.md"
 SIZE_LIMIT = 100_000
 _LAST_SECTION = re.compile(r"^## Project-Specific Instructions\b", re.MULTILINE | re.IGNORECASE)
-_FENCED = re.compile(r"(?P<fence>`{3,}|~{3,})[^\n]*\n(?P<yaml>.*?)(?P<close>^[ \t]*(?P=fence)|\Z)", re.M | re.S)
 _HEADING = re.compile(r"\n\r?\n#{1,6} ")
 
 Block = Literal["checks", "reviewers"]
@@ -79,13 +79,13 @@ def _locate(text: str, block: Block) -> tuple[int, int, str] | None:
     rest = text[start.end() :]
     marker = re.search(rf"<!--\s*RALPH:(?:(?P<own>{block}:END\s*-->)|\w+:START)", rest, re.IGNORECASE)
     inside = rest[: marker.start()] if marker else rest
-    fenced = _FENCED.search(inside)
+    fenced = next(fences.blocks(inside), None)
     if marker and marker["own"]:
-        return start.start(), start.end() + marker.end(), fenced["yaml"] if fenced else inside
-    if not (fenced and fenced["close"].strip() == fenced["fence"]):
+        return start.start(), start.end() + marker.end(), fenced.body if fenced else inside
+    if not (fenced and fenced.closed):
         inside = _HEADING.split(inside, maxsplit=1)[0].rstrip()
-        fenced = _FENCED.search(inside)
-    return start.start(), start.end() + (fenced.end() if fenced else len(inside)), fenced["yaml"] if fenced else inside
+        fenced = next(fences.blocks(inside), None)
+    return start.start(), start.end() + (fenced.end if fenced else len(inside)), fenced.body if fenced else inside
 
 
 def _document(source: str, where: str) -> object:
