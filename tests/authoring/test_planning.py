@@ -207,5 +207,6 @@ def test_documented_commands_work(ralph, project):
         assert run.code == 0, run.output
     assert "removed    sql-reviewer" in run.output
     assert (project.read("plans/export.md"), project.read("PLAN.md")) == (SPEC, STEPS)
-    assert written(project) == json.loads(project.read("plans/export.json"))
+    elsewhere = {"metadata": {"sourcePrd": "plans/export.md"}}
+    assert written(project) | elsewhere == json.loads(project.read("plans/export.json"))
     assert archived(project, "*.2*") == []

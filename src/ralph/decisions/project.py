@@ -110,7 +110,7 @@ def plan_in_use(folder: Path, journal: Journal, source: Path | None = None) -> P
         if gone or (found.stat().st_mtime > runs.span(journal, last.run)[1] and not runs.is_alive(journal, last)):
             return found
     path = folder / last.event.plan
-    return path if path.exists() else None
+    return path if last.event.plan and path.exists() else None
 
 
 def unplanned(histories: Tasks, folder: Path, plan: str) -> list[Task]:

@@ -27,7 +27,10 @@ def documents(folder: Path, path: Path, plan: Plan) -> tuple[str, ...]:
 def _says_something(file: Path) -> bool:
     """The outline that `ralph init` writes is no spec until someone fills it in."""
     try:
-        with file.open(encoding="utf-8-sig", errors="replace") as text:
-            return bool(_COMMENT_OR_HEADING.sub("", text.read(20_000)).strip())
+        with file.open(encoding="utf-8-sig", errors="replace") as stream:
+            text = stream.read(20_000)
     except OSError:
         return False
+    if "<!--" in text:
+        text = _COMMENT_OR_HEADING.sub("", text)
+    return bool(text.strip())

@@ -82,7 +82,8 @@ def _locate(text: str, block: Block) -> tuple[int, int, str] | None:
     fenced = next(fences.blocks(inside), None)
     if marker and marker["own"]:
         return start.start(), start.end() + marker.end(), fenced.body if fenced else inside
-    if not (fenced and fenced.closed):
+    # A fence that is left open runs on into the next one.
+    if not (fenced and fenced.closed) or any(fences.blocks(fenced.body)):
         inside = _HEADING.split(inside, maxsplit=1)[0].rstrip()
         fenced = next(fences.blocks(inside), None)
     return start.start(), start.end() + (fenced.end if fenced else len(inside)), fenced.body if fenced else inside
