@@ -118,7 +118,7 @@ def budget_left(budget: "Budget", stopped: "RunStopped") -> dict[str, object]:
 
 def _verify(proposed: "Proposal", request: Request) -> None:
     """Show the new version and verify its tip. Raises `Stop` if it does not pass."""
-    from ralph.cli import verify
+    from ralph.cli import verifying
     from ralph.loop.session.stop import Stop
     from ralph.text import listing, one_line
     from ralph.ui import style
@@ -134,8 +134,8 @@ def _verify(proposed: "Proposal", request: Request) -> None:
         style.echo("  ", style.dim(one_line(f"Left out: {listing(left_out, 6)}", 400)))
     for warning in proposed.version.warnings:
         style.echo(style.WARN, warning)
-    target = verify.Target(tip, work.bookkeeping())
-    if verify.check(common.project(), proposed.fork, target, allow_test_changes=request.allow_test_changes):
+    target = verifying.Target(tip, work.bookkeeping())
+    if verifying.check(common.project(), proposed.fork, target, allow_test_changes=request.allow_test_changes):
         why = f"{topic.branch} stays as it was, because {tip[:7]} does not pass."
         raise Stop("red", why, f"merge the base into {work.name}, put it right there, then {topic.advice.resume}")
 

@@ -91,7 +91,8 @@ class Sandbox:
         cache.mkdir(parents=True, exist_ok=True)
         scratch = {Path("/tmp").resolve(), Path(tempfile.gettempdir()).resolve()}
         # The empty scratch folders would hide a home, a program or a script that lies in them.
-        named = [str(Path.home()), *os.get_exec_path(), *argv]
+        ralph = [sys.prefix, sys.base_prefix, str(Path(__file__).parents[2]), str(state.user_folder() / "lines")]
+        named = [str(Path.home()), *ralph, *os.get_exec_path(), *argv]
         needed = {Path(word).resolve() for word in named if word.startswith("/") and os.access(word, os.F_OK)}
         hidden = [path for path in needed if scratch & set(path.parents)]
         mounts = {path: ["--ro-bind", str(path)] for path in (*hidden, *self._repository)}

@@ -170,6 +170,10 @@ class Verifier:
             self._refusals[task] = _Refusal(tree, dict(failed), by_short_run=examination.trial is None)
         return self._explained(verdict, examination, order)
 
+    def apply_rules(self, checkout: Checkout, base: str, tree: str) -> Verdict:
+        """Apply only the checks that run nothing."""
+        return stages.run(stages.without_gates(stages.PROGRESS), self._examination(checkout, base, tree, ""))
+
     def audit(self, checkout: Checkout, base: str, tree: str) -> Verdict:
         """Verify work that is no task: no proof is demanded and no hook is run."""
         # The work may bring its own baseline, since that excuses only what fails in the base too.

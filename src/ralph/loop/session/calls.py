@@ -40,6 +40,7 @@ class Call:
     read_only: bool = True
     timeout: float | None = None
     model: str = ""  # in place of the role's
+    env: Mapping[str, str] = field(default_factory=dict)  # laid over the agent's environment
     in_copy: bool = False  # `folder` is a throwaway copy of the project
     agent: str = ""  # in place of the role's, whose model it does not inherit
 
@@ -210,7 +211,13 @@ class Caller:
         name = "-".join(filter(None, [f"{next(self._numbers):04}", call.task and files.slug(call.task), call.role]))
         transcript, prompt = self.logs / f"{name}.jsonl", call.prompt()
         files.write(self.logs / f"{name}.prompt.md", prompt.encode(errors="replace"))
-        env = {**self.env, "RALPH_ROLE": call.role, "RALPH_TASK_ID": call.task, "RALPH_ATTEMPT": str(call.attempt or 1)}
+        env = {
+            **self.env,
+            **call.env,
+            "RALPH_ROLE": call.role,
+            "RALPH_TASK_ID": call.task,
+            "RALPH_ATTEMPT": str(call.attempt or 1),
+        }
         request = Request(
             prompt=prompt,
             folder=call.folder,

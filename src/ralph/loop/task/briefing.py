@@ -33,6 +33,7 @@ def prompt(
         phase=phase,
         instructions=instructions(checkout, draft.base.tree, phase),
         gates=context.verifier.gates(draft.base.tree),
+        can_verify=context.verifier.uses_room,
         local_gates=context.options.local_gates,
         red=[finding.message for finding in red[:_FINDINGS]],
         lessons=context.source.lessons(),

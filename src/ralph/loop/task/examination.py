@@ -12,7 +12,7 @@ from ralph.loop.sources import progress
 from ralph.loop.task import commits, uncommittable
 from ralph.loop.task.job import Job
 from ralph.loop.task.landing import Candidate
-from ralph.system.repo import merging, rewrites
+from ralph.system.repo import rewrites
 from ralph.verify import judge
 from ralph.verify.markers import Said
 from ralph.verify.model import Standing, Verdict
@@ -63,12 +63,7 @@ def examine(job: Job, said: Said) -> AttemptResult | Candidate:
 
 
 def _objections(job: Job) -> tuple[Finding, ...]:
-    draft, cure = job.draft, "Resolve the conflict so that both sides work."
-    unresolved = merging.unresolved(job.checkout.git, draft.tree, draft.conflicts)
-    return (
-        *(Finding("merge", f"{path} still holds conflict markers.", cure) for path in unresolved),
-        *uncommittable.objections(job),
-    )
+    return tuple(uncommittable.objections(job.checkout, uncommittable.note_hidden(job)))
 
 
 def _verify(job: Job, said: Said, *, claimed: bool) -> Verdict:

@@ -10,7 +10,7 @@ from ralph.errors import RalphError
 from ralph.forges.directives import disarm
 from ralph.journal.events import Notice, Proposed
 from ralph.loop.session.calls import Call
-from ralph.loop.task import briefing, uncommittable
+from ralph.loop.task import briefing, live_check, uncommittable
 from ralph.loop.task.job import Job
 from ralph.loop.workspace import agent_changes
 from ralph.system import files
@@ -44,6 +44,7 @@ class Proposal:
             task=job.task.id,
             attempt=self.attempt,
             read_only=False,
+            env=live_check.environment(job),
             # The supervisor's stronger model is one of the usual agent's.
             model=job.history.model or job.task.model,
             agent="" if job.history.model else job.task.agent,
@@ -97,7 +98,7 @@ class Proposal:
             verifier.supplies.furnish(checkout, draft.tree)
         red = verifier.standing(checkout, draft.base.tree).red
         self._prompt = briefing.prompt(job, checkout, job.task, draft, job.phase, red)
-        with agent_changes.for_work(checkout, drafts, job.draft_key, self._keep_result):
+        with agent_changes.for_work(checkout, drafts, job.draft_key, self._keep_result), live_check.offered(job):
             yield
 
     def _keep_result(self, result: CallResult) -> None:

@@ -11,7 +11,7 @@ from ralph.journal.events import Concern, Finding
 from ralph.loop.task.job import Job
 from ralph.loop.workspace.drafts import Draft
 from ralph.system import files
-from ralph.system.repo import submodules
+from ralph.system.repo import merging, submodules
 from ralph.system.repo.call import backups
 from ralph.system.repo.call.agent_call import CallResult
 from ralph.system.repo.checkout import Checkout
@@ -48,29 +48,33 @@ def sort_out(checkout: Checkout, draft: Draft, result: CallResult) -> tuple[Draf
     return draft, replace(result, overwritten=changed, warnings=warnings)
 
 
-def objections(job: Job) -> list[Finding]:
+def objections(checkout: Checkout, draft: Draft) -> list[Finding]:
     """Find what the work needs that its commit could not hold."""
-    draft, checkout = job.draft, job.checkout
+    cure = "Resolve the conflict so that both sides work."
+    unresolved = merging.unresolved(checkout.git, draft.tree, draft.conflicts)
+    found = [Finding("merge", f"{path} still holds conflict markers.", cure) for path in unresolved]
     if not checkout.is_user_repo:
-        return []
-    found = _edits_to_the_users_files(checkout, draft)
+        return found
+    found += _edits_to_the_users_files(checkout, draft)
     if edited := [path for path, inner, commit in _moved_submodules(checkout, draft) if snapshot_parent(inner, commit)]:
         cure = "A commit here cannot hold them. Commit them inside the submodule if the task needs them, or undo them."
         found.append(Finding("submodule", f"There are uncommitted edits in the submodule {listing(edited)}.", cure))
     if huge := _huge(checkout, draft):
         cure = "Forges refuse such a file, and history keeps it for good. Delete it, or have git ignore it."
         found.append(Finding("size", f"{listing(huge)} is larger than {_LARGEST_FILE // 2**20} MB.", cure))
-    if ignored := note_hidden(job):
-        found.append(hidden.finding(ignored))
+    if draft.hidden:
+        found.append(hidden.finding(list(draft.hidden)))
     return found
 
 
-def note_hidden(job: Job) -> list[str]:
-    """Note the new sources that git ignores. They leave with their draft, or they would pass for the user's."""
+def with_hidden(job: Job, checkout: Checkout) -> Draft:
+    """Give the draft with its new sources that git ignores. They leave with it, or they would pass for the user's."""
     allowed = job.session.config.rules.allow_ignored
-    ignored = hidden.sources(job.checkout, job.draft.ignored_paths, allowed)
-    job.main.drafts.save(replace(job.draft, hidden=tuple(ignored)))
-    return ignored
+    return replace(job.draft, hidden=tuple(hidden.sources(checkout, job.draft.ignored_paths, allowed)))
+
+
+def note_hidden(job: Job) -> Draft:
+    return job.main.drafts.save(with_hidden(job, job.checkout))
 
 
 def concerns(job: Job) -> list[Concern]:

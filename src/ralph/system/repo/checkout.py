@@ -4,6 +4,7 @@ All of this goes through a private index, so the user's index and stash are neve
 """
 
 import contextlib
+import copy
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -68,6 +69,14 @@ class Checkout:
     def masked(self) -> frozenset[str]:
         """The files whose edits the user hid from git, with skip-worktree or assume-unchanged."""
         return frozenset(self._index.masked)
+
+    def view(self, scratch: Path) -> "Checkout":
+        """Make a second checkout of the same files, whose snapshots leave no trace in this one."""
+        other = copy.copy(self)
+        other.foreign = copy.deepcopy(self.foreign)
+        other.index = scratch / "index"
+        other._index = self._index.copy_to(other.index)
+        return other
 
     def relative(self, path: Path | str) -> str:
         """Give the name in a tree of a path that is absolute or relative to the project."""

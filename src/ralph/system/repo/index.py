@@ -44,6 +44,13 @@ class PrivateIndex:
         if has_user_index:
             self._follow_flagged_files()
 
+    def copy_to(self, path: Path) -> "PrivateIndex":
+        """Make an index that starts as this one is, and goes its own way."""
+        other = PrivateIndex(self.git, path)
+        other.masked = set(self.masked)
+        shutil.copy2(self.path, path)
+        return other
+
     def unlock(self) -> None:
         """Remove the lock of a git that was killed. Only one Ralph at a time uses this index."""
         self.path.with_suffix(".lock").unlink(missing_ok=True)

@@ -7,6 +7,7 @@ on disk before the agent starts, so that the watchdog can end the call if Ralph 
 import os
 import time
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -97,6 +98,15 @@ class AgentCall:
         trees.stage(checkout.git, dict.fromkeys(untracked))  # the agent sees them as it left them
         if self.git and start.has_private_refs:
             private_refs.enter(self.git)
+
+    def look(self, scratch: Path) -> Checkout:
+        """Give a view of the checkout whose snapshot is the tree that the call would end with now."""
+        view = AgentCall(self.checkout.view(scratch))
+        view._start = StateFile(scratch / "start", CallStart)
+        if start := self._start.get():
+            view._decide_what_is_tracked(start)
+        view.checkout.snapshot()
+        return view.checkout
 
     def end(self) -> CallResult | None:
         """End the call, if one has begun. Whatever the agent did to git becomes plain changes to files."""

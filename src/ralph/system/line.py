@@ -1,0 +1,114 @@
+"""A line from an agent's shell to the Ralph that started it: a socket, and a `ralph` on the agent's PATH.
+
+A socket can be reached from a sandbox that may write nowhere near it. Each side sends one line of JSON.
+"""
+
+import contextlib
+import functools
+import json
+import os
+import shlex
+import socket
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ralph.system import files, interrupt
+
+VARIABLE = "RALPH_LINE"
+_SOCKET = "socket"
+_LONGEST_REQUEST = 2**16
+_REQUEST_SECONDS = 10
+
+Message = dict[str, Any]
+Send = Callable[[Message], bool]  # tells whether the asker was still there
+
+
+def variables(folder: Path, search_path: str) -> dict[str, str]:
+    """Give what an agent's environment needs to reach the line in a folder."""
+    return {
+        VARIABLE: str(folder),
+        "RALPH_PROGRAM": str(folder / "bin" / "ralph"),  # for a login shell, which sets its own PATH
+        "PATH": os.pathsep.join([str(folder / "bin"), search_path]),
+    }
+
+
+@contextlib.contextmanager
+def serving(folder: Path, answer: Callable[[Message, Send], None]) -> Iterator[None]:
+    """Answer each request in a thread of its own until the block ends. Those under way are then interrupted."""
+    _write_program(folder)
+    (folder / _SOCKET).unlink(missing_ok=True)
+    threads: list[threading.Thread] = []
+    with socket.socket(socket.AF_UNIX) as server, _short_name(folder) as address, interrupt.scope() as ended:
+
+        def accept() -> None:
+            while True:
+                connection, _ = server.accept()
+                if ended.is_set():
+                    connection.close()
+                    return
+                threads.append(interrupt.start(functools.partial(_serve, connection, answer)))
+
+        server.bind(address)
+        server.listen()
+        listener = interrupt.start(accept)
+        try:
+            yield
+        finally:
+            ended.set()
+            with socket.socket(socket.AF_UNIX) as waker, contextlib.suppress(OSError):
+                waker.connect(address)
+                listener.join()
+            for thread in threads:
+                thread.join()
+
+
+def ask(request: Message) -> Message | None:
+    """Send a request to the run that started this process, and wait for its answer. None if no run answers."""
+    folder = os.environ.get(VARIABLE)
+    if not folder:
+        return None
+    try:
+        with socket.socket(socket.AF_UNIX) as connection, _short_name(Path(folder)) as address:
+            connection.connect(address)
+            connection.sendall(json.dumps(request).encode() + b"\n")
+            reply = connection.makefile("rb").readline()
+    except (FileNotFoundError, ConnectionError):
+        return None
+    return json.loads(reply) if reply else None
+
+
+def _serve(connection: socket.socket, answer: Callable[[Message, Send], None]) -> None:
+    def send(message: Message) -> bool:
+        try:
+            connection.sendall(json.dumps(message).encode() + b"\n")
+        except OSError:
+            return False
+        return True
+
+    with connection, contextlib.suppress(interrupt.Interrupted, TimeoutError, ConnectionError, json.JSONDecodeError):
+        connection.settimeout(_REQUEST_SECONDS)
+        answer(json.loads(connection.makefile("rb").readline(_LONGEST_REQUEST)), send)
+
+
+def _write_program(folder: Path) -> None:
+    """Only `ralph` is put on the PATH, and nothing else of the environment that it is installed in."""
+    program = folder / "bin" / "ralph"
+    script = (
+        f'#!/bin/sh\n{VARIABLE}={shlex.quote(str(folder))} exec {shlex.quote(sys.executable)} -E -P -m ralph "$@"\n'
+    )
+    if files.read(program) != os.fsencode(script):
+        files.write(program, os.fsencode(script))
+    program.chmod(0o755)
+    folder.chmod(0o700)
+
+
+@contextlib.contextmanager
+def _short_name(folder: Path) -> Iterator[str]:
+    """A socket's address may have only about a hundred bytes."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
+        Path(scratch, "at").symlink_to(folder)
+        yield f"{scratch}/at/{_SOCKET}"
