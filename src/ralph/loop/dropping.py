@@ -132,10 +132,10 @@ def _skip(folder: Path, plan: Path, decision: TaskDecided) -> None:
     if not plan.exists():
         return
     with bookkeeping.locked(folder):
-        data = plans.read(plan)
-        tasks = plans.parse(data, decision.plan).tasks
+        data, origin = plans.read(plan), plans.origin(folder, plan)
+        tasks = plans.parse(data, origin).tasks
         if any((each.id, each.title) == (decision.task, decision.title) for each in tasks):
-            bookkeeping.save(folder, plan, plans.decide(data, decision.plan, decision.task, "skip"), [decision])
+            bookkeeping.save(folder, plan, plans.decide(data, origin, decision.task, "skip"), [decision])
 
 
 def _record(session: Session, event: Event) -> None:

@@ -48,17 +48,18 @@ _STEERED = {"pause": "Asked to pause", "resume": "Asked to resume", "stop": "Ask
 
 
 def narrate(event: e.Event, board: Board, verbose: bool = False) -> list[Line]:
-    """`board` has taken the event already. Side by side, each line names its task."""
+    """Put an event into lines. `board` has taken the event already. Side by side, each line names its task."""
     match event:
         case e.RunStarted():
             where = dotted(event.plan, event.branch and f"branch {event.branch}")
-            how = dotted(f"{event.jobs} jobs" * (event.jobs > 1), f"{event.phase} phase" * (event.phase != "build"))
-            return [(bold(f"ralph {event.command}"), dim(f"  {dotted(where, how, 'resumed' * event.resumed)}"))]
+            jobs = f"{event.jobs} jobs" if event.jobs > 1 else ""
+            notes = dotted(where, jobs, _phase(event.phase), "resumed" if event.resumed else "")
+            return [(bold(f"ralph {event.command}"), dim(f"  {notes}"))]
         case e.AgentChosen():
             return [(dim(dotted(f"{event.agent} {one_line(event.version, 40)}".strip(), event.model, event.billing)),)]
         case e.IterationStarted():
             limit = f" of {board.start.limit}" if board.start and board.start.limit else ""
-            note = dotted(f"iteration {event.number}{limit}", f"{event.phase} phase" * (event.phase != "build"))
+            note = dotted(f"iteration {event.number}{limit}", _phase(event.phase))
             heading = (ACTIVE, bold(f"{one_line(event.task)}  {one_line(event.title)}"), dim(f"  {note}"))
             return [heading] if board.parallel else [(), heading]
         case e.ReviewStarted():
@@ -66,9 +67,13 @@ def narrate(event: e.Event, board: Board, verbose: bool = False) -> list[Line]:
             return [(), (ACTIVE, bold(f"Review of {scope}"), dim(f"  {listing(event.reviewers)}"))]
         case e.RunStopped():
             return list(closing.lines(event, board))
-    indent = "  " * (bool(event.task) or isinstance(event, e.Reviewed))
+    indent = "  " if event.task or isinstance(event, e.Reviewed) else ""
     lead = dim(f"{indent}{one_line(event.task)}  ") if board.parallel and event.task else indent
     return [(lead, *line) for line in (*_work(event, verbose), *_verdicts(event, verbose), *_course(event, verbose))]
+
+
+def _phase(phase: e.Phase) -> str:
+    return "" if phase == "build" else f"{phase} phase"
 
 
 def _activity(event: e.Activity) -> Iterator[Line]:
@@ -86,7 +91,7 @@ def gate(event: e.GateRan) -> Line:
         return PASS if red else SKIP, one_line(event.name), f"  {finding}", dim(f"  {duration(event.seconds)}")
     mark = {"passed": PASS, "not_applicable": SKIP, "failed": FAIL if event.required else WARN}[event.status]
     summary = one_line(event.summary) or {"not_applicable": "nothing to check yet"}.get(event.status, event.status)
-    notes = dotted(duration(event.seconds), _STAGES.get(event.stage, ""), "optional" * (not event.required))
+    notes = dotted(duration(event.seconds), _STAGES.get(event.stage, ""), "" if event.required else "optional")
     flaky = [warn(f"  flaky: {listing(map(one_line, event.flaky))}")] if event.flaky else []
     return mark, one_line(event.name), f"  {summary}", dim(f"  {notes}"), *flaky
 
