@@ -1,11 +1,13 @@
 """Each measure takes a tool and gives its cells, by the row's title. One that a tool cannot do gives none."""
 
+import json
 import statistics
 import subprocess
 import sys
 import time
 
 from bench import pages
+from bench.night import night, refusal
 from bench.rig import OURS, Scratch
 
 NEW_FILE = 'echo "$began" > "work-$began.txt"'
@@ -68,13 +70,28 @@ def memory(tool):
     return cells
 
 
+def many_tests(tool):
+    """The gate only writes a report, so that the time goes to reading it."""
+    if tool is not OURS:
+        return {}
+    cases = """seq 20000 | sed 's,.*,<testcase classname="tests.test_all" name="test_number_&"/>,'"""
+    gate = f"{{ echo '<testsuite>'; {cases}; echo '</testsuite>'; }} > report.xml"
+    toml = f'[judge]\nwhen = "never"\n[[quality.checks]]\nname = "test"\nreport = "report.xml"\ncommand = {json.dumps(gate)}\n'
+    peaks = []
+    for tasks in 15, 45:
+        with Scratch(tool, tasks=tasks, work=NEW_FILE, files={"ralph.toml": toml, "CLAUDE.md": ""}) as scratch:
+            peaks.append(scratch.peak_memory())
+    return {"Peak memory with 20,000 tests, over 15 and over 45 tasks": "{:.0f} and {:.0f} MB".format(*peaks)}
+
+
 def gates(tool):
     """A conftest notes which tests each run of pytest really ran."""
     files = {
         "tests/test_old.py": "def test_old():\n    assert True\n",
         "conftest.py": (
+            "import os\n"
             "def pytest_collection_finish(session):\n"
-            "    with open('../runs', 'a') as log:\n"
+            "    with open(os.path.expanduser('~/runs'), 'a') as log:\n"
             "        print(any(item.name == 'test_old' for item in session.items), file=log)\n"
         ),
     }
@@ -83,7 +100,7 @@ def gates(tool):
     with Scratch(tool, tasks=5, work=work, files=files, gate=f"{sys.executable} -m pytest -q") as scratch:
         (scratch.root / "runs").touch()
         scratch.run()
-        runs = (scratch.root / "runs").read_text().split()[1:]  # the first is before any task
+        runs = (scratch.root / "runs").read_text().split()[1:-1]  # the first is before any task, the last on the tip
     cell = f"{runs.count('True') / 5:g} full, {runs.count('False') / 5:g} of the new tests" if runs else "none"
     return {"Gate runs per task that adds a test file": cell}
 
@@ -125,4 +142,4 @@ def page(tool):
     }
 
 
-ALL = (parallel, start, task, growth, memory, gates, put_back, idle, page)
+ALL = (night, refusal, parallel, start, task, growth, memory, many_tests, gates, put_back, idle, page)

@@ -8,6 +8,7 @@ import pytest
 from ralph.errors import RalphError
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
+from ralph.verify.room import clean_room
 from support.verifying import gates, messages
 
 
@@ -32,7 +33,7 @@ def test_optional_gates_paths_and_the_command_of_a_task(repo):
 )
 def test_flags_choose_the_gates(repo, flags, ran):
     def mark(letter):
-        return f"printf {letter} >> ../scratch/ran"
+        return f"printf {letter} >> {repo.scratch}/ran"
 
     tables = {"a": mark("a"), "audit": mark("u"), "s": mark("s"), "w": {"command": mark("w"), "paths": ["web/"]}}
     repo.create(gates(**tables, tests=mark("t")), flags=flags).standing()
@@ -43,7 +44,7 @@ def test_flags_choose_the_gates(repo, flags, ran):
 
 def test_parallel_gates_overlap(repo):
     def meet(own, other):
-        return f"touch ../scratch/{own}; until test -f ../scratch/{other}; do sleep 0.05; done"
+        return f"touch {repo.scratch}/{own}; until test -f {repo.scratch}/{other}; do sleep 0.05; done"
 
     repo.create(gates(a=meet("a", "b"), b=meet("b", "a"), quality="parallel = true\ntimeout = 60"))
     assert repo.standing().red == ()
@@ -70,17 +71,20 @@ def test_a_missing_tool_is_an_error_before_anything_runs(repo, monkeypatch, file
     assert repo.stages() == []
 
 
-def test_what_a_gate_writes_is_undone_and_never_adopted(repo):
-    repo.create({"state": "old\n", **gates(a="echo gate > state; touch made", b="! grep gate state")})
+@pytest.mark.parametrize("where", ["clean", "checkout"])
+def test_what_a_gate_writes_is_undone_and_never_adopted(repo, where):
+    checks = gates(a="echo gate > state; touch made", b="! grep gate state", quality=f'where = "{where}"')
+    repo.create({"state": "old\n", **checks})
     verdict = repo.attempt("echo new > state")
     assert (verdict.findings, (repo.dir / "state").read_text()) == ((), "new\n")
     assert repo.checkout.snapshot() == verdict.tree
-    assert repo.sh(f"git show {repo.notices().split()[-1].rstrip('.')}:state") == "gate\n"
+    if where == "checkout":
+        assert repo.sh(f"git show {repo.notices().split()[-1].rstrip('.')}:state") == "gate\n"
 
 
 def test_a_commit_made_during_the_gates_is_left_alone(repo):
     commit = "echo mine > state; git -c user.name=U -c user.email=u@example.test commit -qam Mine"
-    repo.create({"state": "old\n", **gates(build=commit)}).standing()
+    repo.create({"state": "old\n", **gates(build=commit, quality='where = "checkout"')}).standing()
     assert (repo.dir / "state").read_text() == "mine\n"
 
 
@@ -108,13 +112,20 @@ def test_memory_is_bounded_however_much_a_gate_says(repo):
     flood = "head -c 60000000 /dev/zero | tr '\\0' x"
     report = f"""printf '<testsuite><testcase name="big"><failure message="'; {flood}; printf '">'; {flood}
         printf '</failure></testcase><testcase name="after"/></testsuite>'"""
-    repo.create(gates({"command": f"{flood}; ({report}) > target/r.xml", "report": "target/r.xml", "required": False}))
-    (repo.dir / "target").mkdir()
+    repo.create(
+        gates(
+            {
+                "command": f"{flood}; mkdir target; ({report}) > target/r.xml",
+                "report": "target/r.xml",
+                "required": False,
+            }
+        )
+    )
     tracemalloc.start()
     summary = repo.standing().summary
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    repo.sh("rm -r target ../scratch/logs")
+    repo.sh(f"rm -r ../scratch/logs {clean_room.pool(repo.checkout.git)}")
     assert "1 passed, 1 failed" in summary and peak < 40e6
 
 
