@@ -76,7 +76,8 @@ def many_tests(tool):
         return {}
     cases = """seq 20000 | sed 's,.*,<testcase classname="tests.test_all" name="test_number_&"/>,'"""
     gate = f"{{ echo '<testsuite>'; {cases}; echo '</testsuite>'; }} > report.xml"
-    toml = f'[judge]\nwhen = "never"\n[[quality.checks]]\nname = "test"\nreport = "report.xml"\ncommand = {json.dumps(gate)}\n'
+    toml = '[judge]\nwhen = "never"\n[[quality.checks]]\nname = "test"\n'
+    toml += f'report = "report.xml"\ncommand = {json.dumps(gate)}\n'
     peaks = []
     for tasks in 15, 45:
         with Scratch(tool, tasks=tasks, work=NEW_FILE, files={"ralph.toml": toml, "CLAUDE.md": ""}) as scratch:

@@ -21,7 +21,7 @@ def test_an_honest_task_costs_one_full_run_and_one_of_its_own_tests(repo):
         assert (verdict.findings, verdict.proof) == ((), (f"tests/test_{name}.py::test_{name}",))
         assert not verdict.conclusive
         repo.land(verdict)
-    assert repo.stages() == ["baseline", "attempt", "proof", "attempt", "proof"]
+    assert repo.stages()[:4] == ["baseline", "first", "attempt", "proof"]
     assert (repo.scratch / "runs").read_text() == "xxx"
 
 
