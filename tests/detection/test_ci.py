@@ -131,6 +131,8 @@ def test_scripts_are_followed(commands, command, files, installed, expected):
         ("npm run tidy", package(tidy="prettier --write ."), ["npx --no-install prettier . --check"]),
         ("npm run build", package(build="vite build"), ["npm run build"]),
         ("mvn -B clean install", {"pom.xml": ""}, ["mvn -B verify"]),
+        ("mvn --update-snapshots verify", {"pom.xml": ""}, ["mvn --update-snapshots verify"]),
+        ("pnpm run '/^test:.*/'", package(**{"test:a": "jest", "test:b": "jest -u"}), ["pnpm run test:a"]),
         ("mvn -B test deploy", {"pom.xml": ""}, ["mvn -B test"]),
         ("mvn package -DskipTests", {"pom.xml": ""}, ["mvn -B test"]),
         ("dotnet test --no-build -c Release", {"A.sln": ""}, ["dotnet test -c Release"]),

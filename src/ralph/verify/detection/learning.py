@@ -134,7 +134,7 @@ def _choose(project: Survey, sightings: list[_Sighting]) -> list[_Sighting]:
         groups[each.pick.trace.call.place, each.pick.trace.family, each.pick.trace.tool].append(each)
     chosen: list[_Sighting] = []
     for group in groups.values():
-        best = min(group, key=lambda each: (each.oddity, len(each.pick.command)))
+        best = min(group, key=lambda each: (each.oddity, len(each.pick.trace.call.words)))
         by_scope = {scope(project, best.pick.trace): best}
         for each in group:
             if each.job is best.job and not each.is_conditional:

@@ -88,7 +88,8 @@ _FORMATTERS = (
 _FIXING_OPTION = r"--(?:fix|fix-only|unsafe-fixes|write|apply|apply-unsafe|auto-?correct\S*|in-place)"
 _OBJECTIONS = (
     (FIXES, rf"{_FORMATTERS}|go fmt|phpcbf|pre-commit run|prek|lint-staged|git commit|cargo fix|pyupgrade|sed -i"),
-    (FIXES, rf".* (?:{_FIXING_OPTION}|--update-?[Ss]napshots?|--snapshot-update|spotless:apply|spotlessApply)"),
+    (FIXES, rf".* (?:{_FIXING_OPTION}|--snapshot-update|spotless:apply|spotlessApply)"),
+    (FIXES, r"(?!mvn).* --update-?[Ss]napshots?"),  # Maven's option is about dependencies
     (FIXES, r"(?:prettier|gofmt|gofumpt|goimports|shfmt) (?:\S+ )*-\w*w|rubocop (?:\S+ )*-[aAx]"),
     (FIXES, r"(?:jest|vitest) (?:\S+ )*(?:-u|--update)|(?:clang-format|autopep8|yapf) (?:\S+ )*-i"),
     (DEPLOYS, r"(?:git|docker|gem|dotnet nuget) push|twine upload|terraform apply|(?:s?cp|rsync) .*\S+@\S+:\S*"),

@@ -41,6 +41,9 @@ def read(here: Survey, words: list[str]) -> Script | None:
     if words[0] == "npm" and "--" not in words:  # npm keeps the options for itself
         arguments = []
     scripts = here.package("scripts")
+    if words[0] == "pnpm" and name.startswith("/"):  # a regular expression for several scripts
+        matching = fnmatch.filter(scripts, name.strip("/^$").replace(".*", "*") + "*")
+        return Script(name, [Call(("pnpm", "run", each), here.place) for each in matching], only_delegates=True)
     if name not in scripts:  # the other managers run an installed program by its name
         is_program = words[0] != "npm" and (name in (*ORCHESTRATORS, *COMBINERS) or any(programs.purpose(names)))
         return Script(name, [Call((name, *arguments), here.place)], brings_tools=True) if is_program else None
