@@ -1,0 +1,1 @@
+"""The running app: services on free ports, and their pages as Chromium shows them."""

@@ -1,0 +1,140 @@
+"""Starts a project's services on free ports, waits until they answer, and ends them."""
+
+import contextlib
+import http.client
+import itertools
+import math
+import shutil
+import socket
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Future
+from pathlib import Path
+
+from msgspec import Struct
+
+from ralph.config import Config
+from ralph.config.quality import Service
+from ralph.system import files, interrupt, process
+from ralph.system.sandbox import Sandbox
+from ralph.text import printable
+
+_LOG_LIMIT = 3000
+_HOSTS = ("127.0.0.1", "::1")  # a server that listens on "localhost" may take either
+_numbers = itertools.count(1)
+_ports_in_use: set[int] = set()
+_ports_lock = threading.Lock()
+
+
+class Hosted(Struct, frozen=True, kw_only=True):
+    """A service that has been started."""
+
+    service: Service
+    port: int
+    url: str = ""  # empty if it did not come up
+    problem: str = ""  # why it did not, as a sentence
+    output: str = ""  # and the end of its log
+    log: Path
+
+
+def variables(hosted: list[Hosted]) -> dict[str, str]:
+    """The variables that tell gates and agents where the services are."""
+    env = {}
+    for each in hosted:
+        env[f"{each.service.variable}_PORT"] = str(each.port)
+        env[f"{each.service.variable}_URL"] = each.url or f"http://localhost:{each.port}"
+    return env
+
+
+@contextlib.contextmanager
+def started(config: Config, folder: Path, logs: Path, env: Mapping[str, str] | None = None) -> Iterator[list[Hosted]]:
+    """Run the services in a folder for the length of the block. Each starts when the one before it is ready.
+
+    One that does not come up has a `problem`. `env` is laid over the environment.
+    """
+    with contextlib.ExitStack() as stack:
+        planned = [
+            Hosted(
+                service=service,
+                port=stack.enter_context(_free_port()),
+                log=logs / "services" / f"{next(_numbers):04}-{files.slug(service.name)}.log",
+            )
+            for service in config.quality.services
+        ]
+        hosted: list[Hosted] = []
+        for each in planned:
+            sandbox = Sandbox(config.sandbox, folder)
+            argv = sandbox.wrap([shutil.which("bash") or "sh", "-c", each.service.command])
+            own = {**variables(planned), **variables(hosted), "PORT": str(each.port), "PYTHONUNBUFFERED": "1"}
+            whole = {**sandbox.environment(), "BROWSER": "none", **(env or {}), **own}
+            command = process.Command(argv, sandbox.folder, whole, timeout=math.inf, log=each.log)
+            hosted.append(_start(stack, each, command))
+        yield hosted
+
+
+def _start(stack: contextlib.ExitStack, planned: Hosted, command: process.Command) -> Hosted:
+    """Start one service, and leave it on the stack if it comes up."""
+    service = planned.service
+    with contextlib.ExitStack() as own:
+        running = own.enter_context(_in_background(command))
+        deadline = time.monotonic() + service.timeout
+        while not running.done() and time.monotonic() < deadline:
+            if url := _answering(planned.port, service.ready):
+                stack.push(own.pop_all())
+                return Hosted(service=service, port=planned.port, url=url, log=planned.log)
+            interrupt.sleep(0.05)
+        if running.done():
+            why = f"exited with {running.result().code} before it was ready"
+        elif service.ready:
+            why = f"did not answer `{service.ready}` on `$PORT` within {service.timeout:g} s"
+        else:
+            why = f"did not listen on `$PORT` within {service.timeout:g} s"
+    output = printable((files.read(planned.log) or b"")[-_LOG_LIMIT:].decode(errors="replace")).strip()
+    problem = f"The service `{service.name}` {why}."
+    return Hosted(service=service, port=planned.port, problem=problem, output=output, log=planned.log)
+
+
+@contextlib.contextmanager
+def _in_background(command: process.Command) -> Iterator[Future[process.Outcome]]:
+    """Run a command in a thread. When the block ends, it and all that it started have ended too."""
+    stop = threading.Event()
+
+    def run() -> process.Outcome:
+        with interrupt.scope(stop):
+            return process.run(command)
+
+    with interrupt.pool(1) as pool:
+        try:
+            yield interrupt.submit(pool, run)
+        finally:
+            stop.set()
+
+
+@contextlib.contextmanager
+def _free_port() -> Iterator[int]:
+    """A port that nothing listens on. It stays reserved, since another worker's service may be slow to take its own."""
+    with _ports_lock:
+        port = 0
+        while not port or port in _ports_in_use:
+            with socket.socket() as probe:
+                probe.bind((_HOSTS[0], 0))
+                port = probe.getsockname()[1]
+        _ports_in_use.add(port)
+    try:
+        yield port
+    finally:
+        _ports_in_use.discard(port)
+
+
+def _answering(port: int, path: str) -> str:
+    """The address at which a service is ready, or nothing. Without a path, it need only accept a connection."""
+    for host in _HOSTS:
+        connection = http.client.HTTPConnection(host, port, timeout=5)
+        with contextlib.closing(connection), contextlib.suppress(OSError, http.client.HTTPException):
+            connection.connect()
+            if path:
+                connection.request("GET", path)
+            if not path or connection.getresponse().status < http.HTTPStatus.BAD_REQUEST:
+                return f"http://{host if host == _HOSTS[0] else 'localhost'}:{port}"
+    return ""

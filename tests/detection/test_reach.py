@@ -1,0 +1,54 @@
+"""Which packages' gates a change reaches."""
+
+import json
+
+import pytest
+
+from ralph.system.repo.git import Git
+from ralph.verify.gates import reach
+from ralph.verify.gates.gate import Gate
+from support.verifying import Repo
+
+
+def package(name, *needs):
+    return json.dumps({"name": name, "scripts": {"core": "x"}, "dependencies": dict.fromkeys(needs, "*")})
+
+
+FILES = {
+    "package.json": '{"workspaces": ["js/*"]}',
+    "js/core/package.json": package("core"),
+    "js/ui/package.json": package("@shop/ui", "core"),
+    "js/app/package.json": package("app", "@shop/ui"),
+    "js/sly/package.json": package("sly"),
+    "js/sly/a.js": 'import "@shop/ui/button";',
+    "js/alone/package.json": package("alone"),
+    "py/lib/pyproject.toml": '[project]\nname = "shop_lib"',
+    "py/api/pyproject.toml": '[project]\nname = "api"\ndependencies = ["Shop-Lib>=1"]',
+    "py/api/schema.py": 'open("../../js/alone/schema.json")',
+}
+FOLDERS = ["js/core", "js/ui", "js/app", "js/sly", "js/alone", "py/lib", "py/api"]
+GATES = [Gate(name=folder[3:], command=folder, paths=(f"/{folder}/",)) for folder in FOLDERS]
+
+
+@pytest.fixture(scope="module")
+def repo(tmp_path_factory):
+    made = Repo(tmp_path_factory.mktemp("reach"))
+    made.create(FILES)
+    return made
+
+
+@pytest.mark.parametrize(
+    ("changed", "reached"),
+    [
+        ("js/app/a.js", "app"),
+        ("js/core/a.js", "core ui app sly"),
+        ("js/alone/schema.json", "alone api"),
+        ("py/lib/a.py", "lib api"),
+        ("package-lock.json", "core ui app sly alone"),
+        ("README.md", ""),
+        ("plans/TASKS.json", ""),
+    ],
+)
+def test_a_change_reaches_its_package_and_the_dependents(repo, changed, reached):
+    spared = reach.unreached(repo.checkout, repo.base, [changed], GATES)
+    assert [gate.name for gate in GATES if gate not in spared] == reached.split()
