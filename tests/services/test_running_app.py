@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -89,6 +90,15 @@ def test_a_page_that_is_too_wide_for_a_phone_is_repaired(project):
     with contextlib.closing(Journal.of(project.dir)) as journal:
         last = journal.latest(PagesSeen).event
     assert [(view.overflow, Path(view.screenshot).is_file()) for view in last.views] == [(0, True), (0, True)]
+
+
+def test_init_suggests_the_dev_server_and_tasks_hears_of_the_pages(project):
+    project.write({"package.json": '{"scripts": {"dev": "vite"}}', "spec.md": "# Shop\n\nA cart.\n"})
+    assert "npm run dev -- --port $PORT" in project.ralph("init", "--skip-claude").output
+    project.write({"ralph.toml": re.sub(r"(?m)^# (?=\[\[|name = .web|command|pages)", "", project.read("ralph.toml"))})
+    project.agent(plan=[{"say": "```json\n" + json.dumps({"userStories": [story(1, dependsOn=[])]}) + "\n```"}])
+    assert project.ralph("tasks", "spec.md").returncode == 0
+    assert "at desktop and phone width: /." in project.calls("plan")[0]["prompt"]
 
 
 def test_only_what_is_new_on_a_page_counts():

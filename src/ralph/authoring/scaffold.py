@@ -1,6 +1,7 @@
 """The files of a project that is new to Ralph."""
 
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
@@ -11,13 +12,13 @@ from msgspec import Struct
 from ralph import config, plans, prompts, templates
 from ralph.authoring import asking, changelog, layout, stories
 from ralph.authoring.drafts import Draft
-from ralph.config.quality import Check
+from ralph.config.quality import Check, Service
 from ralph.errors import RalphError
 from ralph.loop.session.session import Session
 from ralph.loop.sources import progress
 from ralph.loop.workspace import own
 from ralph.system import files
-from ralph.verify.detection import proposals
+from ralph.verify.detection import dev_server, proposals
 from ralph.verify.detection.model import Detected, LeftOut
 from ralph.verify.gates import blocks
 from ralph.verify.gates.gate import Gate
@@ -39,7 +40,8 @@ def write(folder: Path, name: str, detected: Detected, *, force: bool) -> Iterat
     checks = worth_listing(detected)
     has_checks = not force and blocks.checks(_text(folder / blocks.FILE)) is not None
     has_own_guide = not force and (folder / AGENTS).is_file() and blocks.FILE not in _text(folder / AGENTS)
-    changes, wants_changelog = changelog.instruction(Survey.of_folder(folder))
+    project = Survey.of_folder(folder)
+    changes, wants_changelog = changelog.instruction(project)
     guide = templates.render(
         blocks.FILE,
         name=name,
@@ -54,7 +56,7 @@ def write(folder: Path, name: str, detected: Detected, *, force: bool) -> Iterat
         blocks.FILE: blocks.with_checks(guide, checks),
         AGENTS: templates.render(AGENTS, name=name),
         **({CHANGELOG: templates.render(CHANGELOG)} if wants_changelog else {}),
-        config.FILE: templates.render(config.FILE, quality=_quality_table(prepare)),
+        config.FILE: templates.render(config.FILE, quality=_quality_table(prepare) + _suggested_service(project)),
     }
     for file, text in wanted.items():
         path = _as_spelled(folder / file)
@@ -125,6 +127,20 @@ def _quality_table(prepare: Sequence[str]) -> str:
     if not prepare:
         return ""
     return tomlkit.dumps({"quality": {"prepare": list(prepare)}}) + "\n"
+
+
+def service_table(service: Service) -> str:
+    """A service as it stands in ralph.toml."""
+    table = {"name": service.name, "command": service.command, "pages": list(service.pages)}
+    return "[[quality.services]]\n" + tomlkit.dumps(table)
+
+
+def _suggested_service(project: Survey) -> str:
+    """As a comment, since it would slow every task and needs a browser."""
+    service = dev_server.suggest(project)
+    if not service:
+        return ""
+    return "# Runs the app for checks and agents, and opens its pages:\n" + textwrap.indent(service_table(service), "# ") + "\n"
 
 
 def _with_prepare(settings: str, prepare: Sequence[str]) -> str:

@@ -42,6 +42,7 @@ def cut(session: Session, spec: str, source: Path, branch: str | None) -> Draft:
         source=layout.shown(folder, source),
         branch=branch,
         files=layout.overview(folder),
+        pages=[page for service in session.config.quality.services for page in service.pages],
     )
     draft = asking.ask(session, prompt, drafts.read)
     draft.project = draft.project or folder.name

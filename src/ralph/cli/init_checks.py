@@ -13,6 +13,8 @@ from ralph.config.quality import Check
 from ralph.errors import RalphError
 from ralph.text import listing, one_line, plural
 from ralph.ui.style import FAIL, PASS, SKIP, WARN, columns, dim, dotted, echo, show
+from ralph.verify.detection import dev_server
+from ralph.verify.gates.survey import Survey
 from ralph.verify.detection.model import Detected, LeftOut
 from ralph.verify.gates import definitions, unnamed
 from ralph.verify.gates.gate import Gate
@@ -39,6 +41,9 @@ def show_listed(folder: Path, detected: Detected) -> None:
     _show_left_out([*lacking, *detected.left_out])
     if detected.services:
         echo(WARN, f"CI runs the tests beside {listing(detected.services)}, which Ralph does not start by itself.")
+    if not settings.quality.services and (service := dev_server.suggest(Survey.of_folder(folder))):
+        echo(SKIP, "This project has a dev server. To have Ralph run it and look at its pages, put this in ralph.toml:")
+        show(("    ", dim(line)) for line in scaffold.service_table(service).splitlines())
     for problem in definitions.of_folder(folder, Config()).problems(folder):
         echo(WARN, str(problem))
 
