@@ -88,6 +88,7 @@ def test_faults_of_a_gate_that_show_without_a_run(survey, command, summary, said
 def test_doctor_and_a_run_flag_a_test_gate_without_names(project):
     project.create(files={"CLAUDE.md": blocks.with_checks("", [Check(name="test", command="true")])})
     assert "`test` names no test" in project.ralph("doctor").output
+    assert "`test` names no test" in project.ralph("baseline", "accept").output
 
 
 @pytest.mark.parametrize(

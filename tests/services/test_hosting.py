@@ -38,17 +38,21 @@ def test_services_find_each_other_and_end_when_the_block_fails(tmp_path):
     assert not any(is_listening(each.port) for each in hosted)
 
 
+def test_one_that_does_not_come_up_gives_its_log(tmp_path):
+    with hosting.started(config(Service(name="web", command="echo no database; exit 3")), tmp_path, tmp_path) as (hosted,):
+        assert (hosted.problem, hosted.output) == ("The service `web` exited with 3 before it was ready.", "no database")
+
+
 @pytest.mark.parametrize(
     ("service", "said"),
     [
-        (Service(name="web", command="echo no database; exit 3"), "exited with 3 before it was ready"),
-        (Service(name="web", command="echo no database; sleep 600", timeout=2), "did not listen on `$PORT` within 2 s"),
-        (Service(name="web", command=f"echo no database; {SERVE}", ready="/up", timeout=2), "did not answer `/up`"),
+        (Service(name="web", command="sleep 600", timeout=0.3), "did not listen on `$PORT` within 0.3 s"),
+        (Service(name="web", command=SERVE, ready="/up", timeout=1), "did not answer `/up`"),
     ],
 )
-def test_one_that_does_not_come_up_gives_its_log(tmp_path, service, said):
+def test_one_that_is_never_ready_is_ended(tmp_path, service, said):
     with hosting.started(config(service), tmp_path, tmp_path / "logs") as (hosted,):
-        assert said in hosted.problem and "no database" in hosted.log.read_text() and hosted.output
+        assert said in hosted.problem
         assert not is_listening(hosted.port)
 
 

@@ -48,8 +48,8 @@ def test_a_service_that_does_not_come_up_stops_the_run_before_any_call(project):
 
 
 def test_an_attempt_that_breaks_the_service_is_shown_its_log(project):
-    project.create(files=service("sh serve.sh") | {"serve.sh": SERVE})
-    project.agent(work(feature("one") + "echo 'echo cannot import shop; exit 1' > serve.sh"), work("git checkout serve.sh"))
+    project.create(files=service(f"cat fault.txt && exit 1; {SERVE}"))
+    project.agent(work("printf 'cannot %s shop' import > fault.txt"), work("mv fault.txt cured.txt"))
     assert project.loop().returncode == 0
     assert project.calls()[1]["prompt"].count("cannot import shop") == 2  # in the finding, and of the worker's own
 

@@ -56,6 +56,7 @@ def _examine(folder: Path) -> Iterator[Check]:
     yield Check("settings", "ok", " and ".join(found) or "the defaults; there is no ralph.toml")
     yield from _agents(settings, folder)
     yield from _guarded("gates", lambda: _gates(settings, folder))
+    yield from _guarded("services", lambda: _services(settings, folder))
     yield from _guarded("sandbox", lambda: _sandbox(settings, folder))
     yield from _forge(folder)
 
@@ -149,7 +150,17 @@ def _last_summaries(folder: Path) -> dict[str, str]:
 
     with contextlib.closing(Journal.of(folder)) as journal:
         events = [record.event for record in journal.read(GateRan, last=200)]
-    return {event.name: event.summary for event in events if event.stage in ("baseline", "attempt")}
+    return {event.name: event.summary for event in events if event.stage in ("baseline", "attempt", "tip")}
+
+
+def _services(settings: Config, folder: Path) -> Iterator[Check]:
+    from ralph.verify.services import pages
+
+    for service in settings.quality.services:
+        yield Check("services", "ok", style.dotted(f"{service.name}: {service.command}", listing(service.pages)))
+    if pages.are_wanted(settings):
+        pages.check_browser(folder)
+        yield Check("services", "ok", "Chromium starts")
 
 
 def _sandbox(settings: Config, folder: Path) -> Iterator[Check]:

@@ -23,6 +23,26 @@ class Check(Section, frozen=True):
     ] = None
 
 
+class Service(Section, frozen=True):
+    name: Annotated[
+        str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$", description="For `web`, gates and agents get WEB_PORT and WEB_URL.")
+    ]
+    command: Annotated[Words, Meta(description="A shell command that serves on `$PORT`, and stays in the foreground.")]
+    ready: Annotated[
+        str, Meta(pattern=r"^(/[!-~]*)?$", description="A path that answers once it is up; by default the port is tried.")
+    ] = ""
+    pages: Annotated[
+        tuple[Annotated[str, Meta(pattern=r"^/\S*$")], ...],
+        Meta(description="Paths to open in Chromium, at desktop and phone width."),
+    ] = ()
+    timeout: Annotated[float, Meta(gt=0, description="Seconds that it may take to come up.")] = 60
+
+    @property
+    def variable(self) -> str:
+        """The start of the names of its variables."""
+        return self.name.upper().replace("-", "_")
+
+
 class Quality(Section, frozen=True):
     gates: Annotated[tuple[BuiltIn, ...], Meta(description="Built-in gates, by name.")] = ()
     checks: Annotated[tuple[Check, ...], Meta(description="Your own gates, each a `[[quality.checks]]` table.")] = ()
@@ -33,6 +53,9 @@ class Quality(Section, frozen=True):
         Literal["auto", "clean", "checkout"],
         Meta(description="Where gates run. `auto` is the clean room, unless the project passes only in its checkout."),
     ] = "auto"
+    services: Annotated[
+        tuple[Service, ...], Meta(description="Servers for gates and agents, each a `[[quality.services]]` table.")
+    ] = ()
     optional: Annotated[tuple[str, ...], Meta(description="Gates that are reported and stop nothing, by name.")] = ()
     detect: Annotated[bool, Meta(description="Where no gate is defined, use the checks that the project has.")] = True
     skip_tests: Annotated[bool, Meta(description="Leave out the gates that run tests.")] = False
@@ -41,6 +64,12 @@ class Quality(Section, frozen=True):
     parallel: Annotated[bool, Meta(description="Run one tree's gates side by side, and not in order.")] = False
     timeout: Annotated[float, Meta(gt=0, description="Seconds that a gate may take.")] = 1800
     jobs: Annotated[int, Meta(ge=1, description="How many workers may run gates at the same time.")] = 4
+
+    def __post_init__(self) -> None:
+        variables = [service.variable for service in self.services]
+        for variable in variables:
+            if variables.count(variable) > 1:
+                raise ValueError(f"Two services would get {variable}_PORT; give each a name of its own")
 
 
 class Judge(Section, frozen=True):

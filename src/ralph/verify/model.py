@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from ralph.journal.events import Concern, Finding
+from ralph.journal.events import Concern, Finding, PageView
 
 
 class Standing(Struct, frozen=True):
@@ -27,6 +27,7 @@ class Verdict(Struct, frozen=True):
     conclusive: bool = False  # some proof failed on the old code for more than a missing import
     flaky: tuple[str, ...] = ()
     concerns: tuple[Concern, ...] = ()  # what a person should look at, though it refuses nothing
+    pages: tuple[PageView, ...] = ()  # of the running app
     gained: frozenset[str] = frozenset()  # tests that pass now and did not before; a merge must keep them passing
     lost: frozenset[str] = frozenset()  # names that are no longer run, which a merge need not have
 

@@ -25,7 +25,7 @@ def faults(project: Survey, gates: Sequence[Gate], summaries: Mapping[str, str])
         if gate.kind != "tests" or _COUNT_OF_TESTS.search(summaries.get(gate.name, "")):
             continue
         has_runner = any(each.family == "tests" and each.tool not in ("", "other") for each in commands)
-        ran_without_names = summaries.get(gate.name) == ""
+        ran_without_names = summaries.get(gate.name, "?").partition("(")[0] == ""  # a remark may follow
         if ran_without_names or not (has_runner or gate.report):
             yield RalphError(unnamed.message(gate), unnamed.CURE)
         elif not _has_tests(project.at(gate.folder)):

@@ -80,7 +80,7 @@ class Rulebook:
                 quality=_rebased(self._config.quality, filed.quality, wanted.quality),
                 rules=_rebased(self._config.rules, filed.rules, wanted.rules),
             )
-            defined = _define(config, found[blocks.FILE], self._checks, lambda: _survey(checkout, tree))
+            defined = _define(config, found[blocks.FILE], self._checks, lambda: survey_of(checkout, tree))
             accepted = baseline.parse(found[baseline.FILE])
             self._known[checkout.folder, tree] = msgspec.structs.replace(defined, accepted=accepted)
         return self._known[checkout.folder, tree]
@@ -113,7 +113,8 @@ def _rebased(loaded: S, filed: S, wanted: S) -> S:
     return msgspec.structs.replace(loaded, **{name: getattr(wanted, name) for name in names})
 
 
-def _survey(checkout: Checkout, tree: str) -> Survey:
+def survey_of(checkout: Checkout, tree: str) -> Survey:
+    """Survey the project as it is in a tree."""
     prefix = "" if checkout.folder == checkout.root else checkout.relative(".") + "/"
     entries = (entry.split("\t", 1) for entry in checkout.git.fields("ls-tree", "-r", "-z", tree))
     own = {

@@ -19,6 +19,7 @@ from ralph.verify.gates.turns import Turns
 from ralph.verify.room.place import Place, Site, Subject
 from ralph.verify.runners import running
 from ralph.verify.runners.model import EVERYTHING, Result, Selection
+from ralph.verify.services import in_place
 
 _EXCUSES = {"baseline": " (accepted)", "tip": " (accepted)", "attempt": " (as before)", "merge": " (as before)"}
 _COMPARED_WITH = ("baseline", "tip")  # the stages whose failures are facts about a verified tree, and so are kept
@@ -63,7 +64,7 @@ class GateRunner:
 
     def run_in(self, place: Place, round: Round, gates: Sequence[Gate]) -> dict[Gate, Result]:
         """Run gates in a place, whatever is known of them, and remember nothing."""
-        with self._turns.place(), place.visit(round.subject) as site:
+        with self._turns.place(), in_place.visit(place, round.subject, self._logs.parent) as site:
             with self._turns.running(alone=False):
                 results = self._first_runs(site, round, gates)
             for gate, result in results.items():

@@ -31,10 +31,11 @@ _QUIET = {"HUSKY": "0", "npm_config_confirm_modules_purge": "false", "npm_config
 class SetupFailed(RalphError):
     """A command that prepares a folder for the gates has failed."""
 
-    def __init__(self, command: str, output: str, log: Path, cure: str) -> None:
-        self.summary = f"`{one_line(command)}` fails in a clean checkout."
+    def __init__(self, command: str, output: str, log: Path, cure: str, *, summary: str = "") -> None:
+        self.summary = summary or f"`{one_line(command)}` fails in a clean checkout."
         self.output = clip(printable(output).strip(), _OUTPUT_LIMIT)
         self.log = log
+        self.advice = cure if summary else ""  # for the agent, where the usual advice does not fit
         super().__init__(f"{self.summary}\n{self.output}".strip(), f"{cure} The whole output is in {log}.")
 
 

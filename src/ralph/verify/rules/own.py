@@ -19,7 +19,7 @@ from ralph.verify.rules import commands, documents, shell
 from ralph.verify.rules.weakening import Weakening
 
 _GUARDED = ("quality", "rules", "judge", "sandbox", "review")
-_MAY_GROW = ("gates", "protected", "forbidden")
+_MAY_GROW = ("gates", "services", "protected", "forbidden")
 _MAY_SHRINK = ("optional", "allow_secrets", "allow_secrets_in", "allow_ignored", "writable", "pass_env")
 _NO_MATTER = ("checks", "timeout", "jobs", "parallel")
 _STRICTEST = {
