@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from ralph.system.repo.git import Git
 from ralph.verify.gates import reach
 from ralph.verify.gates.gate import Gate
 from support.verifying import Repo

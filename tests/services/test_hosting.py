@@ -39,8 +39,13 @@ def test_services_find_each_other_and_end_when_the_block_fails(tmp_path):
 
 
 def test_one_that_does_not_come_up_gives_its_log(tmp_path):
-    with hosting.started(config(Service(name="web", command="echo no database; exit 3")), tmp_path, tmp_path) as (hosted,):
-        assert (hosted.problem, hosted.output) == ("The service `web` exited with 3 before it was ready.", "no database")
+    with hosting.started(config(Service(name="web", command="echo no database; exit 3")), tmp_path, tmp_path) as (
+        hosted,
+    ):
+        assert (hosted.problem, hosted.output) == (
+            "The service `web` exited with 3 before it was ready.",
+            "no database",
+        )
 
 
 @pytest.mark.parametrize(
@@ -73,7 +78,10 @@ def test_wrong_settings_are_explained(settings, said):
     ("files", "command"),
     [
         ({"package.json": '{"scripts": {"dev": "vite"}}'}, "npm run dev -- --port $PORT"),
-        ({"web/package.json": '{"scripts": {"dev": "next dev"}}', "yarn.lock": ""}, "cd web && yarn run dev --port $PORT"),
+        (
+            {"web/package.json": '{"scripts": {"dev": "next dev"}}', "yarn.lock": ""},
+            "cd web && yarn run dev --port $PORT",
+        ),
         ({"manage.py": ""}, "python3 manage.py runserver $PORT"),
         ({"package.json": '{"scripts": {"dev": "vitest"}}'}, None),
     ],

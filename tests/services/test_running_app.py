@@ -76,13 +76,18 @@ def test_a_page_that_is_too_wide_for_a_phone_is_repaired(project):
         work("sed -i 's|<script>total()</script>||' index.html"),
         work("sed -i 's/width: 900px/max-width: 900px/' index.html"),
         judge=[
-            {"sh": f"cp .ralph-pages/*phone.png {project.control}/seen.png", "say": "Too wide.\n<ralph-review>NEEDS_WORK</ralph-review>"},
+            {
+                "sh": f"cp .ralph-pages/*phone.png {project.control}/seen.png",
+                "say": "Too wide.\n<ralph-review>NEEDS_WORK</ralph-review>",
+            },
             {"say": "<ralph-review>PASS</ralph-review>"},
         ],
     )
     assert project.loop().returncode == 0
     second = project.calls()[1]["prompt"]
-    assert "new console error: Uncaught ReferenceError: total is not defined" in second and "old complaint" not in second
+    assert (
+        "new console error: Uncaught ReferenceError: total is not defined" in second and "old complaint" not in second
+    )
     refusing, passing = (call["prompt"] for call in project.calls("judge"))
     assert "on a phone (390 px): HTTP 200, too wide by 518 px at `div.cart`" in refusing
     assert "on a desktop (1280 px): HTTP 200, fits" in refusing and "too wide" not in passing

@@ -140,7 +140,11 @@ def _suggested_service(project: Survey) -> str:
     service = dev_server.suggest(project)
     if not service:
         return ""
-    return "# Runs the app for checks and agents, and opens its pages:\n" + textwrap.indent(service_table(service), "# ") + "\n"
+    return (
+        "# Runs the app for checks and agents, and opens its pages:\n"
+        + textwrap.indent(service_table(service), "# ")
+        + "\n"
+    )
 
 
 def _with_prepare(settings: str, prepare: Sequence[str]) -> str:

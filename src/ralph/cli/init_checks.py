@@ -14,10 +14,10 @@ from ralph.errors import RalphError
 from ralph.text import listing, one_line, plural
 from ralph.ui.style import FAIL, PASS, SKIP, WARN, columns, dim, dotted, echo, show
 from ralph.verify.detection import dev_server
-from ralph.verify.gates.survey import Survey
 from ralph.verify.detection.model import Detected, LeftOut
 from ralph.verify.gates import definitions, unnamed
 from ralph.verify.gates.gate import Gate
+from ralph.verify.gates.survey import Survey
 from ralph.verify.runners import running
 from ralph.verify.runners.model import Result
 

@@ -25,11 +25,13 @@ class Check(Section, frozen=True):
 
 class Service(Section, frozen=True):
     name: Annotated[
-        str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$", description="For `web`, gates and agents get WEB_PORT and WEB_URL.")
+        str,
+        Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$", description="For `web`, gates and agents get WEB_PORT and WEB_URL."),
     ]
     command: Annotated[Words, Meta(description="A shell command that serves on `$PORT`, and stays in the foreground.")]
     ready: Annotated[
-        str, Meta(pattern=r"^(/[!-~]*)?$", description="A path that answers once it is up; by default the port is tried.")
+        str,
+        Meta(pattern=r"^(/[!-~]*)?$", description="A path that answers once it is up; by default the port is tried."),
     ] = ""
     pages: Annotated[
         tuple[Annotated[str, Meta(pattern=r"^/\S*$")], ...],

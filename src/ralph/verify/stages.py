@@ -21,6 +21,7 @@ from ralph.verify.room.dependencies import SetupFailed
 from ralph.verify.room.supplies import Supplies
 from ralph.verify.rules import paths
 from ralph.verify.runners.model import NOTHING, Case, Status
+from ralph.verify.services.inspection import Inspector
 
 
 @dataclass
@@ -29,6 +30,7 @@ class Examination:
 
     setting: Setting
     supplies: Supplies
+    inspector: Inspector
     read_definitions: Callable[[], Definitions]  # the change's own; it raises if the change has broken them
     command: str = ""  # the task's own check
     declared: bool = False  # findings that can be waived do not stop it
@@ -50,7 +52,7 @@ def run(order: Order, examination: Examination) -> Verdict:
                     verdict = stage(examination, verdict)
     except SetupFailed as error:
         cure = "Make it work with the committed files alone. A lock file must agree with its manifest."
-        return _with(verdict, [Finding("set-up", error.summary, cure, error.output, str(error.log))])
+        return _with(verdict, [Finding("set-up", error.summary, error.advice or cure, error.output, str(error.log))])
     return verdict
 
 
@@ -107,6 +109,11 @@ def own_check(examination: Examination, verdict: Verdict) -> Verdict:
     return replace(_with(verdict, found), standing=standing, flaky=tuple(dict.fromkeys(verdict.flaky + result.flaky)))
 
 
+def running_app(examination: Examination, verdict: Verdict) -> Verdict:
+    """Open the pages of the project's services."""
+    return examination.inspector.add_to(verdict, examination.setting)
+
+
 def cross_check(examination: Examination, verdict: Verdict) -> Verdict:
     """Run the old tests on the new code, and then the new tests on the old code."""
     if not examination.trial:
@@ -147,11 +154,19 @@ def demand_proof(examination: Examination, verdict: Verdict) -> Verdict:
 
 
 # A claim, cheapest check first.
-CLAIM: Order = ([diff_rules, portable], [likeliest_failures], [gates], [own_check], [cross_check], [demand_proof])
+CLAIM: Order = (
+    [diff_rules, portable],
+    [likeliest_failures],
+    [gates],
+    [own_check],
+    [running_app],
+    [cross_check],
+    [demand_proof],
+)
 # Work that is not claimed yet. All is run, so that the next attempt knows where it stands.
 PROGRESS: Order = ([diff_rules, portable, gates],)
 # Work that is no task, so no proof is demanded.
-AUDIT: Order = ([diff_rules, portable, gates], [cross_check])
+AUDIT: Order = ([diff_rules, portable, gates], [running_app], [cross_check])
 # Verified changes, put together.
 MERGE: Order = ([gates],)
 _WITHOUT_GATES = (diff_rules, portable)

@@ -29,6 +29,7 @@ from ralph.verify.room.local_files import Files
 from ralph.verify.room.place import Place, Subject
 from ralph.verify.room.supplies import Supplies
 from ralph.verify.runners.model import Case, Result
+from ralph.verify.services.inspection import Inspector
 from ralph.verify.stages import Examination
 
 _MOST_REWRITES = 3
@@ -72,6 +73,7 @@ class Verifier:
         self._in_checkout = InCheckout(self.supplies, emit)
         place: Place = self._in_checkout if config.quality.where == "checkout" else CleanRooms(self.supplies)
         self._gate_runner = GateRunner(place, emit, logs, checkout.git.common / "ralph", config.quality.jobs)
+        self._inspector = Inspector(emit, logs)
         self._concerns: tuple[Concern, ...] = ()  # that every change gets
         self._accepted: dict[str, baseline.Accepted] = {}  # for trees whose baseline file is not up to date yet
         self._hooks: dict[Path, Hooks] = {}
@@ -103,6 +105,7 @@ class Verifier:
         if may_use_checkout and self._config.quality.where == "auto" and self.uses_room:
             self._leave_room_if_needed(subject)
         results = self._results(subject)
+        self._inspector.preflight(self._gate_runner.place, subject)
         for text in unnamed.warnings(results):
             self._emit(Notice(text, "warning"))
         for gate, result in results.items():
@@ -288,7 +291,7 @@ class Verifier:
         self, checkout: Checkout, base: str, tree: str, task: str, *, command: str = "", declared: bool = False
     ) -> Examination:
         setting = Setting(self._gate_runner, TreeDiff(checkout, base, tree), self._defined(base), task)
-        return Examination(setting, self.supplies, lambda: self._defined(tree), command, declared)
+        return Examination(setting, self.supplies, self._inspector, lambda: self._defined(tree), command, declared)
 
     def _run(self, order: stages.Order, examination: Examination) -> Verdict:
         if not self._local_gates:

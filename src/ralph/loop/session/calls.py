@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ralph import agents
+from ralph import agents, prompts
 from ralph.agents.model import Failure, Reply, Request
 from ralph.config import Config, Role
 from ralph.config.agent import Choice
@@ -21,6 +21,8 @@ from ralph.loop.session.history import History
 from ralph.loop.session.steering import Steering
 from ralph.system import files, interrupt
 from ralph.system.sandbox import Sandbox
+from ralph.verify.services import hosting
+from ralph.verify.services.hosting import Hosted
 
 _AFTER_RESET_SECONDS = 3
 _FIRST_PAUSE = {"outage": 2, "limit": 60}  # doubled each time, where the agent names no time
@@ -101,8 +103,8 @@ class Caller:
         while True:
             choice = self._available(call)
             self.check_budget()
-            with call.loan():
-                reply = self._once(call, choice)
+            with call.loan(), self._services(call) as hosted:
+                reply = self._once(call, choice, hosted)
             self._note_reply(choice.agent, reply)
             failure = reply.failure
             if failure is None or failure.kind not in ("fatal", "limit", "outage"):
@@ -207,9 +209,15 @@ class Caller:
             self.steering.check()
             interrupt.sleep(min(left, 1))
 
-    def _once(self, call: Call, choice: Choice) -> Reply:
+    def _services(self, call: Call) -> AbstractContextManager[list[Hosted]]:
+        """Run the project's services in the folder of an agent that has a shell to try them with."""
+        return nullcontext([]) if call.read_only else hosting.started(self.config, call.folder, self.logs)
+
+    def _once(self, call: Call, choice: Choice, hosted: list[Hosted]) -> Reply:
         name = "-".join(filter(None, [f"{next(self._numbers):04}", call.task and files.slug(call.task), call.role]))
         transcript, prompt = self.logs / f"{name}.jsonl", call.prompt()
+        if hosted:
+            prompt += prompts.render(self.folder, "services", hosted=hosted)
         files.write(self.logs / f"{name}.prompt.md", prompt.encode(errors="replace"))
         env = {
             **self.env,
@@ -226,7 +234,7 @@ class Caller:
             idle_timeout=self.config.agent.idle_timeout,
             model=choice.model,
             read_only=call.read_only,
-            env=env,
+            env=env | hosting.variables(hosted),
             copy_of=self.folder if call.in_copy else None,
         )
         self.emit(CallStarted(call.role, choice.agent, str(transcript), choice.model, task=call.task))

@@ -16,6 +16,7 @@ from ralph.system.repo import rewrites
 from ralph.verify import judge
 from ralph.verify.markers import Said
 from ralph.verify.model import Standing, Verdict
+from ralph.verify.services import pages
 
 _NOTHING_CHANGED = Finding(
     "claim",
@@ -92,6 +93,7 @@ def _judge(job: Job, said: Said, verdict: Verdict) -> Finding | None:
 
     def ask() -> str:
         with independent.copy_of(checkout, verdict.tree, job.draft.base.commit) as copy:
+            pages.copy_screenshots(verdict.pages, copy.folder)
             copy.add_documents(session.folder, plan.documents)
             return independent.ask(session, copy, "judge", prompt, task=job.task.id, attempt=job.history.attempts).text
 

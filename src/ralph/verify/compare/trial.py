@@ -1,5 +1,6 @@
 """One change before the gates: their results next to those of its base."""
 
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,14 +9,13 @@ from msgspec.structs import replace
 from ralph.journal.events import Concern, Finding, GateStage
 from ralph.verify.compare.comparison import DECLARE, Comparison, capped
 from ralph.verify.compare.tree_diff import TreeDiff
-from ralph.verify.gates import baseline, standing
+from ralph.verify.gates import baseline, reach, standing
 from ralph.verify.gates.definitions import Definitions
 from ralph.verify.gates.gate import Gate
 from ralph.verify.gates.gate_runner import GateRunner, Round
 from ralph.verify.model import Verdict
 from ralph.verify.room.local_files import Files
 from ralph.verify.room.place import Subject
-from ralph.verify.rules import paths
 from ralph.verify.runners.model import NOTHING, Result
 
 
@@ -52,10 +52,12 @@ class Setting:
         return measure(self.gate_runner, Subject(self.diff.checkout, self.diff.base, self.old, task=self.task), gates)
 
     def can_reach(self, gate: Gate) -> bool:
-        """Tell whether the change touches a file that the gate's `paths` name."""
-        if not (gate.paths and self.old.config.quality.incremental):
-            return True
-        return any(map(paths.matcher(self.diff.checkout, gate.paths), self.diff.paths))
+        """Tell whether the change touches the gate's `paths`, or a package that the gate's package depends on."""
+        return not self.old.config.quality.incremental or gate not in self._unreached
+
+    @functools.cached_property
+    def _unreached(self) -> list[Gate]:
+        return reach.unreached(self.diff.checkout, self.diff.tree, self.diff.paths, self.old.gates)
 
     def compare(self, gate: Gate, before: Result, after: Result) -> Comparison:
         if lost := {name for part in self.parts for name in part.lost}:

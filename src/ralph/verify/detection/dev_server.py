@@ -8,7 +8,9 @@ from ralph.verify.detection.model import in_folder
 from ralph.verify.gates.survey import Survey
 from ralph.verify.languages.toolchains import node, python
 
-_TAKES_AN_OPTION = re.compile(r"\b(?:vite(?! build|st)|(?:next|nux[ti]|astro|remix) dev|(?:ng|webpack|vue-cli-service) serve|parcel)\b")
+_TAKES_AN_OPTION = re.compile(
+    r"\b(?:vite(?! build|st)|(?:next|nux[ti]|astro|remix) dev|(?:ng|webpack|vue-cli-service) serve|parcel)\b"
+)
 _READS_THE_VARIABLE = re.compile(r"\breact-scripts start\b")
 _SERVER_LIBRARIES = ("express", "fastify", "koa", "hono")
 

@@ -101,7 +101,10 @@ def _references(checkout: Checkout, tree: str, prefix: str, names: Sequence[str]
     patterns = ["-e", _RELATIVE_PATH]
     if imports:
         patterns += ["-e", f"""(from|import|require) ?\\(?["']({imports})["'/]"""]
-    scope = [f":(literal){prefix or '.'}", *(f":!{each}" for each in ("*.md", "*.lock", "*-lock.*", "*.svg", "*.map", "*.min.js"))]
+    scope = [
+        f":(literal){prefix or '.'}",
+        *(f":!{each}" for each in ("*.md", "*.lock", "*-lock.*", "*.svg", "*.map", "*.min.js")),
+    ]
     options = ("--no-color", "--no-line-number", "--no-column", "-I", "-o", "-z", "-E")
     _, found = checkout.git.ask("--no-literal-pathspecs", "grep", *options, *patterns, tree, "--", *scope)
     for line in found.split("\n"):

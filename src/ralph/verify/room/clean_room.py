@@ -50,7 +50,12 @@ class CleanRooms:
 
     def fingerprint(self, subject: Subject) -> object:
         config = subject.defined.config
-        return self._supplies.fingerprint(subject.checkout, subject.tree), config.quality.prepare, config.quality.services, config.sandbox
+        return (
+            self._supplies.fingerprint(subject.checkout, subject.tree),
+            config.quality.prepare,
+            config.quality.services,
+            config.sandbox,
+        )
 
 
 class _Room:

@@ -7,7 +7,17 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import msgspec
-from playwright.sync_api import Browser, ConsoleMessage, Error, FloatRect, Page, Playwright, Request, Response, sync_playwright
+from playwright.sync_api import (
+    Browser,
+    ConsoleMessage,
+    Error,
+    FloatRect,
+    Page,
+    Playwright,
+    Request,
+    Response,
+    sync_playwright,
+)
 
 from ralph.journal.events import PageView
 from ralph.text import one_line

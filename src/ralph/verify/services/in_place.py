@@ -24,11 +24,15 @@ class ServedSite:
 
     def start(self) -> None:
         """Start the services. Raises `SetupFailed` if one does not come up."""
-        self.hosted = self._running.enter_context(hosting.started(self._config, self.folder, self._logs, self._site.env))
+        self.hosted = self._running.enter_context(
+            hosting.started(self._config, self.folder, self._logs, self._site.env)
+        )
         self.env = {**self._site.env, **hosting.variables(self.hosted)}
         for each in self.hosted:
             if each.problem:
-                cure = f"Make `{each.service.command}` serve on `$PORT`, or correct `[[quality.services]]` in ralph.toml."
+                cure = (
+                    f"Make `{each.service.command}` serve on `$PORT`, or correct `[[quality.services]]` in ralph.toml."
+                )
                 raise SetupFailed(each.service.command, each.output, each.log, cure, summary=each.problem)
 
     def tidy(self) -> Traces:
