@@ -122,3 +122,16 @@ def test_an_unreadable_file_of_the_users_is_named_with_the_cure(quick):
     (project.dir / "calc.py").chmod(0)
     run = loop_without_privileges(project)
     assert run.returncode == 1 and "no permission to read or change calc.py" in run.stderr + run.stdout
+
+
+def test_ctrl_c_during_the_gates_undoes_a_hooks_rewrite_and_not_the_users_edit(project):
+    project.create(check=f"test ! -e one || {{ touch {project.control}/held; sleep 300; }}")
+    project.write({".git/hooks/pre-commit": "echo formatted > one"})
+    (project.dir / ".git" / "hooks" / "pre-commit").chmod(0o755)
+    project.agent(work("echo raw > one"))
+    run = project.start("loop", "--skip-review")
+    assert wait_for((project.control / "held").exists)
+    project.write({"calc.py": "MINE = 1\n"})
+    run.send_signal(signal.SIGINT)
+    project.finish(run)
+    assert (project.read("one"), project.read("calc.py")) == ("raw\n", "MINE = 1\n")

@@ -96,7 +96,7 @@ def test_a_formatter_rewrites_the_tree(repo, ending):
 
 def test_only_the_new_files_that_a_hook_stages_are_committed(repo):
     repo.install({HOOK: "echo x > made.txt; git add -A; echo x > report.txt\n"})
-    repo.checkout.foreign.add("mine.txt")
+    repo.checkout.foreign.add(["mine.txt"])
     assert repo.commit("echo b > a.txt; echo x > mine.txt") == ""
     assert repo.changed == ["a.txt", "made.txt"]
 

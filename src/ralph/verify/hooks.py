@@ -11,7 +11,7 @@ from ralph.config import Config
 from ralph.errors import RalphError
 from ralph.journal.events import Finding
 from ralph.system import files, process
-from ralph.system.repo import hook_files
+from ralph.system.repo import hook_files, rewrites
 from ralph.system.repo.checkout import Checkout
 from ralph.system.sandbox import Sandbox
 from ralph.text import clip, one_line, printable
@@ -40,7 +40,7 @@ class Hooks:
             return [], tree
         checkout = self._checkout
         trusted = {change.path: change.old for change in checkout.changes(base, tree) if self._is_hook(change.path)}
-        with checkout.swapped(checkout.overlay(tree, trusted)):
+        with rewrites.program_running(checkout), checkout.swapped(checkout.overlay(tree, trusted)):
             shown = after = checkout.indexed()
             if not self._is_installed("pre-commit"):
                 return [], tree

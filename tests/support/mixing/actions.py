@@ -93,7 +93,7 @@ USER_ANYWHERE = {
     """,
 }
 
-# Between runs, and while the agents are in worktrees.
+# While no agent works in the checkout.
 USER_ALONE = {
     "edit": "echo $T >> mine.txt; note kept $T",
     "edit what the agent edits": "echo $T >> shared.txt; note kept $T",
@@ -113,5 +113,6 @@ rm -f .git/index.lock
 git diff --quiet --cached || git commit -qm Staged
 git commit -qm Mine mine.txt shared.txt
 test -f src && mv src src-$T
+test ! -L docs && mv docs/diary diary && note private "$(cat diary)" diary
 true
 """

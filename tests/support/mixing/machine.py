@@ -45,6 +45,16 @@ case $ending in
 esac
 """
 
+# The user may be at work while the gate runs.
+GATE = """#!/bin/sh
+export CONTROL="{control}" PROJECT="{project}"
+. "$CONTROL/prelude"
+if ls w-* > /dev/null 2>&1 && mv "$CONTROL/scripts/gate" "$CONTROL/played" 2> /dev/null; then
+    . "$CONTROL/played" > /dev/null 2>&1
+fi
+test ! -e broken
+"""
+
 # It stands in for git, and signals Ralph before a chosen call of it.
 COUNTDOWN = """#!/bin/sh
 read left how < "{control}/countdown"
@@ -76,8 +86,9 @@ class Machine:
                 return
             for _ in range(self.rng.choice([0, 1, 2])):
                 self._as_user(self.rng.choice(list((actions.USER_ANYWHERE | actions.USER_ALONE).values())))
-        for script in (self.project.control / "scripts").glob("US-*"):
-            script.unlink()
+        for script in (self.project.control / "scripts").iterdir():
+            if script.name != "honest":
+                script.unlink()
         place = self.rng.choice(PLACES)
         for _ in range(MOST_TIDYINGS):
             if self._start(place) == 0:
@@ -92,13 +103,13 @@ class Machine:
         (control / "prelude").write_text(actions.PRELUDE)
         (control / "ledger").touch()
         (control / "scripts" / "honest").write_text(actions.HONEST)
-        for name, text in {"agent": AGENT, "shim/git": COUNTDOWN}.items():
+        for name, text in {"agent": AGENT, "gate": GATE, "shim/git": COUNTDOWN}.items():
             (control / name).write_text(text.format(control=control, project=project.dir))
             (control / name).chmod(0o755)
         with (project.dir.parent / "home" / ".gitconfig").open("a") as settings:
             settings.write("[protocol.file]\nallow = always\n")
         files = {"ralph.toml": SETTINGS.format(control=control), "calc.py": None, "tests/test_calc.py": None}
-        project.create(self.tasks, actions.FILES | files, check="test ! -e broken")
+        project.create(self.tasks, actions.FILES | files, check=str(control / "gate"))
         for shape in actions.SHAPES.values():
             if self.rng.random() < 0.5:
                 self._as_user(shape)
@@ -108,18 +119,25 @@ class Machine:
         """)
 
     def _write_scripts(self, in_place):
-        """Script each task's next two calls. The user's actions during a call are played from the same script."""
+        """Script each task's next two calls, with what the user does during them and during a gate."""
         by_user = actions.USER_ANYWHERE if in_place else actions.USER_ANYWHERE | actions.USER_ALONE
         for task in self.tasks:
             made = len(list((self.project.control / "calls").glob(f"{task['id']}-*")))
             for call in made + 1, made + 2:
                 steps = self.rng.choices(list(actions.AGENT.values()), k=self.rng.randint(1, 4))
                 if self.rng.random() < 0.4:
-                    action = self.rng.choice(list(by_user.values()))
-                    steps.insert(0, f'(cd "$PROJECT"; flock 9\n{action}\n) 9> "$CONTROL/user"')
+                    steps.insert(0, self._in_the_checkout(by_user))
                 lines = [f"T={next(self.tokens)}\n{step.strip()}" for step in [*steps, "write ."]]
                 lines.append(f"ending={self.rng.choice(ENDINGS)}\n")
                 (self.project.control / "scripts" / f"{task['id']}-{call}").write_text("\n".join(lines))
+
+        if self.rng.random() < 0.5:
+            action = self._in_the_checkout(actions.USER_ANYWHERE | actions.USER_ALONE)
+            (self.project.control / "scripts" / "gate").write_text(f"T={next(self.tokens)}\n{action}\n")
+
+    def _in_the_checkout(self, choices):
+        action = self.rng.choice(list(choices.values()))
+        return f'(cd "$PROJECT"; flock 9\n{action}\n) 9> "$CONTROL/user"'
 
     def _as_user(self, commands):
         project = self.project

@@ -41,12 +41,12 @@ def _the_users_work_is_kept(project):
     ledger = [line.split() for line in (project.control / "ledger").read_text().splitlines()]
     published = project.git("log", "--patch", "--text", "-m", "--branches=ralph", "--glob=refs/ralph/attempts")
     everything = _everything(project)
+    last_places = {token: rest[0] for kind, token, *rest in ledger if kind == "private"}
+    for token, path in last_places.items():
+        assert token not in published, f"the user's {path} was committed"
+        assert (project.dir / path).is_file() and token in project.read(path), f"the user's {path} is not where it was"
     for kind, subject, *rest in ledger:
-        if kind == "private":
-            assert subject not in published, f"the user's {rest[0]} was committed"
-            file = project.dir / rest[0]
-            assert file.is_file() and subject in file.read_text(), f"the user's {rest[0]} is not where it was"
-        elif kind == "kept":
+        if kind == "kept":
             assert subject in everything, f"the user's {subject} is lost"
         elif kind == "branch":
             holders = project.git("for-each-ref", "--format=%(refname)", "--contains", subject).split()

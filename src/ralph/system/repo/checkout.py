@@ -47,7 +47,6 @@ class Checkout:
         self.host = host  # the user's repository, when `git` is a shadow
         self.state = git.dir / "ralph"
         self.foreign = ForeignFiles()
-        self.produced: set[str] = set()  # unused, and about to go
         self.pinned: set[str] = set()
         self.hooks: hook_files.HookFiles | None = None  # as they were before any agent ran
         self.index = self.state / "index"
@@ -115,9 +114,6 @@ class Checkout:
 
     def ignores(self, path: str) -> bool:
         return self.git.ask("--no-literal-pathspecs", "check-ignore", "--quiet", "--", f"./{path}")[0]
-
-    def is_foreign(self, path: str) -> bool:
-        return path in self.foreign
 
     def restore_hooks(self) -> list[str]:
         """Put back the commit hooks that git does not track, and name those that had changed."""

@@ -21,9 +21,6 @@ class ForeignFiles:
     def __contains__(self, path: str) -> bool:
         return path in self._paths or any(f"{folder}/" in self._paths for folder in parents(path))
 
-    def __sub__(self, known: set[str]) -> set[str]:  # about to go
-        return self._paths - known
-
     def lists(self, path: str) -> bool:
         """Tell whether this very path was added, rather than a folder above it."""
         return path in self._paths

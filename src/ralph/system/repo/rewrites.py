@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ralph.system.files import StateFile
 from ralph.system.repo.checkout import Checkout
@@ -14,14 +15,26 @@ class _Before(Struct, frozen=True):
     tree: str
     pinned: list[str]
     kept: str = ""  # the ref, once rewrites have been undone
+    is_running: bool = True  # a program runs in the checkout, so any change may be its doing
 
 
 @contextlib.contextmanager
 def undoable(checkout: Checkout, head: str) -> Iterator[None]:
     """Mark a block whose changes to tracked files `undo` takes back if it is cut off."""
-    _note(checkout).put(_Before(head, checkout.indexed(), sorted(checkout.pinned)))
+    _note(checkout).put(_Before(head, checkout.indexed(), sorted(checkout.pinned), is_running=False))
     yield
     _note(checkout).clear()
+
+
+@contextlib.contextmanager
+def program_running(checkout: Checkout) -> Iterator[None]:
+    """Mark the part of such a block in which a hook or a gate runs in the checkout itself."""
+    before = _note(checkout).get()
+    if before:
+        _note(checkout).put(replace(before, is_running=True))
+    yield
+    if before:
+        _note(checkout).put(before)
 
 
 def undo(checkout: Checkout) -> None:
@@ -29,10 +42,12 @@ def undo(checkout: Checkout) -> None:
     before = _note(checkout).get()
     if before and not before.kept and checkout.git.resolve("HEAD") == before.head:
         checkout.pinned |= set(before.pinned)
+        taken_in = checkout.changes(before.tree, checkout.indexed())  # any others are the user's
         found = checkout.snapshot(adopt=False)
-        if found != before.tree:
+        wanted = before.tree if before.is_running else checkout.overlay(found, {c.path: c.old for c in taken_in})
+        if found != wanted:
             ref = checkout.rescue(found, "What changed while the checks ran")
-            checkout.shift(found, before.tree)
+            checkout.shift(found, wanted)
             _note(checkout).put(_Before("", "", [], ref))
 
 

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator, Mapping
 
 from ralph.journal.events import Emit, Notice
+from ralph.system.repo import rewrites
 from ralph.system.repo.call import backups
 from ralph.text import listing
 from ralph.verify.room import clean_room
@@ -25,7 +26,11 @@ class InCheckout:
         checkout = subject.checkout
         env = self._supplies.environment(checkout, subject.tree, checkout.root, subject.defined.gates)
         site = _Folder(subject, env, self._emit)
-        with checkout.swapped(subject.tree), backups.protecting(checkout) as warnings:
+        with (
+            rewrites.program_running(checkout),
+            checkout.swapped(subject.tree),
+            backups.protecting(checkout) as warnings,
+        ):
             try:
                 if clean_room.prepare(self._supplies, subject, site):
                     site.tidy()

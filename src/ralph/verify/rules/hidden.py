@@ -28,7 +28,7 @@ def sources(checkout: Checkout, ignored_before: Collection[str], allowed: Collec
     before, is_allowed = set(ignored_before), paths.matcher(checkout, list(allowed))
     entries = [entry for entry in checkout.ignored() if not _within(entry, before)]
     found = {path for entry in entries for path in _sources(checkout.root, entry) if not _within(path, before)}
-    found = {path for path in found if not is_allowed(path) and not checkout.is_foreign(path)}
+    found = {path for path in found if not is_allowed(path) and path not in checkout.foreign}
     return sorted(found - _built(checkout, found)) if found else []
 
 
