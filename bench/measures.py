@@ -122,8 +122,8 @@ def put_back(tool):
             assert len(list((scratch.project / "mine").iterdir())) == count
             return scratch.own_time(0) / 1000
 
-    few, many = seconds(2000), seconds(8000)
-    title = "Own time of a task that removes 8,000 untracked files, against 2,000"
+    few, many = seconds(500), seconds(2000)
+    title = "Own time of a task that removes 2,000 untracked files, against 500"
     return {title: f"{many / few:.1f}x ({many:.1f} and {few:.1f} s)"}
 
 
