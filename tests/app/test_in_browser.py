@@ -214,15 +214,16 @@ def test_a_living_run_is_followed_and_steered(visit, project):
 
 
 def test_the_next_run_is_started_and_a_failed_start_says_why(visit, project):
-    project.create(check="true", files={"ralph.toml": "[loop]\nmax_iterations = 'many'\n"})
+    project.create(check="true")
+    project.write({"calc.py": "# An edit of the user's\n"})
     project.agent(work(feature("one")))
     page = visit()
     arrive(page, "No run yet")
     press(page, "Start a run")
     press(page, "Start")
-    expect(page.locator("#jobs")).to_contain_text("max_iterations")
+    expect(page.locator("#jobs")).to_contain_text("uncommitted changes in calc.py")
 
-    project.write({"ralph.toml": ""})
+    project.git("checkout", "calc.py")
     press(page, "Start a run")
     page.fill("[name=iterations]", "3")
     press(page, "Start")
