@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 import click
 
@@ -11,6 +11,11 @@ from ralph.cli.common import setting
 from ralph.errors import RalphError
 from ralph.journal.events import Phase
 from ralph.text import nearest, one_line
+
+if TYPE_CHECKING:
+    from ralph.loop.session.session import Session
+    from ralph.loop.session.stop import Stop
+    from ralph.loop.sources.source import Source
 
 PHASES: tuple[Phase, ...] = get_args(Phase)
 
@@ -42,7 +47,7 @@ PHASES: tuple[Phase, ...] = get_args(Phase)
 @click.option("--interactive", "-i", is_flag=True, help="Ask between iterations.")
 @plan_options.shared
 @click.option("--resume", type=bool, default=True, help="`false` is the same as --fresh.")
-@click.option("--skip-review", is_flag=True, help="Do not run the reviewers at the end.")
+@click.option("--skip-review", is_flag=True, help="At the end, neither try the work against its spec nor review it.")
 @click.option("--strict", is_flag=True, help="Let the reviewers' warnings block too.")
 @click.option("--no-fix", is_flag=True, help="Report the reviewers' findings and do not fix them.")
 @click.option("--resume-review", is_flag=True, help="Keep the verdicts of a review that was cut short.")
@@ -105,16 +110,25 @@ def command(
             options = replace(options, between=running.asker(session, plan))
         stop = engine.work(session, plan, options)
         if stop.reason == "complete" and not skip_review:
-            from ralph.review import rounds
-
-            if session.history.landed or rounds.owed(session):
-                verdict = rounds.review(session, strict=strict, fix=not no_fix, resume=resume_review, base=None)
-                stop = stop if verdict.reason == "complete" else verdict
+            stop = _assess(session, plan, strict=strict, fix=not no_fix, resume=resume_review) or stop
         stop = tip.confirm(session, stop, allow_old_failures=bool(plan.plan().left_out))
         stopped = session.finish(stop)
     if with_pull and stopped.exit_code == 0:
         return pr.deliver(pr.Request(), pr.budget_left(session.config.budget, stopped))
     return stopped.exit_code
+
+
+def _assess(session: "Session", source: "Source", *, strict: bool, fix: bool, resume: bool) -> "Stop | None":
+    """Have the work tried against its spec, and then reviewed. Returns why it does not pass, if it does not."""
+    from ralph.review import acceptance, rounds
+
+    is_due = acceptance.is_due(session, source)
+    if is_due and (stop := acceptance.run(session, source, strict=strict, fix=fix)).reason != "complete":
+        return stop
+    if not (is_due or session.history.landed or rounds.owed(session)):
+        return None
+    stop = rounds.review(session, strict=strict, fix=fix, resume=resume, documents=source.plan().documents)
+    return None if stop.reason == "complete" else stop
 
 
 def _read(words: tuple[str, ...], phase: Phase | None) -> tuple[int | None, Phase | None]:

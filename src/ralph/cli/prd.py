@@ -59,4 +59,5 @@ def write(folder: Path, idea: str | None, output: Path) -> None:
         with running.session("prd") as session:
             kept = spec.write(session, idea, output)
     authored.saved(folder, output, kept)
+    authored.open_questions(output)
     authored.next_step("read it, then ", "ralph", "tasks", layout.shown(folder, output))

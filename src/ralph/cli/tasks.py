@@ -55,4 +55,5 @@ def command(source: Path, output: Path, branch: str | None) -> None:
         kept = stories.save(folder, draft, target)
     authored.stories(draft)
     authored.saved(folder, target, kept, f"branch {draft.branch_name}")
+    authored.open_questions(source)
     authored.next_step("", "ralph", "loop", *([] if output == layout.TASKS else ["--source", str(output)]))

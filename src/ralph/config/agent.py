@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from ralph.config.section import Section
 
-Role = Literal["work", "judge", "review", "plan", "supervisor"]
+Role = Literal["work", "judge", "review", "plan", "supervisor", "accept"]
 Dollars = Annotated[float, Meta(ge=0)]
 CommandLine = str | tuple[str, ...]
 

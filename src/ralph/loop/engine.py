@@ -11,7 +11,7 @@ from functools import partial
 from ralph import plans
 from ralph.config.agent import Choice
 from ralph.errors import RalphError
-from ralph.journal.events import Notice, Outcome
+from ralph.journal.events import Concern, ConcernRaised, Notice, Outcome
 from ralph.loop import dropping, initial_failures, start, tip
 from ralph.loop.session.session import Session
 from ralph.loop.session.stop import Stop
@@ -37,6 +37,8 @@ def work(session: Session, source: Source, options: Options) -> Stop:
     for landed in session.resumed:
         source.done(landed)
     source.begin()
+    if source.name:
+        _raise_open_questions(session, source.plan())
     verifier = session.verifier(source.plan().checks, local_gates=options.local_gates)
     engine = Engine(RunContext(session, source, options, verifier))
     with engine.open() as pool:
@@ -178,6 +180,12 @@ def _completed(plan: Plan) -> str:
     if others := sum(not task.done for task in plan.tasks):
         return f"Every task {f'of {plan.focus} ' if plan.focus else ''}is done; the plan sets {others:,} aside.{unread}"
     return "The goal is reached." if plan.kind == "goal" else f"Every task is done.{unread}"
+
+
+def _raise_open_questions(session: Session, plan: Plan) -> None:
+    for path in plan.documents:
+        for question in plans.open_questions(session.folder / path):
+            session.emit(ConcernRaised(Concern("note", f"Open question in {path}: {question}")))
 
 
 def _with_usable_jobs(session: Session, plan: Plan, options: Options) -> Options:

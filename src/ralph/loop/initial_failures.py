@@ -52,7 +52,15 @@ def as_task(source: Source, failures: Sequence[Finding]) -> TaskList:
         f"Every task is done, but these failures remain:\n\n{described}",
         ("Every required check passes.", "The cause is fixed; no check is weakened or bypassed."),
     )
-    return TaskList([task], lambda _: "fix: make the failing checks pass", source.plan().context, needs_green=True)
+    plan = source.plan()
+    return TaskList(
+        [task],
+        lambda _: "fix: make the failing checks pass",
+        plan.context,
+        needs_green=True,
+        is_repair=True,
+        documents=plan.documents,
+    )
 
 
 def stop(session: Session, failures: Sequence[Finding]) -> Stop:

@@ -13,7 +13,7 @@ from ralph.plans.loading import no_tasks, parse
 from ralph.plans.model import Origin, Plan, Reconciled, Task
 from ralph.plans.schedule import ready
 from ralph.plans.selection import Selection
-from ralph.plans.specs import documents
+from ralph.plans.specs import documents, open_questions
 
 __all__ = [
     "Origin",
@@ -29,6 +29,7 @@ __all__ = [
     "mark",
     "members",
     "no_tasks",
+    "open_questions",
     "origin",
     "parse",
     "read",

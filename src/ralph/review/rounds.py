@@ -1,26 +1,26 @@
 """Reviewers read the branch side by side, and what blocks goes through the engine like any task."""
 
-import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ralph import prompts, skills
 from ralph.agents.model import Reply
-from ralph.journal.events import Notice, Remark, Reviewed, ReviewEnded, ReviewStarted
-from ralph.loop import engine
+from ralph.journal.events import Notice, Reviewed, ReviewEnded, ReviewStarted
 from ralph.loop.session import independent
 from ralph.loop.session.session import Session
 from ralph.loop.session.stop import Stop
-from ralph.loop.sources.source import TaskList
-from ralph.plans import Task
 from ralph.review import log, reviewers, scope
-from ralph.review.remarks import SEVERITIES
+from ralph.review.fixes import Fixer, digest
 from ralph.review.reviewers import Reviewer
-from ralph.text import listing, one_line, plural
+from ralph.text import listing, plural
 from ralph.verify import patch
 
 _DIFF_LIMIT = 120_000
-_ITERATIONS_PER_FIX = 2
+# A skill says how to report, for use outside Ralph. Here the prompt does.
+_OWN_LAYOUT = re.compile(
+    r"^## Report\n(?:(?!^## ).)*?<ralph-review>PASS</ralph-review>[^\n]*", re.MULTILINE | re.DOTALL
+)
 
 
 def owed(session: Session) -> bool:
@@ -29,7 +29,14 @@ def owed(session: Session) -> bool:
 
 
 def review(
-    session: Session, *, strict: bool, fix: bool, resume: bool, base: str | None = None, as_is: bool = False
+    session: Session,
+    *,
+    strict: bool,
+    fix: bool,
+    resume: bool,
+    base: str | None = None,
+    as_is: bool = False,
+    documents: tuple[str, ...] = (),
 ) -> Stop:
     """Without `base`, the branch's own work is reviewed. `as_is` reads uncommitted edits too, and commits nothing."""
     session.start()
@@ -43,7 +50,7 @@ def review(
     if idle := [reviewer.name for reviewer in listed if reviewer not in panel]:
         session.emit(Notice(f"Not asked, since no file in their languages has changed: {listing(idle)}."))
 
-    hearing = _Hearing(session, panel, base, strict)
+    hearing = _Hearing(session, panel, base, strict, Fixer(session, "review", strict, documents))
     hearing.open(resume=resume)
     try:
         hearing.rounds(tree, fix=fix)
@@ -59,8 +66,8 @@ class _Hearing:
     panel: list[Reviewer]
     base: str
     strict: bool
+    fixer: Fixer
     latest: dict[str, Reviewed] = field(default_factory=dict)  # by reviewer
-    answers: dict[tuple[Remark, str], str] = field(default_factory=dict)  # the agent's, to a finding on a tree
     log: list[str] = field(default_factory=list)
 
     @property
@@ -69,7 +76,7 @@ class _Hearing:
 
     def open(self, *, resume: bool) -> None:
         session, last = self.session, scope.unfinished(self.session)
-        settings = _digest(self.panel, self.strict, self.base)
+        settings = digest(self.panel, self.strict, self.base)
         resumable = last if resume and last and last.event.settings == settings else None
         kept = session.journal.read(Reviewed, run=resumable.run, after=resumable.seq) if resumable else []
         names = tuple(reviewer.name for reviewer in self.panel)
@@ -86,7 +93,7 @@ class _Hearing:
         for left in reversed(range(self.session.config.review.rounds)):
             self._ask([reviewer for reviewer in self.panel if self._is_due(reviewer, tree, landed)], tree)
             if left and fix:
-                landed = self._fix(tree)
+                landed = self.fixer.fix(self.blocking, tree)
                 tree = scope.tree(self.session)
 
     def close(self, *, fix: bool) -> Stop:
@@ -118,6 +125,7 @@ class _Hearing:
         diff = patch.between(checkout, checkout.overlay(tree, before), tree, _DIFF_LIMIT)
         questions = [self._prompt(reviewer, diff) for reviewer in due]
         with independent.copy_of(checkout, tree, self.base) as copy:
+            copy.add_documents(self.session.folder, self.fixer.documents)
             replies = independent.ask_all(self.session, copy, "review", questions, hear)
         for index, reply in enumerate(replies):
             if reply != heard[index]:  # it was withdrawn, since a reviewer changed the files
@@ -129,12 +137,14 @@ class _Hearing:
             self.session.folder,
             "review",
             reviewer=reviewer.name,
-            checklist=skill.body,
+            checklist=_OWN_LAYOUT.sub("", skill.body),
             references=skill.folder if any(file.name != skills.FILE for file in skill.folder.iterdir()) else "",
             base=self.base,
             diff=diff,
+            stories=scope.stories(self.session, self.base),
+            documents=self.fixer.documents,
             strict=self.strict,
-            earlier=[(remark, self.answers.get((remark, last.tree), "")) for remark in last.findings] if last else [],
+            earlier=self.fixer.answered(last),
             silent=bool(last and last.verdict == "none"),
         )
 
@@ -142,54 +152,3 @@ class _Hearing:
         self.latest[result.reviewer] = result
         self.log.append(log.entry(result))
         self.session.emit(result)
-
-    def _fix(self, tree: str) -> bool:
-        """Returns whether anything landed."""
-        session, history = self.session, self.session.history
-        tasks = {remark: self._fix_task(remark, tree) for remark in self._untried(tree)}
-        self.answers |= {(remark, tree): "" for remark in tasks}
-        if not (tasks and self._gates_are_green(tree)):
-            return False
-        fixes = TaskList(list(tasks.values()), lambda task: f"fix(review): {task.title}")
-        options = engine.Options(
-            _ITERATIONS_PER_FIX * len(tasks), worktree=session.main.user_may_edit, confirm_tip=False
-        )
-        stop = engine.work(session, fixes, options)
-        if stop.reason not in ("complete", "blocked", "limit"):
-            raise stop
-        said = {id: each.reason for id, each in history.blocked.items()}
-        said |= {each.task: each.summary for each in history.landed}
-        self.answers |= {(remark, tree): one_line(said.get(task.id, ""), 500) for remark, task in tasks.items()}
-        return any(task.done for task in fixes.tasks)
-
-    def _untried(self, tree: str) -> list[Remark]:
-        """The findings to fix in this round, the gravest first. One that several reviewers share counts once."""
-        wanted = [remark for result in self.blocking for remark in reviewers.to_fix(result, strict=self.strict)]
-        distinct: dict[tuple[str, str], Remark] = {}
-        for remark in sorted(wanted, key=lambda remark: (SEVERITIES.index(remark.severity), remark.check)):
-            distinct.setdefault((remark.place, remark.message), remark)
-        untried = [remark for remark in distinct.values() if (remark, tree) not in self.answers]
-        return untried[: self.session.config.review.max_fixes]
-
-    def _gates_are_green(self, tree: str) -> bool:
-        session = self.session
-        if session.main.user_may_edit:  # a loop has just left them so, and the files here are the user's
-            return True
-        if red := session.verifier().standing(session.checkout, tree).red:
-            failures = listing((finding.message for finding in red), 3)
-            cure = "Put that right, or set it aside with `ralph baseline accept`."
-            session.emit(Notice(f"No fix could be verified while the gates are red: {failures} {cure}", "warning"))
-        return not red
-
-    def _fix_task(self, remark: Remark, tree: str) -> Task:
-        """Its id is the same after a crash, so that unfinished work on it is taken up again."""
-        return Task(
-            f"review-{_digest(remark, tree)[:5]}",
-            f"{remark.check} - {remark.id} - {remark.message}",
-            prompts.render(self.session.folder, "review-fix", remark=remark),
-            ("The finding no longer holds, and nothing unrelated has changed.",),
-        )
-
-
-def _digest(*values: object) -> str:
-    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]

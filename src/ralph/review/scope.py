@@ -18,6 +18,7 @@ from ralph.verify.gates import blocks
 
 WHOLE_PROJECT = ""  # in place of a base
 _LOOK_BACK = 10_000  # commits
+_MOST_STORIES = 40
 
 
 def branch(session: Session) -> str:
@@ -60,6 +61,14 @@ def changes(session: Session, base: str, tree: str) -> list[Change]:
     checkout, is_own = session.checkout, own.test(session.checkout)
     found = checkout.changes(base or checkout.git("mktree"), tree)
     return [each for each in found if each.path not in checkout.pinned and not is_own(each.path)]
+
+
+def stories(session: Session, base: str) -> list[Landed]:
+    """List the tasks whose commits are under review, the latest ones if there are very many."""
+    span = f"{base}..HEAD" if base else "HEAD"
+    commits = set(session.checkout.git.ask("rev-list", f"--max-count={_LOOK_BACK}", span)[1].split())
+    landings = (each.event for each in session.journal.read(Landed))
+    return [landed for landed in landings if landed.plan and landed.commit in commits][-_MOST_STORIES:]
 
 
 def _beginnings(session: Session) -> Iterator[str]:

@@ -4,10 +4,11 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
+from ralph import plans
 from ralph.authoring.drafts import Draft
 from ralph.authoring.layout import shown
-from ralph.text import listing, one_line
-from ralph.ui.style import NEXT, OPEN, PASS, SKIP, accent, bold, columns, dim, echo, show
+from ralph.text import listing, one_line, plural
+from ralph.ui.style import NEXT, OPEN, PASS, SKIP, WARN, accent, bold, columns, dim, echo, show
 
 
 def stories(draft: Draft) -> None:
@@ -25,6 +26,14 @@ def saved(folder: Path, path: Path, kept: Iterable[Path], note: str = "") -> Non
     for copy in kept:
         echo(SKIP, f"Archived {shown(folder, copy)}")
     echo(PASS, "Wrote ", bold(shown(folder, path)), dim(f"  {note}"))
+
+
+def open_questions(spec: Path) -> None:
+    """Show what a spec leaves open, since the agents will guess it."""
+    questions = plans.open_questions(spec)
+    if questions:
+        echo(WARN, f"{spec.name} has {plural(len(questions), 'open question')}. Agents guess what you leave open:")
+        show(("  - ", question) for question in questions)
 
 
 def next_step(first: str, *command: str) -> None:

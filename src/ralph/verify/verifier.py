@@ -89,6 +89,14 @@ class Verifier:
         installs = self.supplies.dependencies.installs(self._checkout, base) if self.uses_room else []
         return [*map(str, installs), *self._defined(base).config.quality.prepare]
 
+    def equip(self, copy: Checkout, tree: str) -> dict[str, str]:
+        """Give a copy of a verified tree all that a room gets, and return its variables. Raises `SetupFailed`."""
+        defined = self._defined(tree)
+        self.supplies.furnish(copy, tree)
+        env = self.supplies.environment(copy, tree, copy.root, defined.gates)
+        self.supplies.prepare(defined.config, copy.folder, env)
+        return env
+
     def gates(self, base: str) -> Sequence[Gate]:
         return self._defined(base).gates
 

@@ -7,7 +7,7 @@ import contextlib
 import dataclasses
 import shutil
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -33,6 +33,7 @@ class Copy:
     files: TreeCopy
     folder: Path  # the project in it
     plan: frozenset[str]  # the plan and the progress log, which are no code
+    is_code: Callable[[str], bool] = lambda _: True  # whether an edit of any other file voids a reply
 
     def add_documents(self, project: Path, paths: Iterable[str]) -> None:
         """Copy those of a plan's documents that git does not track, since the prompt names them."""
@@ -44,7 +45,7 @@ class Copy:
 
     def changed_code(self) -> list[str]:
         """List the files under review that an agent has edited or removed here."""
-        changed = (path for path in self.files.changed() if path not in self.plan)
+        changed = (path for path in self.files.changed() if path not in self.plan and self.is_code(path))
         return [path for path in changed if not instructions.is_instruction(path) and not instructions.is_log(path)]
 
 
@@ -60,15 +61,22 @@ def copy_of(checkout: Checkout, tree: str, base: str) -> Iterator[Copy]:
 
 
 def ask(
-    session: Session, copy: Copy, role: Role, prompt: str, *, task: str = "", attempt: int = 0, shell: bool = False
+    session: Session,
+    copy: Copy,
+    role: Role,
+    prompt: str,
+    *,
+    task: str = "",
+    attempt: int = 0,
+    shell: bool = False,
+    env: Mapping[str, str] | None = None,
 ) -> Reply:
     """Make one call in a copy. It has tools that only read or, with `shell`, all of a worker's.
 
     If the agent changed the code, its reply speaks of some other tree, and comes back empty.
     """
-    reply = _call(
-        session, copy, Call(role, lambda: prompt, copy.folder, task=task, attempt=attempt, read_only=not shell)
-    )
+    call = Call(role, lambda: prompt, copy.folder, task=task, attempt=attempt, read_only=not shell, env=env or {})
+    reply = _call(session, copy, call)
     return _unless_changed(session, copy, [reply], task)[0]
 
 

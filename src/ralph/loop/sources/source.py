@@ -23,6 +23,7 @@ class Source:
     pinned: frozenset[str] = frozenset()  # the files that only Ralph writes
     amend = False  # a task's commit replaces the tip of the branch
     needs_green = False  # a task is done only when nothing is red
+    is_repair = False  # its tasks are Ralph's own, which `[quality] require` does not apply to
 
     def plan(self) -> Plan:
         raise NotImplementedError
@@ -76,11 +77,15 @@ class TaskList(Source):
         kind: Literal["stories", "checklist", "goal"] = "stories",
         amend: bool = False,
         needs_green: bool = False,
+        is_repair: bool = False,
+        documents: tuple[str, ...] = (),
     ) -> None:
         self.tasks = list(tasks)
         self.key = hashlib.sha256(repr([(task.id, task.title) for task in tasks]).encode()).hexdigest()[:12]
         self.amend = amend
         self.needs_green = needs_green
+        self.is_repair = is_repair
+        self._documents = documents
         self._subject = subject
         self._context = context
         self._files = files or {}
@@ -88,7 +93,14 @@ class TaskList(Source):
 
     def plan(self) -> Plan:
         queue = tuple(task for task in self.tasks if not task.done)
-        return Plan(tuple(self.tasks), queue, self._kind, context=self._context, states_dependencies=True)
+        return Plan(
+            tuple(self.tasks),
+            queue,
+            self._kind,
+            context=self._context,
+            states_dependencies=True,
+            documents=self._documents,
+        )
 
     def subject(self, task: Task) -> str:
         return self._subject(task)

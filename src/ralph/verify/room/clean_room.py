@@ -7,7 +7,6 @@ from pathlib import Path
 from ralph.system import files, slots
 from ralph.system.files import StateFile
 from ralph.system.repo.git import Git, GitError
-from ralph.system.sandbox import Sandbox
 from ralph.system.state import user_folder
 from ralph.verify.room import caches, local_files
 from ralph.verify.room.dependencies import Provided, Target
@@ -23,12 +22,7 @@ def pool(git: Git) -> Path:
 
 def prepare(supplies: Supplies, subject: Subject, site: Site) -> bool:
     """Run `[quality] prepare`, and tell whether there is any. Raises `SetupFailed`."""
-    config = subject.defined.config
-    env = {**Sandbox(config.sandbox, site.folder).environment(), **site.env}
-    cure = "Make it work with the committed files alone, or correct `[quality] prepare` in ralph.toml."
-    for command in config.quality.prepare:
-        supplies.dependencies.run(command, site.folder, site.folder, env, cure)
-    return bool(config.quality.prepare)
+    return supplies.prepare(subject.defined.config, site.folder, site.env)
 
 
 class CleanRooms:

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from ralph.journal.events import Emit
 from ralph.system import files, process
 from ralph.system.files import StateFile
 from ralph.system.repo.checkout import Checkout
+from ralph.system.sandbox import Sandbox
 from ralph.verify.gates.gate import Gate
 from ralph.verify.room import borrowing, local_files, managers
 from ralph.verify.room.dependencies import Dependencies, Provided, Target
@@ -57,6 +58,14 @@ class Supplies:
         target = Target(worktree.root, StateFile(worktree.state / "dependencies", dict[str, Provided]), untracked)
         provided = self.dependencies.provide(target, worktree, tree)
         worktree.foreign.add(path + "/" * files.is_folder(worktree.root / path) for path in provided)
+
+    def prepare(self, config: Config, folder: Path, variables: Mapping[str, str]) -> bool:
+        """Run `[quality] prepare` in a project's folder, and tell whether there is any. Raises `SetupFailed`."""
+        env = {**Sandbox(config.sandbox, folder).environment(), **variables}
+        cure = "Make it work with the committed files alone, or correct `[quality] prepare` in ralph.toml."
+        for command in config.quality.prepare:
+            self.dependencies.run(command, folder, folder, env, cure)
+        return bool(config.quality.prepare)
 
     def environment(self, checkout: Checkout, tree: str, root: Path, gates: Iterable[Gate]) -> dict[str, str]:
         """Give the variables with which programs in the folder `root` use its code and packages, not the checkout's."""

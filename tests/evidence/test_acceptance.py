@@ -1,0 +1,65 @@
+"""A finished plan is tried against its spec, and the spec's open questions reach the user."""
+
+import pytest
+
+from ralph import plans
+from support.project import feature, work
+
+PASS = "<ralph-review>PASS</ralph-review>"
+MISSING = "1. **R1** (error): Missing - two() does not exist\n\n<ralph-review>NEEDS_WORK</ralph-review>"
+SPEC = "# Calc\n\n## Requirements\n- R1: one() and two() return 42.\n\n## Open questions\n- Which currency?\n"
+
+
+def test_what_the_spec_asks_for_and_no_task_built_becomes_a_task(project):
+    settings = '[quality]\nprepare = ["cp .env made.log"]\n'
+    ignored = "__pycache__/\n.pytest_cache/\n.env\n*.log\n"
+    files = {"plans/SPEC.md": SPEC, "ralph.toml": settings, ".gitignore": ignored, ".env": "local", "data.csv": ""}
+    project.create(files=files)
+    use = f"cp made.log {project.control}/seen; touch scratch; echo row >> data.csv"
+    tries = [{"sh": use, "say": MISSING}, {"say": f"<Note>Pay with a real card</Note>\n{PASS}"}]
+    project.agent(work(feature("one")), work(feature("two")), accept=tries)
+
+    assert project.ralph("loop").returncode == 0
+
+    assert "two.py" in project.committed() and not (project.dir / "scratch").exists()
+    assert (project.control / "seen").read_text() == "local"
+    assert all("plans/SPEC.md" in call["prompt"] for call in project.calls(None))
+    assert "two() does not exist" in project.calls("accept")[1]["prompt"]
+    for review in project.calls("review"):
+        assert "US-001: Feature 1" in review["prompt"] and review["prompt"].count("- Suggestion:") == 1
+    report = project.ralph("report").output
+    assert "Which currency?" in report and "Pay with a real card" in report
+    assert project.ralph("loop").returncode == 0 and len(project.calls("accept")) == 2
+
+
+def test_a_failed_acceptance_stays_owed(project):
+    project.create(files={"plans/SPEC.md": SPEC})
+    cheat = {"sh": "echo 'def two(): return 42' >> calc.py", "say": PASS}
+    project.agent(work("echo text > notes.txt"), accept=[cheat, {"say": MISSING}, {"say": PASS}])
+
+    run = project.ralph("loop", "--no-fix")
+
+    assert run.returncode == 2 and "does not meet plans/SPEC.md" in run.output and not project.calls("review")
+    assert project.ralph("loop").returncode == 0
+    assert len(project.calls("accept")) == 3 and project.calls("review")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "## Open questions\n- One?\n  Really?\n\n  - a or b\n2. Two?\n## Next\n- No",
+            ["One? Really? - a or b", "Two?"],
+        ),
+        ("\ufeff## 9. OPEN QUESTIONS\r\n\r\nWho pays?\r\nAnd when?\r\n\r\nWhy?\r\n", ["Who pays? And when?", "Why?"]),
+        ("**Open questions:**\n- [ ] One?\n- [x] Settled?\n- ~~Gone?~~\n**Risks**\n- No", ["One?"]),
+        ("## Open questions\n### Billing\n- One?\n### Who hosts it?\n", ["One?", "Who hosts it?"]),
+        ("## Open questions\n\nNone.\n\n---\n", []),
+        ("## Open questions\n<!-- What is left? -->\n```\n- code?\n```\n", []),
+        ("- FR-6: Log in by [NEEDS CLARIFICATION: password or SSO?]", ["password or SSO?"]),
+        ("## Requirements\n- It lists the open questions.\n", []),
+    ],
+)
+def test_open_questions(tmp_path, text, expected):
+    (tmp_path / "spec.md").write_bytes(text.encode())
+    assert plans.open_questions(tmp_path / "spec.md") == expected
