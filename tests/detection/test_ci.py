@@ -26,6 +26,7 @@ def package(**scripts):
     return {"package.json": {"scripts": scripts}}
 
 
+ALIASES = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 20}]\n" for n in range(9))
 GITLAB = """
 include: [{local: /ci/base.yml}]
 .flags: &flags {variables: {MODE: strict}}
@@ -70,6 +71,7 @@ workflows: {all: {jobs: [unit]}}
         (workflow("pytest tests/unit", **{"runs-on": "windows-latest"}), [USUAL]),
         (workflow({"run": "mypy .", "continue-on-error": True}, "ruff check . || true"), [USUAL]),
         ({WORKFLOW: "jobs: [unclosed"}, [USUAL]),
+        ({WORKFLOW: ALIASES + "on: push\njobs: {a: {if: *a9}}"}, [USUAL]),
         # A linter that is set up is imposed only if CI, or a hook, runs it.
         (workflow("pytest tests/unit") | {"ruff.toml": ""}, [UNIT]),
         (

@@ -1,11 +1,14 @@
 """Which packages' gates a change reaches."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from ralph.verify.gates import reach
 from ralph.verify.gates.gate import Gate
+from support import tools
+from support.project import work
 from support.verifying import Repo
 
 
@@ -51,3 +54,19 @@ def repo(tmp_path_factory):
 def test_a_change_reaches_its_package_and_the_dependents(repo, changed, reached):
     spared = reach.unreached(repo.checkout, repo.base, [changed], GATES)
     assert [gate.name for gate in GATES if gate not in spared] == reached.split()
+
+
+@pytest.mark.toolchain
+def test_a_workspace_set_up_by_init_runs_only_the_gates_that_a_task_reaches(project):
+    node = Path(tools.program("node")).parent
+    project.env["PATH"] += f":{node}"
+    ran = project.control / "ran"
+    files = {"package.json": '{"workspaces": ["p/*"]}', "PLAN.md": "- [ ] Change the core\n"}
+    for name, needs in ("core", {}), ("app", {"core": "*"}), ("alone", {}):
+        manifest = {"name": name, "scripts": {"test": f"echo {name} >> {ran}"}, "dependencies": needs}
+        files[f"p/{name}/package.json"] = json.dumps(manifest)
+    project.write(files)
+    assert project.ralph("init", "--skip-claude").returncode == 0
+    project.agent(work(f"echo 'exports.a = 1' > p/core/a.js; rm {ran}"))
+    assert project.loop().returncode == 0
+    assert sorted(ran.read_text().split()) == ["app", "core"]

@@ -23,6 +23,7 @@ _SPECIAL = re.compile(
 )
 _NARROWING = re.compile(r" (?:-[kmp]|--(?:group|filter|target|features|no-default-features|package|test|lib|doc))[ =]")
 _MOST_OF_ONE_TOOL = 4
+_MOST_ARGUMENTS = 30
 
 
 class Lesson(Struct, frozen=True, kw_only=True):
@@ -97,10 +98,15 @@ def scope(project: Survey, trace: Trace) -> frozenset[tuple[str, str, str]]:
     for each in trace.checking_tools or [trace]:
         here = project.at(each.call.place)
         arguments = [word.removeprefix("./").rstrip("/") for word in programs.core(each.call.words)[1:]]
-        paths = [word for word in arguments if word == "--doc" or here.find(rf"{re.escape(word.split('*')[0])}\b.*")]
+        paths = [word for word in arguments[:_MOST_ARGUMENTS] if word == "--doc" or _is_path(here, word)]
         what = " ".join(filter(None, paths)) if each.tool else each.call.text
         found.add((each.tool, each.call.place, what))
     return frozenset(found)
+
+
+def _is_path(here: Survey, word: str) -> bool:
+    start = word.partition("*")[0]
+    return bool(start) and any(path == start or path.startswith(start.rstrip("/") + "/") for path in here.paths)
 
 
 def _trace_job(job: ci.Job, tracer: Tracer) -> list[tuple[ci.Step, Trace]]:

@@ -9,7 +9,7 @@ from msgspec import Struct
 _QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*"|`[^`]*`|\$\((?:[^()]|\([^()]*\))*\)|\$\{[^}]*\}|\\."""
 _WORD = rf"""(?:{_QUOTED}|[<>]&|&>|[^\s;&|()'"`\\])+"""
 _TOKEN = re.compile(rf"#[^\n]*|{_WORD}|&&|\|\||[\n;&|()]")
-_HERE_DOCUMENT = re.compile(r"""(?ms)<<-?\s*["']?(\w+)["']?([^\n]*\n).*?^\s*\1$""")
+_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-?\s*["']?([A-Za-z_]\w*)["']?""")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-([^{}]*))?\})")
 _REDIRECTION = re.compile(r"[\d&]?(?:>>?|<)(.*)")
@@ -38,7 +38,7 @@ class Call(Struct, frozen=True):
 def calls(script: str, place: str = "", variables: Mapping[str, str] | None = None) -> list[Call]:
     """The commands of a script that starts in `place`. Variables with no known value stay as they are written."""
     reader = _Reader(place, dict(variables or {}))
-    text = _HERE_DOCUMENT.sub(r"\2", script[:_LONGEST_SCRIPT]).replace("\\\n", " ")
+    text = "\n".join(_without_here_documents(script[:_LONGEST_SCRIPT])).replace("\\\n", " ")
     statements = list(_statements(text))
     for index, (words, operator) in enumerate(statements):
         previous = statements[index - 1][1] if index else ""
@@ -74,6 +74,21 @@ def moved(place: str, target: str) -> str:
         return "$"
     folder = posixpath.normpath(posixpath.join(place, target))
     return "" if folder == "." else folder
+
+
+def _without_here_documents(script: str) -> Iterator[str]:
+    """The lines of a script. A `<<WORD` that no later line closes is only text, as in `echo "notes<<END"`."""
+    lines = script.split("\n")
+    last_seen = {line.strip(): number for number, line in enumerate(lines)}
+    closer = ""
+    for number, line in enumerate(lines):
+        if closer:
+            closer = "" if line.strip() == closer else closer
+        elif (opener := _HERE_DOCUMENT.search(line)) and last_seen.get(opener[1], 0) > number:
+            closer = opener[1]
+            yield line[: opener.start()] + line[opener.end() :]
+        else:
+            yield line
 
 
 def _statements(script: str) -> Iterator[tuple[list[str], str]]:

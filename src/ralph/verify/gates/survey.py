@@ -141,4 +141,15 @@ def _parse_yaml(text: str) -> Table:
         documents = list(yaml.load_all(text, yaml.BaseLoader))
     except yaml.YAMLError:
         return {}
-    return as_table(documents[-1]) if documents else {}
+    if not documents or _size(documents[-1], {}) > _LARGEST_DOCUMENT:
+        return {}
+    return as_table(documents[-1])
+
+
+def _size(node: object, known: dict[int, int]) -> int:
+    """The length of a document with its aliases written out. A few lines of them can stand for gigabytes."""
+    if not isinstance(node, dict | list):
+        return len(str(node)) + 1
+    if id(node) not in known:
+        known[id(node)] = 1 + sum(_size(each, known) for each in (node.values() if isinstance(node, dict) else node))
+    return known[id(node)]

@@ -1,5 +1,6 @@
 """Makefiles."""
 
+import functools
 import posixpath
 import re
 
@@ -10,6 +11,7 @@ from ralph.verify.detection.scripts.model import Script, operands, option_values
 from ralph.verify.detection.shell import Call
 from ralph.verify.gates.survey import Survey
 
+_NAMES = ("GNUmakefile", "makefile", "Makefile")
 _RULE = re.compile(r"(?m)^(?P<names>[\w./-][^:=#\n]*)::?(?!=)(?P<needs>[^;\n]*);?(?P<recipe>.*(?:\n+[\t#].*)*)")
 _VARIABLE = re.compile(r"(?m)^(?:export |override )?([\w.]+)[ \t]*([:?+]*)=[ \t]*([^#\n]*)")
 _USE = re.compile(r"(?<!\$)\$[({](\w+)[)}]")
@@ -20,10 +22,9 @@ def read(here: Survey, words: list[str]) -> Script | None:
     """What `make TARGET` runs: the targets that it needs, and then its recipe."""
     for folder in option_values(words, "-C", "--directory"):
         here = here.at(shell.moved(here.place, folder))
-    text = _text(here, option_values(words, "-f", "--file") or here.find("GNUmakefile|[Mm]akefile"))
+    names = option_values(words, "-f", "--file") or [name for name in _NAMES if name in here.paths]
     given = [word for word in operands(words, ("-C", "-f", "--directory", "--file")) if not re.match(r"[\d$]", word)]
-    variables = _variables(text) | dict(word.split("=", 1) for word in given if "=" in word)
-    rules = _rules(text, variables)
+    rules = _rules(_text(here, names), tuple(word for word in given if "=" in word))
     targets = [word for word in given if "=" not in word] or [name for name in rules if name[0] != "."][:1]
     if len(targets) > 1:
         return Script(" ".join(targets), [Call(("make", target), here.place) for target in targets])
@@ -41,8 +42,7 @@ def read(here: Survey, words: list[str]) -> Script | None:
 def _text(here: Survey, names: list[str]) -> str:
     text = here.text(posixpath.normpath(names[0])) if names else ""
     included = [name for line in re.findall(r"(?m)^-?include (.*)", text) for name in line.split()]
-    whole = "\n".join([text, *(here.text(posixpath.normpath(name)) for name in included)])
-    return re.sub(r"(?m)^(?:ifn?eq|ifn?def|else|endif)\b.*\n", "", whole.replace("\\\n", " "))
+    return "\n".join([text, *(here.text(posixpath.normpath(name)) for name in included)])
 
 
 def _variables(text: str) -> dict[str, str]:
@@ -52,8 +52,11 @@ def _variables(text: str) -> dict[str, str]:
     return values
 
 
-def _rules(text: str, variables: dict[str, str]) -> dict[str, tuple[list[str], str]]:
-    """For each target, what it needs and its recipe."""
+@functools.lru_cache(maxsize=16)
+def _rules(text: str, assignments: tuple[str, ...]) -> dict[str, tuple[list[str], str]]:
+    """For each target, what it needs and its recipe. Both branches of a condition are read."""
+    text = re.sub(r"(?m)^(?:ifn?eq|ifn?def|else|endif)\b.*\n", "", text.replace("\\\n", " "))
+    variables = _variables(text) | dict(word.split("=", 1) for word in assignments)
 
     def expanded(part: str) -> str:
         for _ in range(3):
