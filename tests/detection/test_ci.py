@@ -192,6 +192,11 @@ def test_tests_that_need_a_secret_do_not_come_back_by_convention(survey, step):
     assert {each.reason for each in found.left_out} == {"needs a secret"}
 
 
+def test_a_broken_workflow_is_reported(survey):
+    found = detect(survey({WORKFLOW: "jobs:\n\ta: b", ".gitlab-ci.yml": "# nothing yet\n"}))
+    assert [each.command for each in found.left_out] == [WORKFLOW]
+
+
 def test_a_secret_for_the_ci_s_own_tools_is_no_obstacle(commands):
     files = workflow("npm test", env={"CODECOV_TOKEN": "${{ secrets.CODECOV_TOKEN }}"})
     assert commands(files | package(test="jest")) == ["npm test"]

@@ -6,7 +6,7 @@ from msgspec.structs import asdict, replace
 
 from ralph.verify.detection import packages, shell
 from ralph.verify.detection.model import Candidate, LeftOut
-from ralph.verify.detection.selection import Selection, splits
+from ralph.verify.detection.picking import Picker, splits
 from ralph.verify.detection.trace import Trace, Tracer
 from ralph.verify.gates.survey import Survey
 from ralph.verify.languages import TOOLCHAINS
@@ -56,9 +56,9 @@ class Conventions:
         trace = self.trace(candidate)
         if not trace.script or not (trace.objection or splits(trace)):
             return [candidate]
-        selection = Selection(self._project, self._tracer)
-        selection.add(trace, {})
-        left_out += selection.left_out
+        picker = Picker(self._project, self._tracer)
+        picker.add(trace, {})
+        left_out += picker.left_out
         return [
             replace(
                 candidate,
@@ -68,6 +68,6 @@ class Conventions:
                 missing=pick.missing,
                 prepare=pick.prepare,
             )
-            for pick in selection.picks
+            for pick in picker.picks
             if pick.trace.family != "build"
         ]

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from ralph.verify.detection import learning, packages, rewriting
 from ralph.verify.detection.conventions import Conventions
-from ralph.verify.detection.learning import Lesson
+from ralph.verify.detection.learning import CiChecks
 from ralph.verify.detection.model import FAMILIES, Candidate, Detected, in_folder
-from ralph.verify.detection.selection import Pick
+from ralph.verify.detection.picking import Pick
 from ralph.verify.detection.trace import Trace, Tracer
 from ralph.verify.gates.gate import Gate
 from ralph.verify.gates.survey import Survey
@@ -24,25 +24,25 @@ def detect(project: Survey) -> Detected:
     conventions = Conventions(project, tracer)
     offered, left_out = conventions.candidates()
     usual = [(each, conventions.trace(each)) for each in _with_names(offered) if each.in_use]
-    lesson = learning.learn(project, tracer)
+    from_ci = learning.learn(project, tracer)
     # A conventional check that can run is better than one from CI that cannot.
     runnable = {(each.place, each.family) for each, _ in usual if not each.missing}
     picks = [
-        pick for pick in lesson.picks if not pick.missing or (pick.trace.call.place, pick.trace.family) not in runnable
+        pick for pick in from_ci.picks if not pick.missing or (pick.trace.call.place, pick.trace.family) not in runnable
     ]
-    lesson = replace(lesson, picks=picks)
+    from_ci = replace(from_ci, picks=picks)
     chosen = [_from_ci(pick, usual) for pick in picks]
     for candidate, trace in usual:
-        if _fills_a_gap(project, candidate, trace, lesson):
-            options = lesson.cmake_script if candidate.command.startswith("cmake ") else ""
+        if _fills_a_gap(project, candidate, trace, from_ci):
+            options = from_ci.cmake_script if candidate.command.startswith("cmake ") else ""
             chosen.append(replace(candidate, command=rewriting.with_cmake_options(candidate.command, options)))
     gates = as_gates(project, chosen)
     commands = {gate.command for gate in gates}
     return Detected(
         gates=tuple(gates),
         prepare=tuple(dict.fromkeys(step for each in chosen if not each.missing for step in each.prepare)),
-        left_out=tuple(each for each in dict.fromkeys([*lesson.left_out, *left_out]) if each.command not in commands),
-        services=lesson.services,
+        left_out=tuple(each for each in dict.fromkeys([*from_ci.left_out, *left_out]) if each.command not in commands),
+        services=from_ci.services,
     )
 
 
@@ -73,19 +73,19 @@ def _from_ci(pick: Pick, usual: Iterable[tuple[Candidate, Trace]]) -> Candidate:
     )
 
 
-def _fills_a_gap(project: Survey, candidate: Candidate, trace: Trace, lesson: Lesson) -> bool:
+def _fills_a_gap(project: Survey, candidate: Candidate, trace: Trace, from_ci: CiChecks) -> bool:
     """Whether a conventional check is wanted beside those from CI. A linter that CI does not run is not imposed."""
-    if any(learning.scope(project, trace) == learning.scope(project, each) for each in lesson.needs_secret):
+    if any(learning.scope(project, trace) == learning.scope(project, each) for each in from_ci.needs_secret):
         return False
-    if not lesson.picks:
+    if not from_ci.picks:
         return True
-    running = [each for pick in lesson.picks for each in pick.trace.walk()]
+    running = [each for pick in from_ci.picks for each in pick.trace.walk()]
     above = [each for each in running if packages.contains(each.call.place, candidate.place)]
     alike = [each for each in above if each.family == candidate.family and each.tool in (trace.tool, "")]
-    if any(each.call.place == candidate.place or each.tool != "go" for each in alike):
+    if any(each.call.place == candidate.place or candidate.covers_nested for each in alike):
         return False
     is_untested = not any(each.family == "tests" and each.call.place == candidate.place for each in running)
-    return (candidate.family == "tests" and is_untested) or bool(trace.tool and trace.tool in lesson.mentioned)
+    return (candidate.family == "tests" and is_untested) or bool(trace.tool and trace.tool in from_ci.mentioned)
 
 
 def _with_names(candidates: Iterable[Candidate], taken: Collection[str] = ()) -> list[Candidate]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ralph.verify.detection import ci, programs, shell
 from ralph.verify.detection.model import LeftOut
-from ralph.verify.detection.selection import Pick, Selection
+from ralph.verify.detection.picking import Pick, Picker
 from ralph.verify.detection.trace import Trace, Tracer
 from ralph.verify.gates.survey import Survey
 
@@ -26,7 +26,7 @@ _MOST_OF_ONE_TOOL = 4
 _MOST_ARGUMENTS = 30
 
 
-class Lesson(Struct, frozen=True, kw_only=True):
+class CiChecks(Struct, frozen=True, kw_only=True):
     """What a project's CI says about its checks."""
 
     picks: list[Pick] = []
@@ -37,7 +37,7 @@ class Lesson(Struct, frozen=True, kw_only=True):
     cmake_script: str = ""  # of the first job that runs CTest
 
 
-class _Sighting(Struct, frozen=True):
+class _Occurrence(Struct, frozen=True):
     """A check, as one job runs it."""
 
     pick: Pick
@@ -45,7 +45,7 @@ class _Sighting(Struct, frozen=True):
     is_conditional: bool
 
     @property
-    def oddity(self) -> int:
+    def penalty(self) -> int:
         """How far this is from the way in which a developer would run the tool."""
         command = self.pick.command + " "
         return (
@@ -58,15 +58,15 @@ class _Sighting(Struct, frozen=True):
         )
 
 
-def learn(project: Survey, tracer: Tracer) -> Lesson:
+def learn(project: Survey, tracer: Tracer) -> CiChecks:
     """Read every job, and choose among their checks."""
-    sightings: list[_Sighting] = []
-    left_out: list[LeftOut] = []
+    occurrences: list[_Occurrence] = []
+    left_out = [LeftOut(file, "is no valid YAML, or too large") for file in ci.unreadable(project)]
     needs_secret: list[Trace] = []
     mentioned = _tools_of_hooks(project)
     cmake_script = ""
     for job in ci.jobs(project):
-        selection = Selection(project, tracer)
+        picker = Picker(project, tracer)
         traces = _trace_job(job, tracer)
         tools = {each.tool for _, trace in traces for each in trace.walk()}
         mentioned |= tools | {tool for action in job.actions for tool in programs.tools_named_in(action)}
@@ -74,13 +74,13 @@ def learn(project: Survey, tracer: Tracer) -> Lesson:
             cmake_script = cmake_script or "\n".join(step.script for step in job.steps)
             continue
         for step, trace in traces:
-            before = len(selection.picks)
-            selection.add(trace, _env(job, step))
-            sightings += [_Sighting(pick, job, step.is_conditional) for pick in selection.picks[before:]]
-        left_out += selection.left_out
-        needs_secret += [trace for trace, reason in selection.refused if reason == programs.SECRET]
-    chosen = _choose(project, sightings)
-    return Lesson(
+            before = len(picker.picks)
+            picker.add(trace, _env(job, step))
+            occurrences += [_Occurrence(pick, job, step.is_conditional) for pick in picker.picks[before:]]
+        left_out += picker.left_out
+        needs_secret += [trace for trace, reason in picker.refused if reason == programs.SECRET]
+    chosen = _choose(project, occurrences)
+    return CiChecks(
         picks=[each.pick for each in chosen],
         left_out=list(dict.fromkeys(left_out)),
         needs_secret=needs_secret,
@@ -133,14 +133,14 @@ def _tools_of_hooks(project: Survey) -> set[str]:
     return {tool for hook in hooks for tool in programs.tools_named_in(hook)}
 
 
-def _choose(project: Survey, sightings: list[_Sighting]) -> list[_Sighting]:
+def _choose(project: Survey, occurrences: list[_Occurrence]) -> list[_Occurrence]:
     """For each tool in each folder, the plainest run, and the runs of that job which check something else."""
-    groups: dict[tuple[str, str, str], list[_Sighting]] = defaultdict(list)
-    for each in sightings:
+    groups: dict[tuple[str, str, str], list[_Occurrence]] = defaultdict(list)
+    for each in occurrences:
         groups[each.pick.trace.call.place, each.pick.trace.family, each.pick.trace.tool].append(each)
-    chosen: list[_Sighting] = []
+    chosen: list[_Occurrence] = []
     for group in groups.values():
-        best = min(group, key=lambda each: (each.oddity, len(each.pick.trace.call.words)))
+        best = min(group, key=lambda each: (each.penalty, len(each.pick.trace.call.words)))
         by_scope = {scope(project, best.pick.trace): best}
         for each in group:
             if each.job is best.job and not each.is_conditional:
@@ -149,19 +149,19 @@ def _choose(project: Survey, sightings: list[_Sighting]) -> list[_Sighting]:
     return [each for each in chosen if not _is_needless(project, each, chosen)]
 
 
-def _is_needless(project: Survey, sighting: _Sighting, chosen: list[_Sighting]) -> bool:
+def _is_needless(project: Survey, occurrence: _Occurrence, chosen: list[_Occurrence]) -> bool:
     """Whether another gate already does this, or it is a side job beside the real tests."""
-    trace = sighting.pick.trace
-    others = [each for each in chosen if each is not sighting]
+    trace = occurrence.pick.trace
+    others = [each for each in chosen if each is not occurrence]
     if trace.family == "build":
-        is_prepared = any(step.endswith(sighting.pick.command) for each in others for step in each.pick.prepare)
-        return is_prepared or bool(sighting.oddity)
+        is_prepared = any(step.endswith(occurrence.pick.command) for each in others for step in each.pick.prepare)
+        return is_prepared or bool(occurrence.penalty)
     if any(scope(project, trace) < scope(project, each.pick.trace) for each in others):
         return True
     if trace.family != "tests":
         return False
-    rivals = [each for each in others if each.pick.trace.family == "tests" and each.job is not sighting.job]
+    rivals = [each for each in others if each.pick.trace.family == "tests" and each.job is not occurrence.job]
     if not trace.tool:
         return any(each.pick.trace.tool and each.pick.trace.call.place == trace.call.place for each in rivals)
-    is_side_job = _SPECIAL.search(f"{trace.call.place} {trace.call.text} {sighting.job.name}")
-    return bool(is_side_job) and any(each.oddity < sighting.oddity for each in rivals)
+    is_side_job = _SPECIAL.search(f"{trace.call.place} {trace.call.text} {occurrence.job.name}")
+    return bool(is_side_job) and any(each.penalty < occurrence.penalty for each in rivals)

@@ -8,6 +8,7 @@ from ralph.verify.detection.ci.model import UNKNOWN, Job, Step, merged, variable
 from ralph.verify.gates.survey import Survey, Table, as_list, as_table
 
 _FILE = ".circleci/config.yml"
+FILES = re.escape(_FILE)
 _PARAMETER = re.compile(r"<<\s*(\w+\.[\w.-]+)\s*>>")
 _MOST_STEPS = 100
 

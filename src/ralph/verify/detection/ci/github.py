@@ -8,7 +8,7 @@ from ralph.verify.detection import shell
 from ralph.verify.detection.ci.model import SECRET, UNKNOWN, Job, Step, variables
 from ralph.verify.gates.survey import Survey, Table, as_list, as_table
 
-_WORKFLOWS = r"\.(?:github|gitea|forgejo)/workflows/[^/]*\.ya?ml"
+FILES = r"\.(?:github|gitea|forgejo)/workflows/[^/]*\.ya?ml"
 _EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}", re.DOTALL)
 _OTHER_SYSTEM = re.compile(r"(?i)windows|mac-?os")
 _NOT_FOR_CHANGES = re.compile(
@@ -22,7 +22,7 @@ Context = dict[str, str]  # the values of expressions such as `matrix.os`
 
 def jobs(project: Survey) -> Iterator[Job]:
     """The jobs of the workflows that a push or a pull request starts."""
-    for file in project.find(_WORKFLOWS):
+    for file in project.find(FILES):
         if _runs_on_changes(project.table(file).get("on")):
             yield from _jobs(project, file, {}, may_call=True)
 

@@ -2,12 +2,14 @@
 
 import fnmatch
 import itertools
+import re
 from collections.abc import Iterator
 
 from ralph.verify.detection.ci.model import SECRET, Job, Step, merged, variables
 from ralph.verify.gates.survey import Survey, Table, as_list, as_table
 
 _FILE = ".gitlab-ci.yml"
+FILES = re.escape(_FILE)
 _DEEPEST = 4
 _MOST_LINES = 500
 

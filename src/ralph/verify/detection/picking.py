@@ -22,7 +22,7 @@ class Pick(Struct, frozen=True, kw_only=True):
     prepare: tuple[str, ...]  # the steps before it that build or generate something
 
 
-class Selection:
+class Picker:
     """Collects the checks of one job, whose commands are added in their order."""
 
     def __init__(self, project: Survey, tracer: Tracer) -> None:
