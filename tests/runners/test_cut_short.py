@@ -162,17 +162,21 @@ def test_go_packages_that_panic(folder, flag):
 
 
 @toolchain
-def test_maven_goes_on_to_the_next_module(folder):
+def test_maven_goes_on_to_later_modules_and_a_crash_there_counts(folder):
     parent = "<parent><groupId>x</groupId><artifactId>calc</artifactId><version>1</version></parent>"
     files = {}
     for module, (path, text) in zip("ab", JAVA.items(), strict=True):
         pom = f"<project><modelVersion>4.0.0</modelVersion>{parent}<artifactId>{module}</artifactId></project>"
         files |= {f"{module}/pom.xml": pom, f"{module}/{path}": text}
+    crash = "package x;\npublic class DiesTest { @org.junit.Test public void dies() { System.exit(0); } }\n"
+    files["c/src/test/java/x/DiesTest.java"] = crash
+    files["c/pom.xml"] = files["b/pom.xml"].replace(">b<", ">c<")
     stale = '<testsuite><testcase classname="x.GoneTest" name="old"/></testsuite>'
     folder.create(files | {"b/target/surefire-reports/TEST-x.GoneTest.xml": stale}, "maven")
-    folder.create(maven_files("<modules><module>a</module><module>b</module></modules>", "pom"))
+    folder.create(maven_files("<modules><module>a</module><module>b</module><module>c</module></modules>", "pom"))
     result = folder.run("mvn -B test", accepted=["x.SumsTest::bad"])
-    assert (result.ok, sorted(map(str, result.passing))) == (True, ["x.MoreTest::other", "x.SumsTest::good"])
+    assert sorted(map(str, result.passing)) == ["x.MoreTest::other", "x.SumsTest::good"]
+    assert "Surefire's JVM" in baseline.unaccepted(result, ["x.SumsTest::bad"])
 
 
 @toolchain

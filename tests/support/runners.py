@@ -33,12 +33,13 @@ DEBIAN = {
         "/usr/share/maven-repo/org/apache/maven/plugins/maven-compiler-plugin": "libmaven-compiler-plugin-java",
         "/usr/share/maven-repo/org/apache/maven/plugins/maven-resources-plugin": "libmaven-resources-plugin-java",
     },
-    "ruby": {"/usr/bin/rspec": "ruby-rspec", "/usr/bin/rake": "rake"},
+    "ruby": {"/usr/bin/rspec": "ruby-rspec", "/usr/bin/rake": "rake", "/usr/bin/bundle": "ruby-bundler"},
     "php": {"/usr/bin/phpunit": "phpunit"},
     "cmake": {"/usr/bin/cmake": "cmake", "/usr/bin/g++": "g++", "/usr/include/gtest": "libgtest-dev"},
 }
-# A short-lived JVM spends most of its time optimising code that it will not run again.
-JVM_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+# A short-lived JVM spends most of its time optimising code that it will not run again, or looking up its own
+# host name.
+JVM_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Djdk.net.hosts.file=/etc/hosts"
 PIP = {"tox": "tox==4.71.1", "django": "django==5.2.20 tblib==3.1.0", "black": "black==26.1.0"}
 
 
@@ -230,6 +231,7 @@ RSPEC = {
     '  it("good") {}\n  xit("later") {}\nend\n',
     "spec/b_spec.rb": 'RSpec.describe("more") { it("ö \\"ther\\"") {} }\n',
     ".rspec": "--fail-fast\n",
+    "Gemfile": 'gem "rspec"\n',
 }
 MINITEST = {
     "test/a_test.rb": 'require "minitest/autorun"\nclass SumsTest < Minitest::Test\n'
@@ -292,7 +294,9 @@ SUITES = {
     "cargo": rust("cargo -q test", "cargo"),
     "nextest": rust("cargo nextest run --max-fail 1", "cargo", "nextest"),
     "maven": Suite("mvn -q -B test", JAVA, "x.SumsTest", PLAIN, "x.MoreTest::other", ("maven",)),
-    "rspec": Suite("rspec", RSPEC, "spec/a_spec.rb", JS_NAMES, 'spec/b_spec.rb::more > ö "ther"', ("ruby",)),
+    "rspec": Suite(
+        "bundle exec rspec", RSPEC, "spec/a_spec.rb", JS_NAMES, 'spec/b_spec.rb::more > ö "ther"', ("ruby",),
+    ),
     "minitest": Suite(
         "rake test", MINITEST, "test/a_test.rb", tuple(f"SumsTest::test_{name}" for name in PLAIN),
         "test/b_test.rb::more::is other", ("ruby",),

@@ -12,6 +12,7 @@ from ralph.verify.runners.tools import classes
 
 _POM = r"(?:.*/)?pom\.xml"
 _OWN_PATTERNS = r"(?s)maven-surefire-plugin(?:(?!</plugin>).)*<(?:in|ex)clude"
+_FORK_DIED = re.compile(r"The forked VM terminated without properly saying goodbye|There was a timeout.* in the fork")
 _RUN_BY_SUREFIRE = re.compile(r"Test\w*|\w*Test(?:s|Case)?")
 
 
@@ -56,7 +57,7 @@ class _Reports(junit.Files):
             self._goes_on = False
         elif re.match(r"\[INFO\] .* \.* ?SKIPPED$", line):
             self.report.stopped = "keeps Maven from the later modules. Take `testFailureIgnore` out of the pom."
-        elif "The forked VM terminated" in line or "There was a timeout" in line:
+        elif _FORK_DIED.search(line):
             # Surefire 2 ignores this too when it is told to ignore failed tests.
             self.report.add_case("Surefire's JVM", "", "failed", line)
 

@@ -16,7 +16,7 @@ _STOPS_OR_HIDES = (
     *("--status-level LEVEL", "--status-level=*"),
 )
 _RESULT = re.compile(r"\s+(?:TRY \d+ )?([A-Z][A-Z +-]*[A-Z]) \[[\d. ]*s?\] (?:\([^)]*\) )?(\S+) (\S.*)")
-_STATUSES: dict[str, Status] = {"PASS": "passed", "LEAK": "passed", "SKIP": "skipped"}
+_STATUSES: dict[str, Status] = {"PASS": "passed", "LEAK": "passed", "TIMEOUT-PASS": "passed", "SKIP": "skipped"}
 _NO_RESULT = ("START", "RETRY", "DELAY", "SLOW", "SETUP")
 
 
