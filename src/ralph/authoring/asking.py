@@ -22,8 +22,12 @@ _HEADING = re.compile(r"#{1,6} ")
 
 
 def ask(session: Session, prompt: str, read: Callable[[str], T], *, timeout: float | None = None) -> T:
-    """`read` takes the result from a reply. A RalphError that it raises goes back to the agent."""
-    asked, tries = prompt, TRIES
+    """Ask the planning agent until a reply can be used.
+
+    `read` takes the result from a reply. A RalphError that it raises goes back to the agent.
+    """
+    asked = prompt
+    tries_left = TRIES
     while True:
         reply = session.ask("plan", asked, timeout=timeout)
         if failure := reply.failure:
@@ -32,7 +36,8 @@ def ask(session: Session, prompt: str, read: Callable[[str], T], *, timeout: flo
         try:
             return read(printable(reply.text))
         except RalphError as error:
-            if not (tries := tries - 1):
+            tries_left -= 1
+            if not tries_left:
                 cause = f"None of the agent's {TRIES} replies could be used. {error.cause}"
                 raise RalphError(cause, f"Try again, or try another `--model`. They are in {session.logs}.") from error
             session.emit(Notice(f"{error.cause} Asking again.", "warning"))
@@ -58,14 +63,15 @@ def tagged(reply: str, tag: str) -> str:
     before, closed, _ = reply.rpartition(f"</{tag}>")
     before = before.rpartition(TURN_BREAK)[2]  # a hook may have made the agent give it twice
     opening = re.search(rf"^[ \t]*<{tag}>", before, re.MULTILINE) or re.search(f"<{tag}>", before)
-    if not (closed and opening and (text := before[opening.end() :].strip())):
+    text = before[opening.end() :].strip() if closed and opening else ""
+    if not text:
         raise RalphError(f"The reply has no text between <{tag}> and </{tag}>.", "Put the whole result there.")
     whole = _FENCED.fullmatch(text)
     return (whole[2] if whole else text) + "\n"
 
 
 def document(reply: str, tag: str) -> str:
-    """Like `tagged`, but Markdown that came without its tags counts too, from its first heading."""
+    """Take a document from between its tags. Markdown that came without them counts too, from its first heading."""
     if f"<{tag}>" not in reply:
         for offset, line in fences.outside(reply):
             if _HEADING.match(line):

@@ -39,7 +39,10 @@ class Draft(Struct, rename="camel"):
 
 
 def read(reply: str) -> Draft:
-    """Keys that the format does not have are dropped: a `verify` among them would be run as a command."""
+    """Read the stories in a reply.
+
+    Keys that the format does not have are dropped: a `verify` among them would be run as a command.
+    """
     value = _largest_json(reply)
     plan = load(json.dumps(value, indent=2, ensure_ascii=False).encode(errors="replace"), "reply.json").plan
     if not plan.tasks:

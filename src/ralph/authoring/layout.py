@@ -20,7 +20,7 @@ _MOST_LINES = 200
 
 
 def check_writable(path: Path) -> None:
-    """Before anything is spent on what is to go there."""
+    """Refuse a path that cannot be written, before anything is spent on what is to go there."""
     nearest = next(place for place in (path, *path.parents) if place.exists())
     if path.is_dir() or not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
         raise RalphError(f"The file {path} cannot be written.", "Choose another with `--output`.")
@@ -38,14 +38,15 @@ def replace(folder: Path, path: Path, new: str | bytes, old: bytes | None) -> li
 def archive(path: Path, data: bytes) -> Path:
     """Keep what a file held, beside it, as in PROGRESS.20300131_235959.txt."""
     stamp = time.strftime("%Y%m%d_%H%M%S")
-    names = (path.with_stem(f"{path.stem}.{stamp}{f'_{number}' if number else ''}") for number in itertools.count())
+    suffixes = itertools.chain([""], (f"_{number}" for number in itertools.count(1)))
+    names = (path.with_stem(f"{path.stem}.{stamp}{suffix}") for suffix in suffixes)
     copy = next(name for name in names if not name.exists())
     files.write(copy, data)
     return copy
 
 
 def located(folder: Path, path: Path) -> Path:
-    """An input is looked for in the project, and then where the command was typed."""
+    """Find an input in the project, or else where the command was typed."""
     return path.absolute() if path.exists() and not (folder / path).exists() else folder / path
 
 
@@ -62,7 +63,7 @@ def overview(folder: Path) -> str:
         every = list(Survey.of_folder(folder).paths)
     paths = [path.split("/") for path in sorted(every) if not path.startswith(_SCAFFOLDING)]
     for depth in range(max(map(len, paths), default=1), 0, -1):
-        entries = Counter("/".join(parts[:depth]) + "/" * (len(parts) > depth) for parts in paths)
+        entries = Counter("/".join(parts[:depth]) + ("/" if len(parts) > depth else "") for parts in paths)
         if len(entries) <= _MOST_LINES:
             break
     lines = [f"{name} ({plural(count, 'file')})" if name[-1] == "/" else name for name, count in entries.items()]

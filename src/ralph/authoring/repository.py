@@ -27,12 +27,12 @@ class FirstCommit(Struct, frozen=True):
 
 
 def is_unused(git: Git) -> bool:
-    """As `git init`, `cargo new` and `uv init` leave it: no commit, and nothing staged."""
+    """Tell whether there is no commit and nothing staged, as after `git init`, `cargo new` or `uv init`."""
     return not (git("rev-list", "--all", "--max-count=1") or git.fields("ls-files", "-z"))
 
 
 def commit_first(git: Git, written: Iterable[Path]) -> FirstCommit:
-    """The project goes in, since the loop works only on tracked files. What may be private or bulky stays out."""
+    """Commit the project, since the loop works only on tracked files. What may be private or bulky stays out."""
     git.exclude(*CACHES, "venv/")
     checkout = Checkout(git)
     checkout.reset(None)

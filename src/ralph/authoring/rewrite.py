@@ -10,7 +10,10 @@ from ralph.system.repo.git import Git
 
 
 def workplace(folder: Path) -> Path:
-    """Ralph records the folder that an agent is in and undoes changes to it. So it takes only a project's."""
+    """Choose where the agent works: in the folder if it is a project's, or else in an empty one.
+
+    Ralph records the folder that an agent is in and undoes changes to it, which is not for just any folder.
+    """
     if Git.find(folder) or (folder / config.FILE).is_file():
         return folder
     empty = state.user_folder() / "scratch" / files.slug(str(folder))

@@ -24,7 +24,8 @@ from ralph.verify.gates import blocks
 from ralph.verify.gates.gate import Gate
 from ralph.verify.gates.survey import Survey
 
-AGENTS, CHANGELOG = "AGENTS.md", changelog.FILE
+AGENTS = "AGENTS.md"
+CHANGELOG = changelog.FILE
 _NOTES_START, _NOTES_END = "<!-- RALPH:NOTES:START -->", "<!-- RALPH:NOTES:END -->"
 _NOTES_LIMIT = 20_000
 
@@ -98,7 +99,7 @@ def has_work(folder: Path) -> bool:
 
 
 def lacks_notes(folder: Path) -> bool:
-    """A project with no code yet has nothing to describe."""
+    """Tell whether the project is still to be described. One with no code yet has nothing to describe."""
     return _NOTES_START not in _text(folder / blocks.FILE) and bool(layout.overview(folder))
 
 
@@ -107,7 +108,8 @@ def add_notes(session: Session, detected: Detected) -> tuple[list[Gate], list[Le
 
     Returns the proposals that were added and those that were not. A list that the user has edited gets none.
     """
-    path, listed = session.folder / blocks.FILE, checks(session.folder)
+    path = session.folder / blocks.FILE
+    listed = checks(session.folder)
     commands = [check.command for check in listed]
     is_as_detected = commands == [gate.command for gate in worth_listing(detected)]
     overview = layout.overview(session.folder)

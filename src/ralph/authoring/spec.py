@@ -20,13 +20,13 @@ def is_written(text: str) -> bool:
 
 
 def read(path: Path) -> bytes | None:
-    """None if no spec has been written there."""
+    """Read a spec, or return None if none has been written there."""
     data = files.read(path)
     return data if data and is_written(data.decode(errors="replace")) else None
 
 
 def write(session: Session, idea: str, output: Path) -> list[Path]:
-    """Returns the copy of the spec that was there before."""
+    """Have the agent write a spec from an idea. Returns the copy of the spec that was there before."""
     prompt = _prompt(session.folder, idea, output)
     asking.protect(session, output)
     text = asking.ask(session, prompt, lambda reply: asking.document(reply, "spec"))
@@ -34,8 +34,9 @@ def write(session: Session, idea: str, output: Path) -> list[Path]:
 
 
 def discuss(folder: Path, config: Config, output: Path) -> list[Path]:
-    """Like `write`, but the agent has the terminal, talks with the user and saves the spec itself."""
-    choice, old = config.choice("plan"), read(output)
+    """Give the agent the terminal, to talk with the user and save the spec itself. Returns what `write` does."""
+    choice = config.choice("plan")
+    old = read(output)
     kept = [layout.archive(output, old)] if old else []  # first: Ralph may not outlive the conversation
     try:
         code = agents.interactive(choice.agent, config, _prompt(folder, "", output), folder, choice.model)

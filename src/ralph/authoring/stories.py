@@ -53,12 +53,14 @@ def cut(session: Session, spec: str, source: Path, branch: str | None) -> Draft:
 
 
 def save(folder: Path, draft: Draft, output: Path) -> list[Path]:
-    """Returns the copies of the earlier plan and its progress log."""
+    """Write the plan and start its progress log afresh. Returns the copies of the earlier plan and its progress log."""
     old = files.read(output)
     kept = layout.replace(folder, output, draft.encode(), old if old and _holds_work(old, output.name) else None)
     log = progress.locate(folder, output)
-    if log.parent == output.parent and _has_entries(entries := files.read(log) or b""):
-        kept += layout.replace(folder, log, progress.HEADER, entries)
+    if log.parent == output.parent:
+        entries = files.read(log) or b""
+        if _has_entries(entries):
+            kept += layout.replace(folder, log, progress.HEADER, entries)
     return kept
 
 

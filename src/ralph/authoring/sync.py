@@ -40,12 +40,12 @@ def install(source: Path, target: Path, say: Say) -> None:
         say(Notice(f"{source} {cause}, so nothing was installed. A skill is a folder with a SKILL.md.", "warning"))
         return
     say(Notice(f"Syncing {'the bundled skills' if source == skills.BUNDLED else source} to {target}"))
-    with _opened(target, say) as shelf:
-        if shelf.manifest.version < VERSION:  # those were laid out in a way that Claude Code does not read
-            shelf.clear()
+    with _opened(target, say) as installed:
+        if installed.manifest.version < VERSION:  # those were laid out in a way that Claude Code does not read
+            installed.clear()
         for skill in found:
             try:
-                say(Notice(f"  {shelf.put(skill, source):<9}  {skill.name}"))
+                say(Notice(f"  {installed.put(skill, source):<9}  {skill.name}"))
             except RalphError as error:
                 say(Notice(f"Skipped: {error}", "warning"))
 
@@ -54,16 +54,17 @@ def remove(target: Path, say: Say) -> None:
     if not (target / MANIFEST).exists():
         say(Notice(f"Ralph has installed no skill in {target}."))
         return
-    with _opened(target, say) as shelf:
-        shelf.clear()
+    with _opened(target, say) as installed:
+        installed.clear()
         (target / MANIFEST).unlink(missing_ok=True)
 
 
-class _Shelf:
+class _InstalledSkills:
     """The folder of installed skills, and its manifest."""
 
     def __init__(self, folder: Path, say: Say) -> None:
-        self.folder, self.say = folder, say
+        self.folder = folder
+        self.say = say
         self.manifest = self._load()
 
     def put(self, skill: skills.Skill, source: Path) -> str:
@@ -108,9 +109,9 @@ class _Shelf:
         if self.manifest.digests.get(name) == _digest(_contents(place, place)):
             shutil.rmtree(place)
             return
-        attic = state.user_folder() / "replaced-skills"
-        attic.mkdir(exist_ok=True)
-        kept = shutil.move(place, tempfile.mkdtemp(prefix=f"{datetime.now():%Y%m%d}-", dir=attic))
+        backups = state.user_folder() / "replaced-skills"
+        backups.mkdir(exist_ok=True)
+        kept = shutil.move(place, tempfile.mkdtemp(prefix=f"{datetime.now():%Y%m%d}-", dir=backups))
         self.say(Notice(f"{name} may hold edits of yours, so it is kept in {kept}.", "warning"))
 
     def _load(self) -> Manifest:
@@ -135,10 +136,10 @@ class _Shelf:
 
 
 @contextlib.contextmanager
-def _opened(target: Path, say: Say) -> Iterator[_Shelf]:
+def _opened(target: Path, say: Say) -> Iterator[_InstalledSkills]:
     target.mkdir(parents=True, exist_ok=True)
     with files.locked(state.user_folder() / "skills.lock"):
-        yield _Shelf(target.resolve(), say)
+        yield _InstalledSkills(target.resolve(), say)
 
 
 def _contents(folder: Path, source: Path) -> dict[Path, Path]:

@@ -34,7 +34,7 @@ class Metrics(Struct, frozen=True):
 
 
 class Checkpoint(Struct, frozen=True, kw_only=True):
-    """The field names are the JSON of `ralph checkpoint`."""
+    """A verified commit or a kept tree. The field names are the JSON of `ralph checkpoint`."""
 
     id: str = ""
     kind: Literal["commit", "attempt", "kept", "other"]
@@ -182,14 +182,16 @@ def _described(journal: Journal) -> Iterator[tuple[str, Checkpoint]]:
     attempts: dict[tuple[str, str], int] = {}
     records: list[Record[e.Event]] = journal.read(e.IterationStarted, e.Proposed, e.Landed)
     for record in records:
-        event, key = record.event, (record.run, record.event.task)
+        event = record.event
+        key = (record.run, event.task)
         if isinstance(event, e.IterationStarted):
             turns[key] = event
         elif isinstance(event, e.Proposed):
             attempts[key] = event.attempt
         if not (isinstance(event, e.Proposed | e.Landed) and event.commit):
             continue
-        turn, ended = turns.get(key), endings.get((*key, attempts.get(key, 0)))
+        turn = turns.get(key)
+        ended = endings.get((*key, attempts.get(key, 0)))
         known = Checkpoint(
             kind="attempt",
             description=turn.title if turn else "",
@@ -205,7 +207,9 @@ def _described(journal: Journal) -> Iterator[tuple[str, Checkpoint]]:
         if isinstance(event, e.Landed):
             verified = event.evidence != "claimed"
             known = replace(known, kind="commit", description=event.title, verified=verified, evidence=event.evidence)
-        yield event.commit if isinstance(event, e.Landed) else event.ref, known
+            yield event.commit, known
+        else:
+            yield event.ref, known
 
 
 def _metrics(ended: e.AttemptEnded) -> Metrics | None:

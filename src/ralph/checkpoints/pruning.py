@@ -17,7 +17,7 @@ from ralph.system.repo.git import Git
 
 
 class Pruned(Struct, frozen=True):
-    """The field names are the JSON of `ralph clean`."""
+    """What pruning removed and spared. The field names are the JSON of `ralph clean`."""
 
     dry_run: bool
     logs: list[str]  # the ids of the runs whose transcripts, prompts and gate logs go

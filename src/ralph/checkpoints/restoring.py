@@ -14,7 +14,7 @@ from ralph.system.repo import obstacles, position
 
 
 class Restored(Struct, frozen=True):
-    """The field names are the JSON of `ralph checkpoint restore`."""
+    """What restoring changed. The field names are the JSON of `ralph checkpoint restore`."""
 
     id: str
     files: list[str]
@@ -27,7 +27,9 @@ def restore(folder: Path, checkpoint: Checkpoint, spared: Collection[str] = ()) 
     """Make the files those of a checkpoint. The `spared` files stay even though it lacks them."""
     shadow = checkpoint.shadow
     with open_session(Path(shadow or folder), "checkpoint restore", shadow=bool(shadow)) as session:
-        checkout, git, tip = session.checkout, session.checkout.git, session.main.tip
+        checkout = session.checkout
+        git = checkout.git
+        tip = session.main.tip
         if position.unfinished(git) or git("ls-files", "--unmerged"):
             raise RalphError("A merge or rebase is under way in this checkout.", "Finish or abort it, then restore.")
         staged = git("write-tree")
@@ -46,12 +48,19 @@ def restore(folder: Path, checkpoint: Checkpoint, spared: Collection[str] = ()) 
             saved = git("rev-parse", "--short", checkout.rescue(present, f"The files before restoring {checkpoint.id}"))
             checkout.shift(present, target)
             git("read-tree", "--reset", target)  # staged, its new files do not pass for the user's untracked ones
-        return Restored(checkpoint.id, _shown(paths), _shown(list(left_alone)), saved, target != tip.tree)
+        return Restored(
+            id=checkpoint.id,
+            files=_shown(paths),
+            left_alone=_shown(list(left_alone)),
+            saved=saved,
+            uncommitted=target != tip.tree,
+        )
 
 
-def _present(home: MainCheckout, staged: str) -> str:
+def _present(main: MainCheckout, staged: str) -> str:
     """The tracked files, with those that are staged or belong to an unfinished attempt."""
-    checkout, draft = home.checkout, home.drafts.in_place()
+    checkout = main.checkout
+    draft = main.drafts.in_place()
     known = {change.path for change in checkout.changes(draft.base.tree, draft.tree)} if draft else set()
     checkout.reset(staged)
     return checkout.snapshot(adopt=False, include=known.__contains__)

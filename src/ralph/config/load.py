@@ -33,7 +33,9 @@ Table = dict[str, Any]
 def load(
     folder: Path, flags: Mapping[str, object] | None = None, defaults: Mapping[str, object] | None = None
 ) -> Config:
-    """`flags` maps dotted keys, such as `agent.model`, to values; None means that the flag was not given.
+    """Merge the defaults, the user's file, the project's file, the environment and the flags.
+
+    `flags` maps dotted keys, such as `agent.model`, to values; None means that the flag was not given.
 
     `defaults` are a command's own, in the same form.
     """
@@ -48,7 +50,7 @@ def load(
 
 
 def parse(data: bytes, name: str = FILE) -> Config:
-    """One file alone, such as `ralph.toml` in an earlier commit."""
+    """Read one file alone, such as `ralph.toml` in an earlier commit."""
     return msgspec.convert(_table(data, name), Config)
 
 
@@ -104,7 +106,8 @@ def _checked(table: Table, origin: str) -> Table:
     try:
         msgspec.convert(table, Config)
     except msgspec.ValidationError as error:
-        for cause, cure in _misspellings(table, inspect.type_info(Config), ""):
+        if misspelling := next(_misspellings(table, inspect.type_info(Config), ""), None):
+            cause, cure = misspelling
             raise RalphError(f"{origin}: {cause}", cure) from error
         problem, _, place = str(error).partition(" - at ")
         setting = re.sub(r"\$\.?", "", place) or "the top level"
@@ -124,8 +127,8 @@ def _misspellings(value: object, kind: inspect.Type, path: str) -> Iterator[tupl
     """Unknown keys and unknown choices, each with the nearest right one."""
     if isinstance(kind, inspect.Metadata):
         yield from _misspellings(value, kind.type, path)
-    elif isinstance(kind, inspect.UnionType):
-        for member in kind.types if isinstance(value, dict | list) else ():
+    elif isinstance(kind, inspect.UnionType) and isinstance(value, dict | list):
+        for member in kind.types:
             yield from _misspellings(value, member, path)
     elif isinstance(kind, inspect.LiteralType) and value not in kind.values:
         yield f"`{path}` cannot be `{one_line(str(value))}`.", nearest(str(value), map(str, kind.values))

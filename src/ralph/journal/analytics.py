@@ -110,8 +110,9 @@ class Costs(Struct, frozen=True, omit_defaults=True):
 
 
 def runs(journal: Journal, last: int | None = None) -> list[Run]:
-    """Since analytics were last cleared, with the one that started or resumed last at the end."""
-    after = cleared.seq if (cleared := journal.latest(e.AnalyticsCleared)) else 0
+    """List the runs since analytics were last cleared. The one that started or resumed last comes last."""
+    cleared = journal.latest(e.AnalyticsCleared)
+    after = cleared.seq if cleared else 0
     newest_first = journal.query(
         "SELECT run FROM events WHERE kind IN ('RunStarted', 'Logged') AND seq > ? GROUP BY run"
         " ORDER BY coalesce(max(seq) FILTER (WHERE kind = 'RunStarted'), min(seq)) DESC",
@@ -129,6 +130,7 @@ def session(run: Run) -> Session:
     logged = Counter(event.name for event in run.events(e.Logged))
     failed_calls = sum(bool(call.failure) for call in run.events(e.CallEnded))
     ended = run.stop or (not run.start and logged["session_end"])
+    stopped_in_error = run.stop is not None and run.stop.exit_code == 1
     return Session(
         session_id=run.id,
         started_at=moment(run.records[0].at),
@@ -141,7 +143,7 @@ def session(run: Run) -> Session:
         attempts=len(attempts),
         refused_attempts=sum(attempt.outcome == "refused" for attempt in attempts),
         stagnations=sum(not attempt.progress for attempt in attempts) + logged["stagnation"],
-        errors=(failed_calls or int(bool(run.stop and run.stop.exit_code == 1))) + logged["iteration_error"],
+        errors=(failed_calls or int(stopped_in_error)) + logged["iteration_error"],
         docs_drift_events=logged["docs_drift_detected"],
         tasks_done=len(_landings([run])),
         tasks_blocked=len({event.task for event in run.events(e.Blocked)}),
@@ -195,17 +197,25 @@ def costs(runs: Sequence[Run], *, by_session: bool = False) -> Costs:
         return {name: spending(groups[name]) for name in sorted(groups)}
 
     return Costs(
-        spending(calls),
-        grouped(lambda call: f"{call.agent} {call.model}".strip()),
-        grouped(lambda call: call.role),
-        {run.id: spending(run.events(e.CallEnded)) for run in reversed(runs)} if by_session else None,
+        total=spending(calls),
+        by_model=grouped(lambda call: f"{call.agent} {call.model}".strip()),
+        by_role=grouped(lambda call: call.role),
+        by_session={run.id: spending(run.events(e.CallEnded)) for run in reversed(runs)} if by_session else None,
     )
 
 
 def spending(calls: Sequence[e.CallEnded]) -> Spending:
     usage = sum((call.usage for call in calls), e.Usage())
     unpriced = sum(call.usage.cost is None and (call.usage.tokens > 0 or not call.failure) for call in calls)
-    return Spending(len(calls), unpriced, usage.input, usage.output, usage.cache_read, usage.cache_write, usage.cost)
+    return Spending(
+        calls=len(calls),
+        unpriced_calls=unpriced,
+        input_tokens=usage.input,
+        output_tokens=usage.output,
+        cache_read_tokens=usage.cache_read,
+        cache_write_tokens=usage.cache_write,
+        cost_usd=usage.cost,
+    )
 
 
 def flat(records: Iterable[Record[e.Event]]) -> Iterator[dict[str, object]]:

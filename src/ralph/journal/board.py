@@ -58,7 +58,8 @@ class Board:
         return no_gate_ran([self.survey, *self.gates.values(), *self.landed.values()])
 
     def take(self, event: e.Event, at: float) -> None:
-        self.since, self.at = self.since or at, at
+        self.since = self.since or at
+        self.at = at
         if isinstance(event, e.Activity):  # there can be millions
             if worker := self.workers.get(event.task):
                 worker.recent.append(event.text[:1000])
@@ -70,11 +71,15 @@ class Board:
     def _follow_run(self, event: e.Event) -> None:
         match event:
             case e.RunStarted():
-                self.start, self.stop, self.paused = event, None, False
+                self.start = event
+                self.stop = None
+                self.paused = False
             case e.RunStopped():
-                self.stop, self.paused = event, False
+                self.stop = event
+                self.paused = False
             case e.IterationStarted():
-                self.iterations, self.paused = max(self.iterations, event.number), False
+                self.iterations = max(self.iterations, event.number)
+                self.paused = False
             case e.AttemptStarted() | e.CallStarted() | e.Steered(command="resume"):
                 self.paused = False
             case e.Waiting(kind="pause"):
@@ -103,8 +108,10 @@ class Board:
                 before, self.tasks = self.tasks, {}
                 for task, title, done in event.tasks:
                     known = before.get(task)
-                    same = known and (known.title, known.state == "done") == (title, done)
-                    self.tasks[task] = known if known and same else TaskStatus(task, title, "done" if done else "open")
+                    if known and known.title == title and (known.state == "done") == done:
+                        self.tasks[task] = known
+                    else:
+                        self.tasks[task] = TaskStatus(task, title, "done" if done else "open")
             case e.IterationStarted():
                 self.tasks[event.task] = TaskStatus(event.task, event.title, "active")
             case e.IterationEnded() if (known := self.tasks.get(event.task)) and known.state == "active":
@@ -137,12 +144,14 @@ class Board:
 def _update(worker: Worker, event: e.Event) -> None:
     match event:
         case e.AttemptStarted():
-            worker.attempt, worker.doing = event.attempt, "starting"
+            worker.attempt = event.attempt
+            worker.doing = "starting"
         case e.AttemptEnded():
             worker.doing = ""
         case e.CallStarted():
             worker.calls += 1
-            worker.doing, worker.waiting = _DOING.get(event.role, "working"), None
+            worker.doing = _DOING.get(event.role, "working")
+            worker.waiting = None
         case e.CallEnded():
             worker.calls = max(worker.calls - 1, 0)
             worker.usage += event.usage

@@ -17,7 +17,8 @@ def for_task(journal: Journal, id: str, title: str) -> list[str]:
             continue
         match event:
             case Landed():
-                messages, rejected = [], event
+                messages = []
+                rejected = event
             case Steered():
                 messages.append(event.text)
             case TaskDecided(decision="drop"):

@@ -18,11 +18,15 @@ def duration(seconds: float) -> str:
         return f"{max(seconds, 0.1):.1f}s"
     minutes, rest = divmod(max(round(seconds), 0), 60)
     hours, minutes = divmod(minutes, 60)
-    return f"{hours}h {minutes:02}m" if hours else f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
+    if hours:
+        return f"{hours}h {minutes:02}m"
+    if minutes:
+        return f"{minutes}m {rest:02}s"
+    return f"{rest}s"
 
 
 def money(dollars: float | None) -> str:
-    """Empty where the cost is not known."""
+    """Write an amount in dollars, or nothing if it is not known."""
     if dollars is None:
         return ""
     return "<$0.01" if 0 < dollars < 0.005 else f"${dollars:,.2f}"

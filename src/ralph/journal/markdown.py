@@ -17,7 +17,7 @@ def prose(text: str, limit: int = 400) -> str:
 def code(text: str, limit: int = 400) -> str:
     line = one_line(text, limit)
     fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
-    gap = " " * ("`" in line)
+    gap = " " if "`" in line else ""
     return f"{fence}{gap}{line}{gap}{fence}" if line else ""
 
 

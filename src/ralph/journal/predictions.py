@@ -22,11 +22,13 @@ class Prediction(Struct, frozen=True):
 
 
 def settled(records: Iterable[Record[Event]]) -> Iterator[Prediction]:
-    """A prediction whose attempt never ended has no outcome, and is left out."""
+    """Pair each prediction with its outcome. One whose attempt never ended is left out."""
     waiting: dict[tuple[str, str, int], Predicted] = {}
     for record in records:
         event = record.event
         if isinstance(event, Predicted):
             waiting[record.run, event.task, event.attempt] = event
-        elif isinstance(event, AttemptEnded) and (made := waiting.pop((record.run, event.task, event.attempt), None)):
-            yield Prediction(record.at, made.score, made.factors, not event.progress)
+        elif isinstance(event, AttemptEnded):
+            made = waiting.pop((record.run, event.task, event.attempt), None)
+            if made:
+                yield Prediction(record.at, made.score, made.factors, stalled=not event.progress)

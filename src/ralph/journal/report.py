@@ -35,16 +35,16 @@ def markdown(
     records = _records(journal, starts)
     events = [record.event for record in records]
     tasks = Tasks(records).worked_on()
-    lines = [
-        *(["# Ralph report", ""] if title else []),
-        *([f"**{prose(concerns.NO_GATE_RAN)}**", ""] if concerns.no_gate_ran(events) else []),
-        *_overview(starts[-1].event, [runs.summary(journal, start) for start in starts], tasks),
-        *_section("Look at these first", _look_first(tasks, events)),
-        *_section("Tasks", report_tasks.table(tasks, _not_started(tasks, events))),
-        *(line for task in tasks for line in report_tasks.detail(task, criteria.get((task.id, task.title), ()))),
-        *_section("Passed over by the gates", _passed_over(events)),
-        *_section("Review", _reviews(events)),
-    ]
+    lines = ["# Ralph report", ""] if title else []
+    if concerns.no_gate_ran(events):
+        lines += [f"**{prose(concerns.NO_GATE_RAN)}**", ""]
+    lines += _overview(starts[-1].event, [runs.summary(journal, start) for start in starts], tasks)
+    lines += _section("Look at these first", _look_first(tasks, events))
+    lines += _section("Tasks", report_tasks.table(tasks, _not_started(tasks, events)))
+    for task in tasks:
+        lines += report_tasks.detail(task, criteria.get((task.id, task.title), ()))
+    lines += _section("Passed over by the gates", _passed_over(events))
+    lines += _section("Review", _reviews(events))
     text = "\n".join(lines).strip() + "\n"
     if limit is None or len(text) <= limit:
         return text

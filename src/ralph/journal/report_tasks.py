@@ -8,7 +8,9 @@ from ralph.journal.markdown import code, prose, row
 from ralph.journal.tasks import Attempt, Task
 from ralph.text import listing, plural
 
-_MOST_SETBACKS, _MOST_FINDINGS, _MOST_FILES = 10, 5, 50
+_MOST_SETBACKS = 10
+_MOST_FINDINGS = 5
+_MOST_FILES = 50
 _SETBACKS = {"refused": "Refused", "failed": "Failed"}
 _DECISIONS = {
     "done": "done by the user",

@@ -26,7 +26,7 @@ Start = Record[RunStarted]
 
 
 class Run(Struct, frozen=True):
-    """The field names are those of `ralph status --json`."""
+    """A run, summed up. The field names are those of `ralph status --json`."""
 
     id: str
     command: str
@@ -69,7 +69,10 @@ def worked(journal: Journal) -> list[Start]:
 
 
 def last_worked(journal: Journal, folder: Path, *, reviews: bool = True) -> Start | None:
-    """The fixes of `ralph review` are tasks too, but of no plan or goal."""
+    """Find the last run in this folder that worked on tasks.
+
+    The fixes of `ralph review` are tasks too, but of no plan or goal.
+    """
     here = (start for start in worked(journal) if start.event.folder == str(folder))
     return next((start for start in here if reviews or start.event.command != "review"), None)
 
@@ -81,10 +84,14 @@ def find(journal: Journal, folder: Path, name: str | None = None) -> Start:
         raise RalphError(f"Ralph has not run in {folder} yet.", "Start with `ralph loop`, or try `ralph demo`.")
     if name is None:
         living = alive(journal, folder)
-        return living[-1] if living else last_worked(journal, folder) or (worked(journal) or starts)[0]
+        if living:
+            return living[-1]
+        return last_worked(journal, folder) or (worked(journal) or starts)[0]
     matches = {start.run: start for start in reversed(starts) if start.run.startswith(name)}
-    if name in matches or len(matches) == 1:
-        return matches.get(name) or next(iter(matches.values()))
+    if name in matches:
+        return matches[name]
+    if len(matches) == 1:
+        return next(iter(matches.values()))
     cause = f"{'Several runs have' if matches else 'No run has'} an id that begins with `{one_line(name)}`."
     raise RalphError(cause, f"Use one of: {listing(matches or dict.fromkeys(start.run for start in starts), 5)}.")
 
@@ -117,7 +124,7 @@ def span(journal: Journal, run: str) -> tuple[float, float]:
 
 
 def killed(start: Start) -> RunStopped:
-    """Stands in for the last event of a run that could not write one."""
+    """Make the last event of a run that could not write one."""
     return RunStopped(
         "interrupted", "The run was killed. Its work is kept.", f"the same `ralph {start.event.command}` again"
     )

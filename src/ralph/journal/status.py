@@ -60,7 +60,10 @@ class Status(Struct, frozen=True):
 
 
 def status(journal: Journal, folder: Path, plan: str, tasks: Iterable[Entry]) -> Status:
-    """`plan` is relative to the folder, or empty for tasks that are in no file."""
+    """Say where each task and the last run stand.
+
+    `plan` is relative to the folder, or empty for tasks that are in no file.
+    """
     starts = (start for start in runs.worked(journal) if (start.event.folder, start.event.plan) == (str(folder), plan))
     start = next(starts, None)
     run = runs.summary(journal, start) if start else None
@@ -78,14 +81,16 @@ def status(journal: Journal, folder: Path, plan: str, tasks: Iterable[Entry]) ->
 def unplanned(journal: Journal, folder: Path) -> Status:
     """The last run's tasks as the journal has them, for when there is no file to read."""
     last = runs.last_worked(journal, folder, reviews=False)
+    if not last:
+        return status(journal, folder, "", [])
     entries: dict[str, Entry] = {}
-    for record in journal.read(Planned, IterationStarted, Landed, run=last.run) if last else ():
+    for record in journal.read(Planned, IterationStarted, Landed, run=last.run):
         match event := record.event:
             case Planned():
                 entries |= {task[0]: Entry(*task) for task in event.tasks}
             case IterationStarted() | Landed():
                 entries[event.task] = Entry(event.task, event.title, done=isinstance(event, Landed))
-    return status(journal, folder, last.event.plan if last else "", entries.values())
+    return status(journal, folder, last.event.plan, entries.values())
 
 
 def standing(entry: Entry, history: Task | None, *, active: bool = False, living: str = "") -> TaskStatus:

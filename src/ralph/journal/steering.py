@@ -30,12 +30,14 @@ def target(journal: Journal, folder: Path) -> runs.Start | None:
 
 
 def order(journal: Journal, start: runs.Start | None, command: Order) -> str:
-    """Returns what will happen, in words for the user."""
+    """Give a living run an order. Returns what will happen, in words for the user."""
     if start is None or not runs.is_alive(journal, start):
         raise RalphError(f"There is no run to {command}.", "`ralph status` shows the last one and how to go on.")
     paused = runs.is_paused(journal, start)
-    if command == ("pause" if paused else "resume"):
-        return "The run has been asked to pause already." if paused else "The run is not paused."
+    if command == "pause" and paused:
+        return "The run has been asked to pause already."
+    if command == "resume" and not paused:
+        return "The run is not paused."
     if command != "stop" and runs.is_stopping(journal, start):
         return "The run has been asked to stop already."
     journal.append(start.run, Steered(command))

@@ -39,7 +39,10 @@ class Record(msgspec.Struct, Generic[E], frozen=True):
 
 
 class Journal:
-    """Safe to use from several threads. `warning` is set when a damaged file was moved aside."""
+    """The events of a repository's runs.
+
+    Safe to use from several threads. `warning` is set when a damaged file was moved aside.
+    """
 
     def __init__(self, home: Path, *, create: bool = True) -> None:
         self.home = home

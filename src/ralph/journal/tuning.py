@@ -20,7 +20,7 @@ FEWEST = 60
 FEWEST_OF_EACH = 10
 HELD_OUT = 0.3
 RECENT = 300  # the predictions by which the predictor earns its say
-_STEP = 0.01
+_WEIGHT_INCREMENT = 0.01
 _FLOOR = 0.02  # a sign that has not shown yet may show tomorrow
 
 Weights = Mapping[str, float]
@@ -34,7 +34,10 @@ class Band(Struct, frozen=True):
 
 
 class Stats(Struct, frozen=True):
-    """The baselines are the trivial guesses: always the commoner outcome, and always the overall rate of stalls."""
+    """How good the predictions were.
+
+    The baselines are the trivial guesses: always the commoner outcome, and always the overall rate of stalls.
+    """
 
     total_predictions: int
     correct_predictions: int
@@ -73,7 +76,8 @@ class Tuning(Struct, frozen=True):
 
 def stats(journal: Journal, profile: str) -> Stats:
     history = _history(journal)
-    total, stalls = len(history), sum(each.stalled for each in history)
+    total = len(history)
+    stalls = sum(each.stalled for each in history)
     correct = sum(each.correct for each in history)
     bands = {level: [each for each in history if predictor.level(each.score) == level] for level in LEVELS}
     return Stats(
@@ -104,7 +108,8 @@ def beats_guess(journal: Journal) -> bool:
 
 def tune(journal: Journal, profile: str, *, dry_run: bool = False) -> Tuning:
     """Fit on the older predictions, and keep the result only if it does better on the newer ones."""
-    history, old = _history(journal), predictor.weights(journal, profile)
+    history = _history(journal)
+    old = predictor.weights(journal, profile)
     stalls = sum(each.stalled for each in history)
     if len(history) < FEWEST or min(stalls, len(history) - stalls) < FEWEST_OF_EACH:
         return Tuning(
@@ -139,11 +144,12 @@ def fit(history: Sequence[Prediction], start: Weights) -> dict[str, float]:
     best = dict(start)
     while True:
         moves = (
-            best | {giver: round(best[giver] - _STEP, 2), taker: round(best[taker] + _STEP, 2)}
+            best | {giver: round(best[giver] - _WEIGHT_INCREMENT, 2), taker: round(best[taker] + _WEIGHT_INCREMENT, 2)}
             for giver, taker in permutations(FACTORS, 2)
             if best[giver] > _FLOOR
         )
-        if loss(moved := min(moves, key=loss)) >= loss(best):
+        moved = min(moves, key=loss)
+        if loss(moved) >= loss(best):
             return best
         best = moved
 

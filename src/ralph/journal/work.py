@@ -35,11 +35,17 @@ def attempts(run: Run) -> Iterator[Span]:
 
 
 def waits(run: Run) -> Iterator[Span]:
-    """A wait lasts until its stated end, the next call or wait, or the end of the run, whichever comes first."""
-    for stretch in run.stretches if run.of(e.Waiting) else ():
+    """List a run's waits.
+
+    Each lasts until its stated end, the next call or wait, or the end of the run, whichever comes first.
+    """
+    if not run.of(e.Waiting):
+        return
+    for stretch in run.stretches:
         pending: dict[str, tuple[float, e.Waiting]] = {}
         for record in stretch:
-            event, last = record.event, record is stretch[-1]
+            event = record.event
+            last = record is stretch[-1]
             if last or isinstance(event, e.CallStarted | e.Waiting):
                 for task in [task for task in pending if last or task in ("", event.task)]:
                     since, wait = pending.pop(task)

@@ -15,7 +15,11 @@ def stories(draft: Draft) -> None:
     ordered = sorted(draft.user_stories, key=lambda story: story.priority)
     rows = []
     for story in ordered:
-        note = "already built" if story.passes else f"after {listing(story.depends_on)}" if story.depends_on else ""
+        note = ""
+        if story.passes:
+            note = "already built"
+        elif story.depends_on:
+            note = f"after {listing(story.depends_on)}"
         rows.append((one_line(story.id), one_line(story.title, 80), dim(note)))
     echo()
     show((PASS if story.passes else OPEN, *row) for story, row in zip(ordered, columns(rows), strict=True))

@@ -13,11 +13,15 @@ from ralph.journal.events import CallEnded, CallStarted, Event, Notice, RunStart
 from ralph.journal.store import Journal, Record
 from ralph.system.output import LINE_LIMIT
 
-_GLANCE_CALLS, _GLANCE_BYTES = 50, 2**20
+_GLANCE_CALLS = 50
+_GLANCE_BYTES = 2**20
 
 
 class Feed:
-    """With `glance`, only the ends of the latest transcripts are read, so that a long run opens at once."""
+    """Follows a run's events.
+
+    With `glance`, only the ends of the latest transcripts are read, so that a long run opens at once.
+    """
 
     def __init__(
         self, journal: Journal, start: runs.Start, config: Config, task: str | None = None, *, glance: bool = False
@@ -44,13 +48,13 @@ class Feed:
             if isinstance(record.event, RunStarted | RunStopped):
                 self._stopped = isinstance(record.event, RunStopped)
             if self._task is None or record.event.task == self._task or isinstance(record.event, RunStarted):
-                yield from ((record.at, event) for event in self._woven(record))
+                yield from ((record.at, event) for event in self._with_transcripts(record))
         yield from ((time.time(), event) for transcript in self._open for event in self._read(transcript))
         if not self.alive and not self._stopped and self._task is None:
             self._stopped = True
             yield runs.span(self._journal, self.start.run)[1], runs.killed(self.start)
 
-    def _woven(self, record: Record[Event]) -> Iterator[Event]:
+    def _with_transcripts(self, record: Record[Event]) -> Iterator[Event]:
         event = record.event
         if isinstance(event, CallEnded | RunStarted | RunStopped):
             own = [each for each in self._open if not isinstance(event, CallEnded) or each.call.task == event.task]
@@ -87,6 +91,9 @@ class _Transcript:
         """The lines that are new. One that is still being written is left for the next time."""
         with self.path.open("rb") as file:
             file.seek(max(self._offset, self.path.stat().st_size - most) if most else self._offset)
-            while (line := file.readline(LINE_LIMIT)) and (final or line.endswith(b"\n") or len(line) == LINE_LIMIT):
+            while line := file.readline(LINE_LIMIT):
+                is_complete = final or line.endswith(b"\n") or len(line) == LINE_LIMIT
+                if not is_complete:
+                    break
                 self._offset = file.tell()
                 yield line

@@ -26,12 +26,19 @@ class Message(NamedTuple):
 
 
 class Notifier:
-    """Call it with each event. Every notification goes out in a thread of its own, and a failure is only a warning."""
+    """Sends the notifications.
+
+    Call it with each event. Every notification goes out in a thread of its own, and a failure is only a warning.
+    """
 
     def __init__(self, settings: Notify, folder: Path) -> None:
         self._settings = settings
         self._folder = folder
-        self._senders = [self._run_command] * bool(settings.command) + [self._call_apprise] * bool(settings.urls)
+        self._senders: list[Callable[[Message], None]] = []
+        if settings.command:
+            self._senders.append(self._run_command)
+        if settings.urls:
+            self._senders.append(self._call_apprise)
         self._threads: list[threading.Thread] = []
         self._cancel = threading.Event()
         self._lock = threading.Lock()
@@ -49,7 +56,8 @@ class Notifier:
             self._join(1)
 
     def __call__(self, event: Event) -> None:
-        if not self._senders or not (note := message(event, self._folder.name)):
+        note = message(event, self._folder.name) if self._senders else None
+        if not note:
             return
         with self._lock:
             if isinstance(event, Waiting):

@@ -17,7 +17,7 @@ _MARKS: dict[Stage, Toned] = {"review": PASS, "merged": PASS, "failed": FAIL, "a
 
 
 class Log:
-    """Call it from any thread."""
+    """Prints what happens to the queue's issues. Call it from any thread."""
 
     def __init__(self, verbose: bool) -> None:
         self.notifier: Notifier | None = None
@@ -32,9 +32,8 @@ class Log:
             if self.notifier and isinstance(event, Waiting):
                 self.notifier(event)
             if self._verbose or not isinstance(event, Activity | RunStarted | RunStopped):
-                self._show(
-                    issue, (("  " * bool(issue), *line) for line in narrate(event, board, self._verbose) if line)
-                )
+                indent = "  " if issue else ""
+                self._show(issue, ((indent, *line) for line in narrate(event, board, self._verbose) if line))
 
         return take
 

@@ -102,7 +102,10 @@ def is_capable(stream: TextIO | None) -> bool:
 
 
 def write(stream: TextIO | None, text: str) -> bool:
-    """False when the reader has just gone. A closed terminal or pipe must not end a run, so the rest is dropped."""
+    """Write text, and return False if the reader has just gone.
+
+    A closed terminal or pipe must not end a run, so the rest is dropped.
+    """
     if stream is None:
         return False
     encoding = stream.encoding or "utf-8"

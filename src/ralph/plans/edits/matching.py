@@ -42,9 +42,11 @@ def match(old: Sequence[Entry], new: Sequence[Entry]) -> dict[int, int]:
 
     place = -1
     for index, entry in enumerate(old):
-        if index not in pairs and (found := _reworded(entry, place + 1, unmatched)) is not None:
-            pairs[index] = found
-            del unmatched[found]
+        if index not in pairs:
+            found = _reworded(entry, place + 1, unmatched)
+            if found is not None:
+                pairs[index] = found
+                del unmatched[found]
         place = pairs.get(index, place)
     return pairs
 

@@ -128,7 +128,9 @@ class _Comparison:
         if self.replanning:
             deleted = [self.old.entries[index].task for index in self.guarded if index not in self.pairs]
             displaced = [
-                now.task for was, now in self.changed.values() if was.task.done > now.task.done and not alike(was, now)
+                now.task
+                for was, now in self.changed.values()
+                if was.task.done and not now.task.done and not alike(was, now)
             ]
             data = add(data, self.origin, [replace(task, needs=()) for task in deleted])
             return _with_tasks(data, self.origin, displaced)
@@ -137,12 +139,13 @@ class _Comparison:
     def _repairs(self) -> Iterator[Edit]:
         old, new = self.old, self.new
         is_checklist = old.plan.kind == "checklist"  # whose single boxes can differ in an entry that is equal
-        for index in self.pairs if is_checklist else self.changed:
+        suspects = list(self.pairs if is_checklist else self.changed)
+        for index in suspects:
             place = self.pairs[index]
             was, now = old.entries[index], new.entries[place]
             same = _terms(was) == _terms(now)
             if self.replanning and not was.task.done and not same:
-                if now.task.done or now.started > was.started:
+                if now.task.done or (now.started and not was.started):
                     yield from new.mark(place, False)
             elif is_checklist or not same or was.started != now.started:
                 start, end = old.span(index)

@@ -104,7 +104,8 @@ def read_story(story: dict[Any, Any], statuses: Statuses) -> Entry:
     """Read a story. Its id is left empty if it has none."""
     keys = spellings(tuple(story))
     get = keys.get
-    task_id, description = _text(story, get("id")), _text(story, get("description"))
+    task_id = _text(story, get("id"))
+    description = _text(story, get("description"))
     title = _text(story, get("title")) or one_line(description.partition("\n")[0]) or task_id
     if not title:
         raise FieldError(get("title", "title"), "must be given")

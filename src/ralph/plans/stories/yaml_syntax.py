@@ -84,7 +84,8 @@ class Yaml(Json):
         margin = self._margin(node) + ("" if items or node == self.root else "  ")
         block = "".join(f"{self.newline}{margin}{line}" for line in lines.split("\n"))
         if not items:
-            start, end = len(self.text[: node.start].rstrip(" ")), line_end(self.text, node.end)
+            start = len(self.text[: node.start].rstrip(" "))
+            end = line_end(self.text, node.end)
             return Edit(start, end, self.text[node.end : end] + block)
         if before == 0:
             start = line_start(self.text, node.start)
@@ -106,7 +107,9 @@ def _mapping(keys_and_values: list[Any], opener: Any) -> dict[Any, Any]:
     try:
         own = dict(zip(keys_and_values[::2], keys_and_values[1::2], strict=True))
         merged = own.pop("<<", [])
-        for inherited in merged if isinstance(merged, list) else [merged]:
+        if not isinstance(merged, list):
+            merged = [merged]
+        for inherited in merged:
             own = inherited | own
     except TypeError:
         raise _error("a key must be text, and `<<` must name a mapping", opener) from None

@@ -31,7 +31,10 @@ _DECISIONS = {"done": "marked done by you", "skip": "skipped by you", "drop": "d
 
 
 def lines(status: Status, *, every: bool = False) -> Iterator[Line]:
-    """Of a long plan, only what needs attention and what comes next is listed, unless `every` is set."""
+    """Show the tasks and the last run.
+
+    Of a long plan, only what needs attention and what comes next is listed, unless `every` is set.
+    """
     counts = Counter(task.state for task in status.tasks)
     others = [f"{counts[state]:,} {state}" for state in ("active", "blocked") if counts[state]]
     tally = dotted(f"{counts['done']:,} of {plural(len(status.tasks), 'task')} done", *others)
@@ -68,11 +71,12 @@ def remark(task: TaskStatus) -> Span:
     review = plural(len(task.concerns), "concern") if task.concerns else ""
     if task.approved:
         review = "approved"
-    return dim(dotted(task.evidence or "", (task.commit or "")[:7], review, "optional" * task.optional))
+    return dim(dotted(task.evidence or "", (task.commit or "")[:7], review, "optional" if task.optional else ""))
 
 
 def _notable(tasks: list[TaskStatus]) -> list[TaskStatus]:
-    done, waiting = ([task.id for task in tasks if task.state == state] for state in ("done", "open"))
+    done = [task.id for task in tasks if task.state == "done"]
+    waiting = [task.id for task in tasks if task.state == "open"]
     near = {*done[-5:], *waiting[:15]}
     return [task for task in tasks if task.id in near or task.state in ("active", "blocked")]
 

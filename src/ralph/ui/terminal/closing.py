@@ -97,4 +97,9 @@ def _account(stop: RunStopped, board: Board) -> Iterator[Line]:
 
 
 def _share(share: float) -> Toned:
-    return Toned(f"{share:.1%}", "red" if share >= 0.8 else "yellow" if share >= 0.5 else "")
+    text = f"{share:.1%}"
+    if share >= 0.8:
+        return Toned(text, "red")
+    if share >= 0.5:
+        return Toned(text, "yellow")
+    return Toned(text)

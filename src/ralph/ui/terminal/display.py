@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Terminal:
-    """Call it with each event, from any thread."""
+    """Shows a run's events. Call it with each event, from any thread."""
 
     def __init__(self, verbose: bool, stderr: bool = False) -> None:
         self._verbose = verbose
@@ -81,6 +81,10 @@ class Terminal:
 
     def _rows(self, height: int) -> list[Line]:
         with self._reading:
-            board, now = self._board, time.time()
+            board = self._board
+            now = time.time()
             busy = list(rows.workers(board, now, trail=not (board.parallel or self._verbose)))
-            return [(), *busy[: max(height - 3, 1)], (style.dim(f"  {rows.totals(board, now)}"),)] if busy else []
+            if not busy:
+                return []
+            totals = (style.dim(f"  {rows.totals(board, now)}"),)
+            return [(), *busy[: max(height - 3, 1)], totals]

@@ -50,7 +50,7 @@ class LiveRows:
 
 
 def wrapped(line: Line, console: Console, width: int) -> Iterator[Text]:
-    """A long line goes on under its own text, not at the margin."""
+    """Wrap a line, so that it goes on under its own text and not at the margin."""
     text = style.rich(line)
     text.rstrip()
     if text.cell_len <= width:

@@ -33,7 +33,10 @@ class Answer(Struct, frozen=True):
 
 
 def ask(plan_text: str, remaining: int, agent: str, agents: Collection[str] = ()) -> Answer:
-    """`agents` are the names to choose from; without them any name is taken. Without a terminal, nothing is asked."""
+    """Ask the user what comes next.
+
+    `agents` are the names to choose from; without them any name is taken. Without a terminal, nothing is asked.
+    """
     given = Answer("continue", plan_text, remaining, agent)
     if not sys.stdin.isatty():
         return given
@@ -83,7 +86,8 @@ def _choose(choices: tuple[str, ...], default: int | None = None) -> int:
         echo("  ", accent(number), f"  {choice}")
     while True:
         typed = input(f"Choice [{default}]: " if default else "Choice: ").strip()
-        if chosen := numbers.get(typed) if typed else default:
+        chosen = numbers.get(typed) if typed else default
+        if chosen:
             return chosen
         echo(WARN, f"Type a number from 1 to {len(choices)}.")
 

@@ -142,7 +142,9 @@ def _verdicts(event: e.Event, verbose: bool) -> Iterator[Line]:
             if event.ref:
                 yield (dim(f"  Its work is kept at {event.ref}"),)
         case e.Reviewed():
-            mark = PASS if event.verdict == "pass" else FAIL if event.blocks else WARN
+            mark = FAIL if event.blocks else WARN
+            if event.verdict == "pass":
+                mark = PASS
             verdict = {"pass": "passed", "needs_work": "needs work", "none": "gave no verdict"}[event.verdict]
             yield mark, one_line(event.reviewer), f"  {verdict}", dim(f"  {event.level}")
             yield from findings(event.findings, verbose or (event.blocks and event.verdict != "pass"))

@@ -11,7 +11,10 @@ FRAMES_A_SECOND = 8
 
 
 def workers(board: Board, now: float, *, trail: bool = False) -> Iterator[Line]:
-    """With `trail`, the agent's last few actions stand under its row. Without, the very last one ends the row."""
+    """Give a row to each busy worker.
+
+    With `trail`, the agent's last few actions stand under its row. Without, the very last one ends the row.
+    """
     for worker in board.workers.values():
         if board.paused and not worker.doing:
             continue
@@ -29,8 +32,9 @@ def totals(board: Board, now: float) -> str:
 
 
 def _worker(worker: Worker, now: float, titled: bool) -> Line:
-    label = f"{one_line(worker.task, 30)} {one_line(worker.title, 24) * titled}".strip()
-    name = bold(label and f"{label}  ")
+    title = one_line(worker.title, 24) if titled else ""
+    label = f"{one_line(worker.task, 30)} {title}".strip()
+    name = bold(f"{label}  " if label else "")
     if waiting := worker.waiting:
         left = f" {duration(int(waiting.until - now))}" if waiting.until else ""
         return warn("‖ "), name, warn(f"waiting{left}"), dim(f"  {one_line(waiting.reason)}")

@@ -22,7 +22,7 @@ from ralph.ui import style
 from ralph.ui.feed import Feed
 from ralph.ui.style import Line, accent, bad, bold, dim, dotted, good, warn
 from ralph.ui.terminal import closing, narration, rows
-from ralph.ui.watch.widgets import SCROLLBACK, Story, Tasks
+from ralph.ui.watch.widgets import SCROLLBACK, ActivityLog, Tasks
 
 _POLL_SECONDS = 0.25
 _QUESTIONS = {"hint": "A hint for the next prompt", "stop": "Stop after this attempt? y/n"}
@@ -54,7 +54,7 @@ class Watch(App[None]):
         self._asking = ""
         self._orders: set[str] = set()
         self._table = Tasks()
-        self._story = Story()
+        self._activity = ActivityLog()
         self._input = Input(id="question", classes="panel", max_length=steering.HINT_LIMIT)
 
     def compose(self) -> ComposeResult:
@@ -65,7 +65,7 @@ class Watch(App[None]):
                 yield Static(id="gates", classes="panel")
                 yield Static(id="cost", classes="panel")
             with Vertical(id="main"):
-                yield self._story
+                yield self._activity
                 yield Static(id="workers", classes="panel")
         yield self._input
         yield Footer()
@@ -86,16 +86,20 @@ class Watch(App[None]):
 
     def action_ask(self, question: str) -> None:
         self._asking = question
-        self._input.border_title, self._input.value, self._input.display = _QUESTIONS[question], "", True
+        self._input.border_title = _QUESTIONS[question]
+        self._input.value = ""
+        self._input.display = True
         self._input.focus()
 
     def action_leave(self) -> None:
         if self._asking:
-            self._asking, self._input.display = "", False
+            self._asking = ""
+            self._input.display = False
             self._table.focus()
         else:
-            self._chosen, self._story.border_title = None, "Activity"
-            self._story.tell(self._whole, anew=True)
+            self._chosen = None
+            self._activity.border_title = "Activity"
+            self._activity.tell(self._whole, anew=True)
         self.refresh_bindings()
 
     def on_input_changed(self, event: Input.Changed) -> None:
@@ -105,7 +109,8 @@ class Watch(App[None]):
                 self.action_order("stop")
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
-        if asked := self._asking:
+        asked = self._asking
+        if asked:
             self.action_leave()
         if asked == "hint" and event.value.strip():
             self._steer(lambda: steering.hint(self._journal, self._feed.start, event.value))
@@ -113,8 +118,8 @@ class Watch(App[None]):
     def on_data_table_row_selected(self, event: DataTable.RowSelected) -> None:
         task = event.row_key.value
         self._chosen = Feed(self._journal, self._feed.start, self._config, task, glance=True), Board()
-        self._story.border_title = style.rich([f"Activity of {task}"])
-        self._story.tell(self._told(*self._chosen), anew=True)
+        self._activity.border_title = style.rich([f"Activity of {task}"])
+        self._activity.tell(self._new_lines(*self._chosen), anew=True)
         self.refresh_bindings()
 
     def _steer(self, send: Callable[[], str]) -> None:
@@ -125,16 +130,16 @@ class Watch(App[None]):
         self.notify(effect, markup=False)
         self._poll()
 
-    def _told(self, feed: Feed, board: Board) -> Iterator[Line]:
+    def _new_lines(self, feed: Feed, board: Board) -> Iterator[Line]:
         for at, event in feed.poll():
             board.take(event, at)
             yield from narration.narrate(event, board, verbose=isinstance(event, Activity) and event.role == "work")
 
     def _poll(self) -> None:
         board = self._board
-        new = deque(self._told(self._feed, board), maxlen=SCROLLBACK)
+        new = deque(self._new_lines(self._feed, board), maxlen=SCROLLBACK)
         self._whole += new
-        self._story.tell(self._told(*self._chosen) if self._chosen else new)
+        self._activity.tell(self._new_lines(*self._chosen) if self._chosen else new)
         now = time.time() if self._feed.alive else board.at
         self._fill("heading", [_heading(board, now)])
         self._fill("gates", map(narration.gate, board.gates.values()))
@@ -151,7 +156,8 @@ class Watch(App[None]):
         return {"resume" if runs.is_paused(self._journal, self._feed.start) else "pause", "stop"}
 
     def _fill(self, name: str, lines: Iterable[Line]) -> None:
-        panel, text = self.query_one(f"#{name}", Static), Text("\n").join(map(style.rich, lines))
+        panel = self.query_one(f"#{name}", Static)
+        text = Text("\n").join(map(style.rich, lines))
         panel.display = bool(text)
         if panel.content != text:
             panel.update(text)
@@ -173,6 +179,7 @@ def _cost(board: Board) -> Iterator[Line]:
     yield (dim(f"{usage.input:,} tokens in, {usage.output:,} out"),)
     yield from map(closing.window, board.windows.values())
     if board.risk:
-        name, filled = level(board.risk.score), round(board.risk.score / 10)
+        name = level(board.risk.score)
+        filled = round(board.risk.score / 10)
         tone = {"low": good, "medium": warn}.get(name, bad)
         yield "Risk  ", tone("━" * filled), dim("─" * (10 - filled)), tone(f" {name}")

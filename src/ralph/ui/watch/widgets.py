@@ -16,30 +16,31 @@ from ralph.ui.terminal.live import wrapped
 SCROLLBACK = 1000
 
 
-class Story(RichLog):
+class ActivityLog(RichLog):
     """The newest lines, wrapped anew when the width changes. It follows the end unless the user has scrolled up."""
 
     def __init__(self) -> None:
         super().__init__(id="activity", classes="panel", max_lines=SCROLLBACK * 4, min_width=1)
-        self._story: deque[Line] = deque(maxlen=SCROLLBACK)
+        self._recent_lines: deque[Line] = deque(maxlen=SCROLLBACK)
         self._width = 0
 
     def tell(self, lines: Iterable[Line], *, anew: bool = False) -> None:
         new = deque(lines, maxlen=SCROLLBACK)
         if anew:
-            self._story.clear()
-        self._story += new
+            self._recent_lines.clear()
+        self._recent_lines += new
         width = self.content_size.width - 1  # the scroll bar comes and goes
         if anew or width != self._width:
-            self._width, new = width, self._story
+            self._width = width
+            new = self._recent_lines
             self.clear()
         if new and width > 0:
             pieces = (piece for line in new for piece in wrapped(line, self.app.console, width))
-            self.write(Text("\n").join(pieces), scroll_end=new is self._story or self.is_vertical_scroll_end)
+            self.write(Text("\n").join(pieces), scroll_end=new is self._recent_lines or self.is_vertical_scroll_end)
 
 
 class Tasks(DataTable[Text]):
-    """The cursor follows the work until the user moves it."""
+    """The table of tasks. The cursor follows the work until the user moves it."""
 
     def __init__(self) -> None:
         super().__init__(
@@ -54,7 +55,8 @@ class Tasks(DataTable[Text]):
         self._width = self._followed = 0
 
     def show(self, tasks: Mapping[str, TaskStatus]) -> None:
-        row, width = self.cursor_row, self.content_size.width - 1
+        row = self.cursor_row
+        width = self.content_size.width - 1
         changed = [task for task in tasks.values() if task is not self._listed.get(task.id)]
         if width != self._width or list(tasks) != list(self._listed):
             self.clear(columns=True).add_column("", key="task", width=max(width, 1))
@@ -64,7 +66,8 @@ class Tasks(DataTable[Text]):
         else:
             for task in changed:
                 self.update_cell(task.id, "task", _task(task, width))
-        self._listed, self._width = dict(tasks), width
+        self._listed = dict(tasks)
+        self._width = width
         active = next((task for task in changed if task.state == "active"), None)
         if active and row == self._followed:
             self._followed = self.get_row_index(active.id)
