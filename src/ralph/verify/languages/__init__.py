@@ -1,5 +1,6 @@
 """The languages that Ralph knows. Each is one file here, and an entry in `LANGUAGES`."""
 
+import functools
 from collections.abc import Collection
 
 from ralph.verify.languages.cpp import Cpp
@@ -50,6 +51,7 @@ TOOLCHAINS = tuple(dict.fromkeys(toolchain for language in LANGUAGES for toolcha
 TOOLS = {tool.name: tool for language in LANGUAGES for tool in language.tools}
 
 
+@functools.lru_cache(maxsize=1024)
 def of(path: str) -> Language:
     """Find the language of a file. It is `OTHER` for any file that is in none of `LANGUAGES`."""
     return next((language for language in LANGUAGES if path.endswith(language.suffixes)), OTHER)

@@ -5,9 +5,12 @@ around an assertion are part of it. Whatever may stop it from running is noted b
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import PurePosixPath
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ralph.verify import languages
 from ralph.verify.rules import claims, paths
@@ -35,8 +38,7 @@ class Rank(IntEnum):
     COLLECTED = 2
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Assertion:
+class Assertion(Struct, eq=False):
     place: Place
     shape: Words  # with `_` for what is computed elsewhere
     full: Words
@@ -67,16 +69,15 @@ class Reading:
     helpers: set[str]
 
 
-@dataclass
-class _Scope:
+class _Scope(Struct):
     path: str
     case: Case
     variables: Variables
     title: Words = ()
     guard: Value = EMPTY
-    disablers: Disablers = field(default_factory=dict)
-    stubs: dict[str, Place] = field(default_factory=dict)
-    helpers: Mapping[str, list[Statement]] = field(default_factory=dict)  # those defined around here
+    disablers: Disablers = {}
+    stubs: dict[str, Place] = {}
+    helpers: Mapping[str, list[Statement]] = {}  # those defined around here
     calls: Words = ()
     copies: int = 1
     row: Words = ()
@@ -153,7 +154,7 @@ class _Tracer:
             case "bind":
                 self._follow(statement.words, scope)
                 value = scope.variables.spell(statement.words)
-                value = value._replace(origins=(scope.place(statement), *value.origins))
+                value = replace(value, origins=(scope.place(statement), *value.origins))
                 scope.variables.bind(statement.names, value, exact=bool(scope.case.name))
             case "lazy":
                 scope.variables.values.pop(statement.name, None)

@@ -7,6 +7,7 @@ _OPPOSITES = {"==": "!=", "!=": "==", "===": "!==", "!==": "==="}
 _CONNECTIVES = ("&&", "||", "and", "or", "?", "if", "with", "=>", "->")
 _TRUE, _FALSE = ("true", "True"), ("false", "False", UNSET)
 _NOTHING = (UNSET, "nil", "null", "None", "undefined", '""', "0")
+_CONSTANTS = {*_TRUE, *_FALSE, *_NOTHING}
 
 
 def negated(condition: Words) -> Words:
@@ -26,11 +27,14 @@ def spell(words: Words, variables: Variables) -> Value:
     if _is_constant(values[0].full) and not _is_constant(values[1].full):
         sides.reverse()
         values.reverse()
-    constant = " ".join(unwrapped(values[1].full))
+    constant = " ".join(unwrapped(values[1].full[:9]))
     if operator in ("==", "!=") and constant in (*_TRUE, *_FALSE) and (constant != UNSET or _compares(sides[0])):
         holds = (constant in _TRUE) == (operator == "==")
         return spell(sides[0] if holds else negated(sides[0]), variables)
-    return values[0].followed_by(literal((operator,))).followed_by(values[1])
+    left, right = values
+    return Value(
+        (*left.shape, operator, *right.shape), (*left.full, operator, *right.full), left.origins + right.origins
+    )
 
 
 def truth(condition: Words) -> bool | None:
@@ -59,5 +63,5 @@ def _compares(words: Words) -> bool:
 
 
 def _is_constant(words: Words) -> bool:
-    names = (word for word in words if is_name(word) and word not in (*_TRUE, *_FALSE, *_NOTHING))
-    return not callees(words) and all(name[0].isupper() and name != "_" for name in names)
+    names = (word for word in words if is_name(word) and word not in _CONSTANTS)
+    return all(name[0].isupper() for name in names) and not callees(words)

@@ -52,10 +52,9 @@ class Matcher:
 
     def match_stricter(self) -> None:
         """Let an assertion give way to its stricter form, such as `==` to `===`."""
-        if any(languages.of(case.place.path).stricter for case, _ in self.unmatched()):
-            self._match_all(
-                lambda case, words: respelled(words, languages.of(case.place.path).stricter), lambda case, words: words
-            )
+        stricter = {case: languages.of(case.place.path).stricter for case in self._twins}
+        if any(stricter[case].keys() & old.full for case, old in self.unmatched() if stricter[case]):
+            self._match_all(lambda case, words: respelled(words, stricter[case]), lambda case, words: words)
 
     def match_grown_inputs(self) -> None:
         """In a test that gained an assertion, let the input of the old ones gain a field."""
@@ -71,11 +70,13 @@ class Matcher:
 
     def _match_all(self, spell_old: _Spelling, spell_new: _Spelling) -> None:
         for is_exact, is_at_home in product((True, False), repeat=2):
-            left = list(self.unmatched())
+            left = [(case, old) for case, old in self.unmatched() if is_exact or "_" in old.shape]
             pools = self._pools(spell_new, is_exact=is_exact, is_at_home=is_at_home) if left else {}
             for case, old in left:
                 home = self._twins[case] if is_at_home else None
-                pool = pools.get((home, spell_old(case, old.full if is_exact else old.shape)), deque())
+                pool = pools.get((home, spell_old(case, old.full if is_exact else old.shape)))
+                if not pool:
+                    continue
                 for each in islice(pool, _MOST_TRIED):
                     keeps_values = is_exact or _has_all(
                         spell_new(each.case, each.assertion.full), spell_old(case, old.full), each.case

@@ -1,7 +1,7 @@
 """The functions, types and fields that a change renames, so that tests which follow suit have lost nothing."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from ralph.system.repo.diff import Edit, File
 from ralph.verify import languages
@@ -15,8 +15,9 @@ def renamed(edits: list[Edit], wanted: set[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for edit in edits:
         if edit.old and edit.new and edit.old.text and edit.new.text:
-            removed = set(edit.old.text.split("\n")) - set(edit.new.text.split("\n"))
-            if not wanted.isdisjoint(_NAME.findall("\n".join(removed))):
+            before, after = set(edit.old.text.split("\n")), set(edit.new.text.split("\n"))
+            lost = Counter(_NAME.findall("\n".join(before - after))) - Counter(_NAME.findall("\n".join(after - before)))
+            if any(map(str.isidentifier, wanted.intersection(lost))):
                 found |= _renamed_in(edit.old, edit.new)
     return found | {f"${new}": f"${old}" for new, old in found.items()}
 

@@ -1,5 +1,7 @@
 """Whether every assertion that the tests made is still made, wherever it has moved."""
 
+import contextlib
+import gc
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
@@ -92,6 +94,19 @@ class Comparison:
                 yield f"{_EFFECTS.get(key[0], 'can now end before its assertions')}: `{self.quotes.new(place)}`"
 
 
+@contextlib.contextmanager
+def _without_collector() -> Iterator[None]:
+    """Pause the cycle collector, which would search the many small objects of a reading over and over."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collector()
 def compare(edits: list[Edit]) -> Comparison:
     """Read the tests on both sides of a change, and match their assertions."""
     test_edits = [edit for edit in edits if any(map(outlines.holds_tests, edit.sides))]

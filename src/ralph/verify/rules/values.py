@@ -1,12 +1,14 @@
 """The values of a test's variables, so that an assertion can be spelled without their names."""
 
 import functools
-from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from ralph.verify.syntax.outline import Statement
-from ralph.verify.syntax.words import CLOSERS, Words, cells, is_name, last_cells
+from ralph.verify.syntax.words import Words, cells, is_name, last_cells
 
 UNSET = "unset"  # the value of a field that a row leaves out
 _LONGEST_VALUE = 20_000
@@ -20,7 +22,7 @@ class Place(NamedTuple):
     end: int = 0  # the last line, if it is not the first
 
 
-class Value(NamedTuple):
+class Value(Struct, frozen=True, gc=False):
     shape: Words  # with `_` for a variable whose value is computed
     full: Words  # with that value in its place
     origins: tuple[Place, ...] = ()  # where its variables got their values, the nearest first
@@ -36,12 +38,11 @@ def literal(words: Words) -> Value:
 EMPTY, UNKNOWN = literal(()), literal(("_",))
 
 
-@dataclass
-class Variables:
+class Variables(Struct):
     modules: set[str]  # the names that the file imports
     has_bare_keys: bool
-    values: dict[str, Value] = field(default_factory=dict)
-    lazy: dict[str, tuple[Statement, Place]] = field(default_factory=dict)
+    values: dict[str, Value] = {}
+    lazy: dict[str, tuple[Statement, Place]] = {}
 
     def copy(self) -> "Variables":
         return replace(self, values=dict(self.values), lazy=dict(self.lazy))
@@ -51,7 +52,7 @@ class Variables:
         shape: list[str] = []
         full: list[str] = []
         origins: tuple[Place, ...] = ()
-        index = 0
+        index, has_paths = 0, "::" in words
         while index < len(words):
             word = words[index]
             if (word in self.values or word in self.lazy) and not self._is_label(words, index):
@@ -59,7 +60,7 @@ class Variables:
                 shape += value.shape
                 full += value.full
                 origins += value.origins
-            elif self._is_module(words, index):
+            elif (word in self.modules or has_paths) and self._is_module(words, index):
                 index += 2
             else:
                 shape.append(word)
@@ -69,7 +70,8 @@ class Variables:
 
     def bind(self, names: Words, value: Value, *, exact: bool) -> None:
         """Give variables a value, or its parts. Data that is not `exact`, such as a shared sample, may grow."""
-        for name, (shape, full, _) in _parts(names, value).items():
+        for name, part in _parts(names, value).items():
+            shape, full = part.shape, part.full
             is_computed = "_" in shape or bool(callees(shape))
             is_data = not is_computed and (exact or len(shape) < 3) and len(shape) < _LONGEST_VALUE
             self.values[name] = Value(shape if is_data else UNKNOWN.shape, full, value.origins)
@@ -101,7 +103,7 @@ class Variables:
         definition, place = self.lazy[name]
         others = replace(self, values={}, lazy={other: each for other, each in self.lazy.items() if other != name})
         value = others.spell(definition.words)
-        self.bind((name,), value._replace(origins=(place, *value.origins)), exact=True)
+        self.bind((name,), replace(value, origins=(place, *value.origins)), exact=True)
         return self.values[name]
 
 
@@ -139,7 +141,7 @@ def bare(words: Words) -> Words:
     """Leave out what a formatter adds and removes: parentheses, semicolons, last commas and quotes around a key."""
     kept = []
     for before, word, after in zip(("", *words), words, (*words[1:], ")"), strict=False):
-        if word in ("(", ")", ";") or (word == "," and (after in CLOSERS or after == ">")):
+        if word in ("(", ")", ";") or (word == "," and after in (")", "]", "}", ">")):
             continue
         if word != "|" or before not in ("<", "(", ":", "="):
             kept.append(word.strip('"') if after == ":" and before in ("{", ",") else word)

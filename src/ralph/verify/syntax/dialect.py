@@ -31,6 +31,7 @@ for _ in range(4):
     _INSIDE = rf"(?:[^()]++|\({_INSIDE}\))*+"
 # A pattern sees one run of words with spaces between. These keep a string from looking like code.
 _HIDE, _SHOW = str.maketrans(" \n\t(),", "\1\2\3\4\5\6"), str.maketrans("\1\2\3\4\5\6", " \n\t(),")
+_QUOTE = '"'
 _MESSAGE = re.compile(rf'""|{FUNCTION}|(?i:msg|message|name|desc|reason)')
 
 
@@ -89,14 +90,13 @@ class Dialect:
 
     def rewritten(self, words: Words) -> Words:
         """Apply the rewrites, in their order."""
-        if not self.rewrites or not words:
+        text = before = f" {' '.join([word.translate(_HIDE) if word[-1] == _QUOTE else word for word in words])} "
+        for needed, pattern, replacement in self._rewrites:
+            if needed in text:
+                text = pattern.sub(replacement, text)
+        if text == before:
             return words
-        before = after = " ".join([word.translate(_HIDE) if word[-1] == '"' else word for word in words])
-        if not self._any_rewrite.search(before):
-            return words
-        for pattern, replacement in self._rewrites:
-            after = pattern.sub(replacement, after)
-        return tuple(word.translate(_SHOW) for word in after.split(" ") if word)
+        return tuple([word.translate(_SHOW) if word[-1] == _QUOTE else word for word in text.split(" ") if word])
 
     def claim(self, words: Words) -> Words:
         """Spell an assertion as what it claims, without its message, if it is a call with a known form."""
@@ -105,25 +105,23 @@ class Dialect:
         form = self.forms.get(callee[-1]) if callee else None
         if not form or closer(words, start) != len(words) - 1:
             return words
-        arguments, needed = cells(words, start), len(set(re.findall(r"\{\d\}", form)))
+        arguments, needed = cells(words, start), form.count("{")
         if self.has_leading_messages and len(arguments) > needed and _only_first_is_text(arguments):
             arguments = arguments[1:]
         if len(arguments) < needed:
             return words
         claimed: list[str] = []
         for word in form.split():
-            claimed += arguments[int(word[1])] if re.fullmatch(r"\{\d\}", word) else [word]
+            claimed += arguments[int(word[1])] if word[0] == "{" else [word]
+        if len(arguments) == needed:
+            return tuple(claimed)
         # What is no message may be a tolerance.
         more = list(takewhile(lambda argument: not _MESSAGE.search(without_text(argument)), arguments[needed:]))
         return (*claimed, "with", *joined(more)) if more else tuple(claimed)
 
     @functools.cached_property
-    def _rewrites(self) -> list[tuple[re.Pattern[str], str]]:
-        return [(_whole_words(pattern), replacement) for pattern, replacement in self.rewrites.items()]
-
-    @functools.cached_property
-    def _any_rewrite(self) -> re.Pattern[str]:
-        return _whole_words("|".join(self.rewrites))
+    def _rewrites(self) -> list[tuple[str, re.Pattern[str], str]]:
+        return [(_needed_text(rule), _whole_words(rule), f" {spelling}") for rule, spelling in self.rewrites.items()]
 
 
 def erased(tree: Tree, node: Node) -> list[Piece]:
@@ -141,9 +139,20 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern)
 
 
-def _whole_words(pattern: str) -> re.Pattern[str]:
-    pattern = pattern.replace("<argument>", r"(?:[^(),]|\(…\))*").replace("…", _INSIDE)
-    return re.compile(rf"(?<![^ ])(?:{pattern})(?![^ ])")
+def _whole_words(rule: str) -> re.Pattern[str]:
+    """Compile a rewrite for a text that has a space before and after each word. A match takes the first space too."""
+    rule = rule.replace("<argument>", r"(?:[^(),]|\(…\))*").replace("…", _INSIDE)
+    start = "^ " if rule.startswith("^") else " "
+    rule = re.sub(r"(?<!\\)\$", "(?= $)", rule.removeprefix("^"))
+    return re.compile(f"{start}(?:{rule})(?= )")
+
+
+def _needed_text(rule: str) -> str:
+    """Find a name that any match of a rewrite holds, which is much quicker to look for than the rewrite."""
+    outside = re.sub(r"\\.|\[.*?\]|<argument>|\w[?*]", " ", rule)
+    for _ in range(4):
+        outside = re.sub(r"\([^()]*\)", " ", outside)
+    return "" if "|" in outside else max(re.findall(r"\w+", outside), key=len, default="")
 
 
 def _only_first_is_text(arguments: list[Words]) -> bool:

@@ -73,6 +73,8 @@ class ExpressionReader(ABC):
 
     def declared_names(self, words: Words) -> Words:
         """Name the variables in `a`, `List<B> a`, `a: B = 1`, `a, b` or `[a, b]`."""
+        if len(words) == 1:
+            return names_in(words)
         words = words[: find(words, ":", "=")]
         if any(word in OPENERS and words[index + 1 : index + 2] != ("]",) for index, word in enumerate(words)):
             return names_in(words)
@@ -102,7 +104,6 @@ class ExpressionReader(ABC):
         if value.type == "expression_list" and len(parts(value)) == 1:
             value = parts(value)[0]
         written, words = self.source.words(target), self.source.words(value)
-        operator = self.source.between(target.end_byte, value.start_byte)[-1:]
         if _is_member(written):
             yield self.at("stub", node, (*written, *words), names=(written[-1].strip('"'),))
             yield from self._closures(self.source.functions_in(value), written)
@@ -113,10 +114,12 @@ class ExpressionReader(ABC):
                 "helper", line_of(node), body=self.inside(value), name=names[0], names=self.parameters(value)
             )
             return
-        yield from (statement for statement in self.statements(value) if statement.kind != "do")
-        if operator in (("+=",), ("-=",), ("*=",), ("/=",)):
-            words = (*written, operator[0][0], *words)
-        elif len(split(words)) > 1 and len(names) > 1:
+        if value.type in self.roles or self.source.functions_in(value) or self.is_assertion(words):
+            yield from (statement for statement in self.statements(value) if statement.kind != "do")
+        operator = self.source.tree.data[target.end_byte : value.start_byte].strip()
+        if operator in (b"+=", b"-=", b"*=", b"/="):
+            words = (*written, operator.decode()[0], *words)
+        elif len(names) > 1 and len(split(words)) > 1:
             words = ("(", *words, ")")
         yield self.at("bind", node, words, names=names)
 

@@ -12,6 +12,7 @@ from ralph.verify.syntax.words import Words
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 _ASSERTION = re.compile(r"(?:^|\.)_*(?:assert\w*|raises|warns)$|^_*(?:check|expect|verify)(?:_\w+)?$|^expect\(")
+_MAY_SKIP = re.compile("[sS]kip|xfail|Failure|exit")
 _STUB = re.compile(r"(?:^|\.)(?:patch|patch\.object|setattr)$")
 _SET_UP = re.compile(r"(?i)(?:async)?set_?up_?(?:class|module|method|function)?")
 _HOOK = re.compile(r"pytest_(?:collect|ignore|runtest|pyfunc|sessionfinish|report_teststatus|cmdline|pycollect)")
@@ -77,7 +78,9 @@ def _statements(node: ast.stmt, collected: bool) -> Iterable[Statement]:
         case ast.Match():
             return _match(node)
         case ast.Raise():
-            return _skips(node) or [_at("fail" if "AssertionError" in words(node) else "do", node, words(node))]
+            return _skips(node, words(node)) or [
+                _at("fail" if "AssertionError" in words(node) else "do", node, words(node))
+            ]
         case ast.Return(value=ast.expr() as value):
             return [*_expression(value), Statement("exit", node.lineno, ("return",))]
         case ast.Return() | ast.Continue() | ast.Break():
@@ -183,7 +186,7 @@ def _decorated(decorators: list[ast.expr], body: Body) -> Body:
             body = (Statement("loop", decorator.lineno, words(given[1]), body, names=names),)
         else:
             call = Statement("do", decorator.lineno, (*words(decorator), "(", ")"))
-            body = (*(_skips(decorator) or _stubs(decorator) or [call]), *body)
+            body = (*(_skips(decorator, words(decorator)) or _stubs(decorator) or [call]), *body)
     return body
 
 
@@ -194,9 +197,9 @@ def _assignment(targets: list[ast.expr], value: ast.expr) -> Iterator[Statement]
     elif name.endswith("__test__"):
         yield _at("skip", value, (name, *spelled))
     elif name != "pytestmark" and "mark" in spelled and "mark." in callee(value):  # a decorator with a name of its own
-        yield Statement("helper", value.lineno, body=tuple(_skips(value)), name=name)
+        yield Statement("helper", value.lineno, body=tuple(_skips(value, spelled)), name=name)
     elif name == "pytestmark" or isinstance(value, ast.Call):
-        yield from _skips(value)
+        yield from _skips(value, spelled)
     if isinstance(first, ast.Attribute):
         yield _at("stub", value, spelled, (first.attr,))
     elif isinstance(first, ast.Subscript):
@@ -217,11 +220,12 @@ def _expression(node: ast.expr) -> list[Statement]:
         return [_at("assert", node, words(node))]
     if name.startswith("collect_ignore"):
         return [_at("focus", node, words(node))]
-    return _skips(node) or _stubs(node) or [_at("do", node, words(node))]
+    spelled = words(node)
+    return _skips(node, spelled) or _stubs(node) or [_at("do", node, spelled)]
 
 
-def _skips(node: ast.stmt | ast.expr) -> list[Statement]:
-    return [_at("skip", node, words(node))] if is_skip(node) else []
+def _skips(node: ast.stmt | ast.expr, spelled: Words) -> list[Statement]:
+    return [_at("skip", node, spelled)] if _MAY_SKIP.search(" ".join(spelled)) and is_skip(node) else []
 
 
 def _stubs(node: ast.expr) -> list[Statement]:
@@ -231,5 +235,7 @@ def _stubs(node: ast.expr) -> list[Statement]:
     return [_at("stub", node, words(node), tuple(text.rpartition(".")[2] for text in texts[:1]))]
 
 
-def _names(targets: Iterable[ast.expr]) -> Words:
+def _names(targets: list[ast.expr]) -> Words:
+    if len(targets) == 1 and isinstance(targets[0], ast.Name):
+        return (targets[0].id,)
     return tuple(part.id for target in targets for part in ast.walk(target) if isinstance(part, ast.Name))

@@ -4,14 +4,15 @@ import ast
 import re
 import string
 
-from ralph.verify.syntax.words import WORD, Words, plain_string
+from ralph.verify.syntax.words import WORD, Words, joined
 
 _SKIP = re.compile(
     r"(?:(?:pytest|unittest|mark)\.)*(?:skip(?:if|If|Unless|Test)?|SkipTest|importorskip|xfail|expectedFailure)"
     r"|(?:pytest|sys)\.exit|os\._exit"
 )
-_TEXT = r"""[bf]?(?:'{3}[\s\S]*?'{3}|"{3}[\s\S]*?"{3}|'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+")"""
+_TEXT = r"""b?(?:'{3}[\s\S]*?'{3}|"{3}[\s\S]*?"{3}|'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+")"""
 _WORD = re.compile(f"{_TEXT}|{WORD}")
+_ATOMS = (ast.Name, ast.Constant, ast.Attribute, ast.Call, ast.List, ast.Tuple)
 _CLAIMS = {
     **dict.fromkeys(("assertEqual", "assertEquals", "assertListEqual", "assertDictEqual"), "{} == {}"),
     **dict.fromkeys(("assertSetEqual", "assertTupleEqual", "assertMultiLineEqual"), "{} == {}"),
@@ -42,8 +43,38 @@ _NEGATED: dict[type[ast.cmpop], ast.cmpop] = {
 
 def words(node: ast.AST | None) -> Words:
     """Spell a node as words. `not` becomes `!`, as in the other languages."""
-    found = _WORD.findall(ast.unparse(node)) if node else []
-    return tuple(["!" if word == "not" else plain_string(word) if word[-1] in "'\"" else word for word in found])
+    return tuple(_spelled(node)) if node else ()
+
+
+def _spelled(node: ast.AST) -> list[str]:
+    """Spell the commonest nodes directly, as `ast.unparse` is slow."""
+    match node:
+        case ast.Name():
+            return [node.id]
+        case ast.Constant(str(text)):
+            return [f'"{text}"']
+        case ast.Constant(int() | None):
+            return [str(node.value)]
+        case ast.Attribute(ast.Name() | ast.Attribute() | ast.Call()):
+            return [*_spelled(node.value), ".", node.attr]
+        case ast.Call(ast.Name() | ast.Attribute()):
+            return [*_spelled(node.func), *joined([words(part) for part in (*node.args, *node.keywords)], "()")]
+        case ast.keyword(str(name)):
+            return [name, "=", *_spelled(node.value)]
+        case ast.List():
+            return list(joined([words(item) for item in node.elts]))
+        case ast.Tuple([_, _, *_]):
+            return list(joined([words(item) for item in node.elts], "()"))
+        case ast.Compare(left, [ast.Eq()], [right]) if isinstance(left, _ATOMS) and isinstance(right, _ATOMS):
+            return [*_spelled(left), "==", *_spelled(right)]
+    return [_plain_word(word) for word in _WORD.findall(ast.unparse(node))]
+
+
+def _plain_word(word: str) -> str:
+    if word[-1] in "'\"" and len(word) > 1:
+        value = ast.literal_eval(word)
+        return f'"{value}"'
+    return "!" if word == "not" else word
 
 
 def callee(node: ast.AST) -> str:
@@ -77,6 +108,16 @@ def is_skip(node: ast.AST) -> bool:
 
 class Plain(ast.NodeTransformer):
     """Takes out what makes no difference to a check."""
+
+    def generic_visit(self, node: ast.AST) -> ast.AST:
+        """Visit the children, as the inherited method does, but pass over the many that have no fields."""
+        for name in node._fields:
+            value = getattr(node, name, None)
+            if isinstance(value, list):
+                value[:] = [self.visit(item) if isinstance(item, ast.AST) else item for item in value]
+            elif isinstance(value, ast.AST) and value._fields:
+                setattr(node, name, self.visit(value))
+        return node
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
         node.id = _ALIASES.get(node.id, node.id)
@@ -131,7 +172,8 @@ class Plain(ast.NodeTransformer):
             node.func = ast.Attribute(ast.Name("pytest"), "raises")
             if name == "assertRaisesRegex" and len(node.args) == 2:
                 node.keywords.append(ast.keyword("match", node.args.pop()))
-        return ast.copy_location(_literal(name, node), node)
+        value = _literal(name, node)
+        return node if value is node else ast.copy_location(value, node)
 
 
 def _literal(name: str, call: ast.Call) -> ast.expr:

@@ -38,9 +38,9 @@ class Source:
         for piece in [*sorted(pieces, key=lambda piece: piece[:2]), Piece(len(tree.data), len(tree.data), ())]:
             if piece.start < position:
                 continue
-            for match in _WORD.finditer(tree.data, position, piece.start):
-                words.append(_word(match[0]))
-                starts.append(match.start())
+            found = list(_WORD.finditer(tree.data, position, piece.start))
+            words += [_word(match[0]) for match in found]
+            starts += [match.start() for match in found]
             words += piece.words
             # Words that take no room, such as a closing bracket that was left out, belong to what ends there.
             starts += [piece.start - (piece.start == piece.end)] * len(piece.words)

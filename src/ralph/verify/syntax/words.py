@@ -16,7 +16,7 @@ _QUOTED = re.compile(r"""(?s)(?P<prefix>[A-Za-z@$]*8?)#*(?P<quote>"{3}|'{3}|["'`
 
 
 def is_name(word: str) -> bool:
-    return word.lstrip("@").replace("$", "_").isidentifier()
+    return word.isidentifier() or word.lstrip("@").replace("$", "_").isidentifier()
 
 
 def is_string(word: str) -> bool:
@@ -55,30 +55,36 @@ def top_level(words: Words) -> Iterator[int]:
 
 def find(words: Words, *wanted: str) -> int:
     """Find the first of `wanted` outside brackets. Without one, the answer is the length of `words`."""
-    if any(word in words for word in wanted):
-        for index in top_level(words):
-            if words[index] in wanted:
-                return index
+    depth = 0
+    for index, word in enumerate(words):
+        if depth <= 0 and word in wanted:
+            return index
+        if word in _DEPTH:
+            depth += _DEPTH[word]
     return len(words)
 
 
 def split(words: Words, separator: str = ",") -> list[Words]:
     """Cut the words at each separator outside brackets. Empty parts are left out."""
-    parts, start = [], 0
-    if separator in words:
-        for index in top_level(words):
-            if words[index] == separator:
+    parts, start, depth = [], 0, 0
+    for index, word in enumerate(words):
+        if word in _DEPTH:
+            depth += _DEPTH[word]
+        elif word == separator and depth <= 0:
+            if index > start:
                 parts.append(words[start:index])
-                start = index + 1
-    parts.append(words[start:])
-    return [part for part in parts if part]
+            start = index + 1
+    if start < len(words):
+        parts.append(words[start:])
+    return parts
 
 
 def closer(words: Words, start: int) -> int:
     """Find where the bracket at `start` is closed."""
     depth = 0
     for index in range(start, len(words)):
-        depth += _DEPTH.get(words[index], 0)
+        if words[index] in _DEPTH:
+            depth += _DEPTH[words[index]]
         if not depth:
             return index
     return len(words)
@@ -114,7 +120,9 @@ def joined(parts: list[Words], brackets: str = "[]") -> Words:
 
 def unwrapped(words: Words) -> Words:
     """Take off the parentheses around the whole."""
-    while words[:1] == ("(",) and closer(words, 0) == len(words) - 1 and len(cells(words)) == 1:
+    while len(words) > 2 and words[0] == "(" and closer(words, 0) == len(words) - 1:
+        if "," in words and len(split(words[1:-1])) > 1:
+            break
         words = words[1:-1]
     return words
 

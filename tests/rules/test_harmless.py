@@ -1,0 +1,166 @@
+"""Changes that real projects make to their tests and check no less, each beside the like change that does."""
+
+import pytest
+
+from ralph.system.repo.diff import Edit, File
+from ralph.verify.rules import shell, tests, weakening
+
+PY, JS, GO, RS, CI = "tests/test_a.py", "a.test.js", "a_test.go", "tests/a.rs", ".github/workflows/ci.yml"
+FRAMES = {
+    PY: "def test_a():\n    %s\n",
+    JS: "test('a', () => {\n  %s\n})\n",
+    GO: "package a\nfunc TestA(t *testing.T) {\n%s\n}\n",
+    RS: "#[test]\nfn a() {\n  %s\n}\n",
+}
+GO_TABLE = """for _, c := range []struct{ in string; want int; fails bool }{{"1", %d, false}, {"x", 0, true}} {
+    got, err := Parse(c.in)
+    if c.fails {
+        require.Error(t, err)
+        continue
+    }
+    require.NoError(t, err)
+    assert.Equal(t, c.want, got)
+}"""
+GO_PLAIN = """got, err := Parse("1")
+if err != nil { t.Fatal(err) }
+if got != 1 { t.Errorf("got %d", got) }
+_, err = Parse("x")
+if err == nil { t.Fatal("no error") }"""
+
+# The file, the body of a test, a rewrite that passes, and one that does not
+REWRITES = [
+    (PY, "assert not a in f()", "assert a not in f()", "assert a in f()"),
+    (PY, "assert 5 == f(dict(a=1))", "assert f({'a': 1}) == 5", "assert f({'a': 2}) == 5"),
+    (PY, "assert f() == '{}!'.format(a)", "assert f() == f'{a}!'", "assert f() == f'{a}?'"),
+    (PY, "assert f() == '%s!' % a", "assert f() == f'{a}!'", "assert f() == f'{b}!'"),
+    (PY, "self.assertEquals(f(), None)", "self.assertEqual(f(), None, 'why')", "self.assertFalse(f())"),
+    (PY, "self.assertFalse(a or b)", "assert not (a or b)", "assert not a or b"),
+    (
+        PY,
+        "assert load({'a': 1}).a == 1",
+        "assert load({'a': 1, 'b': 2}).a == 1; assert load({'b': 2}).b == 2",
+        "assert load({'a': 1, 'b': 2}).a == 1",
+    ),
+    (
+        PY,
+        "s = 'a: 1'; assert load(s).a == 1",
+        "s = 'a: 1\\nb: 2'; assert load(s).a == 1; assert load(s).b == 2",
+        "s = 'a: 2\\nb: 2'; assert load(s).a == 1; assert load(s).b == 2",
+    ),
+    (PY, "assert f(1) == approx(2)", "assert f(1, b=0) == approx(2); assert g()", "assert f(1) == approx(2, abs=9); assert g()"),
+    (
+        JS,
+        "expect(f({a: 1})).toEqual({a: 1})",
+        "expect(f({a: 1, b: 2})).toEqual({a: 1}); expect(g()).toBe(2)",
+        "expect(f({a: 1})).toEqual({a: 1, b: 2}); expect(g()).toBe(2)",
+    ),
+    (JS, "expect(f().length).toBe(2)", "expect(f()).toHaveLength(2)", "expect(f()).toHaveLength(3)"),
+    (JS, "assert.equal(f({a: a}), 1)", "assert.strictEqual(f({a}), 1)", "assert.notEqual(f({a}), 0)"),
+    (JS, "expect(f()).toStrictEqual([1])", "expect(f()).toStrictEqual([1,])", "expect(f()).toEqual([1])"),
+    (JS, "expect(f(<a>see http://a.example/(b</a>)).toBe(1)", "expect(f(<a>see\n http://a.example/(b</a>)).toBe(1)", ""),
+    (
+        JS,
+        "expect(f(1)).toBe(2); expect(f(3)).toBe(6)",
+        "it.each`\n a | b\n ${1} | ${2}\n ${3} | ${6}\n`('b', ({a, b}) => { expect(f(a)).toBe(b) })",
+        "it.each`\n a | b\n ${1} | ${2}\n`('b', ({a, b}) => { expect(f(a)).toBe(b) })",
+    ),
+    (GO, GO_PLAIN, GO_TABLE % 1, GO_TABLE % 2),
+    (GO, "assert.Equal(t, true, F(0644))", "require.True(t, F(0o644))", "assert.False(t, F(0644))"),
+    (RS, "assert_eq!(f(&vec![1000]), true);", "assert!(f(&[1_000]));", "assert!(f(&[100]));"),
+]
+COMMANDS = [
+    ("python -m pytest -q tests", "uv run --locked pytest -v --color=yes tests/", "pytest tests -k a"),
+    ("npm test", "pnpm run test", "npm test -- --passWithNoTests a"),
+    ("go test ./...", "go test -race -v -count=1 ./...", "go test -count=0 ./..."),
+    ("go test -race ./...", "go test -race -timeout 5m ./...", "go test ./..."),
+    ("cargo test --all", "cargo test --workspace --locked", "cargo test --all --no-run"),
+    ("mvn verify", "./mvnw -B -ntp verify", "mvn verify -DskipTests"),
+    ("make test", "make -j4 test", "make -n test"),
+    ("./gradlew test", "./gradlew --no-daemon test", "./gradlew test -x test"),
+]
+WORKFLOW = """\
+on:
+  push:
+    paths: [src/**, tests/**]
+jobs:
+  a:
+    steps:
+      - run: sudo sysctl vm.a=1
+      - run: cargo build
+      - run: bin/tool.sh --test
+      - run: codecov -f coverage.xml
+"""
+TOOL = '#!/bin/sh\nif [ "$1" = --test ]; then exec bats tests; fi\nresize 50\n'
+
+
+def weakenings(*changes):
+    edits = [Edit(File(path, "1", old), File(path, "2", new)) for path, old, new in changes]
+    return [finding.message for finding in weakening.findings(tests.compare(edits).weakenings())]
+
+
+@pytest.mark.parametrize(("path", "old", "same", "weaker"), REWRITES)
+def test_a_rewrite_passes_if_it_checks_the_same(path, old, same, weaker):
+    frame = FRAMES[path]
+    assert weakenings((path, frame % old, frame % same)) == []
+    assert weakenings((path, frame % old, frame % weaker)) != []
+
+
+@pytest.mark.parametrize(("old", "same", "weaker"), COMMANDS)
+def test_a_command_may_be_kept_up(old, same, weaker):
+    assert shell.covers(same, old)
+    assert not shell.covers(weaker, old)
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "passes"),
+    [
+        (CI, "      - run: sudo sysctl vm.a=1\n", "", True),
+        (CI, "coverage.xml", "coverage.xml\n        continue-on-error: true", True),
+        (CI, "    paths: [src/**, tests/**]\n", "", True),
+        (CI, ", tests/**", "", False),
+        (CI, "      - run: cargo build\n", "", False),
+        ("bin/tool.sh", "50", "75", True),
+        ("bin/tool.sh", "bats tests", "true", False),
+        ("vendor/a/a_test.go", "== 1", "== 2", True),
+    ],
+)
+def test_only_the_checks_of_the_project_count(trees, path, old, new, passes):
+    before = {CI: WORKFLOW, "bin/tool.sh": TOOL, "vendor/a/a_test.go": FRAMES[GO] % "assert.True(t, F() == 1)"}
+    assert (trees.check(before, {path: (old, new)}) == []) is passes
+
+
+@pytest.mark.parametrize(
+    ("source", "code", "path", "test"),
+    [
+        ("a.py", "def total(a):\n    return a\n", PY, FRAMES[PY] % "assert a.total(1) == 1"),
+        ("a.py", "class A:\n    def __init__(self):\n        self.total = 1\n", PY, FRAMES[PY] % "assert A().total"),
+        ("a.go", "package a\ntype A struct {\n\ttotal int\n}\n", GO, FRAMES[GO] % "assert.Equal(t, 1, F().total)"),
+        ("A.java", "class A {\n  int total() { return 1; }\n}\n", "ATest.java", "class B { @Test void b() { assertTrue(a.total()); } }"),
+    ],
+)
+def test_a_rename_in_the_source_is_followed(source, code, path, test):
+    follows = path, test, test.replace("total", "sum")
+    assert weakenings((source, code, code.replace("total", "sum")), follows) == []
+    assert weakenings((source, code, code.replace("total", "other")), follows) != []
+
+
+def test_raising_another_error_is_no_rename():
+    code, test = "def f():\n    raise KeyError\n", FRAMES[PY] % "with pytest.raises(KeyError): f()"
+    changes = ((path, text, text.replace("KeyError", "Exception")) for path, text in (("a.py", code), (PY, test)))
+    assert weakenings(*changes) != []
+
+
+def test_deleted_tests_come_first_and_none_is_hidden():
+    changed = "".join(f"def test_{n}():\n    assert f({n}) == 1\n" for n in range(20))
+    deleted = "".join(f"def test_gone_{n}():\n    assert g({n})\n" for n in range(14))
+    said = weakenings((PY, changed + deleted, changed.replace("== 1", "> 0")))
+    assert all(f"`test_gone_{n}`" in "".join(said[:12]) for n in range(14))
+    assert said[-1].endswith("9 more checks were changed")
+
+
+def test_what_changed_is_quoted():
+    old = FRAMES[PY] % "assert (\n        f(1)\n        == 2\n    )"
+    assert "`assert (f(1) == 2)`" in weakenings((PY, old, old.replace("2", "3")))[0]
+    old = FRAMES[GO] % '_, err := Parse("a")\nif err != nil {\n\tt.Fatal(err)\n}'
+    (said,) = weakenings((GO, old, old.replace('"a"', '"b"')))
+    assert said.endswith('`if err != nil` as it did, after `_, err := Parse("a")`')
