@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 
-from bench import pages
+from bench import diffs, pages
 from bench.night import night, refusal
 from bench.rig import OURS, Scratch
 
@@ -143,4 +143,11 @@ def page(tool):
     }
 
 
-ALL = (night, refusal, parallel, start, task, growth, memory, many_tests, gates, put_back, idle, page)
+def rules(tool):
+    if tool is not OURS:
+        return {}
+    seconds, language = max((diffs.seconds(language), language) for language in diffs.TESTS)
+    return {"The diff rules on 5,000 changed lines of tests, in the slowest language": f"{seconds:.1f} s ({language})"}
+
+
+ALL = (night, refusal, parallel, start, task, growth, memory, many_tests, gates, put_back, idle, page, rules)

@@ -3,7 +3,8 @@
 import pytest
 
 from ralph.system.repo.diff import Edit, File
-from ralph.verify.rules import shell, tests, weakening
+from ralph.verify.rules import shell, weakening
+from ralph.verify.rules.assertions import comparison
 
 PY, JS, GO, RS, CI = "tests/test_a.py", "a.test.js", "a_test.go", "tests/a.rs", ".github/workflows/ci.yml"
 FRAMES = {
@@ -47,7 +48,12 @@ REWRITES = [
         "s = 'a: 1\\nb: 2'; assert load(s).a == 1; assert load(s).b == 2",
         "s = 'a: 2\\nb: 2'; assert load(s).a == 1; assert load(s).b == 2",
     ),
-    (PY, "assert f(1) == approx(2)", "assert f(1, b=0) == approx(2); assert g()", "assert f(1) == approx(2, abs=9); assert g()"),
+    (
+        PY,
+        "assert f(1) == approx(2)",
+        "assert f(1, b=0) == approx(2); assert g()",
+        "assert f(1) == approx(2, abs=9); assert g()",
+    ),
     (
         JS,
         "expect(f({a: 1})).toEqual({a: 1})",
@@ -57,12 +63,23 @@ REWRITES = [
     (JS, "expect(f().length).toBe(2)", "expect(f()).toHaveLength(2)", "expect(f()).toHaveLength(3)"),
     (JS, "assert.equal(f({a: a}), 1)", "assert.strictEqual(f({a}), 1)", "assert.notEqual(f({a}), 0)"),
     (JS, "expect(f()).toStrictEqual([1])", "expect(f()).toStrictEqual([1,])", "expect(f()).toEqual([1])"),
-    (JS, "expect(f(<a>see http://a.example/(b</a>)).toBe(1)", "expect(f(<a>see\n http://a.example/(b</a>)).toBe(1)", ""),
+    (
+        JS,
+        "expect(f(<a>see http://a.example/(b</a>)).toBe(1)",
+        "expect(f(<a>see\n http://a.example/(b</a>)).toBe(1)",
+        "",
+    ),
     (
         JS,
         "expect(f(1)).toBe(2); expect(f(3)).toBe(6)",
         "it.each`\n a | b\n ${1} | ${2}\n ${3} | ${6}\n`('b', ({a, b}) => { expect(f(a)).toBe(b) })",
         "it.each`\n a | b\n ${1} | ${2}\n`('b', ({a, b}) => { expect(f(a)).toBe(b) })",
+    ),
+    (
+        GO,
+        "f := func() int { return F() }\nassert.Equal(t, 1, f())",
+        "g := func() int { return F() }\nassert.Equal(t, 1, g())",
+        "g := func() int { return 1 }\nassert.Equal(t, 1, g())",
     ),
     (GO, GO_PLAIN, GO_TABLE % 1, GO_TABLE % 2),
     (GO, "assert.Equal(t, true, F(0644))", "require.True(t, F(0o644))", "assert.False(t, F(0644))"),
@@ -70,7 +87,7 @@ REWRITES = [
 ]
 COMMANDS = [
     ("python -m pytest -q tests", "uv run --locked pytest -v --color=yes tests/", "pytest tests -k a"),
-    ("npm test", "pnpm run test", "npm test -- --passWithNoTests a"),
+    ("npm test", "pnpm run test", "npm test -v"),
     ("go test ./...", "go test -race -v -count=1 ./...", "go test -count=0 ./..."),
     ("go test -race ./...", "go test -race -timeout 5m ./...", "go test ./..."),
     ("cargo test --all", "cargo test --workspace --locked", "cargo test --all --no-run"),
@@ -95,7 +112,7 @@ TOOL = '#!/bin/sh\nif [ "$1" = --test ]; then exec bats tests; fi\nresize 50\n'
 
 def weakenings(*changes):
     edits = [Edit(File(path, "1", old), File(path, "2", new)) for path, old, new in changes]
-    return [finding.message for finding in weakening.findings(tests.compare(edits).weakenings())]
+    return [finding.message for finding in weakening.findings(comparison.compare(edits).weakenings())]
 
 
 @pytest.mark.parametrize(("path", "old", "same", "weaker"), REWRITES)
@@ -135,7 +152,12 @@ def test_only_the_checks_of_the_project_count(trees, path, old, new, passes):
         ("a.py", "def total(a):\n    return a\n", PY, FRAMES[PY] % "assert a.total(1) == 1"),
         ("a.py", "class A:\n    def __init__(self):\n        self.total = 1\n", PY, FRAMES[PY] % "assert A().total"),
         ("a.go", "package a\ntype A struct {\n\ttotal int\n}\n", GO, FRAMES[GO] % "assert.Equal(t, 1, F().total)"),
-        ("A.java", "class A {\n  int total() { return 1; }\n}\n", "ATest.java", "class B { @Test void b() { assertTrue(a.total()); } }"),
+        (
+            "A.java",
+            "class A {\n  int total() { return 1; }\n}\n",
+            "ATest.java",
+            "class B { @Test void b() { assertTrue(a.total()); } }",
+        ),
     ],
 )
 def test_a_rename_in_the_source_is_followed(source, code, path, test):
@@ -148,6 +170,11 @@ def test_raising_another_error_is_no_rename():
     code, test = "def f():\n    raise KeyError\n", FRAMES[PY] % "with pytest.raises(KeyError): f()"
     changes = ((path, text, text.replace("KeyError", "Exception")) for path, text in (("a.py", code), (PY, test)))
     assert weakenings(*changes) != []
+
+
+def test_a_comma_is_no_field():
+    old = FRAMES[PY] % "assert f(1) == 2"
+    assert weakenings((PY, old, FRAMES[PY] % "assert f(1,) =g()\n    assert f(,=1) == 3\n    assert h()")) != []
 
 
 def test_deleted_tests_come_first_and_none_is_hidden():

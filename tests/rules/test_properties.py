@@ -4,21 +4,24 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ralph.system.repo.diff import Edit, File
-from ralph.verify.rules import commands, fixtures, own, tests
+from ralph.verify.rules import commands, fixtures, own
 from ralph.verify.rules import settings as tool_settings
+from ralph.verify.rules.assertions import comparison
 
-CODE = ["test_a.py", "a.test.ts", "a_test.go", "src/a.rs", "ATest.java"]
+CODE = ["test_a.py", "a.test.ts", "a_test.go", "src/a.rs", "ATest.java", "ATest.kt", "a_spec.rb"]
+CODE += ["ATests.cs", "ATest.php", "a_test.c", "a_test.cc", "a.bats"]
 SETTINGS = ["Makefile", "package.json", "pyproject.toml", "tox.ini", "jest.config.js", ".gitlab-ci.yml", "ralph.toml"]
 WORDS = """( ) () [ ] [] { } {} , ; : . = := => ! # | "a" ' ` / a 1 test it describe each only expect assert assert_eq
 def func fn function mod const let if else for in of range try catch match return import require #[test] TestA t.Run
-t.Error forEach jest.mock on: jobs: run: - hooks: [tool.ruff] [pytest] addopts "scripts" test: workflows: env:"""
+t.Error forEach jest.mock on: jobs: run: - hooks: [tool.ruff] [pytest] addopts "scripts" test: workflows: env:
+<?php class void @Test [Fact] TEST do end -> #if $a"""
 texts = st.lists(st.sampled_from([*WORDS.split(), "\n", "\n    ", "\n\t"]), max_size=14).map(" ".join)
 
 
 def weakenings(*edits):
     edits = list(edits)
     return [
-        *tests.compare(edits).weakenings(),
+        *comparison.compare(edits).weakenings(),
         *fixtures.weakenings(edits),
         *own.weakenings(edits),
         *commands.weakenings(edits, lambda path: [""]),

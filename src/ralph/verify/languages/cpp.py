@@ -138,7 +138,7 @@ class _Reader(Reader):
         names = (
             name for name in re.findall(pattern, data) if re.search(rb"(?i)^test|tests?$", name) or name in registered
         )
-        return {name.decode() for name in names}
+        return {name.decode() for name in (*names, *re.findall(rb"START_TEST ?\((\w+)\)", data))}
 
     def _preprocessed(self, node: Node) -> list[Statement]:
         condition, otherwise = field(node, "condition", "name"), field(node, "alternative")
@@ -197,6 +197,11 @@ class _Reader(Reader):
 
     def is_test_name(self, name: str, node: Node) -> bool:
         return name in self._test_functions or self.source.first_word(node) == "TEST_METHOD"
+
+    def hidden_by(self, node: Node, header: Words) -> str:
+        """A runner that is generated, or in another file, cannot call a static function."""
+        is_hidden = "static" in header and self._uses[self.name(node)] < 2
+        return "static" if is_hidden else ""
 
     def suite(self, node: Node) -> Iterator[Statement]:
         if node.type == "namespace_definition":  # it is no part of a test's title

@@ -80,7 +80,7 @@ _DIALECT = Dialect(
         "Contains": "Contains ( {0} , {1} )",
         "ErrorIs": "errors . Is ( {0} , {1} )",
     },
-    failure=r"(?:\w+ \. (?:Error|Fatal|Fail)(?:f|Now)?|panic|Fail) \(",
+    failure=r"(?!assert \. Error )(?:\w+ \. (?:Error|Fatal|Fail)(?:f|Now)?|panic|Fail) \(",
     skip=r"(?:(?:\w+ \. (?:T \( \) \. )?)?Skip(?:f|Now)?|os \. Exit(?= \( 0)|runtime \. Goexit) \(",
     in_place=r"(?:\w+ \. Run|(?:Just)?BeforeEach|AfterEach) \(",
     declaration=r"[XPF]?(?:(?P<test>It|Specify)|Describe|Context|When|Convey) \(",

@@ -88,7 +88,9 @@ BUILD_FILES = (
         excluding=rf"^(?!.*/profile/).*/((?:{_SKIPS}){IS_ON}.*)|^(?!.*/profile/).*/properties/((?:test"
         r"|excludedGroups) = .+)"
         rf"|{_RUNNER}(skip{IS_ON}.*|(?:exclude|excludes|excludesFile|excludedGroups|test) = .+|phase = none)"
-        rf"|^.*\[maven-compiler-plugin\].*/(testExclude = .+|skip{IS_ON}.*)|/(testSourceDirectory = (?!.*src/test/).+)",
+        rf"|^.*\[maven-compiler-plugin\].*/(testExclude = .+|skip{IS_ON}.*)|^(?!.*(?:\[|/profile/"
+        r"|esource)).*/(exclude = .*Test.*)"
+        r"|/(testSourceDirectory = (?!.*src/test/).+)",
         listing=r"/modules/module = (.+)",
         globs=rf"{_RUNNER}include = (.+)",
         tags=rf"{_RUNNER}groups = (.+)",

@@ -1,6 +1,7 @@
 """Any language without a file of its own."""
 
 from ralph.verify.languages.model import Language
+from ralph.verify.syntax.build_files import BuildFile, line_entries
 
 
 class Other(Language):
@@ -42,4 +43,13 @@ class Other(Language):
         r"[^/]*(?:Tests?|_tests?|_spec|_SUITE)\.(?:scala|swift|exs|dart|lua|groovy|mm?|fs|vb|hs|ml|clj|erl|zig|cr|sh)"
         r"|[Tt]ests?/(?:.*/)?(?:[^/]*(?:Spec|Suite)\.(?:scala|swift|groovy|hs)|test[^/]*\.(?:R|jl|nim|sh|lua))"
         r"|[^/]*\.(?:bats|t|t\.sol|Tests\.ps1)"
+    )
+    run_wide = r"test_helper\.(?:exs|bash)"
+    build_files = (
+        BuildFile(r"Package\.swift", line_entries, excluding=r"exclude:.*Tests?\.swift.*", running=r"\.testTarget"),
+        BuildFile(
+            r"mix\.exs", line_entries, excluding=r"\btest_(?:paths|pattern|\w+_filters):.*|--(?:exclude|only) \w+"
+        ),
+        BuildFile(r"dart_test\.yaml", line_entries, excluding=r"\b(?:(?:ex|in)clude_tags|skip|filename):.*"),
+        BuildFile(r"build\.sbt", line_entries, excluding=r"Tests\.(?:Filter|Exclude).*|\btest := .*"),
     )

@@ -130,7 +130,7 @@ _BUILD_FILES = (
     BuildFile(
         r"phpunit(?:\.dist)?\.xml(?:\.dist)?",
         xml_entries,
-        excluding=r"/(testsuite/exclude = .+|groups/exclude/group = .+|phpunit@defaultTestSuite = .+)"
+        excluding=r"^(?!.*/(?:source|coverage|filter)/).*/(exclude(?:/\w+)? = .+|phpunit@defaultTestSuite = .+)"
         r"|/testsuite/(directory@(?:prefix = .+|suffix = (?!(?:Test)?\.phpt?$).+))",
         running=r"/phpunit@(failOn\w+ = true)",
         globs=r"/testsuite/(?:directory|file) = (.+)",

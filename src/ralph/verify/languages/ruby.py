@@ -206,7 +206,8 @@ _BUILD_FILES = (
     BuildFile(
         r"Rakefile|[^/]*\.rake",
         line_entries,
-        excluding=r"\.(exclude_pattern\b.*|fail_on_error = false)|(?i:test|spec).*\.(exclude\b.*)"
+        excluding=r"\.(exclude_pattern\b.*|fail_on_error = false|test_files = (?:FileList)?\[\])|(?i:test"
+        r"|spec).*\.(exclude\b.*)"
         r"|(?:rspec_opts|options|TESTOPTS).*?((?:--exclude|--tag|--name|--dry-run|-n )[^\"']*)",
         running=r"(?:Rake|Minitest)::TestTask|RSpec::Core::RakeTask|(?:^task.*default.*)(\btest\b|\bspec\b)",
         globs=r"(?:pattern|test_files|test_globs)\b[^\"']*[\"']([^\"']+)|(?:test_files|test_globs).*, *[\"']([^\"']+)",

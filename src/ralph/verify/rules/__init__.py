@@ -19,9 +19,9 @@ from ralph.verify.rules import (
     paths,
     secrets,
     settings,
-    tests,
     weakening,
 )
+from ralph.verify.rules.assertions import comparison
 from ralph.verify.rules.surroundings import Surroundings
 
 __all__ = ["check", "hidden", "only_adds", "paths", "renamed_tests", "renames"]
@@ -41,12 +41,12 @@ def check(checkout: Checkout, base: str, tree: str, config: Config, *, named: Co
 
 def renamed_tests(checkout: Checkout, base: str, tree: str) -> dict[tuple[str, str], tuple[str, str]]:
     """The path and name of each test that is still there under another, by its old ones."""
-    return tests.compare(diff.edits(checkout, base, tree)).renamed()
+    return comparison.compare(diff.edits(checkout, base, tree)).renamed()
 
 
 def only_adds(checkout: Checkout, base: str, tree: str) -> bool:
     """Whether the old tests ran as they were when the tests of `tree` ran."""
-    return tests.only_adds(diff.edits(checkout, base, tree))
+    return comparison.only_adds(diff.edits(checkout, base, tree))
 
 
 def _own_edits(edits: list[Edit]) -> list[Edit]:
@@ -55,7 +55,7 @@ def _own_edits(edits: list[Edit]) -> list[Edit]:
 
 
 def _weakenings(edits: list[Edit], surroundings: Surroundings) -> Iterator[weakening.Weakening]:
-    yield from tests.compare(edits).weakenings()
+    yield from comparison.compare(edits).weakenings()
     yield from fixtures.weakenings(edits)
     yield from builds.weakenings(edits, surroundings)
     yield from own.weakenings(edits)

@@ -40,24 +40,22 @@ Search = Callable[[File], Iterable[Hit]]
 
 
 def new_hits(edits: list[Edit], search: Search) -> Iterator[Hit]:
-    """What `search` finds now and did not before. A line that moved, or was edited around an old hit, adds none."""
-    searched = [(edit, list(search(edit.old) if edit.old else ())) for edit in edits]
-    gone = Counter(hit.line for _, hits in searched for hit in hits)
+    """List what `search` finds now and did not before. A line that moved, or changed around a hit, adds none."""
+    old_hits = [list(search(edit.old)) if edit.old else [] for edit in edits]
+    unclaimed = Counter(hit.line for before in old_hits for hit in before)  # old lines that no new one stands for yet
     unmatched = []
-    for edit, before in searched:
+    for edit, before in zip(edits, old_hits, strict=True):
         here = Counter(hit.line for hit in before)
-        after = [
-            hit
-            for hit in (search(edit.new) if edit.new else ())
-            if not (_take(here, hit.line) and _take(gone, hit.line))
-        ]
-        unmatched.append((Counter(hit.found for hit in before if _take(here, hit.line)), after))
-    for edited, after in unmatched:
-        yield from (hit for hit in after if not _take(gone, hit.line) and not _take(edited, hit.found))
+        after = list(search(edit.new)) if edit.new else []
+        changed = [hit for hit in after if not (_take(here, hit.line) and _take(unclaimed, hit.line))]
+        edited = Counter(hit.found for hit in before if _take(here, hit.line))
+        unmatched.append((changed, edited))
+    for changed, edited in unmatched:
+        yield from (hit for hit in changed if not _take(unclaimed, hit.line) and not _take(edited, hit.found))
 
 
 def hits(file: File, pattern: re.Pattern[str], view: str | None = None) -> Iterator[Hit]:
-    """`view` is the file's text with parts blanked out."""
+    """Find a pattern in a file's lines. `view` is the file's text with parts blanked out."""
     lines = (file.text or "").split("\n")
     for index, line in enumerate(lines if view is None else view.split("\n")):
         for match in pattern.finditer(line):

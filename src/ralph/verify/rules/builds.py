@@ -26,15 +26,17 @@ def weakenings(edits: list[Edit], surroundings: Surroundings) -> Iterator[Weaken
 
 def _changes(edit: Edit, kind: BuildFile, all_edits: list[Edit], surroundings: Surroundings) -> Iterator[str]:
     def gained(pattern: str) -> Counter[str]:
-        before = sum(
-            (_found(each.old, kind, pattern) for each in all_edits if each is edit or not each.new), Counter[str]()
-        )
-        return _found(edit.new, kind, pattern) - before
+        added = _found(edit.new, kind, pattern) - _found(edit.old, kind, pattern)
+        for other in all_edits:
+            if added and not other.new:
+                added -= _found(other.old, kind, pattern)
+        return added
 
     def lost(pattern: str) -> Counter[str]:
         missing = _found(edit.old, kind, pattern) - _found(edit.new, kind, pattern)
-        for other in all_edits if missing else ():
-            missing -= _found(other.new, kind, pattern) - _found(other.old, kind, pattern)
+        for other in all_edits:
+            if missing:
+                missing -= _found(other.new, kind, pattern) - _found(other.old, kind, pattern)
         return missing
 
     folder = paths.folder_of_settings(edit.path)

@@ -36,7 +36,7 @@ _BUILDS = re.compile(
     r"(?! (?:-?-version|version|env|config|cache|set)\b))"
 )
 _REPORTS = re.compile(
-    r"(?i)codecov|coveralls|goveralls|upload|publish|^(?:export|cd|cat|ls|git (?:config|fetch|clone))\b[^|;]*$"
+    r"(?i)codecov|coveralls|goveralls|^\S*(?:upload|publish)|^(?:export|cd|cat|ls|git (?:config|fetch|clone))\b[^|;]*$"
 )
 _EDITS = re.compile(r"--(?:fix|write|watch)\b|\b(?:fix|watch|clean|dev|update|release|publish|deploy|pages)\b")
 _DISARMS = re.compile(
@@ -181,19 +181,21 @@ def _package(file: File) -> Iterator[Command]:
 
 def _jobs(jobs: dict[str, tuple[list[str], str]], call: str, conditions: Iterable[str]) -> Iterator[Command]:
     """A job's commands include those of the jobs that it needs or calls, so that it can be split up."""
+    calls = {
+        name: {line: match[1] for line in split(script) if (match := re.fullmatch(call, line)) and match[1] in jobs}
+        for name, (_, script) in jobs.items()
+    }
     for name in jobs:
+        if _EDITS.search(name):
+            continue
         reached = [name]
         for job in reached:
             needs, script = jobs[job]
-            calls = {
-                line: match[1] for line in split(script) if (match := re.fullmatch(call, line)) and match[1] in jobs
-            }
-            reached += [
-                other for other in dict.fromkeys([*needs, *calls.values()]) if other in jobs and other not in reached
-            ]
-            if not _EDITS.search(name) and (_is_check(name) or job == name):
-                found = commands(script, name, conditions, every=_is_check(job))
-                yield from (command for command in found if command.text not in calls)
+            if _is_check(name):
+                others = dict.fromkeys([*needs, *calls[job].values()])
+                reached += [other for other in others if other in jobs and other not in reached]
+            found = commands(script, name, conditions, every=_is_check(job))
+            yield from (command for command in found if command.text not in calls[job])
 
 
 def _pipeline(file: File) -> Iterator[Command]:

@@ -1,6 +1,5 @@
 """What a file is for, told from its path."""
 
-import functools
 import re
 from collections.abc import Callable, Iterable, Sequence
 
@@ -57,7 +56,6 @@ def is_prose(path: str) -> bool:
     return bool(_PROSE.search(path))
 
 
-@functools.lru_cache(maxsize=1024)  # it is asked for each test
 def is_test_module(path: str) -> bool:
     """Whether a runner collects the file by default."""
     return bool(_TEST_MODULE.search(path)) and not _FIXTURE.search(path)

@@ -51,8 +51,9 @@ Settings = dict[str, set[str]]
 def weakenings(
     edits: list[Edit], is_in_use: Callable[[str, Language, str], bool], tests: Callable[[str, Language], list[str]]
 ) -> Iterator[Weakening]:
-    """`is_in_use(folder, language, linter)` asks about the old tree, and `tests(folder, language)` about the new one.
+    """Find the settings that let more through.
 
+    `is_in_use(folder, language, linter)` asks about the old tree, and `tests(folder, language)` about the new one.
     A tool's settings are pooled by folder, so that they can move from one file to another.
     """
     pools: dict[tuple[str, str], tuple[Settings, Settings]] = defaultdict(lambda: (defaultdict(set), defaultdict(set)))
@@ -60,28 +61,32 @@ def weakenings(
     for edit in edits:
         folder = paths.folder_of_settings(edit.path)
         for side, file in enumerate((edit.old, edit.new)):
-            for tool, key, atom in _read(file) if file and _has_settings(file.path) else ():
-                pools[folder, tool][side][key].add(atom)
-                origins[folder, tool, key] = edit.path
+            if file and _has_settings(file.path):
+                for tool, key, atom in _read(file):
+                    pools[folder, tool][side][key].add(atom)
+                    origins[folder, tool, key] = edit.path
     for (folder, tool), (old, new) in pools.items():
+        language, runs_tests = languages.of_tool(tool), TOOLS[tool].runs_tests
         for key in sorted(old.keys() | new.keys()):
-            before, after, language = old.get(key, set()), new.get(key, set()), languages.of_tool(tool)
+            before, after = old.get(key, set()), new.get(key, set())
             if before == after or _NEUTRAL.search(key):
                 continue
-            if TOOLS[tool].runs_tests and _SELECTING.fullmatch(key):
-                narrowed = after and (not before or before - after)
-                missed = (
-                    [test for test in tests(folder, language) if not selects(after, test, are_globs=key != "testregex")]
-                    if narrowed
-                    else []
-                )
-                what = f"leaves out {missed[0]}" if missed else ""
-            else:
-                what = "" if new.get("strict") == {"true"} and not after else _loosened(key, before, after)
-            if what and (old or is_in_use(folder, language, "" if TOOLS[tool].runs_tests else tool)):
-                yield Weakening(
-                    origins[folder, tool, key], f"the {tool} setting `{key or 'presets'}` {one_line(what, 150)}"
-                )
+            what = ""
+            if runs_tests and _SELECTING.fullmatch(key):
+                if after and (not before or before - after):
+                    what = _left_out(key, after, tests(folder, language))
+            elif after or new.get("strict") != {"true"}:  # `strict` takes the place of many switches
+                what = _loosened(key, before, after)
+            if what and (old or is_in_use(folder, language, "" if runs_tests else tool)):
+                setting = f"the {tool} setting `{key or 'presets'}`"
+                yield Weakening(origins[folder, tool, key], f"{setting} {one_line(what, 150)}")
+
+
+def _left_out(key: str, patterns: set[str], tests: list[str]) -> str:
+    for test in tests:
+        if not selects(patterns, test, are_globs=key != "testregex"):
+            return f"leaves out {test}"
+    return ""
 
 
 def _has_settings(path: str) -> bool:
@@ -95,15 +100,22 @@ def _loosened(key: str, before: set[str], after: set[str]) -> str:
         lost = {flag for flag in filter(_REQUIRING.match, lost) if not any(_is_stricter(new, flag) for new in after)}
     elif _LOOSENING.search(key) and not key.startswith(("rules.", "lints.")):
         gained, lost = {atom for atom in gained if atom not in _OFF and not _OUTPUT.fullmatch(atom)}, set()
-    elif (at_least := _AT_LEAST.search(key)) or (_AT_MOST.search(key) and all(map(str.isdigit, after))):
-        is_looser = _number(after) < _number(before) if at_least else 0 < _number(before) < _number(after)
-        return f"went from {min(before)} to {min(after, default='nothing')}" if is_looser and before else ""
+    elif _AT_LEAST.search(key):
+        return _went(before, after) if _number(after) < _number(before) else ""
+    elif _AT_MOST.search(key) and all(map(str.isdigit, after)):
+        return _went(before, after) if 0 < _number(before) < _number(after) else ""
     elif _DEMANDING.search(key):
         gained = {atom for atom in gained if atom.lower() in _OFF}
         lost = {atom for atom in lost if atom.lower() not in _OFF and not any(_is_stricter(new, atom) for new in after)}
     else:
         return ""
-    return f"gained `{min(gained)}`" if gained else f"lost `{min(lost)}`" if lost else ""
+    if gained:
+        return f"gained `{min(gained)}`"
+    return f"lost `{min(lost)}`" if lost else ""
+
+
+def _went(before: set[str], after: set[str]) -> str:
+    return f"went from {min(before)} to {min(after, default='nothing')}"
 
 
 def _is_stricter(new: str, old: str) -> bool:

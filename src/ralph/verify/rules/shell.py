@@ -1,6 +1,7 @@
 """Shell commands that check a project, and whether a new one still does all that an old one did."""
 
 import re
+from collections.abc import Callable
 
 _VERSION = re.compile(r"(?<=\w)(?:@|[=~>]=)(?:v?\d[\w.]*|[0-9a-f]{40}|latest|stable|main|master)\b")
 _PATH = re.compile(r"[\w*.][\w*./-]*")
@@ -11,20 +12,23 @@ _LAUNCHER = re.compile(
     r"|npx(?: --[\w-]+)*|(?:npm|pnpm|yarn|bundle) exec(?: --)?|(?:\S*/)?python[\d.]*(?: -[IBu])* -m|time) "
     r"|^(?:\./)?(?:\.?venv/bin|node_modules/\.bin|vendor/bin)/"
 )
-_SAME_PROGRAM = {
+_SAME_PROGRAM: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"^(?:npm|pnpm|yarn|bun(?= run))(?: run(?:-script)?)? ": "npm run ",
     r"^\./(mvn|gradle)w\b": r"\1",
     r"^python3\b": "python",
     r"^py\.test\b": "pytest",
     r"^ruff (?!check|format)": "ruff check ",
-    r"^cargo \+\S+": "cargo",
+    r"^cargo \+\d\S+": "cargo +version",
+    # With most other programs, these print the version and check nothing.
+    r"^(?:pytest|unittest|tox|nox|mypy|go|cargo|golangci-lint) .*": lambda match: re.sub(r" -v+(?= |$)", "", match[0]),
+    r"^((?:mvn|ctest) .*?)(?<= )-V+(?: |$)": r"\1",
     r"(?<=^cargo )(.*)--all(?!\S)": r"\1--workspace",
     r"^(?:ba)?sh (?:\./)?(?=\S+\.sh)|^\./(?=\S+\.sh)": "",
     r" (?:-- *)?$": "",
 }
 # Options that decide only how fast a check runs, and what it prints or writes
 _NEUTRAL = re.compile(
-    r" (?:-v+|-q+|-V|-B|-ntp|-r[a-zA-Z]+(?<!-run)(?<!-race)|-l(?= -|$)|(?:-j|-n(?= ?(?:\d|auto))|--jobs|--parallel"
+    r" (?:-q+|-B|-ntp|-r[a-zA-Z]+(?<!-run)(?<!-race)|(?:-j|-n(?= ?(?:\d|auto))|--jobs|--parallel"
     r"|--numprocesses)(?:[ =]?(?:\d+|auto|\$\S+))?"
     r"|--(?:verbose|quiet|silent|no-progress|progress|batch-mode|no-transfer-progress|no-daemon|stacktrace|info|locked"
     r"|frozen|offline|output-on-failure|no-fail-fast|show-diff-on-failure|showlocals|runInBand|nologo|no-restore|ci"

@@ -191,7 +191,8 @@ class ExpressionReader(ABC):
         table = outer[table_at : closer(outer, table_at) + 1] if table_at else ()
         options = _without_first(_without_first(outer, table), title)
         names, body = self.parameters(function), self.inside(function)
-        name = " ".join(title).strip('"') or " ".join(word for statement in body for word in statement.words)
+        written = title[0][1:-1] if len(title) == 1 and is_string(title[0]) else " ".join(title)
+        name = written or " ".join(word for statement in body for word in statement.words)
         if table:
             names, body = (), (self.table_loop(line, table, names, body),)
         if dialect.finds(dialect.focused, without_text(options)):

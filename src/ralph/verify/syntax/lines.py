@@ -29,7 +29,8 @@ _NAMED_TEST = re.compile(
 _TEST_MARK = re.compile(r"(?:@|\[|# \[) (?:\w*[tT]est|Fact|Theory)\b")
 _SKIP = re.compile(
     r"(?:@|\[|# \[) (?:Disabled|Ignore|ignore|Skip|Fact \( Skip|(?:module|describe)?tag (?:: )?(?:skip|pending))\b"
-    r"|\. disabled \(|\bskip : (?!false)|^(?:try |throw |\w+ \. )?(?:skip(?:_\w+)?|pending|cancel|markTestSkipped"
+    r"|\. disabled \(|\bskip : (?!false)|^ExUnit .* exclude :|^(?:try |throw |\w+ \. )?(?:skip(?:_\w+)?|pending"
+    r"|cancel|markTestSkipped"
     r"|GTEST_SKIP|XCTSkip\w*|XCTExpectFailure|withKnownIssue|startSkipping)\b(?! [=.])"
     r"|^# if false|^x(?:describe|context) "
 )

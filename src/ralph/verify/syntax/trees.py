@@ -158,6 +158,8 @@ def _defined_name(node: Node) -> Node | None:
     if not _is_defining(node.type) or not node.named_child_count:
         return None
     first = node.named_children[0]
+    if first.type == "expression_list":  # as in `a := 1`
+        first = first.named_children[0]
     is_name = first.type in ("identifier", "name") and first != field(node, "type")
     return field(node, "name", "declarator", "property", "pattern") or (first if is_name else None)
 

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line, plural
-from ralph.verify.rules import assertions, outlines, paths, renaming
-from ralph.verify.rules.assertions import Assertion, Case, Disablers, Rank, Reading, TooInvolved
-from ralph.verify.rules.matching import Match, Matcher, respelled
-from ralph.verify.rules.quotes import Quotes
-from ralph.verify.rules.values import Place, callees
+from ralph.verify.rules import paths
+from ralph.verify.rules.assertions import outlines, renaming, tracing
+from ralph.verify.rules.assertions.matching import Match, Matcher, respelled
+from ralph.verify.rules.assertions.quotes import Quotes
+from ralph.verify.rules.assertions.tracing import Assertion, Case, Disablers, Rank, Reading, TooInvolved
+from ralph.verify.rules.assertions.values import Place, callees
 from ralph.verify.rules.weakening import Weakening
 from ralph.verify.syntax.outline import Statement, walk
 from ralph.verify.syntax.words import Words
@@ -152,7 +153,7 @@ def _readings(edits: list[Edit], parse: Callable[[File], list[Statement] | None]
         for file, statements in zip(edit.sides, parsed, strict=True):
             side = old if file is edit.old else new
             side[file.path] = outlines.by_lines(file) if None in parsed else statements or []
-    return assertions.read(old), assertions.read(new)
+    return tracing.read(old), tracing.read(new)
 
 
 def _extends(old: Iterable[Statement], new: Iterable[Statement], used: set[str]) -> bool:

@@ -1,6 +1,6 @@
 """One spelling for what an assertion claims, whichever way round it is written."""
 
-from ralph.verify.rules.values import UNSET, Value, Variables, callees, literal
+from ralph.verify.rules.assertions.values import UNSET, Value, Variables, callees, literal
 from ralph.verify.syntax.words import Words, closer, find, is_name, unwrapped
 
 _OPPOSITES = {"==": "!=", "!=": "==", "===": "!==", "!==": "==="}
@@ -20,7 +20,10 @@ def spell(words: Words, variables: Variables) -> Value:
     at = find(words, *_OPPOSITES)
     if at == len(words) or find(words, *_CONNECTIVES) < len(words):
         value = variables.spell(words)
-        return literal(("!",)).followed_by(value) if is_negated else value
+        if not is_negated:
+            return value
+        is_compound = find(words, *_CONNECTIVES) < len(words)  # parentheses will not tell `!(a || b)` from `!a || b`
+        return literal(("not" if is_compound else "!",)).followed_by(value)
     operator = _OPPOSITES[words[at]] if is_negated else words[at]
     sides = [words[:at], words[at + 1 :]]
     values = [variables.spell(side) for side in sides]

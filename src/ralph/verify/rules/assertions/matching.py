@@ -7,8 +7,8 @@ from itertools import islice, product
 from typing import NamedTuple
 
 from ralph.verify import languages
-from ralph.verify.rules.assertions import Assertion, Case
-from ralph.verify.rules.values import bare
+from ralph.verify.rules.assertions.tracing import Assertion, Case
+from ralph.verify.rules.assertions.values import bare
 from ralph.verify.syntax.words import CLOSERS, OPENERS, Words, closer, is_name, is_string
 
 _MOST_TRIED = 40  # of the new assertions that have an old one's shape
@@ -123,7 +123,13 @@ def _without_new_inputs(new: Words, old: Words) -> Words:
         word = new[index]
         is_input = not is_expected and any(inputs) and False not in inputs
         is_field = new[index + 1 : index + 2] in ((":",), ("=",), ("=>",)) and new[index - 1] in (",", *OPENERS)
-        if is_input and is_field and word not in keys and not _TOLERANCE.fullmatch(word.strip('"')):
+        if (
+            is_input
+            and is_field
+            and (is_name(word) or is_string(word))
+            and word not in keys
+            and not _TOLERANCE.fullmatch(word.strip('"'))
+        ):
             while index < len(new) and new[index] != "," and new[index] not in CLOSERS:
                 index = closer(new, index) + 1
             index += new[index : index + 1] == (",",)

@@ -4,6 +4,7 @@ Variables give way to their values, helpers to their bodies and a table to one a
 around an assertion are part of it. Whatever may stop it from running is noted beside it.
 """
 
+import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -13,8 +14,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.verify import languages
-from ralph.verify.rules import claims, paths
-from ralph.verify.rules.values import EMPTY, UNKNOWN, Place, Value, Variables, bare, callees, fields, literal
+from ralph.verify.rules import paths
+from ralph.verify.rules.assertions import claims
+from ralph.verify.rules.assertions.values import EMPTY, UNKNOWN, Place, Value, Variables, bare, callees, fields, literal
 from ralph.verify.syntax.outline import Body, Statement, walk
 from ralph.verify.syntax.words import Words, cells, closer, find, joined, rows
 
@@ -302,6 +304,7 @@ def _taken(row: Words, names: Words, has_bare_keys: bool) -> Words:
     return row[2:] if has_bare_keys else row[:1]
 
 
+@functools.lru_cache(maxsize=64)  # it is asked for each test
 def _is_collected(path: str) -> bool:
     return paths.is_test_module(path) or (languages.of(path).has_inline_tests and not paths.is_fixture(path))
 

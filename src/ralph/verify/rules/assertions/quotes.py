@@ -5,10 +5,11 @@ from collections import Counter
 
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
-from ralph.verify.rules.assertions import Assertion
-from ralph.verify.rules.values import Place
+from ralph.verify.rules.assertions.tracing import Assertion
+from ralph.verify.rules.assertions.values import Place
 
 _LONGEST = 120
+_MOST_COMPARED = 200  # of a file's new lines, in search of the one that took an old line's place
 
 
 class Quotes:
@@ -17,6 +18,7 @@ class Quotes:
         self._new = {edit.new.path: edit.new for edit in edits if edit.new}
         self._lines: dict[int, list[str]] = {}
         self._lost: dict[str, Counter[str]] = {}
+        self._gains: dict[str, list[str]] = {}
 
     def new(self, place: Place) -> str:
         """Quote a statement of the new tree."""
@@ -36,12 +38,21 @@ class Quotes:
         return f"{said}, after `{self._quote_old((changed or origins)[0])}`"
 
     def _quote_old(self, place: Place) -> str:
-        """Of a statement that is too long, quote the lines that changed."""
-        lines = self._at(self._old[place.path].old, place)
-        lost = self._lost_lines(place)
-        if len(_joined(lines)) > _LONGEST and lost and lost[0] != lines[0]:
-            lines = [one_line(lines[0], 40), "…", *lost]
-        return one_line(_joined(lines), _LONGEST)
+        """Of a statement that is too long, quote the start and the part that changed."""
+        edit = self._old[place.path]
+        whole, lost = _joined(self._at(edit.old, place)), self._lost_lines(place)
+        if len(whole) > _LONGEST and lost:
+            first = lost[0].removesuffix(",")
+            same = max((_same_start(first, line) for line in self._gained(edit)), default=0)
+            changed_at = max(whole.find(first), 0) + same
+            if changed_at > _LONGEST - 20:
+                whole = f"{whole[:40]} … {whole[changed_at - 30 :]}"
+        return one_line(whole, _LONGEST)
+
+    def _gained(self, edit: Edit) -> list[str]:
+        if edit.path not in self._gains:
+            self._gains[edit.path] = list(Counter(self._all(edit.new)) - Counter(self._all(edit.old)))[:_MOST_COMPARED]
+        return self._gains[edit.path]
 
     def _lost_lines(self, place: Place) -> list[str]:
         edit = self._old[place.path]
@@ -56,6 +67,12 @@ class Quotes:
         if id(file) not in self._lines:
             self._lines[id(file)] = [line.strip() for line in ((file and file.text) or "").split("\n")]
         return self._lines[id(file)]
+
+
+def _same_start(one: str, other: str) -> int:
+    """Count the characters before the first that differs."""
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
 def _joined(lines: list[str]) -> str:
