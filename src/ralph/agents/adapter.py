@@ -45,15 +45,15 @@ class Reader:
         return [Activity("text", line.decode(errors="replace"))] if line.strip() else []
 
     def read_error(self, line: bytes) -> None:
-        """A line of stderr."""
+        """Take a line of stderr."""
 
     def close(self, code: int, stdout: str, stderr: str) -> None:
-        """Called after the process has ended, with the tail of each stream."""
+        """Settle the result. Called after the process has ended, with the tail of each stream."""
         self.text = stdout.strip()
 
 
 class EventReader(Reader, ABC, Generic[E]):
-    """For one JSON event a line. Lines of any other shape are passed over."""
+    """Reads one JSON event a line. Lines of any other shape are passed over."""
 
     def __init__(self, shape: type[E]) -> None:
         self._decoder = msgspec.json.Decoder(shape)
@@ -104,7 +104,10 @@ class Adapter(ABC):
         return []
 
     def stdin(self, request: Request) -> str:
-        """Claude Code and Gemini would take a leading slash for a command of their own."""
+        """Give the text for the agent's stdin.
+
+        Claude Code and Gemini would take a leading slash for a command of their own.
+        """
         return f"Your task:\n\n{request.prompt}" if request.prompt.lstrip().startswith("/") else request.prompt
 
     def environment(self, request: Request, inherited: Environment) -> Environment:
@@ -145,7 +148,10 @@ def tool_call(name: str, arguments: Mapping[str, Any]) -> Activity:
 
 
 def api_failure(status: int | None, message: str, resets_at: float | None = None) -> Failure:
-    """By HTTP status; None means that no answer came. A request that is too long is the attempt's own fault."""
+    """Classify an error of the API by its HTTP status.
+
+    None means that no answer came. A request that is too long is the attempt's own fault.
+    """
     cause = one_line(message, 400)
     if status in (401, 403):
         return Failure("fatal", f"The API key or login was refused: {cause}")

@@ -27,16 +27,17 @@ _NOT_IN_A_COPY = " This role gets none of the project's settings or ignored file
 
 def identify(name: str, config: Config, model: str | None = None, folder: Path = Path()) -> Identity:
     """Make sure that an agent can run, and say who pays. Spends nothing. `model` is by default the main agent's."""
-    adapter, own = find(name, config), _own(name, config)
+    adapter = find(name, config)
+    own = _own(name, config)
     if not _is_installed(adapter, folder):
         raise RalphError(f"The agent `{name}` is not installed: `{adapter.program}` is not on PATH.", _install(adapter))
     if model is None:
         model = config.agent.model if name == config.agent.name else ""
     env = Sandbox(config.sandbox, folder).environment()
     return Identity(
-        _version(adapter, folder, env) if adapter.has_version else "",
-        own.billing or adapter.billing(env, _model(model)),
-        adapter.reports_cost or _prices(config, model, name) is not None,
+        version=_version(adapter, folder, env) if adapter.has_version else "",
+        billing=own.billing or adapter.billing(env, _model(model)),
+        reports_cost=adapter.reports_cost or _prices(config, model, name) is not None,
     )
 
 
@@ -108,7 +109,8 @@ def activities(name: str, config: Config, lines: Iterable[bytes]) -> Iterator[Ac
 
 def _follow(command: process.Command, reader: Reader, on_activity: Callable[[Activity], None]) -> process.Outcome:
     """An answer counts if it came in time, and not if the agent gave it while it was being ended."""
-    heard, answered = time.monotonic(), False
+    heard = time.monotonic()
+    answered = False
 
     def on_line(line: bytes) -> None:
         nonlocal heard

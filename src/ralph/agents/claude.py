@@ -67,7 +67,8 @@ class Claude(Adapter):
     def billing(self, env: Environment, model: str) -> str:
         folder, account = self.state(env)
         settings = adapter.settings_in(folder / "settings.json")
-        env = {**env, **settings["env"]} if isinstance(settings.get("env"), dict) else env
+        if isinstance(settings.get("env"), dict):
+            env = {**env, **settings["env"]}
         if any(env.get(name) for name in _CLOUDS):
             return adapter.CLOUD_BILLED
         for name in "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY":  # a key wins over a login, to many users' surprise
@@ -176,7 +177,8 @@ class Stream(EventReader[Event]):
         elif event.rate_limit_info:
             self._allowance(event.rate_limit_info)
         elif event.subtype == "init":
-            self.model, self.patience = event.model, None
+            self.model = event.model
+            self.patience = None
             self._permission_mode = event.permission_mode
 
     def close(self, code: int, stdout: str, stderr: str) -> None:

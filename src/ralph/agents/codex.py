@@ -122,7 +122,10 @@ def _failure(message: str) -> Failure:
 
 
 def reset_time(message: str, now: datetime) -> float | None:
-    """Codex gives the local time, cut to the minute, and the date only if it is not today's."""
+    """Read from a message when the limit lifts.
+
+    Codex gives the local time, cut to the minute, and the date only if it is not today's.
+    """
     if found := _RESET.search(message):
         day, year, clock = found.groups()
         with contextlib.suppress(ValueError):

@@ -12,7 +12,7 @@ _ARGUMENT_LIMIT = 120_000  # Linux takes no single argument of more than 128 KiB
 
 
 class Custom(Adapter):
-    """`like` is the adapter whose output the command speaks."""
+    """An agent that is a command line. `like` is the adapter whose output the command speaks."""
 
     has_version = False
 
@@ -43,7 +43,9 @@ class Custom(Adapter):
         )
 
     def stdin(self, request: Request) -> str:
-        return "" if self._uses("{prompt}", request) or self._uses("{prompt_file}", request) else super().stdin(request)
+        if self._uses("{prompt}", request) or self._uses("{prompt_file}", request):
+            return ""
+        return super().stdin(request)
 
     def environment(self, request: Request, inherited: Environment) -> Environment:
         return self.like.environment(request, inherited) if self.like else {}

@@ -33,7 +33,7 @@ class Gemini(Adapter):
         return ["gemini", "--output-format", "stream-json", rights, *option("--model", request.model)]
 
     def environment(self, request: Request, inherited: Environment) -> Environment:
-        """Whoever starts a run in a folder trusts it, and each worktree is a new folder."""
+        """Mark the folder as trusted. Whoever starts a run in a folder trusts it, and each worktree is a new folder."""
         return {"GEMINI_CLI_TRUST_WORKSPACE": inherited.get("GEMINI_CLI_TRUST_WORKSPACE", "true")}
 
     def isolate(self, folder: Path) -> None:
@@ -93,7 +93,8 @@ class Stream(EventReader[Event]):
     def on(self, event: Event) -> Iterator[Activity]:
         speaking = event.type == "message" and event.role == "assistant"
         if speaking or event.type == "tool_use":
-            self._at_work, self.failure, self.patience = True, None, None
+            self._at_work = True
+            self.failure = self.patience = None
         if speaking:
             self.say(event.content)
             self._unshown += event.content
@@ -114,9 +115,14 @@ class Stream(EventReader[Event]):
             self.patience = _EXIT_PATIENCE if self._error else 0
 
     def read_error(self, line: bytes) -> None:
-        """It retries for four minutes. At work it may, since only its last event says what it has spent."""
-        if (retry := _RETRY.match(line)) and int(retry[1]) > 1 and not self._at_work:
-            self.failure, self.patience = api_failure(None, line.decode(errors="replace").split(". Retrying")[0]), 0
+        """Count a second retry as an outage, unless the agent is at work.
+
+        It retries for four minutes. At work it may do so, since only its last event says what it has spent.
+        """
+        retry = _RETRY.match(line)
+        if retry and int(retry[1]) > 1 and not self._at_work:
+            self.failure = api_failure(None, line.decode(errors="replace").split(". Retrying")[0])
+            self.patience = 0
 
     def close(self, code: int, stdout: str, stderr: str) -> None:
         super().close(code, stdout, stderr)

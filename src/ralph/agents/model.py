@@ -30,7 +30,10 @@ class Request(Struct, frozen=True):
 
 
 class Failure(Struct, frozen=True):
-    """`limit` and `outage` are waited out, `fatal` stops the run, and the others spend an attempt."""
+    """Why a call failed.
+
+    `limit` and `outage` are waited out, `fatal` stops the run, and the others spend an attempt.
+    """
 
     kind: Literal["limit", "outage", "fatal", "timeout", "idle", "crash"]
     cause: str

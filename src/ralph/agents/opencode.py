@@ -119,7 +119,7 @@ class Event(Struct):
 
 
 class Stream(EventReader[Event]):
-    """`retry`, `idle` and `subagent_step` come from opencode.js."""
+    """Reads OpenCode's events. `retry`, `idle` and `subagent_step` come from opencode.js."""
 
     def on(self, event: Event) -> Iterator[Activity]:
         part = event.part or Part()
@@ -135,7 +135,8 @@ class Stream(EventReader[Event]):
             yield tool_call(part.tool, (part.state or ToolState()).input)
         elif event.type == "step_finish":
             # After compacting an overflowing context it finishes the work, and exits 1 all the same.
-            self.failure, self.patience = None, adapter.RETRY_PATIENCE if part.reason == "stop" else None
+            self.failure = None
+            self.patience = adapter.RETRY_PATIENCE if part.reason == "stop" else None
         elif event.type == "idle":
             self.patience = 0
         elif event.retry:
@@ -144,13 +145,14 @@ class Stream(EventReader[Event]):
             self.failure = _failure(event.error.name, event.error.data or Details(), began=self.usage.tokens > 0)
 
     def read_error(self, line: bytes) -> None:
-        """Under ACP, the plug-in prints here."""
+        """Read the plug-in's events, which it prints on stderr under ACP."""
         if line.startswith((b'{"type":"retry"', b'{"type":"subagent_step"')):
             self.read(line)
 
     def _retry(self, retry: Retry) -> None:
         if retry.attempt > _RETRIES or retry.next / 1000 > time.time() + adapter.RETRY_PATIENCE:
-            self.failure, self.patience = api_failure(None, retry.message, retry.next / 1000), 0
+            self.failure = api_failure(None, retry.message, retry.next / 1000)
+            self.patience = 0
 
 
 def _failure(name: str, details: Details, began: bool) -> Failure:

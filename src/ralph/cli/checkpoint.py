@@ -55,7 +55,8 @@ def show(name: str, patch: bool, as_json: bool) -> None:
     """Show what a checkpoint changed, and what Ralph found in it."""
     checkpoints = _checkpoints()
     found = checkpoints.find(name)
-    files, lines = checkpoints.files(found), checkpoints.patch(found) if patch else None
+    files = checkpoints.files(found)
+    lines = checkpoints.patch(found) if patch else None
     if as_json:
         common.print_json(msgspec.structs.asdict(found) | _changes_as_json(files, lines))
     else:
@@ -71,7 +72,8 @@ def diff(first: str, second: str, patch: bool, as_json: bool) -> None:
     """Show how the files, tests and warnings changed from A to B."""
     checkpoints = _checkpoints()
     old, new = checkpoints.find(first), checkpoints.find(second)
-    files, lines = checkpoints.files(new, old), checkpoints.patch(new, old) if patch else None
+    files = checkpoints.files(new, old)
+    lines = checkpoints.patch(new, old) if patch else None
     before, after = (msgspec.to_builtins(each.metrics) for each in (old, new))
     deltas = {name: after[name] - before[name] for name in after} if before and after else None
     if as_json:
@@ -130,6 +132,7 @@ def _what(each: Checkpoint) -> style.Span:
 
 def _facts(each: Checkpoint) -> Iterator[Line]:
     counts = each.metrics
+    gates = f"{plural(counts.test_passed, 'passing test')}, {plural(counts.failures, 'failure')}" if counts else None
     facts = {
         "Checkpoint": style.accent(each.id),
         "What": _what(each),
@@ -139,9 +142,7 @@ def _facts(each: Checkpoint) -> Iterator[Line]:
         "Branch": each.git_branch,
         "Ref": each.ref,
         "Folder": each.shadow,
-        "Gates": f"{plural(counts.test_passed, 'passing test')}, {plural(counts.failures, 'failure')}"
-        if counts
-        else None,
+        "Gates": gates,
     }
     yield from ((dim(label), value) for label, value in facts.items() if value)
     yield from ((dim("Found"), one_line(finding, 400)) for finding in each.findings)
@@ -149,17 +150,16 @@ def _facts(each: Checkpoint) -> Iterator[Line]:
 
 def _changes(files: list[FileChange], patch: str | None) -> Iterator[Line]:
     yield (f"{plural(len(files), 'file')} changed",)
-    yield from columns(
-        (
-            ("", dim("binary"), "", file.path)
-            if file.added is None
-            else ("", good(f"+{file.added}"), bad(f"-{file.removed}"), file.path)
-            for file in files
-        ),
-        right=(1, 2),
-    )
-    for line in f"\n{patch}".split("\n")[:-1] if patch else ():
-        yield (style.Toned(line, _PATCH_TONES.get(line[:1], "")),)
+    yield from columns(map(_file_row, files), right=(1, 2))
+    if patch:
+        for line in f"\n{patch}".split("\n")[:-1]:
+            yield (style.Toned(line, _PATCH_TONES.get(line[:1], "")),)
+
+
+def _file_row(file: FileChange) -> Line:
+    if file.added is None:
+        return "", dim("binary"), "", file.path
+    return "", good(f"+{file.added}"), bad(f"-{file.removed}"), file.path
 
 
 def _changes_as_json(files: list[FileChange], patch: str | None) -> dict[str, object]:

@@ -113,7 +113,7 @@ def options(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
 
 
 def agent_options(*, short: bool = False) -> Callable[[F], F]:
-    """With `short`, `-a` and `-m` work too."""
+    """Add the options that choose the agent, its model and the sandbox. With `short`, `-a` and `-m` work too."""
     agent, model = (["-a"], ["-m"]) if short else ([], [])
     return options(
         setting("agent.name", "--agent", *agent, metavar="NAME", help="claude, opencode, codex, gemini or your own."),

@@ -75,7 +75,8 @@ def submit(issues: list[str], label: str | None, yes: bool) -> int:
     async def start(fleet: "Fleet") -> int:
         code = 0
         for issue in found:
-            state, name = IssueState(issue.id, label, yes), f"#{issue.id} {one_line(issue.title, 60)}"
+            state = IssueState(issue.id, label, yes)
+            name = f"#{issue.id} {one_line(issue.title, 60)}"
             known = await fleet.status(issue.id)
             if known and known.running:
                 style.echo(style.SKIP, name, style.dim("  in the fleet already"))

@@ -87,7 +87,8 @@ def execute(worktree: IssueWorktree) -> Stop:
     approved.put(True)
     worktree.session.begin_step(worktree.topic.command("execute"))
     steps.implement(worktree)
-    if (stop := flow.see_through(worktree)).reason == "complete":
+    stop = flow.see_through(worktree)
+    if stop.reason == "complete":
         approved.clear()
     return stop
 
@@ -131,7 +132,8 @@ def _warn_if_dirty(repo: HostedRepo) -> bool:
 
 def read_message(question: str) -> str:
     """Read the user's text: on a terminal up to three Enters, and otherwise all of stdin."""
-    typed, text = sys.stdin.isatty(), ""
+    typed = sys.stdin.isatty()
+    text = ""
     if typed:
         style.echo(question, style.dim("  Three Enters end it."))
     while line := sys.stdin.readline(_LONGEST_MESSAGE + 1):

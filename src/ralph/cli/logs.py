@@ -31,7 +31,8 @@ def command(task: str | None, follow: bool, run: str | None) -> None:
     start = runs.find(journal, folder, run)
     if task:
         start, task = _with_task(journal, folder, start, task, elsewhere=not run, ahead=follow)
-    feed, board = Feed(journal, start, config.load(folder), task), Board()
+    feed = Feed(journal, start, config.load(folder), task)
+    board = Board()
     while True:
         for at, event in feed.poll():
             board.take(event, at)

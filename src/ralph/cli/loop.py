@@ -134,10 +134,9 @@ def _assess(session: "Session", source: "Source", *, strict: bool, fix: bool, re
 def _read(words: tuple[str, ...], phase: Phase | None) -> tuple[int | None, Phase | None]:
     counts = {int(word) for word in words if word.isdecimal()} | {common.flags().get("loop.max_iterations")}
     phases = {word.lower() for word in words if not word.isdecimal()} | {phase}
-    for word in phases - {*PHASES, None}:
-        raise RalphError(
-            f"`{one_line(str(word))}` is neither a number of iterations nor a phase.", nearest(str(word), PHASES)
-        )
+    if unknown := phases - {*PHASES, None}:
+        word = str(next(iter(unknown)))
+        raise RalphError(f"`{one_line(word)}` is neither a number of iterations nor a phase.", nearest(word, PHASES))
     if len(counts - {None}) > 1 or len(phases - {None}) > 1:
         raise RalphError("The number of iterations or the phase is given twice.", "Give each once.")
     count = next((int(word) for word in words if word.isdecimal()), None)

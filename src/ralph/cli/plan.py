@@ -55,7 +55,8 @@ def _rewrite(rough: str, output: Path | None) -> None:
 
     asking.check_input(rough, "The plan")
     if output:
-        layout.check_writable(output := output.absolute())
+        output = output.absolute()
+        layout.check_writable(output)
     folder = common.project()
     with running.session("plan", folder=rewrite.workplace(folder), origin=folder, stderr=not output) as session:
         timeout = session.config.agent.timeout if "agent.timeout" in common.flags() else _SECONDS

@@ -33,9 +33,11 @@ def command(base: str | None, strict: bool, no_fix: bool, force: bool, resume_re
     from ralph.loop import tip
     from ralph.review import rounds, scope
 
-    arguments = [*(["--strict"] * strict), *(["--no-fix"] * no_fix), "--resume-review"]
+    given = {"--strict": strict, "--no-fix": no_fix, "--resume-review": True}
+    arguments = [flag for flag, is_set in given.items() if is_set]
     with running.session("review", arguments, needs_git=True) as session:
-        base = None if base is None else scope.fork(session, base)
+        if base is not None:
+            base = scope.fork(session, base)
         tree = _prepare(session, as_is=no_fix, force=force)
         base = base or scope.base(session, tree) or scope.WHOLE_PROJECT
         stop = rounds.review(session, strict=strict, fix=not no_fix, resume=resume_review, base=base, as_is=no_fix)

@@ -47,7 +47,9 @@ def command(
         raise RalphError(f"There is no folder {folder}.", "Create it, or check the path.")
     defaults = {"agent.timeout": TIMEOUT}
     given = ["-f", str(plan_file)] if plan_file else ["-p", text if len(text) < 200 else "THE SAME GOAL"]
-    arguments = [str(folder), *given, "-n", str(iterations), *(["--commit"] * commit)]
+    arguments = [str(folder), *given, "-n", str(iterations)]
+    if commit:
+        arguments.append("--commit")
     with running.session(
         "run", arguments, folder=place, defaults=defaults, shadow=not commit, needs_git=commit
     ) as session:

@@ -36,7 +36,8 @@ def session(
 
     `arguments` are those that the command needs to go on after a stop.
     """
-    folder, opened = folder or common.project(), None
+    folder = folder or common.project()
+    opened = None
     if "project" in click.get_current_context().meta and common.project() != Path.cwd():
         arguments = ["--project", str(common.project()), *arguments]
     options.setdefault("resume_command", f"ralph {command} {shlex.join(arguments)}".strip())

@@ -49,7 +49,11 @@ def list_tasks(only_open: bool, as_json: bool, source: Path | None) -> None:
     for task, cells in zip(tasks, style.columns((task.id, one_line(task.title, 60)) for task in tasks), strict=True):
         standing = standings[task.id]
         waits = [need for need in task.needs if need in queued]
-        note = f"after {listing(waits, 3)}" if waits else "" if task.id in queued else "left alone"
+        note = ""
+        if waits:
+            note = f"after {listing(waits, 3)}"
+        elif task.id not in queued:
+            note = "left alone"
         remark = style.dim(note) if standing.state == "open" and not task.skipped else overview.remark(standing)
         lines.append(["  ", style.STATES[standing.state], *cells, remark])
     style.show(lines)

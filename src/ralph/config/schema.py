@@ -30,7 +30,7 @@ class Config(Section, frozen=True):
     fleet: Fleet = Fleet()
 
     def choice(self, role: Role) -> Choice:
-        """A role with an agent of its own does not inherit the main agent's model."""
+        """Give a role's agent and model. A role with an agent of its own does not inherit the main agent's model."""
         own = self.roles.get(role, Choice())
         if role == "judge":
             own = Choice(agent=self.judge.agent or own.agent, model=self.judge.model or own.model)

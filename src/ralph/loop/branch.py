@@ -12,7 +12,9 @@ from ralph.text import listing, one_line
 
 
 def enter(session: Session, source: PlanFile) -> None:
-    git, name = session.checkout.git, source.plan().branch
+    """Switch to the plan's branch, which is made if it does not exist."""
+    git = session.checkout.git
+    name = source.plan().branch
     if not name or name == git.branch():
         return
     if name.startswith("-") or not git.ask("check-ref-format", f"refs/heads/{name}")[0] or name == "HEAD":
@@ -21,15 +23,21 @@ def enter(session: Session, source: PlanFile) -> None:
         cure = f"Run Ralph there (`git worktree list` shows where), or change `branchName` in {source.name}."
         raise RalphError(f"The branch {name} is checked out in another worktree.", cure)
     start.check(session, source)
-    path, known = session.checkout.relative(source.path), existing(git, name)
+    path = session.checkout.relative(source.path)
+    known = existing(git, name)
     if known is None:
         # A new branch starts from the default one, unless the plan is not there.
         default = git.default_branch()
         same = default and git.resolve(f"refs/heads/{default}:{path}") == git.resolve(f"HEAD:{path}")
-        how = ["--create", name, *(["--no-track", f"refs/heads/{default}"] if same else [])]
-        news = f"Working on the new branch {name}, from {default if same else git.branch() or 'HEAD'}."
+        if same:
+            how = ["--create", name, "--no-track", f"refs/heads/{default}"]
+            news = f"Working on the new branch {name}, from {default}."
+        else:
+            how = ["--create", name]
+            news = f"Working on the new branch {name}, from {git.branch() or 'HEAD'}."
     elif git.contains("HEAD", known):
-        how, news = ["--force-create", name], f"Working on the branch {name}, which is brought up to here."
+        how = ["--force-create", name]
+        news = f"Working on the branch {name}, which is brought up to here."
     else:
         _check_has_tasks(git, source, path, known)
         how = [name] if known.startswith("refs/heads/") else ["--create", name, "--track", known]

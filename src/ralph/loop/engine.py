@@ -50,12 +50,15 @@ def work(session: Session, source: Source, options: Options) -> Stop:
         session.main.settle(pinned=True)
     if options.confirm_tip:
         stop = tip.confirm(session, stop, local_gates=options.local_gates, allow_old_failures=bool(is_partial))
-    if (draft := session.main.drafts.in_place()) and not draft.is_empty and session.checkout.is_user_repo:
+    draft = session.main.drafts.in_place()
+    if draft and not draft.is_empty and session.checkout.is_user_repo:
         session.emit(Notice("Unfinished work stays in the checkout, uncommitted. The next run goes on with it."))
     return stop
 
 
 class Engine:
+    """Gives ready tasks to free workspaces until there is a reason to stop."""
+
     def __init__(self, context: RunContext) -> None:
         self.context = context
         self.session = context.session
@@ -70,16 +73,22 @@ class Engine:
 
     @contextlib.contextmanager
     def open(self) -> Iterator[list[Workspace]]:
-        """Find out all that can go wrong before anything is spent."""
-        session, context, options = self.session, self.context, self.context.options
-        plan, main = context.source.plan(), self.session.main
+        """Provide the workspaces, after finding out all that can go wrong before anything is spent."""
+        session, context = self.session, self.context
+        options = context.options
+        main = session.main
+        plan = context.source.plan()
         session.announce(context.source.key, plan)
         if plan.queue:
-            session.caller.introduce("work", *(("judge",) if session.config.judge.when != "never" else ()))
+            if session.config.judge.when == "never":
+                session.caller.introduce("work")
+            else:
+                session.caller.introduce("work", "judge")
             for agent, model in dict.fromkeys((task.agent, task.model) for task in plan.queue if task.agent):
                 session.caller.introduce_agent(Choice(agent=agent, model=model))
         apart = bool(plan.queue) and (options.worktree or options.jobs > 1)
-        if (draft := main.drafts.in_place()) and (apart or draft.key not in map(context.key, plan.queue)):
+        draft = main.drafts.in_place()
+        if draft and (apart or draft.key not in map(context.key, plan.queue)):
             start.set_aside(session, draft.key)
         with contextlib.ExitStack() as stack:
             pool = [Workspace(main, main.checkout)]
@@ -94,7 +103,9 @@ class Engine:
             yield pool
 
     def loop(self, pool: list[Workspace]) -> Stop:
-        queue, stop = MergeQueue(self.context), None
+        """Run iterations in the free workspaces, and return why no more can start."""
+        queue = MergeQueue(self.context)
+        stop = None
         running: dict[Future[Outcome], Job] = {}
         with interrupt.pool(len(pool)) as threads:
             while True:
@@ -118,7 +129,10 @@ class Engine:
                     stop = stop or raised
 
     def mend(self, pool: list[Workspace]) -> Stop | None:
-        """Failures that no task has fixed, and that the user has not accepted, are work to do."""
+        """Work on the failures that are left at the end.
+
+        Failures that no task has fixed, and that the user has not accepted, are work to do.
+        """
         failures = initial_failures.now(self.context, pool[0])
         if not failures:
             return None
@@ -138,7 +152,8 @@ class Engine:
 
     def _ready(self, running: list[Job]) -> list[Task]:
         """The tasks that may start now, best first. Work that is begun is finished before other work."""
-        context, plan = self.context, self.context.source.plan()
+        context = self.context
+        plan = context.source.plan()
         self.session.announce(context.source.key, plan)
         for decision in self.session.steering.take_decisions():
             self.history.apply(decision)
@@ -153,14 +168,14 @@ class Engine:
         return sorted(tasks, key=lambda task: context.key(task) not in begun) if begun else tasks
 
     def _why_idle(self) -> Stop:
-        plan, again = self.context.source.plan(), self.session.resume_command
+        plan = self.context.source.plan()
         blocked = [self.history.blocked[task.id] for task in plan.queue if task.id in self.history.blocked]
         if not plan.queue or (self.context.options.one_task and self.landed):
             return Stop("complete", _completed(plan), self._after_completion(plan))
         if blocked:
             reasons = (f"{each.task} is blocked: {one_line(each.reason, 500)}" for each in blocked[:5])
             more = [f"So are {listing(each.task for each in blocked[5:])}."] if blocked[5:] else []
-            return Stop("blocked", "\n".join([*reasons, *more]), f"deal with that, then {again}")
+            return Stop("blocked", "\n".join([*reasons, *more]), f"deal with that, then {self.session.resume_command}")
         return Stop("limit", f"The iterations are used up, with {plural(len(plan.queue), 'task')} left.")
 
     def _after_completion(self, plan: Plan) -> str:
@@ -178,7 +193,8 @@ def _completed(plan: Plan) -> str:
         return f"The chosen tasks are done, with {plural(len(plan.left_out), 'task')} left: {listing(plan.left_out)}."
     unread = f" `ralph status` has {plural(len(plan.warnings), 'warning')} about the plan." if plan.warnings else ""
     if others := sum(not task.done for task in plan.tasks):
-        return f"Every task {f'of {plan.focus} ' if plan.focus else ''}is done; the plan sets {others:,} aside.{unread}"
+        scope = f"of {plan.focus} " if plan.focus else ""
+        return f"Every task {scope}is done; the plan sets {others:,} aside.{unread}"
     return "The goal is reached." if plan.kind == "goal" else f"Every task is done.{unread}"
 
 

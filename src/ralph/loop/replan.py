@@ -18,7 +18,7 @@ _ID = "plan"
 
 
 def improve(session: Session, source: PlanFile, limit: int) -> Stop:
-    """Another round follows only if the agent changed the plan and asked for one."""
+    """Have the agent improve the plan. Another round follows only if the agent changed the plan and asked for one."""
     start.prepare(session, source)
     if draft := session.main.drafts.in_place():
         start.set_aside(session, draft.key)
@@ -27,7 +27,8 @@ def improve(session: Session, source: PlanFile, limit: int) -> Stop:
     for number in range(session.history.iterations + 1, session.history.iterations + limit + 1):
         session.check()
         session.emit(IterationStarted(f"Improve {source.name}", number, "plan", task=_ID))
-        before, hints = plans.read(source.path), session.steering.take_hints()
+        before = plans.read(source.path)
+        hints = session.steering.take_hints()
         guard = session.guard(absorb=source.absorb)
         ask = partial(prompt, session, source, hints)
         call = Call("plan", ask, session.folder, guard, task=_ID, attempt=number, read_only=False)

@@ -19,13 +19,12 @@ def check(session: Session, source: Source | None = None) -> None:
     checkout.pinned |= {checkout.relative(baseline.FILE), *(source.pinned if source else ())}
     work, changes = session.main.survey(pinned=True)
     session.main.check(changes)
-    staged = (
-        git.fields("diff-index", "--cached", "--name-only", "-z", session.main.tip.tree)
-        if checkout.is_user_repo
-        else []
-    )
-    if not session.main.user_may_edit and (mine := sorted(set(staged) - work.keys() - {each.path for each in changes})):
-        raise main_checkout.uncommitted(mine)
+    staged: set[str] = set()
+    if checkout.is_user_repo:
+        staged = set(git.fields("diff-index", "--cached", "--name-only", "-z", session.main.tip.tree))
+    only_staged = staged - work.keys() - {each.path for each in changes}
+    if only_staged and not session.main.user_may_edit:
+        raise main_checkout.uncommitted(sorted(only_staged))
 
 
 def prepare(session: Session, source: Source) -> None:
@@ -70,8 +69,11 @@ def _try_signing(session: Session) -> None:
 
 def _finish_landing(session: Session, source: Source) -> None:
     """A run may have died between moving the branch and saying so."""
-    journal, last = session.journal, session.journal.last_run(session.folder)
-    landing = journal.latest(Landing, run=last.run) if last and not session.started else None
+    journal = session.journal
+    last = journal.last_run(session.folder)
+    if not last or session.started:
+        return
+    landing = journal.latest(Landing, run=last.run)
     if not landing:
         return
     told = {each.event.commit for each in journal.read(Landed, run=landing.run, after=landing.seq)}

@@ -12,7 +12,8 @@ def confirm(session: Session, stop: Stop, *, local_gates: bool = True, allow_old
     """Give `stop`, unless it says that the work is complete and the tip does not bear that out."""
     if stop.reason != "complete":
         return stop
-    main, verifier = session.main, session.verifier(local_gates=local_gates)
+    main = session.main
+    verifier = session.verifier(local_gates=local_gates)
     tree = main.tip.tree
     with contextlib.ExitStack() as stack:
         checkout = main.checkout

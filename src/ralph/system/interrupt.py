@@ -20,7 +20,10 @@ class Interrupted(KeyboardInterrupt):
 
 
 def treat_signals_as_ctrl_c() -> None:
-    """A closed terminal and SIGTERM unwind like Ctrl-C. Under `nohup` a hang-up stays ignored."""
+    """Make a closed terminal and SIGTERM unwind like Ctrl-C.
+
+    Under `nohup` a hang-up stays ignored.
+    """
     for number in signal.SIGTERM, signal.SIGHUP:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
@@ -28,7 +31,10 @@ def treat_signals_as_ctrl_c() -> None:
 
 @contextlib.contextmanager
 def scope(cancel: threading.Event | None = None) -> Iterator[threading.Event]:
-    """Once the event is set, from any thread, the work started inside raises `Interrupted`."""
+    """Make work that can be cancelled.
+
+    Once the event is set, from any thread, the work started inside raises `Interrupted`.
+    """
     cancel = cancel or threading.Event()
     token = _scopes.set((*_scopes.get(), cancel))
     try:
@@ -47,13 +53,13 @@ def pool(workers: int) -> Iterator[Executor]:
             executor.shutdown()
         except BaseException:
             cancel.set()
-            with _deaf():
+            with _signals_ignored():
                 executor.shutdown(cancel_futures=True)
             raise
 
 
 @contextlib.contextmanager
-def _deaf() -> Iterator[None]:
+def _signals_ignored() -> Iterator[None]:
     in_main = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if in_main else ()
     handlers = {number: signal.signal(number, lambda *_: None) for number in numbers}
@@ -82,7 +88,7 @@ def check() -> None:
 
 
 def sleep(seconds: float) -> None:
-    """Goes by the wall clock, which keeps running while a laptop is suspended."""
+    """Sleep, unless interrupted. It goes by the wall clock, which keeps running while a laptop is suspended."""
     until = time.time() + seconds
     while (left := until - time.time()) > 0:
         check()

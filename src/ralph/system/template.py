@@ -21,12 +21,16 @@ def words(command: str | Sequence[str], setting: str) -> list[str]:
 
 
 def fill(command: str | Sequence[str], setting: str, **values: Sequence[str]) -> list[str]:
-    """A word with a placeholder appears once per value, so not at all for none, and so does the option before it."""
+    """Fill in a command's placeholders.
+
+    A word with a placeholder appears once per value, so not at all for none, and so does the option before it.
+    """
     argv: list[str] = []
     previous = ""
     for word in words(command, setting):
         names = _PLACEHOLDER.findall(word)
-        for name in set(names) - set(values):
+        if unknown := set(names) - set(values):
+            name = next(iter(unknown))
             raise RalphError(f"`{setting}` has an unknown placeholder, `{{{name}}}`.", nearest(name, values))
         if names:
             is_argument = re.fullmatch(r"--?\w[\w-]*", previous) and not word.startswith("-")

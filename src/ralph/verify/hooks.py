@@ -23,10 +23,12 @@ _NOT_FOUND = (126, 127)  # the shell's codes for a program that it cannot start
 
 
 class Hooks:
-    """Records the hooks when it is made, so make it before the first agent runs."""
+    """Runs the user's commit hooks. It records them when it is made, so make it before the first agent runs."""
 
     def __init__(self, checkout: Checkout, config: Config, logs: Path) -> None:
-        self._checkout, self._git, self._logs = checkout, checkout.git, logs
+        self._checkout = checkout
+        self._git = checkout.git
+        self._logs = logs
         self._sandbox = Sandbox(config.sandbox, checkout.root)
         self._timeout = config.quality.timeout
         checkout.hooks = hook_files.record(self._git) if checkout.is_user_repo else None
@@ -45,7 +47,8 @@ class Hooks:
             if not self._is_installed("pre-commit"):
                 return [], tree
             for _ in range(_RUNS):
-                before, (outcome, after) = after, self._run_on_files()
+                before = after
+                outcome, after = self._run_on_files()
                 if outcome.ok or outcome.ending != "exited" or after == before:
                     break
         if outcome.code in _NOT_FOUND:
@@ -54,24 +57,27 @@ class Hooks:
         cure = "Fix what it reports. The hook is the user's: a change to it has no effect on this task."
         log = str(self._log("pre-commit"))
         refusal = Finding("pre-commit", f"The pre-commit hook {self._how(outcome)}.", cure, _said(outcome), log)
-        return [] if outcome.ok else [refusal], checkout.overlay(tree, rewritten)
+        findings = [] if outcome.ok else [refusal]
+        return findings, checkout.overlay(tree, rewritten)
 
     def message(self, text: str) -> str:
         """The commit message as prepare-commit-msg and commit-msg leave it."""
         hooks = {"prepare-commit-msg": ("message",), "commit-msg": ()}
-        if not (installed := [name for name in hooks if self._is_installed(name)]):
+        installed = [name for name in hooks if self._is_installed(name)]
+        if not installed:
             return text
         with self._scratch() as scratch:
             draft = scratch / "COMMIT_EDITMSG"
             draft.write_text(text.rstrip("\n") + "\n", errors="replace")
             for name in installed:
-                if not (outcome := self._run(name, scratch, str(draft), *hooks[name])).ok:
+                outcome = self._run(name, scratch, str(draft), *hooks[name])
+                if not outcome.ok:
                     subject = one_line(text.partition("\n")[0])
                     raise RalphError(f"The {name} hook {self._how(outcome)} on `{subject}`: {_said(outcome)}")
             return self._git("stripspace", stdin=files.read(draft) or b"") or text
 
     def post_commit(self) -> None:
-        """As in git, its failure changes nothing."""
+        """Run the post-commit hook. As in git, its failure changes nothing."""
         if self._is_installed("post-commit"):
             with self._scratch() as scratch:
                 self._run("post-commit", scratch)
@@ -99,7 +105,8 @@ class Hooks:
 
     def _run(self, name: str, scratch: Path, *args: str) -> process.Outcome:
         assert self._folder
-        git, env = self._git, self._sandbox.environment()
+        git = self._git
+        env = self._sandbox.environment()
         search_path = os.pathsep.join([git("--exec-path"), *os.get_exec_path(env)])
         env |= {"GIT_INDEX_FILE": str(scratch / "index"), "GIT_EDITOR": ":", "PATH": search_path}
         argv = ["sh", "-c", '"$0" "$@"', str(self._folder / name), *args]  # as in git, a script needs no `#!` line

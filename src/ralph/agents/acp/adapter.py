@@ -31,7 +31,10 @@ READY = {
 
 
 class Acp(Adapter):
-    """`like` is the adapter for the same program's own interface, which knows its settings and its logins."""
+    """An agent that speaks ACP.
+
+    `like` is the adapter for the same program's own interface, which knows its settings and its logins.
+    """
 
     has_version = False
     notice = 3.0

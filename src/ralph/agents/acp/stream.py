@@ -89,7 +89,10 @@ class Message(Struct):
 
 
 class Stream(EventReader[Message]):
-    """`native` reads the same program's own interface, and knows what it says on stderr."""
+    """Reads an ACP agent's messages.
+
+    `native` reads the same program's own interface, and knows what it says on stderr.
+    """
 
     def __init__(self, native: Reader | None) -> None:
         super().__init__(Message)

@@ -53,23 +53,31 @@ class History:
                 task.usage = Usage()
             case events.IterationEnded():
                 self.active.discard(event.task)
-                task.failed_iterations += event.outcome in FAILED
-                task.consulted &= event.outcome not in FAILED
+                if event.outcome in FAILED:
+                    task.failed_iterations += 1
+                    task.consulted = False
             case events.AttemptStarted():
                 task.attempts = event.attempt
             case AttemptEnded():
                 self.recent.append(event)
                 task.ended.append(event)
-                self.stalled, task.stalled = (0, 0) if event.progress else (self.stalled + 1, task.stalled + 1)
-                task.supervised &= not event.progress
+                if event.progress:
+                    self.stalled = task.stalled = 0
+                    task.supervised = False
+                else:
+                    self.stalled += 1
+                    task.stalled += 1
             case events.PhaseChanged():
                 self.switches += 1
                 task.phase = event.phase
             case events.Supervised():
                 task.supervised = task.consulted = True
-                self.splits |= {event.task: event.parts} if event.parts else {}
-                task.guidance = f"{event.diagnosis}\n\n{event.detail}" if event.action != "none" else task.guidance
-                task.model = event.detail if event.action == "model" else task.model
+                if event.parts:
+                    self.splits[event.task] = event.parts
+                if event.action != "none":
+                    task.guidance = f"{event.diagnosis}\n\n{event.detail}"
+                if event.action == "model":
+                    task.model = event.detail
             case Landed():
                 self.landed.append(event)
                 self.switches = self.stalled = self.blocks = 0
@@ -79,4 +87,5 @@ class History:
             case events.Blocked():
                 self.blocked[event.task] = event
                 self.blocks += 1
-                self.stalled = 0 if self.blocks <= _FRESH_STARTS else self.stalled
+                if self.blocks <= _FRESH_STARTS:
+                    self.stalled = 0

@@ -145,7 +145,15 @@ class Session:
             resumed=bool(cut_off),
         )
         steering = Steering(self.journal, self.run, self._record(started), self.emit)
-        caller = Caller(self.config, self.emit, self.history, steering, self.folder, self.logs, self._invocation.env)
+        caller = Caller(
+            config=self.config,
+            emit=self.emit,
+            history=self.history,
+            steering=steering,
+            folder=self.folder,
+            logs=self.logs,
+            env=self._invocation.env,
+        )
         self._run = _Run(started, steering, caller)
         if self.resumed:
             self._notify(Resumed(tuple(self.resumed)))
@@ -176,7 +184,8 @@ class Session:
         queued = {task.id for task in plan.queue}
         tasks = {task.id: (task.id, task.title, task.done) for task in plan.tasks if task.done or task.id in queued}
         with self._lock:
-            known, self._tasks[source] = self._tasks.get(source, {}), tasks
+            known = self._tasks.get(source, {})
+            self._tasks[source] = tasks
             if known != tasks:
                 self.emit(Planned(tuple(task for each in self._tasks.values() for task in each.values())))
 
@@ -204,7 +213,7 @@ class Session:
             self.caller.config = self.config
 
     def check(self) -> None:
-        """Raises `Stop` if the user has asked for one or the budget is spent, and waits out a pause."""
+        """Wait out a pause, and raise `Stop` if the user has asked for one or the budget is spent."""
         self.start()
         interrupt.check()
         self.steering.wait_while_paused()

@@ -37,7 +37,8 @@ class Steering:
 
     def take_decisions(self) -> list[TaskDecided]:
         new = self._journal.read(TaskDecided, after=self._decided)
-        self._decided = new[-1].seq if new else self._decided
+        if new:
+            self._decided = new[-1].seq
         return [each.event for each in new]
 
     def take_hints(self) -> list[str]:

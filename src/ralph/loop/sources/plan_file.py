@@ -87,8 +87,12 @@ class PlanFile(Source):
                 session.main.settle(pinned=True)
 
     def identity(self, task: Task) -> str:
-        """A story may be reworded. A checklist's ids shift with its lines."""
-        return f"{task.id}\n{branch}" if (branch := self.plan().branch) else super().identity(task)
+        """Return what tells a task from another that later has its id.
+
+        A story may be reworded. A checklist's ids shift with its lines.
+        """
+        branch = self.plan().branch
+        return f"{task.id}\n{branch}" if branch else super().identity(task)
 
     def subject(self, task: Task) -> str:
         return self._session.config.loop.commit_subject.replace("{id}", task.id).replace("{title}", task.title)
@@ -112,7 +116,8 @@ class PlanFile(Source):
             own = {path: edits[path] for path in edits.keys() & self.pinned - {self._log_path}}
             if not own:
                 return ()
-            before, after = (self._version({path: own[path][side] for path in own}) for side in (0, 1))
+            before = self._version({path: old for path, (old, _) in own.items()})
+            after = self._version({path: new for path, (_, new) in own.items()})
             if before is None:
                 return ()
             if after is None:
@@ -153,11 +158,15 @@ class PlanFile(Source):
                 self._leftovers.pop().unlink(missing_ok=True)
             if self._archive:
                 self._session.emit(Notice(f"The plan is now {os.path.relpath(self._archive, self._session.folder)}."))
-                self.path, self._archive = self._archive, None
+                self.path = self._archive
+                self._archive = None
             self._pin()
 
     def recover(self, landed: Landed) -> None:
-        """A plan that git does not track is ticked after the commit, so a crash can come between the two."""
+        """Tick a task that landed just before a crash.
+
+        A plan that git does not track is ticked after the commit, so a crash can come between the two.
+        """
         with self.writing(), suppress(RalphError):
             if landed.plan == self.name:
                 plans.write(self.path, plans.mark(self._read(), self.origin, landed.task))
@@ -197,7 +206,8 @@ class PlanFile(Source):
 
     def _move(self, ticked: bytes, draft: Draft) -> Files:
         """Complete the move of a finished plan, or undo that of another. The work holds only the new copy."""
-        checkout, copy = self._session.checkout, self._find_copy(draft)
+        checkout = self._session.checkout
+        copy = self._find_copy(draft)
         if copy and not plans.parse(ticked, self.origin).queue:
             self._archive = checkout.root / copy
             self._leftovers.append(self.path)
@@ -228,10 +238,10 @@ class PlanFile(Source):
             files.write(self.log, log)
 
     def _reconcile(self, before: bytes, after: bytes | None) -> tuple[str, ...]:
-        decided, data = self._decisions(), self._read()
-        result = plans.reconcile(
-            self._with(decided, before) if data == before else before, after, self.origin, replanning=self._replanning
-        )
+        decided = self._decisions()
+        data = self._read()
+        original = self._with(decided, before) if data == before else before
+        result = plans.reconcile(original, after, self.origin, replanning=self._replanning)
         if data == before:
             data = result.data
         else:  # the agent had a copy in a worktree, and the plan has moved on

@@ -13,7 +13,10 @@ from ralph.text import clip, listing, one_line, printable
 
 FILE = "plans/PROGRESS.txt"
 HEADER = "# Ralph Progress Log\n\n## Codebase Patterns\n\n## Log\n"
-_REMEMBERED, _ENTRY_LIMIT, _PATTERNS_LIMIT, _LOOK_BACK = 6, 900, 4000, 50_000
+_REMEMBERED = 6
+_ENTRY_LIMIT = 900
+_PATTERNS_LIMIT = 4000
+_LOOK_BACK = 50_000
 _WITHDRAWN = {"reopen": "reopened", "drop": "dropped"}
 _PATTERNS = re.compile(r"^#+ +Codebase Patterns *\n(.*?)(?=^##? |^---|\Z)", re.IGNORECASE | re.MULTILINE | re.DOTALL)
 
@@ -95,7 +98,9 @@ def merged(before: bytes | None, after: bytes | None, present: bytes | None) -> 
 
 def lessons(log: bytes | None) -> str:
     """Return the patterns at the top and the last few entries, however long the log is."""
-    head, tail = (_text(part) for part in ((log or b"")[:_LOOK_BACK], (log or b"")[-_LOOK_BACK:]))
+    log = log or b""
+    head = _text(log[:_LOOK_BACK])
+    tail = _text(log[-_LOOK_BACK:])
     patterns = _PATTERNS.search(head)
     entries = re.split(r"(?m)^(?=## )", _PATTERNS.sub("", tail))
     bodies = (re.sub(r"(?ms)^### (Files changed|Tests written)\n.*?(?=^#|\Z)|^---$", "", each) for each in entries)

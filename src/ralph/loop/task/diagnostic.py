@@ -17,16 +17,20 @@ _EVENTS = 20
 
 
 def give_up(job: Job, stalled: int) -> Stop:
-    session, git, task = job.session, job.checkout.git, job.task
-    draft, last = session.main.drafts.get(job.draft_key), job.history.ended[-1]
+    """Write the diagnostic file, and return the stop that sums it up."""
+    session, task = job.session, job.task
+    git = job.checkout.git
+    draft = session.main.drafts.get(job.draft_key)
+    last = job.history.ended[-1]
     helped = [each.event for each in session.journal.read(PhaseChanged, Supervised, run=session.run, task=task.id)]
     risk = session.journal.latest(Predicted, run=session.run, task=task.id)
     lines = [f"{plural(stalled, 'attempt')} in a row made no progress, the last on {task.id} - {task.title}."]
     lines += [f"It stands at: {finding.message}" for finding in last.findings[:3]]
-    lines += [f"The agent said: {one_line(last.summary)}"] if last.summary else []
-    lines += [
-        f"The supervisor found: {one_line(each.diagnosis, 400)}" for each in helped if isinstance(each, Supervised)
-    ][-1:]
+    if last.summary:
+        lines.append(f"The agent said: {one_line(last.summary)}")
+    diagnoses = [each.diagnosis for each in helped if isinstance(each, Supervised)]
+    if diagnoses:
+        lines.append(f"The supervisor found: {one_line(diagnoses[-1], 400)}")
     recent: list[Record[Event]] = session.journal.read(run=session.run, last=_EVENTS)
     report = {
         "summary": "\n".join(lines),

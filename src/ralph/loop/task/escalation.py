@@ -22,7 +22,8 @@ def chances_left(job: Job) -> int | None:
 
 def escalate(job: Job) -> Outcome | None:
     """Bring the help that is due before an attempt. An outcome means that the supervisor has ended the iteration."""
-    session, options, history, id = job.session, job.options, job.history, job.task.id
+    session, options, history = job.session, job.options, job.history
+    id = job.task.id
     config = session.config
     risk, factors = predictor.predict(
         list(session.history.recent),
@@ -37,11 +38,12 @@ def escalate(job: Job) -> Outcome | None:
         session.emit(PhaseChanged("debug", f"{plural(history.stalled, 'attempt')} without progress", task=id))
     elif not history.stalled and job.phase != options.phase:
         session.emit(PhaseChanged(options.phase, "progress again", task=id))
-    due = (chances_left(job) == 1 and not history.consulted) or (
-        level >= Escalation.SUPERVISOR and not history.supervised
-    )
-    if due and config.supervisor.enabled and (outcome := _supervise(job)):
-        return outcome
+    is_last_chance = chances_left(job) == 1 and not history.consulted
+    is_stuck = level >= Escalation.SUPERVISOR and not history.supervised
+    if (is_last_chance or is_stuck) and config.supervisor.enabled:
+        outcome = _supervise(job)
+        if outcome:
+            return outcome
     session.emit(Predicted(history.attempts + 1, risk, factors, task=id))
     return None
 
@@ -73,7 +75,9 @@ def set_aside(job: Job) -> str:
 
 
 def _supervise(job: Job) -> Outcome | None:
-    emit, source, id = job.session.emit, job.source, job.task.id
+    emit = job.session.emit
+    source = job.source
+    id = job.task.id
     advice = supervisor.consult(job)
     if advice.action == "split":
         known = {task.id for task in source.plan().tasks}

@@ -9,12 +9,15 @@ from ralph.text import plural
 
 
 def run(job: Job, queue: MergeQueue, number: int) -> Outcome:
-    emit, id = job.session.emit, job.task.id
+    """Make the iteration's attempts, and block the task if that was its last chance."""
+    emit = job.session.emit
+    id = job.task.id
     emit(IterationStarted(job.task.title, number, job.phase, job.workspace.number, task=id))
     outcome = _attempts(job, queue)
     emit(IterationEnded(number, outcome, job.history.usage, task=id))
     if outcome not in ("accepted", "blocked") and not job.is_open:
-        kept = f" Its work is kept in {ref}." if (ref := escalation.set_aside(job)) else ""
+        ref = escalation.set_aside(job)
+        kept = f" Its work is kept in {ref}." if ref else ""
         emit(Notice(f"{id} is no longer open in the plan.{kept}", task=id))
     elif outcome in FAILED and escalation.chances_left(job) == 0:
         last = next((finding.message for finding in job.draft.findings), "")

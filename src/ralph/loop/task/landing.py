@@ -21,6 +21,8 @@ _SIDE_LIMIT = 1700
 
 @dataclass(eq=False)
 class Candidate:
+    """Verified work that waits to land on the branch."""
+
     job: Job
     verdict: Verdict
     landed: Landed  # but for the commit
@@ -33,7 +35,10 @@ Stack = list[tuple[Candidate, str]]  # each with the tree that holds it and thos
 
 
 class MergeQueue:
-    """Whichever worker holds the turn lands all that are waiting, and uses its own workspace to verify them."""
+    """Puts candidates on the branch.
+
+    Whichever worker holds the turn lands all that are waiting, and uses its own workspace to verify them.
+    """
 
     def __init__(self, context: RunContext) -> None:
         self.context = context
@@ -43,6 +48,7 @@ class MergeQueue:
         self._untracked = {path for path in self.main.checkout.pinned if self._stays_out(path)}
 
     def land(self, candidate: Candidate) -> tuple[Finding, ...]:
+        """Wait for the candidate's turn and land it. Returns why it did not land, or nothing if it did."""
         self._waiting.append(candidate)
         with self._turn:
             try:
@@ -57,14 +63,16 @@ class MergeQueue:
     def _decide(self, batch: list[Candidate], workspace: Workspace) -> None:
         """Land a batch, or on red its first half. Those that are left undecided come up again."""
         tip = self.main.settle()
-        if not (stack := self._stack(batch, tip)):
+        stack = self._stack(batch, tip)
+        if not stack:
             return
-        first, tree = stack[0][0], stack[-1][1]
+        first, _ = stack[0]
+        _, tree = stack[-1]
         if len(stack) > 1 or tree != first.verdict.tree:
             workspace.show(tip, tree)
-            parts, task = [each.verdict for each, _ in stack], first.job.task.id
+            parts = [each.verdict for each, _ in stack]
             findings = self.context.verifier.verify_merge(
-                workspace.checkout, tip.tree, tree, parts=parts, task=task
+                workspace.checkout, tip.tree, tree, parts=parts, task=first.job.task.id
             ).findings
             if findings and len(stack) > 1:
                 self._decide([each for each, _ in stack[: len(stack) // 2]], workspace)
@@ -80,12 +88,12 @@ class MergeQueue:
     def _stack(self, batch: list[Candidate], tip: Tip) -> Stack:
         stack: Stack = []
         for candidate in batch:
-            draft, onto = candidate.job.draft, stack[-1][1] if stack else tip.tree
-            merged = (
-                merging.Merged(draft.tree)
-                if onto == draft.base.tree
-                else merging.replay(self.main.git, draft.base.commit, draft.tree, onto)
-            )
+            draft = candidate.job.draft
+            onto = stack[-1][1] if stack else tip.tree
+            if onto == draft.base.tree:
+                merged = merging.Merged(draft.tree)
+            else:
+                merged = merging.replay(self.main.git, draft.base.commit, draft.tree, onto)
             if not merged.conflicts:
                 stack.append((candidate, merged.tree))
             elif not stack:  # otherwise it waits to see whether the others land
@@ -94,28 +102,30 @@ class MergeQueue:
         return stack
 
     def _both_sides(self, candidate: Candidate, tip: Tip, message: str) -> Finding:
-        base, git = candidate.job.draft.base, self.main.git
+        base = candidate.job.draft.base
+        git = self.main.git
         theirs = self.main.checkout.changes(base.tree, tip.tree)
         code = self.main.checkout.overlay(
             base.tree, {c.path: c.new for c in theirs if c.path not in self.context.source.pinned}
         )
         landed = git("log", "--max-count=20", "--format=%h %s", f"{base.commit}..{tip.commit}")
         cure = "Your work now lies on top of these commits. Make both sides work, and undo neither."
-        other, own = (
-            patch.between(self.main.checkout, base.tree, tree, _SIDE_LIMIT) for tree in (code, candidate.job.draft.tree)
-        )
+        other = patch.between(self.main.checkout, base.tree, code, _SIDE_LIMIT)
+        own = patch.between(self.main.checkout, base.tree, candidate.job.draft.tree, _SIDE_LIMIT)
         return Finding("merge", message, cure, f"{landed}\n\nTheir side, {other}\n\nYour side, {own}")
 
     def _commit(self, stack: Stack, tip: Tip, workspace: Workspace) -> None:
         main, source, verifier = self.main, self.context.source, self.context.verifier
-        checkout, landed = main.checkout, []
-        books: Files = dict(verifier.bookkeeping(workspace.checkout, stack[-1][1]))
+        checkout = main.checkout
+        last, last_tree = stack[-1]
+        verifier_files: Files = dict(verifier.bookkeeping(workspace.checkout, last_tree))
+        landed = []
         with main.lock, source.writing():
             records: Files = {}
             parents = main.git("rev-parse", f"{tip.commit}^@").split() if source.amend else [tip.commit]
             for candidate, tree in stack:
                 records = source.record(candidate.landed, candidate.entry, records, candidate.job.draft)
-                written = records | (books if candidate is stack[-1][0] else {})
+                written = records | (verifier_files if candidate is last else {})
                 entries = {
                     path: None if data is None else checkout.store(path, data)
                     for path, data in written.items()
@@ -124,9 +134,9 @@ class MergeQueue:
                 whole = checkout.overlay(tree, entries)
                 parents = [main.git.commit(whole, parents, candidate.message, sign=checkout.is_user_repo)]
                 landed.append(replace(candidate.landed, commit=parents[0]))
-            verifier.alias(stack[-1][1], whole)
+            verifier.alias(last_tree, whole)
             self.context.session.emit(Landing(tuple(landed)))
-            main.advance(Tip(parents[0], whole), stack[-1][0].message.partition("\n")[0])
+            main.advance(Tip(parents[0], whole), last.message.partition("\n")[0])
             for path, data in written.items():  # git may not track it, or may have changed its line endings
                 if data is not None and files.read(checkout.root / path) != data:
                     files.write(checkout.root / path, data)

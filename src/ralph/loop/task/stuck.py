@@ -18,13 +18,18 @@ class Escalation(IntEnum):
 
 
 def escalation_level(stalled: int, threshold: int, risk: float = 0) -> Escalation:
-    """A high risk brings help one rung forward, but never the end."""
+    """Choose the help for a task that has stalled. A high risk brings it one level forward, but never the end."""
     level = min(stalled // threshold, Escalation.ABORT)
-    return Escalation(level + (risk >= HIGH and stalled > 0 and level < Escalation.SUPERVISOR))
+    if risk >= HIGH and stalled > 0 and level < Escalation.SUPERVISOR:
+        level += 1
+    return Escalation(level)
 
 
 def is_progress(earlier: Sequence[AttemptEnded], now: AttemptEnded, *, gated: bool) -> bool:
-    """`earlier` begins with how the task stood before any attempt."""
+    """Tell whether an attempt got further than the earlier ones.
+
+    `earlier` begins with how the task stood before any attempt.
+    """
     if now.outcome == "accepted":
         return True
     if now.outcome in ("idle", "blocked") or any(now.tree == each.tree for each in earlier):
@@ -35,7 +40,8 @@ def is_progress(earlier: Sequence[AttemptEnded], now: AttemptEnded, *, gated: bo
         return True
     drift = 0
     for before, after in pairwise(earlier):
-        drift = 0 if after.progress and _gained(before, after) else drift + after.progress
+        if after.progress:
+            drift = 0 if _gained(before, after) else drift + 1
     return now.failures <= earlier[-1].failures and not (gated and drift >= DRIFT_LIMIT)
 
 

@@ -26,8 +26,10 @@ _REPORT = re.compile(r"(?i).*(?:report|result|coverage|junit|output)[^/]*|.*\.(?
 
 def sort_out(checkout: Checkout, draft: Draft, result: CallResult) -> tuple[Draft, CallResult]:
     """Decide whose the files are that changed during a call although no snapshot follows them."""
-    changed, warnings = dict(result.overwritten), list(result.warnings)
-    off_limits, adopted = {}, []
+    changed = dict(result.overwritten)
+    warnings = list(result.warnings)
+    off_limits = {}
+    adopted = []
     for path, copy in result.overwritten.items():
         if checkout.foreign.made_by_gate(path):  # now the agent has made it, unless by running that gate
             del changed[path]
@@ -128,5 +130,6 @@ def _is_as_good_as_removed(checkout: Checkout, path: str, copy: Path) -> bool:
         return file.read_bytes() == checkout.git.read(checkout.indexed(), path)
     if paths.is_source(path) or copy.stat().st_size > backups.FILE_LIMIT:
         return False
-    words, new = copy.read_bytes().split()[:100], file.read_bytes()
+    words = copy.read_bytes().split()[:100]
+    new = file.read_bytes()
     return bool(words) and not any(word in new for word in words)

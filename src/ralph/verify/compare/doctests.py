@@ -18,7 +18,9 @@ def altered(diff: TreeDiff, passed: Iterable[Case]) -> Iterator[str]:
     ran = {case.file for case in passed if case.file.endswith(_SUFFIXES)}
     files = [Case(diff.moved(file)) for file in ran if not paths.is_test(file)]
     run = [path for path in diff.paths if any(belongs_to(file, path) for file in files)]
-    kept = {_bare(example) for path in diff.paths for example in _EXAMPLE.findall(diff.text(path))} if run else set()
+    if not run:
+        return
+    kept = {_bare(example) for path in diff.paths for example in _EXAMPLE.findall(diff.text(path))}
     for path in run:
         for example in _EXAMPLE.findall(diff.old_text(path)):
             if _bare(example) not in kept:

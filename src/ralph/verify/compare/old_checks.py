@@ -71,7 +71,10 @@ def _merge(old: Table, new: Table, keys: Iterable[str], dump: Callable[[Table], 
         was = (old.get(table, {}) if table else old).get(name)
         if was != (new.get(table, {}) if table else new).get(name):
             holder = new.setdefault(table, {}) if table else new
-            holder.pop(name) if was is None else holder.update({name: was})
+            if was is None:
+                del holder[name]
+            else:
+                holder[name] = was
             changed = True
     return dump(new) if changed else None
 
@@ -95,5 +98,6 @@ def _merge_ini(old: str, new: str) -> str | None:
     for name in after:
         now.remove_section(name)
     now.read_dict(before)
-    now.write(text := io.StringIO())
+    text = io.StringIO()
+    now.write(text)
     return text.getvalue()

@@ -84,7 +84,8 @@ def _has_new_tests(diff: TreeDiff, change: Change) -> bool:
 def _split(path: str, text: str) -> tuple[str, str]:
     """Part a source file into its code and its top-level test items, each item with the attributes before it."""
     language = languages.of(path)
-    tree, is_test_code = language.parse(path, text), language.mutations.is_test_code
+    tree = language.parse(path, text)
+    is_test_code = language.mutations.is_test_code
     if not (tree and is_test_code):
         return text, ""
     code: list[bytes] = []

@@ -12,7 +12,7 @@ from ralph.verify.runners.table import belongs_to
 
 
 class TreeDiff:
-    """Asks git only for what is needed, and only once."""
+    """The difference between two trees. It asks git only for what is needed, and only once."""
 
     def __init__(self, checkout: Checkout, base: str, tree: str) -> None:
         self.checkout = checkout
@@ -28,16 +28,16 @@ class TreeDiff:
         return [change.path for change in self.changes]
 
     def touches(self, file: str) -> bool:
-        """`file` is as a runner or linter names it."""
+        """Tell whether a file changed. `file` is as a runner or linter names it."""
         return any(belongs_to(Case(file), path) for path in self.paths)
 
     def text(self, path: str) -> str:
-        """Of a changed file, after the step."""
+        """Give the text of a changed file, after the change."""
         new = self._edits[path].new if path in self._edits else None
         return (new and new.text) or ""
 
     def old_text(self, path: str) -> str:
-        """Of the same file before the step, even if it had another name."""
+        """Give the text of the same file before the change, even if it had another name."""
         old = self._edits[path].old if path in self._edits else None
         return (old and old.text) or ""
 
@@ -65,8 +65,8 @@ class TreeDiff:
             for case in reversed(fresh):
                 waiting[new_key(case)].append(case)
             for case in gone:
-                if fresh and case not in found and (heirs := waiting[old_key(case)]):
-                    found[case] = heirs.pop()
+                if fresh and case not in found and (candidates := waiting[old_key(case)]):
+                    found[case] = candidates.pop()
                     del fresh[found[case]]
 
         pair(lambda case: (self.moved(case.file), case.name), tuple)

@@ -141,10 +141,10 @@ class Trial:
     def _undetected(self) -> Iterator[Finding]:
         """A built-in gate ends when the files that it was found by are gone."""
         for gate in self.setting.old.gates:
-            has_heir = any(gate.name == new.name or gate.command == new.command for new in self.new.gates)
+            has_successor = any(gate.name == new.name or gate.command == new.command for new in self.new.gates)
             taken_over = any(not new.family and new.kind == gate.kind for new in self.new.gates)
             was_idle = self.compared[gate.command].before.empty
-            if gate.family and gate.required and not (has_heir or taken_over or was_idle):
+            if gate.family and gate.required and not (has_successor or taken_over or was_idle):
                 message = f"After this change, `{gate.command}` would no longer be a gate."
                 yield Finding(gate.name, message, f"Keep its settings and its tests. {DECLARE}", waivable=True)
 

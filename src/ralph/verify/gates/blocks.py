@@ -56,7 +56,8 @@ def write(text: str, block: Block, entries: Sequence[Mapping[str, object]]) -> s
     """`text` with the block replaced or added. The rest stays as it is, line endings too."""
     import yaml
 
-    newline, title = "\r\n" if "\r\n" in text else "\n", f"RALPH:{block.upper()}"
+    newline = "\r\n" if "\r\n" in text else "\n"
+    title = f"RALPH:{block.upper()}"
     listed = yaml.safe_dump([dict(entry) for entry in entries], sort_keys=False, allow_unicode=True, width=10_000)
     body = f"\n{textwrap.indent(listed, '  ')}" if entries else " []\n"
     new = f"<!-- {title}:START -->\n```yaml\n{block}:{body}```\n<!-- {title}:END -->".replace("\n", newline)
@@ -66,9 +67,13 @@ def write(text: str, block: Block, entries: Sequence[Mapping[str, object]]) -> s
     if own := re.search(rf"^{heading}[ \t]*(?=\r?$)", text, re.MULTILINE | re.IGNORECASE):
         before, after = text[: own.end()], text[own.end() :].lstrip("\r\n")
     else:
-        place = last.start() if (last := _LAST_SECTION.search(text)) else len(text)
-        before, after = (text[:place].rstrip() + newline * 2).lstrip("\r\n") + heading, text[place:]
-    return (newline * 2).join([before, new, after]) if after else before + newline * 2 + new + newline
+        last = _LAST_SECTION.search(text)
+        place = last.start() if last else len(text)
+        before = (text[:place].rstrip() + newline * 2).lstrip("\r\n") + heading
+        after = text[place:]
+    if after:
+        return (newline * 2).join([before, new, after])
+    return before + newline * 2 + new + newline
 
 
 def _locate(text: str, block: Block) -> tuple[int, int, str] | None:
@@ -86,7 +91,9 @@ def _locate(text: str, block: Block) -> tuple[int, int, str] | None:
     if not (fenced and fenced.closed) or any(fences.blocks(fenced.body)):
         inside = _HEADING.split(inside, maxsplit=1)[0].rstrip()
         fenced = next(fences.blocks(inside), None)
-    return start.start(), start.end() + (fenced.end if fenced else len(inside)), fenced.body if fenced else inside
+    if fenced:
+        return start.start(), start.end() + fenced.end, fenced.body
+    return start.start(), start.end() + len(inside), inside
 
 
 def _document(source: str, where: str) -> object:

@@ -53,7 +53,7 @@ def not_installed(gate: Gate, tool: str) -> RalphError:
 
 
 def of_folder(folder: Path, config: Config, checks: Sequence[str] = ()) -> Definitions:
-    """According to the files as they are on disk."""
+    """Read the definitions from the files as they are on disk."""
     return _define(config, files.read(folder / blocks.FILE), checks, lambda: Survey.of_folder(folder))
 
 
@@ -96,14 +96,15 @@ class Rulebook:
 
 
 def sources(checkout: Checkout, tree: str) -> dict[str, bytes | None]:
-    """In one call of git. CLAUDE.md is often a link to AGENTS.md."""
+    """Read the files of a tree that define its gates, in one call of git. CLAUDE.md is often a link to AGENTS.md."""
     request = b"".join(os.fsencode(f"{tree}:{checkout.relative(name)}\n") for name in _SOURCES)
     reply = checkout.git.raw("cat-file", "--batch", "--follow-symlinks", stdin=request)
     found = {}
     for name in _SOURCES:
         header, _, reply = reply.partition(b"\n")
         size = -1 if header.endswith(b" missing") else int(header.split()[-1])
-        found[name], reply = reply[:size] if size >= 0 and b" blob " in header else None, reply[size + 1 :]
+        found[name] = reply[:size] if size >= 0 and b" blob " in header else None
+        reply = reply[size + 1 :]
     return found
 
 
@@ -129,7 +130,8 @@ def _blob(git: Git, name: str) -> bytes:
 
 
 def _define(config: Config, guide: bytes | None, checks: Sequence[str], look: Callable[[], Survey]) -> Definitions:
-    quality, remarks = config.quality, []
+    quality = config.quality
+    remarks = []
     declared = (*(blocks.checks((guide or b"").decode("utf-8-sig", "replace")) or ()), *quality.checks)
     gates = [Gate(**msgspec.structs.asdict(check)) for check in declared]
     if families := [name for name in quality.gates if name in detect.FAMILIES]:
@@ -174,11 +176,10 @@ def _distinct(gates: Iterable[Gate]) -> Iterator[Gate]:
 
 
 def _missing_module(gate: Gate, folder: Path) -> str:
-    if not (started := _PYTHON_TOOL.match(gate.body)) or not (folder / gate.folder).is_dir():
+    started = _PYTHON_TOOL.match(gate.body)
+    if not started or not (folder / gate.folder).is_dir():
         return ""
-    probe = f"import importlib.util as u, sys; sys.exit(42 * (not u.find_spec('{started[2]}')))"
-    return (
-        started[2]
-        if process.run(process.Command(["sh", "-c", f'{started[1]} -c "{probe}"'], folder / gate.folder)).code == 42
-        else ""
-    )
+    python, module = started.groups()
+    probe = f"import importlib.util as u, sys; sys.exit(42 * (not u.find_spec('{module}')))"
+    outcome = process.run(process.Command(["sh", "-c", f'{python} -c "{probe}"'], folder / gate.folder))
+    return module if outcome.code == 42 else ""

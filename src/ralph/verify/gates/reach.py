@@ -80,7 +80,9 @@ def _uses(checkout: Checkout, tree: str, prefix: str, project: Survey, folders: 
 
 def _names(package: Survey) -> Iterator[str]:
     for toolchain in TOOLCHAINS:
-        for manifest in package.find(toolchain.manifests) if toolchain.package_name else ():
+        if not toolchain.package_name:
+            continue
+        for manifest in package.find(toolchain.manifests):
             if found := re.search(toolchain.package_name, package.text(manifest), re.MULTILINE):
                 yield _normal(found[1])
 

@@ -12,7 +12,10 @@ _POLL_SECONDS = 0.02
 
 
 class Turns:
-    """`folder` is the repository's, so that a gate which runs alone is also safe from those of other runs."""
+    """Decides when a gate may run.
+
+    `folder` is the repository's, so that a gate which runs alone is also safe from those of other runs.
+    """
 
     def __init__(self, folder: Path, jobs: int) -> None:
         self._folder = folder
