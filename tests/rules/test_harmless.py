@@ -81,6 +81,12 @@ REWRITES = [
         "g := func() int { return F() }\nassert.Equal(t, 1, g())",
         "g := func() int { return 1 }\nassert.Equal(t, 1, g())",
     ),
+    (
+        JS,
+        "await expect(f()).rejects.toThrow()",
+        "return expect(f()).rejects.toThrow()",
+        "expect(f()).rejects.toThrow()",
+    ),
     (GO, GO_PLAIN, GO_TABLE % 1, GO_TABLE % 2),
     (GO, "assert.Equal(t, true, F(0644))", "require.True(t, F(0o644))", "assert.False(t, F(0644))"),
     (RS, "assert_eq!(f(&vec![1000]), true);", "assert!(f(&[1_000]));", "assert!(f(&[100]));"),

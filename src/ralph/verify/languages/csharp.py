@@ -44,6 +44,7 @@ _DIALECT = Dialect(
     rewrites={
         r"this \.": "",
         r"Should \( \) \. Be": "ShouldBe",
+        r"\( expected : (<argument>) , actual :": r"( \1 ,",
         r"ClassicAssert": "Assert",
         r"\. ConfigureAwait \( \w+ \)": "",
         r"^Assert \. That \( (<argument>) , Is \. EqualTo \((…)\)(?: , \$?\"\S*)? \)$": r"Assert . Equal ( \2 , \1 )",
@@ -60,6 +61,7 @@ _DIALECT = Dialect(
         **each_of("Null IsNull", "( {0} ) == null"),
         **each_of("NotNull IsNotNull", "( {0} ) != null"),
     },
+    needs_await=r"Throws?\w*Async ",
     failure=r"throw\b(?! new \w*(?:Skip|Ignore|Inconclusive))|Assert \. Fail \(",
     skip=r"Assert \. (?:Ignore|Inconclusive|Pass|Skip\w*) \(|(?:Skip|Assume) \. |throw new |Environment \. Exit",
     in_place=r"Assert \. Multiple\w* \(",
@@ -120,7 +122,7 @@ class _Reader(Reader):
         if "public" not in header:
             return "not public"
         if node.type != "class_declaration":
-            return ""
+            return "async void" if "async" in header and "void" in header else ""
         if "TestClass" not in header and "[TestMethod" in self.source.tree.text(node):
             return "no test class"
         return "abstract" if "abstract" in header else ""

@@ -100,6 +100,7 @@ _DIALECT = Dialect(
         "deepEqual": "deepEqual ( {0} , {1} )",
         "deepStrictEqual": "deepStrictEqual ( {0} , {1} )",
     },
+    needs_await=r"\. (?:rejects|resolves|eventually|throwsAsync) ",
     failure=r"throw |(?:(?:assert|t|expect|done) \. )?fail \(",
     skip=r"(?:(?:t|this|ctx|context|test) \. (?:skip|todo|fixme)|pending|process \. exit) \(",
     stub=r"(?:jest|vi|(?:t \. )?mock|sinon) \. (?:mock|doMock|spyOn|method|module|stub) \(",

@@ -43,6 +43,7 @@ _DIALECT = replace(
     },
     rewrites={
         **{pattern: spelling for pattern, spelling in JUNIT.rewrites.items() if not pattern.startswith("^assert (")},
+        r"\( expected = (<argument>) , actual =": r"( \1 ,",
         # Kotest's styles, all as `test("title") { … }`
         rf'^("\S*) (?=(?:\. config \(…\) )?{FUNCTION}$)(.*)': r"test ( \1 ) \2",
         rf'^("\S*) (?:should|When|-) {FUNCTION}$': rf"context ( \1 ) {FUNCTION}",

@@ -58,6 +58,7 @@ class Dialect:
     assertion: str = ASSERTION
     forms: Mapping[str, str] = field(default_factory=dict)  # by function name, what an assertion's arguments claim
     has_leading_messages: bool = False  # an assertion's message may come before its operands
+    needs_await: str = NOTHING  # an assertion that cannot fail its test unless it is awaited
     failure: str = r"throw |fail \("
     skip: str = NOTHING
     focus: str = NOTHING

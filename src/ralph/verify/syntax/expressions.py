@@ -147,12 +147,18 @@ class ExpressionReader(ABC):
         elif functions and dialect.matches(dialect.in_place, shape):
             yield from self._closures(functions, ())
         elif dialect.finds(dialect.assertion, shape):
-            words = self.source.words(node) if functions else outer
-            yield self.at("assert", node, dialect.claim(words[1:] if words[0] == "await" else words))
+            yield self._assertion(node, self.source.words(node) if functions else outer, shape)
         elif functions:
             yield from self._call_with_functions(node, outer, functions)
         elif outer:
             yield self.at("do", node, outer)
+
+    def _assertion(self, node: Node, words: Words, shape: str) -> Statement:
+        assertion = self.at("assert", node, self.dialect.claim(words[1:] if words[0] == "await" else words))
+        is_dropped = node.parent and node.parent.type == "expression_statement" and node.type != "await_expression"
+        if is_dropped and self.dialect.finds(self.dialect.needs_await, shape):
+            return Statement("suite", assertion.line, body=(self.at("skip", node, ("not awaited",)), assertion))
+        return assertion
 
     def replaced(self, words: Words) -> Words:
         """Name the functions that a call such as `spyOn(calc, "add")` replaces."""

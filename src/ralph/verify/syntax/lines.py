@@ -147,8 +147,13 @@ def _statements(words: Words, line: int, end: int) -> Iterator[Statement]:
             words = tuple("==" if word == "=" else word for word in words)
         yield Statement("assert", line, words, end=end)
     elif binding := _BINDING.match(shape):
-        yield Statement("bind", line, words[words.index("=") + 1 :], names=(binding[1],), end=end)
+        yield Statement("bind", line, words[words.index("=") + 1 :], names=_spellings(binding[1]), end=end)
     elif words[0] == "run":  # bats keeps the outcome of a command in these
-        yield Statement("bind", line, words[1:], names=("$status", '"$status"', "$output", '"$output"'), end=end)
+        yield Statement("bind", line, words[1:], names=_spellings("status", "output"), end=end)
     elif shape in ("return", "return ;", "return 0", "exit 0"):
         yield Statement("exit", line, ("return",))
+
+
+def _spellings(*names: str) -> Words:
+    """List the ways to use some variables, the shell's among them."""
+    return tuple(spelling for name in names for spelling in (name, f"${name}", f'"${name}"'))

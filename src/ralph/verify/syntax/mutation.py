@@ -168,9 +168,16 @@ class _Mutator:
             if child == condition:
                 if self._may_take_other_branch(node, child, context):
                     yield child, context._replace(is_condition=True)
-            elif not _is_label(node, child):
+            elif not _is_label(node, child) and not self._protects_rest(child):
                 is_result = context.is_result or self._is_last_value(child, context.function)
                 yield child, context._replace(is_result=is_result)
+
+    def _protects_rest(self, child: Node) -> bool:
+        """Whether a node is a check such as the first of `a != null && a.b`, without which the rest may crash."""
+        after = child.next_sibling
+        if after is None or after.type not in _CONNECTIVES:
+            return False
+        return bool(_PROTECTS.search(self.tree.text(child)) or _MEASURES.search(self.tree.text(child)))
 
     def _is_last_value(self, node: Node, function: Node | None) -> bool:
         body = field(function, "body") if function else None
@@ -212,6 +219,9 @@ class _Mutator:
         elif _NUMBER.fullmatch(node.type):
             if number := re.fullmatch(r"(-?(?:0|[1-9][\d_]{0,15}))((?:\.\d*)?(?:[fFdDmMlLuUn]*|_?[iuf]\d+))", text):
                 yield _Change(promise, node, f"{int(number[1].replace('_', '')) + 1}{number[2]}")
+        elif re.search("unary|not_operator", node.type) and context.is_result and not context.is_condition:
+            if sign := re.match(r"-(?!-|[\d.]+$)|!(?!!)|not ", text):
+                yield _Change(_Promise.VALUE, node, text[1:] if sign[0] == "-" else self.style.negation.format(text))
         elif text in _TRUTHS and not node.named_child_count:
             yield _Change(promise, node, _TRUTHS[text])
         elif trees.kind_of(node.type) == "string":
@@ -257,6 +267,8 @@ class _Mutator:
             return ""
         if operator in ("+", "*", "/", "//", self.style.concatenation):
             return f"{left}{gap}{right} {operator} {right}"
+        if operator == "%" and trees.kind_of(operands[0].type) == "code":
+            return f"({left}{gap}{right} + 1)"
         if operator == "-":
             return f"{left} + {right}"
         if operator in ("+=", "-=", "*=") and _is_operand(operands[1]):
