@@ -50,18 +50,18 @@ def review(
     if idle := [reviewer.name for reviewer in listed if reviewer not in panel]:
         session.emit(Notice(f"Not asked, since no file in their languages has changed: {listing(idle)}."))
 
-    hearing = _Hearing(session, panel, base, strict, Fixer(session, "review", strict, documents))
-    hearing.open(resume=resume)
+    ongoing = _Review(session, panel, base, strict, Fixer(session, "review", strict, documents))
+    ongoing.open(resume=resume)
     try:
-        hearing.rounds(tree, fix=fix)
+        ongoing.rounds(tree, fix=fix)
     except Stop as stop:
         return stop
-    log.write(session, hearing.log, hearing.latest.values(), commit=not as_is)
-    return hearing.close(fix=fix)
+    log.write(session, ongoing.log, ongoing.latest.values(), commit=not as_is)
+    return ongoing.close(fix=fix)
 
 
 @dataclass
-class _Hearing:
+class _Review:
     session: Session
     panel: list[Reviewer]
     base: str

@@ -42,7 +42,8 @@ def needed_files(setting: Setting, failed: Sequence[Comparison], differing: File
     """Find those of the files that only the agent's folder has with which the failures go away, if they do."""
     said = "\n".join(text for each in failed for text in (each.after.output, *each.after.details.values()))
     mentioned = {path: file for path, file in differing.items() if PurePosixPath(path).stem in said}
-    for extra in (mentioned, differing) if len(mentioned) < len(differing) else (differing,):
+    choices = [mentioned, differing] if len(mentioned) < len(differing) else [differing]
+    for extra in choices:
         if extra and all(_passes_with(setting, each, extra) for each in failed):
             return extra
     return {}

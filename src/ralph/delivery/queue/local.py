@@ -1,4 +1,4 @@
-"""The queue on one machine. One thread looks and keeps the books; the others work."""
+"""The queue on one machine. One thread polls the forge and records each issue's state; the others work."""
 
 import math
 import time

@@ -54,7 +54,7 @@ def _attempt(context: QueueContext, state: IssueState, meter: Meter) -> IssueSta
         meter.share()
         meter.check()
         state = context.tell(replace(state, detail="", held=False))
-        return _step(context, state, meter)
+        return _work_in_worktree(context, state, meter)
     except DayIsSpent as stop:
         return replace(state, detail=stop.why, held=True)
     except (Unavailable, Moved) as error:
@@ -79,7 +79,7 @@ def _give_up(context: QueueContext, state: IssueState, kind: str, why: str) -> I
     return context.fail(state, kind, why)
 
 
-def _step(context: QueueContext, state: IssueState, meter: Meter) -> IssueState:
+def _work_in_worktree(context: QueueContext, state: IssueState, meter: Meter) -> IssueState:
     topic = context.topic(state)
     command = "fleet worker" if context.shared else "queue"
     opener = functools.partial(

@@ -107,8 +107,8 @@ def _headings_over_boxes(headed: Sequence[Item], boxes: Sequence[Item]) -> Layou
         return box_layout(boxes)
     # ralphex counts a box only inside a task, so beside `Task` headings it takes a section that plainly lists work.
     roles = ("work",) if any(item.says_task for item in tasks) else ("work", "")
-    strays = [box for box in boxes if box.head.start not in covered and box.section.role in roles]
-    found = _with_strays(tasks, strays)
+    loose = [box for box in boxes if box.head.start not in covered and box.section.role in roles]
+    found = _with_loose_boxes(tasks, loose)
     if are_phases and len(steps) > _MANY * len(tasks):
         text = f'Each phase is one task. To make tasks of their {len(steps):,} boxes, set `[plan] tasks = "boxes"`.'
         return replace(found, remarks=[(tasks[0].head.start, text)])
@@ -122,7 +122,7 @@ def _headings_beside_boxes(headed: Sequence[Item], boxes: Sequence[Item]) -> Lay
     if not listed:
         return _phases_or_their_items(headed)
     if any(item.says_task for item in headed) and not _repeats(headed, listed):
-        return _with_strays(headed, listed)
+        return _with_loose_boxes(headed, listed)
     return box_layout(boxes)
 
 
@@ -137,12 +137,12 @@ def _repeats(headed: Sequence[Item], boxes: Sequence[Item]) -> set[int]:
     return repeats
 
 
-def _with_strays(tasks: Sequence[Item], boxes: Sequence[Item]) -> Layout:
+def _with_loose_boxes(tasks: Sequence[Item], boxes: Sequence[Item]) -> Layout:
     repeats = _repeats(tasks, boxes)
-    strays = [box for box in boxes if box.head.start not in repeats]
-    if not strays:
+    loose = [box for box in boxes if box.head.start not in repeats]
+    if not loose:
         return Layout(tasks, _HEADINGS)
-    both = sorted([*tasks, *strays], key=lambda item: item.head.start)
+    both = sorted([*tasks, *loose], key=lambda item: item.head.start)
     return Layout(both, f"{_HEADINGS}, and so is each box in a list of work outside them")
 
 

@@ -151,5 +151,6 @@ def _size(node: object, known: dict[int, int]) -> int:
     if not isinstance(node, dict | list):
         return len(str(node)) + 1
     if id(node) not in known:
-        known[id(node)] = 1 + sum(_size(each, known) for each in (node.values() if isinstance(node, dict) else node))
+        children = node.values() if isinstance(node, dict) else node
+        known[id(node)] = 1 + sum(_size(each, known) for each in children)
     return known[id(node)]

@@ -144,7 +144,9 @@ class _Reader(Reader):
         if first in ("let", "subject") and block and not field(node, "receiver"):
             names = [word for word in self.source.words(field(node, "arguments")) if is_name(word)]
             value = self.source.words(field(block, "body"))
-            for name in [*names, "subject"] if first == "subject" else names:
+            if first == "subject":
+                names.append("subject")
+            for name in names:
                 yield replace(self.at("lazy", node, value), name=name)
             return
         for statement in super().expression(node):

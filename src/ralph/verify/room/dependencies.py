@@ -99,7 +99,8 @@ class Dependencies:
         """List the commands that give a tree its dependencies. `[worktree] setup` stands in for all others."""
         manifests = self.manifests(checkout, tree)
         setup = self._config.worktree.setup
-        if lines := [line for line in ([setup] if isinstance(setup, str) else setup) if line]:
+        given = [setup] if isinstance(setup, str) else setup
+        if lines := [line for line in given if line]:
             return [Install(checkout.relative("."), line, _digest(lines, sorted(manifests.items()))) for line in lines]
         found: dict[tuple[str, Ecosystem], Install] = {}
         for manager in managers.MANAGERS:

@@ -106,8 +106,8 @@ def _lost_reviewers(before: str, after: str) -> Iterator[str]:
     with contextlib.suppress(RalphError):
         new = blocks.read(after, "reviewers", _Reviewer) or []
     for reviewer in old:
-        heirs = [heir for heir in new if heir.skill == reviewer.skill and _level(heir) >= _level(reviewer)]
-        if not any(not heir.languages or set(heir.languages) >= set(reviewer.languages or "*") for heir in heirs):
+        successors = [each for each in new if each.skill == reviewer.skill and _level(each) >= _level(reviewer)]
+        if not any(not each.languages or set(each.languages) >= set(reviewer.languages or "*") for each in successors):
             yield f"the reviewer `{reviewer.name}` was removed or given less say"
 
 

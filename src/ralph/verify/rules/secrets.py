@@ -55,8 +55,10 @@ def check(checkout: Checkout, edits: list[Edit], rules: Rules) -> Iterator[Findi
     kinds: dict[str, str] = {}
 
     def search(file: File) -> Iterator[Hit]:
+        if is_exempt(file.path):
+            return
         lines = (file.text or "").split("\n")
-        for number, kind, value in () if is_exempt(file.path) else _secrets(file, lines, unchanged[file.path]):
+        for number, kind, value in _secrets(file, lines, unchanged[file.path]):
             if not _PRAGMA.search(lines[number - 1]) and not any(re.search(ok, value) for ok in rules.allow_secrets):
                 kinds.setdefault(value, kind)
                 yield Hit(file.path, number, value, value)

@@ -33,8 +33,10 @@ def jobs(project: Survey) -> Iterator[Job]:
 
 def _document(project: Survey, file: str, depth: int) -> Table:
     own = project.table(file)
+    if depth >= 2:
+        return dict(own)
     included: Table = {}
-    for entry in as_list(own.get("include"))[:50] if depth < 2 else ():
+    for entry in as_list(own.get("include"))[:50]:
         pattern = entry if isinstance(entry, str) else str(as_table(entry).get("local"))
         for path in fnmatch.filter(project.find(r".*\.ya?ml"), pattern.lstrip("/")):
             included |= _document(project, path, depth + 1)
@@ -44,8 +46,9 @@ def _document(project: Survey, file: str, depth: int) -> Table:
 def _extended(document: Table, name: str, depth: int) -> Table:
     job = merged(document.get(name))
     inherited: Table = {}
-    for parent in as_list(job.get("extends"))[:10] if depth < _DEEPEST else ():
-        inherited |= _extended(document, str(parent), depth + 1)
+    if depth < _DEEPEST:
+        for parent in as_list(job.get("extends"))[:10]:
+            inherited |= _extended(document, str(parent), depth + 1)
     return inherited | job | {"variables": variables(inherited.get("variables")) | variables(job.get("variables"))}
 
 

@@ -38,6 +38,7 @@ def merged(node: object, depth: int = 0) -> Table:
     """A table with the keys of those that YAML's `<<` merges into it."""
     table = as_table(node)
     inherited: Table = {}
-    for parent in as_list(table.get("<<"))[:10] if depth < 4 else ():
-        inherited = merged(parent, depth + 1) | inherited
+    if depth < 4:
+        for parent in as_list(table.get("<<"))[:10]:
+            inherited = merged(parent, depth + 1) | inherited
     return inherited | {key: value for key, value in table.items() if key != "<<"}

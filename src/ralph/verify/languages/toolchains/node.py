@@ -92,8 +92,10 @@ def members(survey: Survey) -> list[Survey]:
     if isinstance(listed, dict):
         listed = listed.get("packages")
     patterns = [posixpath.normpath(str(each)) for each in as_list(listed or survey.table("lerna.json").get("packages"))]
+    if not patterns:
+        return []
     found = []
-    for manifest in survey.find(r".+/package\.json") if patterns else ():
+    for manifest in survey.find(r".+/package\.json"):
         folder = posixpath.dirname(manifest)
         matching = [pattern for pattern in patterns if _matches(folder, pattern.removeprefix("!"))]
         if matching and not any(pattern.startswith("!") for pattern in matching):

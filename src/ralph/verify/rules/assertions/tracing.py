@@ -191,11 +191,12 @@ class _Tracer:
         )
         self._spent += len(whole.full)
         disablers = dict(scope.disablers)
-        for name in callees(whole.full) if scope.stubs or scope.helpers else ():
-            if name in scope.stubs:
-                disablers["stub", name] = scope.stubs[name]
-            if name in scope.helpers and whole.full[whole.full.index(name) - 1] != ".":
-                disablers["own", name] = scope.place(scope.helpers[name][0])
+        if scope.stubs or scope.helpers:
+            for name in callees(whole.full):
+                if name in scope.stubs:
+                    disablers["stub", name] = scope.stubs[name]
+                if name in scope.helpers and whole.full[whole.full.index(name) - 1] != ".":
+                    disablers["own", name] = scope.place(scope.helpers[name][0])
         full = bare(whole.full)
         shape = full if whole.shape == whole.full else bare(whole.shape)
         scope.case.assertions.append(Assertion(scope.place(statement), shape, full, whole, scope.row, disablers))
