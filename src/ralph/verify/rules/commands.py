@@ -210,7 +210,9 @@ def _pipeline(file: File) -> Iterator[Command]:
     steps = _steps(document, frozenset(), every=not _EDITS.search(file.path))
     found = [step for step in steps if _is_ci_check(step.text)]
     yield from found
-    for event, options in filters.items() if found else ():
+    if not found:
+        filters = {}
+    for event, options in filters.items():
         options = options if isinstance(options, dict) else {}
         limits = {
             f"{key}: {atom}" if "ignore" in key else f"{key}:"
