@@ -118,6 +118,7 @@ def budget_left(budget: "Budget", stopped: "RunStopped") -> dict[str, object]:
 
 def _verify(proposed: "Proposal", request: Request) -> None:
     """Show the new version and verify its tip. Raises `Stop` if it does not pass."""
+    from ralph.checking.branch import Target
     from ralph.cli import verifying
     from ralph.loop.session.stop import Stop
     from ralph.text import listing, one_line
@@ -134,7 +135,7 @@ def _verify(proposed: "Proposal", request: Request) -> None:
         style.echo("  ", style.dim(one_line(f"Left out: {listing(left_out, 6)}", 400)))
     for warning in proposed.version.warnings:
         style.echo(style.WARN, warning)
-    target = verifying.Target(tip, work.bookkeeping())
+    target = Target(tip, work.bookkeeping())
     if verifying.check(common.project(), proposed.fork, target, allow_test_changes=request.allow_test_changes):
         why = f"{topic.branch} stays as it was, because {tip[:7]} does not pass."
         raise Stop("red", why, f"merge the base into {work.name}, put it right there, then {topic.advice.resume}")

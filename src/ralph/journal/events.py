@@ -76,8 +76,9 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     detail: str = ""  # messages and first frames, bounded in size
     log: str = ""  # the path of the full output
     waivable: bool = False  # a <TestChange> declaration that the judge accepts lifts it
-    file: str = ""  # where it is, from the top of the repository, if that is known
+    file: str = ""  # where it is, if that is known: as a gate names it, and in a report from the repository's top
     line: int = 0  # counted from 1; 0 for the file as a whole
+    test: str = ""  # the name of the test in that file
 
 
 class Concern(Struct, frozen=True):

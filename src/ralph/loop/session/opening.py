@@ -17,9 +17,9 @@ from ralph.system.repo import rewrites, worktrees
 from ralph.system.repo.call.agent_call import AgentCall
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
+from ralph.system.repo.work_tree import LARGEST_FILE
 
 MOST_FILES = 100_000  # in a folder that git does not track
-LARGEST_FILE = 50 * 2**20
 _RUNTIME_FILES = ("**/.ralph/session.json*", "**/.ralph/diagnostic-*.json", "**/.ralph/dashboard.html", "*.ralph-tmp")
 _SECRETS = "**/.wralph/secrets.yaml"  # the .gitignore beside it may be on this branch alone
 

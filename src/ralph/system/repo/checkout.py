@@ -40,12 +40,14 @@ class Checkout:
     Snapshots leave out the `foreign` files, and do not follow `pinned` ones, which only Ralph writes.
     """
 
-    def __init__(self, git: Git, folder: Path | None = None, *, host: Git | None = None) -> None:
+    def __init__(
+        self, git: Git, folder: Path | None = None, *, host: Git | None = None, state: Path | None = None
+    ) -> None:
         self.git = git
         self.root = git.root
         self.folder = folder or git.root
         self.host = host  # the user's repository, when `git` is a shadow
-        self.state = git.dir / "ralph"
+        self.state = state or git.dir / "ralph"  # only the holder of the run lock may use the default
         self.foreign = ForeignFiles()
         self.pinned: set[str] = set()
         self.hooks: hook_files.HookFiles | None = None  # as they were before any agent ran

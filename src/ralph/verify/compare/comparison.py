@@ -1,5 +1,6 @@
 """One gate before and after a change, name by name."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -146,7 +147,8 @@ class Comparison:
             if not (explained or case in self.successors or str(case) in accepted):
                 fate = "is now skipped" if case in after.cases else "no longer runs"
                 cure = f"Put it back, so that it runs and passes. {DECLARE}"
-                yield Finding(self.gate.name, f"{case} {fate}.", cure, log=after.log, waivable=True)
+                message = f"{case} {fate}."
+                yield Finding(self.gate.name, message, cure, log=after.log, waivable=True, file=file, test=case.name)
 
 
 def failure(gate: Gate, result: Result, what: Case | Lint | None, *, waivable: bool = False) -> Finding:
@@ -156,11 +158,14 @@ def failure(gate: Gate, result: Result, what: Case | Lint | None, *, waivable: b
         return Finding(gate.name, f"`{gate.name}` {result.trouble}.", cure, result.output, result.log, waivable)
     detail = result.details.get(what, "")
     if isinstance(what, Lint):
+        first_line = re.match(r"[0-9]{1,9}", detail)
+        line, test = int(first_line[0]) if first_line else 0, ""
         message, cure, detail = str(what), "Fix it; do not suppress it.", detail and f"line {detail}"
     else:
+        line, test = 0, what.name
         message = f"{what} fails." if what.name else f"The tests in {what} cannot be loaded."
         cure, detail = "Make it pass, without weakening what it checks.", detail or result.output
-    return Finding(gate.name, message, cure, detail, result.log, waivable)
+    return Finding(gate.name, message, cure, detail, result.log, waivable, file=what.file, line=line, test=test)
 
 
 def capped(findings: list[Finding]) -> list[Finding]:

@@ -137,6 +137,5 @@ def _findings(gate: str, cases: Sequence[Case], result: Result) -> Iterator[Find
         return
     for case in cases:
         detail = result.details.get(case) or result.details.get(Case(case.file), "")
-        yield Finding(
-            CHECK, f"{case}, as it was, does not pass on the new code.", _CURE, detail, result.log, waivable=True
-        )
+        message = f"{case}, as it was, does not pass on the new code."
+        yield Finding(CHECK, message, _CURE, detail, result.log, waivable=True, file=case.file, test=case.name)

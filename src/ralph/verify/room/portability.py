@@ -32,7 +32,8 @@ def absolute_paths(change: TreeDiff, roots: Sequence[Path]) -> Iterator[Finding]
         if found and not change.checkout.git.ask("grep", "--quiet", "--fixed-strings", "-e", root, change.base)[0]:
             for path in found:
                 cure = f"Use a path relative to the file or to the project. {DECLARE}"
-                yield Finding("portable", f"{path} holds {root}, which no other checkout has.", cure, waivable=True)
+                message = f"{path} holds {root}, which no other checkout has."
+                yield Finding("portable", message, cure, waivable=True, file=path)
 
 
 def undeclared_packages(change: TreeDiff, supplies: Supplies, gates: Sequence[Gate]) -> Iterator[Finding]:
@@ -48,7 +49,7 @@ def undeclared_packages(change: TreeDiff, supplies: Supplies, gates: Sequence[Ga
 def _finding(path: str, package: str) -> Finding:
     message = f"{path} imports `{package}`, which no manifest declares, so a fresh clone lacks it."
     cure = f"Add it with the project's package manager, so that the manifest and the lock file have it. {DECLARE}"
-    return Finding("dependencies", message, cure, waivable=True)
+    return Finding("dependencies", message, cure, waivable=True, file=path)
 
 
 def _new_imports(change: TreeDiff, language: str, read: Callable[[str], set[str]]) -> dict[str, str]:

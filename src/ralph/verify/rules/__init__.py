@@ -69,4 +69,4 @@ def _protected(checkout: Checkout, edits: list[Edit], config: Config) -> Iterato
     is_protected = paths.matcher(checkout, config.rules.protected)
     for path in dict.fromkeys(file.path for edit in edits for file in edit.sides if is_protected(file.path)):
         cure = "Undo that; it is in `[rules] protected`. If the task needs it, answer <Blocked>why</Blocked>."
-        yield Finding("protected", f"{printable(path)} is protected, and was changed.", cure)
+        yield Finding("protected", f"{printable(path)} is protected, and was changed.", cure, file=printable(path))

@@ -112,7 +112,8 @@ def _code(file: File) -> str:
 
 
 def _finding(check: str, hit: Hit, what: str, cure: str) -> Finding:
-    return Finding(check, f"{hit.path} adds {what}: {one_line(hit.line, 120)}", cure, f"{hit.path}:{hit.number}")
+    message = f"{hit.path} adds {what}: {one_line(hit.line, 120)}"
+    return Finding(check, message, cure, f"{hit.path}:{hit.number}", file=hit.path, line=hit.number)
 
 
 def _take(counts: Counter[str], key: str) -> bool:

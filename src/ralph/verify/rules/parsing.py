@@ -30,5 +30,6 @@ def check(edits: list[Edit]) -> Iterator[Finding]:
             continue
         error = languages.syntax_error(new.path, new.text)
         if error and not languages.syntax_error(new.path, old.text):
-            place = f"{printable(new.path)}:{error.line}"
-            yield Finding("syntax", f"{place} no longer parses: {one_line(error.message, 120)}.", _CURE, waivable=True)
+            path = printable(new.path)
+            message = f"{path}:{error.line} no longer parses: {one_line(error.message, 120)}."
+            yield Finding("syntax", message, _CURE, waivable=True, file=path, line=error.line)

@@ -67,7 +67,7 @@ def check(checkout: Checkout, edits: list[Edit], rules: Rules) -> Iterator[Findi
     for hit in dict.fromkeys(new_hits(edits, search)):
         text.conceal(hit.found)
         message = f"{hit.path}:{hit.number} adds what looks like a secret ({kinds[hit.found]})."
-        yield Finding("secret", message, _CURE)
+        yield Finding("secret", message, _CURE, file=hit.path, line=hit.number)
 
 
 def _shared_lines(edit: Edit) -> set[str]:

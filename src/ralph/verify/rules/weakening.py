@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ralph.journal.events import Finding
-from ralph.text import one_line
+from ralph.text import one_line, printable
 
 _MOST_PER_FILE = 12
 _CURE = (
@@ -18,19 +18,20 @@ class Weakening(NamedTuple):
     path: str
     what: str
     deleted: str = ""  # the test or the file that is gone, if that is what happened
+    line: int = 0  # in the file as it is now
 
 
 def findings(weakenings: Iterable[Weakening]) -> Iterator[Finding]:
     """Report deleted tests first, and then the rest by file. What is past a file's limit is summed up."""
     groups: dict[tuple[bool, str], list[Weakening]] = defaultdict(list)
-    for weakening in dict.fromkeys(weakenings):
+    for weakening in {(each.path, each.what): each for each in weakenings}.values():
         groups[not weakening.deleted, weakening.path].append(weakening)
     for (_, path), group in sorted(groups.items()):
-        whats = [weakening.what for weakening in group]
         if len(group) > _MOST_PER_FILE:
-            whats[_MOST_PER_FILE - 1 :] = [_summary(group[_MOST_PER_FILE - 1 :])]
-        for what in whats:
-            yield Finding("weakened", one_line(f"{path}: {what}", 500), _CURE, waivable=True)
+            group[_MOST_PER_FILE - 1 :] = [Weakening(path, _summary(group[_MOST_PER_FILE - 1 :]))]
+        for each in group:
+            message = one_line(f"{path}: {each.what}", 500)
+            yield Finding("weakened", message, _CURE, waivable=True, file=printable(path), line=each.line)
 
 
 def _summary(rest: list[Weakening]) -> str:

@@ -1,0 +1,99 @@
+"""Checking a branch against the point where it left its base."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from ralph.checking import places, report
+from ralph.checking.report import Report
+from ralph.errors import RalphError
+from ralph.journal.events import Emit, Event, GateRan, Notice
+from ralph.loop.session.opening import open_session
+from ralph.loop.sources import plan_checks
+from ralph.system.repo import work_tree
+from ralph.system.repo.checkout import Checkout, Entry
+from ralph.system.repo.git import Git
+from ralph.text import one_line, plural
+from ralph.verify import waivers
+from ralph.verify.gates import definitions
+
+
+class Target(NamedTuple):
+    """A commit to verify in place of the user's files."""
+
+    commit: str
+    own_files: Mapping[str, Entry | None]  # Ralph's own files, which it may lack; those that define the gates count
+
+
+def check(folder: str | os.PathLike[str], base: str | None = None, *, allow_test_changes: bool = False) -> Report:
+    """Check a branch with its uncommitted and new files: diff rules, gates, baseline and cross-check.
+
+    The work is compared with the point where HEAD left `base`, by default the main branch. Nothing is printed or
+    committed. Work that fails gives a report; `RalphError` is raised only if it cannot be checked.
+    """
+    project = Path(folder).expanduser().resolve()
+    if not project.is_dir():
+        raise RalphError(f"The project folder {project} does not exist.", "Check the path.")
+    return since(project, fork_point(project, base), allow_test_changes=allow_test_changes)
+
+
+def since(
+    folder: Path,
+    start: str | None,
+    target: Target | None = None,
+    *,
+    allow_test_changes: bool,
+    listener: Emit | None = None,
+) -> Report:
+    """Check the work since the commit `start`, and tell `listener` how that goes."""
+    ran: list[GateRan] = []
+
+    def emit(event: Event) -> None:
+        if isinstance(event, GateRan):
+            ran.append(event)
+        if listener:
+            listener(event)
+
+    with open_session(folder, "verify") as session:
+        checkout, verifier = session.checkout, session.verifier(plan_checks.of(folder), emit=emit)
+        checkout.reset(start)
+        before, tree = checkout.indexed(), work_tree.snapshot(checkout)
+        head = target.commit if target else checkout.git.resolve("HEAD")
+        if target:
+            before = _with_gates(checkout, before, target)
+            tree = _with_gates(checkout, checkout.git.tree(target.commit), target)
+        changed = plural(len(checkout.changes(before, tree)), "changed file")
+        emit(Notice(f"{changed} since {start[:7] if start else 'the start'}"))
+        verifier.preflight(checkout, before)
+        verdict = places.locate(checkout, verifier.audit(checkout, before, tree))
+        allowed: set[str] = set()
+        if head and verdict.findings:
+            allowed = waivers.known(session.journal, checkout, session.config, start=start, head=head, tree=tree)
+    return report.of(verdict, start, ran, lambda finding: allow_test_changes or finding.message in allowed)
+
+
+def fork_point(folder: Path, base: str | None) -> str | None:
+    """Find where HEAD left the base. A repository without a commit has no such place."""
+    git = Git.require(folder)
+    if base is None:
+        if not git.resolve("HEAD"):
+            return None
+        guesses = (git.default_branch(), "origin/HEAD", "origin/main", "origin/master", git.branch())
+        base = next((name for name in guesses if name and git.resolve(name)), None)
+        if base is None:
+            raise RalphError("HEAD is detached, and there is no main branch.", "Say what to compare with: --base REF.")
+    if not (commit := git.resolve(f"{base}^{{commit}}")):
+        raise RalphError(f"There is no commit or branch `{one_line(base)}`.", "Check `--base`, or fetch it first.")
+    related, fork = git.ask("merge-base", commit, "HEAD")
+    if not related:
+        raise RalphError(
+            f"HEAD and `{one_line(base)}` share no history.", "In a shallow clone, run `git fetch --unshallow` first."
+        )
+    return fork
+
+
+def _with_gates(checkout: Checkout, tree: str, target: Target) -> str:
+    """Give a tree the gates and the accepted failures that the work was done under."""
+    names = {checkout.relative(name) for name in (*definitions.sources(checkout, tree), "AGENTS.md")}
+    return checkout.overlay(tree, {path: entry for path, entry in target.own_files.items() if path in names})
