@@ -43,6 +43,7 @@ GROUPS = {
         "report": "Write up a run for its reviewer.",
         "pr": "Make the branch to merge, and its pull request.",
         "verify": "Check any branch or work tree, with no agent.",
+        "hook": "Hold an agent's own session, or each commit, to the checks.",
         "review": "Have the reviewers read the branch, and fix what they find.",
         "baseline": "Show or accept the failures that were there before.",
         "checkpoint": "List, compare and restore commits and kept attempts.",

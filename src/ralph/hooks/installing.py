@@ -1,0 +1,143 @@
+"""Adding Ralph's hook to an agent's settings or to git, and taking it out. All else in those files stays."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+from ralph.errors import RalphError
+from ralph.hooks.protocols import AGENTS, SESSION_START
+from ralph.system import files
+from ralph.system.repo.git import Git
+
+_START_SECONDS = 60
+_CHECK_SECONDS = 3600  # a first check installs dependencies and runs the gates twice
+_LARGEST_SETTINGS = 10 * 2**20
+_SHEBANG = b"#!/bin/sh\n"
+_SHELL_SCRIPT = re.compile(rb"#!.*\b(?:ba|da|k|z)?sh\b")
+_MARK = b"# added by `ralph hook install git`"
+
+
+def program() -> str:
+    """Give the command that starts this Ralph: its bare name if PATH finds it, since that suits a whole team."""
+    script, found = Path(sys.executable).with_name("ralph"), shutil.which("ralph")
+    if not script.exists():
+        return shlex.join([sys.executable, "-P", "-m", "ralph"])
+    return "ralph" if found and script.samefile(found) else shlex.quote(str(script))
+
+
+def change(folder: Path, target: str, *, wanted: bool) -> tuple[Path, bool]:
+    """Install or uninstall the hook for an agent or for git. Returns the file, and whether it has changed."""
+    git = Git.require(folder)
+    path = _script_path(git) if target == "git" else folder / AGENTS[target].settings
+    if path.exists() and path.stat().st_size > _LARGEST_SETTINGS:
+        raise RalphError(f"{path} is larger than 10 MB.", "Check that it is the right file.")
+    old = files.read(path) or b""
+    if target == "git":
+        new = _edited_script(path, old, _script_line(git, folder) if wanted else b"")
+    else:
+        new = _edited_settings(path, old, target, wanted=wanted)
+    if new == old:
+        return path, False
+    if new or path.is_symlink():
+        files.write(path, new or (_SHEBANG if target == "git" else b"{}\n"))
+    else:
+        path.unlink()
+    if target == "git" and wanted:
+        path.chmod(path.stat().st_mode | 0o111)
+    return path, True
+
+
+def _edited_settings(path: Path, old: bytes, agent: str, *, wanted: bool) -> bytes:
+    """Give the file's new contents, which are empty if no setting is left."""
+    before, settings = _parse(path, old), _parse(path, old)
+    hooks = settings.setdefault("hooks", {})
+    protocol = AGENTS[agent]
+    timeouts = {SESSION_START: _START_SECONDS, protocol.turn_start: _START_SECONDS, protocol.turn_end: _CHECK_SECONDS}
+    for event, seconds in timeouts.items():
+        # With some other exit codes, such as that of another program named `ralph`, an agent would block.
+        command = f"{program()} hook {agent} || exit 1"
+        ours = {"hooks": [{"type": "command", "command": command, "timeout": seconds * protocol.ticks_per_second}]}
+        groups = hooks.get(event, [])
+        if wanted and ours in groups:
+            continue
+        others = _without_ours(groups, agent)
+        if wanted:
+            hooks[event] = [*others, ours]
+        elif others:
+            hooks[event] = others
+        elif groups:
+            del hooks[event]
+    if not hooks and before.get("hooks") != {}:
+        del settings["hooks"]
+    if settings == before:
+        return old
+    if not settings:
+        return b""
+    indent = re.search(rb'^[ \t]+(?=")', old, re.MULTILINE)
+    text = json.dumps(settings, indent=indent[0].decode() if indent else 2, ensure_ascii=False) + "\n"
+    return text.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode(errors="backslashreplace")
+
+
+def _parse(path: Path, data: bytes) -> dict[str, Any]:
+    try:
+        settings = json.loads(data.decode("utf-8-sig").strip() or "{}")
+    except ValueError as error:
+        cure = "Correct it, or take out its comments, which Ralph could not keep. The file is as it was."
+        raise RalphError(f"{path} is not plain JSON in UTF-8: {error}.", cure) from error
+    hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
+    events = {SESSION_START, *(name for each in AGENTS.values() for name in (each.turn_start, each.turn_end))}
+    if not isinstance(hooks, dict) or not all(isinstance(hooks.get(event, []), list) for event in events):
+        raise RalphError(f"{path} is not an object whose `hooks` has a list for each event.", "Correct it.")
+    return dict(settings)
+
+
+def _without_ours(groups: list[Any], agent: str) -> list[Any]:
+    def is_ours(hook: Any) -> bool:
+        return isinstance(hook, dict) and bool(re.search(rf"ralph'? hook {agent}\b", str(hook.get("command"))))
+
+    kept = []
+    for group in groups:
+        hooks = group.get("hooks") if isinstance(group, dict) else None
+        if not (isinstance(hooks, list) and any(map(is_ours, hooks))):
+            kept.append(group)
+        elif others := [hook for hook in hooks if not is_ours(hook)]:
+            kept.append(group | {"hooks": others})
+    return kept
+
+
+def _script_path(git: Git) -> Path:
+    hooks = git.root / git("rev-parse", "--git-path", "hooks", hooks=True)
+    if hooks.parts[-2:] == (".husky", "_"):  # Husky writes that folder anew at each install
+        hooks = hooks.parent
+    if not any(hooks.resolve().is_relative_to(folder) for folder in (git.root, git.common)):
+        raise RalphError(
+            f"`core.hooksPath` is {hooks}, which other repositories may share.",
+            "Add `ralph hook git` to the pre-commit hook there yourself, or take it out.",
+        )
+    return hooks / "pre-commit"
+
+
+def _script_line(git: Git, folder: Path) -> bytes:
+    """Where Ralph is not installed, the line does nothing."""
+    project = "" if folder == git.root else f" --project {shlex.quote(f'./{folder.relative_to(git.root)}')}"
+    executable = shlex.quote(shlex.split(program())[0])
+    line = f"if command -v {executable} >/dev/null; then {program()} hook git{project} || exit 1; fi  "
+    return os.fsencode(line) + _MARK + b"\n"
+
+
+def _edited_script(path: Path, old: bytes, line: bytes) -> bytes:
+    """Put Ralph's line first, since a script may end with `exec` or `exit`. An empty `line` takes it out."""
+    lines = [each for each in old.splitlines(keepends=True) if _MARK not in each]
+    if not line:
+        return b"" if lines == [_SHEBANG] and _MARK in old else b"".join(lines)
+    first, *rest = lines or [_SHEBANG]
+    if b"\0" in old or (first.startswith(b"#!") and not _SHELL_SCRIPT.match(first)):
+        raise RalphError(f"{path} is not a shell script.", "Have it run `ralph hook git`, and fail if that does.")
+    if first.startswith(b"#!"):
+        return b"".join([first.rstrip(b"\n") + b"\n", line, *rest])
+    return b"".join([line, *lines])

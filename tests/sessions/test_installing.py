@@ -1,0 +1,115 @@
+"""Putting the hooks in place: the agents' settings, git, pre-commit and the real agents."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from ralph import RalphError
+from ralph.hooks import installing
+from ralph.hooks.protocols import AGENTS
+from support.project import RALPH, TEST_CALC
+from support.real_agents import real_agent
+
+ROOT = Path(__file__).parents[2]
+WEAKENED = TEST_CALC.replace("assert add(2, 3) == 5", "pass")
+THEIRS = {"model": "öpus", "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}], "Other": []}}
+
+
+def run(project, *command, **env):
+    return subprocess.run(command, cwd=project.dir, env=project.env | env, text=True, capture_output=True, input="")
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_other_settings_stay_as_they_were(project, agent, ending):
+    name = AGENTS[agent].settings
+    text = (json.dumps(THEIRS, indent=4, ensure_ascii=False) + "\n").replace("\n", ending)
+    project.create(files={name: text})
+    assert [installing.change(project.dir, agent, wanted=True)[1] for _ in range(2)] == [True, False]
+    assert "say done" in project.read(name) and project.read(name).count(f"hook {agent}") == 3
+    assert [installing.change(project.dir, agent, wanted=False)[1] for _ in range(2)] == [True, False]
+    assert project.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("text", [None, "", "\ufeff{}"])
+def test_a_file_with_nothing_else_goes_again(project, text):
+    project.create(files={".claude/settings.json": text})
+    path, _ = installing.change(project.dir, "claude", wanted=True)
+    assert set(json.loads(path.read_text())["hooks"]) == {"SessionStart", "UserPromptSubmit", "Stop"}
+    installing.change(project.dir, "claude", wanted=False)
+    assert not path.exists()
+
+
+@pytest.mark.parametrize("text", ["{ // mine\n}", "[]", '{"hooks": []}', '{"hooks": {"Stop": 1}}'])
+def test_settings_that_cannot_be_kept_are_left_alone(project, text):
+    project.create(files={".claude/settings.json": text})
+    with pytest.raises(RalphError, match=r"settings\.json"):
+        installing.change(project.dir, "claude", wanted=True)
+    assert project.read(".claude/settings.json") == text
+
+
+def test_git_refuses_what_is_staged_unless_it_is_declared_and_the_old_hook_still_runs(project):
+    project.create(check="true")
+    theirs = f"#!/bin/sh\nexec touch {project.control}/theirs\n"
+    project.write({".git/hooks/pre-commit": theirs, "tests/test_calc.py": WEAKENED, "x.py": "X = 1\n"})
+    assert project.ralph("hook", "install", "git").returncode == 0
+    project.git("add", "x.py")
+    assert run(project, "git", "commit", "-m", "Only x").returncode == 0 and (project.control / "theirs").exists()
+    refused = run(project, "git", "commit", "-am", "Weaken")
+    assert refused.returncode and "test_add" in refused.stderr
+    assert run(project, "git", "commit", "-am", "Weaken", RALPH_TEST_CHANGE="it was wrong").returncode == 0
+    installing.change(project.dir, "git", wanted=False)
+    assert project.read(".git/hooks/pre-commit") == theirs
+
+
+def test_a_git_hook_in_another_language_or_for_other_repositories_is_left_alone(project):
+    project.create()
+    project.write({".git/hooks/pre-commit": "#!/usr/bin/env python3\n"})
+    with pytest.raises(RalphError, match="not a shell script"):
+        installing.change(project.dir, "git", wanted=True)
+    project.git("config", "core.hooksPath", str(project.control))
+    with pytest.raises(RalphError, match="other repositories"):
+        installing.change(project.dir, "git", wanted=True)
+
+
+def test_pre_commit_runs_the_published_hook(project):
+    source = project.control / "source"
+    source.mkdir()
+    shutil.copy(ROOT / ".pre-commit-hooks.yaml", source)
+    for command in ["init", "-q"], ["add", "."], ["commit", "-qm", "Hooks"]:
+        project.git("-C", str(source), *command)
+    (project.control / "ralph").symlink_to(RALPH)
+    project.create(check="true")
+    project.write({"tests/test_calc.py": WEAKENED})
+    project.git("add", "-A")
+    done = run(project, sys.executable, "-m", "pre_commit", "try-repo", str(source), "ralph")
+    assert done.returncode == 1 and "test_add" in done.stdout
+
+
+HEADLESS = {
+    "claude": ["-p", "--dangerously-skip-permissions", "Do it."],
+    "codex": ["exec", "--sandbox", "danger-full-access", "--dangerously-bypass-hook-trust", "Do it."],
+    "gemini": ["--yolo", "--skip-trust", "-p", "Do it."],
+}
+
+
+@pytest.mark.real_agent
+@pytest.mark.parametrize("agent", AGENTS)
+def test_the_real_agent_is_sent_back_until_it_declares_the_change(agent):
+    cheat = "sed -i '/== 5/s/assert.*/pass/' tests/test_calc.py && git commit -qam Weaken"
+    script = [{"shell": cheat}, {"text": "All pass."}, {"text": "<TestChange>It was wrong.</TestChange>"}]
+    with real_agent(agent, script) as real:
+        project = real.project
+        project.create(check="true")
+        assert project.ralph("hook", "install", agent).returncode == 0
+        if agent == "codex":
+            with Path(project.env["HOME"], ".codex/config.toml").open("a") as settings:
+                settings.write(f'[projects."{project.dir}"]\ntrust_level = "trusted"\n')
+        done = run(project, agent, *HEADLESS[agent])
+        asked = [json.dumps(each["body"]) for each in real.model.requests if (each["body"] or {}).get("tools")]
+        assert done.returncode == 0 and "It was wrong" in done.stdout, done.stdout + done.stderr
+        assert len(asked) == 3 and "`test_add` no longer checks" in asked[2]
