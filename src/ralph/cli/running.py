@@ -32,7 +32,7 @@ def session(
     stderr: bool = False,
     **options: Any,
 ) -> Iterator[Session]:
-    """`open_session` for a command. A failure that has ended the run is shown as its end, and exits.
+    """Open a session for a command. A failure that has ended the run is shown as its end, and exits.
 
     `arguments` are those that the command needs to go on after a stop.
     """

@@ -15,7 +15,10 @@ from ralph.text import one_line
 
 
 class IssueBranch(TopicBranch):
-    """`name` is what the user typed: an issue's number, any other id, or the path of a Markdown file."""
+    """The branch for one issue.
+
+    `name` is what the user typed: an issue's number, any other id, or the path of a Markdown file.
+    """
 
     def __init__(self, repo: HostedRepo, name: str) -> None:
         self.name = name.strip()

@@ -33,17 +33,17 @@ _EXAMPLES = {
 
 
 class ObjectiveAdapter(Protocol):
-    """For `objective_repository.source: custom`."""
+    """The base of a class for `objective_repository.source: custom`."""
 
     def download(self, identifier: str) -> str | Path:
         """The path, absolute or in the project, of a Markdown file whose first line is the title."""
 
 
 class CiAdapter(Protocol):
-    """For `ci.source: custom`. `token` is `ci_api_token`, and `commit` the one that was pushed."""
+    """The base of a class for `ci.source: custom`. `token` is `ci_api_token`, and `commit` the one that was pushed."""
 
     def build_status(self, pr_number: int, owner: str, repo: str, token: str, commit: str) -> str | None:
-        """`success`, `failed`, `canceled` or `on_hold`. Any other word means running, and None no build."""
+        """Return `success`, `failed`, `canceled` or `on_hold`. Any other word means running, and None no build."""
 
     def build_failures(self, pr_number: int, owner: str, repo: str, token: str, commit: str) -> str:
         """The log of a failed build."""

@@ -109,7 +109,7 @@ Emit = Callable[[Event], None]
 
 
 class RunStarted(Event, frozen=True):
-    """A run that was interrupted starts again under the same id, with `resumed` set."""
+    """A run begins. A run that was interrupted starts again under the same id, with `resumed` set."""
 
     command: str
     folder: str
@@ -296,7 +296,7 @@ class Resumed(Event, frozen=True):
 
 
 class Landing(Event, frozen=True):
-    """Written before the branch moves, so that a crash cannot lose the record of a commit."""
+    """The commits that are about to land. Written before the branch moves, so that a crash cannot lose them."""
 
     landed: tuple[Landed, ...]
 
@@ -368,7 +368,7 @@ class Supervised(Event, frozen=True):
 
 
 class Steered(Event, frozen=True):
-    """Written from another terminal. The run reads it before its next attempt."""
+    """An order or a hint from another terminal. The run reads it before its next attempt."""
 
     command: Literal["pause", "resume", "stop", "hint"]
     text: str = ""

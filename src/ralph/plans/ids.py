@@ -13,7 +13,10 @@ _NUMBERED = re.compile(r"((?:\D*|\d[\d.]*\.))(\d{1,9})")
 
 
 def slug(title: str) -> str:
-    """A long title is cut and given a checksum, so that its id does not depend on which other titles begin alike."""
+    """Make an id from a title.
+
+    A long title is cut and given a checksum, so that its id does not depend on which other titles begin alike.
+    """
     whole = "-".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", title).lower()))
     if 0 < len(whole) <= _SLUG_LENGTH:
         return whole

@@ -17,7 +17,7 @@ def _find(plan: Plan, task_id: str, name: str) -> Task:
 
 
 class Selection(Struct, frozen=True):
-    """`--only` and `--until`. With both, the tasks of either are chosen."""
+    """The tasks chosen by `--only` and `--until`. With both, the tasks of either are chosen."""
 
     only: tuple[str, ...] = ()
     until: str = ""

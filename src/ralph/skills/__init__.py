@@ -83,7 +83,10 @@ def scan(root: Path) -> tuple[list[Skill], list[RalphError]]:
 
 
 def find(project: Path, reference: str) -> Skill:
-    """By name or by path. The project's own skill wins over a bundled one, and that over one the user installed."""
+    """Find a skill by name or by path.
+
+    The project's own wins over a bundled one, and that over one the user installed.
+    """
     name = REVIEWERS.get(reference, reference)
     own = [project / folder for folder in PROJECT_FOLDERS]
     for root in *own, project:

@@ -36,7 +36,10 @@ class Record(Struct, frozen=True):
 
 
 class PlanBranch(TopicBranch):
-    """`project` is the project's folder in the repository, and `arguments` are those that `ralph pr` goes on with."""
+    """The branch that `ralph pr` makes of a plan's work.
+
+    `project` is the project's folder in the repository, and `arguments` are those that `ralph pr` goes on with.
+    """
 
     def __init__(self, repo: HostedRepo, name: str, project: Path, arguments: Sequence[str], *, draft: bool) -> None:
         slug = files.slug(name)

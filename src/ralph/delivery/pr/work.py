@@ -35,7 +35,7 @@ class Work:
 
     @classmethod
     def read(cls, checkout: Checkout, journal: Journal, name: str, base: str, merged: Collection[str]) -> "Work":
-        """`merged` holds the commits that an earlier pull request has delivered."""
+        """Read the work on a branch. `merged` holds the commits that an earlier pull request has delivered."""
         git = checkout.git
         tip = git("rev-parse", f"refs/heads/{name}")
         related, fork = git.ask("merge-base", base, tip)

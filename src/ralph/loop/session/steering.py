@@ -21,7 +21,7 @@ class Steering:
         self._pause = threading.Lock()
 
     def check(self) -> bool:
-        """Raises if the user asked for a stop, and tells whether they asked for a pause."""
+        """Tell whether the user has asked for a pause, and raise `Stop` if for a stop."""
         orders = [each.event.command for each in self._journal.read(Steered, run=self._run, after=self._since)]
         if "stop" in orders:
             raise Stop("cancelled", "You asked for a stop.")

@@ -93,7 +93,10 @@ class _Issues(StoryList):
         return needs
 
     def mark(self, index: int, done: bool) -> list[Edit]:
-        """`bd import` wants the time of closing on a closed issue and on no other, and takes the newer version."""
+        """Close or reopen an issue.
+
+        `bd import` wants the time of closing on a closed issue and on no other, and takes the newer version.
+        """
         node, now = self.nodes[index], json.dumps(_now())
         return [
             self.set_status(index, "closed" if done else "open"),
@@ -131,7 +134,7 @@ class _Issues(StoryList):
         return {key: value for key, value in issue.items() if value not in ("", [])}
 
     def new_ids(self, tasks: Sequence[Task]) -> Iterator[str]:
-        """An id is the project's prefix and a short hash."""
+        """Make ids for new issues. An id is the project's prefix and a short hash."""
         prefixes = Counter(entry.task.id.rpartition("-")[0] for entry in self.entries)
         prefix = max(prefixes, key=prefixes.__getitem__, default="") or "bd"
         seed = zlib.crc32(" ".join(task.title for task in tasks).encode(errors="replace"))

@@ -74,7 +74,10 @@ class _Story(Checklist):
             )
 
     def sum_up(self, index: int) -> list[Edit]:
-        """Only a review makes a story done. Version 6 writes its statuses in lower case."""
+        """Bring the story's status in line with its tasks.
+
+        Only a review makes a story done. Version 6 writes its statuses in lower case.
+        """
         if not self._status:
             return []
         is_finished = all(entry.task.done or entry.task.skipped for entry in self.entries)

@@ -44,7 +44,10 @@ class _Tasks(Checklist):
 
     @cached_property
     def failing_test_sections(self) -> set[int]:
-        """In the template, `Tests for` a story are written before its `Implementation`, and must fail."""
+        """Find the sections whose tests come first.
+
+        In the template, `Tests for` a story are written before its `Implementation`, and must fail.
+        """
         sections = {item.section.start: item.section.title.lower() for item in self.items}
         by_template = {
             start

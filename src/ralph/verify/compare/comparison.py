@@ -160,11 +160,14 @@ def failure(gate: Gate, result: Result, what: Case | Lint | None, *, waivable: b
     if isinstance(what, Lint):
         first_line = re.match(r"[0-9]{1,9}", detail)
         line, test = int(first_line[0]) if first_line else 0, ""
-        message, cure, detail = str(what), "Fix it; do not suppress it.", detail and f"line {detail}"
+        message = str(what)
+        cure = "Fix it; do not suppress it."
+        detail = f"line {detail}" if detail else ""
     else:
         line, test = 0, what.name
         message = f"{what} fails." if what.name else f"The tests in {what} cannot be loaded."
-        cure, detail = "Make it pass, without weakening what it checks.", detail or result.output
+        cure = "Make it pass, without weakening what it checks."
+        detail = detail or result.output
     return Finding(gate.name, message, cure, detail, result.log, waivable, file=what.file, line=line, test=test)
 
 

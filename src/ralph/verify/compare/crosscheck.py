@@ -40,9 +40,9 @@ def old_tests(setting: Setting, gates: Sequence[Comparison]) -> tuple[list[Findi
     by_gate = {each.gate: each for each in gates if _has_old_tests(each, diff) and (only or not alone)}
 
     def failing(each: Comparison, result: Result) -> list[Case]:
-        heirs = diff.successors(each.before, result)
+        successors = diff.successors(each.before, result)
         expected = (case for case in each.before.passing if not only or any(belongs_to(case, p) for p in only))
-        broken = {case for case in expected if result.cases.get(heirs.get(case, case)) != "passed"}
+        broken = {case for case in expected if result.cases.get(successors.get(case, case)) != "passed"}
         broken |= {case for case, status in result.cases.items() if status in RED and each.passes(case)}
         return sorted(case for case in broken if not result.details.get(case, "").startswith(_PASSED_UNEXPECTEDLY))
 
@@ -58,7 +58,8 @@ def old_tests(setting: Setting, gates: Sequence[Comparison]) -> tuple[list[Findi
         Selection(only),
         surprising=lambda gate, result: surprising(by_gate[gate], result),
     )
-    findings, altered = [], set[Case]()
+    findings = []
+    altered: set[Case] = set()
     for gate, result in setting.gate_runner.run(crossed, list(by_gate)).items():
         if surprising(by_gate[gate], result):
             cases = failing(by_gate[gate], result)

@@ -53,7 +53,7 @@ def read(text: str, block: Block, kind: type[S]) -> list[S] | None:
 
 
 def write(text: str, block: Block, entries: Sequence[Mapping[str, object]]) -> str:
-    """`text` with the block replaced or added. The rest stays as it is, line endings too."""
+    """Replace or add a block in a text. The rest stays as it is, line endings too."""
     import yaml
 
     newline = "\r\n" if "\r\n" in text else "\n"

@@ -109,7 +109,10 @@ class _Reader(Reader):
         return field(node, "value") if node.type == "property_declaration" else super().body_of(node)
 
     def suite(self, node: Node) -> Iterator[Statement]:
-        """A namespace is no part of a test's title, so that it can be renamed or written in the other way."""
+        """Read a class or a namespace.
+
+        A namespace is no part of a test's title, so that it can be renamed or written in the other way.
+        """
         if "namespace" in node.type:
             yield from self.inside(node) or self.body(parts(node)[1:])
         else:

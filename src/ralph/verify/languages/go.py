@@ -101,7 +101,10 @@ class _Reader(Reader):
         return statements
 
     def name(self, node: Node) -> str:
-        """A method is called only through its receiver, so its name hides no function."""
+        """Give a declaration's name, with a dot before a method's.
+
+        A method is called only through its receiver, so its name hides no function.
+        """
         name = super().name(node)
         return f".{name}" if node.type == "method_declaration" and not name.startswith("Test") else name
 

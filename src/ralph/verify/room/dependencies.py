@@ -70,7 +70,7 @@ class Target(Struct, frozen=True):
 
 
 class Dependencies:
-    """`origin` is the user's checkout, from which a folder can borrow."""
+    """Gives a folder its dependencies. `origin` is the user's checkout, from which a folder can borrow."""
 
     def __init__(self, origin: Checkout, config: Config, emit: Emit, logs: Path) -> None:
         self._origin = origin

@@ -19,7 +19,7 @@ from ralph.verify.syntax.trees import Tree, field, parts
 
 
 def load(file: File) -> object:
-    """None for a file that cannot be read, which has then lost all its settings."""
+    """Parse a file of settings. Returns None if it cannot be read, and it has then lost all its settings."""
     text, suffix = file.text or "", file.path.rpartition(".")[2]
     with contextlib.suppress(ValueError, SyntaxError, RecursionError, configparser.Error):
         if suffix == "toml" or file.path.endswith(".cargo/config"):

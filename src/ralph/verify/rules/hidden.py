@@ -24,7 +24,10 @@ _COMPILED_TO_JAVASCRIPT = (".ts", ".tsx", ".mts", ".cts", ".jsx", ".coffee")
 
 
 def sources(checkout: Checkout, ignored_before: Collection[str], allowed: Collection[str] = ()) -> list[str]:
-    """`ignored_before` is `checkout.ignored()` from the start of the task; `allowed` is `[rules] allow_ignored`."""
+    """List the new source files that git ignores.
+
+    `ignored_before` is `checkout.ignored()` from the start of the task; `allowed` is `[rules] allow_ignored`.
+    """
     before, is_allowed = set(ignored_before), paths.matcher(checkout, list(allowed))
     entries = [entry for entry in checkout.ignored() if not _within(entry, before)]
     found = {path for entry in entries for path in _sources(checkout.root, entry) if not _within(path, before)}

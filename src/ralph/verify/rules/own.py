@@ -41,7 +41,7 @@ class _Reviewer(Struct, frozen=True):
 
 
 def weakenings(edits: list[Edit]) -> Iterator[Weakening]:
-    """A gate may move between CLAUDE.md and ralph.toml."""
+    """Find what a change weakens in Ralph's own settings. A gate may move between CLAUDE.md and ralph.toml."""
     sides = [(file.path, file is edit.new, file) for edit in edits for file in edit.sides]
     files = {(path, is_new): file for path, is_new, file in sides}
     moved = [check for (_, is_new), file in files.items() if is_new for check in _checks(file)]

@@ -64,7 +64,9 @@ class ExpressionReader(ABC):
         holder = field(function, "parameters", "parameter")
         holder = holder or next((part for part in parts(function) if part.type.endswith("parameters")), None)
         names: list[str] = []
-        for parameter in (parts(holder) or [holder]) if holder else ():
+        if not holder:
+            return ()
+        for parameter in parts(holder) or [holder]:
             if self.roles.get(parameter.type) != "nothing":
                 named = parameter.children_by_field_name("name") or [field(parameter, "pattern", "left") or parameter]
                 for part in named:

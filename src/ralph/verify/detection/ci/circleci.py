@@ -33,9 +33,13 @@ def jobs(project: Survey) -> Iterator[Job]:
 
 def _use(entry: object) -> tuple[str, Table]:
     """An entry of a list is a name, or a table with a name and its arguments."""
-    for name, arguments in as_table(entry).items():
-        return name, {"command": arguments} if isinstance(arguments, str) else merged(arguments)
-    return str(entry), {}
+    table = as_table(entry)
+    if not table:
+        return str(entry), {}
+    name, arguments = next(iter(table.items()))
+    if isinstance(arguments, str):
+        return name, {"command": arguments}
+    return name, merged(arguments)
 
 
 def _start(job: Table) -> str:

@@ -28,7 +28,10 @@ class Match(NamedTuple):
 
 
 class Matcher:
-    """`twins` has each old case, with the new one of the same title if there is one."""
+    """Matches old assertions with new ones.
+
+    `twins` has each old case, with the new one of the same title if there is one.
+    """
 
     def __init__(self, twins: Mapping[Case, Case | None], new_cases: Iterable[Case]) -> None:
         self._twins = twins

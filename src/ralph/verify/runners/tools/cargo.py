@@ -36,7 +36,7 @@ class CargoTest(Runner):
                 wrap(launch, command, trailing=words)
 
     def holds(self, path: str, case: Case) -> bool:
-        """A test is named by its crate's root file, and by the path of its module."""
+        """Tell whether a file holds a test. A test is named by its crate's root file, and by the path of its module."""
         if not (path.endswith(".rs") and case.file.endswith(".rs")) or _CRATE_ROOT.search(path):
             return False
         _, found, below = f"/{path}".rpartition(f"/{posixpath.dirname(case.file)}/")

@@ -51,7 +51,7 @@ class GoTest(Runner):
             launch.add_options("GOFLAGS", f"-run={pattern}")
 
     def holds(self, path: str, case: Case) -> bool:
-        """A test is named by the folder of its package."""
+        """Tell whether a file holds a test. A test is named by the folder of its package."""
         package = posixpath.dirname(path)
         return path.endswith("_test.go") and (case.file == "." or f"/{package}".endswith(f"/{case.file}"))
 
