@@ -184,6 +184,7 @@ LINTERS = [
     ("types", "node", TSC, "a.ts", "const x: number = '';\n", "TS2322"),
     ("lint", "go", GO, "a.go", "package calc\n\nfunc f(x int) { x = x }\n", "self-assignment"),
     ("format", "go", GO, "a.go", "package   calc\n", "format"),
+    ("format", "go", GO, "b.go", "package calc\n\n}\n", "expected declaration"),
     ("clippy", "cargo", CARGO, "src/lib.rs", "pub fn f() -> i32 {\n    return 1;\n}\n", "unneeded `return`"),
     ("format", "cargo", CARGO, "src/lib.rs", "pub fn   f() {}\n", "Diff"),
     ("docs", "cargo", CARGO, "src/lib.rs", "/// [nowhere]\npub fn f() {}\n", "unresolved link"),

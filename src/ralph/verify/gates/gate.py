@@ -50,7 +50,8 @@ class Gate(Check, frozen=True):
         """Whether its findings are all there is to a failure. In a chain, the first to fail hides the others."""
         kinds = (self.kind, _kind_of(word.rpartition("/")[2] for word in self.words if not word.startswith("-")))
         is_linter = "lint" in kinds or "security" in kinds or self.family == "docs"
-        return is_linter and not re.search(r"&&|;|\n.", self.body)
+        after_options = re.sub(r"^set [\w +-]+[;\n]", "", self.body)
+        return is_linter and not re.search(r"&&|;|\n.", after_options)
 
     @property
     def words(self) -> list[str]:
