@@ -3,7 +3,7 @@
 import os
 
 from support import tools
-from support.runners import GO_MOD, JAVA, PLAIN, Suite, check_contract, statuses
+from support.runners import GO_MOD, JAVA, PLAIN, Suite, check_contract, maven_files, statuses
 
 GRADLE_BUILD = """plugins { id "java" }
 dependencies { testImplementation files("/usr/share/java/junit4.jar", "/usr/share/java/hamcrest.jar") }
@@ -67,6 +67,12 @@ def test_dotnet(folder, monkeypatch):
     suite = Suite("dotnet test", DOTNET, "App.SumsTests", names, "App.MoreTests::Other", excuses=False)
     check_contract(folder, suite)
     assert statuses(folder.run("dotnet test --no-build --logger console --results-directory out")) == suite.everything
+
+
+def test_maven(folder):
+    """CI runs Maven for a whole task, and on several modules."""
+    folder.create({}, "maven")
+    check_contract(folder, Suite("mvn -q -B test", JAVA | maven_files(), "x.SumsTest", PLAIN, "x.MoreTest::other"))
 
 
 def test_gradle(folder):

@@ -168,9 +168,11 @@ def test_maven_goes_on_to_later_modules_and_a_crash_there_counts(folder):
     for module, (path, text) in zip("ab", JAVA.items(), strict=True):
         pom = f"<project><modelVersion>4.0.0</modelVersion>{parent}<artifactId>{module}</artifactId></project>"
         files |= {f"{module}/pom.xml": pom, f"{module}/{path}": text}
+    plugin = "<artifactId>maven-surefire-plugin</artifactId><configuration><forkCount>1</forkCount></configuration>"
+    forked = f"<build><plugins><plugin>{plugin}</plugin></plugins></build>"
     crash = "package x;\npublic class DiesTest { @org.junit.Test public void dies() { System.exit(0); } }\n"
     files["c/src/test/java/x/DiesTest.java"] = crash
-    files["c/pom.xml"] = files["b/pom.xml"].replace(">b<", ">c<")
+    files["c/pom.xml"] = files["b/pom.xml"].replace(">b</artifactId>", f">c</artifactId>{forked}")
     stale = '<testsuite><testcase classname="x.GoneTest" name="old"/></testsuite>'
     folder.create(files | {"b/target/surefire-reports/TEST-x.GoneTest.xml": stale}, "maven")
     folder.create(maven_files("<modules><module>a</module><module>b</module><module>c</module></modules>", "pom"))

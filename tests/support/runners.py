@@ -37,9 +37,8 @@ DEBIAN = {
     "php": {"/usr/bin/phpunit": "phpunit"},
     "cmake": {"/usr/bin/cmake": "cmake", "/usr/bin/g++": "g++", "/usr/include/gtest": "libgtest-dev"},
 }
-# A short-lived JVM spends most of its time optimising code that it will not run again, or looking up its own
-# host name.
-JVM_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Djdk.net.hosts.file=/etc/hosts"
+# A short-lived JVM spends most of its time optimising code that it will not run again.
+JVM_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 PIP = {"tox": "tox==4.71.1", "django": "django==5.2.20 tblib==3.1.0", "black": "black==26.1.0"}
 
 
@@ -212,7 +211,8 @@ def maven_files(body="", packaging="jar"):
 <build><plugins>
 {plugins}</plugins></build></project>
 """
-    return {"pom.xml": pom, ".mvn/maven.config": "--offline\n-Dmaven.repo.local=/usr/share/maven-repo\n"}
+    options = "--offline\n-Dmaven.repo.local=/usr/share/maven-repo\n-DforkCount=0\n"  # a fork costs ten seconds
+    return {"pom.xml": pom, ".mvn/maven.config": options}
 
 
 JAVA = {
@@ -293,7 +293,6 @@ SUITES = {
     ),
     "cargo": rust("cargo -q test", "cargo"),
     "nextest": rust("cargo nextest run --max-fail 1", "cargo", "nextest"),
-    "maven": Suite("mvn -q -B test", JAVA, "x.SumsTest", PLAIN, "x.MoreTest::other", ("maven",)),
     "rspec": Suite(
         "bundle exec rspec", RSPEC, "spec/a_spec.rb", JS_NAMES, 'spec/b_spec.rb::more > ö "ther"', ("ruby",),
     ),
@@ -324,8 +323,6 @@ def package(**scripts):
 def check_contract(folder, suite):
     """Hold a runner to all that Ralph asks of it, in three runs."""
     folder.create(suite.files, *suite.needs)
-    if "maven" in suite.needs:
-        folder.create(maven_files())
 
     whole = folder.run(f"{suite.command} && sh -c 'touch later'", accepted=[str(suite.bad)])
     assert statuses(whole) == suite.everything, whole.output
