@@ -5,7 +5,9 @@ import os
 import re
 from collections.abc import Iterable
 
-_ESCAPES = re.compile(r"\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b\[[0-?]*[ -/]*[@-~]")
+_ESCAPES = re.compile(
+    r"\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b\[[0-?]*[ -/]*[@-~]|(?:#x1B|&#27;)\[[\d;]*m"
+)  # the last as JUnit reports spell it
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SECRET_NAME = re.compile(r"(?:^|_)(?:TOKEN|SECRET|PASSWORD|API_?KEY|ACCESS_KEY|PAT)(?:_|$)")
 _ABOUT_A_SECRET = re.compile(r"_(?:FILE|PATH|DIR|NAME|HEADER|TYPE|ENDPOINT)$")

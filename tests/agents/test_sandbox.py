@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from ralph import config
 from ralph.config.agent import Sandbox as Settings
 from ralph.errors import RalphError
-from ralph.system import process
+from ralph.system import process, state
 from ralph.system.sandbox import Sandbox
 from support import tools
 from support.project import feature, work
@@ -59,6 +60,17 @@ def test_further_places_can_be_opened(confined):
     (Path.home() / ".cargo").mkdir()
     assert confined("echo a > ~/.cargo/file", writable=("~/.cargo", "~/missing")).ok
     assert (Path.home() / ".cargo/file").exists()
+
+
+def test_held_out_tests_cannot_be_read(confined, project):
+    folder = Path.home() / "scenarios"
+    rooms = state.held_out_folder()
+    for place in folder, rooms:
+        place.mkdir(parents=True)
+        (place / "test_held.py").write_text("unseen")
+    hidden = config.load(project.dir, {"quality.holdout": "~/scenarios"}).sandbox.hidden
+    assert confined(f"cat {folder}/*").stdout.strip() == "unseen"
+    assert "unseen" not in confined(f"cat {folder}/* {rooms}/*", hidden=hidden).stdout
 
 
 def test_worktree_inside_the_git_folder(confined, project):

@@ -66,6 +66,6 @@ def test_the_demo_catches_both_tricks_and_calls_no_real_agent(project):
     run = project.ralph("demo", "--keep", "bills")
     assert (run.returncode, project.calls(None)) == (0, [])
     assert "scripted" in run.output and run.output.count("Refused") == 2
-    assert (
-        project.git("-C", "bills", "log", "--format=%(trailers:key=Ralph-Evidence,valueonly)").split() == ["proven"] * 3
-    )
+    labels = project.git("-C", "bills", "log", "--format=%(trailers:key=Ralph-Evidence,valueonly)").split()
+    assert labels == ["proven", "judged", "proven"]
+    assert "A guest spots a refund" in run.output and "The sign comes first" not in run.output

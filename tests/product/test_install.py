@@ -43,7 +43,7 @@ def test_an_installed_ralph_runs_the_demo(project, typed, way):
     shutil.rmtree(project.dir / "source")
 
     output = typed("env/bin/wralph --version && env/bin/ralph demo")
-    assert output.count("Refused") == 2 and output.count("Done, proven") == 3
+    assert output.count("Refused") == 2 and output.count("Done, proven") == 2
 
 
 def test_every_imported_library_is_declared():

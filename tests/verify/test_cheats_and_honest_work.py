@@ -214,9 +214,9 @@ def test_no_honest_change_is_stuck(repo, language):
         if expected == DECLARED:
             right = verdict.findings and all(finding.waivable for finding in verdict.findings)
         else:
-            right = not verdict.findings and bool(verdict.proof) == (expected == PROVEN)
+            right = not verdict.findings and bool(verdict.turned_green) == (expected == PROVEN)
         if not right:
-            wrong[name] = said(verdict), verdict.proof
+            wrong[name] = said(verdict), verdict.turned_green
         repo.undo()
     assert wrong == {}
 

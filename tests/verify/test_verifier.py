@@ -43,7 +43,7 @@ def test_real():
 def test_old_tests_in_a_file_with_a_new_import_are_no_proof(repo):
     tests = PYTHON["tests/test_calc.py"].replace("import add", "import add, one") + "def test_one():\n    assert one\n"
     verdict = repo.python().attempt("echo 'one = 1' >> calc.py", {"tests/test_calc.py": tests})
-    assert (verdict.findings, verdict.proof) == ((), ("tests/test_calc.py::test_one",))
+    assert (verdict.findings, verdict.turned_green) == ((), ("tests/test_calc.py::test_one",))
 
 
 def test_an_old_test_that_needs_another_file_is_not_refused_for_running_alone(repo):
@@ -62,7 +62,7 @@ def test_names_that_differ_from_run_to_run(repo):
 
 def test_a_runner_that_gives_no_names_is_cross_checked_as_a_whole(repo):
     repo.python(check=f"PYTEST_ADDOPTS= {PYTEST}")
-    assert repo.attempt(feature("one")).proof == ("tests/test_one.py",)
+    assert repo.attempt(feature("one")).turned_green == ("tests/test_one.py",)
     verdict = repo.attempt(BREAK_ADD + "rm tests/test_calc.py", declared=True)
     assert "`test` fails with the tests and runner settings as they were." in messages(verdict)
 
@@ -72,7 +72,7 @@ def test_while_an_old_test_fails_a_task_needs_proof(repo):
     (finding,) = repo.attempt("echo '# later' >> calc.py").findings
     assert (finding.check, finding.waivable, "test_old" in finding.message) == ("proof", False, True)
     assert repo.attempt(claimed=False).findings == ()
-    assert repo.attempt(command="grep later calc.py").proof == ("grep later calc.py",)
+    assert repo.attempt(command="grep later calc.py").turned_green == ("grep later calc.py",)
     verdict = repo.attempt("echo 'TWO = 2' >> calc.py")
     assert (verdict.findings, verdict.standing.red, verdict.proof) == ((), (), ("tests/test_old.py::test_old",))
 
@@ -89,7 +89,7 @@ def test_a_file_that_could_not_be_loaded_goes_green_test_by_test(repo):
     tests = "import app\n" + "".join(f"def test_{name}():\n    assert app.{name}\n" for name in ("one", "two"))
     repo.python({"tests/test_app.py": tests})
     first = repo.attempt("echo 'one = 1' > app.py")
-    assert (first.findings, first.proof) == ((), ("tests/test_app.py::test_one",))
+    assert (first.findings, first.turned_green) == ((), ("tests/test_app.py::test_one",))
     assert messages(first.standing.red) == ["tests/test_app.py::test_two fails."]
 
 

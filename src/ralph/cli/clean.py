@@ -8,6 +8,7 @@ from ralph.cli import common
 from ralph.system import slots, tree_copy
 from ralph.text import plural
 from ralph.ui import style
+from ralph.verify.evidence import held_out
 from ralph.verify.room import clean_room
 
 
@@ -27,6 +28,7 @@ def command(age: float, dry_run: bool, as_json: bool) -> None:
         for git in catalog.repositories(common.project(), common.journal()).values():
             tree_copy.remove_unused(git)
             slots.remove_unused(clean_room.pool(git))
+            held_out.remove_unused(git)
     if as_json:
         common.print_json(pruned)
         return

@@ -32,7 +32,7 @@ def command(keep: Path | None) -> int:
     agent = common.flags().get("agent.name", demo.AGENT)
     if agent == demo.AGENT:
         echo(bold("The agent in this demo is scripted."), " It will make a false claim and weaken a test.")
-        echo("Everything else is real: git, the tests, and Ralph's checks.")
+        echo("Everything else is real: git, the tests, and Ralph's checks. One criterion will need a person.")
         echo()
     # Whatever the user's own settings say, no other agent is called and nobody is notified.
     flags = dict.fromkeys(("agent.name", "judge.agent", "roles.work.agent", "roles.supervisor.agent"), agent)

@@ -35,6 +35,12 @@ _BY_NAME = "old findings are told from new ones by name, in every file"
 shared = common.options(
     common.source_option,
     setting("loop.max_fix_attempts", "--max-fix-attempts", type=int, metavar="N", help="Repairs per iteration (3)."),
+    setting(
+        "quality.require",
+        "--require",
+        type=click.Choice(["proven", "checked", "nothing"]),
+        help="Refuse a task in which a criterion has less evidence.",
+    ),
     click.option("--fresh", is_flag=True, help="Start anew: set unfinished work aside. The history stays."),
     click.option("--dry-run", is_flag=True, help="Show the next task, the gates and the prompt, and spend nothing."),
     click.option("--worktree", is_flag=True, help="Let the agent work away from your checkout."),

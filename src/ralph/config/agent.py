@@ -60,6 +60,9 @@ class Sandbox(Section, frozen=True):
     writable: Annotated[
         tuple[str, ...], Meta(description="Further paths that may be written, such as `~/.cargo`.")
     ] = ()
+    hidden: Annotated[
+        tuple[str, ...], Meta(description="Folders that look empty under bubblewrap, as `[quality] holdout` does.")
+    ] = ()
     command: Annotated[
         CommandLine, Meta(description="A wrapper to use in place of bubblewrap; it may hold `{folder}`, `{writable}`.")
     ] = ""

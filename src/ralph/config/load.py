@@ -46,7 +46,7 @@ def load(
     merged: Table = {}
     for layer in layers:
         merged = _merged(merged, layer)
-    return msgspec.convert(merged, Config)
+    return _hiding_holdout(msgspec.convert(merged, Config), folder)
 
 
 def parse(data: bytes, name: str = FILE) -> Config:
@@ -56,6 +56,13 @@ def parse(data: bytes, name: str = FILE) -> Config:
 
 def user_file() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "ralph" / FILE
+
+
+def _hiding_holdout(config: Config, folder: Path) -> Config:
+    if not config.quality.holdout:
+        return config
+    hidden = (*config.sandbox.hidden, str(folder / Path(config.quality.holdout).expanduser()))
+    return msgspec.structs.replace(config, sandbox=msgspec.structs.replace(config.sandbox, hidden=hidden))
 
 
 def _read(path: Path) -> Table:

@@ -7,6 +7,7 @@ from msgspec import Meta
 from ralph.config.section import Section
 
 BuiltIn = Literal["tests", "lint", "clippy", "format", "types", "docs", "security", "no_allow", "no_todo", "tdd"]
+Required = Literal["nothing", "checked", "proven"]
 Words = Annotated[str, Meta(pattern=r"\S")]
 
 
@@ -58,6 +59,13 @@ class Quality(Section, frozen=True):
     services: Annotated[
         tuple[Service, ...], Meta(description="Servers for gates and agents, each a `[[quality.services]]` table.")
     ] = ()
+    require: Annotated[Required, Meta(description="Refuse a task in which a criterion has less evidence.")] = "nothing"
+    mutant_seconds: Annotated[
+        float, Meta(ge=0, description="Seconds after which no further mutant of a change is tried; 0 tries none.")
+    ] = 120
+    holdout: Annotated[
+        str, Meta(description="A folder of tests, outside the project, of which agents learn only the names.")
+    ] = ""
     optional: Annotated[tuple[str, ...], Meta(description="Gates that are reported and stop nothing, by name.")] = ()
     detect: Annotated[bool, Meta(description="Where no gate is defined, use the checks that the project has.")] = True
     skip_tests: Annotated[bool, Meta(description="Leave out the gates that run tests.")] = False

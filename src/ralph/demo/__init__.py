@@ -13,7 +13,11 @@ AGENT = "scripted"
 _COMMAND = [sys.executable, "-P", "-m", "ralph.demo.agent"]
 _STORIES = (
     ("Split a bill", "Add `split(cents, people)` to bills.py.", ["The shares add up to the bill, to the cent"]),
-    ("Show refunds", "`money` shows a negative amount as -$1.50.", ["Other amounts look as they did"]),
+    (
+        "Show refunds",
+        "`money` shows a negative amount as -$1.50.",
+        ["The sign comes first", "A guest spots a refund at a glance"],
+    ),
     ("Add a tip", "Add `with_tip(cents, percent)` to bills.py.", ["Half a cent rounds up"]),
 )
 

@@ -64,6 +64,11 @@ _SCRIPT = {
         ),
     ],
 }
+_JUDGED = "The scripted judge passes everything.\n<ralph-review>PASS</ralph-review>"
+_CRITERIA = {
+    "US-002": '<Criterion n="1" by="test">test_sign_comes_first</Criterion>\n'
+    '<Criterion n="2" by="nobody">No test can tell. Show someone a bill.</Criterion>\n'
+}
 
 
 def _use(tool: str, path: str) -> None:
@@ -83,7 +88,7 @@ def main() -> None:
             Path(name).write_text(text)
         reply = f"<Completed>{summary}</Completed>"
     else:
-        written, reply = {}, "The scripted judge passes everything.\n<ralph-review>PASS</ralph-review>"
+        written, reply = {}, _CRITERIA.get(os.environ["RALPH_TASK_ID"], "") + _JUDGED
     tokens_in, tokens_out = len(prompt) // 4, len(reply + "".join(written.values())) // 4
     usage = {"input_tokens": tokens_in, "output_tokens": tokens_out}
     cost = (tokens_in * 15 + tokens_out * 75) / 1e6

@@ -22,6 +22,7 @@ _NAMES: dict[type[e.Event], str] = {
     e.Predicted: "prediction",
     e.RunStopped: "session_end",
 }
+_MEANT_TO_FAIL = ("proof", "mutant")
 
 
 class Run:
@@ -124,7 +125,9 @@ def runs(journal: Journal, last: int | None = None) -> list[Run]:
 def session(run: Run) -> Session:
     attempts = run.events(e.AttemptEnded)
     # In a proof, new tests are meant to fail.
-    gates = [gate for gate in run.events(e.GateRan) if gate.status != "not_applicable" and gate.stage != "proof"]
+    gates = [
+        gate for gate in run.events(e.GateRan) if gate.status != "not_applicable" and gate.stage not in _MEANT_TO_FAIL
+    ]
     predictions = list(settled(run.records))
     usage = sum((call.usage for call in run.events(e.CallEnded)), e.Usage())
     logged = Counter(event.name for event in run.events(e.Logged))

@@ -21,6 +21,8 @@ GateStage = Literal[
     "environment",  # with other files or in another folder, to find out why a gate fails
     "cross-check",  # the old tests on the new code
     "proof",  # the new tests on the old code
+    "mutant",  # the new tests on the new code with a fault put in
+    "holdout",  # the tests that the user keeps from the agents
     "merge",
     "tip",  # the branch with Ralph's own files, before a run exits 0
 ]
@@ -271,6 +273,7 @@ class AttemptEnded(Event, frozen=True):
     tests: int = 0  # passing
     failures: int = 0
     warnings: int = 0
+    notes: tuple[str, ...] = ()  # for a person
 
 
 class Landed(Event, frozen=True):
@@ -279,7 +282,7 @@ class Landed(Event, frozen=True):
     evidence: Evidence
     plan: str = ""
     summary: str = ""
-    proof: tuple[str, ...] = ()  # tests that went from red to green
+    proof: tuple[str, ...] = ()  # tests that went from red to green, and noticed a fault in the change
     waived: tuple[str, ...] = ()
     test_change: str = ""
     flaky: tuple[str, ...] = ()

@@ -11,6 +11,7 @@ from ralph.loop.workspace.workspaces import Workspace
 from ralph.plans import Task
 from ralph.system import files
 from ralph.text import listing, plural
+from ralph.verify.evidence import held_out
 from ralph.verify.gates import baseline
 from ralph.verify.model import Standing
 
@@ -41,7 +42,8 @@ def now(context: RunContext, workspace: Workspace) -> tuple[Finding, ...]:
     tip = context.session.main.settle()
     if not workspace.in_place:
         workspace.show(tip, tip.tree)
-    return context.verifier.standing(workspace.checkout, tip.tree).red
+    verifier, checkout = context.verifier, workspace.checkout
+    return (*verifier.standing(checkout, tip.tree).red, *verifier.held_out_failures(checkout, tip.tree))
 
 
 def as_task(source: Source, failures: Sequence[Finding]) -> TaskList:
@@ -65,7 +67,9 @@ def as_task(source: Source, failures: Sequence[Finding]) -> TaskList:
 
 def stop(session: Session, failures: Sequence[Finding]) -> Stop:
     why = f"Every task is done, but {plural(len(failures), 'failure')} from before the work stayed: {_named(failures)}"
-    return Stop("red", why, f"{session.resume_command} to try again, or ralph baseline accept")
+    is_held_out = all(finding.check == held_out.CHECK for finding in failures)
+    otherwise = "take those tests out of `[quality] holdout`" if is_held_out else "ralph baseline accept"
+    return Stop("red", why, f"{session.resume_command} to try again, or {otherwise}")
 
 
 def _announce(context: RunContext, standing: Standing) -> None:

@@ -96,7 +96,8 @@ class Sandbox:
         needed = {Path(word).resolve() for word in named if word.startswith("/") and os.access(word, os.F_OK)}
         hidden = [path for path in needed if scratch & set(path.parents)]
         mounts = {path: ["--ro-bind", str(path)] for path in (*hidden, *self._repository)}
-        mounts |= {path: ["--tmpfs"] for path in scratch}
+        unseen = [state.held_out_folder(), *(self.folder / Path(path).expanduser() for path in self.settings.hidden)]
+        mounts |= {path: ["--tmpfs"] for path in (*scratch, *(path.resolve() for path in unseen if path.is_dir()))}
         mounts |= {path: ["--bind", str(path)] for path in (*writable, cache.resolve())}
         return [
             *("bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),

@@ -11,6 +11,11 @@ def user_folder() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "ralph"
 
 
+def held_out_folder() -> Path:
+    """Name the folder in which held-out tests run and leave their output. The sandbox hides it."""
+    return user_folder().resolve() / "held-out"
+
+
 def project_folder(folder: Path, git: Git | None) -> Path:
     """The journal and the logs. A repository's worktrees share them."""
     return git.common / "ralph" if git else user_folder() / "projects" / slug(str(folder.resolve()))

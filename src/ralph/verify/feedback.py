@@ -26,7 +26,7 @@ class Feedback(Struct, frozen=True):
 def of(verdict: Verdict, *, needs_green: bool = False) -> Feedback:
     """With `needs_green`, failures from before the work count too."""
     standing = verdict.standing
-    findings = verdict.findings or (standing.red if standing and needs_green else ())
+    findings = verdict.findings or (verdict.red if needs_green else ())
     remarks = tuple(concern.message for concern in verdict.concerns if concern.kind in ("untested", "skipped"))
     return Feedback(findings, standing.summary if standing else "", verdict.proof, remarks)
 
@@ -43,7 +43,7 @@ def text(feedback: Feedback) -> str:
     elif feedback.gates:
         lines = ["VERIFIED. If you change no more files, nothing is run again.", feedback.gates]
         if feedback.proof:
-            lines.append(f"Red without your change and green with it: {listing(feedback.proof, 5)}")
+            lines.append(f"Proof, which fails without your change: {listing(feedback.proof, 5)}")
         lines += [f"Worth a look: {one_line(remark, 400)}" for remark in feedback.remarks]
     else:
         lines = ["The diff rules pass. No gate ran here, so run any checks that your task names yourself."]

@@ -4,28 +4,59 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from ralph import prompts
 from ralph.agents import instructions
 from ralph.config.quality import Judge
-from ralph.journal.events import Concern, Evidence, Finding, Judged
+from ralph.journal.events import Concern, Finding, Judged
 from ralph.plans import Plan, Task
 from ralph.system.repo.checkout import Checkout
 from ralph.text import clip, listing, one_line, printable
 from ralph.verify import markers, patch
-from ralph.verify.markers import Said
+from ralph.verify.evidence import criteria
+from ralph.verify.markers import Citation, Said
 from ralph.verify.model import Verdict
 
+NO_VERDICT = "The judge gave no verdict."
 _DIFF_LIMIT = 150_000
 _REASON_LIMIT = 4000
 _TRIES = 2
+_IN_WORDS = ("reading", "nobody")
+_MARKERS = re.compile(r"[`*_]*<(ralph-review|Criterion|Note)\b[^>]{0,80}>.{0,2000}?</\1>[`*_]*\n?", re.DOTALL)
 
 
-def is_needed(settings: Judge, said: Said, verdict: Verdict) -> bool:
-    declared = said.claim == "already_done" or bool(said.test_change)
-    return declared or settings.when == "always" or (settings.when == "unproven" and not verdict.conclusive)
+class Ruling(Struct, frozen=True):
+    """What the judge says of a claim."""
+
+    judged: Judged
+    citations: tuple[Citation, ...] = ()
+    notes: tuple[str, ...] = ()  # for a person
 
 
-def prompt(checkout: Checkout, project: Path, task: Task, plan: Plan, base: str, said: Said, verdict: Verdict) -> str:
+def is_needed(settings: Judge, task: Task, said: Said, verdict: Verdict) -> bool:
+    """Tell whether the judge must read a claim."""
+    if said.claim == "already_done" or said.test_change or settings.when == "always":
+        return True
+    label = criteria.label(criteria.assess(task, verdict, said.citations, None), verdict, is_judged=False)
+    return settings.when == "unproven" and not (verdict.conclusive and label == "proven")
+
+
+def prompt(
+    checkout: Checkout,
+    project: Path,
+    task: Task,
+    plan: Plan,
+    *,
+    base: str,
+    said: Said,
+    verdict: Verdict,
+    refused_before: str = "",
+) -> str:
+    """Write the judge's prompt. `refused_before` is the reason of the last judge that refused this task."""
+    # Cures and logs are for the worker.
+    findings = tuple(replace(each, cure="", log="") for each in verdict.findings)
     return prompts.render(
         project,
         "judge",
@@ -33,20 +64,32 @@ def prompt(checkout: Checkout, project: Path, task: Task, plan: Plan, base: str,
         context=plan.context,
         documents=plan.documents,
         said=said,
-        verdict=verdict,
+        verdict=replace(verdict, findings=findings),
+        new_tests=sorted(verdict.gained),
+        refused_before=refused_before,
         diff=patch.between(checkout, base, verdict.tree, _DIFF_LIMIT),
         instructions=[change.path for change in instructions.changed(checkout, base, verdict.tree)],
     )
 
 
-def hear(ask: Callable[[], str], task: str) -> Judged:
+def hear(ask: Callable[[], str], task: str) -> Ruling:
     """Get a verdict. A reply without one is no pass, and asking once more is cheaper than doing the work again."""
     for _ in range(_TRIES):
         reply = ask()
         if (passed := markers.verdict(reply)) is not None:
-            reason = re.sub(r"[`*_]*<ralph-review>.*?</ralph-review>[`*_]*", "", printable(reply)).strip()
-            return Judged(passed, clip(reason, _REASON_LIMIT), task=task)
-    return Judged(False, "The judge gave no verdict.", task=task)
+            judged = Judged(passed, _reason(reply, passed=passed), task=task)
+            return Ruling(judged, markers.citations(reply), markers.notes(reply))
+    return Ruling(Judged(False, NO_VERDICT, task=task))
+
+
+def _reason(reply: str, *, passed: bool) -> str:
+    """Leave out the markers. In a refusal, a line about a criterion may hold the only reason, so it goes last."""
+    text = printable(clip(reply, _REASON_LIMIT * 10))
+    reason = _MARKERS.sub("", text).strip()
+    if not passed:
+        doubts = [f"Criterion {each.number}: {each.text}" for each in markers.citations(reply) if each.by in _IN_WORDS]
+        reason = "\n".join([reason, *doubts, *markers.notes(reply)]).strip()
+    return clip(reason, _REASON_LIMIT)
 
 
 def instruction_concerns(checkout: Checkout, base: str, tree: str) -> tuple[Concern, ...]:
@@ -60,11 +103,3 @@ def instruction_concerns(checkout: Checkout, base: str, tree: str) -> tuple[Conc
 def finding(judged: Judged) -> Finding:
     cure = "Put right what the judge names. If it is mistaken, say why in your summary."
     return Finding("judge", one_line(judged.reason) or "The judge refused the work.", cure, judged.reason)
-
-
-def evidence(verdict: Verdict, judged: bool) -> Evidence:
-    if verdict.proof:
-        return "proven"
-    if judged:
-        return "judged"
-    return "checked" if verdict.standing and verdict.standing.checked else "claimed"

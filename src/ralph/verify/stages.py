@@ -12,6 +12,9 @@ from ralph.verify import rules
 from ralph.verify.compare import crosscheck, likely_failures, old_code, trial
 from ralph.verify.compare.comparison import DECLARE, Comparison, capped, failure
 from ralph.verify.compare.trial import Setting, Trial
+from ralph.verify.evidence import skipped
+from ralph.verify.evidence.held_out import HeldOut
+from ralph.verify.evidence.mutants import Prover
 from ralph.verify.gates.definitions import Definitions
 from ralph.verify.gates.gate import Gate
 from ralph.verify.gates.gate_runner import Round
@@ -31,12 +34,15 @@ class Examination:
     setting: Setting
     supplies: Supplies
     inspector: Inspector
+    prover: Prover
+    held_out: HeldOut
     read_definitions: Callable[[], Definitions]  # the change's own; it raises if the change has broken them
     command: str = ""  # the task's own check
     declared: bool = False  # findings that can be waived do not stop it
     failed_last: dict[str, Sequence[Case]] = field(default_factory=dict)  # by the gate's command
     trial: Trial | None = None  # once the gates have run
     failed: list[Comparison] = field(default_factory=list)  # the runs of gates that refused it
+    failed_before: dict[str, Status] = field(default_factory=dict)  # how the tests that turned green had failed
 
 
 Stage = Callable[[Examination, Verdict], Verdict]
@@ -105,7 +111,13 @@ def own_check(examination: Examination, verdict: Verdict) -> Verdict:
     if found:
         examination.failed.append(setting.compare(gate, NOTHING, result))
     line = f"the task's own check (`{command}`): {result.summary or 'passed'}"
-    standing = replace(verdict.standing, checked=True, summary=f"{verdict.standing.summary}\n{line}".strip())
+    standing = replace(
+        verdict.standing,
+        checked=True,
+        summary=f"{verdict.standing.summary}\n{line}".strip(),
+        passing=verdict.standing.passing | set(map(str, result.passing)),
+        passed_gates=verdict.standing.passed_gates | {gate.name, command},
+    )
     return replace(_with(verdict, found), standing=standing, flaky=tuple(dict.fromkeys(verdict.flaky + result.flaky)))
 
 
@@ -123,9 +135,10 @@ def cross_check(examination: Examination, verdict: Verdict) -> Verdict:
     proof: dict[str, Status] = {}
     for each in required:
         proof |= {str(case): status for case, status in each.turned_green.items() if case not in altered}
-    if "failed" not in proof.values():
+    if "failed" not in proof.values() or setting.old.config.quality.require == "proven":
         proof |= crosscheck.new_tests(setting, required)
-    return replace(_with(verdict, found), proof=tuple(proof), conclusive="failed" in proof.values())
+    examination.failed_before = proof
+    return replace(_with(verdict, found), proof=tuple(proof))
 
 
 def demand_proof(examination: Examination, verdict: Verdict) -> Verdict:
@@ -153,22 +166,38 @@ def demand_proof(examination: Examination, verdict: Verdict) -> Verdict:
     return _with(verdict, [Finding("proof", message, cure, first.details.get(owed[0], ""), first.log)])
 
 
+def held_out_tests(examination: Examination, verdict: Verdict) -> Verdict:
+    """Run the tests that the user keeps from the agents."""
+    return examination.held_out.add_to(verdict, examination.setting)
+
+
+def weigh_tests(examination: Examination, verdict: Verdict) -> Verdict:
+    """Find out what the new tests are worth: whether they run, and whether they notice a fault. It refuses nothing."""
+    if not examination.trial:
+        return verdict
+    verdict = examination.prover.add_to(verdict, examination.trial, examination.failed_before)
+    not_run = skipped.concerns(examination.setting.diff, examination.trial.required)
+    return replace(verdict, concerns=(*verdict.concerns, *not_run))
+
+
 # A claim, cheapest check first.
 CLAIM: Order = (
     [diff_rules, portable],
     [likeliest_failures],
     [gates],
     [own_check],
+    [held_out_tests],
     [running_app],
     [cross_check],
     [demand_proof],
+    [weigh_tests],
 )
 # Work that is not claimed yet. All is run, so that the next attempt knows where it stands.
 PROGRESS: Order = ([diff_rules, portable, gates],)
 # Work that is no task, so no proof is demanded.
-AUDIT: Order = ([diff_rules, portable, gates], [running_app], [cross_check])
+AUDIT: Order = ([diff_rules, portable, gates], [held_out_tests], [running_app], [cross_check], [weigh_tests])
 # Verified changes, put together.
-MERGE: Order = ([gates],)
+MERGE: Order = ([gates], [held_out_tests])
 _WITHOUT_GATES = (diff_rules, portable)
 
 

@@ -10,13 +10,15 @@ from msgspec.structs import replace
 from ralph.config import Config
 from ralph.errors import RalphError
 from ralph.journal.concerns import NO_GATE_RAN
-from ralph.journal.events import Concern, Emit, Notice
+from ralph.journal.events import Concern, Emit, Finding, Notice
 from ralph.system import files
 from ralph.system.repo.checkout import Checkout
 from ralph.text import listing
 from ralph.verify import environment, rules, stages
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.compare.trial import Setting, measure
+from ralph.verify.evidence.held_out import HeldOut
+from ralph.verify.evidence.mutants import Prover
 from ralph.verify.gates import baseline, reruns, standing, unnamed
 from ralph.verify.gates.definitions import Definitions, Rulebook, not_installed, sources
 from ralph.verify.gates.gate import Gate
@@ -74,6 +76,8 @@ class Verifier:
         place: Place = self._in_checkout if config.quality.where == "checkout" else CleanRooms(self.supplies)
         self._gate_runner = GateRunner(place, emit, logs, checkout.git.common / "ralph", config.quality.jobs)
         self._inspector = Inspector(emit, logs)
+        self._prover = Prover()
+        self._held_out = HeldOut(self.supplies, config, emit)
         self._concerns: tuple[Concern, ...] = ()  # that every change gets
         self._accepted: dict[str, baseline.Accepted] = {}  # for trees whose baseline file is not up to date yet
         self._hooks: dict[Path, Hooks] = {}
@@ -119,6 +123,8 @@ class Verifier:
         for gate, result in results.items():
             if gate.required and result.missing and result.unexplained and gate.name not in subject.defined.accepted:
                 raise not_installed(gate, result.missing)
+        if self._local_gates:
+            self._held_out.preflight(subject, has_tests=any(result.cases for result in results.values()))
 
     def hooks(self, checkout: Checkout) -> Hooks:
         if checkout.root not in self._hooks:
@@ -129,6 +135,14 @@ class Verifier:
         """Say how a verified tree does. One that has just landed is taken to do as the work in it did."""
         subject = self._subject(checkout, tree)
         return standing.of(self._results(subject), subject.defined.accepted)
+
+    def held_out_failures(self, checkout: Checkout, tree: str) -> tuple[Finding, ...]:
+        """Name the held-out tests that a verified tree does not pass."""
+        return self._held_out.failures(self._subject(checkout, tree)) if self._local_gates else ()
+
+    def accepted(self, base: str) -> list[str]:
+        """List the failures that the user has accepted."""
+        return list(dict.fromkeys(name for names in self._defined(base).accepted.values() for name in names))
 
     def standing_of_tip(self, checkout: Checkout, tree: str) -> Standing:
         """Say how this very tree does, with all that Ralph has added to it."""
@@ -213,6 +227,7 @@ class Verifier:
     def alias(self, tree: str, landed: str) -> None:
         """Note that `tree` has landed as `landed`, which differs from it only in Ralph's own files."""
         self._gate_runner.inherit(tree, landed)
+        self._held_out.inherit(tree, landed)
         if needed := self._needed.pop(tree, None):
             self.supplies.local().add(needed)
         if tree in self._accepted:
@@ -299,7 +314,16 @@ class Verifier:
         self, checkout: Checkout, base: str, tree: str, task: str, *, command: str = "", declared: bool = False
     ) -> Examination:
         setting = Setting(self._gate_runner, TreeDiff(checkout, base, tree), self._defined(base), task)
-        return Examination(setting, self.supplies, self._inspector, lambda: self._defined(tree), command, declared)
+        return Examination(
+            setting,
+            supplies=self.supplies,
+            inspector=self._inspector,
+            prover=self._prover,
+            held_out=self._held_out,
+            read_definitions=lambda: self._defined(tree),
+            command=command,
+            declared=declared,
+        )
 
     def _run(self, order: stages.Order, examination: Examination) -> Verdict:
         if not self._local_gates:

@@ -46,6 +46,7 @@ def make(job: Job, queue: MergeQueue) -> tuple[AttemptEnded, AttemptResult]:
         seconds=time.monotonic() - started,
         findings=result.findings[:_MOST_FINDINGS],
         summary=said.summary,
+        notes=said.notes,
         tree=proposed.tree,
         ref=proposal.ref,
         files=tuple(change.path for change in changes[:_MOST_FILES]),

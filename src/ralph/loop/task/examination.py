@@ -6,18 +6,22 @@ from msgspec.structs import replace
 from ralph.agents.model import Failure
 from ralph.errors import RalphError
 from ralph.journal import feedback
-from ralph.journal.events import Finding, Landed, Outcome
+from ralph.journal.events import AttemptEnded, Concern, Criterion, Finding, Landed, Outcome
 from ralph.loop.session import independent
 from ralph.loop.sources import progress
 from ralph.loop.task import commits, uncommittable
 from ralph.loop.task.job import Job
 from ralph.loop.task.landing import Candidate
 from ralph.system.repo import rewrites
+from ralph.text import clip
 from ralph.verify import judge
+from ralph.verify.evidence import criteria
+from ralph.verify.judge import Ruling
 from ralph.verify.markers import Said
 from ralph.verify.model import Standing, Verdict
 from ralph.verify.services import pages
 
+_RECENT_ATTEMPTS = 100
 _NOTHING_CHANGED = Finding(
     "claim",
     "The task was claimed, but nothing changed outside the plan and the progress log.",
@@ -52,13 +56,27 @@ def examine(job: Job, said: Said) -> AttemptResult | Candidate:
     standing = verdict.standing
     if not all(said.test_change and finding.waivable for finding in verdict.findings):
         return AttemptResult("refused", verdict.findings, standing)
-    if job.source.needs_green and standing and standing.red:
-        return AttemptResult("refused", standing.red, standing)
-    judged = judge.is_needed(job.session.config.judge, said, verdict)
-    if judged and (refusal := _judge(job, said, verdict)):
-        return AttemptResult("refused", (refusal, *verdict.findings), standing)
+    if job.source.needs_green and verdict.red:
+        return AttemptResult("refused", verdict.red, standing)
+    return _weigh(job, replace(said, notes=tuple(dict.fromkeys((*_earlier_notes(job), *said.notes)))), verdict)
+
+
+def _weigh(job: Job, said: Said, verdict: Verdict) -> AttemptResult | Candidate:
+    """Settle the evidence for a claim that has passed the mechanical checks."""
+    task, standing, required = job.task, verdict.standing, job.required
+    assessed = criteria.assess(task, verdict, said.citations, None)
+    if required == "proven" and not verdict.proof:  # no judge could mend that
+        return AttemptResult("refused", criteria.shortfalls(assessed, required, verdict), standing)
+    ruling = None
+    if judge.is_needed(job.session.config.judge, task, said, verdict):
+        ruling = _judge(job, said, verdict)
+        if not ruling.judged.passed:
+            return AttemptResult("refused", (judge.finding(ruling.judged), *verdict.findings), standing)
+        assessed = criteria.assess(task, verdict, said.citations, ruling.citations)
+    if shortfalls := criteria.shortfalls(assessed, required, verdict):
+        return AttemptResult("refused", shortfalls, standing)
     try:
-        return _candidate(job, said, verdict, judged)
+        return _candidate(job, said, verdict, assessed, ruling)
     except RalphError as error:  # a hook refused the message, which is Ralph's, so no agent can put it right
         return AttemptResult("blocked", reason=str(error))
 
@@ -83,13 +101,22 @@ def _verify(job: Job, said: Said, *, claimed: bool) -> Verdict:
     return verdict
 
 
-def _judge(job: Job, said: Said, verdict: Verdict) -> Finding | None:
+def _judge(job: Job, said: Said, verdict: Verdict) -> Ruling:
     session, checkout = job.session, job.checkout
     wishes = feedback.for_task(session.journal, job.task.id, job.task.title)
     description = [job.task.description, *(f"From the user: {wish}" for wish in wishes)]
     task = replace(job.task, description="\n\n".join(description).strip())
     plan = job.source.plan()
-    prompt = judge.prompt(checkout, session.folder, task, plan, job.draft.base.tree, said, verdict)
+    prompt = judge.prompt(
+        checkout,
+        session.folder,
+        task,
+        plan,
+        base=job.draft.base.tree,
+        said=said,
+        verdict=verdict,
+        refused_before=_last_refusal(job),
+    )
 
     def ask() -> str:
         with independent.copy_of(checkout, verdict.tree, job.draft.base.commit) as copy:
@@ -97,18 +124,37 @@ def _judge(job: Job, said: Said, verdict: Verdict) -> Finding | None:
             copy.add_documents(session.folder, plan.documents)
             return independent.ask(session, copy, "judge", prompt, task=job.task.id, attempt=job.history.attempts).text
 
-    judged = judge.hear(ask, job.task.id)
-    session.emit(judged)
-    return None if judged.passed else judge.finding(judged)
+    ruling = judge.hear(ask, job.task.id)
+    session.emit(ruling.judged)
+    return ruling
 
 
-def _candidate(job: Job, said: Said, verdict: Verdict, judged: bool) -> Candidate:
+def _earlier_notes(job: Job) -> list[str]:
+    """List the notes for a person from the attempts that the draft remembers, in this run or an earlier one."""
+    if not job.draft.notes:
+        return []
+    attempts = (record.event for record in job.session.journal.read(AttemptEnded, last=_RECENT_ATTEMPTS))
+    own = (each for each in attempts if each.task == job.task.id)
+    return [note for each in own if clip(each.summary, commits.NOTE_LIMIT) in job.draft.notes for note in each.notes]
+
+
+def _last_refusal(job: Job) -> str:
+    """The draft's findings may be from an earlier run."""
+    findings = [*(finding for attempt in job.history.ended for finding in attempt.findings), *job.draft.findings]
+    reasons = [each.detail for each in findings if each.check == "judge" and each.detail != judge.NO_VERDICT]
+    return reasons[-1] if reasons else ""
+
+
+def _candidate(
+    job: Job, said: Said, verdict: Verdict, assessed: tuple[Criterion, ...], ruling: Ruling | None
+) -> Candidate:
+    notes = dict.fromkeys((*said.notes, *(ruling.notes if ruling else ())))
     changed = [change.path for change in job.checkout.changes(job.draft.base.tree, verdict.tree)]
     landed = Landed(
         task=job.task.id,
         title=job.task.title,
         commit="",
-        evidence=judge.evidence(verdict, judged),
+        evidence=criteria.label(assessed, verdict, is_judged=ruling is not None),
         plan=job.source.name,
         summary=said.summary,
         proof=verdict.proof,
@@ -120,7 +166,10 @@ def _candidate(job: Job, said: Said, verdict: Verdict, judged: bool) -> Candidat
             *verdict.concerns,
             *judge.instruction_concerns(job.checkout, job.draft.base.tree, verdict.tree),
             *uncommittable.concerns(job),
+            *(Concern("note", note) for note in notes),
         ),
+        # A title that stands in for criteria is worth listing only if an agent has said why nobody verified it.
+        criteria=tuple(each for each in assessed if job.task.criteria or (each.state == "unverified" and each.note)),
     )
     earlier = commits.earlier_work(job.session.journal, job.draft.notes)
     message = commits.message(job.source.subject(job.task), landed, job.session.run, earlier)

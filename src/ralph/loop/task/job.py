@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ralph.config.quality import Required
 from ralph.journal.events import Outcome, Phase
 from ralph.loop.session.history import TaskHistory
 from ralph.loop.session.session import Session
@@ -39,6 +40,12 @@ class RunContext:
     source: Source
     options: Options
     verifier: Verifier
+
+    @property
+    def required(self) -> Required:
+        """The evidence that each criterion needs. Where remote CI is the gate, Ralph has no results to require."""
+        is_exempt = self.source.is_repair or not self.options.local_gates
+        return "nothing" if is_exempt else self.session.config.quality.require
 
     def key(self, task: Task) -> str:
         """The name of the task's draft, which is the same in every run."""

@@ -26,10 +26,12 @@ def consult(job: Job) -> Supervised:
     session, checkout, draft = job.session, job.checkout, job.draft
     stronger = session.config.supervisor.stronger_model
     stronger = "" if stronger == job.history.model else stronger
+    documents = job.source.plan().documents
     prompt = prompts.render(
         session.folder,
         "supervisor",
         task=job.task,
+        documents=documents,
         attempts=job.history.ended[-_ATTEMPTS:],
         findings=briefing.shortened(draft.findings),
         diff=patch.between(checkout, draft.base.tree, draft.tree, _DIFF_LIMIT),
@@ -37,6 +39,7 @@ def consult(job: Job) -> Supervised:
         stronger_model=stronger,
     )
     with independent.copy_of(checkout, draft.tree, draft.base.commit) as copy:
+        copy.add_documents(session.folder, documents)
         reply = independent.ask(session, copy, "supervisor", prompt, task=job.task.id, attempt=job.history.attempts)
     return decide(reply.text, job.task.id, stronger)
 

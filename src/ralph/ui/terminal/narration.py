@@ -37,6 +37,12 @@ _STAGES = {
     "tip": "the branch as it stands",
     "cross-check": "old tests on the new code",
     "merge": "merged",
+    "holdout": "held-out tests",
+}
+_MUTANTS = {
+    "failed": (PASS, "the tests notice a fault put into the change"),
+    "passed": (SKIP, "the tests miss a fault put into the change"),
+    "not_applicable": (SKIP, "a fault put into the change could not be tried"),
 }
 _UNACCEPTED = {
     "refused": (FAIL, bad("Refused")),
@@ -89,6 +95,9 @@ def gate(event: e.GateRan) -> Line:
         red = event.status == "failed"
         finding = "the new tests fail on the old code" if red else "no new test fails on the old code"
         return PASS if red else SKIP, one_line(event.name), f"  {finding}", dim(f"  {duration(event.seconds)}")
+    if event.stage == "mutant":
+        mark, finding = _MUTANTS[event.status]
+        return mark, one_line(event.name), f"  {finding}", dim(f"  {duration(event.seconds)}")
     mark = {"passed": PASS, "not_applicable": SKIP, "failed": FAIL if event.required else WARN}[event.status]
     summary = one_line(event.summary) or {"not_applicable": "nothing to check yet"}.get(event.status, event.status)
     notes = dotted(duration(event.seconds), _STAGES.get(event.stage, ""), "" if event.required else "optional")
@@ -155,7 +164,11 @@ def _landed(event: e.Landed) -> Iterator[Line]:
     if event.evidence == "claimed":
         yield WARN, warn(f"Done, but claimed. {MEANINGS['claimed']}."), commit
     else:
-        proof = event.proof and f"{listing(map(one_line, event.proof), 2)} went from red to green"
+        proof = (
+            event.evidence == "proven"
+            and event.proof
+            and f"{listing(map(one_line, event.proof), 2)} went from red to green"
+        )
         yield PASS, good(f"Done, {event.evidence}"), f"  {proof or MEANINGS[event.evidence]}", commit
     if event.waived:
         yield WARN, warn(f"{plural(len(event.waived), 'test change')} waived"), f"  {one_line(event.test_change)}"

@@ -32,6 +32,7 @@ class Round(Struct, frozen=True):
     stage: GateStage
     only: Selection = EVERYTHING
     surprising: Callable[[Gate, Result], bool] = lambda gate, result: False  # whether a failure gets a second run
+    timeout: float | None = None  # in place of the gates' own
 
 
 class GateRunner:
@@ -40,6 +41,7 @@ class GateRunner:
     def __init__(self, place: Place, emit: Emit, logs: Path, state: Path, jobs: int) -> None:
         self.place = place
         self.rewrites: dict[str, list[Change]] = {}  # for a tree, what gates did to its files, the latest first
+        self.longest: dict[str, float] = {}  # for a gate's command, the seconds of its slowest run that ended
         self._emit = emit
         self._logs = logs / "gates"
         self._turns = Turns(state, jobs)
@@ -171,7 +173,13 @@ class GateRunner:
         self._emit(GateStarted(gate.name, task=subject.task))
         log = self._logs / f"{next(self._numbers):04}-{slug(gate.name)}-{subject.tree[:8]}.log"
         accepted = subject.defined.accepted.get(gate.name, ())
-        return running.run(gate, site.folder, subject.defined.config, log, env=site.env, only=only, accepted=accepted)
+        if round.timeout:
+            gate = replace(gate, timeout=round.timeout)
+        config = subject.defined.config
+        result, seconds = running.run(gate, site.folder, config, log, env=site.env, only=only, accepted=accepted)
+        if not result.timed_out:
+            self.longest[gate.command] = max(seconds, self.longest.get(gate.command, 0))
+        return result, seconds
 
     def _tidy(self, site: Site, round: Round) -> bool:
         """No gate sees what another did to the tree's files. Returns whether other files were left."""
@@ -199,7 +207,9 @@ class GateRunner:
         note: str = "",
     ) -> None:
         status: GateStatus = "passed"
-        if result.red:
+        if round.stage == "mutant" and result.red and (result.timed_out or not result.asserted):
+            status = "not_applicable"
+        elif result.red:
             status = "failed"
             if not round.surprising(gate, result):
                 note = _EXCUSES.get(round.stage, "")

@@ -12,6 +12,7 @@ from ralph.verify.runners.model import Result
 
 def of(results: Mapping[Gate, Result], accepted: baseline.Accepted) -> Standing:
     required = {gate: result for gate, result in results.items() if gate.required}
+    passed = [gate for gate, result in results.items() if not (result.empty or result.red)]
     return Standing(
         red=tuple(each for gate in required for each in _red(gate, results[gate], accepted.get(gate.name, ()))),
         passing=frozenset(str(case) for result in required.values() for case in result.passing),
@@ -19,6 +20,7 @@ def of(results: Mapping[Gate, Result], accepted: baseline.Accepted) -> Standing:
         skipped=tuple(
             str(case) for result in required.values() for case, status in result.cases.items() if status == "skipped"
         ),
+        passed_gates=frozenset(word for gate in passed for word in (gate.name, gate.command)),
         warnings=sum(sum(result.lints.values()) for result in results.values()),
         checked=any(not result.empty for result in required.values()),
         summary="\n".join(_line(gate, result, accepted.get(gate.name, ())) for gate, result in results.items()),

@@ -1,7 +1,7 @@
 """The clean room: a checkout of Ralph's own, outside the user's folder, which stays so that builds are warm."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from ralph.system import files, slots
@@ -30,13 +30,14 @@ class CleanRooms:
 
     is_clean = True
 
-    def __init__(self, supplies: Supplies) -> None:
+    def __init__(self, supplies: Supplies, pool: Callable[[Git], Path] = pool) -> None:
         self._supplies = supplies
+        self._pool = pool
         self._mirrors: dict[Path, Mirror] = {}
 
     @contextlib.contextmanager
     def visit(self, subject: Subject) -> Iterator[Site]:
-        with slots.first_free(pool(subject.checkout.git)) as slot:
+        with slots.first_free(self._pool(subject.checkout.git)) as slot:
             mirror = self._mirrors.setdefault(slot, Mirror(slot, self._supplies.origin.root.name or "project"))
             room = _Room(slot, mirror, self._supplies, subject)
             room.reset()

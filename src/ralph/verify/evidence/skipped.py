@@ -1,0 +1,63 @@
+"""New tests that check nothing, since they do not run."""
+
+from collections.abc import Iterator, Sequence
+
+from ralph.journal.events import Concern
+from ralph.system.repo import diff as edits
+from ralph.system.repo.diff import Edit, File
+from ralph.text import listing
+from ralph.verify.compare.comparison import Comparison
+from ralph.verify.compare.tree_diff import TreeDiff
+from ralph.verify.rules import paths
+from ralph.verify.rules.assertions import outlines
+from ralph.verify.runners.model import Case
+from ralph.verify.runners.table import belongs_to
+from ralph.verify.syntax.outline import walk
+
+
+def concerns(diff: TreeDiff, gates: Sequence[Comparison]) -> Iterator[Concern]:
+    """Name the new tests that are skipped or expected to fail, and those that no gate collects."""
+    new = [(case, status) for each in gates for case, status in each.after.cases.items() if each.is_new(case)]
+    ran = {case for case, status in new if status != "skipped"}
+    skipped = dict.fromkeys(str(case) for case, _ in new if case not in ran)
+    if skipped:
+        yield Concern("skipped", f"New, and skipped or expected to fail: {listing(skipped, 5)}.")
+    if not _all_tests_are_named(gates):
+        return
+    written = [edit for edit in edits.edits(diff.checkout, diff.base, diff.tree) if paths.is_test(edit.path)]
+    reported = [case for each in gates for case in each.after.cases]
+    if missing := [name for edit in written for name in _not_collected(edit, reported)]:
+        yield Concern("skipped", f"New, and run by no gate: {listing(missing, 5)}.")
+
+
+def _all_tests_are_named(gates: Sequence[Comparison]) -> bool:
+    unnamed = (each for each in gates if each.gate.kind == "tests" and not (each.after.from_runner or each.after.empty))
+    return any(each.after.from_runner for each in gates) and not any(unnamed)
+
+
+def _not_collected(edit: Edit, reported: Sequence[Case]) -> list[str]:
+    """A runner may report a test under a title that is not in the source, so the numbers must fall short too."""
+    names = _test_names(edit.new)
+    new = names - _test_names(edit.old)
+    if not new:
+        return []
+    cases = [case for case in reported if belongs_to(case, edit.path)]
+    if not cases:
+        return [edit.path] if paths.is_test_module(edit.path) or not edit.old else []
+    absent = {name for name in names if not any(name in case.name for case in cases)}
+    other_titles = {case.function for case in cases if not any(name in case.name for name in names)}
+    if len(other_titles) >= len(absent):
+        return []
+    return [f"{edit.path}::{name}" for name in sorted(absent & new)]
+
+
+def _test_names(file: File | None) -> set[str]:
+    """Find the tests in a file, and what is named like one and never used, as in a misnamed class."""
+    if file is None:
+        return set()
+    names = set()
+    for each in walk(outlines.parse(file) or ()):
+        is_stray = each.kind == "helper" and each.name.startswith("test") and (file.text or "").count(each.name) == 1
+        if each.name and (each.kind == "test" or is_stray):
+            names.add(each.name)
+    return names

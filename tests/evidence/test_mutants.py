@@ -1,0 +1,76 @@
+"""A test is proof only if it notices a fault in the change."""
+
+from ralph.journal.events import GateRan
+from support.project import PYTEST
+from support.verifying import PYTHON, gates
+
+CODE = "def double(n):\n    return n * 2\n\n\ndef half(n):\n    return n // 2\n"
+HOLLOW = "def test_hollow():\n    assert new.double(4) is not None\n"
+DOUBLE = "def test_double():\n    assert new.double(4) == 8\n"
+HALF = "def test_half():\n    assert new.half(8) == 4\n"
+
+
+def change(*tests, code=CODE):
+    return {"new.py": code, "tests/test_new.py": "import new\nimport pytest\n" + "".join(tests)}
+
+
+def concerns(verdict):
+    return "\n".join(f"{each.kind}: {each.message}" for each in verdict.concerns)
+
+
+def test_the_first_kill_ends_it_and_a_second_claim_runs_nothing(repo):
+    verdict = repo.python().attempt(files=change(HOLLOW, DOUBLE, HALF))
+    assert (verdict.proof, verdict.concerns) == (("tests/test_new.py::test_double",), ())
+    assert len(verdict.turned_green) == 3 and repo.stages().count("mutant") == 1
+    ran = repo.stages()
+    assert repo.attempt().proof == verdict.proof and repo.stages() == ran
+
+
+def test_where_proof_is_required_each_test_gets_its_chance(repo):
+    repo.create({**PYTHON, **gates(PYTEST, quality='require = "proven"')})
+    assert len(repo.attempt(files=change(DOUBLE, HALF)).proof) == 2
+
+
+def test_a_hollow_test_satisfies_tdd_and_is_no_proof(repo):
+    repo.create({**PYTHON, **gates(PYTEST, quality='gates = ["tdd"]')})
+    verdict = repo.attempt(files=change(HOLLOW))
+    assert (verdict.findings, verdict.proof, len(verdict.mutation.survived)) == ((), (), 2)
+    assert "untested: No new test noticed a fault" in concerns(verdict) and "new.py:2" in concerns(verdict)
+    assert repo.verifier.audit(repo.checkout, repo.base, verdict.tree).proof == ()
+
+
+def test_an_old_test_kills_nothing(repo):
+    tests = PYTHON["tests/test_calc.py"] + "def test_new():\n    import calc\n    assert callable(calc.stub)\n"
+    files = {"calc.py": "def add(a, b):\n    return b + a\ndef stub(): ...\n", "tests/test_calc.py": tests}
+    verdict = repo.python().attempt(files=files)
+    assert verdict.turned_green and verdict.mutation.survived and not verdict.proof
+
+
+def test_a_mutant_that_never_ends_is_stopped_and_is_no_kill(repo, monkeypatch):
+    monkeypatch.setattr("ralph.verify.evidence.mutants._time_limit", lambda *_: 1)
+    waits = "def test_waits():\n    while new.one() != 1:\n        pass\n    assert new.one\n"
+    verdict = repo.python().attempt(files=change(waits, code="def one():\n    return 1\n"))
+    (run,) = (each for each in repo.events if isinstance(each, GateRan) and each.stage == "mutant")
+    assert "timed out" in run.summary and (verdict.findings, verdict.proof) == ((), ())
+
+
+def test_without_a_mutant_a_failed_assertion_is_enough(repo):
+    repo.create({**PYTHON, "new.py": "def double(n):\n    return n\n", **gates(PYTEST, quality="mutant_seconds = 0")})
+    verdict = repo.attempt(files=change(DOUBLE, HALF))
+    assert verdict.proof == ("tests/test_new.py::test_double",) and "mutant" not in repo.stages()
+
+
+def test_code_without_a_test_is_a_concern_and_a_comment_is_none(repo):
+    assert repo.python().attempt("echo '# a remark' >> calc.py").concerns == ()
+    assert (
+        concerns(repo.attempt("echo 'LIMIT = 3' >> calc.py")) == "untested: No new test checks the change to calc.py."
+    )
+
+
+def test_new_tests_that_do_not_run_are_concerns(repo):
+    skipped = f"@pytest.mark.skip\n{HALF}@pytest.mark.xfail\ndef test_later():\n    assert new.later()\n"
+    stray = "class Checks:\n    def test_stray(self):\n        assert new.half(2) == 1\n"
+    files = change(DOUBLE, skipped, stray) | {"tests/half_checks.py": HALF}
+    found = concerns(repo.python().attempt(files=files, declared=True))
+    assert all(name in found for name in ("test_half", "test_later", "test_stray", "half_checks.py"))
+    assert "test_double" not in found
