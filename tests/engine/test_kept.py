@@ -135,3 +135,12 @@ def test_ctrl_c_during_the_gates_undoes_a_hooks_rewrite_and_not_the_users_edit(p
     run.send_signal(signal.SIGINT)
     project.finish(run)
     assert (project.read("one"), project.read("calc.py")) == ("raw\n", "MINE = 1\n")
+
+
+@pytest.mark.parametrize("link", ["true", "ln -s settings config"])
+def test_a_blocked_task_leaves_the_users_moved_file_where_it_was(quick, link):
+    project = quick(files={".gitignore": "/config/local.ini\n", "config/app.ini": "[app]\n"})
+    project.write({"config/local.ini": "mine"})
+    project.agent(work(f"mv config settings; {link}", "<Blocked>No.</Blocked>"))
+    assert project.loop().returncode == 2
+    assert project.read("config/local.ini") == "mine" and not (project.dir / "settings").exists()

@@ -36,7 +36,7 @@ class Call:
     role: Role
     prompt: Callable[[], str]  # asked for anew after each wait
     folder: Path
-    loan: Callable[[], AbstractContextManager[object]] = nullcontext  # held during the call, and not during a wait
+    around: Callable[[], AbstractContextManager[object]] = nullcontext  # entered for the call, and not for a wait
     task: str = ""
     attempt: int = 0
     read_only: bool = True
@@ -103,7 +103,7 @@ class Caller:
         while True:
             choice = self._available(call)
             self.check_budget()
-            with call.loan(), self._services(call) as hosted:
+            with call.around(), self._services(call) as hosted:
                 reply = self._once(call, choice, hosted)
             self._note_reply(choice.agent, reply)
             failure = reply.failure

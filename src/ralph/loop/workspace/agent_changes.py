@@ -102,11 +102,17 @@ def _pass_on_warnings(checkout: Checkout, emit: Emit) -> None:
 def _extend(drafts: Drafts, result: CallResult) -> bool:
     """Make the files of a call its draft. Returns whether that changed the draft's tree."""
     draft = drafts.get(result.purpose.removeprefix(_WORK))
-    if draft is None or draft.tree == result.tree:
+    if draft is None:
         return False
-    conflicts = (*draft.conflicts, *result.unmerged)
-    drafts.save(replace(draft, tree=result.tree, conflicts=conflicts, untracked=tuple(result.untracked)))
-    return True
+    extended = replace(
+        draft,
+        tree=result.tree,
+        conflicts=tuple(dict.fromkeys((*draft.conflicts, *result.unmerged))),
+        untracked=tuple(result.untracked),
+        moved=draft.moved | result.moved if draft.in_place else {},
+    )
+    drafts.save(extended)
+    return draft.tree != result.tree
 
 
 def _undo(checkout: Checkout, result: CallResult, emit: Emit) -> bool:

@@ -31,6 +31,7 @@ class Draft(Struct, frozen=True):
     hidden: tuple[str, ...] = ()  # its sources that git ignores
     borrowed: dict[str, str] = {}  # the user's untracked sources that an attempt changed, and their copies
     untracked: tuple[bytes, ...] = ()  # files that it has stopped tracking, and left in place
+    moved: dict[bytes, bytes] = {}  # the user's untracked files, from where it has put them to where they were
 
     @property
     def is_empty(self) -> bool:

@@ -1,5 +1,6 @@
 """The checkout that holds the branch. What differs there from HEAD is a draft's, Ralph's own, or the user's."""
 
+import os
 import threading
 from collections.abc import Callable, Iterable
 from functools import cached_property
@@ -11,6 +12,7 @@ from ralph.loop.workspace import own
 from ralph.loop.workspace.drafts import Draft, Drafts, Tip
 from ralph.system.files import StateFile
 from ralph.system.repo import obstacles, position
+from ralph.system.repo.call import moves
 from ralph.system.repo.call.agent_call import Edits
 from ralph.system.repo.checkout import Change, Checkout, Entry, Shift
 from ralph.text import listing
@@ -102,7 +104,8 @@ class MainCheckout:
             ref = checkout.rescue(whole, _LIFTED)
             checkout.shift(whole, draft.base.tree)
             self._lift_unhidden(whole, ref)
-        self.drafts.save(replace(draft, in_place=False))
+        moves.undo(checkout.root, {os.fsdecode(new): os.fsdecode(old) for new, old in draft.moved.items()})
+        self.drafts.save(replace(draft, in_place=False, moved={}))
         return ref
 
     def hold(self, edits: Edits) -> None:

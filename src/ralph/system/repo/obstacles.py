@@ -1,8 +1,8 @@
 """What a change of trees would destroy although no snapshot holds it."""
 
 import os
-from pathlib import Path
 
+from ralph.system import files
 from ralph.system.repo import caches, submodules, trees
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.foreign import parents
@@ -41,13 +41,13 @@ def _in_the_way(git: Git, change: Change, leaving: set[str]) -> str | None:
     if old and not old.is_submodule:
         return None
     for folder in parents(change.path):
-        if os.path.lexists(git.root / folder) and not _is_folder(git.root / folder):
+        if os.path.lexists(git.root / folder) and not files.is_folder(git.root / folder):
             return None if folder in leaving else folder
-    if not _is_folder(git.root / change.path):
+    if not files.is_folder(git.root / change.path):
         return change.path if os.path.lexists(git.root / change.path) else None
     for file in (git.root / change.path).rglob("*"):
         path = file.relative_to(git.root).as_posix()
-        if not (_is_folder(file) or path in leaving or caches.is_cache(path)):
+        if not (files.is_folder(file) or path in leaving or caches.is_cache(path)):
             return path
     return None
 
@@ -58,7 +58,3 @@ def _in_submodule(git: Git, path: str, old: str, new: str) -> str | None:
         return None
     found = _untracked(inner, trees.changes(inner, old, new))
     return next((f"{path}/{obstacle}" for obstacle in found.values()), None)
-
-
-def _is_folder(path: Path) -> bool:
-    return path.is_dir() and not path.is_symlink()

@@ -138,7 +138,7 @@ def restore(git: Git, before: Position, events: Events) -> list[str]:
     if was_pulled and not git.ask("read-tree", "-m", "-i", before.commit, events.base)[0]:
         git("read-tree", "--reset", events.base)
     for name in set(events.now.unfinished) - set(before.unfinished):
-        _remove(git.dir / name)
+        files.remove(git.dir / name)
     _restore_head(git, before.branch, events)
     return unmerged
 
@@ -185,10 +185,3 @@ def _reflog_since(git: Git, before: Position) -> list[tuple[str, str, str]]:
 
 def _text(file: Path) -> str:
     return os.fsdecode(files.read(file) or b"").strip()
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink()

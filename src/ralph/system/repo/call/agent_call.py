@@ -39,6 +39,7 @@ class CallStart(Struct, frozen=True):
     hooks: HookFiles | None = None
     ignored: list[bytes] = []  # the user's ignored files
     untracked: list[bytes] = []  # files that the attempt has stopped tracking
+    moved: dict[bytes, bytes] = {}  # the user's files, from where the agent has put them to where they were
     has_private_refs: bool = False
     began: float = 0
     is_staging_read: bool = False
@@ -58,6 +59,7 @@ class CallResult(Struct, frozen=True):
     unmerged: list[str] = []
     hooks: list[str] = []  # that were put back
     untracked: list[bytes] = []  # files that the attempt has stopped tracking
+    moved: dict[bytes, bytes] = {}  # the user's files, from where the agent has put them to where they were
     pulled: list[bytes] = []  # files that a pull changed
     notices: list[str] = []
     warnings: list[str] = []
@@ -121,7 +123,12 @@ class AgentCall:
         if not start.is_staging_read:
             start = self._decide_what_is_tracked(start)
         result = CallResult(
-            start.purpose, "", untracked=start.untracked, notices=start.notices, warnings=start.warnings
+            start.purpose,
+            "",
+            untracked=start.untracked,
+            moved=start.moved,
+            notices=start.notices,
+            warnings=start.warnings,
         )
         if self.git and start.position:
             result = self._restore_git(self.git, start.position, start, result)
@@ -183,6 +190,7 @@ class AgentCall:
             start,
             foreign=_encoded(checkout.foreign),
             untracked=_encoded(untracked),
+            moved={os.fsencode(new): os.fsencode(old) for new, old in moved.items()},
             is_staging_read=True,
             warnings=warnings,
         )

@@ -1,8 +1,11 @@
 """Finding the user's untracked and ignored files after an agent has moved them. They are still the user's."""
 
+import contextlib
+import filecmp
 import hashlib
 import os
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 
 from ralph.system.repo.call import backups
@@ -12,33 +15,46 @@ from ralph.system.repo.foreign import parents
 _MOST_NAMESAKES = 20  # a name that is more common than this says nothing of where its folder went
 
 
-def find(checkout: Checkout, gone: list[str]) -> list[str]:
-    """List the places that the `gone` paths were moved to."""
+def find(checkout: Checkout, gone: list[str]) -> dict[str, str]:
+    """Map the places that the `gone` paths were moved to, to those paths."""
     if not gone:
-        return []
+        return {}
     new = checkout.new_files()
-    return [*_with_same_content(checkout, gone, new), *_in_renamed_folders(checkout, gone, new)]
+    return _with_same_content(checkout, gone, new) | _in_renamed_folders(checkout, gone, new)
 
 
-def _with_same_content(checkout: Checkout, gone: list[str], new: list[str]) -> list[str]:
+def undo(root: Path, moved: Mapping[str, str]) -> None:
+    """Move files back. One whose original was put back meanwhile is deleted, if it is no different."""
+    for new, old in moved.items():
+        file, original = root / new, root / old
+        with contextlib.suppress(OSError):  # then it stays where the user was told that it is
+            if not os.path.lexists(original):
+                os.renames(file, original)
+            elif not file.samefile(original) and filecmp.cmp(file, original, shallow=False):
+                file.unlink()
+                os.removedirs(file.parent)
+
+
+def _with_same_content(checkout: Checkout, gone: list[str], new: list[str]) -> dict[str, str]:
     by_size = defaultdict(list)
     for path in gone:
         backup = backups.find(checkout, path)
         if backup and (size := _size(backup)):
-            by_size[size].append(backup)
+            by_size[size].append((path, backup))
     candidates = {path: size for path in new if (size := _size(checkout.root / path)) in by_size}
-    digests = {_digest(backup) for size in set(candidates.values()) for backup in by_size[size]}
-    return [path for path in candidates if _digest(checkout.root / path) in digests]
+    originals = {_digest(backup): path for size in set(candidates.values()) for path, backup in by_size[size]}
+    digests = {path: _digest(checkout.root / path) for path in candidates}
+    return {path: originals[digest] for path, digest in digests.items() if digest in originals}
 
 
-def _in_renamed_folders(checkout: Checkout, gone: list[str], new: list[str]) -> list[str]:
+def _in_renamed_folders(checkout: Checkout, gone: list[str], new: list[str]) -> dict[str, str]:
     """This also finds the files that were edited after the move, are empty or have no backup."""
     renamed = _renamed_folders(backups.gone(checkout, checkout.modified()), new)
-    found = []
+    found = {}
     for path in gone:
         for folder in parents(path):
             places = (target + path.removeprefix(folder) for target in renamed.get(folder, ()))
-            found += [place for place in places if os.path.lexists(checkout.root / place)]
+            found |= {place: path for place in places if os.path.lexists(checkout.root / place)}
     return found
 
 
