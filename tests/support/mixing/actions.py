@@ -29,6 +29,7 @@ SHAPES = {
         echo '*.txt text eol=lf' > .gitattributes; git add .gitattributes; git commit -qm Rule
     """,
     "skip-worktree": "git update-index --skip-worktree settings.txt; private settings.txt",
+    "old branch": "git branch old $(git commit-tree -p HEAD -m $T HEAD^{tree}); note kept $T",
     "ignored file": "private .env.local",
     "ignored file in a folder": "private config/secret.ini",
     "ignored folder": "private data/rows",
@@ -52,7 +53,7 @@ AGENT = {
     "clean ignored": "git clean -ffdxq",
     "stash and pop": "write .; git stash -qu; git stash pop -q",
     "drop stashes": "git stash clear",
-    "delete a branch": "git branch -D side && note unprotected side",
+    "delete a branch": "git branch -D old",
     "force-add": "write . .local; git add -f w-*-$T.local",
     "force-add in an ignored folder": "write data; git add -f data/w-*-$T",
     "force-add all": "git add -Af",

@@ -50,8 +50,7 @@ def _the_users_work_is_kept(project):
             assert subject in everything, f"the user's {subject} is lost"
         elif kind == "branch":
             holders = project.git("for-each-ref", "--format=%(refname)", "--contains", subject).split()
-            assert holders, f"the user's commit {subject} is lost"
-            assert f"refs/heads/{rest[0]}" in holders or ["unprotected", rest[0]] in ledger, f"{rest[0]} was rewound"
+            assert f"refs/heads/{rest[0]}" in holders, f"{rest[0]} was rewound"
 
 
 def _the_agents_work_is_kept(project):
