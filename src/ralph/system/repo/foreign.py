@@ -1,7 +1,7 @@
 """The untracked files that are no part of any attempt, and so of no commit."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 
@@ -43,6 +43,13 @@ class ForeignFiles:
     def forget_missing(self, root: Path) -> None:
         """Release the names of files that are gone, so that an agent can use them."""
         self.release([path for path in self._paths if not os.path.lexists(root / path)])
+
+
+def behind_links(root: Path, paths: Collection[str]) -> set[str]:
+    """Pick the paths that have a symbolic link in place of one of their folders."""
+    folders = {folder for path in paths for folder in parents(path)}
+    links = {folder for folder in folders if os.path.islink(root / folder)}  # noqa: PTH114 (it never raises)
+    return {path for path in paths if links.intersection(parents(path))} if links else set()
 
 
 def parents(path: str) -> list[str]:

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from ralph.system.repo import trees
 from ralph.system.repo.caches import NOT_CACHES
+from ralph.system.repo.foreign import behind_links
 from ralph.system.repo.git import Git, joined
 from ralph.system.repo.trees import Change, Entries
 
@@ -76,7 +77,10 @@ class PrivateIndex:
     def update(self, paths: list[str]) -> None:
         """Take these files in as they are now."""
         before = self.tree()
-        self._write("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=joined(paths))
+        gone = behind_links(self.git.root, paths)  # git refuses to look at them
+        self.stage(dict.fromkeys(gone))
+        present = joined(path for path in paths if path not in gone)
+        self._write("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=present)
         converted = [each for each in trees.changes(self.git, before, self.tree()) if self._is_only_converted(each)]
         self.stage({each.path: each.old for each in converted})
 

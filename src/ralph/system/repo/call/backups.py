@@ -8,7 +8,7 @@ import filecmp
 import os
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from msgspec import Struct
 from ralph.system import files
 from ralph.system.repo import caches
 from ralph.system.repo.checkout import Checkout
-from ralph.system.repo.foreign import parents
+from ralph.system.repo.foreign import behind_links
 from ralph.text import listing
 
 FILE_LIMIT = 20 * 2**20
@@ -100,13 +100,10 @@ def find(checkout: Checkout, path: str) -> Path | None:
     return next((each for each in (_copies(checkout) / path, _links(checkout) / path) if files.stamp(each)), None)
 
 
-def gone(checkout: Checkout, paths: Iterable[str]) -> list[str]:
+def gone(checkout: Checkout, paths: list[str]) -> list[str]:
     """Pick the paths that are no longer there, or only through a link that stands where their folder was."""
-    paths = list(paths)
-    links = {
-        folder for folder in {each for path in paths for each in parents(path)} if _is_link(checkout.root / folder)
-    }
-    return [path for path in paths if not os.path.lexists(checkout.root / path) or links.intersection(parents(path))]
+    linked = behind_links(checkout.root, paths)
+    return [path for path in paths if path in linked or not os.path.lexists(checkout.root / path)]
 
 
 def put_back(checkout: Checkout, saved: Saved) -> PutBack:
@@ -188,12 +185,6 @@ def _copies(checkout: Checkout) -> Path:
 
 def _links(checkout: Checkout) -> Path:
     return checkout.state / "linked"
-
-
-def _is_link(path: Path) -> bool:
-    with contextlib.suppress(OSError):
-        return path.is_symlink()
-    return False
 
 
 def _is_same(file: Path, backup: Path) -> bool:
