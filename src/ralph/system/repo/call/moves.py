@@ -50,7 +50,7 @@ def _with_same_content(checkout: Checkout, gone: list[str], new: list[str]) -> d
 def _in_renamed_folders(checkout: Checkout, gone: list[str], new: list[str]) -> dict[str, str]:
     """This also finds the files that were edited after the move, are empty or have no backup."""
     renamed = _renamed_folders(backups.gone(checkout, checkout.modified()), new)
-    found = {}
+    found: dict[str, str] = {}
     for path in gone:
         for folder in parents(path):
             places = (target + path.removeprefix(folder) for target in renamed.get(folder, ()))
