@@ -65,6 +65,7 @@ DOS = "printf 'a\\r\\n' > dos; git add dos; echo 'dos text' > .gitattributes; gi
         (SECRET, "mv conf etc; echo edited >> etc/secret", ["D conf/app", "A etc/app"]),
         (SECRET, "mv conf etc; ln -s etc conf", ["A conf", "D conf/app", "A etc/app"]),
         (SECRET, "mv conf etc; ln -s etc conf; echo edited > etc/app", ["A conf", "D conf/app", "A etc/app"]),
+        (SECRET, "git clean -fxq; mv conf etc; ln -s etc conf", ["A conf", "D conf/app", "A etc/app"]),
         ("echo mine > notes", "mv notes README", []),
     ],
 )

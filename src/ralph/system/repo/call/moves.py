@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ralph.system.repo.call import backups
 from ralph.system.repo.checkout import Checkout
-from ralph.system.repo.foreign import parents
+from ralph.system.repo.foreign import behind_links, parents
 
 _MOST_NAMESAKES = 20  # a name that is more common than this says nothing of where its folder went
 
@@ -20,7 +20,11 @@ def find(checkout: Checkout, gone: list[str]) -> dict[str, str]:
     if not gone:
         return {}
     new = checkout.new_files()
-    return _with_same_content(checkout, gone, new) | _in_renamed_folders(checkout, gone, new)
+    found = _with_same_content(checkout, gone, new) | _in_renamed_folders(checkout, gone, new)
+    for path in behind_links(checkout.root, gone):  # if it was removed, it is put back where the link leads
+        file = checkout.root / path
+        found[os.path.relpath(file.parent.resolve() / file.name, checkout.root)] = path
+    return found
 
 
 def undo(root: Path, moved: Mapping[str, str]) -> None:
