@@ -37,9 +37,11 @@ def command(age: float, dry_run: bool, as_json: bool) -> None:
         style.show([style.dim("ref  "), ref] for ref in pruned.refs)
     what = f"the logs of {plural(len(pruned.logs), 'run')} ({decimal(pruned.bytes)}) and "
     what += plural(len(pruned.refs), "ref")
-    if pruned.logs or pruned.refs:
-        style.echo(*((style.NEXT, f"Would remove {what}.") if dry_run else (style.PASS, f"Removed {what}.")))
-    else:
+    if not (pruned.logs or pruned.refs):
         style.echo("Nothing to remove." if pruned.spared else "Nothing is old enough to remove. See `--older-than`.")
+    elif dry_run:
+        style.echo(style.NEXT, f"Would remove {what}.")
+    else:
+        style.echo(style.PASS, f"Removed {what}.")
     if pruned.spared:
         style.echo(f"Unfinished work still needs {len(pruned.spared):,} of the old logs and refs, so they stay.")

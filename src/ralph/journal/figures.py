@@ -11,6 +11,7 @@ MEANINGS: dict[Evidence, str] = {
     "checked": "the gates passed; no judge read it",
     "claimed": "NOT VERIFIED: no gate applied and the judge is off, so this is only the agent's word",
 }
+REVIEW_VERDICTS = {"pass": "passed", "needs_work": "needs work", "none": "gave no verdict"}
 
 
 def duration(seconds: float) -> str:

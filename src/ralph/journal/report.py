@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ralph.journal import concerns, report_tasks, runs
 from ralph.journal import events as e
-from ralph.journal.figures import duration, spent
+from ralph.journal.figures import REVIEW_VERDICTS, duration, spent
 from ralph.journal.markdown import code, prose
 from ralph.journal.report_tasks import names
 from ralph.journal.store import Journal, Record
@@ -131,7 +131,7 @@ def _passed_over(events: list[e.Event]) -> Iterator[str]:
 
 def _reviews(events: list[e.Event]) -> Iterator[str]:
     for review in _last_reviews(events):
-        verdict = {"pass": "passed", "needs_work": "needs work", "none": "gave no verdict"}[review.verdict]
+        verdict = REVIEW_VERDICTS[review.verdict]
         yield f"- {code(review.reviewer)} ({review.level}) {verdict}"
         for remark in review.findings:
             finding = f"{code(remark.place)} {prose(remark.message, _FULL_TEXT)}".strip()

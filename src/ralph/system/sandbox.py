@@ -43,7 +43,10 @@ class Sandbox:
         self.folder = folder.resolve()
 
     def environment(self) -> dict[str, str]:
-        """A token also hides in other variables, such as the clone URL of a CI job."""
+        """Give the environment without the forges' tokens.
+
+        A token also hides in other variables, such as the clone URL of a CI job.
+        """
         everything = process.environment()
         tokens = {name: value for name, value in everything.items() if _TOKEN.search(name.upper())}
         withheld = {name: value for name, value in tokens.items() if name not in self.settings.pass_env}
@@ -55,7 +58,10 @@ class Sandbox:
         }
 
     def wrap(self, argv: Sequence[str], writable: Iterable[Path] = ()) -> list[str]:
-        """`writable` names further places that exist, such as an agent's state or the folder for a report."""
+        """Give the command line that runs `argv` in the sandbox.
+
+        `writable` names further places that exist, such as an agent's state or the folder for a report.
+        """
         if not self.settings.enabled:
             return list(argv)
         extra = [self.folder / Path(path).expanduser() for path in self.settings.writable]

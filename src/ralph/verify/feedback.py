@@ -24,7 +24,7 @@ class Feedback(Struct, frozen=True):
 
 
 def of(verdict: Verdict, *, needs_green: bool = False) -> Feedback:
-    """With `needs_green`, failures from before the work count too."""
+    """Make the feedback for a verdict. With `needs_green`, failures from before the work count too."""
     standing = verdict.standing
     findings = verdict.findings or (verdict.red if needs_green else ())
     remarks = tuple(concern.message for concern in verdict.concerns if concern.kind in ("untested", "skipped"))

@@ -20,7 +20,7 @@ from ralph.verify.compare.trial import Setting, measure
 from ralph.verify.evidence.held_out import HeldOut
 from ralph.verify.evidence.mutants import Prover
 from ralph.verify.gates import baseline, reruns, standing, unnamed
-from ralph.verify.gates.definitions import Definitions, Rulebook, not_installed, sources
+from ralph.verify.gates.definitions import DefinitionReader, Definitions, not_installed, sources
 from ralph.verify.gates.gate import Gate
 from ralph.verify.gates.gate_runner import GateRunner
 from ralph.verify.hooks import Hooks
@@ -71,7 +71,7 @@ class Verifier:
         self._emit = emit
         self._logs = logs
         self._local_gates = local_gates
-        self._rulebook = Rulebook(config, checks)
+        self._definitions = DefinitionReader(config, checks)
         self._in_checkout = InCheckout(self.supplies, emit)
         place: Place = self._in_checkout if config.quality.where == "checkout" else CleanRooms(self.supplies)
         self._gate_runner = GateRunner(place, emit, logs, checkout.git.common / "ralph", config.quality.jobs)
@@ -218,7 +218,7 @@ class Verifier:
 
     def bookkeeping(self, checkout: Checkout, tree: str) -> dict[str, bytes | None]:
         """Give the files to change in the commit that lands `tree`: failures that now pass are no longer accepted."""
-        filed = self._rulebook.at(self._checkout, tree).accepted
+        filed = self._definitions.at(self._checkout, tree).accepted
         remaining = baseline.tidied(self._accepted.get(tree, filed))
         if remaining == filed or sources(checkout, tree)[baseline.FILE] is None:  # git may ignore the file
             return {}
@@ -233,7 +233,7 @@ class Verifier:
         if tree in self._accepted:
             self._accepted[landed] = self._accepted[tree]
         else:
-            self._rulebook.twins[landed] = self._rulebook.twins.get(tree, tree)
+            self._definitions.aliases[landed] = self._definitions.aliases.get(tree, tree)
 
     def accept(self, checkout: Checkout, tree: str, names: Sequence[str] = ()) -> baseline.Accepted:
         """Accept what is red now; with `names`, only what contains one of them. What passes leaves the file."""
@@ -343,7 +343,7 @@ class Verifier:
         return Subject(checkout, tree, self._defined(tree))
 
     def _defined(self, tree: str) -> Definitions:
-        defined = self._rulebook.at(self._checkout, tree)
+        defined = self._definitions.at(self._checkout, tree)
         if not self._local_gates:
             return Definitions(defined.config, ())
         return replace(defined, accepted=self._accepted.get(tree, defined.accepted))

@@ -33,6 +33,8 @@ _UPDATE_PAUSES = (1, 2, 4, 8, 15)  # for a program that is away
 
 @dataclass(frozen=True)
 class Call:
+    """One request to an agent, which may have to be made several times."""
+
     role: Role
     prompt: Callable[[], str]  # asked for anew after each wait
     folder: Path
@@ -49,7 +51,7 @@ class Call:
 
 @dataclass
 class Caller:
-    """Shared by the workers, so that what one learns about a limit holds for all."""
+    """Calls agents. Shared by the workers, so that what one learns about a limit holds for all."""
 
     config: Config
     emit: Emit
@@ -110,7 +112,8 @@ class Caller:
             if failure is None or failure.kind not in ("fatal", "limit", "outage"):
                 return reply
             if failure.kind == "limit":
-                limits, outages = limits + 1, 0
+                limits += 1
+                outages = 0
                 self._note_limit(choice.agent, failure, limits)
             elif failure.kind == "outage":
                 if not outages:
@@ -127,14 +130,17 @@ class Caller:
         """Rest an agent until the reset, if it has reported a window of its subscription at `max_window` or above."""
         window = budget.full_window(self.config.budget, windows, time.time())
         if window and window.resets_at:
-            name, most = window.name.replace("_", "-"), self.config.budget.max_window
+            name = window.name.replace("_", "-")
+            most = self.config.budget.max_window
             reason = f"{agent} has used {window.used:.0%} of its {name} window, and --max-window is {most:g}."
             self._rest(agent, reason, window.resets_at + _AFTER_RESET_SECONDS)
 
     def _choices(self, role: Role) -> list[Choice]:
-        own, settings = self.config.choice(role), self.config.agent
-        has_fallback = settings.fallback and settings.fallback != own.agent
-        return [own, *([Choice(agent=settings.fallback, model=settings.fallback_model)] if has_fallback else [])]
+        own = self.config.choice(role)
+        settings = self.config.agent
+        if settings.fallback and settings.fallback != own.agent:
+            return [own, Choice(agent=settings.fallback, model=settings.fallback_model)]
+        return [own]
 
     def _identify(self, choice: Choice) -> None:
         identity = agents.identify(choice.agent, self.config, choice.model, self.folder)
@@ -215,7 +221,8 @@ class Caller:
 
     def _once(self, call: Call, choice: Choice, hosted: list[Hosted]) -> Reply:
         name = "-".join(filter(None, [f"{next(self._numbers):04}", call.task and files.slug(call.task), call.role]))
-        transcript, prompt = self.logs / f"{name}.jsonl", call.prompt()
+        transcript = self.logs / f"{name}.jsonl"
+        prompt = call.prompt()
         if hosted:
             prompt += prompts.render(self.folder, "services", hosted=hosted)
         files.write(self.logs / f"{name}.prompt.md", prompt.encode(errors="replace"))

@@ -14,7 +14,9 @@ from ralph.loop.task.proposal import Proposal
 from ralph.text import clip
 from ralph.verify.markers import Said
 
-_NOTES, _MOST_FINDINGS, _MOST_FILES = 5, 100, 50
+_NOTES = 5
+_MOST_FINDINGS = 100
+_MOST_FILES = 50
 _IDLE = Finding(
     "claim",
     "The attempt changed nothing and claimed nothing.",
@@ -30,7 +32,8 @@ def make(job: Job, queue: MergeQueue) -> tuple[AttemptEnded, AttemptResult]:
     proposal = Proposal(job, job.history.attempts + 1)
     emit(AttemptStarted(proposal.attempt, job.phase, task=job.task.id))
     failure = None if found.said else proposal.ask()
-    said, proposed = proposal.announce(), job.draft
+    said = proposal.announce()
+    proposed = job.draft
     changes = job.checkout.changes(found.tree, proposed.tree)
     if changes:
         job.options.after_attempt(proposed)

@@ -13,7 +13,10 @@ from ralph.plans import Task
 from ralph.system.repo.checkout import Checkout
 from ralph.text import clip
 
-_FINDINGS, _DETAILED, _DETAIL_LIMIT, _INSTRUCTIONS_LIMIT = 30, 8, 4000, 20_000
+_FINDINGS = 30
+_DETAILED = 8
+_DETAIL_LIMIT = 4000
+_INSTRUCTIONS_LIMIT = 20_000
 _HELD_TESTS = 30
 
 

@@ -23,6 +23,8 @@ _HINTS = 10
 
 
 class Proposal:
+    """The agent's part of one attempt."""
+
     def __init__(self, job: Job, attempt: int) -> None:
         self.job = job
         self.attempt = attempt
@@ -85,7 +87,8 @@ class Proposal:
             name = f"attempts/{self.session.run}/{files.slug(job.task.id)}/{self.attempt}"
             message = disarm(f"Attempt {self.attempt} at {job.task.id} - {job.task.title}")
             self._commit = job.checkout.keep(draft.tree, self._commit or draft.base.commit, name, message)
-            self._kept, self.ref = draft.tree, f"refs/ralph/{name}"
+            self._kept = draft.tree
+            self.ref = f"refs/ralph/{name}"
 
     @contextlib.contextmanager
     def _working(self) -> Iterator[None]:

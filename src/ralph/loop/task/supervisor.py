@@ -19,13 +19,17 @@ _ACTIONS: dict[str, Literal["guidance", "rollback", "split", "model", "block"]] 
     "StrongerModel": "model",
     "Guidance": "guidance",
 }
-_ATTEMPTS, _DIFF_LIMIT, _TEXT_LIMIT, _MOST_PARTS = 10, 30_000, 3000, 8
+_ATTEMPTS = 10
+_DIFF_LIMIT = 30_000
+_TEXT_LIMIT = 3000
+_MOST_PARTS = 8
 
 
 def consult(job: Job) -> Supervised:
     session, checkout, draft = job.session, job.checkout, job.draft
     stronger = session.config.supervisor.stronger_model
-    stronger = "" if stronger == job.history.model else stronger
+    if stronger == job.history.model:
+        stronger = ""
     documents = job.source.plan().documents
     prompt = prompts.render(
         session.folder,
@@ -45,15 +49,21 @@ def consult(job: Job) -> Supervised:
 
 
 def decide(reply: str, task: str, stronger_model: str) -> Supervised:
-    """A reply with no action, or with one that cannot be taken, changes nothing."""
+    """Read the supervisor's reply. A reply with no action, or with one that cannot be taken, changes nothing."""
     diagnosis = clip(printable(markers.find(reply, "Diagnosis") or reply).strip(), _TEXT_LIMIT)
     for tag, action in _ACTIONS.items():
         if (text := markers.find(reply, tag)) is None:
             continue
         detail = stronger_model if action == "model" else clip(printable(text), _TEXT_LIMIT)
-        if parts(detail) if action == "split" else detail or action in ("rollback", "block"):
+        if _can_be_taken(action, detail):
             return Supervised(diagnosis, action, detail, task=task)
     return Supervised(diagnosis, "none", task=task)
+
+
+def _can_be_taken(action: str, detail: str) -> bool:
+    if action == "split":
+        return bool(parts(detail))
+    return bool(detail) or action in ("rollback", "block")
 
 
 def parts(text: str) -> list[Task]:

@@ -36,7 +36,6 @@ class Guard:
 
     def __init__(self, checkout: Checkout, emit: Emit, then: Callable[[Edits], object]) -> None:
         self.checkout = checkout
-        self.violated = False
         self._emit = emit
         self._then = then
         self._call = AgentCall(checkout)
@@ -55,7 +54,7 @@ class Guard:
             with self._lock:
                 self._readers -= 1
                 if not self._readers and (result := self._call.end()):
-                    self.violated |= _undo(self.checkout, result, self._emit)
+                    _undo(self.checkout, result, self._emit)
                     report(result, self._emit)
                     self._then(result.edits)
                     self._call.result.clear()
@@ -115,11 +114,11 @@ def _extend(drafts: Drafts, result: CallResult) -> bool:
     return draft.tree != result.tree
 
 
-def _undo(checkout: Checkout, result: CallResult, emit: Emit) -> bool:
+def _undo(checkout: Checkout, result: CallResult, emit: Emit) -> None:
     changes = checkout.changes(result.purpose.removeprefix(_READ), result.tree)
     changes = [each for each in changes if os.fsencode(each.path) not in result.pulled]
     if not changes:
-        return False
+        return
     present = checkout.snapshot(adopt=False)
     since = {each.path for each in checkout.changes(result.tree, present)}  # by the user, after a crash
     ref = checkout.rescue(result.tree, "Changes made during a read-only call")
@@ -128,4 +127,3 @@ def _undo(checkout: Checkout, result: CallResult, emit: Emit) -> bool:
     paths = listing(each.path for each in changes)
     text = f"{paths} changed during a call that may change no code. That is undone, and kept in {ref}."
     emit(Notice(text, "warning"))
-    return True

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ralph.journal import events as e
 from ralph.journal.board import Board
-from ralph.journal.figures import MEANINGS
+from ralph.journal.figures import MEANINGS, REVIEW_VERDICTS
 from ralph.text import clip, listing, one_line, plural
 from ralph.ui.style import (
     ACTIVE,
@@ -154,7 +154,7 @@ def _verdicts(event: e.Event, verbose: bool) -> Iterator[Line]:
             mark = FAIL if event.blocks else WARN
             if event.verdict == "pass":
                 mark = PASS
-            verdict = {"pass": "passed", "needs_work": "needs work", "none": "gave no verdict"}[event.verdict]
+            verdict = REVIEW_VERDICTS[event.verdict]
             yield mark, one_line(event.reviewer), f"  {verdict}", dim(f"  {event.level}")
             yield from findings(event.findings, verbose or (event.blocks and event.verdict != "pass"))
 

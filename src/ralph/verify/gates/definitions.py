@@ -57,7 +57,7 @@ def of_folder(folder: Path, config: Config, checks: Sequence[str] = ()) -> Defin
     return _define(config, files.read(folder / blocks.FILE), checks, lambda: Survey.of_folder(folder))
 
 
-class Rulebook:
+class DefinitionReader:
     """Reads the definitions of any tree."""
 
     def __init__(self, config: Config, checks: Sequence[str]) -> None:
@@ -66,10 +66,10 @@ class Rulebook:
         self._filed: Config | None = None
         self._untracked: dict[str, bytes | None] = {}  # sources that git does not hold, as they were at the start
         self._known: dict[tuple[Path, str], Definitions] = {}
-        self.twins: dict[str, str] = {}  # trees that have the gates and the baseline of another
+        self.aliases: dict[str, str] = {}  # trees that have the gates and the baseline of another
 
     def at(self, checkout: Checkout, tree: str) -> Definitions:
-        tree = self.twins.get(tree, tree)
+        tree = self.aliases.get(tree, tree)
         if (checkout.folder, tree) not in self._known:
             filed = self._filed or self._begin(checkout)
             held = sources(checkout, tree)

@@ -36,7 +36,7 @@ class Round(Struct, frozen=True):
 
 
 class GateRunner:
-    """`state` is a folder that the repository's runs share."""
+    """Runs gates and remembers their results. `state` is a folder that the repository's runs share."""
 
     def __init__(self, place: Place, emit: Emit, logs: Path, state: Path, jobs: int) -> None:
         self.place = place
@@ -81,12 +81,8 @@ class GateRunner:
         memory = self._memory.of(subject.tree)
         whole = _key(replace(round, only=EVERYTHING), gate)
         known = memory.get(whole) or memory.get(_key(round, gate))
-        if known is None and (name := self._name_on_disk(round, gate)) and (known := self._disk.get(name)):
-            memory[whole] = known
-            if known.left_files:
-                self._builders.add(gate.command)
-            if _holds(known, round, gate):
-                self._announce(round, gate, known.result, seconds=0, note=" (passed before on this very tree)")
+        if known is None:
+            known = self._recall_from_disk(round, gate, whole)
         return known.result if known and _holds(known, round, gate) else None
 
     def remember(self, round: Round, gate: Gate, result: Result) -> None:
@@ -105,11 +101,24 @@ class GateRunner:
         known = Known(replace(result, flaky=()), frozenset(round.subject.defined.accepted.get(gate.name, ())))
         self._memory.of(round.subject.tree).setdefault(_key(round, gate), known)
 
-    def inherit(self, tree: str, heir: str) -> None:
+    def inherit(self, tree: str, alias: str) -> None:
         """Let the results of a tree stand in for those of one that differs only in Ralph's own files."""
-        if heir != tree:
+        if alias != tree:
             results = {key: replace(known, inherited_from=tree) for key, known in self._memory.of(tree).items()}
-            self._memory.of(heir).update(results)
+            self._memory.of(alias).update(results)
+
+    def _recall_from_disk(self, round: Round, gate: Gate, key: Hashable) -> Known | None:
+        """Bring a pass of an earlier process into memory, under `key`."""
+        name = self._name_on_disk(round, gate)
+        known = self._disk.get(name) if name else None
+        if known is None:
+            return None
+        self._memory.of(round.subject.tree)[key] = known
+        if known.left_files:
+            self._builders.add(gate.command)
+        if _holds(known, round, gate):
+            self._announce(round, gate, known.result, seconds=0, note=" (passed before on this very tree)")
+        return known
 
     def _first_runs(self, site: Site, round: Round, gates: Sequence[Gate]) -> dict[Gate, Result]:
         if round.subject.defined.config.quality.parallel:
@@ -157,7 +166,8 @@ class GateRunner:
             result = first
         else:
             second, more_seconds = self._afresh(site, round, gate, whole)
-            result, seconds = reruns.best_of(gate, first, second), seconds + more_seconds
+            result = reruns.best_of(gate, first, second)
+            seconds += more_seconds
         self._announce(round, gate, result, seconds=seconds, stage="rerun")
         return result
 
@@ -183,7 +193,8 @@ class GateRunner:
 
     def _tidy(self, site: Site, round: Round) -> bool:
         """No gate sees what another did to the tree's files. Returns whether other files were left."""
-        traces, tree = site.tidy(), round.subject.tree
+        traces = site.tidy()
+        tree = round.subject.tree
         if traces.rewrites:
             self.rewrites[tree] = [*traces.rewrites, *self.rewrites.get(tree, ())]
         return traces.left_files

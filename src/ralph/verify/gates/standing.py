@@ -37,6 +37,8 @@ def _red(gate: Gate, result: Result, accepted: Sequence[str]) -> Iterator[Findin
 
 def _line(gate: Gate, result: Result, accepted: Sequence[str]) -> str:
     notes = [result.summary or "passed"]
-    notes += ["optional"] if not gate.required else []
-    notes += ["the failures are old and accepted"] if result.red and not baseline.unaccepted(result, accepted) else []
+    if not gate.required:
+        notes.append("optional")
+    if result.red and not baseline.unaccepted(result, accepted):
+        notes.append("the failures are old and accepted")
     return f"{gate.name} (`{gate.command}`): {'; '.join(notes)}"

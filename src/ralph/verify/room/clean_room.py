@@ -26,7 +26,7 @@ def prepare(supplies: Supplies, subject: Subject, site: Site) -> bool:
 
 
 class CleanRooms:
-    """As many rooms as are in use at once. All runs on a repository share them."""
+    """The pool of rooms, as many as are in use at once. All runs on a repository share them."""
 
     is_clean = True
 
