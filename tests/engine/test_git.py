@@ -96,8 +96,8 @@ def test_unfinished_work_cannot_set_the_next_runs_rules(quick):
 
 
 def test_a_commit_by_the_user_during_the_gates_stays_and_is_verified_with_the_work(project):
-    commit = "echo 1 > hotfix; git add hotfix; git commit -qm Hotfix hotfix"
-    project.create(check=f"if [ -e one -a ! -e hotfix ]; then {commit}; else ls >> .git/seen; fi")
+    commit = f"cd {project.dir}; echo 1 > hotfix; git add hotfix; git commit -qm Hotfix hotfix"
+    project.create(check=f"if [ -e one -a ! -e hotfix ]; then {commit}; else ls >> {project.dir}/.git/seen; fi")
     project.agent(work("touch one"))
     assert project.loop().returncode == 0
     assert project.git("log", "--format=%s") == "feat: US-001 - Feature 1\nHotfix\nStart\n"

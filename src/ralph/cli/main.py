@@ -1,5 +1,6 @@
 """The entry points, the table of commands and the one error boundary."""
 
+import gc
 import importlib
 import os
 import sys
@@ -63,6 +64,7 @@ GROUPS = {
         "completion": "Print the script for shell completion.",
     },
 }
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at the default of 700, a sixth of the start-up goes to finding no garbage
 COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
 # What people type out of habit, or from later versions of the tools that Ralph replaces.
 _INSTEAD = {
@@ -129,6 +131,7 @@ def cli(ctx: click.Context, project: str | None, verbose: bool) -> None:
 
 def main(args: Sequence[str] | None = None, name: str = "ralph") -> NoReturn:
     """A command returns its exit code, or nothing for 0."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         code = cli.main(args, prog_name=name, standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

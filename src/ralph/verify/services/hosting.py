@@ -1,7 +1,6 @@
 """Starts a project's services on free ports, waits until they answer, and ends them."""
 
 import contextlib
-import http.client
 import itertools
 import math
 import shutil
@@ -129,6 +128,8 @@ def _free_port() -> Iterator[int]:
 
 def _answering(port: int, path: str) -> str:
     """The address at which a service is ready, or nothing. Without a path, it need only accept a connection."""
+    import http.client  # it is slow to load, and most projects have no service
+
     for host in _HOSTS:
         connection = http.client.HTTPConnection(host, port, timeout=5)
         with contextlib.closing(connection), contextlib.suppress(OSError, http.client.HTTPException):
