@@ -74,7 +74,7 @@ class _Unbreakable:
         style.write(self._stream, text)
 
     def flush(self) -> None:
-        """`write` has flushed."""
+        """Do nothing, since `write` has flushed."""
 
     def isatty(self) -> bool:
         return True

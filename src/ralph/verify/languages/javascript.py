@@ -126,14 +126,17 @@ class _Reader(Reader):
             yield Statement("import", line_of(node), value[2:3], name=name)
 
     def name(self, node: Node) -> str:
-        """A method is called only through its object, so its name hides no function."""
+        """Give a declaration's name. A method is called only through its object, so its name hides no function."""
         return ("." if node.type == "method_definition" else "") + super().name(node)
 
     def is_set_up(self, name: str, node: Node) -> bool:
         return False
 
     def table_loop(self, line: int, table: Words, names: Words, body: Body) -> Statement:
-        """A table in a template has its column names in the first line, and a row in each other."""
+        """Read the table of a parametrised test.
+
+        A table in a template has its column names in the first line, and a row in each other.
+        """
         if table[0] == "(" and table[1:2] and is_string(table[1]) and "|" in table[1] and "+" in table:
             heads = re.findall(r"\w+", table[1])
             values = [part[2:-1] for part in split(table[1:-1], "+") if part[0] == "String"]

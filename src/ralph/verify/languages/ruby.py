@@ -139,7 +139,7 @@ class _Reader(Reader):
     dialect = _DIALECT
 
     def expression(self, node: Node) -> Iterator[Statement]:
-        """`let` names a value, and a lone name calls a method."""
+        """Read an expression as statements. `let` names a value, and a lone name calls a method."""
         first, block = self.source.first_word(node), field(node, "block")
         if first in ("let", "subject") and block and not field(node, "receiver"):
             names = [word for word in self.source.words(field(node, "arguments")) if is_name(word)]
