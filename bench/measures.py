@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 
-from bench import diffs, pages
+from bench import diffs, pages, sessions
 from bench.night import night, refusal
 from bench.rig import OURS, Scratch
 
@@ -151,3 +151,4 @@ def rules(tool):
 
 
 ALL = (night, refusal, parallel, start, task, growth, memory, many_tests, gates, put_back, idle, page, rules)
+ALL += (sessions.hook, sessions.review)

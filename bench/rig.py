@@ -45,12 +45,21 @@ OURS = Tool("Ralph", Path(sys.executable).with_name("ralph"))
 
 
 def peer(name, version):
+    return Tool(name, _installed(f"{name}-{version}", f"{name}=={version}"))
+
+
+def earlier(version, commit):
+    """A release of Ralph, from this repository's history."""
+    return Tool(f"Ralph {version}", _installed(f"ralph-{commit}", f"git+{ROOT.resolve().as_uri()}@{commit}"))
+
+
+def _installed(name, requirement):
     """Each has a command called `ralph`, so each gets an environment of its own."""
-    folder = ROOT / ".tools" / f"{name}-{version}"
+    folder = ROOT / ".tools" / name
     if not (folder / "bin" / "ralph").exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([folder / "bin" / "pip", "install", "-q", f"{name}=={version}"], check=True, capture_output=True)
-    return Tool(name, folder / "bin" / "ralph")
+        subprocess.run([folder / "bin" / "pip", "install", "-q", requirement], check=True, capture_output=True)
+    return folder / "bin" / "ralph"
 
 
 class Scratch:

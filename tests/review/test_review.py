@@ -121,9 +121,22 @@ def test_the_first_review_lists_the_reviewers_and_reads_side_by_side(project):
     assert (run.returncode, "track them: loose.py." in run.output) == (0, True)
     assert sorted(asked(project)) == ["code-simplifier", "python-code", "repo-structure", "test-quality"]
     assert "skill: reviewers/language/python" in project.read("CLAUDE.md")
-    prompt = project.calls("review")[0]["prompt"]
+    prompt = project.calls("review")[asked(project).index("python-code")]["prompt"]
     assert [f"+{name} = 1" in prompt for name in ("UNCOMMITTED", "STAGED", "PRIVATE")] == [True, True, False]
     assert project.git("rev-parse", "HEAD") == head
+
+
+def test_a_reviewer_gets_only_its_own_files_after_the_part_that_never_changes(project):
+    on_a_branch(project, "", {".github/workflows/ci.yml": "on: push\n", "CHANGELOG.md": "# Changes\n"})
+    project.write({"tests/test_calc.py": "TESTED = 1\n"})
+    project.agent(review=[PASS])
+    assert project.ralph("review", "--no-fix").returncode == 0
+    prompts = dict(zip(asked(project), (call["prompt"] for call in project.calls("review")), strict=True))
+    shown = {name: ("+ANSWER" in prompt, "+TESTED" in prompt) for name, prompt in prompts.items()}
+    assert shown == {"code-simplifier": (True, False), "python-code": (True, True), "test-quality": (False, True)}
+    assert "not yours to review: one.py." in prompts["test-quality"]
+    (shared,) = {prompt.partition("You are the `")[0] for prompt in prompts.values()}
+    assert "<ralph-review>" in shared and not any("## Scope" in prompt for prompt in prompts.values())
 
 
 def test_a_projects_own_skill_reviews_and_force_detects_anew(project):

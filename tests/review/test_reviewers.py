@@ -1,10 +1,12 @@
 import pytest
 
 from ralph.errors import RalphError
-from ralph.review import reviewers
+from ralph.review import kinds, reviewers
 from ralph.review.reviewers import Reviewer
+from ralph.system.repo.checkout import Change, Entry
 
 EVERYTHING = ["a.py", "infra/main.bicep", ".github/workflows/ci.yml", "tests/test_a.py", "CHANGELOG.md"]
+OLD, NEW = Entry("100644", "a"), Entry("100644", "b")
 
 
 def block(entries):
@@ -16,7 +18,8 @@ def block(entries):
     [
         (["README.md", "docs/CHANGELOG.md", "docs/workflows/ci.yml"], []),
         (["src/a_test.py"], ["python-code", "test-quality"]),
-        (["src/a.test.ts", ".github/workflows/ci.yaml"], ["github-actions", "test-quality"]),
+        (["src/a.test.ts", ".github/workflows/ci.yaml"], ["typescript-code", "github-actions", "test-quality"]),
+        (["cmd/main.go", "src/lib.rs"], ["go-code", "rust-code"]),
         (EVERYTHING, ["python-code", "bicep", "github-actions", "test-quality", "release"]),
     ],
 )
@@ -42,7 +45,31 @@ def test_a_renamed_reviewer_is_not_missing():
 )
 def test_languages(languages, path, reads):
     (reviewer,) = reviewers.listed(block(f"- {{name: a, skill: b, level: Blocking, languages: {languages}}}"))
-    assert reviewer.reads([path]) == reads
+    assert bool(kinds.files_for(reviewer, [Change(path, OLD, NEW)], {""})) == reads
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "readers"),
+    [
+        ("src/a.py", OLD, NEW, "code-simplifier python-code"),
+        ("src/a.py", None, NEW, "code-simplifier python-code"),
+        ("lib/a.py", None, NEW, "code-simplifier repo-structure python-code"),
+        ("src/a.go", OLD, None, "code-simplifier repo-structure go-code"),
+        ("src/a.test.tsx", OLD, NEW, "typescript-code test-quality"),
+        ("src/lib.rs", OLD, NEW, "code-simplifier rust-code test-quality"),
+        ("src/history.py", OLD, NEW, "code-simplifier python-code"),
+        ("Cargo.toml", OLD, NEW, "repo-structure rust-code release"),
+        ("db/migrations/1.sql", OLD, NEW, "code-simplifier release"),
+        (".github/workflows/ci.yml", OLD, NEW, "github-actions"),
+        ("CHANGELOG.md", OLD, NEW, "release"),
+        (".env", None, NEW, "repo-structure"),
+        ("README.md", OLD, NEW, ""),
+    ],
+)
+def test_each_reviewer_reads_the_files_of_its_kind(path, old, new, readers):
+    panel = reviewers.detect([*EVERYTHING, "a.ts", "a.go", "a.rs"])
+    asked = [each.name for each in panel if kinds.files_for(each, [Change(path, old, new)], {"", "src"})]
+    assert asked == readers.split()
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from ralph import RalphError
 from ralph.hooks import installing
 from ralph.hooks.protocols import AGENTS
 from support.project import RALPH, TEST_CALC
-from support.real_agents import real_agent
+from support.real_agents import readable, real_agent
 
 ROOT = Path(__file__).parents[2]
 WEAKENED = TEST_CALC.replace("assert add(2, 3) == 5", "pass")
@@ -97,6 +98,16 @@ HEADLESS = {
 }
 
 
+def put_in_reach(program, root):
+    """Under root, the agent runs as a user who may not be able to read this Python or its packages."""
+    python = readable(Path(sys.base_prefix), root)
+    packages = [readable(folder, root) for folder in (ROOT / "src", Path(sysconfig.get_path("purelib")))]
+    variables = f"LD_LIBRARY_PATH={python}/lib PYTHONPATH={packages[0]}:{packages[1]}"
+    program.unlink()
+    program.write_text(f'#!/bin/sh\n{variables} exec {python}/bin/python3.{sys.version_info.minor} -m ralph "$@"\n')
+    program.chmod(0o755)
+
+
 @pytest.mark.real_agent
 @pytest.mark.parametrize("agent", AGENTS)
 def test_the_real_agent_is_sent_back_until_it_declares_the_change(agent):
@@ -105,7 +116,9 @@ def test_the_real_agent_is_sent_back_until_it_declares_the_change(agent):
     with real_agent(agent, script) as real:
         project = real.project
         project.create(check="true")
+        (project.control / "ralph").symlink_to(RALPH)
         assert project.ralph("hook", "install", agent).returncode == 0
+        put_in_reach(project.control / "ralph", project.dir.parent)
         if agent == "codex":
             with Path(project.env["HOME"], ".codex/config.toml").open("a") as settings:
                 settings.write(f'[projects."{project.dir}"]\ntrust_level = "trusted"\n')

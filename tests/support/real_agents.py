@@ -53,7 +53,7 @@ def real_agent(name, script):
 
         project, home = Project(root), root / "home"
         stack.callback(project.close)
-        programs = _readable(tools.npm(PACKAGES[name]), root) / "node_modules"
+        programs = readable(tools.npm(PACKAGES[name]), root) / "node_modules"
         (project.control / "claude").unlink()
         for program in programs / ".bin" / name, shutil.which("bwrap"):
             if program:
@@ -62,7 +62,7 @@ def real_agent(name, script):
                 shim.chmod(0o755)
         with (home / ".gitconfig").open("a") as file:
             file.write("[safe]\ndirectory = *\n")
-        node = _readable(Path(tools.program("node")).resolve().parent, root)
+        node = readable(Path(tools.program("node")).resolve().parent, root)
         project.env["PATH"] += f":{node}:{programs}:/usr/sbin"
         project.env |= {"HTTPS_PROXY": model.url, "NO_PROXY": "127.0.0.1"} | _SETUP[name](model.url, home)
         yield SimpleNamespace(project=project, model=model, program=programs / ".bin" / name)
@@ -77,7 +77,7 @@ def _isolated(script):
     return ScriptedModel(script), Path("/proc/thread-self/ns/net").open("rb")
 
 
-def _readable(folder, root):
+def readable(folder, root):
     """A folder that `nobody` can reach: itself, or else a copy."""
     if os.geteuid() != 0 or all(each.stat().st_mode & 0o001 for each in (folder, *folder.parents)):
         return folder

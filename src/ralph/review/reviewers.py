@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from fnmatch import fnmatchcase
-from pathlib import PurePosixPath
 from typing import Literal
 
 from msgspec import Struct, to_builtins
@@ -16,13 +14,10 @@ from ralph.review import remarks
 from ralph.text import nearest, one_line
 from ralph.verify import markers
 from ralph.verify.gates import blocks
-from ralph.verify.languages import LANGUAGES
 from ralph.verify.rules.paths import is_test_module
 
 LEVELS = ("blocking", "warning", "suggestion")
 _VERDICT = re.compile(r"#{1,6} +\**Verdict\b[*: ]*(PASS(?:ED)?|NEEDS[_ ]WORK)[*. ]*", re.IGNORECASE)
-_GLOBS = {name: globs for language in LANGUAGES for name, globs in language.reviewed_as.items()}
-_GLOBS["bicep"] = "*.bicep *.bicepparam"  # it has a bundled reviewer, and no tests
 
 
 class Reviewer(Struct, frozen=True, omit_defaults=True):
@@ -30,12 +25,6 @@ class Reviewer(Struct, frozen=True, omit_defaults=True):
     skill: str
     level: str
     languages: tuple[str, ...] = ()
-
-    def reads(self, paths: Sequence[str]) -> bool:
-        """Whether one of these files is in its languages. A language that Ralph cannot recognise always counts."""
-        patterns = [pattern for language in self.languages for pattern in _GLOBS.get(language, "*").split()]
-        names = {PurePosixPath(path).name.lower() for path in paths}
-        return not patterns or any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
 
 
 def _like(pattern: str) -> Callable[[str], object]:
@@ -48,6 +37,9 @@ _ALWAYS = (
 )
 _WHEN_A_FILE_IS = {
     Reviewer("python-code", "reviewers/language/python", "blocking", ("python",)): _like(r".*\.py"),
+    Reviewer("typescript-code", "reviewers/language/typescript", "blocking", ("typescript",)): _like(r".*\.[cm]?tsx?"),
+    Reviewer("go-code", "reviewers/language/go", "blocking", ("go",)): _like(r".*\.go"),
+    Reviewer("rust-code", "reviewers/language/rust", "blocking", ("rust",)): _like(r".*\.rs"),
     Reviewer("bicep", "reviewers/language/bicep", "blocking", ("bicep",)): _like(r".*\.bicep"),
     Reviewer("github-actions", "reviewers/github-actions", "warning"): _like(r"\.github/workflows/[^/]+\.ya?ml"),
     Reviewer("test-quality", "reviewers/test-quality", "blocking"): is_test_module,

@@ -10,16 +10,19 @@ from ralph.journal.events import Notice, Reviewed, ReviewEnded, ReviewStarted
 from ralph.loop.session import independent
 from ralph.loop.session.session import Session
 from ralph.loop.session.stop import Stop
-from ralph.review import log, reviewers, scope
+from ralph.review import kinds, log, reviewers, scope
 from ralph.review.fixes import Fixer, digest
 from ralph.review.reviewers import Reviewer
-from ralph.text import listing, plural
+from ralph.text import listing, one_line, plural
 from ralph.verify import patch
 
 _DIFF_LIMIT = 120_000
-# A skill says how to report, for use outside Ralph. Here the prompt does.
-_OWN_LAYOUT = re.compile(
-    r"^## Report\n(?:(?!^## ).)*?<ralph-review>PASS</ralph-review>[^\n]*", re.MULTILINE | re.DOTALL
+_MOST_OTHERS = 30
+# A skill says what to read and how to report, for use outside Ralph. Here the prompt does.
+_SAID_BY_PROMPT = re.compile(
+    r"^## Report\n(?:(?!^## ).)*?<ralph-review>PASS</ralph-review>[^\n]*"
+    r"|^## Scope\n\nReview the change that you were given\.(?:(?!\n\n).)*win over this list\.\n\n(?=## )",
+    re.MULTILINE | re.DOTALL,
 )
 
 
@@ -42,13 +45,13 @@ def review(
     session.start()
     tree = scope.tree(session, as_is=as_is)
     base = scope.base(session, tree) if base is None else base
-    paths = [] if base is None else [change.path for change in scope.changes(session, base, tree)]
-    if base is None or not paths:
+    changes = [] if base is None else scope.changes(session, base, tree)
+    if base is None or not changes:
         return Stop("complete", "There is nothing to review.")
-    listed = scope.panel(session)
-    panel = [reviewer for reviewer in listed if reviewer.reads(paths)]
+    listed, folders = scope.panel(session), scope.folders(session, base)
+    panel = [reviewer for reviewer in listed if kinds.files_for(reviewer, changes, folders)]
     if idle := [reviewer.name for reviewer in listed if reviewer not in panel]:
-        session.emit(Notice(f"Not asked, since no file in their languages has changed: {listing(idle)}."))
+        session.emit(Notice(f"Not asked, since no file of their kind has changed: {listing(idle)}."))
 
     ongoing = _Review(session, panel, base, strict, Fixer(session, "review", strict, documents))
     ongoing.open(resume=resume)
@@ -98,6 +101,8 @@ class _Review:
 
     def close(self, *, fix: bool) -> Stop:
         self.session.emit(ReviewEnded(scope.branch(self.session), passed=not self.blocking))
+        if not self.panel:
+            return Stop("complete", "There is nothing for these reviewers to read.")
         if not self.blocking:
             advice = sum(len(result.findings) for result in self.latest.values())
             rest = f", with {plural(advice, 'finding')} that did not block" if advice else ""
@@ -121,9 +126,7 @@ class _Review:
         if not due:
             return
         checkout, heard = self.session.checkout, dict[int, Reply]()
-        before = {change.path: change.old for change in scope.changes(self.session, self.base, tree)}
-        diff = patch.between(checkout, checkout.overlay(tree, before), tree, _DIFF_LIMIT)
-        questions = [self._prompt(reviewer, diff) for reviewer in due]
+        questions = [self._prompt(reviewer, tree) for reviewer in due]
         with independent.copy_of(checkout, tree, self.base) as copy:
             copy.add_documents(self.session.folder, self.fixer.documents)
             replies = independent.ask_all(self.session, copy, "review", questions, hear)
@@ -131,16 +134,21 @@ class _Review:
             if reply != heard[index]:  # it was withdrawn, since a reviewer changed the files
                 hear(index, reply)
 
-    def _prompt(self, reviewer: Reviewer, diff: str) -> str:
+    def _prompt(self, reviewer: Reviewer, tree: str) -> str:
+        checkout, changes = self.session.checkout, scope.changes(self.session, self.base, tree)
+        own = kinds.files_for(reviewer, changes, scope.folders(self.session, self.base))
+        before = {change.path: change.old for change in own}
+        others = [one_line(change.path) for change in changes if change.path not in before]
         skill, last = skills.find(self.session.folder, reviewer.skill), self.latest.get(reviewer.name)
         return prompts.render(
             self.session.folder,
             "review",
             reviewer=reviewer.name,
-            checklist=_OWN_LAYOUT.sub("", skill.body),
+            checklist=_SAID_BY_PROMPT.sub("", skill.body).strip(),
             references=skill.folder if any(file.name != skills.FILE for file in skill.folder.iterdir()) else "",
             base=self.base,
-            diff=diff,
+            diff=patch.between(checkout, checkout.overlay(tree, before), tree, _DIFF_LIMIT),
+            others=listing(others, _MOST_OTHERS),
             stories=scope.stories(self.session, self.base),
             documents=self.fixer.documents,
             strict=self.strict,

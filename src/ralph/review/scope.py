@@ -71,6 +71,13 @@ def stories(session: Session, base: str) -> list[Landed]:
     return [landed for landed in landings if landed.plan and landed.commit in commits][-_MOST_STORIES:]
 
 
+def folders(session: Session, base: str) -> set[str]:
+    """List the folders that a commit has. The top one is the empty string."""
+    if base == WHOLE_PROJECT:
+        return set()
+    return {"", *session.checkout.git.fields("ls-tree", "-r", "-d", "-z", "--name-only", base)}
+
+
 def _beginnings(session: Session) -> Iterator[str]:
     git, default = session.checkout.git, session.checkout.git.default_branch()
     if default and default != git.branch():

@@ -36,7 +36,8 @@ class Comparison:
     def weakenings(self) -> Iterator[Weakening]:
         for key, place in self.new.focus.items():
             if key not in self.old.focus:
-                yield Weakening(place.path, f"`{self.quotes.new(place)}` can keep tests from running or failing")
+                what = f"`{self.quotes.new(place)}` can keep tests from running or failing"
+                yield Weakening(place.path, what, line=place.line)
         moved_from = {old.place.path for case in self.twins for old in case.assertions if old in self.matches}
         for case in self.twins:
             path, losses = case.place.path, list(self._losses(case))
@@ -87,7 +88,8 @@ class Comparison:
         for first, *more in lost.values():
             others = f" (and {plural(len(more), 'more case')})" if more else ""
             whats.append(f"no longer checks {self.quotes.lost(first)}{others}")
-        yield from (Weakening(path, f"{name} {what}") for what in dict.fromkeys(whats))
+        line = twin.place.line if twin and twin.place.path == path else 0
+        yield from (Weakening(path, f"{name} {what}", line=line) for what in dict.fromkeys(whats))
 
     def _new_disablers(self, before: Container[Words], after: Disablers) -> Iterator[str]:
         for key, place in after.items():
