@@ -94,13 +94,13 @@ def test_pre_commit_runs_the_published_hook(project):
 HEADLESS = {
     "claude": ["-p", "--dangerously-skip-permissions", "Do it."],
     "codex": ["exec", "--sandbox", "danger-full-access", "--dangerously-bypass-hook-trust", "Do it."],
-    "gemini": ["--yolo", "--skip-trust", "-p", "Do it."],
+    "gemini": ["--yolo", "-p", "Do it."],
 }
 
 
 def put_in_reach(program, root):
     """Under root, the agent runs as a user who may not be able to read this Python or its packages."""
-    python = readable(Path(sys.base_prefix), root)
+    python = readable(Path(sys.base_prefix), root, leave_out=("site-packages", "test"))
     packages = [readable(folder, root) for folder in (ROOT / "src", Path(sysconfig.get_path("purelib")))]
     variables = f"LD_LIBRARY_PATH={python}/lib PYTHONPATH={packages[0]}:{packages[1]}"
     program.unlink()
@@ -122,7 +122,7 @@ def test_the_real_agent_is_sent_back_until_it_declares_the_change(agent):
         if agent == "codex":
             with Path(project.env["HOME"], ".codex/config.toml").open("a") as settings:
                 settings.write(f'[projects."{project.dir}"]\ntrust_level = "trusted"\n')
-        done = run(project, agent, *HEADLESS[agent])
+        done = run(project, agent, *HEADLESS[agent], GEMINI_CLI_TRUST_WORKSPACE="true")
         asked = [json.dumps(each["body"]) for each in real.model.requests if (each["body"] or {}).get("tools")]
         assert done.returncode == 0 and "It was wrong" in done.stdout, done.stdout + done.stderr
         assert len(asked) == 3 and "`test_add` no longer checks" in asked[2]

@@ -77,11 +77,12 @@ def _isolated(script):
     return ScriptedModel(script), Path("/proc/thread-self/ns/net").open("rb")
 
 
-def readable(folder, root):
+def readable(folder, root, leave_out=()):
     """A folder that `nobody` can reach: itself, or else a copy."""
     if os.geteuid() != 0 or all(each.stat().st_mode & 0o001 for each in (folder, *folder.parents)):
         return folder
-    return shutil.copytree(folder, root / folder.name, symlinks=True, copy_function=_link_or_copy)
+    ignore = shutil.ignore_patterns(*leave_out)
+    return shutil.copytree(folder, root / folder.name, symlinks=True, ignore=ignore, copy_function=_link_or_copy)
 
 
 def _link_or_copy(source, target):
