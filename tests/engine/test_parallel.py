@@ -58,10 +58,13 @@ def test_a_worktree_is_prepared_and_leaves_the_users_edits_alone(project):
     toml = '[worktree]\nsetup = "cp local.cfg built"\ncopy = ["local.cfg"]\n'
     project.create(2, {"ralph.toml": toml}, check="test -e built")
     project.write({"local.cfg": "", "calc.py": "MINE = 1\n"})
-    project.agent(by_task={"US-001": [work("pwd > one")], "US-002": [work("echo 'X = 1' >> calc.py")]})
+    project.agent(
+        by_task={"US-001": [work('touch one; pwd > "$CONTROL/folder"')], "US-002": [work("echo 'X = 1' >> calc.py")]}
+    )
     run = project.loop("--worktree")
     assert run.returncode == 1 and "overwrite your uncommitted calc.py" in run.output
-    assert project.read("one").strip() != str(project.dir) and project.read("calc.py") == "MINE = 1\n"
+    assert project.read("../control/folder").strip() != str(project.dir)
+    assert project.read("calc.py") == "MINE = 1\n"
     assert not {"built", "local.cfg"} & set(project.committed())
     project.git("checkout", "calc.py")
     assert (project.loop("--worktree").returncode, len(project.calls())) == (0, 2)

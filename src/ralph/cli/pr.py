@@ -40,9 +40,7 @@ class Request:
         return [*project, *named, *(flag for flag, given in flags.items() if given)]
 
 
-@click.command(
-    epilog=common.examples("ralph pr", "ralph pr --draft --branch cart", "ralph pr --no-push", "ralph loop --pr")
-)
+@click.command(epilog=common.examples("ralph pr", "ralph pr --draft --branch cart", "ralph pr --no-push"))
 @click.option("--branch", metavar="NAME", help="The branch to make; by default the last one, or BRANCH-pr.")
 @click.option("--no-push", is_flag=True, help="Only make and verify the branch. It needs no remote and calls no agent.")
 @click.option("--draft", is_flag=True, help="Open the pull request as a draft.")

@@ -1,5 +1,6 @@
 """Which untracked files are a tool's own, and so are not the user's to lend to a room."""
 
+import os
 import re
 from pathlib import Path
 
@@ -31,7 +32,7 @@ def is_warm(path: Path) -> bool:
         return False
     if _WARM.fullmatch(path.name) or _lies_beside(path, _WARM_BESIDE):
         return True
-    return any((path / marker).exists() for marker in _WARM_MARKERS)
+    return any(os.path.lexists(path / marker) for marker in _WARM_MARKERS)  # a folder may be unreadable
 
 
 def is_cache(path: Path) -> bool:
