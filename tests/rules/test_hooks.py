@@ -7,7 +7,7 @@ from ralph.config.load import parse
 from ralph.errors import RalphError
 from ralph.system.repo import worktrees
 from ralph.system.repo.checkout import Checkout
-from ralph.verify.hooks import Hooks
+from ralph.verify.hooks import record_hooks
 from support import tools
 from support.verifying import Repo
 
@@ -26,7 +26,7 @@ class Hooked(Repo):
         self.sh(f"{setup}\ngit add -A; {commit} -qm Hooks --allow-empty")
         self.checkout.reset("HEAD")
         self.base = self.checkout.indexed()
-        self.hooks = Hooks(self.checkout, parse(settings.encode()), self.scratch)
+        self.hooks = record_hooks(self.checkout, parse(settings.encode()), self.scratch)
         return self
 
     def commit(self, script):
@@ -106,7 +106,7 @@ def test_a_missing_program_is_the_users_error_unless_the_change_removed_it(repo)
     assert "hook failed" in repo.commit("rm guard")
     repo.undo()
     repo.write({HOOK: "no-such-linter\n"})
-    repo.hooks = Hooks(repo.checkout, parse(b""), repo.scratch)
+    repo.hooks = record_hooks(repo.checkout, parse(b""), repo.scratch)
     with pytest.raises(RalphError, match=r"cannot run.*no-such-linter"):
         repo.commit("echo b > a.txt")
     assert (repo.dir / "a.txt").read_text() == "b\n"
@@ -150,7 +150,7 @@ def test_husky_also_in_a_worktree(repo):
     other = Checkout(worktrees.add(repo.checkout.git, repo.scratch / "other", "HEAD"))
     other.reset("HEAD")
     (other.root / "new.txt").write_text("bad\n")
-    (finding,), _ = Hooks(other, parse(b""), repo.scratch).pre_commit(repo.base, other.snapshot())
+    (finding,), _ = record_hooks(other, parse(b""), repo.scratch).pre_commit(repo.base, other.snapshot())
     assert "found bad" in finding.detail
 
 

@@ -22,8 +22,14 @@ _OUTPUT_LIMIT = 4000
 _NOT_FOUND = (126, 127)  # the shell's codes for a program that it cannot start
 
 
+def record_hooks(checkout: Checkout, config: Config, logs: Path) -> "Hooks":
+    """Record a checkout's hooks as they are now. Do so before the first agent runs."""
+    checkout.hooks = hook_files.record(checkout.git) if checkout.is_user_repo else None
+    return Hooks(checkout, config, logs)
+
+
 class Hooks:
-    """Runs the user's commit hooks. It records them when it is made, so make it before the first agent runs."""
+    """Runs the user's commit hooks, as the checkout has recorded them."""
 
     def __init__(self, checkout: Checkout, config: Config, logs: Path) -> None:
         self._checkout = checkout
@@ -31,7 +37,6 @@ class Hooks:
         self._logs = logs
         self._sandbox = Sandbox(config.sandbox, checkout.root)
         self._timeout = config.quality.timeout
-        checkout.hooks = hook_files.record(self._git) if checkout.is_user_repo else None
         self._folder = Path(checkout.hooks.folder) if checkout.hooks else None
         scripts = checkout.hooks.scripts if checkout.hooks else {}
         self._linked = {(self._folder / name).resolve() for name in scripts if self._folder and scripts[name].link}

@@ -28,7 +28,7 @@ from ralph.verify.services.inspection import Inspector
 
 
 @dataclass
-class Examination:
+class Submission:
     """One change on its way through the stages, and what they leave for each other."""
 
     setting: Setting
@@ -45,61 +45,61 @@ class Examination:
     failed_before: dict[str, Status] = field(default_factory=dict)  # how the tests that turned green had failed
 
 
-Stage = Callable[[Examination, Verdict], Verdict]
+Stage = Callable[[Submission, Verdict], Verdict]
 Order = Sequence[Sequence[Stage]]  # in groups; a refusal stops the later groups
 
 
-def run(order: Order, examination: Examination) -> Verdict:
-    verdict = Verdict(examination.setting.diff.tree)
+def run(order: Order, submission: Submission) -> Verdict:
+    verdict = Verdict(submission.setting.diff.tree)
     try:
         for group in order:
-            if verdict.holds(declared=examination.declared):
+            if verdict.holds(declared=submission.declared):
                 for stage in group:
-                    verdict = stage(examination, verdict)
+                    verdict = stage(submission, verdict)
     except SetupFailed as error:
         cure = "Make it work with the committed files alone. A lock file must agree with its manifest."
         return _with(verdict, [Finding("set-up", error.summary, error.advice or cure, error.output, str(error.log))])
     return verdict
 
 
-def diff_rules(examination: Examination, verdict: Verdict) -> Verdict:
-    diff, config = examination.setting.diff, examination.setting.old.config
+def diff_rules(submission: Submission, verdict: Verdict) -> Verdict:
+    diff, config = submission.setting.diff, submission.setting.old.config
     return _with(verdict, rules.check(diff.checkout, diff.base, diff.tree, config, named=config.quality.gates))
 
 
-def portable(examination: Examination, verdict: Verdict) -> Verdict:
+def portable(submission: Submission, verdict: Verdict) -> Verdict:
     """Refuse what only this machine has. A folder outside a repository is not meant to leave it."""
-    diff, supplies = examination.setting.diff, examination.supplies
+    diff, supplies = submission.setting.diff, submission.supplies
     if not diff.checkout.is_user_repo:
         return verdict
     found = [
         *portability.absolute_paths(diff, [supplies.origin.root, diff.checkout.root]),
-        *portability.undeclared_packages(diff, supplies, examination.setting.old.gates),
+        *portability.undeclared_packages(diff, supplies, submission.setting.old.gates),
     ]
     return _with(verdict, capped(found))
 
 
-def likeliest_failures(examination: Examination, verdict: Verdict) -> Verdict:
-    for compared in likely_failures.run(examination.setting, examination.failed_last):
+def likeliest_failures(submission: Submission, verdict: Verdict) -> Verdict:
+    for compared in likely_failures.run(submission.setting, submission.failed_last):
         if found := likely_failures.findings(compared):
-            examination.failed.append(compared)
+            submission.failed.append(compared)
         verdict = replace(_with(verdict, found), flaky=verdict.flaky + compared.after.flaky)
     return verdict
 
 
-def gates(examination: Examination, verdict: Verdict) -> Verdict:
+def gates(submission: Submission, verdict: Verdict) -> Verdict:
     try:
-        new = examination.read_definitions()
+        new = submission.read_definitions()
     except RalphError as error:
         return _with(verdict, [Finding("gates", error.cause, error.cure)])
-    examination.trial = trial.run(examination.setting, new)
-    examination.failed += [each for each in examination.trial.required if each.after.red and each.findings()]
-    return examination.trial.add_to(verdict)
+    submission.trial = trial.run(submission.setting, new)
+    submission.failed += [each for each in submission.trial.required if each.after.red and each.findings()]
+    return submission.trial.add_to(verdict)
 
 
-def own_check(examination: Examination, verdict: Verdict) -> Verdict:
+def own_check(submission: Submission, verdict: Verdict) -> Verdict:
     """Run the task's own check. It has no baseline: it passes, or the task is not done."""
-    setting, command = examination.setting, examination.command
+    setting, command = submission.setting, submission.command
     if not (command and verdict.standing):
         return verdict
     gate = Gate(name="verify", command=command)
@@ -109,7 +109,7 @@ def own_check(examination: Examination, verdict: Verdict) -> Verdict:
     if not (found or result.ok):
         found = [failure(gate, result, None)]
     if found:
-        examination.failed.append(setting.compare(gate, NOTHING, result))
+        submission.failed.append(setting.compare(gate, NOTHING, result))
     line = f"the task's own check (`{command}`): {result.summary or 'passed'}"
     standing = replace(
         verdict.standing,
@@ -121,39 +121,39 @@ def own_check(examination: Examination, verdict: Verdict) -> Verdict:
     return replace(_with(verdict, found), standing=standing, flaky=tuple(dict.fromkeys(verdict.flaky + result.flaky)))
 
 
-def running_app(examination: Examination, verdict: Verdict) -> Verdict:
+def running_app(submission: Submission, verdict: Verdict) -> Verdict:
     """Open the pages of the project's services."""
-    return examination.inspector.add_to(verdict, examination.setting)
+    return submission.inspector.add_to(verdict, submission.setting)
 
 
-def cross_check(examination: Examination, verdict: Verdict) -> Verdict:
+def cross_check(submission: Submission, verdict: Verdict) -> Verdict:
     """Run the old tests on the new code, and then the new tests on the old code."""
-    if not examination.trial:
+    if not submission.trial:
         return verdict
-    setting, required = examination.setting, examination.trial.required
+    setting, required = submission.setting, submission.trial.required
     found, altered = crosscheck.old_tests(setting, required)
     proof: dict[str, Status] = {}
     for each in required:
         proof |= {str(case): status for case, status in each.turned_green.items() if case not in altered}
     if "failed" not in proof.values() or setting.old.config.quality.require == "proven":
         proof |= crosscheck.new_tests(setting, required)
-    examination.failed_before = proof
+    submission.failed_before = proof
     return replace(_with(verdict, found), proof=tuple(proof))
 
 
-def demand_proof(examination: Examination, verdict: Verdict) -> Verdict:
+def demand_proof(submission: Submission, verdict: Verdict) -> Verdict:
     """Refuse work without proof where old tests still fail, or where the project works test first."""
-    if verdict.proof or not examination.trial:
+    if verdict.proof or not submission.trial:
         return verdict
-    setting, required = examination.setting, examination.trial.required
+    setting, required = submission.setting, submission.trial.required
     owed = [case for each in required for case in each.owed]
     wants_tests = "tdd" in setting.old.config.quality.gates and _changes_code(setting)
     if not (owed or wants_tests):
         return verdict
-    if examination.command:
-        gate = Gate(name="verify", command=examination.command)
+    if submission.command:
+        gate = Gate(name="verify", command=submission.command)
         if not setting.before([gate])[gate].ok:
-            return replace(verdict, proof=(examination.command,))
+            return replace(verdict, proof=(submission.command,))
     write = "add a test that asserts what this task does, and that fails without the change."
     if not owed:
         cure = f"The project works test first: {write} {DECLARE}"
@@ -166,17 +166,17 @@ def demand_proof(examination: Examination, verdict: Verdict) -> Verdict:
     return _with(verdict, [Finding("proof", message, cure, first.details.get(owed[0], ""), first.log)])
 
 
-def held_out_tests(examination: Examination, verdict: Verdict) -> Verdict:
+def held_out_tests(submission: Submission, verdict: Verdict) -> Verdict:
     """Run the tests that the user keeps from the agents."""
-    return examination.held_out.add_to(verdict, examination.setting)
+    return submission.held_out.add_to(verdict, submission.setting)
 
 
-def weigh_tests(examination: Examination, verdict: Verdict) -> Verdict:
+def weigh_tests(submission: Submission, verdict: Verdict) -> Verdict:
     """Find out what the new tests are worth: whether they run, and whether they notice a fault. It refuses nothing."""
-    if not examination.trial:
+    if not submission.trial:
         return verdict
-    verdict = examination.prover.add_to(verdict, examination.trial, examination.failed_before)
-    not_run = skipped.concerns(examination.setting.diff, examination.trial.required)
+    verdict = submission.prover.add_to(verdict, submission.trial, submission.failed_before)
+    not_run = skipped.concerns(submission.setting.diff, submission.trial.required)
     return replace(verdict, concerns=(*verdict.concerns, *not_run))
 
 

@@ -23,7 +23,7 @@ from ralph.verify.gates import baseline, reruns, standing, unnamed
 from ralph.verify.gates.definitions import DefinitionReader, Definitions, not_installed, sources
 from ralph.verify.gates.gate import Gate
 from ralph.verify.gates.gate_runner import GateRunner
-from ralph.verify.hooks import Hooks
+from ralph.verify.hooks import Hooks, record_hooks
 from ralph.verify.model import Standing, Verdict
 from ralph.verify.room.clean_room import CleanRooms
 from ralph.verify.room.in_checkout import InCheckout
@@ -32,7 +32,7 @@ from ralph.verify.room.place import Place, Subject
 from ralph.verify.room.supplies import Supplies
 from ralph.verify.runners.model import Case, Result
 from ralph.verify.services.inspection import Inspector
-from ralph.verify.stages import Examination
+from ralph.verify.stages import Submission
 
 _MOST_REWRITES = 3
 _MOST_WIDENINGS = 20  # each lets a command get past one more failure
@@ -128,7 +128,7 @@ class Verifier:
 
     def hooks(self, checkout: Checkout) -> Hooks:
         if checkout.root not in self._hooks:
-            self._hooks[checkout.root] = Hooks(checkout, self._config, self._logs)
+            self._hooks[checkout.root] = record_hooks(checkout, self._config, self._logs)
         return self._hooks[checkout.root]
 
     def standing(self, checkout: Checkout, tree: str) -> Standing:
@@ -163,7 +163,7 @@ class Verifier:
         `command` is the task's own check. With `declared`, findings that can be waived do not stop the later stages.
         """
         if not claimed:
-            return self._run(stages.PROGRESS, self._examination(checkout, base, tree, task))
+            return self._run(stages.PROGRESS, self._submission(checkout, base, tree, task))
 
         def examine(tree: str) -> Verdict:
             return self.examine_claim(checkout, base, tree, task=task, command=command, declared=declared)
@@ -184,37 +184,35 @@ class Verifier:
         self, checkout: Checkout, base: str, tree: str, *, task: str, command: str, declared: bool
     ) -> Verdict:
         """Take a claim through the stages. No hook is run, and in a clean room the checkout's files are not touched."""
-        examination = self._examination(checkout, base, tree, task, command=command, declared=declared)
+        submission = self._submission(checkout, base, tree, task, command=command, declared=declared)
         order, last = stages.CLAIM, self._refusals.pop(task, None)
         if last and last.by_short_run and last.tree == tree:  # a test may need the others, so it now gets them
             order = [group for group in order if stages.likeliest_failures not in group]
-        examination.failed_last = last.failed if last else {}
-        verdict = self._run(order, examination)
-        if examination.failed:
-            failed = {each.gate.command: reruns.failed_tests(each.after).cases for each in examination.failed}
-            self._refusals[task] = _Refusal(tree, dict(failed), by_short_run=examination.trial is None)
-        return self._explained(verdict, examination, order)
+        submission.failed_last = last.failed if last else {}
+        verdict = self._run(order, submission)
+        if submission.failed:
+            failed = {each.gate.command: reruns.failed_tests(each.after).cases for each in submission.failed}
+            self._refusals[task] = _Refusal(tree, dict(failed), by_short_run=submission.trial is None)
+        return self._explained(verdict, submission, order)
 
     def apply_rules(self, checkout: Checkout, base: str, tree: str) -> Verdict:
         """Apply only the checks that run nothing."""
-        return stages.run(stages.without_gates(stages.PROGRESS), self._examination(checkout, base, tree, ""))
+        return stages.run(stages.without_gates(stages.PROGRESS), self._submission(checkout, base, tree, ""))
 
     def audit(self, checkout: Checkout, base: str, tree: str) -> Verdict:
         """Verify work that is no task: no proof is demanded and no hook is run."""
         # The work may bring its own baseline, since that excuses only what fails in the base too.
         file = checkout.relative(baseline.FILE)
         own = {each.path: each.new for each in checkout.changes(base, tree) if each.path == file}
-        return self._run(
-            stages.AUDIT, self._examination(checkout, checkout.overlay(base, own), tree, "", declared=True)
-        )
+        return self._run(stages.AUDIT, self._submission(checkout, checkout.overlay(base, own), tree, "", declared=True))
 
     def verify_merge(self, checkout: Checkout, base: str, tree: str, *, parts: Sequence[Verdict], task: str) -> Verdict:
         """Verify changes together that have each been verified on an earlier base."""
-        examination = self._examination(checkout, base, tree, task)
+        submission = self._submission(checkout, base, tree, task)
         extra = {path: file for part in parts for path, file in self._needed.get(part.tree, {}).items()}
-        examination.setting = dataclasses.replace(examination.setting, parts=parts, extra=extra)
+        submission.setting = dataclasses.replace(submission.setting, parts=parts, extra=extra)
         self._needed[tree] = extra
-        return self._run(stages.MERGE, examination)
+        return self._run(stages.MERGE, submission)
 
     def bookkeeping(self, checkout: Checkout, tree: str) -> dict[str, bytes | None]:
         """Give the files to change in the commit that lands `tree`: failures that now pass are no longer accepted."""
@@ -278,20 +276,20 @@ class Verifier:
         self._gate_runner.move_to(self._in_checkout)
         self._concerns = (Concern("environment", f"Verified in your checkout only. {what}"),)
 
-    def _explained(self, verdict: Verdict, examination: Examination, order: stages.Order) -> Verdict:
+    def _explained(self, verdict: Verdict, submission: Submission, order: stages.Order) -> Verdict:
         """If the work fails for want of files that the agent's folder has, say which. A declaration may get them."""
-        setting = examination.setting
-        if not (examination.failed and self.uses_room):
+        setting = submission.setting
+        if not (submission.failed and self.uses_room):
             return verdict
         differing = self.supplies.local().differing(setting.diff.checkout)
-        needed = environment.needed_files(setting, examination.failed, differing)
+        needed = environment.needed_files(setting, submission.failed, differing)
         if not needed:
             return verdict
         finding = environment.finding(needed)
-        if examination.declared:
+        if submission.declared:
             self._needed[verdict.tree] = needed
             setting = dataclasses.replace(setting, extra=needed)
-            verdict = self._run(order, dataclasses.replace(examination, setting=setting, failed=[]))
+            verdict = self._run(order, dataclasses.replace(submission, setting=setting, failed=[]))
         concerns = (*verdict.concerns, Concern("environment", finding.message))
         return replace(verdict, findings=(finding, *verdict.findings), concerns=concerns)
 
@@ -310,11 +308,11 @@ class Verifier:
             verdict = examine(tree)
         return None
 
-    def _examination(
+    def _submission(
         self, checkout: Checkout, base: str, tree: str, task: str, *, command: str = "", declared: bool = False
-    ) -> Examination:
+    ) -> Submission:
         setting = Setting(self._gate_runner, TreeDiff(checkout, base, tree), self._defined(base), task)
-        return Examination(
+        return Submission(
             setting,
             supplies=self.supplies,
             inspector=self._inspector,
@@ -325,10 +323,10 @@ class Verifier:
             declared=declared,
         )
 
-    def _run(self, order: stages.Order, examination: Examination) -> Verdict:
+    def _run(self, order: stages.Order, submission: Submission) -> Verdict:
         if not self._local_gates:
-            return replace(stages.run(stages.without_gates(order), examination), standing=Standing())
-        verdict, trial = stages.run(order, examination), examination.trial
+            return replace(stages.run(stages.without_gates(order), submission), standing=Standing())
+        verdict, trial = stages.run(order, submission), submission.trial
         if trial and (accepted := baseline.tidied(trial.accepted)) != trial.new.accepted:
             self._accepted[verdict.tree] = accepted
         concerns = [*self._concerns, *verdict.concerns]
