@@ -29,7 +29,7 @@ class Report(Struct, frozen=True, kw_only=True):
     waived: tuple[Finding, ...] = ()  # changes to tests and checks that are allowed
     red: tuple[Finding, ...] = ()  # failures that the base has too
     gates: tuple[GateResult, ...] = ()
-    proof: tuple[str, ...] = ()  # tests that fail without the work and pass with it
+    proof: tuple[str, ...] = ()  # tests that went from red to green, and noticed a fault put into the work
     flaky: tuple[str, ...] = ()
     concerns: tuple[Concern, ...] = ()  # what a person should look at, though it refuses nothing
     checked: bool = False  # whether any gate had something to check

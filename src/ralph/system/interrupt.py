@@ -6,8 +6,10 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
 
 T = TypeVar("T")
 POLL_SECONDS = 0.1
@@ -44,8 +46,10 @@ def scope(cancel: threading.Event | None = None) -> Iterator[threading.Event]:
 
 
 @contextlib.contextmanager
-def pool(workers: int) -> Iterator[Executor]:
+def pool(workers: int) -> Iterator["Executor"]:
     """Threads that are interrupted when the block fails. It waits for them, through a second Ctrl-C too."""
+    from concurrent.futures import ThreadPoolExecutor  # slow to import, and every command imports this module
+
     executor = ThreadPoolExecutor(max(workers, 1))
     with scope() as cancel:
         try:
@@ -70,7 +74,7 @@ def _signals_ignored() -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def submit(pool: Executor, work: Callable[[], T]) -> Future[T]:
+def submit(pool: "Executor", work: Callable[[], T]) -> "Future[T]":
     """Run `work` in a thread that belongs to the caller's scopes."""
     return pool.submit(contextvars.copy_context().run, work)
 
