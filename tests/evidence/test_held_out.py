@@ -4,7 +4,7 @@ import pytest
 
 from ralph.errors import RalphError
 from support.project import PYTEST, feature, work
-from support.verifying import PYTHON, gates
+from support.verifying import PYTHON, gates, said, use_toolchain
 
 HELD = """import pytest, calc
 @pytest.mark.parametrize("large", [70001])
@@ -52,3 +52,31 @@ def test_a_folder_that_would_check_nothing_is_an_error(repo, file, setting, mess
     repo.create({**PYTHON, f"../{file}": HELD, **gates(f"{PYTEST} tests", quality=f'holdout = "{setting}"')})
     with pytest.raises(RalphError, match=message):
         repo.verifier.preflight(repo.checkout, repo.base)
+
+
+@pytest.mark.toolchain
+def test_go_tests_in_one_package_are_told_apart(repo, monkeypatch):
+    def check(name, condition):
+        body = f'if !({condition}) {{\n\t\tt.Fatal("wrong")\n\t}}'
+        return f'package calc\n\nimport "testing"\n\nfunc Test{name}(t *testing.T) {{\n\t{body}\n}}\n'
+
+    def function(signature, result):
+        return f"package calc\n\nfunc {signature} int {{\n\treturn {result}\n}}\n"
+
+    use_toolchain(monkeypatch, "go")
+    repo.dir.mkdir()
+    files = {
+        "go.mod": "module example.test/calc\n\ngo 1.21\n",
+        "calc.go": function("Add(a, b int)", "a + b"),
+        "calc_test.go": check("Add", "Add(2, 3) == 5"),
+        "../held/held_test.go": check("LargeSums", "Add(70001, 1) == 70002"),
+    }
+    repo.create(files | gates("go test ./...", quality='holdout = "../held"'))
+
+    twice = {"twice.go": function("Twice(n int)", "n * 2"), "twice_test.go": check("Twice", "Twice(4) == 8")}
+    verdict = repo.attempt(files=twice)
+    assert (said(verdict), verdict.concerns, len(verdict.proof)) == ("", (), 1)
+    assert "held-out tests: 1 pass, 0 do not" in verdict.standing.summary
+
+    (finding,) = repo.attempt(files={"calc.go": function("Add(a, b int)", "min(a+b, 99)")}).findings
+    assert "held_test.go::TestLargeSums" in finding.message and not (finding.detail or finding.log)

@@ -64,15 +64,14 @@ def examine(job: Job, said: Said) -> AttemptResult | Candidate:
 def _weigh(job: Job, said: Said, verdict: Verdict) -> AttemptResult | Candidate:
     """Settle the evidence for a claim that has passed the mechanical checks."""
     task, standing, required = job.task, verdict.standing, job.required
-    assessed = criteria.assess(task, verdict, said.citations, None)
-    if required == "proven" and not verdict.proof:  # no judge could mend that
-        return AttemptResult("refused", criteria.shortfalls(assessed, required, verdict), standing)
+    if shortfalls := criteria.certain_shortfalls(task, required, verdict):
+        return AttemptResult("refused", shortfalls, standing)
     ruling = None
     if judge.is_needed(job.session.config.judge, task, said, verdict):
         ruling = _judge(job, said, verdict)
         if not ruling.judged.passed:
             return AttemptResult("refused", (judge.finding(ruling.judged), *verdict.findings), standing)
-        assessed = criteria.assess(task, verdict, said.citations, ruling.citations)
+    assessed = criteria.assess(task, verdict, said.citations, ruling.citations if ruling else None)
     if shortfalls := criteria.shortfalls(assessed, required, verdict):
         return AttemptResult("refused", shortfalls, standing)
     try:

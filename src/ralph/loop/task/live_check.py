@@ -23,6 +23,7 @@ from ralph.system.repo.call.agent_call import AgentCall
 from ralph.system.repo.checkout import Checkout
 from ralph.system.state import user_folder
 from ralph.verify import feedback
+from ralph.verify.evidence import criteria
 from ralph.verify.feedback import Feedback
 
 
@@ -111,6 +112,9 @@ class _Checks:
             verdict = verifier.examine_claim(
                 view, draft.base.tree, draft.tree, task=job.task.id, command=job.task.verify, declared=True
             )
+        if verdict.holds(declared=True):
+            shortfalls = criteria.certain_shortfalls(job.task, job.required, verdict)
+            verdict = msgspec.structs.replace(verdict, findings=(*verdict.findings, *shortfalls))
         return feedback.of(verdict, needs_green=job.source.needs_green)
 
 

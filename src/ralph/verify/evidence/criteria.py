@@ -69,6 +69,13 @@ def shortfalls(criteria: Sequence[Criterion], required: Required, verdict: Verdi
     return tuple(found)
 
 
+def certain_shortfalls(task: Task, required: Required, verdict: Verdict) -> tuple[Finding, ...]:
+    """Give the shortfalls that no agent's lines could mend: proof is required, and the change has none."""
+    if required != "proven" or verdict.proof:
+        return ()
+    return shortfalls(assess(task, verdict, (), None), required, verdict)
+
+
 def _from_lines(text: str, lines: Sequence[Citation], verdict: Verdict, *, is_judged: bool) -> Criterion:
     def said(by: str) -> list[str]:
         return [line.text for line in lines if line.by == by]
