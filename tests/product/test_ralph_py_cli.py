@@ -84,7 +84,7 @@ def test_plan_prints_the_steps_or_writes_them(project, typed):
         ("run . -p a", "--iterations"),
         ("run . -p a -n 0", "--iterations"),
         ("run missing -p a -n 1", "missing"),
-        ("run . -p a -n 1 -a cursor", "opencode"),
+        ("run . -p a -n 1 -a nobody", "opencode"),
         ("plan", "ralph plan -p"),
         ("plan -p a -f b", "ralph plan -p"),
         ("run-endlessly . -p a", "ralph run FOLDER"),

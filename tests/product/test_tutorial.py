@@ -25,7 +25,7 @@ def test_a_new_project(project, follow):
             "<Completed>Added count. All tests pass.</Completed>",
         ),
         work(module("count", "len(text.split())", "count('')", 0)),
-        work(module("commonest", "max(text.split(), key=text.split().count, default='')", "commonest('')", "''")),
+        work(module("commonest", "max(text.split(), key=text.split().count, default='')", "commonest('a b a')", "'a'")),
         plan=[{"say": "<spec>\n# Words\n- R1. Count them.\n</spec>"}, {"say": json.dumps({"userStories": stories})}],
     )
 
