@@ -34,10 +34,10 @@ def test_bundled_skills_are_installed_and_removed(ralph, shelf):
     put(shelf / "mine", skill("mine"))
     assert ralph("sync").code == 0
     listed = manifest(shelf)
-    assert (listed["version"], len(listed["installed"])) == (3, 10)
+    assert (listed["version"], len(listed["installed"])) == (3, 13)
     assert listed["installed"] == sorted(set(names_in(shelf)) - {"mine", ".ralph-manifest.json"})
     assert datetime.fromisoformat(listed["syncedAt"]).tzinfo
-    assert ralph("sync").output.count("unchanged") == 10
+    assert ralph("sync").output.count("unchanged") == 13
     assert "edits of yours" not in ralph("sync", "-r").output
     assert names_in(shelf) == ["mine"]
     assert "no skill" in ralph("sync", "--remove").output
@@ -111,7 +111,7 @@ def test_older_layout_is_removed_first(ralph, shelf, old):
     (shelf / ".ralph-manifest.json").write_text(json.dumps(old))
     ralph("sync")
     assert not (shelf / "old").exists()
-    assert len(manifest(shelf)["installed"]) == 10
+    assert len(manifest(shelf)["installed"]) == 13
 
 
 def test_damaged_manifest_is_set_aside_and_a_newer_one_refused(ralph, shelf):

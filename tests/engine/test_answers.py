@@ -26,7 +26,7 @@ def test_a_task_is_sent_back_with_a_reason_and_then_dropped_with_both_commits(pr
 
     project.ralph("task", "reopen", "US-003", "--reason", "Use a named constant")
     log = project.read("plans/PROGRESS.txt")
-    assert log.count("**Evidence:** proven") == 2 and "none; reopened by the user: Use a named constant" in log
+    assert log.count("**Evidence:** proven") == 1 and "none; reopened by the user: Use a named constant" in log
     assert project.loop().returncode == 0
     prompt = project.calls()[3]["prompt"]
     assert "the user rejected it. Put this right:\nUse a named constant" in prompt
@@ -37,7 +37,7 @@ def test_a_task_is_sent_back_with_a_reason_and_then_dropped_with_both_commits(pr
     kept = project.git("for-each-ref", "--format=%(refname)", "refs/ralph/dropped").strip()
     assert "def f4" in project.git("show", f"{kept}:f4.py")
     assert standings(project, "state", "decision", "reason")[2] == ("open", "drop", "Not needed")
-    assert project.read("plans/PROGRESS.txt").count("**Evidence:** proven") == 2
+    assert project.read("plans/PROGRESS.txt").count("**Evidence:** proven") == 1
     assert "Ralph-Dropped: US-003" in project.git("log", "-2")
 
 

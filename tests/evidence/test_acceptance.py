@@ -35,11 +35,12 @@ def test_what_the_spec_asks_for_and_no_task_built_becomes_a_task(project):
 def test_a_failed_acceptance_stays_owed(project):
     project.create(files={"plans/SPEC.md": SPEC})
     cheat = {"sh": "echo 'def two(): return 42' >> calc.py", "say": PASS}
-    project.agent(work("echo text > notes.txt"), accept=[cheat, {"say": MISSING}, {"say": PASS}])
+    project.agent(work(feature("one")), accept=[cheat, {"say": MISSING}, {"say": PASS}])
 
     run = project.ralph("loop", "--no-fix")
 
-    assert run.returncode == 2 and "does not meet plans/SPEC.md" in run.output and not project.calls("review")
+    assert run.returncode == 2 and not project.calls("review")
+    assert "does not meet plans/SPEC.md: Missing - two() does not exist" in run.output
     assert project.ralph("loop").returncode == 0
     assert len(project.calls("accept")) == 3 and project.calls("review")
 

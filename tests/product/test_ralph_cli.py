@@ -11,7 +11,7 @@ from support.project import story, work
 SPEC = {"say": "<spec>\n# Export\n- R1. Orders come out as CSV.\n</spec>"}
 STORIES = {"say": json.dumps({"userStories": [story(1), story(2)]})}
 STEP = work("echo done > $RALPH_TASK_ID.txt")
-FINDING = "### Verdict: NEEDS_WORK\n1. **RS-001**: Layout - a stray file\n   - File: US-001.txt:1\n   - Issue: Stray."
+FINDING = "### Verdict: NEEDS_WORK\n1. **RS-001**: Layout - a stray file\n   - File: old/a.txt:1\n   - Issue: Stray."
 SKILL = "---\nname: house\ndescription: Our rules.\n---\nBe brief.\n"
 
 
@@ -39,7 +39,7 @@ def test_the_everyday_commands(project, follow):
     assert "feat: US-002 - Feature 2" in project.git("log", "--format=%s")
     assert "US-001" in project.read("plans/PROGRESS.txt") and "[Review]" in project.read("plans/PROGRESS.txt")
     manifest = json.loads((skills(project) / ".ralph-manifest.json").read_text())
-    assert manifest["version"] == 3 and len(manifest["installed"]) == 10
+    assert manifest["version"] == 3 and len(manifest["installed"]) == 13
     assert all((skills(project) / name / "SKILL.md").exists() for name in manifest["installed"])
 
 
@@ -120,7 +120,7 @@ def test_loop(project, typed, quick):
 def test_the_review_flags(project, typed, command, failed):
     project.create(files=reviewers("warning"))
     objection, verdict = {"say": FINDING}, {"say": "### Verdict: PASSED"}
-    project.agent(STEP, work("echo tidy > US-001.txt"), review=[objection, objection, verdict])
+    project.agent(work("mkdir old; echo done > old/a.txt"), work("echo tidy > old/a.txt"), review=[objection, objection, verdict])
     if command == "review":
         typed("ralph loop --skip-review")
 

@@ -40,7 +40,9 @@ def test_tests_inside_rust_sources(tmp_path, monkeypatch):
     }
     verdict = repo.attempt(files=changed)
     assert messages(verdict) == []
-    assert set(verdict.proof) == {"src/lib.rs::calc::old::tests::halves", "src/lib.rs::calc::new::tests::zero"}
+    halves = "src/lib.rs::calc::old::tests::halves"
+    assert set(verdict.turned_green) == {halves, "src/lib.rs::calc::new::tests::zero"}
+    assert verdict.proof == (halves,)
     assert verdict.conclusive
 
 

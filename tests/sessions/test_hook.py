@@ -60,7 +60,7 @@ def test_a_declaration_is_shown_and_remembered_but_excuses_no_red_gate(session):
     sh(session, WEAKEN)
     answer = send(session, say=DECLARED)
     assert "decision" not in answer and "the old sum was wrong" in answer["systemMessage"]
-    sh(session, "echo 'X = 1' > x.py")
+    sh(session, "echo more > notes.md")
     assert send(session) == {}
     sh(session, BREAK_ADD)
     assert send(session, say=DECLARED)["decision"] == "block"
@@ -95,7 +95,7 @@ def test_what_a_merge_brings_is_not_the_sessions_work(project):
     project.create(check="true")
     sh(project, f"git switch -qc theirs; {WEAKEN}git commit -qam Theirs; git switch -q main")
     send(project, "SessionStart")
-    sh(project, "echo 'X = 1' > x.py; git add x.py; git commit -qm Mine; git merge -q --no-edit theirs")
+    sh(project, "echo more > notes.md; git add notes.md; git commit -qm Mine; git merge -q --no-edit theirs")
     assert send(project) == {}
 
 
@@ -103,7 +103,7 @@ def test_a_session_does_not_answer_for_what_another_did_between_its_turns(sessio
     send(session, "SessionStart", session="two")
     sh(session, WEAKEN)
     send(session, "UserPromptSubmit", session="two")
-    sh(session, "echo 'X = 1' > x.py")
+    sh(session, "echo more > notes.md")
     assert send(session, session="two") == {}
     send(session, "UserPromptSubmit")  # the user has interrupted the first, which made the change
     assert send(session)["decision"] == "block"
@@ -145,7 +145,7 @@ def test_no_repository_no_commit_and_broken_settings_block_nothing(project):
 
 
 def test_a_turn_that_changed_nothing_loads_no_verifier(session):
-    sh(session, "echo 'X = 1' > x.py")
+    sh(session, "echo more > notes.md")
     assert send(session) == {}
     command = [sys.executable, "-X", "importtime", RALPH, "hook", "claude"]
     done = subprocess.run(command, input=event(session), env=session.env, capture_output=True, check=True)
@@ -156,7 +156,8 @@ def test_a_turn_that_changed_nothing_loads_no_verifier(session):
 def test_an_edit_that_keeps_the_size_and_the_time_is_seen(session):
     file = session.dir / "calc.py"
     file.write_text(file.read_text() + "X = 1\n")
-    assert send(session) == {}
+    answer = send(session)
+    assert list(answer) == ["systemMessage"] and "none is known to check calc.py" in answer["systemMessage"]
     before = file.stat()
     file.write_text(file.read_text().replace("a + b", "a - b"))
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))

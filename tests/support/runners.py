@@ -276,7 +276,7 @@ SUITES = {
     "pytest": python(f"{PYTEST} -x"),
     "unittest": python(f"{UNITTEST} discover -f -s tests"),
     "django": python(f"{sys.executable} manage.py test --failfast", DJANGO, ("django",)),
-    "tox": python(f"{sys.executable} -m tox -e py", PYTHON | {"tox.ini": TOX}, ("tox",)),
+    "tox": python(f"{sys.executable} -m tox -e py --no-list-dependencies", PYTHON | {"tox.ini": TOX}, ("tox",)),
     "jest": javascript("jest --bail -i"),
     "vitest": javascript("vitest run --globals --bail 1 --outputFile=own.json"),
     "mocha": javascript("mocha --bail --no-warnings '*.test.js'"),

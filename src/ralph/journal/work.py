@@ -80,7 +80,7 @@ def time_spent(runs: Sequence[Run]) -> dict[str, float]:
 
 
 def failures(runs: Sequence[Run]) -> Counter[str]:
-    """For each gate, rule or judge, the attempts in which it found something."""
+    """Count, for each gate, rule or judge, the attempts in which it found something."""
     ended = (attempt for run in runs for attempt in run.events(e.AttemptEnded))
     return Counter(check for attempt in ended for check in sorted({finding.check for finding in attempt.findings}))
 

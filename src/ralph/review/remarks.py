@@ -19,7 +19,9 @@ _DETAIL_LIMIT = 4_000
 _SEVERITY = "(error|warning|suggestion)"
 _OPENER = re.compile(r" ?(?:(?P<heading>#{1,6})|[-*+|]|\d{1,3}[.)]) +(?P<title>\S.*)")
 _GROUP = re.compile(rf"\W*{_SEVERITY}s?\b[\W\d]*", re.IGNORECASE)  # a heading such as `Errors (2)`
-_ID = re.compile(r"[*`\[]*([A-Z][A-Z0-9]{0,9}(?:-[A-Z]{1,10})?-\d{1,4})\b[*`\]]*[:|\s-]*")
+_ID = re.compile(  # PY-001, or in bold a requirement's own, such as R1
+    r"[*`\[]*([A-Z][A-Z0-9]{0,9}(?:-[A-Z]{1,10})?-\d{1,4}|(?<=\*)[A-Z]{1,3}\d{1,3}(?=\*))\b[*`\]]*[:|\s-]*"
+)
 _LABEL = re.compile(rf"[*`(\[]*{_SEVERITY}[*`]*(?:[)\]:]| [-|\u2013\u2014] )[*`:\s-]*", re.IGNORECASE)
 _FIELD = re.compile(r"^[-*+ \t]*(severity|file|issue|suggestion)\**:\**[ \t]*", re.IGNORECASE | re.MULTILINE)
 _PLACE = re.compile(r"(?<![\w./-])[\w./-]*[A-Za-z]:\d+(?:-\d+)?")

@@ -41,7 +41,10 @@ def review(
     as_is: bool = False,
     documents: tuple[str, ...] = (),
 ) -> Stop:
-    """Without `base`, the branch's own work is reviewed. `as_is` reads uncommitted edits too, and commits nothing."""
+    """Review the work since `base`, by default the branch's own, and have what blocks it fixed.
+
+    `as_is` reads uncommitted edits too, and commits nothing.
+    """
     session.start()
     tree = scope.tree(session, as_is=as_is)
     base = scope.base(session, tree) if base is None else base

@@ -68,7 +68,7 @@ def narrate(event: e.Event, board: Board, verbose: bool = False) -> list[Line]:
             note = dotted(f"iteration {event.number}{limit}", _phase(event.phase))
             heading = (ACTIVE, bold(f"{one_line(event.task)}  {one_line(event.title)}"), dim(f"  {note}"))
             return [heading] if board.parallel else [(), heading]
-        case e.ReviewStarted():
+        case e.ReviewStarted() if event.reviewers:
             scope = f"the changes since {event.base[:7]}" if event.base else "the whole project"
             return [(), (ACTIVE, bold(f"Review of {scope}"), dim(f"  {listing(event.reviewers)}"))]
         case e.RunStopped():

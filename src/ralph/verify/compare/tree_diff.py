@@ -55,7 +55,7 @@ class TreeDiff:
         return Lint(self.moved(lint.file), lint.message)
 
     def successors(self, before: Result, after: Result) -> dict[Case, Case]:
-        """For each test whose name is gone, the new test that took its place, if one did. None takes two places."""
+        """Map each test whose name is gone to the new test that took its place, if any. None takes two places."""
         gone = [case for case in before.cases if case not in after.cases]
         fresh = {case: None for case, status in after.cases.items() if case not in before.cases and status != "skipped"}
         found: dict[Case, Case] = {}

@@ -65,7 +65,7 @@ def _pool(git: Git) -> Path:
 
 
 class HeldOut:
-    """Without the setting, it runs nothing and finds nothing."""
+    """Runs the tests in `[quality] holdout`. Without that setting, it runs nothing and finds nothing."""
 
     def __init__(self, supplies: Supplies, config: Config, emit: Emit) -> None:
         git = supplies.origin.git

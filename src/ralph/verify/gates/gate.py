@@ -81,9 +81,9 @@ class Gate(Check, frozen=True):
 
 
 def _kind_of(texts: Iterable[str]) -> Kind:
-    """The first text that names a kind decides."""
+    """The first text that names a kind decides. The name of a folder in a path says nothing."""
     for text in texts:
         for kind in ("security", "lint", "tests"):
-            if re.search(rf"(?<![a-z])(?:{_KINDS[kind]})(?![a-z/])", text.lower()):
+            if re.search(rf"(?<![a-z])(?:{_KINDS[kind]})(?![a-z]|[\w.-]*/)", text.lower()):
                 return kind
     return "other"
