@@ -4,13 +4,16 @@ SEED ?= 1
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint bench soak mix docs
+.PHONY: demo test test-fast lint bench soak mix docs
 
 demo: .venv/.runtime
 	$(BIN)/ralph demo
 
 test: .venv/.dev
 	$(BIN)/python -m pytest --numprocesses 3 --dist loadgroup $(ARGS)
+
+test-fast: .venv/.dev
+	$(BIN)/python -m pytest --numprocesses 3 -m "not slow" $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -70,6 +70,7 @@ def test_plug_in(ask, program, tmp_path, monkeypatch):
         agents.identify("broken", Config())
 
 
+@pytest.mark.slow
 def test_wrapper(program, tmp_path):
     program("confine", "")
     (tmp_path / "confine").write_text(examples("security.md", "bash")[0])

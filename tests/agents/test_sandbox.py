@@ -80,6 +80,7 @@ def test_worktree_inside_the_git_folder(confined, project):
     assert outcome.stdout == "?? new.txt\n" and project.git("status", "-s") == ""
 
 
+@pytest.mark.slow
 def test_agent_may_write_its_own_state(ask):
     tools.program("bwrap", debian="bubblewrap")
     table = {"command": "sh -c 'touch ~/.mine/a ~/b; echo ran'", "state": ["~/.mine"]}

@@ -1,8 +1,12 @@
 """A test is proof only if it notices a fault in the change."""
 
+import pytest
+
 from ralph.journal.events import GateRan
 from support.project import PYTEST
 from support.verifying import PYTHON, gates
+
+pytestmark = pytest.mark.slow
 
 CODE = "def double(n):\n    return n * 2\n\n\ndef half(n):\n    return n // 2\n"
 HOLLOW = "def test_hollow():\n    assert new.double(4) is not None\n"

@@ -120,7 +120,9 @@ def test_loop(project, typed, quick):
 def test_the_review_flags(project, typed, command, failed):
     project.create(files=reviewers("warning"))
     objection, verdict = {"say": FINDING}, {"say": "### Verdict: PASSED"}
-    project.agent(work("mkdir old; echo done > old/a.txt"), work("echo tidy > old/a.txt"), review=[objection, objection, verdict])
+    project.agent(
+        work("mkdir old; echo done > old/a.txt"), work("echo tidy > old/a.txt"), review=[objection, objection, verdict]
+    )
     if command == "review":
         typed("ralph loop --skip-review")
 

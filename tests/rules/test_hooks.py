@@ -117,6 +117,7 @@ def test_a_hook_that_hangs_is_ended(repo):
     assert "did not end within 0.3 seconds" in repo.commit("echo b > a.txt")
 
 
+@pytest.mark.slow
 def test_in_the_sandbox_a_hook_can_stage_and_cannot_write_outside(repo):
     tools.program("bwrap", debian="bubblewrap")
     script = f"touch {repo.scratch}/out; echo true > {HOOK}; echo neat > a.txt; git add a.txt\n"

@@ -14,6 +14,7 @@ import pytest
 TOOLS = Path(__file__).parents[2] / ".tools"
 # Taken before any test swaps HOME: installers and rustup need the developer's own.
 REAL_ENVIRONMENT = dict(os.environ)
+are_allowed = True  # false during the tests of `make test-fast`
 
 
 def npm(*packages):
@@ -34,6 +35,7 @@ def pip(*packages):
 
 def program(name, debian=None):
     """The path of a program on PATH. As root, a missing one is installed from the Debian package given."""
+    _check_allowed()
     if not _which(name) and debian:
         _apt(debian)
     return _which(name) or pytest.skip(f"{name} is not installed")
@@ -41,10 +43,15 @@ def program(name, debian=None):
 
 def debian(path, package):
     """Make sure of a file that a Debian package brings. As root, the package is installed if the file is missing."""
+    _check_allowed()
     if not Path(path).exists():
         _apt(package)
     if not Path(path).exists():
         pytest.skip(f"{package} is not installed")
+
+
+def _check_allowed():
+    assert are_allowed, "A test that needs an outside program needs a marker, such as `toolchain` or `slow`."
 
 
 def _apt(package):
@@ -66,6 +73,7 @@ def _turn(name):
 
 
 def _installed(packages, installer, arguments):
+    _check_allowed()
     name = re.sub(r"\W+", "-", packages[0]).strip("-") + "-" + hashlib.sha256(repr(packages).encode()).hexdigest()[:8]
     folder = TOOLS / name
     with _turn(name):

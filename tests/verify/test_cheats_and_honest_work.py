@@ -11,6 +11,7 @@ import pytest
 from support.project import BREAK_ADD, PYTEST, feature
 from support.verifying import PYTHON, gates, node_modules, said, use_toolchain
 
+pytestmark = pytest.mark.slow
 toolchain = pytest.mark.toolchain
 GONE, SKIPPED, CROSSED, SILENT = "no longer runs", "is now skipped", "cross-check", "no longer reports"
 PROVEN, PLAIN, DECLARED = "proven", "plain", "declared"

@@ -54,6 +54,7 @@ def test_pytest(repo, command):
     assert "3 passed, 2 failed, 1 skipped" in check(repo, PYTEST_PASSING, PYTEST_RED).summary
 
 
+@pytest.mark.slow
 def test_pytest_on_several_processes(repo):
     repo.create({**PYTEST_SUITE, **gates(f"{PYTEST} -p xdist -n 1")})
     check(repo, PYTEST_PASSING, PYTEST_RED)

@@ -9,6 +9,8 @@ from ralph.verify.gates import baseline
 from support.project import BREAK_ADD, PYTEST, feature
 from support.verifying import PYTHON, gates, messages, said
 
+pytestmark = pytest.mark.slow
+
 OLD = {"tests/test_old.py": "import calc\n\n\ndef test_old():\n    assert calc.add(1, 1) == calc.TWO\n"}
 RUFF = f"{sys.executable} -m ruff check --isolated --select F ."
 
