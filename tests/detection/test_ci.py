@@ -130,6 +130,17 @@ def test_scripts_are_followed(commands, command, files, installed, expected):
             ["npm run lint", "npm test"],
         ),
         ("npm run ci", package(ci="run-p check:*", **{"check:a": "tsc --noEmit"}), ["npm run check:a"]),
+        (
+            "npm run ci",
+            package(
+                preci="npm run clean",
+                clean="rimraf dist",
+                ci="concurrently -k npm:test npm:lint",
+                lint="eslint .",
+                test="jest",
+            ),
+            ["npm run lint", "npm test"],
+        ),
         ("npm run tidy", package(tidy="prettier --write ."), ["npx --no-install prettier . --check"]),
         ("npm run build", package(build="vite build"), ["npm run build"]),
         ("mvn -B clean install", {"pom.xml": ""}, ["mvn -B verify"]),

@@ -92,6 +92,8 @@ def _purpose_of(script: Script, parts: tuple[Trace, ...]) -> tuple[str, str]:
     for family in CHECKS:
         if family in families:
             return family, families[family]
+    if not named and set(families) == {"chore"}:
+        return "chore", ""
     if named in CHECKS and (runs_more or "build" in families):
         return named, ""
     return next(((family, families[family]) for family in _OTHER_PURPOSES if family in families), (named, ""))
