@@ -46,11 +46,17 @@ def of_task(landed: Landed) -> list[Concern]:
     if landed.evidence == "claimed" and "unchecked" not in given:
         found.append(Concern("unchecked", f"{MEANINGS['claimed']}."))
     if landed.waived and "waived" not in given:
-        changes = listing(landed.waived, 3)
-        found.append(Concern("waived", f"It changed existing checks, and the judge allowed it: {changes}"))
+        found.append(Concern("waived", _waiver(landed)))
     if landed.flaky and "flaky" not in given:
         found.append(Concern("flaky", f"Failed and then passed on the same code: {listing(landed.flaky)}"))
     return sorted(found, key=rank)
+
+
+def _waiver(landed: Landed) -> str:
+    first, *others = landed.waived
+    more = f" (and {len(others):,} more)" if others else ""
+    why = f" The agent's reason: {landed.test_change}" if landed.test_change else ""
+    return f"It changed existing checks, and the judge allowed it: {first.removesuffix('.')}{more}.{why}"
 
 
 def gather(landed: Iterable[Landed], of_run: Iterable[Concern] = ()) -> list[tuple[Concern, list[str]]]:

@@ -5,7 +5,7 @@ import re
 from ralph.text import one_line
 
 # A code span is the one place where no forge finds markup, a mention, a link or an issue to close.
-_ACTIVE = r"[\\`*_~<>\[\]&@#$|]|://|(?i:www\.|GH-\d)|!\d"
+_ACTIVE = r"[\\`*_~<\[\]&@#$|]|://|(?i:www\.|GH-\d)|!\d"
 _CODE = re.compile(rf"(?<!\S)(?:`([^`]+)`|(\S*?(?:{_ACTIVE})\S*?))([.,;:]*)(?!\S)")
 
 

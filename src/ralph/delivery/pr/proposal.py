@@ -133,8 +133,9 @@ def _local_base(topic: PlanBranch, name: str, source: str) -> str:
     fetched = git.resolve(f"refs/remotes/{topic.repo.base_remote.name}/{name}")
     base = local if local and (not fetched or git.contains(local, fetched)) else fetched
     if not base:
-        cure = "Have the loop work on a branch, or set `repo.base_branch` in .wralph/config.yaml."
-        raise RalphError(f"There is no {name} to build on, apart from the branch with the work.", cure)
+        where = f"The work is on {name} itself" if name == source else f"There is no branch {name}"
+        cure = "Fetch it, or name the branch to merge into as `repo.base_branch` in .wralph/config.yaml."
+        raise RalphError(f"{where}, and no remote's {name} is known to build on.", cure)
     git("update-ref", f"{topic.refs}/base", base)
     return base
 

@@ -30,6 +30,7 @@ class Place(NamedTuple):
     tone: str  # a CSS class
     why: str = ""
     rank: int = 0  # within its group; lower is worse
+    weight: int = 0  # among those of one rank, how many concerns it has
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def place(status: TaskStatus, history: Task, waits_for: Iterable[str]) -> Place:
 def ordered(items: Iterable[Item]) -> list[Item]:
     """Sort by group and then worst first. Tasks that are alike keep the plan's order."""
     groups = list(GROUPS)
-    return sorted(items, key=lambda item: (groups.index(item.place.group), item.place.rank))
+    return sorted(items, key=lambda item: (groups.index(item.place.group), item.place.rank, -item.place.weight))
 
 
 def _of_done(status: TaskStatus) -> Place:
@@ -78,7 +79,8 @@ def _of_done(status: TaskStatus) -> Place:
         return Place("settled", "approved", "approved")
     if status.concerns:
         worst = status.concerns[0]
-        return Place("needs", concerns.LABELS[worst.kind].lower(), worst.kind, rank=2 + concerns.rank(worst))
+        label = concerns.LABELS[worst.kind].lower()
+        return Place("needs", label, worst.kind, rank=2 + concerns.rank(worst), weight=len(status.concerns))
     return Place("review", status.evidence, status.evidence)
 
 
