@@ -108,6 +108,12 @@ def test_a_required_state_refuses_work_until_it_is_met(project):
     assert project.status()["tasks"][0]["evidence"] == "proven"
 
 
+def test_the_worker_is_told_which_gate_may_fail_as_a_whole(project):
+    project.create(check="false")
+    project.ralph("baseline", "accept")
+    assert "- `test` exits with an error that names no test\n" in project.ralph("loop", "--dry-run").output
+
+
 def test_the_worker_is_told_what_is_accepted_after_all_that_never_changes(project):
     project.create(stories=2, files={"tests/test_old.py": "def test_broken():\n    assert 0\n"})
     project.ralph("baseline", "accept")

@@ -22,8 +22,9 @@ def concerns(verdict):
     return "\n".join(f"{each.kind}: {each.message}" for each in verdict.concerns)
 
 
-def test_the_first_kill_ends_it_and_a_second_claim_runs_nothing(repo):
-    verdict = repo.python().attempt(files=change(HOLLOW, DOUBLE, HALF))
+def test_the_first_kill_ends_it_and_the_claim_after_a_preview_runs_nothing(repo):
+    repo.python().write(change(HOLLOW, DOUBLE, HALF))
+    verdict = repo.verifier.preview(repo.checkout, repo.base, repo.checkout.snapshot(), task="T", command="")
     assert (verdict.proof, verdict.concerns) == (("tests/test_new.py::test_double",), ())
     assert len(verdict.turned_green) == 3 and repo.stages().count("mutant") == 1
     ran = repo.stages()

@@ -4,7 +4,7 @@ import pytest
 
 from support import tools
 from support.project import BREAK_ADD, feature, wait_for, work
-from support.verifying import messages
+from support.verifying import gates, messages
 
 SAY = 'ralph verify >> "$CONTROL/said" 2>&1; echo $? >> "$CONTROL/codes"\n'
 
@@ -50,6 +50,22 @@ def test_a_changed_test_is_named_with_the_way_to_declare_it(project):
     project.agent(work("sed -i '/== 5/s/.*/    pass/' tests/test_calc.py\n" + SAY, say="<Blocked>No.</Blocked>"))
     project.loop()
     assert read(project, "said").startswith("NEEDS A DECLARATION") and "<TestChange>" in read(project, "said")
+
+
+def test_a_declared_change_costs_no_further_run_of_the_suite(project):
+    project.create(stories=2, files=counting(project.control))
+    drop = "sed -i '/def test_zero/,$d' tests/test_calc.py\n"
+    declared = "<Completed>Done</Completed>\n<TestChange>Zero is no case any more.</TestChange>"
+    project.agent(work(drop + SAY, say=declared), work(feature("one") + SAY))
+    assert project.loop().returncode == 0
+    assert read(project, "codes").split() == ["2", "0"] and "test_zero" in project.calls("judge")[0]["prompt"]
+    assert len(read(project, "runs")) == 4, "at the start, for each of two tasks, and at the tip"
+
+
+def test_a_finding_has_no_path_of_the_room_and_no_frame_of_a_library(repo):
+    frames = r"Error: no\n    at f ($PWD/src/a.js:3:1)\n    at run ($PWD/node_modules/jest/run.js:9:1)\n"
+    repo.create(gates(f'test ! -e bad || {{ printf "{frames}"; false; }}'))
+    assert repo.attempt("touch bad").findings[0].detail == "Error: no\n    at f (src/a.js:3:1)"
 
 
 def test_a_failing_new_test_is_found_without_the_suite_and_a_second_run_is_of_failures_only(repo):

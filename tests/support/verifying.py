@@ -79,7 +79,7 @@ class Repo:
         return subprocess.run(["sh", "-ec", script], cwd=self.dir, check=True, text=True, stdout=subprocess.PIPE).stdout
 
     def standing(self):
-        return self.verifier.standing(self.checkout, self.base)
+        return self.verifier.trees.standing(self.checkout, self.base)
 
     def attempt(self, script="", files=None, *, claimed=True, declared=False, command=""):
         self.standing()
@@ -93,16 +93,16 @@ class Repo:
         return verdict
 
     def land(self, verdict):
-        files = self.verifier.bookkeeping(self.checkout, verdict.tree)
+        files = self.verifier.trees.bookkeeping(self.checkout, verdict.tree)
         entries = {path: data and self.checkout.store(path, data) for path, data in files.items()}
         self.base = self.checkout.overlay(verdict.tree, entries)
         self.checkout.shift(verdict.tree, self.base)
-        self.verifier.alias(verdict.tree, self.base)
+        self.verifier.trees.alias(verdict.tree, self.base)
 
     def accept(self):
-        self.verifier.accept(self.checkout, self.base)
+        self.verifier.trees.accept(self.checkout, self.base)
         tree, self.base = self.base, self.checkout.snapshot()
-        self.verifier.alias(tree, self.base)
+        self.verifier.trees.alias(tree, self.base)
 
     def undo(self):
         self.checkout.shift(self.checkout.snapshot(), self.base)

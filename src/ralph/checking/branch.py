@@ -65,7 +65,7 @@ def since(
             tree = _with_gates(checkout, checkout.git.tree(target.commit), target)
         changed = plural(len(checkout.changes(before, tree)), "changed file")
         emit(Notice(f"{changed} since {start[:7] if start else 'the start'}"))
-        verifier.preflight(checkout, before)
+        verifier.trees.preflight(checkout, before)
         verdict = places.locate(checkout, verifier.audit(checkout, before, tree))
         allowed: set[str] = set()
         if head and verdict.findings:

@@ -46,8 +46,8 @@ def accept(names: tuple[str, ...]) -> None:
         checkout, verifier = session.checkout, session.verifier(plan_checks.of(folder), emit=terminal)
         _, edits = session.main.survey()  # what an unfinished attempt broke is not old
         tree = checkout.overlay(session.main.tip.tree, {change.path: change.new for change in edits})
-        verifier.preflight(checkout, tree)
-        accepted = verifier.accept(checkout, tree, names)
+        verifier.trees.preflight(checkout, tree)
+        accepted = verifier.trees.accept(checkout, tree, names)
     if accepted:
         _list(accepted)
         count = plural(sum(map(len, accepted.values())), "failure")

@@ -69,9 +69,9 @@ def preview(session: Session, source: PlanFile, phase: Phase, *, switching: bool
         work = RunContext(session, source, Options(), session.verifier(plan.checks))
         present = Tip(session.main.tip.commit, checkout.indexed())
         draft = session.main.drafts.get(work.key(task)) or Draft("", present, present.tree)
-        gates = work.verifier.gates(draft.base.tree)
+        gates = work.verifier.trees.gates(draft.base.tree)
         echo(bold("Next    "), f"{task.id} - {task.title}")
-        for command in work.verifier.set_up(draft.base.tree):
+        for command in work.verifier.trees.set_up(draft.base.tree):
             echo(bold("Set-up  "), command)
         echo(bold("Gates   "), "" if gates else "none")
         show(columns([("  " + gate.name, gate.command, "" if gate.required else "optional") for gate in gates]))

@@ -50,7 +50,7 @@ def _drop_now(project: Project, task: Task, reason: str, listeners: Iterable[Emi
             raise RalphError(error.cause, "Dropping a task needs a clean checkout. Put that in order first.") from error
         start.prepare(session, source)
         verifier = session.verifier(source.plan().checks)
-        verifier.preflight(session.checkout, session.main.tip.tree, may_use_checkout=True)
+        verifier.trees.preflight(session.checkout, session.main.tip.tree, may_use_checkout=True)
         return dropping.drop(session, verifier, Workspace(session.main, session.checkout), task, reason)
 
 

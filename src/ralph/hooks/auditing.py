@@ -29,9 +29,9 @@ def audit(checkout: Checkout, base: str, tree: str) -> Report:
     logs = state.project_folder(checkout.folder, checkout.git) / "runs" / name
     verifier = Verifier(checkout, settings, lambda _: None, logs, checks=plan_checks.of(checkout.folder))
     try:
-        if not verifier.uses_room:
+        if not verifier.trees.uses_room:
             raise RalphError('They would use your files, since `[quality] where` is "checkout".', "Run `ralph verify`.")
-        verifier.preflight(checkout, base, may_use_checkout=False)
+        verifier.trees.preflight(checkout, base, may_use_checkout=False)
         verdict = verifier.audit(checkout, base, tree)
     except RalphError as error:
         concern = Concern("unchecked", f"No gate ran. {error}")

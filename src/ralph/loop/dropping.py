@@ -111,8 +111,8 @@ def _check_gates(verifier: Verifier, workspace: Workspace, tip: Tip, tree: str, 
     """The task's own tests go with it, so only new failures count, and no test that is gone."""
     if not workspace.in_place:
         workspace.show(tip, tip.tree)
-    known = {(each.check, each.message) for each in verifier.standing(workspace.checkout, tip.tree).red}
-    red = verifier.standing(workspace.checkout, tree).red
+    known = {(each.check, each.message) for each in verifier.trees.standing(workspace.checkout, tip.tree).red}
+    red = verifier.trees.standing(workspace.checkout, tree).red
     if new := [each.message for each in red if (each.check, each.message) not in known]:
         raise RalphError(f"{task.id} is not dropped: the gates fail without it. {listing(new, 5)}", _cure(task))
 

@@ -24,16 +24,16 @@ def survey(context: RunContext, pool: Sequence[Workspace]) -> None:
     session, main, checkout = context.session, context.session.main, pool[0].checkout
     for workspace in pool:
         context.verifier.supplies.furnish(workspace.checkout, main.tip.tree)
-    context.verifier.preflight(checkout, main.tip.tree, may_use_checkout=not main.user_may_edit)
-    standing = context.verifier.standing(checkout, main.tip.tree)
+    context.verifier.trees.preflight(checkout, main.tip.tree, may_use_checkout=not main.user_may_edit)
+    standing = context.verifier.trees.standing(checkout, main.tip.tree)
     _announce(context, standing)
     if not standing.red:
         return
     session.emit(Notice(f"Red before any work: {_named(standing.red)}", "warning"))
     if context.options.accept_red(standing):
-        context.verifier.accept(checkout, main.tip.tree)
+        context.verifier.trees.accept(checkout, main.tip.tree)
         files.write(session.folder / baseline.FILE, (checkout.folder / baseline.FILE).read_bytes())
-        _announce(context, context.verifier.standing(checkout, main.settle(pinned=True).tree))
+        _announce(context, context.verifier.trees.standing(checkout, main.settle(pinned=True).tree))
     else:
         session.emit(Notice("The run is not complete until that passes, or `ralph baseline accept` sets it aside."))
 
@@ -43,7 +43,7 @@ def now(context: RunContext, workspace: Workspace) -> tuple[Finding, ...]:
     if not workspace.in_place:
         workspace.show(tip, tip.tree)
     verifier, checkout = context.verifier, workspace.checkout
-    return (*verifier.standing(checkout, tip.tree).red, *verifier.held_out_failures(checkout, tip.tree))
+    return (*verifier.trees.standing(checkout, tip.tree).red, *verifier.trees.held_out_failures(checkout, tip.tree))
 
 
 def as_task(source: Source, failures: Sequence[Finding]) -> TaskList:

@@ -17,11 +17,15 @@ def confirm(session: Session, stop: Stop, *, local_gates: bool = True, allow_old
     tree = main.tip.tree
     with contextlib.ExitStack() as stack:
         checkout = main.checkout
-        if main.user_may_edit and not verifier.uses_room:
+        if main.user_may_edit and not verifier.trees.uses_room:
             checkout = stack.enter_context(workspaces.isolated(main, 1))[0].checkout
             verifier.supplies.furnish(checkout, tree)
-        old = {finding.message for finding in verifier.standing(checkout, tree).red} if allow_old_failures else set()
-        red = [finding for finding in verifier.standing_of_tip(checkout, tree).red if finding.message not in old]
+        old = (
+            {finding.message for finding in verifier.trees.standing(checkout, tree).red}
+            if allow_old_failures
+            else set()
+        )
+        red = [finding for finding in verifier.trees.standing_of_tip(checkout, tree).red if finding.message not in old]
     if not red:
         return stop
     own = listing(path for path in sorted(main.checkout.pinned) if (main.checkout.root / path).exists())

@@ -99,7 +99,7 @@ def _equip(session: Session, copy: Copy, tree: str) -> dict[str, str]:
     checkout = Checkout(Git.require(copy.files.root), copy.folder)
     checkout.reset(tree)
     try:
-        return session.verifier().equip(checkout, tree)
+        return session.verifier().trees.equip(checkout, tree)
     except SetupFailed as error:  # the agent has a shell, and may get further
         session.emit(Notice(f"The copy for acceptance is not set up: {error.summary} See {error.log}.", "warning"))
         return {}

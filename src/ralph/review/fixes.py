@@ -69,7 +69,7 @@ class Fixer:
         session = self.session
         if session.main.user_may_edit:  # a loop has just left them so, and the files here are the user's
             return True
-        if red := session.verifier().standing(session.checkout, tree).red:
+        if red := session.verifier().trees.standing(session.checkout, tree).red:
             failures = listing((finding.message for finding in red), 3)
             cure = "Put that right, or set it aside with `ralph baseline accept`."
             session.emit(Notice(f"No fix could be verified while the gates are red: {failures} {cure}", "warning"))

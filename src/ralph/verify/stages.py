@@ -12,9 +12,8 @@ from ralph.verify import rules
 from ralph.verify.compare import crosscheck, likely_failures, old_code, trial
 from ralph.verify.compare.comparison import DECLARE, Comparison, capped, failure
 from ralph.verify.compare.trial import Setting, Trial
-from ralph.verify.evidence import skipped
+from ralph.verify.evidence import mutants, skipped
 from ralph.verify.evidence.held_out import HeldOut
-from ralph.verify.evidence.mutants import Prover
 from ralph.verify.gates.definitions import Definitions
 from ralph.verify.gates.gate import Gate
 from ralph.verify.gates.gate_runner import Round
@@ -34,7 +33,6 @@ class Submission:
     setting: Setting
     supplies: Supplies
     inspector: Inspector
-    prover: Prover
     held_out: HeldOut
     read_definitions: Callable[[], Definitions]  # the change's own; it raises if the change has broken them
     command: str = ""  # the task's own check
@@ -175,7 +173,7 @@ def weigh_tests(submission: Submission, verdict: Verdict) -> Verdict:
     """Find out what the new tests are worth: whether they run, and whether they notice a fault. It refuses nothing."""
     if not submission.trial:
         return verdict
-    verdict = submission.prover.add_to(verdict, submission.trial, submission.failed_before)
+    verdict = mutants.add_to(verdict, submission.trial, submission.failed_before)
     not_run = skipped.concerns(submission.setting.diff, submission.trial.required)
     return replace(verdict, concerns=(*verdict.concerns, *not_run))
 

@@ -92,7 +92,7 @@ def _brief_the_next(job: Job, said: Said, result: AttemptResult) -> None:
 
 
 def _measured(job: Job, ended: AttemptEnded, result: AttemptResult, base: str) -> AttemptEnded:
-    before = job.verifier.standing(job.checkout, base)
+    before = job.verifier.trees.standing(job.checkout, base)
     start = AttemptEnded(0, "idle", False, tree=base, tests=len(before.passing), failures=len(before.red))
     earlier = [start, *job.history.ended]
     if now := result.standing:

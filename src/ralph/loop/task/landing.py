@@ -118,7 +118,7 @@ class MergeQueue:
         main, source, verifier = self.main, self.context.source, self.context.verifier
         checkout = main.checkout
         last, last_tree = stack[-1]
-        verifier_files: Files = dict(verifier.bookkeeping(workspace.checkout, last_tree))
+        verifier_files: Files = dict(verifier.trees.bookkeeping(workspace.checkout, last_tree))
         landed = []
         with main.lock, source.writing():
             records: Files = {}
@@ -134,7 +134,7 @@ class MergeQueue:
                 whole = checkout.overlay(tree, entries)
                 parents = [main.git.commit(whole, parents, candidate.message, sign=checkout.is_user_repo)]
                 landed.append(replace(candidate.landed, commit=parents[0]))
-            verifier.alias(last_tree, whole)
+            verifier.trees.alias(last_tree, whole)
             self.context.session.emit(Landing(tuple(landed)))
             main.advance(Tip(parents[0], whole), last.message.partition("\n")[0])
             for path, data in written.items():  # git may not track it, or may have changed its line endings

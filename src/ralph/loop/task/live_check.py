@@ -30,7 +30,7 @@ from ralph.verify.feedback import Feedback
 def environment(job: Job) -> dict[str, str]:
     """Give the variables with which the agent reaches `ralph`, and the code and packages of its own folder."""
     checkout, base = job.checkout, job.draft.base.tree
-    env = job.verifier.supplies.environment(checkout, base, checkout.root, job.verifier.gates(base))
+    env = job.verifier.supplies.environment(checkout, base, checkout.root, job.verifier.trees.gates(base))
     return env | line.variables(_folder(job), env.get("PATH") or os.environ.get("PATH", os.defpath))
 
 
@@ -106,12 +106,10 @@ class _Checks:
         draft = msgspec.structs.replace(uncommittable.with_hidden(job, view), tree=view.indexed())
         if objections := uncommittable.objections(view, draft):
             return Feedback(findings=tuple(objections))
-        if not (job.options.local_gates and verifier.uses_room):  # the gates would run among the agent's edits
+        if not (job.options.local_gates and verifier.trees.uses_room):  # the gates would run among the agent's edits
             return feedback.of(verifier.apply_rules(view, draft.base.tree, draft.tree))
         with interrupt.scope(cancel):
-            verdict = verifier.examine_claim(
-                view, draft.base.tree, draft.tree, task=job.task.id, command=job.task.verify, declared=True
-            )
+            verdict = verifier.preview(view, draft.base.tree, draft.tree, task=job.task.id, command=job.task.verify)
         if verdict.holds(declared=True):
             shortfalls = criteria.certain_shortfalls(job.task, job.required, verdict)
             verdict = msgspec.structs.replace(verdict, findings=(*verdict.findings, *shortfalls))

@@ -99,7 +99,7 @@ class Proposal:
         draft = drafts.save(replace(draft, hints=(*draft.hints, *self.session.steering.take_hints())[-_HINTS:]))
         with contextlib.suppress(SetupFailed):  # the work so far has broken a manifest, and the agent is told so
             verifier.supplies.furnish(checkout, draft.tree)
-        red = verifier.standing(checkout, draft.base.tree).red
+        red = verifier.trees.standing(checkout, draft.base.tree).red
         self._prompt = briefing.prompt(job, checkout, job.task, draft, job.phase, red)
         with agent_changes.for_work(checkout, drafts, job.draft_key, self._keep_result), live_check.offered(job):
             yield

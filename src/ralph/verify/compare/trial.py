@@ -89,12 +89,13 @@ def run(setting: Setting, new: Definitions) -> "Trial":
         after[gate] = _past_moved_failures(gate_runner, round, compare(gate, after[gate]))
     # If a gate that the change adds fails, or names no test, only the base can tell whether that is news.
     before |= setting.before([gate for gate in added if _is_doubtful(gate, after[gate])])
-    return Trial(setting, new, {gate.command: compare(gate, result) for gate, result in after.items()})
+    return Trial(setting, round, new, {gate.command: compare(gate, result) for gate, result in after.items()})
 
 
 @dataclass(frozen=True)
 class Trial:
     setting: Setting
+    round: Round
     new: Definitions
     compared: Mapping[str, Comparison]  # by command
 
@@ -109,6 +110,11 @@ class Trial:
         ran = {gate.name for gate in old.gates}
         kept = {name: failures for name, failures in old.accepted.items() if name not in ran}
         return kept | {gate.name: self.compared[gate.command].still_accepted for gate in self.new.gates}
+
+    def keep_results(self) -> None:
+        """Let the next task compare with these results, although a waiver was needed for them."""
+        for each in self.compared.values():
+            self.setting.gate_runner.assume(self.round, each.gate, each.after)
 
     def add_to(self, verdict: Verdict) -> Verdict:
         """Add what the gates found to a verdict."""

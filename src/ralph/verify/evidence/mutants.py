@@ -1,7 +1,7 @@
 """Proof: a test that went from red to green must also notice a fault that Ralph puts into the change."""
 
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -35,41 +35,27 @@ class _NewTests(Struct, frozen=True):
     only: Selection
 
 
-class Prover:
-    """Tries mutants, and remembers each task's last outcome, so that a claim repeats nothing of `ralph verify`."""
-
-    def __init__(self) -> None:
-        self._last: dict[str, tuple[tuple[str, str], Mutation]] = {}
-
-    def add_to(self, verdict: Verdict, trial: Trial, failed_before: Mapping[str, Status]) -> Verdict:
-        """Keep of a verdict's proof the tests that notice a fault. `failed_before` says how each had failed."""
-        setting = trial.setting
-        sources = changed_code.files(setting.diff)
-        due = [tests for each in trial.required if (tests := _new_tests(setting, each, verdict))]
-        mutation = self._mutation(setting, sources, due, verdict.proof) if sources and due else Mutation()
-        if mutation.killed or mutation.survived:
-            proof = tuple(name for name in verdict.proof if name in mutation.killers)
-        else:
-            proof = tuple(name for name in verdict.proof if failed_before.get(name) == "failed")
-        concerns = verdict.concerns
-        if sources and not (proof or mutation.killed) and verdict.standing and verdict.standing.checked:
-            concerns += (Concern("untested", _why_untested(trial, sources, mutation, has_tests=bool(due))),)
-        return replace(
-            verdict,
-            proof=proof,
-            conclusive=any(failed_before.get(name) == "failed" for name in proof),
-            turned_green=verdict.proof,
-            mutation=mutation,
-            concerns=concerns,
-        )
-
-    def _mutation(self, setting: Setting, sources: list[str], due: list[_NewTests], wanted: Sequence[str]) -> Mutation:
-        trees = setting.diff.base, setting.diff.tree
-        last_trees, mutation = self._last.get(setting.task, (None, Mutation()))
-        if last_trees != trees:
-            mutation = _try_mutants(setting, sources, due, set(wanted))
-            self._last[setting.task] = trees, mutation
-        return mutation
+def add_to(verdict: Verdict, trial: Trial, failed_before: Mapping[str, Status]) -> Verdict:
+    """Keep of a verdict's proof the tests that notice a fault. `failed_before` says how each had failed."""
+    setting = trial.setting
+    sources = changed_code.files(setting.diff)
+    due = [tests for each in trial.required if (tests := _new_tests(setting, each, verdict))]
+    mutation = _try_mutants(setting, sources, due, set(verdict.proof)) if sources and due else Mutation()
+    if mutation.killed or mutation.survived:
+        proof = tuple(name for name in verdict.proof if name in mutation.killers)
+    else:
+        proof = tuple(name for name in verdict.proof if failed_before.get(name) == "failed")
+    concerns = verdict.concerns
+    if sources and not (proof or mutation.killed) and verdict.standing and verdict.standing.checked:
+        concerns += (Concern("untested", _why_untested(trial, sources, mutation, has_tests=bool(due))),)
+    return replace(
+        verdict,
+        proof=proof,
+        conclusive=any(failed_before.get(name) == "failed" for name in proof),
+        turned_green=verdict.proof,
+        mutation=mutation,
+        concerns=concerns,
+    )
 
 
 def _new_tests(setting: Setting, compared: Comparison, verdict: Verdict) -> _NewTests | None:

@@ -79,3 +79,13 @@ def current(accepted: Sequence[str], result: Result) -> list[str]:
 def unaccepted(result: Result, accepted: Sequence[str]) -> Counter[str]:
     """Count what is red and not accepted."""
     return Counter(failing(result)) - Counter(current(accepted, result))
+
+
+def described(accepted: Accepted) -> list[str]:
+    """List the accepted failures for a reader who does not see which gate each belongs to."""
+    failures = (
+        f"`{gate}` exits with an error that names no test" if name == WHOLE else name
+        for gate, names in accepted.items()
+        for name in names
+    )
+    return list(dict.fromkeys(failures))

@@ -97,7 +97,7 @@ class GateRunner:
             self._disk.put(name, known)
 
     def assume(self, round: Round, gate: Gate, result: Result) -> None:
-        """Take a result for a tree whose changes cannot reach the gate."""
+        """Take a result for a tree that has none, as when its changes cannot reach the gate."""
         known = Known(replace(result, flaky=()), frozenset(round.subject.defined.accepted.get(gate.name, ())))
         self._memory.of(round.subject.tree).setdefault(_key(round, gate), known)
 
@@ -168,7 +168,9 @@ class GateRunner:
             second, more_seconds = self._afresh(site, round, gate, whole)
             result = reruns.best_of(gate, first, second)
             seconds += more_seconds
-        self._announce(round, gate, result, seconds=seconds, stage="rerun")
+        # A rerun is taken for the work's own result, which that of the old tests is not.
+        stage: GateStage = "cross-check" if round.stage == "cross-check" else "rerun"
+        self._announce(round, gate, result, seconds=seconds, stage=stage)
         return result
 
     def _afresh(self, site: Site, round: Round, gate: Gate, only: Selection) -> tuple[Result, float]:
@@ -247,7 +249,7 @@ def _key(round: Round, gate: Gate) -> Hashable:
 def _holds(known: Known, round: Round, gate: Gate) -> bool:
     if round.stage == "tip" and known.inherited_from:
         return False
-    if known.result.red and round.stage not in _COMPARED_WITH and round.surprising(gate, known.result):
+    if round.stage not in _COMPARED_WITH and round.surprising(gate, known.result):
         return False
     # With more failures accepted, a command that had stopped at one goes further.
     newly_accepted = set(round.subject.defined.accepted.get(gate.name, ())) - known.accepted

@@ -16,7 +16,7 @@ def of(results: Mapping[Gate, Result], accepted: baseline.Accepted) -> Standing:
     return Standing(
         red=tuple(each for gate in required for each in _red(gate, results[gate], accepted.get(gate.name, ()))),
         passing=frozenset(str(case) for result in required.values() for case in result.passing),
-        accepted=tuple(name for gate in required for name in accepted.get(gate.name, ())),
+        accepted=tuple(baseline.described({gate.name: accepted.get(gate.name, ()) for gate in required})),
         skipped=tuple(
             str(case) for result in required.values() for case, status in result.cases.items() if status == "skipped"
         ),

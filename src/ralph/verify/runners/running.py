@@ -36,6 +36,10 @@ _NOTHING_TO_CHECK = re.compile(
     r"|No rule to make target [`'][\w-]+'\.  Stop|no makefile found|: cd: \S+: No such file",
     re.MULTILINE,
 )
+_LIBRARY_FRAME = re.compile(
+    r"^[ \t]+at (?:.*(?:node_modules/|\bnode:|\(<anonymous>\))|java\.base/|org\.junit\.|org\.apache\.maven\.).*\n?",
+    re.MULTILINE,
+)
 
 Readers = dict[Reader, Runner | None]
 
@@ -82,7 +86,8 @@ def run(
         result = replace(result, cases=_without_filtered(result, only), partial=launch.is_partial)
     if result.red and not baseline.unaccepted(result, accepted):
         result = replace(result, cut_short=_cut_short(launch, readers, result, report))
-    return result, outcome.seconds
+    details = {what: _for_a_reader(text, launch.folder) for what, text in result.details.items()}
+    return replace(result, details=details, output=_for_a_reader(result.output, launch.folder)), outcome.seconds
 
 
 def prepare(launch: Launch) -> Readers:
@@ -102,6 +107,11 @@ def prepare(launch: Launch) -> Readers:
             if launch.only:
                 runner.narrow(launch)
     return readers
+
+
+def _for_a_reader(text: str, folder: Path) -> str:
+    """Drop the frames of libraries, and make paths relative, or an agent would edit the room's files."""
+    return _LIBRARY_FRAME.sub("", text).replace(f"{folder}/", "").rstrip()
 
 
 def _without_filtered(result: Result, only: Selection) -> dict[Case, Status]:
