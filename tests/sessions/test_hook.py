@@ -81,6 +81,17 @@ def test_failures_from_before_are_shown_and_block_nothing(project):
     assert "decision" not in answer and "test_add" in answer["systemMessage"]
 
 
+def test_a_gate_without_names_that_failed_before_blocks_nothing_and_is_still_red(project):
+    project.create(check="false")
+    send(project, "SessionStart")
+    sh(project, "echo more > notes.md")
+    answer = send(project)
+    assert "decision" not in answer and "`test` exited with 1" in answer["systemMessage"]
+    verified = project.ralph("verify")
+    assert verified.returncode == 2 and "not through this change" in verified.output
+    assert "Refused" not in verified.output
+
+
 @pytest.mark.parametrize(
     "then",
     ["git commit -qam Mine", "git switch -qc side; git commit -qam Mine; git switch -q main; git merge -q side"],

@@ -151,3 +151,9 @@ def test_a_worktree_tests_its_own_code_and_not_an_editable_install_of_another(re
     repo.checkout = Checkout(Git.require(repo.dir))
     repo.checkout.reset("HEAD")
     assert messages(repo.attempt("echo 'GOOD = 0' > src/calc.py")) == ["`build` exited with 1."]
+
+
+def test_a_tool_that_a_launcher_cannot_find_is_an_error_too(repo):
+    repo.create(gates("echo 'bundler: command not found: rubocop'; exit 127"))
+    with pytest.raises(RalphError, match="needs `rubocop`"):
+        repo.verifier.trees.preflight(repo.checkout, repo.base)

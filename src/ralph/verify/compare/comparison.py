@@ -19,12 +19,17 @@ DECLARE = "If the task itself requires this, say why in <TestChange>…</TestCha
 
 
 class Comparison:
-    def __init__(self, gate: Gate, before: Result, after: Result, accepted: Sequence[str], diff: TreeDiff) -> None:
+    """What a change did to one gate. A task must cure a gate that fails as a whole; other work need not."""
+
+    def __init__(
+        self, gate: Gate, before: Result, after: Result, accepted: Sequence[str], diff: TreeDiff, *, is_task: bool
+    ) -> None:
         self.gate = gate
         self.before = before
         self.after = after
         self._accepted = baseline.current(accepted, before)
         self._diff = diff
+        self._is_task = is_task
         self.successors = diff.successors(before, after)
         self._predecessors = {new: old for old, new in self.successors.items()}
         self._unloaded = {diff.moved(case.file): case for case in before.cases if not case.name}
@@ -37,6 +42,9 @@ class Comparison:
         if after.unexplained:
             if before.unexplained and baseline.WHOLE in self._accepted:
                 return capped(list(self._no_longer_run())) if after.excused else []
+            fails_alike = before.unexplained and before.trouble == after.trouble
+            if fails_alike and not self._is_task and set(before.passing) <= set(after.passing):
+                return []
             return [failure(gate, after, None, waivable=redefined)]
         if before.from_runner and not after.from_runner and not after.failures:
             cure = "The test runner must run to its end: take out whatever replaces it or exits early."

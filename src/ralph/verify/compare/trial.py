@@ -37,7 +37,7 @@ class Setting:
     gate_runner: GateRunner
     diff: TreeDiff
     old: Definitions  # the base's, which count
-    task: str
+    task: str  # empty for work that is no task
     parts: Sequence[Verdict] = ()  # for a merge, the verdicts on the changes that it joins
     extra: Files | None = None  # files to lay over the change, though they are no part of it
 
@@ -65,7 +65,8 @@ class Setting:
                 case: status for case, status in before.cases.items() if str(case) not in lost or status != "passed"
             }
             before = replace(before, cases=kept)
-        return Comparison(gate, before, after, self.old.accepted.get(gate.name, ()), self.diff)
+        accepted = self.old.accepted.get(gate.name, ())
+        return Comparison(gate, before, after, accepted, self.diff, is_task=bool(self.task))
 
 
 def run(setting: Setting, new: Definitions) -> "Trial":

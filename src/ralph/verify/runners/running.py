@@ -24,7 +24,10 @@ from ralph.verify.runners.tools import linters
 OUTPUT_LIMIT = 4000
 _PYTEST_FOUND_NO_TESTS = 5
 _NOT_FOUND_CODE = 127
-_NOT_FOUND = re.compile(r"(\S+): (?:(?:command )?not found$|No such file or directory\nmake.*Error 127$)", re.MULTILINE)
+_NOT_FOUND = re.compile(
+    r"(\S+): (?:(?:command )?not found$|No such file or directory\nmake.*Error 127$)|command not found: (\S+)$",
+    re.MULTILINE,
+)
 _NOTHING_TO_CHECK = re.compile(
     r"^no tests ran|ERROR: file or directory not found|Start directory is not importable|NO TESTS RAN"
     r"|There are no \.py\[i\] files|No `?pyproject\.toml`? found"
@@ -165,4 +168,4 @@ def _missing_program(code: int, output: str) -> str:
     if code != _NOT_FOUND_CODE and not output.endswith("Error 127"):
         return ""
     found = _NOT_FOUND.search(output)
-    return found[1] if found else ""
+    return (found[1] or found[2]) if found else ""
