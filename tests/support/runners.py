@@ -228,14 +228,14 @@ public class SumsTest {
 }
 RSPEC = {
     "spec/a_spec.rb": 'RSpec.describe "sums" do\n  it("bad (1+1)") { expect(41).to eq(42) }\n'
-    '  it("good") {}\n  xit("later") {}\nend\n',
+    '  it("good") { Dir.chdir("spec") }\n  xit("later") {}\nend\n',
     "spec/b_spec.rb": 'RSpec.describe("more") { it("ö \\"ther\\"") {} }\n',
     ".rspec": "--fail-fast\n",
     "Gemfile": 'gem "rspec"\n',
 }
 MINITEST = {
     "test/a_test.rb": 'require "minitest/autorun"\nclass SumsTest < Minitest::Test\n'
-    "  def test_bad = assert_equal(42, 41)\n  def test_good = pass\n  def test_later = skip\nend\n",
+    "  def test_bad = assert_equal(42, 41)\n  def test_good = Dir.chdir(__dir__)\n  def test_later = skip\nend\n",
     "test/b_test.rb": 'require "minitest/autorun"\ndescribe("more") { it("is other") {} }\n',
     "Rakefile": 'require "rake/testtask"\nRake::TestTask.new { |task| task.pattern = "test/*_test.rb" }\n',
 }

@@ -40,7 +40,8 @@ _NOTHING_TO_CHECK = re.compile(
     re.MULTILINE,
 )
 _LIBRARY_FRAME = re.compile(
-    r"^[ \t]+at (?:.*(?:node_modules/|\bnode:|\(<anonymous>\))|java\.base/|org\.junit\.|org\.apache\.maven\.).*\n?",
+    r"^[ \t]+at (?:.*(?:node_modules/|\bnode:|\(<anonymous>\))|java\.base/|org\.junit\.|org\.apache\.maven\.).*\n?"
+    r"|^[ \t]*# /.*(?:/gems/|/ralph_probe\.rb).*\n?",
     re.MULTILINE,
 )
 

@@ -18,6 +18,7 @@ module RalphProbe
   class << self
     def begin
       ENV.delete("RALPH_PROBE")
+      @start = Dir.pwd # a test may change it
       append("ruby-#{Process.pid}.jsonl", "")
     end
 
@@ -54,7 +55,7 @@ module RalphProbe
     private
 
     def relative(file)
-      utf8(File.expand_path(file)).delete_prefix(ROOT)
+      utf8(File.expand_path(file, @start)).delete_prefix(ROOT)
     end
 
     def utf8(text)
