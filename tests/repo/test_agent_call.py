@@ -36,6 +36,7 @@ def worktree(sh, name):
 SECRET = (
     "mkdir conf; touch conf/app; echo /conf/secret >> .gitignore; git add -A; git commit -qm c; echo s > conf/secret"
 )
+DATA = "mkdir data; touch data/mine; echo 'data/*' >> .gitignore; git commit -qam d"
 DOS = "printf 'a\\r\\n' > dos; git add dos; echo 'dos text' > .gitattributes; git add .gitattributes; git commit -qm d"
 
 
@@ -44,6 +45,12 @@ DOS = "printf 'a\\r\\n' > dos; git add dos; echo 'dos text' > .gitattributes; gi
     [
         ("", "touch b.local c.local; git add -f b.local", ["A b.local"]),
         ("mkdir d.local; touch d.local/mine", "touch d.local/new; git add -f d.local", ["A d.local/new"]),
+        (
+            "mkdir d.local; touch d.local/mine",
+            "echo > .gitignore; touch d.local/{mine,new}",
+            ["M .gitignore", "A d.local/new"],
+        ),
+        (DATA, "echo '!data/new' >> .gitignore; touch data/{new,other}", ["M .gitignore", "A data/new"]),
         ("touch mine.local", "mkdir node_modules; touch node_modules/x; git add -Af; git commit -qm all", []),
         ("", "git rm -q --cached a", ["D a"]),
         ("", "git rm -q --cached a; echo a >> .gitignore; git commit -qam x", ["M .gitignore", "D a"]),

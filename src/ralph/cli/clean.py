@@ -24,11 +24,11 @@ def command(age: float, dry_run: bool, as_json: bool) -> None:
     Commits, the journal, and all that a live or resumable run needs stay.
     """
     pruned = pruning.prune(common.project(), common.journal(), age, dry_run=dry_run)
+    copies = 0
     if not dry_run:
         for git in catalog.repositories(common.project(), common.journal()).values():
-            tree_copy.remove_unused(git)
-            slots.remove_unused(clean_room.pool(git))
-            held_out.remove_unused(git)
+            copies += tree_copy.remove_unused(git) + slots.remove_unused(clean_room.pool(git))
+            copies += held_out.remove_unused(git)
     if as_json:
         common.print_json(pruned)
         return
@@ -37,8 +37,13 @@ def command(age: float, dry_run: bool, as_json: bool) -> None:
         style.show([style.dim("ref  "), ref] for ref in pruned.refs)
     what = f"the logs of {plural(len(pruned.logs), 'run')} ({decimal(pruned.bytes)}) and "
     what += plural(len(pruned.refs), "ref")
+    if copies:
+        style.echo(style.PASS, f"Removed {plural(copies, 'checkout')} of Ralph's own. The next run sets them up again.")
     if not (pruned.logs or pruned.refs):
-        style.echo("Nothing to remove." if pruned.spared else "Nothing is old enough to remove. See `--older-than`.")
+        nothing = "Nothing else" if copies else "Nothing"
+        style.echo(
+            f"{nothing} to remove." if pruned.spared else f"{nothing} is old enough to remove. See `--older-than`."
+        )
     elif dry_run:
         style.echo(style.NEXT, f"Would remove {what}.")
     else:

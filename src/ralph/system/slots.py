@@ -28,9 +28,13 @@ def unused(pool: Path) -> Iterator[Path]:
                 yield slot
 
 
-def remove_unused(pool: Path) -> None:
+def remove_unused(pool: Path) -> int:
+    """Delete the slots that nobody holds, and count them."""
+    count = 0
     for slot in unused(pool):
         files.remove_folder(slot)
+        count += 1
+    return count
 
 
 @contextlib.contextmanager

@@ -62,9 +62,9 @@ def of(git: Git, tree: str, head: str = "") -> Iterator[TreeCopy]:
         yield TreeCopy(root, parts)
 
 
-def remove_unused(git: Git) -> None:
-    """Delete the repository's copies that no run holds."""
-    slots.remove_unused(_folder(git))
+def remove_unused(git: Git) -> int:
+    """Delete the repository's copies that no run holds, and count them."""
+    return slots.remove_unused(_folder(git))
 
 
 def create_repository(root: Path, source: Git, tree: str) -> Git:

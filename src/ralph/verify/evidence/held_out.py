@@ -53,11 +53,12 @@ class _Outcome(Struct, frozen=True):
         return sorted(self.failing | self.not_run)
 
 
-def remove_unused(git: Git) -> None:
-    """Delete a repository's rooms for held-out tests that no run holds."""
-    slots.remove_unused(_pool(git))
+def remove_unused(git: Git) -> int:
+    """Delete a repository's rooms for held-out tests that no run holds, and count them."""
+    count = slots.remove_unused(_pool(git))
     if not any(_pool(git).glob("*/")):
         files.remove_folder(_pool(git).with_name("logs"))
+    return count
 
 
 def _pool(git: Git) -> Path:

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from ralph.errors import RalphError
 from ralph.system import files
 from ralph.system.files import StateFile
-from ralph.system.repo import position, trees
+from ralph.system.repo import caches, position, trees
 from ralph.system.repo.call import backups, history, moves, permissions, private_refs, staging
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git, PermissionDenied
@@ -170,12 +170,14 @@ class AgentCall:
         saved = _decoded([*start.protected, *start.ignored])
         moved = moves.find(checkout, backups.gone(checkout, saved))
         checkout.foreign.add(moved)
+        known = set(saved)
+        exposed = [path for path in _no_longer_ignored(checkout, saved) if path not in known]
+        checkout.track([path for path in exposed if not self._is_the_users(path, start)])
         staged = self._staged(start)
         if not moved and staged == staging.Staged():
             return start
         earlier = set(_decoded(start.untracked))
         checkout.foreign.release(earlier.difference(staged.untracked))
-        known = set(saved)
         refused = [path for path in staged.added if path in known or self._is_the_users(path, start)]
         checkout.track(sorted(set(staged.added) - set(refused) - checkout.pinned))
         untracked = sorted(set(staged.untracked) - checkout.pinned - checkout.masked)
@@ -266,6 +268,21 @@ class AgentCall:
             unreadable = permissions.allow_reading(self.checkout)
             self.checkout.foreign.add(unreadable)
             return self.checkout.snapshot(), unreadable
+
+
+def _no_longer_ignored(checkout: Checkout, saved: Sequence[str]) -> list[str]:
+    """List the files in the user's ignored folders that git has stopped ignoring, so that they may be the agent's.
+
+    In a folder that was too large to list, a new file cannot be told from a changed one. Unless it is build output, all
+    of that stays the user's.
+    """
+    unlisted = {path for path in saved if path.endswith("/") and not caches.is_output(checkout.root, path)}
+    folders = {path for path in checkout.foreign if path.endswith("/") and not caches.is_cache(path)} - unlisted
+    names = {folder.removesuffix("/") for folder in folders}
+    opened = tuple(f"{name}/" for name in names - checkout.git.ignored_among(names))
+    if not opened:
+        return []
+    return [path for path in checkout.untracked() if path.startswith(opened) and not path.endswith("/")]
 
 
 def _encoded(paths: Iterable[str]) -> list[bytes]:
