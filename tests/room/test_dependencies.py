@@ -99,7 +99,10 @@ def test_python(project, manager):
     }
     python = "uv run python" if manager == "uv" else ".venv/bin/python"
     stories = [story(1, dependsOn=[]), story(2, dependsOn=[])]
-    project.create(stories, {**PYTHON_FILES, "pyproject.toml": manifest}, f"{python} -m unittest discover -s tests")
+    files = {**PYTHON_FILES, "pyproject.toml": manifest}
+    if manager != "poetry":  # uv's environments ignore themselves
+        files[".gitignore"] = "__pycache__/\n"
+    project.create(stories, files, f"{python} -m unittest discover -s tests")
     sh(project, f"{set_up[manager]}; uv pip install -q {stray}; git add -A; git commit -qm Lock --allow-empty")
     pointers = {file: file.read_text() for file in project.dir.glob(".venv/lib/*/site-packages/*.pth")}
 

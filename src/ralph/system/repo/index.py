@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from ralph.system.repo import trees
 from ralph.system.repo.caches import NOT_CACHES
-from ralph.system.repo.foreign import behind_links
+from ralph.system.repo.foreign import behind_links, parents
 from ralph.system.repo.git import Git, joined
 from ralph.system.repo.trees import Change, Entries
 
@@ -71,6 +71,9 @@ class PrivateIndex:
     def ignored(self) -> list[str]:
         """List the ignored files. A folder that is ignored as a whole is one entry."""
         found = sorted(self.ls_files("--others", "--ignored", "--exclude-standard", "--directory"))
+        # A folder that ignores itself, as a virtual environment does, is listed with its contents.
+        whole = {path.removesuffix(".gitignore") for path in found if path.endswith("/.gitignore")}.intersection(found)
+        found = [path for path in found if not any(f"{folder}/" in whole for folder in parents(path))]
         # Git also lists a folder that merely holds nothing but ignored files, and then those files.
         return [path for path, after in pairwise([*found, ""]) if not (path.endswith("/") and after.startswith(path))]
 

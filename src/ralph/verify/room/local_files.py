@@ -1,6 +1,7 @@
 """The ignored files that the user had when the run began, such as `.env`, local data and generated code."""
 
 import contextlib
+import functools
 import os
 import re
 import shutil
@@ -103,9 +104,10 @@ class LocalFiles:
 def scan(root: Path, entries: Iterable[str]) -> dict[str, LocalFile]:
     """List the files in some untracked files and folders, without caches. A large folder is one entry."""
     found = {}
+    is_cache = functools.cache(lambda path: caches.is_cache(root / path))
     for entry in entries:
         path = entry.rstrip("/")
-        if not os.path.lexists(root / path) or caches.is_cache(root / path):
+        if not os.path.lexists(root / path) or any(map(is_cache, (*parents(path), path))):
             continue
         inside = _small_folder(root / path) if files.is_folder(root / path) else [root / path]
         if inside is None and Path(path).name not in _OUTPUT_FOLDERS:  # a gate would write through a link to one
