@@ -86,6 +86,11 @@ def listing(names: Iterable[str], limit: int = 10) -> str:
     return ", ".join(every[:limit]) + more
 
 
+def statements(messages: Iterable[str], limit: int = 5) -> str:
+    """List sentences within a sentence."""
+    return listing((message.removesuffix(".") for message in messages), limit)
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 

@@ -110,6 +110,13 @@ NOX = '@nox.session\ndef tests(session):\n    session.install(".")\n    session.
         ("tox", {"tox.ini": TOX}, "tox", ["tox -e style", "tox -e py"]),
         ("tox -e py${{ matrix.python }}", {"tox.ini": TOX}, "", [UNIT]),
         ("tox -e 3.12", {"tox.toml": '[env_run_base]\ncommands = [["pytest", "tests/unit"]]'}, "", [UNIT]),
+        (
+            "tox -e py,next",
+            {"tox.ini": TOX + "[testenv:next]\nignore_outcome = True\ncommands = pytest -W error"},
+            "",
+            [UNIT],
+        ),
+        ("coverage run -p --source shop -m pytest tests/unit", {}, "", [UNIT]),
         ("nox -s tests-3.12", {"noxfile.py": NOX}, "nox", ["nox -s tests"]),
         ("nox", {"noxfile.py": NOX}, "", [UNIT]),
         ("./ci.sh", {"ci.sh": "set -e\npytest tests/unit\n"}, "", ["./ci.sh"]),

@@ -63,7 +63,7 @@ def test_on_a_terminal_init_offers_to_run_the_checks(project):
     with Tmux(project, RALPH, "init", "--skip-claude") as terminal:
         terminal.shows("Run the checks once now? [Y/n]")
         terminal.enter("")
-        terminal.shows("tests passed  named 2 tests", "e2e failed  named 0 tests", "`e2e` names no test", "exit code 0")
+        terminal.shows("tests passed  named 2 tests", "e2e failed  named 0 tests", "`e2e` fails and", "exit code 0")
 
 
 @pytest.mark.parametrize(

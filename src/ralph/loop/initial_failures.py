@@ -10,7 +10,7 @@ from ralph.loop.task.job import RunContext
 from ralph.loop.workspace.workspaces import Workspace
 from ralph.plans import Task
 from ralph.system import files
-from ralph.text import listing, plural
+from ralph.text import plural, statements
 from ralph.verify.evidence import held_out
 from ralph.verify.gates import baseline
 from ralph.verify.model import Standing
@@ -29,7 +29,7 @@ def survey(context: RunContext, pool: Sequence[Workspace]) -> None:
     _announce(context, standing)
     if not standing.red:
         return
-    session.emit(Notice(f"Red before any work: {_named(standing.red)}", "warning"))
+    session.emit(Notice(f"Red before any work: {_named(standing.red)}.", "warning"))
     if context.options.accept_red(standing):
         context.verifier.trees.accept(checkout, main.tip.tree)
         files.write(session.folder / baseline.FILE, (checkout.folder / baseline.FILE).read_bytes())
@@ -66,7 +66,7 @@ def as_task(source: Source, failures: Sequence[Finding]) -> TaskList:
 
 
 def stop(session: Session, failures: Sequence[Finding]) -> Stop:
-    why = f"Every task is done, but {plural(len(failures), 'failure')} from before the work stayed: {_named(failures)}"
+    why = f"Every task is done, but {plural(len(failures), 'failure')} from before the work stayed: {_named(failures)}."
     is_held_out = all(finding.check == held_out.CHECK for finding in failures)
     otherwise = "take those tests out of `[quality] holdout`" if is_held_out else "ralph baseline accept"
     return Stop("red", why, f"{session.resume_command} to try again, or {otherwise}")
@@ -78,4 +78,4 @@ def _announce(context: RunContext, standing: Standing) -> None:
 
 
 def _named(failures: Sequence[Finding]) -> str:
-    return listing(finding.message for finding in failures)
+    return statements(finding.message for finding in failures)

@@ -5,7 +5,7 @@ import contextlib
 from ralph.loop.session.session import Session
 from ralph.loop.session.stop import Stop
 from ralph.loop.workspace import workspaces
-from ralph.text import listing
+from ralph.text import listing, statements
 
 
 def confirm(session: Session, stop: Stop, *, local_gates: bool = True, allow_old_failures: bool = False) -> Stop:
@@ -30,7 +30,7 @@ def confirm(session: Session, stop: Stop, *, local_gates: bool = True, allow_old
         return stop
     own = listing(path for path in sorted(main.checkout.pinned) if (main.checkout.root / path).exists())
     why = (
-        f"The work was verified, but this fails on the tip of the branch: {listing(each.message for each in red)}\n"
+        f"The work was verified, but this fails on the tip of the branch: {statements(each.message for each in red)}.\n"
         f"The tip differs from what passed only in Ralph's own files: {own or 'the plan'}. The log is {red[0].log}."
     )
     return Stop("red", why, f"correct that file or leave it out of the gate, then {session.resume_command}")

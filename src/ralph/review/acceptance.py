@@ -15,7 +15,7 @@ from ralph.review.fixes import Fixer
 from ralph.review.reviewers import Reviewer
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
-from ralph.text import listing
+from ralph.text import listing, statements
 from ralph.verify import markers
 from ralph.verify.room.dependencies import SetupFailed
 from ralph.verify.rules import paths
@@ -111,6 +111,6 @@ def _outcome(session: Session, plan: Plan, result: Reviewed) -> Stop:
         return Stop("complete", f"The work meets {documents}.")
     if result.verdict == "none":
         return Stop("review", f"Every task is done, but the agent that tried them against {documents} gave no verdict.")
-    failures = listing((remark.message for remark in result.findings), 3)
+    failures = statements((remark.message for remark in result.findings), 3)
     then = f"deal with that, then {session.resume_command}; with --skip-review the work is not tried"
-    return Stop("review", f"Every task is done, but the work does not meet {documents}: {failures}", then)
+    return Stop("review", f"Every task is done, but the work does not meet {documents}: {failures}.", then)

@@ -12,7 +12,7 @@ from ralph.loop.sources.source import TaskList
 from ralph.plans import Task
 from ralph.review import reviewers
 from ralph.review.remarks import SEVERITIES
-from ralph.text import listing, one_line
+from ralph.text import one_line, statements
 
 _ITERATIONS_PER_FIX = 2
 
@@ -70,9 +70,9 @@ class Fixer:
         if session.main.user_may_edit:  # a loop has just left them so, and the files here are the user's
             return True
         if red := session.verifier().trees.standing(session.checkout, tree).red:
-            failures = listing((finding.message for finding in red), 3)
+            failures = statements((finding.message for finding in red), 3)
             cure = "Put that right, or set it aside with `ralph baseline accept`."
-            session.emit(Notice(f"No fix could be verified while the gates are red: {failures} {cure}", "warning"))
+            session.emit(Notice(f"No fix could be verified while the gates are red: {failures}. {cure}", "warning"))
         return not red
 
     def _task(self, remark: Remark, tree: str) -> Task:

@@ -12,15 +12,20 @@ from ralph.verify.languages import TOOLCHAINS
 # Options that split a run among machines, or that only serve the CI's reports and caches.
 _CI_OPTIONS = re.compile(
     r" (?:--(?:shard|splits|partition|cov-report|coverage-(?:clover|html|xml)|junit-?xml|log-junit|collect|logger"
-    r"|results-directory)[= :](?:\"[^\"]*\"|\S+)|-cover(?:profile|mode|pkg)[= ]\S+"
+    r"|results-directory)[= :](?:\"[^\"]*\"|\S+)|-cover(?:profile|mode|pkg)[= ]\S+|--testrunner[= ]xmlrunner\S*"
     r"|--?(?:output-format|error-format|out-format|format|reporter|report|f)[= ](?:github\S*|checkstyle|gitlab)"
     r"|--(?:no-build|no-restore|coverage|coverage-text|scan|verbose|colors?=always|skip-pkg-install))(?!\S)"
 )
 _COVERAGE = re.compile(r" --cov(?:-[\w-]+)?(?:=\S+| (?!-|tests?\b)\S+)?(?!\S)")
+_COVERAGE_RUN = re.compile(
+    r"(?:python\S* -m )?coverage run"
+    r"(?: --(?:source|include|omit|rcfile|data-file|context|concurrency) \S+| -(?!m )\S+)*(?= )"
+)
 _FLAG = re.compile(r"-[vqB]+|-race|--(?:workspace|all\S*|verbose|locked|check|no-\S+|quiet|lib|doc|release)?")
 _CI_VARIABLE = re.compile(
     r"(?i)^(?:CI|PATH|HOME|TERM|LANG|LC_ALL|CC|CXX|OS|NODE|PYTHON|NODE_OPTIONS|PYTEST_ADDOPTS|GOFLAGS|RUSTFLAGS|HUSKY)$"
     r"|^(?:CI|GITHUB|GH|GIT|PIP|UV|POETRY|NPM|YARN|BUNDLE|COMPOSER|CARGO|RUSTUP|TURBO|NX|DOTNET|MAVEN|GRADLE|DOCKER|TOX)_"
+    r"|_OUTPUT_FORMAT$"
     r"|COLOU?R|VERSION|CACHE|COVER|BACKTRACE|TELEMETRY|UNBUFFERED|REGISTRY|IMAGE|PROXY|MSRV|TOOLCHAIN|GO111MODULE|TOXENV"
 )
 _CMAKE_OPTION = re.compile(r"-D ?(\w+)=(?i:on|true|1)\b")
@@ -35,7 +40,7 @@ def local_command(here: Survey, words: Sequence[str], env: Mapping[str, str]) ->
     command = _CI_OPTIONS.sub("", " ".join(_known_words(words)))
     if "fail-under" not in command:
         command = _COVERAGE.sub("", command)
-        command = re.sub(r"(?:python\S* -m )?coverage run(?: -(?!m )\S+)*(?= )", "python", command)
+        command = _COVERAGE_RUN.sub("python", command)
     command = command.removesuffix(" --")
     for toolchain in TOOLCHAINS:
         command = toolchain.localise(here, command)

@@ -21,6 +21,8 @@ def warnings(results: Mapping[Gate, Result]) -> list[str]:
             continue
         if result.empty:
             found.append(f"The test gate `{gate.name}` names no test yet. If there are tests, correct its command.")
+        elif not result.ok:
+            found.append(f"The test gate `{gate.name}` fails and names no test. Its output is in {result.log}.")
         else:
             found.append(f"{message(gate)} {CURE}")
     return found

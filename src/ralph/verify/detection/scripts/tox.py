@@ -49,12 +49,18 @@ def _from_ini(here: Survey) -> tuple[list[str], dict[str, list[str]]]:
     except configparser.Error:
         return [], {}
     commands = {
-        section.partition(":")[2]: parser[section].get("commands", "").replace("\\\n", " ").strip().splitlines()
+        section.partition(":")[2]: _commands(parser[section])
         for section in parser.sections()
         if section.startswith("testenv")
     }
     listed = parser.get("tox", "envlist", fallback="") or parser.get("tox", "env_list", fallback="")
     return re.findall(r"(?:[^\s,{]|\{[^}]*\})+", listed), commands
+
+
+def _commands(section: configparser.SectionProxy) -> list[str]:
+    if section.get("ignore_outcome", "").lower() == "true":  # it may fail, so it is no check
+        return ["true"]
+    return section.get("commands", "").replace("\\\n", " ").strip().splitlines()
 
 
 def _from_toml(here: Survey) -> tuple[list[str], dict[str, list[str]]] | None:

@@ -20,6 +20,7 @@ _SETTINGS = (
 )
 _TESTS = r"(?:.*/)?(?:test[^/]*|[^/]*_test)\.py"
 _MANAGERS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile.lock": "pipenv"}
+_SCRIPTS = (".venv/bin", "venv/bin")
 _TOOLS = "pytest|unittest|ruff|mypy|pyright|ty|flake8|pylint|black|isort|bandit|tox|nox|lint-imports|codespell"
 _STARTER = r"(?:(?P<manager>uv|poetry|pdm|pipenv) run(?: --(?:(?:extra|group|python|with)[ =])?[\w.-]+)* )?"
 _INVOCATION = re.compile(rf"{_STARTER}(?:(?:python[\d.]* -I?m )?(?P<tool>{_TOOLS})|python[\d.]*)(?= |$)")
@@ -68,7 +69,7 @@ def start(survey: Survey, tool: str) -> str | None:
             if lock in place.paths and shutil.which(manager) and (is_built_in or f'"{tool}"' in place.text(lock)):
                 option = uv_option(survey, tool) if manager == "uv" else ""
                 return " ".join(filter(None, [manager, "run", option, program]))
-        for scripts in ".venv/bin", "venv/bin":
+        for scripts in _SCRIPTS:
             if (place.folder / scripts / ("python" if is_built_in else tool)).exists():
                 return f"{survey.path_to(place.folder / scripts)}/{program}"
     with_python3 = program.replace("python", "python3", 1)
@@ -77,7 +78,9 @@ def start(survey: Survey, tool: str) -> str | None:
     if found := shutil.which(tool):
         is_beside_python = shutil.which("python3") == str(Path(found).with_name("python3"))
         return with_python3 if is_module and is_beside_python else tool
-    return f"{shlex.quote(sys.executable)} -m {tool}" if importlib.util.find_spec(tool) else None
+    # Ralph's own environment serves only a project that has none, since it lacks that one's packages.
+    has_own = any((place.folder / scripts).is_dir() for place in survey.upwards() for scripts in _SCRIPTS)
+    return f"{shlex.quote(sys.executable)} -m {tool}" if importlib.util.find_spec(tool) and not has_own else None
 
 
 def uv_option(survey: Survey, tool: str) -> str:
