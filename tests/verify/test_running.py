@@ -157,3 +157,10 @@ def test_a_tool_that_a_launcher_cannot_find_is_an_error_too(repo):
     repo.create(gates("echo 'bundler: command not found: rubocop'; exit 127"))
     with pytest.raises(RalphError, match="needs `rubocop`"):
         repo.verifier.trees.preflight(repo.checkout, repo.base)
+
+
+def test_a_gate_that_starts_from_a_virtual_environment_finds_its_other_programs(repo):
+    repo.create({**gates(".venv/bin/check"), ".gitignore": ".venv\n"})
+    repo.write({".venv/pyvenv.cfg": "", ".venv/bin/check": "#!/bin/sh\nshop\n", ".venv/bin/shop": "#!/bin/sh\n"})
+    repo.sh("chmod +x .venv/bin/*")
+    assert repo.standing().red == () and repo.standing().checked

@@ -1,5 +1,6 @@
 """One run of one gate."""
 
+import os
 import re
 import shutil
 import tempfile
@@ -39,6 +40,7 @@ _NOTHING_TO_CHECK = re.compile(
     r"|No rule to make target [`'][\w-]+'\.  Stop|no makefile found|: cd: \S+: No such file",
     re.MULTILINE,
 )
+_OWN_PROGRAM = re.compile(r"(?<!\S)([\w.][\w./-]*)/bin/\w")
 _LIBRARY_FRAME = re.compile(
     r"^[ \t]+at (?:.*(?:node_modules/|\bnode:|\(<anonymous>\))|java\.base/|org\.junit\.|org\.apache\.maven\.).*\n?"
     r"|^[ \t]*# /.*(?:/gems/|/ralph_probe\.rb).*\n?",
@@ -100,6 +102,7 @@ def prepare(launch: Launch) -> Readers:
         launch.env.pop(name, None)
     (launch.scratch / "own").mkdir(exist_ok=True)
     launch.env["RALPH_SCRATCH"] = str(launch.scratch / "own")
+    _activate_environment(launch)
     chains.keep_going(launch)
     linters.lift_limits(launch)
     readers: Readers = {linters.Findings(launch): None} if launch.gate.lists_findings else {}
@@ -111,6 +114,16 @@ def prepare(launch: Launch) -> Readers:
             if launch.only:
                 runner.narrow(launch)
     return readers
+
+
+def _activate_environment(launch: Launch) -> None:
+    """Tests that start from a virtual environment expect its other programs on PATH, as they are in CI."""
+    named = _OWN_PROGRAM.search(launch.gate.body)
+    if not named:
+        return
+    environment = (launch.folder / launch.gate.folder / named[1]).resolve()
+    if (environment / "pyvenv.cfg").exists():
+        launch.env["PATH"] = os.pathsep.join([str(environment / "bin"), launch.env.get("PATH", os.defpath)])
 
 
 def _for_a_reader(text: str, folder: Path) -> str:
