@@ -5,7 +5,7 @@ import pytest
 from ralph.verify.compare.old_code import asserts
 from ralph.verify.runners.model import Case
 from support.project import PYTEST
-from support.runners import CRATE
+from support.runners import CMAKE, CRATE, install
 from support.verifying import Repo, gates, messages, use_toolchain
 
 LIB = """pub fn half(n: i32) -> i32 {{
@@ -69,3 +69,29 @@ def test_an_accepted_failure_that_moves_still_hides_nothing(tmp_path):
 )
 def test_a_test_must_assert_something(source, name, expected):
     assert asserts(source, Case("file", name)) == expected
+
+
+UNITY = """#include <assert.h>
+#define TEST_ASSERT_EQUAL(a, b) assert(a == b)
+#define RUN_TEST(test) test()
+int one(void), twice(int);
+static void test_one(void) {{ TEST_ASSERT_EQUAL(1, one()); }}
+{}
+int main(void) {{
+  RUN_TEST(test_one);
+{}
+}}
+"""
+
+
+@pytest.mark.toolchain
+def test_a_program_that_gains_a_test_is_proof(tmp_path, monkeypatch):
+    install(monkeypatch, tmp_path, "cmake")
+    build = "cmake_minimum_required(VERSION 3.20)\nproject(calc C)\nenable_testing()\n"
+    build += "add_executable(calc_test tests/calc_test.c calc.c)\nadd_test(NAME calc_test COMMAND calc_test)\n"
+    one = "int one(void) { return 1; }\n"
+    files = {"CMakeLists.txt": build, "calc.c": one, "tests/calc_test.c": UNITY.format("", ""), ".gitignore": "build/"}
+    repo = Repo(tmp_path).create(files | gates(CMAKE))
+    test = UNITY.format("static void test_twice(void) { TEST_ASSERT_EQUAL(8, twice(4)); }", "  RUN_TEST(test_twice);")
+    verdict = repo.attempt(files={"calc.c": one + "int twice(int n) { return n * 2; }\n", "tests/calc_test.c": test})
+    assert (verdict.findings, verdict.proof, verdict.concerns) == ((), ("calc_test",), ())

@@ -12,7 +12,7 @@ from ralph.verify.gates.gate_runner import Round
 from ralph.verify.room.dependencies import SetupFailed
 from ralph.verify.rules import paths
 from ralph.verify.runners.model import RED, Case, Result, Selection, Status
-from ralph.verify.runners.table import belongs_to
+from ralph.verify.runners.table import belongs_to, is_all_of
 
 CHECK = "cross-check"
 _CURE = f"The code must pass the tests and runner settings as they were. {DECLARE}"
@@ -104,7 +104,8 @@ def _proof(each: Comparison, old: Result, written: Sequence[str], diff: TreeDiff
             continue
         did_not_load = old.red and (not old.cases or Case(case.file) in old.cases)
         is_missing = did_not_load or any(old_code.is_new_module(diff, path, case) for path in files)
-        status = old.cases.get(case) or ("unloaded" if is_missing and each.is_new(case) else "skipped")
+        has_grown = any(is_all_of(case, path) and old_code.asserts(diff.added(path)) for path in files)
+        status = old.cases.get(case) or ("unloaded" if is_missing and (each.is_new(case) or has_grown) else "skipped")
         if status in RED and any(old_code.asserts(diff.text(path), case) for path in files):
             yield str(case), status
 

@@ -13,7 +13,8 @@ from ralph.verify.runners.model import Case
 _BUILD_FILES = ("CMakeLists.txt", "meson.build")
 _CONSTANT = r"[^A-Za-z_\n]*(?:[Tt]rue|\d)[^A-Za-z_\n]*$"
 _ASSERTION = re.compile(
-    rf"(?:[Aa]ssert[\w.]*+|\b(?:ASSERT|EXPECT|CHECK|REQUIRE)\w*+|\brefute\w*+)(?!{_CONSTANT})|expect(?!\((?:true|\d+)\))"
+    rf"(?:[Aa]ssert[\w.]*+|(?<![A-Z])(?:ASSERT|EXPECT|CHECK|REQUIRE)\w*+|\brefute\w*+)(?!{_CONSTANT})"
+    r"|expect(?!\((?:true|\d+)\))"
     r"|raises|[tT]hrow|\.[Ss]hould|\bshould[A-Z]\w* |\.(?:must|wont)_|\bt\.(?:Error|Fatal|Fail)|require\.|\.fail\("
     r"|panic!|should_panic|// Output:|\b[vV]erify\(|\bint main\(",
     re.MULTILINE,

@@ -46,7 +46,7 @@ def _not_collected(edit: Edit, reported: Sequence[Case]) -> list[str]:
         return [edit.path] if paths.is_test_module(edit.path) or not edit.old else []
     absent = {name for name in names if not any(name in case.name for case in cases)}
     other_titles = {case.function for case in cases if not any(name in case.name for name in names)}
-    if len(other_titles) >= len(absent):
+    if absent == names or len(other_titles) >= len(absent):  # it may also name only whole programs
         return []
     return [f"{edit.path}::{name}" for name in sorted(absent & new)]
 

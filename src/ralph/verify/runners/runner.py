@@ -47,3 +47,7 @@ class Runner(Protocol):
     def holds(self, path: str, case: Case) -> bool:
         """Say whether a file may hold a test that this runner does not name by its path."""
         return False
+
+    def is_all_of(self, path: str, case: Case) -> bool:
+        """Say whether a test is the whole program that a file makes, so that the tests inside it have no names."""
+        return False

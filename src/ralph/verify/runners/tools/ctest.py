@@ -4,6 +4,7 @@ Neither names a test's file reliably, so that is looked up in the sources.
 """
 
 import re
+from pathlib import PurePosixPath
 from functools import cached_property
 
 from ralph.verify.gates.survey import Survey
@@ -57,6 +58,9 @@ class CTest(Runner):
 
     def holds(self, path: str, case: Case) -> bool:
         return case.file == "." and path.endswith(_SUFFIXES)
+
+    def is_all_of(self, path: str, case: Case) -> bool:
+        return self.holds(path, case) and PurePosixPath(path).stem == case.name
 
 
 def _sources(survey: Survey) -> dict[str, str]:
