@@ -4,8 +4,8 @@ Neither names a test's file reliably, so that is looked up in the sources.
 """
 
 import re
-from pathlib import PurePosixPath
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from ralph.verify.gates.survey import Survey
 from ralph.verify.runners import junit
