@@ -11,6 +11,7 @@ from bench.night import night, refusal
 from bench.rig import OURS, Scratch
 
 NEW_FILE = 'echo "$began" > "work-$began.txt"'
+IN_CHECKOUT = {"ralph.toml": '[judge]\nwhen = "never"\n[quality]\nwhere = "checkout"\n'}
 OPEN, CLOSE = '{"type":"assistant","message":{"content":[{"type":"text","text":"', '"}]}}'
 FLOODS = {
     "in lines": f"yes '{OPEN}{'x' * 2048}{CLOSE}' | head -n 100000",
@@ -36,12 +37,18 @@ def start(tool):
 
 
 def task(tool):
-    cells = {}
-    large = {f"src/{n // 100}/{n}.py": f"N = {n}\n" for n in range(10_000)}
-    for title, files in {"Own time per task": {}, "The same, in a repository of 10,000 files": large}.items():
+    def own_time(files):
         with Scratch(tool, tasks=40, work=NEW_FILE, files=files) as scratch:
             scratch.run()
-            cells[title] = f"{scratch.own_time():.0f} ms"
+            return scratch.own_time()
+
+    cells = {}
+    large = {f"src/{n // 100}/{n}.py": f"N = {n}\n" for n in range(10_000)}
+    for where, files in {"": {}, ", with 10,000 files": large}.items():
+        usual = own_time(files)
+        cells[f"Own time per task{where}"] = f"{usual:.0f} ms"
+        if tool is OURS:
+            cells[f"What the clean room adds to that{where}"] = f"{usual - own_time(files | IN_CHECKOUT):.0f} ms"
     return cells
 
 
