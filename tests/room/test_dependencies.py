@@ -178,14 +178,20 @@ def test_packages_that_cannot_be_had_are_borrowed_and_the_room_has_its_own_code(
     assert repo.verifier.trees.standing(repo.checkout, broken).red
 
 
-def test_an_editable_install_outside_the_project_imports_the_code_of_the_room(repo, monkeypatch):
-    environment = repo.scratch / "env"
+@pytest.mark.parametrize(("place", "is_activated"), [("../scratch/env", False), (".venv", False), (".direnv/py", True)])
+def test_an_editable_install_that_is_used_where_it_is_imports_the_code_of_the_room(
+    repo, monkeypatch, place, is_activated
+):
+    environment = (repo.dir / place).resolve()
+    python = "python3" if is_activated else f"{environment}/bin/python"
+    if is_activated:
+        monkeypatch.setenv("PATH", str(environment / "bin"), prepend=os.pathsep)
     repo.write(
         {"pyproject.toml": PROJECT.format("").replace('""', "") + UV_BUILD, "src/shop/__init__.py": "GOOD = 1\n"}
     )
     uv = f"{tools.pip(UV)}/bin/uv --offline -q"
     repo.sh(f"{uv} venv -p {sys.executable} {environment}; {uv} pip install -p {environment} -e .")
-    repo.create(gates(build=f"{environment}/bin/python -c 'import shop; assert shop.GOOD'"))
+    repo.create(gates(build=f"{python} -c 'import shop; assert shop.GOOD'"))
     repo.standing()
     repo.write({"src/shop/__init__.py": "GOOD = 0\n"})
     broken = repo.checkout.snapshot()

@@ -60,11 +60,14 @@ def redirected(env: Mapping[str, str], origin: Path, root: Path) -> dict[str, st
 
 
 def shared_sites(words: Iterable[str], origin: Path) -> list[Path]:
-    """Find the package folders of the Pythons outside the checkout that commands with these words may start."""
-    programs = [shutil.which("python3"), *(word for word in words if re.fullmatch(r"/.*/bin/[^/]+", word))]
+    """Find the package folders of the Pythons that commands with these words may start and no room gets."""
+    programs = [Path(word) for word in words if re.fullmatch(r"/.*/bin/[^/]+", word)]
+    active = Path(shutil.which("python3") or "/")
+    if not (active.is_relative_to(origin) and active.parent.parent.name in managers.PYTHON.folders):
+        programs.insert(0, active)
     sites = []
-    for python in dict.fromkeys(Path(program).with_name("python3") for program in programs if program):
-        if python.exists() and not python.is_relative_to(origin):
+    for python in dict.fromkeys(program.parent / "python3" for program in programs):
+        if python.exists():
             answer = process.run(process.Command([str(python), "-I", "-c", _ASK_FOR_SITES], origin))
             if answer.ok and answer.stdout.startswith("["):
                 sites += json.loads(answer.stdout)

@@ -96,7 +96,7 @@ class Supplies:
         return self.local().fingerprint(), installs, packages
 
     def shared_sites(self, gates: Iterable[Gate]) -> list[Path]:
-        """Find the package folders of the Pythons outside the checkout that the gates may use."""
+        """Find the package folders of the Pythons that the gates may use where they are."""
         words = frozenset(word for gate in gates for word in gate.words if word.startswith("/"))
         if words not in self._sites:
             self._sites[words] = borrowing.shared_sites(sorted(words), self.origin.root)
