@@ -138,6 +138,17 @@ def test_node_workspace(project, manager):
     )
 
 
+def test_yarn_without_node_modules(repo, monkeypatch):
+    use_toolchain(monkeypatch, "node")
+    monkeypatch.setenv("PATH", str(tools.npm("@yarnpkg/cli-dist@4.19.0") / "node_modules/.bin"), prepend=os.pathsep)
+    monkeypatch.setenv("YARN_ENABLE_TELEMETRY", "0")
+    repo.write({"package.json": json.dumps({"dependencies": {"declared": "file:./declared.tgz"}})})
+    tarball(repo.dir, "declared")
+    repo.sh("yarn install --no-immutable")
+    repo.create({**gates(build="""yarn node -e 'require("declared")'"""), ".gitignore": ".pnp.*\n.yarn/\n"})
+    assert repo.standing().red == () and "Installed" in repo.notices()
+
+
 def test_a_new_dependency_is_installed_and_a_stale_lock_file_is_refused(repo, monkeypatch):
     use_toolchain(monkeypatch, "npm")
     monkeypatch.setenv("npm_config_offline", "true")

@@ -17,7 +17,7 @@ NOT_CACHES = [f"--exclude={pattern}" for pattern in CACHES]  # options of `git l
 _OUTPUT = re.compile(
     r"(?:^|/)(?:_?build|dist|out|target|obj|vendor|deps|venv|coverage|cmake-build-[^/]*|[^/]*cache[^/]*"
     r"|\.(?:next|nuxt|svelte-kit|turbo|gradle|terraform|dart_tool|venv)|node_modules)/"
-    r"|\.(?:o|obj|a|so|dylib|dll|class|log|pid|swp)$"
+    r"|\.(?:o|obj|a|so|dylib|dll|class|log|pid|swp)$|(?:^|/)\.(?:pnp\.[\w.]+$|yarn/(?:install-state|unplugged/))"
 )
 _OUTPUT_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt")
 

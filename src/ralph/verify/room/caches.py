@@ -8,6 +8,7 @@ from pathlib import Path
 _WARM = re.compile(
     r"__pycache__|node_modules|\.tox|\.nox|\.(?:mypy|ruff|import_linter)_cache|\.eslintcache|\.gradle|\.kotlin"
     r"|\.turbo|\.nx|\.?zig-cache|\.dart_tool"
+    r"|\.pnp\.(?:c?js|loader\.mjs|data\.json)|install-state\.gz|unplugged"  # Yarn's, in place of node_modules
 )
 _WARM_MARKERS = ("CACHEDIR.TAG", "CMakeCache.txt", "pyvenv.cfg", "meson-info")
 _WARM_BESIDE = {
