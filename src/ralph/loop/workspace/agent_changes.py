@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from ralph.journal.events import Emit, Notice
-from ralph.loop.workspace.drafts import Drafts
+from ralph.loop.workspace.drafts import Draft, Drafts
 from ralph.system.repo.call import backups
 from ralph.system.repo.call.agent_call import AgentCall, CallResult, Edits
 from ralph.system.repo.checkout import Checkout
@@ -69,7 +69,7 @@ def recover(checkout: Checkout, drafts: Drafts, emit: Emit, then: Callable[[Edit
         return
     if result.purpose.startswith(_READ):
         _undo(checkout, result, emit)
-    elif _extend(drafts, result):
+    elif (draft := _extend(drafts, result)) and not draft.is_empty and not _is_kept(checkout, draft.tree):
         ref = checkout.rescue(result.tree, "An attempt that was cut off")
         emit(Notice(f"The attempt that was cut off is kept in {ref}."))
     report(result, emit)
@@ -98,11 +98,16 @@ def _pass_on_warnings(checkout: Checkout, emit: Emit) -> None:
     checkout.warnings.clear()
 
 
-def _extend(drafts: Drafts, result: CallResult) -> bool:
-    """Make the files of a call its draft. Returns whether that changed the draft's tree."""
+def _is_kept(checkout: Checkout, tree: str) -> bool:
+    """A run may have died after it saved the draft and before it made the ref."""
+    return tree in checkout.git("for-each-ref", "--format=%(tree)", "refs/ralph/attempts", "refs/ralph/kept").split()
+
+
+def _extend(drafts: Drafts, result: CallResult) -> Draft | None:
+    """Make the files of a call its draft, if there still is one."""
     draft = drafts.get(result.purpose.removeprefix(_WORK))
     if draft is None:
-        return False
+        return None
     extended = replace(
         draft,
         tree=result.tree,
@@ -110,8 +115,7 @@ def _extend(drafts: Drafts, result: CallResult) -> bool:
         untracked=tuple(result.untracked),
         moved=draft.moved | result.moved if draft.in_place else {},
     )
-    drafts.save(extended)
-    return draft.tree != result.tree
+    return drafts.save(extended)
 
 
 def _undo(checkout: Checkout, result: CallResult, emit: Emit) -> None:
