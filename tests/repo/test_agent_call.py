@@ -1,5 +1,7 @@
 """What a call leaves in the tree, and what it must leave alone."""
 
+import contextlib
+import itertools
 import os
 
 import pytest
@@ -208,6 +210,21 @@ def test_work_in_submodules_outlives_a_worktree_and_can_be_shown_elsewhere(with_
     assert submodule_work.snapshot_parent(submodules.at(sh.root / "lib"), sh(f"git rev-parse {result.tree}:lib"))
     here.shift(result.tree, base)
     assert sh("git status --porcelain -uno; git -C lib status --porcelain") == "?? mine"
+
+
+def test_a_commit_in_a_submodule_is_kept_wherever_a_snapshot_is_cut_off(with_submodules, monkeypatch):
+    sh, real = with_submodules, Git.__call__
+    there = worktree(sh, "one")
+    for calls in itertools.count():
+        commit = sh(f"git -C lib commit -qm {calls} --allow-empty; git -C lib rev-parse HEAD", there.root)
+        left = iter(range(calls))
+        with monkeypatch.context() as dying, contextlib.suppress(StopIteration):
+            dying.setattr(Git, "__call__", lambda *args, left=left, **more: (next(left), real(*args, **more))[1])
+            there.snapshot()
+            break
+        there.snapshot()
+        assert sh(f"git -C lib cat-file -t {commit}") == "commit"
+    assert calls > 3
 
 
 def test_the_users_untracked_file_in_a_submodule_is_put_back_and_stays_out(with_submodules):

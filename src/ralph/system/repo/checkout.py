@@ -140,10 +140,11 @@ class Checkout:
         for path in scan.new:
             inside = nested.contents(self.git, path) if path.endswith("/") else [path]
             paths += filter(takes_new, inside)
-        before = self.indexed()
-        self.track(paths)
         if (self.root / ".gitmodules").exists():
-            submodule_work.follow(self._index, before, lambda path: adopt and path not in self.foreign)
+            self.track(submodule_work.left_to_git(self._index, paths))
+            submodule_work.follow(self._index, lambda path: adopt and path not in self.foreign)
+        else:
+            self.track(paths)
         return self.indexed()
 
     def track(self, paths: list[str]) -> None:

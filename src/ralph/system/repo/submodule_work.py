@@ -35,17 +35,28 @@ class _Status(Struct, frozen=True):
     new: list[str]
 
 
-def follow(index: PrivateIndex, before: str, adopts: Adopts) -> None:
-    """Set the submodules' entries to what is in them now. `before` is the last snapshot.
+def left_to_git(index: PrivateIndex, paths: list[str]) -> list[str]:
+    """Leave out of some changed paths the submodules that `follow` sees to, and keep the commit of each new one.
+
+    So the index never pins a commit that is not kept, whenever Ralph dies.
+    """
+    known = {each.path for each in submodules.pinned(index.git, index.tree())}
+    left = []
+    for path in paths:
+        inner = submodules.at(index.git.root / path)
+        if inner and path in known:
+            continue
+        if inner and (head := inner.resolve("HEAD")):
+            _keep(inner, head)
+        left.append(path)
+    return left
+
+
+def follow(index: PrivateIndex, adopts: Adopts) -> None:
+    """Set the submodules' entries to what is in them now.
 
     Their commits are kept in the user's repositories, where they outlive a worktree.
     """
-    for change in trees.changes(index.git, before, index.tree()):
-        inner = submodules.at(index.git.root / change.path) if change.new and change.new.is_submodule else None
-        if inner and change.old and change.old.is_submodule:  # git took its HEAD, which misses the edits
-            index.stage({change.path: change.old})
-        elif inner and change.new:
-            _keep(inner, change.new.blob)
     index.stage(_differing(index.git, index.tree(), adopts))
 
 
