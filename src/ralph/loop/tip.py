@@ -20,11 +20,9 @@ def confirm(session: Session, stop: Stop, *, local_gates: bool = True, allow_old
         if main.user_may_edit and not verifier.trees.uses_room:
             checkout = stack.enter_context(workspaces.isolated(main, 1))[0].checkout
             verifier.supplies.furnish(checkout, tree)
-        old = (
-            {finding.message for finding in verifier.trees.standing(checkout, tree).red}
-            if allow_old_failures
-            else set()
-        )
+        old: set[str] = set()
+        if allow_old_failures:
+            old = {finding.message for finding in verifier.trees.standing(checkout, tree).red}
         red = [finding for finding in verifier.trees.standing_of_tip(checkout, tree).red if finding.message not in old]
     if not red:
         return stop

@@ -62,11 +62,13 @@ def redirected(env: Mapping[str, str], origin: Path, root: Path) -> dict[str, st
 def shared_sites(words: Iterable[str], origin: Path) -> list[Path]:
     """Find the package folders of the Pythons that commands with these words may start and no room gets."""
     programs = [Path(word) for word in words if re.fullmatch(r"/.*/bin/[^/]+", word)]
-    active = Path(shutil.which("python3") or "/")
-    if not (active.is_relative_to(origin) and active.parent.parent.name in managers.PYTHON.folders):
-        programs.insert(0, active)
+    if found := shutil.which("python3"):
+        active = Path(found)
+        is_provided = active.is_relative_to(origin) and active.parent.parent.name in managers.PYTHON.folders
+        if not is_provided:
+            programs.insert(0, active)
     sites = []
-    for python in dict.fromkeys(program.parent / "python3" for program in programs):
+    for python in dict.fromkeys(program.with_name("python3") for program in programs):
         if python.exists():
             answer = process.run(process.Command([str(python), "-I", "-c", _ASK_FOR_SITES], origin))
             if answer.ok and answer.stdout.startswith("["):

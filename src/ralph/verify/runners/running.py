@@ -1,6 +1,5 @@
 """One run of one gate."""
 
-import os
 import re
 import shutil
 import tempfile
@@ -123,7 +122,7 @@ def _activate_environment(launch: Launch) -> None:
         return
     environment = (launch.folder / launch.gate.folder / named[1]).resolve()
     if (environment / "pyvenv.cfg").exists():
-        launch.env["PATH"] = os.pathsep.join([str(environment / "bin"), launch.env.get("PATH", os.defpath)])
+        launch.add_to_path("PATH", environment / "bin")
 
 
 def _for_a_reader(text: str, folder: Path) -> str:
