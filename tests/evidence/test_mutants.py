@@ -79,3 +79,13 @@ def test_new_tests_that_do_not_run_are_concerns(repo):
     found = concerns(repo.python().attempt(files=files, declared=True))
     assert all(name in found for name in ("test_half", "test_later", "test_stray", "half_checks.py"))
     assert "test_double" not in found
+
+
+def test_a_mutant_cannot_write_outside_its_folder(repo, tmp_path):
+    precious = tmp_path / "precious.txt"
+    precious.write_text("mine")
+    code = f"def purge(expired):\n    if expired == 1:\n        open({str(precious)!r}, 'w').close()\n    return 7\n"
+    verdict = repo.python().attempt(files=change("def test_purge():\n    assert new.purge(0) == 7\n", code=code))
+    assert "mutant" in repo.stages()
+    assert verdict.findings == ()
+    assert precious.read_text() == "mine"

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.journal.events import Concern
+from ralph.system import confinement
 from ralph.text import listing
 from ralph.verify.compare import old_code
 from ralph.verify.compare.comparison import Comparison
@@ -40,7 +41,9 @@ def add_to(verdict: Verdict, trial: Trial, failed_before: Mapping[str, Status]) 
     setting = trial.setting
     sources = changed_code.files(setting.diff)
     due = [tests for each in trial.required if (tests := _new_tests(setting, each, verdict))]
-    mutation = _try_mutants(setting, sources, due, set(verdict.proof)) if sources and due else Mutation()
+    mutation = Mutation()
+    if sources and due and setting.gate_runner.place.is_clean and confinement.is_proven():
+        mutation = _try_mutants(setting, sources, due, set(verdict.proof))
     if mutation.killed or mutation.survived:
         proof = tuple(name for name in verdict.proof if name in mutation.killers)
     else:

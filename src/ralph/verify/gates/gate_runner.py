@@ -188,7 +188,10 @@ class GateRunner:
         if round.timeout:
             gate = replace(gate, timeout=round.timeout)
         config = subject.defined.config
-        result, seconds = running.run(gate, site.folder, config, log, env=site.env, only=only, accepted=accepted)
+        confined = round.stage == "mutant"
+        result, seconds = running.run(
+            gate, site.folder, config, log, env=site.env, only=only, accepted=accepted, confined=confined
+        )
         if not result.timed_out:
             self.longest[gate.command] = max(seconds, self.longest.get(gate.command, 0))
         return result, seconds

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ralph.config import Config
-from ralph.system import process
+from ralph.system import confinement, process
 from ralph.system.sandbox import Sandbox
 from ralph.text import clip, printable
 from ralph.verify.gates import baseline
@@ -58,6 +58,7 @@ def run(
     env: Mapping[str, str] | None = None,
     only: Selection = EVERYTHING,
     accepted: Sequence[str] = (),
+    confined: bool = False,
 ) -> tuple[Result, float]:
     """Run a gate in a folder, and return its result and the seconds that it took.
 
@@ -80,7 +81,12 @@ def run(
             for reader in readers:
                 reader.poll()
 
-        argv = sandbox.wrap([shutil.which("bash") or "sh", "-c", launch.command], [launch.scratch])
+        argv = [shutil.which("bash") or "sh", "-c", launch.command]
+        if confined:
+            launch.env["TMPDIR"] = launch.env["RALPH_SCRATCH"]
+            argv = confinement.wrap(argv, [launch.folder, launch.scratch])
+        else:
+            argv = sandbox.wrap(argv, [launch.scratch])
         outcome = process.run(process.Command(argv, launch.folder, launch.env, timeout=timeout, log=log), feed, poll)
         report = Report()
         for reader in readers:
