@@ -15,7 +15,7 @@ from ralph import config
 from ralph.journal import runs
 from ralph.journal.events import CallStarted
 from ralph.journal.store import Journal
-from ralph.ui.watch.screen import Watch
+from ralph.views.watch.screen import Watch
 
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "watch.png"
 

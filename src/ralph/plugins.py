@@ -2,8 +2,8 @@
 
 from ralph.agents.adapter import Adapter, EventReader, Reader, api_failure, tool_call
 from ralph.agents.model import Failure, Request
+from ralph.delivery.forges.custom import CiAdapter, ObjectiveAdapter
 from ralph.errors import RalphError
-from ralph.forges.custom import CiAdapter, ObjectiveAdapter
 from ralph.journal.events import Activity, Usage
 
 __all__ = [

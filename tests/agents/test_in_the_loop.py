@@ -9,7 +9,7 @@ import pytest
 
 from ralph.config.loop import Budget
 from ralph.journal.events import Window
-from ralph.loop.session import budget
+from ralph.run.session import budget
 from support.project import DONE, feature, story
 
 PASS = "<ralph-review>PASS</ralph-review>"

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from ralph.journal import events as e
-from ralph.loop.workspace.drafts import Draft, Drafts, Tip
+from ralph.run.workspace.drafts import Draft, Drafts, Tip
 from ralph.system import watchdog
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git

@@ -3,7 +3,7 @@ import difflib
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ralph.ui.app import patches
+from ralph.views.app import patches
 
 LINES = st.lists(
     st.sampled_from(["", "x = 1", "x = 12", '"""', "<b>&", "@@ -1 +1 @@", "-- a", "\\", "\tif x:"]), max_size=20

@@ -6,7 +6,7 @@ import pytest
 
 from ralph import config
 from ralph.authoring import repository
-from ralph.verify.gates import blocks
+from ralph.gates import blocks
 from support.project import CALC, RALPH, TEST_CALC
 from support.tmux import Tmux
 

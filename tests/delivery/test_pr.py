@@ -10,7 +10,7 @@ from ralph.delivery.pr import proposal
 from ralph.delivery.pr.plan_branch import PlanBranch
 from ralph.errors import RalphError
 from ralph.journal.store import Journal
-from ralph.loop.session.stop import Stop
+from ralph.run.session.stop import Stop
 from ralph.system.repo.checkout import Checkout
 from support import hosted
 from support.hosting import server_git

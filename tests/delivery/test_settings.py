@@ -9,10 +9,10 @@ import pytest
 import yaml
 
 from ralph.config.delivery import Secrets, Settings, load_secrets, load_settings
+from ralph.delivery.forges.custom import CustomTracker
+from ralph.delivery.forges.markdown import read_objective
 from ralph.delivery.setup import initialise
 from ralph.errors import RalphError
-from ralph.forges.custom import CustomTracker
-from ralph.forges.markdown import read_objective
 from support import hosted
 from support.project import wait_for, work
 

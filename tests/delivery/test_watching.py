@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from ralph.config.delivery import Ci
 from ralph.delivery import failures
+from ralph.delivery.forges.model import Check, CheckState
 from ralph.delivery.watching import Watch, assess
-from ralph.forges.model import Check, CheckState
 
 START = Watch(1, "url", "commit", since=0)
 

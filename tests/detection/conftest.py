@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from ralph.verify.detection.detect import detect
-from ralph.verify.gates.survey import Survey
+from ralph.ecosystems.survey import Survey
+from ralph.gates.detection.detect import detect
 
 PROGRAMS = (
     "python3 pytest ruff mypy black flake8 uv npm npx pnpm node bun deno go cargo cargo-clippy make just java "

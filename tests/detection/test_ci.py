@@ -7,9 +7,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ralph.verify.detection import shell
-from ralph.verify.detection.detect import detect
-from ralph.verify.gates.survey import Survey
+from ralph.ecosystems.survey import Survey
+from ralph.gates.detection import shell
+from ralph.gates.detection.detect import detect
 
 PYTHON = {"pyproject.toml": "", "tests/unit/test_a.py": "", "tests/live/test_b.py": ""}
 UNIT = "python3 -m pytest tests/unit"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ralph.verify.detection import detect
+from ralph.gates.detection import detect
 
 CTEST = " && cmake --build build && ctest --test-dir build --output-on-failure"
 UV = {"uv.lock": '"pytest"', "tests/test_a.py": ""}

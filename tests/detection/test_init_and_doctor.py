@@ -8,9 +8,9 @@ import pytest
 from ralph import config
 from ralph.authoring import changelog
 from ralph.config.quality import Check
-from ralph.verify.detection import diagnosis, proposals
-from ralph.verify.gates import blocks
-from ralph.verify.gates.gate import Gate
+from ralph.gates import blocks
+from ralph.gates.detection import diagnosis, proposals
+from ralph.gates.gate import Gate
 from support.project import CALC, RALPH, TEST_CALC
 from support.tmux import Tmux
 

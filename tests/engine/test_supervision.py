@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ralph.journal.events import AttemptEnded, Finding
-from ralph.loop.task import stuck
+from ralph.run.task import stuck
 from support.project import wait_for, work
 
 CHECKLIST = {"plans/TASKS.json": None, "TODO.md": "- [ ] One\n"}

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from ralph.agents.model import TURN_BREAK
 from ralph.journal.events import Landed
-from ralph.loop.sources import progress
-from ralph.loop.task import commits
+from ralph.run.sources import progress
+from ralph.run.task import commits
 from ralph.verify import markers
 
 

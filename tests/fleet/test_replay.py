@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 from temporalio import workflow
 
+from ralph.delivery.fleet.workflow import NAME
 from ralph.delivery.queue.issue_state import IssueState
-from ralph.fleet.workflow import NAME
 from support.temporal import readable, replay
 
 pytestmark = pytest.mark.fleet

@@ -13,7 +13,7 @@ from ralph.delivery.queue.context import QueueContext
 from ralph.delivery.queue.issue_state import IssueState
 from ralph.delivery.queue.looking import look
 from ralph.delivery.queue.working import work as turn
-from ralph.ui.queue import Log
+from ralph.views.queue import Log
 from support import hosted
 from support.forges import github, store  # noqa: F401
 from support.project import work

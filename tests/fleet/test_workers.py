@@ -2,7 +2,7 @@
 
 import pytest
 
-from ralph.fleet.workflow import TAKEOVERS
+from ralph.delivery.fleet.workflow import TAKEOVERS
 from support import hosted
 from support.forges import github, store  # noqa: F401
 from support.project import alive, wait_for, work

@@ -2,13 +2,13 @@
 
 import pytest
 
+from ralph.delivery.forges import access, reviews
+from ralph.delivery.forges.gitea import Gitea
+from ralph.delivery.forges.gitea_checks import GiteaChecks
+from ralph.delivery.forges.http import Client, Login, Refused, Unavailable
+from ralph.delivery.forges.model import PullRequest, Pushed, matches
+from ralph.delivery.forges.tokens import Token
 from ralph.errors import RalphError
-from ralph.forges import access, reviews
-from ralph.forges.gitea import Gitea
-from ralph.forges.gitea_checks import GiteaChecks
-from ralph.forges.http import Client, Login, Refused, Unavailable
-from ralph.forges.model import PullRequest, Pushed, matches
-from ralph.forges.tokens import Token
 from support import circleci as circle
 from support import gitlab as lab
 from support import hosted

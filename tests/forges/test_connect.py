@@ -4,10 +4,10 @@ import msgspec
 import pytest
 
 from ralph.config.delivery import Settings
+from ralph.delivery.forges.connect import connect
+from ralph.delivery.forges.remote import locate
+from ralph.delivery.forges.tokens import TOKEN_VARIABLES
 from ralph.errors import RalphError
-from ralph.forges.connect import connect
-from ralph.forges.remote import locate
-from ralph.forges.tokens import TOKEN_VARIABLES
 from support.standin import Reply, StandIn, route
 
 

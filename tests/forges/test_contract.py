@@ -2,8 +2,8 @@
 
 import pytest
 
+from ralph.delivery.forges import reviews
 from ralph.errors import RalphError
-from ralph.forges import reviews
 from support import hosted
 from support.forges import adapters
 from support.hosting import BOT, MAINTAINER, STRANGER

@@ -8,9 +8,9 @@ import certifi
 import httpx
 import pytest
 
+from ralph.delivery.forges.http import Client, Login, Refused, Unavailable, transport
+from ralph.delivery.forges.tokens import Token
 from ralph.errors import RalphError
-from ralph.forges.http import Client, Login, Refused, Unavailable, transport
-from ralph.forges.tokens import Token
 from support import tools
 from support.standin import Reply, StandIn, route
 

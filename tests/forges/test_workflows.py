@@ -2,8 +2,8 @@
 
 import pytest
 
-from ralph.forges import workflows
-from ralph.forges.model import PullRequest, Pushed
+from ralph.delivery.forges import workflows
+from ralph.delivery.forges.model import PullRequest, Pushed
 
 PULL = PullRequest(1, "", "open", "team/work", "main", "abc")
 

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ralph.forges.directives import disarm
 from ralph.journal.events import Landed
-from ralph.loop.task.commits import message
+from ralph.run.task.commits import message
+from ralph.system.repo.directives import disarm
 
 
 @pytest.mark.parametrize(

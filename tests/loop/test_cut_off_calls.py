@@ -2,8 +2,8 @@
 
 import pytest
 
-from ralph.loop.workspace import agent_changes
-from ralph.loop.workspace.drafts import Draft, Drafts, Tip
+from ralph.run.workspace import agent_changes
+from ralph.run.workspace.drafts import Draft, Drafts, Tip
 from support.verifying import Repo
 
 

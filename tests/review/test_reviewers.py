@@ -1,8 +1,8 @@
 import pytest
 
 from ralph.errors import RalphError
-from ralph.review import kinds, reviewers
-from ralph.review.reviewers import Reviewer
+from ralph.run.review import kinds, reviewers
+from ralph.run.review.reviewers import Reviewer
 from ralph.system.repo.checkout import Change, Entry
 
 EVERYTHING = ["a.py", "infra/main.bicep", ".github/workflows/ci.yml", "tests/test_a.py", "CHANGELOG.md"]

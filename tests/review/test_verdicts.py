@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ralph.review import remarks
-from ralph.review.reviewers import Reviewer, assess, to_fix
+from ralph.run.review import remarks
+from ralph.run.review.reviewers import Reviewer, assess, to_fix
 
 PASS, NEEDS_WORK = "\n<ralph-review>PASS</ralph-review>", "\n<ralph-review>NEEDS_WORK</ralph-review>"
 ERROR = "1. **PY-001** (error): Bug - wrong sum\n   - File: calc.py:2\n"

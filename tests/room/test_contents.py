@@ -6,7 +6,7 @@ import pytest
 
 from ralph.errors import RalphError
 from ralph.system import slots
-from ralph.verify.room import clean_room, local_files
+from ralph.workspace import clean_room, local_files
 from support.verifying import gates, messages, said
 
 IGNORE = {".gitignore": "*.csv\n.env\ndata/\ndist/\ntarget/\n"}

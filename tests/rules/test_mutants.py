@@ -2,7 +2,7 @@
 
 import pytest
 
-from ralph.verify import languages
+from ralph import ecosystems
 
 # A file, in which line 2 logs and line 3 returns 42
 ANSWERS = {
@@ -51,7 +51,7 @@ def run(text, arguments):
 
 @pytest.mark.parametrize("path", ANSWERS)
 def test_a_result_is_mutated_and_logging_is_not(path):
-    (mutant,) = languages.mutants(path, ANSWERS[path], range(1, 5))
+    (mutant,) = ecosystems.mutants(path, ANSWERS[path], range(1, 5))
     assert mutant == (3, "`42` became `43`", ANSWERS[path].replace("42", "43"))
 
 
@@ -59,27 +59,27 @@ def test_a_result_is_mutated_and_logging_is_not(path):
 def test_a_check_of_the_value_kills_a_mutant_and_a_check_of_the_type_none(body, arguments):
     text = f'def f(a=0, b=0):\n    """Say 1."""\n    {body}\n'
     right = run(text, arguments)
-    results = [run(mutant.text, arguments) for mutant in languages.mutants("a.py", text, range(2, 9))]
+    results = [run(mutant.text, arguments) for mutant in ecosystems.mutants("a.py", text, range(2, 9))]
     assert any(result != right for result in results)
     assert {type(result) for result in results} == {type(right)}
 
 
 def test_only_the_given_lines_are_mutated_once_each_and_results_first():
     text = "def f(a):\r\n    b = 1\r\n    c = g(2, 3)\r\n    d = 4\r\n    return a + 5 > 6\r\n"
-    found = languages.mutants("a.py", text, {3, 4, 5})
+    found = ecosystems.mutants("a.py", text, {3, 4, 5})
     assert [mutant.line for mutant in found] == [5, 4, 3]
     assert all(mutant.text.count("\r\n") == 5 for mutant in found)
 
 
 def test_inline_tests_are_left_alone():
     text = "fn f() -> u8 { 1 }\n#[cfg(test)]\nmod tests {\n    const N: u8 = 2;\n}\n#[test]\nfn t() { let a = 3; }\n"
-    assert [mutant.line for mutant in languages.mutants("src/lib.rs", text, range(9))] == [1]
+    assert [mutant.line for mutant in ecosystems.mutants("src/lib.rs", text, range(9))] == [1]
 
 
 def test_a_declared_type_gives_a_mutant_where_nothing_else_does():
-    (mutant,) = languages.mutants("A.java", "class A {\n  boolean f() {\n    return open;\n  }\n}\n", [3])
+    (mutant,) = ecosystems.mutants("A.java", "class A {\n  boolean f() {\n    return open;\n  }\n}\n", [3])
     assert "return !(open);" in mutant.text
 
 
 def test_an_unknown_language_has_no_mutants():
-    assert languages.mutants("a.ex", "def f, do: 42\n", [1]) == []
+    assert ecosystems.mutants("a.ex", "def f, do: 42\n", [1]) == []

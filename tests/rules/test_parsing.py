@@ -2,7 +2,7 @@
 
 import pytest
 
-from ralph.verify import languages
+from ralph import ecosystems
 
 # A file, and the text on its second line whose loss breaks it
 FILES = {
@@ -34,7 +34,7 @@ def test_a_file_that_was_broken_is_named_with_its_line(trees, path):
 
 @pytest.mark.parametrize("path", FILES)
 def test_a_file_saved_on_windows_parses(path):
-    assert languages.syntax_error(path, "\ufeff" + FILES[path][0].replace("\n", "\r\n")) is None
+    assert ecosystems.syntax_error(path, "\ufeff" + FILES[path][0].replace("\n", "\r\n")) is None
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,12 @@ import sys
 
 import pytest
 
-from ralph.verify.gates import baseline
-from ralph.verify.gates.gate import Gate
-from ralph.verify.runners import chains
-from ralph.verify.runners.launch import Launch
-from ralph.verify.runners.model import Case, Selection
-from ralph.verify.runners.tools.go import GoTest
+from ralph.gates import baseline
+from ralph.gates.gate import Gate
+from ralph.gates.runners import chains
+from ralph.gates.runners.launch import Launch
+from ralph.gates.runners.model import Case, Selection
+from ralph.gates.runners.tools.go import GoTest
 from support.project import PYTEST
 from support.runners import CRATE, GO_MOD, JAVA, JS, RSPEC, maven_files, package, statuses
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from ralph.gates.runners.model import Case
 from ralph.verify.compare.old_code import asserts
-from ralph.verify.runners.model import Case
 from support.project import PYTEST
 from support.runners import CMAKE, CRATE, install
 from support.verifying import Repo, gates, messages, use_toolchain

@@ -2,8 +2,8 @@ import json
 
 from ralph.journal import events as e
 from ralph.journal.board import Board
-from ralph.ui import style
-from ralph.ui.terminal import closing
+from ralph.views import style
+from ralph.views.terminal import closing
 from support import night
 
 CRITERIA = (

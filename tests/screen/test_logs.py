@@ -4,7 +4,7 @@ from ralph.config import Config
 from ralph.journal import events as e
 from ralph.journal import runs
 from ralph.journal.store import Journal
-from ralph.ui.feed import Feed
+from ralph.views.feed import Feed
 from support import night
 
 

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from ralph.ui.terminal.menu import Answer, ask
+from ralph.views.terminal.menu import Answer, ask
 from support.project import RALPH, work
 from support.tmux import Tmux
 

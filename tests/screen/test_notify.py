@@ -4,8 +4,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from ralph.config.loop import Notify
 from ralph.journal import events as e
-from ralph.ui import notify
-from ralph.ui.notify import Notifier
+from ralph.views import notify
+from ralph.views.notify import Notifier
 from support import night
 from support.project import alive, wait_for
 

@@ -9,7 +9,7 @@ import pytest
 
 from ralph.journal import events as e
 from ralph.journal.figures import duration, money
-from ralph.ui.terminal import Terminal
+from ralph.views.terminal import Terminal
 from support import night
 from support.tmux import Tmux
 

@@ -9,10 +9,10 @@ import pytest
 from ralph.config import Config
 from ralph.config.load import parse
 from ralph.config.quality import Quality, Service
+from ralph.ecosystems.survey import Survey
 from ralph.errors import RalphError
-from ralph.verify.detection import dev_server
-from ralph.verify.gates.survey import Survey
-from ralph.verify.services import hosting
+from ralph.gates.detection import dev_server
+from ralph.gates.services import hosting
 
 SERVE = f"{sys.executable} -m http.server $PORT -b 127.0.0.1"
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from ralph.gates.services import pages
 from ralph.journal.events import PagesSeen, PageView
 from ralph.journal.store import Journal
-from ralph.verify.services import pages
 from support import tools
 from support.project import PYTEST, alive, feature, story, wait_for, work
 

@@ -8,8 +8,8 @@ import msgspec
 import pytest
 
 from ralph.config.delivery import Settings
-from ralph.forges.connect import connect
-from ralph.forges.remote import locate
+from ralph.delivery.forges.connect import connect
+from ralph.delivery.forges.remote import locate
 from support import gitea
 from support.circleci import CircleCI
 from support.github import GitHub

@@ -4,7 +4,7 @@ import contextlib
 import threading
 
 from ralph.journal.store import Journal
-from ralph.ui.app import server
+from ralph.views.app import server
 
 
 @contextlib.contextmanager

@@ -11,8 +11,8 @@ from pathlib import Path
 from temporalio.client import WorkflowHistory
 from temporalio.worker import Replayer
 
-from ralph.fleet.converter import CONVERTER
-from ralph.fleet.workflow import IssueWorkflow
+from ralph.delivery.fleet.converter import CONVERTER
+from ralph.delivery.fleet.workflow import IssueWorkflow
 from support import tools
 from support.project import wait_for
 

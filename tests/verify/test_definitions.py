@@ -12,10 +12,10 @@ from ralph import config
 from ralph.authoring import scaffold
 from ralph.config.load import parse
 from ralph.config.quality import Check
+from ralph.ecosystems.survey import Survey
 from ralph.errors import RalphError
-from ralph.verify.detection.detect import detect
-from ralph.verify.gates import baseline, blocks, definitions
-from ralph.verify.gates.survey import Survey
+from ralph.gates import baseline, blocks, definitions
+from ralph.gates.detection.detect import detect
 from support.verifying import gates
 
 START, END = "<!-- RALPH:CHECKS:START -->", "<!-- RALPH:CHECKS:END -->"

@@ -5,10 +5,10 @@ from xml.sax.saxutils import escape, quoteattr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ralph.verify.gates.gate import Gate
-from ralph.verify.runners import junit, running
-from ralph.verify.runners.launch import Launch
-from ralph.verify.runners.model import EVERYTHING, Case, Report
+from ralph.gates.gate import Gate
+from ralph.gates.runners import junit, running
+from ralph.gates.runners.launch import Launch
+from ralph.gates.runners.model import EVERYTHING, Case, Report
 
 MARKUP = "a<>&\"'é "
 TAGS = {"passed": "", "failed": "<failure message={0}>{1}</failure>", "skipped": "<skipped message={0}/>"}

@@ -8,7 +8,7 @@ import pytest
 from ralph.errors import RalphError
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
-from ralph.verify.room import clean_room
+from ralph.workspace import clean_room
 from support.verifying import gates, messages
 
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from ralph.verify.gates import baseline
+from ralph.gates import baseline
 from support.project import BREAK_ADD, PYTEST, feature
 from support.verifying import PYTHON, gates, messages, said
 

@@ -9,7 +9,7 @@ from ralph import fences, prompts
 from ralph.agents.model import TURN_BREAK
 from ralph.errors import RalphError
 from ralph.journal.events import Notice
-from ralph.loop.session.session import Session
+from ralph.run.session.session import Session
 from ralph.text import clip, printable
 
 T = TypeVar("T")

@@ -2,8 +2,8 @@
 
 import re
 
+from ralph.ecosystems.survey import Survey
 from ralph.system.repo.git import Git
-from ralph.verify.gates.survey import Survey
 
 FILE = "CHANGELOG.md"
 _SETTINGS = r"pyproject\.toml|setup\.cfg|package\.json|Cargo\.toml"

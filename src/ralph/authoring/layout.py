@@ -6,12 +6,12 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from ralph.ecosystems.survey import Survey
 from ralph.errors import RalphError
-from ralph.loop.workspace import own
+from ralph.run.workspace import own
 from ralph.system import files
 from ralph.system.repo.git import Git
 from ralph.text import one_line, plural
-from ralph.verify.gates.survey import Survey
 
 SPEC = Path("plans/SPEC.md")
 TASKS = Path("plans/TASKS.json")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ralph import config, prompts
 from ralph.authoring import asking
-from ralph.loop.session.session import Session
+from ralph.run.session.session import Session
 from ralph.system import files, state
 from ralph.system.repo.git import Git
 

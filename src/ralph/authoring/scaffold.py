@@ -13,16 +13,16 @@ from ralph import config, plans, prompts, templates
 from ralph.authoring import asking, changelog, layout, stories
 from ralph.authoring.drafts import Draft
 from ralph.config.quality import Check, Service
+from ralph.ecosystems.survey import Survey
 from ralph.errors import RalphError
-from ralph.loop.session.session import Session
-from ralph.loop.sources import progress
-from ralph.loop.workspace import own
+from ralph.gates import blocks
+from ralph.gates.detection import dev_server, proposals
+from ralph.gates.detection.model import Detected, LeftOut
+from ralph.gates.gate import Gate
+from ralph.run.session.session import Session
+from ralph.run.sources import progress
+from ralph.run.workspace import own
 from ralph.system import files
-from ralph.verify.detection import dev_server, proposals
-from ralph.verify.detection.model import Detected, LeftOut
-from ralph.verify.gates import blocks
-from ralph.verify.gates.gate import Gate
-from ralph.verify.gates.survey import Survey
 
 AGENTS = "AGENTS.md"
 CHANGELOG = changelog.FILE

@@ -7,8 +7,8 @@ from ralph import agents, prompts, skills, templates
 from ralph.authoring import asking, layout
 from ralph.config import Config
 from ralph.errors import RalphError
-from ralph.loop.session.session import Session
-from ralph.loop.workspace import own
+from ralph.run.session.session import Session
+from ralph.run.workspace import own
 from ralph.system import files
 
 

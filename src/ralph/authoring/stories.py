@@ -10,10 +10,10 @@ from ralph.authoring import asking, drafts, layout
 from ralph.authoring.drafts import Draft
 from ralph.errors import RalphError
 from ralph.journal.events import Notice
-from ralph.loop.session import independent
-from ralph.loop.session.session import Session
-from ralph.loop.sources import progress
 from ralph.plans.loading import load
+from ralph.run.session import independent
+from ralph.run.session.session import Session
+from ralph.run.sources import progress
 from ralph.system import files, process
 from ralph.system.repo.git import Git
 from ralph.text import one_line

@@ -8,15 +8,15 @@ from typing import NamedTuple
 from ralph.checking import places, report
 from ralph.checking.report import Report
 from ralph.errors import RalphError
+from ralph.gates import definitions
 from ralph.journal.events import Emit, Event, GateRan, Notice
-from ralph.loop.session.opening import open_session
-from ralph.loop.sources import plan_checks
+from ralph.run.session.opening import open_session
+from ralph.run.sources import plan_checks
 from ralph.system.repo import work_tree
 from ralph.system.repo.checkout import Checkout, Entry
 from ralph.system.repo.git import Git
 from ralph.text import one_line, plural
 from ralph.verify import waivers
-from ralph.verify.gates import definitions
 
 
 class Target(NamedTuple):

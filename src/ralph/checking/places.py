@@ -6,12 +6,12 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from ralph.gates.runners.model import Case
+from ralph.gates.runners.table import belongs_to
 from ralph.journal.events import Finding
 from ralph.system.repo.checkout import Checkout
 from ralph.verify.compare import crosscheck
 from ralph.verify.model import Verdict
-from ralph.verify.runners.model import Case
-from ralph.verify.runners.table import belongs_to
 
 _MOST_SEARCHES = 100  # of findings in one verdict
 _MOST_CANDIDATES = 30

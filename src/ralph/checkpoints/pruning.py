@@ -12,7 +12,7 @@ from ralph.checkpoints import catalog
 from ralph.journal import runs
 from ralph.journal.events import RunStarted, RunStopped
 from ralph.journal.store import Journal
-from ralph.loop.workspace.drafts import Draft, Drafts
+from ralph.run.workspace.drafts import Draft, Drafts
 from ralph.system.repo.git import Git
 
 

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from ralph.checkpoints.catalog import Checkpoint
 from ralph.errors import RalphError
-from ralph.loop.session.opening import open_session
-from ralph.loop.workspace.main_checkout import MainCheckout
+from ralph.run.session.opening import open_session
+from ralph.run.workspace.main_checkout import MainCheckout
 from ralph.system.repo import obstacles, position
 
 

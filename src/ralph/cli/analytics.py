@@ -14,8 +14,8 @@ from ralph.journal.runs import is_alive
 from ralph.system import files
 from ralph.system.repo.git import Git
 from ralph.text import one_line, redact
-from ralph.ui import style
-from ralph.ui.summaries import statistics
+from ralph.views import style
+from ralph.views.summaries import statistics
 
 PAGE = ".ralph/dashboard.html"
 NO_SESSIONS = "No sessions yet. Start one with `ralph loop`."
@@ -78,7 +78,7 @@ def costs(by_session: bool, as_json: bool) -> None:
 @click.option("--open", "browse", is_flag=True, help="Open the page in a browser.")
 def dashboard(output: Path | None, last: int | None, as_json: bool, browse: bool) -> None:
     """Write the dashboard, one offline page. It shows what got done, on what evidence and at what cost."""
-    from ralph.ui.dashboard import page
+    from ralph.views.dashboard import page
 
     if as_json and browse:
         raise click.UsageError("`--json` makes no page for `--open` to show. Leave one of them out.")

@@ -3,10 +3,10 @@
 import click
 
 from ralph.cli import common
+from ralph.gates import baseline
 from ralph.system import files
 from ralph.text import one_line, plural
-from ralph.ui import style
-from ralph.verify.gates import baseline
+from ralph.views import style
 
 
 @click.group(epilog=common.examples("ralph baseline accept", "ralph baseline show"))
@@ -37,9 +37,9 @@ def accept(names: tuple[str, ...]) -> None:
 
     With NAMES, accept only the failures whose name, or whose gate's name, contains one of them.
     """
-    from ralph.loop.session.opening import open_session
-    from ralph.loop.sources import plan_checks
-    from ralph.ui.terminal import Terminal
+    from ralph.run.session.opening import open_session
+    from ralph.run.sources import plan_checks
+    from ralph.views.terminal import Terminal
 
     folder = common.project()
     with Terminal(common.verbose()) as terminal, open_session(folder, "baseline") as session:

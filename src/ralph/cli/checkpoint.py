@@ -8,8 +8,8 @@ import msgspec
 from ralph.checkpoints.catalog import Checkpoint, Checkpoints, FileChange
 from ralph.cli import common
 from ralph.text import listing, one_line, plural
-from ralph.ui import style
-from ralph.ui.style import Line, bad, columns, dim, good
+from ralph.views import style
+from ralph.views.style import Line, bad, columns, dim, good
 
 LISTED = 20
 _PATCH_TONES: dict[str, style.Tone] = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}

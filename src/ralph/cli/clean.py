@@ -7,9 +7,9 @@ from ralph.checkpoints import catalog, pruning
 from ralph.cli import common
 from ralph.system import slots, tree_copy
 from ralph.text import plural
-from ralph.ui import style
 from ralph.verify.evidence import held_out
-from ralph.verify.room import clean_room
+from ralph.views import style
+from ralph.workspace import clean_room
 
 
 @click.command(epilog=common.examples("ralph clean --dry-run", "ralph clean --older-than 7d"))

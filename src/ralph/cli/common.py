@@ -31,7 +31,7 @@ def project() -> Path:
 def journal(*, create: bool = False) -> "Journal":
     """The project's journal, open until the command ends."""
     from ralph.journal.store import Journal
-    from ralph.ui import style
+    from ralph.views import style
 
     opened = Journal.of(project(), create=create)
     if opened.warning:

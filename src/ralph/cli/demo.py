@@ -22,10 +22,10 @@ def command(keep: Path | None) -> int:
     """
     from ralph import demo
     from ralph.cli import running
-    from ralph.loop import branch, engine
-    from ralph.loop.session.stop import Stop
-    from ralph.loop.sources.plan_file import PlanFile
-    from ralph.ui.style import bold, echo
+    from ralph.run import branch, engine
+    from ralph.run.session.stop import Stop
+    from ralph.run.sources.plan_file import PlanFile
+    from ralph.views.style import bold, echo
 
     if keep and keep.exists() and (not keep.is_dir() or any(keep.iterdir())):
         raise RalphError(f"{keep} is not an empty folder.", "Name a new one after --keep.")

@@ -19,7 +19,7 @@ from ralph.system import process
 from ralph.system.repo.git import Git
 from ralph.system.sandbox import Sandbox
 from ralph.text import listing
-from ralph.ui import style
+from ralph.views import style
 
 _OLDEST_GIT = (2, 31)
 
@@ -104,9 +104,9 @@ def _agents(settings: Config, folder: Path) -> Iterator[Check]:
 
 
 def _gates(settings: Config, folder: Path) -> Iterator[Check]:
-    from ralph.verify.detection import diagnosis
-    from ralph.verify.gates import definitions
-    from ralph.verify.gates.survey import Survey
+    from ralph.ecosystems.survey import Survey
+    from ralph.gates import definitions
+    from ralph.gates.detection import diagnosis
 
     defined = definitions.of_folder(folder, settings)
     if not defined.gates:
@@ -133,7 +133,7 @@ def _gates(settings: Config, folder: Path) -> Iterator[Check]:
 def _installs(settings: Config, folder: Path) -> list[str]:
     """The commands that give the clean room its dependencies."""
     from ralph.system.repo.checkout import Checkout
-    from ralph.verify.room.dependencies import Dependencies
+    from ralph.workspace.dependencies import Dependencies
 
     git = Git.find(folder)
     tree = git.resolve("HEAD^{tree}") if git else None
@@ -154,7 +154,7 @@ def _last_summaries(folder: Path) -> dict[str, str]:
 
 
 def _services(settings: Config, folder: Path) -> Iterator[Check]:
-    from ralph.verify.services import pages
+    from ralph.gates.services import pages
 
     for service in settings.quality.services:
         yield Check("services", "ok", style.dotted(f"{service.name}: {service.command}", listing(service.pages)))

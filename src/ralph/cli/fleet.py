@@ -10,11 +10,11 @@ import click
 from ralph.cli import common, queue
 from ralph.errors import RalphError
 from ralph.text import one_line, plural
-from ralph.ui import style
+from ralph.views import style
 
 if TYPE_CHECKING:
+    from ralph.delivery.fleet.client import Fleet, IssueStatus
     from ralph.delivery.hosted_repo import HostedRepo
-    from ralph.fleet.client import Fleet, IssueStatus
 
 T = TypeVar("T")
 _NO_WORKER = "No worker is running for this repository. Start one with `ralph fleet worker`."
@@ -41,7 +41,7 @@ def command() -> None:
 def worker() -> None:
     """Work on this repository's submitted issues until stopped."""
     _require_extra()
-    from ralph.fleet.worker import serve
+    from ralph.delivery.fleet.worker import serve
 
     async def work(fleet: "Fleet") -> None:
         queue.introduce(context, "ralph fleet worker", f"{fleet.client.identity} in {fleet.client.namespace}")
@@ -109,7 +109,7 @@ def status(issues: list[str], as_json: bool) -> None:
     if as_json:
         common.print_json({"issues": [_as_json(each) for each in statuses], "workers": workers})
         return
-    from ralph.ui.queue import table
+    from ralph.views.queue import table
 
     rows = [(each.state, f"on {each.worker}" if each.worker else each.state.detail) for each in statuses]
     style.show(table(rows) if rows else [("No issue is in the fleet. `ralph fleet submit` hands some to it.",)])
@@ -170,7 +170,7 @@ def _repo() -> "HostedRepo":
 
 
 def _with_fleet(repo: "HostedRepo", act: Callable[["Fleet"], Awaitable[T]]) -> T:
-    from ralph.fleet.client import connect
+    from ralph.delivery.fleet.client import connect
 
     async def connected() -> T:
         async with connect(location) as fleet:

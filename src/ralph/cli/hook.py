@@ -26,7 +26,7 @@ def command() -> None:
 def install(target: str) -> None:
     """Add the hook to this project. Other settings and hooks stay."""
     from ralph.hooks import installing
-    from ralph.ui import style
+    from ralph.views import style
 
     path, has_changed = installing.change(common.project(), target, wanted=True)
     style.echo(style.PASS, f"Added the hook to {path}." if has_changed else f"{path} has the hook already.")
@@ -41,7 +41,7 @@ def install(target: str) -> None:
 def uninstall(target: str) -> None:
     """Take the hook out again."""
     from ralph.hooks import installing
-    from ralph.ui import style
+    from ralph.views import style
 
     path, has_changed = installing.change(common.project(), target, wanted=False)
     style.echo(style.PASS, f"Removed the hook from {path}." if has_changed else f"{path} has no hook of Ralph's.")

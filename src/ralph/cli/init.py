@@ -8,10 +8,10 @@ import click
 from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.text import listing, one_line, plural
-from ralph.ui.style import PASS, SKIP, WARN, dim, echo, spent
+from ralph.views.style import PASS, SKIP, WARN, dim, echo, spent
 
 if TYPE_CHECKING:
-    from ralph.verify.detection.model import Detected
+    from ralph.gates.detection.model import Detected
 
 # The notes are a courtesy, so `init` does not sit out an outage or a usage limit for them.
 _PATIENCE = {"agent.timeout": 600, "agent.outage_timeout": 30, "budget.max_time": 900}
@@ -30,9 +30,9 @@ def command(ctx: click.Context, name: str | None, skip_claude: bool, force: bool
     repository, this starts one. `wralph init` writes only .wralph/.
     """
     from ralph.cli import init_checks
+    from ralph.ecosystems.survey import Survey
+    from ralph.gates.detection.detect import detect
     from ralph.system.repo.git import Git
-    from ralph.verify.detection.detect import detect
-    from ralph.verify.gates.survey import Survey
 
     folder = common.project()
     if ctx.find_root().info_name == "wralph":
@@ -50,7 +50,7 @@ def command(ctx: click.Context, name: str | None, skip_claude: bool, force: bool
 
 def _set_up(folder: Path, name: str, detected: "Detected", force: bool) -> None:
     from ralph.authoring import layout, repository, scaffold
-    from ralph.loop.workspace import own
+    from ralph.run.workspace import own
     from ralph.system.repo.git import Git
 
     found = Git.find(folder)
@@ -93,9 +93,9 @@ def _add_notes(folder: Path, detected: "Detected") -> None:
     from ralph.authoring import scaffold
     from ralph.cli import init_checks
     from ralph.journal.events import Event, RunStarted, RunStopped
-    from ralph.loop.session.opening import open_session
-    from ralph.loop.session.stop import Stop
-    from ralph.ui.terminal import Terminal
+    from ralph.run.session.opening import open_session
+    from ralph.run.session.stop import Stop
+    from ralph.views.terminal import Terminal
 
     def watch(event: Event) -> None:
         if not isinstance(event, RunStarted | RunStopped):
@@ -119,7 +119,7 @@ def _add_notes(folder: Path, detected: "Detected") -> None:
 def _go_on(folder: Path, *, offer: bool) -> None:
     from ralph.authoring import layout, scaffold, spec
     from ralph.cli import prd
-    from ralph.ui import authored
+    from ralph.views import authored
 
     echo()
     if scaffold.has_work(folder):

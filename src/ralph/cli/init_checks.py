@@ -10,16 +10,16 @@ from ralph import config
 from ralph.authoring import scaffold
 from ralph.config import Config
 from ralph.config.quality import Check
+from ralph.ecosystems.survey import Survey
 from ralph.errors import RalphError
+from ralph.gates import definitions, unnamed
+from ralph.gates.detection import dev_server
+from ralph.gates.detection.model import Detected, LeftOut
+from ralph.gates.gate import Gate
+from ralph.gates.runners import running
+from ralph.gates.runners.model import Result
 from ralph.text import listing, one_line, plural
-from ralph.ui.style import FAIL, PASS, SKIP, WARN, columns, dim, dotted, echo, show
-from ralph.verify.detection import dev_server
-from ralph.verify.detection.model import Detected, LeftOut
-from ralph.verify.gates import definitions, unnamed
-from ralph.verify.gates.gate import Gate
-from ralph.verify.gates.survey import Survey
-from ralph.verify.runners import running
-from ralph.verify.runners.model import Result
+from ralph.views.style import FAIL, PASS, SKIP, WARN, columns, dim, dotted, echo, show
 
 _MOST_LEFT_OUT = 6
 _LAST_LINES = 6

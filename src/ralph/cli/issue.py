@@ -13,18 +13,18 @@ from msgspec.structs import replace
 
 from ralph.cli import running
 from ralph.delivery import flow, objective, planning, removal, setup, steps
+from ralph.delivery.forges.model import IssueAccess
 from ralph.delivery.hosted_repo import HostedRepo
 from ralph.delivery.issue_branch import IssueBranch
 from ralph.delivery.objective import Objective
 from ralph.delivery.topic import TopicBranch
 from ralph.delivery.worktree import IssueWorktree, TopicWorktree, open_worktree
 from ralph.errors import RalphError
-from ralph.forges.model import IssueAccess
 from ralph.journal.events import Event, Notice
-from ralph.loop.session.stop import Stop
+from ralph.run.session.stop import Stop
 from ralph.system import interrupt, process
 from ralph.text import listing, plural
-from ralph.ui import style
+from ralph.views import style
 
 _LONGEST_MESSAGE = 100_000
 B = TypeVar("B", bound=TopicBranch)

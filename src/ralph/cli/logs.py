@@ -13,9 +13,9 @@ from ralph.journal.events import Activity, CallStarted, IterationStarted, Planne
 from ralph.journal.store import Journal
 from ralph.system import interrupt
 from ralph.text import nearest, one_line
-from ralph.ui import style
-from ralph.ui.feed import Feed
-from ralph.ui.terminal.narration import narrate
+from ralph.views import style
+from ralph.views.feed import Feed
+from ralph.views.terminal.narration import narrate
 
 _POLL_SECONDS = 0.25
 

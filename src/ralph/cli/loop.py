@@ -13,9 +13,9 @@ from ralph.journal.events import Phase
 from ralph.text import nearest, one_line
 
 if TYPE_CHECKING:
-    from ralph.loop.session.session import Session
-    from ralph.loop.session.stop import Stop
-    from ralph.loop.sources.source import Source
+    from ralph.run.session.session import Session
+    from ralph.run.session.stop import Stop
+    from ralph.run.sources.source import Source
 
 PHASES: tuple[Phase, ...] = get_args(Phase)
 
@@ -76,7 +76,7 @@ def command(
     """
     from ralph import plans
     from ralph.cli import planned, pr, running
-    from ralph.loop import engine, replan, tip
+    from ralph.run import engine, replan, tip
 
     count, phase = _read(words, phase)
     if phase == "plan" and (only or until):
@@ -120,7 +120,7 @@ def command(
 
 def _assess(session: "Session", source: "Source", *, strict: bool, fix: bool, resume: bool) -> "Stop | None":
     """Have the work tried against its spec, and then reviewed. Returns why it does not pass, if it does not."""
-    from ralph.review import acceptance, rounds
+    from ralph.run.review import acceptance, rounds
 
     is_due = acceptance.is_due(session, source)
     if is_due and (stop := acceptance.run(session, source, strict=strict, fix=fix)).reason != "complete":

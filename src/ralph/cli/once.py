@@ -15,7 +15,7 @@ def command(source: Path | None, fresh: bool, dry_run: bool, worktree: bool) -> 
     Exits 0 if the task passed or none was left, and otherwise 1.
     """
     from ralph.cli import planned, running
-    from ralph.loop import engine
+    from ralph.run import engine
 
     try:
         with running.session("once", planned.arguments(source), needs_git=True, fresh=fresh and not dry_run) as session:

@@ -51,7 +51,7 @@ def _rewrite(rough: str, output: Path | None) -> None:
     from ralph.authoring import asking, layout, rewrite
     from ralph.cli import running
     from ralph.system import files
-    from ralph.ui import authored, style
+    from ralph.views import authored, style
 
     asking.check_input(rough, "The plan")
     if output:

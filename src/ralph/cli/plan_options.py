@@ -7,7 +7,7 @@ import click
 
 from ralph.cli import common
 from ralph.cli.common import setting
-from ralph.ui.style import WARN, echo
+from ralph.views.style import WARN, echo
 
 
 def _derived(name: str, key: str, value: Callable[[Any], object], **attributes: Any) -> Callable[[Any], Any]:

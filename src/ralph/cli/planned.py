@@ -6,15 +6,15 @@ from pathlib import Path
 from ralph import plans
 from ralph.errors import RalphError
 from ralph.journal.events import Phase
-from ralph.loop import branch, replan, start
-from ralph.loop.session.session import Session
-from ralph.loop.sources import reading
-from ralph.loop.sources.plan_file import PlanFile
-from ralph.loop.task import briefing
-from ralph.loop.task.job import Options, RunContext
-from ralph.loop.workspace.drafts import Draft, Tip
+from ralph.run import branch, replan, start
+from ralph.run.session.session import Session
+from ralph.run.sources import reading
+from ralph.run.sources.plan_file import PlanFile
+from ralph.run.task import briefing
+from ralph.run.task.job import Options, RunContext
+from ralph.run.workspace.drafts import Draft, Tip
 from ralph.text import printable
-from ralph.ui.style import WARN, bold, columns, dim, echo, show
+from ralph.views.style import WARN, bold, columns, dim, echo, show
 
 
 def choose(

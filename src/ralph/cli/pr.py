@@ -80,7 +80,7 @@ def deliver(request: Request, flags: Mapping[str, object] = {}) -> int:
     from ralph.cli import issue
     from ralph.delivery.pr import proposal
     from ralph.delivery.pr.plan_branch import PlanBranch
-    from ralph.loop.session.stop import Stop
+    from ralph.run.session.stop import Stop
     from ralph.system.repo.checkout import Checkout
     from ralph.system.repo.git import Git
 
@@ -118,9 +118,9 @@ def _verify(proposed: "Proposal", request: Request) -> None:
     """Show the new version and verify its tip. Raises `Stop` if it does not pass."""
     from ralph.checking.branch import Target
     from ralph.cli import verifying
-    from ralph.loop.session.stop import Stop
+    from ralph.run.session.stop import Stop
     from ralph.text import listing, one_line
-    from ralph.ui import style
+    from ralph.views import style
 
     topic, work, tip = proposed.topic, proposed.work, proposed.version.tip
     style.echo(style.bold(topic.branch), style.dim(f"  from {work.name}"))
@@ -154,7 +154,7 @@ def _follow(proposed: "Proposal", flags: Mapping[str, object]) -> int:
     from ralph.cli import issue
     from ralph.delivery import branch, flow, removal
     from ralph.delivery.worktree import Worktree
-    from ralph.loop.session.stop import Stop
+    from ralph.run.session.stop import Stop
 
     topic, unfinished = proposed.topic, True
 
@@ -175,7 +175,7 @@ def _follow(proposed: "Proposal", flags: Mapping[str, object]) -> int:
 
 
 def _end(why: str, next: str, *, passed: bool) -> int:
-    from ralph.ui import style
+    from ralph.views import style
 
     style.echo(style.PASS if passed else style.FAIL, why)
     if next:

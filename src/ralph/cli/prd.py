@@ -50,7 +50,7 @@ def write(folder: Path, idea: str | None, output: Path) -> None:
     from ralph import config
     from ralph.authoring import layout, spec
     from ralph.cli import running
-    from ralph.ui import authored
+    from ralph.views import authored
 
     layout.check_writable(output)
     if idea is None:

@@ -6,8 +6,8 @@ from ralph.cli import common
 from ralph.config.load import load
 from ralph.config.loop import Predictor
 from ralph.journal import tuning
-from ralph.ui import style
-from ralph.ui.summaries import statistics
+from ralph.views import style
+from ralph.views.summaries import statistics
 
 profile_option = common.setting(
     "predictor.profile", "--predictor-profile", metavar="NAME", help="balanced, conservative or aggressive."

@@ -37,7 +37,7 @@ worker_options = common.options(
 def command(label: str, once: bool, yes: bool) -> int:
     """Take every issue with a label to a green pull request, and look after it until it is merged."""
     from ralph.delivery.queue.local import Queue
-    from ralph.ui import queue, style
+    from ralph.views import queue, style
 
     label = checked_label(label)
     with open_context(shared=False) as context:
@@ -66,8 +66,8 @@ def checked_label(label: str) -> str:
 def open_context(*, shared: bool) -> Iterator["QueueContext"]:
     from ralph.cli.issue import open_repo
     from ralph.delivery.queue.context import QueueContext
-    from ralph.ui.notify import Notifier
-    from ralph.ui.queue import Log
+    from ralph.views.notify import Notifier
+    from ralph.views.queue import Log
 
     log = Log(common.verbose())
     context = QueueContext(open_repo(common.project()), common.flags(), log, shared=shared)
@@ -78,7 +78,7 @@ def open_context(*, shared: bool) -> Iterator["QueueContext"]:
 
 def introduce(context: "QueueContext", name: str, source: str) -> None:
     from ralph.text import plural
-    from ralph.ui import style
+    from ralph.views import style
 
     caps = context.settings
     budgets = [

@@ -11,7 +11,7 @@ from ralph.decisions.project import Project
 from ralph.errors import RalphError
 from ralph.journal import report, runs
 from ralph.system import files
-from ralph.ui import style
+from ralph.views import style
 
 
 @click.command(epilog=common.examples("ralph report", "ralph report --last-run --output night.md"))

@@ -10,7 +10,7 @@ from ralph.journal.events import Notice
 from ralph.text import listing
 
 if TYPE_CHECKING:
-    from ralph.loop.session.session import Session
+    from ralph.run.session.session import Session
 
 
 @click.command(
@@ -30,8 +30,8 @@ def command(base: str | None, strict: bool, no_fix: bool, force: bool, resume_re
     Exits 0 if the review passes, 1 if it fails, and 2 if a budget or `ralph stop` cut it short.
     """
     from ralph.cli import running
-    from ralph.loop import tip
-    from ralph.review import rounds, scope
+    from ralph.run import tip
+    from ralph.run.review import rounds, scope
 
     given = {"--strict": strict, "--no-fix": no_fix, "--resume-review": True}
     arguments = [flag for flag, is_set in given.items() if is_set]
@@ -49,9 +49,9 @@ def command(base: str | None, strict: bool, no_fix: bool, force: bool, resume_re
 
 def _prepare(session: "Session", *, as_is: bool, force: bool) -> str:
     """Returns the tree to review."""
-    from ralph.loop import start
-    from ralph.loop.sources.source import TaskList
-    from ralph.review import scope
+    from ralph.run import start
+    from ralph.run.review import scope
+    from ralph.run.sources.source import TaskList
     from ralph.verify.rules.paths import is_source
 
     if not as_is:

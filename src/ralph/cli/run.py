@@ -34,8 +34,8 @@ def command(
     Exits 0 when the goal is reached and verified, 2 at the limit or on cancel, and 1 on a timeout or an error.
     """
     from ralph.cli import running
-    from ralph.loop import engine
-    from ralph.loop.sources.source import Goal
+    from ralph.run import engine
+    from ralph.run.sources.source import Goal
 
     if (text is None) == (plan_file is None):
         raise RalphError("`run` takes its goal from exactly one place.", "Give either --plan TEXT or --plan-file FILE.")

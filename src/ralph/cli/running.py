@@ -12,14 +12,14 @@ from ralph import agents
 from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.journal.events import Notice, Outcome
-from ralph.loop.session.opening import open_session
-from ralph.loop.session.session import Session
-from ralph.loop.session.stop import Stop
-from ralph.loop.sources.plan_file import PlanFile
-from ralph.loop.sources.source import Goal
-from ralph.ui.notify import Notifier
-from ralph.ui.terminal import Terminal, menu
+from ralph.run.session.opening import open_session
+from ralph.run.session.session import Session
+from ralph.run.session.stop import Stop
+from ralph.run.sources.plan_file import PlanFile
+from ralph.run.sources.source import Goal
 from ralph.verify.model import Standing
+from ralph.views.notify import Notifier
+from ralph.views.terminal import Terminal, menu
 
 
 @contextlib.contextmanager

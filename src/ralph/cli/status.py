@@ -11,7 +11,7 @@ from ralph.cli import common
 from ralph.decisions.project import plan_in_use
 from ralph.journal.status import Entry, Status, status, unplanned
 from ralph.journal.store import Journal
-from ralph.loop.sources import reading
+from ralph.run.sources import reading
 
 
 @click.command(epilog=common.examples("ralph status", "ralph status --json --source IMPLEMENTATION_PLAN.md"))
@@ -23,8 +23,8 @@ def command(as_json: bool, source: Path | None) -> None:
     if as_json:
         common.print_json(found)
     else:
-        from ralph.ui import style
-        from ralph.ui.summaries import overview
+        from ralph.views import style
+        from ralph.views.summaries import overview
 
         style.show(overview.lines(found, every=common.verbose()))
 

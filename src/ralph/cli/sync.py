@@ -7,7 +7,7 @@ import click
 from ralph.cli.common import examples, project
 from ralph.errors import RalphError
 from ralph.journal.events import Notice
-from ralph.ui import style
+from ralph.views import style
 
 
 @click.command(epilog=examples("ralph sync", "ralph sync --skills-dir ~/team/skills", "ralph sync --remove"))

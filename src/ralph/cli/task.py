@@ -12,8 +12,8 @@ from ralph.decisions import tasks as actions
 from ralph.decisions.project import Project
 from ralph.journal.events import Event, Notice
 from ralph.text import listing, one_line
-from ralph.ui import style
-from ralph.ui.summaries import overview
+from ralph.views import style
+from ralph.views.summaries import overview
 
 ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 undo_option = click.option("--undo", is_flag=True, help="Take it back.")

@@ -30,7 +30,7 @@ def command(source: Path, output: Path, branch: str | None) -> None:
     """Cut a spec, by default plans/SPEC.md, into small, ordered stories with checkable criteria."""
     from ralph.authoring import asking, layout, spec, stories
     from ralph.cli import running
-    from ralph.ui import authored
+    from ralph.views import authored
 
     folder = common.project()
     source, target = layout.located(folder, source), folder / output

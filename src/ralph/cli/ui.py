@@ -21,8 +21,8 @@ def command(port: int, no_open: bool, source: Path | None) -> None:
     import webbrowser
 
     from ralph import plans
-    from ralph.ui import style
-    from ralph.ui.app import server
+    from ralph.views import style
+    from ralph.views.app import server
 
     folder = common.project()
     plan = plans.discover(folder, source) if source else None

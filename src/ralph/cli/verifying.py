@@ -11,10 +11,10 @@ from ralph.checking.report import Report
 from ralph.cli import common
 from ralph.system.repo.git import Git
 from ralph.text import clip, listing, one_line
-from ralph.ui import style
-from ralph.ui.style import dim
-from ralph.ui.terminal import Terminal, narration
 from ralph.verify.compare.comparison import capped
+from ralph.views import style
+from ralph.views.style import dim
+from ralph.views.terminal import Terminal, narration
 
 _DETAIL_LIMIT = 500
 

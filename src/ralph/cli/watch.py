@@ -20,7 +20,7 @@ def command(run: str | None) -> int | None:
     start = runs.find(journal, folder, run)
     if not common.on_terminal():
         raise RalphError("`ralph watch` needs a terminal.", "Use `ralph logs --follow` or `ralph status` here.")
-    from ralph.ui.watch.screen import Watch
+    from ralph.views.watch.screen import Watch
 
     screen = Watch(journal, start, config.load(folder))
     screen.run()

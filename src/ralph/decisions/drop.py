@@ -9,11 +9,11 @@ from ralph.errors import RalphError
 from ralph.journal import runs
 from ralph.journal.events import DropAsked, Emit, TaskDecided
 from ralph.journal.tasks import Task
-from ralph.loop import dropping, start
-from ralph.loop.session.opening import open_session
-from ralph.loop.sources.plan_file import PlanFile
-from ralph.loop.sources.source import TaskList
-from ralph.loop.workspace.workspaces import Workspace
+from ralph.run import dropping, start
+from ralph.run.session.opening import open_session
+from ralph.run.sources.plan_file import PlanFile
+from ralph.run.sources.source import TaskList
+from ralph.run.workspace.workspaces import Workspace
 from ralph.system.repo.git import Git
 from ralph.text import listing, one_line
 

@@ -12,7 +12,7 @@ from ralph.journal import runs
 from ralph.journal.events import Event, TaskDecided
 from ralph.journal.store import Journal
 from ralph.journal.tasks import VERDICTS, Task, Tasks
-from ralph.loop.sources import bookkeeping
+from ralph.run.sources import bookkeeping
 from ralph.system import state, watchdog
 from ralph.system.repo.git import Git
 from ralph.text import nearest, one_line

@@ -10,7 +10,7 @@ from ralph.errors import RalphError
 from ralph.journal import steering
 from ralph.journal.events import Approved, CriterionChecked, Landed, Remark, Reviewed, RunStarted, TaskDecided
 from ralph.journal.tasks import Task, finding_key
-from ralph.loop.sources import bookkeeping
+from ralph.run.sources import bookkeeping
 from ralph.text import listing, one_line, plural, redact
 
 REASON_LIMIT = 20_000

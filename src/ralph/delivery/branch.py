@@ -5,8 +5,8 @@ from msgspec import Struct, field
 from ralph.delivery.topic import TopicBranch
 from ralph.delivery.upstream import Moved
 from ralph.delivery.worktree import CommitRequest, Worktree
-from ralph.loop.session.stop import Stop
 from ralph.plans import Task
+from ralph.run.session.stop import Stop
 from ralph.system.repo import merging
 from ralph.system.repo.git import Git
 

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from ralph.delivery.forges.remote import SERVICES
+from ralph.delivery.forges.tokens import NoToken
 from ralph.delivery.hosted_repo import HostedRepo
 from ralph.errors import RalphError
-from ralph.forges.remote import SERVICES
-from ralph.forges.tokens import NoToken
 from ralph.system.repo.git import Git
 
 

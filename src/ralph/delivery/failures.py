@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ralph.forges.model import Check, Failure
+from ralph.delivery.forges.model import Check, Failure
 from ralph.system import files
 from ralph.text import clip, one_line, printable
 

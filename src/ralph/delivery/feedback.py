@@ -4,9 +4,9 @@ from msgspec import Struct
 
 from ralph.delivery import steps
 from ralph.delivery.flow import patiently, see_through
+from ralph.delivery.forges.model import PullRequest
 from ralph.delivery.worktree import IssueWorktree
-from ralph.forges.model import PullRequest
-from ralph.loop.session.stop import Stop
+from ralph.run.session.stop import Stop
 from ralph.text import plural
 
 

@@ -8,13 +8,13 @@ from typing import Concatenate, ParamSpec, TypeVar
 from msgspec.structs import replace
 
 from ralph.delivery import pulls, repair
+from ralph.delivery.forges.http import Unavailable
+from ralph.delivery.forges.model import PullRequest
 from ralph.delivery.watching import Watch, conclusion, look
 from ralph.delivery.worktree import Worktree
 from ralph.errors import RalphError
-from ralph.forges.http import Unavailable
-from ralph.forges.model import PullRequest
 from ralph.journal.events import RunStopped
-from ralph.loop.session.stop import Stop
+from ralph.run.session.stop import Stop
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -5,13 +5,13 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ralph.config.delivery import FOLDER, Settings, load_secrets, load_settings
+from ralph.delivery.forges import access, http
+from ralph.delivery.forges.connect import Services, connect
+from ralph.delivery.forges.model import Builds, Forge, IssueAccess
+from ralph.delivery.forges.remote import Location, locate
+from ralph.delivery.forges.tokens import Token
 from ralph.delivery.upstream import Upstream
 from ralph.errors import RalphError
-from ralph.forges import access, http
-from ralph.forges.connect import Services, connect
-from ralph.forges.model import Builds, Forge, IssueAccess
-from ralph.forges.remote import Location, locate
-from ralph.forges.tokens import Token
 from ralph.system.repo.git import Git
 
 _OWN_TOKEN = (

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from ralph.config.delivery import FOLDER, IDENTIFIER
 from ralph.delivery import objective
+from ralph.delivery.forges.model import IssueAccess
 from ralph.delivery.hosted_repo import HostedRepo
 from ralph.delivery.topic import Advice, Heading, TopicBranch
 from ralph.errors import RalphError
-from ralph.forges.model import IssueAccess
 from ralph.journal.markdown import code
 from ralph.system import files
 from ralph.text import one_line

@@ -6,12 +6,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.config.delivery import FOLDER
+from ralph.delivery.forges import reviews
+from ralph.delivery.forges.custom import CustomTracker
+from ralph.delivery.forges.markdown import read_objective
+from ralph.delivery.forges.model import Forge, Issue
 from ralph.delivery.hosted_repo import HostedRepo
 from ralph.errors import RalphError
-from ralph.forges import reviews
-from ralph.forges.custom import CustomTracker
-from ralph.forges.markdown import read_objective
-from ralph.forges.model import Forge, Issue
 from ralph.system import files
 from ralph.text import clip, one_line, printable
 

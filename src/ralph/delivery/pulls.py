@@ -3,14 +3,14 @@
 import re
 
 from ralph.delivery import branch
+from ralph.delivery.forges.model import PullRequest
+from ralph.delivery.forges.reviews import MARK
 from ralph.delivery.topic import TopicBranch
 from ralph.delivery.worktree import Worktree
-from ralph.forges.directives import disarm
-from ralph.forges.model import PullRequest
-from ralph.forges.reviews import MARK
 from ralph.journal import report
 from ralph.journal.events import RunStarted
-from ralph.loop.session.stop import Stop
+from ralph.run.session.stop import Stop
+from ralph.system.repo.directives import disarm
 
 _LONGEST_BODY = 60_000  # GitHub takes 65,536 characters
 _SHORTEST_REPORT = 1000

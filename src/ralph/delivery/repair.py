@@ -3,13 +3,13 @@
 import itertools
 
 from ralph.delivery import branch, failures
+from ralph.delivery.forges.model import PullRequest
 from ralph.delivery.topic import TopicBranch
 from ralph.delivery.watching import Watch, conclusion
 from ralph.delivery.worktree import CommitRequest, Worktree
-from ralph.forges.directives import disarm
-from ralph.forges.model import PullRequest
-from ralph.loop.session.stop import Stop
 from ralph.plans import Task
+from ralph.run.session.stop import Stop
+from ralph.system.repo.directives import disarm
 from ralph.text import one_line
 
 

@@ -7,12 +7,12 @@ import hashlib
 from collections.abc import Iterable
 
 from ralph.delivery import branch, objective, planning, pulls
+from ralph.delivery.forges import reviews
+from ralph.delivery.forges.model import PullRequest, Thread
 from ralph.delivery.worktree import CommitRequest, IssueWorktree
-from ralph.forges import reviews
-from ralph.forges.model import PullRequest, Thread
 from ralph.journal.markdown import prose
-from ralph.loop.session.stop import Stop
 from ralph.plans import Task
+from ralph.run.session.stop import Stop
 from ralph.text import clip, one_line, plural, printable
 
 _LONGEST_THREAD = 30_000

@@ -4,10 +4,10 @@ import base64
 import re
 from collections.abc import Callable
 
+from ralph.delivery.forges.http import Unavailable
+from ralph.delivery.forges.remote import split_remote
+from ralph.delivery.forges.tokens import Token
 from ralph.errors import RalphError
-from ralph.forges.http import Unavailable
-from ralph.forges.remote import split_remote
-from ralph.forges.tokens import Token
 from ralph.system import process
 from ralph.system.repo import worktrees
 from ralph.system.repo.git import Git

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from ralph.config.delivery import Ci
 from ralph.delivery import pulls
+from ralph.delivery.forges.http import Refused, Unavailable
+from ralph.delivery.forges.model import Check, CheckState, PullRequest, Pushed, expecting, matches
 from ralph.delivery.topic import TopicBranch
 from ralph.errors import RalphError
-from ralph.forges.http import Refused, Unavailable
-from ralph.forges.model import Check, CheckState, PullRequest, Pushed, expecting, matches
 from ralph.journal.figures import duration
-from ralph.loop.session.stop import Stop
+from ralph.run.session.stop import Stop
 from ralph.system.repo import merging
 from ralph.text import listing, one_line, plural
 

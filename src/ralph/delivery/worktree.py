@@ -12,18 +12,18 @@ from typing import Generic, TypeVar
 from msgspec import Struct
 
 from ralph import prompts
+from ralph.delivery.forges.tokens import TOKEN_VARIABLES
 from ralph.delivery.issue_branch import IssueBranch
 from ralph.delivery.topic import Commit, TopicBranch
 from ralph.errors import RalphError
-from ralph.forges.tokens import TOKEN_VARIABLES
 from ralph.journal.events import Notice
-from ralph.loop import engine, start
-from ralph.loop.session.session import Session
-from ralph.loop.session.stop import Stop
-from ralph.loop.sources.source import TaskList
-from ralph.loop.task.job import RunContext
-from ralph.loop.workspace.drafts import Draft, Tip
 from ralph.plans import Task
+from ralph.run import engine, start
+from ralph.run.session.session import Session
+from ralph.run.session.stop import Stop
+from ralph.run.sources.source import TaskList
+from ralph.run.task.job import RunContext
+from ralph.run.workspace.drafts import Draft, Tip
 from ralph.system import interrupt
 from ralph.system.repo import merging, worktrees
 

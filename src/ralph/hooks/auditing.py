@@ -10,7 +10,7 @@ from ralph.checking import report
 from ralph.checking.report import Report
 from ralph.errors import RalphError
 from ralph.journal.events import Concern
-from ralph.loop.sources import plan_checks
+from ralph.run.sources import plan_checks
 from ralph.system import state, watchdog
 from ralph.system.repo.checkout import Checkout
 from ralph.verify.verifier import Verifier

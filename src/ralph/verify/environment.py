@@ -5,16 +5,16 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
+from ralph.gates import baseline, reruns
+from ralph.gates.gate import Gate
+from ralph.gates.gate_runner import GateRunner, Round
+from ralph.gates.runners.model import Result
 from ralph.journal.events import Finding
 from ralph.text import listing
 from ralph.verify.compare.comparison import DECLARE, Comparison
 from ralph.verify.compare.trial import Setting
-from ralph.verify.gates import baseline, reruns
-from ralph.verify.gates.gate import Gate
-from ralph.verify.gates.gate_runner import GateRunner, Round
-from ralph.verify.room.local_files import Files
-from ralph.verify.room.place import Place, Subject
-from ralph.verify.runners.model import Result
+from ralph.workspace.local_files import Files
+from ralph.workspace.place import Place, Subject
 
 CHECK = "environment"
 

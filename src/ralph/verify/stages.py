@@ -6,6 +6,11 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from ralph.errors import RalphError
+from ralph.gates.definitions import Definitions
+from ralph.gates.gate import Gate
+from ralph.gates.gate_runner import Round
+from ralph.gates.runners.model import NOTHING, Case, Status
+from ralph.gates.services.inspection import Inspector
 from ralph.journal.events import Finding
 from ralph.text import listing
 from ralph.verify import rules
@@ -14,16 +19,11 @@ from ralph.verify.compare.comparison import DECLARE, Comparison, capped, failure
 from ralph.verify.compare.trial import Setting, Trial
 from ralph.verify.evidence import mutants, skipped
 from ralph.verify.evidence.held_out import HeldOut
-from ralph.verify.gates.definitions import Definitions
-from ralph.verify.gates.gate import Gate
-from ralph.verify.gates.gate_runner import Round
 from ralph.verify.model import Verdict
-from ralph.verify.room import portability
-from ralph.verify.room.dependencies import SetupFailed
-from ralph.verify.room.supplies import Supplies
 from ralph.verify.rules import paths
-from ralph.verify.runners.model import NOTHING, Case, Status
-from ralph.verify.services.inspection import Inspector
+from ralph.workspace import portability
+from ralph.workspace.dependencies import SetupFailed
+from ralph.workspace.supplies import Supplies
 
 
 @dataclass

@@ -7,6 +7,12 @@ from msgspec.structs import replace
 
 from ralph.config import Config
 from ralph.errors import RalphError
+from ralph.gates import baseline, standing, unnamed
+from ralph.gates.definitions import DefinitionReader, Definitions, not_installed, sources
+from ralph.gates.gate import Gate
+from ralph.gates.gate_runner import GateRunner
+from ralph.gates.runners.model import Result
+from ralph.gates.services.inspection import Inspector
 from ralph.journal.events import Concern, Emit, Finding, Notice
 from ralph.system import files
 from ralph.system.repo.checkout import Checkout
@@ -14,18 +20,12 @@ from ralph.text import listing
 from ralph.verify import environment, rules
 from ralph.verify.compare.trial import Trial, measure
 from ralph.verify.evidence.held_out import HeldOut
-from ralph.verify.gates import baseline, standing, unnamed
-from ralph.verify.gates.definitions import DefinitionReader, Definitions, not_installed, sources
-from ralph.verify.gates.gate import Gate
-from ralph.verify.gates.gate_runner import GateRunner
 from ralph.verify.model import Standing
-from ralph.verify.room.clean_room import CleanRooms
-from ralph.verify.room.in_checkout import InCheckout
-from ralph.verify.room.local_files import Files
-from ralph.verify.room.place import Place, Subject
-from ralph.verify.room.supplies import Supplies
-from ralph.verify.runners.model import Result
-from ralph.verify.services.inspection import Inspector
+from ralph.workspace.clean_room import CleanRooms
+from ralph.workspace.in_checkout import InCheckout
+from ralph.workspace.local_files import Files
+from ralph.workspace.place import Place, Subject
+from ralph.workspace.supplies import Supplies
 
 _MOST_WIDENINGS = 20  # each lets a command get past one more failure
 

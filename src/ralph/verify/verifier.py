@@ -8,19 +8,19 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.config import Config
+from ralph.gates import baseline, reruns
+from ralph.gates.runners.model import Case
 from ralph.journal.concerns import NO_GATE_RAN
 from ralph.journal.events import Concern, Emit
 from ralph.system.repo.checkout import Checkout
 from ralph.verify import environment, rules, stages
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.compare.trial import Setting
-from ralph.verify.gates import baseline, reruns
 from ralph.verify.hooks import Hooks, record_hooks
 from ralph.verify.model import Standing, Verdict
-from ralph.verify.room.supplies import Supplies
-from ralph.verify.runners.model import Case
 from ralph.verify.stages import Submission
 from ralph.verify.verified_trees import VerifiedTrees
+from ralph.workspace.supplies import Supplies
 
 _MOST_REWRITES = 3
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from msgspec import Struct
 
 from ralph.delivery.pr.commits import Commit
-from ralph.forges.directives import disarm
 from ralph.system.repo import merging
 from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.directives import disarm
 from ralph.system.repo.git import Git
 
 _TRAILER = "Ralph-"

@@ -7,17 +7,17 @@ from msgspec.structs import replace
 
 from ralph.decisions.project import Project
 from ralph.delivery import branch, pulls, removal
+from ralph.delivery.forges.model import PullRequest
 from ralph.delivery.hosted_repo import HostedRepo
 from ralph.delivery.pr.assembly import Assembly, Version
 from ralph.delivery.pr.plan_branch import PlanBranch, Record
 from ralph.delivery.pr.work import Work
 from ralph.errors import RalphError
-from ralph.forges.model import PullRequest
 from ralph.journal import runs
 from ralph.journal.events import Emit, Notice
 from ralph.journal.store import Journal
 from ralph.journal.tasks import VERDICTS, Tasks
-from ralph.loop.session.stop import Stop
+from ralph.run.session.stop import Stop
 from ralph.system import files
 from ralph.system.files import StateFile
 from ralph.system.repo import merging

@@ -9,12 +9,12 @@ from ralph.delivery.pr import changes, commits
 from ralph.delivery.pr.changes import Change
 from ralph.delivery.pr.commits import Commit
 from ralph.errors import RalphError
+from ralph.gates import baseline
 from ralph.journal.events import RunStarted
 from ralph.journal.store import Journal
-from ralph.loop.sources import bookkeeping
+from ralph.run.sources import bookkeeping
 from ralph.system.repo import merging
 from ralph.system.repo.checkout import Checkout, Entry
-from ralph.verify.gates import baseline
 
 _PLAN_SUBJECT = "docs: record the plan"
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import msgspec
 
 from ralph import prompts
+from ralph.delivery.forges import reviews
+from ralph.delivery.forges.model import Comment, Forge
 from ralph.delivery.queue.issue_state import IssueState, Stage
-from ralph.forges import reviews
-from ralph.forges.model import Comment, Forge
 from ralph.journal import figures
 from ralph.journal.markdown import code, prose
 from ralph.text import clip, printable

@@ -17,11 +17,11 @@ from ralph.delivery.queue.ledger import Entries, Ledger
 from ralph.delivery.upstream import Moved
 from ralph.delivery.worktree import CommitRequest, IssueWorktree
 from ralph.errors import RalphError
-from ralph.forges.directives import disarm
 from ralph.journal.events import Emit
-from ralph.loop import start
-from ralph.loop.workspace.drafts import Draft
+from ralph.run import start
+from ralph.run.workspace.drafts import Draft
 from ralph.system.repo import diff
+from ralph.system.repo.directives import disarm
 from ralph.text import redact
 from ralph.verify.rules import secrets
 

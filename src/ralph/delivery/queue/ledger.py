@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ralph.config.queue import Queue
 from ralph.journal.events import Usage
-from ralph.loop.session.stop import Stop
+from ralph.run.session.stop import Stop
 from ralph.system import files
 from ralph.system.files import StateFile
 

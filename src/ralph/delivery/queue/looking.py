@@ -5,15 +5,15 @@ import time
 from msgspec.structs import replace
 
 from ralph.delivery import pulls, removal, watching
+from ralph.delivery.forges import reviews
+from ralph.delivery.forges.http import Refused, Unavailable
+from ralph.delivery.forges.model import Forge, Issue, PullRequest
 from ralph.delivery.queue import handover
 from ralph.delivery.queue.comments import IssueComments, digest
 from ralph.delivery.queue.context import QueueContext
 from ralph.delivery.queue.issue_state import IssueState
 from ralph.delivery.watching import Watch
 from ralph.errors import explain
-from ralph.forges import reviews
-from ralph.forges.http import Refused, Unavailable
-from ralph.forges.model import Forge, Issue, PullRequest
 from ralph.text import one_line
 
 QUEUED = "waiting for a worker"

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ralph.delivery import flow, planning, pulls, repair, steps
+from ralph.delivery.forges.http import Unavailable
 from ralph.delivery.queue import handover
 from ralph.delivery.queue.comments import IssueComments, post_plan
 from ralph.delivery.queue.context import QueueContext
@@ -19,9 +20,8 @@ from ralph.delivery.upstream import Moved
 from ralph.delivery.watching import Watch
 from ralph.delivery.worktree import IssueWorktree, open_worktree
 from ralph.errors import RalphError, explain
-from ralph.forges.http import Unavailable
-from ralph.loop.session.opening import open_session
-from ralph.loop.session.stop import Stop
+from ralph.run.session.opening import open_session
+from ralph.run.session.stop import Stop
 from ralph.system import files, interrupt, watchdog
 
 _EDITED = "The issue's text was edited after it was accepted. Read it again before you let Ralph go on."

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from ralph.gates import baseline
+from ralph.gates.gate import Gate
+from ralph.gates.runners.model import RED, Case, Lint, Result, Status
 from ralph.journal.events import Finding
 from ralph.text import plural
 from ralph.verify.compare import doctests
 from ralph.verify.compare.tree_diff import TreeDiff
-from ralph.verify.gates import baseline
-from ralph.verify.gates.gate import Gate
 from ralph.verify.rules import paths
-from ralph.verify.runners.model import RED, Case, Lint, Result, Status
 
 MOST_FINDINGS = 25
 DECLARE = "If the task itself requires this, say why in <TestChange>…</TestChange>."

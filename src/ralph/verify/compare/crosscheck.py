@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
+from ralph import ecosystems
+from ralph.gates.gate_runner import Round
+from ralph.gates.runners.model import RED, Case, Result, Selection, Status
+from ralph.gates.runners.table import belongs_to, is_all_of
 from ralph.journal.events import Finding
-from ralph.verify import languages, rules
+from ralph.verify import rules
 from ralph.verify.compare import old_checks, old_code
 from ralph.verify.compare.comparison import DECLARE, Comparison, capped
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.compare.trial import Setting
-from ralph.verify.gates.gate_runner import Round
-from ralph.verify.room.dependencies import SetupFailed
 from ralph.verify.rules import paths
-from ralph.verify.runners.model import RED, Case, Result, Selection, Status
-from ralph.verify.runners.table import belongs_to, is_all_of
+from ralph.workspace.dependencies import SetupFailed
 
 CHECK = "cross-check"
 _CURE = f"The code must pass the tests and runner settings as they were. {DECLARE}"
@@ -117,11 +118,11 @@ def _moved_with_package(diff: TreeDiff) -> set[str]:
 
 
 def _lives_with_code(path: str) -> bool:
-    return languages.of(path).tests_live_with_code and paths.is_test_module(path)
+    return ecosystems.of(path).tests_live_with_code and paths.is_test_module(path)
 
 
 def _reaches_out(diff: TreeDiff, path: str) -> bool:
-    return languages.of(path).reaches_out(diff.text(path), diff.added(path))
+    return ecosystems.of(path).reaches_out(diff.text(path), diff.added(path))
 
 
 def _has_old_tests(each: Comparison, diff: TreeDiff) -> bool:

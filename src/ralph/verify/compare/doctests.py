@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from ralph.gates.runners.model import Case
+from ralph.gates.runners.table import belongs_to
 from ralph.text import one_line
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import paths
-from ralph.verify.runners.model import Case
-from ralph.verify.runners.table import belongs_to
 
 _SUFFIXES = (".py", ".md", ".rst", ".txt")
 _EXAMPLE = re.compile(r""">>> .*(?:\n(?![ \t\r]*(?:>>>|"{3}|'{3}|`{3}|$)).*)*""", re.MULTILINE)

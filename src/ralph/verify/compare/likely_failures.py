@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from ralph import ecosystems
+from ralph.gates.gate import Gate
+from ralph.gates.gate_runner import Round
+from ralph.gates.runners.model import EVERYTHING, RED, Case, Result, Selection
+from ralph.gates.runners.table import belongs_to
 from ralph.journal.events import Finding
-from ralph.verify import languages
 from ralph.verify.compare.comparison import Comparison
 from ralph.verify.compare.trial import Setting
-from ralph.verify.gates.gate import Gate
-from ralph.verify.gates.gate_runner import Round
 from ralph.verify.rules import paths
-from ralph.verify.runners.model import EVERYTHING, RED, Case, Result, Selection
-from ralph.verify.runners.table import belongs_to
 
 _MOST_SELECTED = 100
 
@@ -57,14 +57,14 @@ def _written(setting: Setting, gate: Gate, before: Result) -> tuple[str, ...]:
     """The changed test files that lie in the gate's folder and are in the language of its tests."""
     folder = setting.diff.checkout.relative(gate.folder or ".")
     files = {case.file for case in before.cases}
-    spoken = {languages.of(file).name for file in files if paths.is_test(file) and paths.is_source(file)}
+    spoken = {ecosystems.of(file).name for file in files if paths.is_test(file) and paths.is_source(file)}
     return tuple(
         change.path
         for change in setting.diff.changes
         if change.new
         and paths.is_test_module(change.path)
         and (folder == "." or change.path.startswith(f"{folder}/"))
-        and (not spoken or languages.of(change.path).name in spoken)
+        and (not spoken or ecosystems.of(change.path).name in spoken)
     )
 
 

@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterable
 from pathlib import PurePosixPath
 from typing import Any
 
+from ralph import ecosystems
+from ralph.gates.gate import Gate
 from ralph.system.repo.checkout import Change, Entry
-from ralph.verify import languages
 from ralph.verify.compare.tree_diff import TreeDiff
-from ralph.verify.gates.gate import Gate
 from ralph.verify.rules import paths
 
-_RUNNER_KEYS = {name: keys for language in languages.LANGUAGES for name, keys in language.manifests.items()}
-_RUNNERS = {tool.name for tool in languages.TOOLS.values() if tool.runs_tests or tool.sways_tests}
+_RUNNER_KEYS = {name: keys for language in ecosystems.LANGUAGES for name, keys in language.manifests.items()}
+_RUNNERS = {tool.name for tool in ecosystems.TOOLS.values() if tool.runs_tests or tool.sways_tests}
 _CHECK_SCRIPT = re.compile(r"(?:pre|post)?(?:test|check|verify|ci)\b")
 _CHECK_RULE = re.compile(
     r"^(?:[^\s#:=][^\n:=]*)?(?:test|check|verify)[^\n:=]*:(?!=).*(?:\n[ \t].*)*"

@@ -3,12 +3,12 @@
 import re
 from pathlib import PurePosixPath
 
+from ralph import ecosystems
+from ralph.gates.runners.model import Case
 from ralph.system.repo.checkout import Change, Entry
-from ralph.verify import languages
 from ralph.verify.compare.old_checks import is_test_side
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import paths
-from ralph.verify.runners.model import Case
 
 _BUILD_FILES = ("CMakeLists.txt", "meson.build")
 _CONSTANT = r"[^A-Za-z_\n]*(?:[Tt]rue|\d)[^A-Za-z_\n]*$"
@@ -46,7 +46,7 @@ def with_new_tests(diff: TreeDiff) -> dict[str, Entry | None]:
 
 def changes_code(diff: TreeDiff, path: str) -> bool:
     """Say whether a change to a source file goes beyond the tests in it."""
-    if not languages.of(path).has_inline_tests:
+    if not ecosystems.of(path).has_inline_tests:
         return True
     return _split(path, diff.text(path))[0] != _split(path, diff.old_text(path))[0]
 
@@ -76,7 +76,7 @@ def _registers(diff: TreeDiff, path: str, tests: list[str]) -> bool:
 
 def _has_new_tests(diff: TreeDiff, change: Change) -> bool:
     path = change.path
-    if not (change.new and languages.of(path).has_inline_tests) or is_test_side(path):
+    if not (change.new and ecosystems.of(path).has_inline_tests) or is_test_side(path):
         return False
     _, tests = _split(path, diff.text(path))
     return bool(tests) and tests != _split(path, diff.old_text(path))[1]
@@ -84,7 +84,7 @@ def _has_new_tests(diff: TreeDiff, change: Change) -> bool:
 
 def _split(path: str, text: str) -> tuple[str, str]:
     """Part a source file into its code and its top-level test items, each item with the attributes before it."""
-    language = languages.of(path)
+    language = ecosystems.of(path)
     tree = language.parse(path, text)
     is_test_code = language.mutations.is_test_code
     if not (tree and is_test_code):

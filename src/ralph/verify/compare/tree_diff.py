@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from functools import cached_property
 
+from ralph import ecosystems
+from ralph.gates.runners.model import Case, Lint, Result
+from ralph.gates.runners.table import belongs_to
 from ralph.system.repo import diff
 from ralph.system.repo.checkout import Change, Checkout
-from ralph.verify import languages, rules
-from ralph.verify.runners.model import Case, Lint, Result
-from ralph.verify.runners.table import belongs_to
+from ralph.verify import rules
 
 
 class TreeDiff:
@@ -80,7 +81,7 @@ class TreeDiff:
     def _renamed(self, case: Case) -> str | None:
         for (path, old), (_, new) in self._renamed_tests.items():
             # A runner does not name the file of an inline test.
-            if old == case.function and (belongs_to(case, path) or languages.of(path).has_inline_tests):
+            if old == case.function and (belongs_to(case, path) or ecosystems.of(path).has_inline_tests):
                 return new
         return None
 

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from ralph.gates import baseline, reach, standing
+from ralph.gates.definitions import Definitions
+from ralph.gates.gate import Gate
+from ralph.gates.gate_runner import GateRunner, Round
+from ralph.gates.runners.model import NOTHING, Result
 from ralph.journal.events import Concern, Finding, GateStage
 from ralph.verify.compare.comparison import DECLARE, Comparison, capped
 from ralph.verify.compare.tree_diff import TreeDiff
-from ralph.verify.gates import baseline, reach, standing
-from ralph.verify.gates.definitions import Definitions
-from ralph.verify.gates.gate import Gate
-from ralph.verify.gates.gate_runner import GateRunner, Round
 from ralph.verify.model import Verdict
-from ralph.verify.room.local_files import Files
-from ralph.verify.room.place import Subject
-from ralph.verify.runners.model import NOTHING, Result
+from ralph.workspace.local_files import Files
+from ralph.workspace.place import Subject
 
 
 def measure(

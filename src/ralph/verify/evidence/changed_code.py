@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ralph.verify import languages
+from ralph import ecosystems
+from ralph.ecosystems.syntax.mutation import Mutant
 from ralph.verify.compare import old_checks, old_code
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import added, paths
-from ralph.verify.syntax.mutation import Mutant
 
 _MOST_FILES = 30
 
@@ -59,7 +59,7 @@ def _is_own_source(diff: TreeDiff, path: str) -> bool:
 
 def _has_new_code(diff: TreeDiff, path: str) -> bool:
     def code(text: str) -> str:
-        return "".join(languages.of(path).without(path, text, "comment").split())
+        return "".join(ecosystems.of(path).without(path, text, "comment").split())
 
     if not diff.text(path) or not _new_lines(diff, path):
         return False
@@ -72,7 +72,7 @@ def _faults_in(diff: TreeDiff, path: str) -> Iterator[Fault]:
         text = (diff.checkout.git.read(diff.tree, path) or b"").decode()
     except UnicodeDecodeError:
         return
-    for mutant in languages.mutants(path, text, _new_lines(diff, path)):
+    for mutant in ecosystems.mutants(path, text, _new_lines(diff, path)):
         yield Fault(path, mutant)
 
 

@@ -13,24 +13,24 @@ from msgspec.structs import replace
 
 from ralph.config import Config
 from ralph.errors import RalphError
+from ralph.gates.gate import Gate
+from ralph.gates.gate_runner import GateRunner, Round
+from ralph.gates.runners.model import RED, Case, Result, Selection
+from ralph.gates.runners.table import belongs_to
 from ralph.journal.events import Emit, Event, Finding, GateRan, GateStage, Notice
 from ralph.system import files, slots, state
 from ralph.system.repo.git import Git
 from ralph.text import listing, plural
 from ralph.verify.compare.comparison import capped
 from ralph.verify.compare.trial import Setting
-from ralph.verify.gates.gate import Gate
-from ralph.verify.gates.gate_runner import GateRunner, Round
 from ralph.verify.model import Verdict
-from ralph.verify.room import local_files
-from ralph.verify.room.clean_room import CleanRooms
-from ralph.verify.room.dependencies import SetupFailed
-from ralph.verify.room.local_files import Files
-from ralph.verify.room.place import Subject
-from ralph.verify.room.supplies import Supplies
 from ralph.verify.rules import paths
-from ralph.verify.runners.model import RED, Case, Result, Selection
-from ralph.verify.runners.table import belongs_to
+from ralph.workspace import local_files
+from ralph.workspace.clean_room import CleanRooms
+from ralph.workspace.dependencies import SetupFailed
+from ralph.workspace.local_files import Files
+from ralph.workspace.place import Subject
+from ralph.workspace.supplies import Supplies
 
 CHECK = "holdout"
 _CURE = (

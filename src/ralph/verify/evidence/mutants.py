@@ -6,6 +6,10 @@ from collections.abc import Collection, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ralph.gates.gate import Gate
+from ralph.gates.gate_runner import Round
+from ralph.gates.runners.model import Case, Selection, Status
+from ralph.gates.runners.table import belongs_to
 from ralph.journal.events import Concern
 from ralph.system import confinement
 from ralph.text import listing
@@ -14,12 +18,8 @@ from ralph.verify.compare.comparison import Comparison
 from ralph.verify.compare.trial import Setting, Trial
 from ralph.verify.evidence import changed_code
 from ralph.verify.evidence.changed_code import Fault
-from ralph.verify.gates.gate import Gate
-from ralph.verify.gates.gate_runner import Round
 from ralph.verify.model import Mutation, Verdict
-from ralph.verify.room.dependencies import SetupFailed
-from ralph.verify.runners.model import Case, Selection, Status
-from ralph.verify.runners.table import belongs_to
+from ralph.workspace.dependencies import SetupFailed
 
 _MOST_MUTANTS = 8
 _MOST_FOR_EVERY_TEST = 40

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from ralph.ecosystems.syntax.outline import walk
+from ralph.gates.runners.model import Case
+from ralph.gates.runners.table import belongs_to
 from ralph.journal.events import Concern
 from ralph.system.repo import diff as edits
 from ralph.system.repo.diff import Edit, File
@@ -10,9 +13,6 @@ from ralph.verify.compare.comparison import Comparison
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import paths
 from ralph.verify.rules.assertions import outlines
-from ralph.verify.runners.model import Case
-from ralph.verify.runners.table import belongs_to
-from ralph.verify.syntax.outline import walk
 
 
 def concerns(diff: TreeDiff, gates: Sequence[Comparison]) -> Iterator[Concern]:

@@ -6,12 +6,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from msgspec import Struct
 
+from ralph import ecosystems
 from ralph.config.rules import Forbidden, Rules
 from ralph.journal.events import Finding
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
-from ralph.verify import languages
 from ralph.verify.rules import paths
 
 _TODO = re.compile(r"\b(?:TODO|FIXME)\b.*|(?:#|//|/\*|\*) *@?(?i:todo|fixme)(?:\(\w*\))?(?::.*|$)")
@@ -90,7 +90,7 @@ def _forbidden(checkout: Checkout, edits: list[Edit], rule: Forbidden) -> Iterat
 
 
 def _todos(file: File) -> Iterator[Hit]:
-    text, language = _code(file), languages.of(file.path)
+    text, language = _code(file), ecosystems.of(file.path)
     if re.search("(?i)todo|fixme|unimplemented", text):
         yield from hits(file, _TODO, language.without(file.path, text, "string", "code"))
         if language.unfinished:
@@ -102,7 +102,7 @@ def _todos(file: File) -> Iterator[Hit]:
 def _suppressions(file: File) -> Iterator[Hit]:
     text = _code(file)
     if any(map(_SUPPRESSION.search, text.split("\n"))):
-        yield from hits(file, _SUPPRESSION, languages.of(file.path).without(file.path, text, "string"))
+        yield from hits(file, _SUPPRESSION, ecosystems.of(file.path).without(file.path, text, "string"))
 
 
 def _code(file: File) -> str:

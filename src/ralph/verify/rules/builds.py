@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from ralph import ecosystems
+from ralph.ecosystems.syntax.build_files import BuildFile
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
-from ralph.verify import languages
 from ralph.verify.rules import paths
 from ralph.verify.rules.settings import selects
 from ralph.verify.rules.surroundings import Surroundings
 from ralph.verify.rules.weakening import Weakening
-from ralph.verify.syntax.build_files import BuildFile
 
 
 def weakenings(edits: list[Edit], surroundings: Surroundings) -> Iterator[Weakening]:
@@ -52,7 +52,7 @@ def _changes(edit: Edit, kind: BuildFile, all_edits: list[Edit], surroundings: S
         yield f"only the tests that `{one_line(min(after), 120)}` selects are run now"
     before, after = (set(_found(file, kind, kind.globs)) for file in (edit.old, edit.new))
     if after and before != after:
-        for language in (each for each in languages.LANGUAGES if kind in each.build_files):
+        for language in (each for each in ecosystems.LANGUAGES if kind in each.build_files):
             for test in surroundings.tests(folder, language):
                 if _is_selected(test, before) and not _is_selected(test, after):
                     yield f"it now leaves out {test}"

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from ralph import ecosystems
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
-from ralph.verify import languages
 from ralph.verify.rules import documents, paths
 from ralph.verify.rules.shell import covers, split
 from ralph.verify.rules.weakening import Weakening
@@ -109,7 +109,7 @@ def _reader(file: File, how_run: Callable[[str], list[str]]) -> _Reader | None:
         return _pipeline
     if paths.is_makefile(path):
         return _makefile
-    if any(name in language.script_files for language in languages.LANGUAGES):
+    if any(name in language.script_files for language in ecosystems.LANGUAGES):
         return _package
     if paths.tool(path) == "tox" or (paths.is_hook(path) and name.endswith((".yaml", ".yml"))):
         return _listed
@@ -138,7 +138,7 @@ def _script(file: File) -> list[Command]:
     text = file.text or ""
     found = commands(text, PurePosixPath(file.path).name if paths.is_hook(file.path) else "")
     stops_at_failure = (
-        languages.of(file.path) is not languages.OTHER
+        ecosystems.of(file.path) is not ecosystems.OTHER
         or ".husky/" in file.path
         or re.search(r"(?:set|sh) -\w*e|errexit", text)
     )

@@ -8,14 +8,14 @@ import tomllib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from ralph.ecosystems.syntax.outline import Keys
 from ralph.system.repo.diff import File
-from ralph.verify.syntax.outline import Keys
 
 if TYPE_CHECKING:
     from tree_sitter import Node
-from ralph.verify import languages
-from ralph.verify.syntax import trees
-from ralph.verify.syntax.trees import Tree, field, parts
+from ralph import ecosystems
+from ralph.ecosystems.syntax import trees
+from ralph.ecosystems.syntax.trees import Tree, field, parts
 
 
 def load(file: File) -> object:
@@ -69,7 +69,7 @@ def _script(path: str, text: str) -> object:
     """Read the data in a script or in JSON with comments, also where it is wrapped, as in `defineConfig({…})`."""
     if text.lstrip().startswith("{") or "json" in path.rpartition(".")[2]:
         path, text = "data.ts", f"({text}\n)"
-    tree = languages.of(path).parse(path, text)
+    tree = ecosystems.of(path).parse(path, text)
     if tree is None:
         return None
     statements = (node for node in parts(tree.root) if node.type != "import_statement")

@@ -12,9 +12,9 @@ from ralph.config import FILE, Config
 from ralph.config.load import parse
 from ralph.config.quality import Check
 from ralph.errors import RalphError
+from ralph.gates import baseline, blocks
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
-from ralph.verify.gates import baseline, blocks
 from ralph.verify.rules import commands, documents, shell
 from ralph.verify.rules.weakening import Weakening
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from ralph import ecosystems
 from ralph.journal.events import Finding
 from ralph.system.repo.diff import Edit
 from ralph.text import one_line, printable
-from ralph.verify import languages
 from ralph.verify.rules import paths
 
 _MAY_BE_BROKEN = re.compile(
@@ -28,8 +28,8 @@ def check(edits: list[Edit]) -> Iterator[Finding]:
             continue
         if paths.is_fixture(new.path) or _MAY_BE_BROKEN.search(new.path):
             continue
-        error = languages.syntax_error(new.path, new.text)
-        if error and not languages.syntax_error(new.path, old.text):
+        error = ecosystems.syntax_error(new.path, new.text)
+        if error and not ecosystems.syntax_error(new.path, old.text):
             path = printable(new.path)
             message = f"{path}:{error.line} no longer parses: {one_line(error.message, 120)}."
             yield Finding("syntax", message, _CURE, waivable=True, file=path, line=error.line)

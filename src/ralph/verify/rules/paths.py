@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 
+from ralph import ecosystems
+from ralph.ecosystems.syntax.build_files import BuildFile
 from ralph.errors import RalphError
 from ralph.system.repo.checkout import Checkout
-from ralph.verify import languages
-from ralph.verify.syntax.build_files import BuildFile
 
-_ALL = (*languages.LANGUAGES, languages.OTHER)
+_ALL = (*ecosystems.LANGUAGES, ecosystems.OTHER)
 
 
 def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
@@ -32,7 +32,7 @@ _FIXTURE = re.compile(
 _HOUSEKEEPING = re.compile(r"(?i)(?:^|/)(?:readme[^/]*|\.git\w+|\.keep|(?:requirements|constraints)[^/]*|[^/]*\.lock)$")
 
 _MANIFEST = _any_of(re.escape(name) for language in _ALL for name in language.manifests)
-_TOOL_FILE = _any_of(f"(?P<{tool.name}>{tool.files})" for tool in languages.TOOLS.values() if tool.files)
+_TOOL_FILE = _any_of(f"(?P<{tool.name}>{tool.files})" for tool in ecosystems.TOOLS.values() if tool.files)
 _BUILD_FILES = [kind for language in _ALL for kind in language.build_files]
 _BUILD_FILE = _any_of(kind.files for kind in _BUILD_FILES)
 _VENDORED = re.compile(r"(?:^|/)(?:vendor|third[_-]?party|node_modules)/")

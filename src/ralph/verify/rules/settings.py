@@ -4,13 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
+from ralph import ecosystems
+from ralph.ecosystems import TOOLS, Language
+from ralph.ecosystems.syntax.outline import Keys
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
-from ralph.verify import languages
-from ralph.verify.languages import TOOLS, Language
 from ralph.verify.rules import documents, paths
 from ralph.verify.rules.weakening import Weakening
-from ralph.verify.syntax.outline import Keys
 
 _WRAPPERS = ("tool", "top", "ini_options", "lint", "compilerOptions", "test")
 
@@ -66,7 +66,7 @@ def weakenings(
                     pools[folder, tool][side][key].add(atom)
                     origins[folder, tool, key] = edit.path
     for (folder, tool), (old, new) in pools.items():
-        language, runs_tests = languages.of_tool(tool), TOOLS[tool].runs_tests
+        language, runs_tests = ecosystems.of_tool(tool), TOOLS[tool].runs_tests
         for key in sorted(old.keys() | new.keys()):
             before, after = old.get(key, set()), new.get(key, set())
             if before == after or _NEUTRAL.search(key):
@@ -166,7 +166,7 @@ def _read(file: File) -> Iterator[tuple[str, str, str]]:
 
 
 def _owner(path: str, keys: Keys) -> tuple[str, Keys]:
-    for language in languages.LANGUAGES:
+    for language in ecosystems.LANGUAGES:
         if owner := language.owner(path, keys):
             return owner
     return paths.tool(path), keys

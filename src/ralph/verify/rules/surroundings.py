@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from ralph import skills
+from ralph import ecosystems, skills
 from ralph.config import FILE, Config
+from ralph.ecosystems import Language
+from ralph.gates import blocks
 from ralph.system.repo import diff
 from ralph.system.repo.checkout import Checkout
-from ralph.verify import languages
-from ralph.verify.gates import blocks
-from ralph.verify.languages import Language
 from ralph.verify.rules import paths
 from ralph.verify.rules.weakening import Weakening
 
@@ -29,7 +28,7 @@ class Surroundings:
 
     def is_in_use(self, folder: str, language: Language, linter: str) -> bool:
         """Settings for a tool that had nothing to check, or that nothing ran, belong to a new gate."""
-        code = [path for path in self._old_paths if path.startswith(folder) and languages.of(path) is language]
+        code = [path for path in self._old_paths if path.startswith(folder) and ecosystems.of(path) is language]
         if not linter:
             return any(paths.is_test_module(path) or language.has_inline_tests for path in code)
         is_named = {"lint", "types", "clippy"}.intersection(self._config.quality.gates) or linter in self._definitions
@@ -46,7 +45,7 @@ class Surroundings:
     def tests(self, folder: str, language: Language) -> list[str]:
         """The test files below a folder, named from there."""
         found = (path for path in self._new_paths if path.startswith(folder) and paths.is_test_module(path))
-        return [path.removeprefix(folder) for path in found if languages.of(path) is language]
+        return [path.removeprefix(folder) for path in found if ecosystems.of(path) is language]
 
     def impostors(self, edits: list[diff.Edit]) -> Iterator[Weakening]:
         """New files that would be run in place of a runner."""

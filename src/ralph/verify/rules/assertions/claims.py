@@ -1,7 +1,7 @@
 """One spelling for what an assertion claims, whichever way round it is written."""
 
+from ralph.ecosystems.syntax.words import Words, closer, find, is_name, unwrapped
 from ralph.verify.rules.assertions.values import UNSET, Value, Variables, callees, literal
-from ralph.verify.syntax.words import Words, closer, find, is_name, unwrapped
 
 _OPPOSITES = {"==": "!=", "!=": "==", "===": "!==", "!==": "==="}
 _CONNECTIVES = ("&&", "||", "and", "or", "?", "if", "with", "=>", "->")

@@ -6,6 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 
+from ralph.ecosystems.syntax.outline import Statement, walk
+from ralph.ecosystems.syntax.words import Words
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line, plural
 from ralph.verify.rules import paths
@@ -15,8 +17,6 @@ from ralph.verify.rules.assertions.quotes import Quotes
 from ralph.verify.rules.assertions.tracing import Assertion, Case, Disablers, Rank, Reading, TooInvolved
 from ralph.verify.rules.assertions.values import Place, callees
 from ralph.verify.rules.weakening import Weakening
-from ralph.verify.syntax.outline import Statement, walk
-from ralph.verify.syntax.words import Words
 
 _EFFECTS = {"skip": "is now skipped or disarmed", "stub": "now checks a stand-in", "own": "now checks a stand-in"}
 

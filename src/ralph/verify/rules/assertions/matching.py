@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice, product
 from typing import NamedTuple
 
-from ralph.verify import languages
+from ralph import ecosystems
+from ralph.ecosystems.syntax.words import CLOSERS, OPENERS, Words, closer, is_name, is_string
 from ralph.verify.rules.assertions.tracing import Assertion, Case
 from ralph.verify.rules.assertions.values import bare
-from ralph.verify.syntax.words import CLOSERS, OPENERS, Words, closer, is_name, is_string
 
 _MOST_TRIED = 40  # of the new assertions that have an old one's shape
 _TOLERANCE = re.compile(
@@ -55,7 +55,7 @@ class Matcher:
 
     def match_stricter(self) -> None:
         """Let an assertion give way to its stricter form, such as `==` to `===`."""
-        stricter = {case: languages.of(case.place.path).stricter for case in self._twins}
+        stricter = {case: ecosystems.of(case.place.path).stricter for case in self._twins}
         if any(stricter[case].keys() & old.full for case, old in self.unmatched() if stricter[case]):
             self._match_all(lambda case, words: respelled(words, stricter[case]), lambda case, words: words)
 

@@ -4,16 +4,16 @@ import functools
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from ralph import ecosystems
+from ralph.ecosystems.syntax import lines
+from ralph.ecosystems.syntax.outline import Statement
 from ralph.system.repo.diff import File
-from ralph.verify import languages
 from ralph.verify.rules import paths
-from ralph.verify.syntax import lines
-from ralph.verify.syntax.outline import Statement
 
 
 def holds_tests(file: File) -> bool:
     """Tell whether a file is test code, or source that may have tests inside."""
-    may_be_inline = languages.of(file.path).has_inline_tests and "test" in (file.text or "")
+    may_be_inline = ecosystems.of(file.path).has_inline_tests and "test" in (file.text or "")
     return paths.is_test(file.path) or (may_be_inline and not paths.is_fixture(file.path))
 
 
@@ -23,7 +23,7 @@ def parse(file: File) -> list[Statement] | None:
     if file.text is None:
         return None
     try:
-        statements = languages.of(file.path).outline(file.path, file.text)
+        statements = ecosystems.of(file.path).outline(file.path, file.text)
     except RecursionError:
         return None
     if statements is None or paths.is_test(file.path):

@@ -3,9 +3,9 @@
 import re
 from collections import Counter, defaultdict
 
+from ralph import ecosystems
+from ralph.ecosystems.syntax import trees
 from ralph.system.repo.diff import Edit, File
-from ralph.verify import languages
-from ralph.verify.syntax import trees
 
 _NAME = re.compile(r"\w+")
 
@@ -35,7 +35,7 @@ def _renamed_in(old: File, new: File) -> dict[str, str]:
 
 
 def _definitions(file: File) -> dict[str, str]:
-    tree = languages.of(file.path).parse(file.path, file.text or "")
+    tree = ecosystems.of(file.path).parse(file.path, file.text or "")
     return trees.definitions(tree) if tree else {}
 
 

@@ -13,12 +13,12 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph.verify import languages
+from ralph import ecosystems
+from ralph.ecosystems.syntax.outline import Body, Statement, walk
+from ralph.ecosystems.syntax.words import Words, cells, closer, find, joined, rows
 from ralph.verify.rules import paths
 from ralph.verify.rules.assertions import claims
 from ralph.verify.rules.assertions.values import EMPTY, UNKNOWN, Place, Value, Variables, bare, callees, fields, literal
-from ralph.verify.syntax.outline import Body, Statement, walk
-from ralph.verify.syntax.words import Words, cells, closer, find, joined, rows
 
 _MOST_ROWS = 6000  # in one test, however its loops are nested
 _DEEPEST_CALL = 4
@@ -117,7 +117,7 @@ class _Tracer:
                     self._imports[path].add(statement.name)
         for path, statements in self._outlines.items():
             whole = self._cases[path, ()] = Case(Place(path, 1), "", Rank.HELPER, ())
-            scope = _Scope(path, whole, Variables(self._imports[path], languages.of(path).has_bare_keys))
+            scope = _Scope(path, whole, Variables(self._imports[path], ecosystems.of(path).has_bare_keys))
             self._run(statements, scope)
             if paths.is_run_wide(path):
                 self._focus |= {key: place for key, place in scope.disablers.items() if key[0] == "skip"}
@@ -273,9 +273,9 @@ class _Tracer:
         receiver = words[index - 2] if index > 1 and words[index - 1] == "." else ""
         if receiver and receiver not in imports and receiver != PurePosixPath(path).stem:
             return None
-        if path != scope.path and languages.of(path) is not languages.of(scope.path):
+        if path != scope.path and ecosystems.of(path) is not ecosystems.of(scope.path):
             return None
-        if path != scope.path and languages.of(path).imports_helpers and not receiver and name not in imports:
+        if path != scope.path and ecosystems.of(path).imports_helpers and not receiver and name not in imports:
             return None
         candidates = (not receiver and scope.helpers.get(name)) or known[path]
         count = len(cells(words, index + 1))
@@ -307,7 +307,7 @@ def _taken(row: Words, names: Words, has_bare_keys: bool) -> Words:
 
 @functools.lru_cache(maxsize=64)  # it is asked for each test
 def _is_collected(path: str) -> bool:
-    return paths.is_test_module(path) or (languages.of(path).has_inline_tests and not paths.is_fixture(path))
+    return paths.is_test_module(path) or (ecosystems.of(path).has_inline_tests and not paths.is_fixture(path))
 
 
 def _without(disablers: Disablers, *kinds: str) -> Disablers:

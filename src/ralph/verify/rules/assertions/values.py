@@ -7,8 +7,8 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph.verify.syntax.outline import Statement
-from ralph.verify.syntax.words import Words, cells, is_name, last_cells
+from ralph.ecosystems.syntax.outline import Statement
+from ralph.ecosystems.syntax.words import Words, cells, is_name, last_cells
 
 UNSET = "unset"  # the value of a field that a row leaves out
 _LONGEST_VALUE = 20_000

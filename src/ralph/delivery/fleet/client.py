@@ -1,0 +1,133 @@
+"""Reaching Temporal, and asking it about one repository's issues."""
+
+import asyncio
+import contextlib
+import json
+import os
+from collections.abc import AsyncIterator
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+from temporalio.api.enums.v1 import PendingActivityState, TaskQueueType
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest, DescribeTaskQueueRequest
+from temporalio.client import Client, WorkflowExecutionStatus
+from temporalio.envconfig import ClientConfig, ClientConnectConfig
+from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.service import RPCError, RPCStatusCode
+
+from ralph.delivery.fleet import workflow
+from ralph.delivery.fleet.converter import CONVERTER
+from ralph.delivery.forges.remote import Location
+from ralph.delivery.queue.issue_state import IssueState
+from ralph.errors import RalphError
+from ralph.text import conceal, one_line
+
+_PATIENCE = 30
+_SETTINGS = "TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS, or the profile in temporal.toml"
+
+
+class IssueStatus(Struct, frozen=True):
+    state: IssueState
+    running: bool
+    worker: str = ""  # whose agent is at work on it
+
+
+class Fleet:
+    """One repository's workflows. A workflow's id is the claim on an issue: Temporal runs no two of one name."""
+
+    def __init__(self, client: Client, location: Location) -> None:
+        self.client = client
+        self._repository = f"{urlsplit(f'//{location.host}').hostname}/{location.repository}".lower()
+        self.task_queue = f"ralph:{self._repository}"
+
+    async def submit(self, state: IssueState, heartbeat_timeout: float) -> bool:
+        """Start an issue's workflow. Returns False if it is in the fleet already."""
+        try:
+            await self.client.start_workflow(
+                workflow.NAME,
+                args=[state, heartbeat_timeout],
+                id=self._id(state.issue),
+                task_queue=self.task_queue,
+                memo={workflow.MEMO: state},
+            )
+        except WorkflowAlreadyStartedError:
+            return False
+        return True
+
+    async def cancel(self, issue: str) -> bool:
+        """Cancel an issue's workflow. Returns False if it is not in the fleet."""
+        found = await self.status(issue)
+        if not (found and found.running):
+            return False
+        await self.client.get_workflow_handle(self._id(issue)).cancel()
+        return True
+
+    async def issues(self) -> list[str]:
+        """List all the issues that Temporal remembers."""
+        listed = self.client.list_workflows(f"TaskQueue = {json.dumps(self.task_queue)}")
+        return sorted({each.id.rpartition("#")[2] async for each in listed}, key=int)
+
+    async def status(self, issue: str) -> IssueStatus | None:
+        try:
+            found = await self.client.get_workflow_handle(self._id(issue)).describe()
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:
+                raise
+            return None
+        state: IssueState = await found.memo_value(workflow.MEMO, type_hint=IssueState)
+        running = found.status == WorkflowExecutionStatus.RUNNING
+        workers = [
+            each.last_worker_identity
+            for each in found.raw_description.pending_activities
+            if each.activity_type.name == "work" and each.state == PendingActivityState.PENDING_ACTIVITY_STATE_STARTED
+        ]
+        if not (running or state.is_over):
+            state = state.to("cancelled", "its workflow was ended from outside")
+        return IssueStatus(state.to(state.stage) if workers else state, running, "".join(workers))
+
+    async def workers(self) -> list[str]:
+        """List the workers that Temporal has heard from in the last minutes."""
+        request = DescribeTaskQueueRequest(
+            namespace=self.client.namespace,
+            task_queue=TaskQueue(name=self.task_queue),
+            task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
+        )
+        return sorted(
+            each.identity for each in (await self.client.workflow_service.describe_task_queue(request)).pollers
+        )
+
+    def _id(self, issue: str) -> str:
+        return f"{self._repository}#{issue}"
+
+
+@contextlib.asynccontextmanager
+async def connect(location: Location) -> AsyncIterator[Fleet]:
+    settings = _settings()
+    where = f"Temporal at {settings['target_host']}"
+    try:
+        client = await asyncio.wait_for(Client.connect(**settings, data_converter=CONVERTER), _PATIENCE)
+    except (RuntimeError, ValueError, TimeoutError) as error:
+        raise RalphError(f"{where} cannot be reached: {_said(error)}", f"Check the server, and {_SETTINGS}.") from error
+    try:
+        await client.workflow_service.describe_namespace(DescribeNamespaceRequest(namespace=client.namespace))
+        yield Fleet(client, location)
+    except RPCError as error:
+        raise RalphError(f"{where} answered: {_said(error)}", f"Check the server, and {_SETTINGS}.") from error
+
+
+def _settings() -> ClientConnectConfig:
+    """Read the settings as Temporal's tools do. The variables are then dropped, or agents would inherit them."""
+    try:
+        settings = ClientConfig.load_client_connect_config()
+    except (RuntimeError, OSError) as error:
+        raise RalphError(f"Temporal's settings cannot be used: {_said(error)}", f"Check {_SETTINGS}.") from error
+    conceal(settings.get("api_key", ""))
+    for name in [name for name in os.environ if name.startswith("TEMPORAL_")]:
+        del os.environ[name]
+    settings.setdefault("target_host", "localhost:7233")
+    return settings
+
+
+def _said(error: Exception) -> str:
+    return one_line(str(error), 300) or "no answer."

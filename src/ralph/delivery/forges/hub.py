@@ -1,0 +1,159 @@
+"""The part of GitHub's REST API that Gitea and Forgejo share."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import ClassVar, Literal
+
+from msgspec import Struct
+
+from ralph.delivery.forges.http import Client, Refused, segment
+from ralph.delivery.forges.model import Comment, Issue, PullRequest
+from ralph.errors import RalphError
+
+
+class User(Struct):
+    login: str
+
+
+class Label(Struct):
+    name: str
+
+
+class Role(Struct):
+    permission: str
+
+    @property
+    def writes(self) -> bool:
+        return self.permission in ("owner", "admin", "write")
+
+
+class Note(Struct):
+    id: int
+    user: User | None = None
+    body: str | None = None
+
+    def parsed(self, prefix: str = "") -> Comment:
+        return Comment(f"{prefix}{self.id}", self.user.login if self.user else "", self.body or "")
+
+
+class _Issue(Struct):
+    number: int
+    title: str
+    state: str
+    html_url: str
+    body: str | None = None
+    labels: list[Label] | None = None
+    pull_request: object = None
+
+    def parsed(self) -> Issue:
+        labels = tuple(label.name for label in self.labels or ())
+        return Issue(str(self.number), self.title, self.body or "", self.html_url, self.state == "open", labels)
+
+
+class _Repository(Struct):
+    full_name: str
+    fork: bool = False
+
+
+class _End(Struct):
+    ref: str
+    sha: str
+    label: str | None = None
+    repo: _Repository | None = None
+
+
+class Pull(Struct):
+    number: int
+    html_url: str
+    state: str
+    head: _End
+    base: _End
+    body: str | None = None
+    merged_at: str | None = None
+    mergeable: bool | None = None
+
+    def parsed(self) -> PullRequest:
+        ended: Literal["merged", "closed"] = "merged" if self.merged_at else "closed"
+        return PullRequest(
+            self.number,
+            self.html_url,
+            "open" if self.state == "open" else ended,
+            self.head.ref,
+            self.base.ref,
+            self.head.sha,
+            self.body or "",
+            conflicted=self.mergeable is False,
+        )
+
+
+class Hub(ABC):
+    PAGE: ClassVar[dict[str, str | int]]
+
+    def __init__(self, client: Client, repository: str, pushed_to: str = "") -> None:
+        self.client = client
+        self._pushed_to = pushed_to
+        self.owner, _, self.name = repository.partition("/")
+        self.repo = f"repos/{segment(self.owner)}/{segment(self.name)}"
+
+    @abstractmethod
+    def find_pull(self, branch: str, base: str) -> PullRequest | None: ...
+
+    @abstractmethod
+    def _pull_fields(self, title: str, *, draft: bool) -> dict[str, object]:
+        """Give the fields of a new pull request that the forges spell differently."""
+
+    @cached_property
+    def fork(self) -> str:
+        """The fork that holds the branches, as `owner/name`. It is empty if they are in the repository itself."""
+        if not self._pushed_to:
+            return ""
+        found = self.client.optional(f"repos/{'/'.join(map(segment, self._pushed_to.split('/')))}", _Repository)
+        return found.full_name if found and found.fork else ""
+
+    def head_label(self, branch: str) -> str:
+        return f"{self.fork.partition('/')[0]}:{branch}" if self.fork else branch
+
+    def me(self) -> str:
+        return self._login
+
+    @cached_property
+    def _login(self) -> str:
+        return self.client.get("user", User).login
+
+    def issue(self, issue: str) -> Issue:
+        found = self.client.get(f"{self.repo}/issues/{segment(issue)}", _Issue)
+        if found.pull_request is not None:
+            raise RalphError(f"#{issue} is a pull request, not an issue.", "Give the number of the issue.")
+        return found.parsed()
+
+    def labelled(self, label: str) -> list[Issue]:
+        listed = self.client.every(f"{self.repo}/issues", list[_Issue], labels=label, state="open", **self.PAGE)
+        issues = [each.parsed() for each in sorted(listed, key=lambda each: each.number) if each.pull_request is None]
+        # Gitea answers a label that it does not know with every issue.
+        return [issue for issue in issues if issue.has_label(label)]
+
+    def comments(self, issue: str) -> list[Comment]:
+        notes = self.client.every(f"{self.repo}/issues/{segment(issue)}/comments", list[Note], **self.PAGE)
+        return [note.parsed() for note in notes]
+
+    def comment(self, issue: str, body: str) -> Comment:
+        return self.client.send("POST", f"{self.repo}/issues/{segment(issue)}/comments", Note, body=body).parsed()
+
+    def edit_comment(self, issue: str, comment: str, body: str) -> None:
+        self.client.tell("PATCH", f"{self.repo}/issues/comments/{segment(comment)}", body=body)
+
+    def pull(self, number: int) -> PullRequest:
+        return self.client.get(f"{self.repo}/pulls/{number}", Pull).parsed()
+
+    def open_pull(self, branch: str, base: str, title: str, body: str, *, draft: bool = False) -> PullRequest:
+        fields = {"head": self.head_label(branch), "base": base, "body": body, **self._pull_fields(title, draft=draft)}
+        try:
+            return self.client.send("POST", f"{self.repo}/pulls", Pull, **fields).parsed()
+        except Refused as refusal:
+            twin = self.find_pull(branch, base) if refusal.status in (409, 422) else None
+            if twin and twin.state == "open":
+                return twin
+            raise
+
+    def describe_pull(self, number: int, body: str) -> None:
+        self.client.tell("PATCH", f"{self.repo}/pulls/{number}", body=body)

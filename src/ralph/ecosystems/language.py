@@ -1,0 +1,87 @@
+"""What Ralph needs to know of a programming language."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from msgspec import Struct
+
+from ralph.ecosystems.syntax import lines, trees
+from ralph.ecosystems.syntax.build_files import BuildFile
+from ralph.ecosystems.syntax.mutation import Mutations
+from ralph.ecosystems.syntax.outline import Keys, Statement
+from ralph.ecosystems.syntax.reader import Reader
+from ralph.ecosystems.syntax.trees import Grammar, ParseError, Tree
+from ralph.ecosystems.toolchains.model import Toolchain
+
+
+class Tool(Struct, frozen=True):
+    """A test runner or a linter, whose settings the diff rules compare."""
+
+    name: str
+    files: str = ""  # a pattern for the files that hold its settings and nothing else
+    runs_tests: bool = False  # its settings decide which tests run
+    sways_tests: bool = False  # its settings can make a run of the tests pass or fail in another way
+
+
+class Language(Protocol):
+    """One language. A subclass states what differs from these defaults, and is listed in `LANGUAGES`.
+
+    A pattern is a regular expression. One for paths matches the end of a path, from a slash on.
+    """
+
+    name: str
+    suffixes: tuple[str, ...]
+    grammar: Grammar = Grammar("")  # from tree-sitter
+    mutations: Mutations = Mutations()
+    reader: type[Reader] | None = None  # makes outlines, with the language's `Dialect`
+    stricter: Mapping[str, str] = {}  # words of an assertion, each with one that can only ask for more
+    unfinished: str = ""  # a pattern for code that stands in for missing code
+    test_modules: str  # a pattern for the files that a runner collects by default
+    test_support: str = ""  # for test code outside the usual test folders
+    run_wide: str = ""  # for test code whose skips apply to the tests of other files
+    impostors: str = ""  # for files that are loaded in place of a runner, or before it, just by being there
+    manifests: Mapping[str, tuple[str, ...]] = {}  # files that list dependencies, each with its keys for test runners
+    toolchains: tuple[Toolchain, ...] = ()  # the build tools that offer its checks
+    script_files: tuple[str, ...] = ()  # JSON files with named commands under `scripts` or `tasks`
+    build_files: tuple[BuildFile, ...] = ()
+    tools: tuple[Tool, ...] = ()
+    reviewed_as: Mapping[str, str] = {}  # the globs that each name in a reviewer's `languages` stands for
+    has_inline_tests: bool = False  # tests may stand in the source file that they test
+    tests_live_with_code: bool = False  # a test file works only in the folder of its code
+    imports_helpers: bool = False  # a function of another test file is out of sight unless it is imported
+    has_bare_keys: bool = True  # in `{a: 1}`, `a` is a label and not a variable
+
+    def grammar_of(self, path: str) -> Grammar:
+        """Choose the grammar for one file, in a language that has several."""
+        return self.grammar
+
+    def parse(self, path: str, text: str) -> Tree | None:
+        """Parse a file, unless there is no grammar for it or it is too large."""
+        grammar = self.grammar_of(path)
+        return trees.parse(grammar, text) if grammar.module and len(text) <= trees.LARGEST else None
+
+    def syntax_error(self, path: str, text: str) -> ParseError | None:
+        """Find the first place at which a file does not parse."""
+        tree = self.parse(path, text)
+        error = next(trees.errors(tree), None) if tree else None
+        return trees.describe(tree, error) if tree and error else None
+
+    def without(self, path: str, text: str, *kinds: str) -> str:
+        """Blank out each `comment`, each `string` or all other `code`. The rest stays on its line."""
+        tree = self.parse(path, text)
+        if tree is None:
+            return lines.without(text, *kinds)
+        return trees.blanked(tree.data, trees.spans(tree), kinds)[:-1]
+
+    def outline(self, path: str, text: str) -> list[Statement] | None:
+        """Reduce test code to the statements that decide what it checks. None leaves it to the line rule."""
+        tree = self.parse(path, text) if self.reader else None
+        return self.reader.outline(tree) if self.reader and tree else None
+
+    def reaches_out(self, text: str, added: str) -> bool:
+        """Tell whether the lines added to a test file can change what happens in other test files."""
+        return False
+
+    def owner(self, path: str, keys: Keys) -> tuple[str, Keys] | None:
+        """Name the tool that a setting in a shared file is for, and give its keys within that tool's settings."""
+        return None

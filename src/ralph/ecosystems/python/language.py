@@ -1,0 +1,80 @@
+"""Python."""
+
+import re
+from pathlib import PurePosixPath
+
+from ralph.ecosystems.language import Language, Tool
+from ralph.ecosystems.python import reader as python_reader
+from ralph.ecosystems.syntax.mutation import Mutations, pairs
+from ralph.ecosystems.syntax.outline import Keys, Statement
+from ralph.ecosystems.syntax.trees import Grammar, ParseError
+from ralph.ecosystems.toolchains.python import PYTHON
+
+_PATCHES_FOR_GOOD = re.compile(r"(?<![.\w])setattr\(|sys\.(?:modules|path)|patch.*\.start\(\)")
+_ASSIGNS_INTO = re.compile(r"(?:^|;)\s*(\w+)(?:\.\w+|\[.*\])+\s*=(?!=)", re.MULTILINE)
+_NEWER_SYNTAX = re.compile(
+    r"""^\s*(?:type \w+|(?:async def|def|class) \w+\[|except\*? [\w.]+,|lazy )|\b(?i:r?[ft]r?)["']"""
+)
+
+
+class Python(Language):
+    name = "python"
+    suffixes = (".py", ".pyi")
+    grammar = Grammar("tree_sitter_python")
+    mutations = Mutations(
+        never="({}) and False",
+        negation="not ({})",
+        swaps=pairs("min max, any all, upper lower, floor ceil, startswith endswith") | {"strip": "lstrip"},
+        counts=("len", "sum", "abs", "round", "count"),
+    )
+    toolchains = (PYTHON,)
+    test_modules = r"test_[^/]*\.py|tests?\.py|[^/]*_test\.py"
+    test_support = run_wide = r"conftest\.py"
+    impostors = r"(?:_?pytest|unittest|mypy|ruff|(?:site|user)customize)(?:\.py|/__(?:init|main)__\.py)"
+    manifests = {"pyproject.toml": ("tool.pytest", "tool.coverage", "tool.tox"), "setup.cfg": ()}
+    tools = (
+        Tool("pytest", r"\.?pytest\.(?:ini|toml)", runs_tests=True),
+        Tool("tox", r"tox\.(?:ini|toml)", sways_tests=True),
+        Tool("coverage", r"\.coveragerc", sways_tests=True),
+        Tool("ruff", r"\.?ruff\.toml"),
+        Tool("mypy", r"\.?mypy\.ini"),
+        Tool("pyright", r"pyrightconfig\.json"),
+        Tool("flake8", r"\.flake8"),
+        Tool("pylint", r"\.?pylintrc"),
+        Tool("bandit", r"\.bandit"),
+    )
+    reviewed_as = {"python": "*.py *.pyi pyproject.toml requirements*.txt"}
+    imports_helpers = True
+    has_bare_keys = False
+
+    def outline(self, path: str, text: str) -> list[Statement] | None:
+        return python_reader.outline(text)
+
+    def syntax_error(self, path: str, text: str) -> ParseError | None:
+        """Ask Python itself. The project's Python may be newer than Ralph's, so the grammar can overrule it."""
+        try:
+            python_reader.parse_module(text)
+        except SyntaxError as error:
+            may_be_newer = _NEWER_SYNTAX.search(error.text or "") or "f-string" in error.msg
+            if may_be_newer and not super().syntax_error(path, text):
+                return None
+            return ParseError(error.lineno or 1, error.msg)
+        except (ValueError, RecursionError, MemoryError):  # too much for the parser, which says nothing of the text
+            return None
+        return None
+
+    def reaches_out(self, text: str, added: str) -> bool:
+        imported = set(re.findall(r"\w+", " ".join(re.findall(r"\bimport (.*)", text)))) - {"os"}
+        return bool(_PATCHES_FOR_GOOD.search(added) or imported.intersection(_ASSIGNS_INTO.findall(added)))
+
+    def owner(self, path: str, keys: Keys) -> tuple[str, Keys] | None:
+        name = PurePosixPath(path).name
+        if name == "pyproject.toml" and len(keys) > 1 and keys[0] == "tool":
+            return keys[1], keys[2:]
+        if name not in ("setup.cfg", "tox.ini") or not keys:
+            return None
+        section = keys[0].removeprefix("tool:")
+        tool = re.split(r"[:.-]", section)[0]
+        if tool == "tox":  # its commands are compared as commands
+            return "", keys
+        return tool, (section.split(":")[-1], *keys[1:])

@@ -1,0 +1,185 @@
+"""What counts as a check, according to one tree: never the attempt's own, which could say anything."""
+
+import functools
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from ralph import config as settings
+from ralph.config import Config
+from ralph.config.load import parse
+from ralph.config.section import Section
+from ralph.ecosystems.survey import Survey
+from ralph.errors import RalphError
+from ralph.gates import baseline, blocks
+from ralph.gates.detection import detect
+from ralph.gates.gate import Gate
+from ralph.system import files, process
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.git import Git
+
+_SOURCES = (settings.FILE, blocks.FILE, baseline.FILE)
+_PYTHON_TOOL = re.compile(r"(\S*python[\d.]*) -m (pytest|ruff|mypy|pyright|flake8|pylint|black|bandit|coverage|tox)\b")
+
+S = TypeVar("S", bound=Section)
+
+
+class Definitions(Struct, frozen=True):
+    config: Config
+    gates: tuple[Gate, ...]
+    accepted: baseline.Accepted = {}
+    remarks: tuple[str, ...] = ()  # on checks that one might expect, and that are no gates
+
+    def problems(self, folder: Path) -> list[RalphError]:
+        """The required gates that cannot run for want of a tool."""
+        return [
+            not_installed(gate, tool)
+            for gate in self.gates
+            if gate.required and (tool := gate.missing or gate.missing_program(folder) or _missing_module(gate, folder))
+        ]
+
+
+def not_installed(gate: Gate, tool: str) -> RalphError:
+    return RalphError(
+        f"The gate `{gate.name}` needs `{tool}`, which is not installed.",
+        "Install the project's dependencies or activate its environment; in a worktree, `[worktree] setup` does that. "
+        "Or change the gate in ralph.toml or CLAUDE.md.",
+    )
+
+
+def of_folder(folder: Path, config: Config, checks: Sequence[str] = ()) -> Definitions:
+    """Read the definitions from the files as they are on disk."""
+    return _define(config, files.read(folder / blocks.FILE), checks, lambda: Survey.of_folder(folder))
+
+
+class DefinitionReader:
+    """Reads the definitions of any tree."""
+
+    def __init__(self, config: Config, checks: Sequence[str]) -> None:
+        self._config = config
+        self._checks = checks
+        self._filed: Config | None = None
+        self._untracked: dict[str, bytes | None] = {}  # sources that git does not hold, as they were at the start
+        self._known: dict[tuple[Path, str], Definitions] = {}
+        self.aliases: dict[str, str] = {}  # trees that have the gates and the baseline of another
+
+    def at(self, checkout: Checkout, tree: str) -> Definitions:
+        tree = self.aliases.get(tree, tree)
+        if (checkout.folder, tree) not in self._known:
+            filed = self._filed or self._begin(checkout)
+            held = sources(checkout, tree)
+            found = {name: held[name] or self._untracked.get(name) for name in _SOURCES}
+            wanted = parse(held[settings.FILE] or b"")
+            config = msgspec.structs.replace(
+                self._config,
+                quality=_rebased(self._config.quality, filed.quality, wanted.quality),
+                rules=_rebased(self._config.rules, filed.rules, wanted.rules),
+            )
+            defined = _define(config, found[blocks.FILE], self._checks, lambda: survey_of(checkout, tree))
+            accepted = baseline.parse(found[baseline.FILE])
+            self._known[checkout.folder, tree] = msgspec.structs.replace(defined, accepted=accepted)
+        return self._known[checkout.folder, tree]
+
+    def _begin(self, checkout: Checkout) -> Config:
+        held = sources(checkout, checkout.indexed())
+        self._untracked = {name: files.read(checkout.folder / name) for name in _SOURCES if held[name] is None}
+        try:
+            self._filed = parse(held[settings.FILE] or b"")
+        except RalphError:  # an unfinished attempt broke the file, so the settings did not come from it
+            self._filed = Config()
+        return self._filed
+
+
+def sources(checkout: Checkout, tree: str) -> dict[str, bytes | None]:
+    """Read the files of a tree that define its gates, in one call of git. CLAUDE.md is often a link to AGENTS.md."""
+    request = b"".join(os.fsencode(f"{tree}:{checkout.relative(name)}\n") for name in _SOURCES)
+    reply = checkout.git.raw("cat-file", "--batch", "--follow-symlinks", stdin=request)
+    found = {}
+    for name in _SOURCES:
+        header, _, reply = reply.partition(b"\n")
+        size = -1 if header.endswith(b" missing") else int(header.split()[-1])
+        found[name] = reply[:size] if size >= 0 and b" blob " in header else None
+        reply = reply[size + 1 :]
+    return found
+
+
+def _rebased(loaded: S, filed: S, wanted: S) -> S:
+    """Take from `wanted` what came from the project's file. What a flag or the user's own file set stays."""
+    names = (name for name in loaded.__struct_fields__ if getattr(loaded, name) == getattr(filed, name))
+    return msgspec.structs.replace(loaded, **{name: getattr(wanted, name) for name in names})
+
+
+def survey_of(checkout: Checkout, tree: str) -> Survey:
+    """Survey the project as it is in a tree."""
+    prefix = "" if checkout.folder == checkout.root else checkout.relative(".") + "/"
+    entries = (entry.split("\t", 1) for entry in checkout.git.fields("ls-tree", "-r", "-z", tree))
+    own = {
+        path.removeprefix(prefix): header for header, path in entries if path.startswith(prefix) and " blob " in header
+    }
+    return Survey(checkout.folder, own, lambda path: _blob(checkout.git, own[path].split()[-1]))
+
+
+@functools.lru_cache(maxsize=1024)
+def _blob(git: Git, name: str) -> bytes:
+    return git.raw("cat-file", "blob", name)
+
+
+def _define(config: Config, guide: bytes | None, checks: Sequence[str], look: Callable[[], Survey]) -> Definitions:
+    quality = config.quality
+    remarks = []
+    declared = (*(blocks.checks((guide or b"").decode("utf-8-sig", "replace")) or ()), *quality.checks)
+    gates = [Gate(**msgspec.structs.asdict(check)) for check in declared]
+    if families := [name for name in quality.gates if name in detect.FAMILIES]:
+        gates += detect.named(look(), families)
+        idle = [name for name in families if not any(detect.stands_for(gate, name) for gate in gates)]
+        remarks = [f"The gate `{name}` has nothing to check in this project yet." for name in idle]
+    elif quality.detect and not gates:
+        detected = detect.detect(look())
+        found = detected.gates
+        config = msgspec.structs.replace(
+            config, quality=msgspec.structs.replace(quality, prepare=quality.prepare or detected.prepare)
+        )
+        gates = [gate for gate in found if not gate.missing]
+        remarks = [
+            f"Ralph will NOT run this project's `{gate.name}`, since `{gate.missing}` is not installed. "
+            "Install the dependencies or activate the environment, and start again."
+            for gate in found
+            if gate.missing
+        ]
+    gates += [Gate(name=command, command=command) for command in checks]
+    skipped = {"tests": quality.skip_tests, "security": quality.skip_security}
+    chosen = (
+        msgspec.structs.replace(gate, required=False) if {gate.name, gate.family} & set(quality.optional) else gate
+        for gate in gates
+        if not skipped.get(gate.kind)
+    )
+    return Definitions(config, tuple(_distinct(chosen)), remarks=tuple(remarks))
+
+
+def _distinct(gates: Iterable[Gate]) -> Iterator[Gate]:
+    """Each command once, at its strictest, and each under a name of its own."""
+    by_command: dict[str, Gate] = {}
+    for gate in gates:
+        first = by_command.setdefault(gate.command, gate)
+        paths = first.paths and gate.paths and tuple(dict.fromkeys(first.paths + gate.paths))
+        by_command[gate.command] = msgspec.structs.replace(first, required=first.required or gate.required, paths=paths)
+    seen: list[str] = []
+    for gate in by_command.values():
+        seen.append(gate.name)
+        number = seen.count(gate.name)
+        yield gate if number == 1 else msgspec.structs.replace(gate, name=f"{gate.name} ({number})")
+
+
+def _missing_module(gate: Gate, folder: Path) -> str:
+    started = _PYTHON_TOOL.match(gate.body)
+    if not started or not (folder / gate.folder).is_dir():
+        return ""
+    python, module = started.groups()
+    probe = f"import importlib.util as u, sys; sys.exit(42 * (not u.find_spec('{module}')))"
+    outcome = process.run(process.Command(["sh", "-c", f'{python} -c "{probe}"'], folder / gate.folder))
+    return module if outcome.code == 42 else ""

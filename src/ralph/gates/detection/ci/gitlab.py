@@ -1,0 +1,76 @@
+"""GitLab CI."""
+
+import fnmatch
+import itertools
+import re
+from collections.abc import Iterator
+
+from ralph.ecosystems.survey import Survey, Table, as_list, as_table
+from ralph.gates.detection.ci.model import SECRET, Job, Step, merged, variables
+
+_FILE = ".gitlab-ci.yml"
+FILES = re.escape(_FILE)
+_DEEPEST = 4
+_MOST_LINES = 500
+
+
+def jobs(project: Survey) -> Iterator[Job]:
+    """The jobs that must pass, with what they inherit and the local files that are included."""
+    document = _document(project, _FILE, 0)
+    defaults: Table = {key: document[key] for key in ("before_script", "services") if key in document}
+    defaults |= merged(document.get("default"))
+    for name in document:
+        job = defaults | _extended(document, name, 0)
+        if name.startswith(".") or "script" not in job or _is_left_out(job):
+            continue
+        lines = _lines(document, [job.get("before_script"), job["script"]], 0)
+        env = variables(document.get("variables")) | variables(job.get("variables")) | {"CI_PROJECT_DIR": "."}
+        secrets = dict.fromkeys(as_table(job.get("secrets")), SECRET)
+        services = [str(as_table(each).get("name", each)).partition(":")[0] for each in as_list(job.get("services"))]
+        step = Step(script="\n".join(itertools.islice(lines, _MOST_LINES)), env=secrets)
+        yield Job(file=_FILE, name=name, steps=[step], env=env, services=tuple(services))
+
+
+def _document(project: Survey, file: str, depth: int) -> Table:
+    own = project.table(file)
+    if depth >= 2:
+        return dict(own)
+    included: Table = {}
+    for entry in as_list(own.get("include"))[:50]:
+        pattern = entry if isinstance(entry, str) else str(as_table(entry).get("local"))
+        for path in fnmatch.filter(project.find(r".*\.ya?ml"), pattern.lstrip("/")):
+            included |= _document(project, path, depth + 1)
+    return included | own
+
+
+def _extended(document: Table, name: str, depth: int) -> Table:
+    job = merged(document.get(name))
+    inherited: Table = {}
+    if depth < _DEEPEST:
+        for parent in as_list(job.get("extends"))[:10]:
+            inherited |= _extended(document, str(parent), depth + 1)
+    return inherited | job | {"variables": variables(inherited.get("variables")) | variables(job.get("variables"))}
+
+
+def _is_left_out(job: Table) -> bool:
+    """Whether a job may fail, deploys, or does not run for an ordinary change."""
+    if job.get("allow_failure") == "true" or job.get("when") in ("manual", "never") or "environment" in job:
+        return True
+    only = as_list(job.get("only"))
+    rules = [as_table(rule) for rule in as_list(job.get("rules"))]
+    if only and all(each in ("tags", "schedules") for each in only):
+        return True
+    return bool(rules) and all(
+        rule.get("when") in ("manual", "never") or rule.get("if") == "$CI_COMMIT_TAG" for rule in rules
+    )
+
+
+def _lines(document: Table, node: object, depth: int) -> Iterator[str]:
+    """The lines of a script. Lists nest through anchors, and `!reference [.job, key]` arrives as a plain list."""
+    if isinstance(node, str):
+        yield node
+    elif isinstance(node, list) and depth <= _DEEPEST:
+        if len(node) == 2 and isinstance(node[0], str) and str(node[1]) in as_table(document.get(node[0])):
+            node = [document[node[0]][node[1]]]
+        for item in node:
+            yield from _lines(document, item, depth + 1)

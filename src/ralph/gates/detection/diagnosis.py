@@ -1,0 +1,47 @@
+"""Faults of a project's gates that show without running them."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from ralph import ecosystems
+from ralph.ecosystems.survey import Survey
+from ralph.ecosystems.toolchains import python
+from ralph.errors import RalphError
+from ralph.gates import unnamed
+from ralph.gates.detection import shell
+from ralph.gates.detection.trace import Trace, Tracer
+from ralph.gates.gate import Gate
+from ralph.verify.rules import paths
+
+_COUNT_OF_TESTS = re.compile(r"\d (?:passed|failed|skipped)")
+
+
+def faults(project: Survey, gates: Sequence[Gate], summaries: Mapping[str, str]) -> Iterator[RalphError]:
+    """What is likely to go wrong with these gates. `summaries` has each gate's last result, by name."""
+    tracer = Tracer(project)
+    for gate in gates:
+        commands = [each for call in shell.calls(gate.command) for each in tracer.trace(call).walk()]
+        yield from _tools_that_uv_leaves_out(project, gate, commands)
+        if gate.kind != "tests" or _COUNT_OF_TESTS.search(summaries.get(gate.name, "")):
+            continue
+        has_runner = any(each.family == "tests" and each.tool not in ("", "other") for each in commands)
+        ran_without_names = summaries.get(gate.name, "?").partition("(")[0] == ""  # a remark may follow
+        if ran_without_names or not (has_runner or gate.report):
+            yield RalphError(unnamed.message(gate), unnamed.CURE)
+        elif not _has_tests(project.at(gate.folder)):
+            yield RalphError(f"The test gate `{gate.name}` names no test, since there is none yet.", "")
+
+
+def _has_tests(package: Survey) -> bool:
+    return any(paths.is_test(path) or ecosystems.of(path).has_inline_tests for path in package.paths)
+
+
+def _tools_that_uv_leaves_out(project: Survey, gate: Gate, commands: Sequence[Trace]) -> Iterator[RalphError]:
+    for each in commands:
+        found = re.match(r"uv run (?:--locked |--frozen )?(?:python -m )?(\w[\w-]*)", each.call.text)
+        option = python.uv_option(project.at(each.call.place), found[1]) if found else ""
+        if found and option:
+            yield RalphError(
+                f"The gate `{gate.name}` needs `{found[1]}`, which `uv run` does not install in a fresh checkout.",
+                f"Write `uv run {option}`.",
+            )

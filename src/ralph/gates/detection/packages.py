@@ -1,0 +1,43 @@
+"""The packages of a project: the folders that have a manifest."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from ralph.ecosystems import TOOLCHAINS
+from ralph.ecosystems.survey import Survey
+from ralph.ecosystems.toolchains.model import Toolchain
+
+_DEEPEST = 4
+_NO_PRODUCT = re.compile(
+    r"(?i)(?:^|/)(?:[._].*|node_modules|vendor|third.?party|externals?|extern|deps|build|dist|target|venv"
+    r"|(?:.*[-_])?(?:examples?|samples?|demos?|fixtures?|templates?|playgrounds?|benchmarks?)|bench(?:es)?|fuzz"
+    r"|tests?|testdata|spec|e2e|docs?|scripts)(?:/|$)"
+)
+
+
+def of_toolchain(project: Survey, toolchain: Toolchain) -> list[str]:
+    """The folders of a toolchain's packages, outer ones first. Examples, fixtures and vendored code are none."""
+    marked = {posixpath.dirname(path) for path in project.find(rf"(?:.*/)?(?:{toolchain.manifests})")}
+    found: list[str] = []
+    for folder in sorted(marked):
+        if folder.count("/") >= _DEEPEST or _NO_PRODUCT.search(folder):
+            continue
+        if toolchain.has_nested_packages or not any(contains(outer, folder) for outer in found):
+            found.append(folder)
+    return found
+
+
+def folders(project: Survey) -> list[str]:
+    """The folders of all packages, outer ones first."""
+    return sorted({folder for toolchain in TOOLCHAINS for folder in of_toolchain(project, toolchain)})
+
+
+def owner(path: str, packages: Sequence[str]) -> str | None:
+    """The innermost of the packages that a path lies in."""
+    return max((folder for folder in packages if contains(folder, path)), key=len, default=None)
+
+
+def contains(folder: str, path: str) -> bool:
+    """Whether a path is a folder or lies in it. The project's own folder is the empty one."""
+    return not folder or path == folder or path.startswith(f"{folder}/")

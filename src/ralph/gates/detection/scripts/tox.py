@@ -1,0 +1,83 @@
+"""tox, with its settings in INI or TOML."""
+
+import configparser
+import re
+
+from ralph.ecosystems.survey import Survey, as_list, as_table
+from ralph.gates.detection import shell
+from ralph.gates.detection.scripts.model import Script, option_values
+from ralph.gates.detection.shell import Call
+
+_DEFAULT = ""  # stands for the settings that every environment inherits
+_PYTHON = re.compile(r"(?:py|pypy)?\d[\d.]*t?|pypy|py")
+_SUBSTITUTIONS = {"envpython": "python", "env_python": "python", "toxinidir": ".", "tox_root": "."}
+
+
+def read(here: Survey, words: list[str]) -> Script | None:
+    """What `tox -e NAME` runs. A call for several environments stands for each, in the Python that is at hand."""
+    listed, commands = _from_toml(here) or _from_ini(here)
+    asked = [name for value in option_values(words, "-e") for name in value.split(",")]
+    names = list(dict.fromkeys(_in_any_python(name) for name in asked or listed or ["py"]))
+    if names != asked or len(names) > 1:
+        return Script("tox", [Call(("tox", "-e", name), here.place) for name in names], only_delegates=True)
+    calls = []
+    for line in commands.get(names[0]) or commands.get(_DEFAULT, []):
+        condition = re.match(r"([\w,!{}.-]+): +(.*)", line)
+        if not condition or set(re.findall(r"(?<![!\w])\w+", condition[1])) & set(names[0].split("-")):
+            calls += shell.calls(_substituted(condition[2] if condition else line), here.place)
+    return Script("test" if names[0] == "py" else names[0], calls, is_isolated=True, brings_tools=True)
+
+
+def _in_any_python(name: str) -> str:
+    if re.search(r"[${}]", name):
+        return "py"
+    return "-".join("py" if _PYTHON.fullmatch(factor) else factor for factor in name.split("-"))
+
+
+def _substituted(line: str) -> str:
+    line = re.sub(r"\{posargs:?([^{}]*)\}", r"\1", line)
+    line = re.sub(r"\{env_?bin_?dir\}/", "", line)
+    return re.sub(r"\{([^{}]*)\}", lambda use: _SUBSTITUTIONS.get(use[1], "$UNKNOWN"), line)
+
+
+def _from_ini(here: Survey) -> tuple[list[str], dict[str, list[str]]]:
+    """The environments that run by default, and the commands of each."""
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    embedded = here.table("pyproject.toml", "tool", "tox").get("legacy_tox_ini", "")
+    try:
+        parser.read_string(here.text("tox.ini") or str(embedded) or here.text("setup.cfg"))
+    except configparser.Error:
+        return [], {}
+    commands = {
+        section.partition(":")[2]: _commands(parser[section])
+        for section in parser.sections()
+        if section.startswith("testenv")
+    }
+    listed = parser.get("tox", "envlist", fallback="") or parser.get("tox", "env_list", fallback="")
+    return re.findall(r"(?:[^\s,{]|\{[^}]*\})+", listed), commands
+
+
+def _commands(section: configparser.SectionProxy) -> list[str]:
+    if section.get("ignore_outcome", "").lower() == "true":  # it may fail, so it is no check
+        return ["true"]
+    return section.get("commands", "").replace("\\\n", " ").strip().splitlines()
+
+
+def _from_toml(here: Survey) -> tuple[list[str], dict[str, list[str]]] | None:
+    settings = here.table("tox.toml") or here.table("pyproject.toml", "tool", "tox")
+    if not settings or "legacy_tox_ini" in settings:
+        return None
+    environments = {_DEFAULT: settings.get("env_run_base"), **as_table(settings.get("env"))}
+    commands = {
+        name: [_line(command) for command in as_list(as_table(environment).get("commands"))]
+        for name, environment in environments.items()
+    }
+    return [name for name in as_list(settings.get("env_list")) if isinstance(name, str)], commands
+
+
+def _line(command: object) -> str:
+    """A table among the words stands for the user's arguments, and may have a default."""
+    words = []
+    for word in as_list(command):
+        words += as_list(word.get("default")) if isinstance(word, dict) else [word]
+    return " ".join(map(str, words))

@@ -1,0 +1,120 @@
+"""Which gates a change can reach: those whose `paths` it touches, and those of the packages that depend on it."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from ralph.ecosystems import TOOLCHAINS
+from ralph.ecosystems.survey import Survey, as_table
+from ralph.gates import definitions
+from ralph.gates.detection import packages
+from ralph.gates.gate import Gate
+from ralph.system.repo.checkout import Checkout
+from ralph.verify.rules import paths
+
+_DECLARATIONS = r"[jt]sconfig[^/]*\.json|[^/]*requirements[^/]*\.txt"  # beside the manifests
+_NO_INPUT = re.compile(r"(?:plans|docs?|\.(?:github|gitea|circleci|changeset|w?ralph))/.*|LICEN[CS]E[^/]*|ralph\.toml")
+_RELATIVE_PATH = r"\.\./[A-Za-z0-9_@./-]+"
+
+
+def unreached(checkout: Checkout, tree: str, changed: Sequence[str], gates: Sequence[Gate]) -> list[Gate]:
+    """The gates whose result the change cannot have altered. `changed` are paths in the repository."""
+    matchers = {gate: paths.matcher(checkout, gate.paths) for gate in gates if gate.paths}
+    untouched = [gate for gate, matches in matchers.items() if not any(map(matches, changed))]
+    if not untouched:
+        return []
+    project = definitions.survey_of(checkout, tree)
+    folders = packages.folders(project)
+    if not any(folders):
+        return untouched
+    prefix = "" if checkout.folder == checkout.root else checkout.relative(".") + "/"
+    own = [path for path in changed if path.startswith(prefix)]
+    edited = {packages.owner(path.removeprefix(prefix), folders) for path in own} - {None, ""}
+    reached = _dependents({each for each in edited if each}, _uses(checkout, tree, prefix, project, folders))
+    unclaimed = [path.removeprefix(prefix) for path in own if not any(matches(path) for matches in matchers.values())]
+    if any(_is_shared(path, folders) for path in unclaimed):
+        reached |= _sharing_the_root(project, folders)
+    affected = [prefix + path for path in project.paths if packages.owner(path, folders) in reached]
+    return [gate for gate in untouched if not any(map(matchers[gate], affected))]
+
+
+def _is_shared(path: str, folders: Sequence[str]) -> bool:
+    """Whether a file lies outside the packages and may be read by them, as a lock file or common settings are."""
+    is_text = paths.is_prose(path) and not re.search(r"requirements|constraints|CMakeLists", path)
+    return not (packages.owner(path, folders) or is_text or _NO_INPUT.fullmatch(path))
+
+
+def _sharing_the_root(project: Survey, folders: Sequence[str]) -> set[str]:
+    """If the root is a package itself, its files matter only to the packages of its own kind."""
+    if "" not in folders:
+        return set(folders)
+    kinds = [packages.of_toolchain(project, toolchain) for toolchain in TOOLCHAINS]
+    return {folder for kind in kinds if "" in kind for folder in kind if folder}
+
+
+def _dependents(edited: set[str], uses: dict[str, set[str]]) -> set[str]:
+    """The packages that use the edited ones, directly or through others."""
+    reached: set[str] = set()
+    while more := {user for user, used in uses.items() if used & (edited | reached)} - reached:
+        reached |= more
+    return reached
+
+
+def _uses(checkout: Checkout, tree: str, prefix: str, project: Survey, folders: Sequence[str]) -> dict[str, set[str]]:
+    """For each package, the others that its manifests name or that its files import."""
+    names = {name: folder for folder in folders for name in _names(project.at(folder))}
+    uses: dict[str, set[str | None]] = defaultdict(set)
+    for folder in folders:
+        uses[folder] |= {names.get(_normal(word)) for word in _declared(project.at(folder))}
+    for file, text in _references(checkout, tree, prefix, [name for name in names if re.fullmatch(r"[\w@/.-]+", name)]):
+        user = packages.owner(file, folders)
+        if user is None:
+            continue
+        if text.startswith("."):
+            uses[user].add(packages.owner(posixpath.normpath(posixpath.join(posixpath.dirname(file), text)), folders))
+        else:
+            uses[user].add(names.get(_normal(re.split("""["']""", text)[1].rstrip("/"))))
+    return {user: {each for each in used if each and each != user} for user, used in uses.items()}
+
+
+def _names(package: Survey) -> Iterator[str]:
+    for toolchain in TOOLCHAINS:
+        if not toolchain.package_name:
+            continue
+        for manifest in package.find(toolchain.manifests):
+            if found := re.search(toolchain.package_name, package.text(manifest), re.MULTILINE):
+                yield _normal(found[1])
+
+
+def _declared(package: Survey) -> Iterator[str]:
+    """The words of a package's manifests that may name a dependency."""
+    for file in package.find("|".join([_DECLARATIONS, *(toolchain.manifests for toolchain in TOOLCHAINS)])):
+        if file in ("package.json", "composer.json"):
+            tables = [value for key, value in package.table(file).items() if re.search("(?i)depend|require", key)]
+            yield from (name for table in tables for name in as_table(table))
+        else:
+            yield from re.findall(r"[\w@/.-]+", package.text(file))
+
+
+def _references(checkout: Checkout, tree: str, prefix: str, names: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each relative path and each import of a package in the tree, with its file. Not all use is declared."""
+    imports = "|".join(name.replace(".", r"\.").replace("-", "[-_.]") for name in names)
+    patterns = ["-e", _RELATIVE_PATH]
+    if imports:
+        patterns += ["-e", f"""(from|import|require) ?\\(?["']({imports})["'/]"""]
+    scope = [
+        f":(literal){prefix or '.'}",
+        *(f":!{each}" for each in ("*.md", "*.lock", "*-lock.*", "*.svg", "*.map", "*.min.js")),
+    ]
+    options = ("--no-color", "--no-line-number", "--no-column", "-I", "-o", "-z", "-E")
+    _, found = checkout.git.ask("--no-literal-pathspecs", "grep", *options, *patterns, tree, "--", *scope)
+    for line in found.split("\n"):
+        file, _, text = line.removeprefix(f"{tree}:{prefix}").partition("\0")
+        if text:
+            yield file, text
+
+
+def _normal(name: str) -> str:
+    """Python takes `a_b`, `a.b` and `A-b` for one name."""
+    return re.sub(r"[_.]", "-", name.lower())

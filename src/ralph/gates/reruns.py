@@ -1,0 +1,41 @@
+"""What a second run of a gate makes of its first."""
+
+from msgspec.structs import replace
+
+from ralph.gates.gate import Gate
+from ralph.gates.runners.model import EVERYTHING, RED, Result, Selection
+
+_MOST_NAMED = 100
+
+
+def could_be_chance(result: Result) -> bool:
+    """Tell whether a failure might go another way. A linter's finding, a time-out and a missing tool would not."""
+    if "failed" in result.cases.values():
+        return True
+    return result.unexplained and not (result.timed_out or result.missing)
+
+
+def failed_tests(result: Result) -> Selection:
+    """Select the tests that failed. If the gate failed as a whole, or they are very many, it selects everything."""
+    red = [case for case, status in result.cases.items() if status in RED]
+    if result.unexplained or len(red) > _MOST_NAMED:
+        return EVERYTHING
+    return Selection(tuple(case.file for case in red if not case.name), tuple(case for case in red if case.name))
+
+
+def confirms(first: Result, second: Result) -> bool:
+    """Tell whether every test that failed has failed again."""
+    return all(second.cases.get(case) in RED for case, status in first.cases.items() if status in RED)
+
+
+def best_of(gate: Gate, first: Result, second: Result) -> Result:
+    """Join two runs. A test that passed in either is flaky, and counts as passed."""
+    if second.unexplained:
+        return first
+    if first.unexplained:
+        return second if second.red else replace(second, flaky=(gate.name,))
+    flaky = [case for case in first.passing if second.cases.get(case) in RED]
+    flaky += [case for case in second.passing if first.cases.get(case) in RED]
+    cases = first.cases | second.cases | dict.fromkeys(flaky, "passed")
+    ok = second.ok or not (second.lints or any(status in RED for status in cases.values()))
+    return replace(second, ok=ok, cases=cases, details=second.details | first.details, flaky=tuple(map(str, flaky)))

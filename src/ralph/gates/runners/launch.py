@@ -1,0 +1,93 @@
+"""How one run of a gate is started: its command and environment, which the runners adjust."""
+
+import fnmatch
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from ralph.ecosystems.survey import Survey
+from ralph.gates.gate import Gate
+from ralph.gates.runners import scripts
+from ralph.gates.runners.model import Selection
+
+_PROBES = Path(__file__).with_name("probes")
+
+
+class Launch:
+    """Runners are reached through the environment, so that it works behind `make test` too.
+
+    `scratch` is an empty folder for probes and reports.
+    """
+
+    def __init__(
+        self, gate: Gate, folder: Path, scratch: Path, env: dict[str, str], only: Selection, accepted: Sequence[str]
+    ) -> None:
+        self.gate = gate
+        self.folder = folder
+        self.scratch = scratch
+        self.only = only
+        self.accepted = accepted
+        self.command = gate.command
+        self.env = env
+        self.is_partial = False
+
+    @cached_property
+    def scripts(self) -> str:
+        """The command, and the text of the scripts that it is likely to run."""
+        return scripts.text_of(self.gate, self.folder)
+
+    @cached_property
+    def survey(self) -> Survey:
+        """The folder's files."""
+        return Survey.of_folder(self.folder)
+
+    def has(self, *patterns: str) -> bool:
+        """Say whether a file in the folder where the command runs matches one of these globs."""
+        return any(fnmatch.filter(self._names, pattern) for pattern in patterns)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        place = self.folder / self.gate.folder
+        return [path.name for path in place.iterdir()] if place.is_dir() else []
+
+    def mentions(self, pattern: str | re.Pattern[str]) -> bool:
+        """Say whether the command or a script behind it matches a regular expression."""
+        return bool(re.search(pattern, self.scripts))
+
+    def passes_operands(self, command: str, valued: str = "") -> bool:
+        """Say whether a command is given names of its own, such as files, to which a filter would add others.
+
+        `valued` is a pattern for the options that take the next word as their value.
+        """
+        return self.mentions(rf"\b{command}(?: +(?:{valued or '(?!)'}) +\S+| +-\S*)*+ +['\"]?[\w./$]")
+
+    def selected_sources(self, *suffixes: str) -> list[str]:
+        """The selected files that have one of these endings, as paths in `survey`."""
+        selected = [f"/{path}" for path in self.only.files if path.endswith(suffixes)]
+        if not selected:
+            return []
+        return sorted(path for path in self.survey.paths if any(each.endswith(f"/{path}") for each in selected))
+
+    def add_options(self, variable: str, *words: str) -> None:
+        """Append words to a variable that holds a program's options."""
+        self.env[variable] = " ".join([self.env.get(variable, ""), *words]).strip()
+
+    def add_to_path(self, variable: str, folder: Path) -> None:
+        """Put a folder first in a search path, unless it is in there."""
+        folders = self.env[variable].split(os.pathsep) if self.env.get(variable) else []
+        if str(folder) not in folders:
+            self.env[variable] = os.pathsep.join([str(folder), *folders])
+
+    def probe(self, name: str, place: str) -> Path:
+        """Copy a probe to `place` in the scratch folder, because a sandbox may hide the one that Ralph is in."""
+        (self.scratch / place).parent.mkdir(parents=True, exist_ok=True)
+        return Path(shutil.copyfile(_PROBES / name, self.scratch / place))
+
+    def write(self, place: str, text: str) -> Path:
+        """Write a file in the scratch folder."""
+        (self.scratch / place).parent.mkdir(parents=True, exist_ok=True)
+        (self.scratch / place).write_text(text, encoding="utf-8", errors="surrogateescape")
+        return self.scratch / place

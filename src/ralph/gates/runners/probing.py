@@ -1,0 +1,76 @@
+"""What passes between Ralph and a probe, which is code that it loads into a runner.
+
+They share the folder `$RALPH_PROBE`. A probe takes that variable away, so that a runner which a test starts is not
+heard. These files have an item on each line:
+
+    PROBE.root       the gate's folder, from which files are named
+    PROBE.accepted   failures that must not fail the runner
+    PROBE.files      files whose tests are to run, and
+    PROBE.tests      single tests that are to run; if neither exists, all are
+    PROBE.excused    from the probe: the accepted failures that it saw
+    PROBE-*.jsonl    from the probe: results. Even an empty file shows that the runner started.
+"""
+
+import contextlib
+from collections.abc import Iterable
+
+import msgspec
+
+from ralph.gates.runners.launch import Launch
+from ralph.gates.runners.model import Status
+from ralph.gates.runners.runner import Reader
+from ralph.system import files
+
+
+def brief(launch: Launch, probe: str) -> None:
+    """Tell a probe where it is, and which failures are accepted."""
+    launch.env["RALPH_PROBE"] = str(launch.scratch)
+    _write_list(launch, f"{probe}.root", [str(launch.folder)])
+    _write_list(launch, f"{probe}.accepted", launch.accepted)
+
+
+def narrow(launch: Launch, probe: str, suffixes: tuple[str, ...]) -> None:
+    """Tell a probe which tests to run, if any of the selected ones are in its language."""
+    cases = [case for case in launch.only.cases if case.file.endswith(suffixes)]
+    paths = [path for path in launch.only.files if path.endswith(suffixes)]
+    paths += [case.file for case in cases if not case.name]
+    if cases or paths:
+        launch.is_partial = True
+        _write_list(launch, f"{probe}.files", paths)
+        _write_list(launch, f"{probe}.tests", (str(case) for case in cases if case.name))
+
+
+def excused(launch: Launch, probe: str) -> set[str]:
+    """Read which failures a probe kept from failing its runner."""
+    written = files.read(launch.scratch / f"{probe}.excused") or b""
+    return set(written.decode(errors="replace").split("\n")) & set(launch.accepted)
+
+
+def _write_list(launch: Launch, name: str, items: Iterable[str]) -> None:
+    launch.write(name, "".join(f"{item}\n" for item in items))
+
+
+class _Record(msgspec.Struct):
+    file: str
+    name: str
+    status: Status
+    detail: str = ""
+    former: str = ""  # what Ralph 1.0 called the file, if that differs
+
+
+class Records(Reader):
+    """Reads the results that a probe wrote."""
+
+    def __init__(self, launch: Launch, probe: str) -> None:
+        super().__init__(launch)
+        self._probe = probe
+
+    def finish(self) -> None:
+        self.report.excused = excused(self.launch, self._probe)
+        for path in sorted(self.launch.scratch.glob(f"{self._probe}-*.jsonl")):
+            self.report.from_runner = True
+            with path.open(encoding="utf-8", errors="replace") as lines:
+                for line in lines:
+                    with contextlib.suppress(msgspec.DecodeError):  # the runner died in mid-line
+                        each = msgspec.json.decode(line, type=_Record)
+                        self.report.add_case(each.file, each.name, each.status, each.detail, former=each.former)

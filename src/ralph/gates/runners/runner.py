@@ -1,0 +1,53 @@
+"""What Ralph must know about a test runner. A new one is a file in `tools/` and an entry in `table.py`."""
+
+import re
+from typing import Protocol
+
+from ralph.gates.runners.launch import Launch
+from ralph.gates.runners.model import Case, Report
+
+LONGEST_LINE = 2000
+COLOURS = re.compile(r"\x1b\[[\d;]*m|\x1b\(B")
+
+
+class Reader:
+    """Gathers one runner's results during one run. A subclass overrides the steps that it needs."""
+
+    def __init__(self, launch: Launch) -> None:
+        self.launch = launch
+        self.report = Report()
+
+    def feed(self, line: str) -> None:
+        """Take a line of the command's output, without colours."""
+
+    def poll(self) -> None:
+        """Look at the files now and then, while the command runs."""
+
+    def finish(self) -> None:
+        """Read what the command left behind."""
+
+
+class Runner(Protocol):
+    program: re.Pattern[str]  # finds the runner in a command
+    manifests: tuple[str, ...] = ()  # globs for the files that suggest it, where a script hides its name
+
+    def is_used(self, launch: Launch) -> bool:
+        """Say whether the gate may start this runner. A wrong yes must be harmless."""
+        return launch.mentions(self.program) or (not launch.gate.lists_findings and launch.has(*self.manifests))
+
+    def prepare(self, launch: Launch) -> Reader:
+        """Have the runner name its results and go on after a failure, and return the reader of those results."""
+
+    def narrow(self, launch: Launch) -> None:
+        """Have the runner leave out tests that `launch.only` does not ask for.
+
+        Running more is safe. Every test that belongs to a selected file must run.
+        """
+
+    def holds(self, path: str, case: Case) -> bool:
+        """Say whether a file may hold a test that this runner does not name by its path."""
+        return False
+
+    def is_all_of(self, path: str, case: Case) -> bool:
+        """Say whether a test is the whole program that a file makes, so that the tests inside it have no names."""
+        return False

@@ -1,0 +1,1 @@
+"""One file for each test runner or linter. `ralph.gates.runners.table` lists them."""

@@ -1,0 +1,107 @@
+"""`cargo test`, which names its tests in what it prints."""
+
+import posixpath
+import re
+
+from ralph.gates.runners.launch import Launch
+from ralph.gates.runners.model import DETAIL_LIMIT, MOST_DETAILS, Case, Status
+from ralph.gates.runners.runner import Reader, Runner
+from ralph.gates.runners.wrapping import wrap
+from ralph.system import files
+
+_STATUSES: dict[str, Status] = {"ok": "passed", "ignored": "skipped", "FAILED": "failed"}
+_VALUED_OPTIONS = r"-[pjFP]|--(?:package|features|exclude|target|manifest-path|profile|test|bin|skip|[\w-]+-fail)"
+_CRATE_ROOT = re.compile(r"(?:^|/)(?:lib|main|(?:tests|bin|examples|benches)/[^/]+)\.rs$")
+# Tests whose names cannot be read from the file: those of other modules, of macros and of documentation.
+_UNSEEN_TESTS = re.compile(r"^\s*(?:pub\S* )?mod \w+;|macro_rules!|^ {0,4}(?!assert)[\w:]+! ?[({]|```", re.MULTILINE)
+
+
+class CargoTest(Runner):
+    program = re.compile(r"(?i)\bcargo[)}]? (?:[-+]\S+ )*t(?:est)?\b")
+    manifests = ("Cargo.toml",)
+
+    def is_used(self, launch: Launch) -> bool:
+        return True  # its output can be read wherever it runs
+
+    def prepare(self, launch: Launch) -> Reader:
+        if super().is_used(launch):
+            launch.env["CARGO_TERM_QUIET"] = "false"
+            for command in "cargo test", "cargo t":
+                wrap(launch, command, add=["--no-fail-fast"], drop=["-q", "--quiet", "--no-fail-fast"])
+        return _Output(launch)
+
+    def narrow(self, launch: Launch) -> None:
+        if words := filters(launch):
+            for command in "cargo test", "cargo t":
+                wrap(launch, command, trailing=words)
+
+    def holds(self, path: str, case: Case) -> bool:
+        """Tell whether a file holds a test. A test is named by its crate's root file, and by the path of its module."""
+        if not (path.endswith(".rs") and case.file.endswith(".rs")) or _CRATE_ROOT.search(path):
+            return False
+        _, found, below = f"/{path}".rpartition(f"/{posixpath.dirname(case.file)}/")
+        module = below.removesuffix(".rs").removesuffix("/mod").replace("/", "::")
+        return bool(found) and f"::{module}::" in f"::{case.name}"
+
+
+def filters(launch: Launch) -> list[str]:
+    """List words of which every selected test has one in its name. It is empty if that cannot be told."""
+    cases = [case for case in launch.only.cases if case.file.endswith(".rs") or case.file == "doc"]
+    has_own = launch.mentions("--exact") or launch.passes_operands("cargo (?:test|nextest run)", _VALUED_OPTIONS)
+    if has_own or any(case.file == "doc" for case in cases):
+        return []
+    words = [case.name.rpartition("::")[2] for case in cases]
+    for path in launch.selected_sources(".rs"):
+        text = launch.survey.text(path)
+        if not _CRATE_ROOT.search(path):
+            words.append(f"{posixpath.basename(path.removesuffix('.rs').removesuffix('/mod'))}::")
+        elif _UNSEEN_TESTS.search(text):
+            return []
+        else:
+            words += re.findall(r"\bfn (\w+)", text)
+    return sorted(set(words))
+
+
+class _Output(Reader):
+    _BINARY = re.compile(r"\s+Running (unittests )?(\S+) \((.*?([^/]+)-[0-9a-f]+)\)$|\s+Doc-tests (\S+)$")
+    _START = re.compile(r"test (.+?)(?: \(line \d+\))?(?: - should panic| - compile(?: fail)?)? \.\.\. (.*)")
+    _END = re.compile(r"(ok|FAILED|ignored)(?:$|, )")
+    _OUTPUT = re.compile(r"---- (.+?)(?: \(line \d+\))? stdout ----$")
+
+    def __init__(self, launch: Launch) -> None:
+        super().__init__(launch)
+        self._file = self._former = self._crate = ""
+        self._running = ""
+        self._quoted = ""  # the failed test whose output is being shown
+        self._said = ""
+
+    def feed(self, line: str) -> None:
+        if binary := self._BINARY.match(line):
+            self.report.from_runner = True
+            self._former = binary[2] or "doc"
+            self._file = self._in_workspace(binary[2], binary[3]) if binary[2] else "doc"
+            self._crate = f"{binary[4]}::" if binary[1] else ""
+        elif not self._file:
+            return
+        elif (output := self._OUTPUT.match(line)) or line == "failures:":
+            if self._quoted:
+                self.report.describe(Case(self._file, self._quoted), self._said)
+            self._quoted = self._crate + output[1] if output and len(self.report.details) < MOST_DETAILS else ""
+            self._said = ""
+        elif self._quoted:
+            self._said = f"{self._said}{line}\n"[:DETAIL_LIMIT]
+        else:
+            self._feed_result(line)
+
+    def _feed_result(self, line: str) -> None:
+        if start := self._START.match(line):
+            self._running, line = self._crate + start[1], start[2]
+        if self._running and (end := self._END.match(line)):  # a line of its own if the test printed something
+            self.report.add_case(self._file, self._running, _STATUSES[end[1]], former=self._former)
+            self._running = ""
+
+    def _in_workspace(self, file: str, binary: str) -> str:
+        """Cargo names a file from its package. The compiler's list of sources names it from the workspace."""
+        sources = files.read(self.launch.folder / self.launch.gate.folder / f"{binary}.d") or b""
+        first = re.match(r".*?: (\S+)", sources.decode(errors="replace"))
+        return first[1] if first and first[1].endswith(f"/{file}") and not first[1].startswith("/") else file

@@ -1,0 +1,120 @@
+"""CTest, which is read from what it prints, and GoogleTest, which `GTEST_OUTPUT` asks for a report.
+
+Neither names a test's file reliably, so that is looked up in the sources.
+"""
+
+import re
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from ralph.ecosystems.survey import Survey
+from ralph.gates.runners import junit
+from ralph.gates.runners.launch import Launch
+from ralph.gates.runners.model import DETAIL_LIMIT, Case, Status
+from ralph.gates.runners.runner import Reader, Runner
+from ralph.gates.runners.wrapping import wrap
+
+_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu")
+_TEST_SOURCE = r"(?i).*(?:test|spec).*\.(?:c|cc|cpp|cxx|cu)"
+_GOOGLETEST = re.compile(r"^\s*(?:TYPED_)?TEST(?:_[FP])?\s*\(\s*(\w+)\s*,\s*(\w+)", re.MULTILINE)
+_CATCH = re.compile(r'^\s*TEST_CASE\s*\(\s*"([^"]+)"', re.MULTILINE)
+_SUITE_AND_TEST = re.compile(r"(?:\w+/)?([A-Za-z_]\w*)(?:/\d+)?\.(\w+)")  # without what a parameter or type adds
+_RESULT = re.compile(r"\s*\d+/\d+ Test +#\d+: (.+?) \.+ *(?:\*\*\*)?([A-Z].*?) +[\d.]+ sec$")
+_STATUSES: dict[str, Status] = {"Passed": "passed", "Skipped": "skipped", "Not Run (Disabled)": "skipped"}
+_LONGEST_PATTERN = 5000  # CMake's regular expressions are limited in size
+
+
+class CTest(Runner):
+    program = re.compile(r"\bctest\b|gtest")
+    manifests = ("CMakeLists.txt", "meson.build", "*.cc", "*.cpp")
+
+    def prepare(self, launch: Launch) -> Reader:
+        launch.env |= {"CTEST_OUTPUT_ON_FAILURE": "1", "GTEST_FAIL_FAST": "0"}
+        launch.env["GTEST_OUTPUT"] = f"xml:{launch.scratch}/googletest/"
+        launch.command = launch.command.replace(" --gtest_fail_fast ", " ").removesuffix(" --gtest_fail_fast")
+        wrap(launch, "ctest", drop=["--stop-on-failure", "-Q", "--quiet"])
+        return _Results(launch)
+
+    def narrow(self, launch: Launch) -> None:
+        """Leave out the suites of GoogleTest that are not wanted. Of any other test, the file is not known."""
+        if not any(path.endswith(_SUFFIXES) or path == "." for path in launch.only.all_files):
+            return
+        can_filter = not launch.mentions(r"ctest.* (?:-[RE]|--(?:tests|exclude)-regex|--preset)\b")
+        names = [case.name for case in launch.only.cases]
+        if not launch.only.files and all(case.file == "." for case in launch.only.cases):
+            pattern = f"^({'|'.join(map(re.escape, names))})$"
+            if can_filter and len(pattern) < _LONGEST_PATTERN:
+                wrap(launch, "ctest", add=["-R", pattern])
+            return
+        sources = {name: path for name, path in _sources(launch.survey).items() if _SUITE_AND_TEST.fullmatch(name)}
+        files = launch.selected_sources(*_SUFFIXES)
+        wanted = [*map(_plain, names), *(name for name, path in sources.items() if path in files)]
+        others = sorted({name.partition(".")[0] for name in sources} - {name.partition(".")[0] for name in wanted})
+        pattern = f"^([A-Za-z0-9_]+/)?({'|'.join(others)})[./]"
+        if others and len(pattern) < _LONGEST_PATTERN:
+            launch.env.setdefault("GTEST_FILTER", "-" + ":".join(f"{suite}.*:*/{suite}.*" for suite in others))
+            if can_filter:
+                wrap(launch, "ctest", add=["-E", pattern])
+
+    def holds(self, path: str, case: Case) -> bool:
+        return case.file == "." and path.endswith(_SUFFIXES)
+
+    def is_all_of(self, path: str, case: Case) -> bool:
+        return self.holds(path, case) and PurePosixPath(path).stem == case.name
+
+
+def _sources(survey: Survey) -> dict[str, str]:
+    """Map the name of each test that a macro declares to its file."""
+    found: dict[str, str] = {}
+    for path in survey.find(_TEST_SOURCE):
+        text = survey.text(path)
+        found |= {f"{suite}.{name}": path for suite, name in _GOOGLETEST.findall(text)}
+        found |= dict.fromkeys(_CATCH.findall(text), path)
+    return found
+
+
+def _plain(name: str) -> str:
+    """The name as the source gives it."""
+    found = _SUITE_AND_TEST.match(name)
+    return f"{found[1]}.{found[2]}" if found else name
+
+
+class _Results(Reader):
+    def __init__(self, launch: Launch) -> None:
+        super().__init__(launch)
+        self._statuses: dict[str, Status] = {}  # with `--repeat`, the last run decides
+        self._said: dict[str, str] = {}
+        self._failed = ""
+
+    def feed(self, line: str) -> None:
+        if result := _RESULT.match(line):
+            self._statuses[result[1]] = _STATUSES.get(result[2], "failed")
+            self._failed = result[1] if self._statuses[result[1]] == "failed" else ""
+            if self._failed:
+                self._said[self._failed] = f"{result[2]}\n"
+        elif line.startswith("Test project "):
+            self.report.from_runner = True
+        elif re.match(r"\s+Start +\d+: |\d+% tests passed", line):
+            self._failed = ""
+        elif self._failed:
+            self._said[self._failed] = f"{self._said[self._failed]}{line}\n"[:DETAIL_LIMIT]
+
+    def finish(self) -> None:
+        for name, status in self._statuses.items():
+            self.report.add_case(*self._locate(name), status, self._said.get(name, ""))
+        listed = set(map(_plain, self._statuses))
+
+        def identify(attributes: junit.Attributes) -> Case | None:
+            """A mere list of tests, which CMake asks for as it builds, has no status."""
+            name = f"{attributes.get('classname')}.{attributes.get('name')}"
+            return self._locate(name) if "status" in attributes and _plain(name) not in listed else None
+
+        for path in sorted(self.launch.scratch.glob("googletest/*.xml")):
+            junit.read(path, self.report, identify)
+
+    def _locate(self, name: str) -> Case:
+        return Case(self._files.get(name) or self._files.get(_plain(name), "."), name)
+
+    @cached_property
+    def _files(self) -> dict[str, str]:
+        return _sources(self.launch.survey)

@@ -1,0 +1,142 @@
+"""`go test`, which names its tests in what it prints under `GOFLAGS=-v`."""
+
+import contextlib
+import os
+import posixpath
+import re
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from ralph.gates.runners.launch import Launch
+from ralph.gates.runners.model import DETAIL_LIMIT, Case, Status
+from ralph.gates.runners.runner import Reader, Runner
+from ralph.gates.runners.wrapping import wrap
+from ralph.system import files
+
+_STATUSES: dict[str, Status] = {"PASS": "passed", "SKIP": "skipped", "FAIL": "failed"}
+_PANICKED = "panics, which hides the later tests of its package. Fix that test, or skip it."
+_TEST_FUNCTION = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
+_LONGEST_FILTER = 50_000
+
+
+class GoTest(Runner):
+    program = re.compile(r"(?:\bgo|\bGO[)}]) test\b")
+    manifests = ("go.mod", "go.work")
+
+    def is_used(self, launch: Launch) -> bool:
+        return True  # its output can be read wherever it runs
+
+    def prepare(self, launch: Launch) -> Reader:
+        if super().is_used(launch) and not launch.gate.lists_findings:
+            launch.add_options("GOFLAGS", *_saved_flags(), "-v")
+        if launch.mentions("-failfast"):
+            wrap(launch, "go test", drop=["-failfast", "--failfast", "-failfast=*"])
+        return _Output(launch)
+
+    def narrow(self, launch: Launch) -> None:
+        names = {
+            case.function for case in launch.only.cases if re.fullmatch(r"(?:Test|Example|Fuzz)\w*", case.function)
+        }
+        selected = [path for path in launch.only.files if path.endswith("_test.go")]
+        if any(not case.name for case in launch.only.cases) or not (names or selected):
+            return
+        for path in launch.survey.find(r".*_test\.go"):
+            package = Case(posixpath.dirname(path) or ".")
+            if any(self.holds(each, package) for each in selected):
+                names.update(_TEST_FUNCTION.findall(launch.survey.text(path)))
+        pattern = f"^({'|'.join(sorted(names))})$"
+        if len(pattern) < _LONGEST_FILTER and "-run" not in launch.env.get("GOFLAGS", ""):
+            launch.add_options("GOFLAGS", f"-run={pattern}")
+
+    def holds(self, path: str, case: Case) -> bool:
+        """Tell whether a file holds a test. A test is named by the folder of its package."""
+        package = posixpath.dirname(path)
+        return path.endswith("_test.go") and (case.file == "." or f"/{package}".endswith(f"/{case.file}"))
+
+
+def _saved_flags() -> list[str]:
+    """Read what the user has set with `go env -w`, which the variable would hide."""
+    if os.environ.get("GOFLAGS"):
+        return []
+    homes = (os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", Path.home() / "Library/Application Support")
+    saved = b"".join(files.read(Path(home, "go", "env")) or b"" for home in homes).decode(errors="replace")
+    return re.findall(r"^GOFLAGS=(.*)", saved, re.MULTILINE)
+
+
+class _GoEvent(msgspec.Struct, rename="pascal"):
+    action: str
+    package: str
+    test: str = ""
+    output: str = ""
+
+
+class _Output(Reader):
+    """Reads `go test -v`, which names a package only after its tests."""
+
+    _START = re.compile(r"=== (?:RUN|CONT|NAME) +(\S+)$")
+    _END = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$")
+    _PACKAGE = re.compile(r"(ok  |FAIL|\?   )\t(\S+)")
+
+    def __init__(self, launch: Launch) -> None:
+        super().__init__(launch)
+        self._statuses: dict[str, Status] = {}
+        self._said: dict[str, str] = {}  # by test; without a name, what the compiler or `init` said
+        self._current = ""
+        self._explained: set[str] = set()  # the packages that have a failed test
+
+    def feed(self, line: str) -> None:
+        if line.startswith('{"') and '"Action"' in line:
+            with contextlib.suppress(msgspec.DecodeError):
+                self._feed_event(msgspec.json.decode(line, type=_GoEvent))
+        elif start := self._START.search(line):
+            self._current = start[1]
+            self._statuses.setdefault(start[1], "failed")  # unless it lives to say otherwise
+        elif end := self._END.search(line):
+            self._statuses[end[2]] = _STATUSES[end[1]]
+            if end[1] != "FAIL":
+                self._said.pop(end[2], None)
+        elif package := self._PACKAGE.match(line):
+            self._close(package[2], failed=package[1] == "FAIL")
+        elif self._current or ".go:" in line or line.startswith("panic: "):
+            self._said[self._current] = f"{self._said.get(self._current, '')}{line}\n"[:DETAIL_LIMIT]
+            if self._current and line.startswith("panic: "):
+                self.report.stopped = _PANICKED
+
+    def _feed_event(self, event: _GoEvent) -> None:
+        """With `-json`, packages run side by side, so each event names its own."""
+        if event.test and event.output.startswith("panic: "):
+            self.report.stopped = _PANICKED
+        status = _STATUSES.get(event.action.upper())
+        if status and (event.test or event.package not in self._explained):
+            self._add(event.package, event.test, status)
+
+    def _close(self, package: str, *, failed: bool) -> None:
+        self.report.from_runner = True
+        for name, status in self._statuses.items():
+            self._add(package, name, status)
+        if failed and "failed" not in self._statuses.values():  # it did not compile, or died outside any test
+            self._add(package, "", "failed")
+        self._statuses = {}
+        self._said = {"": self._said.get("", "")}
+        self._current = ""
+
+    def _add(self, package: str, name: str, status: Status) -> None:
+        if status == "failed":
+            self._explained.add(package)
+        folder = package
+        for module, place in self._modules:
+            if f"{package}/".startswith(f"{module}/"):
+                folder = posixpath.normpath(f"{place}/{package.removeprefix(module)}")
+                break
+        self.report.add_case(folder, name, status, self._said.get(name, ""), former=package)
+
+    @cached_property
+    def _modules(self) -> list[tuple[str, str]]:
+        """Each module's path and folder, the longest path first."""
+        survey, modules = self.launch.survey, []
+        for path in survey.find(r"(?:.*/)?go\.mod"):
+            if declared := re.search(r'^module\s+"?([^\s"]+)', survey.text(path), re.MULTILINE):
+                modules.append((declared[1], posixpath.dirname(path) or "."))
+        return sorted(modules, key=lambda module: (-len(module[0]), len(module[1])))

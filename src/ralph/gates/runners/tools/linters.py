@@ -1,0 +1,59 @@
+"""Linters and formatters, whose findings are read from what they print."""
+
+import re
+
+from ralph.gates.runners.launch import Launch
+from ralph.gates.runners.runner import Reader
+from ralph.gates.runners.wrapping import wrap
+
+# By default golangci-lint shows 3 issues of one text and 50 of one linter, and fails if a second copy is running.
+_GOLANGCI = ("--max-same-issues=0", "--max-issues-per-linter=0", "--allow-serial-runners")
+
+
+def lift_limits(launch: Launch) -> None:
+    """Have the linters show every finding, in a layout that can be read."""
+    launch.env["RUFF_OUTPUT_FORMAT"] = "concise"
+    if launch.mentions("golangci-lint"):
+        wrap(launch, "golangci-lint run", add=_GOLANGCI)
+        launch.command = re.sub(r"/golangci-lint\S* run\b", rf"\g<0> {' '.join(_GOLANGCI)}", launch.command)
+    if launch.mentions("clippy"):
+        wrap(launch, "cargo clippy", start="clippy.sh")
+
+
+class Findings(Reader):
+    """Reads the few layouts that nearly all linters and formatters print."""
+
+    _FILE = r"(?P<file>[^\s:(][^:(]*\.\w+)"
+    _ONE_LINE = (
+        re.compile(rf"error: cannot format {_FILE}(?P<line>): (?P<message>[^:]+)"),  # black
+        re.compile(rf"error: (?P<message>cannot parse)[^:]*: {_FILE}:(?P<line>\d+)"),  # black
+        re.compile(rf"\s*(?:vet: )?{_FILE}:(?:cell \d+:)?(?P<line>\d+)(?::\d+)?(?::| -) (?P<message>.+)"),
+        re.compile(rf"{_FILE}\((?P<line>\d+),\d+\): (?P<message>.+)"),  # tsc
+        re.compile(rf"(?P<message>[Ww]ould reformat):? {_FILE}(?P<line>)$"),
+        re.compile(rf"(?P<message>Diff) in {_FILE}(?::| at line )(?P<line>\d+):$"),  # rustfmt
+        re.compile(r"\[warn\] (?P<file>\S+\.\w+)(?P<line>)(?P<message>)$"),  # prettier
+    )
+    _BELOW_FILE = re.compile(r"\s+(\d+):\d+\s+(error|warning)\s+(.+)")  # ESLint
+    _BELOW_MESSAGE = re.compile(r"\s*--> (.+?):(?:cell \d+:)?(\d+):\d+$")  # rustc and ruff
+
+    def __init__(self, launch: Launch) -> None:
+        super().__init__(launch)
+        self._folder = f"{launch.folder}/"
+        self._heading = ""
+
+    def feed(self, line: str) -> None:
+        line = line.replace(self._folder, "")
+        if line.endswith(": too many errors"):
+            self.report.stopped = "may hide others, since Go shows only ten errors of a package. Fix the failure."
+        if below := self._BELOW_FILE.match(line):
+            self._add(self._heading, below[1], f"{below[2]}: {below[3]}")
+        elif below := self._BELOW_MESSAGE.match(line):
+            self._add(below[1], below[2], self._heading)
+        elif found := next(filter(None, (layout.match(line) for layout in self._ONE_LINE)), None):
+            self._add(found["file"], found["line"], found["message"] or "is not formatted")
+        elif line[:1].strip():
+            self._heading = line
+
+    def _add(self, file: str, line: str, message: str) -> None:
+        if not message.startswith(("note:", "help:", "information:")):
+            self.report.add_lint(file.removeprefix("./"), line, " ".join(message.replace("[*]", "").split()))

@@ -1,0 +1,26 @@
+"""RSpec and Minitest, also under Rake and Rails, into which `RUBYOPT` loads a probe."""
+
+import re
+
+from ralph.gates.runners import probing
+from ralph.gates.runners.launch import Launch
+from ralph.gates.runners.runner import Reader, Runner
+
+
+class Ruby(Runner):
+    program = re.compile(r"\b(?:rspec|rake|rails|ruby|minitest)\b")
+    manifests = ("Gemfile", "Rakefile", ".rspec")
+
+    def prepare(self, launch: Launch) -> Reader:
+        probing.brief(launch, "ruby")
+        probe = launch.probe("ralph_probe.rb", "ruby/ralph_probe.rb")
+        if " " in str(probe):  # `RUBYOPT` knows no quotes
+            launch.add_to_path("RUBYLIB", probe.parent)
+            launch.add_options("RUBYOPT", f"-r{probe.stem}")
+        else:
+            launch.add_options("RUBYOPT", f"-r{probe}")
+        launch.env["DISABLE_SPRING"] = "1"  # its server would outlive the gate, with this run's probe in it
+        return probing.Records(launch, "ruby")
+
+    def narrow(self, launch: Launch) -> None:
+        probing.narrow(launch, "ruby", (".rb",))

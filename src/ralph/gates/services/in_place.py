@@ -1,0 +1,55 @@
+"""Services that serve the tree under test, from the folder in which its gates run."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from ralph.gates.services import hosting
+from ralph.gates.services.hosting import Hosted
+from ralph.workspace.dependencies import SetupFailed
+from ralph.workspace.place import Place, Site, Subject, Traces
+
+
+class ServedSite:
+    """A site whose environment also says where its services are."""
+
+    def __init__(self, site: Site, subject: Subject, logs: Path, running: contextlib.ExitStack) -> None:
+        self.folder = site.folder
+        self.env: Mapping[str, str] = site.env
+        self.hosted: list[Hosted] = []
+        self._site = site
+        self._config = subject.defined.config
+        self._logs = logs
+        self._running = running
+
+    def start(self) -> None:
+        """Start the services. Raises `SetupFailed` if one does not come up."""
+        self.hosted = self._running.enter_context(
+            hosting.started(self._config, self.folder, self._logs, self._site.env)
+        )
+        self.env = {**self._site.env, **hosting.variables(self.hosted)}
+        for each in self.hosted:
+            if each.problem:
+                cure = (
+                    f"Make `{each.service.command}` serve on `$PORT`, or correct `[[quality.services]]` in ralph.toml."
+                )
+                raise SetupFailed(each.service.command, each.output, each.log, cure, summary=each.problem)
+
+    def tidy(self) -> Traces:
+        """Put back the tree's files after a gate."""
+        return self._site.tidy()
+
+    def reset(self) -> None:
+        """Start afresh, the services too: they may hold what the last gate did, or have died of it."""
+        self._running.close()
+        self._site.reset()
+        self.start()
+
+
+@contextlib.contextmanager
+def visit(place: Place, subject: Subject, logs: Path) -> Iterator[ServedSite]:
+    """Hold a folder that is ready for the gates, with the services running in it. Raises `SetupFailed`."""
+    with place.visit(subject) as site, contextlib.ExitStack() as running:
+        served = ServedSite(site, subject, logs, running)
+        served.start()
+        yield served

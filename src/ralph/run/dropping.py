@@ -1,0 +1,146 @@
+"""Taking a task's change out of the branch again, by a new commit that passes the gates."""
+
+from pathlib import Path
+
+from ralph import plans
+from ralph.errors import RalphError
+from ralph.journal.events import DropAsked, DropRefused, Event, Notice, RunStarted, TaskDecided
+from ralph.journal.store import Record
+from ralph.journal.tasks import VERDICTS, Task, Tasks
+from ralph.run import start
+from ralph.run.session.session import Session
+from ralph.run.sources import bookkeeping
+from ralph.run.workspace.drafts import Tip
+from ralph.run.workspace.workspaces import Workspace
+from ralph.system import files
+from ralph.system.repo import directives, merging
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.git import Git
+from ralph.text import listing, one_line
+from ralph.verify.verifier import Verifier
+
+
+def asked(session: Session) -> list[Task]:
+    """List the tasks of this folder that the user wants dropped, and that still wait for it."""
+    journal = session.journal
+    ids = dict.fromkeys(record.event.task for record in journal.read(DropAsked))
+    if not ids:
+        return []
+    records: list[Record[Event]] = [*journal.read(RunStarted)]
+    for id in ids:
+        records += journal.read(*VERDICTS, task=id)
+    histories = Tasks(sorted(records, key=lambda record: record.seq))
+    here = {run for run, started in histories.starts.items() if started.folder == str(session.folder)}
+    waiting = [task for task in histories.worked_on() if isinstance(task.drop, DropAsked) and task.run in here]
+    return sorted(waiting, key=lambda task: task.seq)
+
+
+def serve(session: Session, verifier: Verifier, workspace: Workspace) -> None:
+    """Drop what the user has asked for, during a run and while no agent is at work. A refusal does not end the run."""
+    for task in asked(session):
+        try:
+            decision = drop(session, verifier, workspace, task, task.drop.reason if task.drop else "")
+        except RalphError as error:
+            session.emit(DropRefused(task.title, task.plan, str(error), task=task.id))
+            session.emit(Notice(str(error), "warning"))
+        else:
+            session.emit(Notice(f"{task.id} is dropped. Its work is kept at {decision.ref}."))
+
+
+def drop(session: Session, verifier: Verifier, workspace: Workspace, task: Task, reason: str) -> TaskDecided:
+    """Commit the branch without the task's change, and skip the task in its plan. Raises if that fails a gate."""
+    main = session.main
+    check_on_branch(main.git, task)
+    if draft := main.drafts.in_place():
+        start.set_aside(session, draft.key)
+    tip = main.settle(pinned=True)
+    plan = session.folder / task.plan if task.is_planned else None
+    tree = _without(main.checkout, tip.tree, task, plan)
+    _check_gates(verifier, workspace, tip, tree, task)
+
+    ref = f"refs/ralph/dropped/{files.slug(task.id)}/{task.commits[-1][:12]}"
+    main.git("update-ref", ref, task.commits[-1])
+    message = verifier.hooks(main.checkout).message(_message(task, reason, ref))
+    # Should Ralph die from here on, the next run finds the request and finishes it.
+    _record(session, DropAsked(task.title, task.plan, reason, task=task.id))
+    if tree != tip.tree:
+        commit = main.git.commit(tree, [tip.commit], message, sign=main.checkout.is_user_repo)
+        main.advance(Tip(commit, tree), message.partition("\n")[0])
+    decision = TaskDecided("drop", task.title, task.plan, reason, ref, task=task.id)
+    if plan:
+        _skip(session.folder, plan, decision)
+    _record(session, decision)
+    main.settle(pinned=True, message=f"chore: record that {one_line(task.id)} is dropped")
+    return decision
+
+
+def check_on_branch(git: Git, task: Task) -> None:
+    """Raise unless the task has commits, and the present branch holds them."""
+    if not task.commits:
+        cure = f"To leave it undone, run `ralph task skip {task.id}`."
+        raise RalphError(f"{task.id} has no commit of Ralph's to take out.", cure)
+    if missing := [commit[:7] for commit in task.commits if not git.contains("HEAD", commit)]:
+        raise RalphError(
+            f"{task.id} is not dropped: this branch lacks its commit {listing(missing)}.",
+            "Switch to the branch that it was done on. If that was rebased, use `git revert`.",
+        )
+
+
+def _without(checkout: Checkout, tree: str, task: Task, plan: Path | None) -> str:
+    """Undo the task's commits, newest first. The plan and its log have moved on, so they are left as they are."""
+    git = checkout.git
+    is_bookkeeping = bookkeeping.matcher(checkout.root, checkout.folder, plan)
+    for commit in reversed(task.commits):
+        after = git.tree(commit)
+        changes = checkout.changes(git.tree(f"{commit}^"), after)
+        before = checkout.overlay(after, {each.path: each.old for each in changes if not is_bookkeeping(each.path)})
+        merged = merging.replay(git, commit, before, tree)
+        if merged.conflicts:
+            later = git("log", "--max-count=5", "--format=%h %s", f"{commit}..HEAD", "--", *merged.conflicts)
+            raise RalphError(
+                f"{task.id} is not dropped: later work builds on its lines in {listing(merged.conflicts)}"
+                f" ({listing(map(one_line, later.splitlines()))}).",
+                _cure(task),
+            )
+        tree = merged.tree
+    return tree
+
+
+def _check_gates(verifier: Verifier, workspace: Workspace, tip: Tip, tree: str, task: Task) -> None:
+    """The task's own tests go with it, so only new failures count, and no test that is gone."""
+    if not workspace.in_place:
+        workspace.show(tip, tip.tree)
+    known = {(each.check, each.message) for each in verifier.trees.standing(workspace.checkout, tip.tree).red}
+    red = verifier.trees.standing(workspace.checkout, tree).red
+    if new := [each.message for each in red if (each.check, each.message) not in known]:
+        raise RalphError(f"{task.id} is not dropped: the gates fail without it. {listing(new, 5)}", _cure(task))
+
+
+def _cure(task: Task) -> str:
+    return f'Drop what needs it first, or have an agent take it out: `ralph task add "Remove what {task.id} added"`.'
+
+
+def _message(task: Task, reason: str, ref: str) -> str:
+    subject = f"revert: drop {one_line(task.id)} - {one_line(task.title)}"
+    why = f"Dropped by the user: {one_line(reason, 1000)}" if reason else "Dropped by the user."
+    text = directives.disarm(f"{subject}\n\n{why}")
+    return f"{text}\nIts work is kept at {ref}.\n\nRalph-Dropped: {one_line(task.id)}\n"
+
+
+def _skip(folder: Path, plan: Path, decision: TaskDecided) -> None:
+    if not plan.exists():
+        return
+    with bookkeeping.locked(folder):
+        data, origin = plans.read(plan), plans.origin(folder, plan)
+        tasks = plans.parse(data, origin).tasks
+        if any((each.id, each.title) == (decision.task, decision.title) for each in tasks):
+            bookkeeping.save(folder, plan, plans.decide(data, origin, decision.task, "skip"), [decision])
+
+
+def _record(session: Session, event: Event) -> None:
+    """`ralph task drop` is no run of its own, so that an interrupted run can still be resumed after it."""
+    if session.started:
+        session.emit(event)
+    else:
+        last = session.journal.last_run(session.folder)
+        session.journal.append(last.run if last else "", event)

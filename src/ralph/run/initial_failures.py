@@ -1,0 +1,81 @@
+"""Failures that were there before any task. The user accepts them by name, or they are work to do."""
+
+from collections.abc import Sequence
+
+from ralph.gates import baseline
+from ralph.journal.events import Finding, Notice, Surveyed
+from ralph.plans import Task
+from ralph.run.session.session import Session
+from ralph.run.session.stop import Stop
+from ralph.run.sources.source import Source, TaskList
+from ralph.run.task.job import RunContext
+from ralph.run.workspace.workspaces import Workspace
+from ralph.system import files
+from ralph.text import plural, statements
+from ralph.verify.evidence import held_out
+from ralph.verify.model import Standing
+
+_NAMED = 30
+_RECORDED = 5000
+
+
+def survey(context: RunContext, pool: Sequence[Workspace]) -> None:
+    """Set the workspaces up and run the gates before anything is spent, and say what is red."""
+    session, main, checkout = context.session, context.session.main, pool[0].checkout
+    for workspace in pool:
+        context.verifier.supplies.furnish(workspace.checkout, main.tip.tree)
+    context.verifier.trees.preflight(checkout, main.tip.tree, may_use_checkout=not main.user_may_edit)
+    standing = context.verifier.trees.standing(checkout, main.tip.tree)
+    _announce(context, standing)
+    if not standing.red:
+        return
+    session.emit(Notice(f"Red before any work: {_named(standing.red)}.", "warning"))
+    if context.options.accept_red(standing):
+        context.verifier.trees.accept(checkout, main.tip.tree)
+        files.write(session.folder / baseline.FILE, (checkout.folder / baseline.FILE).read_bytes())
+        _announce(context, context.verifier.trees.standing(checkout, main.settle(pinned=True).tree))
+    else:
+        session.emit(Notice("The run is not complete until that passes, or `ralph baseline accept` sets it aside."))
+
+
+def now(context: RunContext, workspace: Workspace) -> tuple[Finding, ...]:
+    tip = context.session.main.settle()
+    if not workspace.in_place:
+        workspace.show(tip, tip.tree)
+    verifier, checkout = context.verifier, workspace.checkout
+    return (*verifier.trees.standing(checkout, tip.tree).red, *verifier.trees.held_out_failures(checkout, tip.tree))
+
+
+def as_task(source: Source, failures: Sequence[Finding]) -> TaskList:
+    described = "\n".join(f"- {finding.check}: {finding.message}" for finding in failures[:_NAMED])
+    task = Task(
+        "gates",
+        "Fix the checks that still fail",
+        f"Every task is done, but these failures remain:\n\n{described}",
+        ("Every required check passes.", "The cause is fixed; no check is weakened or bypassed."),
+    )
+    plan = source.plan()
+    return TaskList(
+        [task],
+        lambda _: "fix: make the failing checks pass",
+        plan.context,
+        needs_green=True,
+        is_repair=True,
+        documents=plan.documents,
+    )
+
+
+def stop(session: Session, failures: Sequence[Finding]) -> Stop:
+    why = f"Every task is done, but {plural(len(failures), 'failure')} from before the work stayed: {_named(failures)}."
+    is_held_out = all(finding.check == held_out.CHECK for finding in failures)
+    otherwise = "take those tests out of `[quality] holdout`" if is_held_out else "ralph baseline accept"
+    return Stop("red", why, f"{session.resume_command} to try again, or {otherwise}")
+
+
+def _announce(context: RunContext, standing: Standing) -> None:
+    is_gated = standing.checked or not context.options.local_gates
+    context.session.emit(Surveyed(standing.accepted[:_RECORDED], standing.skipped[:_RECORDED], is_gated))
+
+
+def _named(failures: Sequence[Finding]) -> str:
+    return statements(finding.message for finding in failures)

@@ -1,0 +1,116 @@
+"""Acceptance: an agent uses the finished work as its user would, and holds it to the plan's documents."""
+
+import dataclasses
+
+from ralph import prompts
+from ralph.journal.events import Concern, ConcernRaised, Landed, Notice, Reviewed
+from ralph.plans import Plan
+from ralph.run.review import log, reviewers, scope
+from ralph.run.review.fixes import Fixer
+from ralph.run.review.reviewers import Reviewer
+from ralph.run.session import independent
+from ralph.run.session.independent import Copy
+from ralph.run.session.session import Session
+from ralph.run.session.stop import Stop
+from ralph.run.sources.source import Source
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.git import Git
+from ralph.text import listing, statements
+from ralph.verify import markers
+from ralph.verify.rules import paths
+from ralph.workspace.dependencies import SetupFailed
+
+_TESTER = Reviewer("acceptance", skill="", level="blocking")
+_MOST_UNVERIFIED = 40
+
+
+def is_due(session: Session, source: Source) -> bool:
+    """Tell whether a plan that has documents is finished, and has not been accepted since its last task landed."""
+    plan = source.plan()
+    if not plan.documents or plan.queue or plan.left_out:
+        return False
+    landings = [each.seq for each in session.journal.read(Landed) if each.event.plan == source.name]
+    if not landings:
+        return False
+    verdicts = (each.event for each in session.journal.read(Reviewed, after=landings[-1]))
+    return not any(each.reviewer == _TESTER.name and not each.blocks for each in verdicts)
+
+
+def run(session: Session, source: Source, *, strict: bool, fix: bool) -> Stop:
+    """Have the work tried, and what fails fixed. The last round only tries, so that every fix has been seen to work."""
+    plan = source.plan()
+    fixer = Fixer(session, "accept", strict, plan.documents, is_repair=False)
+    results: list[Reviewed] = []
+    session.emit(Notice(f"Trying the finished work against {listing(plan.documents, 3)}."))
+    try:
+        for rounds_left in reversed(range(session.config.review.rounds)):
+            tree = scope.tree(session)
+            reply = _ask(session, plan, tree, _prompt(session, source, fixer, results[-1] if results else None))
+            result = reviewers.assess(_TESTER, reply, strict=strict, tree=tree)
+            session.emit(result)
+            results.append(result)
+            if not (result.blocks and rounds_left):
+                break
+            if result.verdict != "none" and not (fix and fixer.fix([result], tree)):
+                break
+    except Stop as stop:
+        return stop
+    for note in markers.notes(reply):
+        session.emit(ConcernRaised(Concern("note", f"From trying the finished work: {note}")))
+    log.write(session, [log.entry(each) for each in results], [result], commit=True)
+    return _outcome(session, plan, result)
+
+
+def _prompt(session: Session, source: Source, fixer: Fixer, last: Reviewed | None) -> str:
+    plan = source.plan()
+    landings = {each.event.task: each.event for each in session.journal.read(Landed) if each.event.plan == source.name}
+    unverified = [each.text for landed in landings.values() for each in landed.criteria if each.state == "unverified"]
+    return prompts.render(
+        session.folder,
+        "accept",
+        documents=plan.documents,
+        plan_file=source.name,
+        context=plan.context,
+        set_aside=[task for task in plan.tasks if not task.done],
+        unverified=unverified[:_MOST_UNVERIFIED],
+        strict=fixer.strict,
+        earlier=fixer.answered(last),
+        silent=bool(last and last.verdict == "none"),
+    )
+
+
+def _ask(session: Session, plan: Plan, tree: str, prompt: str) -> str:
+    session.check()
+    base = scope.base(session, tree) or session.main.tip.commit
+    with independent.copy_of(session.checkout, tree, base) as copy:
+        copy.add_documents(session.folder, plan.documents)
+        env = _equip(session, copy, tree)
+        # Using a program may change its data files, and setting it up may change generated code.
+        generated = set(copy.changed_code())
+        copy = dataclasses.replace(copy, is_code=lambda path: paths.is_source(path) and path not in generated)
+        reply = independent.ask(session, copy, "accept", prompt, shell=True, env=env)
+    if reply.failure:
+        session.emit(Notice(f"{_TESTER.name}: {reply.failure.cause}", "warning"))
+    return reply.text
+
+
+def _equip(session: Session, copy: Copy, tree: str) -> dict[str, str]:
+    """Give the copy what a clean room gets, and return the variables with which programs use it."""
+    checkout = Checkout(Git.require(copy.files.root), copy.folder)
+    checkout.reset(tree)
+    try:
+        return session.verifier().trees.equip(checkout, tree)
+    except SetupFailed as error:  # the agent has a shell, and may get further
+        session.emit(Notice(f"The copy for acceptance is not set up: {error.summary} See {error.log}.", "warning"))
+        return {}
+
+
+def _outcome(session: Session, plan: Plan, result: Reviewed) -> Stop:
+    documents = listing(plan.documents, 3)
+    if not result.blocks:
+        return Stop("complete", f"The work meets {documents}.")
+    if result.verdict == "none":
+        return Stop("review", f"Every task is done, but the agent that tried them against {documents} gave no verdict.")
+    failures = statements((remark.message for remark in result.findings), 3)
+    then = f"deal with that, then {session.resume_command}; with --skip-review the work is not tried"
+    return Stop("review", f"Every task is done, but the work does not meet {documents}: {failures}.", then)

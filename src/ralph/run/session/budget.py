@@ -1,0 +1,28 @@
+"""The caps on a run's cost, tokens and time."""
+
+from collections.abc import Sequence
+
+from ralph.config.loop import Budget
+from ralph.journal.events import Usage, Window
+from ralph.run.session.stop import Stop
+
+
+def check(budget: Budget, spent: Usage, seconds: float) -> None:
+    if budget.max_cost and (spent.cost or 0) >= budget.max_cost:
+        raise _reached(f"${spent.cost:,.2f} is spent, and the cap is ${budget.max_cost:,.2f}.", "--max-cost")
+    if budget.max_tokens and spent.tokens >= budget.max_tokens:
+        raise _reached(f"{spent.tokens:,} tokens are spent, and the cap is {budget.max_tokens:,}.", "--max-tokens")
+    if budget.max_time and seconds >= budget.max_time:
+        raise _reached(f"The run may take {budget.max_time:,.0f} s, and no call fits into what is left.", "--max-time")
+
+
+def full_window(budget: Budget, windows: Sequence[Window], now: float) -> Window | None:
+    """Return the window that is at `max_window` or above and resets last, if any has yet to reset."""
+    if not budget.max_window:
+        return None
+    full = [each for each in windows if round(each.used * 100, 6) >= budget.max_window and (each.resets_at or 0) > now]
+    return max(full, key=lambda window: window.resets_at or 0, default=None)
+
+
+def _reached(why: str, flag: str) -> Stop:
+    return Stop("budget", f"{why} The work is kept; a new run has a new budget ({flag}).")

@@ -1,0 +1,267 @@
+"""Calling an agent until it answers: the budget comes first, and limits and outages are waited out."""
+
+import itertools
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ralph import agents, prompts
+from ralph.agents.model import Failure, Reply, Request
+from ralph.config import Config, Role
+from ralph.config.agent import Choice
+from ralph.errors import RalphError
+from ralph.gates.services import hosting
+from ralph.gates.services.hosting import Hosted
+from ralph.journal.events import AgentChosen, CallEnded, CallStarted, Emit, Notice, Waiting, Window
+from ralph.run.session import budget
+from ralph.run.session.history import History
+from ralph.run.session.steering import Steering
+from ralph.system import files, interrupt
+from ralph.system.sandbox import Sandbox
+
+_AFTER_RESET_SECONDS = 3
+_FIRST_PAUSE = {"outage": 2, "limit": 60}  # doubled each time, where the agent names no time
+_LONGEST_PAUSE = {"outage": 120, "limit": 1800}
+_LIMIT_PROBES = 54  # about a day
+_UPDATE_PAUSES = (1, 2, 4, 8, 15)  # for a program that is away
+
+
+@dataclass(frozen=True)
+class Call:
+    """One request to an agent, which may have to be made several times."""
+
+    role: Role
+    prompt: Callable[[], str]  # asked for anew after each wait
+    folder: Path
+    around: Callable[[], AbstractContextManager[object]] = nullcontext  # entered for the call, and not for a wait
+    task: str = ""
+    attempt: int = 0
+    read_only: bool = True
+    timeout: float | None = None
+    model: str = ""  # in place of the role's
+    env: Mapping[str, str] = field(default_factory=dict)  # laid over the agent's environment
+    in_copy: bool = False  # `folder` is a throwaway copy of the project
+    agent: str = ""  # in place of the role's, whose model it does not inherit
+
+
+@dataclass
+class Caller:
+    """Calls agents. Shared by the workers, so that what one learns about a limit holds for all."""
+
+    config: Config
+    emit: Emit
+    history: History
+    steering: Steering
+    folder: Path
+    logs: Path
+    env: Mapping[str, str]
+    started: float = field(default_factory=time.time)
+    check_shared_budget: Callable[[], None] = lambda: None  # one that other runs spend from too; raises `Stop`
+    _limits: dict[str, Waiting] = field(default_factory=dict)  # by agent
+    _answered: set[str] = field(default_factory=set)
+    _known: set[str] = field(default_factory=set)
+    _warned: bool = False
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def __post_init__(self) -> None:
+        self._numbers = itertools.count(len(list(self.logs.glob("*.jsonl"))) + 1)
+
+    def check_budget(self, wait: float = 0) -> None:
+        budget.check(self.config.budget, self.history.usage, time.time() + wait - self.started)
+        self.check_shared_budget()
+
+    def introduce(self, *roles: Role) -> None:
+        """Make sure that the agents for these roles can run, and say who pays."""
+        with self._lock:
+            first = not self._known
+            for choice in (choice for role in roles for choice in self._choices(role)):
+                if choice.agent not in self._known:
+                    self._identify(choice)
+            if first and self.config.sandbox.enabled:
+                Sandbox(self.config.sandbox, self.folder).check()
+            if "work" in roles and not (self.config.sandbox.enabled or self._warned):
+                self._warned = True
+                self.emit(Notice("The agent runs with your full rights. `--sandbox` confines its writes."))
+
+    def introduce_agent(self, choice: Choice) -> None:
+        """Make sure that a task's own agent can run."""
+        with self._lock:
+            if choice.agent not in self._known:
+                self._identify(choice)
+
+    def call(self, call: Call) -> Reply:
+        """Call until there is an answer. A failure that comes back is the task's; one that no wait cures is raised."""
+        self.introduce(call.role)
+        if call.agent:
+            self.introduce_agent(Choice(agent=call.agent, model=call.model))
+        limits = outages = 0
+        unreachable_since = 0.0
+        update_pauses = list(_UPDATE_PAUSES)
+        while True:
+            choice = self._available(call)
+            self.check_budget()
+            with call.around(), self._services(call) as hosted:
+                reply = self._once(call, choice, hosted)
+            self._note_reply(choice.agent, reply)
+            failure = reply.failure
+            if failure is None or failure.kind not in ("fatal", "limit", "outage"):
+                return reply
+            if failure.kind == "limit":
+                limits += 1
+                outages = 0
+                self._note_limit(choice.agent, failure, limits)
+            elif failure.kind == "outage":
+                if not outages:
+                    unreachable_since = time.time()
+                outages += 1
+                self._wait_out_outage(call, choice.agent, failure, outages, unreachable_since)
+            elif update_pauses and self._may_be_updating(choice.agent, failure):
+                reason = f"{failure.cause} It may be in the middle of an update."
+                self._wait(Waiting("outage", reason, time.time() + update_pauses.pop(0), task=call.task))
+            else:
+                raise RalphError(failure.cause, failure.cure)
+
+    def spare_windows(self, agent: str, windows: Sequence[Window]) -> None:
+        """Rest an agent until the reset, if it has reported a window of its subscription at `max_window` or above."""
+        window = budget.full_window(self.config.budget, windows, time.time())
+        if window and window.resets_at:
+            name = window.name.replace("_", "-")
+            most = self.config.budget.max_window
+            reason = f"{agent} has used {window.used:.0%} of its {name} window, and --max-window is {most:g}."
+            self._rest(agent, reason, window.resets_at + _AFTER_RESET_SECONDS)
+
+    def _choices(self, role: Role) -> list[Choice]:
+        own = self.config.choice(role)
+        settings = self.config.agent
+        if settings.fallback and settings.fallback != own.agent:
+            return [own, Choice(agent=settings.fallback, model=settings.fallback_model)]
+        return [own]
+
+    def _identify(self, choice: Choice) -> None:
+        identity = agents.identify(choice.agent, self.config, choice.model, self.folder)
+        self._known.add(choice.agent)
+        self.emit(AgentChosen(choice.agent, identity.version, identity.billing, choice.model))
+        if self.config.budget.max_cost and not identity.reports_cost:
+            cure = f"Give its prices under [prices.{choice.agent}] in ralph.toml, or use --max-tokens."
+            self.emit(Notice(f"{choice.agent} reports no cost, so the cost cap cannot hold. {cure}", "warning"))
+
+    def _available(self, call: Call) -> Choice:
+        own, *others = self._choices(call.role)
+        if call.agent not in ("", own.agent):
+            own = Choice(agent=call.agent)
+        choices = [replace(own, model=call.model or own.model), *others]
+        while True:
+            for choice in choices:
+                if self._free_at(choice.agent) <= time.time():
+                    return choice
+            first = min((choice.agent for choice in choices), key=self._free_at)
+            self._wait(replace(self._limits[first], task=call.task))
+
+    def _free_at(self, agent: str) -> float:
+        return (self._limits[agent].until or 0) if agent in self._limits else 0
+
+    def _note_reply(self, agent: str, reply: Reply) -> None:
+        self.spare_windows(agent, reply.windows)
+        if reply.failure or agent in self._answered:
+            return
+        self._answered.add(agent)
+        if self.config.budget.max_window and not any(window.resets_at for window in reply.windows):
+            text = f"{agent} has reported no window of a subscription, and --max-window holds only once it does."
+            self.emit(Notice(text, "warning"))
+
+    def _note_limit(self, agent: str, failure: Failure, count: int) -> None:
+        if count > _LIMIT_PROBES:
+            raise RalphError(f"The usage limit does not lift. {failure.cause}", "Check the account, and start again.")
+        until = (failure.resets_at or 0) + _AFTER_RESET_SECONDS
+        if not failure.resets_at or (until <= time.time() and count > 1):
+            until = time.time() + _pause("limit", count)
+        self._rest(agent, f"{agent} has reached its usage limit.", until)
+
+    def _rest(self, agent: str, reason: str, until: float) -> None:
+        if until <= self._free_at(agent):
+            return
+        self._limits[agent] = Waiting("limit", reason, until)
+        fallback = self.config.agent.fallback
+        if fallback not in ("", agent) and self._free_at(fallback) <= time.time():
+            self.emit(Notice(f"{reason.removesuffix('.')}, so {fallback} takes over."))
+
+    def _wait_out_outage(self, call: Call, agent: str, failure: Failure, count: int, since: float) -> None:
+        now = time.time()
+        left = since + self.config.agent.outage_timeout - now
+        if left <= 0:
+            raise RalphError(
+                f"{agent} has not been reachable for {now - since:,.0f} s. {failure.cause}",
+                "Check the network and the provider's status, and start again. The work is kept.",
+            )
+        asked = max(_pause("outage", count), (failure.resets_at or 0) - now)
+        self._wait(Waiting("outage", failure.cause, now + min(asked, left), task=call.task))
+
+    def _may_be_updating(self, agent: str, failure: Failure) -> bool:
+        """The program was there when the run began. Now it is gone, or has worked and no longer starts."""
+        if not failure.at_start:
+            return False
+        return agent in self._answered or agent not in agents.installed(self.config, self.folder)
+
+    def _wait(self, waiting: Waiting) -> None:
+        until = waiting.until or 0
+        self.check_budget(until - time.time())
+        self.emit(waiting)
+        while (left := until - time.time()) > 0:
+            self.steering.check()
+            interrupt.sleep(min(left, 1))
+
+    def _services(self, call: Call) -> AbstractContextManager[list[Hosted]]:
+        """Run the project's services in the folder of an agent that has a shell to try them with."""
+        return nullcontext([]) if call.read_only else hosting.started(self.config, call.folder, self.logs)
+
+    def _once(self, call: Call, choice: Choice, hosted: list[Hosted]) -> Reply:
+        name = "-".join(filter(None, [f"{next(self._numbers):04}", call.task and files.slug(call.task), call.role]))
+        transcript = self.logs / f"{name}.jsonl"
+        prompt = call.prompt()
+        if hosted:
+            prompt += prompts.render(self.folder, "services", hosted=hosted)
+        files.write(self.logs / f"{name}.prompt.md", prompt.encode(errors="replace"))
+        env = {
+            **self.env,
+            **call.env,
+            "RALPH_ROLE": call.role,
+            "RALPH_TASK_ID": call.task,
+            "RALPH_ATTEMPT": str(call.attempt or 1),
+        }
+        request = Request(
+            prompt=prompt,
+            folder=call.folder,
+            transcript=transcript,
+            timeout=call.timeout or self.config.agent.timeout,
+            idle_timeout=self.config.agent.idle_timeout,
+            model=choice.model,
+            read_only=call.read_only,
+            env=env | hosting.variables(hosted),
+            copy_of=self.folder if call.in_copy else None,
+        )
+        self.emit(CallStarted(call.role, choice.agent, str(transcript), choice.model, task=call.task))
+        started = time.monotonic()
+        reply = agents.call(
+            choice.agent, self.config, request, lambda seen: self.emit(replace(seen, task=call.task, role=call.role))
+        )
+        ended = CallEnded(
+            task=call.task,
+            role=call.role,
+            agent=choice.agent,
+            seconds=time.monotonic() - started,
+            usage=reply.usage,
+            model=choice.model,
+            failure=reply.failure.kind if reply.failure else "",
+            windows=reply.windows,
+        )
+        self.emit(ended)
+        return reply
+
+
+def _pause(kind: str, count: int) -> float:
+    return min(_FIRST_PAUSE[kind] << (count - 1), _LONGEST_PAUSE[kind])

@@ -1,0 +1,121 @@
+"""Calls of agents that assess work: the judge, reviewers and the supervisor.
+
+They start in a throwaway copy of the tree, in which the agents' instructions and settings are those of the base.
+"""
+
+import contextlib
+import dataclasses
+import shutil
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ralph.agents import instructions
+from ralph.agents.model import Reply
+from ralph.config import Role
+from ralph.journal.events import Notice
+from ralph.run.session.calls import Call
+from ralph.run.session.session import Session
+from ralph.system import interrupt, tree_copy
+from ralph.system.repo.checkout import Checkout
+from ralph.system.tree_copy import TreeCopy
+from ralph.text import listing
+
+_SIDE_BY_SIDE = 8
+
+
+@dataclass(frozen=True)
+class Copy:
+    files: TreeCopy
+    folder: Path  # the project in it
+    plan: frozenset[str]  # the plan and the progress log, which are no code
+    is_code: Callable[[str], bool] = lambda _: True  # whether an edit of any other file voids a reply
+
+    def add_documents(self, project: Path, paths: Iterable[str]) -> None:
+        """Copy those of a plan's documents that git does not track, since the prompt names them."""
+        for path in paths:
+            source, target = project / path, (self.folder / path).resolve()
+            if source.is_file() and target.is_relative_to(self.files.root) and not target.exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(source, target)
+
+    def changed_code(self) -> list[str]:
+        """List the files under review that an agent has edited or removed here."""
+        changed = (path for path in self.files.changed() if path not in self.plan and self.is_code(path))
+        return [path for path in changed if not instructions.is_instruction(path) and not instructions.is_log(path)]
+
+
+@contextlib.contextmanager
+def copy_of(checkout: Checkout, tree: str, base: str) -> Iterator[Copy]:
+    """Hold a copy of a tree with the instructions of the commit `base`. Without a base, they are the tree's own."""
+    if base:
+        tree = checkout.overlay(tree, {each.path: each.old for each in instructions.changed(checkout, base, tree)})
+    with tree_copy.of(checkout.git, tree, head=base) as files:
+        folder = files.root / checkout.relative(".")
+        folder.mkdir(parents=True, exist_ok=True)
+        yield Copy(files, folder, frozenset(checkout.pinned))
+
+
+def ask(
+    session: Session,
+    copy: Copy,
+    role: Role,
+    prompt: str,
+    *,
+    task: str = "",
+    attempt: int = 0,
+    shell: bool = False,
+    env: Mapping[str, str] | None = None,
+) -> Reply:
+    """Make one call in a copy. It has tools that only read or, with `shell`, all of a worker's.
+
+    If the agent changed the code, its reply speaks of some other tree, and comes back empty.
+    """
+    call = Call(role, lambda: prompt, copy.folder, task=task, attempt=attempt, read_only=not shell, env=env or {})
+    reply = _call(session, copy, call)
+    return _unless_changed(session, copy, [reply], task)[0]
+
+
+def ask_all(
+    session: Session,
+    copy: Copy,
+    role: Role,
+    prompts: Sequence[str],
+    each: Callable[[int, Reply], None] = lambda *_: None,
+) -> list[Reply]:
+    """Make several such calls side by side. `each` gets a reply and its index as soon as it is there."""
+    session.check()
+    in_turn = threading.Lock()
+
+    def ask_one(index: int) -> Reply:
+        reply = _call(session, copy, Call(role, lambda: prompts[index], copy.folder))
+        with in_turn:
+            each(index, reply)
+        return reply
+
+    # Calls in flight cannot be stopped at a cap, so under one they go in turn.
+    budget = session.config.budget
+    capped = budget.max_cost or budget.max_tokens or budget.max_window
+    with interrupt.pool(1 if capped else _SIDE_BY_SIDE) as pool:
+        asked = [interrupt.submit(pool, partial(ask_one, index)) for index in range(len(prompts))]
+        replies = [future.result() for future in asked]
+    return _unless_changed(session, copy, replies)
+
+
+def _call(session: Session, copy: Copy, call: Call) -> Reply:
+    """Paths into the copy become relative, or the worker would go there to fix what they name."""
+    reply = session.caller.call(dataclasses.replace(call, in_copy=True))
+    return replace(reply, text=reply.text.replace(f"{copy.folder}/", ""))
+
+
+def _unless_changed(session: Session, copy: Copy, replies: list[Reply], task: str = "") -> list[Reply]:
+    changed = copy.changed_code()
+    if not changed:
+        return replies
+    text = f"An agent changed {listing(changed)} in its copy of the work, so its answer does not count."
+    session.emit(Notice(text, "warning", task=task))
+    return [replace(reply, text="") for reply in replies]

@@ -1,0 +1,311 @@
+"""One process's hold on a checkout: its lock, its settings, its run in the journal and its calls to agents."""
+
+import contextlib
+import dataclasses
+import os
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ralph.agents.model import Reply
+from ralph.config import Config, Role
+from ralph.errors import RalphError
+from ralph.journal.events import (
+    CallEnded,
+    Emit,
+    Event,
+    IterationEnded,
+    Landed,
+    Phase,
+    Planned,
+    Resumed,
+    RunStarted,
+    RunStopped,
+)
+from ralph.journal.store import Journal, Record
+from ralph.plans import Plan
+from ralph.run.session import summary
+from ralph.run.session.calls import Call, Caller
+from ralph.run.session.history import History
+from ralph.run.session.steering import Steering
+from ralph.run.session.stop import Stop
+from ralph.run.workspace.agent_changes import Guard
+from ralph.run.workspace.main_checkout import MainCheckout
+from ralph.system import interrupt
+from ralph.system.repo.call.agent_call import Edits
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.git import Git
+from ralph.verify.verifier import Verifier
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """How a session was asked for."""
+
+    command: str  # its name in the journal
+    resume_command: str  # what to type to go on after a stop
+    env: Mapping[str, str]  # added to every agent's environment
+    fresh: bool  # whether to set unfinished work aside, and not resume it
+    origin: Path | None = None  # the user's project, if the session is in a worktree of Ralph's
+
+
+@dataclass(frozen=True)
+class _Run:
+    """What exists once a run has begun."""
+
+    started: RunStarted
+    steering: Steering
+    caller: Caller
+
+
+class Session:
+    """One process's hold on a checkout, made by `opening.open_session`.
+
+    The run begins with `start`, which the first call or task implies.
+    """
+
+    def __init__(
+        self,
+        main: MainCheckout,
+        journal: Journal,
+        invocation: Invocation,
+        config: Config,
+        *,
+        load_config: Callable[[], Config],
+        listeners: Iterable[Emit],
+    ) -> None:
+        self.main = main
+        self.checkout = main.checkout
+        self.folder = main.checkout.folder
+        self.journal = journal
+        self.config = config
+        self.run = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+        self.history = History()
+        self.resumed: list[Landed] = []  # by an earlier process of this run
+        self.stopped: RunStopped | None = None
+        self._invocation = invocation
+        self._load_config = load_config
+        self._listeners = list(listeners)
+        self._run: _Run | None = None
+        self._opened = self._began = time.time()  # a resumed run began earlier
+        self._early_events: list[Event] = []
+        self._lock = threading.RLock()
+        self._tasks: dict[str, dict[str, tuple[str, str, bool]]] = {}
+        self._verifiers: dict[bool, Verifier] = {}
+
+    @property
+    def logs(self) -> Path:
+        return self.journal.home / "runs" / self.run
+
+    @property
+    def resume_command(self) -> str:
+        return self._invocation.resume_command
+
+    @property
+    def fresh(self) -> bool:
+        return self._invocation.fresh
+
+    @property
+    def started(self) -> RunStarted | None:
+        return self._run.started if self._run else None
+
+    @property
+    def steering(self) -> Steering:
+        assert self._run, "the run has not begun"
+        return self._run.steering
+
+    @property
+    def caller(self) -> Caller:
+        assert self._run, "the run has not begun"
+        return self._run.caller
+
+    def start(self, plan: str = "", phase: Phase = "build", limit: int | None = None, jobs: int = 1) -> None:
+        """Begin the run. One on the same plan that was cut off goes on under its id, with what it has spent."""
+        if self._run:
+            return
+        cut_off = self._cut_off_run(plan)
+        if cut_off:
+            self._resume(cut_off)
+        self.logs.mkdir(parents=True, exist_ok=True)
+        started = RunStarted(
+            command=self._invocation.command,
+            folder=str(self.folder),
+            pid=os.getpid(),
+            plan=plan,
+            phase=phase,
+            branch=self._branch(),
+            limit=limit,
+            jobs=jobs,
+            resumed=bool(cut_off),
+        )
+        steering = Steering(self.journal, self.run, self._record(started), self.emit)
+        caller = Caller(
+            config=self.config,
+            emit=self.emit,
+            history=self.history,
+            steering=steering,
+            folder=self.folder,
+            logs=self.logs,
+            env=self._invocation.env,
+        )
+        self._run = _Run(started, steering, caller)
+        if self.resumed:
+            self._notify(Resumed(tuple(self.resumed)))
+        for event in self._early_events:
+            self.emit(event)
+        if self.config.budget.max_window and (last := self.journal.latest(CallEnded)):
+            caller.spare_windows(last.event.agent, last.event.windows)
+
+    def subscribe(self, listener: Emit) -> None:
+        self._listeners.append(listener)
+
+    def reload_config(self) -> None:
+        """Read the settings and the prompts anew, as after a switch to another branch."""
+        self.config = self._load_config()
+
+    def begin_step(self, resume_command: str) -> None:
+        """Move on to a step that another command would resume, as from planning an issue to implementing it."""
+        self._invocation = dataclasses.replace(self._invocation, resume_command=resume_command)
+
+    def emit(self, event: Event) -> None:
+        if self.started:
+            self._record(event)
+        else:
+            self._early_events.append(event)
+
+    def announce(self, source: str, plan: Plan) -> None:
+        """Say what there is to do, if that is news."""
+        queued = {task.id for task in plan.queue}
+        tasks = {task.id: (task.id, task.title, task.done) for task in plan.tasks if task.done or task.id in queued}
+        with self._lock:
+            known = self._tasks.get(source, {})
+            self._tasks[source] = tasks
+            if known != tasks:
+                self.emit(Planned(tuple(task for each in self._tasks.values() for task in each.values())))
+
+    def verifier(self, checks: Sequence[str] = (), *, local_gates: bool = True, emit: Emit | None = None) -> Verifier:
+        """Give the session's one verifier, so that later work is held to the first `checks` and shares its results.
+
+        A command that begins no run gives `emit`, which then gets the events in place of the journal.
+        """
+        if local_gates not in self._verifiers:
+            origin = self._invocation.origin
+            self._verifiers[local_gates] = Verifier(
+                self.checkout,
+                self.config,
+                emit or self.emit,
+                self.logs,
+                checks=checks,
+                local_gates=local_gates,
+                origin=Checkout(Git.require(origin), origin) if origin else None,
+            )
+        return self._verifiers[local_gates]
+
+    def use_agent(self, name: str) -> None:
+        if name != self.config.agent.name:
+            self.config = replace(self.config, agent=replace(self.config.agent, name=name, model=""))
+            self.caller.config = self.config
+
+    def check(self) -> None:
+        """Wait out a pause, and raise `Stop` if the user has asked for one or the budget is spent."""
+        self.start()
+        interrupt.check()
+        self.steering.wait_while_paused()
+        self.caller.check_budget()
+
+    def guard(self, absorb: Callable[[Edits], object] | None = None) -> Guard:
+        """A guard that undoes what a call changes. `absorb` gets edits to the plan; by default they wait for a run."""
+        return Guard(self.checkout, self.emit, absorb or self.main.hold)
+
+    def ask(
+        self, role: Role, prompt: str, *, task: str = "", read_only: bool = True, timeout: float | None = None
+    ) -> Reply:
+        """One call whose result is its reply. Whatever it does to the files is undone."""
+        self.check()
+        call = Call(role, lambda: prompt, self.folder, self.guard(), task, read_only=read_only, timeout=timeout)
+        return self.caller.call(call)
+
+    def finish(self, stop: Stop) -> RunStopped:
+        self.start()
+        if not self.stopped:
+            done = tuple(landed.task for landed in self.history.landed)
+            tasks = (task for each in self._tasks.values() for task in each.values())
+            unfinished = stop.reason not in ("complete", "planned", "error")
+            self.stopped = RunStopped(
+                reason=stop.reason,
+                why=stop.why,
+                next=stop.next or (self.resume_command if unfinished else ""),
+                iterations=self.history.iterations,
+                done=done,
+                left=sum(not is_done for _, _, is_done in tasks),
+                usage=self.history.usage,
+                seconds=time.time() - self._opened,
+            )
+            with contextlib.suppress(OSError, RalphError):  # a full disk may be why the run ends
+                self._store(self.stopped)
+            self._notify(self.stopped)
+        return self.stopped
+
+    def leave(self) -> None:
+        """Say what was found even if no run began."""
+        if not self._run:
+            for event in self._early_events:
+                self._notify(event)
+
+    def _cut_off_run(self, plan: str) -> str | None:
+        """The id of the last run here, if it was this command on this plan and did not end by itself."""
+        last = self.journal.last_run(self.folder)
+        if not last or self.fresh or (last.event.command, last.event.plan) != (self._invocation.command, plan):
+            return None
+        end = self.journal.latest(RunStopped, run=last.run)
+        if end and end.seq > last.seq and end.event.reason != "interrupted":
+            return None
+        return last.run
+
+    def _resume(self, run: str) -> None:
+        past: list[Record[Event]] = self.journal.read(run=run)
+        self.run = run
+        self._began = past[0].at
+        for record in past:
+            self.history.apply(record.event)
+        self.resumed = list(self.history.landed)
+
+    def _branch(self) -> str:
+        git = self.checkout.git if self.checkout.is_user_repo else self.checkout.host
+        return (git and git.branch()) or ""
+
+    def _record(self, event: Event) -> int:
+        with self._lock:
+            self.history.apply(event)
+            if isinstance(event, Landed):
+                self._mark_done(event.task)
+            seq = self._store(event)
+            self._notify(event)
+            return seq
+
+    def _mark_done(self, id: str) -> None:
+        for tasks in self._tasks.values():
+            if id in tasks:
+                tasks[id] = (id, tasks[id][1], True)
+
+    @cached_property
+    def _owns_summary(self) -> bool:
+        """A file that the project tracks is the user's: writing it would count as their uncommitted edit."""
+        return not self.checkout.git.resolve(f"HEAD:{self.checkout.relative(summary.FILE)}")
+
+    def _store(self, event: Event) -> int:
+        seq = self.journal.append(self.run, event).seq
+        start = event if isinstance(event, RunStarted) else self.started
+        if start and start.plan and isinstance(event, RunStarted | IterationEnded | RunStopped) and self._owns_summary:
+            summary.write(self.folder, self.run, start, self._began, self.history, self.stopped)
+        return seq
+
+    def _notify(self, event: Event) -> None:
+        for listener in self._listeners:
+            listener(event)

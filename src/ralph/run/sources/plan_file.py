@@ -1,0 +1,286 @@
+"""A plan file and its progress log as a source of tasks. Only Ralph ticks, and the file is read anew at each step."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ralph import plans
+from ralph.errors import RalphError
+from ralph.journal.events import CallStarted, Landed, Notice, TaskDecided
+from ralph.plans import Origin, Plan, Selection, Task
+from ralph.run.session.session import Session
+from ralph.run.sources import progress, reading
+from ralph.run.sources.source import Files, Source
+from ralph.run.workspace.drafts import Draft
+from ralph.system import files
+from ralph.system.repo.call.agent_call import Edits
+from ralph.text import listing, printable
+from ralph.verify.rules import secrets
+
+
+class PlanFile(Source):
+    def __init__(
+        self, session: Session, path: Path, *, replanning: bool = False, selection: Selection | None = None
+    ) -> None:
+        self.path = path.resolve()
+        self.name = self.key = Path(os.path.relpath(path, session.folder)).as_posix()
+        self.log = progress.locate(session.folder, self.path).resolve()
+        self._session = session
+        self._named = path
+        self._replanning = replanning
+        self._selection = selection or Selection()
+        self._log_path = session.checkout.relative(self.log)
+        self.pinned = self._own_files()
+        self._removed = files.StateFile(session.checkout.state / "plan-removed", str)  # by an agent, and put back
+        self._archive: Path | None = None  # where the last task moves the plan
+        self._leftovers: list[Path] = []  # of a move, which no commit removes since none holds them
+        self._reading = threading.RLock()  # git replaces a file in two steps
+        self._parsed: tuple[tuple[bytes, Selection], Plan] | None = None
+
+    @cached_property
+    def origin(self) -> Origin:
+        """How the plan is read. It holds for the whole run, so that no agent can change it."""
+        return plans.origin(self._session.folder, self._named, self._session.config)
+
+    @property
+    def text(self) -> str:
+        """The plan for the user to edit. A folder has no single text."""
+        return "" if self.path.is_dir() else self._read().decode(errors="replace")
+
+    @text.setter
+    def text(self, text: str) -> None:
+        if self.path.is_dir():
+            raise RalphError(f"{self.name} is a folder.", "Edit the files in it.")
+        plans.parse(text.encode(), self.origin)
+        with self.writing():
+            files.write(self.path, text)
+
+    def plan(self) -> Plan:
+        with self._reading:
+            version = self._read(), self._selection
+            if not self._parsed or self._parsed[0] != version:
+                self._parsed = version, self.parse(version[0])
+            return self._parsed[1]
+
+    def parse(self, data: bytes) -> Plan:
+        """Read a version of the plan as this run sees it."""
+        plan = plans.parse(data, self.origin)
+        plan = reading.in_project(plan, self._session.folder, self._named, self._session.config)
+        return self._selection.narrow(plan, self.name)
+
+    def begin(self) -> None:
+        session, plan = self._session, self.plan()
+        for line in reading.summary(plan):
+            session.emit(Notice(line))
+        for warning in reading.warnings(plan):
+            session.emit(Notice(warning, "warning"))
+        if plan.queue and session.checkout.is_user_repo and not self._log_path.startswith("../"):
+            progress.let_entries_merge(session.checkout.git, self._log_path)
+            if not self.log.exists():  # a task's commit that made the file could not be reverted alone
+                files.write(self.log, progress.HEADER)
+                session.main.settle(pinned=True)
+
+    def identity(self, task: Task) -> str:
+        """Return what tells a task from another that later has its id.
+
+        A story may be reworded. A checklist's ids shift with its lines.
+        """
+        branch = self.plan().branch
+        return f"{task.id}\n{branch}" if branch else super().identity(task)
+
+    def subject(self, task: Task) -> str:
+        return self._session.config.loop.commit_subject.replace("{id}", task.id).replace("{title}", task.title)
+
+    def lessons(self) -> str:
+        with self._reading:
+            return progress.lessons(files.read(self.log))
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with self._reading, files.locked(self._session.checkout.state / "plan.lock"):
+            yield
+
+    def absorb(self, edits: Edits) -> tuple[str, ...]:
+        edits = {path: (before, _fit_to_commit(before, after)) for path, (before, after) in edits.items()}
+        if others := edits.keys() - self.pinned:
+            self._session.emit(Notice(f"Only Ralph writes {listing(sorted(others))}; the agent's edit is undone."))
+        with self.writing():
+            if self._log_path in edits:
+                self._merge_log(*edits[self._log_path])
+            own = {path: edits[path] for path in edits.keys() & self.pinned - {self._log_path}}
+            if not own:
+                return ()
+            before = self._version({path: old for path, (old, _) in own.items()})
+            after = self._version({path: new for path, (_, new) in own.items()})
+            if before is None:
+                return ()
+            if after is None:
+                self._removed.put(self.name)
+                if self._has_one_task_left():  # it may have been moved, which `record` finds out
+                    return ()
+            return self._reconcile(before, after)
+
+    def split(self, task: Task, parts: Sequence[Task]) -> None:
+        with self.writing():
+            known = {each.id for each in self.plan().tasks}
+            plans.write(self.path, plans.add(self._read(), self.origin, parts, before=task.id))
+            self._pin()
+            if self._selection.only:
+                new = [each.id for each in self.plan().tasks if each.id not in known]
+                self._selection = replace(self._selection, only=(*self._selection.only, *new))
+
+    def record(self, landed: Landed, entry: str, so_far: Files, draft: Draft) -> Files:
+        checkout = self._session.checkout
+        earlier = {path: data for path, data in so_far.items() if path != self._log_path}
+        new = self._new_task_files(draft)
+        # The agent's own task files are held to the same rules as tasks that it adds to a single file.
+        known = self._version(earlier | dict.fromkeys(new)) or self._read()
+        data = plans.reconcile(known, self._version(earlier | new), self.origin).data if new else known
+        data = plans.mark(data, self.origin, landed.task)
+        written = earlier | {
+            checkout.relative(file): text for file, text in plans.contents(self.path, data, known).items()
+        }
+        if self._removed.get() == self.name:
+            written |= self._move(data, draft)
+        written[self._log_path] = progress.appended(so_far.get(self._log_path) or files.read(self.log), entry)
+        return written
+
+    def done(self, landed: Landed) -> None:
+        with self._reading:
+            self._removed.clear()
+            while self._leftovers:
+                self._leftovers.pop().unlink(missing_ok=True)
+            if self._archive:
+                self._session.emit(Notice(f"The plan is now {os.path.relpath(self._archive, self._session.folder)}."))
+                self.path = self._archive
+                self._archive = None
+            self._pin()
+
+    def recover(self, landed: Landed) -> None:
+        """Tick a task that landed just before a crash.
+
+        A plan that git does not track is ticked after the commit, so a crash can come between the two.
+        """
+        with self.writing(), suppress(RalphError):
+            if landed.plan == self.name:
+                plans.write(self.path, plans.mark(self._read(), self.origin, landed.task))
+
+    def _read(self) -> bytes:
+        if self._archive and not self.path.exists():
+            return plans.read(self._archive)
+        return plans.read(self.path)
+
+    def _own_files(self) -> frozenset[str]:
+        return frozenset({self._log_path, *map(self._session.checkout.relative, plans.members(self.path))})
+
+    def _pin(self) -> None:
+        """A folder gains a file with each new task."""
+        self.pinned = self._own_files()
+        self._session.checkout.pinned |= self.pinned
+
+    def _version(self, changed: Files) -> bytes | None:
+        """Return the plan as it would be with these files changed."""
+        return plans.read_with(self.path, {self._session.checkout.root / path: changed[path] for path in changed})
+
+    def _has_one_task_left(self) -> bool:
+        plan = self.plan()
+        return len(plan.queue) + len(plan.left_out) == 1
+
+    def _added(self, draft: Draft) -> list[str]:
+        changes = self._session.checkout.changes(draft.base.tree, draft.tree)
+        return [change.path for change in changes if change.old is None]
+
+    def _new_task_files(self, draft: Draft) -> Files:
+        """Return the files that the work adds to a plan that is a folder."""
+        if not self.path.is_dir():
+            return {}
+        checkout = self._session.checkout
+        inside = [path for path in self._added(draft) if (checkout.root / path).parent == self.path]
+        return {path: checkout.git.read(draft.tree, path) for path in inside if path.endswith(".md")}
+
+    def _move(self, ticked: bytes, draft: Draft) -> Files:
+        """Complete the move of a finished plan, or undo that of another. The work holds only the new copy."""
+        checkout = self._session.checkout
+        copy = self._find_copy(draft)
+        if copy and not plans.parse(ticked, self.origin).queue:
+            self._archive = checkout.root / copy
+            self._leftovers.append(self.path)
+            return {checkout.relative(self.path): None, copy: ticked}
+        text = f"{self.name} stays where it is. Only its last task may move it, and none may delete it."
+        self._session.emit(Notice(text, "warning"))
+        if copy and draft.in_place:
+            self._leftovers.append(checkout.root / copy)
+        return {copy: None} if copy else {}
+
+    def _find_copy(self, draft: Draft) -> str | None:
+        """Return the file that the work adds with all of the plan's tasks in it, if it adds one."""
+        ids = {task.id for task in self.plan().tasks}
+        for path in self._added(draft):
+            if path.endswith(self.path.suffix):
+                data = self._session.checkout.git.read(draft.tree, path) or b""
+                with suppress(RalphError):
+                    if ids <= {task.id for task in plans.parse(data, self.origin).tasks}:
+                        return path
+        return None
+
+    def _merge_log(self, before: bytes | None, after: bytes | None) -> None:
+        decided = self._decisions()
+        before, after, present = (
+            log and progress.corrected(log, decided) for log in (before, after, files.read(self.log))
+        )
+        if log := progress.merged(before, after, present):
+            files.write(self.log, log)
+
+    def _reconcile(self, before: bytes, after: bytes | None) -> tuple[str, ...]:
+        decided = self._decisions()
+        data = self._read()
+        original = self._with(decided, before) if data == before else before
+        result = plans.reconcile(original, after, self.origin, replanning=self._replanning)
+        if data == before:
+            data = result.data
+        else:  # the agent had a copy in a worktree, and the plan has moved on
+            known = {task.title for version in (before, data) for task in plans.parse(version, self.origin).tasks}
+            added = [task for task in plans.parse(result.data, self.origin).tasks if task.title not in known]
+            taken = {task.id for task in self.plan().tasks}
+            data = plans.add(data, self.origin, [replace(task, id="") if task.id in taken else task for task in added])
+        plans.write(self.path, self._with(decided, data))
+        quiet = {f"Task {id} was ticked." for id in self._session.history.active}
+        if undone := [sentence for sentence in result.undone if sentence not in quiet]:
+            copy = self._session.logs / f"edited-{time.time_ns()}-{self.path.name}"
+            files.write(copy, after or b"")
+            text = f"Edits to {self.name} during the agent's call are undone (copy: {copy}). {' '.join(undone[:10])}"
+            self._session.emit(Notice(text, "warning"))
+        return result.ticked
+
+    def _with(self, decided: Sequence[TaskDecided], data: bytes) -> bytes:
+        for decision in decided:
+            with suppress(RalphError):  # the task is not in this version
+                data = plans.decide(data, self.origin, decision.task, decision.decision)
+        return data
+
+    def _decisions(self) -> list[TaskDecided]:
+        """What `ralph task` wrote during the calls that have just ended looks like the agent's doing."""
+        journal = self._session.journal
+        calls = journal.read(CallStarted, last=self._session.config.loop.jobs)
+        since = journal.read(TaskDecided, after=calls[0].seq if calls else 0)
+        return [each.event for each in since if each.event.plan == self.name]
+
+
+def _fit_to_commit(before: bytes | None, after: bytes | None) -> bytes | None:
+    """Take secrets and escape codes out of the lines that an agent added. No diff rule reads these files."""
+    if after is None:
+        return None
+    old = set((before or b"").splitlines())
+    lines = []
+    for line in after.splitlines(keepends=True):
+        words = line.rstrip(b"\r\n")
+        clean = words if words in old else printable(words.decode(errors="replace")).encode()
+        lines.append(clean + line[len(words) :])
+    text = b"".join(lines).decode(errors="surrogateescape")
+    return secrets.masked(text, (before or b"").decode(errors="replace")).encode(errors="surrogateescape")

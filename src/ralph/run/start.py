@@ -1,0 +1,83 @@
+"""From a checkout as the user left it to one that tasks can be worked in."""
+
+from ralph.errors import RalphError
+from ralph.gates import baseline
+from ralph.journal.events import Landed, Landing, Notice
+from ralph.run.session import summary
+from ralph.run.session.session import Session
+from ralph.run.sources.source import Source
+from ralph.run.workspace import main_checkout
+from ralph.system.repo import position
+from ralph.system.repo.git import GitError
+
+
+def check(session: Session, source: Source | None = None) -> None:
+    """Refuse a checkout in which Ralph's commits would take in, or get in the way of, the user's work."""
+    checkout, git = session.checkout, session.checkout.git
+    if position.unfinished(git):
+        raise RalphError("A merge, rebase or cherry-pick is under way here.", "Finish or abort it, and start again.")
+    checkout.pinned |= {checkout.relative(baseline.FILE), *(source.pinned if source else ())}
+    work, changes = session.main.survey(pinned=True)
+    session.main.check(changes)
+    staged: set[str] = set()
+    if checkout.is_user_repo:
+        staged = set(git.fields("diff-index", "--cached", "--name-only", "-z", session.main.tip.tree))
+    only_staged = staged - work.keys() - {each.path for each in changes}
+    if only_staged and not session.main.user_may_edit:
+        raise main_checkout.uncommitted(sorted(only_staged))
+
+
+def prepare(session: Session, source: Source) -> None:
+    """Reconcile what earlier runs left, and commit Ralph's own files."""
+    check(session, source)
+    if source.name and (warning := summary.examine(session.folder)):
+        session.emit(Notice(warning, "warning"))
+    if session.checkout.is_user_repo:
+        _try_signing(session)
+    session.main.branch = session.checkout.git.branch()
+    _finish_landing(session, source)
+    held = session.main.held.get() or []
+    for edits in held:
+        if edits.keys() & source.pinned:
+            source.absorb(edits)
+    if held:
+        session.main.held.put([edits for edits in held if not edits.keys() & source.pinned])
+    session.main.settle(pinned=True)
+    if session.fresh and not session.started:
+        for draft in session.main.drafts.all():
+            set_aside(session, draft.key)
+            session.main.drafts.drop(draft.key)
+
+
+def set_aside(session: Session, key: str) -> None:
+    """Take unfinished work out of the checkout. What `run` wrote in a folder is the user's to keep."""
+    draft = session.main.drafts[key]
+    if draft.in_place and not session.checkout.is_user_repo:
+        session.main.drafts.drop(key)
+        session.main.settle()
+    elif draft.in_place and (ref := session.main.lift(draft)):
+        session.emit(Notice(f"Unfinished work was taken out of the checkout. It is kept in {ref}."))
+
+
+def _try_signing(session: Session) -> None:
+    try:
+        session.checkout.git.commit(session.main.tip.tree, [], "A trial", sign=True)
+    except GitError as error:
+        cure = "Check that `git commit` works here with no terminal to ask on, or turn `commit.gpgsign` off."
+        raise RalphError(f"Ralph could not make a commit. {error.cause}", cure) from error
+
+
+def _finish_landing(session: Session, source: Source) -> None:
+    """A run may have died between moving the branch and saying so."""
+    journal = session.journal
+    last = journal.last_run(session.folder)
+    if not last or session.started:
+        return
+    landing = journal.latest(Landing, run=last.run)
+    if not landing:
+        return
+    told = {each.event.commit for each in journal.read(Landed, run=landing.run, after=landing.seq)}
+    for landed in landing.event.landed:
+        if landed.commit not in told and session.checkout.git.contains("HEAD", landed.commit):
+            source.recover(landed)
+            journal.append(landing.run, landed)

@@ -1,0 +1,184 @@
+"""The checkout that holds the branch. What differs there from HEAD is a draft's, Ralph's own, or the user's."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from ralph.errors import RalphError
+from ralph.run.workspace import own
+from ralph.run.workspace.drafts import Draft, Drafts, Tip
+from ralph.system.files import StateFile
+from ralph.system.repo import obstacles, position
+from ralph.system.repo.call import moves
+from ralph.system.repo.call.agent_call import Edits
+from ralph.system.repo.checkout import Change, Checkout, Entry, Shift
+from ralph.text import listing
+
+_LIFTED = "Unfinished work, taken out of the tree"
+
+
+class MainCheckout:
+    def __init__(self, checkout: Checkout) -> None:
+        self.checkout = checkout
+        self.git = checkout.git
+        self.drafts = Drafts(checkout.state / "drafts")
+        self.lock = threading.RLock()
+        self.tip = Tip("", "")
+        self.branch: str | None = None  # once set, the run may commit nowhere else
+        self.user_may_edit = False  # the agents work elsewhere, and the user may go on editing here
+        self.held = StateFile(checkout.state / "held", list[Edits])
+        self._drafted: set[str] = set()
+        self._edited: set[str] = set()
+
+    @cached_property
+    def is_own(self) -> Callable[[str], bool]:
+        """Tells whether Ralph may commit a path without an attempt."""
+        return own.test(self.checkout)
+
+    def survey(self, *, pinned: bool = False) -> tuple[dict[str, Entry | None], list[Change]]:
+        """Sort the changes into the draft's and all others. With `pinned`, the plan's count too."""
+        checkout, draft = self.checkout, self.drafts.in_place()
+        work = {each.path: each.new for each in checkout.changes(draft.base.tree, draft.tree)} if draft else {}
+        untracked = set(draft.untracked_paths) if draft else set()
+        if self._follow_head():
+            # Only the draft knows that it holds an ignored file or edits in a submodule, or lacks a file that is there.
+            checkout.assume({path: entry for path, entry in work.items() if entry or path in untracked})
+
+        def is_followed(path: str) -> bool:
+            if path in checkout.pinned:
+                return pinned
+            return path not in untracked and (path in work or self._takes(path))
+
+        present = checkout.snapshot(adopt=False, include=is_followed)
+        self._drafted = set(work)
+        if draft and (draft.base, draft.tree) == (self.tip, present):
+            return work, []
+        changes = checkout.changes(self.tip.tree, present)
+        kept = {each.path: each.new for each in changes if each.path in work and work[each.path] == each.new}
+        return kept, [each for each in changes if each.path not in kept]
+
+    def check(self, changes: list[Change]) -> None:
+        """Refuse to work among the user's edits: they would be verified, and committed, as the agent's."""
+        self._edited = {each.path for each in changes if not self._is_ours(each.path)}
+        if self._edited and not self.user_may_edit:
+            raise uncommitted(sorted(self._edited))
+
+    def settle(self, *, pinned: bool = False, message: str = "") -> Tip:
+        """Take in what happened here while no agent ran, and commit Ralph's own files."""
+        with self.lock:
+            work, others = self.survey(pinned=pinned)
+            self.check(others)
+            if not self.tip.commit:
+                first = self.git.commit(self.tip.tree, [], "chore: start", sign=self.checkout.is_user_repo)
+                self.git("update-ref", "HEAD", first)
+                work, others = self.survey(pinned=pinned)
+            if ours := {each.path: each.new for each in others if each.path not in self._edited}:
+                tree = self.checkout.overlay(self.tip.tree, ours)
+                message = message or f"chore: record {listing(ours, 4)}"
+                commit = self.git.commit(tree, [self.tip.commit], message, sign=self.checkout.is_user_repo)
+                self._move(Tip(commit, tree), message)
+            if draft := self.drafts.in_place():
+                whole = self.checkout.overlay(self.tip.tree, work) if self._edited else self.checkout.indexed()
+                self.drafts.save(replace(draft, base=self.tip, tree=whole))
+            return self.tip
+
+    def advance(self, tip: Tip, message: str) -> None:
+        """Move the branch to a verified commit, and the files with it. Refuses where `git merge` would."""
+        if not self.drafts.in_place():
+            changes = self.checkout.changes(self.tip.tree, tip.tree)
+            self._check_can_land(changes)
+            untracked = {path for draft in self.drafts.all() for path in draft.untracked_paths}
+            # A file that the work only stopped tracking stays.
+            self.checkout.assume({each.path: None for each in changes if each.new is None and each.path in untracked})
+        self._move(tip, message)
+
+    def lift(self, draft: Draft) -> str:
+        """Take a draft out of the files. Returns the ref that keeps it, if it holds anything."""
+        checkout, ref = self.checkout, ""
+        whole = with_loose_files(checkout, draft)
+        if whole != draft.base.tree:
+            checkout.foreign.add([*checkout.new_files(), *draft.ignored_paths])
+            ref = checkout.rescue(whole, _LIFTED)
+            checkout.shift(whole, draft.base.tree)
+            self._lift_unhidden(whole, ref)
+        moves.undo(checkout.root, {os.fsdecode(new): os.fsdecode(old) for new, old in draft.moved.items()})
+        self.drafts.save(replace(draft, in_place=False, moved={}))
+        return ref
+
+    def hold(self, edits: Edits) -> None:
+        """Keep a dead run's edits to the plan until a run on that plan can look at them."""
+        if edits:
+            self.held.put([*(self.held.get() or []), edits])
+
+    def _follow_head(self) -> bool:
+        """Start the snapshots from HEAD if it has moved, and tell whether it had."""
+        commit, _, name = self.git.ask("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")[1].partition("\n")
+        if self.branch and self.tip.commit and name != f"refs/heads/{self.branch}":
+            raise RalphError(
+                f"This checkout left the branch {self.branch} during the run.",
+                "Switch back and start again. The work is kept.",
+            )
+        commit = commit if name else ""
+        if commit == self.tip.commit and self.tip.tree:
+            return False
+        self.checkout.reset(commit)
+        self.tip = Tip(commit, self.checkout.indexed())
+        return True
+
+    def _move(self, tip: Tip, message: str) -> None:
+        self.checkout.advance(self.tip.commit, Shift(self.tip.tree, tip.tree, tip.commit), f"ralph: {message}")
+        self.tip = tip
+
+    def _takes(self, path: str) -> bool:
+        return self.is_own(path) and (self.checkout.is_user_repo or path not in self.checkout.foreign)
+
+    def _is_ours(self, path: str) -> bool:
+        mixed = path in self._drafted and self.checkout.is_user_repo  # with an attempt's edits, which are not verified
+        return path in self.checkout.pinned or (self.is_own(path) and not mixed)
+
+    def _check_can_land(self, changes: list[Change]) -> None:
+        if position.unfinished(self.git):
+            raise RalphError(
+                "Verified work is ready, but a merge, rebase or cherry-pick is under way in your checkout.",
+                "Finish or abort it, and start again. The work is kept.",
+            )
+        changes = [each for each in changes if each.path not in self.checkout.pinned]
+        clashes = self._edited.intersection(each.path for each in changes)
+        clashes.update(obstacles.in_files(self.checkout, changes).values())
+        if self.checkout.is_user_repo:
+            clashes.update(obstacles.in_index(self.git, self.tip.tree, changes))
+        if clashes:
+            raise would_overwrite("Verified work is ready", clashes)
+
+    def _lift_unhidden(self, lifted: str, ref: str) -> None:
+        """Files that a draft's own .gitignore hid come to light once it is lifted. They join it under its ref."""
+        checkout = self.checkout
+        before = checkout.indexed()
+        checkout.track([path for path in checkout.new_files() if not path.endswith("/")])
+        if unhidden := {each.path: each.new for each in checkout.changes(before, checkout.indexed())}:
+            checkout.keep(checkout.overlay(lifted, unhidden), self.tip.commit, ref.removeprefix("refs/ralph/"), _LIFTED)
+            checkout.shift(checkout.indexed(), before)
+
+
+def with_loose_files(checkout: Checkout, draft: Draft) -> str:
+    """Make the tree of a draft together with its files that git does not track, and follow those from now on."""
+    before = checkout.indexed()
+    checkout.track([path for path in (*draft.hidden, *draft.untracked_paths) if (checkout.root / path).is_file()])
+    return checkout.overlay(draft.tree, {each.path: each.new for each in checkout.changes(before, checkout.indexed())})
+
+
+def would_overwrite(situation: str, paths: Iterable[str]) -> RalphError:
+    return RalphError(
+        f"{situation}, but it would overwrite your uncommitted {listing(sorted(set(paths)))}.",
+        "Commit or move these files and start again. The work is kept.",
+    )
+
+
+def uncommitted(paths: list[str]) -> RalphError:
+    return RalphError(
+        f"You have uncommitted changes in {listing(paths)}.",
+        "Commit or stash them and start again, or leave them be with `ralph loop --worktree`.",
+    )

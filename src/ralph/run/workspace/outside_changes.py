@@ -1,0 +1,59 @@
+"""Noticing changes to the user's checkout while the agents work in worktrees. One of them may have gone astray."""
+
+import os
+
+from msgspec import Struct
+
+from ralph.run.workspace.main_checkout import MainCheckout
+from ralph.system import files
+from ralph.system.repo import caches
+from ralph.text import listing
+
+
+class _State(Struct, frozen=True):
+    uncommitted: dict[str, tuple[int, int] | None]  # by path, with size and time
+    ignored: set[str]
+    moves: int  # of HEAD, by anyone but Ralph
+
+
+class OutsideChanges:
+    def __init__(self, main: MainCheckout, state: _State) -> None:
+        self._main = main
+        self._state = state
+
+    @classmethod
+    def from_now(cls, main: MainCheckout) -> "OutsideChanges":
+        return cls(main, _look(main))
+
+    def take_news(self) -> list[str]:
+        """Say what has changed since the last time."""
+        with self._main.lock:
+            before, now = self._state, _look(self._main)
+            self._state = now
+        root = self._main.checkout.root
+        changed = {path for path, _ in before.uncommitted.items() ^ now.uncommitted.items()}
+        changed |= {path for path in before.ignored - now.ignored if not os.path.lexists(root / path)}
+        names = [os.fsencode(path).decode(errors="replace") for path in sorted(changed)]
+        if now.moves != before.moves:
+            names.append("HEAD")
+        if not names:
+            return []
+        return [
+            f"{listing(names)} changed in your checkout while the agent had a worktree. If that was not you, the "
+            "agent left its worktree, and Ralph has verified none of it."
+        ]
+
+
+def _look(main: MainCheckout) -> _State:
+    options = "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching"
+    uncommitted, ignored = {}, set()
+    for line in main.git.fields("status", *options):
+        path = line[3:]
+        if path in main.checkout.pinned or caches.is_cache(path):
+            continue
+        if line.startswith("!!"):
+            ignored.add(path)
+        else:
+            uncommitted[path] = files.stamp(main.checkout.root / path)
+    reflog = (files.read(main.git.dir / "logs" / "HEAD") or b"").splitlines()
+    return _State(uncommitted, ignored, moves=sum(b"\tralph: " not in line for line in reflog))

@@ -1,5 +1,0 @@
-"""What a terminal shows while a run goes on."""
-
-from ralph.ui.terminal.display import Terminal
-
-__all__ = ["Terminal"]

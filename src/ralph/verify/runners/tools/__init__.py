@@ -1,1 +1,0 @@
-"""One file for each test runner or linter. `ralph.verify.runners.table` lists them."""

@@ -1,0 +1,122 @@
+"""Word to a user who is away: the run is done or has stopped, a task is blocked, or a limit is being waited out."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
+
+from ralph.config.loop import Notify
+from ralph.errors import RalphError
+from ralph.journal.events import Blocked, Event, RunStopped, Waiting
+from ralph.system import interrupt, process
+from ralph.text import one_line, plural
+from ralph.views.style import WARN, clock, dotted, echo, spent
+
+TIMEOUT = 30
+GRACE = 5  # seconds for which the end of a run waits for notifications that are still on their way
+_SAME_LIMIT = 120  # workers meet one limit each by themselves, and their resets differ by up to this many seconds
+
+
+class Message(NamedTuple):
+    event: Literal["done", "stopped", "blocked", "limit"]
+    title: str
+    body: str
+
+
+class Notifier:
+    """Sends the notifications.
+
+    Call it with each event. Every notification goes out in a thread of its own, and a failure is only a warning.
+    """
+
+    def __init__(self, settings: Notify, folder: Path) -> None:
+        self._settings = settings
+        self._folder = folder
+        self._senders: list[Callable[[Message], None]] = []
+        if settings.command:
+            self._senders.append(self._run_command)
+        if settings.urls:
+            self._senders.append(self._call_apprise)
+        self._threads: list[threading.Thread] = []
+        self._cancel = threading.Event()
+        self._lock = threading.Lock()
+        self._reset = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            if not self._join(GRACE):
+                echo(WARN, f"A notification was still not sent after {GRACE} s. Check `[notify]`.", err=True)
+        finally:
+            self._cancel.set()
+            self._join(1)
+
+    def __call__(self, event: Event) -> None:
+        note = message(event, self._folder.name) if self._senders else None
+        if not note:
+            return
+        with self._lock:
+            if isinstance(event, Waiting):
+                reset = event.until or time.time()
+                if abs(reset - self._reset) < _SAME_LIMIT:
+                    return
+                self._reset = reset
+            for sender in self._senders:
+                thread = threading.Thread(target=self._send, args=(sender, note), daemon=True)
+                thread.start()
+                self._threads.append(thread)
+
+    def _join(self, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        for thread in self._threads:
+            thread.join(max(deadline - time.monotonic(), 0))
+        return not any(thread.is_alive() for thread in self._threads)
+
+    def _send(self, sender: Callable[[Message], None], note: Message) -> None:
+        try:
+            with contextlib.suppress(interrupt.Interrupted), interrupt.scope(self._cancel):
+                sender(note)
+        except Exception as error:
+            echo(WARN, f"A notification failed. {one_line(str(error), 400)}", err=True)
+
+    def _run_command(self, note: Message) -> None:
+        env = process.environment(RALPH_EVENT=note.event, RALPH_TITLE=note.title, RALPH_MESSAGE=note.body)
+        argv = ["/bin/sh", "-c", self._settings.command]
+        outcome = process.run(process.Command(argv, self._folder, env, timeout=TIMEOUT))
+        if not outcome.ok:
+            how = f"exited with {outcome.code}" if outcome.ending == "exited" else f"took more than {TIMEOUT} s"
+            raise RalphError(f"`[notify] command` {how}.", outcome.stderr)
+
+    def _call_apprise(self, note: Message) -> None:
+        try:
+            import apprise
+        except ImportError:
+            raise RalphError("`[notify] urls` needs Apprise.", "Install `ralph-foreman[notify]`.") from None
+        failed = []
+        for number, url in enumerate(self._settings.urls, 1):  # a URL holds a token, so it is named by its number
+            service = apprise.Apprise()
+            if not (service.add(url) and service.notify(note.body, note.title, body_format=apprise.NotifyFormat.TEXT)):
+                failed.append(str(number))
+        if failed:
+            raise RalphError(f"Apprise could not use number {', '.join(failed)} of `[notify] urls`.")
+
+
+def message(event: Event, project: str) -> Message | None:
+    match event:
+        case Blocked():
+            title = f"{event.task} is blocked in {project}"
+            return Message("blocked", one_line(title), one_line(f"{event.title}: {event.reason}", 1000))
+        case Waiting(kind="limit"):
+            until = f" until {clock(event.until)}" if event.until else ""
+            return Message("limit", one_line(f"Ralph waits{until} in {project}"), one_line(event.reason, 1000))
+        case RunStopped() if event.iterations and event.reason not in ("interrupted", "cancelled"):
+            figures = dotted(f"{plural(len(event.done), 'task')} done", f"{event.left:,} left", spent(event.usage))
+            body = one_line(f"{one_line(event.why, 800)} {figures}", 1000)
+            if event.exit_code:
+                return Message("stopped", one_line(f"Ralph stopped in {project}"), body)
+            return Message("done", one_line(f"Ralph is done in {project}"), body)
+    return None

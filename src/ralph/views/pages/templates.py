@@ -1,0 +1,61 @@
+"""The Jinja environment of every page. Whatever a template prints is escaped, and free of control characters."""
+
+import re
+import time
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup, escape
+
+from ralph.journal import concerns
+from ralph.journal.figures import MEANINGS, duration
+from ralph.text import one_line, plural, printable
+from ralph.views.summaries.statistics import dollars, percent
+
+SHARED = Path(__file__).parent
+
+
+def environment(folder: Path) -> jinja2.Environment:
+    """Make an environment that finds templates in `folder`, and the shared ones."""
+    made = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([folder, SHARED]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    made.globals |= {"MEANINGS": MEANINGS, "CONCERNS": concerns.LABELS, "NO_GATE_RAN": concerns.NO_GATE_RAN}
+    made.filters |= {
+        "line": one_line,
+        "prose": prose,
+        "plural": plural,
+        "number": "{:,}".format,
+        "dollars": dollars,
+        "duration": duration,
+        "compact": compact,
+        "percent": percent,
+        "when": when,
+    }
+    return made
+
+
+def prose(text: str) -> Markup:
+    """Escape a text, and set what stands between backticks as code. No other markup is read."""
+    parts = re.split(r"`([^`\n]+)`", printable(text))
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if index % 2 else escape(part) for index, part in enumerate(parts)
+    )
+
+
+def compact(count: float) -> str:
+    """Write a count in three figures, such as 12.5k."""
+    for size, letter in (1e9, "B"), (1e6, "M"), (1e3, "k"):
+        if count >= size * 0.9995:
+            return f"{count / size:.3g}{letter}"
+    return f"{count:.3g}"
+
+
+def when(at: float) -> str:
+    """Write a time with its date, since a page may be read on another day."""
+    return time.strftime("%d %b %Y, %H:%M", time.localtime(at))

@@ -1,0 +1,134 @@
+"""The question between iterations."""
+
+import contextlib
+import sys
+from collections.abc import Collection
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ralph.errors import RalphError
+from ralph.text import nearest, one_line, plural
+from ralph.views.style import WARN, accent, bold, dim, echo
+
+_LARGEST_PLAN = 10 * 2**20
+_CHOICES = ("Continue", "Edit the plan, the iterations or the agent", "Continue, and stop asking", "Cancel the run")
+_EDITS = (
+    "Type a new plan",
+    "Load the plan from a file",
+    "Set the iterations left",
+    "Confirm and continue",
+    "Discard the changes",
+    "Change the agent",
+)
+
+
+class Answer(Struct, frozen=True):
+    action: Literal["continue", "stop_asking", "cancel"]
+    plan_text: str
+    remaining: int
+    agent: str
+
+
+def ask(plan_text: str, remaining: int, agent: str, agents: Collection[str] = ()) -> Answer:
+    """Ask the user what comes next.
+
+    `agents` are the names to choose from; without them any name is taken. Without a terminal, nothing is asked.
+    """
+    given = Answer("continue", plan_text, remaining, agent)
+    if not sys.stdin.isatty():
+        return given
+    with contextlib.suppress(ImportError):
+        import readline  # noqa: F401 (gives `input` line editing, and lines longer than the terminal's own limit)
+    try:
+        while True:
+            echo()
+            echo(bold("What next?"), dim(f"  {plural(remaining, 'iteration')} left"))
+            choice = _choose(_CHOICES, default=1)
+            if choice != 2:
+                return replace(given, action={1: "continue", 3: "stop_asking", 4: "cancel"}[choice])
+            if edited := _edit(given, agents):
+                return edited
+    except (KeyboardInterrupt, EOFError):
+        echo()
+        return replace(given, action="cancel")
+
+
+def _edit(given: Answer, agents: Collection[str]) -> Answer | None:
+    draft = given
+    while True:
+        echo()
+        echo(bold("Plan  "), one_line(draft.plan_text, 101))
+        echo(dim(f"{plural(draft.remaining, 'iteration')} left, with {draft.agent}"))
+        try:
+            match _choose(_EDITS):
+                case 1:
+                    draft = replace(draft, plan_text=_typed_plan())
+                case 2:
+                    draft = replace(draft, plan_text=_loaded_plan())
+                case 3:
+                    draft = replace(draft, remaining=_count())
+                case 4:
+                    return draft
+                case 5 if draft == given or input("Discard your changes? [y/N] ").strip().lower() in ("y", "yes"):
+                    return None
+                case 6:
+                    draft = replace(draft, agent=_agent(agents) or draft.agent)
+        except RalphError as error:
+            echo(WARN, str(error))
+
+
+def _choose(choices: tuple[str, ...], default: int | None = None) -> int:
+    numbers = {str(number): number for number in range(1, len(choices) + 1)}
+    for number, choice in zip(numbers, choices, strict=True):
+        echo("  ", accent(number), f"  {choice}")
+    while True:
+        typed = input(f"Choice [{default}]: " if default else "Choice: ").strip()
+        chosen = numbers.get(typed) if typed else default
+        if chosen:
+            return chosen
+        echo(WARN, f"Type a number from 1 to {len(choices)}.")
+
+
+def _typed_plan() -> str:
+    echo("Type the plan. Two blank lines end it.")
+    lines: list[str] = []
+    with contextlib.suppress(EOFError):
+        while lines[-2:] != ["", ""]:
+            lines.append(input().rstrip())
+    return _not_blank("\n".join(lines))
+
+
+def _loaded_plan() -> str:
+    name = input("File: ").strip().strip("'\"")  # a file that is dragged in arrives in quotes
+    try:
+        path = Path(name).expanduser()
+        if not path.is_file():
+            raise RalphError(f"There is no file `{name}`.", "The plan stays as it was.")
+        if path.stat().st_size > _LARGEST_PLAN:
+            raise RalphError(f"{name} is larger than 10 MB.", "The plan stays as it was.")
+        return _not_blank(path.read_text("utf-8-sig"))
+    except (OSError, UnicodeError, RuntimeError) as error:
+        raise RalphError(f"{name} cannot be read as UTF-8 text: {error}.", "The plan stays as it was.") from error
+
+
+def _not_blank(plan: str) -> str:
+    if not plan.strip():
+        raise RalphError("That is empty.", "The plan stays as it was.")
+    return plan.strip()
+
+
+def _count() -> int:
+    typed = input("Iterations left: ").strip()
+    if not typed.isdecimal() or len(typed) > 9:
+        raise RalphError(f"`{one_line(typed, 20)}` is not a number of iterations.", "Type 0 or more.")
+    return int(typed)
+
+
+def _agent(agents: Collection[str]) -> str:
+    name = input(f"Agent ({', '.join(agents)}): " if agents else "Agent: ").strip()
+    if name and agents and name not in agents:
+        raise RalphError(f"There is no agent `{one_line(name, 40)}`.", nearest(name, agents))
+    return name

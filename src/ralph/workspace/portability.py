@@ -1,0 +1,146 @@
+"""What passes on this machine and on no other: its paths, and packages that it has and no manifest declares."""
+
+import functools
+import importlib.metadata
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from ralph import ecosystems
+from ralph.gates.gate import Gate
+from ralph.journal.events import Finding
+from ralph.system.repo.git import Git
+from ralph.verify.compare.comparison import DECLARE
+from ralph.verify.compare.tree_diff import TreeDiff
+from ralph.verify.rules import paths
+from ralph.workspace import managers
+from ralph.workspace.managers import Ecosystem
+from ralph.workspace.supplies import Supplies
+
+_PYTHON_IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import\b|import[ \t]+(\w[\w., \t]*))", re.MULTILINE)
+_NODE_IMPORT = re.compile(r"""\b(?:from|import|require)\s*\(?\s*["']((?:@[\w.-]+/)?\w[\w.-]*)(?:/[^"'\n]*)?["']""")
+_TEST_RUNNERS = {"pytest", "_pytest"}  # a test that imports one is run by it
+
+
+def absolute_paths(change: TreeDiff, roots: Sequence[Path]) -> Iterator[Finding]:
+    """Find added lines that name a checkout by its absolute path."""
+    for root in dict.fromkeys(map(str, roots)):
+        mention = re.compile(rf"(?<![\w.-]){re.escape(root)}(?![\w-])")
+        found = [path for path in change.paths if not paths.is_prose(path) and mention.search(change.added(path))]
+        # A path that the project names already, such as /app, is one that its containers have too.
+        if found and not change.checkout.git.ask("grep", "--quiet", "--fixed-strings", "-e", root, change.base)[0]:
+            for path in found:
+                cure = f"Use a path relative to the file or to the project. {DECLARE}"
+                message = f"{path} holds {root}, which no other checkout has."
+                yield Finding("portable", message, cure, waivable=True, file=path)
+
+
+def undeclared_packages(change: TreeDiff, supplies: Supplies, gates: Sequence[Gate]) -> Iterator[Finding]:
+    """Find newly imported packages that are installed here, and that a fresh clone would not get."""
+    for name, path in _new_imports(change, "python", _python_imports).items():
+        if package := _undeclared_in_python(name, change, supplies, gates):
+            yield _finding(path, package)
+    for name, path in _new_imports(change, "javascript", _node_imports).items():
+        if _is_undeclared_in_node(name, path, change, supplies):
+            yield _finding(path, name)
+
+
+def _finding(path: str, package: str) -> Finding:
+    message = f"{path} imports `{package}`, which no manifest declares, so a fresh clone lacks it."
+    cure = f"Add it with the project's package manager, so that the manifest and the lock file have it. {DECLARE}"
+    return Finding("dependencies", message, cure, waivable=True, file=path)
+
+
+def _new_imports(change: TreeDiff, language: str, read: Callable[[str], set[str]]) -> dict[str, str]:
+    """Each name that a changed file imports and did not before, with one such file."""
+    found: dict[str, str] = {}
+    for path in change.paths:
+        if ecosystems.of(path).name == language and not paths.is_fixture(path):
+            for name in sorted(read(change.text(path)) - read(change.old_text(path))):
+                found.setdefault(name, path)
+    return found
+
+
+def _python_imports(text: str) -> set[str]:
+    names = set()
+    for package, modules in _PYTHON_IMPORT.findall(text):
+        names |= {package} if package else {re.split(r"\W", each.strip())[0] for each in modules.split(",")}
+    return names - sys.stdlib_module_names - _TEST_RUNNERS - {""}
+
+
+def _node_imports(text: str) -> set[str]:
+    return set(_NODE_IMPORT.findall(text))
+
+
+def _undeclared_in_python(name: str, change: TreeDiff, supplies: Supplies, gates: Sequence[Gate]) -> str:
+    """The distribution to declare; empty if there is none."""
+    checkout, tree = change.checkout, change.tree
+    is_module = re.compile(rf"(?:^|/){name}(?:\.py|/.*\.py)$").search
+    if any(map(is_module, change.paths)) or any(map(is_module, _files(checkout.git, change.base))):
+        return ""
+    environments = (root / path for path, root in supplies.dependencies.borrowable(checkout, tree).items())
+    sites = [site for each in environments for site in managers.site_packages(each)] + supplies.shared_sites(gates)
+    if not any((site / name).is_dir() or any(site.glob(f"{name}.*")) for site in sites):
+        roots = (supplies.origin.root / root for root in supplies.editable_roots(checkout, tree, gates))
+        is_loose = any((root / f"{name}.py").exists() or (root / name / "__init__.py").exists() for root in roots)
+        return name if is_loose else ""  # a shared environment would find the user's untracked module
+    installed = {}
+    for distribution in importlib.metadata.distributions(path=list(map(str, sites))):
+        installed[managers.normal_name(distribution.metadata["Name"] or "")] = distribution
+    providers = [each for each in installed if _provides(installed[each], name)]
+    named = re.findall(
+        r"[\w.-]+", " ".join([*_manifests(change, supplies, managers.PYTHON), *(g.command for g in gates)])
+    )
+    available = _with_requirements(set(map(managers.normal_name, named)), installed)
+    if not providers or available.intersection(providers) or _was_imported(change, rf"^\s*(from|import)\s+{name}\b"):
+        return ""
+    return providers[0]
+
+
+def _provides(distribution: importlib.metadata.Distribution, name: str) -> bool:
+    listed = f"{distribution.read_text('top_level.txt') or ''}\n{distribution.read_text('RECORD') or ''}"
+    return bool(re.search(rf"^{name}(?:[/.]|$)", listed, re.MULTILINE))
+
+
+def _with_requirements(names: set[str], installed: dict[str, importlib.metadata.Distribution]) -> set[str]:
+    """What a declared package requires is installed with it. Its extras count if a manifest has their name."""
+    found, pending = set(names), [name for name in names if name in installed]
+    while pending:
+        for requirement in installed[pending.pop()].requires or ():
+            name, extra = managers.normal_name(requirement), re.search(r"""extra\s*==\s*["'](.+?)["']""", requirement)
+            if name in installed and name not in found and (not extra or managers.normal_name(extra[1]) in names):
+                found.add(name)
+                pending.append(name)
+    return found
+
+
+def _is_undeclared_in_node(name: str, path: str, change: TreeDiff, supplies: Supplies) -> bool:
+    roots = (change.checkout.root, supplies.origin.root)
+    if not any((root / folder / "node_modules" / name).exists() for root in roots for folder in Path(path).parents):
+        return False
+    mention = re.compile(
+        rf"""["']{re.escape(name)}["']\s*:|node_modules/{re.escape(name)}"|[\s"'/]{re.escape(name)}@"""
+    )
+    is_own_name = re.compile(rf'"name"\s*:\s*"{re.escape(name)}"')
+    if any(mention.search(text) or is_own_name.search(text) for text in _manifests(change, supplies, managers.NODE)):
+        return False
+    return not _was_imported(change, rf"""(from|import|require)\s*\(?\s*["']{re.escape(name)}["'/]""")
+
+
+def _manifests(change: TreeDiff, supplies: Supplies, ecosystem: Ecosystem) -> list[str]:
+    known = supplies.dependencies.manifests(change.checkout, change.tree)
+    blobs = [blob for path, blob in known.items() if managers.belongs_to(path, ecosystem)]
+    texts = [change.checkout.git("cat-file", "blob", blob) for blob in blobs]
+    return [re.sub(r"(?m)(?:^|\s)#.*", "", text) for text in texts]
+
+
+def _was_imported(change: TreeDiff, pattern: str) -> bool:
+    """What the base imports without declaring it is not this change's fault."""
+    posix = pattern.replace(r"\s", "[[:space:]]").replace(r"\b", "([^[:alnum:]_]|$)").replace(r"\-", "-")
+    return change.checkout.git.ask("grep", "--quiet", "-I", "--extended-regexp", "-e", posix, change.base)[0]
+
+
+@functools.lru_cache(maxsize=1)
+def _files(git: Git, tree: str) -> list[str]:
+    return git.fields("ls-tree", "-r", "-z", "--name-only", tree)
