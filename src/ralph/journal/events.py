@@ -36,6 +36,8 @@ StopReason = Literal[
     "stagnation", "timeout", "error", "interrupted",
 ]  # fmt: skip
 
+Key = tuple[str, str, str]  # of a finding: its rule, file and test
+
 KINDS: dict[str, type["Event"]] = {}
 
 
@@ -81,6 +83,14 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     file: str = ""  # where it is, if that is known: as a gate names it, and in a report from the repository's top
     line: int = 0  # counted from 1; 0 for the file as a whole
     test: str = ""  # the name of the test in that file
+    rule: str = ""  # what kind of thing was found, such as "fails" or "assertion-removed"; it never holds a name
+    cause: str = ""  # a short phrase; findings of one rule that share it are shown as one
+    count: int = 1  # how many findings with that cause it stands for
+
+    @property
+    def key(self) -> "Key":
+        """Identify the finding by rule, file and test. Its words are only for showing."""
+        return self.rule or self.check, self.file, self.test
 
 
 class Concern(Struct, frozen=True):
