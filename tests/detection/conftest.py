@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from ralph.ecosystems.survey import Survey
+from ralph.commands.survey import Survey
 from ralph.gates.detection.detect import detect
 
 PROGRAMS = (

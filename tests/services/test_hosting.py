@@ -6,10 +6,10 @@ import urllib.request
 
 import pytest
 
+from ralph.commands.survey import Survey
 from ralph.config import Config
 from ralph.config.load import parse
 from ralph.config.quality import Quality, Service
-from ralph.ecosystems.survey import Survey
 from ralph.errors import RalphError
 from ralph.gates.detection import dev_server
 from ralph.gates.services import hosting

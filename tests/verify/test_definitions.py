@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from ralph import config
 from ralph.authoring import scaffold
+from ralph.commands.survey import Survey
 from ralph.config.load import parse
 from ralph.config.quality import Check
-from ralph.ecosystems.survey import Survey
 from ralph.errors import RalphError
 from ralph.gates import baseline, blocks, definitions
 from ralph.gates.detection.detect import detect

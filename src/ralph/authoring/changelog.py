@@ -2,7 +2,7 @@
 
 import re
 
-from ralph.ecosystems.survey import Survey
+from ralph.commands.survey import Survey
 from ralph.system.repo.git import Git
 
 FILE = "CHANGELOG.md"

@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from ralph.ecosystems.survey import Survey
+from ralph.commands.survey import Survey
 from ralph.errors import RalphError
 from ralph.run.workspace import own
 from ralph.system import files

@@ -12,8 +12,8 @@ from msgspec import Struct
 from ralph import config, plans, prompts, templates
 from ralph.authoring import asking, changelog, layout, stories
 from ralph.authoring.drafts import Draft
+from ralph.commands.survey import Survey
 from ralph.config.quality import Check, Service
-from ralph.ecosystems.survey import Survey
 from ralph.errors import RalphError
 from ralph.gates import blocks
 from ralph.gates.detection import dev_server, proposals

@@ -104,7 +104,7 @@ def _agents(settings: Config, folder: Path) -> Iterator[Check]:
 
 
 def _gates(settings: Config, folder: Path) -> Iterator[Check]:
-    from ralph.ecosystems.survey import Survey
+    from ralph.commands.survey import Survey
     from ralph.gates import definitions
     from ralph.gates.detection import diagnosis
 

@@ -30,7 +30,7 @@ def command(ctx: click.Context, name: str | None, skip_claude: bool, force: bool
     repository, this starts one. `wralph init` writes only .wralph/.
     """
     from ralph.cli import init_checks
-    from ralph.ecosystems.survey import Survey
+    from ralph.commands.survey import Survey
     from ralph.gates.detection.detect import detect
     from ralph.system.repo.git import Git
 

@@ -8,9 +8,9 @@ import click
 
 from ralph import config
 from ralph.authoring import scaffold
+from ralph.commands.survey import Survey
 from ralph.config import Config
 from ralph.config.quality import Check
-from ralph.ecosystems.survey import Survey
 from ralph.errors import RalphError
 from ralph.gates import definitions, unnamed
 from ralph.gates.detection import dev_server

@@ -11,10 +11,10 @@ import msgspec
 from msgspec import Struct
 
 from ralph import config as settings
+from ralph.commands.survey import Survey
 from ralph.config import Config
 from ralph.config.load import parse
 from ralph.config.section import Section
-from ralph.ecosystems.survey import Survey
 from ralph.errors import RalphError
 from ralph.gates import baseline, blocks
 from ralph.gates.detection import detect

@@ -5,8 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from ralph.commands.survey import Survey, as_table
 from ralph.ecosystems import TOOLCHAINS
-from ralph.ecosystems.survey import Survey, as_table
 from ralph.gates import definitions
 from ralph.gates.detection import packages
 from ralph.gates.gate import Gate

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ralph.ecosystems.survey import Survey
+from ralph.commands.survey import Survey
 from ralph.ecosystems.toolchains.model import Offer, Toolchain, offer
 
 _GEMS = r"Gemfile(?:\.lock)?|[^/]*\.gemspec"

@@ -4,7 +4,7 @@ import re
 import shutil
 from collections.abc import Iterator
 
-from ralph.ecosystems.survey import Survey
+from ralph.commands.survey import Survey
 from ralph.ecosystems.toolchains.model import Offer, Toolchain, offer
 
 _PHPUNIT_SETTINGS = r"phpunit(?:\.dist)?\.xml(?:\.dist)?"

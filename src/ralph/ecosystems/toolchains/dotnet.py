@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
-from ralph.ecosystems.survey import Survey
+from ralph.commands.survey import Survey
 from ralph.ecosystems.toolchains.model import Offer, Toolchain, offer
 
 _SOLUTION = r"[^/]*\.slnx?"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ralph.ecosystems.survey import Survey
+from ralph.commands.survey import Survey
 from ralph.ecosystems.toolchains.model import Offer, Toolchain, offer
 
 # `gofmt -l` exits 0 when it lists files, and `gofmt .` would check vendored code too.

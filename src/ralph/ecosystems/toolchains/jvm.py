@@ -5,7 +5,7 @@ import re
 import shutil
 from collections.abc import Iterator
 
-from ralph.ecosystems.survey import Survey
+from ralph.commands.survey import Survey
 from ralph.ecosystems.toolchains.model import Offer, Toolchain
 
 _GRADLE_FILES = r"(?:build|settings)\.gradle(?:\.kts)?"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
-from ralph.ecosystems.survey import Survey
+from ralph.commands.survey import Survey
 
 
 class Offer(Struct, frozen=True):

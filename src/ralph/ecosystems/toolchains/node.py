@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ralph.ecosystems.survey import Survey, as_list
+from ralph.commands.survey import Survey, as_list
 from ralph.ecosystems.toolchains.model import Offer, Toolchain, offer
 
 _MANAGERS = {

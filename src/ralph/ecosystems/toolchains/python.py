@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from ralph.ecosystems.survey import Survey, as_list
+from ralph.commands.survey import Survey, as_list
 from ralph.ecosystems.toolchains.model import Offer, Toolchain
 
 _MANIFESTS = r"pyproject\.toml|setup\.(?:py|cfg)|requirements\.txt|Pipfile|manage\.py"

@@ -4,8 +4,8 @@ import shutil
 
 from msgspec.structs import asdict, replace
 
+from ralph.commands.survey import Survey
 from ralph.ecosystems import TOOLCHAINS
-from ralph.ecosystems.survey import Survey
 from ralph.ecosystems.toolchains.model import Toolchain
 from ralph.gates.detection import packages, shell
 from ralph.gates.detection.model import Candidate, LeftOut

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from msgspec.structs import replace
 
-from ralph.ecosystems.survey import Survey
+from ralph.commands.survey import Survey
 from ralph.gates.detection import learning, packages, rewriting
 from ralph.gates.detection.conventions import Conventions
 from ralph.gates.detection.learning import CiChecks

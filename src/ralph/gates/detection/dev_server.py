@@ -2,8 +2,8 @@
 
 import re
 
+from ralph.commands.survey import Survey
 from ralph.config.quality import Service
-from ralph.ecosystems.survey import Survey
 from ralph.ecosystems.toolchains import node, python
 from ralph.gates.detection import packages
 from ralph.gates.detection.model import in_folder

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from ralph import ecosystems
-from ralph.ecosystems.survey import Survey
+from ralph.commands.survey import Survey
 from ralph.ecosystems.toolchains import python
 from ralph.errors import RalphError
 from ralph.gates import unnamed

@@ -6,7 +6,7 @@ from collections import defaultdict
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph.ecosystems.survey import Survey
+from ralph.commands.survey import Survey
 from ralph.gates.detection import ci, programs, shell
 from ralph.gates.detection.model import LeftOut
 from ralph.gates.detection.picking import Pick, Picker

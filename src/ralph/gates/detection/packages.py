@@ -4,8 +4,8 @@ import posixpath
 import re
 from collections.abc import Sequence
 
+from ralph.commands.survey import Survey
 from ralph.ecosystems import TOOLCHAINS
-from ralph.ecosystems.survey import Survey
 from ralph.ecosystems.toolchains.model import Toolchain
 
 _DEEPEST = 4

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph.ecosystems.survey import Survey
+from ralph.commands.survey import Survey
 from ralph.gates.detection import programs, rewriting
 from ralph.gates.detection.model import LeftOut, in_folder
 from ralph.gates.detection.trace import CHECKS, Trace, Tracer

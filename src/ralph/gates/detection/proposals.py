@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from ralph.commands.survey import Survey
 from ralph.config.quality import Check
-from ralph.ecosystems.survey import Survey
 from ralph.gates.detection import detect, learning, rewriting, shell
 from ralph.gates.detection.model import Candidate, LeftOut
 from ralph.gates.detection.trace import CHECKS, Trace, Tracer

@@ -5,8 +5,8 @@ import shlex
 import shutil
 from collections.abc import Mapping, Sequence
 
+from ralph.commands.survey import Survey
 from ralph.ecosystems import TOOLCHAINS
-from ralph.ecosystems.survey import Survey
 from ralph.gates.detection import programs
 
 # Options that split a run among machines, or that only serve the CI's reports and caches.

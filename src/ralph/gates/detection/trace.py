@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from ralph.ecosystems.survey import Survey
+from ralph.commands.survey import Survey
 from ralph.gates.detection import programs, scripts
 from ralph.gates.detection.scripts.model import Script
 from ralph.gates.detection.shell import Call

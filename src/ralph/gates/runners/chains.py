@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from ralph.ecosystems.survey import Survey
+from ralph.commands.survey import Survey
 from ralph.gates.detection import shell
 from ralph.gates.detection.shell import Call
 from ralph.gates.detection.trace import Tracer

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ralph.ecosystems.survey import Survey
+from ralph.commands.survey import Survey
 from ralph.gates.gate import Gate
 from ralph.gates.runners import scripts
 from ralph.gates.runners.model import Selection

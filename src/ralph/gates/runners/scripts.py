@@ -7,7 +7,7 @@ import json
 import re
 from pathlib import Path
 
-from ralph.ecosystems.survey import Survey, as_table
+from ralph.commands.survey import Survey, as_table
 from ralph.gates.gate import Gate
 
 _SCRIPT_LIMIT = 2**20

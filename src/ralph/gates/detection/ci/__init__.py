@@ -2,7 +2,7 @@
 
 import re
 
-from ralph.ecosystems.survey import Survey
+from ralph.commands.survey import Survey
 from ralph.gates.detection.ci import circleci, github, gitlab
 from ralph.gates.detection.ci.model import Job, Step
 

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from ralph.ecosystems.survey import Survey, Table, as_list, as_table
+from ralph.commands.survey import Survey, Table, as_list, as_table
 from ralph.gates.detection import shell
 from ralph.gates.detection.ci.model import SECRET, UNKNOWN, Job, Step, variables
 

@@ -5,7 +5,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from ralph.ecosystems.survey import Survey, Table, as_list, as_table
+from ralph.commands.survey import Survey, Table, as_list, as_table
 from ralph.gates.detection.ci.model import SECRET, Job, Step, merged, variables
 
 _FILE = ".gitlab-ci.yml"

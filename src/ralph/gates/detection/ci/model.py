@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from ralph.ecosystems.survey import Table, as_list, as_table
+from ralph.commands.survey import Table, as_list, as_table
 
 UNKNOWN = "${UNKNOWN}"  # stands for a value that only the service has
 SECRET = "${SECRET}"

@@ -1,6 +1,6 @@
 """The ways in which a project names its commands. Each reader says what a call of its program would run."""
 
-from ralph.ecosystems.survey import Survey
+from ralph.commands.survey import Survey
 from ralph.gates.detection import programs, shell
 from ralph.gates.detection.scripts import composer, files, just, make, nox, packages, rake, tox
 from ralph.gates.detection.scripts.model import Reader, Script

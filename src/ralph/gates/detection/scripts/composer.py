@@ -2,7 +2,7 @@
 
 import re
 
-from ralph.ecosystems.survey import Survey, as_list
+from ralph.commands.survey import Survey, as_list
 from ralph.gates.detection import shell
 from ralph.gates.detection.scripts.model import Script, operands
 

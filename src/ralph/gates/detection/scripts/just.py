@@ -2,7 +2,7 @@
 
 import re
 
-from ralph.ecosystems.survey import Survey
+from ralph.commands.survey import Survey
 from ralph.gates.detection import shell
 from ralph.gates.detection.scripts.model import Script, operands
 from ralph.gates.detection.shell import Call

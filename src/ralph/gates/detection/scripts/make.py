@@ -6,7 +6,7 @@ import re
 
 from msgspec.structs import replace
 
-from ralph.ecosystems.survey import Survey
+from ralph.commands.survey import Survey
 from ralph.gates.detection import shell
 from ralph.gates.detection.scripts.model import Script, operands, option_values
 from ralph.gates.detection.shell import Call

@@ -3,7 +3,7 @@
 import fnmatch
 from collections.abc import Sequence
 
-from ralph.ecosystems.survey import Survey, as_list, as_table
+from ralph.commands.survey import Survey, as_list, as_table
 from ralph.ecosystems.toolchains import node
 from ralph.gates.detection import programs, shell
 from ralph.gates.detection.scripts.model import Script, operands, option_values

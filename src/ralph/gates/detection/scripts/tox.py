@@ -3,7 +3,7 @@
 import configparser
 import re
 
-from ralph.ecosystems.survey import Survey, as_list, as_table
+from ralph.commands.survey import Survey, as_list, as_table
 from ralph.gates.detection import shell
 from ralph.gates.detection.scripts.model import Script, option_values
 from ralph.gates.detection.shell import Call

@@ -7,7 +7,7 @@ import re
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from ralph.ecosystems.survey import Survey
+from ralph.commands.survey import Survey
 from ralph.gates.runners import junit
 from ralph.gates.runners.launch import Launch
 from ralph.gates.runners.model import DETAIL_LIMIT, Case, Status
