@@ -36,7 +36,7 @@ def pages() -> dict[Path, str]:
 def command_blocks() -> Iterator[str]:
     root = click.Context(main.cli, info_name="ralph")
     yield table(
-        ("To", "Commands"),
+        ("Subject", "Commands"),
         ((title, ", ".join(f"[`{name}`](#ralph-{name})" for name in group)) for title, group in main.GROUPS.items()),
     )
     for title, group in main.GROUPS.items():

@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from ralph.cli import status
+from ralph.cli.follow import status
 from ralph.journal import events as e
 from ralph.journal import feedback
 from ralph.journal.store import Journal

@@ -1,1 +1,1 @@
-"""One module per command: parse, call, render."""
+"""The command line: each command parses its arguments, calls the package that does the work, and renders."""

@@ -134,6 +134,11 @@ budget_options = options(
         help="Wait for the reset once this much of a subscription's window is used.",
     ),
 )
+ci_options = options(
+    click.option("--max-fixes", type=click.IntRange(min=0), metavar="N", help="Fixes in a row for a red build; 10."),
+    click.option("--ci-timeout", "timeout", type=Duration(), help="How long one build may take; 1h."),
+    click.option("--local-gates/--no-local-gates", default=None, help="Run the project's gates before each push."),
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 source_option = click.option(
     "--source", type=click.Path(path_type=Path), metavar="PLAN", help="The plan file; by default Ralph finds it."

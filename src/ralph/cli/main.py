@@ -5,67 +5,72 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import click
 
 from ralph import __version__
 from ralph.errors import RalphError, explain
 
-# A command is the attribute `command` of the module of its name, which is imported only when it is used.
+
+class Listed(NamedTuple):
+    """A command in the table. Its module has it as `NAME_command`, and is imported only when the command is used."""
+
+    module: str
+    summary: str
+
+
 GROUPS = {
-    "Get started": {
-        "demo": "Watch Ralph catch a false claim. Needs no key.",
-        "init": "Set up a project and detect its checks.",
-        "doctor": "Check git, the agents, billing, gates and settings.",
+    "The commands that you need first": {
+        "demo": Listed("setup.demo", "Watch Ralph catch a false claim. Needs no key."),
+        "init": Listed("setup.init", "Set up a project and detect its checks."),
+        "prd": Listed("work.authoring", "Turn an idea into a spec."),
+        "tasks": Listed("work.authoring", "Turn a spec into stories."),
+        "loop": Listed("work.loop", "Work through the plan, one verified commit a task."),
+        "status": Listed("follow.status", "Show the tasks and the last run."),
+        "ui": Listed("follow.results", "Review, answer and steer the work in a browser."),
+        "pr": Listed("deliver.pr", "Make the branch to merge, and its pull request."),
+        "verify": Listed("check.verify", "Check any branch or work tree, with no agent."),
+        "doctor": Listed("setup.doctor", "Check git, the agents, billing, gates and settings."),
     },
-    "Plan the work": {
-        "prd": "Turn an idea into a spec.",
-        "tasks": "Turn a spec into stories.",
-        "plan": "Plan an issue, or rewrite a rough plan as steps.",
-        "task": "List tasks, add one, review one, or overrule Ralph.",
-    },
-    "Do the work": {
-        "loop": "Work through the plan, one verified commit a task.",
-        "once": "Work on the next task only.",
-        "run": "Work toward a free goal in any folder.",
+    "More ways to plan and work": {
+        "plan": Listed("work.authoring", "Plan an issue, or rewrite a rough plan as steps."),
+        "task": Listed("follow.task", "List tasks, add one, review one, or overrule Ralph."),
+        "once": Listed("work.loop", "Work on the next task only."),
+        "run": Listed("work.run", "Work toward a free goal in any folder."),
+        "review": Listed("work.review", "Have the reviewers read the branch, and fix what they find."),
+        "hook": Listed("check.hook", "Hold an agent's own session, or each commit, to the checks."),
     },
     "Follow and steer a run": {
-        "status": "Show the tasks and the last run.",
-        "watch": "Open a live screen on a run.",
-        "logs": "Read what the agent said and did.",
-        "hint": "Put a note in the next prompt.",
-        "pause": "Hold the run after this attempt.",
-        "resume": "Let a paused run go on.",
-        "stop": "End the run after this attempt.",
+        "watch": Listed("follow.activity", "Open a live screen on a run."),
+        "logs": Listed("follow.activity", "Read what the agent said and did."),
+        "hint": Listed("follow.steering", "Put a note in the next prompt."),
+        "pause": Listed("follow.steering", "Hold the run after this attempt."),
+        "resume": Listed("follow.steering", "Let a paused run go on."),
+        "stop": Listed("follow.steering", "End the run after this attempt."),
     },
-    "Check the work": {
-        "ui": "Review, answer and steer the work in a browser.",
-        "report": "Write up a run for its reviewer.",
-        "pr": "Make the branch to merge, and its pull request.",
-        "verify": "Check any branch or work tree, with no agent.",
-        "hook": "Hold an agent's own session, or each commit, to the checks.",
-        "review": "Have the reviewers read the branch, and fix what they find.",
-        "baseline": "Show or accept the failures that were there before.",
-        "checkpoint": "List, compare and restore commits and kept attempts.",
-        "analytics": "Show sessions, costs and the dashboard.",
-        "predictor": "Show and tune the prediction of stalls.",
+    "Look back at the work": {
+        "report": Listed("follow.results", "Write up a run for its reviewer."),
+        "checkpoint": Listed("follow.checkpoint", "List, compare and restore commits and kept attempts."),
+        "baseline": Listed("check.baseline", "Show or accept the failures that were there before."),
+        "analytics": Listed("follow.analytics", "Show sessions, costs and the dashboard."),
+        "predictor": Listed("follow.predictor", "Show and tune the prediction of stalls."),
     },
     "From issue to pull request": {
-        "execute": "Implement an issue and see its pull request through CI.",
-        "feedback": "Have review feedback worked into a pull request.",
-        "remove": "Remove an issue's worktree and branches.",
-        "queue": "Take every issue with a label to a pull request.",
-        "fleet": "Share the issue queue among machines.",
+        "execute": Listed("deliver.issues", "Implement an issue and see its pull request through CI."),
+        "feedback": Listed("deliver.issues", "Have review feedback worked into a pull request."),
+        "remove": Listed("deliver.issues", "Remove an issue's worktree and branches."),
+        "queue": Listed("deliver.queue", "Take every issue with a label to a pull request."),
+        "fleet": Listed("deliver.fleet", "Share the issue queue among machines."),
     },
     "Housekeeping": {
-        "sync": "Install the skills for Claude Code.",
-        "clean": "Prune old transcripts and refs.",
-        "completion": "Print the script for shell completion.",
+        "sync": Listed("setup.housekeeping", "Install the skills for Claude Code."),
+        "clean": Listed("setup.housekeeping", "Prune old transcripts and refs."),
+        "completion": Listed("setup.housekeeping", "Print the script for shell completion."),
     },
 }
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at the default of 700, a sixth of the start-up goes to finding no garbage
-COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
+COMMANDS = {name: listed for group in GROUPS.values() for name, listed in group.items()}
 # What people type out of habit, or from later versions of the tools that Ralph replaces.
 _INSTEAD = {
     "help": "Use `ralph --help` or `ralph COMMAND --help`.",
@@ -87,7 +92,8 @@ class Commands(click.Group):
             return None
         from ralph.cli.common import with_global_options
 
-        return with_global_options(importlib.import_module(f"ralph.cli.{cmd_name}").command)
+        module = importlib.import_module(f"ralph.cli.{COMMANDS[cmd_name].module}")
+        return with_global_options(getattr(module, f"{cmd_name}_command"))
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
@@ -101,14 +107,14 @@ class Commands(click.Group):
         """Complete a command from the table, since click would import every command."""
         from click.shell_completion import CompletionItem
 
-        names = [CompletionItem(name, help=text) for name, text in COMMANDS.items() if name.startswith(incomplete)]
+        names = [CompletionItem(name, help=COMMANDS[name].summary) for name in COMMANDS if name.startswith(incomplete)]
         return names + click.Command.shell_complete(self, ctx, incomplete)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))
         for title, group in GROUPS.items():
             with formatter.section(title):
-                formatter.write_dl([(name.ljust(width), summary) for name, summary in group.items()])
+                formatter.write_dl([(name.ljust(width), listed.summary) for name, listed in group.items()])
 
 
 @click.group(

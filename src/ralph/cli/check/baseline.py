@@ -1,0 +1,69 @@
+"""The command `ralph baseline`."""
+
+import click
+
+from ralph.cli import common
+from ralph.gates import baseline
+from ralph.system import files
+from ralph.text import one_line, plural
+from ralph.views import style
+
+
+@click.group(epilog=common.examples("ralph baseline accept", "ralph baseline show"))
+def baseline_command() -> None:
+    """Failures that were there before, and that Ralph ignores by name until they first pass.
+
+    They are kept in plans/BASELINE.json, for your team to review and commit.
+    """
+
+
+@baseline_command.command(epilog=common.examples("ralph baseline show --json"))
+@common.json_option
+def show(as_json: bool) -> None:
+    """List the accepted failures."""
+    accepted = baseline.parse(files.read(common.project() / baseline.FILE))
+    if as_json:
+        common.print_json({"accepted": accepted})
+    elif accepted:
+        _list(accepted)
+    else:
+        style.echo("No failure is accepted. `ralph baseline accept` accepts what is red now.")
+
+
+@baseline_command.command(epilog=common.examples("ralph baseline accept", "ralph baseline accept test_legacy"))
+@click.argument("names", nargs=-1)
+def accept(names: tuple[str, ...]) -> None:
+    """Run the gates, and accept what is red.
+
+    With NAMES, accept only the failures whose name, or whose gate's name, contains one of them.
+    """
+    from ralph.run.session.opening import open_session
+    from ralph.run.sources import plan_checks
+    from ralph.views.terminal import Terminal
+
+    folder = common.project()
+    with Terminal(common.verbose()) as terminal, open_session(folder, "baseline") as session:
+        checkout, verifier = session.checkout, session.verifier(plan_checks.of(folder), emit=terminal)
+        _, edits = session.main.survey()  # what an unfinished attempt broke is not old
+        tree = checkout.overlay(session.main.tip.tree, {change.path: change.new for change in edits})
+        verifier.trees.preflight(checkout, tree)
+        accepted = verifier.trees.accept(checkout, tree, names)
+    if accepted:
+        _list(accepted)
+        count = plural(sum(map(len, accepted.values())), "failure")
+        style.echo(style.PASS, f"{count} accepted in {baseline.FILE}. Commit it, or the next `ralph loop` will.")
+    else:
+        style.echo(style.PASS, "Nothing is red, so there is nothing to accept.")
+
+
+@baseline_command.command(epilog=common.examples("ralph baseline clear"))
+def clear() -> None:
+    """Accept no failure any more."""
+    file = common.project() / baseline.FILE
+    style.echo(f"Removed {baseline.FILE}. What is red is work to do." if file.exists() else "No failure was accepted.")
+    file.unlink(missing_ok=True)
+
+
+def _list(accepted: baseline.Accepted) -> None:
+    for gate, names in accepted.items():
+        style.show([(style.bold(one_line(gate)),), *(("  ", one_line(name, 400)) for name in names)])

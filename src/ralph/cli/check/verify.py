@@ -1,0 +1,71 @@
+"""The command `ralph verify`. An agent in a run gets that run's answer, which is written for a model."""
+
+from pathlib import Path
+
+import click
+import msgspec
+
+from ralph.cli import common
+from ralph.errors import RalphError
+from ralph.system import line
+from ralph.verify import feedback
+from ralph.verify.model import Verdict
+
+
+@click.command(
+    epilog=common.examples(
+        "ralph verify",
+        "ralph verify --base origin/main --format github",
+        "ralph verify --base HEAD --allow-test-changes --json",
+    )
+)
+@click.option("--base", metavar="REF", help="Compare with the point where HEAD left REF; by default the main branch.")
+@click.option("--allow-test-changes", is_flag=True, help="List changed tests and checks, but let them pass.")
+@click.option(
+    "--format",
+    type=click.Choice(["text", "json", "github", "sarif"], case_sensitive=False),
+    help="Print for a person (the default), as JSON, as annotations for GitHub Actions, or as SARIF.",
+)
+@common.json_option
+def verify_command(base: str | None, allow_test_changes: bool, format: str | None, as_json: bool) -> int:
+    """Check a branch with its uncommitted and new files: diff rules, gates, baseline and cross-check.
+
+    The gates are those that the base defines. Changes to tests pass where Ralph's journal has them as waived.
+    No agent is called and nothing is committed.
+    An agent in a run gets that run's own checks of its task, which then hold for its claim.
+    Exits 0 if the work passes, and 2 if it does not.
+    """
+    if as_json and format not in (None, "json"):
+        raise click.UsageError(f"--json and --format {format} ask for different output.")
+    folder, format = common.project(), format or ("json" if as_json else "text")
+    code = _ask_run(folder, allow_test_changes=allow_test_changes, format=format)
+    if code is not None:
+        return code
+    from ralph.checking import branch
+    from ralph.cli.check import verifying
+
+    start = branch.fork_point(folder, base)
+    return verifying.check(folder, start, allow_test_changes=allow_test_changes, format=format)
+
+
+def _ask_run(folder: Path, *, allow_test_changes: bool, format: str) -> int | None:
+    """Show the run's answer and return the exit code. None if no run is working in this folder."""
+    answer = line.ask({"folder": str(folder.absolute())})
+    if answer is None:
+        return None
+    if "cause" in answer:
+        raise RalphError(answer["cause"], answer["cure"])
+    told = msgspec.convert(answer["feedback"], feedback.Feedback)
+    passed = told.passes(declared=allow_test_changes)
+    if format == "json":
+        findings = list(map(msgspec.structs.asdict, told.findings))
+        common.print_json({"passed": passed, "findings": findings, "proof": told.proof})
+    elif format == "text":
+        click.echo(feedback.text(told))
+    else:
+        from ralph.checking import report
+        from ralph.cli.check import verifying
+
+        verdict = Verdict("HEAD", told.findings, proof=told.proof)
+        verifying.show(report.of(verdict, None, (), lambda _: allow_test_changes), folder, format)
+    return 0 if passed else 2

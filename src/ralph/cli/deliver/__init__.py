@@ -1,0 +1,1 @@
+"""The commands that take work to a pull request."""

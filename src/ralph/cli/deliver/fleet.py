@@ -1,0 +1,181 @@
+"""The command `ralph fleet`."""
+
+import asyncio
+import importlib.util
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+from ralph.cli import common
+from ralph.cli.deliver import queue
+from ralph.errors import RalphError
+from ralph.text import one_line, plural
+from ralph.views import style
+
+if TYPE_CHECKING:
+    from ralph.delivery.fleet.client import Fleet, IssueStatus
+    from ralph.delivery.hosted_repo import HostedRepo
+
+T = TypeVar("T")
+_NO_WORKER = "No worker is running for this repository. Start one with `ralph fleet worker`."
+
+
+def _numbers(_: click.Context, __: click.Parameter, given: Sequence[str]) -> list[str]:
+    for name in given:
+        if not (name.isascii() and name.removeprefix("#").isdecimal() and len(name) < 20):
+            raise click.BadParameter(f"`{one_line(name, 60)}` is not the number of an issue.")
+    return list(dict.fromkeys(str(int(name.removeprefix("#"))) for name in given))
+
+
+@click.group(epilog=common.examples("ralph fleet worker --jobs 2", "ralph fleet submit --label ralph"))
+def fleet_command() -> None:
+    """Run the issue queue on several machines, through Temporal.
+
+    The server comes from TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS, or from the
+    profile in temporal.toml. Run each command in a clone of the repository.
+    """
+
+
+@fleet_command.command(epilog=common.examples("ralph fleet worker", "ralph fleet worker --jobs 2 --max-daily-cost 100"))
+@queue.worker_options
+def worker() -> None:
+    """Work on this repository's submitted issues until stopped."""
+    _require_extra()
+    from ralph.delivery.fleet.worker import serve
+
+    async def work(fleet: "Fleet") -> None:
+        queue.introduce(context, "ralph fleet worker", f"{fleet.client.identity} in {fleet.client.namespace}")
+        await serve(fleet.client, fleet.task_queue, context)
+
+    with queue.open_context(shared=True) as context:
+        _with_fleet(context.repo, work)
+    style.echo("The worker has stopped. Others go on with its issues.")
+
+
+@fleet_command.command(epilog=common.examples("ralph fleet submit 41 42", "ralph fleet submit --label ralph --yes"))
+@click.argument("issues", metavar="[ID]...", nargs=-1, callback=_numbers)
+@click.option("--label", metavar="NAME", help="Every open issue that someone with write access gave this label.")
+@queue.yes_option
+def submit(issues: list[str], label: str | None, yes: bool) -> int:
+    """Hand issues to the fleet. One that is there already is left as it is."""
+    if bool(issues) == (label is not None):
+        raise click.UsageError("Give either the issues' numbers or `--label NAME`.")
+    repo = _repo()
+    from ralph import config
+    from ralph.delivery.queue.issue_state import IssueState
+    from ralph.delivery.queue.looking import admit
+
+    heartbeat_timeout = config.load(repo.root).fleet.heartbeat_timeout
+    label = "" if label is None else queue.checked_label(label)
+    found = repo.forge.labelled(label) if label else [repo.forge.issue(number) for number in issues]
+    if not found:
+        style.echo(f"No open issue has the label {label}.")
+        return 0
+
+    async def start(fleet: "Fleet") -> int:
+        code = 0
+        for issue in found:
+            state = IssueState(issue.id, label, yes)
+            name = f"#{issue.id} {one_line(issue.title, 60)}"
+            known = await fleet.status(issue.id)
+            if known and known.running:
+                style.echo(style.SKIP, name, style.dim("  in the fleet already"))
+            elif (admitted := admit(repo.forge, state, issue)).is_over:
+                style.echo(style.SKIP, name, style.dim(f"  not taken: {admitted.detail or admitted.stage}"))
+                code = 0 if label else 1
+            else:
+                new = await fleet.submit(state, heartbeat_timeout)
+                style.echo(style.PASS, name, style.dim("  submitted" if new else "  in the fleet already"))
+        if not await fleet.workers():
+            style.echo(style.WARN, _NO_WORKER, err=True)
+        return code
+
+    return _with_fleet(repo, start)
+
+
+@fleet_command.command(epilog=common.examples("ralph fleet status", "ralph fleet status 42 --json"))
+@click.argument("issues", metavar="[ID]...", nargs=-1, callback=_numbers)
+@common.json_option
+def status(issues: list[str], as_json: bool) -> None:
+    """Show where each issue stands, and the workers."""
+
+    async def ask(fleet: "Fleet") -> tuple[list["IssueStatus"], list[str]]:
+        found = {issue: await fleet.status(issue) for issue in issues or await fleet.issues()}
+        if unknown := [issue for issue in issues if not found[issue]]:
+            raise _not_in_fleet(unknown)
+        return [each for each in found.values() if each], await fleet.workers()
+
+    statuses, workers = _with_fleet(_repo(), ask)
+    if as_json:
+        common.print_json({"issues": [_as_json(each) for each in statuses], "workers": workers})
+        return
+    from ralph.views.queue import table
+
+    rows = [(each.state, f"on {each.worker}" if each.worker else each.state.detail) for each in statuses]
+    style.show(table(rows) if rows else [("No issue is in the fleet. `ralph fleet submit` hands some to it.",)])
+    style.echo(style.dim(f"{plural(len(workers), 'worker')}: {', '.join(workers)}") if workers else _NO_WORKER)
+
+
+@fleet_command.command(epilog=common.examples("ralph fleet cancel 42"))
+@click.argument("issues", metavar="ID...", nargs=-1, required=True, callback=_numbers)
+def cancel(issues: list[str]) -> None:
+    """Stop the work on issues. Their branches and pull requests stay."""
+
+    async def stop(fleet: "Fleet") -> None:
+        unknown = []
+        for issue in issues:
+            if await fleet.cancel(issue):
+                style.echo(style.PASS, f"#{issue} is being cancelled. `ralph fleet submit {issue}` takes it up again.")
+            else:
+                unknown.append(issue)
+        if unknown:
+            raise _not_in_fleet(unknown)
+
+    _with_fleet(_repo(), stop)
+
+
+def _as_json(status: "IssueStatus") -> dict[str, object]:
+    state = status.state
+    return {
+        "id": state.issue,
+        "stage": state.stage,
+        "detail": state.detail,
+        "running": status.running,
+        "worker": status.worker or None,
+        "pull_request": state.url or None,
+        "cost_usd": state.spent.cost,
+        "tokens": state.spent.tokens,
+    }
+
+
+def _not_in_fleet(issues: list[str]) -> RalphError:
+    names = ", ".join(f"#{issue}" for issue in issues)
+    return RalphError(f"The fleet is not working on {names}.", "`ralph fleet status` lists its issues.")
+
+
+def _require_extra() -> None:
+    if not importlib.util.find_spec("temporalio"):
+        raise RalphError(
+            "`ralph fleet` needs the extra `fleet`, which is not installed.",
+            "Install Ralph again with it: `pip install '.[fleet]'` in a clone of Ralph, or "
+            "`pip install 'ralph-foreman[fleet] @ git+URL'` with that clone's URL. `ralph queue` works without it.",
+        )
+
+
+def _repo() -> "HostedRepo":
+    from ralph.cli.deliver.issue_flow import open_repo
+
+    _require_extra()
+    return open_repo(common.project())
+
+
+def _with_fleet(repo: "HostedRepo", act: Callable[["Fleet"], Awaitable[T]]) -> T:
+    from ralph.delivery.fleet.client import connect
+
+    async def connected() -> T:
+        async with connect(location) as fleet:
+            return await act(fleet)
+
+    location = repo.location
+    return asyncio.run(connected())

@@ -1,0 +1,80 @@
+"""The commands that work on one issue: `execute`, `feedback` and `remove`."""
+
+import functools
+
+import click
+
+from ralph.cli import common
+from ralph.errors import RalphError
+
+
+@click.command(
+    epilog=common.examples(
+        "ralph feedback 42",
+        'ralph feedback 42 -m "Call it parse_price"',
+        "ralph feedback 42 < notes.md",
+        "ralph feedback 42 --from-pr",
+    )
+)
+@click.argument("name", metavar="ID")
+@click.option("--message", "-m", metavar="TEXT", help="The feedback; by default it is typed or piped in.")
+@click.option("--from-pr", is_flag=True, help="Take the unresolved review threads, and reply to them.")
+@common.ci_options
+@common.agent_options()
+@common.budget_options
+def feedback_command(name: str, message: str | None, from_pr: bool, **ci: object) -> int:
+    """Have feedback worked into an issue's open pull request, and see it through CI again."""
+    from ralph.cli.deliver import issue_flow
+    from ralph.delivery import feedback, pulls
+
+    topic = issue_flow.open_topic(common.project(), name, **ci)
+    issue_flow.probe(topic.repo, topic.issue_access)
+    pull = pulls.find(topic)
+    if pull is None:
+        raise RalphError(f"{topic.branch} has no pull request.", f"`{topic.command('execute')}` opens one.")
+    if pull.state != "open":
+        raise RalphError(f"{pull.url} is {pull.state}.", "Feedback needs an open pull request.")
+    pending = topic.state_file("feedback", feedback.Feedback).get()
+    if message is None and not from_pr:
+        if pending:
+            click.echo("Earlier feedback was cut off. To go on with that, give none now.")
+        message = issue_flow.read_message("What should change?")
+    message = (message or "").strip()
+    if not (message or from_pr or pending):
+        raise RalphError("The feedback is empty.", "Type it, pipe it in, or use `--message` or `--from-pr`.")
+    return issue_flow.work(
+        topic, "feedback", functools.partial(feedback.take_feedback, pull=pull, message=message, threads=from_pr)
+    )
+
+
+@click.command(
+    epilog=common.examples("ralph execute 42", "ralph execute 42 --local-gates --max-cost 5", "ralph execute idea.md")
+)
+@click.argument("name", metavar="ID")
+@common.ci_options
+@common.agent_options()
+@common.budget_options
+def execute_command(name: str, **ci: object) -> int:
+    """Implement an issue in a worktree, open its pull request, and fix it until CI is green.
+
+    It follows .wralph/plans/plan_ID.md if there is one. Run it again to go on after any stop.
+    """
+    from ralph.cli.deliver import issue_flow
+
+    topic = issue_flow.open_topic(common.project(), name, **ci)
+    issue_flow.probe(topic.repo, topic.issue_access)
+    issue_flow.check_objective(topic)
+    return issue_flow.work(topic, "execute", issue_flow.execute)
+
+
+@click.command(epilog=common.examples("ralph remove 42"))
+@click.argument("name", metavar="ID")
+def remove_command(name: str) -> None:
+    """Remove an issue's worktree, its branch and the branch on the remote, which closes its pull request.
+
+    Work that the base branch does not have is kept under refs/ralph/kept/.
+    """
+    from ralph.cli.deliver import issue_flow
+    from ralph.delivery import removal
+
+    removal.remove(issue_flow.open_topic(common.project(), name), issue_flow.show_notice)

@@ -1,0 +1,79 @@
+"""The commands that show what an agent is doing: `logs` and `watch`."""
+
+from pathlib import Path
+
+import click
+
+from ralph import config
+from ralph.cli import common
+from ralph.errors import RalphError
+from ralph.journal import runs
+from ralph.journal.board import Board
+from ralph.journal.events import Activity, CallStarted, IterationStarted, Planned
+from ralph.journal.store import Journal
+from ralph.system import interrupt
+from ralph.text import nearest, one_line
+from ralph.views import style
+from ralph.views.feed import Feed
+from ralph.views.terminal.narration import narrate
+
+_POLL_SECONDS = 0.25
+
+
+@click.command(epilog=common.examples("ralph logs --follow", "ralph logs US-001"))
+@click.argument("task", required=False)
+@click.option("--follow", "-f", is_flag=True, help="Go on printing until the run ends.")
+@click.option("--run", metavar="ID", help="This run; `ralph analytics sessions` lists them.")
+def logs_command(task: str | None, follow: bool, run: str | None) -> None:
+    """Show what the agent said and did, and what Ralph made of it, in the last run or in the last run on TASK."""
+    folder = common.project()
+    journal = common.journal()
+    start = runs.find(journal, folder, run)
+    if task:
+        start, task = _with_task(journal, folder, start, task, elsewhere=not run, ahead=follow)
+    feed = Feed(journal, start, config.load(folder), task)
+    board = Board()
+    while True:
+        for at, event in feed.poll():
+            board.take(event, at)
+            if not style.show(narrate(event, board, common.verbose() or isinstance(event, Activity | CallStarted))):
+                return
+        if not (follow and feed.alive):
+            return
+        interrupt.sleep(_POLL_SECONDS)
+
+
+def _with_task(
+    journal: Journal, folder: Path, start: runs.Start, name: str, *, elsewhere: bool, ahead: bool
+) -> tuple[runs.Start, str]:
+    """The newest run that worked on the task, and the task's exact id. With `ahead`, one that is yet to will do."""
+    turns = journal.read(IterationStarted, run=None if elsewhere else start.run)
+    places = {turn.event.task: turn.run for turn in sorted(turns, key=lambda turn: turn.run == start.run)}
+    planned = journal.latest(Planned, run=start.run)
+    waiting = [task for task, _, done in planned.event.tasks if not done] if planned else []
+    if ahead and runs.is_alive(journal, start):
+        places |= dict.fromkeys(waiting, start.run)
+    task = name if name in places else next((task for task in places if task.lower() == name.lower()), None)
+    if task is None:
+        cure = nearest(name, places) if places and name not in waiting else "`ralph status` shows the tasks."
+        raise RalphError(f"No agent has worked on a task `{one_line(name)}`.", cure)
+    return runs.find(journal, folder, places[task]), task
+
+
+@click.command(epilog=common.examples("ralph watch", "ralph watch --project ../api"))
+@click.option("--run", metavar="ID", help="This run; `ralph analytics sessions` lists them.")
+def watch_command(run: str | None) -> int | None:
+    """Open a screen on the living run, or on the last one. Closing it leaves the run alone.
+
+    Keys: p pause, r resume, s stop, h hint, Enter one task's activity, Esc all of it, q quit.
+    """
+    folder = common.project()
+    journal = common.journal()
+    start = runs.find(journal, folder, run)
+    if not common.on_terminal():
+        raise RalphError("`ralph watch` needs a terminal.", "Use `ralph logs --follow` or `ralph status` here.")
+    from ralph.views.watch.screen import Watch
+
+    screen = Watch(journal, start, config.load(folder))
+    screen.run()
+    return screen.return_code

@@ -1,0 +1,143 @@
+"""The command `ralph analytics`."""
+
+import os
+from pathlib import Path
+
+import click
+import msgspec
+
+from ralph.cli import common
+from ralph.errors import RalphError
+from ralph.journal import analytics
+from ralph.journal.events import DECISIONS, AnalyticsCleared, Logged, RunStarted
+from ralph.journal.runs import is_alive
+from ralph.system import files
+from ralph.system.repo.git import Git
+from ralph.text import one_line, redact
+from ralph.views import style
+from ralph.views.summaries import statistics
+
+PAGE = ".ralph/dashboard.html"
+NO_SESSIONS = "No sessions yet. Start one with `ralph loop`."
+Count = click.IntRange(min=1, max=10**9)
+
+
+@click.group(epilog=common.examples("ralph analytics sessions --last 10", "ralph analytics dashboard --open"))
+def analytics_command() -> None:
+    """Show what the runs in this repository did and cost. A session is one run, however often it was resumed."""
+
+
+@analytics_command.command(epilog=common.examples("ralph analytics sessions --last 3 --detailed"))
+@click.option("--last", "-l", type=Count, default=5, metavar="N", help="How many to show; by default 5.")
+@click.option("--detailed", "-d", is_flag=True, help="Add evidence, gates, errors and tokens.")
+@common.json_option
+def sessions(last: int, detailed: bool, as_json: bool) -> None:
+    """List the latest sessions, newest first."""
+    runs = analytics.runs(common.journal(), last)[::-1]
+    if as_json:
+        common.print_json([analytics.session(run) for run in runs])
+    elif not runs:
+        style.echo(NO_SESSIONS)
+    elif detailed:
+        style.show(line for run in runs for line in statistics.details(run))
+    else:
+        style.show(statistics.sessions(runs))
+
+
+@analytics_command.command(epilog=common.examples("ralph analytics aggregate --json"))
+@common.json_option
+def aggregate(as_json: bool) -> None:
+    """Sum up all sessions."""
+    totals = analytics.aggregate(analytics.runs(common.journal()))
+    if as_json:
+        common.print_json(totals)
+    else:
+        style.show(statistics.aggregate(totals) if totals.total_sessions else [[NO_SESSIONS]])
+
+
+@analytics_command.command(epilog=common.examples("ralph analytics costs --sessions"))
+@click.option("--sessions", "-s", "by_session", is_flag=True, help="Add a row for each session.")
+@common.json_option
+def costs(by_session: bool, as_json: bool) -> None:
+    """Show tokens and dollars by model and by role."""
+    found = analytics.costs(analytics.runs(common.journal()), by_session=by_session)
+    if as_json:
+        common.print_json(found)
+    else:
+        style.show(statistics.costs(found) if found.total.calls else [["No agent has been called yet."]])
+
+
+@analytics_command.command(
+    epilog=common.examples("ralph analytics dashboard --open", "ralph analytics dashboard -s 1 -o run.html")
+)
+@click.option(
+    "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help=f"Where to write; by default {PAGE}."
+)
+@click.option("--sessions", "-s", "last", type=Count, metavar="N", help="Cover only the latest N sessions.")
+@click.option("--json", "as_json", is_flag=True, help="Print the data, or write it to --output, in place of the page.")
+@click.option("--open", "browse", is_flag=True, help="Open the page in a browser.")
+def dashboard(output: Path | None, last: int | None, as_json: bool, browse: bool) -> None:
+    """Write the dashboard, one offline page. It shows what got done, on what evidence and at what cost."""
+    from ralph.views.dashboard import page
+
+    if as_json and browse:
+        raise click.UsageError("`--json` makes no page for `--open` to show. Leave one of them out.")
+    folder, journal = common.project(), common.journal()
+    runs = analytics.runs(journal, last)
+    if as_json and not output:
+        common.print_json(page.data(runs))
+        return
+    if not output and (git := Git.find(folder)):
+        git.exclude(f"**/{PAGE}")
+    path = output or folder / PAGE
+    if as_json:
+        made = msgspec.json.encode(page.data(runs))
+    else:
+        unended = (journal.latest(RunStarted, run=run.id) for run in runs if not run.stop)
+        alive = [start.run for start in unended if start and is_alive(journal, start)]
+        made = page.render(folder.name, runs, journal.read(*DECISIONS), alive).encode()
+    if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
+        raise RalphError(f"{path} is not a plain file.", "Give `--output` the name of a file.")
+    files.write(path, made)
+    style.echo(style.PASS, f"Wrote {output or os.path.relpath(path)}")
+    if browse:
+        _browse(path)
+
+
+@analytics_command.command(epilog=common.examples("ralph analytics clear --force"))
+@click.option("--force", "-f", is_flag=True, help="Do it.")
+def clear(force: bool) -> None:
+    """Start the figures from zero. Status, resuming, checkpoints and the predictor keep their history."""
+    if not force:
+        raise RalphError("This takes every session so far out of the analytics.", "Add `--force` to do it.")
+    common.journal().append("", AnalyticsCleared())
+    style.echo(style.PASS, "Analytics start from zero. `ralph clean` frees disk space.")
+
+
+@analytics_command.command(
+    epilog=common.examples("""ralph analytics log -s nightly -e deployed -d '{"stage": "test"}'""")
+)
+@click.option("--session", "-s", required=True, metavar="ID", help="A session's id, or a new name.")
+@click.option("--event", "-e", required=True, metavar="NAME", help="What happened.")
+@click.option("--data", "-d", default="{}", metavar="JSON", help="An object with more fields.")
+def log(session: str, event: str, data: str) -> None:
+    """Record an event of your own, such as from a hook."""
+    for option, name in ("--session", session), ("--event", event):
+        if not name or name != one_line(name):
+            raise RalphError(f"`{option}` is not a name.", "Give it one line of up to 200 characters.")
+    try:
+        fields = msgspec.json.decode(os.fsencode(redact(data)), type=dict[str, object])
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise RalphError(
+            f"`--data` is not a JSON object: {error}.", """Write it like '{"stage": "test"}'."""
+        ) from error
+    common.journal(create=True).append(session, Logged(event, fields))
+    style.echo(style.PASS, f"Logged {event} in session {session}")
+
+
+def _browse(path: Path) -> None:
+    import webbrowser
+
+    address = path.resolve().as_uri()
+    if not webbrowser.open(address):
+        style.echo(style.WARN, f"No browser could be started. Open {address} yourself.", err=True)

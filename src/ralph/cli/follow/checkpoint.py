@@ -1,0 +1,166 @@
+"""The command `ralph checkpoint`."""
+
+from collections.abc import Iterator
+
+import click
+import msgspec
+
+from ralph.checkpoints.catalog import Checkpoint, Checkpoints, FileChange
+from ralph.cli import common
+from ralph.text import listing, one_line, plural
+from ralph.views import style
+from ralph.views.style import Line, bad, columns, dim, good
+
+LISTED = 20
+_PATCH_TONES: dict[str, style.Tone] = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
+
+patch_option = click.option("--patch", is_flag=True, help="Add the changed lines.")
+
+
+@click.group(epilog=common.examples("ralph checkpoint list", "ralph checkpoint restore 3f2a91c"))
+def checkpoint_command() -> None:
+    """Every verified commit and every kept attempt is a checkpoint.
+
+    An ID is the start of a checkpoint's id, its ref, a task's id for that task's newest, or a commit such as HEAD.
+    """
+
+
+@checkpoint_command.command("list", epilog=common.examples("ralph checkpoint list --task US-002 --json"))
+@click.option(
+    "--last", "-l", type=click.IntRange(min=1), metavar="N", help=f"How many; by default {LISTED}, or all as JSON."
+)
+@click.option("--task", metavar="ID", help="Only those of this task.")
+@common.json_option
+def list_(last: int | None, task: str | None, as_json: bool) -> None:
+    """List the checkpoints, newest first."""
+    found = [each for each in _checkpoints().all if not task or (each.task or "").lower() == task.lower()]
+    if as_json:
+        common.print_json(found[:last])
+    elif found:
+        shown = found[: last or LISTED]
+        style.show(columns([[*map(dim, ("ID", "Made", "What", "Task", "Description"))], *map(_row, shown)]))
+        if len(shown) < len(found):
+            style.echo(dim(f"{len(found) - len(shown):,} more; `--last {len(found)}` shows all."))
+    else:
+        style.echo(
+            f"Task {task} has no checkpoint." if task else "No checkpoints yet. Each attempt of a run makes one."
+        )
+
+
+@checkpoint_command.command(epilog=common.examples("ralph checkpoint show US-002 --patch"))
+@click.argument("name", metavar="ID")
+@patch_option
+@common.json_option
+def show(name: str, patch: bool, as_json: bool) -> None:
+    """Show what a checkpoint changed, and what Ralph found in it."""
+    checkpoints = _checkpoints()
+    found = checkpoints.find(name)
+    files = checkpoints.files(found)
+    lines = checkpoints.patch(found) if patch else None
+    if as_json:
+        common.print_json(msgspec.structs.asdict(found) | _changes_as_json(files, lines))
+    else:
+        style.show([*columns(_facts(found)), (), *_changes(files, lines)])
+
+
+@checkpoint_command.command(epilog=common.examples("ralph checkpoint diff 3f2a91c HEAD --patch"))
+@click.argument("first", metavar="A")
+@click.argument("second", metavar="B")
+@patch_option
+@common.json_option
+def diff(first: str, second: str, patch: bool, as_json: bool) -> None:
+    """Show how the files, tests and warnings changed from A to B."""
+    checkpoints = _checkpoints()
+    old, new = checkpoints.find(first), checkpoints.find(second)
+    files = checkpoints.files(new, old)
+    lines = checkpoints.patch(new, old) if patch else None
+    before, after = (msgspec.to_builtins(each.metrics) for each in (old, new))
+    deltas = {name: after[name] - before[name] for name in after} if before and after else None
+    if as_json:
+        common.print_json({"from": old, "to": new, "metrics": deltas} | _changes_as_json(files, lines))
+        return
+    style.show([*columns([(dim("From"), *_row(old)), (dim("To"), *_row(new))]), ()])
+    if deltas:
+        names = {"test_passed": "Passing tests", "failures": "Failures", "warnings": "Warnings"}
+        style.show([*columns((dim(label), f"{before[key]:,} → {after[key]:,}") for key, label in names.items()), ()])
+    style.show(_changes(files, lines))
+
+
+@checkpoint_command.command(epilog=common.examples("ralph checkpoint restore 3f2a91c"))
+@click.argument("name", metavar="ID")
+@common.json_option
+def restore(name: str, as_json: bool) -> None:
+    """Put a checkpoint's files back. The present ones are saved first; untracked files and the branch stay."""
+    from ralph.checkpoints import restoring
+
+    checkpoints = _checkpoints()
+    found = checkpoints.find(name)
+    done = restoring.restore(common.project(), found, checkpoints.brought_in_after(found))
+    if as_json:
+        common.print_json(done)
+        return
+    if done.saved:
+        style.echo(style.PASS, f"Restored {found.id}: {listing(done.files)}")
+        style.echo(style.NEXT, f"To go back to the files as they were: ralph checkpoint restore {done.saved}")
+    else:
+        style.echo(f"There is nothing to change for {found.id}.")
+    if done.left_alone:
+        style.echo(
+            style.WARN, f"Not restored, since untracked files of yours are in the way: {listing(done.left_alone)}"
+        )
+    if done.saved and done.uncommitted and not found.shadow:
+        style.echo(style.NEXT, "The changes are staged. To keep them, check them with `ralph verify` and `git commit`.")
+
+
+def _checkpoints() -> Checkpoints:
+    return Checkpoints(common.project(), common.journal())
+
+
+def _row(each: Checkpoint) -> Line:
+    made = style.clock(each.created_at.timestamp())
+    return style.accent(each.id), made, _what(each), one_line(each.task or "", 24), one_line(each.description, 70)
+
+
+def _what(each: Checkpoint) -> style.Span:
+    if each.kind == "commit":
+        return (good if each.verified else bad)(f"commit, {each.evidence}")
+    if each.attempt:
+        words = f"attempt {each.attempt}, {each.outcome or 'not verified'}"
+        return bad(words) if each.outcome == "refused" else words
+    return "commit" if each.kind == "other" else each.kind
+
+
+def _facts(each: Checkpoint) -> Iterator[Line]:
+    counts = each.metrics
+    gates = f"{plural(counts.test_passed, 'passing test')}, {plural(counts.failures, 'failure')}" if counts else None
+    facts = {
+        "Checkpoint": style.accent(each.id),
+        "What": _what(each),
+        "Task" if each.task else "Description": one_line(f"{each.task or ''} {each.description}"),
+        "Made": style.clock(each.created_at.timestamp()),
+        "Session": each.session_id,
+        "Branch": each.git_branch,
+        "Ref": each.ref,
+        "Folder": each.shadow,
+        "Gates": gates,
+    }
+    yield from ((dim(label), value) for label, value in facts.items() if value)
+    yield from ((dim("Found"), one_line(finding, 400)) for finding in each.findings)
+
+
+def _changes(files: list[FileChange], patch: str | None) -> Iterator[Line]:
+    yield (f"{plural(len(files), 'file')} changed",)
+    yield from columns(map(_file_row, files), right=(1, 2))
+    if patch:
+        for line in f"\n{patch}".split("\n")[:-1]:
+            yield (style.Toned(line, _PATCH_TONES.get(line[:1], "")),)
+
+
+def _file_row(file: FileChange) -> Line:
+    if file.added is None:
+        return "", dim("binary"), "", file.path
+    return "", good(f"+{file.added}"), bad(f"-{file.removed}"), file.path
+
+
+def _changes_as_json(files: list[FileChange], patch: str | None) -> dict[str, object]:
+    return {"files_modified": [file.path for file in files], "changes": files, "patch": patch}

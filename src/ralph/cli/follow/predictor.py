@@ -1,0 +1,55 @@
+"""The command `ralph predictor`."""
+
+import click
+
+from ralph import config
+from ralph.cli import common
+from ralph.config.loop import Predictor
+from ralph.journal import tuning
+from ralph.views import style
+from ralph.views.summaries import statistics
+
+profile_option = common.setting(
+    "predictor.profile", "--predictor-profile", metavar="NAME", help="balanced, conservative or aggressive."
+)
+
+
+@click.group(epilog=common.examples("ralph predictor stats", "ralph predictor tune --dry-run"))
+def predictor_command() -> None:
+    """Before each attempt, Ralph scores the risk that it stalls. A high score can bring help forward."""
+
+
+@predictor_command.command(epilog=common.examples("ralph predictor stats --json"))
+@profile_option
+@common.json_option
+def stats(as_json: bool) -> None:
+    """Show accuracy and calibration beside the trivial guess."""
+    settings = _settings()
+    found = tuning.stats(common.journal(), settings.profile_in_use)
+    if as_json:
+        common.print_json(found)
+        return
+    style.show(statistics.predictor(found))
+    if found.beats_guess:
+        style.echo("A high risk brings help forward, since the predictor has beaten the trivial guess here.")
+    elif settings.is_chosen:
+        style.echo("A high risk brings help forward, since you chose a profile.")
+    else:
+        style.echo("A high risk changes nothing until the predictor beats the trivial guess, or you choose a profile.")
+
+
+@predictor_command.command(epilog=common.examples("ralph predictor tune --dry-run", "ralph predictor tune"))
+@click.option("--dry-run", "-d", is_flag=True, help="Show the changes and save nothing.")
+@profile_option
+@common.json_option
+def tune(dry_run: bool, as_json: bool) -> None:
+    """Fit the weights, and keep them if they do better on held-out history."""
+    result = tuning.tune(common.journal(), _settings().profile_in_use, dry_run=dry_run)
+    if as_json:
+        common.print_json(result)
+    else:
+        style.show(statistics.tuning(result))
+
+
+def _settings() -> Predictor:
+    return config.load(common.project(), common.flags()).predictor

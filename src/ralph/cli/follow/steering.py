@@ -1,0 +1,48 @@
+"""The commands that steer a run: `hint`, `pause`, `resume` and `stop`."""
+
+from typing import Literal
+
+import click
+
+from ralph.cli import common
+from ralph.journal import steering
+
+
+@click.command(
+    epilog=common.examples('ralph hint "The fixtures are in tests/data"', 'ralph hint --task US-004 "Use the v2 API"')
+)
+@click.argument("text", nargs=-1, required=True)
+@click.option("--task", "task_id", metavar="ID", help="Put it in every prompt for this task, and in no other.")
+def hint_command(text: tuple[str, ...], task_id: str | None) -> None:
+    """Put TEXT in the agent's next prompt. If no run is alive, it reaches the next one."""
+    if task_id is not None:
+        from ralph.cli.follow import task
+        from ralph.decisions import tasks
+
+        task.tell(tasks.hint(task.open_project(), task_id, " ".join(text)))
+        return
+    journal = common.journal(create=True)
+    click.echo(steering.hint(journal, steering.target(journal, common.project()), " ".join(text)))
+
+
+@click.command(epilog=common.examples("ralph pause", "ralph pause --project ../api"))
+def pause_command() -> None:
+    """Hold the run after its current attempt, until `ralph resume`. It spends nothing meanwhile."""
+    _order("pause")
+
+
+@click.command(epilog=common.examples("ralph resume", "ralph resume --project ../api"))
+def resume_command() -> None:
+    """Let a paused run go on. To take up a run that has ended, type its own command again."""
+    _order("resume")
+
+
+@click.command(epilog=common.examples("ralph stop", "ralph stop --project ../api"))
+def stop_command() -> None:
+    """End the run after its current attempt, which is verified and kept as usual."""
+    _order("stop")
+
+
+def _order(order: Literal["pause", "resume", "stop"]) -> None:
+    journal = common.journal()
+    click.echo(steering.order(journal, steering.target(journal, common.project()), order))

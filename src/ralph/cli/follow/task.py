@@ -1,0 +1,184 @@
+"""The command `ralph task`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+import msgspec
+
+from ralph import plans
+from ralph.cli import common
+from ralph.cli.follow import status
+from ralph.decisions import tasks as actions
+from ralph.decisions.project import Project
+from ralph.journal.events import Event, Notice
+from ralph.text import listing, one_line
+from ralph.views import style
+from ralph.views.summaries import overview
+
+ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
+undo_option = click.option("--undo", is_flag=True, help="Take it back.")
+
+
+@click.group(
+    epilog=common.examples(
+        "ralph task list",
+        'ralph task add "Export as CSV" -c "The first row names the columns"',
+        'ralph task skip US-004 --reason "Waits for the payment account"',
+    )
+)
+def task_command() -> None:
+    """List tasks, add one, review one, or overrule Ralph. This works during a run too."""
+
+
+@task_command.command("list", epilog=common.examples("ralph task list", "ralph task list --open --json"))
+@click.option("--open", "only_open", is_flag=True, help="Only what is left to do, in the order that Ralph takes it.")
+@common.json_option
+@common.source_option
+def list_tasks(only_open: bool, as_json: bool, source: Path | None) -> None:
+    """List every task, with what it waits for."""
+    project = Project.open(common.project(), common.journal(), source).with_plan()
+    plan = plans.parse(project.read(), project.origin)
+    standings = {task.id: task for task in status.current(project.folder, project.path).tasks}
+    tasks = plan.queue if only_open else plan.tasks
+    if as_json:
+        rows = [msgspec.to_builtins(standings[task.id]) | _terms(task) for task in tasks]
+        common.print_json({"plan": project.name, "tasks": rows})
+        return
+    queued = {task.id for task in plan.queue}
+    lines: list[style.Line] = [[style.bold(project.name), "" if tasks else "  has no open task."]]
+    for task, cells in zip(tasks, style.columns((task.id, one_line(task.title, 60)) for task in tasks), strict=True):
+        standing = standings[task.id]
+        waits = [need for need in task.needs if need in queued]
+        note = ""
+        if waits:
+            note = f"after {listing(waits, 3)}"
+        elif task.id not in queued:
+            note = "left alone"
+        remark = style.dim(note) if standing.state == "open" and not task.skipped else overview.remark(standing)
+        lines.append(["  ", style.STATES[standing.state], *cells, remark])
+    style.show(lines)
+
+
+def _terms(task: plans.Task) -> dict[str, object]:
+    return {"description": task.description, "criteria": task.criteria, "needs": task.needs, "optional": task.optional}
+
+
+def _overruling(decision: actions.Decision, summary: str, reason_help: str, *examples: str) -> None:
+    @task_command.command(decision, help=summary, epilog=common.examples(*examples))
+    @ids_argument
+    @click.option("--reason", default="", metavar="TEXT", help=reason_help)
+    @common.source_option
+    def overrule(ids: Sequence[str], reason: str, source: Path | None) -> None:
+        project = open_project(source).with_plan()
+        tell(actions.overrule(project, decision, ids, reason), project.name)
+
+
+_overruling(
+    "done",
+    "Mark tasks as done, unverified.",
+    "Why, for the status and the report.",
+    'ralph task done US-002 --reason "Did it by hand"',
+)
+_overruling(
+    "skip",
+    "Leave tasks undone, and go on with those that wait for them.",
+    "Why, for the status and the report.",
+    "ralph task skip US-004 US-005",
+)
+_overruling(
+    "reopen",
+    "Have done, skipped or blocked tasks worked on again.",
+    "What to change, or your answer to a blocked task. The agent is told.",
+    'ralph task reopen US-002 --reason "cart.py:14: use a named constant"',
+)
+
+
+@task_command.command(epilog=common.examples("ralph task approve US-001 US-002", "ralph task approve US-002 --undo"))
+@ids_argument
+@undo_option
+@common.source_option
+def approve(ids: Sequence[str], undo: bool, source: Path | None) -> None:
+    """Record that you have reviewed the tasks' work."""
+    tell(actions.approve(open_project(source), ids, undo=undo))
+
+
+@task_command.command(epilog=common.examples("ralph task check US-003 2"))
+@click.argument("id")
+@click.argument("numbers", metavar="CRITERION...", nargs=-1, required=True, type=int)
+@undo_option
+@common.source_option
+def check(id: str, numbers: Sequence[int], undo: bool, source: Path | None) -> None:
+    """Tick criteria that you have checked by hand. They are numbered from 1."""
+    tell(actions.check(open_project(source), id, numbers, undo=undo))
+
+
+@task_command.command(epilog=common.examples('ralph task drop US-002 --reason "We will not offer this"'))
+@click.argument("id")
+@click.option("--reason", default="", metavar="TEXT", help="Why, for the commit and the report.")
+@common.source_option
+def drop(id: str, reason: str, source: Path | None) -> None:
+    """Take a task's change out of the branch, if the gates pass without it. The work is kept under a ref."""
+    from ralph.decisions.drop import drop
+
+    def warn(event: Event) -> None:
+        if isinstance(event, Notice):
+            style.echo(style.WARN, event.text)
+
+    tell(drop(open_project(source), id, reason, [warn]))
+
+
+@task_command.command(epilog=common.examples("ralph task fix", "ralph task fix 3f2a91"))
+@click.argument("keys", metavar="[FINDING]...", nargs=-1)
+@common.source_option
+def fix(keys: Sequence[str], source: Path | None) -> None:
+    """Add a task for a reviewer's finding. Without one, list the findings."""
+    project = open_project(source)
+    if keys:
+        tell(actions.fix(project, keys), project.name)
+        return
+    rows = [
+        (style.bold(key), remark.severity, style.dim(one_line(remark.place, 50)), one_line(remark.message))
+        for key, remark in actions.findings(project).items()
+    ]
+    style.show(style.columns(rows) if rows else [["The reviewers have no finding on this branch."]])
+
+
+@task_command.command(
+    epilog=common.examples(
+        'ralph task add "Export as CSV" -c "The first row names the columns"',
+        'ralph task add "Upgrade the parser" --before US-003 --verify "make fuzz"',
+    )
+)
+@click.argument("title")
+@click.option("--description", "-d", default="", metavar="TEXT", help="What the agent needs to know.")
+@click.option("--criterion", "-c", "criteria", multiple=True, metavar="TEXT", help="What the judge checks. Repeatable.")
+@click.option("--verify", default="", metavar="COMMAND", help="A command that must pass for this task.")
+@click.option("--needs", multiple=True, metavar="ID", help="A task that must be done first. Repeatable.")
+@click.option("--before", metavar="ID", help="Do it ahead of this task; by default it comes last.")
+@common.source_option
+def add(
+    title: str,
+    description: str,
+    criteria: tuple[str, ...],
+    verify: str,
+    needs: tuple[str, ...],
+    before: str | None,
+    source: Path | None,
+) -> None:
+    """Add a task, written like the plan's others."""
+    project = open_project(source).with_plan()
+    task = plans.Task("", title, description, criteria, needs=needs, verify=verify)
+    tell(actions.add(project, task, before=before), project.name)
+
+
+def open_project(source: Path | None = None) -> Project:
+    return Project.open(common.project(), common.journal(create=True), source)
+
+
+def tell(outcomes: Sequence[actions.Outcome], plan: str = "") -> None:
+    for outcome in outcomes:
+        if outcome.changed:
+            style.echo(style.PASS, style.bold(outcome.task), f" {outcome.text}", style.dim(f"  {plan}" if plan else ""))
+        else:
+            style.echo(style.SKIP, str(outcome))

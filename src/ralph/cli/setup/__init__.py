@@ -1,0 +1,1 @@
+"""The commands that set Ralph up and keep it tidy."""

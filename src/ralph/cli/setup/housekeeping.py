@@ -1,0 +1,111 @@
+"""The commands `sync`, `clean` and `completion`."""
+
+import os
+from pathlib import Path
+
+import click
+from click.shell_completion import BashComplete, FishComplete, ZshComplete
+from rich.filesize import decimal
+
+from ralph.checkpoints import catalog, pruning
+from ralph.cli import common
+from ralph.errors import RalphError
+from ralph.journal.events import Notice
+from ralph.system import slots, tree_copy
+from ralph.text import plural
+from ralph.verify.evidence import held_out
+from ralph.views import style
+from ralph.workspace import clean_room
+
+SHELLS = {shell.name: shell for shell in (BashComplete, ZshComplete, FishComplete)}
+
+
+@click.command(
+    epilog=common.examples(
+        'eval "$(ralph completion bash)"    # in ~/.bashrc; needs bash 4.4',
+        'eval "$(ralph completion zsh)"     # in ~/.zshrc, after compinit',
+        "ralph completion fish | source     # in ~/.config/fish/config.fish",
+    )
+)
+@click.argument("shell", required=False, type=click.Choice(list(SHELLS), case_sensitive=False))
+@click.pass_context
+def completion_command(ctx: click.Context, shell: str | None) -> None:
+    """Print the script that completes Ralph's commands and options. The shell is $SHELL unless you name one."""
+    shell = shell or Path(os.environ.get("SHELL", "")).name
+    if shell not in SHELLS:
+        raise RalphError("$SHELL is not bash, zsh or fish.", "Name one of them, as in `ralph completion bash`.")
+    root = ctx.find_root()
+    program = str(root.info_name)
+    click.echo(SHELLS[shell](root.command, {}, program, f"_{program.upper()}_COMPLETE").source())
+
+
+@click.command(epilog=common.examples("ralph sync", "ralph sync --skills-dir ~/team/skills", "ralph sync --remove"))
+@click.option(
+    "--skills-dir",
+    "-s",
+    type=click.Path(path_type=Path),
+    metavar="FOLDER",
+    help="Where the skills are; by default ./skills if it exists, and else the bundled ones.",
+)
+@click.option("--bundled", is_flag=True, help="Install the bundled skills, even where ./skills exists.")
+@click.option("--remove", "-r", is_flag=True, help="Remove every skill that Ralph installed.")
+def sync_command(skills_dir: Path | None, bundled: bool, remove: bool) -> None:
+    """Install skills in ~/.claude/skills, where Claude Code offers them by name.
+
+    Ralph never overwrites or removes a skill that it did not install. Its own commands work without this.
+    """
+    from ralph import skills
+    from ralph.authoring import sync
+
+    if skills_dir and bundled:
+        raise RalphError("`--skills-dir` and `--bundled` both say where the skills are.", "Give one of them.")
+    own = common.project() / "skills"
+    if remove:
+        sync.remove(skills.installed_folder(), _say)
+    else:
+        usual = own if own.is_dir() and not bundled else skills.BUNDLED
+        sync.install(skills_dir or usual, skills.installed_folder(), _say)
+
+
+def _say(notice: Notice) -> None:
+    style.echo(style.WARN if notice.level == "warning" else "", notice.text)
+
+
+@click.command(epilog=common.examples("ralph clean --dry-run", "ralph clean --older-than 7d"))
+@click.option(
+    "--older-than", "age", type=common.Duration(), default="30d", help="The least age, such as 12h; by default 30d."
+)
+@click.option("--dry-run", "-d", is_flag=True, help="List what would go, and remove nothing.")
+@common.json_option
+def clean_command(age: float, dry_run: bool, as_json: bool) -> None:
+    """Remove the transcripts, gate logs and kept attempts of old runs, the clean rooms and the judge's copies.
+
+    Commits, the journal, and all that a live or resumable run needs stay.
+    """
+    pruned = pruning.prune(common.project(), common.journal(), age, dry_run=dry_run)
+    copies = 0
+    if not dry_run:
+        for git in catalog.repositories(common.project(), common.journal()).values():
+            copies += tree_copy.remove_unused(git) + slots.remove_unused(clean_room.pool(git))
+            copies += held_out.remove_unused(git)
+    if as_json:
+        common.print_json(pruned)
+        return
+    if dry_run or common.verbose():
+        style.show([style.dim("logs "), run] for run in pruned.logs)
+        style.show([style.dim("ref  "), ref] for ref in pruned.refs)
+    what = f"the logs of {plural(len(pruned.logs), 'run')} ({decimal(pruned.bytes)}) and "
+    what += plural(len(pruned.refs), "ref")
+    if copies:
+        style.echo(style.PASS, f"Removed {plural(copies, 'checkout')} of Ralph's own. The next run sets them up again.")
+    if not (pruned.logs or pruned.refs):
+        nothing = "Nothing else" if copies else "Nothing"
+        style.echo(
+            f"{nothing} to remove." if pruned.spared else f"{nothing} is old enough to remove. See `--older-than`."
+        )
+    elif dry_run:
+        style.echo(style.NEXT, f"Would remove {what}.")
+    else:
+        style.echo(style.PASS, f"Removed {what}.")
+    if pruned.spared:
+        style.echo(f"Unfinished work still needs {len(pruned.spared):,} of the old logs and refs, so they stay.")

@@ -1,0 +1,1 @@
+"""The commands that have an agent plan, do or review the work."""

@@ -1,0 +1,168 @@
+"""The commands that work through a plan: `loop` and `once`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+import click
+
+from ralph.cli import common
+from ralph.cli.common import setting
+from ralph.cli.work import plan_options
+from ralph.errors import RalphError
+from ralph.journal.events import Phase
+from ralph.text import nearest, one_line
+
+if TYPE_CHECKING:
+    from ralph.run.session.session import Session
+    from ralph.run.session.stop import Stop
+    from ralph.run.sources.source import Source
+
+PHASES: tuple[Phase, ...] = get_args(Phase)
+
+
+@click.command(
+    epilog=common.examples(
+        "ralph loop",
+        "ralph loop 30 --max-cost 20 --keep-going",
+        "ralph loop --jobs 4",
+        "ralph loop --only US-003 --only US-007",
+        "ralph loop plan",
+        "ralph loop --dry-run",
+    ),
+)
+@click.argument("words", nargs=-1, metavar="[N] [plan|build|debug]")
+@setting(
+    "loop.max_iterations",
+    *("--max-iterations", "-m"),
+    type=int,
+    metavar="N",
+    help="The most iterations: by default 10 for stories, 50 for a checklist.",
+)
+@click.option("--phase", type=click.Choice(PHASES, case_sensitive=False), help="Improve the plan, build, or debug.")
+@setting("loop.jobs", "--jobs", "-j", type=int, metavar="N", help="Work on independent tasks side by side.")
+@setting("loop.keep_going", "--keep-going/--no-keep-going", help="Go on with other tasks after one is blocked.")
+@click.option("--only", multiple=True, metavar="ID", help="Work on this task and what it depends on. Repeatable.")
+@click.option("--until", default="", metavar="ID", help="Work on this task and those that come before it.")
+@click.option("--interactive", "-i", is_flag=True, help="Ask between iterations.")
+@plan_options.shared
+@click.option("--resume", type=bool, default=True, help="`false` is the same as --fresh.")
+@click.option("--skip-review", is_flag=True, help="At the end, neither try the work against its spec nor review it.")
+@click.option("--strict", is_flag=True, help="Let the reviewers' warnings block too.")
+@click.option("--no-fix", is_flag=True, help="Report the reviewers' findings and do not fix them.")
+@click.option("--resume-review", is_flag=True, help="Keep the verdicts of a review that was cut short.")
+@click.option("--pr", "with_pull", is_flag=True, help="When the tasks are done, go on as `ralph pr`.")
+@plan_options.tuning
+def loop_command(
+    words: tuple[str, ...],
+    phase: Phase | None,
+    only: tuple[str, ...],
+    until: str,
+    interactive: bool,
+    source: Path | None,
+    fresh: bool,
+    dry_run: bool,
+    worktree: bool,
+    resume: bool,
+    skip_review: bool,
+    strict: bool,
+    no_fix: bool,
+    resume_review: bool,
+    with_pull: bool,
+) -> int:
+    """Work through the plan, one verified commit a task.
+
+    Exits 0 when every task, or every chosen one, is done and verified, 2 when work is left, and 1 on an error.
+    """
+    from ralph import plans
+    from ralph.cli import running
+    from ralph.cli.deliver import pr
+    from ralph.cli.work import planned
+    from ralph.run import engine, replan, tip
+
+    count, phase = _read(words, phase)
+    if phase == "plan" and (only or until):
+        raise RalphError("The plan phase works on the whole plan.", "Leave out --only and --until.")
+    if with_pull and phase == "plan":
+        raise RalphError("The plan phase makes no code for a pull request.", "Leave out --pr.")
+    if with_pull and not dry_run:
+        pr.check_access()
+    arguments = [*planned.arguments(source, only, until), *(["--pr"] if with_pull else [])]
+    fresh = fresh or not resume
+    flags = {} if count is None else {"loop.max_iterations": count}
+    with running.session("loop", arguments, needs_git=True, flags=flags, fresh=fresh and not dry_run) as session:
+        plan = planned.choose(
+            session,
+            source,
+            prefer_checklist=bool(phase or fresh),
+            replanning=phase == "plan",
+            selection=plans.Selection(only, until),
+        )
+        if dry_run:
+            return planned.preview(session, plan, phase or "build", switching=True)
+        planned.enter(session, plan, worktree)
+        settings = session.config.loop
+        limit = settings.max_iterations or (10 if plan.plan().kind == "stories" else 50)
+        if phase == "plan":
+            return session.finish(replan.improve(session, plan, limit)).exit_code
+        options = engine.Options(
+            limit, phase or "build", settings.jobs, worktree, confirm_tip=False, accept_red=running.accept_red
+        )
+        if interactive:
+            options = replace(options, between=running.asker(session, plan))
+        stop = engine.work(session, plan, options)
+        if stop.reason == "complete" and not skip_review:
+            stop = _assess(session, plan, strict=strict, fix=not no_fix, resume=resume_review) or stop
+        stop = tip.confirm(session, stop, allow_old_failures=bool(plan.plan().left_out))
+        stopped = session.finish(stop)
+    if with_pull and stopped.exit_code == 0:
+        return pr.deliver(pr.Request(), pr.budget_left(session.config.budget, stopped))
+    return stopped.exit_code
+
+
+def _assess(session: "Session", source: "Source", *, strict: bool, fix: bool, resume: bool) -> "Stop | None":
+    """Have the work tried against its spec, and then reviewed. Returns why it does not pass, if it does not."""
+    from ralph.run.review import acceptance, rounds
+
+    is_due = acceptance.is_due(session, source)
+    if is_due and (stop := acceptance.run(session, source, strict=strict, fix=fix)).reason != "complete":
+        return stop
+    if not (is_due or session.history.landed or rounds.owed(session)):
+        return None
+    stop = rounds.review(session, strict=strict, fix=fix, resume=resume, documents=source.plan().documents)
+    return None if stop.reason == "complete" else stop
+
+
+def _read(words: tuple[str, ...], phase: Phase | None) -> tuple[int | None, Phase | None]:
+    counts = {int(word) for word in words if word.isdecimal()} | {common.flags().get("loop.max_iterations")}
+    phases = {word.lower() for word in words if not word.isdecimal()} | {phase}
+    if unknown := phases - {*PHASES, None}:
+        word = str(next(iter(unknown)))
+        raise RalphError(f"`{one_line(word)}` is neither a number of iterations nor a phase.", nearest(word, PHASES))
+    if len(counts - {None}) > 1 or len(phases - {None}) > 1:
+        raise RalphError("The number of iterations or the phase is given twice.", "Give each once.")
+    count = next((int(word) for word in words if word.isdecimal()), None)
+    return count, next((known for known in PHASES if known in phases), None)
+
+
+@click.command(epilog=common.examples("ralph once", "ralph once --max-fix-attempts 1 --model sonnet"))
+@plan_options.shared
+def once_command(source: Path | None, fresh: bool, dry_run: bool, worktree: bool) -> int:
+    """Work on the next task only, on the current branch.
+
+    Exits 0 if the task passed or none was left, and otherwise 1.
+    """
+    from ralph.cli import running
+    from ralph.cli.work import planned
+    from ralph.run import engine
+
+    try:
+        with running.session("once", planned.arguments(source), needs_git=True, fresh=fresh and not dry_run) as session:
+            plan = planned.choose(session, source)
+            if dry_run:
+                return planned.preview(session, plan, "build", switching=False)
+            options = engine.Options(1, worktree=worktree, one_task=True, accept_red=running.accept_red)
+            code = session.finish(engine.work(session, plan, options)).exit_code
+    except click.exceptions.Exit as stopped:
+        code = stopped.exit_code
+    return 1 if code == 2 else code

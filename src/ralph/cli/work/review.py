@@ -1,0 +1,67 @@
+"""The command `ralph review`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from ralph.cli import common
+from ralph.errors import RalphError
+from ralph.journal.events import Notice
+from ralph.text import listing
+
+if TYPE_CHECKING:
+    from ralph.run.session.session import Session
+
+
+@click.command(
+    epilog=common.examples("ralph review", "ralph review --no-fix --base v1.2", "ralph review --strict --max-cost 5"),
+)
+@click.option("--base", metavar="REF", help="Review what differs from this; by default, from the default branch.")
+@click.option("--strict", is_flag=True, help="Let warnings block too.")
+@click.option("--no-fix", is_flag=True, help="Only report: read uncommitted edits too, and commit nothing.")
+@click.option("--force", is_flag=True, help="Detect the reviewers again, and replace the list in CLAUDE.md.")
+@click.option("--resume-review", is_flag=True, help="Keep the verdicts of a review that failed or was cut short.")
+@common.agent_options()
+@common.budget_options
+def review_command(base: str | None, strict: bool, no_fix: bool, force: bool, resume_review: bool) -> int:
+    """Have the reviewers read the branch side by side, and fix what blocks, one verified commit a finding.
+
+    Exits 0 if the review passes, 1 if it fails, and 2 if a budget or `ralph stop` cut it short.
+    """
+    from ralph.cli import running
+    from ralph.run import tip
+    from ralph.run.review import rounds, scope
+
+    given = {"--strict": strict, "--no-fix": no_fix, "--resume-review": True}
+    arguments = [flag for flag, is_set in given.items() if is_set]
+    with running.session("review", arguments, needs_git=True) as session:
+        if base is not None:
+            base = scope.fork(session, base)
+        tree = _prepare(session, as_is=no_fix, force=force)
+        base = base or scope.base(session, tree) or scope.WHOLE_PROJECT
+        stop = rounds.review(session, strict=strict, fix=not no_fix, resume=resume_review, base=base, as_is=no_fix)
+        if session.history.landed:
+            stop = tip.confirm(session, stop)
+        code = session.finish(stop).exit_code
+        return 1 if stop.reason == "review" else code
+
+
+def _prepare(session: "Session", *, as_is: bool, force: bool) -> str:
+    """Returns the tree to review."""
+    from ralph.run import start
+    from ralph.run.review import scope
+    from ralph.run.sources.source import TaskList
+    from ralph.verify.rules.paths import is_source
+
+    if not as_is:
+        try:
+            start.check(session)
+        except RalphError as error:
+            cure = "Fixes need a clean checkout. `ralph review --no-fix` only reports, on the files as they are."
+            raise RalphError(error.cause, cure) from error
+        start.prepare(session, TaskList([]))
+    scope.write_panel(session, force=force)
+    tree = scope.tree(session, as_is=as_is)
+    if unseen := [path for path in session.checkout.untracked() if is_source(path)]:
+        session.emit(Notice(f"Not reviewed, since git does not track them: {listing(unseen)}.", "warning"))
+    return tree
