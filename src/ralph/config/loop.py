@@ -20,6 +20,9 @@ class Loop(Section, frozen=True):
     ] = 5
     keep_going: Annotated[bool, Meta(description="After a task is blocked, go on with the others.")] = False
     jobs: Annotated[int, Meta(ge=1, le=64, description="Tasks worked on at the same time.")] = 1
+    ahead: Annotated[
+        int, Meta(ge=0, le=64, description="Changes that may await their verdict while the agent goes on; 0 is none.")
+    ] = 6
     batch: Annotated[Count, Meta(description="Most tasks verified as one merge; 1 verifies every commit.")] = 16
     commit_subject: Annotated[
         str, Meta(min_length=1, description="The first line of a task's commit; `{id}` and `{title}` are filled in.")

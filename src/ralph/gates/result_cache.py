@@ -80,6 +80,7 @@ class OnDisk:
         result = known.result
         fields = msgspec.structs.asdict(result)
         fields |= {"cases": list(result.cases.items()), "lints": list(result.lints.items()), "details": {}}
+        del fields["rewrites"]
         files.write(self._folder / key, msgspec.msgpack.encode([fields, known.accepted, known.left_files]))
         entries = list(os.scandir(self._folder))
         if len(entries) > _MOST_FILES:

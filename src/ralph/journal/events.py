@@ -11,7 +11,8 @@ from msgspec import Struct
 Evidence = Literal["proven", "judged", "checked", "claimed"]
 Phase = Literal["plan", "build", "debug"]
 Claim = Literal["completed", "already_done", "improved", "blocked", "none"]
-Outcome = Literal["accepted", "refused", "improved", "idle", "blocked", "failed"]
+# An attempt is "kept" if it gets no verdict: it lost a race, or the work that it builds on did not land.
+Outcome = Literal["accepted", "refused", "improved", "idle", "blocked", "failed", "kept"]
 GateStatus = Literal["passed", "failed", "not_applicable"]
 GateStage = Literal[
     "baseline",  # a verified tree, to compare with
@@ -21,10 +22,12 @@ GateStage = Literal[
     "environment",  # with other files or in another folder, to find out why a gate fails
     "cross-check",  # the old tests on the new code
     "proof",  # the new tests on the old code
+    "control",  # the new tests on the new code, confined as a mutant is
     "mutant",  # the new tests on the new code with a fault put in
     "holdout",  # the tests that the user keeps from the agents
     "merge",
-    "tip",  # the branch with Ralph's own files, before a run exits 0
+    "build",  # a gate that runs again only for the files that a later one needs
+    "tip",  # the final check of what is offered
 ]
 Severity = Literal["error", "warning", "suggestion"]
 CriterionState = Literal["proven", "checked", "judged", "unverified"]
@@ -171,6 +174,8 @@ class Predicted(Event, frozen=True):
 class AttemptStarted(Event, frozen=True):
     attempt: int  # counts this task's attempts in this run
     phase: Phase = "build"
+    rung: int = 0  # of the ladder, from 1; 0 where there is none
+    race: int = 0  # the number of the first attempt of its race; 0 if it runs alone
 
 
 class CallStarted(Event, frozen=True):
@@ -178,6 +183,7 @@ class CallStarted(Event, frozen=True):
     agent: str
     transcript: str
     model: str = ""
+    attempt: int = 0
 
 
 class Activity(Event, frozen=True):
@@ -197,6 +203,7 @@ class CallEnded(Event, frozen=True):
     model: str = ""
     failure: str = ""  # the kind of failure, if the call failed
     windows: tuple[Window, ...] = ()
+    attempt: int = 0
 
 
 class Waiting(Event, frozen=True):
@@ -216,6 +223,12 @@ class Proposed(Event, frozen=True):
     summary: str = ""
     test_change: str = ""
     lessons: str = ""
+
+
+class Claimed(Event, frozen=True):
+    """The agent has moved on, and the task's change awaits its verdict. The attempt's `AttemptEnded` brings that."""
+
+    attempt: int
 
 
 class GateStarted(Event, frozen=True):
@@ -286,6 +299,17 @@ class AttemptEnded(Event, frozen=True):
     notes: tuple[str, ...] = ()  # for a person
 
 
+class Obligations(Struct, frozen=True, omit_defaults=True):
+    """What must keep passing once a task has landed, and what the task did to the obligations of earlier ones."""
+
+    gates: tuple[str, ...] = ()  # by name
+    command: str = ""  # the task's own check
+    tests: tuple[str, ...] = ()  # those that it added or cites
+    renamed: dict[str, str] = {}  # the new name of each test that it renamed or moved
+    ended: tuple[str, ...] = ()  # the tests, gates and commands that it was allowed to take away
+    waivers: tuple[Key, ...] = ()
+
+
 class Landed(Event, frozen=True):
     title: str
     commit: str
@@ -299,6 +323,27 @@ class Landed(Event, frozen=True):
     concerns: tuple[Concern, ...] = ()
     criteria: tuple[Criterion, ...] = ()
     files: tuple[str, ...] = ()  # without Ralph's own
+    faults_noticed: tuple[str, ...] = ()  # the mutants that the proof killed
+    no_mutants: str = ""  # why none was tried, if that is so
+    obligations: Obligations | None = None  # None in the journals of 1.0 and 1.1
+
+
+class Reassessed(Event, frozen=True):
+    """The evidence of a landed task as it stands at the tip. Its fields replace those of the task's `Landed`."""
+
+    commit: str  # as in the `Landed`, which may be of an earlier run
+    evidence: Evidence
+    proof: tuple[str, ...] = ()
+    criteria: tuple[Criterion, ...] = ()
+    concerns: tuple[Concern, ...] = ()
+
+
+class Checked(Event, frozen=True):
+    """The final check of a run: one fresh run of every gate and obligation on the commit that is offered."""
+
+    commit: str
+    passed: bool
+    unchecked: tuple[str, ...] = ()  # what nobody checked, each a sentence
 
 
 class Resumed(Event, frozen=True):

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from ralph.system.repo.trees import Entry
 from ralph.text import clip, plural, printable
 
 DETAIL_LIMIT = 2500
@@ -147,6 +148,8 @@ class Result(Struct, frozen=True):
     former: dict[str, str] = {}  # for the name that Ralph 1.0 gave a failure, the one that it has now
     partial: bool = False  # it was narrowed, and coverage did not count, even if every test ran
     cut_short: str = ""  # if an accepted failure may have kept checks from running: why, and the cure
+    seconds: float = 0
+    rewrites: dict[str, Entry] = {}  # the files of the tree that the gate rewrote, as it left them
 
     @property
     def failures(self) -> list[Case | Lint]:

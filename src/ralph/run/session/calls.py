@@ -244,7 +244,7 @@ class Caller:
             env=env | hosting.variables(hosted),
             copy_of=self.folder if call.in_copy else None,
         )
-        self.emit(CallStarted(call.role, choice.agent, str(transcript), choice.model, task=call.task))
+        self.emit(CallStarted(call.role, choice.agent, str(transcript), choice.model, call.attempt, task=call.task))
         started = time.monotonic()
         reply = agents.call(
             choice.agent, self.config, request, lambda seen: self.emit(replace(seen, task=call.task, role=call.role))
@@ -258,6 +258,7 @@ class Caller:
             model=choice.model,
             failure=reply.failure.kind if reply.failure else "",
             windows=reply.windows,
+            attempt=call.attempt,
         )
         self.emit(ended)
         return reply
