@@ -1,0 +1,74 @@
+"""What an `ecosystem.toml` holds. Its patterns are regular expressions, unless a field says otherwise."""
+
+import re
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+
+class _Table(Struct, frozen=True, forbid_unknown_fields=True):
+    """A part of the file. A misspelt key is an error."""
+
+
+class Manager(_Table, frozen=True):
+    """A package manager, which installs what its lock file names."""
+
+    lock: str
+    command: str
+    extra: str = ""  # the option that adds an optional feature of the project
+    group: str = ""  # the option that adds a group of dependencies
+
+    @property
+    def program(self) -> str:
+        return self.command.split()[0]
+
+
+class Packages(_Table, frozen=True, eq=False):
+    """How dependencies are installed into a project's own folder.
+
+    An ecosystem has none if its tools fetch or check what is declared whenever they run, as Cargo and Go do.
+    """
+
+    manifests: str  # the names of the files that decide what is installed
+    folders: tuple[str, ...]  # where it is installed, beside a manifest
+    managers: tuple[Manager, ...]  # where a folder has several lock files, the first counts
+    marker: str = ""  # a file that tells such a folder from another of its name
+    records: tuple[str, ...] = ()  # the files in such a folder in which a manager notes what it installed
+    environment: dict[str, str] = {}  # keeps the managers to that folder
+    quiet: dict[str, str] = {}  # keeps an install from asking or waiting, unless the user has set these
+    activation: tuple[str, ...] = ()  # the variables that would lead a manager to an environment of the user's
+    search_paths: tuple[str, ...] = ()  # the variables that list folders in which code is looked for
+
+    def reads(self, path: str) -> bool:
+        """Tell whether a file is one of the manifests or lock files."""
+        name = path.rpartition("/")[2]
+        return any(name == each.lock for each in self.managers) or bool(re.fullmatch(self.manifests, name))
+
+    def installed_in(self, folder: Path) -> list[str]:
+        """Name the folders of installed packages that lie in a folder."""
+        return [name for name in self.folders if (folder / name / self.marker).exists()]
+
+
+class Artifact(_Table, frozen=True):
+    """Files or folders that a tool makes.
+
+    `packages` are installed dependencies. A `cache` is made again by its tool where it is missing. `output` comes
+    from a build step, and tests may need it. `scratch` is only a usual name for what nobody wrote by hand, so it may
+    well be something that the user wants to keep.
+    """
+
+    names: tuple[str, ...]  # in the form of .gitignore
+    kind: Literal["packages", "cache", "output", "scratch"]
+    beside: str = ""  # a glob for a file that must lie in the same folder
+    holds: str = ""  # a file that must lie inside it
+    warm: bool = False  # its tool checks it against the sources, so it may stay from one tree to the next
+    never_committed: bool = False  # even if the project does not ignore it
+
+
+class Ecosystem(_Table, frozen=True, eq=False):
+    """What Ralph knows of the tools of one language."""
+
+    name: str
+    packages: Packages | None = None
+    artifacts: tuple[Artifact, ...] = ()  # the first that matches decides
