@@ -6,6 +6,7 @@ import pytest
 from ralph.journal import events as e
 from ralph.run.workspace.drafts import Draft, Drafts, Tip
 from ralph.system import watchdog
+from ralph.system.repo import kept
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 
@@ -50,6 +51,15 @@ def test_only_what_is_old_enough_goes_and_a_dry_run_only_tells(project, ralph, p
     assert left(project) == [] and project.git("branch") and len(journal.read(e.RunStarted)) == 2
 
 
+def test_an_old_commit_that_was_kept_today_is_not_old(project, ralph, past):
+    past("a", 400, "complete")
+    commit = project.git("rev-parse", "refs/ralph/attempts/a/A/1").strip()
+    project.git("update-ref", f"refs/ralph/{kept.name_for(commit)}", commit)
+    project.git("update-ref", "refs/ralph/kept/20200101-120000-abcdef0", commit)
+    removed = ralph("clean", "--json")["refs"]
+    assert removed == ["refs/ralph/attempts/a/A/1", "refs/ralph/kept/20200101-120000-abcdef0"]
+
+
 @pytest.mark.parametrize("reason", ["interrupted", None])
 def test_a_run_that_can_be_resumed_keeps_everything(project, ralph, past, reason):
     past("gone-worktree", 60, reason, project.dir / "gone")
@@ -79,7 +89,8 @@ def test_a_shadow_repository_is_cleaned_too(project, ralph, monkeypatch):
     project.write({"essay.txt": "draft"})
     shadow = Checkout.shadow(project.dir.resolve(), Git.find(project.dir))
     monkeypatch.setenv("GIT_COMMITTER_DATE", "@1700000000 +0000")
-    ref = shadow.rescue(shadow.snapshot(), "Old")
+    ref = "refs/ralph/kept/20231114-221320-abcdef0"
+    shadow.keep(shadow.snapshot(), None, ref.removeprefix("refs/ralph/"), "Old")
     assert ralph("clean", "--json")["refs"] == [ref]
     assert shadow.git("for-each-ref") == "" and project.read("essay.txt") == "draft"
 

@@ -8,6 +8,7 @@ import pytest
 from ralph import text
 from ralph.config.load import parse
 from ralph.errors import RalphError
+from ralph.system import secrets
 from support import manual
 
 # Put together here, so that this file holds nothing that a scanner would stop.
@@ -18,7 +19,8 @@ KEY = "-----BEGIN RSA " + "PRIVATE KEY-----"
 
 @pytest.fixture(autouse=True)
 def forget_secrets(monkeypatch):
-    monkeypatch.setattr(text, "_secrets", set())
+    monkeypatch.setattr(text, "_secrets", [])
+    monkeypatch.setattr(secrets, "_suspected", set())
 
 
 @pytest.mark.parametrize(
@@ -67,6 +69,21 @@ def test_a_credential_of_this_run_is_found_in_any_form(trees):
     text.conceal("postgres")
     assert "notes.txt:2" in trees.said({}, {"notes.txt": f"postgres\n{NOISE}"})
     assert trees.said({}, {"notes.txt": "postgres"}) == ""
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["key = 'Tr0ub4dor&3'  # pragma: allowlist secret", b"SQLite format 3\0Tr0ub4dor&3"],
+    ids=["marked", "binary"],
+)
+def test_a_known_secret_is_refused_even_if_marked_or_in_a_binary_file(trees, content):
+    text.conceal("Tr0ub4dor&3")
+    assert "tests/data" in trees.said({}, {"tests/data": content})
+
+
+def test_a_value_that_was_refused_can_be_marked_as_made_up(trees):
+    assert trees.said({}, {"app.py": f"KEY = '{AWS}'"})
+    assert trees.said({}, {"app.py": f"KEY = '{AWS}'  # pragma: allowlist secret"}) == ""
 
 
 def test_the_allow_lists_and_old_secrets(trees):

@@ -19,7 +19,7 @@ from ralph.errors import RalphError
 from ralph.journal.events import Activity, Usage
 from ralph.system import process
 from ralph.system.sandbox import Sandbox
-from ralph.text import one_line
+from ralph.text import one_line, redact
 
 _CANNOT_EXECUTE = (126, 127)  # from a shell, or from `env` where a script's interpreter is missing
 _NOT_IN_A_COPY = " This role gets none of the project's settings or ignored files, so a login there does not count."
@@ -52,7 +52,7 @@ def call(name: str, config: Config, request: Request, on_activity: Callable[[Act
     """Call an agent once. `on_activity` hears what it does meanwhile."""
     adapter, sandbox = find(name, config), Sandbox(config.sandbox, request.folder)
     env = sandbox.environment() | dict(request.env)
-    request = replace(request, model=_model(request.model))
+    request = replace(request, model=_model(request.model), prompt=redact(request.prompt))
     argv = [*adapter.command(request), *_own(name, config).args]
     if request.copy_of:
         adapter.isolate(request.folder)

@@ -12,6 +12,7 @@ from ralph.errors import RalphError
 from ralph.journal import events as e
 from ralph.journal.analytics import moment
 from ralph.journal.store import Journal, Record
+from ralph.system.repo import kept
 from ralph.system.repo.checkout import shadow_dir
 from ralph.system.repo.git import Git
 from ralph.text import listing, one_line
@@ -24,7 +25,7 @@ class Ref(Struct, frozen=True):
     name: str
     commit: str
     tree: str
-    at: int
+    at: int  # when it was kept
 
 
 class Metrics(Struct, frozen=True):
@@ -135,7 +136,7 @@ def repositories(folder: Path, journal: Journal) -> dict[str | None, Git]:
 def refs(git: Git) -> list[Ref]:
     fields = "--format=%(refname) %(objectname) %(tree) %(committerdate:unix)"
     rows = (line.split(" ") for line in git("for-each-ref", fields, *REFS).splitlines())
-    return [Ref(name, commit, tree, int(at)) for name, commit, tree, at in rows if tree]
+    return [Ref(name, commit, tree, max(int(at), int(kept.time_of(name)))) for name, commit, tree, at in rows if tree]
 
 
 def _count(lines: str) -> int | None:

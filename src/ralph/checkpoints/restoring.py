@@ -10,7 +10,7 @@ from ralph.checkpoints.catalog import Checkpoint
 from ralph.errors import RalphError
 from ralph.run.session.opening import open_session
 from ralph.run.workspace.main_checkout import MainCheckout
-from ralph.system.repo import obstacles, position
+from ralph.system.repo import kept, obstacles, position
 
 
 class Restored(Struct, frozen=True):
@@ -34,7 +34,7 @@ def restore(folder: Path, checkpoint: Checkpoint, spared: Collection[str] = ()) 
             raise RalphError("A merge or rebase is under way in this checkout.", "Finish or abort it, then restore.")
         staged = git("write-tree")
         present = _present(session.main, staged)
-        wanted = git.tree(checkpoint.git_hash)
+        wanted = git.tree(kept.whole(git, checkpoint.git_hash))
         leaving = (each for each in checkout.changes(present, wanted) if each.new is None)
         wanted = checkout.overlay(wanted, {each.path: each.old for each in leaving if each.path in spared})
         changes = checkout.changes(present, wanted)

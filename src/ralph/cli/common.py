@@ -1,5 +1,6 @@
 """What the commands share: the global options, and options that mean the same everywhere."""
 
+import contextlib
 import math
 import re
 import sys
@@ -12,7 +13,9 @@ import msgspec
 
 from ralph import __version__
 from ralph.errors import RalphError
-from ralph.system import interrupt
+from ralph.system import interrupt, secrets
+from ralph.system.repo.git import GitError
+from ralph.text import redact
 
 if TYPE_CHECKING:
     from ralph.journal.store import Journal
@@ -25,6 +28,8 @@ def project() -> Path:
     folder = Path(click.get_current_context().meta.get("project") or ".").expanduser().resolve()
     if not folder.is_dir():
         raise RalphError(f"The project folder {folder} does not exist.", "Check `--project`.")
+    with contextlib.suppress(GitError):  # a command that needs git reports it
+        secrets.learn_env_files(folder)
     return folder
 
 
@@ -54,7 +59,7 @@ def examples(*lines: str) -> str:
 
 
 def print_json(value: object) -> None:
-    click.echo(msgspec.json.format(msgspec.json.encode(value), indent=2).decode())
+    click.echo(redact(msgspec.json.format(msgspec.json.encode(value), indent=2).decode()))
 
 
 def read_text(path: Path) -> str:

@@ -11,8 +11,9 @@ from ralph.checking.report import Report
 from ralph.errors import RalphError
 from ralph.journal.events import Concern
 from ralph.run.sources import plan_checks
-from ralph.system import state, watchdog
+from ralph.system import files, state, watchdog
 from ralph.system.repo.checkout import Checkout
+from ralph.system.secrets import learn_env_files
 from ralph.verify.verifier import Verifier
 
 
@@ -24,9 +25,10 @@ def require_no_run(checkout: Checkout) -> None:
 
 def audit(checkout: Checkout, base: str, tree: str) -> Report:
     """Check a change, with no finding waived. The diff rules still apply where the gates cannot run."""
+    learn_env_files(checkout.folder)
     settings = config.load(checkout.folder)
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
-    logs = state.project_folder(checkout.folder, checkout.git) / "runs" / name
+    logs = files.make_private(state.project_folder(checkout.folder, checkout.git)) / "runs" / name
     verifier = Verifier(checkout, settings, lambda _: None, logs, checks=plan_checks.of(checkout.folder))
     try:
         if not verifier.trees.uses_room:

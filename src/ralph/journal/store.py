@@ -16,6 +16,7 @@ from ralph.errors import RalphError
 from ralph.journal.events import KINDS, Event, RunStarted
 from ralph.system import files, state
 from ralph.system.repo.git import Git
+from ralph.text import redact
 
 E = TypeVar("E", bound=Event, covariant=True)
 
@@ -50,7 +51,7 @@ class Journal:
         self.warning = ""
         self._lock = threading.Lock()
         if create:
-            home.mkdir(parents=True, exist_ok=True)
+            files.make_private(home)
         with self._explained():
             try:
                 self._db = self._connect(str(self.path) if create or self.path.exists() else ":memory:", check=create)
@@ -73,7 +74,7 @@ class Journal:
         at = time.time() if at is None else at
         if not event.stored:
             return Record(0, at, run, event)
-        row = (at, run, event.task, type(event).__name__, _encode(event))
+        row = (at, run, event.task, type(event).__name__, redact(_encode(event)))
         with self._lock, self._explained():
             cursor = self._db.execute("INSERT INTO events (at, run, task, kind, data) VALUES (?, ?, ?, ?, ?)", row)
         return Record(cursor.lastrowid or 0, at, run, event)

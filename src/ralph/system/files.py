@@ -30,6 +30,14 @@ def write(path: Path, data: bytes | str) -> None:
         draft.unlink(missing_ok=True)
 
 
+def make_private(folder: Path) -> Path:
+    """Make a folder that only its owner can open, or close one that is there."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if folder.stat().st_mode & 0o077:
+        folder.chmod(0o700)
+    return folder
+
+
 def read(path: Path) -> bytes | None:
     return path.read_bytes() if path.is_file() else None
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from typing import IO
 
-from ralph.text import REDACTED, ordinary_passwords, secrets
+from ralph.text import REDACTED, ordinary_passwords, redact
 
 LINE_LIMIT = 4 * 2**20
 LOG_LIMIT = 512 * 2**20
@@ -18,7 +18,6 @@ class Output:
     def __init__(self, log: IO[bytes] | None, on_line: Callable[[bytes], None] | None) -> None:
         self._log = log
         self._on_line = on_line
-        self._secrets = [secret.encode(errors="replace") for secret in sorted(secrets(), key=len, reverse=True)]
         self._assignments = {
             os.fsencode(f"{name}={value}"): os.fsencode(f"{name}={REDACTED}")
             for name, value in ordinary_passwords().items()
@@ -33,17 +32,12 @@ class Output:
             self._release(self._pending.rindex(b"\n") + 1)
         elif len(self._pending) > LINE_LIMIT:
             self._overlong = True
-            self._pending = bytearray(self._redacted(bytes(self._pending)))
+            self._pending = bytearray(_redacted(bytes(self._pending)))
             self._release(len(self._pending) - _LONGEST_SECRET)
 
     def finish(self) -> str:
         self._release(len(self._pending))
         return self._tail.decode(errors="replace")
-
-    def _redacted(self, data: bytes) -> bytes:
-        for secret in self._secrets:
-            data = data.replace(secret, REDACTED.encode())
-        return data
 
     def _for_log(self, data: bytes) -> bytes:
         """Hide a password that is an ordinary word where it is given as one, as by `env`."""
@@ -52,7 +46,7 @@ class Output:
         return data
 
     def _release(self, size: int) -> None:
-        data = self._redacted(bytes(self._pending[:size]))
+        data = _redacted(bytes(self._pending[:size]))
         del self._pending[:size]
         self._tail = (self._tail + data[-TAIL_LIMIT:])[-TAIL_LIMIT:]
         if self._log and self._log.tell() < LOG_LIMIT:
@@ -64,3 +58,7 @@ class Output:
         if self._on_line:
             for line in data.splitlines():
                 self._on_line(line)
+
+
+def _redacted(data: bytes) -> bytes:
+    return os.fsencode(redact(os.fsdecode(data)))

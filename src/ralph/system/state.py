@@ -1,14 +1,19 @@
 """Where Ralph keeps what it knows about a project, out of reach of `git clean`."""
 
+import contextlib
 import os
 from pathlib import Path
 
-from ralph.system.files import slug
+from ralph.system.files import make_private, slug
 from ralph.system.repo.git import Git
 
 
 def user_folder() -> Path:
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "ralph"
+    """Give the folder for all projects. Only the user can open it, since workspaces hold copies of `.env` files."""
+    folder = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "ralph"
+    with contextlib.suppress(OSError):  # whoever needs to write there reports it
+        make_private(folder)
+    return folder
 
 
 def held_out_folder() -> Path:

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ralph.errors import RalphError
-from ralph.system import interrupt, process
+from ralph.system import files, interrupt, process
 from ralph.system.repo import rewrites
 from ralph.system.repo.call.agent_call import AgentCall
 from ralph.system.repo.checkout import Checkout
@@ -28,7 +28,7 @@ _TIDYING_SECONDS = 60
 @contextlib.contextmanager
 def lock(folder: Path) -> Iterator[int]:
     """Hold the run lock that is kept in `folder`. The kernel frees it, so it is never stale."""
-    folder.mkdir(parents=True, exist_ok=True)
+    files.make_private(folder)
     with (folder / "lock").open("a+") as file:
         deadline = time.monotonic() + _TIDYING_SECONDS
         while not _take(file.fileno()):

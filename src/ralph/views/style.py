@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, TextIO
 
 from ralph.journal.figures import clock, duration, money, spent
-from ralph.text import printable
+from ralph.text import printable, redact
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -110,7 +110,7 @@ def write(stream: TextIO | None, text: str) -> bool:
         return False
     encoding = stream.encoding or "utf-8"
     try:
-        stream.write(text.encode(encoding, "replace").decode(encoding))
+        stream.write(redact(text).encode(encoding, "replace").decode(encoding))
         stream.flush()
     except OSError:
         # Python flushes once more as it exits, and would change the exit code if that failed.

@@ -18,7 +18,7 @@ import truststore
 from ralph import __version__
 from ralph.errors import RalphError
 from ralph.system import interrupt
-from ralph.text import one_line
+from ralph.text import one_line, redact
 
 T = TypeVar("T")
 Wait = Callable[[float, str], None]
@@ -207,6 +207,8 @@ class Client:
     def _exchange(self, method: str, url: httpx.URL, headers: Mapping[str, str], json: Any) -> httpx.Response:
         """Make one request. Of an oversized body the end is kept, which is where a log tells what went wrong."""
         body = bytearray()
+        if json is not None:
+            json = msgspec.json.decode(redact(msgspec.json.encode(json).decode()))
         with self._http.stream(method, url, headers=headers, json=json) as response:
             for chunk in response.iter_bytes():
                 body += chunk

@@ -12,7 +12,7 @@ from ralph.run.session.session import Invocation, Session
 from ralph.run.session.stop import Stop
 from ralph.run.workspace import agent_changes, workspaces
 from ralph.run.workspace.main_checkout import MainCheckout
-from ralph.system import state, watchdog
+from ralph.system import secrets, state, watchdog
 from ralph.system.repo import rewrites, worktrees
 from ralph.system.repo.call.agent_call import AgentCall
 from ralph.system.repo.checkout import Checkout
@@ -46,6 +46,7 @@ def open_session(
     """
     folder = folder.resolve()
     git = Git.require(folder) if needs_git else Git.find(folder)
+    secrets.learn_env_files(origin or folder)
     with contextlib.ExitStack() as stack:
         lock = stack.enter_context(watchdog.lock(state.checkout_folder(folder, git)))
         journal = stack.enter_context(contextlib.closing(Journal(state.project_folder(folder, git))))

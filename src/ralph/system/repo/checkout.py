@@ -6,7 +6,6 @@ All of this goes through a private index, so the user's index and stash are neve
 import contextlib
 import copy
 import os
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -14,14 +13,14 @@ from msgspec import Struct
 
 from ralph.system import files
 from ralph.system.files import StateFile, slug
-from ralph.system.repo import hook_files, locks, nested, shifting, submodule_work, trees
+from ralph.system.repo import hook_files, kept, locks, nested, shifting, submodule_work, trees
 from ralph.system.repo.foreign import ForeignFiles
 from ralph.system.repo.git import Git
 from ralph.system.repo.index import PrivateIndex
 from ralph.system.repo.trees import Change, Entries, Entry
 from ralph.system.state import checkout_folder
 
-__all__ = ["Change", "Checkout", "Entry", "Shift", "kept_name", "shadow_dir"]
+__all__ = ["Change", "Checkout", "Entry", "Shift", "shadow_dir"]
 
 _SHADOWS = "ralph-shadows"
 
@@ -176,12 +175,11 @@ class Checkout:
         """Save a tree under `refs/ralph/NAME`, and return its commit."""
         commit = self.git.commit(tree, [parent] if parent else [], message)
         shared = Git(self.root, self.git.common, self.git.common)  # during a call, a worktree's refs are a copy
-        shared("update-ref", f"refs/ralph/{name}", commit)
-        return commit
+        return kept.put(shared, name, commit, parent)
 
     def rescue(self, tree: str, why: str) -> str:
         """Keep a tree that belongs to no attempt, and return its ref. The caller tells the user of it."""
-        name = kept_name(tree)
+        name = kept.name_for(tree)
         self.keep(tree, self.git.resolve("HEAD"), name, why)
         return f"refs/ralph/{name}"
 
@@ -252,10 +250,6 @@ class Checkout:
         shifting.apply(self._index, step.old, step.new, unfollowed=self.pinned, project=self.folder)
         if step.commit:
             self._index.stage_for_user({each.path: each.new for each in self.changes(step.old, step.new)})
-
-
-def kept_name(id: str) -> str:
-    return f"kept/{time.strftime('%Y%m%d-%H%M%S')}-{id[:7]}"
 
 
 def shadow_dir(folder: Path, host: Git | None) -> Path:

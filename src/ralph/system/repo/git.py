@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ralph.errors import RalphError
 from ralph.system.repo import locks, spawn
-from ralph.text import listing, one_line
+from ralph.text import listing, one_line, redact
 
 _SETTINGS = (
     "submodule.recurse=false",
@@ -132,7 +132,7 @@ class Git:
         """Make a commit that no ref points to yet. `sign` follows the user's `commit.gpgsign`."""
         env = {**self._identity, **(env or {})}
         options = [word for parent in parents for word in ("-p", parent)]
-        text = message.replace("\0", "").encode(errors="replace")
+        text = redact(message).replace("\0", "").encode(errors="replace")
         if not (sign and self._signs):
             return self("commit-tree", "--no-gpg-sign", *options, tree, stdin=text, env=env)
         with tempfile.NamedTemporaryFile() as file:

@@ -1,7 +1,7 @@
 """Keeping the commits that a call leaves on no branch, and saying what happened to the branches."""
 
-from ralph.system.repo import position
-from ralph.system.repo.checkout import Checkout, kept_name
+from ralph.system.repo import kept, position
+from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.system.repo.position import Events, Position
 from ralph.text import listing, one_line
@@ -9,7 +9,7 @@ from ralph.text import listing, one_line
 
 def keep(git: Git, commit: str) -> str:
     """Put a commit under a ref, and return that."""
-    ref = f"refs/ralph/{kept_name(commit)}"
+    ref = f"refs/ralph/{kept.name_for(commit)}"
     git("update-ref", ref, commit)
     return ref
 
@@ -27,14 +27,14 @@ def keep_new_commits(checkout: Checkout, git: Git, before: Position, events: Eve
         if private:  # `git add -A` took the user's untracked files, which must stay out of git
             tree = checkout.overlay(git.tree(commit), dict.fromkeys(private))
             message = "\n".join(["Commits made during an agent's call", "", *subjects])
-            ref = keep(git, git.commit(tree, [events.base] if events.base else [], message))
-        else:
-            ref = keep(git, commit)
+            commit = git.commit(tree, [events.base] if events.base else [], message)
+        name = kept.name_for(commit)
+        kept.put(git, name, commit, events.base)
         titles = listing([f"`{one_line(subject, 60)}`" for subject in subjects], 3)
         without = f", without your untracked {listing(sorted(private))}" if private else ""
         sentences.append(
             f"Commits made during the agent's call ({titles}) are not on the branch, and what they left in the files "
-            f"counts as the attempt. They are kept in {ref}{without}."
+            f"counts as the attempt. They are kept in refs/ralph/{name}{without}."
         )
     return sentences
 

@@ -1,0 +1,85 @@
+"""The refs under which Ralph keeps work. `git push --mirror` sends them, so none of them leads to a secret."""
+
+import os
+import re
+import tempfile
+import time
+from pathlib import Path
+
+from ralph.system import secrets
+from ralph.system.repo import trees
+from ralph.system.repo.git import Git
+from ralph.text import REDACTED
+
+_STAMP = "%Y%m%d-%H%M%S"
+_STAMPED = re.compile(r"refs/ralph/kept/(\d{8}-\d{6})-")
+_WHOLE = re.compile(r"^Ralph-Whole: (\w+)$", re.MULTILINE)
+
+
+def name_for(id: str) -> str:
+    """Name the ref, below `refs/ralph/`, for a commit or a tree that is kept now."""
+    return f"kept/{time.strftime(_STAMP)}-{id[:7]}"
+
+
+def time_of(ref: str) -> float:
+    """Tell when a ref of `name_for` was made, which may be years after its commit. For any other it is 0."""
+    stamped = _STAMPED.match(ref)
+    return time.mktime(time.strptime(stamped[1], _STAMP)) if stamped else 0
+
+
+def put(git: Git, name: str, commit: str, base: str | None) -> str:
+    """Keep what a commit adds to `base` under `refs/ralph/NAME`, and return the commit that the ref names.
+
+    If that holds a secret, the ref names a copy without it. The commit itself is in the ref's log, which no push sends.
+    """
+    ref = f"refs/ralph/{name}"
+    if found := _added_secrets(git, commit, base):
+        git("update-ref", "--create-reflog", ref, commit)
+        subject = git("log", "-1", "--no-show-signature", "--format=%s", commit)
+        message = f"{subject}\n\nSecrets are left out of this copy. {ref}@{{1}} has them.\n\nRalph-Whole: {commit}\n"
+        commit = git.commit(_masked_tree(git, commit, base, found), [base] if base else [], _masked(message, found))
+    git("update-ref", ref, commit)
+    return commit
+
+
+def whole(git: Git, commit: str) -> str:
+    """Give the commit of which this one is a copy without secrets, if git still has it, and otherwise this one."""
+    named = _WHOLE.search(git("log", "-1", "--no-show-signature", "--format=%B", commit))
+    return (named and git.resolve(f"{named[1]}^{{commit}}")) or commit
+
+
+def _added_secrets(git: Git, commit: str, base: str | None) -> set[str]:
+    options = (
+        "--patch",
+        "--text",
+        "--unified=0",
+        "--root",
+        "-m",
+        "--no-ext-diff",
+        "--no-textconv",
+        "--no-show-signature",
+    )
+    log = git("log", *options, "--format=+%s%n+%b", f"{base}..{commit}" if base else commit)
+    added = "\n".join(line[1:] for line in log.split("\n") if line.startswith("+"))
+    return {secret.value for secret in secrets.find(added)}
+
+
+def _masked_tree(git: Git, commit: str, base: str | None, found: set[str]) -> str:
+    entries: dict[str, trees.Entry] = {}
+    for change in trees.changes(git, base or git("mktree"), commit):
+        if change.new and not change.new.is_submodule:
+            content = os.fsdecode(git.raw("cat-file", "blob", change.new.blob))
+            if (masked := _masked(content, found)) != content:
+                blob = git("hash-object", "-w", "--stdin", stdin=os.fsencode(masked))
+                entries[change.path] = trees.Entry(change.new.mode, blob)
+    with tempfile.TemporaryDirectory() as scratch:
+        env = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
+        git("read-tree", commit, env=env)
+        trees.stage(git, entries, env)
+        return git("write-tree", env=env)
+
+
+def _masked(content: str, found: set[str]) -> str:
+    for value in sorted(found, key=len, reverse=True):
+        content = content.replace(value, REDACTED)
+    return content
