@@ -12,7 +12,7 @@ from ralph.gates.services import pages
 from ralph.journal.events import PagesSeen, PageView
 from ralph.journal.store import Journal
 from support import tools
-from support.project import PYTEST, alive, feature, story, wait_for, work
+from support.project import QUICK_PYTEST, alive, feature, story, wait_for, work
 
 SERVE = f"{sys.executable} -m http.server $PORT -b 127.0.0.1"
 FETCH = f'{sys.executable} -c "import sys, urllib.request as r; print(r.urlopen(sys.argv[1]).read().decode())"'
@@ -28,7 +28,7 @@ def test_each_worker_and_each_run_of_the_gates_has_a_service_of_its_own(project)
     pids = project.control / "pids"
     serves_this_tree = f'for file in *.py; do {FETCH} "$WEB_URL/$file" | grep -q def || exit 1; done'
     stories = [story(1, dependsOn=[]), story(2, dependsOn=[])]
-    project.create(stories, service(f"echo $$ >> {pids}; exec {SERVE}"), check=f"{serves_this_tree}; {PYTEST}")
+    project.create(stories, service(f"echo $$ >> {pids}; exec {SERVE}"), check=f"{serves_this_tree}; {QUICK_PYTEST}")
     steps = {
         task: [work(f"{feature(name)}{FETCH} $WEB_URL/{name}.py > {project.control}/{name}")]
         for task, name in [("US-001", "one"), ("US-002", "two")]

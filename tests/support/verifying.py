@@ -11,7 +11,7 @@ from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.verify.verifier import Verifier
 from support import tools
-from support.project import CALC, PYTEST, TEST_CALC
+from support.project import CALC, QUICK_PYTEST, TEST_CALC
 
 PYTHON = {"calc.py": CALC, "tests/test_calc.py": TEST_CALC}
 UNITTEST = f"{sys.executable} -m unittest"
@@ -66,7 +66,7 @@ class Repo:
         )
         return self
 
-    def python(self, files=None, check=PYTEST, **options):
+    def python(self, files=None, check=QUICK_PYTEST, **options):
         return self.create({**PYTHON, **gates(check), **(files or {})}, **options)
 
     def write(self, files):

@@ -192,7 +192,7 @@ def test_tdd_demands_proof_of_code_but_not_of_prose(repo):
 
 def test_an_editable_install_sees_the_old_code_in_the_cross_check(repo, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(repo.dir / "src"))
-    repo.python({"calc.py": None, "src/calc.py": PYTHON["calc.py"] + "N = 1\n"})
+    repo.python({"calc.py": None, "src/calc.py": PYTHON["calc.py"] + "N = 1\n"}, check=PYTEST)
     test = "import calc\ndef test_n():\n    assert calc.N == 2\n"
     verdict = repo.attempt(files={"src/calc.py": PYTHON["calc.py"] + "N = 2\n", "tests/test_n.py": test})
     assert (verdict.proof, verdict.conclusive) == (("tests/test_n.py::test_n",), True)
