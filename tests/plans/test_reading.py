@@ -205,3 +205,8 @@ def test_a_malformed_plan_gets_file_line_and_cause(name, data, message):
         parse(data, name)
     assert message in str(error.value)
     assert error.value.cure
+
+
+def test_a_claimed_task_counts_as_done():
+    plan = parse(stories({"id": "a"}, {"id": "b", "dependsOn": ["a"]}), "prd.json")
+    assert ids(ready(plan, claimed=["a"])) == ["b"]

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from ralph import config
 from ralph.errors import RalphError
@@ -27,6 +27,12 @@ _ROWS = (
     ("prd.md", "tasks.md", "plan.md", "todo.md"),
     freeform.PLACES,  # drafts, which pile up
 )
+
+
+def is_usual_plan(name: str) -> bool:
+    """Tell whether a path, relative to the project, is one at which Ralph looks for a plan."""
+    path = PurePosixPath("/", name.lower())
+    return any(path.match(f"/{place}") for row in _ROWS for place in row)
 
 
 def discover(folder: Path, source: Path | None = None, *, prefer_checklist: bool = False) -> Path:

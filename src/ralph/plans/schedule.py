@@ -15,11 +15,16 @@ _WIDEST_JOIN = 16
 
 
 def ready(
-    plan: Plan, *, busy: Collection[str] = (), blocked: Collection[str] = (), longest_chain_first: bool = False
+    plan: Plan,
+    *,
+    busy: Collection[str] = (),
+    blocked: Collection[str] = (),
+    claimed: Collection[str] = (),
+    longest_chain_first: bool = False,
 ) -> list[Task]:
-    """Return the queued tasks whose needs are met, best first."""
-    settled = {task.id for task in plan.tasks if task.done or task.skipped}
-    excluded = {*busy, *blocked}
+    """Return the queued tasks whose needs are met, best first. A `claimed` task counts as done."""
+    settled = {task.id for task in plan.tasks if task.done or task.skipped}.union(claimed)
+    excluded = {*busy, *blocked, *claimed}
     tasks = [task for task in plan.queue if task.id not in excluded and settled.issuperset(task.needs)]
     if longest_chain_first and len(tasks) > 1:
         chains = _chain_lengths(plan.queue)

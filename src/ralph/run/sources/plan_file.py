@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -24,6 +25,13 @@ from ralph.text import listing, printable
 from ralph.verify.rules import secrets
 
 
+class _Move(NamedTuple):
+    """What becomes of a plan that an agent has removed."""
+
+    archive: Path | None  # its new place, unless it is put back
+    leftover: Path | None  # a file that no commit removes, since none holds it
+
+
 class PlanFile(Source):
     def __init__(
         self, session: Session, path: Path, *, replanning: bool = False, selection: Selection | None = None
@@ -38,8 +46,7 @@ class PlanFile(Source):
         self._log_path = session.checkout.relative(self.log)
         self.pinned = self._own_files()
         self._removed = files.StateFile(session.checkout.state / "plan-removed", str)  # by an agent, and put back
-        self._archive: Path | None = None  # where the last task moves the plan
-        self._leftovers: list[Path] = []  # of a move, which no commit removes since none holds them
+        self._moves: dict[str, _Move] = {}  # by task; one takes effect only when its task is done
         self._reading = threading.RLock()  # git replaces a file in two steps
         self._parsed: tuple[tuple[bytes, Selection], Plan] | None = None
 
@@ -147,19 +154,16 @@ class PlanFile(Source):
             checkout.relative(file): text for file, text in plans.contents(self.path, data, known).items()
         }
         if self._removed.get() == self.name:
-            written |= self._move(data, draft)
+            self._moves[landed.task], moved = self._move(data, draft)
+            written |= moved
         written[self._log_path] = progress.appended(so_far.get(self._log_path) or files.read(self.log), entry)
         return written
 
     def done(self, landed: Landed) -> None:
         with self._reading:
             self._removed.clear()
-            while self._leftovers:
-                self._leftovers.pop().unlink(missing_ok=True)
-            if self._archive:
-                self._session.emit(Notice(f"The plan is now {os.path.relpath(self._archive, self._session.folder)}."))
-                self.path = self._archive
-                self._archive = None
+            if move := self._moves.pop(landed.task, None):
+                self._finish_move(move)
             self._pin()
 
     def recover(self, landed: Landed) -> None:
@@ -172,8 +176,9 @@ class PlanFile(Source):
                 plans.write(self.path, plans.mark(self._read(), self.origin, landed.task))
 
     def _read(self) -> bytes:
-        if self._archive and not self.path.exists():
-            return plans.read(self._archive)
+        for move in self._moves.values():
+            if move.archive and not self.path.exists():
+                return plans.read(move.archive)
         return plans.read(self.path)
 
     def _own_files(self) -> frozenset[str]:
@@ -204,19 +209,25 @@ class PlanFile(Source):
         inside = [path for path in self._added(draft) if (checkout.root / path).parent == self.path]
         return {path: checkout.git.read(draft.tree, path) for path in inside if path.endswith(".md")}
 
-    def _move(self, ticked: bytes, draft: Draft) -> Files:
+    def _move(self, ticked: bytes, draft: Draft) -> tuple[_Move, Files]:
         """Complete the move of a finished plan, or undo that of another. The work holds only the new copy."""
         checkout = self._session.checkout
         copy = self._find_copy(draft)
-        if copy and not plans.parse(ticked, self.origin).queue:
-            self._archive = checkout.root / copy
-            self._leftovers.append(self.path)
-            return {checkout.relative(self.path): None, copy: ticked}
-        text = f"{self.name} stays where it is. Only its last task may move it, and none may delete it."
-        self._session.emit(Notice(text, "warning"))
-        if copy and draft.in_place:
-            self._leftovers.append(checkout.root / copy)
-        return {copy: None} if copy else {}
+        if not copy:
+            return _Move(None, None), {}
+        if plans.parse(ticked, self.origin).queue:
+            return _Move(None, checkout.root / copy if draft.in_place else None), {copy: None}
+        return _Move(checkout.root / copy, self.path), {checkout.relative(self.path): None, copy: ticked}
+
+    def _finish_move(self, move: _Move) -> None:
+        if move.leftover:
+            move.leftover.unlink(missing_ok=True)
+        if move.archive:
+            self._session.emit(Notice(f"The plan is now {os.path.relpath(move.archive, self._session.folder)}."))
+            self.path = move.archive
+        else:
+            text = f"{self.name} stays where it is. Only its last task may move it, and none may delete it."
+            self._session.emit(Notice(text, "warning"))
 
     def _find_copy(self, draft: Draft) -> str | None:
         """Return the file that the work adds with all of the plan's tasks in it, if it adds one."""
