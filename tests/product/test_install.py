@@ -56,7 +56,7 @@ def test_every_imported_library_is_declared():
     extras = [each for name, wanted in about["optional-dependencies"].items() if name != "dev" for each in wanted]
     declared = set(map(canonical, about["dependencies"] + extras))
     imported = set()
-    probes = set(ROOT.glob("src/ralph/gates/runners/probes/*.py"))  # they run inside the project's test runner
+    probes = set(ROOT.glob("src/ralph/ecosystems/*/probes/*.py"))  # they run inside the project's test runner
     for source in set(ROOT.glob("src/ralph/**/*.py")) - probes:
         for node in ast.walk(ast.parse(source.read_bytes())):
             if isinstance(node, ast.Import | ast.ImportFrom):

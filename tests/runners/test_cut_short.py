@@ -5,12 +5,12 @@ import sys
 
 import pytest
 
+from ralph.ecosystems.go.runners import GoTest
+from ralph.ecosystems.results import Case, Selection
+from ralph.ecosystems.runners.launch import Launch
 from ralph.gates import baseline
 from ralph.gates.gate import Gate
 from ralph.gates.runners import chains
-from ralph.gates.runners.launch import Launch
-from ralph.gates.runners.model import Case, Selection
-from ralph.gates.runners.tools.go import GoTest
 from support.project import PYTEST
 from support.runners import CRATE, GO_MOD, JAVA, JS, RSPEC, maven_files, package, statuses
 
@@ -85,8 +85,8 @@ def test_a_gate_that_is_accepted_as_a_whole(folder):
     ],
 )
 def test_what_a_failure_of_go_may_hide(folder, command, files, said):
-    launch = Launch(Gate(name="test", command=command), folder.create(files).dir, folder.dir, {}, Selection(), ())
-    hidden = chains.hidden(launch, [GoTest.program], "")
+    launch = Launch(command=command, scripts=command, env={}, folder=folder.create(files).dir, scratch=folder.dir)
+    hidden = chains.hidden(Gate(name="test", command=command), launch, [GoTest.program], "")
     assert said in hidden and bool(said) == bool(hidden)
 
 

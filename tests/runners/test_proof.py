@@ -2,7 +2,7 @@
 
 import pytest
 
-from ralph.gates.runners.model import Case
+from ralph.ecosystems.results import Case
 from ralph.verify.compare.old_code import asserts
 from support.project import PYTEST
 from support.runners import CMAKE, CRATE, install

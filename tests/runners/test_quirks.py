@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from ralph.gates.runners.model import Case, Selection
+from ralph.ecosystems.results import Case, Selection
 from support.project import PYTEST
 from support.runners import CMAKE, DENO, DJANGO, GOOGLETEST, JS, PHP, PYTHON, package, statuses
 

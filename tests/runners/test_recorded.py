@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from ralph.gates.runners.model import Case, Selection
-from ralph.gates.runners.table import belongs_to
+from ralph.ecosystems.results import Case, Selection
+from ralph.ecosystems.runners.table import belongs_to
 from support.runners import statuses
 
 RECORDED = Path(__file__).with_name("recorded")

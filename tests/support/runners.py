@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from ralph.config import Config
+from ralph.ecosystems.results import Case, Selection
+from ralph.ecosystems.runners.table import belongs_to
 from ralph.gates.gate import Gate
 from ralph.gates.runners import running
-from ralph.gates.runners.model import Case, Selection
-from ralph.gates.runners.table import belongs_to
 from support import tools
 from support.project import PYTEST
 from support.verifying import UNITTEST, node_modules, use_toolchain

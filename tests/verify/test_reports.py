@@ -5,10 +5,10 @@ from xml.sax.saxutils import escape, quoteattr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ralph.gates.gate import Gate
-from ralph.gates.runners import junit, running
-from ralph.gates.runners.launch import Launch
-from ralph.gates.runners.model import EVERYTHING, Case, Report
+from ralph.ecosystems.results import Case, Report
+from ralph.ecosystems.runners import junit
+from ralph.ecosystems.runners.launch import Launch
+from ralph.gates.runners import running
 
 MARKUP = "a<>&\"'é "
 TAGS = {"passed": "", "failed": "<failure message={0}>{1}</failure>", "skipped": "<skipped message={0}/>"}
@@ -57,7 +57,8 @@ def test_a_junit_report_that_breaks_off_gives_the_tests_up_to_there(tmp_path):
 
 @given(st.lists(st.sampled_from(PIECES) | st.text()))
 def test_no_output_makes_a_reader_invent_a_pass(tmp_path, lines):
-    for reader in running.prepare(Launch(Gate(name="lint", command="check"), tmp_path, tmp_path, {}, EVERYTHING, ())):
+    launch = Launch(command="check", scripts="check", env={}, folder=tmp_path, scratch=tmp_path, lists_findings=True)
+    for reader in running.prepare(launch):
         for line in lines:
             reader.feed(line)
         assert all(case.name == "a" for case, status in reader.report.cases.items() if status == "passed")

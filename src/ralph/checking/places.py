@@ -6,8 +6,8 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from ralph.gates.runners.model import Case
-from ralph.gates.runners.table import belongs_to
+from ralph.ecosystems.results import Case
+from ralph.ecosystems.runners.table import belongs_to
 from ralph.journal.events import Finding
 from ralph.system.repo.checkout import Checkout
 from ralph.verify.compare import crosscheck

@@ -1,13 +1,15 @@
 """The ecosystems that Ralph knows. Each is a folder here, with an `ecosystem.toml`, and an entry in `NAMES`."""
 
 import importlib
+import re
 import tomllib
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import ModuleType
 
 import msgspec
 
-from ralph.ecosystems.model import Ecosystem
+from ralph.ecosystems.model import Ecosystem, Phrases
 
 NAMES = ("python", "javascript", "go", "rust", "jvm", "ruby", "dotnet", "php", "cpp")
 FOLDER = Path(__file__).parent
@@ -29,3 +31,8 @@ def modules(part: str) -> list[ModuleType]:
     """Import one part of each ecosystem that has it: `modules("runners")` gives every `NAME/runners.py`."""
     having = [name for name in NAMES if (FOLDER / name / f"{part}.py").exists()]
     return [importlib.import_module(f"{__package__}.{name}.{part}") for name in having]
+
+
+def any_phrase(meaning: Callable[[Phrases], Iterable[str]]) -> re.Pattern[str]:
+    """Join every ecosystem's phrases of one meaning into one pattern."""
+    return re.compile("|".join(phrase for each in ECOSYSTEMS for phrase in meaning(each.phrases)), re.MULTILINE)

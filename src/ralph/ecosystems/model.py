@@ -66,9 +66,30 @@ class Artifact(_Table, frozen=True):
     never_committed: bool = False  # even if the project does not ignore it
 
 
+class Adjustment(_Table, frozen=True):
+    """A change to how a program runs in a gate, so that it does all its work and shows all that it finds."""
+
+    when: str = ""  # is found in the command, or in a script behind it
+    only_for_tests: bool = False
+    env: dict[str, str] = {}
+    command: str = ""  # the first words of the calls that `add` and `start` change
+    add: tuple[str, ...] = ()
+    start: str = ""  # a probe that starts the program
+
+
+class Phrases(_Table, frozen=True):
+    """What the tools print, by its meaning."""
+
+    nothing_to_check: tuple[str, ...] = ()  # a tool fails for want of tests, sources or a manifest
+    library_frame: tuple[str, ...] = ()  # the start of a line of a stack trace that is not in the project
+    unloaded: tuple[str, ...] = ()  # a test fails for lack of a module or a name
+
+
 class Ecosystem(_Table, frozen=True, eq=False):
     """What Ralph knows of the tools of one language."""
 
     name: str
     packages: Packages | None = None
     artifacts: tuple[Artifact, ...] = ()  # the first that matches decides
+    adjustments: tuple[Adjustment, ...] = ()
+    phrases: Phrases = Phrases()

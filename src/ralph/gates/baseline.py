@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
+from ralph.ecosystems.results import Result
 from ralph.errors import RalphError
-from ralph.gates.runners.model import Result
 from ralph.text import one_line
 
 FILE = "plans/BASELINE.json"

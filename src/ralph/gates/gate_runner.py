@@ -8,11 +8,11 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ralph.ecosystems.results import EVERYTHING, Result, Selection
 from ralph.gates import baseline, reruns, result_cache
 from ralph.gates.gate import Gate
 from ralph.gates.result_cache import Known
 from ralph.gates.runners import running
-from ralph.gates.runners.model import EVERYTHING, Result, Selection
 from ralph.gates.services import in_place
 from ralph.gates.turns import Turns
 from ralph.journal.events import Emit, GateRan, GateStage, GateStarted, GateStatus

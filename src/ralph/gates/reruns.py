@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
+from ralph.ecosystems.results import EVERYTHING, RED, Result, Selection
 from ralph.gates.gate import Gate
-from ralph.gates.runners.model import EVERYTHING, RED, Result, Selection
 
 _MOST_NAMED = 100
 

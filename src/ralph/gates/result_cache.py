@@ -14,8 +14,8 @@ import msgspec
 from msgspec import Struct
 
 from ralph import __version__
+from ralph.ecosystems.results import Case, Lint, Result
 from ralph.gates.gate import Gate
-from ralph.gates.runners.model import Case, Lint, Result
 from ralph.system import files
 
 LIFETIME_SECONDS = 12 * 3600  # tools and services change, which no key can tell

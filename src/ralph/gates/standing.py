@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from ralph.ecosystems.results import Result
 from ralph.gates import baseline
 from ralph.gates.gate import Gate
-from ralph.gates.runners.model import Result
 from ralph.journal.events import Finding
 from ralph.verify.compare.comparison import failure
 from ralph.verify.model import Standing

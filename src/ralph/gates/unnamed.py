@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from ralph.ecosystems.results import Result
 from ralph.gates.gate import Gate
-from ralph.gates.runners.model import Result
 
 CURE = "Call the test runner from the gate's command, or have it write JUnit XML and name that in the gate's `report`."
 

@@ -5,10 +5,10 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
+from ralph.ecosystems.results import Result
 from ralph.gates import baseline, reruns
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import GateRunner, Round
-from ralph.gates.runners.model import Result
 from ralph.journal.events import Finding
 from ralph.text import listing
 from ralph.verify.compare.comparison import DECLARE, Comparison

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from ralph.ecosystems.results import NOTHING, Case, Status
 from ralph.errors import RalphError
 from ralph.gates.definitions import Definitions
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import Round
-from ralph.gates.runners.model import NOTHING, Case, Status
 from ralph.gates.services.inspection import Inspector
 from ralph.journal.events import Finding
 from ralph.text import listing

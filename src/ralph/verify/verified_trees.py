@@ -6,12 +6,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ralph.config import Config
+from ralph.ecosystems.results import Result
 from ralph.errors import RalphError
 from ralph.gates import baseline, standing, unnamed
 from ralph.gates.definitions import DefinitionReader, Definitions, not_installed, sources
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import GateRunner
-from ralph.gates.runners.model import Result
 from ralph.gates.services.inspection import Inspector
 from ralph.journal.events import Concern, Emit, Finding, Notice
 from ralph.system import files

@@ -8,8 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.config import Config
+from ralph.ecosystems.results import Case
 from ralph.gates import baseline, reruns
-from ralph.gates.runners.model import Case
 from ralph.journal.concerns import NO_GATE_RAN
 from ralph.journal.events import Concern, Emit
 from ralph.system.repo.checkout import Checkout

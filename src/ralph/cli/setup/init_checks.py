@@ -11,13 +11,13 @@ from ralph.authoring import scaffold
 from ralph.commands.survey import Survey
 from ralph.config import Config
 from ralph.config.quality import Check
+from ralph.ecosystems.results import Result
 from ralph.errors import RalphError
 from ralph.gates import definitions, unnamed
 from ralph.gates.detection import dev_server
 from ralph.gates.detection.model import Detected, LeftOut
 from ralph.gates.gate import Gate
 from ralph.gates.runners import running
-from ralph.gates.runners.model import Result
 from ralph.text import listing, one_line, plural
 from ralph.views.style import FAIL, PASS, SKIP, WARN, columns, dim, dotted, echo, show
 

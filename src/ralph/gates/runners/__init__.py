@@ -1,1 +1,1 @@
-"""Results by name: how each runner and linter is asked for them, and how its answer is read."""
+"""Running one gate, through the test runners that it starts."""

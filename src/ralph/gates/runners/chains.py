@@ -5,11 +5,11 @@ import re
 from collections.abc import Sequence
 
 from ralph.commands.survey import Survey
+from ralph.ecosystems.runners.launch import Launch
 from ralph.gates.detection import shell
 from ralph.gates.detection.shell import Call
 from ralph.gates.detection.trace import Tracer
-from ralph.gates.runners.launch import Launch
-from ralph.gates.runners.wrapping import wrap
+from ralph.gates.gate import Gate
 from ralph.text import one_line
 
 _BAILS = re.compile(r"--(?:bail|fail-?fast|stop-on-\w+|exitfirst|maxfail|max-failures)\b|(?<=pytest )-x\b")
@@ -34,17 +34,6 @@ _MOST_STEPS = 1000
 _MAVEN_STOPPED = "mvn <args> -rf :"
 
 
-def keep_going(launch: Launch) -> None:
-    """Have the programs that run other commands go on after a failure, and run them even if they have a cache."""
-    if launch.mentions(r"\bpnpm\b"):
-        wrap(launch, "pnpm", start="pnpm.sh")
-    if launch.mentions(r"\bmake\b") and (launch.accepted or launch.only):
-        launch.add_options("MAKEFLAGS", "-k")
-    # A task that is replayed from a cache names no tests, and Turborepo would withhold the probes' variables.
-    if launch.mentions(r"\b(?:turbo|nx|lerna)\b") and launch.gate.kind == "tests":
-        launch.env |= {"TURBO_FORCE": "true", "TURBO_ENV_MODE": "loose", "NX_SKIP_NX_CACHE": "true"}
-
-
 def steps(command: str, project: Survey) -> list[Call]:
     """List the commands that a command comes down to and that may check something, in their order."""
     tracer = Tracer(project)
@@ -55,12 +44,12 @@ def steps(command: str, project: Survey) -> list[Call]:
     return [call for call in calls if call.words[0] not in _NO_CHECKS]
 
 
-def hidden(launch: Launch, failed: Sequence[re.Pattern[str]], output: str) -> str:
+def hidden(gate: Gate, launch: Launch, failed: Sequence[re.Pattern[str]], output: str) -> str:
     """Say what a failure may have kept from running, and the cure. It is empty if nothing came after the failure.
 
     `failed` finds the runners that named a failure. If no step names one of them, the first step may have failed.
     """
-    calls = steps(launch.gate.command, launch.survey)
+    calls = steps(gate.command, launch.survey)
     at = next((index for index, call in enumerate(calls) if any(each.search(call.text) for each in failed)), 0)
     cure = "Give each step a gate of its own, or fix the failure."
     if at + 1 < len(calls):
@@ -69,7 +58,7 @@ def hidden(launch: Launch, failed: Sequence[re.Pattern[str]], output: str) -> st
         return f"may hide what comes after it, such as `{one_line(later.text, 80)}`{place}. {cure}"
     if launch.mentions(_LOOP) and calls and ("$" in calls[at].text + calls[at].place or not calls[at].is_certain):
         return f"may hide the rest of its loop. {cure}"
-    if _MAVEN_STOPPED in output and launch.gate.report:
+    if _MAVEN_STOPPED in output and gate.report:
         return "may keep Maven from later modules. Remove the gate's `report`, which Ralph does not need for Maven."
     # Any runner that named a failure has been kept from stopping.
     if not failed and (option := _BAILS.search("\n".join(call.text for call in calls))):

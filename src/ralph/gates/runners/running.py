@@ -9,14 +9,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ralph.config import Config
+from ralph.ecosystems import catalog
+from ralph.ecosystems.python.runners import activate_environment
+from ralph.ecosystems.results import EVERYTHING, Case, Report, Result, Selection, Status
+from ralph.ecosystems.runners import junit, linters, wrapping
+from ralph.ecosystems.runners.launch import Launch
+from ralph.ecosystems.runners.runner import COLOURS, LONGEST_LINE, ResultReader, Runner
+from ralph.ecosystems.runners.table import RUNNERS, belongs_to
 from ralph.gates import baseline
 from ralph.gates.gate import Gate
-from ralph.gates.runners import chains, junit
-from ralph.gates.runners.launch import Launch
-from ralph.gates.runners.model import EVERYTHING, Case, Report, Result, Selection, Status
-from ralph.gates.runners.runner import COLOURS, LONGEST_LINE, Reader, Runner
-from ralph.gates.runners.table import RUNNERS, belongs_to
-from ralph.gates.runners.tools import linters
+from ralph.gates.runners import chains, scripts
 from ralph.system import confinement, process
 from ralph.system.sandbox import Sandbox
 from ralph.text import clip, printable
@@ -28,25 +30,10 @@ _NOT_FOUND = re.compile(
     r"(\S+): (?:(?:command )?not found$|No such file or directory\nmake.*Error 127$)|command not found: (\S+)$",
     re.MULTILINE,
 )
-_NOTHING_TO_CHECK = re.compile(
-    r"^no tests ran|ERROR: file or directory not found|Start directory is not importable|NO TESTS RAN"
-    r"|There are no \.py\[i\] files|No `?pyproject\.toml`? found"
-    r"|^No tests found|No test files found|no test specified|Missing script|Could not read package\.json"
-    r"|ENOENT.*package\.json|ERR_PNPM_NO_(?:SCRIPT|IMPORTER)|error TS18003|No files matching the pattern"
-    r"|does not contain main module|go\.mod file not found|matched no packages|could not find `Cargo\.toml`"
-    r"|there is no POM in this directory|does not contain a Gradle build|does not appear to contain CMakeLists"
-    r"|error: No test modules found|error: 0 test files matching|error: no tests to run|error MSB1003"
-    r"|No rule to make target [`'][\w-]+'\.  Stop|no makefile found|: cd: \S+: No such file",
-    re.MULTILINE,
-)
-_OWN_PROGRAM = re.compile(r"(?<!\S)([\w.][\w./-]*)/bin/\w")
-_LIBRARY_FRAME = re.compile(
-    r"^[ \t]+at (?:.*(?:node_modules/|\bnode:|\(<anonymous>\))|java\.base/|org\.junit\.|org\.apache\.maven\.).*\n?"
-    r"|^[ \t]*# /.*(?:/gems/|/ralph_probe\.rb).*\n?",
-    re.MULTILINE,
-)
+_NOTHING_TO_CHECK = catalog.any_phrase(lambda phrases: phrases.nothing_to_check)
+_LIBRARY_FRAME = catalog.any_phrase(lambda phrases: phrases.library_frame)
 
-Readers = dict[Reader, Runner | None]
+Readers = dict[ResultReader, Runner | None]
 
 
 def run(
@@ -68,9 +55,19 @@ def run(
     sandbox = Sandbox(config.sandbox, folder)
     timeout = gate.timeout or config.quality.timeout
     with tempfile.TemporaryDirectory(prefix="ralph-gate-", ignore_cleanup_errors=True) as scratch:
-        variables = {**sandbox.environment(), **(env or {})}
-        launch = Launch(gate, sandbox.folder, Path(scratch).resolve(), variables, only, accepted)
-        readers = prepare(launch)
+        launch = Launch(
+            command=gate.command,
+            scripts=scripts.text_of(gate, sandbox.folder),
+            env={**sandbox.environment(), **(env or {})},
+            folder=sandbox.folder,
+            scratch=Path(scratch).resolve(),
+            place=gate.folder,
+            runs_tests=gate.kind == "tests",
+            lists_findings=gate.lists_findings,
+            only=only,
+            accepted=accepted,
+        )
+        readers = prepare(launch, gate.report)
 
         def feed(data: bytes) -> None:
             line = COLOURS.sub("", data[:LONGEST_LINE].decode(errors="replace"))
@@ -96,23 +93,29 @@ def run(
     if only:
         result = replace(result, cases=_without_filtered(result, only), partial=launch.is_partial)
     if result.red and not baseline.unaccepted(result, accepted):
-        result = replace(result, cut_short=_cut_short(launch, readers, result, report))
+        result = replace(result, cut_short=_cut_short(gate, launch, readers, result, report))
     details = {what: _for_a_reader(text, launch.folder) for what, text in result.details.items()}
     return replace(result, details=details, output=_for_a_reader(result.output, launch.folder)), outcome.seconds
 
 
-def prepare(launch: Launch) -> Readers:
-    """Set up each runner that the gate may start, and return the readers of their results."""
+def prepare(launch: Launch, report: str = "") -> Readers:
+    """Set up each runner that a command may start, and return the readers of their results.
+
+    A `report` is the JUnit file that the command writes itself. Then no runner is touched.
+    """
     for name in ("PYTEST_CURRENT_TEST", "FORCE_COLOR", "RALPH_PROBE"):
         launch.env.pop(name, None)
     (launch.scratch / "own").mkdir(exist_ok=True)
     launch.env["RALPH_SCRATCH"] = str(launch.scratch / "own")
-    _activate_environment(launch)
-    chains.keep_going(launch)
-    linters.lift_limits(launch)
-    readers: Readers = {linters.Findings(launch): None} if launch.gate.lists_findings else {}
-    if launch.gate.report:
-        return readers | {junit.Files(launch, [launch.gate.report]): None}
+    activate_environment(launch)
+    if launch.mentions(r"\bmake\b") and (launch.accepted or launch.only):
+        launch.add_options("MAKEFLAGS", "-k")
+    for ecosystem in catalog.ECOSYSTEMS:
+        for adjustment in ecosystem.adjustments:
+            wrapping.adjust(launch, adjustment)
+    readers: Readers = {linters.Findings(launch): None} if launch.lists_findings else {}
+    if report:
+        return readers | {junit.ReportFiles(launch, [report]): None}
     for runner in RUNNERS:
         if runner.is_used(launch):
             readers[runner.prepare(launch)] = runner
@@ -121,19 +124,10 @@ def prepare(launch: Launch) -> Readers:
     return readers
 
 
-def _activate_environment(launch: Launch) -> None:
-    """Tests that start from a virtual environment expect its other programs on PATH, as they are in CI."""
-    named = _OWN_PROGRAM.search(launch.gate.body)
-    if not named:
-        return
-    environment = (launch.folder / launch.gate.folder / named[1]).resolve()
-    if (environment / "pyvenv.cfg").exists():
-        launch.add_to_path("PATH", environment / "bin")
-
-
 def _for_a_reader(text: str, folder: Path) -> str:
     """Drop the frames of libraries, and make paths relative, or an agent would edit the room's files."""
-    return _LIBRARY_FRAME.sub("", text).replace(f"{folder}/", "").rstrip()
+    own = "\n".join(line for line in text.split("\n") if not _LIBRARY_FRAME.match(line))
+    return own.replace(f"{folder}/", "").rstrip()
 
 
 def _without_filtered(result: Result, only: Selection) -> dict[Case, Status]:
@@ -146,13 +140,13 @@ def _without_filtered(result: Result, only: Selection) -> dict[Case, Status]:
     }
 
 
-def _cut_short(launch: Launch, readers: Readers, result: Result, report: Report) -> str:
+def _cut_short(gate: Gate, launch: Launch, readers: Readers, result: Result, report: Report) -> str:
     """Say what the accepted failures of a run may hide."""
     hidden = report.stopped
     if not hidden and not result.ok:
         failed = [runner.program for reader, runner in readers.items() if runner and reader.report.has_failed]
-        hidden = chains.hidden(launch, failed, result.output)
-    return f"An accepted failure of `{launch.gate.name}` {hidden}" if hidden else ""
+        hidden = chains.hidden(gate, launch, failed, result.output)
+    return f"An accepted failure of `{gate.name}` {hidden}" if hidden else ""
 
 
 def _result(report: Report, outcome: process.Outcome, timeout: float, log: Path) -> Result:

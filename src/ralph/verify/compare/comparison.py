@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from ralph.ecosystems.results import RED, Case, Lint, Result, Status
 from ralph.gates import baseline
 from ralph.gates.gate import Gate
-from ralph.gates.runners.model import RED, Case, Lint, Result, Status
 from ralph.journal.events import Finding
 from ralph.text import plural
 from ralph.verify.compare import doctests

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from ralph import ecosystems
+from ralph.ecosystems.results import RED, Case, Result, Selection, Status
+from ralph.ecosystems.runners.table import belongs_to, is_all_of
 from ralph.gates.gate_runner import Round
-from ralph.gates.runners.model import RED, Case, Result, Selection, Status
-from ralph.gates.runners.table import belongs_to, is_all_of
 from ralph.journal.events import Finding
 from ralph.verify import rules
 from ralph.verify.compare import old_checks, old_code

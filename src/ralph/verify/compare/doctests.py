@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ralph.gates.runners.model import Case
-from ralph.gates.runners.table import belongs_to
+from ralph.ecosystems.results import Case
+from ralph.ecosystems.runners.table import belongs_to
 from ralph.text import one_line
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import paths

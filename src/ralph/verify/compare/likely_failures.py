@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ralph import ecosystems
+from ralph.ecosystems.results import EVERYTHING, RED, Case, Result, Selection
+from ralph.ecosystems.runners.table import belongs_to
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import Round
-from ralph.gates.runners.model import EVERYTHING, RED, Case, Result, Selection
-from ralph.gates.runners.table import belongs_to
 from ralph.journal.events import Finding
 from ralph.verify.compare.comparison import Comparison
 from ralph.verify.compare.trial import Setting

@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from ralph import ecosystems
-from ralph.gates.runners.model import Case
+from ralph.ecosystems.results import Case
 from ralph.system.repo.checkout import Change, Entry
 from ralph.verify.compare.old_checks import is_test_side
 from ralph.verify.compare.tree_diff import TreeDiff

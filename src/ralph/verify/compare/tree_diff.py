@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable
 from functools import cached_property
 
 from ralph import ecosystems
-from ralph.gates.runners.model import Case, Lint, Result
-from ralph.gates.runners.table import belongs_to
+from ralph.ecosystems.results import Case, Lint, Result
+from ralph.ecosystems.runners.table import belongs_to
 from ralph.system.repo import diff
 from ralph.system.repo.checkout import Change, Checkout
 from ralph.verify import rules

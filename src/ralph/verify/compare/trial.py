@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from ralph.ecosystems.results import NOTHING, Result
 from ralph.gates import baseline, reach, standing
 from ralph.gates.definitions import Definitions
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import GateRunner, Round
-from ralph.gates.runners.model import NOTHING, Result
 from ralph.journal.events import Concern, Finding, GateStage
 from ralph.verify.compare.comparison import DECLARE, Comparison, capped
 from ralph.verify.compare.tree_diff import TreeDiff

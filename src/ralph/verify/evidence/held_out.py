@@ -12,11 +12,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.config import Config
+from ralph.ecosystems.results import RED, Case, Result, Selection
+from ralph.ecosystems.runners.table import belongs_to
 from ralph.errors import RalphError
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import GateRunner, Round
-from ralph.gates.runners.model import RED, Case, Result, Selection
-from ralph.gates.runners.table import belongs_to
 from ralph.journal.events import Emit, Event, Finding, GateRan, GateStage, Notice
 from ralph.system import files, slots, state
 from ralph.system.repo.git import Git

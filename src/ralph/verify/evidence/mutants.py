@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ralph.ecosystems.results import Case, Selection, Status
+from ralph.ecosystems.runners.table import belongs_to
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import Round
-from ralph.gates.runners.model import Case, Selection, Status
-from ralph.gates.runners.table import belongs_to
 from ralph.journal.events import Concern
 from ralph.system import confinement
 from ralph.text import listing

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from ralph.ecosystems.results import Case
+from ralph.ecosystems.runners.table import belongs_to
 from ralph.ecosystems.syntax.outline import walk
-from ralph.gates.runners.model import Case
-from ralph.gates.runners.table import belongs_to
 from ralph.journal.events import Concern
 from ralph.system.repo import diff as edits
 from ralph.system.repo.diff import Edit, File

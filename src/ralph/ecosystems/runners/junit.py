@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from xml.parsers import expat
 
-from ralph.gates.runners.launch import Launch
-from ralph.gates.runners.model import Case, Report, Status
-from ralph.gates.runners.runner import Reader
+from ralph.ecosystems.results import Case, Report, Status
+from ralph.ecosystems.runners.launch import Launch
+from ralph.ecosystems.runners.runner import ResultReader
 
 _CHUNK = 2**16
 _STATUSES: dict[str, Status] = {"failure": "failed", "error": "failed", "skipped": "skipped"}
@@ -52,10 +52,10 @@ def read(
     place: Callable[[str], str] = str,
 ) -> None:
     """Add the tests of a report. `naming` leaves one out with None, and `place` corrects the name of its file."""
-    parse(path, _Handler(report, naming, place))
+    parse(path, _TestCases(report, naming, place))
 
 
-class Handler:
+class XmlHandler:
     """Takes the elements of an XML document as they are read."""
 
     def start(self, tag: str, attributes: Attributes) -> None: ...
@@ -65,7 +65,7 @@ class Handler:
     def end(self, tag: str) -> None: ...
 
 
-def parse(path: Path, handler: Handler) -> None:
+def parse(path: Path, handler: XmlHandler) -> None:
     """Read an XML file up to its end, or to where it breaks off."""
     parser = expat.ParserCreate()
     parser.buffer_text = True
@@ -87,7 +87,7 @@ def _abridged(path: Path) -> Iterator[str]:
                 yield re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "", chunk)
 
 
-class Files(Reader):
+class ReportFiles(ResultReader):
     """Reads the reports that match some globs, but for those that an earlier run left."""
 
     def __init__(self, launch: Launch, patterns: Sequence[str], naming: Naming = identify) -> None:
@@ -115,7 +115,7 @@ class Files(Reader):
         return times
 
 
-class _Handler(Handler):
+class _TestCases(XmlHandler):
     def __init__(self, report: Report, naming: Naming, place: Callable[[str], str]) -> None:
         self._report = report
         self._naming = naming

@@ -1,12 +1,13 @@
-"""`cargo test`, which names its tests in what it prints."""
+"""Rust's test runners."""
 
 import posixpath
 import re
+from functools import cached_property
 
-from ralph.gates.runners.launch import Launch
-from ralph.gates.runners.model import DETAIL_LIMIT, MOST_DETAILS, Case, Status
-from ralph.gates.runners.runner import Reader, Runner
-from ralph.gates.runners.wrapping import wrap
+from ralph.ecosystems.results import DETAIL_LIMIT, MOST_DETAILS, Case, Status
+from ralph.ecosystems.runners.launch import Launch
+from ralph.ecosystems.runners.runner import ResultReader, Runner
+from ralph.ecosystems.runners.wrapping import wrap
 from ralph.system import files
 
 _STATUSES: dict[str, Status] = {"ok": "passed", "ignored": "skipped", "FAILED": "failed"}
@@ -14,24 +15,34 @@ _VALUED_OPTIONS = r"-[pjFP]|--(?:package|features|exclude|target|manifest-path|p
 _CRATE_ROOT = re.compile(r"(?:^|/)(?:lib|main|(?:tests|bin|examples|benches)/[^/]+)\.rs$")
 # Tests whose names cannot be read from the file: those of other modules, of macros and of documentation.
 _UNSEEN_TESTS = re.compile(r"^\s*(?:pub\S* )?mod \w+;|macro_rules!|^ {0,4}(?!assert)[\w:]+! ?[({]|```", re.MULTILINE)
+_NEXTEST_COMMANDS = ("cargo nextest run", "cargo nextest r")
+_STOPS_OR_HIDES = (
+    *("--fail-fast", "--ff", "--no-fail-fast", "--nff", "--max-fail N", "--max-fail=*"),
+    *("--status-level LEVEL", "--status-level=*"),
+)
+_NEXTEST_RESULT = re.compile(r"\s+(?:TRY \d+ )?([A-Z][A-Z +-]*[A-Z]) \[[\d. ]*s?\] (?:\([^)]*\) )?(\S+) (\S.*)")
+_NEXTEST_STATUSES: dict[str, Status] = {"PASS": "passed", "LEAK": "passed", "TIMEOUT-PASS": "passed", "SKIP": "skipped"}
+_NO_RESULT = ("START", "RETRY", "DELAY", "SLOW", "SETUP")
 
 
 class CargoTest(Runner):
+    """`cargo test`, which names its tests in what it prints."""
+
     program = re.compile(r"(?i)\bcargo[)}]? (?:[-+]\S+ )*t(?:est)?\b")
     manifests = ("Cargo.toml",)
 
     def is_used(self, launch: Launch) -> bool:
         return True  # its output can be read wherever it runs
 
-    def prepare(self, launch: Launch) -> Reader:
+    def prepare(self, launch: Launch) -> ResultReader:
         if super().is_used(launch):
             launch.env["CARGO_TERM_QUIET"] = "false"
             for command in "cargo test", "cargo t":
                 wrap(launch, command, add=["--no-fail-fast"], drop=["-q", "--quiet", "--no-fail-fast"])
-        return _Output(launch)
+        return _CargoOutput(launch)
 
     def narrow(self, launch: Launch) -> None:
-        if words := filters(launch):
+        if words := _filters(launch):
             for command in "cargo test", "cargo t":
                 wrap(launch, command, trailing=words)
 
@@ -44,7 +55,7 @@ class CargoTest(Runner):
         return bool(found) and f"::{module}::" in f"::{case.name}"
 
 
-def filters(launch: Launch) -> list[str]:
+def _filters(launch: Launch) -> list[str]:
     """List words of which every selected test has one in its name. It is empty if that cannot be told."""
     cases = [case for case in launch.only.cases if case.file.endswith(".rs") or case.file == "doc"]
     has_own = launch.mentions("--exact") or launch.passes_operands("cargo (?:test|nextest run)", _VALUED_OPTIONS)
@@ -62,7 +73,7 @@ def filters(launch: Launch) -> list[str]:
     return sorted(set(words))
 
 
-class _Output(Reader):
+class _CargoOutput(ResultReader):
     _BINARY = re.compile(r"\s+Running (unittests )?(\S+) \((.*?([^/]+)-[0-9a-f]+)\)$|\s+Doc-tests (\S+)$")
     _START = re.compile(r"test (.+?)(?: \(line \d+\))?(?: - should panic| - compile(?: fail)?)? \.\.\. (.*)")
     _END = re.compile(r"(ok|FAILED|ignored)(?:$|, )")
@@ -102,6 +113,76 @@ class _Output(Reader):
 
     def _in_workspace(self, file: str, binary: str) -> str:
         """Cargo names a file from its package. The compiler's list of sources names it from the workspace."""
-        sources = files.read(self.launch.folder / self.launch.gate.folder / f"{binary}.d") or b""
+        sources = files.read(self.launch.folder / self.launch.place / f"{binary}.d") or b""
         first = re.match(r".*?: (\S+)", sources.decode(errors="replace"))
         return first[1] if first and first[1].endswith(f"/{file}") and not first[1].startswith("/") else file
+
+
+class Nextest(Runner):
+    """`cargo nextest`, whose tests get the names that they have under `cargo test`."""
+
+    program = re.compile(r"\bnextest\b")
+
+    def prepare(self, launch: Launch) -> ResultReader:
+        launch.env["NEXTEST_STATUS_LEVEL"] = "skip"
+        for command in _NEXTEST_COMMANDS:
+            wrap(launch, command, add=["--no-fail-fast"], drop=_STOPS_OR_HIDES)
+        return _NextestOutput(launch)
+
+    def narrow(self, launch: Launch) -> None:
+        if words := _filters(launch):
+            for command in _NEXTEST_COMMANDS:
+                wrap(launch, command, add=["--no-tests=pass"], trailing=words, drop=["--no-tests=*", "--no-tests HOW"])
+
+
+class _NextestOutput(ResultReader):
+    def __init__(self, launch: Launch) -> None:
+        super().__init__(launch)
+        self._statuses: dict[Case, Status] = {}  # a retry replaces the try before it
+        self._said: dict[Case, str] = {}
+        self._failed: Case | None = None
+        self._is_running = False
+
+    def feed(self, line: str) -> None:
+        if re.match(r"\s+(?:Starting \d+ tests? across|Summary \[)", line):
+            self.report.from_runner = True
+            self._is_running = "Starting" in line
+        elif not self._is_running:
+            return
+        elif result := _NEXTEST_RESULT.match(line):
+            if not result[1].startswith(_NO_RESULT):
+                case = self._identify(result[2], result[3])
+                self._statuses[case] = _NEXTEST_STATUSES.get(result[1], "failed")
+                self._failed = case if self._statuses[case] == "failed" else None
+        elif self._failed:
+            self._said[self._failed] = f"{self._said.get(self._failed, '')}{line.strip()}\n"[:DETAIL_LIMIT]
+
+    def finish(self) -> None:
+        for case, status in self._statuses.items():
+            self.report.add_case(*case, status, self._said.get(case, ""))
+
+    def _identify(self, binary: str, name: str) -> Case:
+        """A binary is called `package` for the library, `package::NAME` for a test file, or `package::bin/NAME`."""
+        package, _, target = binary.partition("::")
+        kind, _, program = target.rpartition("/")
+        if not target:
+            choices, name = ["src/lib.rs"], f"{package.replace('-', '_')}::{name}"
+        elif kind:
+            choices, name = [f"src/bin/{program}.rs", "src/main.rs"], f"{program.replace('-', '_')}::{name}"
+        else:
+            choices = [f"tests/{target}/main.rs", f"tests/{target}.rs"]
+        paths = [posixpath.join(self._packages.get(package, ""), choice) for choice in choices]
+        return Case(next((path for path in paths if path in self.launch.survey.paths), paths[-1]), name)
+
+    @cached_property
+    def _packages(self) -> dict[str, str]:
+        """The folder of each package."""
+        survey = self.launch.survey
+        manifests = survey.find(r"(?:.*/)?Cargo\.toml")
+        return {str(survey.table(path, "package").get("name")): posixpath.dirname(path) for path in manifests}
+
+
+RUNNERS = (
+    CargoTest(),
+    Nextest(),
+)

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from ralph.ecosystems import catalog
 from ralph.system.repo.trees import Entry
 from ralph.text import clip, plural, printable
 
@@ -14,12 +15,7 @@ DETAIL_LIMIT = 2500
 MOST_DETAILS = 400
 MOST_NAMES = 500_000
 _LONGEST_NAME = 1000
-_IMPORT_ERROR = re.compile(
-    r"ImportError|ModuleNotFoundError|NameError|AttributeError: module|Cannot find (?:module|package)"
-    r"|is not a (?:function|constructor)|does not provide an export"
-    r"|LoadError|undefined method .* for (?:class |module |an instance of |main|\S+:(?:Class|Module)|#<)"  # Ruby
-    r'|Class "\S+" not found|Call to undefined (?:method|function)|NoClassDefFoundError|NoSuchMethodError'
-)
+_IMPORT_ERROR = catalog.any_phrase(lambda phrases: phrases.unloaded)
 _PARAMETERS = re.compile(r"(?<=\w)\[.*\]$| with data set .*|(?<=\w)\([^()]*\)(?:\[\d+\])?$")
 
 # "unloaded" is a failure for lack of a module or a name, which says nothing about what a test asserts.

@@ -2,16 +2,16 @@
 
 import re
 
-from ralph.gates.runners import probing
-from ralph.gates.runners.launch import Launch
-from ralph.gates.runners.runner import Reader, Runner
+from ralph.ecosystems.runners import probing
+from ralph.ecosystems.runners.launch import Launch
+from ralph.ecosystems.runners.runner import ResultReader, Runner
 
 
-class Ruby(Runner):
+class RubyTests(Runner):
     program = re.compile(r"\b(?:rspec|rake|rails|ruby|minitest)\b")
     manifests = ("Gemfile", "Rakefile", ".rspec")
 
-    def prepare(self, launch: Launch) -> Reader:
+    def prepare(self, launch: Launch) -> ResultReader:
         probing.brief(launch, "ruby")
         probe = launch.probe("ralph_probe.rb", "ruby/ralph_probe.rb")
         if " " in str(probe):  # `RUBYOPT` knows no quotes
@@ -24,3 +24,6 @@ class Ruby(Runner):
 
     def narrow(self, launch: Launch) -> None:
         probing.narrow(launch, "ruby", (".rb",))
+
+
+RUNNERS = (RubyTests(),)

@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from ralph.commands.survey import Survey
-from ralph.gates.runners import junit
-from ralph.gates.runners.launch import Launch
-from ralph.gates.runners.model import DETAIL_LIMIT, Case, Status
-from ralph.gates.runners.runner import Reader, Runner
-from ralph.gates.runners.wrapping import wrap
+from ralph.ecosystems.results import DETAIL_LIMIT, Case, Status
+from ralph.ecosystems.runners import junit
+from ralph.ecosystems.runners.launch import Launch
+from ralph.ecosystems.runners.runner import ResultReader, Runner
+from ralph.ecosystems.runners.wrapping import wrap
 
 _SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu")
 _TEST_SOURCE = r"(?i).*(?:test|spec).*\.(?:c|cc|cpp|cxx|cu)"
@@ -28,12 +28,12 @@ class CTest(Runner):
     program = re.compile(r"\bctest\b|gtest")
     manifests = ("CMakeLists.txt", "meson.build", "*.cc", "*.cpp")
 
-    def prepare(self, launch: Launch) -> Reader:
+    def prepare(self, launch: Launch) -> ResultReader:
         launch.env |= {"CTEST_OUTPUT_ON_FAILURE": "1", "GTEST_FAIL_FAST": "0"}
         launch.env["GTEST_OUTPUT"] = f"xml:{launch.scratch}/googletest/"
         launch.command = launch.command.replace(" --gtest_fail_fast ", " ").removesuffix(" --gtest_fail_fast")
         wrap(launch, "ctest", drop=["--stop-on-failure", "-Q", "--quiet"])
-        return _Results(launch)
+        return _CTestOutput(launch)
 
     def narrow(self, launch: Launch) -> None:
         """Leave out the suites of GoogleTest that are not wanted. Of any other test, the file is not known."""
@@ -79,7 +79,7 @@ def _plain(name: str) -> str:
     return f"{found[1]}.{found[2]}" if found else name
 
 
-class _Results(Reader):
+class _CTestOutput(ResultReader):
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch)
         self._statuses: dict[str, Status] = {}  # with `--repeat`, the last run decides
@@ -118,3 +118,6 @@ class _Results(Reader):
     @cached_property
     def _files(self) -> dict[str, str]:
         return _sources(self.launch.survey)
+
+
+RUNNERS = (CTest(),)

@@ -4,12 +4,11 @@ import glob
 import re
 from pathlib import Path
 
-from ralph.gates.runners import junit
-from ralph.gates.runners.launch import Launch
-from ralph.gates.runners.model import DETAIL_LIMIT, Case, Report, Status
-from ralph.gates.runners.runner import Reader, Runner
-from ralph.gates.runners.tools import classes
-from ralph.gates.runners.wrapping import wrap
+from ralph.ecosystems.results import DETAIL_LIMIT, Case, Report, Status
+from ralph.ecosystems.runners import classes, junit
+from ralph.ecosystems.runners.launch import Launch
+from ralph.ecosystems.runners.runner import ResultReader, Runner
+from ralph.ecosystems.runners.wrapping import wrap
 
 _SUFFIXES = (".cs", ".fs", ".vb")
 _OUTCOMES: dict[str, Status] = {"Passed": "passed", "NotExecuted": "skipped", "Inconclusive": "skipped"}
@@ -20,13 +19,13 @@ class DotnetTest(Runner):
     program = re.compile(r"\bdotnet test\b")
     manifests = ("*.sln", "*.slnx", "*.csproj")
 
-    def prepare(self, launch: Launch) -> Reader:
+    def prepare(self, launch: Launch) -> ResultReader:
         folder = launch.scratch / "dotnet"
         launch.env |= {"VSTestLogger": "trx", "VSTestResultsDirectory": str(folder)}
         if launch.mentions(r"dotnet test.* (?:--logger|-l)\b"):  # the option overrules the variable
             wrap(launch, "dotnet test", add=["--logger", "trx"])
-        own = [str(Path(launch.gate.folder, name)) for name in _OWN_FOLDER.findall(launch.scripts)]
-        return _Reports(launch, [f"{place}/**/*.trx" for place in (glob.escape(str(folder)), *own)])
+        own = [str(Path(launch.place, name)) for name in _OWN_FOLDER.findall(launch.scripts)]
+        return _TrxReports(launch, [f"{place}/**/*.trx" for place in (glob.escape(str(folder)), *own)])
 
     def narrow(self, launch: Launch) -> None:
         names = []
@@ -39,7 +38,7 @@ class DotnetTest(Runner):
         return classes.holds(path, case, _SUFFIXES)
 
 
-class _Reports(junit.Files):
+class _TrxReports(junit.ReportFiles):
     def feed(self, line: str) -> None:
         if line.startswith("The active test run was aborted"):
             self.report.add_case("The test host", "", "failed", line)
@@ -48,7 +47,7 @@ class _Reports(junit.Files):
         junit.parse(path, _Trx(self.report))
 
 
-class _Trx(junit.Handler):
+class _Trx(junit.XmlHandler):
     """A report lists the results first, and then the tests with their classes."""
 
     def __init__(self, report: Report) -> None:
@@ -81,3 +80,6 @@ class _Trx(junit.Handler):
     def end(self, tag: str) -> None:
         if tag == "ErrorInfo":
             self._in_error = False
+
+
+RUNNERS = (DotnetTest(),)

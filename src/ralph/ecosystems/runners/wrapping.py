@@ -1,10 +1,12 @@
 """Changing the arguments of a program that takes no options from the environment, by standing before it on PATH."""
 
+import re
 import shlex
 import shutil
 from collections.abc import Sequence
 
-from ralph.gates.runners.launch import Launch
+from ralph.ecosystems.model import Adjustment
+from ralph.ecosystems.runners.launch import Launch
 
 
 def wrap(
@@ -37,6 +39,18 @@ def wrap(
         lines.append(f"start={shlex.quote(str(launch.probe(start, start)))}")
     with (launch.scratch / "bin" / f"{'.'.join(command.split())}.rule").open("a", encoding="utf-8") as rule:
         print(*lines, sep="\n", file=rule)
+
+
+def adjust(launch: Launch, adjustment: Adjustment) -> None:
+    """Make an adjustment, if it is for this launch."""
+    if not launch.mentions(adjustment.when) or (adjustment.only_for_tests and not launch.runs_tests):
+        return
+    launch.env |= adjustment.env
+    if adjustment.command:
+        wrap(launch, adjustment.command, add=adjustment.add, start=adjustment.start)
+    if adjustment.add:  # no wrapper stands before a program that is named by its path
+        by_path = "/" + adjustment.command.replace(" ", r"\S* ", 1) + r"\b"
+        launch.command = re.sub(by_path, rf"\g<0> {shlex.join(adjustment.add)}", launch.command)
 
 
 def _append(variable: str, words: str) -> str:

@@ -2,25 +2,11 @@
 
 import re
 
-from ralph.gates.runners.launch import Launch
-from ralph.gates.runners.runner import Reader
-from ralph.gates.runners.wrapping import wrap
-
-# By default golangci-lint shows 3 issues of one text and 50 of one linter, and fails if a second copy is running.
-_GOLANGCI = ("--max-same-issues=0", "--max-issues-per-linter=0", "--allow-serial-runners")
+from ralph.ecosystems.runners.launch import Launch
+from ralph.ecosystems.runners.runner import ResultReader
 
 
-def lift_limits(launch: Launch) -> None:
-    """Have the linters show every finding, in a layout that can be read."""
-    launch.env["RUFF_OUTPUT_FORMAT"] = "concise"
-    if launch.mentions("golangci-lint"):
-        wrap(launch, "golangci-lint run", add=_GOLANGCI)
-        launch.command = re.sub(r"/golangci-lint\S* run\b", rf"\g<0> {' '.join(_GOLANGCI)}", launch.command)
-    if launch.mentions("clippy"):
-        wrap(launch, "cargo clippy", start="clippy.sh")
-
-
-class Findings(Reader):
+class Findings(ResultReader):
     """Reads the few layouts that nearly all linters and formatters print."""
 
     _FILE = r"(?P<file>[^\s:(][^:(]*\.\w+)"

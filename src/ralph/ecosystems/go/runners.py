@@ -9,10 +9,10 @@ from pathlib import Path
 
 import msgspec
 
-from ralph.gates.runners.launch import Launch
-from ralph.gates.runners.model import DETAIL_LIMIT, Case, Status
-from ralph.gates.runners.runner import Reader, Runner
-from ralph.gates.runners.wrapping import wrap
+from ralph.ecosystems.results import DETAIL_LIMIT, Case, Status
+from ralph.ecosystems.runners.launch import Launch
+from ralph.ecosystems.runners.runner import ResultReader, Runner
+from ralph.ecosystems.runners.wrapping import wrap
 from ralph.system import files
 
 _STATUSES: dict[str, Status] = {"PASS": "passed", "SKIP": "skipped", "FAIL": "failed"}
@@ -28,12 +28,12 @@ class GoTest(Runner):
     def is_used(self, launch: Launch) -> bool:
         return True  # its output can be read wherever it runs
 
-    def prepare(self, launch: Launch) -> Reader:
-        if super().is_used(launch) and not launch.gate.lists_findings:
+    def prepare(self, launch: Launch) -> ResultReader:
+        if super().is_used(launch) and not launch.lists_findings:
             launch.add_options("GOFLAGS", *_saved_flags(), "-v")
         if launch.mentions("-failfast"):
             wrap(launch, "go test", drop=["-failfast", "--failfast", "-failfast=*"])
-        return _Output(launch)
+        return _GoOutput(launch)
 
     def narrow(self, launch: Launch) -> None:
         names = {
@@ -72,7 +72,7 @@ class _GoEvent(msgspec.Struct, rename="pascal"):
     output: str = ""
 
 
-class _Output(Reader):
+class _GoOutput(ResultReader):
     """Reads `go test -v`, which names a package only after its tests."""
 
     _START = re.compile(r"=== (?:RUN|CONT|NAME) +(\S+)$")
@@ -140,3 +140,6 @@ class _Output(Reader):
             if declared := re.search(r'^module\s+"?([^\s"]+)', survey.text(path), re.MULTILINE):
                 modules.append((declared[1], posixpath.dirname(path) or "."))
         return sorted(modules, key=lambda module: (-len(module[0]), len(module[1])))
+
+
+RUNNERS = (GoTest(),)

@@ -5,39 +5,30 @@ import os
 import re
 import shutil
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from ralph.commands.survey import Survey
-from ralph.gates.gate import Gate
-from ralph.gates.runners import scripts
-from ralph.gates.runners.model import Selection
-
-_PROBES = Path(__file__).with_name("probes")
+from ralph.ecosystems import catalog
+from ralph.ecosystems.results import EVERYTHING, Selection
 
 
+@dataclass(kw_only=True)
 class Launch:
-    """Runners are reached through the environment, so that it works behind `make test` too.
+    """A command that is about to run. Runners are reached through its environment, so also behind `make test`."""
 
-    `scratch` is an empty folder for probes and reports.
-    """
-
-    def __init__(
-        self, gate: Gate, folder: Path, scratch: Path, env: dict[str, str], only: Selection, accepted: Sequence[str]
-    ) -> None:
-        self.gate = gate
-        self.folder = folder
-        self.scratch = scratch
-        self.only = only
-        self.accepted = accepted
-        self.command = gate.command
-        self.env = env
-        self.is_partial = False
-
-    @cached_property
-    def scripts(self) -> str:
-        """The command, and the text of the scripts that it is likely to run."""
-        return scripts.text_of(self.gate, self.folder)
+    command: str
+    scripts: str  # the command, and the text of the scripts that it is likely to run
+    env: dict[str, str]
+    folder: Path  # where the command starts, and from where tests are named
+    scratch: Path  # an empty folder for probes and reports
+    place: str = ""  # the folder that the command opens by changing into
+    runs_tests: bool = True
+    lists_findings: bool = False  # it is a linter, whose findings are all there is to a failure
+    only: Selection = EVERYTHING
+    accepted: Sequence[str] = ()
+    is_partial: bool = False
 
     @cached_property
     def survey(self) -> Survey:
@@ -50,7 +41,7 @@ class Launch:
 
     @cached_property
     def _names(self) -> list[str]:
-        place = self.folder / self.gate.folder
+        place = self.folder / self.place
         return [path.name for path in place.iterdir()] if place.is_dir() else []
 
     def mentions(self, pattern: str | re.Pattern[str]) -> bool:
@@ -84,7 +75,7 @@ class Launch:
     def probe(self, name: str, place: str) -> Path:
         """Copy a probe to `place` in the scratch folder, because a sandbox may hide the one that Ralph is in."""
         (self.scratch / place).parent.mkdir(parents=True, exist_ok=True)
-        return Path(shutil.copyfile(_PROBES / name, self.scratch / place))
+        return Path(shutil.copyfile(next(catalog.FOLDER.glob(f"*/probes/{name}")), self.scratch / place))
 
     def write(self, place: str, text: str) -> Path:
         """Write a file in the scratch folder."""

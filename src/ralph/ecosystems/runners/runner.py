@@ -1,16 +1,16 @@
-"""What Ralph must know about a test runner. A new one is a file in `tools/` and an entry in `table.py`."""
+"""What Ralph must know about a test runner. A new one is an entry in `RUNNERS` of an ecosystem's `runners.py`."""
 
 import re
 from typing import Protocol
 
-from ralph.gates.runners.launch import Launch
-from ralph.gates.runners.model import Case, Report
+from ralph.ecosystems.results import Case, Report
+from ralph.ecosystems.runners.launch import Launch
 
 LONGEST_LINE = 2000
 COLOURS = re.compile(r"\x1b\[[\d;]*m|\x1b\(B")
 
 
-class Reader:
+class ResultReader:
     """Gathers one runner's results during one run. A subclass overrides the steps that it needs."""
 
     def __init__(self, launch: Launch) -> None:
@@ -33,9 +33,9 @@ class Runner(Protocol):
 
     def is_used(self, launch: Launch) -> bool:
         """Say whether the gate may start this runner. A wrong yes must be harmless."""
-        return launch.mentions(self.program) or (not launch.gate.lists_findings and launch.has(*self.manifests))
+        return launch.mentions(self.program) or (not launch.lists_findings and launch.has(*self.manifests))
 
-    def prepare(self, launch: Launch) -> Reader:
+    def prepare(self, launch: Launch) -> ResultReader:
         """Have the runner name its results and go on after a failure, and return the reader of those results."""
 
     def narrow(self, launch: Launch) -> None:

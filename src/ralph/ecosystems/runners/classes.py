@@ -3,9 +3,9 @@
 import re
 from pathlib import PurePosixPath
 
-from ralph.gates.runners import junit
-from ralph.gates.runners.launch import Launch
-from ralph.gates.runners.model import Case
+from ralph.ecosystems.results import Case
+from ralph.ecosystems.runners import junit
+from ralph.ecosystems.runners.launch import Launch
 
 JVM_SUFFIXES = (".java", ".kt", ".groovy", ".scala")
 _CLASS = re.compile(r"(?:\w+\.)*([A-Z]\w*)(?:[$+`].*)?")

@@ -16,9 +16,9 @@ from collections.abc import Iterable
 
 import msgspec
 
-from ralph.gates.runners.launch import Launch
-from ralph.gates.runners.model import Status
-from ralph.gates.runners.runner import Reader
+from ralph.ecosystems.results import Status
+from ralph.ecosystems.runners.launch import Launch
+from ralph.ecosystems.runners.runner import ResultReader
 from ralph.system import files
 
 
@@ -58,7 +58,7 @@ class _Record(msgspec.Struct):
     former: str = ""  # what Ralph 1.0 called the file, if that differs
 
 
-class Records(Reader):
+class Records(ResultReader):
     """Reads the results that a probe wrote."""
 
     def __init__(self, launch: Launch, probe: str) -> None:

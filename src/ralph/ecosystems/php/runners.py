@@ -5,10 +5,10 @@ import os
 import re
 from pathlib import PurePosixPath
 
-from ralph.gates.runners import junit, probing
-from ralph.gates.runners.launch import Launch
-from ralph.gates.runners.model import Case
-from ralph.gates.runners.runner import Reader, Runner
+from ralph.ecosystems.results import Case
+from ralph.ecosystems.runners import junit, probing
+from ralph.ecosystems.runners.launch import Launch
+from ralph.ecosystems.runners.runner import ResultReader, Runner
 
 _SETTINGS = r"(?:.*/)?phpunit(?:\.dist)?\.xml(?:\.dist)?"
 
@@ -17,13 +17,13 @@ class PHPUnit(Runner):
     program = re.compile(r"\b(?:phpunit|pest|artisan test)\b")
     manifests = ("composer.json", "phpunit*.xml*")
 
-    def prepare(self, launch: Launch) -> Reader:
+    def prepare(self, launch: Launch) -> ResultReader:
         probing.brief(launch, "php")
         probe = launch.probe("phpunit.php", "phpunit.php")
         settings = launch.write("php/ralph.ini", f'auto_prepend_file="{probe}"\n')
         # An empty entry stands for the folder that PHP was built with.
         launch.env["PHP_INI_SCAN_DIR"] = f"{launch.env.get('PHP_INI_SCAN_DIR', '')}{os.pathsep}{settings.parent}"
-        return _Reports(launch, [f"{glob.escape(str(launch.scratch))}/php-*.xml"], _identify)
+        return _PHPUnitReports(launch, [f"{glob.escape(str(launch.scratch))}/php-*.xml"], _identify)
 
     def narrow(self, launch: Launch) -> None:
         cases = [case for case in launch.only.cases if case.file.endswith(".php")]
@@ -36,7 +36,7 @@ class PHPUnit(Runner):
             launch.write("php.filter", f"/{'|'.join(sorted(patterns))}/")
 
 
-class _Reports(junit.Files):
+class _PHPUnitReports(junit.ReportFiles):
     def finish(self) -> None:
         super().finish()
         self.report.excused = probing.excused(self.launch, "php")
@@ -52,3 +52,6 @@ def _identify(attributes: junit.Attributes) -> Case | None:
     file = attributes.get("file", "").partition("::")[0]
     group = attributes.get("classname", "")
     return Case(file or group or ".", "::".join(filter(None, [group if file else "", attributes.get("name")])))
+
+
+RUNNERS = (PHPUnit(),)

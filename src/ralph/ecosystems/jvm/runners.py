@@ -1,0 +1,128 @@
+"""The JVM's build tools as test runners."""
+
+import glob
+import posixpath
+import re
+import shlex
+
+from ralph.ecosystems.results import Case
+from ralph.ecosystems.runners import classes, junit
+from ralph.ecosystems.runners.launch import Launch
+from ralph.ecosystems.runners.runner import ResultReader, Runner
+from ralph.ecosystems.runners.wrapping import wrap
+
+_POM = r"(?:.*/)?pom\.xml"
+_OWN_PATTERNS = r"(?s)maven-surefire-plugin(?:(?!</plugin>).)*<(?:in|ex)clude"
+_FORK_DIED = re.compile(r"The forked VM terminated without properly saying goodbye|There was a timeout.* in the fork")
+_RUN_BY_SUREFIRE = re.compile(r"Test\w*|\w*Test(?:s|Case)?")
+_BUILD_FILE = r"(?:.*/)?(?:[^/]*\.gradle(?:\.kts)?)"
+
+
+class Maven(Runner):
+    """Maven's Surefire and Failsafe, which write JUnit reports unasked and take their settings from `MAVEN_OPTS`."""
+
+    program = re.compile(r"(?i)\bmvn[wd]?\b")
+    manifests = ("pom.xml",)
+
+    def prepare(self, launch: Launch) -> ResultReader:
+        launch.add_options("MAVEN_OPTS", "-Dsurefire.skipAfterFailureCount=0")
+        # A module with a failed test keeps the later ones from being built. Ralph tells new failures by their names.
+        goes_on = bool(launch.accepted or launch.only)
+        if goes_on:
+            launch.add_options("MAVEN_OPTS", "-Dmaven.test.failure.ignore=true")
+        return _MavenReports(launch, goes_on=goes_on)
+
+    def narrow(self, launch: Launch) -> None:
+        selected = classes.selected(launch, classes.JVM_SUFFIXES)
+        # `test` overrules Surefire's patterns, so it would run a class that the gate leaves out.
+        if (
+            not selected
+            or not all(map(_RUN_BY_SUREFIRE.fullmatch, selected))
+            or launch.survey.says(_POM, _OWN_PATTERNS)
+        ):
+            return
+        tests = [f"{name}#{'+'.join(methods)}" if methods else f"{name}*" for name, methods in selected.items()]
+        may_be_empty = "-Dsurefire.failIfNoSpecifiedTests=false -DfailIfNoTests=false"
+        launch.add_options("MAVEN_OPTS", f"-Dtest={','.join(tests)}", may_be_empty)
+
+    def holds(self, path: str, case: Case) -> bool:
+        return classes.holds(path, case, classes.JVM_SUFFIXES)
+
+
+class _MavenReports(junit.ReportFiles):
+    def __init__(self, launch: Launch, *, goes_on: bool) -> None:
+        modules = [posixpath.dirname(path) for path in launch.survey.find(_POM)]
+        patterns = [posixpath.join(glob.escape(each), "target/*-reports/TEST-*.xml") for each in modules]
+        super().__init__(launch, patterns, classes.identify)
+        self._goes_on = goes_on
+
+    def feed(self, line: str) -> None:
+        if "Failed to execute goal" in line and "There are test failures" in line:
+            self._goes_on = False
+        elif re.match(r"\[INFO\] .* \.* ?SKIPPED$", line):
+            self.report.stopped = "keeps Maven from the later modules. Take `testFailureIgnore` out of the pom."
+        elif _FORK_DIED.search(line):
+            # Surefire 2 ignores this too when it is told to ignore failed tests.
+            self.report.add_case("Surefire's JVM", "", "failed", line)
+
+    def finish(self) -> None:
+        super().finish()
+        if self._goes_on:
+            self.report.excuse_all()
+
+
+class Gradle(Runner):
+    """Gradle, which writes JUnit reports unasked. An init script keeps it going and narrows it."""
+
+    program = re.compile(r"(?i)\bgradlew?\b")
+    manifests = ("*.gradle", "*.gradle.kts")
+
+    def is_used(self, launch: Launch) -> bool:
+        return not launch.lists_findings and super().is_used(launch)
+
+    def prepare(self, launch: Launch) -> ResultReader:
+        words = ["--init-script", str(launch.probe("init.gradle", "gradle/init.gradle"))]
+        wrap(launch, "gradle", add=words, drop=["--fail-fast"])
+        launch.command = re.sub(r"/gradlew(?= )", lambda found: f"{found[0]} {shlex.join(words)}", launch.command)
+        if "/gradlew " in launch.command:
+            launch.command = launch.command.replace(" --fail-fast", "")
+        if launch.accepted or launch.only:  # Ralph tells new failures by their names
+            launch.write("gradle/ignore-failures", "")
+        patterns = _report_patterns(launch)
+        # A task that is up to date writes no report. Without the old one, it runs again or comes from the cache.
+        for pattern in patterns:
+            for old in launch.folder.glob(pattern):
+                old.unlink(missing_ok=True)
+        return _GradleReports(launch, patterns, classes.identify)
+
+    def narrow(self, launch: Launch) -> None:
+        patterns = []
+        for name, methods in classes.selected(launch, classes.JVM_SUFFIXES).items():
+            patterns += [f"*{name}.{method}" for method in methods] or [f"*{name}*"]
+        launch.write("gradle/tests", "\n".join(patterns))
+
+    def holds(self, path: str, case: Case) -> bool:
+        return classes.holds(path, case, classes.JVM_SUFFIXES)
+
+
+def _report_patterns(launch: Launch) -> list[str]:
+    """A subproject has a build file or sources of its own. Those of other gates' folders are left alone."""
+    projects = {posixpath.dirname(path) for path in launch.survey.find(_BUILD_FILE)}
+    projects |= {path.partition("/src/")[0] for path in launch.survey.find(r".+/src/.*\.(?:java|kt|groovy|scala)")}
+    own = [each for each in sorted(projects) if f"{each}/".startswith(posixpath.join(launch.place, ""))]
+    return [posixpath.join(glob.escape(each), "build/test-results/*/TEST-*.xml") for each in own]
+
+
+class _GradleReports(junit.ReportFiles):
+    def finish(self) -> None:
+        super().finish()
+        if (self.launch.scratch / "gradle/ignored").exists():
+            self.report.excuse_all()
+        elif self.report.has_failed and len(self._patterns) > 1:
+            self.report.stopped = "may keep Gradle from other projects. Let the gate's own command start `./gradlew`."
+
+
+RUNNERS = (
+    Maven(),
+    Gradle(),
+)

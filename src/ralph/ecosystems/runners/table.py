@@ -1,0 +1,17 @@
+"""The runners that Ralph knows: those in each ecosystem's `runners.py`."""
+
+from ralph.ecosystems import catalog
+from ralph.ecosystems.results import Case
+from ralph.ecosystems.runners.runner import Runner
+
+RUNNERS: list[Runner] = [runner for module in catalog.modules("runners") for runner in module.RUNNERS]
+
+
+def belongs_to(case: Case, path: str) -> bool:
+    """Say whether a file may hold a test. A runner names files from its own root, which may lie below the path's."""
+    return f"/{path}".endswith(f"/{case.file}") or any(runner.holds(path, case) for runner in RUNNERS)
+
+
+def is_all_of(case: Case, path: str) -> bool:
+    """Say whether one result stands for all the tests in a file."""
+    return any(runner.is_all_of(path, case) for runner in RUNNERS)

@@ -1,1 +1,0 @@
-"""One file for each test runner or linter. `ralph.gates.runners.table` lists them."""
