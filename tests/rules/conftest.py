@@ -40,7 +40,7 @@ class Trees:
         return rules.check(*self.pair(before, change), config, named=named)
 
     def said(self, *args, **more):
-        return "\n".join(finding.message for finding in self.check(*args, **more))
+        return "\n".join(f"{each.message}\n{each.detail}".strip() for each in self.check(*args, **more))
 
 
 @pytest.fixture(scope="session")

@@ -187,8 +187,8 @@ def test_deleted_tests_come_first_and_none_is_hidden():
     changed = "".join(f"def test_{n}():\n    assert f({n}) == 1\n" for n in range(20))
     deleted = "".join(f"def test_gone_{n}():\n    assert g({n})\n" for n in range(14))
     said = weakenings((PY, changed + deleted, changed.replace("== 1", "> 0")))
-    assert all(f"`test_gone_{n}`" in "".join(said[:12]) for n in range(14))
-    assert said[-1].endswith("9 more checks were changed")
+    assert all(f"`test_gone_{n}` is gone" in said[n] for n in range(14))
+    assert len(said) == 34
 
 
 def test_what_changed_is_quoted():

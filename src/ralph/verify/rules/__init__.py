@@ -17,6 +17,7 @@ from ralph.verify.rules import (
     own,
     parsing,
     paths,
+    renaming,
     secrets,
     settings,
     weakening,
@@ -24,7 +25,7 @@ from ralph.verify.rules import (
 from ralph.verify.rules.assertions import comparison
 from ralph.verify.rules.surroundings import Surroundings
 
-__all__ = ["check", "hidden", "only_adds", "paths", "renamed_tests", "renames"]
+__all__ = ["check", "followed", "hidden", "only_adds", "paths", "renamed_tests", "renames"]
 
 
 def check(checkout: Checkout, base: str, tree: str, config: Config, *, named: Collection[str]) -> list[Finding]:
@@ -42,6 +43,15 @@ def check(checkout: Checkout, base: str, tree: str, config: Config, *, named: Co
 def renamed_tests(checkout: Checkout, base: str, tree: str) -> dict[tuple[str, str], tuple[str, str]]:
     """The path and name of each test that is still there under another, by its old ones."""
     return comparison.compare(diff.edits(checkout, base, tree)).renamed()
+
+
+def followed(checkout: Checkout, base: str, tree: str) -> dict[str, str]:
+    """Give the old text of each test file that follows a rename or a move, with only that applied, by its new path."""
+    edits = diff.edits(checkout, base, tree)
+    tests = [edit for edit in edits if paths.is_test(edit.path)]
+    found = renaming.find((edit for edit in edits if not paths.is_test_module(edit.path)), tests)
+    texts = ((each, found.followed(each.old, each.new)) for each in tests if each.old and each.new)
+    return {edit.path: text for edit, text in texts if text != edit.sides[0].text}
 
 
 def only_adds(checkout: Checkout, base: str, tree: str) -> bool:
@@ -69,4 +79,10 @@ def _protected(checkout: Checkout, edits: list[Edit], config: Config) -> Iterato
     is_protected = paths.matcher(checkout, config.rules.protected)
     for path in dict.fromkeys(file.path for edit in edits for file in edit.sides if is_protected(file.path)):
         cure = "Undo that; it is in `[rules] protected`. If the task needs it, answer <Blocked>why</Blocked>."
-        yield Finding("protected", f"{printable(path)} is protected, and was changed.", cure, file=printable(path))
+        yield Finding(
+            "protected",
+            f"{printable(path)} is protected, and was changed.",
+            cure,
+            file=printable(path),
+            rule="protected",
+        )

@@ -1,10 +1,11 @@
-"""Rules about added lines: the user's forbidden patterns, `no_todo` and `no_allow`."""
+"""Rules about added lines: conflict markers, the user's forbidden patterns, `no_todo` and `no_allow`."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ralph import ecosystems
 from ralph.config.rules import Forbidden, Rules
@@ -14,6 +15,7 @@ from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
 from ralph.verify.rules import paths
 
+_CONFLICT = re.compile(r"^(?:<{7}|>{7}) \S", re.MULTILINE)
 _TODO = re.compile(r"\b(?:TODO|FIXME)\b.*|(?:#|//|/\*|\*) *@?(?i:todo|fixme)(?:\(\w*\))?(?::.*|$)")
 _SUPPRESSION = re.compile(
     r"""(?x) \#!?\[\s*(?:cfg_attr\(.*,\s*)?(?:allow|expect)\s*\([^)]*\)? | @Suppress(?:Warnings)?\b
@@ -67,6 +69,7 @@ def is_generated(text: str) -> bool:
 
 
 def check(checkout: Checkout, edits: list[Edit], rules: Rules, named: Collection[str]) -> Iterator[Finding]:
+    yield from _conflicts(edits)
     for rule in rules.forbidden:
         yield from _forbidden(checkout, edits, Forbidden(pattern=rule) if isinstance(rule, str) else rule)
     if "no_todo" in named:
@@ -75,6 +78,20 @@ def check(checkout: Checkout, edits: list[Edit], rules: Rules, named: Collection
     if "no_allow" in named:
         cure = "Fix what the tool reports, and remove the suppression."
         yield from (_finding("no_allow", hit, "a suppression", cure) for hit in new_hits(edits, _suppressions))
+
+
+def _conflicts(edits: list[Edit]) -> Iterator[Finding]:
+    """Find the files with a new unresolved conflict. A test or a manual may show one on purpose."""
+    cure = "Resolve the conflict and remove the markers. If they are meant to be there: <TestChange>why</TestChange>."
+    first_hits: dict[str, Hit] = {}
+    for hit in new_hits(edits, _conflict_markers):
+        first_hits.setdefault(hit.path, hit)
+    for hit in first_hits.values():
+        yield replace(_finding("conflict", hit, "a conflict marker", cure), waivable=True)
+
+
+def _conflict_markers(file: File) -> Iterable[Hit]:
+    return hits(file, _CONFLICT) if _CONFLICT.search(file.text or "") else ()
 
 
 def _forbidden(checkout: Checkout, edits: list[Edit], rule: Forbidden) -> Iterator[Finding]:
@@ -113,7 +130,7 @@ def _code(file: File) -> str:
 
 def _finding(check: str, hit: Hit, what: str, cure: str) -> Finding:
     message = f"{hit.path} adds {what}: {one_line(hit.line, 120)}"
-    return Finding(check, message, cure, f"{hit.path}:{hit.number}", file=hit.path, line=hit.number)
+    return Finding(check, message, cure, f"{hit.path}:{hit.number}", file=hit.path, line=hit.number, rule=check)
 
 
 def _take(counts: Counter[str], key: str) -> bool:

@@ -20,9 +20,9 @@ def weakenings(edits: list[Edit]) -> Iterator[Weakening]:
         if not old or not (paths.is_fixture(old.path) or (paths.is_test(old.path) and old.text is None)):
             continue
         if not edit.new and old.blob not in kept:
-            yield Weakening(old.path, "this fixture or snapshot was deleted")
+            yield Weakening(old.path, "this fixture or snapshot was deleted", rule="fixture-changed")
         elif edit.new and edit.new.blob != old.blob and not _keeps(old, edit.new):
-            yield Weakening(old.path, "this fixture or snapshot was changed")
+            yield Weakening(old.path, "this fixture or snapshot was changed", rule="fixture-changed")
 
 
 def _keeps(old: File, new: File) -> bool:

@@ -32,6 +32,8 @@ _STRICTEST = {
 }
 _LEVELS = ("suggestion", "warning", "blocking")
 
+_Loss = tuple[str, str]  # the name of a gate, reviewer or setting, and what became of it
+
 
 class _Reviewer(Struct, frozen=True):
     name: str
@@ -50,11 +52,11 @@ def weakenings(edits: list[Edit]) -> Iterator[Weakening]:
         try:
             found = [*_compare(path, old, new), *_lost_checks(_checks(old) if old else (), moved)]
         except RalphError as error:
-            found = [f"it can no longer be read: {error.cause}"]
-        yield from (Weakening(path, what) for what in found)
+            found = [("", f"it can no longer be read: {error.cause}")]
+        yield from (Weakening(path, what, test=subject) for subject, what in found)
 
 
-def _compare(path: str, old: File | None, new: File | None) -> Iterable[str]:
+def _compare(path: str, old: File | None, new: File | None) -> Iterable[_Loss]:
     name, before, after = PurePosixPath(path).name, old.text or "" if old else "", new.text or "" if new else ""
     if name == FILE:
         settings = parse(after.encode())
@@ -65,12 +67,11 @@ def _compare(path: str, old: File | None, new: File | None) -> Iterable[str]:
         with contextlib.suppress(RalphError):
             return list(_lost_reviewers(before, after))
     elif re.search(r"(?:^|/)\.ralph/prompts/", path) and before != after:
-        return ["the prompts of the agents and the judge are the user's to change"]
+        return [("", "the prompts of the agents and the judge are the user's to change")]
     elif f"/{path}".endswith(f"/{baseline.FILE}"):
         known, now = (set(documents.leaves(documents.load(file))) if file else set() for file in (old, new))
-        return [
-            f"the failure `{one_line(atom)}` was accepted" for keys, atom in sorted(now - known) if "accepted" in keys
-        ]
+        accepted = (one_line(atom) for keys, atom in sorted(now - known) if "accepted" in keys)
+        return [(failure, f"the failure `{failure}` was accepted") for failure in accepted]
     return ()
 
 
@@ -84,10 +85,11 @@ def _checks(file: File) -> Sequence[Check]:
     return ()
 
 
-def _lost_checks(before: Iterable[Check], after: list[Check]) -> Iterator[str]:
+def _lost_checks(before: Iterable[Check], after: list[Check]) -> Iterator[_Loss]:
     for old in before:
         if old.required and not any(_still_runs(old, new) for new in after):
-            yield f"the gate `{old.name}` (`{one_line(old.command, 120)}`) was changed, removed or made optional"
+            command = one_line(old.command, 120)
+            yield old.name, f"the gate `{old.name}` (`{command}`) was changed, removed or made optional"
 
 
 def _still_runs(old: Check, new: Check) -> bool:
@@ -100,7 +102,7 @@ def _still_runs(old: Check, new: Check) -> bool:
     return bool(applies) and kept and old.report in ("", new.report)
 
 
-def _lost_reviewers(before: str, after: str) -> Iterator[str]:
+def _lost_reviewers(before: str, after: str) -> Iterator[_Loss]:
     old = blocks.read(before, "reviewers", _Reviewer) or ()
     new = []
     with contextlib.suppress(RalphError):
@@ -108,14 +110,14 @@ def _lost_reviewers(before: str, after: str) -> Iterator[str]:
     for reviewer in old:
         successors = [each for each in new if each.skill == reviewer.skill and _level(each) >= _level(reviewer)]
         if not any(not each.languages or set(each.languages) >= set(reviewer.languages or "*") for each in successors):
-            yield f"the reviewer `{reviewer.name}` was removed or given less say"
+            yield reviewer.name, f"the reviewer `{reviewer.name}` was removed or given less say"
 
 
 def _level(reviewer: _Reviewer) -> int:
     return _LEVELS.index(reviewer.level.lower()) if reviewer.level.lower() in _LEVELS else -1
 
 
-def _loosened(old: Config, new: Config) -> Iterator[str]:
+def _loosened(old: Config, new: Config) -> Iterator[_Loss]:
     for table in _GUARDED:
         before, after = (msgspec.structs.asdict(getattr(config, table)) for config in (old, new))
         for key, was in before.items():
@@ -123,6 +125,6 @@ def _loosened(old: Config, new: Config) -> Iterator[str]:
             if now == was or key in _NO_MATTER or now == _STRICTEST.get(key, was):
                 continue
             if not ((key in _MAY_GROW and set(was) <= set(now)) or (key in _MAY_SHRINK and set(now) <= set(was))):
-                yield f"the setting `[{table}] {key}` was changed"
+                yield f"{table}.{key}", f"the setting `[{table}] {key}` was changed"
     if old.choice("judge") != new.choice("judge") and old.roles.get("judge") != new.roles.get("judge"):
-        yield "the setting `[roles.judge]` was changed"
+        yield "roles.judge", "the setting `[roles.judge]` was changed"

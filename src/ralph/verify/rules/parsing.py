@@ -32,4 +32,4 @@ def check(edits: list[Edit]) -> Iterator[Finding]:
         if error and not ecosystems.syntax_error(new.path, old.text):
             path = printable(new.path)
             message = f"{path}:{error.line} no longer parses: {one_line(error.message, 120)}."
-            yield Finding("syntax", message, _CURE, waivable=True, file=path, line=error.line)
+            yield Finding("syntax", message, _CURE, waivable=True, file=path, line=error.line, rule="syntax")

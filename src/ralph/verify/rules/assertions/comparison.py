@@ -3,20 +3,20 @@
 import contextlib
 import gc
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from ralph.ecosystems.syntax.outline import Statement, walk
 from ralph.ecosystems.syntax.words import Words
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line, plural
-from ralph.verify.rules import paths
-from ralph.verify.rules.assertions import outlines, renaming, tracing
-from ralph.verify.rules.assertions.matching import Match, Matcher, respelled
+from ralph.verify.rules import paths, renaming
+from ralph.verify.rules.assertions import outlines, tracing
+from ralph.verify.rules.assertions.matching import Match, Matcher
 from ralph.verify.rules.assertions.quotes import Quotes
 from ralph.verify.rules.assertions.tracing import Assertion, Case, Disablers, Rank, Reading, TooInvolved
 from ralph.verify.rules.assertions.values import Place, callees
-from ralph.verify.rules.weakening import Weakening
+from ralph.verify.rules.weakening import TEST_REMOVED, Weakening
 
 _EFFECTS = {"skip": "is now skipped or disarmed", "stub": "now checks a stand-in", "own": "now checks a stand-in"}
 
@@ -30,19 +30,19 @@ class Comparison:
     new_paths: dict[str, str | None]  # by old path; None for a deleted file
     twins: dict[Case, Case | None]  # for each old case, the new one of the same title
     matches: dict[Assertion, Match]
-    old_names: dict[str, str]  # of what the change renamed, by the new ones
+    renames: renaming.Renames
     quotes: Quotes
 
     def weakenings(self) -> Iterator[Weakening]:
         for key, place in self.new.focus.items():
             if key not in self.old.focus:
                 what = f"`{self.quotes.new(place)}` can keep tests from running or failing"
-                yield Weakening(place.path, what, line=place.line)
+                yield Weakening(place.path, what, rule="tests-focused", line=place.line)
         moved_from = {old.place.path for case in self.twins for old in case.assertions if old in self.matches}
         for case in self.twins:
             path, losses = case.place.path, list(self._losses(case))
             if losses and self.new_paths[path] is None and path not in moved_from:
-                yield Weakening(path, "the file was deleted, and its tests with it", deleted=path)
+                yield Weakening(path, "the file was deleted, and its tests with it", rule=TEST_REMOVED)
             else:
                 yield from losses
 
@@ -71,9 +71,9 @@ class Comparison:
         path, twin, successors = case.place.path, self.twins[case], self._successors(case)
         name = f"`{one_line(case.name.lstrip('.'), 80)}`" if case.name else "the file"
         if case.rank != Rank.HELPER and not successors and (not twin or twin.rank < case.rank):
-            yield Weakening(path, f"the test {name} is gone, or the runner no longer finds it", deleted=name)
+            yield Weakening(path, f"the test {name} is gone, or the runner no longer finds it", case.name, TEST_REMOVED)
             return
-        whats = [] if case.assertions else list(self._new_disablers(case.disablers, successors[0].disablers))
+        stops = [] if case.assertions else list(self._new_disablers(case.disablers, successors[0].disablers))
         lost: dict[Place, list[Assertion]] = defaultdict(list)  # a table or a helper makes many of one statement
         for old in case.assertions:
             if old not in self.matches:
@@ -84,17 +84,22 @@ class Comparison:
                 harmless = [
                     key for key in new.disablers if key[0] == "own" and key[1] in (*extracted, *self.old.helpers)
                 ]
-                whats += self._new_disablers([*old.disablers, *harmless], new.disablers)
+                stops += self._new_disablers([*old.disablers, *harmless], new.disablers)
+        line = twin.place.line if twin and twin.place.path == path else 0
         for first, *more in lost.values():
             others = f" (and {plural(len(more), 'more case')})" if more else ""
-            whats.append(f"no longer checks {self.quotes.lost(first)}{others}")
-        line = twin.place.line if twin and twin.place.path == path else 0
-        yield from (Weakening(path, f"{name} {what}", line=line) for what in dict.fromkeys(whats))
+            what = f"{name} no longer checks {self.quotes.lost(first)}{others}"
+            yield Weakening(path, what, case.name, "assertion-changed", line, self.quotes.cause(first))
+        for effect, place in stops:
+            quote = f"`{self.quotes.new(place)}`"
+            cause = f"{quote} at {place.path}:{place.line}"
+            yield Weakening(path, f"{name} {effect}: {quote}", case.name, "test-skipped", line, cause)
 
-    def _new_disablers(self, before: Container[Words], after: Disablers) -> Iterator[str]:
+    def _new_disablers(self, before: Iterable[Words], after: Disablers) -> Iterator[tuple[str, Place]]:
+        known = set(map(self.renames.in_words, before))
         for key, place in after.items():
-            if key not in before and respelled(key, self.old_names) not in before:
-                yield f"{_EFFECTS.get(key[0], 'can now end before its assertions')}: `{self.quotes.new(place)}`"
+            if self.renames.in_words(key) not in known:
+                yield _EFFECTS.get(key[0], "can now end before its assertions"), place
 
 
 @contextlib.contextmanager
@@ -121,12 +126,12 @@ def compare(edits: list[Edit]) -> Comparison:
     twins = {case: new.cases.get((new_paths[path] or "", title)) for (path, title), case in old.cases.items()}
     matcher = Matcher(twins, new.cases.values())
     matcher.match()
-    old_names = renaming.renamed(edits, {word.lstrip("$@") for _, lost in matcher.unmatched() for word in lost.full})
-    if old_names:
-        matcher.match(old_names)
+    renames = renaming.find(edits, test_edits) if any(matcher.unmatched()) else renaming.Renames()
+    if renames.names:
+        matcher.match(renames.in_words)
     matcher.match_stricter()
     matcher.match_grown_inputs()
-    return Comparison(old, new, new_paths, twins, matcher.matches, old_names, Quotes(test_edits))
+    return Comparison(old, new, new_paths, twins, matcher.matches, renames, Quotes(test_edits))
 
 
 def only_adds(edits: list[Edit]) -> bool:

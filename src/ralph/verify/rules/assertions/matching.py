@@ -42,14 +42,14 @@ class Matcher:
     def unmatched(self) -> Iterator[tuple[Case, Assertion]]:
         return ((case, old) for case in self._twins for old in case.assertions if old not in self.matches)
 
-    def match(self, names: Mapping[str, str] | None = None) -> None:
+    def match(self, renamed: Callable[[Words], Words] = tuple) -> None:
         """Match what is left: with the same values if possible, and in the same test if possible.
 
-        `names` gives the old name of whatever has a new one.
+        `renamed` puts new names in place of old ones.
         """
 
         def respell(case: Case, words: Words) -> Words:
-            return respelled(words, names) if names else words
+            return renamed(words)
 
         self._match_all(respell, respell)
 

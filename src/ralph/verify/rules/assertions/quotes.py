@@ -37,6 +37,13 @@ class Quotes:
             return said
         return f"{said}, after `{self._quote_old((changed or origins)[0])}`"
 
+    def cause(self, assertion: Assertion) -> str:
+        """Name the first statement behind an assertion that was edited, such as a constant that many tests share."""
+        for place in (assertion.place, *assertion.written.origins):
+            if self._lost_lines(place):
+                return f"`{self._quote_old(place)}` at {place.path}:{place.line} was changed"
+        return ""
+
     def _quote_old(self, place: Place) -> str:
         """Of a statement that is too long, quote the start and the part that changed."""
         edit = self._old[place.path]

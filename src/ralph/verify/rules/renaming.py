@@ -1,0 +1,135 @@
+"""What a change renames or moves, so that a test which follows suit has lost nothing."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from ralph import ecosystems
+from ralph.ecosystems.syntax import trees
+from ralph.ecosystems.syntax.outline import Statement, walk
+from ralph.ecosystems.syntax.words import Words, is_string
+from ralph.system.repo.diff import Edit, File
+from ralph.verify.rules import paths
+from ralph.verify.rules.assertions import outlines
+
+_NAME = re.compile(r"\w+")
+_PATH = re.compile(r'"\S*[./:\\]\w\S*"')
+
+
+@dataclass(frozen=True)
+class Renames:
+    names: dict[str, str] = field(default_factory=dict)  # of modules, functions, types and fields, by the old ones
+    moved: dict[str, str] = field(default_factory=dict)  # the file in which a name is defined now
+
+    def in_words(self, words: Words) -> Words:
+        """Put the new names into code. A string changes only if it is a path, such as `"shop.cart.total"`."""
+        return tuple(word if is_string(word) and not _PATH.fullmatch(word) else self._in_text(word) for word in words)
+
+    def followed(self, old: File, new: File) -> str:
+        """Give the old text of a test file under the new names. It is the new text if nothing else changed."""
+        new_lines = (new.text or "").split("\n")
+        kept = set(new_lines)
+        as_written = {self._in_text(line): line for line in new_lines}
+        lines = []
+        for line in (old.text or "").split("\n"):
+            renamed = self._in_text(line)
+            lines.append(line if line in kept else as_written.get(renamed, renamed))
+        for place, replacement in sorted(self._moved_imports(old, new), reverse=True):
+            lines[slice(*place)] = [line for each in replacement for line in new_lines[slice(*each)]]
+        return "\n".join(lines)
+
+    def _moved_imports(self, old: File, new: File) -> Iterator[tuple[tuple[int, int], list[tuple[int, int]]]]:
+        """Pair the lines of each import of something that moved with the lines that import the same now."""
+        now = {each.name: each for group in _imports(new).values() for each in group}
+        for place, group in _imports(old).items():
+            pairs = [(each, now[name]) for each in group if (name := self._in_text(each.name)) in now]
+            changed = [after for before, after in pairs if self._origin(before) != self._origin(after)]
+            if changed and all(map(self._is_from_new_home, changed)):
+                yield place, sorted({_lines(after) for _, after in pairs})
+
+    def _origin(self, statement: Statement) -> list[str]:
+        return _NAME.findall(self._in_text(" ".join(statement.words)))
+
+    def _is_from_new_home(self, statement: Statement) -> bool:
+        return not set(_steps(self.moved.get(statement.name, ""))[-2:]).isdisjoint(self._origin(statement))
+
+    def _in_text(self, text: str) -> str:
+        return _NAME.sub(lambda name: self.names.get(name[0], name[0]), text)
+
+
+def find(edits: Iterable[Edit], tests: Iterable[Edit]) -> Renames:
+    """Find what some edits rename or move. Files are parsed only if they lost a name that `tests` lost a line with."""
+    wanted = {name for edit in tests for name in _names_only_in(edit.old, edit.new)}
+    renames = Renames()
+    gone: set[str] = set()
+    fresh: dict[str, str] = {}
+    for edit in edits:
+        old, new = edit.old, edit.new
+        if old and new and old.path != new.path and paths.is_source(new.path):
+            renames.names.update(_renamed_steps(old.path, new.path))
+            renames.moved.update(dict.fromkeys([*_definitions(new), *_steps(new.path)], new.path))
+        if wanted.isdisjoint(_names_only_in(old, new)) and wanted.isdisjoint(_names_only_in(new, old)):
+            continue
+        before, after = _definitions(old), _definitions(new)
+        renames.names.update(_renamed_definitions(before, after))
+        gone |= before.keys() - after.keys()
+        fresh |= dict.fromkeys(after.keys() - before.keys(), edit.path)
+    renames.moved.update({name: fresh[name] for name in gone & fresh.keys()})
+    return renames
+
+
+def _names_only_in(file: File | None, other: File | None) -> set[str]:
+    """Find the names on the lines of a file that its other version lacks."""
+    lines, others = (set((each.text or "").split("\n")) if each else set() for each in (file, other))
+    return set(_NAME.findall("\n".join(lines - others)))
+
+
+def _steps(path: str) -> Words:
+    """Name the folders and the module that lead to a file."""
+    return PurePosixPath(path).with_suffix("").parts if path else ()
+
+
+def _renamed_steps(old: str, new: str) -> dict[str, str]:
+    before, after = _steps(old), _steps(new)
+    gone, fresh = [step for step in before if step not in after], [step for step in after if step not in before]
+    return dict(zip(gone, fresh, strict=True)) if len(gone) == len(fresh) else {}
+
+
+def _definitions(file: File | None) -> dict[str, str]:
+    tree = file and ecosystems.of(file.path).parse(file.path, file.text or "")
+    return trees.definitions(tree) if tree else {}
+
+
+def _renamed_definitions(before: dict[str, str], after: dict[str, str]) -> dict[str, str]:
+    """Take a name that is gone for a new one if the line that defined it is the same but for that."""
+    was, now = _by_line(before, before.keys() - after.keys()), _by_line(after, after.keys() - before.keys())
+    found: dict[str, str] = {}
+    for line, names in was.items():
+        if len(now.get(line, ())) == len(names):
+            found |= dict(zip(names, now[line], strict=True))
+    return found
+
+
+def _by_line(definitions: dict[str, str], changed: set[str]) -> dict[str, list[str]]:
+    """Group the changed names by their line of definition, with all changed names blanked, in the file's order."""
+    groups = defaultdict(list)
+    for name, line in definitions.items():
+        if name in changed:
+            blanked = _NAME.sub(lambda match: "_" if match[0] in changed else match[0], line)
+            groups["".join(blanked.split())].append(name)
+    return groups
+
+
+def _imports(file: File) -> dict[tuple[int, int], list[Statement]]:
+    """Group the names that a file imports by the lines of their statement."""
+    groups = defaultdict(list)
+    for statement in walk(outlines.parse(file) or ()):
+        if statement.kind == "import":
+            groups[_lines(statement)].append(statement)
+    return groups
+
+
+def _lines(statement: Statement) -> tuple[int, int]:
+    return statement.line - 1, max(statement.end, statement.line)
