@@ -1,34 +1,136 @@
-"""Confinement for code that Ralph has made wrong: it may write only its own folder, and reach no network."""
+"""Confinement for code that Ralph has made wrong.
+
+It can write only its workspace and Ralph's caches, and reach only its own servers and the services that Ralph started.
+"""
 
 import functools
-import shutil
+import json
+import re
+import socket
+import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ralph.system import process
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ralph.config.agent import Sandbox as SandboxSettings
+from ralph.errors import RalphError
+from ralph.system import files, process
+from ralph.system.sandbox import Sandbox, caches
+
+_PYTHON = (sys.executable, "-I", "-S")
+_PROBE = """
+import contextlib, os, socket, sys
+outside, service, other = sys.argv[1:]
+def reach(port): socket.create_connection(("127.0.0.1", int(port)), 10)
+for step in (
+    lambda: open(outside + "/mark", "w"), lambda: os.truncate(outside + "/file", 0),
+    lambda: socket.socket(socket.AF_UNIX).connect(outside + "/socket"), lambda: reach(other),
+):
+    with contextlib.suppress(OSError):
+        step()
+        sys.exit(1)
+reach(service)
+open("mark", "w")
+"""
 
 
-def wrap(argv: Sequence[str], writable: Iterable[Path]) -> list[str]:
-    """Give the command line that runs `argv` confined."""
-    return [
-        *("bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run"),
-        *("--unshare-pid", "--unshare-net", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL"),
-        *(word for path in writable for word in ("--bind", str(path), str(path))),
-        "--",
-        *argv,
-    ]
+class Limits(Struct, frozen=True):
+    """What a confined command may use, beside the sandbox's folder."""
+
+    sandbox: Sandbox
+    scratch: Path  # its temporary folder is made in there
+    ports: Sequence[int] = ()  # of the services that Ralph started for it
+
+    @property
+    def writable(self) -> list[str]:
+        return [str(path.resolve()) for path in (self.sandbox.folder, self.scratch, *caches().values())]
 
 
-@functools.cache
+Method = Callable[[Sequence[str], Limits], list[str]]
+
+
 def is_proven() -> bool:
-    """Tell whether a confined program on this machine can write inside its folder, and not outside it."""
-    if not shutil.which("bwrap"):
-        return False
-    with tempfile.TemporaryDirectory(prefix="ralph-probe-") as name:
+    """Tell whether a way to confine code has been seen to work on this machine."""
+    return _proven_method() is not None
+
+
+def wrap(argv: Sequence[str], limits: Limits) -> list[str]:
+    """Give the command line that runs `argv` confined, and inside the user's own wrapper if there is one."""
+    method = _proven_method()
+    if method is None:
+        raise RalphError("Code cannot be confined on this machine.", "Install bubblewrap.")
+    variables = {"TMPDIR": files.make_private(limits.scratch / "tmp"), **caches()}
+    confined = method(["env", *(f"{name}={path}" for name, path in variables.items()), *argv], limits)
+    sandbox = limits.sandbox
+    return sandbox.wrap(confined, map(Path, limits.writable)) if sandbox.settings.command else confined
+
+
+def bubblewrap(argv: Sequence[str], limits: Limits) -> list[str]:
+    """Confine writes as `--sandbox` does, less the further paths that the user has opened."""
+    settings = replace(limits.sandbox.settings, enabled=True, command="", writable=())
+    return Sandbox(settings, limits.sandbox.folder).wrap(_helper(argv, limits, landlock=False), [limits.scratch])
+
+
+def landlock(argv: Sequence[str], limits: Limits) -> list[str]:
+    """Confine writes with Landlock, which needs no program and no user namespace."""
+    return _helper(argv, limits, landlock=True)
+
+
+def sandbox_exec(argv: Sequence[str], limits: Limits) -> list[str]:
+    """Confine on macOS. Its profiles cannot say whose a port is, so those that are in use at the start are closed."""
+    in_use: set[str] = set()
+    process.run(
+        process.Command(["/usr/sbin/netstat", "-an"], limits.scratch),
+        lambda line: in_use.update(re.findall(r"\.(\d+) +\*\.\*", line.decode(errors="replace"))),
+    )
+    closed = sorted(set(map(int, in_use)).difference(limits.ports))
+    places = [f"(subpath {json.dumps(path, ensure_ascii=False)})" for path in limits.writable]
+    profile = [
+        "(version 1) (allow default) (deny file-write* network-outbound signal appleevent-send)",
+        "(allow signal (target same-sandbox))",
+        '(allow file-write* (literal "/dev/null") (literal "/dev/dtracehelper") (subpath "/dev/fd"))',
+        *(f"(allow file-write* {place}) (allow network-outbound (remote unix-socket {place}))" for place in places),
+        '(allow network-outbound (remote ip "localhost:*"))',
+        *(f'(deny network-outbound (remote ip "localhost:{port}"))' for port in closed),
+    ]
+    return ["/usr/bin/sandbox-exec", "-p", "\n".join(profile), *argv]
+
+
+def confines(method: Method) -> bool:
+    """Try a method on files and listeners made for the purpose. It must allow what is due, and nothing else."""
+    with (
+        tempfile.TemporaryDirectory(prefix="ralph-probe-", dir="/tmp") as name,  # a socket's path must be short
+        socket.create_server(("127.0.0.1", 0)) as service,
+        socket.create_server(("127.0.0.1", 0)) as other,
+        socket.socket(socket.AF_UNIX) as local,
+    ):
         outside = Path(name).resolve()
         inside = outside / "inside"
         inside.mkdir()
-        argv = wrap(["sh", "-c", "touch mark ../mark"], [inside])
-        process.run(process.Command(argv, inside, process.environment(), timeout=60))
-        return (inside / "mark").exists() and not (outside / "mark").exists()
+        (outside / "file").write_text("the user's")
+        local.bind(str(outside / "socket"))
+        local.listen()
+        ports = [each.getsockname()[1] for each in (service, other)]
+        limits = Limits(Sandbox(SandboxSettings(), inside), inside, ports[:1])
+        try:
+            argv = method([*_PYTHON, "-c", _PROBE, str(outside), *map(str, ports)], limits)
+            return process.run(process.Command(argv, inside, timeout=60)).ok and (inside / "mark").exists()
+        except process.NotStarted:
+            return False
+
+
+@functools.cache
+def _proven_method() -> Method | None:
+    methods: list[Method] = [sandbox_exec] if sys.platform == "darwin" else [bubblewrap, landlock]
+    try:
+        return next(filter(confines, methods), None)
+    except OSError:  # there is no loopback, or no /tmp
+        return None
+
+
+def _helper(argv: Sequence[str], limits: Limits, *, landlock: bool) -> list[str]:
+    rules = json.dumps({"writable": limits.writable, "ports": list(limits.ports), "landlock": landlock})
+    return [*_PYTHON, str(Path(__file__).with_name("confined.py")), rules, *argv]

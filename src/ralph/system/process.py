@@ -6,6 +6,8 @@ import json
 import os
 import queue
 import selectors
+import shlex
+import shutil
 import socket
 import subprocess
 import sys
@@ -23,6 +25,7 @@ from ralph.system.output import Output
 
 LINGER_SECONDS = 3.0
 _GIT_LOCATION = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY")
+_PUSHED_RANGE = ("PRE_COMMIT_FROM_REF", "PRE_COMMIT_TO_REF")
 _MAKE_STATE = ("MAKELEVEL", "MAKEFLAGS", "MFLAGS")
 # An agent sets these for its tools. Some versions of Claude Code do not start while they find theirs.
 _AGENT_SESSION = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE")
@@ -64,8 +67,30 @@ class NotStarted(RalphError):
 
 def environment(**extra: str) -> dict[str, str]:
     """Return Ralph's environment, less what a git hook, `make` or agent that runs Ralph means for itself alone."""
-    dropped = (*_GIT_LOCATION, *_AGENT_SESSION, *(_MAKE_STATE if "MAKELEVEL" in os.environ else ()))
+    dropped = (*_GIT_LOCATION, *_PUSHED_RANGE, *_AGENT_SESSION, *(_MAKE_STATE if "MAKELEVEL" in os.environ else ()))
     return {name: value for name, value in os.environ.items() if name not in dropped} | extra
+
+
+def shell(script: str) -> list[str]:
+    """Give the command line that runs a script. macOS drops `DYLD_*` as it starts bash, so the script sets them."""
+    variables = (shlex.quote(f"{name}={value}") for name, value in os.environ.items() if name.startswith("DYLD_"))
+    return [shutil.which("bash") or "sh", "-c", "".join(f"export {each}; " for each in variables) + script]
+
+
+@contextlib.contextmanager
+def awake() -> Iterator[None]:
+    """Keep a Mac from idle sleep during the block. `caffeinate` also ends by itself when Ralph does."""
+    if not (program := shutil.which("caffeinate")):
+        yield
+        return
+    nowhere = subprocess.DEVNULL
+    with subprocess.Popen(
+        [program, "-i", "-w", str(os.getpid())], stdin=nowhere, stdout=nowhere, stderr=nowhere
+    ) as child:
+        try:
+            yield
+        finally:
+            child.kill()
 
 
 def run(

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ralph.config.agent import Sandbox as Settings
+from ralph.config.agent import Sandbox as SandboxSettings
 from ralph.errors import RalphError
-from ralph.system import process, state, template
+from ralph.system import files, process, state, template
 from ralph.system.repo.git import Git
 from ralph.text import one_line
 
@@ -22,6 +22,7 @@ _TOKEN = re.compile(
 _SHORTEST_TOKEN = 12
 # These tools fail without a cache that they can write, and the user's own must not be poisoned.
 _CACHES = (
+    "CCACHE_DIR",
     "GOCACHE",
     "GOLANGCI_LINT_CACHE",
     "UV_CACHE_DIR",
@@ -37,8 +38,16 @@ _CACHES = (
 _WITHOUT = "or run with `--no-sandbox`."
 
 
+def caches() -> dict[str, Path]:
+    """Give the caches that confined tools use in place of the user's, by the variable that names each."""
+    folder = state.user_folder().resolve() / "sandbox-cache"
+    return {name: files.make_private(folder / name.lower()) for name in _CACHES}
+
+
 class Sandbox:
-    def __init__(self, settings: Settings, folder: Path) -> None:
+    """Gives the environment and the command line for a program that works in a folder."""
+
+    def __init__(self, settings: SandboxSettings, folder: Path) -> None:
         self.settings = settings
         self.folder = folder.resolve()
 
@@ -93,8 +102,7 @@ class Sandbox:
             raise RalphError(f"{name} could not start a sandbox: {said}", f"{cure} {_WITHOUT}")
 
     def _bubblewrap(self, argv: Sequence[str], writable: list[Path]) -> list[str]:
-        cache = state.user_folder() / "sandbox-cache"
-        cache.mkdir(parents=True, exist_ok=True)
+        own_caches = caches()
         scratch = {Path("/tmp").resolve(), Path(tempfile.gettempdir()).resolve()}
         # The empty scratch folders would hide a home, a program or a script that lies in them.
         ralph = [sys.prefix, sys.base_prefix, str(Path(__file__).parents[2]), str(state.user_folder() / "lines")]
@@ -104,12 +112,12 @@ class Sandbox:
         mounts = {path: ["--ro-bind", str(path)] for path in (*hidden, *self._repository)}
         unseen = [state.held_out_folder(), *(self.folder / Path(path).expanduser() for path in self.settings.hidden)]
         mounts |= {path: ["--tmpfs"] for path in (*scratch, *(path.resolve() for path in unseen if path.is_dir()))}
-        mounts |= {path: ["--bind", str(path)] for path in (*writable, cache.resolve())}
+        mounts |= {path: ["--bind", str(path)] for path in (*writable, *own_caches.values())}
         return [
             *("bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
             *("--unshare-pid", "--die-with-parent", "--cap-drop", "ALL"),
             *(word for path in sorted(mounts) for word in (*mounts[path], str(path))),  # outer ones first
-            *(word for name in _CACHES for word in ("--setenv", name, str(cache / name.lower()))),
+            *(word for name, path in own_caches.items() for word in ("--setenv", name, str(path))),
         ]
 
     @cached_property

@@ -1,7 +1,6 @@
 """One run of one gate."""
 
 import re
-import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -78,10 +77,10 @@ def run(
             for reader in readers:
                 reader.poll()
 
-        argv = [shutil.which("bash") or "sh", "-c", launch.command]
+        argv = process.shell(launch.command)
         if confined:
-            launch.env["TMPDIR"] = launch.env["RALPH_SCRATCH"]
-            argv = confinement.wrap(argv, [launch.folder, launch.scratch])
+            ports = [int(port) for each in config.quality.services if (port := launch.env.get(f"{each.variable}_PORT"))]
+            argv = confinement.wrap(argv, confinement.Limits(sandbox, launch.scratch, ports))
         else:
             argv = sandbox.wrap(argv, [launch.scratch])
         outcome = process.run(process.Command(argv, launch.folder, launch.env, timeout=timeout, log=log), feed, poll)

@@ -3,8 +3,8 @@
 import contextlib
 import itertools
 import math
-import shutil
 import socket
+import tempfile
 import threading
 import time
 from collections.abc import Iterator, Mapping
@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from ralph.config import Config
 from ralph.config.quality import Service
-from ralph.system import files, interrupt, process
+from ralph.system import confinement, files, interrupt, process
 from ralph.system.sandbox import Sandbox
 from ralph.text import printable
 
@@ -47,10 +47,13 @@ def variables(hosted: list[Hosted]) -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def started(config: Config, folder: Path, logs: Path, env: Mapping[str, str] | None = None) -> Iterator[list[Hosted]]:
+def started(
+    config: Config, folder: Path, logs: Path, env: Mapping[str, str] | None = None, *, confined: bool = False
+) -> Iterator[list[Hosted]]:
     """Run the services in a folder for the length of the block. Each starts when the one before it is ready.
 
     One that does not come up has a `problem`. `env` is laid over the environment.
+    They must be `confined` where the folder holds a mutant.
     """
     with contextlib.ExitStack() as stack:
         planned = [
@@ -64,7 +67,12 @@ def started(config: Config, folder: Path, logs: Path, env: Mapping[str, str] | N
         hosted: list[Hosted] = []
         for each in planned:
             sandbox = Sandbox(config.sandbox, folder)
-            argv = sandbox.wrap([shutil.which("bash") or "sh", "-c", each.service.command])
+            argv = process.shell(each.service.command)
+            if confined:
+                scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+                argv = confinement.wrap(argv, confinement.Limits(sandbox, scratch, [one.port for one in planned]))
+            else:
+                argv = sandbox.wrap(argv)
             own = {**variables(planned), **variables(hosted), "PORT": str(each.port), "PYTHONUNBUFFERED": "1"}
             whole = {**sandbox.environment(), "BROWSER": "none", **(env or {}), **own}
             command = process.Command(argv, sandbox.folder, whole, timeout=math.inf, log=each.log)

@@ -13,7 +13,9 @@ from ralph.workspace.place import Place, Site, Subject, Traces
 class ServedSite:
     """A site whose environment also says where its services are."""
 
-    def __init__(self, site: Site, subject: Subject, logs: Path, running: contextlib.ExitStack) -> None:
+    def __init__(
+        self, site: Site, subject: Subject, logs: Path, running: contextlib.ExitStack, *, confined: bool
+    ) -> None:
         self.folder = site.folder
         self.env: Mapping[str, str] = site.env
         self.hosted: list[Hosted] = []
@@ -21,11 +23,12 @@ class ServedSite:
         self._config = subject.defined.config
         self._logs = logs
         self._running = running
+        self._confined = confined
 
     def start(self) -> None:
         """Start the services. Raises `SetupFailed` if one does not come up."""
         self.hosted = self._running.enter_context(
-            hosting.started(self._config, self.folder, self._logs, self._site.env)
+            hosting.started(self._config, self.folder, self._logs, self._site.env, confined=self._confined)
         )
         self.env = {**self._site.env, **hosting.variables(self.hosted)}
         for each in self.hosted:
@@ -47,9 +50,9 @@ class ServedSite:
 
 
 @contextlib.contextmanager
-def visit(place: Place, subject: Subject, logs: Path) -> Iterator[ServedSite]:
+def visit(place: Place, subject: Subject, logs: Path, *, confined: bool = False) -> Iterator[ServedSite]:
     """Hold a folder that is ready for the gates, with the services running in it. Raises `SetupFailed`."""
     with place.visit(subject) as site, contextlib.ExitStack() as running:
-        served = ServedSite(site, subject, logs, running)
+        served = ServedSite(site, subject, logs, running, confined=confined)
         served.start()
         yield served
