@@ -4,7 +4,7 @@ SEED ?= 1
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-fast lint bench soak mix docs
+.PHONY: demo test test-fast lint lowest bench soak mix docs
 
 demo: .venv/.runtime
 	$(BIN)/ralph demo
@@ -20,6 +20,14 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
+
+# The oldest versions that pyproject.toml allows must work too.
+lowest: | $(BIN)/python
+	$(INSTALL) uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable .
+	.venv/lowest/bin/python -c 'import ralph.cli.main, ralph.views.dashboard.charts, ralph.views.app.server, ralph.views.watch.screen'
+	.venv/lowest/bin/ralph demo
 
 bench: .venv/.dev
 	$(BIN)/python -m bench $(ARGS)

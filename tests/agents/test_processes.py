@@ -1,6 +1,7 @@
 """What a program inherits, when it is taken for silent, and what it may leave behind."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -52,3 +53,20 @@ def test_background_shell_is_ended_where_orphans_and_environments_are_hidden(tmp
     if survived:
         psutil.Process(pid).kill()
     assert not survived
+
+
+def test_a_script_sets_the_variables_that_macos_drops(tmp_path, monkeypatch):
+    monkeypatch.setenv("DYLD_LIBRARY_PATH", "/opt/it's here")
+    command = process.Command(process.shell("printenv DYLD_LIBRARY_PATH"), tmp_path, env={"PATH": os.defpath})
+    assert process.run(command).stdout == "/opt/it's here\n"
+
+
+def test_a_process_whose_environment_cannot_be_read_is_passed_over(monkeypatch):
+    def fail(_):
+        raise SystemError("proc_environ returned a result with an exception set")
+
+    monkeypatch.setattr(psutil.Process, "environ", fail)
+    with subprocess.Popen(["sleep", "60"], start_new_session=True) as child:
+        found = shepherd.started_by(child.pid, {child.pid})
+        child.kill()
+    assert [each.pid for each in found] == [child.pid]

@@ -184,3 +184,11 @@ def test_the_example_in_the_manual(trees):
         ("forbidden", "a.js"),
         ("forbidden", "src/a.py"),
     ]
+
+
+@pytest.mark.parametrize(
+    "settings", ["a = " + "[" * 5000, f"[rules]\nforbidden = ['{'(' * 5000}']"], ids=["list", "pattern"]
+)
+def test_settings_that_nest_too_deeply_are_named(settings):
+    with pytest.raises(RalphError, match=r"ralph\.toml nests"):
+        parse(settings.encode())

@@ -79,6 +79,10 @@ def _table(data: bytes, name: str) -> Table:
         return _checked(tomllib.loads(data.decode("utf-8-sig")), name)
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise RalphError(f"{name} is not valid TOML: {error}.", "Correct it, and save it as UTF-8.") from error
+    except RecursionError:
+        raise RalphError(
+            f"{name} nests lists, tables or a pattern's groups too deeply.", "Flatten that setting."
+        ) from None
 
 
 def _from_environment() -> Iterator[Table]:

@@ -67,7 +67,7 @@ class Upstream:
         git = hooks_in or self.git
         argv = git.argv(*args, hooks=bool(hooks_in))
         while True:
-            env = process.environment(LC_ALL="C", GIT_TERMINAL_PROMPT="0", **self._login())
+            env = process.environment(LC_ALL="C", GIT_TERMINAL_PROMPT="0", RALPH_PUSHING="1", **self._login())
             command = process.Command(argv, git.root, env, timeout=_SECONDS)
             done = process.run(command)
             if not done.ok and args[0] == "fetch" and "worktrees/" in done.stderr:  # another issue's was being made

@@ -139,9 +139,10 @@ def started_by(shepherd: int, sessions: set[int]) -> "set[psutil.Process]":
     with contextlib.suppress(psutil.Error):
         found.update(psutil.Process(shepherd).children(recursive=True))
     if sessions or shepherd != os.getpid():  # orphans have gone to init
-        for each in psutil.process_iter(["environ"]):
-            if _session(each.pid) in sessions or (each.info["environ"] or {}).get(MARK) == str(shepherd):
-                found.add(each)
+        for each in psutil.process_iter():
+            with contextlib.suppress(psutil.Error, OSError, SystemError):  # the last is a fault of psutil on macOS
+                if _session(each.pid) in sessions or each.environ().get(MARK) == str(shepherd):
+                    found.add(each)
     living = set()
     for process in found:
         with contextlib.suppress(psutil.Error):
