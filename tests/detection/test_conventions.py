@@ -35,6 +35,12 @@ def scripts(**named):
         ),
         ({"deno.jsonc": "// settings\n{}"}, ["deno test -A"]),
         ({"package.json": {}, "bun.lock": "", "a.test.ts": ""}, ["bun test"]),
+        ({"package.json": {"devDependencies": {"jest": "1"}}, ".yarnrc.yml": "", "yarn.lock": ""}, ["yarn run jest"]),
+        ({"A.csproj": ""}, ["dotnet build"]),
+        (
+            {"A.sln": "", "A.csproj": "xunit", "global.json": {"test": {"runner": "Microsoft.Testing.Platform"}}},
+            ["dotnet test --solution A.sln"],
+        ),
         ({"justfile": "test:\n    ./t\n"}, ["just test"]),
         ({"pyproject.toml": "[tool.ruff]\nfix = true"}, ["ruff check . --no-fix"]),
         ({".flake8": "[flake8]\nextend-exclude =\n  gen\n", "a.py": ""}, ["flake8 --extend-exclude=gen,.venv,venv"]),
@@ -57,6 +63,53 @@ def scripts(**named):
 )
 def test_each_toolchain_has_its_convention(commands, files, expected):
     assert commands(files) == expected
+
+
+@pytest.mark.parametrize(
+    ("sources", "runner"),
+    [
+        (["from unittest.mock import patch\ndef test_a(): pass"], "pytest -q"),
+        (["import unittest\nclass A(unittest.TestCase): pass", "class TestB:\n    pass"], "pytest -q"),
+        (["import unittest\nclass A(unittest.TestCase): pass", "HELPER = 1"], "unittest discover -s tests"),
+    ],
+    ids=["mock", "mixed", "classes"],
+)
+def test_unittest_is_chosen_only_if_it_finds_every_test(commands, sources, runner):
+    files = {f"tests/test_{number}.py": text for number, text in enumerate(sources)}
+    assert commands(files) == [f"python3 -m {runner}"]
+
+
+EXTENSION = {"setup.py": "setup(ext_modules=[fast])", "tests/test_a.py": ""}
+MATURIN = '[project]\nname = "fast"\n[build-system]\nbuild-backend = "maturin"'
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (EXTENSION, ["python3 setup.py --quiet build_ext --inplace --force"]),
+        (
+            EXTENSION | {".venv/bin/python": "", ".venv/lib/python3.12/site-packages/pip/a.py": ""},
+            [".venv/bin/python -m pip install --quiet --no-deps --editable ."],
+        ),
+        (UV | {"pyproject.toml": MATURIN}, ["uv sync --quiet --inexact --reinstall-package fast"]),
+        (EXTENSION | {"setup.py": "setup()"}, []),
+    ],
+)
+def test_compiled_extensions_are_built_before_the_tests(survey, files, expected):
+    assert list(detect.detect(survey(files)).prepare) == expected
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"yarn.lock": "# yarn lockfile v1"}, "yarn audit --level=moderate"),
+        ({"yarn.lock": "__metadata:\n  version: 8"}, "yarn npm audit --all --recursive --severity moderate"),
+        ({"package.json": {"packageManager": "yarn@4.9.1"}}, "yarn npm audit --all --recursive --severity moderate"),
+    ],
+)
+def test_each_yarn_has_its_own_audit(survey, files, expected):
+    (gate,) = detect.named(survey({"package.json": {}} | files), ["security"])
+    assert gate.command == expected
 
 
 def test_mkdocs_settings_may_end_in_yaml(survey):

@@ -22,7 +22,6 @@ from ralph.ecosystems.syntax.trees import ParseError
 __all__ = [
     "LANGUAGES",
     "OTHER",
-    "TOOLCHAINS",
     "TOOLS",
     "Language",
     "Mutant",
@@ -47,7 +46,6 @@ LANGUAGES: tuple[Language, ...] = (
     Cpp(),
 )
 OTHER: Language = Other()
-TOOLCHAINS = tuple(dict.fromkeys(toolchain for language in LANGUAGES for toolchain in language.toolchains))
 TOOLS = {tool.name: tool for language in LANGUAGES for tool in language.tools}
 
 

@@ -1,5 +1,6 @@
 """The ecosystems that Ralph knows. Each is a folder here, with an `ecosystem.toml`, and an entry in `NAMES`."""
 
+import functools
 import importlib
 import re
 import tomllib
@@ -10,6 +11,7 @@ from types import ModuleType
 import msgspec
 
 from ralph.ecosystems.model import Ecosystem, Phrases
+from ralph.ecosystems.toolchain import Toolchain
 
 NAMES = ("python", "javascript", "go", "rust", "jvm", "ruby", "dotnet", "php", "cpp")
 FOLDER = Path(__file__).parent
@@ -31,6 +33,14 @@ def modules(part: str) -> list[ModuleType]:
     """Import one part of each ecosystem that has it: `modules("runners")` gives every `NAME/runners.py`."""
     having = [name for name in NAMES if (FOLDER / name / f"{part}.py").exists()]
     return [importlib.import_module(f"{__package__}.{name}.{part}") for name in having]
+
+
+@functools.cache
+def toolchains() -> list[Toolchain]:
+    """List every toolchain, each as the class that its ecosystem's `gates.py` names for it, if there is one."""
+    classes = {name: kind for module in modules("gates") for name, kind in module.TOOLCHAINS.items()}
+    entries = [entry for each in ECOSYSTEMS for entry in each.toolchains]
+    return [classes.get(entry.name, Toolchain)(**msgspec.structs.asdict(entry)) for entry in entries]
 
 
 def any_phrase(meaning: Callable[[Phrases], Iterable[str]]) -> re.Pattern[str]:

@@ -11,7 +11,6 @@ from ralph.ecosystems.syntax.mutation import Mutations
 from ralph.ecosystems.syntax.outline import Keys, Statement
 from ralph.ecosystems.syntax.reader import Reader
 from ralph.ecosystems.syntax.trees import Grammar, ParseError, Tree
-from ralph.ecosystems.toolchains.model import Toolchain
 
 
 class Tool(Struct, frozen=True):
@@ -41,7 +40,6 @@ class Language(Protocol):
     run_wide: str = ""  # for test code whose skips apply to the tests of other files
     impostors: str = ""  # for files that are loaded in place of a runner, or before it, just by being there
     manifests: Mapping[str, tuple[str, ...]] = {}  # files that list dependencies, each with its keys for test runners
-    toolchains: tuple[Toolchain, ...] = ()  # the build tools that offer its checks
     script_files: tuple[str, ...] = ()  # JSON files with named commands under `scripts` or `tasks`
     build_files: tuple[BuildFile, ...] = ()
     tools: tuple[Tool, ...] = ()

@@ -6,6 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ralph.ecosystems.toolchain import Toolchain
+
 
 class _Table(Struct, frozen=True, forbid_unknown_fields=True):
     """A part of the file. A misspelt key is an error."""
@@ -91,5 +93,6 @@ class Ecosystem(_Table, frozen=True, eq=False):
     name: str
     packages: Packages | None = None
     artifacts: tuple[Artifact, ...] = ()  # the first that matches decides
+    toolchains: tuple[Toolchain, ...] = ()
     adjustments: tuple[Adjustment, ...] = ()
     phrases: Phrases = Phrases()

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ralph.commands.survey import Survey, as_table
-from ralph.ecosystems import TOOLCHAINS
+from ralph.ecosystems import catalog
 from ralph.gates import definitions
 from ralph.gates.detection import packages
 from ralph.gates.gate import Gate
@@ -49,7 +49,7 @@ def _sharing_the_root(project: Survey, folders: Sequence[str]) -> set[str]:
     """If the root is a package itself, its files matter only to the packages of its own kind."""
     if "" not in folders:
         return set(folders)
-    kinds = [packages.of_toolchain(project, toolchain) for toolchain in TOOLCHAINS]
+    kinds = [packages.of_toolchain(project, toolchain) for toolchain in catalog.toolchains()]
     return {folder for kind in kinds if "" in kind for folder in kind if folder}
 
 
@@ -79,7 +79,7 @@ def _uses(checkout: Checkout, tree: str, prefix: str, project: Survey, folders: 
 
 
 def _names(package: Survey) -> Iterator[str]:
-    for toolchain in TOOLCHAINS:
+    for toolchain in catalog.toolchains():
         if not toolchain.package_name:
             continue
         for manifest in package.find(toolchain.manifests):
@@ -89,7 +89,7 @@ def _names(package: Survey) -> Iterator[str]:
 
 def _declared(package: Survey) -> Iterator[str]:
     """The words of a package's manifests that may name a dependency."""
-    for file in package.find("|".join([_DECLARATIONS, *(toolchain.manifests for toolchain in TOOLCHAINS)])):
+    for file in package.find("|".join([_DECLARATIONS, *(toolchain.manifests for toolchain in catalog.toolchains())])):
         if file in ("package.json", "composer.json"):
             tables = [value for key, value in package.table(file).items() if re.search("(?i)depend|require", key)]
             yield from (name for table in tables for name in as_table(table))

@@ -16,7 +16,6 @@ from ralph.ecosystems.syntax.outline import Statement, compiled_if
 from ralph.ecosystems.syntax.reader import Reader
 from ralph.ecosystems.syntax.trees import Grammar, ParseError, field, line_of, parts
 from ralph.ecosystems.syntax.words import Words, cells, without_text
-from ralph.ecosystems.toolchains.cmake import CMAKE
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -256,7 +255,6 @@ class Cpp(Language):
         r"(?:[^/]*(?:Tests?|[._-](?:unit)?tests?|_spec)|tests?(?:_[^/]*)?|tests?/(?:.*/)?[^/]*)\.(?:c|cc|cpp|cxx)"
     )
     build_files = _BUILD_FILES
-    toolchains = (CMAKE,)
 
     def grammar_of(self, path: str) -> Grammar:
         return self.grammar._replace(module="tree_sitter_c") if path.endswith(".c") else self.grammar

@@ -23,7 +23,6 @@ from ralph.ecosystems.syntax.outline import Body, Statement, compiled_if
 from ralph.ecosystems.syntax.reader import Reader
 from ralph.ecosystems.syntax.trees import Grammar, field, line_of, parts
 from ralph.ecosystems.syntax.words import Words
-from ralph.ecosystems.toolchains.dotnet import DOTNET
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -160,4 +159,3 @@ class CSharp(Language):
     )
     test_support = r"[^/]*(?:[a-z.]Tests?|\.Specs?)/.*\.cs"
     build_files = _BUILD_FILES
-    toolchains = (DOTNET,)

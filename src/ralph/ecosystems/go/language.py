@@ -21,7 +21,6 @@ from ralph.ecosystems.syntax.mutation import Mutations, pairs
 from ralph.ecosystems.syntax.outline import Body, Statement
 from ralph.ecosystems.syntax.reader import Reader
 from ralph.ecosystems.syntax.trees import Grammar, Tree, field, line_of, parts
-from ralph.ecosystems.toolchains.go import GO
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -135,7 +134,6 @@ class Go(Language):
         swaps=pairs("min max, Min Max, ToUpper ToLower, Floor Ceil, HasPrefix HasSuffix"), counts=("len", "Count")
     )
     reader = _Reader
-    toolchains = (GO,)
     test_modules = r"[^/_.][^/]*_test\.go"
     tools = (Tool("golangci", r"\.golangci\.(?:ya?ml|toml|json)"),)
     reviewed_as = {"go": "*.go go.mod"}

@@ -15,8 +15,6 @@ from ralph.ecosystems.syntax.outline import Body, Keys, Statement
 from ralph.ecosystems.syntax.reader import Reader
 from ralph.ecosystems.syntax.trees import Grammar, Tree, field, line_of, parts
 from ralph.ecosystems.syntax.words import Words, is_string, joined, plain_string, split
-from ralph.ecosystems.toolchains.deno import DENO
-from ralph.ecosystems.toolchains.node import NODE
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -144,7 +142,6 @@ class JavaScript(Language):
     reader = _Reader
     stricter = {"==": "===", "deepEqual": "deepStrictEqual", "toEqual": "toStrictEqual"}
     script_files = ("package.json", "deno.json")
-    toolchains = (NODE, DENO)
     test_modules = rf"(?:[^/]*[._-](?:test|spec)|test(?:-[^/]*)?|(?:test|__tests__)/.+){_SCRIPT}"
     manifests = {"package.json": ("jest", "mocha", "ava", "c8", "nyc")}
     tools = (

@@ -27,7 +27,6 @@ from ralph.ecosystems.syntax.mutation import Mutations, pairs
 from ralph.ecosystems.syntax.reader import Reader
 from ralph.ecosystems.syntax.trees import Grammar
 from ralph.ecosystems.syntax.words import Words
-from ralph.ecosystems.toolchains.jvm import JVM
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -160,4 +159,3 @@ class Java(Language):
     test_modules = r"[^/]*(?:Tests?|TestCase|[a-z]IT|_test|_spec)\.java|test/(?:.*/)?Test[^/]*\.java"
     test_support = r"src/\w+Test/.*\.java"
     build_files = BUILD_FILES
-    toolchains = (JVM,)

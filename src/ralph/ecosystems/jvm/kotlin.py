@@ -15,7 +15,6 @@ from ralph.ecosystems.syntax.mutation import Mutations, pairs
 from ralph.ecosystems.syntax.outline import Body, Statement
 from ralph.ecosystems.syntax.trees import Grammar, line_of, parts
 from ralph.ecosystems.syntax.words import Words, find
-from ralph.ecosystems.toolchains.jvm import JVM
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -104,4 +103,3 @@ class Kotlin(Language):
     test_modules = r"[^/]*(?:Tests?|[a-z]IT|_test|_spec)\.kt|\w*[tT]est/(?:.*/)?(?:Test[^/]*|[^/]*Spec)\.kt"
     test_support = r"src/\w+Test/.*\.kt"
     build_files = BUILD_FILES
-    toolchains = (JVM,)

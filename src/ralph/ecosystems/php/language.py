@@ -25,7 +25,6 @@ from ralph.ecosystems.syntax.outline import Statement
 from ralph.ecosystems.syntax.reader import Reader
 from ralph.ecosystems.syntax.trees import Grammar, Tree, line_of
 from ralph.ecosystems.syntax.words import Words, find, joined
-from ralph.ecosystems.toolchains.composer import COMPOSER
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -148,5 +147,4 @@ class Php(Language):
     stricter = {"==": "==="}
     build_files = _BUILD_FILES
     script_files = ("composer.json",)
-    toolchains = (COMPOSER,)
     test_modules = r"[^/]*(?:Tests?|_test|_spec)\.php"

@@ -8,7 +8,6 @@ from ralph.ecosystems.python import reader as python_reader
 from ralph.ecosystems.syntax.mutation import Mutations, pairs
 from ralph.ecosystems.syntax.outline import Keys, Statement
 from ralph.ecosystems.syntax.trees import Grammar, ParseError
-from ralph.ecosystems.toolchains.python import PYTHON
 
 _PATCHES_FOR_GOOD = re.compile(r"(?<![.\w])setattr\(|sys\.(?:modules|path)|patch.*\.start\(\)")
 _ASSIGNS_INTO = re.compile(r"(?:^|;)\s*(\w+)(?:\.\w+|\[.*\])+\s*=(?!=)", re.MULTILINE)
@@ -27,7 +26,6 @@ class Python(Language):
         swaps=pairs("min max, any all, upper lower, floor ceil, startswith endswith") | {"strip": "lstrip"},
         counts=("len", "sum", "abs", "round", "count"),
     )
-    toolchains = (PYTHON,)
     test_modules = r"test_[^/]*\.py|tests?\.py|[^/]*_test\.py"
     test_support = run_wide = r"conftest\.py"
     impostors = r"(?:_?pytest|unittest|mypy|ruff|(?:site|user)customize)(?:\.py|/__(?:init|main)__\.py)"

@@ -28,7 +28,6 @@ from ralph.ecosystems.syntax.outline import Body, Statement
 from ralph.ecosystems.syntax.reader import Reader
 from ralph.ecosystems.syntax.trees import Grammar, Tree, field
 from ralph.ecosystems.syntax.words import Words, is_name, joined, without_text
-from ralph.ecosystems.toolchains.bundler import BUNDLER
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -226,7 +225,6 @@ class Ruby(Language):
     test_support = r"spec/.*\.rb"
     run_wide = r"(?:spec|rails|test)_helper\.rb|spec/support/.*\.rb"
     build_files = _BUILD_FILES
-    toolchains = (BUNDLER,)
 
     def reaches_out(self, text: str, added: str) -> bool:
         """Any file can open a class again, and change it for all."""

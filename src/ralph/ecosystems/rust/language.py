@@ -15,7 +15,6 @@ from ralph.ecosystems.syntax.mutation import Mutations, pairs
 from ralph.ecosystems.syntax.outline import Keys, Statement
 from ralph.ecosystems.syntax.reader import Reader
 from ralph.ecosystems.syntax.trees import Grammar, Tree, field, line_of, parts
-from ralph.ecosystems.toolchains.cargo import CARGO
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -140,7 +139,6 @@ class Rust(Language):
     )
     reader = _Reader
     unfinished = r"\b(?:todo|unimplemented)! *[(\[{]"
-    toolchains = (CARGO,)
     test_modules = r"(?:tests/(?:[^/]+/)*[^/]+|tests?|[^/]*_tests?)\.rs"
     manifests = {"Cargo.toml": ("package.autotests", "lib.test", "lib.doctest", "lib.harness", "test", "profile.test")}
     tools = (

@@ -5,8 +5,8 @@ import shutil
 from msgspec.structs import asdict, replace
 
 from ralph.commands.survey import Survey
-from ralph.ecosystems import TOOLCHAINS
-from ralph.ecosystems.toolchains.model import Toolchain
+from ralph.ecosystems import catalog
+from ralph.ecosystems.toolchain import Toolchain
 from ralph.gates.detection import packages, shell
 from ralph.gates.detection.model import Candidate, LeftOut
 from ralph.gates.detection.picking import Picker, splits
@@ -25,7 +25,7 @@ class Conventions:
     def candidates(self) -> tuple[list[Candidate], list[LeftOut]]:
         """Every check on offer, whether the project has set it up or not, and those that must not run."""
         left_out: list[LeftOut] = []
-        found = [each for toolchain in TOOLCHAINS for each in self._of_toolchain(toolchain, left_out)]
+        found = [each for toolchain in catalog.toolchains() for each in self._of_toolchain(toolchain, left_out)]
         if any(each.family == "tests" and each.in_use and not each.missing for each in found):
             return found, left_out
         for program, file in _TASK_RUNNERS.items():

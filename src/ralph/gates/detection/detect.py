@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from msgspec.structs import replace
 
 from ralph.commands.survey import Survey
+from ralph.ecosystems import catalog
 from ralph.gates.detection import learning, packages, rewriting
 from ralph.gates.detection.conventions import Conventions
 from ralph.gates.detection.learning import CiChecks
@@ -40,7 +41,9 @@ def detect(project: Survey) -> Detected:
     commands = {gate.command for gate in gates}
     return Detected(
         gates=tuple(gates),
-        prepare=tuple(dict.fromkeys(step for each in chosen if not each.missing for step in each.prepare)),
+        prepare=tuple(
+            dict.fromkeys(step for each in chosen if not each.missing for step in _steps_before(project, each))
+        ),
         left_out=tuple(each for each in dict.fromkeys([*from_ci.left_out, *left_out]) if each.command not in commands),
         services=from_ci.services,
     )
@@ -71,6 +74,15 @@ def _from_ci(pick: Pick, usual: Iterable[tuple[Candidate, Trace]]) -> Candidate:
         missing=pick.missing,
         prepare=pick.prepare,
     )
+
+
+def _steps_before(project: Survey, check: Candidate) -> Iterable[str]:
+    """List what must be built before a check: what CI builds, or else what its package's tests load."""
+    if check.prepare or check.family != "tests":
+        return check.prepare
+    package = project.at(check.place)
+    steps = [step for toolchain in catalog.toolchains() for step in toolchain.preparations(package, check.command)]
+    return [in_folder(check.place, step) for step in steps]
 
 
 def _fills_a_gap(project: Survey, candidate: Candidate, trace: Trace, from_ci: CiChecks) -> bool:

@@ -4,7 +4,8 @@ import re
 
 from ralph.commands.survey import Survey
 from ralph.config.quality import Service
-from ralph.ecosystems.toolchains import node, python
+from ralph.ecosystems.javascript import gates as node
+from ralph.ecosystems.python import gates as python
 from ralph.gates.detection import packages
 from ralph.gates.detection.model import in_folder
 
@@ -25,7 +26,7 @@ def suggest(project: Survey) -> Service | None:
 
 def _command(package: Survey) -> str:
     if "manage.py" in package.paths:
-        return python.localise(package, "python manage.py runserver $PORT")
+        return f"{python.start(package, 'python') or 'python'} manage.py runserver $PORT"
     if "bin/rails" in package.paths:
         return "bin/rails server -p $PORT --pid tmp/pids/$PORT.pid"
     if "artisan" in package.paths:

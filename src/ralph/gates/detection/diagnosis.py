@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ralph import ecosystems
 from ralph.commands.survey import Survey
-from ralph.ecosystems.toolchains import python
+from ralph.ecosystems.python import gates as python
 from ralph.errors import RalphError
 from ralph.gates import unnamed
 from ralph.gates.detection import shell

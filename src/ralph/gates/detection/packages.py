@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 
 from ralph.commands.survey import Survey
-from ralph.ecosystems import TOOLCHAINS
-from ralph.ecosystems.toolchains.model import Toolchain
+from ralph.ecosystems import catalog
+from ralph.ecosystems.toolchain import Toolchain
 
 _DEEPEST = 4
 _NO_PRODUCT = re.compile(
@@ -30,7 +30,7 @@ def of_toolchain(project: Survey, toolchain: Toolchain) -> list[str]:
 
 def folders(project: Survey) -> list[str]:
     """The folders of all packages, outer ones first."""
-    return sorted({folder for toolchain in TOOLCHAINS for folder in of_toolchain(project, toolchain)})
+    return sorted({folder for toolchain in catalog.toolchains() for folder in of_toolchain(project, toolchain)})
 
 
 def owner(path: str, packages: Sequence[str]) -> str | None:

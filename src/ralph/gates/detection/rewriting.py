@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 
 from ralph.commands.survey import Survey
-from ralph.ecosystems import TOOLCHAINS
+from ralph.ecosystems import catalog
 from ralph.gates.detection import programs
 
 # Options that split a run among machines, or that only serve the CI's reports and caches.
@@ -42,7 +42,7 @@ def local_command(here: Survey, words: Sequence[str], env: Mapping[str, str]) ->
         command = _COVERAGE.sub("", command)
         command = _COVERAGE_RUN.sub("python", command)
     command = command.removesuffix(" --")
-    for toolchain in TOOLCHAINS:
+    for toolchain in catalog.toolchains():
         command = toolchain.localise(here, command)
     kept = {name: value for name, value in env.items() if value and _is_portable(name, value)}
     return "".join(f"{name}={shlex.quote(value)} " for name, value in kept.items()) + command

@@ -4,7 +4,7 @@ import fnmatch
 from collections.abc import Sequence
 
 from ralph.commands.survey import Survey, as_list, as_table
-from ralph.ecosystems.toolchains import node
+from ralph.ecosystems.javascript import gates as node
 from ralph.gates.detection import programs, shell
 from ralph.gates.detection.scripts.model import Script, operands, option_values
 from ralph.gates.detection.shell import Call

@@ -10,53 +10,77 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ralph.commands.survey import Survey, as_list
-from ralph.ecosystems.toolchains.model import Offer, Toolchain
+from ralph.ecosystems import catalog
+from ralph.ecosystems.python import environments
+from ralph.ecosystems.toolchain import Offer, Toolchain
 
-_MANIFESTS = r"pyproject\.toml|setup\.(?:py|cfg)|requirements\.txt|Pipfile|manage\.py"
-_OTHER_MANIFESTS = r"package\.json|go\.mod|Cargo\.toml|pom\.xml|build\.gradle.*|CMakeLists\.txt|Gemfile|composer\.json"
+_ALL_MANIFESTS = {entry.name: entry.manifests for each in catalog.ECOSYSTEMS for entry in each.toolchains}
+_MANIFESTS = _ALL_MANIFESTS["python"]
+_OTHER_MANIFESTS = "|".join(pattern for name, pattern in _ALL_MANIFESTS.items() if name != "python")
 _SETTINGS = (
     r"pyproject\.toml|setup\.cfg|tox\.ini|Pipfile|\.pre-commit-config\.yaml"
     r"|[^/]*requirements[^/]*\.txt|requirements/[^/]*\.txt"
 )
 _TESTS = r"(?:.*/)?(?:test[^/]*|[^/]*_test)\.py"
-_MANAGERS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile.lock": "pipenv"}
+_MANAGERS = {each.lock: each.program for each in catalog.PACKAGES["python"].managers}
+_COMPILING_BACKEND = re.compile("maturin|mesonpy|scikit_build_core")
+_ONLY_PYTEST_RUNS = r"^(?:(?:async )?def test|class Test\w*(?:\(\))?:|(?:import|from) pytest\b)"
 _SCRIPTS = (".venv/bin", "venv/bin")
 _TOOLS = "pytest|unittest|ruff|mypy|pyright|ty|flake8|pylint|black|isort|bandit|tox|nox|lint-imports|codespell"
 _STARTER = r"(?:(?P<manager>uv|poetry|pdm|pipenv) run(?: --(?:(?:extra|group|python|with)[ =])?[\w.-]+)* )?"
 _INVOCATION = re.compile(rf"{_STARTER}(?:(?:python[\d.]* -I?m )?(?P<tool>{_TOOLS})|python[\d.]*)(?= |$)")
 
 
-def offers(survey: Survey) -> Iterator[Offer]:
-    """The checks of a Python package. Loose files need no manifest, unless they belong to another kind of project."""
-    is_loose = survey.find(r".*\.py") and not survey.find(rf"[^/]*/(?:{_MANIFESTS})|{_OTHER_MANIFESTS}")
-    if not (survey.find(_MANIFESTS) or _test_files(survey) or is_loose):
-        return
-    yield _lint(survey)
-    if _uses(survey, "black"):
-        yield _offer(survey, "format", "black --check .", in_use=True)
-    else:
-        yield _offer(survey, "format", "ruff format --check .", in_use=survey.says(_SETTINGS, r"ruff[.-]format\b"))
-    yield _types(survey)
-    yield _offer(survey, "security", "bandit -r . -q -ll -f custom -x ./.venv,./venv,./.git,./node_modules")
-    if survey.find(r"mkdocs\.ya?ml"):
-        yield _offer(survey, "docs", 'mkdocs build --strict --site-dir "$RALPH_SCRATCH/site"')
-    elif conf := survey.find(r"docs?/(source/)?conf\.py"):
-        yield _offer(survey, "docs", f'sphinx-build -q -W {posixpath.dirname(conf[0])} "$RALPH_SCRATCH/site"')
-    yield _tests(survey)
+class PythonToolchain(Toolchain, frozen=True):
+    def offers(self, package: Survey) -> Iterator[Offer]:
+        """List the checks of a package. Loose files need no manifest, unless they are in another kind of project."""
+        is_loose = package.find(r".*\.py") and not package.find(rf"[^/]*/(?:{_MANIFESTS})|{_OTHER_MANIFESTS}")
+        if not (package.find(_MANIFESTS) or _test_files(package) or is_loose):
+            return
+        yield _lint(package)
+        if _uses(package, "black"):
+            yield _offer(package, "format", "black --check .", in_use=True)
+        else:
+            is_asked_for = package.says(_SETTINGS, r"ruff[.-]format\b")
+            yield _offer(package, "format", "ruff format --check .", in_use=is_asked_for)
+        yield _types(package)
+        yield _offer(package, "security", "bandit -r . -q -ll -f custom -x ./.venv,./venv,./.git,./node_modules")
+        if package.find(r"mkdocs\.ya?ml"):
+            yield _offer(package, "docs", 'mkdocs build --strict --site-dir "$RALPH_SCRATCH/site"')
+        elif conf := package.find(r"docs?/(source/)?conf\.py"):
+            yield _offer(package, "docs", f'sphinx-build -q -W {posixpath.dirname(conf[0])} "$RALPH_SCRATCH/site"')
+        yield _tests(package)
 
+    def preparations(self, package: Survey, tests: str) -> list[str]:
+        """Compile the package's extension modules, or its tests would load those of an earlier tree."""
+        if re.search(r"\b(?:tox|nox)\b", tests):  # they build the package for an environment of their own
+            return []
+        is_declared = package.says(r"setup\.py|pyproject\.toml", r"\b(?:ext[_-]modules|rust_extensions|cffi_modules)\b")
+        backend = str(package.table("pyproject.toml", "build-system").get("build-backend"))
+        python = start(package, "python") or "python3"
+        name = package.table("pyproject.toml", "project").get("name")
+        if python.startswith("uv ") and name and (is_declared or _COMPILING_BACKEND.match(backend)):
+            return [f"uv sync --quiet --inexact --reinstall-package {shlex.quote(str(name))}"]
+        if not is_declared:
+            return []
+        sites = environments.site_packages((package.folder / python).parent.parent) if "/" in python else []
+        if sites and not any((site / "setuptools").exists() for site in sites):  # pip fetches it for the build
+            return [f"{python} -m pip install --quiet --no-deps --editable ."]
+        script = "setup.py" if "setup.py" in package.paths else "-c 'import setuptools; setuptools.setup()'"
+        return [f"{python} {script} --quiet build_ext --inplace --force"]
 
-def localise(survey: Survey, command: str) -> str:
-    """Start a Python tool or script in the project's own environment."""
-    found = _INVOCATION.match(command)
-    if not found or " --with" in found[0]:
-        return command
-    tool, rest = found["tool"] or "python", command[found.end() :]
-    if tool == "ruff" and rest.startswith(" check") and _ruff_fixes(survey) and "--no-fix" not in rest:
-        rest += " --no-fix"
-    manager = found["manager"]
-    if manager and shutil.which(manager) and not any(_MANAGERS.keys() & place.paths for place in survey.upwards()):
-        return found[0] + rest
-    return (start(survey, tool) or tool) + rest
+    def localise(self, package: Survey, command: str) -> str:
+        """Start a Python tool or script in the project's own environment."""
+        found = _INVOCATION.match(command)
+        if not found or " --with" in found[0]:
+            return command
+        tool, rest = found["tool"] or "python", command[found.end() :]
+        if tool == "ruff" and rest.startswith(" check") and _ruff_fixes(package) and "--no-fix" not in rest:
+            rest += " --no-fix"
+        manager = found["manager"]
+        if manager and shutil.which(manager) and not any(_MANAGERS.keys() & place.paths for place in package.upwards()):
+            return found[0] + rest
+        return (start(package, tool) or tool) + rest
 
 
 def start(survey: Survey, tool: str) -> str | None:
@@ -154,12 +178,18 @@ def _tests(survey: Survey) -> Offer:
     pytest = _uses(survey, "pytest", r"pytest\.ini|(.*/)?conftest\.py") or survey.says(_SETTINGS, "pytest-django")
     if not pytest and "manage.py" in survey.paths:
         return _offer(survey, "tests", "python manage.py test", in_use=True)
-    if not pytest and tests and all("unittest" in survey.text(path) for path in tests[:5]):
+    if not pytest and _are_for_unittest([survey.text(path) for path in tests]):
         folder = tests[0].partition("/")[0]
         is_loose = folder in ("test", "tests") and f"{folder}/__init__.py" not in survey.paths
         return _offer(survey, "tests", f"unittest discover -s {folder}" if is_loose else "unittest", in_use=True)
     only_packages_have_tests = not tests and bool(survey.find(_TESTS))
     return _offer(survey, "tests", "pytest -q", in_use=bool(tests) or (pytest and not only_packages_have_tests))
+
+
+def _are_for_unittest(sources: list[str]) -> bool:
+    """Tell whether unittest would find every test. To import `unittest.mock` says nothing about that."""
+    has_cases = any("TestCase" in text for text in sources)
+    return has_cases and not any(re.search(_ONLY_PYTEST_RUNS, text, re.MULTILINE) for text in sources)
 
 
 def _test_files(survey: Survey) -> list[str]:
@@ -173,11 +203,4 @@ def _test_files(survey: Survey) -> list[str]:
     return [path for path in survey.find(_TESTS) if not path.startswith(prefixes)]
 
 
-PYTHON = Toolchain(
-    name="python",
-    manifests=_MANIFESTS,
-    offers=offers,
-    has_nested_packages=True,
-    package_name=r"""^\s*name\s*=\s*["']?([\w.-]+)""",
-    localise=localise,
-)
+TOOLCHAINS = {"python": PythonToolchain}

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ralph.commands.survey import Survey, as_list
-from ralph.ecosystems.toolchains.model import Offer, Toolchain, offer
+from ralph.ecosystems.toolchain import Offer, Sign, Toolchain, holds
 
 _MANAGERS = {
     "pnpm-lock.yaml": "pnpm",
@@ -33,39 +33,43 @@ _PROGRAMS = (
     *("eslint", "xo", "standard", "biome", "oxlint", "stylelint", "prettier", "svelte-check", "react-scripts"),
     *("next", "vite", "nuxt", "astro", "ng", "nest", "webpack", "rollup", "tsup", "esbuild", "prisma", "turbo", "nx"),
 )
+_MODERN_YARN = (
+    Sign(r"package\.json", says=r'"packageManager"\s*:\s*"yarn@(?!1\.)', or_above=True),
+    Sign(r"yarn\.lock", says="^__metadata:", or_above=True),
+    Sign(r"\.yarnrc\.yml", or_above=True),
+)
+_YARN_LINKS = (Sign(r"\.yarnrc\.yml", says=r"^nodeLinker:\W*(?:node-modules|pnpm)", or_above=True),)
 _TEST_FILES = r"(?:.*[./_-])?test\.[cm]?js|test/.*\.[cm]?js"
 
 
-def offers(survey: Survey) -> Iterator[Offer]:
-    """The checks of a package. A script of its own wins over a bare tool."""
-    if "package.json" not in survey.paths:
-        return
-    name = manager(survey)
-    found = {
-        "lint": _tool(survey, "lint", "eslint ."),
-        "format": replace(_tool(survey, "format", "prettier --check ."), in_use=False),
-        "tests": _tests(survey),
-    }
-    if "tsconfig.json" in survey.paths:
-        found["types"] = _tool(survey, "types", "tsc --noEmit")
-    scripts = survey.package("scripts")
-    for family, names in _SCRIPTS.items():
-        usable = [script for script in names if script in scripts and not _NO_CHECK.search(str(scripts[script]))]
-        if usable:
-            found[family] = offer(family, run_script(survey, usable[0]), in_use=family != "docs")
-    if not members(survey):
-        found["tests"] = replace(found["tests"], covers_nested=False)
-    yield from found.values()
-    level = "--level" if name == "yarn" else "--audit-level"
-    yield offer("security", f"{name} audit {level}=moderate", in_use=False)
+class NodeToolchain(Toolchain, frozen=True):
+    def offers(self, package: Survey) -> Iterator[Offer]:
+        """List the checks of a package. A script of its own wins over a bare tool."""
+        if "package.json" not in package.paths:
+            return
+        found = {
+            "lint": _tool(package, "lint", "eslint ."),
+            "format": replace(_tool(package, "format", "prettier --check ."), in_use=False),
+            "tests": _tests(package),
+        }
+        if "tsconfig.json" in package.paths:
+            found["types"] = _tool(package, "types", "tsc --noEmit")
+        scripts = package.package("scripts")
+        for family, names in _SCRIPTS.items():
+            usable = [name for name in names if name in scripts and not _NO_CHECK.search(str(scripts[name]))]
+            if usable:
+                found[family] = _on_path(family, run_script(package, usable[0]), in_use=family != "docs")
+        if not members(package):
+            found["tests"] = replace(found["tests"], covers_nested=False)
+        yield from found.values()
+        yield _on_path("security", _audit(package), in_use=False)
 
-
-def localise(survey: Survey, command: str) -> str:
-    """Start a tool from node_modules, and never from the registry."""
-    found = re.match(r"(npx (?:--\S+ |-y )*)?([\w-]+)", command)
-    if not found or not (found[1] or found[2] in _PROGRAMS):
-        return command
-    return f"npx --no-install {command[found.start(2) :]}"
+    def localise(self, package: Survey, command: str) -> str:
+        """Start a tool from the project's packages, and never from the registry."""
+        found = re.match(r"(npx (?:--\S+ |-y )*)?([\w-]+)", command)
+        if not found or not (found[1] or found[2] in _PROGRAMS):
+            return command
+        return f"{_starter(package)} {command[found.start(2) :]}"
 
 
 def manager(survey: Survey) -> str:
@@ -119,26 +123,45 @@ def _tests(survey: Survey) -> Offer:
             is_only_shared = any("test" in member.package("scripts") for member in members(survey))
             return replace(_tool(survey, "tests", command), in_use=not is_only_shared)
     if manager(survey) == "bun":
-        return offer("tests", "bun test", in_use=bool(survey.find(r".*[._](?:test|spec)\.[cm]?[jt]sx?")))
+        return _on_path("tests", "bun test", in_use=bool(survey.find(r".*[._](?:test|spec)\.[cm]?[jt]sx?")))
     nested = tuple(path.removesuffix("package.json") for path in survey.find(r".+/package\.json"))
-    return offer("tests", "node --test", in_use=any(not path.startswith(nested) for path in survey.find(_TEST_FILES)))
+    return _on_path(
+        "tests", "node --test", in_use=any(not path.startswith(nested) for path in survey.find(_TEST_FILES))
+    )
+
+
+def _audit(survey: Survey) -> str:
+    if _has_modern_yarn(survey):
+        return "yarn npm audit --all --recursive --severity moderate"
+    name = manager(survey)
+    return "yarn audit --level=moderate" if name == "yarn" else f"{name} audit --audit-level=moderate"
+
+
+def _has_modern_yarn(survey: Survey) -> bool:
+    """Tell whether the manager is Yarn 2 or later, which has other commands than Yarn 1."""
+    return manager(survey) == "yarn" and holds(_MODERN_YARN, survey)
+
+
+def _starter(survey: Survey) -> str:
+    """Give the words that start an installed tool. Modern Yarn keeps no node_modules, unless it is told to."""
+    return "yarn run" if _has_modern_yarn(survey) and not holds(_YARN_LINKS, survey) else "npx --no-install"
 
 
 def _tool(survey: Survey, family: str, command: str) -> Offer:
     tool = command.split()[0]
     is_declared = depends_on(survey, "typescript" if tool == "tsc" else tool)
-    if any((folder / "node_modules/.bin" / tool).exists() for folder in (survey.folder, *survey.folder.parents)):
-        return Offer(family, f"npx --no-install {command}", is_declared)
+    starter = _starter(survey)
+    installed = ".pnp.cjs" if starter == "yarn run" and is_declared else f"node_modules/.bin/{tool}"
+    if any((folder / installed).exists() for folder in (survey.folder, *survey.folder.parents)):
+        return Offer(family, f"{starter} {command}", is_declared)
     if shutil.which(tool):
         return Offer(family, command, is_declared)
-    return Offer(family, f"npx --no-install {command}", is_declared, missing=tool)
+    return Offer(family, f"{starter} {command}", is_declared, missing=tool)
 
 
-NODE = Toolchain(
-    name="js",
-    manifests=r"package\.json",
-    offers=offers,
-    has_nested_packages=True,
-    package_name=r'"name"\s*:\s*"([^"]+)"',
-    localise=localise,
-)
+def _on_path(family: str, command: str, *, in_use: bool) -> Offer:
+    tool = command.split()[0]
+    return Offer(family, command, in_use, "" if shutil.which(tool) else tool)
+
+
+TOOLCHAINS = {"js": NodeToolchain}
