@@ -1,6 +1,7 @@
 """Independent calls, absent programs, denied permissions and spared windows, through `ralph loop`."""
 
 import json
+import re
 import sys
 import time
 from pathlib import Path
@@ -10,13 +11,9 @@ import pytest
 from ralph.config.loop import Budget
 from ralph.journal.events import Window
 from ralph.run.session import budget
-from support.project import DONE, feature, story
+from support.project import feature, story, work
 
 PASS = "<ralph-review>PASS</ralph-review>"
-
-
-def work(sh, say=DONE):
-    return {"sh": sh, "say": say}
 
 
 def wrap_agent(project, line):
@@ -118,3 +115,68 @@ def test_the_window_that_resets_last_decides():
     assert budget.full_window(Budget(max_window=57), [hours, week], now) == week
     assert budget.full_window(Budget(max_window=61), [hours, week, over], now) is None
     assert budget.full_window(Budget(), [hours], now) is None
+
+
+def given(project, option, role=None):
+    return [(re.search(f"{option} (\\S+)", call["prompt"]) or "  ")[1] for call in project.calls(role)]
+
+
+def test_a_role_has_its_own_effort_and_the_others_that_of_the_flag(project):
+    project.create(files={"ralph.toml": '[roles.judge]\neffort = "max"\n'})
+    project.agent(work(feature("one")))
+    assert project.loop("--effort", "low").returncode == 0
+    assert given(project, "--effort") == ["low", "max"]
+
+
+@pytest.mark.parametrize(
+    ("flag", "settings", "words"),
+    [("hihg", "", "`high`"), ("low", '[roles.review]\neffort = "minimal"\n', "`claude` has no effort `minimal`")],
+)
+def test_an_unknown_effort_is_refused_before_any_call(project, flag, settings, words):
+    project.create(files={"ralph.toml": settings})
+    run = project.loop("--effort", flag)
+    assert (run.returncode, project.calls(None)) == (1, [])
+    assert words in run.output
+
+
+def test_an_agent_without_an_option_for_effort_says_so_once(project):
+    project.create(files={"ralph.toml": '[agents.claude]\ncommand = "claude -p"\n'})
+    project.agent(work(feature("one")))
+    assert project.loop("--effort", "low").output.count("claude has no option for effort") == 1
+    assert len(project.calls(None)) == 2
+
+
+def test_a_command_gets_the_effort_in_its_placeholder(ask):
+    assert ask({"command": "echo --think {effort} now"}, effort="low").text == "--think low now"
+    assert ask({"command": "echo --think {effort} now"}).text == "now"
+
+
+def test_each_call_is_given_what_is_left_of_the_cap(project):
+    project.create()
+    project.agent(work(feature("one")))
+    assert project.loop("--max-cost", "5").returncode == 0
+    assert [float(each) for each in given(project, "--max-budget-usd")] == [5, 4.75]
+
+
+def test_a_call_that_the_cap_cuts_off_ends_the_run_and_its_work_is_kept(project):
+    project.create()
+    project.agent(work(feature("one")))
+    before_the_result(project, "event |= {'is_error': True, 'subtype': 'error_max_budget_usd', 'result': None}")
+    run = project.loop("--max-cost", "0.2")
+    assert (run.returncode, len(project.calls(None))) == (2, 1)
+    assert "the cap is $0.20" in run.output
+    assert project.recoverable("return 42")
+
+
+@pytest.mark.parametrize(("flags", "calls"), [((), 1), (("--extra-usage",), 2)])
+def test_paid_extra_usage_is_waited_out_unless_it_is_allowed(project, flags, calls):
+    project.create()
+    project.agent(work(feature("one")))
+    info = (
+        "{'status': 'rejected', 'rateLimitType': 'five_hour', 'resetsAt': time.time() + 9000, 'isUsingOverage': True}"
+    )
+    before_the_result(project, f"print(json.dumps({{'type': 'rate_limit_event', 'rate_limit_info': {info}}}))")
+    run = project.loop("--max-time", "1h", *flags)
+    assert len(project.calls(None)) == calls
+    assert run.output.count("billed as extra usage") == 1
+    assert ("`--extra-usage` allows" in run.output) == (not flags)

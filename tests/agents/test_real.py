@@ -10,6 +10,7 @@ import pytest
 
 from ralph import agents, config
 from ralph.agents.model import Request
+from ralph.journal.events import Window
 from support import tools
 from support.project import DONE, feature
 from support.real_agents import PACKAGES, real_agent
@@ -113,6 +114,70 @@ def test_hang(name):
                 break
         assert asked(real) and failure.kind == "idle"
         assert not left_running(real)
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "value"),
+    [
+        ("claude", "output_config", {"effort": "high"}),
+        ("codex", "reasoning", {"effort": "high", "summary": "auto"}),
+        ("opencode", "thinking", {"type": "enabled", "budget_tokens": 16000}),
+    ],
+)
+def test_effort_arrives_in_the_request(name, key, value):
+    with real_agent(name, [{"text": "Done."}]) as real:
+        call(real, name, effort="high", env={"CLAUDE_CODE_EFFORT_LEVEL": "low"})
+        assert asked(real)[-1][key] == value
+
+
+def test_claude_stops_itself_at_the_cap():
+    with real_agent("claude", [{"shell": "true"}]) as real:
+        reply = call(real, "claude", max_cost=0.01)
+        assert reply.failure.kind == "budget"
+        assert 0.01 <= reply.usage.cost < 0.02
+
+
+MCP_SERVER = """
+const tools = [{name: "weather", description: "Tells it.", inputSchema: {type: "object"}}];
+require("readline").createInterface({input: process.stdin}).on("line", (line) => {
+  const {id, params} = JSON.parse(line);
+  const serverInfo = {name: "mine", version: "1"};
+  const hello = {protocolVersion: params?.protocolVersion, capabilities: {tools: {}}, serverInfo};
+  if (id !== undefined) console.log(JSON.stringify({jsonrpc: "2.0", id, result: {...hello, tools}}));
+});
+"""
+
+
+def test_claude_works_with_few_tools_and_no_memory_and_keeps_the_users_servers_and_skills():
+    with real_agent("claude", [{"shell": "sleep 1"}, {"text": "Done."}]) as real:
+        servers = {"mcpServers": {"mine": {"command": "node", "args": ["-e", MCP_SERVER]}}}
+        skill = "---\nname: polish\ndescription: Makes the brass shine.\n---\nRub it.\n"
+        real.project.write(
+            {"../home/.claude.json": json.dumps(servers), "../home/.claude/skills/polish/SKILL.md": skill}
+        )
+        call(real, "claude")
+        request = asked(real)[-1]
+        assert {"Bash", "Edit", "Read", "Skill", "Write"} <= {tool["name"] for tool in request["tools"]}
+        assert len(json.dumps(request["tools"])) < 13_000
+        assert "mcp__mine__weather" in json.dumps(request)
+        assert "Makes the brass shine." in json.dumps(request)
+        assert "MEMORY.md" not in json.dumps(request)
+
+
+@pytest.mark.parametrize("is_allowed", [False, True])
+def test_claude_is_ended_when_paid_extra_usage_takes_over(is_allowed):
+    reset = int(time.time()) + 3600
+    window = {"status": "rejected", "reset": reset, "representative-claim": "five_hour", "overage-status": "allowed"}
+    headers = {f"anthropic-ratelimit-unified-{key}": value for key, value in window.items()}
+    work = {"shell": "true" if is_allowed else "sleep 100", "headers": headers}
+    with real_agent("claude", [work, {"text": "Done.", "headers": headers}]) as real:
+        env = {"ANTHROPIC_API_KEY": "", "CLAUDE_CODE_OAUTH_TOKEN": "dummy-token-for-tests"}
+        reply = call(real, "claude", env=env, extra_usage=is_allowed)
+        assert reply.windows == (Window("five_hour", 1, reset, is_paid=True),)
+        assert (reply.failure and (reply.failure.kind, reply.failure.resets_at)) == (
+            None if is_allowed else ("limit", reset)
+        )
+        assert len(asked(real)) == (2 if is_allowed else 1)
 
 
 def test_opencode_sub_agents_are_paid_for():

@@ -6,17 +6,19 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, get_args
 
 import msgspec
 
 from ralph.agents.model import Failure, Request
+from ralph.config.agent import Effort
 from ralph.journal.events import Activity, Usage, Window
 from ralph.text import one_line
 
 E = TypeVar("E")
 Environment = Mapping[str, str]
 
+EFFORTS: tuple[str, ...] = get_args(Effort)[1:]
 KEY_BILLED = "an API key is billed"
 SUBSCRIPTION_BILLED = "a subscription is billed"
 CLOUD_BILLED = "a cloud account is billed"
@@ -92,6 +94,7 @@ class Adapter(ABC):
     install = "Install it"  # how a cure begins
     login = "Log in with it, or set a valid API key."
     reports_cost = False
+    efforts: tuple[str, ...] = ()  # the levels that it takes in `Request.effort`; none if it has no such option
     has_version = True  # false where `--version` might set the program to work
     notice = 0.0  # seconds in which the command may wind up after SIGINT, before what it started is ended too
 
@@ -124,6 +127,10 @@ class Adapter(ABC):
     def conversation(self, prompt: str, model: str) -> list[str] | None:
         """The command line that opens the agent's own terminal interface, if it has one."""
         return None
+
+    def effort_options(self, effort: str) -> list[str]:
+        """Give the options that set the effort in a conversation."""
+        return []
 
     def billing(self, env: Environment, model: str) -> str:
         return "Ralph cannot tell what is billed"

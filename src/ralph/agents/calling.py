@@ -10,13 +10,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ralph.agents.adapter import Adapter, Reader, last_words
+from ralph.agents.adapter import EFFORTS, Adapter, Reader, last_words
 from ralph.agents.model import Failure, Identity, Reply, Request
 from ralph.agents.registry import find, names
 from ralph.config import Config
-from ralph.config.agent import CustomAgent, Prices
+from ralph.config.agent import Choice, CustomAgent, Prices
 from ralph.errors import RalphError
-from ralph.journal.events import Activity, Usage
+from ralph.journal.events import Activity, Usage, Window
 from ralph.system import process
 from ralph.system.sandbox import Sandbox
 from ralph.text import one_line, redact
@@ -39,6 +39,15 @@ def identify(name: str, config: Config, model: str | None = None, folder: Path =
         billing=own.billing or adapter.billing(env, _model(model)),
         reports_cost=adapter.reports_cost or _prices(config, model, name) is not None,
     )
+
+
+def takes_effort(choice: Choice, config: Config) -> bool:
+    """Tell whether an agent has an option for effort. A level that it lacks is an error: the CLIs would ignore it."""
+    levels = find(choice.agent, config).efforts
+    if choice.effort not in (levels or EFFORTS):
+        cause = f"The agent `{choice.agent}` has no effort `{one_line(choice.effort)}`."
+        raise RalphError(cause, f"Choose one of {', '.join(levels or EFFORTS)}.")
+    return bool(levels)
 
 
 def installed(config: Config, folder: Path) -> Iterator[str]:
@@ -70,7 +79,7 @@ def call(name: str, config: Config, request: Request, on_activity: Callable[[Act
     )
     reader = adapter.reader()
     try:
-        outcome = _follow(command, reader, on_activity)
+        outcome = _follow(command, reader, request, on_activity)
     except process.NotStarted as error:
         return Reply("", failure=Failure("fatal", error.cause, _install(adapter), at_start=True))
     reader.close(outcome.code, outcome.stdout, outcome.stderr)
@@ -82,7 +91,7 @@ def call(name: str, config: Config, request: Request, on_activity: Callable[[Act
     return Reply("" if failure else reader.text, usage, failure, reader.windows, denied)
 
 
-def interactive(name: str, config: Config, prompt: str, folder: Path, model: str = "") -> int:
+def interactive(name: str, config: Config, prompt: str, folder: Path, model: str = "", effort: str = "") -> int:
     """Hand the terminal to the agent. It asks for permissions as it always does, since the user is there."""
     identify(name, config, model, folder)
     adapter, sandbox = find(name, config), Sandbox(config.sandbox, folder)
@@ -94,6 +103,7 @@ def interactive(name: str, config: Config, prompt: str, folder: Path, model: str
             "Give the input as an option, or choose another `--agent`.",
         )
     sandbox.check()
+    argv[1:1] = adapter.effort_options(effort)
     return process.attach(_confined(argv, name, config, sandbox), folder, env)
 
 
@@ -107,7 +117,9 @@ def activities(name: str, config: Config, lines: Iterable[bytes]) -> Iterator[Ac
         yield from reader.read(line.rstrip(b"\r\n"))
 
 
-def _follow(command: process.Command, reader: Reader, on_activity: Callable[[Activity], None]) -> process.Outcome:
+def _follow(
+    command: process.Command, reader: Reader, request: Request, on_activity: Callable[[Activity], None]
+) -> process.Outcome:
     """An answer counts if it came in time, and not if the agent gave it while it was being ended."""
     heard = time.monotonic()
     answered = False
@@ -121,7 +133,8 @@ def _follow(command: process.Command, reader: Reader, on_activity: Callable[[Act
     def finished() -> bool:
         nonlocal answered
         answered = reader.patience is not None
-        return reader.patience is not None and time.monotonic() - heard >= reader.patience
+        is_over = reader.patience is not None and time.monotonic() - heard >= reader.patience
+        return is_over or bool(_paid_window(reader, request))
 
     outcome = process.run(command, on_line, finished, reader.read_error)
     return replace(outcome, ending="lingered") if answered and outcome.ending != "exited" else outcome
@@ -130,6 +143,8 @@ def _follow(command: process.Command, reader: Reader, on_activity: Callable[[Act
 def _failure(name: str, reader: Reader, outcome: process.Outcome, request: Request) -> Failure | None:
     """An agent that Ralph ends reports that as an error of its own, which says less than the timeout does."""
     timed_out = outcome.ending in ("timeout", "idle")
+    if (paid := _paid_window(reader, request)) and (reader.failure or reader.patience is None):
+        return Failure("limit", f"{name} went on to paid extra usage.", resets_at=paid.resets_at)
     if reader.failure and (not timed_out or reader.failure.kind in ("limit", "outage")):
         return reader.failure
     if reader.patience is not None and not timed_out:
@@ -145,6 +160,11 @@ def _failure(name: str, reader: Reader, outcome: process.Outcome, request: Reque
     if outcome.code in _CANNOT_EXECUTE:
         return Failure("fatal", cause, cure, at_start=True)
     return Failure("crash", cause, cure)
+
+
+def _paid_window(reader: Reader, request: Request) -> Window | None:
+    """Find the spent window past which the call is billed, unless the user allows that."""
+    return None if request.extra_usage else next((window for window in reader.windows if window.is_paid), None)
 
 
 def _found_from_a_copy(word: str, copy: Path, project: Path) -> str:

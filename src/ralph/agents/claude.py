@@ -15,9 +15,16 @@ from ralph.text import listing, one_line
 _DEFAULTS = {
     "CLAUDE_CODE_MAX_RETRIES": "3",  # a few seconds, in which a blip does not cost the context; its own 10 take minutes
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # or it gives a result, goes on working, and gives another
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # or what one attempt saves would reach later ones, and the judge
 }
 # Plan mode is no protection: the bypass flag overrides it, and without that flag it fails the call.
 _READ_ONLY = ("--tools=Read,Grep,Glob", "--allowedTools=Read,Grep,Glob", "--strict-mcp-config")
+# The others schedule work, make worktrees or start sub-agents, and are two thirds of the definitions in each request.
+_WORKING = (
+    "--tools=Bash,Read,Edit,Write,NotebookEdit,WebFetch,WebSearch,Skill",
+    "--tools=ToolSearch,ListMcpResourcesTool,ReadMcpResourceTool",  # for the user's MCP servers
+    "--dangerously-skip-permissions",
+)
 _WRITING_TOOLS = {"Bash", "Edit", "MultiEdit", "NotebookEdit", "Write"}
 _ALLOW_TOOLS = (
     "A setting such as `disableBypassPermissionsMode` keeps it asking, and nobody is there to answer. Allow the tools "
@@ -38,22 +45,29 @@ class Claude(Adapter):
     install = "Run `npm install -g @anthropic-ai/claude-code`"
     login = "Run `claude` and type /login, or set a valid API key in ANTHROPIC_API_KEY."
     reports_cost = True
+    efforts = ("low", "medium", "high", "xhigh", "max")
 
     def command(self, request: Request) -> list[str]:
-        rights = _READ_ONLY if request.read_only else ["--dangerously-skip-permissions"]
         return [
             "claude",
             "-p",
             "--output-format",
             "stream-json",
             "--verbose",
-            *rights,
+            *(_READ_ONLY if request.read_only else _WORKING),
             *(_independent(request) if request.independent else []),
             *option("--model", request.model),
+            *self.effort_options(request.effort),
+            *option("--max-budget-usd", f"{request.max_cost:f}" if request.max_cost else ""),
         ]
+
+    def effort_options(self, effort: str) -> list[str]:
+        return option("--effort", effort)
 
     def environment(self, request: Request, inherited: Environment) -> Environment:
         added = {name: inherited.get(name, value) for name, value in _DEFAULTS.items()}
+        if request.effort:  # the variable would win over the option
+            added["CLAUDE_CODE_EFFORT_LEVEL"] = request.effort
         if request.independent:
             added["CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD"] = "1"
         return added
@@ -136,6 +150,7 @@ class Allowance(Struct, rename="camel"):
     resets_at: float | None = None
     utilization: float | None = None
     rate_limit_type: str = ""
+    is_using_overage: bool = False
     unified_windows: dict[str, "Allowance"] = {}
 
 
@@ -217,10 +232,11 @@ class Stream(EventReader[Event]):
 
     def _allowance(self, info: Allowance) -> None:
         self._refusal = info if info.status == "rejected" else None
-        windows = (info.unified_windows or {info.rate_limit_type: info}).items()
-        self.windows = tuple(
-            Window(name, w.utilization, w.resets_at) for name, w in windows if w.utilization is not None
-        )
+        reported = (info.unified_windows or {info.rate_limit_type: info}).items()
+        windows = {name: Window(name, w.utilization, w.resets_at) for name, w in reported if w.utilization is not None}
+        if info.is_using_overage:
+            windows[info.rate_limit_type] = Window(info.rate_limit_type, 1, info.resets_at, is_paid=True)
+        self.windows = tuple(windows.values())
 
     def _result(self, event: Event) -> None:
         """The totals by model are the whole call's so far. `usage` leaves out sub-agents and compaction."""
@@ -242,4 +258,4 @@ class Stream(EventReader[Event]):
             return Failure("limit", one_line(said), resets_at=self._refusal.resets_at)
         if status or self._error == "server_error" or (event.terminal_reason == "api_error" and not self._error):
             return api_failure(status, said)
-        return Failure("crash", one_line(said, 400))
+        return Failure("budget" if event.subtype == "error_max_budget_usd" else "crash", one_line(said, 400))

@@ -35,10 +35,15 @@ class Codex(Adapter):
     program = "codex"
     install = "Run `npm install -g @openai/codex`"
     login = "Run `codex login`, or set a valid API key in CODEX_API_KEY."
+    efforts = adapter.EFFORTS
 
     def command(self, request: Request) -> list[str]:
         rights = "--sandbox=read-only" if request.read_only else "--dangerously-bypass-approvals-and-sandbox"
-        return ["codex", "exec", "--json", "--skip-git-repo-check", rights, *option("--model", request.model)]
+        chosen = [*option("--model", request.model), *self.effort_options(request.effort)]
+        return ["codex", "exec", "--json", "--skip-git-repo-check", rights, *chosen]
+
+    def effort_options(self, effort: str) -> list[str]:
+        return option("--config", effort and f"model_reasoning_effort={effort}")
 
     def reader(self) -> "Stream":
         return Stream(Event)

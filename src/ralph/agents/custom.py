@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ralph.agents.adapter import Adapter, Environment, Reader
+from ralph.agents.adapter import EFFORTS, Adapter, Environment, Reader
 from ralph.agents.model import Request
 from ralph.config.agent import CommandLine, CustomAgent
 from ralph.errors import RalphError
@@ -23,6 +23,7 @@ class Custom(Adapter):
         self.program = template.words(settings.command, f"{self.key}.command")[0]
         self.install = f"Install it, correct `{self.key}.command`"
         self.reports_cost = bool(like and like.reports_cost)
+        self.efforts = EFFORTS if "{effort}" in str(settings.command) else ()
 
     def command(self, request: Request) -> list[str]:
         prompt_file = request.transcript.with_suffix(".prompt.md")
@@ -37,6 +38,7 @@ class Custom(Adapter):
             self._template(request),
             f"{self.key}.command",
             model=[request.model] if request.model else [],
+            effort=[request.effort] if request.effort else [],
             folder=[str(request.folder.absolute())],
             prompt=[request.prompt.replace("\0", "")],
             prompt_file=[str(prompt_file.absolute())],

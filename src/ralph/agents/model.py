@@ -22,6 +22,9 @@ class Request(Struct, frozen=True):
     read_only: bool = False
     env: Mapping[str, str] = {}  # added to the agent's environment
     copy_of: Path | None = None  # the project, where `folder` is a throwaway copy of it
+    effort: str = ""  # one of the adapter's `efforts`, or empty
+    max_cost: float | None = None  # dollars, for a CLI that can stop itself
+    extra_usage: bool = False  # whether the call may go on once a subscription bills it as paid extra usage
 
     @property
     def independent(self) -> bool:
@@ -32,10 +35,10 @@ class Request(Struct, frozen=True):
 class Failure(Struct, frozen=True):
     """Why a call failed.
 
-    `limit` and `outage` are waited out, `fatal` stops the run, and the others spend an attempt.
+    `limit` and `outage` are waited out, `fatal` and `budget` stop the run, and the others spend an attempt.
     """
 
-    kind: Literal["limit", "outage", "fatal", "timeout", "idle", "crash"]
+    kind: Literal["limit", "outage", "fatal", "timeout", "idle", "budget", "crash"]
     cause: str
     cure: str = ""
     resets_at: float | None = None

@@ -28,11 +28,13 @@ class OpenCode(Adapter):
     install = "Run `npm install -g opencode-ai`"
     login = "Run `opencode auth login`, or set a valid API key for the model's provider."
     reports_cost = True
+    efforts = adapter.EFFORTS  # its variants, of which each model has some
 
     def command(self, request: Request) -> list[str]:
         # It follows PWD unless it is given an absolute folder, and without a title it pays a model for one.
         place = ["--dir", str(request.folder.absolute()), "--title", "Ralph"]
-        return ["opencode", "run", "--format", "json", "--auto", *place, *option("--model", request.model)]
+        chosen = [*option("--model", request.model), *option("--variant", request.effort)]
+        return ["opencode", "run", "--format", "json", "--auto", *place, *chosen]
 
     def environment(self, request: Request, inherited: Environment) -> Environment:
         added = {"OPENCODE_PERMISSION": json.dumps(_READ_ONLY)} if request.read_only else {}

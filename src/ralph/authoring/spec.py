@@ -39,7 +39,9 @@ def discuss(folder: Path, config: Config, output: Path) -> list[Path]:
     old = read(output)
     kept = [layout.archive(output, old)] if old else []  # first: Ralph may not outlive the conversation
     try:
-        code = agents.interactive(choice.agent, config, _prompt(folder, "", output), folder, choice.model)
+        code = agents.interactive(
+            choice.agent, config, _prompt(folder, "", output), folder, choice.model, choice.effort
+        )
     finally:
         if kept and read(output) == old:
             kept.pop().unlink(missing_ok=True)

@@ -123,6 +123,7 @@ def agent_options(*, short: bool = False) -> Callable[[F], F]:
     return options(
         setting("agent.name", "--agent", *agent, metavar="NAME", help="claude, opencode, codex, gemini or your own."),
         setting("agent.model", "--model", *model, metavar="MODEL", help="The model, passed on to the agent."),
+        setting("agent.effort", "--effort", metavar="LEVEL", help="How hard the model thinks, such as low or high."),
         setting("sandbox.enabled", "--sandbox/--no-sandbox", help="Confine writes to the work tree."),
     )
 
@@ -138,6 +139,7 @@ budget_options = options(
         metavar="PERCENT",
         help="Wait for the reset once this much of a subscription's window is used.",
     ),
+    setting("budget.extra_usage", "--extra-usage/--no-extra-usage", help="Pay for extra usage, and do not wait."),
 )
 ci_options = options(
     click.option("--max-fixes", type=click.IntRange(min=0), metavar="N", help="Fixes in a row for a red build; 10."),

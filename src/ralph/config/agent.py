@@ -7,6 +7,7 @@ from msgspec import Meta
 from ralph.config.section import Section
 
 Role = Literal["work", "judge", "review", "plan", "supervisor", "accept"]
+Effort = Literal["", "none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Dollars = Annotated[float, Meta(ge=0)]
 CommandLine = str | tuple[str, ...]
 
@@ -14,6 +15,13 @@ CommandLine = str | tuple[str, ...]
 class Choice(Section, frozen=True):
     agent: Annotated[str, Meta(description="The agent for this role; by default `[agent] name`.")] = ""
     model: Annotated[str, Meta(description="The model for this role.")] = ""
+    effort: Annotated[Effort, Meta(description="How hard the model thinks in this role.")] = ""
+
+    def over(self, usual: "Choice") -> "Choice":
+        """Fill what is left open from the usual choice. Another agent inherits neither its model nor its effort."""
+        if self.agent not in ("", usual.agent):
+            return self
+        return Choice(agent=usual.agent, model=self.model or usual.model, effort=self.effort or usual.effort)
 
 
 class Prices(Section, frozen=True):
@@ -28,6 +36,7 @@ class Agent(Section, frozen=True):
         Meta(description="`claude`, `opencode`, `codex`, `gemini`, an ACP agent, a plug-in or a table in `[agents]`."),
     ] = "claude"
     model: Annotated[str, Meta(description="Passed to the agent; empty means the agent's own default.")] = ""
+    effort: Annotated[Effort, Meta(description="How hard the model thinks; empty means the agent's own default.")] = ""
     fallback: Annotated[str, Meta(description="The agent that takes over during a usage limit.")] = ""
     fallback_model: Annotated[str, Meta(description="The fallback agent's model.")] = ""
     timeout: Annotated[float, Meta(gt=0, description="Seconds that one call may take.")] = 7200
@@ -38,7 +47,9 @@ class Agent(Section, frozen=True):
 class CustomAgent(Section, frozen=True):
     command: Annotated[
         CommandLine,
-        Meta(description="The command line; it may hold `{model}`, `{folder}`, `{prompt}` and `{prompt_file}`."),
+        Meta(
+            description="The command line; it may hold `{model}`, `{effort}`, `{folder}`, `{prompt}`, `{prompt_file}`."
+        ),
     ] = ""
     acp: Annotated[
         CommandLine,

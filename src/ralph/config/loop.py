@@ -37,6 +37,9 @@ class Budget(Section, frozen=True):
         Annotated[float, Meta(ge=1, le=100)] | None,
         Meta(description="The percentage of a subscription's window at which the run waits for its reset."),
     ] = None
+    extra_usage: Annotated[
+        bool, Meta(description="Go on with paid extra usage when a subscription's window is spent, and do not wait.")
+    ] = False
 
 
 class Review(Section, frozen=True):

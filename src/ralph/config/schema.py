@@ -30,9 +30,8 @@ class Config(Section, frozen=True):
     fleet: Fleet = Fleet()
 
     def choice(self, role: Role) -> Choice:
-        """Give a role's agent and model. A role with an agent of its own does not inherit the main agent's model."""
+        """Give a role's agent, model and effort."""
         own = self.roles.get(role, Choice())
         if role == "judge":
-            own = Choice(agent=self.judge.agent or own.agent, model=self.judge.model or own.model)
-        agent = own.agent or self.agent.name
-        return Choice(agent=agent, model=own.model or (self.agent.model if agent == self.agent.name else ""))
+            own = Choice(agent=self.judge.agent or own.agent, model=self.judge.model or own.model, effort=own.effort)
+        return own.over(Choice(agent=self.agent.name, model=self.agent.model, effort=self.agent.effort))

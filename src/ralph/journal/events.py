@@ -72,6 +72,7 @@ class Window(Struct, frozen=True):
     name: str
     used: float  # 0 to 1
     resets_at: float | None = None
+    is_paid: bool = False  # it is spent, and paid extra usage has taken over
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):
@@ -184,6 +185,7 @@ class CallStarted(Event, frozen=True):
     transcript: str
     model: str = ""
     attempt: int = 0
+    effort: str = ""
 
 
 class Activity(Event, frozen=True):
@@ -204,6 +206,7 @@ class CallEnded(Event, frozen=True):
     failure: str = ""  # the kind of failure, if the call failed
     windows: tuple[Window, ...] = ()
     attempt: int = 0
+    effort: str = ""
 
 
 class Waiting(Event, frozen=True):

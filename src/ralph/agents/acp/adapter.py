@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ralph.agents.acp.stream import Stream
-from ralph.agents.adapter import Adapter, Environment
+from ralph.agents.adapter import EFFORTS, Adapter, Environment
 from ralph.agents.model import Request
 from ralph.config.agent import CommandLine
 from ralph.system import template
@@ -19,7 +19,9 @@ class Entry(Struct, frozen=True):
 
 READY = {
     "auggie": Entry("auggie --acp", (".augment",)),
-    "copilot": Entry("copilot --acp --stdio --model {model}", (".copilot", ".cache/copilot")),
+    "copilot": Entry(
+        "copilot --acp --stdio --model {model} --reasoning-effort {effort}", (".copilot", ".cache/copilot")
+    ),
     "cursor": Entry("cursor-agent --model {model} acp", (".cursor", ".config/cursor")),
     "gemini-acp": Entry("gemini --acp --model {model}"),
     "goose": Entry("goose acp", (".config/goose", ".local/share/goose", ".local/state/goose")),
@@ -48,10 +50,12 @@ class Acp(Adapter):
         self.install = like.install if like else f"Install it, name its command in `{self.key}`"
         self.login = like.login if like else f"Run `{self.program}` and log in, or set a valid API key."
         self.reports_cost = bool(like and like.reports_cost)
+        self.efforts = EFFORTS if "{effort}" in str(entry.command) else ()
 
     def command(self, request: Request) -> list[str]:
         model = [request.model] if request.model else []
-        return template.fill(self.words, self.key, model=model, folder=[str(request.folder.absolute())])
+        effort = [request.effort] if request.effort else []
+        return template.fill(self.words, self.key, model=model, effort=effort, folder=[str(request.folder.absolute())])
 
     def launcher(self, request: Request) -> list[str]:
         argv = [sys.executable, "-P", "-m", "ralph.agents.acp.client"]

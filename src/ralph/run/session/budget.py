@@ -6,6 +6,8 @@ from ralph.config.loop import Budget
 from ralph.journal.events import Usage, Window
 from ralph.run.session.stop import Stop
 
+_LEAST_COST = 0.000001  # another call may have spent the rest since the check, and a CLI refuses a cap of nothing
+
 
 def check(budget: Budget, spent: Usage, seconds: float) -> None:
     if budget.max_cost and (spent.cost or 0) >= budget.max_cost:
@@ -16,11 +18,19 @@ def check(budget: Budget, spent: Usage, seconds: float) -> None:
         raise _reached(f"The run may take {budget.max_time:,.0f} s, and no call fits into what is left.", "--max-time")
 
 
+def cost_left(budget: Budget, spent: Usage) -> float | None:
+    return budget.max_cost and max(budget.max_cost - (spent.cost or 0), _LEAST_COST)
+
+
 def full_window(budget: Budget, windows: Sequence[Window], now: float) -> Window | None:
-    """Return the window that is at `max_window` or above and resets last, if any has yet to reset."""
-    if not budget.max_window:
-        return None
-    full = [each for each in windows if round(each.used * 100, 6) >= budget.max_window and (each.resets_at or 0) > now]
+    """Return the window that may not be used further and resets last, if any has yet to reset."""
+
+    def is_full(window: Window) -> bool:
+        if budget.max_window and round(window.used * 100, 6) >= budget.max_window:
+            return True
+        return window.is_paid and not budget.extra_usage
+
+    full = [window for window in windows if is_full(window) and (window.resets_at or 0) > now]
     return max(full, key=lambda window: window.resets_at or 0, default=None)
 
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from ralph import agents, prompts
 from ralph.agents.model import Failure, Reply, Request
 from ralph.config import Config, Role
-from ralph.config.agent import Choice
+from ralph.config.agent import Choice, Effort
 from ralph.errors import RalphError
 from ralph.gates.services import hosting
 from ralph.gates.services.hosting import Hosted
@@ -46,7 +46,8 @@ class Call:
     model: str = ""  # in place of the role's
     env: Mapping[str, str] = field(default_factory=dict)  # laid over the agent's environment
     in_copy: bool = False  # `folder` is a throwaway copy of the project
-    agent: str = ""  # in place of the role's, whose model it does not inherit
+    agent: str = ""  # in place of the role's, whose model and effort it does not inherit
+    effort: Effort = ""  # in place of the role's
 
 
 @dataclass
@@ -65,7 +66,7 @@ class Caller:
     _limits: dict[str, Waiting] = field(default_factory=dict)  # by agent
     _answered: set[str] = field(default_factory=set)
     _known: set[str] = field(default_factory=set)
-    _warned: bool = False
+    _said: set[str] = field(default_factory=set)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def __post_init__(self) -> None:
@@ -77,38 +78,37 @@ class Caller:
 
     def introduce(self, *roles: Role) -> None:
         """Make sure that the agents for these roles can run, and say who pays."""
-        with self._lock:
-            first = not self._known
-            for choice in (choice for role in roles for choice in self._choices(role)):
-                if choice.agent not in self._known:
-                    self._identify(choice)
-            if first and self.config.sandbox.enabled:
+        if not self._known:
+            for role in self.config.roles:  # a mistake for a later role is found before anything is spent
+                self._check_effort(self.config.choice(role))
+            if self.config.sandbox.enabled:
                 Sandbox(self.config.sandbox, self.folder).check()
-            if "work" in roles and not (self.config.sandbox.enabled or self._warned):
-                self._warned = True
-                self.emit(Notice("The agent runs with your full rights. `--sandbox` confines its writes."))
+        for choice in (*map(self.config.choice, roles), *self._fallback()):
+            self._introduce(choice)
+        if "work" in roles and not self.config.sandbox.enabled:
+            self._say_once(Notice("The agent runs with your full rights. `--sandbox` confines its writes."))
 
     def introduce_agent(self, choice: Choice) -> None:
-        """Make sure that a task's own agent can run."""
-        with self._lock:
-            if choice.agent not in self._known:
-                self._identify(choice)
+        """Make sure that what a task or a rung of the ladder chooses can run."""
+        self._introduce(choice.over(self.config.choice("work")))
 
     def call(self, call: Call) -> Reply:
         """Call until there is an answer. A failure that comes back is the task's; one that no wait cures is raised."""
+        own = Choice(agent=call.agent, model=call.model, effort=call.effort).over(self.config.choice(call.role))
         self.introduce(call.role)
-        if call.agent:
-            self.introduce_agent(Choice(agent=call.agent, model=call.model))
+        self._introduce(own)
         limits = outages = 0
         unreachable_since = 0.0
         update_pauses = list(_UPDATE_PAUSES)
         while True:
-            choice = self._available(call)
+            choice = self._available(own, call.task)
             self.check_budget()
             with call.around(), self._services(call) as hosted:
                 reply = self._once(call, choice, hosted)
             self._note_reply(choice.agent, reply)
             failure = reply.failure
+            if failure and failure.kind == "budget":
+                self.check_budget()
             if failure is None or failure.kind not in ("fatal", "limit", "outage"):
                 return reply
             if failure.kind == "limit":
@@ -127,40 +127,51 @@ class Caller:
                 raise RalphError(failure.cause, failure.cure)
 
     def spare_windows(self, agent: str, windows: Sequence[Window]) -> None:
-        """Rest an agent until the reset, if it has reported a window of its subscription at `max_window` or above."""
-        window = budget.full_window(self.config.budget, windows, time.time())
+        """Rest an agent until the reset, if a window of its subscription is at `max_window`, or spent and billed."""
+        settings = self.config.budget
+        if any(window.is_paid for window in windows):
+            then = "" if settings.extra_usage else " Ralph waits for the reset; `--extra-usage` allows the spending."
+            text = f"{agent} has spent its subscription's window, and further work is billed as extra usage.{then}"
+            self._say_once(Notice(text, "warning"))
+        window = budget.full_window(settings, windows, time.time())
         if window and window.resets_at:
-            name = window.name.replace("_", "-")
-            most = self.config.budget.max_window
-            reason = f"{agent} has used {window.used:.0%} of its {name} window, and --max-window is {most:g}."
+            reason = f"{agent} has used {window.used:.0%} of its {window.name.replace('_', '-')} window"
+            reason += f", and --max-window is {settings.max_window:g}." if settings.max_window else "."
             self._rest(agent, reason, window.resets_at + _AFTER_RESET_SECONDS)
 
-    def _choices(self, role: Role) -> list[Choice]:
-        own = self.config.choice(role)
-        settings = self.config.agent
-        if settings.fallback and settings.fallback != own.agent:
-            return [own, Choice(agent=settings.fallback, model=settings.fallback_model)]
-        return [own]
+    def _say_once(self, notice: Notice) -> None:
+        if notice.text not in self._said:
+            self._said.add(notice.text)
+            self.emit(notice)
 
-    def _identify(self, choice: Choice) -> None:
-        identity = agents.identify(choice.agent, self.config, choice.model, self.folder)
-        self._known.add(choice.agent)
-        self.emit(AgentChosen(choice.agent, identity.version, identity.billing, choice.model))
+    def _fallback(self) -> list[Choice]:
+        settings = self.config.agent
+        return [Choice(agent=settings.fallback, model=settings.fallback_model)] if settings.fallback else []
+
+    def _check_effort(self, choice: Choice) -> None:
+        if choice.effort and not agents.takes_effort(choice, self.config):
+            self._say_once(Notice(f"{choice.agent} has no option for effort, so it works at its own.", "warning"))
+
+    def _introduce(self, choice: Choice) -> None:
+        with self._lock:
+            self._check_effort(choice)
+            if choice.agent in self._known:
+                return
+            identity = agents.identify(choice.agent, self.config, choice.model, self.folder)
+            self._known.add(choice.agent)
+            self.emit(AgentChosen(choice.agent, identity.version, identity.billing, choice.model))
         if self.config.budget.max_cost and not identity.reports_cost:
             cure = f"Give its prices under [prices.{choice.agent}] in ralph.toml, or use --max-tokens."
             self.emit(Notice(f"{choice.agent} reports no cost, so the cost cap cannot hold. {cure}", "warning"))
 
-    def _available(self, call: Call) -> Choice:
-        own, *others = self._choices(call.role)
-        if call.agent not in ("", own.agent):
-            own = Choice(agent=call.agent)
-        choices = [replace(own, model=call.model or own.model), *others]
+    def _available(self, own: Choice, task: str) -> Choice:
+        """Return the call's own choice or else the fallback, as soon as either is not resting."""
         while True:
-            for choice in choices:
-                if self._free_at(choice.agent) <= time.time():
-                    return choice
-            first = min((choice.agent for choice in choices), key=self._free_at)
-            self._wait(replace(self._limits[first], task=call.task))
+            now = time.time()
+            first = min([own, *self._fallback()], key=lambda choice: max(self._free_at(choice.agent), now))
+            if self._free_at(first.agent) <= now:
+                return first
+            self._wait(replace(self._limits[first.agent], task=task))
 
     def _free_at(self, agent: str) -> float:
         return (self._limits[agent].until or 0) if agent in self._limits else 0
@@ -243,8 +254,15 @@ class Caller:
             read_only=call.read_only,
             env=env | hosting.variables(hosted),
             copy_of=self.folder if call.in_copy else None,
+            effort=choice.effort,
+            max_cost=budget.cost_left(self.config.budget, self.history.usage),
+            extra_usage=self.config.budget.extra_usage,
         )
-        self.emit(CallStarted(call.role, choice.agent, str(transcript), choice.model, call.attempt, task=call.task))
+        self.emit(
+            CallStarted(
+                call.role, choice.agent, str(transcript), choice.model, call.attempt, choice.effort, task=call.task
+            )
+        )
         started = time.monotonic()
         reply = agents.call(
             choice.agent, self.config, request, lambda seen: self.emit(replace(seen, task=call.task, role=call.role))
@@ -259,6 +277,7 @@ class Caller:
             failure=reply.failure.kind if reply.failure else "",
             windows=reply.windows,
             attempt=call.attempt,
+            effort=choice.effort,
         )
         self.emit(ended)
         return reply
