@@ -105,7 +105,7 @@ def test_costs_tell_unknown_from_free(ralph, night, write):
 
 
 def test_where_the_time_went(journal, night):
-    runs = analytics.runs(journal)
+    runs = list(analytics.read(journal).runs.values())
     assert work.time_spent(runs) == {"limit": 100, "refused": 60, "kept": 30, "gates": 20, "judge": 20}
     assert work.failures(runs) == {"test": 1}
 
@@ -114,7 +114,12 @@ def test_side_by_side_work_is_told_apart(journal, write):
     write("r", START, e.Waiting("outage", "", task="A"), 5, e.CallStarted("work", "claude", "", task="B"))
     write("r", 3, e.CallStarted("work", "claude", "", task="A"), call("work", 7, 0, "A"), call("work", 2, 0, "B"))
     write("r", e.AttemptEnded(1, "idle", False, task="B"), e.Waiting("pause", ""), 4, e.RunStopped("cancelled", ""))
-    assert work.time_spent(analytics.runs(journal)) == {"outage": 8, "unfinished": 7, "pause": 4, "fruitless": 2}
+    assert work.time_spent(list(analytics.read(journal).runs.values())) == {
+        "outage": 8,
+        "unfinished": 7,
+        "pause": 4,
+        "fruitless": 2,
+    }
 
 
 def test_a_task_is_followed_across_runs_but_not_into_another_plan(journal, write):
@@ -126,7 +131,7 @@ def test_a_task_is_followed_across_runs_but_not_into_another_plan(journal, write
     write("2", START, *turn("A", "Add"), e.Landed("Add", "c", "judged", task="A"))
     write("", e.TaskDecided("skip", "Sum", START.plan, task="B"))
     write("3", START, *turn("A", "Log in"))
-    tasks = analytics.histories(analytics.runs(journal), journal.read(e.TaskDecided))
+    tasks = analytics.read(journal).worked_on()
     found = [(task.title, task.state, len(task.attempts)) for task in tasks]
     assert found == [("Add", "done", 2), ("Sum", "skipped", 1), ("Log in", "open", 1)]
 

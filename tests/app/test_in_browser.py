@@ -194,7 +194,7 @@ def test_a_living_run_is_followed_and_steered(visit, project):
         page.keyboard.type(" holidays")
         press(page, "Send hint")
         press(page, "Pause")
-        expect(page.locator("#bar .badge")).to_have_text("paused")
+        expect(page.locator("#bar .badge")).to_have_text("pausing")
         press(page, "Resume")
         expect(page.locator("#bar .badge")).to_have_text("running")
         press(page, "Stop")

@@ -1,9 +1,9 @@
 import json
 
 from ralph.journal import events as e
-from ralph.journal.board import Board
+from ralph.journal.state import RunState
 from ralph.views import style
-from ralph.views.terminal import closing
+from ralph.views.terminal import Terminal, closing
 from support import night
 
 CRITERIA = (
@@ -21,10 +21,10 @@ def doubtful(folder):
 
 
 def last_lines(events):
-    board = Board()
+    run = RunState()
     for event in events:
-        board.take(event, 1)
-    return [text for line in closing.lines(STOP, board) if (text := style.render(line))]
+        run.apply(event)
+    return [text for line in closing.lines(STOP, run) if (text := style.render(line))]
 
 
 def test_a_run_ends_with_its_concerns_worst_first(tmp_path):
@@ -67,8 +67,11 @@ def test_status_gives_criteria_and_concerns(project, ralph):
     assert status["concerns"] == [{"kind": "note", "message": QUESTION.message}]
 
 
-def test_a_resumed_run_still_ends_with_the_concerns_from_before():
-    assert "  ! US-001  Note: Run the migration" in last_lines([e.Resumed((night.landed(1, concerns=(NOTE,)),))])
+def test_a_resumed_run_still_ends_with_the_concerns_from_before(capsys):
+    with Terminal(verbose=False) as terminal:
+        terminal(e.Resumed(((1, night.landed(1, concerns=(NOTE,))),)))
+        terminal(STOP)
+    assert "  ! US-001  Note: Run the migration" in capsys.readouterr().out
 
 
 def test_a_waiver_is_not_forgotten_when_its_task_is_sent_back_and_lands_again(project, ralph):

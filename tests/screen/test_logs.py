@@ -41,7 +41,7 @@ def test_a_growing_transcript_is_read_once_and_in_whole_lines(project):
     feed = Feed(journal, runs.find(journal, project.dir), Config())
 
     def news():
-        return [event for _, event in feed.poll() if isinstance(event, e.Activity) and event.kind == "text"]
+        return [event for event in feed.poll() if isinstance(event, e.Activity) and event.kind == "text"]
 
     with night.alive(project.dir):
         assert news() == []

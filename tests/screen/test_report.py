@@ -17,7 +17,7 @@ def test_a_night(project, ralph):
     text = ralph("report")
     for line in (
         "**Blocked.** US-002 is blocked.",
-        "- `US-002` is **blocked**: The payment sandbox is down.",
+        "- **Blocked** (`US-002`): The payment sandbox is down.",
         "| `US-001` | Feature 1 | proven | 3f2a91c | 2 | $0.50 |",
         "- From red to green: `test_one`",
         "- The judge says: It meets the criteria.",
@@ -47,7 +47,7 @@ def test_it_covers_the_runs_on_one_branch(project, ralph):
     night.record(project.dir, night.night(project.dir))
     night.record(project.dir, [night.started(project.dir, branch="ralph/calc"), night.landed(2)], run="noon")
     whole = ralph("report")
-    assert "2 tasks done" in whole and "US-009" not in whole and "**blocked**" not in whole
+    assert "2 tasks done" in whole and "US-009" not in whole and "**blocked**" not in whole.lower()
     assert "US-001" not in ralph("report", "--last-run")
     assert "US-009" in ralph("report", "--run", "oth")
     assert "Several runs" in ralph("report", "--run", "n", code=1)

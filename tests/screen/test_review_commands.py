@@ -1,6 +1,6 @@
 import json
 
-from ralph.journal.tasks import finding_key
+from ralph.journal.history import finding_key
 from support import shop
 
 
@@ -17,7 +17,7 @@ def test_an_approval_and_a_ticked_criterion_hold_until_the_task_is_reopened(proj
     ralph("task", "approve", "US-001", "--undo")
     assert not task(ralph, 1)["approved"]
     ralph("task", "reopen", "US-003", "--reason", "Too slow")
-    assert not task(ralph, 3)["approved"] and "`US-003` was **sent back**" in ralph("report")
+    assert not task(ralph, 3)["approved"] and "**Sent back** (`US-003`)" in ralph("report")
 
 
 def test_nothing_is_approved_if_one_task_cannot_be(project, ralph):

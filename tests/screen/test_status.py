@@ -2,8 +2,11 @@ import json
 import os
 import time
 
+import pytest
+
+from ralph.cli.follow import status
 from ralph.journal import events as e
-from support import night
+from support import night, shop
 from support.project import story
 
 
@@ -104,3 +107,59 @@ def test_an_empty_plan_is_no_error_but_a_missing_one_is(project, ralph):
     assert "ralph init" in ralph("status", code=1)
     project.create(0)
     assert "No tasks yet" in ralph("status")
+
+
+def states(ralph):
+    return {task["id"]: task["state"] for task in json.loads(ralph("status", "--json"))["tasks"]}
+
+
+def test_the_nights_work_shows_on_another_branch(project, ralph):
+    shop.write_night(project)
+    on_its_branch = states(ralph)
+    project.git("switch", "-q", "main")
+    assert states(ralph) == on_its_branch
+    assert f"The work is on {shop.BRANCH}" in ralph("status")
+    assert f"git switch {shop.BRANCH}" in ralph("task", "reopen", "US-001", code=1)
+    project.git("branch", "-qD", shop.BRANCH)
+    assert states(ralph)["US-001"] == "open"
+
+
+@pytest.mark.parametrize("has_plan", [True, False])
+def test_the_nights_work_shows_in_another_worktree(project, has_plan):
+    shop.write_night(project)
+    other = project.dir.parent / "other"
+    project.git("worktree", "add", "-q", str(other), "main")
+    if not has_plan:
+        (other / shop.PLAN).unlink()
+    found = status.current(other)
+    assert found.run.id == "night"
+    assert [task.evidence for task in found.tasks[:3]] == ["proven", "proven", "judged"]
+
+
+def test_a_reworded_task_keeps_its_record_through_decisions_and_runs(project, ralph):
+    shop.write_night(project)
+    project.write({shop.PLAN: project.read(shop.PLAN).replace("Apply a coupon to the cart", "Coupons")})
+    assert tasks(ralph, "title", "evidence")[2] == ("Coupons", "judged")
+    ralph("task", "approve", "US-003")
+    assert tasks(ralph, "evidence", "approved")[2] == ("judged", True)
+    ralph("task", "reopen", "US-003", "--reason", "Not so")
+    assert "**Sent back** (`US-003`)" in ralph("report")
+
+
+def test_a_new_plan_in_the_same_file_inherits_nothing(project, ralph):
+    project.create(2)
+    night.record(project.dir, [night.started(project.dir), night.planned(2), night.landed(1), night.landed(2)])
+    stories = [story(1, passes=True, title="Log in"), story(2, title="Log out")]
+    project.write({night.PLAN: json.dumps({"userStories": stories})})
+    assert tasks(ralph, "evidence") == [(None,), (None,)]
+
+
+def test_a_label_is_the_one_that_the_tip_supports(project, ralph):
+    project.create([story(1, passes=True)])
+    night.record(project.dir, [night.started(project.dir), night.landed(1)])
+    lost = e.Reassessed(night.COMMIT, "checked", concerns=(e.Concern("skipped", "Its proof is gone"),), task="US-001")
+    checked = e.Checked(night.COMMIT, True, ("No test ran.",))
+    night.record(project.dir, [night.started(project.dir), lost, checked], run="later")
+    assert tasks(ralph, "evidence") == [("checked",)]
+    assert json.loads(ralph("status", "--json"))["unchecked"] == ["No test ran."]
+    assert "Its proof is gone\n\n## Not checked\n\n- No test ran." in ralph("report")

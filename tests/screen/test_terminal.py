@@ -152,7 +152,7 @@ def player(project, body):
     script = project.control / "player.py"
     script.write_text(
         f"import sys, time\nsys.path.insert(0, {str(Path(night.__file__).parents[1])!r})\n"
-        "from ralph.journal import events as e\nfrom ralph.ui.terminal import Terminal\nfrom support import night\n"
+        "from ralph.journal import events as e\nfrom ralph.views.terminal import Terminal\nfrom support import night\n"
         f"with Terminal(False) as show:\n{textwrap.indent(textwrap.dedent(body), '    ')}\n"
     )
     return sys.executable, script

@@ -159,6 +159,7 @@ def opened(project, stories=STORIES):
     with contextlib.closing(Journal.of(project.dir, create=True)) as journal:
         night = Night(project, journal)
         night.emit(e.RunStarted("loop", str(project.dir), os.getpid(), PLAN, branch=BRANCH, limit=10))
+        night.emit(e.Planned(tuple((each["id"], each["title"], False) for each in written)))
         yield night
 
 

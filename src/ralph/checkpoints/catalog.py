@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from ralph.errors import RalphError
 from ralph.journal import events as e
 from ralph.journal.analytics import moment
-from ralph.journal.store import Journal, Record
+from ralph.journal.history import History
+from ralph.journal.store import Journal
 from ralph.system.repo import kept
 from ralph.system.repo.checkout import shadow_dir
 from ralph.system.repo.git import Git
@@ -177,40 +178,28 @@ def _completed(git: Git, shadow: str | None, wanted: Mapping[str, Checkpoint]) -
 
 def _described(journal: Journal) -> Iterator[tuple[str, Checkpoint]]:
     """What the journal knows of each attempt by its ref and of each commit by its hash, oldest first."""
-    branches = {start.run: start.event.branch for start in journal.read(e.RunStarted)}
-    endings = {(each.run, each.event.task, each.event.attempt): each.event for each in journal.read(e.AttemptEnded)}
-    turns: dict[tuple[str, str], e.IterationStarted] = {}
-    attempts: dict[tuple[str, str], int] = {}
-    records: list[Record[e.Event]] = journal.read(e.IterationStarted, e.Proposed, e.Landed)
-    for record in records:
-        event = record.event
-        key = (record.run, event.task)
-        if isinstance(event, e.IterationStarted):
-            turns[key] = event
-        elif isinstance(event, e.Proposed):
-            attempts[key] = event.attempt
-        if not (isinstance(event, e.Proposed | e.Landed) and event.commit):
-            continue
-        turn = turns.get(key)
-        ended = endings.get((*key, attempts.get(key, 0)))
+    kinds = e.RunStarted, e.IterationStarted, e.AttemptStarted, e.Proposed, e.AttemptEnded, e.Landed
+    runs = History(journal.read(*kinds)).runs.values()
+    attempts = [(run, task, attempt) for run in runs for task in run.tasks.values() for attempt in task.attempts]
+    for run, task, attempt in sorted(attempts, key=lambda each: each[2].at):
+        ended = attempt.ended
         known = Checkpoint(
             kind="attempt",
-            description=turn.title if turn else "",
-            git_branch=branches.get(record.run) or None,
-            session_id=record.run,
-            task=event.task,
-            iteration=turn.number if turn else None,
-            attempt=attempts.get(key),
+            description=task.title,
+            git_branch=(run.start and run.start.branch) or None,
+            session_id=run.id,
+            task=task.id,
+            iteration=attempt.iteration,
+            attempt=attempt.number,
             outcome=ended.outcome if ended else None,
             findings=tuple(f"{each.check}: {each.message}" for each in ended.findings) if ended else (),
             metrics=_metrics(ended) if ended else None,
         )
-        if isinstance(event, e.Landed):
-            verified = event.evidence != "claimed"
-            known = replace(known, kind="commit", description=event.title, verified=verified, evidence=event.evidence)
-            yield event.commit, known
-        else:
-            yield event.ref, known
+        if attempt.proposed and attempt.proposed.commit:
+            yield attempt.proposed.ref, known
+        if (landed := attempt.landed) and landed.commit:
+            verified = landed.evidence != "claimed"
+            yield landed.commit, replace(known, kind="commit", verified=verified, evidence=landed.evidence)
 
 
 def _metrics(ended: e.AttemptEnded) -> Metrics | None:

@@ -8,7 +8,7 @@ from ralph.decisions.tasks import Outcome, checked_reason, dependents
 from ralph.errors import RalphError
 from ralph.journal import runs
 from ralph.journal.events import DropAsked, Emit, TaskDecided
-from ralph.journal.tasks import Task
+from ralph.journal.history import TaskRecord
 from ralph.run import dropping, start
 from ralph.run.session.opening import open_session
 from ralph.run.sources.plan_file import PlanFile
@@ -41,7 +41,7 @@ def drop(project: Project, id: str, reason: str = "", listeners: Iterable[Emit] 
     return [Outcome(task.id, text)]
 
 
-def _drop_now(project: Project, task: Task, reason: str, listeners: Iterable[Emit]) -> TaskDecided:
+def _drop_now(project: Project, task: TaskRecord, reason: str, listeners: Iterable[Emit]) -> TaskDecided:
     with open_session(project.folder, "task drop", listeners=listeners, needs_git=True) as session:
         source = PlanFile(session, project.path) if project.path else TaskList([])
         try:

@@ -8,8 +8,8 @@ from ralph import plans
 from ralph.decisions.project import Project, Subject
 from ralph.errors import RalphError
 from ralph.journal import steering
-from ralph.journal.events import Approved, CriterionChecked, Landed, Remark, Reviewed, RunStarted, TaskDecided
-from ralph.journal.tasks import Task, finding_key
+from ralph.journal.events import Approved, CriterionChecked, Landed, Remark, TaskDecided
+from ralph.journal.history import History, TaskRecord, finding_key, last_reviews
 from ralph.run.sources import bookkeeping
 from ralph.text import listing, one_line, plural, redact
 
@@ -36,8 +36,13 @@ def overrule(project: Project, decision: Decision, ids: Sequence[str], reason: s
     outcomes, events = [], []
     with bookkeeping.locked(project.folder):
         data = project.read()
-        for subject in project.find(ids):
+        subjects = project.find(ids)
+        away = project.commits_elsewhere(subjects)
+        for subject in subjects:
             task = _planned(subject)
+            if (landed := subject.history.landed) and landed.commit in away:
+                branch = away[landed.commit]
+                raise RalphError(f"{task.id} was done on the branch {branch}.", f"Run `git switch {branch}` first.")
             if task.done and decision == "skip":
                 raise RalphError(f"{task.id} is done already.", f"To undo that, run `ralph task reopen {task.id}`.")
             if task.done and decision == "done":  # its evidence must not give way to a decision
@@ -110,22 +115,10 @@ def hint(project: Project, id: str, text: str) -> list[Outcome]:
     return [Outcome(task.id, "has the hint in its next prompt, and in each until it is done.")]
 
 
-def last_reviews(project: Project) -> list[Reviewed]:
-    """List each reviewer's latest verdict on the last run's branch."""
-    last = project.journal.last_run(project.folder)
-    if last is None:
-        return []
-    place = last.event.folder, last.event.branch
-    runs = {
-        start.run for start in project.journal.read(RunStarted) if (start.event.folder, start.event.branch) == place
-    }
-    reviews = (record.event for record in project.journal.read(Reviewed) if record.run in runs)
-    return list({review.reviewer: review for review in reviews}.values())
-
-
 def findings(project: Project) -> dict[str, Remark]:
-    """List the reviewers' latest findings, by key."""
-    return {finding_key(remark): remark for review in last_reviews(project) for remark in review.findings}
+    """List the reviewers' latest findings on the last run's branch, by key."""
+    reviews = last_reviews(project.related_runs(History.outline(project.journal)))
+    return {finding_key(remark): remark for review in reviews for remark in review.findings}
 
 
 def dependents(tasks: Sequence[plans.Task], id: str) -> list[plans.Task]:
@@ -146,7 +139,7 @@ def dependents(tasks: Sequence[plans.Task], id: str) -> list[plans.Task]:
 def fix(project: Project, keys: Sequence[str]) -> list[Outcome]:
     """Add a task to the plan for each of these findings of the reviewers."""
     project.require_user()
-    known, taken = findings(project), project.histories().findings_taken
+    known, taken = findings(project), History.outline(project.journal).findings_taken
     if unknown := [one_line(key) for key in keys if key not in known]:
         cause = f"The last review has no finding {listing(unknown)}."
         raise RalphError(cause, "`ralph task fix` alone lists the findings.")
@@ -159,7 +152,7 @@ def fix(project: Project, keys: Sequence[str]) -> list[Outcome]:
     return outcomes
 
 
-def landing(task: Task, action: str) -> Landed:
+def landing(task: TaskRecord, action: str) -> Landed:
     """Return a task's landing, or raise if it has none that stands."""
     if task.landed is None:
         cause = f"{task.id} has no work of Ralph's to {action}."

@@ -11,9 +11,10 @@ import msgspec
 from msgspec import Struct
 
 from ralph.journal import events as e
-from ralph.journal.predictions import settled
-from ralph.journal.store import E, Journal, Record
-from ralph.journal.tasks import VERDICTS, Task, Tasks
+from ralph.journal.history import OUTLINE, History
+from ralph.journal.predictor import settled
+from ralph.journal.state import RunState
+from ralph.journal.store import Journal, Record
 
 # The names that these events have in other tools' logs, and so in the output of `flat` and in `analytics log`.
 _NAMES: dict[type[e.Event], str] = {
@@ -25,29 +26,7 @@ _NAMES: dict[type[e.Event], str] = {
 _MEANT_TO_FAIL = ("proof", "mutant")
 
 
-class Run:
-    """The records under one run's id, however often it was resumed."""
-
-    def __init__(self, id: str, records: list[Record[e.Event]]) -> None:
-        self.id = id
-        self.records = records
-        self._by_kind: dict[type[e.Event], list[Record[Any]]] = defaultdict(list)
-        for record in records:
-            self._by_kind[type(record.event)].append(record)
-        self.stretches = _stretches(records)
-        self.start = next(iter(self.events(e.RunStarted)), None)
-        last = self.stretches[-1][-1].event
-        self.stop = last if isinstance(last, e.RunStopped) else None
-        self.seconds = sum(stretch[-1].at - stretch[0].at for stretch in self.stretches)
-
-    def of(self, kind: type[E]) -> list[Record[E]]:
-        return self._by_kind[kind]
-
-    def events(self, kind: type[E]) -> list[E]:
-        return [record.event for record in self.of(kind)]
-
-
-class Session(Struct, frozen=True):
+class SessionFigures(Struct, frozen=True):
     session_id: str
     started_at: datetime
     ended_at: datetime | None
@@ -110,8 +89,8 @@ class Costs(Struct, frozen=True, omit_defaults=True):
     by_session: dict[str, Spending] | None = None
 
 
-def runs(journal: Journal, last: int | None = None) -> list[Run]:
-    """List the runs since analytics were last cleared. The one that started or resumed last comes last."""
+def read(journal: Journal, last: int | None = None) -> History:
+    """Read the runs since analytics were last cleared, or only the `last` few."""
     cleared = journal.latest(e.AnalyticsCleared)
     after = cleared.seq if cleared else 0
     newest_first = journal.query(
@@ -119,22 +98,21 @@ def runs(journal: Journal, last: int | None = None) -> list[Run]:
         " ORDER BY coalesce(max(seq) FILTER (WHERE kind = 'RunStarted'), min(seq)) DESC",
         after,
     )
-    return [Run(id, journal.read(run=id, after=after)) for (id,) in reversed(newest_first[:last])]
+    return History.of_runs(journal, (id for (id,) in newest_first[:last]), after)
 
 
-def session(run: Run) -> Session:
+def session(run: RunState) -> SessionFigures:
     attempts = run.events(e.AttemptEnded)
     # In a proof, new tests are meant to fail.
     gates = [
         gate for gate in run.events(e.GateRan) if gate.status != "not_applicable" and gate.stage not in _MEANT_TO_FAIL
     ]
     predictions = list(settled(run.records))
-    usage = sum((call.usage for call in run.events(e.CallEnded)), e.Usage())
     logged = Counter(event.name for event in run.events(e.Logged))
     failed_calls = sum(bool(call.failure) for call in run.events(e.CallEnded))
     ended = run.stop or (not run.start and logged["session_end"])
     stopped_in_error = run.stop is not None and run.stop.exit_code == 1
-    return Session(
+    return SessionFigures(
         session_id=run.id,
         started_at=moment(run.records[0].at),
         ended_at=moment(run.stretches[-1][-1].at) if ended else None,
@@ -142,24 +120,24 @@ def session(run: Run) -> Session:
         mode=run.start.phase if run.start else _logged_mode(run),
         stop_reason=run.stop.reason if run.stop else None,
         duration_minutes=round(run.seconds / 60, 3),
-        iterations=len({event.number for event in run.events(e.IterationStarted)}) + logged["iteration"],
+        iterations=run.iterations + logged["iteration"],
         attempts=len(attempts),
         refused_attempts=sum(attempt.outcome == "refused" for attempt in attempts),
-        stagnations=sum(not attempt.progress for attempt in attempts) + logged["stagnation"],
+        stagnations=sum(not each.progress and each.outcome != "kept" for each in attempts) + logged["stagnation"],
         errors=(failed_calls or int(stopped_in_error)) + logged["iteration_error"],
         docs_drift_events=logged["docs_drift_detected"],
-        tasks_done=len(_landings([run])),
+        tasks_done=len(run.done),
         tasks_blocked=len({event.task for event in run.events(e.Blocked)}),
         predictor_accuracy=share(sum(each.correct for each in predictions), len(predictions)),
         gate_runs=len(gates),
         gates_passed=sum(gate.status == "passed" for gate in gates),
         total_gate_execution_ms=round(1000 * sum(gate.seconds for gate in run.events(e.GateRan))),
-        tokens=usage.tokens,
-        cost_usd=usage.cost,
+        tokens=run.usage.tokens,
+        cost_usd=run.usage.cost,
     )
 
 
-def aggregate(runs: Sequence[Run]) -> Aggregate:
+def aggregate(runs: Sequence[RunState]) -> Aggregate:
     sessions = [session(run) for run in runs]
     landings = _landings(runs)
     evidence = Counter(landed.evidence for landed in landings)
@@ -186,11 +164,11 @@ def aggregate(runs: Sequence[Run]) -> Aggregate:
         gate_pass_rate=share(total("gates_passed"), total("gate_runs")),
         total_gate_execution_ms=total("total_gate_execution_ms"),
         tokens=total("tokens"),
-        cost_usd=sum((e.Usage(cost=each.cost_usd) for each in sessions), e.Usage()).cost,
+        cost_usd=sum((run.usage for run in runs), e.Usage()).cost,
     )
 
 
-def costs(runs: Sequence[Run], *, by_session: bool = False) -> Costs:
+def costs(runs: Sequence[RunState], *, by_session: bool = False) -> Costs:
     calls = [call for run in runs for call in run.events(e.CallEnded)]
 
     def grouped(key: Callable[[e.CallEnded], str]) -> dict[str, Spending]:
@@ -241,35 +219,14 @@ def share(part: float, whole: float) -> float | None:
     return round(part / whole, 4) if whole else None
 
 
-def histories(runs: Sequence[Run], decisions: Sequence[Record[e.Event]] = ()) -> list[Task]:
-    """List the tasks that these runs worked on. `decisions` are the user's, from whatever run."""
-    by_seq = {record.seq: record for run in runs for record in run.records}
-    by_seq |= {record.seq: record for record in decisions}
-    return Tasks(by_seq[seq] for seq in sorted(by_seq)).worked_on()
-
-
-def _landings(runs: Sequence[Run]) -> list[e.Landed]:
-    """A task counts once however often it landed, and not at all while it is reopened or dropped."""
-    verdicts = [record for run in runs for kind in VERDICTS for record in run.of(kind)]
-    tasks = Tasks(sorted(verdicts, key=lambda record: record.seq)).worked_on()
+def _landings(runs: Sequence[RunState]) -> list[e.Landed]:
+    """List the landings that stand. A task counts once however often it landed, and not while it is reopened."""
+    outline = [record for run in runs for kind in OUTLINE for record in run.of(kind)]
+    tasks = History(sorted(outline, key=lambda record: record.seq)).worked_on()
     return [task.landed for task in tasks if task.landed]
 
 
-def _stretches(records: list[Record[e.Event]]) -> list[list[Record[e.Event]]]:
-    """From each start to its stop or, after a crash, to the last thing that Ralph itself wrote."""
-    stretches: list[list[Record[e.Event]]] = []
-    running = False
-    for record in records:
-        kind = type(record.event)
-        if kind is e.RunStarted:
-            stretches.append([record])
-        elif running and kind not in e.FROM_OUTSIDE:
-            stretches[-1].append(record)
-        running = kind is e.RunStarted or (running and kind is not e.RunStopped)
-    return stretches or [records]
-
-
-def _logged_mode(run: Run) -> str | None:
+def _logged_mode(run: RunState) -> str | None:
     starts = (event.data for event in run.events(e.Logged) if event.name == "session_start")
     return next((str(data["mode"]) for data in starts if "mode" in data), None)
 

@@ -1,15 +1,13 @@
-"""What a person should look at first in accepted work, worst first."""
+"""The doubts about work that was accepted."""
 
-from collections.abc import Iterable
-
-from ralph.journal.events import Concern, ConcernKind, Criterion, Event, GateRan, Landed, Surveyed
+from ralph.journal.events import Concern, Criterion, Landed
 from ralph.journal.figures import MEANINGS
 from ralph.text import listing
 
 NO_GATE_RAN = "No gate ran: nothing was built, tested or linted. Add `[[quality.checks]]` to ralph.toml."
 
 # Worst first.
-LABELS: dict[ConcernKind, str] = {
+LABELS: dict[str, str] = {
     "unchecked": "Unchecked",
     "unverified": "Nobody verified",
     "waived": "Checks changed",
@@ -57,24 +55,3 @@ def _waiver(landed: Landed) -> str:
     more = f" (and {len(others):,} more)" if others else ""
     why = f" The agent's reason: {landed.test_change}" if landed.test_change else ""
     return f"It changed existing checks, and the judge allowed it: {first.removesuffix('.')}{more}.{why}"
-
-
-def gather(landed: Iterable[Landed], of_run: Iterable[Concern] = ()) -> list[tuple[Concern, list[str]]]:
-    """List each distinct concern once, worst first, with the ids of the tasks that have it."""
-    tasks: dict[Concern, list[str]] = {concern: [] for concern in of_run}
-    for each in landed:
-        for concern in of_task(each):
-            tasks.setdefault(concern, []).append(each.task)
-    return sorted(tasks.items(), key=lambda item: rank(item[0]))
-
-
-def no_gate_ran(events: Iterable[Event]) -> bool:
-    """Tell whether these events show work that was accepted although no gate ever ran."""
-    has_landed = False
-    for event in events:
-        match event:
-            case GateRan(status="passed" | "failed") | Surveyed(is_gated=True) | Landed(evidence="proven" | "checked"):
-                return False
-            case Landed():
-                has_landed = True
-    return has_landed

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import ClassVar, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 Evidence = Literal["proven", "judged", "checked", "claimed"]
 Phase = Literal["plan", "build", "debug"]
@@ -149,6 +150,12 @@ class Planned(Event, frozen=True):
     """The run's tasks, said again when the list changes."""
 
     tasks: tuple[tuple[str, str, bool], ...]  # id, title, done
+
+
+class Relisted(Planned, frozen=True):
+    """A plan's tasks after the user has reworded some, written before a decision on them. Part of no run."""
+
+    plan: str
 
 
 class IterationStarted(Event, frozen=True):
@@ -340,6 +347,9 @@ class Reassessed(Event, frozen=True):
     criteria: tuple[Criterion, ...] = ()
     concerns: tuple[Concern, ...] = ()
 
+    def applied_to(self, landed: Landed) -> Landed:
+        return replace(landed, evidence=self.evidence, proof=self.proof, criteria=self.criteria, concerns=self.concerns)
+
 
 class Checked(Event, frozen=True):
     """The final check of a run: one fresh run of every gate and obligation on the commit that is offered."""
@@ -350,10 +360,10 @@ class Checked(Event, frozen=True):
 
 
 class Resumed(Event, frozen=True):
-    """What the earlier processes of a run have landed, for a view that did not see them."""
+    """The events of a run's earlier processes with their times, for a view that did not see them."""
 
     stored: ClassVar[bool] = False
-    landed: tuple[Landed, ...]
+    earlier: tuple[tuple[float, Event], ...]
 
 
 class Landing(Event, frozen=True):
@@ -510,5 +520,5 @@ class RunStopped(Event, frozen=True):
 
 
 # What the user decides about tasks. It is filed under the last run, even long after that has ended.
-DECISIONS: tuple[type[Event], ...] = (TaskDecided, Approved, CriterionChecked, DropAsked, DropRefused)
+DECISIONS: tuple[type[Event], ...] = (TaskDecided, Approved, CriterionChecked, DropAsked, DropRefused, Relisted)
 FROM_OUTSIDE: frozenset[type[Event]] = frozenset({*DECISIONS, Steered, Logged})

@@ -6,7 +6,7 @@ from ralph.journal.events import Evidence, Usage
 from ralph.text import plural
 
 MEANINGS: dict[Evidence, str] = {
-    "proven": "a test went from red to green and noticed a fault, and a test or a gate checks each criterion",
+    "proven": "a test went from red to green, and a test or a gate checks each criterion",
     "judged": "a second agent read the change and passed it",
     "checked": "the gates passed; no judge read it",
     "claimed": "NOT VERIFIED: no gate applied and the judge is off, so this is only the agent's word",

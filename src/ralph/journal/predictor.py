@@ -1,14 +1,15 @@
 """The risk that the next attempt makes no progress, as a weighted mean of six signs of being stuck."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise, takewhile
 
-from ralph.journal import predictions
-from ralph.journal.events import AttemptEnded, Tuned
-from ralph.journal.store import Journal
+from msgspec import Struct
 
-HIGH = predictions.HIGH
+from ralph.journal.events import AttemptEnded, Event, Predicted, Tuned
+from ralph.journal.store import Journal, Record
+
+HIGH = 60  # a score from here on predicts an attempt without progress
 WINDOW = 10
 LEVELS = {"low": 0, "medium": 30, "high": HIGH, "critical": 80}
 FACTORS = ("commit_gap", "file_churn", "error_repeat", "test_stagnation", "mode_oscillation", "warning_growth")
@@ -17,6 +18,30 @@ PROFILES = {
     "conservative": (0.35, 0.15, 0.25, 0.10, 0.10, 0.05),
     "aggressive": (0.15, 0.30, 0.15, 0.15, 0.10, 0.15),
 }
+
+
+class Prediction(Struct, frozen=True):
+    at: float
+    score: float
+    factors: dict[str, float]
+    stalled: bool
+
+    @property
+    def correct(self) -> bool:
+        return (self.score >= HIGH) == self.stalled
+
+
+def settled(records: Iterable[Record[Event]]) -> Iterator[Prediction]:
+    """Pair each prediction with its outcome. One whose attempt never ended is left out."""
+    waiting: dict[tuple[str, str, int], Predicted] = {}
+    for record in records:
+        event = record.event
+        if isinstance(event, Predicted):
+            waiting[record.run, event.task, event.attempt] = event
+        elif isinstance(event, AttemptEnded):
+            made = waiting.pop((record.run, event.task, event.attempt), None)
+            if made and event.outcome != "kept":
+                yield Prediction(record.at, made.score, made.factors, stalled=not event.progress)
 
 
 def weights(journal: Journal, profile: str) -> Mapping[str, float]:

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from ralph.journal import concerns, report_tasks, runs
+from ralph.journal import attention, concerns, report_tasks
 from ralph.journal import events as e
 from ralph.journal.figures import REVIEW_VERDICTS, duration, spent
+from ralph.journal.history import History, TaskRecord, finding_key, last_reviews
 from ralph.journal.markdown import code, prose
 from ralph.journal.report_tasks import names
-from ralph.journal.store import Journal, Record
-from ralph.journal.tasks import Task, Tasks, finding_key
+from ralph.journal.runs import is_alive
+from ralph.journal.state import RunState, TaskState
+from ralph.journal.store import Journal
 from ralph.text import plural
 
 _FULL_TEXT = 10_000
@@ -28,36 +30,27 @@ def markdown(
 
     `criteria` are the plan's, by id and title, for tasks of whose criteria the journal has no record.
     """
-    latest_starts = {start.run: start for start in journal.read(e.RunStarted) if start.run in run_ids}
-    starts = sorted(latest_starts.values(), key=lambda start: start.seq)
-    if not starts:
+    history = History.of_runs(journal, run_ids)
+    runs = [run for run in history.runs.values() if run.start]
+    if not runs:
         return ""
-    records = _records(journal, starts)
-    events = [record.event for record in records]
-    tasks = Tasks(records).worked_on()
+    runs[-1].is_alive = is_alive(journal, runs[-1].of(e.RunStarted)[-1])
+    tasks = history.worked_on()
     lines = ["# Ralph report", ""] if title else []
-    if concerns.no_gate_ran(events):
+    if attention.no_gate_ran(runs):
         lines += [f"**{prose(concerns.NO_GATE_RAN)}**", ""]
-    lines += _overview(starts[-1].event, [runs.summary(journal, start) for start in starts], tasks)
-    lines += _section("Look at these first", _look_first(tasks, events))
-    lines += _section("Tasks", report_tasks.table(tasks, _not_started(tasks, events)))
+    lines += _overview(runs, tasks)
+    lines += _section("Look at these first", _look_first(tasks, runs))
+    lines += _section("Not checked", (f"- {prose(each, 1000)}" for each in attention.unchecked(runs)))
+    lines += _section("Tasks", report_tasks.table(tasks, _not_started(tasks, runs)))
     for task in tasks:
         lines += report_tasks.detail(task, criteria.get((task.id, task.title), ()))
-    lines += _section("Passed over by the gates", _passed_over(events))
-    lines += _section("Review", _reviews(events))
+    lines += _section("Passed over by the gates", _passed_over(runs))
+    lines += _section("Review", _reviews(runs))
     text = "\n".join(lines).strip() + "\n"
     if limit is None or len(text) <= limit:
         return text
     return text[: limit - len(_CUT)].rpartition("\n")[0] + _CUT
-
-
-def _records(journal: Journal, starts: Sequence[runs.Start]) -> list[Record[e.Event]]:
-    """The user's decisions are filed under whichever run came last, so those of all runs are read."""
-    records: list[Record[e.Event]] = journal.read(*e.DECISIONS)
-    for start in starts:
-        records += journal.read(run=start.run)
-    by_seq = {record.seq: record for record in records}
-    return [by_seq[seq] for seq in sorted(by_seq)]
 
 
 def _section(heading: str, lines: Iterable[str]) -> list[str]:
@@ -65,72 +58,47 @@ def _section(heading: str, lines: Iterable[str]) -> list[str]:
     return [f"## {heading}", "", *body, ""] if body else []
 
 
-def _landings(tasks: Iterable[Task]) -> list[e.Landed]:
-    return [task.landed for task in tasks if task.landed]
-
-
-def _overview(start: e.RunStarted, summaries: list[runs.Run], tasks: list[Task]) -> list[str]:
-    last = summaries[-1]
+def _overview(runs: list[RunState], tasks: list[TaskRecord]) -> list[str]:
+    start, end = runs[-1].of(e.RunStarted)[-1].event, runs[-1].end
     figures = [
-        f"{plural(len(_landings(tasks)), 'task')} done",
+        f"{plural(sum(task.landed is not None for task in tasks), 'task')} done",
         f"{plural(sum(len(task.refused) for task in tasks), 'attempt')} refused",
-        plural(sum(run.iterations for run in summaries), "iteration"),
-        duration(sum(run.seconds for run in summaries)),
-        spent(sum((run.usage for run in summaries), e.Usage())),
+        plural(sum(run.iterations for run in runs), "iteration"),
+        duration(sum(run.seconds for run in runs)),
+        spent(sum((run.usage for run in runs), e.Usage())),
     ]
     places = [f"{name} {code(value)}" for name, value in (("plan", start.plan), ("branch", start.branch)) if value]
     return [
-        f"**{(last.stop_reason or 'still running').capitalize()}.** {prose(last.why, 1000)}".rstrip(),
+        f"**{end.reason.capitalize()}.** {prose(end.why, 1000)}".rstrip() if end else "**Still running.**",
         "",
         f"- {' · '.join(figures)}",
-        f"- {' · '.join([plural(len(summaries), 'run'), *places])}",
+        f"- {' · '.join([plural(len(runs), 'run'), *places])}",
         "",
     ]
 
 
-def _look_first(tasks: list[Task], events: list[e.Event]) -> Iterator[str]:
-    for task in tasks:
-        if isinstance(task.drop, e.DropRefused):
-            yield f"- The user asked for a **drop**, but {prose(task.drop.reason, 1000)}"
-        elif task.drop:
-            yield f"- {code(task.id)} is **still to be dropped**. `ralph task drop` or the next run does it."
-        match task.end:
-            case e.Blocked(reason=reason):
-                yield f"- {code(task.id)} is **blocked**: {prose(reason, 1000)}"
-            case e.TaskDecided(decision="done"):
-                yield f"- {code(task.id)} was marked done by the user. Ralph did not verify it."
-            case _ if task.commits and not task.landed:
-                yield f"- {code(task.id)} was **sent back** by the user. Its code is still on the branch."
-    for review in _last_reviews(events):
-        if review.blocks and review.verdict != "pass":
-            yield f"- The reviewer {code(review.reviewer)} **does not pass** the work."
-    landings = _landings(tasks)
-    raised = [event.concern for event in events if isinstance(event, e.ConcernRaised)]
-    for concern, ids in concerns.gather(landings, raised):
+def _look_first(tasks: list[TaskRecord], runs: list[RunState]) -> Iterator[str]:
+    for need, ids in attention.gather(tasks, runs):
         where = f" ({names(ids)})" if ids else ""
-        yield f"- **{concerns.LABELS[concern.kind]}**{where}: {prose(concern.message, 2000)}"
-    named = {name for landed in landings for name in landed.flaky}
-    seen = (name for event in events if isinstance(event, e.GateRan) for name in event.flaky)
-    if flaky := dict.fromkeys(name for name in seen if name not in named):
-        yield f"- **Flaky tests**, which failed and then passed on the same code: {names(flaky)}"
+        yield f"- **{need.label}**{where}: {prose(need.message, 2000)}"
 
 
-def _not_started(tasks: list[Task], events: list[e.Event]) -> list[tuple[str, str]]:
-    planned = next((event.tasks for event in reversed(events) if isinstance(event, e.Planned)), ())
+def _not_started(tasks: list[TaskRecord], runs: list[RunState]) -> list[TaskState]:
+    listed = next((run.listed for run in reversed(runs) if run.of(e.Planned)), {})
     started = {task.id for task in tasks}
-    return [(id, title) for id, title, done in planned if not done and id not in started]
+    return [task for task in listed.values() if task.stage != "done" and task.id not in started]
 
 
-def _passed_over(events: list[e.Event]) -> Iterator[str]:
-    survey = next((event for event in reversed(events) if isinstance(event, e.Surveyed)), e.Surveyed())
+def _passed_over(runs: list[RunState]) -> Iterator[str]:
+    survey = next(filter(None, (run.last(e.Surveyed) for run in reversed(runs))), e.Surveyed())
     if survey.accepted:
         yield f"- Failures that the user has accepted: {names(survey.accepted, _MOST_NAMES)}"
     if survey.skipped:
         yield f"- Tests that are skipped: {names(survey.skipped, _MOST_NAMES)}"
 
 
-def _reviews(events: list[e.Event]) -> Iterator[str]:
-    for review in _last_reviews(events):
+def _reviews(runs: list[RunState]) -> Iterator[str]:
+    for review in last_reviews(runs):
         verdict = REVIEW_VERDICTS[review.verdict]
         yield f"- {code(review.reviewer)} ({review.level}) {verdict}"
         for remark in review.findings:
@@ -140,7 +108,3 @@ def _reviews(events: list[e.Event]) -> Iterator[str]:
                 yield f"    - Why: {prose(remark.detail, _FULL_TEXT)}"
             if remark.cure:
                 yield f"    - Suggestion: {prose(remark.cure, _FULL_TEXT)}"
-
-
-def _last_reviews(events: list[e.Event]) -> Iterable[e.Reviewed]:
-    return {event.reviewer: event for event in events if isinstance(event, e.Reviewed)}.values()

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ralph.journal import events as e
 from ralph.journal.figures import MEANINGS, money, spent
+from ralph.journal.history import TaskRecord
 from ralph.journal.markdown import code, prose, row
-from ralph.journal.tasks import Attempt, Task
+from ralph.journal.state import Attempt, TaskState
 from ralph.text import listing, plural
 
 _MOST_SETBACKS = 10
@@ -24,8 +25,7 @@ def names(every: Iterable[str], limit: int = 20) -> str:
     return listing(map(code, every), limit)
 
 
-def table(tasks: Sequence[Task], not_started: Sequence[tuple[str, str]]) -> Iterator[str]:
-    """Give a row to each task. Those that were not started are pairs of an id and a title."""
+def table(tasks: Sequence[TaskRecord], not_started: Sequence[TaskState]) -> Iterator[str]:
     if tasks or not_started:
         yield row("Task", "Title", "Result", "Commit", "Attempts", "Cost")
         yield "|-|-|-|-|-:|-:|"
@@ -33,11 +33,11 @@ def table(tasks: Sequence[Task], not_started: Sequence[tuple[str, str]]) -> Iter
         commit = task.landed.commit[:7] if task.landed else ""
         cost = money(task.usage.cost) or plural(task.usage.tokens, "token")
         yield row(code(task.id), prose(task.title, 80), _result(task), commit, str(len(task.attempts)), cost)
-    for id, title in not_started:
-        yield row(code(id), prose(title, 80), "not started", "", "", "")
+    for waiting in not_started:
+        yield row(code(waiting.id), prose(waiting.title, 80), "not started", "", "", "")
 
 
-def detail(task: Task, planned_criteria: Sequence[str]) -> Iterator[str]:
+def detail(task: TaskRecord, planned_criteria: Sequence[str]) -> Iterator[str]:
     yield from (f"### {code(task.id)} {prose(task.title)}", "")
     if task.landed:
         yield from _evidence(task, task.landed)
@@ -56,7 +56,7 @@ def detail(task: Task, planned_criteria: Sequence[str]) -> Iterator[str]:
     yield from (f"- Cost: {spent(task.usage)}", "")
 
 
-def _result(task: Task) -> str:
+def _result(task: TaskRecord) -> str:
     match task.end:
         case e.Landed(evidence=evidence):
             label = "**claimed**" if evidence == "claimed" else evidence
@@ -68,7 +68,7 @@ def _result(task: Task) -> str:
     return "not done"
 
 
-def _evidence(task: Task, landed: e.Landed) -> Iterator[str]:
+def _evidence(task: TaskRecord, landed: e.Landed) -> Iterator[str]:
     commit = f"Commit {landed.commit[:7]}" if landed.commit else "Done"
     yield f"- {commit}, **{landed.evidence}**: {MEANINGS[landed.evidence]}"
     if files := _files(task, landed):
@@ -82,6 +82,10 @@ def _evidence(task: Task, landed: e.Landed) -> Iterator[str]:
         yield f"- Gates: {'; '.join(map(_gate, attempt.last_gates))}"
     if landed.proof:
         yield f"- From red to green: {names(landed.proof)}"
+    if landed.faults_noticed:
+        yield f"- Faults put into the change that the tests noticed: {names(landed.faults_noticed)}"
+    elif landed.proof and landed.no_mutants:
+        yield f"- No fault was put into the change to try the tests: {prose(landed.no_mutants)}"
     if landed.summary:
         yield f"- The agent says: {prose(landed.summary, 600)}"
     if attempt and attempt.judged and attempt.judged.passed and attempt.judged.reason:
@@ -91,7 +95,7 @@ def _evidence(task: Task, landed: e.Landed) -> Iterator[str]:
         yield from (f"  - Waived: {prose(change)}" for change in landed.waived)
 
 
-def _files(task: Task, landed: e.Landed) -> Iterable[str]:
+def _files(task: TaskRecord, landed: e.Landed) -> Iterable[str]:
     """A journal of version 1.0 knows only what each attempt touched."""
     touched = (path for attempt in task.attempts if attempt.ended for path in attempt.ended.files)
     return landed.files or sorted(set(touched))
@@ -106,7 +110,7 @@ def _gate(gate: e.GateRan) -> str:
 
 
 def _setbacks(attempts: list[Attempt]) -> Iterator[str]:
-    setbacks = [(each.number, each.ended) for each in attempts if each.ended and each.outcome in _SETBACKS]
+    setbacks = [(n, each.ended) for n, each in enumerate(attempts, 1) if each.ended and each.outcome in _SETBACKS]
     if len(setbacks) > _MOST_SETBACKS:
         yield f"- {plural(len(setbacks) - _MOST_SETBACKS, 'earlier attempt')} not accepted"
     for number, ended in setbacks[-_MOST_SETBACKS:]:

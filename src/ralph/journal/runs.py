@@ -1,50 +1,18 @@
-"""Finding runs in the journal, and summing one up."""
+"""Finding runs in the journal."""
 
 import functools
-import time
 from pathlib import Path
 
-from msgspec import Struct
-
 from ralph.errors import RalphError
-from ralph.journal.events import (
-    FROM_OUTSIDE,
-    CallEnded,
-    IterationStarted,
-    RunStarted,
-    RunStopped,
-    Steered,
-    StopReason,
-    Usage,
-)
+from ralph.journal.events import FROM_OUTSIDE, RunStarted, RunStopped
+from ralph.journal.state import RunState
 from ralph.journal.store import Journal, Record
-from ralph.system import state, watchdog
+from ralph.system import watchdog
 from ralph.system.repo.git import Git
+from ralph.system.state import checkout_folder
 from ralph.text import listing, one_line
 
 Start = Record[RunStarted]
-
-
-class Run(Struct, frozen=True):
-    """A run, summed up. The field names are those of `ralph status --json`."""
-
-    id: str
-    command: str
-    started_at: float
-    seconds: float
-    pid: int | None  # while it lives
-    paused: bool
-    stop_reason: StopReason | None  # None while it lives
-    why: str
-    next: str
-    iterations: int
-    cost_usd: float | None
-    input_tokens: int
-    output_tokens: int
-
-    @property
-    def usage(self) -> Usage:
-        return Usage(self.input_tokens, self.output_tokens, cost=self.cost_usd)
 
 
 def is_alive(journal: Journal, start: Start) -> bool:
@@ -106,14 +74,6 @@ def series(journal: Journal, start: Start) -> list[str]:
     return list(dict.fromkeys(same))
 
 
-def is_paused(journal: Journal, start: Start) -> bool:
-    return _orders(journal, start)[-1:] == ["pause"]
-
-
-def is_stopping(journal: Journal, start: Start) -> bool:
-    return "stop" in _orders(journal, start)
-
-
 def span(journal: Journal, run: str) -> tuple[float, float]:
     """Find when a run's first and last events happened. What the user added afterwards does not count."""
     later = [kind.__name__ for kind in FROM_OUTSIDE]
@@ -123,42 +83,15 @@ def span(journal: Journal, run: str) -> tuple[float, float]:
     return first, last
 
 
-def killed(start: Start) -> RunStopped:
-    """Make the last event of a run that could not write one."""
-    return RunStopped(
-        "interrupted", "The run was killed. Its work is kept.", f"the same `ralph {start.event.command}` again"
-    )
-
-
-def summary(journal: Journal, start: Start) -> Run:
-    living = is_alive(journal, start)
-    stops = journal.read(RunStopped, run=start.run, after=start.seq)
-    stop = stops[-1].event if stops else killed(start)
-    first, last = span(journal, start.run)
-    usage = sum((record.event.usage for record in journal.read(CallEnded, run=start.run)), Usage())
-    return Run(
-        id=start.run,
-        command=start.event.command,
-        started_at=first,
-        seconds=round(stop.seconds or (time.time() if living else last) - first, 3),
-        pid=start.event.pid if living else None,
-        paused=living and is_paused(journal, start),
-        stop_reason=None if living else stop.reason,
-        why="" if living else stop.why,
-        next="" if living else stop.next,
-        iterations=len({record.event.number for record in journal.read(IterationStarted, run=start.run)}),
-        cost_usd=usage.cost,
-        input_tokens=usage.input,
-        output_tokens=usage.output,
-    )
+def state(journal: Journal, start: Start) -> RunState:
+    """Read one run whole."""
+    living = is_alive(journal, start)  # asked first, so that no last event is missed
+    run = RunState(start.run, journal.read(run=start.run))
+    run.is_alive = living and not run.stop
+    return run
 
 
 @functools.lru_cache(maxsize=64)  # whoever follows a run asks several times a second
 def _lock_folder(start: Start) -> Path:
     folder = Path(start.event.folder)
-    return state.checkout_folder(folder, Git.find(folder))
-
-
-def _orders(journal: Journal, start: Start) -> list[str]:
-    records = journal.read(Steered, run=start.run, after=start.seq)
-    return [record.event.command for record in records if record.event.command != "hint"]
+    return checkout_folder(folder, Git.find(folder))

@@ -6,8 +6,9 @@ from typing import Literal
 from ralph.errors import RalphError
 from ralph.journal import runs
 from ralph.journal.events import Steered
+from ralph.journal.history import TaskRecord
+from ralph.journal.state import RunState
 from ralph.journal.store import Journal
-from ralph.journal.tasks import Task
 from ralph.text import listing, redact
 
 HINT_LIMIT = 4000
@@ -33,13 +34,13 @@ def order(journal: Journal, start: runs.Start | None, command: Order) -> str:
     """Give a living run an order. Returns what will happen, in words for the user."""
     if start is None or not runs.is_alive(journal, start):
         raise RalphError(f"There is no run to {command}.", "`ralph status` shows the last one and how to go on.")
-    paused = runs.is_paused(journal, start)
-    if command == "pause" and paused:
-        return "The run has been asked to pause already."
-    if command == "resume" and not paused:
-        return "The run is not paused."
-    if command != "stop" and runs.is_stopping(journal, start):
+    standing = RunState(start.run, journal.read(Steered, run=start.run, after=start.seq)).order
+    if command != "stop" and standing == "stop":
         return "The run has been asked to stop already."
+    if command == "pause" and standing:
+        return "The run has been asked to pause already."
+    if command == "resume" and not standing:
+        return "The run is not paused."
     journal.append(start.run, Steered(command))
     return _EFFECTS[command]
 
@@ -52,7 +53,7 @@ def hint(journal: Journal, start: runs.Start | None, text: str) -> str:
     return "The hint will be in the next prompt." if run else "No run is alive. The hint will reach the next one."
 
 
-def hint_for(task: Task, text: str) -> Steered:
+def hint_for(task: TaskRecord, text: str) -> Steered:
     """Make the event for a hint that is meant for one task."""
     return Steered("hint", _checked(text), task.title, task.plan, task=task.id)
 

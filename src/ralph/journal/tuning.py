@@ -12,8 +12,7 @@ from msgspec import Struct
 from ralph.journal import predictor
 from ralph.journal.analytics import moment, share
 from ralph.journal.events import AttemptEnded, Event, Predicted, Tuned
-from ralph.journal.predictions import Prediction, settled
-from ralph.journal.predictor import FACTORS, LEVELS
+from ralph.journal.predictor import FACTORS, LEVELS, Prediction, settled
 from ralph.journal.store import Journal, Record
 
 FEWEST = 60

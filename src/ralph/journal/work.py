@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from ralph.journal import events as e
-from ralph.journal.analytics import Run
+from ralph.journal.state import RunState
 
 _USE_OF_WORK = {"accepted": "kept", "improved": "kept", "refused": "refused"}
 
@@ -22,19 +22,14 @@ class Span(Struct, frozen=True):
     note: str
 
 
-def titles(run: Run) -> dict[str, str]:
-    kinds = e.IterationStarted, e.Blocked, e.Landed
-    return {record.event.task: record.event.title for record in run.records if isinstance(record.event, kinds)}
-
-
-def attempts(run: Run) -> Iterator[Span]:
+def attempts(run: RunState) -> Iterator[Span]:
     for record in run.of(e.AttemptEnded):
         event = record.event
         note = event.findings[0].message if event.findings else event.summary
         yield Span(event.outcome, event.task, max(record.at - event.seconds, run.records[0].at), record.at, note)
 
 
-def waits(run: Run) -> Iterator[Span]:
+def waits(run: RunState) -> Iterator[Span]:
     """List a run's waits.
 
     Each lasts until its stated end, the next call or wait, or the end of the run, whichever comes first.
@@ -55,7 +50,7 @@ def waits(run: Run) -> Iterator[Span]:
                 pending[event.task] = record.at, event
 
 
-def time_spent(runs: Sequence[Run]) -> dict[str, float]:
+def time_spent(runs: Sequence[RunState]) -> dict[str, float]:
     """Seconds by use, over all workers.
 
     The agent's work counts as `kept`, `refused` or `fruitless` by how its attempt ended, and as `unfinished` until
@@ -79,13 +74,13 @@ def time_spent(runs: Sequence[Run]) -> dict[str, float]:
     return {use: spent for use, spent in sorted(seconds.items(), key=lambda item: -item[1]) if spent > 0}
 
 
-def failures(runs: Sequence[Run]) -> Counter[str]:
+def failures(runs: Sequence[RunState]) -> Counter[str]:
     """Count, for each gate, rule or judge, the attempts in which it found something."""
     ended = (attempt for run in runs for attempt in run.events(e.AttemptEnded))
     return Counter(check for attempt in ended for check in sorted({finding.check for finding in attempt.findings}))
 
 
-def failure_messages(runs: Sequence[Run]) -> Counter[tuple[str, str]]:
+def failure_messages(runs: Sequence[RunState]) -> Counter[tuple[str, str]]:
     """For each pair of a check and a message, count the attempts in which it was found."""
     counts: Counter[tuple[str, str]] = Counter()
     for run in runs:

@@ -5,8 +5,8 @@ from pathlib import Path
 from ralph import plans
 from ralph.errors import RalphError
 from ralph.journal.events import DropAsked, DropRefused, Event, Notice, RunStarted, TaskDecided
+from ralph.journal.history import OUTLINE, History, TaskRecord
 from ralph.journal.store import Record
-from ralph.journal.tasks import VERDICTS, Task, Tasks
 from ralph.run import start
 from ralph.run.session.session import Session
 from ralph.run.sources import bookkeeping
@@ -20,7 +20,7 @@ from ralph.text import listing, one_line
 from ralph.verify.verifier import Verifier
 
 
-def asked(session: Session) -> list[Task]:
+def asked(session: Session) -> list[TaskRecord]:
     """List the tasks of this folder that the user wants dropped, and that still wait for it."""
     journal = session.journal
     ids = dict.fromkeys(record.event.task for record in journal.read(DropAsked))
@@ -28,10 +28,10 @@ def asked(session: Session) -> list[Task]:
         return []
     records: list[Record[Event]] = [*journal.read(RunStarted)]
     for id in ids:
-        records += journal.read(*VERDICTS, task=id)
-    histories = Tasks(sorted(records, key=lambda record: record.seq))
-    here = {run for run, started in histories.starts.items() if started.folder == str(session.folder)}
-    waiting = [task for task in histories.worked_on() if isinstance(task.drop, DropAsked) and task.run in here]
+        records += journal.read(*OUTLINE, task=id)
+    history = History(sorted(records, key=lambda record: record.seq))
+    here = {id for id, run in history.runs.items() if run.start and run.start.folder == str(session.folder)}
+    waiting = [task for task in history.worked_on() if isinstance(task.drop, DropAsked) and task.run in here]
     return sorted(waiting, key=lambda task: task.seq)
 
 
@@ -47,7 +47,7 @@ def serve(session: Session, verifier: Verifier, workspace: Workspace) -> None:
             session.emit(Notice(f"{task.id} is dropped. Its work is kept at {decision.ref}."))
 
 
-def drop(session: Session, verifier: Verifier, workspace: Workspace, task: Task, reason: str) -> TaskDecided:
+def drop(session: Session, verifier: Verifier, workspace: Workspace, task: TaskRecord, reason: str) -> TaskDecided:
     """Commit the branch without the task's change, and skip the task in its plan. Raises if that fails a gate."""
     main = session.main
     check_on_branch(main.git, task)
@@ -74,7 +74,7 @@ def drop(session: Session, verifier: Verifier, workspace: Workspace, task: Task,
     return decision
 
 
-def check_on_branch(git: Git, task: Task) -> None:
+def check_on_branch(git: Git, task: TaskRecord) -> None:
     """Raise unless the task has commits, and the present branch holds them."""
     if not task.commits:
         cure = f"To leave it undone, run `ralph task skip {task.id}`."
@@ -86,7 +86,7 @@ def check_on_branch(git: Git, task: Task) -> None:
         )
 
 
-def _without(checkout: Checkout, tree: str, task: Task, plan: Path | None) -> str:
+def _without(checkout: Checkout, tree: str, task: TaskRecord, plan: Path | None) -> str:
     """Undo the task's commits, newest first. The plan and its log have moved on, so they are left as they are."""
     git = checkout.git
     is_bookkeeping = bookkeeping.matcher(checkout.root, checkout.folder, plan)
@@ -106,7 +106,7 @@ def _without(checkout: Checkout, tree: str, task: Task, plan: Path | None) -> st
     return tree
 
 
-def _check_gates(verifier: Verifier, workspace: Workspace, tip: Tip, tree: str, task: Task) -> None:
+def _check_gates(verifier: Verifier, workspace: Workspace, tip: Tip, tree: str, task: TaskRecord) -> None:
     """The task's own tests go with it, so only new failures count, and no test that is gone."""
     if not workspace.in_place:
         workspace.show(tip, tip.tree)
@@ -116,11 +116,11 @@ def _check_gates(verifier: Verifier, workspace: Workspace, tip: Tip, tree: str, 
         raise RalphError(f"{task.id} is not dropped: the gates fail without it. {listing(new, 5)}", _cure(task))
 
 
-def _cure(task: Task) -> str:
+def _cure(task: TaskRecord) -> str:
     return f'Drop what needs it first, or have an agent take it out: `ralph task add "Remove what {task.id} added"`.'
 
 
-def _message(task: Task, reason: str, ref: str) -> str:
+def _message(task: TaskRecord, reason: str, ref: str) -> str:
     subject = f"revert: drop {one_line(task.id)} - {one_line(task.title)}"
     why = f"Dropped by the user: {one_line(reason, 1000)}" if reason else "Dropped by the user."
     text = directives.disarm(f"{subject}\n\n{why}")

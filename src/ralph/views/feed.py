@@ -10,6 +10,7 @@ from ralph import agents
 from ralph.config import Config
 from ralph.journal import runs
 from ralph.journal.events import CallEnded, CallStarted, Event, Notice, RunStarted, RunStopped
+from ralph.journal.state import RunState
 from ralph.journal.store import Journal, Record
 from ralph.system.output import LINE_LIMIT
 
@@ -18,7 +19,7 @@ _GLANCE_BYTES = 2**20
 
 
 class Feed:
-    """Follows a run's events.
+    """Follows a run's events, and keeps `run` up to date with those that it has given out.
 
     With `glance`, only the ends of the latest transcripts are read, so that a long run opens at once.
     """
@@ -27,32 +28,33 @@ class Feed:
         self, journal: Journal, start: runs.Start, config: Config, task: str | None = None, *, glance: bool = False
     ) -> None:
         self.start = start
-        self.alive = True
+        self.run = RunState(start.run)
         self._journal = journal
         self._config = config
         self._task = task
         self._glance = glance
         self._seen = 0
-        self._stopped = False
         self._open: list[_Transcript] = []
         latest = journal.read(CallStarted, run=start.run, task=task, last=_GLANCE_CALLS) if glance else []
         self._first_call = latest[0].seq if latest else 0
 
-    def poll(self) -> Iterator[tuple[float, Event]]:
-        """What has happened since the last poll, and when."""
+    def poll(self) -> Iterator[Event]:
+        """Give what has happened since the last poll."""
+        for at, event in self._news():
+            self.run.apply(event, at)
+            yield event
+
+    def _news(self) -> Iterator[tuple[float, Event]]:
         self.start = self._journal.latest(RunStarted, run=self.start.run) or self.start  # it may have been resumed
-        self.alive = runs.is_alive(self._journal, self.start)  # asked first, so that no last event is missed
+        self.run.is_alive = runs.is_alive(self._journal, self.start)  # asked first, so that no last event is missed
         records: list[Record[Event]] = self._journal.read(run=self.start.run, after=self._seen)
         for record in records:
             self._seen = record.seq
-            if isinstance(record.event, RunStarted | RunStopped):
-                self._stopped = isinstance(record.event, RunStopped)
             if self._task is None or record.event.task == self._task or isinstance(record.event, RunStarted):
                 yield from ((record.at, event) for event in self._with_transcripts(record))
         yield from ((time.time(), event) for transcript in self._open for event in self._read(transcript))
-        if not self.alive and not self._stopped and self._task is None:
-            self._stopped = True
-            yield runs.span(self._journal, self.start.run)[1], runs.killed(self.start)
+        if self._task is None and not self.run.stop and (killed := self.run.end):
+            yield self.run.stretches[-1][-1].at, killed
 
     def _with_transcripts(self, record: Record[Event]) -> Iterator[Event]:
         event = record.event

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from ralph.delivery.queue.comments import HEADLINES, outline
 from ralph.delivery.queue.issue_state import IssueState, Stage
-from ralph.journal.board import Board
 from ralph.journal.events import Activity, Blocked, Emit, Event, RunStarted, RunStopped, Waiting
+from ralph.journal.state import RunState
 from ralph.views import style
 from ralph.views.notify import Notifier
 from ralph.views.style import ACTIVE, FAIL, NEXT, OPEN, PASS, SKIP, WARN, Line, Toned, bold, dim, dotted
@@ -25,15 +25,15 @@ class Log:
         self._lock = threading.Lock()
 
     def listener(self, issue: str) -> Emit:
-        board = Board()
+        run = RunState()
 
         def take(event: Event) -> None:
-            board.take(event, time.time())
+            run.apply(event)
             if self.notifier and isinstance(event, Waiting):
                 self.notifier(event)
             if self._verbose or not isinstance(event, Activity | RunStarted | RunStopped):
                 indent = "  " if issue else ""
-                self._show(issue, ((indent, *line) for line in narrate(event, board, self._verbose) if line))
+                self._show(issue, ((indent, *line) for line in narrate(event, run, self._verbose) if line))
 
         return take
 

@@ -8,7 +8,6 @@ from ralph import config
 from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.journal import runs
-from ralph.journal.board import Board
 from ralph.journal.events import Activity, CallStarted, IterationStarted, Planned
 from ralph.journal.store import Journal
 from ralph.system import interrupt
@@ -32,13 +31,11 @@ def logs_command(task: str | None, follow: bool, run: str | None) -> None:
     if task:
         start, task = _with_task(journal, folder, start, task, elsewhere=not run, ahead=follow)
     feed = Feed(journal, start, config.load(folder), task)
-    board = Board()
     while True:
-        for at, event in feed.poll():
-            board.take(event, at)
-            if not style.show(narrate(event, board, common.verbose() or isinstance(event, Activity | CallStarted))):
+        for event in feed.poll():
+            if not style.show(narrate(event, feed.run, common.verbose() or isinstance(event, Activity | CallStarted))):
                 return
-        if not (follow and feed.alive):
+        if not (follow and feed.run.is_alive):
             return
         interrupt.sleep(_POLL_SECONDS)
 

@@ -9,8 +9,9 @@ import msgspec
 from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.journal import analytics
-from ralph.journal.events import DECISIONS, AnalyticsCleared, Logged, RunStarted
+from ralph.journal.events import AnalyticsCleared, Logged, RunStarted
 from ralph.journal.runs import is_alive
+from ralph.journal.state import RunState
 from ralph.system import files
 from ralph.system.repo.git import Git
 from ralph.text import one_line, redact
@@ -33,7 +34,7 @@ def analytics_command() -> None:
 @common.json_option
 def sessions(last: int, detailed: bool, as_json: bool) -> None:
     """List the latest sessions, newest first."""
-    runs = analytics.runs(common.journal(), last)[::-1]
+    runs = _runs(last)[::-1]
     if as_json:
         common.print_json([analytics.session(run) for run in runs])
     elif not runs:
@@ -48,7 +49,7 @@ def sessions(last: int, detailed: bool, as_json: bool) -> None:
 @common.json_option
 def aggregate(as_json: bool) -> None:
     """Sum up all sessions."""
-    totals = analytics.aggregate(analytics.runs(common.journal()))
+    totals = analytics.aggregate(_runs())
     if as_json:
         common.print_json(totals)
     else:
@@ -60,7 +61,7 @@ def aggregate(as_json: bool) -> None:
 @common.json_option
 def costs(by_session: bool, as_json: bool) -> None:
     """Show tokens and dollars by model and by role."""
-    found = analytics.costs(analytics.runs(common.journal()), by_session=by_session)
+    found = analytics.costs(_runs(), by_session=by_session)
     if as_json:
         common.print_json(found)
     else:
@@ -83,7 +84,8 @@ def dashboard(output: Path | None, last: int | None, as_json: bool, browse: bool
     if as_json and browse:
         raise click.UsageError("`--json` makes no page for `--open` to show. Leave one of them out.")
     folder, journal = common.project(), common.journal()
-    runs = analytics.runs(journal, last)
+    history = analytics.read(journal, last)
+    runs = list(history.runs.values())
     if as_json and not output:
         common.print_json(page.data(runs))
         return
@@ -93,9 +95,9 @@ def dashboard(output: Path | None, last: int | None, as_json: bool, browse: bool
     if as_json:
         made = msgspec.json.encode(page.data(runs))
     else:
-        unended = (journal.latest(RunStarted, run=run.id) for run in runs if not run.stop)
-        alive = [start.run for start in unended if start and is_alive(journal, start)]
-        made = page.render(folder.name, runs, journal.read(*DECISIONS), alive).encode()
+        for run in runs:
+            run.is_alive = bool(run.start and not run.stop and is_alive(journal, run.of(RunStarted)[-1]))
+        made = page.render(folder.name, history).encode()
     if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
         raise RalphError(f"{path} is not a plain file.", "Give `--output` the name of a file.")
     files.write(path, made)
@@ -133,6 +135,10 @@ def log(session: str, event: str, data: str) -> None:
         ) from error
     common.journal(create=True).append(session, Logged(event, fields))
     style.echo(style.PASS, f"Logged {event} in session {session}")
+
+
+def _runs(last: int | None = None) -> list[RunState]:
+    return list(analytics.read(common.journal(), last).runs.values())
 
 
 def _browse(path: Path) -> None:

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from ralph import config, plans
 from ralph.cli import common
-from ralph.decisions.project import plan_in_use
-from ralph.journal.status import Entry, Status, status, unplanned
+from ralph.decisions import status
+from ralph.decisions.project import Project
 from ralph.journal.store import Journal
 from ralph.run.sources import reading
 
@@ -29,17 +29,13 @@ def status_command(as_json: bool, source: Path | None) -> None:
         style.show(overview.lines(found, every=common.verbose()))
 
 
-def current(folder: Path, source: Path | None = None) -> Status:
+def current(folder: Path, source: Path | None = None) -> status.Status:
     with contextlib.closing(Journal.of(folder)) as journal:
-        path = plan_in_use(folder, journal, source)
-        if path is None:
-            return unplanned(journal, folder)
-        settings = config.load(folder)
-        origin = plans.origin(folder, path, settings)
-        plan = reading.in_project(plans.parse(plans.read(path), origin, allow_empty=True), folder, path, settings)
-        entries = [Entry(task.id, task.title, task.done, task.skipped, task.optional) for task in plan.tasks]
-        warnings = plan.warnings
-        if not plan.tasks:
-            empty = plans.no_tasks(plan, origin.name)
-            warnings = (f"{empty.cause} {empty.cure}", *warnings)
-        return replace(status(journal, folder, origin.name, entries), reading=plan.reading, warnings=warnings)
+        project = Project.open(folder, journal, source)
+        plan = project.plan()
+        if project.path:
+            plan = reading.in_project(plan, folder, project.path, config.load(folder))
+        if project.path and not plan.tasks:
+            empty = plans.no_tasks(plan, project.name)
+            plan = replace(plan, warnings=(f"{empty.cause} {empty.cure}", *plan.warnings))
+        return status.current(project, plan)

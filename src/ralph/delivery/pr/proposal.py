@@ -15,8 +15,8 @@ from ralph.delivery.pr.work import Work
 from ralph.errors import RalphError
 from ralph.journal import runs
 from ralph.journal.events import Emit, Notice
+from ralph.journal.history import History
 from ralph.journal.store import Journal
-from ralph.journal.tasks import VERDICTS, Tasks
 from ralph.run.session.stop import Stop
 from ralph.system import files
 from ralph.system.files import StateFile
@@ -176,7 +176,7 @@ def _nothing_to_merge(topic: PlanBranch, source: str, base: str, pull: PullReque
 
 def _sent_back(journal: Journal, version: Version) -> list[str]:
     included = {source for each in version.made for source in each.sources}
-    tasks = Tasks(journal.read(*VERDICTS)).worked_on()
+    tasks = History.outline(journal).worked_on()
     unfinished = [task.id for task in tasks if task.state != "done" and included.intersection(task.commits)]
     if not unfinished:
         return []

@@ -18,8 +18,8 @@ from ralph.errors import RalphError
 from ralph.gates.services import hosting
 from ralph.gates.services.hosting import Hosted
 from ralph.journal.events import AgentChosen, CallEnded, CallStarted, Emit, Notice, Waiting, Window
+from ralph.journal.state import RunState
 from ralph.run.session import budget
-from ralph.run.session.history import History
 from ralph.run.session.steering import Steering
 from ralph.system import files, interrupt
 from ralph.system.sandbox import Sandbox
@@ -56,7 +56,7 @@ class Caller:
 
     config: Config
     emit: Emit
-    history: History
+    history: RunState
     steering: Steering
     folder: Path
     logs: Path

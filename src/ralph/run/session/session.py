@@ -28,11 +28,11 @@ from ralph.journal.events import (
     RunStarted,
     RunStopped,
 )
+from ralph.journal.state import RunState
 from ralph.journal.store import Journal, Record
 from ralph.plans import Plan
 from ralph.run.session import summary
 from ralph.run.session.calls import Call, Caller
-from ralph.run.session.history import History
 from ralph.run.session.steering import Steering
 from ralph.run.session.stop import Stop
 from ralph.run.workspace.agent_changes import Guard
@@ -86,14 +86,14 @@ class Session:
         self.journal = journal
         self.config = config
         self.run = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
-        self.history = History()
+        self.history = RunState(self.run)
         self.resumed: list[Landed] = []  # by an earlier process of this run
         self.stopped: RunStopped | None = None
         self._invocation = invocation
         self._load_config = load_config
         self._listeners = list(listeners)
         self._run: _Run | None = None
-        self._opened = self._began = time.time()  # a resumed run began earlier
+        self._opened = time.time()
         self._early_events: list[Event] = []
         self._lock = threading.RLock()
         self._tasks: dict[str, dict[str, tuple[str, str, bool]]] = {}
@@ -155,8 +155,6 @@ class Session:
             env=self._invocation.env,
         )
         self._run = _Run(started, steering, caller)
-        if self.resumed:
-            self._notify(Resumed(tuple(self.resumed)))
         for event in self._early_events:
             self.emit(event)
         if self.config.budget.max_window and (last := self.journal.latest(CallEnded)):
@@ -247,6 +245,7 @@ class Session:
                 usage=self.history.usage,
                 seconds=time.time() - self._opened,
             )
+            self.history.apply(self.stopped)
             with contextlib.suppress(OSError, RalphError):  # a full disk may be why the run ends
                 self._store(self.stopped)
             self._notify(self.stopped)
@@ -270,11 +269,11 @@ class Session:
 
     def _resume(self, run: str) -> None:
         past: list[Record[Event]] = self.journal.read(run=run)
-        self.run = run
-        self._began = past[0].at
+        self.run = self.history.id = run
         for record in past:
-            self.history.apply(record.event)
-        self.resumed = list(self.history.landed)
+            self.history.take(record)
+        self.resumed = self.history.landed
+        self._notify(Resumed(tuple((record.at, record.event) for record in past)))
 
     def _branch(self) -> str:
         git = self.checkout.git if self.checkout.is_user_repo else self.checkout.host
@@ -303,7 +302,7 @@ class Session:
         seq = self.journal.append(self.run, event).seq
         start = event if isinstance(event, RunStarted) else self.started
         if start and start.plan and isinstance(event, RunStarted | IterationEnded | RunStopped) and self._owns_summary:
-            summary.write(self.folder, self.run, start, self._began, self.history, self.stopped)
+            summary.write(self.folder, start, self.history)
         return seq
 
     def _notify(self, event: Event) -> None:

@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 
 from ralph.errors import RalphError
-from ralph.journal.events import RunStarted, RunStopped
-from ralph.run.session.history import History
+from ralph.journal.events import RunStarted
+from ralph.journal.state import RunState
 from ralph.system import files
 
 FILE = ".ralph/session.json"
@@ -36,27 +36,27 @@ def examine(folder: Path) -> str:
     return ""
 
 
-def write(folder: Path, run: str, start: RunStarted, began: float, history: History, stop: RunStopped | None) -> None:
+def write(folder: Path, start: RunStarted, run: RunState) -> None:
     summary = {
         "metadata": {
             "version": _VERSION,
-            "session_id": run,
+            "session_id": run.id,
             "pid": os.getpid(),
-            "created_at": datetime.fromtimestamp(began, UTC).isoformat(timespec="seconds"),
+            "created_at": datetime.fromtimestamp(run.records[0].at, UTC).isoformat(timespec="seconds"),
             "saved_at": datetime.now(UTC).isoformat(timespec="seconds"),
         },
         "loop_state": {
-            "session_id": run,
+            "session_id": run.id,
             "plan": start.plan,
             "mode": start.phase.title(),
-            "iteration": history.iterations,
-            "stagnation_count": history.stalled,
-            "last_commit_hash": history.landed[-1].commit if history.landed else None,
-            "tasks_done": len(history.landed),
-            "blocked": list(history.blocked),
-            "tokens": history.usage.tokens,
-            "cost_usd": history.usage.cost,
-            "stop_reason": stop and stop.reason,
+            "iteration": run.iterations,
+            "stagnation_count": run.stalled,
+            "last_commit_hash": run.landed[-1].commit if run.landed else None,
+            "tasks_done": len(run.landed),
+            "blocked": list(run.blocked),
+            "tokens": run.usage.tokens,
+            "cost_usd": run.usage.cost,
+            "stop_reason": run.stop and run.stop.reason,
         },
     }
     files.write(folder / FILE, json.dumps(summary, indent=2) + "\n")

@@ -29,7 +29,7 @@ def make(job: Job, queue: MergeQueue) -> tuple[AttemptEnded, AttemptResult]:
     emit = job.session.emit
     started = time.monotonic()
     found = job.draft
-    proposal = Proposal(job, job.history.attempts + 1)
+    proposal = Proposal(job, job.history.attempt + 1)
     emit(AttemptStarted(proposal.attempt, job.phase, task=job.task.id))
     failure = None if found.said else proposal.ask()
     said = proposal.announce()

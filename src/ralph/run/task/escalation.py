@@ -44,7 +44,7 @@ def escalate(job: Job) -> Outcome | None:
         outcome = _supervise(job)
         if outcome:
             return outcome
-    session.emit(Predicted(history.attempts + 1, risk, factors, task=id))
+    session.emit(Predicted(history.attempt + 1, risk, factors, task=id))
     return None
 
 

@@ -121,7 +121,7 @@ def _judge(job: Job, said: Said, verdict: Verdict) -> Ruling:
         with independent.copy_of(checkout, verdict.tree, job.draft.base.commit) as copy:
             pages.copy_screenshots(verdict.pages, copy.folder)
             copy.add_documents(session.folder, plan.documents)
-            return independent.ask(session, copy, "judge", prompt, task=job.task.id, attempt=job.history.attempts).text
+            return independent.ask(session, copy, "judge", prompt, task=job.task.id, attempt=job.history.attempt).text
 
     ruling = judge.hear(ask, job.task.id)
     session.emit(ruling.judged)

@@ -1,7 +1,7 @@
 """One turn at a task: an attempt and its repairs."""
 
 from ralph.journal.events import IterationEnded, IterationStarted, Notice, Outcome
-from ralph.run.session.history import FAILED
+from ralph.journal.state import FAILED
 from ralph.run.task import attempt, escalation
 from ralph.run.task.job import Job
 from ralph.run.task.landing import MergeQueue

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from ralph.config.quality import Required
 from ralph.journal.events import Outcome, Phase
+from ralph.journal.state import TaskState
 from ralph.plans import Task
-from ralph.run.session.history import TaskHistory
 from ralph.run.session.session import Session
 from ralph.run.sources.source import Source
 from ralph.run.workspace.drafts import Draft
@@ -80,7 +80,7 @@ class Job(RunContext):
         return self.main.drafts[self.draft_key]
 
     @property
-    def history(self) -> TaskHistory:
+    def history(self) -> TaskState:
         return self.session.history.tasks[self.task.id]
 
     @property

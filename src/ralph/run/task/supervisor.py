@@ -44,7 +44,7 @@ def consult(job: Job) -> Supervised:
     )
     with independent.copy_of(checkout, draft.tree, draft.base.commit) as copy:
         copy.add_documents(session.folder, documents)
-        reply = independent.ask(session, copy, "supervisor", prompt, task=job.task.id, attempt=job.history.attempts)
+        reply = independent.ask(session, copy, "supervisor", prompt, task=job.task.id, attempt=job.history.attempt)
     return decide(reply.text, job.task.id, stronger)
 
 

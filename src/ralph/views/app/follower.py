@@ -1,23 +1,55 @@
 """The project as the pages see it. The journal is read once and then followed, so a page's cost does not grow."""
 
 import threading
-from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from ralph import plans
-from ralph.decisions.project import Project, unplanned
+from ralph.decisions.project import Project, Subject
+from ralph.decisions.status import TaskStatus, standing
 from ralph.errors import RalphError
-from ralph.journal import runs
-from ralph.journal.board import Board
-from ralph.journal.events import Event
-from ralph.journal.status import Entry, standing
+from ralph.journal import attention, runs
+from ralph.journal.attention import Need
+from ralph.journal.events import Event, TaskDecided
+from ralph.journal.history import History, TaskRecord
+from ralph.journal.state import RunState
 from ralph.journal.store import Journal, Record
-from ralph.journal.tasks import Task, Tasks
-from ralph.views.app import review_queue
-from ralph.views.app.review_queue import Item
+from ralph.text import listing
 
-_RECENT_EVENTS = 60
+Group = Literal["needs", "review", "active", "waiting", "settled"]
+GROUPS: dict[Group, str] = {
+    "needs": "Needs you",
+    "review": "To review",
+    "active": "In progress",
+    "waiting": "Still to do",
+    "settled": "Settled",
+}
+_DECISIONS = {"done": "done by you", "skip": "skipped", "drop": "dropped"}
+
+
+class Shelf(NamedTuple):
+    """Where a task stands in the review queue, and why."""
+
+    group: Group
+    label: str
+    tone: str = ""  # a CSS class
+    why: str = ""
+    rank: int = 0  # within its group; lower is worse
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One task in the review queue."""
+
+    status: TaskStatus
+    history: TaskRecord
+    planned: plans.Task | None  # None if it stands in no file here
+    place: Shelf
+
+    @property
+    def id(self) -> str:
+        return self.status.id
 
 
 @dataclass(frozen=True)
@@ -27,53 +59,29 @@ class View:
     project: Project
     problem: str  # why the plan cannot be read
     warnings: tuple[str, ...]  # about how it was read
-    start: runs.Start | None  # of the living run, or else of the last that worked on tasks
-    run: runs.Run | None
-    board: Board  # of that run
-    recent: list[Record[Event]]
-    queue: list[Item]
-    findings_taken: dict[str, str]
+    history: History
+    runs: list[RunState]  # those on this plan and branch, oldest first
+    run: RunState  # the living one, or else the last; one without a start if there is none
+    queue: list[Entry]  # in the order in which a person should look at them
 
-    @property
-    def is_alive(self) -> bool:
-        return bool(self.run and self.run.pid)
-
-    @property
-    def is_stopping(self) -> bool:
-        return bool(self.start and self.is_alive and runs.is_stopping(self.project.journal, self.start))
-
-    @property
-    def ending(self) -> str:
-        """The run's state in a word."""
-        if self.run is None:
-            return "no run yet"
-        if self.run.stop_reason:
-            return self.run.stop_reason if self.board.stop else "killed"
-        return "paused" if self.run.paused else "running"
-
-    def group(self, name: review_queue.Group) -> list[Item]:
-        return [item for item in self.queue if item.place.group == name]
+    def group(self, name: Group) -> list[Entry]:
+        return [entry for entry in self.queue if entry.place.group == name]
 
 
 class Follower:
-    """Hold `lock` while a view is made and used, since the next one changes the same histories."""
+    """Follows a project. Hold `lock` while a view is made and used, since the next one changes the same history."""
 
     def __init__(self, folder: Path, journal: Journal, source: Path | None = None) -> None:
         self.folder = folder
         self.journal = journal
         self.lock = threading.Lock()
         self._source = source
-        self._seen = 0
-        self._histories = Tasks()
-        self._ended: dict[int, runs.Run] = {}  # summaries that can no longer change, by the run's start
-        self._run = ""
-        self._board = Board()
-        self._recent: deque[Record[Event]] = deque(maxlen=_RECENT_EVENTS)
+        self._history = History()
         self._parsed: tuple[tuple[Path | None, bytes], plans.Plan] | None = None
 
     @property
     def plan_path(self) -> Path | None:
-        """The plan that the last view showed."""
+        """Give the plan that the last view showed."""
         return self._parsed[0][0] if self._parsed else None
 
     def project(self) -> Project:
@@ -87,83 +95,78 @@ class Follower:
         return f"{seq}-{edited}-{self.living() is not None}"
 
     def living(self) -> runs.Start | None:
-        last = self.journal.last_run(self.folder)
+        last = Project(self.folder, self.journal, None).latest_start()
         return last if last and runs.is_alive(self.journal, last) else None
 
     def view(self) -> View:
-        start = self.living() or runs.last_worked(self.journal, self.folder)
-        run = self._summary(start) if start else None
-        self._catch_up(start.run if start else "")
+        history = self._history
+        living = self.living()  # asked first, so that no last event is missed
+        news: list[Record[Event]] = self.journal.read(after=history.seq)
+        for record in news:
+            history.take(record)
+        for run in history.runs.values():
+            run.is_alive = bool(living and living.run == run.id and not run.stop)
         try:
             project, problem = self.project(), ""
             plan = self._plan(project)
         except RalphError as error:
             project, problem = Project(self.folder, self.journal, None), str(error)
             plan = project.plan()
-        living = run.id if run and run.pid else ""
-        queue = review_queue.ordered(self._items(project.name, plan, living))
-        return View(
-            project=project,
-            problem=problem,
-            warnings=plan.warnings,
-            start=start,
-            run=run,
-            board=self._board,
-            recent=list(self._recent),
-            queue=queue,
-            findings_taken=self._histories.findings_taken,
-        )
-
-    def _summary(self, start: runs.Start) -> runs.Run:
-        if start.seq in self._ended:
-            return self._ended[start.seq]
-        run = runs.summary(self.journal, start)
-        if run.stop_reason:
-            self._ended[start.seq] = run
-        return run
-
-    def _catch_up(self, run: str) -> None:
-        news: list[Record[Event]] = self.journal.read(after=self._seen)
-        if run != self._run:
-            self._run, self._board = run, Board()
-            self._recent.clear()
-            earlier: list[Record[Event]] = self.journal.read(run=run) if self._seen else []
-            for record in earlier:
-                if record.seq <= self._seen:
-                    self._follow_run(record)
-        for record in news:
-            self._seen = record.seq
-            self._histories.take(record)
-            if record.run == run:
-                self._follow_run(record)
-
-    def _follow_run(self, record: Record[Event]) -> None:
-        self._board.take(record.event, record.at)
-        self._recent.append(record)
+        related = project.related_runs(history)
+        worked = [run for run in related if run.iterations or (run.start and run.start.plan)] or [RunState()]
+        run = history.runs[living.run] if living else worked[-1]
+        return View(project, problem, plan.warnings, history, related, run, _queue(project, history, plan, run))
 
     def _plan(self, project: Project) -> plans.Plan:
         key = project.path, project.read()
-        if self._parsed is None or self._parsed[0] != key:
+        if self._parsed is None or self._parsed[0] != key or not project.path:
             self._parsed = key, project.plan()
         return self._parsed[1]
 
-    def _items(self, name: str, plan: plans.Plan, living: str) -> list[Item]:
-        active = {worker.task for worker in self._board.workers.values() if worker.iterating} if living else set()
-        queued = {task.id for task in plan.queue}
-        items: dict[str, Item] = {}
 
-        def add(entry: Entry, history: Task, planned: plans.Task | None) -> None:
-            status = standing(entry, history, active=entry.id in active, living=living)
-            waits_for = [need for need in planned.needs if need in queued] if planned else []
-            items[entry.id] = Item(status, history, planned, review_queue.place(status, history, waits_for))
+def _queue(project: Project, history: History, plan: plans.Plan, run: RunState) -> list[Entry]:
+    """Sort the tasks by group and then worst first. Those that are alike keep the plan's order."""
+    subjects = project.subjects(history, plan)
+    away = project.commits_elsewhere(subjects)
+    queued = {task.id for task in plan.queue}
+    entries = []
+    for subject in subjects:
+        status = standing(subject, run, away)
+        planned = subject.planned if project.path else None
+        entries.append(Entry(status, subject.history, planned, _shelf(status, subject, queued)))
+    groups = list(GROUPS)
+    return sorted(
+        entries, key=lambda each: (groups.index(each.place.group), each.place.rank, -len(each.status.concerns))
+    )
 
-        for task in plan.tasks:
-            history = self._histories.get(name, task.id, task.title) or Task(task.id, task.title, name)
-            add(Entry(task.id, task.title, task.done, task.skipped, task.optional), history, task)
-        planned_ids = set(items)
-        for history in unplanned(self._histories, self.folder, name):
-            if history.id not in planned_ids:
-                add(
-                    Entry(history.id, history.title, history.state == "done", history.state == "dropped"), history, None
-                )
-        return list(items.values())
+
+def _shelf(status: TaskStatus, subject: Subject, queued: set[str]) -> Shelf:
+    record = subject.history
+    need = next(attention.of_task(record), None)
+    if need and need.kind in ("undropped", "dropping", "rejected"):
+        return _needed(need, "active" if need.kind == "dropping" else "needs", need.message)
+    if status.decision:
+        return Shelf("settled", _DECISIONS[status.decision], why=status.reason or "")
+    if status.state == "active":
+        return Shelf("active", "in progress", "active")
+    if status.state == "done":
+        return _shelf_when_done(status, need)
+    if isinstance(record.end, TaskDecided) and record.end.decision == "reopen":
+        return Shelf("waiting", "sent back" if record.commits else "reopened", why=record.end.reason)
+    if need and not record.landed:
+        return _needed(need, "needs", need.message)
+    waits_for = [id for id in subject.planned.needs if id in queued] if subject.planned else []
+    why = f"It waits for {listing(waits_for, 5)}." if waits_for else ""
+    return Shelf("waiting", "optional" if status.optional else "not started", why=why)
+
+
+def _shelf_when_done(status: TaskStatus, need: Need | None) -> Shelf:
+    if status.evidence is None:
+        return Shelf("settled", "done", why="The plan says that it is done. Ralph has no record of it.")
+    if status.approved:
+        return Shelf("settled", "approved", "approved")
+    return _needed(need, "needs") if need else Shelf("review", status.evidence, status.evidence)
+
+
+def _needed(need: Need, group: Group, why: str = "") -> Shelf:
+    return Shelf(group, need.label.lower(), need.kind, why, need.rank)

@@ -6,24 +6,22 @@ from urllib.parse import urlencode
 
 from ralph.decisions import tasks
 from ralph.gates import baseline
-from ralph.journal import analytics
+from ralph.journal import attention
 from ralph.journal import events as e
-from ralph.journal.store import Record
-from ralph.journal.tasks import finding_key
+from ralph.journal.history import finding_key, last_reviews
+from ralph.journal.state import RunState
 from ralph.run.sources import bookkeeping
 from ralph.system.repo.checkout import shadow_dir
 from ralph.system.repo.git import Git
 from ralph.views.app import diffs
-from ralph.views.app.follower import Follower, View
+from ralph.views.app.follower import GROUPS, Entry, Follower, View
 from ralph.views.app.jobs import Jobs
-from ralph.views.app.review_queue import GROUPS, Item
 from ralph.views.pages import templates
-from ralph.views.pages.timeline import Timeline, timeline
+from ralph.views.pages.timeline import timeline
 from ralph.views.style import Toned
 from ralph.views.terminal.narration import narrate
 
-_TIMELINE_KINDS = (e.RunStarted, e.RunStopped, e.IterationStarted, e.CallStarted, e.Waiting, e.AttemptEnded)
-_TIMELINE_EVENTS, _RECENT_LINES = 2000, 14
+_RECENT_EVENTS, _RECENT_LINES = 60, 14
 _LISTED = 100  # tasks in one group, unless all are asked for
 
 
@@ -46,9 +44,12 @@ class Pages:
                 view,
                 version,
                 every=every,
-                reviews=tasks.last_reviews(view.project),
-                timeline=_timeline(view),
-                activity=_activity(view) if view.is_alive else [],
+                reviews=last_reviews(view.runs),
+                of_runs=dict.fromkeys(attention.of_runs(view.runs)),
+                no_gate_ran=attention.no_gate_ran(view.runs),
+                survey=view.run.last(e.Surveyed) or e.Surveyed(),
+                timeline=timeline(view.run) if view.run.of(e.AttemptEnded) else None,
+                activity=_activity(view.run) if view.run.is_alive else [],
             )
 
     def task(self, id: str, *, every: bool = False) -> str | None:
@@ -130,26 +131,18 @@ def _link(page: str, **query: object) -> str:
     return f"{page}?{urlencode(query, errors='replace')}"
 
 
-def _criteria(item: Item) -> list[e.Criterion] | list[str]:
+def _criteria(item: Entry) -> list[e.Criterion] | list[str]:
     """The criteria with their evidence or, where there is none, as the plan words them."""
     if item.status.criteria:
         return list(item.status.criteria)
     return list(item.planned.criteria) if item.planned else []
 
 
-def _timeline(view: View) -> Timeline | None:
-    if view.run is None:
-        return None
-    records: list[Record[e.Event]] = view.project.journal.read(*_TIMELINE_KINDS, run=view.run.id, last=_TIMELINE_EVENTS)
-    run = analytics.Run(view.run.id, records)
-    return timeline(run) if run.of(e.AttemptEnded) else None
-
-
-def _activity(view: View) -> list[tuple[str, list[Toned]]]:
+def _activity(run: RunState) -> list[tuple[str, list[Toned]]]:
     """The last lines of the run's terminal, each with its time."""
     lines = []
-    for record in view.recent:
-        for line in filter(None, narrate(record.event, view.board)):
+    for record in run.records[-_RECENT_EVENTS:]:
+        for line in filter(None, narrate(record.event, run)):
             spans = [Toned(span) if isinstance(span, str) else span for span in line]
             lines.append((time.strftime("%H:%M", time.localtime(record.at)), spans))
     return lines[-_RECENT_LINES:]

@@ -2,16 +2,15 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ralph import __version__
-from ralph.journal import analytics, concerns, work
-from ralph.journal.analytics import Run
-from ralph.journal.events import AttemptEnded, CallEnded, Event, IterationStarted
-from ralph.journal.store import Record
-from ralph.journal.tasks import Task
+from ralph.journal import analytics, attention, work
+from ralph.journal.events import AttemptEnded, CallEnded
+from ralph.journal.history import History, TaskRecord
+from ralph.journal.state import RunState
 from ralph.views.dashboard import charts
 from ralph.views.pages import templates
 from ralph.views.pages.timeline import timeline
@@ -49,7 +48,7 @@ class Totals:
     seconds: float
 
     @classmethod
-    def of(cls, runs: Sequence[Run]) -> "Totals":
+    def of(cls, runs: Sequence[RunState]) -> "Totals":
         seconds = sum(run.seconds for run in runs)
         return cls(analytics.aggregate(runs), analytics.costs(runs), work.time_spent(runs), seconds)
 
@@ -60,11 +59,9 @@ class Totals:
         return analytics.share(lost, max(self.seconds, sum(self.spent.values())))
 
 
-def render(
-    project: str, runs: Sequence[Run], decisions: Sequence[Record[Event]] = (), alive: Collection[str] = ()
-) -> str:
-    """Write the page. `decisions` are the user's, from whatever run, and `alive` has the ids of the living runs."""
-    tasks = sorted(analytics.histories(runs, decisions), key=lambda task: -task.seq)
+def render(project: str, history: History) -> str:
+    runs = list(history.runs.values())
+    tasks = sorted(history.worked_on(), key=lambda task: -task.seq)
     calls = sorted((call for run in runs for call in run.of(CallEnded)), key=lambda call: call.at)
     cost = [(call.at, call.event.usage.cost) for call in calls if call.event.usage.cost]
     tokens = [(call.at, call.event.usage.tokens) for call in calls if call.event.usage.tokens]
@@ -73,7 +70,7 @@ def render(
     worked = [run for run in runs if run.of(AttemptEnded)]
     last = _last(runs)
 
-    def weight(task: Task) -> float:
+    def weight(task: TaskRecord) -> float:
         return (task.usage.cost or 0) if cost else task.usage.tokens
 
     return (
@@ -88,8 +85,8 @@ def render(
             USES=USES,
             runs=runs,
             last=last,
-            no_gate_ran=last and concerns.no_gate_ran(record.event for record in last.records),
-            endings={run.id: _ending(run, alive) for run in runs},
+            no_gate_ran=last and attention.no_gate_ran([last]),
+            history=history,
             latest=Totals.of([last] if last else []),
             every=Totals.of(runs),
             sessions=[analytics.session(run) for run in reversed(runs[-MOST_RUNS:])],
@@ -107,7 +104,7 @@ def render(
     )
 
 
-def data(runs: Sequence[Run]) -> dict[str, object]:
+def data(runs: Sequence[RunState]) -> dict[str, object]:
     days = defaultdict(list)
     for run in runs:
         days[time.strftime("%Y-%m-%d", time.localtime(run.records[0].at))].append(run)
@@ -125,18 +122,10 @@ def data(runs: Sequence[Run]) -> dict[str, object]:
     }
 
 
-def _last(runs: Sequence[Run]) -> Run | None:
+def _last(runs: Sequence[RunState]) -> RunState | None:
     """The newest run, passing over one that ended well and had no tasks, such as that of `ralph prd`."""
     for run in reversed(runs):
         ended_well = run.stop is not None and run.stop.exit_code == 0
-        if run.start and (run.start.plan or run.of(IterationStarted) or not ended_well):
+        if run.start and (run.start.plan or run.iterations or not ended_well):
             return run
     return runs[-1] if runs else None
-
-
-def _ending(run: Run, alive: Collection[str]) -> str:
-    if run.stop:
-        return run.stop.reason
-    if run.start is None:
-        return "logged"
-    return "running" if run.id in alive else "killed"

@@ -7,7 +7,7 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup, escape
 
-from ralph.journal import concerns
+from ralph.journal import attention, concerns
 from ralph.journal.figures import MEANINGS, duration
 from ralph.text import one_line, plural, printable
 from ralph.views.summaries.statistics import dollars, percent
@@ -25,7 +25,7 @@ def environment(folder: Path) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    made.globals |= {"MEANINGS": MEANINGS, "CONCERNS": concerns.LABELS, "NO_GATE_RAN": concerns.NO_GATE_RAN}
+    made.globals |= {"MEANINGS": MEANINGS, "CONCERNS": attention.LABELS, "NO_GATE_RAN": concerns.NO_GATE_RAN}
     made.filters |= {
         "line": one_line,
         "prose": prose,

@@ -4,8 +4,9 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator
 
-from ralph.journal.status import Status, TaskStatus
-from ralph.text import one_line, plural
+from ralph.decisions.status import Status, TaskStatus
+from ralph.journal.events import Usage
+from ralph.text import listing, one_line, plural
 from ralph.views.style import (
     NEXT,
     SKIP,
@@ -39,6 +40,8 @@ def lines(status: Status, *, every: bool = False) -> Iterator[Line]:
     others = [f"{counts[state]:,} {state}" for state in ("active", "blocked") if counts[state]]
     tally = dotted(f"{counts['done']:,} of {plural(len(status.tasks), 'task')} done", *others)
     yield bold(f"{status.plan}  " if status.plan else ""), tally if status.tasks else "No tasks yet."
+    if branches := dict.fromkeys(task.branch for task in status.tasks if task.branch):
+        yield WARN, f"The work is on {listing(branches)}, which is not checked out here."
     if status.reading and status.tasks:
         yield (dim(f"Read as {status.reading}."),)
     for warning in status.warnings:
@@ -66,6 +69,8 @@ def remark(task: TaskStatus) -> Span:
         return warn(dotted(_DECISIONS[task.decision], reason))
     if task.evidence == "claimed":
         return warn(dotted("claimed, NOT VERIFIED", (task.commit or "")[:7]))
+    if task.verifying:
+        return dim("claimed, being verified")
     if task.state == "blocked":
         return bad(reason)
     review = plural(len(task.concerns), "concern") if task.concerns else ""
@@ -88,14 +93,17 @@ def _run(status: Status) -> Iterator[Line]:
     if run or then:
         yield ()
     if run:
-        figures = dim(f"  {dotted(plural(run.iterations, 'iteration'), duration(run.seconds), spent(run.usage))}")
+        usage = Usage(run.input_tokens, run.output_tokens, cost=run.cost_usd)
+        figures = dim(f"  {dotted(plural(run.iterations, 'iteration'), duration(run.seconds), spent(usage))}")
         if run.stop_reason is None:
-            yield bold("Paused" if run.paused else "Running"), f"  ralph {run.command}, pid {run.pid}", figures
+            pause = f"Pausing, {run.working:,} still working" if run.working else "Paused"
+            yield bold(pause if run.paused else "Running"), f"  ralph {run.command}, pid {run.pid}", figures
             then = "ralph resume" if run.paused else "ralph watch"
         else:
             yield bold("Last run"), f"  ralph {run.command}, {clock(run.started_at)}", figures
             if not (unfinished and run.stop_reason == "complete"):  # or else its last words are out of date
                 yield from closing.verdict(run.stop_reason, run.why)
+                yield from ((WARN, f"Not checked: {one_line(each, 400)}") for each in status.unchecked)
                 then = run.next or then
     if then:
         yield NEXT, "Next: ", accent(then)

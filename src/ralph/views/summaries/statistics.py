@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from ralph.journal import analytics
-from ralph.journal.analytics import Aggregate, Costs, Run, Session, Spending
+from ralph.journal.analytics import Aggregate, Costs, SessionFigures, Spending
 from ralph.journal.events import Logged
 from ralph.journal.figures import clock, duration, money
+from ralph.journal.state import RunState
 from ralph.journal.tuning import Stats, Tuning
 from ralph.text import one_line, plural
 from ralph.views.style import NEXT, PASS, WARN, Line, bold, columns, dim, dotted, good, warn
@@ -21,13 +22,13 @@ def dollars(cost: float | None) -> str:
     return money(cost) or UNKNOWN
 
 
-def sessions(runs: Sequence[Run]) -> Iterator[Line]:
+def sessions(runs: Sequence[RunState]) -> Iterator[Line]:
     head = "Session", "Started", "Command", "Ended as", "Done", "Iterations", "Attempts", "Time", "Cost"
     rows = [_session_row(analytics.session(run)) for run in runs]
     return columns([[*map(dim, head)], *rows], right=range(4, len(head)))
 
 
-def details(run: Run) -> Iterator[Line]:
+def details(run: RunState) -> Iterator[Line]:
     session = analytics.session(run)
     yield bold(one_line(run.id)), "  ", dotted(clock(run.records[0].at), session.command or "", session.mode or "")
     rows = [("Ended as", f"{run.stop.reason}: {one_line(run.stop.why)}")] if run.stop else []
@@ -101,7 +102,7 @@ def tuning(result: Tuning) -> Iterator[Line]:
     }[result.status]
 
 
-def _session_row(session: Session) -> Line:
+def _session_row(session: SessionFigures) -> Line:
     reason = session.stop_reason or ("unfinished" if session.command else UNKNOWN)
     return (
         one_line(session.session_id, 40),

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from ralph.journal import concerns
-from ralph.journal.board import Board
-from ralph.journal.events import Concern, RunStopped, StopReason, Usage, Window
+from ralph.journal import attention, concerns
+from ralph.journal.events import RunStopped, StopReason, Usage, Window
+from ralph.journal.history import History
+from ralph.journal.state import RunState
 from ralph.text import listing, one_line, plural
 from ralph.views.style import (
     FAIL,
@@ -30,23 +31,27 @@ _MOST_CONCERNS = 12
 _HEADINGS = {"complete": "Complete", "planned": "Planned", "interrupted": "Interrupted", "error": "Error"}
 
 
-def lines(stop: RunStopped, board: Board) -> Iterator[Line]:
-    if not stop.iterations and stop.exit_code == 0 and not board.tasks and not stop.why:
+def lines(stop: RunStopped, run: RunState) -> Iterator[Line]:
+    if not stop.iterations and stop.exit_code == 0 and not run.listed and not stop.why:
         if stop.usage != Usage():
             yield (dim(spent(stop.usage)),)
         return
     yield ()
-    if board.no_gate_ran:
+    if attention.no_gate_ran([run]):
         yield WARN, warn(concerns.NO_GATE_RAN)
     yield from verdict(stop.reason, stop.why)
     if stop.iterations:
-        yield from _account(stop, board)
+        yield from _account(stop, run)
     elif stop.usage != Usage():
         yield (dim(f"  {spent(stop.usage)}"),)
-    found = concerns.gather(board.landed.values(), board.concerns)
+    needs = attention.gather(History(run.records).worked_on(), [run])
+    found = [each for each in needs if each[0].kind in concerns.LABELS]  # the verdict has said the rest
     yield from look_first(found)
+    if unchecked := attention.unchecked([run]):
+        yield from [(), (bold("Not checked"),)]
+        yield from (("  ", WARN, one_line(each, 400)) for each in unchecked)
     if stop.next:
-        if stop.iterations or found:
+        if stop.iterations or found or unchecked:
             yield ()
         yield NEXT, "Next: ", accent(stop.next)
 
@@ -59,14 +64,14 @@ def verdict(reason: StopReason, why: str) -> Iterator[Line]:
     yield from ((f"  {line}",) for line in rest)
 
 
-def look_first(found: Sequence[tuple[Concern, list[str]]]) -> Iterator[Line]:
+def look_first(found: Sequence[tuple[attention.Need, list[str]]]) -> Iterator[Line]:
     """List concerns under a heading, each with the ids of its tasks."""
     if found:
         yield ()
         yield (bold("Look at these first"),)
-    for concern, tasks in found[:_MOST_CONCERNS]:
+    for need, tasks in found[:_MOST_CONCERNS]:
         where = f"{listing(tasks, 3)}  " if tasks else ""
-        yield "  ", WARN, bold(where), warn(f"{concerns.LABELS[concern.kind]}: "), one_line(concern.message, 400)
+        yield "  ", WARN, bold(where), warn(f"{need.label}: "), one_line(need.message, 400)
     if len(found) > _MOST_CONCERNS:
         yield (dim(f"  and {len(found) - _MOST_CONCERNS:,} more; `ralph report` lists all"),)
     if any(tasks for _, tasks in found):
@@ -78,16 +83,16 @@ def window(window: Window) -> Line:
     return f"{one_line(window.name, 40).replace('_', ' ')} window: ", _share(window.used), f" used{resets}"
 
 
-def _account(stop: RunStopped, board: Board) -> Iterator[Line]:
+def _account(stop: RunStopped, run: RunState) -> Iterator[Line]:
     ids = dict.fromkeys(stop.done)  # a task that was reopened has landed twice
     done = f"{plural(len(ids), 'task')} done" + (f" ({listing(ids, 5)})" if ids else "")
     left = f"{stop.left:,} left" if stop.left else ""
-    yield "  ", dotted(done, left, plural(stop.iterations, "iteration"), duration(stop.seconds))
-    if claimed := [task.id for task in board.tasks.values() if task.evidence == "claimed"]:
+    yield "  ", dotted(done, left, plural(stop.iterations, "iteration"), duration(run.seconds))
+    if claimed := [landed.task for landed in run.done if landed.evidence == "claimed"]:
         yield "  ", warn(f"NOT VERIFIED, only claimed by the agent: {listing(claimed)}")
     if stop.usage != Usage():
         yield "  ", spent(stop.usage, detailed=True)
-    yield from (("  ", *window(reported), dim("  as the agent reports it")) for reported in board.windows.values())
+    yield from (("  ", *window(reported), dim("  as the agent reports it")) for reported in run.windows.values())
     if tokens := stop.usage.tokens:
         heading = [dim(word) for word in ("Tier", "Tokens Used", "Limit", "Usage %")]
         rows = [(tier, f"{tokens:,}", f"{limit:,}", _share(tokens / limit)) for tier, limit in TIERS.items()]

@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Self
 
-from ralph.journal.board import Board
-from ralph.journal.events import Activity, Event
+from ralph.journal.events import Activity, Event, Resumed
+from ralph.journal.state import RunState
 from ralph.views import style
 from ralph.views.style import Line
 from ralph.views.terminal import rows
@@ -24,10 +24,11 @@ class Terminal:
     def __init__(self, verbose: bool, stderr: bool = False) -> None:
         self._verbose = verbose
         self._stderr = stderr
-        self._board = Board()
+        self._run = RunState()
+        self._run.is_alive = True
         self._live: LiveRows | None = None
         self._held: list[Line] | None = None
-        # Rich holds a lock of its own while it asks for the rows, so the board's lock is never held while printing.
+        # Rich holds a lock of its own while it asks for the rows, so the run's lock is never held while printing.
         self._printing = threading.RLock()
         self._reading = threading.Lock()
 
@@ -48,10 +49,13 @@ class Terminal:
     def __call__(self, event: Event) -> None:
         with self._printing:
             with self._reading:
-                self._board.take(event, time.time())
+                if isinstance(event, Resumed):
+                    for at, earlier in event.earlier:
+                        self._run.apply(earlier, at)
+                self._run.apply(event)
             if isinstance(event, Activity) and not self._verbose and (self._live or event.kind == "text"):
                 return
-            self._show(narrate(event, self._board, self._verbose))
+            self._show(narrate(event, self._run, self._verbose))
 
     @contextlib.contextmanager
     def suspended(self) -> Iterator[None]:
@@ -81,10 +85,10 @@ class Terminal:
 
     def _rows(self, height: int) -> list[Line]:
         with self._reading:
-            board = self._board
+            run = self._run
             now = time.time()
-            busy = list(rows.workers(board, now, trail=not (board.parallel or self._verbose)))
+            busy = list(rows.workers(run, now, trail=not (run.is_parallel or self._verbose)))
             if not busy:
                 return []
-            totals = (style.dim(f"  {rows.totals(board, now)}"),)
+            totals = (style.dim(f"  {rows.totals(run)}"),)
             return [(), *busy[: max(height - 3, 1)], totals]

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from ralph.journal import events as e
-from ralph.journal.board import Board
 from ralph.journal.figures import MEANINGS, REVIEW_VERDICTS
+from ralph.journal.state import RunState
 from ralph.text import clip, listing, one_line, plural
 from ralph.views.style import (
     ACTIVE,
@@ -48,13 +48,14 @@ _UNACCEPTED = {
     "refused": (FAIL, bad("Refused")),
     "failed": (FAIL, bad("Failed")),
     "idle": (WARN, warn("No change")),
+    "kept": (SKIP, dim("Kept, with no verdict")),
     "improved": (NEXT, accent("Progress")),
 }
 _STEERED = {"pause": "Asked to pause", "resume": "Asked to resume", "stop": "Asked to stop", "hint": "Hint"}
 
 
-def narrate(event: e.Event, board: Board, verbose: bool = False) -> list[Line]:
-    """Put an event into lines. `board` has taken the event already. Side by side, each line names its task."""
+def narrate(event: e.Event, run: RunState, verbose: bool = False) -> list[Line]:
+    """Put an event into lines. `run` has taken the event already. Side by side, each line names its task."""
     match event:
         case e.RunStarted():
             where = dotted(event.plan, event.branch and f"branch {event.branch}")
@@ -64,17 +65,17 @@ def narrate(event: e.Event, board: Board, verbose: bool = False) -> list[Line]:
         case e.AgentChosen():
             return [(dim(dotted(f"{event.agent} {one_line(event.version, 40)}".strip(), event.model, event.billing)),)]
         case e.IterationStarted():
-            limit = f" of {board.start.limit}" if board.start and board.start.limit else ""
+            limit = f" of {run.limit}" if run.limit and event.number <= run.limit else ""
             note = dotted(f"iteration {event.number}{limit}", _phase(event.phase))
             heading = (ACTIVE, bold(f"{one_line(event.task)}  {one_line(event.title)}"), dim(f"  {note}"))
-            return [heading] if board.parallel else [(), heading]
+            return [heading] if run.is_parallel else [(), heading]
         case e.ReviewStarted() if event.reviewers:
             scope = f"the changes since {event.base[:7]}" if event.base else "the whole project"
             return [(), (ACTIVE, bold(f"Review of {scope}"), dim(f"  {listing(event.reviewers)}"))]
         case e.RunStopped():
-            return list(closing.lines(event, board))
+            return list(closing.lines(event, run))
     indent = "  " if event.task or isinstance(event, e.Reviewed) else ""
-    lead = dim(f"{indent}{one_line(event.task)}  ") if board.parallel and event.task else indent
+    lead = dim(f"{indent}{one_line(event.task)}  ") if run.is_parallel and event.task else indent
     return [(lead, *line) for line in (*_work(event, verbose), *_verdicts(event, verbose), *_course(event, verbose))]
 
 
@@ -121,8 +122,9 @@ def findings(found: Iterable[e.Finding], verbose: bool = False) -> Iterator[Line
 
 def _work(event: e.Event, verbose: bool) -> Iterator[Line]:
     match event:
-        case e.AttemptStarted() if event.attempt > 1:
-            yield NEXT, f"Attempt {event.attempt}"
+        case e.AttemptStarted() if event.attempt > 1 or event.race:
+            rung = f"rung {event.rung}" if event.rung else ""
+            yield NEXT, f"Attempt {event.attempt}", dim(f"  {dotted(rung, 'racing' if event.race else '')}")
         case e.Activity() if verbose or event.kind == "tool":
             yield from _activity(event)
         case e.CallStarted() if verbose:
@@ -130,7 +132,7 @@ def _work(event: e.Event, verbose: bool) -> Iterator[Line]:
         case e.Proposed(claim="completed" | "already_done"):
             claim = "done" if event.claim == "completed" else "already done"
             yield dim("│ "), f"The agent says {claim}", dim(f"  {one_line(event.summary)}")
-        case e.GateRan():
+        case e.GateRan() if event.stage not in ("control", "build"):
             yield gate(event)
         case e.IterationEnded() if event.usage != e.Usage():
             yield (dim(f"  {spent(event.usage, detailed=True)}"),)
@@ -146,6 +148,8 @@ def _verdicts(event: e.Event, verbose: bool) -> Iterator[Line]:
             yield from findings(event.findings, verbose)
         case e.Landed():
             yield from _landed(event)
+        case e.Reassessed():
+            yield NEXT, f"{one_line(event.task)} is {event.evidence}, as the branch now stands"
         case e.Blocked():
             yield FAIL, bad("Blocked"), f"  {one_line(event.reason, 1000)}"
             if event.ref:

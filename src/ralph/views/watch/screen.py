@@ -13,16 +13,16 @@ from textual.widgets import DataTable, Footer, Input, Static
 from ralph.config import Config
 from ralph.errors import RalphError
 from ralph.journal import runs, steering
-from ralph.journal.board import Board
-from ralph.journal.events import Activity
+from ralph.journal.events import Activity, Predicted, RunStarted
 from ralph.journal.predictor import level
+from ralph.journal.state import RunState
 from ralph.journal.store import Journal
 from ralph.text import plural
 from ralph.views import style
 from ralph.views.feed import Feed
 from ralph.views.style import Line, accent, bad, bold, dim, dotted, good, warn
 from ralph.views.terminal import closing, narration, rows
-from ralph.views.watch.widgets import SCROLLBACK, ActivityLog, Tasks
+from ralph.views.watch.widgets import SCROLLBACK, ActivityLog, TaskTable
 
 _POLL_SECONDS = 0.25
 _QUESTIONS = {"hint": "A hint for the next prompt", "stop": "Stop after this attempt? y/n"}
@@ -48,12 +48,11 @@ class Watch(App[None]):
         self._journal = journal
         self._config = config
         self._feed = Feed(journal, start, config, glance=True)
-        self._board = Board()
-        self._chosen: tuple[Feed, Board] | None = None  # one task's activity, shown in place of the run's
+        self._chosen: Feed | None = None  # one task's activity, shown in place of the run's
         self._whole: deque[Line] = deque(maxlen=SCROLLBACK)
         self._asking = ""
         self._orders: set[str] = set()
-        self._table = Tasks()
+        self._table = TaskTable()
         self._activity = ActivityLog()
         self._input = Input(id="question", classes="panel", max_length=steering.HINT_LIMIT)
 
@@ -117,9 +116,9 @@ class Watch(App[None]):
 
     def on_data_table_row_selected(self, event: DataTable.RowSelected) -> None:
         task = event.row_key.value
-        self._chosen = Feed(self._journal, self._feed.start, self._config, task, glance=True), Board()
+        self._chosen = Feed(self._journal, self._feed.start, self._config, task, glance=True)
         self._activity.border_title = style.rich([f"Activity of {task}"])
-        self._activity.tell(self._new_lines(*self._chosen), anew=True)
+        self._activity.tell(self._new_lines(self._chosen), anew=True)
         self.refresh_bindings()
 
     def _steer(self, send: Callable[[], str]) -> None:
@@ -130,30 +129,24 @@ class Watch(App[None]):
         self.notify(effect, markup=False)
         self._poll()
 
-    def _new_lines(self, feed: Feed, board: Board) -> Iterator[Line]:
-        for at, event in feed.poll():
-            board.take(event, at)
-            yield from narration.narrate(event, board, verbose=isinstance(event, Activity) and event.role == "work")
+    def _new_lines(self, feed: Feed) -> Iterator[Line]:
+        for event in feed.poll():
+            yield from narration.narrate(event, feed.run, verbose=isinstance(event, Activity) and event.role == "work")
 
     def _poll(self) -> None:
-        board = self._board
-        new = deque(self._new_lines(self._feed, board), maxlen=SCROLLBACK)
+        run = self._feed.run
+        new = deque(self._new_lines(self._feed), maxlen=SCROLLBACK)
         self._whole += new
-        self._activity.tell(self._new_lines(*self._chosen) if self._chosen else new)
-        now = time.time() if self._feed.alive else board.at
-        self._fill("heading", [_heading(board, now)])
-        self._fill("gates", map(narration.gate, board.gates.values()))
-        self._fill("cost", _cost(board))
-        self._fill("workers", rows.workers(board, now))
-        self._table.show(board.tasks)
-        if (orders := self._possible_orders()) != self._orders:
+        self._activity.tell(self._new_lines(self._chosen) if self._chosen else new)
+        self._fill("heading", [_heading(run, self._feed.start.event)])
+        self._fill("gates", map(narration.gate, run.gates.values()))
+        self._fill("cost", _cost(run))
+        self._fill("workers", rows.workers(run, time.time()))
+        self._table.show(run.listed.values())
+        orders = {"resume" if run.order else "pause", "stop"} if run.is_alive and run.order != "stop" else set()
+        if orders != self._orders:
             self._orders = orders
             self.refresh_bindings()
-
-    def _possible_orders(self) -> set[str]:
-        if not self._feed.alive or runs.is_stopping(self._journal, self._feed.start):
-            return set()
-        return {"resume" if runs.is_paused(self._journal, self._feed.start) else "pause", "stop"}
 
     def _fill(self, name: str, lines: Iterable[Line]) -> None:
         panel = self.query_one(f"#{name}", Static)
@@ -163,23 +156,21 @@ class Watch(App[None]):
             panel.update(text)
 
 
-def _heading(board: Board, now: float) -> Line:
-    if stop := board.stop:
-        state = {0: good, 1: bad}.get(stop.exit_code, warn)(stop.reason)
-    else:
-        state = warn("paused") if board.paused else accent("running")
-    start = board.start
-    where = dotted(start.plan, start.branch) if start else ""
-    return bold(f"ralph {start.command if start else ''}  "), state, f"  {rows.totals(board, now)}", dim(f"  {where}")
+def _heading(run: RunState, start: RunStarted) -> Line:
+    tone = accent if run.ending == "running" else warn
+    if run.stop:
+        tone = {0: good, 1: bad}.get(run.stop.exit_code, warn)
+    where = dotted(start.plan, start.branch)
+    return bold(f"ralph {start.command}  "), tone(run.ending), f"  {rows.totals(run)}", dim(f"  {where}")
 
 
-def _cost(board: Board) -> Iterator[Line]:
-    usage = board.usage
-    yield bold(style.money(usage.cost) or "Cost not reported"), dim(f"  {plural(board.iterations, 'iteration')}")
+def _cost(run: RunState) -> Iterator[Line]:
+    usage = run.usage
+    yield bold(style.money(usage.cost) or "Cost not reported"), dim(f"  {plural(run.iterations, 'iteration')}")
     yield (dim(f"{usage.input:,} tokens in, {usage.output:,} out"),)
-    yield from map(closing.window, board.windows.values())
-    if board.risk:
-        name = level(board.risk.score)
-        filled = round(board.risk.score / 10)
+    yield from map(closing.window, run.windows.values())
+    if risk := run.last(Predicted):
+        name = level(risk.score)
+        filled = round(risk.score / 10)
         tone = {"low": good, "medium": warn}.get(name, bad)
         yield "Risk  ", tone("━" * filled), dim("─" * (10 - filled)), tone(f" {name}")

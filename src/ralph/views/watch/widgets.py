@@ -1,12 +1,13 @@
 """The two panels of the watch screen that scroll."""
 
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from rich.text import Text
 from textual.widgets import DataTable, RichLog
 
-from ralph.journal.status import TaskStatus
+from ralph.decisions.status import TaskStatus
+from ralph.journal.state import TaskState
 from ralph.text import one_line
 from ralph.views import style
 from ralph.views.style import Line, bad, dim, warn
@@ -39,7 +40,7 @@ class ActivityLog(RichLog):
             self.write(Text("\n").join(pieces), scroll_end=new is self._recent_lines or self.is_vertical_scroll_end)
 
 
-class Tasks(DataTable[Text]):
+class TaskTable(DataTable[Text]):
     """The table of tasks. The cursor follows the work until the user moves it."""
 
     def __init__(self) -> None:
@@ -54,10 +55,11 @@ class Tasks(DataTable[Text]):
         self._listed: dict[str, TaskStatus] = {}
         self._width = self._followed = 0
 
-    def show(self, tasks: Mapping[str, TaskStatus]) -> None:
+    def show(self, listed: Iterable[TaskState]) -> None:
+        tasks = {each.id: _status(each) for each in listed}
         row = self.cursor_row
         width = self.content_size.width - 1
-        changed = [task for task in tasks.values() if task is not self._listed.get(task.id)]
+        changed = [task for task in tasks.values() if task != self._listed.get(task.id)]
         if width != self._width or list(tasks) != list(self._listed):
             self.clear(columns=True).add_column("", key="task", width=max(width, 1))
             for task in tasks.values():
@@ -66,12 +68,16 @@ class Tasks(DataTable[Text]):
         else:
             for task in changed:
                 self.update_cell(task.id, "task", _task(task, width))
-        self._listed = dict(tasks)
+        self._listed = tasks
         self._width = width
         active = next((task for task in changed if task.state == "active"), None)
         if active and row == self._followed:
             self._followed = self.get_row_index(active.id)
             self.move_cursor(row=self._followed)
+
+
+def _status(task: TaskState) -> TaskStatus:
+    return TaskStatus(task.id, task.title, task.stage, task.landed.evidence if task.landed else None)
 
 
 def _task(task: TaskStatus, width: int) -> Text:
