@@ -6,13 +6,14 @@ import subprocess
 import pytest
 
 from ralph.agents import instructions
-from ralph.system import tree_copy
+from ralph.system import slots
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
+from ralph.workspace import folder
 
 
-def sh(folder, commands):
-    return subprocess.check_output(["sh", "-ec", commands], cwd=folder, text=True)
+def sh(where, commands):
+    return subprocess.check_output(["sh", "-ec", commands], cwd=where, text=True)
 
 
 def commit(git, commands):
@@ -39,16 +40,16 @@ def git(tmp_path):
         ("touch notes.md src/x.tmp; git init -q nested", []),
         ("echo x > src/a.py; git update-index --assume-unchanged src/a.py", ["src/a.py"]),
         ("rm -r src .git; echo x > src", ["src/a.py"]),
-        ("touch ../$(cd ..; ls *.index).lock; mkdir ro; touch ro/a; chmod 555 ro", []),
+        ("touch ../../git/ralph/index.lock; mkdir ro; touch ro/a; chmod 555 ro", []),
     ],
 )
 def test_a_copy_is_exact_whatever_the_last_agent_did(git, mess, changed):
     old = git.resolve("HEAD")
     new = commit(git, "rm b.py; echo c > c.py")
-    with tree_copy.of(git, old) as first:
+    with folder.throwaway(Checkout(git), old) as first:
         sh(first.root, mess)
         assert first.changed() == changed
-    with tree_copy.of(git, new, head=old) as second:
+    with folder.throwaway(Checkout(git), new, head=old) as second:
         assert second.root == first.root
         assert contents(second.root) == {".gitignore": "*.tmp", "src/a.py": "a", "c.py": "c"}
         assert sh(second.root, "git diff --name-only HEAD").split() == ["b.py", "c.py"]
@@ -56,20 +57,20 @@ def test_a_copy_is_exact_whatever_the_last_agent_did(git, mess, changed):
 
 
 def test_only_what_differs_is_written_and_a_damaged_index_is_replaced(git):
-    with tree_copy.of(git, git.resolve("HEAD")) as copy:
+    with folder.throwaway(Checkout(git), git.resolve("HEAD")) as copy:
         written = (copy.root / "src/a.py").stat().st_ctime_ns
-    with tree_copy.of(git, commit(git, "echo new > b.py")) as copy:
+    with folder.throwaway(Checkout(git), commit(git, "echo new > b.py")) as copy:
         assert (copy.root / "src/a.py").stat().st_ctime_ns == written
-        copy.parts[0].index.write_text("half")
-    with tree_copy.of(git, git.resolve("HEAD")) as copy:
+        copy.checkout.index.write_text("half")
+    with folder.throwaway(Checkout(git), git.resolve("HEAD")) as copy:
         assert contents(copy.root) == contents(git.root)
 
 
 def test_a_copy_in_use_is_neither_shared_nor_removed(git):
-    with tree_copy.of(git, git.resolve("HEAD")) as held:
-        with tree_copy.of(git, git.resolve("HEAD")) as other:
+    with folder.throwaway(Checkout(git), git.resolve("HEAD")) as held:
+        with folder.throwaway(Checkout(git), git.resolve("HEAD")) as other:
             assert other.root != held.root
-        tree_copy.remove_unused(git)
+        slots.remove_unused(folder.pool(git, "copies"))
         assert (held.root.exists(), other.root.exists()) == (True, False)
 
 
@@ -78,7 +79,7 @@ def test_submodules_are_in_the_copy(git, tmp_path):
     commit(Git.create(tmp_path / "lib"), "echo core > core.py")
     head = commit(git, "git -c protocol.file.allow=always submodule -q add ../lib lib")
     for _ in range(2):
-        with tree_copy.of(git, head) as copy:
+        with folder.throwaway(Checkout(git), head) as copy:
             assert contents(copy.root) == contents(git.root) and copy.changed() == []
             (copy.root / "lib/core.py").write_text("edited")
             assert copy.changed() == ["lib/core.py"]

@@ -7,10 +7,10 @@ import os
 import pytest
 
 from ralph.system.repo import submodule_work, submodules, worktrees
-from ralph.system.repo.call import backups
-from ralph.system.repo.call.agent_call import AgentCall
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
+from ralph.workspace.in_place import backups
+from ralph.workspace.in_place.agent_call import AgentCall
 
 
 def opened(root):

@@ -10,6 +10,9 @@ Count = Annotated[int, Meta(ge=1)]
 Amount = Annotated[float, Meta(gt=0)]
 
 
+Where = Literal["auto", "private", "in-place"]
+
+
 class Loop(Section, frozen=True):
     max_iterations: Annotated[
         Count | None, Meta(description="Iterations per run; by default 10 for stories and 50 for a checklist.")
@@ -23,6 +26,10 @@ class Loop(Section, frozen=True):
     ahead: Annotated[
         int, Meta(ge=0, le=64, description="Changes that may await their verdict while the agent goes on; 0 is none.")
     ] = 6
+    workspace: Annotated[
+        Where,
+        Meta(description="Where the agent works. `auto` is privately, unless the project passes only in its checkout."),
+    ] = "auto"
     batch: Annotated[Count, Meta(description="Most tasks verified as one merge; 1 verifies every commit.")] = 16
     commit_subject: Annotated[
         str, Meta(min_length=1, description="The first line of a task's commit; `{id}` and `{title}` are filled in.")

@@ -10,6 +10,7 @@ from ralph.system import state, watchdog
 from ralph.system.repo import worktrees
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
+from ralph.workspace.in_place import recovery
 
 
 def remove(topic: TopicBranch, emit: Emit) -> None:
@@ -77,7 +78,7 @@ def _uncommitted(git: Git) -> str | None:
     """Make a commit that holds the worktree's files, if HEAD or the branch does not."""
     with watchdog.lock(state.checkout_folder(git.root, git)):
         checkout, head = Checkout(git), git("rev-parse", "HEAD")
-        watchdog.tidy(checkout)
+        recovery.tidy(checkout)
         checkout.reset(head)
         tree = checkout.snapshot()
     if tree != git.tree(head):

@@ -13,14 +13,13 @@ from ralph.config.agent import Choice
 from ralph.errors import RalphError
 from ralph.journal.events import Concern, ConcernRaised, Notice, Outcome
 from ralph.plans import Plan, Task
-from ralph.run import dropping, initial_failures, start, tip
+from ralph.run import dropping, initial_failures, placement, start, tip
 from ralph.run.session.session import Session
 from ralph.run.session.stop import Stop
 from ralph.run.sources.source import Source
 from ralph.run.task import iteration
 from ralph.run.task.job import Job, Options, RunContext
 from ralph.run.task.landing import MergeQueue
-from ralph.run.workspace import workspaces
 from ralph.run.workspace.workspaces import Workspace
 from ralph.system import interrupt
 from ralph.text import listing, one_line, plural
@@ -30,7 +29,7 @@ __all__ = ["Options", "work"]
 
 def work(session: Session, source: Source, options: Options) -> Stop:
     """Take a source's tasks to verified commits. Complete means that none is left and nothing is red."""
-    session.main.user_may_edit = options.worktree
+    session.main.user_may_edit |= options.workspace == "private"
     start.prepare(session, source)
     options = _with_usable_jobs(session, source.plan(), options)
     session.start(source.name, options.phase, options.limit, options.jobs)
@@ -50,9 +49,7 @@ def work(session: Session, source: Source, options: Options) -> Stop:
         session.main.settle(pinned=True)
     if options.confirm_tip:
         stop = tip.confirm(session, stop, local_gates=options.local_gates, allow_old_failures=bool(is_partial))
-    draft = session.main.drafts.in_place()
-    if draft and not draft.is_empty and session.checkout.is_user_repo:
-        session.emit(Notice("Unfinished work stays in the checkout, uncommitted. The next run goes on with it."))
+    placement.say_where_work_lies(session)
     return stop
 
 
@@ -75,7 +72,6 @@ class Engine:
     def open(self) -> Iterator[list[Workspace]]:
         """Provide the workspaces, after finding out all that can go wrong before anything is spent."""
         session, context = self.session, self.context
-        options = context.options
         main = session.main
         plan = context.source.plan()
         session.announce(context.source.key, plan)
@@ -86,20 +82,11 @@ class Engine:
                 session.caller.introduce("work", "judge")
             for agent, model in dict.fromkeys((task.agent, task.model) for task in plan.queue if task.agent):
                 session.caller.introduce_agent(Choice(agent=agent, model=model))
-        apart = bool(plan.queue) and (options.worktree or options.jobs > 1)
-        draft = main.drafts.in_place()
-        if draft and (apart or draft.key not in map(context.key, plan.queue)):
-            start.set_aside(session, draft.key)
         with contextlib.ExitStack() as stack:
-            pool = [Workspace(main, main.checkout)]
-            if apart:
-                count = min(options.jobs, len(plan.queue))
-                pool = stack.enter_context(workspaces.isolated(main, count))
+            pool = placement.choose(context, stack)
             for checkout in main.checkout, *(workspace.checkout for workspace in pool):
                 context.verifier.hooks(checkout)
-            initial_failures.survey(context, pool)
-            if plan.queue and not apart:
-                stack.enter_context(context.verifier.supplies.agent_at_work(main.checkout))
+            initial_failures.survey(context, pool[0].checkout)
             yield pool
 
     def loop(self, pool: list[Workspace]) -> Stop:

@@ -11,6 +11,7 @@ from ralph.run.sources.source import Source, TaskList
 from ralph.run.task.job import RunContext
 from ralph.run.workspace.workspaces import Workspace
 from ralph.system import files
+from ralph.system.repo.checkout import Checkout
 from ralph.text import plural, statements
 from ralph.verify.evidence import held_out
 from ralph.verify.model import Standing
@@ -19,12 +20,9 @@ _NAMED = 30
 _RECORDED = 5000
 
 
-def survey(context: RunContext, pool: Sequence[Workspace]) -> None:
-    """Set the workspaces up and run the gates before anything is spent, and say what is red."""
-    session, main, checkout = context.session, context.session.main, pool[0].checkout
-    for workspace in pool:
-        context.verifier.supplies.furnish(workspace.checkout, main.tip.tree)
-    context.verifier.trees.preflight(checkout, main.tip.tree, may_use_checkout=not main.user_may_edit)
+def survey(context: RunContext, checkout: Checkout) -> None:
+    """Say what is red before anything is spent, and let the user accept it."""
+    session, main = context.session, context.session.main
     standing = context.verifier.trees.standing(checkout, main.tip.tree)
     _announce(context, standing)
     if not standing.red:

@@ -4,7 +4,7 @@ import contextlib
 
 from ralph.run.session.session import Session
 from ralph.run.session.stop import Stop
-from ralph.run.workspace import workspaces
+from ralph.run.workspace import private
 from ralph.text import listing, statements
 
 
@@ -18,8 +18,10 @@ def confirm(session: Session, stop: Stop, *, local_gates: bool = True, allow_old
     with contextlib.ExitStack() as stack:
         checkout = main.checkout
         if main.user_may_edit and not verifier.trees.uses_room:
-            checkout = stack.enter_context(workspaces.isolated(main, 1))[0].checkout
-            verifier.supplies.furnish(checkout, tree)
+            workspace = stack.enter_context(private.pool(main, verifier.supplies, 1))[0]
+            workspace.show(main.tip, tree)
+            workspace.set_up(tree)
+            checkout = workspace.checkout
         old: set[str] = set()
         if allow_old_failures:
             old = {finding.message for finding in verifier.trees.standing(checkout, tree).red}

@@ -22,7 +22,7 @@ def first_free(pool: Path) -> Iterator[Path]:
 
 def unused(pool: Path) -> Iterator[Path]:
     """Hold each slot that nobody else holds, one after the other."""
-    for slot in sorted(pool.glob("*/")):
+    for slot in sorted(each for each in pool.glob("*/") if each.name.isdecimal()):
         with _held(slot) as is_free:
             if is_free:
                 yield slot
@@ -32,15 +32,23 @@ def remove_unused(pool: Path) -> int:
     """Delete the slots that nobody holds, and count them."""
     count = 0
     for slot in unused(pool):
-        files.remove_folder(slot)
+        empty(slot)
         count += 1
     return count
+
+
+def empty(slot: Path) -> None:
+    """Delete a slot's folder. One with another user's files in it, as a container leaves them, is set aside."""
+    files.remove_folder(slot)
+    if slot.exists():
+        files.set_aside(slot, "remains")
 
 
 @contextlib.contextmanager
 def _held(slot: Path) -> Iterator[bool]:
     """Lock a slot, if it is free. Programs started meanwhile keep the lock, so it outlasts a kill until they end."""
     slot.parent.mkdir(parents=True, exist_ok=True)
+    slot.parent.chmod(0o700)  # a slot holds copies of the user's files
     with slot.with_suffix(".lock").open("a") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -2,25 +2,20 @@
 
 The watchdog is a shell that waits on a pipe. Ralph, and everything that Ralph runs, holds the other end, so the
 pipe closes only when nothing can touch the checkout any more. If it closes with no word from Ralph, the shell
-runs this module, which tidies the checkout. The watchdog holds the lock until it has done so.
+runs a command that tidies the checkout. The watchdog holds the lock until it has done so.
 """
 
 import contextlib
 import fcntl
 import os
 import subprocess
-import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from ralph.errors import RalphError
 from ralph.system import files, interrupt, process
-from ralph.system.repo import rewrites
-from ralph.system.repo.call.agent_call import AgentCall
-from ralph.system.repo.checkout import Checkout
-from ralph.system.repo.git import Git
 
 _TIDYING_SECONDS = 60
 
@@ -60,13 +55,11 @@ def holder(folder: Path) -> int | None:
 
 
 @contextlib.contextmanager
-def watched(checkout: Checkout, lock_fd: int) -> Iterator[None]:
-    """Have a checkout tidied when the block ends, or when Ralph dies in it."""
-    repositories = [checkout.git, *([checkout.host] if checkout.host else [])]
-    paths = [str(path) for git in repositories for path in (git.root, git.dir, git.common)]
+def watched(tidy: Callable[[], None], command: Sequence[str], lock_fd: int) -> Iterator[None]:
+    """Call `tidy` when the block ends. If Ralph dies in it, `command` is run to the same end."""
     read_end, write_end = os.pipe()
     watchdog = subprocess.Popen(
-        ["/bin/sh", "-c", 'read -r _ || exec "$@"', "ralph-watchdog", sys.executable, "-P", "-m", __name__, *paths],
+        ["/bin/sh", "-c", 'read -r _ || exec "$@"', "ralph-watchdog", *command],
         stdin=read_end,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -85,20 +78,12 @@ def watched(checkout: Checkout, lock_fd: int) -> Iterator[None]:
         process.lifelines.reset(token)
         try:
             with interrupt.scope(impatient):
-                tidy(checkout)
+                tidy()
             with contextlib.suppress(BrokenPipeError):
                 os.write(write_end, b"\n")
         finally:
             os.close(write_end)
         watchdog.wait()
-
-
-def tidy(checkout: Checkout) -> None:
-    """Finish or undo whatever was under way in a checkout."""
-    if checkout.state.exists():  # a worktree may have been removed
-        checkout.recover()
-        rewrites.undo(checkout)
-        AgentCall(checkout).end()
 
 
 def _take(fd: int, kind: int = fcntl.LOCK_EX) -> bool:
@@ -107,8 +92,3 @@ def _take(fd: int, kind: int = fcntl.LOCK_EX) -> bool:
     except BlockingIOError:
         return False
     return True
-
-
-if __name__ == "__main__":
-    given = [Path(argument) for argument in sys.argv[1:]]
-    tidy(Checkout(Git(*given[:3]), host=Git(*given[3:]) if given[3:] else None))

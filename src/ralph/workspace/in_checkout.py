@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 
 from ralph.journal.events import Emit, Notice
 from ralph.system.repo import rewrites
-from ralph.system.repo.call import backups
 from ralph.text import listing
 from ralph.workspace import clean_room
+from ralph.workspace.in_place import backups
 from ralph.workspace.place import Site, Subject, Traces
 from ralph.workspace.supplies import Supplies
 

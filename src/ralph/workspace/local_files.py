@@ -59,9 +59,7 @@ class LocalFiles:
 
     def add(self, more: Files) -> None:
         """Count further files as the user's."""
-        place(self._store, {path: file for path, file in more.items() if not file.is_linked})
-        stored = {path: file if file.is_linked else LocalFile(self._store / path) for path, file in more.items()}
-        self.files = self.files | {path: file for path, file in stored.items() if os.path.lexists(file.source)}
+        self.files = self.files | store(self._store, more)
 
     @contextlib.contextmanager
     def agent_at_work(self) -> Iterator[None]:
@@ -115,6 +113,13 @@ def scan(root: Path, entries: Iterable[str]) -> dict[str, LocalFile]:
         for file in inside or ():
             found[file.relative_to(root).as_posix()] = LocalFile(file, file.lstat().st_size > LARGEST_COPY)
     return {path: file for path, file in found.items() if not _NEVER_LENT.fullmatch(path)}
+
+
+def store(folder: Path, wanted: Files) -> dict[str, LocalFile]:
+    """Copy files into a folder, and return them as they are there. A large one stays where it is."""
+    place(folder, {path: file for path, file in wanted.items() if not file.is_linked})
+    stored = {path: file if file.is_linked else LocalFile(folder / path) for path, file in wanted.items()}
+    return {path: file for path, file in stored.items() if os.path.lexists(file.source)}
 
 
 def place(root: Path, wanted: Files) -> None:

@@ -15,6 +15,7 @@ from ralph.system.repo.checkout import Checkout
 from ralph.system.sandbox import Sandbox
 from ralph.workspace import borrowing, local_files, managers
 from ralph.workspace.dependencies import Dependencies, Provided, Target
+from ralph.workspace.folder import Folder
 from ralph.workspace.local_files import LocalFiles
 
 
@@ -23,6 +24,7 @@ class Supplies:
 
     def __init__(self, origin: Checkout, state: Path, config: Config, emit: Emit, logs: Path) -> None:
         self.origin = origin
+        self.config = config
         self.dependencies = Dependencies(origin, config, emit, logs)
         self._local = LocalFiles(origin, state)
         self._globs = config.worktree.copy
@@ -58,6 +60,21 @@ class Supplies:
         target = Target(worktree.root, StateFile(worktree.state / "dependencies", dict[str, Provided]), untracked)
         provided = self.dependencies.provide(target, worktree, tree)
         worktree.foreign.add(path + "/" * files.is_folder(worktree.root / path) for path in provided)
+
+    def given(self, checkout: Checkout) -> set[str]:
+        """Name the files and folders that `furnish` puts into a folder."""
+        record = StateFile(checkout.state / "dependencies", dict[str, Provided]).get() or {}
+        return {path for each in record.values() for path in each.paths} | self.local().files.keys()
+
+    def clear(self, folder: Folder) -> None:
+        """Take away what earlier work has left in a folder, and undo what it did to the user's files there."""
+        others = folder.others()
+        local = self.local().files
+        wanted = {path: file for path, file in local.items() if not local_files.is_tracked(folder.root, path, others)}
+        local_files.sweep(folder.root, others, self.given(folder.checkout))
+        local_files.place(folder.root, wanted)
+        folder.checkout.foreign.release(list(folder.checkout.foreign))
+        folder.checkout.foreign.add(wanted)
 
     def prepare(self, config: Config, folder: Path, variables: Mapping[str, str]) -> bool:
         """Run `[quality] prepare` in a project's folder, and tell whether there is any. Raises `SetupFailed`."""

@@ -11,11 +11,11 @@ from ralph.checkpoints import catalog, pruning
 from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.journal.events import Notice
-from ralph.system import slots, tree_copy
+from ralph.system import slots
 from ralph.text import plural
 from ralph.verify.evidence import held_out
 from ralph.views import style
-from ralph.workspace import clean_room
+from ralph.workspace import clean_room, folder
 
 SHELLS = {shell.name: shell for shell in (BashComplete, ZshComplete, FishComplete)}
 
@@ -86,7 +86,7 @@ def clean_command(age: float, dry_run: bool, as_json: bool) -> None:
     copies = 0
     if not dry_run:
         for git in catalog.repositories(common.project(), common.journal()).values():
-            copies += tree_copy.remove_unused(git) + slots.remove_unused(clean_room.pool(git))
+            copies += slots.remove_unused(folder.pool(git, "copies")) + slots.remove_unused(clean_room.pool(git))
             copies += held_out.remove_unused(git)
     if as_json:
         common.print_json(pruned)

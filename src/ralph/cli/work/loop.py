@@ -62,7 +62,6 @@ def loop_command(
     source: Path | None,
     fresh: bool,
     dry_run: bool,
-    worktree: bool,
     resume: bool,
     skip_review: bool,
     strict: bool,
@@ -100,13 +99,13 @@ def loop_command(
         )
         if dry_run:
             return planned.preview(session, plan, phase or "build", switching=True)
-        planned.enter(session, plan, worktree)
+        planned.enter(session, plan)
         settings = session.config.loop
         limit = settings.max_iterations or (10 if plan.plan().kind == "stories" else 50)
         if phase == "plan":
             return session.finish(replan.improve(session, plan, limit)).exit_code
         options = engine.Options(
-            limit, phase or "build", settings.jobs, worktree, confirm_tip=False, accept_red=running.accept_red
+            limit, phase or "build", settings.jobs, settings.workspace, confirm_tip=False, accept_red=running.accept_red
         )
         if interactive:
             options = replace(options, between=running.asker(session, plan))
@@ -147,7 +146,7 @@ def _read(words: tuple[str, ...], phase: Phase | None) -> tuple[int | None, Phas
 
 @click.command(epilog=common.examples("ralph once", "ralph once --max-fix-attempts 1 --model sonnet"))
 @plan_options.shared
-def once_command(source: Path | None, fresh: bool, dry_run: bool, worktree: bool) -> int:
+def once_command(source: Path | None, fresh: bool, dry_run: bool) -> int:
     """Work on the next task only, on the current branch.
 
     Exits 0 if the task passed or none was left, and otherwise 1.
@@ -161,7 +160,9 @@ def once_command(source: Path | None, fresh: bool, dry_run: bool, worktree: bool
             plan = planned.choose(session, source)
             if dry_run:
                 return planned.preview(session, plan, "build", switching=False)
-            options = engine.Options(1, worktree=worktree, one_task=True, accept_red=running.accept_red)
+            options = engine.Options(
+                1, workspace=session.config.loop.workspace, one_task=True, accept_red=running.accept_red
+            )
             code = session.finish(engine.work(session, plan, options)).exit_code
     except click.exceptions.Exit as stopped:
         code = stopped.exit_code

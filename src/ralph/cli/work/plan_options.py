@@ -20,6 +20,16 @@ def _derived(name: str, key: str, value: Callable[[Any], object], **attributes: 
     return click.option(name, expose_value=False, callback=remember, **attributes)
 
 
+def _workspace(name: str, value: str, help: str) -> Callable[[Any], Any]:
+    """A flag that chooses `[loop] workspace`."""
+
+    def remember(ctx: click.Context, _: click.Parameter, given: bool) -> None:
+        if given and ctx.meta.setdefault("flags", {}).setdefault("loop.workspace", value) != value:
+            raise click.UsageError("--worktree and --in-place exclude each other.")
+
+    return click.option(name, is_flag=True, expose_value=False, callback=remember, help=help)
+
+
 def _retired(name: str, why: str, **attributes: Any) -> Callable[[Any], Any]:
     """A flag of a tool that Ralph replaces. Scripts that pass it keep working, and learn why it is not needed."""
 
@@ -43,7 +53,8 @@ shared = common.options(
     ),
     click.option("--fresh", is_flag=True, help="Start anew: set unfinished work aside. The history stays."),
     click.option("--dry-run", is_flag=True, help="Show the next task, the gates and the prompt, and spend nothing."),
-    click.option("--worktree", is_flag=True, help="Let the agent work away from your checkout."),
+    _workspace("--worktree", "private", "Work privately or not at all, even beside your uncommitted edits."),
+    _workspace("--in-place", "in-place", "Let the agent work in your checkout."),
     common.agent_options(),
     common.budget_options,
 )

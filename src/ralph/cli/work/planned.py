@@ -39,8 +39,8 @@ def arguments(source: Path | None, only: Sequence[str] = (), until: str = "") ->
     return [word for flag, value in given if value for word in (flag, value)]
 
 
-def enter(session: Session, plan: PlanFile, worktree: bool) -> None:
-    session.main.user_may_edit = worktree
+def enter(session: Session, plan: PlanFile) -> None:
+    session.main.user_may_edit = session.config.loop.workspace == "private"
     branch.enter(session, plan)
 
 

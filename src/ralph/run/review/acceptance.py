@@ -13,8 +13,6 @@ from ralph.run.session.independent import Copy
 from ralph.run.session.session import Session
 from ralph.run.session.stop import Stop
 from ralph.run.sources.source import Source
-from ralph.system.repo.checkout import Checkout
-from ralph.system.repo.git import Git
 from ralph.text import listing, statements
 from ralph.verify import markers
 from ralph.verify.rules import paths
@@ -96,10 +94,8 @@ def _ask(session: Session, plan: Plan, tree: str, prompt: str) -> str:
 
 def _equip(session: Session, copy: Copy, tree: str) -> dict[str, str]:
     """Give the copy what a clean room gets, and return the variables with which programs use it."""
-    checkout = Checkout(Git.require(copy.files.root), copy.folder)
-    checkout.reset(tree)
     try:
-        return session.verifier().trees.equip(checkout, tree)
+        return session.verifier().trees.equip(copy.files.checkout, tree)
     except SetupFailed as error:  # the agent has a shell, and may get further
         session.emit(Notice(f"The copy for acceptance is not set up: {error.summary} See {error.log}.", "warning"))
         return {}

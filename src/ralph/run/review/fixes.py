@@ -45,9 +45,8 @@ class Fixer:
             documents=self.documents,
             is_repair=self.is_repair,
         )
-        options = engine.Options(
-            _ITERATIONS_PER_FIX * len(tasks), worktree=session.main.user_may_edit, confirm_tip=False
-        )
+        workspace = "private" if session.main.user_may_edit else session.config.loop.workspace
+        options = engine.Options(_ITERATIONS_PER_FIX * len(tasks), workspace=workspace, confirm_tip=False)
         stop = engine.work(session, fixes, options)
         if stop.reason not in ("complete", "blocked", "limit"):
             raise stop

@@ -23,7 +23,7 @@ def entry(result: Reviewed) -> str:
 
 def write(session: Session, entries: Collection[str], final: Iterable[Reviewed], *, commit: bool) -> None:
     """A project that keeps no progress log is given none."""
-    path = _locate(session)
+    path = session.main.locate(_locate(session))
     if (log := files.read(path)) is None or not entries:
         return
     outcome = "".join(f"[Review Loop] {_stamped(result)}: {STATUS[result.verdict]}\n" for result in final)

@@ -20,17 +20,17 @@ from ralph.config import Role
 from ralph.journal.events import Notice
 from ralph.run.session.calls import Call
 from ralph.run.session.session import Session
-from ralph.system import interrupt, tree_copy
+from ralph.system import interrupt
 from ralph.system.repo.checkout import Checkout
-from ralph.system.tree_copy import TreeCopy
 from ralph.text import listing
+from ralph.workspace.folder import Folder, throwaway
 
 _SIDE_BY_SIDE = 8
 
 
 @dataclass(frozen=True)
 class Copy:
-    files: TreeCopy
+    files: Folder
     folder: Path  # the project in it
     plan: frozenset[str]  # the plan and the progress log, which are no code
     is_code: Callable[[str], bool] = lambda _: True  # whether an edit of any other file voids a reply
@@ -54,10 +54,8 @@ def copy_of(checkout: Checkout, tree: str, base: str) -> Iterator[Copy]:
     """Hold a copy of a tree with the instructions of the commit `base`. Without a base, they are the tree's own."""
     if base:
         tree = checkout.overlay(tree, {each.path: each.old for each in instructions.changed(checkout, base, tree)})
-    with tree_copy.of(checkout.git, tree, head=base) as files:
-        folder = files.root / checkout.relative(".")
-        folder.mkdir(parents=True, exist_ok=True)
-        yield Copy(files, folder, frozenset(checkout.pinned))
+    with throwaway(checkout, tree, head=base) as files:
+        yield Copy(files, files.checkout.folder, frozenset(checkout.pinned))
 
 
 def ask(

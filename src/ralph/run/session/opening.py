@@ -10,14 +10,13 @@ from ralph.journal.events import Emit, Event, Notice
 from ralph.journal.store import Journal
 from ralph.run.session.session import Invocation, Session
 from ralph.run.session.stop import Stop
-from ralph.run.workspace import agent_changes, workspaces
+from ralph.run.workspace import in_place, private
 from ralph.run.workspace.main_checkout import MainCheckout
-from ralph.system import secrets, state, watchdog
-from ralph.system.repo import rewrites, worktrees
-from ralph.system.repo.call.agent_call import AgentCall
+from ralph.system import files, secrets, state, watchdog
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.system.repo.work_tree import LARGEST_FILE
+from ralph.workspace.in_place import recovery
 
 MOST_FILES = 100_000  # in a folder that git does not track
 _RUNTIME_FILES = ("**/.ralph/session.json*", "**/.ralph/diagnostic-*.json", "**/.ralph/dashboard.html", "*.ralph-tmp")
@@ -55,7 +54,7 @@ def open_session(
         if git:
             git.exclude(*_RUNTIME_FILES, _SECRETS)
         _recover(main, found.append, fresh=fresh)
-        stack.enter_context(watchdog.watched(main.checkout, lock))
+        stack.enter_context(recovery.watched(main.checkout, lock))
 
         def load_config() -> config.Config:
             with _as_verified(main):
@@ -103,19 +102,12 @@ def _shadow(folder: Path, host: Git | None) -> Checkout:
 
 
 def _recover(main: MainCheckout, emit: Emit, *, fresh: bool) -> None:
-    main.checkout.recover()
-    if ref := rewrites.take_undone(main.checkout):
-        emit(Notice(f"Files had changed under checks that were cut off. That is undone, and kept in {ref}.", "warning"))
-    AgentCall(main.checkout).end_late(keep_commits=fresh)
-    agent_changes.recover(main.checkout, main.drafts, emit, main.hold)
-    for path, checkout in workspaces.leftovers(main):
-        if checkout:
-            watchdog.tidy(checkout)
-            agent_changes.recover(checkout, main.drafts, emit, main.hold)
-        worktrees.remove(main.git, path)
+    in_place.recover(main, emit, fresh=fresh)
     for draft in main.drafts.all():
         if not (main.git.resolve(f"{draft.tree}^{{tree}}") and main.git.resolve(f"{draft.base.commit}^{{commit}}")):
             main.drafts.drop(draft.key)  # `ralph clean` and git's collector have taken it
+    private.recover(main, emit)
+    files.remove_folder(main.home.state / "stand-in")
 
 
 @contextlib.contextmanager

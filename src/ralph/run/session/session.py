@@ -35,13 +35,13 @@ from ralph.run.session import summary
 from ralph.run.session.calls import Call, Caller
 from ralph.run.session.steering import Steering
 from ralph.run.session.stop import Stop
-from ralph.run.workspace.agent_changes import Guard
+from ralph.run.workspace.in_place import Guard
 from ralph.run.workspace.main_checkout import MainCheckout
 from ralph.system import interrupt
-from ralph.system.repo.call.agent_call import Edits
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.verify.verifier import Verifier
+from ralph.workspace.model import Edits
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,6 @@ class Session:
         listeners: Iterable[Emit],
     ) -> None:
         self.main = main
-        self.checkout = main.checkout
         self.folder = main.checkout.folder
         self.journal = journal
         self.config = config
@@ -98,6 +97,11 @@ class Session:
         self._lock = threading.RLock()
         self._tasks: dict[str, dict[str, tuple[str, str, bool]]] = {}
         self._verifiers: dict[bool, Verifier] = {}
+
+    @property
+    def checkout(self) -> Checkout:
+        """Where the run's branch is checked out."""
+        return self.main.checkout
 
     @property
     def logs(self) -> Path:
@@ -195,7 +199,7 @@ class Session:
         if local_gates not in self._verifiers:
             origin = self._invocation.origin
             self._verifiers[local_gates] = Verifier(
-                self.checkout,
+                self.main.home,
                 self.config,
                 emit or self.emit,
                 self.logs,

@@ -20,9 +20,9 @@ from ralph.run.sources import progress, reading
 from ralph.run.sources.source import Files, Source
 from ralph.run.workspace.drafts import Draft
 from ralph.system import files
-from ralph.system.repo.call.agent_call import Edits
 from ralph.text import listing, printable
 from ralph.verify.rules import secrets
+from ralph.workspace.model import Edits
 
 
 class _Move(NamedTuple):
@@ -36,9 +36,9 @@ class PlanFile(Source):
     def __init__(
         self, session: Session, path: Path, *, replanning: bool = False, selection: Selection | None = None
     ) -> None:
-        self.path = path.resolve()
+        self._path = path.resolve()
         self.name = self.key = Path(os.path.relpath(path, session.folder)).as_posix()
-        self.log = progress.locate(session.folder, self.path).resolve()
+        self._log = progress.locate(session.folder, self._path).resolve()
         self._session = session
         self._named = path
         self._replanning = replanning
@@ -49,6 +49,14 @@ class PlanFile(Source):
         self._moves: dict[str, _Move] = {}  # by task; one takes effect only when its task is done
         self._reading = threading.RLock()  # git replaces a file in two steps
         self._parsed: tuple[tuple[bytes, Selection], Plan] | None = None
+
+    @property
+    def path(self) -> Path:
+        return self._session.main.locate(self._path)
+
+    @property
+    def log(self) -> Path:
+        return self._session.main.locate(self._log)
 
     @cached_property
     def origin(self) -> Origin:
@@ -69,6 +77,7 @@ class PlanFile(Source):
             files.write(self.path, text)
 
     def plan(self) -> Plan:
+        self._session.main.follow_branch()
         with self._reading:
             version = self._read(), self._selection
             if not self._parsed or self._parsed[0] != version:
@@ -224,7 +233,7 @@ class PlanFile(Source):
             move.leftover.unlink(missing_ok=True)
         if move.archive:
             self._session.emit(Notice(f"The plan is now {os.path.relpath(move.archive, self._session.folder)}."))
-            self.path = move.archive
+            self._path = self._session.main.home.root / self._session.checkout.relative(move.archive)
         else:
             text = f"{self.name} stays where it is. Only its last task may move it, and none may delete it."
             self._session.emit(Notice(text, "warning"))

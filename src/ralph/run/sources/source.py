@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from ralph.journal.events import Landed
 from ralph.plans import Plan, Task
 from ralph.run.workspace.drafts import Draft
-from ralph.system.repo.call.agent_call import Edits
 from ralph.text import one_line
+from ralph.workspace.model import Edits
 
 Files = dict[str, bytes | None]  # by path in the tree; None removes a file
 

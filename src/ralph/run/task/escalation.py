@@ -7,7 +7,7 @@ from ralph.errors import RalphError
 from ralph.journal import predictor, tuning
 from ralph.journal.events import Blocked, Notice, Outcome, PhaseChanged, Predicted
 from ralph.run.session.stop import Stop
-from ralph.run.task import diagnostic, stuck, supervisor, uncommittable
+from ralph.run.task import diagnostic, stuck, supervisor
 from ralph.run.task.job import Job
 from ralph.run.task.stuck import Escalation
 from ralph.text import one_line, plural
@@ -70,7 +70,6 @@ def block(job: Job, reason: str) -> None:
 
 def set_aside(job: Job) -> str:
     """Take the task's work out of the tree. Returns the ref that keeps it, if there was any."""
-    uncommittable.note_hidden(job)
     return job.workspace.discard(job.draft_key)
 
 

@@ -10,9 +10,10 @@ from ralph.journal import feedback
 from ralph.journal.events import AttemptEnded, Concern, Criterion, Finding, Landed, Outcome
 from ralph.run.session import independent
 from ralph.run.sources import progress
-from ralph.run.task import commits, uncommittable
+from ralph.run.task import commits
 from ralph.run.task.job import Job
 from ralph.run.task.landing import Candidate
+from ralph.run.workspace import uncommittable
 from ralph.system.repo import rewrites
 from ralph.text import clip
 from ralph.verify import judge
@@ -81,7 +82,7 @@ def _weigh(job: Job, said: Said, verdict: Verdict) -> AttemptResult | Candidate:
 
 
 def _objections(job: Job) -> tuple[Finding, ...]:
-    return tuple(uncommittable.objections(job.checkout, uncommittable.note_hidden(job)))
+    return job.workspace.freeze(job.draft_key).objections
 
 
 def _verify(job: Job, said: Said, *, claimed: bool) -> Verdict:
@@ -164,7 +165,7 @@ def _candidate(
         concerns=(
             *verdict.concerns,
             *judge.instruction_concerns(job.checkout, job.draft.base.tree, verdict.tree),
-            *uncommittable.concerns(job),
+            *uncommittable.concerns(job.checkout, job.draft),
             *(Concern("note", note) for note in notes),
         ),
         # A title that stands in for criteria is worth listing only if an agent has said why nobody verified it.

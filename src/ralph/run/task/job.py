@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ralph.config.loop import Where
 from ralph.config.quality import Required
 from ralph.journal.events import Outcome, Phase
 from ralph.journal.state import TaskState
@@ -22,7 +23,7 @@ class Options:
     limit: int = 10  # iterations
     phase: Phase = "build"
     jobs: int = 1
-    worktree: bool = False  # work away from the checkout, even with one job
+    workspace: Where = "in-place"
     local_gates: bool = True  # without them, remote CI is the gate
     confirm_tip: bool = True  # without it, the caller has more to commit, and calls `tip.confirm` itself
     one_task: bool = False  # the work is complete when a task has landed

@@ -16,10 +16,9 @@ from pathlib import Path
 import msgspec
 
 from ralph.errors import explain
-from ralph.run.task import uncommittable
 from ralph.run.task.job import Job
+from ralph.run.workspace.workspaces import Work
 from ralph.system import files, interrupt, line
-from ralph.system.repo.call.agent_call import AgentCall
 from ralph.system.repo.checkout import Checkout
 from ralph.system.state import user_folder
 from ralph.verify import feedback
@@ -74,16 +73,16 @@ class _Checks:
     def finish(self) -> None:
         with self.lock:
             if self.last and not self.last.result.done():
-                if self._look().indexed() != self.last.tree:
+                if self._look()[1].tree != self.last.tree:
                     self.last.cancel.set()
                 _wait_for(self.last)
 
     def _join(self) -> tuple[_Check, Feedback]:
         """An agent's shell gives up after some minutes. Asking again goes on waiting for the same check."""
         with self.lock:
-            view = self._look()
+            view, work = self._look()
             if self.last is None or self.last.tree != view.indexed() or self.last.is_told or self.last.cancel.is_set():
-                self._start(view)
+                self._start(view, work)
             check = self.last
         assert check
         _wait_for(check)
@@ -91,25 +90,24 @@ class _Checks:
             return self._join()
         return check, check.result.result()
 
-    def _start(self, view: Checkout) -> None:
+    def _start(self, view: Checkout, work: Work) -> None:
         if self.last:
             self.last.cancel.set()
         cancel = threading.Event()
-        result = interrupt.submit(self.worker, functools.partial(self._verify, view, cancel))
+        result = interrupt.submit(self.worker, functools.partial(self._verify, view, work, cancel))
         self.last = _Check(view.indexed(), result, cancel)
 
-    def _look(self) -> Checkout:
-        return AgentCall(self.job.checkout).look(Path(tempfile.mkdtemp(dir=self.scratch)))
+    def _look(self) -> tuple[Checkout, Work]:
+        return self.job.workspace.look(self.job.draft_key, Path(tempfile.mkdtemp(dir=self.scratch)))
 
-    def _verify(self, view: Checkout, cancel: threading.Event) -> Feedback:
+    def _verify(self, view: Checkout, work: Work, cancel: threading.Event) -> Feedback:
         job, verifier = self.job, self.job.verifier
-        draft = msgspec.structs.replace(uncommittable.with_hidden(job, view), tree=view.indexed())
-        if objections := uncommittable.objections(view, draft):
-            return Feedback(findings=tuple(objections))
+        if work.objections:
+            return Feedback(findings=work.objections)
         if not (job.options.local_gates and verifier.trees.uses_room):  # the gates would run among the agent's edits
-            return feedback.of(verifier.apply_rules(view, draft.base.tree, draft.tree))
+            return feedback.of(verifier.apply_rules(view, work.base.tree, work.tree))
         with interrupt.scope(cancel):
-            verdict = verifier.preview(view, draft.base.tree, draft.tree, task=job.task.id, command=job.task.verify)
+            verdict = verifier.preview(view, work.base.tree, work.tree, task=job.task.id, command=job.task.verify)
         if verdict.holds(declared=True):
             shortfalls = criteria.certain_shortfalls(job.task, job.required, verdict)
             verdict = msgspec.structs.replace(verdict, findings=(*verdict.findings, *shortfalls))

@@ -9,15 +9,13 @@ from ralph.agents.model import Failure
 from ralph.errors import RalphError
 from ralph.journal.events import Notice, Proposed
 from ralph.run.session.calls import Call
-from ralph.run.task import briefing, live_check, uncommittable
+from ralph.run.task import briefing, live_check
 from ralph.run.task.job import Job
-from ralph.run.workspace import agent_changes
 from ralph.system import files
-from ralph.system.repo.call.agent_call import CallResult
 from ralph.system.repo.directives import disarm
 from ralph.verify import markers
 from ralph.verify.rules import secrets
-from ralph.workspace.dependencies import SetupFailed
+from ralph.workspace.model import Edits
 
 _HINTS = 10
 
@@ -97,20 +95,13 @@ class Proposal:
         checkout = job.checkout
         draft = job.workspace.take(job.draft_key) if self._prompt else job.draft
         draft = drafts.save(replace(draft, hints=(*draft.hints, *self.session.steering.take_hints())[-_HINTS:]))
-        with contextlib.suppress(SetupFailed):  # the work so far has broken a manifest, and the agent is told so
-            verifier.supplies.furnish(checkout, draft.tree)
         red = verifier.trees.standing(checkout, draft.base.tree).red
         self._prompt = briefing.prompt(job, checkout, job.task, draft, job.phase, red)
-        with agent_changes.for_work(checkout, drafts, job.draft_key, self._keep_result), live_check.offered(job):
-            yield
+        try:
+            with job.workspace.call(job.draft_key, self.session.emit, self._absorb), live_check.offered(job):
+                yield
+        finally:
+            self.keep()
 
-    def _keep_result(self, result: CallResult) -> None:
-        job, emit = self.job, self.session.emit
-        draft, result = uncommittable.sort_out(job.checkout, job.draft, result)
-        self.session.main.drafts.save(draft)
-        self.keep()
-        agent_changes.report(result, emit)
-        if result.edits:
-            self._ticked |= job.task.id in job.source.absorb(result.edits)
-        for text in job.workspace.after_call(result):
-            emit(Notice(text, "warning"))
+    def _absorb(self, edits: Edits) -> None:
+        self._ticked |= self.job.task.id in self.job.source.absorb(edits)

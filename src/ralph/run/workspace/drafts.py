@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ralph.journal.events import Finding
+from ralph.system import files
 from ralph.system.files import StateFile
 from ralph.verify.markers import Said
 
@@ -22,6 +23,7 @@ class Draft(Struct, frozen=True):
     base: Tip  # the verified commit that the work builds on
     tree: str
     in_place: bool = False  # the files of the user's checkout hold it
+    folder: str = ""  # where the project's files show it, if they do anywhere
     ignored: tuple[bytes, ...] = ()  # what git ignored before the work began
     said: Said | None = None  # the agent's last word, until it has been verified
     findings: tuple[Finding, ...] = ()  # what the last attempt was told
@@ -68,6 +70,10 @@ class Drafts:
     def in_place(self) -> Draft | None:
         return next((draft for draft in self.all() if draft.in_place), None)
 
+    def extra(self, key: str) -> Path:
+        """Name the folder for a draft's files that git ignores."""
+        return self._file.path.with_name("extra") / files.slug(key)
+
     def save(self, draft: Draft) -> Draft:
         with self._lock:
             if self._drafts.get(draft.key) != draft:
@@ -79,3 +85,4 @@ class Drafts:
         with self._lock:
             if self._drafts.pop(key, None):
                 self._file.put(self._drafts)
+        files.remove_folder(self.extra(key))

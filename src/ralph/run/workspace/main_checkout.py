@@ -1,29 +1,34 @@
 """The checkout that holds the branch. What differs there from HEAD is a draft's, Ralph's own, or the user's."""
 
 import os
+import shutil
 import threading
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from ralph.errors import RalphError
 from ralph.run.workspace import own
 from ralph.run.workspace.drafts import Draft, Drafts, Tip
+from ralph.system import files
 from ralph.system.files import StateFile
 from ralph.system.repo import obstacles, position
-from ralph.system.repo.call import moves
-from ralph.system.repo.call.agent_call import Edits
 from ralph.system.repo.checkout import Change, Checkout, Entry, Shift
+from ralph.system.repo.git import Git
 from ralph.text import listing
+from ralph.workspace.folder import Folder
+from ralph.workspace.in_place import backups
+from ralph.workspace.model import Edits
 
 _LIFTED = "Unfinished work, taken out of the tree"
 
 
 class MainCheckout:
     def __init__(self, checkout: Checkout) -> None:
-        self.checkout = checkout
-        self.git = checkout.git
+        self.home = checkout
+        self.checkout = checkout  # a folder of Ralph's stands in while the user has `home` on another branch
         self.drafts = Drafts(checkout.state / "drafts")
         self.lock = threading.RLock()
         self.tip = Tip("", "")
@@ -33,10 +38,14 @@ class MainCheckout:
         self._drafted: set[str] = set()
         self._edited: set[str] = set()
 
+    @property
+    def git(self) -> Git:
+        return self.checkout.git
+
     @cached_property
     def is_own(self) -> Callable[[str], bool]:
         """Tells whether Ralph may commit a path without an attempt."""
-        return own.test(self.checkout)
+        return own.test(self.home)
 
     def survey(self, *, pinned: bool = False) -> tuple[dict[str, Entry | None], list[Change]]:
         """Sort the changes into the draft's and all others. With `pinned`, the plan's count too."""
@@ -69,6 +78,7 @@ class MainCheckout:
     def settle(self, *, pinned: bool = False, message: str = "") -> Tip:
         """Take in what happened here while no agent ran, and commit Ralph's own files."""
         with self.lock:
+            self.follow_branch()
             work, others = self.survey(pinned=pinned)
             self.check(others)
             if not self.tip.commit:
@@ -98,20 +108,61 @@ class MainCheckout:
     def lift(self, draft: Draft) -> str:
         """Take a draft out of the files. Returns the ref that keeps it, if it holds anything."""
         checkout, ref = self.checkout, ""
-        whole = with_loose_files(checkout, draft)
+        whole = _with_loose_files(checkout, draft)
         if whole != draft.base.tree:
             checkout.foreign.add([*checkout.new_files(), *draft.ignored_paths])
             ref = checkout.rescue(whole, _LIFTED)
             checkout.shift(whole, draft.base.tree)
             self._lift_unhidden(whole, ref)
-        moves.undo(checkout.root, {os.fsdecode(new): os.fsdecode(old) for new, old in draft.moved.items()})
-        self.drafts.save(replace(draft, in_place=False, moved={}))
+        backups.move_back(checkout.root, {os.fsdecode(new): os.fsdecode(old) for new, old in draft.moved.items()})
+        self.drafts.save(replace(draft, in_place=False, folder="", moved={}))
         return ref
 
     def hold(self, edits: Edits) -> None:
         """Keep a dead run's edits to the plan until a run on that plan can look at them."""
         if edits:
             self.held.put([*(self.held.get() or []), edits])
+
+    def follow_branch(self) -> None:
+        """Keep `checkout` on the run's branch when the user, beside private workspaces, leaves it or comes back."""
+        if not (self.user_may_edit and self.branch and self.tip.commit and self.lock.acquire(blocking=False)):
+            return  # a landing that holds the lock has just looked
+        try:
+            home = self.home.git
+            is_here = files.read(home.dir / "HEAD") == os.fsencode(f"ref: refs/heads/{self.branch}\n")
+            is_here = is_here or home.branch() == self.branch
+            if self.checkout is self.home and not is_here and not position.unfinished(home):
+                self._use(self._stand_in())
+            elif self.checkout is not self.home and is_here:
+                self._use(self.home)
+        finally:
+            self.lock.release()
+
+    def locate(self, file: Path) -> Path:
+        """Give the place where a file of the project is, on the run's branch."""
+        if not file.is_relative_to(self.home.root):
+            return file
+        return self.checkout.root / file.relative_to(self.home.root)
+
+    def _use(self, checkout: Checkout) -> None:
+        checkout.reset(self.tip.commit)
+        self.checkout = checkout
+
+    def _stand_in(self) -> Checkout:
+        """Check the run's branch out in a folder that git has no entry for, so that the user can switch back to it."""
+        folder = Folder(self.home.state / "stand-in", self.home)
+        folder.discard()
+        folder.show(self.tip.tree, self.tip.commit)
+        checkout = folder.checkout
+        checkout.git("symbolic-ref", "HEAD", f"refs/heads/{self.branch}")
+        shutil.copy2(checkout.index, checkout.git.dir / "index")
+        checkout.pinned = self.home.pinned
+        for path in checkout.pinned:
+            link, untracked = checkout.root / path, self.home.root / path
+            if untracked.exists() and not link.exists():
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(untracked)
+        return checkout
 
     def _follow_head(self) -> bool:
         """Start the snapshots from HEAD if it has moved, and tell whether it had."""
@@ -145,6 +196,11 @@ class MainCheckout:
                 "Verified work is ready, but a merge, rebase or cherry-pick is under way in your checkout.",
                 "Finish or abort it, and start again. The work is kept.",
             )
+        if self.checkout is not self.home and f"refs/heads/{self.branch}" in position.look(self.home.git).in_use:
+            raise RalphError(
+                f"Verified work is ready, but the branch {self.branch} is now checked out in another worktree.",
+                "Switch this checkout back to it, and start again. The work is kept.",
+            )
         changes = [each for each in changes if each.path not in self.checkout.pinned]
         clashes = self._edited.intersection(each.path for each in changes)
         clashes.update(obstacles.in_files(self.checkout, changes).values())
@@ -163,7 +219,7 @@ class MainCheckout:
             checkout.shift(checkout.indexed(), before)
 
 
-def with_loose_files(checkout: Checkout, draft: Draft) -> str:
+def _with_loose_files(checkout: Checkout, draft: Draft) -> str:
     """Make the tree of a draft together with its files that git does not track, and follow those from now on."""
     before = checkout.indexed()
     checkout.track([path for path in (*draft.hidden, *draft.untracked_paths) if (checkout.root / path).is_file()])

@@ -1,12 +1,12 @@
-"""Noticing changes to the user's checkout while the agents work in worktrees. One of them may have gone astray."""
+"""Noticing changes to the user's checkout while the agents work elsewhere. One of them may have gone astray."""
 
 import os
 
 from msgspec import Struct
 
-from ralph.run.workspace.main_checkout import MainCheckout
 from ralph.system import files
 from ralph.system.repo import caches
+from ralph.system.repo.checkout import Checkout
 from ralph.text import listing
 
 
@@ -17,20 +17,17 @@ class _State(Struct, frozen=True):
 
 
 class OutsideChanges:
-    def __init__(self, main: MainCheckout, state: _State) -> None:
-        self._main = main
-        self._state = state
+    """Watches the user's checkout, from the time that it is made."""
 
-    @classmethod
-    def from_now(cls, main: MainCheckout) -> "OutsideChanges":
-        return cls(main, _look(main))
+    def __init__(self, checkout: Checkout) -> None:
+        self._checkout = checkout
+        self._state = _look(checkout)
 
     def take_news(self) -> list[str]:
         """Say what has changed since the last time."""
-        with self._main.lock:
-            before, now = self._state, _look(self._main)
-            self._state = now
-        root = self._main.checkout.root
+        before, now = self._state, _look(self._checkout)
+        self._state = now
+        root = self._checkout.root
         changed = {path for path, _ in before.uncommitted.items() ^ now.uncommitted.items()}
         changed |= {path for path in before.ignored - now.ignored if not os.path.lexists(root / path)}
         names = [os.fsencode(path).decode(errors="replace") for path in sorted(changed)]
@@ -39,21 +36,21 @@ class OutsideChanges:
         if not names:
             return []
         return [
-            f"{listing(names)} changed in your checkout while the agent had a worktree. If that was not you, the "
-            "agent left its worktree, and Ralph has verified none of it."
+            f"{listing(names)} changed in your checkout while the agent worked. If that was not you, the "
+            "agent left its workspace, and Ralph has verified none of it."
         ]
 
 
-def _look(main: MainCheckout) -> _State:
+def _look(checkout: Checkout) -> _State:
     options = "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching"
     uncommitted, ignored = {}, set()
-    for line in main.git.fields("status", *options):
+    for line in checkout.git.fields("status", *options):
         path = line[3:]
-        if path in main.checkout.pinned or caches.is_cache(path):
+        if path in checkout.pinned or caches.is_cache(path):
             continue
         if line.startswith("!!"):
             ignored.add(path)
         else:
-            uncommitted[path] = files.stamp(main.checkout.root / path)
-    reflog = (files.read(main.git.dir / "logs" / "HEAD") or b"").splitlines()
+            uncommitted[path] = files.stamp(checkout.root / path)
+    reflog = (files.read(checkout.git.dir / "logs" / "HEAD") or b"").splitlines()
     return _State(uncommitted, ignored, moves=sum(b"\tralph: " not in line for line in reflog))

@@ -1,152 +1,154 @@
-"""Where an agent works: in the user's checkout, or in a worktree of its own."""
+"""What a run needs of the place where an agent works, be it a private folder or the user's checkout."""
 
 import contextlib
 import os
-from collections.abc import Iterator
-from functools import partial
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph.run.workspace.drafts import Draft, Tip
-from ralph.run.workspace.main_checkout import MainCheckout, with_loose_files, would_overwrite
-from ralph.run.workspace.outside_changes import OutsideChanges
-from ralph.system import interrupt
-from ralph.system.repo import merging, obstacles, worktrees
-from ralph.system.repo.call.agent_call import AgentCall, CallResult
+from ralph.journal.events import Concern, Emit, Finding, Notice
+from ralph.run.workspace import uncommittable
+from ralph.run.workspace.drafts import Draft, Drafts, Tip
+from ralph.run.workspace.main_checkout import MainCheckout
+from ralph.system.repo import merging
 from ralph.system.repo.checkout import Checkout
-from ralph.system.repo.git import Git
+from ralph.text import listing
+from ralph.verify.rules import hidden
+from ralph.workspace import adoption
+from ralph.workspace.dependencies import SetupFailed
+from ralph.workspace.in_place import backups
+from ralph.workspace.local_files import Files
+from ralph.workspace.model import CallResult, Edits
+from ralph.workspace.supplies import Supplies
+
+Absorb = Callable[[Edits], object]  # takes in an agent's edits to the plan
 
 
-class Workspace:
-    """The user's checkout. It holds one draft, which stays in the files between attempts and between runs."""
+class Work(Struct, frozen=True):
+    """A draft, ready to be verified. The tree is in the project's repository, and nothing here needs the folder."""
 
-    in_place = True
+    base: Tip
+    tree: str
+    extra: Files  # ignored files that only the agent had, or had otherwise
+    objections: tuple[Finding, ...]  # what the work needs and a commit cannot hold
+    concerns: tuple[Concern, ...]
 
-    def __init__(self, main: MainCheckout, checkout: Checkout, number: int = 0) -> None:
+
+class Workspace(ABC):
+    """A folder in which agents work on one draft at a time."""
+
+    in_place: bool
+
+    def __init__(self, main: MainCheckout, checkout: Checkout, supplies: Supplies, number: int = 0) -> None:
         self.main = main
         self.checkout = checkout
+        self.supplies = supplies
         self.number = number
-        self.last = ""  # the draft that was here before
+        self.last = ""  # the key of the draft that was here last
 
-    def take(self, key: str) -> Draft:
-        """Put the work on a task into the files, on top of the branch as it is now."""
-        tip = self._make_room(key)
-        draft = self.main.drafts.get(key) or Draft(key, tip, tip.tree)
-        if draft.in_place:
-            self.checkout.foreign.add(draft.ignored_paths)
-            return draft
-        if draft.base != tip:
-            merged = merging.replay(self.main.git, draft.base.commit, draft.tree, tip.tree)
-            conflicts = tuple(dict.fromkeys(draft.conflicts + merged.conflicts))
-            said = None if merged.conflicts else draft.said
-            draft = replace(draft, base=tip, tree=merged.tree, conflicts=conflicts, said=said)
-        if self.in_place or self.last != key:
-            # An attempt that rewrites .gitignore must not bring the user's ignored files into a commit.
-            ignored = self.checkout.ignored()
-            self.checkout.foreign.add(ignored)
-            draft = replace(draft, ignored=tuple(map(os.fsencode, ignored)))
-        self._check_has_room(tip, draft)
-        self.last = key
-        self.main.drafts.save(replace(draft, in_place=self.in_place))
-        self.show(tip, draft.tree)
-        return self.main.drafts[key]
+    @abstractmethod
+    def take(self, key: str, onto: Tip | None = None) -> Draft:
+        """Put the work on a task into the files, on top of `onto` or else of the branch as it is now."""
 
+    @abstractmethod
     def show(self, tip: Tip, tree: str) -> None:
         """Put a tree into the files, with HEAD at `tip`."""
-        self.checkout.shift(self.checkout.indexed(), tree)
 
-    def after_call(self, result: CallResult) -> list[str]:
-        """Take in what happened around an agent's call, and return what the user should be told of it."""
-        if result.pulled:
-            self.main.settle()
-        return []
+    @abstractmethod
+    def call(self, key: str, emit: Emit, absorb: Absorb) -> contextlib.AbstractContextManager[None]:
+        """Surround an agent's call. However it ends, its changes become the draft."""
 
+    @abstractmethod
     def discard(self, key: str) -> str:
-        """Forget the work on a task. Returns the ref that keeps it."""
-        draft, ref = self.main.drafts.get(key), ""
-        if draft and draft.in_place:
-            self.main.settle()
-            ref = self.main.lift(self.main.drafts[key])
-        elif draft:
-            whole = draft.tree if self.in_place else with_loose_files(self.checkout, draft)
-            if whole != draft.base.tree:
-                ref = self.checkout.rescue(whole, "Unfinished work")
-        self.main.drafts.drop(key)
-        return ref
+        """Forget the work on a task. Returns the ref that keeps it, if there was any."""
 
-    def _make_room(self, key: str) -> Tip:
-        tip = self.main.settle()
-        other = self.main.drafts.in_place()
-        if other and other.key != key and (ref := self.main.lift(other)):
-            self.checkout.warn_later(f"Unfinished work on another task was taken out of the checkout, into {ref}.")
-        return tip
+    def set_up(self, tree: str) -> None:
+        """Give the folder, whose files are at `tree`, its dependencies and the user's files. Raises `SetupFailed`."""
+        self.supplies.furnish(self.checkout, tree)
 
-    def _check_has_room(self, tip: Tip, draft: Draft) -> None:
-        """The user may have made files since the draft was last here."""
-        if in_the_way := obstacles.in_files(self.checkout, self.checkout.changes(tip.tree, draft.tree)):
-            raise would_overwrite("Unfinished work is to be put back into the checkout", in_the_way.values())
+    def freeze(self, key: str) -> Work:
+        """Give the work on a task, which this folder holds. After that the folder may move on."""
+        draft = self.main.drafts.save(self._with_hidden(self.checkout, self.main.drafts[key]))
+        return self._work(self.checkout, draft, self._keep_extra(key))
 
+    def look(self, key: str, scratch: Path) -> tuple[Checkout, Work]:
+        """Give the work as it stands during a call, and a view of the folder whose snapshots leave no trace."""
+        view = self._view(scratch)
+        draft = replace(self._with_hidden(view, self.main.drafts[key]), tree=view.indexed())
+        return view, self._work(view, draft, self.supplies.local().differing(view))
 
-class Worktree(Workspace):
-    """Nothing lives only here: the files are set from a draft before each use."""
+    @abstractmethod
+    def _view(self, scratch: Path) -> Checkout:
+        """Give a view of the folder whose snapshot is the tree that the call would end with now."""
 
-    in_place = False
+    def _keep_extra(self, key: str) -> Files:
+        return self.supplies.local().differing(self.checkout)
 
-    def __init__(self, main: MainCheckout, checkout: Checkout, number: int, outside: OutsideChanges) -> None:
-        super().__init__(main, checkout, number)
-        self._outside = outside
-        self._head = ""
+    def _work(self, checkout: Checkout, draft: Draft, extra: Files) -> Work:
+        objections = tuple(uncommittable.objections(checkout, draft))
+        return Work(draft.base, draft.tree, extra, objections, tuple(uncommittable.concerns(checkout, draft)))
 
-    def after_call(self, result: CallResult) -> list[str]:
-        return self._outside.take_news()
+    def _with_hidden(self, checkout: Checkout, draft: Draft) -> Draft:
+        allowed = self.supplies.config.rules.allow_ignored
+        found = hidden.sources(checkout, draft.ignored_paths, allowed)
+        return replace(draft, hidden=tuple(map(adoption.shown, found)))
 
-    def show(self, tip: Tip, tree: str) -> None:
-        if tip.commit != self._head:
-            self.checkout.git("update-ref", "--no-deref", "HEAD", tip.commit)
-            self.checkout.git("read-tree", "--reset", tip.commit)
-            self._head = tip.commit
-        self.checkout.shift(self.checkout.snapshot(adopt=False), tree)
+    def _on_top(self, key: str, tip: Tip) -> Draft:
+        """Give the draft of a task, which is replayed on `tip` if it builds on anything else."""
+        draft = self.main.drafts.get(key) or Draft(key, tip, tip.tree)
+        if draft.base == tip:
+            return draft
+        merged = merging.replay(self.main.git, draft.base.commit, draft.tree, tip.tree)
+        conflicts = tuple(dict.fromkeys(draft.conflicts + merged.conflicts))
+        said = None if merged.conflicts else draft.said
+        return replace(draft, base=tip, tree=merged.tree, conflicts=conflicts, said=said)
 
-    def _make_room(self, key: str) -> Tip:
-        return self.main.tip
-
-    def _check_has_room(self, tip: Tip, draft: Draft) -> None:
-        """Nothing here is the user's."""
+    def _set_up_if_possible(self, tree: str) -> None:
+        with contextlib.suppress(SetupFailed):  # the work so far has broken a manifest, and the agent is told so
+            self.set_up(tree)
 
 
-@contextlib.contextmanager
-def isolated(main: MainCheckout, count: int) -> Iterator[list[Workspace]]:
-    """Make worktrees that are gone afterwards. One whose call was cut off stays, for `leftovers`."""
-    outside = OutsideChanges.from_now(main)
-
-    def make(number: int) -> Workspace:
-        git = worktrees.add(main.git, _folder(main.git) / str(number + 1), main.tip.commit)
-        checkout = Checkout(git, git.root / main.checkout.relative("."))
-        checkout.pinned = main.checkout.pinned
-        checkout.reset(main.tip.commit)
-        return Worktree(main, checkout, number, outside)
-
-    try:
-        with interrupt.pool(count) as pool:
-            made = [interrupt.submit(pool, partial(make, number)) for number in range(count)]
-            opened = [future.result() for future in made]
-        yield opened
-    finally:
-        for path, checkout in leftovers(main):
-            if not (checkout and AgentCall(checkout).is_unsettled):
-                worktrees.remove(main.git, path)
+def extend(drafts: Drafts, key: str, result: CallResult) -> Draft | None:
+    """Make the files of a call its draft, if there still is one."""
+    draft = drafts.get(key)
+    if draft is None:
+        return None
+    extended = replace(
+        draft,
+        tree=result.tree,
+        conflicts=tuple(dict.fromkeys((*draft.conflicts, *result.unmerged))),
+        untracked=tuple(result.untracked),
+        moved=draft.moved | result.moved if draft.in_place else {},
+    )
+    return drafts.save(extended)
 
 
-def leftovers(main: MainCheckout) -> Iterator[tuple[Path, Checkout | None]]:
-    """List this checkout's worktrees. One that was never finished has no checkout."""
-    for path in sorted(_folder(main.git).glob("*")):
-        directory = worktrees.git_directory(main.git, path)
-        if directory and (directory / "ralph" / "index").exists():
-            yield path, Checkout(Git(path, directory, main.git.common))
-        else:
-            yield path, None
+def keep_cut_off(checkout: Checkout, draft: Draft, emit: Emit) -> None:
+    """Put the draft of a run that died under a ref, unless that run came so far."""
+    kept = checkout.git("for-each-ref", "--format=%(tree)", "refs/ralph/attempts", "refs/ralph/kept").split()
+    if not draft.is_empty and draft.tree not in kept:
+        ref = checkout.rescue(draft.tree, "An attempt that was cut off")
+        emit(Notice(f"The attempt that was cut off is kept in {ref}."))
 
 
-def _folder(git: Git) -> Path:
-    return worktrees.folder_for(git) / "jobs"
+def report(result: CallResult, emit: Emit) -> None:
+    """Tell the user what happened to their files and refs during a call."""
+    for text in result.notices:
+        emit(Notice(text))
+    put_back = backups.PutBack(restored=result.restored, changed=result.overwritten)
+    warnings = [*backups.warnings(put_back, "the agent's call"), *result.warnings]
+    if result.hooks:
+        warnings.append(f"The agent changed {listing(result.hooks)}; Ralph put that back.")
+    if result.orphans:
+        refs = ", ".join(result.orphans)
+        warnings.append(f"Branches or stashes were dropped during the agent's call. They are kept in {refs}.")
+    for text in warnings:
+        emit(Notice(text, "warning"))
+
+
+def encoded(paths: list[str]) -> tuple[bytes, ...]:
+    """Encode paths for a draft, since a file name need not be valid UTF-8."""
+    return tuple(map(os.fsencode, paths))

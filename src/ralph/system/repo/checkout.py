@@ -63,7 +63,7 @@ class Checkout:
     @property
     def is_user_repo(self) -> bool:
         """Whether the repository is the user's, and not a shadow."""
-        return self.git.dir.parent.name != _SHADOWS
+        return self.git.common.parent.name != _SHADOWS
 
     @property
     def masked(self) -> frozenset[str]:
@@ -85,6 +85,14 @@ class Checkout:
     def reset(self, commit: str | None) -> None:
         """Start the snapshots again from a commit."""
         self._index.reset(commit)
+
+    def force(self, tree: str) -> None:
+        """Make the tracked files exactly those of a tree. Edits are lost, so this is for Ralph's own folders."""
+        self._index.force(tree)
+
+    def list_files(self, *options: str) -> list[str]:
+        """Ask `git ls-files` about the last snapshot."""
+        return self._index.ls_files(*options)
 
     def untracked(self) -> list[str]:
         """List the files that the last snapshot lacks and git does not ignore, foreign or not. Caches are left out.

@@ -96,6 +96,13 @@ class PrivateIndex:
             self._tree = makes
             self.masked -= entries.keys()
 
+    def force(self, tree: str) -> None:
+        """Make the index and the files those of a tree, whatever has been done to them."""
+        self.path.parent.mkdir(exist_ok=True)
+        self.unlock()
+        self._write("read-tree", "--reset", "-u", "--no-sparse-checkout", tree)
+        self._tree = tree
+
     def check_out(self, paths: list[str]) -> None:
         if paths:
             self.git("checkout-index", "--force", "--index", "-z", "--stdin", stdin=joined(paths), env=self.env)

@@ -126,6 +126,11 @@ def _unreachable(git: Git, commits: list[str], base: str, branch: str) -> list[s
     if not candidates:
         return []
     listed = git("rev-list", "--parents", "--ignore-missing", *sorted(candidates), *held_by_branches(base, branch))
+    return tips_among(listed)
+
+
+def tips_among(listed: str) -> list[str]:
+    """Pick from the output of `git rev-list --parents` the commits that are no other's parent."""
     rows = [line.split() for line in listed.splitlines()]
     parents = {parent for row in rows for parent in row[1:]}
     return [row[0] for row in rows if row[0] not in parents]
@@ -133,26 +138,32 @@ def _unreachable(git: Git, commits: list[str], base: str, branch: str) -> list[s
 
 def restore(git: Git, before: Position, events: Events) -> list[str]:
     """Put back the index, HEAD and the run's branch. Returns the files of a merge that was left in conflict."""
-    unmerged = _restore_index(git)
+    conflicts = _restore_index(git)
     was_pulled = events.base != before.commit
     if was_pulled and not git.ask("read-tree", "-m", "-i", before.commit, events.base)[0]:
         git("read-tree", "--reset", events.base)
     for name in set(events.now.unfinished) - set(before.unfinished):
         files.remove(git.dir / name)
     _restore_head(git, before.branch, events)
-    return unmerged
+    return conflicts
 
 
 def _restore_index(git: Git) -> list[str]:
     locks.wait(git.dir / "index.lock", git.root)
     if not index_changed(git):
         return []
-    entries = git.ask("ls-files", "-z", "--unmerged")[1].split("\0")[:-1]
+    conflicts = unmerged(git)
     if saved_index(git).exists():
         shutil.copy2(saved_index(git), git.dir / "index.lock")
         (git.dir / "index.lock").replace(git.dir / "index")
     else:
         (git.dir / "index").unlink()
+    return conflicts
+
+
+def unmerged(git: Git) -> list[str]:
+    """List the files of a merge that was left in conflict."""
+    entries = git.ask("ls-files", "-z", "--unmerged")[1].split("\0")[:-1]
     return sorted({entry.partition("\t")[2] for entry in entries})
 
 

@@ -70,6 +70,15 @@ def untracked(outer: Git, tree: str) -> list[str]:
     return found
 
 
+def modified(outer: Git, tree: str) -> list[str]:
+    """List the tracked files in the submodules that have changed or are gone."""
+    found = []
+    for submodule, inner in _checked_out(outer, tree):
+        changed = [*inner.fields("ls-files", "-z", "--modified"), *modified(inner, submodule.commit)]
+        found += [f"{submodule.path}/{path}" for path in changed]
+    return found
+
+
 def move(outer: Git, old: Submodule | None, new: Submodule) -> None:
     """Change a submodule's files from one pin to another. One that the user has not checked out stays empty."""
     folder = outer.root / new.path
@@ -107,6 +116,14 @@ def snapshot_parent(inner: Git, commit: str) -> str | None:
     shown = inner.ask("log", "-1", "--no-show-signature", "--format=%P %s", commit)[1]
     parent, _, subject = shown.partition(" ")
     return parent if subject == _MESSAGE else None
+
+
+def uncommit_snapshots(outer: Git, tree: str) -> None:
+    """Turn the snapshot commits that are checked out in submodules back into uncommitted edits."""
+    for submodule, inner in _checked_out(outer, tree):
+        uncommit_snapshots(inner, submodule.commit)
+        if head := snapshot_parent(inner, submodule.commit):
+            inner("reset", "--quiet", head)
 
 
 def is_published(inner: Git, commit: str) -> bool:

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from ralph.system.repo.trees import SUBMODULE
 
 _ORIGIN = "ralph-origin"  # in the git directory of a copy: where the original is
 _NOT_COPIED = {"objects", "modules", "worktrees", "lfs", "logs", "index", "ralph", _ORIGIN}
+_NO_PUSH = b'\n[url "no-push-from-a-workspace:"]\n\tpushInsteadOf =\n'  # an empty prefix matches every address
 
 
 class Submodule(Struct, frozen=True):
@@ -98,11 +100,12 @@ def attach(outer: Git, origin: Git, submodule: Submodule) -> Git | None:
     return inner
 
 
-def fetch(target: Git, source: Git, commit: str) -> None:
+def fetch(target: Git, source: Git, commit: str, ref: str = "") -> None:
     """Bring a commit from one repository on this machine into another, under a ref."""
     options = "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--update-shallow"
     allowed = "-c", "protocol.file.allow=always", "-c", "protocol.version=2"
-    target(*allowed, "fetch", *options, "--", str(source.dir), f"+{commit}:refs/ralph/kept/{commit[:12]}")
+    ref = ref or f"refs/ralph/kept/{commit[:12]}"
+    target(*allowed, "fetch", *options, "--", str(source.dir), f"+{commit}:{ref}")
 
 
 def declared(git: Git, source: str = "--file=.gitmodules") -> dict[str, str]:
@@ -162,8 +165,8 @@ def _copy(source: Git, directory: Path) -> None:
     shutil.copytree(source.common, draft, symlinks=True, ignore=not_copied)
     files.write(draft / "objects" / "info" / "alternates", os.fsencode(source.common / "objects") + b"\n")
     files.write(draft / _ORIGIN, b"\0".join(map(os.fsencode, (source.root, source.dir, source.common))))
-    if (source.common / "lfs").is_dir():
-        (draft / "lfs").symlink_to(source.common / "lfs")
+    settings = re.sub(rb"(?im)^\s*pushurl\s*=.*", b"", files.read(draft / "config") or b"")
+    files.write(draft / "config", settings + _NO_PUSH)
     files.remove_folder(directory)
     draft.rename(directory)
 

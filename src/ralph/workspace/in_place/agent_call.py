@@ -16,14 +16,13 @@ from ralph.errors import RalphError
 from ralph.system import files
 from ralph.system.files import StateFile
 from ralph.system.repo import caches, position, trees
-from ralph.system.repo.call import backups, history, moves, permissions, private_refs, staging
 from ralph.system.repo.checkout import Checkout
-from ralph.system.repo.git import Git, PermissionDenied
+from ralph.system.repo.git import Git
 from ralph.system.repo.hook_files import HookFiles
 from ralph.system.repo.position import Position
-from ralph.text import listing
-
-Edits = dict[str, tuple[bytes | None, bytes | None]]  # pinned files, before and after
+from ralph.workspace import adoption
+from ralph.workspace.in_place import backups, history, private_refs
+from ralph.workspace.model import CallResult
 
 _CLOCK_SLACK = 0.02  # the clock of file times lags a little
 
@@ -47,35 +46,12 @@ class CallStart(Struct, frozen=True):
     warnings: list[str] = []
 
 
-class CallResult(Struct, frozen=True):
-    """A checkout as an agent left it."""
-
-    purpose: str
-    tree: str
-    edits: Edits = {}  # they were put back
-    restored: list[str] = []  # the user's files that the agent had removed
-    overwritten: dict[str, str] = {}  # the untracked ones that it changed, with the place of the old version
-    orphans: list[str] = []  # refs that keep the branches and stashes that were deleted or rewritten
-    unmerged: list[str] = []
-    hooks: list[str] = []  # that were put back
-    untracked: list[bytes] = []  # files that the attempt has stopped tracking
-    moved: dict[bytes, bytes] = {}  # the user's files, from where the agent has put them to where they were
-    pulled: list[bytes] = []  # files that a pull changed
-    notices: list[str] = []
-    warnings: list[str] = []
-
-
 class AgentCall:
     def __init__(self, checkout: Checkout) -> None:
         self.checkout = checkout
         self.git = checkout.git if checkout.is_user_repo else checkout.host  # the repository that the agent sees
         self.result = StateFile(checkout.state / "returned", CallResult)  # until the caller has dealt with it
         self._start = StateFile(checkout.state / "loan", CallStart)
-
-    @property
-    def is_unsettled(self) -> bool:
-        """Whether a call has begun whose result nobody has dealt with."""
-        return self._start.path.exists() or self.result.path.exists()
 
     def begin(self, purpose: str, untracked: Sequence[str] = ()) -> None:
         """Save what the agent must not destroy. `untracked` is what earlier attempts have stopped tracking."""
@@ -168,43 +144,36 @@ class AgentCall:
         """This goes by the agent's index and the files that are gone, so it comes before either is put back."""
         checkout = self.checkout
         saved = _decoded([*start.protected, *start.ignored])
-        moved = moves.find(checkout, backups.gone(checkout, saved))
+        moved = adoption.find_moved(
+            checkout, {path: backups.find(checkout, path) for path in adoption.gone(checkout, saved)}
+        )
         checkout.foreign.add(moved)
         known = set(saved)
         exposed = [path for path in _no_longer_ignored(checkout, saved) if path not in known]
         checkout.track([path for path in exposed if not self._is_the_users(path, start)])
         staged = self._staged(start)
-        if not moved and staged == staging.Staged():
+        if not moved and staged == adoption.Staged():
             return start
-        earlier = set(_decoded(start.untracked))
-        checkout.foreign.release(earlier.difference(staged.untracked))
         refused = [path for path in staged.added if path in known or self._is_the_users(path, start)]
-        checkout.track(sorted(set(staged.added) - set(refused) - checkout.pinned))
-        untracked = sorted(set(staged.untracked) - checkout.pinned - checkout.masked)
-        checkout.assume(dict.fromkeys(untracked))
-        checkout.foreign.add(untracked)
-        warnings = []
-        if moved:
-            warnings.append(f"The agent moved files of yours to {_names(moved)}. They stay out of the commit.")
-        if refused:
-            warnings.append(f"The agent added your ignored {_names(refused)} to git. That stays out of the commit.")
+        refused = [path for path in refused if os.fsencode(path) not in start.untracked]
+        untracked = adoption.follow(checkout, staged, _decoded(start.untracked), refused)
         start = replace(
             start,
             foreign=_encoded(checkout.foreign),
             untracked=_encoded(untracked),
             moved={os.fsencode(new): os.fsencode(old) for new, old in moved.items()},
             is_staging_read=True,
-            warnings=warnings,
+            warnings=adoption.warnings(moved=moved, refused=refused),
         )
         self._start.put(start)
         return start
 
-    def _staged(self, start: CallStart) -> staging.Staged:
+    def _staged(self, start: CallStart) -> adoption.Staged:
         git, before = self.checkout.git, start.position
         if not (before and self.checkout.is_user_repo and position.index_changed(git)):
-            return staging.Staged(untracked=_decoded(start.untracked))
+            return adoption.Staged(untracked=_decoded(start.untracked))
         head = private_refs.last_head(git) if start.has_private_refs else "HEAD"
-        return staging.read(git, _decoded(start.untracked), is_rewound=not git.contains(head, before.commit))
+        return adoption.read_staged(git, _decoded(start.untracked), is_rewound=not git.contains(head, before.commit))
 
     def _is_the_users(self, path: str, start: CallStart) -> bool:
         """Of a folder that is too large to list, only the time tells which files are the agent's."""
@@ -226,7 +195,7 @@ class AgentCall:
         return replace(
             result,
             orphans=orphans,
-            unmerged=[_shown(path) for path in unmerged],
+            unmerged=[adoption.shown(path) for path in unmerged],
             pulled=_encoded(each.path for each in pulled),
             notices=result.notices + notices,
             warnings=result.warnings + warnings,
@@ -247,27 +216,21 @@ class AgentCall:
         ignored = set(saved.ignored)
         changed_ignored = {path: copy for path, copy in put_back.changed.items() if path in ignored}
         warnings = backups.warnings(backups.PutBack(changed=changed_ignored, lost=put_back.lost), "the agent's call")
-        tree, unreadable = self._snapshot()
-        if unreadable:
-            warnings.append(f"{_names(unreadable)} cannot be read by this user, and stays out of the commit.")
+        tree, unreadable = adoption.snapshot(checkout)
+        warnings += adoption.warnings(unreadable=unreadable)
         return replace(
             result,
             tree=tree,
             edits=edits,
-            restored=[_shown(path) for path in put_back.restored],
-            overwritten={_shown(path): _shown(copy) for path, copy in put_back.changed.items() if path not in ignored},
+            restored=[adoption.shown(path) for path in put_back.restored],
+            overwritten={
+                adoption.shown(path): adoption.shown(copy)
+                for path, copy in put_back.changed.items()
+                if path not in ignored
+            },
             hooks=checkout.restore_hooks(),
             warnings=result.warnings + warnings,
         )
-
-    def _snapshot(self) -> tuple[str, list[str]]:
-        """Make the tree, and list the new files that it lacks because they cannot be read."""
-        try:
-            return self.checkout.snapshot(), []
-        except PermissionDenied:
-            unreadable = permissions.allow_reading(self.checkout)
-            self.checkout.foreign.add(unreadable)
-            return self.checkout.snapshot(), unreadable
 
 
 def _no_longer_ignored(checkout: Checkout, saved: Sequence[str]) -> list[str]:
@@ -291,11 +254,3 @@ def _encoded(paths: Iterable[str]) -> list[bytes]:
 
 def _decoded(paths: Iterable[bytes]) -> list[str]:
     return [os.fsdecode(path) for path in paths]
-
-
-def _names(paths: Iterable[str]) -> str:
-    return listing(map(_shown, sorted(set(paths))))
-
-
-def _shown(path: str) -> str:
-    return os.fsencode(path).decode(errors="replace")

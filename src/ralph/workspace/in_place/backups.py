@@ -8,7 +8,7 @@ import filecmp
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
@@ -17,8 +17,8 @@ from msgspec import Struct
 from ralph.system import files
 from ralph.system.repo import caches
 from ralph.system.repo.checkout import Checkout
-from ralph.system.repo.foreign import behind_links
 from ralph.text import listing
+from ralph.workspace.adoption import gone
 
 FILE_LIMIT = 20 * 2**20
 IGNORED_FILE_LIMIT = 2**20
@@ -100,10 +100,16 @@ def find(checkout: Checkout, path: str) -> Path | None:
     return next((each for each in (_copies(checkout) / path, _links(checkout) / path) if files.stamp(each)), None)
 
 
-def gone(checkout: Checkout, paths: list[str]) -> list[str]:
-    """Pick the paths that are no longer there, or only through a link that stands where their folder was."""
-    linked = behind_links(checkout.root, paths)
-    return [path for path in paths if path in linked or not os.path.lexists(checkout.root / path)]
+def move_back(root: Path, moved: Mapping[str, str]) -> None:
+    """Move files back. One whose original was put back meanwhile is deleted, if it is no different."""
+    for new, old in moved.items():
+        file, original = root / new, root / old
+        with contextlib.suppress(OSError):  # then it stays where the user was told that it is
+            if not os.path.lexists(original):
+                os.renames(file, original)
+            elif not file.samefile(original) and filecmp.cmp(file, original, shallow=False):
+                file.unlink()
+                os.removedirs(file.parent)
 
 
 def put_back(checkout: Checkout, saved: Saved) -> PutBack:
@@ -169,7 +175,7 @@ def _drop_all_but(checkout: Checkout, paths: set[str]) -> None:
 
 
 def _restore(checkout: Checkout, backup: Path, target: Path) -> bool:
-    """It fails where a file now stands in place of a folder."""
+    """Restore a backup. Returns False if a file now stands in place of one of its folders."""
     if backup.is_relative_to(_links(checkout)):
         return _link(backup, target)
     try:
@@ -214,7 +220,7 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def _link(source: Path, target: Path) -> bool:
-    """It fails across file systems, and on some that have no hard links."""
+    """Make a hard link. Returns False across file systems, and on those that have none."""
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         os.link(source, target, follow_symlinks=False)

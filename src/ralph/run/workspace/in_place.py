@@ -1,0 +1,210 @@
+"""Working in the user's checkout: what becomes of the changes that are made there during an agent's call."""
+
+import contextlib
+import os
+import re
+import shutil
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ralph.journal.events import Emit, Notice
+from ralph.run.workspace.drafts import Draft, Tip
+from ralph.run.workspace.main_checkout import MainCheckout, would_overwrite
+from ralph.run.workspace.workspaces import Absorb, Workspace, encoded, extend, keep_cut_off, report
+from ralph.system import files
+from ralph.system.repo import obstacles, rewrites, worktrees
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.git import Git
+from ralph.text import listing
+from ralph.verify.rules import paths
+from ralph.workspace.in_place import backups, recovery
+from ralph.workspace.in_place.agent_call import AgentCall
+from ralph.workspace.model import CallResult, Edits
+from ralph.workspace.supplies import Supplies
+
+_WORK, _READ = "work:", "read:"
+_REPORT = re.compile(r"(?i).*(?:report|result|coverage|junit|output)[^/]*|.*\.(?:log|out|xml|html|info|lcov|prof)")
+
+
+class InPlace(Workspace):
+    """The user's checkout. It holds one draft, which stays in the files between attempts and between runs."""
+
+    in_place = True
+
+    def __init__(self, main: MainCheckout, supplies: Supplies) -> None:
+        super().__init__(main, main.checkout, supplies)
+
+    def take(self, key: str, onto: Tip | None = None) -> Draft:
+        main, checkout = self.main, self.checkout
+        tip = main.settle()
+        other = main.drafts.in_place()
+        if other and other.key != key and (ref := main.lift(other)):
+            checkout.warn_later(f"Unfinished work on another task was taken out of the checkout, into {ref}.")
+        draft = self._on_top(key, tip)
+        if not draft.is_empty and not draft.in_place:  # the user may have made files since it was last here
+            in_the_way = obstacles.in_files(checkout, checkout.changes(tip.tree, draft.tree))
+            if in_the_way:
+                raise would_overwrite("Unfinished work is to be put back into the checkout", in_the_way.values())
+        if not draft.in_place:
+            draft = replace(draft, in_place=True, ignored=encoded(checkout.ignored()), folder=str(checkout.folder))
+            main.drafts.save(draft)
+            self.show(tip, draft.tree)
+        # An attempt that rewrites .gitignore must not bring the user's ignored files into a commit.
+        checkout.foreign.add(draft.ignored_paths)
+        self._set_up_if_possible(draft.tree)
+        self.last = key
+        return draft
+
+    def show(self, tip: Tip, tree: str) -> None:
+        self.checkout.shift(self.checkout.indexed(), tree)
+
+    @contextlib.contextmanager
+    def call(self, key: str, emit: Emit, absorb: Absorb) -> Iterator[None]:
+        call, drafts = AgentCall(self.checkout), self.main.drafts
+        call.begin(_WORK + key, drafts[key].untracked_paths)
+        try:
+            yield
+        finally:
+            if result := call.end():
+                extend(drafts, key, result)
+                draft, result = _sort_out(self.checkout, drafts[key], result)
+                drafts.save(draft)
+                report(result, emit)
+                if result.edits:
+                    absorb(result.edits)
+                if result.pulled:
+                    self.main.settle()
+                call.result.clear()
+
+    def discard(self, key: str) -> str:
+        main, ref = self.main, ""
+        if draft := main.drafts.get(key):
+            main.drafts.save(self._with_hidden(self.checkout, draft))  # or they would pass for the user's
+            main.settle()
+            ref = main.lift(main.drafts[key])
+        main.drafts.drop(key)
+        return ref
+
+    def _view(self, scratch: Path) -> Checkout:
+        return AgentCall(self.checkout).look(scratch)
+
+
+class Guard:
+    """Surrounds calls that may change nothing, and undoes what they do change. Calls that overlap count as one."""
+
+    def __init__(self, checkout: Checkout, emit: Emit, then: Callable[[Edits], object]) -> None:
+        self.checkout = checkout
+        self._emit = emit
+        self._then = then
+        self._call = AgentCall(checkout)
+        self._lock = threading.Lock()
+        self._readers = 0
+
+    @contextlib.contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._readers:
+                self._call.begin(_READ + self.checkout.snapshot(adopt=False))
+            self._readers += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._readers -= 1
+                if not self._readers and (result := self._call.end()):
+                    _undo(self.checkout, result, self._emit)
+                    report(result, self._emit)
+                    self._then(result.edits)
+                    self._call.result.clear()
+
+
+def recover(main: MainCheckout, emit: Emit, *, fresh: bool) -> None:
+    """Put right what a run that died has left in the checkout."""
+    main.checkout.recover()
+    if ref := rewrites.take_undone(main.checkout):
+        emit(Notice(f"Files had changed under checks that were cut off. That is undone, and kept in {ref}.", "warning"))
+    AgentCall(main.checkout).end_late(keep_commits=fresh)
+    _recover_call(main, main.checkout, emit)
+    for path in sorted(worktrees.folder_for(main.git).glob("jobs/*")):  # of a parallel run of Ralph 1.0 or 1.1
+        directory = worktrees.git_directory(main.git, path)
+        if directory and (directory / "ralph" / "index").exists():
+            checkout = Checkout(Git(path, directory, main.git.common))
+            recovery.tidy(checkout)
+            _recover_call(main, checkout, emit)
+        worktrees.remove(main.git, path)
+
+
+def _recover_call(main: MainCheckout, checkout: Checkout, emit: Emit) -> None:
+    """Deal with a call that was ended after its run had died."""
+    for text in checkout.warnings.get() or []:
+        emit(Notice(text, "warning"))
+    checkout.warnings.clear()
+    call = AgentCall(checkout)
+    result = call.result.get()
+    if result is None:
+        return
+    if result.purpose.startswith(_READ):
+        _undo(checkout, result, emit)
+    elif draft := extend(main.drafts, result.purpose.removeprefix(_WORK), result):
+        keep_cut_off(checkout, draft, emit)
+    report(result, emit)
+    main.hold(result.edits)
+    call.result.clear()
+
+
+def _undo(checkout: Checkout, result: CallResult, emit: Emit) -> None:
+    changes = checkout.changes(result.purpose.removeprefix(_READ), result.tree)
+    changes = [each for each in changes if os.fsencode(each.path) not in result.pulled]
+    if not changes:
+        return
+    present = checkout.snapshot(adopt=False)
+    since = {each.path for each in checkout.changes(result.tree, present)}  # by the user, after a crash
+    ref = checkout.rescue(result.tree, "Changes made during a read-only call")
+    undone = checkout.overlay(present, {each.path: each.old for each in changes if each.path not in since})
+    checkout.shift(present, undone)
+    names = listing(each.path for each in changes)
+    text = f"{names} changed during a call that may change no code. That is undone, and kept in {ref}."
+    emit(Notice(text, "warning"))
+
+
+def _sort_out(checkout: Checkout, draft: Draft, result: CallResult) -> tuple[Draft, CallResult]:
+    """Decide whose the files are that changed during a call although no snapshot follows them."""
+    changed = dict(result.overwritten)
+    warnings = list(result.warnings)
+    off_limits = {}
+    adopted = []
+    for path, copy in result.overwritten.items():
+        if checkout.foreign.made_by_gate(path):  # now the agent has made it, unless by running that gate
+            del changed[path]
+            if not _REPORT.fullmatch(path):
+                adopted.append(path)
+        elif _is_as_good_as_removed(checkout, path, Path(copy)):
+            del changed[path]
+            theirs = f"{copy}.agent"
+            shutil.copy2(checkout.root / path, theirs)
+            files.write(checkout.root / path, Path(draft.borrowed.get(path, copy)).read_bytes())
+            warnings.append(f"The agent replaced your {path}; Ralph put it back. The agent's version is {theirs}.")
+        elif paths.is_source(path) or path in checkout.masked:
+            off_limits[path] = copy
+    if adopted:
+        checkout.foreign.release(adopted)
+        draft = replace(draft, tree=checkout.snapshot())
+    draft = replace(draft, borrowed=off_limits | draft.borrowed)
+    return draft, replace(result, overwritten=changed, warnings=warnings)
+
+
+def _is_as_good_as_removed(checkout: Checkout, path: str, copy: Path) -> bool:
+    """Nothing of the user's text is left. A lesser change may be the user's own, in an editor."""
+    file = checkout.root / path
+    if not file.is_file() or file.is_symlink() or copy.is_symlink():
+        return False
+    if path in checkout.masked:
+        return file.read_bytes() == checkout.git.read(checkout.indexed(), path)
+    if paths.is_source(path) or copy.stat().st_size > backups.FILE_LIMIT:
+        return False
+    words = copy.read_bytes().split()[:100]
+    new = file.read_bytes()
+    return bool(words) and not any(word in new for word in words)

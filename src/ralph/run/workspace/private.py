@@ -1,0 +1,197 @@
+"""Private workspaces for a run's agents. Nothing lives only in one: its files can be set from a draft at any time."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ralph.journal.events import Emit, Notice
+from ralph.run.workspace.drafts import Draft, Tip
+from ralph.run.workspace.main_checkout import MainCheckout
+from ralph.run.workspace.outside_changes import OutsideChanges
+from ralph.run.workspace.workspaces import Absorb, Workspace, encoded, extend, keep_cut_off, report
+from ralph.system import files, slots
+from ralph.system.repo import rewrites
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.git import Git
+from ralph.workspace import folder, local_files
+from ralph.workspace.folder import Folder
+from ralph.workspace.local_files import Files, LocalFile
+from ralph.workspace.supplies import Supplies
+from ralph.workspace.worker import WorkerFolder
+
+
+class Pool(list[Workspace]):
+    """The private workspaces that a run holds. `documents` are files of the plan's, which git may not track."""
+
+    def __init__(
+        self, main: MainCheckout, supplies: Supplies, stack: contextlib.ExitStack, documents: Sequence[str]
+    ) -> None:
+        super().__init__()
+        self.main = main
+        self.supplies = supplies
+        self.documents = [main.home.relative(path) for path in documents]
+        self.outside = OutsideChanges(main.home)
+        self._stack = stack
+
+    def grow(self, count: int) -> None:
+        """Hold at least so many workspaces. Call it in the thread that opened the pool."""
+        while len(self) < count:
+            slot = self._stack.enter_context(slots.first_free(_slots(self.main.home.git)))
+            workspace = Private(self, Folder(slot, self.main.home), len(self))
+            self._stack.callback(workspace.release)
+            if not workspace.last:
+                workspace.show(self.main.tip, self.main.tip.tree)
+            self.append(workspace)
+
+
+@contextlib.contextmanager
+def pool(main: MainCheckout, supplies: Supplies, count: int, documents: Sequence[str] = ()) -> Iterator[Pool]:
+    """Hold private workspaces, each at the tip or with unfinished work."""
+    with contextlib.ExitStack() as stack:
+        held = Pool(main, supplies, stack, documents)
+        held.grow(count)
+        yield held
+
+
+class Private(Workspace):
+    """A folder of Ralph's, with a repository of its own."""
+
+    in_place = False
+
+    def __init__(self, pool: Pool, place: Folder, number: int) -> None:
+        super().__init__(pool.main, place.checkout, pool.supplies, number)
+        self.checkout.pinned = pool.main.checkout.pinned
+        self._pool = pool
+        self._folder = place
+        self._worker = WorkerFolder(place)
+        if loan := self._worker.loan.get():  # an earlier run has left unfinished work here
+            self.last = loan.purpose
+            self.checkout.foreign.add(map(os.fsdecode, loan.foreign))
+
+    def take(self, key: str, onto: Tip | None = None) -> Draft:
+        draft, is_here = self._on_top(key, onto or self.main.tip), self._holds(key)
+        self.show(draft.base, draft.tree)
+        if not is_here:
+            self.supplies.clear(self._folder)
+        self._set_up_if_possible(draft.tree)
+        self._lend_plan()
+        if not is_here:
+            draft = replace(draft, ignored=encoded(self._folder.others()))
+            self._restore_extra(draft)
+        self.last = key
+        draft = self.main.drafts.save(replace(draft, folder=str(self.checkout.folder)))
+        self.checkout.foreign.add(draft.untracked_paths)
+        self._folder.repository.exclude(path.rstrip("/") for path in self.supplies.given(self.checkout))
+        lent = {path: file.source for path, file in self.supplies.local().files.items()}
+        self._worker.lend(key, draft.base.commit, self._branch, lent, draft.untracked, is_changed=not draft.is_empty)
+        return draft
+
+    def show(self, tip: Tip, tree: str) -> None:
+        self._worker.loan.clear()
+        if self._holds(self.last):
+            self.main.drafts.save(replace(self.main.drafts[self.last], folder=""))
+        self._folder.show(tree, tip.commit, self._branch)
+
+    @contextlib.contextmanager
+    def call(self, key: str, emit: Emit, absorb: Absorb) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            _collect(self.main, self._worker, emit, absorb)
+            with self.main.lock:
+                for text in self._pool.outside.take_news():
+                    emit(Notice(text, "warning"))
+
+    def discard(self, key: str) -> str:
+        draft, ref = self.main.drafts.get(key), ""
+        if draft:
+            if self._holds(key):
+                self.freeze(key)
+                draft = self.main.drafts[key]
+            kept = self.main.drafts.extra(key)
+            loose = {path: files.read(kept / path) for path in (*draft.hidden, *draft.untracked_paths)}
+            entries = {path: self.checkout.store(path, data) for path, data in loose.items() if data is not None}
+            whole = self.checkout.overlay(draft.tree, entries)
+            if whole != draft.base.tree:
+                ref = self.checkout.rescue(whole, "Unfinished work")
+        self.main.drafts.drop(key)
+        self.last = ""
+        return ref
+
+    def release(self) -> None:
+        """Leave the folder for the next run. It goes on showing unfinished work, if it holds any."""
+        loan = self._worker.loan.get()
+        if loan and not self.main.drafts.get(loan.purpose):
+            self._worker.loan.clear()
+
+    @property
+    def _branch(self) -> str:
+        return self.main.branch or ""
+
+    def _holds(self, key: str) -> bool:
+        draft = self.main.drafts.get(key)
+        return draft is not None and self.last == key and draft.folder == str(self.checkout.folder)
+
+    def _view(self, scratch: Path) -> Checkout:
+        return self._worker.look(scratch)
+
+    def _keep_extra(self, key: str) -> Files:
+        kept, extra = self.main.drafts.extra(key), super()._keep_extra(key)
+        files.remove_folder(kept)
+        return local_files.store(kept, extra)
+
+    def _restore_extra(self, draft: Draft) -> None:
+        kept = self.main.drafts.extra(draft.key)
+        found = (file for file in kept.rglob("*") if not files.is_folder(file))
+        local_files.place(self.checkout.root, {file.relative_to(kept).as_posix(): LocalFile(file) for file in found})
+
+    def _lend_plan(self) -> None:
+        """Give the agent the plan as it is now, and those of its documents that git does not track."""
+        root = self.checkout.root
+        documents = [path for path in self._pool.documents if not os.path.lexists(root / path)]
+        self.checkout.foreign.add(documents)
+        for source, paths in (self.main.checkout, self.checkout.pinned), (self.main.home, documents):
+            for path in (each for each in list(paths) if not each.startswith("../")):
+                data = files.read(source.root / path)
+                if data is not None and data != files.read(root / path):
+                    files.remove(root / path)
+                    files.write(root / path, data)
+
+
+def recover(main: MainCheckout, emit: Emit) -> None:
+    """Take in what was done in the folders that hold unfinished work: by an agent whose run died, or by the user."""
+    for slot in slots.unused(_slots(main.git)):
+        worker = WorkerFolder(Folder(slot, main.home))
+        checkout, loan = worker.checkout, worker.loan.get()
+        draft = loan and main.drafts.get(loan.purpose)
+        if not (draft and draft.folder == str(checkout.folder) and checkout.folder.is_dir()):
+            worker.folder.forget_unfinished()
+            worker.loan.clear()
+            continue
+        checkout.recover()
+        rewrites.undo(checkout)
+        rewrites.take_undone(checkout)
+        if collected := _collect(main, worker, emit, main.hold):
+            keep_cut_off(checkout, collected, emit)
+
+
+def _collect(main: MainCheckout, worker: WorkerFolder, emit: Emit, absorb: Absorb) -> Draft | None:
+    """Make the files the draft that the folder is lent for. Returns that, if they have changed."""
+    loan = worker.loan.get()
+    if loan is None:
+        return None
+    result = worker.collect(loan)
+    draft = extend(main.drafts, loan.purpose, result) if result.tree != loan.tree else None
+    report(result, emit)
+    if result.edits:
+        absorb(result.edits)
+    worker.settle(loan, result)
+    return draft
+
+
+def _slots(git: Git) -> Path:
+    """Name the pool of one checkout's workers. Drafts belong to a checkout, and so do the folders that show them."""
+    return folder.pool(git, "work" if git.dir == git.common else f"work-{files.slug(git.dir.name)}")

@@ -1,0 +1,174 @@
+"""Deciding which of the files that an agent leaves belong to its work. The user's own never do, wherever they go."""
+
+import contextlib
+import hashlib
+import os
+import stat
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+from ralph.system.repo import caches, position
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.foreign import behind_links, parents
+from ralph.system.repo.git import Git, PermissionDenied
+from ralph.text import listing
+
+Originals = Mapping[str, Path | None]  # the user's files, each with a copy if there is one
+
+_MOST_NAMESAKES = 20  # a name that is more common than this says nothing of where its folder went
+
+
+class Staged(Struct, frozen=True):
+    """What an agent said through git's index that its files do not show: `git add -f` and `git rm --cached`."""
+
+    added: list[str] = []  # although git ignores them, or an earlier attempt had stopped tracking them
+    untracked: list[str] = []  # they are out of the index, and still there
+
+
+def read_staged(git: Git, untracked_before: Collection[str], *, is_rewound: bool) -> Staged:
+    """Compare the index with the one from before the call.
+
+    An index that `is_rewound` to an older commit lacks files that nobody meant to untrack, so then only those count
+    that git now ignores. An empty one says nothing.
+    """
+    before = set(git.fields("ls-files", "-z", env={"GIT_INDEX_FILE": str(position.saved_index(git))}))
+    is_readable, listed = git.ask("ls-files", "-z")
+    after = set(listed.split("\0")[:-1])
+    if not is_readable or not after:
+        return Staged(untracked=list(untracked_before))
+    added = after.intersection(untracked_before)
+    added |= git.ignored_among(path for path in after - before if not caches.is_cache(path))
+    untracked = {path for path in before - after if _is_file(git, path)}
+    if is_rewound:
+        untracked &= {*git.ignored_among(untracked), *untracked_before}
+    return Staged(sorted(path for path in added if _is_file(git, path)), sorted(untracked))
+
+
+def follow(checkout: Checkout, staged: Staged, untracked_before: Iterable[str], refused: Iterable[str]) -> list[str]:
+    """Have the snapshots follow the agent's index, but for `refused`. Returns the files that are no longer tracked."""
+    checkout.foreign.release(set(untracked_before).difference(staged.untracked))
+    checkout.track(sorted(set(staged.added) - set(refused) - checkout.pinned))
+    untracked = sorted(set(staged.untracked) - checkout.pinned - checkout.masked)
+    checkout.assume(dict.fromkeys(untracked))
+    checkout.foreign.add(untracked)
+    return untracked
+
+
+def gone(checkout: Checkout, paths: list[str]) -> list[str]:
+    """Pick the paths that are no longer there, or only through a link that stands where their folder was."""
+    linked = behind_links(checkout.root, paths)
+    return [path for path in paths if path in linked or not os.path.lexists(checkout.root / path)]
+
+
+def find_moved(checkout: Checkout, missing: Originals) -> dict[str, str]:
+    """Map the places that the user's missing files were moved to, to where they were."""
+    if not missing:
+        return {}
+    new = checkout.new_files()
+    found = _with_same_content(checkout, missing, new) | _in_renamed_folders(checkout, missing, new)
+    for path in behind_links(checkout.root, missing):  # if it was removed, it is put back where the link leads
+        file = checkout.root / path
+        found[os.path.relpath(file.parent.resolve() / file.name, checkout.root)] = path
+    return found
+
+
+def snapshot(checkout: Checkout) -> tuple[str, list[str]]:
+    """Make the tree, and list the new files that it lacks because they are another user's and cannot be read."""
+    try:
+        return checkout.snapshot(), []
+    except PermissionDenied:  # a test of permissions or a container has left such files
+        for path in checkout.modified():
+            _allow(checkout.root, path)
+        unreadable = [path for path in checkout.new_files() if not _allow(checkout.root, path)]
+        checkout.foreign.add(unreadable)
+        return checkout.snapshot(), unreadable
+
+
+def warnings(
+    *, moved: Collection[str] = (), refused: Collection[str] = (), unreadable: Collection[str] = ()
+) -> list[str]:
+    """Say which files stay out of the commit, and why."""
+    found = []
+    if moved:
+        found.append(f"The agent moved files of yours to {_names(moved)}. They stay out of the commit.")
+    if refused:
+        found.append(f"The agent added your ignored {_names(refused)} to git. That stays out of the commit.")
+    if unreadable:
+        found.append(f"{_names(unreadable)} cannot be read by this user, and stays out of the commit.")
+    return found
+
+
+def shown(path: str) -> str:
+    """Make a file's name fit to show, even if it is not valid UTF-8."""
+    return os.fsencode(path).decode(errors="replace")
+
+
+def _names(paths: Iterable[str]) -> str:
+    return listing(map(shown, sorted(set(paths))))
+
+
+def _is_file(git: Git, path: str) -> bool:
+    return (git.root / path).is_symlink() or (git.root / path).is_file()
+
+
+def _with_same_content(checkout: Checkout, missing: Originals, new: list[str]) -> dict[str, str]:
+    by_size = defaultdict(list)
+    for path, backup in missing.items():
+        if backup and (size := _size(backup)):
+            by_size[size].append((path, backup))
+    candidates = {path: size for path in new if (size := _size(checkout.root / path)) in by_size}
+    originals = {_digest(backup): path for size in set(candidates.values()) for path, backup in by_size[size]}
+    digests = {path: _digest(checkout.root / path) for path in candidates}
+    return {path: originals[digest] for path, digest in digests.items() if digest in originals}
+
+
+def _in_renamed_folders(checkout: Checkout, missing: Originals, new: list[str]) -> dict[str, str]:
+    """Find the files that went with their folder, even if they were then edited, are empty or have no copy."""
+    renamed = _renamed_folders(gone(checkout, checkout.modified()), new)
+    found: dict[str, str] = {}
+    for path in missing:
+        for folder in parents(path):
+            places = (target + path.removeprefix(folder) for target in renamed.get(folder, ()))
+            found |= {place: path for place in places if os.path.lexists(checkout.root / place)}
+    return found
+
+
+def _renamed_folders(missing: list[str], new: list[str]) -> dict[str, set[str]]:
+    """Tell from the tracked files where each folder may have gone."""
+    by_name = defaultdict(list)
+    for path in new:
+        by_name[path.rpartition("/")[2]].append(path)
+    renamed = defaultdict(set)
+    for path in missing:
+        namesakes = by_name.get(path.rpartition("/")[2], [])
+        if len(namesakes) > _MOST_NAMESAKES:
+            continue
+        for namesake in namesakes:
+            for source, target in zip(reversed(parents(path)), reversed(parents(namesake)), strict=False):
+                if path.removeprefix(source) == namesake.removeprefix(target):
+                    renamed[source].add(target)
+    return renamed
+
+
+def _size(file: Path) -> int:
+    return file.stat().st_size if file.is_file() and os.access(file, os.R_OK) else 0
+
+
+def _digest(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").digest()
+
+
+def _allow(root: Path, path: str) -> bool:
+    for each in *parents(path), path:
+        file = root / each
+        with contextlib.suppress(OSError):
+            mode = file.lstat().st_mode
+            if stat.S_ISDIR(mode) and not os.access(file, os.R_OK | os.X_OK):
+                file.chmod(mode | stat.S_IRWXU)
+            elif stat.S_ISREG(mode) and not os.access(file, os.R_OK):
+                file.chmod(mode | stat.S_IRUSR | stat.S_IWUSR)
+    return os.access(root / path, os.R_OK, follow_symlinks=False)

@@ -1,0 +1,138 @@
+"""A folder of Ralph's own that git keeps at any tree of a project. It stays between runs, so builds are warm.
+
+Ralph follows the folder through a git directory that lies outside it. That shares the project's objects and settings,
+as a linked worktree's does, but the project has no entry for it. So whatever a program does with git in the folder
+reaches only the folder's own repository, and cannot mislead the next use.
+"""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ralph.system import files, slots
+from ralph.system.files import StateFile
+from ralph.system.repo import shifting, submodule_work, submodules
+from ralph.system.repo.checkout import Change, Checkout
+from ralph.system.repo.git import Git, GitError
+from ralph.system.state import user_folder
+from ralph.workspace.repository import OwnRepository, lend_keys
+
+
+def home() -> Path:
+    """Name the folder of all workspaces. In a checkout, tools would find its settings in a parent folder."""
+    return user_folder().resolve() / "workspaces"
+
+
+def pool(git: Git, purpose: str) -> Path:
+    """Name the folder that holds a project's workspaces for one purpose."""
+    return home() / files.slug(str(git.common)) / purpose
+
+
+class Folder:
+    """The workspace in one slot. `source` is the checkout whose trees it shows."""
+
+    def __init__(self, slot: Path, source: Checkout, name: str = "") -> None:
+        self.slot = slot
+        self.root = slot / "tree" / (name or source.root.name or "project")  # some tools name things after the folder
+        self.checkout = Checkout(Git(self.root, slot / "git", source.git.common), self.root / source.relative("."))
+        self.repository = OwnRepository(self.root, source.git)
+        self._source = source.git
+        self._shown = StateFile(slot / "shown", str)
+        self._head: str | None = None
+
+    def show(self, tree: str, head: str, branch: str = "") -> None:
+        """Make the tracked files exactly those of a tree, with HEAD at the commit `head`. Other files stay."""
+        try:
+            self._show(tree, head, branch)
+        except (GitError, PermissionError):  # a program has left a read-only folder, or a power cut half an index
+            self.discard()
+            self._show(tree, head, branch)
+
+    def others(self) -> list[str]:
+        """List what is in the folder besides the tree. A folder that holds nothing of it is one entry."""
+        return self.checkout.list_files("--others", "--directory")
+
+    def inspect(self) -> tuple[bool, list[str]]:
+        """Tell whether a file of the tree has been changed, and list what is there besides."""
+        lines = self.checkout.list_files("-t", "--modified", "--others", "--directory")
+        others = [line[2:] for line in lines if line[0] == "?"]
+        return len(others) < len(lines), others
+
+    def changed(self) -> list[str]:
+        """List the tree's files that have been edited or removed. New files do not count."""
+        if not self.root.is_dir():
+            return [self.root.name]
+        return self.checkout.modified() + submodule_work.modified(self.checkout.git, self.checkout.indexed())
+
+    def put_back(self, tree: str) -> list[Change]:
+        """Undo the changes to the tree's files, and return them. The project's repository gets their content."""
+        self.checkout.track(self.checkout.modified())
+        changes = self.checkout.changes(tree, self.checkout.indexed())
+        self.checkout.force(tree)
+        shifting.forget_bytecode(self.root, [change.path for change in changes])
+        return changes
+
+    def discard(self) -> None:
+        """Remove the folder, so that the next use starts from nothing."""
+        slots.empty(self.slot)
+        self._head = None
+
+    def forget_unfinished(self) -> None:
+        """Drop the notes of what a killed run was doing to the files, which the next `show` replaces anyway."""
+        for note in "owed", "rewrites":
+            files.remove(self.checkout.state / note)
+
+    def _show(self, tree: str, head: str, branch: str) -> None:
+        last = self._shown.get()
+        self._shown.clear()
+        if self._head is None:
+            self._create()
+        self.root.mkdir(parents=True, exist_ok=True)
+        if head != self._head:
+            self._set_head(head)
+        self.checkout.force(tree)
+        self.checkout.folder.mkdir(parents=True, exist_ok=True)
+        self._forget_bytecode(last, tree)
+        self.repository.reset(self.checkout.index, head, branch)
+        submodules.populate(self.repository.git, self._source, tree)
+        self._shown.put(tree)
+
+    def _create(self) -> None:
+        directory = self.checkout.git.dir
+        files.write(directory / "commondir", os.fsencode(self._source.common) + b"\n")
+        files.write(directory / "HEAD", "ref: refs/heads/.invalid\n" if self._has_reftable else "ref: refs/unborn\n")
+        if self._has_reftable:
+            (directory / "reftable").mkdir(exist_ok=True)
+        lend_keys(self._source, directory)
+
+    def _set_head(self, head: str) -> None:
+        if head and self._has_reftable:
+            self.checkout.git("update-ref", "--no-deref", "HEAD", head)
+        elif head:
+            files.write(self.checkout.git.dir / "HEAD", f"{head}\n")
+        self._head = head
+
+    @property
+    def _has_reftable(self) -> bool:
+        return (self._source.common / "reftable").is_dir()
+
+    def _forget_bytecode(self, last: str | None, tree: str) -> None:
+        """Remove the bytecode of the changed files, or all of it if they are not known, as after a kill."""
+        if last:
+            with contextlib.suppress(GitError):  # git may have collected the last tree
+                shifting.forget_bytecode(self.root, [change.path for change in self.checkout.changes(last, tree)])
+                return
+        for folder in list(self.root.rglob("__pycache__")):
+            files.remove_folder(folder)
+
+
+@contextlib.contextmanager
+def throwaway(source: Checkout, tree: str, head: str = "") -> Iterator[Folder]:
+    """Hold a folder with the files of a tree and no others, for an agent that looks at work."""
+    with slots.first_free(pool(source.git, "copies")) as slot:
+        folder = Folder(slot, source)
+        folder.show(tree, head)
+        for path in folder.others():
+            files.remove(folder.root / path)
+        yield folder

@@ -1,0 +1,1 @@
+"""Working in the user's own checkout, with the backups and put-backs that this needs."""
