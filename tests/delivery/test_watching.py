@@ -4,14 +4,14 @@ from hypothesis import strategies as st
 
 from ralph.config.delivery import Ci
 from ralph.delivery import failures
-from ralph.delivery.forges.model import Check, CheckState
-from ralph.delivery.watching import Watch, assess
+from ralph.delivery.forges.model import CheckState, CiCheck
+from ralph.delivery.watching import BuildWatch, assess
 
-START = Watch(1, "url", "commit", since=0)
+START = BuildWatch(1, "url", "commit", since=0)
 
 
 def checks(*states):
-    return [Check(f"job {n}", state, str(n)) for n, state in enumerate(states)]
+    return [CiCheck(f"job {n}", state, str(n)) for n, state in enumerate(states)]
 
 
 @pytest.mark.parametrize(
@@ -43,11 +43,11 @@ def test_the_verdict_on_a_build(looks, expected):
 
 
 def test_a_rerun_is_not_judged_by_the_execution_that_it_replaces():
-    watch = Watch(1, "url", "commit", since=0, reruns={"job": "old"})
+    watch = BuildWatch(1, "url", "commit", since=0, reruns={"job": "old"})
     for now, execution in enumerate(["old", "old", "new"]):
-        watch = assess(watch, [Check("job", "broken", execution)], Ci(), now)
+        watch = assess(watch, [CiCheck("job", "broken", execution)], Ci(), now)
         assert watch.state == "waiting"
-    assert assess(watch, [Check("job", "broken", "new")], Ci(), 9).state == "broken_again"
+    assert assess(watch, [CiCheck("job", "broken", "new")], Ci(), 9).state == "broken_again"
 
 
 @given(st.lists(st.lists(st.sampled_from(CheckState.__args__), max_size=3), min_size=1, max_size=4))

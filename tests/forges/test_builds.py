@@ -2,12 +2,11 @@
 
 import pytest
 
-from ralph.delivery.forges import access, reviews
+from ralph.delivery.forges import reviews, tokens
 from ralph.delivery.forges.gitea import Gitea
 from ralph.delivery.forges.gitea_checks import GiteaChecks
-from ralph.delivery.forges.http import Client, Login, Refused, Unavailable
+from ralph.delivery.forges.http import ApiClient, Login, Refused, Token, Unavailable
 from ralph.delivery.forges.model import PullRequest, Pushed, matches
-from ralph.delivery.forges.tokens import Token
 from ralph.errors import RalphError
 from support import circleci as circle
 from support import gitlab as lab
@@ -173,12 +172,12 @@ def test_every_lacking_permission_is_named(project, request, service, forbidden,
     hosted.host(project, server)
     services = adapters(server)
     permissions = [*services.forge.permissions("main", "write"), *services.builds.permissions("main")]
-    assert access.probe(permissions) == []
+    assert tokens.probe(permissions) == []
     assert not server.pulls and not server.issues
 
     server.forbidden[forbidden] = NOT_ACCESSIBLE
     with pytest.raises(RalphError, match=said):
-        access.probe(permissions)
+        tokens.probe(permissions)
 
 
 @pytest.mark.parametrize("service", ["github", "gitlab"])
@@ -282,12 +281,39 @@ class Forgejo(StandIn):
 @pytest.mark.parametrize(("version", "log", "withheld"), [(15, "", True), (16, "it broke", False)])
 def test_forgejo(version, log, withheld):
     with Forgejo(version) as server:
-        client = Client("Forgejo", server.origin, Login("Authorization", "", Token(lambda: "any")))
+        client = ApiClient("Forgejo", server.origin, Login("Authorization", "", Token(lambda: "any")))
         builds = GiteaChecks(Gitea(client, "acme/shop"))
         skipped, red = builds.checks(PullRequest(1, "", "open", "work", "main", "abc"), "abc")
         failure = builds.failure(red)
     assert (skipped.state, red.state) == ("skipped", "failed")
     assert (failure.log, "version 16" in failure.withheld) == (log, withheld)
+
+
+class NewerGitea(Forgejo):
+    """It words a cancelled job differently and can run it again."""
+
+    reruns = 0
+
+    @route("GET", "/repos/acme/shop/commits/{commit}/status")
+    def status(self, request, commit):
+        status = {"id": 1, "context": "test", "status": "failure", "description": "Canceled after 12s"}
+        link = {"target_url": "/acme/shop/actions/runs/3/jobs/91"}
+        return {"statuses": [status | link] if request.query["page"] == "1" else None}
+
+    @route("POST", "/repos/acme/shop/actions/runs/40/rerun-failed-jobs")
+    def rerun(self, request):
+        self.reruns += 1
+        return Reply({}, 201)
+
+
+def test_a_cancelled_job_of_a_newer_gitea_is_broken_and_runs_again():
+    with NewerGitea(26) as server:
+        client = ApiClient("Gitea", server.origin, Login("Authorization", "", Token(lambda: "any")))
+        builds = GiteaChecks(Gitea(client, "acme/shop"))
+        [check] = builds.checks(PullRequest(1, "", "open", "work", "main", "abc"), "abc")
+        builds.rerun(check.rerun)
+    assert check.state == "broken"
+    assert server.reruns == 1
 
 
 def test_a_required_name_may_offer_a_choice():
@@ -325,7 +351,7 @@ def test_circleci_pipelines(project, github, circleci, pipelines, expected):
 def test_circleci_failures_and_reruns(project, github, circleci, slug):
     circleci.pipelines = lambda _: [circle.Pipeline([workflow("failed", jobs={"test": "failed"})], log="one\ntwo\n")]
     build = Build(project, github, ci=circleci.settings["ci"] | {"project_slug": slug})
-    assert access.probe(build.builds.permissions("main")) == []
+    assert tokens.probe(build.builds.permissions("main")) == []
 
     failure = build.builds.failure(red := build.only("failed"))
     assert (failure.log, failure.step, failure.tests) == ("one\ntwo\n", "Run the tests", ("test_reported: 2 != 3",))

@@ -8,8 +8,7 @@ import certifi
 import httpx
 import pytest
 
-from ralph.delivery.forges.http import Client, Login, Refused, Unavailable, transport
-from ralph.delivery.forges.tokens import Token
+from ralph.delivery.forges.http import ApiClient, Login, Refused, Token, Unavailable, transport
 from ralph.errors import RalphError
 from support import tools
 from support.standin import Reply, StandIn, route
@@ -26,7 +25,7 @@ class Service(StandIn):
         self.waits = []
         self.token = "secret"
         login = Login("Private-Token", "", Token(lambda: self.token))
-        self.client = Client("The service", self.origin, login, lambda seconds, _: self.waits.append(seconds))
+        self.client = ApiClient("The service", self.origin, login, lambda seconds, _: self.waits.append(seconds))
 
     @route("GET", "/items")
     def list_items(self, request):

@@ -212,7 +212,11 @@ class GitLab(ForgeStandIn):
 
     @route("GET", PROJECT + "/pipelines/{id}/test_report")
     def test_report(self, request, project, id):
-        cases = [{"status": "success", "name": "test_fine"}, {"status": "failed", "name": "test_reported"}]
+        cases = [
+            {"status": "success", "name": "test_fine", "system_output": None},
+            {"status": "skipped", "name": "test_later", "system_output": {"message": "not on CI"}},
+            {"status": "failed", "name": "test_reported"},
+        ]
         return {"test_suites": [{"name": "test", "test_cases": cases}]}
 
     @route("GET", PROJECT + "/jobs/{id}/trace")

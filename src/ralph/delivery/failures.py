@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ralph.delivery.forges.model import Check, Failure
+from ralph.delivery.forges.model import CheckFailure, CiCheck
 from ralph.system import files
 from ralph.text import clip, one_line, printable
 
@@ -32,7 +32,7 @@ class Failed(Struct, frozen=True):
     logged: bool
 
 
-def digest(failures: list[tuple[Check, Failure]]) -> list[Failed]:
+def digest(failures: list[tuple[CiCheck, CheckFailure]]) -> list[Failed]:
     found = []
     for check, failure in failures:
         tests = [clip(test, _LONGEST_TEST) for test in failure.tests[:_MOST_TESTS]]
@@ -66,7 +66,7 @@ def excerpt(log: str, room: int) -> str:
     return "\n".join(lines[n] if n - 1 in kept or not n else f"[…]\n{lines[n]}" for n in sorted(kept))
 
 
-def save(file: Path, failures: list[tuple[Check, Failure]]) -> None:
+def save(file: Path, failures: list[tuple[CiCheck, CheckFailure]]) -> None:
     sections = (
         [
             f"Job: {check.name}",

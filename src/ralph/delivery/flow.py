@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ralph.delivery import pulls, repair
 from ralph.delivery.forges.http import Unavailable
 from ralph.delivery.forges.model import PullRequest
-from ralph.delivery.watching import Watch, conclusion, look
+from ralph.delivery.watching import BuildWatch, conclusion, look
 from ralph.delivery.worktree import Worktree
 from ralph.errors import RalphError
 from ralph.journal.events import RunStopped
@@ -33,7 +33,7 @@ def see_through(worktree: Worktree) -> Stop:
 def finish(worktree: Worktree, stop: Stop) -> RunStopped:
     """End the run, and let the pull request's report say how it ended."""
     stopped = worktree.session.finish(stop)
-    worktree.topic.state_file("watch", Watch).clear()
+    worktree.topic.state_file("watch", BuildWatch).clear()
     with contextlib.suppress(RalphError, Stop):  # the outcome stands without it
         pull = pulls.find(worktree.topic)
         if pull and pull.state == "open":
@@ -56,9 +56,9 @@ def patiently(worktree: W, step: Callable[Concatenate[W, P], T], *args: P.args, 
             worktree.sleep(ci.poll_interval)
 
 
-def _await(worktree: Worktree, pull: PullRequest, commit: str) -> Watch:
-    topic, note = worktree.topic, worktree.topic.state_file("watch", Watch)
-    watch, earlier = Watch.of(pull, commit), note.get()
+def _await(worktree: Worktree, pull: PullRequest, commit: str) -> BuildWatch:
+    topic, note = worktree.topic, worktree.topic.state_file("watch", BuildWatch)
+    watch, earlier = BuildWatch.of(pull, commit), note.get()
     if earlier and earlier.commit == commit:
         watch = replace(watch, reruns=earlier.reruns)
     while True:

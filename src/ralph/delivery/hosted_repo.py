@@ -5,11 +5,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ralph.config.delivery import FOLDER, Settings, load_secrets, load_settings
-from ralph.delivery.forges import access, http
+from ralph.delivery.forges import http, tokens
 from ralph.delivery.forges.connect import Services, connect
+from ralph.delivery.forges.http import Token
 from ralph.delivery.forges.model import Builds, Forge, IssueAccess
 from ralph.delivery.forges.remote import Location, locate
-from ralph.delivery.forges.tokens import Token
 from ralph.delivery.upstream import Upstream
 from ralph.errors import RalphError
 from ralph.system.repo.git import Git
@@ -75,7 +75,7 @@ class HostedRepo:
     def probe(self, issues: IssueAccess) -> list[str]:
         """Try every permission that the work needs. Raises if one is lacking, and returns warnings."""
         forge, builds = self.forge, self.builds
-        warnings = access.probe([*forge.permissions(self.base, issues), *builds.permissions(self.base)])
+        warnings = tokens.probe([*forge.permissions(self.base, issues), *builds.permissions(self.base)])
         return [*warnings, _OWN_TOKEN] if forge.me() == "github-actions[bot]" else warnings
 
     def uncommitted(self) -> list[str]:

@@ -5,7 +5,7 @@ import itertools
 from ralph.delivery import branch, failures
 from ralph.delivery.forges.model import PullRequest
 from ralph.delivery.topic import TopicBranch
-from ralph.delivery.watching import Watch, conclusion
+from ralph.delivery.watching import BuildWatch, conclusion
 from ralph.delivery.worktree import CommitRequest, Worktree
 from ralph.plans import Task
 from ralph.run.session.stop import Stop
@@ -13,7 +13,7 @@ from ralph.system.repo.directives import disarm
 from ralph.text import one_line
 
 
-def repair(worktree: Worktree, watch: Watch) -> None:
+def repair(worktree: Worktree, watch: BuildWatch) -> None:
     """Answer a watch that is `repairable` with a commit. Nothing happens if the branch has moved on since."""
     topic, repo = worktree.topic, worktree.topic.repo
     branch.sync(worktree)
@@ -66,7 +66,7 @@ def _fix(worktree: Worktree, pull: PullRequest, commit: str, number: int) -> Non
     worktree.do(CommitRequest(task, f"fix(ci): make {disarm(one_line(red[0].name, 50))} pass"))
 
 
-def _restart(worktree: Worktree, watch: Watch) -> None:
+def _restart(worktree: Worktree, watch: BuildWatch) -> None:
     """Make an empty commit, which starts a build on any service."""
     topic, git = worktree.topic, worktree.topic.git
     if topic.commits()[0].task.startswith(f"{topic.key}-rerun-"):

@@ -4,9 +4,8 @@ import base64
 import re
 from collections.abc import Callable
 
-from ralph.delivery.forges.http import Unavailable
+from ralph.delivery.forges.http import Token, Unavailable
 from ralph.delivery.forges.remote import split_remote
-from ralph.delivery.forges.tokens import Token
 from ralph.errors import RalphError
 from ralph.system import process
 from ralph.system.repo import worktrees

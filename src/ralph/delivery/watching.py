@@ -1,4 +1,4 @@
-"""One look at a pushed commit's CI. It never blocks and needs no worktree: what it remembers is in a `Watch`."""
+"""One look at a pushed commit's CI. It never blocks and needs no worktree: what it remembers is in a `BuildWatch`."""
 
 import hashlib
 import time
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ralph.config.delivery import Ci
 from ralph.delivery import pulls
 from ralph.delivery.forges.http import Refused, Unavailable
-from ralph.delivery.forges.model import Check, CheckState, PullRequest, Pushed, expecting, matches
+from ralph.delivery.forges.model import CheckState, CiCheck, PullRequest, Pushed, expecting, matches
 from ralph.delivery.topic import TopicBranch
 from ralph.errors import RalphError
 from ralph.journal.figures import duration
@@ -36,7 +36,7 @@ State = Literal[
 ]
 
 
-class Watch(Struct, frozen=True):
+class BuildWatch(Struct, frozen=True):
     """What is known of one commit's build. It is stored, so it is small and free of logs and tokens."""
 
     pull: int
@@ -50,7 +50,7 @@ class Watch(Struct, frozen=True):
     reruns: dict[str, str] = {}  # by the check's name, the execution that was run again
 
     @classmethod
-    def of(cls, pull: PullRequest, commit: str) -> "Watch":
+    def of(cls, pull: PullRequest, commit: str) -> "BuildWatch":
         return cls(pull.number, pull.url, commit, time.time())
 
     @property
@@ -62,7 +62,7 @@ class Watch(Struct, frozen=True):
         return self.state in ("red", "conflict", "broken")
 
 
-def look(topic: TopicBranch, watch: Watch) -> Watch:
+def look(topic: TopicBranch, watch: BuildWatch) -> BuildWatch:
     """Ask the forge once. An outage is one more thing to wait for, within the build's time."""
     try:
         watch = _look(topic, watch)
@@ -72,7 +72,7 @@ def look(topic: TopicBranch, watch: Watch) -> Watch:
     return replace(watch, state="timeout") if late else watch
 
 
-def assess(watch: Watch, checks: list[Check], settings: Ci, now: float) -> Watch:
+def assess(watch: BuildWatch, checks: list[CiCheck], settings: Ci, now: float) -> BuildWatch:
     """Judge the checks. Green needs a pass, nothing unfinished, and a list that has stopped growing."""
     # A check that was run again shows its old result for a while.
     checks = [replace(each, state="running") if watch.reruns.get(each.name) == each.id else each for each in checks]
@@ -86,7 +86,7 @@ def assess(watch: Watch, checks: list[Check], settings: Ci, now: float) -> Watch
         reason = next((each.summary for each in checks if each.state == state and each.summary), "")
         return listing(named(state), 5) + (f" ({one_line(reason, 250).rstrip('.')})" if reason else "")
 
-    def verdict(state: State, detail: str) -> Watch:
+    def verdict(state: State, detail: str) -> BuildWatch:
         return replace(watch, state=state, detail=detail)
 
     # A service's lists lag behind each other, and at first sight a job may lack its log and its rerun.
@@ -122,7 +122,7 @@ def assess(watch: Watch, checks: list[Check], settings: Ci, now: float) -> Watch
     return verdict("green", passed)
 
 
-def conclusion(topic: TopicBranch, watch: Watch) -> Stop:
+def conclusion(topic: TopicBranch, watch: BuildWatch) -> Stop:
     """Say what it means for the user that the watching ends here."""
     ci, again = topic.repo.settings.ci, topic.advice.resume
     match watch.state:
@@ -144,12 +144,12 @@ def conclusion(topic: TopicBranch, watch: Watch) -> Stop:
     return Stop("blocked", f"CI on {watch.url} cannot finish: {watch.detail}, twice.", f"see to CI, then {again}")
 
 
-def _look(topic: TopicBranch, watch: Watch) -> Watch:
+def _look(topic: TopicBranch, watch: BuildWatch) -> BuildWatch:
     repo = topic.repo
     pull = repo.forge.pull(watch.pull)
     if pull.state != "open":
         return replace(watch, state=pull.state, detail="")
-    checks = _checks(topic, pull) if pull.head == watch.commit else [Check("the forge about the push", "missing")]
+    checks = _checks(topic, pull) if pull.head == watch.commit else [CiCheck("the forge about the push", "missing")]
     watch = assess(watch, checks, repo.settings.ci, time.time())
     if watch.pending and pull.head == watch.commit and not pull.conflicted:
         return watch
@@ -157,13 +157,13 @@ def _look(topic: TopicBranch, watch: Watch) -> Watch:
     if not (tip := topic.fetch()):
         raise RalphError(f"{topic.branch} is gone from the remote.", f"`{topic.advice.resume}` pushes it again.")
     if tip != watch.commit:
-        return replace(Watch.of(pull, tip), detail="someone else has pushed")
+        return replace(BuildWatch.of(pull, tip), detail="someone else has pushed")
     if conflicts := merging.merge(topic.git, tip, topic.fetch_base(pull.base)).conflicts:
         return replace(watch, state="conflict", detail=f"it conflicts with {pull.base} in {listing(conflicts)}")
     return _rerun(topic, watch, checks) if watch.state == "broken" else watch
 
 
-def _checks(topic: TopicBranch, pull: PullRequest) -> list[Check]:
+def _checks(topic: TopicBranch, pull: PullRequest) -> list[CiCheck]:
     """List the checks of the pull request's head. Once all have ended well, add those that should be there too."""
     builds, settings = topic.repo.builds, topic.repo.settings.ci
     checks = expecting(builds.checks(pull, pull.head), settings.required)
@@ -194,7 +194,7 @@ def _pushed(topic: TopicBranch, pull: PullRequest) -> Pushed:
     )
 
 
-def _rerun(topic: TopicBranch, watch: Watch, checks: list[Check]) -> Watch:
+def _rerun(topic: TopicBranch, watch: BuildWatch, checks: list[CiCheck]) -> BuildWatch:
     broken = [check for check in checks if check.state == "broken"]
     if not all(check.rerun for check in broken):
         return watch

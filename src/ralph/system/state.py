@@ -10,10 +10,13 @@ from ralph.system.repo.git import Git
 
 def user_folder() -> Path:
     """Give the folder for all projects. Only the user can open it, since workspaces hold copies of `.env` files."""
-    folder = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "ralph"
     with contextlib.suppress(OSError):  # whoever needs to write there reports it
-        make_private(folder)
-    return folder
+        make_private(_user_path())
+    return _user_path()
+
+
+def _user_path() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "ralph"
 
 
 def held_out_folder() -> Path:
@@ -23,7 +26,7 @@ def held_out_folder() -> Path:
 
 def project_folder(folder: Path, git: Git | None) -> Path:
     """The journal and the logs. A repository's worktrees share them."""
-    return git.common / "ralph" if git else user_folder() / "projects" / slug(str(folder.resolve()))
+    return git.common / "ralph" if git else _user_path() / "projects" / slug(str(folder.resolve()))
 
 
 def checkout_folder(folder: Path, git: Git | None) -> Path:

@@ -14,7 +14,7 @@ from ralph.text import one_line, plural
 from ralph.views import style
 
 if TYPE_CHECKING:
-    from ralph.delivery.fleet.client import Fleet, IssueStatus
+    from ralph.delivery.fleet.client import FleetClient, IssueStatus
     from ralph.delivery.hosted_repo import HostedRepo
 
 T = TypeVar("T")
@@ -44,7 +44,7 @@ def worker() -> None:
     _require_extra()
     from ralph.delivery.fleet.worker import serve
 
-    async def work(fleet: "Fleet") -> None:
+    async def work(fleet: "FleetClient") -> None:
         queue.introduce(context, "ralph fleet worker", f"{fleet.client.identity} in {fleet.client.namespace}")
         await serve(fleet.client, fleet.task_queue, context)
 
@@ -73,7 +73,7 @@ def submit(issues: list[str], label: str | None, yes: bool) -> int:
         style.echo(f"No open issue has the label {label}.")
         return 0
 
-    async def start(fleet: "Fleet") -> int:
+    async def start(fleet: "FleetClient") -> int:
         code = 0
         for issue in found:
             state = IssueState(issue.id, label, yes)
@@ -100,7 +100,7 @@ def submit(issues: list[str], label: str | None, yes: bool) -> int:
 def status(issues: list[str], as_json: bool) -> None:
     """Show where each issue stands, and the workers."""
 
-    async def ask(fleet: "Fleet") -> tuple[list["IssueStatus"], list[str]]:
+    async def ask(fleet: "FleetClient") -> tuple[list["IssueStatus"], list[str]]:
         found = {issue: await fleet.status(issue) for issue in issues or await fleet.issues()}
         if unknown := [issue for issue in issues if not found[issue]]:
             raise _not_in_fleet(unknown)
@@ -122,7 +122,7 @@ def status(issues: list[str], as_json: bool) -> None:
 def cancel(issues: list[str]) -> None:
     """Stop the work on issues. Their branches and pull requests stay."""
 
-    async def stop(fleet: "Fleet") -> None:
+    async def stop(fleet: "FleetClient") -> None:
         unknown = []
         for issue in issues:
             if await fleet.cancel(issue):
@@ -170,7 +170,7 @@ def _repo() -> "HostedRepo":
     return open_repo(common.project())
 
 
-def _with_fleet(repo: "HostedRepo", act: Callable[["Fleet"], Awaitable[T]]) -> T:
+def _with_fleet(repo: "HostedRepo", act: Callable[["FleetClient"], Awaitable[T]]) -> T:
     from ralph.delivery.fleet.client import connect
 
     async def connected() -> T:

@@ -36,13 +36,13 @@ worker_options = common.options(
 @worker_options
 def queue_command(label: str, once: bool, yes: bool) -> int:
     """Take every issue with a label to a green pull request, and look after it until it is merged."""
-    from ralph.delivery.queue.local import Queue
+    from ralph.delivery.queue.local import LocalQueue
     from ralph.views import queue, style
 
     label = checked_label(label)
     with open_context(shared=False) as context:
         introduce(context, "ralph queue", f"label {label}")
-        local = Queue(context, label, yes=yes)
+        local = LocalQueue(context, label, yes=yes)
         try:
             local.run(once=once)
         except KeyboardInterrupt:

@@ -33,7 +33,7 @@ class IssueStatus(Struct, frozen=True):
     worker: str = ""  # whose agent is at work on it
 
 
-class Fleet:
+class FleetClient:
     """One repository's workflows. A workflow's id is the claim on an issue: Temporal runs no two of one name."""
 
     def __init__(self, client: Client, location: Location) -> None:
@@ -102,7 +102,7 @@ class Fleet:
 
 
 @contextlib.asynccontextmanager
-async def connect(location: Location) -> AsyncIterator[Fleet]:
+async def connect(location: Location) -> AsyncIterator[FleetClient]:
     settings = _settings()
     where = f"Temporal at {settings['target_host']}"
     try:
@@ -111,7 +111,7 @@ async def connect(location: Location) -> AsyncIterator[Fleet]:
         raise RalphError(f"{where} cannot be reached: {_said(error)}", f"Check the server, and {_SETTINGS}.") from error
     try:
         await client.workflow_service.describe_namespace(DescribeNamespaceRequest(namespace=client.namespace))
-        yield Fleet(client, location)
+        yield FleetClient(client, location)
     except RPCError as error:
         raise RalphError(f"{where} answered: {_said(error)}", f"Check the server, and {_SETTINGS}.") from error
 

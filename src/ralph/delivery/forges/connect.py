@@ -13,7 +13,7 @@ from ralph.delivery.forges.github import GitHub
 from ralph.delivery.forges.github_checks import GitHubChecks
 from ralph.delivery.forges.gitlab import GitLab
 from ralph.delivery.forges.gitlab_pipelines import GitLabPipelines
-from ralph.delivery.forges.http import Client, Login, Wait
+from ralph.delivery.forges.http import ApiClient, Login, Token, Wait
 from ralph.delivery.forges.model import Builds, Forge
 from ralph.delivery.forges.remote import SERVICES, Location
 
@@ -23,15 +23,15 @@ class Services:
     location: Location
     forge: Forge
     builds: Builds
-    client: Client  # the forge's
-    token: tokens.Token
+    client: ApiClient  # the forge's
+    token: Token
 
 
 def connect(root: Path, location: Location, settings: Settings, wait: Wait) -> Services:
     """Make the adapters. A missing token or class is an error here; a wrong token shows in the first request."""
-    token = tokens.Token(lambda: tokens.of_forge(root, location, settings))
+    token = Token(lambda: tokens.of_forge(root, location, settings))
     token.get()
-    client = Client(SERVICES[location.kind], location.api_url, Login("Authorization", "Bearer ", token), wait)
+    client = ApiClient(SERVICES[location.kind], location.api_url, Login("Authorization", "Bearer ", token), wait)
     forge, builds = _adapters(location, client)
     if settings.ci.source == "circle_ci":
         builds = _circleci(root, location, settings, wait)
@@ -41,7 +41,7 @@ def connect(root: Path, location: Location, settings: Settings, wait: Wait) -> S
     return Services(location, forge, builds, client, token)
 
 
-def _adapters(location: Location, client: Client) -> tuple[Forge, Builds]:
+def _adapters(location: Location, client: ApiClient) -> tuple[Forge, Builds]:
     match location.kind:
         case "github":
             github = GitHub(client, location.repository, location.fork)
@@ -55,7 +55,7 @@ def _adapters(location: Location, client: Client) -> tuple[Forge, Builds]:
 
 
 def _circleci(root: Path, location: Location, settings: Settings, wait: Wait) -> CircleCI:
-    token = tokens.Token(lambda: tokens.of_circleci(root))
+    token = Token(lambda: tokens.of_circleci(root))
     token.get()
-    client = Client("CircleCI", settings.ci.api_url, Login("Circle-Token", "", token), wait)
+    client = ApiClient("CircleCI", settings.ci.api_url, Login("Circle-Token", "", token), wait)
     return CircleCI(client, settings.ci.project_slug or f"gh/{location.repository}", from_fork=bool(location.fork))

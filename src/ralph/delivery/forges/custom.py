@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from ralph.delivery.forges.markdown import read_objective
-from ralph.delivery.forges.model import Builds, Check, CheckState, Failure, Issue, PullRequest
+from ralph.delivery.forges.model import Builds, CheckFailure, CheckState, CiCheck, Issue, PullRequest
 from ralph.errors import RalphError
 from ralph.text import one_line
 
@@ -68,16 +68,16 @@ class CustomBuilds(Builds):
         owner, _, name = repository.rpartition("/")
         self._arguments = (owner, name, token)
 
-    def checks(self, pull: PullRequest, commit: str) -> list[Check]:
+    def checks(self, pull: PullRequest, commit: str) -> list[CiCheck]:
         status = self._class.call("build_status", pull.number, *self._arguments, commit=commit, verbose=False)
         if status is None:
             return []
         state = _STATES.get(str(status).lower(), "running")
-        return [Check(self._name, state, commit, summary=str(status), details=str(pull.number))]
+        return [CiCheck(self._name, state, commit, summary=str(status), details=str(pull.number))]
 
-    def failure(self, check: Check) -> Failure:
+    def failure(self, check: CiCheck) -> CheckFailure:
         text = self._class.call("build_failures", int(check.details), *self._arguments, commit=check.id, verbose=False)
-        return Failure(str(text or ""))
+        return CheckFailure(str(text or ""))
 
     def rerun(self, handle: str) -> None:
         raise RalphError(f"{self._name} cannot run a build again.")

@@ -9,10 +9,10 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph.delivery.forges.http import Refused, segment
-from ralph.delivery.forges.hub import Hub, Label, Note, Pull, Role, User
+from ralph.delivery.forges.http import Refused, segment, unless_refused
+from ralph.delivery.forges.hub import Hub, HubReview, Label, Note, Pull, Role, User
 from ralph.delivery.forges.model import IssueAccess, Permission, PullRequest, Thread
-from ralph.delivery.forges.reviews import Review, summary_threads
+from ralph.delivery.forges.reviews import PullReview, summary_threads
 
 T = TypeVar("T")
 _RECENT_PAGES = 4  # of closed pull requests
@@ -26,20 +26,14 @@ class _Ref(Struct):
     object: _Object
 
 
-class _Event(Struct):
+class _TimelineEvent(Struct):
     type: str
     body: str = ""  # of a label event: "1" if it was added
     user: User | None = None
     label: Label | None = None
 
 
-class _Review(Note, kw_only=True):
-    state: str
-    dismissed: bool = False
-    comments_count: int = 0
-
-
-class _Remark(Note, kw_only=True):
+class _LineComment(Note, kw_only=True):
     path: str
     pull_request_review_id: int
     position: int = 0
@@ -63,11 +57,8 @@ class Gitea(Hub):
         return [*needs, Permission("write comments", "the scope `write:issue`", self._try_commenting, loss)]
 
     def _try_commenting(self) -> None:
-        try:
+        with unless_refused(404):  # the repository has no issue tracker
             self.client.try_creating(f"{self.repo}/issues")
-        except Refused as refusal:
-            if refusal.status != 404:  # the repository has no issue tracker
-                raise
 
     def can_write(self, user: str) -> bool:
         try:
@@ -84,8 +75,10 @@ class Gitea(Hub):
             )
 
     def labeller(self, issue: str, label: str) -> str | None:
-        events = self.client.get(f"{self.repo}/issues/{segment(issue)}/timeline", object)
-        for event in reversed(msgspec.convert(events or [], list[_Event])):  # an empty timeline is null
+        path = f"{self.repo}/issues/{segment(issue)}/timeline"
+        for event in reversed(
+            msgspec.convert(self.client.get(path, object) or [], list[_TimelineEvent])
+        ):  # null if empty
             if event.type == "label" and event.body and event.label and event.label.name.casefold() == label.casefold():
                 return event.user.login if event.user else None
         return None
@@ -119,16 +112,16 @@ class Gitea(Hub):
 
     def threads(self, number: int) -> list[Thread]:
         path = f"{self.repo}/pulls/{number}/reviews"
-        listed = every_page(lambda page: self.client.get(path, list[_Review], page=page, **self.PAGE))
+        listed = every_page(lambda page: self.client.get(path, list[HubReview], page=page, **self.PAGE))
         reviews = [review for review in listed if review.state not in ("PENDING", "REQUEST_REVIEW")]
         remarks = [
             remark
             for review in reviews
             if review.comments_count
-            for remark in self.client.get(f"{path}/{review.id}/comments", list[_Remark])
+            for remark in self.client.get(f"{path}/{review.id}/comments", list[_LineComment])
         ]
         # There are no threads, only comments on the same line. Lines of the old version count down from zero.
-        lines: dict[tuple[str, int], list[_Remark]] = {}
+        lines: dict[tuple[str, int], list[_LineComment]] = {}
         for remark in sorted(remarks, key=lambda remark: remark.id):
             lines.setdefault((remark.path, remark.position or -remark.original_position), []).append(remark)
         inline = [
@@ -136,7 +129,7 @@ class Gitea(Hub):
             for (file, line), on_line in lines.items()
             if (open_remarks := _unresolved(on_line))
         ]
-        verdicts = [Review(r.parsed("review-"), r.state == "APPROVED") for r in reviews if not r.dismissed]
+        verdicts = [PullReview(r.parsed("review-"), r.state == "APPROVED") for r in reviews if not r.dismissed]
         return [*summary_threads(self, number, verdicts), *inline]
 
     def reply(self, number: int, thread: Thread, body: str) -> None:
@@ -169,7 +162,7 @@ def every_page(fetch: Callable[[int], list[T] | None]) -> list[T]:
     return items
 
 
-def _unresolved(remarks: list[_Remark]) -> list[_Remark]:
+def _unresolved(remarks: list[_LineComment]) -> list[_LineComment]:
     """Leave out resolved comments. Resolving marks one, and stands for the replies in the same review."""
     resolved = {remark.pull_request_review_id for remark in remarks if remark.resolver}
     return [remark for remark in remarks if remark.pull_request_review_id not in resolved]

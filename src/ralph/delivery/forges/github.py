@@ -8,9 +8,9 @@ import msgspec
 from msgspec import Struct, field
 
 from ralph.delivery.forges.http import Refused, Unavailable, segment
-from ralph.delivery.forges.hub import Hub, Label, Note, Pull, Role, User
-from ralph.delivery.forges.model import Comment, IssueAccess, Permission, PullRequest, Thread
-from ralph.delivery.forges.reviews import Review, summary_threads
+from ralph.delivery.forges.hub import Hub, HubReview, Label, Pull, Role, User
+from ralph.delivery.forges.model import ForgeComment, IssueAccess, Permission, PullRequest, Thread
+from ralph.delivery.forges.reviews import PullReview, summary_threads
 from ralph.text import one_line
 
 T = TypeVar("T")
@@ -39,18 +39,14 @@ class _Rollup(Struct):
     state: str
 
 
-class _Commit(Struct, rename="camel"):
+class _RolledUpCommit(Struct, rename="camel"):
     status_check_rollup: _Rollup | None = None
 
 
-class _Event(Struct):
+class _IssueEvent(Struct):
     event: str
     actor: User | None = None
     label: Label | None = None
-
-
-class _Review(Note, kw_only=True):
-    state: str
 
 
 class _Problem(Struct):
@@ -84,10 +80,10 @@ class _Remark(Struct):
     author: _Author | None
     state: str = "SUBMITTED"
 
-    def parsed(self) -> Comment:
+    def parsed(self) -> ForgeComment:
         # REST calls an app "name[bot]". Without the suffix it would pass for the person of that name.
         author = self.author and self.author.login + ("[bot]" if self.author.kind == "Bot" else "")
-        return Comment(self.id, author or "", self.body)
+        return ForgeComment(self.id, author or "", self.body)
 
 
 class _Thread(Struct, rename="camel"):
@@ -128,7 +124,9 @@ class GitHub(Hub):
 
     def overall_state(self, commit: str) -> str:
         """Ask for the sum of a commit's checks, which a token may read even if it may not list them. Empty if none."""
-        found = self._query(_ROLLUP, "repository.object", _Commit, owner=self.owner, name=self.name, commit=commit)
+        found = self._query(
+            _ROLLUP, "repository.object", _RolledUpCommit, owner=self.owner, name=self.name, commit=commit
+        )
         return found.status_check_rollup.state if found.status_check_rollup else ""
 
     def can_write(self, user: str) -> bool:
@@ -143,7 +141,7 @@ class GitHub(Hub):
             raise
 
     def labeller(self, issue: str, label: str) -> str | None:
-        events = self.client.every(f"{self.repo}/issues/{segment(issue)}/events", list[_Event], **self.PAGE)
+        events = self.client.every(f"{self.repo}/issues/{segment(issue)}/events", list[_IssueEvent], **self.PAGE)
         for event in reversed(events):
             if event.event == "labeled" and event.label and event.label.name.casefold() == label.casefold():
                 return event.actor.login if event.actor else None
@@ -162,8 +160,8 @@ class GitHub(Hub):
             if not thread.is_resolved
         ]
         reviews = [
-            Review(review.parsed("review-"), approves=review.state == "APPROVED")
-            for review in self.client.every(f"{self.repo}/pulls/{number}/reviews", list[_Review], **self.PAGE)
+            PullReview(review.parsed("review-"), approves=review.state == "APPROVED")
+            for review in self.client.every(f"{self.repo}/pulls/{number}/reviews", list[HubReview], **self.PAGE)
             if review.state not in ("PENDING", "DISMISSED")
         ]
         return [*summary_threads(self, number, reviews), *inline]
@@ -189,7 +187,7 @@ class GitHub(Hub):
                 return
             after = page.page_info.end_cursor
 
-    def _remarks(self, thread: _Thread) -> Iterator[Comment]:
+    def _remarks(self, thread: _Thread) -> Iterator[ForgeComment]:
         page = thread.comments
         while True:
             yield from (remark.parsed() for remark in page.nodes if remark.state != "PENDING")

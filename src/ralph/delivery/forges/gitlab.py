@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ralph.delivery.forges.http import Client, Refused, segment
-from ralph.delivery.forges.model import Comment, Issue, IssueAccess, Permission, PullRequest, Thread
+from ralph.delivery.forges.http import ApiClient, Refused, segment
+from ralph.delivery.forges.model import ForgeComment, Issue, IssueAccess, Permission, PullRequest, Thread
 
 _DEVELOPER = 30
 # "locked" is the moment of merging, which can still fail.
@@ -19,7 +19,7 @@ class _User(Struct):
     access_level: int = 0
 
 
-class _Issue(Struct):
+class _GitLabIssue(Struct):
     iid: int
     title: str
     state: str
@@ -47,8 +47,8 @@ class _Note(Struct):
     resolved: bool | None = None
     position: _Position | None = None
 
-    def parsed(self) -> Comment:
-        return Comment(str(self.id), self.author.username, self.body)
+    def parsed(self) -> ForgeComment:
+        return ForgeComment(str(self.id), self.author.username, self.body)
 
 
 class _Discussion(Struct):
@@ -99,7 +99,7 @@ class _Project(Struct):
 
 
 class GitLab:
-    def __init__(self, client: Client, repository: str, pushed_to: str = "") -> None:
+    def __init__(self, client: ApiClient, repository: str, pushed_to: str = "") -> None:
         self.client = client
         self.project = f"projects/{segment(repository)}"
         self._pushed_to = pushed_to
@@ -141,10 +141,12 @@ class GitLab:
         return any(member.username == user and member.access_level >= _DEVELOPER for member in members)
 
     def issue(self, issue: str) -> Issue:
-        return self.client.get(self._issue(issue), _Issue).parsed()
+        return self.client.get(self._issue(issue), _GitLabIssue).parsed()
 
     def labelled(self, label: str) -> list[Issue]:
-        listed = self.client.every(f"{self.project}/issues", list[_Issue], labels=label, state="opened", per_page=100)
+        listed = self.client.every(
+            f"{self.project}/issues", list[_GitLabIssue], labels=label, state="opened", per_page=100
+        )
         issues = [each.parsed() for each in sorted(listed, key=lambda each: each.iid)]
         return [issue for issue in issues if issue.has_label(label)]  # "Any" and "None" are filters, not names
 
@@ -155,11 +157,11 @@ class GitLab:
                 return event.user.username if event.user else None
         return None
 
-    def comments(self, issue: str) -> list[Comment]:
+    def comments(self, issue: str) -> list[ForgeComment]:
         notes = self.client.every(f"{self._issue(issue)}/notes", list[_Note], sort="asc", per_page=100)
         return [note.parsed() for note in notes if not note.system]
 
-    def comment(self, issue: str, body: str) -> Comment:
+    def comment(self, issue: str, body: str) -> ForgeComment:
         return self.client.send("POST", f"{self._issue(issue)}/notes", _Note, body=_inert(body)).parsed()
 
     def edit_comment(self, issue: str, comment: str, body: str) -> None:

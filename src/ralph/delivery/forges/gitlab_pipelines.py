@@ -6,8 +6,8 @@ from functools import partial
 from msgspec import Struct
 
 from ralph.delivery.forges.gitlab import GRANT, GitLab
-from ralph.delivery.forges.http import Refused
-from ralph.delivery.forges.model import Builds, Check, CheckState, Failure, Permission, PullRequest, Pushed
+from ralph.delivery.forges.http import unless_refused
+from ralph.delivery.forges.model import Builds, CheckFailure, CheckState, CiCheck, Permission, PullRequest, Pushed
 
 _STATES: dict[str, CheckState] = {
     "success": "passed",
@@ -35,7 +35,7 @@ _FILE = ".gitlab-ci.yml"
 _EXTERNAL = "external"  # the source of a pipeline that only holds other services' statuses
 
 
-class _Pipeline(Struct):
+class _GitLabPipeline(Struct):
     id: int
     project_id: int
     status: str
@@ -50,29 +50,29 @@ class _Pipeline(Struct):
         return f"projects/{self.project_id}/pipelines/{self.id}"
 
 
-class _MergeRequest(Struct):
-    head_pipeline: _Pipeline | None = None
+class _TestedRequest(Struct):
+    head_pipeline: _GitLabPipeline | None = None
 
 
-class _Commit(Struct):
+class _MergeCommit(Struct):
     parent_ids: list[str]
 
 
-class _Job(Struct):
+class _GitLabJob(Struct):
     id: int
     name: str
     status: str
     web_url: str = ""
     allow_failure: bool = False
     failure_reason: str | None = None
-    downstream_pipeline: _Pipeline | None = None
+    downstream_pipeline: _GitLabPipeline | None = None
 
 
 class _TestCase(Struct):
     status: str
     name: str
     classname: str | None = None
-    system_output: str | None = None
+    system_output: object = None  # text, or the attributes of an element such as `<skipped message=…/>`
 
 
 class _Suite(Struct):
@@ -95,28 +95,28 @@ class GitLabPipelines(Builds):
             Permission("read jobs", GRANT, lambda: get(f"{self._forge.source_project}/jobs")),
         ]
 
-    def checks(self, pull: PullRequest, commit: str) -> list[Check]:
+    def checks(self, pull: PullRequest, commit: str) -> list[CiCheck]:
         listed = []
         for project in dict.fromkeys([self._project, self._forge.source_project]):
-            listed += self._client.every(f"{project}/pipelines", list[_Pipeline], sha=commit, per_page=100)
-        head = self._client.get(f"{self._project}/merge_requests/{pull.number}", _MergeRequest).head_pipeline
+            listed += self._client.every(f"{project}/pipelines", list[_GitLabPipeline], sha=commit, per_page=100)
+        head = self._client.get(f"{self._project}/merge_requests/{pull.number}", _TestedRequest).head_pipeline
         if head and self._tests(head, commit):
             listed.append(head)
         newest = {(each.ref, each.source): each for each in sorted(listed, key=lambda each: each.id)}
         return [check for pipeline in newest.values() for check in self._checks(pipeline)]
 
-    def unreported(self, pull: PullRequest, pushed: Pushed, checks: list[Check]) -> list[Check]:
+    def unreported(self, pull: PullRequest, pushed: Pushed, checks: list[CiCheck]) -> list[CiCheck]:
         """Expect a pipeline of GitLab's own where there is a file for one. Its rules decide which jobs it has."""
         if _FILE in pushed.ci_files and all(check.workflow == _EXTERNAL for check in checks):
-            return [Check(_FILE, "expected", summary="it started no pipeline")]
+            return [CiCheck(_FILE, "expected", summary="it started no pipeline")]
         return []
 
-    def failure(self, check: Check) -> Failure:
+    def failure(self, check: CiCheck) -> CheckFailure:
         if not check.details:
-            return Failure(withheld="It failed in another project's pipeline, which this token may not read.")
+            return CheckFailure(withheld="It failed in another project's pipeline, which this token may not read.")
         project, _, _ = check.details.partition("/pipelines/")
         if check.id.startswith("pipeline"):
-            return Failure(self._client.get(check.details, _Pipeline).yaml_errors or "")
+            return CheckFailure(self._client.get(check.details, _GitLabPipeline).yaml_errors or "")
         report = self._client.if_allowed(f"{check.details}/test_report", _Report) or _Report()
         tests = tuple(
             f"{case.classname or ''} {case.name}: {case.system_output or case.status}".strip()
@@ -125,23 +125,25 @@ class GitLabPipelines(Builds):
             for case in suite.test_cases
             if case.status in ("failed", "error")
         )
-        return Failure(self._client.download(f"{project}/jobs/{check.id}/trace").decode(errors="replace"), "", tests)
+        return CheckFailure(
+            self._client.download(f"{project}/jobs/{check.id}/trace").decode(errors="replace"), "", tests
+        )
 
     def rerun(self, handle: str) -> None:
         self._client.tell("POST", f"{handle}/retry")
 
-    def _tests(self, pipeline: _Pipeline, commit: str) -> bool:
+    def _tests(self, pipeline: _GitLabPipeline, commit: str) -> bool:
         """Tell whether a pipeline tests the commit, or a merge of it. After a push the old one lingers as head."""
         if pipeline.sha == commit or not pipeline.ref.endswith(("/merge", "/train")):
             return pipeline.sha == commit
-        merge = self._client.get(f"{self._project}/repository/commits/{pipeline.sha}", _Commit)
+        merge = self._client.get(f"{self._project}/repository/commits/{pipeline.sha}", _MergeCommit)
         return commit in merge.parent_ids
 
-    def _checks(self, pipeline: _Pipeline) -> list[Check]:
+    def _checks(self, pipeline: _GitLabPipeline) -> list[CiCheck]:
         state = _STATES.get(pipeline.status, "running")
-        in_pipeline = partial(Check, details=pipeline.path, workflow=pipeline.source)
+        in_pipeline = partial(CiCheck, details=pipeline.path, workflow=pipeline.source)
         checks = []
-        for job in self._client.every(f"{pipeline.path}/jobs", list[_Job], per_page=100):
+        for job in self._client.every(f"{pipeline.path}/jobs", list[_GitLabJob], per_page=100):
             rerun = f"projects/{pipeline.project_id}/jobs/{job.id}"
             reason = job.failure_reason or ""
             checks.append(in_pipeline(job.name, _state(job, state), str(job.id), job.web_url, reason, rerun=rerun))
@@ -154,7 +156,7 @@ class GitLabPipelines(Builds):
         name, summary = f"pipeline {pipeline.id}", f"The pipeline's status is {pipeline.status}."
         return [*checks, in_pipeline(name, state, name, pipeline.web_url, summary, rerun=pipeline.path)]
 
-    def _downstream(self, pipeline: _Pipeline, bridge: _Job) -> list[Check]:
+    def _downstream(self, pipeline: _GitLabPipeline, bridge: _GitLabJob) -> list[CiCheck]:
         """List the checks behind a trigger job. Another project's count only if the job waits for them and fails."""
         downstream = bridge.downstream_pipeline
         if downstream and downstream.project_id == pipeline.project_id:
@@ -163,22 +165,21 @@ class GitLabPipelines(Builds):
         if state in ("passed", "skipped"):
             return []  # it has only started something
         if downstream and bridge.status == "failed":
-            try:
+            with unless_refused(403, 404):
                 return self._checks(downstream)
-            except Refused as refusal:
-                if refusal.status not in (403, 404):
-                    raise
-                return [Check(bridge.name, "failed", str(bridge.id), bridge.web_url, downstream.web_url)]
-        return [Check(bridge.name, state, str(bridge.id), bridge.web_url, bridge.failure_reason or "", pipeline.path)]
+            return [CiCheck(bridge.name, "failed", str(bridge.id), bridge.web_url, downstream.web_url)]
+        return [CiCheck(bridge.name, state, str(bridge.id), bridge.web_url, bridge.failure_reason or "", pipeline.path)]
 
-    def _bridges(self, pipeline: _Pipeline) -> Iterator[_Job]:
+    def _bridges(self, pipeline: _GitLabPipeline) -> Iterator[_GitLabJob]:
         for name in ("bridges", "trigger_jobs"):  # the second is the newer name
-            if pages := list(self._client.pages(f"{pipeline.path}/{name}", list[_Job], optional=True, per_page=100)):
+            if pages := list(
+                self._client.pages(f"{pipeline.path}/{name}", list[_GitLabJob], optional=True, per_page=100)
+            ):
                 yield from (job for page in pages for job in page)
                 return
 
 
-def _state(job: _Job, pipeline: CheckState) -> CheckState:
+def _state(job: _GitLabJob, pipeline: CheckState) -> CheckState:
     state = _STATES.get(job.status, "running")
     if job.allow_failure and state in ("failed", "broken", "approval"):
         return "skipped"

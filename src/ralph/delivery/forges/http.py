@@ -1,5 +1,6 @@
 """The one HTTP client: paging, conditional requests, rate limits, and tokens that stay on their own host."""
 
+import contextlib
 import itertools
 import os
 import ssl
@@ -7,7 +8,7 @@ import threading
 import time
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
 import certifi
@@ -44,10 +45,25 @@ class Unavailable(RalphError):
     """The service could not answer. The same request may work later."""
 
 
-class Renewable(Protocol):
-    def get(self) -> str: ...
+class Token:
+    """A token that is read when it is first needed, and again when the service turns it down."""
 
-    def renew(self, refused: str) -> bool: ...
+    def __init__(self, read: Callable[[], str]) -> None:
+        self._read = read
+        self._value = ""
+        self._lock = threading.Lock()
+
+    def get(self) -> str:
+        with self._lock:
+            self._value = self._value or self._read()
+            return self._value
+
+    def renew(self, refused: str) -> bool:
+        """Read the token again, and tell whether there is now another than the one that was refused."""
+        with self._lock:
+            if self._value == refused:
+                self._value = self._read()
+            return self._value != refused
 
 
 class Login(NamedTuple):
@@ -55,7 +71,7 @@ class Login(NamedTuple):
 
     header: str
     prefix: str
-    token: Renewable
+    token: Token
 
 
 def transport(timeout: float) -> httpx.Client:
@@ -72,6 +88,16 @@ def transport(timeout: float) -> httpx.Client:
         raise RalphError("The proxy that the environment names cannot be used.", cure) from error
 
 
+@contextlib.contextmanager
+def unless_refused(*statuses: int) -> Iterator[None]:
+    """Leave the block quietly if the service refuses with one of these statuses."""
+    try:
+        yield
+    except Refused as refusal:
+        if refusal.status not in statuses:
+            raise
+
+
 def segment(value: object) -> str:
     return quote(str(value), safe="")
 
@@ -80,7 +106,7 @@ def sleep(seconds: float, reason: str) -> None:
     interrupt.sleep(seconds)
 
 
-class Client:
+class ApiClient:
     def __init__(self, service: str, url: str, login: Login, wait: Wait = sleep) -> None:
         self.service = service
         self.url = url.rstrip("/")
@@ -100,12 +126,9 @@ class Client:
 
     def if_allowed(self, path: str, shape: type[T], **query: str | int) -> T | None:
         """Get a detail that no verdict rests on, if it exists and the token may see it."""
-        try:
+        with unless_refused(403):
             return self.optional(path, shape, **query)
-        except Refused as refusal:
-            if refusal.status != 403:
-                raise
-            return None
+        return None
 
     def try_creating(self, path: str) -> None:
         """Raise if the token may not create such a thing. The request is empty, so nothing is created."""
@@ -131,6 +154,11 @@ class Client:
 
     def every(self, path: str, shape: type[list[T]], **query: str | int) -> list[T]:
         return [item for page in self.pages(path, shape, optional=False, **query) for item in page]
+
+    def listed(self, path: str, key: str, item: type[T], *, optional: bool = False, **query: str | int) -> list[T]:
+        """Read all of a list that each page holds under `key`."""
+        pages = self.pages(path, _listing(key, item), optional=optional, **query)
+        return [each for page in pages for each in page.items or ()]
 
     def send(self, method: str, path: str, shape: type[T], /, **body: object) -> T:
         return self._decode(self._accepted(self._request(method, self._address(path), json=body)), shape)
@@ -247,6 +275,10 @@ class Client:
                 "Check the addresses in .wralph/config.yaml.",
                 response.status_code,
             ) from error
+
+
+def _listing(key: str, item: Any) -> Any:
+    return msgspec.defstruct("Listing", [("items", list[item] | None)], rename={"items": key})
 
 
 def _rate_limit(response: httpx.Response, tries: int) -> float | None:

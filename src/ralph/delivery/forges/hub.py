@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import ClassVar, Generic, Literal, TypeVar
 
 from msgspec import Struct
 
-from ralph.delivery.forges.http import Client, Refused, segment
-from ralph.delivery.forges.model import Comment, Issue, PullRequest
+from ralph.delivery.forges.http import ApiClient, Refused, segment, unless_refused
+from ralph.delivery.forges.model import Builds, CheckState, CiCheck, ForgeComment, Issue, PullRequest, Pushed
+from ralph.delivery.forges.workflows import Workflow
 from ralph.errors import RalphError
 
 
@@ -32,8 +33,32 @@ class Note(Struct):
     user: User | None = None
     body: str | None = None
 
-    def parsed(self, prefix: str = "") -> Comment:
-        return Comment(f"{prefix}{self.id}", self.user.login if self.user else "", self.body or "")
+    def parsed(self, prefix: str = "") -> ForgeComment:
+        return ForgeComment(f"{prefix}{self.id}", self.user.login if self.user else "", self.body or "")
+
+
+class HubReview(Note, kw_only=True):
+    state: str
+    dismissed: bool = False  # on GitHub that is a state
+    comments_count: int = 0  # only Gitea tells
+
+
+class CommitStatus(Struct):
+    id: int
+    context: str
+    state: str = ""  # GitHub's word
+    status: str = ""  # Gitea's
+    description: str | None = None
+    target_url: str | None = None
+
+    def parsed(self, state: CheckState) -> CiCheck:
+        return CiCheck(self.context, state, str(self.id), self.target_url or "", self.description or "")
+
+
+class _KnownWorkflow(Struct):
+    state: str
+    id: int | str  # on Gitea, the file's name
+    path: str = ""
 
 
 class _Issue(Struct):
@@ -89,7 +114,7 @@ class Pull(Struct):
 class Hub(ABC):
     PAGE: ClassVar[dict[str, str | int]]
 
-    def __init__(self, client: Client, repository: str, pushed_to: str = "") -> None:
+    def __init__(self, client: ApiClient, repository: str, pushed_to: str = "") -> None:
         self.client = client
         self._pushed_to = pushed_to
         self.owner, _, self.name = repository.partition("/")
@@ -132,11 +157,11 @@ class Hub(ABC):
         # Gitea answers a label that it does not know with every issue.
         return [issue for issue in issues if issue.has_label(label)]
 
-    def comments(self, issue: str) -> list[Comment]:
+    def comments(self, issue: str) -> list[ForgeComment]:
         notes = self.client.every(f"{self.repo}/issues/{segment(issue)}/comments", list[Note], **self.PAGE)
         return [note.parsed() for note in notes]
 
-    def comment(self, issue: str, body: str) -> Comment:
+    def comment(self, issue: str, body: str) -> ForgeComment:
         return self.client.send("POST", f"{self.repo}/issues/{segment(issue)}/comments", Note, body=body).parsed()
 
     def edit_comment(self, issue: str, comment: str, body: str) -> None:
@@ -157,3 +182,42 @@ class Hub(ABC):
 
     def describe_pull(self, number: int, body: str) -> None:
         self.client.tell("PATCH", f"{self.repo}/pulls/{number}", body=body)
+
+
+H = TypeVar("H", bound=Hub)
+
+
+class HubChecks(Builds, Generic[H]):
+    """The part of reading builds that GitHub and Gitea share: which checks to expect."""
+
+    def __init__(self, forge: H) -> None:
+        self._forge, self._client, self._repo = forge, forge.client, forge.repo
+
+    @abstractmethod
+    def _of_other_services(self, commit: str) -> set[str]:
+        """Name a commit's checks that are not the forge's own Actions."""
+
+    @abstractmethod
+    def _last_merged(self, base_commit: str) -> Pull | None: ...
+
+    def _expected(
+        self, absent: list[Workflow], why: str, pull: PullRequest, pushed: Pushed, checks: list[CiCheck]
+    ) -> list[CiCheck]:
+        """Expect the enabled ones of the `absent` workflows, and other services' checks that report on the base."""
+        disabled = self._disabled() if absent else set()
+        enabled = [each for each in absent if not {each.path, each.file} & disabled]
+        usual = self._of_other_services(pushed.base_commit)
+        if merged := usual and self._last_merged(pushed.base_commit):  # a deployment reports on the base alone
+            usual &= self._of_other_services(merged.head.sha)
+        silent = sorted(usual - {check.name for check in checks})
+        return [
+            *(CiCheck(each.name, "expected", summary=why, workflow=each.path) for each in enabled),
+            *(CiCheck(name, "expected", summary=f"it reports on {pull.base}") for name in silent),
+        ]
+
+    def _disabled(self) -> set[int | str]:
+        with unless_refused(403):
+            path = f"{self._repo}/actions/workflows"
+            known = self._client.listed(path, "workflows", _KnownWorkflow, optional=True, **self._forge.PAGE)
+            return {name for each in known if each.state != "active" for name in (each.id, each.path)}
+        return set()

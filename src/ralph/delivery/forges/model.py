@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 from msgspec import Struct
 
 
-class Comment(Struct, frozen=True):
+class ForgeComment(Struct, frozen=True):
     id: str
     author: str
     body: str
@@ -39,7 +39,7 @@ class PullRequest(Struct, frozen=True):
 
 class Thread(Struct, frozen=True):
     id: str
-    comments: tuple[Comment, ...]
+    comments: tuple[ForgeComment, ...]
     path: str = ""  # empty for a remark on the whole pull request
     line: int | None = None
 
@@ -57,7 +57,7 @@ CheckState = Literal[
 ]
 
 
-class Check(Struct, frozen=True):
+class CiCheck(Struct, frozen=True):
     name: str
     state: CheckState
     id: str = ""  # of this execution: a rerun has another
@@ -68,7 +68,7 @@ class Check(Struct, frozen=True):
     workflow: str = ""  # what it ran in: a workflow's file, or the source of a pipeline
 
 
-class Failure(Struct, frozen=True):
+class CheckFailure(Struct, frozen=True):
     log: str = ""
     step: str = ""
     tests: tuple[str, ...] = ()  # one entry for each failing test or annotation
@@ -101,17 +101,17 @@ class Builds(Protocol):
         """List what reading builds needs."""
         return []
 
-    def checks(self, pull: PullRequest, commit: str) -> list[Check]:
+    def checks(self, pull: PullRequest, commit: str) -> list[CiCheck]:
         """List every check of that very commit, leaving out executions that a rerun has replaced."""
 
-    def unreported(self, pull: PullRequest, pushed: Pushed, checks: list[Check]) -> list[Check]:
+    def unreported(self, pull: PullRequest, pushed: Pushed, checks: list[CiCheck]) -> list[CiCheck]:
         """List what the CI files and the base branch lead one to expect, and `checks` lacks."""
         return []
 
-    def failure(self, check: Check) -> Failure: ...
+    def failure(self, check: CiCheck) -> CheckFailure: ...
 
     def rerun(self, handle: str) -> None:
-        """Start again what `Check.rerun` names."""
+        """Start again what `CiCheck.rerun` names."""
 
 
 class Forge(Protocol):
@@ -131,10 +131,10 @@ class Forge(Protocol):
     def labeller(self, issue: str, label: str) -> str | None:
         """Name the user who applied the label last."""
 
-    def comments(self, issue: str) -> list[Comment]:
+    def comments(self, issue: str) -> list[ForgeComment]:
         """List everyone's comments, oldest first. Pass them through `reviews.trusted` before acting on them."""
 
-    def comment(self, issue: str, body: str) -> Comment: ...
+    def comment(self, issue: str, body: str) -> ForgeComment: ...
 
     def edit_comment(self, issue: str, comment: str, body: str) -> None: ...
 
@@ -154,21 +154,15 @@ class Forge(Protocol):
     def reply(self, number: int, thread: Thread, body: str) -> None: ...
 
 
-def expecting(checks: list[Check], required: Iterable[str]) -> list[Check]:
+def expecting(checks: list[CiCheck], required: Iterable[str]) -> list[CiCheck]:
     """Add a `missing` check for each required name or pattern that nothing has reported."""
     absent = [name for name in dict.fromkeys(required) if not any(matches(check.name, name) for check in checks)]
-    return [*checks, *(Check(name, "missing") for name in absent)]
+    return [*checks, *(CiCheck(name, "missing") for name in absent)]
 
 
 def matches(name: str, pattern: str) -> bool:
     """Tell whether a check's name is the pattern, or fits it as a glob, in which `{a,b}` is a choice."""
     return name == pattern or any(fnmatchcase(name, each) for each in _without_braces(pattern))
-
-
-def absent_here(checks: list[Check], on_base: Iterable[str], base: str) -> list[Check]:
-    """Make an `expected` check of each name that has reported on the base branch and is not among `checks`."""
-    absent = set(on_base) - {check.name for check in checks}
-    return [Check(name, "expected", summary=f"it reports on {base}") for name in sorted(absent)]
 
 
 def _without_braces(pattern: str) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph.delivery.forges.model import Comment, Forge, Thread
+from ralph.delivery.forges.model import Forge, ForgeComment, Thread
 from ralph.text import redact
 
 # Ralph often posts under its user's own account, so its comments are known by a mark and not by their author.
@@ -14,24 +14,24 @@ MARK = "<!-- ralph:"
 _ANSWERS = re.compile(rf"{MARK}answers (.*) -->\s*\Z")
 
 
-class Review(Struct, frozen=True):
-    summary: Comment
+class PullReview(Struct, frozen=True):
+    summary: ForgeComment
     approves: bool
 
 
-def trusted(forge: Forge, comments: Sequence[Comment]) -> list[Comment]:
+def trusted(forge: Forge, comments: Sequence[ForgeComment]) -> list[ForgeComment]:
     """Keep the comments by people with write access, or by Ralph's own account."""
     writers = _writers(forge, comments)
     return [comment for comment in comments if comment.author in writers]
 
 
-def is_own(comment: Comment) -> bool:
+def is_own(comment: ForgeComment) -> bool:
     """Tell whether Ralph wrote a comment. The mark has to open or close it, so a quotation does not count."""
     lines = comment.body.strip().splitlines() or [""]
     return lines[0].startswith(MARK) or lines[-1].startswith(MARK)
 
 
-def keep_comment(forge: Forge, issue: str, kind: str, text: str) -> Comment:
+def keep_comment(forge: Forge, issue: str, kind: str, text: str) -> ForgeComment:
     """Write Ralph's one comment of this kind on the issue, such as `status`, or edit it if it is there."""
     mark = f"{MARK}{kind} -->"
     body = f"{mark}\n{redact(text).strip()}"
@@ -51,7 +51,7 @@ def unanswered(forge: Forge, number: int) -> list[Thread]:
     return [thread for thread in heard if open_comments(thread)]
 
 
-def open_comments(thread: Thread) -> list[Comment]:
+def open_comments(thread: Thread) -> list[ForgeComment]:
     answered = {answered for comment in thread.comments for answered in _answers(comment)}
     return [comment for comment in thread.comments if comment.id not in answered and not is_own(comment)]
 
@@ -62,9 +62,9 @@ def answer(forge: Forge, number: int, thread: Thread, text: str) -> None:
     forge.reply(number, thread, f"{text}\n\n{MARK}answers {ids} -->")
 
 
-def summaries(reviews: Iterable[Review]) -> list[Comment]:
+def summaries(reviews: Iterable[PullReview]) -> list[ForgeComment]:
     """List what reviewers wrote about the whole change, unless they approved it later. Reviews come oldest first."""
-    standing: list[Comment] = []
+    standing: list[ForgeComment] = []
     for review in reviews:
         if review.approves:
             standing = [comment for comment in standing if comment.author != review.summary.author]
@@ -73,18 +73,18 @@ def summaries(reviews: Iterable[Review]) -> list[Comment]:
     return standing
 
 
-def summary_threads(forge: Forge, number: int, reviews: Iterable[Review]) -> list[Thread]:
+def summary_threads(forge: Forge, number: int, reviews: Iterable[PullReview]) -> list[Thread]:
     """Make a thread of each review's summary, with its answers from the pull request's conversation."""
     standing = summaries(reviews)
     conversation = forge.comments(str(number)) if standing else []
     return [Thread(each.id, (each, *(c for c in conversation if each.id in _answers(c)))) for each in standing]
 
 
-def _answers(comment: Comment) -> list[str]:
+def _answers(comment: ForgeComment) -> list[str]:
     found = _ANSWERS.search(comment.body[-4000:])
     return found[1].split() if found and is_own(comment) else []
 
 
-def _writers(forge: Forge, comments: Iterable[Comment]) -> set[str]:
+def _writers(forge: Forge, comments: Iterable[ForgeComment]) -> set[str]:
     authors = {comment.author for comment in comments if comment.author}
     return {author for author in authors if author == forge.me() or forge.can_write(author)}

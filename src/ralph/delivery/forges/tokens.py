@@ -1,12 +1,13 @@
-"""Where a service's token comes from, and a new one when it has expired."""
+"""Where a service's token comes from, and trying its permissions before anything is spent."""
 
 import os
 import subprocess
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ralph.config.delivery import FOLDER, Settings, load_secrets
+from ralph.delivery.forges.http import Refused
+from ralph.delivery.forges.model import Permission
 from ralph.delivery.forges.remote import SERVICES, Kind, Location
 from ralph.errors import RalphError
 from ralph.text import conceal, one_line
@@ -24,27 +25,6 @@ _COMMAND_SECONDS = 60
 
 class NoToken(RalphError):
     """None of the places for a token holds one."""
-
-
-class Token:
-    """A token that is read when it is first needed, and again when the service turns it down."""
-
-    def __init__(self, read: Callable[[], str]) -> None:
-        self._read = read
-        self._value = ""
-        self._lock = threading.Lock()
-
-    def get(self) -> str:
-        with self._lock:
-            self._value = self._value or self._read()
-            return self._value
-
-    def renew(self, refused: str) -> bool:
-        """Read the token again, and tell whether there is now another than the one that was refused."""
-        with self._lock:
-            if self._value == refused:
-                self._value = self._read()
-            return self._value != refused
 
 
 def of_forge(root: Path, location: Location, settings: Settings) -> str:
@@ -113,3 +93,30 @@ def _checked(service: str, token: str, cure: str) -> str:
         raise RalphError(f"The token for {service} holds a space or a character that no token has.", cure)
     conceal(token)
     return token
+
+
+def probe(permissions: Iterable[Permission]) -> list[str]:
+    """Try each permission. Raises one error for all that are needed and lacking, and returns warnings for the rest."""
+    needed: list[tuple[Permission, Refused]] = []
+    warnings = []
+    for permission in permissions:
+        try:
+            permission.attempt()
+        except Refused as refusal:
+            if refusal.status not in (403, 404, 410):
+                raise
+            if permission.loss:
+                warnings.append(f"The token may not {permission.purpose}, so {permission.loss}. {_cure([permission])}")
+            else:
+                needed.append((permission, refusal))
+    if needed:
+        purposes = ", nor ".join(permission.purpose for permission, _ in needed)
+        cure = _cure([permission for permission, _ in needed])
+        if needed[0][1].status == 404:
+            cure = f"Check the repository's name, and that the token can see it. {cure}"
+        raise RalphError(f"The token may not {purposes}. {needed[0][1].cause}", cure)
+    return warnings
+
+
+def _cure(permissions: list[Permission]) -> str:
+    return f"It needs {'; '.join(dict.fromkeys(permission.grant for permission in permissions))}."

@@ -9,7 +9,7 @@ import msgspec
 
 from ralph import prompts
 from ralph.delivery.forges import reviews
-from ralph.delivery.forges.model import Comment, Forge
+from ralph.delivery.forges.model import Forge, ForgeComment
 from ralph.delivery.queue.issue_state import IssueState, Stage
 from ralph.journal import figures
 from ralph.journal.markdown import code, prose
@@ -46,7 +46,7 @@ _ADVICE: dict[Stage, str] = {
 }
 
 
-class Order(NamedTuple):
+class IssueOrder(NamedTuple):
     comment: int
     verb: str
     text: str
@@ -60,16 +60,16 @@ class IssueComments:
         self._comments = forge.comments(issue)
         self.latest = max((int(comment.id) for comment in self._comments), default=0)
 
-    def orders(self, after: int) -> list[Order]:
+    def orders(self, after: int) -> list[IssueOrder]:
         fresh = (each for each in self._comments if int(each.id) > after)
         said = {}
         for comment in fresh:
             if found := _ORDER.match(comment.body.strip()):
                 said[comment] = found
         heard = reviews.trusted(self._forge, list(said))
-        return [Order(int(each.id), said[each][1].lower(), said[each][2].strip()) for each in heard]
+        return [IssueOrder(int(each.id), said[each][1].lower(), said[each][2].strip()) for each in heard]
 
-    def wishes(self, after: int) -> list[Order]:
+    def wishes(self, after: int) -> list[IssueOrder]:
         return [order for order in self.orders(after) if order.verb == "revise" and order.text]
 
     def plan(self) -> tuple[int, str]:
@@ -87,7 +87,7 @@ class IssueComments:
                 return msgspec.json.decode(found[1], type=IssueState)
         return None
 
-    def _own(self, kind: str) -> Comment | None:
+    def _own(self, kind: str) -> ForgeComment | None:
         marked = (each for each in reversed(self._comments) if each.body.startswith(f"{reviews.MARK}{kind} -->"))
         return next((each for each in marked if each.author == self._forge.me()), None)
 

@@ -22,7 +22,7 @@ from ralph.system.state import project_folder
 MOST_SETBACKS = 3
 
 
-class View(Protocol):
+class QueueView(Protocol):
     def listener(self, issue: str) -> Emit:
         """Make a listener for the events of one run on an issue."""
 
@@ -32,7 +32,7 @@ class View(Protocol):
 class QueueContext:
     """The settings, ledger and view of one queue or worker. With `shared`, other machines work on the same issues."""
 
-    def __init__(self, repo: HostedRepo, flags: Mapping[str, object], view: View, *, shared: bool = False) -> None:
+    def __init__(self, repo: HostedRepo, flags: Mapping[str, object], view: QueueView, *, shared: bool = False) -> None:
         self.repo = repo
         self.flags = flags
         self.view = view

@@ -56,7 +56,7 @@ class SideRef(Generic[T]):
             self._git("update-ref", "-d", self._local)
 
 
-class Attempt(Struct, frozen=True):
+class SharedAttempt(Struct, frozen=True):
     task: str = field(name="errand")
     draft: Draft
 
@@ -76,8 +76,8 @@ def share(repo: HostedRepo, ledger: Ledger) -> None:
                     raise
 
 
-def work_ref(topic: IssueBranch) -> SideRef[Attempt]:
-    return SideRef(topic.repo, f"refs/ralph/fleet/work/{topic.slug}", f"{topic.refs}/work", Attempt)
+def work_ref(topic: IssueBranch) -> SideRef[SharedAttempt]:
+    return SideRef(topic.repo, f"refs/ralph/fleet/work/{topic.slug}", f"{topic.refs}/work", SharedAttempt)
 
 
 def take_over(worktree: IssueWorktree) -> None:
@@ -119,14 +119,14 @@ def _make_way(worktree: IssueWorktree, theirs: Draft) -> None:
         worktree.move(base, "take over from another machine")
 
 
-def _pass_on(worktree: IssueWorktree, ref: SideRef[Attempt], request: CommitRequest, draft: Draft) -> None:
+def _pass_on(worktree: IssueWorktree, ref: SideRef[SharedAttempt], request: CommitRequest, draft: Draft) -> None:
     """Push an attempt. It is not verified yet, so this is the only check between a secret and the remote."""
     checkout = worktree.session.checkout
     if any(secrets.check(checkout, diff.edits(checkout, draft.base.tree, draft.tree), worktree.session.config.rules)):
         worktree.warn("This attempt stays on this machine, because it may hold a secret.")
         return
     said = draft.said if draft.said and draft.said.claim != "blocked" else None  # or a retry would end at once
-    attempt = Attempt(request.task.id, Draft("", draft.base, draft.tree, said=said, notes=draft.notes))
+    attempt = SharedAttempt(request.task.id, Draft("", draft.base, draft.tree, said=said, notes=draft.notes))
     try:
         ref.push(attempt, f"Unverified work on {request.task.id}", draft.tree, draft.base.commit)
     except Moved:

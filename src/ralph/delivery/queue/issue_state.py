@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph.delivery.watching import Watch
+from ralph.delivery.watching import BuildWatch
 from ralph.journal.events import Usage
 
 Stage = Literal[
@@ -28,7 +28,7 @@ class IssueState(Struct, frozen=True, omit_defaults=True):
     pause: float = 0  # seconds until its next turn
     held: bool = False  # by an outage, another run or the day's budget
     setbacks: int = 0  # in a row
-    watch: Watch | None = None  # from when there is a pull request
+    watch: BuildWatch | None = None  # from when there is a pull request
     wording: str = ""  # a digest of the issue's text as it was accepted
     heard: int = 0  # orders up to this comment are dealt with
     threads: str = ""  # a digest of the review comments that the last feedback round took on

@@ -14,7 +14,7 @@ from ralph.system import files, interrupt, watchdog
 from ralph.system.files import StateFile
 
 
-class Queue:
+class LocalQueue:
     def __init__(self, context: QueueContext, label: str, *, yes: bool) -> None:
         self.context = context
         self.label = label

@@ -6,13 +6,13 @@ from msgspec.structs import replace
 
 from ralph.delivery import pulls, removal, watching
 from ralph.delivery.forges import reviews
-from ralph.delivery.forges.http import Refused, Unavailable
+from ralph.delivery.forges.http import Unavailable, unless_refused
 from ralph.delivery.forges.model import Forge, Issue, PullRequest
 from ralph.delivery.queue import handover
 from ralph.delivery.queue.comments import IssueComments, digest
 from ralph.delivery.queue.context import QueueContext
 from ralph.delivery.queue.issue_state import IssueState
-from ralph.delivery.watching import Watch
+from ralph.delivery.watching import BuildWatch
 from ralph.errors import explain
 from ralph.text import one_line
 
@@ -35,12 +35,9 @@ def cancel(context: QueueContext, state: IssueState) -> IssueState:
 
 def read_issue(forge: Forge, state: IssueState) -> Issue:
     """Read the issue. One that was deleted or transferred counts as closed."""
-    try:
+    with unless_refused(301, 404, 410):
         return forge.issue(state.issue)
-    except Refused as refusal:
-        if refusal.status not in (301, 404, 410):
-            raise
-        return Issue(state.issue, "", "", open=False)
+    return Issue(state.issue, "", "", open=False)
 
 
 def withdrawn(issue: Issue, state: IssueState) -> str:
@@ -75,7 +72,7 @@ def _look(context: QueueContext, state: IssueState) -> IssueState:
     if state.stage == "failed" and not comments.orders(state.heard):
         return state.to("failed", state.detail)
     if state.stage != "approval" and (pull := pulls.find(context.topic(state))):
-        return state.to("ci", watch=Watch.of(pull, pull.head), heard=comments.latest)
+        return state.to("ci", watch=BuildWatch.of(pull, pull.head), heard=comments.latest)
     return _start(context, state, issue, comments)
 
 
@@ -113,13 +110,13 @@ def _start(context: QueueContext, state: IssueState, issue: Issue, comments: Iss
     return state.to("approval", wording=wording(issue))
 
 
-def _follow(context: QueueContext, state: IssueState, watch: Watch, pull: PullRequest) -> IssueState:
+def _follow(context: QueueContext, state: IssueState, watch: BuildWatch, pull: PullRequest) -> IssueState:
     """Follow CI, and again after a push or a conflict."""
     topic = context.topic(state)
     if state.stage != "ci":
         if pull.head == watch.commit and not (pull.conflicted and state.stage == "review"):
             return state.to(state.stage, state.detail)
-        watch = replace(watch, since=time.time()) if pull.head == watch.commit else Watch.of(pull, pull.head)
+        watch = replace(watch, since=time.time()) if pull.head == watch.commit else BuildWatch.of(pull, pull.head)
     watch = watching.look(topic, watch)
     state = replace(state, watch=watch)
     if watch.pending or watch.state in ("merged", "closed"):
@@ -140,7 +137,7 @@ def _attend(context: QueueContext, state: IssueState, pull: PullRequest) -> Issu
     retry = state.stage == "failed" and comments.orders(state.heard)
     if comments.wishes(state.heard) or (threads and (asked != state.threads or retry)):
         return state.to("answering", QUEUED, threads=asked)
-    return state.to("ci", watch=Watch.of(pull, pull.head), heard=comments.latest) if retry else state
+    return state.to("ci", watch=BuildWatch.of(pull, pull.head), heard=comments.latest) if retry else state
 
 
 def _clean(context: QueueContext, state: IssueState, pull: PullRequest) -> IssueState:

@@ -17,7 +17,7 @@ from ralph.delivery.queue.ledger import DayIsSpent
 from ralph.delivery.queue.looking import look, read_issue, withdrawn, wording
 from ralph.delivery.queue.meter import Meter
 from ralph.delivery.upstream import Moved
-from ralph.delivery.watching import Watch
+from ralph.delivery.watching import BuildWatch
 from ralph.delivery.worktree import IssueWorktree, open_worktree
 from ralph.errors import RalphError, explain
 from ralph.run.session.opening import open_session
@@ -73,7 +73,7 @@ def _give_up(context: QueueContext, state: IssueState, kind: str, why: str) -> I
     _release(context, state, finished=False)
     with contextlib.suppress(RalphError):
         if pull := pulls.find(context.topic(state)):
-            state = replace(state, watch=Watch.of(pull, pull.head))
+            state = replace(state, watch=BuildWatch.of(pull, pull.head))
             if pull.state != "open":
                 return state.to("ci")
     return context.fail(state, kind, why)
@@ -128,7 +128,7 @@ def _change(state: IssueState, worktree: IssueWorktree) -> IssueState:
         state = replace(state, heard=comments.latest)
     pull, commit = pulls.publish(worktree)
     flow.finish(worktree, Stop("complete", f"{commit[:7]} is pushed. The issue's status comment has CI's verdict."))
-    return state.to("ci", watch=Watch.of(pull, commit))
+    return state.to("ci", watch=BuildWatch.of(pull, commit))
 
 
 @contextlib.contextmanager
