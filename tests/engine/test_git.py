@@ -120,15 +120,15 @@ def test_a_project_below_the_repositorys_root(project):
     assert {"app/one", "app/plans/PROGRESS.txt"} <= set(project.committed())
 
 
-def test_a_hook_that_refuses_the_message_blocks_at_once(quick):
+def test_a_hook_that_refuses_every_wording_is_a_concern_and_blocks_nothing(quick):
     project = quick([story(1)])
     hook = project.dir / ".git" / "hooks" / "commit-msg"
     hook.write_text("echo 'needs a ticket'; exit 1")
     hook.chmod(0o755)
     project.agent(work("echo 'KEPT = 1' > one.py"))
-    run = project.loop()
-    project.assert_refused(run)
-    assert len(project.calls()) == 1 and "needs a ticket" in run.output and project.recoverable("KEPT = 1")
+    assert project.loop().returncode == 0
+    assert "one.py" in project.committed()
+    assert "needs a ticket" in str(project.status()["tasks"][0]["concerns"])
 
 
 def test_a_huge_new_file_is_refused(quick):

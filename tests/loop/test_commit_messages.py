@@ -38,3 +38,12 @@ def test_a_message_tells_the_whole_task_under_the_subject_that_the_user_set():
     landed = Landed("Greet", "", "checked", summary="No further change", task="7")
     text = message("Greet, fixes #7", landed, "run", ["Added the greeting", "Added the greeting"])
     assert text.startswith("Greet, fixes #7\n\nAdded the greeting\n\nThen: No further change\n\nRalph-Task: 7\n")
+
+
+@given(st.text(min_size=1), st.sampled_from(["a", "word ", "語"]), st.integers(0, 300))
+def test_the_subject_and_every_line_are_short_whatever_the_task_is(start, piece, times):
+    text = start + piece * times
+    landed = Landed(f"Do {text}", "", "proven", summary=text, proof=(text,), waived=(text,), task="7")
+    subject, *rest = message(f"feat: 7 - Do {text}", landed, "run").split("\n")
+    assert len(subject) <= 72
+    assert max(map(len, rest)) <= 100

@@ -5,6 +5,8 @@ import pytest
 
 from ralph.config.load import parse
 from ralph.errors import RalphError
+from ralph.journal.events import Landed
+from ralph.run.task import commits
 from ralph.system.repo import worktrees
 from ralph.system.repo.checkout import Checkout
 from ralph.verify.hooks import record_hooks
@@ -134,12 +136,50 @@ def test_the_message_hooks(repo):
         ".git/hooks/post-commit": "touch .git/told; exit 1\n",
     }
     repo.install(scripts)
-    assert repo.hooks.message("feat: a\n\n#1 stays") == "feat: a\n\n#1 stays\n\nSource: message"
-    with pytest.raises(RalphError, match="commit-msg hook failed on `wip`: not conventional"):
-        repo.hooks.message("wip")
+    assert repo.hooks.message(["wip", "feat: a\n\n#1 stays"]) == ("feat: a\n\n#1 stays\n\nSource: message", ())
+    message, (concern,) = repo.hooks.message(["wip", "more"])
+    assert message == "wip"
+    assert "commit-msg hook failed on this commit's message: not conventional" in concern.message
     assert not (repo.dir / ".git/told").exists()
     repo.hooks.post_commit()
     assert (repo.dir / ".git/told").exists()
+
+
+@pytest.mark.toolchain
+def test_commitlint_accepts_a_wording_of_any_task(repo):
+    modules = tools.npm("@commitlint/cli@19.8.1", "@commitlint/config-conventional@19.8.1") / "node_modules"
+    preset = modules / "@commitlint/config-conventional/lib/index.js"
+    lint = f'{tools.program("node")} {modules}/@commitlint/cli/cli.js --config {preset} --edit "$1"\n'
+    repo.install({".git/hooks/commit-msg": lint})
+    title = "Export The API's totals " * 9 + "."
+    landed = Landed(
+        title, "", "proven", summary="See https://example.test/" + "a" * 200, proof=("b" * 200,), task="US-1"
+    )
+    message, concerns = repo.hooks.message(commits.wordings(f"feat: US-1 - {title}", landed, "run"))
+    assert concerns == ()
+    assert message.startswith("feat: export the api's totals export the api's totals export the api's…\n")
+    assert "\nRalph-Task: US-1\n" in message
+
+
+@pytest.mark.toolchain
+def test_hooks_in_the_config_of_a_newer_git_run_at_a_commit_and_not_from_plumbing(repo, monkeypatch):
+    monkeypatch.setenv("PATH", str(tools.conda("git=2.56.0") / "bin"), prepend=os.pathsep)
+    repo.install({})
+    hooks = {
+        "words": ("pre-commit", "! git grep --cached bad"),
+        "off": ("pre-commit", "false"),
+        "ticket": ("commit-msg", "echo 'Ticket: 7' >>"),
+        "watch": ("post-index-change", f"touch {repo.scratch}/fired #"),
+    }
+    for name, (event, command) in hooks.items():
+        repo.checkout.git("config", f"hook.{name}.event", event)
+        repo.checkout.git("config", f"hook.{name}.command", command)
+    repo.checkout.git("config", "hook.off.enabled", "false")
+    repo.hooks = record_hooks(repo.checkout, parse(b""), repo.scratch)
+    assert repo.commit("echo good > new.txt") == ""
+    assert "new.txt:bad" in repo.commit("git config hook.words.command true; echo bad > new.txt")
+    assert repo.hooks.message(["Work"]) == ("Work\nTicket: 7", ())
+    assert not (repo.scratch / "fired").exists()
 
 
 @pytest.mark.toolchain

@@ -60,7 +60,8 @@ def drop(session: Session, verifier: Verifier, workspace: Workspace, task: TaskR
 
     ref = f"refs/ralph/dropped/{files.slug(task.id)}/{task.commits[-1][:12]}"
     main.git("update-ref", ref, task.commits[-1])
-    message = verifier.hooks(main.checkout).message(_message(task, reason, ref))
+    plain = f"revert: drop task {one_line(task.id).lower()}\n\nRalph-Dropped: {one_line(task.id)}\n"
+    message, _ = verifier.hooks(main.checkout).message([_message(task, reason, ref), plain])
     # Should Ralph die from here on, the next run finds the request and finishes it.
     _record(session, DropAsked(task.title, task.plan, reason, task=task.id))
     if tree != tip.tree:

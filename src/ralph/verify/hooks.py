@@ -2,14 +2,15 @@
 
 import contextlib
 import os
+import shlex
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ralph.config import Config
 from ralph.errors import RalphError
-from ralph.journal.events import Finding
+from ralph.journal.events import Concern, Finding
 from ralph.system import files, process
 from ralph.system.repo import hook_files, rewrites
 from ralph.system.repo.checkout import Checkout
@@ -39,6 +40,7 @@ class Hooks:
         self._timeout = config.quality.timeout
         self._folder = Path(checkout.hooks.folder) if checkout.hooks else None
         scripts = checkout.hooks.scripts if checkout.hooks else {}
+        self._configured = checkout.hooks.commands if checkout.hooks else {}
         self._linked = {(self._folder / name).resolve() for name in scripts if self._folder and scripts[name].link}
 
     def pre_commit(self, base: str, tree: str) -> tuple[list[Finding], str]:
@@ -65,21 +67,29 @@ class Hooks:
         findings = [] if outcome.ok else [refusal]
         return findings, checkout.overlay(tree, rewritten)
 
-    def message(self, text: str) -> str:
-        """The commit message as prepare-commit-msg and commit-msg leave it."""
+    def message(self, wordings: Sequence[str]) -> tuple[str, tuple[Concern, ...]]:
+        """Give the first wording that the message hooks accept, as they leave it.
+
+        The words are Ralph's and say nothing of the work, so if all are refused the first is used, with a concern.
+        """
         hooks = {"prepare-commit-msg": ("message",), "commit-msg": ()}
         installed = [name for name in hooks if self._is_installed(name)]
         if not installed:
-            return text
+            return wordings[0], ()
+        refusals = []
         with self._scratch() as scratch:
             draft = scratch / "COMMIT_EDITMSG"
-            draft.write_text(text.rstrip("\n") + "\n", errors="replace")
-            for name in installed:
-                outcome = self._run(name, scratch, str(draft), *hooks[name])
-                if not outcome.ok:
-                    subject = one_line(text.partition("\n")[0])
-                    raise RalphError(f"The {name} hook {self._how(outcome)} on `{subject}`: {_said(outcome)}")
-            return self._git("stripspace", stdin=files.read(draft) or b"") or text
+            for text in wordings:
+                draft.write_text(text.rstrip("\n") + "\n", errors="replace")
+                outcomes = ((name, self._run(name, scratch, str(draft), *hooks[name])) for name in installed)
+                failure = next(((name, outcome) for name, outcome in outcomes if not outcome.ok), None)
+                if failure is None:
+                    return self._git("stripspace", stdin=files.read(draft) or b"") or text, ()
+                refusals.append(failure)
+        name, outcome = refusals[0]
+        cure = "Reword the commit, and set `[loop] commit_subject` to suit the hook."
+        said = f"The {name} hook {self._how(outcome)} on this commit's message: {one_line(outcome.stdout, 300)}"
+        return wordings[0], (Concern("note", f"{said.rstrip('.')}. {cure}"),)
 
     def post_commit(self) -> None:
         """Run the post-commit hook. As in git, its failure changes nothing."""
@@ -109,12 +119,15 @@ class Hooks:
         return outcome, checkout.snapshot()
 
     def _run(self, name: str, scratch: Path, *args: str) -> process.Outcome:
-        assert self._folder
         git = self._git
         env = self._sandbox.environment()
         search_path = os.pathsep.join([git("--exec-path"), *os.get_exec_path(env)])
         env |= {"GIT_INDEX_FILE": str(scratch / "index"), "GIT_EDITOR": ":", "PATH": search_path}
-        argv = ["sh", "-c", '"$0" "$@"', str(self._folder / name), *args]  # as in git, a script needs no `#!` line
+        # Each has a shell of its own, as in git, and so a script needs no `#!` line.
+        calls = (
+            shlex.join(["sh", "-c", f'{each} "$@"' if args else each, name, *args]) for each in self._commands(name)
+        )
+        argv = ["sh", "-c", " && ".join(calls)]
         confined = self._sandbox.wrap(argv, writable=[git.dir, git.common])
         try:
             return process.run(process.Command(confined, git.root, env, timeout=self._timeout, log=self._log(name)))
@@ -134,8 +147,15 @@ class Hooks:
     def _how(self, outcome: process.Outcome) -> str:
         return "failed" if outcome.ending == "exited" else f"did not end within {self._timeout:g} seconds"
 
+    def _commands(self, name: str) -> list[str]:
+        """List an event's hooks as git runs them: those in its config, and then the file."""
+        commands = list(self._configured.get(name, ()))
+        if self._folder and (self._folder / name).is_file() and os.access(self._folder / name, os.X_OK):
+            commands.append(shlex.quote(str(self._folder / name)))
+        return commands
+
     def _is_installed(self, name: str) -> bool:
-        return self._folder is not None and (self._folder / name).is_file() and os.access(self._folder / name, os.X_OK)
+        return bool(self._commands(name))
 
     def _is_hook(self, path: str) -> bool:
         return self._git.root / path in self._linked or paths.is_hook(path)

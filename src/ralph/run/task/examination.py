@@ -172,6 +172,7 @@ def _candidate(
         criteria=tuple(each for each in assessed if job.task.criteria or (each.state == "unverified" and each.note)),
     )
     earlier = commits.earlier_work(job.session.journal, job.draft.notes)
-    message = commits.message(job.source.subject(job.task), landed, job.session.run, earlier)
-    message = job.verifier.hooks(job.checkout).message(message)
+    wordings = commits.wordings(job.source.subject(job.task), landed, job.session.run, earlier)
+    message, concerns = job.verifier.hooks(job.checkout).message(wordings)
+    landed = replace(landed, concerns=(*landed.concerns, *concerns))
     return Candidate(job, verdict, landed, message, progress.entry(landed, changed, said.lessons))

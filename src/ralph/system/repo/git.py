@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ralph.errors import RalphError
+from ralph.system import files
 from ralph.system.repo import locks, spawn
 from ralph.text import listing, one_line, redact
 
@@ -71,7 +72,10 @@ class Git:
 
     def argv(self, *args: str, hooks: bool = False) -> list[str]:
         """Build a command line for `process.run`, which suits commands that use the network or the user's hooks."""
-        settings = _SETTINGS if hooks else (*_SETTINGS, _NO_HOOKS)
+        settings = list(_SETTINGS)
+        if not hooks:
+            named = _hooks_in_config(self.common, files.stamp(self.common / "config"))
+            settings += [_NO_HOOKS, *(f"hook.{name}.enabled=false" for name in named)]
         options = [word for setting in settings for word in ("-c", setting)]
         return ["git", f"--git-dir={self.dir}", f"--work-tree={self.root}", "--literal-pathspecs", *options, *args]
 
@@ -109,6 +113,14 @@ class Git:
 
     def config(self, key: str) -> str:
         return self.ask("config", "--get", key)[1]
+
+    def configured_hooks(self, event: str) -> list[str]:
+        """List the shell commands that git's config has for an event, in order. Git before 2.54 runs none."""
+        known = _hooks_in_config(self.common, files.stamp(self.common / "config"))
+        if not known:
+            return []
+        listed = os.fsdecode(_spawn(self.argv("hook", "list", "-z", event, hooks=True), self.root).stdout)
+        return [self.config(f"hook.{name}.command") for name in listed.split("\0") if name in known]
 
     def contains(self, tip: str, commit: str) -> bool:
         return self.ask("merge-base", "--is-ancestor", commit, tip)[0]
@@ -174,6 +186,14 @@ class Git:
 def joined(paths: Iterable[str]) -> bytes:
     """Encode paths for a command that was given `-z --stdin`."""
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
+@functools.lru_cache
+def _hooks_in_config(common: Path, stamp: object) -> set[str]:
+    """Name the hooks that git 2.54 and later run whatever `core.hooksPath` says. `stamp` only keys the cache."""
+    asked = ["git", f"--git-dir={common}", "config", "-z", "--name-only", "--get-regexp", r"^hook\..+\.command$"]
+    keys = os.fsdecode(_spawn(asked, Path(os.sep)).stdout).split("\0")[:-1]
+    return {key.removeprefix("hook.").removesuffix(".command") for key in keys}
 
 
 def _spawn(

@@ -12,6 +12,7 @@ from ralph.system import files
 from ralph.system.repo.git import Git
 
 _SETTING = "core.hooksPath"
+_EVENTS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 
 
 class Script(Struct, frozen=True):
@@ -24,6 +25,7 @@ class HookFiles(Struct, frozen=True):
     folder: str
     setting: str
     scripts: dict[str, Script]  # by name
+    commands: dict[str, list[str]] = {}  # of the hooks in git's config, by event
 
 
 def record(git: Git) -> HookFiles:
@@ -31,7 +33,8 @@ def record(git: Git) -> HookFiles:
     named = git("rev-parse", "--git-path", "hooks", hooks=True)
     own, main = (Path(os.path.normpath(root / named)) for root in (git.root, git.common.parent))
     folder = main if main.is_dir() and not own.is_dir() else own
-    return HookFiles(str(folder), _setting(git), _scripts(git, folder))
+    commands = {event: git.configured_hooks(event) for event in _EVENTS}
+    return HookFiles(str(folder), _setting(git), _scripts(git, folder), commands)
 
 
 def restore(git: Git, before: HookFiles, tracked: Callable[[list[str]], list[str]]) -> list[str]:
