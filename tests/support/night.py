@@ -36,6 +36,21 @@ def attempt(n, outcome="accepted", *findings, number=1, transcript="gone.jsonl")
     ]
 
 
+def raced(n, rung, attempts, cost):
+    """Attempts that run at once, each with its outcome. They are verified from the last to the first."""
+    task = f"US-{n:03}"
+    race = min(attempts) if len(attempts) > 1 else 0
+    for number in attempts:
+        yield e.AttemptStarted(number, rung=rung, race=race, task=task)
+        yield e.CallStarted("work", "claude", "", f"model-{rung}", attempt=number, task=task)
+    for number, outcome in reversed(attempts.items()):
+        yield e.CallEnded("work", "claude", 3, e.Usage(cost=cost), attempt=number, task=task)
+        yield e.Proposed(number, "completed", "", summary=f"Try {number}", task=task)
+        if outcome == "accepted":
+            yield landed(n)
+        yield e.AttemptEnded(number, outcome, outcome == "accepted", task=task)
+
+
 def landed(n, evidence="proven", **more):
     return e.Landed(f"Feature {n}", COMMIT, evidence, PLAN, task=f"US-{n:03}", **more)
 

@@ -101,6 +101,7 @@ class Commands(click.Group):
 
             cure = _INSTEAD.get(args[0]) or nearest(args[0], COMMANDS, otherwise="`ralph --help` lists them.")
             raise RalphError(f"There is no command `{args[0]}`.", cure)
+        ctx.meta["typed"] = tuple(args[1:])
         return super().resolve_command(ctx, args)
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[Any]:

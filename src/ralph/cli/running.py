@@ -1,6 +1,7 @@
 """What the commands that call an agent share: a session with a view on it, and the questions that a run may ask."""
 
 import contextlib
+import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -10,8 +11,9 @@ import click
 
 from ralph import agents
 from ralph.cli import common
-from ralph.errors import RalphError
-from ralph.journal.events import Notice, Outcome
+from ralph.errors import RalphError, explain
+from ralph.journal.events import Invoked, Notice, Outcome, StartFailed
+from ralph.journal.store import Journal
 from ralph.run.session.opening import open_session
 from ralph.run.session.session import Session
 from ralph.run.session.stop import Stop
@@ -20,6 +22,9 @@ from ralph.run.sources.source import Goal
 from ralph.verify.model import Standing
 from ralph.views.notify import Notifier
 from ralph.views.terminal import Terminal, menu
+
+_LOOPS = ("loop", "once")
+_RESUMED_SETTINGS = ("RALPH_AGENT", "RALPH_MODEL", "RALPH_SANDBOX_", "RALPH_BUDGET_", "RALPH_LOOP_")
 
 
 @contextlib.contextmanager
@@ -46,14 +51,30 @@ def session(
             click.get_current_context().meta["terminal"] = terminal
             with open_session(folder, command, {**common.flags(), **(flags or {})}, [terminal], **options) as opened:
                 opened.subscribe(later.enter_context(Notifier(opened.config.notify, opened.folder)))
+                if command in _LOOPS:
+                    opened.emit(_invocation())
                 try:
                     yield opened
                 except click.Abort:
                     raise KeyboardInterrupt from None
-    except (Exception, KeyboardInterrupt):
+    except (Exception, KeyboardInterrupt) as error:
+        if isinstance(error, Exception) and command in (*_LOOPS, "run") and not (opened and opened.started):
+            _record_failed_start(folder, command, explain(error))
         if opened and opened.stopped and opened.stopped.exit_code:
             raise click.exceptions.Exit(opened.stopped.exit_code) from None
         raise
+
+
+def _invocation() -> Invoked:
+    settings = {name: value for name, value in os.environ.items() if name.startswith(_RESUMED_SETTINGS)}
+    return Invoked(click.get_current_context().meta.get("typed", ()), settings)
+
+
+def _record_failed_start(folder: Path, command: str, error: RalphError) -> None:
+    """Leave word for the pages, since nobody may be watching a run that a timer started."""
+    if not click.get_current_context().params.get("dry_run"):
+        with contextlib.suppress(RalphError, OSError), contextlib.closing(Journal.of(folder)) as journal:
+            journal.append("", StartFailed(command, error.cause, error.cure))
 
 
 def suspended() -> contextlib.AbstractContextManager[object]:

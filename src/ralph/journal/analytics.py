@@ -11,10 +11,12 @@ import msgspec
 from msgspec import Struct
 
 from ralph.journal import events as e
+from ralph.journal.figures import dollars, money, percent
 from ralph.journal.history import OUTLINE, History
 from ralph.journal.predictor import settled
-from ralph.journal.state import RunState
+from ralph.journal.state import Attempt, RunState, TaskState
 from ralph.journal.store import Journal, Record
+from ralph.text import one_line, plural
 
 # The names that these events have in other tools' logs, and so in the output of `flat` and in `analytics log`.
 _NAMES: dict[type[e.Event], str] = {
@@ -23,6 +25,7 @@ _NAMES: dict[type[e.Event], str] = {
     e.Predicted: "prediction",
     e.RunStopped: "session_end",
 }
+RUNG_HEADINGS = "Rung", "Agent", "Tried", "Landed", "First attempt", "A landed task"
 _MEANT_TO_FAIL = ("proof", "mutant")
 
 
@@ -82,11 +85,30 @@ class Spending(Struct, frozen=True):
     cost_usd: float | None
 
 
+class RungFigures(Struct, frozen=True):
+    """What one rung of the ladder has done. Its cost is that of all attempts on it, failed ones included."""
+
+    rung: int
+    agents: list[str]
+    tasks_tried: int
+    tasks_landed: int
+    first_attempt_rate: float | None  # of the tasks tried, those that landed at the first attempt or race on it
+    cost_usd: float | None
+    cost_per_landed_usd: float | None
+
+    def cells(self) -> list[str]:
+        """Give the figures in words, in the order of `RUNG_HEADINGS`."""
+        counts = f"{self.tasks_tried:,}", f"{self.tasks_landed:,}"
+        rates = percent(self.first_attempt_rate), dollars(self.cost_per_landed_usd)
+        return [str(self.rung), one_line(", ".join(self.agents), 60), *counts, *rates]
+
+
 class Costs(Struct, frozen=True, omit_defaults=True):
     total: Spending
     by_model: dict[str, Spending]
     by_role: dict[str, Spending]
     by_session: dict[str, Spending] | None = None
+    by_rung: list[RungFigures] = []
 
 
 def read(journal: Journal, last: int | None = None) -> History:
@@ -182,7 +204,49 @@ def costs(runs: Sequence[RunState], *, by_session: bool = False) -> Costs:
         by_model=grouped(lambda call: f"{call.agent} {call.model}".strip()),
         by_role=grouped(lambda call: call.role),
         by_session={run.id: spending(run.events(e.CallEnded)) for run in reversed(runs)} if by_session else None,
+        by_rung=rungs(runs),
     )
+
+
+def rungs(runs: Sequence[RunState]) -> list[RungFigures]:
+    """Sum up each rung of the ladder on which these runs made an attempt."""
+    tried: dict[int, dict[TaskState, list[Attempt]]] = defaultdict(lambda: defaultdict(list))
+    for run in runs:
+        for task in run.tasks.values():
+            for attempt in task.attempts:
+                tried[attempt.rung][task].append(attempt)
+    return [_rung(number, list(tried[number].values())) for number in sorted(tried) if number]
+
+
+def _rung(number: int, by_task: list[list[Attempt]]) -> RungFigures:
+    every = [attempt for attempts in by_task for attempt in attempts]
+    landed = sum(any(each.landed for each in attempts) for attempts in by_task)
+    at_once = 0
+    for first, *later in by_task:
+        racers = [each for each in later if first.race and each.race == first.race]
+        at_once += any(each.landed for each in (first, *racers))
+    cost = sum((attempt.usage for attempt in every), e.Usage()).cost
+    return RungFigures(
+        rung=number,
+        agents=sorted({attempt.agent for attempt in every if attempt.agent}),
+        tasks_tried=len(by_task),
+        tasks_landed=landed,
+        first_attempt_rate=share(at_once, len(by_task)),
+        cost_usd=cost,
+        cost_per_landed_usd=None if cost is None else share(cost, landed),
+    )
+
+
+def estimate(journal: Journal, tasks: int) -> str:
+    """Say what so many tasks would cost, going by the runs that have reported a cost."""
+    history = History(journal.read(e.RunStarted, e.IterationStarted, e.CallEnded, e.Landed))
+    priced = [run for run in history.runs.values() if run.iterations and run.usage.cost]
+    landed = sum(len(run.landed) for run in priced)
+    if not landed:
+        return "not known: this repository has no history of a task that landed with a cost"
+    each = sum(run.usage.cost or 0 for run in priced) / landed
+    basis = f"the mean of {plural(landed, 'landed task')} here, failed attempts and reviews included"
+    return f"about {money(tasks * each)}, at {money(each)} a task ({basis})"
 
 
 def spending(calls: Sequence[e.CallEnded]) -> Spending:

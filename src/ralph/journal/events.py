@@ -139,6 +139,21 @@ class RunStarted(Event, frozen=True):
     resumed: bool = False
 
 
+class Invoked(Event, frozen=True):
+    """How the user asked for a loop, so that it can be resumed in the same way."""
+
+    arguments: tuple[str, ...]  # after the command's name
+    settings: dict[str, str] = {}  # the environment's variables for the agent, the sandbox, the budget and the loop
+
+
+class StartFailed(Event, frozen=True):
+    """A command ended before its run could begin. Part of no run."""
+
+    command: str
+    why: str
+    next: str = ""
+
+
 class AgentChosen(Event, frozen=True):
     agent: str
     version: str

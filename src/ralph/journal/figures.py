@@ -11,6 +11,7 @@ MEANINGS: dict[Evidence, str] = {
     "checked": "the gates passed; no judge read it",
     "claimed": "NOT VERIFIED: no gate applied and the judge is off, so this is only the agent's word",
 }
+UNKNOWN = "-"
 REVIEW_VERDICTS = {"pass": "passed", "needs_work": "needs work", "none": "gave no verdict"}
 
 
@@ -31,6 +32,14 @@ def money(dollars: float | None) -> str:
     if dollars is None:
         return ""
     return "<$0.01" if 0 < dollars < 0.005 else f"${dollars:,.2f}"
+
+
+def dollars(cost: float | None) -> str:
+    return money(cost) or UNKNOWN
+
+
+def percent(share: float | None) -> str:
+    return UNKNOWN if share is None else f"{share:.0%}"
 
 
 def clock(at: float) -> str:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from ralph.journal import attention, concerns, report_tasks
+from ralph.journal import analytics, attention, concerns, report_tasks
 from ralph.journal import events as e
 from ralph.journal.figures import REVIEW_VERDICTS, duration, spent
 from ralph.journal.history import History, TaskRecord, finding_key, last_reviews
-from ralph.journal.markdown import code, prose
+from ralph.journal.markdown import code, prose, row
 from ralph.journal.report_tasks import names
 from ralph.journal.runs import is_alive
 from ralph.journal.state import RunState, TaskState
@@ -45,6 +45,7 @@ def markdown(
     lines += _section("Tasks", report_tasks.table(tasks, _not_started(tasks, runs)))
     for task in tasks:
         lines += report_tasks.detail(task, criteria.get((task.id, task.title), ()))
+    lines += _section("The ladder", _ladder(runs))
     lines += _section("Passed over by the gates", _passed_over(runs))
     lines += _section("Review", _reviews(runs))
     text = "\n".join(lines).strip() + "\n"
@@ -87,6 +88,14 @@ def _not_started(tasks: list[TaskRecord], runs: list[RunState]) -> list[TaskStat
     listed = next((run.listed for run in reversed(runs) if run.of(e.Planned)), {})
     started = {task.id for task in tasks}
     return [task for task in listed.values() if task.stage != "done" and task.id not in started]
+
+
+def _ladder(runs: list[RunState]) -> Iterator[str]:
+    if rungs := analytics.rungs(runs):
+        yield from (row(*analytics.RUNG_HEADINGS), "|-|-|-:|-:|-:|-:|")
+    for rung in rungs:
+        number, agents, *figures = rung.cells()
+        yield row(number, code(agents), *figures)
 
 
 def _passed_over(runs: list[RunState]) -> Iterator[str]:

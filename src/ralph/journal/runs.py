@@ -4,7 +4,7 @@ import functools
 from pathlib import Path
 
 from ralph.errors import RalphError
-from ralph.journal.events import FROM_OUTSIDE, RunStarted, RunStopped
+from ralph.journal.events import FROM_OUTSIDE, RunStarted, RunStopped, StartFailed
 from ralph.journal.state import RunState
 from ralph.journal.store import Journal, Record
 from ralph.system import watchdog
@@ -62,6 +62,12 @@ def find(journal: Journal, folder: Path, name: str | None = None) -> Start:
         return next(iter(matches.values()))
     cause = f"{'Several runs have' if matches else 'No run has'} an id that begins with `{one_line(name)}`."
     raise RalphError(cause, f"Use one of: {listing(matches or dict.fromkeys(start.run for start in starts), 5)}.")
+
+
+def failed_start(journal: Journal) -> Record[StartFailed] | None:
+    """Find a start that failed, if no run has done anything since."""
+    failed = journal.latest(StartFailed)
+    return failed if failed and not journal.read(RunStarted, RunStopped, after=failed.seq) else None
 
 
 def series(journal: Journal, start: Start) -> list[str]:

@@ -1,5 +1,6 @@
 """One run as it stands, folded from its events. The engine and every view read this, so they cannot disagree."""
 
+import shlex
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterable
@@ -28,6 +29,7 @@ class Attempt:
     at: float
     rung: int = 0  # of the ladder, from 1
     race: int = 0  # the number of the first attempt of its race
+    agent: str = ""  # with its model
     usage: e.Usage = field(default_factory=e.Usage)
     proposed: e.Proposed | None = None
     gates: list[e.GateRan] = field(default_factory=list)
@@ -267,7 +269,19 @@ class RunState:
         if self.stop or self.is_alive or not self.start:
             return self.stop
         again = f"the same `ralph {self.start.command}` again"
+        if arguments := self.arguments:
+            again = shlex.join(["ralph", *arguments])
         return e.RunStopped("interrupted", "The run was killed. Its work is kept.", again)
+
+    @property
+    def arguments(self) -> list[str]:
+        """Give the command and the flags that resume the run as it was started, if they are known."""
+        invoked = self.last(e.Invoked)
+        if not (self.start and invoked):
+            return []
+        words = [word for word in invoked.arguments if word != "--fresh"]
+        is_overruled = any(word.partition("=")[0] == "--resume" for word in words)
+        return [self.start.command, *words, *(["--resume=true"] if is_overruled else [])]
 
     @property
     def ending(self) -> str:
@@ -416,6 +430,8 @@ class RunState:
 
 def _add_to_attempt(attempt: Attempt, record: Record[e.Event]) -> None:
     match event := record.event:
+        case e.CallStarted(role="work"):
+            attempt.agent = f"{event.agent} {event.model}".strip()
         case e.CallEnded():
             attempt.usage += event.usage
         case e.GateRan():

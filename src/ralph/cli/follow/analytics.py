@@ -10,7 +10,7 @@ from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.journal import analytics
 from ralph.journal.events import AnalyticsCleared, Logged, RunStarted
-from ralph.journal.runs import is_alive
+from ralph.journal.runs import failed_start, is_alive
 from ralph.journal.state import RunState
 from ralph.system import files
 from ralph.system.repo.git import Git
@@ -97,7 +97,7 @@ def dashboard(output: Path | None, last: int | None, as_json: bool, browse: bool
     else:
         for run in runs:
             run.is_alive = bool(run.start and not run.stop and is_alive(journal, run.of(RunStarted)[-1]))
-        made = page.render(folder.name, history).encode()
+        made = page.render(folder.name, history, failed_start(journal)).encode()
     if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
         raise RalphError(f"{path} is not a plain file.", "Give `--output` the name of a file.")
     files.write(path, made)

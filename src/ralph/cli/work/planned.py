@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ralph import plans
 from ralph.errors import RalphError
+from ralph.journal import analytics
 from ralph.journal.events import Phase
 from ralph.run import branch, replan, start
 from ralph.run.session.session import Session
@@ -53,6 +54,8 @@ def preview(session: Session, source: PlanFile, phase: Phase, *, switching: bool
     echo(bold("Plan    "), source.name, dim(f"  {len(plan.queue):,} of {len(plan.tasks):,} to do"))
     for line in reading.summary(plan):
         echo("        ", dim(line))
+    if plan.queue and phase != "plan":
+        echo(bold("Cost    "), analytics.estimate(session.journal, len(plan.queue) if switching else 1))
     for warning in plan.warnings:
         echo(WARN, warning)
     try:

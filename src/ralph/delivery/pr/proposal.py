@@ -177,7 +177,11 @@ def _nothing_to_merge(topic: PlanBranch, source: str, base: str, pull: PullReque
 def _sent_back(journal: Journal, version: Version) -> list[str]:
     included = {source for each in version.made for source in each.sources}
     tasks = History.outline(journal).worked_on()
-    unfinished = [task.id for task in tasks if task.state != "done" and included.intersection(task.commits)]
+    rejected = [task for task in tasks if task.state != "done" and included.intersection(task.commits)]
+    if skipped := [task.id for task in rejected if task.state == "skipped"]:
+        why = f"The branch holds work on {listing(skipped)} that was sent back and then skipped."
+        raise Stop("blocked", why, f"ralph task drop {skipped[0]}")
+    unfinished = [task.id for task in rejected]
     if not unfinished:
         return []
     return [f"The branch holds work on {listing(unfinished)} that was sent back. `ralph loop` does it again."]

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from ralph import __version__
 from ralph.journal import analytics, attention, work
-from ralph.journal.events import AttemptEnded, CallEnded
+from ralph.journal.events import AttemptEnded, CallEnded, StartFailed
+from ralph.journal.figures import dollars
 from ralph.journal.history import History, TaskRecord
 from ralph.journal.state import RunState
+from ralph.journal.store import Record
 from ralph.views.dashboard import charts
 from ralph.views.pages import templates
 from ralph.views.pages.timeline import timeline
-from ralph.views.summaries.statistics import dollars
 
 MOST_RANKED = 8
 MOST_TIMELINES = 7
@@ -59,7 +60,7 @@ class Totals:
         return analytics.share(lost, max(self.seconds, sum(self.spent.values())))
 
 
-def render(project: str, history: History) -> str:
+def render(project: str, history: History, failed: Record[StartFailed] | None = None) -> str:
     runs = list(history.runs.values())
     tasks = sorted(history.worked_on(), key=lambda task: -task.seq)
     calls = sorted((call for run in runs for call in run.of(CallEnded)), key=lambda call: call.at)
@@ -87,6 +88,7 @@ def render(project: str, history: History) -> str:
             last=last,
             no_gate_ran=last and attention.no_gate_ran([last]),
             history=history,
+            failed=failed,
             latest=Totals.of([last] if last else []),
             every=Totals.of(runs),
             sessions=[analytics.session(run) for run in reversed(runs[-MOST_RUNS:])],

@@ -8,9 +8,8 @@ import jinja2
 from markupsafe import Markup, escape
 
 from ralph.journal import attention, concerns
-from ralph.journal.figures import MEANINGS, duration
+from ralph.journal.figures import MEANINGS, dollars, duration, percent
 from ralph.text import one_line, plural, printable
-from ralph.views.summaries.statistics import dollars, percent
 
 SHARED = Path(__file__).parent
 

@@ -3,23 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from ralph.journal import analytics
-from ralph.journal.analytics import Aggregate, Costs, SessionFigures, Spending
+from ralph.journal.analytics import RUNG_HEADINGS, Aggregate, Costs, SessionFigures, Spending
 from ralph.journal.events import Logged
-from ralph.journal.figures import clock, duration, money
+from ralph.journal.figures import UNKNOWN, clock, dollars, duration, money, percent
 from ralph.journal.state import RunState
 from ralph.journal.tuning import Stats, Tuning
 from ralph.text import one_line, plural
 from ralph.views.style import NEXT, PASS, WARN, Line, bold, columns, dim, dotted, good, warn
-
-UNKNOWN = "-"
-
-
-def percent(share: float | None) -> str:
-    return UNKNOWN if share is None else f"{share:.0%}"
-
-
-def dollars(cost: float | None) -> str:
-    return money(cost) or UNKNOWN
 
 
 def sessions(runs: Sequence[RunState]) -> Iterator[Line]:
@@ -58,6 +48,9 @@ def costs(found: Costs) -> Iterator[Line]:
             rows += [[one_line(name, 60), *_spending(each)] for name, each in groups.items()]
             rows.append([""] * 7)
     yield from columns([*rows, [*map(bold, ("Total", *_spending(found.total)))]], right=range(1, 7))
+    if found.by_rung:
+        rows = [[*map(dim, RUNG_HEADINGS)], *(rung.cells() for rung in found.by_rung)]
+        yield from [(), *columns(rows, right=range(2, len(RUNG_HEADINGS)))]
     if unpriced := found.total.unpriced_calls:
         yield WARN, f"The cost leaves out {plural(unpriced, 'call')} with no price. Set [prices] in ralph.toml."
 

@@ -1,0 +1,52 @@
+"""What the report, the analytics and a dry run say of rungs, races and costs."""
+
+import json
+
+from ralph.journal import events as e
+from ralph.journal.state import RunState
+from support import night
+
+
+def climb():
+    """The first task lands on the first rung. The second fails there, and the second of two racers lands it."""
+    return [
+        night.turn(1),
+        *night.raced(1, rung=1, attempts={1: "accepted"}, cost=0.1),
+        night.turn(2),
+        *night.raced(2, rung=1, attempts={1: "refused"}, cost=0.2),
+        *night.raced(2, rung=2, attempts={2: "kept", 3: "accepted"}, cost=1),
+    ]
+
+
+def test_each_rung_pays_for_its_failed_attempts(project, ralph):
+    night.record(project.dir, [night.started(project.dir), *climb()])
+    rungs = json.loads(ralph("analytics", "costs", "--json"))["by_rung"]
+    figures = [(each["tasks_landed"], each["first_attempt_rate"], each["cost_per_landed_usd"]) for each in rungs]
+    assert figures == [(1, 0.5, 0.3), (1, 1, 2)]
+    assert "| 2 | `claude model-2` | 1 | 1 | 100% | $2.00 |" in ralph("report")
+    assert "First attempt" in ralph("analytics", "costs")
+
+
+def test_a_racer_that_lost_is_no_stall_and_gets_none_of_the_winners_verdict():
+    run = RunState()
+    for event in climb():
+        run.apply(event)
+    task = run.tasks["US-002"]
+    assert [(each.outcome, bool(each.landed)) for each in task.attempts[1:]] == [("kept", False), ("accepted", True)]
+    assert [each.outcome for each in task.ended] == ["refused", "accepted"]
+    assert run.stalled == 0
+
+
+def test_a_dry_run_estimates_the_cost_or_says_that_it_cannot(project, ralph):
+    project.create(4)
+    assert "no history" in ralph("loop", "--dry-run")
+    night.record(project.dir, [night.started(project.dir), *climb(), e.RunStopped("complete", "")])
+    assert "about $4.60, at $1.15 a task" in ralph("loop", "--dry-run")
+
+
+def test_a_claimed_task_shows_as_being_verified(project, ralph):
+    project.create(2)
+    claimed = [night.turn(1), e.AttemptStarted(1, task="US-001"), e.Claimed(1, task="US-001")]
+    night.record(project.dir, [night.started(project.dir), *claimed, night.turn(2)])
+    with night.alive(project.dir):
+        assert [task["verifying"] for task in json.loads(ralph("status", "--json"))["tasks"]] == [True, False]
