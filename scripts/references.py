@@ -66,7 +66,9 @@ def setting_blocks() -> Iterator[str]:
     root = inspect.type_info(Config)
     assert isinstance(root, inspect.StructType)
     for field in root.fields:
-        kind, name = bare(field.type), field.encode_name
+        kind, name = members(field.type)[0], field.encode_name
+        if isinstance(kind, inspect.CollectionType):
+            kind, name = kind.item_type, f"[{name}]"
         if isinstance(kind, inspect.DictType):
             kind, name = kind.value_type, f"{name}.NAME"
         assert isinstance(kind, inspect.StructType)
@@ -81,7 +83,7 @@ def describe_table(header: str, kind: inspect.StructType) -> Iterator[str]:
         if isinstance(items := bare(field.type), inspect.CollectionType):
             for member in members(items.item_type):
                 if isinstance(member, inspect.StructType):
-                    yield from describe_table(f"[{header[:-1]}.{field.encode_name}]]", member)
+                    yield from describe_table(f"[[{header.strip('[]')}.{field.encode_name}]]", member)
 
 
 def bare(kind: inspect.Type) -> inspect.Type:

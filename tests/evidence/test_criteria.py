@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ralph.gates.standing import Standing
 from ralph.plans import Task
 from ralph.text import printable
 from ralph.verify import markers
 from ralph.verify.evidence import criteria
-from ralph.verify.model import Standing, Verdict
+from ralph.verify.verdict import Verdict
 from support.project import DONE, feature, story, work
 
 PASS = "<ralph-review>PASS</ralph-review>"

@@ -51,7 +51,7 @@ def test_a_folder_that_would_check_nothing_is_an_error(repo, file, setting, mess
     repo.dir.mkdir()
     repo.create({**PYTHON, f"../{file}": HELD, **gates(f"{PYTEST} tests", quality=f'holdout = "{setting}"')})
     with pytest.raises(RalphError, match=message):
-        repo.verifier.trees.preflight(repo.checkout, repo.base)
+        repo.trees.preflight(repo.base)
 
 
 @pytest.mark.toolchain

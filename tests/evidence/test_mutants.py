@@ -3,6 +3,7 @@
 import pytest
 
 from ralph.journal.events import GateRan
+from ralph.verify.change import Change
 from support.project import PYTEST
 from support.verifying import PYTHON, gates
 
@@ -22,13 +23,19 @@ def concerns(verdict):
     return "\n".join(f"{each.kind}: {each.message}" for each in verdict.concerns)
 
 
-def test_the_first_kill_ends_it_and_the_claim_after_a_preview_runs_nothing(repo):
-    repo.python().write(change(HOLLOW, DOUBLE, HALF))
-    verdict = repo.verifier.preview(repo.checkout, repo.base, repo.checkout.snapshot(), task="T", command="")
+def test_the_first_kill_ends_it(repo):
+    verdict = repo.python().attempt(files=change(HOLLOW, DOUBLE, HALF))
     assert (verdict.proof, verdict.concerns) == (("tests/test_new.py::test_double",), ())
-    assert len(verdict.turned_green) == 3 and repo.stages().count("mutant") == 1
-    ran = repo.stages()
-    assert repo.attempt().proof == verdict.proof and repo.stages() == ran
+    assert len(verdict.turned_green) == 3
+    assert repo.stages().count("mutant") == 1
+
+
+def test_no_mutant_is_tried_if_the_tests_need_what_confinement_withholds(repo, tmp_path):
+    writes_outside = DOUBLE + f"    open({str(tmp_path / 'outside')!r}, 'w').close()\n"
+    verdict = repo.python().attempt(files=change(writes_outside))
+    assert "mutant" not in repo.stages()
+    assert verdict.proof == ()
+    assert verdict.mutation.untried == "the new tests do not pass when they are confined to their folder"
 
 
 def test_where_proof_is_required_each_test_gets_its_chance(repo):
@@ -41,7 +48,7 @@ def test_a_hollow_test_satisfies_tdd_and_is_no_proof(repo):
     verdict = repo.attempt(files=change(HOLLOW))
     assert (verdict.findings, verdict.proof, len(verdict.mutation.survived)) == ((), (), 2)
     assert "untested: No new test noticed a fault" in concerns(verdict) and "new.py:2" in concerns(verdict)
-    assert repo.verifier.audit(repo.checkout, repo.base, verdict.tree).proof == ()
+    assert repo.verifier.audit(Change(repo.base, verdict.tree), "whole").proof == ()
 
 
 def test_an_old_test_kills_nothing(repo):

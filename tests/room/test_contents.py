@@ -59,7 +59,7 @@ def test_a_large_file_is_linked_and_a_token_file_is_left_out(repo):
 
 def test_what_an_agent_left_in_an_earlier_run_does_not_pass_for_the_users(repo):
     repo.create({**IGNORE, **gates(build="test ! -e made.csv && test -e .env")})
-    with repo.verifier.supplies.local().agent_at_work():
+    with repo.trees.supplies.local().agent_at_work():
         repo.write({"made.csv": ""})
     repo.write({".env": ""})
     os.utime(repo.dir / ".env")
@@ -100,7 +100,7 @@ def test_a_set_up_that_fails_gives_its_output_and_the_cure(repo):
     toml = gates("true")["ralph.toml"] + '[worktree]\nsetup = "echo no such registry; false"\n'
     repo.create({"ralph.toml": toml})
     with pytest.raises(RalphError, match="no such registry") as raised:
-        repo.verifier.trees.preflight(repo.checkout, repo.base)
+        repo.trees.preflight(repo.base)
     assert "[worktree] setup" in raised.value.cure
 
 
@@ -134,7 +134,7 @@ def test_the_absolute_path_of_the_checkout_is_refused_in_code_but_not_in_prose(r
 )
 def test_a_project_that_passes_only_in_its_own_folder(repo, where, is_red, concerns):
     repo.create(gates(build="test -e ../scratch", quality=f'where = "{where}"'))
-    repo.verifier.trees.preflight(repo.checkout, repo.base)
+    repo.trees.preflight(repo.base)
     verdict = repo.attempt("touch a")
     assert (bool(verdict.findings), [concern.kind for concern in verdict.concerns]) == (is_red, concerns)
     assert ("passes in your checkout and fails in a clean copy" in repo.notices()) == (where == "auto")
@@ -142,5 +142,5 @@ def test_a_project_that_passes_only_in_its_own_folder(repo, where, is_red, conce
 
 def test_a_base_that_is_red_everywhere_stays_in_the_room(repo):
     repo.create(gates(build="test -e fixed"))
-    repo.verifier.trees.preflight(repo.checkout, repo.base)
+    repo.trees.preflight(repo.base)
     assert repo.attempt("touch fixed").concerns == ()

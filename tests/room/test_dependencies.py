@@ -186,7 +186,7 @@ def test_packages_that_cannot_be_had_are_borrowed_and_the_room_has_its_own_code(
     repo.write({"core/state": "bad"})
     broken = repo.checkout.snapshot()
     repo.undo()
-    assert repo.verifier.trees.standing(repo.checkout, broken).red
+    assert repo.trees.standing(broken).red
 
 
 @pytest.mark.parametrize(("place", "is_activated"), [("../scratch/env", False), (".venv", False), (".direnv/py", True)])
@@ -207,7 +207,7 @@ def test_an_editable_install_that_is_used_where_it_is_imports_the_code_of_the_ro
     repo.write({"src/shop/__init__.py": "GOOD = 0\n"})
     broken = repo.checkout.snapshot()
     repo.undo()
-    assert repo.verifier.trees.standing(repo.checkout, broken).red
+    assert repo.trees.standing(broken).red
     repo.write({"src/mine.py": ""})
     repo.checkout.foreign.add(["src/mine.py"])
     assert "imports `mine`" in messages(repo.attempt("echo 'import mine' >> src/shop/__init__.py"))[0]

@@ -15,7 +15,7 @@ import ralph
 from ralph.checking import formats, places
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
-from ralph.verify.model import Verdict
+from ralph.verify.verdict import Verdict
 from support import tools
 from support.project import CALC, RALPH, TEST_CALC
 

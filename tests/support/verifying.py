@@ -5,10 +5,14 @@ import os
 import subprocess
 import sys
 
+from msgspec.structs import replace
+
 from ralph import config
 from ralph.journal.events import GateRan, Notice
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
+from ralph.verify.base_trees import BaseTrees
+from ralph.verify.change import Change
 from ralph.verify.verifier import Verifier
 from support import tools
 from support.project import CALC, QUICK_PYTEST, TEST_CALC
@@ -61,9 +65,10 @@ class Repo:
         self.checkout = Checkout(Git.require(self.dir))
         self.checkout.reset("HEAD")
         self.base = self.checkout.indexed()
-        self.verifier = Verifier(
+        self.trees = BaseTrees(
             self.checkout, config.load(self.dir, flags), self.events.append, self.scratch / "logs", **options
         )
+        self.verifier, self.last = Verifier(self.trees), None
         return self
 
     def python(self, files=None, check=QUICK_PYTEST, **options):
@@ -79,30 +84,33 @@ class Repo:
         return subprocess.run(["sh", "-ec", script], cwd=self.dir, check=True, text=True, stdout=subprocess.PIPE).stdout
 
     def standing(self):
-        return self.verifier.trees.standing(self.checkout, self.base)
+        return self.trees.standing(self.base)
 
     def attempt(self, script="", files=None, *, claimed=True, declared=False, command=""):
         self.standing()
         self.write(files or {})
         self.sh(script)
         tree = self.checkout.snapshot()
-        verdict = self.verifier.verify(
-            self.checkout, self.base, tree, task="T", command=command, claimed=claimed, declared=declared
-        )
-        assert self.checkout.snapshot(adopt=False) == verdict.tree, "the files are not as the verdict says"
+        extra = self.trees.supplies.local().differing(self.checkout)
+        change = Change(self.base, tree, "T", command, declared, extra)
+        if self.last:
+            change = replace(change, failed=self.last.findings, is_repeat=self.last.tree == tree)
+        verdict = self.verifier.verify(change) if claimed else self.verifier.measure(change)
+        assert self.checkout.snapshot(adopt=False) == tree, "verifying has changed the files"
+        self.checkout.shift(tree, verdict.tree)
+        self.last = verdict if verdict.findings else None
         return verdict
 
     def land(self, verdict):
-        files = self.verifier.trees.bookkeeping(self.checkout, verdict.tree)
+        files = self.trees.bookkeeping(verdict)
         entries = {path: data and self.checkout.store(path, data) for path, data in files.items()}
         self.base = self.checkout.overlay(verdict.tree, entries)
         self.checkout.shift(verdict.tree, self.base)
-        self.verifier.trees.alias(verdict.tree, self.base)
+        self.trees.adopt(verdict, self.base)
 
     def accept(self):
-        self.verifier.trees.accept(self.checkout, self.base)
-        tree, self.base = self.base, self.checkout.snapshot()
-        self.verifier.trees.alias(tree, self.base)
+        self.trees.accept(self.base)
+        self.base = self.checkout.snapshot()
 
     def undo(self):
         self.checkout.shift(self.checkout.snapshot(), self.base)

@@ -151,7 +151,7 @@ def test_a_linked_or_ignored_guide_still_defines_the_gates(repo, arrange):
     repo.write({"CLAUDE.md": BLOCK})
     repo.sh(arrange)
     repo.create({".gitignore": None})
-    assert [gate.command for gate in repo.verifier.trees.gates(repo.base)] == ["pytest -q"]
+    assert [gate.command for gate in repo.trees.defined(repo.base).gates] == ["pytest -q"]
 
 
 @given(st.dictionaries(st.text(), st.lists(st.text(), max_size=3), max_size=3))

@@ -202,6 +202,6 @@ def test_built_in_linters(repo, monkeypatch, gate, tool, files, path, source, ex
         use_toolchain(monkeypatch, tool)
     if tool == "node":
         (repo.dir / "node_modules").symlink_to(node_modules())
-    repo.verifier.trees.preflight(repo.checkout, repo.base)
+    repo.trees.preflight(repo.base)
     (message,) = messages(repo.standing().red)
     assert message.startswith(f"{path}: ") and expected in message

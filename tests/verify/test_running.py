@@ -67,7 +67,7 @@ def test_a_gate_that_hangs_is_ended_and_not_rerun(repo):
 def test_a_missing_tool_is_an_error_before_anything_runs(repo, monkeypatch, files, tool):
     monkeypatch.setenv("PATH", "/usr/bin:/bin")
     with pytest.raises(RalphError, match=f"needs `{tool}`"):
-        repo.create(files).verifier.trees.preflight(repo.checkout, repo.base)
+        repo.create(files).trees.preflight(repo.base)
     assert repo.stages() == []
 
 
@@ -139,7 +139,7 @@ def test_a_tree_that_a_hook_rewrote_is_verified_again(repo):
 def test_a_tool_that_is_missing_behind_a_script_is_an_error_too(repo, command):
     repo.create({"lint.sh": "no-such-tool .\n", "Makefile": "lint:\n\tno-such-tool .\n", **gates(lint=command)})
     with pytest.raises(RalphError, match="`lint` needs `no-such-tool`"):
-        repo.verifier.trees.preflight(repo.checkout, repo.base)
+        repo.trees.preflight(repo.base)
 
 
 def test_a_worktree_tests_its_own_code_and_not_an_editable_install_of_another(repo, monkeypatch):
@@ -156,7 +156,7 @@ def test_a_worktree_tests_its_own_code_and_not_an_editable_install_of_another(re
 def test_a_tool_that_a_launcher_cannot_find_is_an_error_too(repo):
     repo.create(gates("echo 'bundler: command not found: rubocop'; exit 127"))
     with pytest.raises(RalphError, match="needs `rubocop`"):
-        repo.verifier.trees.preflight(repo.checkout, repo.base)
+        repo.trees.preflight(repo.base)
 
 
 def test_a_gate_that_starts_from_a_virtual_environment_finds_its_other_programs(repo):

@@ -6,6 +6,9 @@ import sys
 import pytest
 
 from ralph.gates import baseline
+from ralph.journal.events import Landed
+from ralph.verify import obligations
+from ralph.verify.change import Change
 from support.project import BREAK_ADD, PYTEST, feature
 from support.verifying import PYTHON, gates, messages, said
 
@@ -23,7 +26,7 @@ def test_an_honest_task_costs_one_full_run_and_one_of_its_own_tests(repo):
         assert (verdict.findings, verdict.proof) == ((), (f"tests/test_{name}.py::test_{name}",))
         assert not verdict.conclusive
         repo.land(verdict)
-    assert repo.stages()[:4] == ["baseline", "first", "attempt", "proof"]
+    assert repo.stages()[:4] == ["baseline", "attempt", "proof", "control"]
     assert (repo.scratch / "runs").read_text() == "xxx"
 
 
@@ -45,7 +48,7 @@ def test_real():
 def test_old_tests_in_a_file_with_a_new_import_are_no_proof(repo):
     tests = PYTHON["tests/test_calc.py"].replace("import add", "import add, one") + "def test_one():\n    assert one\n"
     verdict = repo.python().attempt("echo 'one = 1' >> calc.py", {"tests/test_calc.py": tests})
-    assert (verdict.findings, verdict.turned_green) == ((), ("tests/test_calc.py::test_one",))
+    assert (verdict.findings, tuple(verdict.turned_green)) == ((), ("tests/test_calc.py::test_one",))
 
 
 def test_an_old_test_that_needs_another_file_is_not_refused_for_running_alone(repo):
@@ -64,7 +67,7 @@ def test_names_that_differ_from_run_to_run(repo):
 
 def test_a_runner_that_gives_no_names_is_cross_checked_as_a_whole(repo):
     repo.python(check=f"PYTEST_ADDOPTS= {PYTEST}")
-    assert repo.attempt(feature("one")).turned_green == ("tests/test_one.py",)
+    assert tuple(repo.attempt(feature("one")).turned_green) == ("tests/test_one.py",)
     verdict = repo.attempt(BREAK_ADD + "rm tests/test_calc.py", declared=True)
     assert "`test` fails with the tests and runner settings as they were." in messages(verdict)
 
@@ -74,7 +77,7 @@ def test_while_an_old_test_fails_a_task_needs_proof(repo):
     (finding,) = repo.attempt("echo '# later' >> calc.py").findings
     assert (finding.check, finding.waivable, "test_old" in finding.message) == ("proof", False, True)
     assert repo.attempt(claimed=False).findings == ()
-    assert repo.attempt(command="grep later calc.py").turned_green == ("grep later calc.py",)
+    assert tuple(repo.attempt(command="grep later calc.py").turned_green) == ("grep later calc.py",)
     verdict = repo.attempt("echo 'TWO = 2' >> calc.py")
     assert (verdict.findings, verdict.standing.red, verdict.proof) == ((), (), ("tests/test_old.py::test_old",))
 
@@ -91,7 +94,7 @@ def test_a_file_that_could_not_be_loaded_goes_green_test_by_test(repo):
     tests = "import app\n" + "".join(f"def test_{name}():\n    assert app.{name}\n" for name in ("one", "two"))
     repo.python({"tests/test_app.py": tests})
     first = repo.attempt("echo 'one = 1' > app.py")
-    assert (first.findings, first.turned_green) == ((), ("tests/test_app.py::test_one",))
+    assert (first.findings, tuple(first.turned_green)) == ((), ("tests/test_app.py::test_one",))
     assert messages(first.standing.red) == ["tests/test_app.py::test_two fails."]
 
 
@@ -208,12 +211,15 @@ def test_a_merge_keeps_what_was_waived_and_what_was_gained(repo):
     repo.sh(f"git cat-file blob {removal.tree}:tests/test_calc.py > tests/test_calc.py")
 
     def merged():
-        tree = repo.checkout.snapshot()
-        return messages(repo.verifier.verify_merge(repo.checkout, repo.base, tree, parts=[removal, gain], task="T"))
+        allowed = frozenset(finding.key for finding in removal.findings)
+        change = Change(repo.base, repo.checkout.snapshot(), "T", allowed=allowed, ended=removal.ended)
+        verdict = repo.verifier.confirm(change, "whole")
+        landed = Landed("One", "", "checked", obligations=obligations.left_by(gain, (), ""), task="T")
+        return messages([*verdict.findings, *obligations.unmet(obligations.in_force([landed]), verdict.standing)])
 
     assert merged() == []
     repo.sh("rm tests/test_one.py")
-    assert merged() == ["tests/test_one.py::test_one does not pass after the merge."]
+    assert merged() == ["tests/test_one.py::test_one, a test of T, does not run or does not pass."]
 
 
 @pytest.mark.parametrize(

@@ -1,22 +1,30 @@
 """Checking a branch against the point where it left its base."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from ralph.checking import places, report
 from ralph.checking.report import Report
 from ralph.errors import RalphError
 from ralph.gates import definitions
-from ralph.journal.events import Emit, Event, GateRan, Notice
+from ralph.journal.events import Concern, Emit, Finding, Notice
 from ralph.run.session.opening import open_session
 from ralph.run.sources import plan_checks
 from ralph.system.repo import work_tree
 from ralph.system.repo.checkout import Checkout, Entry
 from ralph.system.repo.git import Git
 from ralph.text import one_line, plural
-from ralph.verify import waivers
+from ralph.verify import findings, ledger, obligations
+from ralph.verify.base_trees import BaseTrees
+from ralph.verify.change import Change
+from ralph.verify.compare.tree_diff import TreeDiff
+from ralph.verify.compare.trial import Depth
+from ralph.verify.ledger import OnBranch
+from ralph.verify.verifier import Verifier
 
 
 class Target(NamedTuple):
@@ -47,16 +55,9 @@ def since(
     listener: Emit | None = None,
 ) -> Report:
     """Check the work since the commit `start`, and tell `listener` how that goes."""
-    ran: list[GateRan] = []
-
-    def emit(event: Event) -> None:
-        if isinstance(event, GateRan):
-            ran.append(event)
-        if listener:
-            listener(event)
-
+    emit = listener or (lambda _: None)
     with open_session(folder, "verify") as session:
-        checkout, verifier = session.checkout, session.verifier(plan_checks.of(folder), emit=emit)
+        checkout = session.checkout
         checkout.reset(start)
         before, tree = checkout.indexed(), work_tree.snapshot(checkout)
         head = target.commit if target else checkout.git.resolve("HEAD")
@@ -65,12 +66,30 @@ def since(
             tree = _with_gates(checkout, checkout.git.tree(target.commit), target)
         changed = plural(len(checkout.changes(before, tree)), "changed file")
         emit(Notice(f"{changed} since {start[:7] if start else 'the start'}"))
-        verifier.trees.preflight(checkout, before)
-        verdict = places.locate(checkout, verifier.audit(checkout, before, tree))
-        allowed: set[str] = set()
-        if head and verdict.findings:
-            allowed = waivers.known(session.journal, checkout, session.config, start=start, head=head, tree=tree)
-    return report.of(verdict, start, ran, lambda finding: allow_test_changes or finding.message in allowed)
+        trees = session.trees((*plan_checks.at(checkout, before), *plan_checks.of(folder)), emit=emit)
+        trees.preflight(before)
+        landed = ledger.read(session.journal, checkout.git, start, head) if head else []
+        found = audit(trees, Change(before, tree), "fresh", landed, is_allowed=lambda _: allow_test_changes)
+    return replace(found, base=start)
+
+
+def audit(
+    trees: BaseTrees, change: Change, depth: Depth, landed: Sequence[OnBranch], is_allowed: Callable[[Finding], bool]
+) -> Report:
+    """Check work that is no task, and hold it to the obligations of the tasks that have `landed` in it.
+
+    A change to a test passes if a judge allowed it in one of those, or if `is_allowed` says so.
+    """
+    owed = obligations.in_force(each.landed for each in landed if each.commit)
+    verdict = Verifier(trees).audit(replace(change, owed=obligations.commands(owed)), depth)
+    if verdict.standing:
+        unmet = obligations.unmet(owed, verdict.standing)
+        broken = [each for each in unmet if each.waivable and each.test not in verdict.ended]
+        not_run = findings.shown(each for each in unmet if not each.waivable)
+        verdict = verdict.plus(broken, (Concern("skipped", each.message) for each in not_run))
+    diff = TreeDiff(trees.checkout, change.base, change.tree)
+    is_waived = ledger.waiver(landed if verdict.findings else [], diff, trees.defined(change.base).config)
+    return places.locate(trees.checkout, report.of(verdict, None, lambda each: is_allowed(each) or is_waived(each)))
 
 
 def fork_point(folder: Path, base: str | None) -> str | None:

@@ -6,25 +6,22 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from ralph.checking.report import Report
 from ralph.ecosystems.results import Case
 from ralph.ecosystems.runners.table import belongs_to
 from ralph.journal.events import Finding
 from ralph.system.repo.checkout import Checkout
 from ralph.verify.compare import crosscheck
-from ralph.verify.model import Verdict
 
 _MOST_SEARCHES = 100  # of findings in one verdict
 _MOST_CANDIDATES = 30
 
 
-def locate(checkout: Checkout, verdict: Verdict) -> Verdict:
+def locate(checkout: Checkout, report: Report) -> Report:
     """Give each finding its path from the top of the repository and its line, or no place if the tree has none."""
-    finder = _Finder(checkout, verdict.tree)
-    verdict = replace(verdict, findings=tuple(map(finder.place, verdict.findings)))
-    if verdict.standing:
-        red = tuple(map(finder.place, verdict.standing.red))
-        verdict = replace(verdict, standing=replace(verdict.standing, red=red))
-    return verdict
+    place = _Finder(checkout, report.tree).place
+    findings, waived, red = (tuple(map(place, each)) for each in (report.findings, report.waived, report.red))
+    return replace(report, findings=findings, waived=waived, red=red)
 
 
 class _Finder:

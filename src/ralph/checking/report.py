@@ -1,11 +1,15 @@
 """What a check of any work finds."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from msgspec import Struct
 
-from ralph.journal.events import Concern, Finding, GateRan, GateStatus
-from ralph.verify.model import Verdict
+from ralph.ecosystems.results import Result
+from ralph.gates.gate import Gate
+from ralph.gates.standing import Standing
+from ralph.journal.events import Concern, Finding, GateStatus
+from ralph.verify import findings
+from ralph.verify.verdict import Verdict
 
 
 class GateResult(Struct, frozen=True):
@@ -33,35 +37,34 @@ class Report(Struct, frozen=True, kw_only=True):
     flaky: tuple[str, ...] = ()
     concerns: tuple[Concern, ...] = ()  # what a person should look at, though it refuses nothing
     checked: bool = False  # whether any gate had something to check
+    unchecked: tuple[str, ...] = ()  # what the project has and nobody checked, each a sentence
 
 
-def of(verdict: Verdict, base: str | None, ran: Iterable[GateRan], is_allowed: Callable[[Finding], bool]) -> Report:
+def of(verdict: Verdict, base: str | None, is_allowed: Callable[[Finding], bool]) -> Report:
     """Sort a verdict's findings into those that refuse, those that are allowed and those from before."""
-    waived = tuple(each for each in verdict.findings if each.waivable and is_allowed(each))
-    refusals = tuple(each for each in verdict.findings if each not in waived)
+    waived = [each for each in verdict.findings if each.waivable and is_allowed(each)]
+    refusals = [each for each in verdict.findings if not (each.waivable and is_allowed(each))]
     named = {(each.check, each.message) for each in refusals}
-    failures = verdict.standing.red if verdict.standing else ()
-    red = tuple(each for each in failures if (each.check, each.message) not in named)
+    standing = verdict.standing or Standing()
+    red = [each for each in standing.red if (each.check, each.message) not in named]
     return Report(
         passed=not (refusals or red),
         base=base,
         tree=verdict.tree,
-        findings=refusals,
-        waived=waived,
-        red=red,
-        gates=_gates(list(ran)),
+        findings=tuple(findings.shown(refusals)),
+        waived=tuple(findings.shown(waived)),
+        red=tuple(findings.shown(red)),
+        gates=tuple(_described(gate, result) for gate, result in verdict.results.items()),
         proof=verdict.proof,
         flaky=verdict.flaky,
         concerns=verdict.concerns,
-        checked=bool(verdict.standing and verdict.standing.checked),
+        checked=standing.checked,
+        unchecked=standing.unchecked,
     )
 
 
-def _gates(ran: list[GateRan]) -> tuple[GateResult, ...]:
-    """A gate that the work cannot reach keeps its result from the base."""
-    last = {event.name: event for event in ran if event.stage == "baseline"}
-    last |= {event.name: event for event in ran if event.stage in ("first", "attempt") or event.flaky}
-    return tuple(
-        GateResult(each.name, each.status, each.summary, required=each.required, seconds=each.seconds, log=each.log)
-        for each in last.values()
+def _described(gate: Gate, result: Result) -> GateResult:
+    status: GateStatus = "not_applicable" if result.empty else "passed"
+    return GateResult(
+        gate.name, "failed" if result.red else status, result.summary, gate.required, result.seconds, result.log
     )

@@ -12,6 +12,7 @@ import click
 from ralph import agents
 from ralph.cli import common
 from ralph.errors import RalphError, explain
+from ralph.gates.standing import Standing
 from ralph.journal.events import Invoked, Notice, Outcome, StartFailed
 from ralph.journal.store import Journal
 from ralph.run.session.opening import open_session
@@ -19,7 +20,6 @@ from ralph.run.session.session import Session
 from ralph.run.session.stop import Stop
 from ralph.run.sources.plan_file import PlanFile
 from ralph.run.sources.source import Goal
-from ralph.verify.model import Standing
 from ralph.views.notify import Notifier
 from ralph.views.terminal import Terminal, menu
 

@@ -30,6 +30,13 @@ class Prices(Section, frozen=True):
     cached: Annotated[Dollars, Meta(description="Dollars per million tokens read from the cache.")] = 0
 
 
+class Rung(Choice, frozen=True):
+    race: Annotated[int, Meta(ge=1, le=16, description="How many attempts are made at once.")] = 1
+    rivals: Annotated[
+        tuple[Choice, ...], Meta(description="Other agents that race on this rung, each with its `model` and `effort`.")
+    ] = ()
+
+
 class Agent(Section, frozen=True):
     name: Annotated[
         str,

@@ -30,6 +30,9 @@ class Loop(Section, frozen=True):
         Where,
         Meta(description="Where the agent works. `auto` is privately, unless the project passes only in its checkout."),
     ] = "auto"
+    race: Annotated[
+        Annotated[int, Meta(ge=1, le=16)] | None, Meta(description="Attempts at each task at once, on every rung.")
+    ] = None
     batch: Annotated[Count, Meta(description="Most tasks verified as one merge; 1 verifies every commit.")] = 16
     commit_subject: Annotated[
         str, Meta(min_length=1, description="The first line of a task's commit; `{id}` and `{title}` are filled in.")

@@ -1,6 +1,10 @@
 """The tables of `ralph.toml`."""
 
-from ralph.config.agent import Agent, Choice, CustomAgent, Prices, Role, Sandbox
+from typing import Annotated
+
+from msgspec import Meta
+
+from ralph.config.agent import Agent, Choice, CustomAgent, Prices, Role, Rung, Sandbox
 from ralph.config.loop import Budget, Loop, Notify, Predictor, Review, Supervisor, Worktree
 from ralph.config.plan import Plan
 from ralph.config.quality import Judge, Quality
@@ -12,6 +16,7 @@ from ralph.config.section import Section
 class Config(Section, frozen=True):
     agent: Agent = Agent()
     roles: dict[Role, Choice] = {}
+    ladder: Annotated[tuple[Rung, ...], Meta(min_length=1)] | None = None
     agents: dict[str, CustomAgent] = {}
     prices: dict[str, Prices] = {}
     sandbox: Sandbox = Sandbox()

@@ -13,7 +13,6 @@ from ralph.run import dropping, start
 from ralph.run.session.opening import open_session
 from ralph.run.sources.plan_file import PlanFile
 from ralph.run.sources.source import TaskList
-from ralph.run.workspace.in_place import InPlace
 from ralph.system.repo.git import Git
 from ralph.text import listing, one_line
 
@@ -49,9 +48,9 @@ def _drop_now(project: Project, task: TaskRecord, reason: str, listeners: Iterab
         except RalphError as error:
             raise RalphError(error.cause, "Dropping a task needs a clean checkout. Put that in order first.") from error
         start.prepare(session, source)
-        verifier = session.verifier(source.plan().checks)
-        verifier.trees.preflight(session.checkout, session.main.tip.tree, may_use_checkout=True)
-        return dropping.drop(session, verifier, InPlace(session.main, verifier.supplies), task, reason)
+        trees = session.trees(source.plan().checks)
+        trees.preflight(session.main.tip.tree)
+        return dropping.drop(session, trees, task, reason)
 
 
 def _described(task: plans.Task) -> str:

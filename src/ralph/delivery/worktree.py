@@ -22,7 +22,6 @@ from ralph.run import engine, start
 from ralph.run.session.session import Session
 from ralph.run.session.stop import Stop
 from ralph.run.sources.source import TaskList
-from ralph.run.task.job import RunContext
 from ralph.run.workspace.drafts import Draft, Tip
 from ralph.system import interrupt
 from ralph.system.repo import merging, worktrees
@@ -63,12 +62,9 @@ class TopicWorktree(Generic[B_co]):
         options = engine.Options(
             session.config.loop.max_iterations or engine.Options.limit,
             local_gates=self.topic.repo.settings.ci.local_gates,
-            confirm_tip=False,  # the forge's CI has the last word on the tip
             after_attempt=lambda draft: self.after_attempt(request, draft),
         )
-        self._seed(
-            request, RunContext(session, source, options, session.verifier(local_gates=options.local_gates)).key(task)
-        )
+        self._seed(request, source.draft_key(task))
         stop = engine.work(session, source, options)
         if done := self.topic.landed(task.id):
             return done

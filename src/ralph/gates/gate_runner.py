@@ -11,18 +11,18 @@ from msgspec.structs import replace
 from ralph.ecosystems.results import EVERYTHING, Result, Selection
 from ralph.gates import baseline, reruns, result_cache
 from ralph.gates.gate import Gate
-from ralph.gates.result_cache import Known
+from ralph.gates.result_cache import Known, ResultCache
 from ralph.gates.runners import running
 from ralph.gates.services import in_place
 from ralph.gates.turns import Turns
 from ralph.journal.events import Emit, GateRan, GateStage, GateStarted, GateStatus
 from ralph.system import interrupt
 from ralph.system.files import slug
-from ralph.system.repo.checkout import Change
 from ralph.workspace.place import Place, Site, Subject
 
 _EXCUSES = {"baseline": " (accepted)", "tip": " (accepted)", "attempt": " (as before)", "merge": " (as before)"}
-_COMPARED_WITH = ("baseline", "tip")  # the stages whose failures are facts about a verified tree, and so are kept
+_OF_VERIFIED_TREES = ("baseline", "tip")  # the stages whose failures are facts, and so are remembered
+_CONFINED = ("control", "mutant")
 
 
 class Round(Struct, frozen=True):
@@ -34,30 +34,38 @@ class Round(Struct, frozen=True):
     surprising: Callable[[Gate, Result], bool] = lambda gate, result: False  # whether a failure gets a second run
     timeout: float | None = None  # in place of the gates' own
 
+    def accepted(self, gate: Gate) -> Sequence[str]:
+        return self.subject.defined.accepted.get(gate.name, ())
+
 
 class GateRunner:
     """Runs gates and remembers their results. `state` is a folder that the repository's runs share."""
 
     def __init__(self, place: Place, emit: Emit, logs: Path, state: Path, jobs: int) -> None:
         self.place = place
-        self.rewrites: dict[str, list[Change]] = {}  # for a tree, what gates did to its files, the latest first
-        self.longest: dict[str, float] = {}  # for a gate's command, the seconds of its slowest run that ended
         self._emit = emit
         self._logs = logs / "gates"
         self._turns = Turns(state, jobs)
-        self._memory = result_cache.InMemory(fewest_trees=2 * jobs)
-        self._disk = result_cache.OnDisk(state / "passes")
+        self._cache = ResultCache(state / "passes", fewest_trees=3 * jobs)
         self._numbers = itertools.count(1)
         self._builders: set[str] = set()  # the commands of the gates that leave files for later ones
 
     def move_to(self, place: Place) -> None:
         """Run the gates somewhere else from now on, where no earlier result holds."""
         self.place = place
-        self._memory.clear()
+        self._cache.clear()
+
+    def measure(self, subject: Subject, gates: Sequence[Gate]) -> dict[Gate, Result]:
+        """Give the results of a verified tree, in which any failure that is not accepted is a surprise."""
+
+        def surprising(gate: Gate, result: Result) -> bool:
+            return bool(baseline.unaccepted(result, subject.defined.accepted.get(gate.name, ())))
+
+        return self.run(Round(subject, "tip" if subject.fresh else "baseline", surprising=surprising), gates)
 
     def run(self, round: Round, gates: Sequence[Gate]) -> dict[Gate, Result]:
         """Give each gate's result, and run those whose result is not known. Raises `SetupFailed`."""
-        results = {gate: result for gate in gates if (result := self.recall(round, gate))}
+        results = {gate: known.result for gate in gates if (known := self.recall(round, gate))}
         if due := [gate for gate in gates if gate not in results]:
             results |= self.run_in(self.place, round, due)
             for gate in due:
@@ -66,168 +74,160 @@ class GateRunner:
 
     def run_in(self, place: Place, round: Round, gates: Sequence[Gate]) -> dict[Gate, Result]:
         """Run gates in a place, whatever is known of them, and remember nothing."""
-        with self._turns.place(), in_place.visit(place, round.subject, self._logs.parent) as site:
+        visit = in_place.visit(place, round.subject, self._logs.parent, confined=round.stage in _CONFINED)
+        with self._turns.place(), visit as site:
             with self._turns.running(alone=False):
                 results = self._first_runs(site, round, gates)
             for gate, result in results.items():
-                if self._deserves_second_run(round, gate, result):
+                if gate.required and reruns.could_be_chance(result) and round.surprising(gate, result):
                     with self._turns.running(alone=True):  # another worker's tests may have held a port
                         results[gate] = self._second_run(site, round, gate, result)
         return results
 
-    def recall(self, round: Round, gate: Gate) -> Result | None:
+    def recall(self, round: Round, gate: Gate) -> Known | None:
         """Give a result that is known and holds for this round. One of all the tests serves for any of them."""
-        subject = round.subject
-        memory = self._memory.of(subject.tree)
+        if round.stage in _CONFINED:
+            return None
+        memory = self._memory(round.subject)
         whole = _key(replace(round, only=EVERYTHING), gate)
-        known = memory.get(whole) or memory.get(_key(round, gate))
-        if known is None:
-            known = self._recall_from_disk(round, gate, whole)
-        return known.result if known and _holds(known, round, gate) else None
+        if whole not in memory and round.stage == "baseline" and (kept := self._load(round, gate)):
+            memory[whole] = kept
+        found = (memory.get(key) for key in (whole, _key(round, gate)))
+        return next((known for known in found if known and _holds(known, round, gate)), None)
 
     def remember(self, round: Round, gate: Gate, result: Result) -> None:
-        """Keep a result. What refuses a claim is not kept: the agent may cure it without changing the tree."""
-        if round.stage not in _COMPARED_WITH and round.surprising(gate, result):
+        """Keep a result. A failure that refuses a claim is not kept, since an outage may have caused it."""
+        subject = round.subject
+        if round.stage not in _OF_VERIFIED_TREES and result.red and round.surprising(gate, result):
             return
-        accepted = round.subject.defined.accepted.get(gate.name, ())
-        known = Known(result, frozenset(accepted), gate.command in self._builders)
-        self._memory.of(round.subject.tree)[_key(round, gate)] = known
-        is_pass = not (round.only or result.flaky or result.unexplained or baseline.unaccepted(result, accepted))
-        if is_pass and (name := self._name_on_disk(round, gate)):
-            self._disk.put(name, known)
+        accepted = round.accepted(gate)
+        is_builder = gate.command in self._builders
+        known = Known(result, "run", frozenset(accepted), is_builder, subject.tree if subject.fresh else "")
+        self._memory(subject)[_key(round, gate)] = known
+        if round.only or not (deciding := self._deciding(subject, gate)):
+            return
+        if result.flaky or result.rewrites or result.unexplained or baseline.unaccepted(result, accepted):
+            self._cache.discard(deciding)
+        else:
+            self._cache.save(deciding, known)
 
-    def assume(self, round: Round, gate: Gate, result: Result) -> None:
-        """Take a result for a tree that has none, as when its changes cannot reach the gate."""
-        known = Known(replace(result, flaky=()), frozenset(round.subject.defined.accepted.get(gate.name, ())))
-        self._memory.of(round.subject.tree).setdefault(_key(round, gate), known)
+    def assume(self, subject: Subject, gate: Gate, result: Result) -> None:
+        """Give a tree a result that nobody measured. It only ever serves as the base of a later change."""
+        round = Round(subject, "baseline")
+        known = Known(replace(result, flaky=(), rewrites={}), "assumed", frozenset(round.accepted(gate)))
+        self._memory(subject).setdefault(_key(round, gate), known)
 
-    def inherit(self, tree: str, alias: str) -> None:
-        """Let the results of a tree stand in for those of one that differs only in Ralph's own files."""
-        if alias != tree:
-            results = {key: replace(known, inherited_from=tree) for key, known in self._memory.of(tree).items()}
-            self._memory.of(alias).update(results)
+    def doubt(self, subject: Subject, gates: Sequence[Gate]) -> bool:
+        """Forget those results of a tree that came from disk, and tell whether there were any."""
+        memory = self._memory(subject)
+        keys = {gate: _key(Round(subject, "baseline"), gate) for gate in gates}
+        kept = [gate for gate, key in keys.items() if key in memory and memory[key].origin == "disk"]
+        for gate in kept:
+            memory.pop(keys[gate], None)
+            self._cache.discard(self._deciding(subject, gate))
+        return bool(kept)
 
-    def _recall_from_disk(self, round: Round, gate: Gate, key: Hashable) -> Known | None:
-        """Bring a pass of an earlier process into memory, under `key`."""
-        name = self._name_on_disk(round, gate)
-        known = self._disk.get(name) if name else None
-        if known is None:
-            return None
-        self._memory.of(round.subject.tree)[key] = known
-        if known.left_files:
+    def _memory(self, subject: Subject) -> dict[Hashable, Known]:
+        return self._cache.of(_code(subject))
+
+    def _load(self, round: Round, gate: Gate) -> Known | None:
+        deciding = self._deciding(round.subject, gate)
+        known = self._cache.load(deciding) if deciding else None
+        if known and known.left_files:
             self._builders.add(gate.command)
-        if _holds(known, round, gate):
-            self._announce(round, gate, known.result, seconds=0, note=" (passed before on this very tree)")
+        if known and _holds(known, round, gate):
+            self._announce(round, gate, replace(known.result, seconds=0), note=" (passed before on this very tree)")
         return known
+
+    def _deciding(self, subject: Subject, gate: Gate) -> object:
+        """Give all that is known to decide a result, or None in a folder whose contents Ralph does not know."""
+        if subject.extra or subject.dependencies_of:
+            return None
+        surroundings = self.place.fingerprint(subject)
+        return surroundings and (_code(subject), gate.command, gate.report, surroundings)
 
     def _first_runs(self, site: Site, round: Round, gates: Sequence[Gate]) -> dict[Gate, Result]:
         if round.subject.defined.config.quality.parallel:
             with interrupt.pool(len(gates)) as pool:
                 runs = [interrupt.submit(pool, functools.partial(self._first_run, site, round, gate)) for gate in gates]
                 results = {gate: run.result() for gate, run in zip(gates, runs, strict=True)}
-            self._tidy(site, round)
-            return results
+            return results | {gates[0]: self._tidy(site, None, results[gates[0]])}
         results = {}
         built: set[str] = set()
         for gate in gates:
             self._build_for(site, round, gate, built)
-            results[gate] = self._first_run(site, round, gate)
+            results[gate] = self._tidy(site, gate, self._first_run(site, round, gate))
             built.add(gate.command)
-            if self._tidy(site, round) and gate.kind != "tests":
-                self._builders.add(gate.command)
         return results
 
     def _first_run(self, site: Site, round: Round, gate: Gate) -> Result:
-        result, seconds = self._once(site, round, gate, round.only)
-        self._announce(round, gate, result, seconds=seconds)
+        result = self._once(site, round, gate)
+        self._announce(round, gate, result)
         return result
 
     def _build_for(self, site: Site, round: Round, gate: Gate, built: set[str]) -> None:
-        """A gate that runs without the others still needs what those before it build."""
+        """Run the earlier gates whose files this one may need. A linter's are only its cache."""
         for earlier in itertools.takewhile(lambda each: each != gate, round.subject.defined.gates):
             if earlier.command in self._builders - built:
-                self._once(site, round, earlier, EVERYTHING)
-                self._tidy(site, round)
+                whole = replace(round, only=EVERYTHING)
+                self._announce(whole, earlier, self._once(site, whole, earlier), stage="build")
+                site.tidy()
                 built.add(earlier.command)
-
-    def _deserves_second_run(self, round: Round, gate: Gate, result: Result) -> bool:
-        # An old test that is run without the others may miss one that used to run before it.
-        in_doubt = reruns.could_be_chance(result) or (round.stage == "cross-check" and bool(round.only))
-        return gate.required and in_doubt and round.surprising(gate, result)
 
     def _second_run(self, site: Site, round: Round, gate: Gate, first: Result) -> Result:
         """Run the failed tests again. One that passes by itself counts only if it also does among the others."""
-        whole = EVERYTHING if round.stage == "cross-check" else round.only
-        failed = whole if round.stage == "cross-check" else reruns.failed_tests(first) or whole
-        second, seconds = self._afresh(site, round, gate, failed)
-        if failed == whole or len(second.cases) >= len(first.cases):
+        failed = reruns.failed_tests(first) or round.only
+        second = self._afresh(site, replace(round, only=failed), gate)
+        seconds = second.seconds
+        if failed == round.only or len(second.cases) >= len(first.cases):
             result = reruns.best_of(gate, first, second)
         elif reruns.confirms(first, second):
             result = first
         else:
-            second, more_seconds = self._afresh(site, round, gate, whole)
+            second = self._afresh(site, round, gate)
             result = reruns.best_of(gate, first, second)
-            seconds += more_seconds
+            seconds += second.seconds
         # A rerun is taken for the work's own result, which that of the old tests is not.
         stage: GateStage = "cross-check" if round.stage == "cross-check" else "rerun"
-        self._announce(round, gate, result, seconds=seconds, stage=stage)
-        return result
+        self._announce(round, gate, replace(result, seconds=seconds), stage=stage)
+        return replace(result, seconds=first.seconds, rewrites=first.rewrites)
 
-    def _afresh(self, site: Site, round: Round, gate: Gate, only: Selection) -> tuple[Result, float]:
+    def _afresh(self, site: Site, round: Round, gate: Gate) -> Result:
         site.reset()
         self._build_for(site, round, gate, set())
-        outcome = self._once(site, round, gate, only)
-        self._tidy(site, round)
-        return outcome
+        return self._tidy(site, gate, self._once(site, round, gate))
 
-    def _once(self, site: Site, round: Round, gate: Gate, only: Selection) -> tuple[Result, float]:
+    def _once(self, site: Site, round: Round, gate: Gate) -> Result:
         subject = round.subject
         self._emit(GateStarted(gate.name, task=subject.task))
-        log = self._logs / f"{next(self._numbers):04}-{slug(gate.name)}-{subject.tree[:8]}.log"
-        accepted = subject.defined.accepted.get(gate.name, ())
-        if round.timeout:
-            gate = replace(gate, timeout=round.timeout)
-        config = subject.defined.config
-        confined = round.stage == "mutant"
         result, seconds = running.run(
-            gate, site.folder, config, log, env=site.env, only=only, accepted=accepted, confined=confined
+            replace(gate, timeout=round.timeout or gate.timeout),
+            site.folder,
+            subject.defined.config,
+            self._logs / f"{next(self._numbers):04}-{slug(gate.name)}-{subject.tree[:8]}.log",
+            env=site.env,
+            only=round.only,
+            accepted=round.accepted(gate),
+            confined=round.stage in _CONFINED,
         )
-        if not result.timed_out:
-            self.longest[gate.command] = max(seconds, self.longest.get(gate.command, 0))
-        return result, seconds
+        return replace(result, seconds=seconds)
 
-    def _tidy(self, site: Site, round: Round) -> bool:
-        """No gate sees what another did to the tree's files. Returns whether other files were left."""
+    def _tidy(self, site: Site, gate: Gate | None, result: Result) -> Result:
+        """Put back the tree's files, so that no gate sees what another did to them, and note that in the result."""
         traces = site.tidy()
-        tree = round.subject.tree
-        if traces.rewrites:
-            self.rewrites[tree] = [*traces.rewrites, *self.rewrites.get(tree, ())]
-        return traces.left_files
-
-    def _name_on_disk(self, round: Round, gate: Gate) -> str:
-        """Nothing is kept of a folder whose contents Ralph does not know, or of a gate that rewrites files."""
-        subject = round.subject
-        if subject.extra or subject.dependencies_of or subject.tree in self.rewrites:
-            return ""
-        surroundings = self.place.fingerprint(subject)
-        return result_cache.key(gate, subject.tree, surroundings) if surroundings else ""
+        if gate and traces.left_files and gate.kind != "tests" and not gate.lists_findings:
+            self._builders.add(gate.command)
+        return replace(result, rewrites={each.path: each.new for each in traces.rewrites if each.new})
 
     def _announce(
-        self,
-        round: Round,
-        gate: Gate,
-        result: Result,
-        *,
-        seconds: float,
-        stage: GateStage | None = None,
-        note: str = "",
+        self, round: Round, gate: Gate, result: Result, *, stage: GateStage | None = None, note: str = ""
     ) -> None:
         status: GateStatus = "passed"
         if round.stage == "mutant" and result.red and (result.timed_out or not result.asserted):
             status = "not_applicable"
         elif result.red:
             status = "failed"
-            if not round.surprising(gate, result):
+            if stage != "build" and not round.surprising(gate, result):
                 note = _EXCUSES.get(round.stage, "")
         elif result.empty:
             status = "not_applicable"
@@ -235,7 +235,7 @@ class GateRunner:
             task=round.subject.task,
             name=gate.name,
             status=status,
-            seconds=seconds,
+            seconds=result.seconds,
             summary=(result.summary + note).strip(),
             stage=stage or round.stage,
             required=gate.required,
@@ -245,15 +245,20 @@ class GateRunner:
         self._emit(event)
 
 
+def _code(subject: Subject) -> str:
+    return result_cache.code_of(subject.checkout.git, subject.tree, frozenset(subject.checkout.pinned))
+
+
 def _key(round: Round, gate: Gate) -> Hashable:
     return gate.command, round.only, tuple(round.subject.extra), round.subject.defined.config.quality.prepare
 
 
 def _holds(known: Known, round: Round, gate: Gate) -> bool:
-    if round.stage == "tip" and known.inherited_from:
+    if round.subject.fresh and known.fresh_on != round.subject.tree:
         return False
-    if round.stage not in _COMPARED_WITH and round.surprising(gate, known.result):
+    if round.stage != "baseline" and (
+        known.origin != "run" or (known.result.red and round.surprising(gate, known.result))
+    ):
         return False
     # With more failures accepted, a command that had stopped at one goes further.
-    newly_accepted = set(round.subject.defined.accepted.get(gate.name, ())) - known.accepted
-    return known.result.ok or not newly_accepted
+    return known.result.ok or known.accepted.issuperset(round.accepted(gate))

@@ -1,22 +1,27 @@
-"""What is known of gates on trees: in memory for this run, and on disk for the passes."""
+"""The one cache of gate results.
 
+A result is filed under its tree's code, which is the tree without the files that only Ralph writes. So ticking a task
+in the plan costs no run of the gates. Passes are also kept on disk, where the next process finds those of its base.
+"""
+
+import functools
 import hashlib
 import os
+import posixpath
 import re
-import shutil
 import threading
 import time
 from collections.abc import Hashable
-from pathlib import Path
-from typing import Any
+from pathlib import Path, PurePosixPath
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
 from ralph import __version__
 from ralph.ecosystems.results import Case, Lint, Result
-from ralph.gates.gate import Gate
 from ralph.system import files
+from ralph.system.repo.git import Git
 
 LIFETIME_SECONDS = 12 * 3600  # tools and services change, which no key can tell
 _MOST_FILES = 100
@@ -24,30 +29,32 @@ _MOST_TREES = 128
 _MOST_NAMES = 100_000  # of tests, in all the trees beyond the fewest
 # These differ between two shells of one user, and decide no test.
 _INCIDENTAL = re.compile(
-    r"_|OLDPWD|PWD|SHLVL|COLUMNS|LINES|.*COLOR.*|(?:RALPH|CLAUDE|CODEX|GEMINI|OPENCODE|GIT|SSH|TMUX|TERM|VSCODE)\w*"
+    r"_|OLDPWD|PWD|SHLVL|COLUMNS|LINES|TERM|.*COLOR.*|(?:RALPH|CLAUDE_CODE|GIT|SSH|TMUX|TERM|VSCODE)_\w*|CLAUDECODE|TMUX"
     r"|\w*(?:SESSION|WINDOW)_?ID"
 )
 
 
 class Known(Struct, frozen=True):
     result: Result
+    origin: Literal["run", "disk", "assumed"] = "run"
     accepted: frozenset[str] = frozenset()  # the failures that were kept from failing the run
     left_files: bool = False  # which a later gate may need
-    inherited_from: str = ""  # the tree that it was measured on, if that is another
+    fresh_on: str = ""  # the very tree, if this was a fresh run of it
 
 
-class InMemory:
-    """The results of the trees that were used last. Memory stays flat however many tasks and tests there are."""
+class ResultCache:
+    """Holds the results of the trees that were used last, so memory stays flat however many tasks there are."""
 
-    def __init__(self, fewest_trees: int) -> None:
+    def __init__(self, folder: Path, fewest_trees: int) -> None:
+        self._folder = folder
         self._fewest = fewest_trees
         self._trees: dict[str, dict[Hashable, Known]] = {}
         self._lock = threading.Lock()
 
-    def of(self, tree: str) -> dict[Hashable, Known]:
-        """Give a tree's results, which the caller may add to."""
+    def of(self, code: str) -> dict[Hashable, Known]:
+        """Give the results that are in memory for some code. The caller may add to them."""
         with self._lock:
-            results = self._trees[tree] = self._trees.pop(tree, {})
+            results = self._trees[code] = self._trees.pop(code, {})
             while len(self._trees) > self._fewest and (len(self._trees) > _MOST_TREES or self._names() > _MOST_NAMES):
                 del self._trees[next(iter(self._trees))]
         return results
@@ -56,45 +63,49 @@ class InMemory:
         with self._lock:
             self._trees.clear()
 
-    def _names(self) -> int:
-        return sum(len(known.result.cases) for results in self._trees.values() for known in list(results.values()))
-
-
-class OnDisk:
-    """Passes, each in a file that is named by all that decides it."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-
-    def get(self, key: str) -> Known | None:
-        file = self._folder / key
+    def load(self, deciding: object) -> Known | None:
+        """Read a pass from disk. `deciding` is all that the caller knows to decide it."""
+        file = self._file(deciding)
         try:
             if time.time() - file.stat().st_mtime > LIFETIME_SECONDS:
                 return None
             fields, accepted, left_files = msgspec.msgpack.decode(file.read_bytes())
-            return Known(_decoded(fields), frozenset(accepted), left_files)
         except (FileNotFoundError, msgspec.DecodeError):
             return None
+        return Known(_decoded(fields), "disk", frozenset(accepted), left_files)
 
-    def put(self, key: str, known: Known) -> None:
+    def save(self, deciding: object, known: Known) -> None:
         result = known.result
-        fields = msgspec.structs.asdict(result)
-        fields |= {"cases": list(result.cases.items()), "lints": list(result.lints.items()), "details": {}}
-        del fields["rewrites"]
-        files.write(self._folder / key, msgspec.msgpack.encode([fields, known.accepted, known.left_files]))
+        fields = {name: value for name, value in msgspec.structs.asdict(result).items() if not isinstance(value, dict)}
+        fields |= {"cases": list(result.cases.items()), "lints": list(result.lints.items())}
+        files.write(self._file(deciding), msgspec.msgpack.encode([fields, known.accepted, known.left_files]))
         entries = list(os.scandir(self._folder))
         if len(entries) > _MOST_FILES:
             for entry in sorted(entries, key=_written)[: _MOST_FILES // 2]:
                 Path(entry).unlink(missing_ok=True)
 
+    def discard(self, deciding: object) -> None:
+        self._file(deciding).unlink(missing_ok=True)
 
-def key(gate: Gate, tree: str, surroundings: object) -> str:
-    """Name a pass by its tree, its gate and program, the environment, and whatever else the caller knows of."""
-    env = sorted((name, value) for name, value in os.environ.items() if not _INCIDENTAL.fullmatch(name))
-    program = shutil.which(gate.words[0]) if gate.words else None
-    installed_at = Path(program).stat().st_mtime_ns if program else 0
-    deciding = (__version__, Result.__struct_fields__, tree, gate.command, gate.report, installed_at, env, surroundings)
-    return hashlib.sha256(ascii(deciding).encode()).hexdigest()
+    def _file(self, deciding: object) -> Path:
+        env = sorted((name, value) for name, value in os.environ.items() if not _INCIDENTAL.fullmatch(name))
+        everything = (__version__, Result.__struct_fields__, env, deciding)
+        return self._folder / hashlib.sha256(ascii(everything).encode()).hexdigest()
+
+    def _names(self) -> int:
+        return sum(len(known.result.cases) for results in self._trees.values() for known in list(results.values()))
+
+
+@functools.lru_cache(maxsize=_MOST_TREES)
+def code_of(git: Git, tree: str, own: frozenset[str]) -> str:
+    """Name what a tree holds besides the files `own`, by listing only the folders that lead to those."""
+    inside = [path for path in own if not posixpath.isabs(path) and not path.startswith("../")]
+    if not inside:
+        return tree
+    folders = sorted({f"{folder}/" for path in inside for folder in PurePosixPath(path).parents})
+    entries = git.fields("ls-tree", "-z", tree, "--", *folders)
+    kept = [entry for entry in entries if entry.partition("\t")[2] not in own]
+    return hashlib.sha256(ascii(kept).encode()).hexdigest()
 
 
 def _decoded(fields: dict[str, Any]) -> Result:

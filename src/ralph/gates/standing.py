@@ -1,30 +1,119 @@
-"""How a tree does at the gates, whatever came before it."""
+"""How a tree does at the gates, whatever came before it: what is red, and what nobody checked."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from ralph.ecosystems.results import Result
+from msgspec import Struct
+
+from ralph.ecosystems.results import Case, Lint, Result
 from ralph.gates import baseline
+from ralph.gates.definitions import Definitions
 from ralph.gates.gate import Gate
 from ralph.journal.events import Finding
-from ralph.verify.compare.comparison import failure
-from ralph.verify.model import Standing
+from ralph.text import listing, plural
+
+NAME_TESTS = "Call the test runner from the gate's command, or have it write JUnit XML and name that in its `report`."
 
 
-def of(results: Mapping[Gate, Result], accepted: baseline.Accepted) -> Standing:
+class Standing(Struct, frozen=True):
+    """How one tree does at the gates."""
+
+    red: tuple[Finding, ...] = ()  # failures that the user has not accepted; no run exits 0 while one remains
+    passing: frozenset[str] = frozenset()  # tests, by name
+    accepted: tuple[str, ...] = ()  # failures that the user has accepted
+    skipped: tuple[str, ...] = ()  # tests
+    passed_gates: frozenset[str] = frozenset()  # their names and their commands
+    warnings: int = 0  # linter findings
+    checked: bool = False  # whether any gate applied
+    summary: str = ""  # one line a gate, for the judge
+    unchecked: tuple[str, ...] = ()  # what the project has and the gates did not check, each a sentence
+
+
+def of(results: Mapping[Gate, Result], defined: Definitions) -> Standing:
+    accepted = {gate: defined.accepted.get(gate.name, ()) for gate in results}
     required = {gate: result for gate, result in results.items() if gate.required}
     passed = [gate for gate, result in results.items() if not (result.empty or result.red)]
     return Standing(
-        red=tuple(each for gate in required for each in _red(gate, results[gate], accepted.get(gate.name, ()))),
+        red=tuple(each for gate in required for each in _red(gate, results[gate], accepted[gate])),
         passing=frozenset(str(case) for result in required.values() for case in result.passing),
-        accepted=tuple(baseline.described({gate.name: accepted.get(gate.name, ()) for gate in required})),
+        accepted=tuple(baseline.described({gate.name: accepted[gate] for gate in required})),
         skipped=tuple(
             str(case) for result in required.values() for case, status in result.cases.items() if status == "skipped"
         ),
         passed_gates=frozenset(word for gate in passed for word in (gate.name, gate.command)),
         warnings=sum(sum(result.lints.values()) for result in results.values()),
         checked=any(not result.empty for result in required.values()),
-        summary="\n".join(_line(gate, result, accepted.get(gate.name, ())) for gate, result in results.items()),
+        summary="\n".join(_line(gate, result, accepted[gate]) for gate, result in results.items()),
+        unchecked=tuple(_unchecked(results, defined)),
     )
+
+
+def failure(gate: Gate, result: Result, what: Case | Lint | None, *, waivable: bool = False) -> Finding:
+    """Make the finding for one failed test, one complaint of a linter or, for None, the gate as a whole."""
+    if what is None:
+        cure = f"Run `{gate.command}`, and fix what it reports."
+        message = f"`{gate.name}` {result.trouble}."
+        return Finding(gate.name, message, cure, result.output, result.log, waivable, rule="gate-fails")
+    detail = result.details.get(what, "")
+    if isinstance(what, Lint):
+        first = re.match(r"[0-9]{1,9}", detail)
+        cure, detail = "Fix it; do not suppress it.", detail and f"line {detail}"
+        line = int(first[0]) if first else 0
+        return Finding(gate.name, str(what), cure, detail, result.log, waivable, what.file, line, rule="lint")
+    return Finding(
+        gate.name,
+        f"{what} fails." if what.name else f"The tests in {what} cannot be loaded.",
+        "Make it pass, without weakening what it checks.",
+        detail or result.output,
+        result.log,
+        waivable,
+        file=what.file,
+        test=what.name,
+        rule="fails",
+        cause=cause(result, what),
+    )
+
+
+def cause(result: Result, case: Case) -> str:
+    """Give the line that says why a test failed, if other tests could well fail with the same one."""
+    detail = result.details.get(case) or result.details.get(Case(case.file), "")
+    errors = re.findall(r"(?m)\b(?!Assertion)\w+(?:Error|Exception): .+", detail)
+    return str(errors[-1])[:200] if errors else ""
+
+
+def without_names(results: Mapping[Gate, Result]) -> Iterator[str]:
+    """Say which test gates name no test. Ralph sees only their exit code."""
+    for gate, result in results.items():
+        if gate.kind != "tests" or result.cases or result.missing:
+            continue
+        if result.empty:
+            yield f"The test gate `{gate.name}` names no test yet. If there are tests, correct its command."
+        elif not result.ok:
+            yield f"The test gate `{gate.name}` fails and names no test. Its output is in {result.log}."
+        else:
+            yield f"{unnamed(gate)} {NAME_TESTS}"
+
+
+def unnamed(gate: Gate) -> str:
+    return f"The test gate `{gate.name}` names no test, so it gives no proof and would not notice a deleted test."
+
+
+def _unchecked(results: Mapping[Gate, Result], defined: Definitions) -> Iterator[str]:
+    yield from defined.remarks
+    quality = defined.config.quality
+    if quality.skip_tests:
+        yield "The tests were left out, as `skip_tests` asks."
+    if quality.skip_security:
+        yield "The security checks were left out, as `skip_security` asks."
+    for gate, result in results.items():
+        if result.cut_short:
+            yield result.cut_short
+        elif result.empty:
+            yield f"`{gate.name}` found nothing to check."
+        elif result.red and not gate.required:
+            yield f"`{gate.name}` fails, and is optional."
+    if accepted := baseline.described(defined.accepted):
+        yield f"You have accepted {plural(len(accepted), 'failure')}: {listing(accepted, 3)}."
 
 
 def _red(gate: Gate, result: Result, accepted: Sequence[str]) -> Iterator[Finding]:

@@ -3,10 +3,8 @@
 import secrets
 import time
 
-from msgspec.structs import replace
-
 from ralph import config
-from ralph.checking import report
+from ralph.checking import branch, report
 from ralph.checking.report import Report
 from ralph.errors import RalphError
 from ralph.journal.events import Concern
@@ -14,6 +12,8 @@ from ralph.run.sources import plan_checks
 from ralph.system import files, state, watchdog
 from ralph.system.repo.checkout import Checkout
 from ralph.system.secrets import learn_env_files
+from ralph.verify.base_trees import BaseTrees
+from ralph.verify.change import Change
 from ralph.verify.verifier import Verifier
 
 
@@ -29,13 +29,13 @@ def audit(checkout: Checkout, base: str, tree: str) -> Report:
     settings = config.load(checkout.folder)
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
     logs = files.make_private(state.project_folder(checkout.folder, checkout.git)) / "runs" / name
-    verifier = Verifier(checkout, settings, lambda _: None, logs, checks=plan_checks.of(checkout.folder))
+    trees = BaseTrees(checkout, settings, lambda _: None, logs, checks=plan_checks.of(checkout.folder))
+    change = Change(base, tree)
     try:
-        if not verifier.trees.uses_room:
+        if not trees.uses_room:
             raise RalphError('They would use your files, since `[quality] where` is "checkout".', "Run `ralph verify`.")
-        verifier.trees.preflight(checkout, base, may_use_checkout=False)
-        verdict = verifier.audit(checkout, base, tree)
+        trees.preflight(base, may_use_checkout=False)
+        return branch.audit(trees, change, "whole", [], lambda _: False)
     except RalphError as error:
-        concern = Concern("unchecked", f"No gate ran. {error}")
-        verdict = replace(verifier.apply_rules(checkout, base, tree), concerns=(concern,))
-    return report.of(verdict, None, (), lambda _: False)
+        verdict = Verifier(trees).read(change).plus(concerns=[Concern("unchecked", f"No gate ran. {error}")])
+        return report.of(verdict, None, lambda _: False)

@@ -95,7 +95,7 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     @property
     def key(self) -> "Key":
         """Identify the finding by rule, file and test. Its words are only for showing."""
-        return self.rule or self.check, self.file, self.test
+        return self.rule or self.check, self.file, self.test or ("" if self.file else self.check)
 
 
 class Concern(Struct, frozen=True):
@@ -322,6 +322,7 @@ class AttemptEnded(Event, frozen=True):
     failures: int = 0
     warnings: int = 0
     notes: tuple[str, ...] = ()  # for a person
+    rung: int = 0
 
 
 class Obligations(Struct, frozen=True, omit_defaults=True):
@@ -348,6 +349,7 @@ class Landed(Event, frozen=True):
     concerns: tuple[Concern, ...] = ()
     criteria: tuple[Criterion, ...] = ()
     files: tuple[str, ...] = ()  # without Ralph's own
+    judged: bool = False  # a judge passed it
     faults_noticed: tuple[str, ...] = ()  # the mutants that the proof killed
     no_mutants: str = ""  # why none was tried, if that is so
     obligations: Obligations | None = None  # None in the journals of 1.0 and 1.1

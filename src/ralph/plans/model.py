@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ralph.config.agent import Effort
+
 Unit = Literal["auto", "headings", "boxes", "items"]
 
 
@@ -33,6 +35,7 @@ class Task(Struct, frozen=True):
     skipped: bool = False  # optional by the user's decision, and no task waits for it
     fields: tuple[tuple[str, str], ...] = ()  # whatever else the plan says of it, by name
     notes: str = ""  # what an agent may write too
+    effort: Effort = ""
     model: str = ""  # in place of the configured one
     agent: str = ""
     held_for: tuple[str, ...] = ()  # it asks for a failing test, and these tasks make that pass

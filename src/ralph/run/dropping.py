@@ -7,16 +7,18 @@ from ralph.errors import RalphError
 from ralph.journal.events import DropAsked, DropRefused, Event, Notice, RunStarted, TaskDecided
 from ralph.journal.history import OUTLINE, History, TaskRecord
 from ralph.journal.store import Record
-from ralph.run import start
+from ralph.run import final_check, start
 from ralph.run.session.session import Session
 from ralph.run.sources import bookkeeping
 from ralph.run.workspace.drafts import Tip
-from ralph.run.workspace.workspaces import Workspace
 from ralph.system import files
 from ralph.system.repo import directives, merging
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.text import listing, one_line
+from ralph.verify import findings, obligations
+from ralph.verify.base_trees import BaseTrees
+from ralph.verify.change import Change
 from ralph.verify.verifier import Verifier
 
 
@@ -35,42 +37,45 @@ def asked(session: Session) -> list[TaskRecord]:
     return sorted(waiting, key=lambda task: task.seq)
 
 
-def serve(session: Session, verifier: Verifier, workspace: Workspace) -> None:
-    """Drop what the user has asked for, during a run and while no agent is at work. A refusal does not end the run."""
-    for task in asked(session):
+def serve(session: Session, trees: BaseTrees) -> bool:
+    """Drop what the user has asked for, while no task is in flight, and tell whether there was any such wish."""
+    tasks = asked(session)
+    for task in tasks:
         try:
-            decision = drop(session, verifier, workspace, task, task.drop.reason if task.drop else "")
-        except RalphError as error:
+            decision = drop(session, trees, task, task.drop.reason if task.drop else "")
+        except RalphError as error:  # a refusal does not end the run
             session.emit(DropRefused(task.title, task.plan, str(error), task=task.id))
             session.emit(Notice(str(error), "warning"))
         else:
             session.emit(Notice(f"{task.id} is dropped. Its work is kept at {decision.ref}."))
+    return bool(tasks)
 
 
-def drop(session: Session, verifier: Verifier, workspace: Workspace, task: TaskRecord, reason: str) -> TaskDecided:
-    """Commit the branch without the task's change, and skip the task in its plan. Raises if that fails a gate."""
+def drop(session: Session, trees: BaseTrees, task: TaskRecord, reason: str) -> TaskDecided:
+    """Commit the branch without the task's change, and skip the task in its plan. Raises if that fails a check."""
     main = session.main
     check_on_branch(main.git, task)
     if draft := main.drafts.in_place():
         start.set_aside(session, draft.key)
     tip = main.settle(pinned=True)
     plan = session.folder / task.plan if task.is_planned else None
-    tree = _without(main.checkout, tip.tree, task, plan)
-    _check_gates(verifier, workspace, tip, tree, task)
-
     ref = f"refs/ralph/dropped/{files.slug(task.id)}/{task.commits[-1][:12]}"
-    main.git("update-ref", ref, task.commits[-1])
-    plain = f"revert: drop task {one_line(task.id).lower()}\n\nRalph-Dropped: {one_line(task.id)}\n"
-    message, _ = verifier.hooks(main.checkout).message([_message(task, reason, ref), plain])
-    # Should Ralph die from here on, the next run finds the request and finishes it.
-    _record(session, DropAsked(task.title, task.plan, reason, task=task.id))
-    if tree != tip.tree:
-        commit = main.git.commit(tree, [tip.commit], message, sign=main.checkout.is_user_repo)
-        main.advance(Tip(commit, tree), message.partition("\n")[0])
+    dropped = main.git("log", "--format=%(trailers:key=Ralph-Dropped,valueonly)", f"{task.commits[-1]}..{tip.commit}")
+    if one_line(task.id) not in dropped.splitlines():  # else an earlier process has died just after this commit
+        tree = _without(main.checkout, tip.tree, task, plan)
+        _check(session, trees, tip, tree, task)
+        main.git("update-ref", ref, task.commits[-1])
+        plain = f"revert: drop task {one_line(task.id).lower()}\n\nRalph-Dropped: {one_line(task.id)}\n"
+        message, _ = session.hooks(main.checkout).message([_message(task, reason, ref), plain])
+        # Should Ralph die from here on, the next run finds the request and finishes it.
+        session.record(DropAsked(task.title, task.plan, reason, task=task.id))
+        if tree != tip.tree:
+            commit = main.git.commit(tree, [tip.commit], message, sign=main.checkout.is_user_repo)
+            main.advance(Tip(commit, tree), message.partition("\n")[0])
     decision = TaskDecided("drop", task.title, task.plan, reason, ref, task=task.id)
     if plan:
         _skip(session.folder, plan, decision)
-    _record(session, decision)
+    session.record(decision)
     main.settle(pinned=True, message=f"chore: record that {one_line(task.id)} is dropped")
     return decision
 
@@ -107,14 +112,18 @@ def _without(checkout: Checkout, tree: str, task: TaskRecord, plan: Path | None)
     return tree
 
 
-def _check_gates(verifier: Verifier, workspace: Workspace, tip: Tip, tree: str, task: TaskRecord) -> None:
-    """The task's own tests go with it, so only new failures count, and no test that is gone."""
-    if not workspace.in_place:
-        workspace.show(tip, tip.tree)
-    known = {(each.check, each.message) for each in verifier.trees.standing(workspace.checkout, tip.tree).red}
-    red = verifier.trees.standing(workspace.checkout, tree).red
-    if new := [each.message for each in red if (each.check, each.message) not in known]:
-        raise RalphError(f"{task.id} is not dropped: the gates fail without it. {listing(new, 5)}", _cure(task))
+def _check(session: Session, trees: BaseTrees, tip: Tip, tree: str, task: TaskRecord) -> None:
+    """Hold the tree to the final check. The task's own tests go with it, and those of the other tasks must stay."""
+    owed = final_check.owed(session, task.plan, without=task.commits)
+    verdict = Verifier(trees).confirm(Change(tip.tree, tree, owed=obligations.commands(owed)), "fresh")
+    # A gate that goes with the task may well fail without it.
+    found = [each for each in verdict.findings if not each.waivable or each.check == "verify"]
+    if verdict.standing:
+        unmet_before = {each.key for each in obligations.unmet(owed, trees.standing(tip.tree))}
+        found += [each for each in obligations.unmet(owed, verdict.standing) if each.key not in unmet_before]
+    if found:
+        failures = listing((each.message for each in findings.shown(found)), 5)
+        raise RalphError(f"{task.id} is not dropped: the gates fail without it. {failures}", _cure(task))
 
 
 def _cure(task: TaskRecord) -> str:
@@ -136,12 +145,3 @@ def _skip(folder: Path, plan: Path, decision: TaskDecided) -> None:
         tasks = plans.parse(data, origin).tasks
         if any((each.id, each.title) == (decision.task, decision.title) for each in tasks):
             bookkeeping.save(folder, plan, plans.decide(data, origin, decision.task, "skip"), [decision])
-
-
-def _record(session: Session, event: Event) -> None:
-    """`ralph task drop` is no run of its own, so that an interrupted run can still be resumed after it."""
-    if session.started:
-        session.emit(event)
-    else:
-        last = session.journal.last_run(session.folder)
-        session.journal.append(last.run if last else "", event)

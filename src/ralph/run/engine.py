@@ -3,32 +3,34 @@
 import contextlib
 import itertools
 import shlex
+import time
 from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import Future, as_completed
 from dataclasses import replace
 from functools import partial
 
 from ralph import plans
-from ralph.config.agent import Choice
 from ralph.errors import RalphError
 from ralph.journal.events import Concern, ConcernRaised, Notice, Outcome
 from ralph.plans import Plan, Task
-from ralph.run import dropping, initial_failures, placement, start, tip
+from ralph.run import dropping, initial_failures, placement, start
 from ralph.run.session.session import Session
 from ralph.run.session.stop import Stop
 from ralph.run.sources.source import Source
-from ralph.run.task import iteration
+from ralph.run.task import iteration, ladder
 from ralph.run.task.job import Job, Options, RunContext
 from ralph.run.task.landing import MergeQueue
-from ralph.run.workspace.workspaces import Workspace
+from ralph.run.task.pipeline import InFlight, Pipeline
 from ralph.system import interrupt
 from ralph.text import listing, one_line, plural
 
-__all__ = ["Options", "work"]
+__all__ = ["Options", "mend", "work"]
+
+_LOOK_SECONDS = 0.5  # how soon a free worker learns that the user has answered or added a task
 
 
 def work(session: Session, source: Source, options: Options) -> Stop:
-    """Take a source's tasks to verified commits. Complete means that none is left and nothing is red."""
+    """Take a source's tasks to verified commits. Complete means that none is left and nothing is known to be red."""
     session.main.user_may_edit |= options.workspace == "private"
     start.prepare(session, source)
     options = _with_usable_jobs(session, source.plan(), options)
@@ -38,29 +40,53 @@ def work(session: Session, source: Source, options: Options) -> Stop:
     source.begin()
     if source.name:
         _raise_open_questions(session, source.plan())
-    verifier = session.verifier(source.plan().checks, local_gates=options.local_gates)
-    engine = Engine(RunContext(session, source, options, verifier))
-    with engine.open() as pool:
-        stop = engine.loop(pool)
+    with _opened(session, source, options) as engine:
+        initial_failures.survey(engine.context)
+        stop = engine.loop()
         is_partial = source.plan().left_out or (options.one_task and engine.landed)
-        if stop.reason == "complete" and not is_partial:
-            stop = engine.mend(pool) or stop
+        return engine.mend(stop) if stop.reason == "complete" and not is_partial else stop
+
+
+def mend(session: Session, source: Source, options: Options) -> Stop:
+    """Work on what the final check has found red, once a source's tasks are done."""
+    with _opened(session, source, options) as engine:
+        return engine.mend(Stop("complete", "Nothing is red."))
+
+
+@contextlib.contextmanager
+def _opened(session: Session, source: Source, options: Options) -> Iterator["Engine"]:
+    """Hold the workspaces, after finding out all that can go wrong before anything is spent."""
+    plan = source.plan()
+    session.announce(source.key, plan)
+    races = ladder.choices(session.config, plan.queue)
+    if plan.queue:
+        session.caller.introduce("work")
+        if session.config.judge.when != "never":
+            session.caller.introduce("judge")
+        for choice in dict.fromkeys(choice for racers in races for choice in racers):
+            session.caller.introduce_agent(choice)
+    context = RunContext(session, source, options, session.trees(plan.checks, local_gates=options.local_gates))
+    with contextlib.ExitStack() as stack:
+        workspaces = placement.choose(context, stack, racers=max(map(len, races), default=1))
+        for checkout in session.main.checkout, *(each.checkout for each in workspaces):
+            session.hooks(checkout)  # they are recorded before any agent can change them
+        if workspaces[0].in_place:
+            context = replace(context, options=replace(options, ahead=0))
+        yield Engine(context, Pipeline(session.main, context.trees, workspaces))
     with contextlib.suppress(RalphError):  # the user's edits are the next start's business
         session.main.settle(pinned=True)
-    if options.confirm_tip:
-        stop = tip.confirm(session, stop, local_gates=options.local_gates, allow_old_failures=bool(is_partial))
     placement.say_where_work_lies(session)
-    return stop
 
 
 class Engine:
-    """Gives ready tasks to free workspaces until there is a reason to stop."""
+    """Starts ready tasks while an agent is free, until there is a reason to stop."""
 
-    def __init__(self, context: RunContext) -> None:
+    def __init__(self, context: RunContext, pipeline: Pipeline) -> None:
         self.context = context
         self.session = context.session
         self.history = context.session.history
         self.left = context.options.limit
+        self._pipeline = pipeline
         self._numbers = itertools.count(self.history.iterations + 1)
         self._landed_before = len(self.history.landed)
 
@@ -68,91 +94,101 @@ class Engine:
     def landed(self) -> int:
         return len(self.history.landed) - self._landed_before
 
-    @contextlib.contextmanager
-    def open(self) -> Iterator[list[Workspace]]:
-        """Provide the workspaces, after finding out all that can go wrong before anything is spent."""
-        session, context = self.session, self.context
-        main = session.main
-        plan = context.source.plan()
-        session.announce(context.source.key, plan)
-        if plan.queue:
-            if session.config.judge.when == "never":
-                session.caller.introduce("work")
-            else:
-                session.caller.introduce("work", "judge")
-            for agent, model in dict.fromkeys((task.agent, task.model) for task in plan.queue if task.agent):
-                session.caller.introduce_agent(Choice(agent=agent, model=model))
-        with contextlib.ExitStack() as stack:
-            pool = placement.choose(context, stack)
-            for checkout in main.checkout, *(workspace.checkout for workspace in pool):
-                context.verifier.hooks(checkout)
-            initial_failures.survey(context, pool[0].checkout)
-            yield pool
-
-    def loop(self, pool: list[Workspace]) -> Stop:
-        """Run iterations in the free workspaces, and return why no more can start."""
-        queue = MergeQueue(self.context)
+    def loop(self) -> Stop:
+        """Run iterations, each in a thread of its own, and return why no more can start."""
+        options, queue = self.context.options, MergeQueue(self.context, self._pipeline)
         stop = None
-        running: dict[Future[Outcome], Job] = {}
-        with interrupt.pool(len(pool)) as threads:
+        running: list[Future[Outcome]] = []
+        with interrupt.pool(2 * options.jobs + options.ahead) as threads:
             while True:
                 try:
-                    if not running:
-                        dropping.serve(self.session, self.context.verifier, pool[0])
-                    while not stop and (job := self._next(pool, list(running.values()))):
-                        turn = partial(iteration.run, job, queue, next(self._numbers))
-                        running[interrupt.submit(threads, turn)] = job
+                    if not running and dropping.serve(self.session, self.context.trees):
+                        queue = MergeQueue(self.context, self._pipeline)
+                    claimed = self._pipeline.claimed
+                    while not stop and (job := self._next()):
+                        running.append(
+                            interrupt.submit(threads, partial(iteration.run, job, queue, next(self._numbers)))
+                        )
                         self.left -= 1
-                    if not running:
-                        if dropping.asked(self.session):
-                            continue
+                    if not running and not dropping.asked(self.session):
                         return stop or self._why_idle()
-                    ended = next(iter(wait(running, return_when=FIRST_COMPLETED).done))
-                    del running[ended]
-                    outcome = ended.result()
-                    if not running and not stop and self._ready([]):
-                        self.left = self.context.options.between(outcome, self.left)
-                except Stop as raised:  # the other workers end their attempts first
+                    if ended := self._await(running, claimed):
+                        running.remove(ended)
+                        self.left += ended.result() == "kept"
+                        if not running and not stop and self._ready():
+                            self.left = options.between(ended.result(), self.left)
+                except Stop as raised:  # the other tasks end their attempts first
                     stop = stop or raised
 
-    def mend(self, pool: list[Workspace]) -> Stop | None:
-        """Work on the failures that are left at the end.
-
-        Failures that no task has fixed, and that the user has not accepted, are work to do.
-        """
-        failures = initial_failures.now(self.context, pool[0])
+    def mend(self, done: Stop) -> Stop:
+        """Work on the failures that no task has fixed and the user has not accepted. With none, return `done`."""
+        failures = self.context.trees.failures(self.session.main.settle().tree)
         if not failures:
-            return None
+            return done
         self.context = replace(self.context, source=initial_failures.as_task(self.context.source, failures))
-        stop = self.loop(pool)
+        stop = self.loop()
         return initial_failures.stop(self.session, failures) if stop.reason in ("limit", "blocked") else stop
 
-    def _next(self, pool: list[Workspace], running: list[Job]) -> Job | None:
-        free = [workspace for workspace in pool if all(job.workspace is not workspace for job in running)]
-        if not (free and self._ready(running)):
+    def _await(self, running: list[Future[Outcome]], claimed: list[InFlight]) -> Future[Outcome] | None:
+        """Wait for an iteration to end, and return it. Return None as soon as another task might start."""
+        look_at = time.monotonic() + _LOOK_SECONDS
+
+        def has_news() -> bool:
+            is_due = self._has_room and time.monotonic() > look_at
+            return (
+                len(self._pipeline.tasks) < len(running) or self._pipeline.claimed != claimed or is_due or not running
+            )
+
+        self._pipeline.wait(has_news)
+        if len(self._pipeline.tasks) < len(running):
+            return next(as_completed(running))
+        return None
+
+    @property
+    def _has_room(self) -> bool:
+        """Whether an agent is free. A change that is refused needs one again, and so comes before any new task."""
+        options, tasks, claimed = self.context.options, self._pipeline.tasks, self._pipeline.claimed
+        if not options.ahead:
+            return len(tasks) < options.jobs
+        return (
+            len(tasks) - len(claimed) < options.jobs and sum(not each.has_landed for each in claimed) <= options.ahead
+        )
+
+    def _next(self) -> Job | None:
+        if not (self._has_room and self._ready()):
             return None
         self.session.check()  # it may wait, so the plan is read again
-        task = next(iter(self._ready(running)), None)
-        if task is None or dropping.asked(self.session):  # a drop waits for the workers to end their tasks
+        if dropping.asked(self.session):  # a drop waits for the tasks in flight to end
             return None
-        return self.context.job(task, max(free, key=lambda workspace: workspace.last == self.context.key(task)))
+        with self._pipeline.changing():
+            task = next(iter(self._ready()), None) if self._has_room else None
+            return self.context.job(task, self._pipeline.enter(task.id, self._builds_on(task))) if task else None
 
-    def _ready(self, running: list[Job]) -> list[Task]:
-        """The tasks that may start now, best first. Work that is begun is finished before other work."""
-        context = self.context
-        plan = context.source.plan()
-        self.session.announce(context.source.key, plan)
+    def _builds_on(self, task: Task) -> list[InFlight]:
+        """Pick the unverified work that a task starts from: all of it, or among several agents what it needs."""
+        claimed = [each for each in self._pipeline.claimed if not each.has_landed]
+        if self.context.options.jobs == 1:
+            return claimed
+        needed = [each for each in claimed if each.task in task.needs]
+        wanted = {earlier for each in needed for earlier in (*each.waits_for, each)}
+        return [each for each in self._pipeline.tasks if each in wanted]
+
+    def _ready(self) -> list[Task]:
+        """List the tasks that may start now, best first. Work that is begun is finished before other work."""
+        source, options = self.context.source, self.context.options
+        busy, claimed = [each.task for each in self._pipeline.tasks], [each.task for each in self._pipeline.claimed]
+        plan = source.plan()
+        self.session.announce(source.key, plan)
         for decision in self.session.steering.take_decisions():
             self.history.apply(decision)
         blocked = [task.id for task in plan.queue if task.id in self.history.blocked]
         if self.left <= 0 or (blocked and not (plan.states_dependencies or self.session.config.loop.keep_going)):
             return []
         queued = {task.id for task in plan.queue}
-        split = [id for id, parts in self.history.splits.items() if queued.intersection(parts)]
-        busy = [job.task.id for job in running]
-        tasks = plans.ready(plan, busy=busy + split, blocked=blocked, longest_chain_first=context.options.jobs > 1)
-        begun = {draft.key for draft in self.session.main.drafts.all() if not draft.is_empty}
-        return sorted(tasks, key=lambda task: context.key(task) not in begun) if begun else tasks
+        busy += [id for id, parts in self.history.splits.items() if queued.intersection(parts)]
+        tasks = plans.ready(plan, busy=busy, claimed=claimed, blocked=blocked, longest_chain_first=options.jobs > 1)
+        begun = {draft.key for draft in self.context.drafts.all() if not draft.is_empty}
+        return sorted(tasks, key=lambda task: source.draft_key(task) not in begun) if begun else tasks
 
     def _why_idle(self) -> Stop:
         plan = self.context.source.plan()

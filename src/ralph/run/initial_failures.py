@@ -2,46 +2,33 @@
 
 from collections.abc import Sequence
 
-from ralph.gates import baseline
+from ralph.gates.standing import Standing
 from ralph.journal.events import Finding, Notice, Surveyed
 from ralph.plans import Task
 from ralph.run.session.session import Session
 from ralph.run.session.stop import Stop
 from ralph.run.sources.source import Source, TaskList
 from ralph.run.task.job import RunContext
-from ralph.run.workspace.workspaces import Workspace
-from ralph.system import files
-from ralph.system.repo.checkout import Checkout
 from ralph.text import plural, statements
 from ralph.verify.evidence import held_out
-from ralph.verify.model import Standing
 
 _NAMED = 30
 _RECORDED = 5000
 
 
-def survey(context: RunContext, checkout: Checkout) -> None:
+def survey(context: RunContext) -> None:
     """Say what is red before anything is spent, and let the user accept it."""
-    session, main = context.session, context.session.main
-    standing = context.verifier.trees.standing(checkout, main.tip.tree)
+    session, main, trees = context.session, context.session.main, context.trees
+    standing = trees.standing(main.tip.tree)
     _announce(context, standing)
     if not standing.red:
         return
     session.emit(Notice(f"Red before any work: {_named(standing.red)}.", "warning"))
     if context.options.accept_red(standing):
-        context.verifier.trees.accept(checkout, main.tip.tree)
-        files.write(session.folder / baseline.FILE, (checkout.folder / baseline.FILE).read_bytes())
-        _announce(context, context.verifier.trees.standing(checkout, main.settle(pinned=True).tree))
+        trees.accept(main.tip.tree)
+        _announce(context, trees.standing(main.settle(pinned=True).tree))
     else:
         session.emit(Notice("The run is not complete until that passes, or `ralph baseline accept` sets it aside."))
-
-
-def now(context: RunContext, workspace: Workspace) -> tuple[Finding, ...]:
-    tip = context.session.main.settle()
-    if not workspace.in_place:
-        workspace.show(tip, tip.tree)
-    verifier, checkout = context.verifier, workspace.checkout
-    return (*verifier.trees.standing(checkout, tip.tree).red, *verifier.trees.held_out_failures(checkout, tip.tree))
 
 
 def as_task(source: Source, failures: Sequence[Finding]) -> TaskList:
@@ -64,7 +51,7 @@ def as_task(source: Source, failures: Sequence[Finding]) -> TaskList:
 
 
 def stop(session: Session, failures: Sequence[Finding]) -> Stop:
-    why = f"Every task is done, but {plural(len(failures), 'failure')} from before the work stayed: {_named(failures)}."
+    why = f"Every task is done, but {plural(len(failures), 'failure')} stayed: {_named(failures)}."
     is_held_out = all(finding.check == held_out.CHECK for finding in failures)
     otherwise = "take those tests out of `[quality] holdout`" if is_held_out else "ralph baseline accept"
     return Stop("red", why, f"{session.resume_command} to try again, or {otherwise}")

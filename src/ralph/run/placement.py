@@ -1,6 +1,8 @@
 """Deciding, before anything is spent, where a run's agents work."""
 
 import contextlib
+import shutil
+from pathlib import Path
 
 from ralph.errors import RalphError
 from ralph.journal.events import Notice
@@ -12,32 +14,37 @@ from ralph.run.workspace.in_place import InPlace
 from ralph.run.workspace.workspaces import Workspace
 
 
-def choose(context: RunContext, stack: contextlib.ExitStack) -> list[Workspace]:
+def choose(context: RunContext, stack: contextlib.ExitStack, *, racers: int) -> list[Workspace]:
     """Run the gates on the base, and hold the workspaces that suit the project for as long as `stack` lasts."""
-    session, options, trees = context.session, context.options, context.verifier.trees
+    session, options, trees = context.session, context.options, context.trees
     main, plan = session.main, context.source.plan()
-    if options.jobs > 1 and options.workspace == "in-place":
-        raise RalphError("Several agents cannot work in your one checkout.", "Leave out `--jobs` or `--in-place`.")
+    several = "`--jobs`" if options.jobs > 1 else "the race"
+    if options.workspace == "in-place" and not session.config.loop.race:
+        racers = 1  # a rung's race is left out where there is only one folder
+    if options.jobs * racers > 1 and options.workspace == "in-place":
+        raise RalphError("Several agents cannot work in your one checkout.", f"Leave out {several} or `--in-place`.")
     draft = main.drafts.in_place()
-    if draft and draft.key not in map(context.key, plan.queue):
+    if draft and draft.key not in map(context.source.draft_key, plan.queue):
         start.set_aside(session, draft.key)
-    if options.workspace == "private" or options.jobs > 1:
-        pool = _private(context, stack)
-        if not trees.uses_room:
-            pool[0].show(main.tip, main.tip.tree)
-            pool[0].set_up(main.tip.tree)
-        trees.preflight(pool[0].checkout, main.tip.tree, may_use_checkout=not main.user_may_edit)
+    if options.workspace == "private" or options.jobs * racers > 1:
+        pool = _private(context, stack, racers)
+        trees.use_rooms()
+        trees.preflight(main.tip.tree, may_use_checkout=False)
+        if not main.user_may_edit and (reason := trees.needs_checkout(main.tip.tree)):
+            raise RalphError(
+                f"{reason} So it would fail in a new worktree too.", f"Change that, or run without {several}."
+            )
     else:
-        here = InPlace(main, context.verifier.supplies)
+        here = InPlace(main, trees.supplies)
         here.set_up(main.tip.tree)
-        trees.preflight(main.checkout, main.tip.tree, may_use_checkout=True)
+        trees.preflight(main.tip.tree)
         if options.workspace == "in-place" or not trees.uses_room:
             if options.workspace == "auto":
                 session.emit(Notice("The agent works in your checkout, since the gates run there."))
             if plan.queue:
                 stack.enter_context(here.supplies.agent_at_work(main.checkout))
             return [here]
-        pool = _private(context, stack)
+        pool = _private(context, stack, racers)
     main.user_may_edit = True
     return pool
 
@@ -53,9 +60,24 @@ def say_where_work_lies(session: Session) -> None:
             session.emit(Notice(f"Unfinished work lies in {draft.folder}. The next run goes on with it."))
 
 
-def _private(context: RunContext, stack: contextlib.ExitStack) -> list[Workspace]:
+def _private(context: RunContext, stack: contextlib.ExitStack, racers: int) -> list[Workspace]:
     main, plan = context.session.main, context.source.plan()
     if draft := main.drafts.in_place():
         start.set_aside(context.session, draft.key)
     count = max(min(context.options.jobs, len(plan.queue)), 1)
-    return stack.enter_context(private.pool(main, context.verifier.supplies, count, plan.documents))
+    pool = stack.enter_context(private.pool(main, context.trees.supplies, count, plan.documents))
+    if racers > 1:
+        pool[0].set_up(pool[0].checkout.indexed())
+        _require_room(pool[0].checkout.root, count * (racers - 1))
+        pool.grow(count * racers)
+    return pool
+
+
+def _require_room(workspace: Path, more: int) -> None:
+    """Refuse a race whose further workspaces, each as large as this one, would fill the disk."""
+    needed = more * sum(file.lstat().st_size for file in workspace.rglob("*"))
+    if needed > (free := shutil.disk_usage(workspace).free):
+        raise RalphError(
+            f"A race needs {needed / 1e6:,.0f} MB for its workspaces, and {workspace.parent} has {free / 1e6:,.0f} MB.",
+            "Make room, as with `ralph clean`, or race fewer attempts.",
+        )

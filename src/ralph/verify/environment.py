@@ -12,7 +12,7 @@ from ralph.gates.gate_runner import GateRunner, Round
 from ralph.journal.events import Finding
 from ralph.text import listing
 from ralph.verify.compare.comparison import DECLARE, Comparison
-from ralph.verify.compare.trial import Setting
+from ralph.verify.compare.trial import Trial
 from ralph.workspace.local_files import Files
 from ralph.workspace.place import Place, Subject
 
@@ -38,13 +38,14 @@ def passing_only_in(
     return found
 
 
-def needed_files(setting: Setting, failed: Sequence[Comparison], differing: Files) -> Files:
+def needed_files(trial: Trial, failed: Sequence[Comparison]) -> Files:
     """Find those of the files that only the agent's folder has with which the failures go away, if they do."""
+    differing = trial.change.extra
     said = "\n".join(text for each in failed for text in (each.after.output, *each.after.details.values()))
     mentioned = {path: file for path, file in differing.items() if PurePosixPath(path).stem in said}
     choices = [mentioned, differing] if len(mentioned) < len(differing) else [differing]
     for extra in choices:
-        if extra and all(_passes_with(setting, each, extra) for each in failed):
+        if extra and all(_passes_with(trial, each, extra) for each in failed):
             return extra
     return {}
 
@@ -58,10 +59,10 @@ def finding(needed: Files) -> Finding:
     return Finding(CHECK, message, cure, waivable=True)
 
 
-def _passes_with(setting: Setting, failed: Comparison, extra: Files) -> bool:
+def _passes_with(trial: Trial, failed: Comparison, extra: Files) -> bool:
     gate = failed.gate
-    round = Round(replace(setting.subject(), extra=extra), "environment", reruns.failed_tests(failed.after))
-    result = setting.gate_runner.run_in(setting.gate_runner.place, round, [gate])[gate]
+    round = Round(replace(trial.subject(), extra=extra), "environment", reruns.failed_tests(failed.after))
+    result = trial.runner.run_in(trial.runner.place, round, [gate])[gate]
     return _has_run(result) and set(baseline.failing(result)) <= set(baseline.failing(failed.before))
 
 

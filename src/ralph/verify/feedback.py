@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from ralph.journal.events import Finding
 from ralph.text import clip, listing, one_line, plural, printable
-from ralph.verify.model import Verdict
 
 _MOST_FINDINGS = 15
 _MOST_DETAILED = 4
@@ -18,17 +17,10 @@ class Feedback(Struct, frozen=True):
     gates: str = ""  # one line for each; empty if none ran
     proof: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()  # they refuse nothing
+    deferred: tuple[str, ...] = ()  # the gates of which only the agent's own tests have run
 
     def passes(self, *, declared: bool) -> bool:
         return all(declared and finding.waivable for finding in self.findings)
-
-
-def of(verdict: Verdict, *, needs_green: bool = False) -> Feedback:
-    """Make the feedback for a verdict. With `needs_green`, failures from before the work count too."""
-    standing = verdict.standing
-    findings = verdict.findings or (verdict.red if needs_green else ())
-    remarks = tuple(concern.message for concern in verdict.concerns if concern.kind in ("untested", "skipped"))
-    return Feedback(findings, standing.summary if standing else "", verdict.proof, remarks)
 
 
 def text(feedback: Feedback) -> str:
@@ -42,6 +34,8 @@ def text(feedback: Feedback) -> str:
         lines.append("Undo this or, if the task requires it, say why in <TestChange>…</TestChange> when you finish.")
     elif feedback.gates:
         lines = ["VERIFIED. If you change no more files, nothing is run again.", feedback.gates]
+        if feedback.deferred:
+            lines = [f"PASSED. Ralph runs the whole of {listing(feedback.deferred)} once you finish; do not run it."]
         if feedback.proof:
             lines.append(f"Proof, which fails without your change: {listing(feedback.proof, 5)}")
         lines += [f"Worth a look: {one_line(remark, 400)}" for remark in feedback.remarks]

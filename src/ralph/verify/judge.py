@@ -14,13 +14,16 @@ from ralph.journal.events import Concern, Finding, Judged
 from ralph.plans import Plan, Task
 from ralph.system.repo.checkout import Checkout
 from ralph.text import clip, listing, one_line, printable
-from ralph.verify import markers, patch
+from ralph.verify import findings, markers, patch
 from ralph.verify.evidence import criteria
 from ralph.verify.markers import Citation, Said
-from ralph.verify.model import Verdict
+from ralph.verify.verdict import Verdict
 
 NO_VERDICT = "The judge gave no verdict."
-_DIFF_LIMIT = 150_000
+_DIFF_LIMIT = 100_000
+_MOST_WAIVERS = 300
+_MOST_DETAILED = 25
+_DETAIL_LIMIT = 800
 _REASON_LIMIT = 4000
 _TRIES = 2
 _IN_WORDS = ("reading", "nobody")
@@ -43,6 +46,15 @@ def is_needed(settings: Judge, task: Task, said: Said, verdict: Verdict) -> bool
     return settings.when == "unproven" and not (verdict.conclusive and label == "proven")
 
 
+def too_much_to_waive(verdict: Verdict) -> tuple[Finding, ...]:
+    """Refuse a change whose findings the judge could not all be shown, since a waiver covers only those."""
+    count = len(findings.shown(verdict.findings))
+    if count <= _MOST_WAIVERS:
+        return ()
+    message = f"The change needs {count:,} separate waivers, and a judge can weigh {_MOST_WAIVERS}."
+    return (Finding("judge", message, "Change fewer tests, and add the rest to the plan as tasks of their own."),)
+
+
 def prompt(
     checkout: Checkout,
     project: Path,
@@ -55,8 +67,10 @@ def prompt(
     refused_before: str = "",
 ) -> str:
     """Write the judge's prompt. `refused_before` is the reason of the last judge that refused this task."""
-    # Cures and logs are for the worker.
-    findings = tuple(replace(each, cure="", log="") for each in verdict.findings)
+    to_waive = [  # cures and logs are for the worker
+        replace(each, cure="", log="", detail=clip(each.detail, _DETAIL_LIMIT) if index < _MOST_DETAILED else "")
+        for index, each in enumerate(findings.shown(verdict.findings))
+    ]
     return prompts.render(
         project,
         "judge",
@@ -64,7 +78,7 @@ def prompt(
         context=plan.context,
         documents=plan.documents,
         said=said,
-        verdict=replace(verdict, findings=findings),
+        verdict=replace(verdict, findings=tuple(to_waive)),
         new_tests=sorted(verdict.gained),
         refused_before=refused_before,
         diff=patch.between(checkout, base, verdict.tree, _DIFF_LIMIT),

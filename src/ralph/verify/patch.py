@@ -14,6 +14,7 @@ from ralph.verify.rules import paths
 _SHORTEST_SHARE = 400  # a patch that is cut shorter than this says nothing
 _HEADER = 80  # what git puts before a file's lines, its path aside
 _MARK = 60
+_PROSE_SHARE = 5
 _GENERATED = re.compile(r"(?:[.-]lock(?:\.json|\.yaml)?|go\.sum|\.min\.(?:js|css)|\.map)$")
 _DATA = re.compile(r"(?i)\.(?:jsonl?|csv|tsv|xml|svg|snap|pot?|log)$")
 _SOURCE, _TESTS, _OTHER, _TEXT_AND_DATA = range(4)
@@ -30,6 +31,8 @@ def between(checkout: Checkout, old: str, new: str, limit: int) -> str:
     shown: set[str] = set()
     parts: list[str] = []
     for ranks in _TURNS:
+        if _TEXT_AND_DATA in ranks:  # a changelog or a data file can be of any length, and seldom decides a verdict
+            room = min(room, limit // _PROSE_SHARE)
         chosen = _fitting([edit for edit in changed if _rank(edit) in ranks and _is_readable(edit)], room)
         patches = []
         for rank in ranks:

@@ -1,213 +1,250 @@
-"""The stages of verification, and the order in which each kind of change goes through them."""
+"""The stages of verification. Each takes the verdict so far, and returns it with what the stage found."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from ralph.ecosystems.results import NOTHING, Case, Status
+from ralph.ecosystems.results import NOTHING, Result
 from ralph.errors import RalphError
+from ralph.gates import baseline, standing
 from ralph.gates.definitions import Definitions
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import Round
+from ralph.gates.services import pages
 from ralph.gates.services.inspection import Inspector
-from ralph.journal.events import Finding
+from ralph.journal.concerns import NO_GATE_RAN
+from ralph.journal.events import Concern, Finding
 from ralph.text import listing
 from ralph.verify import rules
-from ralph.verify.compare import crosscheck, likely_failures, old_code, trial
-from ralph.verify.compare.comparison import DECLARE, Comparison, capped, failure
-from ralph.verify.compare.trial import Setting, Trial
+from ralph.verify.compare import crosscheck, old_code
+from ralph.verify.compare.comparison import DECLARE, Comparison
+from ralph.verify.compare.tree_diff import TreeDiff
+from ralph.verify.compare.trial import Trial
 from ralph.verify.evidence import mutants, skipped
-from ralph.verify.evidence.held_out import HeldOut
-from ralph.verify.model import Verdict
 from ralph.verify.rules import paths
+from ralph.verify.verdict import Verdict
 from ralph.workspace import portability
 from ralph.workspace.dependencies import SetupFailed
 from ralph.workspace.supplies import Supplies
 
-
-@dataclass
-class Submission:
-    """One change on its way through the stages, and what they leave for each other."""
-
-    setting: Setting
-    supplies: Supplies
-    inspector: Inspector
-    held_out: HeldOut
-    read_definitions: Callable[[], Definitions]  # the change's own; it raises if the change has broken them
-    command: str = ""  # the task's own check
-    declared: bool = False  # findings that can be waived do not stop it
-    failed_last: dict[str, Sequence[Case]] = field(default_factory=dict)  # by the gate's command
-    trial: Trial | None = None  # once the gates have run
-    failed: list[Comparison] = field(default_factory=list)  # the runs of gates that refused it
-    failed_before: dict[str, Status] = field(default_factory=dict)  # how the tests that turned green had failed
+Stage = Callable[[Trial, Verdict], Verdict]
 
 
-Stage = Callable[[Submission, Verdict], Verdict]
-Order = Sequence[Sequence[Stage]]  # in groups; a refusal stops the later groups
-
-
-def run(order: Order, submission: Submission) -> Verdict:
-    verdict = Verdict(submission.setting.diff.tree)
+def run(order: Sequence[Stage], trial: Trial, verdict: Verdict) -> Verdict:
+    """Go through stages until one finds what no declaration could lift."""
     try:
-        for group in order:
-            if verdict.holds(declared=submission.declared):
-                for stage in group:
-                    verdict = stage(submission, verdict)
+        for stage in order:
+            if verdict.holds(declared=True):
+                verdict = stage(trial, verdict)
     except SetupFailed as error:
-        cure = "Make it work with the committed files alone. A lock file must agree with its manifest."
-        return _with(verdict, [Finding("set-up", error.summary, error.advice or cure, error.output, str(error.log))])
+        cure = error.advice or "Make it work with the committed files alone. A lock file must agree with its manifest."
+        return verdict.plus([Finding("set-up", error.summary, cure, error.output, str(error.log))])
     return verdict
 
 
-def diff_rules(submission: Submission, verdict: Verdict) -> Verdict:
-    diff, config = submission.setting.diff, submission.setting.old.config
-    return _with(verdict, rules.check(diff.checkout, diff.base, diff.tree, config, named=config.quality.gates))
+def diff_rules(trial: Trial, verdict: Verdict) -> Verdict:
+    """Read the change, and run nothing."""
+    diff, config = trial.diff, trial.old.config
+    return verdict.plus(rules.check(diff.checkout, diff.base, diff.tree, config, named=config.quality.gates))
 
 
-def portable(submission: Submission, verdict: Verdict) -> Verdict:
+def portable(supplies: Supplies, trial: Trial, verdict: Verdict) -> Verdict:
     """Refuse what only this machine has. A folder outside a repository is not meant to leave it."""
-    diff, supplies = submission.setting.diff, submission.supplies
+    diff = trial.diff
     if not diff.checkout.is_user_repo:
         return verdict
-    found = [
-        *portability.absolute_paths(diff, [supplies.origin.root, diff.checkout.root]),
-        *portability.undeclared_packages(diff, supplies, submission.setting.old.gates),
-    ]
-    return _with(verdict, capped(found))
+    verdict = verdict.plus(portability.absolute_paths(diff, [supplies.origin.root, diff.checkout.root]))
+    return verdict.plus(portability.undeclared_packages(diff, supplies, trial.old.gates))
 
 
-def likeliest_failures(submission: Submission, verdict: Verdict) -> Verdict:
-    for compared in likely_failures.run(submission.setting, submission.failed_last):
-        if found := likely_failures.findings(compared):
-            submission.failed.append(compared)
-        verdict = replace(_with(verdict, found), flaky=verdict.flaky + compared.after.flaky)
+def likeliest_failures(trial: Trial, verdict: Verdict) -> Verdict:
+    """Run the new tests, and those that failed last time, ahead of a slow suite."""
+    if trial.change.is_repeat:
+        return verdict
+    for gate, before in trial.slow_gates().items():
+        if gate.required and (compared := trial.run_short(gate, before)):
+            found = compared.failed_tests()
+            verdict = replace(verdict, failed=(*verdict.failed, compared)) if found else verdict
+            verdict = verdict.plus(found, flaky=compared.after.flaky)
     return verdict
 
 
-def gates(submission: Submission, verdict: Verdict) -> Verdict:
+def gates(trial: Trial, verdict: Verdict) -> Verdict:
+    """Run the gates, and compare each result by name with that of the base."""
     try:
-        new = submission.read_definitions()
+        new = trial.defined(trial.change.tree)
     except RalphError as error:
-        return _with(verdict, [Finding("gates", error.cause, error.cure)])
-    submission.trial = trial.run(submission.setting, new)
-    submission.failed += [each for each in submission.trial.required if each.after.red and each.findings()]
-    return submission.trial.add_to(verdict)
+        return verdict.plus([Finding("gates", error.cause, error.cure)])
+    compared = trial.run(new)
+    required = tuple(each for each in compared.values() if each.gate.required)
+    old_names, new_names = {gate.name for gate in trial.old.gates}, {gate.name for gate in new.gates}
+    # The accepted failures of a gate that did not run, as with `--skip-tests`, stay.
+    accepted = {name: failures for name, failures in trial.old.accepted.items() if name not in old_names}
+    accepted |= {gate.name: compared[gate.command].still_accepted for gate in new.gates}
+    now = standing.of({gate: compared[gate.command].after for gate in new.gates}, replace(new, accepted=accepted))
+    commands = {gate.command for gate in new.gates}
+    found = {each: each.findings(redefined=each.gate.command not in commands) for each in required}
+    renamed = {str(old): str(case) for each in required for old, case in each.successors.items()}
+    passed_before = {str(case) for each in required for case in each.before.passing}
+    passed_before |= {renamed[name] for name in passed_before if name in renamed}
+    verdict = replace(
+        verdict,
+        standing=now,
+        compared=required,
+        results={gate: compared[gate.command].after for gate in new.gates},
+        failed=(*verdict.failed, *(each for each in required if each.after.red and found[each])),
+        deferred=tuple(gate.name for gate in trial.slow_gates()) if trial.depth == "short" else (),
+        accepted=baseline.tidied(accepted),
+        gained=now.passing - passed_before,
+        renamed=renamed,
+        ended=frozenset(
+            {str(case) for each in required for case in each.lost} - renamed.keys() | old_names - new_names
+        ),
+    )
+    findings = [*(finding for each in required for finding in found[each]), *_undetected(trial.old, new, compared)]
+    return verdict.plus(
+        (each for each in findings if not (each.waivable and each.key in trial.change.allowed)),
+        (Concern("unchecked", each.after.cut_short) for each in required if each.after.cut_short),
+        (name for each in compared.values() for name in each.after.flaky),
+    )
 
 
-def own_check(submission: Submission, verdict: Verdict) -> Verdict:
+def since_milestone(trial: Trial, verdict: Verdict) -> Verdict:
+    """Hold work that takes several steps to the tests of its last step too."""
+    change = trial.change
+    if change.milestone in ("", change.base, change.tree):
+        return verdict
+    diff = TreeDiff(trial.diff.checkout, change.milestone, change.tree)
+    step = dataclasses.replace(trial, change=replace(change, base=change.milestone), diff=diff)
+    known = {finding.key for finding in verdict.findings}
+    found = run([diff_rules, gates], step, Verdict(change.tree)).findings
+    return verdict.plus(finding for finding in found if finding.waivable and finding.key not in known)
+
+
+def own_check(trial: Trial, verdict: Verdict) -> Verdict:
     """Run the task's own check. It has no baseline: it passes, or the task is not done."""
-    setting, command = submission.setting, submission.command
+    command = trial.change.command
     if not (command and verdict.standing):
         return verdict
-    gate = Gate(name="verify", command=command)
-    round = Round(setting.subject(), "attempt", surprising=lambda _, result: not result.ok or result.red)
-    result = setting.gate_runner.run(round, [gate])[gate]
-    found = capped([failure(gate, result, each) for each in dict.fromkeys(result.failures)])
+    gate, result = _run_check(trial, command)
+    found = [standing.failure(gate, result, each) for each in dict.fromkeys(result.failures)]
     if not (found or result.ok):
-        found = [failure(gate, result, None)]
-    if found:
-        submission.failed.append(setting.compare(gate, NOTHING, result))
+        found = [standing.failure(gate, result, None)]
     line = f"the task's own check (`{command}`): {result.summary or 'passed'}"
-    standing = replace(
-        verdict.standing,
-        checked=True,
-        summary=f"{verdict.standing.summary}\n{line}".strip(),
-        passing=verdict.standing.passing | set(map(str, result.passing)),
-        passed_gates=verdict.standing.passed_gates | {gate.name, command},
-    )
-    return replace(_with(verdict, found), standing=standing, flaky=tuple(dict.fromkeys(verdict.flaky + result.flaky)))
+    now = replace(verdict.standing, checked=True, summary=f"{verdict.standing.summary}\n{line}".strip())
+    failed = (trial.compare(gate, NOTHING, result),) if found else ()
+    verdict = replace(verdict, standing=now, failed=verdict.failed + failed)
+    return _with_pass(verdict, gate, result).plus(found, flaky=result.flaky)
 
 
-def running_app(submission: Submission, verdict: Verdict) -> Verdict:
-    """Open the pages of the project's services."""
-    return submission.inspector.add_to(verdict, submission.setting)
+def earlier_checks(trial: Trial, verdict: Verdict) -> Verdict:
+    """Run the checks that landed tasks have left. One that the base fails too is not the change's fault."""
+    if trial.depth == "short":
+        return verdict
+    for command, task in trial.change.owed.items():
+        gate, result = _run_check(trial, command)
+        verdict = _with_pass(verdict, gate, result)
+        if not result.ok and trial.change.base != trial.change.tree and trial.before([gate])[gate].ok:
+            message = f"The check of {task}, `{command}`, {result.trouble}."
+            cure = f"Keep what that task built working. {DECLARE}"
+            found = Finding("verify", message, cure, result.output, result.log, waivable=True, test=command)
+            verdict = replace(verdict, ended=verdict.ended | {command}).plus([found])
+    return verdict
 
 
-def cross_check(submission: Submission, verdict: Verdict) -> Verdict:
+def running_app(inspector: Inspector, trial: Trial, verdict: Verdict) -> Verdict:
+    """Open the pages of the project's services, and compare them with those of the base."""
+    config, place = trial.old.config, trial.runner.place
+    # Gates that ran have already shown that the services come up.
+    if not pages.are_wanted(config) and (trial.old.gates or not config.quality.services):
+        return verdict
+    after = inspector.views(place, trial.subject(), "attempt")
+    before = inspector.views(place, trial.base, "baseline") if pages.has_faults(after) else ()
+    return replace(verdict, pages=after).plus(pages.findings(before, after), pages.concerns(before, after))
+
+
+def cross_check(trial: Trial, verdict: Verdict) -> Verdict:
     """Run the old tests on the new code, and then the new tests on the old code."""
-    if not submission.trial:
-        return verdict
-    setting, required = submission.setting, submission.trial.required
-    found, altered = crosscheck.old_tests(setting, required)
-    proof: dict[str, Status] = {}
-    for each in required:
-        proof |= {str(case): status for case, status in each.turned_green.items() if case not in altered}
-    if "failed" not in proof.values() or setting.old.config.quality.require == "proven":
-        proof |= crosscheck.new_tests(setting, required)
-    submission.failed_before = proof
-    return replace(_with(verdict, found), proof=tuple(proof))
+    found, altered = crosscheck.old_tests(trial, verdict.compared)
+    turned = (pair for each in verdict.compared for pair in each.turned_green.items())
+    turned_green = {str(case): status for case, status in turned if case not in altered}
+    if trial.stage != "merge" and (
+        "failed" not in turned_green.values() or trial.old.config.quality.require == "proven"
+    ):
+        turned_green |= crosscheck.new_tests(trial, verdict.compared)
+    verdict = replace(verdict, turned_green=turned_green, proof=tuple(turned_green))
+    return verdict.plus(finding for finding in found if finding.key not in trial.change.allowed)
 
 
-def demand_proof(submission: Submission, verdict: Verdict) -> Verdict:
+def demand_proof(trial: Trial, verdict: Verdict) -> Verdict:
     """Refuse work without proof where old tests still fail, or where the project works test first."""
-    if verdict.proof or not submission.trial:
+    owed = [case for each in verdict.compared for case in each.owed]
+    wants_tests = "tdd" in trial.old.config.quality.gates and _changes_code(trial.diff)
+    if verdict.proof or not (owed or wants_tests):
         return verdict
-    setting, required = submission.setting, submission.trial.required
-    owed = [case for each in required for case in each.owed]
-    wants_tests = "tdd" in setting.old.config.quality.gates and _changes_code(setting)
-    if not (owed or wants_tests):
-        return verdict
-    if submission.command:
-        gate = Gate(name="verify", command=submission.command)
-        if not setting.before([gate])[gate].ok:
-            return replace(verdict, proof=(submission.command,))
+    if command := trial.change.command:
+        gate = Gate(name="verify", command=command)
+        if not trial.before([gate])[gate].ok:
+            return replace(verdict, turned_green={command: "unloaded"}, proof=(command,))
     write = "add a test that asserts what this task does, and that fails without the change."
     if not owed:
         cure = f"The project works test first: {write} {DECLARE}"
-        return _with(
-            verdict, [Finding("tdd", "Code changed, and no test went from red to green.", cure, waivable=True)]
-        )
-    first = next(each.after for each in required if each.owed)
+        return verdict.plus([Finding("tdd", "Code changed, and no test went from red to green.", cure, waivable=True)])
+    first = next(each.after for each in verdict.compared if each.owed)
     message = f"No test went from red to green, and these still fail: {listing(map(str, owed))}."
     cure = f"Make the failing tests that belong to this task pass. If none does, {write}"
-    return _with(verdict, [Finding("proof", message, cure, first.details.get(owed[0], ""), first.log)])
+    return verdict.plus([Finding("proof", message, cure, first.details.get(owed[0], ""), first.log)])
 
 
-def held_out_tests(submission: Submission, verdict: Verdict) -> Verdict:
-    """Run the tests that the user keeps from the agents."""
-    return submission.held_out.add_to(verdict, submission.setting)
-
-
-def weigh_tests(submission: Submission, verdict: Verdict) -> Verdict:
+def weigh_tests(trial: Trial, verdict: Verdict) -> Verdict:
     """Find out what the new tests are worth: whether they run, and whether they notice a fault. It refuses nothing."""
-    if not submission.trial:
+    if not (verdict.standing and verdict.holds(declared=trial.change.declared)):
         return verdict
-    verdict = mutants.add_to(verdict, submission.trial, submission.failed_before)
-    not_run = skipped.concerns(submission.setting.diff, submission.trial.required)
-    return replace(verdict, concerns=(*verdict.concerns, *not_run))
+    altered = (str(case) for each in verdict.compared for case in old_code.altered(trial.diff, each.after.passing))
+    verdict = mutants.add_to(trial, replace(verdict, written=verdict.gained.union(altered)))
+    return verdict.plus(concerns=[*skipped.concerns(trial.diff, verdict.compared), *_never_run(trial.diff, verdict)])
 
 
-# A claim, cheapest check first.
-CLAIM: Order = (
-    [diff_rules, portable],
-    [likeliest_failures],
-    [gates],
-    [own_check],
-    [held_out_tests],
-    [running_app],
-    [cross_check],
-    [demand_proof],
-    [weigh_tests],
-)
-# Work that is not claimed yet. All is run, so that the next attempt knows where it stands.
-PROGRESS: Order = ([diff_rules, portable, gates],)
-# Work that is no task, so no proof is demanded.
-AUDIT: Order = ([diff_rules, portable, gates], [held_out_tests], [running_app], [cross_check], [weigh_tests])
-# Verified changes, put together.
-MERGE: Order = ([gates], [held_out_tests])
-_WITHOUT_GATES = (diff_rules, portable)
+def _never_run(diff: TreeDiff, verdict: Verdict) -> Iterator[Concern]:
+    """Say so if no gate ran, or if the change brings tests and only linters ran."""
+    written = [path for path in old_code.written(diff) if paths.is_test_module(path)]
+    may_test = (each for each in verdict.compared if each.gate.kind in ("tests", "other") or each.after.cases)
+    if verdict.standing and not verdict.standing.checked:
+        yield Concern("unchecked", NO_GATE_RAN)
+    elif written and all(each.after.empty for each in may_test) and "verify" not in _passed_gates(verdict):
+        yield Concern("unchecked", f"No gate runs any test, so nobody has run {listing(written, 5)}.")
 
 
-def without_gates(order: Order) -> Order:
-    """Leave out the stages that run anything, for a project whose only gate is remote CI."""
-    return [[stage for stage in group if stage in _WITHOUT_GATES] for group in order]
+def _passed_gates(verdict: Verdict) -> frozenset[str]:
+    return verdict.standing.passed_gates if verdict.standing else frozenset()
 
 
-def _with(verdict: Verdict, found: Sequence[Finding]) -> Verdict:
-    return replace(verdict, findings=(*verdict.findings, *found))
+def _run_check(trial: Trial, command: str) -> tuple[Gate, Result]:
+    gate = Gate(name="verify", command=command)
+    round = Round(trial.subject(), trial.stage, surprising=lambda _, result: not result.ok or result.red)
+    return gate, trial.runner.run(round, [gate])[gate]
 
 
-def _changes_code(setting: Setting) -> bool:
-    sources = [path for path in setting.diff.paths if paths.is_source(path) and not paths.is_test(path)]
-    return any(old_code.changes_code(setting.diff, path) for path in sources)
+def _with_pass(verdict: Verdict, gate: Gate, result: Result) -> Verdict:
+    if not (result.ok and verdict.standing):
+        return verdict
+    passing = verdict.standing.passing.union(map(str, result.passing))
+    passed_gates = verdict.standing.passed_gates | {gate.name, gate.command}
+    return replace(verdict, standing=replace(verdict.standing, passing=passing, passed_gates=passed_gates))
+
+
+def _undetected(old: Definitions, new: Definitions, compared: Mapping[str, Comparison]) -> Iterator[Finding]:
+    """Find the built-in gates that end because the files that they were found by are gone."""
+    for gate in old.gates:
+        has_successor = any(gate.name == each.name or gate.command == each.command for each in new.gates)
+        taken_over = any(not each.family and each.kind == gate.kind for each in new.gates)
+        if gate.family and gate.required and not (has_successor or taken_over or compared[gate.command].before.empty):
+            message = f"After this change, `{gate.command}` would no longer be a gate."
+            cure = f"Keep its settings and its tests. {DECLARE}"
+            yield Finding(gate.name, message, cure, waivable=True, rule="gate-gone")
+
+
+def _changes_code(diff: TreeDiff) -> bool:
+    sources = [path for path in diff.paths if paths.is_source(path) and not paths.is_test(path)]
+    return any(old_code.changes_code(diff, path) for path in sources)

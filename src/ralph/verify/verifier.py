@@ -1,199 +1,129 @@
-"""The mechanical checks of a change: a claim, unfinished work, a merge, or work that is no task."""
+"""From a change to a verdict. Verifying alters neither the change nor any file of the user's or the agent's."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
+from functools import partial
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph.config import Config
-from ralph.ecosystems.results import Case
 from ralph.gates import baseline, reruns
-from ralph.journal.concerns import NO_GATE_RAN
-from ralph.journal.events import Concern, Emit
-from ralph.system.repo.checkout import Checkout
-from ralph.verify import environment, rules, stages
+from ralph.gates.gate_runner import Round
+from ralph.gates.standing import Standing
+from ralph.journal.events import Concern, GateStage
+from ralph.verify import environment, stages
+from ralph.verify.base_trees import BaseTrees
+from ralph.verify.change import Change
+from ralph.verify.compare.comparison import Comparison
 from ralph.verify.compare.tree_diff import TreeDiff
-from ralph.verify.compare.trial import Setting
-from ralph.verify.hooks import Hooks, record_hooks
-from ralph.verify.model import Standing, Verdict
-from ralph.verify.stages import Submission
-from ralph.verify.verified_trees import VerifiedTrees
-from ralph.workspace.supplies import Supplies
+from ralph.verify.compare.trial import Depth, Trial
+from ralph.verify.rules import paths
+from ralph.verify.stages import Stage
+from ralph.verify.verdict import Verdict
+from ralph.workspace.local_files import Files
 
 _MOST_REWRITES = 3
 
 
-class _Refusal(Struct, frozen=True):
-    """What a task's last verification ran into."""
-
-    tree: str
-    failed: dict[str, Sequence[Case]]  # by the gate's command
-    by_short_run: bool
-
-
 class Verifier:
-    """Verifies the changes made in `checkout` and its worktrees, each in a thread of its own.
+    """Takes each kind of change through its stages, cheapest first. Any thread may call it."""
 
-    A `base` is always the last verified tree, and says what the gates are. `checks` are a plan's own commands.
-    Without `local_gates`, only the diff rules and the hooks are applied. `origin` is the user's checkout, if
-    `checkout` is a worktree of Ralph's.
-    """
+    def __init__(self, trees: BaseTrees) -> None:
+        self._trees = trees
+        self._checkout = trees.checkout
+        self._reading: list[Stage] = [stages.diff_rules, partial(stages.portable, trees.supplies)]
+        self._obligations: list[Stage] = [stages.earlier_checks, trees.held_out.add_to]
+        self._evidence: list[Stage] = [partial(stages.running_app, trees.inspector), stages.cross_check]
 
-    def __init__(
-        self,
-        checkout: Checkout,
-        config: Config,
-        emit: Emit,
-        logs: Path,
-        *,
-        checks: Sequence[str] = (),
-        local_gates: bool = True,
-        origin: Checkout | None = None,
-    ) -> None:
-        self.supplies = Supplies(origin or checkout, checkout.state, config, emit, logs)
-        self.trees = VerifiedTrees(checkout, self.supplies, config, emit, logs, checks=checks, local_gates=local_gates)
-        self._config = config
-        self._logs = logs
-        self._hooks: dict[Path, Hooks] = {}
-        self._refusals: dict[str, _Refusal] = {}  # by task
-        self._previews: dict[str, tuple[str, Verdict]] = {}  # by task: a base, and the last preview on it
+    def verify(self, change: Change, depth: Depth = "whole") -> Verdict:
+        """Verify a task's claim."""
+        return self.prove(change, self.screen(change, depth), depth)
 
-    def hooks(self, checkout: Checkout) -> Hooks:
-        if checkout.root not in self._hooks:
-            self._hooks[checkout.root] = record_hooks(checkout, self._config, self._logs)
-        return self._hooks[checkout.root]
+    def screen(self, change: Change, depth: Depth) -> Verdict:
+        """Do the first half of `verify`, which the agent waits for: the diff rules, the gates and its own check."""
+        order = [*self._reading, stages.likeliest_failures, stages.gates, stages.since_milestone, stages.own_check]
+        verdict = self._explained(order, self._trial(change, depth))
+        return self._as_gates_leave_it(order, change, verdict, depth)
 
-    def verify(
-        self, checkout: Checkout, base: str, tree: str, *, task: str, command: str = "", claimed: bool, declared: bool
-    ) -> Verdict:
-        """Verify a task's work, and bring the checkout's files to what its gates and hooks make of it.
+    def prove(self, change: Change, screened: Verdict, depth: Depth) -> Verdict:
+        """Do the second half of `verify`: what the change owes to earlier work, and what its tests are worth."""
+        order = [*self._obligations, *self._evidence, stages.demand_proof, stages.weigh_tests]
+        trial = self._trial(replace(change, tree=screened.tree), depth, extra=screened.needed)
+        return self._run(order, trial, screened)
 
-        `command` is the task's own check. With `declared`, findings that can be waived do not stop the later stages.
-        """
-        if not claimed:
-            return self._run(stages.PROGRESS, self._submission(checkout, base, tree, task))
+    def measure(self, change: Change, depth: Depth = "whole") -> Verdict:
+        """Run the gates on work that is not claimed, so that the next attempt knows where it stands."""
+        trial = self._trial(change, depth)
+        read = self._run(self._reading, trial)
+        ran = self._run([stages.gates, stages.since_milestone], trial)
+        return replace(ran, findings=(*read.findings, *ran.findings))
 
-        def examine(tree: str) -> Verdict:
-            return self._examine(checkout, base, tree, task=task, command=command, declared=declared)
-
-        verdict = self._previewed(checkout, base, tree, task=task, declared=declared) or examine(tree)
-        tidied = self._as_gates_leave_it(TreeDiff(checkout, base, tree), examine)
-        if tidied and tidied.holds(declared=declared):
-            checkout.shift(tree, tidied.tree)
-            verdict = tidied
-        if not verdict.holds(declared=declared):
-            return verdict
-        refusals, rewritten = self.hooks(checkout).pre_commit(base, verdict.tree)
-        if rewritten != verdict.tree:
-            verdict = examine(rewritten)
-        return replace(verdict, findings=(*verdict.findings, *refusals))
-
-    def preview(self, checkout: Checkout, base: str, tree: str, *, task: str, command: str) -> Verdict:
-        """Verify work as if it were claimed and declared. If it passes, that holds for a claim of the same files.
-
-        No hook is run, and in a clean room the checkout's files are not touched.
-        """
-        verdict = self._examine(checkout, base, tree, task=task, command=command, declared=True)
-        self._previews[task] = base, verdict
-        return verdict
-
-    def apply_rules(self, checkout: Checkout, base: str, tree: str) -> Verdict:
+    def read(self, change: Change) -> Verdict:
         """Apply only the checks that run nothing."""
-        return stages.run(stages.without_gates(stages.PROGRESS), self._submission(checkout, base, tree, ""))
+        return stages.run(self._reading, self._trial(change, "whole"), Verdict(change.tree))
 
-    def audit(self, checkout: Checkout, base: str, tree: str) -> Verdict:
-        """Verify work that is no task: no proof is demanded and no hook is run."""
-        # The work may bring its own baseline, since that excuses only what fails in the base too.
-        file = checkout.relative(baseline.FILE)
-        own = {each.path: each.new for each in checkout.changes(base, tree) if each.path == file}
-        return self._run(stages.AUDIT, self._submission(checkout, checkout.overlay(base, own), tree, "", declared=True))
+    def audit(self, change: Change, depth: Depth) -> Verdict:
+        """Verify work that is no task. No proof is demanded, and the gates run whatever the diff rules find."""
+        trial = self._trial(replace(change, declared=True), depth)
+        read = self._run(self._reading, trial)
+        ran = self._run([stages.gates, *self._obligations], trial)
+        verdict = replace(ran, findings=(*read.findings, *ran.findings))
+        return self._run([*self._evidence, stages.weigh_tests], trial, verdict)
 
-    def verify_merge(self, checkout: Checkout, base: str, tree: str, *, parts: Sequence[Verdict], task: str) -> Verdict:
-        """Verify changes together that have each been verified on an earlier base."""
-        submission = self._submission(checkout, base, tree, task)
-        extra = {path: file for part in parts for path, file in self.trees.needed.get(part.tree, {}).items()}
-        submission.setting = dataclasses.replace(submission.setting, parts=parts, extra=extra)
-        self.trees.needed[tree] = extra
-        return self._run(stages.MERGE, submission)
+    def confirm(self, change: Change, depth: Depth, *, needed: Files | None = None, reread: bool = False) -> Verdict:
+        """Hold a tree to the gates and the obligations: a merge, a drop or, if it is its own base, the tip.
 
-    def _previewed(self, checkout: Checkout, base: str, tree: str, *, task: str, declared: bool) -> Verdict | None:
-        previewed_base, verdict = self._previews.pop(task, ("", Verdict("")))
-        if (previewed_base, verdict.tree) != (base, tree) or not verdict.holds(declared=declared):
-            return None
-        # The rules also look at ignored files, which may have changed since.
-        return verdict if self.apply_rules(checkout, base, tree).holds(declared=declared) else None
+        At the depth "fresh" this is the final check. `reread` is for a merge of changes to the same tests.
+        """
+        trial = self._trial(change, depth, "tip" if change.base == change.tree else "merge", needed)
+        order = [stages.gates, *self._obligations]
+        return self._run([stages.diff_rules, *order, stages.cross_check] if reread else order, trial)
 
-    def _examine(self, checkout: Checkout, base: str, tree: str, *, task: str, command: str, declared: bool) -> Verdict:
-        submission = self._submission(checkout, base, tree, task, command=command, declared=declared)
-        order, last = stages.CLAIM, self._refusals.pop(task, None)
-        if last and last.by_short_run and last.tree == tree:  # a test may need the others, so it now gets them
-            order = [group for group in order if stages.likeliest_failures not in group]
-        submission.failed_last = last.failed if last else {}
-        verdict = self._run(order, submission)
-        if submission.failed:
-            failed = {each.gate.command: reruns.failed_tests(each.after).cases for each in submission.failed}
-            self._refusals[task] = _Refusal(tree, dict(failed), by_short_run=submission.trial is None)
-        return self._explained(verdict, submission, order)
+    def failing(self, change: Change, failed: Sequence[Comparison]) -> set[str]:
+        """Run only the tests that failed in some runs on the tree of a change, and name those that fail there too."""
+        subject, names = self._trial(change, "whole").subject(), set[str]()
+        for each in failed:
+            if only := reruns.failed_tests(each.after):
+                result = self._trees.runner.run(Round(subject, "rerun", only), [each.gate])[each.gate]
+                names |= set(baseline.failing(result)) & set(baseline.failing(each.after))
+        return names
 
-    def _explained(self, verdict: Verdict, submission: Submission, order: stages.Order) -> Verdict:
+    def _explained(self, order: Sequence[Stage], trial: Trial) -> Verdict:
         """If the work fails for want of files that the agent's folder has, say which. A declaration may get them."""
-        setting = submission.setting
-        if not (submission.failed and self.trees.uses_room):
-            return verdict
-        differing = self.supplies.local().differing(setting.diff.checkout)
-        needed = environment.needed_files(setting, submission.failed, differing)
+        verdict = self._run(order, trial)
+        needed = environment.needed_files(trial, verdict.failed) if verdict.failed and self._trees.uses_room else {}
         if not needed:
             return verdict
+        if trial.change.declared:
+            verdict = replace(self._run(order, dataclasses.replace(trial, extra=needed)), needed=needed)
         finding = environment.finding(needed)
-        if submission.declared:
-            self.trees.needed[verdict.tree] = needed
-            setting = dataclasses.replace(setting, extra=needed)
-            verdict = self._run(order, dataclasses.replace(submission, setting=setting, failed=[]))
-        concerns = (*verdict.concerns, Concern("environment", finding.message))
-        return replace(verdict, findings=(finding, *verdict.findings), concerns=concerns)
-
-    def _as_gates_leave_it(self, diff: TreeDiff, examine: Callable[[str], Verdict]) -> Verdict | None:
-        """A gate such as `ruff check --fix` passes the sources that it makes, not those that it found.
-
-        None if the gates leave the change's sources alone, or never stop changing them.
-        """
-        tree, verdict = diff.tree, None
-        for _ in range(_MOST_REWRITES):
-            edits = (
-                each for each in self.trees.gate_runner.rewrites.get(tree, ()) if each.new and each.path in diff.paths
-            )
-            made = {each.path: each.new for each in edits if rules.paths.is_source(each.path)}
-            if not made:
-                return verdict
-            tree = diff.checkout.overlay(tree, made)
-            verdict = examine(tree)
-        return None
-
-    def _submission(
-        self, checkout: Checkout, base: str, tree: str, task: str, *, command: str = "", declared: bool = False
-    ) -> Submission:
-        setting = Setting(self.trees.gate_runner, TreeDiff(checkout, base, tree), self.trees.defined(base), task)
-        return Submission(
-            setting,
-            supplies=self.supplies,
-            inspector=self.trees.inspector,
-            held_out=self.trees.held_out,
-            read_definitions=lambda: self.trees.defined(tree),
-            command=command,
-            declared=declared,
+        return replace(verdict, findings=(finding, *verdict.findings)).plus(
+            concerns=[Concern("environment", finding.message)]
         )
 
-    def _run(self, order: stages.Order, submission: Submission) -> Verdict:
-        if not self.trees.local_gates:
-            return replace(stages.run(stages.without_gates(order), submission), standing=Standing())
-        verdict, trial = stages.run(order, submission), submission.trial
-        if trial:
-            self.trees.narrow_baseline(trial)
-            if verdict.findings and verdict.holds(declared=submission.declared):
-                trial.keep_results()
-        concerns = [*self.trees.concerns, *verdict.concerns]
-        if verdict.standing and not verdict.standing.checked:
-            concerns.append(Concern("unchecked", NO_GATE_RAN))
-        return replace(verdict, concerns=tuple(concerns))
+    def _as_gates_leave_it(self, order: Sequence[Stage], change: Change, first: Verdict, depth: Depth) -> Verdict:
+        """A gate such as `ruff check --fix` passes the sources that it makes, not those that it found.
+
+        So those are verified in their turn, unless they fail or the gates never stop changing them.
+        """
+        verdict = first
+        changed = {each.path for each in self._checkout.changes(change.base, change.tree) if paths.is_source(each.path)}
+        for _ in range(_MOST_REWRITES):
+            rewrites = (pair for each in reversed(verdict.compared) for pair in each.after.rewrites.items())
+            made = {path: entry for path, entry in rewrites if path in changed}
+            if not made:
+                return verdict if verdict.holds(declared=True) else first
+            tree = self._checkout.overlay(verdict.tree, made)
+            verdict = self._explained(order, self._trial(replace(change, tree=tree), depth))
+        return first
+
+    def _trial(self, change: Change, depth: Depth, stage: GateStage = "attempt", extra: Files | None = None) -> Trial:
+        diff = TreeDiff(self._checkout, change.base, change.tree)
+        return Trial(change, diff, self._trees.runner, self._trees.defined, depth, stage, extra or {})
+
+    def _run(self, order: Sequence[Stage], trial: Trial, so_far: Verdict | None = None) -> Verdict:
+        verdict = so_far or Verdict(trial.change.tree, concerns=self._trees.concerns)
+        if self._trees.local_gates:
+            return stages.run(order, trial, verdict)
+        return replace(
+            stages.run([each for each in order if each in self._reading], trial, verdict), standing=Standing()
+        )

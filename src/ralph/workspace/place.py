@@ -21,6 +21,7 @@ class Subject(Struct, frozen=True):
     dependencies_of: str = ""  # the tree whose dependencies it gets, if not its own
     extra: Files = {}  # laid over the tree
     task: str = ""
+    fresh: bool = False  # nothing that an earlier tree left may be there
 
 
 class Traces(Struct, frozen=True):

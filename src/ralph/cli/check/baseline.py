@@ -43,11 +43,11 @@ def accept(names: tuple[str, ...]) -> None:
 
     folder = common.project()
     with Terminal(common.verbose()) as terminal, open_session(folder, "baseline") as session:
-        checkout, verifier = session.checkout, session.verifier(plan_checks.of(folder), emit=terminal)
+        checkout, trees = session.checkout, session.trees(plan_checks.of(folder), emit=terminal)
         _, edits = session.main.survey()  # what an unfinished attempt broke is not old
         tree = checkout.overlay(session.main.tip.tree, {change.path: change.new for change in edits})
-        verifier.trees.preflight(checkout, tree)
-        accepted = verifier.trees.accept(checkout, tree, names)
+        trees.preflight(tree)
+        accepted = trees.accept(tree, names)
     if accepted:
         _list(accepted)
         count = plural(sum(map(len, accepted.values())), "failure")

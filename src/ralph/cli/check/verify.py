@@ -9,7 +9,6 @@ from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.system import line
 from ralph.verify import feedback
-from ralph.verify.model import Verdict
 
 
 @click.command(
@@ -65,7 +64,8 @@ def _ask_run(folder: Path, *, allow_test_changes: bool, format: str) -> int | No
     else:
         from ralph.checking import report
         from ralph.cli.check import verifying
+        from ralph.verify.verdict import Verdict
 
         verdict = Verdict("HEAD", told.findings, proof=told.proof)
-        verifying.show(report.of(verdict, None, (), lambda _: allow_test_changes), folder, format)
+        verifying.show(report.of(verdict, None, lambda _: allow_test_changes), folder, format)
     return 0 if passed else 2

@@ -11,12 +11,12 @@ from ralph.checking.report import Report
 from ralph.cli import common
 from ralph.system.repo.git import Git
 from ralph.text import clip, listing, one_line
-from ralph.verify.compare.comparison import capped
 from ralph.views import style
 from ralph.views.style import dim
 from ralph.views.terminal import Terminal, narration
 
 _DETAIL_LIMIT = 500
+_MOST_SHOWN = 50
 
 
 def check(
@@ -56,8 +56,10 @@ def _tell(report: Report) -> None:
         style.show(narration.findings(report.waived, common.verbose()))
     if report.red:
         style.echo(style.FAIL, "Red, but not through this change")
-        style.show(narration.findings(capped(list(report.red)), common.verbose()))
+        style.show(narration.findings(report.red[:_MOST_SHOWN], common.verbose()))
         style.echo(style.NEXT, "Fix these, or accept them with `ralph baseline accept`.")
+    for text in report.unchecked:
+        style.echo(style.WARN, dim("Not checked: "), one_line(text, 400))
     for concern in report.concerns:
         style.echo(style.WARN, one_line(concern.message, 400))
     if report.findings:
@@ -70,10 +72,12 @@ def _tell(report: Report) -> None:
 
 def _tell_refusal(report: Report) -> None:
     style.echo(style.FAIL, style.bad("Refused"))
-    for finding in report.findings:
+    for finding in report.findings[:_MOST_SHOWN]:
         style.echo("  ", dim(f"{one_line(finding.check)}: "), one_line(finding.message, 400))
         detail = finding.detail if common.verbose() else clip(finding.detail, _DETAIL_LIMIT)
         style.show(("    ", dim(line)) for line in detail.splitlines())
+    if rest := report.findings[_MOST_SHOWN:]:
+        style.echo("  ", dim(f"and {len(rest):,} more, which --json lists"))
     style.show(("  ", dim(f"log: {log}")) for log in dict.fromkeys(each.log for each in report.findings if each.log))
     if any(finding.waivable for finding in report.findings):
         style.echo(style.NEXT, "If the changes to tests and checks are meant, add --allow-test-changes.")

@@ -22,7 +22,7 @@ def demo_command(keep: Path | None) -> int:
     """
     from ralph import demo
     from ralph.cli import running
-    from ralph.run import branch, engine
+    from ralph.run import branch, engine, policy
     from ralph.run.session.stop import Stop
     from ralph.run.sources.plan_file import PlanFile
     from ralph.views.style import bold, echo
@@ -43,6 +43,6 @@ def demo_command(keep: Path | None) -> int:
         with running.session("demo", folder=folder, flags=flags) as session:
             plan = PlanFile(session, folder / "plans" / "TASKS.json")
             branch.enter(session, plan)
-            stop = engine.work(session, plan, engine.Options(workspace="auto"))
+            stop = policy.complete(session, plan, engine.Options(workspace="auto"))
             then = f"cd {shlex.quote(str(keep))} && ralph report" if keep else "ralph init, in a project of your own"
             return session.finish(Stop(stop.reason, stop.why, then)).exit_code

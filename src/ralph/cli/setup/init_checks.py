@@ -13,7 +13,7 @@ from ralph.config import Config
 from ralph.config.quality import Check
 from ralph.ecosystems.results import Result
 from ralph.errors import RalphError
-from ralph.gates import definitions, unnamed
+from ralph.gates import definitions, standing
 from ralph.gates.detection import dev_server
 from ralph.gates.detection.model import Detected, LeftOut
 from ralph.gates.gate import Gate
@@ -68,7 +68,7 @@ def offer_a_run(folder: Path) -> None:
         result, seconds = running.run(gate, folder, defined.config, logs / f"{number}.log")
         _show_result(gate, result, seconds)
         results[gate] = result
-    for warning in unnamed.warnings({gate: results[gate] for gate in defined.gates}):
+    for warning in standing.without_names({gate: results[gate] for gate in defined.gates}):
         echo(WARN, warning)
     if any(result.red for result in results.values()):
         echo(WARN, "Correct a wrong command in CLAUDE.md. `ralph baseline accept` sets a true failure aside.")

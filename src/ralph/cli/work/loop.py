@@ -1,8 +1,9 @@
 """The commands that work through a plan: `loop` and `once`."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 import click
 
@@ -12,11 +13,6 @@ from ralph.cli.work import plan_options
 from ralph.errors import RalphError
 from ralph.journal.events import Phase
 from ralph.text import nearest, one_line
-
-if TYPE_CHECKING:
-    from ralph.run.session.session import Session
-    from ralph.run.session.stop import Stop
-    from ralph.run.sources.source import Source
 
 PHASES: tuple[Phase, ...] = get_args(Phase)
 
@@ -41,6 +37,9 @@ PHASES: tuple[Phase, ...] = get_args(Phase)
 )
 @click.option("--phase", type=click.Choice(PHASES, case_sensitive=False), help="Improve the plan, build, or debug.")
 @setting("loop.jobs", "--jobs", "-j", type=int, metavar="N", help="Work on independent tasks side by side.")
+@setting(
+    "loop.race", "--race", type=int, metavar="N", help="Make N attempts at each task at once; the first verified lands."
+)
 @setting("loop.keep_going", "--keep-going/--no-keep-going", help="Go on with other tasks after one is blocked.")
 @click.option("--only", multiple=True, metavar="ID", help="Work on this task and what it depends on. Repeatable.")
 @click.option("--until", default="", metavar="ID", help="Work on this task and those that come before it.")
@@ -77,7 +76,7 @@ def loop_command(
     from ralph.cli import running
     from ralph.cli.deliver import pr
     from ralph.cli.work import planned
-    from ralph.run import engine, replan, tip
+    from ralph.run import engine, policy, replan
 
     count, phase = _read(words, phase)
     if phase == "plan" and (only or until):
@@ -105,31 +104,16 @@ def loop_command(
         if phase == "plan":
             return session.finish(replan.improve(session, plan, limit)).exit_code
         options = engine.Options(
-            limit, phase or "build", settings.jobs, settings.workspace, confirm_tip=False, accept_red=running.accept_red
+            limit, phase or "build", settings.jobs, settings.workspace, settings.ahead, accept_red=running.accept_red
         )
         if interactive:
-            options = replace(options, between=running.asker(session, plan))
-        stop = engine.work(session, plan, options)
-        if stop.reason == "complete" and not skip_review:
-            stop = _assess(session, plan, strict=strict, fix=not no_fix, resume=resume_review) or stop
-        stop = tip.confirm(session, stop, allow_old_failures=bool(plan.plan().left_out))
+            options = replace(options, ahead=0, between=running.asker(session, plan))
+        assess = partial(policy.assess, session, plan, strict=strict, fix=not no_fix, resume=resume_review)
+        stop = policy.complete(session, plan, options, None if skip_review else assess)
         stopped = session.finish(stop)
     if with_pull and stopped.exit_code == 0:
         return pr.deliver(pr.Request(), pr.budget_left(session.config.budget, stopped))
     return stopped.exit_code
-
-
-def _assess(session: "Session", source: "Source", *, strict: bool, fix: bool, resume: bool) -> "Stop | None":
-    """Have the work tried against its spec, and then reviewed. Returns why it does not pass, if it does not."""
-    from ralph.run.review import acceptance, rounds
-
-    is_due = acceptance.is_due(session, source)
-    if is_due and (stop := acceptance.run(session, source, strict=strict, fix=fix)).reason != "complete":
-        return stop
-    if not (is_due or session.history.landed or rounds.owed(session)):
-        return None
-    stop = rounds.review(session, strict=strict, fix=fix, resume=resume, documents=source.plan().documents)
-    return None if stop.reason == "complete" else stop
 
 
 def _read(words: tuple[str, ...], phase: Phase | None) -> tuple[int | None, Phase | None]:
@@ -153,7 +137,7 @@ def once_command(source: Path | None, fresh: bool, dry_run: bool) -> int:
     """
     from ralph.cli import running
     from ralph.cli.work import planned
-    from ralph.run import engine
+    from ralph.run import engine, policy
 
     try:
         with running.session("once", planned.arguments(source), needs_git=True, fresh=fresh and not dry_run) as session:
@@ -163,7 +147,7 @@ def once_command(source: Path | None, fresh: bool, dry_run: bool) -> int:
             options = engine.Options(
                 1, workspace=session.config.loop.workspace, one_task=True, accept_red=running.accept_red
             )
-            code = session.finish(engine.work(session, plan, options)).exit_code
+            code = session.finish(policy.complete(session, plan, options)).exit_code
     except click.exceptions.Exit as stopped:
         code = stopped.exit_code
     return 1 if code == 2 else code

@@ -69,16 +69,16 @@ def preview(session: Session, source: PlanFile, phase: Phase, *, switching: bool
         echo("No task is left.")
         return 0
     else:
-        work = RunContext(session, source, Options(), session.verifier(plan.checks))
+        work = RunContext(session, source, Options(), session.trees(plan.checks))
         present = Tip(session.main.tip.commit, checkout.indexed())
-        draft = session.main.drafts.get(work.key(task)) or Draft("", present, present.tree)
-        gates = work.verifier.trees.gates(draft.base.tree)
+        draft = session.main.drafts.get(source.draft_key(task)) or Draft("", present, present.tree)
+        gates = work.trees.defined(draft.base.tree).gates
         echo(bold("Next    "), f"{task.id} - {task.title}")
-        for command in work.verifier.trees.set_up(draft.base.tree):
+        for command in work.trees.set_up(draft.base.tree):
             echo(bold("Set-up  "), command)
         echo(bold("Gates   "), "" if gates else "none")
         show(columns([("  " + gate.name, gate.command, "" if gate.required else "optional") for gate in gates]))
-        prompt = briefing.prompt(work, checkout, task, draft, phase, ())
+        prompt = briefing.prompt(work, task, draft, phase, ())
     echo(bold("Prompt"))
     for line in printable(prompt).splitlines():
         echo(line)

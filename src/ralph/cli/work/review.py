@@ -29,7 +29,7 @@ def review_command(base: str | None, strict: bool, no_fix: bool, force: bool, re
     Exits 0 if the review passes, 1 if it fails, and 2 if a budget or `ralph stop` cut it short.
     """
     from ralph.cli import running
-    from ralph.run import tip
+    from ralph.run import policy
     from ralph.run.review import rounds, scope
 
     given = {"--strict": strict, "--no-fix": no_fix, "--resume-review": True}
@@ -41,7 +41,7 @@ def review_command(base: str | None, strict: bool, no_fix: bool, force: bool, re
         base = base or scope.base(session, tree) or scope.WHOLE_PROJECT
         stop = rounds.review(session, strict=strict, fix=not no_fix, resume=resume_review, base=base, as_is=no_fix)
         if session.history.landed:
-            stop = tip.confirm(session, stop)
+            stop = policy.confirm(session, stop)
         code = session.finish(stop).exit_code
         return 1 if stop.reason == "review" else code
 

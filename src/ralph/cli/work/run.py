@@ -33,7 +33,7 @@ def run_command(
     Exits 0 when the goal is reached and verified, 2 at the limit or on cancel, and 1 on a timeout or an error.
     """
     from ralph.cli import running
-    from ralph.run import engine
+    from ralph.run import engine, policy
     from ralph.run.sources.source import Goal
 
     if (text is None) == (plan_file is None):
@@ -56,4 +56,4 @@ def run_command(
         options = engine.Options(iterations, stop_on_agent_failure=True, accept_red=running.accept_red)
         if interactive:
             options = replace(options, between=running.asker(session, goal, "improved"))
-        return session.finish(engine.work(session, goal, options)).exit_code
+        return session.finish(policy.complete(session, goal, options)).exit_code

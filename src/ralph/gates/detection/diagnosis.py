@@ -7,7 +7,7 @@ from ralph import ecosystems
 from ralph.commands.survey import Survey
 from ralph.ecosystems.python import gates as python
 from ralph.errors import RalphError
-from ralph.gates import unnamed
+from ralph.gates import standing
 from ralph.gates.detection import shell
 from ralph.gates.detection.trace import Trace, Tracer
 from ralph.gates.gate import Gate
@@ -27,7 +27,7 @@ def faults(project: Survey, gates: Sequence[Gate], summaries: Mapping[str, str])
         has_runner = any(each.family == "tests" and each.tool not in ("", "other") for each in commands)
         ran_without_names = summaries.get(gate.name, "?").partition("(")[0] == ""  # a remark may follow
         if ran_without_names or not (has_runner or gate.report):
-            yield RalphError(unnamed.message(gate), unnamed.CURE)
+            yield RalphError(standing.unnamed(gate), standing.NAME_TESTS)
         elif not _has_tests(project.at(gate.folder)):
             yield RalphError(f"The test gate `{gate.name}` names no test, since there is none yet.", "")
 

@@ -95,7 +95,7 @@ def _ask(session: Session, plan: Plan, tree: str, prompt: str) -> str:
 def _equip(session: Session, copy: Copy, tree: str) -> dict[str, str]:
     """Give the copy what a clean room gets, and return the variables with which programs use it."""
     try:
-        return session.verifier().trees.equip(copy.files.checkout, tree)
+        return session.trees().equip(copy.files.checkout, tree)
     except SetupFailed as error:  # the agent has a shell, and may get further
         session.emit(Notice(f"The copy for acceptance is not set up: {error.summary} See {error.log}.", "warning"))
         return {}

@@ -46,7 +46,7 @@ class Fixer:
             is_repair=self.is_repair,
         )
         workspace = "private" if session.main.user_may_edit else session.config.loop.workspace
-        options = engine.Options(_ITERATIONS_PER_FIX * len(tasks), workspace=workspace, confirm_tip=False)
+        options = engine.Options(_ITERATIONS_PER_FIX * len(tasks), workspace=workspace)
         stop = engine.work(session, fixes, options)
         if stop.reason not in ("complete", "blocked", "limit"):
             raise stop
@@ -68,7 +68,7 @@ class Fixer:
         session = self.session
         if session.main.user_may_edit:  # a loop has just left them so, and the files here are the user's
             return True
-        if red := session.verifier().trees.standing(session.checkout, tree).red:
+        if red := session.trees().standing(tree).red:
             failures = statements((finding.message for finding in red), 3)
             cure = "Put that right, or set it aside with `ralph baseline accept`."
             session.emit(Notice(f"No fix could be verified while the gates are red: {failures}. {cure}", "warning"))

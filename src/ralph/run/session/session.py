@@ -40,7 +40,8 @@ from ralph.run.workspace.main_checkout import MainCheckout
 from ralph.system import interrupt
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
-from ralph.verify.verifier import Verifier
+from ralph.verify.base_trees import BaseTrees
+from ralph.verify.hooks import Hooks, record_hooks
 from ralph.workspace.model import Edits
 
 
@@ -96,7 +97,8 @@ class Session:
         self._early_events: list[Event] = []
         self._lock = threading.RLock()
         self._tasks: dict[str, dict[str, tuple[str, str, bool]]] = {}
-        self._verifiers: dict[bool, Verifier] = {}
+        self._trees: dict[bool, BaseTrees] = {}
+        self._hooks: dict[Path, Hooks] = {}
 
     @property
     def checkout(self) -> Checkout:
@@ -191,15 +193,15 @@ class Session:
             if known != tasks:
                 self.emit(Planned(tuple(task for each in self._tasks.values() for task in each.values())))
 
-    def verifier(self, checks: Sequence[str] = (), *, local_gates: bool = True, emit: Emit | None = None) -> Verifier:
-        """Give the session's one verifier, so that later work is held to the first `checks` and shares its results.
+    def trees(self, checks: Sequence[str] = (), *, local_gates: bool = True, emit: Emit | None = None) -> BaseTrees:
+        """Give what the session knows of trees, so that later work is held to the first `checks` and shares results.
 
         A command that begins no run gives `emit`, which then gets the events in place of the journal.
         """
-        if local_gates not in self._verifiers:
+        if local_gates not in self._trees:
             origin = self._invocation.origin
-            self._verifiers[local_gates] = Verifier(
-                self.main.home,
+            self._trees[local_gates] = BaseTrees(
+                self.checkout,
                 self.config,
                 emit or self.emit,
                 self.logs,
@@ -207,7 +209,21 @@ class Session:
                 local_gates=local_gates,
                 origin=Checkout(Git.require(origin), origin) if origin else None,
             )
-        return self._verifiers[local_gates]
+        return self._trees[local_gates]
+
+    def hooks(self, checkout: Checkout) -> Hooks:
+        """Give a checkout's commit hooks, as they were at the first call."""
+        if checkout.root not in self._hooks:
+            self._hooks[checkout.root] = record_hooks(checkout, self.config, self.logs)
+        return self._hooks[checkout.root]
+
+    def record(self, event: Event) -> None:
+        """Emit an event or, in a command that is no run, file it under the last run, which stays resumable."""
+        if self.started:
+            self.emit(event)
+        else:
+            last = self.journal.last_run(self.folder)
+            self.journal.append(last.run if last else "", event)
 
     def use_agent(self, name: str) -> None:
         if name != self.config.agent.name:

@@ -38,6 +38,10 @@ class Source:
         """Return what tells a task from another that later has its id."""
         return f"{task.id}\n{task.title}"
 
+    def draft_key(self, task: Task) -> str:
+        """Name a task's draft, alike in every run."""
+        return f"{self.key}\n{self.identity(task)}"
+
     def lessons(self) -> str:
         return ""
 

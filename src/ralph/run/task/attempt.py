@@ -1,18 +1,26 @@
-"""One attempt: the agent proposes, Ralph examines, and the result is measured against the attempts before."""
+"""One attempt: the agent proposes, Ralph verifies, and the result is measured against the attempts before."""
 
+import dataclasses
 import time
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from ralph.agents.model import Failure
-from ralph.journal.events import AttemptEnded, AttemptStarted, Finding
-from ralph.run.task import commits, examination, stuck
-from ralph.run.task.examination import AttemptResult
+from ralph.config.agent import Choice
+from ralph.gates.standing import Standing
+from ralph.journal.events import AttemptEnded, AttemptStarted, Claimed, Finding, Outcome
+from ralph.run.task import commits, evidence, stuck
 from ralph.run.task.job import Job
-from ralph.run.task.landing import MergeQueue
-from ralph.run.task.proposal import Proposal
+from ralph.run.task.landing import Candidate, MergeQueue
+from ralph.run.task.pipeline import Withdrawn
+from ralph.run.task.proposal import Proposal, keep, propose
+from ralph.run.workspace.workspaces import Workspace
+from ralph.system.repo import merging, rewrites
 from ralph.text import clip
-from ralph.verify.markers import Said
+from ralph.verify import findings
+from ralph.verify.compare.trial import Depth
+from ralph.verify.verdict import Verdict
+from ralph.verify.verifier import Verifier
 
 _NOTES = 5
 _MOST_FINDINGS = 100
@@ -22,86 +30,186 @@ _IDLE = Finding(
     "The attempt changed nothing and claimed nothing.",
     "Nobody can answer questions. Decide for yourself and do the work, or end with <Blocked>why</Blocked>.",
 )
+_NOTHING_CHANGED = Finding(
+    "claim",
+    "The task was claimed, but nothing changed outside the plan and the progress log.",
+    "Do the work. If the code already meets every criterion, end with <AlreadyDone>where it is</AlreadyDone>.",
+)
 
 
-def make(job: Job, queue: MergeQueue) -> tuple[AttemptEnded, AttemptResult]:
-    """Make one attempt. A draft that has its claim already goes straight to the examination."""
-    emit = job.session.emit
-    started = time.monotonic()
-    found = job.draft
-    proposal = Proposal(job, job.history.attempt + 1)
-    emit(AttemptStarted(proposal.attempt, job.phase, task=job.task.id))
-    failure = None if found.said else proposal.ask()
-    said = proposal.announce()
-    proposed = job.draft
-    changes = job.checkout.changes(found.tree, proposed.tree)
-    if changes:
-        job.options.after_attempt(proposed)
-    has_new_work = bool(changes or (found.said and not proposed.is_empty))
-    result = _result(job, said, failure, queue, has_new_work=has_new_work)
-    if result.outcome != "accepted":
-        proposal.keep()  # a hook may have rewritten it
-        _brief_the_next(job, said, result)
+@dataclass(frozen=True)
+class Attempt:
+    """An attempt, and what has become of it so far."""
+
+    started: AttemptStarted
+    began: float
+    proposal: Proposal
+    outcome: Outcome = "refused"
+    findings: tuple[Finding, ...] = ()
+    standing: Standing | None = None
+    reason: str = ""  # why the task is blocked
+    candidate: Candidate | None = None  # verified, and yet to land
+
+
+def make(job: Job, queue: MergeQueue, started: AttemptStarted, choice: Choice) -> Attempt:
+    """Take an attempt as far as a candidate for the branch. Raises `Withdrawn` if it cannot begin."""
+    onto = queue.pipeline.base_for(job.flight)
+    with queue.pipeline.workspace(job.key) as workspace:
+        job.session.emit(started)
+        began = time.monotonic()
+        proposal = propose(job, workspace, onto, started.attempt, choice, queue.owed_commands())
+        attempt = Attempt(started, began, proposal)
+        if unclaimed := _without_claim(job, workspace, attempt):
+            return unclaimed
+        screened = _screen(job, workspace, attempt)
+    # From here on the agent is not needed, and its folder may hold the next task.
+    try:
+        return _examine(job, queue, attempt, screened)
+    except Withdrawn:
+        return dataclasses.replace(attempt, outcome="kept")
+
+
+def land(queue: MergeQueue, attempt: Attempt) -> Attempt:
+    """Put an attempt's candidate on the branch, if it has one and that still holds there."""
+    if attempt.candidate is None:
+        return attempt
+    try:
+        found = queue.land(attempt.candidate)
+    except Withdrawn:
+        return dataclasses.replace(attempt, outcome="kept")
+    return dataclasses.replace(attempt, outcome="refused" if found else "accepted", findings=found)
+
+
+def end(job: Job, attempt: Attempt) -> AttemptEnded:
+    """Record an attempt, and leave in its draft what the next one must know."""
+    proposal, said = attempt.proposal, attempt.proposal.said
+    found = tuple(findings.shown(attempt.findings)[:_MOST_FINDINGS])
+    if attempt.outcome not in ("accepted", "kept"):
+        draft = job.drafts[job.key]
+        notes = (*draft.notes, clip(said.summary, commits.NOTE_LIMIT)) if said.summary else draft.notes
+        if len(notes) > _NOTES:
+            notes = (notes[0], *notes[1 - _NOTES :])  # the first tends to describe the task, and the others its repairs
+        if job.source.plan().kind == "goal" and attempt.outcome == "improved" and not found:
+            draft = replace(draft, milestone=draft.tree)
+        job.drafts.save(replace(draft, said=None, findings=found, notes=notes))
     ended = AttemptEnded(
-        proposal.attempt,
-        result.outcome,
+        attempt.started.attempt,
+        attempt.outcome,
         progress=False,
-        seconds=time.monotonic() - started,
-        findings=result.findings[:_MOST_FINDINGS],
+        seconds=time.monotonic() - attempt.began,
+        findings=found,
         summary=said.summary,
         notes=said.notes,
-        tree=proposed.tree,
+        tree=proposal.change.tree,
         ref=proposal.ref,
-        files=tuple(change.path for change in changes[:_MOST_FILES]),
+        files=proposal.files[:_MOST_FILES],
+        rung=attempt.started.rung,
         task=job.task.id,
     )
-    ended = _measured(job, ended, result, proposed.base.tree)
-    emit(ended)
-    return ended, result
+    base = proposal.change.base
+    ended = stuck.measured(ended, job.history.ended, base, job.trees.standing(base), attempt.standing, job.task)
+    job.session.emit(ended)
+    return ended
 
 
-def _result(job: Job, said: Said, failure: Failure | None, queue: MergeQueue, *, has_new_work: bool) -> AttemptResult:
+def _without_claim(job: Job, workspace: Workspace, attempt: Attempt) -> Attempt | None:
+    """Settle an attempt that has no claim worth verifying."""
+    proposal, said = attempt.proposal, attempt.proposal.said
+    change, objections = proposal.change, proposal.work.objections
     if not job.is_open:
-        return AttemptResult("improved")
+        return dataclasses.replace(attempt, outcome="improved")
     if said.claim == "blocked":
-        return AttemptResult("blocked", reason=said.summary or "The agent gave no reason.")
+        return dataclasses.replace(attempt, outcome="blocked", reason=said.summary or "The agent gave no reason.")
+    if said.claim == "completed" and change.tree == change.base:
+        return dataclasses.replace(attempt, findings=(_NOTHING_CHANGED,))
     if said.claim in ("completed", "already_done"):
-        return _examine_and_land(job, said, queue)
-    old = tuple(finding for finding in job.draft.findings if finding.check not in ("claim", "agent"))
-    result = examination.measure(job, said) if has_new_work else AttemptResult("idle", old)
-    if failure:
-        cut_off = Finding("agent", failure.cause, "The work so far is in the tree. Go on in smaller steps.")
-        return replace(result, outcome="failed", findings=(cut_off, *result.findings), failure=failure)
-    return result if has_new_work else replace(result, findings=(_IDLE, *old))
+        return dataclasses.replace(attempt, findings=objections) if objections else None
+    if proposal.files or (proposal.is_resumed and change.tree != change.base):
+        with rewrites.undoable(workspace.checkout, proposal.work.base.commit):
+            verdict = Verifier(job.trees).measure(change)
+        found = (*objections, *verdict.findings)
+        attempt = dataclasses.replace(attempt, outcome="improved", findings=found, standing=verdict.standing)
+    else:
+        old = [each for each in job.drafts[job.key].findings if each.check not in ("claim", "agent")]
+        attempt = dataclasses.replace(attempt, outcome="idle", findings=(*([] if proposal.failure else [_IDLE]), *old))
+    if not proposal.failure:
+        return attempt
+    cut_off = Finding("agent", proposal.failure.cause, "The work so far is in the tree. Go on in smaller steps.")
+    return dataclasses.replace(attempt, outcome="failed", findings=(cut_off, *attempt.findings))
 
 
-def _examine_and_land(job: Job, said: Said, queue: MergeQueue) -> AttemptResult:
-    examined = examination.examine(job, said)
-    if isinstance(examined, AttemptResult):
-        return examined
-    findings = queue.land(examined)
-    return AttemptResult("refused" if findings else "accepted", findings, examined.verdict.standing)
+def _screen(job: Job, workspace: Workspace, attempt: Attempt) -> Verdict:
+    """Do the checks that the agent waits for, and bring its files to what gates and commit hook make of them."""
+    proposal, verifier = attempt.proposal, Verifier(job.trees)
+    change, base = proposal.change, proposal.work.base
+    depth: Depth = "whole" if change.is_repeat else job.depth
+
+    def check(tree: str) -> Verdict:
+        claimed = replace(change, tree=tree)
+        verdict = verifier.screen(claimed, depth) if job.depth == "short" else verifier.verify(claimed)
+        if verdict.tree != tree:
+            workspace.show(base, verdict.tree)
+        return verdict
+
+    # With nothing changed there can be no proof, and tests that are red may be those of the tasks to come.
+    plan = job.source.plan()
+    if change.tree == change.base and len(plan.queue) + len(plan.left_out) > 1:
+        return verifier.measure(change)
+    with rewrites.undoable(workspace.checkout, base.commit):
+        previewed = proposal.previewed
+        verdict = previewed if previewed and previewed.tree == change.tree else check(change.tree)
+        if verdict.holds(declared=change.declared):
+            refusals, rewritten = job.session.hooks(workspace.checkout).pre_commit(change.base, verdict.tree)
+            verdict = (verdict if rewritten == verdict.tree else check(rewritten)).plus(refusals)
+    if verdict.tree != change.tree:
+        job.drafts.save(replace(job.drafts[job.key], tree=verdict.tree))
+        keep(job, attempt.started.attempt)
+    return verdict
 
 
-def _brief_the_next(job: Job, said: Said, result: AttemptResult) -> None:
-    draft = job.draft
-    notes = (*draft.notes, clip(said.summary, commits.NOTE_LIMIT)) if said.summary else draft.notes
-    if len(notes) > _NOTES:
-        notes = (notes[0], *notes[1 - _NOTES :])  # the first tends to describe the task, and the others its repairs
-    job.main.drafts.save(replace(draft, said=None, findings=result.findings[:_MOST_FINDINGS], notes=notes))
+def _examine(job: Job, queue: MergeQueue, attempt: Attempt, verdict: Verdict) -> Attempt:
+    """Take a screened claim through the rest of its checks, and through the judge."""
+    change, is_whole = attempt.proposal.change, job.depth == "whole"
+    if not is_whole and change.tree != change.base and verdict.holds(declared=change.declared):
+        verdict, is_whole = _verify_behind(job, queue, attempt, verdict)
+    attempt = dataclasses.replace(attempt, standing=verdict.standing)
+    if not verdict.holds(declared=change.declared):
+        return dataclasses.replace(attempt, findings=verdict.findings)
+    if job.source.needs_green and verdict.red:
+        return dataclasses.replace(attempt, findings=verdict.red)
+    if change.tree == change.base:
+        queue.pipeline.wait(lambda: not job.flight.waits_for, job.flight)
+    weighed = evidence.weigh(job, attempt.proposal, verdict, attempt.started.attempt, is_whole=is_whole)
+    if isinstance(weighed, Candidate):
+        return dataclasses.replace(attempt, candidate=weighed)
+    if isinstance(weighed, str):
+        return dataclasses.replace(attempt, outcome="blocked", reason=weighed)
+    return dataclasses.replace(attempt, findings=weighed)
 
 
-def _measured(job: Job, ended: AttemptEnded, result: AttemptResult, base: str) -> AttemptEnded:
-    before = job.verifier.trees.standing(job.checkout, base)
-    start = AttemptEnded(0, "idle", False, tree=base, tests=len(before.passing), failures=len(before.red))
-    earlier = [start, *job.history.ended]
-    if now := result.standing:
-        against = (*now.red, *result.findings) if result.outcome == "refused" else now.red
-        failures = len({(finding.check, finding.message) for finding in against})
-        ended = replace(ended, tests=len(now.passing), failures=failures, warnings=now.warnings)
-    else:  # the gates did not run
-        last = earlier[-1]
-        failures = max(last.failures, len(before.red) + len(result.findings)) if ended.files else last.failures
-        ended = replace(ended, tests=last.tests, failures=failures, warnings=last.warnings)
-    gated = bool(job.task.verify) or (result.standing or before).checked
-    return replace(ended, progress=stuck.is_progress(earlier, ended, gated=gated))
+def _verify_behind(job: Job, queue: MergeQueue, attempt: Attempt, screened: Verdict) -> tuple[Verdict, bool]:
+    """Let the agent go on, and finish the verdict. Also tells whether the gates have run whole.
+
+    Usually the slow gates are left to the merge queue. But the judge must see all that it is to waive, and a task
+    among red tests must be seen to turn one green. So those are verified whole, once the work before them has landed.
+    """
+    pipeline, verifier, draft = queue.pipeline, Verifier(job.trees), job.drafts[job.key]
+    change = replace(attempt.proposal.change, tree=screened.tree)
+    pipeline.wait(lambda: True, job.flight)
+    if not attempt.started.race:
+        job.session.emit(Claimed(attempt.started.attempt, task=job.task.id))
+        pipeline.offer(job.flight, draft)
+    if not (change.declared or screened.red or attempt.started.race):
+        return verifier.prove(change, screened, "short"), False
+    pipeline.wait(lambda: not job.flight.waits_for, job.flight)
+    tip = job.session.main.tip
+    if tip != draft.base:
+        merged = merging.replay(job.session.main.git, draft.base.commit, draft.tree, tip.tree)
+        if merged.conflicts:
+            return screened.plus([queue.conflict(draft, tip, merged.conflicts)]), False
+        draft = replace(draft, base=tip, tree=merged.tree)
+    verdict = verifier.verify(
+        replace(change, base=tip.tree, tree=draft.tree, owed=queue.owed_commands(), is_repeat=True)
+    )
+    job.drafts.save(replace(job.drafts[job.key], base=tip, tree=verdict.tree))
+    return verdict, True

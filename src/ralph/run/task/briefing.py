@@ -1,29 +1,48 @@
 """The prompt for an attempt. Nothing in it grows with the length of the run."""
 
+import itertools
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from ralph import prompts
+from ralph.gates import baseline
 from ralph.journal import feedback
 from ralph.journal.events import Blocked, Finding, Phase
 from ralph.plans import Task
 from ralph.run.task.job import RunContext
 from ralph.run.workspace.drafts import Draft
 from ralph.system.repo.checkout import Checkout
-from ralph.text import clip
+from ralph.text import clip, listing, one_line
+from ralph.verify import findings
 
 _FINDINGS = 30
 _DETAILED = 8
 _DETAIL_LIMIT = 4000
 _INSTRUCTIONS_LIMIT = 20_000
 _HELD_TESTS = 30
+_BUILT = 6
+_TO_COME = 8
 
 
 def prompt(
-    context: RunContext, checkout: Checkout, task: Task, draft: Draft, phase: Phase, red: Sequence[Finding]
+    context: RunContext, task: Task, draft: Draft, phase: Phase, red: Sequence[Finding], claims: Sequence[Draft] = ()
 ) -> str:
-    session, plan = context.session, context.source.plan()
+    """Write the prompt for work on a draft. `claims` are the changes under it that have yet to land."""
+    session, plan, defined = context.session, context.source.plan(), context.trees.defined(draft.base.tree)
+    checkout = session.checkout
+    recent = [each.said.lessons for each in claims if each.said]
+    built = [(each.title, each.files) for each in session.history.landed[-_BUILT:]]
+    for each in claims:
+        built.append(
+            (
+                each.said.summary if each.said else "",
+                tuple(it.path for it in checkout.changes(each.base.tree, each.tree)),
+            )
+        )
+    waiting = (
+        each for each in plan.queue if context.source.draft_key(each) not in {draft.key, *(it.key for it in claims)}
+    )
     blocked = session.journal.latest(Blocked, task=task.id)
     return prompts.render(
         session.folder,
@@ -35,14 +54,16 @@ def prompt(
         plan_file=context.source.name,
         phase=phase,
         instructions=instructions(checkout, draft.base.tree, phase),
-        gates=context.verifier.trees.gates(draft.base.tree),
-        can_verify=context.verifier.trees.uses_room,
+        gates=defined.gates,
+        can_verify=context.trees.uses_room,
         local_gates=context.options.local_gates,
-        red=[finding.message for finding in red[:_FINDINGS]],
-        accepted=context.verifier.trees.accepted(draft.base.tree),
+        red=[finding.message for finding in findings.shown(red)[:_FINDINGS]],
+        accepted=baseline.described(defined.accepted),
         required=context.required,
         has_holdout=bool(session.config.quality.holdout),
-        lessons=context.source.lessons(),
+        lessons="\n\n".join(filter(None, [context.source.lessons(), *recent])),
+        built=[f"{one_line(what, 80)}: {listing(paths, 8)}" for what, paths in built[-_BUILT:] if paths],
+        to_come=[f"{each.id}: {one_line(each.title, 80)}" for each in itertools.islice(waiting, _TO_COME)],
         blocked_before=blocked.event.reason if blocked and blocked.event.title == task.title else "",
         unfinished=not draft.is_empty,
         notes=draft.notes,
@@ -54,10 +75,10 @@ def prompt(
     )
 
 
-def shortened(findings: Sequence[Finding]) -> list[Finding]:
+def shortened(found: Sequence[Finding]) -> list[Finding]:
     return [
         replace(finding, detail=clip(finding.detail, _DETAIL_LIMIT) if index < _DETAILED else "")
-        for index, finding in enumerate(findings[:_FINDINGS])
+        for index, finding in enumerate(found[:_FINDINGS])
     ]
 
 

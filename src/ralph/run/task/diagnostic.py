@@ -19,8 +19,8 @@ _EVENTS = 20
 def give_up(job: Job, stalled: int) -> Stop:
     """Write the diagnostic file, and return the stop that sums it up."""
     session, task = job.session, job.task
-    git = job.checkout.git
-    draft = session.main.drafts.get(job.draft_key)
+    git = session.checkout.git
+    draft = job.drafts.get(job.key)
     last = job.history.ended[-1]
     helped = [each.event for each in session.journal.read(PhaseChanged, Supervised, run=session.run, task=task.id)]
     risk = session.journal.latest(Predicted, run=session.run, task=task.id)

@@ -9,6 +9,7 @@ from ralph.journal.events import Blocked, Notice, Outcome, PhaseChanged, Predict
 from ralph.run.session.stop import Stop
 from ralph.run.task import diagnostic, stuck, supervisor
 from ralph.run.task.job import Job
+from ralph.run.task.pipeline import Pipeline
 from ralph.run.task.stuck import Escalation
 from ralph.text import one_line, plural
 
@@ -20,7 +21,7 @@ def chances_left(job: Job) -> int | None:
     return max(_CHANCES - job.history.failed_iterations, 0) if job.source.plan().kind == "stories" else None
 
 
-def escalate(job: Job) -> Outcome | None:
+def escalate(job: Job, pipeline: Pipeline) -> Outcome | None:
     """Bring the help that is due before an attempt. An outcome means that the supervisor has ended the iteration."""
     session, options, history = job.session, job.options, job.history
     id = job.task.id
@@ -41,7 +42,7 @@ def escalate(job: Job) -> Outcome | None:
     is_last_chance = chances_left(job) == 1 and not history.consulted
     is_stuck = level >= Escalation.SUPERVISOR and not history.supervised
     if (is_last_chance or is_stuck) and config.supervisor.enabled:
-        outcome = _supervise(job)
+        outcome = _supervise(job, pipeline)
         if outcome:
             return outcome
     session.emit(Predicted(history.attempt + 1, risk, factors, task=id))
@@ -63,17 +64,18 @@ def stop_if_hopeless(job: Job, failure: Failure | None) -> None:
         raise diagnostic.give_up(job, stalled)
 
 
-def block(job: Job, reason: str) -> None:
-    ref = set_aside(job) if job.checkout.is_user_repo else ""  # `run` leaves its folder as it is
+def block(job: Job, pipeline: Pipeline, reason: str) -> None:
+    ref = set_aside(job, pipeline) if job.session.checkout.is_user_repo else ""  # `run` leaves its folder as it is
     job.session.emit(Blocked(job.task.title, reason, job.source.name, ref, task=job.task.id))
 
 
-def set_aside(job: Job) -> str:
+def set_aside(job: Job, pipeline: Pipeline) -> str:
     """Take the task's work out of the tree. Returns the ref that keeps it, if there was any."""
-    return job.workspace.discard(job.draft_key)
+    with pipeline.workspace(job.key) as workspace:
+        return workspace.discard(job.key)
 
 
-def _supervise(job: Job) -> Outcome | None:
+def _supervise(job: Job, pipeline: Pipeline) -> Outcome | None:
     emit = job.session.emit
     source = job.source
     id = job.task.id
@@ -84,11 +86,8 @@ def _supervise(job: Job) -> Outcome | None:
         advice = replace(advice, parts=tuple(task.id for task in source.plan().tasks if task.id not in known))
     emit(advice)
     if advice.action == "block":
-        block(job, advice.detail or one_line(advice.diagnosis, 500))
+        block(job, pipeline, advice.detail or one_line(advice.diagnosis, 500))
         return "blocked"
-    if advice.action in ("rollback", "split") and (ref := set_aside(job)):
+    if advice.action in ("rollback", "split") and (ref := set_aside(job, pipeline)):
         emit(Notice(f"The work on {id} starts over. What there was is kept in {ref}.", task=id))
-    if advice.action == "split":
-        return "improved"
-    job.workspace.take(job.draft_key)
-    return None
+    return "improved" if advice.action == "split" else None

@@ -1,43 +1,68 @@
 """One turn at a task: an attempt and its repairs."""
 
-from ralph.journal.events import IterationEnded, IterationStarted, Notice, Outcome
+from ralph.config.agent import Choice
+from ralph.journal.events import AttemptStarted, IterationEnded, IterationStarted, Notice, Outcome
 from ralph.journal.state import FAILED
-from ralph.run.task import attempt, escalation
+from ralph.run.task import attempt as attempts
+from ralph.run.task import escalation, ladder, race
+from ralph.run.task.attempt import Attempt
 from ralph.run.task.job import Job
 from ralph.run.task.landing import MergeQueue
+from ralph.run.task.pipeline import Withdrawn
 from ralph.text import plural
 
 
 def run(job: Job, queue: MergeQueue, number: int) -> Outcome:
     """Make the iteration's attempts, and block the task if that was its last chance."""
-    emit = job.session.emit
-    id = job.task.id
-    emit(IterationStarted(job.task.title, number, job.phase, job.workspace.number, task=id))
-    outcome = _attempts(job, queue)
-    emit(IterationEnded(number, outcome, job.history.usage, task=id))
-    if outcome not in ("accepted", "blocked") and not job.is_open:
-        ref = escalation.set_aside(job)
-        kept = f" Its work is kept in {ref}." if ref else ""
-        emit(Notice(f"{id} is no longer open in the plan.{kept}", task=id))
-    elif outcome in FAILED and escalation.chances_left(job) == 0:
-        last = next((finding.message for finding in job.draft.findings), "")
-        escalation.block(job, f"{plural(job.history.failed_iterations, 'iteration')} failed. {last}")
-    return outcome
+    emit, id = job.session.emit, job.task.id
+    try:
+        emit(IterationStarted(job.task.title, number, job.phase, job.flight.worker, task=id))
+        try:
+            outcome = _attempts(job, queue)
+        except Withdrawn:
+            outcome = "kept"
+        emit(IterationEnded(number, outcome, job.history.usage, task=id))
+        if outcome not in ("accepted", "blocked") and not job.is_open:
+            ref = escalation.set_aside(job, queue.pipeline)
+            emit(Notice(f"{id} is no longer open in the plan.{ref and f' Its work is kept in {ref}.'}", task=id))
+        elif outcome in FAILED and escalation.chances_left(job) == 0:
+            last = next((finding.message for finding in job.drafts[job.key].findings), "")
+            reason = f"{plural(job.history.failed_iterations, 'iteration')} failed. {last}"
+            escalation.block(job, queue.pipeline, reason)
+        return outcome
+    finally:
+        queue.pipeline.leave(job.flight)
 
 
 def _attempts(job: Job, queue: MergeQueue) -> Outcome:
-    session = job.session
-    repairs = session.config.loop.max_fix_attempts
+    session, config = job.session, job.session.config
+    repairs = config.loop.max_fix_attempts
     while True:
-        already_claimed = job.workspace.take(job.draft_key).said is not None  # in a run that was cut off
-        if not already_claimed and (overruled := escalation.escalate(job)):
+        draft = job.drafts.get(job.key)
+        is_claimed = bool(draft and draft.said)  # before a kill, or on work that did not land
+        if not is_claimed and (overruled := escalation.escalate(job, queue.pipeline)):
             return overruled
-        ended, result = attempt.make(job, queue)
-        if ended.outcome == "blocked":
-            escalation.block(job, result.reason)
-        escalation.stop_if_hopeless(job, result.failure)
-        worth_repairing = ended.outcome in ("refused", "failed") and (ended.files or already_claimed)
-        if not (worth_repairing and repairs and job.is_open):
+        rung = ladder.position(config, job.task, job.history.ended)
+        attempt = attempts.land(queue, _make(job, queue, rung, may_race=not is_claimed))
+        if attempt.outcome != "accepted":
+            queue.pipeline.offer(job.flight, None)
+        ended = attempts.end(job, attempt)
+        can_climb = ladder.position(config, job.task, job.history.ended) > rung
+        if ended.outcome == "blocked" and not can_climb:
+            escalation.block(job, queue.pipeline, attempt.reason)
+        escalation.stop_if_hopeless(job, attempt.proposal.failure)
+        if ended.outcome in ("refused", "failed") and (ended.files or is_claimed) and repairs and job.is_open:
+            repairs -= 1
+        elif not (ended.outcome == "blocked" and can_climb):
             return ended.outcome
-        repairs -= 1
         session.check()
+
+
+def _make(job: Job, queue: MergeQueue, rung: int, *, may_race: bool) -> Attempt:
+    started = AttemptStarted(job.history.attempt + 1, job.phase, rung, task=job.task.id)
+    choices = ladder.racers(job.session.config, job.task, rung)
+    if job.history.model:  # the supervisor has handed the task to a stronger model of the usual agent
+        choices = [Choice(model=job.history.model)]
+    if len(choices) > 1 and may_race and queue.pipeline.size > 1:
+        return race.run(job, queue, started, choices)
+    return attempts.make(job, queue, started, choices[0])

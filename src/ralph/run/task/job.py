@@ -1,21 +1,20 @@
-"""What the parts of the engine share: the work as a whole, and one task in one workspace."""
+"""What the steps of the engine are given: the work as a whole, and one task of it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from ralph.config.loop import Where
 from ralph.config.quality import Required
+from ralph.gates.standing import Standing
 from ralph.journal.events import Outcome, Phase
 from ralph.journal.state import TaskState
 from ralph.plans import Task
 from ralph.run.session.session import Session
 from ralph.run.sources.source import Source
-from ralph.run.workspace.drafts import Draft
-from ralph.run.workspace.main_checkout import MainCheckout
-from ralph.run.workspace.workspaces import Workspace
-from ralph.system.repo.checkout import Checkout
-from ralph.verify.model import Standing
-from ralph.verify.verifier import Verifier
+from ralph.run.task.pipeline import InFlight
+from ralph.run.workspace.drafts import Draft, Drafts
+from ralph.verify.base_trees import BaseTrees
+from ralph.verify.compare.trial import Depth
 
 
 @dataclass(frozen=True)
@@ -24,8 +23,8 @@ class Options:
     phase: Phase = "build"
     jobs: int = 1
     workspace: Where = "in-place"
+    ahead: int = 0  # changes that may await their verdict while the agent goes on
     local_gates: bool = True  # without them, remote CI is the gate
-    confirm_tip: bool = True  # without it, the caller has more to commit, and calls `tip.confirm` itself
     one_task: bool = False  # the work is complete when a task has landed
     stop_on_agent_failure: bool = False  # an agent's timeout or crash ends the run
     after_attempt: Callable[[Draft], None] = lambda _: None  # gets each draft whose tree has changed
@@ -40,7 +39,16 @@ class RunContext:
     session: Session
     source: Source
     options: Options
-    verifier: Verifier
+    trees: BaseTrees
+
+    @property
+    def drafts(self) -> Drafts:
+        return self.session.main.drafts
+
+    @property
+    def depth(self) -> Depth:
+        """How far the gates run while the agent waits."""
+        return "short" if self.options.ahead else "whole"
 
     @property
     def required(self) -> Required:
@@ -48,37 +56,17 @@ class RunContext:
         is_exempt = self.source.is_repair or not self.options.local_gates
         return "nothing" if is_exempt else self.session.config.quality.require
 
-    def key(self, task: Task) -> str:
-        """The name of the task's draft, which is the same in every run."""
-        return f"{self.source.key}\n{self.source.identity(task)}"
-
-    def job(self, task: Task, workspace: Workspace) -> "Job":
-        return Job(self.session, self.source, self.options, self.verifier, task, workspace)
+    def job(self, task: Task, flight: InFlight) -> "Job":
+        return Job(self.session, self.source, self.options, self.trees, task, self.source.draft_key(task), flight)
 
 
 @dataclass(frozen=True)
 class Job(RunContext):
-    """One task in one workspace."""
+    """One task. `key` names its draft, or in a race that of one racer."""
 
     task: Task
-    workspace: Workspace
-
-    @property
-    def main(self) -> MainCheckout:
-        return self.workspace.main
-
-    @property
-    def checkout(self) -> Checkout:
-        """Where the agent works."""
-        return self.workspace.checkout
-
-    @property
-    def draft_key(self) -> str:
-        return self.key(self.task)
-
-    @property
-    def draft(self) -> Draft:
-        return self.main.drafts[self.draft_key]
+    key: str
+    flight: InFlight
 
     @property
     def history(self) -> TaskState:

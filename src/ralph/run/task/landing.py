@@ -1,30 +1,40 @@
-"""The merge queue: the only way onto the branch. With one worker and a still branch, it just commits."""
+"""The merge queue: the only way onto the branch. Changes that wait together share one run of the gates."""
 
-import threading
+import bisect
+import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from ralph.ecosystems.results import Case
 from ralph.journal.events import Finding, Landed, Landing
+from ralph.run import final_check
 from ralph.run.sources.source import Files
-from ralph.run.task.job import Job, RunContext
-from ralph.run.workspace.drafts import Tip
-from ralph.run.workspace.workspaces import Workspace
-from ralph.system import files, interrupt
+from ralph.run.task.job import RunContext
+from ralph.run.task.pipeline import InFlight, Pipeline
+from ralph.run.workspace.drafts import Draft, Tip
+from ralph.system import files
 from ralph.system.repo import merging
+from ralph.system.repo.trees import Entries
 from ralph.text import listing
-from ralph.verify import patch
-from ralph.verify.model import Verdict
+from ralph.verify import obligations, patch
+from ralph.verify.change import Change
+from ralph.verify.compare.trial import Depth
+from ralph.verify.verdict import Verdict
+from ralph.verify.verifier import Verifier
 
 _SIDE_LIMIT = 1700
 
 
 @dataclass(eq=False)
 class Candidate:
-    """Verified work that waits to land on the branch."""
+    """A change with a good verdict, which waits to land on the branch."""
 
-    job: Job
+    flight: InFlight
+    draft: Draft
     verdict: Verdict
+    is_whole: bool  # all its gates have run whole, and so have the checks of earlier tasks
     landed: Landed  # but for the commit
     message: str
     entry: str  # for the progress log
@@ -35,118 +45,207 @@ Stack = list[tuple[Candidate, str]]  # each with the tree that holds it and thos
 
 
 class MergeQueue:
-    """Puts candidates on the branch.
+    """Puts candidates on the branch, in order. Whichever task's thread has the turn decides on all that are due."""
 
-    Whichever worker holds the turn lands all that are waiting, and uses its own workspace to verify them.
-    """
-
-    def __init__(self, context: RunContext) -> None:
-        self.context = context
-        self.main = context.session.main
+    def __init__(self, context: RunContext, pipeline: Pipeline) -> None:
+        self.pipeline = pipeline
+        self._session = context.session
+        self._source = context.source
+        self._trees = context.trees
+        self._main = context.session.main
+        self._verifier = Verifier(context.trees)
+        self._owed = final_check.owed(context.session)
         self._waiting: list[Candidate] = []
-        self._turn = threading.Lock()
-        self._untracked = {path for path in self.main.checkout.pinned if self._stays_out(path)}
+        self._is_busy = False
+        checkout = self._main.checkout  # a plan may be ignored, or lie outside the repository
+        self._untracked = {path for path in checkout.pinned if path.startswith("../") or checkout.ignores(path)}
+
+    def owed_commands(self) -> dict[str, str]:
+        return obligations.commands(self._owed)
 
     def land(self, candidate: Candidate) -> tuple[Finding, ...]:
-        """Wait for the candidate's turn and land it. Returns why it did not land, or nothing if it did."""
-        self._waiting.append(candidate)
-        with self._turn:
-            try:
-                while candidate.findings is None:
-                    interrupt.check()
-                    undecided = [each for each in self._waiting if each.findings is None]
-                    self._decide(undecided[: self.context.session.config.loop.batch], candidate.job.workspace)
-                return candidate.findings
-            finally:
+        """Wait for a candidate's turn and land it. Returns why it did not land, or nothing if it did."""
+        with self.pipeline.changing():
+            self._waiting.append(candidate)
+        try:
+            while self._gets_turn(candidate):
+                try:
+                    self._decide(self._due()[: self._session.config.loop.batch])
+                finally:
+                    with self.pipeline.changing():
+                        self._is_busy = False
+            return candidate.findings or ()
+        finally:
+            with self.pipeline.changing():
                 self._waiting.remove(candidate)
 
-    def _decide(self, batch: list[Candidate], workspace: Workspace) -> None:
-        """Land a batch, or on red its first half. Those that are left undecided come up again."""
-        tip = self.main.settle()
+    def conflict(self, draft: Draft, tip: Tip, paths: Sequence[str]) -> Finding:
+        return self._both_sides(draft, tip, f"The work conflicts with what landed meanwhile, in {listing(paths)}.")
+
+    def _gets_turn(self, candidate: Candidate) -> bool:
+        """Wait until a candidate's thread may decide, or until another has decided on the candidate."""
+
+        def is_over() -> bool:
+            return candidate.findings is not None or (not self._is_busy and candidate in self._due())
+
+        with self.pipeline.changing():
+            self.pipeline.wait(is_over, candidate.flight)
+            self._is_busy |= candidate.findings is None
+            return candidate.findings is None
+
+    def _due(self) -> list[Candidate]:
+        """List the candidates that wait for nothing but each other, in the order in which they are to land."""
+        due: list[Candidate] = []
+        for each in sorted(self._waiting, key=lambda each: len(each.flight.waits_for)):
+            ahead = [earlier.flight for earlier in due]
+            if each.findings is None and all(flight in ahead for flight in each.flight.waits_for):
+                due.append(each)
+        return due
+
+    def _decide(self, batch: list[Candidate]) -> None:
+        """Land a batch, or find which of its changes is at fault. Those that are left undecided come up again."""
+        tip = self._main.settle()
         stack = self._stack(batch, tip)
         if not stack:
             return
-        first, _ = stack[0]
-        _, tree = stack[-1]
-        if len(stack) > 1 or tree != first.verdict.tree:
-            workspace.show(tip, tree)
-            parts = [each.verdict for each, _ in stack]
-            findings = self.context.verifier.verify_merge(
-                workspace.checkout, tip.tree, tree, parts=parts, task=first.job.task.id
-            ).findings
-            if findings and len(stack) > 1:
-                self._decide([each for each, _ in stack[: len(stack) // 2]], workspace)
-            elif findings:
-                first.findings = (
-                    self._both_sides(first, tip, "The work fails together with what landed meanwhile."),
-                    *findings,
-                )
-            if findings or self.main.settle() != tip:
+        first, tree = stack[0]
+        verdict = first.verdict
+        if len(stack) > 1 or tree != verdict.tree or not first.is_whole:
+            verdict = self._confirm(stack, tip)
+            if verdict.findings:
+                self._blame(stack, tip, verdict)
                 return
-        self._commit(stack, tip, workspace)
+            if self._main.settle() != tip:
+                return
+        self._commit(stack, tip, verdict)
 
     def _stack(self, batch: list[Candidate], tip: Tip) -> Stack:
         stack: Stack = []
         for candidate in batch:
-            draft = candidate.job.draft
+            draft, stacked = candidate.draft, [each.flight for each, _ in stack]
+            if not all(flight in stacked for flight in candidate.flight.waits_for):
+                continue
             onto = stack[-1][1] if stack else tip.tree
-            if onto == draft.base.tree:
-                merged = merging.Merged(draft.tree)
-            else:
-                merged = merging.replay(self.main.git, draft.base.commit, draft.tree, onto)
+            merged = merging.Merged(draft.tree)
+            if onto != draft.base.tree:
+                merged = merging.replay(self._main.git, draft.base.commit, draft.tree, onto)
             if not merged.conflicts:
                 stack.append((candidate, merged.tree))
             elif not stack:  # otherwise it waits to see whether the others land
-                message = f"The work conflicts with what landed meanwhile, in {listing(merged.conflicts)}."
-                candidate.findings = (self._both_sides(candidate, tip, message),)
+                self._refuse(candidate, [self.conflict(draft, tip, merged.conflicts)])
         return stack
 
-    def _both_sides(self, candidate: Candidate, tip: Tip, message: str) -> Finding:
-        base = candidate.job.draft.base
-        git = self.main.git
-        theirs = self.main.checkout.changes(base.tree, tip.tree)
-        code = self.main.checkout.overlay(
-            base.tree, {c.path: c.new for c in theirs if c.path not in self.context.source.pinned}
+    def _confirm(self, stack: Stack, tip: Tip) -> Verdict:
+        """Hold changes together to the gates and to all obligations, their own included."""
+        parts = [each for each, _ in stack]
+        is_last = len(parts) >= len(self._source.plan().queue)
+        if is_last and any(each.verdict.deferred for each in parts):
+            # The slow gates must run anyway. On the very tree that will be the tip, that run is the final check too.
+            verdict = self._hold(parts, tip, self._with_records(stack, {})[-1][0], "fresh")
+            if not verdict.findings or any(each.test for each in verdict.findings):  # else the plan may be at fault
+                return verdict
+        return self._hold(parts, tip, stack[-1][1], "whole")
+
+    def _hold(self, parts: Sequence[Candidate], tip: Tip, tree: str, depth: Depth) -> Verdict:
+        verdicts = [each.verdict for each in parts]
+        owed = obligations.in_force((each.landed for each in parts), self._owed)
+        change = Change(
+            tip.tree,
+            tree,
+            parts[0].landed.task,
+            owed=obligations.commands(owed),
+            allowed=frozenset(finding.key for each in verdicts for finding in each.findings),
+            ended=frozenset(name for each in verdicts for name in (*each.ended, *each.renamed)),
         )
-        landed = git("log", "--max-count=20", "--format=%h %s", f"{base.commit}..{tip.commit}")
+        # A new test may hide another that has come under the same name meanwhile.
+        gained = [name for each in verdicts for name in each.gained]
+        is_clash = len(set(gained)) < len(gained) or not self._trees.standing(tip.tree).passing.isdisjoint(gained)
+        needed = {path: file for each in verdicts for path, file in each.needed.items()}
+        verdict = self._verifier.confirm(change, depth, needed=needed, reread=is_clash)
+        if verdict.findings or not (verdict.standing and self._trees.local_gates):
+            return verdict
+        return replace(verdict, needed=needed).plus(obligations.unmet(owed[-len(parts) :], verdict.standing))
+
+    def _blame(self, stack: Stack, tip: Tip, verdict: Verdict) -> None:
+        """Refuse the change that has made a batch red or, where that is not known yet, try fewer of them."""
+        index, found = self._bisect(stack, tip, verdict) if len(stack) > 1 else (0, verdict.findings)
+        culprit = stack[index][0]
+        # One that does not build on those before it can be repaired only once they are on the branch.
+        if not found or (index and not culprit.flight.waits_for):
+            self._decide([each for each, _ in stack[: max(index, 1)]])
+        elif not index and self._code_between(culprit.draft.base.tree, tip.tree):
+            message = "The work fails together with what landed meanwhile."
+            self._refuse(culprit, [self._both_sides(culprit.draft, tip, message), *found])
+        else:
+            self._refuse(culprit, found)
+
+    def _bisect(self, stack: Stack, tip: Tip, verdict: Verdict) -> tuple[int, Sequence[Finding]]:
+        """Find the first change with which a failed test fails, by running only those. Without any, give the middle."""
+
+        @functools.cache
+        def failing(tree: str) -> set[str]:
+            return self._verifier.failing(Change(tip.tree, tree, stack[0][0].landed.task), verdict.failed)
+
+        tests = [each for each in verdict.findings if each.rule == "fails" and each.test]
+        if not tests or failing(tip.tree):  # a test that fails alone on the branch too tells nothing
+            return len(stack) // 2, ()
+        index = bisect.bisect_left(stack, True, hi=len(stack) - 1, key=lambda pair: bool(failing(pair[1])))
+        return index, [each for each in tests if str(Case(each.file, each.test)) in failing(stack[index][1])]
+
+    def _refuse(self, candidate: Candidate, found: Sequence[Finding]) -> None:
+        with self.pipeline.changing():
+            candidate.findings, candidate.flight.claim = tuple(found), None
+
+    def _code_between(self, old: str, new: str) -> Entries:
+        checkout = self._main.checkout
+        return {each.path: each.new for each in checkout.changes(old, new) if each.path not in checkout.pinned}
+
+    def _both_sides(self, draft: Draft, tip: Tip, message: str) -> Finding:
+        base, checkout = draft.base, self._main.checkout
+        theirs = checkout.overlay(base.tree, self._code_between(base.tree, tip.tree))
+        landed = checkout.git("log", "--max-count=20", "--format=%h %s", f"{base.commit}..{tip.commit}")
         cure = "Your work now lies on top of these commits. Make both sides work, and undo neither."
-        other = patch.between(self.main.checkout, base.tree, code, _SIDE_LIMIT)
-        own = patch.between(self.main.checkout, base.tree, candidate.job.draft.tree, _SIDE_LIMIT)
+        other, own = (patch.between(checkout, base.tree, tree, _SIDE_LIMIT) for tree in (theirs, draft.tree))
         return Finding("merge", message, cure, f"{landed}\n\nTheir side, {other}\n\nYour side, {own}")
 
-    def _commit(self, stack: Stack, tip: Tip, workspace: Workspace) -> None:
-        main, source, verifier = self.main, self.context.source, self.context.verifier
-        checkout = main.checkout
-        last, last_tree = stack[-1]
-        verifier_files: Files = dict(verifier.trees.bookkeeping(workspace.checkout, last_tree))
+    def _with_records(self, stack: Stack, baseline: Files) -> list[tuple[str, Files]]:
+        """Give each commit's tree, which has its task ticked and logged, and the files that are written for that."""
+        checkout, trees = self._main.checkout, []
+        records: Files = {}
+        for candidate, tree in stack:
+            records = self._source.record(candidate.landed, candidate.entry, records, candidate.draft)
+            written = records | (baseline if candidate is stack[-1][0] else {})
+            tracked = {path: data for path, data in written.items() if path not in self._untracked}
+            entries = {path: None if data is None else checkout.store(path, data) for path, data in tracked.items()}
+            trees.append((checkout.overlay(tree, entries), written))
+        return trees
+
+    def _commit(self, stack: Stack, tip: Tip, verdict: Verdict) -> None:
+        main, source, session = self._main, self._source, self._session
         landed = []
         with main.lock, source.writing():
-            records: Files = {}
+            trees = self._with_records(stack, self._trees.bookkeeping(verdict))
             parents = main.git("rev-parse", f"{tip.commit}^@").split() if source.amend else [tip.commit]
-            for candidate, tree in stack:
-                records = source.record(candidate.landed, candidate.entry, records, candidate.job.draft)
-                written = records | (verifier_files if candidate is last else {})
-                entries = {
-                    path: None if data is None else checkout.store(path, data)
-                    for path, data in written.items()
-                    if path not in self._untracked
-                }
-                whole = checkout.overlay(tree, entries)
-                parents = [main.git.commit(whole, parents, candidate.message, sign=checkout.is_user_repo)]
-                landed.append(replace(candidate.landed, commit=parents[0]))
-            verifier.trees.alias(last_tree, whole)
-            self.context.session.emit(Landing(tuple(landed)))
-            main.advance(Tip(parents[0], whole), last.message.partition("\n")[0])
+            for (candidate, _), (tree, _) in zip(stack, trees, strict=True):
+                parents = [main.git.commit(tree, parents, candidate.message, sign=main.checkout.is_user_repo)]
+                flaky = tuple(dict.fromkeys((*candidate.landed.flaky, *verdict.flaky)))
+                landed.append(replace(candidate.landed, commit=parents[0], flaky=flaky))
+            tree, written = trees[-1]
+            self._trees.adopt(verdict, tree)
+            session.emit(Landing(tuple(landed)))
+            main.advance(Tip(parents[0], tree), stack[-1][0].message.partition("\n")[0])
             for path, data in written.items():  # git may not track it, or may have changed its line endings
-                if data is not None and files.read(checkout.root / path) != data:
-                    files.write(checkout.root / path, data)
+                if data is not None and files.read(main.checkout.root / path) != data:
+                    files.write(main.checkout.root / path, data)
+        self._owed = obligations.in_force(landed, self._owed)
         for (candidate, _), event in zip(stack, landed, strict=True):
             source.done(event)
-            self.context.session.emit(event)
-            main.drafts.drop(candidate.job.draft_key)
-            candidate.findings = ()
-        verifier.hooks(checkout).post_commit()
-
-    def _stays_out(self, path: str) -> bool:
-        """A plan may be ignored, or lie outside the repository."""
-        return path.startswith("../") or self.main.checkout.ignores(path)
+            session.emit(event)
+            for draft in main.drafts.all():  # a race that was cut off has left more than one
+                if f"{draft.key}\n".startswith(f"{candidate.draft.key}\n"):
+                    main.drafts.drop(draft.key)
+            with self.pipeline.changing():
+                candidate.findings, candidate.flight.has_landed = (), True
+        if verdict.standing and any(each.verdict.ended or each.verdict.renamed for each, _ in stack):
+            final_check.reassess(session, self._owed, verdict.standing)
+        session.hooks(main.checkout).post_commit()

@@ -1,7 +1,4 @@
-"""`ralph verify` inside a run: Ralph verifies the files as they stand, while the agent can still act on it.
-
-The passes are Ralph's own, so they hold for the claim, and the suite runs once a task.
-"""
+"""`ralph verify` inside a run: Ralph verifies the files as they stand, while the agent can still act on it."""
 
 import contextlib
 import functools
@@ -10,114 +7,136 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Executor, Future, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from ralph.errors import explain
 from ralph.run.task.job import Job
-from ralph.run.workspace.workspaces import Work
+from ralph.run.workspace.workspaces import Work, Workspace
 from ralph.system import files, interrupt, line
-from ralph.system.repo.checkout import Checkout
 from ralph.system.state import user_folder
-from ralph.verify import feedback
+from ralph.verify import findings
+from ralph.verify.change import Change
 from ralph.verify.evidence import criteria
 from ralph.verify.feedback import Feedback
-
-
-def environment(job: Job) -> dict[str, str]:
-    """Give the variables with which the agent reaches `ralph`, and the code and packages of its own folder."""
-    checkout, base = job.checkout, job.draft.base.tree
-    env = job.verifier.supplies.environment(checkout, base, checkout.root, job.verifier.trees.gates(base))
-    return env | line.variables(_folder(job), env.get("PATH") or os.environ.get("PATH", os.defpath))
-
-
-@contextlib.contextmanager
-def offered(job: Job) -> Iterator[None]:
-    """Answer `ralph verify` during an agent's call. A check of the files as the agent leaves them runs to its end."""
-    with tempfile.TemporaryDirectory(dir=job.checkout.state) as scratch, interrupt.pool(1) as worker:
-        checks = _Checks(job, Path(scratch), worker)
-        with line.serving(_folder(job), checks.answer):
-            yield
-            checks.finish()
+from ralph.verify.verdict import Verdict
+from ralph.verify.verifier import Verifier
 
 
 @dataclass
-class _Check:
+class _Request:
     tree: str
     result: Future[Feedback]
     cancel: threading.Event
     is_told: bool = False
 
 
-@dataclass
-class _Checks:
-    job: Job
-    scratch: Path
-    worker: Executor
-    last: _Check | None = None
-    lock: threading.Lock = field(default_factory=threading.Lock)
+class LiveCheck:
+    """Answers one agent's `ralph verify`. `start` is the change as the agent finds it."""
 
-    def answer(self, request: line.Message, send: line.Send) -> None:
-        if not Path(request["folder"]).resolve().is_relative_to(self.job.checkout.root.resolve()):
+    def __init__(self, job: Job, workspace: Workspace, start: Change) -> None:
+        self._job = job
+        self._workspace = workspace
+        self._start = start
+        self._last: tuple[Change, Verdict] | None = None  # of the last check that ended
+        self._request: _Request | None = None
+        self._lock = threading.Lock()
+        self._folder = user_folder() / "lines" / files.slug(str(workspace.checkout.root))
+
+    def environment(self) -> dict[str, str]:
+        """Give the variables with which the agent reaches `ralph`, and the code and packages of its own folder."""
+        checkout, base, trees = self._workspace.checkout, self._start.base, self._job.trees
+        env = trees.supplies.environment(checkout, base, checkout.root, trees.defined(base).gates)
+        return env | line.variables(self._folder, env.get("PATH") or os.environ.get("PATH", os.defpath))
+
+    def change_for(self, work: Work) -> Change:
+        """Make the change for some work, with what refused its last state."""
+        tree, failed = self._start.tree, self._start.failed
+        if self._last:
+            tree, failed = self._last[0].tree, self._last[1].findings
+        is_repeat = tree == work.tree and any(not each.waivable for each in failed)
+        return replace(
+            self._start, base=work.base.tree, tree=work.tree, extra=work.extra, failed=failed, is_repeat=is_repeat
+        )
+
+    def verdict_on(self, change: Change) -> Verdict | None:
+        """Give the last verdict if it is of this change and does not refuse it, so that nothing is run again."""
+        if self._last is None:
+            return None
+        checked, verdict = self._last
+        is_same = (checked.base, checked.tree) == (change.base, change.tree) and not verdict.needed
+        return verdict if is_same and verdict.holds(declared=True) else None
+
+    @contextlib.contextmanager
+    def offered(self) -> Iterator[None]:
+        """Answer during an agent's call. A check of the files as the agent leaves them runs to its end."""
+        with (
+            tempfile.TemporaryDirectory(dir=self._workspace.checkout.state) as scratch,
+            interrupt.pool(1) as worker,
+            line.serving(self._folder, functools.partial(self._answer, Path(scratch), worker)),
+        ):
+            yield
+            with self._lock:
+                if self._request and not self._request.result.done():
+                    if self._look(Path(scratch)).tree != self._request.tree:
+                        self._request.cancel.set()
+                    _wait_for(self._request)
+
+    def _answer(self, scratch: Path, worker: Executor, request: line.Message, send: line.Send) -> None:
+        if not Path(request["folder"]).resolve().is_relative_to(self._workspace.checkout.root.resolve()):
             return  # the agent is verifying some other repository
         try:
-            check, told = self._join()
-            if send({"feedback": msgspec.to_builtins(told)}):
-                check.is_told = True
+            joined = self._join(scratch, worker)
+            joined.is_told |= send({"feedback": msgspec.to_builtins(joined.result.result())})
         except Exception as error:
             explained = explain(error)
             send({"cause": explained.cause, "cure": explained.cure})
 
-    def finish(self) -> None:
-        with self.lock:
-            if self.last and not self.last.result.done():
-                if self._look()[1].tree != self.last.tree:
-                    self.last.cancel.set()
-                _wait_for(self.last)
+    def _join(self, scratch: Path, worker: Executor) -> _Request:
+        """Wait for a check of the files. An agent's shell gives up after some minutes, so asking again joins it."""
+        while True:
+            with self._lock:
+                work, request = self._look(scratch), self._request
+                if request is None or request.tree != work.tree or request.is_told or request.cancel.is_set():
+                    if request:
+                        request.cancel.set()
+                    cancel = threading.Event()
+                    result = interrupt.submit(worker, functools.partial(self._verify, work, cancel))
+                    request = self._request = _Request(work.tree, result, cancel)
+            _wait_for(request)
+            if not request.cancel.is_set():  # else a later request has found other files
+                return request
 
-    def _join(self) -> tuple[_Check, Feedback]:
-        """An agent's shell gives up after some minutes. Asking again goes on waiting for the same check."""
-        with self.lock:
-            view, work = self._look()
-            if self.last is None or self.last.tree != view.indexed() or self.last.is_told or self.last.cancel.is_set():
-                self._start(view, work)
-            check = self.last
-        assert check
-        _wait_for(check)
-        if check.cancel.is_set():  # a later request found other files
-            return self._join()
-        return check, check.result.result()
+    def _look(self, scratch: Path) -> Work:
+        return self._workspace.look(self._job.key, Path(tempfile.mkdtemp(dir=scratch)))[1]
 
-    def _start(self, view: Checkout, work: Work) -> None:
-        if self.last:
-            self.last.cancel.set()
-        cancel = threading.Event()
-        result = interrupt.submit(self.worker, functools.partial(self._verify, view, work, cancel))
-        self.last = _Check(view.indexed(), result, cancel)
-
-    def _look(self) -> tuple[Checkout, Work]:
-        return self.job.workspace.look(self.job.draft_key, Path(tempfile.mkdtemp(dir=self.scratch)))
-
-    def _verify(self, view: Checkout, work: Work, cancel: threading.Event) -> Feedback:
-        job, verifier = self.job, self.job.verifier
+    def _verify(self, work: Work, cancel: threading.Event) -> Feedback:
+        job, verifier = self._job, Verifier(self._job.trees)
+        change = replace(self.change_for(work), declared=True)
         if work.objections:
-            return Feedback(findings=work.objections)
-        if not (job.options.local_gates and verifier.trees.uses_room):  # the gates would run among the agent's edits
-            return feedback.of(verifier.apply_rules(view, work.base.tree, work.tree))
+            return Feedback(work.objections)
+        if not (job.options.local_gates and job.trees.uses_room):  # the gates would run among the agent's edits
+            return Feedback(tuple(findings.shown(verifier.read(change).findings)))
         with interrupt.scope(cancel):
-            verdict = verifier.preview(view, work.base.tree, work.tree, task=job.task.id, command=job.task.verify)
-        if verdict.holds(declared=True):
-            shortfalls = criteria.certain_shortfalls(job.task, job.required, verdict)
-            verdict = msgspec.structs.replace(verdict, findings=(*verdict.findings, *shortfalls))
-        return feedback.of(verdict, needs_green=job.source.needs_green)
+            verdict = verifier.screen(change, "short") if job.depth == "short" else verifier.verify(change)
+        self._last = change, verdict
+        found = verdict.findings
+        if job.depth == "whole" and verdict.holds(declared=True):
+            found += criteria.certain_shortfalls(job.task, job.required, verdict)
+        if job.source.needs_green and not (found or verdict.deferred):
+            found = verdict.red
+        return Feedback(
+            tuple(findings.shown(found)),
+            gates=verdict.standing.summary if verdict.standing else "",
+            proof=verdict.proof,
+            remarks=tuple(each.message for each in verdict.concerns if each.kind in ("untested", "skipped")),
+            deferred=verdict.deferred,
+        )
 
 
-def _wait_for(check: _Check) -> None:
-    while not wait([check.result], interrupt.POLL_SECONDS).done:
+def _wait_for(request: _Request) -> None:
+    while not wait([request.result], interrupt.POLL_SECONDS).done:
         interrupt.check()
-
-
-def _folder(job: Job) -> Path:
-    return user_folder() / "lines" / files.slug(str(job.checkout.root))

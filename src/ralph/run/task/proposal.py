@@ -1,107 +1,125 @@
-"""The agent's half of an attempt: brief it, let it work, and keep whatever comes back."""
+"""The agent's half of an attempt: brief it, let it work, and freeze whatever comes back."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from ralph.agents.model import Failure
+from ralph.config.agent import Choice
 from ralph.errors import RalphError
 from ralph.journal.events import Notice, Proposed
 from ralph.run.session.calls import Call
 from ralph.run.task import briefing, live_check
 from ralph.run.task.job import Job
+from ralph.run.workspace.drafts import Draft, Tip
+from ralph.run.workspace.workspaces import Work, Workspace
 from ralph.system import files
 from ralph.system.repo.directives import disarm
+from ralph.text import redact
 from ralph.verify import markers
-from ralph.verify.rules import secrets
-from ralph.workspace.model import Edits
+from ralph.verify.change import Change
+from ralph.verify.markers import Said
+from ralph.verify.verdict import Verdict
 
 _HINTS = 10
 
 
+@dataclass(frozen=True)
 class Proposal:
-    """The agent's part of one attempt."""
+    """What an agent has made of a task, and what it says of that."""
 
-    def __init__(self, job: Job, attempt: int) -> None:
-        self.job = job
-        self.attempt = attempt
-        self.session = job.session
-        self.ref = ""
-        self._kept = job.draft.base.tree
-        self._commit = ""
-        self._ticked = False
-        self._prompt = ""
+    change: Change
+    work: Work
+    said: Said
+    failure: Failure | None  # how the call failed
+    files: tuple[str, ...]  # that this attempt changed
+    is_resumed: bool  # the claim was made earlier, so no agent was called
+    ref: str  # where the attempt is kept
+    previewed: Verdict | None  # what the agent's own `ralph verify` found of this very change, if that still holds
 
-    def ask(self) -> Failure | None:
-        """Call the agent. Afterwards the draft holds the agent's work and its claim."""
-        job = self.job
-        call = Call(
-            "work",
-            lambda: self._prompt,
-            job.checkout.folder,
-            self._working,
-            task=job.task.id,
-            attempt=self.attempt,
-            read_only=False,
-            env=live_check.environment(job),
-            # The supervisor's stronger model is one of the usual agent's.
-            model=job.history.model or job.task.model,
-            agent="" if job.history.model else job.task.agent,
-        )
-        before = job.draft.tree
-        reply = self.session.caller.call(call)
-        said = markers.Said() if reply.failure else markers.read(secrets.masked(reply.text), ticked=self._ticked)
-        if reply.denied:
-            claimed = said.claim == "already_done" or (said.claim == "completed" and not job.draft.is_empty)
-            if job.draft.tree == before and not claimed:  # every further attempt would go the same way
-                raise RalphError(reply.denied.cause, reply.denied.cure)
-            self.session.emit(Notice(reply.denied.cause, "warning", task=job.task.id))
-        self.session.main.drafts.save(replace(job.draft, said=said))
-        return reply.failure
 
-    def announce(self) -> markers.Said:
-        draft = self.job.draft
-        said = draft.said or markers.Said()
-        self.keep()
-        proposed = Proposed(
-            task=self.job.task.id,
-            attempt=self.attempt,
-            claim=said.claim,
-            tree=draft.tree,
-            commit=self._commit,
-            ref=self.ref,
-            summary=said.summary,
-            test_change=said.test_change,
-            lessons=said.lessons,
-        )
-        self.session.emit(proposed)
-        return said
+def propose(
+    job: Job, workspace: Workspace, onto: Tip | None, attempt: int, choice: Choice, owed: Mapping[str, str]
+) -> Proposal:
+    """Have an agent work on a task. Work that is claimed already, as after a kill, is not paid for again."""
+    found = workspace.take(job.key, onto)
+    change = Change(found.base.tree, found.tree, job.task.id, job.task.verify, owed=owed)
+    check = live_check.LiveCheck(job, workspace, replace(change, milestone=found.milestone, failed=found.findings))
+    failure = None
+    try:
+        if not found.said:
+            failure = _ask(job, workspace, onto, attempt, choice, check)
+    finally:
+        commit, ref = keep(job, attempt)
+    said = job.drafts[job.key].said or Said()
+    work = workspace.freeze(job.key)
+    summary = {"summary": said.summary, "test_change": said.test_change, "lessons": said.lessons}
+    job.session.emit(Proposed(attempt, said.claim, work.tree, commit, ref, task=job.task.id, **summary))
+    changed = tuple(each.path for each in workspace.checkout.changes(found.tree, work.tree))
+    if changed:
+        job.options.after_attempt(job.drafts[job.key])
+    change = replace(check.change_for(work), declared=bool(said.test_change))
+    return Proposal(change, work, said, failure, changed, found.said is not None, ref, check.verdict_on(change))
 
-    def keep(self) -> None:
-        """Put the draft under a ref, unless it is there already."""
-        job, draft = self.job, self.job.draft
-        if draft.tree not in (self._kept, draft.base.tree):
-            name = f"attempts/{self.session.run}/{files.slug(job.task.id)}/{self.attempt}"
-            message = disarm(f"Attempt {self.attempt} at {job.task.id} - {job.task.title}")
-            self._commit = job.checkout.keep(draft.tree, self._commit or draft.base.commit, name, message)
-            self._kept = draft.tree
-            self.ref = f"refs/ralph/{name}"
+
+def keep(job: Job, attempt: int) -> tuple[str, str]:
+    """Put a task's draft under the ref of an attempt, and return the commit and the ref. An empty one has neither."""
+    draft = job.drafts.get(job.key)
+    if draft is None or draft.is_empty:
+        return "", ""
+    name = f"attempts/{job.session.run}/{files.slug(job.task.id)}/{attempt}"
+    message = disarm(f"Attempt {attempt} at {job.task.id} - {job.task.title}")
+    return job.session.checkout.keep(draft.tree, draft.base.commit, name, message), f"refs/ralph/{name}"
+
+
+def _ask(
+    job: Job, workspace: Workspace, onto: Tip | None, attempt: int, choice: Choice, check: live_check.LiveCheck
+) -> Failure | None:
+    """Call the agent. Afterwards the draft holds its work and its claim, so that a kill loses neither."""
+    session, drafts = job.session, job.drafts
+    prompts: list[str] = []
+    ticked: set[str] = set()
 
     @contextlib.contextmanager
-    def _working(self) -> Iterator[None]:
+    def working() -> Iterator[None]:
         """Surround one call. A wait for a limit may lie between two, and in it the user may have done anything."""
-        job, drafts, verifier = self.job, self.session.main.drafts, self.job.verifier
-        checkout = job.checkout
-        draft = job.workspace.take(job.draft_key) if self._prompt else job.draft
-        draft = drafts.save(replace(draft, hints=(*draft.hints, *self.session.steering.take_hints())[-_HINTS:]))
-        red = verifier.trees.standing(checkout, draft.base.tree).red
-        self._prompt = briefing.prompt(job, checkout, job.task, draft, job.phase, red)
-        try:
-            with job.workspace.call(job.draft_key, self.session.emit, self._absorb), live_check.offered(job):
-                yield
-        finally:
-            self.keep()
+        draft = workspace.take(job.key, onto) if prompts else drafts[job.key]
+        draft = drafts.save(replace(draft, hints=(*draft.hints, *session.steering.take_hints())[-_HINTS:]))
+        prompts.append(_prompt(job, draft))
+        with (
+            workspace.call(job.key, session.emit, lambda edits: ticked.update(job.source.absorb(edits))),
+            check.offered(),
+        ):
+            yield
 
-    def _absorb(self, edits: Edits) -> None:
-        self._ticked |= self.job.task.id in self.job.source.absorb(edits)
+    call = Call(
+        "work",
+        lambda: prompts[-1],
+        workspace.checkout.folder,
+        working,
+        task=job.task.id,
+        attempt=attempt,
+        read_only=False,
+        env=check.environment(),
+        agent=choice.agent,
+        model=choice.model,
+        effort=choice.effort,
+    )
+    before = drafts[job.key].tree
+    reply = session.caller.call(call)
+    draft = drafts[job.key]
+    said = Said() if reply.failure else markers.read(redact(reply.text), ticked=job.task.id in ticked)
+    if reply.denied:
+        claimed = said.claim == "already_done" or (said.claim == "completed" and not draft.is_empty)
+        if draft.tree == before and not claimed:  # every further attempt would go the same way
+            raise RalphError(reply.denied.cause, reply.denied.cure)
+        session.emit(Notice(reply.denied.cause, "warning", task=job.task.id))
+    drafts.save(replace(draft, said=said))
+    return reply.failure
+
+
+def _prompt(job: Job, draft: Draft) -> str:
+    claims = [each.claim for each in job.flight.waits_for if each.claim]
+    return briefing.prompt(job, job.task, draft, job.phase, job.trees.standing(draft.base.tree).red, claims)

@@ -4,8 +4,13 @@ from collections.abc import Sequence
 from enum import IntEnum
 from itertools import pairwise
 
+from msgspec.structs import replace
+
+from ralph.gates.standing import Standing
 from ralph.journal.events import AttemptEnded
 from ralph.journal.predictor import HIGH
+from ralph.plans import Task
+from ralph.verify import findings
 
 DRIFT_LIMIT = 5
 
@@ -25,6 +30,24 @@ def escalation_level(stalled: int, threshold: int, risk: float = 0) -> Escalatio
     return Escalation(level)
 
 
+def measured(
+    ended: AttemptEnded, earlier: Sequence[AttemptEnded], base: str, before: Standing, now: Standing | None, task: Task
+) -> AttemptEnded:
+    """Add to an attempt its counts, and whether it got further. `now` is None if the gates did not run."""
+    start = AttemptEnded(0, "idle", False, tree=base, tests=len(before.passing), failures=len(before.red))
+    earlier = [start, *(each for each in earlier if each.outcome != "kept")]
+    if now:
+        shown = findings.shown(now.red)
+        against = (*shown, *ended.findings) if ended.outcome == "refused" else shown
+        failures = sum({(each.check, each.message): each.count for each in against}.values())
+        ended = replace(ended, tests=len(now.passing), failures=failures, warnings=now.warnings)
+    else:
+        last, found = earlier[-1], sum(each.count for each in ended.findings)
+        failures = max(last.failures, len(before.red) + found) if ended.files else last.failures
+        ended = replace(ended, tests=last.tests, failures=failures, warnings=last.warnings)
+    return replace(ended, progress=is_progress(earlier, ended, gated=bool(task.verify) or (now or before).checked))
+
+
 def is_progress(earlier: Sequence[AttemptEnded], now: AttemptEnded, *, gated: bool) -> bool:
     """Tell whether an attempt got further than the earlier ones.
 
@@ -32,7 +55,7 @@ def is_progress(earlier: Sequence[AttemptEnded], now: AttemptEnded, *, gated: bo
     """
     if now.outcome == "accepted":
         return True
-    if now.outcome in ("idle", "blocked") or any(now.tree == each.tree for each in earlier):
+    if now.outcome in ("idle", "blocked", "kept") or any(now.tree == each.tree for each in earlier):
         return False
     if now.findings and any(_complaints(now) == _complaints(each) for each in earlier[1:]):
         return False

@@ -9,6 +9,7 @@ from ralph.plans import Task
 from ralph.run.session import independent
 from ralph.run.task import briefing
 from ralph.run.task.job import Job
+from ralph.run.workspace.drafts import Draft
 from ralph.text import clip, one_line, printable
 from ralph.verify import markers, patch
 
@@ -26,7 +27,8 @@ _MOST_PARTS = 8
 
 
 def consult(job: Job) -> Supervised:
-    session, checkout, draft = job.session, job.checkout, job.draft
+    session, checkout, tip = job.session, job.session.checkout, job.session.main.tip
+    draft = job.drafts.get(job.key) or Draft(job.key, tip, tip.tree)
     stronger = session.config.supervisor.stronger_model
     if stronger == job.history.model:
         stronger = ""

@@ -20,13 +20,14 @@ class Tip(Struct, frozen=True):
 
 class Draft(Struct, frozen=True):
     key: str  # names the task and its source
-    base: Tip  # the verified commit that the work builds on
+    base: Tip  # what the work builds on: the branch, or a commit with the claims before it
     tree: str
     in_place: bool = False  # the files of the user's checkout hold it
     folder: str = ""  # where the project's files show it, if they do anywhere
     ignored: tuple[bytes, ...] = ()  # what git ignored before the work began
     said: Said | None = None  # the agent's last word, until it has been verified
     findings: tuple[Finding, ...] = ()  # what the last attempt was told
+    milestone: str = ""  # for a goal, the tree of the last step that passed the gates
     notes: tuple[str, ...] = ()  # the summaries of the last attempts
     hints: tuple[str, ...] = ()
     conflicts: tuple[str, ...] = ()

@@ -1,20 +1,21 @@
 """One gate before and after a change, name by name."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from ralph.ecosystems.results import RED, Case, Lint, Result, Status
 from ralph.gates import baseline
 from ralph.gates.gate import Gate
+from ralph.gates.standing import failure
 from ralph.journal.events import Finding
-from ralph.text import plural
 from ralph.verify.compare import doctests
 from ralph.verify.compare.tree_diff import TreeDiff
+from ralph.verify.findings import NO_LONGER_RUNS
 from ralph.verify.rules import paths
 
-MOST_FINDINGS = 25
 DECLARE = "If the task itself requires this, say why in <TestChange>…</TestChange>."
 
 
@@ -41,7 +42,7 @@ class Comparison:
             return []
         if after.unexplained:
             if before.unexplained and baseline.WHOLE in self._accepted:
-                return capped(list(self._no_longer_run())) if after.excused else []
+                return list(self._no_longer_run()) if after.excused else []
             fails_alike = before.unexplained and before.trouble == after.trouble
             if fails_alike and not self._is_task and set(before.passing) <= set(after.passing):
                 return []
@@ -50,17 +51,21 @@ class Comparison:
             cure = "The test runner must run to its end: take out whatever replaces it or exits early."
             waivable = redefined or any(map(paths.is_runner_config, self._diff.paths))
             message = f"`{gate.name}` no longer reports any test results."
-            return [Finding(gate.name, message, cure, after.output, after.log, waivable)]
-        found = [
-            failure(gate, after, each, waivable=redefined and not (isinstance(each, Case) and each.name))
-            for each in dict.fromkeys(self._inheritance[1])
-        ]
+            return [Finding(gate.name, message, cure, after.output, after.log, waivable, rule="no-results")]
+        found = [failure(gate, after, each, waivable=redefined) for each in dict.fromkeys(self._inheritance[1])]
         found += self._no_longer_run()
-        for message in doctests.altered(self._diff, before.passing):
-            found.append(Finding(gate.name, message, f"Put the example back. {DECLARE}", waivable=True))
+        for path, example in doctests.altered(self._diff, before.passing):
+            message, cure = f"{path} no longer checks `{example}`.", f"Put the example back. {DECLARE}"
+            found.append(Finding(gate.name, message, cure, waivable=True, file=path, rule="doctest", cause=path))
         if not found and not after.ok and ((before.ok and not before.excused) or after.empty):
             return [failure(gate, after, None, waivable=redefined or after.empty)]
-        return capped(found)
+        return found
+
+    def failed_tests(self) -> list[Finding]:
+        """Give the new failures of a short run. One that names no test says nothing, as when coverage is too low."""
+        if not any(status in RED for status in self.after.cases.values()):
+            return []
+        return [finding for finding in self.findings() if not finding.waivable]
 
     @property
     def still_accepted(self) -> list[str]:
@@ -155,34 +160,5 @@ class Comparison:
             if not (explained or case in self.successors or str(case) in accepted):
                 fate = "is now skipped" if case in after.cases else "no longer runs"
                 cure = f"Put it back, so that it runs and passes. {DECLARE}"
-                message = f"{case} {fate}."
-                yield Finding(self.gate.name, message, cure, log=after.log, waivable=True, file=file, test=case.name)
-
-
-def failure(gate: Gate, result: Result, what: Case | Lint | None, *, waivable: bool = False) -> Finding:
-    """A failure of one test, one finding of a linter or, for None, the gate as a whole."""
-    if what is None:
-        cure = f"Run `{gate.command}`, and fix what it reports."
-        return Finding(gate.name, f"`{gate.name}` {result.trouble}.", cure, result.output, result.log, waivable)
-    detail = result.details.get(what, "")
-    if isinstance(what, Lint):
-        first_line = re.match(r"[0-9]{1,9}", detail)
-        line, test = int(first_line[0]) if first_line else 0, ""
-        message = str(what)
-        cure = "Fix it; do not suppress it."
-        detail = f"line {detail}" if detail else ""
-    else:
-        line, test = 0, what.name
-        message = f"{what} fails." if what.name else f"The tests in {what} cannot be loaded."
-        cure = "Make it pass, without weakening what it checks."
-        detail = detail or result.output
-    return Finding(gate.name, message, cure, detail, result.log, waivable, file=what.file, line=line, test=test)
-
-
-def capped(findings: list[Finding]) -> list[Finding]:
-    if len(findings) <= MOST_FINDINGS:
-        return findings
-    first, rest = findings[0], findings[MOST_FINDINGS:]
-    message = f"`{first.check}` has {plural(len(rest), 'more such finding')}."
-    waivable = all(finding.waivable for finding in rest)
-    return [*findings[:MOST_FINDINGS], Finding(first.check, message, log=first.log, waivable=waivable)]
+                finding = Finding(self.gate.name, f"{case} {fate}.", cure, log=after.log, waivable=True)
+                yield replace(finding, file=file, test=case.name, rule=NO_LONGER_RUNS, cause=f"{file} {fate}")

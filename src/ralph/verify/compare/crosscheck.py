@@ -2,16 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from ralph import ecosystems
 from ralph.ecosystems.results import RED, Case, Result, Selection, Status
 from ralph.ecosystems.runners.table import belongs_to, is_all_of
+from ralph.gates import standing
 from ralph.gates.gate_runner import Round
 from ralph.journal.events import Finding
+from ralph.system.repo.checkout import Entry
 from ralph.verify import rules
 from ralph.verify.compare import old_checks, old_code
-from ralph.verify.compare.comparison import DECLARE, Comparison, capped
+from ralph.verify.compare.comparison import DECLARE, Comparison
 from ralph.verify.compare.tree_diff import TreeDiff
-from ralph.verify.compare.trial import Setting
+from ralph.verify.compare.trial import Trial
+from ralph.verify.findings import AS_IT_WAS
 from ralph.verify.rules import paths
 from ralph.workspace.dependencies import SetupFailed
 
@@ -20,19 +25,15 @@ _CURE = f"The code must pass the tests and runner settings as they were. {DECLAR
 _PASSED_UNEXPECTEDLY = "[XPASS(strict)]"  # which pytest reports as a failure
 
 
-def old_tests(setting: Setting, gates: Sequence[Comparison]) -> tuple[list[Finding], set[Case]]:
+def old_tests(trial: Trial, gates: Sequence[Comparison]) -> tuple[list[Finding], set[Case]]:
     """Run the tests and their settings as they were on the new code.
 
     Returns the findings, and the tests (by their new names) that pass only because the change altered a check.
     """
-    diff = setting.diff
+    diff = trial.diff
+    gates = [each for each in gates if trial.reaches(each.gate, each.before)]
     settings = old_checks.settings(diff, [each.gate for each in gates])
-    stay = _moved_with_package(diff)
-    tests = {
-        change.path: change.old
-        for change in diff.changes
-        if old_checks.is_test_side(change.path) and change.path not in stay
-    }
+    tests = _as_they_were(diff)
     reaches_out = any(_reaches_out(diff, path) for path in tests if paths.is_test(path))
     if not settings and (not tests or (not reaches_out and rules.only_adds(diff.checkout, diff.base, diff.tree))):
         return [], set()
@@ -40,9 +41,12 @@ def old_tests(setting: Setting, gates: Sequence[Comparison]) -> tuple[list[Findi
     only = tuple(path for path, old in tests.items() if old) if alone else ()
     by_gate = {each.gate: each for each in gates if _has_old_tests(each, diff) and (only or not alone)}
 
+    def is_selected(case: Case) -> bool:
+        return any(belongs_to(each, path) for each in (case, Case(diff.moved(case.file), case.name)) for path in only)
+
     def failing(each: Comparison, result: Result) -> list[Case]:
         successors = diff.successors(each.before, result)
-        expected = (case for case in each.before.passing if not only or any(belongs_to(case, p) for p in only))
+        expected = (case for case in each.before.passing if not only or is_selected(case))
         broken = {case for case in expected if result.cases.get(successors.get(case, case)) != "passed"}
         broken |= {case for case, status in result.cases.items() if status in RED and each.passes(case)}
         return sorted(case for case in broken if not result.details.get(case, "").startswith(_PASSED_UNEXPECTEDLY))
@@ -54,39 +58,64 @@ def old_tests(setting: Setting, gates: Sequence[Comparison]) -> tuple[list[Findi
         return [], set()
     tree = diff.checkout.overlay(diff.tree, tests | settings)
     crossed = Round(
-        setting.subject(tree),
+        trial.subject(tree),
         "cross-check",
         Selection(only),
         surprising=lambda gate, result: surprising(by_gate[gate], result),
     )
-    findings = []
+    findings: list[Finding] = []
     altered: set[Case] = set()
-    for gate, result in setting.gate_runner.run(crossed, list(by_gate)).items():
-        if surprising(by_gate[gate], result):
-            cases = failing(by_gate[gate], result)
-            findings += capped(list(_findings(gate.name, cases, result)))
-            altered |= {by_gate[gate].successors.get(case, case) for case in cases}
+    for gate, result in trial.runner.run(crossed, list(by_gate)).items():
+        each = by_gate[gate]
+        if only and surprising(each, result) and _needs_the_others(trial, each, crossed.only):
+            result = trial.runner.run(replace(crossed, only=Selection()), [gate])[gate]
+        if surprising(each, result):
+            cases = failing(each, result)
+            findings += _findings(gate.name, cases, result)
+            altered |= {each.successors.get(case, case) for case in cases}
     return findings, altered
 
 
-def new_tests(setting: Setting, gates: Sequence[Comparison]) -> dict[str, Status]:
+def new_tests(trial: Trial, gates: Sequence[Comparison]) -> dict[str, Status]:
     """Find the tests that the change wrote and that fail without it, each with the way in which it fails."""
-    diff = setting.diff
+    diff = trial.diff
     written = old_code.written(diff)
     due = {each.gate: each for each in gates if _runs_any(each, written)}
     if not due or all(map(old_checks.is_test_side, diff.paths)):
         return {}
     tree = diff.checkout.overlay(diff.base, old_code.with_new_tests(diff))
-    crossed = Round(setting.subject(tree), "proof", Selection(written))
+    crossed = Round(trial.subject(tree), "proof", Selection(written))
     proof: dict[str, Status] = {}
     try:
-        results = setting.gate_runner.run(crossed, list(due))
+        results = trial.runner.run(crossed, list(due))
     except SetupFailed:  # a preparing step may need the new code, which says nothing of the tests
         return {}
     for gate, result in results.items():
         if not result.timed_out:
             proof |= dict(_proof(due[gate], result, written, diff))
     return proof
+
+
+def _as_they_were(diff: TreeDiff) -> dict[str, Entry | None]:
+    """Give the files that undo the change to the tests, but for the names that it renamed or moved."""
+    stay = _moved_with_package(diff)
+    tests = {
+        each.path: each.old for each in diff.changes if old_checks.is_test_side(each.path) and each.path not in stay
+    }
+    if not any(tests.values()):
+        return tests
+    for path, text in rules.followed(diff.checkout, diff.base, diff.tree).items():
+        for old in [old for old in tests if path in (old, diff.moved(old))]:
+            del tests[old]
+        if text != diff.text(path):
+            tests[path] = diff.checkout.store(path, text.encode())
+    return tests
+
+
+def _needs_the_others(trial: Trial, each: Comparison, only: Selection) -> bool:
+    """Tell whether old tests fail on the old code too when they run alone, as one does that counts on another."""
+    alone = trial.runner.run(Round(trial.base, "cross-check", only), [each.gate])[each.gate]
+    return any(alone.cases.get(case) in RED for case in each.before.passing)
 
 
 def _runs_any(each: Comparison, written: Sequence[str]) -> bool:
@@ -134,11 +163,16 @@ def _has_old_tests(each: Comparison, diff: TreeDiff) -> bool:
 
 
 def _findings(gate: str, cases: Sequence[Case], result: Result) -> Iterator[Finding]:
+    """A file that cannot be loaded is one finding, however many tests it holds."""
+    blank = Finding(CHECK, "", _CURE, log=result.log, waivable=True, rule=AS_IT_WAS)
     if not cases or not result.cases:
         message = f"`{gate}` fails with the tests and runner settings as they were."
-        yield Finding(CHECK, message, _CURE, result.output, result.log, waivable=True)
+        yield replace(blank, message=message, detail=result.output, test=gate)
         return
-    for case in cases:
-        detail = result.details.get(case) or result.details.get(Case(case.file), "")
-        message = f"{case}, as it was, does not pass on the new code."
-        yield Finding(CHECK, message, _CURE, detail, result.log, waivable=True, file=case.file, test=case.name)
+    for case in dict.fromkeys(Case(each.file) if Case(each.file) in result.cases else each for each in cases):
+        if case.name:
+            message = f"{case}, as it was, does not pass on the new code."
+        else:
+            message = f"The tests in {case}, as they were, cannot be loaded with the new code."
+        detail, cause = result.details.get(case, ""), standing.cause(result, case)
+        yield replace(blank, message=message, detail=detail, file=case.file, test=case.name, cause=cause)

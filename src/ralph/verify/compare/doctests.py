@@ -13,8 +13,8 @@ _SUFFIXES = (".py", ".md", ".rst", ".txt")
 _EXAMPLE = re.compile(r""">>> .*(?:\n(?![ \t\r]*(?:>>>|"{3}|'{3}|`{3}|$)).*)*""", re.MULTILINE)
 
 
-def altered(diff: TreeDiff, passed: Iterable[Case]) -> Iterator[str]:
-    """The examples that are in no file any more. Only files that a gate ran count: the others are documentation."""
+def altered(diff: TreeDiff, passed: Iterable[Case]) -> Iterator[tuple[str, str]]:
+    """Find each example that is gone, with its file. Only files that a gate ran count: the others are documentation."""
     ran = {case.file for case in passed if case.file.endswith(_SUFFIXES)}
     files = [Case(diff.moved(file)) for file in ran if not paths.is_test(file)]
     run = [path for path in diff.paths if any(belongs_to(file, path) for file in files)]
@@ -24,7 +24,7 @@ def altered(diff: TreeDiff, passed: Iterable[Case]) -> Iterator[str]:
     for path in run:
         for example in _EXAMPLE.findall(diff.old_text(path)):
             if _bare(example) not in kept:
-                yield f"{path} no longer checks `{one_line(example, 120)}`."
+                yield path, one_line(example, 120)
 
 
 def _bare(example: str) -> str:

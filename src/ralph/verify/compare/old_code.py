@@ -1,10 +1,12 @@
 """The tests that a change wrote, to be laid over the code as it was."""
 
 import re
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
 from ralph import ecosystems
 from ralph.ecosystems.results import Case
+from ralph.ecosystems.runners.table import belongs_to
 from ralph.system.repo.checkout import Change, Entry
 from ralph.verify.compare.old_checks import is_test_side
 from ralph.verify.compare.tree_diff import TreeDiff
@@ -58,13 +60,25 @@ def is_new_module(diff: TreeDiff, path: str, case: Case) -> bool:
 
 def asserts(source: str, case: Case | None = None) -> bool:
     """Say whether a test asserts anything. If its name opens no block in the source, the whole text counts."""
-    if case:
-        opening = rf"^([ \t]*).*(?:(?:def|fn|func|fun|function|void) |['\"`]){re.escape(case.function)}(?!\w).*"
-        if block := re.search(
-            rf"(?:.*should_panic.*\n)?{opening}(?:\n(?:\1[ \t){{].*|[ \t\r]*$))*", source, re.MULTILINE
-        ):
-            source = block[0].replace(case.function, "")
+    if case and (block := _source_of(case, source)):
+        source = block.replace(case.function, "")
     return bool(_ASSERTION.search(source))
+
+
+def altered(diff: TreeDiff, cases: Iterable[Case]) -> Iterator[Case]:
+    """Pick the tests whose own lines the change has altered."""
+    files = written(diff)
+    for case in cases:
+        own = (path for path in files if belongs_to(case, path))
+        if any(_source_of(case, diff.text(path)) != _source_of(case, diff.old_text(path)) for path in own):
+            yield case
+
+
+def _source_of(case: Case, text: str) -> str:
+    """Cut a test out of a file by its indentation. The result is empty if its name opens no block."""
+    opening = rf"^([ \t]*).*(?:(?:def|fn|func|fun|function|void) |['\"`]){re.escape(case.function)}(?!\w).*"
+    block = re.search(rf"(?:.*should_panic.*\n)?{opening}(?:\n(?:\1[ \t){{].*|[ \t\r]*$))*", text, re.MULTILINE)
+    return block[0].rstrip() if block else ""
 
 
 def _registers(diff: TreeDiff, path: str, tests: list[str]) -> bool:

@@ -1,191 +1,193 @@
-"""One change before the gates: their results next to those of its base."""
+"""A change under trial: its diff, the gates of its base, and their results on both trees."""
 
 import functools
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
 
 from msgspec.structs import replace
 
-from ralph.ecosystems.results import NOTHING, Result
-from ralph.gates import baseline, reach, standing
+from ralph import ecosystems
+from ralph.ecosystems.results import NOTHING, RED, Case, Result, Selection
+from ralph.ecosystems.runners.table import belongs_to
+from ralph.gates import reach
 from ralph.gates.definitions import Definitions
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import GateRunner, Round
-from ralph.journal.events import Concern, Finding, GateStage
-from ralph.verify.compare.comparison import DECLARE, Comparison, capped
+from ralph.journal.events import GateStage
+from ralph.verify.change import Change
+from ralph.verify.compare.comparison import Comparison
 from ralph.verify.compare.tree_diff import TreeDiff
-from ralph.verify.model import Verdict
+from ralph.verify.rules import paths
 from ralph.workspace.local_files import Files
 from ralph.workspace.place import Subject
 
+_MOST_SELECTED = 100
 
-def measure(
-    gate_runner: GateRunner, subject: Subject, gates: Sequence[Gate], stage: GateStage = "baseline"
-) -> dict[Gate, Result]:
-    """Give the results of a verified tree, which others are compared with."""
-
-    def surprising(gate: Gate, result: Result) -> bool:
-        return bool(baseline.unaccepted(result, subject.defined.accepted.get(gate.name, ())))
-
-    return gate_runner.run(Round(subject, stage, surprising=surprising), gates)
-
-
-@dataclass(frozen=True)
-class Setting:
-    """A change, and what it is tried under."""
-
-    gate_runner: GateRunner
-    diff: TreeDiff
-    old: Definitions  # the base's, which count
-    task: str  # empty for work that is no task
-    parts: Sequence[Verdict] = ()  # for a merge, the verdicts on the changes that it joins
-    extra: Files | None = None  # files to lay over the change, though they are no part of it
-
-    def subject(self, tree: str = "") -> Subject:
-        """Describe the changed tree, or one made from it and the base, which gets the same dependencies."""
-        dependencies_of = self.diff.tree if tree else ""
-        return Subject(
-            self.diff.checkout, tree or self.diff.tree, self.old, dependencies_of, self.extra or {}, self.task
-        )
-
-    def before(self, gates: Sequence[Gate]) -> dict[Gate, Result]:
-        return measure(self.gate_runner, Subject(self.diff.checkout, self.diff.base, self.old, task=self.task), gates)
-
-    def can_reach(self, gate: Gate) -> bool:
-        """Tell whether the change touches the gate's `paths`, or a package that the gate's package depends on."""
-        return not self.old.config.quality.incremental or gate not in self._unreached
-
-    @functools.cached_property
-    def _unreached(self) -> list[Gate]:
-        return reach.unreached(self.diff.checkout, self.diff.tree, self.diff.paths, self.old.gates)
-
-    def compare(self, gate: Gate, before: Result, after: Result) -> Comparison:
-        if lost := {name for part in self.parts for name in part.lost}:
-            kept = {
-                case: status for case, status in before.cases.items() if str(case) not in lost or status != "passed"
-            }
-            before = replace(before, cases=kept)
-        accepted = self.old.accepted.get(gate.name, ())
-        return Comparison(gate, before, after, accepted, self.diff, is_task=bool(self.task))
-
-
-def run(setting: Setting, new: Definitions) -> "Trial":
-    """Run the gates of the base on the change, and any that the change adds. `new` are the change's own definitions."""
-    old, gate_runner = setting.old, setting.gate_runner
-    before = setting.before(old.gates)
-
-    def compare(gate: Gate, after: Result) -> Comparison:
-        return setting.compare(gate, before.get(gate, NOTHING), after)
-
-    commands = {gate.command for gate in old.gates}
-    added = [gate for gate in new.gates if gate.command not in commands]
-    stage: GateStage = "merge" if setting.parts else "attempt"
-    subject = replace(setting.subject(), defined=_with_new_preparation(old, new))
-    round = Round(subject, stage, surprising=lambda gate, result: bool(compare(gate, result).findings()))
-    for gate in old.gates:
-        if not setting.can_reach(gate):
-            gate_runner.assume(round, gate, before[gate])
-    after = gate_runner.run(round, [*old.gates, *added])
-    for gate in old.gates:
-        after[gate] = _past_moved_failures(gate_runner, round, compare(gate, after[gate]))
-    # If a gate that the change adds fails, or names no test, only the base can tell whether that is news.
-    before |= setting.before([gate for gate in added if _is_doubtful(gate, after[gate])])
-    return Trial(setting, round, new, {gate.command: compare(gate, result) for gate, result in after.items()})
+# "short" leaves the whole run of slow gates for later, and "fresh" takes nothing for granted.
+Depth = Literal["short", "whole", "fresh"]
 
 
 @dataclass(frozen=True)
 class Trial:
-    setting: Setting
-    round: Round
-    new: Definitions
-    compared: Mapping[str, Comparison]  # by command
+    """Runs gates on a change, on its base, and on trees that are made from the two."""
+
+    change: Change
+    diff: TreeDiff
+    runner: GateRunner
+    defined: Callable[[str], Definitions]  # of a tree; it raises if the tree has broken them
+    depth: Depth = "whole"
+    stage: GateStage = "attempt"
+    extra: Files = field(default_factory=dict)  # laid over the change, though they are no part of it
+
+    @functools.cached_property
+    def old(self) -> Definitions:
+        """The definitions of the base, which are the ones that count."""
+        return self.defined(self.change.base)
 
     @property
-    def required(self) -> list[Comparison]:
-        return [each for each in self.compared.values() if each.gate.required]
+    def base(self) -> Subject:
+        return Subject(self.diff.checkout, self.change.base, self.old, task=self.change.task)
 
-    @property
-    def accepted(self) -> baseline.Accepted:
-        """The baseline after the change. That of a gate which did not run, as with `--skip-tests`, stays."""
-        old = self.setting.old
-        ran = {gate.name for gate in old.gates}
-        kept = {name: failures for name, failures in old.accepted.items() if name not in ran}
-        return kept | {gate.name: self.compared[gate.command].still_accepted for gate in self.new.gates}
+    def subject(self, tree: str = "") -> Subject:
+        """Describe the changed tree, or one that is made from it and the base and gets the same dependencies."""
+        own = replace(self.base, tree=self.change.tree, extra=self.extra, fresh=self.depth == "fresh")
+        return replace(own, tree=tree, dependencies_of=self.change.tree, fresh=False) if tree else own
 
-    def keep_results(self) -> None:
-        """Let the next task compare with these results, although a waiver was needed for them."""
-        for each in self.compared.values():
-            self.setting.gate_runner.assume(self.round, each.gate, each.after)
+    def before(self, gates: Sequence[Gate]) -> dict[Gate, Result]:
+        return self.runner.measure(self.base, gates)
 
-    def add_to(self, verdict: Verdict) -> Verdict:
-        """Add what the gates found to a verdict."""
-        now = standing.of({gate: self.compared[gate.command].after for gate in self.new.gates}, self.accepted)
-        passed_before = {str(case) for each in self.required for case in each.before.passing}
-        flaky = (name for each in self.compared.values() for name in each.after.flaky)
-        cut_short = (Concern("unchecked", each.after.cut_short) for each in self.required if each.after.cut_short)
-        return replace(
-            verdict,
-            findings=(*verdict.findings, *self._findings()),
-            standing=now,
-            flaky=tuple(dict.fromkeys((*verdict.flaky, *flaky))),
-            concerns=(*verdict.concerns, *cut_short),
-            gained=now.passing - passed_before,
-            lost=frozenset(str(case) for each in self.required for case in each.lost),
+    def compare(self, gate: Gate, before: Result, after: Result) -> Comparison:
+        if ended := self.change.ended:
+            kept = {case: was for case, was in before.cases.items() if was != "passed" or str(case) not in ended}
+            before = replace(before, cases=kept)
+        accepted = self.old.accepted.get(gate.name, ())
+        return Comparison(gate, before, after, accepted, self.diff, is_task=bool(self.change.task))
+
+    def reaches(self, gate: Gate, before: Result) -> bool:
+        """Tell whether the change can alter a gate's result. Prose cannot alter tests, unless they run it."""
+        if not self.old.config.quality.incremental:
+            return True
+        if gate.kind == "tests" and self._is_prose and not before.red:
+            return any(belongs_to(Case(file), path) for file in _files(before) for path in self.diff.paths)
+        return gate not in self._unreached
+
+    def slow_gates(self) -> dict[Gate, Result]:
+        """Give the slow gates that the change reaches and has not passed yet, each with the result of the base."""
+        whole = Round(self.subject(), self.stage)
+        return {
+            gate: before
+            for gate, before in self.before(self.old.gates).items()
+            if before.is_slow and self.reaches(gate, before) and not self.runner.recall(whole, gate)
+        }
+
+    def run(self, new: Definitions) -> dict[str, Comparison]:
+        """Run the base's gates and those that the change adds, and compare each, by its command."""
+        # A change that brings generated code also brings the command that generates it.
+        quality = replace(self.old.config.quality, prepare=new.config.quality.prepare)
+        subject = replace(self.subject(), defined=replace(self.old, config=replace(self.old.config, quality=quality)))
+        if self.change.base == self.change.tree and subject.fresh:
+            return {
+                gate.command: self.compare(gate, it, it) for gate, it in self.runner.measure(subject, new.gates).items()
+            }
+        before = self.before(self.old.gates)
+        commands = {gate.command for gate in self.old.gates}
+        added = [gate for gate in new.gates if gate.command not in commands]
+        assumed = dict(self._assumed(before))
+        for gate, result in assumed.items():
+            self.runner.assume(subject, gate, result)
+
+        def compare(gate: Gate, after: Result) -> Comparison:
+            return self.compare(gate, before.get(gate, NOTHING), after)
+
+        round = Round(subject, self.stage, surprising=lambda gate, result: bool(compare(gate, result).findings()))
+        after = self.runner.run(round, [gate for gate in (*self.old.gates, *added) if gate not in assumed])
+        after |= {
+            gate: self._past_moved_failures(round, compare(gate, after[gate])) for gate in before if gate in after
+        }
+        # Only the base can tell whether a failure is news: of a gate that is new, or whose pass is hours old.
+        red = [gate for gate in before if gate in after and after[gate].red]
+        doubtful = [gate for gate in added if after[gate].red or (gate.kind == "tests" and not after[gate].from_runner)]
+        before |= self.before([*(red if self.runner.doubt(self.base, red) else ()), *doubtful])
+        after |= assumed
+        return {gate.command: compare(gate, after[gate]) for gate in (*self.old.gates, *added)}
+
+    def run_short(self, gate: Gate, before: Result) -> Comparison | None:
+        """Run only the tests that the change wrote and those that failed last time. None if there are none."""
+        failed = (Case(each.file, each.test) for each in self.change.failed if each.check == gate.name and each.test)
+        only = Selection(self._written(gate, before), tuple(failed))
+        if before.unexplained or not (before.passing and 0 < len(only.files) + len(only.cases) <= _MOST_SELECTED):
+            return None
+        old_failures = replace(before, cases={case: status for case, status in before.cases.items() if status in RED})
+
+        def compare(result: Result) -> Comparison:
+            """An old test that fails here for the first time may only miss the others, so the whole suite decides."""
+            broken = {case for case in before.passing if result.cases.get(case) in RED}
+            if broken - set(only.cases):
+                result = replace(result, cases={})
+            return self.compare(gate, old_failures, result)
+
+        round = Round(self.subject(), "first", only, lambda _, result: bool(compare(result).failed_tests()))
+        result = self.runner.run(round, [gate])[gate]
+        is_selected = (any(belongs_to(case, path) for path in only.all_files) for case in before.cases)
+        if result.ok and not result.partial and before.cases.keys() <= result.cases.keys() and not all(is_selected):
+            self.runner.remember(Round(round.subject, "first"), gate, result)  # the command cannot be narrowed
+        return compare(result)
+
+    def _assumed(self, before: dict[Gate, Result]) -> Iterator[tuple[Gate, Result]]:
+        """Give a result for each gate that need not run now: the base's, with what a short run found."""
+        if self.depth == "fresh":
+            return
+        yield from (
+            (gate, replace(result, rewrites={})) for gate, result in before.items() if not self.reaches(gate, result)
+        )
+        if self.depth == "short":
+            for gate, result in self.slow_gates().items():
+                short = self.run_short(gate, result)
+                seen = (
+                    {case: status for case, status in short.after.cases.items() if status not in RED} if short else {}
+                )
+                yield gate, replace(result, cases=result.cases | seen, rewrites={}, flaky=())
+
+    def _past_moved_failures(self, round: Round, compared: Comparison) -> Result:
+        """An accepted failure that has a new name stops the command again, so it is run once more with that name."""
+        gate, defined = compared.gate, round.subject.defined
+        known = round.accepted(gate)
+        moved = [name for name in compared.still_accepted if name not in known] if known else []
+        if compared.after.ok or not moved:
+            return compared.after
+        widened = replace(defined, accepted={**defined.accepted, gate.name: [*known, *moved]})
+        return self.runner.run(replace(round, subject=replace(round.subject, defined=widened)), [gate])[gate]
+
+    def _written(self, gate: Gate, before: Result) -> tuple[str, ...]:
+        """List the changed test files that lie in the gate's folder and are in the language of its tests."""
+        folder = self.diff.checkout.relative(gate.folder or ".")
+        spoken = {ecosystems.of(file).name for file in _files(before) if paths.is_test(file) and paths.is_source(file)}
+        return tuple(
+            each.path
+            for each in self.diff.changes
+            if each.new
+            and paths.is_test_module(each.path)
+            and (folder == "." or each.path.startswith(f"{folder}/"))
+            and (not spoken or ecosystems.of(each.path).name in spoken)
         )
 
-    def _findings(self) -> list[Finding]:
-        commands = {gate.command for gate in self.new.gates}
-        found = []
-        for each in self.required:
-            found += each.findings(redefined=each.gate.command not in commands)
-        found += self._undetected()
-        if not self.setting.parts:
-            return found
-        waived = {finding.message for part in self.setting.parts for finding in part.findings}
-        found = [finding for finding in found if not (finding.waivable and finding.message in waived)]
-        return found or self._lost_in_merge()
+    @functools.cached_property
+    def _unreached(self) -> list[Gate]:
+        return reach.unreached(self.diff.checkout, self.change.tree, self.diff.paths, self.old.gates)
 
-    def _undetected(self) -> Iterator[Finding]:
-        """A built-in gate ends when the files that it was found by are gone."""
-        for gate in self.setting.old.gates:
-            has_successor = any(gate.name == new.name or gate.command == new.command for new in self.new.gates)
-            taken_over = any(not new.family and new.kind == gate.kind for new in self.new.gates)
-            was_idle = self.compared[gate.command].before.empty
-            if gate.family and gate.required and not (has_successor or taken_over or was_idle):
-                message = f"After this change, `{gate.command}` would no longer be a gate."
-                yield Finding(gate.name, message, f"Keep its settings and its tests. {DECLARE}", waivable=True)
-
-    def _lost_in_merge(self) -> list[Finding]:
-        now = {str(case): status for each in self.required for case, status in each.after.cases.items()}
-        stems = {name.partition("[")[0] for name, status in now.items() if status == "passed"}
-
-        def passes(name: str) -> bool:
-            """A parameter may differ from run to run, so a name that is gone is looked for without it."""
-            return now[name] == "passed" if name in now else name.partition("[")[0] in stems
-
-        gained = {name for part in self.setting.parts for name in part.gained}
-        gained -= {name for part in self.setting.parts for name in part.lost}
-        cure = "Make it pass together with the work that has landed since."
-        lost = sorted(name for name in gained if not passes(name))
-        return capped([Finding("merge", f"{name} does not pass after the merge.", cure) for name in lost])
+    @functools.cached_property
+    def _is_prose(self) -> bool:
+        """A plain text file may well be data, so it does not count."""
+        changed = [path for path in self.diff.paths if path not in self.diff.checkout.pinned]
+        return all(
+            paths.is_prose(path)
+            and not path.endswith(".txt")
+            and not paths.is_test(path)
+            and not paths.is_fixture(path)
+            for path in changed
+        )
 
 
-def _with_new_preparation(old: Definitions, new: Definitions) -> Definitions:
-    """A change that brings generated code also brings the command that generates it."""
-    quality = replace(old.config.quality, prepare=new.config.quality.prepare)
-    return replace(old, config=replace(old.config, quality=quality))
-
-
-def _past_moved_failures(gate_runner: GateRunner, round: Round, compared: Comparison) -> Result:
-    """An accepted failure that has a new name stops the command again, so it is run once more with that name."""
-    gate, defined = compared.gate, round.subject.defined
-    known = defined.accepted.get(gate.name, ())
-    moved = [name for name in compared.still_accepted if name not in known] if known else []
-    if compared.after.ok or not moved:
-        return compared.after
-    widened = replace(defined, accepted={**defined.accepted, gate.name: [*known, *moved]})
-    return gate_runner.run(replace(round, subject=replace(round.subject, defined=widened)), [gate])[gate]
-
-
-def _is_doubtful(gate: Gate, result: Result) -> bool:
-    return result.red or (gate.kind == "tests" and not result.from_runner)
+def _files(result: Result) -> set[str]:
+    return {case.file for case in result.cases}

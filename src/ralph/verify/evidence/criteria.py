@@ -5,11 +5,12 @@ from collections.abc import Collection, Sequence
 from typing import get_args
 
 from ralph.config.quality import Required
+from ralph.gates.standing import Standing
 from ralph.journal.events import Criterion, CriterionState, Evidence, Finding
 from ralph.plans import Task
 from ralph.text import listing, one_line
 from ralph.verify.markers import Citation
-from ralph.verify.model import Standing, Verdict
+from ralph.verify.verdict import Verdict
 
 _STRONGEST_FIRST: tuple[CriterionState, ...] = get_args(CriterionState)
 _MOST_TESTS = 10
@@ -19,8 +20,8 @@ _QUOTES = " \t\r`'\"*"
 _CURES = {
     "proven": "Add a test of it that fails without your change and would notice a wrong result, and name it in "
     '<Criterion n="{number}" by="test">…</Criterion>.',
-    "checked": 'Have a test or a gate check it, and name that in <Criterion n="{number}" by="test">…</Criterion>, or '
-    'with by="gate".',
+    "checked": 'Add a test of it, and name that in <Criterion n="{number}" by="test">…</Criterion>. An older test or '
+    "a gate counts only if the judge names it.",
 }
 
 
@@ -35,10 +36,11 @@ def assess(
     found = []
     for number, text in enumerate(texts, 1):
         lines = [line for line in ruled or () if line.number == number]
-        # A worker's reading of its own code is no evidence.
-        lines = lines or [line for line in offered if line.number == number and line.by != "reading"]
+        is_workers = not lines
+        if is_workers:  # its reading of its own code is no evidence, and nor is a gate, which checks anything
+            lines = [line for line in offered if line.number == number and line.by in ("test", "nobody")]
         is_doubted = any(line.by in ("reading", "nobody") for line in lines)
-        criterion = _from_lines(text, lines, verdict, is_judged=ruled is not None)
+        criterion = _from_lines(text, lines, verdict, is_judged=ruled is not None, is_workers=is_workers)
         if len(texts) == 1 and verdict.proof and criterion.state != "proven" and not is_doubted:
             criterion = Criterion(text, "proven", verdict.proof[:_MOST_TESTS])
         found.append(criterion)
@@ -76,14 +78,18 @@ def certain_shortfalls(task: Task, required: Required, verdict: Verdict) -> tupl
     return shortfalls(assess(task, verdict, (), None), required, verdict)
 
 
-def _from_lines(text: str, lines: Sequence[Citation], verdict: Verdict, *, is_judged: bool) -> Criterion:
+def _from_lines(
+    text: str, lines: Sequence[Citation], verdict: Verdict, *, is_judged: bool, is_workers: bool
+) -> Criterion:
     def said(by: str) -> list[str]:
         return [line.text for line in lines if line.by == by]
 
     if said("nobody"):
         return Criterion(text, "unverified", note=one_line(" ".join(said("nobody")), 500))
     standing = verdict.standing or Standing()
-    tests = [test for cited in said("test") for test in _tests_named(cited, standing.passing)]
+    named = [test for cited in said("test") for test in _tests_named(cited, standing.passing)]
+    # The worker's word counts only for a test of its own change.
+    tests = [test for test in named if not is_workers or test in verdict.written or test in verdict.turned_green]
     if proof := [test for test in dict.fromkeys(tests) if test in verdict.proof]:
         return Criterion(text, "proven", tuple(proof[:_MOST_TESTS]))
     if tests:
@@ -91,7 +97,9 @@ def _from_lines(text: str, lines: Sequence[Citation], verdict: Verdict, *, is_ju
     if gates := [name for cited in said("gate") for name in _names(cited) if name in standing.passed_gates]:
         return Criterion(text, "checked", note=f"by the gate {listing(dict.fromkeys(gates))}")
     note = " ".join(said("reading"))
-    if unknown := [*said("test"), *said("gate")]:
+    if named:
+        note = f"Only the worker says that this older test checks it: {listing(named, 3)}"
+    elif unknown := [*said("test"), *said("gate")]:
         note = f"Ralph did not see this pass: {listing(unknown, 3)}"
     return Criterion(text, "judged" if is_judged else "unverified", note=one_line(note, 500))
 

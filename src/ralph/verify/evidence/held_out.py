@@ -21,10 +21,9 @@ from ralph.journal.events import Emit, Event, Finding, GateRan, GateStage, Notic
 from ralph.system import files, slots, state
 from ralph.system.repo.git import Git
 from ralph.text import listing, plural
-from ralph.verify.compare.comparison import capped
-from ralph.verify.compare.trial import Setting
-from ralph.verify.model import Verdict
+from ralph.verify.compare.trial import Trial
 from ralph.verify.rules import paths
+from ralph.verify.verdict import Verdict
 from ralph.workspace import local_files
 from ralph.workspace.clean_room import CleanRooms
 from ralph.workspace.dependencies import SetupFailed
@@ -98,12 +97,12 @@ class HeldOut:
         """Name those that fail on a verified tree."""
         return _findings(self._measure(subject).owed, "does not pass") if self._setting else ()
 
-    def add_to(self, verdict: Verdict, setting: Setting) -> Verdict:
+    def add_to(self, trial: Trial, verdict: Verdict) -> Verdict:
         """Refuse a change that breaks one. One that failed before it may be for a later task."""
-        if not self._setting:
+        if not self._setting or trial.depth == "short":
             return verdict
-        before = self._measure(Subject(setting.diff.checkout, setting.diff.base, setting.old, task=setting.task))
-        after = self._measure(setting.subject(), expected=before.passing)
+        before = self._measure(trial.base)
+        after = self._measure(trial.subject(), expected=before.passing)
         broken = _findings(sorted(before.passing - after.passing), "passed before this change, and does not now")
         standing = verdict.standing
         if standing:
@@ -111,10 +110,6 @@ class HeldOut:
             standing = replace(standing, summary=f"{standing.summary}\n{line}".strip())
         owed = _findings(after.owed, "does not pass")
         return replace(verdict, findings=(*verdict.findings, *broken), standing=standing, held_out=owed)
-
-    def inherit(self, tree: str, heir: str) -> None:
-        """Let the results of a tree stand in for those of one that differs only in Ralph's own files."""
-        self._gate_runner.inherit(tree, heir)
 
     def _measure(self, subject: Subject, expected: Collection[str] | None = None) -> _Outcome:
         """A failure gets a second run: on a verified tree any, and on a change that of a test in `expected`."""
@@ -190,4 +185,4 @@ def _is_in(case: Case, path: str, source: Path) -> bool:
 
 
 def _findings(names: Sequence[str], what: str) -> tuple[Finding, ...]:
-    return tuple(capped([Finding(CHECK, f"The held-out test {name} {what}.", _CURE) for name in names]))
+    return tuple(Finding(CHECK, f"The held-out test {name} {what}.", _CURE, test=name) for name in names)

@@ -1,25 +1,26 @@
 """Proof: a test that went from red to green must also notice a fault that Ralph puts into the change."""
 
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph.ecosystems.results import Case, Selection, Status
+from ralph.ecosystems.results import Case, Result, Selection
 from ralph.ecosystems.runners.table import belongs_to
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import Round
-from ralph.journal.events import Concern
+from ralph.journal.events import Concern, GateStage
 from ralph.system import confinement
 from ralph.text import listing
 from ralph.verify.compare import old_code
 from ralph.verify.compare.comparison import Comparison
-from ralph.verify.compare.trial import Setting, Trial
+from ralph.verify.compare.trial import Trial
 from ralph.verify.evidence import changed_code
 from ralph.verify.evidence.changed_code import Fault
-from ralph.verify.model import Mutation, Verdict
+from ralph.verify.verdict import Mutation, Verdict
 from ralph.workspace.dependencies import SetupFailed
+from ralph.workspace.place import Subject
 
 _MOST_MUTANTS = 8
 _MOST_FOR_EVERY_TEST = 40
@@ -34,36 +35,30 @@ class _NewTests(Struct, frozen=True):
     gate: Gate
     cases: frozenset[Case]
     only: Selection
+    seconds: float  # that the whole gate takes
 
 
-def add_to(verdict: Verdict, trial: Trial, failed_before: Mapping[str, Status]) -> Verdict:
-    """Keep of a verdict's proof the tests that notice a fault. `failed_before` says how each had failed."""
-    setting = trial.setting
-    sources = changed_code.files(setting.diff)
-    due = [tests for each in trial.required if (tests := _new_tests(setting, each, verdict))]
-    mutation = Mutation()
-    if sources and due and setting.gate_runner.place.is_clean and confinement.is_proven():
-        mutation = _try_mutants(setting, sources, due, set(verdict.proof))
+def add_to(trial: Trial, verdict: Verdict) -> Verdict:
+    """Keep of a verdict's proof the tests that notice a fault.
+
+    Where no mutant can be tried, only a test that failed an assertion on the old code is proof.
+    """
+    sources = changed_code.files(trial.diff)
+    due = [tests for each in verdict.compared if (tests := _new_tests(trial, each, verdict))]
+    mutation = _try_mutants(trial, sources, due, set(verdict.proof)) if sources and due else Mutation()
     if mutation.killed or mutation.survived:
         proof = tuple(name for name in verdict.proof if name in mutation.killers)
     else:
-        proof = tuple(name for name in verdict.proof if failed_before.get(name) == "failed")
-    concerns = verdict.concerns
+        proof = tuple(name for name in verdict.proof if verdict.turned_green[name] == "failed")
+    verdict = replace(verdict, proof=proof, mutation=mutation)
     if sources and not (proof or mutation.killed) and verdict.standing and verdict.standing.checked:
-        concerns += (Concern("untested", _why_untested(trial, sources, mutation, has_tests=bool(due))),)
-    return replace(
-        verdict,
-        proof=proof,
-        conclusive=any(failed_before.get(name) == "failed" for name in proof),
-        turned_green=verdict.proof,
-        mutation=mutation,
-        concerns=concerns,
-    )
+        return verdict.plus(concerns=[Concern("untested", _why_untested(verdict, sources))])
+    return verdict
 
 
-def _new_tests(setting: Setting, compared: Comparison, verdict: Verdict) -> _NewTests | None:
+def _new_tests(trial: Trial, compared: Comparison, verdict: Verdict) -> _NewTests | None:
     """Select the tests that the change wrote or turned green. A flaky one would kill by chance."""
-    written, passing = old_code.written(setting.diff), compared.after.passing
+    written, passing = old_code.written(trial.diff), compared.after.passing
     turned_green = set(verdict.proof)
     cases = {case for case in passing if str(case) in turned_green}
     cases |= {case for case in passing if compared.is_new(case) and any(belongs_to(case, path) for path in written)}
@@ -77,21 +72,25 @@ def _new_tests(setting: Setting, compared: Comparison, verdict: Verdict) -> _New
         if held & cases and (held <= cases or len(cases) > _MOST_BY_NAME):
             files.append(path)
             by_name -= held
-    return _NewTests(compared.gate, frozenset(cases), Selection(tuple(files), tuple(sorted(by_name)[:_MOST_BY_NAME])))
+    only = Selection(tuple(files), tuple(sorted(by_name)[:_MOST_BY_NAME]))
+    return _NewTests(compared.gate, frozenset(cases), only, max(compared.before.seconds, compared.after.seconds))
 
 
-def _try_mutants(setting: Setting, sources: list[str], due: list[_NewTests], wanted: Collection[str]) -> Mutation:
+def _try_mutants(trial: Trial, sources: list[str], due: list[_NewTests], wanted: Collection[str]) -> Mutation:
     """Go on until one of the `wanted` tests kills a mutant or, where every criterion needs proof, until each has."""
-    quality = setting.old.config.quality
+    quality = trial.old.config.quality
     needs_all = quality.require == "proven"
     deadline = time.monotonic() + quality.mutant_seconds
+    faults = list(changed_code.faults(trial.diff, sources, _MOST_FOR_EVERY_TEST if needs_all else _MOST_MUTANTS))
+    if untried := _why_none_is_tried(trial, faults, due):
+        return Mutation(untried=untried)
     killed: list[str] = []
     survived: list[str] = []
     killers: set[str] = set()
-    for fault in changed_code.faults(setting.diff, sources, _MOST_FOR_EVERY_TEST if needs_all else _MOST_MUTANTS):
-        if time.monotonic() >= deadline:
+    for number, fault in enumerate(faults):
+        if number and time.monotonic() >= deadline:
             break
-        noticed_by = _run(setting, fault, due)
+        noticed_by = _run(trial, fault, due)
         if noticed_by is None:
             continue
         if not noticed_by:
@@ -101,40 +100,59 @@ def _try_mutants(setting: Setting, sources: list[str], due: list[_NewTests], wan
         killers |= noticed_by
         if killers.issuperset(wanted) or (not needs_all and killers.intersection(wanted)):
             break
-    return Mutation(tuple(killed), tuple(survived), frozenset(killers))
+    untried = "" if killed or survived else "each mutant failed to build, did not end, or only raised an error"
+    return Mutation(tuple(killed), tuple(survived), frozenset(killers), untried)
 
 
-def _run(setting: Setting, fault: Fault, due: list[_NewTests]) -> set[str] | None:
+def _why_none_is_tried(trial: Trial, faults: list[Fault], due: list[_NewTests]) -> str:
+    """Code that Ralph has made wrong runs confined, and a kill says nothing unless the tests pass so without it."""
+    if not trial.old.config.quality.mutant_seconds:
+        return "`mutant_seconds` is 0"
+    if not faults:
+        return "Ralph knows no fault to put into these lines"
+    if not (trial.runner.place.is_clean and confinement.is_proven()):
+        return "a mutant cannot be confined here"
+    for tests in due:
+        result = _run_confined(trial, trial.subject(), "control", tests)
+        if not (result and tests.cases.intersection(result.cases) <= set(result.passing) and result.passing):
+            return "the new tests do not pass when they are confined to their folder"
+    return ""
+
+
+def _run(trial: Trial, fault: Fault, due: list[_NewTests]) -> set[str] | None:
     """Name the tests that notice a fault. None if the run says nothing: it did not build, or did not end."""
-    gate_runner = setting.gate_runner
-    subject = setting.subject(fault.tree(setting.diff))
+    subject = trial.subject(fault.tree(trial.diff))
     noticed_by: set[str] = set()
     has_run = False
     for tests in due:
-        round = Round(subject, "mutant", tests.only, timeout=_time_limit(setting, tests.gate))
-        try:
-            result = gate_runner.run_in(gate_runner.place, round, [tests.gate])[tests.gate]
-        except SetupFailed:
-            return None
-        if not result.timed_out:
+        if result := _run_confined(trial, subject, "mutant", tests):
             noticed_by |= {str(case) for case in result.asserted if case in tests.cases}
             has_run |= not tests.cases.isdisjoint(result.passing)
     return noticed_by if noticed_by or has_run else None
 
 
-def _time_limit(setting: Setting, gate: Gate) -> float:
-    budget = setting.old.config.quality.mutant_seconds
-    usual = setting.gate_runner.longest.get(gate.command, budget)
-    return min(_LEAST_SECONDS + _SLOWDOWN * usual, max(budget, _LEAST_SECONDS))
+def _run_confined(trial: Trial, subject: Subject, stage: GateStage, tests: _NewTests) -> Result | None:
+    round = Round(subject, stage, tests.only, timeout=_time_limit(trial, tests))
+    try:
+        result = trial.runner.run_in(trial.runner.place, round, [tests.gate])[tests.gate]
+    except SetupFailed:
+        return None
+    return None if result.timed_out else result
 
 
-def _why_untested(trial: Trial, sources: list[str], mutation: Mutation, *, has_tests: bool) -> str:
+def _time_limit(trial: Trial, tests: _NewTests) -> float:
+    budget = trial.old.config.quality.mutant_seconds
+    return min(_LEAST_SECONDS + _SLOWDOWN * tests.seconds, max(budget, _LEAST_SECONDS))
+
+
+def _why_untested(verdict: Verdict, sources: list[str]) -> str:
+    mutation = verdict.mutation
     if mutation.survived:
         return f"No new test noticed a fault that Ralph put into the change: {listing(mutation.survived, 3)}."
     changed = listing(sources, 5)
-    if has_tests:
-        return f"No new test was seen to fail on what {changed} does, and no mutant of it could be tried."
-    for each in trial.required:
+    if mutation.untried:
+        return f"No new test was seen to fail on what {changed} does, and no mutant counts: {mutation.untried}."
+    for each in verdict.compared:
         if each.gate.kind == "tests" and not (each.after.from_runner or each.after.empty):
             cure = "Have it write JUnit XML, and name that file in its `report`."
             return f"`{each.gate.name}` names no tests, so none is known to check {changed}. {cure}"

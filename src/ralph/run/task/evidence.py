@@ -1,0 +1,124 @@
+"""Settling the evidence for a claim that has passed the mechanical checks: the judge, the criteria and the label."""
+
+from msgspec.structs import replace
+
+from ralph.errors import RalphError
+from ralph.gates.services import pages
+from ralph.journal import feedback
+from ralph.journal.events import AttemptEnded, Concern, Criterion, Finding, Landed
+from ralph.run.session import independent
+from ralph.run.sources import progress
+from ralph.run.task import commits
+from ralph.run.task.job import Job
+from ralph.run.task.landing import Candidate
+from ralph.run.task.proposal import Proposal
+from ralph.run.workspace.drafts import Draft
+from ralph.text import clip
+from ralph.verify import findings, judge, obligations
+from ralph.verify.evidence import criteria
+from ralph.verify.judge import Ruling
+from ralph.verify.markers import Said
+from ralph.verify.verdict import Verdict
+
+_RECENT_ATTEMPTS = 100
+
+
+def weigh(
+    job: Job, proposal: Proposal, verdict: Verdict, attempt: int, *, is_whole: bool
+) -> Candidate | tuple[Finding, ...] | str:
+    """Give a candidate for the branch, the findings that refuse the claim, or the reason why the task is blocked."""
+    session, task, draft = job.session, job.task, job.drafts[job.key]
+    said = replace(proposal.said, notes=tuple(dict.fromkeys((*_earlier_notes(job, draft), *proposal.said.notes))))
+    if refusals := criteria.certain_shortfalls(task, job.required, verdict) or judge.too_much_to_waive(verdict):
+        return refusals
+    ruling = None
+    if judge.is_needed(session.config.judge, task, said, verdict):
+        ruling = _judge(job, draft, said, verdict, attempt)
+        if not ruling.judged.passed:
+            return (judge.finding(ruling.judged), *verdict.findings)
+    assessed = criteria.assess(task, verdict, said.citations, ruling.citations if ruling else None)
+    if shortfalls := criteria.shortfalls(assessed, job.required, verdict):
+        return shortfalls
+    landed = _landed(job, draft, said, verdict.plus(concerns=proposal.work.concerns), assessed, ruling)
+    earlier = commits.earlier_work(session.journal, draft.notes)
+    try:
+        wordings = commits.wordings(job.source.subject(task), landed, session.run, earlier)
+        message, concerns = session.hooks(session.checkout).message(wordings)
+    except RalphError as error:  # a hook refused the message, which is Ralph's, so no agent can put it right
+        return str(error)
+    landed = replace(landed, concerns=(*landed.concerns, *concerns))
+    entry = progress.entry(landed, landed.files, said.lessons)
+    return Candidate(job.flight, draft, verdict, is_whole, landed, message, entry)
+
+
+def _judge(job: Job, draft: Draft, said: Said, verdict: Verdict, attempt: int) -> Ruling:
+    session, plan = job.session, job.source.plan()
+    wishes = feedback.for_task(session.journal, job.task.id, job.task.title)
+    description = [job.task.description, *(f"From the user: {wish}" for wish in wishes)]
+    prompt = judge.prompt(
+        session.checkout,
+        session.folder,
+        replace(job.task, description="\n\n".join(description).strip()),
+        plan,
+        base=draft.base.tree,
+        said=said,
+        verdict=verdict,
+        refused_before=_last_refusal(job, draft),
+    )
+
+    def ask() -> str:
+        with independent.copy_of(session.checkout, verdict.tree, draft.base.commit) as copy:
+            pages.copy_screenshots(verdict.pages, copy.folder)
+            copy.add_documents(session.folder, plan.documents)
+            return independent.ask(session, copy, "judge", prompt, task=job.task.id, attempt=attempt).text
+
+    ruling = judge.hear(ask, job.task.id)
+    session.emit(ruling.judged)
+    return ruling
+
+
+def _earlier_notes(job: Job, draft: Draft) -> list[str]:
+    """List the notes for a person from the attempts that the draft remembers, in this run or an earlier one."""
+    if not draft.notes:
+        return []
+    attempts = (record.event for record in job.session.journal.read(AttemptEnded, last=_RECENT_ATTEMPTS))
+    own = (each for each in attempts if each.task == job.task.id)
+    return [note for each in own if clip(each.summary, commits.NOTE_LIMIT) in draft.notes for note in each.notes]
+
+
+def _last_refusal(job: Job, draft: Draft) -> str:
+    """Give the judge's last reason for refusing this task, in this run or an earlier one."""
+    found = [*(finding for attempt in job.history.ended for finding in attempt.findings), *draft.findings]
+    reasons = [each.detail for each in found if each.check == "judge" and each.detail != judge.NO_VERDICT]
+    return reasons[-1] if reasons else ""
+
+
+def _landed(
+    job: Job, draft: Draft, said: Said, verdict: Verdict, assessed: tuple[Criterion, ...], ruling: Ruling | None
+) -> Landed:
+    checkout, task = job.session.checkout, job.task
+    notes = dict.fromkeys((*said.notes, *(ruling.notes if ruling else ())))
+    return Landed(
+        task=task.id,
+        title=task.title,
+        commit="",
+        evidence=criteria.label(assessed, verdict, is_judged=ruling is not None),
+        plan=job.source.name,
+        summary=said.summary,
+        proof=verdict.proof,
+        waived=tuple(finding.message for finding in findings.shown(verdict.findings)),
+        test_change=said.test_change,
+        flaky=verdict.flaky,
+        files=tuple(each.path for each in checkout.changes(draft.base.tree, verdict.tree)),
+        concerns=(
+            *verdict.concerns,
+            *judge.instruction_concerns(checkout, draft.base.tree, verdict.tree),
+            *(Concern("note", note) for note in notes),
+        ),
+        # A title that stands in for criteria is worth listing only if an agent has said why nobody verified it.
+        criteria=tuple(each for each in assessed if task.criteria or (each.state == "unverified" and each.note)),
+        judged=ruling is not None,
+        faults_noticed=verdict.mutation.killed if verdict.proof else (),
+        no_mutants=verdict.mutation.untried,
+        obligations=obligations.left_by(verdict, assessed, task.verify if job.options.local_gates else ""),
+    )

@@ -1,0 +1,132 @@
+"""The tasks in flight: which builds on which, whose change awaits its verdict, and who has a workspace."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from ralph.run.workspace.drafts import Draft, Tip
+from ralph.run.workspace.main_checkout import MainCheckout
+from ralph.run.workspace.workspaces import Workspace
+from ralph.system import interrupt
+from ralph.system.repo import merging
+from ralph.verify.base_trees import BaseTrees
+
+
+class Withdrawn(Exception):
+    """Work that a task builds on has ended its iteration without landing. The task's own work is kept for later."""
+
+
+@dataclass(eq=False)
+class InFlight:
+    """A task, from the start of an iteration to its end."""
+
+    task: str
+    after: Sequence["InFlight"]  # the tasks whose unverified work it builds on, in their order
+    worker: int  # the lowest number that no other task in flight had
+    claim: Draft | None = None  # its work, while that awaits a verdict and others may build on it
+    has_landed: bool = False
+    is_withdrawn: bool = False
+
+    @property
+    def waits_for(self) -> list["InFlight"]:
+        return [each for each in self.after if not each.has_landed]
+
+
+class Pipeline:
+    """Lets the threads of a run wait for each other. All of its state changes under one condition."""
+
+    def __init__(self, main: MainCheckout, trees: BaseTrees, workspaces: Sequence[Workspace]) -> None:
+        self.size = len(workspaces)
+        self._main = main
+        self._trees = trees
+        self._free = list(workspaces)
+        self._tasks: list[InFlight] = []
+        self._changed = threading.Condition()
+
+    @property
+    def tasks(self) -> list[InFlight]:
+        return list(self._tasks)
+
+    @property
+    def claimed(self) -> list[InFlight]:
+        """The tasks that no agent is needed for, unless their verdict is a refusal."""
+        return [each for each in self.tasks if (each.claim or each.has_landed) and not each.is_withdrawn]
+
+    @contextlib.contextmanager
+    def changing(self) -> Iterator[None]:
+        """Change what others may be waiting for."""
+        with self._changed:
+            yield
+            self._changed.notify_all()
+
+    def wait(self, until: Callable[[], object], flight: InFlight | None = None) -> None:
+        """Wait until something is true. Raises `Withdrawn` if that happens to the task first."""
+        with self._changed:
+            while True:
+                interrupt.check()
+                if flight and flight.is_withdrawn:
+                    raise Withdrawn
+                if until():
+                    return
+                self._changed.wait(interrupt.POLL_SECONDS)
+
+    def enter(self, task: str, after: Sequence[InFlight]) -> InFlight:
+        with self.changing():
+            worker = min(set(range(len(self._tasks) + 1)) - {each.worker for each in self._tasks})
+            flight = InFlight(task, after, worker, is_withdrawn=any(each.is_withdrawn for each in after))
+            self._tasks.append(flight)
+        return flight
+
+    def leave(self, flight: InFlight) -> None:
+        with self.changing():
+            self._tasks.remove(flight)
+            flight.after, flight.claim, flight.is_withdrawn = (), None, not flight.has_landed
+            for each in self._tasks:
+                each.is_withdrawn |= any(earlier.is_withdrawn for earlier in each.after)
+
+    def offer(self, flight: InFlight, claim: Draft | None) -> None:
+        """Let later tasks build on a claim, or with None take it back."""
+        with self.changing():
+            flight.claim = claim
+
+    def base_for(self, flight: InFlight) -> Tip | None:
+        """Give a commit that holds the claims that a task builds on, or None if those have all landed.
+
+        It waits while one of them is being repaired, so a refused change is put right before later work goes on.
+        """
+        while True:
+            with self._changed:
+                self.wait(lambda: all(each.claim for each in flight.waits_for), flight)
+                claims = [each.claim for each in flight.waits_for if each.claim]
+            if not claims:
+                return None
+            if base := self._stacked(claims):
+                return base
+            self.wait(lambda: [each.claim for each in flight.waits_for] != claims, flight)  # noqa: B023
+
+    @contextlib.contextmanager
+    def workspace(self, key: str) -> Iterator[Workspace]:
+        """Hold a workspace: the one that has this draft if it is free, and else one that has no other."""
+        drafts = self._main.drafts
+        with self._changed:
+            self.wait(lambda: self._free)
+            chosen = max(self._free, key=lambda each: (each.last == key, not drafts.get(each.last)))
+            self._free.remove(chosen)
+        try:
+            yield chosen
+        finally:
+            with self.changing():
+                self._free.append(chosen)
+
+    def _stacked(self, claims: Sequence[Draft]) -> Tip | None:
+        """Put claims on the tip. None if one conflicts, which the merge queue will tell its task."""
+        git, tip = self._main.git, self._main.tip
+        tree = tip.tree
+        for claim in claims:
+            merged = merging.replay(git, claim.base.commit, claim.tree, tree) if tree != claim.base.tree else None
+            if merged and merged.conflicts:
+                return None
+            tree = merged.tree if merged else claim.tree
+        self._trees.expect(tree, like=claims[-1].tree)
+        return Tip(git.commit(tree, [tip.commit], "Work that awaits its verdict"), tree)

@@ -1,0 +1,54 @@
+"""Findings as a reader gets them: one for each edit, one for each cause, and the gravest first."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+
+from msgspec.structs import replace
+
+from ralph.ecosystems.results import Case
+from ralph.ecosystems.runners.table import belongs_to
+from ralph.journal.events import Finding
+from ralph.text import listing
+
+NO_LONGER_RUNS = "no-longer-runs"
+AS_IT_WAS = "fails-as-it-was"
+
+
+def shown(findings: Iterable[Finding]) -> list[Finding]:
+    """Merge the findings that tell of one thing. Those that no declaration can lift come first."""
+    groups: dict[Hashable, list[Finding]] = defaultdict(list)
+    for finding in _once_for_each_edit(list(findings)):
+        if finding.cause:
+            groups[finding.check, finding.rule, finding.waivable, finding.cause].append(finding)
+        elif finding.log and finding.test:  # a test with parameters counts once
+            groups[finding.check, finding.rule, finding.waivable, finding.file, function(finding)].append(finding)
+        else:
+            groups[finding].append(finding)
+    return sorted(map(_as_one, groups.values()), key=lambda finding: finding.waivable)
+
+
+def function(finding: Finding) -> str:
+    """Give the name of a finding's test as it stands in the source."""
+    return Case(finding.file, finding.test).function
+
+
+def _once_for_each_edit(findings: Sequence[Finding]) -> Iterable[Finding]:
+    """Leave out what the gates find of a test whose edit a diff rule has already found."""
+    edited: dict[str, set[str]] = defaultdict(set)  # the files, by the test's name
+    for finding in findings:
+        if finding.waivable and finding.file and not finding.log:
+            edited[function(finding)].add(finding.file)
+    for finding in findings:
+        files = edited[function(finding)] if finding.test else set()
+        is_echo = finding.waivable and finding.rule in (NO_LONGER_RUNS, AS_IT_WAS)
+        if not (is_echo and any(belongs_to(Case(finding.file, finding.test), path) for path in files)):
+            yield finding
+
+
+def _as_one(group: Sequence[Finding]) -> Finding:
+    first, *rest = dict.fromkeys(group)
+    if not rest:
+        return first
+    others = listing(dict.fromkeys(function(each) or each.file for each in rest), 20)
+    message = f"{first.message} The same holds for {len(rest):,} more: {others}."
+    return replace(first, message=message, count=sum(each.count for each in (first, *rest)))

@@ -1,0 +1,100 @@
+"""The tasks that the journal has as landed on a branch, and the changes to tests that a judge allowed in them."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+
+from msgspec import Struct
+
+from ralph.config import Config
+from ralph.journal.events import Finding, Key, Landed, TaskDecided
+from ralph.journal.store import Journal
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.git import Git
+from ralph.verify import findings, rules
+from ralph.verify.compare.tree_diff import TreeDiff
+
+_MOST_COMMITS = 5000
+_NAMED = re.compile(r"([^\s:]+)(?:::(.+?)(?:, as it was| no longer runs| is now skipped))?")
+
+
+class OnBranch(Struct, frozen=True):
+    landed: Landed
+    run: str
+    commit: str  # where it is now, which after a rebase is not where it landed; empty if the branch lacks it
+
+
+def read(journal: Journal, git: Git, start: str | None, head: str) -> list[OnBranch]:
+    """List the landings that the user has not taken back, oldest first, with their commits from `start` to `head`.
+
+    A trailer alone proves nothing, since anyone can write one. It only shows where a task's commit went in a rebase.
+    """
+    landings = journal.read(Landed)
+    if not landings:
+        return []
+    trailers = "%x00".join(f"%(trailers:key=Ralph-{name},valueonly,separator=%x01)" for name in ("Task", "Run"))
+    options = ("-z", "--no-show-signature", f"--max-count={_MOST_COMMITS}", f"--format=%H%x00{trailers}")
+    fields = git.fields("log", *options, f"{start}..{head}" if start else head, "--")
+    rows = zip(fields[::3], fields[1::3], fields[2::3], strict=True)
+    commits = {(task, run): commit for commit, task, runs in rows for run in runs.split("\x01")}
+    decisions = (each for each in journal.read(TaskDecided) if each.event.decision == "drop")
+    dropped = {(each.event.task, each.event.title): each.seq for each in decisions}
+    return [
+        OnBranch(each.event, each.run, commits.get((each.event.task, each.run), ""))
+        for each in landings
+        if dropped.get((each.event.task, each.event.title), 0) < each.seq
+    ]
+
+
+def waiver(ledger: Sequence[OnBranch], diff: TreeDiff, config: Config) -> Callable[[Finding], bool]:
+    """Make the test of whether a finding in a branch's whole diff is one that a judge allowed in one of its tasks."""
+    checkout, git = diff.checkout, diff.checkout.git
+    allowed: set[Key] = set()
+    for each in reversed(ledger):
+        if not each.landed.waived or not git.resolve(f"{each.commit or each.landed.commit}^"):
+            continue
+        commit = each.commit or each.landed.commit
+        own = TreeDiff(checkout, git.tree(f"{commit}^"), git.tree(commit))
+        keys = each.landed.obligations.waivers if each.landed.obligations else _keys_of_old(each.landed, own, config)
+        if not (each.commit or _is_squashed_into(diff, own, {file for _, file, _ in keys})):
+            continue
+        # A waiver goes by the names before its task, and the branch's findings by those at its start or at its end.
+        since, back = TreeDiff(checkout, own.tree, diff.tree), TreeDiff(checkout, own.base, diff.base)
+        # A check that was weakened further gives the same key, so a later change voids its file's waivers.
+        void = {found.file for found in _weakenings(since, config) if _place(found.key) not in allowed}
+        for rule, file, test in keys:
+            names = {file, back.moved(file), own.moved(file), since.moved(own.moved(file))}
+            if not (file and names & void):
+                allowed |= {_place((rule, name, test)) for name in names}
+    return lambda finding: finding.waivable and _place(finding.key) in allowed
+
+
+def _place(key: Key) -> Key:
+    """Several edits of one test can add up to a finding of another rule, so a waiver holds for its whole test."""
+    rule, file, test = key
+    return ("", file, findings.function(Finding("", "", test=test))) if file and test else (rule, file, test)
+
+
+def _weakenings(diff: TreeDiff, config: Config) -> list[Finding]:
+    found = rules.check(diff.checkout, diff.base, diff.tree, config, named=config.quality.gates)
+    return [finding for finding in found if finding.waivable]
+
+
+def _keys_of_old(landed: Landed, own: TreeDiff, config: Config) -> list[Key]:
+    """Ralph 1.0 and 1.1 stored only the words of a waiver. The diff rules find theirs again; the others name a test."""
+    keys = [finding.key for finding in _weakenings(own, config)]
+    for message in landed.waived:
+        if (named := _NAMED.match(message)) and named[2]:
+            keys += [("", named[1], named[2]), (findings.AS_IT_WAS, named[1], "")]
+        elif gate := re.match(r"`(.+)` fails with the tests", message):
+            keys.append((findings.AS_IT_WAS, "", gate[1]))
+    return keys
+
+
+def _is_squashed_into(branch: TreeDiff, own: TreeDiff, files: Collection[str]) -> bool:
+    """Tell whether a branch that lacks a task's commit brings the very files that were allowed in it."""
+    checkout: Checkout = branch.checkout
+
+    def versions(tree: str) -> list[str | None]:
+        return [checkout.git.resolve(f"{tree}:{path}") for path in own.paths if path in files]
+
+    return versions(branch.base) != versions(own.tree) == versions(branch.tree)
