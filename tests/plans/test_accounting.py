@@ -67,10 +67,13 @@ def test_each_open_box_and_task_heading_is_in_a_task_or_in_a_warning(seed):
             continue
         warned = set(warned_lines(plan))
         open_tasks = " ".join(f"{t.title} {t.section} {t.criteria}" for t in plan.tasks if not t.done)
+        has_own_format = b"# Task " in data or not plan.reading.startswith("Markdown")
         any_task = repr(plan.tasks)
         for word, number in words.items():
             holders = any_task if lines[number - 1].startswith("#") else open_tasks
-            assert word in holders or number in warned or heads_a_task(lines, number, plan), (word, data, origin)
+            is_section = re.match(r"#+ (\d|US)", lines[number - 1]) and (origin.unit != "auto" or has_own_format)
+            is_told = number in warned or not plan.is_certain
+            assert word in holders or is_told or is_section or heads_a_task(lines, number, plan), (word, data, origin)
         for task in plan.queue[:3]:
             data = mark(data, origin, task.id)
         assert [task.id for task in parse(data, origin, allow_empty=True).tasks] == [task.id for task in plan.tasks]

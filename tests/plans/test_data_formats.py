@@ -225,3 +225,11 @@ def test_a_backlog_task_keeps_its_line_ends(newline):
 def test_markdown_is_not_written_into_another_format():
     with pytest.raises(RalphError, match="no format that Ralph can write"):
         add(b"[[task]]\nid = 1\n", "tasks.toml", [Task("", "New")])
+
+
+def test_a_dependency_on_a_task_master_subtask_orders_the_work():
+    def subtask(*needs):
+        return {"id": 1, "title": "Part", "status": "pending", "dependencies": list(needs)}
+
+    tasks = [task(1, subtasks=[subtask(2, "2.1")]), task(2, dependencies=[3.1]), task(3, subtasks=[subtask("1.1")])]
+    assert [each.needs for each in parse(tagged(master=tasks), MASTER).tasks] == [("2",), ("3",), ()]

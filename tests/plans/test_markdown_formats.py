@@ -26,38 +26,30 @@ CLOSING = "\n## Success Criteria\n- [ ] It is fast\n- [ ] It is small\n"
         ),
         ("- [ ] 1. A\n" + CLOSING, "1:A", 'under "Success Criteria" say when the work is done'),
         (CLOSING, "it-is-fast:It is fast it-is-small:It is small", ""),
-        ("## Open\n- [ ] A\n## History\n### 1. Old\n- [x] b\n", "a:A", ""),
         ("### Task 1: Old\n- [x] b\n## To do\n- [ ] A\n", "a:A", ""),
         ("### Task 1: A\n- [ ] a\n## Post-Completion\n- [ ] Deploy\n", "1:A", "PLAN.md:4: 1 open box belongs"),
-        ("### 1. A\n- [x] a\n### 2. B\nOnly words.\n", "2:B", ""),
-        ("## 1. Overview\n## 2. Plan\n### Phase 1: A\n### Phase 2: B\n## 3. Risks\n", "1:A 2:B", ""),
-        ("## 1. Context\n## 2. A\n## 3. Risks and Mitigations\n", "2:A", ""),
-        ("## 1. The API\n## 2. Implementation\n### 2.1 A\n", "2.1:A", '"1. The API" is no task'),
-        ("## Design Decisions\n### 1. Use SQL\n## Changes\n### 1. A\n", "1:A", '"1. Use SQL" is no task'),
         ("## Context\n1. why\n## Steps\n1. A\n   more\n2. **B**\n## Verification\n1. run\n", "1:A 2:**B**", ""),
-        ("## Steps\n1. A\n1. B\n## Verification\n- [ ] run\n", "1:A 2:B", "PLAN.md:5: 1 open box"),
         ("## Plan\n**Step 1: A**\n1. detail\n\n**Step 2: B**\n", "1:A 2:B", ""),
-        ("## Context\n### Why\n## Changes\n### A\n#### How\n### B\n", "a:A b:B", ""),
         ("## Step 1 A\n## Step 2 B\n", "1:A 2:B", ""),
         ("### Task 1: A\n#### Task 1 notes\n- [ ] a\n", "1:A", ""),
         ("## [x] Task 1: A\n## [ ] Task 2: B\n", "2:B", ""),
         ("### Task 1: A ✅\n### Task 2: B\n**Status:** Completed\n### Task V3: C ✅\nStatus: started\n", "V3:C", ""),
-        (PHASES, "1:Read 2:Write", 'their 3 items, set `[plan] tasks = "items"`'),
-        (PHASES.replace("1. print", "3. print"), "1:lex 2:parse 3:print", '2 phases, set `[plan] tasks = "headings"`'),
-        ("### Phase 1: A\n" + "1. x\n" * 6, " ".join(f"{n}:x" for n in range(1, 7)), "Each numbered item"),
         ("### Phase 1: A\n- [ ] 1.1 B\n- [ ] 1.2 C\n", "1.1:B 1.2:C", ""),
-        ("### Phase 1: A\n" + "- [ ] x\n" * 6, "1:A", 'their 6 boxes, set `[plan] tasks = "boxes"`'),
-        ("## Phase 1: A\n- [ ] B\n## Phase 2: C\nWords.\n", "b:B", '"Phase 2: C" is no task'),
         ("## Phase 1: A\n### Success Criteria:\n#### Automated\n- [ ] It builds\n", "1:A", ""),
-        ("## Progress\n- [x] Task 1: A\n- [ ] Task 2: B\n## Details\n### Task 2: B\n", "2:B", '"Task 2: B" is no'),
         ("- [ ] A\n\n> - [ ] quoted\n| [ ] | cell |\n", "a:A", "PLAN.md:3: A box is not read (lines 3-4)"),
         ("- [ ] A\n\u200b- [ ] B\n", "a:A", "U+200B ZERO WIDTH SPACE"),
-        ("### Task 1: A\n```md\n```sh\n```\n```\n### Task 2: B\n```\n", "1:A", "lies in a code fence"),
+        ("### Task 1: A\n```md\n```\n```\n### Task 2: B\n```\n", "1:A", "lies in a code fence"),
+        ("- [ ] A\n```md\n```sh\nmake\n```\n- [ ] shown\n### Task 9: Shown\n```\n- [ ] B\n", "a:A b:B", ""),
+        ("- [ ] A\n```py\n```js\n```\n- [ ] B\n", "a:A b:B", ""),
+        ("## Fase 1: Ler\n- [ ] A\n## Fase 2: Gravar\n- [ ] B\n", "a:A b:B", ""),
+        ("# 計画\n## やること\n- [ ] A\n- [ ] B\n", "a:A b:B", ""),
+        ("## High Priority\n- [ ] A\n## Low Priority\n- [ ] B\n## Notes\nWords.\n", "a:A b:B", ""),
     ],
 )
 def test_what_a_task_is_and_what_is_said_of_the_rest(text, tasks, warning):
     plan = read(text)
     assert to_do(plan) == tasks
+    assert plan.is_certain
     assert len(plan.warnings) == bool(warning)
     assert warning in "".join(plan.warnings)
 
@@ -162,6 +154,12 @@ def test_a_superpowers_step_stays_with_its_code():
         ("Dependencies: None", "", False),
         ("Dependencies: `requests`, `rich`", "", False),
         ("Blocked by: Task 7.7", "", True),
+        ("This depends on 1.1.", "1.1", False),
+        ("It reads no file (depends on 1.1)", "1.1", False),
+        ("This no longer depends on 1.1, but depends on 1.2", "1.2", False),
+        ("Nothing in here depends on 1.1.", "", False),
+        ("~~Depends on: 1.1~~", "", False),
+        ("Task 1.2 depends on 1.1.", "", False),
     ],
 )
 def test_dependency_lines(line, needs, warns):
@@ -198,7 +196,7 @@ def test_a_model_line(line, model):
 @pytest.mark.parametrize("replanning", [False, True])
 def test_a_model_that_an_agent_wrote_is_removed(replanning):
     before = "- [ ] A\n  Model: haiku\n- [ ] B\n"
-    after = before + "  Model: opus\n- [ ] Something else\n  Agent: codex\n"
+    after = before + "  Model: opus\n- [ ] Something else\n  Agent: codex\n  Effort: high\n"
     result = reconcile(before.encode(), after.encode(), "a.md", replanning=replanning)
     assert result.data.decode() == before + "- [ ] Something else\n"
 
@@ -240,3 +238,53 @@ def test_a_file_without_tasks_says_what_it_has():
 def test_a_file_to_verify_is_no_command():
     (task,) = read("### Task 1: A\n**Files:**\n- Verify: `out.png`\n\nVerify: `make a`\n").tasks
     assert task.verify == "make a"
+
+
+@pytest.mark.parametrize(("value", "effort"), [("High", "high"), ("3 days", ""), ("m", "")])
+def test_an_effort_line(value, effort):
+    (task,) = read(f"### Task 1: A\nEffort: {value}\n- [ ] a\n").tasks
+    assert task.effort == effort
+    assert (value in task.description) == (not effort)
+
+
+GSD = """<tasks>
+<task type="auto">
+  <name>Task 1: Parse</name>
+  <action>Read `a < b`.
+- [ ] a box in the text
+  </action>
+  <acceptance_criteria>
+    - It skips blank lines
+  </acceptance_criteria>
+  <done>It parses</done>
+</task>
+
+<task type="checkpoint:human-verify">
+  <what-built>The page</what-built>
+</task>
+</tasks>
+<verification>
+- [ ] All is green
+</verification>
+"""
+
+
+def test_gsd_tags_are_the_tasks_and_a_checkpoint_waits_for_a_person():
+    plan = read(GSD)
+    assert to_do(plan) == "1:Parse"
+    assert plan.tasks[0].criteria == ("It parses", "It skips blank lines")
+    assert "Read `a < b`." in plan.tasks[0].description
+    assert plan.warnings == ("PLAN.md:13: the-page is a checkpoint for a person, so the loop leaves it alone.",)
+
+
+def test_a_gsd_task_is_ticked_beside_its_tag():
+    ticked = mark(GSD.encode(), "PLAN.md", "1")
+    assert ticked.decode() == GSD.replace('"auto">', '"auto"> [DONE]')
+    assert reconcile(GSD.encode(), ticked, "PLAN.md").data.decode() == GSD
+
+
+@pytest.mark.parametrize(("before", "tasks"), [(None, "1:Parse 2:New"), ("1", "1a:New 1:Parse")])
+def test_a_task_is_added_to_a_gsd_plan_as_a_tag(before, tasks):
+    plan = parse(add(GSD.encode(), "PLAN.md", [Task("", "New", "</task>", ("It works",))], before=before), "PLAN.md")
+    assert to_do(plan) == tasks
+    assert ("It works",) in [task.criteria for task in plan.tasks]

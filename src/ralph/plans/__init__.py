@@ -8,8 +8,8 @@ write a file anew. `schedule` orders the tasks, and `selection` narrows them to 
 from ralph.plans.discovery import discover
 from ralph.plans.edits.editing import add, decide, mark
 from ralph.plans.edits.reconciling import reconcile
-from ralph.plans.files import contents, members, origin, read, read_with, write
-from ralph.plans.loading import no_tasks, parse
+from ralph.plans.files import contents, kept_answer, members, origin, read, read_with, write
+from ralph.plans.loading import no_tasks, parse, with_tasks
 from ralph.plans.model import Origin, Plan, Reconciled, Task
 from ralph.plans.schedule import ready
 from ralph.plans.selection import Selection
@@ -26,6 +26,7 @@ __all__ = [
     "decide",
     "discover",
     "documents",
+    "kept_answer",
     "mark",
     "members",
     "no_tasks",
@@ -36,5 +37,6 @@ __all__ = [
     "read_with",
     "ready",
     "reconcile",
+    "with_tasks",
     "write",
 ]

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from ralph import config
 from ralph.errors import RalphError
 from ralph.plans import files, formats
-from ralph.plans.formats import backlog, bmad, freeform
+from ralph.plans.formats import backlog
 from ralph.plans.loading import load
 from ralph.text import listing
 
@@ -19,13 +19,14 @@ _OTHER_LOOPS = (
     *(".ralph/fix_plan.md", ".ralph/@fix_plan.md", "fix_plan.md", "@fix_plan.md"),
     *("specs/*/tasks.md", "docs/plans/*.md"),
 )
+_NUMBERED = re.compile(r"(?:story-)?\d{1,3}[.-]\d+[a-z]?[.-].*md", re.IGNORECASE)  # by BMAD or GSD, in order of work
 # A later row counts only if no file of an earlier one has tasks: a finished plan must not send Ralph on to a TODO.md.
 _ROWS = (
     _OWN,
     _OTHER_LOOPS,
-    tuple(place for each in formats.TABLE if each is not freeform for place in each.PLACES),
+    tuple(place for each in formats.TABLE for place in each.places),
     ("prd.md", "tasks.md", "plan.md", "todo.md"),
-    freeform.PLACES,  # drafts, which pile up
+    (".claude/plans/*.md",),  # drafts, which pile up
 )
 
 
@@ -56,10 +57,11 @@ def discover(folder: Path, source: Path | None = None, *, prefer_checklist: bool
 
 
 def _may_be_plan(path: Path) -> bool:
-    """A design that lies among the plans often has numbered headings too."""
+    """A design that lies among the plans often has numbered headings too. GSD sums up a finished plan."""
     if path.is_dir():
         return backlog.holds_tasks(path)
-    return path.is_file() and not path.name.lower().endswith("-design.md")
+    is_summed_up = path.name.endswith("-PLAN.md") and path.with_name(path.name.replace("-PLAN", "-SUMMARY")).exists()
+    return path.is_file() and not (is_summed_up or path.name.lower().endswith("-design.md"))
 
 
 def _named(folder: Path, path: Path) -> Path:
@@ -86,7 +88,7 @@ def _choose(folder: Path, paths: Sequence[Path], ordered: bool) -> Path | None:
         return max(finished, key=lambda path: path.stat().st_mtime, default=None)
     if ordered or len(unfinished) == 1:
         return unfinished[0]
-    if all(bmad.is_story_file(path) for path in unfinished):
+    if all(_NUMBERED.fullmatch(path.name) for path in unfinished):
         return min(unfinished, key=lambda path: [int(number) for number in re.findall(r"\d+", path.name)])
     names = [os.path.relpath(path, folder) for path in unfinished]
     raise RalphError(f"Several plans have work left: {listing(names)}.", f"Choose one: --source {names[0]}")

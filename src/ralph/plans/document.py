@@ -1,30 +1,25 @@
 """What a plan format provides: the tasks in a text, and the edits that change them."""
 
 import re
-import unicodedata
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, get_args
 
 from msgspec import Struct
 
+from ralph.config.agent import Effort
 from ralph.errors import RalphError
+from ralph.plans.file import File
 from ralph.plans.model import Plan, Task
+from ralph.plans.splicing import NEWLINE, Edit, Remark, malformed
 
-MAX_TASKS = 100_000
 MAX_CONTEXT = 8_000
-NEWLINE = re.compile(r"\r\n|\n|\r")
-USUAL_DOCUMENTS = ("spec.md", "requirements.md", "design.md", "prd.md")
-
-Remark = tuple[int, str]  # an offset in the text, and a warning about what stands there
-
-
-class Edit(NamedTuple):
-    start: int
-    end: int
-    text: str
+CHOICES = ("model", "agent", "effort")  # of who works on a task, which only the user may make
+_CHOICE = re.compile(r"[A-Za-z][\w.:/@\[\]-]{0,100}")
+_FAMILY = re.compile(r"(?:claude|opus|sonnet|haiku|gpt|gemini|codex|opencode)\b", re.IGNORECASE)
+_SOURCE_FILE = re.compile(r"\.[a-z]{1,6}$")
 
 
 class Entry(Struct, frozen=True):
@@ -41,10 +36,19 @@ class Entry(Struct, frozen=True):
 
 
 class Document(ABC):
-    """A plan's text, and where each task stands in it."""
+    """A plan's text, and where each task stands in it. Each format is a subclass."""
 
-    name: str
-    text: str
+    places: tuple[str, ...] = ()  # where its tool keeps plans, as patterns in lower case
+    drops_unknown_needs = False  # its tool removes tasks and leaves the links to them
+
+    def __init__(self, file: File) -> None:
+        self.file = file
+        self.name = file.name
+        self.text = file.text
+
+    @staticmethod
+    @abstractmethod
+    def recognises(file: File) -> bool: ...
 
     @property
     @abstractmethod
@@ -58,6 +62,18 @@ class Document(ABC):
     @abstractmethod
     def content(self) -> object:
         """A value that is equal for two files that differ only in layout."""
+
+    def beside(self) -> tuple[str, ...]:
+        """Return patterns for where the format keeps a plan's documents, relative to its folder."""
+        return ("spec.md", "requirements.md", "design.md", "prd.md")
+
+    def remarks(self) -> Iterator[Remark]:
+        """Yield what was not taken for a task, or could be read in another way."""
+        yield from ()
+
+    def implied_needs(self) -> Mapping[str, tuple[str, ...]]:
+        """Return the dependencies that follow from the format's layout."""
+        return {}
 
     @property
     def summary_marks(self) -> object:
@@ -81,7 +97,7 @@ class Document(ABC):
 
     @abstractmethod
     def drop_choices(self, index: int) -> list[Edit]:
-        """Remove a task's own model and agent."""
+        """Remove a task's own model, agent and effort."""
 
     @abstractmethod
     def insert(self, tasks: Sequence[Task], before: int | None) -> list[Edit]:
@@ -90,10 +106,6 @@ class Document(ABC):
     def locate(self, offset: int) -> tuple[str, int]:
         """Return the file and the line of a place in the text."""
         return self.name, bisect_right(self._line_starts, offset)
-
-    def warning(self, offset: int, text: str) -> str:
-        name, line = self.locate(offset)
-        return f"{name}:{line}: {text}"
 
     def fault(self, index: int, cause: str, cure: str) -> RalphError:
         """Make the error for a task that cannot be read or changed."""
@@ -105,46 +117,13 @@ class Document(ABC):
         return [0, *(match.end() for match in NEWLINE.finditer(self.text))]
 
 
-def splice(text: str, edits: Iterable[Edit]) -> str:
-    """Apply edits that do not overlap."""
-    pieces: list[str] = []
-    position = 0
-    for edit in sorted(edits, key=lambda edit: edit[:2]):
-        pieces += text[position : edit.start], edit.text
-        position = edit.end
-    return "".join(pieces) + text[position:]
-
-
-def newline(text: str) -> str:
-    found = NEWLINE.search(text)
-    return found[0] if found else "\n"
-
-
-def line_start(text: str, offset: int) -> int:
-    return max(text.rfind("\n", 0, offset), text.rfind("\r", 0, offset)) + 1
-
-
-def line_end(text: str, offset: int) -> int:
-    found = NEWLINE.search(text, offset)
-    return found.start() if found else len(text)
-
-
-def line_number(text: str, offset: int) -> int:
-    return len(NEWLINE.findall(text, 0, offset)) + 1
-
-
-def malformed(name: str, line: int, cause: str, cure: str) -> RalphError:
-    return RalphError(f"{name}, line {line}: {cause}.", cure)
-
-
-def invisible_character(text: str) -> str:
-    """Name the first character that looks like a space or like nothing, such as "U+00A0 NO-BREAK SPACE"."""
-    for character in text:
-        if character not in " \t\r\n" and unicodedata.category(character) in ("Zs", "Zl", "Zp", "Cf", "Cc"):
-            return f"U+{ord(character):04X} {unicodedata.name(character, 'CONTROL CHARACTER')}"
-    return ""
-
-
-def check_count(name: str, count: int) -> None:
-    if count > MAX_TASKS:
-        raise RalphError(f"{name} has more tasks than the limit of {MAX_TASKS:,}.", "Split it into several plans.")
+def as_choice(key: str, value: object) -> Any:
+    """Return the model, agent or effort that a value names, or "" if it is only text, as `User` and `3 days` are."""
+    name = value.strip() if isinstance(value, str) else ""
+    if key == "effort":
+        return name.lower() if name.lower() in get_args(Effort) else ""
+    if not _CHOICE.fullmatch(name):
+        return ""
+    if _FAMILY.match(name):
+        return name.lower()
+    return name if name[0].islower() and not _SOURCE_FILE.search(name) else ""

@@ -10,15 +10,25 @@ from ralph.errors import RalphError
 from ralph.plans import bundle
 from ralph.plans.formats import task_master
 from ralph.plans.loading import check_size
-from ralph.plans.model import Origin
-from ralph.system import files
+from ralph.plans.model import Answer, Origin
+from ralph.system import files, state
+from ralph.system.repo.git import Git
 
 
 def origin(folder: Path, path: Path, settings: config.Config | None = None) -> Origin:
     """Describe a plan of the project in `folder`. Without `settings`, they are loaded."""
     own = (settings or config.load(folder)).plan
     name = Path(os.path.relpath(path, folder)).as_posix()
-    return Origin(name, own.tasks, own.tag or task_master.current_tag(path))
+    may_be_asked = own.tasks == "auto" and path.suffix.lower() not in (".json", ".jsonl", ".yaml", ".yml")
+    answer = kept_answer(folder, path).get() if may_be_asked else None
+    return Origin(name, own.tasks, own.tag or task_master.current_tag(path), answer or ())
+
+
+def kept_answer(folder: Path, path: Path) -> files.StateFile[Answer]:
+    """Open the place where the agent's reading of a plan is kept. A repository's worktrees share it."""
+    git = Git.find(folder)
+    name = files.slug(os.path.relpath(path.resolve(), git.root if git else folder.resolve()))
+    return files.StateFile(state.project_folder(folder, git) / "readings" / name, Answer)
 
 
 def members(path: Path) -> list[Path]:

@@ -6,9 +6,10 @@ from functools import lru_cache
 
 from ralph.errors import RalphError
 from ralph.plans import formats
-from ralph.plans.document import Document, Edit, malformed, splice
-from ralph.plans.formats.file import File
+from ralph.plans.document import Document
+from ralph.plans.file import File
 from ralph.plans.model import Origin, Plan
+from ralph.plans.splicing import Edit, malformed, splice
 
 MAX_BYTES = 16 * 1024 * 1024
 
@@ -31,7 +32,7 @@ def _load(data: bytes, origin: Origin) -> Document:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise malformed(origin.name, line, "the text is not UTF-8", "Save the file as UTF-8.") from None
-    document = next(each for each in formats.TABLE if each.recognises(file)).read(file)
+    document = next(each for each in formats.TABLE if each.recognises(file))(file)
     _ = document.plan  # its errors belong to this call
     return document
 
@@ -45,8 +46,13 @@ def edited(data: bytes, document: Document, edits: Iterable[Edit]) -> bytes:
 def parse(data: bytes, origin: Origin | str, *, allow_empty: bool = False) -> Plan:
     """Read a plan. One with no tasks is an error, unless that is allowed."""
     plan = load(data, origin).plan
-    if not (plan.tasks or allow_empty):
-        error = no_tasks(plan, Origin.of(origin).name)
+    return plan if allow_empty else with_tasks(plan, Origin.of(origin).name)
+
+
+def with_tasks(plan: Plan, name: str) -> Plan:
+    """Return a plan, or raise if it has no tasks."""
+    if not plan.tasks:
+        error = no_tasks(plan, name)
         raise RalphError(" ".join([error.cause, *plan.warnings[:5]]), error.cure)
     return plan
 

@@ -8,6 +8,9 @@ from ralph.config.agent import Effort
 
 Unit = Literal["auto", "headings", "boxes", "items"]
 
+# For each line of a plan, as it was when the agent read it: its shape, its words, and whether it begins a task.
+Answer = tuple[tuple[str, str, bool], ...]
+
 
 class Origin(Struct, frozen=True):
     """Where a plan's bytes come from, and what the user's settings say about reading them."""
@@ -15,6 +18,7 @@ class Origin(Struct, frozen=True):
     name: str  # the path that messages show; it helps to tell the format
     unit: Unit = "auto"  # what a task is in a Markdown plan
     tag: str = ""  # the list to read in a Task Master file
+    answer: Answer = ()  # which lines the agent took for the tasks, if it was asked
 
     @staticmethod
     def of(origin: "Origin | str") -> "Origin":
@@ -35,9 +39,9 @@ class Task(Struct, frozen=True):
     skipped: bool = False  # optional by the user's decision, and no task waits for it
     fields: tuple[tuple[str, str], ...] = ()  # whatever else the plan says of it, by name
     notes: str = ""  # what an agent may write too
-    effort: Effort = ""
     model: str = ""  # in place of the configured one
     agent: str = ""
+    effort: Effort = ""
     held_for: tuple[str, ...] = ()  # it asks for a failing test, and these tasks make that pass
 
 
@@ -52,6 +56,7 @@ class Plan(Struct, frozen=True):
     checks: tuple[str, ...] = ()  # commands that the plan wants run after every task
     focus: str = ""  # the sprint that the queue is restricted to, such as "Sprint 2"
     reading: str = ""  # the format, and what was taken for a task
+    is_certain: bool = True  # if not, the tasks are a guess, and a run asks the agent which they are
     warnings: tuple[str, ...] = ()  # what was not taken for a task, or could be read in another way
     order: tuple[str, ...] = ()  # the ids of all tasks, done ones too, most urgent first
     references: tuple[str, ...] = ()  # paths at which the plan says that its documents are

@@ -1,7 +1,7 @@
 """Which task may run when."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from msgspec.structs import replace
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ralph.plans import failing_tests
 from ralph.plans.document import Document, Entry
 from ralph.plans.model import Plan, Task
+from ralph.plans.splicing import Remark
 from ralph.text import listing, nearest, one_line
 
 _WIDEST_JOIN = 16
@@ -54,25 +55,26 @@ def staged(stages: Iterable[Sequence[str]], after: Sequence[str] = ()) -> dict[s
     return needs
 
 
-def arrange(document: Document, plan: Plan, implied: Mapping[str, tuple[str, ...]]) -> Plan:
-    """Give a plan the document's tasks with all their needs, and its queue. Refuses one that cannot be run.
-
-    `implied` holds the needs that follow from the format's layout.
-    """
+def arrange(document: Document, plan: Plan) -> Plan:
+    """Give a plan the document's tasks with all their needs, its queue and its warnings. Raises if it cannot be run."""
     entries = document.entries
     tasks = [entry.task for entry in entries]
-    if implied:
-        tasks = [replace(task, needs=tuple(dict.fromkeys(task.needs + implied.get(task.id, ())))) for task in tasks]
     places = _places(document, tasks)
+    remarks = list(document.remarks())
+    for task_id, implied in document.implied_needs().items():
+        task = tasks[places[task_id]]
+        tasks[places[task_id]] = replace(task, needs=tuple(dict.fromkeys(task.needs + implied)))
+    if document.drops_unknown_needs:
+        remarks += _unknown_needs(document, tasks, places)
+        tasks = [replace(task, needs=tuple(need for need in task.needs if need in places)) for task in tasks]
     _check_needs(document, tasks, places)
     tasks = failing_tests.hold(entries, tasks)
 
-    warnings = list(plan.warnings)
     for task_id, cause in _waiting_on_hold(entries, tasks).items():
         index = places[task_id]
         if not tasks[index].optional:
             text = f"{task_id} is left alone, since it needs {cause}, which is on hold. `ralph task reopen` lifts that."
-            warnings.append(document.warning(document.span(index)[0], text))
+            remarks.append((document.span(index)[0], text))
         tasks[index] = replace(tasks[index], optional=True)
 
     pending = [i for i, task in enumerate(tasks) if entries[i].in_focus and not (task.done or task.optional)]
@@ -91,8 +93,17 @@ def arrange(document: Document, plan: Plan, implied: Mapping[str, tuple[str, ...
         tasks=tuple(tasks),
         queue=tuple(tasks[index] for index in pending),
         order=tuple(tasks[index].id for index in order),
-        warnings=tuple(warnings),
+        warnings=tuple("{}:{}: {}".format(*document.locate(offset), text) for offset, text in sorted(remarks)),
+        beside=document.beside(),
     )
+
+
+def _unknown_needs(document: Document, tasks: Sequence[Task], places: Mapping[str, int]) -> Iterator[Remark]:
+    for index, task in enumerate(tasks):
+        for need in task.needs:
+            if need not in places and not task.done:
+                text = f"{task.id} depends on {one_line(need)}, which is not in the plan and counts as done."
+                yield document.span(index)[0], text
 
 
 def _waiting_on_hold(entries: Sequence[Entry], tasks: Sequence[Task]) -> dict[str, str]:

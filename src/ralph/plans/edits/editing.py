@@ -57,7 +57,7 @@ def add(data: bytes, origin: Origin | str, tasks: Sequence[Task], *, before: str
         return data
     index = None if before is None else _index(document, before)
     if index is not None:
-        inherited = document.entries[index].task.needs
+        inherited = tuple(need for need in document.entries[index].task.needs if need in known)
         tasks = [replace(task, needs=tuple(dict.fromkeys(inherited + task.needs))) for task in tasks]
     result = edited(data, document, document.insert(tasks, index))
     if len(load(result, origin).entries) != len(known) + len(tasks):

@@ -6,11 +6,12 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from ralph.errors import RalphError
-from ralph.plans.document import Document, Edit, Entry
+from ralph.plans.document import Document, Entry
 from ralph.plans.edits.editing import add
 from ralph.plans.edits.matching import alike, match
 from ralph.plans.loading import edited, load
 from ralph.plans.model import Origin, Plan, Reconciled, Task
+from ralph.plans.splicing import Edit
 
 
 def reconcile(before: bytes, after: bytes | None, origin: Origin | str, *, replanning: bool = False) -> Reconciled:
@@ -43,7 +44,7 @@ def reconcile(before: bytes, after: bytes | None, origin: Origin | str, *, repla
         undone = undone or ["The order or the scope of the existing tasks was changed."]
     mended = load(data, origin)
     if chosen := _own_choices(old, mended):
-        undone += [f"Task {mended.entries[place].task.id} was given a model or an agent." for place in chosen]
+        undone += [f"Task {mended.entries[place].task.id} was given a model, agent or effort." for place in chosen]
         data = edited(data, mended, [edit for place in chosen for edit in mended.drop_choices(place)])
         if _own_choices(old, load(data, origin)):  # as through a YAML alias
             data = before
@@ -59,8 +60,8 @@ def _own_choices(old: Document, new: Document) -> list[int]:
     return [place for place in chosen if before.get(place) != _choice(new.entries[place])]
 
 
-def _choice(entry: Entry) -> tuple[str, str]:
-    return entry.task.model, entry.task.agent
+def _choice(entry: Entry) -> tuple[str, str, str]:
+    return entry.task.model, entry.task.agent, entry.task.effort
 
 
 def _terms(entry: Entry) -> dict[str, object]:
@@ -68,7 +69,7 @@ def _terms(entry: Entry) -> dict[str, object]:
     return {
         "id": entry.named and task.id,
         "wording": (task.title, task.description, task.criteria, task.fields),
-        "model or agent": _choice(entry),
+        "model, agent or effort": _choice(entry),
         "verify command": task.verify,
         "dependencies": (task.needs, entry.group),
         "priority": (entry.rank, task.optional, task.skipped),

@@ -1,41 +1,26 @@
-"""The plan formats. To add one, write a module that is a `Format`, and put it in the table."""
-
-from typing import Protocol
+"""The plan formats. To add one, write a subclass of `Checklist` or `StoryList`, and put it in the table."""
 
 from ralph.plans.document import Document
-from ralph.plans.formats import (
-    backlog,
-    beads,
-    bmad,
-    freeform,
-    kiro,
-    openspec,
-    spec_kit,
-    stories,
-    superpowers,
-    task_master,
-)
-from ralph.plans.formats.file import File
+from ralph.plans.formats.backlog import Backlog
+from ralph.plans.formats.beads import Beads
+from ralph.plans.formats.checklists import Bmad, Kiro, OpenSpec, Superpowers
+from ralph.plans.formats.gsd import Gsd
+from ralph.plans.formats.spec_kit import SpecKit
+from ralph.plans.formats.task_master import TaskMaster
+from ralph.plans.markdown.checklist import Checklist
+from ralph.plans.stories.story_list import StoryList
 
-
-class Format(Protocol):
-    PLACES: tuple[str, ...]  # where its tool keeps plans, as patterns in lower case, beyond those in `discovery`
-
-    def recognises(self, file: File) -> bool: ...
-
-    def read(self, file: File) -> Document: ...
-
-
-# The first that recognises a file reads it. `stories` takes all other JSON and YAML, and `freeform` all other text.
-TABLE: tuple[Format, ...] = (
-    beads,
-    task_master,
-    stories,
-    backlog,
-    spec_kit,
-    bmad,
-    kiro,
-    openspec,
-    superpowers,
-    freeform,
+# The first that recognises a file reads it. `StoryList` takes all other JSON and YAML, and `Checklist` all other text.
+TABLE: tuple[type[Document], ...] = (
+    Beads,
+    TaskMaster,
+    StoryList,
+    Backlog,
+    Gsd,
+    SpecKit,
+    Bmad,
+    Kiro,
+    OpenSpec,
+    Superpowers,
+    Checklist,
 )

@@ -5,7 +5,7 @@ import math
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from functools import cached_property
 from itertools import groupby
@@ -18,17 +18,16 @@ from msgspec.structs import replace
 
 from ralph.errors import RalphError
 from ralph.plans import bundle
-from ralph.plans.document import Document, Edit, Entry, Remark, line_number, newline
-from ralph.plans.formats.file import File
+from ralph.plans.document import CHOICES, Document, Entry
+from ralph.plans.file import File
 from ralph.plans.ids import successors
 from ralph.plans.markdown.lines import FRONT_MATTER, Line, scan
 from ralph.plans.markdown.writer import as_prose
 from ralph.plans.model import Plan, Task
 from ralph.plans.schedule import arrange
+from ralph.plans.splicing import Edit, Remark, line_number, newline
 from ralph.plans.stories.fields import FieldError, Statuses, read_story
-from ralph.text import one_line
 
-PLACES: tuple[str, ...] = ("backlog/tasks", ".backlog/tasks")
 _FILE_NAME = re.compile(r"[a-z]+-\d[\d.]*(?: - .*)?\.md", re.IGNORECASE)
 _STATUSES = Statuses(on_hold=("draft", "blocked", "deferred", "onhold"))
 _MENTION = re.compile(r"(?<=[\s\[,])@([\w-]+)(?=\s*(?:[,\]]|$))", re.MULTILINE)  # no YAML, but Backlog.md reads it
@@ -40,19 +39,8 @@ def holds_tasks(folder: Path) -> bool:
     """Tell whether a folder is a plan, by the first files that are named as tasks are."""
     named = [file for file in folder.glob("*.md") if _FILE_NAME.fullmatch(file.name) and file.is_file()]
     if not named:
-        return folder.is_dir() and f"{folder.parent.name}/{folder.name}" in PLACES
+        return folder.is_dir() and f"{folder.parent.name}/{folder.name}" in Backlog.places
     return any(_is_task(file.read_text("utf-8-sig", "replace")) for file in named[:_MOST_LOOKED_AT])
-
-
-def recognises(file: File) -> bool:
-    if bundle.is_bundle(file.text):
-        return True
-    is_named_so = _FILE_NAME.fullmatch(Path(file.name).name) or file.lies_in("backlog")
-    return bool(is_named_so) and file.origin.unit == "auto" and _is_task(file.text)
-
-
-def read(file: File) -> Document:
-    return _Tasks(file.text, file.name)
 
 
 def _is_task(text: str) -> bool:
@@ -98,7 +86,7 @@ def _read_file(start: int, text: str, name: str) -> _TaskFile:
         entry = read_story(values, _STATUSES)
     except FieldError as error:
         raise RalphError("`{}` {}.".format(*error.args), "") from None
-    return _TaskFile(start, text, front, values, list(scan(text, name)), entry)
+    return _TaskFile(start, text, front, values, scan(text, name), entry)
 
 
 def _with_body(file: _TaskFile) -> Entry:
@@ -127,10 +115,17 @@ def _with_body(file: _TaskFile) -> Entry:
     )
 
 
-class _Tasks(Document):
-    def __init__(self, text: str, name: str) -> None:
-        self.text = text
-        self.name = name
+class Backlog(Document):
+    places = ("backlog/tasks", ".backlog/tasks")
+    drops_unknown_needs = True
+
+    @staticmethod
+    def recognises(file: File) -> bool:
+        is_named_so = bool(_FILE_NAME.fullmatch(Path(file.name).name)) or file.lies_in("backlog")
+        return bundle.is_bundle(file.text) or (is_named_so and file.origin.unit == "auto" and _is_task(file.text))
+
+    def beside(self) -> tuple[str, ...]:
+        return ()
 
     @property
     def content(self) -> object:
@@ -176,28 +171,25 @@ class _Tasks(Document):
             task = entry.task
             uses[task.id] += 1
             task_id = task.id if uses[task.id] == 1 else f"{task.id}~{uses[task.id]}"
-            needs = tuple(self._ids[_number(need)] for need in task.needs if _number(need) in self._ids)
+            needs = tuple(self._ids.get(_number(need), need) for need in task.needs)
             entries.append(replace(entry, task=replace(task, id=task_id, needs=needs)))
         return entries
 
-    @cached_property
-    def plan(self) -> Plan:
+    def implied_needs(self) -> Mapping[str, tuple[str, ...]]:
         children: dict[str, tuple[str, ...]] = defaultdict(tuple)
         for file, entry in zip(self._files, self.entries, strict=True):
             parent = self._ids.get(_number(str(file.values.get("parent_task_id") or "")))
             if parent and parent not in (*entry.task.needs, entry.task.id):
                 children[parent] += (entry.task.id,)
-        plan = Plan(
-            (),
-            (),
-            kind="stories",
-            states_dependencies=any(entry.task.needs for entry in self.entries),
-            reading="Backlog.md: each file is a task, and a parent comes after its subtasks",
-            warnings=tuple(self.warning(*remark) for remark in sorted(self._remarks())),
-        )
-        return arrange(self, plan, children)
+        return children
 
-    def _remarks(self) -> Iterator[Remark]:
+    @cached_property
+    def plan(self) -> Plan:
+        reading = "Backlog.md: each file is a task, and a parent comes after its subtasks"
+        has_needs = any(entry.task.needs for entry in self.entries)
+        return arrange(self, Plan((), (), "stories", states_dependencies=has_needs, reading=reading))
+
+    def remarks(self) -> Iterator[Remark]:
         yield from self._read[1]
         for file, entry in zip(self._files, self.entries, strict=True):
             stated = file.entry.task
@@ -205,12 +197,6 @@ class _Tasks(Document):
                 yield file.start, f"Another file has the id {stated.id} too, so this one is {entry.task.id}."
             if remark := _STATUSES.remark(stated.id, file.values.get("status")):
                 yield file.start, remark
-            for need in stated.needs:
-                if _number(need) not in self._ids and not stated.done:
-                    yield (
-                        file.start,
-                        f"{stated.id} depends on {one_line(need)}, which is not in the plan and counts as done.",
-                    )
 
     def locate(self, offset: int) -> tuple[str, int]:
         start, text, name = self._members[bisect_right(self._members, offset, key=lambda member: member[0]) - 1]
@@ -233,7 +219,7 @@ class _Tasks(Document):
         return edits
 
     def drop_choices(self, index: int) -> list[Edit]:
-        return [self._files[index].put(key, None) for key in ("model", "agent")]
+        return [self._files[index].put(key, None) for key in CHOICES]
 
     def insert(self, tasks: Sequence[Task], before: int | None) -> list[Edit]:
         if not bundle.is_bundle(self.text):

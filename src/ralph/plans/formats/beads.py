@@ -10,26 +10,16 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from ralph.plans.document import Document, Edit, Entry
-from ralph.plans.formats.file import File
+from ralph.plans.document import Entry
+from ralph.plans.file import File
 from ralph.plans.model import Task
+from ralph.plans.splicing import Edit
 from ralph.plans.stories.fields import Statuses
 from ralph.plans.stories.json_syntax import Node
 from ralph.plans.stories.jsonl_syntax import JsonLines
 from ralph.plans.stories.story_list import Story, StoryList
 
-PLACES: tuple[str, ...] = (".beads/issues.jsonl",)
 _USUAL_PRIORITY = 2
-
-
-def recognises(file: File) -> bool:
-    if not isinstance(file.syntax, JsonLines):
-        return False
-    return file.lies_in(".beads") or any(isinstance(each, dict) and "issue_type" in each for each in file.syntax.value)
-
-
-def read(file: File) -> Document:
-    return _Issues(file.data, file.name)
 
 
 def _links(issue: Story, kind: str) -> tuple[str, ...]:
@@ -52,12 +42,22 @@ def _now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-class _Issues(StoryList):
+class Beads(StoryList):
+    places = (".beads/issues.jsonl",)
     statuses = Statuses(on_hold=("deferred", "blocked", "pinned", "hooked"), done_word="closed", open_word="open")
     reading = "beads: each issue is a task, and an epic comes after its children"
-    beside = ()
     drops_unknown_needs = True
     states_dependencies = True
+
+    @staticmethod
+    def recognises(file: File) -> bool:
+        if not isinstance(file.syntax, JsonLines):
+            return False
+        records = file.syntax.value
+        return file.lies_in(".beads") or any(isinstance(each, dict) and "issue_type" in each for each in records)
+
+    def beside(self) -> tuple[str, ...]:
+        return ()
 
     @cached_property
     def stories(self) -> list[Story]:
@@ -85,9 +85,8 @@ class _Issues(StoryList):
         needs: dict[str, tuple[str, ...]] = defaultdict(tuple)
         for parent, own in children.items():
             needs[parent] += tuple(own)
-            blockers = tuple(
-                need for need in tasks[parent].needs if need not in own and not set(own) & set(tasks[need].needs)
-            )
+            known = (need for need in tasks[parent].needs if need in tasks)
+            blockers = tuple(need for need in known if {need, *tasks[need].needs}.isdisjoint(own))
             for child in own:
                 needs[child] += blockers
         return needs

@@ -5,42 +5,34 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby, pairwise
 
-from ralph.plans.document import Document, Entry
-from ralph.plans.formats import freeform
-from ralph.plans.formats.file import File
-from ralph.plans.markdown.checklist import Checklist, Layout
-from ralph.plans.markdown.items import SPEC_KIT_ID, Item, box_items
+from ralph.plans.document import Entry
+from ralph.plans.file import File
+from ralph.plans.markdown.checklist import Checklist
+from ralph.plans.markdown.items import SPEC_KIT_ID, Item, Reading, box_items
 from ralph.plans.schedule import staged
 
-PLACES: tuple[str, ...] = (".specify/specs/*/tasks.md",)
-_BESIDE = ("spec.md", "plan.md", "research.md", "data-model.md", "quickstart.md", "contracts/*")
 _TASK_BOX = re.compile(rf"\**{SPEC_KIT_ID.pattern}[:*]*\s")
 _STORY = re.compile(r"\[US\d+\]")
 
 
-def recognises(file: File) -> bool:
-    if file.origin.unit not in ("auto", "boxes"):
-        return False
-    return any(line.kind == "box" and _TASK_BOX.match(line.label) for line in file.lines)
-
-
-def read(file: File) -> Document:
-    boxes = box_items(file.lines)
-    if file.origin.unit == "boxes":
-        found = freeform.layout(file.lines, "boxes")
-    else:
-        sections = {box.section.start for box in boxes if _TASK_BOX.match(box.head.label)}
-        tasks = [box for box in boxes if box.section.start in sections or _is_in_a_phase(box)]
-        found = Layout(tasks, "each box in a phase, or with an id such as T001, is a task")
-    return _Tasks(file.text, file.name, file.lines, freeform.named(found, "spec-kit", _BESIDE))
-
-
-def _is_in_a_phase(box: Item) -> bool:
-    return bool(box.section.phase) and box.section.role not in ("criteria", "checks")
-
-
-class _Tasks(Checklist):
+class SpecKit(Checklist):
+    tool = "spec-kit"
+    places = (".specify/specs/*/tasks.md",)
     implies_dependencies = True
+
+    @staticmethod
+    def recognises(file: File) -> bool:
+        has_ids = any(line.kind == "box" and _TASK_BOX.match(line.label) for line in file.lines)
+        return has_ids and file.origin.unit in ("auto", "boxes")
+
+    def own_reading(self) -> Reading:
+        boxes = box_items(self.lines)
+        sections = {box.section.start for box in boxes if _TASK_BOX.match(box.head.label)}
+        tasks = [box for box in boxes if box.section.start in sections or (box.section.phase and not _is_check(box))]
+        return Reading(tasks, "each box in a phase, or with an id such as T001, is a task")
+
+    def beside(self) -> tuple[str, ...]:
+        return ("spec.md", "plan.md", "research.md", "data-model.md", "quickstart.md", "contracts/*")
 
     @cached_property
     def failing_test_sections(self) -> set[int]:
@@ -73,6 +65,11 @@ class _Tasks(Checklist):
                 needs |= staged(stages, story_ends or foundation)
                 foundation, story_ends = stages[-1], []
         return needs
+
+
+def _is_check(box: Item) -> bool:
+    """The template ends with checklists about the plan itself, which may lie in the last phase."""
+    return box.section.role == "criteria" or "checklist" in box.section.title.lower()
 
 
 def _stages(phase: Sequence[tuple[Item, Entry]]) -> Iterator[list[str]]:

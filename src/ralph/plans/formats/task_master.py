@@ -1,47 +1,23 @@
 """Task Master's tasks.json: a list of tasks under each tag, or in old files one list alone."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from ralph.errors import RalphError
-from ralph.plans.document import Document, Edit, Entry
-from ralph.plans.formats.file import File
+from ralph.plans.document import Entry
+from ralph.plans.file import File
 from ralph.plans.model import Task
+from ralph.plans.splicing import Edit, Remark
 from ralph.plans.stories.fields import Statuses, plain
 from ralph.plans.stories.story_list import Story, StoryList
 from ralph.text import nearest, one_line, plural
 
-PLACES: tuple[str, ...] = (".taskmaster/tasks/tasks.json", "tasks/tasks.json")
 _DEFAULT_TAG = "master"
 _STATUSES = Statuses(on_hold=("deferred", "blocked", "review"))
-
-
-def recognises(file: File) -> bool:
-    value = file.syntax.value if file.syntax else None
-    if not isinstance(value, dict):
-        return False
-    if "tasks" not in value:
-        return bool(_tags(value)) and not any(isinstance(each, list) for each in value.values())
-    tasks = [task for task in _list(value["tasks"]) if isinstance(task, dict)]
-    return file.lies_in(".taskmaster") or any("testStrategy" in task and "status" in task for task in tasks)
-
-
-def read(file: File) -> Document:
-    value = file.data.value
-    if "tasks" in value:
-        return _Tasks(file, "", {})
-    tags = _tags(value)
-    tag = file.origin.tag
-    if tag and tag not in tags and tag != _DEFAULT_TAG:
-        cure = f"{nearest(tag, tags)} Name it in `[plan] tag`, or run `task-master use-tag`."
-        raise RalphError(f"{file.name} has no tag `{one_line(tag)}`.", cure)
-    if tag not in tags:
-        tag = _DEFAULT_TAG if _DEFAULT_TAG in tags else next(iter(tags))
-    return _Tasks(file, tag, tags)
 
 
 def current_tag(path: Path) -> str:
@@ -70,15 +46,51 @@ def _is_wanted(task: object) -> bool:
     return isinstance(task, dict) and _STATUSES.meaning(task.get("status")) in ("open", "started")
 
 
-class _Tasks(StoryList):
+def _subtasks(story: Story) -> list[Story]:
+    return [each for each in _list(story.get("subtasks")) if isinstance(each, dict)]
+
+
+def _chosen_tag(file: File, tags: Collection[str]) -> str:
+    tag = file.origin.tag
+    if tag in tags:
+        return tag
+    if tag not in ("", _DEFAULT_TAG):
+        cure = f"{nearest(tag, tags)} Name it in `[plan] tag`, or run `task-master use-tag`."
+        raise RalphError(f"{file.name} has no tag `{one_line(tag)}`.", cure)
+    return _DEFAULT_TAG if _DEFAULT_TAG in tags else next(iter(tags))
+
+
+def _waits_for(needs: Mapping[str, Sequence[str]], task_id: str, other: str) -> bool:
+    reached = [task_id]
+    for each in reached:
+        reached += set(needs.get(each, ())).difference(reached)
+    return other in reached
+
+
+class TaskMaster(StoryList):
+    places = (".taskmaster/tasks/tasks.json", "tasks/tasks.json")
     statuses = _STATUSES
-    beside = ("../docs/*prd*", "../scripts/prd.txt")
     drops_unknown_needs = True
 
-    def __init__(self, file: File, tag: str, tags: dict[str, tuple[str, ...]]) -> None:
-        super().__init__(file.data, file.name, above=tags.get(tag, ()))
-        self._tag = tag
-        self._tags = tags
+    @staticmethod
+    def recognises(file: File) -> bool:
+        value = file.syntax.value if file.syntax else None
+        if not isinstance(value, dict):
+            return False
+        if "tasks" not in value:
+            return bool(_tags(value)) and not any(isinstance(each, list) for each in value.values())
+        tasks = [task for task in _list(value["tasks"]) if isinstance(task, dict)]
+        has_own_keys = any({"status", "testStrategy"} <= task.keys() for task in tasks)
+        return has_own_keys or file.lies_in(".taskmaster")
+
+    def __init__(self, file: File) -> None:
+        assert file.syntax is not None
+        self._tags = {} if "tasks" in file.syntax.value else _tags(file.syntax.value)
+        self._tag = _chosen_tag(file, self._tags) if self._tags else ""
+        super().__init__(file, above=self._tags.get(self._tag, ()))
+
+    def beside(self) -> tuple[str, ...]:
+        return ("../docs/*prd*", "../scripts/prd.txt")
 
     @property
     def reading(self) -> str:
@@ -92,21 +104,32 @@ class _Tasks(StoryList):
 
     def entry(self, story: Story) -> Entry:
         entry = super().entry(story)
-        subtasks = [each for each in _list(story.get("subtasks")) if isinstance(each, dict)]
+        subtasks = _subtasks(story)
         built = [each for each in subtasks if _is_wanted(each) or _STATUSES.meaning(each.get("status")) == "done"]
         criteria = (*entry.task.criteria, *(str(each["title"]) for each in built if each.get("title")))
-        # To need the subtask 3.2 is to need the task 3.
-        needs = dict.fromkeys(need.partition(".")[0] for need in entry.task.needs)
-        needs.pop(entry.task.id, None)
-        return replace(entry, task=replace(entry.task, criteria=criteria, needs=tuple(needs)))
+        needs = tuple(need for need in entry.task.needs if "." not in need)
+        return replace(entry, task=replace(entry.task, criteria=criteria, needs=needs))
 
-    def warnings(self) -> Iterator[str]:
-        yield from super().warnings()
+    def implied_needs(self) -> Mapping[str, tuple[str, ...]]:
+        """A task waits for task 3 if it or one of its subtasks needs the subtask 3.2.
+
+        Subtasks of two tasks may need each other in turn. Tasks are built whole, so the first such link decides.
+        """
+        needs = {entry.task.id: entry.task.needs for entry in self.entries}
+        for story, entry in zip(self.stories, self.entries, strict=True):
+            links = (str(link) for each in (story, *_subtasks(story)) for link in _list(each.get("dependencies")))
+            for other in (link.partition(".")[0] for link in links if "." in link):
+                if not _waits_for(needs, other, entry.task.id):
+                    needs[entry.task.id] += (other,)
+        return needs
+
+    def remarks(self) -> Iterator[Remark]:
+        yield from super().remarks()
         for tag, keys in self._tags.items():
             count = sum(map(_is_wanted, _list(self.value_at(keys)["tasks"])))
             if count and tag != self._tag:
                 text = f'The tag {tag} has {plural(count, "open task")}. To work on it, set `[plan] tag = "{tag}"`.'
-                yield self.warning(self.syntax.at(keys).start, text)
+                yield self.syntax.at(keys).start, text
 
     def mark(self, index: int, done: bool) -> list[Edit]:
         """Task Master finishes a task's subtasks with it."""

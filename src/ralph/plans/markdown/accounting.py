@@ -4,33 +4,28 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from ralph.plans.document import Remark, invisible_character
-from ralph.plans.markdown import headings
-from ralph.plans.markdown.items import Item
-from ralph.plans.markdown.lines import Line
-from ralph.plans.markdown.sections import role_of
-from ralph.text import one_line
+from ralph.plans.markdown import readings
+from ralph.plans.markdown.items import Item, Reading, begun_by
+from ralph.plans.markdown.lines import TASK_HEADING, Line
+from ralph.plans.splicing import Remark, invisible_character
+from ralph.text import one_line, plural
 
 _ODD_BOX = re.compile(r"[^\w`\[]*(?:\d+[.)]\W?)?\[[ ?!]\](?!\()|.*\|\s*(?:- )?\[ \]")
-_HIDDEN_TASK = re.compile(r"#{2,6}\s+Task\s+(\d[\w.]*?)[:.]?(?:\s|$)")
-_WHY = {"criteria": "say when the work is done", "prose": "explain the work", "checks": "check the work"}
 
 
-def remarks(
-    lines: Sequence[Line], items: Sequence[Item], groups: Sequence[Item], number: Callable[[int], int]
-) -> Iterator[Remark]:
-    """Name the open boxes and task headings outside the tasks and their `groups`. `number` gives an offset's line."""
-    covered = {line.start for item in items for line in item.lines} | {group.head.start for group in groups}
-    # A heading with tasks under it is their group.
-    covered |= {section.start for item in items for section in item.section.lineage()}
+def remarks(lines: Sequence[Line], reading: Reading, number: Callable[[int], int]) -> Iterator[Remark]:
+    """Name the other readings, and the open boxes and task headings outside the tasks. `number` finds a line."""
+    if not reading.is_certain:
+        yield (reading.items[0].head.start if reading.items else 0), _doubt(lines, number)
+    covered = reading.covered()
     boxes, titles, odd = defaultdict(list), defaultdict(list), []
     for line in lines:
         if line.start in covered:
-            if line.kind == "prose" and not line.indent and _is_odd_box(line):
+            if line.kind == "prose" and not line.indent and _is_odd_box(line) and line.start not in reading.heads:
                 odd.append(line)
         elif line.is_open:
             boxes[line.section.start].append(line)
-        elif line.level > 1 and _is_task_heading(line):
+        elif line.level > 1 and reading.is_certain and not reading.is_answer and begun_by(line).is_worded:
             titles[line.section.above(line.level).start].append(line)
         elif line.kind == "prose" and _is_odd_box(line):
             odd.append(line)
@@ -39,7 +34,7 @@ def remarks(
         section = found[0].section
         subject = "1 open box belongs" if len(found) == 1 else f"{len(found):,} open boxes belong"
         under = f'those under "{one_line(section.title, 60)}"' if section.title else "those at the top"
-        why = _WHY.get(section.role, "lie outside the list of tasks")
+        why = "say when the work is done" if section.role == "criteria" else "lie outside the list of tasks"
         cure = 'Move them among the tasks, or set `[plan] tasks = "boxes"`.'
         yield found[0].start, f"{subject} to no task{_lines(found, number)}: {under} {why}. {cure}"
     for found in titles.values():
@@ -50,24 +45,27 @@ def remarks(
         character = invisible_character(odd[0].text.partition("[")[0])
         cause = f"{character} stands before it" if character else "it does not open an item of a list"
         yield odd[0].start, f"A box is not read{_lines(odd, number)}, since {cause}. Write it as `- [ ] Title`."
-    yield from _hidden_by_fences(lines, items)
+    yield from _hidden_by_fences(lines, reading.items)
+
+
+def _doubt(lines: Sequence[Line], number: Callable[[int], int]) -> str:
+    choices = []
+    for unit in readings.UNITS:
+        if items := readings.by_setting(lines, unit).items:
+            choices.append(f'"{unit}" ({plural(len(items), "task")}, from line {number(items[0].head.start)})')
+    text = "Ralph is not certain which lines are the tasks, so a run will first ask the agent."
+    return f"{text} To choose yourself, set `[plan] tasks` to {' or '.join(choices)}." if choices else text
 
 
 def _is_odd_box(line: Line) -> bool:
     return "[" in line.text and bool(_ODD_BOX.match(line.text))
 
 
-def _is_task_heading(line: Line) -> bool:
-    """`1. Overview` is numbered, but nobody takes it for a task."""
-    item = headings.parse(line, loosely=True)
-    return item is not None and bool(item.word or role_of(item.title) not in ("prose", "criteria"))
-
-
 def _hidden_by_fences(lines: Sequence[Line], items: Sequence[Item]) -> Iterator[Remark]:
     """A fence inside another of the same length closes it, and what was meant to close then opens a new one."""
     known = {item.number for item in items}
     for line in lines:
-        match = _HIDDEN_TASK.match(line.text) if line.fence and not line.fence.info else None
+        match = TASK_HEADING.match(line.text) if line.fence and not line.fence.info else None
         if match and match[1] not in known:
             cure = "If it is a task, a fence above it holds another: give the outer one four backticks."
             yield line.start, f'"{one_line(line.text, 60)}" is no task, since it lies in a code fence. {cure}'

@@ -1,69 +1,67 @@
-"""A Markdown plan, once a format has said which lines are its tasks."""
+"""A Markdown plan. A tool with rules of its own has a subclass."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 from pathlib import PurePath
 from textwrap import dedent
-
-from msgspec import Struct
+from typing import Any
 
 from ralph.errors import RalphError
 from ralph.plans import failing_tests
-from ralph.plans.choices import as_choice
-from ralph.plans.document import (
-    MAX_CONTEXT,
-    NEWLINE,
-    USUAL_DOCUMENTS,
-    Document,
-    Edit,
-    Entry,
-    Remark,
-    check_count,
-    malformed,
-    splice,
-)
+from ralph.plans.document import MAX_CONTEXT, Document, Entry, as_choice
+from ralph.plans.file import File
 from ralph.plans.ids import Slugs
-from ralph.plans.markdown import accounting, marks, validation
-from ralph.plans.markdown.items import Item
+from ralph.plans.markdown import accounting, answers, marks, readings, validation
+from ralph.plans.markdown.items import Item, Reading
 from ralph.plans.markdown.lines import BULLET, Line
 from ralph.plans.markdown.needs import References
 from ralph.plans.markdown.writer import ItemWriter
 from ralph.plans.model import Plan, Task
 from ralph.plans.schedule import arrange
+from ralph.plans.splicing import NEWLINE, Edit, Remark, check_count, malformed, splice
 from ralph.text import clip, listing
 
 _TEXT_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", "")
 _FOCUS = re.compile(r"current focus\W{0,3}:.{0,200}?\bsprint\s+0*(\d{1,9})", re.IGNORECASE)
 _VERIFY = re.compile(r"[-*+\s]*verify[:*]+\s*(`+)(?!`)(.+)\1\s*", re.IGNORECASE)
 _CHOICE = re.compile(
-    r"[-*+_\s]*(?P<key>model|agent)[*_]*:[*_]*\s*`?(?P<value>[^\s`*_][^\s`]{0,100}?)[`*_]*\s*", re.IGNORECASE
+    r"[-*+_\s]*(?P<key>model|agent|effort)[*_]*:[*_]*\s*`?(?P<value>[^\s`*_][^\s`]{0,100}?)[`*_]*\s*", re.IGNORECASE
 )
 _PARALLEL = re.compile(r"(?:\[\w+\] ?)*?\[P\]")
 _REFERENCE = re.compile(r"\W*(?:spec|specification|design(?: doc\w*)?|requirements|prd|source)[*_]*:", re.IGNORECASE)
 _PATH = re.compile(r"(?<![\w./-])[\w./-]+\.(?:md|txt|rst)\b")
 
 
-class Layout(Struct, frozen=True):
-    """What a format makes of the lines."""
-
-    items: Sequence[Item]
-    reading: str
-    remarks: Sequence[Remark] = ()  # on other plausible readings
-    groups: Sequence[Item] = ()  # boxes that only head tasks
-    beside: tuple[str, ...] = USUAL_DOCUMENTS
-
-
 class Checklist(Document):
+    tool = "Markdown"
     implies_dependencies = False  # through its layout, so that none need be written
 
-    def __init__(self, text: str, name: str, lines: Sequence[Line], layout: Layout) -> None:
-        self.name = name
-        self.text = text
-        self.lines = lines
-        self.layout = layout
-        self.items = layout.items
+    @staticmethod
+    def recognises(file: File) -> bool:
+        return True
+
+    def __init__(self, file: File) -> None:
+        super().__init__(file)
+        self.lines = file.lines
+        if file.origin.unit == "auto":
+            self.reading = self.own_reading() or answers.reading(self.lines, file.origin.answer) or self.guess()
+        else:
+            self.reading = readings.by_setting(self.lines, file.origin.unit)
+        self.items = self.reading.items
+
+    def own_reading(self) -> Reading | None:
+        """Return the tasks by the tool's own rules, if the plan follows them."""
+        return None
+
+    def guess(self) -> Reading:
+        is_list_of_work = PurePath(self.name).name.lower() in ("todo.md", "fix_plan.md", "@fix_plan.md")
+        return readings.by_shape(self.lines, is_list_of_work=is_list_of_work)
+
+    def beside(self) -> tuple[str, ...]:
+        is_huntleys = self.name.lower().endswith(("implementation_plan.md", "fix_plan.md"))
+        return (*super().beside(), "specs/*.md") if is_huntleys else super().beside()
 
     @cached_property
     def content(self) -> object:
@@ -74,8 +72,6 @@ class Checklist(Document):
         check_count(self.name, len(self.items))
         rest = splice(self.text, (Edit(*item.span, "") for item in self.items))
         rest_lines = [line for line in rest.splitlines() if line.strip()]
-        checks, unread = validation.commands(self.lines, {item.head.start for item in self.items})
-        remarks = sorted([*self.remarks(), *unread])
         plan = Plan(
             (),
             (),
@@ -83,24 +79,24 @@ class Checklist(Document):
             name=next((line.label for line in self.lines if line.level == 1), ""),
             context=clip("\n".join(rest_lines), MAX_CONTEXT),
             states_dependencies=self.implies_dependencies or any(entry.task.needs for entry in self.entries),
-            checks=checks,
+            checks=self._validation[0],
             focus=self._focus and f"Sprint {self._focus}",
-            reading=self.layout.reading,
-            warnings=tuple(self.warning(*remark) for remark in remarks),
+            reading=f"{self.tool}: {self.reading.words}",
+            is_certain=self.reading.is_certain,
             references=tuple(path for line in rest_lines if _REFERENCE.match(line) for path in _PATH.findall(line)),
-            beside=self.layout.beside,
         )
-        return arrange(self, plan, self.implied_needs())
+        return arrange(self, plan)
+
+    @cached_property
+    def _validation(self) -> tuple[tuple[str, ...], list[Remark]]:
+        return validation.commands(self.lines, {item.head.start for item in self.items})
 
     def remarks(self) -> Iterator[Remark]:
-        yield from self.layout.remarks
-        yield from accounting.remarks(self.lines, self.items, self.layout.groups, lambda at: self.locate(at)[1])
+        yield from self._validation[1]
+        yield from accounting.remarks(self.lines, self.reading, lambda at: self.locate(at)[1])
         for entry, (_, remarks) in zip(self.entries, self._stated_needs, strict=True):
             if not entry.task.done:
                 yield from remarks
-
-    def implied_needs(self) -> Mapping[str, tuple[str, ...]]:
-        return {}
 
     @cached_property
     def entries(self) -> Sequence[Entry]:
@@ -144,8 +140,7 @@ class Checklist(Document):
             optional=skipped or item.section.optional or item.head.starred,
             section=item.section.title,
             skipped=skipped,
-            model=choices.get("model", ""),
-            agent=choices.get("agent", ""),
+            **choices,
         )
 
     @cached_property
@@ -247,9 +242,9 @@ def _verify_commands(body: Sequence[Line]) -> Iterator[str]:
             yield match[2].strip()
 
 
-def _choices(item: Item) -> Iterator[tuple[Line, str, str]]:
-    """Yield each `Model:` or `Agent:` line, with its key and its value."""
+def _choices(item: Item) -> Iterator[tuple[Line, str, Any]]:
+    """Yield each `Model:`, `Agent:` or `Effort:` line, with its key and its value."""
     for line in item.lines[1:]:
         match = _CHOICE.fullmatch(line.text) if line.kind == "prose" else None
-        if match and as_choice(match["value"]):
-            yield line, match["key"].lower(), as_choice(match["value"])
+        if match and (value := as_choice(match["key"].lower(), match["value"])):
+            yield line, match["key"].lower(), value

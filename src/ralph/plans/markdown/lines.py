@@ -4,21 +4,85 @@ The tools that write these plans match lines, so a box counts at any indent, whe
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
 from ralph import fences
-from ralph.plans.document import Edit, check_count, line_number, malformed
-from ralph.plans.markdown.sections import Section
+from ralph.plans.splicing import Edit, check_count, line_number, malformed
 
 FRONT_MATTER = re.compile(r"\s*---[ \t]*(?:\r\n?|\n)(?=[\w-]+:)(.*?[\r\n])---[ \t]*(?=[\r\n]|$)", re.DOTALL)
 BULLET = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])\s+")
 _SQUARE = r"\[(?P<state>\s?[xX]\s?|\s{0,2}|[-~/>])\](?!\()"
 _BOX = re.compile(rf"{BULLET.pattern}{_SQUARE}(?P<star>\\?\*(?=\s))?\s*(?P<label>\S.*)")
 _HEADING = re.compile(rf" {{0,3}}(?P<marks>#{{1,6}})\s+(?:{_SQUARE}\s+)?(?P<label>\S.*)")
-_TASK_HEADING = re.compile(r"#{2,6}\s+Task\s+\d")
+TASK_HEADING = re.compile(r"#{2,6}\s+Task\s+(\d[\w.]*?)[:.]?(?:\s|$)")
+_LONGEST_NESTING = 2000  # lines
+_SPRINT = re.compile(r"\W*sprint\s+0*(\d{1,9})", re.IGNORECASE)
+_NOT_A_WORD = re.compile(r"\([^()]*\)|[\W\d_]+")
+
+Role = Literal["work", "optional", "criteria", ""]
+# The titles that the formats give a meaning. A plan that depends on any other title is uncertain, in any language.
+_ROLES: dict[Role, re.Pattern[str]] = {
+    "work": re.compile(
+        r"(?:phase|sprint|milestone|priority)\b.*|(?:high|medium|low)(?: priority)?|open|in progress|done|completed"
+        r"|(?:open |remaining |next |implementation )?(?:tasks|steps|to ?dos?|bugs|backlog|changes)|tasks subtasks"
+    ),
+    "optional": re.compile(r"optional|future|future enhancements|nice to have"),
+    "criteria": re.compile(
+        r"(?:\w+ )?(?:definition of done|(?:success|acceptance|exit|completion) (?:criteria|metrics))|post completion"
+    ),
+}
+
+
+def role_of(title: str) -> Role:
+    """Tell what a heading or a caption says of the list under it."""
+    words = " ".join(_NOT_A_WORD.sub(" ", title[:200].lower()).split())
+    return next((role for role, pattern in _ROLES.items() if pattern.fullmatch(words)), "")
+
+
+class Section(Struct, frozen=True):
+    """A heading and what lies under it. The default is the top of the file."""
+
+    start: int = -1
+    level: int = 0
+    title: str = ""
+    role: Role = ""
+    sprint: str = ""
+    phase: str = ""
+    optional: bool = False
+    parent: "Section | None" = None
+
+    @property
+    def is_top(self) -> bool:
+        """Whether it is the top of the file, or lies directly under the file's title."""
+        return self.level <= 1
+
+    def above(self, level: int) -> "Section":
+        """Return the section that a heading of this level would lie in."""
+        return next(section for section in self.lineage() if section.level < level)
+
+    def child(self, start: int, level: int, title: str) -> "Section":
+        """Return the section that a heading opens in this one."""
+        sprint = _SPRINT.match(title)
+        role = "criteria" if self.role == "criteria" and not self.is_top else role_of(title)
+        return Section(
+            start,
+            level,
+            title,
+            role,
+            sprint=sprint[1] if sprint else self.sprint,
+            phase=title if re.match(r"\W*phase\s", title, re.IGNORECASE) else self.phase,
+            optional=self.optional or role == "optional",
+            parent=self,
+        )
+
+    def lineage(self) -> Iterator["Section"]:
+        """Yield this section and those around it, innermost first."""
+        yield self
+        if self.parent:
+            yield from self.parent.lineage()
 
 
 class Line(Struct, frozen=True):
@@ -63,43 +127,52 @@ class Line(Struct, frozen=True):
         return [Edit(self.start + self.state[0], self.start + self.state[1], "x" if done else " ")]
 
 
-def scan(text: str, name: str) -> Iterator[Line]:
-    """Yield the lines after the front matter. Raises if a fence or comment that is never closed hides tasks."""
+def scan(text: str, name: str) -> list[Line]:
+    """Return the lines after the front matter. Raises if a fence or comment that is never closed hides tasks."""
     front_matter = FRONT_MATTER.match(text)
+    raw = [(match.start(), match[1]) for match in fences.LINE.finditer(text, front_matter.end() if front_matter else 0)]
+    lines: list[Line] = []
     section, boxes = Section(), 0
-    matches = fences.LINE.finditer(text, front_matter.end() if front_matter else 0)
-    for match in matches:
-        start, line = match.start(), match[1]
+    while len(lines) < len(raw):
+        start, line = raw[len(lines)]
         if box := _BOX.match(line):
             boxes += 1
             check_count(name, boxes)
-            yield Line(start, line, "box", section, box["label"].rstrip(), box.span("state"), bool(box["star"]))
+            lines.append(Line(start, line, "box", section, box["label"].rstrip(), box.span("state"), bool(box["star"])))
         elif heading := _HEADING.match(line):
             level, label = len(heading["marks"]), heading["label"].rstrip()
             section = section.above(level).child(start, level, label)
             state = None if heading["state"] is None else heading.span("state")
-            yield Line(start, line, "heading", section, label, state)
-        elif line.lstrip().startswith("<!--") or fences.opening(line):
-            first = Line(start, line, "literal", section)
-            yield first
-            yield from _literal(first, matches, text, name)
+            lines.append(Line(start, line, "heading", section, label, state))
+        elif (fence := fences.opening(line)) or line.lstrip().startswith("<!--"):
+            first = len(lines)
+            last = _closing(raw, first, fence)
+            if last == len(raw) and any(_BOX.match(each) or TASK_HEADING.match(each) for _, each in raw[first:]):
+                cause = "a code fence or comment is never closed, and hides the tasks below it"
+                cure = f"Close it with {fence.mark if fence else '-->'}."
+                raise malformed(name, line_number(text, start), cause, cure)
+            for place, pair in enumerate(raw[first : last + 1], first):
+                lines.append(Line(*pair, "literal", section, fence=fence if first < place < last else None))
         else:
-            yield Line(start, line, "prose", section)
+            lines.append(Line(start, line, "prose", section))
+    return lines
 
 
-def _literal(first: Line, matches: Iterator[re.Match[str]], text: str, name: str) -> Iterator[Line]:
-    """Take the rest of a fenced block or a comment from `matches`."""
-    fence = fences.opening(first.text)
-    if not fence and "-->" in first.text:
-        return
-    hides_tasks = False
-    for match in matches:
-        line = match[1]
-        closes = fence.is_closed_by(line) if fence else "-->" in line
-        yield Line(match.start(), line, "literal", first.section, fence=None if closes else fence)
-        if closes:
-            return
-        hides_tasks = hides_tasks or bool(_BOX.match(line) or _TASK_HEADING.match(line))
-    if hides_tasks:
-        cause = "a code fence or comment is never closed, and hides the tasks below it"
-        raise malformed(name, line_number(text, first.start), cause, f"Close it with {fence.mark if fence else '-->'}.")
+def _closing(raw: Sequence[tuple[int, str]], first: int, fence: fences.Fence | None) -> int:
+    """Find the line that ends a fenced block or a comment, or else the end of the text.
+
+    People nest fences of the same length. An inner one is known by its language, and counts if all are closed.
+    """
+    if not fence:
+        return next((place for place in range(first, len(raw)) if "-->" in raw[place][1]), len(raw))
+    depth, plain = 1, len(raw)
+    for place in range(first + 1, len(raw)):
+        if fence.is_closed_by(raw[place][1]):
+            depth, plain = depth - 1, min(plain, place)
+        elif (inner := fences.opening(raw[place][1])) and inner.info and inner.mark.startswith(fence.mark):
+            depth += 1
+        if not depth:
+            return place
+        if place > plain + _LONGEST_NESTING:
+            break
+    return plain

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from ralph.plans.document import Edit
 from ralph.plans.markdown.lines import Line
+from ralph.plans.splicing import Edit
 
 TAG = re.compile(r" ?(\*\*)?(?<!`)\[(?:COMPLETED?|DONE)\](?![(`])(?(1)\*\*)", re.IGNORECASE)
 SKIP_TAG = re.compile(r" \[SKIPPED\](?![(`])", re.IGNORECASE)
@@ -12,6 +12,10 @@ SKIP_TAG = re.compile(r" \[SKIPPED\](?![(`])", re.IGNORECASE)
 SIGN = re.compile(r" ?✅(?: (?:DONE|COMPLETED?)\b)?| \((?i:done|completed?)\)| [-\u2013\u2014] (?:DONE|COMPLETED?)\b")
 STATUS = re.compile(r"[-*+\s]*status(?:\*\*)?:(?:\*\*)?\s*(?P<value>\S(?:.*\S)?)", re.IGNORECASE)
 _FINISHED = re.compile(r"\W*(?:done|completed?|finished)\b|✅\s*$", re.IGNORECASE)
+
+
+def untagged(text: str) -> str:
+    return TAG.sub("", SKIP_TAG.sub("", text))
 
 
 def is_done(lines: Sequence[Line]) -> bool:
@@ -50,7 +54,7 @@ def _status(lines: Sequence[Line]) -> tuple[Line, re.Match[str]] | None:
 
 
 def _tag(line: Line, word: str) -> Edit:
-    end = line.start + len(line.text.rstrip())
+    end = line.start + len(line.text.rstrip().removesuffix("|").rstrip())  # a table's row takes it in its last cell
     return Edit(end, end, f" [{word}]")
 
 

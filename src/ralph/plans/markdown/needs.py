@@ -4,14 +4,17 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from ralph.plans.document import Remark
 from ralph.plans.ids import slug
 from ralph.plans.markdown.items import Item
 from ralph.plans.markdown.lines import BULLET
+from ralph.plans.splicing import Remark
 from ralph.text import one_line
 
 _ANY_WORDING = re.compile("depend|blocked", re.IGNORECASE)
-_DEPENDS_ON = re.compile(r"\bdepends on\b[:* ]*([^()\n;]{1,2000})", re.IGNORECASE)
+_DEPENDS_ON = re.compile(r"\bdepends on\b[:* ]*(?=([^()\n;]{1,2000}))", re.IGNORECASE)
+_CLAUSE_START = re.compile(r"[(;:,|\u2014]|[.!?]\s|\bbut\b")
+_DENIAL = re.compile(r"\b(?:no|not|nothing|none|never|neither|nor|nobody|if|unless|whether)\b|n['\u2019]t\b", re.I)
+_STRUCK_OUT = re.compile(r"~~.*?~~")
 _LABEL = re.compile(
     r"(?:^[-*+_#\s]*|[(|] ?[*_]*)(?:dependencies|dependency|depends(?: on)?|blocked[ -]by)"
     r"(?:[*_]*:|[*_]*$)[*_ ]*(.{0,2000})"
@@ -53,7 +56,7 @@ class References:
         remarks: list[Remark] = []
         for line in item.lines:
             if line.kind != "literal":
-                for clause in _DEPENDS_ON.findall(line.text):
+                for clause in self._asserted(_STRUCK_OUT.sub("", line.text), item, own_id):
                     needs += [need for word in _words(clause) for need in self._resolve(word, item)]
         for offset, clause in _labelled(item):
             unknown = []
@@ -69,6 +72,14 @@ class References:
                 )
                 remarks.append((offset, text))
         return tuple(dict.fromkeys(needs)), remarks
+
+    def _asserted(self, text: str, item: Item, own_id: str) -> Iterator[str]:
+        """Yield what follows each "depends on", unless its sentence denies it or speaks of another task."""
+        for match in _DEPENDS_ON.finditer(text):
+            subject = _CLAUSE_START.split(text[max(0, match.start() - 200) : match.start()])[-1].strip(" *_-")
+            is_of_another = subject and any(each != own_id for each in self._resolve(subject, item))
+            if not (is_of_another or _DENIAL.search(subject)):
+                yield match[1]
 
     def _resolve_start(self, words: str, item: Item) -> Sequence[str]:
         """Read "Task 2 must be done", or a task's title."""
@@ -106,7 +117,7 @@ def _labelled(item: Item) -> Iterator[tuple[int, str]]:
         if line.kind == "literal" or not line.text.strip():
             continue
         bullet = BULLET.match(line.text)
-        if label := _LABEL.search(line.text):
+        if label := _LABEL.search(_STRUCK_OUT.sub("", line.text)):
             clause = label[1] or label[2] or ""
             yield line.start, clause
             list_indent = None if clause.strip() else line.indent + bool(bullet)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
-from ralph.plans.document import Remark
 from ralph.plans.markdown.lines import BULLET, Line
+from ralph.plans.splicing import Remark
 from ralph.text import one_line
 
 _TITLE = re.compile(r"[\W\d]*validation commands?\W*", re.IGNORECASE)

@@ -6,16 +6,16 @@ from textwrap import indent
 
 from msgspec import Struct
 
-from ralph.plans.document import Edit, Entry, newline
+from ralph.plans.document import Entry
 from ralph.plans.ids import lettered, slug, successors
 from ralph.plans.markdown.items import NUMBER, SPEC_KIT_ID, TICKET, Item
-from ralph.plans.markdown.lines import Line
-from ralph.plans.markdown.sections import Section
+from ralph.plans.markdown.lines import BULLET, Line, Section
 from ralph.plans.model import Task
+from ralph.plans.splicing import Edit, newline
 
 _WRITABLE_ID = re.compile(rf"{NUMBER}|{TICKET}")
 _STRUCTURE = re.compile(r"^(\s*(?:(?:[-*+]|\d+[.)])\s+(?=[\[`~]))?)(?=\[.{0,3}\]|#|```|~~~|<!--)", re.MULTILINE)
-_SETTING = re.compile(r"^([-*+_ \t]*(?:model|agent|status)[*_]*):", re.IGNORECASE | re.MULTILINE)
+_SETTING = re.compile(r"^([-*+_ \t]*(?:model|agent|effort|status)[*_]*):", re.IGNORECASE | re.MULTILINE)
 _FIRST_OF_ALL = Item([Line(0, "- [ ] x", "box", Section(), "x", state=(3, 4))], "", "x")
 
 
@@ -118,6 +118,8 @@ def _written(task: Task, number: str, needs: Sequence[str], like: Item, tick: st
         first = f"{'#' * head.level} {box} {first}" if head.state else f"{'#' * head.level} {first}"
     elif head.kind == "box":
         first = f"{_lead(head)}{box} {first}"
+    elif not like.number and (bullet := BULLET.match(head.text)):
+        first = bullet[0] + first
     if not like.boxes:
         first += " [DONE]" if task.done else ""
         body += [f"- {as_prose(criterion)}" for criterion in criteria]

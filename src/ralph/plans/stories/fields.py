@@ -8,8 +8,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from ralph.plans.choices import as_choice
-from ralph.plans.document import Entry
+from ralph.plans.document import CHOICES, Entry, as_choice
 from ralph.plans.model import Task
 from ralph.text import one_line
 
@@ -29,6 +28,7 @@ NAMES = {
     "group": ("parallelgroup",),
     "model": ("model",),
     "agent": ("agent",),
+    "effort": ("effort",),
     "tasks": ("userstories", "stories", "tasks", "features"),
     "project": ("project", "name"),
     "branch": ("branchname",),
@@ -126,8 +126,7 @@ def read_story(story: dict[Any, Any], statuses: Statuses) -> Entry:
         skipped=skipped,
         fields=fields,
         notes=notes,
-        model=as_choice(story.get(get("model"))),
-        agent=as_choice(story.get(get("agent"))),
+        **{key: as_choice(key, story[keys[key]]) for key in CHOICES if key in keys},
     )
     return Entry(
         task,
@@ -144,7 +143,7 @@ def _others(story: dict[Any, Any]) -> tuple[tuple[tuple[str, str], ...], str]:
     fields, notes = [], []
     for key in _other_keys(tuple(story)):
         value = story[key]
-        if not value or (plain(key) in ("model", "agent") and as_choice(value)):
+        if not value or (plain(key) in CHOICES and as_choice(plain(key), value)):
             continue
         text = "\n".join(_outline(value, 0, [_MOST_VALUES]))
         if _NOTES.search(str(key)):
@@ -156,7 +155,7 @@ def _others(story: dict[Any, Any]) -> tuple[tuple[tuple[str, str], ...], str]:
 
 @lru_cache(maxsize=256)
 def _other_keys(keys: tuple[object, ...]) -> tuple[object, ...]:
-    known = {key for field, key in spellings(keys).items() if field not in ("model", "agent", "tasks", "project")}
+    known = {key for field, key in spellings(keys).items() if field not in (*CHOICES, "tasks", "project")}
     return tuple(key for key in keys if not (key in known or plain(key) in _FLAGS or _BOOKKEEPING.search(str(key))))
 
 

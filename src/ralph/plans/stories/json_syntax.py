@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from ralph.errors import RalphError
-from ralph.plans.document import (
+from ralph.plans.splicing import (
     NEWLINE,
     Edit,
     invisible_character,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ralph import fences
-from ralph.plans.document import Edit
+from ralph.plans.splicing import Edit
 from ralph.plans.stories.json_syntax import DECODER, Json, Node
 
 

@@ -9,10 +9,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ralph.plans.document import MAX_CONTEXT, USUAL_DOCUMENTS, Document, Edit, Entry, check_count, malformed
+from ralph.plans.document import CHOICES, MAX_CONTEXT, Document, Entry
+from ralph.plans.file import File
 from ralph.plans.ids import Slugs, successors
 from ralph.plans.model import Plan, Task
 from ralph.plans.schedule import arrange, staged
+from ralph.plans.splicing import Edit, Remark, check_count, malformed
 from ralph.plans.stories.fields import (
     NAMES,
     OPEN_WORDS,
@@ -23,8 +25,8 @@ from ralph.plans.stories.fields import (
     read_story,
     spellings,
 )
-from ralph.plans.stories.json_syntax import Json, Node
-from ralph.text import clip, one_line
+from ralph.plans.stories.json_syntax import Node
+from ralph.text import clip
 
 Story = dict[Any, Any]
 _USUAL_KEYS = {
@@ -43,15 +45,19 @@ _USUAL_KEYS = {
 
 
 class StoryList(Document):
-    statuses = Statuses()
-    beside: tuple[str, ...] = USUAL_DOCUMENTS
-    drops_unknown_needs = False  # its tool removes tasks and leaves the links to them
+    """The format of Ralph itself, snarktank's Ralph, ralph-tui and ralphy."""
 
-    def __init__(self, syntax: Json, name: str, above: tuple[str, ...] = ()) -> None:
+    statuses = Statuses()
+
+    @staticmethod
+    def recognises(file: File) -> bool:
+        return file.syntax is not None
+
+    def __init__(self, file: File, above: tuple[str, ...] = ()) -> None:
         """`above` holds the keys that lead to the object with the list."""
-        self.name = name
-        self.text = syntax.text
-        self.syntax = syntax
+        super().__init__(file)
+        assert file.syntax is not None
+        self.syntax = file.syntax
         holder = self.value_at(above)
         self._above = above
         self._top: Story = holder if isinstance(holder, dict) else {}
@@ -74,8 +80,6 @@ class StoryList(Document):
     def plan(self) -> Plan:
         said = {field: self._top[key] for field, key in spellings(tuple(self._top)).items()}
         said = {field: value.strip() for field, value in said.items() if isinstance(value, str)}
-        metadata = self._top.get("metadata")
-        source = metadata.get("sourcePrd") if isinstance(metadata, dict) else None
         plan = Plan(
             (),
             (),
@@ -83,13 +87,21 @@ class StoryList(Document):
             name=said.get("project", ""),
             context=clip(said.get("description", ""), MAX_CONTEXT),
             branch=said.get("branch", ""),
-            warnings=tuple(self.warnings()),
             states_dependencies=self.states_dependencies,
             reading=self.reading,
-            references=(source,) if isinstance(source, str) else (),
-            beside=() if isinstance(source, str) else self.beside,
+            references=self._references,
         )
-        return arrange(self, plan, self.implied_needs())
+        return arrange(self, plan)
+
+    @cached_property
+    def _references(self) -> tuple[str, ...]:
+        match self._top:
+            case {"metadata": {"sourcePrd": str(source)}}:
+                return (source,)
+        return ()
+
+    def beside(self) -> tuple[str, ...]:
+        return () if self._references else super().beside()
 
     def value_at(self, keys: Sequence[str]) -> Any:
         value = self.syntax.value
@@ -116,14 +128,6 @@ class StoryList(Document):
 
     @cached_property
     def entries(self) -> Sequence[Entry]:
-        if not self.drops_unknown_needs:
-            return self._stated
-        known = {entry.task.id for entry in self._stated}
-        tasks = (replace(e.task, needs=tuple(need for need in e.task.needs if need in known)) for e in self._stated)
-        return [replace(entry, task=task) for entry, task in zip(self._stated, tasks, strict=True)]
-
-    @cached_property
-    def _stated(self) -> list[Entry]:
         check_count(self.name, len(self.stories))
         entries = []
         for index, story in enumerate(self.stories):
@@ -141,22 +145,16 @@ class StoryList(Document):
     def entry(self, story: Story) -> Entry:
         return read_story(story, self.statuses)
 
-    def warnings(self) -> Iterator[str]:
-        for index, (stated, entry) in enumerate(zip(self._stated, self.entries, strict=True)):
-            keys = spellings(tuple(self.stories[index]))
-            if "status" in keys and "done" not in keys:
-                remark = self.statuses.remark(entry.task.id, self.stories[index][keys["status"]])
-                if remark:
-                    yield self.warning(self.span(index)[0], remark)
-            for need in stated.task.needs:
-                if need not in entry.task.needs and not entry.task.done:
-                    text = f"{entry.task.id} depends on {one_line(need)}, which is not in the plan and counts as done."
-                    yield self.warning(self.span(index)[0], text)
+    def remarks(self) -> Iterator[Remark]:
+        for index, (story, entry) in enumerate(zip(self.stories, self.entries, strict=True)):
+            keys = spellings(tuple(story))
+            if "done" not in keys and (remark := self.statuses.remark(entry.task.id, story.get(keys.get("status")))):
+                yield self.span(index)[0], remark
         for key, value in self._top.items():
             is_list_of_objects = isinstance(value, list) and any(isinstance(each, dict) for each in value)
             if is_list_of_objects and key != self._path[-1] and _holds_tasks(key, value):
                 text = f"`{key}` is not read, since the tasks are those of `{self._path[-1]}`. Move its tasks there."
-                yield self.warning(self.syntax.at((*self._above, key)).start, text)
+                yield self.syntax.at((*self._above, key)).start, text
 
     def implied_needs(self) -> Mapping[str, tuple[str, ...]]:
         """Tasks that share a parallel group run together, and the others alone."""
@@ -205,9 +203,7 @@ class StoryList(Document):
 
     def drop_choices(self, index: int) -> list[Edit]:
         node = self.nodes[index]
-        return [
-            self.syntax.put(node, key, '""') for key in self.syntax.members(node) if plain(key) in ("model", "agent")
-        ]
+        return [self.syntax.put(node, key, '""') for key in self.syntax.members(node) if plain(key) in CHOICES]
 
     def set_status(self, index: int, word: str) -> Edit:
         key = spellings(tuple(self.stories[index])).get("status", self._keys["status"])

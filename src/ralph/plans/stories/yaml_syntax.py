@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from ralph.plans.document import Edit, invisible_character, line_end, line_number, line_start, malformed
+from ralph.plans.splicing import Edit, invisible_character, line_end, line_number, line_start, malformed
 from ralph.plans.stories.json_syntax import Json, Node
 
 _MAX_DEPTH = 100

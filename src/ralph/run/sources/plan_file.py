@@ -42,6 +42,7 @@ class PlanFile(Source):
         self._session = session
         self._named = path
         self._replanning = replanning
+        self._may_ask = not replanning  # which lines are the tasks, once
         self._selection = selection or Selection()
         self._log_path = session.checkout.relative(self.log)
         self.pinned = self._own_files()
@@ -86,12 +87,21 @@ class PlanFile(Source):
 
     def parse(self, data: bytes) -> Plan:
         """Read a version of the plan as this run sees it."""
-        plan = plans.parse(data, self.origin)
+        plan = plans.parse(data, self.origin, allow_empty=True)
         plan = reading.in_project(plan, self._session.folder, self._named, self._session.config)
-        return self._selection.narrow(plan, self.name)
+        try:
+            return self._selection.narrow(plans.with_tasks(plan, self.name), self.name)
+        except RalphError:
+            if self._may_ask and not plan.is_certain:  # the agent may yet find the tasks
+                return plan
+            raise
 
     def begin(self) -> None:
-        session, plan = self._session, self.plan()
+        session = self._session
+        if self._may_ask and not self.plan().is_certain:
+            self.origin = reading.ask(session, self._named, self.origin)
+        self._may_ask, self._parsed = False, None
+        plan = self.plan()
         for line in reading.summary(plan):
             session.emit(Notice(line))
         for warning in reading.warnings(plan):

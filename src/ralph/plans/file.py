@@ -25,7 +25,7 @@ class File:
     @cached_property
     def lines(self) -> list[Line]:
         """The text as Markdown."""
-        return list(scan(self.text, self.name))
+        return scan(self.text, self.name)
 
     @cached_property
     def syntax(self) -> Json | None:
@@ -41,9 +41,3 @@ class File:
         if suffix == ".json" or opening.startswith(('{"', '[{"')):
             return Json(self.text, self.name)
         return None
-
-    @property
-    def data(self) -> Json:
-        """The syntax of a file that a format has recognised by it."""
-        assert self.syntax is not None
-        return self.syntax

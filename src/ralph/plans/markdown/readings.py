@@ -1,0 +1,221 @@
+"""Which lines of a Markdown plan are its tasks, and whether that is certain.
+
+A reading is certain only if nothing else in the plan could be the work. It depends on the plan's shape and never on
+its ticks, so it holds through a run. A title that Ralph does not know can only make it uncertain.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+
+from msgspec.structs import replace
+
+from ralph.plans.markdown.items import Item, Reading, begun_by, box_items, gather, outermost
+from ralph.plans.markdown.lines import BULLET, Line, role_of
+from ralph.plans.model import Unit
+
+UNITS: dict[Unit, str] = {
+    "headings": "each task heading is a task",
+    "boxes": "each outermost box is a task",
+    "items": "each item of a numbered list is a task",
+}
+_MANY = 5  # with more boxes than this in the average phase, they may as well be the tasks
+_FEW = 2  # so many bullets under a heading only describe it
+_GROUP_WORDS = ("milestone", "stage", "part", "story", "sprint", "priority")
+_CAPTION_ENDS = (":", "\uff1a", "**")
+
+
+def by_setting(lines: Sequence[Line], unit: Unit) -> Reading:
+    """Read a plan as `[plan] tasks` says."""
+    if unit == "boxes":
+        items = box_items(lines)
+    elif unit == "items":
+        items = with_distinct_ids(_steps(lines) or _list_items(lines))
+    else:
+        items = _task_headings(lines) or with_distinct_ids(_best(_series(lines)) or _plain_headings(lines))
+    return Reading(items, f"{UNITS[unit]}, as `[plan] tasks` says")
+
+
+def by_shape(lines: Sequence[Line], *, is_list_of_work: bool = False) -> Reading:
+    """Return the most likely reading. With `is_list_of_work`, the file's name says that any section lists tasks."""
+    boxes = work_boxes(lines)
+    if tasks := _task_headings(lines):
+        return _headings(lines, tasks, boxes, is_plain=True)
+    series = _series(lines)
+    if tasks := _best([each for each in series if _have_criteria(each)]):
+        is_large = tasks[0].word.lower() == "phase" and sum(len(each.boxes) for each in tasks) > _MANY * len(tasks)
+        return _headings(lines, tasks, boxes, is_plain=_are_work(tasks) and not is_large)
+    tasks, steps = _best(series), _steps(lines)
+    has_other_work = steps or (tasks and tasks[0].is_worded and not any(each.boxes for each in tasks))
+    if any(box.number or box.section.role == "work" for box in boxes) or (boxes and not has_other_work):
+        return _boxes(lines, boxes, is_list_of_work)
+    if tasks and (_are_work(tasks) or not steps):
+        return _headings(lines, tasks, boxes, is_plain=_are_work(tasks) and not any(map(_has_parts, tasks)))
+    if steps:
+        reading = Reading(with_distinct_ids(steps), UNITS["items"])
+        return replace(reading, is_certain=not any(_rivals(lines, reading, boxes)))
+    if plain := [item for item in _plain_headings(lines) if item.section.role == "work"]:
+        return Reading(plain, "each heading under the changes to make is a task", is_certain=False)
+    has_lists = any(line.kind == "prose" and (BULLET.match(line.text) or line.text.startswith("|")) for line in lines)
+    has_sections = sum(line.level > 1 for line in lines) > 1
+    criteria = box_items(lines)  # with nothing else to do, they are the tasks
+    return Reading(criteria, UNITS["boxes"], is_certain=not (has_lists or has_sections))
+
+
+def work_boxes(lines: Sequence[Line]) -> list[Item]:
+    """Find the outermost boxes, but for those of a closing section such as `## Definition of Done`."""
+    return [box for box in box_items(lines) if box.section.above(3).role != "criteria"]
+
+
+def with_distinct_ids(items: list[Item]) -> list[Item]:
+    """Where each list starts again at 1, put the list's place first: 2.1 is the first item of the second."""
+    numbers = [item.number for item in items if item.number]
+    if len(set(numbers)) == len(numbers):
+        return items
+    lists = [list(run) for _, run in groupby(items, key=lambda item: item.section.phase or item.section.start)]
+    renumbered = []
+    for place, entries in enumerate(lists, 1):
+        is_distinct = len({item.number for item in entries}) == len(entries)
+        for position, item in enumerate(entries, 1):
+            number = item.number if is_distinct else str(position)
+            if len(lists) > 1 and (item.head.kind == "prose" or not number[:1].isdigit()):
+                number = f"{place}.{number.rpartition('.')[2] or position}"
+            renumbered.append(replace(item, number=number))
+    return renumbered
+
+
+def _headings(lines: Sequence[Line], tasks: list[Item], boxes: Sequence[Item], *, is_plain: bool) -> Reading:
+    """Take headings for the tasks, together with the boxes of a section such as `## To do`."""
+    inside = Reading(tasks, "").covered()
+    outside = [box for box in boxes if box.head.start not in inside]
+    names = {name for task in tasks for name in (task.number, task.title)}
+    loose = [box for box in outside if box.section.role == "work" and names.isdisjoint((box.number, box.title))]
+    words = f"{UNITS['headings']}, and so is each box in a list of work outside them" if loose else UNITS["headings"]
+    reading = Reading(sorted([*tasks, *loose], key=lambda item: item.head.start), words)
+    if tasks[0].says_task:  # the format of ralphex and superpowers, which only other boxes can put in doubt
+        return replace(reading, is_certain=len(loose) == len(outside))
+    if is_plain and not loose and not any(_rivals(lines, reading, boxes)):
+        return reading
+    return Reading(with_distinct_ids(list(reading.items)), words, is_certain=False)
+
+
+def _boxes(lines: Sequence[Line], boxes: list[Item], is_list_of_work: bool) -> Reading:
+    """Boxes may as well be checks of other work, so each list of them must be marked as work, or be all there is."""
+    reading = Reading(boxes, UNITS["boxes"])
+    inside = reading.covered()
+    titles = {line.start: begun_by(line) for line in lines if line.kind == "heading"}
+    series = Counter((title.word, title.head.level) for title in titles.values() if title.word)
+
+    def is_marked(box: Item) -> bool:
+        if box.section.is_top:
+            return sum(title.head.level == 1 for title in titles.values()) <= 1
+        title = titles[box.section.start]
+        is_in_series = series[title.word, title.head.level] > 1
+        return bool(box.number) or title.is_worded or is_in_series or box.section.role in ("work", "optional")
+
+    text = [line for line in lines if not line.is_filler]
+    captions = [above for above, line in pairwise(text) if line.start in reading.heads and above.start not in inside]
+    has_odd_caption = any(
+        (BULLET.match(line.text) or line.text.rstrip().endswith(_CAPTION_ENDS)) and role_of(line.text) != "work"
+        for line in captions
+    )
+    is_alone = len({line.section.start for line in text if line.kind != "heading" and not line.section.is_top}) <= 1
+    are_marked = all(map(is_marked, boxes)) or (is_alone and len({box.section.start for box in boxes}) == 1)
+    is_plain = is_list_of_work or all(box.number for box in boxes) or (are_marked and not has_odd_caption)
+    return replace(reading, is_certain=is_plain and not any(_rivals(lines, reading, boxes)))
+
+
+def _rivals(lines: Sequence[Line], reading: Reading, boxes: Sequence[Item]) -> Iterator[Item]:
+    """Yield what looks like work and is part of no task."""
+    inside = reading.covered()
+    headings = (begun_by(line) for line in lines if line.level > 1)
+    numbered = [item for item in headings if item.number and item.word.lower() not in ("sprint", "priority")]
+    listed = [item for item in _list_items(lines) if item.section.role == "work" or item.section.is_top]
+    return (item for item in (*boxes, *numbered, *listed) if item.head.start not in inside)
+
+
+def _task_headings(lines: Sequence[Line]) -> list[Item]:
+    """Find the headings that say "Task". One that only holds others is their group."""
+    found = [item for item in (begun_by(line) for line in lines if line.level > 1) if item.says_task]
+    punctuated = {item.number for item in found if not item.is_loose}  # beside `Task 1: Parse`, `Task 1 notes` is none
+    items = gather(lines, {item.head.start for item in found if not (item.is_loose and item.number in punctuated)})
+    parents = {section.start for item in items for section in item.section.lineage()}
+    return [item for item in items if item.boxes or item.head.start not in parents]
+
+
+def _series(lines: Sequence[Line]) -> list[list[Item]]:
+    """Group the numbered headings by their word and their level."""
+    heads = defaultdict(set)
+    for item in (begun_by(line) for line in lines if line.level > 1):
+        if item.number:
+            heads[item.word.lower(), item.head.level].add(item.head.start)
+    most_used = sorted(heads.values(), key=len, reverse=True)[:10]
+    return [gather(lines, each) for each in most_used]
+
+
+def _best(series: Sequence[list[Item]]) -> list[Item]:
+    """Prefer headings that are marked as work, then steps to the phases that hold them."""
+    return max(series, key=lambda each: (_are_work(each), each[0].head.level, len(each)), default=[])
+
+
+def _are_work(headings: Sequence[Item]) -> bool:
+    """`1. Overview` is numbered too, so a number alone marks work only in a list of work, or over boxes of its own."""
+    first = headings[0]
+    if first.word:
+        return first.is_worded
+    have_boxes = all(each.boxes and each.section.is_top for each in headings)
+    return have_boxes or not first.number[0].isdigit() or all(each.section.role == "work" for each in headings)
+
+
+def _have_criteria(headings: Sequence[Item]) -> bool:
+    """Tell whether the boxes under these headings say when each is done, and are no tasks themselves."""
+    first = headings[0]
+    boxes = [line for each in headings for line in each.boxes]
+    if not boxes or 2 * sum(bool(begun_by(box).number) for box in boxes) > len(boxes):
+        return False
+    if first.head.level > 2 and first.word.lower() not in _GROUP_WORDS and (first.is_worded or not first.word):
+        return True
+    return all(map(_has_only_criteria, headings))
+
+
+def _has_only_criteria(item: Item) -> bool:
+    is_labelled = False
+    for line in item.lines[1:]:
+        if line.state and not (is_labelled or line.section.role == "criteria"):
+            return False
+        if not (line.state or line.is_filler or line.indent):
+            is_labelled = role_of(line.text) == "criteria"
+    return item.head.section.role != "criteria"
+
+
+def _has_parts(item: Item) -> bool:
+    """Tell whether a heading, such as a phase, holds smaller things that may be the tasks."""
+    body = [line for line in item.lines[1:] if line.kind != "literal" and not line.indent]
+    has_list = sum(bool(BULLET.match(line.text)) for line in body) > _FEW
+    return item.word.lower() != "step" and (has_list or any(line.level or begun_by(line).number for line in body))
+
+
+def _plain_headings(lines: Sequence[Line]) -> list[Item]:
+    """Find the headings directly under one such as `## Changes`, or else those of the most used level."""
+    headings = [line for line in lines if line.level > 1]
+    under_work = [line for line in headings if line.section.above(line.level).role == "work" and line.level > 2]
+    levels = Counter(line.level for line in under_work or headings)
+    level = max(levels, key=levels.__getitem__, default=0)
+    return gather(lines, {line.start for line in under_work or headings if line.level == level})
+
+
+def _list_items(lines: Sequence[Line]) -> list[Item]:
+    """Find the entries of numbered lists, and lines such as `**Step 2: Parse**`, which hold the lists under them."""
+
+    def begins(line: Line, current: Item | None) -> bool:
+        item = begun_by(line) if line.kind == "prose" else None
+        return bool(item and item.number and (item.word or not (current and current.word)))
+
+    return outermost(lines, begins)
+
+
+def _steps(lines: Sequence[Line]) -> list[Item]:
+    """Find the numbered items that are marked as work, or else those at the top of a plan with no sections."""
+    items = _list_items(lines)
+    marked = [item for item in items if item.word or item.section.role == "work"]
+    return marked or (items if all(line.section.is_top for line in lines) else [])
