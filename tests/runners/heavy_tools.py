@@ -2,9 +2,12 @@
 
 import os
 
+import pytest
+
 from support import tools
 from support.runners import GO_MOD, JAVA, PLAIN, Suite, check_contract, maven_files, statuses
 
+pytestmark = pytest.mark.toolchain
 GRADLE_BUILD = """plugins { id "java" }
 dependencies { testImplementation files("/usr/share/java/junit4.jar", "/usr/share/java/hamcrest.jar") }
 test { failFast = true }
@@ -84,6 +87,36 @@ def test_gradle(folder):
     for _ in "first", "up to date":
         result = folder.run("gradle --offline --no-daemon test", accepted=[str(suite.bad)])
         assert (result.ok, statuses(result)) == (True, suite.everything)
+
+
+JUPITER = """package x;
+import org.junit.jupiter.api.*;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+class SumsTest {
+    @Test @DisplayName("adds two numbers") void adds() {}
+    @Test void raises() { throw new IllegalStateException("no"); }
+    @ParameterizedTest @ValueSource(ints = 1) void bad(int n) { Assertions.assertEquals(2, n); }
+    @ParameterizedTest @ValueSource(ints = 1) void good(int n) {}
+}
+"""
+
+
+def test_gradle_names_the_method_of_each_test(folder):
+    tools.debian("/usr/share/java/junit-jupiter-api.jar", "junit5")
+    jars = '"junit-jupiter-*.jar", "junit-platform-*.jar", "opentest4j*.jar", "apiguardian*.jar", "univocity*.jar"'
+    build = f"""plugins {{ id "java" }}
+dependencies {{ testImplementation fileTree(dir: "/usr/share/java", include: [{jars}], exclude: ["*.*.*.jar"]) }}
+test {{ useJUnitPlatform() }}
+"""
+    folder.create({"build.gradle": build, "settings.gradle": "", "src/test/java/x/SumsTest.java": JUPITER}, "gradle")
+    result = folder.run("gradle --offline --no-daemon --configuration-cache test")
+    assert {case.name: status for case, status in result.cases.items()} == {
+        "adds two numbers > adds()": "passed",
+        "raises()": "errored",
+        "[1] 1 > bad(int)[1]": "failed",
+        "[1] 1 > good(int)[1]": "passed",
+    }, result.output
 
 
 def test_golangci_lint_shows_every_finding(folder):

@@ -85,7 +85,8 @@ def test_a_gate_that_is_accepted_as_a_whole(folder):
     ],
 )
 def test_what_a_failure_of_go_may_hide(folder, command, files, said):
-    launch = Launch(command=command, scripts=command, env={}, folder=folder.create(files).dir, scratch=folder.dir)
+    text = "\n".join([command, *files.values()])
+    launch = Launch(command=command, scripts=text, env={}, folder=folder.create(files).dir, scratch=folder.dir)
     hidden = chains.hidden(Gate(name="test", command=command), launch, [GoTest.program], "")
     assert said in hidden and bool(said) == bool(hidden)
 
@@ -157,7 +158,7 @@ def test_go_packages_that_panic(folder, flag):
     }
     accepted = ["example.test/calc/a", "svc/b::TestB"]
     result = folder.create(files, "go").run(f"cd svc && go test -vet=off {flag} ./...", accepted=accepted)
-    assert statuses(result) == {"svc/a": "unloaded", "svc/b::TestB": "failed"}
+    assert statuses(result) == {"svc/a": "unloaded", "svc/b::TestB": "errored"}
     assert "panics, which hides the later tests" in result.cut_short
 
 

@@ -1,12 +1,27 @@
 """What single runners do in their own way."""
 
 import sys
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from ralph.ecosystems.results import Case, Selection
 from support.project import PYTEST
-from support.runners import CMAKE, DENO, DJANGO, GOOGLETEST, JS, PHP, PYTHON, package, statuses
+from support.runners import (
+    CMAKE,
+    DENO,
+    DJANGO,
+    GO_MOD,
+    GOOGLETEST,
+    JS,
+    PHP,
+    PLAYWRIGHT,
+    PLAYWRIGHT_HEAD,
+    PYTHON,
+    package,
+    statuses,
+)
 
 pytestmark = pytest.mark.toolchain
 BAD = "tests/test_a.py::Sums::test_bad"
@@ -87,3 +102,61 @@ def test_a_failed_hook_is_not_excused_along_with_a_test(folder):
     folder.create({"a.test.js": suite, "package.json": package(test="node --test")}, "node")
     result = folder.run("npm test", accepted=["a.test.js::sums > bad (1+1)"])
     assert (result.ok, [case.name for case in result.failures]) == (False, ["sums > bad (1+1)", "hooked"])
+
+
+@pytest.fixture
+def running_server():
+    """The port of a server that stands for the user's own."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), SimpleHTTPRequestHandler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield server.server_port
+        server.shutdown()
+
+
+def test_playwright_uses_a_running_server_only_if_it_is_a_service(folder, running_server):
+    server = f"{{ command: 'false', url: 'http://127.0.0.1:{running_server}', reuseExistingServer: true }}"
+    files = {"playwright.config.js": f"module.exports = {{ webServer: [{server}] }};"}
+    folder.create(files | {"a.test.js": f'{PLAYWRIGHT_HEAD}it("good", () => {{}});'}, "playwright")
+    refused = folder.run(PLAYWRIGHT)
+    assert refused.unexplained
+    assert "is already used" in refused.output
+    assert folder.run(PLAYWRIGHT, env={"WEB_PORT": str(running_server)}).passing == [Case("a.test.js", "good")]
+
+
+def test_go_can_leave_out_the_other_files_of_a_package(folder):
+    test = 'package a\nimport "testing"\nfunc Test{}(t *testing.T) {{}}\n'
+    folder.create({"go.mod": GO_MOD, "a_test.go": test.format("A"), "b_test.go": test.format("B")}, "go")
+    only = Selection(("a_test.go",), own_tests_only=True)
+    assert statuses(folder.run("go test -vet=off", only=only)) == {"TestA": "passed"}
+
+
+BACKEND = """import pathlib, zipfile
+def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
+    with open("builds", "a") as builds: print("built", file=builds)
+    name = "calc-1-py3-none-any.whl"
+    with zipfile.ZipFile(pathlib.Path(wheel_directory, name), "w") as wheel:
+        wheel.write("src/calc.py", "calc.py")
+        wheel.writestr("calc-1.dist-info/METADATA", "Metadata-Version: 2.1\\nName: calc\\nVersion: 1\\n")
+        wheel.writestr("calc-1.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
+        wheel.writestr("calc-1.dist-info/RECORD", "")
+    return name
+"""
+
+
+def test_a_short_run_of_tox_tests_the_sources_without_building_them(folder):
+    files = {
+        "pyproject.toml": '[project]\nname = "calc"\nversion = "1"\n'
+        '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
+        "backend.py": BACKEND,
+        "tox.ini": "[testenv]\npackage = wheel\ncommands = python -m unittest\n"
+        f"install_command = {sys.executable} -m pip --python {{env_python}} install {{packages}}\n"
+        "allowlist_externals = *\n",
+        "src/calc.py": "ONE = 1\n",
+        "test_a.py": "import calc, unittest\nclass A(unittest.TestCase):\n    def test_a(self): assert calc.ONE == 1\n",
+    }
+    command = f"{sys.executable} -m tox -e py --no-list-dependencies"
+    whole = folder.create(files, "tox").run(command)
+    assert whole.summary == "1 passed", whole.output
+    short = folder.create({"src/calc.py": "ONE = 22\n"}).run(command, only=Selection(("test_a.py",)))
+    assert short.summary == "1 failed", short.output
+    assert (folder.dir / "builds").read_text() == "built\n"

@@ -47,6 +47,39 @@ def test_dotnet(folder, stand_in):
     assert (list(result.details.values()), result.output) == (["not 42"], "FullyQualifiedName~SumsTests")
 
 
+def test_gradle_cases_of_one_name_stay_apart_in_any_order(folder, stand_in):
+    stand_in("gradle", "mkdir -p build/test-results/test; cp made.xml build/test-results/test/TEST-x.A.xml; exit 1")
+    for bodies in ("", "<failure/>"), ("<failure/>", ""):
+        cases = "".join(f'<testcase name="[1] 1" classname="x.A">{body}</testcase>' for body in bodies)
+        result = folder.create({"build.gradle": "", "made.xml": f"<testsuite>{cases}</testsuite>"}).run("gradle test")
+        assert statuses(result) == {"x.A::[1] 1": "failed", "x.A::[1] 1 (duplicate 2)": "passed"}
+
+
+ON_PLATFORM = {"global.json": '{"test": {"runner": "Microsoft.Testing.Platform"}}'}
+XUNIT = '<PackageReference Include="xunit.v3" />'
+BRIDGED = "<TestingPlatformDotnetTestSupport>true</TestingPlatformDotnetTestSupport>"
+
+
+@pytest.mark.parametrize(
+    ("files", "start"),
+    [
+        (ON_PLATFORM | {"A.csproj": XUNIT}, "test --report-xunit-trx"),
+        (ON_PLATFORM | {"A.csproj": '<Project Sdk="MSTest.Sdk/4.0.1">'}, "test --report-trx"),
+        ({"A.csproj": XUNIT + BRIDGED}, "test -- --report-xunit-trx"),
+    ],
+)
+def test_the_testing_platform_is_asked_for_its_report(folder, stand_in, files, start):
+    stand_in("dotnet", f'for last do :; done; mkdir "$last"; cp "{RECORDED}/dotnet.trx" "$last"; echo "$@"; exit 2')
+    result = folder.create(files).run("dotnet test")
+    assert result.output.startswith(f"{start} --results-directory ")
+    assert result.failures == [Case("App.SumsTests", "Bad")]
+
+
+def test_vstest_is_given_no_option_of_the_platform(folder, stand_in):
+    stand_in("dotnet", 'echo "$@"')
+    assert folder.create({"A.csproj": XUNIT}).run("dotnet test").output == "test"
+
+
 def test_golangci_lint_is_given_no_limits(folder, stand_in):
     stand_in("golangci-lint", 'echo "$@"')
     lifted = "--max-same-issues=0 --max-issues-per-linter=0 --allow-serial-runners"

@@ -34,6 +34,7 @@ DEBIAN = {
         "/usr/share/maven-repo/org/apache/maven/plugins/maven-resources-plugin": "libmaven-resources-plugin-java",
     },
     "ruby": {"/usr/bin/rspec": "ruby-rspec", "/usr/bin/rake": "rake", "/usr/bin/bundle": "ruby-bundler"},
+    "elixir": {"/usr/bin/mix": "elixir"},
     "php": {"/usr/bin/phpunit": "phpunit"},
     "cmake": {"/usr/bin/cmake": "cmake", "/usr/bin/g++": "g++", "/usr/include/gtest": "libgtest-dev"},
 }
@@ -52,6 +53,8 @@ def install(monkeypatch, folder, *names):
                 tools.debian(path, package)
         elif name in PIP:
             monkeypatch.setenv("PYTHONPATH", str(tools.pip(*PIP[name].split())), prepend=os.pathsep)
+        elif name == "playwright":
+            (folder / "node_modules").symlink_to(tools.npm("@playwright/test@1.64.1") / "node_modules")
         elif name == "pnpm":
             monkeypatch.setenv("PATH", str(tools.npm("pnpm@10.34.10") / "node_modules/.bin"), prepend=os.pathsep)
         else:
@@ -153,7 +156,7 @@ def python(command, files=PYTHON, needs=()):
 
 
 JS = """describe("sums", () => {
-  it("bad (1+1)", () => { throw new Error("not 42"); });
+  it("bad (1+1)", () => require("node:assert").equal(41, 42));
   it("good", () => {});
   it.skip("later", () => {});
 });
@@ -167,7 +170,7 @@ def javascript(command, head="", needs=("node",), **options):
 
 
 DENO = {
-    "a_test.js": 'Deno.test("bad", () => { throw new Error("not 42"); });\n'
+    "a_test.js": 'import assert from "node:assert";\nDeno.test("bad", () => assert.equal(41, 42));\n'
     'Deno.test("good", () => console.log("fake ... ok (1ms)"));\nDeno.test.ignore("later", () => {});\n',
     "b_test.js": 'Deno.test("other", (t) => t.step("step", () => {}));\n',
 }
@@ -271,6 +274,30 @@ target_link_libraries(sums gtest_main gtest pthread)
 gtest_discover_tests(sums DISCOVERY_TIMEOUT 300)
 """,
 }
+PLAYWRIGHT = "node_modules/.bin/playwright test --workers 1"
+PLAYWRIGHT_HEAD = 'const { test: it, expect } = require("@playwright/test");\nconst { describe } = it;\n'
+MIX = {
+    "mix.exs": """defmodule Calc.MixProject do
+  use Mix.Project
+  def project, do: [app: :calc, version: "0.1.0"]
+end
+""",
+    "test/test_helper.exs": "ExUnit.start(max_failures: 1)\n",
+}
+ELIXIR = {
+    "test/a_test.exs": """defmodule ATest do
+  use ExUnit.Case
+  describe "sums" do
+    test "bad (1+1)", do: assert(41 == 42)
+    test "good", do: :ok
+    @tag :skip
+    test "later", do: :ok
+  end
+end
+""",
+    "test/b_test.exs": 'defmodule BTest do\n  use ExUnit.Case\n  test "ö \\"ther\\"", do: :ok\nend\n',
+    **MIX,
+}
 PLAIN = ("good", "bad", "later")
 SUITES = {
     "pytest": python(f"{PYTEST} -x"),
@@ -282,6 +309,11 @@ SUITES = {
     "mocha": javascript("mocha --bail --no-warnings '*.test.js'"),
     "mocha in parallel": javascript("mocha --bail --parallel --jobs 2 '*.test.js'"),
     "node": javascript("node --test", 'const { describe, it } = require("node:test");\n', by_name=False),
+    "playwright": javascript(f"{PLAYWRIGHT} -x", PLAYWRIGHT_HEAD, ("playwright",), by_name=False),
+    "mix": Suite(
+        "mix test --max-failures 1", ELIXIR, "test/a_test.exs", tuple(f"ATest > {name}" for name in JS_NAMES),
+        'test/b_test.exs::BTest > ö "ther"', ("elixir",), excuses=False, by_name=False,
+    ),
     "bun": javascript("bun test --bail", needs=("bun",), excuses=False, by_name=False),
     "deno": Suite(
         "deno test --fail-fast", DENO, "a_test.js", PLAIN, "b_test.js::other", ("deno",),

@@ -13,7 +13,7 @@ import msgspec
 from ralph.ecosystems.model import Ecosystem, Phrases
 from ralph.ecosystems.toolchain import Toolchain
 
-NAMES = ("python", "javascript", "go", "rust", "jvm", "ruby", "dotnet", "php", "cpp")
+NAMES = ("python", "javascript", "go", "rust", "jvm", "ruby", "dotnet", "php", "cpp", "elixir")
 FOLDER = Path(__file__).parent
 
 

@@ -84,7 +84,11 @@ class Phrases(_Table, frozen=True):
 
     nothing_to_check: tuple[str, ...] = ()  # a tool fails for want of tests, sources or a manifest
     library_frame: tuple[str, ...] = ()  # the start of a line of a stack trace that is not in the project
-    unloaded: tuple[str, ...] = ()  # a test fails for lack of a module or a name
+    cause: tuple[str, ...] = ()  # the cause of a failure, where the message that a runner reports is not
+    # These are found in the cause of a failed test. The first that is found decides; with none, it is an assertion.
+    assertion: tuple[str, ...] = ()
+    unloaded: tuple[str, ...] = ()  # a module or a name is lacking
+    error: tuple[str, ...] = ()  # something else was raised
 
 
 class Ecosystem(_Table, frozen=True, eq=False):

@@ -12,17 +12,25 @@ from ralph.system.repo.trees import Entry
 from ralph.text import clip, plural, printable
 
 QUICK_SECONDS = 5.0  # in a gate that takes less, starting the runner is most of the cost
+COLOURS = re.compile(r"\x1b\[[\d;]*m|\x1b\(B")
 DETAIL_LIMIT = 2500
 MOST_DETAILS = 400
 MOST_NAMES = 500_000
 _LONGEST_NAME = 1000
-_IMPORT_ERROR = catalog.any_phrase(lambda phrases: phrases.unloaded)
-_PARAMETERS = re.compile(r"(?<=\w)\[.*\]$| with data set .*|(?<=\w)\([^()]*\)(?:\[\d+\])?$")
+_LONGEST_CAUSE = 200
+_CAUSE = catalog.any_phrase(lambda phrases: phrases.cause)
+_ASSERTION = catalog.any_phrase(lambda phrases: phrases.assertion)
+_UNLOADED = catalog.any_phrase(lambda phrases: phrases.unloaded)
+_ERROR = catalog.any_phrase(lambda phrases: phrases.error)
+_TELLING_LINE = re.compile(r"^(?:E {3}(?=\S)|(?=\S*(?:[Ee]rror|Exception)(?: \[\w+\])?: )).*", re.MULTILINE)
+_NAMESAKE = re.compile(r" \(duplicate \d+\)$")
+_PARAMETERS = re.compile(r"(?<=\w)\[.*\]$| with data set .*|(?<=\w)\([^()]*\)(?:\[\d+\])*$")
 
-# "unloaded" is a failure for lack of a module or a name, which says nothing about what a test asserts.
-Status = Literal["passed", "skipped", "unloaded", "failed"]
-_WORST_LAST: tuple[Status, ...] = ("skipped", "passed", "unloaded", "failed")
-RED = ("unloaded", "failed")
+# Only "failed" is a failed assertion. "errored" is any other exception or crash, and "unloaded" one for lack of a
+# module or a name. Those two say nothing about what a test asserts.
+Status = Literal["passed", "skipped", "unloaded", "errored", "failed"]
+_WORST_LAST: tuple[Status, ...] = ("skipped", "passed", "unloaded", "errored", "failed")
+RED = ("unloaded", "errored", "failed")
 
 
 class Case(NamedTuple):
@@ -35,11 +43,16 @@ class Case(NamedTuple):
         return self.name if self.name and self.file == "." else "::".join(filter(None, self))
 
     @property
+    def unnumbered(self) -> "Case":
+        """The test as its runner calls it, without the number that tells it from others of its name."""
+        return Case(self.file, _NAMESAKE.sub("", self.name))
+
+    @property
     def function(self) -> str:
         """Its name in the source, without class, suite or parameters."""
         if go := re.match(r"((?:Test|Example|Fuzz)\w*)/", self.name):
             return go[1]
-        return re.split("::| > ", _PARAMETERS.sub("", self.name))[-1]
+        return re.split("::| > ", _PARAMETERS.sub("", self.unnumbered.name))[-1]
 
 
 class Selection(Struct, frozen=True):
@@ -47,6 +60,8 @@ class Selection(Struct, frozen=True):
 
     files: tuple[str, ...] = ()
     cases: tuple[Case, ...] = ()
+    # Unless this is set, a file stands for all that share their helpers with it, as those of a Go package do.
+    own_tests_only: bool = False
 
     def __bool__(self) -> bool:
         return bool(self.files or self.cases)
@@ -79,28 +94,52 @@ class Report:
         self.lints: Counter[Lint] = Counter()
         self.details: dict[Case | Lint, str] = {}
         self.excused: set[str] = set()  # the failures that did not fail the runner
-        self.former: dict[str, str] = {}
+        self.causes: dict[Case, str] = {}
         self.stopped = ""  # if a failure kept the runner from other tests: what it hides, and the cure
+        self._namesakes: Counter[tuple[Case, bool]] | None = None  # how many had each name, failed and not
 
     @property
     def has_failed(self) -> bool:
         """Whether it holds a failure that fails the runner."""
         return any(status in RED and str(case) not in self.excused for case, status in self.cases.items())
 
-    def add_case(self, file: str, name: str, status: Status, detail: str = "", *, former: str = "") -> None:
-        """Add a result. Of two for one test, the worse stays. `former` is what Ralph 1.0 called the file."""
+    def number_namesakes(self) -> None:
+        """Take the results from here on as those of one run, in which two of one name are two tests."""
+        self._namesakes = Counter()
+
+    def add_case(self, file: str, name: str, status: Status, detail: str = "", cause: str = "") -> None:
+        """Add a result. Of two for one test, the worse stays. The cause decides what kind of failure it is."""
         self.from_runner = True
         if not name and status not in RED:  # a file that is skipped as a whole: its tests are simply absent
             return
         case = Case(sys.intern(_name(file)), sys.intern(_name(name)))
-        if status == "failed" and (not name or _IMPORT_ERROR.search(detail)):
-            status = "unloaded"
-        if len(self.cases) < MOST_NAMES:
-            self.cases[case] = max(status, self.cases.get(case, status), key=_WORST_LAST.index)
+        if name and self._namesakes is not None:
+            case = self._numbered(case, self._namesakes, is_red=status in RED)
+        if case not in self.cases and len(self.cases) >= MOST_NAMES:
+            return
         if status in RED:
-            self.describe(case, detail)
-            if former and former != file:
-                self.former[str(Case(_name(former), case.name))] = str(case)
+            detail = COLOURS.sub("", detail)
+            cause = stated[0] if (stated := _CAUSE.search(detail)) else cause or cause_in(detail)
+            cause = _name(COLOURS.sub("", cause).strip().partition("\n")[0])
+            status = _kind_of_failure(cause, status) if name else "unloaded"
+            self.causes[case] = self.causes.get(case) or sys.intern(cause[:_LONGEST_CAUSE])
+            if detail.strip() and len(self.details) < MOST_DETAILS:
+                self.details.setdefault(case, sys.intern(printable(clip(detail.strip(), DETAIL_LIMIT))))
+        self.cases[case] = max(status, self.cases.get(case, status), key=_WORST_LAST.index)
+
+    def _numbered(self, case: Case, seen: Counter[tuple[Case, bool]], *, is_red: bool) -> Case:
+        """Give failures the lowest numbers, so that their names do not depend on the order in which tests run."""
+
+        def numbered(number: int) -> Case:
+            return Case(case.file, f"{case.name} (duplicate {number})") if number > 1 else case
+
+        seen[case, is_red] += 1
+        last = numbered(seen[case, True] + seen[case, False])
+        if not is_red:
+            return last
+        if seen[case, False]:  # it takes the place of one that did not fail
+            self.cases.setdefault(last, self.cases.get(numbered(seen[case, True]), "skipped"))
+        return numbered(seen[case, True])
 
     def excuse_all(self) -> None:
         """Note that the runner was told to ignore failed tests."""
@@ -120,12 +159,8 @@ class Report:
         self.lints += other.lints
         self.details = other.details | self.details
         self.excused |= other.excused
-        self.former |= other.former
+        self.causes = other.causes | self.causes
         self.stopped = self.stopped or other.stopped
-
-    def describe(self, case: Case, detail: str) -> None:
-        if detail.strip() and len(self.details) < MOST_DETAILS:
-            self.details.setdefault(case, sys.intern(printable(clip(detail.strip(), DETAIL_LIMIT))))
 
 
 class Result(Struct, frozen=True):
@@ -138,11 +173,11 @@ class Result(Struct, frozen=True):
     cases: dict[Case, Status] = {}
     lints: dict[Lint, int] = {}
     details: dict[Case | Lint, str] = {}  # for a test what went wrong, for a finding its lines
+    causes: dict[Case, str] = {}  # for every failed test one short line, which those with one cause share
     output: str = ""
     log: str = ""
     flaky: tuple[str, ...] = ()
     excused: frozenset[str] = frozenset()  # the failures that did not count for the exit code
-    former: dict[str, str] = {}  # for the name that Ralph 1.0 gave a failure, the one that it has now
     partial: bool = False  # it was narrowed, and coverage did not count, even if every test ran
     cut_short: str = ""  # if an accepted failure may have kept checks from running: why, and the cure
     seconds: float = 0
@@ -176,13 +211,19 @@ class Result(Struct, frozen=True):
 
     @property
     def asserted(self) -> list[Case]:
-        """The tests that ran and failed, and not for lack of a module or a name."""
+        """The tests in which an assertion failed."""
         return [case for case, status in self.cases.items() if status == "failed"]
 
     @property
     def unloaded(self) -> bool:
         """Whether some code could not be compiled or loaded, as far as can be told: it failed before any test ran."""
         return "unloaded" in self.cases.values() or (self.unexplained and not (self.cases or self.timed_out))
+
+    def shared_cause(self, case: Case) -> str:
+        """Say why a test or its file failed, if other tests could well share that. An assertion is a test's own."""
+        if self.cases.get(case) == "failed":
+            return ""
+        return self.causes.get(case) or self.causes.get(Case(case.file), "")
 
     @property
     def summary(self) -> str:
@@ -196,6 +237,21 @@ class Result(Struct, frozen=True):
 
 
 NOTHING = Result(empty=True)
+
+
+def cause_in(detail: str) -> str:
+    """Find the line of a failure's text that names the exception, or else take the first."""
+    first = detail.strip().partition("\n")[0]
+    telling = None if _ERROR.search(first) else _TELLING_LINE.search(detail)
+    return telling[0].removeprefix("E   ") if telling else first
+
+
+def _kind_of_failure(cause: str, reported: Status) -> Status:
+    if reported == "failed" and _ASSERTION.search(cause):
+        return "failed"
+    if _UNLOADED.search(cause):
+        return "unloaded"
+    return "errored" if _ERROR.search(cause) else reported
 
 
 def _name(text: str) -> str:

@@ -1,18 +1,21 @@
 """The failures that the user has accepted, in a file that a team can review."""
 
 import functools
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import msgspec
 
-from ralph.ecosystems.results import Result
+from ralph.ecosystems.results import Case, Result
 from ralph.errors import RalphError
 from ralph.text import one_line
 
 FILE = "plans/BASELINE.json"
 WHOLE = "(the whole gate)"
 _VERSION = 1
+_METHOD = r" > \w+\(.*"
 
 Accepted = Mapping[str, Sequence[str]]  # by gate; a finding that occurs twice stands twice
 
@@ -69,11 +72,31 @@ def failing(result: Result) -> list[str]:
 
 
 def current(accepted: Sequence[str], result: Result) -> list[str]:
-    """Give accepted failures the names that a result has for them. Ralph 1.0 left out a test's package."""
-    if not result.former:
-        return list(accepted)
+    """Give accepted failures the names that they have today, where an earlier Ralph stored another."""
     known = set(map(str, result.cases))
-    return [name if name in known else result.former.get(name, name) for name in accepted]
+    if known.issuperset(accepted):
+        return list(accepted)
+    files = {case.file for case in result.cases}
+    red = [case for case in result.failures if isinstance(case, Case) and str(case) not in accepted]
+
+    def renamed(name: str) -> str:
+        file, _, test = name.partition("::")
+        if file in files:  # Ralph 1.1 knew a test of Gradle's by its display name alone
+            found = [case for case in red if case.file == file and re.fullmatch(re.escape(test) + _METHOD, case.name)]
+        else:
+            found = [case for case in red if case.name == test and _was_called(case, file)]
+        return str(found[0]) if len(found) == 1 else name
+
+    return [name if name in known else renamed(name) for name in accepted]
+
+
+def _was_called(case: Case, file: str) -> bool:
+    """Ralph 1.0 named a file from its package, and a Go package by the path that imports it."""
+    new, old = Path(case.file), Path(file)
+    if new.suffix:
+        return case.file.endswith(f"/{file}")
+    has_domain = "/" in file and "." in old.parts[0]  # then it may be a whole module, in a folder of any name
+    return new.name in (old.name, "") or (has_domain and not old.suffix and bool(case.name))
 
 
 def unaccepted(result: Result, accepted: Sequence[str]) -> Counter[str]:

@@ -10,7 +10,7 @@ _MOST_NAMED = 100
 
 def could_be_chance(result: Result) -> bool:
     """Tell whether a failure might go another way. A linter's finding, a time-out and a missing tool would not."""
-    if "failed" in result.cases.values():
+    if {"failed", "errored"}.intersection(result.cases.values()):
         return True
     return result.unexplained and not (result.timed_out or result.missing)
 
@@ -38,4 +38,5 @@ def best_of(gate: Gate, first: Result, second: Result) -> Result:
     flaky += [case for case in second.passing if first.cases.get(case) in RED]
     cases = first.cases | second.cases | dict.fromkeys(flaky, "passed")
     ok = second.ok or not (second.lints or any(status in RED for status in cases.values()))
-    return replace(second, ok=ok, cases=cases, details=second.details | first.details, flaky=tuple(map(str, flaky)))
+    details, causes = second.details | first.details, second.causes | first.causes
+    return replace(second, ok=ok, cases=cases, details=details, causes=causes, flaky=tuple(map(str, flaky)))

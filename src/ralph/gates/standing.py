@@ -70,15 +70,8 @@ def failure(gate: Gate, result: Result, what: Case | Lint | None, *, waivable: b
         file=what.file,
         test=what.name,
         rule="fails",
-        cause=cause(result, what),
+        cause=result.shared_cause(what),
     )
-
-
-def cause(result: Result, case: Case) -> str:
-    """Give the line that says why a test failed, if other tests could well fail with the same one."""
-    detail = result.details.get(case) or result.details.get(Case(case.file), "")
-    errors = re.findall(r"(?m)\b(?!Assertion)\w+(?:Error|Exception): .+", detail)
-    return str(errors[-1])[:200] if errors else ""
 
 
 def without_names(results: Mapping[Gate, Result]) -> Iterator[str]:

@@ -101,7 +101,8 @@ class _CTestOutput(ResultReader):
 
     def finish(self) -> None:
         for name, status in self._statuses.items():
-            self.report.add_case(*self._locate(name), status, self._said.get(name, ""))
+            said = self._said.get(name, "")
+            self.report.add_case(*self._locate(name), status, said, cause=said)
         listed = set(map(_plain, self._statuses))
 
         def identify(attributes: junit.Attributes) -> Case | None:

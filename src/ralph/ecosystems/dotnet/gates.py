@@ -3,7 +3,9 @@
 import shlex
 
 from ralph.commands.survey import Survey
-from ralph.ecosystems.toolchain import Toolchain
+from ralph.ecosystems.toolchain import Sign, Toolchain, holds
+
+ON_TESTING_PLATFORM = (Sign(r"global\.json", says=r"Microsoft\.Testing\.Platform", or_above=True),)
 
 
 class DotnetToolchain(Toolchain, frozen=True):
@@ -14,10 +16,9 @@ class DotnetToolchain(Toolchain, frozen=True):
         if len(here) == 1:
             return {"target": "", "tested": ""}
         # With Microsoft.Testing.Platform, `dotnet test` takes the file only as an option.
-        is_platform = any(place.says(r"global\.json", r"Microsoft\.Testing\.Platform") for place in package.upwards())
         option = " --project" if chosen.endswith("proj") else " --solution"
         target = f" {shlex.quote(chosen)}"
-        return {"target": target, "tested": option + target if is_platform else target}
+        return {"target": target, "tested": option + target if holds(ON_TESTING_PLATFORM, package) else target}
 
 
 TOOLCHAINS = {"dotnet": DotnetToolchain}

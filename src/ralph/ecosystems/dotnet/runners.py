@@ -1,17 +1,27 @@
-"""`dotnet test` with VSTest, which takes its settings from the environment and writes TRX reports."""
+"""`dotnet test` with VSTest or with Microsoft.Testing.Platform. Both write TRX reports."""
 
 import glob
 import re
 from pathlib import Path
 
+from ralph.ecosystems.dotnet.gates import ON_TESTING_PLATFORM
 from ralph.ecosystems.results import DETAIL_LIMIT, Case, Report, Status
 from ralph.ecosystems.runners import classes, junit
 from ralph.ecosystems.runners.launch import Launch
 from ralph.ecosystems.runners.runner import ResultReader, Runner
 from ralph.ecosystems.runners.wrapping import wrap
+from ralph.ecosystems.toolchain import holds
 
 _SUFFIXES = (".cs", ".fs", ".vb")
-_OUTCOMES: dict[str, Status] = {"Passed": "passed", "NotExecuted": "skipped", "Inconclusive": "skipped"}
+_OUTCOMES: dict[str, Status] = {
+    "Passed": "passed",
+    "NotExecuted": "skipped",
+    "Inconclusive": "skipped",
+    "Failed": "failed",
+}
+_BUILD_FILE = r".*\.(?:[cf]sproj|vbproj|props)"
+_TRX_WRITER = re.compile(r'(?i)"(?:(?P<xunit>xunit\.v3[\w.-]*)|(?P<other>MSTest(?:\.Sdk\S*)?|TUnit|\S*\.TrxReport))"')
+_THROUGH_VSTEST = re.compile(r"(?i)<TestingPlatformDotnetTestSupport>true|Sdk=.MSTest\.Sdk(?![^\0]*<UseVSTest>true)")
 _OWN_FOLDER = re.compile(r"""--results-directory[= ]["']?([^\s"';&|]+)""")
 
 
@@ -21,10 +31,11 @@ class DotnetTest(Runner):
 
     def prepare(self, launch: Launch) -> ResultReader:
         folder = launch.scratch / "dotnet"
+        own = [str(Path(launch.place, name)) for name in _OWN_FOLDER.findall(launch.scripts)]
         launch.env |= {"VSTestLogger": "trx", "VSTestResultsDirectory": str(folder)}
         if launch.mentions(r"dotnet test.* (?:--logger|-l)\b"):  # the option overrules the variable
             wrap(launch, "dotnet test", add=["--logger", "trx"])
-        own = [str(Path(launch.place, name)) for name in _OWN_FOLDER.findall(launch.scripts)]
+        _ask_platform(launch, [] if own else ["--results-directory", str(folder)])
         return _TrxReports(launch, [f"{place}/**/*.trx" for place in (glob.escape(str(folder)), *own)])
 
     def narrow(self, launch: Launch) -> None:
@@ -38,12 +49,30 @@ class DotnetTest(Runner):
         return classes.holds(path, case, _SUFFIXES)
 
 
+def _ask_platform(launch: Launch, options: list[str]) -> None:
+    """Ask Microsoft.Testing.Platform for a report. It ignores VSTest's settings, and refuses an unknown option."""
+    survey = launch.survey.at(launch.place)
+    texts = [survey.text(path) for path in survey.find(_BUILD_FILE)]
+    texts += [place.text(path) for place in survey.upwards() for path in place.find(r"Directory\.\w+\.props")]
+    known = {found.lastgroup for text in texts if (found := _TRX_WRITER.search(text))}
+    if len(known) != 1:
+        return
+    option = "--report-xunit-trx" if known == {"xunit"} else "--report-trx"
+    if not launch.mentions(option):
+        options = [option, *options]
+    if holds(ON_TESTING_PLATFORM, survey):
+        wrap(launch, "dotnet test", add=options)
+    elif any(_THROUGH_VSTEST.search(text) for text in texts):
+        wrap(launch, "dotnet test", trailing=options)
+
+
 class _TrxReports(junit.ReportFiles):
     def feed(self, line: str) -> None:
         if line.startswith("The active test run was aborted"):
             self.report.add_case("The test host", "", "failed", line)
 
     def read(self, path: Path) -> None:
+        self.report.number_namesakes()
         junit.parse(path, _Trx(self.report))
 
 
@@ -71,7 +100,8 @@ class _Trx(junit.XmlHandler):
             group = attributes.get("className", "").partition(",")[0]
             for result in self._results.pop(self._test, []):
                 name = result.get("testName", "").removeprefix(f"{group}.")  # xUnit gives the whole name
-                self._report.add_case(group, name, _OUTCOMES.get(result.get("outcome", ""), "failed"), result["detail"])
+                status = _OUTCOMES.get(result.get("outcome", ""), "errored")
+                self._report.add_case(group, name, status, result["detail"], cause=result["detail"])
 
     def text(self, data: str) -> None:
         if self._in_error:

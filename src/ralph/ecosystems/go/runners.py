@@ -17,6 +17,7 @@ from ralph.system import files
 
 _STATUSES: dict[str, Status] = {"PASS": "passed", "SKIP": "skipped", "FAIL": "failed"}
 _PANICKED = "panics, which hides the later tests of its package. Fix that test, or skip it."
+_CRASH = re.compile(r"^((?:panic|fatal error): .*?)(?: \[recovered.*)?$", re.MULTILINE)
 _TEST_FUNCTION = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
 _LONGEST_FILTER = 50_000
 
@@ -42,9 +43,10 @@ class GoTest(Runner):
         selected = [path for path in launch.only.files if path.endswith("_test.go")]
         if any(not case.name for case in launch.only.cases) or not (names or selected):
             return
+        named = launch.selected_sources("_test.go")
         for path in launch.survey.find(r".*_test\.go"):
-            package = Case(posixpath.dirname(path) or ".")
-            if any(self.holds(each, package) for each in selected):
+            is_beside = any(self.holds(each, Case(posixpath.dirname(path) or ".")) for each in selected)
+            if path in named or (is_beside and not launch.only.own_tests_only):
                 names.update(_TEST_FUNCTION.findall(launch.survey.text(path)))
         pattern = f"^({'|'.join(sorted(names))})$"
         if len(pattern) < _LONGEST_FILTER and "-run" not in launch.env.get("GOFLAGS", ""):
@@ -66,9 +68,7 @@ def _saved_flags() -> list[str]:
 
 
 class _GoEvent(msgspec.Struct, rename="pascal"):
-    action: str
     package: str
-    test: str = ""
     output: str = ""
 
 
@@ -84,7 +84,7 @@ class _GoOutput(ResultReader):
         self._statuses: dict[str, Status] = {}
         self._said: dict[str, str] = {}  # by test; without a name, what the compiler or `init` said
         self._current = ""
-        self._explained: set[str] = set()  # the packages that have a failed test
+        self._by_package: dict[str, _GoOutput] = {}
 
     def feed(self, line: str) -> None:
         if line.startswith('{"') and '"Action"' in line:
@@ -105,12 +105,12 @@ class _GoOutput(ResultReader):
                 self.report.stopped = _PANICKED
 
     def _feed_event(self, event: _GoEvent) -> None:
-        """With `-json`, packages run side by side, so each event names its own."""
-        if event.test and event.output.startswith("panic: "):
-            self.report.stopped = _PANICKED
-        status = _STATUSES.get(event.action.upper())
-        if status and (event.test or event.package not in self._explained):
-            self._add(event.package, event.test, status)
+        """With `-json`, the same lines come in events. Packages run side by side, so each gets a reader of its own."""
+        if event.package not in self._by_package:
+            reader = self._by_package[event.package] = _GoOutput(self.launch)
+            reader.report, reader._modules = self.report, self._modules
+        if event.output:
+            self._by_package[event.package].feed(event.output.rstrip("\n"))
 
     def _close(self, package: str, *, failed: bool) -> None:
         self.report.from_runner = True
@@ -123,14 +123,21 @@ class _GoOutput(ResultReader):
         self._current = ""
 
     def _add(self, package: str, name: str, status: Status) -> None:
-        if status == "failed":
-            self._explained.add(package)
         folder = package
         for module, place in self._modules:
             if f"{package}/".startswith(f"{module}/"):
                 folder = posixpath.normpath(f"{place}/{package.removeprefix(module)}")
                 break
-        self.report.add_case(folder, name, status, self._said.get(name, ""), former=package)
+        said = self._said.get(name, "")
+        self.report.add_case(folder, name, status, said, self._cause(name, said) if status == "failed" else "")
+
+    def _cause(self, name: str, said: str) -> str:
+        """A test fails with its subtests. A panic is printed once, after the last of them has ended."""
+        related = [text for test, text in self._said.items() if name and f"{test}/".startswith(f"{name}/")]
+        if crash := _CRASH.search("\n".join([said, *related])):
+            return crash[1]
+        first = said.strip().partition("\n")[0]
+        return first if name else re.sub(r"^\S+\.go:[\d:]+ ", "", first)
 
     @cached_property
     def _modules(self) -> list[tuple[str, str]]:

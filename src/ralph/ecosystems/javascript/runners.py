@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ralph.ecosystems.results import DETAIL_LIMIT, Case, Status
+from ralph.ecosystems.results import COLOURS, DETAIL_LIMIT, Case, Status
 from ralph.ecosystems.runners import probing
 from ralph.ecosystems.runners.launch import Launch
-from ralph.ecosystems.runners.runner import COLOURS, LONGEST_LINE, ResultReader, Runner
+from ralph.ecosystems.runners.runner import LONGEST_LINE, ResultReader, Runner
 from ralph.ecosystems.runners.wrapping import wrap
 
 _SUFFIXES = (".js", ".jsx", ".cjs", ".mjs", ".ts", ".tsx", ".cts", ".mts")
@@ -28,27 +28,31 @@ _DENO_STATUSES: dict[str, Status] = {"ok": "passed", "ignored": "skipped"}
 
 
 class Node(Runner):
-    """Jest, Vitest, Mocha and `node --test`, to which `NODE_OPTIONS` adds a reporter."""
+    """Jest, Vitest, Mocha, Playwright and `node --test`, to which `NODE_OPTIONS` adds a reporter."""
 
-    program = re.compile(rf"\b(?:jest|vitest|mocha)\b|{_NODE_TEST}")
+    program = re.compile(rf"\b(?:jest|vitest|mocha|playwright)\b|{_NODE_TEST}")
 
     def is_used(self, launch: Launch) -> bool:
-        return launch.has("package.json") or launch.mentions(r"\b(?:node|npm|npx|pnpm|yarn|jest|vitest|mocha)\b")
+        return launch.has("package.json") or launch.mentions(
+            r"\b(?:node|npm|npx|pnpm|yarn|jest|vitest|mocha|playwright)\b"
+        )
 
     def prepare(self, launch: Launch) -> ResultReader:
         probing.brief(launch, "node")
-        launch.probe("node-probe.cjs", "node-probe.cjs")
-        launch.probe("vitest.mjs", "vitest.mjs")
-        words = [f'--require="{launch.probe("node.cjs", "node.cjs")}"']
+        for name in "node-probe.cjs", "vitest.mjs", "playwright.cjs":
+            launch.probe(name)
+        ports = [value for name, value in launch.env.items() - os.environ.items() if name.endswith("_PORT")]
+        launch.write("node.ports", "".join(f"{port}\n" for port in ports))  # those of Ralph's own services
+        words = [f'--require="{launch.probe("node.cjs")}"']
         if launch.mentions(_NODE_TEST):
-            reporter = launch.probe("node-test.cjs", "node-test.cjs")
+            reporter = launch.probe("node-test.cjs")
             words += [f'--test-reporter="{reporter}"', "--test-reporter-destination=stdout"]
             if not launch.mentions("--test-reporter"):
                 words.append("--test-reporter=spec")
             if not launch.mentions("--test-reporter-destination"):
                 words.append("--test-reporter-destination=stdout")
         launch.add_options("NODE_OPTIONS", *words)
-        return probing.Records(launch, "node")
+        return probing.Records(launch, "node", has_namesakes=True)
 
     def narrow(self, launch: Launch) -> None:
         probing.narrow(launch, "node", _SUFFIXES)
@@ -76,6 +80,7 @@ class _BunOutput(ResultReader):
     def finish(self) -> None:
         for path in sorted(self.launch.scratch.glob("bun-*.log")):
             self.report.from_runner = True
+            self.report.number_namesakes()
             with path.open(encoding="utf-8", errors="replace") as stream:
                 package = os.path.relpath(stream.readline().rstrip("\n") or ".", self.launch.folder)
                 lines = iter(lambda: stream.readline(LONGEST_LINE), "")
@@ -143,13 +148,13 @@ class _DenoOutput(ResultReader):
             self.report.from_runner = True
             self._file = file[1]
         elif unloaded := _DENO_UNLOADED.match(line):
-            self.report.add_case(self._place(unloaded[1]), "", "failed")
+            self.report.add_case(self._place(unloaded[1]), "", "unloaded")
         elif re.match(r"(?:ok|FAILED) \| \d+ passed", line):
             self._file = ""
         elif (test := _DENO_TEST.match(line)) and (test[1] or (self._file and not self._in_output)):
             self._titles[len(test[2]) // 2 :] = test[3].split(" ... ")  # with `--parallel`, a step has all its titles
             if test[4]:
-                status = _DENO_STATUSES.get(test[4], "failed")
+                status = _DENO_STATUSES.get(test[4], "errored")  # until its message shows a failed assertion
                 self.report.add_case(self._place(test[1] or self._file), " > ".join(self._titles), status)
 
     def finish(self) -> None:

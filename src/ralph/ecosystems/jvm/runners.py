@@ -4,9 +4,10 @@ import glob
 import posixpath
 import re
 import shlex
+from pathlib import Path
 
 from ralph.ecosystems.results import Case
-from ralph.ecosystems.runners import classes, junit
+from ralph.ecosystems.runners import classes, junit, probing
 from ralph.ecosystems.runners.launch import Launch
 from ralph.ecosystems.runners.runner import ResultReader, Runner
 from ralph.ecosystems.runners.wrapping import wrap
@@ -72,7 +73,7 @@ class _MavenReports(junit.ReportFiles):
 
 
 class Gradle(Runner):
-    """Gradle, which writes JUnit reports unasked. An init script keeps it going and narrows it."""
+    """Gradle, which an init script watches. Where that does not reach, its JUnit reports are read."""
 
     program = re.compile(r"(?i)\bgradlew?\b")
     manifests = ("*.gradle", "*.gradle.kts")
@@ -81,7 +82,7 @@ class Gradle(Runner):
         return not launch.lists_findings and super().is_used(launch)
 
     def prepare(self, launch: Launch) -> ResultReader:
-        words = ["--init-script", str(launch.probe("init.gradle", "gradle/init.gradle"))]
+        words = ["--init-script", str(launch.probe("init.gradle", "gradle"))]
         wrap(launch, "gradle", add=words, drop=["--fail-fast"])
         launch.command = re.sub(r"/gradlew(?= )", lambda found: f"{found[0]} {shlex.join(words)}", launch.command)
         if "/gradlew " in launch.command:
@@ -114,8 +115,17 @@ def _report_patterns(launch: Launch) -> list[str]:
 
 
 class _GradleReports(junit.ReportFiles):
+    def read(self, path: Path) -> None:
+        self.report.number_namesakes()
+        super().read(path)
+
     def finish(self) -> None:
-        super().finish()
+        recorded = probing.Records(self.launch, "gradle", has_namesakes=True)
+        recorded.finish()
+        if recorded.report.from_runner:
+            self.report = recorded.report
+        else:
+            super().finish()
         if (self.launch.scratch / "gradle/ignored").exists():
             self.report.excuse_all()
         elif self.report.has_failed and len(self._patterns) > 1:

@@ -19,7 +19,7 @@ class PHPUnit(Runner):
 
     def prepare(self, launch: Launch) -> ResultReader:
         probing.brief(launch, "php")
-        probe = launch.probe("phpunit.php", "phpunit.php")
+        probe = launch.probe("phpunit.php")
         settings = launch.write("php/ralph.ini", f'auto_prepend_file="{probe}"\n')
         # An empty entry stands for the folder that PHP was built with.
         launch.env["PHP_INI_SCAN_DIR"] = f"{launch.env.get('PHP_INI_SCAN_DIR', '')}{os.pathsep}{settings.parent}"

@@ -43,6 +43,7 @@ class Pytest(Runner):
 
     def narrow(self, launch: Launch) -> None:
         probing.narrow(launch, "pytest", (".py",))
+        launch.write("tox.short", "")
         if names := [Path(path).name for path in launch.only.all_files if path.endswith(".py")]:
             launch.add_options("PYTEST_ADDOPTS", shlex.join(["-o", f"python_files={shlex.join(names)}"]))
 
@@ -107,7 +108,7 @@ def activate_environment(launch: Launch) -> None:
 
 def _add_module(launch: Launch, name: str) -> None:
     """Put a probe on the module path, also where the command sets that path itself."""
-    folder = launch.probe(f"{name}.py", f"python/{name}.py").parent
+    folder = launch.probe(f"{name}.py", "python").parent
     launch.add_to_path("PYTHONPATH", folder)
     launch.command = _SETS_PATH.sub("PYTHONPATH=$RALPH_PROBE/python:", launch.command)
     if name != "ralph_tox" and launch.mentions(r"\btox\b"):

@@ -13,14 +13,14 @@ class RubyTests(Runner):
 
     def prepare(self, launch: Launch) -> ResultReader:
         probing.brief(launch, "ruby")
-        probe = launch.probe("ralph_probe.rb", "ruby/ralph_probe.rb")
+        probe = launch.probe("ralph_probe.rb", "ruby")
         if " " in str(probe):  # `RUBYOPT` knows no quotes
             launch.add_to_path("RUBYLIB", probe.parent)
             launch.add_options("RUBYOPT", f"-r{probe.stem}")
         else:
             launch.add_options("RUBYOPT", f"-r{probe}")
         launch.env["DISABLE_SPRING"] = "1"  # its server would outlive the gate, with this run's probe in it
-        return probing.Records(launch, "ruby")
+        return probing.Records(launch, "ruby", has_namesakes=True)
 
     def narrow(self, launch: Launch) -> None:
         probing.narrow(launch, "ruby", (".rb",))

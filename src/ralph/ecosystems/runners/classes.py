@@ -37,7 +37,7 @@ def selected(launch: Launch, suffixes: tuple[str, ...]) -> dict[str, list[str]]:
         name = outer_class(case)
         if not name:  # a display name, by which no runner selects
             return {}
-        if case.file.endswith(name) and re.fullmatch(r"\w+(?:\(\))?", case.name):
+        if case.file.endswith(name) and re.fullmatch(r"(?:.* > )?\w+(?:\(\))?", case.name):
             methods.setdefault(name, []).append(case.function)
         else:
             whole.add(name)

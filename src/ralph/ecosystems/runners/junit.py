@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from xml.parsers import expat
 
-from ralph.ecosystems.results import Case, Report, Status
+from ralph.ecosystems.results import RED, Case, Report, Status, cause_in
 from ralph.ecosystems.runners.launch import Launch
 from ralph.ecosystems.runners.runner import ResultReader
 
 _CHUNK = 2**16
-_STATUSES: dict[str, Status] = {"failure": "failed", "error": "failed", "skipped": "skipped"}
+_STATUSES: dict[str, Status] = {"failure": "failed", "error": "errored", "skipped": "skipped"}
 _SOURCE_FILE = re.compile(r"\.(?:[cm]?[jt]sx?|py|rb|php|vue|svelte)$")
 
 Attributes = dict[str, str]
@@ -122,7 +122,7 @@ class _TestCases(XmlHandler):
         self._place = place
         self._case: Case | None = None
         self._status: Status = "passed"
-        self._message = self._detail = ""
+        self._type = self._message = self._detail = ""
         self._in_failure = False
 
     def start(self, tag: str, attributes: Attributes) -> None:
@@ -131,10 +131,11 @@ class _TestCases(XmlHandler):
         elif tag == "testcase":
             self._case = self._naming(attributes)
             self._status = "skipped" if attributes.get("status") in ("disabled", "notrun") else "passed"
-            self._message = self._detail = ""
-        elif tag in _STATUSES and self._status != "failed":
-            self._status, self._message = _STATUSES[tag], attributes.get("message", "")
-            self._in_failure = self._status == "failed"
+            self._type = self._message = self._detail = ""
+        elif tag in _STATUSES and self._status not in RED:
+            self._status = _STATUSES[tag]
+            self._type, self._message = attributes.get("type", ""), attributes.get("message", "")
+            self._in_failure = self._status in RED
 
     def text(self, data: str) -> None:
         if self._in_failure:
@@ -148,4 +149,8 @@ class _TestCases(XmlHandler):
             headline = self._message.partition("\n")[0][:300]
             detail = self._detail if headline in self._detail else f"{headline}\n{self._detail}"
             file, name = self._case
-            self._report.add_case(self._place(file), name, self._status, detail, former=file)
+            self._report.add_case(self._place(file), name, self._status, detail, self._cause(headline if name else ""))
+
+    def _cause(self, headline: str) -> str:
+        cause = headline or cause_in(self._detail)
+        return cause if cause.startswith(self._type) else f"{self._type}: {cause}"

@@ -3,7 +3,6 @@
 import fnmatch
 import os
 import re
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -72,10 +71,10 @@ class Launch:
         if str(folder) not in folders:
             self.env[variable] = os.pathsep.join([str(folder), *folders])
 
-    def probe(self, name: str, place: str) -> Path:
-        """Copy a probe to `place` in the scratch folder, because a sandbox may hide the one that Ralph is in."""
-        (self.scratch / place).parent.mkdir(parents=True, exist_ok=True)
-        return Path(shutil.copyfile(next(catalog.FOLDER.glob(f"*/probes/{name}")), self.scratch / place))
+    def probe(self, name: str, folder: str = "") -> Path:
+        """Copy a probe into the scratch folder, because a sandbox may hide the one that Ralph is in."""
+        source = next(catalog.FOLDER.glob(f"*/probes/{name}"))
+        return self.write(str(Path(folder, name)), source.read_text(encoding="utf-8"))
 
     def write(self, place: str, text: str) -> Path:
         """Write a file in the scratch folder."""

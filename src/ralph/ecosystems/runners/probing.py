@@ -55,22 +55,25 @@ class _Record(msgspec.Struct):
     name: str
     status: Status
     detail: str = ""
-    former: str = ""  # what Ralph 1.0 called the file, if that differs
+    cause: str = ""  # where it cannot be read from the detail
 
 
 class Records(ResultReader):
-    """Reads the results that a probe wrote."""
+    """Reads the results that a probe wrote. Some runners let several tests have one name."""
 
-    def __init__(self, launch: Launch, probe: str) -> None:
+    def __init__(self, launch: Launch, probe: str, *, has_namesakes: bool = False) -> None:
         super().__init__(launch)
         self._probe = probe
+        self._has_namesakes = has_namesakes
 
     def finish(self) -> None:
         self.report.excused = excused(self.launch, self._probe)
         for path in sorted(self.launch.scratch.glob(f"{self._probe}-*.jsonl")):
             self.report.from_runner = True
+            if self._has_namesakes:
+                self.report.number_namesakes()
             with path.open(encoding="utf-8", errors="replace") as lines:
                 for line in lines:
                     with contextlib.suppress(msgspec.DecodeError):  # the runner died in mid-line
                         each = msgspec.json.decode(line, type=_Record)
-                        self.report.add_case(each.file, each.name, each.status, each.detail, former=each.former)
+                        self.report.add_case(each.file, each.name, each.status, each.detail, each.cause)

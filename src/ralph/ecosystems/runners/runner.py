@@ -7,7 +7,6 @@ from ralph.ecosystems.results import Case, Report
 from ralph.ecosystems.runners.launch import Launch
 
 LONGEST_LINE = 2000
-COLOURS = re.compile(r"\x1b\[[\d;]*m|\x1b\(B")
 
 
 class ResultReader:

@@ -28,7 +28,7 @@ def wrap(
         real = shutil.which(program, path=launch.env.get("PATH"))
         if not real:
             return
-        launch.probe("wrapper.sh", f"bin/{program}").chmod(0o755)
+        launch.probe("wrapper.sh", "bin").rename(launch.scratch / "bin" / program).chmod(0o755)
         launch.write(f"bin/{program}.real", f"real={shlex.quote(real)}\n")
         launch.add_to_path("PATH", launch.scratch / "bin")
     lines = [_append("add", shlex.join(add)), _append("trailing", shlex.join(trailing))]
@@ -36,7 +36,7 @@ def wrap(
         word, _, value = pattern.partition(" ")
         lines.append(_append("drop_two" if value else "drop_one", word))
     if start:
-        lines.append(f"start={shlex.quote(str(launch.probe(start, start)))}")
+        lines.append(f"start={shlex.quote(str(launch.probe(start)))}")
     with (launch.scratch / "bin" / f"{'.'.join(command.split())}.rule").open("a", encoding="utf-8") as rule:
         print(*lines, sep="\n", file=rule)
 

@@ -4,14 +4,15 @@ import posixpath
 import re
 from functools import cached_property
 
-from ralph.ecosystems.results import DETAIL_LIMIT, MOST_DETAILS, Case, Status
+from ralph.ecosystems.results import DETAIL_LIMIT, RED, Case, Status
 from ralph.ecosystems.runners.launch import Launch
 from ralph.ecosystems.runners.runner import ResultReader, Runner
 from ralph.ecosystems.runners.wrapping import wrap
 from ralph.system import files
 
-_STATUSES: dict[str, Status] = {"ok": "passed", "ignored": "skipped", "FAILED": "failed"}
+_STATUSES: dict[str, Status] = {"ok": "passed", "ignored": "skipped"}
 _VALUED_OPTIONS = r"-[pjFP]|--(?:package|features|exclude|target|manifest-path|profile|test|bin|skip|[\w-]+-fail)"
+_PANIC = re.compile(r"panicked at (?:'|.*\n)(.*)")
 _CRATE_ROOT = re.compile(r"(?:^|/)(?:lib|main|(?:tests|bin|examples|benches)/[^/]+)\.rs$")
 # Tests whose names cannot be read from the file: those of other modules, of macros and of documentation.
 _UNSEEN_TESTS = re.compile(r"^\s*(?:pub\S* )?mod \w+;|macro_rules!|^ {0,4}(?!assert)[\w:]+! ?[({]|```", re.MULTILINE)
@@ -21,7 +22,13 @@ _STOPS_OR_HIDES = (
     *("--status-level LEVEL", "--status-level=*"),
 )
 _NEXTEST_RESULT = re.compile(r"\s+(?:TRY \d+ )?([A-Z][A-Z +-]*[A-Z]) \[[\d. ]*s?\] (?:\([^)]*\) )?(\S+) (\S.*)")
-_NEXTEST_STATUSES: dict[str, Status] = {"PASS": "passed", "LEAK": "passed", "TIMEOUT-PASS": "passed", "SKIP": "skipped"}
+_NEXTEST_STATUSES: dict[str, Status] = {
+    "PASS": "passed",
+    "LEAK": "passed",
+    "TIMEOUT-PASS": "passed",
+    "SKIP": "skipped",
+    "FAIL": "failed",
+}
 _NO_RESULT = ("START", "RETRY", "DELAY", "SLOW", "SETUP")
 
 
@@ -55,6 +62,12 @@ class CargoTest(Runner):
         return bool(found) and f"::{module}::" in f"::{case.name}"
 
 
+def _cause(output: str) -> str:
+    """Read the message of a test's panic. A failed assertion is a panic too."""
+    found = _PANIC.search(output)
+    return f"panicked: {found[1]}" if found else ""
+
+
 def _filters(launch: Launch) -> list[str]:
     """List words of which every selected test has one in its name. It is empty if that cannot be told."""
     cases = [case for case in launch.only.cases if case.file.endswith(".rs") or case.file == "doc"]
@@ -81,7 +94,8 @@ class _CargoOutput(ResultReader):
 
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch)
-        self._file = self._former = self._crate = ""
+        self._file = self._crate = ""
+        self._failed: dict[Case, str] = {}  # each with its output, which comes after all results
         self._running = ""
         self._quoted = ""  # the failed test whose output is being shown
         self._said = ""
@@ -89,15 +103,14 @@ class _CargoOutput(ResultReader):
     def feed(self, line: str) -> None:
         if binary := self._BINARY.match(line):
             self.report.from_runner = True
-            self._former = binary[2] or "doc"
             self._file = self._in_workspace(binary[2], binary[3]) if binary[2] else "doc"
             self._crate = f"{binary[4]}::" if binary[1] else ""
         elif not self._file:
             return
         elif (output := self._OUTPUT.match(line)) or line == "failures:":
-            if self._quoted:
-                self.report.describe(Case(self._file, self._quoted), self._said)
-            self._quoted = self._crate + output[1] if output and len(self.report.details) < MOST_DETAILS else ""
+            if (case := Case(self._file, self._quoted)) in self._failed:
+                self._failed[case] = self._said
+            self._quoted = self._crate + output[1] if output else ""
             self._said = ""
         elif self._quoted:
             self._said = f"{self._said}{line}\n"[:DETAIL_LIMIT]
@@ -108,8 +121,15 @@ class _CargoOutput(ResultReader):
         if start := self._START.match(line):
             self._running, line = self._crate + start[1], start[2]
         if self._running and (end := self._END.match(line)):  # a line of its own if the test printed something
-            self.report.add_case(self._file, self._running, _STATUSES[end[1]], former=self._former)
+            if end[1] == "FAILED":
+                self._failed[Case(self._file, self._running)] = ""
+            else:
+                self.report.add_case(self._file, self._running, _STATUSES[end[1]])
             self._running = ""
+
+    def finish(self) -> None:
+        for case, said in self._failed.items():
+            self.report.add_case(*case, "failed", said, _cause(said))
 
     def _in_workspace(self, file: str, binary: str) -> str:
         """Cargo names a file from its package. The compiler's list of sources names it from the workspace."""
@@ -152,14 +172,15 @@ class _NextestOutput(ResultReader):
         elif result := _NEXTEST_RESULT.match(line):
             if not result[1].startswith(_NO_RESULT):
                 case = self._identify(result[2], result[3])
-                self._statuses[case] = _NEXTEST_STATUSES.get(result[1], "failed")
-                self._failed = case if self._statuses[case] == "failed" else None
+                self._statuses[case] = _NEXTEST_STATUSES.get(result[1], "errored")
+                self._failed = case if self._statuses[case] in RED else None
         elif self._failed:
             self._said[self._failed] = f"{self._said.get(self._failed, '')}{line.strip()}\n"[:DETAIL_LIMIT]
 
     def finish(self) -> None:
         for case, status in self._statuses.items():
-            self.report.add_case(*case, status, self._said.get(case, ""))
+            said = self._said.get(case, "")
+            self.report.add_case(*case, status, said, _cause(said))
 
     def _identify(self, binary: str, name: str) -> Case:
         """A binary is called `package` for the library, `package::NAME` for a test file, or `package::bin/NAME`."""

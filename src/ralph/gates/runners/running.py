@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from ralph.config import Config
 from ralph.ecosystems import catalog
 from ralph.ecosystems.python.runners import activate_environment
-from ralph.ecosystems.results import EVERYTHING, Case, Report, Result, Selection, Status
+from ralph.ecosystems.results import COLOURS, EVERYTHING, Case, Report, Result, Selection, Status
 from ralph.ecosystems.runners import junit, linters, wrapping
 from ralph.ecosystems.runners.launch import Launch
-from ralph.ecosystems.runners.runner import COLOURS, LONGEST_LINE, ResultReader, Runner
+from ralph.ecosystems.runners.runner import LONGEST_LINE, ResultReader, Runner
 from ralph.ecosystems.runners.table import RUNNERS, belongs_to
 from ralph.gates import baseline
 from ralph.gates.gate import Gate
@@ -63,7 +63,7 @@ def run(
             place=gate.folder,
             runs_tests=gate.kind == "tests",
             lists_findings=gate.lists_findings,
-            only=only,
+            only=replace(only, cases=tuple(case.unnumbered for case in only.cases)),
             accepted=accepted,
         )
         readers = prepare(launch, gate.report)
@@ -94,7 +94,9 @@ def run(
     if result.red and not baseline.unaccepted(result, accepted):
         result = replace(result, cut_short=_cut_short(gate, launch, readers, result, report))
     details = {what: _for_a_reader(text, launch.folder) for what, text in result.details.items()}
-    return replace(result, details=details, output=_for_a_reader(result.output, launch.folder)), outcome.seconds
+    causes = {case: _for_a_reader(text, launch.folder) for case, text in result.causes.items()}
+    output = _for_a_reader(result.output, launch.folder)
+    return replace(result, details=details, causes=causes, output=output), outcome.seconds
 
 
 def prepare(launch: Launch, report: str = "") -> Readers:
@@ -170,7 +172,7 @@ def _result(report: Report, outcome: process.Outcome, timeout: float, log: Path)
         lints={} if report.cases else report.lints,  # the frames of a traceback look like findings
         details=report.details,
         excused=frozenset(report.excused),
-        former=report.former,
+        causes=report.causes,
         output=clip(output, OUTPUT_LIMIT),
         log=str(log),
     )

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from ralph import ecosystems
 from ralph.ecosystems.results import RED, Case, Result, Selection, Status
 from ralph.ecosystems.runners.table import belongs_to, is_all_of
-from ralph.gates import standing
 from ralph.gates.gate_runner import Round
 from ralph.journal.events import Finding
 from ralph.system.repo.checkout import Entry
@@ -84,7 +83,7 @@ def new_tests(trial: Trial, gates: Sequence[Comparison]) -> dict[str, Status]:
     if not due or all(map(old_checks.is_test_side, diff.paths)):
         return {}
     tree = diff.checkout.overlay(diff.base, old_code.with_new_tests(diff))
-    crossed = Round(trial.subject(tree), "proof", Selection(written))
+    crossed = Round(trial.subject(tree), "proof", Selection(written, own_tests_only=True))
     proof: dict[str, Status] = {}
     try:
         results = trial.runner.run(crossed, list(due))
@@ -174,5 +173,5 @@ def _findings(gate: str, cases: Sequence[Case], result: Result) -> Iterator[Find
             message = f"{case}, as it was, does not pass on the new code."
         else:
             message = f"The tests in {case}, as they were, cannot be loaded with the new code."
-        detail, cause = result.details.get(case, ""), standing.cause(result, case)
+        detail, cause = result.details.get(case, ""), result.shared_cause(case)
         yield replace(blank, message=message, detail=detail, file=case.file, test=case.name, cause=cause)

@@ -115,7 +115,7 @@ class Trial:
     def run_short(self, gate: Gate, before: Result) -> Comparison | None:
         """Run only the tests that the change wrote and those that failed last time. None if there are none."""
         failed = (Case(each.file, each.test) for each in self.change.failed if each.check == gate.name and each.test)
-        only = Selection(self._written(gate, before), tuple(failed))
+        only = Selection(self._written(gate, before), tuple(failed), own_tests_only=True)
         if before.unexplained or not (before.passing and 0 < len(only.files) + len(only.cases) <= _MOST_SELECTED):
             return None
         old_failures = replace(before, cases={case: status for case, status in before.cases.items() if status in RED})

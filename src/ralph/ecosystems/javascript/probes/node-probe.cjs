@@ -25,8 +25,10 @@ function begin() {
 }
 
 // Without titles, the result is that of a file which could not be loaded.
-function record(file, titles, status, detail, former = "") {
-  const entry = { file: relative(file || ""), name: titles.join(" > "), status, former };
+function record(file, titles, status, detail, cause = "") {
+  const entry = { file: relative(file || ""), name: titles.join(" > "), status };
+  // Without the importing file, a missing module is one cause for all.
+  entry.cause = String(cause).split("\n")[0].replace(/ (imported from|from ').*/, "");
   entry.detail = String(detail || "").slice(0, LIMIT);
   // Half of a surrogate pair would make the line unreadable.
   const text = (_, value) => (typeof value === "string" ? Buffer.from(value).toString() : value);
@@ -51,6 +53,7 @@ function titlePattern() {
 
 module.exports = {
   begin,
+  read,
   record,
   selectedFiles,
   titlePattern,

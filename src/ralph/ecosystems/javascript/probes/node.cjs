@@ -6,7 +6,7 @@ const probe = () => require("./node-probe.cjs");
 
 class JestReporter {
   onTestResult(_, { testFilePath, testResults, testExecError, failureMessage }) {
-    if (testExecError) probe().record(testFilePath, [], "failed", failureMessage);
+    if (testExecError) probe().record(testFilePath, [], "failed", failureMessage, testExecError.message);
     for (const { ancestorTitles, title, status, failureMessages } of testResults) {
       const known = status === "passed" || status === "failed" ? status : "skipped";
       probe().record(testFilePath, [...ancestorTitles, title], known, failureMessages.join("\n"));
@@ -43,8 +43,8 @@ function selectByTitle() {
 }
 
 // The names of the selected files. There are none if the command may name files of its own, since filters add up.
-function fileFilters() {
-  const words = process.argv.slice(2);
+function fileFilters(start = 2) {
+  const words = process.argv.slice(start);
   const isValue = (at) => /^(-c|--config|--project|--selectProjects|--reporter|--environment)$/.test(words[at - 1]);
   const hasOwn = words.some((word, at) => !/^(-|run$|\d+%?$)/.test(word) && !isValue(at));
   return hasOwn ? [] : probe().selectedFiles.map((file) => path.basename(file));
@@ -92,6 +92,16 @@ function watchMocha(program) {
   };
 }
 
+function watchPlaywright() {
+  process.env.PW_TEST_REPORTER = path.join(__dirname, "playwright.cjs");
+  process.env.PLAYWRIGHT_HTML_OPEN = "never";
+  setOptions(/^(-x|--max-failures(=.*)?)$/, "--max-failures=0");
+  const patterns = fileFilters(3).map((name) => name.replace(/[^\w.-]/g, "."));
+  if (!patterns.length) return;
+  process.argv.splice(3, 0, ...patterns);
+  addOptions("--pass-with-no-tests");
+}
+
 const program = process.argv[1] || "";
 const runner = /(?:\.bin|\/bin|\/vitest)\/(jest|vitest)(?:\.m?js)?$/.exec(program)?.[1];
 if (process.env.RALPH_PROBE === __dirname) {
@@ -101,6 +111,9 @@ if (process.env.RALPH_PROBE === __dirname) {
     else watchVitest();
   } else if (/(?:\.bin|\/bin)\/_?mocha(?:\.js)?$|\/mocha\/lib\/cli\/cli(?:\.js)?$/.test(program)) {
     watchMocha(program); // given an option for Node, Mocha starts itself again
+  } else if (/\.bin\/playwright$|playwright(?:\/test)?\/cli\.js$/.test(program) && process.argv[2] === "test") {
+    delete process.env.RALPH_PROBE;
+    watchPlaywright();
   } else if (process.env.NODE_TEST_CONTEXT && program) { // `node --test` starts a process for each file
     delete process.env.RALPH_PROBE;
     if (!probe().isSelected(path.resolve(program))) process.exit(0);

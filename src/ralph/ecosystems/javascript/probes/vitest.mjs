@@ -9,7 +9,7 @@ function record(file, task, titles) {
   const detail = errors.map((error) => `${error.name}: ${error.message}\n${error.diff || ""}\n${error.stack || ""}`);
   // A suite has errors of its own if its file cannot be loaded, or a hook fails.
   if (!task.tasks || errors.length) {
-    probe.record(file.filepath, titles, STATUSES[task.result?.state] || "skipped", detail.join("\n"), file.name);
+    probe.record(file.filepath, titles, STATUSES[task.result?.state] || "skipped", detail.join("\n"), detail[0]);
   }
   for (const child of task.tasks || []) record(file, child, [...titles, child.name]);
 }

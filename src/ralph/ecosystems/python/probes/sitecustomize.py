@@ -21,7 +21,7 @@ STATUSES = {
     "addSkip": "skipped",
     "addExpectedFailure": "skipped",
     "addFailure": "failed",
-    "addError": "failed",
+    "addError": "errored",
     "addUnexpectedSuccess": "failed",
     "addSubTest": "failed",
 }
@@ -77,7 +77,9 @@ class Probe:
             if (error or len(more) < 2) and not hasattr(test, "test_case"):  # of a subtest, only a failure counts
                 file, name = self.locate(test)
                 detail = "".join(traceback.format_exception(*error))[-LIMIT:] if error else ""
-                entry = {"file": file, "name": name, "status": status, "detail": detail}
+                raised = "".join(traceback.format_exception_only(*error[:2])).strip() if error else ""
+                cause = raised if name else raised.rpartition("\n")[2]  # the loader wraps a failed import's traceback
+                entry = {"file": file, "name": name, "status": status, "detail": detail, "cause": cause[:LIMIT]}
                 with self.log.open("a", encoding="utf-8", errors="replace") as stream:
                     print(json.dumps(entry, ensure_ascii=False), file=stream)
             return method(test, *more)
@@ -133,11 +135,13 @@ def watch(runner: Any) -> None:
 
 def run_the_hidden_one() -> None:
     """This file stands before any sitecustomize of the project or the system."""
-    sys.path[:] = [each for each in sys.path if Path(each) != Path(__file__).parent]
+    folder = Path(__file__).parent
+    sys.path[:] = [each for each in sys.path if Path(each) != folder]
     own = sys.modules.pop(__name__)
     with contextlib.suppress(ImportError):
         __import__(__name__)
     sys.modules.setdefault(__name__, own)
+    sys.path.append(str(folder))  # the plug-ins for tox and pytest are there too
 
 
 if __name__ == "sitecustomize":

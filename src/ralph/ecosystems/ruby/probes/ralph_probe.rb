@@ -85,7 +85,7 @@ module RalphProbe
 
     def notify_non_example_exception(error, context)
       file = context[/while loading (\S+\.rb)/, 1] || "spec"
-      RalphProbe.record(file, "", :failed, "#{context}\n#{RalphProbe.describe(error)}")
+      RalphProbe.record(file, "", :failed, "#{RalphProbe.describe(error)}\n#{context}")
       super
     end
 

@@ -1,0 +1,1 @@
+"""Elixir, with Mix and ExUnit."""
