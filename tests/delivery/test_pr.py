@@ -224,3 +224,12 @@ def test_a_checklist_done_on_main_that_conflicts_with_the_remote(project, github
     github.close_pull(1)
     run = project.ralph("pr")
     assert run.returncode == 2 and "was closed" in run.output
+
+
+@pytest.mark.parametrize(("flags", "has_plan"), [((), False), (("--with-plan",), True)])
+def test_the_plan_is_on_the_branch_only_on_request(project, flags, has_plan):
+    project.create(check="true")
+    project.agent(work("echo a > a"))
+    project.loop()
+    assert project.ralph("pr", "--no-push", "--branch", "pr", *flags).returncode == 0
+    assert ("plans/TASKS.json" in project.git("diff", "--name-only", "main", "pr").split()) == has_plan

@@ -3,6 +3,8 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
+
 from support.project import RALPH, story, wait_for, work
 
 NO_JUDGE = {"ralph.toml": '[judge]\nwhen = "never"\n'}
@@ -25,6 +27,33 @@ def test_the_manuals_commands(project):
     ]
     assert tasks["US-001"]["reason"] == "Did it by hand"
     assert tasks["US-003"]["criteria"] == ["The first row names the columns"]
+
+
+def test_a_task_is_added_with_its_criteria_its_needs_and_its_place(project):
+    project.create([story(1, dependsOn=[]), story(2, dependsOn=[])])
+    flags = "--criterion", "It is red", "--criterion", "It is round", "--needs", "US-001", "--before", "US-002"
+    assert project.ralph("task", "add", "Ball", *flags).returncode == 0
+    tasks = listed(project)
+    assert list(tasks) == ["US-001", "US-003", "US-002"]
+    assert tasks["US-003"]["criteria"] == ["It is red", "It is round"]
+    assert tasks["US-003"]["needs"] == ["US-001"]
+
+
+@pytest.mark.parametrize("flag", ["--needs", "--before"])
+def test_a_new_task_cannot_refer_to_one_that_is_not_there(project, flag):
+    project.create()
+    run = project.ralph("task", "add", "Ball", flag, "US-009")
+    assert run.returncode == 1
+    assert "US-009" in run.output
+    assert project.git("diff") == ""
+
+
+def test_until_works_up_to_a_task_and_no_further(project):
+    project.create(3, NO_JUDGE, check="true")
+    project.agent(work("echo 1 >> n.txt"))
+    project.loop("--until", "US-002")
+    assert project.passed() == ["US-001", "US-002"]
+    assert len(project.calls()) == 2
 
 
 def test_decisions_made_during_an_attempt_stand(project):
