@@ -3,17 +3,27 @@ RUNS ?= 500
 SEED ?= 1
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+SUITE := $(BIN)/python -m pytest --numprocesses 4 --dist loadgroup
 
-.PHONY: demo test test-fast lint lowest bench soak mix docs
+.PHONY: demo test test-fast coverage lint lowest bench soak mix docs
 
 demo: .venv/.runtime
 	$(BIN)/ralph demo
 
 test: .venv/.dev
-	$(BIN)/python -m pytest --numprocesses 3 --dist loadgroup $(ARGS)
+	$(SUITE) $(ARGS)
 
 test-fast: .venv/.dev
 	$(BIN)/python -m pytest --numprocesses 3 -m "not slow" $(ARGS)
+
+# The same tests, and the share of Ralph's statements that they run. pyproject.toml has the least that passes.
+coverage: HOOK = $(shell $(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/ralph_coverage.pth
+coverage: .venv/.dev
+	rm -rf .venv/coverage
+	printf '%s\nimport measuring\n' '$(CURDIR)/scripts' > "$(HOOK)"
+	trap 'rm -f "$(HOOK)"' EXIT INT TERM; $(SUITE) -p measuring $(ARGS)
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
