@@ -10,7 +10,9 @@ import pytest
 
 from ralph import agents
 from ralph.agents.acp.adapter import READY
-from ralph.agents.acp.stream import Stream
+from ralph.agents.acp.stream import AcpReader
+from ralph.agents.adapter import Reader
+from ralph.agents.instructions import is_instruction
 from ralph.agents.model import Request
 from ralph.agents.registry import find
 from ralph.config import Config
@@ -63,9 +65,50 @@ def test_acp_turn_is_cancelled_through_the_protocol(ask):
     ],
 )
 def test_acp_failures(code, message, kind):
-    stream = Stream(None)
+    stream = AcpReader(Reader())
     stream.read(json.dumps({"failed": {"code": code, "message": message}}).encode())
     assert stream.failure.kind == kind
+
+
+def turn_of(name, *fragments):
+    reader = find(name, Config()).reader()
+    for text in fragments:
+        update = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}}
+        reader.read(json.dumps({"params": {"update": update}}).encode())
+    reader.read(b'{"result": {"stopReason": "end_turn"}}')
+    return reader
+
+
+@pytest.mark.parametrize(
+    ("name", "fragments", "kind"),
+    [
+        ("copilot", ["Error: 401 invalid key"], "fatal"),
+        ("copilot", ["Let me look.", "Error: 429 Slow down"], "outage"),
+        ("cursor", ["Let me look.\n\nError: T: [resource_exhausted] Error"], "outage"),
+        ("cursor", ["\n\nError: RetriableError: [internal] Failed to run step"], "outage"),
+        ("cursor", ["\n\nError: NonRetriableError: Refused"], "crash"),
+        ("copilot", ["Error: 401 is what the page gave.", " I have fixed that."], None),
+        ("copilot", ["Error: 401 is gone.\n<Completed>fixed</Completed>"], None),
+        ("qwen", ["Error: 401 is what the page gives."], None),
+    ],
+)
+def test_an_error_that_the_program_sends_as_the_last_message_is_a_failure(name, fragments, kind):
+    failure = turn_of(name, *fragments).failure
+    assert (failure and failure.kind) == kind
+
+
+def test_a_notice_of_the_program_is_no_part_of_the_answer():
+    assert turn_of("copilot", "Info: /a/b.txt", "<Completed>", "done</Completed>").text == "<Completed>done</Completed>"
+
+
+def test_a_program_is_recognised_in_a_command_of_the_users():
+    config = msgspec.convert({"agents": {"mine": {"acp": "npx @github/copilot@1 --acp"}}}, Config)
+    assert find("mine", config).known.mixes_notices
+
+
+@pytest.mark.parametrize("path", [".augment/rules/a.md", ".augment-guidelines", ".kimi-code/config.toml"])
+def test_what_instructs_an_acp_agent_is_known(path):
+    assert is_instruction(path)
 
 
 @pytest.mark.parametrize("name", READY)

@@ -137,7 +137,7 @@ def test_memory_is_bounded(ask, line):
         ("codex", {}, ".codex/auth.json", {"tokens": {"id": "x"}}, "a subscription"),
         ("codex", {"CODEX_API_KEY": "k"}, ".codex/auth.json", {"tokens": {"id": "x"}}, "an API key"),
         ("gemini", {"GEMINI_API_KEY": "k"}, "", {}, "an API key"),
-        ("gemini", {}, ".gemini/settings.json", {"security": {"auth": {"selectedType": "oauth-personal"}}}, "a subs"),
+        ("gemini", {}, ".gemini/settings.json", {"security": {"auth": {"selectedType": "oauth-personal"}}}, "a Code"),
         ("opencode", {}, ".local/share/opencode/auth.json", {"openai": {"type": "oauth"}}, "a subscription"),
         ("opencode", {}, "", {}, "an API key"),
     ],

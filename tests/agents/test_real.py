@@ -252,3 +252,22 @@ def test_acp_limit_that_opencode_would_sleep_through():
         failure = call(real, "opencode-acp").failure
         assert failure.kind == "limit" and failure.resets_at > time.time() + 3000
         assert not left_running(real)
+
+
+def test_copilot_takes_the_effort_and_its_lack_of_quota_is_no_answer():
+    with real_agent("copilot", [{"status": 402, "message": "You have no quota"}]) as real:
+        failure = call(real, "copilot", effort="low").failure
+        assert (failure.kind, failure.cause) == ("fatal", "The account has no credit: Error: 402 You have no quota")
+        assert asked(real)[0]["output_config"] == {"effort": "low"}
+
+
+@pytest.mark.parametrize(("name", "tool", "key"), [("copilot", "create", "path"), ("qwen", "write_file", "file_path")])
+def test_acp_judge_that_tries_to_write_cannot_and_still_answers(name, tool, key):
+    with real_agent(name, []) as real:
+        file = real.project.dir / "b.txt"
+        write = {"tool": tool, "input": {key: str(file), "file_text" if name == "copilot" else "content": "b"}}
+        real.model.routes[""] = [write, {"text": "Read."}]
+        reply = call(real, name, read_only=True)
+        assert (reply.failure, reply.text) == (None, "Read.")
+        assert not file.exists()
+        assert (reply.usage.output, reply.usage.cache_read) == (100, 2000)

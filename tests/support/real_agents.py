@@ -32,6 +32,7 @@ PACKAGES = {
     "codex": "@openai/codex@0.177.3",
     "gemini": "@google/gemini-cli@0.72.0",
 }
+ACP_PACKAGES = {"copilot": "@github/copilot@1.0.102", "qwen": "@qwen-code/qwen-code@0.24.4"}
 KEY = "dummy-key-for-tests"
 NOBODY = 65534
 SHIM = """#!/bin/sh
@@ -53,7 +54,7 @@ def real_agent(name, script):
 
         project, home = Project(root), root / "home"
         stack.callback(project.close)
-        programs = readable(tools.npm(PACKAGES[name]), root) / "node_modules"
+        programs = readable(tools.npm((PACKAGES | ACP_PACKAGES)[name]), root) / "node_modules"
         (project.control / "claude").unlink()
         for program in programs / ".bin" / name, shutil.which("bwrap"):
             if program:
@@ -129,4 +130,27 @@ def _gemini(url, home):
     return {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": url}
 
 
-_SETUP = {"claude": _claude, "opencode": _opencode, "codex": _codex, "gemini": _gemini}
+def _copilot(url, home):
+    provider = {"COPILOT_PROVIDER_BASE_URL": url, "COPILOT_PROVIDER_TYPE": "anthropic", "COPILOT_PROVIDER_API_KEY": KEY}
+    return {**provider, "COPILOT_MODEL": "claude-sonnet-4.6", "COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false"}
+
+
+def _qwen(url, home):
+    settings = {
+        "security": {"auth": {"selectedType": "anthropic"}},
+        "privacy": {"usageStatisticsEnabled": False},
+        "general": {"enableAutoUpdate": False},
+    }
+    (home / ".qwen").mkdir()
+    (home / ".qwen/settings.json").write_text(json.dumps(settings))
+    return {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": KEY, "ANTHROPIC_MODEL": "claude-sonnet-4-5"}
+
+
+_SETUP = {
+    "claude": _claude,
+    "opencode": _opencode,
+    "codex": _codex,
+    "gemini": _gemini,
+    "copilot": _copilot,
+    "qwen": _qwen,
+}

@@ -23,7 +23,7 @@ KEY_BILLED = "an API key is billed"
 SUBSCRIPTION_BILLED = "a subscription is billed"
 CLOUD_BILLED = "a cloud account is billed"
 RETRY_PATIENCE = 120.0  # how long a CLI may be silent after it said that it would try again
-PARAGRAPH = 2000  # characters of a streamed message that are shown without waiting for its end
+_PARAGRAPH = 2000  # characters of a streamed message that are shown without waiting for its end
 _TEXT_LIMIT = 2**20
 _SURROGATES = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
 _COMMENTS = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
@@ -60,6 +60,7 @@ class EventReader(Reader, ABC, Generic[E]):
     def __init__(self, shape: type[E]) -> None:
         self._decoder = msgspec.json.Decoder(shape)
         self.heard = False
+        self._unshown = ""
 
     def read(self, line: bytes) -> Iterable[Activity]:
         if not line.startswith(b"{"):
@@ -79,6 +80,17 @@ class EventReader(Reader, ABC, Generic[E]):
         self.text += fragment
         if len(self.text) > 2 * _TEXT_LIMIT:
             self.text = self.text[-_TEXT_LIMIT:]
+
+    def stream(self, fragment: str) -> Iterable[Activity]:
+        """Add to the final message, and hold the fragment back until there is a paragraph to show."""
+        self.say(fragment)
+        self._unshown += fragment
+        return self.flush() if len(self._unshown) > _PARAGRAPH else ()
+
+    def flush(self) -> Iterable[Activity]:
+        """Show what `stream` has held back."""
+        text, self._unshown = self._unshown, ""
+        return [Activity("text", text)] if text.strip() else ()
 
     def close(self, code: int, stdout: str, stderr: str) -> None:
         if self.heard:

@@ -72,8 +72,8 @@ class Claude(Adapter):
             added["CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD"] = "1"
         return added
 
-    def reader(self) -> "Stream":
-        return Stream(Event)
+    def reader(self) -> "ClaudeReader":
+        return ClaudeReader(ClaudeEvent)
 
     def conversation(self, prompt: str, model: str) -> list[str]:
         return ["claude", *option("--model", model), "--", prompt]
@@ -102,7 +102,7 @@ def _independent(request: Request) -> list[str]:
     return ["--setting-sources=user", "--strict-mcp-config", f"--add-dir={request.folder.absolute()}"]
 
 
-class Tokens(Struct):
+class ClaudeTokens(Struct):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cache_read_input_tokens: int | None = None
@@ -124,21 +124,21 @@ class ModelTokens(Struct, rename="camel"):
         return Usage(self.input_tokens, self.output_tokens, *cached)
 
 
-class Block(Struct):
+class ContentBlock(Struct):
     type: str
     text: str = ""
     name: str = ""
     input: dict[str, Any] = {}
 
 
-class Message(Struct):
+class ClaudeMessage(Struct):
     id: str = ""
-    content: list[Block] | str = []
-    usage: Tokens | None = None
+    content: list[ContentBlock] | str = []
+    usage: ClaudeTokens | None = None
 
     @property
-    def blocks(self) -> list[Block]:
-        return [Block("text", self.content)] if isinstance(self.content, str) else self.content
+    def blocks(self) -> list[ContentBlock]:
+        return [ContentBlock("text", self.content)] if isinstance(self.content, str) else self.content
 
 
 class Denial(Struct):
@@ -154,11 +154,11 @@ class Allowance(Struct, rename="camel"):
     unified_windows: dict[str, "Allowance"] = {}
 
 
-class Event(Struct, rename={"model_usage": "modelUsage", "permission_mode": "permissionMode"}):
+class ClaudeEvent(Struct, rename={"model_usage": "modelUsage", "permission_mode": "permissionMode"}):
     type: str = ""
     subtype: str = ""
     model: str = ""
-    message: Message | None = None
+    message: ClaudeMessage | None = None
     parent_tool_use_id: str | None = None
     error: str | None = None
     rate_limit_info: Allowance | None = None
@@ -168,13 +168,13 @@ class Event(Struct, rename={"model_usage": "modelUsage", "permission_mode": "per
     terminal_reason: str | None = None
     api_error_status: int | None = None
     total_cost_usd: float | None = None
-    usage: Tokens | None = None
+    usage: ClaudeTokens | None = None
     model_usage: dict[str, ModelTokens] = {}
     permission_mode: str = ""
     permission_denials: list[Denial] | None = None
 
 
-class Stream(EventReader[Event]):
+class ClaudeReader(EventReader[ClaudeEvent]):
     _error: str | None = None  # the kind of API error, which only the message before the result names
     _refusal: Allowance | None = None
     _counted = ""
@@ -182,7 +182,7 @@ class Stream(EventReader[Event]):
     _answered = False  # the agent's last word was text, and no call of a tool
     _earlier_answers: tuple[str, ...] = ()
 
-    def on(self, event: Event) -> Iterator[Activity]:
+    def on(self, event: ClaudeEvent) -> Iterator[Activity]:
         if event.type == "assistant" and event.message:
             yield from self._message(event, event.message)
         elif event.type == "user" and event.message and not event.parent_tool_use_id:
@@ -202,7 +202,7 @@ class Stream(EventReader[Event]):
         if code and not self.heard and "root/sudo privileges" in stderr:
             self.failure = _AS_ROOT
 
-    def _message(self, event: Event, message: Message) -> Iterator[Activity]:
+    def _message(self, event: ClaudeEvent, message: ClaudeMessage) -> Iterator[Activity]:
         self.patience = None
         if message.usage and message.id != self._counted:  # a lower bound, for a call that never gives its result
             self._counted = message.id
@@ -216,7 +216,7 @@ class Stream(EventReader[Event]):
             elif block.text and not event.error:
                 yield Activity("text", block.text)
 
-    def _remember(self, blocks: list[Block]) -> None:
+    def _remember(self, blocks: list[ContentBlock]) -> None:
         """Keep the agent's last words: `result` is empty when it ends on a tool call or a thought."""
         text = "\n".join(block.text for block in blocks if block.text.strip())
         if text:
@@ -224,7 +224,7 @@ class Stream(EventReader[Event]):
         if any(block.type == "tool_use" for block in blocks):
             self._answered = False
 
-    def _interjection(self, message: Message) -> None:
+    def _interjection(self, message: ClaudeMessage) -> None:
         """Keep the answer when a Stop hook replies to it: what the agent adds seldom repeats it."""
         if self._answered and any(block.text for block in message.blocks):
             self._earlier_answers = (*self._earlier_answers, self.text)[-_MOST_TURNS:]
@@ -238,9 +238,9 @@ class Stream(EventReader[Event]):
             windows[info.rate_limit_type] = Window(info.rate_limit_type, 1, info.resets_at, is_paid=True)
         self.windows = tuple(windows.values())
 
-    def _result(self, event: Event) -> None:
+    def _result(self, event: ClaudeEvent) -> None:
         """The totals by model are the whole call's so far. `usage` leaves out sub-agents and compaction."""
-        counts = [each.usage() for each in event.model_usage.values()] or [(event.usage or Tokens()).usage()]
+        counts = [each.usage() for each in event.model_usage.values()] or [(event.usage or ClaudeTokens()).usage()]
         self.usage = sum(counts, Usage(cost=event.total_cost_usd))
         if event.result and event.result.strip():
             self.text = event.result
@@ -251,7 +251,7 @@ class Stream(EventReader[Event]):
         self.failure = self._failure(event) if event.is_error else None
         self.patience = 0
 
-    def _failure(self, event: Event) -> Failure:
+    def _failure(self, event: ClaudeEvent) -> Failure:
         said = event.result or "; ".join(event.errors) or event.subtype
         status = _STATUS_OF.get(self._error or "", event.api_error_status)
         if status == 429 and self._refusal:

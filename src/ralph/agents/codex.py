@@ -45,8 +45,8 @@ class Codex(Adapter):
     def effort_options(self, effort: str) -> list[str]:
         return option("--config", effort and f"model_reasoning_effort={effort}")
 
-    def reader(self) -> "Stream":
-        return Stream(Event)
+    def reader(self) -> "CodexReader":
+        return CodexReader(CodexEvent)
 
     def conversation(self, prompt: str, model: str) -> list[str]:
         return ["codex", *option("--model", model), "--", prompt]
@@ -60,39 +60,39 @@ class Codex(Adapter):
         return [Path(env.get("CODEX_HOME") or Path.home() / ".codex")]
 
 
-class Change(Struct):
+class FileChange(Struct):
     path: str
 
 
-class Item(Struct):
+class CodexItem(Struct):
     type: str
     text: str = ""
     command: str = ""
     query: str = ""
     tool: str = ""
-    changes: list[Change] = []
+    changes: list[FileChange] = []
 
 
-class Tokens(Struct):
+class CodexTokens(Struct):
     input_tokens: int = 0  # the cached ones included
     cached_input_tokens: int = 0
     output_tokens: int = 0
 
 
-class Error(Struct):
+class CodexError(Struct):
     message: str
 
 
-class Event(Struct):
+class CodexEvent(Struct):
     type: str
-    item: Item | None = None
-    usage: Tokens | None = None
-    error: Error | None = None
+    item: CodexItem | None = None
+    usage: CodexTokens | None = None
+    error: CodexError | None = None
     message: str = ""
 
 
-class Stream(EventReader[Event]):
-    def on(self, event: Event) -> Iterator[Activity]:
+class CodexReader(EventReader[CodexEvent]):
+    def on(self, event: CodexEvent) -> Iterator[Activity]:
         if event.item:
             self.failure = self.patience = None
             yield from self._item(event.item, done=event.type == "item.completed", new=event.type == "item.started")
@@ -101,12 +101,12 @@ class Stream(EventReader[Event]):
         elif event.error:
             self.failure, self.patience = _failure(event.error.message), 0
         elif event.type == "turn.completed":
-            tokens = event.usage or Tokens()
+            tokens = event.usage or CodexTokens()
             cached = tokens.cached_input_tokens
             self.usage = Usage(tokens.input_tokens - cached, tokens.output_tokens, cached)
             self.failure, self.patience = None, 0
 
-    def _item(self, item: Item, done: bool, new: bool) -> Iterator[Activity]:
+    def _item(self, item: CodexItem, done: bool, new: bool) -> Iterator[Activity]:
         if item.type == "agent_message" and done:
             self.text = item.text
             yield Activity("text", item.text)

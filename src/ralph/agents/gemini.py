@@ -17,6 +17,7 @@ from ralph.text import one_line
 
 # Its error event has no code, but it exits with the HTTP status modulo 256.
 _STATUS_OF = {status % 256: status for status in (400, 401, 403, 429, 500, 502, 503, 504, 529)}
+_LICENCE_BILLED = "a Code Assist licence is billed; a personal Google account works only with `--agent antigravity`"
 _NO_LOGIN = 41
 _EXIT_PATIENCE = 30
 _RETRY = re.compile(rb"Attempt (\d+) failed\b")
@@ -25,7 +26,7 @@ _RETRY = re.compile(rb"Attempt (\d+) failed\b")
 class Gemini(Adapter):
     program = "gemini"
     install = "Run `npm install -g @google/gemini-cli`"
-    login = "Run `gemini` and type /auth, or set a valid API key in GEMINI_API_KEY."
+    login = "Set a valid API key in GEMINI_API_KEY. With a personal Google account, use `--agent antigravity`."
 
     def command(self, request: Request) -> list[str]:
         # With nobody to approve them, the default mode has no tools that write. Plan mode can be left by the model.
@@ -47,8 +48,8 @@ class Gemini(Adapter):
             with contextlib.suppress(FileExistsError):  # reviewers share a copy
                 variables.symlink_to(users if users.exists() else os.devnull)
 
-    def reader(self) -> "Stream":
-        return Stream(Event)
+    def reader(self) -> "GeminiReader":
+        return GeminiReader(GeminiEvent)
 
     def conversation(self, prompt: str, model: str) -> list[str]:
         return ["gemini", *option("--model", model), f"--prompt-interactive={prompt}"]
@@ -57,23 +58,23 @@ class Gemini(Adapter):
         chosen = str(adapter.settings_in(self.state(env)[0] / "settings.json").get("security"))
         if "vertex-ai" in chosen or env.get("GOOGLE_GENAI_USE_VERTEXAI"):
             return adapter.CLOUD_BILLED
-        return adapter.SUBSCRIPTION_BILLED if "oauth-personal" in chosen else adapter.KEY_BILLED
+        return _LICENCE_BILLED if "oauth-personal" in chosen else adapter.KEY_BILLED
 
     def state(self, env: Environment) -> list[Path]:
         return [Path(env.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"]
 
 
-class Stats(Struct):
+class GeminiTokens(Struct):
     input_tokens: int = 0  # the cached ones included
     cached: int = 0
     output_tokens: int = 0
 
 
-class Error(Struct):
+class GeminiError(Struct):
     message: str = ""
 
 
-class Event(Struct):
+class GeminiEvent(Struct):
     type: str
     model: str = ""
     role: str = ""
@@ -81,35 +82,29 @@ class Event(Struct):
     tool_name: str = ""
     parameters: dict[str, Any] = {}
     status: str = ""
-    error: Error | None = None
-    stats: Stats | None = None
+    error: GeminiError | None = None
+    stats: GeminiTokens | None = None
 
 
-class Stream(EventReader[Event]):
-    _unshown = ""  # text comes in fragments
+class GeminiReader(EventReader[GeminiEvent]):
     _at_work = False
     _error = ""
 
-    def on(self, event: Event) -> Iterator[Activity]:
+    def on(self, event: GeminiEvent) -> Iterator[Activity]:
         speaking = event.type == "message" and event.role == "assistant"
         if speaking or event.type == "tool_use":
             self._at_work = True
             self.failure = self.patience = None
-        if speaking:
-            self.say(event.content)
-            self._unshown += event.content
-        if self._unshown and (not speaking or len(self._unshown) > adapter.PARAGRAPH):
-            yield Activity("text", self._unshown)
-            self._unshown = ""
+        yield from self.stream(event.content) if speaking else self.flush()
         if event.type == "init":
             self.model = event.model
         elif event.type == "tool_use":
             self.text = ""
             yield tool_call(event.tool_name, event.parameters)
         elif event.type == "result":
-            stats = event.stats or Stats()
+            stats = event.stats or GeminiTokens()
             self.usage = Usage(stats.input_tokens - stats.cached, stats.output_tokens, stats.cached)
-            self._error = "" if event.status == "success" else (event.error or Error()).message or event.status
+            self._error = "" if event.status == "success" else (event.error or GeminiError()).message or event.status
             if not self._error:
                 self.failure = None
             self.patience = _EXIT_PATIENCE if self._error else 0
@@ -126,7 +121,7 @@ class Stream(EventReader[Event]):
 
     def close(self, code: int, stdout: str, stderr: str) -> None:
         super().close(code, stdout, stderr)
-        if code == _NO_LOGIN:
+        if code == _NO_LOGIN or (not self._at_work and "IneligibleTierError" in stderr):
             self.failure = api_failure(401, adapter.last_words(stderr))
         elif self._error and "ModelNotFoundError" in stderr:
             self.failure = api_failure(404, self._error)

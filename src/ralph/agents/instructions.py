@@ -15,11 +15,13 @@ from ralph.system.repo.checkout import Change, Checkout
 _TEXTS = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", "GEMINI.md", "QWEN.md", "CONTEXT.md")
 _SETTINGS = (
     *(".mcp.json", "opencode.json", "opencode.jsonc", ".geminiignore", ".cursorrules", ".cursorignore"),
-    *(".aider.conf.yml", ".goosehints", ".github/copilot-instructions.md"),
+    *(".aider.conf.yml", ".goosehints", ".github/copilot-instructions.md", ".github/mcp.json"),
+    *(".augment-guidelines", ".augmentignore", ".qwenignore"),
 )
 _FOLDERS = (
     *(".claude", ".codex", ".gemini", ".opencode", ".agents", ".cursor", ".qwen", ".ralph/prompts"),
     *(".github/instructions", ".github/agents", ".github/hooks", ".kiro/steering", ".kiro/settings"),
+    *(".github/copilot", ".github/skills", ".kiro/agents", ".augment", ".kimi", ".kimi-code", ".goose", ".agent"),
 )
 _NAMES = "(?:" + "|".join(map(re.escape, (*_TEXTS, *_SETTINGS, *_FOLDERS))) + ")(?:/|$)"
 # macOS opens `claude.md` for `CLAUDE.md`. Below the top, `docs/agents.md` is more likely a page of the manual.

@@ -49,8 +49,8 @@ class OpenCode(Adapter):
     def isolate(self, folder: Path) -> None:
         instructions.restrict(folder, _SETTINGS, keys=_HARMLESS, extensions=_EXTENSIONS)
 
-    def reader(self) -> "Stream":
-        return Stream(Event)
+    def reader(self) -> "OpenCodeReader":
+        return OpenCodeReader(OpenCodeEvent)
 
     def conversation(self, prompt: str, model: str) -> list[str]:
         return ["opencode", *option("--model", model), f"--prompt={prompt}"]
@@ -76,7 +76,7 @@ def _home(env: Environment, kind: str, default: str) -> Path:
     return Path(env.get(f"XDG_{kind}_HOME") or Path.home() / default) / "opencode"
 
 
-class Tokens(Struct):
+class OpenCodeTokens(Struct):
     input: int = 0
     output: int = 0
     reasoning: int = 0
@@ -87,44 +87,44 @@ class ToolState(Struct):
     input: dict[str, Any] = {}
 
 
-class Part(Struct):
+class MessagePart(Struct):
     text: str = ""
     synthetic: bool = False
     tool: str = ""
     state: ToolState | None = None
     reason: str = ""
-    tokens: Tokens | None = None
+    tokens: OpenCodeTokens | None = None
     cost: float | None = None
 
 
-class Details(Struct, rename="camel"):
+class ErrorDetails(Struct, rename="camel"):
     message: str = ""
     status_code: int | None = None
 
 
-class Error(Struct):
+class OpenCodeError(Struct):
     name: str = ""
-    data: Details | None = None
+    data: ErrorDetails | None = None
 
 
-class Retry(Struct):
+class RetryStatus(Struct):
     attempt: int
     message: str
     next: float  # milliseconds since the epoch
 
 
-class Event(Struct):
+class OpenCodeEvent(Struct):
     type: str
-    part: Part | None = None
-    error: Error | None = None
-    retry: Retry | None = None
+    part: MessagePart | None = None
+    error: OpenCodeError | None = None
+    retry: RetryStatus | None = None
 
 
-class Stream(EventReader[Event]):
+class OpenCodeReader(EventReader[OpenCodeEvent]):
     """Reads OpenCode's events. `retry`, `idle` and `subagent_step` come from opencode.js."""
 
-    def on(self, event: Event) -> Iterator[Activity]:
-        part = event.part or Part()
+    def on(self, event: OpenCodeEvent) -> Iterator[Activity]:
+        part = event.part or MessagePart()
         if tokens := part.tokens:
             cached = tokens.cache.get("read", 0), tokens.cache.get("write", 0)
             self.usage += Usage(tokens.input, tokens.output + tokens.reasoning, *cached, part.cost)
@@ -144,20 +144,20 @@ class Stream(EventReader[Event]):
         elif event.retry:
             self._retry(event.retry)
         elif event.error:
-            self.failure = _failure(event.error.name, event.error.data or Details(), began=self.usage.tokens > 0)
+            self.failure = _failure(event.error.name, event.error.data or ErrorDetails(), began=self.usage.tokens > 0)
 
     def read_error(self, line: bytes) -> None:
         """Read the plug-in's events, which it prints on stderr under ACP."""
         if line.startswith((b'{"type":"retry"', b'{"type":"subagent_step"')):
             self.read(line)
 
-    def _retry(self, retry: Retry) -> None:
+    def _retry(self, retry: RetryStatus) -> None:
         if retry.attempt > _RETRIES or retry.next / 1000 > time.time() + adapter.RETRY_PATIENCE:
             self.failure = api_failure(None, retry.message, retry.next / 1000)
             self.patience = 0
 
 
-def _failure(name: str, details: Details, began: bool) -> Failure:
+def _failure(name: str, details: ErrorDetails, began: bool) -> Failure:
     said = details.message or name
     if name == "ProviderAuthError":
         return api_failure(401, said)

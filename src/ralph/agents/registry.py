@@ -4,10 +4,13 @@ import importlib.metadata
 import pkgutil
 from pathlib import PurePath
 
-from ralph.agents.acp.adapter import READY, Acp, Entry
+from msgspec.structs import replace
+
+from ralph.agents.acp.adapter import READY, Acp, AcpProgram
 from ralph.agents.adapter import Adapter
 from ralph.agents.custom import Custom
 from ralph.config import Config
+from ralph.config.agent import CommandLine
 from ralph.errors import RalphError
 from ralph.system import template
 from ralph.text import nearest, one_line
@@ -33,12 +36,12 @@ def find(name: str, config: Config) -> Adapter:
         if own.command or own.read_only_command or own.stream:
             cause = f"`[agents.{name}]` has `acp`, so it cannot have `command`, `read_only_command` or `stream`."
             raise RalphError(cause, "Remove one or the other.")
-        return _acp(name, Entry(own.acp, READY[name].state if name in READY else ()))
+        return _acp(name, own.acp)
     if own is None or not own.command:
         if adapter := _load(name):
             return adapter
         if name in READY:
-            return _acp(name, READY[name])
+            return _acp(name, READY[name].command)
         if own:
             cure = "Give it the command line that runs the agent, or `acp` for one that speaks that protocol."
             raise RalphError(f"`[agents.{name}]` has no `command`.", cure)
@@ -50,12 +53,12 @@ def find(name: str, config: Config) -> Adapter:
     return Custom(name, own, like)
 
 
-def _acp(name: str, entry: Entry) -> Acp:
-    """The program may follow a launcher, as in `npx opencode-ai acp`."""
-    words = [PurePath(word).name for word in template.words(entry.command, f"agents.{name}.acp")]
-    programs = (_ALSO_ACP.get(word.partition("@")[0]) for word in words)
-    known = next(filter(None, programs), None)
-    return Acp(name, entry, _load(known) if known else None)
+def _acp(name: str, command: CommandLine) -> Acp:
+    """Recognise the program of a command. It may follow a launcher, as in `npx opencode-ai acp`."""
+    words = [PurePath(word).name.partition("@")[0] for word in template.words(command, f"agents.{name}.acp")]
+    known = next((READY[each] for each in (name, *words) if each in READY), AcpProgram(""))
+    like = next((_load(_ALSO_ACP[word]) for word in words if word in _ALSO_ACP), None)
+    return Acp(name, replace(known, command=command), like)
 
 
 def _plug_ins() -> dict[str, str]:

@@ -5,79 +5,68 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ralph.agents.acp.stream import Stream
-from ralph.agents.adapter import EFFORTS, Adapter, Environment
+from ralph.agents.acp.stream import AcpReader
+from ralph.agents.adapter import Adapter, Environment
+from ralph.agents.custom import TemplateAdapter
 from ralph.agents.model import Request
 from ralph.config.agent import CommandLine
-from ralph.system import template
 
 
-class Entry(Struct, frozen=True):
+class AcpProgram(Struct, frozen=True):
+    """How to start an ACP agent, and where it departs from the protocol."""
+
     command: CommandLine
     state: tuple[str, ...] = ()  # below the home folder
+    read_only: tuple[str, ...] = ()  # options that take away the tools that write
+    mixes_notices: bool = False  # it sends its own notices and errors as if the model had said them
 
 
 READY = {
-    "auggie": Entry("auggie --acp", (".augment",)),
-    "copilot": Entry(
-        "copilot --acp --stdio --model {model} --reasoning-effort {effort}", (".copilot", ".cache/copilot")
+    "antigravity": AcpProgram("agy_acp_server.par" + " --uid=" * (sys.platform == "linux"), (".gemini",)),
+    "auggie": AcpProgram("auggie --acp", (".augment",)),
+    "copilot": AcpProgram(
+        "copilot --acp --stdio --model {model} --reasoning-effort {effort}",
+        (".copilot", ".cache/copilot"),
+        read_only=("--available-tools=view,grep,rg,glob",),
+        mixes_notices=True,
     ),
-    "cursor": Entry("cursor-agent --model {model} acp", (".cursor", ".config/cursor")),
-    "gemini-acp": Entry("gemini --acp --model {model}"),
-    "goose": Entry("goose acp", (".config/goose", ".local/share/goose", ".local/state/goose")),
-    "kimi": Entry("kimi acp", (".kimi",)),
-    "kiro": Entry("kiro-cli acp --model {model}", (".kiro", ".local/share/kiro-cli")),
-    "opencode-acp": Entry("opencode acp"),
-    "qwen": Entry("qwen --acp --model {model}", (".qwen",)),
+    "cursor": AcpProgram("cursor-agent --model {model} acp", (".cursor", ".config/cursor"), mixes_notices=True),
+    "gemini-acp": AcpProgram("gemini --acp --model {model}"),
+    "goose": AcpProgram("goose acp", (".config/goose", ".local/share/goose", ".local/state/goose")),
+    "kimi": AcpProgram("kimi acp", (".kimi-code",)),
+    "kiro": AcpProgram("kiro-cli acp --model {model}", (".kiro", ".local/share/kiro-cli")),
+    "opencode-acp": AcpProgram("opencode acp"),
+    "qwen": AcpProgram("qwen --acp --model {model}", (".qwen",)),
 }
 
 
-class Acp(Adapter):
-    """An agent that speaks ACP.
+class Acp(TemplateAdapter):
+    """An agent that speaks ACP. `like` knows the settings and the logins of the same program's own interface."""
 
-    `like` is the adapter for the same program's own interface, which knows its settings and its logins.
-    """
-
-    has_version = False
     notice = 3.0
 
-    def __init__(self, name: str, entry: Entry, like: Adapter | None) -> None:
-        self.entry = entry
-        self.like = like
-        self.key = f"agents.{name}.acp"
-        self.words = template.words(entry.command, self.key)
-        self.program = self.words[0]
+    def __init__(self, name: str, known: AcpProgram, like: Adapter | None) -> None:
+        super().__init__(f"agents.{name}.acp", known.command, like)
+        self.known = known
         self.install = like.install if like else f"Install it, name its command in `{self.key}`"
         self.login = like.login if like else f"Run `{self.program}` and log in, or set a valid API key."
-        self.reports_cost = bool(like and like.reports_cost)
-        self.efforts = EFFORTS if "{effort}" in str(entry.command) else ()
 
     def command(self, request: Request) -> list[str]:
-        model = [request.model] if request.model else []
-        effort = [request.effort] if request.effort else []
-        return template.fill(self.words, self.key, model=model, effort=effort, folder=[str(request.folder.absolute())])
+        return [*self.fill(self.known.command, request), *(self.known.read_only if request.read_only else ())]
 
     def launcher(self, request: Request) -> list[str]:
         argv = [sys.executable, "-P", "-m", "ralph.agents.acp.client"]
-        if request.model and not any("{model}" in word for word in self.words):
+        if request.model and "{model}" not in str(self.known.command):
             argv.append(f"--model={request.model}")
         if request.read_only:
             argv.append("--read-only")
         return [*argv, "--"]
 
-    def environment(self, request: Request, inherited: Environment) -> Environment:
-        return self.like.environment(request, inherited) if self.like else {}
-
-    def isolate(self, folder: Path) -> None:
-        if self.like:
-            self.like.isolate(folder)
-
-    def reader(self) -> Stream:
-        return Stream(self.like.reader() if self.like else None)
+    def reader(self) -> AcpReader:
+        return AcpReader(super().reader(), mixes_notices=self.known.mixes_notices)
 
     def billing(self, env: Environment, model: str) -> str:
         return self.like.billing(env, model) if self.like else super().billing(env, model)
 
     def state(self, env: Environment) -> list[Path]:
-        own = [Path.home() / path for path in self.entry.state]
-        return own + self.like.state(env) if self.like else own
+        return [*(Path.home() / path for path in self.known.state), *super().state(env)]

@@ -22,9 +22,14 @@ from acp.connection import StreamDirection, StreamEvent
 from pydantic import ValidationError
 
 from ralph import __version__
+from ralph.agents.acp import NOTICES
 from ralph.text import nearest
 
 _READING = ("read", "search", "think")  # the kinds of tool that a read-only role may use
+# The agents' names for the mode in which they ask first. A plan mode is no protection: the model can leave it.
+_ASKING_MODES = ("default", "approve", "manual", "ask", "read-only")
+_GO_ON = "That was refused, since you may only read and search. Go on without it, and give your answer."
+_MOST_TURNS = 5
 _NOT_FOUND = 127
 _EXIT_SECONDS = 1
 
@@ -33,17 +38,21 @@ class Unusable(Exception):
     """The agent cannot do what the settings ask. The arguments are the cause and the cure."""
 
 
-class Client:
+class AcpClient:
     """Answers the agent's requests. It offers no files and no terminal, so the agent works with its own tools."""
 
     def __init__(self, read_only: bool) -> None:
         self.read_only = read_only
         self.cancelled = False
+        self.is_cut_short = False  # a request was refused, and the agent has said nothing since
         self._kinds: dict[str, str] = {}  # by tool call, since a request for permission need not repeat it
 
     async def session_update(self, session_id: str, update: object, **_: Any) -> None:
         if isinstance(update, schema.ToolCallStart | schema.ToolCallProgress) and update.kind:
             self._kinds[update.tool_call_id] = update.kind
+        if isinstance(update, schema.AgentMessageChunk) and isinstance(update.content, schema.TextContentBlock):
+            text = update.content.text
+            self.is_cut_short &= not text or text.startswith(NOTICES)
 
     async def request_permission(
         self, session_id: str, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
@@ -53,6 +62,7 @@ class Client:
         wanted = ["allow_once", "allow_always"]
         if self.read_only:
             wanted = ["allow_once"] if kind in _READING else ["reject_once"]
+            self.is_cut_short |= kind not in _READING
         offered: dict[str, str] = {option.kind: option.option_id for option in reversed(options)}
         choice = next((offered[each] for each in wanted if each in offered), None)
         if choice is None or self.cancelled:
@@ -62,7 +72,7 @@ class Client:
 
 async def run(argv: list[str], prompt: str, model: str, read_only: bool) -> int:
     """Start the agent and hold the turn. Returns the exit code: the agent's own, if it ended too early."""
-    client = Client(read_only)
+    client = AcpClient(read_only)
     spawned = acp.spawn_agent_process(
         cast(acp.Client, client),
         *argv,
@@ -92,7 +102,7 @@ async def run(argv: list[str], prompt: str, model: str, read_only: bool) -> int:
     return code if code > 0 else 128 - code
 
 
-async def _turn(agent: acp.Agent, client: Client, prompt: str, model: str) -> None:
+async def _turn(agent: acp.Agent, client: AcpClient, prompt: str, model: str) -> None:
     about = schema.Implementation(name="ralph", version=__version__)
     hello = await agent.initialize(protocol_version=acp.PROTOCOL_VERSION, client_info=about)
     if hello.protocol_version != acp.PROTOCOL_VERSION:
@@ -101,6 +111,11 @@ async def _turn(agent: acp.Agent, client: Client, prompt: str, model: str) -> No
     session = await agent.new_session(cwd=str(Path.cwd()), mcp_servers=[])
     if model:
         await _choose_model(agent, session, model)
+    if client.read_only and session.modes:
+        offered = [mode.id for mode in session.modes.available_modes]
+        asking = next((mode for mode in _ASKING_MODES if mode in offered), session.modes.current_mode_id)
+        if asking != session.modes.current_mode_id:
+            await agent.set_session_mode(session_id=session.session_id, mode_id=asking)
 
     interrupted = asyncio.Event()
 
@@ -112,7 +127,14 @@ async def _turn(agent: acp.Agent, client: Client, prompt: str, model: str) -> No
     asyncio.get_running_loop().add_signal_handler(signal.SIGINT, interrupted.set)
     cancelling = asyncio.create_task(cancel_on_request())
     try:
-        await agent.prompt(session_id=session.session_id, prompt=[schema.TextContentBlock(type="text", text=prompt)])
+        for turns_left in reversed(range(_MOST_TURNS)):  # some agents end their turn at a refusal
+            await agent.prompt(
+                session_id=session.session_id, prompt=[schema.TextContentBlock(type="text", text=prompt)]
+            )
+            if client.cancelled or not (client.is_cut_short and turns_left):
+                break
+            _print({"goes_on": True})
+            prompt, client.is_cut_short = _GO_ON, False
     finally:
         cancelling.cancel()
 
