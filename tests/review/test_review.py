@@ -36,7 +36,17 @@ def on_a_branch(project, panel, files=None):
 
 
 def asked(project):
-    return [call["prompt"].partition("You are the `")[2].partition("`")[0] for call in project.calls("review")]
+    """The reviewers of each call, joined by a plus."""
+    names = (
+        re.findall(r"(?m)^(?:You are the `|# Reviewer: )([\w-]+)", call["prompt"]) for call in project.calls("review")
+    )
+    return ["+".join(each) for each in names]
+
+
+def with_a_large_diff(project):
+    project.write({"large.py": "".join(f"CONSTANT_{n} = {n}\n" for n in range(1500))})
+    project.git("add", "large.py")
+    project.git("commit", "-qm", "Grow")
 
 
 def test_the_loop_ends_with_a_review_whose_finding_is_fixed_and_read_again(project):
@@ -80,8 +90,23 @@ def test_rounds_are_capped_and_a_finding_that_two_share_is_fixed_once(project):
     on_a_branch(project, block(a="blocking", b="blocking"), {"ralph.toml": "[review]\nrounds = 2\n"})
     project.agent(work("echo '# more' >> one.py"), review=[OBJECTION])
     run = project.ralph("review")
-    assert (run.returncode, sorted(asked(project)), len(project.calls())) == (1, ["a", "a", "b", "b"], 1)
+    assert (run.returncode, sorted(asked(project)), len(project.calls())) == (1, ["a+b", "a+b"], 1)
     assert "one.py:1" in run.output
+
+
+def test_a_small_diff_is_read_in_one_call_and_each_reviewer_keeps_its_verdict(project):
+    on_a_branch(project, block(a="blocking", b="warning", c="blocking", d="blocking"))
+    parts = {"a": PASS, "b": {"say": OBJECTION["say"].replace("off by one", "vague")}, "c": OBJECTION}
+    shared = {"say": "\n\n".join(f"# Reviewer: {name}\n\n{part['say']}" for name, part in parts.items())}
+    project.agent(FIX, review=[shared, PASS])
+    assert project.ralph("review").returncode == 0
+    assert (asked(project)[0], sorted(asked(project)[1:])) == ("a+b+c+d", ["c", "d"])
+    assert project.calls("review")[0]["prompt"].count("+ANSWER = 41") == 1
+    assert (
+        project.git("log", "--format=%s", "--grep=^fix") == "fix(review): c - PY-001 - Bug - the answer is off by one\n"
+    )
+    verdicts = re.findall(r"- (\w) \(\w+\)\nVerdict: (\w+)", project.read("plans/PROGRESS.txt"))
+    assert verdicts[:4] == [("a", "PASSED"), ("b", "NEEDS_WORK"), ("c", "NEEDS_WORK"), ("d", "NONE")]
 
 
 def test_only_the_gravest_findings_of_a_round_are_fixed(project):
@@ -111,6 +136,7 @@ def test_nothing_is_spent_on_fixes_while_the_gates_are_red(project):
 
 def test_the_first_review_lists_the_reviewers_and_reads_side_by_side(project):
     create(project)
+    with_a_large_diff(project)
     head = project.git("rev-parse", "HEAD")
     project.write({"calc.py": "UNCOMMITTED = 1\n", "staged.py": "STAGED = 1\n", "loose.py": "PRIVATE = 1\n"})
     project.git("add", "staged.py")
@@ -128,13 +154,14 @@ def test_the_first_review_lists_the_reviewers_and_reads_side_by_side(project):
 
 def test_a_reviewer_gets_only_its_own_files_after_the_part_that_never_changes(project):
     on_a_branch(project, "", {".github/workflows/ci.yml": "on: push\n", "CHANGELOG.md": "# Changes\n"})
+    with_a_large_diff(project)
     project.write({"tests/test_calc.py": "TESTED = 1\n"})
     project.agent(review=[PASS])
     assert project.ralph("review", "--no-fix").returncode == 0
     prompts = dict(zip(asked(project), (call["prompt"] for call in project.calls("review")), strict=True))
     shown = {name: ("+ANSWER" in prompt, "+TESTED" in prompt) for name, prompt in prompts.items()}
     assert shown == {"code-simplifier": (True, False), "python-code": (True, True), "test-quality": (False, True)}
-    assert "not yours to review: one.py." in prompts["test-quality"]
+    assert "not yours to review: large.py, one.py." in prompts["test-quality"]
     (shared,) = {prompt.partition("You are the `")[0] for prompt in prompts.values()}
     assert "<ralph-review>" in shared and not any("## Scope" in prompt for prompt in prompts.values())
 
@@ -165,6 +192,7 @@ def test_no_pass_without_a_verdict_on_the_committed_files(project, reply):
 
 def test_a_review_that_the_budget_cut_short_resumes_without_asking_twice(project):
     on_a_branch(project, block(a="blocking", b="blocking"))
+    with_a_large_diff(project)
     project.agent(review=[PASS])
     assert project.ralph("review", "--max-cost", "0.25").returncode == 2
     assert project.ralph("review", "--resume-review").returncode == 0
@@ -191,7 +219,7 @@ def test_the_manuals_examples(project):
     for line in commands.splitlines():
         run = project.ralph(*shlex.split(line)[1:])
         assert (run.returncode, "src/upload.py:48" in run.output) == (1, True)
-    assert set(asked(project)) == {"python-code", "house"}
+    assert set(asked(project)) == {"python-code+house"}
     assert "opus" in project.calls("review")[0]["prompt"]
 
 

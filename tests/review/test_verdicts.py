@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ralph.run.review import remarks
-from ralph.run.review.reviewers import Reviewer, assess, to_fix
+from ralph.run.review.reviewers import Reviewer, assess, shares, to_fix
 
 PASS, NEEDS_WORK = "\n<ralph-review>PASS</ralph-review>", "\n<ralph-review>NEEDS_WORK</ralph-review>"
 ERROR = "1. **PY-001** (error): Bug - wrong sum\n   - File: calc.py:2\n"
@@ -107,3 +107,17 @@ def test_an_objection_always_leaves_something_to_fix(pieces):
     reply = "### Verdict: NEEDS_WORK\n" + "".join(pieces)
     assert all(remark.message for remark in reviewed(reply).findings)
     assert to_fix(reviewed(reply), strict=False)
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("Intro.\n## Reviewer: a\none\n**Reviewer: `B`**\r\ntwo", ["one", "two"]),
+        ("# Reviewer: a\none\n```\n# Reviewer: b\n```", ["one\n```\n# Reviewer: b\n```", ""]),
+        ("# Reviewer: b\none\n# Reviewer: stranger\ntwo", ["", "one"]),
+        ("All of it.", ["All of it.", "All of it."]),
+    ],
+)
+def test_a_shared_reply_is_cut_at_the_reviewers_headings(reply, expected):
+    group = [Reviewer(name, "", "blocking") for name in "ab"]
+    assert [part.strip() for part in shares(group, reply).values()] == expected

@@ -29,7 +29,7 @@ _NOTHING = re.compile(r"\W*(?:0|n/a|no(?:ne)?(?: \w+)?(?: found)?)\W*", re.IGNOR
 _VERDICT = re.compile(r"^[ #*`_]*(?:<ralph-review>|verdict\b).*", re.IGNORECASE | re.MULTILINE)
 
 
-class _Item(Struct):
+class _ListItem(Struct):
     """A list item, table row or heading, and what stands under it."""
 
     title: str
@@ -51,7 +51,7 @@ def read(reviewer: str, reply: str, *, passed: bool) -> tuple[Remark, ...]:
     return tuple(sorted(found, key=lambda remark: SEVERITIES.index(remark.severity))[:MOST])
 
 
-def _items(text: str) -> Iterator[_Item]:
+def _items(text: str) -> Iterator[_ListItem]:
     item, group = None, ""
     for offset, line in fences.outside(text):
         opener = _OPENER.match(line)
@@ -62,7 +62,7 @@ def _items(text: str) -> Iterator[_Item]:
             yield item
         if opener["heading"] and not _ID.match(opener["title"]):
             group = named[1] if (named := _GROUP.fullmatch(opener["title"])) else ""
-        item = _Item(opener["title"].strip("| "), group, bool(opener["heading"]), offset + len(line), len(text))
+        item = _ListItem(opener["title"].strip("| "), group, bool(opener["heading"]), offset + len(line), len(text))
     if item:
         yield item
 
@@ -73,7 +73,7 @@ def _is_field(line: str) -> bool:
     return bool(field and not (field[1].lower() == "suggestion" and _PLACE.match(line[field.end() :].lstrip("`"))))
 
 
-def _remark(reviewer: str, item: _Item, text: str, unstated: Severity) -> Remark | None:
+def _remark(reviewer: str, item: _ListItem, text: str, unstated: Severity) -> Remark | None:
     """None for an item that is no finding, such as one in a list of the files that were read."""
     intro, *rest = _FIELD.split(text[item.start : item.end])
     fields = {name.lower(): value.strip() for name, value in zip(rest[::2], rest[1::2], strict=True)}

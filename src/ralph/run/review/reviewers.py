@@ -1,7 +1,7 @@
 """Who reviews a project, and what each verdict means."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Literal
 
 from msgspec import Struct, to_builtins
@@ -18,6 +18,7 @@ from ralph.verify.rules.paths import is_test_module
 
 LEVELS = ("blocking", "warning", "suggestion")
 _VERDICT = re.compile(r"#{1,6} +\**Verdict\b[*: ]*(PASS(?:ED)?|NEEDS[_ ]WORK)[*. ]*", re.IGNORECASE)
+_SECTION = re.compile(r"[#* ]+Reviewer[*: ]+`?(.+?)[`* ]*", re.IGNORECASE)
 
 
 class Reviewer(Struct, frozen=True, omit_defaults=True):
@@ -72,6 +73,21 @@ def listed(text: str) -> list[Reviewer]:
 
 def with_panel(text: str, panel: Sequence[Reviewer]) -> str:
     return blocks.write(text, "reviewers", to_builtins(panel))
+
+
+def shares(group: Collection[Reviewer], reply: str) -> dict[Reviewer, str]:
+    """Cut a reply for several reviewers at its headings. One that does not tell them apart counts for each."""
+    by_name = {reviewer.name.casefold(): reviewer for reviewer in group}
+    headings = ((offset, line, _SECTION.fullmatch(line.strip())) for offset, line in fences.outside(reply))
+    starts = [(offset, offset + len(line), found[1].casefold()) for offset, line, found in headings if found]
+    if len(group) == 1 or not starts:
+        return dict.fromkeys(group, reply)
+    parts = dict.fromkeys(group, "")
+    ends = [offset for offset, _, _ in starts[1:]] + [len(reply)]
+    for (_, start, name), end in zip(starts, ends, strict=True):
+        if name in by_name:
+            parts[by_name[name]] += reply[start:end]
+    return parts
 
 
 def assess(reviewer: Reviewer, reply: str, *, strict: bool, tree: str = "") -> Reviewed:

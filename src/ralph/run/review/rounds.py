@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from ralph import prompts, skills
 from ralph.agents.model import Reply
@@ -13,17 +14,21 @@ from ralph.run.review.reviewers import Reviewer
 from ralph.run.session import independent
 from ralph.run.session.session import Session
 from ralph.run.session.stop import Stop
+from ralph.system.repo.checkout import Change
 from ralph.text import listing, one_line, plural
 from ralph.verify import patch
 
 _DIFF_LIMIT = 120_000
-_MOST_OTHERS = 30
+_SMALL_DIFF = 20_000  # characters, up to which all the reviewers are asked in one call
+_MOST_FILES = 30
 # A skill says what to read and how to report, for use outside Ralph. Here the prompt does.
 _SAID_BY_PROMPT = re.compile(
     r"^## Report\n(?:(?!^## ).)*?<ralph-review>PASS</ralph-review>[^\n]*"
     r"|^## Scope\n\nReview the change that you were given\.(?:(?!\n\n).)*win over this list\.\n\n(?=## )",
     re.MULTILINE | re.DOTALL,
 )
+
+Assignments = dict[Reviewer, list[Change]]  # the reviewers of one call, each with its files
 
 
 def owed(session: Session) -> bool:
@@ -56,7 +61,7 @@ def review(
     if idle := [reviewer.name for reviewer in listed if reviewer not in panel]:
         session.emit(Notice(f"Not asked, since no file of their kind has changed: {listing(idle)}."))
 
-    ongoing = _Review(session, panel, base, strict, Fixer(session, "review", strict, documents))
+    ongoing = _OngoingReview(session, panel, base, strict, Fixer(session, "review", strict, documents))
     ongoing.open(resume=resume)
     try:
         ongoing.rounds(tree, fix=fix)
@@ -67,7 +72,7 @@ def review(
 
 
 @dataclass
-class _Review:
+class _OngoingReview:
     session: Session
     panel: list[Reviewer]
     base: str
@@ -121,45 +126,73 @@ class _Review:
 
     def _ask(self, due: Sequence[Reviewer], tree: str) -> None:
         def hear(index: int, reply: Reply) -> None:
-            if reply.failure:
-                self.session.emit(Notice(f"{due[index].name}: {reply.failure.cause}", "warning"))
             heard[index] = reply
-            self._note(reviewers.assess(due[index], reply.text, strict=self.strict, tree=tree))
+            if reply.failure:
+                names = listing(reviewer.name for reviewer in groups[index])
+                self.session.emit(Notice(f"{names}: {reply.failure.cause}", "warning"))
+            for reviewer, text in reviewers.shares(groups[index], reply.text).items():
+                self._note(reviewers.assess(reviewer, text, strict=self.strict, tree=tree))
 
         if not due:
             return
-        checkout, heard = self.session.checkout, dict[int, Reply]()
-        questions = [self._prompt(reviewer, tree) for reviewer in due]
-        with independent.copy_of(checkout, tree, self.base) as copy:
-            copy.add_documents(self.session.folder, self.fixer.documents)
-            replies = independent.ask_all(self.session, copy, "review", questions, hear)
+        session, heard = self.session, dict[int, Reply]()
+        changes, folders = scope.changes(session, self.base, tree), scope.folders(session, self.base)
+        files = {reviewer: kinds.files_for(reviewer, changes, folders) for reviewer in due}
+        # One that gave no verdict may have been lost among the others, so it gets a call of its own.
+        together = {reviewer: own for reviewer, own in files.items() if not self._was_silent(reviewer)}
+        if len(self._diff(together, tree)) > _SMALL_DIFF:
+            together = {}
+        groups = [together] if together else []
+        groups += [{reviewer: files[reviewer]} for reviewer in due if reviewer not in together]
+        questions = [self._prompt(group, changes, tree) for group in groups]
+        with independent.copy_of(session.checkout, tree, self.base) as copy:
+            copy.add_documents(session.folder, self.fixer.documents)
+            replies = independent.ask_all(session, copy, "review", questions, hear)
         for index, reply in enumerate(replies):
             if reply != heard[index]:  # it was withdrawn, since a reviewer changed the files
                 hear(index, reply)
 
-    def _prompt(self, reviewer: Reviewer, tree: str) -> str:
-        checkout, changes = self.session.checkout, scope.changes(self.session, self.base, tree)
-        own = kinds.files_for(reviewer, changes, scope.folders(self.session, self.base))
-        before = {change.path: change.old for change in own}
-        others = [one_line(change.path) for change in changes if change.path not in before]
-        skill, last = skills.find(self.session.folder, reviewer.skill), self.latest.get(reviewer.name)
+    def _was_silent(self, reviewer: Reviewer) -> bool:
+        return reviewer.name in self.latest and self.latest[reviewer.name].verdict == "none"
+
+    def _diff(self, group: Assignments, tree: str) -> str:
+        checkout = self.session.checkout
+        before = {change.path: change.old for own in group.values() for change in own}
+        return patch.between(checkout, checkout.overlay(tree, before), tree, _DIFF_LIMIT)
+
+    def _prompt(self, group: Assignments, changes: Sequence[Change], tree: str) -> str:
+        folder = self.session.folder
+        paths = {reviewer: [one_line(change.path) for change in own] for reviewer, own in group.items()}
+        shown = {change.path for own in group.values() for change in own}
+        checklists = [(each.name, *_checklist(folder, each), listing(paths[each], _MOST_FILES)) for each in group]
+        _, checklist, references, _ = checklists[0]
+        if len(group) > 1:
+            checklist, references = prompts.render(folder, "checklists", checklists=checklists), ""
         return prompts.render(
-            self.session.folder,
+            folder,
             "review",
-            reviewer=reviewer.name,
-            checklist=_SAID_BY_PROMPT.sub("", skill.body).strip(),
-            references=skill.folder if any(file.name != skills.FILE for file in skill.folder.iterdir()) else "",
+            reviewer=", ".join(reviewer.name for reviewer in group),
+            is_shared=len(group) > 1,
+            checklist=checklist,
+            references=references,
             base=self.base,
-            diff=patch.between(checkout, checkout.overlay(tree, before), tree, _DIFF_LIMIT),
-            others=listing(others, _MOST_OTHERS),
+            diff=self._diff(group, tree),
+            others=listing([one_line(change.path) for change in changes if change.path not in shown], _MOST_FILES),
             stories=scope.stories(self.session, self.base),
             documents=self.fixer.documents,
             strict=self.strict,
-            earlier=self.fixer.answered(last),
-            silent=bool(last and last.verdict == "none"),
+            earlier=[pair for reviewer in group for pair in self.fixer.answered(self.latest.get(reviewer.name))],
+            silent=any(map(self._was_silent, group)),
         )
 
     def _note(self, result: Reviewed) -> None:
         self.latest[result.reviewer] = result
         self.log.append(log.entry(result))
         self.session.emit(result)
+
+
+def _checklist(project: Path, reviewer: Reviewer) -> tuple[str, str]:
+    """Give a reviewer's checklist, and the folder of the files that it refers to, if it has any."""
+    skill = skills.find(project, reviewer.skill)
+    has_references = any(file.name != skills.FILE for file in skill.folder.iterdir())
+    return _SAID_BY_PROMPT.sub("", skill.body).strip(), str(skill.folder) if has_references else ""
