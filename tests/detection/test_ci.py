@@ -7,8 +7,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ralph.commands import shell
 from ralph.commands.survey import Survey
-from ralph.gates.detection import shell
 from ralph.gates.detection.detect import detect
 
 PYTHON = {"pyproject.toml": "", "tests/unit/test_a.py": "", "tests/live/test_b.py": ""}
@@ -223,7 +223,7 @@ def test_a_secret_for_the_ci_s_own_tools_is_no_obstacle(commands):
 def test_containers_are_reported_and_their_addresses_left_out(survey):
     files = workflow("pytest tests/unit", services={"postgres": {}}, env={"DB_HOST": "postgres", "APP_ENV": "test"})
     found = detect(survey(PYTHON | files))
-    assert (found.gates[0].command, found.services) == (f"APP_ENV=test {UNIT}", ("postgres",))
+    assert (found.gates[0].command, found.containers) == (f"APP_ENV=test {UNIT}", ("postgres",))
 
 
 def test_a_script_is_read_as_the_shell_would():
@@ -261,5 +261,5 @@ def test_no_file_makes_detection_fail(tmp_path_factory, command, node):
     files = dict.fromkeys(["Makefile", "justfile", "tox.ini", "Rakefile", "package.json"], f"test:\n\t{command}")
     for name in WORKFLOW, ".gitlab-ci.yml", ".circleci/config.yml":
         files[name] = json.dumps({"on": "push", "jobs": {"a": job, "b": node}, "c": job, "include": node})
-    found = detect(Survey(tmp_path_factory.getbasetemp(), files, lambda path: files[path].encode()))
+    found = detect(Survey(tmp_path_factory.getbasetemp(), files, lambda path: files.get(path, "").encode()))
     assert len({gate.name for gate in found.gates}) == len(found.gates)

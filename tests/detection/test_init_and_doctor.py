@@ -36,7 +36,7 @@ def test_the_agent_proposes_what_detection_missed(project):
     project.agent(plan=[{"say": "<notes>\n## A\nb\n</notes>\n<checks>\nsh lint.sh\nsh ship.sh\npytest\n</checks>"}])
     output = project.ralph("init").output
     assert [check.name for check in blocks.checks(project.read("CLAUDE.md"))] == ["tests", "lint"]
-    assert "Left out `sh ship.sh`: it deploys or publishes." in output
+    assert "Ralph does not run `sh ship.sh`: it deploys or publishes." in output
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 
 from ralph.system.repo.diff import Edit, File
-from ralph.verify.rules import shell, weakening
+from ralph.verify.rules import commands, weakening
 from ralph.verify.rules.assertions import comparison
 
 PY, JS, GO, RS, CI = "tests/test_a.py", "a.test.js", "a_test.go", "tests/a.rs", ".github/workflows/ci.yml"
@@ -130,8 +130,8 @@ def test_a_rewrite_passes_if_it_checks_the_same(path, old, same, weaker):
 
 @pytest.mark.parametrize(("old", "same", "weaker"), COMMANDS)
 def test_a_command_may_be_kept_up(old, same, weaker):
-    assert shell.covers(same, old)
-    assert not shell.covers(weaker, old)
+    assert commands.keeps(old, same)
+    assert not commands.keeps(old, weaker)
 
 
 @pytest.mark.parametrize(

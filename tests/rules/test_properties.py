@@ -1,8 +1,11 @@
 """The readers take any text, and a file that only moved has lost nothing."""
 
+from pathlib import Path
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ralph.commands.survey import Survey
 from ralph.system.repo.diff import Edit, File
 from ralph.verify.rules import commands, fixtures, own
 from ralph.verify.rules import settings as tool_settings
@@ -18,13 +21,17 @@ t.Error forEach jest.mock on: jobs: run: - hooks: [tool.ruff] [pytest] addopts "
 texts = st.lists(st.sampled_from([*WORDS.split(), "\n", "\n    ", "\n\t"]), max_size=14).map(" ".join)
 
 
+def survey(file):
+    return Survey(Path(), [file.path], {file.path: file.text.encode()}.get)
+
+
 def weakenings(*edits):
     edits = list(edits)
     return [
         *comparison.compare(edits).weakenings(),
         *fixtures.weakenings(edits),
         *own.weakenings(edits),
-        *commands.weakenings(edits, lambda path: [""]),
+        *commands.weakenings(edits, survey(edits[0].old), survey(edits[0].new), lambda path: [""]),
         *tool_settings.weakenings(edits, lambda *_: True, lambda *_: []),
     ]
 

@@ -74,7 +74,7 @@ def test_a_gate_that_is_accepted_as_a_whole(folder):
         ("npm test", {"package.json": package(test="npm run a", a="go test .", posttest="two")}, "`two`"),
         ("make all", {"Makefile": "GO := go\r\nall: a\r\n\t@two\r\na:\r\n\t$(GO) test .\r\n"}, "`two`"),
         ("make a", {"Makefile": "all: a\n\ttwo\na:\n\tone\n\tgo test .\n"}, ""),
-        ("./ci", {"ci": "#!/bin/sh\nset -e\nfor p in a b; do\n  (cd $p && go test .)\ndone\n"}, "rest of its loop"),
+        ("./ci", {"ci": "#!/bin/sh\nset -e\nfor p in */; do\n  (cd $p && go test .)\ndone\n"}, "rest of its loop"),
         ("sh ./gradlew test", {"gradlew": "#!/bin/sh\none\ntwo\n"}, ""),
         ("./mvnw test", {"mvnw": "#!/bin/sh\nwhile x; do one; done\ntwo\n"}, ""),
         (

@@ -11,7 +11,7 @@ from ralph.config import Config
 from ralph.config.load import parse
 from ralph.config.quality import Quality, Service
 from ralph.errors import RalphError
-from ralph.gates.detection import dev_server
+from ralph.gates.detection.conventions import dev_servers
 from ralph.gates.services import hosting
 
 SERVE = f"{sys.executable} -m http.server $PORT -b 127.0.0.1"
@@ -87,5 +87,6 @@ def test_wrong_settings_are_explained(settings, said):
     ],
 )
 def test_the_dev_server_is_found(tmp_path, files, command):
-    service = dev_server.suggest(Survey(tmp_path, files, lambda path: files[path].encode()))
-    assert (service and service.command) == command
+    files = files | {"index.html": ""}
+    found = dev_servers(Survey(tmp_path, files, lambda path: files.get(path, "").encode()))
+    assert [service.command for service in found] == ([command] if command else [])

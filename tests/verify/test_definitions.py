@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -81,6 +82,7 @@ def folder(tmp_path, monkeypatch):
     (tmp_path / "bin").mkdir()
     for name in "python3", "pytest", "ruff", "mypy", "uv", "npm", "pnpm", "node", "go", "cargo", "cargo-clippy", "make":
         (tmp_path / "bin" / name).touch(0o755)
+    (tmp_path / "bin" / "git").symlink_to(shutil.which("git"))
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
 
     def make(files):
@@ -101,7 +103,7 @@ def package(**scripts):
     [
         ({"README.md": "", "app.py": ""}, []),
         ({"tests/test_a.py": ""}, ["python3 -m pytest -q"]),
-        ({"tests/test_a.py": "import unittest"}, ["python3 -m unittest discover -s tests"]),
+        ({"tests/test_a.py": "class A(unittest.TestCase): ..."}, ["python3 -m unittest discover -s tests"]),
         ({"test_a.py": "", ".venv/bin/pytest": ""}, [".venv/bin/python -m pytest -q"]),
         (
             {"pyproject.toml": "[tool.ruff.format]\n[tool.mypy]\n[tool.pytest]", "uv.lock": '"ruff" "mypy" "pytest"'},

@@ -1,7 +1,6 @@
 """The files of a project that is new to Ralph."""
 
 import re
-import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
@@ -13,10 +12,10 @@ from ralph import config, plans, prompts, templates
 from ralph.authoring import asking, changelog, layout, stories
 from ralph.authoring.drafts import Draft
 from ralph.commands.survey import Survey
-from ralph.config.quality import Check, Service
+from ralph.config.quality import Check
 from ralph.errors import RalphError
 from ralph.gates import blocks
-from ralph.gates.detection import dev_server, proposals
+from ralph.gates.detection import proposals
 from ralph.gates.detection.model import Detected, LeftOut
 from ralph.gates.gate import Gate
 from ralph.run.session.session import Session
@@ -57,7 +56,7 @@ def write(folder: Path, name: str, detected: Detected, *, force: bool) -> Iterat
         blocks.FILE: blocks.with_checks(guide, checks),
         AGENTS: templates.render(AGENTS, name=name),
         **({CHANGELOG: templates.render(CHANGELOG)} if wants_changelog else {}),
-        config.FILE: templates.render(config.FILE, quality=_quality_table(prepare) + _suggested_service(project)),
+        config.FILE: templates.render(config.FILE, quality=_quality_table(prepare)),
     }
     for file, text in wanted.items():
         path = _as_spelled(folder / file)
@@ -81,7 +80,7 @@ def write(folder: Path, name: str, detected: Detected, *, force: bool) -> Iterat
 def worth_listing(detected: Detected) -> list[Gate]:
     """The checks to write down: those that can run, and the tests even while they cannot.
 
-    A written list ends detection, so tests that it left out would never be run.
+    A check that a project has and its list lacks counts as left out by choice, so such tests would never be run.
     """
     return [gate for gate in detected.gates if not gate.missing or gate.kind == "tests"]
 
@@ -129,24 +128,6 @@ def _quality_table(prepare: Sequence[str]) -> str:
     if not prepare:
         return ""
     return tomlkit.dumps({"quality": {"prepare": list(prepare)}}) + "\n"
-
-
-def service_table(service: Service) -> str:
-    """A service as it stands in ralph.toml."""
-    table = {"name": service.name, "command": service.command, "pages": list(service.pages)}
-    return "[[quality.services]]\n" + tomlkit.dumps(table)
-
-
-def _suggested_service(project: Survey) -> str:
-    """As a comment, since it would slow every task and needs a browser."""
-    service = dev_server.suggest(project)
-    if not service:
-        return ""
-    return (
-        "# Runs the app for checks and agents, and opens its pages:\n"
-        + textwrap.indent(service_table(service), "# ")
-        + "\n"
-    )
 
 
 def _with_prepare(settings: str, prepare: Sequence[str]) -> str:

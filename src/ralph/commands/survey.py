@@ -6,11 +6,12 @@ import posixpath
 import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 from ralph.system import files
+from ralph.system.repo.git import Git
 
 _UNSURVEYED = re.compile(r"\..*|node_modules|target|venv|vendor|dist|build|site-packages|__pycache__")
 _SURVEYED = (".github", ".gitea", ".forgejo", ".gitlab", ".circleci", ".ci", ".changeset", ".changes", ".mvn")
@@ -33,7 +34,7 @@ class Survey:
         place: str = "",
     ) -> None:
         self.folder = folder
-        self.paths = frozenset(paths)
+        self._paths = paths
         self.place = place  # the package's folder in the project; empty for the project itself
         self._parent = parent
         self._read = cache(read)
@@ -42,12 +43,28 @@ class Survey:
     @classmethod
     def of_folder(cls, folder: Path) -> "Survey":
         """Survey the files on disk, without dependencies and build output."""
-        paths: list[str] = []
-        for parent, folders, names in os.walk(folder):
-            wanted = [name for name in folders if name in _SURVEYED or not _UNSURVEYED.fullmatch(name)]
-            folders[:] = sorted(wanted) if len(paths) < _MOST_FILES else []
-            paths += (os.path.relpath(Path(parent, name), folder) for name in names)
-        return cls(folder, paths, lambda path: files.read(folder / path))
+        return cls(folder, _walk(folder), lambda path: files.read(folder / path))
+
+    @classmethod
+    def of_tree(cls, git: Git, tree: str, folder: Path) -> "Survey":
+        """Survey a folder of a repository as it is in a tree."""
+        prefix = "" if folder == git.root else f"{folder.relative_to(git.root).as_posix()}/"
+
+        @cache
+        def blobs() -> dict[str, str]:
+            entries = (entry.split("\t", 1) for entry in git.fields("ls-tree", "-r", "-z", tree))
+            own = ((header.split(), path) for header, path in entries if path.startswith(prefix))
+            return {path.removeprefix(prefix): name for (_, kind, name), path in own if kind == "blob"}
+
+        def paths() -> Iterator[str]:
+            yield from blobs()
+
+        return cls(folder, paths(), lambda path: _blob(git, blobs()[path]) if path in blobs() else None)
+
+    @cached_property
+    def paths(self) -> frozenset[str]:
+        """Its files. They are listed when they are first needed."""
+        return frozenset(self._paths)
 
     @property
     def project(self) -> "Survey":
@@ -64,12 +81,15 @@ class Survey:
             prefix = f"{place}/"
             self._packages[place] = Survey(
                 self.folder / place,
-                (path.removeprefix(prefix) for path in self.paths if path.startswith(prefix)),
+                self._below(prefix),
                 lambda path: self._read(prefix + path),
                 parent=self.at(posixpath.dirname(place)),
                 place=place,
             )
         return self._packages[place]
+
+    def _below(self, prefix: str) -> Iterator[str]:
+        yield from (path.removeprefix(prefix) for path in self.paths if path.startswith(prefix))
 
     def upwards(self) -> Iterator["Survey"]:
         """This folder and then each one above it, up to the project's."""
@@ -87,9 +107,11 @@ class Survey:
 
     def text(self, path: str) -> str:
         """A file's text with plain line ends, or nothing if there is no such file."""
-        if path not in self.paths:
+        try:
+            data = self._read(path) or b""
+        except (OSError, ValueError):
             return ""
-        return (self._read(path) or b"").decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
     def says(self, paths: str, pattern: str) -> bool:
         """Whether a file whose path matches `paths` holds a match of `pattern`."""
@@ -117,6 +139,20 @@ def as_list(node: object) -> list[Any]:
     if isinstance(node, list):
         return node
     return [] if node in (None, "") else [node]
+
+
+def _walk(folder: Path) -> Iterator[str]:
+    count = 0
+    for parent, folders, names in os.walk(folder):
+        wanted = [name for name in folders if name in _SURVEYED or not _UNSURVEYED.fullmatch(name)]
+        folders[:] = sorted(wanted) if count < _MOST_FILES else []
+        count += len(names)
+        yield from (os.path.relpath(Path(parent, name), folder) for name in names)
+
+
+@lru_cache(maxsize=1024)
+def _blob(git: Git, name: str) -> bytes:
+    return git.raw("cat-file", "blob", name)
 
 
 @lru_cache(maxsize=512)

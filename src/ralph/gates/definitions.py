@@ -3,12 +3,12 @@
 import functools
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from ralph import config as settings
 from ralph.commands.survey import Survey
@@ -18,6 +18,7 @@ from ralph.config.section import Section
 from ralph.errors import RalphError
 from ralph.gates import baseline, blocks
 from ralph.gates.detection import detect
+from ralph.gates.detection.model import Detected, LeftOut
 from ralph.gates.gate import Gate
 from ralph.system import files, process
 from ralph.system.repo.checkout import Checkout
@@ -33,7 +34,11 @@ class Definitions(Struct, frozen=True):
     config: Config
     gates: tuple[Gate, ...]
     accepted: baseline.Accepted = {}
-    remarks: tuple[str, ...] = ()  # on checks that one might expect, and that are no gates
+    remarks: tuple[str, ...] = ()  # on built-in gates that were asked for, and have nothing to check
+    left_out: tuple[
+        str, ...
+    ] = ()  # each names a check that the project has and Ralph does not run, with why and the cure
+    has_detected_service: bool = False  # the service in `config` is a dev server that the user did not declare
 
     def problems(self, folder: Path) -> list[RalphError]:
         """The required gates that cannot run for want of a tool."""
@@ -54,7 +59,7 @@ def not_installed(gate: Gate, tool: str) -> RalphError:
 
 def of_folder(folder: Path, config: Config, checks: Sequence[str] = ()) -> Definitions:
     """Read the definitions from the files as they are on disk."""
-    return _define(config, files.read(folder / blocks.FILE), checks, lambda: Survey.of_folder(folder))
+    return _define(config, files.read(folder / blocks.FILE), checks, Survey.of_folder(folder), folder)
 
 
 class DefinitionReader:
@@ -64,28 +69,28 @@ class DefinitionReader:
         self._config = config
         self._checks = checks
         self._filed: Config | None = None
+        self._origin = Path()  # the folder that was read first, whose history is the project's
         self._untracked: dict[str, bytes | None] = {}  # sources that git does not hold, as they were at the start
         self._known: dict[tuple[Path, str], Definitions] = {}
-        self.aliases: dict[str, str] = {}  # trees that have the gates and the baseline of another
 
     def at(self, checkout: Checkout, tree: str) -> Definitions:
-        tree = self.aliases.get(tree, tree)
         if (checkout.folder, tree) not in self._known:
             filed = self._filed or self._begin(checkout)
             held = sources(checkout, tree)
             found = {name: held[name] or self._untracked.get(name) for name in _SOURCES}
             wanted = parse(held[settings.FILE] or b"")
-            config = msgspec.structs.replace(
+            config = replace(
                 self._config,
                 quality=_rebased(self._config.quality, filed.quality, wanted.quality),
                 rules=_rebased(self._config.rules, filed.rules, wanted.rules),
             )
-            defined = _define(config, found[blocks.FILE], self._checks, lambda: survey_of(checkout, tree))
+            defined = _define(config, found[blocks.FILE], self._checks, survey_of(checkout, tree), self._origin)
             accepted = baseline.parse(found[baseline.FILE])
-            self._known[checkout.folder, tree] = msgspec.structs.replace(defined, accepted=accepted)
+            self._known[checkout.folder, tree] = replace(defined, accepted=accepted)
         return self._known[checkout.folder, tree]
 
     def _begin(self, checkout: Checkout) -> Config:
+        self._origin = checkout.folder
         held = sources(checkout, checkout.indexed())
         self._untracked = {name: files.read(checkout.folder / name) for name in _SOURCES if held[name] is None}
         try:
@@ -111,54 +116,61 @@ def sources(checkout: Checkout, tree: str) -> dict[str, bytes | None]:
 def _rebased(loaded: S, filed: S, wanted: S) -> S:
     """Take from `wanted` what came from the project's file. What a flag or the user's own file set stays."""
     names = (name for name in loaded.__struct_fields__ if getattr(loaded, name) == getattr(filed, name))
-    return msgspec.structs.replace(loaded, **{name: getattr(wanted, name) for name in names})
+    return replace(loaded, **{name: getattr(wanted, name) for name in names})
 
 
 def survey_of(checkout: Checkout, tree: str) -> Survey:
-    """Survey the project as it is in a tree."""
-    prefix = "" if checkout.folder == checkout.root else checkout.relative(".") + "/"
-    entries = (entry.split("\t", 1) for entry in checkout.git.fields("ls-tree", "-r", "-z", tree))
-    own = {
-        path.removeprefix(prefix): header for header, path in entries if path.startswith(prefix) and " blob " in header
-    }
-    return Survey(checkout.folder, own, lambda path: _blob(checkout.git, own[path].split()[-1]))
+    return Survey.of_tree(checkout.git, tree, checkout.folder)
 
 
-@functools.lru_cache(maxsize=1024)
-def _blob(git: Git, name: str) -> bytes:
-    return git.raw("cat-file", "blob", name)
+@functools.cache
+def _before_ralph(folder: Path) -> Survey | None:
+    """Survey the project as it was before the commit that first declared gates, or as of HEAD if none has yet."""
+    git = Git.find(folder)
+    if not git or not git.resolve("HEAD"):
+        return Survey.of_folder(folder)
+    files = (str(folder / name) for name in (settings.FILE, blocks.FILE))
+    commits = git(
+        "log", "--format=%H", "--no-textconv", "-i", "-G", "RALPH:CHECKS:START|^\\[+quality", "HEAD", "--", *files
+    ).split()
+    first = commits[-1] if commits else ""
+    commit = (git.resolve(f"{first}^") or first) if first else git("rev-parse", "HEAD")
+    return Survey.of_tree(git, commit, folder)
 
 
-def _define(config: Config, guide: bytes | None, checks: Sequence[str], look: Callable[[], Survey]) -> Definitions:
+def _define(config: Config, guide: bytes | None, checks: Sequence[str], project: Survey, origin: Path) -> Definitions:
     quality = config.quality
-    remarks = []
     declared = (*(blocks.checks((guide or b"").decode("utf-8-sig", "replace")) or ()), *quality.checks)
-    gates = [Gate(**msgspec.structs.asdict(check)) for check in declared]
-    if families := [name for name in quality.gates if name in detect.FAMILIES]:
-        gates += detect.named(look(), families)
-        idle = [name for name in families if not any(detect.stands_for(gate, name) for gate in gates)]
-        remarks = [f"The gate `{name}` has nothing to check in this project yet." for name in idle]
-    elif quality.detect and not gates:
-        detected = detect.detect(look())
-        found = detected.gates
-        config = msgspec.structs.replace(
-            config, quality=msgspec.structs.replace(quality, prepare=quality.prepare or detected.prepare)
-        )
-        gates = [gate for gate in found if not gate.missing]
-        remarks = [
-            f"Ralph will NOT run this project's `{gate.name}`, since `{gate.missing}` is not installed. "
-            "Install the dependencies or activate the environment, and start again."
-            for gate in found
-            if gate.missing
-        ]
+    gates = [Gate(**asdict(check)) for check in declared]
+    families = [name for name in quality.gates if name in detect.FAMILIES]
+    if families:
+        gates += detect.named(project, families)
+    idle = [name for name in families if not any(detect.stands_for(gate, name) for gate in gates)]
+    found = Detected(gates=())
+    if quality.detect:
+        found = detect.detect(project, gates, lambda: _before_ralph(origin))
+    prepare = (*quality.prepare, *found.prepare) if gates or not quality.prepare else quality.prepare
+    gates += [gate for gate in found.gates if not gate.missing]
     gates += [Gate(name=command, command=command) for command in checks]
+    left_out = [*(LeftOut.not_installed(gate) for gate in found.gates if gate.missing), *found.left_out]
+    services = quality.services or found.dev_servers
+    if services != quality.services and len(services) > 1:
+        cure = "Declare those that the app needs as `[[quality.services]]` in ralph.toml."
+        left_out += [LeftOut(each.command, "is one of several dev servers", cure) for each in services]
+        services = ()
     skipped = {"tests": quality.skip_tests, "security": quality.skip_security}
     chosen = (
-        msgspec.structs.replace(gate, required=False) if {gate.name, gate.family} & set(quality.optional) else gate
+        replace(gate, required=False) if {gate.name, gate.family} & set(quality.optional) else gate
         for gate in gates
         if not skipped.get(gate.kind)
     )
-    return Definitions(config, tuple(_distinct(chosen)), remarks=tuple(remarks))
+    return Definitions(
+        replace(config, quality=replace(quality, prepare=tuple(dict.fromkeys(prepare)), services=services)),
+        tuple(_distinct(chosen)),
+        remarks=tuple(f"The gate `{name}` has nothing to check in this project yet." for name in idle),
+        left_out=tuple(map(str, left_out)),
+        has_detected_service=services != quality.services,
+    )
 
 
 def _distinct(gates: Iterable[Gate]) -> Iterator[Gate]:
@@ -167,12 +179,12 @@ def _distinct(gates: Iterable[Gate]) -> Iterator[Gate]:
     for gate in gates:
         first = by_command.setdefault(gate.command, gate)
         paths = first.paths and gate.paths and tuple(dict.fromkeys(first.paths + gate.paths))
-        by_command[gate.command] = msgspec.structs.replace(first, required=first.required or gate.required, paths=paths)
+        by_command[gate.command] = replace(first, required=first.required or gate.required, paths=paths)
     seen: list[str] = []
     for gate in by_command.values():
         seen.append(gate.name)
         number = seen.count(gate.name)
-        yield gate if number == 1 else msgspec.structs.replace(gate, name=f"{gate.name} ({number})")
+        yield gate if number == 1 else replace(gate, name=f"{gate.name} ({number})")
 
 
 def _missing_module(gate: Gate, folder: Path) -> str:

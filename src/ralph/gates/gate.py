@@ -1,27 +1,18 @@
 """A gate: a command whose result decides whether work is done."""
 
-import os
+import functools
+import posixpath
 import re
-import shlex
 import shutil
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
 
+from ralph.commands import shell
+from ralph.commands.programs import Kind
+from ralph.commands.shell import Call
 from ralph.config.quality import Check
+from ralph.ecosystems import artifacts, vocabulary
 
-Kind = Literal["tests", "lint", "security", "other"]
-
-_KINDS: dict[Kind, str] = {
-    "lint": r"e?s?lint\w*|ruff|flake8|pylint|mypy|pyright|tsc|types|type-?check|clippy|vet|format|(?:go)?fmt|prettier",
-    "tests": r"(?:py|unit|vi|next|c)?tests?|r?specs?|jest|mocha|tox|nox|phpunit|e2e",
-    "security": r"security|audit|bandit|govulncheck|gosec|semgrep|trivy",
-}
-_SHELL_WORD = re.compile(
-    "cd|set|export|source|exit|exec|eval|if|for|while|until|case|command|time|unset|ulimit|umask|trap|pushd|shopt|type"
-    "|read|function|builtin|declare"
-)
-_CHANGE_OF_FOLDER = re.compile(r"cd ('[^']+'|[\w@+./-]+) && ")
+_BUILT_INS = "set|source|exit|exec|eval|command|time|ulimit|umask|trap|shopt|type|read|builtin"
 
 
 class Gate(Check, frozen=True):
@@ -31,59 +22,61 @@ class Gate(Check, frozen=True):
     @property
     def folder(self) -> str:
         """The folder that the command opens by changing into, as a package's gate does. Otherwise it is empty."""
-        found = _CHANGE_OF_FOLDER.match(self.command)
-        return found[1].strip("'") if found else ""
+        return shell.split_folder(self.command)[0]
 
     @property
     def body(self) -> str:
         """The command as it runs in `folder`."""
-        found = _CHANGE_OF_FOLDER.match(self.command)
-        return self.command[found.end() :] if found else self.command
+        return shell.split_folder(self.command)[1]
+
+    @property
+    def calls(self) -> list[Call]:
+        return _calls(self.command)
+
+    @property
+    def words(self) -> list[str]:
+        """The words of all its calls, without quotes."""
+        return [shell.unquoted(word) for call in self.calls for word in call.words]
 
     @property
     def kind(self) -> Kind:
         """What the gate is for, going by its name and else by its command."""
-        return _kind_of((self.family or self.name.partition(" in ")[0], self.body))
+        programs = vocabulary.programs()
+        named = programs.kind_named_in(self.family or self.name.partition(" in ")[0])
+        return programs.kind_named_in(self.body) if named == "other" else named
 
     @property
     def lists_findings(self) -> bool:
         """Whether its findings are all there is to a failure. In a chain, the first to fail hides the others."""
-        kinds = (self.kind, _kind_of(word.rpartition("/")[2] for word in self.words if not word.startswith("-")))
-        is_linter = "lint" in kinds or "security" in kinds or self.family == "docs"
-        after_options = re.sub(r"^set [\w +-]+[;\n]", "", self.body)
-        return is_linter and not re.search(r"&&|;|\n.", after_options)
-
-    @property
-    def words(self) -> list[str]:
-        """The words of `body`."""
-        try:
-            return shlex.split(self.body, comments=True)
-        except ValueError:
-            return self.body.split()
+        names = (posixpath.basename(word) for word in self.words if not word.startswith("-"))
+        by_words = next((kind for kind in map(vocabulary.programs().kind_named_in, names) if kind != "other"), "")
+        is_linter = {self.kind, by_words} & {"lint", "security"} or self.family == "docs"
+        steps = {call.conditions or call for call in self.calls if call.words[0] not in ("set", "tee")}  # a pipe is one
+        return bool(is_linter) and len(steps) == 1
 
     @property
     def scripts(self) -> list[str]:
-        """The relative paths that the command runs as programs, such as `./check.sh` or `python check.py`."""
-        program = r"(?:^|[;&|]\s*)(?=[\w.-]+/)|\b(?:(?:ba|z)?sh|python[\d.]*|node|ruby|perl)\s+(?:-[eux]+\s+)?"
-        paths = re.findall(rf"(?:{program})([\w.][\w./-]*)", self.body)
-        own = [path for path in paths if "venv/" not in path and "node_modules/" not in path]
-        return [os.path.normpath(Path(self.folder, path)) for path in own]
+        """The project's files that the command runs as programs, such as `./check.sh` or `python check.py`."""
+        files = [(call.place, vocabulary.programs().file_run_by(call.words)) for call in self.calls]
+        paths = [shell.moved(place, file) for place, file in files if file]
+        return [path for path in paths if path != "$" and not _is_installed(path)]
 
     def missing_program(self, folder: Path) -> str:
-        """The program that the command starts with, if it is not there."""
-        first = self.words[0] if self.words else ""
-        if _SHELL_WORD.fullmatch(first) or not re.fullmatch(r"[\w./+-]{2,}", first):
+        """Name the program that the command starts with, if it is not there."""
+        call = next((call for call in self.calls if call.is_certain), None)
+        if not call or call.env or not re.fullmatch(rf"(?!(?:{_BUILT_INS})$)[\w./+-]{{2,}}", call.words[0]):
             return ""
-        if not (folder / self.folder).is_dir():  # a task has yet to create the package
+        program, place = call.words[0], folder / call.place
+        if not place.is_dir():  # a task has yet to create the package
             return ""
-        is_there = (folder / self.folder / first).exists() if os.sep in first else shutil.which(first)
-        return "" if is_there else first
+        return "" if ((place / program).exists() if "/" in program else shutil.which(program)) else program
 
 
-def _kind_of(texts: Iterable[str]) -> Kind:
-    """The first text that names a kind decides. The name of a folder in a path says nothing."""
-    for text in texts:
-        for kind in ("security", "lint", "tests"):
-            if re.search(rf"(?<![a-z])(?:{_KINDS[kind]})(?![a-z]|[\w.-]*/)", text.lower()):
-                return kind
-    return "other"
+def _is_installed(path: str) -> bool:
+    folders = (artifacts.by_name(f"{name}/") for name in path.split("/")[:-1])
+    return "venv/" in path or any(row and row.kind == "packages" for row in folders)
+
+
+@functools.lru_cache(maxsize=256)
+def _calls(command: str) -> list[Call]:
+    return shell.calls(command)

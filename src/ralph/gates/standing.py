@@ -93,6 +93,7 @@ def unnamed(gate: Gate) -> str:
 
 def _unchecked(results: Mapping[Gate, Result], defined: Definitions) -> Iterator[str]:
     yield from defined.remarks
+    yield from defined.left_out
     quality = defined.config.quality
     if quality.skip_tests:
         yield "The tests were left out, as `skip_tests` asks."

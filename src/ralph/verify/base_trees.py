@@ -92,7 +92,7 @@ class BaseTrees:
         self.supplies.local()
         subject = self._subject(tree)
         self._require_tools(subject)
-        for remark in subject.defined.remarks:
+        for remark in subject.defined.remarks + subject.defined.left_out:
             self._emit(Notice(remark, "warning"))
         if may_use_checkout and (reason := self.needs_checkout(tree)):
             self._emit(Notice(f"{reason} Until then, Ralph verifies in your checkout.", "warning"))

@@ -125,7 +125,7 @@ def _gates(settings: Config, folder: Path) -> Iterator[Check]:
             yield Check(
                 "gates", "ok", style.dotted(f"{gate.name}: {gate.command}", "" if gate.required else "optional")
             )
-    yield from (Check("gates", "warning", remark) for remark in defined.remarks)
+    yield from (Check("gates", "warning", remark) for remark in defined.remarks + defined.left_out)
     for fault in diagnosis.faults(Survey.of_folder(folder), defined.gates, _last_summaries(folder)):
         yield Check("gates", "warning", fault.cause, fault.cure)
 

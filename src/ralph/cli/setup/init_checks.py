@@ -8,20 +8,17 @@ import click
 
 from ralph import config
 from ralph.authoring import scaffold
-from ralph.commands.survey import Survey
 from ralph.config import Config
 from ralph.config.quality import Check
 from ralph.ecosystems.results import Result
 from ralph.errors import RalphError
 from ralph.gates import definitions, standing
-from ralph.gates.detection import dev_server
 from ralph.gates.detection.model import Detected, LeftOut
 from ralph.gates.gate import Gate
 from ralph.gates.runners import running
 from ralph.text import listing, one_line, plural
 from ralph.views.style import FAIL, PASS, SKIP, WARN, columns, dim, dotted, echo, show
 
-_MOST_LEFT_OUT = 6
 _LAST_LINES = 6
 
 
@@ -36,15 +33,13 @@ def show_listed(folder: Path, detected: Detected) -> None:
     settings = _settings(folder)
     for command in settings.quality.prepare:
         echo(SKIP, "Before them, from ralph.toml: ", dim(one_line(command)))
-    unlisted = [gate for gate in detected.gates if gate not in scaffold.worth_listing(detected)]
-    lacking = [LeftOut(gate.command, f"needs `{gate.missing}`, which is not installed") for gate in unlisted]
-    _show_left_out([*lacking, *detected.left_out])
-    if detected.services:
-        echo(WARN, f"CI runs the tests beside {listing(detected.services)}, which Ralph does not start by itself.")
-    if not settings.quality.services and (service := dev_server.suggest(Survey.of_folder(folder))):
-        echo(SKIP, "This project has a dev server. To have Ralph run it and look at its pages, put this in ralph.toml:")
-        show(("    ", dim(line)) for line in scaffold.service_table(service).splitlines())
-    for problem in definitions.of_folder(folder, Config()).problems(folder):
+    defined = definitions.of_folder(folder, settings)
+    for service in defined.config.quality.services:
+        echo(SKIP, "Beside them, the dev server: ", dim(one_line(service.command)))
+    _show_left_out(defined.left_out)
+    if detected.containers:
+        echo(WARN, f"CI runs the tests beside {listing(detected.containers)}, which Ralph does not start by itself.")
+    for problem in defined.problems(folder):
         echo(WARN, str(problem))
 
 
@@ -64,11 +59,13 @@ def offer_a_run(folder: Path) -> None:
     logs = Path(tempfile.mkdtemp(prefix="ralph-init-"))
     steps = [Gate(name="prepare", command=command) for command in defined.config.quality.prepare]
     results = {}
-    for number, gate in enumerate([*steps, *defined.gates], 1):
+    # These run in the user's own folder, where a hook of pre-commit would write its fixes.
+    gates = [gate for gate in defined.gates if not gate.body.startswith("pre-commit ")]
+    for number, gate in enumerate([*steps, *gates], 1):
         result, seconds = running.run(gate, folder, defined.config, logs / f"{number}.log")
         _show_result(gate, result, seconds)
         results[gate] = result
-    for warning in standing.without_names({gate: results[gate] for gate in defined.gates}):
+    for warning in standing.without_names({gate: results[gate] for gate in gates}):
         echo(WARN, warning)
     if any(result.red for result in results.values()):
         echo(WARN, "Correct a wrong command in CLAUDE.md. `ralph baseline accept` sets a true failure aside.")
@@ -86,11 +83,9 @@ def _show_checks(checks: Iterable[Check]) -> None:
     show(("  ", *row) for row in columns((check.name, dim(one_line(check.command))) for check in checks))
 
 
-def _show_left_out(left_out: Sequence[LeftOut]) -> None:
-    for each in left_out[:_MOST_LEFT_OUT]:
-        echo(SKIP, f"Left out `{one_line(each.command, 80)}`: it {each.reason}.")
-    if len(left_out) > _MOST_LEFT_OUT:
-        echo(SKIP, f"Left out {len(left_out) - _MOST_LEFT_OUT} more.")
+def _show_left_out(left_out: Iterable[object]) -> None:
+    for each in left_out:
+        echo(SKIP, str(each))
 
 
 def _show_result(gate: Gate, result: Result, seconds: float) -> None:

@@ -54,6 +54,7 @@ class NodeToolchain(Toolchain, frozen=True):
         }
         if "tsconfig.json" in package.paths:
             found["types"] = _tool(package, "types", "tsc --noEmit")
+        found |= _nx_targets(package)
         scripts = package.package("scripts")
         for family, names in _SCRIPTS.items():
             usable = [name for name in names if name in scripts and not _NO_CHECK.search(str(scripts[name]))]
@@ -128,6 +129,15 @@ def _tests(survey: Survey) -> Offer:
     return _on_path(
         "tests", "node --test", in_use=any(not path.startswith(nested) for path in survey.find(_TEST_FILES))
     )
+
+
+def _nx_targets(survey: Survey) -> dict[str, Offer]:
+    """Offer one gate for each kind of check in an Nx workspace, since Nx finds and orders the projects' tasks."""
+    found = {}
+    for family, target in ("lint", "lint"), ("types", "typecheck"), ("tests", "test"):
+        if "nx.json" in survey.paths and survey.says(r"nx\.json|.+/(?:project|package)\.json", f'"{target}"'):
+            found[family] = _tool(survey, family, f"nx run-many -t {target}")
+    return found
 
 
 def _audit(survey: Survey) -> str:

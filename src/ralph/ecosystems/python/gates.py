@@ -1,5 +1,6 @@
 """Python: pytest, unittest and Django, the usual linters, and the environment that they are installed in."""
 
+import fnmatch
 import importlib.util
 import posixpath
 import re
@@ -8,6 +9,8 @@ import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from ralph.commands.survey import Survey, as_list
 from ralph.ecosystems import catalog
@@ -181,9 +184,19 @@ def _tests(survey: Survey) -> Offer:
     if not pytest and _are_for_unittest([survey.text(path) for path in tests]):
         folder = tests[0].partition("/")[0]
         is_loose = folder in ("test", "tests") and f"{folder}/__init__.py" not in survey.paths
-        return _offer(survey, "tests", f"unittest discover -s {folder}" if is_loose else "unittest", in_use=True)
+        offer = _offer(survey, "tests", f"unittest discover -s {folder}" if is_loose else "unittest", in_use=True)
+        return replace(offer, covers_nested=False)
     only_packages_have_tests = not tests and bool(survey.find(_TESTS))
-    return _offer(survey, "tests", "pytest -q", in_use=bool(tests) or (pytest and not only_packages_have_tests))
+    offer = _offer(survey, "tests", "pytest -q", in_use=bool(tests) or (pytest and not only_packages_have_tests))
+    return replace(offer, covers_nested=_collects_all_tests(survey))
+
+
+def _collects_all_tests(survey: Survey) -> bool:
+    """Tell whether pytest finds the tests of the packages below, which the setting `testpaths` can keep it from."""
+    settings = "\n".join(map(survey.text, survey.find(r"pyproject\.toml|pytest\.(?:ini|toml)|setup\.cfg|tox\.ini")))
+    found = re.search(r"(?m)^testpaths\s*=(.*(?:\n[ \t]+.*)*)", settings)
+    globs = [f"{path.strip('./')}*" for path in re.findall(r"[\w.*/-]+", found[1])] if found else ["*"]
+    return all(any(fnmatch.fnmatch(path, glob) for glob in globs) for path in survey.find(_TESTS))
 
 
 def _are_for_unittest(sources: list[str]) -> bool:

@@ -1,73 +1,92 @@
-"""The checks that each package would have by the conventions of its toolchain."""
+"""The checks and the dev servers that the packages would have by the conventions of their toolchains."""
 
 import shutil
+from collections.abc import Iterator
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
+from ralph.commands import hooks, make
+from ralph.commands.shell import in_folder
 from ralph.commands.survey import Survey
-from ralph.ecosystems import catalog
-from ralph.ecosystems.toolchain import Toolchain
-from ralph.gates.detection import packages, shell
-from ralph.gates.detection.model import Candidate, LeftOut
+from ralph.commands.trace import CHECKS, Trace, Tracer
+from ralph.config.quality import Service
+from ralph.ecosystems import catalog, vocabulary
+from ralph.ecosystems.toolchain import Offer, Toolchain
+from ralph.gates.detection import packages
+from ralph.gates.detection.coverage import Coverage
+from ralph.gates.detection.model import Candidate
 from ralph.gates.detection.picking import Picker, splits
-from ralph.gates.detection.trace import Trace, Tracer
 
-_TASK_RUNNERS = {"make": "[Mm]akefile|GNUmakefile", "just": r"\.?[Jj]ustfile"}
+_TASK_RUNNERS = {"make": "[Mm]akefile|GNUmakefile", "just": make.JUSTFILES}
+_PAGES = r"(?!docs?/|coverage/|tests?/).*\.(?:html|[jt]sx|vue|svelte|astro|erb|ejs|pug|hbs|njk|jinja2?|blade\.php)"
 
 
 class Conventions:
     """The conventional checks of one project. Those that call a script are followed, like the commands of CI."""
 
-    def __init__(self, project: Survey, tracer: Tracer) -> None:
-        self._project = project
+    def __init__(self, tracer: Tracer) -> None:
         self._tracer = tracer
+        self.refused: list[tuple[Trace, str]] = []  # the parts of their scripts that must not run, with the reason
+        self.shallow: set[tuple[str, str]] = set()  # as `Coverage` takes it
+        # Every check on offer, whether the project has set it up or not.
+        self.candidates = [each for toolchain in catalog.toolchains() for each in self._of_toolchain(toolchain)]
+        if not any(each.family == "tests" and each.in_use and not each.missing for each in self.candidates):
+            self._add_task_runner()
 
-    def candidates(self) -> tuple[list[Candidate], list[LeftOut]]:
-        """Every check on offer, whether the project has set it up or not, and those that must not run."""
-        left_out: list[LeftOut] = []
-        found = [each for toolchain in catalog.toolchains() for each in self._of_toolchain(toolchain, left_out)]
-        if any(each.family == "tests" and each.in_use and not each.missing for each in found):
-            return found, left_out
+    def of_pre_commit(self) -> Iterator[tuple[Trace, Candidate]]:
+        """Yield each known tool that a hook of pre-commit runs, and the gate that runs it through pre-commit."""
+        missing = "" if shutil.which("pre-commit") else "pre-commit"
+        for name, call in hooks.pre_commit_hooks(self._tracer.project).items():
+            tool, command = self._tracer.trace(call), f"pre-commit run {name} --all-files"
+            if tool.family in CHECKS and tool.tool:
+                trace = self._tracer.follow(command)[-1]
+                yield (
+                    tool,
+                    Candidate(family=tool.family, command=command, trace=trace, label=tool.tool, missing=missing),
+                )
+
+    def _of_toolchain(self, toolchain: Toolchain) -> Iterator[Candidate]:
+        """A package gets no check that one further out already runs for it."""
+        project, outer = self._tracer.project, Coverage(self._tracer, shallow=self.shallow)
+        for place in dict.fromkeys(["", *packages.of_toolchain(project, toolchain)]):
+            found = []
+            for offer in toolchain.offers(project.at(place)):
+                found += [each for each in self._vetted(offer, place, toolchain.name) if not outer.has(each.trace)]
+                if not offer.covers_nested:
+                    self.shallow.add((place, offer.family))
+            for candidate in found:
+                yield candidate
+                if candidate.in_use:
+                    outer.add(candidate.trace)
+
+    def _add_task_runner(self) -> None:
         for program, file in _TASK_RUNNERS.items():
-            if self._project.says(file, r"^test\s*:"):
-                missing = "" if shutil.which(program) else program
-                task = self._vetted(Candidate(family="tests", command=f"{program} test", missing=missing), left_out)
-                others = [each for each in found if not task or each.family != "tests" or each.place]
-                return [*others, *task], left_out
-        return found, left_out
+            if self._tracer.project.says(file, r"^test\s*:"):
+                offer = Offer("tests", f"{program} test", missing="" if shutil.which(program) else program)
+                if task := self._vetted(offer, "", program):
+                    self.candidates = [
+                        *(each for each in self.candidates if each.family != "tests" or each.place),
+                        *task,
+                    ]
+                return
 
-    def trace(self, candidate: Candidate) -> Trace:
-        """Follow the command of a candidate. Of a chain, the last command is the check."""
-        return self._tracer.trace(shell.calls(candidate.command, candidate.place)[-1])
-
-    def _of_toolchain(self, toolchain: Toolchain, left_out: list[LeftOut]) -> list[Candidate]:
-        found: list[Candidate] = []
-        for place in dict.fromkeys(["", *packages.of_toolchain(self._project, toolchain)]):
-            reaching = [each for each in found if each.covers_nested or each.place == place]
-            covered = {each.family for each in reaching if each.in_use and packages.contains(each.place, place)}
-            for offer in toolchain.offers(self._project.at(place)):
-                candidate = Candidate(place=place, label=toolchain.name, **asdict(offer))
-                if offer.family not in covered:
-                    found += self._vetted(candidate, left_out)
-        return found
-
-    def _vetted(self, candidate: Candidate, left_out: list[LeftOut]) -> list[Candidate]:
-        """The candidate itself, or what remains of its script without the parts that must not run."""
-        trace = self.trace(candidate)
+    def _vetted(self, offer: Offer, place: str, label: str) -> list[Candidate]:
+        """Give the offer itself, or what remains of its script without the parts that must not run."""
+        trace = self._tracer.follow(offer.command, place)[-1]  # of a chain, the last command is the check
         if not trace.script or not (trace.objection or splits(trace)):
-            return [candidate]
-        picker = Picker(self._project, self._tracer)
+            trace = replace(trace, family=trace.family if trace.family in CHECKS else offer.family)
+            whole = Candidate(family=offer.family, command=offer.command, trace=trace, label=label)
+            return [replace(whole, in_use=offer.in_use, missing=offer.missing)]
+        picker = Picker(self._tracer)
         picker.add(trace, {})
-        left_out += picker.left_out
-        return [
-            replace(
-                candidate,
-                family=pick.trace.family,
-                command=pick.command,
-                place=pick.trace.call.place,
-                missing=pick.missing,
-                prepare=pick.prepare,
-            )
-            for pick in picker.picks
-            if pick.trace.family != "build"
-        ]
+        self.refused += picker.refused if offer.in_use else []
+        return [replace(pick, label=label, in_use=offer.in_use) for pick in picker.picks if pick.family != "build"]
+
+
+def dev_servers(project: Survey) -> list[Service]:
+    """List the dev servers of the packages, if the project has any page for them to serve."""
+    found = []
+    for place in dict.fromkeys(["", *packages.folders(project)]) if project.find(_PAGES) else ():
+        commands = [each.dev_server(project.at(place)) for each in vocabulary.scripts()]
+        found += [Service(name="web", command=in_folder(place, each), pages=("/",)) for each in commands if each]
+    return found

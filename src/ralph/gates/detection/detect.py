@@ -1,79 +1,121 @@
 """The gates that a project has set up, and the built-in ones that a user can ask for by name."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from msgspec.structs import replace
 
+from ralph.commands import ci, programs
+from ralph.commands.shell import in_folder
 from ralph.commands.survey import Survey
-from ralph.ecosystems import catalog
-from ralph.gates.detection import learning, packages, rewriting
-from ralph.gates.detection.conventions import Conventions
-from ralph.gates.detection.learning import CiChecks
-from ralph.gates.detection.model import FAMILIES, Candidate, Detected, in_folder
-from ralph.gates.detection.picking import Pick
-from ralph.gates.detection.trace import Trace, Tracer
+from ralph.commands.trace import Tracer
+from ralph.ecosystems import catalog, vocabulary
+from ralph.gates.detection import from_ci, packages
+from ralph.gates.detection.conventions import Conventions, dev_servers
+from ralph.gates.detection.coverage import Coverage, traces_of
+from ralph.gates.detection.model import FAMILIES, Candidate, Detected, LeftOut
 from ralph.gates.gate import Gate
 
 __all__ = ["FAMILIES", "as_gates", "detect", "named", "stands_for"]
 
-_ORDER = (*FAMILIES[:-1], "build", "tests")
+_ORDER = (*FAMILIES[:-1], "generated", "build", "tests")
 
 
-def detect(project: Survey) -> Detected:
-    """The checks that CI runs, and the conventional ones for what it leaves open."""
-    tracer = Tracer(project)
-    conventions = Conventions(project, tracer)
-    offered, left_out = conventions.candidates()
-    usual = [(each, conventions.trace(each)) for each in _with_names(offered) if each.in_use]
-    from_ci = learning.learn(project, tracer)
-    # A conventional check that can run is better than one from CI that cannot.
-    runnable = {(each.place, each.family) for each, _ in usual if not each.missing}
-    picks = [
-        pick for pick in from_ci.picks if not pick.missing or (pick.trace.call.place, pick.trace.family) not in runnable
-    ]
-    from_ci = replace(from_ci, picks=picks)
-    chosen = [_from_ci(pick, usual) for pick in picks]
-    for candidate, trace in usual:
-        if _fills_a_gap(project, candidate, trace, from_ci):
-            options = from_ci.cmake_script if candidate.command.startswith("cmake ") else ""
-            chosen.append(replace(candidate, command=rewriting.with_cmake_options(candidate.command, options)))
-    gates = as_gates(project, chosen)
-    commands = {gate.command for gate in gates}
+def detect(
+    project: Survey, declared: Sequence[Gate] = (), earlier: Callable[[], Survey | None] = lambda: None
+) -> Detected:
+    """Find the checks that CI runs and the conventional ones for what it leaves open, less those that are declared.
+
+    `earlier` gives the project as it was when its gates were first declared. A check that it had then was left out
+    by choice, and is only named.
+    """
+    tracer = vocabulary.tracer(project)
+    usual, learned = Conventions(tracer), from_ci.learn(tracer)
+    running = Coverage(tracer, (trace for gate in declared for trace in traces_of(tracer, gate)), usual.shallow)
+    chosen = [each for each in _candidates(tracer, usual, learned) if not running.has(each.trace)]
+    refused = [*learned.refused, *usual.refused]
+    if declared and chosen and (then := earlier()):
+        known = _checks_of(then)
+        refused[:0] = [(each.trace, "is not among the declared gates") for each in chosen if _key(each) in known]
+        chosen = [each for each in chosen if _key(each) not in known]
+    prepare = dict.fromkeys(step for each in chosen if not each.missing for step in _steps_before(project, each))
+    for trace in (*(each.trace for each in chosen), *(trace for step in prepare for trace in tracer.follow(step))):
+        running.add(trace)
+    left_out = [LeftOut(file, reason) for file, reason in ci.unread(project).items()]
+    for trace, reason in refused:
+        if not running.has(trace, exactly=True):
+            left_out.append(LeftOut.of(trace, reason))
+            running.add(trace)  # so that it is named once, however many jobs run it
     return Detected(
-        gates=tuple(gates),
-        prepare=tuple(
-            dict.fromkeys(step for each in chosen if not each.missing for step in _steps_before(project, each))
-        ),
-        left_out=tuple(each for each in dict.fromkeys([*from_ci.left_out, *left_out]) if each.command not in commands),
-        services=from_ci.services,
+        gates=tuple(as_gates(project, chosen, taken=[gate.name for gate in declared])),
+        prepare=tuple(prepare),
+        left_out=tuple(dict.fromkeys(left_out)),
+        containers=tuple(dict.fromkeys(learned.containers)),
+        dev_servers=tuple(dev_servers(project)),
     )
 
 
 def named(project: Survey, families: Collection[str]) -> list[Gate]:
-    """Built-in gates for each language of the project."""
-    offered, _ = Conventions(project, Tracer(project)).candidates()
-    gates = as_gates(project, offered)
+    """Give the built-in gates of these names, for each language of the project."""
+    gates = as_gates(project, Conventions(vocabulary.tracer(project)).candidates)
     return [gate for gate in gates if any(stands_for(gate, family) for family in families)]
 
 
 def stands_for(gate: Gate, family: str) -> bool:
-    """Whether a gate is what a user means by the name of a built-in one."""
+    """Tell whether a gate is what a user means by the name of a built-in one."""
     return gate.family == family or (gate.family, family) == ("clippy", "lint")
 
 
-def _from_ci(pick: Pick, usual: Iterable[tuple[Candidate, Trace]]) -> Candidate:
-    """It takes the name of the conventional check that it replaces, since the baseline knows gates by name."""
-    place, family, tool = pick.trace.call.place, pick.trace.family, pick.trace.tool
-    names = [each.name for each, trace in usual if (each.place, each.family, trace.tool) == (place, family, tool)]
-    return Candidate(
-        family=family,
-        command=pick.command,
-        place=place,
-        label=tool or "script",
-        name=names[0] if names else "",
-        missing=pick.missing,
-        prepare=pick.prepare,
-    )
+def as_gates(project: Survey, candidates: Iterable[Candidate], taken: Collection[str] = ()) -> list[Gate]:
+    """Make gates with names that are not `taken`, cheapest first. A package's runs only if a change reaches it."""
+    folders = packages.folders(project)
+    gates: dict[str, Gate] = {}
+    for each in sorted(_with_names(candidates, taken), key=lambda each: _ORDER.index(each.family)):
+        package = packages.owner(each.place, folders)
+        command = in_folder(each.place, each.command)
+        paths = (f"/{package}/",) if package else ()
+        gates.setdefault(
+            command, Gate(name=each.name, command=command, paths=paths, family=each.family, missing=each.missing)
+        )
+    return list(gates.values())
+
+
+def _candidates(tracer: Tracer, usual: Conventions, learned: from_ci.CiChecks) -> list[Candidate]:
+    """Choose among the checks of CI, the conventional ones and the hooks of pre-commit, in that order."""
+    conventional = [each for each in _with_names(usual.candidates) if each.in_use]
+    # A conventional check that can run is better than one from CI that cannot.
+    runnable = {(each.place, each.family) for each in conventional if not each.missing}
+    # The baseline knows gates by name, so one from CI takes that of the conventional check which it replaces.
+    names = {_key(each): each.name for each in reversed(conventional)}
+    chosen = [
+        replace(pick, name=names.get(_key(pick), ""))
+        for pick in learned.picks
+        if not pick.missing or (pick.place, pick.family) not in runnable
+    ]
+    has_ci = bool(chosen)
+    secret = [trace for trace, reason in learned.refused if reason == programs.SECRET]
+    covered = Coverage(tracer, [*(each.trace for each in chosen), *secret], usual.shallow)
+    for each in conventional:
+        # A linter that CI does not run is not imposed.
+        is_wanted = not has_ci or each.family == "tests" or (each.trace.tool and each.trace.tool in learned.mentioned)
+        if is_wanted and not covered.has(each.trace):
+            command = each.command
+            for scripts in vocabulary.scripts() if learned.machine_bound_script else ():
+                command = scripts.adapt(command, learned.machine_bound_script)
+            chosen.append(replace(each, command=command))
+    for tool, hook in usual.of_pre_commit():
+        same = [each for each in chosen if any(part.tool == tool.tool for part in each.trace.walk())]
+        if not same or (all(each.missing for each in same) and not hook.missing):
+            chosen = [*(each for each in chosen if each not in same), hook]
+    return chosen
+
+
+def _checks_of(project: Survey) -> set[tuple[str, str, str]]:
+    tracer = vocabulary.tracer(project)
+    return set(map(_key, _candidates(tracer, Conventions(tracer), from_ci.learn(tracer))))
+
+
+def _key(check: Candidate) -> tuple[str, str, str]:
+    return check.place, check.family, check.trace.tool
 
 
 def _steps_before(project: Survey, check: Candidate) -> Iterable[str]:
@@ -83,21 +125,6 @@ def _steps_before(project: Survey, check: Candidate) -> Iterable[str]:
     package = project.at(check.place)
     steps = [step for toolchain in catalog.toolchains() for step in toolchain.preparations(package, check.command)]
     return [in_folder(check.place, step) for step in steps]
-
-
-def _fills_a_gap(project: Survey, candidate: Candidate, trace: Trace, from_ci: CiChecks) -> bool:
-    """Whether a conventional check is wanted beside those from CI. A linter that CI does not run is not imposed."""
-    if any(learning.scope(project, trace) == learning.scope(project, each) for each in from_ci.needs_secret):
-        return False
-    if not from_ci.picks:
-        return True
-    running = [each for pick in from_ci.picks for each in pick.trace.walk()]
-    above = [each for each in running if packages.contains(each.call.place, candidate.place)]
-    alike = [each for each in above if each.family == candidate.family and each.tool in (trace.tool, "")]
-    if any(each.call.place == candidate.place or candidate.covers_nested for each in alike):
-        return False
-    is_untested = not any(each.family == "tests" and each.call.place == candidate.place for each in running)
-    return (candidate.family == "tests" and is_untested) or bool(trace.tool and trace.tool in from_ci.mentioned)
 
 
 def _with_names(candidates: Iterable[Candidate], taken: Collection[str] = ()) -> list[Candidate]:
@@ -111,17 +138,3 @@ def _with_names(candidates: Iterable[Candidate], taken: Collection[str] = ()) ->
         name = next(name for name in names if name and name not in found and name not in taken)
         found[name] = replace(candidate, name=name)
     return list(found.values())
-
-
-def as_gates(project: Survey, candidates: Iterable[Candidate], taken: Collection[str] = ()) -> list[Gate]:
-    """Gates with names that are not `taken`, cheapest first. That of a package runs only when a change reaches it."""
-    folders = packages.folders(project)
-    gates: dict[str, Gate] = {}
-    for each in sorted(_with_names(candidates, taken), key=lambda each: _ORDER.index(each.family)):
-        package = packages.owner(each.place, folders)
-        command = in_folder(each.place, each.command)
-        paths = (f"/{package}/",) if package else ()
-        gates.setdefault(
-            command, Gate(name=each.name, command=command, paths=paths, family=each.family, missing=each.missing)
-        )
-    return list(gates.values())

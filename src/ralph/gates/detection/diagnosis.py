@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ralph import ecosystems
 from ralph.commands.survey import Survey
+from ralph.commands.trace import Trace
+from ralph.ecosystems import vocabulary
 from ralph.ecosystems.python import gates as python
 from ralph.errors import RalphError
 from ralph.gates import standing
-from ralph.gates.detection import shell
-from ralph.gates.detection.trace import Trace, Tracer
 from ralph.gates.gate import Gate
 from ralph.verify.rules import paths
 
@@ -18,9 +18,9 @@ _COUNT_OF_TESTS = re.compile(r"\d (?:passed|failed|skipped)")
 
 def faults(project: Survey, gates: Sequence[Gate], summaries: Mapping[str, str]) -> Iterator[RalphError]:
     """What is likely to go wrong with these gates. `summaries` has each gate's last result, by name."""
-    tracer = Tracer(project)
+    tracer = vocabulary.tracer(project)
     for gate in gates:
-        commands = [each for call in shell.calls(gate.command) for each in tracer.trace(call).walk()]
+        commands = tracer.walk(gate.command)
         yield from _tools_that_uv_leaves_out(project, gate, commands)
         if gate.kind != "tests" or _COUNT_OF_TESTS.search(summaries.get(gate.name, "")):
             continue

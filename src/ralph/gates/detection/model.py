@@ -1,44 +1,58 @@
 """What detection finds."""
 
-import shlex
-
 from msgspec import Struct
 
+from ralph.commands.shell import in_folder
+from ralph.commands.trace import Trace
+from ralph.config.quality import Service
 from ralph.gates.gate import Gate
+from ralph.text import one_line
 
 FAMILIES = ("format", "lint", "clippy", "types", "docs", "security", "tests")  # the built-in gates, cheapest first
 
 
 class Candidate(Struct, frozen=True, kw_only=True):
-    """A command that could be a gate."""
+    """A command that is safe to run as a gate."""
 
     family: str
-    command: str
-    place: str = ""  # the folder that it runs in
-    label: str = ""  # tells it from others of its family in that folder
+    command: str  # as it runs in the user's checkout, in `place`
+    trace: Trace
+    label: str  # tells it from others of its family in that folder
     name: str = ""
     in_use: bool = True
     missing: str = ""  # the tool that must be installed first
-    covers_nested: bool = True  # it also checks the packages in the folders below
-    prepare: tuple[str, ...] = ()
+    prepare: tuple[str, ...] = ()  # the steps before it that build or generate something
+
+    @property
+    def place(self) -> str:
+        return self.trace.call.place
 
 
 class LeftOut(Struct, frozen=True):
-    """A check of the project that must not be a gate."""
+    """A check of the project that is no gate."""
 
     command: str
     reason: str  # completes "it ..."
+    cure: str = "To have it run, add a command for it to the checks in CLAUDE.md."
+
+    @classmethod
+    def of(cls, trace: Trace, reason: str) -> "LeftOut":
+        return cls(in_folder(trace.call.place, trace.call.text), reason)
+
+    @classmethod
+    def not_installed(cls, gate: Gate) -> "LeftOut":
+        cure = "Install the dependencies or activate the environment, and start again."
+        return cls(gate.command, f"needs `{gate.missing}`, which is not installed", cure)
+
+    def __str__(self) -> str:
+        return f"Ralph does not run `{one_line(self.command, 100)}`: it {self.reason}. {self.cure}"
 
 
 class Detected(Struct, frozen=True, kw_only=True):
-    """How a project is checked."""
+    """How a project is checked, beyond the gates that it declares."""
 
     gates: tuple[Gate, ...]
     prepare: tuple[str, ...] = ()  # commands to run before the gates
     left_out: tuple[LeftOut, ...] = ()
-    services: tuple[str, ...] = ()  # the containers that CI starts beside the tests
-
-
-def in_folder(place: str, command: str) -> str:
-    """A command that starts in the project's folder and runs `command` in `place`."""
-    return f"cd {shlex.quote(place)} && {command}" if place else command
+    containers: tuple[str, ...] = ()  # those that CI starts beside the tests
+    dev_servers: tuple[Service, ...] = ()

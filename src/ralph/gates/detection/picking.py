@@ -1,110 +1,146 @@
 """Picks the checks out of a list of commands: whole if they are safe, and else the safe parts of their scripts."""
 
-from collections.abc import Iterable, Mapping
+import re
+import shlex
+import shutil
+from collections.abc import Mapping, Sequence
 
-from msgspec import Struct
 from msgspec.structs import replace
 
+from ralph.commands import programs, scripts
+from ralph.commands.programs import any_of
+from ralph.commands.shell import UNKNOWN, in_folder
 from ralph.commands.survey import Survey
-from ralph.gates.detection import programs, rewriting
-from ralph.gates.detection.model import LeftOut, in_folder
-from ralph.gates.detection.trace import CHECKS, Trace, Tracer
+from ralph.commands.trace import CHECKS, Trace, Tracer
+from ralph.ecosystems import catalog, vocabulary
+from ralph.gates.detection.model import Candidate
 
 _MOST_PARTS = 40  # beyond this, one command for a whole workspace is easier to live with than a gate for each package
-
-
-class Pick(Struct, frozen=True, kw_only=True):
-    """A command that is safe to run as a gate."""
-
-    trace: Trace
-    command: str  # as it runs in the user's checkout
-    missing: str
-    prepare: tuple[str, ...]  # the steps before it that build or generate something
+_NO_GATES = {
+    "": "is nothing that Ralph knows as a check",
+    "browser": "drives a browser",
+    "benchmark": "is a benchmark",
+    "docs": "builds the documentation",
+    "audit": "audits the dependencies, which no task can be held to",
+    "compile": "only compiles",
+    "package": "builds a package",
+}
+_UTILITY = re.compile(
+    r"(?:! )?(?:\[+|test|e?grep|sed|awk|jq|sort|uniq|cut|tr|wc|find|read|diff|cmp|break|continue)(?!\S)"
+)
 
 
 class Picker:
-    """Collects the checks of one job, whose commands are added in their order."""
+    """Sorts the commands of one job, in their order, into checks, steps that prepare them, and those left out."""
 
-    def __init__(self, project: Survey, tracer: Tracer) -> None:
-        self.picks: list[Pick] = []
-        self.refused: list[tuple[Trace, str]] = []  # checks that must not run, each with the reason
-        self._project = project
+    def __init__(self, tracer: Tracer) -> None:
+        self.picks: list[Candidate] = []
+        self.refused: list[tuple[Trace, str]] = []  # each with the reason
         self._tracer = tracer
         self._prepare: list[str] = []
+        self._previous: Candidate | None = None  # the last command, if it can run here
 
-    @property
-    def left_out(self) -> list[LeftOut]:
-        """What was refused, for the user."""
-        return [LeftOut(in_folder(trace.call.place, trace.call.text), reason) for trace, reason in self.refused]
-
-    def add(self, trace: Trace, env: Mapping[str, str], objection: str = "") -> None:
-        """Consider a command that runs with these variables. `objection` is one that the command does not show."""
-        here = self._project.at(trace.call.place)
-        if not trace.call.is_certain or not here.paths:
+    def add(self, trace: Trace, env: Mapping[str, str]) -> None:
+        """Consider a command that runs with these variables."""
+        ships = trace.objection in (programs.DEPLOYS, programs.INSTALLS) and not trace.checking_tools
+        if trace.family == "chore" or ships:
+            return
+        if not trace.call.is_certain:
+            if _is_a_step(trace):
+                self.refused.append((trace, "runs only under a condition, or in a pipe"))
             return
         env = {**env, **dict(trace.call.env)}
-        objection = objection or (programs.SECRET if _holds_secret(env.values()) else "")
-        if trace.family == "browser":
-            self.refused.append((trace, "drives a browser"))
-        elif trace.family in CHECKS and objection:
-            self.refused.append((trace, objection))
+        previous, self._previous = self._previous, self._candidate(trace, env)
+        if programs.holds_secret(env.values()):
+            self.refused.append((trace, programs.SECRET))
+        elif not self._tracer.project.at(trace.call.place).paths:
+            self.refused.append((trace, "runs in a folder that the project does not have"))
         elif trace.family in CHECKS:
-            self._add_check(here, trace, env)
-        elif trace.family in ("build", "prepare") and not (objection or trace.objection):
-            self._add_preparation(here, trace, env)
+            self._add_check(trace, self._previous, env)
+        elif trace.family == "unchanged":
+            self._add_comparison(trace, previous)
+        elif trace.family in _NO_GATES or not self._previous or self._previous.missing:
+            self.refused.append((trace, trace.objection or _NO_GATES.get(trace.family, "cannot run here")))
+        else:
+            self._add_preparation(self._previous)
 
-    def _add_check(self, here: Survey, trace: Trace, env: Mapping[str, str]) -> None:
-        pick = self._pick(here, trace, env)
-        if pick and not (trace.objection or pick.missing or splits(trace)):
-            self.picks.append(pick)
+    def _add_check(self, trace: Trace, whole: Candidate | None, env: Mapping[str, str]) -> None:
+        if whole and not (whole.missing or splits(trace)):
+            self.picks.append(whole)
             return
-        before = len(self.picks), len(self.refused)
+        picks, refused, prepare = len(self.picks), len(self.refused), len(self._prepare)
         for part in trace.parts:
             self.add(part, env)
-        if (len(self.picks), len(self.refused)) != before:
+        if len(self.picks) > picks or any(reason == programs.SECRET for _, reason in self.refused[refused:]):
             return
-        if pick and not trace.objection:
-            self.picks.append(pick)
-            return
-        harmless = self._tracer.trace(replace(trace.call, words=programs.without_fixes(trace.call.words)))
-        if trace.objection and not harmless.objection and harmless.family == trace.family:
+        del self.refused[refused:], self._prepare[prepare:]
+        harmless = self._tracer.trace(replace(trace.call, words=self._tracer.programs.without_fixes(trace.call.words)))
+        if whole:
+            self.picks.append(whole)
+        elif trace.objection and not harmless.objection and harmless.family == trace.family:
             self.add(harmless, env)
-        elif trace.objection:
-            self.refused.append((trace, trace.objection))
+        else:
+            self.refused.append((trace, trace.objection or "needs a value that only CI has"))
 
-    def _add_preparation(self, here: Survey, trace: Trace, env: Mapping[str, str]) -> None:
-        pick = self._pick(here, trace, env)
-        if not pick or pick.missing:
+    def _add_preparation(self, step: Candidate) -> None:
+        if step.family == "build":  # with no check after it, the build is the check
+            self.picks.append(step)
+        command = step.command
+        if step.trace.tool == "copy":  # the user's own copy of a settings file must stay as it is
+            command = f"(test -e {step.trace.call.words[-1]} || {command})"
+        self._prepare.append(in_folder(step.place, command))
+
+    def _add_comparison(self, trace: Trace, step: Candidate | None) -> None:
+        """Join `git diff --exit-code` and the step before it into one gate. Gates do not see each other's edits."""
+        self._previous = None
+        paths = [
+            word for word in scripts.operands([each for each in trace.call.words if each != "--"])[1:] if word != "HEAD"
+        ]
+        if not step or trace.call.words[0] != "git" or (paths and step.place != trace.call.place):
+            self.refused.append((trace, "looks at what a step wrote that is no gate"))
             return
-        if trace.family == "build":  # with no check after it, the build is the check
-            self.picks.append(pick)
-        # The user's own copy of a settings file must stay as it is.
-        guard = f"test -e {trace.call.words[-1]} || " if trace.tool == "copy" else ""
-        self._prepare.append(in_folder(here.place, f"({guard}{pick.command})" if guard else pick.command))
+        self.picks = [each for each in self.picks if each is not step]
+        self.refused = [each for each in self.refused if each[0] is not step.trace]
+        self._prepare = list(step.prepare)
+        # What was uncommitted before the step is no difference. `git stash create` changes no file and no stash.
+        comparison = " ".join(['git diff --exit-code "${before:-HEAD}" --', *paths]).removesuffix(" --")
+        command = f"before=$(git stash create) && {step.command} && {comparison}"
+        family = step.family if step.family in CHECKS else "generated"
+        call = replace(step.trace.call, words=(*step.trace.call.words, "&&", *trace.call.words))
+        both = Trace(call, family, step.trace.tool, "", parts=(step.trace, trace))
+        self.picks.append(replace(step, family=family, command=command, trace=both))
 
-    def _pick(self, here: Survey, trace: Trace, env: Mapping[str, str]) -> Pick | None:
-        command = rewriting.local_command(here, trace.call.words, env)
+    def _candidate(self, trace: Trace, env: Mapping[str, str]) -> Candidate | None:
+        here = self._tracer.project.at(trace.call.place)
+        command = "" if trace.objection else _local_command(here, trace.call.words)
         if not command:
             return None
-        missing = rewriting.missing_program(here, command) or self._missing_inside(trace)
-        return Pick(trace=trace, command=command, missing=missing, prepare=tuple(self._prepare))
+        variables = [f"{name}={shlex.quote(value)}" for name, value in env.items() if _is_portable(name, value)]
+        return Candidate(
+            family=trace.family,
+            command=" ".join([*variables, command]),
+            trace=trace,
+            label=trace.tool or "script",
+            missing=missing_program(here, command.partition(" ")[0]) or self._missing_inside(trace),
+            prepare=tuple(self._prepare),
+        )
 
     def _missing_inside(self, trace: Trace) -> str:
-        """A tool that a script expects on PATH. It may be in the project's environment, where only a part finds it."""
+        """Name a tool that a script expects on PATH. It may be in the project's environment, where a part finds it."""
         if not trace.script or trace.script.brings_tools:
             return ""
         for part in trace.parts:
             if part.family in CHECKS and part.call.is_certain and not {"/", "$"} & set(part.call.words[0]):
-                here = self._project.at(part.call.place)
-                if missing := rewriting.missing_program(here, part.call.words[0]) or self._missing_inside(part):
+                here = self._tracer.project.at(part.call.place)
+                if missing := missing_program(here, part.call.words[0]) or self._missing_inside(part):
                     return missing
         return ""
 
 
 def splits(trace: Trace) -> bool:
-    """Whether a script only strings together checks that can run alone. In a chain, one failure would hide the rest."""
+    """Tell whether a script only strings together checks that can run alone. In a chain, one failure hides the rest."""
     checks = [part for part in trace.parts if part.family in CHECKS]
-    if not trace.script or not checks or len(checks) > _MOST_PARTS:
+    if not trace.script or trace.script.spans_packages or not 0 < len(checks) <= _MOST_PARTS:
         return False
     if trace.script.only_delegates:
         return True
@@ -114,5 +150,45 @@ def splits(trace: Trace) -> bool:
     return (len(checks) > 1 and are_separate) or any(map(splits, checks))
 
 
-def _holds_secret(values: Iterable[str]) -> bool:
-    return any(programs.objection(["true", value]) == programs.SECRET for value in values)
+def missing_program(here: Survey, program: str) -> str:
+    """Give back the name of a program if it is not installed."""
+    if "/" in program:
+        is_there = (here.folder / program).exists() or program.removeprefix("./") in here.paths
+        return "" if is_there else program
+    return "" if shutil.which(program) else program
+
+
+def _is_a_step(trace: Trace) -> bool:
+    """Tell whether a call with conditions can fail its job, and is more than a part of the script's own logic."""
+    may_fail = any(
+        each == "-" or each.startswith("||") or each.endswith(("=$(…)", "||")) for each in trace.call.conditions
+    )
+    return not (may_fail or trace.family == "prepare" or _UTILITY.match(trace.call.text))
+
+
+def _local_command(here: Survey, words: Sequence[str]) -> str:
+    """Turn a command from CI into one that runs in the user's checkout, if it can be known what it runs."""
+    known = vocabulary.programs()
+    if any(map(_is_unknown, [words[0], *(known.core(words)[:1] or [UNKNOWN])])):
+        return ""
+    kept: list[str] = []
+    for previous, word in zip(["", *words], words, strict=False):
+        if not _is_unknown(word):
+            kept.append(word)
+        elif word[0] != "-" and re.fullmatch(r"-[\w-]+", previous) and not re.fullmatch(any_of(known.flags), previous):
+            kept.pop()  # the option whose value only CI knows
+    command = re.sub(rf" {any_of(known.ci_options)}(?!\S)", "", " ".join(kept))
+    for each in vocabulary.scripts():
+        command = each.adapt(command, "").removesuffix(" --")
+    for toolchain in catalog.toolchains():
+        command = toolchain.localise(here, command)
+    return command
+
+
+def _is_unknown(word: str) -> bool:
+    return (not word.startswith("'") and bool(re.search(r"\$[\w({@*]|`", word))) or UNKNOWN in word
+
+
+def _is_portable(name: str, value: str) -> bool:
+    is_plain = value and name.isidentifier() and not re.search(r"[$`\n]|^[/~]", value)
+    return bool(is_plain) and not re.search(any_of(vocabulary.programs().ci_variables), name, re.IGNORECASE)

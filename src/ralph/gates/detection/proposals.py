@@ -2,11 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from ralph.commands.survey import Survey
+from ralph.commands.trace import CHECKS, Trace
 from ralph.config.quality import Check
-from ralph.gates.detection import detect, learning, rewriting, shell
+from ralph.ecosystems import vocabulary
+from ralph.gates.detection import detect
+from ralph.gates.detection.coverage import Coverage
 from ralph.gates.detection.model import Candidate, LeftOut
-from ralph.gates.detection.trace import CHECKS, Trace, Tracer
+from ralph.gates.detection.picking import missing_program
 from ralph.gates.gate import Gate
 
 _MOST = 8
@@ -14,33 +19,25 @@ _LONGEST = 300
 
 
 def vet(project: Survey, commands: Iterable[str], known: Sequence[Check]) -> tuple[list[Gate], list[LeftOut]]:
-    """The gates for those commands that are safe, can run and are new, and the reason against each unsafe one."""
-    tracer = Tracer(project)
-    covered = {each for check in known for each in _scope(project, _traces(tracer, check.command))}
+    """Give the gates for those commands that are safe, can run and are new, and the reason against each unsafe one."""
+    tracer = vocabulary.tracer(project)
+    covered = Coverage(tracer, (trace for check in known for trace in tracer.follow(check.command)))
     candidates, left_out = [], []
     for command in list(commands)[:_MOST]:
-        traces = _traces(tracer, command)
-        if not traces or _scope(project, traces) <= covered:
+        traces = tracer.follow(command)
+        if all(map(covered.has, traces)):
             continue
         if reason := _objection(project, command, traces):
             left_out.append(LeftOut(command, reason))
             continue
-        covered |= _scope(project, traces)
+        for trace in traces:
+            covered.add(trace)
         gate = Gate(name=command, command=command)
-        family = next((each.family for each in reversed(traces) if each.family in CHECKS), "")
-        family = family or ("build" if gate.kind == "other" else gate.kind)
-        candidates.append(
-            Candidate(family=family, command=gate.body, place=gate.folder, label=traces[-1].tool or "more")
-        )
+        families = [each.family for each in traces if each.family in CHECKS]
+        family = families[-1] if families else gate.kind.replace("other", "build")
+        last = replace(traces[-1], call=replace(traces[-1].call, place=gate.folder))
+        candidates.append(Candidate(family=family, command=gate.body, trace=last, label=last.tool or "more"))
     return detect.as_gates(project, candidates, taken=[check.name for check in known]), left_out
-
-
-def _traces(tracer: Tracer, command: str) -> list[Trace]:
-    return [tracer.trace(call) for call in shell.calls(command)]
-
-
-def _scope(project: Survey, traces: Sequence[Trace]) -> set[tuple[str, str, str]]:
-    return {each for trace in traces for each in learning.scope(project, trace)}
 
 
 def _objection(project: Survey, command: str, traces: Sequence[Trace]) -> str:
@@ -50,10 +47,10 @@ def _objection(project: Survey, command: str, traces: Sequence[Trace]) -> str:
         here = project.at(trace.call.place)
         if trace.objection:
             return trace.objection
-        if not trace.call.is_certain:
+        if trace.call.conditions or trace.call.caveats:
             return "can fail unnoticed"
         if not here.paths:
             return "runs in a folder that the project does not have"
-        if missing := rewriting.missing_program(here, trace.call.text):
+        if missing := missing_program(here, trace.call.words[0]):
             return f"needs `{missing}`, which is not installed"
     return "checks nothing" if all(trace.family == "chore" for trace in traces) else ""

@@ -1,47 +1,33 @@
-"""Commands of several steps, in which a failure can keep the later ones from running."""
+"""The steps behind a gate's command, in which a failure can keep the later ones from running."""
 
-import itertools
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
+from ralph.commands.shell import Call
 from ralph.commands.survey import Survey
+from ralph.ecosystems import vocabulary
 from ralph.ecosystems.runners.launch import Launch
-from ralph.gates.detection import shell
-from ralph.gates.detection.shell import Call
-from ralph.gates.detection.trace import Tracer
 from ralph.gates.gate import Gate
 from ralph.text import one_line
 
 _BAILS = re.compile(r"--(?:bail|fail-?fast|stop-on-\w+|exitfirst|maxfail|max-failures)\b|(?<=pytest )-x\b")
 _LOOP = re.compile(r"\b(?:for \w+ in|while)\b[^\0]{1,300}?[;\n]\s*do\b")
-_NO_CHECKS = (
-    "echo",
-    "printf",
-    "set",
-    "export",
-    "unset",
-    "source",
-    ".",
-    "exit",
-    "true",
-    "trap",
-    "rm",
-    "mkdir",
-    "cp",
-    "mv",
-)
-_MOST_STEPS = 1000
+_LONGEST_LINE = 2000  # on longer ones, the runners' patterns would take quadratic time
 _MAVEN_STOPPED = "mvn <args> -rf :"
 
 
-def steps(command: str, project: Survey) -> list[Call]:
-    """List the commands that a command comes down to and that may check something, in their order."""
-    tracer = Tracer(project)
-    traces = [
-        each for call in shell.calls(command) for each in itertools.islice(tracer.trace(call).walk(), _MOST_STEPS)
-    ]
-    calls = [each.call for each in traces if not each.parts]
-    return [call for call in calls if call.words[0] not in _NO_CHECKS]
+def text_of(gate: Gate, folder: Path) -> str:
+    """Join a gate's command and all the text that may decide what it runs, in which runners look for their names."""
+    traces = vocabulary.tracer(Survey.of_folder(folder)).walk(gate.command)
+    scripts = [each.script for each in traces if each.script]
+    texts = [text for script in scripts for text in (script.source, *map(_line, script.calls))]
+    lines = "\n".join(dict.fromkeys([gate.command, *texts])).split("\n")
+    return "\n".join(line[:_LONGEST_LINE] for line in lines)
+
+
+def _line(call: Call) -> str:
+    return " ".join([*map("=".join, call.env), *call.words])
 
 
 def hidden(gate: Gate, launch: Launch, failed: Sequence[re.Pattern[str]], output: str) -> str:
@@ -49,7 +35,8 @@ def hidden(gate: Gate, launch: Launch, failed: Sequence[re.Pattern[str]], output
 
     `failed` finds the runners that named a failure. If no step names one of them, the first step may have failed.
     """
-    calls = steps(gate.command, launch.survey)
+    traces = vocabulary.tracer(launch.survey).walk(gate.command)
+    calls = [each.call for each in traces if not each.parts and each.family != "chore"]
     at = next((index for index, call in enumerate(calls) if any(each.search(call.text) for each in failed)), 0)
     cure = "Give each step a gate of its own, or fix the failure."
     if at + 1 < len(calls):

@@ -17,7 +17,7 @@ from ralph.ecosystems.runners.runner import LONGEST_LINE, ResultReader, Runner
 from ralph.ecosystems.runners.table import RUNNERS, belongs_to
 from ralph.gates import baseline
 from ralph.gates.gate import Gate
-from ralph.gates.runners import chains, scripts
+from ralph.gates.runners import chains
 from ralph.system import confinement, process
 from ralph.system.sandbox import Sandbox
 from ralph.text import clip, printable
@@ -56,7 +56,7 @@ def run(
     with tempfile.TemporaryDirectory(prefix="ralph-gate-", ignore_cleanup_errors=True) as scratch:
         launch = Launch(
             command=gate.command,
-            scripts=scripts.text_of(gate, sandbox.folder),
+            scripts=chains.text_of(gate, sandbox.folder),
             env={**sandbox.environment(), **(env or {})},
             folder=sandbox.folder,
             scratch=Path(scratch).resolve(),

@@ -69,7 +69,7 @@ def _weakenings(edits: list[Edit], surroundings: Surroundings) -> Iterator[weake
     yield from fixtures.weakenings(edits)
     yield from builds.weakenings(edits, surroundings)
     yield from own.weakenings(edits)
-    yield from commands.weakenings(edits, surroundings.how_run)
+    yield from commands.weakenings(edits, *surroundings.surveys, surroundings.how_run)
     yield from settings.weakenings(edits, surroundings.is_in_use, surroundings.tests)
     yield from surroundings.impostors(edits)
     yield from surroundings.reviewer_skills(edits)

@@ -19,12 +19,16 @@ def weakenings(edits: list[Edit], surroundings: Surroundings) -> Iterator[Weaken
     builds = [(edit, kind) for edit in edits if (kind := paths.build_file(edit.sides[0].path))]
     for edit, kind in builds:
         others = [other for other, other_kind in builds if other_kind is kind]
-        for what in _changes(edit, kind, others, surroundings):
+        for subject, what in _changes(edit, kind, others, surroundings):
             if surroundings.had_tests(paths.folder_of_settings(edit.path)):
-                yield Weakening(edit.path, what)
+                yield Weakening(edit.path, what, test=one_line(subject, 120))
 
 
-def _changes(edit: Edit, kind: BuildFile, all_edits: list[Edit], surroundings: Surroundings) -> Iterator[str]:
+def _changes(
+    edit: Edit, kind: BuildFile, all_edits: list[Edit], surroundings: Surroundings
+) -> Iterator[tuple[str, str]]:
+    """Yield each setting that lets more through, and what it does."""
+
     def gained(pattern: str) -> Counter[str]:
         added = _found(edit.new, kind, pattern) - _found(edit.old, kind, pattern)
         for other in all_edits:
@@ -41,21 +45,21 @@ def _changes(edit: Edit, kind: BuildFile, all_edits: list[Edit], surroundings: S
 
     folder = paths.folder_of_settings(edit.path)
     for text in gained(kind.excluding):
-        yield f"`{one_line(text, 120)}` can keep tests from running or failing"
+        yield text, f"`{one_line(text, 120)}` can keep tests from running or failing"
     for text in lost(kind.running):
-        yield f"the tests that `{one_line(text, 120)}` stood for no longer run as they did"
+        yield text, f"the tests that `{one_line(text, 120)}` stood for no longer run as they did"
     for name in lost(kind.listing):
         if surroundings.has(name) and not (edit.new and re.search(r"(?i)glob|\*\.c", edit.new.text or "")):
-            yield f"`{one_line(name, 120)}` is no longer built with the tests"
+            yield name, f"`{one_line(name, 120)}` is no longer built with the tests"
     before, after = (set(_found(file, kind, kind.tags)) for file in (edit.old, edit.new))
     if after and (not before or before - after):
-        yield f"only the tests that `{one_line(min(after), 120)}` selects are run now"
+        yield min(after), f"only the tests that `{one_line(min(after), 120)}` selects are run now"
     before, after = (set(_found(file, kind, kind.globs)) for file in (edit.old, edit.new))
     if after and before != after:
         for language in (each for each in ecosystems.LANGUAGES if kind in each.build_files):
             for test in surroundings.tests(folder, language):
                 if _is_selected(test, before) and not _is_selected(test, after):
-                    yield f"it now leaves out {test}"
+                    yield min(after), f"it now leaves out {test}"
                     return
 
 

@@ -1,264 +1,209 @@
-"""The commands that check a project: in CI, Makefiles, package scripts, hooks and the scripts that gates run."""
+"""The commands that check a project: in CI, Makefiles, package scripts, hooks and the scripts that gates run.
 
-import json
+There is one rule: each check that was certain to run still is. One that had conditions has no new ones.
+"""
+
+import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import PurePosixPath
-from typing import NamedTuple
+from pathlib import Path
 
-from ralph import ecosystems
+from ralph.commands import ci, programs, scripts, shell
+from ralph.commands.ci import github, other
+from ralph.commands.programs import any_of
+from ralph.commands.shell import Call
+from ralph.commands.survey import Survey, Table, as_list
+from ralph.commands.trace import CHECKS, Trace, Tracer
+from ralph.ecosystems import vocabulary
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
-from ralph.verify.rules import documents, paths
-from ralph.verify.rules.shell import covers, split
+from ralph.verify.rules import paths
 from ralph.verify.rules.weakening import Weakening
 
-_CHECK = re.compile(
-    r"(?i)(?<![a-z])(?:(?:pre|run)?tests?|lint\w*|(?:type)?checks?|verify|validate|ci|qa|gates?|types|cov(?:erage)?"
-    r"|e2e|audit|pytest|unittest|tox|nox|ruff|mypy|pyright|flake8|pylint|bandit"
-    r"|jest|vitest|mocha|eslint|tsc|clippy|vet|staticcheck|codeql|nextest|gotestsum|shellcheck|bats"
-    r"|r?spec|rubocop|phpunit|pest|phpstan|psalm|phpcs|ctest|checkstyle|detekt|ktlint)(?![a-z])"
-)
-_CHORE = re.compile(
-    r"(?:sudo |@)*(?:(?:echo|printf|mkdir|rm|cp|curl|wget|apt(?:-get)?|brew|rustup|corepack)\b[^|;]*$"
-    r"|(?:echo|printf)\b[^|;]*\| *(?:sudo )?tee\b[^|;]*$|#|exit 1$|(?:fi|done|else|true|:|\})$"
-    r"|[^;|]*\b(?:install|(?:npm|yarn|pnpm) (?:ci|i|add)|uv sync|go (?:get|mod download)|venv \S+$|activate$)"
-    r"(?![\w-])[^;|]*$)"
-)
-_BUILDS = re.compile(
-    r"(?:\w+=\S* )*(?:\.{0,2}/|\S+\.(?:sh|py)\b|\$|git diff|(?:make|just|task|npm|pnpm|yarn|npx|bun|deno|node|cargo"
-    r"|cross|go"
-    r"|gofmt|python[\d.]*|uvx?|poetry|pdm|hatch|pre-commit|black|isort|prettier|(?:ba)?sh|mvn|gradle|dotnet|bundle"
-    r"|rake|php"
-    r"|composer|vendor|bin|scripts?|cmake|meson|ninja|bazel\w*|mix|swift|sbt|sphinx-build|mkdocs|docker (?:run|build"
-    r"|compose))\b"
-    r"(?! (?:-?-version|version|env|config|cache|set)\b))"
-)
-_REPORTS = re.compile(
-    r"(?i)codecov|coveralls|goveralls|^\S*(?:upload|publish)|^(?:export|cd|cat|ls|git (?:config|fetch|clone))\b[^|;]*$"
-)
 _EDITS = re.compile(r"--(?:fix|write|watch)\b|\b(?:fix|watch|clean|dev|update|release|publish|deploy|pages)\b")
-_DISARMS = re.compile(
-    r"(?:^|[;|{] *|then )@?(?:exit(?: 0)?|exec true|set \+\w*e|if false|sys\.exit\(0?\)|process\.exit\(0?\))"
-    r"(?:$|[; ])(?![1-9$\"])"
-    r"|^(?:trap .*exit 0|alias |\.IGNORE|\.ONESHELL|(?:export )?MAKEFLAGS.*-[a-z]*[intq]\b|SHELL\b.*(?:true|echo))"
-    r"|\b(?:PYTEST_ADDOPTS|GOFLAGS|GTEST_FILTER|SPEC_OPTS|HUSKY|SKIP)\b"
-)
-_RULE = re.compile(
-    r"(?m)^(?P<names>[\w./%$()-][^:=#\n]*):(?![=:])(?P<needs>[^;\n]*);?(?P<recipe>.*(?:\n+(?:[ \t#].*))*)"
-)
-_VARIABLE = re.compile(r"(?m)^(?:export |override )?(\w+) *([:?+]*)= *(.*)")
-_STEPS = ("run", "script", "command", "commands", "entry", "uses")
-_CONDITIONS = (
-    *("if", "continue-on-error", "allow_failure", "when", "unless", "rules", "only", "except", "filters", "condition"),
-    *("working-directory", "exclude", "files", "stages", "args", "skip", "ignore_errors", "ignore_outcome"),
-)
+_EXITS = re.compile(r"\bexit\(0?\)")
 
 
-class Command(NamedTuple):
-    job: str  # empty where it does not matter which job runs it
-    text: str
-    conditions: frozenset[str]  # what may keep it from running or failing
-    filter: str = ""  # for one item of a trigger's filter, the filter: without that, the item is not needed
+class _Remaining:
+    """All that some commands run after the change, each with what may keep it from running or failing."""
+
+    def __init__(self, tracer: Tracer, calls: Iterable[Call]) -> None:
+        self._project = tracer.project
+        self._running: dict[tuple[Call, frozenset[str]], None] = {}
+        for call in calls:
+            self._add(tracer.trace(call), frozenset())
+
+    def _add(self, trace: Trace, outer: frozenset[str]) -> None:
+        steering = any_of(vocabulary.programs().steering_variables)
+        variables = [f"{name}={value}" for name, value in trace.call.env if re.fullmatch(steering, name)]
+        doubts = outer.union(trace.call.conditions, trace.call.caveats, trace.call.assignments, variables)
+        if (trace.call, doubts) not in self._running:
+            self._running[trace.call, doubts] = None
+            for part in trace.parts:
+                self._add(part, doubts)
+
+    def loss(self, old: Trace, allowed: frozenset[str] = frozenset()) -> str | None:
+        """Name what newly keeps an old check from running or failing. That is empty if it is gone, None if kept."""
+        call = old.call
+        allowed = allowed.union(call.conditions, call.caveats, map("=".join, call.env))
+        added = [doubts - allowed for new, doubts in self._running if self._stands_for(new, call)]
+        parts = [part for part in old.parts if not _is_chore(part)]
+        if not all(added) or (parts and all(self.loss(part, allowed) is None for part in parts)):
+            return None
+        return min(map(min, added), default="")
+
+    def _stands_for(self, new: Call, old: Call) -> bool:
+        has_variables = set(old.assignments) <= set(map("=".join, new.env))
+        if not (has_variables and vocabulary.programs().covers(new.words, old.words)):
+            return False
+        return new.place == old.place or (bool(old.place) and not self._project.at(old.place).paths)
+
+    def weakenings(self, path: str, job: str, checks: Iterable[Trace]) -> Iterator[Weakening]:
+        for old in checks:
+            loss, text = self.loss(old), one_line(old.call.text, 120)
+            check = f"`{text}` in `{job}`" if job else f"`{text}`"
+            if loss:
+                yield Weakening(path, f"`{one_line(loss, 120)}` can keep {check} from running or failing", test=text)
+            elif loss is not None:
+                yield Weakening(path, f"the check {check} was changed or removed", test=text)
 
 
-def weakenings(edits: list[Edit], how_run: Callable[[str], list[str]]) -> Iterator[Weakening]:
+def weakenings(edits: list[Edit], old: Survey, new: Survey, how_run: Callable[[str], list[str]]) -> Iterator[Weakening]:
     """Find the checks that are gone or may no longer fail. `how_run` is `Surroundings.how_run`."""
-    readers = [(edit, reader) for edit in edits if (reader := _reader(edit.sides[0], how_run))]
-    pools: dict[object, list[Command]] = defaultdict(list)
-    for edit, reader in readers:
-        if edit.new and (edit.new.path == edit.sides[0].path or _reader(edit.new, lambda _: [""]) is reader):
-            pools[_pool(edit.new, reader)] += reader(edit.new)
-    for edit, reader in readers:
-        if edit.old:
-            for old in reader(edit.old):
-                yield from _loss(edit, old, pools[_pool(edit.sides[-1], reader)])
-
-
-def _loss(edit: Edit, old: Command, pool: list[Command]) -> Iterator[Weakening]:
-    is_unfiltered = old.filter and any(
-        old.text.startswith(f"{new.text}: {old.filter}") and old.filter not in new.conditions for new in pool
-    )
-    if old in pool or is_unfiltered:
-        return
-    successors = [new for new in pool if new.job == old.job and covers(new.text, old.text)]
-    command = f"`{one_line(old.text, 120)}`" + (f" in `{old.job}`" if old.job else "")
-    if not successors:
-        yield Weakening(edit.sides[0].path, f"the check {command} was changed or removed")
-    elif added := min((new.conditions - old.conditions for new in successors), key=len):
-        yield Weakening(edit.path, f"`{one_line(min(added), 120)}` can keep {command} from running or failing")
-
-
-def commands(script: str, job: str = "", conditions: Iterable[str] = (), *, every: bool = True) -> list[Command]:
-    """List the commands of a script, less chores. Without `every`, only those that look like checks."""
-    lines = split(script)
-    disarming = frozenset([*conditions, *filter(_DISARMS.search, lines)])
-    kept = (line for line in lines if not _CHORE.match(line) and (not _DISARMS.search(line) or _CHECK.search(line)))
-    return [Command(job, line, disarming) for line in kept if every or _is_check(line)]
-
-
-_Reader = Callable[[File], Iterable[Command]]
-
-
-def _reader(file: File, how_run: Callable[[str], list[str]]) -> _Reader | None:
-    path, name = file.path, PurePosixPath(file.path).name
-    if paths.is_fixture(path) and paths.is_source(path):
-        return None
-    if paths.is_pipeline(path):
-        return _pipeline
-    if paths.is_makefile(path):
-        return _makefile
-    if any(name in language.script_files for language in ecosystems.LANGUAGES):
-        return _package
-    if paths.tool(path) == "tox" or (paths.is_hook(path) and name.endswith((".yaml", ".yml"))):
-        return _listed
-    is_shell = name.endswith((".sh", ".bash")) or re.match(r"#!.*sh\b", file.text or "")
-    is_named = _CHECK.search(path) and not _EDITS.search(path) and not paths.is_test(path)
-    if paths.is_hook(path) or (is_shell and is_named):
-        return _script
-    if (is_shell or is_named) and (arguments := how_run(path)):
-        # A script that checks only when it is told to is a product, with checks in it.
-        return _script if is_named or not all(map(_CHECK.search, arguments)) else _checks_in_script
-    return None
-
-
-def _pool(file: File, reader: _Reader) -> object:
-    """A command may move between workflows, or between a Makefile and what it includes."""
-    if reader is _pipeline:
-        return reader
-    return PurePosixPath(file.path).parent if reader is _makefile else file.path
-
-
-def _is_check(text: str) -> bool:
-    return bool(_CHECK.search(text)) and not _EDITS.search(text)
-
-
-def _script(file: File) -> list[Command]:
-    text = file.text or ""
-    found = commands(text, PurePosixPath(file.path).name if paths.is_hook(file.path) else "")
-    stops_at_failure = (
-        ecosystems.of(file.path) is not ecosystems.OTHER
-        or ".husky/" in file.path
-        or re.search(r"(?:set|sh) -\w*e|errexit", text)
-    )
-    if stops_at_failure or not found or found[-1].text == split(text)[-1] or "exit" in split(text)[-1]:
-        return found
-    return [
-        command._replace(conditions=command.conditions | {"a last command that always succeeds"}) for command in found
-    ]
-
-
-def _checks_in_script(file: File) -> list[Command]:
-    return [command for command in _script(file) if _is_check(command.text)]
-
-
-def _makefile(file: File) -> Iterator[Command]:
-    text, values = (file.text or "").replace("\\\n", " "), dict[str, str]()
-    for name, operator, value in _VARIABLE.findall(text):
-        values[name] = f"{values.get(name, '')} {value}" if operator == "+" else value
-    settings = [line for line in text.split("\n") if _DISARMS.search(line) and not line[0].isspace()]
-    jobs: dict[str, tuple[list[str], str]] = {}
-    for rule in _RULE.finditer(text):
-        recipe = rule["recipe"]
-        for _ in range(3):
-            recipe = re.sub(r"\$[({](\w+)[)}]", lambda use: values.get(use[1], use[0])[:1000], recipe)
-        for name in (name for name in rule["names"].split() if name[0] != "."):
-            needs, earlier = jobs.get(name, ([], ""))
-            jobs[name] = [*needs, *rule["needs"].partition("#")[0].split()], recipe if recipe.strip() else earlier
-    return _jobs(jobs, r"(?:\$\(MAKE\)|make|just) ([\w-]+)", settings)
-
-
-def _package(file: File) -> Iterator[Command]:
-    package = documents.load(file)
-    scripts = package.get("scripts", package.get("tasks")) if isinstance(package, dict) else None
-    if not isinstance(scripts, dict):
-        return iter(())
-    named = {name: "\n".join(documents.atoms(script)) for name, script in scripts.items()}
-    jobs = {name: ([f"pre{name}"], text) for name, text in named.items()}
-    return _jobs(jobs, r"(?:(?:npm|pnpm|yarn|bun|composer)(?: run)? |deno task )?([\w:-]+)", ())
-
-
-def _jobs(jobs: dict[str, tuple[list[str], str]], call: str, conditions: Iterable[str]) -> Iterator[Command]:
-    """A job's commands include those of the jobs that it needs or calls, so that it can be split up."""
-    calls = {
-        name: {line: match[1] for line in split(script) if (match := re.fullmatch(call, line)) and match[1] in jobs}
-        for name, (_, script) in jobs.items()
-    }
-    for name in jobs:
-        if _EDITS.search(name):
+    before, after = vocabulary.tracer(old), vocabulary.tracer(new)
+    if pipelines := [file.path for edit in edits for file in edit.sides if paths.is_pipeline(file.path)]:
+        yield from _in_pipelines(before, after, pipelines)
+    for edit in edits:
+        if not edit.old or edit.old.path in pipelines or (paths.is_fixture(edit.path) and paths.is_source(edit.path)):
             continue
-        reached = [name]
-        for job in reached:
-            needs, script = jobs[job]
-            if _is_check(name):
-                others = dict.fromkeys([*needs, *calls[job].values()])
-                reached += [other for other in others if other in jobs and other not in reached]
-            found = commands(script, name, conditions, every=_is_check(job))
-            yield from (command for command in found if command.text not in calls[job])
+        if vocabulary.listers(posixpath.basename(edit.old.path)):
+            yield from _in_named_scripts(before, after, edit.old.path, edit.path)
+        elif paths.is_hook(edit.old.path) and edit.old.path.endswith((".yaml", ".yml")):
+            remaining = _Remaining(after, _calls(other.job_of(new, edit.path)))
+            checks = map(before.trace, _calls(other.job_of(old, edit.old.path)))
+            yield from remaining.weakenings(edit.path, "", (each for each in checks if not _is_chore(each)))
+        else:
+            yield from _in_script(before, after, edit.old, edit.new, how_run)
 
 
-def _pipeline(file: File) -> Iterator[Command]:
-    document = documents.load(file)
-    if not isinstance(document, dict):
-        return
-    # GitLab does not run a job whose name starts with a dot, unless another extends it.
-    document = {key: job for key, job in document.items() if key[:1] != "." or (file.text or "").count(key) > 1}
-    triggers = document.pop("on", {"push": ""})
-    events = triggers if isinstance(triggers, dict) else dict.fromkeys(documents.atoms(triggers))
-    filters = {event: events[event] for event in ("push", "pull_request", "workflow_call") if event in events}
-    steps = _steps(document, frozenset(), every=not _EDITS.search(file.path))
-    found = [step for step in steps if _is_ci_check(step.text)]
-    yield from found
-    if not found:
-        filters = {}
-    for event, options in filters.items():
-        options = options if isinstance(options, dict) else {}
-        limits = {
-            f"{key}: {atom}" if "ignore" in key else f"{key}:"
-            for key in options
-            for atom in documents.atoms(options[key])
-        }
-        yield Command("", f"on: {event}", frozenset(limits))
-        for key in "branches", "paths":
-            for atom in documents.atoms(options.get(key)):
-                yield Command("", f"on: {event}: {key}: {atom}", frozenset(), filter=f"{key}:")
-    for keys, atom in documents.leaves(document.get("workflows")):  # CircleCI runs only the jobs that these list
-        if keys[1:2] == ("jobs",):
-            yield Command("", f"job: {(*keys, atom)[2]}", frozenset())
+def keeps(old: str, new: str) -> bool:
+    """Tell whether the command `new` still runs every check of the command `old`."""
+    tracer = vocabulary.tracer(Survey(Path(), [f"{call.place}/." for call in shell.calls(old)], lambda path: None))
+    remaining = _Remaining(tracer, shell.calls(new))
+    return all(remaining.loss(each) is None for each in tracer.follow(old) if not _is_chore(each))
 
 
-def _is_ci_check(text: str) -> bool:
-    """Most other steps set up the machine or hand on a report, and a check fails if one of those is needed."""
-    return not _REPORTS.search(text) and bool(_CHECK.search(text) or _BUILDS.match(text))
+def _in_named_scripts(before: Tracer, after: Tracer, old_path: str, new_path: str) -> Iterator[Weakening]:
+    """Compare each target, task or script of a file. One that is named like a check may do nothing less."""
+    (folder, file), new_folder = posixpath.split(old_path), posixpath.dirname(new_path)
+    for lister in vocabulary.listers(file):
+        for name, command in lister(before.project.at(folder), file).items():
+            if _EDITS.search(name):
+                continue
+            parts = [part for trace in before.follow(command, folder) for part in trace.parts if not _is_chore(part)]
+            if not before.programs.speaks_of_checks(name):
+                parts = [part for part in parts if _is_check(part) and not part.script]
+            calls = [part.call for trace in after.follow(command, new_folder) for part in trace.parts]
+            if new_folder != folder:
+                calls += [Call(call.words, folder, call.env, call.conditions, call.caveats) for call in calls]
+            yield from _Remaining(after, calls).weakenings(new_path, name, parts)
 
 
-def _listed(file: File) -> Iterator[Command]:
-    return _steps(documents.load(file), frozenset(), every=True)
+def _in_script(
+    before: Tracer, after: Tracer, old: File, new: File | None, how_run: Callable[[str], list[str]]
+) -> Iterator[Weakening]:
+    """Compare a hook, a shell script that is named like a check, or a script that a check runs."""
+    path, text = old.path, old.text or ""
+    is_hook = paths.is_hook(path)
+    is_shell = scripts.is_shell(path, text) or (is_hook and "." not in posixpath.basename(path) and text[:2] != "#!")
+    is_named = before.programs.speaks_of_checks(path) and not _EDITS.search(path) and not paths.is_test(path)
+    is_all_checks = is_hook or (is_shell and is_named)
+    if not is_all_checks:
+        arguments = how_run(path) if is_shell or is_named else []
+        if not arguments:
+            return
+        # A script that checks only when it is told to is a product, with checks in it.
+        is_all_checks = is_named or not all(map(before.programs.speaks_of_checks, arguments))
+
+    def calls(script: str) -> list[Call]:
+        return shell.calls(script, errexit=".husky/" in path) if is_shell else _lines_of_code(script)
+
+    traces = (trace for trace in map(before.trace, calls(text)) if not _is_chore(trace))
+    checks = [trace for trace in traces if is_all_checks or _is_check(trace)]
+    is_still_run = new and (paths.is_hook(new.path) or not is_hook)
+    remaining = _Remaining(after, calls(new.text or "") if new and is_still_run else ())
+    yield from remaining.weakenings(path, "", checks)
 
 
-def _steps(node: object, conditions: frozenset[str], *, every: bool) -> Iterator[Command]:
-    if isinstance(node, list):
-        for item in node:
-            yield from _steps(item, conditions, every=every)
-    elif isinstance(node, dict):
-        settings = [
-            f"{key}: {json.dumps(node[key], default=str)}".replace('"', "") for key in node if key in _CONDITIONS
-        ]
-        settings += filter(
-            _DISARMS.search, (" ".join((*keys, atom)) for keys, atom in documents.leaves(node.get("env")))
-        )
-        conditions |= {
-            one
-            for one in settings
-            if not re.search(r"(?:error|failure): false$|: (?:\$\{\{ )?(?:always|!cancelled)", one)
-        }
-        for key, value in node.items():
-            is_text = isinstance(value, str) or (isinstance(value, list) and all(isinstance(v, str) for v in value))
-            if key in _STEPS and is_text:
-                yield from commands("\n".join(documents.atoms(value)), "", conditions, every=every and key != "uses")
-            elif key == "hooks" and isinstance(value, list):
-                named = ({"run": hook.get("id"), **hook} for hook in value if isinstance(hook, dict))
-                yield from _steps(list(named), conditions, every=every)
-            elif key not in ("with", "env"):
-                yield from _steps(value, conditions, every=every)
+def _lines_of_code(script: str) -> list[Call]:
+    """Take each line of a script in another language for a command."""
+    lines = [line.strip() for line in script.splitlines() if line.strip() and not line.strip().startswith(("#", "//"))]
+    exits = list(filter(_EXITS.search, lines))
+    return [Call(tuple(line.split())).under(caveats=exits) for line in lines if line not in exits]
+
+
+def _in_pipelines(before: Tracer, after: Tracer, changed: list[str]) -> Iterator[Weakening]:
+    """Compare all of CI, since a check may move from one job or workflow to another."""
+    new_jobs = ci.jobs(after.project)
+    remaining = _Remaining(after, (call for job in new_jobs for call in _calls(job)))
+    compared: set[Call] = set()
+    files = set()
+    for job in ci.jobs(before.project):
+        checks = _ci_checks(before, job)
+        files |= {job.file} if checks else set()
+        path = job.file if job.file in changed else changed[0]
+        yield from remaining.weakenings(path, job.name, [each for each in checks if each.call not in compared])
+        compared.update(each.call for each in checks)
+    checking = {job.file for job in new_jobs if job.file in changed and _ci_checks(after, job)}
+    triggers = [github.events(after.project, file) for file in sorted(checking)]
+    for file in sorted(files.intersection(changed)) if triggers else ():
+        for event, filters in github.events(before.project, file).items():
+            limits = [_narrowing(filters, each[event]) for each in triggers if event in each]
+            if event in ("push", "pull_request", "workflow_call") and all(limits):
+                what = f"was narrowed by `{limits[0]}`" if limits else "was removed"
+                yield Weakening(file, f"the trigger `{event}` {what}", test=f"on: {event}")
+
+
+def _narrowing(old: Table, new: Table) -> str:
+    """Name a filter of a trigger that lets less through than before."""
+    for key, value in new.items():
+        before, after = set(map(str, as_list(old.get(key)))), set(map(str, as_list(value)))
+        if "ignore" in key:
+            is_narrower = bool(after - before)
+        else:
+            excludes = any(each.startswith("!") for each in after - before)
+            is_narrower = key not in old or (key in ("branches", "paths") and bool(before - after or excludes))
+        if is_narrower and key not in ("inputs", "secrets", "outputs"):
+            return one_line(f"{key}: {', '.join(sorted(after))}", 120)
+    return ""
+
+
+def _calls(job: ci.Job) -> Iterator[Call]:
+    for step in job.steps:
+        yield from job.calls(step)
+        if step.action:
+            yield Call((step.action,)).under(caveats=job.conditions | step.conditions)
+
+
+def _ci_checks(tracer: Tracer, job: ci.Job) -> list[Trace]:
+    """List the checks and builds of a job. Most other steps set up the machine, and a check fails if one is needed."""
+    actions = {step.action for step in job.steps}
+    found = []
+    for trace in map(tracer.trace, _calls(job)):
+        words = trace.call.words
+        is_launched = len(tracer.programs.core(words)) < len(words) or tracer.programs.file_run_by(words)
+        builds = (trace.family or trace.script or is_launched) and words[0] not in actions
+        ships = tracer.programs.objection(words) == programs.DEPLOYS
+        if not (ships or _is_chore(trace)) and (_is_check(trace) or (builds and not _EDITS.search(job.file))):
+            found.append(trace)
+    return found
+
+
+def _is_chore(trace: Trace) -> bool:
+    """An `exit` with a variable is no chore: it hands on the result of the checks before it."""
+    return trace.family == "chore" and not re.match(r"exit \S*\$", trace.call.text)
+
+
+def _is_check(trace: Trace) -> bool:
+    text = trace.call.text
+    return (trace.family in CHECKS or vocabulary.programs().speaks_of_checks(text)) and not _EDITS.search(text)

@@ -15,7 +15,7 @@ from ralph.errors import RalphError
 from ralph.gates import baseline, blocks
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
-from ralph.verify.rules import commands, documents, shell
+from ralph.verify.rules import commands, documents
 from ralph.verify.rules.weakening import Weakening
 
 _GUARDED = ("quality", "rules", "judge", "sandbox", "review")
@@ -94,12 +94,7 @@ def _lost_checks(before: Iterable[Check], after: list[Check]) -> Iterator[_Loss]
 
 def _still_runs(old: Check, new: Check) -> bool:
     applies = new.required and (not new.paths or (old.paths and set(old.paths) <= set(new.paths)))
-    now = commands.commands(new.command)
-    kept = all(
-        any(shell.covers(command.text, was.text) and command.conditions <= was.conditions for command in now)
-        for was in commands.commands(old.command)
-    )
-    return bool(applies) and kept and old.report in ("", new.report)
+    return bool(applies) and commands.keeps(old.command, new.command) and old.report in ("", new.report)
 
 
 def _lost_reviewers(before: str, after: str) -> Iterator[_Loss]:

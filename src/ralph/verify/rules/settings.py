@@ -79,7 +79,7 @@ def weakenings(
                 what = _loosened(key, before, after)
             if what and (old or is_in_use(folder, language, "" if runs_tests else tool)):
                 setting = f"the {tool} setting `{key or 'presets'}`"
-                yield Weakening(origins[folder, tool, key], f"{setting} {one_line(what, 150)}")
+                yield Weakening(origins[folder, tool, key], f"{setting} {one_line(what, 150)}", f"{tool}.{key}")
 
 
 def _left_out(key: str, patterns: set[str], tests: list[str]) -> str:

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from ralph import ecosystems, skills
+from ralph.commands.survey import Survey
 from ralph.config import FILE, Config
 from ralph.ecosystems import Language
 from ralph.gates import blocks
@@ -20,6 +21,12 @@ _INTERPRETER = r"(?:\b(?:sh|bash|zsh|python[\d.]*|node|tsx)(?: -\w+)* |\./|(?:co
 class Surroundings:
     def __init__(self, checkout: Checkout, base: str, tree: str, config: Config) -> None:
         self._checkout, self._base, self._tree, self._config = checkout, base, tree, config
+
+    @property
+    def surveys(self) -> tuple[Survey, Survey]:
+        """The whole repository before and after the change."""
+        git = self._checkout.git
+        return Survey.of_tree(git, self._base, git.root), Survey.of_tree(git, self._tree, git.root)
 
     def how_run(self, path: str) -> list[str]:
         """List the arguments of each run of a file by a check. One that merely examines the file does not count."""

@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
+from ralph.commands import shell
+from ralph.commands.ci.model import Job, Step, conditions, merged, variables
+from ralph.commands.shell import UNKNOWN
 from ralph.commands.survey import Survey, Table, as_list, as_table
-from ralph.gates.detection import shell
-from ralph.gates.detection.ci.model import UNKNOWN, Job, Step, merged, variables
 
 _FILE = ".circleci/config.yml"
 FILES = re.escape(_FILE)
@@ -14,21 +17,31 @@ _MOST_STEPS = 100
 
 
 def jobs(project: Survey) -> Iterator[Job]:
-    """The jobs that the workflows run on every branch, or all jobs if there is no workflow."""
+    """Yield the jobs that the workflows run, or all jobs if there is no workflow."""
     document = project.table(_FILE)
     defined = as_table(document.get("jobs"))
     workflows = [as_table(each) for each in as_table(document.get("workflows")).values()]
-    uses = [_use(entry) for each in workflows if "triggers" not in each for entry in as_list(each.get("jobs"))]
-    for name, arguments in uses or [(name, {}) for name in defined]:
+    for workflow in workflows or [{"jobs": list(defined)}]:
+        yield from _jobs(document, workflow)
+
+
+def _jobs(document: Table, workflow: Table) -> Iterator[Job]:
+    for name, arguments in map(_use, as_list(workflow.get("jobs"))):
         branches = as_table(merged(arguments.get("filters")).get("branches"))
-        if name not in defined or "only" in branches or branches.get("ignore") == "/.*/":
-            continue
-        job = merged(defined[name])
+        job = merged(as_table(document.get("jobs")).get(name, {"steps": [name]}))  # else it is an orb's
         images = [as_table(each) for each in as_list(job.get("docker"))]
         env = variables(images[0].get("environment") if images else None) | variables(job.get("environment"))
         steps = list(_steps(document, job, arguments, _start(job), 0))
         services = tuple(str(image.get("image")).partition(":")[0].rpartition("/")[2] for image in images[1:])
-        yield Job(file=_FILE, name=name, steps=steps, env=env, services=services)
+        yield Job(
+            file=_FILE,
+            name=name,
+            steps=steps,
+            env=env,
+            conditions=conditions(arguments, ["filters"]) | conditions(workflow, ["triggers", "when", "unless"]),
+            is_required=not ("triggers" in workflow or "only" in branches or branches.get("ignore") == "/.*/"),
+            services=services,
+        )
 
 
 def _use(entry: object) -> tuple[str, Table]:
@@ -43,7 +56,7 @@ def _use(entry: object) -> tuple[str, Table]:
 
 
 def _start(job: Table) -> str:
-    """The folder in which the steps start: a job that checks out above its own folder works in a package."""
+    """Find the folder in which the steps start: a job that checks out above its own folder works in a package."""
     for entry in as_list(job.get("steps")):
         name, arguments = _use(entry)
         if name == "checkout" and "path" in arguments:
@@ -57,7 +70,7 @@ def _in_project(folder: str, start: str) -> str:
 
 
 def _steps(document: Table, owner: Table, arguments: Table, start: str, depth: int) -> Iterator[Step]:
-    """The steps of a job or of a reusable command."""
+    """Yield the steps of a job or of a reusable command."""
     values = {name: as_table(each).get("default") for name, each in as_table(owner.get("parameters")).items()}
     values |= arguments
 
@@ -71,9 +84,20 @@ def _steps(document: Table, owner: Table, arguments: Table, start: str, depth: i
     commands = as_table(document.get("commands"))
     for entry in as_list(owner.get("steps"))[:_MOST_STEPS]:
         name, given = _use(entry)
-        if name == "run" and given.get("background") != "true" and given.get("when") != "on_fail":
+        if name == "run":
             place = _in_project(filled(given.get("working_directory", ".")), start)
-            yield Step(script=filled(given.get("command", "")), place=place, env=variables(given.get("environment")))
+            yield Step(
+                script=filled(given.get("command", "")),
+                place=place,
+                env=variables(given.get("environment")),
+                conditions=conditions(given, ["when", "background"]),
+                is_required=given.get("background") != "true" and given.get("when") != "on_fail",
+            )
+        elif name in ("when", "unless") and depth < 2:
+            for step in _steps(document, given, values, start, depth + 1):
+                yield replace(step, conditions=step.conditions | conditions(given, ["condition"]))
         elif name in commands and depth < 2:
             passed = {key: filled(value) for key, value in given.items() if isinstance(value, str)}
             yield from _steps(document, merged(commands[name]), passed, start, depth + 1)
+        else:
+            yield Step(action=name)

@@ -5,8 +5,8 @@ import itertools
 import re
 from collections.abc import Iterator
 
+from ralph.commands.ci.model import SECRET, Job, Step, conditions, merged, variables
 from ralph.commands.survey import Survey, Table, as_list, as_table
-from ralph.gates.detection.ci.model import SECRET, Job, Step, merged, variables
 
 _FILE = ".gitlab-ci.yml"
 FILES = re.escape(_FILE)
@@ -15,20 +15,28 @@ _MOST_LINES = 500
 
 
 def jobs(project: Survey) -> Iterator[Job]:
-    """The jobs that must pass, with what they inherit and the local files that are included."""
+    """Yield the jobs, with what they inherit and the local files that are included."""
     document = _document(project, _FILE, 0)
     defaults: Table = {key: document[key] for key in ("before_script", "services") if key in document}
     defaults |= merged(document.get("default"))
     for name in document:
         job = defaults | _extended(document, name, 0)
-        if name.startswith(".") or "script" not in job or _is_left_out(job):
+        if name.startswith(".") or "script" not in job:
             continue
         lines = _lines(document, [job.get("before_script"), job["script"]], 0)
         env = variables(document.get("variables")) | variables(job.get("variables")) | {"CI_PROJECT_DIR": "."}
         secrets = dict.fromkeys(as_table(job.get("secrets")), SECRET)
         services = [str(as_table(each).get("name", each)).partition(":")[0] for each in as_list(job.get("services"))]
         step = Step(script="\n".join(itertools.islice(lines, _MOST_LINES)), env=secrets)
-        yield Job(file=_FILE, name=name, steps=[step], env=env, services=tuple(services))
+        yield Job(
+            file=_FILE,
+            name=name,
+            steps=[step],
+            env=env,
+            conditions=conditions(job),
+            is_required=not _is_left_out(job),
+            services=tuple(services),
+        )
 
 
 def _document(project: Survey, file: str, depth: int) -> Table:
@@ -53,7 +61,7 @@ def _extended(document: Table, name: str, depth: int) -> Table:
 
 
 def _is_left_out(job: Table) -> bool:
-    """Whether a job may fail, deploys, or does not run for an ordinary change."""
+    """Tell whether a job may fail, deploys, or does not run for an ordinary change."""
     if job.get("allow_failure") == "true" or job.get("when") in ("manual", "never") or "environment" in job:
         return True
     only = as_list(job.get("only"))
@@ -66,7 +74,7 @@ def _is_left_out(job: Table) -> bool:
 
 
 def _lines(document: Table, node: object, depth: int) -> Iterator[str]:
-    """The lines of a script. Lists nest through anchors, and `!reference [.job, key]` arrives as a plain list."""
+    """Yield the lines of a script. Lists nest through anchors, and `!reference [.job, key]` arrives as a plain list."""
     if isinstance(node, str):
         yield node
     elif isinstance(node, list) and depth <= _DEEPEST:

@@ -1,31 +1,42 @@
-"""tox, with its settings in INI or TOML."""
+"""Reads the settings of tox, in INI or TOML."""
 
 import configparser
 import re
 
+from ralph.commands.scripts import Script, each_of, lines, option_values
+from ralph.commands.shell import UNKNOWN, Call
 from ralph.commands.survey import Survey, as_list, as_table
-from ralph.gates.detection import shell
-from ralph.gates.detection.scripts.model import Script, option_values
-from ralph.gates.detection.shell import Call
 
+FILES = r"tox\.(?:ini|toml)|pyproject\.toml|setup\.cfg"
 _DEFAULT = ""  # stands for the settings that every environment inherits
 _PYTHON = re.compile(r"(?:py|pypy)?\d[\d.]*t?|pypy|py")
 _SUBSTITUTIONS = {"envpython": "python", "env_python": "python", "toxinidir": ".", "tox_root": "."}
 
 
-def read(here: Survey, words: list[str]) -> Script | None:
-    """What `tox -e NAME` runs. A call for several environments stands for each, in the Python that is at hand."""
+def read(here: Survey, call: Call) -> Script:
+    """Say what `tox -e NAME` runs. A call for several environments stands for each, in the Python that is at hand."""
     listed, commands = _from_toml(here) or _from_ini(here)
-    asked = [name for value in option_values(words, "-e") for name in value.split(",")]
-    names = list(dict.fromkeys(_in_any_python(name) for name in asked or listed or ["py"]))
+    asked = [name for value in option_values(call.words, "-e") for name in value.split(",")]
+    chosen = asked or re.findall(r"[^,]+", dict(call.env).get("TOXENV", "")) or listed or ["py"]
+    names = list(dict.fromkeys(map(_in_any_python, chosen)))
     if names != asked or len(names) > 1:
-        return Script("tox", [Call(("tox", "-e", name), here.place) for name in names], only_delegates=True)
-    calls = []
+        return each_of(here, (f"tox -e {name}" for name in names))
+    own = []
     for line in commands.get(names[0]) or commands.get(_DEFAULT, []):
         condition = re.match(r"([\w,!{}.-]+): +(.*)", line)
         if not condition or set(re.findall(r"(?<![!\w])\w+", condition[1])) & set(names[0].split("-")):
-            calls += shell.calls(_substituted(condition[2] if condition else line), here.place)
-    return Script("test" if names[0] == "py" else names[0], calls, is_isolated=True, brings_tools=True)
+            own.append(re.sub(r"^- *(.*)", r"\1 || true", _substituted(condition[2] if condition else line)))
+    source = "\n".join(map(here.text, here.find(FILES)))
+    return Script(
+        "test" if names[0] == "py" else names[0], lines(here, own), source, is_isolated=True, brings_tools=True
+    )
+
+
+def environments(here: Survey, file: str) -> dict[str, str]:
+    listed, commands = _from_toml(here) or _from_ini(here)
+    return {
+        f"tox -e {name}": f"tox -e {name}" for name in (_in_any_python(each or "py") for each in (*listed, *commands))
+    }
 
 
 def _in_any_python(name: str) -> str:
@@ -37,11 +48,11 @@ def _in_any_python(name: str) -> str:
 def _substituted(line: str) -> str:
     line = re.sub(r"\{posargs:?([^{}]*)\}", r"\1", line)
     line = re.sub(r"\{env_?bin_?dir\}/", "", line)
-    return re.sub(r"\{([^{}]*)\}", lambda use: _SUBSTITUTIONS.get(use[1], "$UNKNOWN"), line)
+    return re.sub(r"\{([^{}]*)\}", lambda use: _SUBSTITUTIONS.get(use[1], UNKNOWN), line)
 
 
 def _from_ini(here: Survey) -> tuple[list[str], dict[str, list[str]]]:
-    """The environments that run by default, and the commands of each."""
+    """Give the environments that run by default, and the commands of each."""
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     embedded = here.table("pyproject.toml", "tool", "tox").get("legacy_tox_ini", "")
     try:
@@ -67,10 +78,10 @@ def _from_toml(here: Survey) -> tuple[list[str], dict[str, list[str]]] | None:
     settings = here.table("tox.toml") or here.table("pyproject.toml", "tool", "tox")
     if not settings or "legacy_tox_ini" in settings:
         return None
-    environments = {_DEFAULT: settings.get("env_run_base"), **as_table(settings.get("env"))}
+    tables = {_DEFAULT: settings.get("env_run_base"), **as_table(settings.get("env"))}
     commands = {
         name: [_line(command) for command in as_list(as_table(environment).get("commands"))]
-        for name, environment in environments.items()
+        for name, environment in tables.items()
     }
     return [name for name in as_list(settings.get("env_list")) if isinstance(name, str)], commands
 

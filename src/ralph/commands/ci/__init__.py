@@ -1,0 +1,24 @@
+"""Reads the jobs of a project's CI. Each service is one file."""
+
+import re
+
+from ralph.commands.ci import circleci, github, gitlab, other
+from ralph.commands.ci.model import Job, Step
+from ralph.commands.survey import Survey
+
+__all__ = ["Job", "Step", "jobs", "unread"]
+
+_SERVICES = (github, gitlab, circleci)
+
+
+def jobs(project: Survey) -> list[Job]:
+    return [job for service in (*_SERVICES, other) for job in service.jobs(project)]
+
+
+def unread(project: Survey) -> dict[str, str]:
+    """Say why no gate can come from a file, for each that may hold checks. The reason completes "it ..."."""
+    files = [file for service in _SERVICES for file in project.find(service.FILES)]
+    if not files:
+        return dict.fromkeys(project.find(other.FILES), "is for a CI service from which Ralph takes no gates")
+    broken = [file for file in files if re.search(r"(?m)^[^#\s-]", project.text(file)) and not project.table(file)]
+    return dict.fromkeys(broken, "is no valid YAML, or too large")

@@ -1,0 +1,33 @@
+"""Reads the hooks of pre-commit."""
+
+import re
+
+from ralph.commands.scripts import Script, operands
+from ralph.commands.shell import Call
+from ralph.commands.survey import Survey
+
+_FILE = ".pre-commit-config.yaml"
+
+
+def pre_commit_hooks(project: Survey) -> dict[str, Call]:
+    """Give, for the id of each hook, a call of the tool that the id or its `entry` names."""
+    hooks = {}
+    for name, settings in re.findall(
+        r"(?ms)^[ -]*id: *[\"']?([\w.-]+)(.*?)(?=^[ -]*(?:id|repo):|\Z)", project.text(_FILE)
+    ):
+        entry = re.search(r"(?m)^ *entry: *[\"']?(\w[^\"'\n]*)", settings)
+        command = entry[1] if entry else re.sub(r"-(check|format|lint|vet|fmt)$", r" \1", name)
+        if "manual" not in settings:
+            hooks[name] = Call(tuple(command.replace("golangci lint", "golangci-lint").split())).under(
+                [f"the hook {name}"]
+            )
+    return hooks
+
+
+def read_pre_commit(here: Survey, call: Call) -> Script | None:
+    """Say what `pre-commit run` runs. It installs the tools itself, so none of them can be taken out of it."""
+    verb, *asked = operands(call.words, ("--color", "--hook-stage", "--from-ref", "--to-ref")) or ["run"]
+    if verb != "run":
+        return Script("install")
+    calls = [each for name, each in pre_commit_hooks(here.project).items() if not asked or name in asked]
+    return Script("lint", calls, is_isolated=True, brings_tools=True)

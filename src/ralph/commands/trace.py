@@ -1,0 +1,152 @@
+"""Follows a call through the scripts that it runs, to learn what it does."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ralph.commands import hooks, make, scripts, shell
+from ralph.commands.programs import INSTALLS, Programs
+from ralph.commands.scripts import EcosystemScripts, Script, ScriptReader
+from ralph.commands.shell import Call
+from ralph.commands.survey import Survey
+
+GENERAL_SCRIPTS = EcosystemScripts(
+    readers={
+        "make": make.read_make,
+        "gmake": make.read_make,
+        "just": make.read_just,
+        "pre-commit": hooks.read_pre_commit,
+        "prek": hooks.read_pre_commit,
+    },
+    listers={make.MAKEFILES: make.list_make, make.JUSTFILES: make.list_just},
+)
+
+CHECKS = ("tests", "types", "clippy", "lint", "format", "security")  # a script that does several counts as the first
+_OTHER_PURPOSES = ("browser", "benchmark", "build", "prepare", "compile", "package", "docs", "audit")
+_BENCHMARK = r"(?:micro)?bench(?:es|marks?)?"
+_NAMES = (
+    ("benchmark", _BENCHMARK),
+    ("chore", r"install|setup|deps|clean|upload|report"),
+    ("", r"fuzz\w*|docs?|update|release|watch"),
+    ("browser", r"e2e|browser|cypress|playwright"),
+    ("types", r"type-?check|types|typing"),
+    ("lint", r"lint\w*|style"),
+    ("tests", r"(?:run|unit)?tests?|specs?|check"),
+    ("build", r"build|compile|all"),
+    ("prepare", r"generate|codegen"),
+)
+_DEEPEST = 8
+_MOST_CALLS = 3000
+
+
+class Trace(Struct, frozen=True):
+    """A call, with all that it runs."""
+
+    call: Call
+    family: str  # one of CHECKS, another purpose such as "build", or empty if it is not known
+    tool: str
+    objection: str  # why it must not be a gate
+    script: Script | None = None
+    parts: tuple["Trace", ...] = ()
+
+    def walk(self, seen: set[int] | None = None) -> Iterator["Trace"]:
+        """Yield this trace and every one below it, each once."""
+        seen = set() if seen is None else seen
+        if id(self) not in seen:
+            seen.add(id(self))
+            yield self
+            for part in self.parts:
+                yield from part.walk(seen)
+
+    @property
+    def checking_tools(self) -> list["Trace"]:
+        """The linters and test runners that it comes down to. A script stands for one that is not known."""
+        checks = (each for each in self.walk() if each.family in CHECKS)
+        return [each for each in checks if not any(part.family == each.family for part in each.parts)]
+
+
+class Tracer:
+    """Traces the calls of one project, each once. `readers` has the reader of each program that runs scripts."""
+
+    def __init__(self, project: Survey, programs: Programs, readers: Mapping[str, ScriptReader]) -> None:
+        self.project = project
+        self.programs = programs
+        self._readers = readers
+        self._known: dict[Call, Trace] = {}
+
+    def follow(self, command: str, place: str = "") -> list[Trace]:
+        """Trace each call of a shell command."""
+        return [self.trace(call) for call in shell.calls(command, place)]
+
+    def walk(self, command: str) -> list[Trace]:
+        """List the calls of a shell command and all below them, in their order."""
+        return [each for trace in self.follow(command) for each in trace.walk()]
+
+    def trace(self, call: Call, depth: int = 0) -> Trace:
+        if call not in self._known:
+            if depth > _DEEPEST or len(self._known) > _MOST_CALLS:
+                return Trace(call, "", "", "could not be followed")
+            self._known[call] = Trace(call, "", "", "")  # what a script that calls itself finds
+            self._known[call] = self._trace(call, depth)
+        return self._known[call]
+
+    def _trace(self, call: Call, depth: int) -> Trace:
+        family, tool = self.programs.purpose(call.words)
+        objection = self.programs.objection(call.words)
+        script = self._script(call, is_known=bool(family))
+        if not script:
+            return Trace(call, "benchmark" if family == "tests" and _only_benchmarks(call) else family, tool, objection)
+        parts = tuple(self.trace(each, depth + 1) for each in script.calls)
+        harmless = ("", INSTALLS) if script.is_isolated else ("",)
+        objection = objection or next((part.objection for part in parts if part.objection not in harmless), "")
+        if not family:
+            family, tool = _purpose_of(script, parts)
+        return Trace(call, family, tool, objection, script, parts)
+
+    def _script(self, call: Call, *, is_known: bool) -> Script | None:
+        """Some launchers run scripts too, so a call is tried with its launcher first."""
+        here = self.project.at(call.place)
+        for words in dict.fromkeys([tuple(map(shell.unquoted, call.words)), tuple(self.programs.core(call.words))]):
+            reader = self._readers.get(posixpath.basename(words[0])) if words else None
+            if reader and (script := reader(here, replace(call, words=words))):
+                return script
+        file = "" if is_known else self.programs.file_run_by(call.words)
+        return scripts.read_file(here, file) if file else None
+
+
+def _only_benchmarks(call: Call) -> bool:
+    paths = scripts.operands(call.words, ("-m", "-k", "--ignore", "--exclude", "--deselect"))
+    return bool(paths) and paths[-1] == call.words[-1] and bool(re.search(rf"(?:^|/){_BENCHMARK}\b", paths[-1]))
+
+
+def _purpose_of(script: Script, parts: tuple[Trace, ...]) -> tuple[str, str]:
+    """Say what a script's calls are for. Its name decides where they say too little: a test script may only compile."""
+    name = script.name.lower()
+    named = next((family for family, words in _NAMES if re.search(rf"(?<![a-z])(?:{words})(?![a-z])", name)), "")
+    families = {part.family: part.tool for part in reversed(parts)}
+    runs_more = not parts or "" in families
+    if (
+        re.search(r"fmt|format", name)
+        and runs_more
+        and any("check" in each for each in (name, *(p.call.text for p in parts)))
+    ):
+        return "format", ""
+    if named in ("browser", "benchmark"):
+        return named, ""
+    if "browser" in families and "tests" not in families:
+        return "browser", ""
+    if named == "tests" and runs_more and "tests" not in families and "check" not in name:
+        return "tests", ""
+    if named == "build" and "build" in families and "tests" not in families:
+        return "build", families["build"]
+    for family in CHECKS:
+        if family in families:
+            return family, families[family]
+    if named not in CHECKS and set(families) == {"chore"}:
+        return named or "chore", ""
+    if named in CHECKS and (runs_more or "build" in families):
+        return named, ""
+    return next(((family, families[family]) for family in _OTHER_PURPOSES if family in families), (named, ""))

@@ -1,0 +1,106 @@
+"""Reads the task runners of Python: tox, nox, Poe the Poet, taskipy, and the scripts of PDM, Hatch and Pipenv."""
+
+import re
+
+from msgspec.structs import replace
+
+from ralph.commands.scripts import EcosystemScripts, Script, each_of, embedded, lines, operands
+from ralph.commands.shell import Call
+from ralph.commands.survey import Survey, Table, as_list, as_table
+from ralph.ecosystems.python import gates, tox
+
+_SESSION = re.compile(r"(?ms)^@(?:nox\.)?session\b(?P<options>.*?)^def (?P<name>\w+)(?P<body>.*?)(?=^[^\s)#]|\Z)")
+_FUNCTION = re.compile(r"(?ms)^def (\w+)(.*?)(?=^[^\s)#]|\Z)")
+# The words that run a task, and the file and the table that hold the tasks.
+_TASKS = {
+    "poe": ("pyproject.toml", "tool", "poe", "tasks"),
+    "task": ("pyproject.toml", "tool", "taskipy", "tasks"),
+    "pdm run": ("pyproject.toml", "tool", "pdm", "scripts"),
+    "hatch run": ("pyproject.toml", "tool", "hatch", "envs", "default", "scripts"),
+    "pipenv run": ("Pipfile", "scripts"),
+}
+_COVERAGE = re.compile(r" --cov(?:-[\w-]+)?(?:=\S+| (?!-|tests?\b)\S+)?(?!\S)")
+_COVERAGE_RUN = re.compile(
+    r"(?:python\S* -m )?coverage run"
+    r"(?: --(?:source|include|omit|rcfile|data-file|context|concurrency) \S+| -(?!m )\S+)*(?= )"
+)
+_APP_FILES = r"(?!tests?/|examples?/|docs?/)(?:\w+/){0,2}(?:main|app|server|[wa]sgi|__init__)\.py"
+
+
+def _read_nox(here: Survey, call: Call) -> Script | None:
+    """Say what `nox -s NAME` runs. A call for several sessions stands for each."""
+    text = here.text("noxfile.py")
+    sessions = {}
+    for found in _SESSION.finditer(text):
+        own_name = re.search(r"""\bname=["']([\w-]+)""", found["options"])
+        sessions[own_name[1] if own_name else found["name"]] = found["body"]
+    asked = operands(call.words, ("-p", "--python", "--force-python", "-db", "-t", "-k"))
+    defaults = re.search(r"options\.sessions\s*=\s*[\[(]([^\])]*)", text)
+    wanted = asked or (re.findall(r"[\w-]+", defaults[1]) if defaults else list(sessions))
+    names = [name for each in wanted if (name := re.sub(r"-[\d$].*|\(.*", "", each)) in sessions]
+    if not names:
+        return Script("", source=text)
+    if names != asked or len(names) > 1:
+        return each_of(here, (f"nox -s {name}" for name in names))
+    body = sessions[names[0]]
+    helpers = [code for name, code in _FUNCTION.findall(text) if re.search(rf"(?<![\w.]){name}\(", body)]
+    return Script(names[0], embedded(here, "\n".join([body, *helpers])), text, is_isolated=True, brings_tools=True)
+
+
+def _read_task(here: Survey, call: Call) -> Script | None:
+    """Say what a task runs. Within one, a command that starts with the name of another task runs that."""
+    starter = next((each for each in _TASKS if call.text.startswith(f"{each} ")), "")
+    tasks = here.table(*_TASKS[starter]) if starter else {}
+    name, *arguments = call.words[len(starter.split()) :] or [""]
+    if name not in tasks:
+        return None
+    commands = _task_commands(tasks[name])
+    others = [f"{starter} {each}" if each.split()[0] in tasks.keys() - {name} else each for each in commands]
+    calls = lines(here, (" ".join([each, *arguments]) for each in others))
+    if as_table(tasks[name]).get("ignore_fail") in (True, "return_zero"):
+        calls = [each.under(["ignore_fail"]) for each in calls]
+    env = [(key, value) for key, value in as_table(as_table(tasks[name]).get("env")).items() if isinstance(value, str)]
+    return Script(name, [replace(each, env=(*env, *each.env)) for each in calls], brings_tools=starter.endswith("run"))
+
+
+def _task_commands(task: object) -> list[str]:
+    if isinstance(task, list):
+        return [command for item in task for command in _task_commands(item)]
+    if isinstance(task, str):
+        return as_list(re.sub(r"\{args:?(.*?)\}", r"\1", task).strip())
+    table: Table = as_table(task)
+    command = table.get("cmd", "")
+    parts = [table.get(key, []) for key in ("deps", "sequence", "parallel", "composite", "ref", "shell")]
+    return _task_commands([*parts, " ".join(" ".join(map(str, as_list(command))).split())])
+
+
+def _list_tasks(here: Survey, file: str) -> dict[str, str]:
+    tables = {starter: here.table(*path) for starter, path in _TASKS.items() if path[0] == file}
+    return {name: f"{starter} {name}" for starter, tasks in tables.items() for name in tasks}
+
+
+def _dev_server(package: Survey) -> str:
+    python = gates.start(package, "python") or "python"
+    if "manage.py" in package.paths:
+        return f"{python} manage.py runserver $PORT"
+    for file in package.find(_APP_FILES) if package.find(r"(?:.*/)?(?:templates|static)/.*") else ():
+        if app := re.search(r"(?m)^(\w+)(?:: \w+)? = (FastAPI|Starlette|Flask)\(", package.text(file)):
+            module = file.removeprefix("src/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+            if app[2] == "Flask":
+                return f"{python} -m flask --app {file}:{app[1]} run --port $PORT"
+            folder = " --app-dir src" if file.startswith("src/") else ""
+            return f"{python} -m uvicorn {module}:{app[1]}{folder} --port $PORT"
+    return ""
+
+
+def _without_coverage(command: str, ci_script: str) -> str:
+    """Leave out the measuring of coverage, unless that can fail the run."""
+    return command if "fail-under" in command else _COVERAGE_RUN.sub("python", _COVERAGE.sub("", command))
+
+
+SCRIPTS = EcosystemScripts(
+    readers={"tox": tox.read, "nox": _read_nox} | {starter.split()[0]: _read_task for starter in _TASKS},
+    listers={tox.FILES: tox.environments, r"pyproject\.toml|Pipfile": _list_tasks},
+    dev_server=_dev_server,
+    adapt=_without_coverage,
+)

@@ -1,0 +1,97 @@
+"""Tells whether some commands already check what another one would."""
+
+import itertools
+import posixpath
+import re
+from collections.abc import Collection, Iterable
+
+from ralph.commands.programs import any_of
+from ralph.commands.shell import Call
+from ralph.commands.trace import Trace, Tracer
+from ralph.gates.detection.packages import contains
+from ralph.gates.gate import Gate
+
+_MOST_ARGUMENTS = 30
+
+
+class Coverage:
+    """All that some commands run.
+
+    `shallow` has the folder and the family of each check that, left to itself, does not reach the packages below.
+    """
+
+    def __init__(self, tracer: Tracer, traces: Iterable[Trace] = (), shallow: Collection[tuple[str, str]] = ()) -> None:
+        self._tracer = tracer
+        self._shallow = shallow
+        self._calls: list[Call] = []
+        self._tools: list[Trace] = []
+        for trace in traces:
+            self.add(trace)
+
+    def add(self, trace: Trace) -> None:
+        self._calls += [each.call for each in trace.walk()]
+        self._tools += trace.checking_tools
+        self._tools += [each for each in trace.walk() if _spans_packages(each) or each.family == "unchanged"]
+
+    def has(self, trace: Trace, *, exactly: bool = False) -> bool:
+        """Tell whether a command would check nothing more. With `exactly`, a run with other options would."""
+        call, programs = trace.call, self._tracer.programs
+        if any(each.place == call.place and programs.covers(each.words, call.words) for each in self._calls):
+            return True
+        if exactly and is_narrowed(self._tracer, call):
+            return False
+        if any(self._does_the_work(running, trace) for running in self._tools if not (running.tool and trace.parts)):
+            return True
+        parts = [part for part in trace.parts if part.family != "chore"] if exactly else trace.checking_tools
+        return bool(parts) and all(part is not trace and self.has(part, exactly=exactly) for part in parts)
+
+    def _does_the_work(self, running: Trace, wanted: Trace) -> bool:
+        place, wanted_place = running.call.place, wanted.call.place
+        family = "tests" if wanted.family == "compile" else wanted.family  # tests build what they need
+        if running.family != family or not contains(place, wanted_place):
+            return False
+        if _spans_packages(running) or family == "unchanged":
+            return True
+        if not running.tool:
+            return place == wanted_place
+        is_alike = running.tool == wanted.tool or (running.tool, wanted.tool) in self._tracer.programs.includes
+        if not (is_alike or wanted.family == "compile"):
+            return False
+        given = paths_given(self._tracer, running.call)
+        if not given:
+            return place == wanted_place or (place, family) not in self._shallow
+        if asked := paths_given(self._tracer, wanted.call):
+            return all(any(contains(outer, path) for outer in given) for path in asked)
+        return any(contains(path, wanted_place) or contains(wanted_place, path) for path in given)
+
+
+def traces_of(tracer: Tracer, gate: Gate) -> list[Trace]:
+    """Trace a gate's command. Where no known tool lies behind it, the gate is taken at its word."""
+    traces = tracer.follow(gate.command)
+    family = gate.family or gate.kind
+    if any(each.family == family or (family == "lint" and each.tool) for trace in traces for each in trace.walk()):
+        return traces
+    return [*traces, Trace(Call(("true",), gate.folder), family, "", "")]
+
+
+def paths_given(tracer: Tracer, call: Call) -> list[str]:
+    """List the files and folders that a command names, as paths in the project. A glob stands for its folder."""
+    here = tracer.project.at(call.place)
+    words = tracer.programs.core(call.words)[:_MOST_ARGUMENTS]
+    found = []
+    for previous, word in itertools.pairwise(words):
+        path = re.sub(r"[^/]*[*{].*|\.\.\.$|::.*", "", word.removeprefix("./")).rstrip("/")
+        is_setting = re.search(r"^-c$|^--\S*(?:config|rc|ignore|exclude|cov|require|import|project)", previous)
+        if path and not is_setting and any(contains(path, each) for each in here.paths):
+            found.append(posixpath.join(call.place, path))
+    return found
+
+
+def is_narrowed(tracer: Tracer, call: Call) -> bool:
+    """Tell whether a command has an option that picks some of the tests, or builds them in a special way."""
+    options = any_of(tracer.programs.narrowing_options)
+    return any(re.fullmatch(rf"{options}(?:=.*)?", word) for word in tracer.programs.core(call.words))
+
+
+def _spans_packages(trace: Trace) -> bool:
+    return bool(trace.script and trace.script.spans_packages)

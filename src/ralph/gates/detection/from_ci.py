@@ -1,0 +1,160 @@
+"""Learns a project's checks from its CI: of the many ways in which the jobs run a tool, the plainest."""
+
+import re
+from collections import defaultdict
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ralph.commands import ci, hooks, programs
+from ralph.commands.programs import any_of
+from ralph.commands.shell import Call
+from ralph.commands.trace import CHECKS, Trace, Tracer
+from ralph.gates.detection.coverage import is_narrowed, paths_given
+from ralph.gates.detection.model import Candidate
+from ralph.gates.detection.picking import Picker
+
+_SPECIAL = re.compile(
+    r"(?i)(?<![a-z])(?:nightly|beta|canary|cov|coverage|e2e|integration|smoke|min|minimal|minimum|msrv|lowest|oldest"
+    r"|dev|valgrind|miri|saniti[sz]\w+|wasm\w*|cross|downstream|examples?|docs?|release|slow|stress)(?![a-z])"
+)
+_MOST_OF_ONE_TOOL = 4
+
+
+class CiChecks(Struct, kw_only=True):
+    """What a project's CI and its hooks say about its checks."""
+
+    picks: list[Candidate] = []
+    refused: list[tuple[Trace, str]] = []  # all other steps, but for chores; each with the reason
+    mentioned: set[str] = set()  # the tools that they run in any way
+    containers: list[str] = []  # those that the chosen tests have beside them
+    machine_bound_script: str = ""  # of the first job whose commands suit only the machines of CI
+
+
+class _Occurrence(Struct, frozen=True):
+    """A check, as one job runs it."""
+
+    pick: Candidate
+    job: ci.Job
+    is_conditional: bool
+    penalty: int  # how far this is from the way in which a developer would run the tool
+
+
+def learn(tracer: Tracer) -> CiChecks:
+    """Read every job that an ordinary change has to pass, and choose among their checks."""
+    found = CiChecks(mentioned={tracer.trace(call).tool for call in hooks.pre_commit_hooks(tracer.project).values()})
+    occurrences = [each for job in ci.jobs(tracer.project) if job.is_required for each in _read(tracer, job, found)]
+    chosen = _choose(tracer, occurrences)
+    found.picks = [each.pick for each in chosen]
+    found.containers = [name for each in chosen if each.pick.family == "tests" for name in each.job.services]
+    found.refused += [(each.pick.trace, "is a further run, beside the plainest one") for each in occurrences]
+    return found
+
+
+def _read(tracer: Tracer, job: ci.Job, found: CiChecks) -> list[_Occurrence]:
+    """List the checks of a job, and note the rest in `found`."""
+    steps = [step for step in job.steps if step.is_required]
+    traces = [(step, tracer.trace(_portable(tracer, job, call))) for step in steps for call in job.calls(step)]
+    tools = {each.tool for _, trace in traces for each in trace.walk()}
+    if tools.intersection(tracer.programs.machine_bound):
+        found.machine_bound_script = found.machine_bound_script or "\n".join(step.script for step in steps)
+        return []
+    if not job.is_on_linux:
+        checks = [trace for _, trace in traces if trace.family in CHECKS and trace.call.is_certain]
+        found.refused += [(trace, "runs only on another system") for trace in checks]
+        return []
+    actions = [each for step in steps if step.action for each in _action(tracer, step.action)]
+    found.refused += [(action, "is an action, which only CI can run") for action in actions]
+    found.mentioned |= tools | {action.tool for action in actions}
+    picker = Picker(tracer)
+    conditional: set[Call] = set()
+    for step, trace in traces:
+        picker.add(trace, {})
+        if step.conditions:
+            conditional.update(each.call for each in trace.walk())
+    only_ships = not picker.picks and (
+        any(trace.objection == programs.DEPLOYS for _, trace in traces)
+        or re.search("(?i)release|deploy|publish", job.name)
+    )
+    found.refused += [(trace, reason) for trace, reason in picker.refused if trace.checking_tools or not only_ships]
+    return [_occurrence(tracer, pick, job, is_conditional=pick.trace.call in conditional) for pick in picker.picks]
+
+
+def _action(tracer: Tracer, name: str) -> list[Trace]:
+    """Describe a ready-made step as a call of the tools that it is named after, if its name speaks of a check."""
+    known, call = tracer.programs, Call((name,))
+    if known.objection(call.words) or re.search(r"setup|install|cache|report|upload|/init|/autobuild", name):
+        return []
+    tools = {
+        (family, tool) for family, tool, _ in known.purposes if family in CHECKS and tool in known.tools_named_in(name)
+    }
+    if not tools and known.speaks_of_checks(name):
+        return [Trace(call, "", "", "")]
+    return [Trace(call, family, tool, "") for family, tool in sorted(tools)]
+
+
+def _portable(tracer: Tracer, job: ci.Job, call: Call) -> Call:
+    """Drop the variables for CI's own tools, and those that say how to reach a container of the job."""
+    env = [each for each in call.env if not re.search(any_of(tracer.programs.ci_secrets), each[0], re.IGNORECASE)]
+    if job.services:
+        env = [(name, value) for name, value in env if "$" in value or re.search(r"_ENV$|SETTINGS|TOXENV", name)]
+    return replace(call, env=tuple(env), caveats=frozenset())
+
+
+def _occurrence(tracer: Tracer, pick: Candidate, job: ci.Job, *, is_conditional: bool) -> _Occurrence:
+    penalty = (
+        4 * bool(pick.missing)
+        + 2 * bool(_SPECIAL.search(pick.trace.call.text))
+        + 2 * is_narrowed(tracer, pick.trace.call)
+        + bool(_SPECIAL.search(f"{job.file.rpartition('/')[2]} {job.name}"))
+        + bool(job.services)
+        + is_conditional
+    )
+    return _Occurrence(pick, job, is_conditional, penalty)
+
+
+def _choose(tracer: Tracer, occurrences: list[_Occurrence]) -> list[_Occurrence]:
+    """Take, for each tool in each folder, the plainest run, and the runs of that job which check something else."""
+    groups: dict[tuple[str, str, str], list[_Occurrence]] = defaultdict(list)
+    for each in occurrences:
+        groups[each.pick.place, each.pick.family, each.pick.trace.tool].append(each)
+    chosen: list[_Occurrence] = []
+    for group in groups.values():
+        best = min(group, key=lambda each: (each.penalty, len(each.pick.trace.call.words)))
+        by_scope = {_scope(tracer, best.pick.trace): best}
+        for each in group:
+            if each.job is best.job and not each.is_conditional:
+                by_scope.setdefault(_scope(tracer, each.pick.trace), each)
+        chosen += list(by_scope.values())[:_MOST_OF_ONE_TOOL]
+    return [each for each in chosen if not _is_needless(tracer, each, chosen)]
+
+
+def _scope(tracer: Tracer, trace: Trace) -> frozenset[tuple[str, ...]]:
+    """Say what a command checks: each tool that it runs, with the folder and the paths that the tool gets."""
+    found = set()
+    for each in trace.checking_tools or [trace]:
+        what = (
+            [*paths_given(tracer, each.call), *{"--doc"}.intersection(each.call.words)]
+            if each.tool
+            else each.call.words
+        )
+        found.add((each.tool, each.call.place, *what))
+    return frozenset(found)
+
+
+def _is_needless(tracer: Tracer, occurrence: _Occurrence, chosen: list[_Occurrence]) -> bool:
+    """Tell whether another gate already does this, or it is a side job beside the real tests."""
+    pick, trace = occurrence.pick, occurrence.pick.trace
+    others = [each for each in chosen if each is not occurrence]
+    if pick.family == "build":
+        is_prepared = any(step.endswith(pick.command) for each in others for step in each.pick.prepare)
+        return is_prepared or bool(occurrence.penalty)
+    if any(_scope(tracer, trace) < _scope(tracer, each.pick.trace) for each in others):
+        return True
+    if pick.family != "tests":
+        return False
+    rivals = [each for each in others if each.pick.family == "tests" and each.job is not occurrence.job]
+    if not trace.tool:
+        return any(each.pick.trace.tool and each.pick.place == pick.place for each in rivals)
+    is_side_job = _SPECIAL.search(f"{pick.place} {trace.call.text} {occurrence.job.name}")
+    return bool(is_side_job) and any(each.penalty < occurrence.penalty for each in rivals)
