@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from ralph.system import process, shepherd
-from support.project import alive, wait_for
+from support.project import alive, wait_for, work
 
 # As on macOS: no orphan is adopted, and the environment of the system's programs cannot be read.
 LIKE_MACOS = f"""
@@ -70,3 +70,15 @@ def test_a_process_whose_environment_cannot_be_read_is_passed_over(monkeypatch):
         found = shepherd.started_by(child.pid, {child.pid})
         child.kill()
     assert [each.pid for each in found] == [child.pid]
+
+
+def test_a_mac_is_kept_awake_for_as_long_as_a_run_lasts(project):
+    project.create(check="true")
+    caffeinate = project.control / "caffeinate"
+    caffeinate.write_text(f'#!/bin/sh\necho $$ "$@" > {project.control}/awake\nexec sleep 600\n')
+    caffeinate.chmod(0o755)
+    project.agent(work("until [ -s $CONTROL/awake ]; do sleep 0.05; done; touch one"))
+    run = project.loop()
+    pid, *arguments = (project.control / "awake").read_text().split()
+    assert arguments == ["-i", "-w", str(run.pid)]
+    assert not alive(int(pid))

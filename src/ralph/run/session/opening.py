@@ -12,7 +12,7 @@ from ralph.run.session.session import Invocation, Session
 from ralph.run.session.stop import Stop
 from ralph.run.workspace import in_place, private
 from ralph.run.workspace.main_checkout import MainCheckout
-from ralph.system import files, secrets, state, watchdog
+from ralph.system import files, process, secrets, state, watchdog
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.system.repo.work_tree import LARGEST_FILE
@@ -48,6 +48,7 @@ def open_session(
     secrets.learn_env_files(origin or folder)
     with contextlib.ExitStack() as stack:
         lock = stack.enter_context(watchdog.lock(state.checkout_folder(folder, git)))
+        stack.enter_context(process.awake())
         journal = stack.enter_context(contextlib.closing(Journal(state.project_folder(folder, git))))
         main = MainCheckout(Checkout(git, folder) if git and not shadow else _shadow(folder, git))
         found: list[Event] = [Notice(journal.warning, "warning")] if journal.warning else []
