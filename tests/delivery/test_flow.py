@@ -275,9 +275,10 @@ def test_what_is_missing_is_reported_before_anything_is_spent(project, forge, sp
 
 
 def test_remove_needs_no_forge_and_keeps_what_was_not_pushed(project, forge):
-    worktree = project.dir.with_name("project.issue-1")
-    project.git("worktree", "add", "-q", "-b", "issue-1", str(worktree))
-    project.git("push", "-q", "origin", "issue-1")
+    project.agent(GOOD)
+    assert project.ralph("execute", "1").returncode == 0
+    [worktree] = hosted.worktrees(project)
+    forge.requests.clear()
     hosted.push_to(forge, "issue-1", "echo 'by a colleague' > theirs.py")
     (worktree / "mine.py").write_text("not even committed")
     del project.env["GITLAB_TOKEN"]
@@ -290,3 +291,24 @@ def test_remove_needs_no_forge_and_keeps_what_was_not_pushed(project, forge):
     again = project.ralph("remove", "1")
     assert again.returncode == 0 and again.output.count("There is no") == 3
     assert not forge.requests
+
+
+@pytest.mark.parametrize("has_worktree", [True, False])
+def test_remove_leaves_what_people_made(project, forge, has_worktree):
+    mine = project.dir.with_name("mine")
+    project.git(*(["worktree", "add", "-q", "-b", "issue-1", str(mine)] if has_worktree else ["branch", "issue-1"]))
+    project.git("push", "-q", "origin", "issue-1")
+    hosted.push_to(forge, "issue-1", "touch theirs")
+
+    run = project.ralph("remove", "1")
+
+    assert run.output.count("is left as it is") == 2
+    assert mine.exists() == has_worktree
+    assert project.git("branch", "--list", "issue-1")
+    assert forge.head("issue-1")
+
+
+def test_no_agent_works_in_a_worktree_of_the_users(project, forge):
+    project.git("worktree", "add", "-q", "-b", "issue-1", str(project.dir.with_name("mine")))
+    assert "issue-1 is checked out in" in project.ralph("execute", "1").output
+    assert not project.calls()

@@ -233,3 +233,20 @@ def test_the_plan_is_on_the_branch_only_on_request(project, flags, has_plan):
     project.loop()
     assert project.ralph("pr", "--no-push", "--branch", "pr", *flags).returncode == 0
     assert ("plans/TASKS.json" in project.git("diff", "--name-only", "main", "pr").split()) == has_plan
+
+
+def test_with_a_remote_and_no_forge_the_branch_is_pushed_also_after_a_drop(project):
+    project.create(stories=2, check="true")
+    remote = project.dir.with_name("remote.git")
+    project.git("clone", "-q", "--bare", ".", str(remote))
+    project.git("remote", "add", "origin", str(remote))
+    project.agent(by_task={"US-001": [work("touch one")], "US-002": [work("touch two")]})
+
+    run = project.loop("--pr")
+
+    assert run.returncode == 0
+    assert "opens no pull request" in run.output
+    assert server_git(remote, "diff", "--name-only", "main", "ralph/calc-pr").split() == ["one", "two"]
+    assert project.ralph("task", "drop", "US-001").returncode == 0
+    assert project.ralph("pr").returncode == 0
+    assert server_git(remote, "diff", "--name-only", "main", "ralph/calc-pr").split() == ["two"]

@@ -10,7 +10,7 @@ import yaml
 
 from ralph.config.delivery import Secrets, Settings, load_secrets, load_settings
 from ralph.delivery.forges.custom import CustomTracker
-from ralph.delivery.forges.markdown import read_objective
+from ralph.delivery.issues.objective import read_objective
 from ralph.delivery.setup import initialise
 from ralph.errors import RalphError
 from support import hosted
@@ -88,7 +88,7 @@ def test_an_objectives_first_line_is_its_title(project, start):
 def test_a_faulty_adapter_is_explained(project, files, said):
     project.write(files)
     with pytest.raises(RalphError, match=said):
-        CustomTracker(project.dir, "MyAPITracker").issue("1")
+        CustomTracker(project.dir, "MyAPITracker").download("1")
 
 
 @pytest.mark.forge

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ralph.config.delivery import Ci
-from ralph.delivery import failures
+from ralph.delivery import repair
 from ralph.delivery.forges.model import CheckState, CiCheck
 from ralph.delivery.watching import BuildWatch, assess
 
@@ -65,11 +65,11 @@ def test_a_long_log_is_cut_to_its_trouble():
 
     lines = [*noise("Installing"), "error[E0308]: mismatched types", " --> src/a.rs:3", *noise("ok")]
     lines += ["\x1b[31mFAILED\x1b[0m test_x", *noise("Cleaning up")]
-    shown = failures.excerpt("".join(f"2026-01-01T00:00:00.1234567Z {line}\r\n" for line in lines), 2000)
+    shown = repair.excerpt("".join(f"2026-01-01T00:00:00.1234567Z {line}\r\n" for line in lines), 2000)
     assert "error[E0308]: mismatched types\n --> src/a.rs:3" in shown and "\nFAILED test_x\n" in shown
     assert shown.endswith("Cleaning up 19999") and "2026" not in shown
 
 
 @given(st.lists(st.sampled_from(["", "ERROR x", "fine", "y" * 900]), max_size=60), st.integers(0, 3000))
 def test_an_excerpt_fits_its_room(lines, room):
-    assert len(failures.excerpt("\n".join(lines), room)) <= room
+    assert len(repair.excerpt("\n".join(lines), room)) <= room

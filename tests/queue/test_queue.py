@@ -1,5 +1,6 @@
 """Issues through the queue, against the GitHub stand-in, with real git and a scripted agent."""
 
+import subprocess
 import time
 
 import pytest
@@ -94,6 +95,22 @@ def test_a_failing_issue_is_reported_and_a_strangers_is_left_alone(team):
     team.forge.say(failing, "/ralph retry")
     assert team.project.ralph("queue", "--label", "ralph", "--once", "--yes").returncode == 0
     assert len(team.forge.pulls) == 2
+
+
+@pytest.mark.parametrize("when", ["before", "meanwhile"])
+def test_a_colleagues_branch_is_neither_built_on_nor_removed(team, when):
+    theirs = team.project.git("commit-tree", "-p", "main", "-m", "Mine", "main^{tree}").strip()
+    push = f"git -C {team.project.dir} push -q {team.forge.push_url} {theirs}:refs/heads/issue-1"
+    if when == "before":
+        subprocess.run(push.split(), check=True)
+    else:
+        team.agent(work(f"touch a.txt; env -i PATH=$PATH {push}"))
+    issue = team.issue()
+
+    assert team.run() == {issue: "failed"}
+    assert "that Ralph did not make" in team.status(issue)
+    assert team.forge.head("issue-1") == theirs
+    assert not team.forge.pulls
 
 
 def test_a_build_that_stays_red_waits_for_a_person_and_their_push_revives_it(team):

@@ -11,7 +11,7 @@ from pathlib import Path
 from temporalio.client import WorkflowHistory
 from temporalio.worker import Replayer
 
-from ralph.delivery.fleet.converter import CONVERTER
+from ralph.delivery.fleet.client import CONVERTER
 from ralph.delivery.fleet.workflow import IssueWorkflow
 from support import tools
 from support.project import wait_for

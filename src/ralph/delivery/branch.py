@@ -41,7 +41,7 @@ def sync(worktree: Worktree) -> None:
         if not topic.commits() and local != base:
             worktree.move(base, "start from the base")
         return
-    pushed = git.resolve(f"{topic.refs}/pushed")
+    pushed = topic.pushed()
     if local != remote and (local == pushed or not git.contains(local, remote)):
         theirs = {each.task or each.id for each in topic.commits(remote)}
         ours = {each.task or each.id for each in topic.commits() if not (pushed and git.contains(pushed, each.id))}
@@ -59,7 +59,7 @@ def push(worktree: Worktree) -> str:
         sync(worktree)
         commit = topic.git("rev-parse", topic.ref)
         try:
-            topic.repo.upstream.push(commit, topic.ref, hooks_in=_hooks_in(worktree))
+            topic.repo.upstream.push(commit, topic.ref, hooks_in=hooks_in(worktree))
             break
         except Moved:
             if not tries_left:
@@ -68,15 +68,14 @@ def push(worktree: Worktree) -> str:
     return commit
 
 
-def replace_remote(worktree: Worktree, known: str) -> None:
+def replace_remote(topic: TopicBranch, known: str, hooks_in: Git | None) -> None:
     """Push a branch that was made anew over the remote's, unless that has moved on from the commit `known`."""
-    topic = worktree.topic
     commit = topic.git("rev-parse", topic.ref)
-    topic.repo.upstream.push(commit, topic.ref, lease=known, hooks_in=_hooks_in(worktree))
+    topic.repo.upstream.push(commit, topic.ref, lease=known, hooks_in=hooks_in)
     topic.git("update-ref", f"{topic.refs}/pushed", commit)
 
 
-def _hooks_in(worktree: Worktree) -> Git | None:
+def hooks_in(worktree: Worktree) -> Git | None:
     """Choose where a pre-push hook runs, if at all: it may run the agent's code, and no push fits in the sandbox."""
     return None if worktree.session.config.sandbox.enabled else worktree.session.checkout.git
 

@@ -9,7 +9,7 @@ from ralph.delivery.forges import http, tokens
 from ralph.delivery.forges.connect import Services, connect
 from ralph.delivery.forges.http import Token
 from ralph.delivery.forges.model import Builds, Forge, IssueAccess
-from ralph.delivery.forges.remote import Location, locate
+from ralph.delivery.forges.remote import Location, NoForge, locate
 from ralph.delivery.upstream import Upstream
 from ralph.errors import RalphError
 from ralph.system.repo.git import Git
@@ -39,6 +39,14 @@ class HostedRepo:
     @cached_property
     def location(self) -> Location:
         return locate(self.base_remote.url, self.settings, self.upstream.url)
+
+    @cached_property
+    def has_forge(self) -> bool:
+        """Whether pull requests can be made there at all, as they cannot on a plain git server."""
+        try:
+            return bool(self.location)
+        except NoForge:
+            return False
 
     @cached_property
     def services(self) -> Services:
@@ -84,7 +92,7 @@ class HostedRepo:
         return [path for path in paths if not path.startswith(f"{FOLDER}/")]
 
     def _token_for(self, server: str) -> Token | None:
-        return self.services.token if urlsplit(server).netloc == self.location.host else None
+        return self.services.token if self.has_forge and urlsplit(server).netloc == self.location.host else None
 
 
 def _main_checkout(git: Git) -> Git:

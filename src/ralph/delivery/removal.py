@@ -1,45 +1,68 @@
-"""Removing a topic branch's worktree and branches. It needs no forge, and keeps whatever the base does not have."""
+"""Removing what Ralph can show that it made for a topic branch. It needs no forge, and keeps what the base lacks."""
 
-import time
 from collections.abc import Sequence
 
 from ralph.delivery.topic import TopicBranch
 from ralph.errors import RalphError
 from ralph.journal.events import Emit, Notice
 from ralph.system import state, watchdog
-from ralph.system.repo import worktrees
+from ralph.system.repo import kept, worktrees
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.workspace.in_place import recovery
 
+_NOT_OWN = "Nothing shows that Ralph made it."
+
 
 def remove(topic: TopicBranch, emit: Emit) -> None:
+    """Remove the worktree, the branch and the remote's branch, each only if it is Ralph's."""
     git, name = topic.git, f"{topic.repo.upstream.name}/{topic.branch}"
     with topic.claimed():
-        if (folder := topic.folder()) == git.root:
-            raise RalphError(f"{topic.branch} is checked out in {folder}.", "Switch to another branch there first.")
-        remote, missing = None, f"There is no branch {name}."
         try:
-            remote = topic.fetch()
+            remote, why_left = topic.fetch(), ""
             topic.fetch_base()
         except RalphError as error:
-            remote, missing = None, f"{name} is left as it is. {error.cause}"
-        local, worktree = topic.tip(), Git.find(folder) if (folder / ".git").exists() else None
-        _keep_and_tell(topic, [_uncommitted(worktree) if worktree else None, local, remote], remote, emit)
-
-        if worktree or not folder.exists():
-            worktrees.remove(git, folder)
-        emit(Notice(f"Removed the worktree {folder}") if worktree else Notice("There is no worktree.", "warning"))
-        if local:
-            delete_branch(topic)
-            emit(Notice(f"Removed the branch {topic.branch}"))
+            remote, why_left = None, error.cause
+        if remote and not topic.is_own(remote):
+            remote, why_left = None, _NOT_OWN
+        _remove_local(topic, remote, emit)
+        if remote:
+            try:
+                topic.repo.upstream.push("", topic.ref, lease=remote)
+            except RalphError as error:
+                why_left = error.cause
+        if why_left:
+            emit(Notice(f"{name} is left as it is. {why_left}", "warning"))
         else:
-            emit(Notice("There is no local branch.", "warning"))
-        emit(_remove_remote(topic, remote, name) if remote else Notice(missing, "warning"))
+            emit(Notice(f"Removed the branch {name}") if remote else Notice(f"There is no branch {name}.", "warning"))
         for ref in git("for-each-ref", "--format=%(refname)", f"{topic.refs}/").splitlines():
             git("update-ref", "-d", ref)
         for note in topic.state_folder.glob("*.note"):
             note.unlink()
+
+
+def _remove_local(topic: TopicBranch, remote: str | None, emit: Emit) -> None:
+    """Remove the worktree and the local branch. Their work and that of `remote`, which goes next, is kept."""
+    folder, holder, has_worktree = topic.own_folder, topic.checked_out_in(), (topic.own_folder / ".git").exists()
+    why_left = ""
+    if holder not in (None, folder):
+        why_left = f"It is checked out in {holder}, which Ralph did not make."
+    elif topic.tip() and not topic.has_own_branch():
+        why_left = _NOT_OWN
+    local = None if why_left else topic.tip()
+    _keep_and_tell(topic, [_uncommitted(Git.require(folder)) if has_worktree else None, local, remote], remote, emit)
+    if has_worktree or not folder.exists():
+        worktrees.remove(topic.git, folder)
+    emit(Notice(f"Removed the worktree {folder}") if has_worktree else Notice("There is no worktree.", "warning"))
+    if local:
+        delete_branch(topic)
+        emit(Notice(f"Removed the branch {topic.branch}"))
+    else:
+        emit(
+            Notice(
+                f"{topic.branch} is left as it is. {why_left}" if why_left else "There is no local branch.", "warning"
+            )
+        )
 
 
 def remove_worktree(topic: TopicBranch, emit: Emit) -> None:
@@ -56,7 +79,7 @@ def delete_branch(topic: TopicBranch) -> None:
 
 def discard_if_unused(topic: TopicBranch) -> None:
     """Remove a worktree that was made only to plan in."""
-    folder = topic.folder()
+    folder = topic.own_folder
     if (
         (folder / ".git").exists()
         and not topic.commits()
@@ -64,14 +87,6 @@ def discard_if_unused(topic: TopicBranch) -> None:
         and not topic.fetch()
     ):
         remove(topic, lambda _: None)
-
-
-def _remove_remote(topic: TopicBranch, tip: str, name: str) -> Notice:
-    try:
-        topic.repo.upstream.push("", topic.ref, lease=tip)
-    except RalphError as error:
-        return Notice(f"{name} is left as it is. {error.cause}", "warning")
-    return Notice(f"Removed the branch {name}")
 
 
 def _uncommitted(git: Git) -> str | None:
@@ -88,12 +103,14 @@ def _uncommitted(git: Git) -> str | None:
 
 def keep(topic: TopicBranch, tips: Sequence[str | None]) -> dict[str, str]:
     """Put each of the commits that the base lacks under `refs/ralph/kept/`. Returns the refs by commit."""
-    git, kept = topic.git, dict[str, str]()
+    git, refs = topic.git, dict[str, str]()
     for tip in tips:
-        if tip and not any(git.contains(other, tip) for other in (f"{topic.refs}/base", *kept)):
-            kept[tip] = f"refs/ralph/kept/{time.strftime('%Y%m%d-%H%M%S')}-{tip[:7]}"
-            git("update-ref", kept[tip], tip)
-    return kept
+        if tip and not any(git.contains(other, tip) for other in (f"{topic.refs}/base", *refs)):
+            name = kept.name_for(tip)
+            is_uncommitted = not git("for-each-ref", "--count=1", "--contains", tip)  # and so may hold a secret
+            kept.put(git, name, tip, git.resolve(f"{tip}^") if is_uncommitted else tip)
+            refs[tip] = f"refs/ralph/{name}"
+    return refs
 
 
 def _keep_and_tell(topic: TopicBranch, tips: Sequence[str | None], remote: str | None, emit: Emit) -> None:

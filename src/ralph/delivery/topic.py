@@ -10,6 +10,8 @@ from typing import TypeVar
 from msgspec import Struct
 
 from ralph.config.delivery import FOLDER
+from ralph.delivery import commits
+from ralph.delivery.commits import Commit
 from ralph.delivery.hosted_repo import HostedRepo
 from ralph.errors import RalphError
 from ralph.journal.events import RunStarted
@@ -19,13 +21,6 @@ from ralph.system.files import StateFile
 from ralph.system.repo import worktrees
 
 T = TypeVar("T")
-
-
-class Commit(Struct, frozen=True):
-    id: str
-    task: str  # empty for a person's commit, like `run`
-    run: str
-    summary: str
 
 
 class Heading(Struct, frozen=True):
@@ -74,7 +69,7 @@ class TopicBranch(ABC):
 
     def runs(self, journal: Journal) -> list[str]:
         """List this journal's runs that the pull request reports on, oldest first."""
-        named = dict.fromkeys(commit.run for commit in reversed(self.commits()))
+        named = dict.fromkeys(commit.trailer("Run") for commit in reversed(self.commits()))
         return [run for run in named if run and journal.latest(RunStarted, run=run)]
 
     def renamed_commits(self) -> dict[str, str]:
@@ -93,13 +88,13 @@ class TopicBranch(ABC):
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
         if pid := watchdog.holder(self.state_folder):
-            cure = f"Wait for it, or end it with `ralph stop --project {shlex.quote(str(self.folder()))}`."
+            cure = f"Wait for it, or end it with `ralph stop --project {shlex.quote(str(self.own_folder))}`."
             raise RalphError(f"Ralph is already at work on {self.label} (pid {pid}).", cure)
         with watchdog.lock(self.state_folder):
             yield
 
-    def folder(self) -> Path:
-        """Find where the branch is checked out, by Ralph or anyone else, or else where it will be."""
+    def checked_out_in(self) -> Path | None:
+        """Find where the branch is checked out, by Ralph or anyone else."""
         path = None
         with worktrees.unchanging(self.git):
             listed = self.git.fields("worktree", "list", "--porcelain", "-z")
@@ -108,7 +103,31 @@ class TopicBranch(ABC):
                 path = Path(line.removeprefix("worktree "))
             elif line == f"branch {self.ref}" and path:
                 return path
-        return self.own_folder
+        return None
+
+    def require_free(self) -> None:
+        """Raise if the branch is checked out in a folder that is not Ralph's."""
+        if (folder := self.checked_out_in()) not in (None, self.own_folder):
+            cure = "Switch to another branch there. Ralph works on it in a worktree of its own."
+            raise RalphError(f"{self.branch} is checked out in {folder}.", cure)
+
+    def is_own(self, tip: str) -> bool:
+        """Tell whether Ralph can show that it began the branch with this tip, which may be the remote's."""
+        if unmerged := self.commits(tip):
+            return unmerged[-1].task.partition(".")[0] == self.key  # a dot marks a part of the task
+        last = commits.between(self.git, tip, self.git("rev-parse", f"{tip}^@").split())[0]
+        return last.task.startswith((f"{self.key}-", f"{self.key}.")) or last.task == self.key or tip == self.pushed()
+
+    def has_own_branch(self) -> bool:
+        """Tell whether there is a local branch, and Ralph can show that it made it."""
+        if not (tip := self.tip()):
+            return False
+        is_unused = not self.commits() and self.checked_out_in() == self.own_folder
+        return bool(self.state_file("made", bool).get()) or is_unused or self.is_own(tip)
+
+    def pushed(self) -> str | None:
+        """Give the commit that the remote had when Ralph last pushed to it or took it in."""
+        return self.git.resolve(f"{self.refs}/pushed")
 
     def tip(self) -> str | None:
         return self.git.resolve(self.ref)
@@ -126,11 +145,8 @@ class TopicBranch(ABC):
 
     def commits(self, tip: str = "") -> list[Commit]:
         """List the branch's commits that the base lacked when it was last fetched, newest first."""
-        trailers = (f"%(trailers:key=Ralph-{name},valueonly,separator=%x20)%x00" for name in ("Task", "Run"))
-        shape = f"--format=%H%x00{''.join(trailers)}%b"
-        found = self.git.fields("log", "-z", "--topo-order", shape, f"{self.refs}/base..{tip or self.ref}", "--")
-        rows = zip(*[iter(found)] * 4, strict=True)
-        return [Commit(id, task, run, body.partition("Ralph-Task:")[0].strip()) for id, task, run, body in rows]
+        base = self.git.resolve(f"{self.refs}/base") or "HEAD"  # before the first fetch
+        return commits.between(self.git, tip or self.ref, [base])[::-1]
 
     def landed(self, task: str) -> Commit | None:
         return next((commit for commit in self.commits() if commit.task == task), None)

@@ -6,15 +6,14 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Generic, TypeVar
 
 from msgspec import Struct
 
 from ralph import prompts
+from ralph.delivery.commits import Commit
 from ralph.delivery.forges.tokens import TOKEN_VARIABLES
-from ralph.delivery.issue_branch import IssueBranch
-from ralph.delivery.topic import Commit, TopicBranch
+from ralph.delivery.topic import TopicBranch
 from ralph.errors import RalphError
 from ralph.journal.events import Notice
 from ralph.plans import Task
@@ -107,7 +106,6 @@ class TopicWorktree(Generic[B_co]):
 
 
 Worktree = TopicWorktree[TopicBranch]
-IssueWorktree = TopicWorktree[IssueBranch]
 
 
 @contextlib.contextmanager
@@ -115,7 +113,7 @@ def open_worktree(topic: B, opener: Callable[..., AbstractContextManager[Session
     """Open the worktree, and make it if need be. `opener` is `open_session` with command, flags and listeners."""
     repo = topic.repo
     with topic.claimed():
-        folder, new = _worktree(topic)
+        folder, new = topic.own_folder, _make_worktree(topic)
         with opener(
             folder=folder / topic.project.relative_to(repo.root),
             origin=topic.project,
@@ -129,20 +127,20 @@ def open_worktree(topic: B, opener: Callable[..., AbstractContextManager[Session
             yield TopicWorktree(topic, session)
 
 
-def _worktree(topic: TopicBranch) -> tuple[Path, bool]:
-    git, folder, making = topic.git, topic.folder(), topic.state_file("making", bool)
-    if folder == git.root:
-        cure = "Switch to another branch there. Ralph works on it in a worktree of its own."
-        raise RalphError(f"{topic.branch} is checked out in {folder}.", cure)
+def _make_worktree(topic: TopicBranch) -> bool:
+    """Make the worktree unless it is there, and tell whether it is new."""
+    git, folder, making = topic.git, topic.own_folder, topic.state_file("making", bool)
+    topic.require_free()
     base = topic.fetch_base()
     if (folder / ".git").exists() and not making.get():
-        return folder, False
+        return False
     # Better to fail now than once the work is paid for.
     topic.repo.upstream.rehearse_push(base, topic.ref)
     merging.merge(git, base, base)
     making.put(True)
-    if folder.is_relative_to(topic.own_folder) or not folder.exists():
-        worktrees.remove(git, folder)
-    worktrees.add(git, topic.own_folder, topic.tip() or topic.fetch() or base, topic.branch)
+    if not topic.tip():
+        topic.state_file("made", bool).put(True)
+    worktrees.remove(git, folder)
+    worktrees.add(git, folder, topic.tip() or topic.fetch() or base, topic.branch)
     making.clear()
-    return topic.own_folder, True
+    return True

@@ -12,13 +12,14 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from ralph.cli import running
-from ralph.delivery import flow, objective, planning, removal, setup, steps
+from ralph.delivery import flow, removal, setup
 from ralph.delivery.forges.model import IssueAccess
 from ralph.delivery.hosted_repo import HostedRepo
-from ralph.delivery.issue_branch import IssueBranch
-from ralph.delivery.objective import Objective
+from ralph.delivery.issues import objective, steps
+from ralph.delivery.issues.issue_branch import IssueBranch, IssueWorktree
+from ralph.delivery.issues.objective import Objective
 from ralph.delivery.topic import TopicBranch
-from ralph.delivery.worktree import IssueWorktree, TopicWorktree, open_worktree
+from ralph.delivery.worktree import TopicWorktree, open_worktree
 from ralph.errors import RalphError
 from ralph.journal.events import Event, Notice
 from ralph.run.session.stop import Stop
@@ -151,22 +152,22 @@ def _plan(worktree: IssueWorktree, wanted: Objective, *, yes: bool) -> Stop:
     worktree.session.begin_step(topic.command("plan"))
     if wanted.unheard:
         worktree.warn(f"Left out: {plural(wanted.unheard, 'comment')} by people without write access.")
-    if planning.read(topic):
+    if steps.read_plan(topic):
         worktree.say(f"{topic.plan_path} is there from before. Delete it to plan from scratch.")
     else:
         worktree.say(f"Planning: {wanted.issue.title}")
-        planning.draft(worktree, wanted)
+        steps.draft_plan(worktree, wanted)
         worktree.say(f"The plan is in {topic.plan_path}")
     while not yes:
         with running.suspended():
-            style.show([(), *((style.dim("│ "), line) for line in planning.read(topic).splitlines()), ()])
+            style.show([(), *((style.dim("│ "), line) for line in steps.read_plan(topic).splitlines()), ()])
             choice = _choose("Carry out this plan? [y]es, [e]dit it, [a]nswer and plan again, [N]o", "yea")
             if choice == "e":
                 editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
                 process.attach(["/bin/sh", "-c", f"{editor} {shlex.quote(str(file))}"], topic.repo.root)
             answers = read_message("Your answers and wishes:") if choice == "a" else ""
         if answers:
-            planning.draft(worktree, wanted, answers)
+            steps.draft_plan(worktree, wanted, answers)
         if choice == "y":
             break
         if not choice:

@@ -25,7 +25,8 @@ from ralph.errors import RalphError
 def feedback_command(name: str, message: str | None, from_pr: bool, **ci: object) -> int:
     """Have feedback worked into an issue's open pull request, and see it through CI again."""
     from ralph.cli.deliver import issue_flow
-    from ralph.delivery import feedback, pulls
+    from ralph.delivery import pulls
+    from ralph.delivery.issues import steps
 
     topic = issue_flow.open_topic(common.project(), name, **ci)
     issue_flow.probe(topic.repo, topic.issue_access)
@@ -34,7 +35,7 @@ def feedback_command(name: str, message: str | None, from_pr: bool, **ci: object
         raise RalphError(f"{topic.branch} has no pull request.", f"`{topic.command('execute')}` opens one.")
     if pull.state != "open":
         raise RalphError(f"{pull.url} is {pull.state}.", "Feedback needs an open pull request.")
-    pending = topic.state_file("feedback", feedback.Feedback).get()
+    pending = topic.state_file("feedback", steps.PendingFeedback).get()
     if message is None and not from_pr:
         if pending:
             click.echo("Earlier feedback was cut off. To go on with that, give none now.")
@@ -43,7 +44,7 @@ def feedback_command(name: str, message: str | None, from_pr: bool, **ci: object
     if not (message or from_pr or pending):
         raise RalphError("The feedback is empty.", "Type it, pipe it in, or use `--message` or `--from-pr`.")
     return issue_flow.work(
-        topic, "feedback", functools.partial(feedback.take_feedback, pull=pull, message=message, threads=from_pr)
+        topic, "feedback", functools.partial(steps.take_feedback, pull=pull, message=message, threads=from_pr)
     )
 
 

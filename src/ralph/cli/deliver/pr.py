@@ -69,7 +69,8 @@ def check_access() -> None:
     from ralph.cli.deliver import issue_flow
 
     repo = issue_flow.open_repo(common.project(), set_up=False)
-    issue_flow.probe(repo, "none")
+    if repo.has_forge:
+        issue_flow.probe(repo, "none")
     if repo.git.resolve("HEAD"):
         repo.upstream.rehearse_push("HEAD")
 
@@ -86,7 +87,7 @@ def deliver(request: Request, flags: Mapping[str, object] = {}) -> int:
     folder = common.project().resolve()
     git, journal = Git.require(folder), common.journal()
     repo = issue_flow.open_repo(folder, set_up=False, **request.ci)
-    if request.push:
+    if request.push and repo.has_forge:
         issue_flow.probe(repo, "none")
     source = proposal.source_branch(git, journal, folder, proposal.base_name(repo, online=request.push))
     name = request.branch or proposal.last_name(git, source).get() or f"{source}-pr"
@@ -100,7 +101,11 @@ def deliver(request: Request, flags: Mapping[str, object] = {}) -> int:
             )
             _verify(proposed, request)
             proposal.adopt(proposed, issue_flow.show_notice)
-        return _follow(proposed, flags) if request.push else _end_locally(proposed)
+        if request.push and repo.has_forge:
+            return _follow(proposed, flags)
+        if request.push:
+            _push(proposed, flags)
+        return _end_locally(proposed)
     except Stop as stop:
         return _end(stop.why, stop.next, passed=stop.reason == "complete")
 
@@ -138,6 +143,20 @@ def _verify(proposed: "Proposal", request: Request) -> None:
         raise Stop("red", why, f"merge the base into {work.name}, put it right there, then {topic.advice.resume}")
 
 
+def _push(proposed: "Proposal", flags: Mapping[str, object]) -> None:
+    """Push to a remote that has no forge."""
+    from ralph import config
+    from ralph.delivery import branch
+    from ralph.views import style
+
+    topic = proposed.topic
+    is_sandboxed = config.load(topic.project, {**common.flags(), **flags}).sandbox.enabled
+    branch.replace_remote(topic, proposed.remote or "", hooks_in=None if is_sandboxed else topic.git)
+    name = topic.repo.upstream.name
+    style.echo(style.PASS, f"Pushed {topic.branch} to {name}.")
+    style.echo(style.WARN, f"Ralph finds no forge at {name}, so it opens no pull request and follows no CI.")
+
+
 def _end_locally(proposed: "Proposal") -> int:
     from ralph.text import listing
 
@@ -161,7 +180,8 @@ def _follow(proposed: "Proposal", flags: Mapping[str, object]) -> int:
         nonlocal unfinished
         try:
             if proposed.remote and proposed.rewrites_remote:
-                flow.patiently(worktree, branch.replace_remote, proposed.remote)
+                known = proposed.remote
+                flow.patiently(worktree, lambda _: branch.replace_remote(topic, known, branch.hooks_in(worktree)))
             return flow.see_through(worktree)
         finally:
             unfinished = bool(worktree.session.main.drafts.all())

@@ -5,10 +5,15 @@ import contextlib
 import json
 import os
 from collections.abc import AsyncIterator
+from typing import Any
 from urllib.parse import urlsplit
 
+import msgspec
 from msgspec import Struct
+from temporalio import converter
+from temporalio.api.common.v1 import Payload
 from temporalio.api.enums.v1 import PendingActivityState, TaskQueueType
+from temporalio.api.failure.v1 import Failure
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest, DescribeTaskQueueRequest
 from temporalio.client import Client, WorkflowExecutionStatus
@@ -17,7 +22,6 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
 from ralph.delivery.fleet import workflow
-from ralph.delivery.fleet.converter import CONVERTER
 from ralph.delivery.forges.remote import Location
 from ralph.delivery.queue.issue_state import IssueState
 from ralph.errors import RalphError
@@ -25,6 +29,36 @@ from ralph.text import conceal, one_line
 
 _PATIENCE = 30
 _SETTINGS = "TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS, or the profile in temporal.toml"
+
+
+class _Json(converter.EncodingPayloadConverter):
+    @property
+    def encoding(self) -> str:
+        return "json/plain"
+
+    def to_payload(self, value: Any) -> Payload:
+        return Payload(metadata={"encoding": self.encoding.encode()}, data=msgspec.json.encode(value))
+
+    def from_payload(self, payload: Payload, type_hint: type | None = None) -> Any:
+        return msgspec.json.decode(payload.data, type=type_hint or Any)
+
+
+class _Payloads(converter.CompositePayloadConverter):
+    def __init__(self) -> None:
+        super().__init__(converter.BinaryNullPayloadConverter(), _Json())
+
+
+class _Failures(converter.DefaultFailureConverter):
+    """Writes a failure without its traceback, which is a log."""
+
+    def to_failure(
+        self, exception: BaseException, payload_converter: converter.PayloadConverter, failure: Failure
+    ) -> None:
+        super().to_failure(exception, payload_converter, failure)
+        failure.stack_trace = ""
+
+
+CONVERTER = converter.DataConverter(payload_converter_class=_Payloads, failure_converter_class=_Failures)
 
 
 class IssueStatus(Struct, frozen=True):

@@ -8,8 +8,7 @@ import traceback
 from pathlib import Path
 from typing import Protocol
 
-from ralph.delivery.forges.markdown import read_objective
-from ralph.delivery.forges.model import Builds, CheckFailure, CheckState, CiCheck, Issue, PullRequest
+from ralph.delivery.forges.model import Builds, CheckFailure, CheckState, CiCheck, PullRequest
 from ralph.errors import RalphError
 from ralph.text import one_line
 
@@ -54,11 +53,12 @@ class CustomTracker:
         self._class = _UserClass(folder, class_name, "download")
         self._root = folder.parent
 
-    def issue(self, issue: str) -> Issue:
+    def download(self, issue: str) -> Path:
+        """Give the path of an issue's Markdown file."""
         path = self._class.call("download", issue)
         if not isinstance(path, str | Path):
             path = self._class.call("local_file_path", issue)
-        return read_objective(self._root / str(path), issue)
+        return self._root / str(path)
 
 
 class CustomBuilds(Builds):

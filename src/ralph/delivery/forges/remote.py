@@ -30,6 +30,10 @@ _PUBLIC_HOST = re.compile(r"(?:(?:alt)?ssh\.)?(github\.com|gitlab\.com|codeberg\
 _SAY_IT = "Set `source`, `api_url` and `repository` under `forge:` in .wralph/config.yaml."
 
 
+class NoForge(RalphError):
+    """The remote is plain git, as far as Ralph can tell."""
+
+
 class Location(Struct, frozen=True):
     kind: Kind
     api_url: str
@@ -64,10 +68,15 @@ def locate(url: str, settings: Settings, push_url: str = "") -> Location:
     given = settings.forge
     if not (server or (given.api_url and given.repository)):
         remote = settings.repo.base_remote or settings.repo.remote
-        raise RalphError(f"The remote `{remote}` is a local path, which names no forge.", _SAY_IT)
+        raise NoForge(f"The remote `{remote}` is a local path, which names no forge.", _SAY_IT)
     if server and not _is_web(url):
         server = f"https://{_behind_alias(urlsplit(server).netloc)}"
-    kind = _stated(settings) or _named(server) or _probed(server, path)
+    try:
+        kind = _stated(settings) or _named(server) or _probed(server, path)
+    except http.Unavailable as error:
+        if _is_web(url):
+            raise
+        raise NoForge(error.cause, error.cure) from error  # a machine that serves only SSH
     if kind != "gitlab":
         folder = "".join(f"/{part}" for part in path.split("/")[:-2])
     elif given.api_url:
@@ -138,7 +147,7 @@ def _probed(server: str, path: str) -> Kind:
             return "gitlab"
         if _has_api(f"{server}/api/v3/meta"):
             return "github"
-    raise RalphError(f"Ralph cannot tell which forge serves {server or 'this repository'}.", _SAY_IT)
+    raise NoForge(f"Ralph cannot tell which forge serves {server or 'this repository'}.", _SAY_IT)
 
 
 def _gitlab_folder(server: str, path: str) -> str:
@@ -165,7 +174,7 @@ def _has_api(url: str) -> bool:
         return response.status_code in (200, 401, 403) and isinstance(response.json(), dict)
     except httpx.HTTPError as error:
         cure = f"Check the network. If the forge is at another address: {_SAY_IT}"
-        raise RalphError(f"{urlsplit(url).netloc} cannot be reached: {error}.", cure) from error
+        raise http.Unavailable(f"{urlsplit(url).netloc} cannot be reached: {error}.", cure) from error
     except ValueError:
         return False
 

@@ -7,9 +7,10 @@ committed on it is carried over.
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ralph.delivery.pr import changes, commits
+from ralph.delivery import commits
+from ralph.delivery.commits import Commit
+from ralph.delivery.pr import changes
 from ralph.delivery.pr.changes import Change, Conflict
-from ralph.delivery.pr.commits import Commit
 from ralph.delivery.pr.plan_branch import Made, PlanBranch, Record
 from ralph.delivery.pr.work import Work
 from ralph.errors import RalphError

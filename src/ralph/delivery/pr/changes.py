@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 
-from ralph.delivery.pr.commits import Commit
+from ralph.delivery.commits import Commit
 from ralph.system.repo import merging
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.directives import disarm

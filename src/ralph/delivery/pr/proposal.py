@@ -80,11 +80,10 @@ def propose(
     if topic.branch in (source, base_branch):
         cure = f"Switch to the branch that the loop worked on, or name another than {topic.branch} with `--branch`."
         raise RalphError(f"The branch to merge must be neither {source} nor the base, {base_branch}.", cure)
-    if (folder := topic.folder()) != topic.own_folder:
-        raise RalphError(f"{topic.branch} is checked out in {folder}.", "Switch to another branch there.")
+    topic.require_free()
     base = topic.fetch_base() if online else _local_base(topic, base_branch, source)
-    remote = topic.fetch() if online else git.resolve(f"{topic.refs}/pushed")
-    pull = topic.repo.forge.find_pull(topic.branch, base_branch) if online else None
+    remote = topic.fetch() if online else topic.pushed()
+    pull = topic.repo.forge.find_pull(topic.branch, base_branch) if online and topic.repo.has_forge else None
     record = topic.record
     if record.source not in ("", source) and (topic.tip() or remote):
         raise RalphError(f"The branch {topic.branch} was made of {record.source}.", "Name another with `--branch`.")
@@ -145,7 +144,7 @@ def _tips(topic: PlanBranch, remote: str | None) -> list[str]:
     git, local = topic.git, branch.settled_tip(topic)
     if not (local and remote):
         return [tip for tip in (local, remote) if tip]
-    pushed = git.resolve(f"{topic.refs}/pushed")
+    pushed = topic.pushed()
     if local == pushed or git.contains(remote, local):
         return [remote]
     if remote == pushed or git.contains(local, remote):

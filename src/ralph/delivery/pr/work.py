@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ralph import plans
-from ralph.delivery.pr import changes, commits
+from ralph.delivery import commits
+from ralph.delivery.commits import Commit
+from ralph.delivery.pr import changes
 from ralph.delivery.pr.changes import Change
-from ralph.delivery.pr.commits import Commit
 from ralph.errors import RalphError
 from ralph.gates import baseline
 from ralph.journal.events import RunStarted

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ralph import agents, config
 from ralph.config import Role
 from ralph.delivery.hosted_repo import HostedRepo
-from ralph.delivery.issue_branch import IssueBranch
+from ralph.delivery.issues.issue_branch import IssueBranch
 from ralph.delivery.queue import comments
 from ralph.delivery.queue.issue_state import IssueState
 from ralph.delivery.queue.ledger import Ledger

@@ -12,10 +12,10 @@ from msgspec import Struct, field
 
 from ralph.delivery import removal
 from ralph.delivery.hosted_repo import HostedRepo
-from ralph.delivery.issue_branch import IssueBranch
+from ralph.delivery.issues.issue_branch import IssueBranch, IssueWorktree
 from ralph.delivery.queue.ledger import Entries, Ledger
 from ralph.delivery.upstream import Moved
-from ralph.delivery.worktree import CommitRequest, IssueWorktree
+from ralph.delivery.worktree import CommitRequest
 from ralph.errors import RalphError
 from ralph.journal.events import Emit
 from ralph.run import start
@@ -99,10 +99,11 @@ def release(topic: IssueBranch, emit: Emit, *, finished: bool) -> None:
     with topic.claimed():
         if finished:
             work_ref(topic).delete()
-        if topic.folder() != topic.own_folder:
+        if topic.checked_out_in() not in (None, topic.own_folder):
             return
+        is_own = topic.has_own_branch()
         removal.remove_worktree(topic, emit)
-        if topic.tip() and (not topic.commits() or topic.tip() == topic.fetch()):
+        if is_own and (not topic.commits() or topic.tip() == topic.fetch()):
             removal.delete_branch(topic)
             topic.git("update-ref", "-d", f"{topic.refs}/pushed")
 

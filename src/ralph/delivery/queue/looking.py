@@ -8,6 +8,7 @@ from ralph.delivery import pulls, removal, watching
 from ralph.delivery.forges import reviews
 from ralph.delivery.forges.http import Unavailable, unless_refused
 from ralph.delivery.forges.model import Forge, Issue, PullRequest
+from ralph.delivery.issues.issue_branch import IssueBranch
 from ralph.delivery.queue import handover
 from ralph.delivery.queue.comments import IssueComments, digest
 from ralph.delivery.queue.context import QueueContext
@@ -47,6 +48,19 @@ def withdrawn(issue: Issue, state: IssueState) -> str:
     return "the label was removed" if state.label and not issue.has_label(state.label) else ""
 
 
+def taken(topic: IssueBranch) -> str:
+    """Say so if someone else has a branch of the issue's name. Nobody has asked the queue to build on that."""
+    local, remote = topic.tip(), topic.fetch()
+    if local or remote:
+        topic.fetch_base()
+    if (local and not topic.has_own_branch()) or (remote and not topic.is_own(remote)):
+        pull = pulls.find(topic)
+        if not (pull and reviews.MARK in pull.body):  # someone has squashed Ralph's commits, or had it adopt theirs
+            cure = f"Rename it, or have Ralph build on it with `{topic.command('execute')}`."
+            return f"There is a branch {topic.branch} that Ralph did not make. {cure}"
+    return ""
+
+
 def wording(issue: Issue) -> str:
     return digest(issue.title, issue.body)
 
@@ -71,8 +85,11 @@ def _look(context: QueueContext, state: IssueState) -> IssueState:
     comments = IssueComments(forge, state.issue)
     if state.stage == "failed" and not comments.orders(state.heard):
         return state.to("failed", state.detail)
-    if state.stage != "approval" and (pull := pulls.find(context.topic(state))):
-        return state.to("ci", watch=BuildWatch.of(pull, pull.head), heard=comments.latest)
+    if state.stage != "approval":
+        if why := taken(context.topic(state)):
+            return context.fail(state, "its branch is taken", why)
+        if pull := pulls.find(context.topic(state)):
+            return state.to("ci", watch=BuildWatch.of(pull, pull.head), heard=comments.latest)
     return _start(context, state, issue, comments)
 
 

@@ -2,30 +2,62 @@
 
 import contextlib
 import functools
+import secrets
 import threading
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ralph.delivery import flow, planning, pulls, repair, steps
+from ralph.delivery import flow, pulls, repair
 from ralph.delivery.forges.http import Unavailable
+from ralph.delivery.issues import steps
+from ralph.delivery.issues.issue_branch import IssueBranch, IssueWorktree
 from ralph.delivery.queue import handover
 from ralph.delivery.queue.comments import IssueComments, post_plan
 from ralph.delivery.queue.context import QueueContext
 from ralph.delivery.queue.issue_state import IssueState
 from ralph.delivery.queue.ledger import DayIsSpent
-from ralph.delivery.queue.looking import look, read_issue, withdrawn, wording
-from ralph.delivery.queue.meter import Meter
+from ralph.delivery.queue.looking import look, read_issue, taken, withdrawn, wording
 from ralph.delivery.upstream import Moved
 from ralph.delivery.watching import BuildWatch
-from ralph.delivery.worktree import IssueWorktree, open_worktree
+from ralph.delivery.worktree import open_worktree
 from ralph.errors import RalphError, explain
+from ralph.journal.events import CallEnded, Event, Usage
 from ralph.run.session.opening import open_session
 from ralph.run.session.stop import Stop
 from ralph.system import files, interrupt, watchdog
 
 _EDITED = "The issue's text was edited after it was accepted. Read it again before you let Ralph go on."
 _KINDS = {"blocked": "blocked", "budget": "over budget", "red": "CI stays red", "cancelled": "stopped by hand"}
+
+
+class Meter:
+    """A listener that enters every call to an agent in the ledger, which is asked before the next."""
+
+    def __init__(self, context: QueueContext, state: IssueState) -> None:
+        self._context = context
+        self._issue = state.issue
+        self._turn = secrets.token_hex(4)
+        self._counted = state.spent
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, CallEnded):
+            self._counted += event.usage
+            self._context.ledger.add(self._issue, self._turn, event.usage)
+            self.share()
+
+    @property
+    def total(self) -> Usage:
+        """What the issue has cost. Its state misses turns that were killed, and an unshared ledger other machines."""
+        return max(self._counted, self._context.ledger.of_issue(self._issue), key=lambda usage: usage.tokens)
+
+    def check(self) -> None:
+        self._context.ledger.check(self._issue)
+
+    def share(self) -> None:
+        context = self._context
+        if context.shared and context.ledger.capped:
+            context.tolerate(self._issue, lambda: handover.share(context.repo, context.ledger))
 
 
 def work(context: QueueContext, state: IssueState) -> IssueState:
@@ -72,7 +104,7 @@ def _give_up(context: QueueContext, state: IssueState, kind: str, why: str) -> I
     """Fail the issue, unless the step ended because its pull request is no longer open: the next look sees to that."""
     _release(context, state, finished=False)
     with contextlib.suppress(RalphError):
-        if pull := pulls.find(context.topic(state)):
+        if not taken(context.topic(state)) and (pull := pulls.find(context.topic(state))):
             state = replace(state, watch=BuildWatch.of(pull, pull.head))
             if pull.state != "open":
                 return state.to("ci")
@@ -81,6 +113,7 @@ def _give_up(context: QueueContext, state: IssueState, kind: str, why: str) -> I
 
 def _work_in_worktree(context: QueueContext, state: IssueState, meter: Meter) -> IssueState:
     topic = context.topic(state)
+    _require_not_taken(topic, state)
     command = "fleet worker" if context.shared else "queue"
     opener = functools.partial(
         open_session, command=command, flags=context.flags, listeners=[context.view.listener(state.issue), meter]
@@ -93,6 +126,11 @@ def _work_in_worktree(context: QueueContext, state: IssueState, meter: Meter) ->
         after = _plan(context, state, worktree) if state.stage == "planning" else _change(state, worktree)
     _release(context, state, finished=True)
     return after
+
+
+def _require_not_taken(topic: IssueBranch, state: IssueState) -> None:
+    if not state.watch and (why := taken(topic)):
+        raise Stop("blocked", why)
 
 
 def _release(context: QueueContext, state: IssueState, *, finished: bool) -> None:
@@ -108,7 +146,7 @@ def _plan(context: QueueContext, state: IssueState, worktree: IssueWorktree) -> 
     if wishes:
         files.write(context.repo.root / topic.plan_path, earlier)
     if wishes or not earlier:
-        plan = planning.draft(worktree, topic.fetch_objective(), wishes)
+        plan = steps.draft_plan(worktree, topic.fetch_objective(), wishes)
         post_plan(context.repo.forge, state, plan, context.settings.approval_label)
     worktree.session.finish(Stop("planned", "The plan is on the issue."))
     return state.to("approval")
@@ -118,6 +156,7 @@ def _change(state: IssueState, worktree: IssueWorktree) -> IssueState:
     forge = worktree.topic.repo.forge
     if not state.watch:
         steps.implement(worktree, IssueComments(forge, state.issue).plan()[1])
+        _require_not_taken(worktree.topic, state)  # someone may have pushed meanwhile
     elif state.stage == "repairing":
         repair.repair(worktree, state.watch)
     else:

@@ -4,10 +4,11 @@ import shlex
 from pathlib import Path
 
 from ralph.config.delivery import FOLDER, IDENTIFIER
-from ralph.delivery import objective
 from ralph.delivery.forges.model import IssueAccess
 from ralph.delivery.hosted_repo import HostedRepo
+from ralph.delivery.issues import objective
 from ralph.delivery.topic import Advice, Heading, TopicBranch
+from ralph.delivery.worktree import TopicWorktree
 from ralph.errors import RalphError
 from ralph.journal.markdown import code
 from ralph.system import files
@@ -69,3 +70,6 @@ class IssueBranch(TopicBranch):
         planned = self.git.resolve(f"{self.ref}:{self.plan_path}")
         work = self.landed(self.key)
         return {"plan": self.plan_path if planned else "", "work": work.id[:12] if work else ""}
+
+
+IssueWorktree = TopicWorktree[IssueBranch]

@@ -32,6 +32,11 @@ class Commit(Struct, frozen=True):
         return self.trailer("Task")
 
     @property
+    def summary(self) -> str:
+        """The message between its subject and Ralph's trailers."""
+        return self.message.partition("\n")[2].partition("Ralph-Task:")[0].strip()
+
+    @property
     def is_record(self) -> bool:
         """Whether Ralph made it only to commit its own files."""
         return self.subject.startswith("chore: record ") and self.message.strip() == self.subject

@@ -1,5 +1,6 @@
 """What an issue asks for: its text, and the comments of those who have a say."""
 
+import re
 from pathlib import Path
 
 from msgspec import Struct
@@ -8,7 +9,6 @@ from msgspec.structs import replace
 from ralph.config.delivery import FOLDER
 from ralph.delivery.forges import reviews
 from ralph.delivery.forges.custom import CustomTracker
-from ralph.delivery.forges.markdown import read_objective
 from ralph.delivery.forges.model import Forge, Issue
 from ralph.delivery.hosted_repo import HostedRepo
 from ralph.errors import RalphError
@@ -16,6 +16,8 @@ from ralph.system import files
 from ralph.text import clip, one_line, printable
 
 _LONGEST_BODY, _LONGEST_COMMENTS = 70_000, 30_000
+_LARGEST = 1 << 20
+_FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
 
 
 class Objective(Struct, frozen=True):
@@ -37,9 +39,8 @@ def fetch(repo: HostedRepo, issue_id: str, file: Path | None) -> Objective:
         _save(repo.root / FOLDER / "objectives" / f"{files.slug(issue_id)}.md", objective.text)
         return objective
     if settings.source == "custom" and not file:
-        issue = CustomTracker(repo.root / FOLDER, settings.class_name).issue(issue_id)
-    else:
-        issue = read_objective(file or repo.root / settings.directory / f"{issue_id}.md", issue_id)
+        file = CustomTracker(repo.root / FOLDER, settings.class_name).download(issue_id)
+    issue = read_objective(file or repo.root / settings.directory / f"{issue_id}.md", issue_id)
     return Objective(issue, printable(clip(issue.body, _LONGEST_BODY)))
 
 
@@ -64,3 +65,20 @@ def _save(file: Path, text: str) -> None:
     if old and not old.startswith(text.partition("\n")[0].encode()):
         files.set_aside(file, "backup")
     files.write(file, text)
+
+
+def read_objective(file: Path, issue: str) -> Issue:
+    """Read the file as an issue. Its first line is the title, whether or not it is a heading."""
+    try:
+        if file.stat().st_size > _LARGEST:
+            raise RalphError(f"The objective {file} is larger than 1 MB.", "Shorten it, and link to the rest.")
+        text = file.read_text("utf-8-sig").strip()
+    except FileNotFoundError as error:
+        cure = "Write it there, or give an issue's number or the path of a Markdown file."
+        raise RalphError(f"There is no objective {file}.", cure) from error
+    except UnicodeError as error:
+        raise RalphError(f"The objective {file} is not UTF-8 text.", "Save it as UTF-8.") from error
+    first = _FRONT_MATTER.sub("", text).lstrip().partition("\n")[0]
+    if not first:
+        raise RalphError(f"The objective {file} is empty.", "Describe the work in it.")
+    return Issue(issue, one_line(re.sub(r"^#+\s+", "", first), 120), text)
