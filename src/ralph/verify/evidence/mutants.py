@@ -132,7 +132,8 @@ def _run(trial: Trial, fault: Fault, due: list[_NewTests]) -> set[str] | None:
 
 
 def _run_confined(trial: Trial, subject: Subject, stage: GateStage, tests: _NewTests) -> Result | None:
-    round = Round(subject, stage, tests.only, timeout=_time_limit(trial, tests))
+    # The control may be the first to fill the caches of confined runs, so it has the gate's own time.
+    round = Round(subject, stage, tests.only, timeout=_time_limit(trial, tests) if stage == "mutant" else None)
     try:
         result = trial.runner.run_in(trial.runner.place, round, [tests.gate])[tests.gate]
     except SetupFailed:
