@@ -50,6 +50,7 @@ RUNNERS = {
     "go": ("go test -vet=off", {"a_test.go": GO, "go.mod": GO_MOD}, "go", "panic: assignment to entry in nil map"),
     "go -json": ("go test -vet=off -json", {"a_test.go": GO, "go.mod": GO_MOD}, "go", "panic: assignment"),
     "cargo": ("cargo test", CARGO, "cargo", "panicked: called `Result::unwrap()`"),
+    "nextest": ("cargo nextest run", CARGO, "cargo nextest", "panicked: called `Result::unwrap()`"),
     "rspec": ("rspec", {"spec/a_spec.rb": RSPEC}, "ruby", "ZeroDivisionError: divided by 0"),
     "minitest": ("ruby a_test.rb", {"a_test.rb": MINITEST}, "ruby", "ZeroDivisionError: divided by 0"),
     "phpunit": ("phpunit ATest.php", {"ATest.php": PHP}, "php", "DivisionByZeroError: Division by zero"),

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from support.project import story, work
-from support.runners import JVM_OPTIONS, install, maven_files
+from support.runners import JVM_OPTIONS, MIX, install, maven_files
 
 JAVA_TEST = """package x;
 public class {0}Test {{
@@ -20,6 +20,7 @@ class {0}Test extends PHPUnit\\Framework\\TestCase {{
 }}
 """
 RUBY_TEST = 'require "calc"\n\nRSpec.describe "{0}" do\n  it("works") {{ expect({0}).to eq({1}) }}\nend\n'
+ELIXIR_TEST = 'defmodule {0}Test do\n  use ExUnit.Case\n\n  test "works" do\n    assert Calc.{2}() == {1}\n  end\nend\n'
 C_TEST = "#include <assert.h>\nint {0}(void);\nint main(void) {{\n  assert({0}() == {1});\n  return 0;\n}}\n"
 C_BUILD = "cmake_minimum_required(VERSION 3.20)\nproject(calc C)\nenable_testing()\nadd_library(calc src/calc.c)\n"
 C_TARGET = "add_executable({0} tests/{0}.c)\ntarget_link_libraries({0} calc)\nadd_test(NAME {0} COMMAND {0})\n"
@@ -49,6 +50,13 @@ def php():
     return files, {"tests/AnswerTest.php": PHP_TEST.format("Answer", 42, "answer")}
 
 
+def elixir():
+    source = "defmodule Calc do\n  def one, do: 1\n\n  def answer do\n    0\n  end\nend\n"
+    files = {"lib/calc.ex": source, "test/one_test.exs": ELIXIR_TEST.format("One", 1, "one"), ".gitignore": "_build\n"}
+    added = {"test/answer_test.exs": ELIXIR_TEST.format("Answer", 42, "answer")}
+    return files | MIX, added | {"lib/calc.ex": source.replace("0", "42")}
+
+
 def cmake():
     build = C_BUILD + C_TARGET.format("one_test")
     files = {
@@ -70,6 +78,7 @@ def cmake():
         (maven, "x.AnswerTest::works"),
         (ruby, "spec/answer_spec.rb::answer > works"),
         (php, "tests/AnswerTest.php::AnswerTest::testWorks"),
+        (elixir, "test/answer_test.exs::AnswerTest > works"),
         (cmake, "answer_test"),
     ],
 )
@@ -85,9 +94,9 @@ def test_one_task(project, monkeypatch, example, proof):
     project.git("commit", "-qm", "Plan")
 
     source = next(iter(files))
-    added[source] = files[source].replace("return 0", "return 42")
+    added.setdefault(source, files[source].replace("return 0", "return 42"))
     project.agent(work("\n".join(f"printf %s {shlex.quote(text)} > {path}" for path, text in added.items())))
     run = project.loop()
     assert run.returncode == 0 and f"{proof} went from red to green" in run.output
     assert project.status()["tasks"][0]["evidence"] == "proven"
-    assert "return 42" in project.git("show", f"HEAD:{source}")
+    assert "42" in project.git("show", f"HEAD:{source}")

@@ -101,6 +101,11 @@ class EventReader(Reader, ABC, Generic[E]):
             self.failure = Failure("fatal", cause.strip(), "Check its version and its own settings.", at_start=True)
 
 
+def global_install(package: str) -> str:
+    """Say how to install an agent that is published as a Node package."""
+    return f"Run `npm install -g {package}`"
+
+
 class Adapter(ABC):
     program: str  # looked up on PATH, and asked for its `--version`
     install = "Install it"  # how a cure begins

@@ -168,7 +168,7 @@ def _paid_window(reader: Reader, request: Request) -> Window | None:
 
 
 def _found_from_a_copy(word: str, copy: Path, project: Path) -> str:
-    """Make a relative path absolute if git does not track its file, as with `node_modules/.bin/agent`."""
+    """Make a relative path absolute if git does not track its file, as with an agent among the project's packages."""
     is_path = "/" in word or "." in word
     # Unlike `Path`, `os.path` takes a word that is too long for a file name.
     if is_path and os.path.isfile(project / word) and not (copy / word).exists():  # noqa: PTH113

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from ralph.agents import adapter
-from ralph.agents.adapter import Adapter, Environment, EventReader, api_failure, option, tool_call
+from ralph.agents.adapter import Adapter, Environment, EventReader, api_failure, global_install, option, tool_call
 from ralph.agents.model import TURN_BREAK, Failure, Request
 from ralph.journal.events import Activity, Usage, Window
 from ralph.text import listing, one_line
@@ -42,7 +42,7 @@ _AS_ROOT = Failure(
 
 class Claude(Adapter):
     program = "claude"
-    install = "Run `npm install -g @anthropic-ai/claude-code`"
+    install = global_install("@anthropic-ai/claude-code")
     login = "Run `claude` and type /login, or set a valid API key in ANTHROPIC_API_KEY."
     reports_cost = True
     efforts = ("low", "medium", "high", "xhigh", "max")

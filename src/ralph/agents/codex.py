@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ralph.agents import adapter
-from ralph.agents.adapter import Adapter, Environment, EventReader, api_failure, option, tool_call
+from ralph.agents.adapter import Adapter, Environment, EventReader, api_failure, global_install, option, tool_call
 from ralph.agents.model import Failure, Request
 from ralph.journal.events import Activity, Usage
 from ralph.text import one_line
@@ -33,7 +33,7 @@ _RESET = re.compile(r"try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M
 
 class Codex(Adapter):
     program = "codex"
-    install = "Run `npm install -g @openai/codex`"
+    install = global_install("@openai/codex")
     login = "Run `codex login`, or set a valid API key in CODEX_API_KEY."
     efforts = adapter.EFFORTS
 

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from ralph.agents import adapter, instructions
-from ralph.agents.adapter import Adapter, Environment, EventReader, api_failure, option, tool_call
+from ralph.agents.adapter import Adapter, Environment, EventReader, api_failure, global_install, option, tool_call
 from ralph.agents.model import Failure, Request
 from ralph.journal.events import Activity, Usage
 from ralph.text import one_line
@@ -25,7 +25,7 @@ _RETRY = re.compile(rb"Attempt (\d+) failed\b")
 
 class Gemini(Adapter):
     program = "gemini"
-    install = "Run `npm install -g @google/gemini-cli`"
+    install = global_install("@google/gemini-cli")
     login = "Set a valid API key in GEMINI_API_KEY. With a personal Google account, use `--agent antigravity`."
 
     def command(self, request: Request) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from ralph.agents import adapter, instructions
-from ralph.agents.adapter import Adapter, Environment, EventReader, api_failure, option, tool_call
+from ralph.agents.adapter import Adapter, Environment, EventReader, api_failure, global_install, option, tool_call
 from ralph.agents.model import Failure, Request
 from ralph.journal.events import Activity, Usage
 from ralph.system import files
@@ -25,7 +25,7 @@ _EXTENSIONS = [f".opencode/{kind}{s}" for kind in ("plugin", "tool", "agent", "m
 
 class OpenCode(Adapter):
     program = "opencode"
-    install = "Run `npm install -g opencode-ai`"
+    install = global_install("opencode-ai")
     login = "Run `opencode auth login`, or set a valid API key for the model's provider."
     reports_cost = True
     efforts = adapter.EFFORTS  # its variants, of which each model has some

@@ -3,10 +3,11 @@
 import re
 
 from ralph.commands.survey import Survey
+from ralph.ecosystems import catalog
 from ralph.system.repo.git import Git
 
 FILE = "CHANGELOG.md"
-_SETTINGS = r"pyproject\.toml|setup\.cfg|package\.json|Cargo\.toml"
+_SETTINGS = "|".join(catalog.MANIFESTS.values())
 _FRAGMENTS = r"(changelog\.d|newsfragments|releasenotes/notes|\.changes|changelogs?/unreleased)/.*"
 _GENERATORS = (
     r"\.?release-please[^/]*\.json|\.releaserc[^/]*|release\.config\.[cm]?js|cliff\.toml|release-plz\.toml"

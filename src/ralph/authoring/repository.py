@@ -27,7 +27,7 @@ class FirstCommit(Struct, frozen=True):
 
 
 def is_unused(git: Git) -> bool:
-    """Tell whether there is no commit and nothing staged, as after `git init`, `cargo new` or `uv init`."""
+    """Tell whether there is no commit and nothing staged, as after `git init` or a project generator."""
     return not (git("rev-list", "--all", "--max-count=1") or git.fields("ls-files", "-z"))
 
 

@@ -54,3 +54,9 @@ def by_name(path: str) -> Artifact | None:
 def is_never_committed(path: str) -> bool:
     """Tell whether `NEVER_COMMITTED` covers a path, or a folder above it. That of a folder ends in a slash."""
     return bool(_NEVER_COMMITTED.search(path))
+
+
+def holds_packages(folder: str) -> bool:
+    """Tell from its name alone, which ends in a slash, whether a folder is one of installed packages."""
+    row = by_name(folder)
+    return row is not None and row.kind == "packages"

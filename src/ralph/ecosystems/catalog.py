@@ -27,6 +27,7 @@ ECOSYSTEMS = (
     _load("common", FOLDER / "common.toml"),
 )
 PACKAGES = {each.name: each.packages for each in ECOSYSTEMS if each.packages}
+MANIFESTS = {entry.name: entry.manifests for each in ECOSYSTEMS for entry in each.toolchains}  # patterns for names
 
 
 def modules(part: str) -> list[ModuleType]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ralph.ecosystems import artifacts
 from ralph.errors import RalphError
 from ralph.text import nearest, one_line
 
@@ -115,5 +116,5 @@ def _folders(root: Path, seen: set[Path]) -> Iterator[Path]:
     if (root / FILE).is_file():
         yield root
     for child in sorted(root.iterdir()):
-        if child.name not in (".git", "node_modules"):
+        if child.name != ".git" and not artifacts.holds_packages(f"{child.name}/"):
             yield from _folders(child, seen)

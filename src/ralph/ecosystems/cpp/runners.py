@@ -8,10 +8,10 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from ralph.commands.survey import Survey
-from ralph.ecosystems.results import DETAIL_LIMIT, Case, Status
+from ralph.ecosystems.results import Case, Status
 from ralph.ecosystems.runners import junit
 from ralph.ecosystems.runners.launch import Launch
-from ralph.ecosystems.runners.runner import ResultReader, Runner
+from ralph.ecosystems.runners.runner import PrintedResults, ResultReader, Runner
 from ralph.ecosystems.runners.wrapping import wrap
 
 _SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu")
@@ -79,31 +79,28 @@ def _plain(name: str) -> str:
     return f"{found[1]}.{found[2]}" if found else name
 
 
-class _CTestOutput(ResultReader):
-    def __init__(self, launch: Launch) -> None:
-        super().__init__(launch)
-        self._statuses: dict[str, Status] = {}  # with `--repeat`, the last run decides
-        self._said: dict[str, str] = {}
-        self._failed = ""
+class _CTestOutput(PrintedResults):
+    """With `--repeat`, the last run of a test decides."""
 
     def feed(self, line: str) -> None:
         if result := _RESULT.match(line):
-            self._statuses[result[1]] = _STATUSES.get(result[2], "failed")
-            self._failed = result[1] if self._statuses[result[1]] == "failed" else ""
-            if self._failed:
-                self._said[self._failed] = f"{result[2]}\n"
+            self.speaker = self._locate(result[1])
+            self.statuses[self.speaker] = _STATUSES.get(result[2], "failed")
+            self.hear(result[2])
         elif line.startswith("Test project "):
             self.report.from_runner = True
         elif re.match(r"\s+Start +\d+: |\d+% tests passed", line):
-            self._failed = ""
-        elif self._failed:
-            self._said[self._failed] = f"{self._said[self._failed]}{line}\n"[:DETAIL_LIMIT]
+            self.speaker = None
+        else:
+            self.hear(line)
+
+    def cause(self, said: str) -> str:
+        """Take CTest's own word for the ending, such as `Failed` or `Timeout`."""
+        return said.partition("\n")[0]
 
     def finish(self) -> None:
-        for name, status in self._statuses.items():
-            said = self._said.get(name, "")
-            self.report.add_case(*self._locate(name), status, said, cause=said)
-        listed = set(map(_plain, self._statuses))
+        super().finish()
+        listed = {_plain(case.name) for case in self.statuses}
 
         def identify(attributes: junit.Attributes) -> Case | None:
             """A mere list of tests, which CMake asks for as it builds, has no status."""

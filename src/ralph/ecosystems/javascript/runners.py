@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ralph.ecosystems.results import COLOURS, DETAIL_LIMIT, Case, Status
+from ralph.ecosystems.results import COLOURS, DETAIL_LIMIT, RED, Case, Status
 from ralph.ecosystems.runners import probing
 from ralph.ecosystems.runners.launch import Launch
-from ralph.ecosystems.runners.runner import LONGEST_LINE, ResultReader, Runner
+from ralph.ecosystems.runners.runner import LONGEST_LINE, PrintedResults, ResultReader, Runner
 from ralph.ecosystems.runners.wrapping import wrap
 
 _SUFFIXES = (".js", ".jsx", ".cjs", ".mjs", ".ts", ".tsx", ".cts", ".mts")
@@ -27,7 +27,7 @@ _DENO_ERROR = re.compile(r"(.+) => (\S+):\d+:\d+$|(\S+) \(uncaught error\)$")
 _DENO_STATUSES: dict[str, Status] = {"ok": "passed", "ignored": "skipped"}
 
 
-class Node(Runner):
+class NodeTests(Runner):
     """Jest, Vitest, Mocha, Playwright and `node --test`, to which `NODE_OPTIONS` adds a reporter."""
 
     program = re.compile(rf"\b(?:jest|vitest|mocha|playwright)\b|{_NODE_TEST}")
@@ -127,20 +127,18 @@ class DenoTest(Runner):
             wrap(launch, "deno test", add=own)
 
 
-class _DenoOutput(ResultReader):
+class _DenoOutput(PrintedResults):
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch)
         self._file = ""
         self._titles: list[str] = []  # of the test and the steps that are under way
         self._in_output = self._in_errors = False
-        self._quoted: Case | None = None
-        self._said = ""
 
     def feed(self, line: str) -> None:
         if marker := _DENO_OUTPUT.search(line):
             self._in_output = not marker[1]
         elif line.strip() in ("ERRORS", "FAILURES"):
-            self._quote(None)
+            self.speaker = None
             self._in_errors = line.strip() == "ERRORS"
         elif self._in_errors:
             self._feed_error(line)
@@ -148,38 +146,31 @@ class _DenoOutput(ResultReader):
             self.report.from_runner = True
             self._file = file[1]
         elif unloaded := _DENO_UNLOADED.match(line):
-            self.report.add_case(self._place(unloaded[1]), "", "unloaded")
+            self.statuses[Case(self._place(unloaded[1]))] = "unloaded"
         elif re.match(r"(?:ok|FAILED) \| \d+ passed", line):
             self._file = ""
         elif (test := _DENO_TEST.match(line)) and (test[1] or (self._file and not self._in_output)):
             self._titles[len(test[2]) // 2 :] = test[3].split(" ... ")  # with `--parallel`, a step has all its titles
-            if test[4]:
-                status = _DENO_STATUSES.get(test[4], "errored")  # until its message shows a failed assertion
-                self.report.add_case(self._place(test[1] or self._file), " > ".join(self._titles), status)
+            case = Case(self._place(test[1] or self._file), " > ".join(self._titles))
+            if test[4] and self.statuses.get(case) not in RED:
+                self.statuses[case] = _DENO_STATUSES.get(test[4], "errored")  # until its message says more
 
     def finish(self) -> None:
+        super().finish()
         if self.report.has_failed and self.launch.mentions("deno task") and self.launch.mentions("--fail-fast"):
             self.report.stopped = "stops Deno, and hides the tests after it. Take `--fail-fast` out of the task."
 
     def _feed_error(self, line: str) -> None:
         if error := _DENO_ERROR.match(line):
-            self._quote(Case(self._place(error[2] or error[3]), (error[1] or "").replace(" ... ", " > ")))
+            self.speaker = Case(self._place(error[2] or error[3]), (error[1] or "").replace(" ... ", " > "))
+            if self.speaker in self.statuses:
+                self.statuses[self.speaker] = "failed"
         else:
-            self._said = f"{self._said}{line}\n"[:DETAIL_LIMIT]
-
-    def _quote(self, case: Case | None) -> None:
-        """End the message of one failure, and start that of the next."""
-        if self._quoted and self._quoted in self.report.cases:
-            self.report.add_case(*self._quoted, "failed", self._said)
-        self._quoted, self._said = case, ""
+            self.hear(line)
 
     def _place(self, file: str) -> str:
         """A doctest's file ends with its lines, which change whenever the code above them does."""
         return posixpath.normpath(posixpath.join(self.launch.place, re.sub(r"[$#]\d+-\d+\.\w+$", "", file)))
 
 
-RUNNERS = (
-    Node(),
-    BunTest(),
-    DenoTest(),
-)
+RUNNERS = (NodeTests(), BunTest(), DenoTest())

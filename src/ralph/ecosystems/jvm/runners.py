@@ -132,7 +132,4 @@ class _GradleReports(junit.ReportFiles):
             self.report.stopped = "may keep Gradle from other projects. Let the gate's own command start `./gradlew`."
 
 
-RUNNERS = (
-    Maven(),
-    Gradle(),
-)
+RUNNERS = (Maven(), Gradle())

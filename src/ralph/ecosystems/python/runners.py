@@ -127,7 +127,4 @@ def _script_replaces_path(launch: Launch) -> bool:
     return launch.scripts.count("PYTHONPATH") > launch.command.count("PYTHONPATH")
 
 
-RUNNERS = (
-    Pytest(),
-    Unittest(),
-)
+RUNNERS = (Pytest(), Unittest())

@@ -3,7 +3,7 @@
 import re
 from typing import Protocol
 
-from ralph.ecosystems.results import Case, Report
+from ralph.ecosystems.results import DETAIL_LIMIT, RED, Case, Report, Status, cause_in
 from ralph.ecosystems.runners.launch import Launch
 
 LONGEST_LINE = 2000
@@ -24,6 +24,30 @@ class ResultReader:
 
     def finish(self) -> None:
         """Read what the command left behind."""
+
+
+class PrintedResults(ResultReader):
+    """Reads a runner that prints a test's result in one place and what it said in another."""
+
+    def __init__(self, launch: Launch) -> None:
+        super().__init__(launch)
+        self.statuses: dict[Case, Status] = {}
+        self.speaker: Case | None = None  # the test whose output is being printed
+        self._said: dict[Case, str] = {}
+
+    def hear(self, line: str) -> None:
+        """Keep a line of the speaker's output, if that has failed."""
+        if self.speaker and self.statuses.get(self.speaker) in RED:
+            self._said[self.speaker] = f"{self._said.get(self.speaker, '')}{line}\n"[:DETAIL_LIMIT]
+
+    def cause(self, said: str) -> str:
+        """Find why a test failed in what it said."""
+        return cause_in(said)
+
+    def finish(self) -> None:
+        for case, status in self.statuses.items():
+            said = self._said.get(case, "")
+            self.report.add_case(*case, status, said, self.cause(said))
 
 
 class Runner(Protocol):

@@ -4,13 +4,13 @@ import posixpath
 import re
 from functools import cached_property
 
-from ralph.ecosystems.results import DETAIL_LIMIT, RED, Case, Status
+from ralph.ecosystems.results import Case, Status
 from ralph.ecosystems.runners.launch import Launch
-from ralph.ecosystems.runners.runner import ResultReader, Runner
+from ralph.ecosystems.runners.runner import PrintedResults, ResultReader, Runner
 from ralph.ecosystems.runners.wrapping import wrap
 from ralph.system import files
 
-_STATUSES: dict[str, Status] = {"ok": "passed", "ignored": "skipped"}
+_STATUSES: dict[str, Status] = {"ok": "passed", "ignored": "skipped", "FAILED": "failed"}
 _VALUED_OPTIONS = r"-[pjFP]|--(?:package|features|exclude|target|manifest-path|profile|test|bin|skip|[\w-]+-fail)"
 _PANIC = re.compile(r"panicked at (?:'|.*\n)(.*)")
 _CRATE_ROOT = re.compile(r"(?:^|/)(?:lib|main|(?:tests|bin|examples|benches)/[^/]+)\.rs$")
@@ -62,12 +62,6 @@ class CargoTest(Runner):
         return bool(found) and f"::{module}::" in f"::{case.name}"
 
 
-def _cause(output: str) -> str:
-    """Read the message of a test's panic. A failed assertion is a panic too."""
-    found = _PANIC.search(output)
-    return f"panicked: {found[1]}" if found else ""
-
-
 def _filters(launch: Launch) -> list[str]:
     """List words of which every selected test has one in its name. It is empty if that cannot be told."""
     cases = [case for case in launch.only.cases if case.file.endswith(".rs") or case.file == "doc"]
@@ -86,7 +80,14 @@ def _filters(launch: Launch) -> list[str]:
     return sorted(set(words))
 
 
-class _CargoOutput(ResultReader):
+class _RustOutput(PrintedResults):
+    def cause(self, said: str) -> str:
+        """Read the message of a test's panic. A failed assertion is a panic too."""
+        found = _PANIC.search(said)
+        return f"panicked: {found[1]}" if found else ""
+
+
+class _CargoOutput(_RustOutput):
     _BINARY = re.compile(r"\s+Running (unittests )?(\S+) \((.*?([^/]+)-[0-9a-f]+)\)$|\s+Doc-tests (\S+)$")
     _START = re.compile(r"test (.+?)(?: \(line \d+\))?(?: - should panic| - compile(?: fail)?)? \.\.\. (.*)")
     _END = re.compile(r"(ok|FAILED|ignored)(?:$|, )")
@@ -94,11 +95,7 @@ class _CargoOutput(ResultReader):
 
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch)
-        self._file = self._crate = ""
-        self._failed: dict[Case, str] = {}  # each with its output, which comes after all results
-        self._running = ""
-        self._quoted = ""  # the failed test whose output is being shown
-        self._said = ""
+        self._file = self._crate = self._running = ""
 
     def feed(self, line: str) -> None:
         if binary := self._BINARY.match(line):
@@ -108,12 +105,9 @@ class _CargoOutput(ResultReader):
         elif not self._file:
             return
         elif (output := self._OUTPUT.match(line)) or line == "failures:":
-            if (case := Case(self._file, self._quoted)) in self._failed:
-                self._failed[case] = self._said
-            self._quoted = self._crate + output[1] if output else ""
-            self._said = ""
-        elif self._quoted:
-            self._said = f"{self._said}{line}\n"[:DETAIL_LIMIT]
+            self.speaker = Case(self._file, self._crate + output[1]) if output else None
+        elif self.speaker:
+            self.hear(line)
         else:
             self._feed_result(line)
 
@@ -121,15 +115,10 @@ class _CargoOutput(ResultReader):
         if start := self._START.match(line):
             self._running, line = self._crate + start[1], start[2]
         if self._running and (end := self._END.match(line)):  # a line of its own if the test printed something
-            if end[1] == "FAILED":
-                self._failed[Case(self._file, self._running)] = ""
-            else:
-                self.report.add_case(self._file, self._running, _STATUSES[end[1]])
+            case = Case(self._file, self._running)
+            if self.statuses.get(case, "skipped") == "skipped" or end[1] == "FAILED":  # examples share a name
+                self.statuses[case] = _STATUSES[end[1]]
             self._running = ""
-
-    def finish(self) -> None:
-        for case, said in self._failed.items():
-            self.report.add_case(*case, "failed", said, _cause(said))
 
     def _in_workspace(self, file: str, binary: str) -> str:
         """Cargo names a file from its package. The compiler's list of sources names it from the workspace."""
@@ -155,13 +144,10 @@ class Nextest(Runner):
                 wrap(launch, command, add=["--no-tests=pass"], trailing=words, drop=["--no-tests=*", "--no-tests HOW"])
 
 
-class _NextestOutput(ResultReader):
-    def __init__(self, launch: Launch) -> None:
-        super().__init__(launch)
-        self._statuses: dict[Case, Status] = {}  # a retry replaces the try before it
-        self._said: dict[Case, str] = {}
-        self._failed: Case | None = None
-        self._is_running = False
+class _NextestOutput(_RustOutput):
+    """A retry replaces the try before it."""
+
+    _is_running = False
 
     def feed(self, line: str) -> None:
         if re.match(r"\s+(?:Starting \d+ tests? across|Summary \[)", line):
@@ -169,18 +155,11 @@ class _NextestOutput(ResultReader):
             self._is_running = "Starting" in line
         elif not self._is_running:
             return
-        elif result := _NEXTEST_RESULT.match(line):
-            if not result[1].startswith(_NO_RESULT):
-                case = self._identify(result[2], result[3])
-                self._statuses[case] = _NEXTEST_STATUSES.get(result[1], "errored")
-                self._failed = case if self._statuses[case] in RED else None
-        elif self._failed:
-            self._said[self._failed] = f"{self._said.get(self._failed, '')}{line.strip()}\n"[:DETAIL_LIMIT]
-
-    def finish(self) -> None:
-        for case, status in self._statuses.items():
-            said = self._said.get(case, "")
-            self.report.add_case(*case, status, said, _cause(said))
+        elif not (result := _NEXTEST_RESULT.match(line)):
+            self.hear(line.strip())
+        elif not result[1].startswith(_NO_RESULT):
+            self.speaker = self._identify(result[2], result[3])
+            self.statuses[self.speaker] = _NEXTEST_STATUSES.get(result[1], "errored")
 
     def _identify(self, binary: str, name: str) -> Case:
         """A binary is called `package` for the library, `package::NAME` for a test file, or `package::bin/NAME`."""
@@ -203,7 +182,4 @@ class _NextestOutput(ResultReader):
         return {str(survey.table(path, "package").get("name")): posixpath.dirname(path) for path in manifests}
 
 
-RUNNERS = (
-    CargoTest(),
-    Nextest(),
-)
+RUNNERS = (CargoTest(), Nextest())

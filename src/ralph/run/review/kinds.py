@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from fnmatch import fnmatchcase
 
 from ralph import ecosystems, skills
+from ralph.ecosystems import catalog
 from ralph.run.review.reviewers import Reviewer
 from ralph.system.repo.checkout import Change
 from ralph.verify.rules import paths
@@ -18,10 +19,7 @@ _RELEASE = re.compile(
     r"(?i)(?:^|/)(?:(?:changelog|changes|history|news|releases?)(?:\.(?:md|rst|txt|adoc))?|_*version_*(?:\.\w+)?"
     r"|manifest\.in|(?:changelog\.d|\.changeset|migrations?|migrate)/.+)$"
 )
-_PROJECT_FILE = re.compile(
-    r"(?i)(?:^|/)(?:go\.mod|cargo\.toml|package\.json|composer\.json|pyproject\.toml|setup\.(?:py|cfg)|gemfile|pom\.xml"
-    r"|requirements[^/]*\.txt|build\.gradle(?:\.kts)?|[^/]+\.(?:csproj|gemspec))$"
-)
+_PROJECT_FILE = re.compile(rf"(?i)(?:^|/)(?:{'|'.join(catalog.MANIFESTS.values())}|requirements[^/]*\.txt)$")
 _GIT_SETTINGS = re.compile(r"(?:^|/)\.git(?:ignore|attributes|modules)$")
 _NO_CODE = re.compile(
     r"(?i)(?:^|/)(?:\.[^/.]+|licen[sc]e|go\.(?:mod|sum))$"

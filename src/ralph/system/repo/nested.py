@@ -8,7 +8,7 @@ from ralph.system.repo.git import Git
 
 
 def contents(git: Git, folder: str) -> list[str]:
-    """List what a tree should hold for such a folder. A submodule is one entry; what `cargo new` made is just files."""
+    """List what a tree should hold for such a folder. A submodule is one entry; a fresh `git init` is just files."""
     if folder.rstrip("/") in submodules.declared(git):
         return [folder.rstrip("/")]
     found = _files(git, folder)

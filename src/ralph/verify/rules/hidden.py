@@ -1,25 +1,16 @@
 """New source files that git ignores: the gates would see them, and the commit would lack them."""
 
 import os
-import re
 from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
 
+from ralph.ecosystems import artifacts
 from ralph.journal.events import Finding
 from ralph.system.repo.checkout import Checkout
 from ralph.text import listing
 from ralph.verify.rules import paths
 from ralph.verify.rules.added import is_generated
 
-_OUTPUT_FOLDER = re.compile(
-    r"\..*|_.*|.*\.egg-info|.*(?:cache|coverage|report)s?|node_modules|bower_components|site-packages|vendor|deps|venv"
-    r"|(?:build|dist|out|output|target|cmake-build)(?:-.*)?|obj|site|htmlcov|gen|generated|storybook-static"
-    r"|test-results|te?mp"
-)
-_OUTPUT_FILE = re.compile(
-    r"\..*|_version\.py|.*_pb2(?:_grpc)?\.pyi?|.*\.(?:d\.[cm]?ts|min\.js|bundle\.js|pb\.go|gen\.\w+)"
-)
-_OUTPUT_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", ".git")
 _COMPILED_TO_JAVASCRIPT = (".ts", ".tsx", ".mts", ".cts", ".jsx", ".coffee")
 
 
@@ -49,20 +40,15 @@ def _within(path: str, entries: set[str]) -> bool:
 
 def _sources(root: Path, entry: str) -> Iterator[str]:
     file = root / entry
+    if file.name.startswith(".") or artifacts.find(root, entry):
+        return
     if not entry.endswith("/"):
-        in_output = any(
-            folder.name in ("node_modules", "target") or _is_marked(root / folder)
-            for folder in Path(entry).parents[:-1]
-        )
-        if paths.is_source(entry) and not in_output and not _OUTPUT_FILE.fullmatch(file.name) and _is_written(file):
+        above = artifacts.within(root, entry)
+        if paths.is_source(entry) and not (above and above.kind in ("packages", "cache")) and _is_written(file):
             yield entry
-    elif not _OUTPUT_FOLDER.fullmatch(file.name) and not _is_marked(file) and os.access(file, os.R_OK | os.X_OK):
+    elif not file.name.startswith("_") and os.access(file, os.R_OK | os.X_OK) and not os.path.lexists(file / ".git"):
         for child in file.iterdir():
             yield from _sources(root, entry + child.name + ("/" if child.is_dir() and not child.is_symlink() else ""))
-
-
-def _is_marked(folder: Path) -> bool:
-    return any(os.path.lexists(folder / mark) for mark in _OUTPUT_MARKS)
 
 
 def _is_written(file: Path) -> bool:

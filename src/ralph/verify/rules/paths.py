@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 
 from ralph import ecosystems
+from ralph.ecosystems import artifacts
 from ralph.ecosystems.syntax.build_files import BuildFile
 from ralph.errors import RalphError
 from ralph.system.repo.checkout import Checkout
@@ -35,7 +36,7 @@ _MANIFEST = _any_of(re.escape(name) for language in _ALL for name in language.ma
 _TOOL_FILE = _any_of(f"(?P<{tool.name}>{tool.files})" for tool in ecosystems.TOOLS.values() if tool.files)
 _BUILD_FILES = [kind for language in _ALL for kind in language.build_files]
 _BUILD_FILE = _any_of(kind.files for kind in _BUILD_FILES)
-_VENDORED = re.compile(r"(?:^|/)(?:vendor|third[_-]?party|node_modules)/")
+_VENDORED = re.compile(r"(?:^|/)(?:vendor|third[_-]?party)/")
 _MAKEFILE = re.compile(r"(?:^|/)(?:(?:GNUm|M|m)akefile|[^/]+\.mk|\.?[Jj]ustfile)$")
 _PIPELINE = re.compile(
     r"(?:^|/)(?:\.(?:github|gitea|forgejo)/(?:workflows|actions)/.+|\.(?:circleci|buildkite|woodpecker|gitlab/ci)/.+"
@@ -100,7 +101,8 @@ def folder_of_settings(path: str) -> str:
 
 def is_vendored(path: str) -> bool:
     """Whether the file is a copy of another project's."""
-    return bool(_VENDORED.search(path))
+    folders = (f"{name}/" for name in path.split("/")[:-1])
+    return bool(_VENDORED.search(path)) or any(map(artifacts.holds_packages, folders))
 
 
 def is_makefile(path: str) -> bool:

@@ -24,7 +24,7 @@ def pytest_configure(config: Any) -> None:
     if not folder or not Path(folder, "pytest.root").exists():
         return
     config.option.maxfail = 0
-    probe = Probe(Path(folder))
+    probe = PytestProbe(Path(folder))
     if str(getattr(config.option, "xmlpath", "")).startswith(folder):
         probe.package = package_of(Path(str(config.rootdir)).resolve(), Path(probe.read("root").pop()))
         config.option.xmlpath = str(Path(folder, "pytest", probe.package, f"{time.time_ns()}-{os.getpid()}.xml"))
@@ -35,7 +35,7 @@ def package_of(rootdir: Path, root: Path) -> str:
     return f"{rootdir.relative_to(root)}/" if root in rootdir.parents else ""
 
 
-class Probe:
+class PytestProbe:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.package = ""
