@@ -32,7 +32,7 @@ def contents(project):
 def test_empty_folder_becomes_a_repository(ralph, project):
     run = ralph("init", "-n", 'My "$hop"')
     assert run.code == 0 and "No checks yet" in run.output and "Next: ralph prd" in run.output
-    assert set(project.committed()) - {""} == OURS | ISSUES
+    assert set(project.committed()) - {""} == OURS
     assert project.git("status", "--porcelain") == ""
     plan = json.loads(project.read("plans/TASKS.json"))
     assert plan == {"project": 'My "$hop"', "branchName": "ralph/my-hop", "description": "", "userStories": []}
@@ -44,7 +44,7 @@ def test_first_commit_takes_the_project_and_not_its_secrets(ralph, project):
     private = {".env": "A=1", "deploy/prod.pem": "key", "client_secret.json": "{}"}
     project.write(PYTHON | private | {".env.example": "A=", "node_modules/x/index.js": ""})
     run = ralph("init", "--skip-claude")
-    assert set(project.committed()) - {""} == OURS | ISSUES | set(PYTHON) | {".env.example"}
+    assert set(project.committed()) - {""} == OURS | set(PYTHON) | {".env.example"}
     assert all(name in run.output for name in private)
     assert ["pytest" in check.command for check in blocks.checks(project.read("CLAUDE.md"))] == [True]
 
@@ -66,13 +66,13 @@ def test_a_repository_with_no_commit_gets_its_first_unless_one_is_being_prepared
         project.git("add", "calc.py")
     assert ralph("init", "--skip-claude").code == 0
     assert project.git("branch") == ("" if staged else "* trunk\n")
-    assert set(project.git("ls-files").split()) == ({"calc.py"} if staged else OURS | ISSUES | set(PYTHON))
+    assert set(project.git("ls-files").split()) == ({"calc.py"} if staged else OURS | set(PYTHON))
 
 
 def test_bulky_folder_is_not_committed(ralph, project):
     project.write({f"photos/{number}": "" for number in range(repository._MOST_FILES + 1)})
     assert "Not committed" in ralph("init", "--skip-claude").output
-    assert set(project.committed()) - {""} == OURS | ISSUES
+    assert set(project.committed()) - {""} == OURS
 
 
 def test_home_folder_is_not_made_a_repository(ralph, project):
@@ -114,13 +114,26 @@ def test_own_agents_file_is_imported(ralph, project):
     assert "\n@AGENTS.md\n" in project.read("CLAUDE.md")
 
 
-def test_every_commented_setting_is_real(ralph, project):
+def test_every_commented_setting_is_real(ralph, project, monkeypatch):
+    monkeypatch.delenv("RALPH_LOOP_AHEAD")
     ralph("init", "--skip-claude")
     text = project.read("ralph.toml")
     assert config.load(project.dir) == config.Config()
     (project.dir / "ralph.toml").write_text(re.sub(r"(?m)^# (?=\w+ = )", "", text))
     settings = config.load(project.dir)
     assert (settings.budget.max_cost, settings.loop.max_fix_attempts) == (20, config.Config().loop.max_fix_attempts)
+
+
+def test_the_ladder_in_the_comment_is_real(ralph, project):
+    ralph("init", "--skip-claude")
+    project.write({"ralph.toml": project.read("ralph.toml").replace("#   ", "")})
+    assert [rung.model for rung in config.load(project.dir).ladder] == ["sonnet", "opus"]
+
+
+def test_the_first_issue_command_writes_its_folder(ralph, project):
+    project.create()
+    assert "Created .wralph/" in ralph("execute", "1").output
+    assert (project.dir / ".wralph/config.yaml").exists()
 
 
 @pytest.mark.parametrize(

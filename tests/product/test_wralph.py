@@ -54,8 +54,6 @@ def test_a_declined_plan_is_edited_and_executed_through_a_red_build(project, for
 
 def test_init_writes_only_its_own_folder(project, typed):
     project.git("init", "-q")
-    for command in "plan", "feedback", "remove":
-        assert "wralph init" in typed(f"wralph {command} 1", 1)
     typed("wralph init")
     assert sorted(path.name for path in project.dir.iterdir()) == [".git", ".wralph"]
     assert (project.dir / ".wralph/plans").is_dir() and "ci:" in project.read(".wralph/config.yaml")

@@ -52,12 +52,6 @@ def test_a_night_in_plain_lines(shown):
           1 task done (US-001) · 2 left · 2 iterations · 1m 15s
           $0.75 · 13,200 tokens (12,000 in, 1,200 out)
 
-          Share of a subscription's 5-hour allowance (an estimate)
-          Tier     Tokens Used    Limit  Usage %
-          Pro           13,200   44,000    30.0%
-          Max 5x        13,200   88,000    15.0%
-          Max 20x       13,200  220,000     6.0%
-
         → Next: ralph loop
         """)
 

@@ -11,7 +11,6 @@ from ralph.delivery.forges.http import Token
 from ralph.delivery.forges.model import Builds, Forge, IssueAccess
 from ralph.delivery.forges.remote import Location, NoForge, locate
 from ralph.delivery.upstream import Upstream
-from ralph.errors import RalphError
 from ralph.system.repo.git import Git
 
 _OWN_TOKEN = (
@@ -75,10 +74,6 @@ class HostedRepo:
         if not agent:
             return {}
         return {"agent.name": "claude" if agent == "claude_code" else agent}
-
-    def require_set_up(self) -> None:
-        if not self.is_set_up:
-            raise RalphError(f"{self.root} has no {FOLDER}/ folder.", "Run `ralph init` or `wralph init` there.")
 
     def probe(self, issues: IssueAccess) -> list[str]:
         """Try every permission that the work needs. Raises if one is lacking, and returns warnings."""

@@ -32,15 +32,17 @@ B = TypeVar("B", bound=TopicBranch)
 
 
 def open_repo(project: Path, *, set_up: bool = True, **ci: object) -> HostedRepo:
-    """Open the repository, which with `set_up` must have `.wralph/`. The flags in `ci` that are not None override."""
+    """Open the repository, which with `set_up` is given a `.wralph/`. The flags in `ci` that are not None override."""
 
     def wait(seconds: float, reason: str) -> None:
         style.echo(style.WARN, _waiting(seconds, reason), err=True)
         interrupt.sleep(seconds)
 
     repo = HostedRepo(project, wait)
-    if set_up:
-        repo.require_set_up()
+    if set_up and not repo.is_set_up:
+        setup.initialise(repo.root)
+        style.echo(style.PASS, "Created .wralph/, with the settings for issues", err=True)
+        repo = HostedRepo(project, wait)
     setup.exclude_own_files(repo.git)
     given = {name: value for name, value in ci.items() if value is not None}
     repo.settings = replace(repo.settings, ci=replace(repo.settings.ci, **given))

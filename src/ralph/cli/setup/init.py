@@ -24,10 +24,10 @@ _PATIENCE = {"agent.timeout": 600, "agent.outage_timeout": 30, "budget.max_time"
 @common.agent_options()
 @click.pass_context
 def init_command(ctx: click.Context, name: str | None, skip_claude: bool, force: bool) -> None:
-    """Set up a project: plans/, CLAUDE.md with the checks that the project has, AGENTS.md, ralph.toml and .wralph/.
+    """Set up a project: plans/, CLAUDE.md with the checks that the project has, AGENTS.md and ralph.toml.
 
     The checks come from the project's CI, and else from the conventions of its tools. What exists is kept. Outside a
-    repository, this starts one. `wralph init` writes only .wralph/.
+    repository, this starts one. `wralph init` writes only .wralph/, as the first issue command also does.
     """
     from ralph.cli.setup import init_checks
     from ralph.commands.survey import Survey
@@ -65,18 +65,17 @@ def _set_up(folder: Path, name: str, detected: "Detected", force: bool) -> None:
         )
         if not kept:
             written.append(file.path)
-    issue_files = _set_up_issues(folder, found.root if found else folder, force)
     git = found or Git.create(folder)
     git.exclude(".ralph-review-state.json")  # left behind by ralph-cli
     own.remember(folder, written)
     if is_new:
-        first = repository.commit_first(git, written + issue_files)
+        first = repository.commit_first(git, written)
         echo(PASS, f"Made the repository's first commit, with {plural(first.files, 'file')}")
         if first.left_out:
             echo(WARN, f"Not committed, as private or bulky: {listing(first.left_out)}. Commit what the agent needs.")
 
 
-def _set_up_issues(folder: Path, root: Path, force: bool) -> list[Path]:
+def _set_up_issues(folder: Path, root: Path, force: bool) -> None:
     from ralph.authoring import layout
     from ralph.delivery.setup import initialise
 
@@ -85,7 +84,6 @@ def _set_up_issues(folder: Path, root: Path, force: bool) -> list[Path]:
         echo(PASS, "Created  ", layout.shown(folder, path))
     if not written:
         echo(SKIP, "Kept     ", layout.shown(folder, root / ".wralph") + "/", dim("  already set up"))
-    return written
 
 
 def _add_notes(folder: Path, detected: "Detected") -> None:

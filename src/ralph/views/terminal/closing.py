@@ -93,7 +93,7 @@ def _account(stop: RunStopped, run: RunState) -> Iterator[Line]:
     if stop.usage != Usage():
         yield "  ", spent(stop.usage, detailed=True)
     yield from (("  ", *window(reported), dim("  as the agent reports it")) for reported in run.windows.values())
-    if tokens := stop.usage.tokens:
+    if (tokens := stop.usage.tokens) and run.start and run.start.command == "run":
         heading = [dim(word) for word in ("Tier", "Tokens Used", "Limit", "Usage %")]
         rows = [(tier, f"{tokens:,}", f"{limit:,}", _share(tokens / limit)) for tier, limit in TIERS.items()]
         yield ()
