@@ -238,8 +238,9 @@ def test_the_plan_is_on_the_branch_only_on_request(project, flags, has_plan):
 def test_with_a_remote_and_no_forge_the_branch_is_pushed_also_after_a_drop(project):
     project.create(stories=2, check="true")
     remote = project.dir.with_name("remote.git")
-    project.git("clone", "-q", "--bare", ".", str(remote))
+    project.git("init", "-q", "--bare", "-b", "master", str(remote))
     project.git("remote", "add", "origin", str(remote))
+    project.git("push", "-q", "origin", "main")
     project.agent(by_task={"US-001": [work("touch one")], "US-002": [work("touch two")]})
 
     run = project.loop("--pr")

@@ -41,11 +41,13 @@ class Upstream:
         return written if "." in split_remote(written)[0] else self.git("remote", "get-url", self.name)
 
     def default_branch(self) -> str:
+        """Ask the remote. The HEAD of a plain git server often names no branch, and then this clone's counts."""
         listed = self._run("ls-remote", "--symref", self.name, "HEAD").stdout
-        if not (found := re.search(r"^ref: refs/heads/(\S+)\tHEAD$", listed, re.MULTILINE)):
+        found = re.search(r"^ref: refs/heads/(\S+)\tHEAD$", listed, re.MULTILINE)
+        if not (name := found[1] if found else self.git.default_branch()):
             cure = "Push your main branch, or set `repo.base_branch` in .wralph/config.yaml."
             raise RalphError(f"The remote `{self.name}` has no default branch.", cure)
-        return found[1]
+        return name
 
     def fetch(self, ref: str, into: str) -> str | None:
         """Fetch the remote's `ref` into a local one, and return its commit, or None if there is no such ref."""
