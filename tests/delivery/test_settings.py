@@ -16,7 +16,7 @@ from ralph.errors import RalphError
 from support import hosted
 from support.project import wait_for, work
 
-DOCS = (Path(__file__).parents[2] / "docs" / "issues.md").read_text()
+DOCS = (Path(__file__).parents[2] / "docs" / "pull-requests.md").read_text()
 DEFAULTS, CUSTOM = re.findall(r"```yaml\n(.*?)```", DOCS, re.DOTALL)
 
 

@@ -20,7 +20,7 @@ PLANNER = [{"say": hosted.PLAN}]
 
 def service(name):
     """The arguments with which a unit in the docs starts Ralph."""
-    [unit] = (text for _, text in manual.blocks("docs/fleet.md") if f"{name}.service" in text)
+    [unit] = (text for _, text in manual.blocks("docs/queue.md") if f"{name}.service" in text)
     return re.search("^ExecStart=.*/ralph (.*)", unit, re.MULTILINE)[1].split()
 
 

@@ -1,4 +1,4 @@
-"""The requests per issue that docs/fleet.md works from."""
+"""The requests per issue that docs/queue.md works from."""
 
 import re
 import time
@@ -19,7 +19,7 @@ from support.forges import github, store  # noqa: F401
 from support.project import work
 
 pytestmark = [pytest.mark.fleet, pytest.mark.xdist_group("fleet")]
-DOCS = Path(__file__).parents[2] / "docs" / "fleet.md"
+DOCS = Path(__file__).parents[2] / "docs" / "queue.md"
 ROWS = {"once": "Once", "approval": "approval", "ci": "CI", "review": "review"}
 
 

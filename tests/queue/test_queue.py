@@ -228,7 +228,7 @@ def test_bad_input_is_refused_before_any_issue_is_touched(team, arguments, said)
 def test_the_examples_in_the_docs_run_and_a_green_pull_request_is_announced_once(team):
     blocks = list(manual.blocks("docs/queue.md"))
     [settings] = (text for language, text in blocks if language == "toml")
-    forever, once = (text.split()[1:] for language, text in blocks if language == "sh")
+    forever, once = (text.split()[1:] for _, text in blocks if text.startswith("ralph queue"))
     told = team.project.control / "told"
     team.project.write({"ralph.toml": f"{settings}[notify]\ncommand = 'echo $RALPH_MESSAGE >> {told}'\n"})
     team.issue()

@@ -149,5 +149,5 @@ def _value(value: object, section: type[Struct], key: str, where: str) -> object
         return msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError as error:
         choices = get_args(kind) if key == "source" and isinstance(value, str) else ()
-        cure = nearest(str(value), choices) if choices else "See docs/issues.md for what it takes."
+        cure = nearest(str(value), choices) if choices else "See docs/pull-requests.md for what it takes."
         raise RalphError(f"{where} cannot be used: {one_line(str(error))}.", cure) from error

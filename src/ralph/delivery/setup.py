@@ -7,7 +7,7 @@ from ralph.system import files
 from ralph.system.repo.git import Git
 
 _SETTINGS = """\
-# Settings for `ralph plan ID`, `execute`, `feedback` and `remove`. docs/issues.md lists them all.
+# Settings for `ralph plan ID`, `execute`, `feedback` and `remove`. docs/pull-requests.md lists them all.
 objective_repository:
   source: auto  # the forge's issues; or markdown, or custom with a class_name
 ci:
