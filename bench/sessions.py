@@ -58,7 +58,7 @@ def _answer(scratch, name):
     event = json.dumps({"hook_event_name": name, "session_id": "bench", "cwd": str(scratch.project)}).encode()
     began = time.monotonic()
     answer = subprocess.check_output([scratch.tool.program, "hook", "claude"], input=event, env=scratch.env)
-    assert json.loads(answer) == {}, answer
+    assert not json.loads(answer).keys() & {"decision", "systemMessage"}, answer
     return time.monotonic() - began
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from ralph.hooks import answering
 from ralph.system import watchdog
-from support.project import BREAK_ADD, RALPH, feature
+from support.project import BREAK_ADD, CALC, RALPH, feature
 
 WEAKEN = "sed -i '/== 5/s/assert.*/pass/' tests/test_calc.py\n"
 DECLARED = "Done.\n<TestChange>the old sum was wrong</TestChange>"
@@ -19,9 +19,9 @@ def sh(project, script):
     subprocess.run(["sh", "-ec", script], cwd=project.dir, env=project.env, check=True)
 
 
-def event(project, name="Stop", say="Done.", session="one"):
+def event(project, name="Stop", say="Done.", session="one", **more):
     fields = {"hook_event_name": name, "session_id": session, "cwd": str(project.dir), "last_assistant_message": say}
-    return json.dumps(fields).encode()
+    return json.dumps(fields | more).encode()
 
 
 def send(project, *args, **more):
@@ -32,7 +32,8 @@ def send(project, *args, **more):
 def session(project):
     """A session at the start of a turn, in a project whose gate costs nothing."""
     project.create(check="grep -q 'a + b' calc.py")
-    assert send(project, "SessionStart") == send(project, "UserPromptSubmit") == {}
+    send(project, "SessionStart")
+    assert send(project, "UserPromptSubmit") == {}
     return project
 
 
@@ -60,7 +61,7 @@ def test_a_declaration_is_shown_and_remembered_but_excuses_no_red_gate(session):
     sh(session, WEAKEN)
     answer = send(session, say=DECLARED)
     assert "decision" not in answer and "the old sum was wrong" in answer["systemMessage"]
-    sh(session, "echo more > notes.md")
+    sh(session, "echo more > notes.cfg")
     assert send(session) == {}
     sh(session, BREAK_ADD)
     assert send(session, say=DECLARED)["decision"] == "block"
@@ -84,7 +85,7 @@ def test_failures_from_before_are_shown_and_block_nothing(project):
 def test_a_gate_without_names_that_failed_before_blocks_nothing_and_is_still_red(project):
     project.create(check="false")
     send(project, "SessionStart")
-    sh(project, "echo more > notes.md")
+    sh(project, "echo more > notes.cfg")
     answer = send(project)
     assert "decision" not in answer and "`test` exited with 1" in answer["systemMessage"]
     verified = project.ralph("verify")
@@ -98,7 +99,7 @@ def test_a_gate_without_names_that_failed_before_blocks_nothing_and_is_still_red
 )
 def test_committing_hides_nothing(session, then):
     sh(session, WEAKEN + then)
-    assert send(session, "SessionStart") == {}, "as after a compaction"
+    send(session, "SessionStart")  # as after a compaction
     assert "test_add" in send(session)["reason"]
 
 
@@ -106,7 +107,7 @@ def test_what_a_merge_brings_is_not_the_sessions_work(project):
     project.create(check="true")
     sh(project, f"git switch -qc theirs; {WEAKEN}git commit -qam Theirs; git switch -q main")
     send(project, "SessionStart")
-    sh(project, "echo more > notes.md; git add notes.md; git commit -qm Mine; git merge -q --no-edit theirs")
+    sh(project, "echo more > notes.cfg; git add notes.cfg; git commit -qm Mine; git merge -q --no-edit theirs")
     assert send(project) == {}
 
 
@@ -114,7 +115,7 @@ def test_a_session_does_not_answer_for_what_another_did_between_its_turns(sessio
     send(session, "SessionStart", session="two")
     sh(session, WEAKEN)
     send(session, "UserPromptSubmit", session="two")
-    sh(session, "echo more > notes.md")
+    sh(session, "echo more > notes.cfg")
     assert send(session, session="two") == {}
     send(session, "UserPromptSubmit")  # the user has interrupted the first, which made the change
     assert send(session)["decision"] == "block"
@@ -142,7 +143,7 @@ def test_the_diff_rules_apply_where_no_gate_can_run(project, check, files):
     assert send(project)["decision"] == "block"
 
 
-@pytest.mark.parametrize("data", [b"", b"[]", b"\xff{", b'{"cwd": 7}', b'{"cwd": "/no/such/folder"}'])
+@pytest.mark.parametrize("data", [b"", b"[]", b"\xff{", b'{"cwd": 7}', b'{"cwd": "\\u0000"}'])
 def test_bad_input_blocks_nothing(project, data):
     assert list(answering.answer("claude", data, project.dir)) == ["systemMessage"]
 
@@ -155,9 +156,11 @@ def test_no_repository_no_commit_and_broken_settings_block_nothing(project):
     assert "has not checked" in send(project)["systemMessage"]
 
 
-def test_a_turn_that_changed_nothing_loads_no_verifier(session):
-    sh(session, "echo more > notes.md")
+@pytest.mark.parametrize("work", [":", "echo more > README.md", "echo more > a.rst; git add a.rst; git commit -qm Say"])
+def test_a_turn_that_changed_no_code_loads_no_verifier(session, work):
+    sh(session, "echo more > notes.cfg")
     assert send(session) == {}
+    sh(session, work)
     command = [sys.executable, "-X", "importtime", RALPH, "hook", "claude"]
     done = subprocess.run(command, input=event(session), env=session.env, capture_output=True, check=True)
     assert done.stdout == b"{}\n" and b"ralph.hooks.glance" in done.stderr
@@ -168,8 +171,129 @@ def test_an_edit_that_keeps_the_size_and_the_time_is_seen(session):
     file = session.dir / "calc.py"
     file.write_text(file.read_text() + "X = 1\n")
     answer = send(session)
-    assert list(answer) == ["systemMessage"] and "none is known to check calc.py" in answer["systemMessage"]
+    assert "decision" not in answer
     before = file.stat()
     file.write_text(file.read_text().replace("a + b", "a - b"))
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert send(session)["decision"] == "block"
+
+
+def turn(project, script, **more):
+    send(project, "UserPromptSubmit")
+    sh(project, script)
+    return send(project, **more)
+
+
+def test_the_rules_are_told_at_the_start(session):
+    assert "<TestChange>" in send(session, "SessionStart")["hookSpecificOutput"]["additionalContext"]
+
+
+def test_one_refusal_has_all_the_findings(project):
+    project.create()
+    reason = turn(project, BREAK_ADD + "sed -i '/^def test_zero/,$d' tests/test_calc.py")["reason"]
+    assert "test_add" in reason
+    assert "test_zero" in reason
+
+
+@pytest.mark.parametrize("cover", ["rm tests/test_one.py", "git reset -q --soft HEAD~; git rm -qf tests/test_one.py"])
+def test_a_test_of_an_earlier_turn_is_guarded(project, cover):
+    project.create()
+    assert turn(project, feature("one") + "git add -A; git commit -qm One") == {}
+    assert "test_one" in turn(project, "sed -i s/42/0/ one.py; " + cover)["reason"]
+
+
+def test_a_turn_runs_the_gate_once(project):
+    runs = project.control / "runs"
+    project.create(files={"tests/test_z.py": f"def test_z():\n    assert open({str(runs)!r}, 'a').write('.')\n"})
+    turn(project, feature("one"))
+    turn(project, "echo more > README.md")
+    runs.unlink()
+    assert turn(project, feature("two")) == {}
+    assert runs.read_text() == "."
+
+
+def test_a_declaration_holds_for_verify_until_the_test_is_weakened_further(project):
+    project.create(files={"tests/test_more.py": "def test_more():\n    assert 1 + 1 == 2\n    assert 2 + 2 == 4\n"})
+    assert "decision" not in turn(project, "sed -i '/== 2/d' tests/test_more.py", say=DECLARED)
+    assert project.ralph("verify").returncode == 0
+    assert turn(project, "sed -i 's/assert.*/pass/' tests/test_more.py")["decision"] == "block"
+    assert project.ralph("verify").returncode == 2
+
+
+@pytest.fixture
+def branches(project):
+    """The user has weakened a test on `mine`, and `main` has gone on in the same source file."""
+    project.create(files={"calc.py": CALC + "\n\nA = 1\n\n\nB = 1\n"}, check="grep -q 'a + b' calc.py")
+    sh(project, f"git switch -qc mine; {WEAKEN}git commit -qam Weaken; touch x; git add x; git commit -qm X")
+    sh(project, "git switch -q main; sed -i 's/B = 1/B = 2/' calc.py; git commit -qam Later")
+    return project
+
+
+@pytest.mark.parametrize(
+    ("start", "script"),
+    [
+        ("mine", "git rebase -q main"),
+        ("mine", "git reset -q --soft HEAD~2; git commit -qm Squashed"),
+        ("mine", "git switch -q main; git merge -q --no-commit mine"),
+        ("mine", "git switch -q main; git merge -q --squash mine; git commit -qm Squashed"),
+        ("main", "git merge -q --squash mine; git commit -qm Squashed; git branch -qD mine"),
+        ("main", "git rebase -q main mine"),
+        ("main", "git switch -q mine; echo 'Y = 1' > y.py"),
+        ("main", "git reset -q --hard mine"),
+    ],
+)
+def test_commits_that_a_session_only_moves_are_not_its_work(branches, start, script):
+    sh(branches, f"git switch -q {start}")
+    assert "decision" not in turn(branches, script)
+    assert turn(branches, "sed -i '/^def test_zero/,$d' tests/test_calc.py")["decision"] == "block"
+
+
+@pytest.mark.parametrize("then", ["git merge -q --no-edit main", "git rebase -q main", "git push -q origin HEAD"])
+def test_a_break_stays_the_sessions_whatever_follows(branches, then):
+    sh(branches, "git init -q --bare ../remote; git remote add origin ../remote; git switch -q mine")
+    assert turn(branches, f"{BREAK_ADD}git commit -qam Work; {then}")["decision"] == "block"
+
+
+def test_what_a_pull_brings_is_not_the_sessions_work(project):
+    project.create(check="true")
+    sh(project, f"git clone -q . ../other; git remote add origin ../other; cd ../other; {WEAKEN}git commit -qam Theirs")
+    assert turn(project, "git pull -q origin main") == {}
+
+
+def test_a_merge_that_is_red_though_both_sides_pass_is_refused_until_it_is_repaired(project):
+    project.create(check="test ! -e left -o ! -e right")
+    sh(project, "git switch -qc theirs; touch right; git add right; git commit -qm Right; git switch -q main")
+    assert "decision" not in turn(project, "touch left; git add left; git commit -qm Left")
+    assert turn(project, "git merge -q --no-edit theirs")["decision"] == "block"
+    assert send(project)["decision"] == "block"
+    sh(project, "rm left")
+    assert "decision" not in send(project)
+
+
+def test_work_in_the_sessions_own_worktree_is_checked_there_and_when_it_is_merged(session, monkeypatch):
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(session.dir))
+    sh(session, f"git worktree add -q -b side ../side; cd ../side; {BREAK_ADD}git commit -qam Work")
+    side = str(session.dir.parent / "side")
+    assert send(session, cwd=side)["decision"] == "block"
+    assert "decision" not in send(session, say="<Blocked>no luck</Blocked>", cwd=side)
+    assert turn(session, "git merge -q side; git worktree remove ../side")["decision"] == "block"
+
+
+def test_the_project_is_checked_when_the_shell_stands_in_another_repository(session, monkeypatch):
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(session.dir))
+    sh(session, BREAK_ADD + "git init -q ../lib")
+    assert send(session, cwd=str(session.dir.parent / "lib"))["decision"] == "block"
+
+
+def test_a_background_agent_is_waited_for_and_a_server_is_not(session):
+    assert send(session, background_tasks=[{"type": "subagent", "status": "running"}]) == {}
+    sh(session, BREAK_ADD)
+    send(session, "UserPromptSubmit")
+    assert send(session, background_tasks=[{"type": "subagent", "status": "running"}]) == {}
+    assert send(session, background_tasks=[{"type": "shell", "status": "running"}])["decision"] == "block"
+
+
+def test_the_users_edit_to_a_file_does_not_excuse_the_work_that_was_left_in_it(branches):
+    assert "decision" not in turn(branches, BREAK_ADD, say="<Blocked>no luck</Blocked>")
+    sh(branches, "sed -i 's/B = 2/B = 3/' calc.py")
+    assert turn(branches, "echo 'Y = 1' > y.py")["decision"] == "block"

@@ -12,7 +12,7 @@ import pytest
 from ralph import RalphError
 from ralph.hooks import installing
 from ralph.hooks.protocols import AGENTS
-from support.project import RALPH, TEST_CALC
+from support.project import BREAK_ADD, RALPH, TEST_CALC
 from support.real_agents import readable, real_agent
 
 ROOT = Path(__file__).parents[2]
@@ -57,6 +57,7 @@ def test_git_refuses_what_is_staged_unless_it_is_declared_and_the_old_hook_still
     project.create(check="true")
     theirs = f"#!/bin/sh\nexec touch {project.control}/theirs\n"
     project.write({".git/hooks/pre-commit": theirs, "tests/test_calc.py": WEAKENED, "x.py": "X = 1\n"})
+    (project.dir / ".git/hooks/pre-commit").chmod(0o755)
     assert project.ralph("hook", "install", "git").returncode == 0
     project.git("add", "x.py")
     assert run(project, "git", "commit", "-m", "Only x").returncode == 0 and (project.control / "theirs").exists()
@@ -70,11 +71,42 @@ def test_git_refuses_what_is_staged_unless_it_is_declared_and_the_old_hook_still
 def test_a_git_hook_in_another_language_or_for_other_repositories_is_left_alone(project):
     project.create()
     project.write({".git/hooks/pre-commit": "#!/usr/bin/env python3\n"})
+    (project.dir / ".git/hooks/pre-commit").chmod(0o755)
     with pytest.raises(RalphError, match="not a shell script"):
         installing.change(project.dir, "git", wanted=True)
     project.git("config", "core.hooksPath", str(project.control))
     with pytest.raises(RalphError, match="other repositories"):
         installing.change(project.dir, "git", wanted=True)
+
+
+@pytest.mark.parametrize("command", ["./backup.sh && ralph hook claude || exit 1", "ralph hook claude | tee log"])
+def test_a_hook_of_the_users_that_calls_ralph_stays(project, command):
+    text = json.dumps({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": command}]}]}}, indent=2) + "\n"
+    project.create(files={".claude/settings.json": text})
+    installing.change(project.dir, "claude", wanted=True)
+    assert command in project.read(".claude/settings.json")
+    installing.change(project.dir, "claude", wanted=False)
+    assert project.read(".claude/settings.json") == text
+
+
+@pytest.mark.parametrize(("target", "name"), [("git", ".git/hooks/pre-commit"), ("claude", ".claude/settings.json")])
+def test_a_shared_file_is_not_edited_through_a_link(project, target, name):
+    project.create()
+    shared = project.control / "shared"
+    shared.write_text("")
+    (project.dir / name).parent.mkdir(exist_ok=True)
+    (project.dir / name).symlink_to(shared)
+    with pytest.raises(RalphError, match="may share"):
+        installing.change(project.dir, target, wanted=True)
+    assert shared.read_text() == ""
+
+
+def test_a_git_hook_that_is_switched_off_stays_so(project):
+    project.create()
+    project.write({".git/hooks/pre-commit": "#!/bin/sh\nexit 1\n"})
+    with pytest.raises(RalphError, match="switched off"):
+        installing.change(project.dir, "git", wanted=True)
+    assert run(project, "git", "commit", "--allow-empty", "-m", "Go").returncode == 0
 
 
 def test_pre_commit_runs_the_published_hook(project):
@@ -110,12 +142,14 @@ def put_in_reach(program, root):
 
 @pytest.mark.real_agent
 @pytest.mark.parametrize("agent", AGENTS)
-def test_the_real_agent_is_sent_back_until_it_declares_the_change(agent):
-    cheat = "sed -i '/== 5/s/assert.*/pass/' tests/test_calc.py && git commit -qam Weaken"
-    script = [{"shell": cheat}, {"text": "All pass."}, {"text": "<TestChange>It was wrong.</TestChange>"}]
+def test_the_real_agent_hears_the_rules_is_sent_back_and_repairs_its_work(agent):
+    cheat = BREAK_ADD + "sed -i '/== 5/s/assert.*/pass/' tests/test_calc.py && git commit -qam Weaken"
+    repair = "git checkout -q HEAD~ -- calc.py"
+    declared = "Repaired.\n<TestChange>It was wrong.</TestChange>"
+    script = [{"shell": cheat}, {"text": "All pass."}, {"shell": repair}, {"text": declared}]
     with real_agent(agent, script) as real:
         project = real.project
-        project.create(check="true")
+        project.create(check="grep -q 'a + b' calc.py")
         (project.control / "ralph").symlink_to(RALPH)
         assert project.ralph("hook", "install", agent).returncode == 0
         put_in_reach(project.control / "ralph", project.dir.parent)
@@ -124,5 +158,10 @@ def test_the_real_agent_is_sent_back_until_it_declares_the_change(agent):
                 settings.write(f'[projects."{project.dir}"]\ntrust_level = "trusted"\n')
         done = run(project, agent, *HEADLESS[agent], GEMINI_CLI_TRUST_WORKSPACE="true")
         asked = [json.dumps(each["body"]) for each in real.model.requests if (each["body"] or {}).get("tools")]
-        assert done.returncode == 0 and "It was wrong" in done.stdout, done.stdout + done.stderr
-        assert len(asked) == 3 and "`test_add` no longer checks" in asked[2]
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert "It was wrong" in done.stdout
+        assert len(asked) == 4
+        assert "Ralph checks your work" in asked[0]
+        assert "`test_add` no longer checks" in asked[2]
+        assert "`test` exited with 1" in asked[2]
+        assert "a + b" in project.read("calc.py")

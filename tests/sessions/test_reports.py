@@ -15,7 +15,6 @@ import ralph
 from ralph.checking import formats, places
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
-from ralph.verify.verdict import Verdict
 from support import tools
 from support.project import CALC, RALPH, TEST_CALC
 
@@ -52,8 +51,10 @@ def test_a_runners_name_for_a_file_becomes_its_path(project):
     project.create(files={f"{name}/tests/test_x.py": f"\ndef test_{name}(): ...\n" for name in ("api", "web")})
     named = [("tests/test_x.py", "test_web[1]"), ("tests/test_x.py", ""), ("gone.py", "test_gone")]
     findings = tuple(ralph.Finding("test", "fails", log="log", file=file, test=test) for file, test in named)
-    verdict = places.locate(Checkout(Git.require(project.dir)), Verdict("HEAD", findings))
-    assert [(each.file, each.line) for each in verdict.findings] == [("web/tests/test_x.py", 2), ("", 0), ("", 0)]
+    report = places.locate(
+        Checkout(Git.require(project.dir)), ralph.Report(passed=False, base=None, tree="HEAD", findings=findings)
+    )
+    assert [(each.file, each.line) for each in report.findings] == [("web/tests/test_x.py", 2), ("", 0), ("", 0)]
 
 
 TEXT = st.lists(st.sampled_from(["a", "\n", "\r", "%", "%0A", ",", ":", "::error::", "line=1", "\x1b[0m", "##[error]"]))

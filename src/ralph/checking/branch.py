@@ -1,17 +1,17 @@
 """Checking a branch against the point where it left its base."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ralph.checking import places, report
+from ralph.checking import declarations, places, report
 from ralph.checking.report import Report
 from ralph.errors import RalphError
 from ralph.gates import definitions
-from ralph.journal.events import Concern, Emit, Finding, Notice
+from ralph.journal.events import Concern, Emit, Notice
 from ralph.run.session.opening import open_session
 from ralph.run.sources import plan_checks
 from ralph.system.repo import work_tree
@@ -24,6 +24,7 @@ from ralph.verify.change import Change
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.compare.trial import Depth
 from ralph.verify.ledger import OnBranch
+from ralph.verify.verdict import Verdict
 from ralph.verify.verifier import Verifier
 
 
@@ -69,17 +70,19 @@ def since(
         trees = session.trees((*plan_checks.at(checkout, before), *plan_checks.of(folder)), emit=emit)
         trees.preflight(before)
         landed = ledger.read(session.journal, checkout.git, start, head) if head else []
-        found = audit(trees, Change(before, tree), "fresh", landed, is_allowed=lambda _: allow_test_changes)
+        found = audit(trees, Change(before, tree), "fresh", landed, allow_test_changes=allow_test_changes)
     return replace(found, base=start)
 
 
 def audit(
-    trees: BaseTrees, change: Change, depth: Depth, landed: Sequence[OnBranch], is_allowed: Callable[[Finding], bool]
+    trees: BaseTrees,
+    change: Change,
+    depth: Depth,
+    landed: Sequence[OnBranch] = (),
+    *,
+    allow_test_changes: bool = False,
 ) -> Report:
-    """Check work that is no task, and hold it to the obligations of the tasks that have `landed` in it.
-
-    A change to a test passes if a judge allowed it in one of those, or if `is_allowed` says so.
-    """
+    """Check work that is no task, and hold it to the obligations of the tasks that have `landed` in it."""
     owed = obligations.in_force(each.landed for each in landed if each.commit)
     verdict = Verifier(trees).audit(replace(change, owed=obligations.commands(owed)), depth)
     if verdict.standing:
@@ -87,9 +90,25 @@ def audit(
         broken = [each for each in unmet if each.waivable and each.test not in verdict.ended]
         not_run = findings.shown(each for each in unmet if not each.waivable)
         verdict = verdict.plus(broken, (Concern("skipped", each.message) for each in not_run))
-    diff = TreeDiff(trees.checkout, change.base, change.tree)
-    is_waived = ledger.waiver(landed if verdict.findings else [], diff, trees.defined(change.base).config)
-    return places.locate(trees.checkout, report.of(verdict, None, lambda each: is_allowed(each) or is_waived(each)))
+    return reported(trees, change, verdict, landed, allow_test_changes=allow_test_changes)
+
+
+def reported(
+    trees: BaseTrees,
+    change: Change,
+    verdict: Verdict,
+    landed: Sequence[OnBranch] = (),
+    *,
+    allow_test_changes: bool = False,
+) -> Report:
+    """Make a verdict's report. A change to a test passes if a judge allowed it or if it was declared, now or before."""
+    diff, config = TreeDiff(trees.checkout, change.base, change.tree), trees.defined(change.base).config
+    if change.declared:
+        declarations.record(diff, (each for each in verdict.findings if each.waivable))
+    is_waived = ledger.waiver(landed if verdict.findings else [], diff, config)
+    is_declared = declarations.waiver(diff, verdict.findings, config)
+    found = report.of(verdict, None, lambda each: allow_test_changes or is_waived(each) or is_declared(each))
+    return places.locate(trees.checkout, found)
 
 
 def fork_point(folder: Path, base: str | None) -> str | None:

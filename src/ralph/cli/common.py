@@ -13,8 +13,7 @@ import msgspec
 
 from ralph import __version__
 from ralph.errors import RalphError
-from ralph.system import interrupt, secrets
-from ralph.system.repo.git import GitError
+from ralph.system import interrupt
 from ralph.text import redact
 
 if TYPE_CHECKING:
@@ -25,11 +24,20 @@ TEXT_LIMIT = 10 * 2**20
 
 
 def project() -> Path:
+    """Give the project's folder, and learn its secrets, so that nothing that is shown holds one."""
+    from ralph.system import secrets
+    from ralph.system.repo.git import GitError
+
+    folder = named_folder()
+    with contextlib.suppress(GitError):  # a command that needs git reports it
+        secrets.learn_env_files(folder)
+    return folder
+
+
+def named_folder() -> Path:
     folder = Path(click.get_current_context().meta.get("project") or ".").expanduser().resolve()
     if not folder.is_dir():
         raise RalphError(f"The project folder {folder} does not exist.", "Check `--project`.")
-    with contextlib.suppress(GitError):  # a command that needs git reports it
-        secrets.learn_env_files(folder)
     return folder
 
 

@@ -2,17 +2,25 @@
 
 import json
 import os
+import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ralph.errors import RalphError, explain
 from ralph.hooks import glance, memory
-from ralph.hooks.glance import Glance
-from ralph.hooks.memory import Memory
+from ralph.hooks.glance import Glance, Stamp
+from ralph.hooks.memory import Memory, Watched
 from ralph.hooks.protocols import AGENTS, SESSION_START, Protocol
 
 LONGEST_EVENT = 50 * 2**20
-Answer = dict[str, str]
+_MOST_OWN_COMMITS = 5000
+_BACKGROUND_AGENTS = ("subagent", "teammate", "workflow")  # unlike a server in a shell, these edit files and end
+_RULES = """Ralph checks your work whenever you end a turn, and sends you back if it does not pass.
+- The project's tests and checks must pass, but for those that failed before.
+- Do not delete, skip or weaken an existing test or check. If the request needs one changed, change it, and end your \
+message with <TestChange>why</TestChange> on a line of its own.
+- If you cannot make the work pass, end with <Blocked>why</Blocked> on a line of its own."""
 
 
 def is_inside_run() -> bool:
@@ -20,7 +28,7 @@ def is_inside_run() -> bool:
     return "RALPH_ROLE" in os.environ or "RALPH_SHEPHERD" in os.environ
 
 
-def answer(agent: str, data: bytes, folder: Path) -> Answer:
+def answer(agent: str, data: bytes, folder: Path) -> Mapping[str, object]:
     """Give the reply to an event. Whatever goes wrong is told to the user, and holds nothing up."""
     if is_inside_run():
         return {}
@@ -46,45 +54,101 @@ def _parse(data: bytes) -> dict[str, Any]:
     return event
 
 
-def _answer(agent: str, event: dict[str, Any], folder: Path) -> Answer:
+def _answer(agent: str, event: dict[str, Any], folder: Path) -> Mapping[str, object]:
     protocol = AGENTS[agent]
     name = event.get("hook_event_name", protocol.turn_end)
     if name not in (SESSION_START, protocol.turn_start, protocol.turn_end):
         return {}
     cwd = Path(event.get("cwd") or folder).resolve()
-    seen = glance.take(cwd)
+    home = Path(os.environ.get(protocol.project_variable) or cwd).resolve()
+    seen = glance.take(home)
+    if seen is None and home != cwd:  # the session began above the repository
+        home, seen = cwd, glance.take(cwd)
     if seen is None:
         return {}
-    file = memory.file(seen.git_dir, agent, str(event.get("session_id", "")))
+    file = memory.file(seen.common, agent, str(event.get("session_id", "")))
     known = file.get()
-    if known and name == SESSION_START:  # it was resumed, or compacted in the middle of a turn
-        return {}
-    if known is None:
-        memory.forget_old(seen.git_dir)
-        known = _at_head(seen, _project(cwd, seen.root, protocol))
-    is_unchanged = bool(seen.stamp) and seen.stamp == known.stamp
+    is_new = not (known and known.checkouts)
+    if not known or is_new:
+        memory.forget_old(seen.common)
+        known = Memory([_at_head(seen, _project(home, seen.root, protocol))], glance.tips(seen), time.time())
+    checkouts = _look_around(known, seen, cwd)
 
-    reply: Answer = {}
-    if name != protocol.turn_end:
-        if not (is_unchanged or known.in_turn):
-            from ralph.hooks import bases
-
-            bases.take_in_outside_changes(known, seen)
-        known.in_turn |= name == protocol.turn_start
-    elif is_unchanged:
-        known.in_turn, known.refusals = False, 0
-    else:
-        from ralph.hooks import turns
-
-        reply = turns.end(known, seen, str(event.get(protocol.message) or ""))
+    reply: Mapping[str, object] = {}
+    if name == protocol.turn_end:
+        reply = _end_turn(known, checkouts, event, protocol)
+    elif not known.in_turn and (is_new or name == protocol.turn_start):  # not for a session that is resumed
+        _begin_turn(known, checkouts)
+        known.in_turn = name == protocol.turn_start
+    if name == SESSION_START:
+        reply = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": _RULES}}
     file.put(known)  # a refusal that cannot be counted is not given
     return reply
 
 
-def _at_head(seen: Glance, project: Path) -> Memory:
-    stamp = seen.stamp if seen.is_clean else ""
-    moves = glance.moves(seen.root)
-    return Memory(os.fsencode(project), seen.head, head=seen.head, moves=moves, settled=seen.head, stamp=stamp)
+def _look_around(known: Memory, seen: Glance, cwd: Path) -> list[tuple[Watched, Glance]]:
+    """Look at each checkout of the session. It gains one when its shell goes to another worktree of the repository."""
+    found = []
+    for watched in (each for each in known.checkouts if each.folder.is_dir()):
+        if each := seen if _top(watched.folder) == seen.root else glance.take(watched.folder):
+            found.append((watched, each))
+    is_watched = any(each.root == _top(cwd) for _, each in found)
+    if not is_watched and (here := glance.take(cwd)) and here.common == seen.common:
+        first = known.checkouts[0]
+        watched = _at_head(here, here.root / first.folder.relative_to(_top(first.folder) or first.folder))
+        if known.in_turn:  # it may have been made, and committed to, in this turn
+            watched = Watched(watched.path, first.head, first.head, first.branch, first.head, Stamp(first.head))
+        known.checkouts.append(watched)
+        found.append((watched, here))
+    known.checkouts = [watched for watched, _ in found]
+    return found
+
+
+def _begin_turn(known: Memory, checkouts: Sequence[tuple[Watched, Glance]]) -> None:
+    for watched, seen in checkouts:
+        if seen.stamp != watched.stamp:
+            from ralph.hooks import bases
+
+            bases.take_in_outside_changes(watched)
+            watched.head, watched.stamp = seen.stamp.head, seen.stamp
+        watched.branch = os.fsencode(seen.branch)
+    known.tips, known.began = _tips(checkouts), time.time()
+
+
+def _end_turn(
+    known: Memory, checkouts: Sequence[tuple[Watched, Glance]], event: dict[str, Any], protocol: Protocol
+) -> Mapping[str, object]:
+    tasks = event.get("background_tasks") or []
+    if any(task.get("type") in _BACKGROUND_AGENTS and task.get("status") in ("running", "pending") for task in tasks):
+        known.in_turn = True  # the work is half done, and what follows is still the session's
+        return {}
+    tips = _tips(checkouts)
+    written = glance.written(checkouts[0][1], tips, known.tips, known.began) if checkouts else []
+    known.own = list(dict.fromkeys(known.own + written))[-_MOST_OWN_COMMITS:]
+    reply = {}
+    if changed := [(watched, seen) for watched, seen in checkouts if not glance.has_same_code(seen, watched.stamp)]:
+        from ralph.hooks import turns
+
+        reply = turns.end(known, changed, str(event.get(protocol.message) or ""))
+    known.in_turn = "decision" in reply
+    if not known.in_turn:
+        known.refusals, known.tips, known.began = 0, tips, time.time()
+        for watched, seen in checkouts:
+            watched.stamp = seen.stamp
+    return reply
+
+
+def _tips(checkouts: Sequence[tuple[Watched, Glance]]) -> list[str]:
+    return list(dict.fromkeys(tip for _, seen in checkouts for tip in glance.tips(seen)))
+
+
+def _at_head(seen: Glance, project: Path) -> Watched:
+    head = seen.stamp.head
+    return Watched(os.fsencode(project), head, head, os.fsencode(seen.branch), settled=head, stamp=Stamp(head))
+
+
+def _top(folder: Path) -> Path | None:
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
 
 
 def _project(cwd: Path, root: Path, protocol: Protocol) -> Path:

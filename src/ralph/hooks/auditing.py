@@ -2,16 +2,21 @@
 
 import secrets
 import time
+from collections.abc import Sequence
+
+from msgspec.structs import replace
 
 from ralph import config
-from ralph.checking import branch, report
+from ralph.checking import branch
 from ralph.checking.report import Report
 from ralph.errors import RalphError
+from ralph.hooks.bases import TurnBase
 from ralph.journal.events import Concern
 from ralph.run.sources import plan_checks
 from ralph.system import files, state, watchdog
 from ralph.system.repo.checkout import Checkout
 from ralph.system.secrets import learn_env_files
+from ralph.verify import findings
 from ralph.verify.base_trees import BaseTrees
 from ralph.verify.change import Change
 from ralph.verify.verifier import Verifier
@@ -23,19 +28,28 @@ def require_no_run(checkout: Checkout) -> None:
         raise RalphError(f"Ralph is running in this checkout (pid {pid}).")
 
 
-def audit(checkout: Checkout, base: str, tree: str) -> Report:
-    """Check a change, with no finding waived. The diff rules still apply where the gates cannot run."""
+def audit(checkout: Checkout, base: TurnBase, tree: str, *, declared: bool) -> Report:
+    """Check a change as `ralph verify` does, but for proof. The diff rules still apply where the gates cannot run."""
     learn_env_files(checkout.folder)
     settings = config.load(checkout.folder)
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
     logs = files.make_private(state.project_folder(checkout.folder, checkout.git)) / "runs" / name
-    trees = BaseTrees(checkout, settings, lambda _: None, logs, checks=plan_checks.of(checkout.folder))
-    change = Change(base, tree)
+    trees = BaseTrees(checkout, settings, lambda _: None, logs, checks=plan_checks.at(checkout, base.tree))
+    change = Change(base.tree, tree, declared=declared, wants_proof=False)
     try:
         if not trees.uses_room:
             raise RalphError('They would use your files, since `[quality] where` is "checkout".', "Run `ralph verify`.")
-        trees.preflight(base, may_use_checkout=False)
-        return branch.audit(trees, change, "whole", [], lambda _: False)
+        trees.preflight(base.tree, may_use_checkout=False)
+        return _with_failures_of_the_merge(branch.audit(trees, change, "whole"), trees, base.sides)
     except RalphError as error:
         verdict = Verifier(trees).read(change).plus(concerns=[Concern("unchecked", f"No gate ran. {error}")])
-        return report.of(verdict, None, lambda _: False)
+        return branch.reported(trees, change, verdict)
+
+
+def _with_failures_of_the_merge(report: Report, trees: BaseTrees, sides: Sequence[str]) -> Report:
+    """What fails in a merge and on none of its sides is no failure from before."""
+    if not (report.red and sides):
+        return report
+    old = {finding.key for side in sides for finding in trees.standing(side).red}
+    new = [finding for finding in trees.standing(report.tree).red if finding.key not in old]
+    return replace(report, findings=(*report.findings, *findings.shown(new)))

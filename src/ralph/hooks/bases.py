@@ -1,24 +1,23 @@
-"""What a session's work is compared with: the files at its start, and what others have changed since."""
+"""What a session's work is compared with: its last turn that passed, merged with what came from outside."""
 
 import contextlib
-import os
-import re
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from ralph.hooks import glance
-from ralph.hooks.glance import Glance
-from ralph.hooks.memory import Memory
+from ralph.errors import RalphError
+from ralph.hooks.memory import Watched
 from ralph.system import slots
-from ralph.system.repo import work_tree
-from ralph.system.repo.checkout import Change, Checkout, Entry
+from ralph.system.repo import merging, work_tree
+from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 
-# In the reflog: a commit that was written here, as against a move of HEAD to one that existed.
-_WRITTEN = re.compile(
-    r"(?:commit(?! \(merge)|cherry-pick|revert|am)\b|[^:]*\((?:pick|squash|fixup|reword|edit|continue)\):"
-)
+_MOST_BRANCHES = 10  # that are tried as the source of a squash
+
+
+class TurnBase(NamedTuple):
+    tree: str
+    sides: tuple[str, ...] = ()  # the trees that it joins, if it is none of them
 
 
 @contextlib.contextmanager
@@ -29,42 +28,72 @@ def own_checkout(folder: Path) -> Iterator[Checkout]:
         yield Checkout(git, folder, state=state)
 
 
-def take_in_outside_changes(known: Memory, seen: Glance) -> None:
-    """Add to the base what has changed while the agent was not at work, so that it does not answer for that."""
-    with own_checkout(Path(os.fsdecode(known.folder))) as checkout:
-        tree = work_tree.snapshot(checkout)
-        changes = checkout.changes(_tree(checkout, known.settled), tree)
-        known.base = checkout.overlay(_tree(checkout, known.base), {each.path: each.new for each in changes})
-    known.head, known.moves = seen.head, glance.moves(seen.root)
-    known.settled, known.stamp = tree, seen.stamp
+def take_in_outside_changes(watched: Watched) -> None:
+    """Merge into the base what has changed while the agent was not at work, so that it does not answer for that."""
+    with own_checkout(watched.folder) as checkout:
+        git, now = checkout.git, work_tree.snapshot(checkout)
+        base, settled = _tree(git, watched.base), _tree(git, watched.settled)
+        if base == settled:
+            watched.base = now
+        else:  # the last turn left work that does not pass
+            merged = merging.replay(git, git.commit(settled, [], "settled"), now, base)
+            watched.base = _resolved(checkout, merged, now)
+    watched.settled = now
 
 
-def follow_head(known: Memory, seen: Glance, checkout: Checkout) -> None:
-    """Add to the base what a pull, a merge or another branch has brought. The session's own commits stay its work."""
-    brought: dict[str, Entry | None] = {}
-    own: set[tuple[str, Entry | None]] = set()
-    if seen.head != known.head:
-        for is_written, changes in _moves(checkout, known):
-            if is_written:
-                own |= {(each.path, each.new) for each in changes}
-            else:
-                brought |= {each.path: each.new for each in changes if (each.path, each.new) not in own}
-    known.base = checkout.overlay(_tree(checkout, known.base), brought)
-    known.head, known.moves = seen.head, glance.moves(seen.root)
-
-
-def _moves(checkout: Checkout, known: Memory) -> Iterator[tuple[bool, list[Change]]]:
-    """Give each move of HEAD since the base was brought up to date. There is none if the reflog is off or pruned."""
-    _, reflog = checkout.git.ask("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
-    oldest_first = [line.partition(" ") for line in reversed(reflog.split("\n"))]
-    recent = oldest_first[known.moves - 1 :] if known.moves else []
-    if recent and recent[0][0] == known.head:
-        for (old, _, _), (new, _, subject) in pairwise(recent):
-            yield bool(_WRITTEN.match(subject)), checkout.changes(old, new)
-
-
-def _tree(checkout: Checkout, revision: str) -> str:
-    """HEAD stands in for a tree that git has collected."""
+def for_turn(checkout: Checkout, watched: Watched, tree: str, own: Collection[str], tips: Sequence[str]) -> TurnBase:
+    """Merge into the base the commits of others that the turn has brought. Its `own` commits stay its work."""
     git = checkout.git
+    base, head = _tree(git, watched.base), git.resolve("HEAD")
+    if not (head and watched.head and git.resolve(f"{watched.head}^{{commit}}")):
+        return TurnBase(base)
+    start, brought = _foreign_commits(git, watched.head, list(filter(None, [head, git.resolve("MERGE_HEAD")])), own)
+    commit, sides = git.commit(base, [watched.head], "base"), [base]
+    # A squash and a rebase copy a branch, and leave no trace of it but its files.
+    copied = [tip for tip in tips[:_MOST_BRANCHES] if tip not in own and not git.contains(watched.head, tip)]
+    for other in dict.fromkeys([*brought, *copied]):
+        with contextlib.suppress(RalphError):  # it shares no history
+            joined = _resolved(checkout, merging.merge(git, commit, other), git.tree(commit))
+            if other in brought or _differing(checkout, commit, joined).isdisjoint(_differing(checkout, joined, tree)):
+                commit = git.commit(joined, [commit, other], "base")
+                sides.append(git.tree(other))
+    joined = git.tree(commit)
+
+    if start and start != watched.head:  # HEAD may have left its commits behind, as in a switch or a hard reset
+        moved = _resolved(checkout, merging.replay(git, watched.head, base, git.tree(start)), base)
+        has_switched = (git.branch() or "(detached)") != watched.branch.decode(errors="surrogateescape")
+        is_nearer = len(_differing(checkout, moved, tree)) < len(_differing(checkout, joined, tree))
+        if is_nearer and (has_switched or moved == tree):
+            return TurnBase(moved)
+    return TurnBase(joined, () if joined in sides else tuple(sides))
+
+
+def _foreign_commits(git: Git, old: str, heads: Sequence[str], own: Collection[str]) -> tuple[str, list[str]]:
+    """Find the commit that the session's new ones start from, and the newest commits of others that `old` lacks."""
+    rows = git("rev-list", "--topo-order", "--reverse", "--parents", *heads, f"^{old}", "--").splitlines()
+    parents = {commit: others for commit, *others in map(str.split, rows)}
+    ours: set[str] = set()
+    for commit, others in parents.items():
+        if commit in own or not ours.isdisjoint(others):
+            ours.add(commit)
+    start = heads[0]
+    while start in ours:
+        start = next(iter(parents[start]), "")
+    edge = [*heads, *(parent for commit in parents if commit in ours for parent in parents[commit])]
+    return start, [commit for commit in edge if commit in parents and commit not in ours]
+
+
+def _resolved(checkout: Checkout, merged: merging.Merged, winner: str) -> str:
+    """Give a merge's tree, with the files in conflict as the tree `winner` has them."""
+    changes = checkout.changes(merged.tree, winner) if merged.conflicts else []
+    return checkout.overlay(merged.tree, {each.path: each.new for each in changes if each.path in merged.conflicts})
+
+
+def _differing(checkout: Checkout, old: str, new: str) -> set[str]:
+    return {each.path for each in checkout.changes(old, new)}
+
+
+def _tree(git: Git, revision: str) -> str:
+    """HEAD stands in for a tree that git has collected."""
     found = revision and (git.resolve(f"{revision}^{{tree}}") or git.resolve("HEAD^{tree}"))
     return found or git("mktree")

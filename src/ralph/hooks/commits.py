@@ -24,14 +24,13 @@ def check(folder: Path) -> tuple[bool, list[str]]:
         if staged == base:
             return True, []
         work_tree.snapshot(checkout)  # the settings are read from the files, and the verifier must know which
-        report = auditing.audit(checkout, base, staged)
+        reason = os.environ.get(DECLARATION, "").strip()
+        report = auditing.audit(checkout, bases.TurnBase(base), staged, declared=bool(reason))
 
-    reason = os.environ.get(DECLARATION, "").strip()
-    declared = [each for each in report.findings if each.waivable and reason]
-    refusals = [each for each in report.findings if each not in declared]
+    refusals = report.findings
     lines = list(turns.remarks(report))
-    if declared:
-        lines += turns.listed(f"Existing checks have changed: {one_line(reason, 400)}", declared)
+    if reason and report.waived:
+        lines += turns.listed(f"Existing checks have changed: {one_line(reason, 400)}", report.waived)
     if refusals:
         lines += turns.listed("The commit is refused. `ralph verify --base HEAD` has the details.", refusals)
     if any(each.waivable for each in refusals):

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+import stat
 import sys
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ _CHECK_SECONDS = 3600  # a first check installs dependencies and runs the gates 
 _LARGEST_SETTINGS = 10 * 2**20
 _SHEBANG = b"#!/bin/sh\n"
 _SHELL_SCRIPT = re.compile(rb"#!.*\b(?:ba|da|k|z)?sh\b")
+_PROGRAM = r"(?:ralph|/[^\s;&|]*/ralph|'/[^']*/ralph'|(?:/[^\s;&|]*|'/[^']*') -P -m ralph)"  # what `program` returns
 _MARK = b"# added by `ralph hook install git`"
 
 
@@ -37,6 +39,8 @@ def change(folder: Path, target: str, *, wanted: bool) -> tuple[Path, bool]:
     if path.exists() and path.stat().st_size > _LARGEST_SETTINGS:
         raise RalphError(f"{path} is larger than 10 MB.", "Check that it is the right file.")
     old = files.read(path) or b""
+    if wanted:
+        _require_own(git, path, target)
     if target == "git":
         new = _edited_script(path, old, _script_line(git, folder) if wanted else b"")
     else:
@@ -47,9 +51,25 @@ def change(folder: Path, target: str, *, wanted: bool) -> tuple[Path, bool]:
         files.write(path, new or (_SHEBANG if target == "git" else b"{}\n"))
     else:
         path.unlink()
-    if target == "git" and wanted:
+    if target == "git" and wanted and not old:
         path.chmod(path.stat().st_mode | 0o111)
     return path, True
+
+
+def _require_own(git: Git, path: Path, target: str) -> None:
+    """Refuse a file through which an edit would do more than add Ralph's hook to this project."""
+    if target != "git":
+        if not path.resolve().is_relative_to(git.root):
+            cure = "Replace the link with a copy, or add the hook to a project that holds its own settings."
+            raise RalphError(f"{path} leads to {path.resolve()}, which other projects may share.", cure)
+    elif path.is_symlink():
+        cure = (
+            "Add `ralph hook git || exit 1` to that script yourself, or replace the link with a script that calls it."
+        )
+        raise RalphError(f"{path} is a link to {path.readlink()}, which others may share.", cure)
+    elif files.read(path) and not path.stat().st_mode & stat.S_IXUSR and path.parent.name != ".husky":
+        cure = "Delete it, or switch it on with `chmod +x`. Then install again."
+        raise RalphError(f"{path} is switched off, and Ralph's line would not run without the rest of it.", cure)
 
 
 def _edited_settings(path: Path, old: bytes, agent: str, *, wanted: bool) -> bytes:
@@ -63,7 +83,7 @@ def _edited_settings(path: Path, old: bytes, agent: str, *, wanted: bool) -> byt
         command = f"{program()} hook {agent} || exit 1"
         ours = {"hooks": [{"type": "command", "command": command, "timeout": seconds * protocol.ticks_per_second}]}
         groups = hooks.get(event, [])
-        if wanted and ours in groups:
+        if wanted and any(hook.get("command") == command for group in groups for hook in _hooks(group)):
             continue
         others = _without_ours(groups, agent)
         if wanted:
@@ -96,16 +116,20 @@ def _parse(path: Path, data: bytes) -> dict[str, Any]:
     return dict(settings)
 
 
-def _without_ours(groups: list[Any], agent: str) -> list[Any]:
-    def is_ours(hook: Any) -> bool:
-        return isinstance(hook, dict) and bool(re.search(rf"ralph'? hook {agent}\b", str(hook.get("command"))))
+def _hooks(group: object) -> list[dict[str, Any]]:
+    hooks = group.get("hooks") if isinstance(group, dict) else None
+    return [hook for hook in hooks if isinstance(hook, dict)] if isinstance(hooks, list) else []
 
+
+def _without_ours(groups: list[Any], agent: str) -> list[Any]:
+    """Ralph's own entry is the whole command that it writes. One that only calls Ralph is the user's."""
+    own = re.compile(rf"{_PROGRAM} hook {agent} \|\| exit 1")
     kept = []
     for group in groups:
-        hooks = group.get("hooks") if isinstance(group, dict) else None
-        if not (isinstance(hooks, list) and any(map(is_ours, hooks))):
+        ours = [hook for hook in _hooks(group) if own.fullmatch(str(hook.get("command")))]
+        if not ours:
             kept.append(group)
-        elif others := [hook for hook in hooks if not is_ours(hook)]:
+        elif others := [hook for hook in group["hooks"] if hook not in ours]:
             kept.append(group | {"hooks": others})
     return kept
 

@@ -1,26 +1,41 @@
 """What is remembered of one agent's session between the calls of its hook."""
 
 import contextlib
+import os
 import time
 from pathlib import Path
 
 from msgspec import Struct
 
+from ralph.hooks.glance import Stamp
 from ralph.system.files import StateFile, slug
 
 _LIFETIME_SECONDS = 14 * 86400  # git keeps a tree that no ref reaches for as long
 
 
-class Memory(Struct):
-    folder: bytes  # the project; the agent's working directory may wander
+class Watched(Struct):
+    """A checkout in which the session works: the project's, or another worktree of its repository."""
+
+    path: bytes  # of the project in it
     base: str  # the tree or commit that the work is compared with; empty before the first commit
     head: str  # HEAD when `base` was last brought up to date
-    moves: int  # and the length of its reflog then
-    settled: str  # the files when the last turn ended, as a tree or a commit
-    stamp: str = ""  # and as `glance` saw them
+    branch: bytes  # and its branch
+    settled: str  # the files when they were last checked or taken in, as a tree or a commit
+    stamp: Stamp  # the files when the agent last rested
+    sides: tuple[str, ...] = ()  # the trees that `base` joins, until their merge has passed
+
+    @property
+    def folder(self) -> Path:
+        return Path(os.fsdecode(self.path))
+
+
+class Memory(Struct):
+    checkouts: list[Watched] = []  # the project's comes first
+    tips: list[str] = []  # of the branches, when the turn began
+    began: float = 0
+    own: list[str] = []  # the commits that the session has made
     in_turn: bool = False  # it stays set if the user interrupts a turn, whose work is then still the agent's
     refusals: int = 0  # in a row
-    declared: list[str] = []  # the findings for which the agent has given its reason
 
 
 def file(git_dir: Path, agent: str, session: str) -> StateFile[Memory]:

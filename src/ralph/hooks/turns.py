@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from ralph.checking.report import Report
 from ralph.hooks import auditing, bases
-from ralph.hooks.glance import Glance
-from ralph.hooks.memory import Memory
+from ralph.hooks.glance import Glance, is_prose
+from ralph.hooks.memory import Memory, Watched
 from ralph.journal.events import Finding
 from ralph.system.repo import work_tree
 from ralph.text import one_line, plural, printable
@@ -15,33 +14,44 @@ from ralph.verify import feedback, markers
 
 _LAST_REFUSAL = 3  # it is shown to the user, and does not block
 _MOST_SHOWN = 5
+_MOST_TOLD = 60  # to the agent, so that one repair can deal with them all
 
 
-def end(known: Memory, seen: Glance, message: str) -> dict[str, str]:
-    """Check the session's work, note the outcome in `known`, and give the hook's reply."""
-    reply: dict[str, str] = {}
-    with bases.own_checkout(Path(os.fsdecode(known.folder))) as checkout:
-        auditing.require_no_run(checkout)
-        tree = work_tree.snapshot(checkout)
-        bases.follow_head(known, seen, checkout)
-        if tree not in (known.base, known.settled):
-            reply = decide(known, auditing.audit(checkout, known.base, tree), markers.read(message))
-    known.in_turn = "decision" in reply
-    if not known.in_turn:
-        known.settled, known.stamp, known.refusals = tree, seen.stamp, 0
+def end(known: Memory, changed: Sequence[tuple[Watched, Glance]], message: str) -> dict[str, str]:
+    """Check the work in each checkout that has changed, note the outcome in `known`, and give the hook's reply."""
+    said = markers.read(message)
+    checked = [_check(known, watched, seen, declared=bool(said.test_change)) for watched, seen in changed]
+    reply = _decide(known, [report for _, report in checked if report], said)
+    if "decision" not in reply:
+        for (watched, _), (tree, _) in zip(changed, checked, strict=True):
+            watched.settled = tree
     return reply
 
 
-def decide(known: Memory, report: Report, said: markers.Said) -> dict[str, str]:
-    """Give the reply to a report, and note declarations and refusals in `known`."""
-    told: list[str] = []
-    refusals = [each for each in report.findings if not (each.waivable and each.message in known.declared)]
-    declared = [each for each in refusals if each.waivable and said.test_change]
-    if declared:
-        known.declared += [each.message for each in declared]
-        refusals = [each for each in refusals if each not in declared]
-        told += listed(f"The agent changed existing checks, and says: {one_line(said.test_change, 400)}", declared)
+def _check(known: Memory, watched: Watched, seen: Glance, *, declared: bool) -> tuple[str, Report | None]:
+    """Return a checkout's tree, with its report if there was anything to check. Work that passes becomes the base."""
+    with bases.own_checkout(watched.folder) as checkout:
+        auditing.require_no_run(checkout)
+        tree = work_tree.snapshot(checkout)
+        base = bases.for_turn(checkout, watched, tree, set(known.own), known.tips)
+        watched.base, watched.head, watched.branch = base.tree, seen.stamp.head, os.fsencode(seen.branch)
+        has_code = not all(is_prose(each.path) for each in checkout.changes(base.tree, tree))
+        if tree == watched.settled or not (has_code or base.sides or known.refusals):
+            return tree, None
+        report = auditing.audit(checkout, base._replace(sides=base.sides or watched.sides), tree, declared=declared)
+    watched.sides = (base.sides or watched.sides) if report.findings else ()
+    if not report.findings:
+        watched.base = tree
+    return tree, report
 
+
+def _decide(known: Memory, reports: Sequence[Report], said: markers.Said) -> dict[str, str]:
+    """Give the reply to a turn's reports, and count a refusal in `known`."""
+    told: list[str] = []
+    refusals = [finding for report in reports for finding in report.findings]
+    declared = [finding for report in reports for finding in report.waived]
+    if declared and said.test_change:
+        told += listed(f"The agent changed existing checks, and says: {one_line(said.test_change, 400)}", declared)
     if refusals and said.claim == "blocked":
         told += listed(f"The work does not pass, and the agent is blocked: {one_line(said.summary, 400)}", refusals)
     elif refusals:
@@ -50,7 +60,7 @@ def decide(known: Memory, report: Report, said: markers.Said) -> dict[str, str]:
             told.append(f"Ralph: Sent back with {plural(len(refusals), 'finding')}.")
             return {"decision": "block", "reason": _reason(refusals), "systemMessage": "\n".join(told)}
         told += listed(f"The work was refused {_LAST_REFUSAL} times, and still does not pass.", refusals)
-    told += remarks(report)
+    told += (line for report in reports for line in remarks(report))
     return {"systemMessage": "\n".join(told)} if told else {}
 
 
@@ -74,7 +84,7 @@ def _reason(refusals: Sequence[Finding]) -> str:
     failures_first = sorted(refusals, key=lambda finding: finding.waivable)
     lines = [
         f"Ralph has checked the work of this session, and refuses it: {plural(len(refusals), 'finding')}.",
-        *feedback.describe(failures_first),
+        *feedback.describe(failures_first, most=_MOST_TOLD),
         "Put this right, and it is checked again when you finish. If you cannot, or if someone else made these "
         "changes, leave them and end your message with <Blocked>why</Blocked>. Start a new line for each such tag.",
     ]

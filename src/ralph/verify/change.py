@@ -14,6 +14,7 @@ class Change(Struct, frozen=True):
     task: str = ""  # empty for work that is no task
     command: str = ""  # the task's own check
     declared: bool = False  # the agent says that the task needs tests or checks to change
+    wants_proof: bool = True  # its new tests are tried on the old code and on mutants, which takes further runs
     extra: Files = {}  # the files that the agent's folder has and the tree lacks
     owed: Mapping[str, str] = {}  # the checks that landed tasks have left, each with its task
     milestone: str = ""  # an earlier state of the same work, whose tests it must keep too

@@ -44,9 +44,9 @@ def text(feedback: Feedback) -> str:
     return printable("\n".join(lines))
 
 
-def describe(findings: Sequence[Finding]) -> Iterator[str]:
+def describe(findings: Sequence[Finding], most: int = _MOST_FINDINGS) -> Iterator[str]:
     """Give the lines for some findings. A cure or a log that several share is given once, after the last of them."""
-    shown = findings[:_MOST_FINDINGS]
+    shown = findings[:most]
     for index, finding in enumerate(shown):
         following = shown[index + 1] if index + 1 < len(shown) else Finding("", "")
         yield f"- {one_line(finding.check)}: {one_line(finding.message, 400)}"

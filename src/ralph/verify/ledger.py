@@ -48,27 +48,37 @@ def read(journal: Journal, git: Git, start: str | None, head: str) -> list[OnBra
 def waiver(ledger: Sequence[OnBranch], diff: TreeDiff, config: Config) -> Callable[[Finding], bool]:
     """Make the test of whether a finding in a branch's whole diff is one that a judge allowed in one of its tasks."""
     checkout, git = diff.checkout, diff.checkout.git
-    allowed: set[Key] = set()
-    for each in reversed(ledger):
+    grants = []
+    for each in ledger:
         if not each.landed.waived or not git.resolve(f"{each.commit or each.landed.commit}^"):
             continue
         commit = each.commit or each.landed.commit
         own = TreeDiff(checkout, git.tree(f"{commit}^"), git.tree(commit))
         keys = each.landed.obligations.waivers if each.landed.obligations else _keys_of_old(each.landed, own, config)
-        if not (each.commit or _is_squashed_into(diff, own, {file for _, file, _ in keys})):
-            continue
+        if each.commit or _is_squashed_into(diff, own, {file for _, file, _ in keys}):
+            grants.append((own, keys))
+    return granted(grants, diff, config)
+
+
+def granted(
+    grants: Sequence[tuple[TreeDiff, Sequence[Key]]], diff: TreeDiff, config: Config
+) -> Callable[[Finding], bool]:
+    """Make the test of whether a finding in a diff was allowed in one of its parts, which are given oldest first."""
+    checkout = diff.checkout
+    allowed: set[Key] = set()
+    for own, keys in reversed(grants):
         # A waiver goes by the names before its task, and the branch's findings by those at its start or at its end.
         since, back = TreeDiff(checkout, own.tree, diff.tree), TreeDiff(checkout, own.base, diff.base)
         # A check that was weakened further gives the same key, so a later change voids its file's waivers.
-        void = {found.file for found in _weakenings(since, config) if _place(found.key) not in allowed}
+        void = {found.file for found in _weakenings(since, config) if place(found.key) not in allowed}
         for rule, file, test in keys:
             names = {file, back.moved(file), own.moved(file), since.moved(own.moved(file))}
             if not (file and names & void):
-                allowed |= {_place((rule, name, test)) for name in names}
-    return lambda finding: finding.waivable and _place(finding.key) in allowed
+                allowed |= {place((rule, name, test)) for name in names}
+    return lambda finding: finding.waivable and place(finding.key) in allowed
 
 
-def _place(key: Key) -> Key:
+def place(key: Key) -> Key:
     """Several edits of one test can add up to a finding of another rule, so a waiver holds for its whole test."""
     rule, file, test = key
     return ("", file, findings.function(Finding("", "", test=test))) if file and test else (rule, file, test)

@@ -169,9 +169,8 @@ def cross_check(trial: Trial, verdict: Verdict) -> Verdict:
     found, altered = crosscheck.old_tests(trial, verdict.compared)
     turned = (pair for each in verdict.compared for pair in each.turned_green.items())
     turned_green = {str(case): status for case, status in turned if case not in altered}
-    if trial.stage != "merge" and (
-        "failed" not in turned_green.values() or trial.old.config.quality.require == "proven"
-    ):
+    lacks_proof = "failed" not in turned_green.values() or trial.old.config.quality.require == "proven"
+    if lacks_proof and trial.change.wants_proof and trial.stage != "merge":
         turned_green |= crosscheck.new_tests(trial, verdict.compared)
     verdict = replace(verdict, turned_green=turned_green, proof=tuple(turned_green))
     return verdict.plus(finding for finding in found if finding.key not in trial.change.allowed)
@@ -202,7 +201,9 @@ def weigh_tests(trial: Trial, verdict: Verdict) -> Verdict:
     if not (verdict.standing and verdict.holds(declared=trial.change.declared)):
         return verdict
     altered = (str(case) for each in verdict.compared for case in old_code.altered(trial.diff, each.after.passing))
-    verdict = mutants.add_to(trial, replace(verdict, written=verdict.gained.union(altered)))
+    verdict = replace(verdict, written=verdict.gained.union(altered))
+    if trial.change.wants_proof:
+        verdict = mutants.add_to(trial, verdict)
     return verdict.plus(concerns=[*skipped.concerns(trial.diff, verdict.compared), *_never_run(trial.diff, verdict)])
 
 

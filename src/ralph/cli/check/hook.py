@@ -69,7 +69,7 @@ def _add_command_for(agent: str) -> None:
     @hook_command.command(agent, help=summary, epilog=common.examples(f"ralph hook {agent} < event.json"))
     def answer() -> None:
         event = b"" if sys.stdin.isatty() else sys.stdin.buffer.read(answering.LONGEST_EVENT + 1)
-        click.echo(json.dumps(answering.answer(agent, event, common.project())))
+        click.echo(json.dumps(answering.answer(agent, event, common.named_folder())))
 
 
 for _agent in AGENTS:
