@@ -6,64 +6,14 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from ralph.cli.follow import status
 from ralph.journal import events as e
-from ralph.journal import feedback
 from ralph.journal.store import Journal
 from support import night, shop
-from support.browser import LOWEST_CONTRAST, MARKUP, chromium, overflow, unfold
+from support.browser import LOWEST_CONTRAST, MARKUP, overflow, unfold
 from support.project import feature, work
-from support.serving import served
+from support.reviewing import arrive, press, standing, told
 
 pytestmark = pytest.mark.browser
-expect.set_options(timeout=90_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def visit(browser, project, monkeypatch):
-    """Opens the app, and checks that it asks no other address and that no script fails."""
-    for name, value in project.env.items():  # for the commands that the app starts
-        monkeypatch.setenv(name, value)
-    asked, faults, stack = [], [], contextlib.ExitStack()
-
-    def visit(task="", width=1280):
-        url = stack.enter_context(served(project.dir))
-        context = stack.enter_context(browser.new_context(viewport={"width": width, "height": 800}))
-        page = context.new_page()
-        page.set_default_timeout(90_000)
-        page.on("request", lambda request: asked.append(request.url.startswith(url)))
-        page.on("pageerror", faults.append)
-        page.on("console", lambda message: faults.append(message.text) if "Policy" in message.text else None)
-        page.goto(f"{url}task?id={task}" if task else url)
-        return page
-
-    with stack:
-        yield visit
-    assert all(asked) and faults == []
-
-
-def standing(project, id):
-    return next(task for task in status.current(project.dir).tasks if task.id == id)
-
-
-def told(project, number):
-    with contextlib.closing(Journal.of(project.dir)) as journal:
-        return "\n".join(feedback.for_task(journal, f"US-{number:03}", shop.STORIES[number - 1][0]))
-
-
-def arrive(page, title):
-    expect(page.locator("h1")).to_contain_text(title)
-    page.wait_for_selector("body[data-ready]")
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).filter(visible=True).last.click()
 
 
 def test_a_night_is_reviewed_with_the_keys(visit, project):
@@ -107,6 +57,7 @@ def test_comments_on_lines_outlast_a_reload_and_go_back_with_the_task(visit, pro
     arrive(page, "Apply a coupon")
     page.click(".removed th")
     page.keyboard.type("Why did this go?")
+    expect(page.locator("#comment-count")).to_have_text("1")
     page.reload()
     arrive(page, "Apply a coupon")
     page.evaluate("scrollTo(0, 0)")
@@ -123,7 +74,7 @@ def test_comments_on_lines_outlast_a_reload_and_go_back_with_the_task(visit, pro
     arrive(page, "Round tax")
     assert told(project, 3).splitlines()[1:] == [
         "Two things",
-        "shop/cart.py:22, a line that was removed (`return sum(line.price * line.quantity for line in self.lines)`):"
+        "shop/cart.py:22, which the change removed (`return sum(line.price * line.quantity for line in self.lines)`):"
         " Why did this go?",
         "shop/cart.py:6 (`from shop.coupons import Coupon`): Import it lazily",
     ]
@@ -137,7 +88,7 @@ def test_a_refused_attempt_shows_its_claim_its_reason_and_its_own_diff(visit, pr
     for text in "All tests pass.", "test_total passed before", "18.00 != 17.99", "ROUND_HALF_UP":
         expect(page.locator("#attempts")).to_contain_text(text)
     assert "ROUND_HALF_UP" not in page.inner_text("#changes") and "quantity: int" not in page.inner_text("#changes")
-    page.click("#changes .gap button")
+    page.click("#changes [data-unfold=all]")
     expect(page.locator("#changes")).to_contain_text("quantity: int")
 
 
@@ -156,7 +107,12 @@ def test_screenshots_show_with_their_faults(visit, project):
         page.locator("#screenshots img").first.evaluate("image => image.decode().then(() => image.naturalWidth)")
         == 1280
     )
-    assert page.evaluate("fetch(document.images[1].src).then(answer => answer.status)") == 404
+    assert page.locator("#screenshots img").count() == 1
+    assert page.evaluate("fetch(document.images[0].src.replace('view=0', 'view=1')).then(got => got.status)") == 404
+    picture.unlink()
+    page.reload()
+    assert page.locator("#screenshots img").count() == 0
+    assert "The picture is gone" in page.inner_text("#screenshots")
 
 
 def test_a_task_is_dropped_a_finding_becomes_a_task_and_one_is_skipped(visit, project):
@@ -190,7 +146,7 @@ def test_a_living_run_is_followed_and_steered(visit, project):
         press(page, "Hint")
         page.keyboard.type("Mind the")
         night.record(project.dir, [e.GateRan("types", "passed", 1, "no faults", task="US-010")])
-        expect(page.locator("#now")).to_contain_text("no faults")
+        expect(page.locator("#log")).to_contain_text("no faults")
         page.keyboard.type(" holidays")
         press(page, "Send hint")
         press(page, "Pause")
@@ -237,7 +193,7 @@ def test_every_screen_is_legible_in_light_and_dark_and_fits_a_phone(visit, proje
     shop.write_night(project)
     page = visit(width=360)
     home = page.url
-    for address in "", "task?id=US-003", "task?id=US-007", "task?id=gone":
+    for address in "", "task?id=US-003", "task?id=US-007", "task?id=gone", "branch":
         page.goto(home + address)
         unfold(page)
         expect(page.locator("[data-load]")).to_have_count(0)

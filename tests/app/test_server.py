@@ -1,6 +1,7 @@
 """Whom the app answers, and what it makes of awkward commits."""
 
 import contextlib
+import html
 import re
 import signal
 import socket
@@ -18,6 +19,14 @@ from support.serving import served
 def client(project):
     with served(project.dir) as url, httpx.Client(base_url=url, trust_env=False, timeout=90) as opened:
         yield opened
+
+
+def stamped(app, order):
+    """The order as a fresh page of its task, or of the run, would send it."""
+    page = app.get("task", params={"id": order["task"]}) if "task" in order else app.get("")
+    form = "skip" if "task" in order else "stop"
+    stamp = re.search(rf'data-do="{form}"[^>]* data-stamp="(.*?)"', page.text)
+    return order | {"stamp": stamp[1] if stamp else ""}
 
 
 def test_the_command_prints_an_address_on_loopback_and_ends_on_ctrl_c(project):
@@ -40,8 +49,8 @@ def test_a_port_that_is_taken_is_named(project):
 
 def test_it_refuses_without_the_token_or_with_a_foreign_host_or_origin(project):
     shop.write_night(project)
-    approval = {"action": "approve", "task": "US-001"}
     with client(project) as app:
+        approval = stamped(app, {"action": "approve", "task": "US-001"})
         own = f"http://127.0.0.1:{app.base_url.port}"
         for path in "/", "/static/app.js", "/wrong/", "/%C3%A9/task?id=US-001":
             assert app.get(own + path).status_code == 403
@@ -68,11 +77,11 @@ def test_a_bad_order_is_told_why(project):
             ({"action": "check", "task": "US-003", "number": 3}, "from 1 to 2"),
             ({"action": "hint", "task": "US-001", "text": "More"}, "task reopen"),
             ({"action": "reopen", "task": "US-001", "text": "x" * 30_000}, "20,000 characters"),
-            ({"action": "fix", "finding": "none"}, "no finding"),
+            ({"action": "fix", "id": "none"}, "no finding"),
             ({"action": "pause"}, "no run to pause"),
             ({"action": "start", "jobs": 0}, "jobs"),
         ):
-            answer = app.post("do", json=order)
+            answer = app.post("do", json=stamped(app, order))
             assert answer.status_code == 400 and words in answer.text
         assert "no longer has" in app.get("changes", params={"commit": "--all"}).text
         project.write({shop.PLAN: "{"})
@@ -81,7 +90,7 @@ def test_a_bad_order_is_told_why(project):
 
 def test_huge_binary_and_generated_files_are_folded_and_own_files_left_out(project):
     files = {
-        "logo.png": b"\x89PNG\0\1",
+        "logo.bin": b"\x89PNG\0\1",
         "data.py": "X = 1\n" * 6000,
         "table.py": "Y = 2\n" * 500,
         "uv.lock": "version = 1\n",
@@ -93,11 +102,11 @@ def test_huge_binary_and_generated_files_are_folded_and_own_files_left_out(proje
     with shop.opened(project) as made:
         made.begin(1, shop.STORIES[0][0])
         project.git("mv", "shop/cart.py", "shop/basket.py")
-        commit = made.land(files, "Much")
+        made.land(files, "Much")
     with client(project) as app:
         page = app.get("task", params={"id": "US-001"}).text
         shown = re.findall(r'data-path="(.*?)"( open)?', page)
-        assert [path for path, is_open in shown if not is_open] == ["data.py", "table.py", "logo.png", "uv.lock"]
+        assert [path for path, is_open in shown if not is_open] == ["data.py", "table.py", "logo.bin", "uv.lock"]
         assert [path for path, is_open in shown if is_open] == [
             "hidden.py",
             "shop/basket.py",
@@ -105,8 +114,8 @@ def test_huge_binary_and_generated_files_are_folded_and_own_files_left_out(proje
             "CLAUDE.md",
         ]
         assert "SECRET_PLAN" in page and "shop/cart.py →" in page and len(page) < 40_000
-        number = [path for path, _ in shown].index("table.py")
-        assert app.get("lines", params={"commit": commit, "file": number}).text.count('class="added"') == 500
+        address = html.unescape(re.search(r'data-path="table.py".*?data-load="(.*?)"', page, re.DOTALL)[1])
+        assert app.get(address).text.count('class="added"') == 500
 
 
 @pytest.mark.parametrize("plan", [night.PLAN, ""])
@@ -121,7 +130,7 @@ def test_a_journal_of_version_1_0_and_a_run_without_a_plan_show(project, plan):
         assert "NOT VERIFIED" in app.get("").text
         page = app.get("task", params={"id": "US-001"}).text
         assert "no longer has this commit" in page and ("It returns 42" in page) == bool(plan)
-        assert app.post("do", json={"action": "approve", "task": "US-001"}).status_code == 200
+        assert app.post("do", json=stamped(app, {"action": "approve", "task": "US-001"})).status_code == 200
 
 
 def test_a_goal_in_a_folder_without_git_shows_its_diff(project, monkeypatch):

@@ -1,6 +1,7 @@
 """The events of a made-up run, for the tests of everything that shows one."""
 
 import contextlib
+import json
 import os
 
 from ralph.journal import events as e
@@ -34,6 +35,12 @@ def attempt(n, outcome="accepted", *findings, number=1, transcript="gone.jsonl")
         e.GateRan("test", "failed" if findings else "passed", 0.4, "1 failed" if findings else "3 passed", task=task),
         e.AttemptEnded(number, outcome, not findings, findings=findings, ref=f"refs/ralph/a/{n}", task=task),
     ]
+
+
+def tool_call(command):
+    """A line of Claude's stream."""
+    content = [{"type": "tool_use", "name": "Bash", "input": {"command": command}}]
+    return json.dumps({"type": "assistant", "message": {"content": content}}) + "\n"
 
 
 def raced(n, rung, attempts, cost):

@@ -163,6 +163,17 @@ def opened(project, stories=STORIES):
         yield night
 
 
+@contextlib.contextmanager
+def next_run(project, run="noon"):
+    """A later run on the night's branch."""
+    with contextlib.closing(Journal.of(project.dir)) as journal:
+        later = Night(project, journal, run)
+        later.now += 4 * 3600
+        later.emit(e.RunStarted("loop", str(project.dir), os.getpid(), PLAN, branch=BRANCH, limit=10))
+        yield later
+        later.emit(e.RunStopped("complete", "Every task is done."))
+
+
 def write_night(project, *, ended=True, screenshots=()):
     """Seven tasks land, one is blocked, and two never start. Unless `ended`, the last of them is under way."""
     with opened(project) as night:

@@ -3,6 +3,7 @@
 The field names here are those of `ralph status --json`.
 """
 
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -14,6 +15,9 @@ from ralph.journal import attention, runs
 from ralph.journal import events as e
 from ralph.journal.history import History
 from ralph.journal.state import RunState, Stage
+from ralph.run.workspace.drafts import Drafts
+from ralph.system.repo.git import Git
+from ralph.system.state import checkout_folder
 
 
 class TaskStatus(Struct, frozen=True):
@@ -55,6 +59,7 @@ class Status(Struct, frozen=True):
     run: RunSummary | None
     concerns: tuple[e.Concern, ...] = ()  # of the run as a whole
     unchecked: tuple[str, ...] = ()  # what the final check says that nobody checked
+    unfinished: tuple[str, ...] = ()  # the folders in which unfinished work can be opened
     reading: str = ""  # the plan's format, and what was taken for a task
     warnings: tuple[str, ...] = ()  # about the plan, each with its file and line
 
@@ -71,6 +76,7 @@ def current(project: Project, plan: plans.Plan) -> Status:
         run=_summary(run, start.event) if start else None,
         concerns=tuple(run.concerns),
         unchecked=attention.unchecked([run]),
+        unfinished=() if run.is_alive else _unfinished(project.folder),
         reading=plan.reading,
         warnings=plan.warnings,
     )
@@ -106,6 +112,11 @@ def standing(subject: Subject, run: RunState, away: dict[str, str]) -> TaskStatu
         case e.Blocked(reason=reason) if not (task.done or task.skipped):
             return replace(row, state="blocked", reason=reason)
     return replace(row, decision="skip") if task.skipped else row
+
+
+def _unfinished(folder: Path) -> tuple[str, ...]:
+    drafts = Drafts(checkout_folder(folder, Git.find(folder)) / "drafts").all()
+    return tuple(dict.fromkeys(draft.folder for draft in drafts if draft.folder and not draft.is_empty))
 
 
 def _summary(run: RunState, start: e.RunStarted) -> RunSummary:

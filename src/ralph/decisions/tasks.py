@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from ralph import plans
 from ralph.decisions.project import Project, Subject
 from ralph.errors import RalphError
@@ -16,6 +18,7 @@ from ralph.text import listing, one_line, plural, redact
 REASON_LIMIT = 20_000
 
 Decision = Literal["done", "skip", "reopen"]
+_ONLY_THAT = "What the user asks for is done, and nothing unrelated has changed."
 _OUTCOMES = {"done": "is done, by your decision", "skip": "is skipped", "reopen": "is open"}
 
 
@@ -49,9 +52,24 @@ def overrule(project: Project, decision: Decision, ids: Sequence[str], reason: s
                 outcomes.append(Outcome(task.id, "is done already.", changed=False))
                 continue
             data = plans.decide(data, project.origin, task.id, decision)
-            events.append(TaskDecided(decision, task.title, project.name, reason, task=task.id))
+            told = _with_comments(reason, subject.history) if decision == "reopen" else reason
+            events.append(TaskDecided(decision, task.title, project.name, told, task=task.id))
             outcomes.append(Outcome(task.id, f"{_OUTCOMES[decision]}: {one_line(task.title)}"))
         project.save(data, events)
+        if decision == "reopen":
+            project.record(*(replace(each, sent=True) for subject in subjects for each in subject.history.unsent))
+    return outcomes
+
+
+def rework(project: Project, id: str, reason: str) -> list[Outcome]:
+    """Add a task to the plan that puts right one which stands in no plan, such as a reviewer's fix."""
+    project.require_user()
+    task = project.find([id])[0].history
+    commit = landing(task, "send back").commit[:12]
+    told = one_line(_with_comments(reason, task), REASON_LIMIT)
+    description = f"The user has reviewed commit {commit}, and asks for this: {told}"
+    outcomes = add(project, plans.Task("", f"Rework: {one_line(task.title, 80)}", description, (_ONLY_THAT,)))
+    project.record(*(replace(each, sent=True) for each in task.unsent))
     return outcomes
 
 
@@ -165,6 +183,16 @@ def checked_reason(reason: str) -> str:
         cause = f"A reason may have {plural(REASON_LIMIT, 'character')}."
         raise RalphError(cause, "Put the text in a file, and name its path.")
     return redact(reason.strip())
+
+
+def _with_comments(reason: str, task: TaskRecord) -> str:
+    lines = [reason.strip()]
+    for comment in task.unsent:
+        more = comment.code.count("\n")
+        place = f"{comment.path}:{comment.line}" + (f"-{comment.line + more}" if more else "")
+        side = ", which the change removed" if comment.removed else ""
+        lines.append(f"{place}{side} (`{one_line(comment.code, 120)}`): {comment.text}")
+    return checked_reason("\n".join(filter(None, lines)))
 
 
 def _planned(subject: Subject) -> plans.Task:

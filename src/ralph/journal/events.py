@@ -433,6 +433,26 @@ class CriterionChecked(AboutTask, frozen=True):
     checked: bool = True
 
 
+class Commented(AboutTask, frozen=True):
+    """The user's comment on some lines of a task's change. It replaces an earlier one with its id."""
+
+    id: str
+    path: str
+    line: int  # the first
+    code: str  # the lines as they read
+    text: str  # empty to take the comment back
+    removed: bool = False  # the lines are numbered as they were before the change
+    sent: bool = False  # to the agent
+
+
+class Marked(Event, frozen=True):
+    """The user has read one version of a file or of a branch, or takes that back."""
+
+    name: str
+    version: str
+    read: bool = True
+
+
 class DropAsked(AboutTask, frozen=True):
     """The user wants a task's change taken out, while a run holds the checkout. The run does it."""
 
@@ -537,5 +557,7 @@ class RunStopped(Event, frozen=True):
 
 
 # What the user decides about tasks. It is filed under the last run, even long after that has ended.
-DECISIONS: tuple[type[Event], ...] = (TaskDecided, Approved, CriterionChecked, DropAsked, DropRefused, Relisted)
+DECISIONS: tuple[type[Event], ...] = (
+    TaskDecided, Approved, CriterionChecked, DropAsked, DropRefused, Relisted, Commented, Marked,
+)  # fmt: skip
 FROM_OUTSIDE: frozenset[type[Event]] = frozenset({*DECISIONS, Steered, Logged})

@@ -40,6 +40,8 @@ class TaskRecord:
     checked_by_hand: set[int] = field(default_factory=set)
     drop: e.DropAsked | e.DropRefused | None = None  # a request to drop it that is not carried out
     from_user: list[e.TaskDecided | e.Steered] = field(default_factory=list)  # reasons for reopening, and hints
+    comments: dict[str, e.Commented] = field(default_factory=dict)  # by id
+    answers: dict[str, str] = field(default_factory=dict)  # for a comment's id, the commit that landed next
 
     @property
     def state(self) -> Fate:
@@ -88,6 +90,16 @@ class TaskRecord:
         return next((attempt for attempt in reversed(self.attempts) if attempt.outcome == "accepted"), None)
 
     @property
+    def summaries(self) -> list[str]:
+        """List what the agent said of its work and of each repair, oldest first."""
+        said = [each.proposed.summary for each in self.attempts if each.proposed and each.proposed.claim != "blocked"]
+        return list(dict.fromkeys(filter(None, [*said, *(landed.summary for landed in self.landings)])))
+
+    @property
+    def unsent(self) -> list[e.Commented]:
+        return [comment for comment in self.comments.values() if not comment.sent]
+
+    @property
     def refused(self) -> list[Attempt]:
         return [attempt for attempt in self.attempts if attempt.outcome == "refused"]
 
@@ -112,6 +124,7 @@ class TaskRecord:
             case e.Landed():
                 self._end(event)
                 self.landings.append(event)
+                self.answers = {id: event.commit for id, each in self.comments.items() if each.sent} | self.answers
             case e.Reassessed() if isinstance(self.end, e.Landed) and self.end.commit == event.commit:
                 self.end = self.landings[-1] = event.applied_to(self.end)
             case e.TaskDecided():
@@ -122,6 +135,10 @@ class TaskRecord:
                     self.from_user.append(event)
             case e.Steered():
                 self.from_user.append(event)
+            case e.Commented(text=""):
+                self.comments.pop(event.id, None)
+            case e.Commented():
+                self.comments[event.id] = event
             case e.Approved():
                 self.approved = event.approved
                 self.drop = None
@@ -149,6 +166,7 @@ class History:
     def __init__(self, records: Iterable[Record[e.Event]] = ()) -> None:
         self.runs: dict[str, RunState] = {}  # the one that started or resumed last comes last
         self.findings_taken: dict[str, str] = {}  # for a reviewer's finding, by its key, the task that is to fix it
+        self.marks: dict[tuple[str, str], bool] = {}  # whether it is read, by name and version; the latest last
         self.seq = 0  # of the last record
         self._tasks: dict[tuple[str, str, str], TaskRecord] = {}
         self._in_run: dict[tuple[str, str], TaskRecord] = {}  # by run and id
@@ -219,6 +237,9 @@ class History:
             self.relist(event.plan, event.tasks)
         elif isinstance(event, e.Planned) and run.start and run.start.plan:
             self.relist(run.start.plan, event.tasks)
+        elif isinstance(event, e.Marked):
+            self.marks.pop((event.name, event.version), None)
+            self.marks[event.name, event.version] = event.read
         elif isinstance(event, e.TaskDecided) and event.finding:
             self.findings_taken[event.finding] = event.task
 

@@ -86,8 +86,9 @@ def _evidence(task: TaskRecord, landed: e.Landed) -> Iterator[str]:
         yield f"- Faults put into the change that the tests noticed: {names(landed.faults_noticed)}"
     elif landed.proof and landed.no_mutants:
         yield f"- No fault was put into the change to try the tests: {prose(landed.no_mutants)}"
-    if landed.summary:
-        yield f"- The agent says: {prose(landed.summary, 600)}"
+    if said := task.summaries:
+        yield f"- The agent says: {prose(said[0], 600)}"
+        yield from (f"  - Then: {prose(later, 600)}" for later in said[1:][-_MOST_FINDINGS:])
     if attempt and attempt.judged and attempt.judged.passed and attempt.judged.reason:
         yield f"- The judge says: {prose(attempt.judged.reason, 600)}"
     if landed.waived:

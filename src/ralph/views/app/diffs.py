@@ -1,29 +1,35 @@
-"""A commit's changed files, in the order in which one reviews them."""
+"""Changed files, in the order in which one reviews them."""
 
 import functools
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 
+from ralph.system.repo import merging
 from ralph.system.repo.git import Git
 from ralph.text import plural, redact
 from ralph.verify.rules import paths
 from ralph.views.app import patches
 
 MOST_FILES = 300
-_FOLD_LINES, _MOST_LINES, _MOST_BYTES = 400, 5000, 2**20
+_FOLD_LINES, _MOST_LINES, _MOST_BYTES = 400, 20_000, 2**20
 _PAGE_BYTES, _PAGE_FILES = 30_000, 10  # what a page highlights before it is sent; the rest follows
 _GENERATED = re.compile(r"(?:[.-]lock(?:\.json|\.yaml)?|go\.sum|\.min\.(?:js|css)|\.map|\.snap)$")
+_PICTURES = ("png", "jpeg", "gif", "webp", "avif")
+_PICTURE_BYTES = 10 * 2**20
 _SUBMODULE = "160000"
 _STATUSES = {"A": "new", "D": "deleted", "R": "renamed"}
 
 
 @dataclass(frozen=True)
-class File:
+class ChangedFile:
+    number: int  # its place in git's list
     path: str
     old_path: str
     status: str  # new, deleted, renamed or empty
     modes: tuple[str, str]
+    blobs: tuple[str, str]
     added: int
     removed: int
     size: int  # of the larger side, in bytes
@@ -32,6 +38,12 @@ class File:
     @property
     def is_test(self) -> bool:
         return paths.is_test(self.path)
+
+    @property
+    def picture_type(self) -> str:
+        """Give its media type, if it is a picture that a browser shows and that holds no script."""
+        suffix = PurePosixPath(self.path).suffix[1:].lower().replace("jpg", "jpeg")
+        return f"image/{suffix}" if self.is_binary and suffix in _PICTURES and self.size <= _PICTURE_BYTES else ""
 
     @property
     def mode_change(self) -> str:
@@ -53,7 +65,7 @@ class File:
     def folded(self) -> str:
         """Why it is closed at first, if so."""
         if self.is_binary:
-            return "binary"
+            return "" if self.picture_type else "binary"
         if _GENERATED.search(self.path):
             return "generated"
         return "large" if self.added + self.removed > _FOLD_LINES or self.size > _MOST_BYTES else ""
@@ -61,10 +73,14 @@ class File:
 
 @dataclass(frozen=True)
 class Diff:
+    """What changed from one commit or tree to another."""
+
     git: Git
     base: str
     commit: str
-    files: tuple[File, ...]
+    files: tuple[ChangedFile, ...]
+    ignores_space: bool = False
+    is_mixed: bool = False  # it is meant for one task, but has others' changes to the same files
 
     @property
     def added(self) -> int:
@@ -75,9 +91,9 @@ class Diff:
         return sum(file.removed for file in self.files)
 
     @property
-    def sent_with_page(self) -> set[File]:
-        """The files whose lines are in the page itself. The browser asks for the others."""
-        chosen: set[File] = set()
+    def sent_with_page(self) -> set[ChangedFile]:
+        """Choose the files whose lines are in the page itself. The browser asks for the others."""
+        chosen: set[ChangedFile] = set()
         room = _PAGE_BYTES
         for file in self.files:
             if not (file.folded or file.not_shown) and file.size <= room and len(chosen) < _PAGE_FILES:
@@ -85,19 +101,56 @@ class Diff:
                 room -= file.size
         return chosen
 
-    def rows(self, file: File, *, whole: bool = False) -> list[patches.Row]:
-        if file.not_shown:
-            return []
-        return _rows(self.git, self.base, self.commit, file, whole)
+    def rows(self, file: ChangedFile, *, whole: bool = False) -> list[patches.DiffRow]:
+        return [] if file.not_shown else _rows(self.git, file, whole, self.ignores_space)
+
+    def picture(self, file: ChangedFile, *, old: bool) -> bytes | None:
+        blob = file.blobs[0 if old else 1]
+        return self.git.raw("cat-file", "blob", blob) if file.picture_type and blob.strip("0") else None
 
 
-def of(git: Git, commit: str, is_own: Callable[[str], bool]) -> Diff | None:
-    """Read what a commit changed, without Ralph's own files. None if git no longer has the commit."""
-    if not re.fullmatch(r"[0-9a-f]{7,64}", commit) or not git.resolve(f"{commit}^{{commit}}"):
+@dataclass(frozen=True)
+class Differ:
+    """Makes a project's diffs, without Ralph's own files."""
+
+    repositories: dict[Git, Callable[[str], bool]]  # each with a test for those files
+    ignores_space: bool = False
+
+    def between(self, base: str, commit: str) -> Diff | None:
+        """Compare a commit with `base`, or else with the commit that it was made on. None if git no longer has it."""
+        if not re.fullmatch(r"(?:[0-9a-f]{7,64})? [0-9a-f]{7,64}", f"{base} {commit}"):
+            return None
+        for git, is_own in self.repositories.items():
+            if all(git.resolve(f"{name}^{{tree}}") for name in (base, commit) if name):
+                base = base or _base(git, commit)
+                files = (file for file in _files(git, base, commit) if not is_own(file.path))
+                return Diff(git, base, commit, tuple(sorted(files, key=_place)), self.ignores_space)
         return None
-    base = _base(git, commit)
-    files = (file for file in _files(git, base, commit) if not is_own(file.path))
-    return Diff(git, base, commit, tuple(sorted(files, key=_place)))
+
+    def of_commits(self, commits: Sequence[str]) -> Diff | None:
+        """Give the sum of one task's commits, without what other tasks did in between."""
+        rounds = [diff for commit in commits if (diff := self.between("", commit))]
+        if len(rounds) < 2:
+            return next(iter(rounds), None)
+        git, base = rounds[-1].git, rounds[-1].base
+        for earlier in reversed(rounds[:-1]):
+            base, conflicts = _undone(git, earlier.base, earlier.commit, base)
+            if not set(conflicts).isdisjoint(file.path for file in earlier.files):
+                return self._of_files(rounds)
+        return self.between(base, rounds[-1].commit)
+
+    def _of_files(self, rounds: list[Diff]) -> Diff | None:
+        touched = {file.path for each in rounds for file in each.files}
+        whole = self.between(rounds[0].base, rounds[-1].commit)
+        return whole and replace(
+            whole, files=tuple(each for each in whole.files if each.path in touched), is_mixed=True
+        )
+
+
+@functools.lru_cache(maxsize=128)
+def _undone(git: Git, parent: str, commit: str, later: str) -> tuple[str, tuple[str, ...]]:
+    merged = merging.replay(git, commit, git.tree(parent), git.tree(later))
+    return merged.tree, merged.conflicts
 
 
 def _base(git: Git, commit: str) -> str:
@@ -110,7 +163,7 @@ def _base(git: Git, commit: str) -> str:
     return git("hash-object", "-t", "tree", "--stdin")
 
 
-def _files(git: Git, base: str, commit: str) -> Iterator[File]:
+def _files(git: Git, base: str, commit: str) -> Iterator[ChangedFile]:
     """Git gives the raw record of every file first, and then the counts in the same order."""
     fields = git.fields("diff-tree", "-r", "-z", "-M", "--raw", "--numstat", "--no-abbrev", base, commit)
     records, position = [], 0
@@ -120,18 +173,20 @@ def _files(git: Git, base: str, commit: str) -> Iterator[File]:
         records.append((header, fields[position + 1], fields[position + count]))
         position += 1 + count
     sizes = _sizes(git, [blob for header, _, _ in records for blob in header[2:4]])
-    for (old_mode, new_mode, old_blob, new_blob, status), old_path, path in records:
+    for number, ((old_mode, new_mode, old_blob, new_blob, status), old_path, path) in enumerate(records):
         added, removed, _ = fields[position].split("\t", 2)
         position += 3 if status.startswith("R") else 1
         size = max(sizes.get(old_blob, 0), sizes.get(new_blob, 0))
         if added == "-" and size <= _MOST_BYTES and paths.is_source(path):
-            added, removed = _counts(git, old_blob, new_blob)
+            added, removed, *_ = _compare(git, (old_blob, new_blob), "--numstat").split() or ("0", "0")
         is_binary = added == "-"
-        yield File(
+        yield ChangedFile(
+            number=number,
             path=path,
             old_path=old_path,
             status=_STATUSES.get(status[0], ""),
             modes=(old_mode, new_mode),
+            blobs=(old_blob, new_blob),
             added=0 if is_binary else int(added),
             removed=0 if is_binary else int(removed),
             size=size,
@@ -139,11 +194,10 @@ def _files(git: Git, base: str, commit: str) -> Iterator[File]:
         )
 
 
-def _counts(git: Git, *blobs: str) -> tuple[str, str]:
-    """Count changed lines by content alone, so that a `.gitattributes` cannot pass source off as binary."""
+def _compare(git: Git, blobs: Sequence[str], *options: str) -> str:
+    """Compare by content alone, so that neither a `.gitattributes` nor a folder of the same name has a say."""
     sides = [blob if blob.strip("0") else git("hash-object", "-w", "--stdin") for blob in blobs]
-    added, removed, *_ = git("diff", "--numstat", "--no-ext-diff", *sides).split() or ("0", "0")
-    return added, removed
+    return git.raw("diff", "--no-ext-diff", "--no-textconv", "--no-color", *options, *sides).decode(errors="replace")
 
 
 def _sizes(git: Git, blobs: list[str]) -> dict[str, int]:
@@ -151,16 +205,13 @@ def _sizes(git: Git, blobs: list[str]) -> dict[str, int]:
     return {name: int(size) for name, size in re.findall(r"(?m)^(\w+) (\d+)$", answers)}
 
 
-def _place(file: File) -> tuple[bool, bool, bool, str]:
+def _place(file: ChangedFile) -> tuple[bool, bool, bool, str]:
     """Source first, then other files, then tests, and what is generated last."""
     return file.folded == "generated", file.is_test, not paths.is_source(file.path), file.path
 
 
 @functools.lru_cache(maxsize=128)
-def _rows(git: Git, base: str, commit: str, file: File, whole: bool) -> list[patches.Row]:
-    options = ("--patch", "--text", "--no-ext-diff", "--no-textconv", f"--unified={_MOST_BYTES}")
-    if file.status in ("new", "deleted"):
-        patch = git.raw("diff-tree", "-r", *options, base, commit, "--", file.path)
-    else:  # by blob, so that a rename or a change of type is one patch too
-        patch = git.raw("diff", *options, f"{base}:{file.old_path}", f"{commit}:{file.path}")
-    return patches.rows(file.path, redact(patch.decode(errors="replace")), whole=whole)
+def _rows(git: Git, file: ChangedFile, whole: bool, ignores_space: bool) -> list[patches.DiffRow]:
+    space = ["--ignore-all-space"] if ignores_space else []
+    patch = _compare(git, file.blobs, "--text", f"--unified={_MOST_BYTES}", *space)
+    return patches.rows(file.path, redact(patch), whole=whole)

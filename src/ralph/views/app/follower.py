@@ -1,21 +1,24 @@
 """The project as the pages see it. The journal is read once and then followed, so a page's cost does not grow."""
 
+import contextlib
 import threading
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ralph import plans
+from ralph import config, plans
 from ralph.decisions.project import Project, Subject
 from ralph.decisions.status import TaskStatus, standing
 from ralph.errors import RalphError
 from ralph.journal import attention, runs
 from ralph.journal.attention import Need
-from ralph.journal.events import Event, TaskDecided
+from ralph.journal.events import Blocked, Event, RunStarted, TaskDecided
 from ralph.journal.history import History, TaskRecord
 from ralph.journal.state import RunState
 from ralph.journal.store import Journal, Record
 from ralph.text import listing
+from ralph.views.feed import Feed
 
 Group = Literal["needs", "review", "active", "waiting", "settled"]
 GROUPS: dict[Group, str] = {
@@ -51,6 +54,12 @@ class Entry:
     def id(self) -> str:
         return self.status.id
 
+    @property
+    def stamp(self) -> str:
+        """Name the task's present state. An order carries this, and is refused once it no longer holds."""
+        outcome = repr((self.status.decision, self.history.end)).encode(errors="replace")
+        return f"{self.status.state} {zlib.crc32(outcome):x}"
+
 
 @dataclass(frozen=True)
 class View:
@@ -64,6 +73,22 @@ class View:
     run: RunState  # the living one, or else the last; one without a start if there is none
     queue: list[Entry]  # in the order in which a person should look at them
 
+    @property
+    def stamp(self) -> str:
+        """Name the process that an order for the run is meant for."""
+        return f"{self.run.id} {len(self.run.of(RunStarted))}"
+
+    @property
+    def ending(self) -> str:
+        """Give the run's state in a word. One that stopped for a question no longer does once it is answered."""
+        is_blocked = any(entry.status.state == "blocked" for entry in self.queue)
+        if self.run.ending == "blocked" and self.run.of(Blocked) and not is_blocked:
+            return "answered"
+        return self.run.ending
+
+    def entry(self, id: str) -> Entry | None:
+        return next((entry for entry in self.queue if entry.id == id), None)
+
     def group(self, name: Group) -> list[Entry]:
         return [entry for entry in self.queue if entry.place.group == name]
 
@@ -74,9 +99,11 @@ class Follower:
     def __init__(self, folder: Path, journal: Journal, source: Path | None = None) -> None:
         self.folder = folder
         self.journal = journal
-        self.lock = threading.Lock()
+        self.lock = threading.RLock()
         self._source = source
         self._history = History()
+        self._feed: Feed | None = None
+        self._heard = 0  # events from the feed
         self._parsed: tuple[tuple[Path | None, bytes], plans.Plan] | None = None
 
     @property
@@ -92,7 +119,20 @@ class Follower:
         seq = self.journal.query("SELECT max(seq) FROM events")[0][0]
         plan = self.plan_path
         edited = plan.stat().st_mtime_ns if plan and plan.exists() else 0
-        return f"{seq}-{edited}-{self.living() is not None}"
+        return f"{seq}-{edited}-{self.at_work() is not None}-{self._heard}"
+
+    def at_work(self) -> RunState | None:
+        """Follow the living run as its own terminal does, with what its agents say and do."""
+        living = self.living()
+        if living is None:
+            return None
+        if self._feed is None or self._feed.run.id != living.run:
+            settings = config.Config()
+            with contextlib.suppress(RalphError):  # they only tell how to read the transcripts of one's own agents
+                settings = config.load(self.folder)
+            self._feed = Feed(self.journal, living, settings, glance=True)
+        self._heard += sum(1 for _ in self._feed.poll())
+        return self._feed.run
 
     def living(self) -> runs.Start | None:
         last = Project(self.folder, self.journal, None).latest_start()
@@ -148,7 +188,7 @@ def _shelf(status: TaskStatus, subject: Subject, queued: set[str]) -> Shelf:
     if status.decision:
         return Shelf("settled", _DECISIONS[status.decision], why=status.reason or "")
     if status.state == "active":
-        return Shelf("active", "in progress", "active")
+        return Shelf("active", "being verified" if status.verifying else "in progress", "active")
     if status.state == "done":
         return _shelf_when_done(status, need)
     if isinstance(record.end, TaskDecided) and record.end.decision == "reopen":

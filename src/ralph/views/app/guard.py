@@ -20,7 +20,7 @@ _HEADERS = {
 }
 
 
-class Guard:
+class Gatekeeper:
     """Refuses other requests, and puts the security headers on every answer.
 
     The token is the first part of each path. A cookie would not do: browsers send it to every port of a host, and

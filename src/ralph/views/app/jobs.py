@@ -5,7 +5,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -13,13 +13,13 @@ from typing import Literal
 from ralph.errors import RalphError
 from ralph.system import process
 
-Kind = Literal["run", "drop"]
+JobKind = Literal["run", "drop"]
 _TAIL_BYTES, _TAIL_LINES = 8000, 12
 
 
 @dataclass(frozen=True)
-class Job:
-    kind: Kind
+class Errand:
+    kind: JobKind
     command: str  # as one would type it
     child: "subprocess.Popen[bytes]"
     log: Path
@@ -45,17 +45,17 @@ class Jobs:
     def __init__(self, folder: Path, logs: Path) -> None:
         self._folder = folder
         self._logs = logs
-        self._latest: dict[Kind, Job] = {}
+        self._latest: dict[JobKind, Errand] = {}
         self._lock = threading.Lock()
 
-    def all(self) -> list[Job]:
+    def all(self) -> list[Errand]:
         with self._lock:
             return list(self._latest.values())
 
     def version(self) -> str:
         return ",".join(f"{job.child.pid}:{job.code}" for job in self.all())
 
-    def start(self, kind: Kind, arguments: Sequence[str]) -> None:
+    def start(self, kind: JobKind, arguments: Sequence[str], settings: Mapping[str, str] = {}) -> None:
         with self._lock:
             last = self._latest.get(kind)
             if last and last.code is None:
@@ -66,13 +66,13 @@ class Jobs:
                 child = subprocess.Popen(
                     [sys.executable, "-P", "-m", "ralph", *arguments],  # -P keeps the project's modules out
                     cwd=self._folder,
-                    env=process.environment(),
+                    env=process.environment(**settings),
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=output,
                     start_new_session=True,
                 )
-            self._latest[kind] = Job(kind, shlex.join(["ralph", *arguments]), child, log)
+            self._latest[kind] = Errand(kind, shlex.join(["ralph", *arguments]), child, log)
 
     def dismiss(self) -> None:
         """Forget the jobs that have ended."""

@@ -16,7 +16,7 @@ _KINDS: dict[str, Kind] = {" ": "same", "+": "added", "-": "removed", "": "same"
 
 
 @dataclass
-class Row:
+class DiffRow:
     kind: Kind
     old: int  # the line's number on each side, or 0 where it is absent
     new: int
@@ -26,7 +26,7 @@ class Row:
     hidden: int = 0  # in a gap, how many lines it stands for
 
 
-def rows(path: str, patch: str, *, whole: bool = False) -> list[Row]:
+def rows(path: str, patch: str, *, whole: bool = False) -> list[DiffRow]:
     """Read a patch that has the whole file as its context. Unless `whole`, unchanged stretches become gaps.
 
     The whole file is needed because a line cannot be highlighted without those before it.
@@ -47,8 +47,8 @@ def rows(path: str, patch: str, *, whole: bool = False) -> list[Row]:
     return shown
 
 
-def _parse(patch: str) -> list[Row]:
-    found: list[Row] = []
+def _parse(patch: str) -> list[DiffRow]:
+    found: list[DiffRow] = []
     old = new = 0
     body = patch.partition("\n@@ ")[2]
     for line in body.split("\n")[1:-1]:
@@ -58,7 +58,7 @@ def _parse(patch: str) -> list[Row]:
             continue
         old += kind != "added"
         new += kind != "removed"
-        found.append(Row(kind, 0 if kind == "added" else old, 0 if kind == "removed" else new, line[1:]))
+        found.append(DiffRow(kind, 0 if kind == "added" else old, 0 if kind == "removed" else new, line[1:]))
     # Carriage returns are shown only where they tell lines apart.
     if all(row.text.endswith("\r") or row.lacks_newline for row in found):
         for row in found:
@@ -66,21 +66,21 @@ def _parse(patch: str) -> list[Row]:
     return found
 
 
-def _with_gaps(every: list[Row]) -> list[Row]:
-    shown: list[Row] = []
+def _with_gaps(every: list[DiffRow]) -> list[DiffRow]:
+    shown: list[DiffRow] = []
     stretches = [list(stretch) for _, stretch in groupby(every, key=lambda row: row.kind == "same")]
     for index, stretch in enumerate(stretches):
         head = CONTEXT if index > 0 else 0
         tail = CONTEXT if index < len(stretches) - 1 else 0
         hidden = len(stretch) - head - tail
         if stretch[0].kind == "same" and hidden > 2:
-            shown += [*stretch[:head], Row("gap", 0, 0, hidden=hidden), *stretch[head + hidden :]]
+            shown += [*stretch[:head], DiffRow("gap", 0, 0, hidden=hidden), *stretch[head + hidden :]]
         else:
             shown += stretch
     return shown
 
 
-def _changed_parts(shown: Sequence[Row]) -> dict[int, range]:
+def _changed_parts(shown: Sequence[DiffRow]) -> dict[int, range]:
     """Where some lines replace as many others, find the part of each that differs, by the row's index."""
     parts: dict[int, range] = {}
     for is_change, group in groupby(enumerate(shown), key=lambda pair: pair[1].kind in ("added", "removed")):

@@ -26,7 +26,7 @@ from ralph.journal.store import Journal
 from ralph.text import printable
 from ralph.views.app import actions
 from ralph.views.app.follower import Follower
-from ralph.views.app.guard import Guard
+from ralph.views.app.guard import Gatekeeper
 from ralph.views.app.jobs import Jobs
 from ralph.views.app.pages import Pages
 from ralph.views.pages import templates
@@ -58,6 +58,8 @@ class App:
         routes = [
             Route("/", self._overview),
             Route("/task", self._task),
+            Route("/branch", self._branch),
+            Route("/picture", self._picture),
             Route("/changes", self._changes),
             Route("/lines", self._lines),
             Route("/screenshot", self._screenshot),
@@ -68,7 +70,7 @@ class App:
         handlers: dict[object, Callable[[Request, Exception], Response]] = {RalphError: _failed, Exception: _failed}
         app = Starlette(routes=[Mount(f"/{token}", routes=routes)], exception_handlers=handlers)
         settings = uvicorn.Config(
-            Guard(app, token),
+            Gatekeeper(app, token),
             lifespan="off",
             ws="none",
             proxy_headers=False,
@@ -80,7 +82,7 @@ class App:
 
     def prepare(self) -> None:
         """Read the journal, so that the first page is as quick as the others."""
-        self._pages.overview()
+        self._pages.overview({})
 
     def serve(self) -> None:
         """Answer until a signal comes or `close` is called."""
@@ -90,23 +92,28 @@ class App:
         self._server.should_exit = True
 
     def _overview(self, request: Request) -> Response:
-        return HTMLResponse(self._pages.overview(every="all" in request.query_params))
+        return HTMLResponse(self._pages.overview(request.query_params))
 
     def _task(self, request: Request) -> Response:
-        query = request.query_params
-        page = self._pages.task(query.get("id", ""), every="all" in query)
+        page = self._pages.task(request.query_params)
         return HTMLResponse(page) if page else HTMLResponse(self._pages.missing(), status_code=404)
 
+    def _branch(self, request: Request) -> Response:
+        return HTMLResponse(self._pages.branch(request.query_params))
+
     def _changes(self, request: Request) -> Response:
-        return HTMLResponse(self._pages.changes(request.query_params.get("commit", "")))
+        return HTMLResponse(self._pages.changes(request.query_params))
 
     def _lines(self, request: Request) -> Response:
-        query = request.query_params
-        part = self._pages.lines(query.get("commit", ""), _number(request, "file"), whole="whole" in query)
+        part = self._pages.lines(request.query_params)
         return HTMLResponse(part) if part else _no_file()
 
+    def _picture(self, request: Request) -> Response:
+        data, kind = self._pages.picture(request.query_params)
+        return Response(data, media_type=kind) if data else _no_file()
+
     def _screenshot(self, request: Request) -> Response:
-        path = self._pages.screenshot(_number(request, "event"), _number(request, "view"))
+        path = self._pages.screenshot(request.query_params)
         return FileResponse(path, media_type="image/png") if path else _no_file()
 
     def _static(self, request: Request) -> Response:
@@ -133,17 +140,11 @@ class App:
             if len(body) > _LARGEST_ORDER:
                 raise RalphError("The text is larger than 1 MB.", "Put it in a file, and name the file's path.")
         try:
-            order = msgspec.json.decode(body, type=actions.Order)
+            order = msgspec.json.decode(body, type=actions.PageOrder)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise RalphError(f"Ralph cannot read the request: {error}.", "Check what you typed.") from error
         message = await run_in_threadpool(actions.perform, order, self._follower, self._jobs)
         return JSONResponse({"message": printable(message)})
-
-
-def _number(request: Request, name: str) -> int:
-    """Read a number from the address. Anything else gives -1, which names nothing."""
-    text = request.query_params.get(name, "")
-    return int(text) if text.isdecimal() and len(text) < 16 else -1
 
 
 def _no_file() -> Response:

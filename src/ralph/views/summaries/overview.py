@@ -101,9 +101,11 @@ def _run(status: Status) -> Iterator[Line]:
             then = "ralph resume" if run.paused else "ralph watch"
         else:
             yield bold("Last run"), f"  ralph {run.command}, {clock(run.started_at)}", figures
-            if not (unfinished and run.stop_reason == "complete"):  # or else its last words are out of date
+            is_answered = run.stop_reason == "blocked" and all(task.state != "blocked" for task in status.tasks)
+            if not (unfinished and (is_answered or run.stop_reason == "complete")):  # or its words are out of date
                 yield from closing.verdict(run.stop_reason, run.why)
                 yield from ((WARN, f"Not checked: {one_line(each, 400)}") for each in status.unchecked)
                 then = run.next or then
+    yield from ((dim(f"Unfinished work lies in {folder}"),) for folder in status.unfinished)
     if then:
         yield NEXT, "Next: ", accent(then)
