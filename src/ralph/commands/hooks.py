@@ -17,7 +17,7 @@ def pre_commit_hooks(project: Survey) -> dict[str, Call]:
     ):
         entry = re.search(r"(?m)^ *entry: *[\"']?(\w[^\"'\n]*)", settings)
         command = entry[1] if entry else re.sub(r"-(check|format|lint|vet|fmt)$", r" \1", name)
-        if "manual" not in settings:
+        if not re.search("manual|docker", name + settings):
             hooks[name] = Call(tuple(command.replace("golangci lint", "golangci-lint").split())).under(
                 [f"the hook {name}"]
             )

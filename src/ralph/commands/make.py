@@ -36,6 +36,7 @@ class _Makefile(Struct):
             text = re.sub(
                 r"(?<!\$)\$[({](\w+)[)}]", lambda use: values.get(use[1], use[0])[:_LONGEST_VALUE], text[:20_000]
             )
+        text = re.sub(r"\$\((?:info|warning) [^()]*\)", "", text)
         return re.sub(r"(?<!\$)\$[<^@*?]", shell.UNKNOWN, text).replace("$$", "$")
 
 

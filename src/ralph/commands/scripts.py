@@ -56,14 +56,15 @@ def is_shell(path: str, text: str) -> bool:
     return path.endswith((".sh", ".bash")) or bool(re.match(r"#!.*sh\b", text))
 
 
-def read_file(here: Survey, file: str) -> Script | None:
+def read_file(here: Survey, file: str, arguments: Sequence[str]) -> Script | None:
     """Read a script of the project. Of one that is no shell script, only the commands that it spells out are seen."""
     path = shell.moved(here.place, file)
     text = here.project.text(path)
     if not text or "\0" in text:
         return None
     if is_shell(path, text):
-        return Script(path, shell.calls(text, here.place), text, brings_tools="/activate" in text or "PATH=" in text)
+        calls = shell.calls(text, here.place, shell.parameters(arguments))
+        return Script(path, calls, text, brings_tools="/activate" in text or "PATH=" in text)
     calls = [call.under([f"the code of {path}"]) for call in embedded(here, text)]
     return Script(path, calls, text, brings_tools=True)
 

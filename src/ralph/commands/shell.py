@@ -65,6 +65,12 @@ def calls(script: str, place: str = "", variables: Mapping[str, str] = {}, *, er
         return [Call((UNKNOWN,), place)]
 
 
+def parameters(arguments: Sequence[str]) -> dict[str, str]:
+    """Give the variables in which a script or a function finds its arguments."""
+    numbered = {str(number): unquoted(word) for number, word in enumerate(arguments, 1)}
+    return numbered | dict.fromkeys("@*", " ".join(arguments))
+
+
 def unquoted(word: str) -> str:
     return word.replace('"', "").replace("'", "")
 
@@ -94,6 +100,7 @@ class _Shell(Struct, frozen=True):
     place: str
     variables: dict[str, str]
     exported: dict[str, str] = {}
+    doubtful: dict[str, str] = {}  # by variable, an assignment that may or may not have been made
     pushed: tuple[str, ...] = ()  # the folders that `popd` goes back to
     errexit: bool = False
     pipefail: bool = False
@@ -182,7 +189,7 @@ class _ShellReader:
             case "variable_assignments" | "declaration_command":
                 self._assign(parts, at, is_export=_text(node).startswith("export"))
             case "test_command":
-                self._emit([self._substituted(_text(node))], {}, at)
+                self._emit([_text(node)], {}, at)
             case "negated_command":
                 self._block(parts, replace(at, is_negated=not at.is_negated))
             case "subshell":
@@ -254,14 +261,19 @@ class _ShellReader:
                     self._subshell(inner.named_children, at.under(f"{name}=$(…)"))
             if not equals:
                 value = self._shell.variables.get(name, f"${name}")
-            elif at.conditions:
-                value = f"${name}"
+            if at.conditions:
+                self._change(doubtful=self._shell.doubtful | {name: f"{name}={value}"})
+                value = self._shell.variables.get(name, f"${name}")
             self._change(variables=self._shell.variables | {name: value})
             if is_export or name in self._shell.exported:
                 self._change(exported=self._shell.exported | {name: value})
 
     def _command(self, parts: Sequence[Node], at: _Position) -> None:
         words = [word for part in parts if "redirect" not in part.type for word in self._words(part)]
+        for name in re.findall(r"\$\{?(\w+)", " ".join(map(_text, parts))):
+            if name in self._shell.doubtful:
+                at = at.unless(self._shell.doubtful[name])
+                words = ["exit", f"${name}"] if words[:1] == ["exit"] else words
         own = {}
         while words and (words[0] in ("env", "cross-env") or re.match(r"[A-Za-z_]\w*=", words[0])):
             name, equals, value = unquoted(words.pop(0)).partition("=")
@@ -283,8 +295,7 @@ class _ShellReader:
     def _call_function(self, name: str, arguments: Sequence[str], at: _Position) -> None:
         self._called.add(name)
         outer, body = self._shell, self._functions.pop(name)
-        given = {str(number): unquoted(word) for number, word in enumerate(arguments, 1)}
-        self._change(variables=outer.variables | given | dict.fromkeys("@*", " ".join(arguments)))
+        self._change(variables=outer.variables | parameters(arguments))
         self._block([body], at)
         self._functions[name] = body
         lasting = {caveat for caveat in self._shell.caveats if not caveat.startswith("return")}

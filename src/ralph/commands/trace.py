@@ -25,16 +25,17 @@ GENERAL_SCRIPTS = EcosystemScripts(
 )
 
 CHECKS = ("tests", "types", "clippy", "lint", "format", "security")  # a script that does several counts as the first
-_OTHER_PURPOSES = ("browser", "benchmark", "build", "prepare", "compile", "package", "docs", "audit")
+_OTHER_PURPOSES = ("browser", "benchmark", "build", "prepare", "compile", "package", "docs", "audit", "coverage")
 _BENCHMARK = r"(?:micro)?bench(?:es|marks?)?"
 _NAMES = (
     ("benchmark", _BENCHMARK),
     ("chore", r"install|setup|deps|clean|upload|report"),
     ("", r"fuzz\w*|docs?|update|release|watch"),
     ("browser", r"e2e|browser|cypress|playwright"),
-    ("types", r"type-?check|types|typing"),
+    ("types", r"type-?check|types?|typing"),
     ("lint", r"lint\w*|style"),
-    ("tests", r"(?:run|unit)?tests?|specs?|check"),
+    ("tests", r"(?:run|unit)?tests?|specs?|(?<![:-])check$"),
+    ("lint", r"check"),
     ("build", r"build|compile|all"),
     ("prepare", r"generate|codegen"),
 )
@@ -52,20 +53,26 @@ class Trace(Struct, frozen=True):
     script: Script | None = None
     parts: tuple["Trace", ...] = ()
 
-    def walk(self, seen: set[int] | None = None) -> Iterator["Trace"]:
-        """Yield this trace and every one below it, each once."""
+    def walk(self, *, certain: bool = False, seen: set[int] | None = None) -> Iterator["Trace"]:
+        """Yield this trace and every one below it, each once.
+
+        With `certain`, a script's calls with conditions are passed over, unless it has no others.
+        """
         seen = set() if seen is None else seen
         if id(self) not in seen:
             seen.add(id(self))
             yield self
-            for part in self.parts:
-                yield from part.walk(seen)
+            for part in [each for each in self.parts if certain and each.call.is_certain] or self.parts:
+                yield from part.walk(certain=certain, seen=seen)
 
     @property
     def checking_tools(self) -> list["Trace"]:
         """The linters and test runners that it comes down to. A script stands for one that is not known."""
-        checks = (each for each in self.walk() if each.family in CHECKS)
-        return [each for each in checks if not any(part.family == each.family for part in each.parts)]
+        checks = [each for each in self.walk(certain=True) if each.family in CHECKS]
+        known = set(map(id, checks))
+        return [
+            each for each in checks if not any(id(part) in known and part.family == each.family for part in each.parts)
+        ]
 
 
 class Tracer:
@@ -114,7 +121,7 @@ class Tracer:
             if reader and (script := reader(here, replace(call, words=words))):
                 return script
         file = "" if is_known else self.programs.file_run_by(call.words)
-        return scripts.read_file(here, file) if file else None
+        return scripts.read_file(here, file, words[words.index(file) + 1 :]) if file else None
 
 
 def _only_benchmarks(call: Call) -> bool:

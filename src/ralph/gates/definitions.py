@@ -18,7 +18,7 @@ from ralph.config.section import Section
 from ralph.errors import RalphError
 from ralph.gates import baseline, blocks
 from ralph.gates.detection import detect
-from ralph.gates.detection.model import Detected, LeftOut
+from ralph.gates.detection.model import Detected, LeftOut, sentences
 from ralph.gates.gate import Gate
 from ralph.system import files, process
 from ralph.system.repo.checkout import Checkout
@@ -148,7 +148,7 @@ def _define(config: Config, guide: bytes | None, checks: Sequence[str], project:
     idle = [name for name in families if not any(detect.stands_for(gate, name) for gate in gates)]
     found = Detected(gates=())
     if quality.detect:
-        found = detect.detect(project, gates, lambda: _before_ralph(origin))
+        found = detect.detect(project, gates, quality.prepare, lambda: _before_ralph(origin))
     prepare = (*quality.prepare, *found.prepare) if gates or not quality.prepare else quality.prepare
     gates += [gate for gate in found.gates if not gate.missing]
     gates += [Gate(name=command, command=command) for command in checks]
@@ -168,7 +168,7 @@ def _define(config: Config, guide: bytes | None, checks: Sequence[str], project:
         replace(config, quality=replace(quality, prepare=tuple(dict.fromkeys(prepare)), services=services)),
         tuple(_distinct(chosen)),
         remarks=tuple(f"The gate `{name}` has nothing to check in this project yet." for name in idle),
-        left_out=tuple(map(str, left_out)),
+        left_out=tuple(sentences(left_out)),
         has_detected_service=services != quality.services,
     )
 

@@ -13,7 +13,7 @@ from ralph.config.quality import Check
 from ralph.ecosystems.results import Result
 from ralph.errors import RalphError
 from ralph.gates import definitions, standing
-from ralph.gates.detection.model import Detected, LeftOut
+from ralph.gates.detection.model import Detected, LeftOut, sentences
 from ralph.gates.gate import Gate
 from ralph.gates.runners import running
 from ralph.text import listing, one_line, plural
@@ -48,7 +48,7 @@ def show_proposed(added: Sequence[Gate], left_out: Sequence[LeftOut]) -> None:
     if added:
         echo(PASS, f"Added {plural(len(added), 'check')} that the agent proposed:")
         _show_checks(added)
-    _show_left_out(left_out)
+    _show_left_out(sentences(left_out))
 
 
 def offer_a_run(folder: Path) -> None:
@@ -83,9 +83,9 @@ def _show_checks(checks: Iterable[Check]) -> None:
     show(("  ", *row) for row in columns((check.name, dim(one_line(check.command))) for check in checks))
 
 
-def _show_left_out(left_out: Iterable[object]) -> None:
+def _show_left_out(left_out: Iterable[str]) -> None:
     for each in left_out:
-        echo(SKIP, str(each))
+        echo(SKIP, each)
 
 
 def _show_result(gate: Gate, result: Result, seconds: float) -> None:

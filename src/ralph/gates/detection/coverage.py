@@ -25,13 +25,14 @@ class Coverage:
         self._shallow = shallow
         self._calls: list[Call] = []
         self._tools: list[Trace] = []
+        self._spanning: list[Trace] = []  # those that stand for their whole family, in all the folders below
         for trace in traces:
             self.add(trace)
 
     def add(self, trace: Trace) -> None:
-        self._calls += [each.call for each in trace.walk()]
+        self._calls += [each.call for each in trace.walk(certain=True)]
         self._tools += trace.checking_tools
-        self._tools += [each for each in trace.walk() if _spans_packages(each) or each.family == "unchanged"]
+        self._spanning += [each for each in trace.walk() if _spans_packages(each) or each.family == "unchanged"]
 
     def has(self, trace: Trace, *, exactly: bool = False) -> bool:
         """Tell whether a command would check nothing more. With `exactly`, a run with other options would."""
@@ -40,9 +41,12 @@ class Coverage:
             return True
         if exactly and is_narrowed(self._tracer, call):
             return False
-        if any(self._does_the_work(running, trace) for running in self._tools if not (running.tool and trace.parts)):
+        # A script that Ralph cannot see into is taken for any check of its family, but not for another such script.
+        tools = [each for each in self._tools if (not trace.parts if each.tool else trace.tool or not exactly)]
+        if any(self._does_the_work(running, trace) for running in tools + self._spanning):
             return True
-        parts = [part for part in trace.parts if part.family != "chore"] if exactly else trace.checking_tools
+        parts = [part for part in trace.parts if part.family != "chore"]
+        parts = parts if exactly else trace.checking_tools or parts
         return bool(parts) and all(part is not trace and self.has(part, exactly=exactly) for part in parts)
 
     def _does_the_work(self, running: Trace, wanted: Trace) -> bool:

@@ -1,5 +1,6 @@
 """The gates that a project has set up, and the built-in ones that a user can ask for by name."""
 
+import itertools
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from msgspec.structs import replace
@@ -21,12 +22,15 @@ _ORDER = (*FAMILIES[:-1], "generated", "build", "tests")
 
 
 def detect(
-    project: Survey, declared: Sequence[Gate] = (), earlier: Callable[[], Survey | None] = lambda: None
+    project: Survey,
+    declared: Sequence[Gate] = (),
+    prepared: Sequence[str] = (),
+    earlier: Callable[[], Survey | None] = lambda: None,
 ) -> Detected:
     """Find the checks that CI runs and the conventional ones for what it leaves open, less those that are declared.
 
-    `earlier` gives the project as it was when its gates were first declared. A check that it had then was left out
-    by choice, and is only named.
+    `prepared` are the declared steps before the gates. `earlier` gives the project as it was when its gates were first
+    declared. A check that it had then was left out by choice, and is only named.
     """
     tracer = vocabulary.tracer(project)
     usual, learned = Conventions(tracer), from_ci.learn(tracer)
@@ -38,17 +42,21 @@ def detect(
         refused[:0] = [(each.trace, "is not among the declared gates") for each in chosen if _key(each) in known]
         chosen = [each for each in chosen if _key(each) not in known]
     prepare = dict.fromkeys(step for each in chosen if not each.missing for step in _steps_before(project, each))
-    for trace in (*(each.trace for each in chosen), *(trace for step in prepare for trace in tracer.follow(step))):
+    for trace in (
+        *(each.trace for each in chosen),
+        *(trace for step in (*prepared, *prepare) for trace in tracer.follow(step)),
+    ):
         running.add(trace)
     left_out = [LeftOut(file, reason) for file, reason in ci.unread(project).items()]
+    named_once: dict[tuple[str, ...], LeftOut] = {}  # the rows of a matrix run one command with many options
     for trace, reason in refused:
         if not running.has(trace, exactly=True):
-            left_out.append(LeftOut.of(trace, reason))
-            running.add(trace)  # so that it is named once, however many jobs run it
+            words = itertools.takewhile(lambda word: word[:2] != "--", tracer.programs.core(trace.call.words))
+            named_once.setdefault((trace.call.place, *words), LeftOut.of(trace, reason))
     return Detected(
         gates=tuple(as_gates(project, chosen, taken=[gate.name for gate in declared])),
         prepare=tuple(prepare),
-        left_out=tuple(dict.fromkeys(left_out)),
+        left_out=(*left_out, *named_once.values()),
         containers=tuple(dict.fromkeys(learned.containers)),
         dev_servers=tuple(dev_servers(project)),
     )

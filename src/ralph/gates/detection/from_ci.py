@@ -16,8 +16,9 @@ from ralph.gates.detection.picking import Picker
 
 _SPECIAL = re.compile(
     r"(?i)(?<![a-z])(?:nightly|beta|canary|cov|coverage|e2e|integration|smoke|min|minimal|minimum|msrv|lowest|oldest"
-    r"|dev|valgrind|miri|saniti[sz]\w+|wasm\w*|cross|downstream|examples?|docs?|release|slow|stress)(?![a-z])"
+    r"|dev|valgrind|miri|saniti[sz]\w+|wasm\w*|cross|downstream|examples?|docs?|release|autofix|slow|stress)(?![a-z])"
 )
+_SHIPS = re.compile(r"(?i)release|deploy|publish|pages")
 _MOST_OF_ONE_TOOL = 4
 
 
@@ -43,11 +44,14 @@ class _Occurrence(Struct, frozen=True):
 def learn(tracer: Tracer) -> CiChecks:
     """Read every job that an ordinary change has to pass, and choose among their checks."""
     found = CiChecks(mentioned={tracer.trace(call).tool for call in hooks.pre_commit_hooks(tracer.project).values()})
-    occurrences = [each for job in ci.jobs(tracer.project) if job.is_required for each in _read(tracer, job, found)]
+    jobs = [job for job in ci.jobs(tracer.project) if job.is_required]
+    on_linux = {(job.file, job.name) for job in jobs if job.is_on_linux}
+    jobs = [job for job in jobs if job.is_on_linux or (job.file, job.name) not in on_linux]
+    occurrences = [each for job in jobs for each in _read(tracer, job, found)]
     chosen = _choose(tracer, occurrences)
     found.picks = [each.pick for each in chosen]
     found.containers = [name for each in chosen if each.pick.family == "tests" for name in each.job.services]
-    found.refused += [(each.pick.trace, "is a further run, beside the plainest one") for each in occurrences]
+    found.refused[:0] = [(each.pick.trace, "is a further run, beside the plainest one") for each in occurrences]
     return found
 
 
@@ -72,10 +76,9 @@ def _read(tracer: Tracer, job: ci.Job, found: CiChecks) -> list[_Occurrence]:
         picker.add(trace, {})
         if step.conditions:
             conditional.update(each.call for each in trace.walk())
-    only_ships = not picker.picks and (
-        any(trace.objection == programs.DEPLOYS for _, trace in traces)
-        or re.search("(?i)release|deploy|publish", job.name)
-    )
+    names = " ".join([job.name, *(step.action for step in steps)])
+    ships = any(trace.objection == programs.DEPLOYS for _, trace in traces) or _SHIPS.search(names)
+    only_ships = ships and not picker.picks
     found.refused += [(trace, reason) for trace, reason in picker.refused if trace.checking_tools or not only_ships]
     return [_occurrence(tracer, pick, job, is_conditional=pick.trace.call in conditional) for pick in picker.picks]
 
@@ -83,7 +86,7 @@ def _read(tracer: Tracer, job: ci.Job, found: CiChecks) -> list[_Occurrence]:
 def _action(tracer: Tracer, name: str) -> list[Trace]:
     """Describe a ready-made step as a call of the tools that it is named after, if its name speaks of a check."""
     known, call = tracer.programs, Call((name,))
-    if known.objection(call.words) or re.search(r"setup|install|cache|report|upload|/init|/autobuild", name):
+    if known.objection(call.words) or re.search(r"setup|install|cache|report|upload|/init|/autobuild|-ci/", name):
         return []
     tools = {
         (family, tool) for family, tool, _ in known.purposes if family in CHECKS and tool in known.tools_named_in(name)
@@ -102,10 +105,14 @@ def _portable(tracer: Tracer, job: ci.Job, call: Call) -> Call:
 
 
 def _occurrence(tracer: Tracer, pick: Candidate, job: ci.Job, *, is_conditional: bool) -> _Occurrence:
+    # To leave out some tests, as with `-m "not slow"`, is nearly to run them all.
+    narrowed = any(
+        is_narrowed(tracer, each.call) and "not " not in each.call.text for each in pick.trace.checking_tools
+    )
     penalty = (
         4 * bool(pick.missing)
         + 2 * bool(_SPECIAL.search(pick.trace.call.text))
-        + 2 * is_narrowed(tracer, pick.trace.call)
+        + 2 * narrowed
         + bool(_SPECIAL.search(f"{job.file.rpartition('/')[2]} {job.name}"))
         + bool(job.services)
         + is_conditional

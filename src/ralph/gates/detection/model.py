@@ -1,14 +1,18 @@
 """What detection finds."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from ralph.commands.shell import in_folder
 from ralph.commands.trace import Trace
 from ralph.config.quality import Service
 from ralph.gates.gate import Gate
-from ralph.text import one_line
+from ralph.text import listing, one_line
 
 FAMILIES = ("format", "lint", "clippy", "types", "docs", "security", "tests")  # the built-in gates, cheapest first
+_MOST_NAMED = 12
 
 
 class Candidate(Struct, frozen=True, kw_only=True):
@@ -33,7 +37,7 @@ class LeftOut(Struct, frozen=True):
 
     command: str
     reason: str  # completes "it ..."
-    cure: str = "To have it run, add a command for it to the checks in CLAUDE.md."
+    cure: str = "If tasks should be held to that, add a command for it to the checks in CLAUDE.md."
 
     @classmethod
     def of(cls, trace: Trace, reason: str) -> "LeftOut":
@@ -44,8 +48,16 @@ class LeftOut(Struct, frozen=True):
         cure = "Install the dependencies or activate the environment, and start again."
         return cls(gate.command, f"needs `{gate.missing}`, which is not installed", cure)
 
-    def __str__(self) -> str:
-        return f"Ralph does not run `{one_line(self.command, 100)}`: it {self.reason}. {self.cure}"
+
+def sentences(left_out: Iterable[LeftOut]) -> list[str]:
+    """Name the checks that are left out, with why and the cure. Those with one reason share a sentence."""
+    groups: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for each in left_out:
+        groups[each.reason, each.cure].append(f"`{one_line(each.command, 80)}`")
+    return [
+        f"Ralph does not run {listing(commands, _MOST_NAMED)}: {'each' if commands[1:] else 'it'} {reason}. {cure}"
+        for (reason, cure), commands in groups.items()
+    ]
 
 
 class Detected(Struct, frozen=True, kw_only=True):

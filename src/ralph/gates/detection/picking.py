@@ -22,6 +22,7 @@ _NO_GATES = {
     "benchmark": "is a benchmark",
     "docs": "builds the documentation",
     "audit": "audits the dependencies, which no task can be held to",
+    "coverage": "reads the coverage that other steps of CI measured",
     "compile": "only compiles",
     "package": "builds a package",
 }
@@ -116,12 +117,14 @@ class Picker:
         if not command:
             return None
         variables = [f"{name}={shlex.quote(value)}" for name, value in env.items() if _is_portable(name, value)]
+        program = command.partition(" ")[0]
+        is_generated = program.startswith("./") and self._prepare  # as `configure` is
         return Candidate(
             family=trace.family,
             command=" ".join([*variables, command]),
             trace=trace,
             label=trace.tool or "script",
-            missing=missing_program(here, command.partition(" ")[0]) or self._missing_inside(trace),
+            missing="" if is_generated else missing_program(here, program) or self._missing_inside(trace),
             prepare=tuple(self._prepare),
         )
 
@@ -160,10 +163,15 @@ def missing_program(here: Survey, program: str) -> str:
 
 def _is_a_step(trace: Trace) -> bool:
     """Tell whether a call with conditions can fail its job, and is more than a part of the script's own logic."""
-    may_fail = any(
-        each == "-" or each.startswith("||") or each.endswith(("=$(…)", "||")) for each in trace.call.conditions
+    conditions = trace.call.conditions
+    if any(each == "-" or each.startswith("||") or each.endswith(("=$(…)", "||")) for each in conditions):
+        return False
+    if trace.family or trace.script:
+        return trace.family != "prepare"
+    is_piped = all(" | " in each for each in conditions)
+    return (is_piped or vocabulary.programs().speaks_of_checks(trace.call.words[0])) and not _UTILITY.match(
+        trace.call.text
     )
-    return not (may_fail or trace.family == "prepare" or _UTILITY.match(trace.call.text))
 
 
 def _local_command(here: Survey, words: Sequence[str]) -> str:
@@ -190,5 +198,5 @@ def _is_unknown(word: str) -> bool:
 
 
 def _is_portable(name: str, value: str) -> bool:
-    is_plain = value and name.isidentifier() and not re.search(r"[$`\n]|^[/~]", value)
+    is_plain = value and name.isidentifier() and name.isupper() and not re.search(r"[$`\n]|^[/~]", value)
     return bool(is_plain) and not re.search(any_of(vocabulary.programs().ci_variables), name, re.IGNORECASE)
