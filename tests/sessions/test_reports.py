@@ -78,20 +78,75 @@ def test_sarif_has_a_place_for_every_result(project):
         place = result["locations"][0]["physicalLocation"]
         found.add((result["ruleId"], result["level"], place["artifactLocation"]["uri"], place["region"]["startLine"]))
     assert run.returncode == 2
-    assert found == {("test", "error", "CLAUDE.md", 1), ("weakened", "warning", "tests/test_a%20b.py", 4)}
+    assert found == {
+        ("test", "error", "CLAUDE.md", 1),
+        ("weakened", "warning", "tests/test_a%20b.py", 4),
+        ("refused", "error", "tests/test_a%20b.py", 5),  # the only line that a pull request would mark
+    }
+
+
+def test_sarif_has_what_code_scanning_requires():
+    def log(line):
+        finding = ralph.Finding("test", "It fails.", "Fix it.", file="a.py", line=line, test="test_a")
+        return formats.sarif(refusal(finding), "README.md", {"a.py": [range(1, 9)]})["runs"][0]
+
+    (rule,), (result,) = log(3)["tool"]["driver"]["rules"], log(3)["results"]
+    assert rule["help"] == {"text": "Fix it."}
+    assert "`test`" in rule["fullDescription"]["text"]
+    assert result["partialFingerprints"] == log(7)["results"][0]["partialFingerprints"]
+
+
+def action(project, **variables):
+    """Run the action's last step."""
+    (project.control / "ralph").symlink_to(Path(RALPH).parents[1])
+    script = yaml.safe_load(ACTION.read_text())["runs"]["steps"][-1]["run"]
+    env = project.env | {"RUNNER_TEMP": str(project.control)} | variables
+    return subprocess.run(["bash", "-ec", script], cwd=project.dir, env=env, text=True, capture_output=True)
+
+
+def weaken_a_test(project):
+    """Commit a weaker test, and return the commits before and after."""
+    project.write({"tests/test_calc.py": TEST_CALC.replace("== 5", "!= 1")})
+    project.git("commit", "-qam", "Weaken a test")
+    return project.git("rev-parse", "HEAD^", "HEAD").split()
 
 
 @pytest.mark.parametrize(
-    ("base", "allow", "code", "level"), [("main", "false", 2, "error"), ("000", "true", 0, "warning")]
+    ("variables", "code", "level"),
+    [({"GIVEN_BASE": "main"}, 2, "error"), ({"VERIFY_BASE": "000", "VERIFY_ALLOW": "true"}, 0, "warning")],
 )
-def test_the_actions_last_step_annotates_a_branch(project, base, allow, code, level):
+def test_the_actions_last_step_annotates_a_branch(project, variables, code, level):
     project.create(check="true")
     project.write({"tests/test_calc.py": TEST_CALC.replace("== 5", "!= 1")})
-    (project.control / "ralph").symlink_to(Path(RALPH).parents[1])
-    script = yaml.safe_load(ACTION.read_text())["runs"]["steps"][-1]["run"]
-    env = project.env | {"RUNNER_TEMP": str(project.control), "VERIFY_BASE": base, "VERIFY_ALLOW": allow}
-    done = subprocess.run(["bash", "-ec", script], cwd=project.dir, env=env, text=True, capture_output=True)
-    assert done.returncode == code and done.stdout.startswith(f"::{level} file=tests/test_calc.py,line=4,title=")
+    done = action(project, **variables)
+    assert done.returncode == code
+    assert done.stdout.startswith(f"::{level} file=tests/test_calc.py,line=4,title=")
+
+
+def test_the_action_does_not_blame_a_pull_request_for_what_main_did_since(project):
+    project.create(check="true")
+    stale, _ = weaken_a_test(project)
+    head = project.git("commit-tree", "-p", stale, "-m", "Topic", f"{stale}^{{tree}}").strip()
+    project.git("merge", "-q", "--no-ff", "-m", "Merge", head)
+    assert action(project, VERIFY_BASE=stale, PULL_HEAD=head, GITHUB_REF="refs/pull/1/merge").returncode == 0
+
+
+@pytest.mark.parametrize(("is_kept", "code"), [(True, 2), (False, 0)])
+def test_the_action_goes_on_after_a_forced_push(project, is_kept, code):
+    project.create(check="true")
+    project.git("clone", "-q", "--bare", ".", "../origin.git")
+    project.git("remote", "add", "origin", "../origin.git")
+    before = project.git("-C", "../origin.git", "commit-tree", "-p", "main", "-m", "Gone", "main^{tree}").strip()
+    weaken_a_test(project)
+    assert action(project, VERIFY_BASE=before if is_kept else "1" * 40).returncode == code
+
+
+def test_as_a_pre_push_hook_it_checks_what_is_pushed_to_main(project):
+    project.create(check="true")
+    before, after = weaken_a_test(project)
+    project.write({"tests/test_calc.py": TEST_CALC})  # not committed, and so not pushed
+    project.env |= {"PRE_COMMIT_FROM_REF": before, "PRE_COMMIT_TO_REF": after}
+    assert project.ralph("verify").returncode == 2
 
 
 @pytest.mark.toolchain

@@ -111,7 +111,16 @@ def reported(
     return places.locate(trees.checkout, found)
 
 
-def fork_point(folder: Path, base: str | None) -> str | None:
+def pushed(folder: Path, base: str | None, old: str, new: str) -> tuple[str | None, Target]:
+    """Give the start and the commit to check for a push that moves a branch of the remote from `old` to `new`."""
+    new = Git.require(folder).resolve(f"{new}^{{commit}}") or new
+    start = fork_point(folder, base, new)
+    if base is None and start == new:  # the main branch, which would be compared with itself
+        start = fork_point(folder, old, new)
+    return start, Target(new, {})
+
+
+def fork_point(folder: Path, base: str | None, head: str = "HEAD") -> str | None:
     """Find where HEAD left the base. A repository without a commit has no such place."""
     git = Git.require(folder)
     if base is None:
@@ -123,7 +132,7 @@ def fork_point(folder: Path, base: str | None) -> str | None:
             raise RalphError("HEAD is detached, and there is no main branch.", "Say what to compare with: --base REF.")
     if not (commit := git.resolve(f"{base}^{{commit}}")):
         raise RalphError(f"There is no commit or branch `{one_line(base)}`.", "Check `--base`, or fetch it first.")
-    related, fork = git.ask("merge-base", commit, "HEAD")
+    related, fork = git.ask("merge-base", commit, head)
     if not related:
         raise RalphError(
             f"HEAD and `{one_line(base)}` share no history.", "In a shallow clone, run `git fetch --unshallow` first."

@@ -1,7 +1,9 @@
 """A report for other programs: JSON, GitHub's workflow commands and SARIF."""
 
+import hashlib
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -10,9 +12,11 @@ from msgspec.structs import asdict
 from ralph import __version__
 from ralph.checking.report import Report
 from ralph.journal.events import Finding
-from ralph.text import clip, printable
+from ralph.system.repo.git import Git
+from ralph.text import clip, printable, statements
 
 _DETAIL_LIMIT = 1500
+_HEADERS = re.compile(r'^\+\+\+ "?b/(.+?)"?\t?$|^@@ \S+ \+(\d+)(?:,(\d+))? @@', re.MULTILINE)
 _MESSAGE_ESCAPES = {"%": "%25", "\r": "%0D", "\n": "%0A"}
 _PROPERTY_ESCAPES = _MESSAGE_ESCAPES | {":": "%3A", ",": "%2C"}
 _GITHUB_LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
@@ -33,19 +37,31 @@ def github(report: Report) -> Iterator[str]:
     yield "Verified." if report.passed else "Refused."
 
 
-def sarif(report: Report, fallback: str) -> dict[str, Any]:
-    """Give a SARIF 2.1.0 log. Code scanning needs a place for each result, so one without is put on `fallback`."""
+def sarif(report: Report, fallback: str, changed: Mapping[str, Sequence[range]]) -> dict[str, Any]:
+    """Give a SARIF 2.1.0 log. Code scanning needs a place for each result, so one without is put on `fallback`.
+
+    `changed` has the lines that the work wrote, by file.
+    """
+    shown = [*_results(report), *_errors_off_the_diff(report, changed)]
     results = [
         {
             "ruleId": finding.check,
             "level": level,
             "message": {"text": _text(finding)},
             "locations": [_location(finding.file or fallback, finding.line or 1)],
+            "partialFingerprints": {"primaryLocationLineHash": _fingerprint(finding)},
         }
-        for level, finding in _results(report)
+        for level, finding in shown
     ]
-    checks = dict.fromkeys(finding.check for _, finding in _results(report))
-    rules = [{"id": check, "shortDescription": {"text": f"Ralph: {check}"}} for check in checks]
+    rules = [
+        {
+            "id": check,
+            "shortDescription": {"text": f"Ralph: {check}"},
+            "fullDescription": {"text": f"What Ralph's gate or rule `{check}` found in the change."},
+            "help": {"text": printable(cure) or "Run `ralph verify` on the branch to see more."},
+        }
+        for check, cure in {finding.check: finding.cure for _, finding in shown}.items()
+    ]
     driver = {"name": "Ralph", "version": __version__, "rules": rules}
     return {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -64,6 +80,34 @@ def _results(report: Report) -> Iterator[tuple[str, Finding]]:
         yield "warning", _reworded(finding, "Allowed")
     for concern in report.concerns:
         yield "note", Finding(concern.kind, concern.message)
+
+
+def _errors_off_the_diff(report: Report, changed: Mapping[str, Sequence[range]]) -> Iterator[tuple[str, Finding]]:
+    """List on the first changed line the errors that lie on none. A pull request would not show them."""
+    errors = (finding for level, finding in _results(report) if level == "error")
+    unseen = [each.message for each in errors if not any(each.line in lines for lines in changed.get(each.file, ()))]
+    if unseen and changed:
+        file, (first, *_) = next(iter(changed.items()))
+        yield "error", Finding("refused", f"Elsewhere: {statements(unseen)}.", file=file, line=first.start)
+
+
+def _fingerprint(finding: Finding) -> str:
+    """Identify a result from one push to the next, wherever its line has moved."""
+    identity = ascii((finding.key, "" if finding.test else finding.message))
+    return hashlib.sha256(identity.encode()).hexdigest()[:16]
+
+
+def changed_lines(git: Git, base: str | None, tree: str) -> dict[str, list[range]]:
+    """Find the lines that a tree adds to a commit or alters, by file."""
+    patch = git("-c", "core.quotePath=false", "diff-tree", "-r", "--patch", "-U0", "-M", base or git("mktree"), tree)
+    changed: dict[str, list[range]] = {}
+    file = ""
+    for named, start, count in _HEADERS.findall(patch):
+        if named:
+            file = named
+        elif count != "0":
+            changed.setdefault(file, []).append(range(int(start), int(start) + int(count or 1)))
+    return changed
 
 
 def _reworded(finding: Finding, label: str) -> Finding:

@@ -1,5 +1,6 @@
 """The command `ralph verify`. An agent in a run gets that run's answer, which is written for a model."""
 
+import os
 from pathlib import Path
 
 import click
@@ -37,14 +38,18 @@ def verify_command(base: str | None, allow_test_changes: bool, format: str | Non
     if as_json and format not in (None, "json"):
         raise click.UsageError(f"--json and --format {format} ask for different output.")
     folder, format = common.project(), format or ("json" if as_json else "text")
+    if os.environ.get("RALPH_PUSHING"):  # a pre-push hook asks, while the Ralph that pushes holds the checkout
+        click.echo("Ralph is pushing this work, and has checked it.", err=True)
+        return 0
     code = _ask_run(folder, allow_test_changes=allow_test_changes, format=format)
     if code is not None:
         return code
     from ralph.checking import branch
     from ralph.cli.check import verifying
 
-    start = branch.fork_point(folder, base)
-    return verifying.check(folder, start, allow_test_changes=allow_test_changes, format=format)
+    old, new = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
+    start, target = branch.pushed(folder, base, old, new) if old and new else (branch.fork_point(folder, base), None)
+    return verifying.check(folder, start, target, allow_test_changes=allow_test_changes, format=format)
 
 
 def _ask_run(folder: Path, *, allow_test_changes: bool, format: str) -> int | None:

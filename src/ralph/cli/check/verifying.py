@@ -36,7 +36,8 @@ def show(report: Report, folder: Path, format: str) -> None:
     if format == "json":
         common.print_json(formats.document(report))
     elif format == "sarif":
-        common.print_json(formats.sarif(report, fallback=_settings_file(folder, report.tree)))
+        changed = formats.changed_lines(Git.require(folder), report.base, report.tree)
+        common.print_json(formats.sarif(report, _settings_file(folder, report.tree), changed))
     elif format == "github":
         click.echo("\n".join(formats.github(report)))
     else:
