@@ -86,7 +86,9 @@ def _read(tracer: Tracer, job: ci.Job, found: CiChecks) -> list[_Occurrence]:
 def _action(tracer: Tracer, name: str) -> list[Trace]:
     """Describe a ready-made step as a call of the tools that it is named after, if its name speaks of a check."""
     known, call = tracer.programs, Call((name,))
-    if known.objection(call.words) or re.search(r"setup|install|cache|report|upload|/init|/autobuild|-ci/", name):
+    if known.objection(call.words) or re.search(
+        r"setup|install|cache|report|upload|/init|/autobuild|(?:autofix|commit)-ci/", name
+    ):
         return []
     tools = {
         (family, tool) for family, tool, _ in known.purposes if family in CHECKS and tool in known.tools_named_in(name)
