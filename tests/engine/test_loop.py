@@ -39,7 +39,9 @@ def test_lessons_reach_later_prompts_which_do_not_grow(quick):
     assert project.loop("14").returncode == 0
     prompts = [call["prompt"] for call in project.calls()]
     assert "in cents" not in prompts[0] and "in cents" in prompts[1]
-    assert abs(len(prompts[13]) - len(prompts[9])) < 20
+    assert len(prompts[13]) <= len(prompts[9])
+    assert "- Feature 1: US-001" in prompts[1].partition("# What the last tasks built")[2]
+    assert "- US-003: Feature 3" in prompts[1].partition("# Tasks still to come")[2]
 
 
 def test_a_blocked_task_leaves_the_tree_and_the_next_run_tries_again(quick):

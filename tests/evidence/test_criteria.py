@@ -15,7 +15,7 @@ from support.project import DONE, feature, story, work
 PASS = "<ralph-review>PASS</ralph-review>"
 PASSING = ("t/a.py::test_new", "t/a.py::test_old", "t/b.py::test_old", "t/c.py::test_rows[1]", "c.js::adds, and rounds")
 STANDING = Standing(passing=frozenset(PASSING), passed_gates=frozenset({"lint"}), checked=True)
-VERDICT = Verdict("tree", standing=STANDING, proof=PASSING[:1])
+VERDICT = Verdict("tree", standing=STANDING, proof=PASSING[:1], written=frozenset(PASSING[:1]))
 
 
 def line(by, text="", number=1):
@@ -47,6 +47,9 @@ def assess(worker, judge, count=2):
         ("", '<Criterion n="1" by="nobody"/>\n' + line("gate", "lint", 2), "unverified"),
         (line("test", "test_new"), "", "proven"),
         (line("test", "test_new"), None, "proven"),
+        (line("test", "t/a.py::test_old"), "", "judged"),
+        (line("test", "t/a.py::test_old"), None, "unverified"),
+        (line("gate", "lint"), "", "judged"),
         (line("test", "test_new"), line("reading"), "judged"),
         (line("nobody"), "", "unverified"),
         (line("nobody"), line("gate", "lint"), "checked"),
@@ -103,7 +106,7 @@ def test_notes_refusals_and_unverified_criteria_reach_the_judge_and_the_user(pro
 def test_a_required_state_refuses_work_until_it_is_met(project):
     project.create(stories=[story(1, acceptanceCriteria=["It returns 42", "Sums stay"])])
     lines = line("test", "test_one") + line("test", "test_add", 2)
-    project.agent(work(feature("one")), work("", say=f"{DONE}\n{lines}"))
+    project.agent(work(feature("one")), work(""), judge=[{"say": PASS}, {"say": lines + PASS}])
     assert project.loop("--require", "checked").returncode == 0
     assert "Criterion 2 is not checked" in project.calls()[1]["prompt"]
     assert project.status()["tasks"][0]["evidence"] == "proven"
@@ -121,5 +124,5 @@ def test_the_worker_is_told_what_is_accepted_after_all_that_never_changes(projec
     project.agent(work("echo $RALPH_TASK_ID >> notes.txt"))
     assert project.loop().returncode == 0
     for role, last_rule in ("work", "tests/test_old.py::test_broken"), ("judge", "# Your verdict"):
-        first, second = (call["prompt"].partition("# Task US-")[0] for call in project.calls(role))
+        first, second = (call["prompt"].partition("\n# Background")[0] for call in project.calls(role))
         assert last_rule in first and second.startswith(first)

@@ -7,6 +7,7 @@ from support.project import BREAK_ADD, feature, wait_for, work
 from support.verifying import gates, messages
 
 SAY = 'ralph verify >> "$CONTROL/said" 2>&1; echo $? >> "$CONTROL/codes"\n'
+SLOW = {"quality.quick_seconds": 0}
 
 
 def counting(folder):
@@ -21,7 +22,7 @@ def read(project, name):
 @pytest.mark.parametrize("flags", [(), ("--worktree", "--sandbox")])
 def test_the_agent_hears_each_finding_and_a_pass_holds_for_its_claim(project, flags):
     tools.program("bwrap", debian="bubblewrap")
-    toml = f'[sandbox]\nwritable = ["{project.control}"]\n'
+    toml = f'[quality]\nquick_seconds = 0\n[sandbox]\nwritable = ["{project.control}"]\n'
     project.create(files={**counting(project.control), "ralph.toml": toml})
     project.agent(work(feature("one", 1) + SAY + feature("one") + "touch junk; ralph verify --json; rm junk\n" + SAY))
     assert project.loop(*flags).returncode == 0
@@ -69,7 +70,7 @@ def test_a_finding_has_no_path_of_the_room_and_no_frame_of_a_library(repo):
 
 
 def test_a_failing_new_test_is_found_without_the_suite_and_a_second_run_is_of_failures_only(repo):
-    repo.python(counting(repo.scratch)).standing()
+    repo.python(counting(repo.scratch), flags=SLOW).standing()
     assert messages(repo.attempt(feature("one", 1))) == ["tests/test_one.py::test_one fails."]
     assert (repo.scratch / "runs").read_text() == "x"
     assert messages(repo.attempt(feature("one") + BREAK_ADD)) == ["tests/test_calc.py::test_add fails."]
@@ -78,7 +79,7 @@ def test_a_failing_new_test_is_found_without_the_suite_and_a_second_run_is_of_fa
 
 
 def test_a_new_test_that_needs_the_others_passes_at_the_second_claim(repo):
-    repo.python({"tests/test_a.py": "import os\n\n\ndef test_a():\n    os.environ['SET'] = 'yes'\n"})
+    repo.python({"tests/test_a.py": "import os\n\n\ndef test_a():\n    os.environ['SET'] = 'yes'\n"}, flags=SLOW)
     needy = {"tests/test_b.py": "import os\n\n\ndef test_b():\n    assert os.environ['SET']\n"}
     assert repo.attempt(files=needy).findings
     assert repo.attempt().findings == ()

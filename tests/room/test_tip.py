@@ -16,13 +16,13 @@ def test_a_progress_entry_that_turns_a_gate_red_is_no_success(project, command, 
     assert run.returncode == code and "plans/PROGRESS.txt" in run.output.rpartition("fails on the tip")[2]
 
 
-def test_a_gate_whose_paths_leave_out_the_plan_is_not_run_again(project):
+def test_the_final_check_runs_a_gate_whatever_its_paths(project):
     runs = project.control / "runs"
     toml = f'[[quality.checks]]\nname = "code"\ncommand = "echo >> {runs}"\npaths = ["a"]\n'
     project.create(files={"ralph.toml": toml, "CLAUDE.md": None})
     project.agent(MISSPELT)
     assert project.loop().returncode == 0
-    assert runs.read_text() == "\n\n"
+    assert runs.read_text() == "\n\n\n"
 
 
 def test_verify_runs_the_checks_of_the_plan(project):

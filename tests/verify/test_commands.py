@@ -40,7 +40,8 @@ def test_verify_refuses_a_changed_test_unless_that_is_allowed(project):
     refused = project.ralph("verify", "--base", "HEAD~1")
     assert refused.returncode == 2 and "test_add" in refused.output and "--allow-test-changes" in refused.output
     code, found = as_json(project, "verify", "--base", "HEAD~1", "--allow-test-changes")
-    assert (code, found["findings"]) == (0, []) and "cross-check" in [each["check"] for each in found["waived"]]
+    assert (code, found["findings"]) == (0, [])
+    assert [each["test"] for each in found["waived"]] == ["test_add"], "one edit is one finding"
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from ralph.errors import RalphError
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.workspace import clean_room
+from support.project import work
 from support.verifying import gates, messages
 
 
@@ -129,10 +130,13 @@ def test_memory_is_bounded_however_much_a_gate_says(repo):
     assert "1 passed, 1 failed" in summary and peak < 40e6
 
 
-def test_a_tree_that_a_hook_rewrote_is_verified_again(repo):
-    repo.create(gates(build="! grep -r hook --include='*.txt' ."))
-    repo.sh("printf '#!/bin/sh\\necho hook >> a.txt' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit")
-    assert messages(repo.attempt("touch a.txt")) == ["`build` exited with 1."]
+def test_a_tree_that_a_hook_rewrote_is_verified_again(project):
+    project.create(check="! grep -r hook --include='*.txt' --exclude-dir=plans .")
+    project.write({".git/hooks/pre-commit": "#!/bin/sh\necho hook >> a.txt\n"})
+    (project.dir / ".git/hooks/pre-commit").chmod(0o755)
+    project.agent(work("touch a.txt"), work("", say="<Blocked>No.</Blocked>"))
+    project.assert_refused(project.loop())
+    assert "`test` exited with 1." in project.calls()[1]["prompt"]
 
 
 @pytest.mark.parametrize("command", ["sh lint.sh", "make lint"])

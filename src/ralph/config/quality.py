@@ -72,6 +72,9 @@ class Quality(Section, frozen=True):
     skip_security: Annotated[bool, Meta(description="Leave out the gates that look for vulnerabilities.")] = False
     incremental: Annotated[bool, Meta(description="Honour each gate's `paths`; if false, every gate runs.")] = True
     parallel: Annotated[bool, Meta(description="Run one tree's gates side by side, and not in order.")] = False
+    quick_seconds: Annotated[
+        float, Meta(ge=0, description="A gate that took less runs whole while the agent waits; of others, new tests.")
+    ] = 5
     timeout: Annotated[float, Meta(gt=0, description="Seconds that a gate may take.")] = 1800
     jobs: Annotated[int, Meta(ge=1, description="How many workers may run gates at the same time.")] = 4
 

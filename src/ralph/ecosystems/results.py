@@ -11,7 +11,6 @@ from ralph.ecosystems import catalog
 from ralph.system.repo.trees import Entry
 from ralph.text import clip, plural, printable
 
-QUICK_SECONDS = 5.0  # in a gate that takes less, starting the runner is most of the cost
 COLOURS = re.compile(r"\x1b\[[\d;]*m|\x1b\(B")
 DETAIL_LIMIT = 2500
 MOST_DETAILS = 400
@@ -182,11 +181,6 @@ class Result(Struct, frozen=True):
     cut_short: str = ""  # if an accepted failure may have kept checks from running: why, and the cure
     seconds: float = 0
     rewrites: dict[str, Entry] = {}  # the files of the tree that the gate rewrote, as it left them
-
-    @property
-    def is_slow(self) -> bool:
-        """Whether it is worth running a few of the gate's tests ahead of the others."""
-        return self.seconds >= QUICK_SECONDS
 
     @property
     def failures(self) -> list[Case | Lint]:

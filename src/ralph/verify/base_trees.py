@@ -147,7 +147,7 @@ class BaseTrees:
         """Take the slow gates to do on a tree as on another, so that work can start on it before they have run."""
         subject = self._subject(tree)
         for gate, result in self._results(self._subject(like)).items():
-            if result.is_slow:
+            if result.seconds >= subject.defined.config.quality.quick_seconds:
                 self.runner.assume(subject, gate, result)
 
     def bookkeeping(self, verdict: Verdict) -> dict[str, bytes | None]:

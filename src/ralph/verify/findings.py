@@ -1,7 +1,7 @@
 """Findings as a reader gets them: one for each edit, one for each cause, and the gravest first."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -9,6 +9,7 @@ from ralph.ecosystems.results import Case
 from ralph.ecosystems.runners.table import belongs_to
 from ralph.journal.events import Finding
 from ralph.text import listing
+from ralph.verify.rules.weakening import TEST_REMOVED
 
 NO_LONGER_RUNS = "no-longer-runs"
 AS_IT_WAS = "fails-as-it-was"
@@ -32,14 +33,16 @@ def function(finding: Finding) -> str:
     return Case(finding.file, finding.test).function
 
 
-def _once_for_each_edit(findings: Sequence[Finding]) -> Iterable[Finding]:
-    """Leave out what the gates find of a test whose edit a diff rule has already found."""
-    edited: dict[str, set[str]] = defaultdict(set)  # the files, by the test's name
+def _once_for_each_edit(findings: Sequence[Finding]) -> Iterator[Finding]:
+    """Leave out what the gates find of a test, or a file of tests, whose edit a diff rule has already found."""
+    edits = [each for each in findings if each.waivable and each.file and not each.log]
+    by_test: dict[str, set[str]] = defaultdict(set)
+    for each in edits:
+        by_test[function(each)].add(each.file)
+    thinned = {each.file for each in edits if each.rule == TEST_REMOVED}
+    deleted = {each.file for each in edits if each.rule == TEST_REMOVED and not each.test}
     for finding in findings:
-        if finding.waivable and finding.file and not finding.log:
-            edited[function(finding)].add(finding.file)
-    for finding in findings:
-        files = edited[function(finding)] if finding.test else set()
+        files = by_test[function(finding)] | deleted if finding.test else thinned
         is_echo = finding.waivable and finding.rule in (NO_LONGER_RUNS, AS_IT_WAS)
         if not (is_echo and any(belongs_to(Case(finding.file, finding.test), path) for path in files)):
             yield finding

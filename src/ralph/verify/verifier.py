@@ -63,7 +63,10 @@ class Verifier:
 
     def audit(self, change: Change, depth: Depth) -> Verdict:
         """Verify work that is no task. No proof is demanded, and the gates run whatever the diff rules find."""
-        trial = self._trial(replace(change, declared=True), depth)
+        # The work may bring its own baseline, since that excuses only what fails in the base too.
+        file = self._checkout.relative(baseline.FILE)
+        own = {each.path: each.new for each in self._checkout.changes(change.base, change.tree) if each.path == file}
+        trial = self._trial(replace(change, base=self._checkout.overlay(change.base, own), declared=True), depth)
         read = self._run(self._reading, trial)
         ran = self._run([stages.gates, *self._obligations], trial)
         verdict = replace(ran, findings=(*read.findings, *ran.findings))

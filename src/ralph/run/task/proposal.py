@@ -17,10 +17,10 @@ from ralph.run.workspace.drafts import Draft, Tip
 from ralph.run.workspace.workspaces import Work, Workspace
 from ralph.system import files
 from ralph.system.repo.directives import disarm
-from ralph.text import redact
 from ralph.verify import markers
 from ralph.verify.change import Change
 from ralph.verify.markers import Said
+from ralph.verify.rules import secrets
 from ralph.verify.verdict import Verdict
 
 _HINTS = 10
@@ -110,7 +110,7 @@ def _ask(
     before = drafts[job.key].tree
     reply = session.caller.call(call)
     draft = drafts[job.key]
-    said = Said() if reply.failure else markers.read(redact(reply.text), ticked=job.task.id in ticked)
+    said = Said() if reply.failure else markers.read(secrets.masked(reply.text), ticked=job.task.id in ticked)
     if reply.denied:
         claimed = said.claim == "already_done" or (said.claim == "completed" and not draft.is_empty)
         if draft.tree == before and not claimed:  # every further attempt would go the same way

@@ -113,7 +113,7 @@ def _as_they_were(diff: TreeDiff) -> dict[str, Entry | None]:
 
 def _needs_the_others(trial: Trial, each: Comparison, only: Selection) -> bool:
     """Tell whether old tests fail on the old code too when they run alone, as one does that counts on another."""
-    alone = trial.runner.run(Round(trial.base, "cross-check", only), [each.gate])[each.gate]
+    alone = trial.runner.run(Round(trial.base, "environment", only), [each.gate])[each.gate]
     return any(alone.cases.get(case) in RED for case in each.before.passing)
 
 

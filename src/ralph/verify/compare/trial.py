@@ -78,7 +78,9 @@ class Trial:
         return {
             gate: before
             for gate, before in self.before(self.old.gates).items()
-            if before.is_slow and self.reaches(gate, before) and not self.runner.recall(whole, gate)
+            if before.seconds >= self.old.config.quality.quick_seconds
+            and self.reaches(gate, before)
+            and not self.runner.recall(whole, gate)
         }
 
     def run(self, new: Definitions) -> dict[str, Comparison]:

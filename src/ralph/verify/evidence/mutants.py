@@ -80,10 +80,10 @@ def _try_mutants(trial: Trial, sources: list[str], due: list[_NewTests], wanted:
     """Go on until one of the `wanted` tests kills a mutant or, where every criterion needs proof, until each has."""
     quality = trial.old.config.quality
     needs_all = quality.require == "proven"
-    deadline = time.monotonic() + quality.mutant_seconds
     faults = list(changed_code.faults(trial.diff, sources, _MOST_FOR_EVERY_TEST if needs_all else _MOST_MUTANTS))
     if untried := _why_none_is_tried(trial, faults, due):
         return Mutation(untried=untried)
+    deadline = time.monotonic() + quality.mutant_seconds
     killed: list[str] = []
     survived: list[str] = []
     killers: set[str] = set()

@@ -1,0 +1,162 @@
+"""The agent starts the next task while the last is verified, and a verdict that comes late still counts."""
+
+import json
+
+import pytest
+
+from support.project import BREAK_ADD, DONE, QUICK_PYTEST, feature, story, wait_for, work
+
+PASS = {"say": "<ralph-review>PASS</ralph-review>"}
+REFUSE = "one() has no docstring.\n<ralph-review>NEEDS_WORK</ralph-review>"
+MEND_ADD = "sed -i 's/a . b . 1/a + b/' calc.py"
+ALL_SLOW = {"ralph.toml": "[quality]\nquick_seconds = 0\nmutant_seconds = 0\n"}
+
+
+@pytest.fixture(autouse=True)
+def with_the_default(project):
+    del project.env["RALPH_LOOP_AHEAD"]
+
+
+def until(name):
+    return f'until test -e "$CONTROL/{name}"; do sleep 0.05; done\n'
+
+
+def mark(name):
+    return f'touch "$CONTROL/{name}"\n'
+
+
+def after_one(name="two"):
+    return work(f"test -f one.py || exit\n{mark(name)}{feature(name)}")
+
+
+def called(project, role="work"):
+    return [call["task"] for call in project.calls(role)]
+
+
+def landed(project):
+    return project.git("log", "--reverse", "--format=%(trailers:key=Ralph-Task,valueonly)", "main..").split()
+
+
+def with_a_suite_that_waits(project, stories, for_file):
+    """The whole suite notes each of its runs. On any change it waits for a file in the control folder."""
+    control = project.control
+    wait = f"while os.path.exists('one.py') and not os.path.exists('{control}/{for_file}'): time.sleep(0.05)"
+    test = f"import os, time\ndef test_z():\n    open('{control}/runs', 'a').write('x')\n    {wait}\n"
+    project.create(stories, {**ALL_SLOW, "tests/test_z.py": test}, check=QUICK_PYTEST)
+
+
+def test_the_next_task_starts_on_the_claim_while_the_judge_reads(project):
+    project.create(2)
+    first = work(feature("one"), say=f"<Lessons>Amounts are in cents.</Lessons>\n{DONE}")
+    project.agent(by_task={"US-001": [first], "US-002": [after_one()]}, judge=[{"sh": until("two"), **PASS}, PASS])
+    assert project.loop().returncode == 0
+    assert landed(project) == ["US-001", "US-002"]
+    assert "in cents" in project.calls()[1]["prompt"]
+
+
+def test_a_late_refusal_is_repaired_and_later_work_is_neither_written_nor_judged_again(project):
+    project.create(2)
+    first = [work(feature("one")), work("echo '# The answer.' >> one.py")]
+    judge = [{"sh": until("two"), "say": REFUSE}, PASS]
+    project.agent(by_task={"US-001": first, "US-002": [after_one()]}, judge=judge)
+    assert project.loop().returncode == 0
+    assert called(project) == ["US-001", "US-002", "US-001"]
+    assert sorted(called(project, "judge")) == ["US-001", "US-001", "US-002"]
+    assert landed(project) == ["US-001", "US-002"]
+    assert "The answer" in project.git("show", "HEAD~:one.py")
+
+
+def test_later_work_that_conflicts_with_a_repair_goes_back_to_its_agent(project):
+    project.create(2, check="true")
+    first = [work("echo first > one.py"), work("echo mended > one.py")]
+    second = [work("echo second >> one.py\n" + mark("two")), work("printf 'mended\\nsecond\\n' > one.py")]
+    project.agent(by_task={"US-001": first, "US-002": second}, judge=[{"sh": until("two"), "say": REFUSE}, PASS])
+    assert project.loop().returncode == 0
+    assert "one.py" in project.calls()[-1]["prompt"].partition("had conflicts")[2]
+    assert project.read("one.py") == "mended\nsecond\n"
+
+
+def test_changes_that_wait_together_share_a_run_and_the_last_run_is_the_final_check(project):
+    with_a_suite_that_waits(project, 4, for_file="go")
+    project.agent(*(work(feature(name)) for name in ("one", "two", "three", "four")))
+    run = project.start("loop", "--skip-review")
+    assert wait_for(lambda: run.log.read_text().count("✓ judge") == 4)
+    (project.control / "go").touch()
+    assert project.finish(run).returncode == 0
+    assert len(project.passed()) == 4
+    assert len((project.control / "runs").read_text()) <= 4, "the base, and at most three batches"
+    assert "the branch as it stands" not in run.output
+
+
+def test_a_red_batch_goes_back_to_the_task_that_made_it_red(project):
+    with_a_suite_that_waits(project, 4, for_file="four")
+    by_task = {
+        "US-001": [work(feature("one"))],
+        "US-002": [work(feature("two"))],
+        "US-003": [work(feature("three") + BREAK_ADD), work(MEND_ADD)],
+        "US-004": [after_one("four")],
+    }
+    project.agent(by_task=by_task)
+    assert project.loop().returncode == 0
+    assert called(project) == ["US-001", "US-002", "US-003", "US-004", "US-003"]
+    assert "test_add fails" in project.calls()[-1]["prompt"]
+    assert landed(project) == ["US-001", "US-002", "US-003", "US-004"]
+    assert project.green()
+
+
+def test_work_on_a_blocked_task_is_kept_and_lands_later_with_no_further_call(project):
+    project.create(2)
+    first = [work(feature("one")), work("", say="<Blocked>I cannot.</Blocked>"), work(feature("one"))]
+    project.agent(by_task={"US-001": first, "US-002": [after_one()]}, judge=[{"sh": until("two"), "say": REFUSE}, PASS])
+    assert project.loop().returncode == 2
+    assert project.passed() == []
+    assert project.loop().returncode == 0
+    assert called(project).count("US-002") == 1
+
+
+def test_with_keep_going_work_that_does_not_need_a_blocked_task_lands_without_it(project):
+    project.create(2)
+    first = [work(feature("one")), work("", say="<Blocked>I cannot.</Blocked>")]
+    project.agent(by_task={"US-001": first, "US-002": [after_one()]}, judge=[{"sh": until("two"), "say": REFUSE}, PASS])
+    assert project.loop("--keep-going").returncode == 2
+    assert project.passed() == ["US-002"]
+    assert "one.py" not in project.committed()
+    assert called(project).count("US-002") == 1
+
+
+def test_claims_that_a_kill_finds_in_flight_are_not_paid_for_again(project):
+    project.create(3)
+    project.agent(work(feature("one")), after_one(), after_one("three"), judge=[{"sh": until("go"), **PASS}])
+    run = project.start("loop", "--skip-review")
+    assert wait_for(lambda: len(project.calls("judge")) == 3)
+    run.kill()
+    run.wait()
+    (project.control / "go").touch()
+    assert project.loop().returncode == 0
+    assert called(project) == landed(project) == ["US-001", "US-002", "US-003"]
+
+
+def test_a_declared_change_is_judged_with_all_that_the_whole_suite_finds(project):
+    project.create(2, {**ALL_SLOW, "pytest.ini": "[pytest]\n"})
+    declared = f"{DONE}\n<TestChange>Zero is no case any more.</TestChange>"
+    project.agent(work(feature("one")), work("sed -i '/def test_zero/,$d' tests/test_calc.py", say=declared))
+    assert project.loop().returncode == 0
+    assert "test_zero" in project.calls("judge")[-1]["prompt"].partition("Your pass waives")[2]
+
+
+def test_among_several_agents_a_dependent_task_starts_on_the_claim_that_it_needs(project):
+    project.create([story(1, dependsOn=[]), story(2, dependsOn=["US-001"])])
+    by_task = {"US-001": [work(feature("one"))], "US-002": [after_one()]}
+    project.agent(by_task=by_task, judge=[{"sh": until("two"), **PASS}, PASS])
+    assert project.loop("--jobs", "2").returncode == 0
+    assert landed(project) == ["US-001", "US-002"]
+
+
+def test_no_more_changes_wait_than_the_setting_allows(project):
+    project.create(3, {"ralph.toml": "[loop]\nahead = 1\n"}, check="true")
+    note = 'cp "$CONTROL/calls.jsonl" "$CONTROL/seen"'
+    slow_judge = {"sh": until("US-002") + f"sleep 1; {note}", **PASS}
+    project.agent(work('touch $RALPH_TASK_ID "$CONTROL/$RALPH_TASK_ID"'), judge=[slow_judge, PASS])
+    assert project.loop().returncode == 0
+    seen = [json.loads(line)["task"] for line in (project.control / "seen").read_text().splitlines()]
+    assert "US-003" not in seen
