@@ -32,6 +32,16 @@ def test_what_the_spec_asks_for_and_no_task_built_becomes_a_task(project):
     assert project.ralph("loop").returncode == 0 and len(project.calls("accept")) == 2
 
 
+def test_the_work_is_tried_again_after_a_reviewers_fix(project):
+    project.create(files={"plans/SPEC.md": SPEC}, check="true")
+    tried = {"sh": 'cat one.py >> "$CONTROL/tried"', "say": PASS}
+    project.agent(
+        work("echo A=1 > one.py"), work("echo A=2 > one.py"), review=[{"say": MISSING}, {"say": PASS}], accept=[tried]
+    )
+    assert project.ralph("loop").returncode == 0
+    assert (project.control / "tried").read_text() == "A=1\nA=2\n"
+
+
 def test_a_failed_acceptance_stays_owed(project):
     project.create(files={"plans/SPEC.md": SPEC})
     cheat = {"sh": "echo 'def two(): return 42' >> calc.py", "say": PASS}

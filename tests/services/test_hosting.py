@@ -2,6 +2,7 @@
 
 import socket
 import sys
+import tracemalloc
 import urllib.request
 
 import pytest
@@ -90,3 +91,13 @@ def test_the_dev_server_is_found(tmp_path, files, command):
     files = files | {"index.html": ""}
     found = dev_servers(Survey(tmp_path, files, lambda path: files.get(path, "").encode()))
     assert [service.command for service in found] == ([command] if command else [])
+
+
+def test_only_the_end_of_a_long_log_is_read(tmp_path):
+    flood = Service(name="web", command="yes filler | head -c 30000000; echo the cause; exit 1")
+    tracemalloc.start()
+    with hosting.started(config(flood), tmp_path, tmp_path / "logs") as [hosted]:
+        _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert hosted.output.endswith("the cause")
+    assert peak < 10_000_000

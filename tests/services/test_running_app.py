@@ -111,6 +111,9 @@ def test_only_what_is_new_on_a_page_counts():
         return PageView("web", "/", "desktop", 1280, **seen)
 
     before = [view(errors=("boom at app.js:10",), failed_requests=("GET /a: 404",), overflow=5)]
-    after = [view(errors=("boom at app.js:12", "bang"), failed_requests=("GET /a: 404", "GET /b: 500"), overflow=5)]
-    assert [finding.message[-5:] for finding in pages.findings(before, after)] == [" bang"]
-    assert [concern.message[-11:] for concern in pages.concerns(before, after)] == ["GET /b: 500"]
+    to_the_app = "GET /b: 500", "GET http://localhost:3000/api: net::ERR_CONNECTION_REFUSED"
+    others = "GET /me: 401", "GET https://fonts.example.test/a.css: 503"
+    failed = "GET /a?t=1: 404", *to_the_app, *others
+    after = [view(errors=("boom at app.js:12", "bang"), failed_requests=failed, overflow=5)]
+    assert [each.message.partition(": ")[2] for each in pages.findings(before, after)] == ["bang", *to_the_app]
+    assert [each.message.partition(": ")[2] for each in pages.concerns(before, after)] == [others[0]]

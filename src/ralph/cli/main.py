@@ -39,6 +39,7 @@ GROUPS = {
         "once": Listed("work.loop", "Work on the next task only."),
         "run": Listed("work.run", "Work toward a free goal in any folder."),
         "review": Listed("work.review", "Have the reviewers read the branch, and fix what they find."),
+        "browse": Listed("check.browse", "Click and type on a page of the running app."),
         "hook": Listed("check.hook", "Hold an agent's own session, or each commit, to the checks."),
     },
     "Follow and steer a run": {

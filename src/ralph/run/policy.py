@@ -49,6 +49,8 @@ def assess(session: Session, source: Source, *, strict: bool, fix: bool, resume:
     if not (is_due or session.history.landed or rounds.owed(session)):
         return None
     stop = rounds.review(session, strict=strict, fix=fix, resume=resume, documents=source.plan().documents)
+    if stop.reason == "complete" and acceptance.is_due(session, source):  # the reviewers had something fixed
+        stop = acceptance.run(session, source, strict=strict, fix=fix)
     return None if stop.reason == "complete" else stop
 
 

@@ -1,24 +1,28 @@
-"""Opens pages in Chromium, and prints what it saw as JSON. This is a program, so that Ralph can always end it."""
+"""Opens pages in Chromium. Verification runs this as a program, so that Ralph can always end it."""
 
 import contextlib
+import shlex
 import shutil
 import sys
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import msgspec
+from msgspec.structs import replace
 from playwright.sync_api import (
     Browser,
     ConsoleMessage,
     Error,
     FloatRect,
     Page,
-    Playwright,
     Request,
     Response,
     sync_playwright,
 )
 
+from ralph.errors import RalphError
+from ralph.gates.services import pages
 from ralph.journal.events import PageView
 from ralph.text import one_line
 
@@ -27,8 +31,20 @@ _QUIET = ("--disable-background-networking", "--disable-component-update", "--no
 _HEIGHTS = {"desktop": 800, "phone": 844}
 _LOAD_MILLISECONDS = 60_000  # a dev server compiles a page when it is first asked for
 _SETTLE_MILLISECONDS = 3000
+_QUIET_MILLISECONDS = 500
+_STEP_MILLISECONDS = 5000
 _LARGEST_SHOT = 4000  # pixels each way
 _MOST_MESSAGES = 20
+
+Step = Sequence[str]  # a verb and its arguments
+_ACTIONS: dict[str, Callable[..., object]] = {
+    "click": Page.click,
+    "fill": Page.fill,
+    "select": Page.select_option,
+    "press": lambda page, key: page.keyboard.press(key),
+    "goto": lambda page, address: page.goto(urljoin(page.url, address), timeout=_LOAD_MILLISECONDS),
+    "wait": Page.wait_for_selector,
+}
 
 # The overflow of the page, and the outermost element that reaches furthest right without a scrolling box around it.
 _OVERFLOW = """() => {
@@ -51,23 +67,28 @@ _OVERFLOW = """() => {
 
 
 def main() -> None:
-    """Read a list of addresses, each with the view to fill in, and print the views."""
+    """Read a list of addresses, each with the view to fill in, and print the views as JSON."""
     wanted = msgspec.json.decode(sys.stdin.buffer.read(), type=list[tuple[str, PageView]])
-    with sync_playwright() as playwright:
-        browser = _launch(playwright)
-        for origin, view in wanted:
-            print(msgspec.json.encode(_look(browser, origin, view)).decode(), flush=True)
-        browser.close()
-
-
-def _launch(playwright: Playwright) -> Browser:
-    """Start Playwright's own Chromium if that is installed, and else the system's."""
-    own = playwright.chromium.executable_path
-    path = own if Path(own).exists() else next(filter(None, map(shutil.which, _NAMES)), None)
     try:
-        return playwright.chromium.launch(executable_path=path, channel=None if path else "chrome", args=_QUIET)
-    except Error as error:
-        sys.exit(error.message.splitlines()[0])
+        with launched() as browser:
+            for origin, view in wanted:
+                print(msgspec.json.encode(look(browser, origin, view)[0]).decode(), flush=True)
+    except RalphError as error:
+        sys.exit(error.cause)
+
+
+@contextlib.contextmanager
+def launched() -> Iterator[Browser]:
+    """Run Playwright's own Chromium if that is installed, and else the system's."""
+    with sync_playwright() as playwright:
+        own = playwright.chromium.executable_path
+        path = own if Path(own).exists() else next(filter(None, map(shutil.which, _NAMES)), None)
+        try:
+            browser = playwright.chromium.launch(executable_path=path, channel=None if path else "chrome", args=_QUIET)
+        except Error as error:
+            raise RalphError(error.message.splitlines()[0], pages.INSTALL_CHROMIUM) from error
+        with browser:
+            yield browser
 
 
 class _Listener:
@@ -77,10 +98,22 @@ class _Listener:
         self.errors: dict[str, None] = {}
         self.failed: dict[str, None] = {}
         self._origin = origin
+        self._pending: set[Request] = set()
+        self._is_quiet = False
+        page.on("request", self._on_request)
+        page.on("requestfinished", lambda request: self._pending.discard(request))
         page.on("console", self._on_console)
         page.on("pageerror", lambda error: self.note(self.errors, f"Uncaught {error.name}: {error.message}"))
         page.on("requestfailed", self._on_failure)
         page.on("response", self._on_response)
+
+    def settle(self, page: Page) -> None:
+        """Wait until no request has been open for a moment. A page that polls never gets there."""
+        for _ in range(_SETTLE_MILLISECONDS // _QUIET_MILLISECONDS):
+            self._is_quiet = not self._pending
+            page.wait_for_timeout(_QUIET_MILLISECONDS)
+            if self._is_quiet:
+                return
 
     def note(self, found: dict[str, None], text: str) -> None:
         if len(found) < _MOST_MESSAGES:
@@ -88,15 +121,15 @@ class _Listener:
             found[one_line(text.replace(self._origin, "").replace(port, ":$PORT"), 300)] = None
 
     def _on_console(self, message: ConsoleMessage) -> None:
-        url = message.location["url"]
-        if message.type != "error":
-            return
-        if not message.text.startswith("Failed to load resource"):
+        if message.type == "error" and not message.text.startswith("Failed to load resource"):  # a failed request
             self.note(self.errors, message.text)
-        elif url.startswith(self._origin) and not _is_favicon(url):  # another host's failure may be the network's
-            self.note(self.errors, f"{url.partition('?')[0]}: {message.text}")
+
+    def _on_request(self, request: Request) -> None:
+        self._pending.add(request)
+        self._is_quiet = False
 
     def _on_failure(self, request: Request) -> None:
+        self._pending.discard(request)
         if request.failure != "net::ERR_ABORTED":
             self.note(self.failed, f"{request.method} {request.url}: {request.failure}")
 
@@ -109,23 +142,39 @@ def _is_favicon(url: str) -> bool:
     return url.endswith("/favicon.ico")
 
 
-def _look(browser: Browser, origin: str, view: PageView) -> PageView:
+def look(browser: Browser, origin: str, view: PageView, steps: Sequence[Step] = ()) -> tuple[PageView, str]:
+    """Open a page and take some steps on it. Returns the view filled in, and an outline of what the page shows."""
     with browser.new_context(viewport={"width": view.width, "height": _HEIGHTS[view.device]}) as context:
         page = context.new_page()
+        page.on("dialog", lambda dialog: dialog.accept())
         listener = _Listener(page, origin)
         try:
             response = page.goto(origin + view.path, timeout=_LOAD_MILLISECONDS)
-            with contextlib.suppress(Error):  # a page that polls is never idle
-                page.wait_for_load_state("networkidle", timeout=_SETTLE_MILLISECONDS)
+            _take(steps, page, listener)
             overflow, culprit, width, height = page.evaluate(_OVERFLOW)
             clip = FloatRect(x=0, y=0, width=min(width, _LARGEST_SHOT), height=min(max(height, 1), _LARGEST_SHOT))
-            page.screenshot(path=view.screenshot, full_page=True, clip=clip)
+            page.screenshot(path=view.screenshot, full_page=True, clip=clip, timeout=_LOAD_MILLISECONDS)
             status = response.status if response else 0
-            view = msgspec.structs.replace(view, status=status, overflow=int(overflow), culprit=one_line(culprit, 80))
+            view = replace(view, status=status, overflow=int(overflow), culprit=one_line(culprit, 80))
+            outline = page.locator(":root").aria_snapshot(timeout=_LOAD_MILLISECONDS)
         except Error as error:
             listener.note(listener.errors, f"The page did not open: {error.message.splitlines()[0]}")
-            view = msgspec.structs.replace(view, screenshot="")
-        return msgspec.structs.replace(view, errors=tuple(listener.errors), failed_requests=tuple(listener.failed))
+            view, outline = replace(view, screenshot=""), ""
+        return replace(view, errors=tuple(listener.errors), failed_requests=tuple(listener.failed)), outline
+
+
+def _take(steps: Sequence[Step], page: Page, listener: _Listener) -> None:
+    """Take steps until one fails, and let the page settle before and after each."""
+    page.set_default_timeout(_STEP_MILLISECONDS)
+    listener.settle(page)
+    for verb, *arguments in steps:
+        try:
+            _ACTIONS[verb](page, *arguments)
+        except Error as error:
+            step = shlex.join([verb, *arguments])
+            listener.note(listener.errors, f"The step `{step}` failed: {error.message.splitlines()[0]}")
+            return
+        listener.settle(page)
 
 
 if __name__ == "__main__":

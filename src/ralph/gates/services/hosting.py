@@ -12,6 +12,7 @@ from concurrent.futures import Future
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ralph.config import Config
 from ralph.config.quality import Service
@@ -89,7 +90,7 @@ def _start(stack: contextlib.ExitStack, planned: Hosted, command: process.Comman
         while not running.done() and time.monotonic() < deadline:
             if url := _answering(planned.port, service.ready):
                 stack.push(own.pop_all())
-                return Hosted(service=service, port=planned.port, url=url, log=planned.log)
+                return replace(planned, url=url)
             interrupt.sleep(0.05)
         if running.done():
             why = f"exited with {running.result().code} before it was ready"
@@ -97,9 +98,14 @@ def _start(stack: contextlib.ExitStack, planned: Hosted, command: process.Comman
             why = f"did not answer `{service.ready}` on `$PORT` within {service.timeout:g} s"
         else:
             why = f"did not listen on `$PORT` within {service.timeout:g} s"
-    output = printable((files.read(planned.log) or b"")[-_LOG_LIMIT:].decode(errors="replace")).strip()
-    problem = f"The service `{service.name}` {why}."
-    return Hosted(service=service, port=planned.port, problem=problem, output=output, log=planned.log)
+    return replace(planned, problem=f"The service `{service.name}` {why}.", output=_end_of(planned.log))
+
+
+def _end_of(log: Path) -> str:
+    with contextlib.suppress(FileNotFoundError), log.open("rb") as file:
+        file.seek(max(log.stat().st_size - _LOG_LIMIT, 0))
+        return printable(file.read(_LOG_LIMIT).decode(errors="replace")).strip()
+    return ""
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """The pages of the running services: looking at them, and what a change has made worse."""
 
+import contextlib
 import importlib.util
 import itertools
 import re
@@ -18,9 +19,14 @@ from ralph.journal.events import Concern, Finding, PageView
 from ralph.system import files, process
 from ralph.text import one_line
 
-_SHOWN_IN = ".ralph-pages"  # the folder of the screenshots in the judge's copy, as prompts/pages.md names it
-_WIDTHS: dict[Literal["desktop", "phone"], int] = {"desktop": 1280, "phone": 390}
+SHOWN_IN = ".ralph-pages"  # the folder of the screenshots in an agent's copy, as prompts/pages.md names it
+SCREENSHOTS_VARIABLE = "RALPH_SCREENSHOTS"  # names the folder in which `ralph browse` leaves what it saw
+INSTALL_CHROMIUM = f"Install Chromium, or run `{sys.executable} -m playwright install chromium`."
+WIDTHS: dict[Literal["desktop", "phone"], int] = {"desktop": 1280, "phone": 390}
 _SECONDS_A_VIEW = 90
+_MOST_KEPT = 20  # of the screenshots that an agent took; the last ones
+# A request to the page's own server or to this machine. A refusal of a visitor who has not logged in is no fault.
+_TO_THE_APP = re.compile(r"\w+ (?:/|\w+://(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])[:/])(?!.*: 40[13]$)")
 _numbers = itertools.count(1)
 
 
@@ -40,8 +46,8 @@ def look(hosted: Sequence[Hosted], logs: Path) -> tuple[PageView, ...]:
     folder.mkdir(parents=True, exist_ok=True)
     wanted = []
     for each in hosted:
-        for path, (device, width) in itertools.product(each.service.pages, _WIDTHS.items()):
-            shot = _unused(folder, f"{files.slug(each.service.name)}-{device}")
+        for path, (device, width) in itertools.product(each.service.pages, WIDTHS.items()):
+            shot = unused(folder, f"{files.slug(each.service.name)}-{device}")
             wanted.append((each.url, PageView(each.service.name, path, device, width, str(shot))))
     return _run_chromium(wanted, folder)
 
@@ -51,28 +57,36 @@ def has_faults(views: Sequence[PageView]) -> bool:
     return any(view.errors or view.failed_requests or view.overflow for view in views)
 
 
+def reaches_its_app(views: Sequence[PageView]) -> bool:
+    """Tell whether every request that the pages made to the app was answered."""
+    return not any(_TO_THE_APP.match(request) for view in views for request in view.failed_requests)
+
+
 def findings(before: Sequence[PageView], after: Sequence[PageView]) -> list[Finding]:
-    """A finding for each console error that its page did not have before, at either width."""
-    known = {(view.service, view.path, _without_numbers(error)) for view in before for error in view.errors}
-    messages = [
-        f"The page {view.path} of `{view.service}` has a new console error: {error}"
-        for view in after
-        for error in view.errors
-        if (view.service, view.path, _without_numbers(error)) not in known
-    ]
+    """Give a finding for each console error and each failed request to the app that its page did not have before."""
+    known = {_without_numbers(fault) for view in before for fault in _faults(view)}
+    new = {_without_numbers(fault): fault for view in after for fault in _faults(view)}
     cure = "Remove its cause. If the task requires it, say why in <TestChange>."
-    return [Finding("pages", message, cure, waivable=True) for message in dict.fromkeys(messages)]
+    return [Finding("pages", fault, cure, waivable=True) for key, fault in new.items() if key not in known]
+
+
+def _faults(view: PageView) -> Iterator[str]:
+    page = f"The page {view.path} of `{view.service}`"
+    yield from (f"{page} has a new console error: {error}" for error in view.errors)
+    for request in filter(_TO_THE_APP.match, view.failed_requests):
+        yield f"{page} makes a request to the app that fails: {re.sub(r'[?].*(?=: )', '', request)}"
 
 
 def concerns(before: Sequence[PageView], after: Sequence[PageView]) -> Iterator[Concern]:
-    """New overflow and newly failing requests. They refuse nothing, since only the task can say if they matter."""
+    """Give new overflow and other newly failing requests. Only the task can say if they matter."""
     earlier = {(view.service, view.path, view.device): view for view in before}
     for view in after:
         old = earlier.get((view.service, view.path, view.device))
         page = f"The page {view.path} of `{view.service}`"
         if view.overflow > (old.overflow if old else 0):
             yield Concern("note", f"{page} is {view.overflow} px too wide for a {view.device}.")
-        failed = [each for each in view.failed_requests if not old or each not in old.failed_requests]
+        known = old.failed_requests if old else ()
+        failed = [each for each in view.failed_requests if each not in known and not _TO_THE_APP.match(each)]
         if failed and view.device == "desktop":
             yield Concern("note", f"{page} makes a request that fails: {failed[0]}")
 
@@ -81,12 +95,31 @@ def copy_screenshots(views: Sequence[PageView], folder: Path) -> None:
     """Put the screenshots where an agent that is confined to a folder can open them."""
     for view in views:
         if view.screenshot:
-            (folder / _SHOWN_IN).mkdir(exist_ok=True)
-            shutil.copyfile(view.screenshot, folder / _SHOWN_IN / Path(view.screenshot).name)
+            (folder / SHOWN_IN).mkdir(exist_ok=True)
+            shutil.copyfile(view.screenshot, folder / SHOWN_IN / Path(view.screenshot).name)
 
 
-def _unused(folder: Path, name: str) -> Path:
-    """A resumed run counts from 1 again, and must not overwrite what its journal points to."""
+def collect(taken: Path, logs: Path) -> tuple[PageView, ...]:
+    """Keep what an agent saw through `ralph browse`. The agent could write the folder, so no path in it is followed."""
+    folder, views = logs.absolute() / "pages", []
+    folder.mkdir(parents=True, exist_ok=True)
+    for shot in sorted(taken.glob("*.png"))[-_MOST_KEPT:]:
+        with contextlib.suppress(OSError, msgspec.DecodeError):
+            if shot.resolve() == shot:
+                view = msgspec.json.decode(shot.with_suffix(".json").read_bytes(), type=PageView)
+                kept = shutil.copyfile(shot, unused(folder, "acceptance"))
+                views.append(msgspec.structs.replace(view, screenshot=str(kept)))
+    return tuple(views)
+
+
+def require_playwright() -> None:
+    if not importlib.util.find_spec("playwright"):
+        cure = "Install Ralph with its extra `browser`, as the README says."
+        raise RalphError("Opening a page needs Playwright, which is not installed.", cure)
+
+
+def unused(folder: Path, name: str) -> Path:
+    """Name a new screenshot. A resumed run counts from 1 again, and must not overwrite what its journal points to."""
     paths = (folder / f"{number:04}-{name}.png" for number in _numbers)
     return next(path for path in paths if not path.exists())
 
@@ -97,9 +130,7 @@ def _without_numbers(error: str) -> str:
 
 
 def _run_chromium(wanted: list[tuple[str, PageView]], folder: Path) -> tuple[PageView, ...]:
-    if not importlib.util.find_spec("playwright"):
-        cure = "Install Ralph with its extra `browser`, or remove `pages` from ralph.toml."
-        raise RalphError("Opening a service's `pages` needs Playwright, which is not installed.", cure)
+    require_playwright()
     argv = [sys.executable, "-P", "-m", "ralph.gates.services.chromium"]
     timeout = _SECONDS_A_VIEW * (len(wanted) + 1)
     lines: list[bytes] = []
@@ -107,6 +138,5 @@ def _run_chromium(wanted: list[tuple[str, PageView]], folder: Path) -> tuple[Pag
     outcome = process.run(command, lines.append)
     if not outcome.ok:
         said = one_line(outcome.stderr.strip().rpartition("\n")[2]) or outcome.ending
-        cure = f"Install Chromium, or run `{sys.executable} -m playwright install chromium`."
-        raise RalphError(f"Chromium could not open the pages: {said}", cure)
+        raise RalphError(f"Chromium could not open the pages: {said}", INSTALL_CHROMIUM)
     return tuple(msgspec.json.decode(line, type=PageView) for line in lines if line.strip())

@@ -1,6 +1,8 @@
 """Acceptance: an agent uses the finished work as its user would, and holds it to the plan's documents."""
 
 import dataclasses
+import shlex
+import sys
 
 from ralph import prompts
 from ralph.journal.events import Concern, ConcernRaised, Landed, Notice, Reviewed
@@ -23,14 +25,14 @@ _MOST_UNVERIFIED = 40
 
 
 def is_due(session: Session, source: Source) -> bool:
-    """Tell whether a plan that has documents is finished, and has not been accepted since its last task landed."""
+    """Tell whether a plan that has documents is finished, and has not been accepted since a task or a fix landed."""
     plan = source.plan()
     if not plan.documents or plan.queue or plan.left_out:
         return False
-    landings = [each.seq for each in session.journal.read(Landed) if each.event.plan == source.name]
-    if not landings:
+    landings = [each for each in session.journal.read(Landed) if each.event.plan in (source.name, "")]
+    if not any(each.event.plan for each in landings):
         return False
-    verdicts = (each.event for each in session.journal.read(Reviewed, after=landings[-1]))
+    verdicts = (each.event for each in session.journal.read(Reviewed, after=landings[-1].seq))
     return not any(each.reviewer == _TESTER.name and not each.blocks for each in verdicts)
 
 
@@ -73,6 +75,7 @@ def _prompt(session: Session, source: Source, fixer: Fixer, last: Reviewed | Non
         unverified=unverified[:_MOST_UNVERIFIED],
         strict=fixer.strict,
         earlier=fixer.answered(last),
+        browse=shlex.join([sys.executable, "-P", "-m", "ralph", "browse"]),
         silent=bool(last and last.verdict == "none"),
     )
 
