@@ -155,13 +155,13 @@ def earlier_checks(trial: Trial, verdict: Verdict) -> Verdict:
 
 def running_app(inspector: Inspector, trial: Trial, verdict: Verdict) -> Verdict:
     """Open the pages of the project's services, and compare them with those of the base."""
-    config, place = trial.old.config, trial.runner.place
-    # Gates that ran have already shown that the services come up.
-    if not pages.are_wanted(config) and (trial.old.gates or not config.quality.services):
+    changed, config = trial.subject(), trial.old.config
+    if trial.old.has_detected_service or not config.quality.services:  # the change may bring the app, or move it
+        changed = replace(changed, defined=trial.defined(trial.change.tree))
+    elif trial.old.gates and not pages.are_wanted(config):  # the gates have shown that the services come up
         return verdict
-    after = inspector.views(place, trial.subject(), "attempt")
-    before = inspector.views(place, trial.base, "baseline") if pages.has_faults(after) else ()
-    return replace(verdict, pages=after).plus(pages.findings(before, after), pages.concerns(before, after))
+    seen = inspector.inspect(trial.runner.place, trial.base, changed)
+    return replace(verdict, pages=seen.views).plus(seen.findings, seen.concerns)
 
 
 def cross_check(trial: Trial, verdict: Verdict) -> Verdict:

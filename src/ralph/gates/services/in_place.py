@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from ralph.config import Config
 from ralph.gates.services import hosting
 from ralph.gates.services.hosting import Hosted
 from ralph.workspace.dependencies import SetupFailed
@@ -14,13 +15,13 @@ class ServedSite:
     """A site whose environment also says where its services are."""
 
     def __init__(
-        self, site: Site, subject: Subject, logs: Path, running: contextlib.ExitStack, *, confined: bool
+        self, site: Site, config: Config, logs: Path, running: contextlib.ExitStack, *, confined: bool
     ) -> None:
         self.folder = site.folder
         self.env: Mapping[str, str] = site.env
         self.hosted: list[Hosted] = []
         self._site = site
-        self._config = subject.defined.config
+        self._config = config
         self._logs = logs
         self._running = running
         self._confined = confined
@@ -50,9 +51,15 @@ class ServedSite:
 
 
 @contextlib.contextmanager
-def visit(place: Place, subject: Subject, logs: Path, *, confined: bool = False) -> Iterator[ServedSite]:
-    """Hold a folder that is ready for the gates, with the services running in it. Raises `SetupFailed`."""
+def visit(
+    place: Place, subject: Subject, logs: Path, *, confined: bool = False, for_pages: bool = False
+) -> Iterator[ServedSite]:
+    """Hold a folder that is ready for the gates, with the services running in it. Raises `SetupFailed`.
+
+    No gate can need a dev server that the user did not declare, so that one is started only `for_pages`.
+    """
+    is_served = for_pages or not subject.defined.has_detected_service
     with place.visit(subject) as site, contextlib.ExitStack() as running:
-        served = ServedSite(site, subject, logs, running, confined=confined)
+        served = ServedSite(site, subject.defined.config if is_served else Config(), logs, running, confined=confined)
         served.start()
         yield served

@@ -1,11 +1,25 @@
-"""Running the app on a tree, and looking at its pages."""
+"""Running the app on a change and on its base, and comparing the pages."""
 
+import contextlib
+import time
 from pathlib import Path
 from typing import Literal
 
+from msgspec import Struct
+
+from ralph.errors import RalphError
 from ralph.gates.services import in_place, pages
-from ralph.journal.events import Emit, PagesSeen, PageView
+from ralph.journal.events import Concern, Emit, Finding, PagesSeen, PageView
+from ralph.workspace.dependencies import SetupFailed
 from ralph.workspace.place import Place, Subject
+
+
+class Inspection(Struct, frozen=True):
+    """The pages of a change, and what it has made worse."""
+
+    views: tuple[PageView, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    concerns: tuple[Concern, ...] = ()
 
 
 class Inspector:
@@ -15,17 +29,56 @@ class Inspector:
         self._emit = emit
         self._logs = logs
         self._seen: dict[str, tuple[PageView, ...]] = {}
+        self._given_up: dict[str, Inspection] = {}  # by the command of a detected dev server
 
     def preflight(self, place: Place, base: Subject) -> None:
-        """Raise, before anything is spent, if a service does not come up or Chromium does not start."""
-        if base.defined.config.quality.services:
-            self.views(place, base, "baseline")
+        """Raise, before anything is spent, if a declared service does not come up or Chromium does not start."""
+        if not base.defined.has_detected_service:
+            self._views(place, base, "baseline")
 
-    def views(self, place: Place, subject: Subject, stage: Literal["baseline", "attempt"]) -> tuple[PageView, ...]:
+    def inspect(self, place: Place, base: Subject, changed: Subject) -> Inspection:
+        """Open the pages of a change. Raises `SetupFailed` if it has broken a service."""
+        if changed.defined.has_detected_service:
+            return self._inspect_detected(place, base, changed)
+        after = self._views(place, changed, "attempt")
+        return _compared(self._views(place, base, "baseline") if pages.has_faults(after) else (), after)
+
+    def _inspect_detected(self, place: Place, base: Subject, changed: Subject) -> Inspection:
+        """Refuse only what the change has broken, since Ralph's guess at how the app is run may be wrong."""
+        [service] = changed.defined.config.quality.services
+        if service.command in self._given_up:
+            return self._given_up[service.command]
+        started = time.monotonic()
+        try:
+            pages.require_playwright()
+            after = self._views(place, changed, "attempt")
+        except SetupFailed as error:
+            was_slow = time.monotonic() - started >= service.timeout
+            if self._detected_views(place, base):
+                raise
+            unchecked = _unchecked(f"{error.summary} {error.advice} Its log is {error.log}.")
+            return self._given_up.setdefault(service.command, unchecked) if was_slow else unchecked
+        except RalphError as error:  # there is no browser
+            return self._given_up.setdefault(service.command, _unchecked(f"{error.cause} {error.cure}"))
+        before = self._detected_views(place, base) if pages.has_faults(after) else ()
+        found = _compared(before, after)
+        # A part of the app may run elsewhere, or its first page may have another path.
+        is_whole = pages.reaches_its_app(before) if before else all(view.status != 404 for view in after)
+        if is_whole:
+            return found
+        return Inspection(after, (), (*(Concern("note", each.message) for each in found.findings), *found.concerns))
+
+    def _detected_views(self, place: Place, base: Subject) -> tuple[PageView, ...]:
+        """Give the pages of the base, or none if its dev server does not come up."""
+        with contextlib.suppress(RalphError):
+            self._views(place, base, "baseline")
+        return self._seen.setdefault(base.tree, ())
+
+    def _views(self, place: Place, subject: Subject, stage: Literal["baseline", "attempt"]) -> tuple[PageView, ...]:
         """Start the services on a tree, and open their pages."""
-        if subject.tree in self._seen:
-            return self._seen[subject.tree]
-        with in_place.visit(place, subject, self._logs) as site:
+        if subject.tree in self._seen or not subject.defined.config.quality.services:
+            return self._seen.get(subject.tree, ())
+        with in_place.visit(place, subject, self._logs, for_pages=True) as site:
             views = pages.look(site.hosted, self._logs) if pages.are_wanted(subject.defined.config) else ()
             site.tidy()
         if views:
@@ -33,3 +86,11 @@ class Inspector:
         if stage == "baseline" or not pages.has_faults(views):  # a fault may be cured without a change to the tree
             self._seen[subject.tree] = views
         return views
+
+
+def _compared(before: tuple[PageView, ...], after: tuple[PageView, ...]) -> Inspection:
+    return Inspection(after, tuple(pages.findings(before, after)), tuple(pages.concerns(before, after)))
+
+
+def _unchecked(why: str) -> Inspection:
+    return Inspection(concerns=(Concern("unchecked", f"Nobody opened the app's page. {why}"),))

@@ -5,12 +5,14 @@ import shlex
 import sys
 
 from ralph import prompts
+from ralph.gates.services import pages
 from ralph.journal.events import Concern, ConcernRaised, Landed, Notice, Reviewed
 from ralph.plans import Plan
 from ralph.run.review import log, reviewers, scope
 from ralph.run.review.fixes import Fixer
 from ralph.run.review.reviewers import Reviewer
 from ralph.run.session import independent
+from ralph.run.session.calls import Call
 from ralph.run.session.independent import Copy
 from ralph.run.session.session import Session
 from ralph.run.session.stop import Stop
@@ -85,11 +87,14 @@ def _ask(session: Session, plan: Plan, tree: str, prompt: str) -> str:
     base = scope.base(session, tree) or session.main.tip.commit
     with independent.copy_of(session.checkout, tree, base) as copy:
         copy.add_documents(session.folder, plan.documents)
-        env = _equip(session, copy, tree)
+        screenshots = copy.folder.resolve() / pages.SHOWN_IN
+        env = _equip(session, copy, tree) | {pages.SCREENSHOTS_VARIABLE: str(screenshots)}
         # Using a program may change its data files, and setting it up may change generated code.
         generated = set(copy.changed_code())
         copy = dataclasses.replace(copy, is_code=lambda path: paths.is_source(path) and path not in generated)
-        reply = independent.ask(session, copy, "accept", prompt, shell=True, env=env)
+        served = session.trees().defined(tree).config
+        call = Call("accept", lambda: prompt, copy.folder, read_only=False, env=env, served=served)
+        reply = independent.make(session, copy, call)
     if reply.failure:
         session.emit(Notice(f"{_TESTER.name}: {reply.failure.cause}", "warning"))
     return reply.text

@@ -48,6 +48,7 @@ class Call:
     in_copy: bool = False  # `folder` is a throwaway copy of the project
     agent: str = ""  # in place of the role's, whose model and effort it does not inherit
     effort: Effort = ""  # in place of the role's
+    served: Config | None = None  # the settings whose services run beside it, if not the run's
 
 
 @dataclass
@@ -228,7 +229,9 @@ class Caller:
 
     def _services(self, call: Call) -> AbstractContextManager[list[Hosted]]:
         """Run the project's services in the folder of an agent that has a shell to try them with."""
-        return nullcontext([]) if call.read_only else hosting.started(self.config, call.folder, self.logs)
+        if call.read_only:
+            return nullcontext([])
+        return hosting.started(call.served or self.config, call.folder, self.logs, call.env)
 
     def _once(self, call: Call, choice: Choice, hosted: list[Hosted]) -> Reply:
         name = "-".join(filter(None, [f"{next(self._numbers):04}", call.task and files.slug(call.task), call.role]))

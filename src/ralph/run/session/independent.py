@@ -7,7 +7,7 @@ import contextlib
 import dataclasses
 import shutil
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -58,24 +58,14 @@ def copy_of(checkout: Checkout, tree: str, base: str) -> Iterator[Copy]:
         yield Copy(files, files.checkout.folder, frozenset(checkout.pinned))
 
 
-def ask(
-    session: Session,
-    copy: Copy,
-    role: Role,
-    prompt: str,
-    *,
-    task: str = "",
-    attempt: int = 0,
-    shell: bool = False,
-    env: Mapping[str, str] | None = None,
-) -> Reply:
-    """Make one call in a copy. It has tools that only read or, with `shell`, all of a worker's.
+def ask(session: Session, copy: Copy, role: Role, prompt: str, *, task: str = "", attempt: int = 0) -> Reply:
+    """Make one call in a copy, with tools that only read."""
+    return make(session, copy, Call(role, lambda: prompt, copy.folder, task=task, attempt=attempt))
 
-    If the agent changed the code, its reply speaks of some other tree, and comes back empty.
-    """
-    call = Call(role, lambda: prompt, copy.folder, task=task, attempt=attempt, read_only=not shell, env=env or {})
-    reply = _call(session, copy, call)
-    return _unless_changed(session, copy, [reply], task)[0]
+
+def make(session: Session, copy: Copy, call: Call) -> Reply:
+    """Make a call in a copy. If the agent changed the code, its reply is of some other tree, and comes back empty."""
+    return _unless_changed(session, copy, [_call(session, copy, call)], call.task)[0]
 
 
 def ask_all(

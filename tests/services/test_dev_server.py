@@ -1,0 +1,72 @@
+"""A dev server that nobody declared."""
+
+import pytest
+
+from support import tools
+from support.project import work
+
+# What Ralph takes for Django's: it runs `manage.py runserver PORT`.
+MANAGE = """import http.server, sys
+if sys.argv[1] == "runserver":
+    http.server.test(http.server.SimpleHTTPRequestHandler, port=int(sys.argv[2]), bind="127.0.0.1")
+"""
+CALLS = "<!doctype html><h1>Shop</h1><script>fetch('{}').catch(() => null)</script>"
+APP = {"manage.py": MANAGE, "index.html": CALLS.format("/items.json"), "items.json": "[]"}
+
+
+def write(files):
+    return work("\n".join(f"cat > {name} <<'EOF'\n{text}\nEOF" for name, text in files.items()))
+
+
+def concerns(project):
+    return [(each["kind"], each["message"]) for each in project.status()["tasks"][0]["concerns"]]
+
+
+@pytest.fixture
+def web(project):
+    tools.program("chromium", debian="chromium")
+    return lambda files=None: project.create(files=files, check="true")
+
+
+@pytest.mark.browser
+def test_a_new_app_whose_page_calls_the_wrong_address_is_refused(project, web):
+    web()
+    project.agent(write(APP | {"index.html": CALLS.format("/api/items")}), write(APP))
+    assert project.loop().returncode == 0
+    assert "makes a request to the app that fails: GET /api/items: 404" in project.calls()[1]["prompt"]
+    assert "/ on a phone (390 px): HTTP 200" in project.calls("judge")[0]["prompt"]
+
+
+@pytest.mark.browser
+def test_a_change_that_breaks_the_dev_server_is_refused(project, web):
+    web(APP)
+    project.agent(
+        work("echo 'raise SystemExit(3)' > shop.py; sed -i '1i import shop' manage.py"), write({"shop.py": ""})
+    )
+    assert project.loop().returncode == 0
+    assert "The service `web` exited with 3" in project.calls()[1]["prompt"]
+
+
+@pytest.mark.browser
+def test_an_app_whose_other_half_was_never_there_gets_a_concern(project, web):
+    web(APP | {"index.html": CALLS.format("/api/items")})
+    project.agent(write({"index.html": CALLS.format("/api/items") + CALLS.format("/api/cart")}))
+    assert project.loop().returncode == 0
+    assert ("note", "The page / of `web` makes a request to the app that fails: GET /api/cart: 404") in concerns(
+        project
+    )
+
+
+def test_a_dev_server_that_never_came_up_stops_nothing(project):
+    project.create(files=APP | {"manage.py": "import sys\nsys.exit(sys.argv[1] == 'runserver')\n"}, check="true")
+    project.agent(work("echo more >> index.html"))
+    assert project.loop().returncode == 0
+    assert "Nobody opened the app's page. The service `web` exited with 1" in dict(concerns(project))["unchecked"]
+
+
+def test_without_a_browser_the_page_is_unchecked_and_the_cure_is_given(project):
+    project.create(files=APP, check="true")
+    (project.control / "chromium").touch(0o755)
+    project.agent(work("echo more >> index.html"))
+    assert project.loop().returncode == 0
+    assert "playwright install chromium" in dict(concerns(project))["unchecked"]
