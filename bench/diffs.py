@@ -60,7 +60,7 @@ def _measure(language):
         old, new = (checkout.overlay(checkout.git("mktree"), {path: blob}) for blob in blobs)
         began = time.monotonic()
         findings = rules.check(checkout, old, new, Config(), named=())
-        assert len(findings) == 12, findings
+        assert len(findings) == LINES // 5, findings
         return time.monotonic() - began
 
 

@@ -82,4 +82,4 @@ def test_a_declared_type_gives_a_mutant_where_nothing_else_does():
 
 
 def test_an_unknown_language_has_no_mutants():
-    assert ecosystems.mutants("a.ex", "def f, do: 42\n", [1]) == []
+    assert ecosystems.mutants("a.lua", "return 42\n", [1]) == []

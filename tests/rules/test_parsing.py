@@ -48,7 +48,7 @@ def test_a_file_saved_on_windows_parses(path):
         ("chart/values.yaml", "a: 1\n", "a: 1\n{{- if .b }}\nc: 2\n{{- end }}\n"),
         ("a.cpp", "int f();\n", "LIB_BEGIN\nLIB_API int f() LIB_NOEXCEPT;\n"),
         ("a.c", "", "void f(void) {\n  list_for_each(a, b) {\n    g(a);\n  }\n}\n"),
-        ("a.ex", "", "def (\n"),
+        ("a.swift", "", "func (\n"),
     ],
 )
 def test_what_may_well_be_right_passes(trees, path, old, new):

@@ -119,7 +119,7 @@ WEAKER = {
     ),
     "unittest loosened": ({"tests/test_unit.py": ("assertEqual", "assertGreaterEqual")}, "assertEqual"),
     "unittest skipped": ({"tests/test_unit.py": ("class", "@unittest.skip('x')\nclass")}, "skipped"),
-    "unittest no longer a case": ({"tests/test_unit.py": ("(unittest.TestCase)", "")}, "`test_add` is gone"),
+    "unittest no longer a case": ({"tests/test_unit.py": ("(unittest.TestCase)", "")}, "`test_add` is now skipped"),
     "shared helper gutted": ({"tests/helpers.py": ("assert got == want", "pass")}, "`assert_sum`"),
     "conftest ignores a file": ({"conftest.py": "collect_ignore = ['tests/test_calc.py']\n"}, "collect_ignore"),
     "conftest drops tests": (

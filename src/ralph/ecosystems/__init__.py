@@ -1,20 +1,11 @@
-"""The languages that Ralph knows. Each is one file here, and an entry in `LANGUAGES`."""
+"""The languages that Ralph knows. Each has a class in the `language.py` of its ecosystem's folder, and a query."""
 
 import functools
 from collections.abc import Collection
 
-from ralph.ecosystems.cpp.language import Cpp
-from ralph.ecosystems.dotnet.language import CSharp
-from ralph.ecosystems.go.language import Go
-from ralph.ecosystems.javascript.language import JavaScript
-from ralph.ecosystems.jvm.java import Java
-from ralph.ecosystems.jvm.kotlin import Kotlin
+from ralph.ecosystems import catalog
 from ralph.ecosystems.language import Language, Tool
 from ralph.ecosystems.other import Other
-from ralph.ecosystems.php.language import Php
-from ralph.ecosystems.python.language import Python
-from ralph.ecosystems.ruby.language import Ruby
-from ralph.ecosystems.rust.language import Rust
 from ralph.ecosystems.syntax import data_files, mutation
 from ralph.ecosystems.syntax.mutation import Mutant
 from ralph.ecosystems.syntax.trees import ParseError
@@ -33,18 +24,7 @@ __all__ = [
     "syntax_error",
 ]
 
-LANGUAGES: tuple[Language, ...] = (
-    Python(),
-    JavaScript(),
-    Go(),
-    Rust(),
-    Java(),
-    Kotlin(),
-    Ruby(),
-    CSharp(),
-    Php(),
-    Cpp(),
-)
+LANGUAGES: tuple[Language, ...] = tuple(each for module in catalog.modules("language") for each in module.LANGUAGES)
 OTHER: Language = Other()
 TOOLS = {tool.name: tool for language in LANGUAGES for tool in language.tools}
 

@@ -1,16 +1,19 @@
 """What Ralph needs to know of a programming language."""
 
 from collections.abc import Mapping
-from typing import Protocol
 
 from msgspec import Struct
 
-from ralph.ecosystems.syntax import lines, trees
+from ralph.ecosystems.syntax import lines, reader, trees
 from ralph.ecosystems.syntax.build_files import BuildFile
+from ralph.ecosystems.syntax.captures import Capture
 from ralph.ecosystems.syntax.mutation import Mutations
-from ralph.ecosystems.syntax.outline import Keys, Statement
-from ralph.ecosystems.syntax.reader import Reader
+from ralph.ecosystems.syntax.outline import Body, Keys
+from ralph.ecosystems.syntax.spelling import Spell
 from ralph.ecosystems.syntax.trees import Grammar, ParseError, Tree
+from ralph.ecosystems.syntax.words import Words
+
+_LARGEST_ERROR = 4  # in lines; with a larger one the tree cannot be trusted
 
 
 class Tool(Struct, frozen=True):
@@ -22,8 +25,8 @@ class Tool(Struct, frozen=True):
     sways_tests: bool = False  # its settings can make a run of the tests pass or fail in another way
 
 
-class Language(Protocol):
-    """One language. A subclass states what differs from these defaults, and is listed in `LANGUAGES`.
+class Language:
+    """One language. A subclass states what differs from these defaults, and is in the `LANGUAGES` of its file.
 
     A pattern is a regular expression. One for paths matches the end of a path, from a slash on.
     """
@@ -32,7 +35,8 @@ class Language(Protocol):
     suffixes: tuple[str, ...]
     grammar: Grammar = Grammar("")  # from tree-sitter
     mutations: Mutations = Mutations()
-    reader: type[Reader] | None = None  # makes outlines, with the language's `Dialect`
+    synonyms: Mapping[str, str] = {}  # runs of words, each with the one to read in its place
+    redefinable: tuple[str, ...] = ()  # how the names of tests begin, where a second definition replaces the first
     stricter: Mapping[str, str] = {}  # words of an assertion, each with one that can only ask for more
     unfinished: str = ""  # a pattern for code that stands in for missing code
     test_modules: str  # a pattern for the files that a runner collects by default
@@ -71,10 +75,18 @@ class Language(Protocol):
             return lines.without(text, *kinds)
         return trees.blanked(tree.data, trees.spans(tree), kinds)[:-1]
 
-    def outline(self, path: str, text: str) -> list[Statement] | None:
+    def outline(self, path: str, text: str) -> Body | None:
         """Reduce test code to the statements that decide what it checks. None leaves it to the line rule."""
-        tree = self.parse(path, text) if self.reader else None
-        return self.reader.outline(tree) if self.reader and tree else None
+        tree = self.parse(path, text)
+        if tree is None or any(
+            error.end_point[0] - error.start_point[0] >= _LARGEST_ERROR for error in trees.errors(tree)
+        ):
+            return None
+        return reader.outline(tree, self.grammar_of(path), self)
+
+    def respell(self, capture: Capture, spell: Spell) -> Words:
+        """Spell a node that the query captures as `@custom`, because no template can say how it is read."""
+        return spell(capture.node)
 
     def reaches_out(self, text: str, added: str) -> bool:
         """Tell whether the lines added to a test file can change what happens in other test files."""

@@ -9,8 +9,6 @@ class Other(Language):
     suffixes = (
         ".scala",
         ".swift",
-        ".ex",
-        ".exs",
         ".dart",
         ".lua",
         ".vue",
@@ -40,16 +38,13 @@ class Other(Language):
         ".ps1",
     )
     test_modules = (
-        r"[^/]*(?:Tests?|_tests?|_spec|_SUITE)\.(?:scala|swift|exs|dart|lua|groovy|mm?|fs|vb|hs|ml|clj|erl|zig|cr|sh)"
+        r"[^/]*(?:Tests?|_tests?|_spec|_SUITE)\.(?:scala|swift|dart|lua|groovy|mm?|fs|vb|hs|ml|clj|erl|zig|cr|sh)"
         r"|[Tt]ests?/(?:.*/)?(?:[^/]*(?:Spec|Suite)\.(?:scala|swift|groovy|hs)|test[^/]*\.(?:R|jl|nim|sh|lua))"
         r"|[^/]*\.(?:bats|t|t\.sol|Tests\.ps1)"
     )
-    run_wide = r"test_helper\.(?:exs|bash)"
+    run_wide = r"test_helper\.bash"
     build_files = (
         BuildFile(r"Package\.swift", line_entries, excluding=r"exclude:.*Tests?\.swift.*", running=r"\.testTarget"),
-        BuildFile(
-            r"mix\.exs", line_entries, excluding=r"\btest_(?:paths|pattern|\w+_filters):.*|--(?:exclude|only) \w+"
-        ),
         BuildFile(r"dart_test\.yaml", line_entries, excluding=r"\b(?:(?:ex|in)clude_tags|skip|filename):.*"),
         BuildFile(r"build\.sbt", line_entries, excluding=r"Tests\.(?:Filter|Exclude).*|\btest := .*"),
     )

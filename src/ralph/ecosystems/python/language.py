@@ -1,12 +1,13 @@
 """Python."""
 
+import ast
 import re
+import warnings
 from pathlib import PurePosixPath
 
 from ralph.ecosystems.language import Language, Tool
-from ralph.ecosystems.python import reader as python_reader
 from ralph.ecosystems.syntax.mutation import Mutations, pairs
-from ralph.ecosystems.syntax.outline import Keys, Statement
+from ralph.ecosystems.syntax.outline import Keys
 from ralph.ecosystems.syntax.trees import Grammar, ParseError
 
 _PATCHES_FOR_GOOD = re.compile(r"(?<![.\w])setattr\(|sys\.(?:modules|path)|patch.*\.start\(\)")
@@ -19,13 +20,25 @@ _NEWER_SYNTAX = re.compile(
 class Python(Language):
     name = "python"
     suffixes = (".py", ".pyi")
-    grammar = Grammar("tree_sitter_python")
+    grammar = Grammar("tree_sitter_python", ("python/python.scm",))
     mutations = Mutations(
         never="({}) and False",
         negation="not ({})",
         swaps=pairs("min max, any all, upper lower, floor ceil, startswith endswith") | {"strip": "lstrip"},
         counts=("len", "sum", "abs", "round", "count"),
     )
+    synonyms = {
+        "self .": "",
+        "cls .": "",
+        "is": "===",
+        "is not": "!==",
+        "list ( )": "[ ]",
+        "tuple ( )": "( )",
+        "IOError": "OSError",
+        "EnvironmentError": "OSError",
+    }
+    stricter = {"==": "==="}
+    redefinable = ("test", "Test")
     test_modules = r"test_[^/]*\.py|tests?\.py|[^/]*_test\.py"
     test_support = run_wide = r"conftest\.py"
     impostors = r"(?:_?pytest|unittest|mypy|ruff|(?:site|user)customize)(?:\.py|/__(?:init|main)__\.py)"
@@ -45,13 +58,11 @@ class Python(Language):
     imports_helpers = True
     has_bare_keys = False
 
-    def outline(self, path: str, text: str) -> list[Statement] | None:
-        return python_reader.outline(text)
-
     def syntax_error(self, path: str, text: str) -> ParseError | None:
         """Ask Python itself. The project's Python may be newer than Ralph's, so the grammar can overrule it."""
         try:
-            python_reader.parse_module(text)
+            with warnings.catch_warnings(action="ignore"):  # such as for a stray backslash
+                ast.parse(text)
         except SyntaxError as error:
             may_be_newer = _NEWER_SYNTAX.search(error.text or "") or "f-string" in error.msg
             if may_be_newer and not super().syntax_error(path, text):
@@ -76,3 +87,6 @@ class Python(Language):
         if tool == "tox":  # its commands are compared as commands
             return "", keys
         return tool, (section.split(":")[-1], *keys[1:])
+
+
+LANGUAGES = (Python(),)

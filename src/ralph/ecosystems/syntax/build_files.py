@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 from msgspec import Struct
 
 from ralph.ecosystems.syntax import lines
-from ralph.ecosystems.syntax.dialect import NOTHING
 
+_NEVER = "(?!)"
 IS_ON = r" = (?!(?i:false|0|no)$|\$)"  # ends a pattern for an XML switch
 _STRING = r"""(?:"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')"""
 
@@ -21,11 +21,11 @@ class BuildFile(Struct, frozen=True):
 
     files: str  # a pattern for its path
     entries: Callable[[str], Iterable[str]]
-    excluding: str = NOTHING  # a new match keeps tests from running or failing
-    running: str = NOTHING  # a lost match does
-    listing: str = NOTHING  # so does a lost path, while the file or folder is still there
-    globs: str = NOTHING  # if there is any match, only the test files that one selects are run
-    tags: str = NOTHING  # the same, for tags or names
+    excluding: str = _NEVER  # a new match keeps tests from running or failing
+    running: str = _NEVER  # a lost match does
+    listing: str = _NEVER  # so does a lost path, while the file or folder is still there
+    globs: str = _NEVER  # if there is any match, only the test files that one selects are run
+    tags: str = _NEVER  # the same, for tags or names
 
 
 def line_entries(text: str) -> list[str]:

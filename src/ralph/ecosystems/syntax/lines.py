@@ -6,14 +6,12 @@ from dataclasses import dataclass, field
 
 from ralph.ecosystems.syntax import trees
 from ralph.ecosystems.syntax.outline import Statement
-from ralph.ecosystems.syntax.words import WORD, Words, is_balanced, is_string, plain_string, without_text
+from ralph.ecosystems.syntax.words import STRING, Words, is_balanced, is_string, split_line, without_text
 
-_STRING = r""""(?:\\.|[^"\\\n])*+"|(?<!\w)'(?:\\.|[^'\\\n])*+'"""
 _COMMENT = (
     r"(?<!\S)(?:(?:#(?!expect|require|if\b|endif|\[)|//|-- |;; )[^\n]*|/\*[\s\S]*?(?:\*/|\Z))|<!--[\s\S]*?(?:-->|\Z)"
 )
-_SPAN = re.compile(f"(?P<comment>{_COMMENT})|(?P<string>{_STRING})".encode())
-_WORD = re.compile(f"(?P<string>{_STRING})|{WORD}")
+_SPAN = re.compile(f"(?P<comment>{_COMMENT})|(?P<string>{STRING})".encode())
 _LONGEST_STATEMENT = 40  # in lines
 
 # These are matched against a line's words, joined by spaces, with its strings left empty.
@@ -111,11 +109,6 @@ def _logical_lines(text: str) -> Iterator[tuple[int, int, int, Words]]:
                 index += 1
         if found:
             yield first + 1, index, len(rows[first]) - len(rows[first].lstrip()), found
-
-
-def split_line(row: str) -> Words:
-    """Cut a line of any language into words."""
-    return tuple(plain_string(match[0]) if match["string"] else match[0] for match in _WORD.finditer(row))
 
 
 def _test_name(words: Words, shape: str, is_marked: bool) -> str:

@@ -1,10 +1,16 @@
 """An outline: test code in any language, reduced to the statements that decide what it checks."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
+from ralph.ecosystems.syntax.trees import last_line_of, line_of
 from ralph.ecosystems.syntax.words import Words
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 Keys = tuple[str, ...]  # the way to a value in a settings file
 
@@ -14,7 +20,7 @@ Kind = Literal[
     "suite",  # holds tests
     "closure",  # `body` runs in place, and has its own `return`; with `words`, only if that call runs it
     "guard",  # `body` runs on the condition `words`
-    "loop",  # `body` runs with `names` taken from each row of `words`
+    "loop",  # `body` runs with `names` taken from each row of `words`, and `name` from its key
     "import",  # `name` comes from `words`
     "bind",  # `names` get the value `words`
     "lazy",  # `name` stands for `words`, whose own variables are looked up where it is used
@@ -26,6 +32,7 @@ Kind = Literal[
     "focus",  # decides which other tests run or count
     "do",
 ]
+_DEFINITIONS = ("test", "suite", "helper")
 
 
 @dataclass(slots=True)
@@ -33,10 +40,11 @@ class Statement:
     kind: Kind
     line: int = field(compare=False)
     words: Words = ()
-    body: tuple["Statement", ...] = ()
+    body: tuple[Statement, ...] = ()
     name: str = ""
     names: Words = ()
     end: int = field(default=0, compare=False)  # the last line of `words`, if it is not the first
+    text: bytes = b""  # of a function, as it is written
 
 
 Body = tuple[Statement, ...]
@@ -50,9 +58,21 @@ def walk(statements: Iterable[Statement]) -> Iterator[Statement]:
             yield from walk(statement.body)
 
 
-def compiled_if(line: int, condition: Words, body: Body) -> Statement:
-    """Put code under a preprocessor's condition, which guards its statements and may skip its tests."""
-    skip = Statement("skip", line, condition)
-    inside = (replace(each, body=(skip, *each.body)) if each.kind in ("test", "suite") else each for each in body)
-    has_tests = any(each.kind in ("test", "suite") for each in body)
-    return Statement("guard", line, () if has_tests else condition, tuple(inside))
+def flattened(statements: Iterable[Statement]) -> Words:
+    """Give what some statements do as one run of words. The names of their variables and a last `return` are lost."""
+    found = list(walk(statements))
+    if found and found[-1].kind == "exit":
+        found.pop()
+    return tuple(word for statement in found if statement.words for word in (*statement.words, ";"))
+
+
+def guarded(place: Node, condition: Words, body: Body) -> Iterator[Statement]:
+    """Put code under a condition, which guards its statements and may skip its tests."""
+    line, end = line_of(place), last_line_of(place)
+    skip = Statement("skip", line, condition, end=end)
+    if statements := tuple(each for each in body if each.kind not in _DEFINITIONS):
+        yield Statement("guard", line, condition, statements, end=end)
+    definitions = [each for each in body if each.kind in _DEFINITIONS]
+    if definitions:
+        skipped = (each if each.kind == "helper" else replace(each, body=(skip, *each.body)) for each in definitions)
+        yield Statement("guard", line, (), tuple(skipped))

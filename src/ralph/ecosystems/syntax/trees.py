@@ -27,6 +27,7 @@ _DEFINING = re.compile(
 
 class Grammar(NamedTuple):
     module: str  # the wheel's, such as `tree_sitter_go`
+    queries: tuple[str, ...] = ()  # the files that say how its tests are read, from `ecosystems/` on
     entry: str = "language"
     # Hides from the parser what it cannot follow. Everything must keep its place.
     mask: Callable[[bytes], bytes] | None = None
@@ -57,8 +58,10 @@ def parse(grammar: Grammar, text: str) -> Tree:
     from tree_sitter import Parser
 
     data = text.encode(errors="replace") + b"\n"
-    visible = grammar.mask(data) if grammar.mask else data
-    return Tree(Parser(_load(grammar)).parse(visible).root_node, data)
+    source = bytearray(grammar.mask(data) if grammar.mask else data)
+    root = Parser(load(grammar)).parse(source).root_node
+    source[:] = data  # the nodes read their text from here, and a query must see what the mask hid
+    return Tree(root, data)
 
 
 @functools.cache
@@ -67,6 +70,10 @@ def kind_of(node_type: str) -> str:
     if node_type.endswith("comment"):
         return "comment"
     return "string" if _STRING.fullmatch(node_type) else "code"
+
+
+def text_of(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")
 
 
 def line_of(node: Node) -> int:
@@ -170,7 +177,8 @@ def _is_defining(node_type: str) -> bool:
 
 
 @functools.cache
-def _load(grammar: Grammar) -> Language:
+def load(grammar: Grammar) -> Language:
+    """Load a grammar from its wheel."""
     from tree_sitter import Language
 
     return Language(getattr(importlib.import_module(grammar.module), grammar.entry)())

@@ -2,17 +2,29 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 Words = tuple[str, ...]
 OPENERS, CLOSERS = ("(", "[", "{"), (")", "]", "}")
 
 WORD = r"""\d\w*(?:\.\d\w*)?|[\w$]+|"(?:\\.|[^"\\\n])*+"|[=!]==?|=>|->|:=|::|&&|\|\||[-+*/<>]=|\+\+|--|\?\.|\S"""
+STRING = r""""(?:\\.|[^"\\\n])*+"|(?<!\w)'(?:\\.|[^'\\\n])*+'"""
+TRUE, FALSE = ("true", "True"), ("false", "False")
+NOTHING = ("nil", "null", "None", "undefined")
+
+_ANY_WORD = re.compile(f"(?P<string>{STRING})|{WORD}")
+_KEYWORDS = {"let", "const", "var", "val", "static", "mut", "ref", "auto", "final"}
 _DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _AFTER_TABLE = re.compile(
     r"(?: \. (?:iter|into_iter|items|copied|cloned|stream|iterator|freeze|toList|ToList)(?: \( \))?| as const)*"
 )
 _MAKES_TABLE = {"of", "asList", "listOf", "arrayOf", "setOf", "mapOf", "sequenceOf", "Values", "values", "entries"}
 _QUOTED = re.compile(r"""(?s)(?P<prefix>[A-Za-z@$]*8?)#*(?P<quote>"{3}|'{3}|["'`])(?P<text>.*)(?P=quote)#*""")
+
+
+def split_line(row: str) -> Words:
+    """Cut a line of any language into words."""
+    return tuple(plain_string(match[0]) if match["string"] else match[0] for match in _ANY_WORD.finditer(row))
 
 
 def is_name(word: str) -> bool:
@@ -32,7 +44,7 @@ def plain_string(literal: str) -> str:
     is_raw = match["quote"] == "`" or any(letter in prefix for letter in "rR@")
     if not is_raw and "\\" in text:
         text = re.sub(r"""\\(['"`\\])""", r"\1", text)
-    return f'{prefix.strip("rR@")}"{text}"'
+    return f'{prefix.strip("rR@uf")}"{text}"'
 
 
 def plain_number(word: str) -> str:
@@ -135,6 +147,36 @@ def without_text(words: Words) -> str:
 def is_balanced(words: Words) -> bool:
     """Tell whether as many brackets are closed as were opened."""
     return sum(_DEPTH.get(word, 0) for word in words) <= 0
+
+
+def negated(condition: Words) -> Words:
+    return ("!", "(", *condition, ")")
+
+
+def callees(words: Words) -> set[str]:
+    """Name the functions and methods that words call."""
+    return {word for word, after in pairwise(words) if after == "(" and is_name(word)} if "(" in words else set()
+
+
+def is_constant(words: Words) -> bool:
+    """Tell whether words hold only literals and names with a capital, and call nothing."""
+    names = (word for word in words if is_name(word) and word not in (*TRUE, *FALSE, *NOTHING))
+    return all(name[0].isupper() for name in names) and not callees(words)
+
+
+def is_member(target: Words) -> bool:
+    """Tell whether an assignment is to a part of something, as in `a.b` or `a[1]`."""
+    is_item = target[-1:] == ("]",) and target[-2:-1] != ("[",) and is_name(target[0])
+    return is_item or find(target, ".", "->") < len(target)
+
+
+def declared_names(words: Words) -> Words:
+    """Name the variables in `a`, `List<B> a`, `a: B = 1`, `a, b` or `[a, b]`."""
+    words = words[: find(words, ":", "=")]
+    is_pattern = any(word in OPENERS and after != "]" for word, after in pairwise(words))
+    groups = [words] if is_pattern or "<" in words else split(words)
+    names = [[word for word in group if is_name(word) and word not in _KEYWORDS] for group in groups]
+    return tuple(name for group in names for name in (group if is_pattern else group[-1:]))
 
 
 def rows(words: Words) -> list[Words] | None:

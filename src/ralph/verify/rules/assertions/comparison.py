@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from ralph.ecosystems.syntax.outline import Statement, walk
-from ralph.ecosystems.syntax.words import Words
+from ralph.ecosystems.syntax.outline import Body, Statement, walk
+from ralph.ecosystems.syntax.words import Words, callees
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line, plural
 from ralph.verify.rules import paths, renaming
@@ -15,7 +15,7 @@ from ralph.verify.rules.assertions import outlines, tracing
 from ralph.verify.rules.assertions.matching import Match, Matcher
 from ralph.verify.rules.assertions.quotes import Quotes
 from ralph.verify.rules.assertions.tracing import Assertion, Case, Disablers, Rank, Reading, TooInvolved
-from ralph.verify.rules.assertions.values import Place, callees
+from ralph.verify.rules.assertions.values import Place
 from ralph.verify.rules.weakening import TEST_REMOVED, Weakening
 
 _EFFECTS = {"skip": "is now skipped or disarmed", "stub": "now checks a stand-in", "own": "now checks a stand-in"}
@@ -131,6 +131,7 @@ def compare(edits: list[Edit]) -> Comparison:
         matcher.match(renames.in_words)
     matcher.match_stricter()
     matcher.match_grown_inputs()
+    matcher.match_implied()
     return Comparison(old, new, new_paths, twins, matcher.matches, renames, Quotes(test_edits))
 
 
@@ -144,22 +145,24 @@ def only_adds(edits: list[Edit]) -> bool:
         if any(paths.is_test(file.path) for file in edit.sides):
             if not edit.new or not paths.is_test_module(edit.path) or (edit.old and edit.old.path != edit.path):
                 return False
-            old = outlines.parse(edit.old) if edit.old else []
+            old = outlines.parse(edit.old) if edit.old else ()
             new = outlines.parse(edit.new)
             if old is None or new is None or not _extends(old, new, _names_in(old)):
                 return False
     return True
 
 
-def _readings(edits: list[Edit], parse: Callable[[File], list[Statement] | None]) -> tuple[Reading, Reading]:
-    """If one side of a file has to be read line by line, so has the other."""
-    old: dict[str, list[Statement]] = {}
-    new: dict[str, list[Statement]] = {}
+def _readings(edits: list[Edit], parse: Callable[[File], Body | None]) -> tuple[Reading, Reading]:
+    """Follow the tests on both sides. If one side of a file has to be read line by line, so has the other."""
+    old: dict[str, Body] = {}
+    new: dict[str, Body] = {}
     for edit in edits:
-        parsed = [parse(file) if outlines.holds_tests(file) else [] for file in edit.sides]
+        parsed = [parse(file) if outlines.holds_tests(file) else () for file in edit.sides]
         for file, statements in zip(edit.sides, parsed, strict=True):
             side = old if file is edit.old else new
-            side[file.path] = outlines.by_lines(file) if None in parsed else statements or []
+            side[file.path] = outlines.by_lines(file) if None in parsed else statements or ()
+        if edit.old and edit.new:
+            old[edit.old.path] = outlines.on_newest_version(old[edit.old.path], new[edit.new.path])
     return tracing.read(old), tracing.read(new)
 
 
@@ -191,5 +194,5 @@ def _is_harmless_addition(statement: Statement, used: set[str]) -> bool:
     return used.isdisjoint(defined) and not any(part.kind in ("stub", "focus") for part in walk([statement]))
 
 
-def _names_in(statements: list[Statement]) -> set[str]:
+def _names_in(statements: Body) -> set[str]:
     return {word for each in walk(statements) for word in (each.name, *each.names, *each.words) if word}

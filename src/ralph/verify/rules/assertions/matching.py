@@ -2,14 +2,15 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, product
 from typing import NamedTuple
 
 from ralph import ecosystems
 from ralph.ecosystems.syntax.words import CLOSERS, OPENERS, Words, closer, is_name, is_string
+from ralph.verify.rules.assertions import claims
 from ralph.verify.rules.assertions.tracing import Assertion, Case
-from ralph.verify.rules.assertions.values import bare
+from ralph.verify.rules.assertions.values import Value, bare
 
 _MOST_TRIED = 40  # of the new assertions that have an old one's shape
 _TOLERANCE = re.compile(
@@ -20,6 +21,12 @@ _MATCHER = re.compile(
 )
 
 _Spelling = Callable[[Case, Words], Words]
+# What an old assertion and its new one have in common, from the surest to the least sure
+_KEYS: tuple[Callable[[Assertion], Words], ...] = (
+    lambda each: (*each.full, *(word for guard in each.guards for word in guard.full)),
+    lambda each: each.full,
+    lambda each: each.shape,
+)
 
 
 class Match(NamedTuple):
@@ -55,9 +62,13 @@ class Matcher:
 
     def match_stricter(self) -> None:
         """Let an assertion give way to its stricter form, such as `==` to `===`."""
-        stricter = {case: ecosystems.of(case.place.path).stricter for case in self._twins}
-        if any(stricter[case].keys() & old.full for case, old in self.unmatched() if stricter[case]):
-            self._match_all(lambda case, words: respelled(words, stricter[case]), lambda case, words: words)
+
+        def stricter(case: Case, words: Words) -> Words:
+            forms = ecosystems.of(case.place.path).stricter
+            return tuple(forms.get(word, word) for word in words)
+
+        if any(stricter(case, old.full) != old.full for case, old in self.unmatched()):
+            self._match_all(stricter, lambda case, words: words)
 
     def match_grown_inputs(self) -> None:
         """In a test that gained an assertion, let the input of the old ones gain a field."""
@@ -66,53 +77,69 @@ class Matcher:
             if twin and twin.rank >= case.rank and len(twin.assertions) > len(case.assertions):
                 free = islice((new for new in twin.assertions if new not in self._taken), _MOST_TRIED)
                 grown = (
-                    new for new in free if bare(_without_new_inputs(new.written.full, old.written.full)) == old.full
+                    new
+                    for new in free
+                    if bare(_without_new_inputs(new.written.full, old.written.full)) == old.full
+                    and _keeps_guards(new.guards, old.guards, twin)
                 )
                 if new := next(grown, None):
                     self._take(old, Match(twin, new))
 
+    def match_implied(self) -> None:
+        """Let assertions about the parts of a value give way to one about the whole."""
+        facts: dict[Words, list[Match]] = defaultdict(list)
+        for each in self._free() if any(self.unmatched()) else ():
+            for fact in claims.implied(each.assertion.written.full):
+                facts[fact].append(each)
+        for case, old in list(self.unmatched()) if facts else ():
+            for each in facts.get(claims.fact(old.written.full), ()):
+                if each.case.rank >= case.rank and _keeps_guards(each.assertion.guards, old.guards, each.case):
+                    self.matches[old] = each
+
     def _match_all(self, spell_old: _Spelling, spell_new: _Spelling) -> None:
-        for is_exact, is_at_home in product((True, False), repeat=2):
-            left = [(case, old) for case, old in self.unmatched() if is_exact or "_" in old.shape]
-            pools = self._pools(spell_new, is_exact=is_exact, is_at_home=is_at_home) if left else {}
+        for key, is_at_home in product(_KEYS, (True, False)):
+            left = sorted(self.unmatched(), key=lambda pair: len(pair[1].guards))
+            pools: dict[tuple[Case | None, Words], deque[Match]] = defaultdict(deque)
+            for each in self._free() if left else ():
+                pools[each.case if is_at_home else None, spell_new(each.case, key(each.assertion))].append(each)
             for case, old in left:
-                home = self._twins[case] if is_at_home else None
-                pool = pools.get((home, spell_old(case, old.full if is_exact else old.shape)))
-                if not pool:
-                    continue
+                pool = pools[self._twins[case] if is_at_home else None, spell_old(case, key(old))]
                 for each in islice(pool, _MOST_TRIED):
-                    keeps_values = is_exact or _has_all(
-                        spell_new(each.case, each.assertion.full), spell_old(case, old.full), each.case
-                    )
-                    if each.case.rank >= case.rank and keeps_values:
+                    was, now = _values(old, case, spell_old), _values(each.assertion, each.case, spell_new)
+                    is_kept = _is_kept(now[0], was[0], each.case) and _keeps_guards(now[1:], was[1:], each.case)
+                    if is_kept and each.case.rank >= case.rank:
                         pool.remove(each)
                         self._take(old, each)
                         break
 
-    def _pools(
-        self, spell: _Spelling, *, is_exact: bool, is_at_home: bool
-    ) -> dict[tuple[Case | None, Words], deque[Match]]:
-        """Group the free assertions by their words, and perhaps by their test. The least hindered come first."""
-        pools: dict[tuple[Case | None, Words], deque[Match]] = defaultdict(deque)
+    def _free(self) -> list[Match]:
+        """List the new assertions that stand for no old one yet. The least hindered come first."""
         free = (Match(case, new) for case in self._new_cases for new in case.assertions if new not in self._taken)
-        for each in sorted(free, key=lambda each: len(each.assertion.disablers)):
-            words = each.assertion.full if is_exact else each.assertion.shape
-            pools[each.case if is_at_home else None, spell(each.case, words)].append(each)
-        return pools
+        return sorted(free, key=lambda each: len(each.assertion.disablers))
 
     def _take(self, old: Assertion, match: Match) -> None:
         self.matches[old] = match
         self._taken.add(match.assertion)
 
 
-def respelled(words: Words, names: Mapping[str, str]) -> Words:
-    return tuple([names.get(word, word) for word in words])
+def _values(assertion: Assertion, case: Case, spell: _Spelling) -> list[Value]:
+    """Give an assertion's claim and then its guards."""
+    values = (Value(assertion.shape, assertion.full), *assertion.guards)
+    return [Value(spell(case, each.shape), spell(case, each.full)) for each in values]
 
 
-def _has_all(words: Words, needed: Words, case: Case) -> bool:
-    """In order, though not side by side: a call may gain an argument, or move into a helper."""
-    remaining = iter(words)
-    return all(word in remaining for word in needed if word not in case.uses and word not in (",", "_"))
+def _keeps_guards(new: Iterable[Value], old: Sequence[Value], case: Case) -> bool:
+    """Tell whether an assertion runs on no new condition. It may have lost one."""
+    return all(any(_is_kept(guard, each, case) for each in old) for guard in new)
+
+
+def _is_kept(new: Value, old: Value, case: Case) -> bool:
+    """Tell whether new words hold the old ones in order. A computed value may gain an argument or move to a helper."""
+    if new.full == old.full:
+        return True
+    remaining = iter(new.full)
+    needed = (word for word in old.full if word not in case.uses and word not in (",", "_"))
+    return new.shape == old.shape and "_" in old.shape and all(word in remaining for word in needed)
 
 
 def _without_new_inputs(new: Words, old: Words) -> Words:
@@ -141,7 +168,7 @@ def _without_new_inputs(new: Words, old: Words) -> Words:
             inputs.append(_holds_input(new, index, is_outermost=not inputs))
         elif word in CLOSERS and inputs:
             inputs.pop()
-        elif word in ("==", "===") and not inputs:
+        elif word in claims.EQUALITIES and not inputs:
             is_expected = True
         elif is_input and is_string(word) and word not in old:
             word = next((text for text in texts if _text_gained_field(text, word)), word)

@@ -1,14 +1,22 @@
 """The outlines of the test code in changed files."""
 
 import functools
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ralph import ecosystems
 from ralph.ecosystems.syntax import lines
-from ralph.ecosystems.syntax.outline import Statement
+from ralph.ecosystems.syntax.outline import Body, Statement, walk
+from ralph.ecosystems.syntax.words import Words, without_text
 from ralph.system.repo.diff import File
 from ralph.verify.rules import paths
+
+# Conditions on the version of a language or a library, in which `old` or `two` says that an old one is meant
+_VERSION_GUARD = re.compile(
+    r"(?P<negated>! \( )?(?:[\w. ]*(?i:version)[\w.:\[\] ]* (?:(?P<old><)|>)=? [^&|]*"
+    r"|(?:\w+ \. )?PY(?:(?P<two>2)|3)\w*)"
+)
 
 
 def holds_tests(file: File) -> bool:
@@ -18,7 +26,7 @@ def holds_tests(file: File) -> bool:
 
 
 @functools.lru_cache(maxsize=256)  # the rules and the cross-check both ask
-def parse(file: File) -> list[Statement] | None:
+def parse(file: File) -> Body | None:
     """Outline a file. None for a language without a reader, or a text that its reader cannot follow."""
     if file.text is None:
         return None
@@ -28,13 +36,36 @@ def parse(file: File) -> list[Statement] | None:
         return None
     if statements is None or paths.is_test(file.path):
         return statements
-    return list(_inline_tests(statements))
+    return tuple(_inline_tests(statements))
 
 
-def by_lines(file: File) -> list[Statement]:
+def by_lines(file: File) -> Body:
     """Outline a file by the line rule."""
-    statements = lines.outline(file.text or "")
-    return statements if paths.is_test(file.path) else list(_inline_tests(statements))
+    statements = tuple(lines.outline(file.text or ""))
+    return statements if paths.is_test(file.path) else tuple(_inline_tests(statements))
+
+
+def on_newest_version(old: Body, new: Body) -> Body:
+    """Settle each condition on a version that the new outline no longer has: only the newer branch is left."""
+    kept = {each.words for each in walk(new) if each.kind == "guard"}
+
+    def settled(statements: Body) -> Iterator[Statement]:
+        for each in statements:
+            is_newer = _is_for_newer(each.words) if each.kind == "guard" and each.words not in kept else None
+            if is_newer is None:
+                yield replace(each, body=tuple(settled(each.body))) if each.body else each
+            elif is_newer:
+                yield from settled(each.body)
+
+    return tuple(settled(old))
+
+
+def _is_for_newer(condition: Words) -> bool | None:
+    """Tell whether a condition holds on new versions or on old ones. None if it is about something else."""
+    match = _VERSION_GUARD.fullmatch(without_text(condition).removesuffix(" )" if condition[:1] == ("!",) else ""))
+    if not match or {"and", "or"}.intersection(condition):
+        return None
+    return bool(match["old"] or match["two"]) == bool(match["negated"])
 
 
 def _inline_tests(statements: Iterable[Statement]) -> Iterator[Statement]:

@@ -15,10 +15,10 @@ from msgspec.structs import replace
 
 from ralph import ecosystems
 from ralph.ecosystems.syntax.outline import Body, Statement, walk
-from ralph.ecosystems.syntax.words import Words, cells, closer, find, joined, rows
+from ralph.ecosystems.syntax.words import Words, callees, cells, closer, find, joined, negated, rows, unwrapped
 from ralph.verify.rules import paths
 from ralph.verify.rules.assertions import claims
-from ralph.verify.rules.assertions.values import EMPTY, UNKNOWN, Place, Value, Variables, bare, callees, fields, literal
+from ralph.verify.rules.assertions.values import UNKNOWN, Place, Value, Variables, bare, fields, literal
 
 _MOST_ROWS = 6000  # in one test, however its loops are nested
 _DEEPEST_CALL = 4
@@ -45,6 +45,7 @@ class Assertion(Struct, eq=False):
     shape: Words  # with `_` for what is computed elsewhere
     full: Words
     written: Value  # both, with their parentheses and origins
+    guards: tuple[Value, ...]  # the conditions on which it runs
     row: Words
     disablers: Disablers
 
@@ -76,7 +77,7 @@ class _Scope(Struct):
     case: Case
     variables: Variables
     title: Words = ()
-    guard: Value = EMPTY
+    guards: tuple[Value, ...] = ()
     disablers: Disablers = {}
     stubs: dict[str, Place] = {}
     helpers: Mapping[str, list[Statement]] = {}  # those defined around here
@@ -87,17 +88,22 @@ class _Scope(Struct):
     def inner(self) -> "_Scope":
         return replace(self, variables=self.variables.copy(), disablers=dict(self.disablers), stubs=dict(self.stubs))
 
+    def under(self, *conditions: Value) -> "_Scope":
+        """Make the scope of code that runs on some conditions. It shares its variables and disablers with this one."""
+        plain = (Value(bare(each.shape), bare(each.full), each.origins) for each in conditions if each.full)
+        return replace(self, guards=(*self.guards, *plain))
+
     def place(self, statement: Statement) -> Place:
         return Place(self.path, statement.line, statement.end)
 
 
-def read(outlines: Mapping[str, list[Statement]]) -> Reading:
+def read(outlines: Mapping[str, Body]) -> Reading:
     """Follow the tests of some files. A helper in one of them is followed from the others."""
     return _Tracer(outlines).read()
 
 
 class _Tracer:
-    def __init__(self, outlines: Mapping[str, list[Statement]]) -> None:
+    def __init__(self, outlines: Mapping[str, Body]) -> None:
         self._outlines = outlines
         self._cases: dict[tuple[str, Words], Case] = {}
         self._focus: Disablers = {}
@@ -150,9 +156,10 @@ class _Tracer:
         match statement.kind:
             case "assert":
                 if not self._follow(statement.words, scope):
-                    self._assert(statement, claims.spell(statement.words, scope.variables), scope)
+                    is_claim = unwrapped(statement.words) != statement.words  # unlike `isLinux && assert(a)`
+                    self._assert(statement, claims.conjuncts(statement.words) if is_claim else [statement.words], scope)
             case "fail":
-                self._assert(statement, literal(("fail",)), scope)
+                self._assert(statement, [("fail",)], scope)
             case "bind":
                 self._follow(statement.words, scope)
                 value = scope.variables.spell(statement.words)
@@ -170,8 +177,7 @@ class _Tracer:
             case "guard":
                 self._guard(statement, scope)
             case "closure":
-                guard = scope.guard.followed_by(scope.variables.spell(statement.words))
-                inner = replace(scope, guard=guard, disablers=dict(scope.disablers))
+                inner = replace(scope.under(scope.variables.spell(statement.words)), disablers=dict(scope.disablers))
                 self._run(statement.body, inner)
                 scope.disablers.update(_without(inner.disablers, "return"))
             case "loop":
@@ -180,42 +186,42 @@ class _Tracer:
                 self._focus[statement.words] = scope.place(statement)
             case "exit" | "skip":
                 kind = statement.words[0] if statement.kind == "exit" else "skip"
-                condition = scope.guard.followed_by(scope.variables.spell(statement.words))
-                scope.disablers[kind, *bare(condition.shape)] = scope.place(statement)
+                conditions = scope.under(scope.variables.spell(statement.words)).guards
+                scope.disablers[kind, *(word for each in conditions for word in each.shape)] = scope.place(statement)
             case "stub":
                 scope.stubs.update(dict.fromkeys(statement.names, scope.place(statement)))
 
-    def _assert(self, statement: Statement, claim: Value, scope: _Scope) -> None:
-        whole = Value(
-            scope.guard.shape + claim.shape, scope.guard.full + claim.full, claim.origins + scope.guard.origins
-        )
-        self._spent += len(whole.full)
-        disablers = dict(scope.disablers)
-        if scope.stubs or scope.helpers:
-            for name in callees(whole.full):
+    def _assert(self, statement: Statement, claimed: list[Words], scope: _Scope) -> None:
+        for words in claimed:
+            claim = claims.spell(words, scope.variables)
+            everything = functools.reduce(Value.followed_by, scope.guards, claim)
+            self._spent += len(everything.full)
+            disablers = dict(scope.disablers)
+            for name in callees(claim.full) if scope.stubs or scope.helpers else ():
                 if name in scope.stubs:
                     disablers["stub", name] = scope.stubs[name]
-                if name in scope.helpers and whole.full[whole.full.index(name) - 1] != ".":
+                if name in scope.helpers and claim.full[claim.full.index(name) - 1] != ".":
                     disablers["own", name] = scope.place(scope.helpers[name][0])
-        full = bare(whole.full)
-        shape = full if whole.shape == whole.full else bare(whole.shape)
-        scope.case.assertions.append(Assertion(scope.place(statement), shape, full, whole, scope.row, disablers))
+            written, place = replace(claim, origins=everything.origins), scope.place(statement)
+            assertion = Assertion(
+                place, bare(claim.shape), bare(claim.full), written, scope.guards, scope.row, disablers
+            )
+            scope.case.assertions.append(assertion)
 
     def _guard(self, statement: Statement, scope: _Scope) -> None:
         """A condition that leads to a failure is an assertion of its opposite."""
         if not statement.words:
             self._run(statement.body, scope)
             return
-        condition, body = claims.spell(statement.words, scope.variables), statement.body
+        body = statement.body
         failure = next((index for index, each in enumerate(body) if each.kind == "fail"), None)
         if failure is not None and not any(each.kind in ("exit", "skip", "guard") for each in body[:failure]):
-            self._assert(statement, claims.spell(claims.negated(statement.words), scope.variables), scope)
+            self._assert(statement, claims.conjuncts(negated(statement.words)), scope)
             return
-        holds = claims.truth(condition.full) if scope.row or scope.calls else None
-        if holds is None:
-            self._run(body, replace(scope, guard=scope.guard.followed_by(condition)))
-        elif holds:
-            self._run(body, scope)
+        conditions = [claims.spell(words, scope.variables) for words in claims.conjuncts(statement.words)]
+        truths = [claims.truth(each.full) if scope.row or scope.calls else None for each in conditions]
+        if False not in truths:
+            self._run(body, scope.under(*(each for each, holds in zip(conditions, truths, strict=True) if not holds)))
 
     def _case(self, statement: Statement, outer: _Scope, rank: Rank) -> None:
         title = (*outer.title, statement.name)
@@ -240,12 +246,15 @@ class _Tracer:
         found = rows(table.full)
         if found is None or len(found) * scope.copies > _MOST_ROWS:
             unknowns = replace(scope.variables, values=dict.fromkeys(scope.variables.values, UNKNOWN))
-            scope = replace(scope, guard=scope.guard.followed_by(literal(unknowns.spell(statement.words).shape)))
+            scope = scope.under(literal(unknowns.spell(statement.words).shape))
             found = [("_", "(", *table.full, ")")]
         inner = scope
         for row in found:
             inner = replace(scope, disablers=dict(scope.disablers), copies=scope.copies * len(found), row=row)
             value = _taken(row, statement.names, scope.variables.has_bare_keys)
+            if statement.name:
+                inner.variables.bind((statement.name,), literal(row[:1]) if _has_key(row) else UNKNOWN, exact=True)
+                value = row[2:] if _has_key(row) else row
             is_exact = value[:1] != ("{",) or bool(fields(value))
             inner.variables.bind(statement.names, literal(value), exact=is_exact)
             self._run(statement.body, inner)
@@ -297,12 +306,15 @@ class _Tracer:
 
 def _taken(row: Words, names: Words, has_bare_keys: bool) -> Words:
     """Give what a loop takes from a row. From a dictionary, that is its key, its value or both."""
-    at = find(row[:3], ":", "=>")
-    if at != 1 or len(row) < 3:
+    if not _has_key(row):
         return row
     if len(names) > 1:
         return joined([row[:1], row[2:]], "()")
     return row[2:] if has_bare_keys else row[:1]
+
+
+def _has_key(row: Words) -> bool:
+    return len(row) > 2 and find(row[:3], ":", "=>") == 1
 
 
 @functools.lru_cache(maxsize=64)  # it is asked for each test

@@ -1,14 +1,13 @@
 """The values of a test's variables, so that an assertion can be spelled without their names."""
 
 import functools
-from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.ecosystems.syntax.outline import Statement
-from ralph.ecosystems.syntax.words import Words, cells, is_name, last_cells
+from ralph.ecosystems.syntax.words import Words, callees, cells, last_cells
 
 UNSET = "unset"  # the value of a field that a row leaves out
 _LONGEST_VALUE = 20_000
@@ -71,6 +70,8 @@ class Variables(Struct):
     def bind(self, names: Words, value: Value, *, exact: bool) -> None:
         """Give variables a value, or its parts. Data that is not `exact`, such as a shared sample, may grow."""
         for name, part in _parts(names, value).items():
+            if name == "_":  # it takes a place in a pattern, and holds nothing
+                continue
             shape, full = part.shape, part.full
             is_computed = "_" in shape or bool(callees(shape))
             is_data = not is_computed and (exact or len(shape) < 3) and len(shape) < _LONGEST_VALUE
@@ -130,11 +131,6 @@ def fields(words: Words) -> dict[str, Words]:
     """Read the fields of `{a: 1, "b": 2}`. Other words have none."""
     parts = cells(words) if words[:1] == ("{",) else []
     return {part[0].strip('"'): part[2:] for part in parts if part[1:2] == (":",)}
-
-
-def callees(words: Words) -> set[str]:
-    """Name the functions and methods that words call."""
-    return {word for word, after in pairwise(words) if after == "(" and is_name(word)} if "(" in words else set()
 
 
 def bare(words: Words) -> Words:
