@@ -84,7 +84,9 @@ def test_a_refused_command_changes_nothing(project):
 
 def test_an_agent_cannot_pose_as_the_user(project):
     project.create(check="true")
-    project.agent(work(f'env -u RALPH_ROLE {RALPH} task done US-001 2> "$CONTROL/said"', "<Blocked>no</Blocked>"))
+    project.agent(
+        work(f'env -u RALPH_ROLE {RALPH} -p {project.dir} task done US-001 2> "$CONTROL/said"', "<Blocked>no</Blocked>")
+    )
     project.assert_refused(project.loop())
     assert "Only the user" in (project.control / "said").read_text()
 

@@ -89,9 +89,10 @@ def _answer(agent: str, event: dict[str, Any], folder: Path) -> Mapping[str, obj
 def _look_around(known: Memory, seen: Glance, cwd: Path) -> list[tuple[Watched, Glance]]:
     """Look at each checkout of the session. It gains one when its shell goes to another worktree of the repository."""
     found = []
-    for watched in (each for each in known.checkouts if each.folder.is_dir()):
-        if each := seen if _top(watched.folder) == seen.root else glance.take(watched.folder):
-            found.append((watched, each))
+    for watched in known.checkouts:
+        now = seen if _top(watched.folder) == seen.root else glance.take(watched.folder)
+        if now and watched.folder.is_dir():
+            found.append((watched, now))
     is_watched = any(each.root == _top(cwd) for _, each in found)
     if not is_watched and (here := glance.take(cwd)) and here.common == seen.common:
         first = known.checkouts[0]

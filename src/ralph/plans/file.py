@@ -6,8 +6,7 @@ from pathlib import PurePath
 
 from ralph.plans.markdown.lines import Line, scan
 from ralph.plans.model import Origin
-from ralph.plans.stories.json_syntax import Json
-from ralph.plans.stories.jsonl_syntax import JsonLines
+from ralph.plans.stories.json_syntax import Json, JsonLines
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ralph import fences
+from ralph.errors import RalphError
 from ralph.plans.files import glob
+from ralph.plans.markdown.lines import Line, scan
 from ralph.plans.model import Plan
 from ralph.text import one_line
 
@@ -15,13 +16,11 @@ _FALLBACK = "plans/spec.md"
 _COMMENT_OR_HEADING = re.compile(r"<!--.*?-->|^#[^\n]*", re.DOTALL | re.MULTILINE)
 _LONGEST_DOCUMENT = 1_000_000
 _MOST_QUESTIONS = 20
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-_HEADING = re.compile(r" {0,3}(?:(?P<marks>#{1,6})\s+(?P<title>.*)|\*\*(?P<bold>[^*?]+)\*\*:?\s*)")
+_BOLD_LINE = re.compile(r"\*\*([^*?]+)\*\*:?\s*")
 _QUESTIONS_TITLE = re.compile(r"\b(?:open|unresolved|outstanding) questions?\b", re.IGNORECASE)
 _ITEM = re.compile(r" ?(?:[-*+]|\d{1,3}[.)])\s+(?:\[ \]\s+)?")
 _SETTLED = re.compile(r"\W*(?:none|n/a|nothing|no (?:open )?questions)\b[^?]*$|\[x\]|~~|\W*$", re.IGNORECASE)
 _CLARIFICATION = re.compile(r"\[NEEDS CLARIFICATION:([^\]]{1,1000})\]")  # Spec Kit's mark
-_BELOW_ALL = 7  # the level of a bold line that stands for a heading
 
 
 def documents(folder: Path, path: Path, plan: Plan) -> tuple[str, ...]:
@@ -38,8 +37,10 @@ def documents(folder: Path, path: Path, plan: Plan) -> tuple[str, ...]:
 
 def open_questions(document: Path) -> list[str]:
     """List the open questions of a document: those in a section of that name, and those marked in its text."""
-    text = _COMMENT.sub("", _beginning(document, _LONGEST_DOCUMENT))
-    lines = [line for _, line in fences.outside(text)]
+    try:
+        lines = [line for line in scan(_beginning(document, _LONGEST_DOCUMENT), "") if line.kind != "literal"]
+    except RalphError:  # a fence is never closed
+        return []
     items: list[str] = []
     after_gap = True
     for line in _question_sections(lines):
@@ -49,26 +50,24 @@ def open_questions(document: Path) -> list[str]:
         else:
             items[-1] += f" {line}"
         after_gap = not line.strip()
-    marked = (found for line in lines for found in _CLARIFICATION.findall(line))
+    marked = (found for line in lines for found in _CLARIFICATION.findall(line.text))
     questions = (one_line(each, 500) for each in (*items, *marked))
     return list(dict.fromkeys(each for each in questions if not _SETTLED.match(each)))[:_MOST_QUESTIONS]
 
 
-def _question_sections(lines: list[str]) -> Iterator[str]:
-    """Yield the lines under the headings for open questions. A subheading becomes a plain line."""
-    section_level = 0
+def _question_sections(lines: list[Line]) -> Iterator[str]:
+    """Yield the lines under the headings, or the bold lines, for open questions. A subheading may be a question."""
+    is_captioned = False
     for line in lines:
-        heading = _HEADING.fullmatch(line)
-        if not heading:
-            if section_level:
-                yield line
-            continue
-        level = len(heading["marks"]) if heading["marks"] else _BELOW_ALL
-        title = heading["title"] or heading["bold"] or ""
-        if section_level and level > section_level:
-            yield f"- {title}" if title.rstrip().endswith("?") else ""
-        else:
-            section_level = level if _QUESTIONS_TITLE.search(title) else 0
+        caption = _BOLD_LINE.fullmatch(line.text)
+        if caption or line.level:
+            is_captioned = bool(caption and _QUESTIONS_TITLE.search(caption[1]))
+        section = line.section.above(line.level) if line.level else line.section
+        if is_captioned or any(_QUESTIONS_TITLE.search(each.title) for each in section.lineage()):
+            if line.level and line.label.endswith("?"):
+                yield f"- {line.label}"
+            else:
+                yield "" if caption or line.level else line.text
 
 
 def _beginning(file: Path, length: int) -> str:

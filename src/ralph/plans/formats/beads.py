@@ -15,8 +15,7 @@ from ralph.plans.file import File
 from ralph.plans.model import Task
 from ralph.plans.splicing import Edit
 from ralph.plans.stories.fields import Statuses
-from ralph.plans.stories.json_syntax import Node
-from ralph.plans.stories.jsonl_syntax import JsonLines
+from ralph.plans.stories.json_syntax import JsonLines, Node
 from ralph.plans.stories.story_list import Story, StoryList
 
 _USUAL_PRIORITY = 2

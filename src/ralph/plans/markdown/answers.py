@@ -77,12 +77,13 @@ def _recognised(keys: dict[int, tuple[str, str]], answer: Answer) -> dict[int, b
     unused: dict[str, dict[str, list[bool]]] = defaultdict(dict)
     for shape, words, is_task in answer:
         unused[shape].setdefault(words, []).append(is_task)
+    has_plain_tasks = any(map(any, unused[_PLAIN_TEXT].values()))
     verdicts = {}
     for start, (shape, words) in keys.items():
         if left := unused[shape].get(words):
             verdicts[start] = left.pop(0)
     for start, (shape, words) in keys.items():
-        if start not in verdicts:
+        if start not in verdicts and (shape != _PLAIN_TEXT or has_plain_tasks):
             gone = [old for old, left in unused[shape].items() if left]
             for old in get_close_matches(words, gone, n=1):
                 verdicts[start] = unused[shape][old].pop(0)

@@ -122,7 +122,9 @@ def _boxes(lines: Sequence[Line], boxes: list[Item], is_list_of_work: bool) -> R
     is_alone = len({line.section.start for line in text if line.kind != "heading" and not line.section.is_top}) <= 1
     are_marked = all(map(is_marked, boxes)) or (is_alone and len({box.section.start for box in boxes}) == 1)
     is_plain = is_list_of_work or all(box.number for box in boxes) or (are_marked and not has_odd_caption)
-    return replace(reading, is_certain=is_plain and not any(_rivals(lines, reading, boxes)))
+    if is_plain and not any(_rivals(lines, reading, boxes)):
+        return reading
+    return Reading(with_distinct_ids(boxes), reading.words, is_certain=False)
 
 
 def _rivals(lines: Sequence[Line], reading: Reading, boxes: Sequence[Item]) -> Iterator[Item]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from ralph import fences
 from ralph.errors import RalphError
 from ralph.plans.splicing import (
     NEWLINE,
@@ -20,7 +21,7 @@ from ralph.plans.splicing import (
 )
 
 _TOKEN = re.compile(r"[^\s,:]")
-DECODER = json.JSONDecoder(parse_float=str, strict=False)  # an id such as 1.10 must not turn into 1.1
+_DECODER = json.JSONDecoder(parse_float=str, strict=False)  # an id such as 1.10 must not turn into 1.1
 
 
 class Node(Struct, frozen=True):
@@ -48,7 +49,7 @@ class Json:
             raise malformed(name, 1, "a value is nested too deeply or is too long", "Simplify it.") from None
 
     def _decode(self) -> Any:
-        return DECODER.decode(self.text) if self.text.strip() else None
+        return _DECODER.decode(self.text) if self.text.strip() else None
 
     def _invalid(self, name: str, offset: int, cause: str) -> RalphError:
         """Make the error for bad syntax. The line is quoted with its escapes, since the culprit may be a tab."""
@@ -68,7 +69,7 @@ class Json:
         found: list[Node] = []
         end = node.start + 1
         while token := _TOKEN.search(self.text, end, node.end - 1):
-            value, end = DECODER.raw_decode(self.text, token.start())
+            value, end = _DECODER.raw_decode(self.text, token.start())
             found.append(Node(token.start(), end, value if isinstance(value, str) else ""))
         return found
 
@@ -128,3 +129,36 @@ class Json:
     def _gap(self, node: Node) -> str:
         lead = self._lead(node)
         return " " if lead.strip() else self.newline + lead
+
+
+class JsonLines(Json):
+    """A list whose items are the lines of the file."""
+
+    def _decode(self) -> Any:
+        self.root = Node(0, len(self.text), block=True)
+        self._lines: list[Node] = []
+        values = []
+        for line in fences.LINE.finditer(self.text):
+            bare = line[1].strip(" \t")
+            if not bare:
+                continue
+            start = line.start() + line[1].index(bare)
+            try:
+                values.append(_DECODER.decode(bare))
+            except json.JSONDecodeError as error:
+                raise json.JSONDecodeError(error.msg, self.text, start + error.pos) from None
+            self._lines.append(Node(start, start + len(bare)))
+        return values
+
+    def children(self, node: Node) -> list[Node]:
+        return self._lines if node == self.root else super().children(node)
+
+    def insert(self, node: Node, values: Sequence[object], before: int | None = None) -> Edit:
+        if node != self.root:
+            return super().insert(node, values, before)
+        lines = self.newline.join(json.dumps(value, ensure_ascii=False, separators=(",", ":")) for value in values)
+        if before is None and self._lines:
+            end = self._lines[-1].end
+            return Edit(end, end, self.newline + lines)
+        start = 0 if before is None else self._lines[before].start
+        return Edit(start, start, lines + self.newline)

@@ -7,9 +7,8 @@ from msgspec.structs import replace
 
 from ralph.errors import RalphError
 from ralph.plans.document import Document, Entry
-from ralph.plans.edits.editing import add
-from ralph.plans.edits.matching import alike, match
-from ralph.plans.loading import edited, load
+from ralph.plans.loading import add, edited, load
+from ralph.plans.matching import alike, match
 from ralph.plans.model import Origin, Plan, Reconciled, Task
 from ralph.plans.splicing import Edit
 
