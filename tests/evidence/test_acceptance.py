@@ -42,6 +42,20 @@ def test_the_work_is_tried_again_after_a_reviewers_fix(project):
     assert (project.control / "tried").read_text() == "A=1\nA=2\n"
 
 
+@pytest.mark.parametrize("sign", ["Issue: Task us-002 was to build it.", "File: two.py:1"])
+def test_what_fails_in_use_is_a_concern_on_its_task_until_it_passes(project, sign):
+    def tasks():
+        return [(task["evidence"], [each["kind"] for each in task["concerns"]]) for task in project.status()["tasks"]]
+
+    project.create(2, {"plans/SPEC.md": SPEC})
+    dead = f"1. **R1** (error): Dead - nothing is shown\n   - {sign}\n\n<ralph-review>NEEDS_WORK</ralph-review>"
+    project.agent(work(feature("one")), work(feature("two")), accept=[{"say": dead}, {"say": PASS}])
+    assert project.ralph("loop", "--no-fix").returncode == 2
+    assert tasks() == [("proven", []), ("checked", ["acceptance"])]
+    assert project.ralph("loop").returncode == 0
+    assert tasks() == [("proven", []), ("proven", [])]
+
+
 def test_a_failed_acceptance_stays_owed(project):
     project.create(files={"plans/SPEC.md": SPEC})
     cheat = {"sh": "echo 'def two(): return 42' >> calc.py", "say": PASS}

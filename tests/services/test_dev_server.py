@@ -1,9 +1,15 @@
 """A dev server that nobody declared."""
 
+import html
+import re
+from urllib.parse import urljoin
+
+import httpx
 import pytest
 
 from support import tools
 from support.project import work
+from support.serving import served
 
 # What Ralph takes for Django's: it runs `manage.py runserver PORT`.
 MANAGE = """import http.server, sys
@@ -55,6 +61,19 @@ def test_an_app_whose_other_half_was_never_there_gets_a_concern(project, web):
     assert ("note", "The page / of `web` makes a request to the app that fails: GET /api/cart: 404") in concerns(
         project
     )
+
+
+@pytest.mark.browser
+def test_acceptance_uses_the_command_in_its_prompt_and_the_page_shows_its_screenshot(project, web):
+    web(APP | {"plans/SPEC.md": "# Shop\n\nIt has a heading.\n"})
+    named = 'grep -o "run .[^ ]* -P -m ralph browse" "$CONTROL/calls.jsonl" | cut -c 6-'
+    use = f'$({named}) "$WEB_URL" click h1 > "$CONTROL/seen"; ln -s "$PWD/items.json" "$RALPH_SCREENSHOTS/link.png"'
+    project.agent(work("echo more >> index.html"), accept=[work(use, "<ralph-review>PASS</ralph-review>")])
+    assert project.ralph("loop").returncode == 0
+    assert 'heading "Shop"' in (project.control / "seen").read_text()
+    with served(project.dir) as url, httpx.Client(base_url=url, trust_env=False, timeout=90) as app:
+        [address] = re.findall(r'<img src="(.*?)" alt="/ click h1', app.get("").text)
+        assert app.get(urljoin(url, html.unescape(address))).content.startswith(b"\x89PNG")
 
 
 def test_a_dev_server_that_never_came_up_stops_nothing(project):

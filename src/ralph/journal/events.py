@@ -34,6 +34,7 @@ Severity = Literal["error", "warning", "suggestion"]
 CriterionState = Literal["proven", "checked", "judged", "unverified"]
 ConcernKind = Literal[
     "unverified", "untested", "skipped", "note", "instructions", "waived", "flaky", "environment", "unchecked",
+    "acceptance",
 ]  # fmt: skip
 StopReason = Literal[
     "complete", "planned", "limit", "budget", "blocked", "red", "review", "cancelled",
@@ -42,6 +43,7 @@ StopReason = Literal[
 
 Key = tuple[str, str, str]  # of a finding: its rule, file and test
 
+ACCEPTANCE = "acceptance"  # the reviewer that uses the finished work
 KINDS: dict[str, type["Event"]] = {}
 
 
@@ -292,7 +294,7 @@ class PagesSeen(Event, frozen=True):
 
     views: tuple[PageView, ...]
     tree: str
-    stage: Literal["baseline", "attempt"] = "attempt"
+    stage: Literal["baseline", "attempt", "acceptance"] = "attempt"
 
 
 class Surveyed(Event, frozen=True):
@@ -494,6 +496,7 @@ class Remark(Finding, frozen=True):
     id: str = ""
     severity: Severity = "error"
     place: str = ""  # path:line
+    tasks: tuple[str, ...] = ()  # of a finding of acceptance: those whose work it is about
 
 
 class ReviewStarted(Event, frozen=True):

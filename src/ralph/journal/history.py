@@ -38,6 +38,7 @@ class TaskRecord:
     landings: list[e.Landed] = field(default_factory=list)  # on the branch; a task that was sent back has several
     approved: bool = False
     checked_by_hand: set[int] = field(default_factory=set)
+    objections: list[e.Remark] = field(default_factory=list)  # what the last acceptance found against its work
     drop: e.DropAsked | e.DropRefused | None = None  # a request to drop it that is not carried out
     from_user: list[e.TaskDecided | e.Steered] = field(default_factory=list)  # reasons for reopening, and hints
     comments: dict[str, e.Commented] = field(default_factory=dict)  # by id
@@ -56,10 +57,11 @@ class TaskRecord:
 
     @property
     def landed(self) -> e.Landed | None:
-        """Give its last landing if that stands, with what earlier ones left and what the user checked by hand."""
+        """Give its last landing if that stands, with what earlier ones left and what was found or checked since."""
         if not isinstance(self.end, e.Landed):
             return None
-        return _with_checks(_with_earlier(self.end, self.landings[:-1]), self.checked_by_hand)
+        landed = _with_checks(_with_earlier(self.end, self.landings[:-1]), self.checked_by_hand)
+        return _with_objections(landed, self.objections)
 
     @property
     def commits(self) -> list[str]:
@@ -124,6 +126,7 @@ class TaskRecord:
             case e.Landed():
                 self._end(event)
                 self.landings.append(event)
+                self.objections = []
                 self.answers = {id: event.commit for id, each in self.comments.items() if each.sent} | self.answers
             case e.Reassessed() if isinstance(self.end, e.Landed) and self.end.commit == event.commit:
                 self.end = self.landings[-1] = event.applied_to(self.end)
@@ -237,6 +240,9 @@ class History:
             self.relist(event.plan, event.tasks)
         elif isinstance(event, e.Planned) and run.start and run.start.plan:
             self.relist(run.start.plan, event.tasks)
+        elif isinstance(event, e.Reviewed) and event.reviewer == e.ACCEPTANCE and event.verdict != "none" and run.start:
+            for task in (task for (plan, _), task in self._latest.items() if plan == run.start.plan):
+                task.objections = [remark for remark in event.findings if task.id in remark.tasks]
         elif isinstance(event, e.Marked):
             self.marks.pop((event.name, event.version), None)
             self.marks[event.name, event.version] = event.read
@@ -294,6 +300,13 @@ def _with_earlier(landed: e.Landed, earlier: Sequence[e.Landed]) -> e.Landed:
         concerns=tuple(dict.fromkeys([*concerns.of_task(landed), *lasting])),
         files=tuple(dict.fromkeys(files)),
     )
+
+
+def _with_objections(landed: e.Landed, objections: Sequence[e.Remark]) -> e.Landed:
+    """Work that fails when it is used is not proven, whatever its tests say."""
+    if landed.evidence == "proven" and any(remark.severity == "error" for remark in objections):
+        landed = replace(landed, evidence="checked")
+    return replace(landed, concerns=(*landed.concerns, *(e.Concern("acceptance", each.message) for each in objections)))
 
 
 def _with_checks(landed: e.Landed, numbers: set[int]) -> e.Landed:

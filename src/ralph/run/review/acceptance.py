@@ -1,12 +1,16 @@
 """Acceptance: an agent uses the finished work as its user would, and holds it to the plan's documents."""
 
 import dataclasses
+import re
 import shlex
 import sys
+from collections.abc import Sequence
+
+from msgspec.structs import replace
 
 from ralph import prompts
 from ralph.gates.services import pages
-from ralph.journal.events import Concern, ConcernRaised, Landed, Notice, Reviewed
+from ralph.journal.events import ACCEPTANCE, Concern, ConcernRaised, Landed, Notice, PagesSeen, Remark, Reviewed
 from ralph.plans import Plan
 from ralph.run.review import log, reviewers, scope
 from ralph.run.review.fixes import Fixer
@@ -22,7 +26,7 @@ from ralph.verify import markers
 from ralph.verify.rules import paths
 from ralph.workspace.dependencies import SetupFailed
 
-_TESTER = Reviewer("acceptance", skill="", level="blocking")
+_TESTER = Reviewer(ACCEPTANCE, skill="", level="blocking")
 _MOST_UNVERIFIED = 40
 
 
@@ -49,6 +53,8 @@ def run(session: Session, source: Source, *, strict: bool, fix: bool) -> Stop:
             tree = scope.tree(session)
             reply = _ask(session, plan, tree, _prompt(session, source, fixer, results[-1] if results else None))
             result = reviewers.assess(_TESTER, reply, strict=strict, tree=tree)
+            landings = _landings(session, source)
+            result = replace(result, findings=tuple(_attributed(remark, landings) for remark in result.findings))
             session.emit(result)
             results.append(result)
             if not (result.blocks and rounds_left):
@@ -63,10 +69,29 @@ def run(session: Session, source: Source, *, strict: bool, fix: bool) -> Stop:
     return _outcome(session, plan, result)
 
 
+def _landings(session: Session, source: Source) -> list[Landed]:
+    """List the last landing of each of the plan's tasks."""
+    landings = (each.event for each in session.journal.read(Landed))
+    return list({landed.task: landed for landed in landings if landed.plan == source.name}.values())
+
+
+def _attributed(remark: Remark, landings: Sequence[Landed]) -> Remark:
+    """Give a finding the tasks that it names, or else those that changed the file that it names."""
+    if remark.severity == "suggestion":
+        return remark
+    text, file = f"{remark.id} {remark.message} {remark.detail}", remark.place.partition(":")[0]
+
+    def is_named(task: str) -> bool:
+        lead = "" if task[0].isalpha() else "task "  # a bare number may be anything
+        return bool(re.search(rf"(?i)(?<![\w-]){lead}{re.escape(task)}(?!\w|[.-]\w)", text))
+
+    named = tuple(landed.task for landed in landings if is_named(landed.task))
+    return replace(remark, tasks=named or tuple(landed.task for landed in landings if file in landed.files))
+
+
 def _prompt(session: Session, source: Source, fixer: Fixer, last: Reviewed | None) -> str:
-    plan = source.plan()
-    landings = {each.event.task: each.event for each in session.journal.read(Landed) if each.event.plan == source.name}
-    unverified = [each.text for landed in landings.values() for each in landed.criteria if each.state == "unverified"]
+    plan, landings = source.plan(), _landings(session, source)
+    unverified = [each.text for landed in landings for each in landed.criteria if each.state == "unverified"]
     return prompts.render(
         session.folder,
         "accept",
@@ -95,6 +120,8 @@ def _ask(session: Session, plan: Plan, tree: str, prompt: str) -> str:
         served = session.trees().defined(tree).config
         call = Call("accept", lambda: prompt, copy.folder, read_only=False, env=env, served=served)
         reply = independent.make(session, copy, call)
+        if views := pages.collect(screenshots, session.logs):
+            session.emit(PagesSeen(views, tree, "acceptance"))
     if reply.failure:
         session.emit(Notice(f"{_TESTER.name}: {reply.failure.cause}", "warning"))
     return reply.text

@@ -45,12 +45,14 @@ class Pages:
             busy = (run for run in reversed([*view.runs, view.run]) if run.of(e.AttemptEnded))
             shown = view.history.runs.get(query.get("run", "?")) or next(busy, None)
             at_work = self._follower.at_work()
+            tried = [each for run in view.runs for each in run.of(e.PagesSeen) if each.event.stage == "acceptance"]
             return self._page(
                 "overview.html",
                 view,
                 version,
                 query,
                 reviews=last_reviews(view.runs),
+                tried=tried[-1] if tried else None,
                 of_runs=dict.fromkeys(attention.of_runs(view.runs)),
                 unchecked=attention.unchecked(view.runs),
                 no_gate_ran=attention.no_gate_ran(view.runs),
