@@ -25,7 +25,7 @@ _NAMES: dict[type[e.Event], str] = {
     e.Predicted: "prediction",
     e.RunStopped: "session_end",
 }
-RUNG_HEADINGS = "Rung", "Agent", "Tried", "Landed", "First attempt", "A landed task"
+RUNG_HEADINGS = "Rung", "Agent", "Tried", "Landed", "First attempt", "Cost of one"
 _MEANT_TO_FAIL = ("proof", "mutant")
 
 

@@ -67,7 +67,7 @@ def of_task(task: TaskRecord) -> Iterator[Need]:
         case None if attempts := task.attempts:
             ended = attempts[-1].ended
             last = ended.findings[0].message if ended and ended.findings else ""
-            yield Need("unfinished", f"Not done after {plural(len(attempts), 'attempt')}. {last}".strip())
+            yield Need("unfinished", f"It has had {plural(len(attempts), 'attempt')}. {last}".strip())
 
 
 def of_runs(runs: Sequence[RunState]) -> Iterator[Need]:

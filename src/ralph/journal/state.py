@@ -251,7 +251,8 @@ class RunState:
 
     @property
     def is_parallel(self) -> bool:
-        return self.start is not None and self.start.jobs > 1
+        """Tell whether the events of several tasks come mixed, as they do once an agent has gone ahead."""
+        return bool(self.start and self.start.jobs > 1) or bool(self.of(e.Claimed))
 
     @property
     def is_pausing(self) -> bool:

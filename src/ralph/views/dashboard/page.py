@@ -125,9 +125,9 @@ def data(runs: Sequence[RunState]) -> dict[str, object]:
 
 
 def _last(runs: Sequence[RunState]) -> RunState | None:
-    """The newest run, passing over one that ended well and had no tasks, such as that of `ralph prd`."""
+    """Find the newest run, passing over one that ended well and had nothing to do, such as that of `ralph prd`."""
     for run in reversed(runs):
         ended_well = run.stop is not None and run.stop.exit_code == 0
-        if run.start and (run.start.plan or run.iterations or not ended_well):
+        if run.start and (run.iterations or not ended_well):
             return run
     return runs[-1] if runs else None
