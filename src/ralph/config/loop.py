@@ -79,9 +79,15 @@ class Predictor(Section, frozen=True):
 
 class Worktree(Section, frozen=True):
     setup: Annotated[
-        str | tuple[str, ...], Meta(description="Shell commands that prepare a new worktree, such as `npm ci`.")
+        str | tuple[str, ...], Meta(description="Shell commands that prepare a new workspace, such as `npm ci`.")
     ] = ()
-    copy: Annotated[tuple[str, ...], Meta(description="Untracked files to copy into a new worktree, as globs.")] = ()
+    copy: Annotated[tuple[str, ...], Meta(description="Untracked files to copy into a workspace, as globs.")] = ()
+    share: Annotated[
+        tuple[str, ...], Meta(description="Ignored files and folders that a workspace links to, and so can change.")
+    ] = ()
+    budget: Annotated[
+        int, Meta(ge=0, description="Megabytes for all the copies of your ignored files in a project's workspaces.")
+    ] = 10_000
 
 
 class Notify(Section, frozen=True):

@@ -46,6 +46,12 @@ def within(root: Path, path: str) -> Artifact | None:
     return min(rows, key=lambda row: row.kind == "scratch", default=None)
 
 
+def is_remade(root: Path, path: str) -> bool:
+    """Tell whether a file or folder is a cache or installed packages, which a tool makes again where it is missing."""
+    row = find(root, path)
+    return row is not None and row.kind in ("packages", "cache")
+
+
 def by_name(path: str) -> Artifact | None:
     """Find the row for a path by its name alone, without a look at the disk. That of a folder ends in a slash."""
     return next((row for pattern, row in _ROWS if not (row.beside or row.holds) and pattern.search(path)), None)

@@ -36,7 +36,11 @@ class Packages(_Table, frozen=True, eq=False):
     folders: tuple[str, ...]  # where it is installed, beside a manifest
     managers: tuple[Manager, ...]  # where a folder has several lock files, the first counts
     marker: str = ""  # a file that tells such a folder from another of its name
-    records: tuple[str, ...] = ()  # the files in such a folder in which a manager notes what it installed
+    unlocked: str = ""  # the command that installs from the manifests alone
+    declares: str = ""  # is found in a manifest that gives that command anything to do
+    scripts: str = ""  # finds in a manifest the project's own code that an install runs
+    local: str = ""  # finds the paths of the packages that an install copies from the project
+    unshared: dict[str, str] = {}  # keeps the managers from linking to their store, or using the user's environment
     environment: dict[str, str] = {}  # keeps the managers to that folder
     quiet: dict[str, str] = {}  # keeps an install from asking or waiting, unless the user has set these
     activation: tuple[str, ...] = ()  # the variables that would lead a manager to an environment of the user's
@@ -65,6 +69,8 @@ class Artifact(_Table, frozen=True):
     beside: str = ""  # a glob for a file that must lie in the same folder
     holds: str = ""  # a file that must lie inside it
     warm: bool = False  # its tool checks it against the sources, so it may stay from one tree to the next
+    keyed_by_content: bool = False  # it cannot change a result, so it may stay even for the final check
+    is_dropping: bool = False  # running a program leaves it, so a new one is no work
     never_committed: bool = False  # even if the project does not ignore it
 
 

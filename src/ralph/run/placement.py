@@ -12,6 +12,7 @@ from ralph.run.task.job import RunContext
 from ralph.run.workspace import private
 from ralph.run.workspace.in_place import InPlace
 from ralph.run.workspace.workspaces import Workspace
+from ralph.system import files
 
 
 def choose(context: RunContext, stack: contextlib.ExitStack, *, racers: int) -> list[Workspace]:
@@ -27,12 +28,14 @@ def choose(context: RunContext, stack: contextlib.ExitStack, *, racers: int) -> 
     if draft and draft.key not in map(context.source.draft_key, plan.queue):
         start.set_aside(session, draft.key)
     if options.workspace == "private" or options.jobs * racers > 1:
+        needs_private = several if options.jobs * racers > 1 else "`--worktree`"
+        may_run_here = not (session.history.iterations or main.has_edits)
         pool = _private(context, stack, racers)
         trees.use_rooms()
         trees.preflight(main.tip.tree, may_use_checkout=False)
-        if not main.user_may_edit and (reason := trees.needs_checkout(main.tip.tree)):
+        if may_run_here and (reason := trees.needs_checkout(main.tip.tree)):
             raise RalphError(
-                f"{reason} So it would fail in a new worktree too.", f"Change that, or run without {several}."
+                f"{reason} So it would fail in a workspace too.", f"Change that, or run without {needs_private}."
             )
     else:
         here = InPlace(main, trees.supplies)
@@ -65,7 +68,7 @@ def _private(context: RunContext, stack: contextlib.ExitStack, racers: int) -> l
     if draft := main.drafts.in_place():
         start.set_aside(context.session, draft.key)
     count = max(min(context.options.jobs, len(plan.queue)), 1)
-    pool = stack.enter_context(private.pool(main, context.trees.supplies, count, plan.documents))
+    pool = stack.enter_context(private.pool(main, context.trees, count, plan.documents))
     if racers > 1:
         pool[0].set_up(pool[0].checkout.indexed())
         _require_room(pool[0].checkout.root, count * (racers - 1))
@@ -75,7 +78,7 @@ def _private(context: RunContext, stack: contextlib.ExitStack, racers: int) -> l
 
 def _require_room(workspace: Path, more: int) -> None:
     """Refuse a race whose further workspaces, each as large as this one, would fill the disk."""
-    needed = more * sum(file.lstat().st_size for file in workspace.rglob("*"))
+    needed = more * files.size(workspace)
     if needed > (free := shutil.disk_usage(workspace).free):
         raise RalphError(
             f"A race needs {needed / 1e6:,.0f} MB for its workspaces, and {workspace.parent} has {free / 1e6:,.0f} MB.",

@@ -6,6 +6,7 @@ import hashlib
 import os
 import shutil
 import stat
+import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Generic, TypeVar
 import msgspec
 
 T = TypeVar("T")
+_FICLONE = 0x40049409  # Linux's request for a reflink
 
 
 def write(path: Path, data: bytes | str) -> None:
@@ -40,6 +42,22 @@ def make_private(folder: Path) -> Path:
 
 def read(path: Path) -> bytes | None:
     return path.read_bytes() if path.is_file() else None
+
+
+def copy(source: Path, target: Path) -> None:
+    """Copy a file or a link with its mode and time. Where the disk can, that takes no room until one changes."""
+    if sys.platform == "linux" and not source.is_symlink():
+        with source.open("rb") as reading, target.open("wb") as writing, contextlib.suppress(OSError):
+            fcntl.ioctl(writing, _FICLONE, reading.fileno())
+            shutil.copystat(source, target)
+            return
+    shutil.copy2(source, target, follow_symlinks=False)
+
+
+def size(folder: Path) -> int:
+    """Add up the bytes in a folder."""
+    stamps = (stamp(Path(parent, name)) for parent, _, names in os.walk(folder) for name in names)
+    return sum(each[0] for each in stamps if each)
 
 
 def stamp(file: Path) -> tuple[int, int] | None:

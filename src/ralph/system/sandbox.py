@@ -125,4 +125,6 @@ class Sandbox:
         """Read-only even inside the work tree: it holds the journal, and hooks and settings that run unconfined."""
         git = Git.find(self.folder)
         paths = [git.root, git.root / ".git", git.common] if git else []
+        if git and (borrowed := files.read(git.common / "objects" / "info" / "alternates")):  # a workspace's history
+            paths += [git.common / "objects" / line for line in os.fsdecode(borrowed).splitlines()]
         return [path.resolve() for path in paths if path.exists()]

@@ -28,15 +28,6 @@ def unused(pool: Path) -> Iterator[Path]:
                 yield slot
 
 
-def remove_unused(pool: Path) -> int:
-    """Delete the slots that nobody holds, and count them."""
-    count = 0
-    for slot in unused(pool):
-        empty(slot)
-        count += 1
-    return count
-
-
 def empty(slot: Path) -> None:
     """Delete a slot's folder. One with another user's files in it, as a container leaves them, is set aside."""
     files.remove_folder(slot)

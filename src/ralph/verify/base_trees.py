@@ -79,7 +79,7 @@ class BaseTrees:
     def equip(self, copy: Checkout, tree: str) -> dict[str, str]:
         """Give a copy of a verified tree all that a room gets, and return its variables. Raises `SetupFailed`."""
         defined = self.defined(tree)
-        self.supplies.furnish(copy, tree)
+        self.supplies.furnish(copy, tree, defined.gates)
         env = self.supplies.environment(copy, tree, copy.root, defined.gates)
         self.supplies.prepare(defined.config, copy.folder, env)
         return env
@@ -94,6 +94,9 @@ class BaseTrees:
         self._require_tools(subject)
         for remark in subject.defined.remarks + subject.defined.left_out:
             self._emit(Notice(remark, "warning"))
+        built = self.supplies.local().built
+        if self.uses_room and built and environment.needs(built, self.runner, subject, self._results(subject)):
+            self.supplies.lend_built(built)
         if may_use_checkout and (reason := self.needs_checkout(tree)):
             self._emit(Notice(f"{reason} Until then, Ralph verifies in your checkout.", "warning"))
             self.runner.move_to(self._in_checkout)
@@ -121,6 +124,12 @@ class BaseTrees:
             cure = "Commit what is needed, or name it in `[worktree] copy`."
             return f"{what} The copy lacks {listing(differing, 5)}. {cure}"
         return f"{what} It depends on where the checkout lies, or on what is installed there."
+
+    def concerns_of(self, base: str, tree: str) -> tuple[Concern, ...]:
+        """Say what a change is verified with that a fresh clone of it would lack."""
+        if not self.uses_room:
+            return ()
+        return tuple(self.supplies.concerns(self.checkout, base, tree, self.defined(base).gates))
 
     def use_rooms(self) -> None:
         """Keep the gates out of the checkout, whatever `[quality] where` says, since no agent works there."""
@@ -159,7 +168,7 @@ class BaseTrees:
 
     def adopt(self, verdict: Verdict, tree: str) -> None:
         """Note that a verdict has landed as `tree`, with what no tree can hold."""
-        self.supplies.local().add(verdict.needed)
+        self.supplies.allow(verdict.needed)
         if self.local_gates and verdict.accepted != self.defined(tree).accepted:
             self._accepted = verdict.accepted
 

@@ -38,6 +38,16 @@ def passing_only_in(
     return found
 
 
+def needs(built: Files, gate_runner: GateRunner, base: Subject, in_room: Mapping[Gate, Result]) -> bool:
+    """Tell whether anything that fails on the base in a room passes there with the user's build output."""
+    for gate, names in _unaccepted(in_room, base).items():
+        round = Round(replace(base, extra=built), "environment", reruns.failed_tests(in_room[gate]))
+        result = gate_runner.run_in(gate_runner.place, round, [gate])[gate]
+        if _has_run(result) and names - set(baseline.failing(result)):
+            return True
+    return False
+
+
 def needed_files(trial: Trial, failed: Sequence[Comparison]) -> Files:
     """Find those of the files that only the agent's folder has with which the failures go away, if they do."""
     differing = trial.change.extra

@@ -126,7 +126,8 @@ class Verifier:
     def _run(self, order: Sequence[Stage], trial: Trial, so_far: Verdict | None = None) -> Verdict:
         verdict = so_far or Verdict(trial.change.tree, concerns=self._trees.concerns)
         if self._trees.local_gates:
-            return stages.run(order, trial, verdict)
+            verdict = stages.run(order, trial, verdict)
+            return verdict.plus(concerns=self._trees.concerns_of(trial.change.base, trial.change.tree))
         return replace(
             stages.run([each for each in order if each in self._reading], trial, verdict), standing=Standing()
         )

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import re
 import stat
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ralph.ecosystems import artifacts
 from ralph.system.repo import caches, position
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.foreign import behind_links, parents
@@ -18,6 +20,9 @@ from ralph.text import listing
 
 Originals = Mapping[str, Path | None]  # the user's files, each with a copy if there is one
 
+_TEST_DATA = re.compile(
+    r"(?:^|/)_*(?:fixtures?|testdata|test_data|golden|snapshots?|samples?|examples?)_*/|(?:^|/)(?:tests?|specs?)/.*/"
+)
 _MOST_NAMESAKES = 20  # a name that is more common than this says nothing of where its folder went
 
 
@@ -76,28 +81,34 @@ def find_moved(checkout: Checkout, missing: Originals) -> dict[str, str]:
 
 
 def snapshot(checkout: Checkout) -> tuple[str, list[str]]:
-    """Make the tree, and list the new files that it lacks because they are another user's and cannot be read."""
+    """Make the tree of an agent's work. Returns it with a warning for each kind of new file that it leaves out."""
+    before, unreadable = checkout.indexed(), []
     try:
-        return checkout.snapshot(), []
+        tree = checkout.snapshot()
     except PermissionDenied:  # a test of permissions or a container has left such files
         for path in checkout.modified():
             _allow(checkout.root, path)
         unreadable = [path for path in checkout.new_files() if not _allow(checkout.root, path)]
         checkout.foreign.add(unreadable)
-        return checkout.snapshot(), unreadable
+        tree = checkout.snapshot()
+    new = [each.path for each in checkout.changes(before, tree) if each.old is None]
+    droppings = [path for path in new if _is_dropping(path)]
+    checkout.assume(dict.fromkeys([*droppings, *(path for path in new if _is_placeholder(checkout.root / path))]))
+    found = []
+    if unreadable:
+        found.append(f"{_names(unreadable)} cannot be read by this user, and stays out of the commit.")
+    if droppings:
+        found.append(f"{_names(droppings)} stays out of the commit, since running a program leaves such a file.")
+    return checkout.indexed(), found
 
 
-def warnings(
-    *, moved: Collection[str] = (), refused: Collection[str] = (), unreadable: Collection[str] = ()
-) -> list[str]:
-    """Say which files stay out of the commit, and why."""
+def warnings(*, moved: Collection[str], refused: Collection[str]) -> list[str]:
+    """Say which of the user's files stay out of the commit."""
     found = []
     if moved:
         found.append(f"The agent moved files of yours to {_names(moved)}. They stay out of the commit.")
     if refused:
         found.append(f"The agent added your ignored {_names(refused)} to git. That stays out of the commit.")
-    if unreadable:
-        found.append(f"{_names(unreadable)} cannot be read by this user, and stays out of the commit.")
     return found
 
 
@@ -108,6 +119,20 @@ def shown(path: str) -> str:
 
 def _names(paths: Iterable[str]) -> str:
     return listing(map(shown, sorted(set(paths))))
+
+
+def _is_dropping(path: str) -> bool:
+    """Tell whether a new file is a database, a log or an agent's own note. Among tests, it may be their data."""
+    rows = (artifacts.by_name(each) for each in (path, *(f"{folder}/" for folder in parents(path))))
+    return any(row and row.is_dropping for row in rows) and not _TEST_DATA.search(path)
+
+
+def _is_placeholder(file: Path) -> bool:
+    """Tell whether a file is one of the empty, read-only dotfiles that an agent's sandbox mounts over."""
+    if not (file.name.startswith(".") or file.parent.name.startswith(".")) or not file.is_file():
+        return False
+    status = file.stat()
+    return not status.st_size and not status.st_mode & stat.S_IWUSR
 
 
 def _is_file(git: Git, path: str) -> bool:

@@ -48,6 +48,9 @@ class Folder:
         except (GitError, PermissionError):  # a program has left a read-only folder, or a power cut half an index
             self.discard()
             self._show(tree, head, branch)
+        except OSError:  # a full disk, to which half a folder is of no use
+            self.discard()
+            raise
 
     def others(self) -> list[str]:
         """List what is in the folder besides the tree. A folder that holds nothing of it is one entry."""

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from ralph.journal.events import Emit, Notice
 from ralph.system.repo import rewrites
 from ralph.text import listing
-from ralph.workspace import clean_room
 from ralph.workspace.in_place import backups
 from ralph.workspace.place import Site, Subject, Traces
 from ralph.workspace.supplies import Supplies
@@ -32,7 +31,7 @@ class InCheckout:
             backups.protecting(checkout) as warnings,
         ):
             try:
-                if clean_room.prepare(self._supplies, subject, site):
+                if self._supplies.prepare(subject.defined.config, site.folder, site.env):
                     site.tidy()
                 yield site
             except BaseException:

@@ -1,124 +1,140 @@
-"""The ignored files that the user had when the run began, such as `.env`, local data and generated code."""
+"""The user's ignored files, such as `.env` and local data. A workspace gets copies, within one budget."""
 
 import contextlib
 import functools
 import os
+import posixpath
 import re
-import shutil
-import time
+import stat
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from ralph import ecosystems
+from ralph.config import Config
+from ralph.ecosystems import artifacts
 from ralph.errors import RalphError
 from ralph.system import files
-from ralph.system.files import StateFile
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.foreign import parents
-from ralph.workspace import caches
 
-LARGEST_COPY = 20 * 2**20  # bytes in a file; a larger one is linked
-_LARGEST_FOLDER = 50 * 2**20
-_MOST_IN_FOLDER = 2000
-_NEVER_LENT = re.compile(r"(?:.*/)?(?:\.wralph/secrets\.yaml|\.ralph/(?:session|diagnostic-|dashboard)[^/]*)")
-_OUTPUT_FOLDERS = ("dist", "build", "out", "coverage", ".next", ".nuxt", ".cache", "tmp", "log", "logs")
+SMALL_FILE = 2**20  # bytes
+_BLOCK = 4096  # the least room that a file takes
+_MOST_IN_FOLDER = 200_000
+_MOST_WITHDRAWN = 200
+_NEVER_LENT = re.compile(r"(?:.*/)?\.wralph/secrets\.yaml")
 
 
 class LocalFile(Struct, frozen=True):
     source: Path
-    is_linked: bool = False  # too large to copy
+    stamp: tuple[int, int]  # its size and time, which a copy gets too
+    is_shared: bool = False  # the workspace gets a link, as `[worktree] share` asks
+
+    @property
+    def size(self) -> int:
+        return 0 if self.is_shared else max(self.stamp[0], _BLOCK)
 
 
 Files = Mapping[str, LocalFile]  # by path from the repository's root
 
 
-class _Ownership(Struct, frozen=True):
-    """Tells the user's ignored files from those that an agent made in an earlier run."""
-
-    users: frozenset[bytes]  # the user's, when an agent last began to work here
-    until: float | None  # when it stopped; None if its run was killed
-
-
 class LocalFiles:
-    """Copies of the files, so that nothing that happens to them later reaches the room."""
+    """Sorts the user's ignored files, as they are when a run begins, by what a workspace gets of them."""
 
-    def __init__(self, origin: Checkout, state: Path) -> None:
-        self.files: dict[str, LocalFile] = {}
+    def __init__(self, origin: Checkout, config: Config, theirs: Files) -> None:
         self._origin = origin
-        self._store = state / "local-files"
-        self._ownership = StateFile(origin.state / "local-owners", _Ownership)
+        self.named = scan(origin.root, self._listed(config.worktree.copy, "copy"))
+        if not origin.is_user_repo:  # files that are too large for Ralph's own history of a folder
+            self.named |= scan(origin.root, origin.foreign)
+        self.shared = [path.rstrip("/") for path in self._listed(config.worktree.share, "share")]
+        found = {path: file for path, file in theirs.items() if not self._is_shared(path)}
+        self.built = {path: file for path, file in found.items() if path not in self.named and self._is_built(path)}
+        wanted = {path: file for path, file in (found | self.named).items() if path not in self.built}
+        # An agent's folder and a room for each job, a second room, and the copy for acceptance.
+        self.allowance = config.worktree.budget * 10**6 // (2 * config.loop.jobs + 2)
+        self.files = within(wanted, self.allowance)
+        self.too_large = [path for path in wanted if path not in self.files]
+        self.files |= {path: LocalFile(origin.root / path, (0, 0), is_shared=True) for path in self.shared}
+        self._first_shared = set(self._in_shared())
 
-    def record(self, globs: Iterable[str]) -> None:
-        """Take the files as they are now. `globs` name untracked ones that count too."""
-        found = scan(self._origin.root, self._origin.ignored())
-        if ownership := self._ownership.get():
-            found = {path: file for path, file in found.items() if _is_users(path, file, ownership)}
-        self.add(found | scan(self._origin.root, self._named(globs)))
-        sweep(self._store, [""], self.files)
+    def add(self, more: Files, keep_in: Path | None = None) -> None:
+        """Count further files as the user's. With `keep_in`, copies in that folder stand for them from now on."""
+        self.files = self.files | (store(keep_in, more) if keep_in else dict(more))
 
-    def add(self, more: Files) -> None:
-        """Count further files as the user's."""
-        self.files = self.files | store(self._store, more)
-
-    @contextlib.contextmanager
-    def agent_at_work(self) -> Iterator[None]:
-        """Note that ignored files which appear in the user's checkout meanwhile are not the user's."""
-        self._note(until=None)
-        try:
-            yield
-        finally:
-            with contextlib.suppress(OSError):  # a full disk may be why the run ends
-                self._note(until=time.time())
-
-    def fingerprint(self) -> list[object]:
-        return [(path, files.stamp(file.source)) for path, file in sorted(self.files.items())]
+    def fingerprint(self) -> object:
+        return sorted((path, file.stamp) for path, file in self.files.items())
 
     def differing(self, checkout: Checkout) -> dict[str, LocalFile]:
-        """Find the files in an agent's folder that are not in its tree, and that the room lacks or has otherwise."""
-        present = scan(checkout.root, [*checkout.ignored(), *checkout.untracked()])
-        return {
-            path: file for path, file in present.items() if path not in checkout.pinned and not self._has(path, file)
-        }
+        """Find the files in an agent's folder that are not in its tree, and that a room lacks or has otherwise."""
+        entries = [path for path in (*checkout.ignored(), *checkout.untracked()) if not self._is_shared(path)]
+        present = scan(checkout.root, entries)
+        stamps = {path: file.stamp for path, file in self.files.items()}
+        found = {path: file for path, file in present.items() if stamps.get(path) != file.stamp}
+        return within({path: file for path, file in found.items() if path not in checkout.pinned}, self.allowance)
 
-    def _has(self, path: str, file: LocalFile) -> bool:
-        known = self.files.get(path)
-        return known is not None and (known.is_linked or files.stamp(known.source) == files.stamp(file.source))
+    def new_in_shared(self) -> list[str]:
+        """List the files that have appeared in the shared folders since the run began."""
+        return [path for path in self._in_shared() if path not in self._first_shared]
 
-    def _note(self, until: float | None) -> None:
-        self._ownership.put(_Ownership(frozenset(map(os.fsencode, self.files)), until))
+    def withdraw(self, root: Path) -> None:
+        """Remove a folder's copies of the small files, where secrets are, so that none outlives its original."""
+        small = (path for path, file in self.files.items() if file.size <= SMALL_FILE)
+        for path in sorted(small, key=lambda path: path.count("/"))[:_MOST_WITHDRAWN]:
+            with contextlib.suppress(OSError):
+                if _lies_in(root, path):
+                    (root / path).unlink()
 
-    def _named(self, globs: Iterable[str]) -> Iterator[str]:
+    def _is_built(self, path: str) -> bool:
+        """Tell whether a file is build output or generated code, which goes stale when the tree changes."""
+        rows = (artifacts.by_name(each) for each in (path, *(f"{folder}/" for folder in parents(path))))
+        return ecosystems.of(path) is not ecosystems.OTHER or any(row and row.kind == "output" for row in rows)
+
+    def _is_shared(self, path: str) -> bool:
+        return any(f"{path}/".startswith(f"{each}/") for each in self.shared)
+
+    def _in_shared(self) -> Iterator[str]:
+        for each in self.shared:
+            for folder, _, names in os.walk(self._origin.root / each):
+                yield from (os.path.relpath(Path(folder, name), self._origin.root) for name in names)
+
+    def _listed(self, globs: Iterable[str], setting: str) -> Iterator[str]:
+        """List the untracked files and folders that a setting names."""
         origin = self._origin
         for pattern in globs:
             if not pattern or Path(pattern).is_absolute() or ".." in Path(pattern).parts:
-                raise RalphError(f"`[worktree] copy` cannot hold `{pattern}`.", "Give paths inside the project.")
+                raise RalphError(f"`[worktree] {setting}` cannot hold `{pattern}`.", "Give paths inside the project.")
             for path in map(origin.relative, origin.folder.glob(pattern.rstrip("/"))):
                 yield from origin.git.fields("ls-files", "-z", "--others", "--directory", "--", path)
-        if not origin.is_user_repo:  # files that are too large for Ralph's own history of a folder
-            yield from origin.foreign
 
 
 def scan(root: Path, entries: Iterable[str]) -> dict[str, LocalFile]:
-    """List the files in some untracked files and folders, without caches. A large folder is one entry."""
+    """List the files in some untracked files and folders, without packages and caches."""
+    found: dict[str, LocalFile] = {}
+    is_made = functools.cache(functools.partial(artifacts.is_remade, root))
+    for path in (entry.rstrip("/") for entry in entries):
+        if not any(map(is_made, parents(path))):
+            found |= dict(islice(_walk(root, path, ()), _MOST_IN_FOLDER))
+    return found
+
+
+def within(wanted: Files, allowance: int) -> dict[str, LocalFile]:
+    """Pick as many files as fit into some bytes, the smallest first."""
     found = {}
-    is_cache = functools.cache(lambda path: caches.is_cache(root / path))
-    for entry in entries:
-        path = entry.rstrip("/")
-        if not os.path.lexists(root / path) or any(map(is_cache, (*parents(path), path))):
-            continue
-        inside = _small_folder(root / path) if files.is_folder(root / path) else [root / path]
-        if inside is None and Path(path).name not in _OUTPUT_FOLDERS:  # a gate would write through a link to one
-            found[path] = LocalFile(root / path, is_linked=True)
-        for file in inside or ():
-            found[file.relative_to(root).as_posix()] = LocalFile(file, file.lstat().st_size > LARGEST_COPY)
-    return {path: file for path, file in found.items() if not _NEVER_LENT.fullmatch(path)}
+    for path, file in sorted(wanted.items(), key=lambda item: (item[1].size, item[0].count("/"))):
+        allowance -= file.size
+        if allowance < 0:
+            break
+        found[path] = file
+    return found
 
 
 def store(folder: Path, wanted: Files) -> dict[str, LocalFile]:
-    """Copy files into a folder, and return them as they are there. A large one stays where it is."""
-    place(folder, {path: file for path, file in wanted.items() if not file.is_linked})
-    stored = {path: file if file.is_linked else LocalFile(folder / path) for path, file in wanted.items()}
+    """Copy files into a folder, and return them as they are there."""
+    place(folder, wanted)
+    stored = {path: replace(file, source=folder / path) for path, file in wanted.items()}
     return {path: file for path, file in stored.items() if os.path.lexists(file.source)}
 
 
@@ -126,28 +142,31 @@ def place(root: Path, wanted: Files) -> None:
     """Put files into a folder, unless they are there as they should be. One that cannot be read is left out."""
     for path, file in wanted.items():
         target = root / path
-        if _is_in_place(target, file) or target.parent.resolve() != root.resolve() / Path(path).parent:
+        is_there = target.is_symlink() if file.is_shared else files.stamp(target) == file.stamp
+        if is_there or not _lies_in(root, path):
             continue
         with contextlib.suppress(PermissionError, FileNotFoundError, FileExistsError, NotADirectoryError):
             files.remove(target)
             target.parent.mkdir(parents=True, exist_ok=True)
-            if file.is_linked:
+            if file.is_shared:
                 target.symlink_to(file.source)
             else:
-                shutil.copy2(file.source, target, follow_symlinks=False)
+                files.copy(file.source, target)
+                os.utime(target, ns=(file.stamp[1], file.stamp[1]), follow_symlinks=False)
 
 
-def sweep(root: Path, entries: Iterable[str], kept: Collection[str]) -> None:
-    """Remove files and folders, except the paths in `kept` and warm caches."""
-    above_kept = {".", *(folder for path in kept for folder in parents(path))}
-    pending = [Path(entry).as_posix() for entry in entries]
+def sweep(root: Path, entries: Iterable[str], kept: Collection[str], *, fresh: bool = False) -> None:
+    """Remove files and folders, except the paths in `kept` and warm caches. With `fresh`, fewer caches stay."""
+    holders = {posixpath.dirname(path) for path in kept}
+    above_kept = holders.union(*map(parents, holders))
+    pending = [entry.rstrip("/") for entry in entries]
     while pending:
         path = pending.pop()
-        if path in kept or caches.is_warm(root / path):
+        if path in kept:
             continue
         if path in above_kept and files.is_folder(root / path):
-            pending += [Path(path, name.name).as_posix() for name in (root / path).iterdir()]
-        else:
+            pending += [f"{path}/{child.name}" for child in (root / path).iterdir()]
+        elif not ((row := artifacts.find(root, path)) and (row.keyed_by_content if fresh else row.warm)):
             files.remove(root / path)
 
 
@@ -158,30 +177,37 @@ def is_tracked(root: Path, path: str, untracked: Collection[str]) -> bool:
     return os.path.lexists(root / path)
 
 
-def _small_folder(folder: Path) -> list[Path] | None:
-    """The files in a folder. None if they are too many to copy, or are another repository's."""
-    found: list[Path] = []
-    size = 0
-    for parent, folders, names in os.walk(folder):
-        if ".git" in folders or ".git" in names:
-            return None
-        folders[:] = [name for name in folders if not caches.is_cache(Path(parent, name))]
-        for file in (Path(parent, name) for name in (*names, *folders)):
-            if file.is_symlink() or (file.is_file() and not caches.is_cache(file)):
-                found.append(file)
-                size += min(file.lstat().st_size, LARGEST_COPY)
-        if len(found) > _MOST_IN_FOLDER or size > _LARGEST_FOLDER:
-            return None
-    return found
+def _walk(root: Path, path: str, links: tuple[Path, ...]) -> Iterator[tuple[str, LocalFile]]:
+    """List the files at a path. A link that would lead out of a copy of `root` stands for what it leads to."""
+    file = root / path
+    if file.name == ".git" or _NEVER_LENT.fullmatch(path):
+        return
+    with contextlib.suppress(OSError, RuntimeError):  # it cannot be read, or is a link to nowhere or to itself
+        source, status = file, file.lstat()
+        if stat.S_ISLNK(status.st_mode) and (links or not _stays_inside(path, file.readlink())):
+            source, status = file.resolve(), file.stat()
+            if source in links or root.is_relative_to(source):
+                return
+            links = (*links, source)
+        if stat.S_ISDIR(status.st_mode):
+            if not (
+                artifacts.is_remade(root, path) or (file / ".git").is_file()
+            ):  # a linked worktree holds some other branch
+                for child in file.iterdir():
+                    yield from _walk(root, f"{path}/{child.name}", links)
+        elif (stat.S_ISREG(status.st_mode) or source.is_symlink()) and not _is_made_file(path):
+            yield path, LocalFile(source, (status.st_size, status.st_mtime_ns))
 
 
-def _is_users(path: str, file: LocalFile, ownership: _Ownership) -> bool:
-    if os.fsencode(path) in ownership.users:
-        return True
-    return ownership.until is not None and file.source.lstat().st_ctime > ownership.until
+def _stays_inside(path: str, target: Path) -> bool:
+    return not posixpath.normpath(posixpath.join(posixpath.dirname(path), target)).startswith(("/", ".."))
 
 
-def _is_in_place(target: Path, file: LocalFile) -> bool:
-    if file.is_linked:
-        return target.is_symlink() and target.readlink() == file.source
-    return files.stamp(target) == files.stamp(file.source)
+def _is_made_file(path: str) -> bool:
+    row = artifacts.by_name(path)
+    return row is not None and row.kind in ("packages", "cache")
+
+
+def _lies_in(root: Path, path: str) -> bool:
+    """Tell whether no link among a path's folders leads it elsewhere."""
+    return (root / path).parent.resolve() == root.resolve() / Path(path).parent

@@ -8,14 +8,16 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from ralph import ecosystems
+from ralph.ecosystems.catalog import PACKAGES
+from ralph.ecosystems.model import Packages
+from ralph.ecosystems.python import environments
 from ralph.gates.gate import Gate
 from ralph.journal.events import Finding
 from ralph.system.repo.git import Git
 from ralph.verify.compare.comparison import DECLARE
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import paths
-from ralph.workspace import managers
-from ralph.workspace.managers import Ecosystem
+from ralph.workspace import folder
 from ralph.workspace.supplies import Supplies
 
 _PYTHON_IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import\b|import[ \t]+(\w[\w., \t]*))", re.MULTILINE)
@@ -24,8 +26,8 @@ _TEST_RUNNERS = {"pytest", "_pytest"}  # a test that imports one is run by it
 
 
 def absolute_paths(change: TreeDiff, roots: Sequence[Path]) -> Iterator[Finding]:
-    """Find added lines that name a checkout by its absolute path."""
-    for root in dict.fromkeys(map(str, roots)):
+    """Find added lines that name a checkout or a workspace by its absolute path."""
+    for root in dict.fromkeys(map(str, (*roots, folder.home()))):
         mention = re.compile(rf"(?<![\w.-]){re.escape(root)}(?![\w-])")
         found = [path for path in change.paths if not paths.is_prose(path) and mention.search(change.added(path))]
         # A path that the project names already, such as /app, is one that its containers have too.
@@ -79,20 +81,20 @@ def _undeclared_in_python(name: str, change: TreeDiff, supplies: Supplies, gates
     is_module = re.compile(rf"(?:^|/){name}(?:\.py|/.*\.py)$").search
     if any(map(is_module, change.paths)) or any(map(is_module, _files(checkout.git, change.base))):
         return ""
-    environments = (root / path for path, root in supplies.dependencies.borrowable(checkout, tree).items())
-    sites = [site for each in environments for site in managers.site_packages(each)] + supplies.shared_sites(gates)
+    theirs = (supplies.origin.root / path for path in supplies.dependencies.borrowable(checkout, tree))
+    sites = [site for each in theirs for site in environments.site_packages(each)] + supplies.shared_sites(gates)
     if not any((site / name).is_dir() or any(site.glob(f"{name}.*")) for site in sites):
         roots = (supplies.origin.root / root for root in supplies.editable_roots(checkout, tree, gates))
         is_loose = any((root / f"{name}.py").exists() or (root / name / "__init__.py").exists() for root in roots)
         return name if is_loose else ""  # a shared environment would find the user's untracked module
     installed = {}
     for distribution in importlib.metadata.distributions(path=list(map(str, sites))):
-        installed[managers.normal_name(distribution.metadata["Name"] or "")] = distribution
+        installed[environments.normal_name(distribution.metadata["Name"] or "")] = distribution
     providers = [each for each in installed if _provides(installed[each], name)]
     named = re.findall(
-        r"[\w.-]+", " ".join([*_manifests(change, supplies, managers.PYTHON), *(g.command for g in gates)])
+        r"[\w.-]+", " ".join([*_manifests(change, supplies, PACKAGES["python"]), *(g.command for g in gates)])
     )
-    available = _with_requirements(set(map(managers.normal_name, named)), installed)
+    available = _with_requirements(set(map(environments.normal_name, named)), installed)
     if not providers or available.intersection(providers) or _was_imported(change, rf"^\s*(from|import)\s+{name}\b"):
         return ""
     return providers[0]
@@ -108,8 +110,11 @@ def _with_requirements(names: set[str], installed: dict[str, importlib.metadata.
     found, pending = set(names), [name for name in names if name in installed]
     while pending:
         for requirement in installed[pending.pop()].requires or ():
-            name, extra = managers.normal_name(requirement), re.search(r"""extra\s*==\s*["'](.+?)["']""", requirement)
-            if name in installed and name not in found and (not extra or managers.normal_name(extra[1]) in names):
+            name, extra = (
+                environments.normal_name(requirement),
+                re.search(r"""extra\s*==\s*["'](.+?)["']""", requirement),
+            )
+            if name in installed and name not in found and (not extra or environments.normal_name(extra[1]) in names):
                 found.add(name)
                 pending.append(name)
     return found
@@ -117,20 +122,22 @@ def _with_requirements(names: set[str], installed: dict[str, importlib.metadata.
 
 def _is_undeclared_in_node(name: str, path: str, change: TreeDiff, supplies: Supplies) -> bool:
     roots = (change.checkout.root, supplies.origin.root)
-    if not any((root / folder / "node_modules" / name).exists() for root in roots for folder in Path(path).parents):
+    if not any((root / above / "node_modules" / name).exists() for root in roots for above in Path(path).parents):
         return False
     mention = re.compile(
         rf"""["']{re.escape(name)}["']\s*:|node_modules/{re.escape(name)}"|[\s"'/]{re.escape(name)}@"""
     )
     is_own_name = re.compile(rf'"name"\s*:\s*"{re.escape(name)}"')
-    if any(mention.search(text) or is_own_name.search(text) for text in _manifests(change, supplies, managers.NODE)):
+    if any(
+        mention.search(text) or is_own_name.search(text)
+        for text in _manifests(change, supplies, PACKAGES["javascript"])
+    ):
         return False
     return not _was_imported(change, rf"""(from|import|require)\s*\(?\s*["']{re.escape(name)}["'/]""")
 
 
-def _manifests(change: TreeDiff, supplies: Supplies, ecosystem: Ecosystem) -> list[str]:
-    known = supplies.dependencies.manifests(change.checkout, change.tree)
-    blobs = [blob for path, blob in known.items() if managers.belongs_to(path, ecosystem)]
+def _manifests(change: TreeDiff, supplies: Supplies, packages: Packages) -> list[str]:
+    blobs = supplies.dependencies.planner.read_by(change.checkout, change.tree, packages, ".").values()
     texts = [change.checkout.git("cat-file", "blob", blob) for blob in blobs]
     return [re.sub(r"(?m)(?:^|\s)#.*", "", text) for text in texts]
 

@@ -1,80 +1,117 @@
 """All that a tree needs besides its own files: the user's local files, dependencies and search paths."""
 
+import contextlib
+import functools
 import os
+import shutil
 import threading
-from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Protocol
 
 from ralph.config import Config
-from ralph.gates.gate import Gate
-from ralph.journal.events import Emit
+from ralph.ecosystems.python import environments, requirements
+from ralph.journal.events import Concern, Emit, Notice
 from ralph.system import files, process
-from ralph.system.files import StateFile
 from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.foreign import parents
 from ralph.system.sandbox import Sandbox
-from ralph.workspace import borrowing, local_files, managers
-from ralph.workspace.dependencies import Dependencies, Provided, Target
+from ralph.text import listing, one_line
+from ralph.workspace import borrowing, dependencies, local_files
+from ralph.workspace.dependencies import Dependencies, Target
 from ralph.workspace.folder import Folder
-from ralph.workspace.local_files import LocalFiles
+from ralph.workspace.in_place import ownership
+from ralph.workspace.installs import PYTHON
+from ralph.workspace.local_files import Files, LocalFiles
+
+
+class Runnable(Protocol):
+    """A gate, as far as a workspace needs to know it."""
+
+    @property
+    def words(self) -> Sequence[str]: ...
+
+
+def words(gates: Iterable[Runnable]) -> list[str]:
+    return [word for gate in gates for word in gate.words]
 
 
 class Supplies:
-    """Serves rooms and worktrees alike. `origin` is the user's checkout, and `state` a folder for copies."""
+    """Serves every workspace of a run. `origin` is the user's checkout, and `state` a folder for copies."""
 
     def __init__(self, origin: Checkout, state: Path, config: Config, emit: Emit, logs: Path) -> None:
         self.origin = origin
         self.config = config
         self.dependencies = Dependencies(origin, config, emit, logs)
-        self._local = LocalFiles(origin, state)
-        self._globs = config.worktree.copy
-        self._is_recorded = False
-        self._sites: dict[frozenset[str], list[Path]] = {}
+        self._emit = emit
+        self._store = state / "local-files"
+        self._local: LocalFiles | None = None
+        self._built: Files = {}  # the user's build output, if the base passes only with it
+        self._search_path = functools.cache(environments.search_path)
         self._lock = threading.Lock()
 
     def local(self) -> LocalFiles:
-        """Give the user's local files. The first call records them, so make it before any agent runs."""
+        """Give the user's local files. The first call lists them, so make it before any agent runs."""
         with self._lock:
-            if not self._is_recorded:
-                self._local.record(self._globs)
-                self._is_recorded = True
-        return self._local
+            if self._local is None:
+                files.remove_folder(self._store)
+                self._local = LocalFiles(self.origin, self.config, ownership.users_files(self.origin))
+                if absent := self._local.too_large:
+                    cure = "Raise `[worktree] budget`, or link them with `[worktree] share`."
+                    self._emit(Notice(f"Workspaces lack {listing(absent)}, for want of room. {cure}", "warning"))
+            return self._local
 
-    def agent_at_work(self, checkout: Checkout) -> AbstractContextManager[None]:
-        """Note that ignored files which appear in a checkout meanwhile are not the user's."""
-        return self.local().agent_at_work() if checkout.root == self.origin.root else nullcontext()
+    def allow(self, needed: Files) -> None:
+        """Give later work the files that a judge has allowed a task to rest on."""
+        self.local().add(needed, keep_in=self._store)
 
-    def furnish(self, worktree: Checkout, tree: str) -> None:
-        """Give a worktree whose files are at `tree` what it lacks. Raises `SetupFailed`."""
-        if worktree.root == self.origin.root:
+    def lend_built(self, built: Files) -> None:
+        """Give every workspace the user's build output, since the project has no step that makes it."""
+        self._built = built
+        self.local().add(built)
+        cure = "Name the command that makes it in `[quality] prepare`, or the files in `[worktree] copy`."
+        self._emit(Notice(f"The checks pass only with your {listing(built)}, which can go stale. {cure}", "warning"))
+
+    @contextlib.contextmanager
+    def agent_at_work(self, checkout: Checkout) -> Iterator[None]:
+        """Note that an agent works in a checkout. If that is the user's, what changes there is not theirs."""
+        if checkout.root != self.origin.root:
+            yield
             return
+        self.dependencies.agent_is_in_origin = True
+        with ownership.agent_at_work(self.origin, self.local(), self._store):
+            yield
 
-        index = {"GIT_INDEX_FILE": str(worktree.index)}
-
-        def untracked() -> list[str]:
-            return worktree.git.fields("ls-files", "-z", "--others", "--directory", env=index)
-
-        lacking = {path: file for path, file in self.local().files.items() if not os.path.lexists(worktree.root / path)}
-        worktree.foreign.add(lacking)
-        local_files.place(worktree.root, lacking)
-        target = Target(worktree.root, StateFile(worktree.state / "dependencies", dict[str, Provided]), untracked)
-        provided = self.dependencies.provide(target, worktree, tree)
-        worktree.foreign.add(path + "/" * files.is_folder(worktree.root / path) for path in provided)
-
-    def given(self, checkout: Checkout) -> set[str]:
-        """Name the files and folders that `furnish` puts into a folder."""
-        record = StateFile(checkout.state / "dependencies", dict[str, Provided]).get() or {}
-        return {path for each in record.values() for path in each.paths} | self.local().files.keys()
-
-    def clear(self, folder: Folder) -> None:
-        """Take away what earlier work has left in a folder, and undo what it did to the user's files there."""
-        others = folder.others()
-        local = self.local().files
-        wanted = {path: file for path, file in local.items() if not local_files.is_tracked(folder.root, path, others)}
-        local_files.sweep(folder.root, others, self.given(folder.checkout))
+    def clear(self, folder: Folder, *, fresh: bool = False) -> set[str]:
+        """Take away what earlier work left in a folder, renew the user's files, and list what git does not track."""
+        others, local = set(folder.others()), self.local()
+        wanted = {
+            path: file for path, file in local.files.items() if not local_files.is_tracked(folder.root, path, others)
+        }
+        local_files.sweep(folder.root, others, dependencies.provided(folder.checkout) | wanted.keys(), fresh=fresh)
         local_files.place(folder.root, wanted)
-        folder.checkout.foreign.release(list(folder.checkout.foreign))
-        folder.checkout.foreign.add(wanted)
+        given = {entry for path in wanted for entry in (path, *(f"{above}/" for above in parents(path)))}
+        return given.union(path for path in others if os.path.lexists(folder.root / path))
+
+    def furnish(self, checkout: Checkout, tree: str, gates: Iterable[Runnable] = (), *, thorough: bool = False) -> bool:
+        """Give a folder whose files are at `tree` what it lacks, and tell whether anything had to be installed.
+
+        Raises `SetupFailed`. With `thorough`, packages that have been edited are installed again.
+        """
+        if checkout.root == self.origin.root:
+            return False
+        lacking = {path: file for path, file in self.local().files.items() if not os.path.lexists(checkout.root / path)}
+        local_files.place(checkout.root, lacking)
+        checkout.foreign.add(lacking)
+        target = Target(checkout, tree, thorough=thorough)
+        self.dependencies.provide(target, words(gates))
+        checkout.foreign.add(path + "/" * files.is_folder(checkout.root / path) for path in target.provided())
+        return target.has_installed
+
+    def hide_from_git(self, folder: Folder) -> None:
+        """Keep `git status` in a folder from listing what it was given."""
+        local = self.local()
+        folder.repository.exclude({*dependencies.provided(folder.checkout), *local.named, *local.shared})
 
     def prepare(self, config: Config, folder: Path, variables: Mapping[str, str]) -> bool:
         """Run `[quality] prepare` in a project's folder, and tell whether there is any. Raises `SetupFailed`."""
@@ -84,22 +121,21 @@ class Supplies:
             self.dependencies.run(command, folder, folder, env, cure)
         return bool(config.quality.prepare)
 
-    def environment(self, checkout: Checkout, tree: str, root: Path, gates: Iterable[Gate]) -> dict[str, str]:
+    def environment(self, checkout: Checkout, tree: str, root: Path, gates: Iterable[Runnable]) -> dict[str, str]:
         """Give the variables with which programs in the folder `root` use its code and packages, not the checkout's."""
         if root == self.origin.root:
             return {}
         inherited = process.environment()
-        env = borrowing.redirected(inherited, self.origin.root, root)
+        env = borrowing.redirected(inherited, self.origin.root, root) | dependencies.unshared()
         own_code = [str(root / folder) for folder in self.editable_roots(checkout, tree, gates)]
         if own_code:
             env["PYTHONPATH"] = os.pathsep.join(filter(None, [*own_code, env.get("PYTHONPATH")]))
-        installs = [each for each in self.dependencies.installs(checkout, tree) if each.manager]
-        python = [each.folder for each in installs if each.manager and each.manager.ecosystem is managers.PYTHON]
+        python = [each.folder for each in self.dependencies.installs(checkout, tree) if each.packages is PYTHON]
         if python:
-            env |= managers.OWN_ENVIRONMENT
+            env |= PYTHON.environment
         elif (root / checkout.relative("uv.lock")).exists() and (root / checkout.relative(".venv")).exists():
             env["UV_NO_SYNC"] = "1"  # the packages are borrowed, for want of a network
-        if len(python) == 1 and any(name in inherited for name in managers.ACTIVATION):
+        if len(python) == 1 and any(name in inherited for name in PYTHON.activation):
             environment = root / python[0] / ".venv"
             env["VIRTUAL_ENV"] = str(environment)
             env["PATH"] = os.pathsep.join([str(environment / "bin"), env.get("PATH", os.defpath)])
@@ -108,20 +144,64 @@ class Supplies:
     def fingerprint(self, checkout: Checkout, tree: str) -> object:
         """Describe what a tree is supplied with, so that a change to any of it shows."""
         installs = [install.digest for install in self.dependencies.installs(checkout, tree)]
-        borrowed = self.dependencies.borrowable(checkout, tree)
-        packages = [(path, borrowing.contents(root / path)) for path, root in sorted(borrowed.items())]
-        return self.local().fingerprint(), installs, packages
+        copies = [(path, self.dependencies.stamp(path)) for path in self.dependencies.borrowed(checkout, tree)]
+        return self.local().fingerprint(), installs, copies
 
-    def shared_sites(self, gates: Iterable[Gate]) -> list[Path]:
+    def concerns(self, checkout: Checkout, base: str, tree: str, gates: Iterable[Runnable]) -> list[Concern]:
+        """Say what a change is verified with that a fresh clone of it would have otherwise."""
+        texts = [*self.dependencies.doubts(checkout, base, tree), *self._not_installed(checkout, base, tree, gates)]
+        if self._built:
+            texts.append(f"The checks ran with your {listing(self._built)}, which was not built from this commit.")
+        if new := self.local().new_in_shared():
+            texts.append(f"{listing(new)} appeared in a shared folder during the run, and no commit has it.")
+        return [Concern("environment", text) for text in texts]
+
+    def say_what_to_install(self, checkout: Checkout, old: str, new: str) -> None:
+        """Tell the user how to bring their own packages from one tree to another."""
+        planner = self.dependencies.planner
+        known = {each.digest for each in planner.installs(checkout, old)}
+        due = [each for each in planner.installs(checkout, new) if each.digest not in known]
+        if planner.manifests(checkout, old) != planner.manifests(checkout, new):
+            top_ups = (
+                self.dependencies.top_up(path, checkout, new) for path in self.dependencies.borrowed(checkout, new)
+            )
+            due += filter(None, top_ups)
+        if due:
+            commands = listing(f"`{one_line(str(each))}`" for each in due)
+            self._emit(
+                Notice(f"The dependencies have changed, and your checkout still has the old ones. Run {commands}.")
+            )
+
+    def shared_sites(self, gates: Iterable[Runnable]) -> list[Path]:
         """Find the package folders of the Pythons that the gates may use where they are."""
-        words = frozenset(word for gate in gates for word in gate.words if word.startswith("/"))
-        if words not in self._sites:
-            self._sites[words] = borrowing.shared_sites(sorted(words), self.origin.root)
-        return self._sites[words]
+        return [site for python in self._shared_pythons(gates) for site in self._search_path(python)]
 
-    def editable_roots(self, checkout: Checkout, tree: str, gates: Iterable[Gate]) -> list[Path]:
+    def editable_roots(self, checkout: Checkout, tree: str, gates: Iterable[Runnable]) -> list[Path]:
         """Find the folders of the user's checkout that such a Python imports from, wherever it is started."""
-        manifests = self.dependencies.manifests(checkout, tree)
+        manifests = self.dependencies.planner.manifests(checkout, tree)
         if not any(Path(path).name in ("pyproject.toml", "setup.py") for path in manifests):
             return []
-        return borrowing.editable_roots(self.shared_sites(gates), self.origin.root)
+        return environments.editable_roots(self.shared_sites(gates), self.origin.root)
+
+    def _shared_pythons(self, gates: Iterable[Runnable]) -> list[Path]:
+        """Find the Pythons that the gates may start, and of which no workspace has a copy."""
+        programs = [Path(word) for word in words(gates) if word.startswith("/") and Path(word).parent.name == "bin"]
+        if found := shutil.which("python3"):
+            active = Path(found)
+            if not (active.is_relative_to(self.origin.root) and active.parent.parent.name in PYTHON.folders):
+                programs.insert(0, active)
+        pythons = dict.fromkeys(program.with_name("python3") for program in programs)
+        return [python for python in pythons if python.exists()]
+
+    def _not_installed(self, checkout: Checkout, base: str, tree: str, gates: Iterable[Runnable]) -> Iterator[str]:
+        """Name what a change newly requires of a Python outside the project, into which Ralph installs nothing."""
+        old, new = (
+            self.dependencies.planner.texts(checkout, each, PYTHON, checkout.relative(".")) for each in (base, tree)
+        )
+        is_installed = any(each.packages in (None, PYTHON) for each in self.dependencies.installs(checkout, tree))
+        has_own = any(word.removeprefix("./").split("/bin/")[0] in PYTHON.folders for word in words(gates))
+        if old == new or is_installed or has_own or PYTHON in self.dependencies.borrowed(checkout, tree).values():
+            return
+        added = requirements.declared(new) - requirements.declared(old)
+        if unmet := requirements.unmet(added, self.shared_sites(gates)):
+            yield f"The change requires {listing(unmet)}, but the checks ran with a Python that does not have it."

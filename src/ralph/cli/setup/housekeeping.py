@@ -11,11 +11,10 @@ from ralph.checkpoints import catalog, pruning
 from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.journal.events import Notice
-from ralph.system import slots
 from ralph.text import plural
 from ralph.verify.evidence import held_out
 from ralph.views import style
-from ralph.workspace import clean_room, folder
+from ralph.workspace import cleaning
 
 SHELLS = {shell.name: shell for shell in (BashComplete, ZshComplete, FishComplete)}
 
@@ -78,16 +77,15 @@ def _say(notice: Notice) -> None:
 @click.option("--dry-run", "-d", is_flag=True, help="List what would go, and remove nothing.")
 @common.json_option
 def clean_command(age: float, dry_run: bool, as_json: bool) -> None:
-    """Remove the transcripts, gate logs and kept attempts of old runs, the clean rooms and the judge's copies.
+    """Remove the transcripts, gate logs and kept attempts of old runs, and the workspaces.
 
     Commits, the journal, and all that a live or resumable run needs stay.
     """
     pruned = pruning.prune(common.project(), common.journal(), age, dry_run=dry_run)
-    copies = 0
-    if not dry_run:
-        for git in catalog.repositories(common.project(), common.journal()).values():
-            copies += slots.remove_unused(folder.pool(git, "copies")) + slots.remove_unused(clean_room.pool(git))
-            copies += held_out.remove_unused(git)
+    repositories = catalog.repositories(common.project(), common.journal()).values()
+    freed = cleaning.free(repositories, dry_run=dry_run)
+    for git in () if dry_run else repositories:
+        held_out.remove_logs(git)
     if as_json:
         common.print_json(pruned)
         return
@@ -96,10 +94,11 @@ def clean_command(age: float, dry_run: bool, as_json: bool) -> None:
         style.show([style.dim("ref  "), ref] for ref in pruned.refs)
     what = f"the logs of {plural(len(pruned.logs), 'run')} ({decimal(pruned.bytes)}) and "
     what += plural(len(pruned.refs), "ref")
-    if copies:
-        style.echo(style.PASS, f"Removed {plural(copies, 'checkout')} of Ralph's own. The next run sets them up again.")
+    if freed.folders:
+        copies = f"{decimal(freed.bytes)} of workspaces and copies of your files. The next run makes what it needs."
+        style.echo(*((style.NEXT, f"Would remove {copies}") if dry_run else (style.PASS, f"Removed {copies}")))
     if not (pruned.logs or pruned.refs):
-        nothing = "Nothing else" if copies else "Nothing"
+        nothing = "Nothing else" if freed.folders else "Nothing"
         style.echo(
             f"{nothing} to remove." if pruned.spared else f"{nothing} is old enough to remove. See `--older-than`."
         )

@@ -1,13 +1,17 @@
 """Python's virtual environments, and what is installed in them."""
 
+import json
+import os
 import re
 import shlex
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ralph.ecosystems.model import Manager
-from ralph.system import files
+from ralph.system import files, process
+
+_ASK_FOR_PATH = "import json, site, sys; print(json.dumps([*sys.path, site.getusersitepackages()]))"
 
 
 def site_packages(environment: Path) -> list[Path]:
@@ -48,3 +52,23 @@ def _optional_sets(folder: Path) -> Iterator[tuple[bool, str, list[object]]]:
     for name, group in poetry.get("group", {}).items():
         if group.get("optional"):
             yield False, name, list(group.get("dependencies", ()))
+
+
+def search_path(python: Path) -> list[Path]:
+    """Ask a Python for the folders in which it looks for packages."""
+    if not python.exists():
+        return []
+    answer = process.run(process.Command([str(python), "-I", "-B", "-c", _ASK_FOR_PATH], python.parent))
+    return list(map(Path, json.loads(answer.stdout))) if answer.ok and answer.stdout.startswith("[") else []
+
+
+def editable_roots(sites: Iterable[Path], origin: Path) -> list[Path]:
+    """Find the folders of a checkout that editable installs put on the import path, relative to it."""
+    mention = re.compile(rf"{re.escape(str(origin))}(/[^'\"\n]*)?(?=['\"\n]|$)")
+    roots = []
+    for site in sites:
+        for pointer in (*site.glob("*.pth"), *site.glob("*.egg-link"), *site.glob("*editable*.py")):
+            for inside in mention.findall(os.fsdecode(files.read(pointer) or b"")):
+                named = Path(inside.lstrip("/"))
+                roots.append(named.parent if pointer.suffix == ".py" else named)  # a finder names the package itself
+    return list(dict.fromkeys(roots))

@@ -42,6 +42,11 @@ class MainCheckout:
     def git(self) -> Git:
         return self.checkout.git
 
+    @property
+    def has_edits(self) -> bool:
+        """Whether the last look found uncommitted edits of the user's."""
+        return bool(self._edited)
+
     @cached_property
     def is_own(self) -> Callable[[str], bool]:
         """Tells whether Ralph may commit a path without an attempt."""

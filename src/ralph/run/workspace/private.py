@@ -8,18 +8,20 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ralph.journal.events import Emit, Notice
+from ralph.run.workspace import uncommittable
 from ralph.run.workspace.drafts import Draft, Tip
 from ralph.run.workspace.main_checkout import MainCheckout
 from ralph.run.workspace.outside_changes import OutsideChanges
-from ralph.run.workspace.workspaces import Absorb, Workspace, encoded, extend, keep_cut_off, report
+from ralph.run.workspace.workspaces import Absorb, Work, Workspace, encoded, extend, keep_cut_off, report
 from ralph.system import files, slots
 from ralph.system.repo import rewrites
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
+from ralph.verify.base_trees import BaseTrees
 from ralph.workspace import folder, local_files
+from ralph.workspace.dependencies import SetupFailed
 from ralph.workspace.folder import Folder
-from ralph.workspace.local_files import Files, LocalFile
-from ralph.workspace.supplies import Supplies
+from ralph.workspace.local_files import Files
 from ralph.workspace.worker import WorkerFolder
 
 
@@ -27,11 +29,11 @@ class Pool(list[Workspace]):
     """The private workspaces that a run holds. `documents` are files of the plan's, which git may not track."""
 
     def __init__(
-        self, main: MainCheckout, supplies: Supplies, stack: contextlib.ExitStack, documents: Sequence[str]
+        self, main: MainCheckout, trees: BaseTrees, stack: contextlib.ExitStack, documents: Sequence[str]
     ) -> None:
         super().__init__()
         self.main = main
-        self.supplies = supplies
+        self.trees = trees
         self.documents = [main.home.relative(path) for path in documents]
         self.outside = OutsideChanges(main.home)
         self._stack = stack
@@ -48,12 +50,14 @@ class Pool(list[Workspace]):
 
 
 @contextlib.contextmanager
-def pool(main: MainCheckout, supplies: Supplies, count: int, documents: Sequence[str] = ()) -> Iterator[Pool]:
+def pool(main: MainCheckout, trees: BaseTrees, count: int, documents: Sequence[str] = ()) -> Iterator[Pool]:
     """Hold private workspaces, each at the tip or with unfinished work."""
     with contextlib.ExitStack() as stack:
-        held = Pool(main, supplies, stack, documents)
+        held = Pool(main, trees, stack, documents)
         held.grow(count)
+        first = main.tip.tree
         yield held
+        trees.supplies.say_what_to_install(main.home, first, main.tip.tree)
 
 
 class Private(Workspace):
@@ -62,11 +66,12 @@ class Private(Workspace):
     in_place = False
 
     def __init__(self, pool: Pool, place: Folder, number: int) -> None:
-        super().__init__(pool.main, place.checkout, pool.supplies, number)
+        super().__init__(pool.main, place.checkout, pool.trees.supplies, number)
         self.checkout.pinned = pool.main.checkout.pinned
         self._pool = pool
         self._folder = place
         self._worker = WorkerFolder(place)
+        self._trusts_packages = False  # an agent whose work did not land may have edited them
         if loan := self._worker.loan.get():  # an earlier run has left unfinished work here
             self.last = loan.purpose
             self.checkout.foreign.add(map(os.fsdecode, loan.foreign))
@@ -76,18 +81,28 @@ class Private(Workspace):
         self.show(draft.base, draft.tree)
         if not is_here:
             self.supplies.clear(self._folder)
+            self.checkout.foreign.release(list(self.checkout.foreign))
+        self.checkout.foreign.add(self.supplies.local().files)
         self._set_up_if_possible(draft.tree)
         self._lend_plan()
         if not is_here:
+            self._prepare(draft)
             draft = replace(draft, ignored=encoded(self._folder.others()))
             self._restore_extra(draft)
         self.last = key
         draft = self.main.drafts.save(replace(draft, folder=str(self.checkout.folder)))
         self.checkout.foreign.add(draft.untracked_paths)
-        self._folder.repository.exclude(path.rstrip("/") for path in self.supplies.given(self.checkout))
+        self.supplies.hide_from_git(self._folder)
         lent = {path: file.source for path, file in self.supplies.local().files.items()}
         self._worker.lend(key, draft.base.commit, self._branch, lent, draft.untracked, is_changed=not draft.is_empty)
         return draft
+
+    def set_up(self, tree: str) -> None:
+        gates = self._pool.trees.defined(self.main.tip.tree).gates
+        has_installed = self.supplies.furnish(self.checkout, tree, gates, thorough=not self._trusts_packages)
+        self._trusts_packages = True
+        if has_installed:
+            self._folder.put_back(tree)
 
     def show(self, tip: Tip, tree: str) -> None:
         self._worker.loan.clear()
@@ -119,6 +134,7 @@ class Private(Workspace):
                 ref = self.checkout.rescue(whole, "Unfinished work")
         self.main.drafts.drop(key)
         self.last = ""
+        self._trusts_packages = False
         return ref
 
     def release(self) -> None:
@@ -126,6 +142,7 @@ class Private(Workspace):
         loan = self._worker.loan.get()
         if loan and not self.main.drafts.get(loan.purpose):
             self._worker.loan.clear()
+        self.supplies.local().withdraw(self.checkout.root)
 
     @property
     def _branch(self) -> str:
@@ -135,8 +152,22 @@ class Private(Workspace):
         draft = self.main.drafts.get(key)
         return draft is not None and self.last == key and draft.folder == str(self.checkout.folder)
 
+    def _prepare(self, draft: Draft) -> None:
+        """Generate code as a room does. What that makes is no part of the work."""
+        checkout, defined = self.checkout, self._pool.trees.defined(draft.base.tree)
+        if defined.config.quality.prepare:
+            env = self.supplies.environment(checkout, draft.tree, checkout.root, defined.gates)
+            with contextlib.suppress(SetupFailed):  # the room will say so
+                self.supplies.prepare(defined.config, checkout.folder, env)
+            self._folder.put_back(draft.tree)
+            checkout.foreign.add(path for path in checkout.new_files() if path not in draft.untracked_paths)
+
     def _view(self, scratch: Path) -> Checkout:
         return self._worker.look(scratch)
+
+    def _work(self, checkout: Checkout, draft: Draft, extra: Files) -> Work:
+        work = super()._work(checkout, draft, extra)
+        return replace(work, objections=(*work.objections, *uncommittable.clashes(self.main, draft)))
 
     def _keep_extra(self, key: str) -> Files:
         kept, extra = self.main.drafts.extra(key), super()._keep_extra(key)
@@ -145,8 +176,7 @@ class Private(Workspace):
 
     def _restore_extra(self, draft: Draft) -> None:
         kept = self.main.drafts.extra(draft.key)
-        found = (file for file in kept.rglob("*") if not files.is_folder(file))
-        local_files.place(self.checkout.root, {file.relative_to(kept).as_posix(): LocalFile(file) for file in found})
+        local_files.place(self.checkout.root, local_files.scan(kept, (each.name for each in kept.glob("*"))))
 
     def _lend_plan(self) -> None:
         """Give the agent the plan as it is now, and those of its documents that git does not track."""

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from ralph.journal.events import Concern, Finding
 from ralph.run.workspace.drafts import Draft
+from ralph.run.workspace.main_checkout import MainCheckout
 from ralph.system import files
-from ralph.system.repo import merging, submodules
+from ralph.system.repo import merging, obstacles, submodules
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.system.repo.submodule_work import is_published, snapshot_parent
@@ -33,6 +34,19 @@ def objections(checkout: Checkout, draft: Draft) -> list[Finding]:
     if draft.hidden:
         found.append(hidden.finding(list(draft.hidden)))
     return found
+
+
+def clashes(main: MainCheckout, draft: Draft) -> list[Finding]:
+    """Find the new files that could not land, since the user has an untracked one in that place."""
+    with main.lock:
+        new = [each for each in main.checkout.changes(draft.base.tree, draft.tree) if each.old is None]
+        found = set(obstacles.in_files(main.checkout, new).values()) - main.checkout.pinned
+        theirs = sorted(path for path in found if not main.git.resolve(f"{main.tip.tree}:{path}"))
+    cure = "Use another name. If the task needs this one, end with <Blocked>, so that the user moves their file."
+    return [
+        Finding("untracked", f"{path} is the user's untracked file, which the work would overwrite.", cure)
+        for path in theirs
+    ]
 
 
 def concerns(checkout: Checkout, draft: Draft) -> list[Concern]:

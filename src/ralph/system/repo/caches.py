@@ -1,8 +1,6 @@
 """Files that tools make again by themselves."""
 
-import os
 import re
-from pathlib import Path
 
 # In the form of .gitignore. They are never committed, even if the project does not ignore them.
 CACHES = (
@@ -13,13 +11,6 @@ CACHES = (
     *("**/.ralph/session.json*", "**/.ralph/diagnostic-*.json", "**/.ralph/dashboard.html"),
 )
 NOT_CACHES = [f"--exclude={pattern}" for pattern in CACHES]  # options of `git ls-files`
-
-_OUTPUT = re.compile(
-    r"(?:^|/)(?:_?build|dist|out|target|obj|vendor|deps|venv|coverage|cmake-build-[^/]*|[^/]*cache[^/]*"
-    r"|\.(?:next|nuxt|svelte-kit|turbo|gradle|terraform|dart_tool|venv)|node_modules)/"
-    r"|\.(?:o|obj|a|so|dylib|dll|class|log|pid|swp)$|(?:^|/)\.(?:pnp\.[\w.]+$|yarn/(?:install-state|unplugged/))"
-)
-_OUTPUT_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt")
 
 
 def _as_regex(pattern: str) -> str:
@@ -34,10 +25,3 @@ _CACHE = re.compile("|".join(map(_as_regex, CACHES)))
 def is_cache(path: str) -> bool:
     """Tell whether `CACHES` covers a path. That of a folder ends in a slash."""
     return bool(_CACHE.search(path))
-
-
-def is_output(root: Path, path: str) -> bool:
-    """Tell whether a path that git ignores looks like the output of a build, or like installed packages."""
-    if _OUTPUT.search(path):
-        return True
-    return path.endswith("/") and any(os.path.lexists(root / path / mark) for mark in _OUTPUT_MARKS)

@@ -4,6 +4,7 @@ import errno
 import functools
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ _SETTINGS = (
 _NO_HOOKS = f"core.hooksPath={os.devnull}"
 _STAND_IN = {"NAME": "Ralph", "EMAIL": "ralph@localhost"}
 _MOST_LOCKS = 5
+_LEAST_FREE = 2**16  # bytes
 _DENIED = re.compile(r"""^(?:error|fatal): [^'"(\n]*\(?['"](.+)['"]\)?: Permission denied""", re.MULTILINE)
 PRIVATE_REFS = "ralph-private-refs"  # in a worktree's git directory; see `call.private_refs`
 
@@ -82,7 +84,7 @@ class Git:
     def raw(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, hooks: bool = False) -> bytes:
         done = _spawn(self.argv(*args, hooks=hooks), self.root, stdin, env)
         if done.returncode:
-            raise _failure(args[0], done, self.dir)
+            raise _failure(args[0], done, self)
         return done.stdout
 
     def __call__(
@@ -153,7 +155,7 @@ class Git:
             argv = self.argv("commit-tree", "--gpg-sign", *options, "-F", file.name, tree)
             done = _spawn(argv, self.root, env=env, dies_with_ralph=True)
         if done.returncode:
-            raise _failure("commit-tree", done, self.dir)
+            raise _failure("commit-tree", done, self)
         return done.stdout.decode().strip()
 
     def ignored_among(self, paths: Iterable[str]) -> set[str]:
@@ -224,10 +226,15 @@ def _spawn(
     return done
 
 
-def _failure(command: str, done: spawn.Completed, git_dir: Path) -> Exception:
+def _is_full(said: str, folder: Path) -> bool:
+    """Tell whether the disk is why git could not write a file, of which it does not always give the cause."""
+    return "unable to" in said and folder.is_dir() and shutil.disk_usage(folder).free < _LEAST_FREE
+
+
+def _failure(command: str, done: spawn.Completed, git: Git) -> Exception:
     said = os.fsdecode(done.stderr or done.stdout)
-    if os.strerror(errno.ENOSPC) in said or "Out of diskspace" in said:
-        return OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(git_dir))
+    if os.strerror(errno.ENOSPC) in said or "Out of diskspace" in said or _is_full(said, git.root):
+        return OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(git.root if _is_full(said, git.root) else git.dir))
     if denied := _DENIED.search(said):
         return PermissionDenied(
             f"Ralph has no permission to read or change {one_line(denied[1], 300)}.",

@@ -18,7 +18,7 @@ from ralph.errors import RalphError
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import GateRunner, Round
 from ralph.journal.events import Emit, Event, Finding, GateRan, GateStage, Notice
-from ralph.system import files, slots, state
+from ralph.system import files, state
 from ralph.system.repo.git import Git
 from ralph.text import listing, plural
 from ralph.verify.compare.trial import Trial
@@ -52,12 +52,10 @@ class _Outcome(Struct, frozen=True):
         return sorted(self.failing | self.not_run)
 
 
-def remove_unused(git: Git) -> int:
-    """Delete a repository's rooms for held-out tests that no run holds, and count them."""
-    count = slots.remove_unused(_pool(git))
+def remove_logs(git: Git) -> None:
+    """Delete the output of a repository's held-out tests, once their rooms are gone."""
     if not any(_pool(git).glob("*/")):
         files.remove_folder(_pool(git).with_name("logs"))
-    return count
 
 
 def _pool(git: Git) -> Path:

@@ -12,6 +12,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ralph.ecosystems import artifacts
 from ralph.errors import RalphError
 from ralph.system import files
 from ralph.system.files import StateFile
@@ -216,8 +217,8 @@ class AgentCall:
         ignored = set(saved.ignored)
         changed_ignored = {path: copy for path, copy in put_back.changed.items() if path in ignored}
         warnings = backups.warnings(backups.PutBack(changed=changed_ignored, lost=put_back.lost), "the agent's call")
-        tree, unreadable = adoption.snapshot(checkout)
-        warnings += adoption.warnings(unreadable=unreadable)
+        tree, left_out = adoption.snapshot(checkout)
+        warnings += left_out
         return replace(
             result,
             tree=tree,
@@ -239,7 +240,7 @@ def _no_longer_ignored(checkout: Checkout, saved: Sequence[str]) -> list[str]:
     In a folder that was too large to list, a new file cannot be told from a changed one. Unless it is build output, all
     of that stays the user's.
     """
-    unlisted = {path for path in saved if path.endswith("/") and not caches.is_output(checkout.root, path)}
+    unlisted = {path for path in saved if path.endswith("/") and not artifacts.find(checkout.root, path)}
     folders = {path for path in checkout.foreign if path.endswith("/") and not caches.is_cache(path)} - unlisted
     names = {folder.removesuffix("/") for folder in folders}
     opened = tuple(f"{name}/" for name in names - checkout.git.ignored_among(names))

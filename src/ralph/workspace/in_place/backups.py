@@ -14,8 +14,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ralph.ecosystems import artifacts
 from ralph.system import files
-from ralph.system.repo import caches
 from ralph.system.repo.checkout import Checkout
 from ralph.text import listing
 from ralph.workspace.adoption import gone
@@ -25,7 +25,6 @@ IGNORED_FILE_LIMIT = 2**20
 TOTAL_LIMIT = 500 * 2**20
 FOLDER_LIMIT = 2000  # files in one ignored folder
 IGNORED_LIMIT = 10_000  # ignored files in all
-_DEPENDENCIES = (".venv/", "node_modules/")  # caches, but their loss is news
 
 
 class Saved(Struct, frozen=True):
@@ -148,9 +147,10 @@ def warnings(put_back: PutBack, during: str) -> list[str]:
 
 def _walk(root: Path, entry: str) -> Iterator[str]:
     """List the files that are worth a backup. A folder is listed whole if it is only worth a word once it is gone."""
-    if caches.is_cache(entry) and not entry.endswith(_DEPENDENCIES):
+    row = artifacts.find(root, entry)
+    if row and row.kind == "cache":
         return
-    if caches.is_output(root, entry):
+    if row and row.kind != "scratch":
         if entry.endswith("/"):
             yield entry
     elif not entry.endswith("/") or not os.access(root / entry, os.R_OK | os.X_OK):

@@ -1,0 +1,109 @@
+"""What a Python project without a lock file requires, and the commands that install it."""
+
+import contextlib
+import importlib.metadata
+import re
+import shlex
+import shutil
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from ralph.ecosystems.python.environments import normal_name, search_path
+
+_MAIN = ("requirements.txt", "pyproject.toml")
+_WHEEL = re.compile(r"([\w.]+)-(\d[^-/]*)-[^/\s]*\.whl")
+
+Texts = Mapping[str, str]  # the manifests, by path from the project's folder
+
+
+def declared(texts: Texts) -> set[Requirement]:
+    """Gather the requirements in a project's requirements files and its pyproject.toml."""
+    return {requirement for path, text in texts.items() for requirement in _read(path, text)}
+
+
+def names(texts: Texts) -> set[str]:
+    return {normal_name(requirement.name) for requirement in declared(texts)}
+
+
+def unmet(requirements: Iterable[Requirement], sites: Iterable[Path]) -> list[str]:
+    """Pick the requirements that the packages in some folders do not meet."""
+    versions = _versions(sites)
+    return sorted(str(each) for each in requirements if not _is_met(each, versions))
+
+
+def lacking(environment: Path, texts: Texts) -> list[str]:
+    """Give the arguments with which pip would add to a virtual environment what the manifests require.
+
+    A file of which the environment has no package at all is taken to be for something else, such as the manual.
+    """
+    versions = _versions(search_path(environment / "bin" / "python")) if declared(texts) else {}
+    arguments = []
+    for path, text in texts.items():
+        required = _read(path, text)
+        missing = [str(each) for each in required if not _is_met(each, versions)]
+        if missing and (path in _MAIN or any(normal_name(each.name) in versions for each in required)):
+            arguments += ["-r", path] if path.endswith(".txt") else missing
+    return arguments
+
+
+def install_command(environment: Path, arguments: list[str]) -> str:
+    """Give the command, for the folder that holds a virtual environment, that installs packages into it."""
+    python = f"{environment.name}/bin/python"
+    if shutil.which("uv") and not (environment / "bin" / "pip").exists():
+        return shlex.join(["uv", "pip", "install", "--python", python, *arguments])
+    return shlex.join([python, "-m", "pip", "install", "--retries", "1", *arguments])
+
+
+def create_command(name: str, texts: Texts) -> str:
+    """Give the command that makes a virtual environment with all that the manifests require."""
+    arguments = [word for path in texts if path.endswith(".txt") and _read(path, texts[path]) for word in ("-r", path)]
+    if "project" in _toml(texts.get("pyproject.toml", "")):
+        arguments += map(str, _read("pyproject.toml", texts["pyproject.toml"], with_tools=True))
+    if "setup.py" in texts or "build-system" in _toml(texts.get("pyproject.toml", "")):
+        arguments += ["-e", "."]
+    create = f"uv venv --quiet {name}" if shutil.which("uv") else f"python3 -m venv {name}"
+    return f"{create} && {install_command(Path(name), arguments)}" if arguments else create
+
+
+def _read(path: str, text: str, *, with_tools: bool = False) -> list[Requirement]:
+    """Read the requirements in one manifest. `with_tools` adds the extras and groups for development."""
+    lines: list[object] = []
+    if path == "pyproject.toml":
+        manifest = _toml(text)
+        project = manifest.get("project", {})
+        sets = {**project.get("optional-dependencies", {}), **manifest.get("dependency-groups", {})}
+        lines += project.get("dependencies", ())
+        lines += (line for name in ("dev", "test", "tests") if with_tools for line in sets.get(name, ()))
+    elif re.fullmatch(r"[^/]*requirements[^/]*\.txt", path):
+        lines += (re.split(r"(?:^|\s)(?:#|--|\\)", line)[0].strip() for line in text.splitlines())
+    found = []
+    for line in map(str, lines):
+        wheel = _WHEEL.search(line)
+        with contextlib.suppress(InvalidRequirement):  # an option, or a folder
+            found.append(Requirement(f"{wheel[1]}=={wheel[2]}" if wheel and path.endswith(".txt") else line))
+    return found
+
+
+def _toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:  # the installer will say so
+        return {}
+
+
+def _versions(sites: Iterable[Path]) -> dict[str, str]:
+    found = importlib.metadata.distributions(path=list(map(str, sites)))
+    return {normal_name(each.metadata["Name"] or ""): each.version for each in reversed(list(found))}
+
+
+def _is_met(requirement: Requirement, versions: Mapping[str, str]) -> bool:
+    if requirement.marker and not requirement.marker.evaluate():
+        return True
+    version = versions.get(normal_name(requirement.name))
+    if wheel := _WHEEL.search(requirement.url or ""):
+        return version == wheel[2]
+    return version is not None and requirement.specifier.contains(version, prereleases=True)

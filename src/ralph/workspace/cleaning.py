@@ -1,0 +1,57 @@
+"""Freeing the room that workspaces and the copies of the user's files take."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from ralph.errors import RalphError
+from ralph.system import files, slots, state, watchdog
+from ralph.system.repo.git import Git
+from ralph.workspace import folder, worker
+
+_COPIES = ("local-files", "untracked", "linked", "stand-in")  # in a checkout's state; only a living run needs them
+
+
+class Freed(Struct, frozen=True):
+    folders: int
+    bytes: int
+
+
+def free(repositories: Iterable[Git], *, dry_run: bool) -> Freed:
+    """Delete the workspaces of some repositories, and of projects that are gone. Those that are in use stay."""
+    count = size = 0
+    for path in _unneeded(list(repositories)):
+        if found := files.size(path):
+            count += 1
+            size += found
+        if not dry_run:
+            files.remove_folder(path)
+    return Freed(count, size)
+
+
+def _unneeded(repositories: list[Git]) -> Iterator[Path]:
+    """Give each folder that can go, while holding the lock that guards it."""
+    names = {files.slug(str(git.common)) for git in repositories}
+    for pool in (*folder.home().glob("*/*/"), *state.held_out_folder().glob("*/rooms/")):
+        for slot in slots.unused(pool):
+            if _is_orphan(slot) or (pool.parent.name in names and not worker.loan_file(slot).exists()):
+                yield slot
+        yield from pool.glob("*.remains-*")
+    for kind in "rooms", "copies":  # where Ralph 1.1 kept them
+        for pool in state.user_folder().glob(f"{kind}/*/"):
+            yield from slots.unused(pool)
+    for git in repositories:
+        for checkout_state in git.dir / "ralph", *git.common.glob("worktrees/*/ralph"):
+            is_in_call = (checkout_state / "loan").exists()  # the next run puts files back from the copies
+            if checkout_state.is_dir() and not is_in_call and not watchdog.holder(checkout_state):
+                with contextlib.suppress(RalphError), watchdog.lock(checkout_state):
+                    yield from (checkout_state / name for name in _COPIES)
+
+
+def _is_orphan(slot: Path) -> bool:
+    """Tell whether the project of a workspace is gone."""
+    named = files.read(slot / "git" / "commondir")
+    return named is None or not Path(os.fsdecode(named).removesuffix("\n")).exists()
