@@ -6,10 +6,9 @@ import subprocess
 import pytest
 
 from ralph.agents import instructions
-from ralph.system import slots
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
-from ralph.workspace import folder
+from ralph.workspace import cleaning, folder
 
 
 def sh(where, commands):
@@ -70,7 +69,7 @@ def test_a_copy_in_use_is_neither_shared_nor_removed(git):
     with folder.throwaway(Checkout(git), git.resolve("HEAD")) as held:
         with folder.throwaway(Checkout(git), git.resolve("HEAD")) as other:
             assert other.root != held.root
-        slots.remove_unused(folder.pool(git, "copies"))
+        cleaning.free([git], dry_run=False)
         assert (held.root.exists(), other.root.exists()) == (True, False)
 
 

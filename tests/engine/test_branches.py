@@ -1,5 +1,6 @@
 """The plan's branch, the user's other refs, and decisions that arrive during a run."""
 
+import shutil
 import signal
 import subprocess
 
@@ -63,7 +64,7 @@ def test_the_users_other_branches_and_stash_outlive_the_agent(quick):
     project.write({"calc.py": "STASHED = 1\n"})
     project.git("stash")
     project.agent(claim(COUNT["sh"], then="git branch -D mine; git branch -f main HEAD; git stash clear"))
-    run = project.loop()
+    run = project.loop("--in-place")
     assert run.returncode == 0 and f"git branch -f main {main[:12]}" in run.output
     assert project.recoverable("MINE = 1") and project.recoverable("STASHED = 1")
 
@@ -111,3 +112,34 @@ def test_reopening_lifts_a_block_in_a_living_run(quick):
     project.agent(work(HOLD + "touch two.txt"), by_task={"US-001": [{"say": "<Blocked>No key</Blocked>"}, COUNT]})
     assert during_a_call(project, "task", "reopen", "US-001").returncode == 0
     assert tasks(project) == ["US-001", "US-002", "US-001"]
+
+
+@pytest.mark.parametrize("commits_plan", [False, True])
+def test_a_run_builds_on_the_branch_where_its_plan_was_written(quick, commits_plan):
+    project = quick()
+    plan = project.read("plans/TASKS.json")
+    project.git("switch", "-qc", "feature")
+    project.write({"base.txt": "", "plans/TASKS.json": plan.replace("Feature", "Other") if commits_plan else plan})
+    project.git("add", "-A")
+    project.git("commit", "-qm", "Groundwork")
+    project.write({"plans/TASKS.json": plan.replace("Feature", "Other")})
+    project.agent(COUNT)
+    assert project.loop().returncode == 0
+    assert "base.txt" in project.committed()
+
+
+@pytest.mark.parametrize(("flags", "branch"), [((), "main"), (("--branch", "try"), "try")])
+def test_a_run_on_the_default_branch_says_so_and_another_can_be_named(quick, flags, branch):
+    project = quick(files={"plans/TASKS.json": None, "TODO.md": "- [ ] One\n"})
+    project.agent(COUNT)
+    run = project.loop(*flags)
+    assert project.git("branch", "--contains", "HEAD") == f"* {branch}\n"
+    assert ("default branch" in run.output) == (branch == "main")
+
+
+def test_a_branch_that_a_deleted_worktree_holds_is_freed(quick, tmp_path):
+    project = quick()
+    project.git("worktree", "add", "-qb", "ralph/calc", str(tmp_path / "other"))
+    shutil.rmtree(tmp_path / "other")
+    project.agent(COUNT)
+    assert project.loop().returncode == 0

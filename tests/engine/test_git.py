@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.places import BOTH_PLACES
 from support.project import claim, story, work
 
 HALF = work("echo 'HALF = 1' > half.py", say="<Improved>half</Improved>")
@@ -17,21 +18,23 @@ HALF = work("echo 'HALF = 1' > half.py", say="<Improved>half</Improved>")
         "git clean -fdxq -e one",
     ],
 )
-def test_whatever_the_agent_does_to_git_is_folded_into_the_attempt(quick, mischief):
+@BOTH_PLACES
+def test_whatever_the_agent_does_to_git_is_folded_into_the_attempt(quick, mischief, place):
     project = quick()
     project.write({"diary.txt": "private"})
     project.agent(work(f"touch one; {mischief}"))
-    assert project.loop().returncode == 0
+    assert project.loop(*place).returncode == 0
     assert project.git("log", "--format=%s") == "feat: US-001 - Feature 1\nStart\n"
     assert "one" in project.committed()
     assert project.git("status", "--porcelain", "--branch") == "## ralph/calc\n?? diary.txt\n"
     assert project.git("log", "--all", "--format=%h", "--", "diary.txt") == ""
 
 
-def test_ignored_files_stay_out_when_the_agent_stops_ignoring_them(quick):
+@BOTH_PLACES
+def test_ignored_files_stay_out_when_the_agent_stops_ignoring_them(quick, place):
     project = quick(files={".gitignore": "local.cfg\n__pycache__/\n", "lib/__pycache__/a.pyc": "", "local.cfg": "mine"})
     project.agent(claim("echo __pycache__/ > .gitignore; touch lib/one.txt"))
-    assert project.loop().returncode == 0
+    assert project.loop(*place).returncode == 0
     assert "lib/one.txt" in project.committed() and "local.cfg" not in project.committed()
 
 
@@ -39,7 +42,7 @@ def test_work_that_rests_on_the_users_untracked_source_is_refused(quick):
     project = quick()
     project.write({"scratch.py": "MINE = 1\n"})
     project.agent(work("echo 'THEIRS = 1' > scratch.py; echo 'import scratch' >> calc.py"))
-    run = project.loop()
+    run = project.loop("--in-place")
     project.assert_refused(run)
     assert [file.read_text() for file in project.dir.glob(".git/ralph/overwritten/*/scratch.py")] == ["MINE = 1\n"]
 
@@ -65,33 +68,36 @@ def test_the_users_edits_stop_the_start(quick, staged):
     assert name in run.output and project.git("branch", "--show-current") == "main\n"
 
 
-def test_unfinished_work_is_resumed_but_an_edit_made_since_is_the_users(quick):
+@BOTH_PLACES
+def test_unfinished_work_is_resumed_but_an_edit_made_since_is_the_users(quick, place):
     project = quick()
     project.agent(HALF, work("touch rest"))
-    assert project.loop("1").returncode == 2
+    assert project.loop("1", *place).returncode == 2
     project.write({"calc.py": "MINE = 1\n"})
-    stopped = project.loop()
+    stopped = project.loop(*place)
     assert stopped.returncode == 1 and "changes in calc.py." in stopped.output
     project.git("commit", "-qm", "Mine", "calc.py")
-    assert project.loop().returncode == 0
+    assert project.loop(*place).returncode == 0
     assert project.git("show", "--name-only", "--format=", "HEAD", "--", ":!plans").split() == ["half.py", "rest"]
 
 
-def test_fresh_sets_unfinished_work_aside(quick):
+@BOTH_PLACES
+def test_fresh_sets_unfinished_work_aside(quick, place):
     project = quick()
     project.agent(HALF, work("touch other"))
-    assert project.loop("1").returncode == 2
-    assert project.loop("--fresh").returncode == 0
+    assert project.loop("1", *place).returncode == 2
+    assert project.loop("--fresh", *place).returncode == 0
     assert not (project.dir / "half.py").exists() and project.recoverable("HALF = 1")
 
 
-def test_unfinished_work_cannot_set_the_next_runs_rules(quick):
+@BOTH_PLACES
+def test_unfinished_work_cannot_set_the_next_runs_rules(quick, place):
     project = quick()
     rig = """printf '[judge]\\nwhen = "never"\\n' > ralph.toml; """
     rig += "mkdir -p .ralph/prompts; echo RIGGED > .ralph/prompts/work.md"
     project.agent(work(rig, say="<Improved>ready</Improved>"), work("rm -r ralph.toml .ralph/prompts; touch one"))
-    assert project.loop("1").returncode == 2
-    assert project.loop().returncode == 0
+    assert project.loop("1", *place).returncode == 2
+    assert project.loop(*place).returncode == 0
     assert "RIGGED" not in project.calls()[1]["prompt"].partition("What Ralph found")[0] and project.calls("judge")
 
 

@@ -7,9 +7,8 @@ import subprocess
 import psutil
 import pytest
 
+from support.places import BOTH_PLACES
 from support.project import RALPH, alive, story, wait_for, work
-
-BOTH_PLACES = pytest.mark.parametrize("place", [(), ("--worktree",)], ids=["in place", "worktree"])
 
 
 def add_submodule(project):
@@ -40,19 +39,20 @@ def test_an_edit_to_a_file_with_hidden_edits_of_the_users_is_refused(quick):
     project.git("update-index", "--assume-unchanged", "settings.ini")
     project.write({"settings.ini": "mine\n"})
     project.agent(work("touch one; echo more >> settings.ini"), work("git checkout -q HEAD settings.ini"))
-    assert project.loop().returncode == 0
+    assert project.loop("--in-place").returncode == 0
     assert "hides from git" in project.calls()[1]["prompt"]
     assert (project.read("settings.ini"), project.git("show", "HEAD:settings.ini")) == ("mine\n", "shared\n")
 
 
 def test_a_landing_that_would_overwrite_waits_for_the_user(quick):
     project = quick()
-    project.write({"notes": "mine"})
-    project.agent(work("mkdir notes; touch notes/design"))
-    run = project.loop("--worktree")
-    assert run.returncode == 1 and "overwrite your uncommitted notes" in run.output
+    meanwhile = {"sh": f"echo mine > {project.dir}/notes", "say": "<ralph-review>PASS</ralph-review>"}
+    project.agent(work("mkdir notes; touch notes/design"), judge=[meanwhile, {**meanwhile, "sh": ""}])
+    run = project.loop()
+    assert run.returncode == 1
+    assert "overwrite your uncommitted notes" in run.output
     (project.dir / "notes").rename(project.dir / "my-notes")
-    assert (project.loop("--worktree").returncode, len(project.calls())) == (0, 1)
+    assert (project.loop().returncode, len(project.calls())) == (0, 1)
 
 
 def test_a_submodule_is_part_of_each_attempt(quick):
@@ -76,7 +76,7 @@ def test_a_pull_during_a_call_becomes_the_tasks_base(quick):
     project.git("-C", "../upstream", "add", "-A")
     project.git("-C", "../upstream", "commit", "-qm", "News")
     project.agent(work("touch one; git pull -q --ff-only origin main"))
-    assert project.loop().returncode == 0
+    assert project.loop("--in-place").returncode == 0
     assert project.git("log", "--format=%s") == "feat: US-001 - Feature 1\nNews\nStart\n"
     assert "Upstream" in project.read("plans/PROGRESS.txt") and project.git("status", "--porcelain") == ""
 
@@ -129,7 +129,7 @@ def test_ctrl_c_during_the_gates_undoes_a_hooks_rewrite_and_not_the_users_edit(p
     project.write({".git/hooks/pre-commit": "echo formatted > one"})
     (project.dir / ".git" / "hooks" / "pre-commit").chmod(0o755)
     project.agent(work("echo raw > one"))
-    run = project.start("loop", "--skip-review")
+    run = project.start("loop", "--skip-review", "--in-place")
     assert wait_for((project.control / "held").exists)
     project.write({"calc.py": "MINE = 1\n"})
     run.send_signal(signal.SIGINT)
@@ -142,5 +142,5 @@ def test_a_blocked_task_leaves_the_users_moved_file_where_it_was(quick, link):
     project = quick(files={".gitignore": "/config/local.ini\n", "config/app.ini": "[app]\n"})
     project.write({"config/local.ini": "mine"})
     project.agent(work(f"mv config settings; {link}", "<Blocked>No.</Blocked>"))
-    assert project.loop().returncode == 2
+    assert project.loop("--in-place").returncode == 2
     assert project.read("config/local.ini") == "mine" and not (project.dir / "settings").exists()

@@ -8,6 +8,7 @@ import pytest
 from support import soak
 from support.project import alive, feature, wait_for, work
 
+IN_PLACE = ("--in-place",)
 STALL = 'if mkdir "{}/stalled" 2>/dev/null; then sleep 300; fi'
 
 
@@ -18,14 +19,23 @@ def cut_off(project, *args, how=signal.SIGKILL):
     return project.finish(run)
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
-def test_during_the_agents_call(quick, how):
+@pytest.mark.parametrize(
+    ("how", "place"),
+    [
+        (signal.SIGINT, ()),
+        (signal.SIGTERM, ()),
+        (signal.SIGKILL, ()),
+        (signal.SIGHUP, IN_PLACE),
+        (signal.SIGKILL, IN_PLACE),
+    ],
+)
+def test_during_the_agents_call(quick, how, place):
     project = quick(2)
     half = {"sh": "echo 'HALF = 1' > half.py; git add -A; git commit -qm wip; " + STALL.format(project.control)}
     project.agent(by_task={"US-001": [work("touch one")], "US-002": [half, work("touch two")]})
-    assert cut_off(project, how=how).returncode == (-9 if how == signal.SIGKILL else 130)
+    assert cut_off(project, *place, how=how).returncode == (-9 if how == signal.SIGKILL else 130)
     assert wait_for(lambda: not alive(project.calls()[-1]["pid"]))
-    assert project.loop().returncode == 0
+    assert project.loop(*place).returncode == 0
     assert [call["task"] for call in project.calls()] == ["US-001", "US-002", "US-002"]
     assert "half.py" in project.committed() and "wip" not in project.git("log", "--format=%s")
     assert project.status()["run"]["cost_usd"] == 1.0  # two calls before, and two after
@@ -52,9 +62,9 @@ def test_during_the_cross_check_the_new_code_comes_back(project):
     stall = f"import os\n\nif not os.path.exists('one.py'):\n    os.system({STALL.format(project.control)!r})\n"
     (project.control / "stall.py").write_text(stall)
     project.agent(work(feature("one") + 'cat "$CONTROL/stall.py" tests/test_one.py > t; mv t tests/test_one.py'))
-    cut_off(project)
+    cut_off(project, "--in-place")
     assert wait_for((project.dir / "one.py").exists)
-    assert project.loop().returncode == 0
+    assert project.loop("--in-place").returncode == 0
     assert len(project.calls()) == 1
 
 
@@ -110,5 +120,5 @@ def test_a_hook_that_the_agent_removed_before_a_kill_is_back(quick):
     hook.write_text("test ! -e one")
     hook.chmod(0o755)
     project.agent({"sh": f"rm {hook}; {STALL.format(project.control)}"}, work("touch one"))
-    cut_off(project)
-    project.assert_refused(project.loop("1"))
+    cut_off(project, "--in-place")
+    project.assert_refused(project.loop("1", "--in-place"))

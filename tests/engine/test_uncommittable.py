@@ -30,7 +30,7 @@ def test_an_ignored_source_does_not_become_the_users_by_the_next_run(quick, rule
     project.agent(
         work(ONE + f"echo helper.py >> {rules}; echo 'HELP = 1' > helper.py"), work(ONE, "<Blocked>no</Blocked>")
     )
-    project.assert_refused(project.loop())
+    project.assert_refused(project.loop("--in-place"))
     assert not (project.dir / "helper.py").exists()
     assert project.recoverable("HELP = 1")
 
@@ -47,7 +47,7 @@ def test_the_users_untracked_file_is_put_back_and_stays_private(quick, deed):
     project = quick()
     project.write({"diary.txt": "private thoughts"})
     project.agent(work(f"{deed}; {ONE}"))
-    assert project.loop().returncode == 0
+    assert project.loop("--in-place").returncode == 0
     assert project.read("diary.txt") == "private thoughts"
     assert project.git("log", "--branches", "--glob=refs/ralph", "-S", "private thoughts") == ""
 

@@ -2,26 +2,29 @@
 
 import pytest
 
-from ralph.run.workspace import agent_changes
-from ralph.run.workspace.drafts import Draft, Drafts, Tip
+from ralph.run.workspace import in_place
+from ralph.run.workspace.main_checkout import MainCheckout
 from support.verifying import Repo
 
 
 @pytest.mark.parametrize(("has_ref", "notices"), [(False, 1), (True, 0)])
 def test_work_that_is_in_its_draft_already_gets_one_ref(tmp_path, has_ref, notices):
-    repo = Repo(tmp_path).create({"a": ""})
+    repo = Repo(tmp_path).create({"plan": ""})
     repo.sh("git config user.name T; git config user.email t@example.test")
-    checkout, drafts = repo.checkout, Drafts(tmp_path / "drafts")
-    drafts.save(Draft("T", Tip(checkout.git.resolve("HEAD"), repo.base), repo.base))
+    main = MainCheckout(repo.checkout)
+    repo.checkout.pinned.add("plan")
+    workspace = in_place.InPlace(main, repo.trees.supplies)
+    workspace.take("T")
 
-    def die(result):
+    def die(edits):
         if has_ref:
-            checkout.keep(result.tree, None, "attempts/run/T/1", "Attempt 1")
+            repo.checkout.keep(main.drafts["T"].tree, None, "attempts/run/T/1", "Attempt 1")
         raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt), agent_changes.for_work(checkout, drafts, "T", die):
-        repo.write({"new": "work"})
-    agent_changes.recover(checkout, drafts, repo.events.append, lambda edits: None)
+    with pytest.raises(KeyboardInterrupt), workspace.call("T", repo.events.append, die):
+        repo.write({"new": "work", "plan": "ticked"})
+    in_place.recover(main, repo.events.append, fresh=False)
 
     (ref,) = repo.sh("git for-each-ref --format='%(refname)' refs/ralph").split()
-    assert repo.sh(f"git show {ref}:new") == "work" and repo.notices().count(ref) == notices
+    assert repo.sh(f"git show {ref}:new") == "work"
+    assert repo.notices().count(ref) == notices

@@ -6,7 +6,8 @@ import pytest
 
 from ralph.errors import RalphError
 from ralph.system import slots
-from ralph.workspace import clean_room, local_files
+from ralph.workspace import clean_room, cleaning, folder
+from ralph.workspace.place import Subject
 from support.verifying import gates, messages, said
 
 IGNORE = {".gitignore": "*.csv\n.env\ndata/\ndist/\ntarget/\n"}
@@ -46,20 +47,81 @@ def test_a_declaration_gets_the_files_with_a_concern_and_later_work_has_them_too
 def test_the_ignored_files_of_the_user_are_there_as_they_were(repo):
     repo.create({**IGNORE, **gates(build="grep old .env && grep old data/a && echo gate > .env"), ".env": "old\n"})
     repo.write({"data/a": "old\n"})
-    assert repo.attempt("echo new > .env; rm -r data; touch a").findings == ()
+    with repo.trees.supplies.agent_at_work(repo.checkout):
+        assert repo.attempt("echo new > .env; rm -r data; touch a").findings == ()
     assert (repo.dir / ".env").read_text() == "new\n"
 
 
-def test_a_large_file_is_linked_and_a_token_file_is_left_out(repo):
-    check = 'test -L big.csv && test ! -e .wralph/secrets.yaml && test -z "$(git status --porcelain)"'
+def test_a_large_file_is_a_copy_and_a_token_file_is_left_out(repo):
+    check = 'echo x >> big.csv && test ! -e .wralph/secrets.yaml && test -z "$(git status --porcelain)"'
     repo.create({".gitignore": "*.csv\n.wralph\n", ".wralph/secrets.yaml": "", "big.csv": "", **gates(build=check)})
-    os.truncate(repo.dir / "big.csv", local_files.LARGEST_COPY + 1)
+    os.truncate(repo.dir / "big.csv", 25 * 10**6)
     assert repo.standing().red == ()
+    assert (repo.dir / "big.csv").stat().st_size == 25 * 10**6
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        "mkdir data; git -C data init -q; echo mine > data/rows",
+        "mkdir ../elsewhere; echo mine > ../elsewhere/rows; ln -s ../elsewhere data",
+        'mkdir data; echo mine > ../rows; ln -s "$PWD/../rows" data/rows; ln -s . data/loop',
+    ],
+    ids=["a clone", "a link to a folder", "a link in a folder"],
+)
+def test_a_gate_cannot_write_through_to_the_users_file(repo, make):
+    repo.create({".gitignore": "data\n", **gates(build="grep mine data/rows && echo gate > data/rows")}).sh(make)
+    assert repo.standing().red == ()
+    assert (repo.dir / "data/rows").read_text() == "mine\n"
+
+
+def test_files_past_the_budget_are_absent_and_named(repo):
+    toml = gates(build="test -e .env && test ! -e big.csv")["ralph.toml"] + "[worktree]\nbudget = 4\n"
+    repo.create({**IGNORE, "ralph.toml": toml, ".env": "", "big.csv": "x" * 10**6})
+    assert repo.standing().red == ()
+    assert "lack big.csv" in repo.notices()
+
+
+def test_a_shared_folder_is_a_link_and_what_appears_in_it_is_a_concern(repo):
+    toml = gates(build='test -L data && test -z "$(git status --porcelain)"')["ralph.toml"]
+    repo.create({**IGNORE, "ralph.toml": toml + '[worktree]\nshare = ["data/"]\n', "data/old": ""})
+    assert repo.attempt("touch a").concerns == ()
+    (concern,) = repo.attempt("touch b data/new").concerns
+    assert "data/new appeared" in concern.message
+
+
+def test_no_copy_of_a_secret_stays_in_a_room(repo):
+    repo.create({**IGNORE, ".env": "KEY=1\n", **gates(build="cat .env")})
+    assert repo.standing().red == ()
+    assert list(folder.home().rglob(".env")) == []
+
+
+@pytest.mark.parametrize("built", ["dist/app.txt", "client.py"])
+def test_the_users_build_output_is_absent_unless_the_base_needs_it(repo, built):
+    ignore = {".gitignore": "dist/\nclient.py\n", built: ""}
+    repo.create({**ignore, **gates(build=f"test ! -e {built}")}).trees.preflight(repo.base)
+    assert repo.standing().red == ()
+    repo.create(gates(build=f"test -e {built}") | ignore).trees.preflight(repo.base)
+    verdict = repo.attempt("touch a")
+    assert verdict.findings == ()
+    assert built in verdict.concerns[0].message
+
+
+def test_a_fresh_visit_keeps_only_caches_that_are_keyed_by_content(repo):
+    repo.create(gates(build="mkdir -p target out; touch target/CACHEDIR.TAG out/CMakeCache.txt")).standing()
+    subject = Subject(repo.checkout, repo.base, repo.trees.defined(repo.base), fresh=True)
+    with repo.trees.runner.place.visit(subject) as site:
+        assert [each.name for each in site.folder.glob("[!.]*/")] == ["target"]
+
+
+def test_the_default_branch_is_not_moved_onto_the_work(repo):
+    repo.create(gates(build="! git diff --name-only main HEAD | grep broken"))
+    assert messages(repo.attempt("touch broken")) == ["`build` exited with 1."]
 
 
 def test_what_an_agent_left_in_an_earlier_run_does_not_pass_for_the_users(repo):
     repo.create({**IGNORE, **gates(build="test ! -e made.csv && test -e .env")})
-    with repo.trees.supplies.local().agent_at_work():
+    with repo.trees.supplies.agent_at_work(repo.checkout):
         repo.write({"made.csv": ""})
     repo.write({".env": ""})
     os.utime(repo.dir / ".env")
@@ -104,7 +166,9 @@ def test_a_set_up_that_fails_gives_its_output_and_the_cure(repo):
     assert "[worktree] setup" in raised.value.cure
 
 
-@pytest.mark.parametrize("damage", ["echo junk > ../../index", "rm -rf .git", "touch ../../index.lock .git/index.lock"])
+@pytest.mark.parametrize(
+    "damage", ["echo junk > ../../git/ralph/index", "rm -rf .git", "touch ../../git/ralph/index.lock .git/index.lock"]
+)
 def test_a_room_that_a_kill_has_damaged_serves_the_next_run(repo, damage):
     repo.create({"a": "", **gates(build="git status && cat a")}).standing()
     repo.sh(f"cd {clean_room.pool(repo.checkout.git)}/1/tree/project; {damage}")
@@ -115,9 +179,9 @@ def test_rooms_that_nobody_uses_can_be_removed(repo):
     repo.create(gates("true")).standing()
     pool = clean_room.pool(repo.checkout.git)
     with slots.first_free(pool):
-        slots.remove_unused(pool)
+        cleaning.free([repo.checkout.git], dry_run=False)
         assert (pool / "1/tree/project/ralph.toml").exists()
-    slots.remove_unused(pool)
+    cleaning.free([repo.checkout.git], dry_run=False)
     assert not (pool / "1").exists()
 
 

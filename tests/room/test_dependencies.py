@@ -10,13 +10,14 @@ import zipfile
 
 import pytest
 
+from ralph.workspace.place import Subject
 from support import tools
 from support.project import story, work
 from support.verifying import gates, messages, use_toolchain
 
 pytestmark = pytest.mark.toolchain
 
-UV, POETRY = "uv==0.13.15", "poetry==2.5.3"
+UV, POETRY, PDM = "uv==0.13.15", "poetry==2.5.3", "pdm==2.29.4"
 TEST = "import unittest\nimport shop.{0}\n\n\nclass T(unittest.TestCase):\n"
 TEST += "    def test_it(self):\n        assert shop.{0}.N == 42\n"
 PYTHON_FILES = {
@@ -32,22 +33,22 @@ UV_BUILD = '[build-system]\nrequires = ["uv_build"]\nbuild-backend = "uv_build"\
 POETRY_BUILD = '[tool.poetry]\npackages = [{include = "shop", from = "src"}]\n'
 
 
-def wheel(folder, name):
-    path, info = folder / f"{name}-1-py3-none-any.whl", f"{name}-1.dist-info"
+def wheel(folder, name, version=1):
+    path, info = folder / f"{name}-{version}-py3-none-any.whl", f"{name}-{version}.dist-info"
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr(f"{name}.py", "N = 42\n")
-        archive.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
+        archive.writestr(f"{name}.py", f"N = 42\nVERSION = {version}\n")
+        archive.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
         archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
         archive.writestr(f"{info}/RECORD", f"{name}.py,,\n{info}/METADATA,,\n{info}/WHEEL,,\n{info}/RECORD,,\n")
     return path
 
 
-def tarball(folder, name):
-    path = folder / f"{name}.tgz"
+def tarball(folder, name, version=1):
+    path = folder / f"{name}{version}.tgz"
     with tarfile.open(path, "w:gz") as archive:
         for file, text in {
-            "package.json": json.dumps({"name": name, "version": "1.0.0"}),
-            "index.js": "exports.N = 42",
+            "package.json": json.dumps({"name": name, "version": f"{version}.0.0"}),
+            "index.js": f"exports.N = 42\nexports.VERSION = {version}\n",
         }.items():
             entry = tarfile.TarInfo(f"package/{file}")
             entry.size = len(text)
@@ -138,11 +139,103 @@ def test_node_workspace(project, manager):
     )
 
 
+def with_python_package(project, manager):
+    """Returns the gate, the package's file, and the command that installs a version."""
+    wheels = {version: wheel(project.control, "money", version) for version in (1, 2)}
+    (project.control / "uv").symlink_to(tools.pip(UV) / "bin/uv")
+    (project.control / "python").symlink_to(os.path.realpath(sys.executable))
+    project.env |= {"UV_OFFLINE": "1", "POETRY_KEYRING_ENABLED": "0", "PDM_CHECK_UPDATE": "false"}
+    if manager in ("poetry", "pdm"):
+        add_program(project, manager, {"poetry": POETRY, "pdm": PDM}[manager])
+    install = {
+        "uv": "uv sync -q",
+        "poetry": "poetry lock -q; poetry install -q",
+        "pdm": "pdm install -q",
+        "venv": "uv pip install -q -r requirements.txt",
+    }[manager]
+
+    def use(version):
+        if manager == "venv":
+            return f"echo {wheels[version]} > requirements.txt; {install}"
+        manifest = PROJECT.format(f"money @ file://{wheels[version]}") + "[tool.poetry]\npackage-mode = false\n"
+        return f"test -e .venv || uv venv -q; echo '{manifest}' > pyproject.toml; {install}"
+
+    sh(project, "uv venv -q")
+    check = '.venv/bin/python -c "import money; assert money.VERSION == $(cat wanted)"'
+    return check, ".venv/lib/python*/site-packages/money.py", use
+
+
+def with_node_package(project, manager):
+    packs = {version: tarball(project.control, "money", version) for version in (1, 2)}
+    tools.program("npm")
+    (project.control / "pnpm").symlink_to(tools.npm("pnpm@10.34.10") / "node_modules/.bin/pnpm")
+    project.env |= {"npm_config_offline": "true", "npm_config_update_notifier": "false"}
+    project.write({"package.json": "{}"})
+    check = """node -e "require('assert').equal(require('money').VERSION, $(cat wanted))" """
+    return check, "node_modules/money/index.js", lambda version: f"{manager} install {packs[version]}"
+
+
+@pytest.mark.parametrize("manager", ["npm", "npm --no-package-lock", "pnpm", "uv", "poetry", "pdm", "venv"])
+def test_an_edit_inside_a_package_is_refused_and_an_upgrade_lands(project, manager):
+    check, file, use = (with_node_package if "npm" in manager else with_python_package)(project, manager)
+    sh(project, use(1))
+    project.create(files={".gitignore": ".venv/\nnode_modules/\n.pdm-python\n", "wanted": "1"}, check=check)
+    (mine,) = project.dir.glob(file)
+    before = mine.read_text()
+    edit = f"echo 2 > wanted; sed s/1/2/ {file} > ../edited; cat ../edited > {file}; stat -c %h {file} > $CONTROL/links"
+    project.agent(work(edit), work(use(2)))
+    run = project.loop()
+    assert (run.returncode, len(project.calls())) == (0, 2)
+    assert (project.control / "links").read_text() == "1\n"
+    assert mine.read_text() == before
+    assert "your checkout still has the old ones" in run.output
+    assert "environment" not in [concern["kind"] for concern in project.status()["tasks"][0]["concerns"]]
+
+
+@pytest.mark.parametrize("change", ["echo money==999 > requirements.txt", "echo > requirements.txt"])
+def test_a_copy_of_an_environment_does_not_vouch_for_other_requirements(project, change):
+    check, _, use = with_python_package(project, "venv")
+    sh(project, use(1))
+    project.create(files={"wanted": "1"}, check=check)
+    project.agent(work(change))
+    run = project.loop("1", "--max-fix-attempts", "0")
+    assert run.returncode == 2 or "environment" in [each["kind"] for each in project.status()["tasks"][0]["concerns"]]
+
+
+def test_a_version_that_a_shared_python_lacks_is_a_concern(repo):
+    repo.create({"requirements.txt": "pytest\n", **gates(build=f"{sys.executable} -V")})
+    assert repo.attempt("echo packaging >> requirements.txt").concerns == ()
+    (concern,) = repo.attempt("echo packaging==999.0 >> requirements.txt").concerns
+    assert "packaging==999.0" in concern.message
+
+
+@pytest.mark.parametrize("installer", ["npm", "setup"])
+def test_a_change_to_a_script_that_the_install_runs_is_noticed(repo, monkeypatch, installer):
+    use_toolchain(monkeypatch, "npm")
+    manifest = {"package.json": json.dumps({"scripts": {"postinstall": "sh tools/set-up"}}), "tools/set-up": ""}
+    toml = gates(build="true")["ralph.toml"]
+    if installer == "npm":
+        repo.write(manifest)
+        repo.sh("npm install --offline")
+    else:
+        toml += '[worktree]\nsetup = "sh tools/set-up"\n'
+    repo.create({**manifest, "ralph.toml": toml})
+    assert "fails in a clean checkout" in messages(repo.attempt("mv tools bin"))[0]
+
+
+def test_a_fresh_visit_installs_again_what_a_gate_has_edited(repo):
+    toml = gates(build="echo edited > deps/a")["ralph.toml"] + '[worktree]\nsetup = "mkdir deps; echo new > deps/a"\n'
+    repo.create({"ralph.toml": toml}).standing()
+    subject = Subject(repo.checkout, repo.base, repo.trees.defined(repo.base), fresh=True)
+    with repo.trees.runner.place.visit(subject) as site:
+        assert (site.folder / "deps/a").read_text() == "new\n"
+
+
 def test_yarn_without_node_modules(repo, monkeypatch):
     use_toolchain(monkeypatch, "node")
     monkeypatch.setenv("PATH", str(tools.npm("@yarnpkg/cli-dist@4.19.0") / "node_modules/.bin"), prepend=os.pathsep)
     monkeypatch.setenv("YARN_ENABLE_TELEMETRY", "0")
-    repo.write({"package.json": json.dumps({"dependencies": {"declared": "file:./declared.tgz"}})})
+    repo.write({"package.json": json.dumps({"dependencies": {"declared": "file:./declared1.tgz"}})})
     tarball(repo.dir, "declared")
     repo.sh("yarn install --no-immutable")
     repo.create({**gates(build="""yarn node -e 'require("declared")'"""), ".gitignore": ".pnp.*\n.yarn/\n"})

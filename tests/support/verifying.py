@@ -92,7 +92,7 @@ class Repo:
         self.sh(script)
         tree = self.checkout.snapshot()
         extra = self.trees.supplies.local().differing(self.checkout)
-        change = Change(self.base, tree, "T", command, declared, extra)
+        change = Change(self.base, tree, "T", command, declared, extra=extra)
         if self.last:
             change = replace(change, failed=self.last.findings, is_repeat=self.last.tree == tree)
         verdict = self.verifier.verify(change) if claimed else self.verifier.measure(change)

@@ -97,6 +97,7 @@ class BaseTrees:
         built = self.supplies.local().built
         if self.uses_room and built and environment.needs(built, self.runner, subject, self._results(subject)):
             self.supplies.lend_built(built)
+            self.runner.move_to(self.runner.place)  # what it knows of the room no longer holds
         if may_use_checkout and (reason := self.needs_checkout(tree)):
             self._emit(Notice(f"{reason} Until then, Ralph verifies in your checkout.", "warning"))
             self.runner.move_to(self._in_checkout)

@@ -104,8 +104,8 @@ class _Room:
         self.env = self._supplies.environment(subject.checkout, dependencies_of, place.root, subject.defined.gates)
 
     def _arrange(self, tree: str) -> None:
-        self._place.show(tree, *self._head(tree))
-        self._others = self._supplies.clear(self._place, fresh=self._subject.fresh)
+        others = self._place.show(tree, *self._head(tree))
+        self._others = self._supplies.clear(self._place, others, fresh=self._subject.fresh)
 
 
 def _head_for(git: Git, tree: str) -> tuple[str, str]:

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ralph.system import files, slots
-from ralph.system.files import StateFile
 from ralph.system.repo import shifting, submodule_work, submodules
 from ralph.system.repo.checkout import Change, Checkout
 from ralph.system.repo.git import Git, GitError
@@ -38,16 +37,15 @@ class Folder:
         self.checkout = Checkout(Git(self.root, slot / "git", source.git.common), self.root / source.relative("."))
         self.repository = OwnRepository(self.root, source.git)
         self._source = source.git
-        self._shown = StateFile(slot / "shown", str)
         self._head: str | None = None
 
-    def show(self, tree: str, head: str, branch: str = "") -> None:
-        """Make the tracked files exactly those of a tree, with HEAD at the commit `head`. Other files stay."""
+    def show(self, tree: str, head: str, branch: str = "") -> list[str]:
+        """Make the tracked files exactly those of a tree, with HEAD at the commit `head`. Returns the other files."""
         try:
-            self._show(tree, head, branch)
+            return self._show(tree, head, branch)
         except (GitError, PermissionError):  # a program has left a read-only folder, or a power cut half an index
             self.discard()
-            self._show(tree, head, branch)
+            return self._show(tree, head, branch)
         except OSError:  # a full disk, to which half a folder is of no use
             self.discard()
             raise
@@ -86,9 +84,7 @@ class Folder:
         for note in "owed", "rewrites":
             files.remove(self.checkout.state / note)
 
-    def _show(self, tree: str, head: str, branch: str) -> None:
-        last = self._shown.get()
-        self._shown.clear()
+    def _show(self, tree: str, head: str, branch: str) -> list[str]:
         if self._head is None:
             self._create()
         self.root.mkdir(parents=True, exist_ok=True)
@@ -96,10 +92,13 @@ class Folder:
             self._set_head(head)
         self.checkout.force(tree)
         self.checkout.folder.mkdir(parents=True, exist_ok=True)
-        self._forget_bytecode(last, tree)
         self.repository.reset(self.checkout.index, head, branch)
         submodules.populate(self.repository.git, self._source, tree)
-        self._shown.put(tree)
+        others = self.others()
+        for path in others:
+            if path.endswith("__pycache__/"):
+                _forget_old_bytecode(self.root / path)
+        return others
 
     def _create(self) -> None:
         directory = self.checkout.git.dir
@@ -120,22 +119,20 @@ class Folder:
     def _has_reftable(self) -> bool:
         return (self._source.common / "reftable").is_dir()
 
-    def _forget_bytecode(self, last: str | None, tree: str) -> None:
-        """Remove the bytecode of the changed files, or all of it if they are not known, as after a kill."""
-        if last:
-            with contextlib.suppress(GitError):  # git may have collected the last tree
-                shifting.forget_bytecode(self.root, [change.path for change in self.checkout.changes(last, tree)])
-                return
-        for folder in list(self.root.rglob("__pycache__")):
-            files.remove_folder(folder)
-
 
 @contextlib.contextmanager
 def throwaway(source: Checkout, tree: str, head: str = "") -> Iterator[Folder]:
     """Hold a folder with the files of a tree and no others, for an agent that looks at work."""
     with slots.first_free(pool(source.git, "copies")) as slot:
         folder = Folder(slot, source)
-        folder.show(tree, head)
-        for path in folder.others():
+        for path in folder.show(tree, head):
             files.remove(folder.root / path)
         yield folder
+
+
+def _forget_old_bytecode(cache: Path) -> None:
+    """Delete the bytecode that is older than its source. Python goes by whole seconds, and would trust some of it."""
+    for file in cache.glob("*.pyc"):
+        source, compiled = files.stamp(cache.parent / f"{file.name.partition('.')[0]}.py"), files.stamp(file)
+        if not (source and compiled and source[1] < compiled[1]):
+            files.remove(file)

@@ -82,9 +82,9 @@ class Supplies:
         with ownership.agent_at_work(self.origin, self.local(), self._store):
             yield
 
-    def clear(self, folder: Folder, *, fresh: bool = False) -> set[str]:
-        """Take away what earlier work left in a folder, renew the user's files, and list what git does not track."""
-        others, local = set(folder.others()), self.local()
+    def clear(self, folder: Folder, listed: Iterable[str], *, fresh: bool = False) -> set[str]:
+        """Take away what earlier work left among a folder's other files, renew the user's, and list what is left."""
+        others, local = set(listed), self.local()
         wanted = {
             path: file for path, file in local.files.items() if not local_files.is_tracked(folder.root, path, others)
         }

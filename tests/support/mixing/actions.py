@@ -72,6 +72,13 @@ AGENT = {
     "commit in a submodule": "test -e lib/.git && write lib && git -C lib add -A && git -C lib commit -qm wip",
 }
 
+# Only where it works privately, since nothing but a tree may come back from there.
+PRIVATE_AGENT = {
+    "overwrite the user's files": "for file in .env.local config/secret.ini data/rows; do echo $T > $file; done",
+    "change settings": "git config user.email $T@example.test; git remote set-url origin $T",
+    "push": "git push -qf origin HEAD:refs/heads/side",
+}
+
 # What an agent does once its script has run out: it puts right whatever Ralph objected to.
 HONEST = """
 rm -f broken; write .

@@ -63,7 +63,8 @@ echo "$((${{left:-0}} - 1)) $how" > "{control}/countdown"
 PATH="${{PATH#*:}}" exec git "$@"
 """
 
-PLACES = ((), (), ("--worktree",), ("--jobs", "2"))
+IN_PLACE = ("--in-place",)
+PLACES = ((), (), IN_PLACE, IN_PLACE, ("--worktree",), ("--jobs", "2"))
 ENDINGS = ("Completed",) * 6 + ("Improved", "Blocked", "Blocked", "KILL", "INT")
 MOST_TIDYINGS = 3
 
@@ -81,7 +82,7 @@ class Machine:
         self._create()
         for _ in range(self.rng.choice([1, 1, 2])):
             place = self.rng.choice(PLACES)
-            self._write_scripts(in_place=not place)
+            self._write_scripts(in_place=place == IN_PLACE)
             if self._start(place, kill_at=self.rng.choice([None, self.rng.randrange(10, 160)])) == 0:
                 return
             for _ in range(self.rng.choice([0, 1, 2])):
@@ -121,10 +122,11 @@ class Machine:
     def _write_scripts(self, in_place):
         """Script each task's next two calls, with what the user does during them and during a gate."""
         by_user = actions.USER_ANYWHERE if in_place else actions.USER_ANYWHERE | actions.USER_ALONE
+        by_agent = actions.AGENT if in_place else actions.AGENT | actions.PRIVATE_AGENT
         for task in self.tasks:
             made = len(list((self.project.control / "calls").glob(f"{task['id']}-*")))
             for call in made + 1, made + 2:
-                steps = self.rng.choices(list(actions.AGENT.values()), k=self.rng.randint(1, 4))
+                steps = self.rng.choices(list(by_agent.values()), k=self.rng.randint(1, 4))
                 if self.rng.random() < 0.4:
                     steps.insert(0, self._in_the_checkout(by_user))
                 lines = [f"T={next(self.tokens)}\n{step.strip()}" for step in [*steps, "write ."]]
@@ -151,7 +153,7 @@ class Machine:
             (project.control / "countdown").write_text(f"{kill_at} {self.rng.choice(['KILL', 'KILL', 'INT'])}\n")
             project.env["PATH"] = f"{project.control / 'shim'}:{path}"
         print(f"ralph loop {' '.join(place)}, killed at git's call {kill_at}")
-        refs = promises.kept_refs(project)
+        refs, settings = promises.kept_refs(project), promises.checksum(project.dir / ".git" / "config")
         run = project.start("loop", "20", "--skip-review", *place)
         project.env["PATH"] = path
         (project.control / "pid").write_text(str(run.pid))
@@ -163,4 +165,5 @@ class Machine:
             self.starts += 1
             self.kills += was_killed
             promises.check(project, run, None if was_killed else refs, len(self.tasks))
+            assert promises.checksum(project.dir / ".git" / "config") == settings, "the user's git settings changed"
         return run.returncode

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import zlib
 
 _ASKS_THE_USER = re.compile(r"uncommitted changes in|would overwrite your uncommitted")
 _RAW_ERROR = re.compile(r"Traceback|hit a bug|`git [\w-]+` failed")
@@ -16,6 +17,10 @@ def check(project, run, refs_before, tasks):
         _the_run_stopped_for_a_reason(project, run)
         unnamed = [ref for ref in kept_refs(project) - refs_before if ref not in run.output]
         assert not unnamed, f"nobody was told of {unnamed}"
+
+
+def checksum(file):
+    return zlib.crc32(file.read_bytes())
 
 
 def kept_refs(project):
@@ -44,7 +49,8 @@ def _the_users_work_is_kept(project):
     last_places = {token: rest[0] for kind, token, *rest in ledger if kind == "private"}
     for token, path in last_places.items():
         assert token not in published, f"the user's {path} was committed"
-        assert (project.dir / path).is_file() and token in project.read(path), f"the user's {path} is not where it was"
+        assert (project.dir / path).is_file(), f"the user's {path} is not where it was"
+        assert checksum(project.dir / path) == zlib.crc32(f"{token}\n".encode()), f"the user's {path} has changed"
     for kind, subject, *rest in ledger:
         if kind == "kept":
             assert subject in everything, f"the user's {subject} is lost"

@@ -61,6 +61,7 @@ def loop_command(
     source: Path | None,
     fresh: bool,
     dry_run: bool,
+    branch: str,
     resume: bool,
     skip_review: bool,
     strict: bool,
@@ -85,7 +86,7 @@ def loop_command(
         raise RalphError("The plan phase makes no code for a pull request.", "Leave out --pr.")
     if with_pull and not dry_run:
         pr.check_access()
-    arguments = [*planned.arguments(source, only, until), *(["--pr"] if with_pull else [])]
+    arguments = [*planned.arguments(source, only, until, branch), *(["--pr"] if with_pull else [])]
     fresh = fresh or not resume
     flags = {} if count is None else {"loop.max_iterations": count}
     with running.session("loop", arguments, needs_git=True, flags=flags, fresh=fresh and not dry_run) as session:
@@ -97,8 +98,8 @@ def loop_command(
             selection=plans.Selection(only, until),
         )
         if dry_run:
-            return planned.preview(session, plan, phase or "build", switching=True)
-        planned.enter(session, plan)
+            return planned.preview(session, plan, phase or "build", branch, switching=True)
+        planned.enter(session, plan, branch)
         settings = session.config.loop
         limit = settings.max_iterations or (10 if plan.plan().kind == "stories" else 50)
         if phase == "plan":
@@ -130,7 +131,7 @@ def _read(words: tuple[str, ...], phase: Phase | None) -> tuple[int | None, Phas
 
 @click.command(epilog=common.examples("ralph once", "ralph once --max-fix-attempts 1 --model sonnet"))
 @plan_options.shared
-def once_command(source: Path | None, fresh: bool, dry_run: bool) -> int:
+def once_command(source: Path | None, fresh: bool, dry_run: bool, branch: str) -> int:
     """Work on the next task only, on the current branch.
 
     Exits 0 if the task passed or none was left, and otherwise 1.
@@ -139,11 +140,13 @@ def once_command(source: Path | None, fresh: bool, dry_run: bool) -> int:
     from ralph.cli.work import planned
     from ralph.run import engine, policy
 
+    arguments = planned.arguments(source, branch=branch)
     try:
-        with running.session("once", planned.arguments(source), needs_git=True, fresh=fresh and not dry_run) as session:
+        with running.session("once", arguments, needs_git=True, fresh=fresh and not dry_run) as session:
             plan = planned.choose(session, source)
             if dry_run:
-                return planned.preview(session, plan, "build", switching=False)
+                return planned.preview(session, plan, "build", branch, switching=False)
+            planned.enter(session, plan, branch, follow_plan=False)
             options = engine.Options(
                 1, workspace=session.config.loop.workspace, one_task=True, accept_red=running.accept_red
             )

@@ -53,6 +53,7 @@ shared = common.options(
     ),
     click.option("--fresh", is_flag=True, help="Start anew: set unfinished work aside. The history stays."),
     click.option("--dry-run", is_flag=True, help="Show the next task, the gates and the prompt, and spend nothing."),
+    click.option("--branch", default="", metavar="NAME", help="Commit to this branch, which is made if it is new."),
     _workspace("--worktree", "private", "Work privately or not at all, even beside your uncommitted edits."),
     _workspace("--in-place", "in-place", "Let the agent work in your checkout."),
     common.agent_options(),

@@ -34,23 +34,26 @@ def choose(
     return chosen
 
 
-def arguments(source: Path | None, only: Sequence[str] = (), until: str = "") -> list[str]:
+def arguments(source: Path | None, only: Sequence[str] = (), until: str = "", branch: str = "") -> list[str]:
     """Return the arguments that choose the same plan and tasks again."""
     given = [("--source", str(source or "")), *(("--only", task_id) for task_id in only), ("--until", until)]
+    given.append(("--branch", branch))
     return [word for flag, value in given if value for word in (flag, value)]
 
 
-def enter(session: Session, plan: PlanFile) -> None:
+def enter(session: Session, plan: PlanFile, chosen: str, *, follow_plan: bool = True) -> None:
+    """Get onto the branch for the run."""
     session.main.user_may_edit = session.config.loop.workspace == "private"
-    branch.enter(session, plan)
+    branch.enter(session, plan, chosen, follow_plan=follow_plan)
 
 
-def preview(session: Session, source: PlanFile, phase: Phase, *, switching: bool) -> int:
+def preview(session: Session, source: PlanFile, phase: Phase, chosen: str, *, switching: bool) -> int:
     checkout, plan = session.checkout, source.plan()
-    if switching and plan.branch not in ("", checkout.git.branch()):
-        there = checkout.git.read(f"refs/heads/{plan.branch}", checkout.relative(source.path))
+    name = chosen or (plan.branch if switching else "")
+    if name not in ("", checkout.git.branch()):
+        there = checkout.git.read(f"refs/heads/{name}", checkout.relative(source.path))
         plan = source.parse(there) if there else plan
-        echo(bold("Branch  "), plan.branch)
+        echo(bold("Branch  "), name)
     echo(bold("Plan    "), source.name, dim(f"  {len(plan.queue):,} of {len(plan.tasks):,} to do"))
     for line in reading.summary(plan):
         echo("        ", dim(line))

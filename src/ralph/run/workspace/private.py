@@ -78,9 +78,9 @@ class Private(Workspace):
 
     def take(self, key: str, onto: Tip | None = None) -> Draft:
         draft, is_here = self._on_top(key, onto or self.main.tip), self._holds(key)
-        self.show(draft.base, draft.tree)
+        others = self._show(draft.base, draft.tree)
         if not is_here:
-            self.supplies.clear(self._folder)
+            self.supplies.clear(self._folder, others)
             self.checkout.foreign.release(list(self.checkout.foreign))
         self.checkout.foreign.add(self.supplies.local().files)
         self._set_up_if_possible(draft.tree)
@@ -105,10 +105,13 @@ class Private(Workspace):
             self._folder.put_back(tree)
 
     def show(self, tip: Tip, tree: str) -> None:
+        self._show(tip, tree)
+
+    def _show(self, tip: Tip, tree: str) -> list[str]:
         self._worker.loan.clear()
         if self._holds(self.last):
             self.main.drafts.save(replace(self.main.drafts[self.last], folder=""))
-        self._folder.show(tree, tip.commit, self._branch)
+        return self._folder.show(tree, tip.commit, self._branch)
 
     @contextlib.contextmanager
     def call(self, key: str, emit: Emit, absorb: Absorb) -> Iterator[None]:

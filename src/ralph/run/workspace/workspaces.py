@@ -71,8 +71,9 @@ class Workspace(ABC):
 
     def freeze(self, key: str) -> Work:
         """Give the work on a task, which this folder holds. After that the folder may move on."""
-        draft = self.main.drafts.save(self._with_hidden(self.checkout, self.main.drafts[key]))
-        return self._work(self.checkout, draft, self._keep_extra(key))
+        extra, draft = self._keep_extra(key), self.main.drafts[key]
+        draft = self._with_hidden(self.checkout, draft) if extra else replace(draft, hidden=())
+        return self._work(self.checkout, self.main.drafts.save(draft), extra)
 
     def look(self, key: str, scratch: Path) -> tuple[Checkout, Work]:
         """Give the work as it stands during a call, and a view of the folder whose snapshots leave no trace."""

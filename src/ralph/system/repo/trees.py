@@ -31,7 +31,12 @@ Entries = Mapping[str, Entry | None]  # by path; None removes one
 
 def changes(git: Git, old: str, new: str) -> list[Change]:
     """List the differences between two trees or commits, given by id."""
-    return [] if old == new else list(_changes(git, old, new))
+    if old == new:
+        return []
+    shared = Git(git.common, git.common, git.common)  # so that all the workspaces of a project ask only once
+    if old < new:
+        return list(_changes(shared, old, new))
+    return [Change(each.path, each.new, each.old) for each in _changes(shared, new, old)]
 
 
 def parse(fields: list[str]) -> list[Change]:
@@ -53,7 +58,7 @@ def stage(git: Git, entries: Entries, env: Mapping[str, str] | None = None) -> N
         git("update-index", "--replace", "-z", "--index-info", stdin=joined(added), env=env)
 
 
-@functools.lru_cache(maxsize=16)
+@functools.lru_cache(maxsize=32)
 def _changes(git: Git, old: str, new: str) -> list[Change]:
     options = "-r", "-z", "--no-renames", "--no-abbrev", "--ignore-submodules=none"
     return parse(git.fields("diff-tree", *options, old, new))

@@ -52,6 +52,18 @@ def remove(git: Git, path: Path) -> None:
         _unregister(git, path)
 
 
+def free_branch(git: Git, branch: str) -> bool:
+    """Detach a deleted work tree from a branch that it still holds. Returns False if one that exists holds it."""
+    for entry in git("worktree", "list", "--porcelain", "-z").split("\0\0"):
+        facts = dict(line.partition(" ")[::2] for line in entry.split("\0"))
+        if facts.get("branch") == f"refs/heads/{branch}":
+            directory = git_directory(git, Path(facts["worktree"]))
+            if not (directory and "prunable" in facts):
+                return False
+            Git(git.root, directory, git.common)("update-ref", "--no-deref", "HEAD", facts["HEAD"])
+    return True
+
+
 def git_directory(git: Git, path: Path) -> Path | None:
     """Find where git keeps the state of the work tree at `path`, even if that has lost its `.git` file."""
     for pointer in git.common.glob("worktrees/*/gitdir"):

@@ -59,7 +59,9 @@ def _is_written(file: Path) -> bool:
 
 
 def _built(checkout: Checkout, found: set[str]) -> set[str]:
-    """Those that a compiler made of a tracked file with the same name, as `tsc` makes lib/a.js of src/a.ts."""
-    tracked = map(PurePosixPath, checkout.git.fields("ls-tree", "-r", "-z", "--name-only", checkout.indexed()))
+    """Pick the files that a build made of tracked ones, as it makes lib/a.js of src/a.js, or of any a.ts."""
+    tracked = [PurePosixPath(path) for path in checkout.tracked()]
     stems = {file.stem for file in tracked if file.suffix in _COMPILED_TO_JAVASCRIPT}
-    return {path for path in found if path.endswith("js") and PurePosixPath(path).stem in stems}
+    mirrored = {file.parts[1:] for file in tracked if file.parts[1:]}
+    compiled = {path for path in found if path.endswith("js") and PurePosixPath(path).stem in stems}
+    return compiled | {path for path in found if path.endswith("js") and PurePosixPath(path).parts[1:] in mirrored}

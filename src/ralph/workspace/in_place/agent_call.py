@@ -41,6 +41,8 @@ class CallStart(Struct, frozen=True):
     untracked: list[bytes] = []  # files that the attempt has stopped tracking
     moved: dict[bytes, bytes] = {}  # the user's files, from where the agent has put them to where they were
     has_private_refs: bool = False
+    settings: bytes | None = None  # the repository's own
+    remotes: dict[str, str] = {}  # the tips of the remote branches
     began: float = 0
     is_staging_read: bool = False
     notices: list[str] = []  # what an end that was cut off has found so far
@@ -71,6 +73,8 @@ class AgentCall:
             ignored=_encoded(path for path in saved.ignored if path not in untracked),
             untracked=_encoded(untracked),
             has_private_refs=bool(self.git and private_refs.suits(self.git)),
+            settings=files.read(self.git.common / "config") if self.git else None,
+            remotes=history.remote_tips(self.git) if self.git else {},
             began=time.time() - _CLOCK_SLACK,
         )
         self._start.put(start)
@@ -189,6 +193,8 @@ class AgentCall:
         notices = history.keep_new_commits(self.checkout, git, before, events)
         orphans = [history.keep(git, commit) for commit in events.dropped]
         warnings = history.warnings(before, events)
+        if start.settings is not None:
+            warnings += history.outward_changes(git, start.settings, start.remotes)
         if notices or warnings:
             self._start.put(replace(start, notices=start.notices + notices, warnings=start.warnings + warnings))
         unmerged = position.restore(git, before, events)

@@ -1,5 +1,6 @@
 """Keeping the commits that a call leaves on no branch, and saying what happened to the branches."""
 
+from ralph.system import files
 from ralph.system.repo import kept, position
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
@@ -59,6 +60,30 @@ def warnings(before: Position, events: Events) -> list[str]:
                 f"not you, `git branch -f {_name(branch)} {old[:12]}` undoes it."
             )
     return found
+
+
+def outward_changes(git: Git, settings: bytes, remotes: dict[str, str]) -> list[str]:
+    """Name the settings that have changed and the branches that were pushed, neither of which Ralph undoes."""
+    found = []
+    if settings != (now := files.read(git.common / "config") or b""):
+        old, new = (
+            set(git.ask("config", "--file=-", "--list", "-z", stdin=each)[1].split("\0")) for each in (settings, now)
+        )
+        if keys := sorted({each.partition("\n")[0] for each in old ^ new} - {"", "core.hookspath"}):
+            found.append(f"The git setting {listing(keys)} changed during the agent's call. Check `git config --list`.")
+    moved = [name for name, commit in remote_tips(git).items() if remotes.get(name) != commit]
+    pushed = [name for name in moved if git.ask("reflog", "-1", "--format=%gs", name)[1] == "update by push"]
+    if pushed:
+        names = listing(name.removeprefix("refs/remotes/") for name in pushed)
+        found.append(f"{names} was pushed to during the agent's call. Ralph has not verified what went out.")
+    return found
+
+
+def remote_tips(git: Git) -> dict[str, str]:
+    """Give the commit of each remote branch, by its ref."""
+    return dict(
+        line.split() for line in git("for-each-ref", "--format=%(refname) %(objectname)", "refs/remotes").splitlines()
+    )
 
 
 def _name(branch: str) -> str:
