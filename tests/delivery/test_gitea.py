@@ -1,10 +1,15 @@
 """The whole flow against a real Gitea, with real builds and git over HTTP."""
 
+import re
+
+import httpx
 import pytest
 
+from ralph.system import watchdog
 from support import hosted
 from support.hosting import BOT, MAINTAINER, STRANGER, server_git
 from support.project import wait_for, work
+from support.serving import served
 
 pytestmark = [pytest.mark.forge, pytest.mark.xdist_group("gitea")]
 
@@ -165,3 +170,25 @@ def test_a_plan_goes_through_a_red_build_a_drop_and_a_merge_to_its_next_pull_req
     assert project.ralph("pr", "--draft").returncode == 0
     assert hosted.subjects(forge, branch) == ["feat: US-003 - Feature 3"]
     assert [pull["draft"] for pull in forge.every("/pulls?state=open")] == [True]
+
+
+def test_a_task_that_was_dropped_on_the_page_is_in_no_push_and_no_pull_request(project, gitea_server):
+    forge, branch = gitea_server.repository(), "ralph/calc-pr"
+    project.create(stories=2, check="true")
+    hosted.host(project, forge, poll_interval=0.5)
+    project.agent(by_task={"US-001": [work("echo bug > one.txt")], "US-002": [work("echo fine > two.txt")]})
+    assert project.loop().returncode == 0
+
+    with served(project.dir) as url, httpx.Client(base_url=url, trust_env=False, timeout=90) as app:
+        page = app.get("task", params={"id": "US-001"}).text
+        stamp = re.search(r'data-do="drop"[^>]* data-stamp="(.*?)"', page)[1]
+        order = {"action": "drop", "task": "US-001", "text": "Not wanted", "stamp": stamp}
+        app.post("do", json=order, headers={"Origin": f"http://127.0.0.1:{app.base_url.port}"}).raise_for_status()
+        assert wait_for(lambda: "is dropped" in project.git("log", "-1", "--format=%s"))
+        assert wait_for(lambda: not watchdog.holder(project.dir / ".git/ralph"))
+
+    assert project.ralph("pr").returncode == 0
+    assert hosted.subjects(forge, branch) == ["feat: US-002 - Feature 2"]
+    assert server_git(forge.bare, "log", "--format=%h", branch, "--", "one.txt") == ""
+    [body] = forge.pull_bodies().values()
+    assert "Not wanted" in body

@@ -115,6 +115,14 @@ def test_a_task_that_was_done_again_is_one_commit_and_a_dropped_one_is_none(hist
     ]
 
 
+def test_a_drop_takes_its_task_out_whatever_the_id_and_the_subject_are_by_then(history):
+    history.task("A", "touch a")
+    history.task("B", "touch b")
+    history.commit("rm a", "revert: drop task c\n\nRalph-Dropped: C")
+    history.make()
+    assert history.subjects() == ["B"]
+
+
 def test_a_second_version_that_builds_on_a_later_task_stays_apart(history):
     history.task("A", "echo a > a")
     history.task("B", "echo b > a")

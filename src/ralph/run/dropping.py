@@ -131,7 +131,7 @@ def _cure(task: TaskRecord) -> str:
 
 
 def _message(task: TaskRecord, reason: str, ref: str) -> str:
-    subject = f"revert: drop {one_line(task.id)} - {one_line(task.title)}"
+    subject = one_line(f"revert: drop {task.id} - {task.title}", 72)
     why = f"Dropped by the user: {one_line(reason, 1000)}" if reason else "Dropped by the user."
     text = directives.disarm(f"{subject}\n\n{why}")
     return f"{text}\nIts work is kept at {ref}.\n\nRalph-Dropped: {one_line(task.id)}\n"

@@ -19,6 +19,7 @@ _ASSIGNMENT = re.compile(
     r"""(?mx) ^[ \t]* (?:export[ \t]+)? ([\w.-]+) [ \t]*[=:][ \t]*
     (?: "((?:\\.|[^"\\])*)" | '([^']*)' | (.*?) (?:[ \t]+\#.*|[ \t]*)$ )"""
 )
+_TEMPLATES = ("*.env*", "*compose*.y*ml")
 _LARGEST_ENV_FILE = 2**20
 # The detectors of detect-secrets that know a vendor's format. Its entropy detectors refuse every hash and id.
 _DETECTORS = (
@@ -75,7 +76,7 @@ def learn_env_files(folder: Path) -> None:
     variables = [pair for file in candidates if _ENV_FILE.fullmatch(file.name) for pair in _variables(file)]
     published = ""
     if git and variables:
-        published = git.ask("--no-literal-pathspecs", "grep", "-h", "-I", "-e", "", "HEAD", "--", "*.env*")[1]
+        published = git.ask("--no-literal-pathspecs", "grep", "-h", "-I", "-e", "", "HEAD", "--", *_TEMPLATES)[1]
     text.learn(((name, value) for name, value in variables if value not in published), any_name=True)
 
 

@@ -11,7 +11,7 @@ from ralph.cli import common
 
 if TYPE_CHECKING:
     from ralph.config.loop import Budget
-    from ralph.delivery.pr.proposal import Proposal
+    from ralph.delivery.pr.proposal import BranchProposal
     from ralph.journal.events import RunStopped
 
 
@@ -118,7 +118,7 @@ def budget_left(budget: "Budget", stopped: "RunStopped") -> dict[str, object]:
     return {f"budget.{name}": max(cap - spent[name], least[name]) for name, cap in caps.items() if cap}
 
 
-def _verify(proposed: "Proposal", request: Request) -> None:
+def _verify(proposed: "BranchProposal", request: Request) -> None:
     """Show the new version and verify its tip. Raises `Stop` if it does not pass."""
     from ralph.checking.branch import Target
     from ralph.cli.check import verifying
@@ -143,7 +143,7 @@ def _verify(proposed: "Proposal", request: Request) -> None:
         raise Stop("red", why, f"merge the base into {work.name}, put it right there, then {topic.advice.resume}")
 
 
-def _push(proposed: "Proposal", flags: Mapping[str, object]) -> None:
+def _push(proposed: "BranchProposal", flags: Mapping[str, object]) -> None:
     """Push to a remote that has no forge."""
     from ralph import config
     from ralph.delivery import branch
@@ -157,7 +157,7 @@ def _push(proposed: "Proposal", flags: Mapping[str, object]) -> None:
     style.echo(style.WARN, f"Ralph finds no forge at {name}, so it opens no pull request and follows no CI.")
 
 
-def _end_locally(proposed: "Proposal") -> int:
+def _end_locally(proposed: "BranchProposal") -> int:
     from ralph.text import listing
 
     topic = proposed.topic
@@ -167,7 +167,7 @@ def _end_locally(proposed: "Proposal") -> int:
     return _end(f"{topic.branch} is ready to merge, at {proposed.version.tip[:7]}.", "", passed=True)
 
 
-def _follow(proposed: "Proposal", flags: Mapping[str, object]) -> int:
+def _follow(proposed: "BranchProposal", flags: Mapping[str, object]) -> int:
     """Push and follow CI in a worktree, which stays only if work is unfinished in it."""
     from ralph.cli.deliver import issue_flow
     from ralph.delivery import branch, flow, removal

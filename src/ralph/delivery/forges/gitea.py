@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.delivery.forges.http import Refused, segment, unless_refused
-from ralph.delivery.forges.hub import Hub, HubReview, Label, Note, Pull, Role, User
+from ralph.delivery.forges.hub import Hub, HubReview, Label, Note, Pull, User
 from ralph.delivery.forges.model import IssueAccess, Permission, PullRequest, Thread
 from ralph.delivery.forges.reviews import PullReview, summary_threads
 
@@ -61,41 +61,35 @@ class Gitea(Hub):
             self.client.try_creating(f"{self.repo}/issues")
 
     def can_write(self, user: str) -> bool:
-        try:
-            return self.client.get(f"{self.repo}/collaborators/{segment(user)}/permission", Role).writes
-        except Refused as refusal:
-            if refusal.status not in (403, 404):
-                raise
-            # Only a repository's admins may ask about others. Its assignees are those with write access,
-            # except in an organisation, where they include teams that merely read.
-            return (
-                refusal.status == 403
-                and User(user) in self.client.get(f"{self.repo}/assignees", list[User])
-                and not self._belongs_to_organisation()
-            )
+        with unless_refused(403):
+            return self._has_write_role(user)
+        # Only a repository's admins may ask about others. Its assignees are those with write access,
+        # except in an organisation, where they include teams that merely read.
+        assignees = self.client.get(f"{self.repo}/assignees", list[User])
+        return User(user) in assignees and not self._belongs_to_organisation()
 
-    def labeller(self, issue: str, label: str) -> str | None:
-        path = f"{self.repo}/issues/{segment(issue)}/timeline"
-        for event in reversed(
-            msgspec.convert(self.client.get(path, object) or [], list[_TimelineEvent])
-        ):  # null if empty
-            if event.type == "label" and event.body and event.label and event.label.name.casefold() == label.casefold():
-                return event.user.login if event.user else None
-        return None
+    def _labellings(self, issue: str) -> list[tuple[str, str | None]]:
+        timeline = self.client.get(f"{self.repo}/issues/{segment(issue)}/timeline", object) or []  # null if empty
+        added = (
+            event for event in msgspec.convert(timeline, list[_TimelineEvent]) if event.type == "label" and event.body
+        )
+        return [(each.label.name, each.user.login if each.user else None) for each in added if each.label]
 
     def find_pull(self, branch: str, base: str) -> PullRequest | None:
+        best = super().find_pull(branch, base)
+        return self._as_it_ended(best) if best else None
+
+    def _pulls(self, branch: str, base: str) -> list[PullRequest]:
         # `?head=` is ignored, and this gives the first pull request between the two branches, not the latest.
         first = self.client.optional(f"{self.repo}/pulls/{segment(base)}/{segment(self.head_label(branch))}", Pull)
         if first and first.state == "open":
-            return first.parsed()
+            return [first.parsed()]
         path = f"{self.repo}/pulls"
         listed = self.client.every(path, list[Pull], state="open", **self.PAGE)
         if first:
             pages = self.client.pages(path, list[Pull], state="closed", sort="recentupdate", optional=False, limit=50)
             listed += [first, *(pull for page in islice(pages, _RECENT_PAGES) for pull in page)]
-        own = [pull for pull in listed if pull is first or self._is_from(pull, branch)]
-        best = max(own, key=lambda pull: (pull.state == "open", pull.number), default=None)
-        return self._as_it_ended(best.parsed()) if best else None
+        return [pull.parsed() for pull in listed if pull is first or self._is_from(pull, branch)]
 
     def _is_from(self, pull: Pull, branch: str) -> bool:
         """Tell by the label, which unlike the ref still names a branch that was deleted."""

@@ -1,14 +1,14 @@
 """Issues, pull requests and reviews on GitHub and GitHub Enterprise."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any, ClassVar, Generic, TypeVar
 
 import msgspec
 from msgspec import Struct, field
 
-from ralph.delivery.forges.http import Refused, Unavailable, segment
-from ralph.delivery.forges.hub import Hub, HubReview, Label, Pull, Role, User
+from ralph.delivery.forges.http import Refused, Unavailable, segment, unless_refused
+from ralph.delivery.forges.hub import Hub, HubReview, Label, Pull, User
 from ralph.delivery.forges.model import ForgeComment, IssueAccess, Permission, PullRequest, Thread
 from ralph.delivery.forges.reviews import PullReview, summary_threads
 from ralph.text import one_line
@@ -67,6 +67,11 @@ class _PageInfo(Struct, rename="camel"):
 class _Page(Struct, Generic[T], rename="camel"):
     page_info: _PageInfo
     nodes: list[T]
+
+    def with_rest(self, ask: "Callable[..., _Page[T]]") -> list[T]:
+        """List these nodes and those of all later pages."""
+        info = self.page_info
+        return self.nodes + (ask(after=info.end_cursor).with_rest(ask) if info.has_next_page else [])
 
 
 class _Author(Struct):
@@ -131,34 +136,23 @@ class GitHub(Hub):
 
     def can_write(self, user: str) -> bool:
         """Tell whether a user may push. `author_association` says only how someone is related."""
-        try:
-            return self.client.get(f"{self.repo}/collaborators/{segment(user)}/permission", Role).writes
-        except Refused as refusal:
-            if refusal.status == 404:
-                return False
-            if refusal.status == 403:  # only those who may push may ask, as a fork's owner may not
-                return user.casefold() == self.owner.casefold()
-            raise
+        with unless_refused(403):  # only those who may push may ask, as a fork's owner may not
+            return self._has_write_role(user)
+        return user.casefold() == self.owner.casefold()
 
-    def labeller(self, issue: str, label: str) -> str | None:
+    def _labellings(self, issue: str) -> list[tuple[str, str | None]]:
         events = self.client.every(f"{self.repo}/issues/{segment(issue)}/events", list[_IssueEvent], **self.PAGE)
-        for event in reversed(events):
-            if event.event == "labeled" and event.label and event.label.name.casefold() == label.casefold():
-                return event.actor.login if event.actor else None
-        return None
+        return [(e.label.name, e.actor.login if e.actor else None) for e in events if e.event == "labeled" and e.label]
 
-    def find_pull(self, branch: str, base: str) -> PullRequest | None:
+    def _pulls(self, branch: str, base: str) -> list[PullRequest]:
         head = self.head_label(branch) if self.fork else f"{self.owner}:{branch}"
         pulls = self.client.every(f"{self.repo}/pulls", list[Pull], head=head, state="all", **self.PAGE)
-        best = max(pulls, key=lambda pull: (pull.state == "open", pull.number), default=None)
-        return best.parsed() if best else None
+        return [pull.parsed() for pull in pulls]
 
     def threads(self, number: int) -> list[Thread]:
-        inline = [
-            Thread(thread.id, tuple(self._remarks(thread)), thread.path, thread.line)
-            for thread in self._threads(number)
-            if not thread.is_resolved
-        ]
+        where = "repository.pullRequest.reviewThreads"
+        ask = partial(self._query, _THREADS, where, _Page[_Thread], owner=self.owner, name=self.name, number=number)
+        inline = [self._parsed(thread) for thread in ask(after=None).with_rest(ask) if not thread.is_resolved]
         reviews = [
             PullReview(review.parsed("review-"), approves=review.state == "APPROVED")
             for review in self.client.every(f"{self.repo}/pulls/{number}/reviews", list[HubReview], **self.PAGE)
@@ -176,25 +170,12 @@ class GitHub(Hub):
         # `head_repo` tells a fork from the repository where one organisation owns both.
         return {"title": title, "draft": draft, **({"head_repo": self.fork} if self.fork else {})}
 
-    def _threads(self, number: int) -> Iterator[_Thread]:
-        where, after = "repository.pullRequest.reviewThreads", None
-        while True:
-            page = self._query(
-                _THREADS, where, _Page[_Thread], owner=self.owner, name=self.name, number=number, after=after
-            )
-            yield from page.nodes
-            if not page.page_info.has_next_page:
-                return
-            after = page.page_info.end_cursor
-
-    def _remarks(self, thread: _Thread) -> Iterator[ForgeComment]:
-        page = thread.comments
-        while True:
-            yield from (remark.parsed() for remark in page.nodes if remark.state != "PENDING")
-            if not page.page_info.has_next_page:
-                return
-            after = page.page_info.end_cursor
-            page = self._query(_MORE_COMMENTS, "node.comments", _Page[_Remark], id=thread.id, after=after)
+    def _parsed(self, thread: _Thread) -> Thread:
+        remarks = thread.comments.with_rest(
+            partial(self._query, _MORE_COMMENTS, "node.comments", _Page[_Remark], id=thread.id)
+        )
+        comments = tuple(remark.parsed() for remark in remarks if remark.state != "PENDING")
+        return Thread(thread.id, comments, thread.path, thread.line)
 
     def _query(self, query: str, where: str, shape: type[T], /, **variables: object) -> T:
         # Enterprise serves REST at /api/v3 and GraphQL at /api/graphql.

@@ -39,7 +39,7 @@ _HIDDEN = "a check that this token may not list"
 _GITHUBS_APPS = ("github-actions", "dependabot")
 
 
-class _Progress(Struct, kw_only=True):
+class _Execution(Struct, kw_only=True):
     name: str | None = None
     status: str | None = None
     conclusion: str | None = None
@@ -50,7 +50,7 @@ class _Progress(Struct, kw_only=True):
         return _STATES.get((self.conclusion if self.status == "completed" else self.status) or "", "running")
 
 
-class _WorkflowRun(_Progress):
+class _WorkflowRun(_Execution):
     id: int
     workflow_id: int
     event: str
@@ -60,9 +60,9 @@ class _WorkflowRun(_Progress):
     run_attempt: int = 1
 
 
-class _WorkflowJob(_Progress):
+class _WorkflowJob(_Execution):
     id: int
-    steps: list[_Progress] | None = None
+    steps: list[_Execution] | None = None
 
 
 class _CheckOutput(Struct):
@@ -79,7 +79,7 @@ class _CheckApp(Struct):
     slug: str = ""
 
 
-class _CheckRun(_Progress):
+class _CheckRun(_Execution):
     id: int
     output: _CheckOutput
     check_suite: _CheckSuite | None = None

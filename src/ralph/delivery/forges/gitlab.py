@@ -5,8 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ralph.delivery.forges.http import ApiClient, Refused, segment
-from ralph.delivery.forges.model import ForgeComment, Issue, IssueAccess, Permission, PullRequest, Thread
+from ralph.delivery.forges.http import ApiClient, segment
+from ralph.delivery.forges.hub import Label
+from ralph.delivery.forges.model import Forge, ForgeComment, Issue, IssueAccess, Permission, PullRequest, Thread
 
 _DEVELOPER = 30
 # "locked" is the moment of merging, which can still fail.
@@ -33,7 +34,7 @@ class _GitLabIssue(Struct):
         )
 
 
-class _Position(Struct):
+class _NotePosition(Struct):
     new_path: str | None = None
     new_line: int | None = None
 
@@ -45,7 +46,7 @@ class _Note(Struct):
     system: bool = False
     resolvable: bool = False
     resolved: bool | None = None
-    position: _Position | None = None
+    position: _NotePosition | None = None
 
     def parsed(self) -> ForgeComment:
         return ForgeComment(str(self.id), self.author.username, self.body)
@@ -56,14 +57,10 @@ class _Discussion(Struct):
     notes: list[_Note]
 
 
-class _Label(Struct):
-    name: str
-
-
 class _LabelEvent(Struct):
     action: str
     user: _User | None = None
-    label: _Label | None = None
+    label: Label | None = None
 
 
 class _MergeRequest(Struct):
@@ -98,7 +95,7 @@ class _Project(Struct):
     forked_from_project: object = None
 
 
-class GitLab:
+class GitLab(Forge):
     def __init__(self, client: ApiClient, repository: str, pushed_to: str = "") -> None:
         self.client = client
         self.project = f"projects/{segment(repository)}"
@@ -115,19 +112,15 @@ class GitLab:
         return f"projects/{self.fork}" if self.fork else self.project
 
     def permissions(self, base: str, issues: IssueAccess) -> list[Permission]:
-        get = partial(self.client.get, shape=object, per_page=1)
+        get, create = partial(self.client.get, shape=object, per_page=1), self.client.try_creating
         needs = [
             Permission("read its own account", GRANT, self.me),
-            Permission("open merge requests", GRANT, lambda: self.client.try_creating(self._new_merge_requests)),
+            Permission("open merge requests", GRANT, lambda: create(f"{self.source_project}/merge_requests")),
             Permission("list the project's members", GRANT, partial(get, f"{self.project}/members/all")),
         ]
         if issues != "none":  # whoever may read one may comment on it
             needs.append(Permission("read issues", GRANT, partial(get, f"{self.project}/issues")))
         return needs
-
-    @property
-    def _new_merge_requests(self) -> str:
-        return f"{self.source_project}/merge_requests"
 
     def me(self) -> str:
         return self._username
@@ -143,19 +136,15 @@ class GitLab:
     def issue(self, issue: str) -> Issue:
         return self.client.get(self._issue(issue), _GitLabIssue).parsed()
 
-    def labelled(self, label: str) -> list[Issue]:
+    def _open_issues(self, label: str) -> list[Issue]:
         listed = self.client.every(
             f"{self.project}/issues", list[_GitLabIssue], labels=label, state="opened", per_page=100
         )
-        issues = [each.parsed() for each in sorted(listed, key=lambda each: each.iid)]
-        return [issue for issue in issues if issue.has_label(label)]  # "Any" and "None" are filters, not names
+        return [each.parsed() for each in listed]
 
-    def labeller(self, issue: str, label: str) -> str | None:
+    def _labellings(self, issue: str) -> list[tuple[str, str | None]]:
         events = self.client.every(f"{self._issue(issue)}/resource_label_events", list[_LabelEvent], per_page=100)
-        for event in reversed(events):
-            if event.action == "add" and event.label and event.label.name.casefold() == label.casefold():
-                return event.user.username if event.user else None
-        return None
+        return [(e.label.name, e.user.username if e.user else None) for e in events if e.action == "add" and e.label]
 
     def comments(self, issue: str) -> list[ForgeComment]:
         notes = self.client.every(f"{self._issue(issue)}/notes", list[_Note], sort="asc", per_page=100)
@@ -167,16 +156,15 @@ class GitLab:
     def edit_comment(self, issue: str, comment: str, body: str) -> None:
         self.client.tell("PUT", f"{self._issue(issue)}/notes/{segment(comment)}", body=_inert(body))
 
-    def find_pull(self, branch: str, base: str) -> PullRequest | None:
+    def _pulls(self, branch: str, base: str) -> list[PullRequest]:
         path = f"{self.project}/merge_requests"
         listed = self.client.every(path, list[_MergeRequest], source_branch=branch, per_page=100)
-        own = [each.parsed() for each in listed if each.source_project_id == (self.fork or each.target_project_id)]
-        return max(own, key=lambda pull: (pull.state == "open", pull.number), default=None)
+        return [each.parsed() for each in listed if each.source_project_id == (self.fork or each.target_project_id)]
 
     def pull(self, number: int) -> PullRequest:
         return self.client.get(f"{self.project}/merge_requests/{number}", _MergeRequest).parsed()
 
-    def open_pull(self, branch: str, base: str, title: str, body: str, *, draft: bool = False) -> PullRequest:
+    def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> PullRequest:
         fields: dict[str, object] = {
             "source_branch": branch,
             "target_branch": base,
@@ -185,13 +173,7 @@ class GitLab:
         }
         if self.fork:
             fields["target_project_id"] = self.client.get(self.project, _Project).id
-        try:
-            return self.client.send("POST", self._new_merge_requests, _MergeRequest, **fields).parsed()
-        except Refused as refusal:
-            twin = self.find_pull(branch, base) if refusal.status == 409 else None
-            if twin and twin.state == "open":
-                return twin
-            raise
+        return self.client.send("POST", f"{self.source_project}/merge_requests", _MergeRequest, **fields).parsed()
 
     def describe_pull(self, number: int, body: str) -> None:
         self.client.tell("PUT", f"{self.project}/merge_requests/{number}", description=_inert(body))
@@ -201,7 +183,7 @@ class GitLab:
         threads = []
         for discussion in self.client.every(path, list[_Discussion], per_page=100):
             if any(note.resolvable and not note.resolved for note in discussion.notes):
-                at = discussion.notes[0].position or _Position()
+                at = discussion.notes[0].position or _NotePosition()
                 comments = tuple(note.parsed() for note in discussion.notes if not note.system)
                 threads.append(Thread(discussion.id, comments, at.new_path or "", at.new_line))
         return threads

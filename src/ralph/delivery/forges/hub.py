@@ -1,13 +1,13 @@
 """The part of GitHub's REST API that Gitea and Forgejo share."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from functools import cached_property
 from typing import ClassVar, Generic, Literal, TypeVar
 
 from msgspec import Struct
 
-from ralph.delivery.forges.http import ApiClient, Refused, segment, unless_refused
-from ralph.delivery.forges.model import Builds, CheckState, CiCheck, ForgeComment, Issue, PullRequest, Pushed
+from ralph.delivery.forges.http import ApiClient, segment, unless_refused
+from ralph.delivery.forges.model import Builds, CheckState, CiCheck, Forge, ForgeComment, Issue, PullRequest, Pushed
 from ralph.delivery.forges.workflows import Workflow
 from ralph.errors import RalphError
 
@@ -20,12 +20,8 @@ class Label(Struct):
     name: str
 
 
-class Role(Struct):
+class _Role(Struct):
     permission: str
-
-    @property
-    def writes(self) -> bool:
-        return self.permission in ("owner", "admin", "write")
 
 
 class Note(Struct):
@@ -111,7 +107,7 @@ class Pull(Struct):
         )
 
 
-class Hub(ABC):
+class Hub(Forge):
     PAGE: ClassVar[dict[str, str | int]]
 
     def __init__(self, client: ApiClient, repository: str, pushed_to: str = "") -> None:
@@ -119,9 +115,6 @@ class Hub(ABC):
         self._pushed_to = pushed_to
         self.owner, _, self.name = repository.partition("/")
         self.repo = f"repos/{segment(self.owner)}/{segment(self.name)}"
-
-    @abstractmethod
-    def find_pull(self, branch: str, base: str) -> PullRequest | None: ...
 
     @abstractmethod
     def _pull_fields(self, title: str, *, draft: bool) -> dict[str, object]:
@@ -145,17 +138,22 @@ class Hub(ABC):
     def _login(self) -> str:
         return self.client.get("user", User).login
 
+    def _has_write_role(self, user: str) -> bool:
+        """Ask for a user's role. Raises `Refused` with 403 if the token's account may not ask."""
+        with unless_refused(404):
+            role = self.client.get(f"{self.repo}/collaborators/{segment(user)}/permission", _Role)
+            return role.permission in ("owner", "admin", "write")
+        return False
+
     def issue(self, issue: str) -> Issue:
         found = self.client.get(f"{self.repo}/issues/{segment(issue)}", _Issue)
         if found.pull_request is not None:
             raise RalphError(f"#{issue} is a pull request, not an issue.", "Give the number of the issue.")
         return found.parsed()
 
-    def labelled(self, label: str) -> list[Issue]:
+    def _open_issues(self, label: str) -> list[Issue]:
         listed = self.client.every(f"{self.repo}/issues", list[_Issue], labels=label, state="open", **self.PAGE)
-        issues = [each.parsed() for each in sorted(listed, key=lambda each: each.number) if each.pull_request is None]
-        # Gitea answers a label that it does not know with every issue.
-        return [issue for issue in issues if issue.has_label(label)]
+        return [each.parsed() for each in listed if each.pull_request is None]
 
     def comments(self, issue: str) -> list[ForgeComment]:
         notes = self.client.every(f"{self.repo}/issues/{segment(issue)}/comments", list[Note], **self.PAGE)
@@ -170,15 +168,9 @@ class Hub(ABC):
     def pull(self, number: int) -> PullRequest:
         return self.client.get(f"{self.repo}/pulls/{number}", Pull).parsed()
 
-    def open_pull(self, branch: str, base: str, title: str, body: str, *, draft: bool = False) -> PullRequest:
+    def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> PullRequest:
         fields = {"head": self.head_label(branch), "base": base, "body": body, **self._pull_fields(title, draft=draft)}
-        try:
-            return self.client.send("POST", f"{self.repo}/pulls", Pull, **fields).parsed()
-        except Refused as refusal:
-            twin = self.find_pull(branch, base) if refusal.status in (409, 422) else None
-            if twin and twin.state == "open":
-                return twin
-            raise
+        return self.client.send("POST", f"{self.repo}/pulls", Pull, **fields).parsed()
 
     def describe_pull(self, number: int, body: str) -> None:
         self.client.tell("PATCH", f"{self.repo}/pulls/{number}", body=body)

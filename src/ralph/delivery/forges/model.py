@@ -7,6 +7,8 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
+from ralph.delivery.forges.http import Refused
+
 
 class ForgeComment(Struct, frozen=True):
     id: str
@@ -115,6 +117,8 @@ class Builds(Protocol):
 
 
 class Forge(Protocol):
+    """Issues, pull requests and reviews. The methods with a body are the same on every forge."""
+
     def permissions(self, base: str, issues: IssueAccess) -> list[Permission]:
         """List what issues, pull requests and reviews need."""
 
@@ -126,10 +130,13 @@ class Forge(Protocol):
     def can_write(self, user: str) -> bool: ...
 
     def labelled(self, label: str) -> list[Issue]:
-        """List the open issues, oldest first."""
+        """List the open issues, oldest first. A forge may answer a label that it does not know with every issue."""
+        listed = sorted(self._open_issues(label), key=lambda issue: int(issue.id))
+        return [issue for issue in listed if issue.has_label(label)]
 
     def labeller(self, issue: str, label: str) -> str | None:
         """Name the user who applied the label last."""
+        return {name.casefold(): user for name, user in self._labellings(issue)}.get(label.casefold())
 
     def comments(self, issue: str) -> list[ForgeComment]:
         """List everyone's comments, oldest first. Pass them through `reviews.trusted` before acting on them."""
@@ -140,11 +147,19 @@ class Forge(Protocol):
 
     def find_pull(self, branch: str, base: str) -> PullRequest | None:
         """Find the open pull request from the branch, or else its latest."""
+        return max(self._pulls(branch, base), key=lambda pull: (pull.state == "open", pull.number), default=None)
 
     def pull(self, number: int) -> PullRequest: ...
 
     def open_pull(self, branch: str, base: str, title: str, body: str, *, draft: bool = False) -> PullRequest:
         """Open a pull request, or return the open one that the branch has already."""
+        try:
+            return self._create_pull(branch, base, title, body, draft)
+        except Refused as refusal:
+            twin = self.find_pull(branch, base) if refusal.status in (409, 422) else None
+            if twin and twin.state == "open":
+                return twin
+            raise
 
     def describe_pull(self, number: int, body: str) -> None: ...
 
@@ -152,6 +167,15 @@ class Forge(Protocol):
         """List the unresolved review threads, by anyone. `reviews.unanswered` picks those to act on."""
 
     def reply(self, number: int, thread: Thread, body: str) -> None: ...
+
+    def _open_issues(self, label: str) -> list[Issue]: ...
+
+    def _labellings(self, issue: str) -> list[tuple[str, str | None]]:
+        """List each label that was added to an issue, with the user who added it, oldest first."""
+
+    def _pulls(self, branch: str, base: str) -> list[PullRequest]: ...
+
+    def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> PullRequest: ...
 
 
 def expecting(checks: list[CiCheck], required: Iterable[str]) -> list[CiCheck]:

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from ralph.delivery import commits
 from ralph.delivery.commits import Commit
 from ralph.delivery.pr import changes
-from ralph.delivery.pr.changes import Change, Conflict
-from ralph.delivery.pr.plan_branch import Made, PlanBranch, Record
-from ralph.delivery.pr.work import Work
+from ralph.delivery.pr.changes import Conflict, Patch
+from ralph.delivery.pr.plan_branch import BranchRecord, Made, PlanBranch
+from ralph.delivery.pr.work import PlanWork
 from ralph.errors import RalphError
 from ralph.text import listing, one_line
 
@@ -30,8 +30,8 @@ class Version:
 @dataclass(frozen=True)
 class Assembly:
     topic: PlanBranch
-    work: Work
-    record: Record
+    work: PlanWork
+    record: BranchRecord
     tips: Sequence[str]  # of the branch as it is: none, one, or two if it has gone apart from the remote's
     is_pushed: bool
     with_plan: bool
@@ -40,10 +40,10 @@ class Assembly:
         wanted = self._with_plan(self.work.changes())
         return self._grown(wanted) or self._with_others_commits(self._made_anew(wanted))
 
-    def _with_plan(self, wanted: list[Change]) -> list[Change]:
+    def _with_plan(self, wanted: list[Patch]) -> list[Patch]:
         return [*wanted, self.work.bookkeeping_change()] if self.with_plan and wanted else wanted
 
-    def _grown(self, wanted: list[Change]) -> Version | None:
+    def _grown(self, wanted: list[Patch]) -> Version | None:
         """Add the new changes to the branch, if it has all the others and is on a base that will do."""
         git, made = self.work.checkout.git, self.record.made
         if len(self.tips) != 1 or not made or [each.key for each in wanted[: len(made)]] != [each.key for each in made]:
@@ -60,7 +60,7 @@ class Assembly:
         except Conflict:
             return None
 
-    def _made_anew(self, wanted: list[Change]) -> Version:
+    def _made_anew(self, wanted: list[Patch]) -> Version:
         """Put the changes on the base. If they do not fit there, leave them where they began, with their merges."""
         work = self.work
         try:
@@ -77,14 +77,14 @@ class Assembly:
             cure = f"Rebase {work.name} on the base branch, and run `{self.topic.advice.resume}` again."
             raise RalphError(f"{_named(conflict.change)} conflicts in {listing(conflict.paths)}.", cure) from conflict
 
-    def _extended(self, version: Version, wanted: Sequence[Change]) -> Version:
+    def _extended(self, version: Version, wanted: Sequence[Patch]) -> Version:
         for change in wanted:
             commit = self._commit(change, version.tip)
             version.made.append(Made(change.key, commit, tuple(each.id for each in change.commits)))
             version.tip = commit or version.tip
         return version
 
-    def _commit(self, change: Change, parent: str) -> str:
+    def _commit(self, change: Patch, parent: str) -> str:
         """Commit a change, unless the parent has it. Author and dates are kept, so the id comes out the same."""
         checkout, first = self.work.checkout, change.commits[0]
         git = checkout.git
@@ -143,6 +143,6 @@ class Assembly:
         )
 
 
-def _named(change: Change) -> str:
+def _named(change: Patch) -> str:
     first = change.commits[0]
     return f"{first.id[:7]} ({one_line(first.subject, 60)})"

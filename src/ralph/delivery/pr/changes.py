@@ -15,7 +15,7 @@ _TRAILER = "Ralph-"
 _OF_THE_LAST = ("Ralph-Task:", "Ralph-Evidence:")
 
 
-class Change(Struct, frozen=True):
+class Patch(Struct, frozen=True):
     """The step from one tree to another, which is to be one commit."""
 
     commits: tuple[Commit, ...]  # that it is made of
@@ -47,19 +47,19 @@ class Change(Struct, frozen=True):
 class Conflict(Exception):
     """A change does not fit where it was to go."""
 
-    def __init__(self, change: Change, paths: Sequence[str]) -> None:
+    def __init__(self, change: Patch, paths: Sequence[str]) -> None:
         self.change = change
         self.paths = paths
 
 
-def of_commit(checkout: Checkout, commit: Commit, is_left_out: Callable[[str], bool] = lambda _: False) -> Change:
+def of_commit(checkout: Checkout, commit: Commit, is_left_out: Callable[[str], bool] = lambda _: False) -> Patch:
     """Take what a commit changed against its first parent, but for the paths that are left out."""
     before = checkout.git.tree(commit.parents[0]) if commit.parents else checkout.git("mktree")
     undone = {each.path: each.old for each in checkout.changes(before, commit.tree) if is_left_out(each.path)}
-    return Change((commit,), before, checkout.overlay(commit.tree, undone))
+    return Patch((commit,), before, checkout.overlay(commit.tree, undone))
 
 
-def apply(git: Git, changes: Iterable[Change], tree: str) -> str:
+def apply(git: Git, changes: Iterable[Patch], tree: str) -> str:
     """Put changes on a tree, and return the new tree. Raises `Conflict`."""
     for change in changes:
         if tree == change.before:
@@ -72,9 +72,9 @@ def apply(git: Git, changes: Iterable[Change], tree: str) -> str:
     return tree
 
 
-def one_for_each_task(git: Git, changes: Iterable[Change]) -> list[Change]:
+def one_for_each_task(git: Git, changes: Iterable[Patch]) -> list[Patch]:
     """Fold a task's later commits into its first, so that a dropped task vanishes. What will not fold stays apart."""
-    kept: list[Change] = []
+    kept: list[Patch] = []
     for change in changes:
         for place in _places_of_task(kept, change.commits[0]):
             if folded := _fold(git, kept[place], kept[place + 1 :], change):
@@ -86,24 +86,23 @@ def one_for_each_task(git: Git, changes: Iterable[Change]) -> list[Change]:
     return kept
 
 
-def _places_of_task(earlier: Sequence[Change], commit: Commit) -> list[int]:
+def _places_of_task(earlier: Sequence[Patch], commit: Commit) -> list[int]:
     """List the changes that a commit may do again or drop, the latest first."""
     tasks = [(place, each.commits[0]) for place, each in enumerate(earlier) if each.commits[0].task][::-1]
-    if dropped := commit.trailer("Dropped"):
-        title = commit.subject.partition(" - ")[2]  # a checklist's ids shift with its lines
-        return [place for place, first in tasks if first.task == dropped or first.subject.endswith(title)]
+    if commit.trailer("Dropped"):  # a checklist's ids shift with its lines, so the change that it undoes tells
+        return [place for place, _ in tasks]
     # A new plan uses the old ids again, so the subject counts too.
     return [place for place, first in tasks if (first.task, first.subject) == (commit.task, commit.subject)][:1]
 
 
-def _fold(git: Git, first: Change, between: Sequence[Change], later: Change) -> Change | None:
+def _fold(git: Git, first: Patch, between: Sequence[Patch], later: Patch) -> Patch | None:
     """Move `later` back into `first`, if the code then ends up the same."""
     try:
         after = apply(git, [later], first.after)
+        if later.commits[0].trailer("Dropped") and after != first.before:
+            return None  # it is another task, or something of this one is left and its message would mislead
         if apply(git, between, after) != apply(git, [*between, later], first.after):
             return None
     except Conflict:
         return None
-    if later.commits[0].trailer("Dropped") and after != first.before:
-        return None  # something of the task is left, so its message would mislead
-    return Change((*first.commits, *later.commits), first.before, after)
+    return Patch((*first.commits, *later.commits), first.before, after)

@@ -22,7 +22,7 @@ class Made(Struct, frozen=True):
     sources: tuple[str, ...]  # the commits of the loop's branch
 
 
-class Record(Struct, frozen=True):
+class BranchRecord(Struct, frozen=True):
     """How the branch was last made. Without it, Ralph tells its own commits from others' by what they change."""
 
     source: str = ""  # the loop's branch
@@ -48,13 +48,13 @@ class PlanBranch(TopicBranch):
             raise RalphError(f"`{one_line(name)}` cannot be a branch's name.", "Give another with `--branch`.")
         self.own_folder = self.own_folder.with_name(f"pr-{slug}")
         self.project = repo.root / project
-        self.record_file = self.state_file("record", Record)
+        self.record_file = self.state_file("record", BranchRecord)
         self._command = shlex.join(["ralph", "pr", *arguments])
         self._draft = draft
 
     @property
-    def record(self) -> Record:
-        return self.record_file.get() or Record()
+    def record(self) -> BranchRecord:
+        return self.record_file.get() or BranchRecord()
 
     @property
     def advice(self) -> Advice:

@@ -10,8 +10,8 @@ from ralph.delivery import branch, pulls, removal
 from ralph.delivery.forges.model import PullRequest
 from ralph.delivery.hosted_repo import HostedRepo
 from ralph.delivery.pr.assembly import Assembly, Version
-from ralph.delivery.pr.plan_branch import PlanBranch, Record
-from ralph.delivery.pr.work import Work
+from ralph.delivery.pr.plan_branch import BranchRecord, PlanBranch
+from ralph.delivery.pr.work import PlanWork
 from ralph.errors import RalphError
 from ralph.journal import runs
 from ralph.journal.events import Emit, Notice
@@ -28,13 +28,13 @@ from ralph.text import listing, one_line
 
 
 @dataclass(frozen=True)
-class Proposal:
+class BranchProposal:
     """The next version of the branch, which is yet to be verified."""
 
     topic: PlanBranch
-    work: Work
+    work: PlanWork
     version: Version
-    record: Record  # as it is once the branch has moved
+    record: BranchRecord  # as it is once the branch has moved
     remote: str | None  # the branch's tip there
 
     @property
@@ -74,7 +74,7 @@ def last_name(git: Git, source: str) -> StateFile[str]:
 
 def propose(
     topic: PlanBranch, checkout: Checkout, journal: Journal, source: str, *, online: bool, with_plan: bool
-) -> Proposal:
+) -> BranchProposal:
     """Make the next version of the branch. Raises `Stop` if there is nothing to propose."""
     git, base_branch = topic.git, base_name(topic.repo, online=online)
     if topic.branch in (source, base_branch):
@@ -91,7 +91,7 @@ def propose(
         raise pulls.finished(topic, pull.url, merged=False)
     if pull and pull.state == "merged":
         record = _after_merge(git, record, pull)
-    work = Work.read(checkout, journal, source, base, record.merged)
+    work = PlanWork.read(checkout, journal, source, base, record.merged)
     tips = [tip for tip in _tips(topic, remote) if not git.contains(record.merged_head or base, tip)]
     assembly = Assembly(topic, work, record, tips, is_pushed=remote is not None, with_plan=with_plan)
     version = assembly.next_version()
@@ -107,10 +107,10 @@ def propose(
         runs=tuple(work.runs),
         title=_title(work, journal, version),
     )
-    return Proposal(topic, work, version, record, remote)
+    return BranchProposal(topic, work, version, record, remote)
 
 
-def adopt(proposal: Proposal, emit: Emit) -> None:
+def adopt(proposal: BranchProposal, emit: Emit) -> None:
     """Move the branch to the verified version. What it no longer holds is kept under a ref."""
     topic, tip = proposal.topic, proposal.version.tip
     git, old = topic.git, topic.tip()
@@ -152,7 +152,7 @@ def _tips(topic: PlanBranch, remote: str | None) -> list[str]:
     return [local, remote]
 
 
-def _after_merge(git: Git, record: Record, pull: PullRequest) -> Record:
+def _after_merge(git: Git, record: BranchRecord, pull: PullRequest) -> BranchRecord:
     """Note what a merged pull request has delivered. Later tasks start a new one."""
     if pull.head == record.merged_head or not git.resolve(f"{pull.head}^{{commit}}"):
         return record
@@ -186,7 +186,7 @@ def _sent_back(journal: Journal, version: Version) -> list[str]:
     return [f"The branch holds work on {listing(unfinished)} that was sent back. `ralph loop` does it again."]
 
 
-def _title(work: Work, journal: Journal, version: Version) -> str:
+def _title(work: PlanWork, journal: Journal, version: Version) -> str:
     """Name the pull request after its one commit, or else after the plan."""
     made = [each.commit for each in version.made if each.commit]
     if len(made) == 1:

@@ -8,7 +8,7 @@ from ralph import plans
 from ralph.delivery import commits
 from ralph.delivery.commits import Commit
 from ralph.delivery.pr import changes
-from ralph.delivery.pr.changes import Change
+from ralph.delivery.pr.changes import Patch
 from ralph.errors import RalphError
 from ralph.gates import baseline
 from ralph.journal.events import RunStarted
@@ -21,7 +21,7 @@ _PLAN_SUBJECT = "docs: record the plan"
 
 
 @dataclass(frozen=True)
-class Work:
+class PlanWork:
     """What the branch `name` has and the base lacks."""
 
     checkout: Checkout
@@ -35,7 +35,7 @@ class Work:
     plan_files: list[Path]
 
     @classmethod
-    def read(cls, checkout: Checkout, journal: Journal, name: str, base: str, merged: Collection[str]) -> "Work":
+    def read(cls, checkout: Checkout, journal: Journal, name: str, base: str, merged: Collection[str]) -> "PlanWork":
         """Read the work on a branch. `merged` holds the commits that an earlier pull request has delivered."""
         git = checkout.git
         tip = git("rev-parse", f"refs/heads/{name}")
@@ -52,7 +52,7 @@ class Work:
             left = _after_those_in_base(checkout, left, base, is_bookkeeping)
         return cls(checkout, name, tip, base, fork, left, is_bookkeeping, list(starts), plan_files)
 
-    def changes(self, *, with_merges: bool = False) -> list[Change]:
+    def changes(self, *, with_merges: bool = False) -> list[Patch]:
         """List a change for each task and each commit of a person. `with_merges` follows first parents instead."""
         git = self.checkout.git
         if with_merges:
@@ -71,12 +71,12 @@ class Work:
             each.path: each.new for each in self.checkout.changes(self.fork, self.tip) if self.is_bookkeeping(each.path)
         }
 
-    def bookkeeping_change(self) -> Change:
+    def bookkeeping_change(self) -> Patch:
         """Make one change of all the bookkeeping. In a commit of its own it gets in the way of no revert."""
         last = self.commits[-1]
         commit = Commit(self.tip, (), last.tree, last.authorship, f"{_PLAN_SUBJECT}\n")
         before = self.checkout.git.tree(self.fork)
-        return Change((commit,), before, self.checkout.overlay(before, self.bookkeeping()))
+        return Patch((commit,), before, self.checkout.overlay(before, self.bookkeeping()))
 
     def is_all_in(self, tree: str) -> bool:
         """Tell whether a tree holds what merging the branch would give. Only a merge commit can hide anything."""
