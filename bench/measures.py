@@ -7,11 +7,11 @@ import sys
 import time
 
 from bench import diffs, pages, sessions
-from bench.night import night, refusal
+from bench.night import long_night, night, refusal
 from bench.rig import OURS, Scratch
 
 NEW_FILE = 'echo "$began" > "work-$began.txt"'
-IN_CHECKOUT = {"ralph.toml": '[judge]\nwhen = "never"\n[quality]\nwhere = "checkout"\n'}
+IN_PLACE = {"ralph.toml": '[judge]\nwhen = "never"\n[loop]\nworkspace = "in-place"\n'}
 OPEN, CLOSE = '{"type":"assistant","message":{"content":[{"type":"text","text":"', '"}]}}'
 FLOODS = {
     "in lines": f"yes '{OPEN}{'x' * 2048}{CLOSE}' | head -n 100000",
@@ -48,7 +48,7 @@ def task(tool):
         usual = own_time(files)
         cells[f"Own time per task{where}"] = f"{usual:.0f} ms"
         if tool is OURS:
-            cells[f"What the clean room adds to that{where}"] = f"{usual - own_time(files | IN_CHECKOUT):.0f} ms"
+            cells[f"What a private workspace adds to that{where}"] = f"{usual - own_time(files | IN_PLACE):.0f} ms"
     return cells
 
 
@@ -125,13 +125,33 @@ def put_back(tool):
             (scratch.project / "mine").mkdir()
             for number in range(count):
                 (scratch.project / "mine" / str(number)).write_text(f"old {number:05}")
-            scratch.run()
+            scratch.run("--in-place")
             assert len(list((scratch.project / "mine").iterdir())) == count
             return scratch.own_time(0) / 1000
 
     few, many = seconds(500), seconds(2000)
     title = "Own time of a task that removes 2,000 untracked files, against 500"
     return {title: f"{many / few:.1f}x ({many:.1f} and {few:.1f} s)"}
+
+
+def large_project(tool):
+    """A second run of a project with much that git ignores. The gate is `true`, so all the time is Ralph's."""
+    if tool is not OURS:
+        return {}
+    files = {".gitignore": "data/\nnode_modules/\n", "package.json": "{}\n"}
+    with Scratch(tool, tasks=2, work=NEW_FILE, files=files) as scratch:
+        make = "mkdir data; for n in $(seq 20); do head -c 100M /dev/zero > data/$n.bin; done; "
+        make += "for n in $(seq 1000); do mkdir -p node_modules/$n; touch node_modules/$n/{1..100}.js; done"
+        subprocess.run(["bash", "-c", make], cwd=scratch.project, check=True)
+        waits = []
+        for number in range(2):
+            began = time.time()
+            scratch.start(count=1).wait()
+            waits.append(scratch.calls()[number][0] - began)
+    title = (
+        "With 2 GB of ignored data and 100,000 files of packages, the wait for the agent in a first and a second run"
+    )
+    return {title: "{:.1f} and {:.1f} s".format(*waits)}
 
 
 def idle(tool):
@@ -157,5 +177,5 @@ def rules(tool):
     return {"The diff rules on 5,000 changed lines of tests, in the slowest language": f"{seconds:.1f} s ({language})"}
 
 
-ALL = (night, refusal, parallel, start, task, growth, memory, many_tests, gates, put_back, idle, page, rules)
-ALL += (sessions.hook, sessions.review)
+ALL = (night, long_night, refusal, parallel, start, task, growth, memory, many_tests, gates, put_back)
+ALL += (large_project, idle, page, rules, sessions.hook, sessions.review)

@@ -48,11 +48,6 @@ def peer(name, version):
     return Tool(name, _installed(f"{name}-{version}", f"{name}=={version}"))
 
 
-def earlier(version, commit):
-    """A release of Ralph, from this repository's history."""
-    return Tool(f"Ralph {version}", _installed(f"ralph-{commit}", f"git+{ROOT.resolve().as_uri()}@{commit}"))
-
-
 def _installed(name, requirement):
     """Each has a command called `ralph`, so each gets an environment of its own."""
     folder = ROOT / ".tools" / name
@@ -135,7 +130,7 @@ class Scratch:
 
     def _check(self, code):
         expected = 2 if self.tool.name == "ralph-py-cli" else 0
-        if code != expected or len(self.calls()) != self.tasks:
+        if code != expected or len(self.calls()) < self.tasks:
             sys.exit(f"{self.tool.name} exited {code}:\n{(self.root / 'output').read_text()[-2000:]}")
 
 

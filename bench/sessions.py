@@ -5,7 +5,7 @@ import statistics
 import subprocess
 import time
 
-from bench import rig
+from bench.night import PYTEST, VERDICT
 from bench.rig import OURS, Scratch
 
 FUNCTION = '''
@@ -17,11 +17,6 @@ def price_{n}(amount, rate):
     return round(amount * (1 - rate) - {n}, 2)
 '''
 TEST = "\n\ndef test_price_{n}():\n    assert prices.price_{n}(100, HALF) == {total}\n"
-CHANGE = {  # 50 lines, in a new module and its new tests
-    "shop/prices.py": '"""Prices."""\n' + "".join(FUNCTION.format(n=n) for n in range(4)),
-    "tests/test_prices.py": '"""Prices."""\n\nfrom shop import prices\n\nHALF = 0.5\n'
-    + "".join(TEST.format(n=n, total=50 - n) for n in range(4)),
-}
 PYTHON = {"shop/__init__.py": "", "tests/test_shop.py": "def test_imports():\n    import shop\n"}
 PUBLISHED = {".github/workflows/ci.yml": "on: push\n", "CHANGELOG.md": "# Changelog\n"}
 
@@ -40,18 +35,19 @@ def hook(tool):
 
 
 def review(tool):
+    """Four small tasks with a review, and what is sent to agents other than the worker."""
     if tool is not OURS:
         return {}
-    cells, first_release = {}, rig.earlier("1.0", "a859bc7")
-    projects = {
-        "Prompt text for reviewing a 50-line Python change, against Ralph 1.0": PYTHON | PUBLISHED,
-        "The same, in a project with no workflow and no changelog": PYTHON,
-    }
-    for title, files in projects.items():
-        now, before = (_prompt_sizes(each, files) for each in (tool, first_release))
-        sizes = f"{sum(now):,.0f} and {sum(before):,.0f} characters, in {len(now)} and {len(before)} calls"
-        cells[title] = f"{sum(now) / sum(before):.2f}x ({sizes})"
-    return cells
+    module, test = FUNCTION.format(n="$n"), TEST.format(n="$n", total="50 - $n")
+    work = (
+        f"""[ "$RALPH_ROLE" = work ] || {{ echo ${{#prompt}} >> ~/others; echo '{VERDICT}'; exit; }}\n"""
+        f"n=$((10#${{RALPH_TASK_ID#US-}})); cat >> shop/prices.py <<END\n{module}END\n"
+        f"cat > tests/test_$n.py <<END\nfrom shop import prices\n\nHALF = 0.5\n{test}END"
+    )
+    with Scratch(tool, tasks=4, work=work, gate=PYTEST, files=PYTHON | PUBLISHED | {"ralph.toml": ""}) as scratch:
+        subprocess.run([tool.program, "loop"], cwd=scratch.project, env=scratch.env, capture_output=True)
+        sizes = [int(size) for size in (scratch.root / "others").read_text().split()]
+    return {"Calls outside the work itself, for four small tasks": f"{len(sizes)}, with {sum(sizes):,} characters"}
 
 
 def _answer(scratch, name):
@@ -60,12 +56,3 @@ def _answer(scratch, name):
     answer = subprocess.check_output([scratch.tool.program, "hook", "claude"], input=event, env=scratch.env)
     assert not json.loads(answer).keys() & {"decision", "systemMessage"}, answer
     return time.monotonic() - began
-
-
-def _prompt_sizes(tool, files):
-    with Scratch(tool, tasks=1, work=":", say="<ralph-review>PASS</ralph-review>", files=files) as scratch:
-        for name, text in CHANGE.items():
-            (scratch.project / name).write_text(text)
-        script = 'git switch -qc work && git add -A && git commit -qm Prices && "$0" review --no-fix'
-        subprocess.check_output(["sh", "-c", script, tool.program], cwd=scratch.project, env=scratch.env)
-        return [size for _, _, size in scratch.calls()]

@@ -136,6 +136,19 @@ def test_claims_that_a_kill_finds_in_flight_are_not_paid_for_again(project):
     assert called(project) == landed(project) == ["US-001", "US-002", "US-003"]
 
 
+def test_a_task_that_the_user_skips_while_it_waits_does_not_land(project):
+    project.create(2)
+    project.agent(work(feature("one")), after_one(), judge=[{"sh": until("go"), **PASS}])
+    run = project.start("loop", "--skip-review")
+    assert wait_for(lambda: len(project.calls("judge")) == 2)
+    assert project.ralph("task", "skip", "US-001").returncode == 0
+    (project.control / "go").touch()
+    assert project.finish(run).returncode == 0
+    assert landed(project) == called(project)[1:] == ["US-002"]
+    assert "one.py" not in project.committed()
+    assert project.recoverable("def one")
+
+
 def test_a_declared_change_is_judged_with_all_that_the_whole_suite_finds(project):
     project.create(2, {**ALL_SLOW, "pytest.ini": "[pytest]\n"})
     declared = f"{DONE}\n<TestChange>Zero is no case any more.</TestChange>"

@@ -32,6 +32,7 @@ def soak(project, *, seed, tasks, kills, jobs):
     project.create(stories, {"shared.txt": "start\n", "ralph.toml": SETTINGS}, check=GATE)
     project.write({"diary.txt": "private"})
     project.agent(by_task={id: [work(f"{PLAIN}; {kind}")] for id, kind in kinds.items()})
+    del project.env["RALPH_LOOP_AHEAD"]
     arguments = ("loop", "1000", "--skip-review", "--jobs", str(jobs))
 
     killed = 0

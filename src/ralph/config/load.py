@@ -46,7 +46,7 @@ def load(
     merged: Table = {}
     for layer in layers:
         merged = _merged(merged, layer)
-    if given.keys() & {"agent.name", "agent.model"}:  # the command line wins over the ladder
+    if given.keys() & {"agent.name", "agent.model"} and "ladder" not in given:  # the command line wins over the ladder
         merged.pop("ladder", None)
     elif "agent.effort" in given and isinstance(ladder := merged.get("ladder"), list):
         merged["ladder"] = [rung | {"effort": given["agent.effort"]} for rung in ladder]

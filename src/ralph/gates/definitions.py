@@ -16,7 +16,7 @@ from ralph.config import Config
 from ralph.config.load import parse
 from ralph.config.section import Section
 from ralph.errors import RalphError
-from ralph.gates import baseline, blocks
+from ralph.gates import baseline, blocks, result_cache
 from ralph.gates.detection import detect
 from ralph.gates.detection.model import Detected, LeftOut, sentences
 from ralph.gates.gate import Gate
@@ -71,10 +71,11 @@ class DefinitionReader:
         self._filed: Config | None = None
         self._origin = Path()  # the folder that was read first, whose history is the project's
         self._untracked: dict[str, bytes | None] = {}  # sources that git does not hold, as they were at the start
-        self._known: dict[tuple[Path, str], Definitions] = {}
+        self._known: dict[str, Definitions] = {}  # by the code of a tree
 
     def at(self, checkout: Checkout, tree: str) -> Definitions:
-        if (checkout.folder, tree) not in self._known:
+        code = result_cache.code_of(checkout, tree, including=checkout.relative(baseline.FILE))
+        if code not in self._known:
             filed = self._filed or self._begin(checkout)
             held = sources(checkout, tree)
             found = {name: held[name] or self._untracked.get(name) for name in _SOURCES}
@@ -86,8 +87,8 @@ class DefinitionReader:
             )
             defined = _define(config, found[blocks.FILE], self._checks, survey_of(checkout, tree), self._origin)
             accepted = baseline.parse(found[baseline.FILE])
-            self._known[checkout.folder, tree] = replace(defined, accepted=accepted)
-        return self._known[checkout.folder, tree]
+            self._known[code] = replace(defined, accepted=accepted)
+        return self._known[code]
 
     def _begin(self, checkout: Checkout) -> Config:
         self._origin = checkout.folder

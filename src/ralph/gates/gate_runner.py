@@ -128,7 +128,7 @@ class GateRunner:
         return bool(kept)
 
     def _memory(self, subject: Subject) -> dict[Hashable, Known]:
-        return self._cache.of(_code(subject))
+        return self._cache.of(result_cache.code_of(subject.checkout, subject.tree))
 
     def _load(self, round: Round, gate: Gate) -> Known | None:
         deciding = self._deciding(round.subject, gate)
@@ -144,7 +144,12 @@ class GateRunner:
         if subject.extra or subject.dependencies_of:
             return None
         surroundings = self.place.fingerprint(subject)
-        return surroundings and (_code(subject), gate.command, gate.report, surroundings)
+        return surroundings and (
+            result_cache.code_of(subject.checkout, subject.tree),
+            gate.command,
+            gate.report,
+            surroundings,
+        )
 
     def _first_runs(self, site: Site, round: Round, gates: Sequence[Gate]) -> dict[Gate, Result]:
         if round.subject.defined.config.quality.parallel:
@@ -243,10 +248,6 @@ class GateRunner:
             flaky=result.flaky,
         )
         self._emit(event)
-
-
-def _code(subject: Subject) -> str:
-    return result_cache.code_of(subject.checkout.git, subject.tree, frozenset(subject.checkout.pinned))
 
 
 def _key(round: Round, gate: Gate) -> Hashable:

@@ -7,7 +7,6 @@ in the plan costs no run of the gates. Passes are also kept on disk, where the n
 import functools
 import hashlib
 import os
-import posixpath
 import re
 import threading
 import time
@@ -21,6 +20,7 @@ from msgspec import Struct
 from ralph import __version__
 from ralph.ecosystems.results import Case, Lint, Result
 from ralph.system import files
+from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 
 LIFETIME_SECONDS = 12 * 3600  # tools and services change, which no key can tell
@@ -96,16 +96,20 @@ class ResultCache:
         return sum(len(known.result.cases) for results in self._trees.values() for known in list(results.values()))
 
 
-@functools.lru_cache(maxsize=_MOST_TREES)
-def code_of(git: Git, tree: str, own: frozenset[str]) -> str:
-    """Name what a tree holds besides the files `own`, by listing only the folders that lead to those."""
-    inside = [path for path in own if not posixpath.isabs(path) and not path.startswith("../")]
-    if not inside:
+def code_of(checkout: Checkout, tree: str, *, including: str = "") -> str:
+    """Name what a tree holds besides Ralph's own files, of which one may be counted after all."""
+    own = frozenset(path for path in checkout.pinned if not path.startswith("../"))
+    if not own:
         return tree
-    folders = sorted({f"{folder}/" for path in inside for folder in PurePosixPath(path).parents})
-    entries = git.fields("ls-tree", "-z", tree, "--", *folders)
-    kept = [entry for entry in entries if entry.partition("\t")[2] not in own]
+    kept = [entry for path, entry in _listing(checkout.git, tree, own) if path not in own or path == including]
     return hashlib.sha256(ascii(kept).encode()).hexdigest()
+
+
+@functools.lru_cache(maxsize=32)
+def _listing(git: Git, tree: str, paths: frozenset[str]) -> list[tuple[str, str]]:
+    """List only the folders that lead to some paths. Any other folder is one entry."""
+    folders = sorted({f"{folder}/" for path in paths for folder in PurePosixPath(path).parents})
+    return [(entry.partition("\t")[2], entry) for entry in git.fields("ls-tree", "-z", tree, "--", *folders)]
 
 
 def _decoded(fields: dict[str, Any]) -> Result:

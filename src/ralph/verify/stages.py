@@ -180,7 +180,7 @@ def demand_proof(trial: Trial, verdict: Verdict) -> Verdict:
     """Refuse work without proof where old tests still fail, or where the project works test first."""
     owed = [case for each in verdict.compared for case in each.owed]
     wants_tests = "tdd" in trial.old.config.quality.gates and _changes_code(trial.diff)
-    if verdict.proof or not (owed or wants_tests):
+    if verdict.proof or not ((owed or wants_tests) and verdict.holds(declared=trial.change.declared)):
         return verdict
     if command := trial.change.command:
         gate = Gate(name="verify", command=command)

@@ -32,11 +32,14 @@ def demo_command(keep: Path | None) -> int:
     agent = common.flags().get("agent.name", demo.AGENT)
     if agent == demo.AGENT:
         echo(bold("The agent in this demo is scripted."), " It will make a false claim and weaken a test.")
+        echo("Each task starts on a cheap model, and only a refusal buys the strong one.")
         echo("Everything else is real: git, the tests, and Ralph's checks. One criterion will need a person.")
         echo()
     # Whatever the user's own settings say, no other agent is called and nobody is notified.
     flags = dict.fromkeys(("agent.name", "judge.agent", "roles.work.agent", "roles.supervisor.agent"), agent)
     flags |= {"agent.fallback": "", "notify.command": "", "notify.urls": [], "quality.gates": []}
+    if agent == demo.AGENT:
+        flags |= {"ladder": [{"model": "cheap"}, {"model": "strong"}]}
     with contextlib.nullcontext(keep) if keep else tempfile.TemporaryDirectory(prefix="ralph-demo-") as place:
         folder = Path(place).resolve()
         demo.create(folder)

@@ -98,14 +98,22 @@ class MergeQueue:
         due: list[Candidate] = []
         for each in sorted(self._waiting, key=lambda each: len(each.flight.waits_for)):
             ahead = [earlier.flight for earlier in due]
-            if each.findings is None and all(flight in ahead for flight in each.flight.waits_for):
+            if (
+                each.findings is None
+                and not each.flight.is_withdrawn
+                and all(flight in ahead for flight in each.flight.waits_for)
+            ):
                 due.append(each)
         return due
 
     def _decide(self, batch: list[Candidate]) -> None:
         """Land a batch, or find which of its changes is at fault. Those that are left undecided come up again."""
         tip = self._main.settle()
-        stack = self._stack(batch, tip)
+        queued = {task.id for task in self._source.plan().queue}
+        with self.pipeline.changing():
+            for each in batch:  # the user may have skipped, ticked or removed a task while its change waited
+                each.flight.is_withdrawn |= each.landed.task not in queued
+        stack = self._stack([each for each in batch if not each.flight.is_withdrawn], tip)
         if not stack:
             return
         first, tree = stack[0]

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from ralph.gates.result_cache import code_of
 from ralph.run.workspace.drafts import Draft, Tip
 from ralph.run.workspace.main_checkout import MainCheckout
 from ralph.run.workspace.workspaces import Workspace
@@ -14,7 +15,7 @@ from ralph.verify.base_trees import BaseTrees
 
 
 class Withdrawn(Exception):
-    """Work that a task builds on has ended its iteration without landing. The task's own work is kept for later."""
+    """A task's work is not to land now, since what it builds on did not, or the user has closed it. It is kept."""
 
 
 @dataclass(eq=False)
@@ -121,12 +122,14 @@ class Pipeline:
 
     def _stacked(self, claims: Sequence[Draft]) -> Tip | None:
         """Put claims on the tip. None if one conflicts, which the merge queue will tell its task."""
-        git, tip = self._main.git, self._main.tip
+        checkout, git, tip = self._main.checkout, self._main.git, self._main.tip
         tree = tip.tree
         for claim in claims:
-            merged = merging.replay(git, claim.base.commit, claim.tree, tree) if tree != claim.base.tree else None
-            if merged and merged.conflicts:
+            merged = merging.Merged(claim.tree)
+            if code_of(checkout, tree) != code_of(checkout, claim.base.tree):
+                merged = merging.replay(git, claim.base.commit, claim.tree, tree)
+            if merged.conflicts:
                 return None
-            tree = merged.tree if merged else claim.tree
+            tree = merged.tree
         self._trees.expect(tree, like=claims[-1].tree)
         return Tip(git.commit(tree, [tip.commit], "Work that awaits its verdict"), tree)
