@@ -35,7 +35,11 @@ def scripts(**named):
         ),
         ({"deno.jsonc": "// settings\n{}"}, ["deno test -A"]),
         ({"package.json": {}, "bun.lock": "", "a.test.ts": ""}, ["bun test"]),
-        ({"package.json": {"devDependencies": {"jest": "1"}}, ".yarnrc.yml": "", "yarn.lock": ""}, ["yarn run jest"]),
+        ({"package.json": {"devDependencies": {"jest": "1"}}, "yarn.lock": "__metadata:"}, ["yarn run jest"]),
+        ({"mix.exs": '{:credo, "~> 1.7"}'}, ["mix credo --format flycheck", "mix test"]),
+        ({"Gemfile": "gem 'rubocop'", ".rubocop.yml": ""}, ["bundle exec rubocop"]),
+        ({"composer.json": {"require-dev": {"pestphp/pest": "3"}}}, ["vendor/bin/pest"]),
+        ({"pyproject.toml": '[tool.black]\n[tool.mypy]\nfiles = ["a"]'}, ["black --check .", "mypy"]),
         ({"A.csproj": ""}, ["dotnet build"]),
         (
             {"A.sln": "", "A.csproj": "xunit", "global.json": {"test": {"runner": "Microsoft.Testing.Platform"}}},

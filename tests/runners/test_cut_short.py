@@ -44,7 +44,7 @@ def test_a_second_cause_without_a_name_is_not_hidden(folder, after, conftest):
 def test_an_accepted_file_that_cannot_be_loaded(folder):
     folder.create({"test_broken.py": "import nowhere\n"})
     result = folder.run(PYTEST, accepted=["test_broken.py"])
-    assert (result.ok, result.unloaded, result.asserted) == (True, True, [])
+    assert (result.ok, "unloaded" in result.cases.values(), result.asserted) == (True, True, [])
 
 
 @pytest.mark.parametrize(

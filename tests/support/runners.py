@@ -356,11 +356,11 @@ def check_contract(folder, suite):
     """Hold a runner to all that Ralph asks of it, in three runs."""
     folder.create(suite.files, *suite.needs)
 
-    whole = folder.run(f"{suite.command} && sh -c 'touch later'", accepted=[str(suite.bad)])
+    whole = folder.run(f"{suite.command} && sort -o later /dev/null", accepted=[str(suite.bad)])
     assert statuses(whole) == suite.everything, whole.output
     assert suite.detail in whole.details[suite.bad]
     assert (whole.ok, (folder.dir / "later").exists()) == (suite.excuses, suite.excuses), whole.output
-    assert ("touch later" in whole.cut_short) != suite.excuses
+    assert ("sort -o later" in whole.cut_short) != suite.excuses
     assert {str(case) for case in whole.cases if belongs_to(case, suite.path)} == set(suite.first_file)
 
     by_file = folder.run(suite.command, only=Selection(files=(suite.path,)))

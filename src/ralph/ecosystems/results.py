@@ -208,11 +208,6 @@ class Result(Struct, frozen=True):
         """The tests in which an assertion failed."""
         return [case for case, status in self.cases.items() if status == "failed"]
 
-    @property
-    def unloaded(self) -> bool:
-        """Whether some code could not be compiled or loaded, as far as can be told: it failed before any test ran."""
-        return "unloaded" in self.cases.values() or (self.unexplained and not (self.cases or self.timed_out))
-
     def shared_cause(self, case: Case) -> str:
         """Say why a test or its file failed, if other tests could well share that. An assertion is a test's own."""
         if self.cases.get(case) == "failed":

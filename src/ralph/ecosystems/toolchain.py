@@ -1,7 +1,8 @@
 """A way to build and check a package, and the gates that it offers by convention."""
 
+import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from msgspec import Struct
 
@@ -27,22 +28,15 @@ class Sign(Struct, frozen=True, forbid_unknown_fields=True):
     or_above: bool = False  # it may lie in a folder above the package
 
     def is_in(self, package: Survey) -> bool:
-        for place in package.upwards() if self.or_above else [package]:
-            if self.key:
-                is_found = any(self.key[-1] in place.table(path, *self.key[:-1]) for path in place.find(self.file))
-            else:
-                is_found = place.says(self.file, self.says)
-            if is_found:
-                return True
-        return False
+        places = package.upwards() if self.or_above else [package]
+        if not self.key:
+            return any(place.says(self.file, self.says) for place in places)
+        *table, name = self.key
+        return any(name in place.table(path, *table) for place in places for path in place.find(self.file))
 
 
-Condition = bool | tuple[Sign, ...]  # it holds if any of the signs is there
-
-
-def holds(condition: Condition, package: Survey) -> bool:
-    """Tell whether a package meets a condition."""
-    return condition if isinstance(condition, bool) else any(sign.is_in(package) for sign in condition)
+# A list holds if any of its items does. A word is a pattern for a tool that one of the toolchain's `settings` names.
+Condition = bool | tuple[Sign | str, ...]
 
 
 class DefaultGate(Struct, frozen=True, forbid_unknown_fields=True):
@@ -53,7 +47,7 @@ class DefaultGate(Struct, frozen=True, forbid_unknown_fields=True):
     when: Condition = True
     in_use: Condition = True
     tool: str = ""  # the program that it needs, if that is not its first word
-    is_last_resort: bool = False  # it is in use only in a package without tests
+    unless: Condition = False  # then it is not in use
     if_installed: bool = False  # without its tool, the next of the family applies
     covers_nested: bool = True
 
@@ -74,15 +68,38 @@ class Toolchain(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     fills: dict[str, Fill] = {}
     needs_manifest: bool = True  # if not, its gates apply to loose files too
     unless: Condition = False
+    settings: str = ""  # a pattern for the files in which a package names the tools that it uses
     has_nested_packages: bool = False  # if not, the topmost manifest builds all that lies below it
     package_name: str = ""  # finds, in a manifest, the name by which other packages depend on this one
 
     def offers(self, package: Survey) -> Iterable[Offer]:
         """List the built-in gates of a package."""
+        if (self.needs_manifest and not package.find(self.manifests)) or self.holds(self.unless, package):
+            return ()
         found: dict[str, Offer] = {}
-        for offer in self._applying(package):
-            found.setdefault(offer.family, offer)
+        for gate in self.gates:
+            if gate.family not in found and self.holds(gate.when, package):
+                offer = self.offer(package, gate)
+                if not (offer.missing and gate.if_installed):
+                    found[gate.family] = offer
         return found.values()
+
+    def offer(self, package: Survey, gate: DefaultGate) -> Offer:
+        """Spell a gate out for a package."""
+        command = re.sub(r"<(\w+)>", lambda name: self.words(package)[name[1]], gate.command)
+        command = self.localise(package, command)
+        in_use = self.holds(gate.in_use, package) and not self.holds(gate.unless, package)
+        missing = self.missing(package, gate.tool or command.split()[0])
+        return Offer(gate.family, command, in_use, missing, gate.covers_nested)
+
+    def holds(self, condition: Condition, package: Survey) -> bool:
+        """Tell whether a package meets a condition."""
+        if isinstance(condition, bool):
+            return condition
+        signs = (
+            Sign(self.settings, rf"^[^#\n]*\b{each}\b(?!-)") if isinstance(each, str) else each for each in condition
+        )
+        return any(sign.is_in(package) for sign in signs)
 
     def preparations(self, package: Survey, tests: str) -> list[str]:
         """List the commands that build what a package's tests load, where the command `tests` does not."""
@@ -94,26 +111,8 @@ class Toolchain(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
 
     def words(self, package: Survey) -> dict[str, str]:
         """Give the text for each `<name>` in the commands."""
-        return {name: fill.text if holds(fill.when, package) else "" for name, fill in self.fills.items()}
+        return {name: fill.text if self.holds(fill.when, package) else "" for name, fill in self.fills.items()}
 
     def missing(self, package: Survey, tool: str) -> str:
         """Name what must be installed before a tool can start, if anything must."""
         return "" if shutil.which(tool) else tool
-
-    def _applying(self, package: Survey) -> Iterator[Offer]:
-        if (self.needs_manifest and not package.find(self.manifests)) or holds(self.unless, package):
-            return
-        for gate in self.gates:
-            if not holds(gate.when, package):
-                continue
-            command = gate.command
-            for name, text in self.words(package).items():
-                command = command.replace(f"<{name}>", text)
-            command = self.localise(package, command)
-            missing = self.missing(package, gate.tool or command.split()[0])
-            if not (missing and gate.if_installed):
-                in_use = holds(gate.in_use, package) and not (gate.is_last_resort and self._has_tests(package))
-                yield Offer(gate.family, command, in_use, missing, gate.covers_nested)
-
-    def _has_tests(self, package: Survey) -> bool:
-        return any(gate.family == "tests" and holds(gate.in_use, package) for gate in self.gates)

@@ -3,9 +3,9 @@
 import shlex
 
 from ralph.commands.survey import Survey
-from ralph.ecosystems.toolchain import Sign, Toolchain, holds
+from ralph.ecosystems.toolchain import Sign, Toolchain
 
-ON_TESTING_PLATFORM = (Sign(r"global\.json", says=r"Microsoft\.Testing\.Platform", or_above=True),)
+ON_TESTING_PLATFORM = Sign(r"global\.json", says=r"Microsoft\.Testing\.Platform", or_above=True)
 
 
 class DotnetToolchain(Toolchain, frozen=True):
@@ -18,7 +18,7 @@ class DotnetToolchain(Toolchain, frozen=True):
         # With Microsoft.Testing.Platform, `dotnet test` takes the file only as an option.
         option = " --project" if chosen.endswith("proj") else " --solution"
         target = f" {shlex.quote(chosen)}"
-        return {"target": target, "tested": option + target if holds(ON_TESTING_PLATFORM, package) else target}
+        return {"target": target, "tested": option + target if ON_TESTING_PLATFORM.is_in(package) else target}
 
 
 TOOLCHAINS = {"dotnet": DotnetToolchain}

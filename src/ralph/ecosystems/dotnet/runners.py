@@ -10,7 +10,6 @@ from ralph.ecosystems.runners import classes, junit
 from ralph.ecosystems.runners.launch import Launch
 from ralph.ecosystems.runners.runner import ResultReader, Runner
 from ralph.ecosystems.runners.wrapping import wrap
-from ralph.ecosystems.toolchain import holds
 
 _SUFFIXES = (".cs", ".fs", ".vb")
 _OUTCOMES: dict[str, Status] = {
@@ -60,7 +59,7 @@ def _ask_platform(launch: Launch, options: list[str]) -> None:
     option = "--report-xunit-trx" if known == {"xunit"} else "--report-trx"
     if not launch.mentions(option):
         options = [option, *options]
-    if holds(ON_TESTING_PLATFORM, survey):
+    if ON_TESTING_PLATFORM.is_in(survey):
         wrap(launch, "dotnet test", add=options)
     elif any(_THROUGH_VSTEST.search(text) for text in texts):
         wrap(launch, "dotnet test", trailing=options)

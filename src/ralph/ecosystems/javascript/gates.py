@@ -9,17 +9,11 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ralph.commands.survey import Survey, as_list
-from ralph.ecosystems.toolchain import Offer, Sign, Toolchain, holds
+from ralph.ecosystems import catalog
+from ralph.ecosystems.toolchain import Offer, Sign, Toolchain
 
-_MANAGERS = {
-    "pnpm-lock.yaml": "pnpm",
-    "yarn.lock": "yarn",
-    "bun.lock": "bun",
-    "bun.lockb": "bun",
-    "package-lock.json": "npm",
-    "pnpm-workspace.yaml": "pnpm",
-    "bunfig.toml": "bun",
-}
+_MANAGERS = {each.lock: each.program for each in catalog.PACKAGES["javascript"].managers}
+_MANAGERS |= {"pnpm-workspace.yaml": "pnpm", "bunfig.toml": "bun"}
 _SCRIPTS = {
     "types": ("typecheck", "type-check", "check-types", "types"),
     "lint": ("lint:check", "lint"),
@@ -33,12 +27,8 @@ _PROGRAMS = (
     *("eslint", "xo", "standard", "biome", "oxlint", "stylelint", "prettier", "svelte-check", "react-scripts"),
     *("next", "vite", "nuxt", "astro", "ng", "nest", "webpack", "rollup", "tsup", "esbuild", "prisma", "turbo", "nx"),
 )
-_MODERN_YARN = (
-    Sign(r"package\.json", says=r'"packageManager"\s*:\s*"yarn@(?!1\.)', or_above=True),
-    Sign(r"yarn\.lock", says="^__metadata:", or_above=True),
-    Sign(r"\.yarnrc\.yml", or_above=True),
-)
-_YARN_LINKS = (Sign(r"\.yarnrc\.yml", says=r"^nodeLinker:\W*(?:node-modules|pnpm)", or_above=True),)
+_MODERN_YARN = Sign(r"package\.json|yarn\.lock", r'"packageManager"\s*:\s*"yarn@(?!1\.)|^__metadata:', or_above=True)
+_YARN_LINKS = Sign(r"\.yarnrc\.yml", r"^nodeLinker:\W*(?:node-modules|pnpm)", or_above=True)
 _TEST_FILES = r"(?:.*[./_-])?test\.[cm]?js|test/.*\.[cm]?js"
 
 
@@ -141,20 +131,15 @@ def _nx_targets(survey: Survey) -> dict[str, Offer]:
 
 
 def _audit(survey: Survey) -> str:
-    if _has_modern_yarn(survey):
+    if _MODERN_YARN.is_in(survey):
         return "yarn npm audit --all --recursive --severity moderate"
     name = manager(survey)
     return "yarn audit --level=moderate" if name == "yarn" else f"{name} audit --audit-level=moderate"
 
 
-def _has_modern_yarn(survey: Survey) -> bool:
-    """Tell whether the manager is Yarn 2 or later, which has other commands than Yarn 1."""
-    return manager(survey) == "yarn" and holds(_MODERN_YARN, survey)
-
-
 def _starter(survey: Survey) -> str:
     """Give the words that start an installed tool. Modern Yarn keeps no node_modules, unless it is told to."""
-    return "yarn run" if _has_modern_yarn(survey) and not holds(_YARN_LINKS, survey) else "npx --no-install"
+    return "yarn run" if _MODERN_YARN.is_in(survey) and not _YARN_LINKS.is_in(survey) else "npx --no-install"
 
 
 def _tool(survey: Survey, family: str, command: str) -> Offer:

@@ -10,26 +10,24 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from ralph.commands.survey import Survey, as_list
 from ralph.ecosystems import catalog
 from ralph.ecosystems.python import environments
-from ralph.ecosystems.toolchain import Offer, Toolchain
+from ralph.ecosystems.toolchain import DefaultGate, Offer, Sign, Toolchain
 
-_ALL_MANIFESTS = {entry.name: entry.manifests for each in catalog.ECOSYSTEMS for entry in each.toolchains}
-_MANIFESTS = _ALL_MANIFESTS["python"]
-_OTHER_MANIFESTS = "|".join(pattern for name, pattern in _ALL_MANIFESTS.items() if name != "python")
-_SETTINGS = (
-    r"pyproject\.toml|setup\.cfg|tox\.ini|Pipfile|\.pre-commit-config\.yaml"
-    r"|[^/]*requirements[^/]*\.txt|requirements/[^/]*\.txt"
-)
+_MANIFESTS = catalog.MANIFESTS["python"]
+_OTHER_MANIFESTS = "|".join(pattern for name, pattern in catalog.MANIFESTS.items() if name != "python")
+_USES_PYTEST = ("pytest(?:-django)?", Sign(r"pytest\.ini|(.*/)?conftest\.py"))
+_RUFF_FIXES = Sign(r"pyproject\.toml|\.?ruff\.toml", r"^fix\s*=\s*true", or_above=True)
 _TESTS = r"(?:.*/)?(?:test[^/]*|[^/]*_test)\.py"
 _MANAGERS = {each.lock: each.program for each in catalog.PACKAGES["python"].managers}
 _COMPILING_BACKEND = re.compile("maturin|mesonpy|scikit_build_core")
 _ONLY_PYTEST_RUNS = r"^(?:(?:async )?def test|class Test\w*(?:\(\))?:|(?:import|from) pytest\b)"
 _SCRIPTS = (".venv/bin", "venv/bin")
-_TOOLS = "pytest|unittest|ruff|mypy|pyright|ty|flake8|pylint|black|isort|bandit|tox|nox|lint-imports|codespell"
+_TOOLS = (
+    "pytest|unittest|ruff|mypy|pyright|ty|flake8|pylint|black|isort|bandit|tox|nox|lint-imports|codespell|mkdocs"
+    "|sphinx-build"
+)
 _STARTER = r"(?:(?P<manager>uv|poetry|pdm|pipenv) run(?: --(?:(?:extra|group|python|with)[ =])?[\w.-]+)* )?"
 _INVOCATION = re.compile(rf"{_STARTER}(?:(?:python[\d.]* -I?m )?(?P<tool>{_TOOLS})|python[\d.]*)(?= |$)")
 
@@ -40,19 +38,21 @@ class PythonToolchain(Toolchain, frozen=True):
         is_loose = package.find(r".*\.py") and not package.find(rf"[^/]*/(?:{_MANIFESTS})|{_OTHER_MANIFESTS}")
         if not (package.find(_MANIFESTS) or _test_files(package) or is_loose):
             return
-        yield _lint(package)
-        if _uses(package, "black"):
-            yield _offer(package, "format", "black --check .", in_use=True)
-        else:
-            is_asked_for = package.says(_SETTINGS, r"ruff[.-]format\b")
-            yield _offer(package, "format", "ruff format --check .", in_use=is_asked_for)
-        yield _types(package)
-        yield _offer(package, "security", "bandit -r . -q -ll -f custom -x ./.venv,./venv,./.git,./node_modules")
-        if package.find(r"mkdocs\.ya?ml"):
-            yield _offer(package, "docs", 'mkdocs build --strict --site-dir "$RALPH_SCRATCH/site"')
-        elif conf := package.find(r"docs?/(source/)?conf\.py"):
-            yield _offer(package, "docs", f'sphinx-build -q -W {posixpath.dirname(conf[0])} "$RALPH_SCRATCH/site"')
-        yield _tests(package)
+        yield from super().offers(package)
+        yield self.offer(package, _tests(package, uses_pytest=self.holds(_USES_PYTEST, package)))
+
+    def words(self, package: Survey) -> dict[str, str]:
+        """Find Sphinx's folder, and what flake8 is to leave out: its option replaces the project's own setting."""
+        excluded = [*_listed(package, r"\.flake8|setup\.cfg|tox\.ini", "extend[-_]exclude"), ".venv", "venv"]
+        has_targets = package.says(r"pyproject\.toml|setup\.cfg|\.?mypy\.ini", r"mypy\]\s*$[^\0]*?^files\s*=")
+        return {
+            "excluded": shlex.quote(",".join(dict.fromkeys(excluded))),
+            "sphinx": posixpath.dirname(min(package.find(r"docs?/(source/)?conf\.py"), default="")),
+            "targets": "" if has_targets else " .",
+        }
+
+    def missing(self, package: Survey, tool: str) -> str:
+        return "" if start(package, tool) else tool
 
     def preparations(self, package: Survey, tests: str) -> list[str]:
         """Compile the package's extension modules, or its tests would load those of an earlier tree."""
@@ -78,7 +78,7 @@ class PythonToolchain(Toolchain, frozen=True):
         if not found or " --with" in found[0]:
             return command
         tool, rest = found["tool"] or "python", command[found.end() :]
-        if tool == "ruff" and rest.startswith(" check") and _ruff_fixes(package) and "--no-fix" not in rest:
+        if tool == "ruff" and rest.startswith(" check") and _RUFF_FIXES.is_in(package) and "--no-fix" not in rest:
             rest += " --no-fix"
         manager = found["manager"]
         if manager and shutil.which(manager) and not any(_MANAGERS.keys() & place.paths for place in package.upwards()):
@@ -140,63 +140,29 @@ def uv_option(survey: Survey, tool: str) -> str:
     return ""
 
 
-def _offer(survey: Survey, family: str, command: str, *, in_use: bool = False) -> Offer:
-    tool = command.split()[0]
-    starter = start(survey, tool)
-    return Offer(family, (starter or tool) + command.removeprefix(tool), in_use, "" if starter else tool)
-
-
-def _uses(survey: Survey, tool: str, own_files: str = "") -> bool:
-    return bool(survey.find(own_files)) or survey.says(_SETTINGS, rf"^[^#\n]*\b{tool}\b(?!-)")
-
-
-def _ruff_fixes(survey: Survey) -> bool:
-    return any(place.says(r"pyproject\.toml|\.?ruff\.toml", r"^fix\s*=\s*true") for place in survey.upwards())
-
-
-def _lint(survey: Survey) -> Offer:
-    ruff = _uses(survey, "ruff", r"\.?ruff\.toml")
-    flake8 = _uses(survey, "flake8", r"\.flake8")
-    if ruff or not (flake8 or (start(survey, "flake8") and not start(survey, "ruff"))):
-        command = "ruff check . --no-fix" if _ruff_fixes(survey) else "ruff check ."
-        return _offer(survey, "lint", command, in_use=ruff)
-    # The option replaces the project's own setting, so it has to repeat that.
-    settings = "\n".join(survey.text(name) for name in (".flake8", "setup.cfg", "tox.ini"))
-    own = re.search(r"^extend[-_]exclude\s*=(.*(?:\n[ \t]+.*)*)", settings, re.MULTILINE)
-    excluded = re.findall(r"[^\s,]+", re.sub(r"#.*", "", own[1])) if own else []
-    patterns = ",".join(dict.fromkeys([*excluded, ".venv", "venv"]))
-    return _offer(survey, "lint", f"flake8 --extend-exclude={shlex.quote(patterns)}", in_use=flake8)
-
-
-def _types(survey: Survey) -> Offer:
-    mypy = _uses(survey, "mypy", r"\.?mypy\.ini")
-    if not mypy and _uses(survey, "pyright", r"pyrightconfig\.json"):
-        return _offer(survey, "types", "pyright", in_use=True)
-    has_targets = survey.says(r"pyproject\.toml|setup\.cfg|\.?mypy\.ini", r"mypy\]\s*$[^\0]*?^files\s*=")
-    return _offer(survey, "types", "mypy" if has_targets else "mypy .", in_use=mypy)
-
-
-def _tests(survey: Survey) -> Offer:
+def _tests(survey: Survey, *, uses_pytest: bool) -> DefaultGate:
     tests = _test_files(survey)
-    pytest = _uses(survey, "pytest", r"pytest\.ini|(.*/)?conftest\.py") or survey.says(_SETTINGS, "pytest-django")
-    if not pytest and "manage.py" in survey.paths:
-        return _offer(survey, "tests", "python manage.py test", in_use=True)
-    if not pytest and _are_for_unittest([survey.text(path) for path in tests]):
+    if not uses_pytest and "manage.py" in survey.paths:
+        return DefaultGate("tests", "python manage.py test", tool="python")
+    if not uses_pytest and _are_for_unittest([survey.text(path) for path in tests]):
         folder = tests[0].partition("/")[0]
         is_loose = folder in ("test", "tests") and f"{folder}/__init__.py" not in survey.paths
-        offer = _offer(survey, "tests", f"unittest discover -s {folder}" if is_loose else "unittest", in_use=True)
-        return replace(offer, covers_nested=False)
-    only_packages_have_tests = not tests and bool(survey.find(_TESTS))
-    offer = _offer(survey, "tests", "pytest -q", in_use=bool(tests) or (pytest and not only_packages_have_tests))
-    return replace(offer, covers_nested=_collects_all_tests(survey))
+        command = f"unittest discover -s {folder}" if is_loose else "unittest"
+        return DefaultGate("tests", command, tool="unittest", covers_nested=False)
+    everywhere = survey.find(_TESTS)
+    # The setting `testpaths` can keep pytest from the tests of the packages below.
+    places = _listed(survey, r"pyproject\.toml|pytest\.(?:ini|toml)|setup\.cfg|tox\.ini", "testpaths") or [""]
+    globs = [place.strip("[]'\"./") + "*" for place in places if place not in ("[", "]")]
+    finds_all = all(any(fnmatch.fnmatch(path, glob) for glob in globs) for path in everywhere)
+    in_use = bool(tests) or (uses_pytest and not everywhere)
+    return DefaultGate("tests", "pytest -q", in_use=in_use, tool="pytest", covers_nested=finds_all)
 
 
-def _collects_all_tests(survey: Survey) -> bool:
-    """Tell whether pytest finds the tests of the packages below, which the setting `testpaths` can keep it from."""
-    settings = "\n".join(map(survey.text, survey.find(r"pyproject\.toml|pytest\.(?:ini|toml)|setup\.cfg|tox\.ini")))
-    found = re.search(r"(?m)^testpaths\s*=(.*(?:\n[ \t]+.*)*)", settings)
-    globs = [f"{path.strip('./')}*" for path in re.findall(r"[\w.*/-]+", found[1])] if found else ["*"]
-    return all(any(fnmatch.fnmatch(path, glob) for glob in globs) for path in survey.find(_TESTS))
+def _listed(survey: Survey, files: str, key: str) -> list[str]:
+    """Read the items of a setting, which may go on over indented lines, from the first of some files that has it."""
+    settings = "\n".join(map(survey.text, survey.find(files)))
+    found = re.search(rf"(?m)^{key}\s*=(.*(?:\n[ \t]+.*)*)", settings)
+    return re.findall(r"[^\s,]+", re.sub(r"#.*", "", found[1])) if found else []
 
 
 def _are_for_unittest(sources: list[str]) -> bool:
