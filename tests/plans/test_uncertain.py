@@ -66,7 +66,7 @@ def test_a_plan_that_can_be_read_in_several_ways_says_so(text):
 
 def test_the_other_readings_are_named_and_the_setting_overrules_the_answer():
     warning = parse(STEPS.encode(), "PLAN.md").warnings[0]
-    assert '"headings" (2 tasks, from line 2) or "boxes" (1 task, from line 7)' in warning
+    assert '"headings" (2 tasks, from line 3) or "boxes" (1 task, from line 7)' in warning
     answer = answered(STEPS, "<tasks>3: 読む</tasks>").answer
     assert titles(STEPS.encode(), Origin("PLAN.md", "boxes", answer=answer)) == ["速い"]
 

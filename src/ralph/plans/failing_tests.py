@@ -6,7 +6,6 @@ the test first. When its own turn comes, the test must be there and pass.
 
 import re
 from collections.abc import Iterator, Sequence
-from graphlib import CycleError, TopologicalSorter
 from itertools import groupby
 
 from msgspec.structs import replace
@@ -54,12 +53,6 @@ def hold(entries: Sequence[Entry], tasks: list[Task]) -> list[Task]:
         for index in tests:
             needs = [*held[index].needs, *maker_ids]
             held[index] = replace(held[index], needs=tuple(dict.fromkeys(needs)), held_for=maker_ids)
-    if not any(task.held_for for task in held):
-        return tasks
-    try:
-        TopologicalSorter({task.id: task.needs for task in held}).prepare()
-    except CycleError:  # the plan insists on its order, and the agent is told to make the test pass itself
-        return tasks
     return held
 
 

@@ -39,7 +39,7 @@ def reconcile(before: bytes, after: bytes | None, origin: Origin | str, *, repla
             data = before
     undone = list(comparison.undone())
     if data is None:
-        data = _with_tasks(before, origin, comparison.added)
+        data = with_new_tasks(before, origin, comparison.added)
         undone = undone or ["The order or the scope of the existing tasks was changed."]
     mended = load(data, origin)
     if chosen := _own_choices(old, mended):
@@ -133,7 +133,7 @@ class _Comparison:
                 if was.task.done and not now.task.done and not alike(was, now)
             ]
             data = add(data, self.origin, [replace(task, needs=()) for task in deleted])
-            return _with_tasks(data, self.origin, displaced)
+            return with_new_tasks(data, self.origin, displaced)
         return data if self._intact(load(data, self.origin)) else None
 
     def _repairs(self) -> Iterator[Edit]:
@@ -169,7 +169,7 @@ class _Comparison:
         )
 
 
-def _with_tasks(data: bytes, origin: Origin, tasks: Sequence[Task]) -> bytes:
+def with_new_tasks(data: bytes, origin: Origin, tasks: Sequence[Task]) -> bytes:
     """Add tasks as open ones, under new ids where theirs are taken."""
     taken = {task.id for task in load(data, origin).plan.tasks}
     known = taken | {task.id for task in tasks}

@@ -35,6 +35,24 @@ def ready(
     return tasks
 
 
+def reached(starts: Iterable[str], links: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """Map each task that the links lead to from `starts`, and these too, to the start that led there."""
+    found = {start: start for start in starts}
+    pending = list(found)
+    for task_id in pending:  # grows on the way
+        for other in links.get(task_id, ()):
+            if other not in found:
+                found[other] = found[task_id]
+                pending.append(other)
+    return found
+
+
+def _open_with_needs(tasks: Iterable[Task], chosen: Iterable[str]) -> set[str]:
+    """Return the chosen tasks that are open, with all the open ones that they need."""
+    needs = {task.id: task.needs for task in tasks if not (task.done or task.skipped)}
+    return reached(chosen, needs).keys() & needs
+
+
 def _chain_lengths(tasks: Sequence[Task]) -> dict[str, int]:
     needs = {task.id: task.needs for task in tasks}
     order = list(TopologicalSorter(needs).static_order())
@@ -66,11 +84,13 @@ def arrange(document: Document, plan: Plan) -> Plan:
     for task_id, implied in document.implied_needs().items():
         task = tasks[places[task_id]]
         tasks[places[task_id]] = replace(task, needs=tuple(dict.fromkeys(task.needs + implied)))
-    if document.drops_unknown_needs:
-        remarks += _unknown_needs(document, tasks, places)
-        tasks = [replace(task, needs=tuple(need for need in task.needs if need in places)) for task in tasks]
-    _check_needs(document, tasks, places)
-    tasks = failing_tests.hold(entries, tasks)
+    remarks += _drop_unknown_needs(document, tasks, places)
+    if cycle := _cycle(tasks):
+        cause = f"dependency cycle through {listing(cycle)}"
+        raise document.fault(places[cycle[0]], cause, "Remove one of these dependencies.")
+    held = failing_tests.hold(entries, tasks)
+    if held != tasks and not _cycle(held):  # else the plan insists on its order, and the agent makes the test pass
+        tasks = held
 
     for task_id, cause in _waiting_on_hold(entries, tasks).items():
         index = places[task_id]
@@ -79,52 +99,51 @@ def arrange(document: Document, plan: Plan) -> Plan:
             remarks.append((document.span(index)[0], text))
         tasks[index] = replace(tasks[index], optional=True)
 
-    pending = [i for i, task in enumerate(tasks) if entries[i].in_focus and not (task.done or task.optional)]
-    wanted = set(pending)
-    for index in pending:  # grows on the way: what a queued task needs is queued too, even if it is optional
-        for need in tasks[index].needs:
-            place = places[need]
-            if place not in wanted and not (tasks[place].done or tasks[place].skipped):
-                tasks[place] = replace(tasks[place], optional=False)
-                wanted.add(place)
-                pending.append(place)
+    # What a queued task needs is queued too, even if it is optional.
+    required = (task.id for task, entry in zip(tasks, entries, strict=True) if entry.in_focus and not task.optional)
+    queued = _open_with_needs(tasks, required)
+    tasks = [replace(task, optional=False) if task.id in queued else task for task in tasks]
     order = sorted(range(len(tasks)), key=lambda index: entries[index].rank)
-    pending.sort(key=lambda index: (not entries[index].started, entries[index].rank, index))
+    started_first = sorted(order, key=lambda index: not entries[index].started)
     return replace(
         plan,
         tasks=tuple(tasks),
-        queue=tuple(tasks[index] for index in pending),
+        queue=tuple(tasks[index] for index in started_first if tasks[index].id in queued),
         order=tuple(tasks[index].id for index in order),
         warnings=tuple("{}:{}: {}".format(*document.locate(offset), text) for offset, text in sorted(remarks)),
         beside=document.beside(),
     )
 
 
-def _unknown_needs(document: Document, tasks: Sequence[Task], places: Mapping[str, int]) -> Iterator[Remark]:
+def _drop_unknown_needs(document: Document, tasks: list[Task], places: Mapping[str, int]) -> Iterator[Remark]:
+    """Take the links to missing tasks out of `tasks`, with a warning. Raises unless the format's tool leaves such."""
     for index, task in enumerate(tasks):
-        for need in task.needs:
-            if need not in places and not task.done:
+        for need in (need for need in task.needs if need not in places):
+            if not document.drops_unknown_needs:
+                cause = f"`{task.id}` has an unknown dependency, `{one_line(need)}`"
+                raise document.fault(index, cause, nearest(need, places))
+            tasks[index] = replace(task, needs=tuple(each for each in task.needs if each in places))
+            if not task.done:
                 text = f"{task.id} depends on {one_line(need)}, which is not in the plan and counts as done."
                 yield document.span(index)[0], text
 
 
 def _waiting_on_hold(entries: Sequence[Entry], tasks: Sequence[Task]) -> dict[str, str]:
     """Map each open task that is on hold, or needs one that is, to that one."""
-    causes = {entry.task.id: entry.task.id for entry in entries if entry.on_hold and not entry.task.skipped}
-    if not causes:
-        return causes
     dependants = defaultdict(list)
     for task in tasks:
         if not (task.done or task.skipped):
             for need in task.needs:
                 dependants[need].append(task.id)
-    reached = list(causes)
-    for task_id in reached:
-        for dependant in dependants[task_id]:
-            if dependant not in causes:
-                causes[dependant] = causes[task_id]
-                reached.append(dependant)
-    return causes
+    return reached((entry.task.id for entry in entries if entry.on_hold and not entry.task.skipped), dependants)
+
+
+def _cycle(tasks: Sequence[Task]) -> list[str]:
+    try:
+        TopologicalSorter({task.id: task.needs for task in tasks if task.needs}).prepare()
+    except CycleError as error:
+        return list(error.args[1][:0:-1])
+    return []
 
 
 def _places(document: Document, tasks: Sequence[Task]) -> dict[str, int]:
@@ -135,24 +154,6 @@ def _places(document: Document, tasks: Sequence[Task]) -> dict[str, int]:
             cause = f"duplicate id `{one_line(task.id)}`, already used on line {line}"
             raise document.fault(index, cause, "Give each task an id of its own.")
     return places
-
-
-def _check_needs(document: Document, tasks: Sequence[Task], places: Mapping[str, int]) -> None:
-    looks_ahead = False
-    for index, task in enumerate(tasks):
-        for need in task.needs:
-            if need not in places:
-                cause = f"`{task.id}` has an unknown dependency, `{one_line(need)}`"
-                raise document.fault(index, cause, nearest(need, places))
-            looks_ahead = looks_ahead or places[need] >= index
-    if not looks_ahead:
-        return
-    try:
-        TopologicalSorter({task.id: task.needs for task in tasks}).prepare()
-    except CycleError as error:
-        cycle = error.args[1][:0:-1]
-        cause = f"dependency cycle through {listing(cycle)}"
-        raise document.fault(places[cycle[0]], cause, "Remove one of these dependencies.") from None
 
 
 def _find(plan: Plan, task_id: str, name: str) -> Task:
@@ -181,17 +182,12 @@ class Selection(Struct, frozen=True):
         if self.until:
             earlier = set(plan.order[: plan.order.index(chosen[-1])])
             chosen += [task.id for task in plan.queue if task.id in earlier]
-        unsettled = {task.id: task for task in plan.tasks if not (task.done or task.skipped)}
-        wanted: set[str] = set()
-        while chosen:
-            task_id = chosen.pop()
-            if task_id in unsettled and task_id not in wanted:
-                wanted.add(task_id)
-                chosen += unsettled[task_id].needs
+        wanted = _open_with_needs(plan.tasks, chosen)
+        tasks = {task.id: task for task in plan.tasks}
         queued = [task.id for task in plan.queue]
         order = dict.fromkeys([*queued, *plan.order])
         return replace(
             plan,
-            queue=tuple(unsettled[task_id] for task_id in order if task_id in wanted),
+            queue=tuple(tasks[task_id] for task_id in order if task_id in wanted),
             left_out=tuple(task_id for task_id in queued if task_id not in wanted),
         )

@@ -1,7 +1,7 @@
 """Task Master's tasks.json: a list of tasks under each tag, or in old files one list alone."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from ralph.errors import RalphError
 from ralph.plans.document import Entry
 from ralph.plans.file import File
 from ralph.plans.model import Task
+from ralph.plans.schedule import reached
 from ralph.plans.splicing import Edit, Remark
 from ralph.plans.stories.fields import Statuses, plain
 from ralph.plans.stories.story_list import Story, StoryList
@@ -43,7 +44,7 @@ def _list(value: object) -> list[Any]:
 
 def _is_wanted(task: object) -> bool:
     """Tell whether a task or subtask is still to be built."""
-    return isinstance(task, dict) and _STATUSES.meaning(task.get("status")) in ("open", "started")
+    return isinstance(task, dict) and _STATUSES.meaning(task.get("status")) in ("open", "started", "")
 
 
 def _subtasks(story: Story) -> list[Story]:
@@ -60,17 +61,11 @@ def _chosen_tag(file: File, tags: Collection[str]) -> str:
     return _DEFAULT_TAG if _DEFAULT_TAG in tags else next(iter(tags))
 
 
-def _waits_for(needs: Mapping[str, Sequence[str]], task_id: str, other: str) -> bool:
-    reached = [task_id]
-    for each in reached:
-        reached += set(needs.get(each, ())).difference(reached)
-    return other in reached
-
-
 class TaskMaster(StoryList):
     places = (".taskmaster/tasks/tasks.json", "tasks/tasks.json")
     statuses = _STATUSES
     drops_unknown_needs = True
+    id_prefix = ""
 
     @staticmethod
     def recognises(file: File) -> bool:
@@ -119,7 +114,7 @@ class TaskMaster(StoryList):
         for story, entry in zip(self.stories, self.entries, strict=True):
             links = (str(link) for each in (story, *_subtasks(story)) for link in _list(each.get("dependencies")))
             for other in (link.partition(".")[0] for link in links if "." in link):
-                if not _waits_for(needs, other, entry.task.id):
+                if entry.task.id not in reached([other], needs):
                     needs[entry.task.id] += (other,)
         return needs
 
@@ -157,8 +152,3 @@ class TaskMaster(StoryList):
             "subtasks": [],
             **({"verify": task.verify} if task.verify else {}),
         }
-
-    def new_ids(self, tasks: Sequence[Task]) -> Iterator[str]:
-        ids = [entry.task.id for entry in self.entries] + [task.id for task in tasks]
-        highest = max((int(task_id) for task_id in ids if task_id.isdecimal()), default=0)
-        return map(str, range(highest + 1, highest + len(tasks) + 1))

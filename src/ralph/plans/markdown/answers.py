@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from ralph.errors import RalphError
 from ralph.plans.markdown.items import Reading, begun_by, gather
 from ralph.plans.markdown.lines import BULLET, Line, scan
@@ -20,6 +22,7 @@ from ralph.text import one_line
 
 _NAMED_LINE = re.compile(r"^\W*(\d{1,9})\s*[:|](.*)", re.MULTILINE)
 _PLAIN_TEXT = "text"
+_MOST_REWORDED = 200
 
 
 def numbered(text: str) -> str:
@@ -53,54 +56,42 @@ def reading(lines: Sequence[Line], answer: Answer) -> Reading | None:
     """Apply an answer to the plan as it is now. Returns None if most of the tasks that it names are gone."""
     if not answer:
         return None
-    keys = {line.start: _key(line) for line in _worded(lines)}
-    verdicts = _recognised(keys, answer)
+    worded = _worded(lines)
+    keys = [_key(line) for line in worded]
+    verdicts = dict(_recognised(keys, answer))
     if 2 * sum(verdicts.values()) < sum(is_task for _, _, is_task in answer):
         return None
-    heads = {start for start, is_task in verdicts.items() if is_task}
-    is_certain = True
-    for start, neighbours in _new_among_old(lines, keys, verdicts):
-        if any(neighbours):
-            heads.add(start)
-            is_certain = is_certain and all(neighbours)
-    items = with_distinct_ids(gather(lines, heads))
-    settled = Reading(items, "").covered() | verdicts.keys()
-    shapes = {keys[start][0] for start in heads} - {_PLAIN_TEXT}
-    for line in _worded(lines):
-        if line.start not in settled and (line.state or keys[line.start][0] in shapes):
-            is_certain = False
-    return Reading(items, "the agent has said which lines are the tasks", is_certain, is_answer=True)
+    # A new line is a task if the old ones of its shape in its section are.
+    families = [(shape, begun_by(line).section.start) for line, (shape, _) in zip(worded, keys, strict=True)]
+    siblings = defaultdict(set)
+    for place, is_task in verdicts.items():
+        siblings[families[place]].add(is_task and keys[place][0] != _PLAIN_TEXT)
+    heads = {line.start for place, line in enumerate(worded) if verdicts.get(place, any(siblings[families[place]]))}
+    found = Reading(with_distinct_ids(gather(lines, heads)), "the agent has named the tasks", is_answer=True)
+    inside, shapes = found.covered(), {shape for shape, _, is_task in answer if is_task} - {_PLAIN_TEXT}
+    for place, line in enumerate(worded):
+        is_stray = line.start not in inside and (line.state or keys[place][0] in shapes)
+        if place not in verdicts and (is_stray or len(siblings[families[place]]) > 1):
+            return replace(found, is_certain=False)
+    return found
 
 
-def _recognised(keys: dict[int, tuple[str, str]], answer: Answer) -> dict[int, bool]:
-    """Say of each line that the agent saw, even if it is reworded a little, whether it begins a task."""
-    unused: dict[str, dict[str, list[bool]]] = defaultdict(dict)
+def _recognised(keys: Sequence[tuple[str, str]], answer: Answer) -> Iterator[tuple[int, bool]]:
+    """Yield the place of each line that the agent saw, even if it is reworded a little, with the verdict on it."""
+    unused = defaultdict(list)
     for shape, words, is_task in answer:
-        unused[shape].setdefault(words, []).append(is_task)
-    has_plain_tasks = any(map(any, unused[_PLAIN_TEXT].values()))
-    verdicts = {}
-    for start, (shape, words) in keys.items():
-        if left := unused[shape].get(words):
-            verdicts[start] = left.pop(0)
-    for start, (shape, words) in keys.items():
-        if start not in verdicts and (shape != _PLAIN_TEXT or has_plain_tasks):
-            gone = [old for old, left in unused[shape].items() if left]
-            for old in get_close_matches(words, gone, n=1):
-                verdicts[start] = unused[shape][old].pop(0)
-    return verdicts
-
-
-def _new_among_old(
-    lines: Sequence[Line], keys: dict[int, tuple[str, str]], verdicts: dict[int, bool]
-) -> Iterator[tuple[int, list[bool]]]:
-    """Yield each new line with the verdicts on the lines of the same shape in its section."""
-    siblings = defaultdict(list)
-    for line in _worded(lines):
-        if keys[line.start][0] != _PLAIN_TEXT:
-            siblings[keys[line.start][0], begun_by(line).section.start].append(line.start)
-    for starts in siblings.values():
-        known = [verdicts[start] for start in starts if start in verdicts]
-        yield from ((start, known) for start in starts if start not in verdicts)
+        unused[shape, words].append(is_task)
+    new = []
+    for place, key in enumerate(keys):
+        if unused[key]:
+            yield place, unused[key].pop(0)
+        else:
+            new.append(place)
+    for place in new[:_MOST_REWORDED]:
+        shape, words = keys[place]
+        gone = [old for (its_shape, old), left in unused.items() if left and its_shape == shape]
+        for old in get_close_matches(words, gone, n=1):
+            yield place, unused[shape, old].pop(0)
 
 
 def _worded(lines: Sequence[Line]) -> list[Line]:

@@ -54,12 +54,12 @@ def by_shape(lines: Sequence[Line], *, is_list_of_work: bool = False) -> Reading
     if steps:
         reading = Reading(with_distinct_ids(steps), UNITS["items"])
         return replace(reading, is_certain=not any(_rivals(lines, reading, boxes)))
-    if plain := [item for item in _plain_headings(lines) if item.section.role == "work"]:
-        return Reading(plain, "each heading under the changes to make is a task", is_certain=False)
     has_lists = any(line.kind == "prose" and (BULLET.match(line.text) or line.text.startswith("|")) for line in lines)
     has_sections = sum(line.level > 1 for line in lines) > 1
-    criteria = box_items(lines)  # with nothing else to do, they are the tasks
-    return Reading(criteria, UNITS["boxes"], is_certain=not (has_lists or has_sections))
+    if changes := [item for item in _plain_headings(lines) if item.section.role == "work"]:
+        return Reading(changes, UNITS["headings"], is_certain=False)
+    # With nothing else to do, the criteria are the tasks.
+    return Reading(box_items(lines), UNITS["boxes"], is_certain=not (has_lists or has_sections))
 
 
 def work_boxes(lines: Sequence[Line]) -> list[Item]:
@@ -175,19 +175,9 @@ def _have_criteria(headings: Sequence[Item]) -> bool:
     boxes = [line for each in headings for line in each.boxes]
     if not boxes or 2 * sum(bool(begun_by(box).number) for box in boxes) > len(boxes):
         return False
-    if first.head.level > 2 and first.word.lower() not in _GROUP_WORDS and (first.is_worded or not first.word):
-        return True
-    return all(map(_has_only_criteria, headings))
-
-
-def _has_only_criteria(item: Item) -> bool:
-    is_labelled = False
-    for line in item.lines[1:]:
-        if line.state and not (is_labelled or line.section.role == "criteria"):
-            return False
-        if not (line.state or line.is_filler or line.indent):
-            is_labelled = role_of(line.text) == "criteria"
-    return item.head.section.role != "criteria"
+    is_known = first.is_worded or not first.word
+    are_criteria = all(box.section.role == "criteria" for box in boxes) and first.head.section.role != "criteria"
+    return are_criteria or (is_known and first.head.level > 2 and first.word.lower() not in _GROUP_WORDS)
 
 
 def _has_parts(item: Item) -> bool:
@@ -198,12 +188,11 @@ def _has_parts(item: Item) -> bool:
 
 
 def _plain_headings(lines: Sequence[Line]) -> list[Item]:
-    """Find the headings directly under one such as `## Changes`, or else those of the most used level."""
+    """Find the headings directly under one such as `## Changes`, or else those of the deepest level."""
     headings = [line for line in lines if line.level > 1]
-    under_work = [line for line in headings if line.section.above(line.level).role == "work" and line.level > 2]
-    levels = Counter(line.level for line in under_work or headings)
-    level = max(levels, key=levels.__getitem__, default=0)
-    return gather(lines, {line.start for line in under_work or headings if line.level == level})
+    under_work = {line.start for line in headings if line.section.above(line.level).role == "work"}
+    deepest = max((line.level for line in headings), default=0)
+    return gather(lines, under_work or {line.start for line in headings if line.level == deepest})
 
 
 def _list_items(lines: Sequence[Line]) -> list[Item]:

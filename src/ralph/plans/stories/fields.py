@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct
 
@@ -13,25 +13,26 @@ from ralph.plans.model import Task
 from ralph.text import one_line
 
 _FLAGS = ("passes", "completed", "complete", "done")
+# The names of each field. Ralph writes the first, and reads any in camelCase or snake_case.
 NAMES = {
     "id": ("id",),
     "title": ("title", "name"),
     "description": ("description",),
-    "criteria": ("acceptancecriteria", "acceptance", "criteria", "steps"),
+    "criteria": ("acceptanceCriteria", "acceptance", "criteria", "steps"),
     "priority": ("priority",),
     "done": _FLAGS,
     "status": ("status",),
-    "needs": ("dependson", "dependencies", "blockedby"),
+    "needs": ("dependsOn", "dependencies", "blockedBy"),
     "verify": ("verify",),
     "optional": ("optional",),
     "skipped": ("skipped",),
-    "group": ("parallelgroup",),
+    "group": ("parallel_group",),
     "model": ("model",),
     "agent": ("agent",),
     "effort": ("effort",),
-    "tasks": ("userstories", "stories", "tasks", "features"),
+    "tasks": ("userStories", "stories", "tasks", "features"),
     "project": ("project", "name"),
-    "branch": ("branchname",),
+    "branch": ("branchName",),
 }
 _TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 _PRIORITIES = {"critical": 0, "highest": 0, "high": 1, "medium": 2, "normal": 2, "low": 3, "lowest": 4}
@@ -40,7 +41,12 @@ _NOTES = re.compile(r"notes?$|comments$|summary$", re.IGNORECASE)
 _BOOKKEEPING = re.compile(
     r"(?:[_-](?:at|by|date|count|hash|reason)|[a-z](?:At|By|Date))$|^_|^(?:owner|assignee|ordinal)$"
 )
-OPEN_WORDS = ("todo", "pending", "open", "notstarted", "new", "ready", "backlog", "planned")
+_STATUSES = {
+    "open": ("todo", "pending", "open", "notstarted", "new", "ready", "backlog", "planned"),
+    "started": ("inprogress",),
+    "done": (*_FLAGS, "closed"),
+    "cancelled": ("cancelled", "canceled", "skipped", "wontdo", "won'tdo", "wontfix"),
+}
 _DEEPEST = 6
 _MOST_VALUES = 2000
 
@@ -56,19 +62,14 @@ class Statuses(Struct, frozen=True):
     done_word: str = "done"
     open_word: str = "pending"
 
-    def meaning(self, status: object) -> Literal["open", "started", "done", "cancelled", "on hold"]:
-        word = plain(status) if isinstance(status, str) else ""
-        if word in (*_FLAGS, "closed"):
-            return "done"
-        if word in ("cancelled", "canceled", "skipped", "wontdo", "won'tdo", "wontfix"):
-            return "cancelled"
-        if word in self.on_hold:
-            return "on hold"
-        return "started" if word == "inprogress" else "open"
+    def meaning(self, status: object) -> str:
+        """Return a key of the table of statuses, "on hold", or "" for a value that is not known."""
+        word = plain(str(status))
+        return next((name for name, words in {**_STATUSES, "on hold": self.on_hold}.items() if word in words), "")
 
     def remark(self, task_id: str, status: object) -> str:
         """Return a warning if a status is taken for open only because it is not known."""
-        if not status or self.meaning(status) != "open" or plain(str(status)) in OPEN_WORDS:
+        if not status or self.meaning(status):
             return ""
         return f'{task_id} counts as open, since Ralph does not know the status "{one_line(str(status), 40)}".'
 
@@ -83,7 +84,8 @@ def plain(key: object) -> str:
 def spellings(keys: tuple[object, ...]) -> Mapping[str, str]:
     """Tell how an object with these keys spells each field that it has."""
     present = {plain(key): str(key) for key in keys}
-    return {field: present[name] for field, names in NAMES.items() for name in reversed(names) if name in present}
+    pairs = ((field, plain(name)) for field, names in NAMES.items() for name in reversed(names))
+    return {field: present[name] for field, name in pairs if name in present}
 
 
 def flag_literal(done: bool, like: str) -> str:
@@ -180,21 +182,19 @@ def _outline(value: object, depth: int, budget: list[int]) -> list[str]:
 
 
 def _text(story: dict[Any, Any], key: str | None) -> str:
-    value = story[key] if key else ""
-    return value.strip() if type(value) is str else "\n".join(_texts(story, key))
+    return "\n".join(_texts(story, key))
 
 
 def _texts(story: dict[Any, Any], key: str | None) -> tuple[str, ...]:
-    value = story[key] if key else None
+    value = story.get(key)
     if value is None or value == "":
         return ()
-    values = value if type(value) is list else [value]
-    return tuple([part.strip() if type(part) is str else _words(part, key) for part in values])
+    return tuple(_words(part, key) for part in (value if isinstance(value, list) else [value]))
 
 
 def _words(value: object, key: str | None) -> str:
-    if isinstance(value, int | float):
-        return str(value)
+    if isinstance(value, str | int | float):
+        return str(value).strip()
     # An unquoted colon makes YAML read a line of a list as an object.
     if isinstance(value, dict) and not any(isinstance(part, dict | list) for part in value.values()):
         return "; ".join(f"{name}: {part or ''}".strip() for name, part in value.items())
@@ -202,18 +202,13 @@ def _words(value: object, key: str | None) -> str:
 
 
 def _flag(story: dict[Any, Any], key: str | None) -> bool:
-    value = story[key] if key else False
-    if value is True or not value:
-        return bool(value)
-    word = str(value).lower() if isinstance(value, str | int) else ""
+    word = str(story.get(key) or False).lower()
     if word not in _TRUE + _FALSE:
         raise FieldError(key, "must be true or false")
     return word in _TRUE
 
 
 def _priority(story: dict[Any, Any], key: str | None) -> float:
-    if key and type(story[key]) is int:
-        return int(story[key])
     word = _text(story, key).lower()
     if number := _NUMBER.fullmatch(word):
         return float(number[1])

@@ -17,7 +17,6 @@ from ralph.plans.schedule import arrange, staged
 from ralph.plans.splicing import Edit, Remark, check_count, malformed
 from ralph.plans.stories.fields import (
     NAMES,
-    OPEN_WORDS,
     FieldError,
     Statuses,
     flag_literal,
@@ -29,25 +28,14 @@ from ralph.plans.stories.json_syntax import Node
 from ralph.text import clip
 
 Story = dict[Any, Any]
-_USUAL_KEYS = {
-    "id": "id",
-    "title": "title",
-    "description": "description",
-    "criteria": "acceptanceCriteria",
-    "priority": "priority",
-    "done": "passes",
-    "status": "status",
-    "needs": "dependsOn",
-    "verify": "verify",
-    "optional": "optional",
-    "skipped": "skipped",
-}
+_USUAL_KEYS = {field: names[0] for field, names in NAMES.items()}
 
 
 class StoryList(Document):
     """The format of Ralph itself, snarktank's Ralph, ralph-tui and ralphy."""
 
     statuses = Statuses()
+    id_prefix = "US-"  # of the first task of an empty list
 
     @staticmethod
     def recognises(file: File) -> bool:
@@ -219,10 +207,8 @@ class StoryList(Document):
         """Use the word that the plan's other tasks have."""
         for story in self.stories:
             word = story.get(self._keys["status"])
-            if done and self.statuses.meaning(word) == "done":
+            if self.statuses.meaning(word) == ("done" if done else "open"):
                 return str(word)
-            if not done and isinstance(word, str) and plain(word) in OPEN_WORDS:
-                return word
         return self.statuses.done_word if done else self.statuses.open_word
 
     def _members(self, index: int) -> dict[str, Node]:
@@ -265,7 +251,7 @@ class StoryList(Document):
         return [replace(task, id=task.id or next(fresh)) for task in tasks]
 
     def new_ids(self, tasks: Sequence[Task]) -> Iterator[str]:
-        return successors([entry.task.id for entry in self.entries if entry.named], "US-")
+        return successors([entry.task.id for entry in self.entries if entry.named], self.id_prefix)
 
     def _priorities(self, before: int | None) -> Iterator[object]:
         """After the highest number, or else level with a neighbour, since ties go by the file's order."""
@@ -318,4 +304,4 @@ class StoryList(Document):
 
 def _holds_tasks(key: object, objects: list[Any]) -> bool:
     shapes = [spellings(tuple(each)) for each in objects if isinstance(each, dict)]
-    return plain(key) in NAMES["tasks"] or any(shape.keys() & {"done", "status", "tasks"} for shape in shapes)
+    return "tasks" in spellings((key,)) or any(shape.keys() & {"done", "status", "tasks"} for shape in shapes)

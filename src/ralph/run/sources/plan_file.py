@@ -15,6 +15,7 @@ from ralph import plans
 from ralph.errors import RalphError
 from ralph.journal.events import CallStarted, Landed, Notice, TaskDecided
 from ralph.plans import Origin, Plan, Selection, Task
+from ralph.plans.reconciling import with_new_tasks
 from ralph.run.session.session import Session
 from ralph.run.sources import progress, reading
 from ralph.run.sources.source import Files, Source
@@ -99,7 +100,7 @@ class PlanFile(Source):
     def begin(self) -> None:
         session = self._session
         if self._may_ask and not self.plan().is_certain:
-            self.origin = reading.ask(session, self._named, self.origin)
+            self.origin = reading.ask(session, self._named, self._read(), self.origin)
         self._may_ask, self._parsed = False, None
         plan = self.plan()
         for line in reading.summary(plan):
@@ -277,8 +278,7 @@ class PlanFile(Source):
         else:  # the agent had a copy in a worktree, and the plan has moved on
             known = {task.title for version in (before, data) for task in plans.parse(version, self.origin).tasks}
             added = [task for task in plans.parse(result.data, self.origin).tasks if task.title not in known]
-            taken = {task.id for task in self.plan().tasks}
-            data = plans.add(data, self.origin, [replace(task, id="") if task.id in taken else task for task in added])
+            data = with_new_tasks(data, self.origin, added)
         plans.write(self.path, self._with(decided, data))
         quiet = {f"Task {id} was ticked." for id in self._session.history.active}
         if undone := [sentence for sentence in result.undone if sentence not in quiet]:

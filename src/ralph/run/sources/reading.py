@@ -48,9 +48,8 @@ def in_project(plan: Plan, folder: Path, path: Path, config: Config) -> Plan:
     )
 
 
-def ask(session: "Session", path: Path, origin: Origin) -> Origin:
+def ask(session: "Session", path: Path, data: bytes, origin: Origin) -> Origin:
     """Ask the agent which lines of a plan are the tasks. The answer is checked, shown and kept."""
-    data = plans.read(path)
     text = data.decode("utf-8-sig")
     doubt = f"Ralph is not certain which lines of {origin.name} are the tasks"
     if len(text) > _LONGEST_ASKED:
