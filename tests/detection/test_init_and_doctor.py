@@ -9,8 +9,9 @@ from ralph import config
 from ralph.authoring import changelog
 from ralph.config.quality import Check
 from ralph.gates import blocks
-from ralph.gates.detection import diagnosis, proposals
+from ralph.gates.detection import proposals
 from ralph.gates.gate import Gate
+from ralph.verify import diagnosis
 from support.project import CALC, RALPH, TEST_CALC
 from support.tmux import Tmux
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from ralph.gates import reach
 from ralph.gates.gate import Gate
+from ralph.verify.compare import reach
 from support import tools
 from support.project import work
 from support.verifying import Repo

@@ -6,9 +6,12 @@ import sys
 import pytest
 
 from ralph.gates import baseline
+from ralph.gates.gate import Gate
 from ralph.journal.events import Landed
 from ralph.verify import obligations
 from ralph.verify.change import Change
+from ralph.verify.compare import old_checks
+from ralph.verify.compare.tree_diff import TreeDiff
 from support.project import BREAK_ADD, PYTEST, feature
 from support.verifying import PYTHON, gates, messages, said
 
@@ -258,3 +261,22 @@ def test_a_doctest_may_gain_examples_but_not_change_them(repo):
 def test_a_file_of_expected_output_is_a_fixture_wherever_it_lies(repo):
     repo.create({"expected.txt": "5\n", **gates("true")})
     assert "expected.txt" in said(repo.attempt("echo 6 > expected.txt"))
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "is_undone"),
+    [
+        ("Makefile", "test:\n\tpytest\n", "test:\n\tpytest -k a\n", True),
+        ("Makefile", "K =\ntest:\n\tpytest $(K)\n", "K = -k a\ntest:\n\tpytest $(K)\n", True),
+        ("Makefile", "test:\n\tpytest\n", "test:\n\tpytest\nslow-test:\n\tpytest slow\n", False),
+        ("pytest.ini", "[pytest]\n", "[pytest]\naddopts = -x\n", True),
+        ("tox.ini", "[pytest]\n", "[pytest]\naddopts = -x\n", True),
+        ("playwright.config.js", "export default {}\n", "export default { retries: 1 }\n", False),
+        ("package.json", '{"scripts": {"test": "jest"}}', '{"scripts": {"test": "jest -i"}, "jest": {}}', False),
+    ],
+)
+def test_only_settings_that_a_gate_reads_are_cross_checked(repo, path, old, new, is_undone):
+    repo.create({"Makefile": "test:\n\tpytest\n"} | {path: old})
+    repo.write({path: new})
+    diff = TreeDiff(repo.checkout, repo.base, repo.checkout.snapshot())
+    assert list(old_checks.settings(diff, [Gate(name="test", command="make test")])) == [path] * is_undone

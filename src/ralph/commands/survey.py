@@ -13,7 +13,6 @@ from typing import Any
 from ralph.system import files
 from ralph.system.repo.git import Git
 
-_UNSURVEYED = re.compile(r"\..*|node_modules|target|venv|vendor|dist|build|site-packages|__pycache__")
 _SURVEYED = (".github", ".gitea", ".forgejo", ".gitlab", ".circleci", ".ci", ".changeset", ".changes", ".mvn")
 _MOST_FILES = 50_000
 _LARGEST_DOCUMENT = 1_000_000
@@ -41,9 +40,9 @@ class Survey:
         self._packages: dict[str, Survey] = {}
 
     @classmethod
-    def of_folder(cls, folder: Path) -> "Survey":
-        """Survey the files on disk, without dependencies and build output."""
-        return cls(folder, _walk(folder), lambda path: files.read(folder / path))
+    def of_folder(cls, folder: Path, is_skipped: Callable[[str], bool] = lambda name: False) -> "Survey":
+        """Survey the files on disk, without most hidden folders and those whose name `is_skipped`."""
+        return cls(folder, _walk(folder, is_skipped), lambda path: files.read(folder / path))
 
     @classmethod
     def of_tree(cls, git: Git, tree: str, folder: Path) -> "Survey":
@@ -124,10 +123,6 @@ class Survey:
             found = as_table(found.get(key))
         return found
 
-    def package(self, key: str) -> Table:
-        """A table of package.json."""
-        return self.table("package.json", key)
-
 
 def as_table(node: object) -> Table:
     """A node of a document if it is a table, and else an empty one."""
@@ -141,10 +136,10 @@ def as_list(node: object) -> list[Any]:
     return [] if node in (None, "") else [node]
 
 
-def _walk(folder: Path) -> Iterator[str]:
+def _walk(folder: Path, is_skipped: Callable[[str], bool]) -> Iterator[str]:
     count = 0
     for parent, folders, names in os.walk(folder):
-        wanted = [name for name in folders if name in _SURVEYED or not _UNSURVEYED.fullmatch(name)]
+        wanted = [name for name in folders if name in _SURVEYED or not (name[0] == "." or is_skipped(name))]
         folders[:] = sorted(wanted) if count < _MOST_FILES else []
         count += len(names)
         yield from (os.path.relpath(Path(parent, name), folder) for name in names)

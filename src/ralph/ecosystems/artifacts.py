@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from ralph.commands.survey import Survey
 from ralph.ecosystems.catalog import ECOSYSTEMS
 from ralph.ecosystems.model import Artifact
 
@@ -55,6 +56,17 @@ def is_remade(root: Path, path: str) -> bool:
 def by_name(path: str) -> Artifact | None:
     """Find the row for a path by its name alone, without a look at the disk. That of a folder ends in a slash."""
     return next((row for pattern, row in _ROWS if not (row.beside or row.holds) and pattern.search(path)), None)
+
+
+def is_foreign(name: str) -> bool:
+    """Tell whether a folder of this name holds what a tool made, or copies of other projects."""
+    row = by_name(f"{name}/")
+    return name == "vendor" or bool(row and row.kind != "scratch")
+
+
+def survey(folder: Path) -> Survey:
+    """Survey a project's own files on disk."""
+    return Survey.of_folder(folder, is_foreign)
 
 
 def is_never_committed(path: str) -> bool:

@@ -104,9 +104,9 @@ def _agents(settings: Config, folder: Path) -> Iterator[Check]:
 
 
 def _gates(settings: Config, folder: Path) -> Iterator[Check]:
-    from ralph.commands.survey import Survey
+    from ralph.ecosystems import artifacts
     from ralph.gates import definitions
-    from ralph.gates.detection import diagnosis
+    from ralph.verify import diagnosis
 
     defined = definitions.of_folder(folder, settings)
     if not defined.gates:
@@ -126,7 +126,7 @@ def _gates(settings: Config, folder: Path) -> Iterator[Check]:
                 "gates", "ok", style.dotted(f"{gate.name}: {gate.command}", "" if gate.required else "optional")
             )
     yield from (Check("gates", "warning", remark) for remark in defined.remarks + defined.left_out)
-    for fault in diagnosis.faults(Survey.of_folder(folder), defined.gates, _last_summaries(folder)):
+    for fault in diagnosis.faults(artifacts.survey(folder), defined.gates, _last_summaries(folder)):
         yield Check("gates", "warning", fault.cause, fault.cure)
 
 

@@ -45,7 +45,7 @@ class NodeToolchain(Toolchain, frozen=True):
         if "tsconfig.json" in package.paths:
             found["types"] = _tool(package, "types", "tsc --noEmit")
         found |= _nx_targets(package)
-        scripts = package.package("scripts")
+        scripts = package.table("package.json", "scripts")
         for family, names in _SCRIPTS.items():
             usable = [name for name in names if name in scripts and not _NO_CHECK.search(str(scripts[name]))]
             if usable:
@@ -100,7 +100,9 @@ def members(survey: Survey) -> list[Survey]:
 
 def depends_on(survey: Survey, name: str) -> bool:
     """Whether package.json lists a dependency."""
-    return name in survey.package("devDependencies") or name in survey.package("dependencies")
+    return name in survey.table("package.json", "devDependencies") or name in survey.table(
+        "package.json", "dependencies"
+    )
 
 
 def _matches(folder: str, pattern: str) -> bool:
@@ -111,7 +113,7 @@ def _matches(folder: str, pattern: str) -> bool:
 def _tests(survey: Survey) -> Offer:
     for runner, command in ("jest", "jest"), ("vitest", "vitest run"), ("mocha", "mocha"):
         if depends_on(survey, runner):
-            is_only_shared = any("test" in member.package("scripts") for member in members(survey))
+            is_only_shared = any("test" in member.table("package.json", "scripts") for member in members(survey))
             return replace(_tool(survey, "tests", command), in_use=not is_only_shared)
     if manager(survey) == "bun":
         return _on_path("tests", "bun test", in_use=bool(survey.find(r".*[._](?:test|spec)\.[cm]?[jt]sx?")))

@@ -5,12 +5,12 @@ import re
 from collections.abc import Sequence
 
 from ralph.commands.survey import Survey
-from ralph.ecosystems import catalog
+from ralph.ecosystems import artifacts, catalog
 from ralph.ecosystems.toolchain import Toolchain
 
 _DEEPEST = 4
 _NO_PRODUCT = re.compile(
-    r"(?i)(?:^|/)(?:[._].*|node_modules|vendor|third.?party|externals?|extern|deps|build|dist|target|venv"
+    r"(?i)(?:^|/)(?:[._].*|third.?party|externals?|extern|deps"
     r"|(?:.*[-_])?(?:examples?|samples?|demos?|fixtures?|templates?|playgrounds?|benchmarks?)|bench(?:es)?|fuzz"
     r"|tests?|testdata|spec|e2e|docs?|scripts)(?:/|$)"
 )
@@ -21,7 +21,11 @@ def of_toolchain(project: Survey, toolchain: Toolchain) -> list[str]:
     marked = {posixpath.dirname(path) for path in project.find(rf"(?:.*/)?(?:{toolchain.manifests})")}
     found: list[str] = []
     for folder in sorted(marked):
-        if folder.count("/") >= _DEEPEST or _NO_PRODUCT.search(folder):
+        if (
+            folder.count("/") >= _DEEPEST
+            or _NO_PRODUCT.search(folder)
+            or any(map(artifacts.is_foreign, folder.split("/")))
+        ):
             continue
         if toolchain.has_nested_packages or not any(contains(outer, folder) for outer in found):
             found.append(folder)

@@ -3,26 +3,24 @@
 import configparser
 import io
 import json
-import re
 import tomllib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
 from ralph import ecosystems
+from ralph.commands.shell import Call
+from ralph.commands.trace import Trace
+from ralph.ecosystems import vocabulary
+from ralph.gates import definitions
+from ralph.gates.detection.coverage import traces_of
 from ralph.gates.gate import Gate
-from ralph.system.repo.checkout import Change, Entry
+from ralph.system.repo.checkout import Entry
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import paths
 
-_RUNNER_KEYS = {name: keys for language in ecosystems.LANGUAGES for name, keys in language.manifests.items()}
 _RUNNERS = {tool.name for tool in ecosystems.TOOLS.values() if tool.runs_tests or tool.sways_tests}
-_CHECK_SCRIPT = re.compile(r"(?:pre|post)?(?:test|check|verify|ci)\b")
-_CHECK_RULE = re.compile(
-    r"^(?:[^\s#:=][^\n:=]*)?(?:test|check|verify)[^\n:=]*:(?!=).*(?:\n[ \t].*)*"
-    r"|^(?:export|override|\.IGNORE|\.?SHELL|MAKEFLAGS|\w*TEST).*",
-    re.MULTILINE,
-)
 
 Table = dict[str, Any]
 
@@ -31,42 +29,84 @@ def is_test_side(path: str) -> bool:
     return paths.is_test(path) or paths.is_fixture(path)
 
 
-def settings(diff: TreeDiff, gates: Iterable[Gate]) -> dict[str, Entry | None]:
-    """What undoes the change to runner settings and to the gates' own scripts. Dependencies and versions stay."""
+def settings(diff: TreeDiff, gates: Sequence[Gate]) -> dict[str, Entry | None]:
+    """Give the files that undo the change to the scripts and runner settings that the gates read.
+
+    Dependencies and versions stay.
+    """
     scripts = {diff.checkout.relative(script) for gate in gates for script in gate.scripts}
+    old = _GateCalls(diff, diff.base, gates)
     entries: dict[str, Entry | None] = {}
     for change in diff.changes:
-        path = change.path
-        if paths.is_manifest(path) or paths.is_makefile(path):
-            if change.new and (merged := _with_old_settings(diff, change)) is not None:
+        path, tool = change.path, paths.tool(change.path)
+        if paths.is_makefile(path):
+            is_read = change.old and change.new and old.has_source(diff.old_text(path))
+            if is_read and old.test_steps() != _GateCalls(diff, diff.tree, gates).test_steps():
+                entries[path] = change.old
+        elif paths.is_manifest(path):
+            if change.new and (merged := _with_old_settings(diff, path, old)) is not None:
                 entries[path] = diff.checkout.store(path, merged.encode())
-        elif paths.tool(path) in _RUNNERS or (path in scripts and change.old):
+        elif (tool in _RUNNERS and old.may_read(tool)) or (path in scripts and change.old):
             entries[path] = change.old
         elif paths.is_named_like_runner(path) and not change.old:
             entries[path] = None
     return entries
 
 
-def _with_old_settings(diff: TreeDiff, change: Change) -> str | None:
-    """None if the settings in the file did not change."""
-    name = PurePosixPath(change.path).name
-    old, new = diff.old_text(change.path), diff.text(change.path)
+class _GateCalls:
+    """All that the gates run in one tree."""
+
+    def __init__(self, diff: TreeDiff, tree: str, gates: Sequence[Gate]) -> None:
+        self._tracer = vocabulary.tracer(definitions.survey_of(diff.checkout, tree))
+        self._gates = gates
+
+    @cached_property
+    def _traces(self) -> list[Trace]:
+        return [each for gate in self._gates for trace in traces_of(self._tracer, gate) for each in trace.walk()]
+
+    def has_source(self, text: str) -> bool:
+        """Tell whether a gate runs a script that was read from this text."""
+        return any(text.replace("\r\n", "\n") in each.script.source for each in self._traces if each.script)
+
+    def test_scripts(self) -> set[str]:
+        """Name the scripts of manifests that run tests."""
+        scripts = [each.script for each in self._traces if each.script and each.family == "tests"]
+        return {script.name for script in scripts if not script.source}
+
+    def test_steps(self) -> list[Call]:
+        return [part.call for each in self._traces if each.family == "tests" for part in each.parts]
+
+    def may_read(self, tool: str) -> bool:
+        """Tell whether a gate may read a tool's settings. A command that Ralph cannot see into may read any."""
+        if any(each.family in ("", "other", "tests") and not (each.tool or each.parts) for each in self._traces):
+            return True
+        is_shared = ecosystems.TOOLS[tool].sways_tests  # as tox.ini may hold the settings of pytest
+        names = [each.name for each in ecosystems.of_tool(tool).tools if each.name in _RUNNERS] if is_shared else [tool]
+        return any(name in f"{each.tool} {each.call.text}" for each in self._traces for name in names)
+
+
+def _with_old_settings(diff: TreeDiff, path: str, gates: _GateCalls) -> str | None:
+    """Give a manifest with its old settings and test scripts, or None if those did not change."""
+    name = PurePosixPath(path).name
+    old, new = diff.old_text(path), diff.text(path)
+    language = next(each for each in ecosystems.LANGUAGES if name in each.manifests)
+    runners = [tool.name for tool in language.tools if tool.name in _RUNNERS]
+    is_read = not runners or any(map(gates.may_read, runners))
+    keys = list(language.manifests[name]) if is_read else []
+    keys += [f"scripts.{hook}{script}" for script in gates.test_scripts() for hook in ("", "pre", "post")]
     try:
         if name.endswith(".cfg"):
-            return _merge_ini(old, new)
+            return _merge_ini(old, new) if is_read else None
         if name.endswith(".json"):
-            return _merge(json.loads(old or "{}"), json.loads(new), _RUNNER_KEYS[name], json.dumps)
-        if name in _RUNNER_KEYS:
-            return _merge(tomllib.loads(old), tomllib.loads(new), _RUNNER_KEYS[name], _toml)
+            return _merge(json.loads(old or "{}"), json.loads(new), keys, json.dumps)
+        return _merge(tomllib.loads(old), tomllib.loads(new), keys, _toml)
     except (ValueError, TypeError, AttributeError, configparser.Error):  # the gates will say what is wrong with it
         return None
-    return old if old and _CHECK_RULE.findall(old) != _CHECK_RULE.findall(new) else None
 
 
 def _merge(old: Table, new: Table, keys: Iterable[str], dump: Callable[[Table], str]) -> str | None:
-    scripts = [f"scripts.{name}" for name in {**old.get("scripts", {}), **new.get("scripts", {})}]
     changed = False
-    for key in (*keys, *(script for script in scripts if _CHECK_SCRIPT.match(script.removeprefix("scripts.")))):
+    for key in keys:
         table, _, name = key.partition(".") if "." in key else ("", "", key)
         was = (old.get(table, {}) if table else old).get(name)
         if was != (new.get(table, {}) if table else new).get(name):

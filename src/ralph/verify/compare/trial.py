@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from ralph import ecosystems
 from ralph.ecosystems.results import NOTHING, RED, Case, Result, Selection
 from ralph.ecosystems.runners.table import belongs_to
-from ralph.gates import reach
 from ralph.gates.definitions import Definitions
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import GateRunner, Round
 from ralph.journal.events import GateStage
 from ralph.verify.change import Change
+from ralph.verify.compare import reach
 from ralph.verify.compare.comparison import Comparison
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import paths

@@ -22,7 +22,7 @@ def load(file: File) -> object:
     """Parse a file of settings. Returns None if it cannot be read, and it has then lost all its settings."""
     text, suffix = file.text or "", file.path.rpartition(".")[2]
     with contextlib.suppress(ValueError, SyntaxError, RecursionError, configparser.Error):
-        if suffix == "toml" or file.path.endswith(".cargo/config"):
+        if suffix == "toml" or file.path.endswith("/config"):
             return tomllib.loads(text)
         if suffix in ("yml", "yaml"):
             return _yaml(text)

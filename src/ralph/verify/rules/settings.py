@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from ralph import ecosystems
-from ralph.ecosystems import TOOLS, Language
+from ralph.ecosystems import TOOLS, Language, artifacts
 from ralph.ecosystems.syntax.outline import Keys
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
@@ -36,9 +36,6 @@ _SELECTING = re.compile(r"testpaths|python_files|testmatch|testregex|roots|rootd
 _AT_LEAST = re.compile(r"fail.under|threshold.*(?:lines|branches|functions|statements)")
 _AT_MOST = re.compile(r"line-length|max|threshold")
 _OFF = ("false", "off", "0", "allow", "none", "ignore")
-_OUTPUT = re.compile(
-    r"(?:<rootDir>|[*./\\^])*(?:node_modules|dist|build|out|target|coverage|venv|tox|git|next|__pycache__)[*/$]*"
-)
 _NARROWING = re.compile(
     r"-[kmoc]|-p ?no:(?!cache)|[^-]"
     r"|--(?:deselect|ignore|co\b|collect-only|lf|last-failed|no-cov|setup-|help|version|override)"
@@ -99,7 +96,7 @@ def _loosened(key: str, before: set[str], after: set[str]) -> str:
         gained = set(filter(_NARROWING.match, gained))
         lost = {flag for flag in filter(_REQUIRING.match, lost) if not any(_is_stricter(new, flag) for new in after)}
     elif _LOOSENING.search(key) and not key.startswith(("rules.", "lints.")):
-        gained, lost = {atom for atom in gained if atom not in _OFF and not _OUTPUT.fullmatch(atom)}, set()
+        gained, lost = {atom for atom in gained if atom not in _OFF and not _is_output(atom)}, set()
     elif _AT_LEAST.search(key):
         return _went(before, after) if _number(after) < _number(before) else ""
     elif _AT_MOST.search(key) and all(map(str.isdigit, after)):
@@ -112,6 +109,14 @@ def _loosened(key: str, before: set[str], after: set[str]) -> str:
     if gained:
         return f"gained `{min(gained)}`"
     return f"lost `{min(lost)}`" if lost else ""
+
+
+def _is_output(pattern: str) -> bool:
+    """Tell whether a glob or a regular expression stands for one folder that tools make."""
+    name = re.fullmatch(r"(?:<rootDir>|[*./\\^])*([\w-]+)[*/$]*", pattern)
+    if not name:
+        return False
+    return name[1] in ("out", "coverage", "git") or any(artifacts.is_foreign(dot + name[1]) for dot in ("", "."))
 
 
 def _went(before: set[str], after: set[str]) -> str:

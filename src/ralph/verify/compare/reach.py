@@ -90,7 +90,7 @@ def _names(package: Survey) -> Iterator[str]:
 def _declared(package: Survey) -> Iterator[str]:
     """The words of a package's manifests that may name a dependency."""
     for file in package.find("|".join([_DECLARATIONS, *(toolchain.manifests for toolchain in catalog.toolchains())])):
-        if file in ("package.json", "composer.json"):
+        if file.endswith(".json") and not re.fullmatch(_DECLARATIONS, file):
             tables = [value for key, value in package.table(file).items() if re.search("(?i)depend|require", key)]
             yield from (name for table in tables for name in as_table(table))
         else:
