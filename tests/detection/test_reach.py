@@ -69,4 +69,6 @@ def test_a_workspace_set_up_by_init_runs_only_the_gates_that_a_task_reaches(proj
     assert project.ralph("init", "--skip-claude").returncode == 0
     project.agent(work(f"echo 'exports.a = 1' > p/core/a.js; rm {ran}"))
     assert project.loop().returncode == 0
-    assert sorted(ran.read_text().split()) == ["app", "core"]
+    runs = ran.read_text().split()
+    assert sorted(runs[:2]) == ["app", "core"]
+    assert sorted(runs[2:]) == ["alone", "app", "core"]  # the final check

@@ -118,7 +118,7 @@ class Survey:
 
     def table(self, path: str, *keys: str) -> Table:
         """The table under `keys` in a JSON, TOML or YAML file. It is empty if the file is missing or broken."""
-        found = _parse(path, self.text(path))
+        found = parse(path, self.text(path))
         for key in keys:
             found = as_table(found.get(key))
         return found
@@ -151,11 +151,12 @@ def _blob(git: Git, name: str) -> bytes:
 
 
 @lru_cache(maxsize=512)
-def _parse(path: str, text: str) -> Table:
+def parse(path: str, text: str) -> Table:
+    """Read a JSON, TOML or YAML file. It is empty if it is broken or too large."""
     if not text or len(text) > _LARGEST_DOCUMENT:
         return {}
     try:
-        if path.endswith((".toml", "Pipfile")):
+        if path.endswith((".toml", "Pipfile", "/config")):
             return tomllib.loads(text)
         if path.endswith((".yml", ".yaml")):
             return _parse_yaml(text)

@@ -39,17 +39,17 @@ class Coverage:
         call, programs = trace.call, self._tracer.programs
         if any(each.place == call.place and programs.covers(each.words, call.words) for each in self._calls):
             return True
-        if exactly and is_narrowed(self._tracer, call):
+        if exactly and (is_narrowed(self._tracer, call) or _spans_packages(trace)):
             return False
         # A script that Ralph cannot see into is taken for any check of its family, but not for another such script.
         tools = [each for each in self._tools if (not trace.parts if each.tool else trace.tool or not exactly)]
-        if any(self._does_the_work(running, trace) for running in tools + self._spanning):
+        if any(self._does_the_work(running, trace, exactly) for running in tools + self._spanning):
             return True
         parts = [part for part in trace.parts if part.family != "chore"]
         parts = parts if exactly else trace.checking_tools or parts
         return bool(parts) and all(part is not trace and self.has(part, exactly=exactly) for part in parts)
 
-    def _does_the_work(self, running: Trace, wanted: Trace) -> bool:
+    def _does_the_work(self, running: Trace, wanted: Trace, exactly: bool) -> bool:
         place, wanted_place = running.call.place, wanted.call.place
         family = "tests" if wanted.family == "compile" else wanted.family  # tests build what they need
         if running.family != family or not contains(place, wanted_place):
@@ -61,10 +61,10 @@ class Coverage:
         is_alike = running.tool == wanted.tool or (running.tool, wanted.tool) in self._tracer.programs.includes
         if not (is_alike or wanted.family == "compile"):
             return False
-        given = paths_given(self._tracer, running.call)
+        given, asked = paths_given(self._tracer, running.call), paths_given(self._tracer, wanted.call)
         if not given:
-            return place == wanted_place or (place, family) not in self._shallow
-        if asked := paths_given(self._tracer, wanted.call):
+            return (place == wanted_place and not (exactly and asked)) or (place, family) not in self._shallow
+        if asked:
             return all(any(contains(outer, path) for outer in given) for path in asked)
         return any(contains(path, wanted_place) or contains(wanted_place, path) for path in given)
 

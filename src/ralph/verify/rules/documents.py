@@ -2,12 +2,11 @@
 
 import configparser
 import contextlib
-import json
 import re
-import tomllib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from ralph.commands import survey
 from ralph.ecosystems.syntax.outline import Keys
 from ralph.system.repo.diff import File
 
@@ -22,13 +21,10 @@ def load(file: File) -> object:
     """Parse a file of settings. Returns None if it cannot be read, and it has then lost all its settings."""
     text, suffix = file.text or "", file.path.rpartition(".")[2]
     with contextlib.suppress(ValueError, SyntaxError, RecursionError, configparser.Error):
-        if suffix == "toml" or file.path.endswith("/config"):
-            return tomllib.loads(text)
-        if suffix in ("yml", "yaml"):
-            return _yaml(text)
-        if suffix == "json":
-            with contextlib.suppress(ValueError):  # it may have comments
-                return json.loads(text)
+        if suffix in ("toml", "yml", "yaml") or file.path.endswith("/config"):
+            return survey.parse(file.path, text)
+        if suffix == "json" and (table := survey.parse(file.path, text)):
+            return table
         if re.fullmatch(r"jsonc?|[cm]?[jt]sx?", suffix) or text.lstrip().startswith("{"):
             return _script(file.path, text)
         if suffix.endswith("ignore"):
@@ -53,16 +49,6 @@ def leaves(node: object, keys: Keys = ()) -> Iterator[tuple[Keys, str]]:
 
 def atoms(node: object) -> list[str]:
     return [atom for _, atom in leaves(node)]
-
-
-def _yaml(text: str) -> object:
-    import yaml
-
-    try:
-        # Each alias can double what there is to walk. As text, `on:` stays a word.
-        return yaml.load(text, yaml.BaseLoader) if len(re.findall(r"(?<=[\s\[,])\*\w", text)) < 500 else None
-    except yaml.YAMLError as error:
-        raise ValueError(error) from error
 
 
 def _script(path: str, text: str) -> object:
