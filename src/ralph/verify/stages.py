@@ -170,10 +170,15 @@ def cross_check(trial: Trial, verdict: Verdict) -> Verdict:
     turned = (pair for each in verdict.compared for pair in each.turned_green.items())
     turned_green = {str(case): status for case, status in turned if case not in altered}
     lacks_proof = "failed" not in turned_green.values() or trial.old.config.quality.require == "proven"
-    if lacks_proof and trial.change.wants_proof and trial.stage != "merge":
+    verdict = verdict.plus(finding for finding in found if finding.key not in trial.change.allowed)
+    if (
+        lacks_proof
+        and trial.change.wants_proof
+        and trial.stage != "merge"
+        and verdict.holds(declared=trial.change.declared)
+    ):
         turned_green |= crosscheck.new_tests(trial, verdict.compared)
-    verdict = replace(verdict, turned_green=turned_green, proof=tuple(turned_green))
-    return verdict.plus(finding for finding in found if finding.key not in trial.change.allowed)
+    return replace(verdict, turned_green=turned_green, proof=tuple(turned_green))
 
 
 def demand_proof(trial: Trial, verdict: Verdict) -> Verdict:
