@@ -34,7 +34,7 @@ def test_what_a_tool_made_is_known_by_its_name_and_its_neighbours(tmp_path, path
     assert (row.kind, row.warm) == (kind, warm)
 
 
-@pytest.mark.parametrize("path", [".env", "data/users.db", "bin/deploy", "build", "src/cached.py", "distance/a.py"])
+@pytest.mark.parametrize("path", [".env", "data/users.csv", "bin/deploy", "build", "src/cached.py", "distance/a.py"])
 def test_other_files_are_no_artifacts(tmp_path, path):
     make(tmp_path, path)
     assert artifacts.within(tmp_path, path) is None

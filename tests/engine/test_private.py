@@ -172,3 +172,12 @@ def test_clean_frees_the_workspaces_of_a_deleted_project_and_says_how_much(quick
     project.dir = project.dir.with_name("other")
     assert "Removed 6.0 MB" in project.ralph("clean").output
     assert list((project.dir.parent / "home").rglob("*.wav")) == []
+
+
+@BOTH_PLACES
+def test_a_rename_that_changes_only_case_is_committed(quick, place):
+    project = quick(files={"Notes.md": "1", "Docs/a.md": "2"})
+    project.git("config", "core.ignoreCase", "true")
+    project.agent(work("mv Notes.md notes.md; mv Docs docs"))
+    assert project.loop(*place).returncode == 0
+    assert [path for path in project.committed() if path.endswith(".md")] == ["CLAUDE.md", "docs/a.md", "notes.md"]

@@ -3,7 +3,7 @@ import pytest
 from ralph.errors import RalphError
 from ralph.run.review import kinds, reviewers
 from ralph.run.review.reviewers import Reviewer
-from ralph.system.repo.checkout import Change, Entry
+from ralph.system.repo.checkout import Entry, FileChange
 
 EVERYTHING = ["a.py", "infra/main.bicep", ".github/workflows/ci.yml", "tests/test_a.py", "CHANGELOG.md"]
 OLD, NEW = Entry("100644", "a"), Entry("100644", "b")
@@ -45,7 +45,7 @@ def test_a_renamed_reviewer_is_not_missing():
 )
 def test_languages(languages, path, reads):
     (reviewer,) = reviewers.listed(block(f"- {{name: a, skill: b, level: Blocking, languages: {languages}}}"))
-    assert bool(kinds.files_for(reviewer, [Change(path, OLD, NEW)], {""})) == reads
+    assert bool(kinds.files_for(reviewer, [FileChange(path, OLD, NEW)], {""})) == reads
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_languages(languages, path, reads):
 )
 def test_each_reviewer_reads_the_files_of_its_kind(path, old, new, readers):
     panel = reviewers.detect([*EVERYTHING, "a.ts", "a.go", "a.rs"])
-    asked = [each.name for each in panel if kinds.files_for(each, [Change(path, old, new)], {"", "src"})]
+    asked = [each.name for each in panel if kinds.files_for(each, [FileChange(path, old, new)], {"", "src"})]
     assert asked == readers.split()
 
 

@@ -5,9 +5,10 @@ import os
 import pytest
 
 from ralph.errors import RalphError
+from ralph.gates import clean_room
+from ralph.gates.place import Subject
 from ralph.system import slots
-from ralph.workspace import clean_room, cleaning, folder
-from ralph.workspace.place import Subject
+from ralph.workspace import cleaning, folder
 from support.verifying import gates, messages, said
 
 IGNORE = {".gitignore": "*.csv\n.env\ndata/\ndist/\ntarget/\n"}

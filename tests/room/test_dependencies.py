@@ -10,14 +10,14 @@ import zipfile
 
 import pytest
 
-from ralph.workspace.place import Subject
+from ralph.gates.place import Subject
 from support import tools
 from support.project import story, work
 from support.verifying import gates, messages, use_toolchain
 
 pytestmark = pytest.mark.toolchain
 
-UV, POETRY, PDM = "uv==0.13.15", "poetry==2.5.3", "pdm==2.29.4"
+UV, POETRY, PDM = "uv==0.13.15", "poetry==2.5.3", "pdm[locked]==2.29.4"
 TEST = "import unittest\nimport shop.{0}\n\n\nclass T(unittest.TestCase):\n"
 TEST += "    def test_it(self):\n        assert shop.{0}.N == 42\n"
 PYTHON_FILES = {
@@ -320,3 +320,9 @@ def test_cargo_builds_warm_and_still_sees_each_change(repo, monkeypatch):
     assert repo.attempt("sed -i 's/43/6 * 7/' src/main.rs").findings == ()
     assert (repo.scratch / "built").read_text().count("Compiling base") == 1
     assert not (repo.dir / "target").exists()
+
+
+def test_a_package_that_only_the_test_runner_brings_is_for_tests_only(repo):
+    repo.create({"requirements.txt": "pytest\n", **gates(build=f"{sys.executable} -V")})
+    assert repo.attempt(files={"tests/test_a.py": "import iniconfig\n"}).findings == ()
+    assert "imports `pluggy`" in messages(repo.attempt(files={"app.py": "import pluggy\n"}))[0]

@@ -6,9 +6,9 @@ import tracemalloc
 import pytest
 
 from ralph.errors import RalphError
+from ralph.gates import clean_room
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
-from ralph.workspace import clean_room
 from support.project import work
 from support.verifying import gates, messages
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from ralph.agents.adapter import settings_in
 from ralph.system import files
 from ralph.system.repo import diff
-from ralph.system.repo.checkout import Change, Checkout
+from ralph.system.repo.checkout import Checkout, FileChange
 
 _TEXTS = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", "GEMINI.md", "QWEN.md", "CONTEXT.md")
 _SETTINGS = (
@@ -41,7 +41,7 @@ def is_log(path: str) -> bool:
     return path.endswith(".log") or (path.endswith(".jsonl") and bool(_INSTRUCTIONS.search(path)))
 
 
-def changed(checkout: Checkout, base: str, tree: str) -> list[Change]:
+def changed(checkout: Checkout, base: str, tree: str) -> list[FileChange]:
     """List the changes to instructions and settings, and to the pages that the base's instructions include."""
     changes = checkout.changes(base, tree)
     may_be_included = any(change.path.endswith(".md") for change in changes)

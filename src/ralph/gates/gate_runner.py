@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from ralph.ecosystems.results import EVERYTHING, Result, Selection
 from ralph.gates import baseline, reruns, result_cache
 from ralph.gates.gate import Gate
+from ralph.gates.place import Place, Site, Subject
 from ralph.gates.result_cache import Known, ResultCache
 from ralph.gates.runners import running
 from ralph.gates.services import in_place
@@ -18,7 +19,6 @@ from ralph.gates.turns import Turns
 from ralph.journal.events import Emit, GateRan, GateStage, GateStarted, GateStatus
 from ralph.system import interrupt
 from ralph.system.files import slug
-from ralph.workspace.place import Place, Site, Subject
 
 _EXCUSES = {"baseline": " (accepted)", "tip": " (accepted)", "attempt": " (as before)", "merge": " (as before)"}
 _OF_VERIFIED_TREES = ("baseline", "tip")  # the stages whose failures are facts, and so are remembered

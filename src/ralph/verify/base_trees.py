@@ -8,9 +8,12 @@ from msgspec.structs import replace
 from ralph.config import Config
 from ralph.ecosystems.results import Result
 from ralph.gates import baseline, standing
+from ralph.gates.clean_room import CleanRooms
 from ralph.gates.definitions import DefinitionReader, Definitions, not_installed, sources
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import GateRunner, Round
+from ralph.gates.in_checkout import InCheckout
+from ralph.gates.place import Place, Subject
 from ralph.gates.services.inspection import Inspector
 from ralph.gates.standing import Standing
 from ralph.journal.events import Concern, Emit, Finding, Notice
@@ -20,9 +23,6 @@ from ralph.text import listing
 from ralph.verify import environment
 from ralph.verify.evidence.held_out import HeldOut
 from ralph.verify.verdict import Verdict
-from ralph.workspace.clean_room import CleanRooms
-from ralph.workspace.in_checkout import InCheckout
-from ralph.workspace.place import Place, Subject
 from ralph.workspace.supplies import Supplies
 
 _MOST_WIDENINGS = 20  # each lets a command get past one more failure

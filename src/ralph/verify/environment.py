@@ -9,12 +9,12 @@ from ralph.ecosystems.results import Result
 from ralph.gates import baseline, reruns
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import GateRunner, Round
+from ralph.gates.place import Place, Subject
 from ralph.journal.events import Finding
 from ralph.text import listing
 from ralph.verify.compare.comparison import DECLARE, Comparison
 from ralph.verify.compare.trial import Trial
 from ralph.workspace.local_files import Files
-from ralph.workspace.place import Place, Subject
 
 CHECK = "environment"
 

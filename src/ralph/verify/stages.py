@@ -16,7 +16,7 @@ from ralph.gates.services.inspection import Inspector
 from ralph.journal.concerns import NO_GATE_RAN
 from ralph.journal.events import Concern, Finding
 from ralph.text import listing
-from ralph.verify import rules
+from ralph.verify import portability, rules
 from ralph.verify.compare import crosscheck, old_code
 from ralph.verify.compare.comparison import DECLARE, Comparison
 from ralph.verify.compare.tree_diff import TreeDiff
@@ -24,7 +24,6 @@ from ralph.verify.compare.trial import Trial
 from ralph.verify.evidence import mutants, skipped
 from ralph.verify.rules import paths
 from ralph.verify.verdict import Verdict
-from ralph.workspace import portability
 from ralph.workspace.dependencies import SetupFailed
 from ralph.workspace.supplies import Supplies
 

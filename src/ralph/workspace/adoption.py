@@ -1,6 +1,7 @@
 """Deciding which of the files that an agent leaves belong to its work. The user's own never do, wherever they go."""
 
 import contextlib
+import functools
 import hashlib
 import os
 import re
@@ -13,7 +14,7 @@ from msgspec import Struct
 
 from ralph.ecosystems import artifacts
 from ralph.system.repo import caches, position
-from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.checkout import Checkout, Entry
 from ralph.system.repo.foreign import behind_links, parents
 from ralph.system.repo.git import Git, PermissionDenied
 from ralph.text import listing
@@ -80,10 +81,12 @@ def find_moved(checkout: Checkout, missing: Originals) -> dict[str, str]:
     return found
 
 
-def snapshot(checkout: Checkout) -> tuple[str, list[str]]:
+def snapshot(checkout: Checkout, began: float) -> tuple[str, list[str]]:
     """Make the tree of an agent's work. Returns it with a warning for each kind of new file that it leaves out."""
     before, unreadable = checkout.indexed(), []
     try:
+        if checkout.git.ignores_case:
+            _follow_respellings(checkout, began)
         tree = checkout.snapshot()
     except PermissionDenied:  # a test of permissions or a container has left such files
         for path in checkout.modified():
@@ -119,6 +122,30 @@ def shown(path: str) -> str:
 
 def _names(paths: Iterable[str]) -> str:
     return listing(map(shown, sorted(set(paths))))
+
+
+def _follow_respellings(checkout: Checkout, began: float) -> None:
+    """Take in the renames since `began` that change only the case of a name, which git does not see on such a disk."""
+
+    @functools.cache
+    def names_in(folder: Path) -> set[str]:
+        return {child.name for child in folder.glob("*")}
+
+    @functools.cache
+    def spelled(path: Path) -> Path:
+        folder = checkout.root if path.parent == Path() else spelled(path.parent)
+        if path.name not in names_in(folder):
+            for name in names_in(folder):
+                if name.lower() == path.name.lower() and (folder / name).lstat().st_ctime >= began:
+                    return folder / name
+        return folder / path.name
+
+    entries: dict[str, Entry | None] = {}
+    for line in checkout.list_files("--stage"):
+        header, path = line.split("\t", 1)
+        if (new := spelled(Path(path)).relative_to(checkout.root).as_posix()) != path:
+            entries |= {path: None, new: Entry(*header.split()[:2])}
+    checkout.assume(entries)
 
 
 def _is_dropping(path: str) -> bool:

@@ -54,7 +54,7 @@ class Provided(Struct, frozen=True):
     stamp: str = ""  # of those paths, when they were made
 
 
-class Target:
+class InstallTarget:
     """A workspace that needs the dependencies of `tree`.
 
     With `thorough`, what has been edited since it was installed is installed again. With `fresh`, so is what a script
@@ -160,7 +160,7 @@ class Dependencies:
             return borrowing.stamp(self._origin.root / path)
         return self._first_stamps[path]
 
-    def provide(self, target: Target, programs: Collection[str] = ()) -> None:
+    def provide(self, target: InstallTarget, programs: Collection[str] = ()) -> None:
         """Bring a workspace's dependencies up to date. `programs` are the words of the gates' commands."""
         checkout, tree = target.checkout, target.tree
         planned = [*self.installs(checkout, tree), *self._new_environments(checkout, tree, programs)]
@@ -211,7 +211,7 @@ class Dependencies:
                     folder, command, digest_of(texts), PYTHON, is_required=False, runs_scripts=False, into=name
                 )
 
-    def _install(self, install: Install, target: Target) -> bool:
+    def _install(self, install: Install, target: InstallTarget) -> bool:
         """Install from nothing, unless that has been done. Returns False if the workspace must do without."""
         if not target.has(install.key, install.digest, runs_scripts=install.runs_scripts):
             target.before_install()
@@ -233,7 +233,7 @@ class Dependencies:
         self._proven.add(install.key)
         return True
 
-    def _attempt(self, install: Install, target: Target) -> bool:
+    def _attempt(self, install: Install, target: InstallTarget) -> bool:
         """Run an install. Returns False if it fails through no fault of the tree, and otherwise raises."""
         if install.digest in self._impossible:
             return False
@@ -255,7 +255,7 @@ class Dependencies:
         self._emit(Notice(f"Installed in {time.monotonic() - started:,.0f} s."))
         return True
 
-    def _borrow(self, path: str, target: Target) -> None:
+    def _borrow(self, path: str, target: InstallTarget) -> None:
         """Copy one of the user's folders of packages. A virtual environment then gets what the tree adds to it."""
         top_up = self.top_up(path, target.checkout, target.tree)
         plain = digest_of(self.stamp(path))
@@ -306,7 +306,7 @@ class Dependencies:
 
 def provided(checkout: Checkout) -> set[str]:
     """Name the files and folders that hold a workspace's dependencies."""
-    return Target(checkout, "").provided()
+    return InstallTarget(checkout, "").provided()
 
 
 def unshared() -> dict[str, str]:

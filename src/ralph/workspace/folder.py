@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ralph.system import files, slots
 from ralph.system.repo import shifting, submodule_work, submodules
-from ralph.system.repo.checkout import Change, Checkout
+from ralph.system.repo.checkout import Checkout, FileChange
 from ralph.system.repo.git import Git, GitError
 from ralph.system.state import user_folder
 from ralph.workspace.repository import OwnRepository, lend_keys
@@ -66,7 +66,7 @@ class Folder:
             return [self.root.name]
         return self.checkout.modified() + submodule_work.modified(self.checkout.git, self.checkout.indexed())
 
-    def put_back(self, tree: str) -> list[Change]:
+    def put_back(self, tree: str) -> list[FileChange]:
         """Undo the changes to the tree's files, and return them. The project's repository gets their content."""
         self.checkout.track(self.checkout.modified())
         changes = self.checkout.changes(tree, self.checkout.indexed())

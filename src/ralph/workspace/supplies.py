@@ -18,7 +18,7 @@ from ralph.system.repo.foreign import parents
 from ralph.system.sandbox import Sandbox
 from ralph.text import listing, one_line
 from ralph.workspace import borrowing, dependencies, local_files
-from ralph.workspace.dependencies import Dependencies, Target
+from ralph.workspace.dependencies import Dependencies, InstallTarget
 from ralph.workspace.folder import Folder
 from ralph.workspace.in_place import ownership
 from ralph.workspace.installs import PYTHON
@@ -103,7 +103,7 @@ class Supplies:
         lacking = {path: file for path, file in self.local().files.items() if not os.path.lexists(checkout.root / path)}
         local_files.place(checkout.root, lacking)
         checkout.foreign.add(lacking)
-        target = Target(checkout, tree, thorough=thorough)
+        target = InstallTarget(checkout, tree, thorough=thorough)
         self.dependencies.provide(target, words(gates))
         checkout.foreign.add(path + "/" * files.is_folder(checkout.root / path) for path in target.provided())
         return target.has_installed

@@ -116,7 +116,7 @@ class WorkerFolder:
             staged = adoption.read_staged(self._own, untracked, is_rewound=not self._own.contains("HEAD", loan.head))
         refused = [path for path in staged.added if path in checkout.foreign and path not in untracked]
         now_untracked = adoption.follow(checkout, staged, untracked, refused)
-        tree, warnings = adoption.snapshot(checkout)
+        tree, warnings = adoption.snapshot(checkout, self.loan.path.stat().st_mtime)
         warnings += adoption.warnings(moved=moved, refused=refused)
         return CallResult(loan.purpose, tree, untracked=list(map(os.fsencode, now_untracked)), warnings=warnings)
 

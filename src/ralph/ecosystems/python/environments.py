@@ -59,7 +59,8 @@ def search_path(python: Path) -> list[Path]:
     if not python.exists():
         return []
     answer = process.run(process.Command([str(python), "-I", "-B", "-c", _ASK_FOR_PATH], python.parent))
-    return list(map(Path, json.loads(answer.stdout))) if answer.ok and answer.stdout.startswith("[") else []
+    found = json.loads(answer.stdout) if answer.ok and answer.stdout.startswith("[") else []
+    return [Path(folder) for folder in found if folder.endswith("-packages")]
 
 
 def editable_roots(sites: Iterable[Path], origin: Path) -> list[Path]:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ralph.config import Config
+from ralph.gates.place import Place, Site, Subject, Traces
 from ralph.gates.services import hosting
 from ralph.gates.services.hosting import Hosted
 from ralph.workspace.dependencies import SetupFailed
-from ralph.workspace.place import Place, Site, Subject, Traces
 
 
 class ServedSite:

@@ -8,10 +8,10 @@ from typing import Literal
 from msgspec import Struct
 
 from ralph.errors import RalphError
+from ralph.gates.place import Place, Subject
 from ralph.gates.services import in_place, pages
 from ralph.journal.events import Concern, Emit, Finding, PagesSeen, PageView
 from ralph.workspace.dependencies import SetupFailed
-from ralph.workspace.place import Place, Subject
 
 
 class Inspection(Struct, frozen=True):

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from ralph import ecosystems, skills
 from ralph.ecosystems import catalog
 from ralph.run.review.reviewers import Reviewer
-from ralph.system.repo.checkout import Change
+from ralph.system.repo.checkout import FileChange
 from ralph.verify.rules import paths
 
 _GLOBS = {name: globs for language in ecosystems.LANGUAGES for name, globs in language.reviewed_as.items()}
@@ -56,7 +56,7 @@ _BY_SKILL: dict[str, Callable[[str], object]] = {
 }
 
 
-def files_for(reviewer: Reviewer, changes: Sequence[Change], old_folders: Collection[str]) -> list[Change]:
+def files_for(reviewer: Reviewer, changes: Sequence[FileChange], old_folders: Collection[str]) -> list[FileChange]:
     """Pick the changes in a reviewer's `languages`, or else of its skill's kind. A project's own skill gets all.
 
     `old_folders` are those that the base has.
@@ -68,7 +68,7 @@ def files_for(reviewer: Reviewer, changes: Sequence[Change], old_folders: Collec
     return [change for change in changes if reads is None or reads(change.path)]
 
 
-def _changes_layout(change: Change, old_folders: Collection[str]) -> bool:
+def _changes_layout(change: FileChange, old_folders: Collection[str]) -> bool:
     """One more source file or page in a folder that was there leaves the layout as it is."""
     path = change.path
     if change.new is None or _PROJECT_FILE.search(path) or _GIT_SETTINGS.search(path):

@@ -14,7 +14,7 @@ from ralph.run.review.reviewers import Reviewer
 from ralph.run.session import independent
 from ralph.run.session.session import Session
 from ralph.run.session.stop import Stop
-from ralph.system.repo.checkout import Change
+from ralph.system.repo.checkout import FileChange
 from ralph.text import listing, one_line, plural
 from ralph.verify import patch
 
@@ -28,7 +28,7 @@ _SAID_BY_PROMPT = re.compile(
     re.MULTILINE | re.DOTALL,
 )
 
-Assignments = dict[Reviewer, list[Change]]  # the reviewers of one call, each with its files
+Assignments = dict[Reviewer, list[FileChange]]  # the reviewers of one call, each with its files
 
 
 def owed(session: Session) -> bool:
@@ -160,7 +160,7 @@ class _OngoingReview:
         before = {change.path: change.old for own in group.values() for change in own}
         return patch.between(checkout, checkout.overlay(tree, before), tree, _DIFF_LIMIT)
 
-    def _prompt(self, group: Assignments, changes: Sequence[Change], tree: str) -> str:
+    def _prompt(self, group: Assignments, changes: Sequence[FileChange], tree: str) -> str:
         folder = self.session.folder
         paths = {reviewer: [one_line(change.path) for change in own] for reviewer, own in group.items()}
         shown = {change.path for own in group.values() for change in own}

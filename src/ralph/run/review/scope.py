@@ -13,7 +13,7 @@ from ralph.run.review.reviewers import Reviewer
 from ralph.run.session.session import Session
 from ralph.run.workspace import own
 from ralph.system import files
-from ralph.system.repo.checkout import Change
+from ralph.system.repo.checkout import FileChange
 from ralph.text import listing, one_line
 
 WHOLE_PROJECT = ""  # in place of a base
@@ -56,7 +56,7 @@ def base(session: Session, tree: str) -> str | None:
     return next((commit for commit in _beginnings(session) if changes(session, commit, tree)), None)
 
 
-def changes(session: Session, base: str, tree: str) -> list[Change]:
+def changes(session: Session, base: str, tree: str) -> list[FileChange]:
     """Ralph's bookkeeping is not up for review."""
     checkout, is_own = session.checkout, own.test(session.checkout)
     found = checkout.changes(base or checkout.git("mktree"), tree)

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from ralph.errors import explain
 from ralph.run.task.job import Job
-from ralph.run.workspace.workspaces import Work, Workspace
+from ralph.run.workspace.workspaces import FrozenWork, Workspace
 from ralph.system import files, interrupt, line
 from ralph.system.state import user_folder
 from ralph.verify import findings
@@ -52,7 +52,7 @@ class LiveCheck:
         env = trees.supplies.environment(checkout, base, checkout.root, trees.defined(base).gates)
         return env | line.variables(self._folder, env.get("PATH") or os.environ.get("PATH", os.defpath))
 
-    def change_for(self, work: Work) -> Change:
+    def change_for(self, work: FrozenWork) -> Change:
         """Make the change for some work, with what refused its last state."""
         tree, failed = self._start.tree, self._start.failed
         if self._last:
@@ -110,10 +110,10 @@ class LiveCheck:
             if not request.cancel.is_set():  # else a later request has found other files
                 return request
 
-    def _look(self, scratch: Path) -> Work:
+    def _look(self, scratch: Path) -> FrozenWork:
         return self._workspace.look(self._job.key, Path(tempfile.mkdtemp(dir=scratch)))[1]
 
-    def _verify(self, work: Work, cancel: threading.Event) -> Feedback:
+    def _verify(self, work: FrozenWork, cancel: threading.Event) -> Feedback:
         job, verifier = self._job, Verifier(self._job.trees)
         change = replace(self.change_for(work), declared=True)
         if work.objections:

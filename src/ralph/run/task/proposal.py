@@ -14,7 +14,7 @@ from ralph.run.session.calls import Call
 from ralph.run.task import briefing, live_check
 from ralph.run.task.job import Job
 from ralph.run.workspace.drafts import Draft, Tip
-from ralph.run.workspace.workspaces import Work, Workspace
+from ralph.run.workspace.workspaces import FrozenWork, Workspace
 from ralph.system import files
 from ralph.system.repo.directives import disarm
 from ralph.verify import markers
@@ -31,7 +31,7 @@ class Proposal:
     """What an agent has made of a task, and what it says of that."""
 
     change: Change
-    work: Work
+    work: FrozenWork
     said: Said
     failure: Failure | None  # how the call failed
     files: tuple[str, ...]  # that this attempt changed

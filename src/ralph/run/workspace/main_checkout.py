@@ -15,7 +15,7 @@ from ralph.run.workspace.drafts import Draft, Drafts, Tip
 from ralph.system import files
 from ralph.system.files import StateFile
 from ralph.system.repo import obstacles, position
-from ralph.system.repo.checkout import Change, Checkout, Entry, Shift
+from ralph.system.repo.checkout import Checkout, Entry, FileChange, Shift
 from ralph.system.repo.git import Git
 from ralph.text import listing
 from ralph.workspace.folder import Folder
@@ -52,7 +52,7 @@ class MainCheckout:
         """Tells whether Ralph may commit a path without an attempt."""
         return own.test(self.home)
 
-    def survey(self, *, pinned: bool = False) -> tuple[dict[str, Entry | None], list[Change]]:
+    def survey(self, *, pinned: bool = False) -> tuple[dict[str, Entry | None], list[FileChange]]:
         """Sort the changes into the draft's and all others. With `pinned`, the plan's count too."""
         checkout, draft = self.checkout, self.drafts.in_place()
         work = {each.path: each.new for each in checkout.changes(draft.base.tree, draft.tree)} if draft else {}
@@ -74,7 +74,7 @@ class MainCheckout:
         kept = {each.path: each.new for each in changes if each.path in work and work[each.path] == each.new}
         return kept, [each for each in changes if each.path not in kept]
 
-    def check(self, changes: list[Change]) -> None:
+    def check(self, changes: list[FileChange]) -> None:
         """Refuse to work among the user's edits: they would be verified, and committed, as the agent's."""
         self._edited = {each.path for each in changes if not self._is_ours(each.path)}
         if self._edited and not self.user_may_edit:
@@ -195,7 +195,7 @@ class MainCheckout:
         mixed = path in self._drafted and self.checkout.is_user_repo  # with an attempt's edits, which are not verified
         return path in self.checkout.pinned or (self.is_own(path) and not mixed)
 
-    def _check_can_land(self, changes: list[Change]) -> None:
+    def _check_can_land(self, changes: list[FileChange]) -> None:
         if position.unfinished(self.git):
             raise RalphError(
                 "Verified work is ready, but a merge, rebase or cherry-pick is under way in your checkout.",

@@ -12,7 +12,7 @@ from ralph.run.workspace import uncommittable
 from ralph.run.workspace.drafts import Draft, Tip
 from ralph.run.workspace.main_checkout import MainCheckout
 from ralph.run.workspace.outside_changes import OutsideChanges
-from ralph.run.workspace.workspaces import Absorb, Work, Workspace, encoded, extend, keep_cut_off, report
+from ralph.run.workspace.workspaces import Absorb, FrozenWork, Workspace, encoded, extend, keep_cut_off, report
 from ralph.system import files, slots
 from ralph.system.repo import rewrites
 from ralph.system.repo.checkout import Checkout
@@ -168,7 +168,7 @@ class Private(Workspace):
     def _view(self, scratch: Path) -> Checkout:
         return self._worker.look(scratch)
 
-    def _work(self, checkout: Checkout, draft: Draft, extra: Files) -> Work:
+    def _work(self, checkout: Checkout, draft: Draft, extra: Files) -> FrozenWork:
         work = super()._work(checkout, draft, extra)
         return replace(work, objections=(*work.objections, *uncommittable.clashes(self.main, draft)))
 

@@ -27,7 +27,7 @@ from ralph.workspace.supplies import Supplies
 Absorb = Callable[[Edits], object]  # takes in an agent's edits to the plan
 
 
-class Work(Struct, frozen=True):
+class FrozenWork(Struct, frozen=True):
     """A draft, ready to be verified. The tree is in the project's repository, and nothing here needs the folder."""
 
     base: Tip
@@ -69,13 +69,13 @@ class Workspace(ABC):
         """Give the folder, whose files are at `tree`, its dependencies and the user's files. Raises `SetupFailed`."""
         self.supplies.furnish(self.checkout, tree)
 
-    def freeze(self, key: str) -> Work:
+    def freeze(self, key: str) -> FrozenWork:
         """Give the work on a task, which this folder holds. After that the folder may move on."""
         extra, draft = self._keep_extra(key), self.main.drafts[key]
         draft = self._with_hidden(self.checkout, draft) if extra else replace(draft, hidden=())
         return self._work(self.checkout, self.main.drafts.save(draft), extra)
 
-    def look(self, key: str, scratch: Path) -> tuple[Checkout, Work]:
+    def look(self, key: str, scratch: Path) -> tuple[Checkout, FrozenWork]:
         """Give the work as it stands during a call, and a view of the folder whose snapshots leave no trace."""
         view = self._view(scratch)
         draft = replace(self._with_hidden(view, self.main.drafts[key]), tree=view.indexed())
@@ -88,9 +88,9 @@ class Workspace(ABC):
     def _keep_extra(self, key: str) -> Files:
         return self.supplies.local().differing(self.checkout)
 
-    def _work(self, checkout: Checkout, draft: Draft, extra: Files) -> Work:
+    def _work(self, checkout: Checkout, draft: Draft, extra: Files) -> FrozenWork:
         objections = tuple(uncommittable.objections(checkout, draft))
-        return Work(draft.base, draft.tree, extra, objections, tuple(uncommittable.concerns(checkout, draft)))
+        return FrozenWork(draft.base, draft.tree, extra, objections, tuple(uncommittable.concerns(checkout, draft)))
 
     def _with_hidden(self, checkout: Checkout, draft: Draft) -> Draft:
         allowed = self.supplies.config.rules.allow_ignored

@@ -17,10 +17,10 @@ from ralph.system.repo import hook_files, kept, locks, nested, shifting, submodu
 from ralph.system.repo.foreign import ForeignFiles
 from ralph.system.repo.git import Git
 from ralph.system.repo.index import PrivateIndex
-from ralph.system.repo.trees import Change, Entries, Entry
+from ralph.system.repo.trees import Entries, Entry, FileChange
 from ralph.system.state import checkout_folder
 
-__all__ = ["Change", "Checkout", "Entry", "Shift", "shadow_dir"]
+__all__ = ["Checkout", "Entry", "FileChange", "Shift", "shadow_dir"]
 
 _SHADOWS = "ralph-shadows"
 
@@ -168,7 +168,7 @@ class Checkout:
         """Give the tree of the last snapshot or shift, without another look at the files."""
         return self._index.tree()
 
-    def changes(self, old: str, new: str) -> list[Change]:
+    def changes(self, old: str, new: str) -> list[FileChange]:
         """List the differences between two trees or commits, given by id."""
         return trees.changes(self.git, old, new)
 

@@ -176,6 +176,10 @@ class Git:
                 stream.write("".join(f"\n{pattern}" for pattern in missing) + "\n")
 
     @functools.cached_property
+    def ignores_case(self) -> bool:
+        return self.ask("config", "--type=bool", "core.ignoreCase")[1] == "true"
+
+    @functools.cached_property
     def _signs(self) -> bool:
         return self.ask("config", "--type=bool", "commit.gpgsign")[1] == "true"
 

@@ -15,7 +15,7 @@ _SETTING = "core.hooksPath"
 _EVENTS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 
 
-class Script(Struct, frozen=True):
+class HookScript(Struct, frozen=True):
     data: bytes
     mode: int
     link: str
@@ -24,7 +24,7 @@ class Script(Struct, frozen=True):
 class HookFiles(Struct, frozen=True):
     folder: str
     setting: str
-    scripts: dict[str, Script]  # by name
+    scripts: dict[str, HookScript]  # by name
     commands: dict[str, list[str]] = {}  # of the hooks in git's config, by event
 
 
@@ -64,7 +64,7 @@ def _setting(git: Git) -> str:
     return git.ask("config", "--local", "--get", _SETTING)[1] if may_be_set else ""
 
 
-def _scripts(git: Git, folder: Path) -> dict[str, Script]:
+def _scripts(git: Git, folder: Path) -> dict[str, HookScript]:
     """Of a folder in the work tree, which may hold much else, only the hooks and husky's launcher."""
     whole = folder.is_relative_to(git.common) or folder.name == "_"
     if not folder.is_dir():
@@ -73,13 +73,13 @@ def _scripts(git: Git, folder: Path) -> dict[str, Script]:
     return {file.name: _script(file) for file in candidates if whole or "commit" in file.name}
 
 
-def _script(file: Path) -> Script:
+def _script(file: Path) -> HookScript:
     if file.is_symlink():
-        return Script(data=b"", mode=0, link=str(file.readlink()))
-    return Script(data=file.read_bytes(), mode=file.stat().st_mode, link="")
+        return HookScript(data=b"", mode=0, link=str(file.readlink()))
+    return HookScript(data=file.read_bytes(), mode=file.stat().st_mode, link="")
 
 
-def _put_back(git: Git, file: Path, script: Script | None) -> None:
+def _put_back(git: Git, file: Path, script: HookScript | None) -> None:
     if os.path.lexists(file):
         kept = git.common / "ralph" / "overwritten" / str(time.time_ns())
         kept.mkdir(parents=True)

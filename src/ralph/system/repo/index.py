@@ -14,7 +14,7 @@ from ralph.system.repo import trees
 from ralph.system.repo.caches import NOT_CACHES
 from ralph.system.repo.foreign import behind_links, parents
 from ralph.system.repo.git import Git, joined
-from ralph.system.repo.trees import Change, Entries
+from ralph.system.repo.trees import Entries, FileChange
 
 _SKIP, _ASSUME = "skip-worktree", "assume-unchanged"
 
@@ -147,7 +147,7 @@ class PrivateIndex:
         if listed := joined(paths):
             self._write("update-index", f"--{flag}", "-z", "--stdin", stdin=listed)
 
-    def _is_only_converted(self, change: Change) -> bool:
+    def _is_only_converted(self, change: FileChange) -> bool:
         """A file that is older than its line-ending rule or filter shows as modified, though nobody edited it."""
         if not (change.old and change.new and change.old.mode == change.new.mode and change.old.mode.startswith("100")):
             return False

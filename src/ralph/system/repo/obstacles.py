@@ -7,23 +7,23 @@ from ralph.system.repo import caches, submodules, trees
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.foreign import parents
 from ralph.system.repo.git import Git
-from ralph.system.repo.trees import Change
+from ralph.system.repo.trees import FileChange
 
 
-def in_files(checkout: Checkout, changes: list[Change]) -> dict[str, str]:
+def in_files(checkout: Checkout, changes: list[FileChange]) -> dict[str, str]:
     """Map each change that would overwrite an untracked file, or an edit hidden from git, to that file."""
     masked = {each.path: each.path for each in changes if each.path in checkout.masked}
     return masked | _untracked(checkout.git, changes)
 
 
-def in_index(git: Git, head: str, changes: list[Change]) -> list[str]:
+def in_index(git: Git, head: str, changes: list[FileChange]) -> list[str]:
     """List the changed paths at which the user has staged something else."""
     wanted = {each.path: each.new for each in changes}
     staged = trees.parse(git.fields("diff-index", "--cached", "-z", "--no-renames", "--no-abbrev", head))
     return [each.path for each in staged if each.path in wanted and each.new != wanted[each.path]]
 
 
-def _untracked(git: Git, changes: list[Change]) -> dict[str, str]:
+def _untracked(git: Git, changes: list[FileChange]) -> dict[str, str]:
     leaving = {each.path for each in changes if each.new is None}
     found = {}
     for change in changes:
@@ -32,7 +32,7 @@ def _untracked(git: Git, changes: list[Change]) -> dict[str, str]:
     return found
 
 
-def _in_the_way(git: Git, change: Change, leaving: set[str]) -> str | None:
+def _in_the_way(git: Git, change: FileChange, leaving: set[str]) -> str | None:
     old, new = change.old, change.new
     if new is None:
         return None

@@ -11,7 +11,7 @@ from pathlib import Path
 from ralph.system.repo import submodule_work, submodules, trees
 from ralph.system.repo.foreign import parents
 from ralph.system.repo.index import PrivateIndex
-from ralph.system.repo.trees import Change
+from ralph.system.repo.trees import FileChange
 
 
 def apply(index: PrivateIndex, old: str, new: str, *, unfollowed: Collection[str], project: Path) -> None:
@@ -22,7 +22,7 @@ def apply(index: PrivateIndex, old: str, new: str, *, unfollowed: Collection[str
     git, present = index.git, index.tree()
     wanted = trees.changes(git, old, new)
     ahead = {each.path: each.new for each in trees.changes(git, old, present)}
-    due = [Change(each.path, ahead.get(each.path, each.old), each.new) for each in wanted]
+    due = [FileChange(each.path, ahead.get(each.path, each.old), each.new) for each in wanted]
     due = [each for each in due if each.old != each.new or each.path in unfollowed]
     pins = {each.path: each for each in submodules.pinned(git, present)} if _moves_submodules(due) else {}
 
@@ -47,7 +47,7 @@ def forget_bytecode(root: Path, paths: Iterable[str]) -> None:
                 cached.unlink()
 
 
-def _moves_submodules(changes: list[Change]) -> bool:
+def _moves_submodules(changes: list[FileChange]) -> bool:
     return any(each.new and each.new.is_submodule for each in changes)
 
 
@@ -63,7 +63,7 @@ def _make_writable(root: Path, paths: list[str]) -> None:
                 folder.chmod(folder.stat().st_mode | stat.S_IWUSR)
 
 
-def _remove(root: Path, changes: list[Change], project: Path) -> None:
+def _remove(root: Path, changes: list[FileChange], project: Path) -> None:
     """Empty folders go too: Python would import one as a package."""
     removed = []
     for change in changes:

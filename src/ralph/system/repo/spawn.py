@@ -91,7 +91,7 @@ def _read(child: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
     """Read both streams until they end, or until git has: a daemon that it started may keep them open."""
     assert child.stdout and child.stderr
     chunks: dict[int, list[bytes]] = {child.stdout.fileno(): [], child.stderr.fileno(): []}
-    progress = _Progress(child.pid, began=time.monotonic())
+    progress = _Activity(child.pid, began=time.monotonic())
     with selectors.DefaultSelector() as selector:
         for fd in chunks:
             selector.register(fd, selectors.EVENT_READ)
@@ -112,7 +112,7 @@ def _read(child: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
     return stdout, stderr
 
 
-class _Progress:
+class _Activity:
     """Tells a git that works from one that waits, by the processor time of it and its descendants."""
 
     def __init__(self, pid: int, began: float) -> None:

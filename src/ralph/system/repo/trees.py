@@ -20,7 +20,7 @@ class Entry(Struct, frozen=True):
         return self.mode == SUBMODULE
 
 
-class Change(Struct, frozen=True):
+class FileChange(Struct, frozen=True):
     path: str
     old: Entry | None
     new: Entry | None
@@ -29,22 +29,22 @@ class Change(Struct, frozen=True):
 Entries = Mapping[str, Entry | None]  # by path; None removes one
 
 
-def changes(git: Git, old: str, new: str) -> list[Change]:
+def changes(git: Git, old: str, new: str) -> list[FileChange]:
     """List the differences between two trees or commits, given by id."""
     if old == new:
         return []
     shared = Git(git.common, git.common, git.common)  # so that all the workspaces of a project ask only once
     if old < new:
         return list(_changes(shared, old, new))
-    return [Change(each.path, each.new, each.old) for each in _changes(shared, new, old)]
+    return [FileChange(each.path, each.new, each.old) for each in _changes(shared, new, old)]
 
 
-def parse(fields: list[str]) -> list[Change]:
+def parse(fields: list[str]) -> list[FileChange]:
     """Read git's raw diff format, as `-z --no-renames --no-abbrev` gives it."""
     found = []
     for header, path in zip(fields[::2], fields[1::2], strict=True):
         old_mode, new_mode, old_blob, new_blob, _ = header[1:].split()
-        found.append(Change(path, _entry(old_mode, old_blob), _entry(new_mode, new_blob)))
+        found.append(FileChange(path, _entry(old_mode, old_blob), _entry(new_mode, new_blob)))
     return found
 
 
@@ -59,7 +59,7 @@ def stage(git: Git, entries: Entries, env: Mapping[str, str] | None = None) -> N
 
 
 @functools.lru_cache(maxsize=32)
-def _changes(git: Git, old: str, new: str) -> list[Change]:
+def _changes(git: Git, old: str, new: str) -> list[FileChange]:
     options = "-r", "-z", "--no-renames", "--no-abbrev", "--ignore-submodules=none"
     return parse(git.fields("diff-tree", *options, old, new))
 

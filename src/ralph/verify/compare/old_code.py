@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from ralph import ecosystems
 from ralph.ecosystems.results import Case
 from ralph.ecosystems.runners.table import belongs_to
-from ralph.system.repo.checkout import Change, Entry
+from ralph.system.repo.checkout import Entry, FileChange
 from ralph.verify.compare.old_checks import is_test_side
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import paths
@@ -88,7 +88,7 @@ def _registers(diff: TreeDiff, path: str, tests: list[str]) -> bool:
     return any(PurePosixPath(test).stem in diff.added(path) for test in tests)
 
 
-def _has_new_tests(diff: TreeDiff, change: Change) -> bool:
+def _has_new_tests(diff: TreeDiff, change: FileChange) -> bool:
     path = change.path
     if not (change.new and ecosystems.of(path).has_inline_tests) or is_test_side(path):
         return False

@@ -8,7 +8,7 @@ from ralph import ecosystems
 from ralph.ecosystems.results import Case, Lint, Result
 from ralph.ecosystems.runners.table import belongs_to
 from ralph.system.repo import diff
-from ralph.system.repo.checkout import Change, Checkout
+from ralph.system.repo.checkout import Checkout, FileChange
 from ralph.verify import rules
 
 
@@ -21,7 +21,7 @@ class TreeDiff:
         self.tree = tree
 
     @cached_property
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[FileChange]:
         return self.checkout.changes(self.base, self.tree)
 
     @cached_property

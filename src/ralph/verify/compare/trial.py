@@ -13,6 +13,7 @@ from ralph.ecosystems.runners.table import belongs_to
 from ralph.gates.definitions import Definitions
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import GateRunner, Round
+from ralph.gates.place import Subject
 from ralph.journal.events import GateStage
 from ralph.verify.change import Change
 from ralph.verify.compare import reach
@@ -20,7 +21,6 @@ from ralph.verify.compare.comparison import Comparison
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import paths
 from ralph.workspace.local_files import Files
-from ralph.workspace.place import Subject
 
 _MOST_SELECTED = 100
 

@@ -15,8 +15,10 @@ from ralph.config import Config
 from ralph.ecosystems.results import RED, Case, Result, Selection
 from ralph.ecosystems.runners.table import belongs_to
 from ralph.errors import RalphError
+from ralph.gates.clean_room import CleanRooms
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import GateRunner, Round
+from ralph.gates.place import Subject
 from ralph.journal.events import Emit, Event, Finding, GateRan, GateStage, Notice
 from ralph.system import files, state
 from ralph.system.repo.git import Git
@@ -25,10 +27,8 @@ from ralph.verify.compare.trial import Trial
 from ralph.verify.rules import paths
 from ralph.verify.verdict import Verdict
 from ralph.workspace import local_files
-from ralph.workspace.clean_room import CleanRooms
 from ralph.workspace.dependencies import SetupFailed
 from ralph.workspace.local_files import Files
-from ralph.workspace.place import Subject
 from ralph.workspace.supplies import Supplies
 
 CHECK = "holdout"

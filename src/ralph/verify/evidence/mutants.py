@@ -10,6 +10,7 @@ from ralph.ecosystems.results import Case, Result, Selection
 from ralph.ecosystems.runners.table import belongs_to
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import Round
+from ralph.gates.place import Subject
 from ralph.journal.events import Concern, GateStage
 from ralph.system import confinement
 from ralph.text import listing
@@ -20,7 +21,6 @@ from ralph.verify.evidence import changed_code
 from ralph.verify.evidence.changed_code import Fault
 from ralph.verify.verdict import Mutation, Verdict
 from ralph.workspace.dependencies import SetupFailed
-from ralph.workspace.place import Subject
 
 _MOST_MUTANTS = 8
 _MOST_FOR_EVERY_TEST = 40

@@ -223,7 +223,7 @@ class AgentCall:
         ignored = set(saved.ignored)
         changed_ignored = {path: copy for path, copy in put_back.changed.items() if path in ignored}
         warnings = backups.warnings(backups.PutBack(changed=changed_ignored, lost=put_back.lost), "the agent's call")
-        tree, left_out = adoption.snapshot(checkout)
+        tree, left_out = adoption.snapshot(checkout, start.began)
         warnings += left_out
         return replace(
             result,

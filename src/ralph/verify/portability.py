@@ -9,7 +9,6 @@ from pathlib import Path
 
 from ralph import ecosystems
 from ralph.ecosystems.catalog import PACKAGES
-from ralph.ecosystems.model import Packages
 from ralph.ecosystems.python import environments
 from ralph.gates.gate import Gate
 from ralph.journal.events import Finding
@@ -18,7 +17,7 @@ from ralph.verify.compare.comparison import DECLARE
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import paths
 from ralph.workspace import folder
-from ralph.workspace.supplies import Supplies
+from ralph.workspace.supplies import Supplies, words
 
 _PYTHON_IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import\b|import[ \t]+(\w[\w., \t]*))", re.MULTILINE)
 _NODE_IMPORT = re.compile(r"""\b(?:from|import|require)\s*\(?\s*["']((?:@[\w.-]+/)?\w[\w.-]*)(?:/[^"'\n]*)?["']""")
@@ -41,7 +40,7 @@ def absolute_paths(change: TreeDiff, roots: Sequence[Path]) -> Iterator[Finding]
 def undeclared_packages(change: TreeDiff, supplies: Supplies, gates: Sequence[Gate]) -> Iterator[Finding]:
     """Find newly imported packages that are installed here, and that a fresh clone would not get."""
     for name, path in _new_imports(change, "python", _python_imports).items():
-        if package := _undeclared_in_python(name, change, supplies, gates):
+        if package := _undeclared_in_python(name, path, change, supplies, gates):
             yield _finding(path, package)
     for name, path in _new_imports(change, "javascript", _node_imports).items():
         if _is_undeclared_in_node(name, path, change, supplies):
@@ -75,8 +74,8 @@ def _node_imports(text: str) -> set[str]:
     return set(_NODE_IMPORT.findall(text))
 
 
-def _undeclared_in_python(name: str, change: TreeDiff, supplies: Supplies, gates: Sequence[Gate]) -> str:
-    """The distribution to declare; empty if there is none."""
+def _undeclared_in_python(name: str, path: str, change: TreeDiff, supplies: Supplies, gates: Sequence[Gate]) -> str:
+    """Name the distribution that a file needs declared for an import, if there is one."""
     checkout, tree = change.checkout, change.tree
     is_module = re.compile(rf"(?:^|/){name}(?:\.py|/.*\.py)$").search
     if any(map(is_module, change.paths)) or any(map(is_module, _files(checkout.git, change.base))):
@@ -84,17 +83,21 @@ def _undeclared_in_python(name: str, change: TreeDiff, supplies: Supplies, gates
     theirs = (supplies.origin.root / path for path in supplies.dependencies.borrowable(checkout, tree))
     sites = [site for each in theirs for site in environments.site_packages(each)] + supplies.shared_sites(gates)
     if not any((site / name).is_dir() or any(site.glob(f"{name}.*")) for site in sites):
-        roots = (supplies.origin.root / root for root in supplies.editable_roots(checkout, tree, gates))
-        is_loose = any((root / f"{name}.py").exists() or (root / name / "__init__.py").exists() for root in roots)
+        places = (supplies.origin.root / root for root in supplies.editable_roots(checkout, tree, gates))
+        is_loose = any((each / f"{name}.py").exists() or (each / name / "__init__.py").exists() for each in places)
         return name if is_loose else ""  # a shared environment would find the user's untracked module
     installed = {}
     for distribution in importlib.metadata.distributions(path=list(map(str, sites))):
         installed[environments.normal_name(distribution.metadata["Name"] or "")] = distribution
     providers = [each for each in installed if _provides(installed[each], name)]
-    named = re.findall(
-        r"[\w.-]+", " ".join([*_manifests(change, supplies, PACKAGES["python"]), *(g.command for g in gates)])
+    planner = supplies.dependencies.planner
+    named = " ".join(
+        re.sub(r"(?m)(?:^|\s)#.*", "", text) for text in planner.texts(checkout, tree, PACKAGES["python"]).values()
     )
-    available = _with_requirements(set(map(environments.normal_name, named)), installed)
+    roots = set(map(environments.normal_name, re.findall(r"[\w.-]+", f"{named} {' '.join(words(gates))}")))
+    if not paths.is_test(path):  # what only the test runner brings is not there where the product runs
+        roots = {root for root in roots if not root.startswith("pytest")}
+    available = _with_requirements(roots, installed)
     if not providers or available.intersection(providers) or _was_imported(change, rf"^\s*(from|import)\s+{name}\b"):
         return ""
     return providers[0]
@@ -121,25 +124,14 @@ def _with_requirements(names: set[str], installed: dict[str, importlib.metadata.
 
 
 def _is_undeclared_in_node(name: str, path: str, change: TreeDiff, supplies: Supplies) -> bool:
-    roots = (change.checkout.root, supplies.origin.root)
-    if not any((root / above / "node_modules" / name).exists() for root in roots for above in Path(path).parents):
+    if not any((supplies.origin.root / above / "node_modules" / name).exists() for above in Path(path).parents):
         return False
-    mention = re.compile(
-        rf"""["']{re.escape(name)}["']\s*:|node_modules/{re.escape(name)}"|[\s"'/]{re.escape(name)}@"""
-    )
-    is_own_name = re.compile(rf'"name"\s*:\s*"{re.escape(name)}"')
-    if any(
-        mention.search(text) or is_own_name.search(text)
-        for text in _manifests(change, supplies, PACKAGES["javascript"])
-    ):
+    escaped = re.escape(name)
+    mention = rf"""["']{escaped}["']\s*:|node_modules/{escaped}"|[\s"'/]{escaped}@|"name"\s*:\s*"{escaped}\""""
+    blobs = supplies.dependencies.planner.read_by(change.checkout, change.tree, PACKAGES["javascript"], ".")
+    if any(re.search(mention, change.checkout.git("cat-file", "blob", blob)) for blob in blobs.values()):
         return False
-    return not _was_imported(change, rf"""(from|import|require)\s*\(?\s*["']{re.escape(name)}["'/]""")
-
-
-def _manifests(change: TreeDiff, supplies: Supplies, packages: Packages) -> list[str]:
-    blobs = supplies.dependencies.planner.read_by(change.checkout, change.tree, packages, ".").values()
-    texts = [change.checkout.git("cat-file", "blob", blob) for blob in blobs]
-    return [re.sub(r"(?m)(?:^|\s)#.*", "", text) for text in texts]
+    return not _was_imported(change, rf"""(from|import|require)\s*\(?\s*["']{escaped}["'/]""")
 
 
 def _was_imported(change: TreeDiff, pattern: str) -> bool:

@@ -8,7 +8,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from ralph.gates.definitions import Definitions
-from ralph.system.repo.checkout import Change, Checkout
+from ralph.system.repo.checkout import Checkout, FileChange
 from ralph.workspace.local_files import Files
 
 
@@ -27,7 +27,7 @@ class Subject(Struct, frozen=True):
 class Traces(Struct, frozen=True):
     """What a gate did to the files."""
 
-    rewrites: list[Change]  # of the tree's files; they have been put back
+    rewrites: list[FileChange]  # of the tree's files; they have been put back
     left_files: bool  # it made others, which a later gate may need
 
 

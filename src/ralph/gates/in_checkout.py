@@ -3,11 +3,11 @@
 import contextlib
 from collections.abc import Iterator, Mapping
 
+from ralph.gates.place import Site, Subject, Traces
 from ralph.journal.events import Emit, Notice
 from ralph.system.repo import rewrites
 from ralph.text import listing
 from ralph.workspace.in_place import backups
-from ralph.workspace.place import Site, Subject, Traces
 from ralph.workspace.supplies import Supplies
 
 

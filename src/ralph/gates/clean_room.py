@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from ralph.ecosystems import artifacts
+from ralph.gates.place import Site, Subject, Traces
 from ralph.system import slots
 from ralph.system.repo.git import Git
 from ralph.workspace import local_files
-from ralph.workspace.dependencies import Target
+from ralph.workspace.dependencies import InstallTarget
 from ralph.workspace.folder import Folder
 from ralph.workspace.folder import pool as pool_for
-from ralph.workspace.place import Site, Subject, Traces
 from ralph.workspace.supplies import Supplies, words
 
 
@@ -95,7 +95,7 @@ class _Room:
                 self._arrange(dependencies_of)
 
         self._arrange(subject.tree)
-        target = Target(place.checkout, dependencies_of, fresh=subject.fresh, before_install=before_install)
+        target = InstallTarget(place.checkout, dependencies_of, fresh=subject.fresh, before_install=before_install)
         self._supplies.dependencies.provide(target, words(subject.defined.gates))
         if target.has_installed:  # which may have changed the tree's files
             self._arrange(subject.tree)
