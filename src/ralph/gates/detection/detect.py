@@ -39,7 +39,7 @@ def detect(
     refused = [*learned.refused, *usual.refused]
     if declared and chosen and (then := earlier()):
         known = _checks_of(then)
-        refused[:0] = [(each.trace, "is not among the declared gates") for each in chosen if _key(each) in known]
+        refused[:0] = [(each.trace, _undeclared(each)) for each in chosen if _key(each) in known]
         chosen = [each for each in chosen if _key(each) not in known]
     prepare = dict.fromkeys(step for each in chosen if not each.missing for step in _steps_before(project, each))
     for trace in (
@@ -115,6 +115,11 @@ def _candidates(tracer: Tracer, usual: Conventions, learned: from_ci.CiChecks) -
         if not same or (all(each.missing for each in same) and not hook.missing):
             chosen = [*(each for each in chosen if each not in same), hook]
     return chosen
+
+
+def _undeclared(check: Candidate) -> str:
+    lack = f"needs `{check.missing}`, which is not installed, and " if check.missing else ""
+    return f"{lack}is not among the declared gates"
 
 
 def _checks_of(project: Survey) -> set[tuple[str, str, str]]:
