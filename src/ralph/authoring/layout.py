@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from ralph.ecosystems import artifacts
+from ralph.commands.survey import Survey
 from ralph.errors import RalphError
 from ralph.run.workspace import own
 from ralph.system import files
@@ -60,7 +60,7 @@ def overview(folder: Path) -> str:
     if git and git.root == folder:
         every = git.fields("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate")
     else:
-        every = list(artifacts.survey(folder).paths)
+        every = list(Survey.of_folder(folder).paths)
     paths = [path.split("/") for path in sorted(every) if not path.startswith(_SCAFFOLDING)]
     for depth in range(max(map(len, paths), default=1), 0, -1):
         entries = Counter("/".join(parts[:depth]) + ("/" if len(parts) > depth else "") for parts in paths)

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 from pathspec import GitIgnoreSpec
 
-from ralph.system.repo.caches import CACHES
+from ralph.system import artifacts
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 
@@ -33,7 +33,7 @@ def is_unused(git: Git) -> bool:
 
 def commit_first(git: Git, written: Iterable[Path]) -> FirstCommit:
     """Commit the project, since the loop works only on tracked files. What may be private or bulky stays out."""
-    git.exclude(*CACHES, "venv/")
+    git.exclude(*artifacts.NEVER_COMMITTED, "venv/")
     checkout = Checkout(git)
     checkout.reset(None)
     ours = set(map(checkout.relative, written))

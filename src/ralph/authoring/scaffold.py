@@ -11,8 +11,8 @@ from msgspec import Struct
 from ralph import config, plans, prompts, templates
 from ralph.authoring import asking, changelog, layout, stories
 from ralph.authoring.drafts import Draft
+from ralph.commands.survey import Survey
 from ralph.config.quality import Check
-from ralph.ecosystems import artifacts
 from ralph.errors import RalphError
 from ralph.gates import blocks
 from ralph.gates.detection import proposals
@@ -40,7 +40,7 @@ def write(folder: Path, name: str, detected: Detected, *, force: bool) -> Iterat
     checks = worth_listing(detected)
     has_checks = not force and blocks.checks(_text(folder / blocks.FILE)) is not None
     has_own_guide = not force and (folder / AGENTS).is_file() and blocks.FILE not in _text(folder / AGENTS)
-    project = artifacts.survey(folder)
+    project = Survey.of_folder(folder)
     changes, wants_changelog = changelog.instruction(project)
     guide = templates.render(
         blocks.FILE,
@@ -116,7 +116,7 @@ def add_notes(session: Session, detected: Detected) -> tuple[list[Gate], list[Le
         session.folder, "notes", files=overview, checks="\n".join(commands) if is_as_detected else None
     )
     notes, proposed = asking.ask(session, prompt, lambda reply: (_read_notes(reply), _read_proposals(reply)))
-    added, left_out = proposals.vet(artifacts.survey(session.folder), proposed if is_as_detected else (), listed)
+    added, left_out = proposals.vet(Survey.of_folder(session.folder), proposed if is_as_detected else (), listed)
     old = blocks.with_checks(_text(path), [*listed, *added]) if added else _text(path)
     section = f"\n\n{_NOTES_START}\n{notes}{_NOTES_END}\n".replace("\n", "\r\n" if "\r\n" in old else "\n")
     files.write(path, (old.rstrip() + section).encode(errors="surrogateescape"))

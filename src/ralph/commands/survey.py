@@ -10,7 +10,7 @@ from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from ralph.system import files
+from ralph.system import artifacts, files
 from ralph.system.repo.git import Git
 
 _SURVEYED = (".github", ".gitea", ".forgejo", ".gitlab", ".circleci", ".ci", ".changeset", ".changes", ".mvn")
@@ -40,9 +40,9 @@ class Survey:
         self._packages: dict[str, Survey] = {}
 
     @classmethod
-    def of_folder(cls, folder: Path, is_skipped: Callable[[str], bool] = lambda name: False) -> "Survey":
-        """Survey the files on disk, without most hidden folders and those whose name `is_skipped`."""
-        return cls(folder, _walk(folder, is_skipped), lambda path: files.read(folder / path))
+    def of_folder(cls, folder: Path) -> "Survey":
+        """Survey the files on disk, without most hidden folders, dependencies and build output."""
+        return cls(folder, _walk(folder), lambda path: files.read(folder / path))
 
     @classmethod
     def of_tree(cls, git: Git, tree: str, folder: Path) -> "Survey":
@@ -136,10 +136,10 @@ def as_list(node: object) -> list[Any]:
     return [] if node in (None, "") else [node]
 
 
-def _walk(folder: Path, is_skipped: Callable[[str], bool]) -> Iterator[str]:
+def _walk(folder: Path) -> Iterator[str]:
     count = 0
     for parent, folders, names in os.walk(folder):
-        wanted = [name for name in folders if name in _SURVEYED or not (name[0] == "." or is_skipped(name))]
+        wanted = [name for name in folders if name in _SURVEYED or not (name[0] == "." or artifacts.is_foreign(name))]
         folders[:] = sorted(wanted) if count < _MOST_FILES else []
         count += len(names)
         yield from (os.path.relpath(Path(parent, name), folder) for name in names)

@@ -79,7 +79,7 @@ class Predictor(Section, frozen=True):
 
 class Worktree(Section, frozen=True):
     setup: Annotated[
-        str | tuple[str, ...], Meta(description="Shell commands that prepare a new workspace, such as `npm ci`.")
+        str | tuple[str, ...], Meta(description="Shell commands that prepare a new workspace, such as `make deps`.")
     ] = ()
     copy: Annotated[tuple[str, ...], Meta(description="Untracked files to copy into a workspace, as globs.")] = ()
     share: Annotated[

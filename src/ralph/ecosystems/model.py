@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from typing import Literal
 
 from msgspec import Struct
 
@@ -56,24 +55,6 @@ class Packages(_Table, frozen=True, eq=False):
         return [name for name in self.folders if (folder / name / self.marker).exists()]
 
 
-class Artifact(_Table, frozen=True):
-    """Files or folders that a tool makes.
-
-    `packages` are installed dependencies. A `cache` is made again by its tool where it is missing. `output` comes
-    from a build step, and tests may need it. `scratch` is only a usual name for what nobody wrote by hand, so it may
-    well be something that the user wants to keep.
-    """
-
-    names: tuple[str, ...]  # in the form of .gitignore
-    kind: Literal["packages", "cache", "output", "scratch"]
-    beside: str = ""  # a glob for a file that must lie in the same folder
-    holds: str = ""  # a file that must lie inside it
-    warm: bool = False  # its tool checks it against the sources, so it may stay from one tree to the next
-    keyed_by_content: bool = False  # it cannot change a result, so it may stay even for the final check
-    is_dropping: bool = False  # running a program leaves it, so a new one is no work
-    never_committed: bool = False  # even if the project does not ignore it
-
-
 class Adjustment(_Table, frozen=True):
     """A change to how a program runs in a gate, so that it does all its work and shows all that it finds."""
 
@@ -102,7 +83,6 @@ class Ecosystem(_Table, frozen=True, eq=False):
 
     name: str
     packages: Packages | None = None
-    artifacts: tuple[Artifact, ...] = ()  # the first that matches decides
     toolchains: tuple[Toolchain, ...] = ()
     adjustments: tuple[Adjustment, ...] = ()
     phrases: Phrases = Phrases()

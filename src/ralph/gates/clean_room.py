@@ -5,9 +5,8 @@ import functools
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from ralph.ecosystems import artifacts
 from ralph.gates.place import Site, Subject, Traces
-from ralph.system import slots
+from ralph.system import artifacts, slots
 from ralph.system.repo.git import Git
 from ralph.workspace import local_files
 from ralph.workspace.dependencies import InstallTarget

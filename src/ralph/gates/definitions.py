@@ -15,7 +15,6 @@ from ralph.commands.survey import Survey
 from ralph.config import Config
 from ralph.config.load import parse
 from ralph.config.section import Section
-from ralph.ecosystems import artifacts
 from ralph.errors import RalphError
 from ralph.gates import baseline, blocks, result_cache
 from ralph.gates.detection import detect
@@ -60,7 +59,7 @@ def not_installed(gate: Gate, tool: str) -> RalphError:
 
 def of_folder(folder: Path, config: Config, checks: Sequence[str] = ()) -> Definitions:
     """Read the definitions from the files as they are on disk."""
-    return _define(config, files.read(folder / blocks.FILE), checks, artifacts.survey(folder), folder)
+    return _define(config, files.read(folder / blocks.FILE), checks, Survey.of_folder(folder), folder)
 
 
 class DefinitionReader:
@@ -130,7 +129,7 @@ def _before_ralph(folder: Path) -> Survey | None:
     """Survey the project as it was before the commit that first declared gates, or as of HEAD if none has yet."""
     git = Git.find(folder)
     if not git or not git.resolve("HEAD"):
-        return artifacts.survey(folder)
+        return Survey.of_folder(folder)
     files = (str(folder / name) for name in (settings.FILE, blocks.FILE))
     commits = git(
         "log", "--format=%H", "--no-textconv", "-i", "-G", "RALPH:CHECKS:START|^\\[+quality", "HEAD", "--", *files

@@ -10,7 +10,8 @@ from ralph.commands import shell
 from ralph.commands.programs import Kind
 from ralph.commands.shell import Call
 from ralph.config.quality import Check
-from ralph.ecosystems import artifacts, vocabulary
+from ralph.ecosystems import vocabulary
+from ralph.system import artifacts
 
 _BUILT_INS = "set|source|exit|exec|eval|command|time|ulimit|umask|trap|shopt|type|read|builtin"
 

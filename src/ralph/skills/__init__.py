@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ralph.ecosystems import artifacts
 from ralph.errors import RalphError
+from ralph.system import artifacts
 from ralph.text import nearest, one_line
 
 BUNDLED = Path(__file__).parent

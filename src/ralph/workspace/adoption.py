@@ -12,8 +12,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ralph.ecosystems import artifacts
-from ralph.system.repo import caches, position
+from ralph.system import artifacts
+from ralph.system.repo import position
 from ralph.system.repo.checkout import Checkout, Entry
 from ralph.system.repo.foreign import behind_links, parents
 from ralph.system.repo.git import Git, PermissionDenied
@@ -46,7 +46,7 @@ def read_staged(git: Git, untracked_before: Collection[str], *, is_rewound: bool
     if not is_readable or not after:
         return Staged(untracked=list(untracked_before))
     added = after.intersection(untracked_before)
-    added |= git.ignored_among(path for path in after - before if not caches.is_cache(path))
+    added |= git.ignored_among(path for path in after - before if not artifacts.is_never_committed(path))
     untracked = {path for path in before - after if _is_file(git, path)}
     if is_rewound:
         untracked &= {*git.ignored_among(untracked), *untracked_before}

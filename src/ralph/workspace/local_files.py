@@ -15,9 +15,8 @@ from msgspec.structs import replace
 
 from ralph import ecosystems
 from ralph.config import Config
-from ralph.ecosystems import artifacts
 from ralph.errors import RalphError
-from ralph.system import files
+from ralph.system import artifacts, files
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.foreign import parents
 

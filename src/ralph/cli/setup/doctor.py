@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from ralph import agents, config
 from ralph.cli import common
+from ralph.commands.survey import Survey
 from ralph.config import Config, Role
 from ralph.config.load import user_file
 from ralph.errors import RalphError
@@ -110,7 +111,6 @@ def _agents(settings: Config, folder: Path) -> Iterator[Diagnosis]:
 
 
 def _gates(settings: Config, folder: Path) -> Iterator[Diagnosis]:
-    from ralph.ecosystems import artifacts
     from ralph.gates import definitions
     from ralph.verify import diagnosis
 
@@ -134,7 +134,7 @@ def _gates(settings: Config, folder: Path) -> Iterator[Diagnosis]:
                 "gates", "ok", style.dotted(f"{gate.name}: {gate.command}", "" if gate.required else "optional")
             )
     yield from (Diagnosis("gates", "warning", remark) for remark in defined.remarks + defined.left_out)
-    for fault in diagnosis.faults(artifacts.survey(folder), defined.gates, _last_summaries(folder)):
+    for fault in diagnosis.faults(Survey.of_folder(folder), defined.gates, _last_summaries(folder)):
         yield Diagnosis("gates", "warning", fault.cause, fault.cure)
     yield from _services(defined, folder)
 

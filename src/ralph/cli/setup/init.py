@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ralph.cli import common
+from ralph.commands.survey import Survey
 from ralph.errors import RalphError
 from ralph.text import listing, one_line, plural
 from ralph.views.style import PASS, SKIP, WARN, dim, echo, spent
@@ -30,7 +31,6 @@ def init_command(ctx: click.Context, name: str | None, skip_claude: bool, force:
     repository, this starts one. `wralph init` writes only .wralph/, as the first issue command also does.
     """
     from ralph.cli.setup import init_checks
-    from ralph.ecosystems import artifacts
     from ralph.gates.detection.detect import detect
     from ralph.system.repo.git import Git
 
@@ -38,7 +38,7 @@ def init_command(ctx: click.Context, name: str | None, skip_claude: bool, force:
     if ctx.find_root().info_name == "wralph":
         _set_up_issues(folder, Git.require(folder).root, force)
         return
-    detected = detect(artifacts.survey(folder))
+    detected = detect(Survey.of_folder(folder))
     _set_up(folder, one_line(name or folder.name), detected, force)
     init_checks.show_listed(folder, detected)
     if not skip_claude:

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ralph.commands.survey import Survey
-from ralph.ecosystems import artifacts, catalog
+from ralph.ecosystems import catalog
 from ralph.ecosystems.results import EVERYTHING, Selection
 
 
@@ -32,7 +32,7 @@ class Launch:
     @cached_property
     def survey(self) -> Survey:
         """The folder's files."""
-        return artifacts.survey(self.folder)
+        return Survey.of_folder(self.folder)
 
     def has(self, *patterns: str) -> bool:
         """Say whether a file in the folder where the command runs matches one of these globs."""

@@ -5,8 +5,9 @@ import re
 from collections.abc import Sequence
 
 from ralph.commands.survey import Survey
-from ralph.ecosystems import artifacts, catalog
+from ralph.ecosystems import catalog
 from ralph.ecosystems.toolchain import Toolchain
+from ralph.system import artifacts
 
 _DEEPEST = 4
 _NO_PRODUCT = re.compile(

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ralph.commands.shell import Call
-from ralph.ecosystems import artifacts, vocabulary
+from ralph.commands.survey import Survey
+from ralph.ecosystems import vocabulary
 from ralph.ecosystems.runners.launch import Launch
 from ralph.gates.gate import Gate
 from ralph.text import one_line
@@ -18,7 +19,7 @@ _MAVEN_STOPPED = "mvn <args> -rf :"
 
 def text_of(gate: Gate, folder: Path) -> str:
     """Join a gate's command and all the text that may decide what it runs, in which runners look for their names."""
-    traces = vocabulary.tracer(artifacts.survey(folder)).walk(gate.command)
+    traces = vocabulary.tracer(Survey.of_folder(folder)).walk(gate.command)
     scripts = [each.script for each in traces if each.script]
     texts = [text for script in scripts for text in (script.source, *map(_line, script.calls))]
     lines = "\n".join(dict.fromkeys([gate.command, *texts])).split("\n")

@@ -4,8 +4,7 @@ import os
 
 from msgspec import Struct
 
-from ralph.system import files
-from ralph.system.repo import caches
+from ralph.system import artifacts, files
 from ralph.system.repo.checkout import Checkout
 from ralph.text import listing
 
@@ -46,7 +45,7 @@ def _look(checkout: Checkout) -> _State:
     uncommitted, ignored = {}, set()
     for line in checkout.git.fields("status", *options):
         path = line[3:]
-        if path in checkout.pinned or caches.is_cache(path):
+        if path in checkout.pinned or artifacts.is_never_committed(path):
             continue
         if line.startswith("!!"):
             ignored.add(path)

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ralph.system import artifacts
 from ralph.system.repo import trees
-from ralph.system.repo.caches import NOT_CACHES
 from ralph.system.repo.foreign import behind_links, parents
 from ralph.system.repo.git import Git, joined
 from ralph.system.repo.trees import Entries, FileChange
@@ -64,7 +64,7 @@ class PrivateIndex:
 
     def scan(self) -> Scan:
         """Compare the files with the index."""
-        lines = self.ls_files("-t", "--modified", "--others", "--exclude-standard", *NOT_CACHES)
+        lines = self.ls_files("-t", "--modified", "--others", "--exclude-standard", *artifacts.EXCLUDE_OPTIONS)
         changed = [line[2:] for line in lines if line[0] != "?"]
         return Scan(changed, new=[line[2:] for line in lines if line[0] == "?"])
 

@@ -2,8 +2,8 @@
 
 import os
 
+from ralph.system import artifacts
 from ralph.system.repo import submodules
-from ralph.system.repo.caches import NOT_CACHES
 from ralph.system.repo.git import Git
 
 
@@ -20,7 +20,7 @@ def _files(git: Git, folder: str) -> list[str]:
     inner = submodules.at(git.root / folder)
     if inner is None or inner.common != inner.dir:  # a linked worktree holds some other branch
         return []
-    listed = inner.ask("ls-files", "-z", "--cached", "--others", "--exclude-standard", *NOT_CACHES)[1]
+    listed = inner.ask("ls-files", "-z", "--cached", "--others", "--exclude-standard", *artifacts.EXCLUDE_OPTIONS)[1]
     found = []
     for path in listed.split("\0")[:-1]:
         file = inner.root / path

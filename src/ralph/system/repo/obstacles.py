@@ -2,8 +2,8 @@
 
 import os
 
-from ralph.system import files
-from ralph.system.repo import caches, submodules, trees
+from ralph.system import artifacts, files
+from ralph.system.repo import submodules, trees
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.foreign import parents
 from ralph.system.repo.git import Git
@@ -47,7 +47,7 @@ def _in_the_way(git: Git, change: FileChange, leaving: set[str]) -> str | None:
         return change.path if os.path.lexists(git.root / change.path) else None
     for file in (git.root / change.path).rglob("*"):
         path = file.relative_to(git.root).as_posix()
-        if not (files.is_folder(file) or path in leaving or caches.is_cache(path)):
+        if not (files.is_folder(file) or path in leaving or artifacts.is_never_committed(path)):
             return path
     return None
 

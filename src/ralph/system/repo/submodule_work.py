@@ -11,7 +11,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ralph.system.repo import caches, submodules, trees
+from ralph.system import artifacts
+from ralph.system.repo import submodules, trees
 from ralph.system.repo.git import Git, joined
 from ralph.system.repo.index import PrivateIndex
 from ralph.system.repo.submodules import Submodule
@@ -178,7 +179,7 @@ def _status(inner: Git, pin: str) -> _Status:
             head = line.split()[-1]
         elif line[0] in _FIELDS_BEFORE_PATH:
             changed.append(line.split(" ", _FIELDS_BEFORE_PATH[line[0]])[-1])
-        elif line[0] == "?" and not line.endswith("/") and not caches.is_cache(line[2:]):
+        elif line[0] == "?" and not line.endswith("/") and not artifacts.is_never_committed(line[2:]):
             new.append(line[2:])
     if new and head != pin and snapshot_parent(inner, pin):
         held = {each.path for each in trees.changes(inner, head, pin)}

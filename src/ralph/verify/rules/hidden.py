@@ -4,8 +4,8 @@ import os
 from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
 
-from ralph.ecosystems import artifacts
 from ralph.journal.events import Finding
+from ralph.system import artifacts
 from ralph.system.repo.checkout import Checkout
 from ralph.text import listing
 from ralph.verify.rules import paths

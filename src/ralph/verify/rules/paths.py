@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 
 from ralph import ecosystems
-from ralph.ecosystems import artifacts
 from ralph.ecosystems.syntax.build_files import BuildFile
 from ralph.errors import RalphError
+from ralph.system import artifacts
 from ralph.system.repo.checkout import Checkout
 
 _ALL = (*ecosystems.LANGUAGES, ecosystems.OTHER)

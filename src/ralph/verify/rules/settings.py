@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from ralph import ecosystems
-from ralph.ecosystems import TOOLS, Language, artifacts
+from ralph.ecosystems import TOOLS, Language
 from ralph.ecosystems.syntax.outline import Keys
+from ralph.system import artifacts
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
 from ralph.verify.rules import documents, paths

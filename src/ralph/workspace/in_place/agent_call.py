@@ -12,11 +12,10 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph.ecosystems import artifacts
 from ralph.errors import RalphError
-from ralph.system import files
+from ralph.system import artifacts, files
 from ralph.system.files import StateFile
-from ralph.system.repo import caches, position, trees
+from ralph.system.repo import position, trees
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.system.repo.hook_files import HookFiles
@@ -247,7 +246,9 @@ def _no_longer_ignored(checkout: Checkout, saved: Sequence[str]) -> list[str]:
     of that stays the user's.
     """
     unlisted = {path for path in saved if path.endswith("/") and not artifacts.find(checkout.root, path)}
-    folders = {path for path in checkout.foreign if path.endswith("/") and not caches.is_cache(path)} - unlisted
+    folders = {
+        path for path in checkout.foreign if path.endswith("/") and not artifacts.is_never_committed(path)
+    } - unlisted
     names = {folder.removesuffix("/") for folder in folders}
     opened = tuple(f"{name}/" for name in names - checkout.git.ignored_among(names))
     if not opened:

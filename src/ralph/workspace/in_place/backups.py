@@ -14,8 +14,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ralph.ecosystems import artifacts
-from ralph.system import files
+from ralph.system import artifacts, files
 from ralph.system.repo.checkout import Checkout
 from ralph.text import listing
 from ralph.workspace.adoption import gone

@@ -1,17 +1,48 @@
-"""The one table of what tools make: installed packages, caches and build output."""
+"""The one table of what tools make: installed packages, caches and build output.
+
+Its rows are in each ecosystem's `artifacts.toml`. They are read here, below the ecosystems, because git's snapshots
+need them too.
+"""
 
 import os
 import re
+import tomllib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Literal
 
-from ralph.commands.survey import Survey
-from ralph.ecosystems.catalog import ECOSYSTEMS
-from ralph.ecosystems.model import Artifact
+import msgspec
 
-# A row that rests on a neighbour or a marker knows more than one that goes by the name alone.
-TABLE = sorted((row for each in ECOSYSTEMS for row in each.artifacts), key=lambda row: (not row.beside, not row.holds))
+
+class Artifact(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Files or folders that a tool makes.
+
+    `packages` are installed dependencies. A `cache` is made again by its tool where it is missing. `output` comes
+    from a build step, and tests may need it. `scratch` is only a usual name for what nobody wrote by hand, so it may
+    well be something that the user wants to keep.
+    """
+
+    names: tuple[str, ...]  # in the form of .gitignore
+    kind: Literal["packages", "cache", "output", "scratch"]
+    beside: str = ""  # a glob for a file that must lie in the same folder
+    holds: str = ""  # a file that must lie inside it
+    warm: bool = False  # its tool checks it against the sources, so it may stay from one tree to the next
+    keyed_by_content: bool = False  # it cannot change a result, so it may stay even for the final check
+    is_dropping: bool = False  # running a program leaves it, so a new one is no work
+    never_committed: bool = False  # even if the project does not ignore it
+
+
+def _table() -> list[Artifact]:
+    """Read the rows, of which the first that matches decides. Those that need a neighbour or a marker know most."""
+    folder = Path(__file__).parents[1] / "ecosystems"
+    files = [*sorted(folder.glob("*/artifacts.toml")), folder / "artifacts.toml"]
+    rows = [row for file in files for row in tomllib.loads(file.read_text(encoding="utf-8"))["artifacts"]]
+    return sorted(msgspec.convert(rows, list[Artifact]), key=lambda row: (not row.beside, not row.holds))
+
+
+TABLE = _table()
 NEVER_COMMITTED = tuple(name for row in TABLE if row.never_committed for name in row.names)
+EXCLUDE_OPTIONS = [f"--exclude={pattern}" for pattern in NEVER_COMMITTED]  # of `git ls-files`
 
 
 def _pattern(names: Iterable[str]) -> str:
@@ -62,11 +93,6 @@ def is_foreign(name: str) -> bool:
     """Tell whether a folder of this name holds what a tool made, or copies of other projects."""
     row = by_name(f"{name}/")
     return name == "vendor" or bool(row and row.kind != "scratch")
-
-
-def survey(folder: Path) -> Survey:
-    """Survey a project's own files on disk."""
-    return Survey.of_folder(folder, is_foreign)
 
 
 def is_never_committed(path: str) -> bool:

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from ralph.ecosystems import artifacts
+from ralph.system import artifacts
 
 
 def make(root, *paths):
