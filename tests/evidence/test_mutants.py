@@ -81,6 +81,7 @@ def test_code_without_a_test_is_a_concern_and_a_comment_is_none(repo):
 
 def test_new_tests_that_do_not_run_are_concerns(repo):
     skipped = f"@pytest.mark.skip\n{HALF}@pytest.mark.xfail\ndef test_later():\n    assert new.later()\n"
+    skipped += "@pytest.fixture\ndef test_client():\n    return new\n"
     stray = "class Checks:\n    def test_stray(self):\n        assert new.half(2) == 1\n"
     files = change(DOUBLE, skipped, stray) | {"tests/half_checks.py": HALF}
     found = concerns(repo.python().attempt(files=files, declared=True))

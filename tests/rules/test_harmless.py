@@ -7,7 +7,9 @@ from ralph.verify.rules import commands, weakening
 from ralph.verify.rules.assertions import comparison
 
 PY, JS, GO, RS, CI = "tests/test_a.py", "a.test.js", "a_test.go", "tests/a.rs", ".github/workflows/ci.yml"
+JAVA = "ATest.java"
 FRAMES = {
+    JAVA: "class A {\n  @Test void a() {\n    %s\n  }\n}\n",
     PY: "def test_a():\n    %s\n",
     JS: "test('a', () => {\n  %s\n})\n",
     GO: "package a\nfunc TestA(t *testing.T) {\n%s\n}\n",
@@ -27,6 +29,12 @@ if err != nil { t.Fatal(err) }
 if got != 1 { t.Errorf("got %d", got) }
 _, err = Parse("x")
 if err == nil { t.Fatal("no error") }"""
+VERSIONS = """if sys.version_info < (3, 8):
+        want = 1
+    else:
+        want = 2
+    assert f() == want"""
+CAUGHT = "try { f(); fail(); } catch (E e) { assertTrue(e.a); }"
 
 # The file, the body of a test, a rewrite that passes, and one that does not
 REWRITES = [
@@ -89,6 +97,39 @@ REWRITES = [
     ),
     (GO, GO_PLAIN, GO_TABLE % 1, GO_TABLE % 2),
     (GO, "assert.Equal(t, true, F(0644))", "require.True(t, F(0o644))", "assert.False(t, F(0644))"),
+    # An unused variable, or a result named `_`
+    (PY, "with raises(E): a = f(1)", "with raises(E): f(1)", "with raises(E): f(2)"),
+    (PY, "a, b = f(1); assert b == 2", "_, b = f(1); assert b == 2", "_, b = f(2); assert b == 2"),
+    (PY, "for a, b in [(1, 2)]: assert f(b)", "for _, b in [(1, 2)]: assert f(b)", "for b, _ in [(1, 2)]: assert f(b)"),
+    (JS, "expect(() => { const a = f(1) }).toThrow()", "expect(() => f(1)).toThrow()", "expect(() => {}).toThrow()"),
+    (JS, "assert(f((a) => a.b))", "assert(f(function (c) { return c.b }))", "assert(f((c) => c.c))"),
+    (GO, "assert.Panics(t, func() { F() })", 'assert.Panicsf(t, func() { _ = F() }, "why")', "F()"),
+    (RS, "assert!(catch(|| { f(1); }));", "assert!(catch(|| { let _ = f(1); }));", "assert!(catch(|| { f(2); }));"),
+    # A condition taken off
+    (PY, "if a and b: assert f()", "if b: assert f()", "if a and b and c: assert f()"),
+    (
+        PY,
+        "if a or b: pytest.skip()\n    assert f()",
+        "if b: pytest.skip()\n    assert f()",
+        "pytest.skip()\n    assert f()",
+    ),
+    (PY, VERSIONS, "assert f() == 2", "assert f() == 1"),
+    (JS, "if (major > 16) assert(f())", "assert(f())", "major > 99 && assert(f())"),
+    # One comparison of the whole
+    (PY, "a = f(); assert a.x == 1; assert a.y == 2", "assert f() == P(x=1, y=2)", "assert f() == P(x=1, y=3)"),
+    (PY, "assert len(f()) == 2; assert f()[1]['a'] == 3", "assert f() == [0, {'a': 3}]", "assert f() == [{'a': 3}, 0]"),
+    (PY, "assert f() is not None", "assert f() == 5", "assert f() == g()"),
+    (JS, "expect(f().a).toBe(1)", "expect(f()).toEqual({a: 1, b: 2})", "expect(f()).not.toEqual({a: 1, b: 2})"),
+    (GO, "assert.Equal(t, 1, F().A)", "assert.Equal(t, P{A: 1}, F())", "assert.NotEqual(t, P{A: 1}, F())"),
+    (RS, "assert_eq!(f().a, 1);", "assert_eq!(f(), P { a: 1 });", "assert_eq!(g(), P { a: 1 });"),
+    # A claim that asks for more, or the same in another order
+    (PY, "with raises(E): f()", "with raises(E, match='a'): f()", "with raises((E, F)): f()"),
+    (PY, "with self.assertRaisesRegex(E, 'a'): f()", "with pytest.raises(E, match='a'): f()", "with raises(E): f()"),
+    (PY, "self.assertEqual(g(), f())", "assert f() is g()", "assert f() >= g()"),
+    (JS, "expect(f).toThrow()", "expect(f).toThrow('a')", "expect(f).not.toThrow()"),
+    (JS, "assert.strictEqual(f(), 1)", "expect(f()).toBe(1)", "expect(f())"),
+    (GO, "if F() != 1 { t.Fail() }", "if F() != 1 || G() { t.Fail() }", "if F() != 1 && G() { t.Fail() }"),
+    (JAVA, CAUGHT, "E e = assertThrows(E.class, () -> f()); assertTrue(e.a);", "assertThrows(E.class, () -> f());"),
     (RS, "assert_eq!(f(&vec![1000]), true);", "assert!(f(&[1_000]));", "assert!(f(&[100]));"),
 ]
 COMMANDS = [

@@ -52,6 +52,7 @@ def keys(trees, change):
         ({T: None}, ("test-removed", T, "")),
         ({"tests/data/a.json": "[2]"}, ("fixture-changed", "tests/data/a.json", "")),
         ({"shop/bag.py": ("]", "")}, ("syntax", "shop/bag.py", "")),
+        ({"shop/bag.py": CODE + "<<<<<<< ours\n=======\n>>>>>>> theirs\n"}, ("conflict", "shop/bag.py", "")),
         ({"a.sql": "<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n"}, ("conflict", "a.sql", "")),
     ],
 )

@@ -83,3 +83,52 @@ def test_a_declared_type_gives_a_mutant_where_nothing_else_does():
 
 def test_an_unknown_language_has_no_mutants():
     assert ecosystems.mutants("a.lua", "return 42\n", [1]) == []
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "sql = 'SELECT name FROM users ORDER BY name'",
+        "return 'select 1'",
+        "return a + ' WHERE id = ?'",
+        "a += ' ORDER BY name'",
+        "return '{\"size\": 1}'",
+        "return a / 'data'",
+        "encoding = 'utf-8'",
+        "path = 'my files/a.txt'",
+    ],
+)
+def test_a_string_that_a_program_reads_is_not_broken(line):
+    found = ecosystems.mutants("a.py", f"def f(a):\n    {line}\n", [2])
+    assert [mutant.description for mutant in found] == []
+
+
+def test_a_sentence_is_mutated_wherever_it_is_kept():
+    (mutant,) = ecosystems.mutants("a.py", "GREETING = 'Good day!'\n", [1])
+    assert mutant.text == "GREETING = 'Good day!X'\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "same", "other"),
+    [
+        ("a.py", '__version__ = "0.15.0"', '__version__ = "0.15.1"', 'MIN = "0.15.1"'),
+        (
+            "a.go",
+            'package a\nconst Version = "1.0"',
+            'package a\n\nconst Version = "1.1"',
+            "package a\nconst Version = V",
+        ),
+        ("a.py", "f('a', [1,2])", 'f(\n    "a",\n    [1, 2,],\n)  # why', "f('a', [12])"),
+        ("a.py", "a = (b + c) * d", "a = (\n  (b + c) * d\n)", "a = b + c * d"),
+        ("a.py", "if a:\n  b()\n  c()", "if a:\n    b()\n    c()", "if a:\n  b()\nc()"),
+        ("a.py", "def f(a=1): pass", "import os\ndef f(a: int = 1) -> None:\n  'Do.'\n  pass", "def f(a=2): pass"),
+        ("a.py", "", "if TYPE_CHECKING:\n    A = int", "if DEBUG:\n    A = int"),
+        ("a.ts", "export interface A { a: 1 }", "export interface A { b?: 2 }\ntype B = A", "export const a = 1"),
+        ("a.ts", "const f = a => g(a)", "const f = (a: A): B => g<A>(a);", "const f = a => g(b)"),
+        ("a.lua", "a = 1", "a  =  1 -- one", "a = 2"),
+    ],
+)
+def test_only_what_runs_is_behaviour(path, old, same, other):
+    behaviour = ecosystems.of(path).behaviour
+    assert behaviour(path, same) == behaviour(path, old)
+    assert behaviour(path, other) != behaviour(path, old)

@@ -1,6 +1,10 @@
 """What Ralph needs to know of a programming language."""
 
+from __future__ import annotations
+
+import re
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -13,6 +17,11 @@ from ralph.ecosystems.syntax.spelling import Spell
 from ralph.ecosystems.syntax.trees import Grammar, ParseError, Tree
 from ralph.ecosystems.syntax.words import Words
 
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_INERT = r"comment$|^(?:future_)?import(?:_from)?(?:_statement|_declaration)?$|use_declaration|using_directive"
+_VERSION = re.compile(r"""(?i)(\b_*version(?:_info)?_*\b[\w :&]*=) *(?:["']v?\d+\.\d[\w.+-]*["']|\([\d, ]+\))""")
 _LARGEST_ERROR = 4  # in lines; with a larger one the tree cannot be trusted
 
 
@@ -38,6 +47,7 @@ class Language:
     synonyms: Mapping[str, str] = {}  # runs of words, each with the one to read in its place
     redefinable: tuple[str, ...] = ()  # how the names of tests begin, where a second definition replaces the first
     stricter: Mapping[str, str] = {}  # words of an assertion, each with one that can only ask for more
+    type_nodes: str = ""  # a pattern for the kinds of node that only a type checker reads
     unfinished: str = ""  # a pattern for code that stands in for missing code
     test_modules: str  # a pattern for the files that a runner collects by default
     test_support: str = ""  # for test code outside the usual test folders
@@ -83,6 +93,16 @@ class Language:
         ):
             return None
         return reader.outline(tree, self.grammar_of(path), self)
+
+    def behaviour(self, path: str, text: str) -> Words:
+        """Reduce a file to what it does when it runs. Layout, comments, imports, types and its version are left out."""
+        text = _VERSION.sub(r"\1 0", text)
+        tree = self.parse(path, text)
+        return tuple(trees.tokens(tree, self.is_inert) if tree else lines.without(text, "comment").split())
+
+    def is_inert(self, node: Node) -> bool:
+        """Tell whether a node does nothing that a test could check."""
+        return bool(re.search(f"{_INERT}|^(?:{self.type_nodes})$", node.type)) and node.is_named
 
     def respell(self, capture: Capture, spell: Spell) -> Words:
         """Spell a node that the query captures as `@custom`, because no template can say how it is read."""

@@ -6,6 +6,7 @@
 ((function_declaration name: (_) @_name) @do (#eq? @_name "TestMain"))
 ((function_declaration name: (_) @test) (#match? @test "^(Test|Example|Fuzz)(?![a-z])"))
 ((method_declaration name: (_) @test) (#match? @test "^Test(?![a-z])"))
+((function_declaration name: (_) @_name) @nothing (#match? @_name "^Benchmark"))
 ((function_declaration name: (_) @setup) (#eq? @setup "init"))
 ((call_expression function: (identifier) @_name) @test (#match? @_name "^[XPF]?(It|Specify)$"))
 ((call_expression function: (identifier) @_name) @suite (#match? @_name "^[XPF]?(Describe|Context|When|Convey)$"))
@@ -38,17 +39,19 @@
 ((call_expression function: (_) @_name arguments: (_) @arguments) @claim
   (#any-of? @_name "reflect.DeepEqual" "cmp.Equal" "bytes.Equal" "slices.Equal")
   (#set! read-as "{0} == {1}"))
-((call_expression function: (selector_expression field: (_) @key) arguments: (_) @arguments) @claim
-  (#set! "Equal Equalf" "{1} == {0}")
-  (#set! "NotEqual NotEqualf" "{1} != {0}")
-  (#set! "True Truef" "{0}")
-  (#set! "False Falsef" "! {0}")
-  (#set! "Nil Nilf NoError NoErrorf" "{0} == nil")
-  (#set! "NotNil NotNilf Error" "{0} != nil")
-  (#set! "Len Lenf" "len {0} == {1}")
-  (#set! "Empty Emptyf" "Empty {0}")
-  (#set! "Contains Containsf" "Contains ( {0} , {1} )")
-  (#set! "ErrorIs ErrorIsf Is" "Is ( {0} , {1} )"))
+((call_expression function: (selector_expression operand: (_) @_owner field: (_) @key) arguments: (_) @arguments) @claim
+  (#match? @_owner "^(assert|require|suite|errors|strings|[ars])\\b")
+  (#set! extract "^(\\w+?)f?$")
+  (#set! Equal "{1} == {0}")
+  (#set! NotEqual "{1} != {0}")
+  (#set! True "{0}")
+  (#set! False "! {0}")
+  (#set! "Nil NoError" "{0} == nil")
+  (#set! "NotNil Error" "{0} != nil")
+  (#set! Len "len {0} == {1}")
+  (#set! "ErrorIs Is" "Is ( {0} , {1} )")
+  (#set! "Empty NotEmpty Zero NotZero Panics NotPanics" "{key} {0}")
+  (#set! "Contains NotContains EqualError ErrorContains EqualValues ElementsMatch JSONEq Regexp" "{key} ( {0} , {1} )"))
 (composite_literal type: (_ (struct_type (field_declaration_list) @names))) @custom
 
 ; The language

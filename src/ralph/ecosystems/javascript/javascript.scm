@@ -54,7 +54,12 @@
   (#set! toBeUndefined "{actual} === undefined")
   (#set! toBeTruthy "{actual}")
   (#set! toBeFalsy "! {actual}")
-  (#set! toHaveLength "{actual} . length === {0}"))
+  (#set! toHaveLength "{actual} . length === {0}")
+  (#set! "toThrow toThrowError" "raises {actual} && raises ( {actual} , {0} )"))
+((call_expression
+  function: (member_expression object: (call_expression function: (identifier) @_name arguments: (_) @actual) property: (_) @key)) @claim
+  (#eq? @_name "expect")
+  (#set! "toThrow toThrowError" "raises {actual}"))
 ((call_expression function: (_) @key arguments: (_) @arguments) @claim
   (#set! extract "^(?:(?:t\\.)?assert\\.(?:strict\\.)?|t\\.)?(\\w+)$")
   (#set! "assert ok" "{0}")

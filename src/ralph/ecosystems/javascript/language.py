@@ -37,6 +37,9 @@ class JavaScript(Language):
         "toThrowError": "toThrow",
     }
     stricter = {"==": "===", "<equal>": "<strictly-equal>"}
+    type_nodes = (
+        "type_(?:annotation|parameters|arguments)|(?:interface|type_alias|ambient)_declaration|function_signature"
+    )
     script_files = ("package.json", "deno.json")
     test_modules = rf"(?:[^/]*[._-](?:test|spec)|test(?:-[^/]*)?|(?:test|__tests__)/.+){_SCRIPT}"
     manifests = {"package.json": ("jest", "mocha", "ava", "c8", "nyc")}

@@ -75,6 +75,8 @@
   (#set! isFalse "! {actual}")
   (#set! isNull "{actual} == null")
   (#set! isNotNull "{actual} != null")
+  (#set! isEmpty "{actual} . isEmpty ( )")
+  (#set! isSameAs "{actual} === {0}")
   (#set! hasSize "{actual} . size ( ) == {0}"))
 ((method_invocation object: (_) @actual name: (_) @key) @spell (#set! "as describedAs withFailMessage" "{actual}"))
 ((method_invocation name: (_) @key arguments: (_) @arguments) @claim
@@ -87,7 +89,8 @@
   (#set! assertNotNull "{0} != null")
   (#set! assertSame "{1} === {0}")
   (#set! assertArrayEquals "{1} <equal> {0}")
-  (#set! assertThrows "assertThrows ( {0} , {1} )"))
+  (#set! assertThrows "raises ( {0} , {1} )"))
+((class_literal . (_) @actual) @spell (#set! read-as "{actual}"))
 (object_creation_expression type: (generic_type (type_arguments) @ignore))
 
 ; The language

@@ -73,6 +73,8 @@
   (#set! assertNotNull "{0} != null")
   (#set! assertSame "{1} === {0}"))
 
+((unary_expression argument: (_) @actual operator: "!!") @spell (#set! read-as "{actual}"))
+
 ; The language
 
 (import (qualified_identifier) @import @source)

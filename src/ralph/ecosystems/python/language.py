@@ -1,14 +1,20 @@
 """Python."""
 
+from __future__ import annotations
+
 import ast
 import re
 import warnings
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 from ralph.ecosystems.language import Language, Tool
 from ralph.ecosystems.syntax.mutation import Mutations, pairs
 from ralph.ecosystems.syntax.outline import Keys
-from ralph.ecosystems.syntax.trees import Grammar, ParseError
+from ralph.ecosystems.syntax.trees import Grammar, ParseError, text_of
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 _PATCHES_FOR_GOOD = re.compile(r"(?<![.\w])setattr\(|sys\.(?:modules|path)|patch.*\.start\(\)")
 _ASSIGNS_INTO = re.compile(r"(?:^|;)\s*(\w+)(?:\.\w+|\[.*\])+\s*=(?!=)", re.MULTILINE)
@@ -38,6 +44,7 @@ class Python(Language):
         "EnvironmentError": "OSError",
     }
     stricter = {"==": "==="}
+    type_nodes = "type|type_alias_statement|type_parameter"
     redefinable = ("test", "Test")
     test_modules = r"test_[^/]*\.py|tests?\.py|[^/]*_test\.py"
     test_support = run_wide = r"conftest\.py"
@@ -71,6 +78,13 @@ class Python(Language):
         except (ValueError, RecursionError, MemoryError):  # too much for the parser, which says nothing of the text
             return None
         return None
+
+    def is_inert(self, node: Node) -> bool:
+        is_docstring = node.type == "expression_statement" and node.named_children[0].type == "string"
+        is_for_types = node.type == "if_statement" and text_of(node).startswith(
+            ("if TYPE_CHECKING:", "if typing.TYPE_")
+        )
+        return is_docstring or is_for_types or super().is_inert(node)
 
     def reaches_out(self, text: str, added: str) -> bool:
         imported = set(re.findall(r"\w+", " ".join(re.findall(r"\bimport (.*)", text)))) - {"os"}

@@ -49,7 +49,7 @@
 ((with_item (call function: (_) @assert)) (#match? @assert "^(self\\.)?_*(check|expect|verify)(_\\w+)?$"))
 ((call function: (_) @fail) (#any-of? @fail "fail" "self.fail" "pytest.fail"))
 ((raise_statement) @fail (#match? @fail "^raise( AssertionError\\b|$)"))
-((call function: (_) @_name) @swallows (#match? @_name "(?i)(raises\\w*|suppress)$"))
+((call function: (_) @name) @swallows (#match? @name "(?i)(raises\\w*|suppress)$"))
 
 ((call function: (attribute object: (identifier) @_self attribute: (_) @key) arguments: (_) @arguments) @claim
   (#eq? @_self "self")
@@ -69,9 +69,13 @@
   (#set! assertLessEqual "{0} <= {1}")
   (#set! assertIsInstance "isinstance ( {0} , {1} )")
   (#set! assertNotIsInstance "! isinstance ( {0} , {1} )"))
+; An error that must also match a pattern makes two claims.
+((call function: (_) @key arguments: (argument_list . (_) @actual . (keyword_argument name: (_) @_name value: (_) @expected) .)) @spell
+  (#eq? @_name "match")
+  (#set! "pytest.raises raises" "( raises ( {actual} ) && raises ( {actual} , {expected} ) )"))
 ((call function: (_) @key arguments: (argument_list) @arguments) @spell
-  (#set! "self.assertRaises" "pytest . raises ( {*} )")
-  (#set! "self.assertRaisesRegex self.assertRaisesRegexp" "pytest . raises ( {0} , match = {1} )")
+  (#set! "self.assertRaises pytest.raises" "raises ( {*} )")
+  (#set! "self.assertRaisesRegex self.assertRaisesRegexp" "( raises ( {0} ) && raises ( {0} , {1} ) )")
   (#set! "pytest.param param" "( {*} )")
   (#set! dict "{ {*} }"))
 

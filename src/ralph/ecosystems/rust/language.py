@@ -46,7 +46,7 @@ class Rust(Language):
         returns_last_value=True,
         is_test_code=_is_test_code,
     )
-    synonyms = {"vec ! [": "[", "&": "", "to_owned": "to_string", "len ( ) == 0": "is_empty ( )"}
+    synonyms = {"vec ! [": "[", "&": "", "let _ =": "", "to_owned": "to_string", "len ( ) == 0": "is_empty ( )"}
     unfinished = r"\b(?:todo|unimplemented)! *[(\[{]"
     test_modules = r"(?:tests/(?:[^/]+/)*[^/]+|tests?|[^/]*_tests?)\.rs"
     manifests = {"Cargo.toml": ("package.autotests", "lib.test", "lib.doctest", "lib.harness", "test", "profile.test")}

@@ -1,7 +1,8 @@
 """Small faults to put into changed lines, to see whether a test notices.
 
 A mutant keeps types, and tries not to crash: a test that only runs the code, or checks that it returns something,
-should kill none. So no mutant negates a check for null, shifts an index or changes how long a loop runs.
+should kill none. So no mutant negates a check for null, shifts an index, changes how long a loop runs, or touches a
+string that a program reads, such as SQL or a path.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec import Struct
 
 from ralph.ecosystems.syntax import trees
-from ralph.ecosystems.syntax.trees import Tree, field, parts
+from ralph.ecosystems.syntax.trees import Tree, field, parts, text_of
 from ralph.text import one_line
 
 if TYPE_CHECKING:
@@ -53,6 +54,12 @@ _PROTECTS = re.compile(
 )
 _FAILS = re.compile(r"\b(?:raise|throw|panic|bail|abort|Err|errors\.New|Errorf)\b")
 _RETURNS_NOTHING = re.compile(r"(?m)\breturn\b *(?:None|null|nil|NULL|nullptr|undefined)? *(?:[;}]|$| if | unless )")
+_READ_BY_PROGRAM = re.compile(
+    r"""(?i)["'`]\s*(?:select\b|insert into|update \S+ set|delete from|(?:create|drop|alter) (?:table|index|view)"""
+    r"""|with \w+ as|pragma|(?:where|and|or|from|join|limit) \S+ *[=<>"'`]"""
+    r"""|(?:order|group) by|[{[]\s*\\?["']|<\?xml|\^|\w+://)"""
+)
+_SENTENCE = re.compile(r"""\w*["'`]+[^\W_](?=.* )[^\\/_=<>;|*]*""")
 _MEASURES = re.compile(r"\b(?:len|length|size|count|Length|Count|strlen)\b")
 
 _OPPOSITES = {"==": "!=", "===": "!==", "<": ">=", ">": "<=", "in": "not in"}
@@ -114,7 +121,7 @@ def mutants(tree: Tree, lines: Collection[int], style: Mutations) -> list[Mutant
     found = []
     for line, (_, node, replacement) in sorted(best.items(), key=lambda pair: (pair[1].promise, pair[0])):
         data = tree.data[: node.start_byte] + replacement.encode() + tree.data[node.end_byte : -1]
-        description = f"`{one_line(tree.text(node), 60)}` became `{one_line(replacement, 70)}`"
+        description = f"`{one_line(text_of(node), 60)}` became `{one_line(replacement, 70)}`"
         found.append(Mutant(line, description, data.decode()))
         if len(found) == _MOST_MUTANTS:
             break
@@ -149,15 +156,16 @@ class _Mutator:
         if _NEVER.fullmatch(node.type) or (self.style.is_test_code and self.style.is_test_code(self.tree, node)):
             return True
         if _CALL.fullmatch(node.type) or _BINARY.fullmatch(node.type):
-            text = self.tree.text(node)
-            return bool(_LOGGING.match(text) or re.match(r"(?:std::)?c(?:err|log) *<<", text))
+            text = text_of(node)
+            is_path = re.fullmatch(r"""[^"']* / f?["'].*""", text)
+            return bool(is_path or _LOGGING.match(text) or re.match(r"(?:std::)?c(?:err|log) *<<", text))
         return False
 
     def _inside(self, node: Node, context: _Context) -> Iterator[tuple[Node, _Context]]:
         """Pair each child that may be mutated with what lies around it."""
         if _FUNCTION.fullmatch(node.type):
             context = _Context(function=node)
-        elif _RESULT.fullmatch(node.type) and not self.tree.text(node).startswith("{"):
+        elif _RESULT.fullmatch(node.type) and not text_of(node).startswith("{"):
             context = context._replace(is_result=True)
         elif _ARGUMENTS.fullmatch(node.type) and not (node.parent and _RESULT.fullmatch(node.parent.type)):
             context = context._replace(is_argument=True)
@@ -177,7 +185,7 @@ class _Mutator:
         after = child.next_sibling
         if after is None or after.type not in _CONNECTIVES:
             return False
-        return bool(_PROTECTS.search(self.tree.text(child)) or _MEASURES.search(self.tree.text(child)))
+        return bool(_PROTECTS.search(text_of(child)) or _MEASURES.search(text_of(child)))
 
     def _is_last_value(self, node: Node, function: Node | None) -> bool:
         body = field(function, "body") if function else None
@@ -189,12 +197,12 @@ class _Mutator:
 
     def _may_take_other_branch(self, branch: Node, condition: Node, context: _Context) -> bool:
         """Whether the other branch gives a value of the same type, as far as the text tells."""
-        test, whole = self.tree.text(condition), self.tree.text(branch)
+        test, whole = text_of(condition), text_of(branch)
         if _PROTECTS.search(test) or _LOG_LEVEL.search(test) or _FAILS.search(whole) or self._only_logs(branch):
             return False
         if _MEASURES.search(test) or context.function is None:
             return False
-        function = self.tree.text(context.function)
+        function = text_of(context.function)
         after = self.tree.data[branch.end_byte : context.function.end_byte].decode(errors="replace")
         has_other_result = re.search(r"\belse\b", whole) or not _BRANCH.fullmatch(branch.type)
         falls_off = "return" in whole and not has_other_result and not re.search(r"\w", after.removesuffix("end"))
@@ -202,16 +210,16 @@ class _Mutator:
 
     def _only_logs(self, branch: Node) -> bool:
         body = field(branch, "consequence", "body") or parts(branch)[-1]
-        return bool(_LOGGING.match(self.tree.text(body).strip("{ \t\r\n"))) and len(parts(body)) < 2
+        return bool(_LOGGING.match(text_of(body).strip("{ \t\r\n"))) and len(parts(body)) < 2
 
     def _changes_of(self, node: Node, context: _Context) -> Iterator[_Change]:
         promise = _Promise.RESULT if context.is_result else _Promise.VALUE
         if context.is_argument:
             promise = _Promise.ARGUMENT
-        text = self.tree.text(node) if node.end_byte - node.start_byte < 2000 else ""
+        text = text_of(node) if node.end_byte - node.start_byte < 2000 else ""
         if _BRANCH.fullmatch(node.type):
             yield from self._branch(node, context)
-        elif not text:
+        elif not text or _READ_BY_PROGRAM.search(text):
             return
         elif _BINARY.fullmatch(node.type) or _UPDATE.fullmatch(node.type):
             if replacement := self._operation(node):
@@ -240,9 +248,9 @@ class _Mutator:
             return
         while condition.type in ("parenthesized_expression", "condition_clause") and len(parts(condition)) == 1:
             condition = parts(condition)[0]
-        test = self.tree.text(condition)
+        test = text_of(condition)
         body = field(branch, "consequence", "body") or parts(branch)[-1]
-        if _FAILS.search(self.tree.text(body)):
+        if _FAILS.search(text_of(body)):
             is_needed = field(branch, "alternative") or re.search(r"[^=!<>]=[^=]|;|\berr\b", test)
             if not is_needed and not branch.type.startswith("unless"):
                 yield _Change(_Promise.VALUE, condition, self.style.never.format(test))
@@ -254,7 +262,7 @@ class _Mutator:
         operands = parts(node)
         if len(operands) != 2:
             return ""
-        left, right = map(self.tree.text, operands)
+        left, right = map(text_of, operands)
         gap = self.tree.data[operands[0].end_byte : operands[1].start_byte].decode()
         operator = " ".join(gap.split())
         if operator in _OPPOSITES and "lambda" not in operands[1].type and not _is_type_argument(gap, right):
@@ -276,17 +284,17 @@ class _Mutator:
         return ""
 
     def _string(self, node: Node, text: str, context: _Context) -> Iterator[_Change]:
-        """An argument is left alone, as it often names a file, a key or a format. So is a docstring."""
+        """Lengthen a result or a sentence. Any other string may name a file, a key or a format, or be a docstring."""
         is_alone = node.parent is not None and node.parent.type in ("expression_statement", "block", "module")
-        if context.is_argument or (is_alone and not context.is_result) or re.search("char|rune|regex|jsx", node.type):
-            return
-        if quote := re.search(r"""("{3}|'{3}|["'`])#*$""", text) if "\n" not in text else None:
+        is_shown = context.is_result or (_SENTENCE.fullmatch(text) and not is_alone)
+        quote = re.search(r"""("{3}|'{3}|["'`])#*$""", text)
+        if quote and is_shown and not (context.is_argument or "\n" in text or re.search("char|rune|jsx", node.type)):
             promise = _Promise.RESULT if context.is_result else _Promise.ARGUMENT
             yield _Change(promise, node, f"{text[: quote.start()]}X{text[quote.start() :]}")
 
     def _call(self, node: Node, text: str, promise: _Promise) -> Iterator[_Change]:
         callee = field(node, "method", "name", "function") or parts(node)[0]
-        name = re.search(r"\w+\??$", self.tree.text(callee))
+        name = re.search(r"\w+\??$", text_of(callee))
         if name and name[0] in self.style.swaps:
             end = len(self.tree.data[node.start_byte : callee.end_byte].decode())
             swapped = text[: end - len(name[0])] + self.style.swaps[name[0]] + text[end:]
@@ -299,10 +307,10 @@ class _Mutator:
         declared = field(function, "return_type", "result", "returns", "type")
         if declared is None:
             declared = next((part for part in parts(function) if part.type == "user_type"), None)
-        text = self.tree.text(value)
-        if declared is None or "\n" in text or text.startswith("{") or "*" in self.tree.text(function).split("(")[0]:
+        text = text_of(value)
+        if declared is None or "\n" in text or text.startswith("{") or "*" in text_of(function).split("(")[0]:
             return
-        name = self.tree.text(declared).strip(": ").lower()
+        name = text_of(declared).strip(": ").lower()
         if re.fullmatch(r"u?int\d*|integer|long|short|[iu](?:\d+|size)|size_t|number|float\d*|double|decimal", name):
             yield _Change(_Promise.ARGUMENT, value, f"({text}) + 1")
         elif name in ("f32", "f64"):

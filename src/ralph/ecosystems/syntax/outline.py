@@ -12,6 +12,8 @@ from ralph.ecosystems.syntax.words import Words
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+FUNCTION = "<function>"  # stands for a function that is written inside an expression
+
 Keys = tuple[str, ...]  # the way to a value in a settings file
 
 Kind = Literal[
@@ -64,6 +66,11 @@ def flattened(statements: Iterable[Statement]) -> Words:
     if found and found[-1].kind == "exit":
         found.pop()
     return tuple(word for statement in found if statement.words for word in (*statement.words, ";"))
+
+
+def as_function(statements: Iterable[Statement]) -> Words:
+    """Spell statements as a function that is written inside an expression."""
+    return (FUNCTION, "{", *flattened(statements), "}")
 
 
 def guarded(place: Node, condition: Words, body: Body) -> Iterator[Statement]:

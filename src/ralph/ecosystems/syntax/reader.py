@@ -7,12 +7,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from ralph.ecosystems.syntax import captures, spelling, trees
 from ralph.ecosystems.syntax.captures import LAST_NAME, Capture, Captures
-from ralph.ecosystems.syntax.outline import Body, Kind, Statement, flattened, guarded, walk
-from ralph.ecosystems.syntax.spelling import FUNCTION, Speller
+from ralph.ecosystems.syntax.outline import FUNCTION, Body, Kind, Statement, as_function, flattened, guarded, walk
+from ralph.ecosystems.syntax.spelling import Speller
 from ralph.ecosystems.syntax.trees import Grammar, Tree, last_line_of, line_of, parts, text_of
 from ralph.ecosystems.syntax.words import (
     OPENERS,
@@ -159,7 +160,10 @@ class _Reader:
         return self._insides[node.id]
 
     def _function_words(self, function: Capture) -> Words:
-        return (FUNCTION, "{", *flattened(self._inside(function)), "}")
+        """Spell a function by what it does. Its parameters are numbered, so that their names make no difference."""
+        numbers = {name: f"<{index}>" for index, name in enumerate(self._parameters(function))}
+        words = as_function(self._inside(function))
+        return tuple(word if before == "." else numbers.get(word, word) for before, word in pairwise(("", *words)))
 
     def _name(self, capture: Capture) -> str:
         name = capture.part("name")
@@ -288,7 +292,7 @@ class _Reader:
             yield _at("fail", node, self._whole.words(node))
         elif functions and _having(marks, "inline"):
             yield from self._closures(functions, ())
-        elif _having(marks, "assert") or (_having(marks, "fail") and not notes):
+        elif _having(marks, "assert"):
             assertion = _at("assert", node, self._whole.words(node))
             yield from guarded(node, ("unawaited",), (assertion,)) if _having(marks, "unawaited") else [assertion]
         elif not notes and (words := self._outer.words(node)):
@@ -304,8 +308,8 @@ class _Reader:
                     words = self._outer.words(node) if statement else self._said(mark)[0]
                     yield _at("skip", node, tuple(word for word in words if not is_string(word) and word not in "(),"))
                 case "skip.if":
-                    conditions = (part for words in self._said(mark) for part in split(words, "or") or [()])
-                    yield from (_at("skip", mark.node, condition) for condition in conditions)
+                    for words in self._said(mark):
+                        yield from guarded(mark.node, words, (_at("skip", mark.node),))
                 case "focus":
                     yield _at("focus", node, self._whole.words(node) if statement else ("only", text_of(node)))
                 case "stub":
@@ -397,30 +401,38 @@ class _Reader:
         """Read a `try`. Its handlers may swallow a failed assertion, unless they fail too."""
         children = node.named_children
         tried = self.body(part for part in children if self._role(part) not in ("catch", "finally"))
+        is_expecting = bool(tried) and tried[-1].kind == "fail"  # the old way to expect an error
         caught: Words = ()
         handling: list[Statement] = []
         for handler in (self._roles[part.id] for part in children if self._role(part) == "catch"):
             body = self._inside(handler)
+            header = self._outer.between(handler.node.start_byte, self._end_of_header(handler))
             if not any(statement.kind == "fail" for statement in body):
-                header = self._outer.between(handler.node.start_byte, self._end_of_header(handler))
-                caught += ("except", *(word for word in header if word[0].isupper()))
+                errors = tuple(word for word in header if word[0].isupper())
+                caught += ("except", *errors)
+                if is_expecting:
+                    claim = ("raises", "(", *errors, ",", *as_function(tried[:-1]), ")")
+                    yield Statement("assert", tried[0].line, claim, end=tried[-1].line)
+                    yield _at("bind", handler.node, claim, names=declared_names(header)[-1:])
             handling += guarded(handler.node, ("caught",), tuple(each for each in body if each.kind != "fail"))
-        if caught and tried and tried[-1].kind == "fail":  # the old way to expect an error
-            yield Statement("assert", tried[0].line, (*caught, *flattened(tried[:-1])), end=tried[-1].line)
-            tried = tried[:-1]
-        yield from [Statement("guard", line_of(node), caught, tried)] if caught else tried
+        yield from (
+            [Statement("guard", line_of(node), caught, tried[:-1] if is_expecting else tried)] if caught else tried
+        )
         yield from handling
         yield from self.body(part for part in children if self._role(part) == "finally")
 
     def _with(self, capture: Capture) -> Iterator[Statement]:
         """Read a block under a context manager, which may assert something of the block or swallow its failures."""
         managers, body = capture.parts["arguments"][0], self._inside(capture)
-        done = flattened(each for each in body if each.kind != "assert")
+        done, end = as_function(each for each in body if each.kind != "assert"), last_line_of(capture.node)
         for each in self.body([managers]):
-            is_claim = each.kind == "assert"
-            yield replace(each, words=(*each.words, *done), end=last_line_of(capture.node)) if is_claim else each
+            if each.kind == "assert":
+                claims = split(unwrapped(each.words), "&&")
+                yield from (replace(each, words=(*claim, ",", *done), end=end) for claim in claims)
+            else:
+                yield each
         swallowing = _having(self._marks_in(managers), "swallows")
-        words = tuple(word for mark in swallowing for word in self._whole.words(mark.node))
+        words = tuple(word for mark in swallowing for word in self._outer.words(mark.parts["name"][0]))
         yield Statement("guard", line_of(managers), words, body)
 
     def _switch(self, node: Node) -> Iterator[Statement]:

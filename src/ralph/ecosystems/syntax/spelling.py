@@ -10,6 +10,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from ralph.ecosystems.syntax.captures import Capture, Captures
+from ralph.ecosystems.syntax.outline import FUNCTION
 from ralph.ecosystems.syntax.trees import parts
 from ralph.ecosystems.syntax.words import (
     WORD,
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     from ralph.ecosystems.language import Language
 
 ROLES = frozenset(("ignore", "string", "hole", "format", "spell", "claim", "custom", "lambda"))
-FUNCTION = "<function>"  # stands for a function that is written inside an expression
 Spell = Callable[["Node | None"], Words]
 
 _WORD = re.compile(WORD)
@@ -95,7 +95,7 @@ class Speller:
     def _filled(self, capture: Capture, arguments: list[Words], first: int) -> Words | None:
         """Fill a template with the arguments of a call. None if they do not fit it."""
         template = (_template(capture) or "").split()
-        needed = len({word for word in template if word[1:-1].isdigit()})
+        needed = len({word for word in template if re.fullmatch(r"\{\d\}", word)})
         is_claim = capture.role == "claim"
         has_extra = len(arguments) > needed and "{*}" not in template
         if has_extra and "message-first" in capture.settings and _only_first_is_text(arguments):
@@ -118,6 +118,8 @@ class Speller:
     def _placeholder(self, name: str, capture: Capture, arguments: list[Words], first: int) -> Words:
         if name == "*":
             return joined(arguments)[1:-1]
+        if name == "key":
+            return (_key(capture),)
         if name.isdigit():
             return arguments[int(name)]
         return self.words(capture.node if name == "self" else capture.part(name), first)
@@ -152,9 +154,12 @@ class Speller:
 
 
 def _template(capture: Capture) -> str | None:
-    if "key" not in capture.parts:
-        return capture.settings.get("read-as")
-    return capture.settings.get("".join(capture.texts(capture.parts["key"][0])))
+    return capture.settings.get(_key(capture))
+
+
+def _key(capture: Capture) -> str:
+    """Name the setting that holds a capture's template."""
+    return "".join(capture.texts(capture.parts["key"][0])) if "key" in capture.parts else "read-as"
 
 
 def _sum(string: str, values: list[Words]) -> Words:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Container, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from ralph.ecosystems.syntax.words import plain_number, plain_string
 from ralph.text import one_line
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 LARGEST = 2**20  # a longer file was not written by hand, and is not worth the time
 _BLANKS = b" " * 10 + b"\n" + b" " * 245
+_PUNCTUATION = ("(", ")", ",", ";", ":", "->", "export", "line_continuation")
 _STRING = re.compile(
     r"(?!concatenated|chained)(?:\w+_)?string(?:_literal|_expression)?|(?:char|character|rune)_literal"
     r"|regex|heredoc(?:_body)?|nowdoc|jsx_text"
@@ -144,6 +146,25 @@ def blanked(data: bytes, marked: Iterable[Span], kinds: Container[str]) -> str:
     return b"".join(piece.translate(_BLANKS) if kind in kinds else piece for kind, piece in pieces).decode(
         errors="replace"
     )
+
+
+def tokens(tree: Tree, is_left_out: Callable[[Node], bool]) -> Iterator[str]:
+    """List a file's tokens as no formatter changes them. Marks around blocks and operations stand for punctuation."""
+    waiting: list[Node | str] = [*reversed(tree.root.children)]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, str):
+            yield node
+        elif is_left_out(node) or node.type in _PUNCTUATION:
+            continue
+        elif kind_of(node.type) == "string":
+            yield plain_string(text_of(node))
+        elif not node.child_count:
+            yield plain_number(text_of(node)) if text_of(node)[:1].isdigit() else text_of(node)
+        elif re.search("block|operator|ary_expression|arguments?(?:_list)?$|tuple", node.type):
+            waiting += [">", *reversed(node.children), "<"]
+        else:
+            waiting += reversed(node.children)
 
 
 def definitions(tree: Tree) -> dict[str, str]:

@@ -38,7 +38,7 @@ class Fault(NamedTuple):
 
 
 def files(diff: TreeDiff) -> list[str]:
-    """List the source files in which the change wrote code. Tests, comments and generated files do not count."""
+    """List the source files in which the change wrote code. Tests, types, layout and generated files do not count."""
     return [path for path in diff.paths if _is_own_source(diff, path) and _has_new_code(diff, path)]
 
 
@@ -58,12 +58,10 @@ def _is_own_source(diff: TreeDiff, path: str) -> bool:
 
 
 def _has_new_code(diff: TreeDiff, path: str) -> bool:
-    def code(text: str) -> str:
-        return "".join(ecosystems.of(path).without(path, text, "comment").split())
-
-    if not diff.text(path) or not _new_lines(diff, path):
+    language = ecosystems.of(path)
+    if not diff.text(path) or not old_code.changes_code(diff, path):
         return False
-    return old_code.changes_code(diff, path) and code(diff.text(path)) != code(diff.old_text(path))
+    return language.behaviour(path, diff.text(path)) != language.behaviour(path, diff.old_text(path))
 
 
 def _faults_in(diff: TreeDiff, path: str) -> Iterator[Fault]:

@@ -52,12 +52,13 @@ def _not_collected(edit: Edit, reported: Sequence[Case]) -> list[str]:
 
 
 def _test_names(file: File | None) -> set[str]:
-    """Find the tests in a file, and what is named like one and never used, as in a misnamed class."""
+    """Find the tests in a file, and what is named like one and never used."""
     if file is None:
         return set()
     names = set()
     for each in walk(outlines.parse(file) or ()):
-        is_stray = each.kind == "helper" and each.name.startswith("test") and (file.text or "").count(each.name) == 1
+        is_unused = (file.text or "").count(each.name) == 1 and not each.text.startswith(b"@")  # a decorator uses it
+        is_stray = each.kind == "helper" and each.name.startswith("test") and is_unused
         if each.name and (each.kind == "test" or is_stray):
             names.add(each.name)
     return names

@@ -15,7 +15,7 @@ from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
 from ralph.verify.rules import paths
 
-_CONFLICT = re.compile(r"^(?:<{7}|>{7}) \S", re.MULTILINE)
+CONFLICT = re.compile(r"^(?:<{7}|>{7}) \S", re.MULTILINE)
 _TODO = re.compile(r"\b(?:TODO|FIXME)\b.*|(?:#|//|/\*|\*) *@?(?i:todo|fixme)(?:\(\w*\))?(?::.*|$)")
 _SUPPRESSION = re.compile(
     r"""(?x) \#!?\[\s*(?:cfg_attr\(.*,\s*)?(?:allow|expect)\s*\([^)]*\)? | @Suppress(?:Warnings)?\b
@@ -91,7 +91,7 @@ def _conflicts(edits: list[Edit]) -> Iterator[Finding]:
 
 
 def _conflict_markers(file: File) -> Iterable[Hit]:
-    return hits(file, _CONFLICT) if _CONFLICT.search(file.text or "") else ()
+    return hits(file, CONFLICT) if CONFLICT.search(file.text or "") else ()
 
 
 def _forbidden(checkout: Checkout, edits: list[Edit], rule: Forbidden) -> Iterator[Finding]:

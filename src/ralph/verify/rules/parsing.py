@@ -7,7 +7,7 @@ from ralph import ecosystems
 from ralph.journal.events import Finding
 from ralph.system.repo.diff import Edit
 from ralph.text import one_line, printable
-from ralph.verify.rules import paths
+from ralph.verify.rules import added, paths
 
 _MAY_BE_BROKEN = re.compile(
     r"(?i)(?:^|/)(?:fixtures?|templates?|compile[-_]fail|tests/ui|test[-_]?cases)/"
@@ -21,12 +21,12 @@ _CURE = (
 
 
 def check(edits: list[Edit]) -> Iterator[Finding]:
-    """Find the files that the change broke. Test data may be broken on purpose."""
+    """Find the files that the change broke. Test data may be broken on purpose, and a conflict has its own rule."""
     for edit in edits:
         old, new = edit.old, edit.new
         if not old or not new or old.text is None or new.text is None or old.blob == new.blob:
             continue
-        if paths.is_fixture(new.path) or _MAY_BE_BROKEN.search(new.path):
+        if paths.is_fixture(new.path) or _MAY_BE_BROKEN.search(new.path) or added.CONFLICT.search(new.text):
             continue
         error = ecosystems.syntax_error(new.path, new.text)
         if error and not ecosystems.syntax_error(new.path, old.text):

@@ -19,9 +19,9 @@ from ralph.ecosystems.syntax.words import (
 from ralph.verify.rules.assertions.values import UNSET, Value, Variables, bare, literal
 
 EQUALITIES = ("==", "===", "<equal>", "<strictly-equal>")  # the last two compare contents, where `===` does not
+COMPARISONS = (*EQUALITIES, "!=", "!==")
 
 _OPPOSITES = {"==": "!=", "!=": "==", "===": "!==", "!==": "==="}
-_COMPARISONS = (*EQUALITIES, *_OPPOSITES)
 _AND, _OR = ("&&", "and"), ("||", "or")
 _CONNECTIVES = (*_AND, *_OR, "?", "if", "with", "=>", "->")
 _UNTRUE = (*FALSE, UNSET)
@@ -41,7 +41,7 @@ def conjuncts(condition: Words) -> list[Words]:
 def spell(words: Words, variables: Variables) -> Value:
     """Spell a claim with its values. A comparison has its constant side last, and needs no `== true`."""
     is_negated, words = _without_negation(words)
-    at = find(words, *(_OPPOSITES if is_negated else _COMPARISONS))
+    at = find(words, *(_OPPOSITES if is_negated else COMPARISONS))
     is_compound = find(words, *_CONNECTIVES) < len(words)
     if at == len(words) or is_compound:
         sign = ("not" if is_compound else "!",)  # parentheses will not tell `!(a || b)` from `!a || b`
@@ -70,7 +70,7 @@ def truth(condition: Words) -> bool | None:
 
 def fact(claim: Words) -> Words:
     """Spell a claim as `implied` does, in which `a["b"]` is `a.b` and `len(a)` is `a.length`."""
-    at = find(claim, *_COMPARISONS)
+    at = find(claim, *COMPARISONS)
     subject = tuple(word.strip('"') for word in bare(claim[:at]) if word not in (".", "[", "]"))
     if subject and subject[0] in _LENGTHS:
         subject = (*subject[1:], "len")

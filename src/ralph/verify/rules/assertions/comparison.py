@@ -12,24 +12,24 @@ from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line, plural
 from ralph.verify.rules import paths, renaming
 from ralph.verify.rules.assertions import outlines, tracing
-from ralph.verify.rules.assertions.matching import Match, Matcher
+from ralph.verify.rules.assertions.matching import Matcher, Successor
 from ralph.verify.rules.assertions.quotes import Quotes
-from ralph.verify.rules.assertions.tracing import Assertion, Case, Disablers, Rank, Reading, TooInvolved
-from ralph.verify.rules.assertions.values import Place
+from ralph.verify.rules.assertions.tracing import Assertion, Disablers, Rank, TooInvolved, TracedFiles, TracedTest
+from ralph.verify.rules.assertions.values import LineRange
 from ralph.verify.rules.weakening import TEST_REMOVED, Weakening
 
 _EFFECTS = {"skip": "is now skipped or disarmed", "stub": "now checks a stand-in", "own": "now checks a stand-in"}
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Pairing:
     """The tests before and after a change, with the new assertion that stands for each old one."""
 
-    old: Reading
-    new: Reading
+    old: TracedFiles
+    new: TracedFiles
     new_paths: dict[str, str | None]  # by old path; None for a deleted file
-    twins: dict[Case, Case | None]  # for each old case, the new one of the same title
-    matches: dict[Assertion, Match]
+    twins: dict[TracedTest, TracedTest | None]  # for each old case, the new one of the same title
+    matches: dict[Assertion, Successor]
     renames: renaming.Renames
     quotes: Quotes
 
@@ -55,7 +55,7 @@ class Comparison:
                 found[case.place.path, case.name] = successors.most_common(1)[0][0]
         return {old: new for old, new in found.items() if old != new}
 
-    def _successors(self, case: Case) -> list[Case]:
+    def _successors(self, case: TracedTest) -> list[TracedTest]:
         """A test without assertions still checks that its code runs. It is known by its name or by its body."""
         if case.assertions:
             return [self.matches[old].case for old in case.assertions if old in self.matches]
@@ -65,7 +65,7 @@ class Comparison:
         alike = (new for new in self.new.cases.values() if new.name == case.name or new.body == case.body)
         return [new for new in alike if new.rank >= case.rank][:1]
 
-    def _losses(self, case: Case) -> Iterator[Weakening]:
+    def _losses(self, case: TracedTest) -> Iterator[Weakening]:
         if case.rank == Rank.HELPER and not case.assertions:
             return
         path, twin, successors = case.place.path, self.twins[case], self._successors(case)
@@ -74,7 +74,7 @@ class Comparison:
             yield Weakening(path, f"the test {name} is gone, or the runner no longer finds it", case.name, TEST_REMOVED)
             return
         stops = [] if case.assertions else list(self._new_disablers(case.disablers, successors[0].disablers))
-        lost: dict[Place, list[Assertion]] = defaultdict(list)  # a table or a helper makes many of one statement
+        lost: dict[LineRange, list[Assertion]] = defaultdict(list)  # a table or a helper makes many of one statement
         for old in case.assertions:
             if old not in self.matches:
                 lost[old.place].append(old)
@@ -95,7 +95,7 @@ class Comparison:
             cause = f"{quote} at {place.path}:{place.line}"
             yield Weakening(path, f"{name} {effect}: {quote}", case.name, "test-skipped", line, cause)
 
-    def _new_disablers(self, before: Iterable[Words], after: Disablers) -> Iterator[tuple[str, Place]]:
+    def _new_disablers(self, before: Iterable[Words], after: Disablers) -> Iterator[tuple[str, LineRange]]:
         known = set(map(self.renames.in_words, before))
         for key, place in after.items():
             if self.renames.in_words(key) not in known:
@@ -115,7 +115,7 @@ def _without_collector() -> Iterator[None]:
 
 
 @_without_collector()
-def compare(edits: list[Edit]) -> Comparison:
+def compare(edits: list[Edit]) -> Pairing:
     """Read the tests on both sides of a change, and match their assertions."""
     test_edits = [edit for edit in edits if any(map(outlines.holds_tests, edit.sides))]
     try:
@@ -126,13 +126,14 @@ def compare(edits: list[Edit]) -> Comparison:
     twins = {case: new.cases.get((new_paths[path] or "", title)) for (path, title), case in old.cases.items()}
     matcher = Matcher(twins, new.cases.values())
     matcher.match()
-    renames = renaming.find(edits, test_edits) if any(matcher.unmatched()) else renaming.Renames()
+    is_hindered = any(new.disablers.keys() - old.disablers for old, (_, new) in matcher.matches.items())
+    renames = renaming.find(edits, test_edits) if is_hindered or any(matcher.unmatched()) else renaming.Renames()
     if renames.names:
-        matcher.match(renames.in_words)
-    matcher.match_stricter()
+        matcher.match(renames.in_words, renames.in_words)
+    matcher.match_rewritten()
     matcher.match_grown_inputs()
     matcher.match_implied()
-    return Comparison(old, new, new_paths, twins, matcher.matches, renames, Quotes(test_edits))
+    return Pairing(old, new, new_paths, twins, matcher.matches, renames, Quotes(test_edits))
 
 
 def only_adds(edits: list[Edit]) -> bool:
@@ -147,12 +148,12 @@ def only_adds(edits: list[Edit]) -> bool:
                 return False
             old = outlines.parse(edit.old) if edit.old else ()
             new = outlines.parse(edit.new)
-            if old is None or new is None or not _extends(old, new, _names_in(old)):
+            if old is None or new is None or not _extends(old, new):
                 return False
     return True
 
 
-def _readings(edits: list[Edit], parse: Callable[[File], Body | None]) -> tuple[Reading, Reading]:
+def _readings(edits: list[Edit], parse: Callable[[File], Body | None]) -> tuple[TracedFiles, TracedFiles]:
     """Follow the tests on both sides. If one side of a file has to be read line by line, so has the other."""
     old: dict[str, Body] = {}
     new: dict[str, Body] = {}
@@ -166,33 +167,25 @@ def _readings(edits: list[Edit], parse: Callable[[File], Body | None]) -> tuple[
     return tracing.read(old), tracing.read(new)
 
 
-def _extends(old: Iterable[Statement], new: Iterable[Statement], used: set[str]) -> bool:
+def _extends(old: Body, new: Body) -> bool:
     """Whether `new` has all of `old`, and besides that only definitions under names that `old` does not use."""
-    left = list(old)
-    for statement in new:
-        if statement in left:
-            left.remove(statement)
-        elif suite := _same_suite(statement, left):
-            left.remove(suite)
-            if not _extends(suite.body, statement.body, used):
-                return False
-        elif not _is_harmless_addition(statement, used):
+    used = {word for each in walk(old) for word in (each.name, *each.names, *each.words) if word}
+    suites = {(), *(title[:depth] for title, _ in _by_suite(old) for depth in range(len(title) + 1))}
+    left = list(_by_suite(old))
+    for title, statement in _by_suite(new):
+        if (title, statement) in left:
+            left.remove((title, statement))
+            continue
+        is_definition = statement.kind in ("test", "helper", "import", "bind", "lazy")
+        is_new = is_definition and used.isdisjoint(statement.names if statement.kind == "bind" else [statement.name])
+        if (title in suites and not is_new) or any(part.kind in ("stub", "focus") for part in walk([statement])):
             return False
     return not left
 
 
-def _same_suite(statement: Statement, others: list[Statement]) -> Statement | None:
-    if statement.kind != "suite":
-        return None
-    return next((other for other in others if other.kind == "suite" and other.name == statement.name), None)
-
-
-def _is_harmless_addition(statement: Statement, used: set[str]) -> bool:
-    if statement.kind not in ("test", "suite", "helper", "import", "bind", "lazy"):
-        return False
-    defined = statement.names if statement.kind == "bind" else [statement.name]
-    return used.isdisjoint(defined) and not any(part.kind in ("stub", "focus") for part in walk([statement]))
-
-
-def _names_in(statements: Body) -> set[str]:
-    return {word for each in walk(statements) for word in (each.name, *each.names, *each.words) if word}
+def _by_suite(statements: Body, title: Words = ()) -> Iterator[tuple[Words, Statement]]:
+    for statement in statements:
+        if statement.kind == "suite":
+            yield from _by_suite(statement.body, (*title, statement.name))
+        else:
+            yield title, statement

@@ -3,192 +3,157 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
 from itertools import islice, product
 from typing import NamedTuple
 
 from ralph import ecosystems
-from ralph.ecosystems.syntax.words import CLOSERS, OPENERS, Words, closer, is_name, is_string
+from ralph.ecosystems.syntax.words import Words, callees, find, is_string
 from ralph.verify.rules.assertions import claims
-from ralph.verify.rules.assertions.tracing import Assertion, Case
-from ralph.verify.rules.assertions.values import Value, bare
+from ralph.verify.rules.assertions.tracing import Assertion, TracedTest
+from ralph.verify.rules.assertions.values import Value
 
 _MOST_TRIED = 40  # of the new assertions that have an old one's shape
-_TOLERANCE = re.compile(
-    r"(?i)abs|rel|delta|places|[ar]?tol\w*|eps\w*|precision|within|margin|strict|exact|ignore\w*|check\w*"
+_MOST_COMPARED = 2000  # words, of an assertion whose input may have grown
+_NEW_FIELDS = re.compile(
+    r"(?:, )?(?!(?i:abs|rel|delta|places|[ar]?tol\w*|eps\w*|precision|within|margin|strict|exact|ignore\w*|check\w*) )"
+    r"[^ ,]+ (?::|=>?) "
 )
 _MATCHER = re.compile(
-    r"(?i:to|be|is|ha[sv]e?|eq|match|contain|include|approx|raises?|throws?|should|must)(?:[A-Z_]\w*)?|[eE]qual\w*"
+    r"(?i:to|be|is|ha[sv]e?|eq|match|contain|include|approx|throws?|should|must)(?:[A-Z_]\w*)?|[eE]qual\w*"
 )
-
-_Spelling = Callable[[Case, Words], Words]
 # What an old assertion and its new one have in common, from the surest to the least sure
 _KEYS: tuple[Callable[[Assertion], Words], ...] = (
-    lambda each: (*each.full, *(word for guard in each.guards for word in guard.full)),
+    lambda each: (*(word for guard in each.guards for word in guard.full), *each.full),
     lambda each: each.full,
     lambda each: each.shape,
 )
 
+_Spelling = Callable[[Words], Words]
 
-class Match(NamedTuple):
-    case: Case
+
+class Successor(NamedTuple):
+    case: TracedTest
     assertion: Assertion
 
 
 class Matcher:
-    """Matches old assertions with new ones.
+    """Matches old assertions with new ones. `twins` has each old test, with the new one of the same title."""
 
-    `twins` has each old case, with the new one of the same title if there is one.
-    """
-
-    def __init__(self, twins: Mapping[Case, Case | None], new_cases: Iterable[Case]) -> None:
+    def __init__(self, twins: Mapping[TracedTest, TracedTest | None], new_cases: Iterable[TracedTest]) -> None:
         self._twins = twins
-        self._new_cases = list(new_cases)
-        self._taken: set[Assertion] = set()
-        self.matches: dict[Assertion, Match] = {}
+        # The new assertions that stand for no old one yet, the least hindered first
+        every = (Successor(case, new) for case in new_cases for new in case.assertions)
+        self._free = dict.fromkeys(sorted(every, key=lambda each: len(each.assertion.disablers)))
+        self.matches: dict[Assertion, Successor] = {}
 
-    def unmatched(self) -> Iterator[tuple[Case, Assertion]]:
+    def unmatched(self) -> Iterator[tuple[TracedTest, Assertion]]:
         return ((case, old) for case in self._twins for old in case.assertions if old not in self.matches)
 
-    def match(self, renamed: Callable[[Words], Words] = tuple) -> None:
-        """Match what is left: with the same values if possible, and in the same test if possible.
+    def match(self, spell_old: _Spelling = tuple, spell_new: _Spelling = tuple) -> None:
+        """Match what is left: with the same values if possible, and in the same test if possible."""
+        for key, is_at_home in product(_KEYS, (True, False)):
+            left = sorted(self.unmatched(), key=lambda pair: len(pair[1].guards))
+            pools: dict[tuple[TracedTest | None, Words], deque[Successor]] = defaultdict(deque)
+            for each in self._free if left else ():
+                pools[each.case if is_at_home else None, spell_new(key(each.assertion))].append(each)
+            for case, old in left:
+                pool = pools[self._twins[case] if is_at_home else None, spell_old(key(old))]
+                for each in islice(pool, _MOST_TRIED):
+                    was, now = _values(old, spell_old), _values(each.assertion, spell_new)
+                    guards = [*was[1:], *old.guards]
+                    is_kept = _is_kept(now[0], was[0], each.case) and _keeps_guards(now[1:], guards, each.case)
+                    if is_kept and each.case.rank >= case.rank:
+                        pool.remove(each)
+                        self._take(old, each)
+                        break
 
-        `renamed` puts new names in place of old ones.
-        """
+    def match_rewritten(self) -> None:
+        """Let an assertion give way to a stricter form, such as `==` to `===`, and let its sides change places."""
+        languages = [ecosystems.of(case.place.path) for case, _ in self.unmatched()]
+        forms = {word: form for language in dict.fromkeys(languages) for word, form in language.stricter.items()}
 
-        def respell(case: Case, words: Words) -> Words:
-            return renamed(words)
-
-        self._match_all(respell, respell)
-
-    def match_stricter(self) -> None:
-        """Let an assertion give way to its stricter form, such as `==` to `===`."""
-
-        def stricter(case: Case, words: Words) -> Words:
-            forms = ecosystems.of(case.place.path).stricter
+        def stricter(words: Words) -> Words:
             return tuple(forms.get(word, word) for word in words)
 
-        if any(stricter(case, old.full) != old.full for case, old in self.unmatched()):
-            self._match_all(stricter, lambda case, words: words)
+        self.match(_swapped)
+        if any(forms.keys() & old.full for _, old in self.unmatched()):
+            self.match(stricter)
+            self.match(lambda words: stricter(_swapped(words)))
 
     def match_grown_inputs(self) -> None:
         """In a test that gained an assertion, let the input of the old ones gain a field."""
         for case, old in list(self.unmatched()):
             twin = self._twins[case]
             if twin and twin.rank >= case.rank and len(twin.assertions) > len(case.assertions):
-                free = islice((new for new in twin.assertions if new not in self._taken), _MOST_TRIED)
-                grown = (
-                    new
-                    for new in free
-                    if bare(_without_new_inputs(new.written.full, old.written.full)) == old.full
-                    and _keeps_guards(new.guards, old.guards, twin)
-                )
-                if new := next(grown, None):
-                    self._take(old, Match(twin, new))
+                for new in twin.assertions[:_MOST_TRIED]:
+                    is_fit = Successor(twin, new) in self._free and _keeps_guards(new.guards, old.guards, twin)
+                    if is_fit and _gained_inputs(new, old):
+                        self._take(old, Successor(twin, new))
+                        break
 
     def match_implied(self) -> None:
         """Let assertions about the parts of a value give way to one about the whole."""
-        facts: dict[Words, list[Match]] = defaultdict(list)
-        for each in self._free() if any(self.unmatched()) else ():
+        wanted = defaultdict(list)
+        for case, old in self.unmatched():
+            wanted[claims.fact(old.written.full)].append((case, old))
+        for each in self._free if wanted else ():
             for fact in claims.implied(each.assertion.written.full):
-                facts[fact].append(each)
-        for case, old in list(self.unmatched()) if facts else ():
-            for each in facts.get(claims.fact(old.written.full), ()):
-                if each.case.rank >= case.rank and _keeps_guards(each.assertion.guards, old.guards, each.case):
-                    self.matches[old] = each
+                for case, old in wanted.get(fact, ()):
+                    if each.case.rank >= case.rank and _keeps_guards(each.assertion.guards, old.guards, each.case):
+                        self.matches.setdefault(old, each)
 
-    def _match_all(self, spell_old: _Spelling, spell_new: _Spelling) -> None:
-        for key, is_at_home in product(_KEYS, (True, False)):
-            left = sorted(self.unmatched(), key=lambda pair: len(pair[1].guards))
-            pools: dict[tuple[Case | None, Words], deque[Match]] = defaultdict(deque)
-            for each in self._free() if left else ():
-                pools[each.case if is_at_home else None, spell_new(each.case, key(each.assertion))].append(each)
-            for case, old in left:
-                pool = pools[self._twins[case] if is_at_home else None, spell_old(case, key(old))]
-                for each in islice(pool, _MOST_TRIED):
-                    was, now = _values(old, case, spell_old), _values(each.assertion, each.case, spell_new)
-                    is_kept = _is_kept(now[0], was[0], each.case) and _keeps_guards(now[1:], was[1:], each.case)
-                    if is_kept and each.case.rank >= case.rank:
-                        pool.remove(each)
-                        self._take(old, each)
-                        break
-
-    def _free(self) -> list[Match]:
-        """List the new assertions that stand for no old one yet. The least hindered come first."""
-        free = (Match(case, new) for case in self._new_cases for new in case.assertions if new not in self._taken)
-        return sorted(free, key=lambda each: len(each.assertion.disablers))
-
-    def _take(self, old: Assertion, match: Match) -> None:
-        self.matches[old] = match
-        self._taken.add(match.assertion)
+    def _take(self, old: Assertion, successor: Successor) -> None:
+        self.matches[old] = successor
+        del self._free[successor]
 
 
-def _values(assertion: Assertion, case: Case, spell: _Spelling) -> list[Value]:
+def _swapped(words: Words) -> Words:
+    at = find(words, *claims.COMPARISONS)
+    return (*words[at + 1 :], *words[at : at + 1], *words[:at])
+
+
+def _values(assertion: Assertion, spell: _Spelling) -> list[Value]:
     """Give an assertion's claim and then its guards."""
     values = (Value(assertion.shape, assertion.full), *assertion.guards)
-    return [Value(spell(case, each.shape), spell(case, each.full)) for each in values]
+    return [Value(spell(each.shape), spell(each.full)) for each in values]
 
 
-def _keeps_guards(new: Iterable[Value], old: Sequence[Value], case: Case) -> bool:
+def _keeps_guards(new: Iterable[Value], old: Sequence[Value], case: TracedTest) -> bool:
     """Tell whether an assertion runs on no new condition. It may have lost one."""
     return all(any(_is_kept(guard, each, case) for each in old) for guard in new)
 
 
-def _is_kept(new: Value, old: Value, case: Case) -> bool:
+def _is_kept(new: Value, old: Value, case: TracedTest) -> bool:
     """Tell whether new words hold the old ones in order. A computed value may gain an argument or move to a helper."""
     if new.full == old.full:
         return True
-    remaining = iter(new.full)
     needed = (word for word in old.full if word not in case.uses and word not in (",", "_"))
-    return new.shape == old.shape and "_" in old.shape and all(word in remaining for word in needed)
+    return new.shape == old.shape and "_" in old.shape and _is_within(needed, new.full)
 
 
-def _without_new_inputs(new: Words, old: Words) -> Words:
-    """Take the fields that `old` lacks out of the inputs in `new`. Expected values and tolerances stay as they are."""
-    keys = {old[index - 1] for index in range(1, len(old)) if old[index] in (":", "=", "=>")}
-    texts = [word for word in old if is_string(word) and word not in new]
-    kept: list[str] = []
-    inputs: list[bool | None] = []  # for each open bracket, whether it holds an input; None if that is not yet known
-    is_expected, index = False, 0
-    while index < len(new):
-        word = new[index]
-        is_input = not is_expected and any(inputs) and False not in inputs
-        is_field = new[index + 1 : index + 2] in ((":",), ("=",), ("=>",)) and new[index - 1] in (",", *OPENERS)
-        if (
-            is_input
-            and is_field
-            and (is_name(word) or is_string(word))
-            and word not in keys
-            and not _TOLERANCE.fullmatch(word.strip('"'))
-        ):
-            while index < len(new) and new[index] != "," and new[index] not in CLOSERS:
-                index = closer(new, index) + 1
-            index += new[index : index + 1] == (",",)
-            continue
-        if word in OPENERS:
-            inputs.append(_holds_input(new, index, is_outermost=not inputs))
-        elif word in CLOSERS and inputs:
-            inputs.pop()
-        elif word in claims.EQUALITIES and not inputs:
-            is_expected = True
-        elif is_input and is_string(word) and word not in old:
-            word = next((text for text in texts if _text_gained_field(text, word)), word)
-        kept.append(word)
-        index += 1
-    return tuple(kept)
+def _is_within(needed: Iterable[str], words: Iterable[str]) -> bool:
+    remaining = iter(words)
+    return all(word in remaining for word in needed)
 
 
-def _holds_input(words: Words, start: int, *, is_outermost: bool) -> bool | None:
-    before = words[start - 1] if start else ""
-    if words[start] != "(" or not is_name(before):
-        return True if words[closer(words, start) + 1 :][:1] == (".",) else None
-    if _MATCHER.fullmatch(before):
+def _gained_inputs(new: Assertion, old: Assertion) -> bool:
+    """Tell whether an assertion only gained fields, after the call under test and before what it expects."""
+    if not len(old.full) <= len(new.full) <= _MOST_COMPARED:
         return False
-    return None if is_outermost and re.match(r"(?i)assert|expect|deep", before) else True
+    calls = {name for name in callees(new.written.full) if not re.match("(?i)assert|expect", name)}
+    for step, start, end, new_start, new_end in SequenceMatcher(None, old.full, new.full, False).get_opcodes():
+        before, lost, gained = new.full[:new_start], old.full[start:end], new.full[new_start:new_end]
+        is_expected = any(word in claims.EQUALITIES or _MATCHER.fullmatch(word) for word in before)
+        is_growth = _text_gained_field(lost, gained) if lost else _NEW_FIELDS.match(" ".join(gained))
+        if step != "equal" and (is_expected or calls.isdisjoint(before) or not is_growth):
+            return False
+    return True
 
 
-def _text_gained_field(old: str, new: str) -> bool:
-    """Whether a document in a string, such as JSON or YAML, only has more in it."""
-    before, after = (re.findall(r"\w+|\S", text) for text in (old, new))
-    remaining = iter(after)
-    has_more_fields = len(re.findall("[:=]", new)) > len(re.findall("[:=]", old)) > 0
-    return has_more_fields and all(word in remaining for word in before)
+def _text_gained_field(old: Words, new: Words) -> bool:
+    """Tell whether a document in a string, such as JSON or YAML, only has more in it."""
+    if len(old) != 1 or len(new) != 1 or not is_string(old[0]):
+        return False
+    has_more_fields = len(re.findall("[:=]", new[0])) > len(re.findall("[:=]", old[0])) > 0
+    return has_more_fields and _is_within(*(re.findall(r"\w+|\S", text) for text in (*old, *new)))

@@ -76,5 +76,5 @@ def _inline_tests(statements: Iterable[Statement]) -> Iterator[Statement]:
         ):
             yield statement
         elif statement.kind == "suite":
-            skips = (part for part in statement.body if part.kind == "skip")
+            skips = (part for part in statement.body if part.kind in ("skip", "guard"))
             yield replace(statement, body=(*skips, *_inline_tests(statement.body)))

@@ -1,12 +1,14 @@
 """Quotes from the two sides of a change, chosen to show what changed."""
 
+import functools
 import re
 from collections import Counter
+from itertools import islice, takewhile
 
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
 from ralph.verify.rules.assertions.tracing import Assertion
-from ralph.verify.rules.assertions.values import Place
+from ralph.verify.rules.assertions.values import LineRange
 
 _LONGEST = 120
 _MOST_COMPARED = 200  # of a file's new lines, in search of the one that took an old line's place
@@ -16,13 +18,10 @@ class Quotes:
     def __init__(self, edits: list[Edit]) -> None:
         self._old = {edit.old.path: edit for edit in edits if edit.old}
         self._new = {edit.new.path: edit.new for edit in edits if edit.new}
-        self._lines: dict[int, list[str]] = {}
-        self._lost: dict[str, Counter[str]] = {}
-        self._gains: dict[str, list[str]] = {}
 
-    def new(self, place: Place) -> str:
+    def new(self, place: LineRange) -> str:
         """Quote a statement of the new tree."""
-        return one_line(_joined(self._at(self._new.get(place.path), place)), _LONGEST)
+        return one_line(_joined(_at(self._new.get(place.path), place)), _LONGEST)
 
     def lost(self, assertion: Assertion) -> str:
         """Say which assertion is no longer made: with its row, or with the value that it was about."""
@@ -44,42 +43,41 @@ class Quotes:
                 return f"`{self._quote_old(place)}` at {place.path}:{place.line} was changed"
         return ""
 
-    def _quote_old(self, place: Place) -> str:
+    def _quote_old(self, place: LineRange) -> str:
         """Of a statement that is too long, quote the start and the part that changed."""
         edit = self._old[place.path]
-        whole, lost = _joined(self._at(edit.old, place)), self._lost_lines(place)
+        whole, lost = _joined(_at(edit.old, place)), self._lost_lines(place)
         if len(whole) > _LONGEST and lost:
             first = lost[0].removesuffix(",")
-            same = max((_same_start(first, line) for line in self._gained(edit)), default=0)
+            gained = islice(_only_in(edit.new, edit.old), _MOST_COMPARED)
+            same = max((_same_start(first, line) for line in gained), default=0)
             changed_at = max(whole.find(first), 0) + same
             if changed_at > _LONGEST - 20:
                 whole = f"{whole[:40]} … {whole[changed_at - 30 :]}"
         return one_line(whole, _LONGEST)
 
-    def _gained(self, edit: Edit) -> list[str]:
-        if edit.path not in self._gains:
-            self._gains[edit.path] = list(Counter(self._all(edit.new)) - Counter(self._all(edit.old)))[:_MOST_COMPARED]
-        return self._gains[edit.path]
-
-    def _lost_lines(self, place: Place) -> list[str]:
+    def _lost_lines(self, place: LineRange) -> list[str]:
         edit = self._old[place.path]
-        if place.path not in self._lost:
-            self._lost[place.path] = Counter(self._all(edit.old)) - Counter(self._all(edit.new))
-        return [line for line in self._at(edit.old, place) if line in self._lost[place.path]]
+        return [line for line in _at(edit.old, place) if line in _only_in(edit.old, edit.new)]
 
-    def _at(self, file: File | None, place: Place) -> list[str]:
-        return self._all(file)[place.line - 1 : max(place.end, place.line)]
 
-    def _all(self, file: File | None) -> list[str]:
-        if id(file) not in self._lines:
-            self._lines[id(file)] = [line.strip() for line in ((file and file.text) or "").split("\n")]
-        return self._lines[id(file)]
+def _at(file: File | None, place: LineRange) -> list[str]:
+    return _lines(file)[place.line - 1 : max(place.end, place.line)]
+
+
+@functools.lru_cache(maxsize=16)
+def _lines(file: File | None) -> list[str]:
+    return [line.strip() for line in ((file and file.text) or "").split("\n")]
+
+
+@functools.lru_cache(maxsize=16)
+def _only_in(file: File | None, other: File | None) -> Counter[str]:
+    return Counter(_lines(file)) - Counter(_lines(other))
 
 
 def _same_start(one: str, other: str) -> int:
     """Count the characters before the first that differs."""
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
+    return len(list(takewhile(bool, map(str.__eq__, one, other))))
 
 
 def _joined(lines: list[str]) -> str:

@@ -18,7 +18,7 @@ from ralph.ecosystems.syntax.outline import Body, Statement, walk
 from ralph.ecosystems.syntax.words import Words, callees, cells, closer, find, joined, negated, rows, unwrapped
 from ralph.verify.rules import paths
 from ralph.verify.rules.assertions import claims
-from ralph.verify.rules.assertions.values import UNKNOWN, Place, Value, Variables, bare, fields, literal
+from ralph.verify.rules.assertions.values import UNKNOWN, LineRange, Value, Variables, bare, fields, literal
 
 _MOST_ROWS = 6000  # in one test, however its loops are nested
 _DEEPEST_CALL = 4
@@ -27,7 +27,7 @@ _ORDER = {"helper": -1, "test": 1, "suite": 1}
 
 # What may keep an assertion from running or failing, by its kind and condition: a `skip`, an early `return`,
 # `continue` or `break`, a `stub` for a function that it calls, or the file's `own` function of that name.
-Disablers = dict[Words, Place]
+Disablers = dict[Words, LineRange]
 
 
 class TooInvolved(Exception):
@@ -41,7 +41,7 @@ class Rank(IntEnum):
 
 
 class Assertion(Struct, eq=False):
-    place: Place
+    place: LineRange
     shape: Words  # with `_` for what is computed elsewhere
     full: Words
     written: Value  # both, with their parentheses and origins
@@ -51,10 +51,10 @@ class Assertion(Struct, eq=False):
 
 
 @dataclass(eq=False)
-class Case:
+class TracedTest:
     """A test, or a helper that no test in sight calls."""
 
-    place: Place
+    place: LineRange
     name: str
     rank: Rank
     body: Body
@@ -64,22 +64,22 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Reading:
+class TracedFiles:
     """The cases in some files, by path and title."""
 
-    cases: dict[tuple[str, Words], Case]
+    cases: dict[tuple[str, Words], TracedTest]
     focus: Disablers  # what decides which other tests run
     helpers: set[str]
 
 
 class _Scope(Struct):
     path: str
-    case: Case
+    case: TracedTest
     variables: Variables
     title: Words = ()
     guards: tuple[Value, ...] = ()
     disablers: Disablers = {}
-    stubs: dict[str, Place] = {}
+    stubs: dict[str, LineRange] = {}
     helpers: Mapping[str, list[Statement]] = {}  # those defined around here
     calls: Words = ()
     copies: int = 1
@@ -93,11 +93,11 @@ class _Scope(Struct):
         plain = (Value(bare(each.shape), bare(each.full), each.origins) for each in conditions if each.full)
         return replace(self, guards=(*self.guards, *plain))
 
-    def place(self, statement: Statement) -> Place:
-        return Place(self.path, statement.line, statement.end)
+    def place(self, statement: Statement) -> LineRange:
+        return LineRange(self.path, statement.line, statement.end)
 
 
-def read(outlines: Mapping[str, Body]) -> Reading:
+def read(outlines: Mapping[str, Body]) -> TracedFiles:
     """Follow the tests of some files. A helper in one of them is followed from the others."""
     return _Tracer(outlines).read()
 
@@ -105,7 +105,7 @@ def read(outlines: Mapping[str, Body]) -> Reading:
 class _Tracer:
     def __init__(self, outlines: Mapping[str, Body]) -> None:
         self._outlines = outlines
-        self._cases: dict[tuple[str, Words], Case] = {}
+        self._cases: dict[tuple[str, Words], TracedTest] = {}
         self._focus: Disablers = {}
         self._helpers: dict[str, dict[str, list[Statement]]] = {}  # by name and path
         self._imports: dict[str, set[str]] = {path: set() for path in outlines}
@@ -114,7 +114,7 @@ class _Tracer:
         self._vocabularies: dict[str, set[str]] = {}
         self._spent = 0
 
-    def read(self) -> Reading:
+    def read(self) -> TracedFiles:
         for path, statements in self._outlines.items():
             for statement in walk(statements):
                 if statement.kind == "helper":
@@ -122,7 +122,7 @@ class _Tracer:
                 elif statement.kind == "import":
                     self._imports[path].add(statement.name)
         for path, statements in self._outlines.items():
-            whole = self._cases[path, ()] = Case(Place(path, 1), "", Rank.HELPER, ())
+            whole = self._cases[path, ()] = TracedTest(LineRange(path, 1), "", Rank.HELPER, ())
             scope = _Scope(path, whole, Variables(self._imports[path], ecosystems.of(path).has_bare_keys))
             self._run(statements, scope)
             if paths.is_run_wide(path):
@@ -132,7 +132,7 @@ class _Tracer:
             if id(helper) not in self._called:
                 self._called.add(id(helper))
                 self._case(helper, scope, Rank.HELPER)
-        return Reading(self._cases, self._focus, set(self._helpers))
+        return TracedFiles(self._cases, self._focus, set(self._helpers))
 
     def _run(self, statements: Iterable[Statement], scope: _Scope) -> None:
         """Helpers come first and tests last, as a test sees all that its file or suite sets up."""
@@ -158,7 +158,7 @@ class _Tracer:
                 if not self._follow(statement.words, scope):
                     is_claim = unwrapped(statement.words) != statement.words  # unlike `isLinux && assert(a)`
                     self._assert(statement, claims.conjuncts(statement.words) if is_claim else [statement.words], scope)
-            case "fail":
+            case "fail" if scope.guards or scope.case.rank != Rank.HELPER:  # a stand-in may do nothing but throw
                 self._assert(statement, [("fail",)], scope)
             case "bind":
                 self._follow(statement.words, scope)
@@ -218,6 +218,12 @@ class _Tracer:
         if failure is not None and not any(each.kind in ("exit", "skip", "guard") for each in body[:failure]):
             self._assert(statement, claims.conjuncts(negated(statement.words)), scope)
             return
+        # Each of several reasons to stop counts by itself, so that one of them can be dropped.
+        reasons = [negated(words) for words in claims.conjuncts(negated(statement.words))]
+        if len(reasons) > 1 and all(each.kind in ("skip", "exit", "do") for each in body):
+            for reason in reasons:
+                self._guard(Statement("guard", statement.line, reason, body), scope)
+            return
         conditions = [claims.spell(words, scope.variables) for words in claims.conjuncts(statement.words)]
         truths = [claims.truth(each.full) if scope.row or scope.calls else None for each in conditions]
         if False not in truths:
@@ -225,7 +231,7 @@ class _Tracer:
 
     def _case(self, statement: Statement, outer: _Scope, rank: Rank) -> None:
         title = (*outer.title, statement.name)
-        case = Case(outer.place(statement), statement.name, rank, statement.body)
+        case = TracedTest(outer.place(statement), statement.name, rank, statement.body)
         case = self._cases.setdefault((outer.path, title), case)
         scope = replace(outer.inner(), case=case, title=title)
         for name in statement.names:

@@ -15,7 +15,7 @@ _MOST_ORIGINS = 6
 _MAKE_ROWS = {"of", "arguments", "argumentSet", "arrayOf", "listOf", "row", "Pair", "Triple", "TestCaseData"}
 
 
-class Place(NamedTuple):
+class LineRange(NamedTuple):
     path: str
     line: int
     end: int = 0  # the last line, if it is not the first
@@ -24,7 +24,7 @@ class Place(NamedTuple):
 class Value(Struct, frozen=True, gc=False):
     shape: Words  # with `_` for a variable whose value is computed
     full: Words  # with that value in its place
-    origins: tuple[Place, ...] = ()  # where its variables got their values, the nearest first
+    origins: tuple[LineRange, ...] = ()  # where its variables got their values, the nearest first
 
     def followed_by(self, other: "Value") -> "Value":
         return Value(self.shape + other.shape, self.full + other.full, (self.origins + other.origins)[:_MOST_ORIGINS])
@@ -41,7 +41,7 @@ class Variables(Struct):
     modules: set[str]  # the names that the file imports
     has_bare_keys: bool
     values: dict[str, Value] = {}
-    lazy: dict[str, tuple[Statement, Place]] = {}
+    lazy: dict[str, tuple[Statement, LineRange]] = {}
 
     def copy(self) -> "Variables":
         return replace(self, values=dict(self.values), lazy=dict(self.lazy))
@@ -50,7 +50,7 @@ class Variables(Struct):
         """Put each variable's value in its place. Where a function is imported from is no part of the result."""
         shape: list[str] = []
         full: list[str] = []
-        origins: tuple[Place, ...] = ()
+        origins: tuple[LineRange, ...] = ()
         index, has_paths = 0, "::" in words
         while index < len(words):
             word = words[index]
