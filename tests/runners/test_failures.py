@@ -2,7 +2,7 @@
 
 import pytest
 
-from ralph.ecosystems.results import Case, Report, Result
+from ralph.ecosystems.results import Case, Result, RunnerReport
 from ralph.gates import baseline
 from support.project import PYTEST
 from support.runners import CRATE, GO_MOD, MIX, PLAYWRIGHT, PLAYWRIGHT_HEAD, statuses
@@ -95,7 +95,7 @@ def test_files_that_lack_one_module_have_one_cause(folder, command):
     ],
 )
 def test_the_kind_of_a_failure_is_read_from_its_cause(detail, expected):
-    report = Report()
+    report = RunnerReport()
     report.add_case("file", "test", "failed", detail)
     assert report.cases == {Case("file", "test"): expected}
 

@@ -5,7 +5,7 @@ from xml.sax.saxutils import escape, quoteattr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ralph.ecosystems.results import Case, Report
+from ralph.ecosystems.results import Case, RunnerReport
 from ralph.ecosystems.runners import junit
 from ralph.ecosystems.runners.launch import Launch
 from ralph.gates.runners import running
@@ -43,7 +43,7 @@ def test_junit_keeps_every_result_whatever_the_tests_print(tmp_path, statuses, s
         for name in statuses
     )
     (tmp_path / "r.xml").write_text(f'<?xml version="1.0" encoding="utf-8"?><testsuite>{"".join(cases)}</testsuite>')
-    junit.read(tmp_path / "r.xml", report := Report())
+    junit.read(tmp_path / "r.xml", report := RunnerReport())
     assert report.cases == {Case("C", name): status for name, status in statuses.items()}
 
 
@@ -51,7 +51,7 @@ def test_a_junit_report_that_breaks_off_gives_the_tests_up_to_there(tmp_path):
     (tmp_path / "r.xml").write_text(
         '<testsuite><testcase classname="C" name="a"/><testcase classname="C" name="b"><fai'
     )
-    junit.read(tmp_path / "r.xml", report := Report())
+    junit.read(tmp_path / "r.xml", report := RunnerReport())
     assert report.cases == {Case("C", "a"): "passed"}
 
 

@@ -84,7 +84,7 @@ class Lint(NamedTuple):
         return f"{self.file}: {self.message}"
 
 
-class Report:
+class RunnerReport:
     """Collects names as they are read, in bounded memory."""
 
     def __init__(self) -> None:
@@ -150,7 +150,7 @@ class Report:
             self.lints[lint] += 1
             self.details[lint] = f"{self.details.get(lint, '')} {line}".strip()[:100]
 
-    def absorb(self, other: "Report") -> None:
+    def absorb(self, other: "RunnerReport") -> None:
         """Add what another reader found."""
         self.from_runner |= other.from_runner
         for case, status in other.cases.items():

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ralph import ecosystems
 from ralph.ecosystems.catalog import PACKAGES
+from ralph.ecosystems.javascript import imports
 from ralph.ecosystems.python import environments
 from ralph.gates.gate import Gate
 from ralph.journal.events import Finding
@@ -20,7 +21,6 @@ from ralph.workspace import folder
 from ralph.workspace.supplies import Supplies, words
 
 _PYTHON_IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import\b|import[ \t]+(\w[\w., \t]*))", re.MULTILINE)
-_NODE_IMPORT = re.compile(r"""\b(?:from|import|require)\s*\(?\s*["']((?:@[\w.-]+/)?\w[\w.-]*)(?:/[^"'\n]*)?["']""")
 _TEST_RUNNERS = {"pytest", "_pytest"}  # a test that imports one is run by it
 
 
@@ -42,7 +42,7 @@ def undeclared_packages(change: TreeDiff, supplies: Supplies, gates: Sequence[Ga
     for name, path in _new_imports(change, "python", _python_imports).items():
         if package := _undeclared_in_python(name, path, change, supplies, gates):
             yield _finding(path, package)
-    for name, path in _new_imports(change, "javascript", _node_imports).items():
+    for name, path in _new_imports(change, "javascript", imports.packages_in).items():
         if _is_undeclared_in_node(name, path, change, supplies):
             yield _finding(path, name)
 
@@ -68,10 +68,6 @@ def _python_imports(text: str) -> set[str]:
     for package, modules in _PYTHON_IMPORT.findall(text):
         names |= {package} if package else {re.split(r"\W", each.strip())[0] for each in modules.split(",")}
     return names - sys.stdlib_module_names - _TEST_RUNNERS - {""}
-
-
-def _node_imports(text: str) -> set[str]:
-    return set(_NODE_IMPORT.findall(text))
 
 
 def _undeclared_in_python(name: str, path: str, change: TreeDiff, supplies: Supplies, gates: Sequence[Gate]) -> str:
@@ -124,14 +120,12 @@ def _with_requirements(names: set[str], installed: dict[str, importlib.metadata.
 
 
 def _is_undeclared_in_node(name: str, path: str, change: TreeDiff, supplies: Supplies) -> bool:
-    if not any((supplies.origin.root / above / "node_modules" / name).exists() for above in Path(path).parents):
+    if not imports.is_installed(name, supplies.origin.root, path):
         return False
-    escaped = re.escape(name)
-    mention = rf"""["']{escaped}["']\s*:|node_modules/{escaped}"|[\s"'/]{escaped}@|"name"\s*:\s*"{escaped}\""""
     blobs = supplies.dependencies.planner.read_by(change.checkout, change.tree, PACKAGES["javascript"], ".")
-    if any(re.search(mention, change.checkout.git("cat-file", "blob", blob)) for blob in blobs.values()):
+    if any(imports.declares(change.checkout.git("cat-file", "blob", blob), name) for blob in blobs.values()):
         return False
-    return not _was_imported(change, rf"""(from|import|require)\s*\(?\s*["']{escaped}["'/]""")
+    return not _was_imported(change, rf"""(from|import|require)\s*\(?\s*["']{re.escape(name)}["'/]""")
 
 
 def _was_imported(change: TreeDiff, pattern: str) -> bool:

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from ralph.ecosystems.dotnet.gates import ON_TESTING_PLATFORM
-from ralph.ecosystems.results import DETAIL_LIMIT, Case, Report, Status
+from ralph.ecosystems.results import DETAIL_LIMIT, Case, RunnerReport, Status
 from ralph.ecosystems.runners import classes, junit
 from ralph.ecosystems.runners.launch import Launch
 from ralph.ecosystems.runners.runner import ResultReader, Runner
@@ -78,7 +78,7 @@ class _TrxReports(junit.ReportFiles):
 class _Trx(junit.XmlHandler):
     """A report lists the results first, and then the tests with their classes."""
 
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: RunnerReport) -> None:
         self._report = report
         self._results: dict[str, list[junit.Attributes]] = {}
         self._result: junit.Attributes = {}

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from xml.parsers import expat
 
-from ralph.ecosystems.results import RED, Case, Report, Status, cause_in
+from ralph.ecosystems.results import RED, Case, RunnerReport, Status, cause_in
 from ralph.ecosystems.runners.launch import Launch
 from ralph.ecosystems.runners.runner import ResultReader
 
@@ -47,7 +47,7 @@ def _identify_python(file: str, group: str, name: str, *, has_line: bool) -> Cas
 
 def read(
     path: Path,
-    report: Report,
+    report: RunnerReport,
     naming: Naming = identify,
     place: Callable[[str], str] = str,
 ) -> None:
@@ -116,7 +116,7 @@ class ReportFiles(ResultReader):
 
 
 class _TestCases(XmlHandler):
-    def __init__(self, report: Report, naming: Naming, place: Callable[[str], str]) -> None:
+    def __init__(self, report: RunnerReport, naming: Naming, place: Callable[[str], str]) -> None:
         self._report = report
         self._naming = naming
         self._place = place

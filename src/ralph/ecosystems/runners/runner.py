@@ -3,7 +3,7 @@
 import re
 from typing import Protocol
 
-from ralph.ecosystems.results import DETAIL_LIMIT, RED, Case, Report, Status, cause_in
+from ralph.ecosystems.results import DETAIL_LIMIT, RED, Case, RunnerReport, Status, cause_in
 from ralph.ecosystems.runners.launch import Launch
 
 LONGEST_LINE = 2000
@@ -14,7 +14,7 @@ class ResultReader:
 
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
-        self.report = Report()
+        self.report = RunnerReport()
 
     def feed(self, line: str) -> None:
         """Take a line of the command's output, without colours."""

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ralph.config import Config
 from ralph.ecosystems import catalog
 from ralph.ecosystems.python.runners import activate_environment
-from ralph.ecosystems.results import COLOURS, EVERYTHING, Case, Report, Result, Selection, Status
+from ralph.ecosystems.results import COLOURS, EVERYTHING, Case, Result, RunnerReport, Selection, Status
 from ralph.ecosystems.runners import junit, linters, wrapping
 from ralph.ecosystems.runners.launch import Launch
 from ralph.ecosystems.runners.runner import LONGEST_LINE, ResultReader, Runner
@@ -84,7 +84,7 @@ def run(
         else:
             argv = sandbox.wrap(argv, [launch.scratch])
         outcome = process.run(process.Command(argv, launch.folder, launch.env, timeout=timeout, log=log), feed, poll)
-        report = Report()
+        report = RunnerReport()
         for reader in readers:
             reader.finish()
             report.absorb(reader.report)
@@ -141,7 +141,7 @@ def _without_filtered(result: Result, only: Selection) -> dict[Case, Status]:
     }
 
 
-def _cut_short(gate: Gate, launch: Launch, readers: Readers, result: Result, report: Report) -> str:
+def _cut_short(gate: Gate, launch: Launch, readers: Readers, result: Result, report: RunnerReport) -> str:
     """Say what the accepted failures of a run may hide."""
     hidden = report.stopped
     if not hidden and not result.ok:
@@ -150,7 +150,7 @@ def _cut_short(gate: Gate, launch: Launch, readers: Readers, result: Result, rep
     return f"An accepted failure of `{gate.name}` {hidden}" if hidden else ""
 
 
-def _result(report: Report, outcome: process.Outcome, timeout: float, log: Path) -> Result:
+def _result(report: RunnerReport, outcome: process.Outcome, timeout: float, log: Path) -> Result:
     output = printable(outcome.stdout).strip()
     timed_out = outcome.ending == "timeout"
     missing = _missing_program(outcome.code, output)
