@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from ralph import config
-from ralph.config.agent import Sandbox as Settings
+from ralph.config.agent import SandboxSettings as Settings
 from ralph.errors import RalphError
 from ralph.system import process, state
 from ralph.system.sandbox import Sandbox

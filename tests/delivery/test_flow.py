@@ -258,7 +258,7 @@ def test_work_that_was_done_already_gets_no_pull_request(project, forge):
     [
         (lambda project: project.env.pop("GITLAB_TOKEN"), "Set GITLAB_TOKEN"),
         (lambda project: project.env.update(GITLAB_TOKEN="a-stale-token"), "token is wrong"),
-        (lambda project: project.git("rm", "-rq", ".wralph"), "ralph init"),
+        (lambda project: project.git("rm", "-rq", ".wralph"), "names no forge"),
         (lambda project: project.git("remote", "remove", "origin"), "git remote add origin"),
         (lambda project: project.write({"notes.txt": "edited"}), "uncommitted notes.txt"),
         (lambda project: project.git("config", "remote.origin.pushurl", "/nowhere"), "`git push` failed"),

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from ralph.config import Config
-from ralph.config.agent import Sandbox as SandboxSettings
+from ralph.config.agent import SandboxSettings
 from ralph.config.quality import Quality, Service
 from ralph.gates.services import hosting
 from ralph.system import confinement, process

@@ -73,7 +73,7 @@ class CustomAgent(Section, frozen=True):
     state: Annotated[tuple[str, ...], Meta(description="Folders that the agent may write in the sandbox.")] = ()
 
 
-class Sandbox(Section, frozen=True):
+class SandboxSettings(Section, frozen=True):
     enabled: Annotated[bool, Meta(description="Confine the writes of agents and gates, as `--sandbox` does.")] = False
     writable: Annotated[
         tuple[str, ...], Meta(description="Further paths that may be written, such as `~/.cargo`.")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from ralph.config.agent import Agent, Choice, CustomAgent, Prices, Role, Rung, Sandbox
+from ralph.config.agent import Agent, Choice, CustomAgent, Prices, Role, Rung, SandboxSettings
 from ralph.config.loop import Budget, Loop, Notify, Predictor, Review, Supervisor, Worktree
 from ralph.config.plan import Plan
 from ralph.config.quality import Judge, Quality
@@ -19,7 +19,7 @@ class Config(Section, frozen=True):
     ladder: Annotated[tuple[Rung, ...], Meta(min_length=1)] | None = None
     agents: dict[str, CustomAgent] = {}
     prices: dict[str, Prices] = {}
-    sandbox: Sandbox = Sandbox()
+    sandbox: SandboxSettings = SandboxSettings()
     plan: Plan = Plan()
     loop: Loop = Loop()
     budget: Budget = Budget()

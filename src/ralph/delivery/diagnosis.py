@@ -37,8 +37,7 @@ def _try(repo: HostedRepo) -> list[Diagnosis]:
     except RalphError as error:
         return [Diagnosis("info", error.cause, error.cure)]
     warnings = repo.probe("write" if repo.is_set_up else "none")
-    if repo.git.resolve("HEAD"):
-        repo.upstream.rehearse_push("HEAD")
+    repo.rehearse_push()
     summary = f"{SERVICES[location.kind]} · {location.repository} · as {repo.forge.me()}"
     return [Diagnosis("ok", summary), *(Diagnosis("warning", warning) for warning in warnings)]
 

@@ -49,10 +49,7 @@ class HostedRepo:
 
     @cached_property
     def services(self) -> Services:
-        def wait(seconds: float, reason: str) -> None:
-            self.wait(seconds, reason)
-
-        return connect(self.root, self.location, self.settings, wait)
+        return connect(self.root, self.location, self.settings, lambda *told: self.wait(*told))  # it may be replaced
 
     @property
     def forge(self) -> Forge:
@@ -80,6 +77,11 @@ class HostedRepo:
         forge, builds = self.forge, self.builds
         warnings = tokens.probe([*forge.permissions(self.base, issues), *builds.permissions(self.base)])
         return [*warnings, _OWN_TOKEN] if forge.me() == "github-actions[bot]" else warnings
+
+    def rehearse_push(self) -> None:
+        """Raise if this account may not push."""
+        if self.git.resolve("HEAD"):
+            self.upstream.rehearse_push("HEAD")
 
     def uncommitted(self) -> list[str]:
         """List what the user has in their checkout that a worktree will not have."""

@@ -16,7 +16,7 @@ _NOT_OWN = "Nothing shows that Ralph made it."
 
 def remove(topic: TopicBranch, emit: Emit) -> None:
     """Remove the worktree, the branch and the remote's branch, each only if it is Ralph's."""
-    git, name = topic.git, f"{topic.repo.upstream.name}/{topic.branch}"
+    git = topic.git
     with topic.claimed():
         try:
             remote, why_left = topic.fetch(), ""
@@ -31,10 +31,7 @@ def remove(topic: TopicBranch, emit: Emit) -> None:
                 topic.repo.upstream.push("", topic.ref, lease=remote)
             except RalphError as error:
                 why_left = error.cause
-        if why_left:
-            emit(Notice(f"{name} is left as it is. {why_left}", "warning"))
-        else:
-            emit(Notice(f"Removed the branch {name}") if remote else Notice(f"There is no branch {name}.", "warning"))
+        emit(_outcome(f"branch {topic.repo.upstream.name}/{topic.branch}", why_left, is_removed=bool(remote)))
         for ref in git("for-each-ref", "--format=%(refname)", f"{topic.refs}/").splitlines():
             git("update-ref", "-d", ref)
         for note in topic.state_folder.glob("*.note"):
@@ -43,32 +40,30 @@ def remove(topic: TopicBranch, emit: Emit) -> None:
 
 def _remove_local(topic: TopicBranch, remote: str | None, emit: Emit) -> None:
     """Remove the worktree and the local branch. Their work and that of `remote`, which goes next, is kept."""
-    folder, holder, has_worktree = topic.own_folder, topic.checked_out_in(), (topic.own_folder / ".git").exists()
-    why_left = ""
-    if holder not in (None, folder):
-        why_left = f"It is checked out in {holder}, which Ralph did not make."
-    elif topic.tip() and not topic.has_own_branch():
-        why_left = _NOT_OWN
-    local = None if why_left else topic.tip()
-    _keep_and_tell(topic, [_uncommitted(Git.require(folder)) if has_worktree else None, local, remote], remote, emit)
-    if has_worktree or not folder.exists():
-        worktrees.remove(topic.git, folder)
-    emit(Notice(f"Removed the worktree {folder}") if has_worktree else Notice("There is no worktree.", "warning"))
+    local, why_left = topic.tip(), ""
+    if (holder := topic.checked_out_in()) not in (None, topic.own_folder):
+        local, why_left = None, f"It is checked out in {holder}, which Ralph did not make."
+    elif local and not topic.has_own_branch():
+        local, why_left = None, _NOT_OWN
+    _keep_and_tell(topic, [_uncommitted(topic), local, remote], remote, emit)
+    emit(_outcome(f"worktree {topic.own_folder}", is_removed=topic.has_worktree))
+    if topic.has_worktree or not topic.own_folder.exists():  # files that have lost their .git are not kept above
+        worktrees.remove(topic.git, topic.own_folder)
     if local:
         delete_branch(topic)
-        emit(Notice(f"Removed the branch {topic.branch}"))
-    else:
-        emit(
-            Notice(
-                f"{topic.branch} is left as it is. {why_left}" if why_left else "There is no local branch.", "warning"
-            )
-        )
+    emit(_outcome(f"branch {topic.branch}", why_left, is_removed=bool(local)))
+
+
+def _outcome(thing: str, why_left: str = "", *, is_removed: bool) -> Notice:
+    if why_left:
+        return Notice(f"The {thing} is left as it is. {why_left}", "warning")
+    return Notice(f"Removed the {thing}") if is_removed else Notice(f"There is no {thing}.", "warning")
 
 
 def remove_worktree(topic: TopicBranch, emit: Emit) -> None:
     """Remove Ralph's own worktree, and leave the branch. Uncommitted work is kept under a ref."""
-    if (topic.own_folder / ".git").exists():
-        _keep_and_tell(topic, [_uncommitted(Git.require(topic.own_folder))], None, emit)
+    if topic.has_worktree:
+        _keep_and_tell(topic, [_uncommitted(topic)], None, emit)
         worktrees.remove(topic.git, topic.own_folder)
 
 
@@ -79,18 +74,15 @@ def delete_branch(topic: TopicBranch) -> None:
 
 def discard_if_unused(topic: TopicBranch) -> None:
     """Remove a worktree that was made only to plan in."""
-    folder = topic.own_folder
-    if (
-        (folder / ".git").exists()
-        and not topic.commits()
-        and not _uncommitted(Git.require(folder))
-        and not topic.fetch()
-    ):
+    if topic.has_worktree and not (topic.commits() or _uncommitted(topic) or topic.fetch()):
         remove(topic, lambda _: None)
 
 
-def _uncommitted(git: Git) -> str | None:
+def _uncommitted(topic: TopicBranch) -> str | None:
     """Make a commit that holds the worktree's files, if HEAD or the branch does not."""
+    if not topic.has_worktree:
+        return None
+    git = Git.require(topic.own_folder)
     with watchdog.lock(state.checkout_folder(git.root, git)):
         checkout, head = Checkout(git), git("rev-parse", "HEAD")
         recovery.tidy(checkout)

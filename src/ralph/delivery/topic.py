@@ -19,6 +19,7 @@ from ralph.journal.store import Journal
 from ralph.system import files, state, watchdog
 from ralph.system.files import StateFile
 from ralph.system.repo import worktrees
+from ralph.text import one_line
 
 T = TypeVar("T")
 
@@ -76,10 +77,9 @@ class TopicBranch(ABC):
         """Map the ids of commits in the journal to those that they have on this branch, where they differ."""
         return {}
 
-    def has_valid_name(self) -> bool:
-        return (
-            not self.branch.startswith("-") and self.branch != "HEAD" and self.git.ask("check-ref-format", self.ref)[0]
-        )
+    def require_valid_name(self, cure: str) -> None:
+        if self.git.ask("check-ref-format", "--branch", self.branch)[1] != self.branch:
+            raise RalphError(f"`{one_line(self.branch)}` cannot be a branch's name.", cure)
 
     def state_file(self, name: str, kind: type[T]) -> StateFile[T]:
         """Open a value that only this machine knows. Losing it costs time, and never repeats finished work."""
@@ -93,17 +93,15 @@ class TopicBranch(ABC):
         with watchdog.lock(self.state_folder):
             yield
 
+    @property
+    def has_worktree(self) -> bool:
+        return (self.own_folder / ".git").exists()
+
     def checked_out_in(self) -> Path | None:
         """Find where the branch is checked out, by Ralph or anyone else."""
-        path = None
         with worktrees.unchanging(self.git):
-            listed = self.git.fields("worktree", "list", "--porcelain", "-z")
-        for line in listed:
-            if line.startswith("worktree "):
-                path = Path(line.removeprefix("worktree "))
-            elif line == f"branch {self.ref}" and path:
-                return path
-        return None
+            path = self.git("for-each-ref", "--format=%(worktreepath)", "--count=1", self.ref)
+        return Path(path) if path and self.tip() else None
 
     def require_free(self) -> None:
         """Raise if the branch is checked out in a folder that is not Ralph's."""
@@ -115,14 +113,14 @@ class TopicBranch(ABC):
         """Tell whether Ralph can show that it began the branch with this tip, which may be the remote's."""
         if unmerged := self.commits(tip):
             return unmerged[-1].task.partition(".")[0] == self.key  # a dot marks a part of the task
-        last = commits.between(self.git, tip, self.git("rev-parse", f"{tip}^@").split())[0]
-        return last.task.startswith((f"{self.key}-", f"{self.key}.")) or last.task == self.key or tip == self.pushed()
+        last = self.git("log", "-1", "--no-show-signature", "--format=%(trailers:key=Ralph-Task,valueonly)", tip)
+        return tip == self.pushed() or f"{last.strip()}-".startswith(f"{self.key}-")
 
     def has_own_branch(self) -> bool:
         """Tell whether there is a local branch, and Ralph can show that it made it."""
         if not (tip := self.tip()):
             return False
-        is_unused = not self.commits() and self.checked_out_in() == self.own_folder
+        is_unused = not self.commits() and self.has_worktree
         return bool(self.state_file("made", bool).get()) or is_unused or self.is_own(tip)
 
     def pushed(self) -> str | None:

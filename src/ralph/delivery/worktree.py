@@ -132,7 +132,7 @@ def _make_worktree(topic: TopicBranch) -> bool:
     git, folder, making = topic.git, topic.own_folder, topic.state_file("making", bool)
     topic.require_free()
     base = topic.fetch_base()
-    if (folder / ".git").exists() and not making.get():
+    if topic.has_worktree and not making.get():
         return False
     # Better to fail now than once the work is paid for.
     topic.repo.upstream.rehearse_push(base, topic.ref)

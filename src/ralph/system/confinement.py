@@ -15,7 +15,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph.config.agent import Sandbox as SandboxSettings
+from ralph.config.agent import SandboxSettings
 from ralph.errors import RalphError
 from ralph.system import files, process
 from ralph.system.sandbox import Sandbox, caches

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ralph.config.agent import Sandbox as SandboxSettings
+from ralph.config.agent import SandboxSettings
 from ralph.errors import RalphError
 from ralph.system import files, process, state, template
 from ralph.system.repo.git import Git

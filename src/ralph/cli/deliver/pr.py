@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Request:
+class PullOptions:
     """What the user has asked of `ralph pr`."""
 
     branch: str | None = None
@@ -58,7 +58,7 @@ def pr_command(
     """
     if draft and no_push:
         raise click.UsageError("`--draft` is for a pull request, and `--no-push` opens none.")
-    request = Request(
+    request = PullOptions(
         branch, push=not no_push, draft=draft, with_plan=with_plan, allow_test_changes=allow_test_changes, ci=ci
     )
     return deliver(request)
@@ -71,11 +71,10 @@ def check_access() -> None:
     repo = issue_flow.open_repo(common.project(), set_up=False)
     if repo.has_forge:
         issue_flow.probe(repo, "none")
-    if repo.git.resolve("HEAD"):
-        repo.upstream.rehearse_push("HEAD")
+    repo.rehearse_push()
 
 
-def deliver(request: Request, flags: Mapping[str, object] = {}) -> int:
+def deliver(request: PullOptions, flags: Mapping[str, object] = {}) -> int:
     """Carry out `ralph pr`, and return its exit code. `flags` are settings for the agent's fixes."""
     from ralph.cli.deliver import issue_flow
     from ralph.delivery.pr import proposal
@@ -118,7 +117,7 @@ def budget_left(budget: "Budget", stopped: "RunStopped") -> dict[str, object]:
     return {f"budget.{name}": max(cap - spent[name], least[name]) for name, cap in caps.items() if cap}
 
 
-def _verify(proposed: "BranchProposal", request: Request) -> None:
+def _verify(proposed: "BranchProposal", request: PullOptions) -> None:
     """Show the new version and verify its tip. Raises `Stop` if it does not pass."""
     from ralph.checking.branch import Target
     from ralph.cli.check import verifying

@@ -113,7 +113,7 @@ def loop_command(
         stop = policy.complete(session, plan, options, None if skip_review else assess)
         stopped = session.finish(stop)
     if with_pull and stopped.exit_code == 0:
-        return pr.deliver(pr.Request(), pr.budget_left(session.config.budget, stopped))
+        return pr.deliver(pr.PullOptions(), pr.budget_left(session.config.budget, stopped))
     return stopped.exit_code
 
 

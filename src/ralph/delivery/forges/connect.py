@@ -1,5 +1,6 @@
 """From a project's settings and tokens to its adapters."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +16,13 @@ from ralph.delivery.forges.gitlab import GitLab
 from ralph.delivery.forges.gitlab_pipelines import GitLabPipelines
 from ralph.delivery.forges.http import ApiClient, Login, Token, Wait
 from ralph.delivery.forges.model import Builds, Forge
-from ralph.delivery.forges.remote import SERVICES, Location
+from ralph.delivery.forges.remote import SERVICES, Kind, Location
+
+_ADAPTERS: dict[Kind, tuple[Callable[..., Forge], Callable[..., Builds]]] = {
+    "github": (GitHub, GitHubChecks),
+    "gitlab": (GitLab, GitLabPipelines),
+    "gitea": (Gitea, GiteaChecks),
+}
 
 
 @dataclass(frozen=True)
@@ -32,26 +39,15 @@ def connect(root: Path, location: Location, settings: Settings, wait: Wait) -> S
     token = Token(lambda: tokens.of_forge(root, location, settings))
     token.get()
     client = ApiClient(SERVICES[location.kind], location.api_url, Login("Authorization", "Bearer ", token), wait)
-    forge, builds = _adapters(location, client)
+    forge_class, builds_class = _ADAPTERS[location.kind]
+    forge = forge_class(client, location.repository, location.fork)
+    builds = builds_class(forge)
     if settings.ci.source == "circle_ci":
         builds = _circleci(root, location, settings, wait)
     elif settings.ci.source == "custom":
         ci_token = load_secrets(root)[0].ci_api_token
         builds = CustomBuilds(root / FOLDER, settings.ci.class_name, location.repository, ci_token)
     return Services(location, forge, builds, client, token)
-
-
-def _adapters(location: Location, client: ApiClient) -> tuple[Forge, Builds]:
-    match location.kind:
-        case "github":
-            github = GitHub(client, location.repository, location.fork)
-            return github, GitHubChecks(github)
-        case "gitlab":
-            gitlab = GitLab(client, location.repository, location.fork)
-            return gitlab, GitLabPipelines(gitlab)
-        case "gitea":
-            gitea = Gitea(client, location.repository, location.fork)
-            return gitea, GiteaChecks(gitea)
 
 
 def _circleci(root: Path, location: Location, settings: Settings, wait: Wait) -> CircleCI:

@@ -6,7 +6,7 @@ import os
 import ssl
 import threading
 import time
-from collections import Counter, OrderedDict
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
@@ -113,7 +113,7 @@ class ApiClient:
         self.requests: Counter[int] = Counter()  # by status; on GitHub a 304 costs no quota
         self._login = login
         self._wait = wait
-        self._cache: OrderedDict[httpx.URL, httpx.Response] = OrderedDict()
+        self._cache: dict[httpx.URL, httpx.Response] = {}
         self._lock = threading.Lock()
         self._http = transport(timeout=60)
 
@@ -196,7 +196,7 @@ class ApiClient:
             with self._lock:
                 self._cache[url] = response
                 if len(self._cache) > _CACHED_REPLIES:
-                    self._cache.popitem(last=False)
+                    del self._cache[next(iter(self._cache))]
         return response
 
     def _request(
@@ -235,8 +235,7 @@ class ApiClient:
     def _exchange(self, method: str, url: httpx.URL, headers: Mapping[str, str], json: Any) -> httpx.Response:
         """Make one request. Of an oversized body the end is kept, which is where a log tells what went wrong."""
         body = bytearray()
-        if json is not None:
-            json = msgspec.json.decode(redact(msgspec.json.encode(json).decode()))
+        json = msgspec.json.decode(redact(msgspec.json.encode(json).decode()))
         with self._http.stream(method, url, headers=headers, json=json) as response:
             for chunk in response.iter_bytes():
                 body += chunk

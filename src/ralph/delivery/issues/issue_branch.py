@@ -36,9 +36,7 @@ class IssueBranch(TopicBranch):
             place=f"issues/{self.slug}",
             label=f"issue {one_line(self.id)}",
         )
-        if not self.has_valid_name():
-            cure = f"Correct `repo.branch_name` in {FOLDER}/config.yaml."
-            raise RalphError(f"`{one_line(self.branch)}` cannot be a branch's name.", cure)
+        self.require_valid_name(f"Correct `repo.branch_name` in {FOLDER}/config.yaml.")
 
     def command(self, verb: str) -> str:
         return f"ralph {verb} {shlex.quote(self.name)}"

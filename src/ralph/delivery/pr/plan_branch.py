@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from ralph.delivery.hosted_repo import HostedRepo
 from ralph.delivery.topic import Advice, Heading, TopicBranch
-from ralph.errors import RalphError
 from ralph.journal.store import Journal
 from ralph.system import files
 from ralph.text import one_line
@@ -44,8 +43,7 @@ class PlanBranch(TopicBranch):
     def __init__(self, repo: HostedRepo, name: str, project: Path, arguments: Sequence[str], *, draft: bool) -> None:
         slug = files.slug(name)
         super().__init__(repo, branch=name, key="pr", place=f"pulls/{slug}", label=one_line(name))
-        if not self.has_valid_name():
-            raise RalphError(f"`{one_line(name)}` cannot be a branch's name.", "Give another with `--branch`.")
+        self.require_valid_name("Give another with `--branch`.")
         self.own_folder = self.own_folder.with_name(f"pr-{slug}")
         self.project = repo.root / project
         self.record_file = self.state_file("record", BranchRecord)

@@ -1,7 +1,7 @@
 """What the issues of one process share, and how a turn's outcome becomes known."""
 
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Protocol
 
@@ -91,20 +91,20 @@ class QueueContext:
             self.view.changed(state, why)
         if state.stage not in ("new", "ignored") and outline != state.shown:
             shown = replace(state, shown=outline)
-            if self.tolerate(state.issue, lambda: comments.post_status(self.repo.forge, shown, self._public(why))):
+            with self.tolerating(state.issue):
+                comments.post_status(self.repo.forge, shown, self._public(why))
                 state = shown
         if state.held or state.needs_person:
             return replace(state, pause=self.settings.poll_interval)
         return replace(state, pause=self.repo.settings.ci.poll_interval if state.stage == "ci" else 0)
 
-    def tolerate(self, issue: str, act: Callable[[], object]) -> bool:
-        """Do something that a later turn can make up for, and tell whether it worked."""
+    @contextlib.contextmanager
+    def tolerating(self, issue: str) -> Iterator[None]:
+        """Only warn of a failure in the block, which a later turn can make up for."""
         try:
-            act()
+            yield
         except RalphError as error:
             self.warn(issue, error.cause)
-            return False
-        return True
 
     def _public(self, why: str) -> str:
         """Cut a reason down for a comment: without a program's output, and without this machine's paths."""

@@ -37,7 +37,8 @@ class LocalQueue:
             next_poll = math.inf if once else time.time() + interval
             while True:
                 if time.time() >= next_poll:
-                    self.context.tolerate("", self._poll)
+                    with self.context.tolerating(""):
+                        self._poll()
                     next_poll = time.time() + interval
                 self._dispatch(pool)
                 if once and not self._running and all(map(_rests, self.states.values())):

@@ -57,7 +57,8 @@ class Meter:
     def share(self) -> None:
         context = self._context
         if context.shared and context.ledger.capped:
-            context.tolerate(self._issue, lambda: handover.share(context.repo, context.ledger))
+            with context.tolerating(self._issue):
+                handover.share(context.repo, context.ledger)
 
 
 def work(context: QueueContext, state: IssueState) -> IssueState:
@@ -135,8 +136,8 @@ def _require_not_taken(topic: IssueBranch, state: IssueState) -> None:
 
 def _release(context: QueueContext, state: IssueState, *, finished: bool) -> None:
     if context.shared:
-        topic, emit = context.topic(state), context.view.listener(state.issue)
-        context.tolerate(state.issue, lambda: handover.release(topic, emit, finished=finished))
+        with context.tolerating(state.issue):
+            handover.release(context.topic(state), context.view.listener(state.issue), finished=finished)
 
 
 def _plan(context: QueueContext, state: IssueState, worktree: IssueWorktree) -> IssueState:
