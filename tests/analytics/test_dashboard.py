@@ -67,7 +67,7 @@ def test_it_says_what_got_done_on_what_evidence_at_what_cost_and_where_time_was_
         ("failure", "Failures: test 1"),
     ):
         assert page.get_attribute(f"#{chart}-chart svg", "aria-label") == label
-        drawn = page.locator(f"#{chart}-chart .plot .series :is(path, rect)").first.bounding_box()
+        drawn = page.locator(f"#{chart}-chart .drawn").first.bounding_box()
         assert drawn["width"] > 30 and drawn["height"] > 10
 
     assert finding.message not in page.inner_text("#done")

@@ -3,9 +3,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from ralph.journal import events as e
-from ralph.journal import report
-from ralph.journal.markdown import prose, row
 from ralph.journal.store import Journal
+from ralph.report import document
+from ralph.report.markup import prose, row
 from ralph.text import one_line
 from support import night
 
@@ -62,7 +62,7 @@ def test_without_a_run(ralph):
 
 def test_a_body_for_a_pull_request_keeps_to_its_limit(project):
     night.record(project.dir, [night.started(project.dir), *map(night.landed, range(100))])
-    body = report.markdown(Journal.of(project.dir), ["night"], title=False, limit=2000)
+    body = document.markdown(Journal.of(project.dir), ["night"], title=False, limit=2000)
     assert 1800 < len(body) <= 2000 and "cut short" in body and "# Ralph report" not in body
 
 
@@ -71,8 +71,8 @@ PIECES = [*"`*_~<>[]()!\\|&#@ .a\n", "``", "<img src=x>", "[a](b)", "&amp;", "@a
 
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_text_stays_text(text):
-    for document in f"- said: {prose(text)}", f"| a |\n|-|\n{row(f'said: {prose(text)}')}":
-        tokens = [token for token in MARKDOWN.parse(document) if token.type == "inline"][-1].children
+    for written in f"- said: {prose(text)}", f"| a |\n|-|\n{row(f'said: {prose(text)}')}":
+        tokens = [token for token in MARKDOWN.parse(written) if token.type == "inline"][-1].children
         assert {token.type for token in tokens} <= {"text", "code_inline"}
         assert not any(set("@#/") & set(token.content) for token in tokens if token.type == "text")
         shown = "".join(token.content for token in tokens)

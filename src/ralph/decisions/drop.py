@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ralph import plans
 from ralph.decisions.project import Project
-from ralph.decisions.tasks import Outcome, checked_reason, dependents
+from ralph.decisions.tasks import Effect, checked_reason, dependents
 from ralph.errors import RalphError
 from ralph.journal import runs
 from ralph.journal.events import DropAsked, Emit, TaskDecided
@@ -17,13 +17,13 @@ from ralph.system.repo.git import Git
 from ralph.text import listing, one_line
 
 
-def drop(project: Project, id: str, reason: str = "", listeners: Iterable[Emit] = ()) -> list[Outcome]:
+def drop(project: Project, id: str, reason: str = "", listeners: Iterable[Emit] = ()) -> list[Effect]:
     """Take a task's change out of the branch, and name the tasks that depend on it. `listeners` hear what happens."""
     project.require_user()
     reason = checked_reason(reason)
     task = project.find([id])[0].history
     if task.state == "dropped":
-        return [Outcome(task.id, f"is dropped already. Its work is kept at {task.kept_at}.", changed=False)]
+        return [Effect(task.id, f"is dropped already. Its work is kept at {task.kept_at}.", changed=False)]
     dropping.check_on_branch(Git.require(project.folder), task)
     last = project.journal.last_run(project.folder)
     if last and runs.is_alive(project.journal, last):
@@ -37,7 +37,7 @@ def drop(project: Project, id: str, reason: str = "", listeners: Iterable[Emit] 
         text = f"is dropped: {one_line(task.title)}. Its work is kept at {decision.ref}."
     if others := dependents(project.plan().tasks, task.id):
         text += f" These depend on it: {listing(map(_described, others))}."
-    return [Outcome(task.id, text)]
+    return [Effect(task.id, text)]
 
 
 def _drop_now(project: Project, task: TaskRecord, reason: str, listeners: Iterable[Emit]) -> TaskDecided:

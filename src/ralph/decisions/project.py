@@ -21,7 +21,7 @@ from ralph.text import nearest, one_line
 
 
 @dataclass(frozen=True)
-class Subject:
+class KnownTask:
     """A task as the journal has it and as the plan words it."""
 
     history: TaskRecord
@@ -70,16 +70,16 @@ class Project:
             tuple(plans.Task(each.id, each.title, done=each.stage == "done") for each in listed), (), "goal"
         )
 
-    def subjects(self, history: History, plan: plans.Plan) -> list[Subject]:
+    def subjects(self, history: History, plan: plans.Plan) -> list[KnownTask]:
         """List the plan's tasks, and then those that stand in no file, such as reviewers' fixes."""
         history.relist(self.name, _listing(plan))
         subjects = {}
         for task in plan.tasks:
             record = history.get(self.name, task.id, task.title) or TaskRecord(task.id, task.title, self.name)
-            subjects[task.id] = Subject(record, task)
+            subjects[task.id] = KnownTask(record, task)
         related = {run.id for run in self.related_runs(history)}
         loose = {task.id: task for task in history.worked_on() if task.run in related and not task.is_planned}
-        return [*subjects.values(), *(Subject(task, None) for id, task in loose.items() if id not in subjects)]
+        return [*subjects.values(), *(KnownTask(task, None) for id, task in loose.items() if id not in subjects)]
 
     def latest_start(self) -> runs.Start | None:
         """Find the newest run of any command in the folder where this project's work was done."""
@@ -94,13 +94,13 @@ class Project:
         started = ((run, run.start) for run in history.runs.values() if run.start)
         return [run for run, start in started if (start.folder, start.branch, start.plan) in wanted]
 
-    def last_run(self, subjects: Sequence[Subject]) -> runs.Start | None:
+    def last_run(self, subjects: Sequence[KnownTask]) -> runs.Start | None:
         """Find the last run on this plan: one in this folder, or one in another worktree that took up its tasks."""
         own = {subject.history.run for subject in subjects}
         starts = (start for start in runs.worked(self.journal) if start.event.plan == self.name)
         return next((start for start in starts if start.event.folder == str(self.folder) or start.run in own), None)
 
-    def commits_elsewhere(self, subjects: Sequence[Subject]) -> dict[str, str]:
+    def commits_elsewhere(self, subjects: Sequence[KnownTask]) -> dict[str, str]:
         """Give the branch of each commit that these tasks' runs have on their branches, and the checkout lacks."""
         unticked = (each.history for each in subjects if each.planned and not (self.path and each.planned.done))
         ids = {task.run for task in unticked if task.landed}
@@ -111,14 +111,14 @@ class Project:
         ahead = {name: git.ask("rev-list", f"refs/heads/{name}", "^HEAD", "--") for name in branches}
         return {commit: name for name, (exists, commits) in ahead.items() if exists for commit in commits.split()}
 
-    def find(self, ids: Sequence[str]) -> list[Subject]:
+    def find(self, ids: Sequence[str]) -> list[KnownTask]:
         """Look tasks up by id, for a decision. Letter case counts only where it tells two ids apart."""
         history, plan = History.outline(self.journal), self.plan()
         if history.relist(self.name, _listing(plan)):
             self.journal.append("", Relisted(_listing(plan), self.name))
         exact = {subject.history.id: subject for subject in self.subjects(history, plan)}
         loose = {id.lower(): subject for id, subject in exact.items()}
-        found: dict[str, Subject] = {}
+        found: dict[str, KnownTask] = {}
         for id in ids:
             subject = exact.get(id) or loose.get(id.lower())
             if subject is None:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph import plans
-from ralph.decisions.project import Project, Subject
+from ralph.decisions.project import KnownTask, Project
 from ralph.journal import attention, runs
 from ralph.journal import events as e
 from ralph.journal.history import History
@@ -82,7 +82,7 @@ def current(project: Project, plan: plans.Plan) -> Status:
     )
 
 
-def standing(subject: Subject, run: RunState, away: dict[str, str]) -> TaskStatus:
+def standing(subject: KnownTask, run: RunState, away: dict[str, str]) -> TaskStatus:
     """Combine what the plan says of a task with its history. `away` gives the branch of each commit not checked out."""
     record = subject.history
     task = subject.planned or plans.Task(

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from ralph import plans
-from ralph.decisions.project import Project, Subject
+from ralph.decisions.project import KnownTask, Project
 from ralph.errors import RalphError
 from ralph.journal import steering
 from ralph.journal.events import Approved, CriterionChecked, Landed, Remark, TaskDecided
@@ -22,7 +22,7 @@ _ONLY_THAT = "What the user asks for is done, and nothing unrelated has changed.
 _OUTCOMES = {"done": "is done, by your decision", "skip": "is skipped", "reopen": "is open"}
 
 
-class Outcome(NamedTuple):
+class Effect(NamedTuple):
     task: str
     text: str  # goes on from the id
     changed: bool = True
@@ -31,7 +31,7 @@ class Outcome(NamedTuple):
         return f"{self.task} {self.text}"
 
 
-def overrule(project: Project, decision: Decision, ids: Sequence[str], reason: str = "") -> list[Outcome]:
+def overrule(project: Project, decision: Decision, ids: Sequence[str], reason: str = "") -> list[Effect]:
     """Mark tasks as done, skipped or open. The reason for reopening one reaches its agent."""
     project = project.with_plan()
     project.require_user()
@@ -49,19 +49,19 @@ def overrule(project: Project, decision: Decision, ids: Sequence[str], reason: s
             if task.done and decision == "skip":
                 raise RalphError(f"{task.id} is done already.", f"To undo that, run `ralph task reopen {task.id}`.")
             if task.done and decision == "done":  # its evidence must not give way to a decision
-                outcomes.append(Outcome(task.id, "is done already.", changed=False))
+                outcomes.append(Effect(task.id, "is done already.", changed=False))
                 continue
             data = plans.decide(data, project.origin, task.id, decision)
             told = _with_comments(reason, subject.history) if decision == "reopen" else reason
             events.append(TaskDecided(decision, task.title, project.name, told, task=task.id))
-            outcomes.append(Outcome(task.id, f"{_OUTCOMES[decision]}: {one_line(task.title)}"))
+            outcomes.append(Effect(task.id, f"{_OUTCOMES[decision]}: {one_line(task.title)}"))
         project.save(data, events)
         if decision == "reopen":
             project.record(*(replace(each, sent=True) for subject in subjects for each in subject.history.unsent))
     return outcomes
 
 
-def rework(project: Project, id: str, reason: str) -> list[Outcome]:
+def rework(project: Project, id: str, reason: str) -> list[Effect]:
     """Add a task to the plan that puts right one which stands in no plan, such as a reviewer's fix."""
     project.require_user()
     task = project.find([id])[0].history
@@ -73,7 +73,7 @@ def rework(project: Project, id: str, reason: str) -> list[Outcome]:
     return outcomes
 
 
-def add(project: Project, task: plans.Task, *, before: str | None = None, finding: str = "") -> list[Outcome]:
+def add(project: Project, task: plans.Task, *, before: str | None = None, finding: str = "") -> list[Effect]:
     """Add a task to the plan, last or ahead of the task `before`."""
     project = project.with_plan()
     with bookkeeping.locked(project.folder):
@@ -90,10 +90,10 @@ def add(project: Project, task: plans.Task, *, before: str | None = None, findin
         added = [each for each in plans.parse(data, project.origin).tasks if each.id not in known]
         events = [TaskDecided("add", each.title, project.name, finding=finding, task=each.id) for each in added]
         project.save(data, events)
-    return [Outcome(each.id, f"is added: {one_line(each.title)}") for each in added]
+    return [Effect(each.id, f"is added: {one_line(each.title)}") for each in added]
 
 
-def approve(project: Project, ids: Sequence[str], *, undo: bool = False) -> list[Outcome]:
+def approve(project: Project, ids: Sequence[str], *, undo: bool = False) -> list[Effect]:
     """Record that the user has reviewed the tasks' work. It holds until a task is worked on again."""
     project.require_user()
     tasks = [subject.history for subject in project.find(ids)]
@@ -101,10 +101,10 @@ def approve(project: Project, ids: Sequence[str], *, undo: bool = False) -> list
         landing(task, "approve")
     project.record(*(Approved(task.title, task.plan, approved=not undo, task=task.id) for task in tasks))
     state = "is no longer approved" if undo else "is approved"
-    return [Outcome(task.id, f"{state}: {one_line(task.title)}") for task in tasks]
+    return [Effect(task.id, f"{state}: {one_line(task.title)}") for task in tasks]
 
 
-def check(project: Project, id: str, numbers: Sequence[int], *, undo: bool = False) -> list[Outcome]:
+def check(project: Project, id: str, numbers: Sequence[int], *, undo: bool = False) -> list[Effect]:
     """Record that the user has checked criteria by hand. They are numbered from 1."""
     project.require_user()
     subject = project.find([id])[0]
@@ -118,10 +118,10 @@ def check(project: Project, id: str, numbers: Sequence[int], *, undo: bool = Fal
             raise RalphError(f"{task.id} has no criterion {number}.", cure)
     project.record(*(CriterionChecked(task.title, task.plan, n, checked=not undo, task=task.id) for n in numbers))
     state = "no longer checked" if undo else "checked by hand"
-    return [Outcome(task.id, f"criterion {n} is {state}: {one_line(texts[n - 1])}") for n in numbers]
+    return [Effect(task.id, f"criterion {n} is {state}: {one_line(texts[n - 1])}") for n in numbers]
 
 
-def hint(project: Project, id: str, text: str) -> list[Outcome]:
+def hint(project: Project, id: str, text: str) -> list[Effect]:
     """Put a note in every prompt for one task, until the task is done."""
     subject = project.find([id])[0]
     task = subject.history
@@ -130,7 +130,7 @@ def hint(project: Project, id: str, text: str) -> list[Outcome]:
         cure = f'To have it changed, run `ralph task reopen {task.id} --reason "..."`.'
         raise RalphError(f"{task.id} is done, so no agent would read the hint.", cure)
     project.record(steering.hint_for(task, text))
-    return [Outcome(task.id, "has the hint in its next prompt, and in each until it is done.")]
+    return [Effect(task.id, "has the hint in its next prompt, and in each until it is done.")]
 
 
 def findings(project: Project) -> dict[str, Remark]:
@@ -154,7 +154,7 @@ def dependents(tasks: Sequence[plans.Task], id: str) -> list[plans.Task]:
     return [task for task in tasks if task.id in found]
 
 
-def fix(project: Project, keys: Sequence[str]) -> list[Outcome]:
+def fix(project: Project, keys: Sequence[str]) -> list[Effect]:
     """Add a task to the plan for each of these findings of the reviewers."""
     project.require_user()
     known, taken = findings(project), History.outline(project.journal).findings_taken
@@ -164,7 +164,7 @@ def fix(project: Project, keys: Sequence[str]) -> list[Outcome]:
     outcomes = []
     for key in dict.fromkeys(keys):
         if key in taken:
-            outcomes.append(Outcome(taken[key], "is the task for that finding already.", changed=False))
+            outcomes.append(Effect(taken[key], "is the task for that finding already.", changed=False))
         else:
             outcomes += add(project, _task_for(known[key]), finding=key)
     return outcomes
@@ -195,7 +195,7 @@ def _with_comments(reason: str, task: TaskRecord) -> str:
     return checked_reason("\n".join(filter(None, lines)))
 
 
-def _planned(subject: Subject) -> plans.Task:
+def _planned(subject: KnownTask) -> plans.Task:
     if subject.planned is None:
         raise RalphError(f"{subject.history.id} stands in no plan.", 'Ask for the change with `ralph task add "..."`.')
     return subject.planned

@@ -7,8 +7,8 @@ from ralph.delivery.forges.model import PullRequest
 from ralph.delivery.forges.reviews import MARK
 from ralph.delivery.topic import TopicBranch
 from ralph.delivery.worktree import Worktree
-from ralph.journal import report
 from ralph.journal.events import RunStarted
+from ralph.report import document
 from ralph.run.session.stop import Stop
 from ralph.system.repo.directives import disarm
 
@@ -73,7 +73,7 @@ def _with_report(worktree: Worktree, body: str) -> str:
     room = _LONGEST_BODY - len(before) - len(after)
     if room < _SHORTEST_REPORT:
         return body
-    text = report.markdown(journal, [*runs, worktree.session.run], title=False, limit=room)
+    text = document.markdown(journal, [*runs, worktree.session.run], title=False, limit=room)
     for old, new in topic.renamed_commits().items():
         text = text.replace(old[:7], new[:7])
     return f"{before}{MARK}report {runs[0]} -->\n\n{text}\n{_END}{after}"

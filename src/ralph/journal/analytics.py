@@ -11,12 +11,12 @@ import msgspec
 from msgspec import Struct
 
 from ralph.journal import events as e
-from ralph.journal.figures import dollars, money, percent
+from ralph.journal.figures import money
 from ralph.journal.history import OUTLINE, History
 from ralph.journal.predictor import settled
 from ralph.journal.state import Attempt, RunState, TaskState
 from ralph.journal.store import Journal, Record
-from ralph.text import one_line, plural
+from ralph.text import plural
 
 # The names that these events have in other tools' logs, and so in the output of `flat` and in `analytics log`.
 _NAMES: dict[type[e.Event], str] = {
@@ -25,7 +25,6 @@ _NAMES: dict[type[e.Event], str] = {
     e.Predicted: "prediction",
     e.RunStopped: "session_end",
 }
-RUNG_HEADINGS = "Rung", "Agent", "Tried", "Landed", "First attempt", "Cost of one"
 _MEANT_TO_FAIL = ("proof", "mutant")
 
 
@@ -95,12 +94,6 @@ class RungFigures(Struct, frozen=True):
     first_attempt_rate: float | None  # of the tasks tried, those that landed at the first attempt or race on it
     cost_usd: float | None
     cost_per_landed_usd: float | None
-
-    def cells(self) -> list[str]:
-        """Give the figures in words, in the order of `RUNG_HEADINGS`."""
-        counts = f"{self.tasks_tried:,}", f"{self.tasks_landed:,}"
-        rates = percent(self.first_attempt_rate), dollars(self.cost_per_landed_usd)
-        return [str(self.rung), one_line(", ".join(self.agents), 60), *counts, *rates]
 
 
 class Costs(Struct, frozen=True, omit_defaults=True):

@@ -92,10 +92,9 @@ def unchecked(runs: Sequence[RunState]) -> tuple[str, ...]:
     return ()
 
 
-def no_gate_ran(runs: Sequence[RunState]) -> bool:
-    """Tell whether these runs accepted work although no gate ever ran."""
-    landings = [landed for run in runs for landed in run.landed]
-    if not landings or any(landed.evidence in ("proven", "checked") for landed in landings):
-        return False
+def no_gate_ran(runs: Sequence[RunState]) -> str:
+    """Give a warning if these runs accepted work although no gate ever ran."""
+    labels = {landed.evidence for run in runs for landed in run.landed}
     is_gated = any(survey.is_gated for run in runs for survey in run.events(e.Surveyed))
-    return not is_gated and all(gate.status == "not_applicable" for run in runs for gate in run.events(e.GateRan))
+    has_run = any(gate.status != "not_applicable" for run in runs for gate in run.events(e.GateRan))
+    return "" if not labels or labels & {"proven", "checked"} or is_gated or has_run else concerns.NO_GATE_RAN

@@ -1,9 +1,14 @@
 """The journal's figures and terms in words, the same on a terminal as in a report."""
 
 import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from ralph.journal.events import Evidence, Usage
-from ralph.text import plural
+from ralph.text import listing, one_line, plural
+
+if TYPE_CHECKING:
+    import jinja2
 
 MEANINGS: dict[Evidence, str] = {
     "proven": "a test went from red to green, and a test or a gate checks each criterion",
@@ -11,7 +16,6 @@ MEANINGS: dict[Evidence, str] = {
     "checked": "the gates passed; no judge read it",
     "claimed": "NOT VERIFIED: no gate applied and the judge is off, so this is only the agent's word",
 }
-UNKNOWN = "-"
 REVIEW_VERDICTS = {"pass": "passed", "needs_work": "needs work", "none": "gave no verdict"}
 
 
@@ -35,11 +39,11 @@ def money(dollars: float | None) -> str:
 
 
 def dollars(cost: float | None) -> str:
-    return money(cost) or UNKNOWN
+    return money(cost) or "-"
 
 
 def percent(share: float | None) -> str:
-    return UNKNOWN if share is None else f"{share:.0%}"
+    return "-" if share is None else f"{share:.0%}"
 
 
 def clock(at: float) -> str:
@@ -55,3 +59,17 @@ def spent(usage: Usage, *, detailed: bool = False) -> str:
         cache = f"; cache {usage.cache_read:,} read, {usage.cache_write:,} written" if cached else ""
         tokens += f" ({usage.input:,} in, {usage.output:,} out{cache})"
     return tokens if usage.cost is None else f"{money(usage.cost)} · {tokens}"
+
+
+def templates(*folders: Path, **options: Any) -> "jinja2.Environment":
+    """Make an environment for the templates in these folders, in which these terms and figures are known."""
+    import jinja2
+
+    loader = jinja2.FileSystemLoader(folders)
+    made = jinja2.Environment(
+        loader=loader, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True, **options
+    )
+    made.globals |= {"MEANINGS": MEANINGS, "REVIEW_VERDICTS": REVIEW_VERDICTS}
+    made.filters |= {each.__name__: each for each in (duration, money, dollars, percent, clock, spent, listing, plural)}
+    made.filters |= {"line": one_line, "number": "{:,}".format}
+    return made

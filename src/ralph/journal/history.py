@@ -93,9 +93,10 @@ class TaskRecord:
 
     @property
     def summaries(self) -> list[str]:
-        """List what the agent said of its work and of each repair, oldest first."""
+        """List what the agent first said of its work, and then of its last few repairs."""
         said = [each.proposed.summary for each in self.attempts if each.proposed and each.proposed.claim != "blocked"]
-        return list(dict.fromkeys(filter(None, [*said, *(landed.summary for landed in self.landings)])))
+        every = list(dict.fromkeys(filter(None, [*said, *(landed.summary for landed in self.landings)])))
+        return every[:1] + every[1:][-5:]
 
     @property
     def unsent(self) -> list[e.Commented]:

@@ -21,6 +21,11 @@ def is_alive(journal: Journal, start: Start) -> bool:
     return watchdog.holder(_lock_folder(start)) == start.event.pid
 
 
+def check_life(journal: Journal, run: RunState) -> None:
+    """Note in a run's state whether it lives."""
+    run.is_alive = bool(run.start and not run.stop and is_alive(journal, run.of(RunStarted)[-1]))
+
+
 def alive(journal: Journal, folder: Path) -> list[Start]:
     """The living run in this folder, or else those in the repository's other folders and worktrees."""
     newest = {start.event.folder: start for start in journal.read(RunStarted)}

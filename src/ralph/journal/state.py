@@ -250,6 +250,10 @@ class RunState:
         return list(dict.fromkeys(event.concern for event in self.events(e.ConcernRaised)))
 
     @property
+    def survey(self) -> e.Surveyed | None:
+        return self.last(e.Surveyed)
+
+    @property
     def is_parallel(self) -> bool:
         """Tell whether the events of several tasks come mixed, as they do once an agent has gone ahead."""
         return bool(self.start and self.start.jobs > 1) or bool(self.of(e.Claimed))

@@ -53,12 +53,12 @@ class Stats(Struct, frozen=True):
     beats_guess: bool = False
 
 
-class Skill(Struct, frozen=True):
+class Fitness(Struct, frozen=True):
     accuracy: float
     brier: float
 
 
-class Change(Struct, frozen=True):
+class WeightChange(Struct, frozen=True):
     factor: str
     old_weight: float
     new_weight: float
@@ -68,9 +68,9 @@ class Change(Struct, frozen=True):
 class Tuning(Struct, frozen=True):
     status: Literal["tuned", "no_changes", "dry_run"]
     reason: str
-    changes: list[Change] = []
-    before: Skill | None = None  # both on the held-out predictions
-    after: Skill | None = None
+    changes: list[WeightChange] = []
+    before: Fitness | None = None  # both on the held-out predictions
+    after: Fitness | None = None
 
 
 def stats(journal: Journal, profile: str) -> Stats:
@@ -121,12 +121,12 @@ def tune(journal: Journal, profile: str, *, dry_run: bool = False) -> Tuning:
     before, after = _rescored(history[cut:], old), _rescored(history[cut:], new)
     trial = f"Weights fitted to {cut:,} attempts do {{}} on the {len(after):,} that came after."
     if not _clearly_better(before, after):
-        return Tuning("no_changes", trial.format("no better"), [], _skill(before), _skill(after))
+        return Tuning("no_changes", trial.format("no better"), [], _fitness(before), _fitness(after))
     if not dry_run:
         journal.append("", Tuned(profile, new))
-    changes = [Change(name, old[name], new[name], round(new[name] - old[name], 2)) for name in FACTORS]
+    changes = [WeightChange(name, old[name], new[name], round(new[name] - old[name], 2)) for name in FACTORS]
     changed = [change for change in changes if change.delta]
-    return Tuning("dry_run" if dry_run else "tuned", trial.format("better"), changed, _skill(before), _skill(after))
+    return Tuning("dry_run" if dry_run else "tuned", trial.format("better"), changed, _fitness(before), _fitness(after))
 
 
 def fit(history: Sequence[Prediction], start: Weights) -> dict[str, float]:
@@ -165,11 +165,14 @@ def _rescored(history: Sequence[Prediction], weights: Weights) -> list[Predictio
 def _clearly_better(before: Sequence[Prediction], after: Sequence[Prediction]) -> bool:
     """Closer to the outcomes by two standard errors, so that luck is not kept, and right at least as often."""
     gains = [_error(old) - _error(new) for old, new in zip(before, after, strict=True)]
-    return fmean(gains) > 2 * stdev(gains) / math.sqrt(len(gains)) and _skill(after).accuracy >= _skill(before).accuracy
+    return (
+        fmean(gains) > 2 * stdev(gains) / math.sqrt(len(gains))
+        and _fitness(after).accuracy >= _fitness(before).accuracy
+    )
 
 
-def _skill(history: Sequence[Prediction]) -> Skill:
-    return Skill(round(fmean(each.correct for each in history), 4), round(fmean(map(_error, history)), 4))
+def _fitness(history: Sequence[Prediction]) -> Fitness:
+    return Fitness(round(fmean(each.correct for each in history), 4), round(fmean(map(_error, history)), 4))
 
 
 def _band(level: str, members: Sequence[Prediction]) -> Band:

@@ -12,7 +12,7 @@ from ralph.journal.state import RunState
 _USE_OF_WORK = {"accepted": "kept", "improved": "kept", "refused": "refused"}
 
 
-class Span(Struct, frozen=True):
+class Period(Struct, frozen=True):
     """An attempt, by its outcome, or a wait, by its kind."""
 
     kind: str
@@ -22,14 +22,14 @@ class Span(Struct, frozen=True):
     note: str
 
 
-def attempts(run: RunState) -> Iterator[Span]:
+def attempts(run: RunState) -> Iterator[Period]:
     for record in run.of(e.AttemptEnded):
         event = record.event
         note = event.findings[0].message if event.findings else event.summary
-        yield Span(event.outcome, event.task, max(record.at - event.seconds, run.records[0].at), record.at, note)
+        yield Period(event.outcome, event.task, max(record.at - event.seconds, run.records[0].at), record.at, note)
 
 
-def waits(run: RunState) -> Iterator[Span]:
+def waits(run: RunState) -> Iterator[Period]:
     """List a run's waits.
 
     Each lasts until its stated end, the next call or wait, or the end of the run, whichever comes first.
@@ -45,7 +45,7 @@ def waits(run: RunState) -> Iterator[Span]:
                 for task in [task for task in pending if last or task in ("", event.task)]:
                     since, wait = pending.pop(task)
                     end = max(since, min(record.at, wait.until or math.inf))
-                    yield Span(wait.kind, task, since, end, wait.reason)
+                    yield Period(wait.kind, task, since, end, wait.reason)
             if isinstance(event, e.Waiting):
                 pending[event.task] = record.at, event
 

@@ -9,8 +9,8 @@ import msgspec
 from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.journal import analytics
-from ralph.journal.events import AnalyticsCleared, Logged, RunStarted
-from ralph.journal.runs import failed_start, is_alive
+from ralph.journal.events import AnalyticsCleared, Logged
+from ralph.journal.runs import check_life, failed_start
 from ralph.journal.state import RunState
 from ralph.system import files
 from ralph.system.repo.git import Git
@@ -40,9 +40,10 @@ def sessions(last: int, detailed: bool, as_json: bool) -> None:
     elif not runs:
         style.echo(NO_SESSIONS)
     elif detailed:
-        style.show(line for run in runs for line in statistics.details(run))
+        for run in runs:
+            statistics.show("totals", analytics.aggregate([run]), run, analytics.session(run), run.events(Logged))
     else:
-        style.show(statistics.sessions(runs))
+        statistics.show("sessions", map(analytics.session, runs))
 
 
 @analytics_command.command(epilog=common.examples("ralph analytics aggregate --json"))
@@ -52,8 +53,10 @@ def aggregate(as_json: bool) -> None:
     totals = analytics.aggregate(_runs())
     if as_json:
         common.print_json(totals)
+    elif totals.total_sessions:
+        statistics.show("totals", totals)
     else:
-        style.show(statistics.aggregate(totals) if totals.total_sessions else [[NO_SESSIONS]])
+        style.echo(NO_SESSIONS)
 
 
 @analytics_command.command(epilog=common.examples("ralph analytics costs --sessions"))
@@ -64,8 +67,10 @@ def costs(by_session: bool, as_json: bool) -> None:
     found = analytics.costs(_runs(), by_session=by_session)
     if as_json:
         common.print_json(found)
+    elif found.total.calls:
+        statistics.show("costs", found)
     else:
-        style.show(statistics.costs(found) if found.total.calls else [["No agent has been called yet."]])
+        style.echo("No agent has been called yet.")
 
 
 @analytics_command.command(
@@ -96,7 +101,7 @@ def dashboard(output: Path | None, last: int | None, as_json: bool, browse: bool
         made = msgspec.json.encode(page.data(runs))
     else:
         for run in runs:
-            run.is_alive = bool(run.start and not run.stop and is_alive(journal, run.of(RunStarted)[-1]))
+            check_life(journal, run)
         made = page.render(folder.name, history, failed_start(journal)).encode()
     if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
         raise RalphError(f"{path} is not a plain file.", "Give `--output` the name of a file.")

@@ -6,7 +6,6 @@ from ralph import config
 from ralph.cli import common
 from ralph.config.loop import Predictor
 from ralph.journal import tuning
-from ralph.views import style
 from ralph.views.summaries import statistics
 
 profile_option = common.setting(
@@ -28,14 +27,8 @@ def stats(as_json: bool) -> None:
     found = tuning.stats(common.journal(), settings.profile_in_use)
     if as_json:
         common.print_json(found)
-        return
-    style.show(statistics.predictor(found))
-    if found.beats_guess:
-        style.echo("A high risk brings help forward, since the predictor has beaten the trivial guess here.")
-    elif settings.is_chosen:
-        style.echo("A high risk brings help forward, since you chose a profile.")
     else:
-        style.echo("A high risk changes nothing until the predictor beats the trivial guess, or you choose a profile.")
+        statistics.show("predictor", found, settings.is_chosen)
 
 
 @predictor_command.command(epilog=common.examples("ralph predictor tune --dry-run", "ralph predictor tune"))
@@ -48,7 +41,7 @@ def tune(dry_run: bool, as_json: bool) -> None:
     if as_json:
         common.print_json(result)
     else:
-        style.show(statistics.tuning(result))
+        statistics.show("tuning", result)
 
 
 def _settings() -> Predictor:

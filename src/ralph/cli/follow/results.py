@@ -10,7 +10,8 @@ import click
 from ralph.cli import common
 from ralph.decisions.project import Project
 from ralph.errors import RalphError
-from ralph.journal import report, runs
+from ralph.journal import runs
+from ralph.report import document
 from ralph.system import files
 from ralph.views import style
 
@@ -32,7 +33,9 @@ def report_command(last_run: bool, run: str | None, output: Path | None) -> None
     criteria = {}
     with contextlib.suppress(RalphError):  # the report does not need the plan
         criteria = {(task.id, task.title): task.criteria for task in Project.open(folder, journal).plan().tasks}
-    text = report.markdown(journal, [start.run] if last_run or run else runs.series(journal, start), criteria=criteria)
+    text = document.markdown(
+        journal, [start.run] if last_run or run else runs.series(journal, start), criteria=criteria
+    )
     if output:
         files.write(output, text)
         style.echo(style.PASS, f"Wrote {output}")

@@ -176,7 +176,7 @@ def open_project(source: Path | None = None) -> Project:
     return Project.open(common.project(), common.journal(create=True), source)
 
 
-def tell(outcomes: Sequence[actions.Outcome], plan: str = "") -> None:
+def tell(outcomes: Sequence[actions.Effect], plan: str = "") -> None:
     for outcome in outcomes:
         if outcome.changed:
             style.echo(style.PASS, style.bold(outcome.task), f" {outcome.text}", style.dim(f"  {plan}" if plan else ""))

@@ -10,7 +10,7 @@ from ralph.delivery.issues import objective
 from ralph.delivery.topic import Advice, Heading, TopicBranch
 from ralph.delivery.worktree import TopicWorktree
 from ralph.errors import RalphError
-from ralph.journal.markdown import code
+from ralph.report.markup import code
 from ralph.system import files
 from ralph.text import one_line
 

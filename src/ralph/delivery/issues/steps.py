@@ -19,8 +19,8 @@ from ralph.delivery.issues.issue_branch import IssueBranch, IssueWorktree
 from ralph.delivery.issues.objective import Objective
 from ralph.delivery.worktree import CommitRequest
 from ralph.errors import RalphError
-from ralph.journal.markdown import prose
 from ralph.plans import Task
+from ralph.report.markup import prose
 from ralph.run.session.stop import Stop
 from ralph.system import files
 from ralph.text import clip, one_line, plural, printable

@@ -12,7 +12,7 @@ from ralph.delivery.forges import reviews
 from ralph.delivery.forges.model import Forge, ForgeComment
 from ralph.delivery.queue.issue_state import IssueState, Stage
 from ralph.journal import figures
-from ralph.journal.markdown import code, prose
+from ralph.report.markup import code, prose
 from ralph.text import clip, printable
 
 _LONGEST_PLAN = 60_000  # GitHub takes 65,536 characters

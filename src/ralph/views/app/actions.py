@@ -11,7 +11,7 @@ from ralph.journal import steering
 from ralph.journal.events import Commented, Invoked, Marked
 from ralph.system.repo.git import Git
 from ralph.text import one_line
-from ralph.views.app.follower import Entry, Follower, View
+from ralph.views.app.follower import Follower, QueueEntry, View
 from ralph.views.app.jobs import Jobs
 
 Count = Annotated[int, Meta(ge=1)]
@@ -67,11 +67,11 @@ def perform(order: PageOrder, follower: Follower, jobs: Jobs) -> str:
     return ""
 
 
-def _told(outcomes: Iterable[tasks.Outcome]) -> str:
+def _told(outcomes: Iterable[tasks.Effect]) -> str:
     return " ".join(map(str, outcomes))
 
 
-def _as_shown(order: PageOrder, view: View) -> Entry:
+def _as_shown(order: PageOrder, view: View) -> QueueEntry:
     """Find the order's task, and refuse if it has moved on since the page showed it."""
     entry = view.entry(order.task)
     if entry is None:
@@ -83,7 +83,7 @@ def _as_shown(order: PageOrder, view: View) -> Entry:
     return entry
 
 
-def _decide(order: PageOrder, entry: Entry, view: View, jobs: Jobs) -> list[tasks.Outcome]:
+def _decide(order: PageOrder, entry: QueueEntry, view: View, jobs: Jobs) -> list[tasks.Effect]:
     project, has_work = view.project, bool(entry.history.commits)
     match order.action:
         case "approve":

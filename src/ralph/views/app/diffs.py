@@ -1,6 +1,7 @@
 """Changed files, in the order in which one reviews them."""
 
 import functools
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +19,9 @@ _PAGE_BYTES, _PAGE_FILES = 30_000, 10  # what a page highlights before it is sen
 _GENERATED = re.compile(r"(?:[.-]lock(?:\.json|\.yaml)?|go\.sum|\.min\.(?:js|css)|\.map|\.snap)$")
 _PICTURES = ("png", "jpeg", "gif", "webp", "avif")
 _PICTURE_BYTES = 10 * 2**20
+# A renamed file has two paths in each of git's lists.
+_RECORD = re.compile(r":(\d+) (\d+) (\w+) (\w+) (?:(R)\d+|(\w))\0((?(5)[^\0]+))\0?([^\0]+)\0")
+_COUNTS = re.compile(r"([\d-]+)\t([\d-]+)\t(?:\0[^\0]+\0)?[^\0]+\0")
 _SUBMODULE = "160000"
 _STATUSES = {"A": "new", "D": "deleted", "R": "renamed"}
 
@@ -44,11 +48,6 @@ class ChangedFile:
         """Give its media type, if it is a picture that a browser shows and that holds no script."""
         suffix = PurePosixPath(self.path).suffix[1:].lower().replace("jpg", "jpeg")
         return f"image/{suffix}" if self.is_binary and suffix in _PICTURES and self.size <= _PICTURE_BYTES else ""
-
-    @property
-    def mode_change(self) -> str:
-        old, new = self.modes
-        return f"mode {old} to {new}" if old != new and self.status not in ("new", "deleted") else ""
 
     @property
     def not_shown(self) -> str:
@@ -81,14 +80,6 @@ class Diff:
     files: tuple[ChangedFile, ...]
     ignores_space: bool = False
     is_mixed: bool = False  # it is meant for one task, but has others' changes to the same files
-
-    @property
-    def added(self) -> int:
-        return sum(file.added for file in self.files)
-
-    @property
-    def removed(self) -> int:
-        return sum(file.removed for file in self.files)
 
     @property
     def sent_with_page(self) -> set[ChangedFile]:
@@ -164,33 +155,27 @@ def _base(git: Git, commit: str) -> str:
 
 
 def _files(git: Git, base: str, commit: str) -> Iterator[ChangedFile]:
-    """Git gives the raw record of every file first, and then the counts in the same order."""
-    fields = git.fields("diff-tree", "-r", "-z", "-M", "--raw", "--numstat", "--no-abbrev", base, commit)
-    records, position = [], 0
-    while position < len(fields) and fields[position].startswith(":"):
-        header = fields[position][1:].split()
-        count = 2 if header[4].startswith("R") else 1
-        records.append((header, fields[position + 1], fields[position + count]))
-        position += 1 + count
-    sizes = _sizes(git, [blob for header, _, _ in records for blob in header[2:4]])
-    for number, ((old_mode, new_mode, old_blob, new_blob, status), old_path, path) in enumerate(records):
-        added, removed, _ = fields[position].split("\t", 2)
-        position += 3 if status.startswith("R") else 1
-        size = max(sizes.get(old_blob, 0), sizes.get(new_blob, 0))
+    def listed(form: str) -> str:
+        return os.fsdecode(git.raw("diff-tree", "-r", "-z", "-M", "--no-abbrev", form, base, commit))
+
+    records, counts = _RECORD.findall(listed("--raw")), _COUNTS.findall(listed("--numstat"))
+    sizes = _sizes(git, [blob for record in records for blob in record[2:4]])
+    for number, (record, (added, removed)) in enumerate(zip(records, counts, strict=True)):
+        modes, blobs, (renamed, status, old_path, path) = record[:2], record[2:4], record[4:]
+        size = max(sizes.get(blob, 0) for blob in blobs)
         if added == "-" and size <= _MOST_BYTES and paths.is_source(path):
-            added, removed, *_ = _compare(git, (old_blob, new_blob), "--numstat").split() or ("0", "0")
-        is_binary = added == "-"
+            added, removed, *_ = _compare(git, blobs, "--numstat").split() or ("0", "0")
         yield ChangedFile(
             number=number,
             path=path,
             old_path=old_path,
-            status=_STATUSES.get(status[0], ""),
-            modes=(old_mode, new_mode),
-            blobs=(old_blob, new_blob),
-            added=0 if is_binary else int(added),
-            removed=0 if is_binary else int(removed),
+            status=_STATUSES.get(renamed or status, ""),
+            modes=modes,
+            blobs=blobs,
+            added=int(added.replace("-", "0")),
+            removed=int(removed.replace("-", "0")),
             size=size,
-            is_binary=is_binary,
+            is_binary=added == "-",
         )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ralph import config, plans
-from ralph.decisions.project import Project, Subject
+from ralph.decisions.project import KnownTask, Project
 from ralph.decisions.status import TaskStatus, standing
 from ralph.errors import RalphError
 from ralph.journal import attention, runs
@@ -41,8 +41,8 @@ class Shelf(NamedTuple):
     rank: int = 0  # within its group; lower is worse
 
 
-@dataclass(frozen=True)
-class Entry:
+@dataclass(frozen=True, eq=False)
+class QueueEntry:
     """One task in the review queue."""
 
     status: TaskStatus
@@ -71,7 +71,7 @@ class View:
     history: History
     runs: list[RunState]  # those on this plan and branch, oldest first
     run: RunState  # the living one, or else the last; one without a start if there is none
-    queue: list[Entry]  # in the order in which a person should look at them
+    queue: list[QueueEntry]  # in the order in which a person should look at them
 
     @property
     def stamp(self) -> str:
@@ -86,10 +86,10 @@ class View:
             return "answered"
         return self.run.ending
 
-    def entry(self, id: str) -> Entry | None:
+    def entry(self, id: str) -> QueueEntry | None:
         return next((entry for entry in self.queue if entry.id == id), None)
 
-    def group(self, name: Group) -> list[Entry]:
+    def group(self, name: Group) -> list[QueueEntry]:
         return [entry for entry in self.queue if entry.place.group == name]
 
 
@@ -164,7 +164,7 @@ class Follower:
         return self._parsed[1]
 
 
-def _queue(project: Project, history: History, plan: plans.Plan, run: RunState) -> list[Entry]:
+def _queue(project: Project, history: History, plan: plans.Plan, run: RunState) -> list[QueueEntry]:
     """Sort the tasks by group and then worst first. Those that are alike keep the plan's order."""
     subjects = project.subjects(history, plan)
     away = project.commits_elsewhere(subjects)
@@ -173,14 +173,14 @@ def _queue(project: Project, history: History, plan: plans.Plan, run: RunState) 
     for subject in subjects:
         status = standing(subject, run, away)
         planned = subject.planned if project.path else None
-        entries.append(Entry(status, subject.history, planned, _shelf(status, subject, queued)))
+        entries.append(QueueEntry(status, subject.history, planned, _shelf(status, subject, queued)))
     groups = list(GROUPS)
     return sorted(
         entries, key=lambda each: (groups.index(each.place.group), each.place.rank, -len(each.status.concerns))
     )
 
 
-def _shelf(status: TaskStatus, subject: Subject, queued: set[str]) -> Shelf:
+def _shelf(status: TaskStatus, subject: KnownTask, queued: set[str]) -> Shelf:
     record = subject.history
     need = next(attention.of_task(record), None)
     if need and need.kind in ("undropped", "dropping", "rejected"):

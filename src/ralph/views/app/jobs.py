@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from ralph.errors import RalphError
 from ralph.system import process
 
 JobKind = Literal["run", "drop"]
-_TAIL_BYTES, _TAIL_LINES = 8000, 12
+_TAIL_LINES = 12
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,8 @@ class Errand:
         """The last lines that it printed."""
         if not self.log.is_file():
             return ""
-        with self.log.open("rb") as file:
-            file.seek(max(self.log.stat().st_size - _TAIL_BYTES, 0))
-            return "\n".join(file.read().decode(errors="replace").strip().splitlines()[-_TAIL_LINES:])
+        with self.log.open(errors="replace") as file:
+            return "".join(deque(file, maxlen=_TAIL_LINES)).strip()
 
 
 class Jobs:

@@ -6,25 +6,21 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from ralph.decisions import tasks
+from ralph.errors import RalphError
 from ralph.gates import baseline
-from ralph.journal import analytics, attention, runs
 from ralph.journal import events as e
+from ralph.journal import runs
 from ralph.journal.history import finding_key, last_reviews
-from ralph.journal.state import RunState
 from ralph.run.sources import bookkeeping
 from ralph.system.repo.checkout import shadow_dir
 from ralph.system.repo.git import Git
 from ralph.views.app import diffs
-from ralph.views.app.follower import GROUPS, Entry, Follower, View
+from ralph.views.app.follower import GROUPS, Follower, View
 from ralph.views.app.jobs import Jobs
 from ralph.views.pages import templates
-from ralph.views.pages.timeline import timeline
-from ralph.views.style import Toned
 from ralph.views.terminal.narration import narrate
 
 Query = Mapping[str, str]
-_RECENT_EVENTS, _RECENT_LINES = 60, 14
-_LISTED = 100  # tasks in one group, unless all are asked for
 
 
 class Pages:
@@ -32,86 +28,48 @@ class Pages:
         self._follower = follower
         self._jobs = jobs
         self._templates = templates.environment(Path(__file__).with_name("templates"))
-        self._templates.globals |= {"GROUPS": GROUPS, "MOST_FILES": diffs.MOST_FILES, "link": _link}
+        self._templates.globals |= {
+            "GROUPS": GROUPS,
+            "MOST_FILES": diffs.MOST_FILES,
+            "events": e,
+            "link": _link,
+            "last_reviews": last_reviews,
+            "failed_start_in": runs.failed_start,
+            "dependents_of": tasks.dependents,
+            "branch_of": _branch,
+            "narrate": narrate,
+        }
         self._templates.filters |= {"finding_key": finding_key, "kept_picture": self._kept_picture}
 
     def version(self) -> str:
         with self._follower.lock:
             return f"{self._follower.version()}-{self._jobs.version()}"
 
-    def overview(self, query: Query) -> str:
-        with self._follower.lock:
-            version, view = self.version(), self._follower.view()
-            busy = (run for run in reversed([*view.runs, view.run]) if run.of(e.AttemptEnded))
-            shown = view.history.runs.get(query.get("run", "?")) or next(busy, None)
-            at_work = self._follower.at_work()
-            tried = [each for run in view.runs for each in run.of(e.PagesSeen) if each.event.stage == "acceptance"]
-            return self._page(
-                "overview.html",
-                view,
-                version,
-                query,
-                reviews=last_reviews(view.runs),
-                tried=tried[-1] if tried else None,
-                of_runs=dict.fromkeys(attention.of_runs(view.runs)),
-                unchecked=attention.unchecked(view.runs),
-                no_gate_ran=attention.no_gate_ran(view.runs),
-                failed=runs.failed_start(self._follower.journal),
-                usage=sum((run.usage for run in view.runs), e.Usage()),
-                rungs=analytics.rungs(view.runs),
-                survey=view.run.last(e.Surveyed) or e.Surveyed(),
-                timeline=timeline(shown) if shown else None,
-                workers=at_work.workers.values() if at_work else (),
-                activity=_activity(at_work) if at_work else (),
-            )
-
-    def task(self, query: Query) -> str | None:
+    def page(self, name: str, query: Query) -> tuple[str, int]:
+        """Render the overview, a task or the branch, and give the HTTP status with it."""
         with self._follower.lock:
             version, view = self.version(), self._follower.view()
             item = view.entry(query.get("id", ""))
-            if item is None:
-                return None
-            place = view.queue.index(item)
-            later = view.queue[place + 1 :]
-            unseen = (each for each in later + view.queue[:place] if each.place.group in ("needs", "review"))
-            chosen = [commit for commit in item.history.commits if commit == query.get("round")]
-            remarks = (remark for run in view.runs for review in run.events(e.Reviewed) for remark in review.findings)
-            return self._page(
-                "task.html",
-                view,
-                version,
-                query,
+            is_missing = name == "task" and item is None
+            html = self._templates.get_template("missing.html" if is_missing else f"{name}.html").render(
+                view=view,
                 item=item,
-                previous=view.queue[place - 1] if place else None,
-                following=later[0] if later else None,
-                unseen=next(unseen, None),
-                criteria=item.status.criteria or (item.planned.criteria if item.planned else ()),
-                finding=next((remark for remark in remarks if _is_fix_of(item, remark)), None),
-                diff=self._differ(query).of_commits(chosen or item.history.commits),
-                dependents=tasks.dependents([each.planned for each in view.queue if each.planned], item.id),
+                version=version,
+                query=query,
+                now=time.time(),
+                jobs=self._jobs.all(),
+                at_work=self._follower.at_work(),
+                differ=self._differ(query),
             )
+        return html, 404 if is_missing else 200
 
-    def branch(self, query: Query) -> str:
-        """Render all that the branch changes or, with `since`, what it has changed since the user last reviewed it."""
-        with self._follower.lock:
-            version, view = self.version(), self._follower.view()
-            name, fork, tip = _branch(view)
-            read = (commit for (marked, commit), is_read in view.history.marks.items() if is_read and marked == name)
-            reviewed = [None, *read][-1]
-            base = reviewed if reviewed and "since" in query else fork
-            diff = self._differ(query).between(base, tip) if base else None
-            return self._page("branch.html", view, version, query, name=name, reviewed=reviewed, diff=diff)
-
-    def changes(self, query: Query) -> str:
-        """Render the files of a kept attempt."""
-        diff = self._differ(query).between("", query.get("commit", ""))
-        return self._templates.get_template("changes.html").render(diff=diff, commentable=False)
-
-    def lines(self, query: Query) -> str | None:
+    def part(self, name: str, query: Query) -> str:
+        """Render the files of a kept attempt, or the lines of one file."""
         diff, file = self._file(query)
-        if file is None:
-            return None
-        return self._templates.get_template("lines.html").render(diff=diff, file=file, whole="whole" in query)
+        if name == "lines" and file is None:
+            raise RalphError("Git no longer has this file.")
+        template = self._templates.get_template(f"{name}.html")
+        return template.render(diff=diff, file=file, whole="whole" in query, commentable=False)
 
     def picture(self, query: Query) -> tuple[bytes | None, str]:
         """Give one side of a changed picture, with its media type."""
@@ -125,15 +83,6 @@ class Pages:
                 if (str(record.seq), str(number)) == (query.get("event"), query.get("view")):
                     return self._kept_picture(view)
         return None
-
-    def missing(self) -> str:
-        with self._follower.lock:
-            return self._page("missing.html", self._follower.view(), self.version(), {})
-
-    def _page(self, template: str, view: View, version: str, query: Query, **values: object) -> str:
-        listed = len(view.queue) if "all" in query else _LISTED
-        shared = {"view": view, "version": version, "query": query, "jobs": self._jobs.all(), "listed": listed}
-        return self._templates.get_template(template).render({"item": None, "now": time.time()} | shared | values)
 
     def _kept_picture(self, view: e.PageView) -> Path | None:
         """Find a screenshot, if it is a file among the runs' logs and `ralph clean` has left it."""
@@ -162,11 +111,6 @@ def _link(page: str, **query: object) -> str:
     return f"{page}?{urlencode(given, errors='replace')}"
 
 
-def _is_fix_of(item: Entry, remark: e.Remark) -> bool:
-    title = item.history.title
-    return not item.planned and title.startswith(remark.check) and title.endswith(remark.message)
-
-
 def _branch(view: View) -> tuple[str, str, str]:
     """Give the ref of the work's branch, the commit at which the work began, and its tip."""
     git = Git.find(view.project.folder)
@@ -180,13 +124,3 @@ def _branch(view: View) -> tuple[str, str, str]:
         first = next((landed.commit for run in view.runs for landed in run.landed if landed.commit), "")
         fork = git.resolve(f"{first}^") or "" if first else ""
     return name, fork, tip
-
-
-def _activity(run: RunState) -> list[tuple[str, list[Toned]]]:
-    """Give the last lines of the run's terminal, each with its time."""
-    lines = []
-    for record in run.records[-_RECENT_EVENTS:]:
-        for line in filter(None, narrate(record.event, run)):
-            spans = [Toned(span) if isinstance(span, str) else span for span in line]
-            lines.append((time.strftime("%H:%M", time.localtime(record.at)), spans))
-    return lines[-_RECENT_LINES:]

@@ -4,6 +4,7 @@ import asyncio
 import secrets
 import socket
 from collections.abc import AsyncIterator, Callable
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -56,12 +57,10 @@ class App:
         self._jobs = Jobs(folder, journal.home / "runs")
         self._pages = Pages(self._follower, self._jobs)
         routes = [
-            Route("/", self._overview),
-            Route("/task", self._task),
-            Route("/branch", self._branch),
+            Route("/", partial(self._page, "overview")),
+            *(Route(f"/{name}", partial(self._page, name)) for name in ("task", "branch")),
+            *(Route(f"/{name}", partial(self._part, name)) for name in ("changes", "lines")),
             Route("/picture", self._picture),
-            Route("/changes", self._changes),
-            Route("/lines", self._lines),
             Route("/screenshot", self._screenshot),
             Route("/events", self._events),
             Route("/do", self._do, methods=["POST"]),
@@ -82,7 +81,7 @@ class App:
 
     def prepare(self) -> None:
         """Read the journal, so that the first page is as quick as the others."""
-        self._pages.overview({})
+        self._pages.page("overview", {})
 
     def serve(self) -> None:
         """Answer until a signal comes or `close` is called."""
@@ -91,22 +90,11 @@ class App:
     def close(self) -> None:
         self._server.should_exit = True
 
-    def _overview(self, request: Request) -> Response:
-        return HTMLResponse(self._pages.overview(request.query_params))
+    def _page(self, name: str, request: Request) -> Response:
+        return HTMLResponse(*self._pages.page(name, request.query_params))
 
-    def _task(self, request: Request) -> Response:
-        page = self._pages.task(request.query_params)
-        return HTMLResponse(page) if page else HTMLResponse(self._pages.missing(), status_code=404)
-
-    def _branch(self, request: Request) -> Response:
-        return HTMLResponse(self._pages.branch(request.query_params))
-
-    def _changes(self, request: Request) -> Response:
-        return HTMLResponse(self._pages.changes(request.query_params))
-
-    def _lines(self, request: Request) -> Response:
-        part = self._pages.lines(request.query_params)
-        return HTMLResponse(part) if part else _no_file()
+    def _part(self, name: str, request: Request) -> Response:
+        return HTMLResponse(self._pages.part(name, request.query_params))
 
     def _picture(self, request: Request) -> Response:
         data, kind = self._pages.picture(request.query_params)

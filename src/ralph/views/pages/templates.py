@@ -7,35 +7,18 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup, escape
 
-from ralph.journal import attention, concerns
-from ralph.journal.figures import MEANINGS, dollars, duration, percent
-from ralph.text import one_line, plural, printable
+from ralph.journal import analytics, attention, figures
+from ralph.text import printable
+from ralph.views.pages.timeline import timeline
 
 SHARED = Path(__file__).parent
 
 
 def environment(folder: Path) -> jinja2.Environment:
     """Make an environment that finds templates in `folder`, and the shared ones."""
-    made = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([folder, SHARED]),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    made.globals |= {"MEANINGS": MEANINGS, "CONCERNS": attention.LABELS, "NO_GATE_RAN": concerns.NO_GATE_RAN}
-    made.filters |= {
-        "line": one_line,
-        "prose": prose,
-        "plural": plural,
-        "number": "{:,}".format,
-        "dollars": dollars,
-        "duration": duration,
-        "compact": compact,
-        "percent": percent,
-        "when": when,
-    }
+    made = figures.templates(folder, SHARED, autoescape=True, finalize=_shown)
+    made.globals |= {"attention": attention, "analytics": analytics, "timeline": timeline}
+    made.filters |= {"prose": prose, "compact": compact, "when": when}
     return made
 
 
@@ -55,6 +38,10 @@ def compact(count: float) -> str:
     return f"{count:.3g}"
 
 
-def when(at: float) -> str:
-    """Write a time with its date, since a page may be read on another day."""
-    return time.strftime("%d %b %Y, %H:%M", time.localtime(at))
+def when(at: float, form: str = "%d %b %Y, %H:%M") -> str:
+    """Write a time, by default with its date, since a page may be read on another day."""
+    return time.strftime(form, time.localtime(at))
+
+
+def _shown(value: object) -> str:
+    return value if isinstance(value, Markup) else printable(str(value))

@@ -37,8 +37,8 @@ def lines(stop: RunStopped, run: RunState) -> Iterator[Line]:
             yield (dim(spent(stop.usage)),)
         return
     yield ()
-    if attention.no_gate_ran([run]):
-        yield WARN, warn(concerns.NO_GATE_RAN)
+    if warning := attention.no_gate_ran([run]):
+        yield WARN, warn(warning)
     yield from verdict(stop.reason, stop.why)
     if stop.iterations:
         yield from _account(stop, run)

@@ -1,0 +1,48 @@
+"""The write-up of some runs, for the person who must review their work. `report.md` lays it out."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ralph.journal import analytics, attention, figures, runs
+from ralph.journal import events as e
+from ralph.journal.history import History, finding_key, last_reviews
+from ralph.journal.store import Journal
+from ralph.report import markup
+
+_CUT = "\n\nThis report is cut short. `ralph report` prints all of it.\n"
+
+
+def markdown(
+    journal: Journal,
+    run_ids: Sequence[str],
+    *,
+    title: bool = True,
+    limit: int | None = None,
+    criteria: Mapping[tuple[str, str], Sequence[str]] = {},
+) -> str:
+    """Write a report on these runs together. Past `limit` characters, whole lines are left off the end.
+
+    `criteria` are the plan's, by id and title, for tasks of whose criteria the journal has no record.
+    """
+    history = History.of_runs(journal, run_ids)
+    covered = [run for run in history.runs.values() if run.start]
+    if not covered:
+        return ""
+    runs.check_life(journal, covered[-1])
+    layout = figures.templates(Path(__file__).parent)
+    layout.filters |= {"prose": markup.prose, "code": markup.code, "finding_key": finding_key}
+    text = layout.get_template("report.md").render(
+        title=title,
+        runs=covered,
+        tasks=history.worked_on(),
+        planned_criteria=criteria,
+        attention=attention,
+        reviews=last_reviews(covered),
+        rungs=analytics.rungs(covered),
+        usage=sum((run.usage for run in covered), e.Usage()),
+        row=markup.row,
+    )
+    text = text.strip() + "\n"
+    if limit is None or len(text) <= limit:
+        return text
+    return text[: limit - len(_CUT)].rpartition("\n")[0] + _CUT
