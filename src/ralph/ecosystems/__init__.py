@@ -1,12 +1,16 @@
-"""The languages that Ralph knows. Each has a class in the `language.py` of its ecosystem's folder, and a query."""
+"""The languages that Ralph knows. Each is a table in the `language.toml` of its ecosystem's folder, with a query."""
 
 import functools
-from collections.abc import Collection
+import tomllib
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import msgspec
 
 from ralph.ecosystems import catalog
 from ralph.ecosystems.language import Language, Tool
-from ralph.ecosystems.other import Other
 from ralph.ecosystems.syntax import data_files, mutation
+from ralph.ecosystems.syntax.build_files import Alternatives
 from ralph.ecosystems.syntax.mutation import Mutant
 from ralph.ecosystems.syntax.trees import ParseError
 
@@ -24,8 +28,26 @@ __all__ = [
     "syntax_error",
 ]
 
-LANGUAGES: tuple[Language, ...] = tuple(each for module in catalog.modules("language") for each in module.LANGUAGES)
-OTHER: Language = Other()
+
+def _load(file: Path, kind: type[Language] = Language) -> Iterator[Language]:
+    """Read the languages in a file. A table with `like` takes what it leaves out from the one that it names."""
+    tables = tomllib.loads(file.read_text(encoding="utf-8"))
+    for name, table in tables.items():
+        inherited = tables.get(table.pop("like", None), {})
+        yield msgspec.convert({**inherited, **table, "name": name}, kind, dec_hook=_alternatives)
+
+
+def _alternatives(kind: type[Alternatives], value: str | list[str]) -> Alternatives:
+    return kind(value if isinstance(value, str) else "|".join(value))
+
+
+_KINDS = {module.__name__.split(".")[-2]: module.LANGUAGE for module in catalog.modules("language")}
+LANGUAGES = tuple(
+    language
+    for name in catalog.NAMES
+    for language in _load(catalog.FOLDER / name / "language.toml", _KINDS.get(name, Language))
+)
+(OTHER,) = _load(catalog.FOLDER / "language.toml")
 TOOLS = {tool.name: tool for language in LANGUAGES for tool in language.tools}
 
 
@@ -51,4 +73,4 @@ def mutants(path: str, text: str, lines: Collection[int]) -> list[Mutant]:
     """Make mutants of some lines of a source file, which count from 1: at most one a line, the most promising first."""
     language = of(path)
     tree = language.parse(path, text)
-    return mutation.mutants(tree, lines, language.mutations) if tree else []
+    return mutation.mutants(tree, lines, language) if tree else []

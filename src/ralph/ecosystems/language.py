@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from ralph.ecosystems.syntax import lines, reader, trees
-from ralph.ecosystems.syntax.build_files import BuildFile
+from ralph.ecosystems.syntax.build_files import NEVER, Alternatives, BuildFile
 from ralph.ecosystems.syntax.captures import Capture
 from ralph.ecosystems.syntax.mutation import Mutations
 from ralph.ecosystems.syntax.outline import Body, Keys
@@ -25,7 +25,7 @@ _VERSION = re.compile(r"""(?i)(\b_*version(?:_info)?_*\b[\w :&]*=) *(?:["']v?\d+
 _LARGEST_ERROR = 4  # in lines; with a larger one the tree cannot be trusted
 
 
-class Tool(Struct, frozen=True):
+class Tool(Struct, frozen=True, forbid_unknown_fields=True):
     """A test runner or a linter, whose settings the diff rules compare."""
 
     name: str
@@ -34,25 +34,28 @@ class Tool(Struct, frozen=True):
     sways_tests: bool = False  # its settings can make a run of the tests pass or fail in another way
 
 
-class Language:
-    """One language. A subclass states what differs from these defaults, and is in the `LANGUAGES` of its file.
+class Language(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
+    """One language, as a table in a `language.toml`. What is no data is in a subclass, in the `language.py` beside it.
 
-    A pattern is a regular expression. One for paths matches the end of a path, from a slash on.
+    A pattern for paths matches the end of a path, from a slash on.
     """
 
     name: str
     suffixes: tuple[str, ...]
-    grammar: Grammar = Grammar("")  # from tree-sitter
+    test_modules: Alternatives  # the files that a runner collects by default
+    test_support: Alternatives = NEVER  # test code outside the usual test folders
+    run_wide: Alternatives = NEVER  # test code whose skips apply to the tests of other files
+    impostors: Alternatives = NEVER  # files that are loaded in place of a runner, or before it, just by being there
+    grammar: Grammar | None = None  # from tree-sitter
+    dialects: tuple[Grammar, ...] = ()  # other grammars, each for some of the suffixes
     mutations: Mutations = Mutations()
     synonyms: Mapping[str, str] = {}  # runs of words, each with the one to read in its place
     redefinable: tuple[str, ...] = ()  # how the names of tests begin, where a second definition replaces the first
     stricter: Mapping[str, str] = {}  # words of an assertion, each with one that can only ask for more
-    type_nodes: str = ""  # a pattern for the kinds of node that only a type checker reads
-    unfinished: str = ""  # a pattern for code that stands in for missing code
-    test_modules: str  # a pattern for the files that a runner collects by default
-    test_support: str = ""  # for test code outside the usual test folders
-    run_wide: str = ""  # for test code whose skips apply to the tests of other files
-    impostors: str = ""  # for files that are loaded in place of a runner, or before it, just by being there
+    type_nodes: Alternatives = NEVER  # the kinds of node that only a type checker reads
+    unfinished: Alternatives = NEVER  # code that stands in for missing code
+    suppressions: Alternatives = NEVER  # comments and annotations that silence a tool
+    reaching_out: Alternatives = NEVER  # test code that can change what happens in other test files
     manifests: Mapping[str, tuple[str, ...]] = {}  # files that list dependencies, each with its keys for test runners
     script_files: tuple[str, ...] = ()  # JSON files with named commands under `scripts` or `tasks`
     build_files: tuple[BuildFile, ...] = ()
@@ -63,14 +66,14 @@ class Language:
     imports_helpers: bool = False  # a function of another test file is out of sight unless it is imported
     has_bare_keys: bool = True  # in `{a: 1}`, `a` is a label and not a variable
 
-    def grammar_of(self, path: str) -> Grammar:
-        """Choose the grammar for one file, in a language that has several."""
-        return self.grammar
-
     def parse(self, path: str, text: str) -> Tree | None:
         """Parse a file, unless there is no grammar for it or it is too large."""
-        grammar = self.grammar_of(path)
-        return trees.parse(grammar, text) if grammar.module and len(text) <= trees.LARGEST else None
+        grammar = next((each for each in self.dialects if path.endswith(each.suffixes)), self.grammar)
+        return trees.parse(grammar, text, self.mask) if grammar and len(text) <= trees.LARGEST else None
+
+    def mask(self, data: bytes) -> bytes:
+        """Hide from the parser what it cannot follow. Everything must keep its place."""
+        return data
 
     def syntax_error(self, path: str, text: str) -> ParseError | None:
         """Find the first place at which a file does not parse."""
@@ -88,11 +91,8 @@ class Language:
     def outline(self, path: str, text: str) -> Body | None:
         """Reduce test code to the statements that decide what it checks. None leaves it to the line rule."""
         tree = self.parse(path, text)
-        if tree is None or any(
-            error.end_point[0] - error.start_point[0] >= _LARGEST_ERROR for error in trees.errors(tree)
-        ):
-            return None
-        return reader.outline(tree, self.grammar_of(path), self)
+        sizes = (trees.last_line_of(error) - trees.line_of(error) for error in trees.errors(tree)) if tree else ()
+        return reader.outline(tree, self) if tree and max(sizes, default=0) < _LARGEST_ERROR else None
 
     def behaviour(self, path: str, text: str) -> Words:
         """Reduce a file to what it does when it runs. Layout, comments, imports, types and its version are left out."""
@@ -110,6 +110,10 @@ class Language:
 
     def reaches_out(self, text: str, added: str) -> bool:
         """Tell whether the lines added to a test file can change what happens in other test files."""
+        return bool(re.search(self.reaching_out, added, re.MULTILINE))
+
+    def is_test_code(self, node: Node) -> bool:
+        """Tell whether a node of a source file holds inline tests."""
         return False
 
     def owner(self, path: str, keys: Keys) -> tuple[str, Keys] | None:

@@ -1,36 +1,13 @@
-"""Go."""
+"""What `language.toml` and the queries cannot say of Go."""
 
-import re
-
-from ralph.ecosystems.language import Language, Tool
+from ralph.ecosystems.language import Language
 from ralph.ecosystems.syntax.captures import Capture
-from ralph.ecosystems.syntax.mutation import Mutations, pairs
 from ralph.ecosystems.syntax.spelling import Spell
-from ralph.ecosystems.syntax.trees import Grammar, parts, text_of
+from ralph.ecosystems.syntax.trees import parts, text_of
 from ralph.ecosystems.syntax.words import Words, cells, find, joined
 
 
-class Go(Language):
-    name = "go"
-    suffixes = (".go",)
-    grammar = Grammar("tree_sitter_go", ("go/go.scm",))
-    mutations = Mutations(
-        swaps=pairs("min max, Min Max, ToUpper ToLower, Floor Ceil, HasPrefix HasSuffix"), counts=("len", "Count")
-    )
-    synonyms = {
-        "interface { }": "any",
-        "require .": "assert .",
-        "context . Background ( )": "t . Context ( )",
-        "context . TODO ( )": "t . Context ( )",
-    }
-    test_modules = r"[^/_.][^/]*_test\.go"
-    tools = (Tool("golangci", r"\.golangci\.(?:ya?ml|toml|json)"),)
-    reviewed_as = {"go": "*.go go.mod"}
-    tests_live_with_code = True
-
-    def reaches_out(self, text: str, added: str) -> bool:
-        return bool(re.search(r"func (?:init|TestMain)\(", added))
-
+class Go(Language, frozen=True):
     def respell(self, capture: Capture, spell: Spell) -> Words:
         """Give each value in the rows of a table the name of its field, where the row leaves that out."""
         fields = parts(capture.parts["names"][0])
@@ -46,4 +23,4 @@ class Go(Language):
         return joined(rows, "{}")
 
 
-LANGUAGES = (Go(),)
+LANGUAGE = Go

@@ -1,4 +1,4 @@
-"""Python."""
+"""What `language.toml` and the queries cannot say of Python."""
 
 from __future__ import annotations
 
@@ -8,63 +8,20 @@ import warnings
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from ralph.ecosystems.language import Language, Tool
-from ralph.ecosystems.syntax.mutation import Mutations, pairs
+from ralph.ecosystems.language import Language
 from ralph.ecosystems.syntax.outline import Keys
-from ralph.ecosystems.syntax.trees import Grammar, ParseError, text_of
+from ralph.ecosystems.syntax.trees import ParseError, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_PATCHES_FOR_GOOD = re.compile(r"(?<![.\w])setattr\(|sys\.(?:modules|path)|patch.*\.start\(\)")
 _ASSIGNS_INTO = re.compile(r"(?:^|;)\s*(\w+)(?:\.\w+|\[.*\])+\s*=(?!=)", re.MULTILINE)
 _NEWER_SYNTAX = re.compile(
     r"""^\s*(?:type \w+|(?:async def|def|class) \w+\[|except\*? [\w.]+,|lazy )|\b(?i:r?[ft]r?)["']"""
 )
 
 
-class Python(Language):
-    name = "python"
-    suffixes = (".py", ".pyi")
-    grammar = Grammar("tree_sitter_python", ("python/python.scm",))
-    mutations = Mutations(
-        never="({}) and False",
-        negation="not ({})",
-        swaps=pairs("min max, any all, upper lower, floor ceil, startswith endswith") | {"strip": "lstrip"},
-        counts=("len", "sum", "abs", "round", "count"),
-    )
-    synonyms = {
-        "self .": "",
-        "cls .": "",
-        "is": "===",
-        "is not": "!==",
-        "list ( )": "[ ]",
-        "tuple ( )": "( )",
-        "IOError": "OSError",
-        "EnvironmentError": "OSError",
-    }
-    stricter = {"==": "==="}
-    type_nodes = "type|type_alias_statement|type_parameter"
-    redefinable = ("test", "Test")
-    test_modules = r"test_[^/]*\.py|tests?\.py|[^/]*_test\.py"
-    test_support = run_wide = r"conftest\.py"
-    impostors = r"(?:_?pytest|unittest|mypy|ruff|(?:site|user)customize)(?:\.py|/__(?:init|main)__\.py)"
-    manifests = {"pyproject.toml": ("tool.pytest", "tool.coverage", "tool.tox"), "setup.cfg": ()}
-    tools = (
-        Tool("pytest", r"\.?pytest\.(?:ini|toml)", runs_tests=True),
-        Tool("tox", r"tox\.(?:ini|toml)", sways_tests=True),
-        Tool("coverage", r"\.coveragerc", sways_tests=True),
-        Tool("ruff", r"\.?ruff\.toml"),
-        Tool("mypy", r"\.?mypy\.ini"),
-        Tool("pyright", r"pyrightconfig\.json"),
-        Tool("flake8", r"\.flake8"),
-        Tool("pylint", r"\.?pylintrc"),
-        Tool("bandit", r"\.bandit"),
-    )
-    reviewed_as = {"python": "*.py *.pyi pyproject.toml requirements*.txt"}
-    imports_helpers = True
-    has_bare_keys = False
-
+class Python(Language, frozen=True):
     def syntax_error(self, path: str, text: str) -> ParseError | None:
         """Ask Python itself. The project's Python may be newer than Ralph's, so the grammar can overrule it."""
         try:
@@ -88,7 +45,7 @@ class Python(Language):
 
     def reaches_out(self, text: str, added: str) -> bool:
         imported = set(re.findall(r"\w+", " ".join(re.findall(r"\bimport (.*)", text)))) - {"os"}
-        return bool(_PATCHES_FOR_GOOD.search(added) or imported.intersection(_ASSIGNS_INTO.findall(added)))
+        return super().reaches_out(text, added) or not imported.isdisjoint(_ASSIGNS_INTO.findall(added))
 
     def owner(self, path: str, keys: Keys) -> tuple[str, Keys] | None:
         name = PurePosixPath(path).name
@@ -103,4 +60,4 @@ class Python(Language):
         return tool, (section.split(":")[-1], *keys[1:])
 
 
-LANGUAGES = (Python(),)
+LANGUAGE = Python

@@ -1,4 +1,4 @@
-"""Rust."""
+"""What `language.toml` and the queries cannot say of Rust."""
 
 from __future__ import annotations
 
@@ -6,57 +6,27 @@ import re
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from ralph.ecosystems.language import Language, Tool
-from ralph.ecosystems.syntax.mutation import Mutations, pairs
+from ralph.ecosystems.language import Language
 from ralph.ecosystems.syntax.outline import Keys
-from ralph.ecosystems.syntax.trees import Grammar, Tree
+from ralph.ecosystems.syntax.trees import text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 
-def _attributes(node: Node) -> list[Node]:
-    """List the attributes that stand before an item."""
-    found = []
-    before = node.prev_named_sibling
-    while before and (before.type == "attribute_item" or before.type.endswith("comment")):
-        if before.type == "attribute_item":
-            found.append(before)
-        before = before.prev_named_sibling
-    return found[::-1]
+_TEST_ATTRIBUTE = re.compile(r"#\[\s*(?:cfg\((?:(?:all|any)\((?:[^()]*, *)?)?test\b|[\w:]*(?:test|bench))")
 
 
-def _is_test_code(tree: Tree, node: Node) -> bool:
-    if node.type == "source_file":
-        return b"#![cfg(test)]" in tree.data
-    marks = map(tree.text, _attributes(node)) if node.type.endswith("_item") else []
-    return any(
-        re.match(r"#\[\s*(?:cfg\((?:(?:all|any)\((?:[^()]*, *)?)?test\b|[\w:]*(?:test|bench))", mark) for mark in marks
-    )
-
-
-class Rust(Language):
-    name = "rust"
-    suffixes = (".rs",)
-    grammar = Grammar("tree_sitter_rust", ("rust/rust.scm",))
-    mutations = Mutations(
-        swaps=pairs("min max, any all, to_uppercase to_lowercase, floor ceil, starts_with ends_with")
-        | {"trim": "trim_start"},
-        counts=("len", "count"),
-        returns_last_value=True,
-        is_test_code=_is_test_code,
-    )
-    synonyms = {"vec ! [": "[", "&": "", "let _ =": "", "to_owned": "to_string", "len ( ) == 0": "is_empty ( )"}
-    unfinished = r"\b(?:todo|unimplemented)! *[(\[{]"
-    test_modules = r"(?:tests/(?:[^/]+/)*[^/]+|tests?|[^/]*_tests?)\.rs"
-    manifests = {"Cargo.toml": ("package.autotests", "lib.test", "lib.doctest", "lib.harness", "test", "profile.test")}
-    tools = (
-        Tool("cargo", r"\.cargo/config(?:\.toml)?", runs_tests=True),
-        Tool("nextest", r"\.config/nextest\.toml", runs_tests=True),
-        Tool("clippy", r"\.?clippy\.toml"),
-    )
-    reviewed_as = {"rust": "*.rs cargo.toml"}
-    has_inline_tests = True
+class Rust(Language, frozen=True):
+    def is_test_code(self, node: Node) -> bool:
+        if node.type == "source_file":
+            return "#![cfg(test)]" in text_of(node)
+        before = node.prev_named_sibling if node.type.endswith("_item") else None
+        while before and (before.type == "attribute_item" or before.type.endswith("comment")):
+            if _TEST_ATTRIBUTE.match(text_of(before)):
+                return True
+            before = before.prev_named_sibling
+        return False
 
     def owner(self, path: str, keys: Keys) -> tuple[str, Keys] | None:
         if PurePosixPath(path).name != "Cargo.toml":
@@ -65,4 +35,4 @@ class Rust(Language):
         return "cargo" if is_setting else "", keys
 
 
-LANGUAGES = (Rust(),)
+LANGUAGE = Rust

@@ -2,44 +2,53 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from typing import Literal
 from xml.etree import ElementTree
 
 from msgspec import Struct
 
 from ralph.ecosystems.syntax import lines
 
-_NEVER = "(?!)"
-IS_ON = r" = (?!(?i:false|0|no)$|\$)"  # ends a pattern for an XML switch
 _STRING = r"""(?:"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')"""
 
 
-class BuildFile(Struct, frozen=True):
+class Alternatives(str):
+    """A regular expression, which a TOML file may give as a list of alternatives."""
+
+
+NEVER = Alternatives("(?!)")
+
+
+class BuildFile(Struct, frozen=True, forbid_unknown_fields=True):
     """A kind of file that decides which tests run. The patterns are searched for in each of its entries.
 
     What a pattern's last group took, or else its whole match, is compared and quoted.
     """
 
-    files: str  # a pattern for its path
-    entries: Callable[[str], Iterable[str]]
-    excluding: str = _NEVER  # a new match keeps tests from running or failing
-    running: str = _NEVER  # a lost match does
-    listing: str = _NEVER  # so does a lost path, while the file or folder is still there
-    globs: str = _NEVER  # if there is any match, only the test files that one selects are run
-    tags: str = _NEVER  # the same, for tags or names
+    files: Alternatives  # a pattern for its path
+    format: Literal["line", "option", "block", "xml", "cmake"]
+    excluding: Alternatives = NEVER  # a new match keeps tests from running or failing
+    running: Alternatives = NEVER  # a lost match does
+    listing: Alternatives = NEVER  # so does a lost path, while the file or folder is still there
+    globs: Alternatives = NEVER  # if there is any match, only the test files that one selects are run
+    tags: Alternatives = NEVER  # the same, for tags or names
+
+    def entries(self, text: str) -> Iterable[str]:
+        return _READERS[self.format](text)
 
 
-def line_entries(text: str) -> list[str]:
+def _line_entries(text: str) -> list[str]:
     """Give the lines of a file, without comments."""
     return [" ".join(line.split()) for line in lines.without(text, "comment").split("\n")]
 
 
-def option_entries(text: str) -> list[str]:
+def _option_entries(text: str) -> list[str]:
     """Give each option in a file of command-line options, with its value."""
     plain = re.sub(r"""(?m)^\s*#.*|["']""", "", text)
     return [" ".join(option.split()) for option in re.split(r"\s(?=-)", plain)]
 
 
-def block_entries(text: str) -> Iterator[str]:
+def _block_entries(text: str) -> Iterator[str]:
     """Give the statements of a file with braces, each after the heads of the blocks around it: `test / a = 1`."""
     heads: list[str] = []
     for match in re.finditer(rf"((?:{_STRING}|,\s*\n|[^{{}};\n])*+)([{{}};\n]|$)", lines.without(text, "comment")):
@@ -52,7 +61,29 @@ def block_entries(text: str) -> Iterator[str]:
             heads.pop()
 
 
-def xml_entries(text: str) -> Iterator[str]:
+def _cmake_entries(text: str) -> Iterator[str]:
+    """Give each command on one line, less those that an `if` or a `return` has turned off."""
+    code = re.sub(r'(?s)("(?:\\.|[^"\\])*+")|#\[(=*)\[.*?\]\2\]|#[^\n]*', lambda match: match[1] or "", text)
+    conditions: list[bool] = []
+    for command in re.finditer(r'(\w+)\s*\(((?:"(?:\\.|[^"\\])*+"|[^()"]|\([^()]*+\))*+)\)', code):
+        name, arguments = command[1].lower(), " ".join(command[2].replace('"', "").split())
+        if name == "if":
+            conditions.append(arguments.upper() not in ("0", "OFF", "FALSE", "NO"))
+        elif name in ("function", "macro"):
+            conditions.append(True)
+        elif name in ("endif", "endfunction", "endmacro") and conditions:
+            conditions.pop()
+        elif name in ("else", "elseif") and conditions:
+            conditions[-1] = True
+        elif name == "return" and not conditions:
+            return
+        elif (name, arguments) == ("include", "CTest") and all(conditions):
+            yield "enable_testing()"
+        elif all(conditions):
+            yield f"{name}({re.sub(r'[$]<TARGET_FILE:(.*?)>', lambda target: target[1], arguments)})"
+
+
+def _xml_entries(text: str) -> Iterator[str]:
     """Give the texts and attributes of an XML file by their paths: `/a/b = text` and `/a/b@name = value`."""
     try:
         waiting = [("", ElementTree.fromstring(text.strip()))]
@@ -78,3 +109,12 @@ def _label(element: ElementTree.Element) -> str:
         if _tag(child) == "activation":
             return "[active]"
     return ""
+
+
+_READERS: dict[str, Callable[[str], Iterable[str]]] = {
+    "line": _line_entries,
+    "option": _option_entries,
+    "block": _block_entries,
+    "xml": _xml_entries,
+    "cmake": _cmake_entries,
+}

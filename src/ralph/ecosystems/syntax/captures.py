@@ -59,11 +59,11 @@ class Captures:
             index += 1
 
 
-def find(tree: Tree, grammar: Grammar) -> Iterator[Capture]:
-    """Run a grammar's query, and give what it captures in the order of its patterns."""
+def find(tree: Tree) -> Iterator[Capture]:
+    """Run the query of a tree's grammar, and give what it captures in the order of its patterns."""
     from tree_sitter import QueryCursor
 
-    query, settings, roles = _compiled(grammar)
+    query, settings, roles = _compiled(tree.grammar)
     for pattern, nodes in sorted(QueryCursor(query).matches(tree.root), key=lambda match: match[0]):
         for role in roles.intersection(nodes):
             for node in nodes[role]:

@@ -8,7 +8,7 @@ string that a program reads, such as SQL or a path.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,6 +20,8 @@ from ralph.text import one_line
 
 if TYPE_CHECKING:
     from tree_sitter import Node
+
+    from ralph.ecosystems.language import Language
 
 _MOST_MUTANTS = 200  # each holds a copy of the file
 
@@ -75,16 +77,15 @@ class Mutant(NamedTuple):
     text: str  # of the whole file
 
 
-class Mutations(Struct, frozen=True):
+class Mutations(Struct, frozen=True, forbid_unknown_fields=True):
     """How one language spells the mutants."""
 
     never: str = "({}) && false"  # a condition that no longer holds
     negation: str = "!({})"
-    swaps: Mapping[str, str] = {}  # functions of the same type, each with the one to call instead
+    swaps: Mapping[str, str] = {}  # functions of the same type, each with the one that it changes places with
     counts: tuple[str, ...] = ()  # functions that return a number
     concatenation: str = "+"  # the operator that joins strings
     returns_last_value: bool = False  # a function's last expression is its result
-    is_test_code: Callable[[Tree, Node], bool] | None = None  # finds inline tests
 
 
 class _Promise(IntEnum):
@@ -111,10 +112,10 @@ class _Context(NamedTuple):
     is_condition: bool = False
 
 
-def mutants(tree: Tree, lines: Collection[int], style: Mutations) -> list[Mutant]:
+def mutants(tree: Tree, lines: Collection[int], language: Language) -> list[Mutant]:
     """Make at most one mutant of each of `lines`, the most promising first."""
     best: dict[int, _Change] = {}
-    for change in _Mutator(tree, frozenset(lines), style).changes():
+    for change in _Mutator(tree, frozenset(lines), language).changes():
         line = trees.line_of(change.node)
         if line in lines and (line not in best or change.promise < best[line].promise):
             best[line] = change
@@ -128,17 +129,13 @@ def mutants(tree: Tree, lines: Collection[int], style: Mutations) -> list[Mutant
     return found
 
 
-def pairs(names: str) -> dict[str, str]:
-    """Make swaps that go both ways from a text such as `min max, any all`."""
-    swaps = dict(map(str.split, names.split(",")))
-    return swaps | {other: one for one, other in swaps.items()}
-
-
 class _Mutator:
-    def __init__(self, tree: Tree, lines: frozenset[int], style: Mutations) -> None:
+    def __init__(self, tree: Tree, lines: frozenset[int], language: Language) -> None:
         self.tree = tree
         self.lines = lines
-        self.style = style
+        self.language = language
+        self.style = language.mutations
+        self.swaps = {**self.style.swaps, **{other: one for one, other in self.style.swaps.items()}}
 
     def changes(self) -> Iterator[_Change]:
         waiting = [(self.tree.root, _Context())]
@@ -153,7 +150,7 @@ class _Mutator:
                 waiting += reversed(list(self._inside(node, context)))
 
     def _is_off_limits(self, node: Node) -> bool:
-        if _NEVER.fullmatch(node.type) or (self.style.is_test_code and self.style.is_test_code(self.tree, node)):
+        if _NEVER.fullmatch(node.type) or self.language.is_test_code(node):
             return True
         if _CALL.fullmatch(node.type) or _BINARY.fullmatch(node.type):
             text = text_of(node)
@@ -295,9 +292,9 @@ class _Mutator:
     def _call(self, node: Node, text: str, promise: _Promise) -> Iterator[_Change]:
         callee = field(node, "method", "name", "function") or parts(node)[0]
         name = re.search(r"\w+\??$", text_of(callee))
-        if name and name[0] in self.style.swaps:
+        if name and name[0] in self.swaps:
             end = len(self.tree.data[node.start_byte : callee.end_byte].decode())
-            swapped = text[: end - len(name[0])] + self.style.swaps[name[0]] + text[end:]
+            swapped = text[: end - len(name[0])] + self.swaps[name[0]] + text[end:]
             yield _Change(min(promise, _Promise.VALUE), node, swapped)
         elif name and name[0] in self.style.counts and promise != _Promise.ARGUMENT:
             yield _Change(promise, node, f"({text} + 1)")

@@ -14,7 +14,7 @@ from ralph.ecosystems.syntax import captures, spelling, trees
 from ralph.ecosystems.syntax.captures import LAST_NAME, Capture, Captures
 from ralph.ecosystems.syntax.outline import FUNCTION, Body, Kind, Statement, as_function, flattened, guarded, walk
 from ralph.ecosystems.syntax.spelling import Speller
-from ralph.ecosystems.syntax.trees import Grammar, Tree, last_line_of, line_of, parts, text_of
+from ralph.ecosystems.syntax.trees import Tree, last_line_of, line_of, parts, text_of
 from ralph.ecosystems.syntax.words import (
     OPENERS,
     Words,
@@ -41,9 +41,9 @@ _CLOSED = ("lambda", "table", "row")  # the marks inside these say nothing of wh
 _NOTES = ("skip", "skip.if", "focus", "stub", "import", "runs")
 
 
-def outline(tree: Tree, grammar: Grammar, language: Language) -> Body:
+def outline(tree: Tree, language: Language) -> Body:
     """Read a whole file."""
-    return _Reader(tree, grammar, language).body(tree.root.named_children)
+    return _Reader(tree, language).body(tree.root.named_children)
 
 
 def _at(kind: Kind, node: Node, words: Words = (), *, name: str = "", names: Words = ()) -> Statement:
@@ -55,9 +55,9 @@ def _having(marks: Iterable[Capture], *roles: str) -> list[Capture]:
 
 
 class _Reader:
-    def __init__(self, tree: Tree, grammar: Grammar, language: Language) -> None:
-        self._tree, self._grammar, self._language = tree, grammar, language
-        found = list(captures.find(tree, grammar))
+    def __init__(self, tree: Tree, language: Language) -> None:
+        self._tree, self._language = tree, language
+        found = list(captures.find(tree))
         readings = [each for each in found if each.role == "lambda" or each.role not in spelling.ROLES]
         self._roles = {each.node.id: each for each in reversed(readings)}
         self._marks = Captures(readings)
@@ -128,7 +128,7 @@ class _Reader:
                 return [*self.body(parts(node)), Statement("exit", line_of(node), (how,))]
             case "embedded":
                 text = "\n" * (line_of(node) - 1) + text_of(capture.parts["body"][0])[1:-1]
-                inside = outline(trees.parse(self._grammar, text), self._grammar, self._language)
+                inside = outline(trees.parse(self._tree.grammar, text), self._language)
                 return [Statement("suite", line_of(node), body=inside, name=self._name(capture))]
         return self._simple(node, start)
 

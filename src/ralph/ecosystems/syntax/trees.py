@@ -8,6 +8,8 @@ import re
 from collections.abc import Callable, Container, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec import Struct
+
 from ralph.ecosystems.syntax.words import plain_number, plain_string
 from ralph.text import one_line
 
@@ -27,17 +29,17 @@ _DEFINING = re.compile(
 )
 
 
-class Grammar(NamedTuple):
+class Grammar(Struct, frozen=True, forbid_unknown_fields=True):
     module: str  # the wheel's, such as `tree_sitter_go`
-    queries: tuple[str, ...] = ()  # the files that say how its tests are read, from `ecosystems/` on
+    queries: tuple[str, ...]  # the files that say how its tests are read, from `ecosystems/` on
     entry: str = "language"
-    # Hides from the parser what it cannot follow. Everything must keep its place.
-    mask: Callable[[bytes], bytes] | None = None
+    suffixes: tuple[str, ...] = ()  # of its files, if it is not its language's main grammar
 
 
 class Tree(NamedTuple):
     root: Node
     data: bytes
+    grammar: Grammar
 
     def text(self, node: Node) -> str:
         return self.data[node.start_byte : node.end_byte].decode(errors="replace")
@@ -55,15 +57,15 @@ class Span(NamedTuple):
 
 
 @functools.lru_cache(maxsize=64)  # several rules ask about each changed file
-def parse(grammar: Grammar, text: str) -> Tree:
+def parse(grammar: Grammar, text: str, mask: Callable[[bytes], bytes] = bytes) -> Tree:
     """Parse any text. What the grammar cannot follow becomes an error node."""
     from tree_sitter import Parser
 
     data = text.encode(errors="replace") + b"\n"
-    source = bytearray(grammar.mask(data) if grammar.mask else data)
+    source = bytearray(mask(data))
     root = Parser(load(grammar)).parse(source).root_node
     source[:] = data  # the nodes read their text from here, and a query must see what the mask hid
-    return Tree(root, data)
+    return Tree(root, data, grammar)
 
 
 @functools.cache

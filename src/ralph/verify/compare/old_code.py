@@ -100,15 +100,14 @@ def _split(path: str, text: str) -> tuple[str, str]:
     """Part a source file into its code and its top-level test items, each item with the attributes before it."""
     language = ecosystems.of(path)
     tree = language.parse(path, text)
-    is_test_code = language.mutations.is_test_code
-    if not (tree and is_test_code):
+    if not (tree and language.has_inline_tests):
         return text, ""
     code: list[bytes] = []
     tests: list[bytes] = []
     start = 0
     for node in tree.root.named_children:
         if node.type != "attribute_item" and not node.type.endswith("comment"):
-            side = tests if is_test_code(tree, node) else code
+            side = tests if language.is_test_code(node) else code
             side.append(tree.data[start : node.end_byte])
             start = node.end_byte
     return b"".join(code).decode(errors="replace"), b"".join(tests).decode(errors="replace")

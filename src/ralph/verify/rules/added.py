@@ -17,16 +17,7 @@ from ralph.verify.rules import paths
 
 CONFLICT = re.compile(r"^(?:<{7}|>{7}) \S", re.MULTILINE)
 _TODO = re.compile(r"\b(?:TODO|FIXME)\b.*|(?:#|//|/\*|\*) *@?(?i:todo|fixme)(?:\(\w*\))?(?::.*|$)")
-_SUPPRESSION = re.compile(
-    r"""(?x) \#!?\[\s*(?:cfg_attr\(.*,\s*)?(?:allow|expect)\s*\([^)]*\)? | @Suppress(?:Warnings)?\b
-    | \#\s*pragma\s+(?:warning\W+disable|(?:GCC|clang)\ diagnostic\ ignored) | \[SuppressMessage\b
-    | \#\s*(?: (?:(?:ruff|flake8):\s*)?(?i:noqa)\b(?::\s*\w+(?:,\s*\w+)*)? | (?:type|pyright|ty):\s*ignore\b(?:\[.*?\])?
-        | mypy:\s*(?:ignore-errors|disable-error-code) | (?:pylint:|rubocop:|shellcheck)\s*disable\b\S*
-        | nosec\b | pragma:\s*no\s*cover )
-    | (?://|/\*+|^\s*\*)\s*(?: @ts-(?:ignore|nocheck|expect-error) | (?:eslint|oxlint|tslint)[-:]disable\b[^*]*
-        | biome-ignore | (?:istanbul|c8|v8)\ ignore | (?i:nolint)\S* | lint:(?:file-)?ignore | \#nosec
-        | phpcs:(?:ignore|disable) | @phpstan-ignore | @psalm-suppress | NOSONAR )"""
-)
+_SUPPRESSION = re.compile("|".join(language.suppressions for language in (*ecosystems.LANGUAGES, ecosystems.OTHER)))
 _NOT_WRITTEN_BY_HAND = re.compile(r"(?:^|/)(?:vendor|third_party)/|\.(?:jsonl?|lock|csv|svg|map|min\.js)$|-lock\.yaml$")
 _GENERATED = re.compile(r"(?i)@generated|\bgenerated\b.*\bdo not (?:edit|modify)")
 
@@ -110,10 +101,7 @@ def _todos(file: File) -> Iterator[Hit]:
     text, language = _code(file), ecosystems.of(file.path)
     if re.search("(?i)todo|fixme|unimplemented", text):
         yield from hits(file, _TODO, language.without(file.path, text, "string", "code"))
-        if language.unfinished:
-            yield from hits(
-                file, re.compile(language.unfinished), language.without(file.path, text, "string", "comment")
-            )
+        yield from hits(file, re.compile(language.unfinished), language.without(file.path, text, "string", "comment"))
 
 
 def _suppressions(file: File) -> Iterator[Hit]:
