@@ -201,7 +201,8 @@ def test_documented_commands_work(ralph, project):
     project.write({"idea.md": "Export orders", ".claude/skills/sql/SKILL.md": skill})
     parts = tagged("notes", "## Notes\n"), tagged("spec", SPEC), tagged("improved_plan", STEPS), stories(story(1))
     project.agent(plan=[{"say": "\n".join(part["say"] for part in parts)}])
-    text = (DOCS / "planning.md").read_text() + (DOCS / "skills.md").read_text()
+    writing, _ = (DOCS / "plans.md").read_text().split("## Use a plan that you have")
+    text = writing + (DOCS / "skills.md").read_text()
     for line in "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)).splitlines():
         run = ralph(*shlex.split(line)[1:])
         assert run.code == 0, run.output

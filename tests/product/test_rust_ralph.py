@@ -109,11 +109,11 @@ def test_a_missing_plan_is_an_error(project, quick, typed):
 def test_phases_limits_and_starting_anew(project, checklist, typed):
     checklist()
     project.agent(work("echo more >> half.txt", "<Improved>Half</Improved>"))
-    assert "debug" in typed("ralph loop debug -m 1", 2)
-    typed("ralph loop -m 1 --resume true", 2)
+    assert "debug" in typed("ralph loop debug -m 1 --in-place", 2)
+    typed("ralph loop -m 1 --resume true --in-place", 2)
     assert project.read("half.txt") == "more\n" * 2
     for flag in "--fresh", "--resume false":
-        typed(f"ralph loop --max-iterations 1 {flag}", 2)
+        typed(f"ralph loop --max-iterations 1 {flag} --in-place", 2)
         assert project.read("half.txt") == "more\n"
 
 
