@@ -1,4 +1,4 @@
-"""A run that was killed under the first release resumes under this one."""
+"""A run that was killed in place under an earlier release resumes under this one."""
 
 import pytest
 
@@ -6,7 +6,7 @@ from support import killed_run
 from support.project import work
 
 
-@pytest.mark.parametrize("fixture", ["killed-1.0.txt", "power-cut-1.0.txt"])
+@pytest.mark.parametrize("fixture", ["killed-1.0.txt", "power-cut-1.0.txt", "killed-1.1.txt", "power-cut-1.1.txt"])
 def test_it_goes_on_under_its_id_with_the_work_so_far(project, fixture):
     killed_run.restore(project, fixture)
     project.agent(work("touch two"))

@@ -326,3 +326,10 @@ def test_a_package_that_only_the_test_runner_brings_is_for_tests_only(repo):
     repo.create({"requirements.txt": "pytest\n", **gates(build=f"{sys.executable} -V")})
     assert repo.attempt(files={"tests/test_a.py": "import iniconfig\n"}).findings == ()
     assert "imports `pluggy`" in messages(repo.attempt(files={"app.py": "import pluggy\n"}))[0]
+
+
+def test_packages_that_the_user_shares_are_linked_and_nothing_is_installed_into_them(repo):
+    toml = gates(build="test -L node_modules")["ralph.toml"] + '[worktree]\nshare = ["node_modules/"]\n'
+    repo.create({"ralph.toml": toml, "package.json": "{}", "package-lock.json": "{}", "node_modules/a/index.js": ""})
+    assert repo.standing().red == ()
+    assert "Installing" not in repo.notices()

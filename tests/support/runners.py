@@ -64,6 +64,7 @@ def install(monkeypatch, folder, *names):
         monkeypatch.setenv("PATH", str(folder / "node_modules/.bin"), prepend=os.pathsep)
     for variable, value in {"DENO_NO_UPDATE_CHECK": "1", "DO_NOT_TRACK": "1", "VIRTUALENV_NO_SEED": "1"}.items():
         monkeypatch.setenv(variable, value)
+    monkeypatch.setenv("RALPH_WORKTREE_SHARE", '["node_modules"]')  # a copy of the real tools would take seconds
     monkeypatch.setenv("JAVA_TOOL_OPTIONS", JVM_OPTIONS)
 
 

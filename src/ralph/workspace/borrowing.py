@@ -14,7 +14,7 @@ from ralph.system import files
 _POINTER = re.compile(r"(?:^|.*/)(?:\.?bin/[^/]+|site-packages/[^/]+\.(?:pth|egg-link|py)|direct_url\.json)|[^/]+")
 _LARGEST_POINTER = 2**17
 _SEARCH_PATHS = ("PATH", *(name for packages in PACKAGES.values() for name in packages.search_paths))
-_WRITTEN_IN_USE = ("__pycache__", ".cache", ".vite", ".vite-temp", ".tmp", ".lock")
+WRITTEN_IN_USE = ("__pycache__", ".cache", ".vite", ".vite-temp", ".tmp", ".lock")
 
 
 def clone(source_root: Path, root: Path, path: str) -> None:
@@ -24,7 +24,7 @@ def clone(source_root: Path, root: Path, path: str) -> None:
     for parent, folders, names in os.walk(source):
         inside = Path(parent).relative_to(source)
         (target / inside).mkdir(parents=True)
-        folders[:] = [name for name in folders if name not in _WRITTEN_IN_USE]
+        folders[:] = [name for name in folders if name not in WRITTEN_IN_USE]
         for name in (*names, *(name for name in folders if Path(parent, name).is_symlink())):
             _clone_file(source / inside / name, target / inside / name, (inside / name).as_posix(), old, new)
 
@@ -35,7 +35,7 @@ def stamp(path: Path) -> tuple[int, int, int]:
     pending = [os.fspath(path)]
     while pending:
         with contextlib.suppress(OSError), os.scandir(pending.pop()) as entries:
-            for entry in (each for each in entries if each.name not in _WRITTEN_IN_USE):
+            for entry in (each for each in entries if each.name not in WRITTEN_IN_USE):
                 if entry.is_dir(follow_symlinks=False):
                     pending.append(entry.path)
                 else:

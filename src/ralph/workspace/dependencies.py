@@ -150,7 +150,8 @@ class Dependencies:
         def is_installed(path: str, packages: Packages) -> bool:
             return any(each.packages is packages and Path(path).is_relative_to(each.folder) for each in installs)
 
-        return {path: each for path, each in self.borrowable(checkout, tree).items() if not is_installed(path, each)}
+        found = self.borrowable(checkout, tree).items()
+        return {path: each for path, each in found if not (is_installed(path, each) or self.planner.is_shared(path))}
 
     def stamp(self, path: str) -> object:
         """Describe one of the user's folders of packages, well enough to notice an edit."""

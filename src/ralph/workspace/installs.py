@@ -8,6 +8,7 @@ import shlex
 import shutil
 import threading
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from msgspec import Struct
@@ -54,6 +55,7 @@ class InstallPlanner:
     def __init__(self, origin: Checkout, config: Config) -> None:
         self._origin = origin
         self._setup = [config.worktree.setup] if isinstance(config.worktree.setup, str) else config.worktree.setup
+        self._shared = [origin.relative(pattern) for pattern in config.worktree.share]
         self._last_seen: tuple[str, Manifests] | None = None
         self._texts: dict[str, str] = {}
         self._planned: dict[str, list[Install]] = {}
@@ -94,6 +96,10 @@ class InstallPlanner:
             self._planned[tree] = list(self._given(checkout, tree)) or list(self._detected(checkout, tree))
         return self._planned[tree]
 
+    def is_shared(self, path: str) -> bool:
+        """Tell whether the user has chosen to link a folder of packages, so that nothing is installed in its place."""
+        return any(fnmatchcase(posixpath.normpath(path), pattern) for pattern in self._shared)
+
     def _given(self, checkout: Checkout, tree: str) -> Iterator[Install]:
         lines, folder = [line for line in self._setup if line], checkout.relative(".")
         if lines:
@@ -115,7 +121,7 @@ class InstallPlanner:
                 manager = next((each for each in locked if shutil.which(each.program)), None)
                 if not (locked or is_member):
                     manager = self._without_lock(checkout, tree, packages, folder)
-                if manager:
+                if manager and not any(self.is_shared(f"{folder}/{name}") for name in packages.folders):
                     planned.append(folder)
                     yield self._with_manager(checkout, tree, packages, folder, manager)
 

@@ -19,6 +19,7 @@ from ralph.errors import RalphError
 from ralph.system import artifacts, files
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.foreign import parents
+from ralph.workspace.borrowing import WRITTEN_IN_USE
 
 SMALL_FILE = 2**20  # bytes
 _BLOCK = 4096  # the least room that a file takes
@@ -76,7 +77,9 @@ class LocalFiles:
 
     def new_in_shared(self) -> list[str]:
         """List the files that have appeared in the shared folders since the run began."""
-        return [path for path in self._in_shared() if path not in self._first_shared]
+        return [
+            os.path.relpath(path, self._origin.root) for path in self._in_shared() if path not in self._first_shared
+        ]
 
     def withdraw(self, root: Path) -> None:
         """Remove a folder's copies of the small files, where secrets are, so that none outlives its original."""
@@ -96,8 +99,9 @@ class LocalFiles:
 
     def _in_shared(self) -> Iterator[str]:
         for each in self.shared:
-            for folder, _, names in os.walk(self._origin.root / each):
-                yield from (os.path.relpath(Path(folder, name), self._origin.root) for name in names)
+            for folder, folders, names in os.walk(self._origin.root / each):
+                folders[:] = [name for name in folders if name not in WRITTEN_IN_USE]
+                yield from (f"{folder}/{name}" for name in names)
 
     def _listed(self, globs: Iterable[str], setting: str) -> Iterator[str]:
         """List the untracked files and folders that a setting names."""
