@@ -181,3 +181,11 @@ def test_a_rename_that_changes_only_case_is_committed(quick, place):
     project.agent(work("mv Notes.md notes.md; mv Docs docs"))
     assert project.loop(*place).returncode == 0
     assert [path for path in project.committed() if path.endswith(".md")] == ["CLAUDE.md", "docs/a.md", "notes.md"]
+
+
+def test_in_place_an_edit_to_the_users_packages_is_a_concern(project):
+    files = {".gitignore": "node_modules/\n", "node_modules/a/index.js": "old"}
+    project.create(files=files, check="test ! -e one || grep new node_modules/a/index.js")
+    project.agent(work("touch one; echo new > node_modules/a/index.js"))
+    assert project.loop("--in-place").returncode == 0
+    assert "the agent has changed" in str(project.status()["tasks"][0]["concerns"])

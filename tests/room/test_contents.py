@@ -209,3 +209,10 @@ def test_a_base_that_is_red_everywhere_stays_in_the_room(repo):
     repo.create(gates(build="test -e fixed"))
     repo.trees.preflight(repo.base)
     assert repo.attempt("touch fixed").concerns == ()
+
+
+def test_a_path_into_the_checkout_in_a_copied_file_leads_into_the_room(repo):
+    repo.create({**IGNORE, **gates(build='. ./.env; grep mine "$DB" && echo gate > "$DB"'), "data/db": "mine"})
+    repo.write({".env": f"DB={repo.dir}/data/db\n"})
+    assert repo.standing().red == ()
+    assert (repo.dir / "data/db").read_text() == "mine"

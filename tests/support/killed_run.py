@@ -22,7 +22,14 @@ from support.project import Project, wait_for, work
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 _STATE_FILES = ("drafts", "loan", "returned", "owed", "held", "rewrites", "written", "local-owners")
 _INDEXES = ("index", "ralph/index", "ralph/index-before")
-_LEFT_OUT = (".git/objects/", ".git/ralph/passes", ".git/hooks/", ".git/ralph/runs/", ".git/ralph/journal.db", ".git/description")
+_LEFT_OUT = (
+    ".git/objects/",
+    ".git/ralph/passes",
+    ".git/hooks/",
+    ".git/ralph/runs/",
+    ".git/ralph/journal.db",
+    ".git/description",
+)
 _HALF = "echo 'HALF = 1' > half.py; git add half.py; rm diary.txt; touch \"$CONTROL/stalled\"; sleep 300"
 
 

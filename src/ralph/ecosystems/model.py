@@ -37,8 +37,8 @@ class Packages(_Table, frozen=True, eq=False):
     marker: str = ""  # a file that tells such a folder from another of its name
     unlocked: str = ""  # the command that installs from the manifests alone
     declares: str = ""  # is found in a manifest that gives that command anything to do
-    scripts: str = ""  # finds in a manifest the project's own code that an install runs
-    local: str = ""  # finds the paths of the packages that an install copies from the project
+    scripts: str = "(?!)"  # finds in a manifest the project's own code that an install runs
+    local: str = "(?!)"  # finds the paths of the packages that an install copies from the project
     unshared: dict[str, str] = {}  # keeps the managers from linking to their store, or using the user's environment
     environment: dict[str, str] = {}  # keeps the managers to that folder
     quiet: dict[str, str] = {}  # keeps an install from asking or waiting, unless the user has set these

@@ -9,7 +9,7 @@ from ralph.gates.place import Site, Subject, Traces
 from ralph.system import artifacts, slots
 from ralph.system.repo.git import Git
 from ralph.workspace import local_files
-from ralph.workspace.dependencies import InstallTarget
+from ralph.workspace.dependencies import Care
 from ralph.workspace.folder import Folder
 from ralph.workspace.folder import pool as pool_for
 from ralph.workspace.supplies import Supplies, words
@@ -46,7 +46,7 @@ class CleanRooms:
     def fingerprint(self, subject: Subject) -> object:
         config = subject.defined.config
         return (
-            self._supplies.fingerprint(subject.checkout, subject.tree),
+            self._supplies.fingerprint(subject.tree),
             config.quality.prepare,
             config.quality.services,
             config.sandbox,
@@ -94,13 +94,13 @@ class _Room:
                 self._arrange(dependencies_of)
 
         self._arrange(subject.tree)
-        target = InstallTarget(place.checkout, dependencies_of, fresh=subject.fresh, before_install=before_install)
-        self._supplies.dependencies.provide(target, words(subject.defined.gates))
-        if target.has_installed:  # which may have changed the tree's files
+        care: Care = "fresh" if subject.fresh else "usual"
+        programs = words(subject.defined.gates)
+        if self._supplies.dependencies.provide(place.checkout, dependencies_of, programs, care, before_install):
             self._arrange(subject.tree)
         self._supplies.hide_from_git(place)
         local_files.place(place.root, subject.extra)
-        self.env = self._supplies.environment(subject.checkout, dependencies_of, place.root, subject.defined.gates)
+        self.env = self._supplies.environment(dependencies_of, place.root, subject.defined.gates)
 
     def _arrange(self, tree: str) -> None:
         others = self._place.show(tree, *self._head(tree))

@@ -23,7 +23,7 @@ class InCheckout:
     @contextlib.contextmanager
     def visit(self, subject: Subject) -> Iterator[Site]:
         checkout = subject.checkout
-        env = self._supplies.environment(checkout, subject.tree, checkout.root, subject.defined.gates)
+        env = self._supplies.environment(subject.tree, checkout.root, subject.defined.gates)
         site = _Folder(subject, env, self._emit)
         with (
             rewrites.program_running(checkout),

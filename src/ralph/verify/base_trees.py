@@ -73,14 +73,14 @@ class BaseTrees:
 
     def set_up(self, tree: str) -> list[str]:
         """List the commands that make a clean room ready for the gates."""
-        installs = self.supplies.dependencies.installs(self.checkout, tree) if self.uses_room else []
-        return [*map(str, installs), *self.defined(tree).config.quality.prepare]
+        installs = self.supplies.dependencies.installs(tree) if self.uses_room else []
+        return [*(str(each) for each in installs if each.command), *self.defined(tree).config.quality.prepare]
 
     def equip(self, copy: Checkout, tree: str) -> dict[str, str]:
         """Give a copy of a verified tree all that a room gets, and return its variables. Raises `SetupFailed`."""
         defined = self.defined(tree)
         self.supplies.furnish(copy, tree, defined.gates)
-        env = self.supplies.environment(copy, tree, copy.root, defined.gates)
+        env = self.supplies.environment(tree, copy.root, defined.gates)
         self.supplies.prepare(defined.config, copy.folder, env)
         return env
 
@@ -130,7 +130,7 @@ class BaseTrees:
         """Say what a change is verified with that a fresh clone of it would lack."""
         if not self.uses_room:
             return ()
-        return tuple(self.supplies.concerns(self.checkout, base, tree, self.defined(base).gates))
+        return tuple(self.supplies.concerns(base, tree, self.defined(base).gates))
 
     def use_rooms(self) -> None:
         """Keep the gates out of the checkout, whatever `[quality] where` says, since no agent works there."""

@@ -76,19 +76,18 @@ def _undeclared_in_python(name: str, path: str, change: TreeDiff, supplies: Supp
     is_module = re.compile(rf"(?:^|/){name}(?:\.py|/.*\.py)$").search
     if any(map(is_module, change.paths)) or any(map(is_module, _files(checkout.git, change.base))):
         return ""
-    theirs = (supplies.origin.root / path for path in supplies.dependencies.borrowable(checkout, tree))
+    theirs = (supplies.origin.root / path for path in supplies.dependencies.planner.users_folders(tree))
     sites = [site for each in theirs for site in environments.site_packages(each)] + supplies.shared_sites(gates)
     if not any((site / name).is_dir() or any(site.glob(f"{name}.*")) for site in sites):
-        places = (supplies.origin.root / root for root in supplies.editable_roots(checkout, tree, gates))
+        places = (supplies.origin.root / root for root in supplies.editable_roots(tree, gates))
         is_loose = any((each / f"{name}.py").exists() or (each / name / "__init__.py").exists() for each in places)
         return name if is_loose else ""  # a shared environment would find the user's untracked module
     installed = {}
     for distribution in importlib.metadata.distributions(path=list(map(str, sites))):
         installed[environments.normal_name(distribution.metadata["Name"] or "")] = distribution
     providers = [each for each in installed if _provides(installed[each], name)]
-    planner = supplies.dependencies.planner
     named = " ".join(
-        re.sub(r"(?m)(?:^|\s)#.*", "", text) for text in planner.texts(checkout, tree, PACKAGES["python"]).values()
+        re.sub(r"(?m)(?:^|\s)#.*", "", text) for text in supplies.manifests.texts(tree, PACKAGES["python"]).values()
     )
     roots = set(map(environments.normal_name, re.findall(r"[\w.-]+", f"{named} {' '.join(words(gates))}")))
     if not paths.is_test(path):  # what only the test runner brings is not there where the product runs
@@ -122,8 +121,8 @@ def _with_requirements(names: set[str], installed: dict[str, importlib.metadata.
 def _is_undeclared_in_node(name: str, path: str, change: TreeDiff, supplies: Supplies) -> bool:
     if not imports.is_installed(name, supplies.origin.root, path):
         return False
-    blobs = supplies.dependencies.planner.read_by(change.checkout, change.tree, PACKAGES["javascript"], ".")
-    if any(imports.declares(change.checkout.git("cat-file", "blob", blob), name) for blob in blobs.values()):
+    blobs = supplies.manifests.below(change.tree, PACKAGES["javascript"])
+    if any(imports.declares(supplies.manifests.text(blob), name) for blob in blobs.values()):
         return False
     return not _was_imported(change, rf"""(from|import|require)\s*\(?\s*["']{re.escape(name)}["'/]""")
 

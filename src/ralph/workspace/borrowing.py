@@ -11,7 +11,7 @@ from ralph.ecosystems.catalog import PACKAGES
 from ralph.system import files
 
 # Launchers and the files of an editable install name their project by its absolute path.
-_POINTER = re.compile(r"(?:^|.*/)(?:\.?bin/[^/]+|site-packages/[^/]+\.(?:pth|egg-link|py)|direct_url\.json)|[^/]+")
+_POINTER = re.compile(r"/(?:\.?bin/[^/]+|site-packages/[^/]+|direct_url\.json|pyvenv\.cfg|node_modules/\.[^/]+)$")
 _LARGEST_POINTER = 2**17
 _SEARCH_PATHS = ("PATH", *(name for packages in PACKAGES.values() for name in packages.search_paths))
 WRITTEN_IN_USE = ("__pycache__", ".cache", ".vite", ".vite-temp", ".tmp", ".lock")
@@ -20,13 +20,12 @@ WRITTEN_IN_USE = ("__pycache__", ".cache", ".vite", ".vite-temp", ".tmp", ".lock
 def clone(source_root: Path, root: Path, path: str) -> None:
     """Give `root` a copy of the folder of packages that `source_root` has at `path`, pointing at the code in `root`."""
     source, target = source_root / path, root / path
-    old, new = os.fsencode(source_root), os.fsencode(root)
     for parent, folders, names in os.walk(source):
         inside = Path(parent).relative_to(source)
         (target / inside).mkdir(parents=True)
         folders[:] = [name for name in folders if name not in WRITTEN_IN_USE]
         for name in (*names, *(name for name in folders if Path(parent, name).is_symlink())):
-            _clone_file(source / inside / name, target / inside / name, (inside / name).as_posix(), old, new)
+            _clone_file(source / inside / name, target / inside / name, source_root, root)
 
 
 def stamp(path: Path) -> tuple[int, int, int]:
@@ -56,17 +55,25 @@ def redirected(env: Mapping[str, str], origin: Path, root: Path) -> dict[str, st
     return {name: os.pathsep.join(map(moved, env[name].split(os.pathsep))) for name in _SEARCH_PATHS if name in env}
 
 
-def _clone_file(source: Path, target: Path, name: str, old: bytes, new: bytes) -> None:
-    def moved(text: bytes) -> bytes:
-        return re.sub(re.escape(old) + rb"(?![\w.-])", lambda _: new, text)
+def copy_relocated(source: Path, target: Path, old: Path, new: Path) -> None:
+    """Copy a file. If it is a small text that names the folder `old`, the copy names `new` in its place."""
+    if source.is_symlink() or source.stat().st_size >= _LARGEST_POINTER or b"\0" in (data := source.read_bytes()):
+        files.copy(source, target)
+    else:
+        target.write_bytes(_relocated(data, old, new))
+        shutil.copymode(source, target)
 
+
+def _clone_file(source: Path, target: Path, old: Path, new: Path) -> None:
     if source.is_symlink():
         destination = Path(os.path.normpath(source.parent / source.readlink()))
-        leaves_checkout = not destination.is_relative_to(os.fsdecode(old))
-        target.symlink_to(destination if leaves_checkout else os.fsdecode(moved(os.fsencode(source.readlink()))))
-    elif _POINTER.fullmatch(name) and source.is_file() and source.stat().st_size < _LARGEST_POINTER:
-        data = source.read_bytes()
-        target.write_bytes(data if b"\0" in data else moved(data))
-        shutil.copymode(source, target)
+        inside = os.fsdecode(_relocated(os.fsencode(source.readlink()), old, new))
+        target.symlink_to(inside if destination.is_relative_to(old) else destination)
+    elif source.is_file() and _POINTER.search(source.as_posix()):
+        copy_relocated(source, target, old, new)
     elif source.is_file():
         files.copy(source, target)
+
+
+def _relocated(text: bytes, old: Path, new: Path) -> bytes:
+    return re.sub(rb"(?<![\w.-])" + re.escape(os.fsencode(old)) + rb"(?![\w.-])", lambda _: os.fsencode(new), text)

@@ -3,17 +3,16 @@
 import errno
 import itertools
 import os
-import posixpath
 import re
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
 from ralph.config import Config
 from ralph.ecosystems.catalog import PACKAGES
-from ralph.ecosystems.model import Packages
 from ralph.ecosystems.python import requirements
 from ralph.errors import RalphError
 from ralph.journal.events import Emit, Notice
@@ -25,6 +24,11 @@ from ralph.text import clip, listing, one_line, printable
 from ralph.workspace import borrowing, local_files
 from ralph.workspace.installs import PYTHON, Install, InstallPlanner, digest_of
 
+# With "thorough", packages that have been edited are installed again. With "fresh", so are those for which a script of
+# the project ran on another tree.
+Care = Literal["usual", "thorough", "fresh"]
+
+UNSHARED = {name: value for packages in PACKAGES.values() for name, value in packages.unshared.items()}
 _OUTPUT_LIMIT = 2000
 _NO_NETWORK = re.compile(
     r"ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ECONNRESET|ETIMEDOUT|ENETUNREACH|ENOTCACHED|NO_OFFLINE|ConnectionRefused"
@@ -54,64 +58,47 @@ class Provided(Struct, frozen=True):
     stamp: str = ""  # of those paths, when they were made
 
 
-class InstallTarget:
-    """A workspace that needs the dependencies of `tree`.
+class Installed:
+    """What a workspace has been given, by the key of each install."""
 
-    With `thorough`, what has been edited since it was installed is installed again. With `fresh`, so is what a script
-    of the project made from another tree. `before_install` brings the files to the tree.
-    """
+    def __init__(self, checkout: Checkout) -> None:
+        self._checkout = checkout
+        self._file = StateFile(checkout.state / "dependencies", dict[str, Provided])
+        self.record = self._file.get() or {}
 
-    def __init__(
-        self,
-        checkout: Checkout,
-        tree: str,
-        *,
-        thorough: bool = False,
-        fresh: bool = False,
-        before_install: Callable[[], None] = lambda: None,
-    ) -> None:
-        self.checkout = checkout
-        self.root = checkout.root
-        self.tree = tree
-        self.before_install = before_install
-        self.has_installed = False
-        self.record = _record(checkout).get() or {}
-        self._thorough = thorough or fresh
-        self._fresh = fresh
-
-    def has(self, key: str, digest: str, *, runs_scripts: bool = False) -> bool:
-        """Tell whether what an earlier install or copy left here will do."""
-        known = self.record.get(key)
-        if known is None or known.digest != digest or (self._fresh and runs_scripts and known.tree != self.tree):
-            return False
-        if not all(os.path.lexists(self.root / path) for path in known.paths):
-            return False
-        return not self._thorough or known.stamp == self._stamp(known.paths)
-
-    def note(self, key: str, digest: str, paths: Iterable[str]) -> None:
-        paths = tuple(sorted(paths))
-        self.record[key] = Provided(digest, paths, self.tree, self._stamp(paths) if digest else "")
-        _record(self.checkout).put(self.record)
-
-    def forget(self, key: str) -> None:
-        """Remove what an install or a copy made, unless another has made it since, or the tree now has it."""
-        if key in self.record:
-            paths = set(self.record.pop(key).paths) - self.provided()
-            others = self.others()
-            for path in paths:
-                if not local_files.is_tracked(self.root, path, others):
-                    files.remove(self.root / path)
-            _record(self.checkout).put(self.record)
-
-    def provided(self) -> set[str]:
+    def paths(self) -> set[str]:
         return {path for each in self.record.values() for path in each.paths}
+
+    def will_do(self, install: Install, tree: str, care: Care) -> bool:
+        """Tell whether what an earlier install left can stay."""
+        known = self.record.get(install.key)
+        if known is None or known.digest != install.digest:
+            return False
+        if care == "fresh" and install.runs_scripts and known.tree != tree:
+            return False
+        is_whole = all(os.path.lexists(self._checkout.root / path) for path in known.paths)
+        return is_whole and (care == "usual" or known.stamp == self._stamp(known.paths))
+
+    def note(self, key: str, paths: Iterable[str], digest: str = "", tree: str = "") -> None:
+        paths = tuple(sorted(paths))
+        self.record[key] = Provided(digest, paths, tree, self._stamp(paths) if digest else "")
+        self._file.put(self.record)
+
+    def remove(self, key: str, also: Collection[str] = ()) -> None:
+        """Remove what an install made, unless another has made it since, or the tree now has it."""
+        made = self.record.pop(key, Provided("")).paths
+        root, others = self._checkout.root, self.others()
+        for path in {*made, *also} - self.paths():
+            if not local_files.is_tracked(root, path, others):
+                files.remove(root / path)
+        self._file.put(self.record)
 
     def others(self) -> set[str]:
         """List what is there besides the tree."""
-        return set(self.checkout.list_files("--others", "--directory"))
+        return set(self._checkout.list_files("--others", "--directory"))
 
     def _stamp(self, paths: Iterable[str]) -> str:
-        return digest_of([borrowing.stamp(self.root / path) for path in paths])
+        return digest_of([borrowing.stamp(self._checkout.root / path) for path in paths])
 
 
 class Dependencies:
@@ -119,75 +106,55 @@ class Dependencies:
 
     def __init__(self, origin: Checkout, config: Config, emit: Emit, logs: Path) -> None:
         self.planner = InstallPlanner(origin, config)
-        self.agent_is_in_origin = False  # then the user's packages may change at any time
         self._origin = origin
         self._config = config
         self._emit = emit
         self._logs = logs
         self._numbers = itertools.count(1)
-        self._impossible: set[str] = set()  # the digests of the installs that failed, and were done without
-        self._proven: set[str] = set()  # the keys of those that have worked, so that a failure is the tree's fault
-        self._first_stamps: dict[str, object] = {}  # of the user's folders of packages
-        self._unmet: dict[str, list[str]] = {}
+        self._failed: set[str] = set()  # the digests of the installs that the run does without
+        self._first_worked: dict[str, bool] = {}  # by key; if it did, a later failure is the tree's fault
 
-    def installs(self, checkout: Checkout, tree: str) -> list[Install]:
-        """List the commands that give a tree its dependencies."""
-        return [each for each in self.planner.installs(checkout, tree) if each.digest not in self._impossible]
+    def installs(self, tree: str, programs: Collection[str] = ()) -> list[Install]:
+        """List the steps that give a tree its dependencies. `programs` are the words of the gates' commands."""
+        return self.planner.plan(tree, programs, without=self._failed)
 
-    def borrowable(self, checkout: Checkout, tree: str) -> dict[str, Packages]:
-        """Find the folders of installed packages in the user's checkout, each with its ecosystem."""
-        folders = {".", checkout.relative("."), *map(posixpath.dirname, self.planner.manifests(checkout, tree))}
-        found = {}
-        for folder, packages in itertools.product(sorted(folders), PACKAGES.values()):
-            for name in packages.installed_in(self._origin.root / folder):
-                found[Path(folder, name).as_posix()] = packages
-        return found
+    def provide(
+        self,
+        checkout: Checkout,
+        tree: str,
+        programs: Collection[str],
+        care: Care = "usual",
+        before_command: Callable[[], None] = lambda: None,
+    ) -> bool:
+        """Give a workspace the dependencies of a tree, and tell whether a command ran. Raises `SetupFailed`."""
+        installed, planned, has_run = Installed(checkout), self.installs(tree, programs), False
+        for key in installed.record.keys() - {install.key for install in planned}:
+            installed.remove(key)
+        for install in planned:
+            is_set_up = install.key not in installed.record and install.path in installed.paths()
+            if not (is_set_up or installed.will_do(install, tree, care)):
+                if install.command:
+                    before_command()
+                    has_run = True
+                if not self._install(install, tree, checkout.root, installed):
+                    self.provide(checkout, tree, programs, care, before_command)
+                    return True
+            self._first_worked.setdefault(install.key, True)
+        return has_run
 
-    def borrowed(self, checkout: Checkout, tree: str) -> dict[str, Packages]:
-        """Pick those of the user's folders of packages that no package manager replaces."""
-        installs = self.installs(checkout, tree)
-
-        def is_installed(path: str, packages: Packages) -> bool:
-            return any(each.packages is packages and Path(path).is_relative_to(each.folder) for each in installs)
-
-        found = self.borrowable(checkout, tree).items()
-        return {path: each for path, each in found if not (is_installed(path, each) or self.planner.is_shared(path))}
-
-    def stamp(self, path: str) -> object:
-        """Describe one of the user's folders of packages, well enough to notice an edit."""
-        if path not in self._first_stamps:
-            self._first_stamps[path] = borrowing.stamp(self._origin.root / path)
-        elif self.agent_is_in_origin:
-            return borrowing.stamp(self._origin.root / path)
-        return self._first_stamps[path]
-
-    def provide(self, target: InstallTarget, programs: Collection[str] = ()) -> None:
-        """Bring a workspace's dependencies up to date. `programs` are the words of the gates' commands."""
-        checkout, tree = target.checkout, target.tree
-        planned = [*self.installs(checkout, tree), *self._new_environments(checkout, tree, programs)]
-        current = {install.key for install in planned if self._install(install, target)}
-        installed = {path for key in current for path in target.record[key].paths}
-        borrowed = [path for path in self.borrowed(checkout, tree) if path not in installed]
-        for key in target.record.keys() - current - set(borrowed):
-            target.forget(key)
-        for path in borrowed:
-            self._borrow(path, target)
-
-    def doubts(self, checkout: Checkout, base: str, tree: str) -> Iterator[str]:
+    def doubts(self, base: str, tree: str, programs: Collection[str]) -> Iterator[str]:
         """Say where the packages that a change is verified with may not be those that it declares."""
-        for path, packages in self.borrowed(checkout, tree).items():
-            folder = posixpath.dirname(path) or "."
-            old, new = (self.planner.read_by(checkout, each, packages, folder) for each in (base, tree))
-            changed = [each for each in sorted(old.keys() | new.keys()) if old.get(each) != new.get(each)]
-            is_declared = self._config.worktree.setup or not changed
-            if self.stamp(path) != self._first_stamps[path]:
-                yield f"The checks ran with a copy of your {path}, which has changed during the run."
-            elif not is_declared and not (packages is PYTHON and self._is_topped_up(path, checkout, base, tree)):
-                yield f"{listing(changed)} changed, but the checks ran with a copy of your {path}."
-        known = {each.digest for each in self.planner.installs(checkout, base)}
-        for install in self.planner.installs(checkout, tree):
-            if install.digest in self._impossible - known:
+        known = {each.digest for each in self.planner.plan(base, programs)}
+        for install in self.planner.plan(tree, programs):
+            if install.digest in self._failed - known:
                 yield f"The checks ran without `{one_line(str(install))}`, which does not work here."
+        for install in self.installs(tree, programs):
+            if (
+                install.is_copy
+                and not self._config.worktree.setup
+                and (changed := self._unfollowed(install, base, tree))
+            ):
+                yield f"{listing(changed)} changed, but the checks ran with a copy of your {install.path}."
 
     def run(self, command: str, folder: Path, root: Path, env: dict[str, str], cure: str) -> None:
         """Run one preparing command, with `env` as its whole environment. Raises `SetupFailed`."""
@@ -199,130 +166,53 @@ class Dependencies:
         if not outcome.ok:
             raise SetupFailed(command, outcome.stdout, log, cure)
 
-    def _new_environments(self, checkout: Checkout, tree: str, programs: Collection[str]) -> Iterator[Install]:
-        """Plan the virtual environment that a gate names, if the user has none and no manager makes it."""
-        folder = checkout.relative(".")
-        is_made = any(each.packages in (None, PYTHON) for each in self.installs(checkout, tree))
-        for name in PYTHON.folders:
-            is_named = any(word.removeprefix("./").startswith(f"{name}/bin/") for word in programs)
-            if is_named and not is_made and not (self._origin.folder / name).exists():
-                texts = self.planner.texts(checkout, tree, PYTHON, folder)
-                command = requirements.create_command(name, texts)
-                yield Install(
-                    folder, command, digest_of(texts), PYTHON, is_required=False, runs_scripts=False, into=name
-                )
+    def _unfollowed(self, copy: Install, base: str, tree: str) -> list[str]:
+        """Name what a change does to the manifests that a copy of the user's packages cannot follow."""
+        assert copy.packages
+        manifests = self.planner.manifests
+        old, new = (manifests.below(each, copy.packages, copy.folder) for each in (base, tree))
+        if copy.packages is PYTHON:  # which gets what is added, but keeps what is dropped
+            before, after = (requirements.names(manifests.texts(each, PYTHON, copy.folder)) for each in (base, tree))
+            if before <= after and not any(manager.lock in new for manager in PYTHON.managers):
+                return []
+        return sorted({path for path, _ in old.items() ^ new.items()})
 
-    def _install(self, install: Install, target: InstallTarget) -> bool:
-        """Install from nothing, unless that has been done. Returns False if the workspace must do without."""
-        if not target.has(install.key, install.digest, runs_scripts=install.runs_scripts):
-            target.before_install()
-            target.forget(install.key)
-            usual = []
-            if install.packages:
-                usual = [Path(install.folder, install.into or install.packages.folders[0]).as_posix()]
-                for key in [key for key in target.record if _is_replaced(key, install)]:
-                    target.forget(key)
-                target.note(install.key, "", usual)
-                target.forget(install.key)  # an agent or a gate may have made the folder
-            before = target.others()
-            target.note(install.key, "", usual)
-            if not self._attempt(install, target):
-                target.forget(install.key)
-                return False
-            made = {entry.rstrip("/") for entry in target.others() - before}.union(usual)
-            target.note(install.key, install.digest, (path for path in made if os.path.lexists(target.root / path)))
-        self._proven.add(install.key)
-        return True
-
-    def _attempt(self, install: Install, target: InstallTarget) -> bool:
-        """Run an install. Returns False if it fails through no fault of the tree, and otherwise raises."""
-        if install.digest in self._impossible:
-            return False
-        started = time.monotonic()
-        target.before_install()
-        target.has_installed = True
-        self._emit(Notice(f"Installing dependencies in a clean checkout: {one_line(str(install))}"))
+    def _install(self, install: Install, tree: str, root: Path, installed: Installed) -> bool:
+        """Install from nothing. Returns False if that fails through no fault of the tree, and otherwise raises."""
+        usual = [install.path] if install.path else []
+        installed.remove(install.key, also=usual)  # an agent or a gate may have made the folder
+        usual = [path for path in usual if not os.path.lexists(root / path)]  # what is left is the tree's own
+        before = installed.others()
+        installed.note(install.key, usual)
+        if install.is_copy and usual:
+            borrowing.clone(self._origin.root, root, install.path)
         try:
-            env = self._environment(install, target.root)
-            self.run(install.command, target.root / install.folder, target.root, env, _cure(install))
+            if install.command:
+                self._run_install(install, root)
         except SetupFailed as failure:
-            reason = _out_of_reach(failure.output, target.root)
-            if not install.packages or (not reason and (install.is_required or install.key in self._proven)):
+            reason = _out_of_reach(failure.output, root)
+            is_its_fault = install.is_required or self._first_worked.setdefault(install.key, False)
+            if not install.packages or (is_its_fault and not reason):
                 raise
-            self._impossible.add(install.digest)
+            self._failed.add(install.digest)
             text = f"`{one_line(str(install))}` {reason or 'fails'}, so your checkout's packages stand in."
             self._emit(Notice(f"{text} See {failure.log}.", "warning"))
             return False
-        self._emit(Notice(f"Installed in {time.monotonic() - started:,.0f} s."))
+        made = {entry.rstrip("/") for entry in installed.others() - before}.union(usual)
+        installed.note(install.key, (path for path in made if os.path.lexists(root / path)), install.digest, tree)
         return True
 
-    def _borrow(self, path: str, target: InstallTarget) -> None:
-        """Copy one of the user's folders of packages. A virtual environment then gets what the tree adds to it."""
-        top_up = self.top_up(path, target.checkout, target.tree)
-        plain = digest_of(self.stamp(path))
-        digest = top_up.digest if top_up and top_up.digest not in self._impossible else plain
-        if not target.has(path, digest):
-            if path not in target.record and local_files.is_tracked(target.root, path, target.others()):
-                return
-            target.note(path, "", [path])
-            files.remove(target.root / path)
-            borrowing.clone(self._origin.root, target.root, path)
-            if top_up and not self._attempt(top_up, target):
-                digest = plain
-            target.note(path, digest, [path])
-        if top_up and digest != plain:
-            self._proven.add(top_up.key)
-
-    def top_up(self, path: str, checkout: Checkout, tree: str) -> Install | None:
-        """Plan the install of what a tree without a lock file declares, and the user's virtual environment lacks."""
-        folder, name = posixpath.dirname(path) or ".", posixpath.basename(path)
-        if name not in PYTHON.installed_in(self._origin.root / folder) or self._config.worktree.setup:
-            return None
-        texts = self.planner.texts(checkout, tree, PYTHON, folder)
-        digest = digest_of(path, texts, self.stamp(path))
-        if digest not in self._unmet:
-            self._unmet[digest] = requirements.lacking(self._origin.root / path, texts)
-        if not self._unmet[digest]:
-            self._proven.add(f"{folder}:{PYTHON.folders[0]}")
-            return None
-        command = requirements.install_command(self._origin.root / path, self._unmet[digest])
-        return Install(folder, command, digest, PYTHON, is_required=False, runs_scripts=False, into=name)
-
-    def _is_topped_up(self, path: str, checkout: Checkout, base: str, tree: str) -> bool:
-        """Tell whether a copy of a virtual environment has all that a change declares, and nothing that it drops."""
-        folder = posixpath.dirname(path) or "."
-        old, new = (self.planner.texts(checkout, each, PYTHON, folder) for each in (base, tree))
-        is_locked = len(self.planner.read_by(checkout, tree, PYTHON, folder)) > len(new)
-        top_up = self.top_up(path, checkout, tree)
-        is_lacking = top_up is not None and top_up.digest in self._impossible
-        return not (is_locked or is_lacking or requirements.names(old) - requirements.names(new))
-
-    def _environment(self, install: Install, root: Path) -> dict[str, str]:
-        env = Sandbox(self._config.sandbox, root).environment() | unshared()
-        if not install.packages:
-            return env | {"RALPH_ORIGIN": str(self._origin.folder)}
-        env = {name: value for name, value in env.items() if name not in install.packages.activation}
-        return install.packages.quiet | env | install.packages.environment
-
-
-def provided(checkout: Checkout) -> set[str]:
-    """Name the files and folders that hold a workspace's dependencies."""
-    return InstallTarget(checkout, "").provided()
-
-
-def unshared() -> dict[str, str]:
-    """Give the variables that keep every package manager from linking a workspace to the user's files or store."""
-    return {name: value for packages in PACKAGES.values() for name, value in packages.unshared.items()}
-
-
-def _record(checkout: Checkout) -> StateFile[dict[str, Provided]]:
-    return StateFile(checkout.state / "dependencies", dict[str, Provided])
-
-
-def _is_replaced(key: str, install: Install) -> bool:
-    """Tell whether a key is that of a copied folder, which an install takes the place of."""
-    names = install.packages.folders if install.packages else ()
-    return Path(key).is_relative_to(install.folder) and Path(key).name in names
+    def _run_install(self, install: Install, root: Path) -> None:
+        started = time.monotonic()
+        self._emit(Notice(f"Installing dependencies in a clean checkout: {one_line(str(install))}"))
+        env = Sandbox(self._config.sandbox, root).environment() | UNSHARED
+        if packages := install.packages:
+            env = {name: value for name, value in env.items() if name not in packages.activation}
+            env = packages.quiet | env | packages.environment
+        else:
+            env["RALPH_ORIGIN"] = str(self._origin.folder)
+        self.run(install.command, root / install.folder, root, env, _cure(install))
+        self._emit(Notice(f"Installed in {time.monotonic() - started:,.0f} s."))
 
 
 def _out_of_reach(output: str, root: Path) -> str:

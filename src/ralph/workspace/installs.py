@@ -1,191 +1,160 @@
-"""Working out the commands that give a tree its dependencies, and what each of them reads."""
+"""Working out the steps that give a tree its dependencies: a package manager's command, or a copy of the user's."""
 
+import functools
 import hashlib
 import os
 import posixpath
 import re
 import shlex
 import shutil
-import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ralph.config import Config
 from ralph.ecosystems.catalog import PACKAGES
 from ralph.ecosystems.model import Manager, Packages
-from ralph.ecosystems.python import environments
+from ralph.ecosystems.python import environments, requirements
 from ralph.system.repo.checkout import Checkout
+from ralph.workspace import borrowing
+from ralph.workspace.manifests import Blobs, Manifests
 
 PYTHON = PACKAGES["python"]
 _NOT_THE_PRODUCT = re.compile(
     r"(?:^|/)_*(?:examples?|samples?|demos?|docs?|templates?|fixtures?|testdata|tests?|specs?|bench(?:marks?)?"
     r"|vendor|third[_-]party|node_modules)_*(?:/|$)"
 )
-_WORD = re.compile(r"[\w./@+-]+")
-
-Manifests = dict[str, str]  # the blob of each manifest and lock file, by path
 
 
 class Install(Struct, frozen=True):
-    """A command that installs dependencies."""
+    """One step that fills a folder of packages."""
 
-    folder: str  # from the repository's root
-    command: str
+    folder: str  # where the command runs, from the repository's root
+    command: str  # a copy may need none
     digest: str  # of all that it is known to read
     packages: Packages | None = None  # none for a command of `[worktree] setup`
-    lock: str = ""  # none if it goes by the manifests alone
-    is_required: bool = True  # without that, the project may well do without it, or with the user's packages
-    runs_scripts: bool = True  # the project's own, which may read any file
-    into: str = ""  # the folder of packages that it fills, if the manager does not choose that
+    path: str = ""  # the folder of packages, from the repository's root
+    is_copy: bool = False  # it starts from a copy of the user's
+    lock: str = ""
+    is_required: bool = False  # the run cannot do without it
+    runs_scripts: bool = False  # the project's own, which may read any file
 
     def __str__(self) -> str:
         return self.command if self.folder == "." else f"cd {shlex.quote(self.folder)} && {self.command}"
 
     @property
     def key(self) -> str:
-        return f"{self.folder}:{self.packages.folders[0] if self.packages else self.command}"
+        return self.path or self.command
 
 
 class InstallPlanner:
-    """Reads the manifests of a project's trees. `origin` is the user's checkout."""
+    """Plans the installs for a project's trees. `origin` is the user's checkout."""
 
     def __init__(self, origin: Checkout, config: Config) -> None:
+        self.manifests = Manifests(origin.git)
+        self.stamp = functools.cache(lambda path: borrowing.stamp(origin.root / path))  # of a folder of the user's
         self._origin = origin
-        self._setup = [config.worktree.setup] if isinstance(config.worktree.setup, str) else config.worktree.setup
+        self._project = origin.relative(".")
+        setup = config.worktree.setup
+        self._setup = list(filter(None, [setup] if isinstance(setup, str) else setup))
         self._shared = [origin.relative(pattern) for pattern in config.worktree.share]
-        self._last_seen: tuple[str, Manifests] | None = None
-        self._texts: dict[str, str] = {}
-        self._planned: dict[str, list[Install]] = {}
-        self._lock = threading.Lock()
+        self._commands = functools.cache(lambda tree: list(self._given(tree) if self._setup else self._detected(tree)))
+        self._lacking: dict[str, list[str]] = {}
 
-    def manifests(self, checkout: Checkout, tree: str) -> Manifests:
-        """Find a tree's manifests and lock files."""
-        with self._lock:
-            if self._last_seen is None:
-                found = _entries(checkout, tree, "-r")
-            else:
-                last_tree, found = self._last_seen
-                changed = {each.path: each.new.blob if each.new else "" for each in checkout.changes(last_tree, tree)}
-                found = found | changed
-            found = {path: blob for path, blob in found.items() if blob and _is_manifest(path)}
-            self._last_seen = tree, found
-            return found
+    def plan(self, tree: str, programs: Collection[str] = (), without: Collection[str] = ()) -> list[Install]:
+        """List the steps for a tree. `programs` are the gates' words, and `without` the digests of steps that fail."""
+        planned: list[Install] = [each for each in self._commands(tree) if each.digest not in without]
+        managed = [(each.packages, each.folder) for each in planned]
+        for path, packages in self.users_folders(tree).items():
+            if not any(packages is kind and Path(path).is_relative_to(folder) for kind, folder in managed):
+                planned.append(self._copy(tree, path, packages, without))
+        if not any(each.packages in (None, PYTHON) for each in planned):
+            planned += (each for each in self._new_environments(tree, programs) if each.digest not in without)
+        return [each for each in planned if not any(fnmatchcase(each.path, pattern) for pattern in self._shared)]
 
-    def texts(self, checkout: Checkout, tree: str, packages: Packages, folder: str = ".") -> dict[str, str]:
-        """Read one ecosystem's manifests in a folder and below it, but for the lock files."""
-        locks = [manager.lock for manager in packages.managers]
-        found = {}
-        for path, blob in self.read_by(checkout, tree, packages, folder).items():
-            if posixpath.basename(path) not in locks:
-                if blob not in self._texts:
-                    self._texts[blob] = checkout.git("cat-file", "blob", blob).removeprefix("\ufeff")
-                found[posixpath.relpath(path, folder)] = self._texts[blob]
-        return found
+    def users_folders(self, tree: str) -> dict[str, Packages]:
+        """Find the folders of installed packages in the user's checkout, each with its ecosystem."""
+        folders = sorted({".", self._project, *map(posixpath.dirname, self.manifests.of(tree))})
+        return {
+            Path(folder, name).as_posix(): packages
+            for folder in folders
+            for packages in PACKAGES.values()
+            for name in packages.installed_in(self._origin.root / folder)
+        }
 
-    def read_by(self, checkout: Checkout, tree: str, packages: Packages, folder: str) -> Manifests:
-        """Pick one ecosystem's manifests and lock files in a folder and below it."""
-        found = self.manifests(checkout, tree).items()
-        return {path: blob for path, blob in found if packages.reads(path) and Path(path).is_relative_to(folder)}
+    def _given(self, tree: str) -> Iterator[Install]:
+        read = self.manifests.scripts(tree, self._project, [*self._setup, "Makefile"])
+        digest = digest_of(self._setup, self.manifests.of(tree), read)
+        for line in self._setup:
+            yield Install(self._project, line, digest, is_required=True, runs_scripts=True)
 
-    def installs(self, checkout: Checkout, tree: str) -> list[Install]:
-        """List the commands for a tree. `[worktree] setup` stands in for all others."""
-        if tree not in self._planned:
-            self._planned[tree] = list(self._given(checkout, tree)) or list(self._detected(checkout, tree))
-        return self._planned[tree]
-
-    def is_shared(self, path: str) -> bool:
-        """Tell whether the user has chosen to link a folder of packages, so that nothing is installed in its place."""
-        return any(fnmatchcase(posixpath.normpath(path), pattern) for pattern in self._shared)
-
-    def _given(self, checkout: Checkout, tree: str) -> Iterator[Install]:
-        lines, folder = [line for line in self._setup if line], checkout.relative(".")
-        if lines:
-            read = _blobs(checkout, tree, _resolved(folder, _WORD.findall(" ".join([*lines, "Makefile"]))))
-            digest = digest_of(lines, self.manifests(checkout, tree), read)
-            yield from (Install(folder, line, digest) for line in lines)
-
-    def _detected(self, checkout: Checkout, tree: str) -> Iterator[Install]:
-        manifests = self.manifests(checkout, tree)
+    def _detected(self, tree: str) -> Iterator[Install]:
         for packages in PACKAGES.values():
-            planned: list[str] = []
-            folders = {posixpath.dirname(path) or "." for path in manifests if packages.reads(path)}
-            for folder in sorted(folders, key=lambda folder: Path(folder).parts):
-                here = {posixpath.basename(path) for path in manifests if Path(path).parent == Path(folder)}
-                locked = [manager for manager in packages.managers if manager.lock in here]
-                is_member = any(Path(folder).is_relative_to(above) for above in planned)
-                if not self._is_in_use(folder, packages) and _NOT_THE_PRODUCT.search(folder):
-                    continue
-                manager = next((each for each in locked if shutil.which(each.program)), None)
-                if not (locked or is_member):
-                    manager = self._without_lock(checkout, tree, packages, folder)
-                if manager and not any(self.is_shared(f"{folder}/{name}") for name in packages.folders):
+            planned: list[Path] = []
+            paths = set(map(Path, self.manifests.below(tree, packages)))
+            for folder in sorted({path.parent for path in paths}):
+                is_in_use = Path(self._project).is_relative_to(folder)
+                is_in_use |= bool(packages.installed_in(self._origin.root / folder))
+                managers = [manager for manager in packages.managers if folder / manager.lock in paths]
+                is_member = any(map(folder.is_relative_to, planned))
+                if not (managers or is_member) and self._declares(tree, packages, folder.as_posix()):
+                    managers = [Manager("", packages.unlocked)]
+                manager = next((each for each in managers if shutil.which(each.program)), None)
+                if manager and (is_in_use or not _NOT_THE_PRODUCT.search(folder.as_posix())):
                     planned.append(folder)
-                    yield self._with_manager(checkout, tree, packages, folder, manager)
+                    install = self._with_manager(tree, packages, folder.as_posix(), manager)
+                    yield replace(install, is_required=is_in_use and bool(manager.lock))
 
-    def _is_in_use(self, folder: str, packages: Packages) -> bool:
-        is_top = Path(self._origin.relative(".")).is_relative_to(folder)
-        return is_top or bool(packages.installed_in(self._origin.root / folder))
+    def _declares(self, tree: str, packages: Packages, folder: str) -> bool:
+        """Tell whether a folder's manifests give anything to install, where a manager can do so without a lock file."""
+        texts = self.manifests.texts(tree, packages, folder) if packages.unlocked else {}
+        return any(re.search(packages.declares, text) for path, text in texts.items() if "/" not in path)
 
-    def _without_lock(self, checkout: Checkout, tree: str, packages: Packages, folder: str) -> Manager | None:
-        manager = Manager("", packages.unlocked)
-        if not (packages.unlocked and shutil.which(manager.program)):
-            return None
-        texts = self.texts(checkout, tree, packages, folder)
-        declares = any(re.search(packages.declares, text) for path, text in texts.items() if "/" not in path)
-        return manager if declares else None
-
-    def _with_manager(
-        self, checkout: Checkout, tree: str, packages: Packages, folder: str, manager: Manager
-    ) -> Install:
+    def _with_manager(self, tree: str, packages: Packages, folder: str, manager: Manager) -> Install:
         there = self._origin.root / folder
         in_use = [there / name for name in PYTHON.installed_in(there)]
         if active := os.environ.get("VIRTUAL_ENV"):
             in_use.append(Path(active))
         command = manager.command + environments.options_in_use(manager, there, in_use)
-        scripts: list[str] = []
-        local: list[str] = []
-        for path, text in self.texts(checkout, tree, packages, folder).items():
-            beside = posixpath.dirname(posixpath.join(folder, path))
-            for script in re.findall(packages.scripts, text) if packages.scripts else ():
-                scripts += _resolved(beside, _WORD.findall(script)) or [path]
-            local += _resolved(beside, re.findall(packages.local, text)) if packages.local else ()
-        read = _blobs(checkout, tree, scripts) | (_entries(checkout, tree, paths=local) if local else {})
-        return Install(
-            folder,
-            command,
-            digest_of(command, self.read_by(checkout, tree, packages, folder), read),
-            packages,
-            lock=manager.lock,
-            is_required=bool(manager.lock) and self._is_in_use(folder, packages),
-            runs_scripts=bool(scripts),
-        )
+        read: Blobs = {}
+        runs_scripts = False
+        for path, text in self.manifests.texts(tree, packages, folder).items():
+            beside = Path(folder, path).parent.as_posix()
+            scripts = re.findall(packages.scripts, text)
+            runs_scripts |= bool(scripts)
+            read |= self.manifests.scripts(tree, beside, scripts)
+            read |= self.manifests.named(tree, beside, re.findall(packages.local, text))
+        digest = digest_of(command, self.manifests.below(tree, packages, folder), read)
+        path = Path(folder, packages.folders[0]).as_posix()
+        return Install(folder, command, digest, packages, path, lock=manager.lock, runs_scripts=runs_scripts)
+
+    def _copy(self, tree: str, path: str, packages: Packages, without: Collection[str]) -> Install:
+        """Plan a copy of the user's packages. A virtual environment then gets what the tree declares and it lacks."""
+        copy = Install(Path(path).parent.as_posix(), "", digest_of(self.stamp(path)), packages, path, is_copy=True)
+        if packages is not PYTHON or self._setup:
+            return copy
+        texts = self.manifests.texts(tree, PYTHON, copy.folder)
+        digest = digest_of(path, texts, copy.digest)
+        if digest not in self._lacking:
+            self._lacking[digest] = requirements.lacking(self._origin.root / path, texts)
+        if digest in without or not self._lacking[digest]:
+            return copy
+        command = requirements.install_command(self._origin.root / path, self._lacking[digest])
+        return replace(copy, command=command, digest=digest)
+
+    def _new_environments(self, tree: str, programs: Collection[str]) -> Iterator[Install]:
+        """Plan the virtual environment that a gate names."""
+        for name in PYTHON.folders:
+            if any(word.removeprefix("./").startswith(f"{name}/bin/") for word in programs):
+                texts = self.manifests.texts(tree, PYTHON, self._project)
+                command = requirements.create_command(name, texts)
+                yield Install(self._project, command, digest_of(name, texts), PYTHON, self._origin.relative(name))
 
 
 def digest_of(*values: object) -> str:
     """Name some values, alike in every run."""
     ordered = [sorted(value.items()) if isinstance(value, dict) else value for value in values]
     return hashlib.sha256(ascii(ordered).encode()).hexdigest()
-
-
-def _is_manifest(path: str) -> bool:
-    return any(packages.reads(path) for packages in PACKAGES.values())
-
-
-def _resolved(folder: str, names: Iterable[str]) -> list[str]:
-    """Turn names into paths from the repository's root. The folder itself, and all outside the tree, are left out."""
-    paths = (posixpath.normpath(posixpath.join(folder, name)) for name in names)
-    return [path for path in paths if not (Path(folder).is_relative_to(path) or path.startswith(("/", "..")))]
-
-
-def _blobs(checkout: Checkout, tree: str, paths: list[str]) -> Manifests:
-    """Give the blobs of those paths that are files. Any word of a script may be one."""
-    found = _entries(checkout, tree, "-r", paths=paths) if paths else {}
-    return {path: found[path] for path in paths if path in found}
-
-
-def _entries(checkout: Checkout, tree: str, *options: str, paths: Iterable[str] = ()) -> Manifests:
-    listed = (entry.split("\t", 1) for entry in checkout.git.fields("ls-tree", "-z", *options, tree, "--", *paths))
-    return {path: header.split()[-1] for header, path in listed}

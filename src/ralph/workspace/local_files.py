@@ -19,7 +19,7 @@ from ralph.errors import RalphError
 from ralph.system import artifacts, files
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.foreign import parents
-from ralph.workspace.borrowing import WRITTEN_IN_USE
+from ralph.workspace.borrowing import WRITTEN_IN_USE, copy_relocated
 
 SMALL_FILE = 2**20  # bytes
 _BLOCK = 4096  # the least room that a file takes
@@ -30,12 +30,9 @@ _NEVER_LENT = re.compile(r"(?:.*/)?\.wralph/secrets\.yaml")
 
 class LocalFile(Struct, frozen=True):
     source: Path
-    stamp: tuple[int, int]  # its size and time, which a copy gets too
+    size: int  # the room that a copy takes
+    time: int  # of its last change; a copy gets it too
     is_shared: bool = False  # the workspace gets a link, as `[worktree] share` asks
-
-    @property
-    def size(self) -> int:
-        return 0 if self.is_shared else max(self.stamp[0], _BLOCK)
 
 
 Files = Mapping[str, LocalFile]  # by path from the repository's root
@@ -57,7 +54,7 @@ class LocalFiles:
         self.allowance = config.worktree.budget * 10**6 // (2 * config.loop.jobs + 2)
         self.files = within(wanted, self.allowance)
         self.too_large = [path for path in wanted if path not in self.files]
-        self.files |= {path: LocalFile(origin.root / path, (0, 0), is_shared=True) for path in self.shared}
+        self.files |= {path: LocalFile(origin.root / path, 0, 0, is_shared=True) for path in self.shared}
         self._first_shared = set(self._in_shared())
 
     def add(self, more: Files, keep_in: Path | None = None) -> None:
@@ -65,14 +62,14 @@ class LocalFiles:
         self.files = self.files | (store(keep_in, more) if keep_in else dict(more))
 
     def fingerprint(self) -> object:
-        return sorted((path, file.stamp) for path, file in self.files.items())
+        return sorted((path, file.size, file.time) for path, file in self.files.items())
 
     def differing(self, checkout: Checkout) -> dict[str, LocalFile]:
         """Find the files in an agent's folder that are not in its tree, and that a room lacks or has otherwise."""
         entries = [path for path in checkout.list_files("--others", "--directory") if not self._is_shared(path)]
         present = scan(checkout.root, entries)
-        stamps = {path: file.stamp for path, file in self.files.items()}
-        found = {path: file for path, file in present.items() if stamps.get(path) != file.stamp}
+        times = {path: file.time for path, file in self.files.items()}
+        found = {path: file for path, file in present.items() if times.get(path) != file.time}
         return within({path: file for path, file in found.items() if path not in checkout.pinned}, self.allowance)
 
     def new_in_shared(self) -> list[str]:
@@ -141,11 +138,14 @@ def store(folder: Path, wanted: Files) -> dict[str, LocalFile]:
     return {path: file for path, file in stored.items() if os.path.lexists(file.source)}
 
 
-def place(root: Path, wanted: Files) -> None:
-    """Put files into a folder, unless they are there as they should be. One that cannot be read is left out."""
+def place(root: Path, wanted: Files, moved_from: Path | None = None) -> None:
+    """Put files into a folder, unless they are there as they should be. One that cannot be read is left out.
+
+    Where a file names the checkout `moved_from`, as `.env` may name a database in it, the copy names this folder.
+    """
     for path, file in wanted.items():
         target = root / path
-        is_there = target.is_symlink() if file.is_shared else files.stamp(target) == file.stamp
+        is_there = target.is_symlink() if file.is_shared else _time_of(target) == file.time
         if is_there or not _lies_in(root, path):
             continue
         with contextlib.suppress(PermissionError, FileNotFoundError, FileExistsError, NotADirectoryError):
@@ -154,8 +154,8 @@ def place(root: Path, wanted: Files) -> None:
             if file.is_shared:
                 target.symlink_to(file.source)
             else:
-                files.copy(file.source, target)
-                os.utime(target, ns=(file.stamp[1], file.stamp[1]), follow_symlinks=False)
+                copy_relocated(file.source, target, moved_from or root, root)
+                os.utime(target, ns=(file.time, file.time), follow_symlinks=False)
 
 
 def sweep(root: Path, entries: Iterable[str], kept: Collection[str], *, fresh: bool = False) -> None:
@@ -199,7 +199,12 @@ def _walk(root: Path, path: str, links: tuple[Path, ...]) -> Iterator[tuple[str,
                 for child in file.iterdir():
                     yield from _walk(root, f"{path}/{child.name}", links)
         elif (stat.S_ISREG(status.st_mode) or source.is_symlink()) and not _is_made_file(path):
-            yield path, LocalFile(source, (status.st_size, status.st_mtime_ns))
+            yield path, LocalFile(source, max(status.st_size, _BLOCK), status.st_mtime_ns)
+
+
+def _time_of(file: Path) -> int | None:
+    stamp = files.stamp(file)
+    return stamp[1] if stamp else None
 
 
 def _stays_inside(path: str, target: Path) -> bool:

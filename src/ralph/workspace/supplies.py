@@ -3,9 +3,10 @@
 import contextlib
 import functools
 import os
+import re
 import shutil
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -17,8 +18,8 @@ from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.foreign import parents
 from ralph.system.sandbox import Sandbox
 from ralph.text import listing, one_line
-from ralph.workspace import borrowing, dependencies, local_files
-from ralph.workspace.dependencies import Dependencies, InstallTarget
+from ralph.workspace import borrowing, local_files
+from ralph.workspace.dependencies import UNSHARED, Care, Dependencies, Installed
 from ralph.workspace.folder import Folder
 from ralph.workspace.in_place import ownership
 from ralph.workspace.installs import PYTHON
@@ -43,10 +44,12 @@ class Supplies:
         self.origin = origin
         self.config = config
         self.dependencies = Dependencies(origin, config, emit, logs)
+        self.manifests = self.dependencies.planner.manifests
         self._emit = emit
         self._store = state / "local-files"
         self._local: LocalFiles | None = None
         self._built: Files = {}  # the user's build output, if the base passes only with it
+        self._edited: set[str] = set()  # the user's folders of packages that an agent has changed
         self._search_path = functools.cache(environments.search_path)
         self._lock = threading.Lock()
 
@@ -72,15 +75,19 @@ class Supplies:
         cure = "Name the command that makes it in `[quality] prepare`, or the files in `[worktree] copy`."
         self._emit(Notice(f"The checks pass only with your {listing(built)}, which can go stale. {cure}", "warning"))
 
-    @contextlib.contextmanager
-    def agent_at_work(self, checkout: Checkout) -> Iterator[None]:
+    def agent_at_work(self, checkout: Checkout) -> contextlib.AbstractContextManager[None]:
         """Note that an agent works in a checkout. If that is the user's, what changes there is not theirs."""
         if checkout.root != self.origin.root:
-            yield
-            return
-        self.dependencies.agent_is_in_origin = True
-        with ownership.agent_at_work(self.origin, self.local(), self._store):
-            yield
+            return contextlib.nullcontext()
+        return ownership.agent_at_work(self.origin, self.local(), self._store)
+
+    def notice_edits(self, tree: str) -> None:
+        """Look again at the user's packages after an agent's call in their checkout, so that rooms follow them."""
+        planner = self.dependencies.planner
+        for install in self.dependencies.installs(tree):
+            if install.is_copy and planner.stamp(install.path) != borrowing.stamp(self.origin.root / install.path):
+                self._edited.add(install.path)
+                planner.stamp.cache_clear()
 
     def clear(self, folder: Folder, listed: Iterable[str], *, fresh: bool = False) -> set[str]:
         """Take away what earlier work left among a folder's other files, renew the user's, and list what is left."""
@@ -88,30 +95,26 @@ class Supplies:
         wanted = {
             path: file for path, file in local.files.items() if not local_files.is_tracked(folder.root, path, others)
         }
-        local_files.sweep(folder.root, others, dependencies.provided(folder.checkout) | wanted.keys(), fresh=fresh)
-        local_files.place(folder.root, wanted)
+        local_files.sweep(folder.root, others, Installed(folder.checkout).paths() | wanted.keys(), fresh=fresh)
+        local_files.place(folder.root, wanted, moved_from=self.origin.root)
         given = {entry for path in wanted for entry in (path, *(f"{above}/" for above in parents(path)))}
         return given.union(path for path in others if os.path.lexists(folder.root / path))
 
-    def furnish(self, checkout: Checkout, tree: str, gates: Iterable[Runnable] = (), *, thorough: bool = False) -> bool:
-        """Give a folder whose files are at `tree` what it lacks, and tell whether anything had to be installed.
-
-        Raises `SetupFailed`. With `thorough`, packages that have been edited are installed again.
-        """
+    def furnish(self, checkout: Checkout, tree: str, gates: Iterable[Runnable] = (), care: Care = "usual") -> bool:
+        """Give a folder that is at `tree` what it lacks, and tell whether a command ran. Raises `SetupFailed`."""
         if checkout.root == self.origin.root:
             return False
         lacking = {path: file for path, file in self.local().files.items() if not os.path.lexists(checkout.root / path)}
-        local_files.place(checkout.root, lacking)
+        local_files.place(checkout.root, lacking, moved_from=self.origin.root)
         checkout.foreign.add(lacking)
-        target = InstallTarget(checkout, tree, thorough=thorough)
-        self.dependencies.provide(target, words(gates))
-        checkout.foreign.add(path + "/" * files.is_folder(checkout.root / path) for path in target.provided())
-        return target.has_installed
+        has_run = self.dependencies.provide(checkout, tree, words(gates), care)
+        paths = Installed(checkout).paths()
+        checkout.foreign.add(f"{path}/" if files.is_folder(checkout.root / path) else path for path in paths)
+        return has_run
 
     def hide_from_git(self, folder: Folder) -> None:
         """Keep `git status` in a folder from listing what it was given."""
-        local = self.local()
-        folder.repository.exclude({*dependencies.provided(folder.checkout), *local.named, *local.shared})
+        folder.repository.exclude({*Installed(folder.checkout).paths(), *self.local().named, *self.local().shared})
 
     def prepare(self, config: Config, folder: Path, variables: Mapping[str, str]) -> bool:
         """Run `[quality] prepare` in a project's folder, and tell whether there is any. Raises `SetupFailed`."""
@@ -121,87 +124,70 @@ class Supplies:
             self.dependencies.run(command, folder, folder, env, cure)
         return bool(config.quality.prepare)
 
-    def environment(self, checkout: Checkout, tree: str, root: Path, gates: Iterable[Runnable]) -> dict[str, str]:
+    def environment(self, tree: str, root: Path, gates: Iterable[Runnable]) -> dict[str, str]:
         """Give the variables with which programs in the folder `root` use its code and packages, not the checkout's."""
         if root == self.origin.root:
             return {}
         inherited = process.environment()
-        env = borrowing.redirected(inherited, self.origin.root, root) | dependencies.unshared()
-        own_code = [str(root / folder) for folder in self.editable_roots(checkout, tree, gates)]
-        if own_code:
+        env = borrowing.redirected(inherited, self.origin.root, root) | UNSHARED
+        if own_code := [str(root / folder) for folder in self.editable_roots(tree, gates)]:
             env["PYTHONPATH"] = os.pathsep.join(filter(None, [*own_code, env.get("PYTHONPATH")]))
-        python = [each.folder for each in self.dependencies.installs(checkout, tree) if each.packages is PYTHON]
-        if python:
+        python = [each for each in self.dependencies.installs(tree) if each.packages is PYTHON]
+        locked = [root / each.path for each in python if each.lock]
+        if locked:
             env |= PYTHON.environment
-        elif (root / checkout.relative("uv.lock")).exists() and (root / checkout.relative(".venv")).exists():
-            env["UV_NO_SYNC"] = "1"  # the packages are borrowed, for want of a network
-        if len(python) == 1 and any(name in inherited for name in PYTHON.activation):
-            environment = root / python[0] / ".venv"
-            env["VIRTUAL_ENV"] = str(environment)
-            env["PATH"] = os.pathsep.join([str(environment / "bin"), env.get("PATH", os.defpath)])
+        elif python and (root / python[0].folder / "uv.lock").exists():
+            env["UV_NO_SYNC"] = "1"  # the packages are a copy, for want of a network
+        if len(locked) == 1 and any(name in inherited for name in PYTHON.activation):
+            env["VIRTUAL_ENV"] = str(locked[0])
+            env["PATH"] = os.pathsep.join([str(locked[0] / "bin"), env.get("PATH", os.defpath)])
         return env
 
-    def fingerprint(self, checkout: Checkout, tree: str) -> object:
+    def fingerprint(self, tree: str) -> object:
         """Describe what a tree is supplied with, so that a change to any of it shows."""
-        installs = [install.digest for install in self.dependencies.installs(checkout, tree)]
-        copies = [(path, self.dependencies.stamp(path)) for path in self.dependencies.borrowed(checkout, tree)]
-        return self.local().fingerprint(), installs, copies
+        return self.local().fingerprint(), [install.digest for install in self.dependencies.installs(tree)]
 
-    def concerns(self, checkout: Checkout, base: str, tree: str, gates: Iterable[Runnable]) -> list[Concern]:
+    def concerns(self, base: str, tree: str, gates: Iterable[Runnable]) -> list[Concern]:
         """Say what a change is verified with that a fresh clone of it would have otherwise."""
-        texts = [*self.dependencies.doubts(checkout, base, tree), *self._not_installed(checkout, base, tree, gates)]
+        texts = list(self.dependencies.doubts(base, tree, words(gates)))
+        if unmet := self._unmet_in_shared_python(base, tree, gates):
+            texts.append(f"The change requires {listing(unmet)}, but the checks ran with a Python that lacks it.")
+        if self._edited:
+            texts.append(f"The checks ran with a copy of your {listing(self._edited)}, which the agent has changed.")
         if self._built:
             texts.append(f"The checks ran with your {listing(self._built)}, which was not built from this commit.")
         if new := self.local().new_in_shared():
             texts.append(f"{listing(new)} appeared in a shared folder during the run, and no commit has it.")
         return [Concern("environment", text) for text in texts]
 
-    def say_what_to_install(self, checkout: Checkout, old: str, new: str) -> None:
+    def say_what_to_install(self, old: str, new: str) -> None:
         """Tell the user how to bring their own packages from one tree to another."""
-        planner = self.dependencies.planner
-        known = {each.digest for each in planner.installs(checkout, old)}
-        due = [each for each in planner.installs(checkout, new) if each.digest not in known]
-        if planner.manifests(checkout, old) != planner.manifests(checkout, new):
-            top_ups = (
-                self.dependencies.top_up(path, checkout, new) for path in self.dependencies.borrowed(checkout, new)
-            )
-            due += filter(None, top_ups)
-        if due:
-            commands = listing(f"`{one_line(str(each))}`" for each in due)
-            self._emit(
-                Notice(f"The dependencies have changed, and your checkout still has the old ones. Run {commands}.")
-            )
+        plan = self.dependencies.planner.plan
+        known = {each.digest for each in plan(old)}
+        if due := [f"`{one_line(str(each))}`" for each in plan(new) if each.command and each.digest not in known]:
+            text = "The dependencies have changed, and your checkout still has the old ones."
+            self._emit(Notice(f"{text} Run {listing(due)}."))
 
     def shared_sites(self, gates: Iterable[Runnable]) -> list[Path]:
-        """Find the package folders of the Pythons that the gates may use where they are."""
-        return [site for python in self._shared_pythons(gates) for site in self._search_path(python)]
-
-    def editable_roots(self, checkout: Checkout, tree: str, gates: Iterable[Runnable]) -> list[Path]:
-        """Find the folders of the user's checkout that such a Python imports from, wherever it is started."""
-        manifests = self.dependencies.planner.manifests(checkout, tree)
-        if not any(Path(path).name in ("pyproject.toml", "setup.py") for path in manifests):
-            return []
-        return environments.editable_roots(self.shared_sites(gates), self.origin.root)
-
-    def _shared_pythons(self, gates: Iterable[Runnable]) -> list[Path]:
-        """Find the Pythons that the gates may start, and of which no workspace has a copy."""
-        programs = [Path(word) for word in words(gates) if word.startswith("/") and Path(word).parent.name == "bin"]
+        """Find the package folders of the Pythons that the gates may start, and of which no workspace has a copy."""
+        programs = [Path(word) for word in words(gates) if re.fullmatch(r"/.*/bin/[^/]+", word)]
         if found := shutil.which("python3"):
             active = Path(found)
             if not (active.is_relative_to(self.origin.root) and active.parent.parent.name in PYTHON.folders):
                 programs.insert(0, active)
         pythons = dict.fromkeys(program.with_name("python3") for program in programs)
-        return [python for python in pythons if python.exists()]
+        return [site for python in pythons for site in self._search_path(python)]
 
-    def _not_installed(self, checkout: Checkout, base: str, tree: str, gates: Iterable[Runnable]) -> Iterator[str]:
+    def editable_roots(self, tree: str, gates: Iterable[Runnable]) -> list[Path]:
+        """Find the folders of the user's checkout that such a Python imports from, wherever it is started."""
+        if not any(Path(path).name in ("pyproject.toml", "setup.py") for path in self.manifests.of(tree)):
+            return []
+        return environments.editable_roots(self.shared_sites(gates), self.origin.root)
+
+    def _unmet_in_shared_python(self, base: str, tree: str, gates: Iterable[Runnable]) -> list[str]:
         """Name what a change newly requires of a Python outside the project, into which Ralph installs nothing."""
-        old, new = (
-            self.dependencies.planner.texts(checkout, each, PYTHON, checkout.relative(".")) for each in (base, tree)
-        )
-        is_installed = any(each.packages in (None, PYTHON) for each in self.dependencies.installs(checkout, tree))
-        has_own = any(word.removeprefix("./").split("/bin/")[0] in PYTHON.folders for word in words(gates))
-        if old == new or is_installed or has_own or PYTHON in self.dependencies.borrowed(checkout, tree).values():
-            return
+        if any(each.packages in (None, PYTHON) for each in self.dependencies.installs(tree, words(gates))):
+            return []
+        old, new = (self.manifests.texts(each, PYTHON, self.origin.relative(".")) for each in (base, tree))
         added = requirements.declared(new) - requirements.declared(old)
-        if unmet := requirements.unmet(added, self.shared_sites(gates)):
-            yield f"The change requires {listing(unmet)}, but the checks ran with a Python that does not have it."
+        return requirements.unmet(added, self.shared_sites(gates)) if added else []

@@ -142,14 +142,13 @@ def _gates(settings: Config, folder: Path) -> Iterator[Diagnosis]:
 def _installs(settings: Config, folder: Path) -> list[str]:
     """The commands that give the clean room its dependencies."""
     from ralph.system.repo.checkout import Checkout
-    from ralph.workspace.dependencies import Dependencies
+    from ralph.workspace.installs import InstallPlanner
 
     git = Git.find(folder)
     tree = git.resolve("HEAD^{tree}") if git else None
     if not (git and tree) or settings.quality.where == "checkout":
         return []
-    checkout = Checkout(git, folder)
-    return list(map(str, Dependencies(checkout, settings, lambda _: None, folder).installs(checkout, tree)))
+    return [str(each) for each in InstallPlanner(Checkout(git, folder), settings).plan(tree) if each.command]
 
 
 def _last_summaries(folder: Path) -> dict[str, str]:

@@ -72,6 +72,7 @@ class InPlace(Workspace):
                 extend(drafts, key, result)
                 draft, result = _sort_out(self.checkout, drafts[key], result)
                 drafts.save(draft)
+                self.supplies.notice_edits(draft.base.tree)
                 report(result, emit)
                 if result.edits:
                     absorb(result.edits)

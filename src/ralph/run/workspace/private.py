@@ -19,7 +19,7 @@ from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.verify.base_trees import BaseTrees
 from ralph.workspace import folder, local_files
-from ralph.workspace.dependencies import SetupFailed
+from ralph.workspace.dependencies import Care, SetupFailed
 from ralph.workspace.folder import Folder
 from ralph.workspace.local_files import Files
 from ralph.workspace.worker import WorkerFolder
@@ -57,7 +57,7 @@ def pool(main: MainCheckout, trees: BaseTrees, count: int, documents: Sequence[s
         held.grow(count)
         first = main.tip.tree
         yield held
-        trees.supplies.say_what_to_install(main.home, first, main.tip.tree)
+        trees.supplies.say_what_to_install(first, main.tip.tree)
 
 
 class Private(Workspace):
@@ -71,7 +71,7 @@ class Private(Workspace):
         self._pool = pool
         self._folder = place
         self._worker = WorkerFolder(place)
-        self._trusts_packages = False  # an agent whose work did not land may have edited them
+        self._care: Care = "thorough"  # an agent whose work did not land may have edited the packages
         if loan := self._worker.loan.get():  # an earlier run has left unfinished work here
             self.last = loan.purpose
             self.checkout.foreign.add(map(os.fsdecode, loan.foreign))
@@ -99,8 +99,8 @@ class Private(Workspace):
 
     def set_up(self, tree: str) -> None:
         gates = self._pool.trees.defined(self.main.tip.tree).gates
-        has_installed = self.supplies.furnish(self.checkout, tree, gates, thorough=not self._trusts_packages)
-        self._trusts_packages = True
+        has_installed = self.supplies.furnish(self.checkout, tree, gates, self._care)
+        self._care = "usual"
         if has_installed:
             self._folder.put_back(tree)
 
@@ -137,7 +137,7 @@ class Private(Workspace):
                 ref = self.checkout.rescue(whole, "Unfinished work")
         self.main.drafts.drop(key)
         self.last = ""
-        self._trusts_packages = False
+        self._care = "thorough"
         return ref
 
     def release(self) -> None:
@@ -159,7 +159,7 @@ class Private(Workspace):
         """Generate code as a room does. What that makes is no part of the work."""
         checkout, defined = self.checkout, self._pool.trees.defined(draft.base.tree)
         if defined.config.quality.prepare:
-            env = self.supplies.environment(checkout, draft.tree, checkout.root, defined.gates)
+            env = self.supplies.environment(draft.tree, checkout.root, defined.gates)
             with contextlib.suppress(SetupFailed):  # the room will say so
                 self.supplies.prepare(defined.config, checkout.folder, env)
             self._folder.put_back(draft.tree)

@@ -1,0 +1,75 @@
+"""The files of a tree that decide which packages are installed: manifests and lock files."""
+
+import functools
+import posixpath
+import re
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+
+from ralph.ecosystems.catalog import PACKAGES
+from ralph.ecosystems.model import Packages
+from ralph.system.repo import trees
+from ralph.system.repo.git import Git
+
+_WORD = re.compile(r"[\w./@+-]+")
+
+Blobs = dict[str, str]  # the id of each file, by path
+
+
+class Manifests:
+    """Reads the manifests of one repository's trees."""
+
+    def __init__(self, git: Git) -> None:
+        self.text = functools.cache(lambda blob: git("cat-file", "blob", blob).removeprefix("\ufeff"))
+        self._git = git
+        self._last_seen: tuple[str, Blobs] | None = None
+        self._lock = threading.Lock()
+
+    def of(self, tree: str) -> Blobs:
+        """Find all the manifests and lock files. After the first tree, that takes only a look at what has changed."""
+        with self._lock:
+            if self._last_seen is None:
+                found = self._entries(tree, "-r")
+            else:
+                changes = trees.changes(self._git, self._last_seen[0], tree)
+                found = self._last_seen[1] | {each.path: each.new.blob if each.new else "" for each in changes}
+            found = {path: blob for path, blob in found.items() if blob and _is_manifest(path)}
+            self._last_seen = tree, found
+            return found
+
+    def below(self, tree: str, packages: Packages, folder: str = ".") -> Blobs:
+        """Pick one ecosystem's manifests and lock files in a folder and below it, by their paths from there."""
+        found = {path: blob for path, blob in self.of(tree).items() if Path(path).is_relative_to(folder)}
+        return {posixpath.relpath(path, folder): blob for path, blob in found.items() if packages.reads(path)}
+
+    def texts(self, tree: str, packages: Packages, folder: str = ".") -> dict[str, str]:
+        """Read those of them that are no lock files."""
+        locks = tuple(manager.lock for manager in packages.managers)
+        found = self.below(tree, packages, folder)
+        return {path: self.text(blob) for path, blob in found.items() if not path.endswith(locks)}
+
+    def scripts(self, tree: str, folder: str, commands: Iterable[str]) -> Blobs:
+        """Find the files that some commands name. Any of their words may be one."""
+        paths = _resolved(folder, _WORD.findall(" ".join(commands)))
+        found = self._entries(tree, "-r", paths=paths) if paths else {}
+        return {path: found[path] for path in paths if path in found}
+
+    def named(self, tree: str, folder: str, names: Iterable[str]) -> Blobs:
+        """Give the ids of files and whole folders, named from a folder."""
+        paths = _resolved(folder, names)
+        return self._entries(tree, paths=paths) if paths else {}
+
+    def _entries(self, tree: str, *options: str, paths: Iterable[str] = ()) -> Blobs:
+        listed = (entry.split("\t", 1) for entry in self._git.fields("ls-tree", "-z", *options, tree, "--", *paths))
+        return {path: header.split()[-1] for header, path in listed}
+
+
+def _is_manifest(path: str) -> bool:
+    return any(packages.reads(path) for packages in PACKAGES.values())
+
+
+def _resolved(folder: str, names: Iterable[str]) -> list[str]:
+    """Turn names into paths from the repository's root. The folder itself, and all outside the tree, are left out."""
+    paths = (posixpath.normpath(posixpath.join(folder, name)) for name in names)
+    return [path for path in paths if not (Path(folder).is_relative_to(path) or path.startswith(("/", "..")))]
