@@ -6,10 +6,11 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Generic, TypeVar, get_args
+from typing import Generic, TypeVar, get_args
 
 import msgspec
 
+from ralph.agents.loose_json import Json, at
 from ralph.agents.model import Failure, Request
 from ralph.config.agent import Effort
 from ralph.journal.events import Activity, Usage, Window
@@ -166,12 +167,12 @@ def option(name: str, value: str) -> list[str]:
     return [name, value] if value else []
 
 
-def tool_call(name: str, arguments: Mapping[str, Any]) -> Activity:
-    subject = next((arguments[key] for key in _SUBJECTS if isinstance(arguments.get(key), str)), "")
+def tool_call(name: str, arguments: object) -> Activity:
+    subject = next((at(arguments, key) for key in _SUBJECTS if isinstance(at(arguments, key), str)), "")
     return Activity("tool", one_line(f"{name} {subject}", 300))
 
 
-def api_failure(status: int | None, message: str, resets_at: float | None = None) -> Failure:
+def api_failure(status: float | None, message: str, resets_at: float | None = None) -> Failure:
     """Classify an error of the API by its HTTP status.
 
     None means that no answer came. A request that is too long is the attempt's own fault.
@@ -193,9 +194,9 @@ def last_words(output: str) -> str:
     return one_line(" ".join(output.strip().splitlines()[-3:]), 400)
 
 
-def settings_in(path: Path) -> dict[str, Any]:
+def settings_in(path: Path) -> Json:
     """Read an agent's own JSON file, which may have comments. If it is missing or broken, that is its business."""
     with contextlib.suppress(OSError, ValueError):
         plain = _LAST_COMMAS.sub(r"\1", _COMMENTS.sub(r"\1", path.read_text("utf-8-sig")))
-        return msgspec.json.decode(plain, type=dict[str, Any])
+        return msgspec.json.decode(plain, type=Json)
     return {}

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-
-from msgspec import Struct
 
 from ralph.agents import adapter
 from ralph.agents.adapter import Adapter, Environment, EventReader, api_failure, global_install, option, tool_call
+from ralph.agents.loose_json import Json, at, items, number, table, tokens
 from ralph.agents.model import TURN_BREAK, Failure, Request
 from ralph.journal.events import Activity, Usage, Window
 from ralph.text import listing, one_line
@@ -30,6 +28,8 @@ _ALLOW_TOOLS = (
     "A setting such as `disableBypassPermissionsMode` keeps it asking, and nobody is there to answer. Allow the tools "
     "under `permissions.allow` in its settings, or choose another `--agent`."
 )
+_COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_MODEL_COUNTS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 _MOST_TURNS = 10
 _STATUS_OF = {"authentication_failed": 401, "billing_error": 402, "rate_limit": 429}
 _CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
@@ -73,7 +73,7 @@ class Claude(Adapter):
         return added
 
     def reader(self) -> "ClaudeReader":
-        return ClaudeReader(ClaudeEvent)
+        return ClaudeReader(dict)
 
     def conversation(self, prompt: str, model: str) -> list[str]:
         return ["claude", *option("--model", model), "--", prompt]
@@ -81,8 +81,7 @@ class Claude(Adapter):
     def billing(self, env: Environment, model: str) -> str:
         folder, account = self.state(env)
         settings = adapter.settings_in(folder / "settings.json")
-        if isinstance(settings.get("env"), dict):
-            env = {**env, **settings["env"]}
+        env = {**env, **table(settings.get("env"))}
         if any(env.get(name) for name in _CLOUDS):
             return adapter.CLOUD_BILLED
         for name in "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY":  # a key wins over a login, to many users' surprise
@@ -102,99 +101,39 @@ def _independent(request: Request) -> list[str]:
     return ["--setting-sources=user", "--strict-mcp-config", f"--add-dir={request.folder.absolute()}"]
 
 
-class ClaudeTokens(Struct):
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cache_read_input_tokens: int | None = None
-    cache_creation_input_tokens: int | None = None
-
-    def usage(self) -> Usage:
-        cached = self.cache_read_input_tokens or 0, self.cache_creation_input_tokens or 0
-        return Usage(self.input_tokens or 0, self.output_tokens or 0, *cached)
-
-
-class ModelTokens(Struct, rename="camel"):
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cache_read_input_tokens: int = 0
-    cache_creation_input_tokens: int = 0
-
-    def usage(self) -> Usage:
-        cached = self.cache_read_input_tokens, self.cache_creation_input_tokens
-        return Usage(self.input_tokens, self.output_tokens, *cached)
-
-
-class ContentBlock(Struct):
-    type: str
-    text: str = ""
-    name: str = ""
-    input: dict[str, Any] = {}
-
-
-class ClaudeMessage(Struct):
-    id: str = ""
-    content: list[ContentBlock] | str = []
-    usage: ClaudeTokens | None = None
-
-    @property
-    def blocks(self) -> list[ContentBlock]:
-        return [ContentBlock("text", self.content)] if isinstance(self.content, str) else self.content
-
-
-class Denial(Struct):
-    tool_name: str = ""
-
-
-class Allowance(Struct, rename="camel"):
-    status: str = ""
-    resets_at: float | None = None
-    utilization: float | None = None
-    rate_limit_type: str = ""
-    is_using_overage: bool = False
-    unified_windows: dict[str, "Allowance"] = {}
-
-
-class ClaudeEvent(Struct, rename={"model_usage": "modelUsage", "permission_mode": "permissionMode"}):
-    type: str = ""
-    subtype: str = ""
-    model: str = ""
-    message: ClaudeMessage | None = None
-    parent_tool_use_id: str | None = None
-    error: str | None = None
-    rate_limit_info: Allowance | None = None
-    result: str | None = None
-    is_error: bool = False
-    errors: list[str] = []
-    terminal_reason: str | None = None
-    api_error_status: int | None = None
-    total_cost_usd: float | None = None
-    usage: ClaudeTokens | None = None
-    model_usage: dict[str, ModelTokens] = {}
-    permission_mode: str = ""
-    permission_denials: list[Denial] | None = None
-
-
-class ClaudeReader(EventReader[ClaudeEvent]):
-    _error: str | None = None  # the kind of API error, which only the message before the result names
-    _refusal: Allowance | None = None
-    _counted = ""
-    _permission_mode = ""
+class ClaudeReader(EventReader[Json]):
+    _error: object = None  # the kind of API error, which only the message before the result names
+    _refusal: Json | None = None  # of a subscription's window
+    _counted: object = ""
+    _permission_mode: object = ""
     _answered = False  # the agent's last word was text, and no call of a tool
     _earlier_answers: tuple[str, ...] = ()
 
-    def on(self, event: ClaudeEvent) -> Iterator[Activity]:
-        if event.type == "assistant" and event.message:
-            yield from self._message(event, event.message)
-        elif event.type == "user" and event.message and not event.parent_tool_use_id:
-            self._interjection(event.message)
-        elif event.type == "result" or (not event.type and event.result is not None):
-            self._result(event)
-        elif event.rate_limit_info:
-            self._allowance(event.rate_limit_info)
-        elif event.subtype == "init":
-            self.model = event.model
-            self.patience = None
-            self._permission_mode = event.permission_mode
+    def on(self, event: Json) -> Iterator[Activity]:
+        is_own = not event.get("parent_tool_use_id")  # and no sub-agent's
+        match event:
+            case {"type": "assistant", "message": dict(message)}:
+                self.patience = None
+                if message.get("id") != self._counted:  # a lower bound, for a call that never gives its result
+                    self._counted = message.get("id")
+                    self.usage += tokens(message.get("usage"), *_COUNTS)
+                activities = _activities(message)
+                if is_own:
+                    self._error = event.get("error")
+                    self._remember(activities)
+                if not event.get("error"):
+                    yield from activities
+            case {"type": "user", "message": dict(message)} if is_own and self._answered and _activities(message):
+                # A Stop hook has replied to the answer, and what the agent adds seldom repeats it.
+                self._earlier_answers = (*self._earlier_answers, self.text)[-_MOST_TURNS:]
+                self.text, self._answered = "", False
+            case {"type": "result"} | {"result": str()} if event.get("type", "result") == "result":
+                self._result(event)
+            case {"rate_limit_info": dict(info)}:
+                self._allowance(info)
+            case {"subtype": "init"}:
+                self.model, self.patience = str(event.get("model")), None
+                self._permission_mode = event.get("permissionMode")
 
     def close(self, code: int, stdout: str, stderr: str) -> None:
         super().close(code, stdout, stderr)
@@ -202,60 +141,55 @@ class ClaudeReader(EventReader[ClaudeEvent]):
         if code and not self.heard and "root/sudo privileges" in stderr:
             self.failure = _AS_ROOT
 
-    def _message(self, event: ClaudeEvent, message: ClaudeMessage) -> Iterator[Activity]:
-        self.patience = None
-        if message.usage and message.id != self._counted:  # a lower bound, for a call that never gives its result
-            self._counted = message.id
-            self.usage += message.usage.usage()
-        if not event.parent_tool_use_id:
-            self._error = event.error
-            self._remember(message.blocks)
-        for block in message.blocks:
-            if block.type == "tool_use":
-                yield tool_call(block.name, block.input)
-            elif block.text and not event.error:
-                yield Activity("text", block.text)
-
-    def _remember(self, blocks: list[ContentBlock]) -> None:
+    def _remember(self, activities: list[Activity]) -> None:
         """Keep the agent's last words: `result` is empty when it ends on a tool call or a thought."""
-        text = "\n".join(block.text for block in blocks if block.text.strip())
-        if text:
+        if text := "\n".join(each.text for each in activities if each.kind == "text"):
             self.text, self._answered = text, True
-        if any(block.type == "tool_use" for block in blocks):
+        if any(each.kind == "tool" for each in activities):
             self._answered = False
 
-    def _interjection(self, message: ClaudeMessage) -> None:
-        """Keep the answer when a Stop hook replies to it: what the agent adds seldom repeats it."""
-        if self._answered and any(block.text for block in message.blocks):
-            self._earlier_answers = (*self._earlier_answers, self.text)[-_MOST_TURNS:]
-            self.text, self._answered = "", False
-
-    def _allowance(self, info: Allowance) -> None:
-        self._refusal = info if info.status == "rejected" else None
-        reported = (info.unified_windows or {info.rate_limit_type: info}).items()
-        windows = {name: Window(name, w.utilization, w.resets_at) for name, w in reported if w.utilization is not None}
-        if info.is_using_overage:
-            windows[info.rate_limit_type] = Window(info.rate_limit_type, 1, info.resets_at, is_paid=True)
+    def _allowance(self, info: Json) -> None:
+        self._refusal = info if info.get("status") == "rejected" else None
+        claim, windows = str(info.get("rateLimitType", "")), {}
+        for name, window in (table(info.get("unifiedWindows")) or {claim: info}).items():
+            if (used := number(at(window, "utilization"))) is not None:
+                windows[name] = Window(name, used, number(at(window, "resetsAt")))
+        if info.get("isUsingOverage"):
+            windows[claim] = Window(claim, 1, number(info.get("resetsAt")), is_paid=True)
         self.windows = tuple(windows.values())
 
-    def _result(self, event: ClaudeEvent) -> None:
+    def _result(self, event: Json) -> None:
         """The totals by model are the whole call's so far. `usage` leaves out sub-agents and compaction."""
-        counts = [each.usage() for each in event.model_usage.values()] or [(event.usage or ClaudeTokens()).usage()]
-        self.usage = sum(counts, Usage(cost=event.total_cost_usd))
-        if event.result and event.result.strip():
-            self.text = event.result
-        refused = _WRITING_TOOLS.intersection(each.tool_name for each in event.permission_denials or ())
+        counts = [tokens(each, *_MODEL_COUNTS) for each in table(event.get("modelUsage")).values()]
+        cost = Usage(cost=number(event.get("total_cost_usd")))
+        self.usage = sum(counts or [tokens(event.get("usage"), *_COUNTS)], cost)
+        said = str(event.get("result") or "")
+        if said.strip():
+            self.text = said
+        refused = _WRITING_TOOLS & {str(at(each, "tool_name")) for each in items(event.get("permission_denials"))}
         if refused and self._permission_mode != "bypassPermissions":  # in that mode, a rule refused one command
             cause = f"Claude Code denied the agent permission to use {listing(sorted(refused))}."
             self.denied = Failure("fatal", cause, _ALLOW_TOOLS)
-        self.failure = self._failure(event) if event.is_error else None
+        self.failure = self._failure(event, said) if event.get("is_error") else None
         self.patience = 0
 
-    def _failure(self, event: ClaudeEvent) -> Failure:
-        said = event.result or "; ".join(event.errors) or event.subtype
-        status = _STATUS_OF.get(self._error or "", event.api_error_status)
+    def _failure(self, event: Json, said: str) -> Failure:
+        subtype = str(event.get("subtype"))
+        said = one_line(said or "; ".join(map(str, items(event.get("errors")))) or subtype, 400)
+        status = _STATUS_OF.get(str(self._error), number(event.get("api_error_status")))
         if status == 429 and self._refusal:
-            return Failure("limit", one_line(said), resets_at=self._refusal.resets_at)
-        if status or self._error == "server_error" or (event.terminal_reason == "api_error" and not self._error):
+            return Failure("limit", said, resets_at=number(self._refusal.get("resetsAt")))
+        if status or self._error == "server_error" or (event.get("terminal_reason") == "api_error" and not self._error):
             return api_failure(status, said)
-        return Failure("budget" if event.subtype == "error_max_budget_usd" else "crash", one_line(said, 400))
+        return Failure("budget" if subtype == "error_max_budget_usd" else "crash", said)
+
+
+def _activities(message: Json) -> list[Activity]:
+    content, found = message.get("content"), []
+    for block in items(content) or [{"text": content}]:
+        match block:
+            case {"type": "tool_use", "name": name}:
+                found.append(tool_call(name, block.get("input")))
+            case {"text": str(text)} if text.strip():
+                found.append(Activity("text", text))
+    return found

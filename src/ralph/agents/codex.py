@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from msgspec import Struct
-
 from ralph.agents import adapter
 from ralph.agents.adapter import Adapter, Environment, EventReader, api_failure, global_install, option, tool_call
+from ralph.agents.loose_json import Json, at, items, tokens
 from ralph.agents.model import Failure, Request
-from ralph.journal.events import Activity, Usage
+from ralph.journal.events import Activity
 from ralph.text import one_line
 
 # Its error events hold a message and no code. These are the CLI's own fixed phrases; a model cannot write there.
@@ -28,6 +27,9 @@ _STATUS_OF = {
     "request timed out": None,
     "Reconnecting...": None,
 }
+_COUNTS = ("input_tokens", "output_tokens", "cached_input_tokens")
+_TOOL_NAMES = {"command_execution": "shell", "file_change": "edit"}
+_SHELL = re.compile(r"^\S+ -lc (['\"]?)(.*)\1$", re.DOTALL)
 _RESET = re.compile(r"try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)", re.IGNORECASE)
 
 
@@ -46,7 +48,7 @@ class Codex(Adapter):
         return option("--config", effort and f"model_reasoning_effort={effort}")
 
     def reader(self) -> "CodexReader":
-        return CodexReader(CodexEvent)
+        return CodexReader(dict)
 
     def conversation(self, prompt: str, model: str) -> list[str]:
         return ["codex", *option("--model", model), "--", prompt]
@@ -60,61 +62,27 @@ class Codex(Adapter):
         return [Path(env.get("CODEX_HOME") or Path.home() / ".codex")]
 
 
-class FileChange(Struct):
-    path: str
-
-
-class CodexItem(Struct):
-    type: str
-    text: str = ""
-    command: str = ""
-    query: str = ""
-    tool: str = ""
-    changes: list[FileChange] = []
-
-
-class CodexTokens(Struct):
-    input_tokens: int = 0  # the cached ones included
-    cached_input_tokens: int = 0
-    output_tokens: int = 0
-
-
-class CodexError(Struct):
-    message: str
-
-
-class CodexEvent(Struct):
-    type: str
-    item: CodexItem | None = None
-    usage: CodexTokens | None = None
-    error: CodexError | None = None
-    message: str = ""
-
-
-class CodexReader(EventReader[CodexEvent]):
-    def on(self, event: CodexEvent) -> Iterator[Activity]:
-        if event.item:
+class CodexReader(EventReader[Json]):
+    def on(self, event: Json) -> Iterator[Activity]:
+        if "item" in event:
             self.failure = self.patience = None
-            yield from self._item(event.item, done=event.type == "item.completed", new=event.type == "item.started")
-        elif event.type == "error":  # it may yet recover, or sleep for an hour
-            self.failure, self.patience = _failure(event.message), adapter.RETRY_PATIENCE
-        elif event.error:
-            self.failure, self.patience = _failure(event.error.message), 0
-        elif event.type == "turn.completed":
-            tokens = event.usage or CodexTokens()
-            cached = tokens.cached_input_tokens
-            self.usage = Usage(tokens.input_tokens - cached, tokens.output_tokens, cached)
-            self.failure, self.patience = None, 0
-
-    def _item(self, item: CodexItem, done: bool, new: bool) -> Iterator[Activity]:
-        if item.type == "agent_message" and done:
-            self.text = item.text
-            yield Activity("text", item.text)
-        elif new and item.type != "todo_list":
-            self.text = ""
-            name = {"command_execution": "shell", "file_change": "edit"}.get(item.type, item.tool or item.type)
-            subject = re.sub(r"^\S+ -lc (['\"]?)(.*)\1$", r"\2", item.command, flags=re.DOTALL)
-            yield tool_call(name, {"command": subject or item.query or " ".join(each.path for each in item.changes)})
+        match event:
+            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
+                self.text = text
+                yield Activity("text", text)
+            case {"type": "item.started", "item": {"type": str(kind)} as item} if kind != "todo_list":
+                self.text = ""
+                command = _SHELL.sub(r"\2", str(item.get("command") or ""))
+                paths = " ".join(str(at(each, "path")) for each in items(item.get("changes")))
+                name = _TOOL_NAMES.get(kind) or item.get("tool") or kind
+                yield tool_call(name, {"command": command or item.get("query") or paths})
+            case {"type": "error", "message": str(message)}:  # it may yet recover, or sleep for an hour
+                self.failure, self.patience = _failure(message), adapter.RETRY_PATIENCE
+            case {"error": {"message": str(message)}}:
+                self.failure, self.patience = _failure(message), 0
+            case {"type": "turn.completed"}:
+                self.usage = tokens(event.get("usage"), *_COUNTS, include_cached=True)
+                self.failure, self.patience = None, 0
 
 
 def _failure(message: str) -> Failure:

@@ -5,14 +5,12 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-
-from msgspec import Struct
 
 from ralph.agents import adapter, instructions
 from ralph.agents.adapter import Adapter, Environment, EventReader, api_failure, global_install, option, tool_call
+from ralph.agents.loose_json import Json, at, tokens
 from ralph.agents.model import Failure, Request
-from ralph.journal.events import Activity, Usage
+from ralph.journal.events import Activity
 from ralph.text import one_line
 
 # Its error event has no code, but it exits with the HTTP status modulo 256.
@@ -49,7 +47,7 @@ class Gemini(Adapter):
                 variables.symlink_to(users if users.exists() else os.devnull)
 
     def reader(self) -> "GeminiReader":
-        return GeminiReader(GeminiEvent)
+        return GeminiReader(dict)
 
     def conversation(self, prompt: str, model: str) -> list[str]:
         return ["gemini", *option("--model", model), f"--prompt-interactive={prompt}"]
@@ -64,50 +62,30 @@ class Gemini(Adapter):
         return [Path(env.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"]
 
 
-class GeminiTokens(Struct):
-    input_tokens: int = 0  # the cached ones included
-    cached: int = 0
-    output_tokens: int = 0
-
-
-class GeminiError(Struct):
-    message: str = ""
-
-
-class GeminiEvent(Struct):
-    type: str
-    model: str = ""
-    role: str = ""
-    content: str = ""
-    tool_name: str = ""
-    parameters: dict[str, Any] = {}
-    status: str = ""
-    error: GeminiError | None = None
-    stats: GeminiTokens | None = None
-
-
-class GeminiReader(EventReader[GeminiEvent]):
+class GeminiReader(EventReader[Json]):
     _at_work = False
     _error = ""
 
-    def on(self, event: GeminiEvent) -> Iterator[Activity]:
-        speaking = event.type == "message" and event.role == "assistant"
-        if speaking or event.type == "tool_use":
+    def on(self, event: Json) -> Iterator[Activity]:
+        if event.get("role") == "assistant" or event.get("type") == "tool_use":
             self._at_work = True
             self.failure = self.patience = None
-        yield from self.stream(event.content) if speaking else self.flush()
-        if event.type == "init":
-            self.model = event.model
-        elif event.type == "tool_use":
-            self.text = ""
-            yield tool_call(event.tool_name, event.parameters)
-        elif event.type == "result":
-            stats = event.stats or GeminiTokens()
-            self.usage = Usage(stats.input_tokens - stats.cached, stats.output_tokens, stats.cached)
-            self._error = "" if event.status == "success" else (event.error or GeminiError()).message or event.status
-            if not self._error:
-                self.failure = None
-            self.patience = _EXIT_PATIENCE if self._error else 0
+        match event:
+            case {"type": "message", "role": "assistant", "content": str(fragment)}:
+                yield from self.stream(fragment)
+            case {"type": "init", "model": str(model)}:
+                self.model = model
+            case {"type": "tool_use", "tool_name": name}:
+                self.text = ""
+                yield from self.flush()
+                yield tool_call(name, event.get("parameters"))
+            case {"type": "result", "status": status}:
+                yield from self.flush()
+                self.usage = tokens(event.get("stats"), "input_tokens", "output_tokens", "cached", include_cached=True)
+                if status == "success":
+                    self.failure, self.patience = None, 0
+                else:
+                    self._error, self.patience = str(at(event, "error", "message") or status), _EXIT_PATIENCE
 
     def read_error(self, line: bytes) -> None:
         """Count a second retry as an outage, unless the agent is at work.

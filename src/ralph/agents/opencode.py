@@ -4,12 +4,10 @@ import json
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-
-from msgspec import Struct
 
 from ralph.agents import adapter, instructions
 from ralph.agents.adapter import Adapter, Environment, EventReader, api_failure, global_install, option, tool_call
+from ralph.agents.loose_json import Json, at, number, table, tokens
 from ralph.agents.model import Failure, Request
 from ralph.journal.events import Activity, Usage
 from ralph.system import files
@@ -50,7 +48,7 @@ class OpenCode(Adapter):
         instructions.restrict(folder, _SETTINGS, keys=_HARMLESS, extensions=_EXTENSIONS)
 
     def reader(self) -> "OpenCodeReader":
-        return OpenCodeReader(OpenCodeEvent)
+        return OpenCodeReader(dict)
 
     def conversation(self, prompt: str, model: str) -> list[str]:
         return ["opencode", *option("--model", model), f"--prompt={prompt}"]
@@ -60,7 +58,7 @@ class OpenCode(Adapter):
             return f"nothing is billed for {model}, which OpenCode hosts"
         logins = adapter.settings_in(_home(env, "DATA", ".local/share") / "auth.json")
         used = [login for provider, login in logins.items() if not model or model.startswith(f"{provider}/")]
-        kinds = {isinstance(login, dict) and login.get("type") == "oauth" for login in used}
+        kinds = {at(login, "type") == "oauth" for login in used}
         if len(kinds) > 1:
             return "an API key or a subscription is billed, depending on the model"
         if True in kinds:
@@ -76,94 +74,48 @@ def _home(env: Environment, kind: str, default: str) -> Path:
     return Path(env.get(f"XDG_{kind}_HOME") or Path.home() / default) / "opencode"
 
 
-class OpenCodeTokens(Struct):
-    input: int = 0
-    output: int = 0
-    reasoning: int = 0
-    cache: dict[str, int] = {}
-
-
-class ToolState(Struct):
-    input: dict[str, Any] = {}
-
-
-class MessagePart(Struct):
-    text: str = ""
-    synthetic: bool = False
-    tool: str = ""
-    state: ToolState | None = None
-    reason: str = ""
-    tokens: OpenCodeTokens | None = None
-    cost: float | None = None
-
-
-class ErrorDetails(Struct, rename="camel"):
-    message: str = ""
-    status_code: int | None = None
-
-
-class OpenCodeError(Struct):
-    name: str = ""
-    data: ErrorDetails | None = None
-
-
-class RetryStatus(Struct):
-    attempt: int
-    message: str
-    next: float  # milliseconds since the epoch
-
-
-class OpenCodeEvent(Struct):
-    type: str
-    part: MessagePart | None = None
-    error: OpenCodeError | None = None
-    retry: RetryStatus | None = None
-
-
-class OpenCodeReader(EventReader[OpenCodeEvent]):
+class OpenCodeReader(EventReader[Json]):
     """Reads OpenCode's events. `retry`, `idle` and `subagent_step` come from opencode.js."""
 
-    def on(self, event: OpenCodeEvent) -> Iterator[Activity]:
-        part = event.part or MessagePart()
-        if tokens := part.tokens:
-            cached = tokens.cache.get("read", 0), tokens.cache.get("write", 0)
-            self.usage += Usage(tokens.input, tokens.output + tokens.reasoning, *cached, part.cost)
-        if event.type == "step_start":
-            self.text, self.patience = "", None
-        elif event.type == "text" and not part.synthetic:
-            self.say(f"\n{part.text}" if self.text else part.text)
-            yield Activity("text", part.text)
-        elif event.type == "tool_use":
-            yield tool_call(part.tool, (part.state or ToolState()).input)
-        elif event.type == "step_finish":
-            # After compacting an overflowing context it finishes the work, and exits 1 all the same.
-            self.failure = None
-            self.patience = adapter.RETRY_PATIENCE if part.reason == "stop" else None
-        elif event.type == "idle":
-            self.patience = 0
-        elif event.retry:
-            self._retry(event.retry)
-        elif event.error:
-            self.failure = _failure(event.error.name, event.error.data or ErrorDetails(), began=self.usage.tokens > 0)
+    def on(self, event: Json) -> Iterator[Activity]:
+        part = table(event.get("part"))
+        if counts := table(part.get("tokens")):
+            self.usage += tokens(counts | table(counts.get("cache")), "input", "output", "read", "write")
+            self.usage += Usage(output=int(number(counts.get("reasoning")) or 0), cost=number(part.get("cost")))
+        match event:
+            case {"type": "step_start"}:
+                self.text, self.patience = "", None
+            case {"type": "text", "part": {"text": str(text)}} if not part.get("synthetic"):
+                self.say(f"\n{text}" if self.text else text)
+                yield Activity("text", text)
+            case {"type": "tool_use", "part": {"tool": name}}:
+                yield tool_call(name, at(part, "state", "input"))
+            case {"type": "step_finish"}:
+                # After compacting an overflowing context it finishes the work, and exits 1 all the same.
+                self.failure = None
+                self.patience = adapter.RETRY_PATIENCE if part.get("reason") == "stop" else None
+            case {"type": "idle"}:
+                self.patience = 0
+            case {"retry": {"attempt": int(attempt), "message": str(message), "next": int() | float() as milliseconds}}:
+                if attempt > _RETRIES or milliseconds / 1000 > time.time() + adapter.RETRY_PATIENCE:
+                    self.failure, self.patience = api_failure(None, message, milliseconds / 1000), 0
+            case {"error": dict(error)}:
+                self.failure = _failure(error, began=self.usage.tokens > 0)
 
     def read_error(self, line: bytes) -> None:
         """Read the plug-in's events, which it prints on stderr under ACP."""
         if line.startswith((b'{"type":"retry"', b'{"type":"subagent_step"')):
             self.read(line)
 
-    def _retry(self, retry: RetryStatus) -> None:
-        if retry.attempt > _RETRIES or retry.next / 1000 > time.time() + adapter.RETRY_PATIENCE:
-            self.failure = api_failure(None, retry.message, retry.next / 1000)
-            self.patience = 0
 
-
-def _failure(name: str, details: ErrorDetails, began: bool) -> Failure:
-    said = details.message or name
+def _failure(error: Json, began: bool) -> Failure:
+    name = error.get("name")
+    said = one_line(str(at(error, "data", "message") or name), 400)
     if name == "ProviderAuthError":
         return api_failure(401, said)
     if name == "APIError" or said == "The operation timed out.":
-        return api_failure(details.status_code, said)
+        return api_failure(number(at(error, "data", "statusCode")), said)
     if name == "UnknownError" and not began:  # all that it says about a model that it does not know
         cure = "Check that `opencode models` lists the model, and that its provider is logged in."
-        return Failure("fatal", f"OpenCode could not begin: {one_line(said, 400)}", cure)
-    return Failure("crash", one_line(said, 400))
+        return Failure("fatal", f"OpenCode could not begin: {said}", cure)
+    return Failure("crash", said)

@@ -23,6 +23,7 @@ from pydantic import ValidationError
 
 from ralph import __version__
 from ralph.agents.acp import NOTICES
+from ralph.errors import RalphError
 from ralph.text import nearest
 
 _READING = ("read", "search", "think")  # the kinds of tool that a read-only role may use
@@ -32,10 +33,6 @@ _GO_ON = "That was refused, since you may only read and search. Go on without it
 _MOST_TURNS = 5
 _NOT_FOUND = 127
 _EXIT_SECONDS = 1
-
-
-class Unusable(Exception):
-    """The agent cannot do what the settings ask. The arguments are the cause and the cure."""
 
 
 class AcpClient:
@@ -89,13 +86,10 @@ async def run(argv: list[str], prompt: str, model: str, read_only: bool) -> int:
             return 0
         except acp.RequestError as error:
             _print({"failed": error.to_error_obj()})
-            return 1
-        except Unusable as error:
-            _print({"unusable": error.args})
-            return 1
+        except RalphError as error:  # the agent cannot do what the settings ask
+            _print({"unusable": (error.cause, error.cure)})
         except ValidationError as error:
             _print({"unusable": (f"The agent's answer is not valid ACP: {error}", "Update the agent.")})
-            return 1
         except (ConnectionError, TimeoutError):
             pass
     code = process.returncode or 1
@@ -107,7 +101,7 @@ async def _turn(agent: acp.Agent, client: AcpClient, prompt: str, model: str) ->
     hello = await agent.initialize(protocol_version=acp.PROTOCOL_VERSION, client_info=about)
     if hello.protocol_version != acp.PROTOCOL_VERSION:
         cause = f"The agent speaks version {hello.protocol_version} of ACP, and Ralph version {acp.PROTOCOL_VERSION}."
-        raise Unusable(cause, "Update the older of the two.")
+        raise RalphError(cause, "Update the older of the two.")
     session = await agent.new_session(cwd=str(Path.cwd()), mcp_servers=[])
     if model:
         await _choose_model(agent, session, model)
@@ -142,23 +136,14 @@ async def _turn(agent: acp.Agent, client: AcpClient, prompt: str, model: str) ->
 async def _choose_model(agent: acp.Agent, session: schema.NewSessionResponse, model: str) -> None:
     for setting in session.config_options or ():
         if isinstance(setting, schema.SessionConfigOptionSelect) and "model" in (setting.category, setting.id):
-            offered = _values(setting)
+            groups = (getattr(each, "options", [each]) for each in setting.options)  # they may come in groups
+            offered = [option.value for group in groups for option in group]
             if model not in offered:
-                raise Unusable(f"The agent has no model `{model}`.", nearest(model, offered))
+                raise RalphError(f"The agent has no model `{model}`.", nearest(model, offered))
             await agent.set_config_option(config_id=setting.id, session_id=session.session_id, value=model)
             return
     cure = "Name its own option in the `acp` command, as in `--model {model}`, or give no model."
-    raise Unusable(f"The agent does not let Ralph choose the model `{model}` through ACP.", cure)
-
-
-def _values(setting: schema.SessionConfigOptionSelect) -> list[str]:
-    values = []
-    for entry in setting.options:
-        if isinstance(entry, schema.SessionConfigSelectGroup):
-            values += [option.value for option in entry.options]
-        else:
-            values.append(entry.value)
-    return values
+    raise RalphError(f"The agent does not let Ralph choose the model `{model}` through ACP.", cure)
 
 
 def _print_incoming(event: StreamEvent) -> None:
