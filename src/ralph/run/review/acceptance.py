@@ -12,8 +12,8 @@ from ralph import prompts
 from ralph.gates.services import pages
 from ralph.journal.events import ACCEPTANCE, Concern, ConcernRaised, Landed, Notice, PagesSeen, Remark, Reviewed
 from ralph.plans import Plan
-from ralph.run.review import log, reviewers, scope
-from ralph.run.review.fixes import Fixer
+from ralph.run.review import reviewers, scope
+from ralph.run.review.fixes import Rounds
 from ralph.run.review.reviewers import Reviewer
 from ralph.run.session import independent
 from ralph.run.session.calls import Call
@@ -43,36 +43,31 @@ def is_due(session: Session, source: Source) -> bool:
 
 
 def run(session: Session, source: Source, *, strict: bool, fix: bool) -> Stop:
-    """Have the work tried, and what fails fixed. The last round only tries, so that every fix has been seen to work."""
-    plan = source.plan()
-    fixer = Fixer(session, "accept", strict, plan.documents, is_repair=False)
-    results: list[Reviewed] = []
-    session.emit(Notice(f"Trying the finished work against {listing(plan.documents, 3)}."))
+    """Have the work tried, and what fails fixed."""
+
+    def ask(_: object, tree: str) -> None:
+        events = (each.event for each in session.journal.read(Landed))
+        landings = list({landed.task: landed for landed in events if landed.plan == source.name}.values())
+        replies.append(_try(session, plan, tree, landings[0].commit, _prompt(rounds, source, landings)))
+        result = reviewers.assess(_TESTER, replies[-1], strict=strict, tree=tree)
+        rounds.note(replace(result, findings=tuple(_attributed(remark, landings) for remark in result.findings)))
+
+    plan, replies = source.plan(), list[str]()
+    documents, rounds = listing(plan.documents, 3), Rounds(session, "accept", strict, plan.documents)
+    session.emit(Notice(f"Trying the finished work against {documents}."))
     try:
-        for rounds_left in reversed(range(session.config.review.rounds)):
-            tree = scope.tree(session)
-            reply = _ask(session, plan, tree, _prompt(session, source, fixer, results[-1] if results else None))
-            result = reviewers.assess(_TESTER, reply, strict=strict, tree=tree)
-            landings = _landings(session, source)
-            result = replace(result, findings=tuple(_attributed(remark, landings) for remark in result.findings))
-            session.emit(result)
-            results.append(result)
-            if not (result.blocks and rounds_left):
-                break
-            if result.verdict != "none" and not (fix and fixer.fix([result], tree)):
-                break
+        rounds.run([_TESTER], ask, scope.tree(session), fix=fix)
     except Stop as stop:
         return stop
-    for note in markers.notes(reply):
+    for note in markers.notes(replies[-1]):
         session.emit(ConcernRaised(Concern("note", f"From trying the finished work: {note}")))
-    log.write(session, [log.entry(each) for each in results], [result], commit=True)
-    return _outcome(session, plan, result)
-
-
-def _landings(session: Session, source: Source) -> list[Landed]:
-    """List the last landing of each of the plan's tasks."""
-    landings = (each.event for each in session.journal.read(Landed))
-    return list({landed.task: landed for landed in landings if landed.plan == source.name}.values())
+    if not rounds.blocking:
+        return Stop("complete", f"The work meets {documents}.")
+    if rounds.was_silent(_TESTER):
+        return Stop("review", f"Every task is done, but the agent that tried them against {documents} gave no verdict.")
+    failures = statements((remark.message for remark in rounds.blocking[0].findings), 3)
+    then = f"deal with that, then {session.resume_command}; with --skip-review the work is not tried"
+    return Stop("review", f"Every task is done, but the work does not meet {documents}: {failures}.", then)
 
 
 def _attributed(remark: Remark, landings: Sequence[Landed]) -> Remark:
@@ -89,27 +84,28 @@ def _attributed(remark: Remark, landings: Sequence[Landed]) -> Remark:
     return replace(remark, tasks=named or tuple(landed.task for landed in landings if file in landed.files))
 
 
-def _prompt(session: Session, source: Source, fixer: Fixer, last: Reviewed | None) -> str:
-    plan, landings = source.plan(), _landings(session, source)
+def _prompt(rounds: Rounds, source: Source, landings: Sequence[Landed]) -> str:
+    plan = source.plan()
     unverified = [each.text for landed in landings for each in landed.criteria if each.state == "unverified"]
     return prompts.render(
-        session.folder,
+        rounds.session.folder,
         "accept",
         documents=plan.documents,
         plan_file=source.name,
         context=plan.context,
         set_aside=[task for task in plan.tasks if not task.done],
         unverified=unverified[:_MOST_UNVERIFIED],
-        strict=fixer.strict,
-        earlier=fixer.answered(last),
+        strict=rounds.strict,
+        earlier=rounds.earlier(_TESTER),
         browse=shlex.join([sys.executable, "-P", "-m", "ralph", "browse"]),
-        silent=bool(last and last.verdict == "none"),
+        silent=rounds.was_silent(_TESTER),
     )
 
 
-def _ask(session: Session, plan: Plan, tree: str, prompt: str) -> str:
+def _try(session: Session, plan: Plan, tree: str, first: str, prompt: str) -> str:
+    """Call the agent in a copy, whose instructions are from before the plan's `first` commit."""
     session.check()
-    base = scope.base(session, tree) or session.main.tip.commit
+    base = scope.base(session, tree) or session.checkout.git.resolve(f"{first}^") or session.main.tip.commit
     with independent.copy_of(session.checkout, tree, base) as copy:
         copy.add_documents(session.folder, plan.documents)
         screenshots = copy.folder.resolve() / pages.SHOWN_IN
@@ -134,14 +130,3 @@ def _equip(session: Session, copy: Copy, tree: str) -> dict[str, str]:
     except SetupFailed as error:  # the agent has a shell, and may get further
         session.emit(Notice(f"The copy for acceptance is not set up: {error.summary} See {error.log}.", "warning"))
         return {}
-
-
-def _outcome(session: Session, plan: Plan, result: Reviewed) -> Stop:
-    documents = listing(plan.documents, 3)
-    if not result.blocks:
-        return Stop("complete", f"The work meets {documents}.")
-    if result.verdict == "none":
-        return Stop("review", f"Every task is done, but the agent that tried them against {documents} gave no verdict.")
-    failures = statements((remark.message for remark in result.findings), 3)
-    then = f"deal with that, then {session.resume_command}; with --skip-review the work is not tried"
-    return Stop("review", f"Every task is done, but the work does not meet {documents}: {failures}.", then)

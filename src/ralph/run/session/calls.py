@@ -7,8 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from ralph import agents, prompts
 from ralph.agents.model import Failure, Reply, Request
@@ -16,7 +17,6 @@ from ralph.config import Config, Role
 from ralph.config.agent import Choice, Effort
 from ralph.errors import RalphError
 from ralph.gates.services import hosting
-from ralph.gates.services.hosting import Hosted
 from ralph.journal.events import AgentChosen, CallEnded, CallStarted, Emit, Notice, Waiting, Window
 from ralph.journal.state import RunState
 from ralph.run.session import budget
@@ -104,8 +104,7 @@ class Caller:
         while True:
             choice = self._available(own, call.task)
             self.check_budget()
-            with call.around(), self._services(call) as hosted:
-                reply = self._once(call, choice, hosted)
+            reply = self._once(call, choice)
             self._note_reply(choice.agent, reply)
             failure = reply.failure
             if failure and failure.kind == "budget":
@@ -227,62 +226,39 @@ class Caller:
             self.steering.check()
             interrupt.sleep(min(left, 1))
 
-    def _services(self, call: Call) -> AbstractContextManager[list[Hosted]]:
-        """Run the project's services in the folder of an agent that has a shell to try them with."""
-        if call.read_only:
-            return nullcontext([])
-        return hosting.started(call.served or self.config, call.folder, self.logs, call.env)
-
-    def _once(self, call: Call, choice: Choice, hosted: list[Hosted]) -> Reply:
+    def _once(self, call: Call, choice: Choice) -> Reply:
+        """Make a call once. An agent that has a shell gets the project's services to try."""
         name = "-".join(filter(None, [f"{next(self._numbers):04}", call.task and files.slug(call.task), call.role]))
-        transcript = self.logs / f"{name}.jsonl"
-        prompt = call.prompt()
-        if hosted:
-            prompt += prompts.render(self.folder, "services", hosted=hosted)
-        files.write(self.logs / f"{name}.prompt.md", prompt.encode(errors="replace"))
-        env = {
-            **self.env,
-            **call.env,
-            "RALPH_ROLE": call.role,
-            "RALPH_TASK_ID": call.task,
-            "RALPH_ATTEMPT": str(call.attempt or 1),
-        }
-        request = Request(
-            prompt=prompt,
-            folder=call.folder,
-            transcript=transcript,
-            timeout=call.timeout or self.config.agent.timeout,
-            idle_timeout=self.config.agent.idle_timeout,
-            model=choice.model,
-            read_only=call.read_only,
-            env=env | hosting.variables(hosted),
-            copy_of=self.folder if call.in_copy else None,
-            effort=choice.effort,
-            max_cost=budget.cost_left(self.config.budget, self.history.usage),
-            extra_usage=self.config.budget.extra_usage,
-        )
-        self.emit(
-            CallStarted(
-                call.role, choice.agent, str(transcript), choice.model, call.attempt, choice.effort, task=call.task
+        served = Config() if call.read_only else call.served or self.config
+        with call.around(), hosting.started(served, call.folder, self.logs, call.env) as hosted:
+            prompt = call.prompt() + (prompts.render(self.folder, "services", hosted=hosted) if hosted else "")
+            files.write(self.logs / f"{name}.prompt.md", prompt.encode(errors="replace"))
+            own = {"RALPH_ROLE": call.role, "RALPH_TASK_ID": call.task, "RALPH_ATTEMPT": str(call.attempt or 1)}
+            request = Request(
+                prompt=prompt,
+                folder=call.folder,
+                transcript=self.logs / f"{name}.jsonl",
+                timeout=call.timeout or self.config.agent.timeout,
+                idle_timeout=self.config.agent.idle_timeout,
+                model=choice.model,
+                read_only=call.read_only,
+                env={**self.env, **call.env, **own, **hosting.variables(hosted)},
+                copy_of=self.folder if call.in_copy else None,
+                effort=choice.effort,
+                max_cost=budget.cost_left(self.config.budget, self.history.usage),
+                extra_usage=self.config.budget.extra_usage,
             )
-        )
-        started = time.monotonic()
-        reply = agents.call(
-            choice.agent, self.config, request, lambda seen: self.emit(replace(seen, task=call.task, role=call.role))
-        )
-        ended = CallEnded(
-            task=call.task,
-            role=call.role,
-            agent=choice.agent,
-            seconds=time.monotonic() - started,
-            usage=reply.usage,
-            model=choice.model,
-            failure=reply.failure.kind if reply.failure else "",
-            windows=reply.windows,
-            attempt=call.attempt,
-            effort=choice.effort,
-        )
-        self.emit(ended)
+            about: dict[str, Any] = {"task": call.task, "role": call.role, "attempt": call.attempt, **asdict(choice)}
+            self.emit(CallStarted(transcript=str(request.transcript), **about))
+            started = time.monotonic()
+            reply = agents.call(
+                choice.agent,
+                self.config,
+                request,
+                lambda seen: self.emit(replace(seen, task=call.task, role=call.role)),
+            )
+            seconds, failure = time.monotonic() - started, reply.failure.kind if reply.failure else ""
+            self.emit(CallEnded(seconds=seconds, usage=reply.usage, failure=failure, windows=reply.windows, **about))
         return reply
 
 

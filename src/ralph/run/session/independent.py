@@ -26,6 +26,7 @@ from ralph.text import listing
 from ralph.workspace.folder import Folder, throwaway
 
 _SIDE_BY_SIDE = 8
+_looking = threading.Lock()  # reviewers share a copy
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ class Copy:
 
     def changed_code(self) -> list[str]:
         """List the files under review that an agent has edited or removed here."""
-        changed = (path for path in self.files.changed() if path not in self.plan and self.is_code(path))
+        with _looking:
+            changed = [path for path in self.files.changed() if path not in self.plan and self.is_code(path)]
         return [path for path in changed if not instructions.is_instruction(path) and not instructions.is_log(path)]
 
 
@@ -63,11 +65,6 @@ def ask(session: Session, copy: Copy, role: Role, prompt: str, *, task: str = ""
     return make(session, copy, Call(role, lambda: prompt, copy.folder, task=task, attempt=attempt))
 
 
-def make(session: Session, copy: Copy, call: Call) -> Reply:
-    """Make a call in a copy. If the agent changed the code, its reply is of some other tree, and comes back empty."""
-    return _unless_changed(session, copy, [_call(session, copy, call)], call.task)[0]
-
-
 def ask_all(
     session: Session,
     copy: Copy,
@@ -76,34 +73,25 @@ def ask_all(
     each: Callable[[int, Reply], None] = lambda *_: None,
 ) -> list[Reply]:
     """Make several such calls side by side. `each` gets a reply and its index as soon as it is there."""
-    session.check()
-    in_turn = threading.Lock()
 
     def ask_one(index: int) -> Reply:
-        reply = _call(session, copy, Call(role, lambda: prompts[index], copy.folder))
-        with in_turn:
-            each(index, reply)
+        reply = ask(session, copy, role, prompts[index])
+        each(index, reply)
         return reply
 
-    # Calls in flight cannot be stopped at a cap, so under one they go in turn.
-    budget = session.config.budget
-    capped = budget.max_cost or budget.max_tokens or budget.max_window
-    with interrupt.pool(1 if capped else _SIDE_BY_SIDE) as pool:
+    session.check()
+    budget = session.config.budget  # calls in flight would pass a cap together, so under one they go in turn
+    with interrupt.pool(1 if budget.max_cost or budget.max_tokens or budget.max_window else _SIDE_BY_SIDE) as pool:
         asked = [interrupt.submit(pool, partial(ask_one, index)) for index in range(len(prompts))]
-        replies = [future.result() for future in asked]
-    return _unless_changed(session, copy, replies)
+        return [future.result() for future in asked]
 
 
-def _call(session: Session, copy: Copy, call: Call) -> Reply:
-    """Paths into the copy become relative, or the worker would go there to fix what they name."""
+def make(session: Session, copy: Copy, call: Call) -> Reply:
+    """Make a call in a copy. If the code there has changed, the reply is of some other tree, and comes back empty."""
     reply = session.caller.call(dataclasses.replace(call, in_copy=True))
+    if changed := copy.changed_code():
+        text = f"An agent changed {listing(changed)} in its copy of the work, so its answer does not count."
+        session.emit(Notice(text, "warning", task=call.task))
+        return replace(reply, text="")
+    # Paths into the copy become relative, or the worker would go there to fix what they name.
     return replace(reply, text=reply.text.replace(f"{copy.folder}/", ""))
-
-
-def _unless_changed(session: Session, copy: Copy, replies: list[Reply], task: str = "") -> list[Reply]:
-    changed = copy.changed_code()
-    if not changed:
-        return replies
-    text = f"An agent changed {listing(changed)} in its copy of the work, so its answer does not count."
-    session.emit(Notice(text, "warning", task=task))
-    return [replace(reply, text="") for reply in replies]

@@ -227,7 +227,7 @@ class Session:
 
     def use_agent(self, name: str) -> None:
         if name != self.config.agent.name:
-            self.config = replace(self.config, agent=replace(self.config.agent, name=name, model=""))
+            self.config = replace(self.config, agent=replace(self.config.agent, name=name, model="", effort=""))
             self.caller.config = self.config
 
     def check(self) -> None:
