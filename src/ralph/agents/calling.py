@@ -25,18 +25,15 @@ _CANNOT_EXECUTE = (126, 127)  # from a shell, or from `env` where a script's int
 _NOT_IN_A_COPY = " This role gets none of the project's settings or ignored files, so a login there does not count."
 
 
-def identify(name: str, config: Config, model: str | None = None, folder: Path = Path()) -> Identity:
-    """Make sure that an agent can run, and say who pays. Spends nothing. `model` is by default the main agent's."""
+def identify(name: str, config: Config, model: str = "", folder: Path = Path()) -> Identity:
+    """Make sure that an agent can run, and say who pays. It spends nothing."""
     adapter = find(name, config)
-    own = _own(name, config)
     if not _is_installed(adapter, folder):
         raise RalphError(f"The agent `{name}` is not installed: `{adapter.program}` is not on PATH.", _install(adapter))
-    if model is None:
-        model = config.agent.model if name == config.agent.name else ""
     env = Sandbox(config.sandbox, folder).environment()
     return Identity(
         version=_version(adapter, folder, env) if adapter.has_version else "",
-        billing=own.billing or adapter.billing(env, _model(model)),
+        billing=_own(name, config).billing or adapter.billing(env, _model(model)),
         reports_cost=adapter.reports_cost or _prices(config, model, name) is not None,
     )
 
@@ -62,12 +59,13 @@ def call(name: str, config: Config, request: Request, on_activity: Callable[[Act
     adapter, sandbox = find(name, config), Sandbox(config.sandbox, request.folder)
     env = sandbox.environment() | dict(request.env)
     request = replace(request, model=_model(request.model), prompt=redact(request.prompt))
-    argv = [*adapter.command(request), *_own(name, config).args]
+    own = _own(name, config)
+    argv = [*adapter.command(request), *own.args]
     if request.copy_of:
         adapter.isolate(request.folder)
         argv = [_found_from_a_copy(word, request.folder, request.copy_of) for word in argv]
     command = process.Command(
-        [*adapter.launcher(request), *_confined(argv, name, config, sandbox)],
+        [*adapter.launcher(request), *_confined(argv, adapter, own, sandbox)],
         request.folder,
         env=env | dict(adapter.environment(request, env)),
         stdin=adapter.stdin(request).encode(errors="replace"),
@@ -104,7 +102,7 @@ def interactive(name: str, config: Config, prompt: str, folder: Path, model: str
         )
     sandbox.check()
     argv[1:1] = adapter.effort_options(effort)
-    return process.attach(_confined(argv, name, config, sandbox), folder, env)
+    return process.attach(_confined(argv, adapter, _own(name, config), sandbox), folder, env)
 
 
 def activities(name: str, config: Config, lines: Iterable[bytes]) -> Iterator[Activity]:
@@ -190,11 +188,10 @@ def _version(adapter: Adapter, folder: Path, env: dict[str, str]) -> str:
     return number[0] if number else one_line(outcome.stdout, 40)
 
 
-def _confined(argv: list[str], name: str, config: Config, sandbox: Sandbox) -> list[str]:
-    if not config.sandbox.enabled:
+def _confined(argv: list[str], adapter: Adapter, own: CustomAgent, sandbox: Sandbox) -> list[str]:
+    if not sandbox.settings.enabled:
         return argv
-    own = [sandbox.folder / Path(path).expanduser() for path in _own(name, config).state]
-    state = [*find(name, config).state(sandbox.environment()), *own]
+    state = [*adapter.state(sandbox.environment()), *(sandbox.folder / Path(path).expanduser() for path in own.state)]
     for path in state:
         if not path.suffix and not path.exists():
             path.mkdir(parents=True, exist_ok=True)

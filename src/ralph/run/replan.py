@@ -6,7 +6,7 @@ from ralph import plans, prompts
 from ralph.errors import RalphError
 from ralph.journal.events import IterationEnded, IterationStarted, Outcome
 from ralph.run import start
-from ralph.run.session.calls import Call
+from ralph.run.session.calls import RoleCall
 from ralph.run.session.session import Session
 from ralph.run.session.stop import Stop
 from ralph.run.sources.plan_file import PlanFile
@@ -31,7 +31,7 @@ def improve(session: Session, source: PlanFile, limit: int) -> Stop:
         hints = session.steering.take_hints()
         guard = session.guard(absorb=source.absorb)
         ask = partial(prompt, session, source, hints)
-        call = Call("plan", ask, session.folder, guard, task=_ID, attempt=number, read_only=False)
+        call = RoleCall("plan", ask, session.folder, guard, task=_ID, attempt=number, read_only=False)
         reply = session.caller.call(call)
         session.main.settle(pinned=True, message=f"docs: improve {source.name}")
         session.announce(source.key, source.plan())

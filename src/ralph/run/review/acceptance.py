@@ -16,7 +16,7 @@ from ralph.run.review import reviewers, scope
 from ralph.run.review.fixes import Rounds
 from ralph.run.review.reviewers import Reviewer
 from ralph.run.session import independent
-from ralph.run.session.calls import Call
+from ralph.run.session.calls import RoleCall
 from ralph.run.session.independent import Copy
 from ralph.run.session.session import Session
 from ralph.run.session.stop import Stop
@@ -114,7 +114,7 @@ def _try(session: Session, plan: Plan, tree: str, first: str, prompt: str) -> st
         generated = set(copy.changed_code())
         copy = dataclasses.replace(copy, is_code=lambda path: paths.is_source(path) and path not in generated)
         served = session.trees().defined(tree).config
-        call = Call("accept", lambda: prompt, copy.folder, read_only=False, env=env, served=served)
+        call = RoleCall("accept", lambda: prompt, copy.folder, read_only=False, env=env, served=served)
         reply = independent.make(session, copy, call)
         if views := pages.collect(screenshots, session.logs):
             session.emit(PagesSeen(views, tree, "acceptance"))

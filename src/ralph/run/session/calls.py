@@ -9,12 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from ralph import agents, prompts
 from ralph.agents.model import Failure, Reply, Request
 from ralph.config import Config, Role
-from ralph.config.agent import Choice, Effort
+from ralph.config.agent import Choice
 from ralph.errors import RalphError
 from ralph.gates.services import hosting
 from ralph.journal.events import AgentChosen, CallEnded, CallStarted, Emit, Notice, Waiting, Window
@@ -31,8 +32,7 @@ _LIMIT_PROBES = 54  # about a day
 _UPDATE_PAUSES = (1, 2, 4, 8, 15)  # for a program that is away
 
 
-@dataclass(frozen=True)
-class Call:
+class RoleCall(Struct, frozen=True):
     """One request to an agent, which may have to be made several times."""
 
     role: Role
@@ -43,11 +43,9 @@ class Call:
     attempt: int = 0
     read_only: bool = True
     timeout: float | None = None
-    model: str = ""  # in place of the role's
-    env: Mapping[str, str] = field(default_factory=dict)  # laid over the agent's environment
+    choice: Choice = Choice()  # laid over the role's
+    env: Mapping[str, str] = {}  # laid over the agent's environment
     in_copy: bool = False  # `folder` is a throwaway copy of the project
-    agent: str = ""  # in place of the role's, whose model and effort it does not inherit
-    effort: Effort = ""  # in place of the role's
     served: Config | None = None  # the settings whose services run beside it, if not the run's
 
 
@@ -93,9 +91,9 @@ class Caller:
         """Make sure that what a task or a rung of the ladder chooses can run."""
         self._introduce(choice.over(self.config.choice("work")))
 
-    def call(self, call: Call) -> Reply:
+    def call(self, call: RoleCall) -> Reply:
         """Call until there is an answer. A failure that comes back is the task's; one that no wait cures is raised."""
-        own = Choice(agent=call.agent, model=call.model, effort=call.effort).over(self.config.choice(call.role))
+        own = call.choice.over(self.config.choice(call.role))
         self.introduce(call.role)
         self._introduce(own)
         limits = outages = 0
@@ -201,7 +199,7 @@ class Caller:
         if fallback not in ("", agent) and self._free_at(fallback) <= time.time():
             self.emit(Notice(f"{reason.removesuffix('.')}, so {fallback} takes over."))
 
-    def _wait_out_outage(self, call: Call, agent: str, failure: Failure, count: int, since: float) -> None:
+    def _wait_out_outage(self, call: RoleCall, agent: str, failure: Failure, count: int, since: float) -> None:
         now = time.time()
         left = since + self.config.agent.outage_timeout - now
         if left <= 0:
@@ -226,7 +224,7 @@ class Caller:
             self.steering.check()
             interrupt.sleep(min(left, 1))
 
-    def _once(self, call: Call, choice: Choice) -> Reply:
+    def _once(self, call: RoleCall, choice: Choice) -> Reply:
         """Make a call once. An agent that has a shell gets the project's services to try."""
         name = "-".join(filter(None, [f"{next(self._numbers):04}", call.task and files.slug(call.task), call.role]))
         served = Config() if call.read_only else call.served or self.config

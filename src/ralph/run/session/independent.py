@@ -4,7 +4,6 @@ They start in a throwaway copy of the tree, in which the agents' instructions an
 """
 
 import contextlib
-import dataclasses
 import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,7 +17,7 @@ from ralph.agents import instructions
 from ralph.agents.model import Reply
 from ralph.config import Role
 from ralph.journal.events import Notice
-from ralph.run.session.calls import Call
+from ralph.run.session.calls import RoleCall
 from ralph.run.session.session import Session
 from ralph.system import interrupt
 from ralph.system.repo.checkout import Checkout
@@ -62,7 +61,7 @@ def copy_of(checkout: Checkout, tree: str, base: str) -> Iterator[Copy]:
 
 def ask(session: Session, copy: Copy, role: Role, prompt: str, *, task: str = "", attempt: int = 0) -> Reply:
     """Make one call in a copy, with tools that only read."""
-    return make(session, copy, Call(role, lambda: prompt, copy.folder, task=task, attempt=attempt))
+    return make(session, copy, RoleCall(role, lambda: prompt, copy.folder, task=task, attempt=attempt))
 
 
 def ask_all(
@@ -86,9 +85,9 @@ def ask_all(
         return [future.result() for future in asked]
 
 
-def make(session: Session, copy: Copy, call: Call) -> Reply:
+def make(session: Session, copy: Copy, call: RoleCall) -> Reply:
     """Make a call in a copy. If the code there has changed, the reply is of some other tree, and comes back empty."""
-    reply = session.caller.call(dataclasses.replace(call, in_copy=True))
+    reply = session.caller.call(replace(call, in_copy=True))
     if changed := copy.changed_code():
         text = f"An agent changed {listing(changed)} in its copy of the work, so its answer does not count."
         session.emit(Notice(text, "warning", task=call.task))

@@ -32,7 +32,7 @@ from ralph.journal.state import RunState
 from ralph.journal.store import Journal, Record
 from ralph.plans import Plan
 from ralph.run.session import summary
-from ralph.run.session.calls import Call, Caller
+from ralph.run.session.calls import Caller, RoleCall
 from ralph.run.session.steering import Steering
 from ralph.run.session.stop import Stop
 from ralph.run.workspace.in_place import Guard
@@ -246,7 +246,7 @@ class Session:
     ) -> Reply:
         """One call whose result is its reply. Whatever it does to the files is undone."""
         self.check()
-        call = Call(role, lambda: prompt, self.folder, self.guard(), task, read_only=read_only, timeout=timeout)
+        call = RoleCall(role, lambda: prompt, self.folder, self.guard(), task, read_only=read_only, timeout=timeout)
         return self.caller.call(call)
 
     def finish(self, stop: Stop) -> RunStopped:

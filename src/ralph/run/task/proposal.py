@@ -10,7 +10,7 @@ from ralph.agents.model import Failure
 from ralph.config.agent import Choice
 from ralph.errors import RalphError
 from ralph.journal.events import Notice, Proposed
-from ralph.run.session.calls import Call
+from ralph.run.session.calls import RoleCall
 from ralph.run.task import briefing, live_check
 from ralph.run.task.job import Job
 from ralph.run.workspace.drafts import Draft, Tip
@@ -94,7 +94,7 @@ def _ask(
         ):
             yield
 
-    call = Call(
+    call = RoleCall(
         "work",
         lambda: prompts[-1],
         workspace.checkout.folder,
@@ -103,9 +103,7 @@ def _ask(
         attempt=attempt,
         read_only=False,
         env=check.environment(),
-        agent=choice.agent,
-        model=choice.model,
-        effort=choice.effort,
+        choice=choice,
     )
     before = drafts[job.key].tree
     reply = session.caller.call(call)
