@@ -33,7 +33,7 @@ def test_whatever_the_agent_does_to_git_is_folded_into_the_attempt(quick, mischi
 @BOTH_PLACES
 def test_ignored_files_stay_out_when_the_agent_stops_ignoring_them(quick, place):
     project = quick(files={".gitignore": "local.cfg\n__pycache__/\n", "lib/__pycache__/a.pyc": "", "local.cfg": "mine"})
-    project.agent(claim("echo __pycache__/ > .gitignore; touch lib/one.txt"))
+    project.agent(claim("echo __pycache__/ > .gitignore; mkdir -p lib; touch lib/one.txt"))
     assert project.loop(*place).returncode == 0
     assert "lib/one.txt" in project.committed() and "local.cfg" not in project.committed()
 

@@ -189,3 +189,15 @@ def test_in_place_an_edit_to_the_users_packages_is_a_concern(project):
     project.agent(work("touch one; echo new > node_modules/a/index.js"))
     assert project.loop("--in-place").returncode == 0
     assert "the agent has changed" in str(project.status()["tasks"][0]["concerns"])
+
+
+def test_the_users_own_instructions_and_hook_settings_hold_in_a_workspace(quick):
+    project = quick(files={".gitignore": "guard.py\n", ".claude/guard.py": ""})
+    hook = "! git grep -q --cached $(git config words.banned || echo .)"
+    project.write({".claude/settings.json": "{}", ".git/hooks/pre-commit": hook})
+    (project.dir / ".git/hooks/pre-commit").chmod(0o755)
+    project.git("config", "words.banned", "xyzzy")
+    project.agent(work("cat .claude/settings.json .claude/guard.py && echo xyzzy > one"), work("echo fine > one"))
+    assert project.loop().returncode == 0
+    assert "pre-commit hook failed" in project.calls()[1]["prompt"]
+    assert ".claude/settings.json" not in project.committed()

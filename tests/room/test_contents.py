@@ -211,8 +211,10 @@ def test_a_base_that_is_red_everywhere_stays_in_the_room(repo):
     assert repo.attempt("touch fixed").concerns == ()
 
 
-def test_a_path_into_the_checkout_in_a_copied_file_leads_into_the_room(repo):
+@pytest.mark.parametrize("in_file", [True, False], ids=["in .env", "in a variable"])
+def test_a_path_into_the_checkout_leads_into_the_room(repo, monkeypatch, in_file):
+    monkeypatch.setenv("DB", f"{repo.dir}/data/db")
     repo.create({**IGNORE, **gates(build='. ./.env; grep mine "$DB" && echo gate > "$DB"'), "data/db": "mine"})
-    repo.write({".env": f"DB={repo.dir}/data/db\n"})
+    repo.write({".env": f"DB={repo.dir}/data/db\n" * in_file})
     assert repo.standing().red == ()
     assert (repo.dir / "data/db").read_text() == "mine"

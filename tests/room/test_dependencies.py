@@ -17,7 +17,7 @@ from support.verifying import gates, messages, use_toolchain
 
 pytestmark = pytest.mark.toolchain
 
-UV, POETRY, PDM = "uv==0.13.15", "poetry==2.5.3", "pdm[locked]==2.29.4"
+UV, POETRY, PDM = "uv==0.13.15", "poetry==2.5.3", "pdm==2.29.4 hishel==1.4.0"
 TEST = "import unittest\nimport shop.{0}\n\n\nclass T(unittest.TestCase):\n"
 TEST += "    def test_it(self):\n        assert shop.{0}.N == 42\n"
 PYTHON_FILES = {
@@ -62,7 +62,9 @@ def sh(project, script):
 
 def add_program(project, name, package):
     launcher = project.control / name
-    launcher.write_text(f'#!/bin/sh\nPYTHONPATH="{tools.pip(package)}" exec "{sys.executable}" -S -m {name} "$@"\n')
+    launcher.write_text(
+        f'#!/bin/sh\nPYTHONPATH="{tools.pip(*package.split())}" exec "{sys.executable}" -S -m {name} "$@"\n'
+    )
     launcher.chmod(0o755)
 
 

@@ -43,7 +43,6 @@ class Packages(_Table, frozen=True, eq=False):
     environment: dict[str, str] = {}  # keeps the managers to that folder
     quiet: dict[str, str] = {}  # keeps an install from asking or waiting, unless the user has set these
     activation: tuple[str, ...] = ()  # the variables that would lead a manager to an environment of the user's
-    search_paths: tuple[str, ...] = ()  # the variables that list folders in which code is looked for
 
     def reads(self, path: str) -> bool:
         """Tell whether a file is one of the manifests or lock files."""

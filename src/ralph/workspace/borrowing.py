@@ -7,13 +7,12 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from ralph.ecosystems.catalog import PACKAGES
 from ralph.system import files
 
 # Launchers and the files of an editable install name their project by its absolute path.
 _POINTER = re.compile(r"/(?:\.?bin/[^/]+|site-packages/[^/]+|direct_url\.json|pyvenv\.cfg|node_modules/\.[^/]+)$")
 _LARGEST_POINTER = 2**17
-_SEARCH_PATHS = ("PATH", *(name for packages in PACKAGES.values() for name in packages.search_paths))
+_FIXED = re.compile(r"HOME|TMPDIR|_|(?:OLD)?PWD|(?:XDG|RALPH|GIT)_.*")
 WRITTEN_IN_USE = ("__pycache__", ".cache", ".vite", ".vite-temp", ".tmp", ".lock")
 
 
@@ -44,15 +43,18 @@ def stamp(path: Path) -> tuple[int, int, int]:
 
 
 def redirected(env: Mapping[str, str], origin: Path, root: Path) -> dict[str, str]:
-    """Point the search paths that lead into the checkout `origin`, as an activated environment's do, at `root`."""
+    """Give the variables that lead into the checkout `origin`, as `PATH` or a database's address may, led into `root`.
 
-    def moved(entry: str) -> str:
-        if not Path(entry).is_relative_to(origin):
-            return entry
-        there = root / Path(entry).relative_to(origin)
-        return str(there) if there.exists() else entry
+    A path stays as it is if only the checkout has what it names.
+    """
 
-    return {name: os.pathsep.join(map(moved, env[name].split(os.pathsep))) for name in _SEARCH_PATHS if name in env}
+    def moved(found: re.Match[str]) -> str:
+        there = f"{root}{found[1]}"
+        return there if os.path.lexists(there) or not os.path.lexists(found[0]) else found[0]
+
+    mention = re.compile(rf"(?<![\w.-]){re.escape(str(origin))}(?![\w.-])([^\s:;,?\"']*)")
+    leading = {name: value for name, value in env.items() if mention.search(value) and not _FIXED.fullmatch(name)}
+    return {name: mention.sub(moved, value) for name, value in leading.items()}
 
 
 def copy_relocated(source: Path, target: Path, old: Path, new: Path) -> None:

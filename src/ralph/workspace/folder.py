@@ -127,7 +127,11 @@ def throwaway(source: Checkout, tree: str, head: str = "") -> Iterator[Folder]:
         folder = Folder(slot, source)
         for path in folder.show(tree, head):
             files.remove(folder.root / path)
-        yield folder
+        try:
+            yield folder
+        finally:
+            for path in folder.checkout.foreign:  # what it was given of the user's
+                files.remove(folder.root / path)
 
 
 def _forget_old_bytecode(cache: Path) -> None:

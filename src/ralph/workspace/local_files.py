@@ -25,7 +25,8 @@ SMALL_FILE = 2**20  # bytes
 _BLOCK = 4096  # the least room that a file takes
 _MOST_IN_FOLDER = 200_000
 _MOST_WITHDRAWN = 200
-_NEVER_LENT = re.compile(r"(?:.*/)?\.wralph/secrets\.yaml")
+_HANDWRITTEN = re.compile(r"(?i)(?:^|/)\.|(?:local|settings|config|secret|credential|env)[^/]*$")  # and yet ignored
+_NEVER_LENT = re.compile(r"(?:.*/)?(?:\.wralph/secrets\.yaml|ralph/workspaces)")  # a home folder may be the project
 
 
 class LocalFile(Struct, frozen=True):
@@ -89,7 +90,8 @@ class LocalFiles:
     def _is_built(self, path: str) -> bool:
         """Tell whether a file is build output or generated code, which goes stale when the tree changes."""
         rows = (artifacts.by_name(each) for each in (path, *(f"{folder}/" for folder in parents(path))))
-        return ecosystems.of(path) is not ecosystems.OTHER or any(row and row.kind == "output" for row in rows)
+        is_code = ecosystems.of(path) is not ecosystems.OTHER and not _HANDWRITTEN.search(path)
+        return is_code or any(row and row.kind == "output" for row in rows)
 
     def _is_shared(self, path: str) -> bool:
         return any(f"{path}/".startswith(f"{each}/") for each in self.shared)

@@ -17,10 +17,10 @@ from ralph.system.repo.git import Git
 
 _SHA256_LENGTH = 64
 _COPIED = ("shallow", "info/attributes", "info/exclude", "refs/remotes/origin/HEAD")
-# How files are read and who writes commits. Nothing here may name a remote or the user's work tree.
-_SETTINGS = re.compile(
-    r"(?:filter|diff|merge|user)\..+"
-    r"|core\.(?:autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|excludesfile|attributesfile)"
+# The settings that name a remote or the user's own folders, or that would run hooks and signing for an agent's commits.
+_LEFT_OUT = re.compile(
+    r"(?:remote|branch|url|credential|http|lfs|submodule|include|includeif|extensions|gc|maintenance|hook|index)\..+"
+    r"|core\.(?:worktree|bare|hookspath|repositoryformatversion|sparse.*|fsmonitor|splitindex)|.+\.gpgsign"
 )
 
 
@@ -80,7 +80,7 @@ class OwnRepository:
         lines = []
         for setting in self._source.fields("config", "--local", "--includes", "--list", "-z"):
             key, has_value, value = setting.partition("\n")
-            if _SETTINGS.fullmatch(key):
+            if not _LEFT_OUT.fullmatch(key):
                 group, _, name = key.rpartition(".")
                 section, _, part = group.partition(".")
                 lines.append(f"[{section} {_quoted(part)}]" if part else f"[{section}]")

@@ -13,7 +13,7 @@ from typing import Protocol
 from ralph.config import Config
 from ralph.ecosystems.python import environments, requirements
 from ralph.journal.events import Concern, Emit, Notice
-from ralph.system import files, process
+from ralph.system import files
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.foreign import parents
 from ralph.system.sandbox import Sandbox
@@ -128,10 +128,10 @@ class Supplies:
         """Give the variables with which programs in the folder `root` use its code and packages, not the checkout's."""
         if root == self.origin.root:
             return {}
-        inherited = process.environment()
+        inherited = Sandbox(self.config.sandbox, root).environment()
         env = borrowing.redirected(inherited, self.origin.root, root) | UNSHARED
         if own_code := [str(root / folder) for folder in self.editable_roots(tree, gates)]:
-            env["PYTHONPATH"] = os.pathsep.join(filter(None, [*own_code, env.get("PYTHONPATH")]))
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, [*own_code, (inherited | env).get("PYTHONPATH")]))
         python = [each for each in self.dependencies.installs(tree) if each.packages is PYTHON]
         locked = [root / each.path for each in python if each.lock]
         if locked:
@@ -140,7 +140,7 @@ class Supplies:
             env["UV_NO_SYNC"] = "1"  # the packages are a copy, for want of a network
         if len(locked) == 1 and any(name in inherited for name in PYTHON.activation):
             env["VIRTUAL_ENV"] = str(locked[0])
-            env["PATH"] = os.pathsep.join([str(locked[0] / "bin"), env.get("PATH", os.defpath)])
+            env["PATH"] = os.pathsep.join([str(locked[0] / "bin"), (inherited | env).get("PATH", os.defpath)])
         return env
 
     def fingerprint(self, tree: str) -> object:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ralph.agents import instructions
 from ralph.journal.events import Emit, Notice
 from ralph.run.workspace import uncommittable
 from ralph.run.workspace.drafts import Draft, Tip
@@ -35,6 +36,7 @@ class Pool(list[Workspace]):
         self.main = main
         self.trees = trees
         self.documents = [main.home.relative(path) for path in documents]
+        self.documents += filter(instructions.is_instruction, main.home.untracked())
         self.outside = OutsideChanges(main.home)
         self._stack = stack
 
@@ -182,7 +184,7 @@ class Private(Workspace):
         local_files.place(self.checkout.root, local_files.scan(kept, (each.name for each in kept.glob("*"))))
 
     def _lend_plan(self) -> None:
-        """Give the agent the plan as it is now, and those of its documents that git does not track."""
+        """Give the agent the plan as it is now, and the documents and instructions that git does not track."""
         root = self.checkout.root
         documents = [path for path in self._pool.documents if not os.path.lexists(root / path)]
         self.checkout.foreign.add(documents)
