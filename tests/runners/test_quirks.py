@@ -15,6 +15,7 @@ from support.runners import (
     GO_MOD,
     GOOGLETEST,
     JS,
+    MIX,
     PHP,
     PLAYWRIGHT,
     PLAYWRIGHT_HEAD,
@@ -160,3 +161,22 @@ def test_a_short_run_of_tox_tests_the_sources_without_building_them(folder):
     short = folder.create({"src/calc.py": "ONE = 22\n"}).run(command, only=Selection(("test_a.py",)))
     assert short.summary == "1 failed", short.output
     assert (folder.dir / "builds").read_text() == "built\n"
+
+
+def test_mix_in_an_umbrella_project(folder):
+    files = {"mix.exs": MIX["mix.exs"].replace("Calc", "All").replace("app: :calc", 'apps_path: "apps"')}
+    for app in "ab":
+        files[f"apps/{app}/mix.exs"] = MIX["mix.exs"].replace("Calc", app.upper()).replace(":calc", f":{app}")
+        files[f"apps/{app}/test/test_helper.exs"] = "ExUnit.start()\n"
+        files[f"apps/{app}/test/it_test.exs"] = f'defmodule T{app} do\n  use ExUnit.Case\n  test "it", do: :ok\nend\n'
+    first, second = Case("apps/a/test/it_test.exs", "Ta > it"), Case("apps/b/test/it_test.exs", "Tb > it")
+    assert folder.create(files, "elixir").run("mix test").passing == [first, second]
+    narrowed = folder.run("mix test", only=Selection((second.file,)))
+    assert (narrowed.ok, narrowed.passing) == (True, [second]), narrowed.output
+
+
+def test_playwright_names_a_test_in_each_project(folder):
+    files = {"playwright.config.js": 'module.exports = { projects: [{ name: "one" }, { name: "two" }] };'}
+    folder.create(files | {"a.test.js": f'{PLAYWRIGHT_HEAD}it("good", () => {{}});'}, "playwright")
+    assert [case.name for case in folder.run(PLAYWRIGHT).passing] == ["one > good", "two > good"]
+    assert folder.create({"b.test.js": 'require("./gone");'}).run(PLAYWRIGHT).unexplained
