@@ -159,7 +159,7 @@ class Dependencies:
     def run(self, command: str, folder: Path, root: Path, env: dict[str, str], cure: str) -> None:
         """Run one preparing command, with `env` as its whole environment. Raises `SetupFailed`."""
         log = self._logs / f"setup-{next(self._numbers)}.log"
-        argv = Sandbox(self._config.sandbox, root).wrap(["/bin/sh", "-c", command])
+        argv = Sandbox(self._config.sandbox, root).wrap(process.shell(command))
         outcome = process.run(process.Command(argv, folder, env, timeout=self._config.quality.timeout, log=log))
         if not outcome.ok and re.search("no space left on device", outcome.stdout, re.IGNORECASE):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(root))
