@@ -157,6 +157,15 @@ def test_a_declared_change_is_judged_with_all_that_the_whole_suite_finds(project
     assert "test_zero" in project.calls("judge")[-1]["prompt"].partition("Your pass waives")[2]
 
 
+def test_a_test_that_moves_while_the_suite_is_put_off_is_no_new_test_and_stays_proof(project):
+    project.create(2, {"ralph.toml": "[quality]\nquick_seconds = 0\n"})
+    project.agent(work(feature("one")), work("git mv tests/test_one.py tests/test_first.py"))
+    assert project.loop().returncode == 0
+    first, _ = project.status()["tasks"]
+    assert (first["evidence"], first["concerns"]) == ("proven", [])
+    assert "test_first" not in project.calls("judge")[-1]["prompt"].partition("# What the agent says")[0]
+
+
 def test_among_several_agents_a_dependent_task_starts_on_the_claim_that_it_needs(project):
     project.create([story(1, dependsOn=[]), story(2, dependsOn=["US-001"])])
     by_task = {"US-001": [work(feature("one"))], "US-002": [after_one()]}

@@ -45,7 +45,13 @@ def test_real():
     assert calc.add(1) == 1
 """
     verdict = repo.python().attempt(files={"calc.py": "def add(a, *b): return sum(b, a)\n", "tests/test_new.py": tests})
-    assert (verdict.proof, verdict.conclusive) == (("tests/test_new.py::test_real",), True)
+    assert (verdict.proof, verdict.conclusive) == (("tests/test_new.py::test_real",), False), "it only raised an error"
+    repo.undo()
+    code = "def add(a, b): return abs(a) + b\n"
+    verdict = repo.attempt(
+        files={"calc.py": code, "tests/test_new.py": "import calc\ndef test_n(): assert calc.add(-1, 2) == 3"}
+    )
+    assert verdict.conclusive
 
 
 def test_old_tests_in_a_file_with_a_new_import_are_no_proof(repo):

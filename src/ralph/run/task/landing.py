@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from ralph.ecosystems.results import Case
-from ralph.journal.events import Finding, Landed, Landing
+from ralph.journal.events import Finding, Landed, Landing, Obligations
 from ralph.run import final_check
 from ralph.run.sources.source import Files
 from ralph.run.task.job import RunContext
@@ -172,6 +172,7 @@ class MergeQueue:
         verdict = self._verifier.confirm(change, depth, needed=needed, reread=is_clash)
         if verdict.findings or not (verdict.standing and self._trees.local_gates):
             return verdict
+        owed = obligations.in_force(_landings(parts, verdict), self._owed)
         return replace(verdict, needed=needed).plus(obligations.unmet(owed[-len(parts) :], verdict.standing))
 
     def _blame(self, stack: Stack, tip: Tip, verdict: Verdict) -> None:
@@ -234,10 +235,10 @@ class MergeQueue:
         with main.lock, source.writing():
             trees = self._with_records(stack, self._trees.bookkeeping(verdict))
             parents = main.git("rev-parse", f"{tip.commit}^@").split() if source.amend else [tip.commit]
-            for (candidate, _), (tree, _) in zip(stack, trees, strict=True):
+            events = _landings([candidate for candidate, _ in stack], verdict)
+            for (candidate, _), (tree, _), event in zip(stack, trees, events, strict=True):
                 parents = [main.git.commit(tree, parents, candidate.message, sign=main.checkout.is_user_repo)]
-                flaky = tuple(dict.fromkeys((*candidate.landed.flaky, *verdict.flaky)))
-                landed.append(replace(candidate.landed, commit=parents[0], flaky=flaky))
+                landed.append(replace(event, commit=parents[0]))
             tree, written = trees[-1]
             self._trees.adopt(verdict, tree)
             session.emit(Landing(tuple(landed)))
@@ -254,6 +255,16 @@ class MergeQueue:
                     main.drafts.drop(draft.key)
             with self.pipeline.changing():
                 candidate.findings, candidate.flight.has_landed = (), True
-        if verdict.standing and any(each.verdict.ended or each.verdict.renamed for each, _ in stack):
+        if verdict.standing and any(
+            each.obligations and (each.obligations.ended or each.obligations.renamed) for each in landed
+        ):
             final_check.reassess(session, self._owed, verdict.standing)
         session.hooks(main.checkout).post_commit()
+
+
+def _landings(parts: Sequence[Candidate], together: Verdict) -> list[Landed]:
+    """Give the events for changes that land together. The last gets what only their joint run has shown."""
+    *others, last = (each.landed for each in parts)
+    left = last.obligations or Obligations()
+    left = replace(left, renamed={**together.renamed, **left.renamed})
+    return [*others, replace(last, obligations=left, flaky=tuple(dict.fromkeys((*last.flaky, *together.flaky))))]

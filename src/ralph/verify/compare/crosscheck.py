@@ -1,5 +1,6 @@
 """The old tests on the new code, which must pass; and the new tests on the old code, which are proof if they fail."""
 
+import posixpath
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -48,6 +49,7 @@ def old_tests(trial: Trial, gates: Sequence[Comparison]) -> tuple[list[Finding],
         expected = (case for case in each.before.passing if not only or is_selected(case))
         broken = {case for case in expected if result.cases.get(successors.get(case, case)) != "passed"}
         broken |= {case for case, status in result.cases.items() if status in RED and each.passes(case)}
+        broken -= set(each.lost) - each.successors.keys()  # that these are gone is a finding already
         return sorted(case for case in broken if not result.details.get(case, "").startswith(_PASSED_UNEXPECTEDLY))
 
     def surprising(each: Comparison, result: Result) -> bool:
@@ -78,7 +80,7 @@ def old_tests(trial: Trial, gates: Sequence[Comparison]) -> tuple[list[Finding],
 def new_tests(trial: Trial, gates: Sequence[Comparison]) -> dict[str, Status]:
     """Find the tests that the change wrote and that fail without it, each with the way in which it fails."""
     diff = trial.diff
-    written = old_code.written(diff)
+    written = tuple(path for path in old_code.written(diff) if diff.added(path).strip())
     due = {each.gate: each for each in gates if _runs_any(each, written)}
     if not due or all(map(old_checks.is_test_side, diff.paths)):
         return {}
@@ -97,7 +99,7 @@ def new_tests(trial: Trial, gates: Sequence[Comparison]) -> dict[str, Status]:
 
 def _as_they_were(diff: TreeDiff) -> dict[str, Entry | None]:
     """Give the files that undo the change to the tests, but for the names that it renamed or moved."""
-    stay = _moved_with_package(diff)
+    stay = _only_moved(diff)
     tests = {
         each.path: each.old for each in diff.changes if old_checks.is_test_side(each.path) and each.path not in stay
     }
@@ -139,14 +141,15 @@ def _proof(each: Comparison, old: Result, written: Sequence[str], diff: TreeDiff
             yield str(case), status
 
 
-def _moved_with_package(diff: TreeDiff) -> set[str]:
-    """Find the tests that work only beside their code and moved unchanged. They have run as they were."""
-    moves = ((path, diff.moved(path)) for path in diff.paths if _lives_with_code(path))
-    return {path for old, new in moves if old != new and diff.old_text(new) == diff.text(new) for path in (old, new)}
-
-
-def _lives_with_code(path: str) -> bool:
-    return ecosystems.of(path).tests_live_with_code and paths.is_test_module(path)
+def _only_moved(diff: TreeDiff) -> set[str]:
+    """Find the test files that moved unchanged, within their folder or with their code. They have run as they were."""
+    found: set[str] = set()
+    for old in filter(paths.is_test_module, diff.paths):
+        new = diff.moved(old)
+        stays_near = posixpath.dirname(old) == posixpath.dirname(new) or ecosystems.of(old).tests_live_with_code
+        if old != new and stays_near and diff.old_text(new) == diff.text(new):
+            found |= {old, new}
+    return found
 
 
 def _reaches_out(diff: TreeDiff, path: str) -> bool:

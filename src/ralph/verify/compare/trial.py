@@ -145,11 +145,19 @@ class Trial:
         )
         if self.depth == "short":
             for gate, result in self.slow_gates().items():
-                short = self.run_short(gate, result)
-                seen = (
-                    {case: status for case, status in short.after.cases.items() if status not in RED} if short else {}
-                )
-                yield gate, replace(result, cases=result.cases | seen, rewrites={}, flaky=())
+                yield gate, self._forecast(gate, result)
+
+    def _forecast(self, gate: Gate, before: Result) -> Result:
+        """Lay a short run over the base's result. Only the whole run can tell that a test is gone or fails."""
+        short = self.run_short(gate, before)
+        seen = {case: status for case, status in short.after.cases.items() if status not in RED} if short else {}
+        files = set(filter(self.diff.touches, _files(before)))
+        edited = {case: was for case, was in before.cases.items() if case.file in files}
+        untouched = before.cases.keys() - edited.keys()
+        fresh = {case: status for case, status in seen.items() if case not in untouched}
+        renamed = self.diff.successors(Result(cases=edited), Result(cases=fresh))
+        kept = {case: was for case, was in before.cases.items() if case not in renamed}
+        return replace(before, cases=kept | seen, rewrites={}, flaky=())
 
     def _past_moved_failures(self, round: Round, compared: Comparison) -> Result:
         """An accepted failure that has a new name stops the command again, so it is run once more with that name."""

@@ -36,7 +36,7 @@ _STAGES = {
     "environment": "looking for the cause",
     "tip": "the branch as it stands",
     "cross-check": "old tests on the new code",
-    "merge": "merged",
+    "merge": "on top of the branch",
     "holdout": "held-out tests",
 }
 _MUTANTS = {
