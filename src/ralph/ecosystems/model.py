@@ -40,6 +40,7 @@ class Packages(_Table, frozen=True, eq=False):
     scripts: str = "(?!)"  # finds in a manifest the project's own code that an install runs
     local: str = "(?!)"  # finds the paths of the packages that an install copies from the project
     unshared: dict[str, str] = {}  # keeps the managers from linking to their store, or using the user's environment
+    pointers: tuple[str, ...] = ()  # the ends of the paths of installed files that hold the project's absolute path
     environment: dict[str, str] = {}  # keeps the managers to that folder
     quiet: dict[str, str] = {}  # keeps an install from asking or waiting, unless the user has set these
     activation: tuple[str, ...] = ()  # the variables that would lead a manager to an environment of the user's

@@ -7,10 +7,11 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from ralph.ecosystems.catalog import PACKAGES
 from ralph.system import files
 
 # Launchers and the files of an editable install name their project by its absolute path.
-_POINTER = re.compile(r"/(?:\.?bin/[^/]+|site-packages/[^/]+|direct_url\.json|pyvenv\.cfg|node_modules/\.[^/]+)$")
+_POINTER = re.compile(f"/(?:{'|'.join(pattern for each in PACKAGES.values() for pattern in each.pointers)})$")
 _LARGEST_POINTER = 2**17
 _FIXED = re.compile(r"HOME|TMPDIR|_|(?:OLD)?PWD|(?:XDG|RALPH|GIT)_.*")
 WRITTEN_IN_USE = ("__pycache__", ".cache", ".vite", ".vite-temp", ".tmp", ".lock")

@@ -18,6 +18,7 @@ from ralph.config import Config
 from ralph.ecosystems.catalog import PACKAGES
 from ralph.ecosystems.model import Manager, Packages
 from ralph.ecosystems.python import environments, requirements
+from ralph.system import artifacts
 from ralph.system.repo.checkout import Checkout
 from ralph.workspace import borrowing
 from ralph.workspace.manifests import Blobs, Manifests
@@ -25,7 +26,7 @@ from ralph.workspace.manifests import Blobs, Manifests
 PYTHON = PACKAGES["python"]
 _NOT_THE_PRODUCT = re.compile(
     r"(?:^|/)_*(?:examples?|samples?|demos?|docs?|templates?|fixtures?|testdata|tests?|specs?|bench(?:marks?)?"
-    r"|vendor|third[_-]party|node_modules)_*(?:/|$)"
+    r"|vendor|third[_-]party)_*(?:/|$)"
 )
 
 
@@ -103,7 +104,7 @@ class InstallPlanner:
                 if not (managers or is_member) and self._declares(tree, packages, folder.as_posix()):
                     managers = [Manager("", packages.unlocked)]
                 manager = next((each for each in managers if shutil.which(each.program)), None)
-                if manager and (is_in_use or not _NOT_THE_PRODUCT.search(folder.as_posix())):
+                if manager and (is_in_use or _is_product(folder)):
                     planned.append(folder)
                     install = self._with_manager(tree, packages, folder.as_posix(), manager)
                     yield replace(install, is_required=is_in_use and bool(manager.lock))
@@ -158,3 +159,8 @@ def digest_of(*values: object) -> str:
     """Name some values, alike in every run."""
     ordered = [sorted(value.items()) if isinstance(value, dict) else value for value in values]
     return hashlib.sha256(ascii(ordered).encode()).hexdigest()
+
+
+def _is_product(folder: Path) -> bool:
+    is_installed = any(artifacts.holds_packages(f"{name}/") for name in folder.parts)
+    return not (is_installed or _NOT_THE_PRODUCT.search(folder.as_posix()))
