@@ -197,12 +197,13 @@ def test_overview_of_a_large_project_shows_its_folders(project):
 
 
 def test_documented_commands_work(ralph, project):
-    skill = re.search(r"```markdown\n(.*?)```", (DOCS / "skills.md").read_text(), re.DOTALL)[1]
+    _, skills = (DOCS / "review.md").read_text().split("\n## Skills")
+    skill = re.search(r"```markdown\n(.*?)```", skills, re.DOTALL)[1]
     project.write({"idea.md": "Export orders", ".claude/skills/sql/SKILL.md": skill})
     parts = tagged("notes", "## Notes\n"), tagged("spec", SPEC), tagged("improved_plan", STEPS), stories(story(1))
     project.agent(plan=[{"say": "\n".join(part["say"] for part in parts)}])
     writing, _ = (DOCS / "plans.md").read_text().split("## Use a plan that you have")
-    text = writing + (DOCS / "skills.md").read_text()
+    text = writing + skills
     for line in "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)).splitlines():
         run = ralph(*shlex.split(line)[1:])
         assert run.code == 0, run.output

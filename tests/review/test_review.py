@@ -211,7 +211,7 @@ def test_a_fix_that_was_killed_is_resumed(project):
 
 
 def test_the_manuals_examples(project):
-    manual = (Path(__file__).parents[2] / "docs/review.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/review.md").read_text().partition("\n## Skills")[0]
     commands, panel, reply, settings = (text for _, text in re.findall(r"(?ms)^(`{3,})\w+\n(.*?)^\1$", manual))
     skill = "---\nname: house-rules\ndescription: Ours\n---\nBe brief.\n"
     on_a_branch(project, panel, {"ralph.toml": settings, "skills/house/SKILL.md": skill})

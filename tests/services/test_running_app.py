@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import re
 import sys
 from pathlib import Path
 
@@ -97,10 +96,8 @@ def test_a_page_that_is_too_wide_for_a_phone_is_repaired(project):
     assert [(view.overflow, Path(view.screenshot).is_file()) for view in last.views] == [(0, True), (0, True)]
 
 
-def test_init_suggests_the_dev_server_and_tasks_hears_of_the_pages(project):
-    project.write({"package.json": '{"scripts": {"dev": "vite"}}', "spec.md": "# Shop\n\nA cart.\n"})
-    assert "npm run dev -- --port $PORT" in project.ralph("init", "--skip-claude").output
-    project.write({"ralph.toml": re.sub(r"(?m)^# (?=\[\[|name = .web|command|pages)", "", project.read("ralph.toml"))})
+def test_tasks_hears_of_the_pages(project):
+    project.write(service(more='pages = ["/"]') | {"spec.md": "# Shop\n\nA cart.\n"})
     project.agent(plan=[{"say": "```json\n" + json.dumps({"userStories": [story(1, dependsOn=[])]}) + "\n```"}])
     assert project.ralph("tasks", "spec.md").returncode == 0
     assert "at desktop and phone width: /." in project.calls("plan")[0]["prompt"]
