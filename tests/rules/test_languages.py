@@ -1,4 +1,4 @@
-"""Java, Kotlin, Ruby, C#, PHP, C and C++, and the languages under the line rule."""
+"""Java, Kotlin, Ruby, C#, PHP, C and C++, Elixir, and the languages under the line rule."""
 
 import pytest
 
@@ -187,7 +187,26 @@ int main(void) {
 }
 """,
     BATS: '@test "adds" {\n  run calc 2 3\n  [ "$output" = 5 ]\n}\n\n@test "starts" {\n  calc\n}\n',
-    ELIXIR: 'defmodule ATest do\n  test "should add" do\n    sum = add(2, 3)\n    assert sum == 5\n  end\nend\n',
+    ELIXIR: """\
+defmodule ATest do
+  @limit 10
+  test "should add" do
+    sum = add(2, 3)
+    assert sum == 5
+  end
+  describe "halves" do
+    test("even", %{by: by}) do
+      for {n, half} <- [{8, 4}, {6, 3}] do
+        small(half(n, by), half)
+      end
+      assert_raise Zero, fn -> divide(1, 0) end
+    end
+  end
+  defp small(got, want) do
+    assert got == want and got < @limit, "too large"
+  end
+end
+""",
     SWIFT: "class ATests: XCTestCase {\n  func testAdds() {\n    XCTAssertEqual(\n      add(2, 3),\n      5)\n  }\n}\n",
     DART: "void main() {\n  test('adds', () {\n    expect(add(2, 3), 5);\n  });\n}\n",
 }
@@ -297,6 +316,12 @@ WEAKER = [
     (ELIXIR, SKIPPED, "  test", "  @tag :skip\n  test"),
     (ELIXIR, SKIPPED, "  test", "  @moduletag :skip\n  test"),
     (ELIXIR, CHANGED, "== 5", "> 0"),
+    (ELIXIR, SKIPPED, "    test(", "    @describetag skip: true\n    test("),
+    (ELIXIR, CHANGED, "assert sum == 5", "if false do assert sum == 5 end"),
+    (ELIXIR, CHANGED, "@limit 10", "@limit 99"),
+    (ELIXIR, "for `{6, 3}`", ", {6, 3}", ""),
+    (ELIXIR, CHANGED, "divide(1, 0)", "raise Zero"),
+    (ELIXIR, CHANGED, " and got < @limit", ""),
     (SWIFT, GONE, "testAdds", "adds"),
     (SWIFT, SKIPPED, "    XCTAssert", "    throw XCTSkip()\n    XCTAssert"),
     (SWIFT, CHANGED, "5)", "6)"),
@@ -337,6 +362,8 @@ FINE = [
     (C, "test_adds", "test_sums", "int main", "void test_more(void) { assert(more()); }\nint main"),
     (BATS, "adds", "should add", '@test "starts"', '@test "waits" {\n  skip\n}\n@test "starts"'),
     (ELIXIR, "should add", "should sum", "sum =", "total =", "assert total ==", "assert total  =="),
+    (ELIXIR, "assert sum == 5", "assert(5 === sum)", "too large", "large", "{6, 3}", "{6, 3}, {2, 1}"),
+    (ELIXIR, "  describe", '  @tag :skip\n  test "waits" do\n  end\n  describe', "fn -> divide", "fn -> _ = divide"),
     (SWIFT, "\n      add(2, 3),\n      5", "add(2, 3), 5", "testAdds", "testSums"),
     (DART, "'adds'", '"sums"'),
 ]
