@@ -79,6 +79,12 @@ def test_code_without_a_test_is_a_concern_and_a_comment_is_none(repo):
     )
 
 
+def test_a_version_bump_and_the_settings_of_the_docs_are_no_concern(repo):
+    repo.python(files={"about.py": "__version__ = '1.0'\n"})
+    verdict = repo.attempt(files={"about.py": '__version__: str = "1.1"\n', "docs/conf.py": "project = 'A b'\n"})
+    assert verdict.concerns == ()
+
+
 def test_new_tests_that_do_not_run_are_concerns(repo):
     skipped = f"@pytest.mark.skip\n{HALF}@pytest.mark.xfail\ndef test_later():\n    assert new.later()\n"
     skipped += "@pytest.fixture\ndef test_client():\n    return new\n"

@@ -7,8 +7,9 @@ from ralph.verify.rules import commands, weakening
 from ralph.verify.rules.assertions import comparison
 
 PY, JS, GO, RS, CI = "tests/test_a.py", "a.test.js", "a_test.go", "tests/a.rs", ".github/workflows/ci.yml"
-JAVA = "ATest.java"
+JAVA, RB = "ATest.java", "a_spec.rb"
 FRAMES = {
+    RB: "it 'a' do\n  %s\nend\n",
     JAVA: "class A {\n  @Test void a() {\n    %s\n  }\n}\n",
     PY: "def test_a():\n    %s\n",
     JS: "test('a', () => {\n  %s\n})\n",
@@ -115,12 +116,15 @@ REWRITES = [
     ),
     (PY, VERSIONS, "assert f() == 2", "assert f() == 1"),
     (JS, "if (major > 16) assert(f())", "assert(f())", "major > 99 && assert(f())"),
+    (JS, "for (i = 0; i < 9; i++) assert(f())", "for (i = 0; i < 9; i++) { assert.ok(f()) }", "assert(f())"),
     # One comparison of the whole
     (PY, "a = f(); assert a.x == 1; assert a.y == 2", "assert f() == P(x=1, y=2)", "assert f() == P(x=1, y=3)"),
     (PY, "assert len(f()) == 2; assert f()[1]['a'] == 3", "assert f() == [0, {'a': 3}]", "assert f() == [{'a': 3}, 0]"),
     (PY, "assert f() is not None", "assert f() == 5", "assert f() == g()"),
     (JS, "expect(f().a).toBe(1)", "expect(f()).toEqual({a: 1, b: 2})", "expect(f()).not.toEqual({a: 1, b: 2})"),
     (GO, "assert.Equal(t, 1, F().A)", "assert.Equal(t, P{A: 1}, F())", "assert.NotEqual(t, P{A: 1}, F())"),
+    (RB, "expect(f[:a]).to eq 1", "expect(f).to eq({ a: 1, b: 2 })", "expect(f).not_to eq({ a: 1, b: 2 })"),
+    (RB, 'f.must_equal "a" => "b", "c" => "d"', "f.must_equal('a' => 'b', 'c' => 'd')", 'f.must_equal "a" => "b"'),
     (RS, "assert_eq!(f().a, 1);", "assert_eq!(f(), P { a: 1 });", "assert_eq!(g(), P { a: 1 });"),
     # A claim that asks for more, or the same in another order
     (PY, "with raises(E): f()", "with raises(E, match='a'): f()", "with raises((E, F)): f()"),

@@ -141,9 +141,11 @@ namespace A.Tests {
     PHPUNIT: """\
 <?php
 final class ATest extends TestCase {
+    private $limit = 10;
     public function testAdds(): void {
         $sum = add(2, 3);
         $this->assertEquals(5, $sum);
+        self::assertLessThan($this->limit, $sum);
     }
     /** @test */
     public function refuses() {
@@ -233,6 +235,7 @@ WEAKER = [
     (TESTNG, SKIPPED, '"pairs")\n  public void', '"pairs", enabled = false)\n  public void'),
     (TESTNG, CHANGED, "Zero.class", "Exception.class"),
     (KOTLIN, GONE, "@Test\n    fun `", "fun `"),
+    (KOTLIN, SKIPPED, "@Test\n    fun `", "@[Test Ignore]\n    fun `"),
     (KOTLIN, SKIPPED, "fun `", "@Ignore fun `"),
     (KOTLIN, SKIPPED, "class CTest", '@Disabled("later")\nclass CTest'),
     (KOTLIN, ENDS, "val sum", "return\n        val sum"),
@@ -286,6 +289,7 @@ WEAKER = [
     (PHPUNIT, SKIPPED, "$sum =", "$this->markTestSkipped('later'); $sum ="),
     (PHPUNIT, SKIPPED, "#[Test, ", "#[Test, RequiresPhp('99'), "),
     (PHPUNIT, CHANGED, "add(2, 3)", "add(1, 4)"),
+    (PHPUNIT, CHANGED, "limit = 10", "limit = 99"),
     (PHPUNIT, CHANGED, "Zero::", "Exception::"),
     (PHPUNIT, CHANGED, "$this->assertSame", "$this->assertEquals"),
     (PHPUNIT, CHANGED, ", 'three' => array(3, 6)", ""),

@@ -72,10 +72,11 @@
   (#set! "NotEqual AreNotEqual" "{1} != {0}")
   (#set! "True IsTrue" "{0}")
   (#set! "False IsFalse" "! {0}")
-  (#set! Single "{0} . Count == 1")
   (#set! "Empty IsEmpty" "{0} . Count == 0")
   (#set! "Null IsNull" "{0} == null")
   (#set! "NotNull IsNotNull" "{0} != null"))
+((invocation_expression function: (_) @key arguments: (argument_list . (_) .) @arguments) @claim
+  (#set! "Assert.Single" "{0} . Count == 1"))
 (postfix_unary_expression "!" @ignore)
 ["await" (preproc_region) (preproc_endregion) (preproc_pragma) (preproc_nullable)] @ignore
 

@@ -6,7 +6,6 @@
 ((function_declaration name: (_) @_name) @do (#eq? @_name "TestMain"))
 ((function_declaration name: (_) @test) (#match? @test "^(Test|Example|Fuzz)(?![a-z])"))
 ((method_declaration name: (_) @test) (#match? @test "^Test(?![a-z])"))
-((function_declaration name: (_) @_name) @nothing (#match? @_name "^Benchmark"))
 ((function_declaration name: (_) @setup) (#eq? @setup "init"))
 ((call_expression function: (identifier) @_name) @test (#match? @_name "^[XPF]?(It|Specify)$"))
 ((call_expression function: (identifier) @_name) @suite (#match? @_name "^[XPF]?(Describe|Context|When|Convey)$"))
@@ -68,6 +67,7 @@
 (short_var_declaration right: (expression_list . (_) @right .)) @bind
 [(short_var_declaration) (assignment_statement) (var_spec) (const_spec)] @bind
 (if_statement) @if
+((for_statement) @block (#match? @block "^for [^{]*\\bb\\.(N|Loop)\\b"))
 (for_statement (range_clause left: (expression_list (_) @index . (_) @names) right: (_) @rows)) @loop
 (for_statement (range_clause left: (_) @names right: (_) @rows)) @loop
 (for_statement) @loop

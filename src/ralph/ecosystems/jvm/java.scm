@@ -91,7 +91,7 @@
   (#set! assertArrayEquals "{1} <equal> {0}")
   (#set! assertThrows "raises ( {0} , {1} )"))
 ((class_literal . (_) @actual) @spell (#set! read-as "{actual}"))
-(object_creation_expression type: (generic_type (type_arguments) @ignore))
+(object_creation_expression type: (generic_type (type_arguments) @ignore) arguments: (_) .)
 
 ; The language
 

@@ -1,10 +1,10 @@
 ; Tests: JUnit, TestNG, `kotlin.test` and Kotest
 
-((annotation) @test (#match? @test "^@[\\w.]*\\b(Test|ParameterizedTest|RepeatedTest|TestFactory|TestTemplate|Theory|Property|ArchTest)\\b"))
+((annotation) @test (#match? @test "^@(\\[.*|[\\w.]*)\\b(Test|ParameterizedTest|RepeatedTest|TestFactory|TestTemplate|Theory|Property|ArchTest)\\b"))
 ((class_declaration (delegation_specifiers) @_base (class_body (function_declaration name: (_) @test)))
   (#match? @_base "\\bTestCase\\b")
   (#match? @test "^test"))
-((annotation) @setup (#match? @setup "^@[\\w.]*\\b(Before|After)(Each|All|Class|Method|Test)?\\b"))
+((annotation) @setup (#match? @setup "^@(\\[.*|[\\w.]*)\\b(Before|After)(Each|All|Class|Method|Test)?\\b"))
 ((annotation (_ (value_arguments (value_argument) @throws))) (#match? @throws "^expected(Exceptions)?\\s*="))
 ((annotation (_ (value_arguments (value_argument (string_literal) @provider)))) @_mark
   (#match? @_mark "^@(Method|Field)Source|dataProvider\\s*="))
@@ -29,9 +29,9 @@
   (#eq? @_config "config")) @test
 [(infix_expression . (string_literal) @name (lambda_literal)) (binary_expression left: (string_literal) @name right: (lambda_literal))] @suite
 
-((annotation) @skip (#match? @skip "^@[\\w.]*\\b(Disabled|Ignored?)\\b"))
+((annotation) @skip (#match? @skip "^@(\\[.*|[\\w.]*)\\b(Disabled|Ignored?)\\b"))
 ((annotation) @skip.if
-  (#match? @skip.if "^@[\\w.]*\\b((Dis|En)abled\\w|(Tag|Category)\\b.*(?i:skip|ignore|disable|flaky|broken|quarantine|manual|wip\\b))"))
+  (#match? @skip.if "^@(\\[.*|[\\w.]*)\\b((Dis|En)abled\\w|(Tag|Category)\\b.*(?i:skip|ignore|disable|flaky|broken|quarantine|manual|wip\\b))"))
 ((value_arguments (value_argument) @skip.if) (#match? @skip.if "^enabled(\\s*=\\s*+(?!true)|(OrReason)?If\\b)"))
 ((modifiers [(visibility_modifier) (inheritance_modifier)] @skip) (#any-of? @skip "private" "abstract"))
 ((class_declaration (modifiers) @skip) (#match? @skip "(?s)^(?!.*Nested).*\\binner\\b") (#set! read-as "not nested"))

@@ -58,6 +58,8 @@
   (#set! assertNull "{0} === null")
   (#set! assertCount "count {1} === {0}"))
 ((array_creation_expression "array" @ignore ["(" ")"] @spell @key) (#set! "(" "[") (#set! ")" "]"))
+; A property is read as its bare name, as `$this->` is left out.
+([(property_element name: (_) @spell) (scoped_property_access_expression name: (_) @spell)] (#set! extract "\\w+"))
 ; The title of a row
 (yield_expression (array_element_initializer . (_) @ignore . "=>" @ignore))
 (return_statement (array_creation_expression (array_element_initializer . (_) @ignore . "=>" @ignore . (array_creation_expression))))

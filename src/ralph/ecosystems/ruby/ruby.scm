@@ -49,11 +49,11 @@
 ((call
   receiver: [(call method: (_) @_name arguments: (_) @actual) (identifier) @actual @_name]
   method: (_) @key
-  arguments: (argument_list (call !receiver method: (_) @_matcher arguments: (_) @expected))) @claim
+  arguments: (argument_list (call !receiver method: (_) @_matcher arguments: (_) @arguments))) @claim
   (#any-of? @_name "expect" "is_expected")
   (#eq? @_matcher "eq")
-  (#set! to "{actual} == {expected}")
-  (#set! "not_to to_not" "{actual} != {expected}"))
+  (#set! to "{actual} == {0}")
+  (#set! "not_to to_not" "{actual} != {0}"))
 ((call
   receiver: [(call method: (_) @_name arguments: (_) @actual) (identifier) @actual @_name]
   method: (_) @key
@@ -61,9 +61,9 @@
   (#any-of? @_name "expect" "is_expected")
   (#set! to "{actual} . should {expected}")
   (#set! "not_to to_not" "{actual} . should_not {expected}"))
-((call receiver: (_) @actual method: (_) @key arguments: (argument_list (call method: (_) @_matcher arguments: (_) @expected))) @claim
+((call receiver: (_) @actual method: (_) @key arguments: (argument_list (call method: (_) @_matcher arguments: (_) @arguments))) @claim
   (#eq? @_matcher "eq")
-  (#set! should "{actual} == {expected}"))
+  (#set! should "{actual} == {0}"))
 ((binary left: (call receiver: (_) @actual method: (_) @key) operator: "==" right: (_) @expected) @claim
   (#set! should "{actual} == {expected}"))
 ((call !receiver method: (_) @key arguments: (_) @expected) @spell

@@ -34,7 +34,7 @@ ROLES = frozenset(("ignore", "string", "hole", "format", "spell", "claim", "cust
 Spell = Callable[["Node | None"], Words]
 
 _WORD = re.compile(WORD)
-_MESSAGE = re.compile(rf'""|{FUNCTION}|(?i:msg|message|name|desc|reason)')
+_MESSAGE = re.compile(rf'""|{FUNCTION}|(?i:msg|message|name|desc|reason|because)')
 _HOLE = "\0"
 _PLACEHOLDER = re.compile(r"%([sdr])|\{(\d?)(?:!([rs]))?\}")
 
@@ -112,7 +112,7 @@ class Speller:
         if not is_claim:
             return tuple(found)
         # What follows the operands and is no message may be a tolerance.
-        more = list(takewhile(lambda argument: not _MESSAGE.search(without_text(argument)), arguments[needed:]))
+        more = list(takewhile(_is_operand, arguments[needed:]))
         return ("(", *found, *(("with", *joined(more)) if more else ()), ")")
 
     def _placeholder(self, name: str, capture: Capture, arguments: list[Words], first: int) -> Words:
@@ -170,6 +170,12 @@ def _sum(string: str, values: list[Words]) -> Words:
         found += (f'"{text}"', "+") if text else ()
         found += ("str", "(", *value, ")", "+") if value else ()
     return tuple(found[:-1]) or ('""',)
+
+
+def _is_operand(argument: Words) -> bool:
+    """Tell an assertion's further operand from its message. A named argument goes by its name."""
+    is_named = argument[1:2] in ((":",), ("=",), ("=>",))
+    return not _MESSAGE.search(argument[0] if is_named else without_text(argument))
 
 
 def _only_first_is_text(arguments: list[Words]) -> bool:

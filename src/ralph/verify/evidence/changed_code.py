@@ -38,7 +38,7 @@ class Fault(NamedTuple):
 
 
 def files(diff: TreeDiff) -> list[str]:
-    """List the source files in which the change wrote code. Tests, types, layout and generated files do not count."""
+    """List the source files in which the change wrote code. Tests, types, docs and generated files do not count."""
     return [path for path in diff.paths if _is_own_source(diff, path) and _has_new_code(diff, path)]
 
 
@@ -52,7 +52,7 @@ def faults(diff: TreeDiff, sources: list[str], most: int) -> list[Fault]:
 
 
 def _is_own_source(diff: TreeDiff, path: str) -> bool:
-    if not paths.is_source(path) or old_checks.is_test_side(path):
+    if not paths.is_source(path) or old_checks.is_test_side(path) or path.startswith(("docs/", "doc/")):
         return False
     return not (paths.is_runner_config(path) or paths.is_vendored(path) or added.is_generated(diff.text(path)))
 

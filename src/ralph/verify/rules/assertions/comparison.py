@@ -129,7 +129,7 @@ def compare(edits: list[Edit]) -> Pairing:
     is_hindered = any(new.disablers.keys() - old.disablers for old, (_, new) in matcher.matches.items())
     renames = renaming.find(edits, test_edits) if is_hindered or any(matcher.unmatched()) else renaming.Renames()
     if renames.names:
-        matcher.match(renames.in_words, renames.in_words)
+        matcher.match(renames.in_words)
     matcher.match_rewritten()
     matcher.match_grown_inputs()
     matcher.match_implied()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ralph import ecosystems
 from ralph.ecosystems.syntax.words import Words, callees, find, is_string
 from ralph.verify.rules.assertions import claims
-from ralph.verify.rules.assertions.tracing import Assertion, TracedTest
+from ralph.verify.rules.assertions.tracing import LOOP, Assertion, TracedTest
 from ralph.verify.rules.assertions.values import Value
 
 _MOST_TRIED = 40  # of the new assertions that have an old one's shape
@@ -50,20 +50,27 @@ class Matcher:
     def unmatched(self) -> Iterator[tuple[TracedTest, Assertion]]:
         return ((case, old) for case in self._twins for old in case.assertions if old not in self.matches)
 
-    def match(self, spell_old: _Spelling = tuple, spell_new: _Spelling = tuple) -> None:
-        """Match what is left: with the same values if possible, and in the same test if possible."""
+    def match(self, renamed: _Spelling = tuple, rewritten: _Spelling = tuple) -> None:
+        """Match what is left: with the same values if possible, and in the same test if possible.
+
+        `renamed` applies to both sides, and `rewritten` to the old claim alone.
+        """
+
+        def spell_old(words: Words) -> Words:
+            return rewritten(renamed(words))
+
         for key, is_at_home in product(_KEYS, (True, False)):
             left = sorted(self.unmatched(), key=lambda pair: len(pair[1].guards))
             pools: dict[tuple[TracedTest | None, Words], deque[Successor]] = defaultdict(deque)
             for each in self._free if left else ():
-                pools[each.case if is_at_home else None, spell_new(key(each.assertion))].append(each)
+                pools[each.case if is_at_home else None, renamed(key(each.assertion))].append(each)
             for case, old in left:
                 pool = pools[self._twins[case] if is_at_home else None, spell_old(key(old))]
                 for each in islice(pool, _MOST_TRIED):
-                    was, now = _values(old, spell_old), _values(each.assertion, spell_new)
-                    guards = [*was[1:], *old.guards]
-                    is_kept = _is_kept(now[0], was[0], each.case) and _keeps_guards(now[1:], guards, each.case)
-                    if is_kept and each.case.rank >= case.rank:
+                    new = each.assertion
+                    is_kept = _is_kept(_spelled(new, renamed), _spelled(old, spell_old), each.case)
+                    guards = ([_spelled(guard, renamed) for guard in side.guards] for side in (new, old))
+                    if is_kept and each.case.rank >= case.rank and _keeps_guards(each.case, *guards):
                         pool.remove(each)
                         self._take(old, each)
                         break
@@ -76,10 +83,10 @@ class Matcher:
         def stricter(words: Words) -> Words:
             return tuple(forms.get(word, word) for word in words)
 
-        self.match(_swapped)
+        self.match(rewritten=_swapped)
         if any(forms.keys() & old.full for _, old in self.unmatched()):
-            self.match(stricter)
-            self.match(lambda words: stricter(_swapped(words)))
+            self.match(rewritten=stricter)
+            self.match(rewritten=lambda words: stricter(_swapped(words)))
 
     def match_grown_inputs(self) -> None:
         """In a test that gained an assertion, let the input of the old ones gain a field."""
@@ -87,7 +94,7 @@ class Matcher:
             twin = self._twins[case]
             if twin and twin.rank >= case.rank and len(twin.assertions) > len(case.assertions):
                 for new in twin.assertions[:_MOST_TRIED]:
-                    is_fit = Successor(twin, new) in self._free and _keeps_guards(new.guards, old.guards, twin)
+                    is_fit = Successor(twin, new) in self._free and _keeps_guards(twin, new.guards, old.guards)
                     if is_fit and _gained_inputs(new, old):
                         self._take(old, Successor(twin, new))
                         break
@@ -100,7 +107,7 @@ class Matcher:
         for each in self._free if wanted else ():
             for fact in claims.implied(each.assertion.written.full):
                 for case, old in wanted.get(fact, ()):
-                    if each.case.rank >= case.rank and _keeps_guards(each.assertion.guards, old.guards, each.case):
+                    if each.case.rank >= case.rank and _keeps_guards(each.case, each.assertion.guards, old.guards):
                         self.matches.setdefault(old, each)
 
     def _take(self, old: Assertion, successor: Successor) -> None:
@@ -113,15 +120,14 @@ def _swapped(words: Words) -> Words:
     return (*words[at + 1 :], *words[at : at + 1], *words[:at])
 
 
-def _values(assertion: Assertion, spell: _Spelling) -> list[Value]:
-    """Give an assertion's claim and then its guards."""
-    values = (Value(assertion.shape, assertion.full), *assertion.guards)
-    return [Value(spell(each.shape), spell(each.full)) for each in values]
+def _spelled(value: Value | Assertion, spell: _Spelling) -> Value:
+    return Value(spell(value.shape), spell(value.full))
 
 
-def _keeps_guards(new: Iterable[Value], old: Sequence[Value], case: TracedTest) -> bool:
-    """Tell whether an assertion runs on no new condition. It may have lost one."""
-    return all(any(_is_kept(guard, each, case) for each in old) for guard in new)
+def _keeps_guards(case: TracedTest, new: Sequence[Value], old: Sequence[Value]) -> bool:
+    """Tell whether an assertion runs on no new condition. It may have lost one, but not a loop."""
+    has_loops = sum(each.full[0] == LOOP for each in new) >= sum(each.full[0] == LOOP for each in old)
+    return has_loops and all(any(_is_kept(guard, each, case) for each in old) for guard in new)
 
 
 def _is_kept(new: Value, old: Value, case: TracedTest) -> bool:

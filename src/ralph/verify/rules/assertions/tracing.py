@@ -20,6 +20,8 @@ from ralph.verify.rules import paths
 from ralph.verify.rules.assertions import claims
 from ralph.verify.rules.assertions.values import UNKNOWN, LineRange, Value, Variables, bare, fields, literal
 
+LOOP = "<loop>"  # starts the guard of an assertion that runs for each row of an unknown table
+
 _MOST_ROWS = 6000  # in one test, however its loops are nested
 _DEEPEST_CALL = 4
 _MOST_WORDS = 2_000_000  # about a second of work
@@ -90,8 +92,8 @@ class _Scope(Struct):
 
     def under(self, *conditions: Value) -> "_Scope":
         """Make the scope of code that runs on some conditions. It shares its variables and disablers with this one."""
-        plain = (Value(bare(each.shape), bare(each.full), each.origins) for each in conditions if each.full)
-        return replace(self, guards=(*self.guards, *plain))
+        plain = (Value(bare(each.shape), bare(each.full), each.origins) for each in conditions)
+        return replace(self, guards=(*self.guards, *(each for each in plain if each.full)))
 
     def place(self, statement: Statement) -> LineRange:
         return LineRange(self.path, statement.line, statement.end)
@@ -158,7 +160,7 @@ class _Tracer:
                 if not self._follow(statement.words, scope):
                     is_claim = unwrapped(statement.words) != statement.words  # unlike `isLinux && assert(a)`
                     self._assert(statement, claims.conjuncts(statement.words) if is_claim else [statement.words], scope)
-            case "fail" if scope.guards or scope.case.rank != Rank.HELPER:  # a stand-in may do nothing but throw
+            case "fail" if scope.guards or scope.disablers or scope.case.rank != Rank.HELPER:  # not a stand-in's
                 self._assert(statement, [("fail",)], scope)
             case "bind":
                 self._follow(statement.words, scope)
@@ -252,7 +254,7 @@ class _Tracer:
         found = rows(table.full)
         if found is None or len(found) * scope.copies > _MOST_ROWS:
             unknowns = replace(scope.variables, values=dict.fromkeys(scope.variables.values, UNKNOWN))
-            scope = scope.under(literal(unknowns.spell(statement.words).shape))
+            scope = scope.under(literal((LOOP, *unknowns.spell(statement.words).shape)))
             found = [("_", "(", *table.full, ")")]
         inner = scope
         for row in found:
