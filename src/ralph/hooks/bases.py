@@ -48,23 +48,32 @@ def for_turn(checkout: Checkout, watched: Watched, tree: str, own: Collection[st
     if not (head and watched.head and git.resolve(f"{watched.head}^{{commit}}")):
         return TurnBase(base)
     start, brought = _foreign_commits(git, watched.head, list(filter(None, [head, git.resolve("MERGE_HEAD")])), own)
-    commit, sides = git.commit(base, [watched.head], "base"), [base]
     # A squash and a rebase copy a branch, and leave no trace of it but its files.
     copied = [tip for tip in tips[:_MOST_BRANCHES] if tip not in own and not git.contains(watched.head, tip)]
-    for other in dict.fromkeys([*brought, *copied]):
-        with contextlib.suppress(RalphError):  # it shares no history
-            joined = _resolved(checkout, merging.merge(git, commit, other), git.tree(commit))
-            if other in brought or _differing(checkout, commit, joined).isdisjoint(_differing(checkout, joined, tree)):
-                commit = git.commit(joined, [commit, other], "base")
-                sides.append(git.tree(other))
-    joined = git.tree(commit)
+    joined = _joined(checkout, git.commit(base, [watched.head], "base"), brought, copied, tree)
 
     if start and start != watched.head:  # HEAD may have left its commits behind, as in a switch or a hard reset
         moved = _resolved(checkout, merging.replay(git, watched.head, base, git.tree(start)), base)
         has_switched = (git.branch() or "(detached)") != watched.branch.decode(errors="surrogateescape")
-        is_nearer = len(_differing(checkout, moved, tree)) < len(_differing(checkout, joined, tree))
+        is_nearer = len(_differing(checkout, moved, tree)) < len(_differing(checkout, joined.tree, tree))
         if is_nearer and (has_switched or moved == tree):
             return TurnBase(moved)
+    return joined
+
+
+def _joined(checkout: Checkout, commit: str, brought: Sequence[str], copied: Sequence[str], tree: str) -> TurnBase:
+    """Merge into a commit those that were `brought`, and those of the `copied` whose every change `tree` has."""
+    git = checkout.git
+    joined = git.tree(commit)
+    sides = [joined]
+    for other in dict.fromkeys([*brought, *copied]):
+        try:
+            merged = _resolved(checkout, merging.merge(git, commit, other), joined)
+        except RalphError:  # it shares no history
+            continue
+        if other in brought or _differing(checkout, joined, merged).isdisjoint(_differing(checkout, merged, tree)):
+            commit, joined = git.commit(merged, [commit, other], "base"), merged
+            sides.append(git.tree(other))
     return TurnBase(joined, () if joined in sides else tuple(sides))
 
 

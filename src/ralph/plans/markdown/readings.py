@@ -5,7 +5,7 @@ its ticks, so it holds through a run. A title that Ralph does not know can only 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby, pairwise
 
 from msgspec.structs import replace
@@ -43,23 +43,18 @@ def by_shape(lines: Sequence[Line], *, is_list_of_work: bool = False) -> Reading
         return _headings(lines, tasks, boxes, is_plain=True)
     series = _series(lines)
     if tasks := _best([each for each in series if _have_criteria(each)]):
-        is_large = tasks[0].word.lower() == "phase" and sum(len(each.boxes) for each in tasks) > _MANY * len(tasks)
-        return _headings(lines, tasks, boxes, is_plain=_are_work(tasks) and not is_large)
+        return _headings(lines, tasks, boxes, is_plain=_are_work(tasks) and not _are_large_phases(tasks))
+
     tasks, steps = _best(series), _steps(lines)
-    has_other_work = steps or (tasks and tasks[0].is_worded and not any(each.boxes for each in tasks))
-    if any(box.number or box.section.role == "work" for box in boxes) or (boxes and not has_other_work):
+    has_bare_steps = tasks and tasks[0].is_worded and not any(each.boxes for each in tasks)
+    has_marked_boxes = any(box.number or box.section.role == "work" for box in boxes)
+    if has_marked_boxes or (boxes and not (steps or has_bare_steps)):
         return _boxes(lines, boxes, is_list_of_work)
     if tasks and (_are_work(tasks) or not steps):
         return _headings(lines, tasks, boxes, is_plain=_are_work(tasks) and not any(map(_has_parts, tasks)))
     if steps:
-        reading = Reading(with_distinct_ids(steps), UNITS["items"])
-        return replace(reading, is_certain=not any(_rivals(lines, reading, boxes)))
-    has_lists = any(line.kind == "prose" and (BULLET.match(line.text) or line.text.startswith("|")) for line in lines)
-    has_sections = sum(line.level > 1 for line in lines) > 1
-    if changes := [item for item in _plain_headings(lines) if item.section.role == "work"]:
-        return Reading(changes, UNITS["headings"], is_certain=False)
-    # With nothing else to do, the criteria are the tasks.
-    return Reading(box_items(lines), UNITS["boxes"], is_certain=not (has_lists or has_sections))
+        return _unless_rivalled(lines, Reading(with_distinct_ids(steps), UNITS["items"]), boxes)
+    return _unmarked(lines)
 
 
 def work_boxes(lines: Sequence[Line]) -> list[Item]:
@@ -94,46 +89,68 @@ def _headings(lines: Sequence[Line], tasks: list[Item], boxes: Sequence[Item], *
     reading = Reading(sorted([*tasks, *loose], key=lambda item: item.head.start), words)
     if tasks[0].says_task:  # the format of ralphex and superpowers, which only other boxes can put in doubt
         return replace(reading, is_certain=len(loose) == len(outside))
-    if is_plain and not loose and not any(_rivals(lines, reading, boxes)):
-        return reading
-    return Reading(with_distinct_ids(list(reading.items)), words, is_certain=False)
+    return _unless_rivalled(lines, replace(reading, is_certain=is_plain and not loose), boxes)
 
 
 def _boxes(lines: Sequence[Line], boxes: list[Item], is_list_of_work: bool) -> Reading:
-    """Boxes may as well be checks of other work, so each list of them must be marked as work, or be all there is."""
+    """Take the boxes for the tasks. They may as well be checks of other work, unless something marks them."""
     reading = Reading(boxes, UNITS["boxes"])
-    inside = reading.covered()
+    if not (is_list_of_work or all(box.number for box in boxes)):
+        text = [line for line in lines if not line.is_filler]
+        reading = replace(reading, is_certain=_lie_in_work(text, boxes) and not _has_other_caption(text, reading))
+    return _unless_rivalled(lines, reading, boxes)
+
+
+def _lie_in_work(lines: Sequence[Line], boxes: Sequence[Item]) -> bool:
+    """Tell whether each box lies in a section that is marked as work, or all lie in the only one with any text."""
+    sections = {line.section.start for line in lines if line.kind != "heading" and not line.section.is_top}
+    if len(sections) <= 1 and len({box.section.start for box in boxes}) == 1:
+        return True
     titles = {line.start: begun_by(line) for line in lines if line.kind == "heading"}
     series = Counter((title.word, title.head.level) for title in titles.values() if title.word)
+    has_one_title = sum(line.level == 1 for line in lines) <= 1
 
     def is_marked(box: Item) -> bool:
         if box.section.is_top:
-            return sum(title.head.level == 1 for title in titles.values()) <= 1
+            return has_one_title
+        if box.number or box.section.role in ("work", "optional"):
+            return True
         title = titles[box.section.start]
-        is_in_series = series[title.word, title.head.level] > 1
-        return bool(box.number) or title.is_worded or is_in_series or box.section.role in ("work", "optional")
+        return title.is_worded or series[title.word, title.head.level] > 1
 
-    text = [line for line in lines if not line.is_filler]
-    captions = [above for above, line in pairwise(text) if line.start in reading.heads and above.start not in inside]
-    has_odd_caption = any(
-        (BULLET.match(line.text) or line.text.rstrip().endswith(_CAPTION_ENDS)) and role_of(line.text) != "work"
-        for line in captions
-    )
-    is_alone = len({line.section.start for line in text if line.kind != "heading" and not line.section.is_top}) <= 1
-    are_marked = all(map(is_marked, boxes)) or (is_alone and len({box.section.start for box in boxes}) == 1)
-    is_plain = is_list_of_work or all(box.number for box in boxes) or (are_marked and not has_odd_caption)
-    if is_plain and not any(_rivals(lines, reading, boxes)):
-        return reading
-    return Reading(with_distinct_ids(boxes), reading.words, is_certain=False)
+    return all(map(is_marked, boxes))
 
 
-def _rivals(lines: Sequence[Line], reading: Reading, boxes: Sequence[Item]) -> Iterator[Item]:
-    """Yield what looks like work and is part of no task."""
+def _has_other_caption(lines: Sequence[Line], reading: Reading) -> bool:
+    """Tell whether some boxes follow a plain bullet, or a line such as `**Checks:**`."""
+    inside = reading.covered()
+    for above, line in pairwise(lines):
+        if line.start in reading.heads and above.start not in inside:
+            is_caption = BULLET.match(above.text) or above.text.rstrip().endswith(_CAPTION_ENDS)
+            if is_caption and role_of(above.text) != "work":
+                return True
+    return False
+
+
+def _unmarked(lines: Sequence[Line]) -> Reading:
+    """Read a plan in which neither a number nor a box marks any work."""
+    if changes := [item for item in _plain_headings(lines) if item.section.role == "work"]:
+        return Reading(changes, UNITS["headings"], is_certain=False)
+    has_lists = any(line.kind == "prose" and (BULLET.match(line.text) or line.text.startswith("|")) for line in lines)
+    has_sections = sum(line.level > 1 for line in lines) > 1
+    criteria = box_items(lines)  # with nothing else to do, they are the tasks
+    return Reading(criteria, UNITS["boxes"], is_certain=not (has_lists or has_sections))
+
+
+def _unless_rivalled(lines: Sequence[Line], reading: Reading, boxes: Sequence[Item]) -> Reading:
+    """Make a reading uncertain if anything that looks like work is part of no task."""
     inside = reading.covered()
     headings = (begun_by(line) for line in lines if line.level > 1)
     numbered = [item for item in headings if item.number and item.word.lower() not in ("sprint", "priority")]
     listed = [item for item in _list_items(lines) if item.section.role == "work" or item.section.is_top]
-    return (item for item in (*boxes, *numbered, *listed) if item.head.start not in inside)
+    if reading.is_certain and all(item.head.start in inside for item in (*boxes, *numbered, *listed)):
+        return reading
+    return Reading(with_distinct_ids(list(reading.items)), reading.words, is_certain=False)
 
 
 def _task_headings(lines: Sequence[Line]) -> list[Item]:
@@ -178,6 +195,11 @@ def _have_criteria(headings: Sequence[Item]) -> bool:
     is_known = first.is_worded or not first.word
     are_criteria = all(box.section.role == "criteria" for box in boxes) and first.head.section.role != "criteria"
     return are_criteria or (is_known and first.head.level > 2 and first.word.lower() not in _GROUP_WORDS)
+
+
+def _are_large_phases(headings: Sequence[Item]) -> bool:
+    boxes = sum(len(each.boxes) for each in headings)
+    return headings[0].word.lower() == "phase" and boxes > _MANY * len(headings)
 
 
 def _has_parts(item: Item) -> bool:
