@@ -4,7 +4,7 @@ import pytest
 
 from ralph import plans
 from ralph.errors import RalphError
-from ralph.plans import Origin, Selection, Task, add, decide, mark, parse, ready, reconcile
+from ralph.plans import ChosenTasks, Origin, Task, add, decide, mark, parse, ready, reconcile
 
 MASTER, BEADS = ".taskmaster/tasks/tasks.json", ".beads/issues.jsonl"
 
@@ -196,11 +196,11 @@ def test_an_agents_notes_in_a_backlog_task_stay_and_its_tick_does_not():
 @pytest.mark.parametrize(
     ("selection", "queue", "left_out"),
     [
-        (Selection(only=("C",)), "a c", "b d"),
-        (Selection(only=("e", "b")), "b e", "a c d"),
-        (Selection(until="c"), "a b c", "d"),
-        (Selection(until="done"), "a", "b c d"),
-        (Selection(only=("done",)), "", "a b c d"),
+        (ChosenTasks(only=("C",)), "a c", "b d"),
+        (ChosenTasks(only=("e", "b")), "b e", "a c d"),
+        (ChosenTasks(until="c"), "a b c", "d"),
+        (ChosenTasks(until="done"), "a", "b c d"),
+        (ChosenTasks(only=("done",)), "", "a b c d"),
     ],
 )
 def test_choosing_tasks(selection, queue, left_out):

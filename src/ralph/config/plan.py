@@ -7,7 +7,7 @@ from msgspec import Meta
 from ralph.config.section import Section
 
 
-class Plan(Section, frozen=True):
+class PlanSettings(Section, frozen=True):
     tasks: Annotated[
         Literal["auto", "headings", "boxes", "items"],
         Meta(

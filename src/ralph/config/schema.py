@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from ralph.config.agent import Agent, Choice, CustomAgent, Prices, Role, Rung, SandboxSettings
 from ralph.config.loop import Budget, Loop, Notify, Predictor, Review, Supervisor, Worktree
-from ralph.config.plan import Plan
+from ralph.config.plan import PlanSettings
 from ralph.config.quality import Judge, Quality
 from ralph.config.queue import Fleet, Queue
 from ralph.config.rules import Rules
@@ -20,7 +20,7 @@ class Config(Section, frozen=True):
     agents: dict[str, CustomAgent] = {}
     prices: dict[str, Prices] = {}
     sandbox: SandboxSettings = SandboxSettings()
-    plan: Plan = Plan()
+    plan: PlanSettings = PlanSettings()
     loop: Loop = Loop()
     budget: Budget = Budget()
     quality: Quality = Quality()

@@ -10,14 +10,14 @@ from ralph.plans.files import contents, kept_answer, members, origin, read, read
 from ralph.plans.loading import add, decide, mark, no_tasks, parse, with_tasks
 from ralph.plans.model import Origin, Plan, Reconciled, Task
 from ralph.plans.reconciling import reconcile
-from ralph.plans.schedule import Selection, ready
+from ralph.plans.schedule import ChosenTasks, ready
 from ralph.plans.specs import documents, open_questions
 
 __all__ = [
+    "ChosenTasks",
     "Origin",
     "Plan",
     "Reconciled",
-    "Selection",
     "Task",
     "add",
     "contents",

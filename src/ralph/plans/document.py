@@ -11,9 +11,9 @@ from msgspec import Struct
 
 from ralph.config.agent import Effort
 from ralph.errors import RalphError
-from ralph.plans.file import File
+from ralph.plans.file import PlanText
 from ralph.plans.model import Plan, Task
-from ralph.plans.splicing import NEWLINE, Edit, Remark, malformed
+from ralph.plans.splicing import NEWLINE, Remark, TextEdit, malformed
 
 MAX_CONTEXT = 8_000
 CHOICES = ("model", "agent", "effort")  # of who works on a task, which only the user may make
@@ -22,7 +22,7 @@ _FAMILY = re.compile(r"(?:claude|opus|sonnet|haiku|gpt|gemini|codex|opencode)\b"
 _SOURCE_FILE = re.compile(r"\.[a-z]{1,6}$")
 
 
-class Entry(Struct, frozen=True):
+class StatedTask(Struct, frozen=True):
     """A task as the file states it, before the order of the plan adds to its needs."""
 
     task: Task
@@ -41,18 +41,18 @@ class Document(ABC):
     places: tuple[str, ...] = ()  # where its tool keeps plans, as patterns in lower case
     drops_unknown_needs = False  # its tool removes tasks and leaves the links to them
 
-    def __init__(self, file: File) -> None:
+    def __init__(self, file: PlanText) -> None:
         self.file = file
         self.name = file.name
         self.text = file.text
 
     @staticmethod
     @abstractmethod
-    def recognises(file: File) -> bool: ...
+    def recognises(file: PlanText) -> bool: ...
 
     @property
     @abstractmethod
-    def entries(self) -> Sequence[Entry]: ...
+    def entries(self) -> Sequence[StatedTask]: ...
 
     @property
     @abstractmethod
@@ -85,22 +85,22 @@ class Document(ABC):
         """Return where a task's text starts and ends."""
 
     @abstractmethod
-    def mark(self, index: int, done: bool) -> list[Edit]:
+    def mark(self, index: int, done: bool) -> list[TextEdit]:
         """Tick or untick a task, and change nothing outside its span."""
 
-    def sum_up(self, index: int) -> list[Edit]:
+    def sum_up(self, index: int) -> list[TextEdit]:
         """Bring the summary marks up to date with a task that was just ticked or unticked."""
         return []
 
     @abstractmethod
-    def skip(self, index: int, skipped: bool) -> list[Edit]: ...
+    def skip(self, index: int, skipped: bool) -> list[TextEdit]: ...
 
     @abstractmethod
-    def drop_choices(self, index: int) -> list[Edit]:
+    def drop_choices(self, index: int) -> list[TextEdit]:
         """Remove a task's own model, agent and effort."""
 
     @abstractmethod
-    def insert(self, tasks: Sequence[Task], before: int | None) -> list[Edit]:
+    def insert(self, tasks: Sequence[Task], before: int | None) -> list[TextEdit]:
         """Write the tasks so that they are scheduled ahead of `before`, or else last."""
 
     def locate(self, offset: int) -> tuple[str, int]:

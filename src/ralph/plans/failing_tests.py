@@ -10,7 +10,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from ralph.plans.document import Entry
+from ralph.plans.document import StatedTask
 from ralph.plans.model import Task
 
 _MOST_AWAITED = 50
@@ -37,7 +37,7 @@ def section_asks(heading: str, introduction: str) -> bool:
     return bool(_MUST_FAIL.search(f"{heading}\n{introduction}") or _RED.search(heading))
 
 
-def hold(entries: Sequence[Entry], tasks: list[Task]) -> list[Task]:
+def hold(entries: Sequence[StatedTask], tasks: list[Task]) -> list[Task]:
     """Make the tasks that ask for a failing test wait for those that make it pass, and not the other way round."""
     held = list(tasks)
     for tests, makers in _groups(entries):
@@ -56,7 +56,7 @@ def hold(entries: Sequence[Entry], tasks: list[Task]) -> list[Task]:
     return held
 
 
-def _groups(entries: Sequence[Entry]) -> Iterator[tuple[list[int], list[int]]]:
+def _groups(entries: Sequence[StatedTask]) -> Iterator[tuple[list[int], list[int]]]:
     """Yield each run of such tasks with those that make it pass: as many of the next, or the next section."""
     required = [index for index, entry in enumerate(entries) if entry.in_focus and not entry.task.optional]
     required.sort(key=lambda index: entries[index].rank)
@@ -73,7 +73,7 @@ def _groups(entries: Sequence[Entry]) -> Iterator[tuple[list[int], list[int]]]:
             yield tests, makers[:_MOST_AWAITED]
 
 
-def _asks(entry: Entry) -> bool:
+def _asks(entry: StatedTask) -> bool:
     task = entry.task
     title = task.title[:500]
     if not (entry.wants_failing_test or "RED" in title or _TEST.search(title)):

@@ -10,7 +10,7 @@ from ralph.plans.stories.json_syntax import Json, JsonLines
 
 
 @dataclass(frozen=True)
-class File:
+class PlanText:
     text: str
     origin: Origin
 

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from ralph.errors import RalphError
 from ralph.plans import formats
 from ralph.plans.document import Document
-from ralph.plans.file import File
+from ralph.plans.file import PlanText
 from ralph.plans.model import Origin, Plan, Task
-from ralph.plans.splicing import Edit, malformed, splice
+from ralph.plans.splicing import TextEdit, malformed, splice
 from ralph.text import nearest, one_line
 
 MAX_BYTES = 16 * 1024 * 1024
@@ -31,7 +31,7 @@ def load(data: bytes, origin: Origin | str) -> Document:
 def _load(data: bytes, origin: Origin) -> Document:
     check_size(origin.name, len(data))
     try:
-        file = File(data.decode("utf-8-sig"), origin)
+        file = PlanText(data.decode("utf-8-sig"), origin)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise malformed(origin.name, line, "the text is not UTF-8", "Save the file as UTF-8.") from None
@@ -40,7 +40,7 @@ def _load(data: bytes, origin: Origin) -> Document:
     return document
 
 
-def edited(data: bytes, document: Document, edits: Iterable[Edit]) -> bytes:
+def edited(data: bytes, document: Document, edits: Iterable[TextEdit]) -> bytes:
     """Apply edits to the bytes that a document was loaded from."""
     mark = BOM_UTF8 if data.startswith(BOM_UTF8) else b""
     return mark + splice(document.text, edits).encode(errors="backslashreplace")

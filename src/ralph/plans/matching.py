@@ -5,11 +5,11 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import islice
 
-from ralph.plans.document import Entry
+from ralph.plans.document import StatedTask
 
 _ALIKE = 0.6
 _NEIGHBOURS = 20
-_IDENTITIES: tuple[Callable[[Entry], Hashable], ...] = (
+_IDENTITIES: tuple[Callable[[StatedTask], Hashable], ...] = (
     lambda entry: (entry.named and entry.task.id, entry.task.title, entry.task.section),
     lambda entry: (entry.named and entry.task.id, entry.task.title),
     lambda entry: entry.task.title,
@@ -17,17 +17,17 @@ _IDENTITIES: tuple[Callable[[Entry], Hashable], ...] = (
 )
 
 
-def _likeness(old: Entry, new: Entry) -> float:
+def _likeness(old: StatedTask, new: StatedTask) -> float:
     first, second = old.task.title[:200].lower(), new.task.title[:200].lower()
     extended = first.startswith(f"{second} ") or second.startswith(f"{first} ")
     return 1.0 if extended else SequenceMatcher(None, first, second).ratio()
 
 
-def alike(old: Entry, new: Entry) -> bool:
+def alike(old: StatedTask, new: StatedTask) -> bool:
     return _likeness(old, new) >= _ALIKE
 
 
-def match(old: Sequence[Entry], new: Sequence[Entry]) -> dict[int, int]:
+def match(old: Sequence[StatedTask], new: Sequence[StatedTask]) -> dict[int, int]:
     """Map old places to new ones. Titles count before ids, since inserting a task often renumbers the rest."""
     pairs: dict[int, int] = {}
     unmatched = dict(enumerate(new))
@@ -51,7 +51,7 @@ def match(old: Sequence[Entry], new: Sequence[Entry]) -> dict[int, int]:
     return pairs
 
 
-def _reworded(entry: Entry, expected: int, unmatched: Mapping[int, Entry]) -> int | None:
+def _reworded(entry: StatedTask, expected: int, unmatched: Mapping[int, StatedTask]) -> int | None:
     """Rewording changes an id that was made from the title, so look for a like title, or a tick in the old place."""
     if entry.named:
         return None

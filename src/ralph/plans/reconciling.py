@@ -6,11 +6,11 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from ralph.errors import RalphError
-from ralph.plans.document import Document, Entry
+from ralph.plans.document import Document, StatedTask
 from ralph.plans.loading import add, edited, load
 from ralph.plans.matching import alike, match
 from ralph.plans.model import Origin, Plan, Reconciled, Task
-from ralph.plans.splicing import Edit
+from ralph.plans.splicing import TextEdit
 
 
 def reconcile(before: bytes, after: bytes | None, origin: Origin | str, *, replanning: bool = False) -> Reconciled:
@@ -59,11 +59,11 @@ def _own_choices(old: Document, new: Document) -> list[int]:
     return [place for place in chosen if before.get(place) != _choice(new.entries[place])]
 
 
-def _choice(entry: Entry) -> tuple[str, str, str]:
+def _choice(entry: StatedTask) -> tuple[str, str, str]:
     return entry.task.model, entry.task.agent, entry.task.effort
 
 
-def _terms(entry: Entry) -> dict[str, object]:
+def _terms(entry: StatedTask) -> dict[str, object]:
     task = entry.task
     return {
         "id": entry.named and task.id,
@@ -136,7 +136,7 @@ class _Comparison:
             return with_new_tasks(data, self.origin, displaced)
         return data if self._intact(load(data, self.origin)) else None
 
-    def _repairs(self) -> Iterator[Edit]:
+    def _repairs(self) -> Iterator[TextEdit]:
         old, new = self.old, self.new
         is_checklist = old.plan.kind == "checklist"  # whose single boxes can differ in an entry that is equal
         suspects = list(self.pairs if is_checklist else self.changed)
@@ -149,7 +149,7 @@ class _Comparison:
                     yield from new.mark(place, False)
             elif is_checklist or not same or was.started != now.started:
                 start, end = old.span(index)
-                yield Edit(*new.span(place), old.text[start:end])
+                yield TextEdit(*new.span(place), old.text[start:end])
             elif was.task.done != now.task.done:
                 yield from new.mark(place, was.task.done)
         for place in self.fresh:

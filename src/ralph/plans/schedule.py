@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ralph.errors import RalphError
 from ralph.plans import failing_tests
-from ralph.plans.document import Document, Entry
+from ralph.plans.document import Document, StatedTask
 from ralph.plans.model import Plan, Task
 from ralph.plans.splicing import Remark
 from ralph.text import listing, nearest, one_line
@@ -128,7 +128,7 @@ def _drop_unknown_needs(document: Document, tasks: list[Task], places: Mapping[s
                 yield document.span(index)[0], text
 
 
-def _waiting_on_hold(entries: Sequence[Entry], tasks: Sequence[Task]) -> dict[str, str]:
+def _waiting_on_hold(entries: Sequence[StatedTask], tasks: Sequence[Task]) -> dict[str, str]:
     """Map each open task that is on hold, or needs one that is, to that one."""
     dependants = defaultdict(list)
     for task in tasks:
@@ -164,7 +164,7 @@ def _find(plan: Plan, task_id: str, name: str) -> Task:
     return next((task for task in alike if task.id == task_id), alike[0])
 
 
-class Selection(Struct, frozen=True):
+class ChosenTasks(Struct, frozen=True):
     """The tasks chosen by `--only` and `--until`. With both, the tasks of either are chosen."""
 
     only: tuple[str, ...] = ()

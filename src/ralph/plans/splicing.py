@@ -13,13 +13,13 @@ NEWLINE = re.compile(r"\r\n|\n|\r")
 Remark = tuple[int, str]  # an offset in the text, and a warning about what stands there
 
 
-class Edit(NamedTuple):
+class TextEdit(NamedTuple):
     start: int
     end: int
     text: str
 
 
-def splice(text: str, edits: Iterable[Edit]) -> str:
+def splice(text: str, edits: Iterable[TextEdit]) -> str:
     """Apply edits that do not overlap."""
     pieces: list[str] = []
     position = 0

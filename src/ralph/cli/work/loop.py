@@ -95,7 +95,7 @@ def loop_command(
             source,
             prefer_checklist=bool(phase or fresh),
             replanning=phase == "plan",
-            selection=plans.Selection(only, until),
+            selection=plans.ChosenTasks(only, until),
         )
         if dry_run:
             return planned.preview(session, plan, phase or "build", branch, switching=True)

@@ -24,7 +24,7 @@ def choose(
     *,
     prefer_checklist: bool = False,
     replanning: bool = False,
-    selection: plans.Selection | None = None,
+    selection: plans.ChosenTasks | None = None,
 ) -> PlanFile:
     """Find the plan, and refuse one that cannot be read or lacks a chosen task."""
     named = source if not source or (session.folder / source).exists() else source.absolute()

@@ -18,14 +18,14 @@ from msgspec.structs import replace
 
 from ralph.errors import RalphError
 from ralph.plans import bundle
-from ralph.plans.document import CHOICES, Document, Entry
-from ralph.plans.file import File
+from ralph.plans.document import CHOICES, Document, StatedTask
+from ralph.plans.file import PlanText
 from ralph.plans.ids import successors
 from ralph.plans.markdown.lines import FRONT_MATTER, Line, scan
 from ralph.plans.markdown.writer import as_prose
 from ralph.plans.model import Plan, Task
 from ralph.plans.schedule import arrange
-from ralph.plans.splicing import Edit, Remark, line_number, newline
+from ralph.plans.splicing import Remark, TextEdit, line_number, newline
 from ralph.plans.stories.fields import FieldError, Statuses, read_story
 
 _FILE_NAME = re.compile(r"[a-z]+-\d[\d.]*(?: - .*)?\.md", re.IGNORECASE)
@@ -59,18 +59,18 @@ class _TaskFile(Struct, frozen=True):
     front: re.Match[str]
     values: dict[str, Any]
     lines: list[Line]
-    entry: Entry
+    entry: StatedTask
 
     @property
     def criteria(self) -> list[Line]:
         return [line for line in self.lines if line.state and line.section.role == "criteria"]
 
-    def put(self, key: str, value: str | None) -> Edit:
+    def put(self, key: str, value: str | None) -> TextEdit:
         """Set or remove a key of the front matter, with the lines that continue it."""
         rest = r"[^\r\n]*(?:\r\n?|\n)"
         old = re.compile(rf"(?<=[\r\n]){key}:{rest}(?:[ \t-]{rest})*").search(self.text, *self.front.span(1))
         start, end = old.span() if old else (self.front.end(1),) * 2
-        return Edit(self.start + start, self.start + end, f"{key}: {value}{newline(self.text)}" if value else "")
+        return TextEdit(self.start + start, self.start + end, f"{key}: {value}{newline(self.text)}" if value else "")
 
 
 def _read_file(start: int, text: str, name: str) -> _TaskFile:
@@ -89,7 +89,7 @@ def _read_file(start: int, text: str, name: str) -> _TaskFile:
     return _TaskFile(start, text, front, values, scan(text, name), entry)
 
 
-def _with_body(file: _TaskFile) -> Entry:
+def _with_body(file: _TaskFile) -> StatedTask:
     """The sections that Backlog.md has an agent fill in are notes."""
     criteria = {line.start: line for line in file.criteria}
     description, notes = [], [file.entry.task.notes]
@@ -120,7 +120,7 @@ class Backlog(Document):
     drops_unknown_needs = True
 
     @staticmethod
-    def recognises(file: File) -> bool:
+    def recognises(file: PlanText) -> bool:
         is_named_so = bool(_FILE_NAME.fullmatch(Path(file.name).name)) or file.lies_in("backlog")
         return bundle.is_bundle(file.text) or (is_named_so and file.origin.unit == "auto" and _is_task(file.text))
 
@@ -163,7 +163,7 @@ class Backlog(Document):
         return {_number(file.entry.task.id): file.entry.task.id for file in reversed(self._files)}
 
     @cached_property
-    def entries(self) -> Sequence[Entry]:
+    def entries(self) -> Sequence[StatedTask]:
         """Branches make the same id twice, so a later file's is numbered."""
         entries = []
         uses: dict[str, int] = defaultdict(int)
@@ -206,22 +206,22 @@ class Backlog(Document):
         file = self._files[index]
         return file.start, file.start + len(file.text)
 
-    def mark(self, index: int, done: bool) -> list[Edit]:
+    def mark(self, index: int, done: bool) -> list[TextEdit]:
         file = self._files[index]
         boxes = [edit for line in file.criteria for edit in replace(line, start=file.start + line.start).ticked(done)]
         return [file.put("status", "Done" if done else "To Do"), *boxes]
 
-    def skip(self, index: int, skipped: bool) -> list[Edit]:
+    def skip(self, index: int, skipped: bool) -> list[TextEdit]:
         file = self._files[index]
         edits = [file.put("skipped", "true" if skipped else None)]
         if not skipped and _STATUSES.meaning(file.values.get("status")) in ("cancelled", "on hold"):
             edits.append(file.put("status", "To Do"))
         return edits
 
-    def drop_choices(self, index: int) -> list[Edit]:
+    def drop_choices(self, index: int) -> list[TextEdit]:
         return [self._files[index].put(key, None) for key in CHOICES]
 
-    def insert(self, tasks: Sequence[Task], before: int | None) -> list[Edit]:
+    def insert(self, tasks: Sequence[Task], before: int | None) -> list[TextEdit]:
         if not bundle.is_bundle(self.text):
             raise RalphError(f"{self.name} is one task of Backlog.md.", "Give its folder to --source, to add another.")
         taken = [entry.task.id for entry in self.entries]
@@ -229,7 +229,7 @@ class Backlog(Document):
         fresh = successors([f"{prefix}-{number[0]}" for number in self._ids if number] or [f"{prefix}-0"], "")
         tasks = [replace(task, id=task.id if _FILE_NAME.fullmatch(f"{task.id}.md") else next(fresh)) for task in tasks]
         end = len(self.text)
-        edits = [Edit(end, end, "".join(map(_written, tasks)))]
+        edits = [TextEdit(end, end, "".join(map(_written, tasks)))]
         if before is not None:
             file = self._files[before]
             edits.append(file.put("dependencies", json.dumps([*file.entry.task.needs, *(task.id for task in tasks)])))

@@ -10,10 +10,10 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from ralph.plans.document import Entry
-from ralph.plans.file import File
+from ralph.plans.document import StatedTask
+from ralph.plans.file import PlanText
 from ralph.plans.model import Task
-from ralph.plans.splicing import Edit
+from ralph.plans.splicing import TextEdit
 from ralph.plans.stories.fields import Statuses
 from ralph.plans.stories.json_syntax import JsonLines, Node
 from ralph.plans.stories.story_list import Story, StoryList
@@ -49,7 +49,7 @@ class Beads(StoryList):
     states_dependencies = True
 
     @staticmethod
-    def recognises(file: File) -> bool:
+    def recognises(file: PlanText) -> bool:
         if not isinstance(file.syntax, JsonLines):
             return False
         records = file.syntax.value
@@ -67,7 +67,7 @@ class Beads(StoryList):
         lines = zip(self.syntax.children(self.syntax.root), self.syntax.value, strict=True)
         return [node for node, record in lines if _is_issue(record)]
 
-    def entry(self, story: Story) -> Entry:
+    def entry(self, story: Story) -> StatedTask:
         entry = super().entry({key: value for key, value in story.items() if key != "dependencies"})
         # An export leaves a priority of 0 out.
         rank = entry.rank if "priority" in story else (0,)
@@ -90,7 +90,7 @@ class Beads(StoryList):
                 needs[child] += blockers
         return needs
 
-    def mark(self, index: int, done: bool) -> list[Edit]:
+    def mark(self, index: int, done: bool) -> list[TextEdit]:
         """Close or reopen an issue.
 
         `bd import` wants the time of closing on a closed issue and on no other, and takes the newer version.
@@ -102,7 +102,7 @@ class Beads(StoryList):
             self.syntax.put(node, "closed_at", now if done else "null"),
         ]
 
-    def insert(self, tasks: Sequence[Task], before: int | None) -> list[Edit]:
+    def insert(self, tasks: Sequence[Task], before: int | None) -> list[TextEdit]:
         """Order comes from priorities and links, so new lines go last."""
         tasks = self.identified(tasks)
         priority = _USUAL_PRIORITY if before is None else int(min(self.entries[before].rank[0], 4))

@@ -8,13 +8,13 @@ from textwrap import dedent
 
 from msgspec.structs import replace
 
-from ralph.plans.file import File
+from ralph.plans.file import PlanText
 from ralph.plans.markdown import readings
 from ralph.plans.markdown.checklist import Checklist
 from ralph.plans.markdown.items import Item, Reading, begun_by, outermost
 from ralph.plans.markdown.lines import Line
 from ralph.plans.model import Task
-from ralph.plans.splicing import Edit, Remark
+from ralph.plans.splicing import Remark, TextEdit
 
 _BMAD_FOLDERS = (
     "docs/stories",
@@ -33,7 +33,7 @@ class Kiro(Checklist):
     places = (".kiro/specs/*/tasks.md",)
 
     @staticmethod
-    def recognises(file: File) -> bool:
+    def recognises(file: PlanText) -> bool:
         return file.lies_in(".kiro") or "_Requirements:" in file.text or any(line.starred for line in file.lines)
 
     def own_reading(self) -> Reading | None:
@@ -92,7 +92,7 @@ class Kiro(Checklist):
             if group.head.is_open and not group.head.starred and key not in self._unfinished:
                 yield group.head.start, f"{group.number} is open, but is no task: it has no child left to do. Tick it."
 
-    def sum_up(self, index: int) -> list[Edit]:
+    def sum_up(self, index: int) -> list[TextEdit]:
         parents = self._parents(self.items[index])
         return [edit for parent in parents for edit in parent.head.ticked(_key(parent) not in self._unfinished)]
 
@@ -117,7 +117,7 @@ class Bmad(Checklist):
     places = tuple(f"{folder}/{name}.md" for folder in _BMAD_FOLDERS for name in ("[0-9]*", "story-[0-9]*"))
 
     @staticmethod
-    def recognises(file: File) -> bool:
+    def recognises(file: PlanText) -> bool:
         is_story = any(line.level == 1 and re.match(r"\W*story\s+\d", line.label.lower()) for line in file.lines)
         return is_story and any(map(_is_among_tasks, file.lines))
 
@@ -147,7 +147,7 @@ class Bmad(Checklist):
             text = "The story's status is done, so its open tasks are left alone. Change the status."
             yield self._status.start(), text
 
-    def sum_up(self, index: int) -> list[Edit]:
+    def sum_up(self, index: int) -> list[TextEdit]:
         """Bring the story's status in line with its tasks.
 
         Only a review makes a story done. Version 6 writes its statuses in lower case.
@@ -159,7 +159,7 @@ class Bmad(Checklist):
             word = "review" if is_finished else "in-progress"
         else:
             word = "Ready for Review" if is_finished else "InProgress"
-        return [Edit(*self._status.span("value"), word)]
+        return [TextEdit(*self._status.span("value"), word)]
 
 
 def _is_among_tasks(line: Line) -> bool:
@@ -173,7 +173,7 @@ class OpenSpec(Checklist):
     places = ("openspec/changes/*/tasks.md",)
 
     @staticmethod
-    def recognises(file: File) -> bool:
+    def recognises(file: PlanText) -> bool:
         return file.lies_in("openspec")
 
     def own_reading(self) -> Reading | None:
@@ -191,7 +191,7 @@ class Superpowers(Checklist):
     places = ("docs/superpowers/plans/*.md",)
 
     @staticmethod
-    def recognises(file: File) -> bool:
+    def recognises(file: PlanText) -> bool:
         return file.lies_in("superpowers") or "superpowers:" in file.text[:2000]
 
     def beside(self) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from textwrap import dedent
 
 from msgspec.structs import replace
 
-from ralph.plans.file import File
+from ralph.plans.file import PlanText
 from ralph.plans.ids import lettered, successors
 from ralph.plans.markdown import marks
 from ralph.plans.markdown.checklist import Checklist
@@ -15,7 +15,7 @@ from ralph.plans.markdown.items import NUMBER, Item, Reading, box_items
 from ralph.plans.markdown.lines import BULLET, Line
 from ralph.plans.markdown.writer import as_prose
 from ralph.plans.model import Task
-from ralph.plans.splicing import Edit, Remark, newline
+from ralph.plans.splicing import Remark, TextEdit, newline
 from ralph.text import one_line
 
 _OPENING = re.compile(r"\s*<task(?:\s[^>]*)?>")
@@ -28,7 +28,7 @@ class Gsd(Checklist):
     places = (".planning/phases/*/*-plan.md",)
 
     @staticmethod
-    def recognises(file: File) -> bool:
+    def recognises(file: PlanText) -> bool:
         return file.origin.unit == "auto" and "</task>" in file.text and any(map(_opens_task, file.lines))
 
     def own_reading(self) -> Reading:
@@ -59,7 +59,7 @@ class Gsd(Checklist):
             optional=task.optional or bool(_CHECKPOINT.search(item.head.text)),
         )
 
-    def mark(self, index: int, done: bool) -> list[Edit]:
+    def mark(self, index: int, done: bool) -> list[TextEdit]:
         return marks.set_done(self.items[index].lines[:1], done)
 
     def remarks(self) -> Iterator[Remark]:
@@ -67,7 +67,7 @@ class Gsd(Checklist):
             if _CHECKPOINT.search(item.head.text) and not (entry.task.done or entry.task.skipped):
                 yield item.head.start, f"{entry.task.id} is a checkpoint for a person, so the loop leaves it alone."
 
-    def insert(self, tasks: Sequence[Task], before: int | None) -> list[Edit]:
+    def insert(self, tasks: Sequence[Task], before: int | None) -> list[TextEdit]:
         taken = [item.number for item in self.items]
         candidates = successors(taken, "") if before is None else lettered(taken[max(before - 1, 0)] or "0")
         numbers = (number for number in candidates if number not in taken)
@@ -76,7 +76,7 @@ class Gsd(Checklist):
             offset, text = self.span(-1)[1], f"\n\n{blocks}"
         else:
             offset, text = self.span(before)[0], f"{blocks}\n\n"
-        return [Edit(offset, offset, text.replace("\n", newline(self.text)))]
+        return [TextEdit(offset, offset, text.replace("\n", newline(self.text)))]
 
 
 def _opens_task(line: Line) -> bool:

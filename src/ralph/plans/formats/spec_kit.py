@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby, pairwise
 
-from ralph.plans.document import Entry
-from ralph.plans.file import File
+from ralph.plans.document import StatedTask
+from ralph.plans.file import PlanText
 from ralph.plans.markdown.checklist import Checklist
 from ralph.plans.markdown.items import SPEC_KIT_ID, Item, Reading, box_items
 from ralph.plans.schedule import staged
@@ -21,7 +21,7 @@ class SpecKit(Checklist):
     implies_dependencies = True
 
     @staticmethod
-    def recognises(file: File) -> bool:
+    def recognises(file: PlanText) -> bool:
         has_ids = any(line.kind == "box" and _TASK_BOX.match(line.label) for line in file.lines)
         return has_ids and file.origin.unit in ("auto", "boxes")
 
@@ -72,7 +72,7 @@ def _is_check(box: Item) -> bool:
     return box.section.role == "criteria" or "checklist" in box.section.title.lower()
 
 
-def _stages(phase: Sequence[tuple[Item, Entry]]) -> Iterator[list[str]]:
+def _stages(phase: Sequence[tuple[Item, StatedTask]]) -> Iterator[list[str]]:
     """Neighbours that are marked [P] make one stage, and any other task is a stage alone."""
     for (_, parallel), run in groupby(phase, key=lambda pair: (pair[0].section.start, pair[1].group)):
         ids = [entry.task.id for _, entry in run]

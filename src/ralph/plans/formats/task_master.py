@@ -8,11 +8,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from ralph.errors import RalphError
-from ralph.plans.document import Entry
-from ralph.plans.file import File
+from ralph.plans.document import StatedTask
+from ralph.plans.file import PlanText
 from ralph.plans.model import Task
 from ralph.plans.schedule import reached
-from ralph.plans.splicing import Edit, Remark
+from ralph.plans.splicing import Remark, TextEdit
 from ralph.plans.stories.fields import Statuses, plain
 from ralph.plans.stories.story_list import Story, StoryList
 from ralph.text import nearest, one_line, plural
@@ -51,7 +51,7 @@ def _subtasks(story: Story) -> list[Story]:
     return [each for each in _list(story.get("subtasks")) if isinstance(each, dict)]
 
 
-def _chosen_tag(file: File, tags: Collection[str]) -> str:
+def _chosen_tag(file: PlanText, tags: Collection[str]) -> str:
     tag = file.origin.tag
     if tag in tags:
         return tag
@@ -68,7 +68,7 @@ class TaskMaster(StoryList):
     id_prefix = ""
 
     @staticmethod
-    def recognises(file: File) -> bool:
+    def recognises(file: PlanText) -> bool:
         value = file.syntax.value if file.syntax else None
         if not isinstance(value, dict):
             return False
@@ -78,7 +78,7 @@ class TaskMaster(StoryList):
         has_own_keys = any({"status", "testStrategy"} <= task.keys() for task in tasks)
         return has_own_keys or file.lies_in(".taskmaster")
 
-    def __init__(self, file: File) -> None:
+    def __init__(self, file: PlanText) -> None:
         assert file.syntax is not None
         self._tags = {} if "tasks" in file.syntax.value else _tags(file.syntax.value)
         self._tag = _chosen_tag(file, self._tags) if self._tags else ""
@@ -97,7 +97,7 @@ class TaskMaster(StoryList):
         """The other tags' tasks are guarded as a whole."""
         return [self.value_at(keys)["tasks"] for tag, keys in self._tags.items() if tag != self._tag]
 
-    def entry(self, story: Story) -> Entry:
+    def entry(self, story: Story) -> StatedTask:
         entry = super().entry(story)
         subtasks = _subtasks(story)
         built = [each for each in subtasks if _is_wanted(each) or _STATUSES.meaning(each.get("status")) == "done"]
@@ -126,7 +126,7 @@ class TaskMaster(StoryList):
                 text = f'The tag {tag} has {plural(count, "open task")}. To work on it, set `[plan] tag = "{tag}"`.'
                 yield self.syntax.at(keys).start, text
 
-    def mark(self, index: int, done: bool) -> list[Edit]:
+    def mark(self, index: int, done: bool) -> list[TextEdit]:
         """Task Master finishes a task's subtasks with it."""
         edits = super().mark(index, done)
         subtasks = _list(self.stories[index].get("subtasks"))
@@ -136,7 +136,7 @@ class TaskMaster(StoryList):
             edits += [self.syntax.put(node, "status", '"done"') for node in wanted]
         return edits
 
-    def skip(self, index: int, skipped: bool) -> list[Edit]:
+    def skip(self, index: int, skipped: bool) -> list[TextEdit]:
         return [self.set_status(index, "cancelled" if skipped else "pending")]
 
     def written(self, task: Task, priority: object) -> dict[str, object]:

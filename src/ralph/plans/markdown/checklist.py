@@ -10,8 +10,8 @@ from typing import Any
 
 from ralph.errors import RalphError
 from ralph.plans import failing_tests
-from ralph.plans.document import MAX_CONTEXT, Document, Entry, as_choice
-from ralph.plans.file import File
+from ralph.plans.document import MAX_CONTEXT, Document, StatedTask, as_choice
+from ralph.plans.file import PlanText
 from ralph.plans.ids import Slugs
 from ralph.plans.markdown import accounting, answers, marks, readings, validation
 from ralph.plans.markdown.items import Item, Reading
@@ -20,7 +20,7 @@ from ralph.plans.markdown.needs import References
 from ralph.plans.markdown.writer import ItemWriter
 from ralph.plans.model import Plan, Task
 from ralph.plans.schedule import arrange
-from ralph.plans.splicing import NEWLINE, Edit, Remark, check_count, malformed, splice
+from ralph.plans.splicing import NEWLINE, Remark, TextEdit, check_count, malformed, splice
 from ralph.text import clip, listing
 
 _TEXT_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", "")
@@ -39,10 +39,10 @@ class Checklist(Document):
     implies_dependencies = False  # through its layout, so that none need be written
 
     @staticmethod
-    def recognises(file: File) -> bool:
+    def recognises(file: PlanText) -> bool:
         return True
 
-    def __init__(self, file: File) -> None:
+    def __init__(self, file: PlanText) -> None:
         super().__init__(file)
         self.lines = file.lines
         if file.origin.unit == "auto":
@@ -70,7 +70,7 @@ class Checklist(Document):
     @cached_property
     def plan(self) -> Plan:
         check_count(self.name, len(self.items))
-        rest = splice(self.text, (Edit(*item.span, "") for item in self.items))
+        rest = splice(self.text, (TextEdit(*item.span, "") for item in self.items))
         rest_lines = [line for line in rest.splitlines() if line.strip()]
         plan = Plan(
             (),
@@ -99,7 +99,7 @@ class Checklist(Document):
                 yield from remarks
 
     @cached_property
-    def entries(self) -> Sequence[Entry]:
+    def entries(self) -> Sequence[StatedTask]:
         ids, rounds = self._identified
         by_number = len({item.word for item in self.items}) == 1 and all(map(_goes_by_number, self.items))
         entries = []
@@ -107,7 +107,7 @@ class Checklist(Document):
             task = self.task(item, ids[index], self._stated_needs[index][0])
             numbers = map(int, re.findall(r"\d{1,9}", item.number))
             entries.append(
-                Entry(
+                StatedTask(
                     task,
                     rank=(int(item.section.sprint or 0), rounds[index], *numbers) if by_number else (),
                     started=not task.done and any(box.tick for box in item.boxes),
@@ -198,23 +198,23 @@ class Checklist(Document):
     def span(self, index: int) -> tuple[int, int]:
         return self.items[index].span
 
-    def mark(self, index: int, done: bool) -> list[Edit]:
+    def mark(self, index: int, done: bool) -> list[TextEdit]:
         item = self.items[index]
         if item.boxes:
             return [edit for box in item.boxes for edit in box.ticked(done)]
         return marks.set_done(item.lines, done)
 
-    def skip(self, index: int, skipped: bool) -> list[Edit]:
+    def skip(self, index: int, skipped: bool) -> list[TextEdit]:
         return marks.set_skipped(self.items[index].head, skipped)
 
-    def drop_choices(self, index: int) -> list[Edit]:
+    def drop_choices(self, index: int) -> list[TextEdit]:
         edits = []
         for line, _, _ in _choices(self.items[index]):
             ending = NEWLINE.match(self.text, line.end)
-            edits.append(Edit(line.start, ending.end() if ending else line.end, ""))
+            edits.append(TextEdit(line.start, ending.end() if ending else line.end, ""))
         return edits
 
-    def insert(self, tasks: Sequence[Task], before: int | None) -> list[Edit]:
+    def insert(self, tasks: Sequence[Task], before: int | None) -> list[TextEdit]:
         if not self.items and PurePath(self.name).suffix.lower() not in _TEXT_SUFFIXES:
             cure = "Name a plan in Markdown, JSON, JSON Lines or YAML with --source."
             raise RalphError(f"{self.name} is in no format that Ralph can write.", cure)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from ralph.plans.markdown.lines import BULLET, Line, Section
+from ralph.plans.markdown.lines import BULLET, Line, PlanSection
 from ralph.plans.markdown.marks import SKIP_TAG, untagged
 
 NUMBER = r"\d{1,9}(?:\.\d{1,9})*[a-z]{0,2}"
@@ -56,7 +56,7 @@ class Item(Struct, frozen=True, dict=True):
         return self.lines[0]
 
     @property
-    def section(self) -> Section:
+    def section(self) -> PlanSection:
         """The section that it lies in."""
         own = self.head.section
         return own.parent if own.parent and self.head.kind == "heading" else own

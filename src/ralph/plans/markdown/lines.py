@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 from ralph import fences
-from ralph.plans.splicing import Edit, check_count, line_number, malformed
+from ralph.plans.splicing import TextEdit, check_count, line_number, malformed
 
 FRONT_MATTER = re.compile(r"\s*---[ \t]*(?:\r\n?|\n)(?=[\w-]+:)(.*?[\r\n])---[ \t]*(?=[\r\n]|$)", re.DOTALL)
 BULLET = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])\s+")
@@ -42,7 +42,7 @@ def role_of(title: str) -> Role:
     return next((role for role, pattern in _ROLES.items() if pattern.fullmatch(words)), "")
 
 
-class Section(Struct, frozen=True):
+class PlanSection(Struct, frozen=True):
     """A heading and what lies under it. The default is the top of the file."""
 
     start: int = -1
@@ -52,22 +52,22 @@ class Section(Struct, frozen=True):
     sprint: str = ""
     phase: str = ""
     optional: bool = False
-    parent: "Section | None" = None
+    parent: "PlanSection | None" = None
 
     @property
     def is_top(self) -> bool:
         """Whether it is the top of the file, or lies directly under the file's title."""
         return self.level <= 1
 
-    def above(self, level: int) -> "Section":
+    def above(self, level: int) -> "PlanSection":
         """Return the section that a heading of this level would lie in."""
         return next(section for section in self.lineage() if section.level < level)
 
-    def child(self, start: int, level: int, title: str) -> "Section":
+    def child(self, start: int, level: int, title: str) -> "PlanSection":
         """Return the section that a heading opens in this one."""
         sprint = _SPRINT.match(title)
         role = "criteria" if self.role == "criteria" and not self.is_top else role_of(title)
-        return Section(
+        return PlanSection(
             start,
             level,
             title,
@@ -78,7 +78,7 @@ class Section(Struct, frozen=True):
             parent=self,
         )
 
-    def lineage(self) -> Iterator["Section"]:
+    def lineage(self) -> Iterator["PlanSection"]:
         """Yield this section and those around it, innermost first."""
         yield self
         if self.parent:
@@ -89,7 +89,7 @@ class Line(Struct, frozen=True):
     start: int
     text: str
     kind: Literal["heading", "box", "prose", "literal"]  # literal: in a fence or a comment
-    section: Section  # for a heading, the one that it opens
+    section: PlanSection  # for a heading, the one that it opens
     label: str = ""  # the words of a heading or a box
     state: tuple[int, int] | None = None  # where in `text` the inside of its box is; a heading may have one too
     starred: bool = False  # `- [ ]*`, which marks an optional task
@@ -120,11 +120,11 @@ class Line(Struct, frozen=True):
         """Whether it is blank, or a rule."""
         return self.kind == "prose" and not self.text.strip().strip("-*_= \t")
 
-    def ticked(self, done: bool) -> list[Edit]:
+    def ticked(self, done: bool) -> list[TextEdit]:
         """Tick or clear its box, unless it is so already."""
         if self.state is None or self.tick == ("x" if done else ""):
             return []
-        return [Edit(self.start + self.state[0], self.start + self.state[1], "x" if done else " ")]
+        return [TextEdit(self.start + self.state[0], self.start + self.state[1], "x" if done else " ")]
 
 
 def scan(text: str, name: str) -> list[Line]:
@@ -132,7 +132,7 @@ def scan(text: str, name: str) -> list[Line]:
     front_matter = FRONT_MATTER.match(text)
     raw = [(match.start(), match[1]) for match in fences.LINE.finditer(text, front_matter.end() if front_matter else 0)]
     lines: list[Line] = []
-    section, boxes = Section(), 0
+    section, boxes = PlanSection(), 0
     while len(lines) < len(raw):
         start, line = raw[len(lines)]
         if box := _BOX.match(line):

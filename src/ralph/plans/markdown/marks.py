@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ralph.plans.markdown.lines import Line
-from ralph.plans.splicing import Edit
+from ralph.plans.splicing import TextEdit
 
 TAG = re.compile(r" ?(\*\*)?(?<!`)\[(?:COMPLETED?|DONE)\](?![(`])(?(1)\*\*)", re.IGNORECASE)
 SKIP_TAG = re.compile(r" \[SKIPPED\](?![(`])", re.IGNORECASE)
@@ -27,14 +27,14 @@ def is_done(lines: Sequence[Line]) -> bool:
     return bool(SIGN.search(lines[0].text))
 
 
-def set_done(lines: Sequence[Line], done: bool) -> list[Edit]:
+def set_done(lines: Sequence[Line], done: bool) -> list[TextEdit]:
     if is_done(lines) == done:
         return []
     edits = []
     if status := _status(lines):
         line, match = status
         edits.append(
-            Edit(line.start + match.start("value"), line.start + match.end("value"), "Done" if done else "Open")
+            TextEdit(line.start + match.start("value"), line.start + match.end("value"), "Done" if done else "Open")
         )
         lines = [each for each in lines if each is not line]
     if done:
@@ -42,7 +42,7 @@ def set_done(lines: Sequence[Line], done: bool) -> list[Edit]:
     return edits + _removals(lines, TAG) + _removals(lines[:1], SIGN)
 
 
-def set_skipped(head: Line, skipped: bool) -> list[Edit]:
+def set_skipped(head: Line, skipped: bool) -> list[TextEdit]:
     return [_tag(head, "SKIPPED")] if skipped else _removals([head], SKIP_TAG)
 
 
@@ -53,11 +53,11 @@ def _status(lines: Sequence[Line]) -> tuple[Line, re.Match[str]] | None:
     return None
 
 
-def _tag(line: Line, word: str) -> Edit:
+def _tag(line: Line, word: str) -> TextEdit:
     end = line.start + len(line.text.rstrip().removesuffix("|").rstrip())  # a table's row takes it in its last cell
-    return Edit(end, end, f" [{word}]")
+    return TextEdit(end, end, f" [{word}]")
 
 
-def _removals(lines: Sequence[Line], mark: re.Pattern[str]) -> list[Edit]:
+def _removals(lines: Sequence[Line], mark: re.Pattern[str]) -> list[TextEdit]:
     found = ((line.start, match) for line in lines if line.kind != "literal" for match in mark.finditer(line.text))
-    return [Edit(start + match.start(), start + match.end(), "") for start, match in found]
+    return [TextEdit(start + match.start(), start + match.end(), "") for start, match in found]

@@ -6,27 +6,27 @@ from textwrap import indent
 
 from msgspec import Struct
 
-from ralph.plans.document import Entry
+from ralph.plans.document import StatedTask
 from ralph.plans.ids import lettered, slug, successors
 from ralph.plans.markdown.items import NUMBER, SPEC_KIT_ID, TICKET, Item
-from ralph.plans.markdown.lines import BULLET, Line, Section
+from ralph.plans.markdown.lines import BULLET, Line, PlanSection
 from ralph.plans.model import Task
-from ralph.plans.splicing import Edit, newline
+from ralph.plans.splicing import TextEdit, newline
 
 _WRITABLE_ID = re.compile(rf"{NUMBER}|{TICKET}")
 _STRUCTURE = re.compile(r"^(\s*(?:(?:[-*+]|\d+[.)])\s+(?=[\[`~]))?)(?=\[.{0,3}\]|#|```|~~~|<!--)", re.MULTILINE)
 _SETTING = re.compile(r"^([-*+_ \t]*(?:model|agent|effort|status)[*_]*):", re.IGNORECASE | re.MULTILINE)
-_FIRST_OF_ALL = Item([Line(0, "- [ ] x", "box", Section(), "x", state=(3, 4))], "", "x")
+_FIRST_OF_ALL = Item([Line(0, "- [ ] x", "box", PlanSection(), "x", state=(3, 4))], "", "x")
 
 
 class ItemWriter(Struct, frozen=True):
     text: str
     items: Sequence[Item]
-    entries: Sequence[Entry]
+    entries: Sequence[StatedTask]
     states_needs: bool
     spec_kit: bool
 
-    def insert(self, tasks: Sequence[Task], before: int | None) -> list[Edit]:
+    def insert(self, tasks: Sequence[Task], before: int | None) -> list[TextEdit]:
         end_of_line = newline(self.text)
         index = self._last_in_queue() if before is None else before
         like = self.items[index] if self.items else _FIRST_OF_ALL
@@ -45,13 +45,13 @@ class ItemWriter(Struct, frozen=True):
             lead = ""
             if self.text.strip():
                 lead = "\n" if self.text.endswith(("\n", "\r")) else "\n\n"
-            edits = [Edit(len(self.text), len(self.text), f"{lead}{block}\n")]
+            edits = [TextEdit(len(self.text), len(self.text), f"{lead}{block}\n")]
         elif before is None:
-            edits = [Edit(end, end, gap + block)]
+            edits = [TextEdit(end, end, gap + block)]
         else:
-            edits = [Edit(start, start, block + gap)]
+            edits = [TextEdit(start, start, block + gap)]
             if self.states_needs and not self.spec_kit:
-                edits.append(Edit(end, end, f"\n{_margin(like)}{_depends(ids)}"))
+                edits.append(TextEdit(end, end, f"\n{_margin(like)}{_depends(ids)}"))
         return [edit._replace(text=edit.text.replace("\n", end_of_line)) for edit in edits]
 
     def _last_in_queue(self) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ralph.plans.document import CHOICES, Entry, as_choice
+from ralph.plans.document import CHOICES, StatedTask, as_choice
 from ralph.plans.model import Task
 from ralph.text import one_line
 
@@ -102,7 +102,7 @@ def flag_literal(done: bool, like: str) -> str:
     return like.replace(word, new)
 
 
-def read_story(story: dict[Any, Any], statuses: Statuses) -> Entry:
+def read_story(story: dict[Any, Any], statuses: Statuses) -> StatedTask:
     """Read a story. Its id is left empty if it has none."""
     keys = spellings(tuple(story))
     get = keys.get
@@ -130,7 +130,7 @@ def read_story(story: dict[Any, Any], statuses: Statuses) -> Entry:
         notes=notes,
         **{key: as_choice(key, story[keys[key]]) for key in CHOICES if key in keys},
     )
-    return Entry(
+    return StatedTask(
         task,
         rank=(_priority(story, get("priority")),),
         started=status == "started",

@@ -11,7 +11,7 @@ from ralph import fences
 from ralph.errors import RalphError
 from ralph.plans.splicing import (
     NEWLINE,
-    Edit,
+    TextEdit,
     invisible_character,
     line_end,
     line_number,
@@ -87,34 +87,34 @@ class Json:
     def source(self, node: Node) -> str:
         return self.text[node.start : node.end]
 
-    def put(self, node: Node, key: str, literal: str) -> Edit:
+    def put(self, node: Node, key: str, literal: str) -> TextEdit:
         """Set one member of an object."""
         if old := self.members(node).get(key):
-            return Edit(old.start, old.end, literal if old.end > old.start else f" {literal}")
+            return TextEdit(old.start, old.end, literal if old.end > old.start else f" {literal}")
         return self._append(node, key, literal)
 
-    def _append(self, node: Node, key: str, literal: str) -> Edit:
+    def _append(self, node: Node, key: str, literal: str) -> TextEdit:
         children = self.children(node)
         end = children[-1].end
         colon = ":" if self.text[children[0].end : children[1].start] == ":" else ": "
         gap = self._gap(children[0])
         if colon == ":" and gap == " ":
             gap = ""
-        return Edit(end, end, f",{gap}{json.dumps(key)}{colon}{literal}")
+        return TextEdit(end, end, f",{gap}{json.dumps(key)}{colon}{literal}")
 
-    def insert(self, node: Node, values: Sequence[object], before: int | None = None) -> Edit:
+    def insert(self, node: Node, values: Sequence[object], before: int | None = None) -> TextEdit:
         """Put values into a list, laid out like their neighbours."""
         items = self.children(node)
         margin = self._margin(node)
         if not items:
-            return Edit(node.start, node.end, self._dump(values, margin, margin or "  "))
+            return TextEdit(node.start, node.end, self._dump(values, margin, margin or "  "))
         beside = items[-1 if before is None else before]
         inner, gap = self._margin(beside), self._gap(beside)
         step = (inner.removeprefix(margin) or "  ") if NEWLINE.search(self.source(beside)) else None
         written = [self._dump(value, inner, step) for value in values]
         if before is None:
-            return Edit(beside.end, beside.end, "".join(f",{gap}{item}" for item in written))
-        return Edit(beside.start, beside.start, "".join(f"{item},{gap}" for item in written))
+            return TextEdit(beside.end, beside.end, "".join(f",{gap}{item}" for item in written))
+        return TextEdit(beside.start, beside.start, "".join(f"{item},{gap}" for item in written))
 
     def _dump(self, value: object, margin: str, step: str | None) -> str:
         return json.dumps(value, indent=step, ensure_ascii=False).replace("\n", self.newline + margin)
@@ -153,12 +153,12 @@ class JsonLines(Json):
     def children(self, node: Node) -> list[Node]:
         return self._lines if node == self.root else super().children(node)
 
-    def insert(self, node: Node, values: Sequence[object], before: int | None = None) -> Edit:
+    def insert(self, node: Node, values: Sequence[object], before: int | None = None) -> TextEdit:
         if node != self.root:
             return super().insert(node, values, before)
         lines = self.newline.join(json.dumps(value, ensure_ascii=False, separators=(",", ":")) for value in values)
         if before is None and self._lines:
             end = self._lines[-1].end
-            return Edit(end, end, self.newline + lines)
+            return TextEdit(end, end, self.newline + lines)
         start = 0 if before is None else self._lines[before].start
-        return Edit(start, start, lines + self.newline)
+        return TextEdit(start, start, lines + self.newline)

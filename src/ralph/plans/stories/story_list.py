@@ -9,12 +9,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ralph.plans.document import CHOICES, MAX_CONTEXT, Document, Entry
-from ralph.plans.file import File
+from ralph.plans.document import CHOICES, MAX_CONTEXT, Document, StatedTask
+from ralph.plans.file import PlanText
 from ralph.plans.ids import Slugs, successors
 from ralph.plans.model import Plan, Task
 from ralph.plans.schedule import arrange, staged
-from ralph.plans.splicing import Edit, Remark, check_count, malformed
+from ralph.plans.splicing import Remark, TextEdit, check_count, malformed
 from ralph.plans.stories.fields import (
     NAMES,
     FieldError,
@@ -38,10 +38,10 @@ class StoryList(Document):
     id_prefix = "US-"  # of the first task of an empty list
 
     @staticmethod
-    def recognises(file: File) -> bool:
+    def recognises(file: PlanText) -> bool:
         return file.syntax is not None
 
-    def __init__(self, file: File, above: tuple[str, ...] = ()) -> None:
+    def __init__(self, file: PlanText, above: tuple[str, ...] = ()) -> None:
         """`above` holds the keys that lead to the object with the list."""
         super().__init__(file)
         assert file.syntax is not None
@@ -115,7 +115,7 @@ class StoryList(Document):
         return self.syntax.children(node) or [node] * len(self.stories)
 
     @cached_property
-    def entries(self) -> Sequence[Entry]:
+    def entries(self) -> Sequence[StatedTask]:
         check_count(self.name, len(self.stories))
         entries = []
         for index, story in enumerate(self.stories):
@@ -130,7 +130,7 @@ class StoryList(Document):
         slugs = Slugs(entry.task.id for entry in entries)
         return [e if e.named else replace(e, task=replace(e.task, id=slugs.take(e.task.title))) for e in entries]
 
-    def entry(self, story: Story) -> Entry:
+    def entry(self, story: Story) -> StatedTask:
         return read_story(story, self.statuses)
 
     def remarks(self) -> Iterator[Remark]:
@@ -174,13 +174,13 @@ class StoryList(Document):
     def span(self, index: int) -> tuple[int, int]:
         return self.nodes[index].start, self.nodes[index].end
 
-    def mark(self, index: int, done: bool) -> list[Edit]:
+    def mark(self, index: int, done: bool) -> list[TextEdit]:
         keys = spellings(tuple(self.stories[index]))
         if "done" not in keys and ("status" in keys or self._keeps_status):
             return [self.set_status(index, self._status_word(done))]
         return self._set_flag(index, "done", done)
 
-    def skip(self, index: int, skipped: bool) -> list[Edit]:
+    def skip(self, index: int, skipped: bool) -> list[TextEdit]:
         story = self.stories[index]
         edits = []
         if not skipped and self.statuses.meaning(story.get(self._keys["status"])) in ("cancelled", "on hold"):
@@ -189,11 +189,11 @@ class StoryList(Document):
             edits += self._set_flag(index, "skipped", skipped)
         return edits
 
-    def drop_choices(self, index: int) -> list[Edit]:
+    def drop_choices(self, index: int) -> list[TextEdit]:
         node = self.nodes[index]
         return [self.syntax.put(node, key, '""') for key in self.syntax.members(node) if plain(key) in CHOICES]
 
-    def set_status(self, index: int, word: str) -> Edit:
+    def set_status(self, index: int, word: str) -> TextEdit:
         key = spellings(tuple(self.stories[index])).get("status", self._keys["status"])
         old = self._members(index).get(key)
         is_bare = self.nodes[index].block and not (old and self.syntax.source(old).startswith('"'))
@@ -217,14 +217,14 @@ class StoryList(Document):
             raise self.fault(index, "a task that is an alias cannot be changed", "Write it out in full.")
         return members
 
-    def _set_flag(self, index: int, field: str, value: bool) -> list[Edit]:
+    def _set_flag(self, index: int, field: str, value: bool) -> list[TextEdit]:
         flags = {
             key: self.syntax.source(old) for key, old in self._members(index).items() if plain(key) in NAMES[field]
         }
         flags = flags or {self._keys[field]: ""}
         return [self.syntax.put(self.nodes[index], key, flag_literal(value, like)) for key, like in flags.items()]
 
-    def insert(self, tasks: Sequence[Task], before: int | None) -> list[Edit]:
+    def insert(self, tasks: Sequence[Task], before: int | None) -> list[TextEdit]:
         tasks = self.identified(tasks)
         if self.stories and not self._uses("needs"):
             tasks = [replace(task, needs=()) for task in tasks]
@@ -292,7 +292,7 @@ class StoryList(Document):
             fields |= dict.fromkeys(unused)
         return {self._keys[field]: value for field, value in fields.items() if value is not None}
 
-    def _require(self, index: int, ids: Sequence[str]) -> Edit:
+    def _require(self, index: int, ids: Sequence[str]) -> TextEdit:
         syntax, node = self.syntax, self.nodes[index]
         key = spellings(tuple(self.stories[index])).get("needs", self._keys["needs"])
         old = syntax.members(node).get(key)

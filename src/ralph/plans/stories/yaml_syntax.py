@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from ralph.plans.splicing import Edit, invisible_character, line_end, line_number, line_start, malformed
+from ralph.plans.splicing import TextEdit, invisible_character, line_end, line_number, line_start, malformed
 from ralph.plans.stories.json_syntax import Json, Node
 
 _MAX_DEPTH = 100
@@ -70,13 +70,13 @@ class Yaml(Json):
     def children(self, node: Node) -> list[Node]:
         return self._children.get(node, [])
 
-    def _append(self, node: Node, key: str, literal: str) -> Edit:
+    def _append(self, node: Node, key: str, literal: str) -> TextEdit:
         if not node.block:
             return super()._append(node, key, literal)
         end = line_end(self.text, node.end)
-        return Edit(end, end, f"{self.newline}{' ' * len(self._lead(self.children(node)[0]))}{key}: {literal}")
+        return TextEdit(end, end, f"{self.newline}{' ' * len(self._lead(self.children(node)[0]))}{key}: {literal}")
 
-    def insert(self, node: Node, values: Sequence[object], before: int | None = None) -> Edit:
+    def insert(self, node: Node, values: Sequence[object], before: int | None = None) -> TextEdit:
         items = self.children(node)
         if items and not node.block:
             return super().insert(node, values, before)
@@ -86,12 +86,12 @@ class Yaml(Json):
         if not items:
             start = len(self.text[: node.start].rstrip(" "))
             end = line_end(self.text, node.end)
-            return Edit(start, end, self.text[node.end : end] + block)
+            return TextEdit(start, end, self.text[node.end : end] + block)
         if before == 0:
             start = line_start(self.text, node.start)
-            return Edit(start, start, block.removeprefix(self.newline) + self.newline)
+            return TextEdit(start, start, block.removeprefix(self.newline) + self.newline)
         end = line_end(self.text, items[(before or 0) - 1].end)
-        return Edit(end, end, block)
+        return TextEdit(end, end, block)
 
 
 def _scalar(event: Any) -> str | None:

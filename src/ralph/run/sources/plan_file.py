@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from ralph import plans
 from ralph.errors import RalphError
 from ralph.journal.events import CallStarted, Landed, Notice, TaskDecided
-from ralph.plans import Origin, Plan, Selection, Task
+from ralph.plans import ChosenTasks, Origin, Plan, Task
 from ralph.plans.reconciling import with_new_tasks
 from ralph.run.session.session import Session
 from ralph.run.sources import progress, reading
@@ -35,7 +35,7 @@ class _Move(NamedTuple):
 
 class PlanFile(Source):
     def __init__(
-        self, session: Session, path: Path, *, replanning: bool = False, selection: Selection | None = None
+        self, session: Session, path: Path, *, replanning: bool = False, selection: ChosenTasks | None = None
     ) -> None:
         self._path = path.resolve()
         self.name = self.key = Path(os.path.relpath(path, session.folder)).as_posix()
@@ -44,13 +44,13 @@ class PlanFile(Source):
         self._named = path
         self._replanning = replanning
         self._may_ask = not replanning  # which lines are the tasks, once
-        self._selection = selection or Selection()
+        self._selection = selection or ChosenTasks()
         self._log_path = session.checkout.relative(self.log)
         self.pinned = self._own_files()
         self._removed = files.StateFile(session.checkout.state / "plan-removed", str)  # by an agent, and put back
         self._moves: dict[str, _Move] = {}  # by task; one takes effect only when its task is done
         self._reading = threading.RLock()  # git replaces a file in two steps
-        self._parsed: tuple[tuple[bytes, Selection], Plan] | None = None
+        self._parsed: tuple[tuple[bytes, ChosenTasks], Plan] | None = None
 
     @property
     def path(self) -> Path:
