@@ -190,6 +190,7 @@ def test_an_edit_inside_a_package_is_refused_and_an_upgrade_lands(project, manag
     assert (run.returncode, len(project.calls())) == (0, 2)
     assert (project.control / "links").read_text() == "1\n"
     assert mine.read_text() == before
+    assert run.output.partition("US-001")[2].partition("says done")[0].count("Installing") == 0
     assert "your checkout still has the old ones" in run.output
     assert "environment" not in [concern["kind"] for concern in project.status()["tasks"][0]["concerns"]]
 

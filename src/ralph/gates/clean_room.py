@@ -17,7 +17,7 @@ from ralph.workspace.supplies import Supplies, words
 
 def pool(git: Git) -> Path:
     """Name the folder of a repository's rooms."""
-    return pool_for(git, "rooms")
+    return pool_for(git, "gates")
 
 
 class CleanRooms:

@@ -40,7 +40,7 @@ def _unneeded(repositories: list[Git]) -> Iterator[Path]:
             if _is_orphan(slot) or (pool.parent.name in names and not worker.loan_file(slot).exists()):
                 yield slot
         yield from pool.glob("*.remains-*")
-    for kind in "rooms", "copies":  # where Ralph 1.1 kept them
+    for kind in "rooms", "copies":  # Ralph 1.1 had one pool for a project in each
         for pool in state.user_folder().glob(f"{kind}/*/"):
             yield from slots.unused(pool)
     for git in repositories:

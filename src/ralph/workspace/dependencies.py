@@ -1,5 +1,6 @@
 """Giving a workspace the dependencies of a tree: installed as the tree declares them, or else copied from the user."""
 
+import contextlib
 import errno
 import itertools
 import os
@@ -54,6 +55,7 @@ class Provided(Struct, frozen=True):
 
     digest: str  # empty until it is complete
     paths: tuple[str, ...] = ()  # the untracked files and folders that it made
+    command: str = ""
     tree: str = ""  # the one that it was made from
     stamp: str = ""  # of those paths, when they were made
 
@@ -62,6 +64,7 @@ class Installed:
     """What a workspace has been given, by the key of each install."""
 
     def __init__(self, checkout: Checkout) -> None:
+        self.root = checkout.root
         self._checkout = checkout
         self._file = StateFile(checkout.state / "dependencies", dict[str, Provided])
         self.record = self._file.get() or {}
@@ -76,18 +79,27 @@ class Installed:
             return False
         if care == "fresh" and install.runs_scripts and known.tree != tree:
             return False
-        is_whole = all(os.path.lexists(self._checkout.root / path) for path in known.paths)
-        return is_whole and (care == "usual" or known.stamp == self._stamp(known.paths))
+        is_whole = all(os.path.lexists(self.root / path) for path in known.paths)
+        return is_whole and (care == "usual" or self.is_intact(install.key))
 
-    def note(self, key: str, paths: Iterable[str], digest: str = "", tree: str = "") -> None:
-        paths = tuple(sorted(paths))
-        self.record[key] = Provided(digest, paths, tree, self._stamp(paths) if digest else "")
+    def is_intact(self, key: str) -> bool:
+        """Tell whether an install is complete, and nothing has been edited since."""
+        return key in self.record and self.record[key].stamp == self._stamp(self.record[key].paths)
+
+    def begin(self, key: str, paths: Iterable[str]) -> None:
+        """Note the paths that an install is about to fill, so that they can be removed if it is cut off."""
+        self.record[key] = Provided("", tuple(paths))
+        self._file.put(self.record)
+
+    def finish(self, install: Install, tree: str, paths: Iterable[str]) -> None:
+        made = tuple(sorted(path for path in paths if os.path.lexists(self.root / path)))
+        self.record[install.key] = Provided(install.digest, made, install.command, tree, self._stamp(made))
         self._file.put(self.record)
 
     def remove(self, key: str, also: Collection[str] = ()) -> None:
         """Remove what an install made, unless another has made it since, or the tree now has it."""
         made = self.record.pop(key, Provided("")).paths
-        root, others = self._checkout.root, self.others()
+        root, others = self.root, self.others()
         for path in {*made, *also} - self.paths():
             if not local_files.is_tracked(root, path, others):
                 files.remove(root / path)
@@ -98,7 +110,7 @@ class Installed:
         return set(self._checkout.list_files("--others", "--directory"))
 
     def _stamp(self, paths: Iterable[str]) -> str:
-        return digest_of([borrowing.stamp(self._checkout.root / path) for path in paths])
+        return digest_of([borrowing.stamp(self.root / path) for path in paths])
 
 
 class Dependencies:
@@ -112,6 +124,7 @@ class Dependencies:
         self._logs = logs
         self._numbers = itertools.count(1)
         self._failed: set[str] = set()  # the digests of the installs that the run does without
+        self._twins: dict[str, Installed] = {}  # by digest, a workspace that has that install
         self._first_worked: dict[str, bool] = {}  # by key; if it did, a later failure is the tree's fault
 
     def installs(self, tree: str, programs: Collection[str] = ()) -> list[Install]:
@@ -136,10 +149,12 @@ class Dependencies:
                 if install.command:
                     before_command()
                     has_run = True
-                if not self._install(install, tree, checkout.root, installed):
+                if not self._install(install, tree, installed):
                     self.provide(checkout, tree, programs, care, before_command)
                     return True
             self._first_worked.setdefault(install.key, True)
+            if install.command and not install.runs_scripts:
+                self._twins[install.digest] = installed
         return has_run
 
     def doubts(self, base: str, tree: str, programs: Collection[str]) -> Iterator[str]:
@@ -177,13 +192,19 @@ class Dependencies:
                 return []
         return sorted({path for path, _ in old.items() ^ new.items()})
 
-    def _install(self, install: Install, tree: str, root: Path, installed: Installed) -> bool:
-        """Install from nothing. Returns False if that fails through no fault of the tree, and otherwise raises."""
-        usual = [install.path] if install.path else []
-        installed.remove(install.key, also=usual)  # an agent or a gate may have made the folder
-        usual = [path for path in usual if not os.path.lexists(root / path)]  # what is left is the tree's own
+    def _install(self, install: Install, tree: str, installed: Installed) -> bool:
+        """Carry out one step. Returns False if that fails through no fault of the tree, and otherwise raises."""
+        root, key = installed.root, install.key
+        if install.can_update and installed.is_intact(key) and installed.record[key].command == install.command:
+            usual = list(installed.record[key].paths)
+        else:
+            usual = [install.path] if install.path else []
+            installed.remove(key, also=usual)  # an agent or a gate may have made the folder
+            usual = [path for path in usual if not os.path.lexists(root / path)]  # what is left is the tree's own
+            if self._copy_from_twin(install, tree, installed):
+                return True
         before = installed.others()
-        installed.note(install.key, usual)
+        installed.begin(key, usual)
         if install.is_copy and usual:
             borrowing.clone(self._origin.root, root, install.path)
         try:
@@ -199,8 +220,24 @@ class Dependencies:
             self._emit(Notice(f"{text} See {failure.log}.", "warning"))
             return False
         made = {entry.rstrip("/") for entry in installed.others() - before}.union(usual)
-        installed.note(install.key, (path for path in made if os.path.lexists(root / path)), install.digest, tree)
+        installed.finish(install, tree, made)
         return True
+
+    def _copy_from_twin(self, install: Install, tree: str, installed: Installed) -> bool:
+        """Copy the same install from another workspace, which is quicker. Returns False if none has it intact."""
+        twin = self._twins.get(install.digest)
+        made = twin.record.get(install.key) if twin and twin.root != installed.root else None
+        if not (twin and made and all(files.is_folder(twin.root / path) for path in made.paths)):
+            return False
+        installed.begin(install.key, made.paths)
+        with contextlib.suppress(FileNotFoundError, FileExistsError):  # the other workspace may be moving on
+            for path in made.paths:
+                borrowing.clone(twin.root, installed.root, path)
+            if twin.is_intact(install.key):
+                installed.finish(install, tree, made.paths)
+                return True
+        installed.remove(install.key)
+        return False
 
     def _run_install(self, install: Install, root: Path) -> None:
         started = time.monotonic()

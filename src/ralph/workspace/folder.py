@@ -20,7 +20,7 @@ from ralph.workspace.repository import OwnRepository, lend_keys
 
 def home() -> Path:
     """Name the folder of all workspaces. In a checkout, tools would find its settings in a parent folder."""
-    return user_folder().resolve() / "workspaces"
+    return user_folder().resolve() / "rooms"
 
 
 def pool(git: Git, purpose: str) -> Path:

@@ -42,6 +42,7 @@ class Install(Struct, frozen=True):
     lock: str = ""
     is_required: bool = False  # the run cannot do without it
     runs_scripts: bool = False  # the project's own, which may read any file
+    can_update: bool = False  # the manager can start from what it installed before, as it reads only manifests
 
     def __str__(self) -> str:
         return self.command if self.folder == "." else f"cd {shlex.quote(self.folder)} && {self.command}"
@@ -130,7 +131,8 @@ class InstallPlanner:
             read |= self.manifests.named(tree, beside, re.findall(packages.local, text))
         digest = digest_of(command, self.manifests.below(tree, packages, folder), read)
         path = Path(folder, packages.folders[0]).as_posix()
-        return Install(folder, command, digest, packages, path, lock=manager.lock, runs_scripts=runs_scripts)
+        install = Install(folder, command, digest, packages, path, lock=manager.lock)
+        return replace(install, runs_scripts=runs_scripts, can_update=not (runs_scripts or read))
 
     def _copy(self, tree: str, path: str, packages: Packages, without: Collection[str]) -> Install:
         """Plan a copy of the user's packages. A virtual environment then gets what the tree declares and it lacks."""
