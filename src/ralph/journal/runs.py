@@ -4,6 +4,8 @@ import functools
 from pathlib import Path
 
 from ralph.errors import RalphError
+from ralph.journal import events as e
+from ralph.journal.history import OUTLINE
 from ralph.journal.events import FROM_OUTSIDE, RunStarted, RunStopped, StartFailed
 from ralph.journal.state import RunState
 from ralph.journal.store import Journal, Record
@@ -13,6 +15,7 @@ from ralph.system.state import checkout_folder
 from ralph.text import listing, one_line
 
 Start = Record[RunStarted]
+_SUMMARY: tuple[type[e.Event], ...] = (*OUTLINE, RunStopped, e.CallEnded, e.ConcernRaised, e.Checked)
 
 
 def is_alive(journal: Journal, start: Start) -> bool:
@@ -95,9 +98,10 @@ def span(journal: Journal, run: str) -> tuple[float, float]:
 
 
 def state(journal: Journal, start: Start) -> RunState:
-    """Read one run whole."""
+    """Read how one run stands. Of one that went from its start to its stop, the attempts and gates are left out."""
     living = is_alive(journal, start)  # asked first, so that no last event is missed
-    run = RunState(start.run, journal.read(run=start.run))
+    is_plain = not start.event.resumed and journal.latest(RunStopped, run=start.run)
+    run = RunState(start.run, journal.read(*(_SUMMARY if is_plain else ()), run=start.run))
     run.is_alive = living and not run.stop
     return run
 
