@@ -18,11 +18,12 @@ def main() -> None:
         project.dir = project.dir.rename(project.dir.with_name("shop"))
         shop.write_night(project)
         with serving.served(project.dir) as url:
-            page = chromium.new_page(viewport={"width": 1280, "height": 960}, device_scale_factor=1.5)
+            page = chromium.new_page(viewport={"width": 1280, "height": 1100}, device_scale_factor=1.5)
             page.goto(f"{url}task?id=US-003")
             page.wait_for_selector("body[data-ready]")
             page.click(".added th")
             page.keyboard.type("A coupon will need the cart too. Mind the circular import.")
+            page.wait_for_selector("#comment-count")
             page.evaluate("document.activeElement.blur(); scrollTo(0, 0)")
             page.mouse.move(0, 0)
             page.screenshot(path=IMAGE)

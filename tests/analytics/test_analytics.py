@@ -210,5 +210,6 @@ def test_the_page_does_not_grow_with_the_journal(ralph, project, journal):
 def test_the_manuals_examples(ralph, journal, examples, monkeypatch):
     monkeypatch.setenv("BROWSER", "true")
     fill(journal, 30)
-    for arguments in examples("analytics.md"):
-        assert ralph(*arguments)
+    for arguments in examples("ui.md"):
+        if arguments[0] in ("analytics", "predictor"):
+            assert ralph(*arguments)

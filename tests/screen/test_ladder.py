@@ -3,8 +3,11 @@
 import json
 
 from ralph.journal import events as e
+from ralph.journal.history import History
 from ralph.journal.state import RunState
+from ralph.journal.store import Journal
 from support import night
+from support.project import feature, work
 
 
 def climb():
@@ -35,6 +38,15 @@ def test_a_racer_that_lost_is_no_stall_and_gets_none_of_the_winners_verdict():
     assert [(each.outcome, bool(each.landed)) for each in task.attempts[1:]] == [("kept", False), ("accepted", True)]
     assert [each.outcome for each in task.ended] == ["refused", "accepted"]
     assert run.stalled == 0
+
+
+def test_racers_that_are_verified_at_once_each_keep_their_own_gates(project):
+    project.create(files={"ralph.toml": '[[ladder]]\nrace = 2\n[judge]\nwhen = "never"\n'})
+    project.agent(work(feature("one", 41)))
+    project.env["RALPH_LOOP_MAX_FIX_ATTEMPTS"] = "0"
+    project.loop("1")
+    (task,) = History(Journal.of(project.dir).read()).worked_on()
+    assert [[gate.status for gate in each.last_gates] for each in task.attempts[:2]] == [["failed"], ["failed"]]
 
 
 def test_a_dry_run_estimates_the_cost_or_says_that_it_cannot(project, ralph):

@@ -9,7 +9,7 @@ from ralph.journal.store import Journal
 from support import night
 from support.project import feature, wait_for, work
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "steering.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs" / "running.md").read_text()
 
 
 def orders(project):

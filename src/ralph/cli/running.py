@@ -58,7 +58,7 @@ def session(
                 except click.Abort:
                     raise KeyboardInterrupt from None
     except (Exception, KeyboardInterrupt) as error:
-        if isinstance(error, Exception) and command in (*_LOOPS, "run") and not (opened and opened.started):
+        if isinstance(error, RalphError | OSError) and command in (*_LOOPS, "run") and not (opened and opened.started):
             _record_failed_start(folder, command, explain(error))
         if opened and opened.stopped and opened.stopped.exit_code:
             raise click.exceptions.Exit(opened.stopped.exit_code) from None

@@ -16,7 +16,7 @@ from ralph.gates.result_cache import Known, ResultCache
 from ralph.gates.runners import running
 from ralph.gates.services import in_place
 from ralph.gates.turns import Turns
-from ralph.journal.events import Emit, GateRan, GateStage, GateStarted, GateStatus
+from ralph.journal.events import Emit, GateRan, GateStage, GateStarted, GateStatus, racer
 from ralph.system import interrupt
 from ralph.system.files import slug
 
@@ -238,6 +238,7 @@ class GateRunner:
             status = "not_applicable"
         event = GateRan(
             task=round.subject.task,
+            attempt=racer.get(),
             name=gate.name,
             status=status,
             seconds=result.seconds,

@@ -4,6 +4,7 @@ A stored event's class and field names are a file format: add fields with defaul
 """
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import ClassVar, Literal
 
 from msgspec import Struct
@@ -44,6 +45,9 @@ StopReason = Literal[
 Key = tuple[str, str, str]  # of a finding: its rule, file and test
 
 ACCEPTANCE = "acceptance"  # the reviewer that uses the finished work
+# The attempt that this thread verifies, where several of one task are verified at once.
+racer: ContextVar[int] = ContextVar("racer", default=0)
+
 KINDS: dict[str, type["Event"]] = {}
 
 
@@ -272,6 +276,7 @@ class GateRan(Event, frozen=True):
     required: bool = True
     log: str = ""
     flaky: tuple[str, ...] = ()
+    attempt: int = 0  # only in a race
 
 
 class PageView(Struct, frozen=True):
@@ -295,6 +300,7 @@ class PagesSeen(Event, frozen=True):
     views: tuple[PageView, ...]
     tree: str
     stage: Literal["baseline", "attempt", "acceptance"] = "attempt"
+    attempt: int = 0  # only in a race
 
 
 class Surveyed(Event, frozen=True):
@@ -308,6 +314,7 @@ class Surveyed(Event, frozen=True):
 class Judged(Event, frozen=True):
     passed: bool
     reason: str
+    attempt: int = 0  # only in a race
 
 
 class AttemptEnded(Event, frozen=True):

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ralph.errors import RalphError
 from ralph.journal import events as e
-from ralph.journal.history import OUTLINE
 from ralph.journal.events import FROM_OUTSIDE, RunStarted, RunStopped, StartFailed
+from ralph.journal.history import OUTLINE
 from ralph.journal.state import RunState
 from ralph.journal.store import Journal, Record
 from ralph.system import watchdog

@@ -142,7 +142,7 @@ class TaskState:
         self.recent.clear()
 
     def _attempt_of(self, event: e.Event) -> Attempt:
-        """Find the attempt that an event names or, among racers, the one that is being verified."""
+        """Find the latest attempt or, in a race, the one that the event names or else the last one left."""
         last = self.attempts[-1]
         racers = [each for each in self.attempts if each.race == last.race and not each.ended] if last.race else []
         if number := getattr(event, "attempt", 0):

@@ -58,16 +58,17 @@ def time_spent(runs: Sequence[RunState]) -> dict[str, float]:
     """
     seconds: dict[str, float] = defaultdict(float)
     for run in runs:
-        unsettled: dict[str, float] = defaultdict(float)
+        unsettled: dict[tuple[str, int], float] = defaultdict(float)
         for event in (record.event for record in run.records):
             if isinstance(event, e.CallEnded) and event.role == "work":
-                unsettled[event.task] += event.seconds
+                unsettled[event.task, event.attempt] += event.seconds
             elif isinstance(event, e.CallEnded):
                 seconds[event.role] += event.seconds
             elif isinstance(event, e.GateRan):
                 seconds["gates"] += event.seconds
             elif isinstance(event, e.AttemptEnded):
-                seconds[_USE_OF_WORK.get(event.outcome, "fruitless")] += unsettled.pop(event.task, 0)
+                for number in 0, event.attempt:  # older journals do not number their calls
+                    seconds[_USE_OF_WORK.get(event.outcome, "fruitless")] += unsettled.pop((event.task, number), 0)
         seconds["unfinished"] += sum(unsettled.values())
         for wait in waits(run):
             seconds[wait.kind] += wait.end - wait.start

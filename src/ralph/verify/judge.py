@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ralph import prompts
 from ralph.agents import instructions
 from ralph.config.quality import Judge
-from ralph.journal.events import Concern, Finding, Judged
+from ralph.journal.events import Concern, Finding, Judged, racer
 from ralph.plans import Plan, Task
 from ralph.system.repo.checkout import Checkout
 from ralph.text import clip, listing, one_line, printable
@@ -91,9 +91,9 @@ def hear(ask: Callable[[], str], task: str) -> Ruling:
     for _ in range(_TRIES):
         reply = ask()
         if (passed := markers.verdict(reply)) is not None:
-            judged = Judged(passed, _reason(reply, passed=passed), task=task)
+            judged = Judged(passed, _reason(reply, passed=passed), racer.get(), task=task)
             return Ruling(judged, markers.citations(reply), markers.notes(reply))
-    return Ruling(Judged(False, NO_VERDICT, task=task))
+    return Ruling(Judged(False, NO_VERDICT, racer.get(), task=task))
 
 
 def _reason(reply: str, *, passed: bool) -> str:

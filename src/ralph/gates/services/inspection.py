@@ -10,7 +10,7 @@ from msgspec import Struct
 from ralph.errors import RalphError
 from ralph.gates.place import Place, Subject
 from ralph.gates.services import in_place, pages
-from ralph.journal.events import Concern, Emit, Finding, PagesSeen, PageView
+from ralph.journal.events import Concern, Emit, Finding, PagesSeen, PageView, racer
 from ralph.workspace.dependencies import SetupFailed
 
 
@@ -82,7 +82,7 @@ class Inspector:
             views = pages.look(site.hosted, self._logs) if pages.are_wanted(subject.defined.config) else ()
             site.tidy()
         if views:
-            self._emit(PagesSeen(views, subject.tree, stage, task=subject.task))
+            self._emit(PagesSeen(views, subject.tree, stage, racer.get(), task=subject.task))
         if stage == "baseline" or not pages.has_faults(views):  # a fault may be cured without a change to the tree
             self._seen[subject.tree] = views
         return views

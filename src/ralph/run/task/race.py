@@ -9,6 +9,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from ralph.config.agent import Choice
+from ralph.journal import events
 from ralph.journal.events import AttemptEnded, AttemptStarted
 from ralph.run.task import attempt as attempts
 from ralph.run.task.attempt import Attempt
@@ -32,6 +33,7 @@ def run(job: Job, queue: MergeQueue, started: AttemptStarted, choices: Sequence[
 
     def race(index: int) -> Attempt | None:
         own = replace(started, attempt=started.attempt + index, race=started.attempt)
+        events.racer.set(own.attempt)
         try:
             with interrupt.scope(is_over):
                 return attempts.make(racers[index], queue, own, choices[index])

@@ -76,6 +76,8 @@ def narrate(event: e.Event, run: RunState, verbose: bool = False) -> list[Line]:
             return list(closing.lines(event, run))
     indent = "  " if event.task or isinstance(event, e.Reviewed) else ""
     lead = dim(f"{indent}{one_line(event.task)}  ") if run.is_parallel and event.task else indent
+    if isinstance(event, e.GateRan | e.Judged) and event.attempt:
+        lead = dim(f"{indent}{one_line(event.task)} attempt {event.attempt}  ")
     return [(lead, *line) for line in (*_work(event, verbose), *_verdicts(event, verbose), *_course(event, verbose))]
 
 
