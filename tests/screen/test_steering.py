@@ -1,4 +1,3 @@
-import re
 import shlex
 from pathlib import Path
 
@@ -6,10 +5,12 @@ import pytest
 
 from ralph.journal import events as e
 from ralph.journal.store import Journal
-from support import night
+from support import manual, night
 from support.project import feature, wait_for, work
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "running.md").read_text()
+
+def example(section):
+    return next(manual.blocks("docs/running.md", section))[1]
 
 
 def orders(project):
@@ -56,14 +57,14 @@ def test_the_manuals_commands(project, ralph, monkeypatch):
     project.create(3)
     monkeypatch.chdir(project.dir)
     night.record(project.dir, night.night(project.dir)[:-1])
-    lines = "".join(re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL)).splitlines()
+    lines = example("Pause, stop and hint").splitlines()
     with night.alive(project.dir):
         assert all(ralph(*shlex.split(line)[1:]) for line in lines)
     assert [command for _, command, _ in orders(project)] == ["pause", "hint", "resume", "stop"]
 
 
 def test_a_real_run_is_paused_hinted_followed_stopped_and_tells_of_it(project, ralph):
-    project.create(3, files={"ralph.toml": re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[0]}, check="true")
+    project.create(3, files={"ralph.toml": example("Notifications")}, check="true")
     held = "touch $CONTROL/$RALPH_TASK_ID; until [ -e $CONTROL/go-$RALPH_TASK_ID ]; do sleep 0.05; done\n"
     project.agent(work(held + feature("one")), work(held + feature("two")), work(feature("three")))
     run = project.start("loop", "--skip-review")
