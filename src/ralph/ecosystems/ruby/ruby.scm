@@ -17,7 +17,8 @@
 
 ((call !receiver method: (_) @skip)
   (#match? @skip "^((skip|pending|omit|pend|exit!?)(_\\w+)?|x(it|specify|example|scenario|describe|context|feature))$"))
-([(body_statement (identifier) @skip) (block_body (identifier) @skip) (then (identifier) @skip) (_ body: (identifier) @skip)]
+([(body_statement (identifier) @skip) (block_body (identifier) @skip) (then (identifier) @skip)
+  (if_modifier body: (identifier) @skip) (unless_modifier body: (identifier) @skip)]
   (#any-of? @skip "skip" "pending" "omit" "pend" "exit"))
 ((call method: (_) @_name arguments: (argument_list [(simple_symbol) (pair)] @skip) block: (_))
   (#match? @skip "^(:(skip|pending|broken|wip|flaky)$|:?(skip|pending|if|unless)(:| *=>) *+(?!false|nil))")

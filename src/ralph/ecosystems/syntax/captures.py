@@ -30,14 +30,16 @@ class Capture(NamedTuple):
 
     def part(self, *names: str) -> Node | None:
         """Find the first of some parts that the pattern captured, or else that the node has as a field."""
-        return next((self.parts[name][0] for name in names if name in self.parts), None) or trees.field(
-            self.node, *names
-        )
+        for name in names:
+            if name in self.parts:
+                return self.parts[name][0]
+        return trees.field(self.node, *names)
 
-    def texts(self, node: Node, default: str = r"(?s).+") -> list[str]:
+    def texts(self, node: Node, default: str = "") -> list[str]:
         """List what the pattern's setting `extract`, a regular expression, finds in a node's text."""
-        found = re.finditer(self.settings.get("extract", default), text_of(node))
-        return [".".join(filter(None, match.groups())) or match[0] for match in found]
+        if not (pattern := self.settings.get("extract", default)):
+            return [text_of(node)]
+        return [".".join(filter(None, match.groups())) or match[0] for match in re.finditer(pattern, text_of(node))]
 
 
 class Captures:

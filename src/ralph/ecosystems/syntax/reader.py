@@ -62,9 +62,12 @@ class _Reader:
         self._roles = {each.node.id: each for each in reversed(readings)}
         self._marks = Captures(readings)
         self._insides: dict[int, Body] = {}
-        spellings = Captures(filter(spelling.applies, found))
-        self._outer = Speller(tree.data, spellings, language, lambda function: (FUNCTION,))
-        self._whole = Speller(tree.data, spellings, language, self._function_words)
+        self._outer = Speller(tree.data, Captures(filter(spelling.applies, found)), language, lambda _: (FUNCTION,))
+
+    @property
+    def _whole(self) -> Speller:
+        """A speller that also reads the functions inside expressions. If it were kept, it would make a cycle."""
+        return self._outer._replace(function_words=self._function_words)
 
     def body(self, nodes: Iterable[Node], until: str | None = None) -> Body:
         """Read statements that stand side by side, up to one with the role `until`."""
@@ -86,6 +89,8 @@ class _Reader:
 
     def _last_definitions(self, statements: list[Statement]) -> Body:
         """Leave out each test whose name is given to something else later, where the language allows that."""
+        if not self._language.redefinable or len(statements) < 2:
+            return tuple(statements)
         last = {name: each for each in statements for name in (each.names if each.kind == "bind" else [each.name])}
         return tuple(
             each
@@ -279,25 +284,26 @@ class _Reader:
     def _simple(self, node: Node, start: int) -> Iterator[Statement]:
         """Read a statement by the marks inside it."""
         marks = self._marks_in(node)
-        for declared in _having(marks, "test", "suite")[:1]:
+        roles = {mark.role for mark in marks}
+        if "test" in roles or "suite" in roles:
+            declared = _having(marks, "test", "suite")[0]
             if declaration := self._declaration(node, declared, self._marks_between(start, node.end_byte)):
                 yield declaration
                 return
         notes = list(self._notes(_having(marks, *_NOTES), node))
         yield from notes
-        if _having(marks, "import"):
+        if "import" in roles:
             return
-        functions = _having(marks, "lambda")
-        if not notes and any(mark.node.start_byte == node.start_byte for mark in _having(marks, "fail")):
+        if not notes and any(mark.role == "fail" and mark.node.start_byte == node.start_byte for mark in marks):
             yield _at("fail", node, self._whole.words(node))
-        elif functions and _having(marks, "inline"):
-            yield from self._closures(functions, ())
-        elif _having(marks, "assert"):
+        elif "lambda" in roles and "inline" in roles:
+            yield from self._closures(_having(marks, "lambda"), ())
+        elif "assert" in roles:
             assertion = _at("assert", node, self._whole.words(node))
-            yield from guarded(node, ("unawaited",), (assertion,)) if _having(marks, "unawaited") else [assertion]
+            yield from guarded(node, ("unawaited",), (assertion,)) if "unawaited" in roles else [assertion]
         elif not notes and (words := self._outer.words(node)):
             yield _at("do", node, words)
-            yield from self._closures(functions, words[: find(words, *OPENERS, FUNCTION)] or ("later",))
+            yield from self._closures(_having(marks, "lambda"), words[: find(words, *OPENERS, FUNCTION)] or ("later",))
 
     def _notes(self, marks: list[Capture], statement: Node | None) -> Iterator[Statement]:
         """Make a statement of each mark that says something by itself, in a statement or in a header."""

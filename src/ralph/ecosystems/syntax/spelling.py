@@ -5,9 +5,8 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import takewhile
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ralph.ecosystems.syntax.captures import Capture, Captures
 from ralph.ecosystems.syntax.outline import FUNCTION
@@ -44,8 +43,7 @@ def applies(capture: Capture) -> bool:
     return capture.role in ROLES and ("key" not in capture.parts or _template(capture) is not None)
 
 
-@dataclass(frozen=True)
-class Speller:
+class Speller(NamedTuple):
     data: bytes
     captures: Captures
     language: Language
@@ -69,6 +67,8 @@ class Speller:
         return (*found, *self._plain(start, end))
 
     def _plain(self, start: int, end: int) -> list[str]:
+        if start == end:
+            return []
         found = _WORD.findall(self.data[start:end].decode(errors="replace"))
         words = [plain_number(word) if word[0].isdigit() else word for word in found]
         synonyms = self.language.synonyms
@@ -95,7 +95,7 @@ class Speller:
     def _filled(self, capture: Capture, arguments: list[Words], first: int) -> Words | None:
         """Fill a template with the arguments of a call. None if they do not fit it."""
         template = (_template(capture) or "").split()
-        needed = len({word for word in template if re.fullmatch(r"\{\d\}", word)})
+        needed = len({word for word in template if word[1:-1].isdigit() and word[0] == "{"})
         is_claim = capture.role == "claim"
         has_extra = len(arguments) > needed and "{*}" not in template
         if has_extra and "message-first" in capture.settings and _only_first_is_text(arguments):

@@ -1,7 +1,6 @@
 """Code as a flat run of words, in which layout and comments no longer show."""
 
 import re
-from collections.abc import Iterator
 from itertools import pairwise
 
 Words = tuple[str, ...]
@@ -55,18 +54,10 @@ def plain_number(word: str) -> str:
     return re.sub(r"(\.\d+?)0+$", r"\1", word) if "." in word else word
 
 
-def top_level(words: Words) -> Iterator[int]:
-    """Give the places of the words outside brackets. The outermost brackets themselves count."""
-    depth = 0
-    for index, word in enumerate(words):
-        change = _DEPTH.get(word, 0)
-        depth += change
-        if depth <= 0 or (depth == 1 and change == 1):
-            yield index
-
-
 def find(words: Words, *wanted: str) -> int:
     """Find the first of `wanted` outside brackets. Without one, the answer is the length of `words`."""
+    if set(wanted).isdisjoint(words):  # much quicker than the search
+        return len(words)
     depth = 0
     for index, word in enumerate(words):
         if depth <= 0 and word in wanted:
@@ -181,18 +172,15 @@ def declared_names(words: Words) -> Words:
 
 def rows(words: Words) -> list[Words] | None:
     """List the rows of a table that is written out, such as `[(1, 2), (3, 4)]`, `listOf(1, 2)` or `[]int{1, 2}`."""
-    for index in top_level(words):
-        if words[index] not in OPENERS:
-            continue
-        end, before = closer(words, index), words[index - 1] if index else ""
-        if len(words) - end >= 12 or not _AFTER_TABLE.fullmatch("".join(f" {word}" for word in words[end + 1 :])):
-            continue
-        if words[index] == "{" or before in _MAKES_TABLE or not (is_name(before) or before in CLOSERS):
-            found = cells(words, index)
-            is_computed = "if" in words[:index] or any(find(row, "for") < len(row) for row in found[:1])
-            if (
-                before in _MAKES_TABLE and len(found) == 1 and found[0][0] == "new"
-            ):  # as in `asList(new Object[][] {…})`
+    start = find(words, *OPENERS)
+    while start < len(words):
+        end, before = closer(words, start), words[start - 1] if start else ""
+        is_last = len(words) - end < 12 and _AFTER_TABLE.fullmatch("".join(f" {word}" for word in words[end + 1 :]))
+        if is_last and (words[start] == "{" or before in _MAKES_TABLE or not (is_name(before) or before in CLOSERS)):
+            found = cells(words, start)
+            if before in _MAKES_TABLE and len(found) == 1 and found[0][0] == "new":  # `asList(new Object[][] {…})`
                 return rows(found[0]) or found
+            is_computed = "if" in words[:start] or any(find(row, "for") < len(row) for row in found[:1])
             return None if is_computed else found
+        start = end + 1 + find(words[end + 1 :], *OPENERS)
     return None

@@ -31,6 +31,8 @@ _LENGTHS = ("len", "length", "size", "count", "Count", "Length")
 
 def conjuncts(condition: Words) -> list[Words]:
     """Take `a && b` or `!(a || b)` apart into the claims that must all hold."""
+    if not any(word in condition for word in (*_AND, *_OR)):
+        return [condition]
     is_negated, words = _without_negation(condition)
     found = {word for word in _CONNECTIVES if find(words, word) < len(words)}
     if len(found) != 1 or not found.issubset(_OR if is_negated else _AND):
@@ -77,7 +79,7 @@ def fact(claim: Words) -> Words:
     elif subject and subject[-1] in _LENGTHS:
         subject = (*subject[:-1], "len")
     operator = () if at == len(claim) else ("==" if claim[at] in EQUALITIES else "!=",)
-    return (*subject, *operator, *bare(claim[at + 1 :]))
+    return (*subject, *operator, *("nil" if word in NOTHING else word for word in bare(claim[at + 1 :])))
 
 
 def implied(claim: Words) -> Iterator[Words]:
@@ -95,7 +97,7 @@ def _consequences(subject: Words, value: Words) -> Iterator[Words]:
     if len(value) == 1 and value[0] in (*TRUE, *FALSE):
         yield subject if value[0] in TRUE else ("!", *subject)
     if items is not None or (is_constant(value) and len(value) == 1 and value[0] not in NOTHING):
-        yield from ((*subject, "!=", nothing) for nothing in NOTHING)
+        yield (*subject, "!=", "nil")
     if items is not None:
         yield (*subject, "len", "==", str(len(items)))
     for index, item in enumerate(items or last_cells(value)):

@@ -1,7 +1,7 @@
 """Gives each old assertion a new one of its own that checks the same, wherever it has moved."""
 
 import re
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import islice, product
@@ -24,7 +24,7 @@ _MATCHER = re.compile(
 )
 # What an old assertion and its new one have in common, from the surest to the least sure
 _KEYS: tuple[Callable[[Assertion], Words], ...] = (
-    lambda each: (*(word for guard in each.guards for word in guard.full), *each.full),
+    lambda each: sum((guard.full for guard in each.guards), ()) + each.full,
     lambda each: each.full,
     lambda each: each.shape,
 )
@@ -55,23 +55,21 @@ class Matcher:
 
         `renamed` applies to both sides, and `rewritten` to the old claim alone.
         """
-
-        def spell_old(words: Words) -> Words:
-            return rewritten(renamed(words))
-
-        for key, is_at_home in product(_KEYS, (True, False)):
-            left = sorted(self.unmatched(), key=lambda pair: len(pair[1].guards))
-            pools: dict[tuple[TracedTest | None, Words], deque[Successor]] = defaultdict(deque)
+        for key in _KEYS:
+            left = [(case, old, rewritten(renamed(key(old)))) for case, old in self.unmatched()]
+            wanted = {words for _, _, words in left}
+            pools: dict[tuple[TracedTest | None, Words], list[Successor]] = defaultdict(list)
             for each in self._free if left else ():
-                pools[each.case if is_at_home else None, renamed(key(each.assertion))].append(each)
-            for case, old in left:
-                pool = pools[self._twins[case] if is_at_home else None, spell_old(key(old))]
-                for each in islice(pool, _MOST_TRIED):
-                    new = each.assertion
-                    is_kept = _is_kept(_spelled(new, renamed), _spelled(old, spell_old), each.case)
-                    guards = ([_spelled(guard, renamed) for guard in side.guards] for side in (new, old))
-                    if is_kept and each.case.rank >= case.rank and _keeps_guards(each.case, *guards):
-                        pool.remove(each)
+                if (words := renamed(key(each.assertion))) in wanted:
+                    pools[each.case, words].append(each)
+                    pools[None, words].append(each)
+            left.sort(key=lambda entry: len(entry[1].guards))
+            for is_at_home, (case, old, words) in product((True, False), left) if pools else ():
+                if old in self.matches:
+                    continue
+                pool = pools.get((self._twins[case] if is_at_home else None, words), [])
+                for each in islice((each for each in pool if each in self._free), _MOST_TRIED):
+                    if each.case.rank >= case.rank and _stands_for(each, old, renamed, rewritten):
                         self._take(old, each)
                         break
 
@@ -81,7 +79,7 @@ class Matcher:
         forms = {word: form for language in dict.fromkeys(languages) for word, form in language.stricter.items()}
 
         def stricter(words: Words) -> Words:
-            return tuple(forms.get(word, word) for word in words)
+            return tuple(map(forms.get, words, words))
 
         self.match(rewritten=_swapped)
         if any(forms.keys() & old.full for _, old in self.unmatched()):
@@ -117,11 +115,16 @@ class Matcher:
 
 def _swapped(words: Words) -> Words:
     at = find(words, *claims.COMPARISONS)
-    return (*words[at + 1 :], *words[at : at + 1], *words[:at])
+    return words[at + 1 :] + words[at : at + 1] + words[:at]
 
 
-def _spelled(value: Value | Assertion, spell: _Spelling) -> Value:
-    return Value(spell(value.shape), spell(value.full))
+def _stands_for(new: Successor, old: Assertion, renamed: _Spelling, rewritten: _Spelling) -> bool:
+    def spelled(value: Value | Assertion) -> Value:
+        return Value(renamed(value.shape), renamed(value.full))
+
+    claim = Value(rewritten(renamed(old.shape)), rewritten(renamed(old.full)))
+    guards = (list(map(spelled, side.guards)) for side in (new.assertion, old))
+    return _is_kept(spelled(new.assertion), claim, new.case) and _keeps_guards(new.case, *guards)
 
 
 def _keeps_guards(case: TracedTest, new: Sequence[Value], old: Sequence[Value]) -> bool:

@@ -160,7 +160,7 @@ class _Tracer:
                 if not self._follow(statement.words, scope):
                     is_claim = unwrapped(statement.words) != statement.words  # unlike `isLinux && assert(a)`
                     self._assert(statement, claims.conjuncts(statement.words) if is_claim else [statement.words], scope)
-            case "fail" if scope.guards or scope.disablers or scope.case.rank != Rank.HELPER:  # not a stand-in's
+            case "fail":
                 self._assert(statement, [("fail",)], scope)
             case "bind":
                 self._follow(statement.words, scope)
@@ -205,9 +205,9 @@ class _Tracer:
                 if name in scope.helpers and claim.full[claim.full.index(name) - 1] != ".":
                     disablers["own", name] = scope.place(scope.helpers[name][0])
             written, place = replace(claim, origins=everything.origins), scope.place(statement)
-            assertion = Assertion(
-                place, bare(claim.shape), bare(claim.full), written, scope.guards, scope.row, disablers
-            )
+            full = bare(claim.full)
+            shape = full if claim.shape == claim.full else bare(claim.shape)
+            assertion = Assertion(place, shape, full, written, scope.guards, scope.row, disablers)
             scope.case.assertions.append(assertion)
 
     def _guard(self, statement: Statement, scope: _Scope) -> None:

@@ -12,6 +12,7 @@ from ralph.ecosystems.syntax.words import Words, callees, cells, last_cells
 UNSET = "unset"  # the value of a field that a row leaves out
 _LONGEST_VALUE = 20_000
 _MOST_ORIGINS = 6
+_SPARE, _STARTS, _ENDS = {"(", ")", ";"}, {"<", "(", ":", "="}, {")", "]", "}", ">"}
 _MAKE_ROWS = {"of", "arguments", "argumentSet", "arrayOf", "listOf", "row", "Pair", "Triple", "TestCaseData"}
 
 
@@ -137,8 +138,7 @@ def bare(words: Words) -> Words:
     """Leave out what a formatter adds and removes: parentheses, semicolons, last commas and quotes around a key."""
     kept = []
     for before, word, after in zip(("", *words), words, (*words[1:], ")"), strict=False):
-        if word in ("(", ")", ";") or (word == "," and after in (")", "]", "}", ">")):
-            continue
-        if word != "|" or before not in ("<", "(", ":", "="):
+        is_spare = word in _SPARE or (word == "," and after in _ENDS) or (word == "|" and before in _STARTS)
+        if not is_spare:
             kept.append(word.strip('"') if after == ":" and before in ("{", ",") else word)
     return tuple(kept)
