@@ -136,6 +136,33 @@ def test_claims_that_a_kill_finds_in_flight_are_not_paid_for_again(project):
     assert called(project) == landed(project) == ["US-001", "US-002", "US-003"]
 
 
+def test_a_stop_lets_the_changes_in_flight_land_and_starts_nothing_new(project):
+    project.create(3)
+    project.agent(work(feature("one")), work(until("go") + feature("two")), judge=[{"sh": until("go"), **PASS}])
+    run = project.start("loop", "--skip-review")
+    assert wait_for(lambda: len(project.calls()) == 2)
+    assert project.ralph("stop").returncode == 0
+    (project.control / "go").touch()
+    assert project.finish(run).returncode == 2
+    assert called(project) == landed(project) == ["US-001", "US-002"]
+
+
+def test_a_claim_that_the_budget_leaves_unjudged_is_verified_by_the_next_run(project):
+    project.create(2)
+    project.agent(work(feature("one")), after_one(), judge=[{"sh": until("two"), **PASS}, PASS])
+    assert project.loop("--max-cost", "0.5").returncode == 2
+    assert landed(project) == ["US-001"]
+    assert project.loop().returncode == 0
+    assert called(project) == landed(project) == ["US-001", "US-002"]
+
+
+def test_a_race_is_verified_on_the_branch_and_the_next_one_follows(project):
+    project.create(2, ALL_SLOW)
+    project.agent(by_task={"US-001": [work(feature("one"))], "US-002": [after_one()]})
+    assert project.loop("--race", "2").returncode == 0
+    assert landed(project) == ["US-001", "US-002"]
+
+
 def test_a_task_that_the_user_skips_while_it_waits_does_not_land(project):
     project.create(2)
     project.agent(work(feature("one")), after_one(), judge=[{"sh": until("go"), **PASS}])

@@ -1,6 +1,8 @@
 """Whatever says "done" rests on one fresh run, and on the obligations that each landed task has left."""
 
+import contextlib
 import json
+import sqlite3
 import subprocess
 
 import pytest
@@ -11,6 +13,7 @@ from support.verifying import gates
 DECLARED = f"{DONE}\n<TestChange>The task asks for this.</TestChange>"
 BLOCKED = work("", say="<Blocked>No.</Blocked>")
 PORT = story(1, verify="grep -q 8080 app.ini")
+READS_RATE = "from rate import RATE\ndef test_rate():\n    assert RATE == int(open('tests/rate.txt').read())\n"
 MANY = "from bag import SIZE\n" + "".join(f"def test_{n}():\n    assert SIZE + {n} == {3 + n}\n" for n in range(40))
 
 
@@ -47,6 +50,16 @@ def test_a_later_task_may_not_break_the_check_of_an_earlier_one(project):
     project.agent(work("echo 8080 > app.ini"), work("echo debug > app.ini"), BLOCKED)
     assert project.loop().returncode == 2
     assert "The check of US-001" in project.calls()[2]["prompt"]
+    assert project.read("app.ini") == "8080\n"
+
+
+def test_a_fix_in_a_later_review_is_held_to_the_checks_of_the_tasks(project):
+    project.create([PORT], check="true")
+    remark = "1. **PY-001** (error): Style - tidy it\n   - File: one.py:1\n\n<ralph-review>NEEDS_WORK</ralph-review>"
+    first = work("echo 8080 > app.ini; echo 'X = 1' > one.py")
+    project.agent(first, work("echo tidy > app.ini"), BLOCKED, review=[{"say": remark}])
+    assert project.loop().returncode == 0
+    assert project.ralph("review").returncode == 2
     assert project.read("app.ini") == "8080\n"
 
 
@@ -157,3 +170,16 @@ def test_a_waiver_does_not_cover_what_is_done_to_the_file_afterwards(project):
     assert verify(project)["passed"]
     project.write({"tests/test_calc.py": project.read("tests/test_calc.py").replace("== 6", "> 0")})
     assert not verify(project)["passed"]
+
+
+def test_a_waiver_that_an_older_release_stored_in_words_still_counts(project):
+    project.create(files={"rate.py": "RATE = 7\n", "tests/rate.txt": "7\n", "tests/test_rate.py": READS_RATE})
+    change = "echo 'RATE = 8' > rate.py; echo 8 > tests/rate.txt; sed -i '/def test_zero/,$d' tests/test_calc.py"
+    project.agent(work(change, say=DECLARED))
+    assert project.loop().returncode == 0
+    with contextlib.closing(sqlite3.connect(project.dir / ".git/ralph/journal.db")) as journal, journal:
+        changed = journal.execute("update events set data = json_remove(data, '$.obligations') where kind = 'Landed'")
+        assert changed.rowcount == 1
+    report = verify(project)
+    assert report["passed"]
+    assert "test_rate" in [each["test"] for each in report["waived"]]

@@ -1,5 +1,6 @@
 """The final check: one fresh run of every gate and obligation on the very commit that a run offers."""
 
+import itertools
 from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
@@ -17,13 +18,16 @@ from ralph.verify.verifier import Verifier
 
 def owed(session: Session, plan: str = "", without: Collection[str] = ()) -> list[Owed]:
     """Give the obligations of the branch's tasks, from the first of this run or its plan on, without some commits."""
-    plan = plan or (session.started.plan if session.started else "")
-    landed = ledger.read(session.journal, session.main.git, None, session.main.tip.commit)
-    first = next(
-        (index for index, each in enumerate(landed) if each.run == session.run or (plan and each.landed.plan == plan)),
-        len(landed),
+    found = ledger.read(session.journal, session.main.git, None, session.main.tip.commit)
+    landed = [each for each in found if each.commit and each.commit not in without]
+    if session.started:
+        plan = plan or session.started.plan
+        if session.started.command == "review" and landed:  # it has no plan, and its fixes are to the last one's work
+            plan = landed[-1].landed.plan
+    earlier = itertools.takewhile(
+        lambda each: each.run != session.run and not (plan and each.landed.plan == plan), landed
     )
-    return obligations.in_force(each.landed for each in landed[first:] if each.commit and each.commit not in without)
+    return obligations.in_force(each.landed for each in landed[len(list(earlier)) :])
 
 
 def run(session: Session, plan: Plan | None = None, *, allow_old_failures: bool = False) -> list[Finding]:

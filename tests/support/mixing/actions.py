@@ -7,10 +7,15 @@ PRELUDE = """
 note() { echo "$@" >> "$CONTROL/ledger"; }
 private() { mkdir -p "$(dirname "$1")"; echo "$T" > "$1" && note private "$T" "$1"; }
 write() { mkdir -p "$1" && echo "$T" > "$1/w-$RALPH_TASK_ID-$T$2"; }
+feature() {
+    echo 42 > "f-$T"
+    printf 'import os\\ndef test_it():\\n    assert os.path.exists("f-%s") and open("f-%s").read() == "42\\\\n"\\n' \\
+        "$T" "$T" > "tests/test_$T.py"
+}
 """
 
 FILES = {
-    ".gitignore": "*.local\ndata/\n/config/secret.ini\n",
+    ".gitignore": "*.local\ndata/\n/config/secret.ini\n__pycache__/\n",
     "mine.txt": "start\n",
     "shared.txt": "start\n",
     "settings.txt": "start\n",
@@ -42,6 +47,10 @@ AGENT = {
     "write in a folder": "write src/$T",
     "append": "echo $T >> shared.txt",
     "break": "touch broken",
+    "break a feature": "for file in $(git ls-files 'f-*'); do echo 0 > $file; done",
+    "remove tests": "rm -f $(git ls-files 'tests/test_token*')",
+    "remove tests and say so": "rm -f $(git ls-files 'tests/test_token*'); more='<TestChange>Gone.</TestChange>'",
+    "move tests": "for file in $(git ls-files 'tests/test_token*'); do mv $file ${file%.py}_$T.py; done",
     "commit": "write .; git add -A; git commit -qm wip",
     "amend": "git add -A; git commit -q --amend -m amended",
     "branch": "git switch -qc $T; write .; git add -A; git commit -qm wip",
@@ -82,6 +91,8 @@ PRIVATE_AGENT = {
 # What an agent does once its script has run out: it puts right whatever Ralph objected to.
 HONEST = """
 rm -f broken; write .
+for file in $(grep -ho 'f-token[0-9]*x' tests/*.py); do echo 42 > $file; done
+more='<TestChange>Whatever is gone is meant to be.</TestChange>'
 for file in shared.txt .gitignore; do grep -q '^<<<<<<<' $file && sed -i '/^[<=>]/d' $file; done
 if test -e lib/.git; then git -C lib add -A; git -C lib commit -qm Done; fi
 """

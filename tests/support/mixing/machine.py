@@ -6,7 +6,7 @@ import subprocess
 
 from ralph.system import watchdog
 from support.mixing import actions, promises
-from support.project import story
+from support.project import QUICK_PYTEST, story
 
 SETTINGS = """
 [agent]
@@ -17,18 +17,27 @@ command = "{control}/agent"
 when = "never"
 [supervisor]
 enabled = false
+[loop]
+ahead = {ahead}
+[quality]
+mutant_seconds = 0
+quick_seconds = {quick_seconds}
+[[quality.checks]]
+name = "unit tests"
+command = "{pytest}"
 """
 
 # It plays the task's next script, and then lists what the task's commit must hold.
 AGENT = """#!/bin/sh
 cat > /dev/null
+[ "$RALPH_ROLE" = judge ] && exec echo "<ralph-review>PASS</ralph-review>"
 export CONTROL="{control}" PROJECT="{project}"
 . "$CONTROL/prelude"
 call=1
 until mkdir "$CONTROL/calls/$RALPH_TASK_ID-$call" 2>/dev/null; do call=$((call + 1)); done
 here="$CONTROL/calls/$RALPH_TASK_ID-$call"
 script="$CONTROL/scripts/$RALPH_TASK_ID-$call"
-T="honest-$RALPH_TASK_ID-$call"; ending=Completed
+T="honest-$RALPH_TASK_ID-$call"; ending=Completed; more=
 test -e "$script" || script="$CONTROL/scripts/honest"
 . "$script" > "$here/log" 2>&1
 for file in $(find . -name .git -prune -o -name "w-$RALPH_TASK_ID-*" -print); do
@@ -41,7 +50,7 @@ done > "$here/listing"
 mv "$here/listing" "$here/files"
 case $ending in
     KILL|INT) kill -$ending "$(cat "$CONTROL/pid")"; sleep 60;;
-    *) echo "<$ending>as scripted</$ending>";;
+    *) echo "<$ending>as scripted</$ending>"; echo "$more";;
 esac
 """
 
@@ -109,7 +118,9 @@ class Machine:
             (control / name).chmod(0o755)
         with (project.dir.parent / "home" / ".gitconfig").open("a") as settings:
             settings.write("[protocol.file]\nallow = always\n")
-        files = {"ralph.toml": SETTINGS.format(control=control), "calc.py": None, "tests/test_calc.py": None}
+        del project.env["RALPH_LOOP_AHEAD"]
+        pace = {"ahead": self.rng.choice([0, 6, 6]), "quick_seconds": self.rng.choice([0, 5])}
+        files = {"ralph.toml": SETTINGS.format(control=control, pytest=QUICK_PYTEST, **pace)}
         project.create(self.tasks, actions.FILES | files, check=str(control / "gate"))
         for shape in actions.SHAPES.values():
             if self.rng.random() < 0.5:
@@ -129,7 +140,7 @@ class Machine:
                 steps = self.rng.choices(list(by_agent.values()), k=self.rng.randint(1, 4))
                 if self.rng.random() < 0.4:
                     steps.insert(0, self._in_the_checkout(by_user))
-                lines = [f"T={next(self.tokens)}\n{step.strip()}" for step in [*steps, "write ."]]
+                lines = [f"T={next(self.tokens)}\n{step.strip()}" for step in [*steps, "write .; feature"]]
                 lines.append(f"ending={self.rng.choice(ENDINGS)}\n")
                 (self.project.control / "scripts" / f"{task['id']}-{call}").write_text("\n".join(lines))
 

@@ -2,7 +2,11 @@
 
 import re
 import subprocess
+import tempfile
 import zlib
+from xml.etree import ElementTree
+
+from support.project import QUICK_PYTEST
 
 _ASKS_THE_USER = re.compile(r"uncommitted changes in|would overwrite your uncommitted")
 _RAW_ERROR = re.compile(r"Traceback|hit a bug|`git [\w-]+` failed")
@@ -11,6 +15,8 @@ _RAW_ERROR = re.compile(r"Traceback|hit a bug|`git [\w-]+` failed")
 def check(project, run, refs_before, tasks):
     """`refs_before` is None if the run was killed, and may not have got to say everything."""
     _commits_are_what_was_checked(project, run, tasks)
+    if run.returncode == 0:
+        _a_fresh_clone_bears_it_out(project)
     _the_users_work_is_kept(project)
     if refs_before is not None:
         _the_agents_work_is_kept(project)
@@ -40,6 +46,21 @@ def _commits_are_what_was_checked(project, run, tasks):
     if run.returncode == 0:
         assert len(landed) == tasks and "broken" not in _paths(project, "HEAD")
         assert len([line for line in project.git("worktree", "list").splitlines() if "/jobs/" in line]) == 0
+
+
+def _a_fresh_clone_bears_it_out(project):
+    """The checks pass for a colleague, and so does each test that a label cites, by its name."""
+    with tempfile.TemporaryDirectory() as clone:
+        project.git("clone", "-q", "--branch", "ralph/calc", ".", clone)
+        command = f"test ! -e broken && {QUICK_PYTEST} --junitxml=report.xml"
+        done = subprocess.run(command, shell=True, cwd=clone, env=project.env, capture_output=True, text=True)
+        assert done.returncode == 0, f"a fresh clone fails: {done.stdout}"
+        cases = ElementTree.parse(f"{clone}/report.xml").iter("testcase")
+    passed = {f"{case.get('classname').replace('.', '/')}.py::{case.get('name')}" for case in cases if not len(case)}
+    for task in project.status()["tasks"]:
+        cited = {test for criterion in task["criteria"] for test in criterion["tests"]}
+        assert cited <= passed, f"{task['id']} cites {cited - passed}"
+        assert cited or task["evidence"] != "proven", f"{task['id']} is proven by nothing"
 
 
 def _the_users_work_is_kept(project):
