@@ -149,7 +149,8 @@ def test_a_stop_lets_the_changes_in_flight_land_and_starts_nothing_new(project):
 
 def test_a_claim_that_the_budget_leaves_unjudged_is_verified_by_the_next_run(project):
     project.create(2)
-    project.agent(work(feature("one")), after_one(), judge=[{"sh": until("two"), **PASS}, PASS])
+    second = work(until("judging") + mark("two") + feature("two"))
+    project.agent(work(feature("one")), second, judge=[{"sh": mark("judging") + until("two"), **PASS}, PASS])
     assert project.loop("--max-cost", "0.5").returncode == 2
     assert landed(project) == ["US-001"]
     assert project.loop().returncode == 0

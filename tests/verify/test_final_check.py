@@ -59,7 +59,7 @@ def test_a_fix_in_a_later_review_is_held_to_the_checks_of_the_tasks(project):
     first = work("echo 8080 > app.ini; echo 'X = 1' > one.py")
     project.agent(first, work("echo tidy > app.ini"), BLOCKED, review=[{"say": remark}])
     assert project.loop().returncode == 0
-    assert project.ralph("review").returncode == 2
+    assert "The check of US-001" in project.ralph("review").output
     assert project.read("app.ini") == "8080\n"
 
 

@@ -38,9 +38,11 @@ class Folder:
         self.repository = OwnRepository(self.root, source.git)
         self._source = source.git
         self._head: str | None = None
+        self._shown = ""
 
     def show(self, tree: str, head: str, branch: str = "") -> list[str]:
         """Make the tracked files exactly those of a tree, with HEAD at the commit `head`. Returns the other files."""
+        self._shown = tree
         try:
             return self._show(tree, head, branch)
         except (GitError, PermissionError):  # a program has left a read-only folder, or a power cut half an index
@@ -64,7 +66,9 @@ class Folder:
         """List the tree's files that have been edited or removed. New files do not count."""
         if not self.root.is_dir():
             return [self.root.name]
-        return self.checkout.modified() + submodule_work.modified(self.checkout.git, self.checkout.indexed())
+        self.checkout.track(self.checkout.modified())  # git lists a file that is older than its line-ending rule too
+        edited = [change.path for change in self.checkout.changes(self._shown, self.checkout.indexed())]
+        return edited + submodule_work.modified(self.checkout.git, self._shown)
 
     def put_back(self, tree: str) -> list[FileChange]:
         """Undo the changes to the tree's files, and return them. The project's repository gets their content."""
