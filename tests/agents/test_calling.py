@@ -174,3 +174,13 @@ def test_interactive(install, tmp_path, monkeypatch):
     assert (tmp_path / "seen").read_text() == "|--model|big|--|-a list|"
     with pytest.raises(RalphError, match="conversation"):
         agents.interactive("a", msgspec.convert({"agents": {"a": {"command": "true"}}}, Config), "", tmp_path, "")
+
+
+def test_a_conversation_refuses_an_effort_that_the_agent_lacks(tmp_path, monkeypatch):
+    (tmp_path / "claude").write_text('#!/bin/sh\necho "$@" > given\n')
+    (tmp_path / "claude").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    agents.interactive("claude", Config(), "Hello", tmp_path, effort="max")
+    assert (tmp_path / "given").read_text() == "--effort max -- Hello\n"
+    with pytest.raises(RalphError, match="has no effort `none`"):
+        agents.interactive("claude", Config(), "Hello", tmp_path, effort="none")

@@ -52,7 +52,13 @@ def test_an_option_takes_the_same_kind_of_value_everywhere():
 def test_outside_a_project_each_command_works_or_says_what_to_do(project, typed):
     project.env["BROWSER"] = "true"
     for path, command in walk():
-        if not isinstance(command, click.Group) and path not in ("ralph demo", "ralph init", "ralph run", "ralph ui"):
+        if not isinstance(command, click.Group) and path.removeprefix("ralph ") not in (
+            "browse",
+            "demo",
+            "init",
+            "run",
+            "ui",
+        ):
             output = typed(examples(command)[0], code=None)
             assert "has the options" not in output and "\x1b" not in output, path
             assert not output.startswith("Error:") or len(output.splitlines()) >= 2, f"{path} names no cure"

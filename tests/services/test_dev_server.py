@@ -44,6 +44,21 @@ def test_a_new_app_whose_page_calls_the_wrong_address_is_refused(project, web):
 
 
 @pytest.mark.browser
+def test_a_request_that_fails_only_while_the_server_warms_up_refuses_nothing(project, web):
+    cold = """class Handler(http.server.SimpleHTTPRequestHandler):
+    asked = []
+    def do_GET(self):
+        self.asked.append(self.path)
+        self.send_error(504) if self.asked == ["/", "/items.json"] else super().do_GET()
+if sys"""
+    web()
+    manage = MANAGE.replace("http.server.SimpleHTTPRequestHandler", "Handler").replace("if sys", cold)
+    project.agent(write(APP | {"manage.py": manage}))
+    assert project.loop().returncode == 0
+    assert len(project.calls()) == 1
+
+
+@pytest.mark.browser
 def test_a_change_that_breaks_the_dev_server_is_refused(project, web):
     web(APP)
     project.agent(

@@ -14,7 +14,7 @@ from ralph.agents.adapter import EFFORTS, Adapter, Reader, last_words
 from ralph.agents.model import Failure, Identity, Reply, Request
 from ralph.agents.registry import find, names
 from ralph.config import Config
-from ralph.config.agent import Choice, CustomAgent, Prices
+from ralph.config.agent import Choice, CustomAgent, Effort, Prices
 from ralph.errors import RalphError
 from ralph.journal.events import Activity, Usage, Window
 from ralph.system import process
@@ -89,9 +89,11 @@ def call(name: str, config: Config, request: Request, on_activity: Callable[[Act
     return Reply("" if failure else reader.text, usage, failure, reader.windows, denied)
 
 
-def interactive(name: str, config: Config, prompt: str, folder: Path, model: str = "", effort: str = "") -> int:
+def interactive(name: str, config: Config, prompt: str, folder: Path, model: str = "", effort: Effort = "") -> int:
     """Hand the terminal to the agent. It asks for permissions as it always does, since the user is there."""
     identify(name, config, model, folder)
+    if effort:
+        takes_effort(Choice(agent=name, effort=effort), config)
     adapter, sandbox = find(name, config), Sandbox(config.sandbox, folder)
     env = sandbox.environment() | {"PWD": str(folder.absolute())}  # OpenCode believes PWD
     argv = adapter.conversation(prompt, _model(model))

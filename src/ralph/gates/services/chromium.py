@@ -72,7 +72,10 @@ def main() -> None:
     try:
         with launched() as browser:
             for origin, view in wanted:
-                print(msgspec.json.encode(look(browser, origin, view)[0]).decode(), flush=True)
+                seen, _ = look(browser, origin, view)
+                if seen.errors or seen.failed_requests:  # a dev server may fail requests while it first bundles a page
+                    seen, _ = look(browser, origin, view)
+                print(msgspec.json.encode(seen).decode(), flush=True)
     except RalphError as error:
         sys.exit(error.cause)
 
