@@ -121,3 +121,30 @@ def test_a_matrix_may_move_on_to_newer_versions(trees):
 def test_a_check_may_not_move_to_a_workflow_that_no_change_starts(trees):
     change = {CI: workflow("mypy"), ".github/workflows/night.yml": workflow("pytest").replace("push", "schedule")}
     assert "no push or pull request" in trees.said({CI: workflow("mypy", "pytest")}, change)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "passes"),
+    [
+        ("make test", "make -n test", False),
+        ("make test", "make -i test", False),
+        ("pytest", "make --dry-run test", False),
+        ("make test", "make test RUNNER=true", False),
+        ("make test", "make -C . -j4 test", True),
+        ("npm test", "npm test --version", False),
+        ("tox", "tox --notest", False),
+        ("tox", "tox -e py", True),
+        ("pre-commit run -a", "pre-commit run", False),
+        ("pre-commit run -a", "prek run --all-files", True),
+    ],
+)
+def test_an_option_of_a_task_runner_may_not_keep_its_task_from_running(trees, old, new, passes):
+    files = {"Makefile": "RUNNER = pytest\ntest:\n\t$(RUNNER)\n", "tox.ini": "[testenv]\ncommands = pytest\n"}
+    files |= {"package.json": PLACES["package.json"]("jest"), ".pre-commit-config.yaml": "- id: ruff\n"}
+    assert (trees.check(files | {CI: workflow(old)}, {CI: workflow(new)}) == []) is passes
+
+
+def test_the_scripts_of_a_fixture_are_no_checks_of_the_project(trees):
+    path = "tests/fixtures/app/package.json"
+    said = trees.said({path: PLACES["package.json"]("jest")}, {path: PLACES["package.json"]("true")})
+    assert "`jest`" not in said

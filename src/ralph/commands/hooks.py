@@ -30,4 +30,6 @@ def read_pre_commit(here: Survey, call: Call) -> Script | None:
     if verb != "run":
         return Script("install")
     calls = [each for name, each in pre_commit_hooks(here.project).items() if not asked or name in asked]
+    if not {"-a", "--all-files"}.intersection(call.words):
+        calls = [each.under(["a run on only some files"]) for each in calls]
     return Script("lint", calls, is_isolated=True, brings_tools=True)

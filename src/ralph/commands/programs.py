@@ -1,5 +1,6 @@
 """What a single command is for, and why it must not be a gate, going by its words."""
 
+import functools
 import posixpath
 import re
 import tomllib
@@ -50,6 +51,7 @@ class Programs(Struct, frozen=True, forbid_unknown_fields=True, eq=False):
     steering_variables: Patterns
     neutral_options: Patterns
     stricter_options: Patterns
+    choosing_options: Patterns
     spellings: tuple[tuple[str, str], ...]
 
     @classmethod
@@ -82,7 +84,8 @@ class Programs(Struct, frozen=True, forbid_unknown_fields=True, eq=False):
         """Name the file that a command runs as a script, such as that of `./check.sh` or `python check.py`."""
         core = self.core(words)
         if core and re.fullmatch(any_of(self.interpreters), core[0]):
-            return next((word for word in core[1:] if not word.startswith("-")), "")
+            file = next((word for word in core[1:] if not word.startswith("-")), "")
+            return file if _PATH.fullmatch(file) else ""
         is_launched = len(core) < len(words) and "-m" not in words
         return core[0] if core and ("/" in core[0] or (is_launched and "." in core[0])) else ""
 
@@ -129,26 +132,36 @@ class Programs(Struct, frozen=True, forbid_unknown_fields=True, eq=False):
 
     def covers(self, new: Sequence[str], old: Sequence[str]) -> bool:
         """Tell whether `new` runs the check `old`: perhaps started in another way, stricter, or on more paths."""
-        before = self._essence(old)
-        stricter = any_of(self.stricter_options)
-        after = [word for word in self._essence(new) if word in before or not re.fullmatch(stricter, word)]
+        before = _essence(self, tuple(old))
+        after = _essence(self, tuple(new))
+        if after[:1] != before[:1]:
+            return False
+        after = [word for word in after if word in before or not re.fullmatch(any_of(self.stricter_options), word)]
         more = after[len(before) :]
         takes_paths = (
             len(before) > 1 and _PATH.fullmatch(before[-1]) and re.search(r"[./]|^(?:src|lib|tests)$", before[-1])
         )
         return after[: len(before)] == before and (not more or bool(takes_paths and all(map(_PATH.fullmatch, more))))
 
-    def _essence(self, words: Sequence[str]) -> list[str]:
-        command = " ".join(self.core(words, exact=True))
-        if "grep" not in words:
-            command = re.sub(rf" {any_of(self.neutral_options)}(?!\S)", "", command)
-        for pattern, replacement in self.spellings:
-            command = re.sub(pattern, replacement, command)
-        return [word.rstrip("/") or word for word in command.split() if word != "--"]
+    def unusual_options(self, words: Sequence[str]) -> list[str]:
+        """List the options of a task runner that may change how its task runs, as `-n` does for make."""
+        usual = any_of(self.stricter_options + self.choosing_options)
+        return [word for word in _essence(self, tuple(words)) if word[0] == "-" and not re.fullmatch(usual, word)]
 
     def _text(self, words: Sequence[str]) -> str:
         program, *arguments = self.core(words) or ["true"]
         return " ".join([re.sub(r"\.(?:[cm]?js|phar)$", "", posixpath.basename(program) or program), *arguments])
+
+
+@functools.lru_cache(maxsize=4096)  # each old command is compared with each new one
+def _essence(programs: Programs, words: tuple[str, ...]) -> list[str]:
+    """Reduce a command to the words that decide what it checks."""
+    command = " ".join(programs.core(words, exact=True))
+    if "grep" not in words:
+        command = re.sub(rf" {any_of(programs.neutral_options)}(?!\S)", "", command)
+    for pattern, replacement in programs.spellings:
+        command = re.sub(pattern, replacement, command)
+    return [word.rstrip("/") or word for word in command.split() if word != "--"]
 
 
 def any_of(patterns: Iterable[str]) -> str:

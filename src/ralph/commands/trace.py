@@ -1,5 +1,6 @@
 """Follows a call through the scripts that it runs, to learn what it does."""
 
+import functools
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
@@ -82,6 +83,8 @@ class Tracer:
         self.project = project
         self.programs = programs
         self._readers = readers
+        self._purpose = functools.cache(programs.purpose)  # the rows of a matrix repeat their commands
+        self._objection = functools.cache(programs.objection)
         self._known: dict[Call, Trace] = {}
 
     def follow(self, command: str, place: str = "") -> list[Trace]:
@@ -101,8 +104,8 @@ class Tracer:
         return self._known[call]
 
     def _trace(self, call: Call, depth: int) -> Trace:
-        family, tool = self.programs.purpose(call.words)
-        objection = self.programs.objection(call.words)
+        family, tool = self._purpose(call.words)
+        objection = self._objection(call.words)
         script = self._script(call, is_known=bool(family))
         if not script:
             return Trace(call, "benchmark" if family == "tests" and _only_benchmarks(call) else family, tool, objection)

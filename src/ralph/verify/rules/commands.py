@@ -40,7 +40,7 @@ class _Remaining:
         if (trace.call, doubts) not in self._running:
             self._running[trace.call, doubts] = None
             for part in trace.parts:
-                self._add(part, doubts)
+                self._add(part, doubts.union(vocabulary.programs().unusual_options(trace.call.words)))
 
     def loss(self, old: Trace, allowed: frozenset[str] = frozenset()) -> str | None:
         """Name what newly keeps an old check from running or failing. That is empty if it is gone, None if kept."""
@@ -48,7 +48,8 @@ class _Remaining:
         allowed = allowed.union(call.conditions, call.caveats, map("=".join, call.env))
         added = [doubts - allowed for new, doubts in self._running if self._stands_for(new, call)]
         parts = [part for part in old.parts if not _is_chore(part)]
-        if not all(added) or (parts and all(self.loss(part, allowed) is None for part in parts)):
+        inside = allowed.union(vocabulary.programs().unusual_options(call.words))
+        if not all(added) or (parts and all(self.loss(part, inside) is None for part in parts)):
             return None
         return min(map(min, added), default="")
 
@@ -77,7 +78,8 @@ def weakenings(edits: list[Edit], old: Survey, new: Survey, how_run: Callable[[s
         if not edit.old or edit.old.path in pipelines or (paths.is_fixture(edit.path) and paths.is_source(edit.path)):
             continue
         if vocabulary.listers(posixpath.basename(edit.old.path)):
-            yield from _in_named_scripts(before, after, edit.old.path, edit.path)
+            if not paths.is_fixture(edit.path):
+                yield from _in_named_scripts(before, after, edit.old.path, edit.path)
         elif paths.is_hook(edit.old.path) and edit.old.path.endswith((".yaml", ".yml")):
             remaining = _Remaining(after, _calls(other.job_of(new, edit.path)))
             checks = map(before.trace, _calls(other.job_of(old, edit.old.path)))
@@ -192,8 +194,8 @@ def _ci_checks(tracer: Tracer, job: ci.Job) -> list[Trace]:
     for trace in map(tracer.trace, _calls(job)):
         words = trace.call.words
         is_launched = len(tracer.programs.core(words)) < len(words) or tracer.programs.file_run_by(words)
-        builds = (trace.family or trace.script or is_launched) and words[0] not in actions
-        ships = tracer.programs.objection(words) == programs.DEPLOYS
+        builds = (trace.family or trace.script or is_launched) and trace.call.is_certain and words[0] not in actions
+        ships = trace.objection == programs.DEPLOYS and not trace.checking_tools
         if not (ships or _is_chore(trace)) and (_is_check(trace) or (builds and not _EDITS.search(job.file))):
             found.append(trace)
     return found
