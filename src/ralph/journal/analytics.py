@@ -14,7 +14,7 @@ from ralph.journal import events as e
 from ralph.journal.figures import money
 from ralph.journal.history import OUTLINE, History
 from ralph.journal.predictor import settled
-from ralph.journal.state import Attempt, RunState, TaskState
+from ralph.journal.state import AttemptRecord, RunState, TaskState
 from ralph.journal.store import Journal, Record
 from ralph.text import plural
 
@@ -203,7 +203,7 @@ def costs(runs: Sequence[RunState], *, by_session: bool = False) -> Costs:
 
 def rungs(runs: Sequence[RunState]) -> list[RungFigures]:
     """Sum up each rung of the ladder on which these runs made an attempt."""
-    tried: dict[int, dict[TaskState, list[Attempt]]] = defaultdict(lambda: defaultdict(list))
+    tried: dict[int, dict[TaskState, list[AttemptRecord]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
         for task in run.tasks.values():
             for attempt in task.attempts:
@@ -211,7 +211,7 @@ def rungs(runs: Sequence[RunState]) -> list[RungFigures]:
     return [_rung(number, list(tried[number].values())) for number in sorted(tried) if number]
 
 
-def _rung(number: int, by_task: list[list[Attempt]]) -> RungFigures:
+def _rung(number: int, by_task: list[list[AttemptRecord]]) -> RungFigures:
     every = [attempt for attempts in by_task for attempt in attempts]
     landed = sum(any(each.landed for each in attempts) for attempts in by_task)
     at_once = 0

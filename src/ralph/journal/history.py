@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ralph.journal import concerns
 from ralph.journal import events as e
-from ralph.journal.state import Attempt, RunState, TaskState
+from ralph.journal.state import AttemptRecord, RunState, TaskState
 from ralph.journal.store import Journal, Record
 
 Listing = tuple[tuple[str, str, bool], ...]  # each task's id, its title and whether it is done
@@ -79,7 +79,7 @@ class TaskRecord:
         return concerns.of_task(landed) if landed else []
 
     @property
-    def attempts(self) -> list[Attempt]:
+    def attempts(self) -> list[AttemptRecord]:
         return [attempt for part in self.parts.values() for attempt in part.attempts]
 
     @property
@@ -87,7 +87,7 @@ class TaskRecord:
         return sum((part.total for part in self.parts.values()), e.Usage())
 
     @property
-    def accepted(self) -> Attempt | None:
+    def accepted(self) -> AttemptRecord | None:
         """Find the attempt that landed last."""
         return next((attempt for attempt in reversed(self.attempts) if attempt.outcome == "accepted"), None)
 
@@ -103,7 +103,7 @@ class TaskRecord:
         return [comment for comment in self.comments.values() if not comment.sent]
 
     @property
-    def refused(self) -> list[Attempt]:
+    def refused(self) -> list[AttemptRecord]:
         return [attempt for attempt in self.attempts if attempt.outcome == "refused"]
 
     @property

@@ -21,7 +21,7 @@ _LATE = e.FROM_OUTSIDE | {e.Landed}
 
 
 @dataclass(slots=True, eq=False)
-class Attempt:
+class AttemptRecord:
     """One attempt, from its start to its outcome."""
 
     number: int  # among the task's attempts in this run
@@ -59,7 +59,7 @@ class TaskState:
     landed: e.Landed | None = None  # while that landing stands
     iteration: int | None = None  # the run's number for its latest
     attempt: int = 0  # the number of its latest
-    attempts: list[Attempt] = field(default_factory=list)
+    attempts: list[AttemptRecord] = field(default_factory=list)
     usage: e.Usage = field(default_factory=e.Usage)  # of its latest iteration
     total: e.Usage = field(default_factory=e.Usage)
 
@@ -94,7 +94,7 @@ class TaskState:
                 self.consulted = False
             case e.AttemptStarted():
                 self.attempt = event.attempt
-                self.attempts.append(Attempt(event.attempt, self.iteration, record.at, event.rung, event.race))
+                self.attempts.append(AttemptRecord(event.attempt, self.iteration, record.at, event.rung, event.race))
                 self.doing = "starting"
             case e.CallStarted():
                 self.calls += 1
@@ -141,7 +141,7 @@ class TaskState:
         self.waiting = None
         self.recent.clear()
 
-    def _attempt_of(self, event: e.Event) -> Attempt:
+    def _attempt_of(self, event: e.Event) -> AttemptRecord:
         """Find the latest attempt or, in a race, the one that the event names or else the last one left."""
         last = self.attempts[-1]
         racers = [each for each in self.attempts if each.race == last.race and not each.ended] if last.race else []
@@ -159,7 +159,7 @@ class TaskState:
 
     def _end_attempt(self, ended: e.AttemptEnded, at: float) -> None:
         if not self.attempts or self._attempt_of(ended).ended:  # it began in an earlier run
-            self.attempts.append(Attempt(ended.attempt, self.iteration, at))
+            self.attempts.append(AttemptRecord(ended.attempt, self.iteration, at))
         self._attempt_of(ended).ended = ended
         self.is_claimed = False
         if not self.calls:
@@ -433,7 +433,7 @@ class RunState:
             self.tasks[id].rest()
 
 
-def _add_to_attempt(attempt: Attempt, record: Record[e.Event]) -> None:
+def _add_to_attempt(attempt: AttemptRecord, record: Record[e.Event]) -> None:
     match event := record.event:
         case e.CallStarted(role="work"):
             attempt.agent = f"{event.agent} {event.model}".strip()

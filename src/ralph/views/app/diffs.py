@@ -27,7 +27,7 @@ _STATUSES = {"A": "new", "D": "deleted", "R": "renamed"}
 
 
 @dataclass(frozen=True)
-class ChangedFile:
+class DiffFile:
     number: int  # its place in git's list
     path: str
     old_path: str
@@ -77,14 +77,14 @@ class Diff:
     git: Git
     base: str
     commit: str
-    files: tuple[ChangedFile, ...]
+    files: tuple[DiffFile, ...]
     ignores_space: bool = False
     is_mixed: bool = False  # it is meant for one task, but has others' changes to the same files
 
     @property
-    def sent_with_page(self) -> set[ChangedFile]:
+    def sent_with_page(self) -> set[DiffFile]:
         """Choose the files whose lines are in the page itself. The browser asks for the others."""
-        chosen: set[ChangedFile] = set()
+        chosen: set[DiffFile] = set()
         room = _PAGE_BYTES
         for file in self.files:
             if not (file.folded or file.not_shown) and file.size <= room and len(chosen) < _PAGE_FILES:
@@ -92,10 +92,10 @@ class Diff:
                 room -= file.size
         return chosen
 
-    def rows(self, file: ChangedFile, *, whole: bool = False) -> list[patches.DiffRow]:
+    def rows(self, file: DiffFile, *, whole: bool = False) -> list[patches.DiffRow]:
         return [] if file.not_shown else _rows(self.git, file, whole, self.ignores_space)
 
-    def picture(self, file: ChangedFile, *, old: bool) -> bytes | None:
+    def picture(self, file: DiffFile, *, old: bool) -> bytes | None:
         blob = file.blobs[0 if old else 1]
         return self.git.raw("cat-file", "blob", blob) if file.picture_type and blob.strip("0") else None
 
@@ -154,7 +154,7 @@ def _base(git: Git, commit: str) -> str:
     return git("hash-object", "-t", "tree", "--stdin")
 
 
-def _files(git: Git, base: str, commit: str) -> Iterator[ChangedFile]:
+def _files(git: Git, base: str, commit: str) -> Iterator[DiffFile]:
     def listed(form: str) -> str:
         return os.fsdecode(git.raw("diff-tree", "-r", "-z", "-M", "--no-abbrev", form, base, commit))
 
@@ -165,7 +165,7 @@ def _files(git: Git, base: str, commit: str) -> Iterator[ChangedFile]:
         size = max(sizes.get(blob, 0) for blob in blobs)
         if added == "-" and size <= _MOST_BYTES and paths.is_source(path):
             added, removed, *_ = _compare(git, blobs, "--numstat").split() or ("0", "0")
-        yield ChangedFile(
+        yield DiffFile(
             number=number,
             path=path,
             old_path=old_path,
@@ -190,13 +190,13 @@ def _sizes(git: Git, blobs: list[str]) -> dict[str, int]:
     return {name: int(size) for name, size in re.findall(r"(?m)^(\w+) (\d+)$", answers)}
 
 
-def _place(file: ChangedFile) -> tuple[bool, bool, bool, str]:
+def _place(file: DiffFile) -> tuple[bool, bool, bool, str]:
     """Source first, then other files, then tests, and what is generated last."""
     return file.folded == "generated", file.is_test, not paths.is_source(file.path), file.path
 
 
 @functools.lru_cache(maxsize=128)
-def _rows(git: Git, file: ChangedFile, whole: bool, ignores_space: bool) -> list[patches.DiffRow]:
+def _rows(git: Git, file: DiffFile, whole: bool, ignores_space: bool) -> list[patches.DiffRow]:
     space = ["--ignore-all-space"] if ignores_space else []
     patch = _compare(git, file.blobs, "--text", f"--unified={_MOST_BYTES}", *space)
     return patches.rows(file.path, redact(patch), whole=whole)

@@ -90,7 +90,7 @@ class Pages:
         path = (home / view.screenshot).resolve()
         return path if path.is_file() and path.is_relative_to(home / "runs") else None
 
-    def _file(self, query: Query) -> tuple[diffs.Diff | None, diffs.ChangedFile | None]:
+    def _file(self, query: Query) -> tuple[diffs.Diff | None, diffs.DiffFile | None]:
         diff = self._differ(query).between(query.get("base", ""), query.get("commit", ""))
         files = diff.files if diff else ()
         return diff, next((file for file in files if str(file.number) == query.get("file")), None)
