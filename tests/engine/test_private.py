@@ -20,6 +20,10 @@ def as_user(project, commands):
     return f"(cd {project.dir}; {commands})\n"
 
 
+def folder_of_unfinished_work(run):
+    return Path(re.search(r"Unfinished work lies in\s+(\S+)\.", run.output)[1])
+
+
 def add_origin(project):
     project.git("clone", "-q", "--bare", ".", "../origin.git")
     project.git("remote", "add", "origin", str(project.dir.parent / "origin.git"))
@@ -72,7 +76,7 @@ def test_the_run_goes_on_when_the_user_switches_branch(quick, then, branch):
 def test_unfinished_work_can_be_opened_and_edited(quick):
     project = quick()
     project.agent(HALF, work("touch rest"))
-    folder = Path(re.search(r"Unfinished work lies in\s+(\S+)\.", project.loop("1").output)[1])
+    folder = folder_of_unfinished_work(project.loop("1"))
     (folder / "half.py").write_text((folder / "half.py").read_text() + "MINE = 1\n")
     project.ralph("clean")
     assert project.loop().returncode == 0
@@ -201,3 +205,12 @@ def test_the_users_own_instructions_and_hook_settings_hold_in_a_workspace(quick)
     assert project.loop().returncode == 0
     assert "pre-commit hook failed" in project.calls()[1]["prompt"]
     assert ".claude/settings.json" not in project.committed()
+
+
+@pytest.mark.parametrize("damage", ["echo half > ../../git/ralph/index", "rm -rf .git", "rm -rf ../../../1"])
+def test_unfinished_work_outlives_damage_to_its_workspace(quick, damage):
+    project = quick()
+    project.agent(HALF, work("touch rest"))
+    subprocess.run(["sh", "-ec", damage], cwd=folder_of_unfinished_work(project.loop("1")), check=True)
+    assert project.loop().returncode == 0
+    assert {"half.py", "rest", "calc.py"} <= set(project.committed())

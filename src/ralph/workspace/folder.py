@@ -83,6 +83,14 @@ class Folder:
         slots.empty(self.slot)
         self._head = None
 
+    def repair_index(self, tree: str) -> None:
+        """Start the snapshots again from a tree, if a power cut has left half an index. No file changes."""
+        with contextlib.suppress(GitError):
+            if self.checkout.list_files():
+                return
+        files.remove(self.checkout.index)
+        self.checkout.reset(tree)
+
     def forget_unfinished(self) -> None:
         """Drop the notes of what a killed run was doing to the files, which the next `show` replaces anyway."""
         for note in "owed", "rewrites":

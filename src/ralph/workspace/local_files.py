@@ -21,7 +21,7 @@ from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.foreign import parents
 from ralph.workspace.borrowing import WRITTEN_IN_USE, copy_relocated
 
-SMALL_FILE = 2**20  # bytes
+_SMALL_FILE = 2**20  # bytes
 _BLOCK = 4096  # the least room that a file takes
 _MOST_IN_FOLDER = 200_000
 _MOST_WITHDRAWN = 200
@@ -81,7 +81,7 @@ class LocalFiles:
 
     def withdraw(self, root: Path) -> None:
         """Remove a folder's copies of the small files, where secrets are, so that none outlives its original."""
-        small = (path for path, file in self.files.items() if file.size <= SMALL_FILE)
+        small = (path for path, file in self.files.items() if file.size <= _SMALL_FILE)
         for path in sorted(small, key=lambda path: path.count("/"))[:_MOST_WITHDRAWN]:
             with contextlib.suppress(OSError):
                 if _lies_in(root, path):
@@ -195,9 +195,8 @@ def _walk(root: Path, path: str, links: tuple[Path, ...]) -> Iterator[tuple[str,
                 return
             links = (*links, source)
         if stat.S_ISDIR(status.st_mode):
-            if not (
-                artifacts.is_remade(root, path) or (file / ".git").is_file()
-            ):  # a linked worktree holds some other branch
+            is_worktree = (file / ".git").is_file()  # it holds some other branch
+            if not (is_worktree or artifacts.is_remade(root, path)):
                 for child in file.iterdir():
                     yield from _walk(root, f"{path}/{child.name}", links)
         elif (stat.S_ISREG(status.st_mode) or source.is_symlink()) and not _is_made_file(path):

@@ -138,7 +138,6 @@ class Private(Workspace):
             if whole != draft.base.tree:
                 ref = self.checkout.rescue(whole, "Unfinished work")
         self.main.drafts.drop(key)
-        self.last = ""
         self._care = "thorough"
         return ref
 
@@ -202,10 +201,11 @@ def recover(main: MainCheckout, emit: Emit) -> None:
         worker = WorkerFolder(Folder(slot, main.home))
         checkout, loan = worker.checkout, worker.loan.get()
         draft = loan and main.drafts.get(loan.purpose)
-        if not (draft and draft.folder == str(checkout.folder) and checkout.folder.is_dir()):
+        if not (loan and draft and draft.folder == str(checkout.folder) and checkout.folder.is_dir()):
             worker.folder.forget_unfinished()
             worker.loan.clear()
             continue
+        worker.folder.repair_index(loan.tree)
         checkout.recover()
         rewrites.undo(checkout)
         rewrites.take_undone(checkout)
