@@ -312,3 +312,11 @@ def test_no_agent_works_in_a_worktree_of_the_users(project, forge):
     project.git("worktree", "add", "-q", "-b", "issue-1", str(project.dir.with_name("mine")))
     assert "issue-1 is checked out in" in project.ralph("execute", "1").output
     assert not project.calls()
+
+
+def test_ralphs_own_push_gets_past_a_hook_that_runs_ralph_verify(project, forge):
+    project.write({".git/hooks/pre-push": f"#!/bin/sh\n{RALPH} verify && touch {project.control}/hooked\n"})
+    (project.dir / ".git/hooks/pre-push").chmod(0o755)
+    project.agent(GOOD)
+    assert project.ralph("execute", "1").returncode == 0
+    assert (project.control / "hooked").exists()

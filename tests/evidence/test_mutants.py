@@ -31,7 +31,8 @@ def test_the_first_kill_ends_it(repo):
 
 
 def test_no_mutant_is_tried_if_the_tests_need_what_confinement_withholds(repo, tmp_path):
-    writes_outside = DOUBLE + f"    open({str(tmp_path / 'outside')!r}, 'w').close()\n"
+    (tmp_path / "outside").touch()  # a new file could be made, in a /tmp of the confined run's own
+    writes_outside = DOUBLE + f"    open({str(tmp_path / 'outside')!r}, 'r+').close()\n"
     verdict = repo.python().attempt(files=change(writes_outside))
     assert "mutant" not in repo.stages()
     assert verdict.proof == ()
