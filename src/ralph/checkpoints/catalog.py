@@ -57,7 +57,7 @@ class Checkpoint(Struct, frozen=True, kw_only=True):
     metrics: Metrics | None = None
 
 
-class ChangedFile(Struct, frozen=True):
+class FileStat(Struct, frozen=True):
     path: str
     added: int | None  # lines; None for a binary file
     removed: int | None
@@ -95,11 +95,11 @@ class Checkpoints:
     def git(self, checkpoint: Checkpoint) -> Git:
         return self.repositories[checkpoint.shadow]
 
-    def files(self, new: Checkpoint, old: Checkpoint | None = None) -> list[ChangedFile]:
+    def files(self, new: Checkpoint, old: Checkpoint | None = None) -> list[FileStat]:
         """List what changed since `old`, or else since the commit that the checkpoint was made on."""
         output = self._diff(new, old, "--numstat", "--no-renames", "-z")
         rows = (row.split("\t", 2) for row in output.split("\0")[:-1])
-        return [ChangedFile(path, _count(added), _count(removed)) for added, removed, path in rows]
+        return [FileStat(path, _count(added), _count(removed)) for added, removed, path in rows]
 
     def patch(self, new: Checkpoint, old: Checkpoint | None = None) -> str:
         return self._diff(new, old, "--patch", "--find-renames", "--no-ext-diff")

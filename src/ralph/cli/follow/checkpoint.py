@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 import msgspec
 
-from ralph.checkpoints.catalog import ChangedFile, Checkpoint, Checkpoints
+from ralph.checkpoints.catalog import Checkpoint, Checkpoints, FileStat
 from ralph.cli import common
 from ralph.text import listing, one_line, plural
 from ralph.views import style
@@ -148,7 +148,7 @@ def _facts(each: Checkpoint) -> Iterator[Line]:
     yield from ((dim("Found"), one_line(finding, 400)) for finding in each.findings)
 
 
-def _changes(files: list[ChangedFile], patch: str | None) -> Iterator[Line]:
+def _changes(files: list[FileStat], patch: str | None) -> Iterator[Line]:
     yield (f"{plural(len(files), 'file')} changed",)
     yield from columns(map(_file_row, files), right=(1, 2))
     if patch:
@@ -156,11 +156,11 @@ def _changes(files: list[ChangedFile], patch: str | None) -> Iterator[Line]:
             yield (style.Toned(line, _PATCH_TONES.get(line[:1], "")),)
 
 
-def _file_row(file: ChangedFile) -> Line:
+def _file_row(file: FileStat) -> Line:
     if file.added is None:
         return "", dim("binary"), "", file.path
     return "", good(f"+{file.added}"), bad(f"-{file.removed}"), file.path
 
 
-def _changes_as_json(files: list[ChangedFile], patch: str | None) -> dict[str, object]:
+def _changes_as_json(files: list[FileStat], patch: str | None) -> dict[str, object]:
     return {"files_modified": [file.path for file in files], "changes": files, "patch": patch}
