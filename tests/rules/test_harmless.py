@@ -106,6 +106,7 @@ REWRITES = [
     (JS, "assert(f((a) => a.b))", "assert(f(function (c) { return c.b }))", "assert(f((c) => c.c))"),
     (GO, "assert.Panics(t, func() { F() })", 'assert.Panicsf(t, func() { _ = F() }, "why")', "F()"),
     (RS, "assert!(catch(|| { f(1); }));", "assert!(catch(|| { let _ = f(1); }));", "assert!(catch(|| { f(2); }));"),
+    (JS, "assert(await f())", "assert.ok(await f())", "assert(f())"),
     # A condition taken off
     (PY, "if a and b: assert f()", "if b: assert f()", "if a and b and c: assert f()"),
     (

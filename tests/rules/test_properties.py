@@ -12,7 +12,7 @@ from ralph.verify.rules import settings as tool_settings
 from ralph.verify.rules.assertions import comparison
 
 CODE = ["test_a.py", "a.test.ts", "a_test.go", "src/a.rs", "ATest.java", "ATest.kt", "a_spec.rb"]
-CODE += ["ATests.cs", "ATest.php", "a_test.c", "a_test.cc", "a.bats"]
+CODE += ["ATests.cs", "ATest.php", "a_test.c", "a_test.cc", "a.bats", "a_test.exs"]
 SETTINGS = ["Makefile", "package.json", "pyproject.toml", "tox.ini", "jest.config.js", ".gitlab-ci.yml", "ralph.toml"]
 WORDS = """( ) () [ ] [] { } {} , ; : . = := => ! # | "a" ' ` / a 1 test it describe each only expect assert assert_eq
 def func fn function mod const let if else for in of range try catch match return import require #[test] TestA t.Run

@@ -78,7 +78,7 @@
 ((invocation_expression function: (_) @key arguments: (argument_list . (_) .) @arguments) @claim
   (#set! "Assert.Single" "{0} . Count == 1"))
 (postfix_unary_expression "!" @ignore)
-["await" (preproc_region) (preproc_endregion) (preproc_pragma) (preproc_nullable)] @ignore
+[(preproc_region) (preproc_endregion) (preproc_pragma) (preproc_nullable)] @ignore
 
 ; The language
 

@@ -72,7 +72,6 @@
 
 ((shorthand_property_identifier) @spell (#set! read-as "{self} : {self}"))
 (template_substitution) @hole
-"await" @ignore
 
 ; The language
 

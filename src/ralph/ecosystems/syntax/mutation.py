@@ -48,11 +48,11 @@ _ARGUMENTS = re.compile(r"(?:value_)?arguments|argument_list")
 _LOGGING = re.compile(
     r"(?i)(?:[\w$@]+(?:\.|->|::))*?[$@_]*(?:\w*logger|log|logging|slog|klog|timber|tracing|console(?!\.write)|warnings"
     r"|debug|trace|warn|syslog|error_log|log_\w+|[dv]log|raise|fail|panic|abort|errors\.New|fmt\.Errorf|require\w*)"
-    r"(?:\(\))?(?:\.|->|::| *[(\"'])"
+    r"(?:\(\))?(?:\.|->|::| *[(\"'])|(?:std::)?c(?:err|log) *<<"
 )
-_LOG_LEVEL = re.compile(r"(?i)(?:\.|->)(?:is_?\w*enabled\w*)\(")
-_PROTECTS = re.compile(
-    r"\b(?:None|null|nil|NULL|nullptr|undefined|typeof|instanceof|isinstance|err|ok|__name__|require\.main)\b"
+_PROTECTS = re.compile(  # a check without which the code after it may crash, or that only decides what is logged
+    r"\b(?:None|null|nil|NULL|nullptr|undefined|typeof|instanceof|isinstance|err|ok|__name__|require\.main"
+    r"|len|length|size|count|Length|Count|strlen|(?i:is_?\w*enabled\w*))\b"
 )
 _FAILS = re.compile(r"\b(?:raise|throw|panic|bail|abort|Err|errors\.New|Errorf)\b")
 _RETURNS_NOTHING = re.compile(r"(?m)\breturn\b *(?:None|null|nil|NULL|nullptr|undefined)? *(?:[;}]|$| if | unless )")
@@ -62,7 +62,6 @@ _READ_BY_PROGRAM = re.compile(
     r"""|(?:order|group) by|[{[]\s*\\?["']|<\?xml|\^|\w+://)"""
 )
 _SENTENCE = re.compile(r"""\w*["'`]+[^\W_](?=.* )[^\\/_=<>;|*]*""")
-_MEASURES = re.compile(r"\b(?:len|length|size|count|Length|Count|strlen)\b")
 
 _OPPOSITES = {"==": "!=", "===": "!==", "<": ">=", ">": "<=", "in": "not in"}
 _OPPOSITES |= {new: old for old, new in _OPPOSITES.items()}
@@ -120,12 +119,11 @@ def mutants(tree: Tree, lines: Collection[int], language: Language) -> list[Muta
         if line in lines and (line not in best or change.promise < best[line].promise):
             best[line] = change
     found = []
-    for line, (_, node, replacement) in sorted(best.items(), key=lambda pair: (pair[1].promise, pair[0])):
+    for line in sorted(best, key=lambda line: (best[line].promise, line))[:_MOST_MUTANTS]:
+        _, node, replacement = best[line]
         data = tree.data[: node.start_byte] + replacement.encode() + tree.data[node.end_byte : -1]
         description = f"`{one_line(text_of(node), 60)}` became `{one_line(replacement, 70)}`"
         found.append(Mutant(line, description, data.decode()))
-        if len(found) == _MOST_MUTANTS:
-            break
     return found
 
 
@@ -155,7 +153,7 @@ class _Mutator:
         if _CALL.fullmatch(node.type) or _BINARY.fullmatch(node.type):
             text = text_of(node)
             is_path = re.fullmatch(r"""[^"']* / f?["'].*""", text)
-            return bool(is_path or _LOGGING.match(text) or re.match(r"(?:std::)?c(?:err|log) *<<", text))
+            return bool(is_path or _LOGGING.match(text))
         return False
 
     def _inside(self, node: Node, context: _Context) -> Iterator[tuple[Node, _Context]]:
@@ -166,9 +164,9 @@ class _Mutator:
             context = context._replace(is_result=True)
         elif _ARGUMENTS.fullmatch(node.type) and not (node.parent and _RESULT.fullmatch(node.parent.type)):
             context = context._replace(is_argument=True)
-        condition, children = field(node, "condition"), parts(node)
-        for child in children:
-            if _LOOP.fullmatch(node.type) and child != (field(node, "body") or children[-1]):
+        condition = field(node, "condition")
+        for child in parts(node):
+            if _LOOP.fullmatch(node.type) and child != _body(node):
                 continue
             if child == condition:
                 if self._may_take_other_branch(node, child, context):
@@ -180,9 +178,7 @@ class _Mutator:
     def _protects_rest(self, child: Node) -> bool:
         """Whether a node is a check such as the first of `a != null && a.b`, without which the rest may crash."""
         after = child.next_sibling
-        if after is None or after.type not in _CONNECTIVES:
-            return False
-        return bool(_PROTECTS.search(text_of(child)) or _MEASURES.search(text_of(child)))
+        return after is not None and after.type in _CONNECTIVES and bool(_PROTECTS.search(text_of(child)))
 
     def _is_last_value(self, node: Node, function: Node | None) -> bool:
         body = field(function, "body") if function else None
@@ -194,20 +190,15 @@ class _Mutator:
 
     def _may_take_other_branch(self, branch: Node, condition: Node, context: _Context) -> bool:
         """Whether the other branch gives a value of the same type, as far as the text tells."""
-        test, whole = text_of(condition), text_of(branch)
-        if _PROTECTS.search(test) or _LOG_LEVEL.search(test) or _FAILS.search(whole) or self._only_logs(branch):
-            return False
-        if _MEASURES.search(test) or context.function is None:
+        whole, body = text_of(branch), _body(branch)
+        only_logs = _LOGGING.match(text_of(body).strip("{ \t\r\n")) and len(parts(body)) < 2
+        if context.function is None or only_logs or _PROTECTS.search(text_of(condition)) or _FAILS.search(whole):
             return False
         function = text_of(context.function)
         after = self.tree.data[branch.end_byte : context.function.end_byte].decode(errors="replace")
         has_other_result = re.search(r"\belse\b", whole) or not _BRANCH.fullmatch(branch.type)
         falls_off = "return" in whole and not has_other_result and not re.search(r"\w", after.removesuffix("end"))
         return not (falls_off or _RETURNS_NOTHING.search(function) or _FAILS.search(after))
-
-    def _only_logs(self, branch: Node) -> bool:
-        body = field(branch, "consequence", "body") or parts(branch)[-1]
-        return bool(_LOGGING.match(text_of(body).strip("{ \t\r\n"))) and len(parts(body)) < 2
 
     def _changes_of(self, node: Node, context: _Context) -> Iterator[_Change]:
         promise = _Promise.RESULT if context.is_result else _Promise.VALUE
@@ -246,8 +237,7 @@ class _Mutator:
         while condition.type in ("parenthesized_expression", "condition_clause") and len(parts(condition)) == 1:
             condition = parts(condition)[0]
         test = text_of(condition)
-        body = field(branch, "consequence", "body") or parts(branch)[-1]
-        if _FAILS.search(text_of(body)):
+        if _FAILS.search(text_of(_body(branch))):
             is_needed = field(branch, "alternative") or re.search(r"[^=!<>]=[^=]|;|\berr\b", test)
             if not is_needed and not branch.type.startswith("unless"):
                 yield _Change(_Promise.VALUE, condition, self.style.never.format(test))
@@ -262,11 +252,11 @@ class _Mutator:
         left, right = map(text_of, operands)
         gap = self.tree.data[operands[0].end_byte : operands[1].start_byte].decode()
         operator = " ".join(gap.split())
-        if operator in _OPPOSITES and "lambda" not in operands[1].type and not _is_type_argument(gap, right):
+        if operator in _OPPOSITES and "lambda" not in operands[1].type:
             return f"{left} {_OPPOSITES[operator]} {right}"
         if operator in _CONNECTIVES:
             compares = all(_BINARY.fullmatch(operand.type) for operand in operands)
-            is_safe = compares and not _PROTECTS.search(left) and not _MEASURES.search(left)
+            is_safe = compares and not _PROTECTS.search(left)
             return f"{left} {_CONNECTIVES[operator]} {right}" if is_safe else ""
         if "\n" in right or right in ("0", "1", '""', "''"):
             return ""
@@ -276,8 +266,8 @@ class _Mutator:
             return f"({left}{gap}{right} + 1)"
         if operator == "-":
             return f"{left} + {right}"
-        if operator in ("+=", "-=", "*=") and _is_operand(operands[1]):
-            return f"{left}{gap}{right} {'*' if operator == '*=' else '+'} {right}"
+        if operator in ("+=", "-=", "*="):
+            return f"{left}{gap}({right}) {'*' if operator == '*=' else '+'} ({right})"
         return ""
 
     def _string(self, node: Node, text: str, context: _Context) -> Iterator[_Change]:
@@ -302,20 +292,23 @@ class _Mutator:
     def _typed_result(self, value: Node, function: Node) -> Iterator[_Change]:
         """Where nothing in a result can be mutated, its declared type tells how to change it as a whole."""
         declared = field(function, "return_type", "result", "returns", "type")
-        if declared is None:
-            declared = next((part for part in parts(function) if part.type == "user_type"), None)
+        declared = declared or next((part for part in parts(function) if part.type == "user_type"), None)
         text = text_of(value)
         if declared is None or "\n" in text or text.startswith("{") or "*" in text_of(function).split("(")[0]:
             return
-        name = text_of(declared).strip(": ").lower()
-        if re.fullmatch(r"u?int\d*|integer|long|short|[iu](?:\d+|size)|size_t|number|float\d*|double|decimal", name):
-            yield _Change(_Promise.ARGUMENT, value, f"({text}) + 1")
-        elif name in ("f32", "f64"):
-            yield _Change(_Promise.ARGUMENT, value, f"({text}) + 1.0")
-        elif name in ("bool", "boolean"):
-            yield _Change(_Promise.ARGUMENT, value, self.style.negation.format(text))
-        elif name in ("str", "string", "std::string"):
-            yield _Change(_Promise.ARGUMENT, value, f'({text}) {self.style.concatenation} "X"')
+        forms = {
+            r"u?int\d*|integer|long|short|[iu](?:\d+|size)|size_t|number|float\d*|double|decimal": "({}) + 1",
+            "f32|f64": "({}) + 1.0",
+            "bool|boolean": self.style.negation,
+            "str|string|std::string": f'({{}}) {self.style.concatenation} "X"',
+        }
+        for types, form in forms.items():
+            if re.fullmatch(types, text_of(declared).strip(": ").lower()):
+                yield _Change(_Promise.ARGUMENT, value, form.format(text))
+
+
+def _body(node: Node) -> Node:
+    return field(node, "consequence", "body") or parts(node)[-1]
 
 
 def _is_label(parent: Node, child: Node) -> bool:
@@ -323,12 +316,3 @@ def _is_label(parent: Node, child: Node) -> bool:
     if re.search("case|when_entry|switch_section|keyed_element|array_element_initializer", parent.type):
         return len(parts(parent)) > 1 and child == parts(parent)[0]
     return child == field(parent, "key")
-
-
-def _is_operand(node: Node) -> bool:
-    return not re.search("conditional|ternary|lambda|if", node.type.replace("identifier", ""))
-
-
-def _is_type_argument(gap: str, right: str) -> bool:
-    """A grammar may take `listOf<Int>()` for two comparisons."""
-    return gap == "<" and right[:1].isupper()

@@ -173,7 +173,7 @@ class _Reader:
     def _name(self, capture: Capture) -> str:
         name = capture.part("name")
         texts = capture.texts(name) if name else []
-        return texts[0].strip("`") if texts else capture.settings.get("read-as", "")
+        return texts[0].strip("`") if texts else ""
 
     def _parameters(self, function: Capture) -> Words:
         """Name a function's parameters. A pattern such as `{a, b}` gives each of its names."""
@@ -226,7 +226,7 @@ class _Reader:
             yield _at("bind", _having(inside, "result")[0].node, results[0], names=(helper.name,))
             if is_constant(results[0]):
                 helper.body = (_at("assert", node, (helper.name,)), *helper.body)
-        elif table := table or (rows(results[-1]) or [] if results else []):
+        elif table := table or (results and rows(results[-1])) or []:
             names = [helper.name, *(name for mark in _having(marks, "alias") for name in _names(mark))]
             for name in names:
                 yield _at("bind", node, joined(table), names=(_rows_of(name),))
@@ -349,9 +349,8 @@ class _Reader:
         names = declared_names(written)
         if value and self._role(value) == "lambda" and names and not is_member(written):
             function = self._roles[value.id]
-            yield replace(
-                _at("helper", node, name=names[0], names=self._parameters(function)), body=self._inside(function)
-            )
+            parameters, body = self._parameters(function), self._inside(function)
+            yield Statement("helper", line_of(node), body=body, name=names[0], names=parameters)
             return
         if value and self._marks_in(value):
             yield from (each for each in self.body([value]) if each.kind != "do")
@@ -380,7 +379,7 @@ class _Reader:
         yield from self.body(filter(None, [set_up]))
         if condition != node and _having(self._marks_in(condition), "assert"):  # as in `if assert.NoError(t, err) {`
             yield from self.body([condition])
-        yield from guarded(condition, words, self.body(capture.parts.get("body", branch)))
+        yield from guarded(condition, words, self.body(branch))
         if others and self._role(others[0]) == "if":
             otherwise = tuple(self._conditional(self._roles[others[0].id], others[1:]))
         else:
@@ -421,9 +420,9 @@ class _Reader:
                     yield Statement("assert", tried[0].line, claim, end=tried[-1].line)
                     yield _at("bind", handler.node, claim, names=declared_names(header)[-1:])
             handling += guarded(handler.node, ("caught",), tuple(each for each in body if each.kind != "fail"))
-        yield from (
-            [Statement("guard", line_of(node), caught, tried[:-1] if is_expecting else tried)] if caught else tried
-        )
+        if caught:
+            tried = (Statement("guard", line_of(node), caught, tried[:-1] if is_expecting else tried),)
+        yield from tried
         yield from handling
         yield from self.body(part for part in children if self._role(part) == "finally")
 

@@ -139,7 +139,7 @@ class Speller(NamedTuple):
 
     def _format(self, capture: Capture, arguments: list[Words], first: int) -> Words | None:
         """Spell `"{}".format(a)` or `"%s" % a` as a string with holes. None if it is not that simple."""
-        template, *rest = unwrapped(self.words(capture.part("left"), first))
+        template, *rest = unwrapped(self.words(capture.part("left"), first)) or ("",)
         if rest or not is_string(template):
             return None
         given = arguments or [self.words(capture.part("right"), first)]
