@@ -11,6 +11,7 @@ from ralph.config.quality import Check
 from ralph.gates import blocks, definitions
 from ralph.gates.detection.detect import detect
 from ralph.gates.gate import Gate
+from ralph.gates.runners import running
 
 PYTHON = {"pyproject.toml": "", "tests/test_a.py": ""}
 PYTEST = "python3 -m pytest"
@@ -166,3 +167,11 @@ def test_a_single_dev_server_is_a_service_with_no_setting(survey, files, served)
     folder = survey(files | {"static/index.html": ""}).folder
     defined = definitions.of_folder(folder, config.load(folder))
     assert [service.command for service in defined.config.quality.services] == served
+
+
+def test_a_declared_nx_affected_compares_with_nothing_so_that_every_project_runs(project):
+    """The stand-in asks git what Nx would: which files differ between `NX_BASE` and `NX_HEAD`."""
+    project.create(files={"nx": 'git diff --name-only "$NX_BASE" "$NX_HEAD"\n'})
+    gate = Gate(name="tests", command="sh ./nx affected -t test")
+    result, _ = running.run(gate, project.dir, config.Config(), project.control / "log")
+    assert "calc.py" in result.output.split()

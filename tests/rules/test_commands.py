@@ -148,3 +148,9 @@ def test_the_scripts_of_a_fixture_are_no_checks_of_the_project(trees):
     path = "tests/fixtures/app/package.json"
     said = trees.said({path: PLACES["package.json"]("jest")}, {path: PLACES["package.json"]("true")})
     assert "`jest`" not in said
+
+
+@pytest.mark.parametrize("path", PLACES)
+def test_a_file_may_be_saved_with_windows_line_ends(trees, path):
+    text = PLACES[path]("pytest")
+    assert trees.said({path: text}, {path: text.replace("\n", "\r\n")}) == ""

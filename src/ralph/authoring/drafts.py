@@ -27,7 +27,7 @@ class Story(Struct, rename="camel", kw_only=True):
     notes: str
 
 
-class Draft(Struct, rename="camel"):
+class PlanDraft(Struct, rename="camel"):
     project: str
     branch_name: str
     description: str
@@ -38,7 +38,7 @@ class Draft(Struct, rename="camel"):
         return msgspec.json.format(msgspec.json.encode(self), indent=2) + b"\n"
 
 
-def read(reply: str) -> Draft:
+def read(reply: str) -> PlanDraft:
     """Read the stories in a reply.
 
     Keys that the format does not have are dropped: a `verify` among them would be run as a command.
@@ -65,7 +65,7 @@ def read(reply: str) -> Draft:
         )
         for number, (task, item) in enumerate(zip(plan.tasks, items, strict=True), 1)
     ]
-    return Draft(plan.name, plan.branch, plan.context, stories)
+    return PlanDraft(plan.name, plan.branch, plan.context, stories)
 
 
 def _largest_json(reply: str) -> Any:

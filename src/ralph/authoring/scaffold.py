@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from ralph import config, plans, prompts, templates
 from ralph.authoring import asking, changelog, layout, stories
-from ralph.authoring.drafts import Draft
+from ralph.authoring.drafts import PlanDraft
 from ralph.commands.survey import Survey
 from ralph.config.quality import Check
 from ralph.errors import RalphError
@@ -51,12 +51,12 @@ def write(folder: Path, name: str, detected: Detected, *, force: bool) -> Iterat
     prepare = () if has_checks else detected.prepare
     wanted: dict[Path | str, str] = {
         layout.SPEC: templates.render(layout.SPEC.name, name=name),
-        layout.TASKS: Draft(name, stories.branch_for(name), "").encode().decode(),
+        layout.TASKS: PlanDraft(name, stories.branch_for(name), "").encode().decode(),
         progress.FILE: progress.HEADER,
         blocks.FILE: blocks.with_checks(guide, checks),
         AGENTS: templates.render(AGENTS, name=name),
         **({CHANGELOG: templates.render(CHANGELOG)} if wants_changelog else {}),
-        config.FILE: templates.render(config.FILE, quality=_quality_table(prepare)),
+        config.FILE: _with_prepare(templates.render(config.FILE), prepare),
     }
     for file, text in wanted.items():
         path = _as_spelled(folder / file)
@@ -70,7 +70,7 @@ def write(folder: Path, name: str, detected: Detected, *, force: bool) -> Iterat
         elif file == blocks.FILE and blocks.checks(old := _text(path)) is None:
             files.write(path, blocks.with_checks(old, checks).encode(errors="surrogateescape"))
             yield Written(path, "extended", "with the checks")
-        elif file == config.FILE and (extended := _with_prepare(_text(path), prepare)):
+        elif file == config.FILE and (extended := _with_prepare(_text(path), prepare)) != _text(path):
             files.write(path, extended.encode(errors="surrogateescape"))
             yield Written(path, "extended", "with the steps that come before the checks")
         else:
@@ -124,20 +124,15 @@ def add_notes(session: Session, detected: Detected) -> tuple[list[Gate], list[Le
     return added, left_out
 
 
-def _quality_table(prepare: Sequence[str]) -> str:
-    if not prepare:
-        return ""
-    return tomlkit.dumps({"quality": {"prepare": list(prepare)}}) + "\n"
-
-
 def _with_prepare(settings: str, prepare: Sequence[str]) -> str:
-    """The user's settings with the preparing steps, or nothing if they need no change or cannot be read."""
+    """Add the preparing steps to settings, unless those have their own or cannot be read."""
     try:
         document = tomlkit.parse(settings)
     except tomlkit.exceptions.TOMLKitError:
-        return ""
-    if not prepare or not isinstance(document.get("quality", {}), dict) or "prepare" in document.get("quality", {}):
-        return ""
+        return settings
+    quality = document.get("quality", {})
+    if not prepare or not isinstance(quality, dict) or "prepare" in quality:
+        return settings
     document.setdefault("quality", tomlkit.table())["prepare"] = list(prepare)
     return tomlkit.dumps(document)
 

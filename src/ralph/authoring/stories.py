@@ -7,7 +7,7 @@ from pathlib import Path
 from ralph import prompts, skills
 from ralph.agents.model import Reply
 from ralph.authoring import asking, drafts, layout
-from ralph.authoring.drafts import Draft
+from ralph.authoring.drafts import PlanDraft
 from ralph.errors import RalphError
 from ralph.journal.events import Notice
 from ralph.plans.loading import load
@@ -32,7 +32,7 @@ def check_branch(folder: Path, branch: str) -> None:
         raise RalphError(f"`{one_line(branch)}` cannot be a branch's name.", f"Try `--branch {branch_for(branch)}`.")
 
 
-def cut(session: Session, spec: str, source: Path, branch: str | None) -> Draft:
+def cut(session: Session, spec: str, source: Path, branch: str | None) -> PlanDraft:
     folder = session.folder
     prompt = prompts.render(
         folder,
@@ -52,7 +52,7 @@ def cut(session: Session, spec: str, source: Path, branch: str | None) -> Draft:
     return draft
 
 
-def save(folder: Path, draft: Draft, output: Path) -> list[Path]:
+def save(folder: Path, draft: PlanDraft, output: Path) -> list[Path]:
     """Write the plan and start its progress log afresh. Returns the copies of the earlier plan and its progress log."""
     old = files.read(output)
     kept = layout.replace(folder, output, draft.encode(), old if old and _holds_work(old, output.name) else None)
@@ -78,7 +78,7 @@ def _ask_judges(session: Session, questions: list[str]) -> list[Reply]:
         return independent.ask_all(session, copy, "judge", questions)
 
 
-def _reopen_unproven(session: Session, draft: Draft) -> None:
+def _reopen_unproven(session: Session, draft: PlanDraft) -> None:
     """A story that is marked as built is never looked at again, so the planner's word is not enough."""
     claimed = [story for story in draft.user_stories if story.passes]
     noted = [story for story in claimed if story.notes]

@@ -405,6 +405,6 @@ def _parse(script: str) -> Node:
     import tree_sitter
     import tree_sitter_bash
 
-    text = script[:_LONGEST_SCRIPT].replace("\r\n", "\n").replace("\\\n", " ") + "\n"
+    text = script[:_LONGEST_SCRIPT].removeprefix("\ufeff").replace("\r\n", "\n").replace("\\\n", " ") + "\n"
     parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
     return parser.parse(text.encode(errors="replace")).root_node

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ralph import plans
-from ralph.authoring.drafts import Draft
+from ralph.authoring.drafts import PlanDraft
 from ralph.authoring.layout import shown
 from ralph.text import listing, one_line, plural
 from ralph.views.style import NEXT, OPEN, PASS, SKIP, WARN, accent, bold, columns, dim, echo, show
 
 
-def stories(draft: Draft) -> None:
+def stories(draft: PlanDraft) -> None:
     ordered = sorted(draft.user_stories, key=lambda story: story.priority)
     rows = []
     for story in ordered:

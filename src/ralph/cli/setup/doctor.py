@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 _OLDEST_GIT = (2, 31)
 
 
-class Diagnosis(Struct, frozen=True):
+class Observation(Struct, frozen=True):
     topic: str
     status: Literal["ok", "info", "warning", "error"]
     message: str
@@ -49,41 +49,41 @@ def doctor_command(as_json: bool) -> int:
     return 0 if ok else 1
 
 
-def _examine(folder: Path) -> Iterator[Diagnosis]:
+def _examine(folder: Path) -> Iterator[Observation]:
     yield from _guarded("git", lambda: _git(folder))
     try:
         settings = config.load(folder, common.flags())
     except RalphError as error:
-        yield Diagnosis("settings", "error", error.cause, error.cure)
+        yield Observation("settings", "error", error.cause, error.cure)
         return
     found = [str(path) for path in (folder / config.FILE, user_file()) if path.is_file()]
-    yield Diagnosis("settings", "ok", " and ".join(found) or "the defaults; there is no ralph.toml")
+    yield Observation("settings", "ok", " and ".join(found) or "the defaults; there is no ralph.toml")
     yield from _agents(settings, folder)
     yield from _guarded("gates", lambda: _gates(settings, folder))
     yield from _guarded("sandbox", lambda: _sandbox(settings, folder))
     yield from _forge(folder)
 
 
-def _guarded(topic: str, checks: Callable[[], Iterator[Diagnosis]]) -> Iterator[Diagnosis]:
+def _guarded(topic: str, checks: Callable[[], Iterator[Observation]]) -> Iterator[Observation]:
     try:
         yield from checks()
     except RalphError as error:
-        yield Diagnosis(topic, "error", error.cause, error.cure)
+        yield Observation(topic, "error", error.cause, error.cure)
 
 
-def _git(folder: Path) -> Iterator[Diagnosis]:
+def _git(folder: Path) -> Iterator[Observation]:
     version = process.run(process.Command(["git", "--version"], folder)).stdout.strip().removeprefix("git version ")
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
         raise RalphError(f"git {version} is too old.", "Install git {}.{} or later.".format(*_OLDEST_GIT))
     if git := Git.find(folder):
-        yield Diagnosis("git", "ok", style.dotted(version, str(git.root)))
+        yield Observation("git", "ok", style.dotted(version, str(git.root)))
     else:
-        yield Diagnosis(
+        yield Observation(
             "git", "warning", f"{version}, but this is no repository, as `loop` needs.", "Run `ralph init`."
         )
 
 
-def _agents(settings: Config, folder: Path) -> Iterator[Diagnosis]:
+def _agents(settings: Config, folder: Path) -> Iterator[Observation]:
     uses: dict[tuple[str, str], list[str]] = {}
     for role in get_args(Role):
         choice = settings.choice(role)
@@ -94,48 +94,50 @@ def _agents(settings: Config, folder: Path) -> Iterator[Diagnosis]:
         try:
             identity = agents.identify(name, settings, model, folder)
         except RalphError as error:
-            yield Diagnosis("agent", "error", error.cause, error.cure)
+            yield Observation("agent", "error", error.cause, error.cure)
             continue
         duty = listing(roles) if len(uses) > 1 else ""
-        yield Diagnosis(
+        yield Observation(
             "agent", "ok", style.dotted(f"{name} {identity.version}".strip(), model, duty, identity.billing)
         )
         if not identity.reports_cost:
             cure = f'Give `input` and `output` under `[prices."{model or name}"]`, in dollars per million tokens.'
-            yield Diagnosis("agent", "warning", f"{name} reports no cost, so `--max-cost` cannot hold.", cure)
+            yield Observation("agent", "warning", f"{name} reports no cost, so `--max-cost` cannot hold.", cure)
         if name == "claude" and "work" in roles and os.geteuid() == 0:
-            yield Diagnosis("agent", "warning", "Claude Code refuses unattended work as root.", "Use an ordinary user.")
+            yield Observation(
+                "agent", "warning", "Claude Code refuses unattended work as root.", "Use an ordinary user."
+            )
     in_use = {name for name, _ in uses}
     if others := [name for name in agents.installed(settings, folder) if name not in in_use]:
-        yield Diagnosis("agent", "info", f"also installed: {listing(others)}")
+        yield Observation("agent", "info", f"also installed: {listing(others)}")
 
 
-def _gates(settings: Config, folder: Path) -> Iterator[Diagnosis]:
+def _gates(settings: Config, folder: Path) -> Iterator[Observation]:
     from ralph.gates import definitions
     from ralph.verify import diagnosis
 
     defined = definitions.of_folder(folder, settings)
     if not defined.gates:
         cure = "List them in CLAUDE.md or ralph.toml; `ralph init` does so for the checks that it finds."
-        yield Diagnosis("gates", "warning", "There are none yet, so nothing runs the agent's work.", cure)
+        yield Observation("gates", "warning", "There are none yet, so nothing runs the agent's work.", cure)
     installs = _installs(settings, folder)
     for command in *installs, *defined.config.quality.prepare:
-        yield Diagnosis("gates", "info", f"first, to set up: {command}")
+        yield Observation("gates", "info", f"first, to set up: {command}")
     for gate in defined.gates:
         problems = definitions.Definitions(settings, (gate,)).problems(folder)
         if problems and installs:
-            yield Diagnosis(
+            yield Observation(
                 "gates", "warning", problems[0].cause, "If the set-up does not install it, a run will stop."
             )
             continue
-        yield from (Diagnosis("gates", "error", problem.cause, problem.cure) for problem in problems)
+        yield from (Observation("gates", "error", problem.cause, problem.cure) for problem in problems)
         if not problems:
-            yield Diagnosis(
+            yield Observation(
                 "gates", "ok", style.dotted(f"{gate.name}: {gate.command}", "" if gate.required else "optional")
             )
-    yield from (Diagnosis("gates", "warning", remark) for remark in defined.remarks + defined.left_out)
+    yield from (Observation("gates", "warning", remark) for remark in defined.remarks + defined.left_out)
     for fault in diagnosis.faults(Survey.of_folder(folder), defined.gates, _last_summaries(folder)):
-        yield Diagnosis("gates", "warning", fault.cause, fault.cure)
+        yield Observation("gates", "warning", fault.cause, fault.cure)
     yield from _services(defined, folder)
 
 
@@ -161,34 +163,38 @@ def _last_summaries(folder: Path) -> dict[str, str]:
     return {event.name: event.summary for event in events if event.stage in ("baseline", "attempt", "tip")}
 
 
-def _services(defined: "Definitions", folder: Path) -> Iterator[Diagnosis]:
+def _services(defined: "Definitions", folder: Path) -> Iterator[Observation]:
     from ralph.gates.services import pages
 
     for service in defined.config.quality.services:
-        yield Diagnosis("services", "ok", style.dotted(f"{service.name}: {service.command}", listing(service.pages)))
+        yield Observation("services", "ok", style.dotted(f"{service.name}: {service.command}", listing(service.pages)))
     if pages.are_wanted(defined.config):
         try:
             pages.check_browser(folder)
-            yield Diagnosis("services", "ok", "Chromium starts")
+            yield Observation("services", "ok", "Chromium starts")
         except RalphError as error:  # a run goes on without the pages of a server that the user did not declare
-            yield Diagnosis("services", "warning" if defined.has_detected_service else "error", error.cause, error.cure)
+            yield Observation(
+                "services", "warning" if defined.has_detected_service else "error", error.cause, error.cure
+            )
 
 
-def _sandbox(settings: Config, folder: Path) -> Iterator[Diagnosis]:
+def _sandbox(settings: Config, folder: Path) -> Iterator[Observation]:
     Sandbox(settings.sandbox, folder).check()
     if settings.sandbox.enabled:
-        yield Diagnosis("sandbox", "ok", "your wrapper command" if settings.sandbox.command else "bubblewrap")
+        yield Observation("sandbox", "ok", "your wrapper command" if settings.sandbox.command else "bubblewrap")
     else:
-        yield Diagnosis("sandbox", "info", "off, so agents and gates have your full rights; `--sandbox` confines them")
+        yield Observation(
+            "sandbox", "info", "off, so agents and gates have your full rights; `--sandbox` confines them"
+        )
 
 
-def _forge(folder: Path) -> Iterator[Diagnosis]:
+def _forge(folder: Path) -> Iterator[Observation]:
     from ralph.delivery.diagnosis import diagnose
 
-    yield from (Diagnosis("forge", *each) for each in diagnose(folder))
+    yield from (Observation("forge", *each) for each in diagnose(folder))
 
 
-def _lines(checks: list[Diagnosis]) -> Iterator[style.Line]:
+def _lines(checks: list[Observation]) -> Iterator[style.Line]:
     marks = {"ok": style.PASS, "info": style.SKIP, "warning": style.WARN, "error": style.FAIL}
     width = max(len(check.topic) for check in checks) + 2
     for check in checks:

@@ -3,15 +3,15 @@
 import re
 
 from ralph.commands.ci import circleci, github, gitlab, other
-from ralph.commands.ci.model import Job, Step
+from ralph.commands.ci.model import CiJob, Step
 from ralph.commands.survey import Survey
 
-__all__ = ["Job", "Step", "jobs", "unread"]
+__all__ = ["CiJob", "Step", "jobs", "unread"]
 
 _SERVICES = (github, gitlab, circleci)
 
 
-def jobs(project: Survey) -> list[Job]:
+def jobs(project: Survey) -> list[CiJob]:
     return [job for service in (*_SERVICES, other) for job in service.jobs(project)]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ralph.commands import shell
-from ralph.commands.ci.model import Job, Step, conditions, merged, variables
+from ralph.commands.ci.model import CiJob, Step, conditions, merged, variables
 from ralph.commands.shell import UNKNOWN
 from ralph.commands.survey import Survey, Table, as_list, as_table
 
@@ -16,7 +16,7 @@ _PARAMETER = re.compile(r"<<\s*(\w+\.[\w.-]+)\s*>>")
 _MOST_STEPS = 100
 
 
-def jobs(project: Survey) -> Iterator[Job]:
+def jobs(project: Survey) -> Iterator[CiJob]:
     """Yield the jobs that the workflows run, or all jobs if there is no workflow."""
     document = project.table(_FILE)
     defined = as_table(document.get("jobs"))
@@ -25,7 +25,7 @@ def jobs(project: Survey) -> Iterator[Job]:
         yield from _jobs(document, workflow)
 
 
-def _jobs(document: Table, workflow: Table) -> Iterator[Job]:
+def _jobs(document: Table, workflow: Table) -> Iterator[CiJob]:
     for name, arguments in map(_use, as_list(workflow.get("jobs"))):
         branches = as_table(merged(arguments.get("filters")).get("branches"))
         job = merged(as_table(document.get("jobs")).get(name, {"steps": [name]}))  # else it is an orb's
@@ -33,7 +33,7 @@ def _jobs(document: Table, workflow: Table) -> Iterator[Job]:
         env = variables(images[0].get("environment") if images else None) | variables(job.get("environment"))
         steps = list(_steps(document, job, arguments, _start(job), 0))
         services = tuple(str(image.get("image")).partition(":")[0].rpartition("/")[2] for image in images[1:])
-        yield Job(
+        yield CiJob(
             file=_FILE,
             name=name,
             steps=steps,

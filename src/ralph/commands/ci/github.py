@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ralph.commands import shell
-from ralph.commands.ci.model import SECRET, Job, Step, conditions, variables
+from ralph.commands.ci.model import SECRET, CiJob, Step, conditions, variables
 from ralph.commands.shell import UNKNOWN
 from ralph.commands.survey import Survey, Table, as_list, as_table
 
@@ -23,7 +23,7 @@ _MOST_STEPS = 200
 Context = dict[str, str]  # the values of expressions such as `matrix.os`
 
 
-def jobs(project: Survey) -> Iterator[Job]:
+def jobs(project: Survey) -> Iterator[CiJob]:
     """Yield the jobs of every workflow. Only those that a push or a pull request starts are required."""
     for file in project.find(FILES):
         found = events(project, file)
@@ -32,7 +32,7 @@ def jobs(project: Survey) -> Iterator[Job]:
         is_required = bool(is_pushed or found.keys() & {"pull_request", "merge_group"})
         limits = [] if is_required else ["on: no push or pull request"]
         yield from _jobs(
-            project, file, {}, Job(file=file, steps=[], conditions=frozenset(limits), is_required=is_required)
+            project, file, {}, CiJob(file=file, steps=[], conditions=frozenset(limits), is_required=is_required)
         )
 
 
@@ -44,7 +44,7 @@ def events(project: Survey, file: str) -> dict[str, Table]:
     return {str(event): {} for event in as_list(triggers)}
 
 
-def _jobs(project: Survey, file: str, inputs: Context, caller: Job) -> Iterator[Job]:
+def _jobs(project: Survey, file: str, inputs: Context, caller: CiJob) -> Iterator[CiJob]:
     workflow = project.table(file)
     inputs = _defaults(project.table(file, "on", "workflow_call")) | inputs
     for name, node in as_table(workflow.get("jobs")).items():
@@ -60,7 +60,7 @@ def _jobs(project: Survey, file: str, inputs: Context, caller: Job) -> Iterator[
             context |= {f"env.{key}": value for key, value in env.items()}
             defaults = project.table(file, "defaults", "run") | as_table(as_table(table.get("defaults")).get("run"))
             steps = as_list(table.get("steps", {"uses": table.get("uses", "")}))[:_MOST_STEPS]
-            job = Job(
+            job = CiJob(
                 file=file,
                 name=name,
                 steps=[each for step in steps for each in _steps(project, defaults, as_table(step), context)],

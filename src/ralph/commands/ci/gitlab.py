@@ -5,7 +5,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from ralph.commands.ci.model import SECRET, Job, Step, conditions, merged, variables
+from ralph.commands.ci.model import SECRET, CiJob, Step, conditions, merged, variables
 from ralph.commands.survey import Survey, Table, as_list, as_table
 
 _FILE = ".gitlab-ci.yml"
@@ -14,7 +14,7 @@ _DEEPEST = 4
 _MOST_LINES = 500
 
 
-def jobs(project: Survey) -> Iterator[Job]:
+def jobs(project: Survey) -> Iterator[CiJob]:
     """Yield the jobs, with what they inherit and the local files that are included."""
     document = _document(project, _FILE, 0)
     defaults: Table = {key: document[key] for key in ("before_script", "services") if key in document}
@@ -28,7 +28,7 @@ def jobs(project: Survey) -> Iterator[Job]:
         secrets = dict.fromkeys(as_table(job.get("secrets")), SECRET)
         services = [str(as_table(each).get("name", each)).partition(":")[0] for each in as_list(job.get("services"))]
         step = Step(script="\n".join(itertools.islice(lines, _MOST_LINES)), env=secrets)
-        yield Job(
+        yield CiJob(
             file=_FILE,
             name=name,
             steps=[step],

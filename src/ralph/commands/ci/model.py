@@ -30,7 +30,7 @@ class Step(Struct, frozen=True, kw_only=True):
     is_required: bool = True  # an ordinary change has to pass it
 
 
-class Job(Struct, frozen=True, kw_only=True):
+class CiJob(Struct, frozen=True, kw_only=True):
     """Steps that run in order on one machine. Each row of a matrix is a job."""
 
     file: str

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ralph.commands.ci.model import Job, Step, conditions, variables
+from ralph.commands.ci.model import CiJob, Step, conditions, variables
 from ralph.commands.shell import UNKNOWN
 from ralph.commands.survey import Survey, as_list, as_table
 
@@ -11,14 +11,14 @@ FILES = r"(?:\.(?:buildkite|woodpecker)/.+|\.travis|\.drone|\.woodpecker|azure-p
 _COMMANDS = ("run", "script", "bash", "command", "commands", "entry")
 
 
-def jobs(project: Survey) -> Iterator[Job]:
+def jobs(project: Survey) -> Iterator[CiJob]:
     for file in project.find(FILES):
         yield job_of(project, file)
 
 
-def job_of(project: Survey, file: str) -> Job:
+def job_of(project: Survey, file: str) -> CiJob:
     """Read a whole file as one job. Too little is known of it for its steps to become gates."""
-    return Job(file=file, steps=list(_steps(project.table(file), frozenset())), is_required=False)
+    return CiJob(file=file, steps=list(_steps(project.table(file), frozenset())), is_required=False)
 
 
 def _steps(node: object, outer: frozenset[str]) -> Iterator[Step]:

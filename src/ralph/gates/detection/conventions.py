@@ -14,7 +14,7 @@ from ralph.ecosystems import catalog, vocabulary
 from ralph.ecosystems.toolchain import Offer, Toolchain
 from ralph.gates.detection import packages
 from ralph.gates.detection.coverage import Coverage
-from ralph.gates.detection.model import Candidate
+from ralph.gates.detection.model import FoundCheck
 from ralph.gates.detection.picking import Picker, splits
 
 _TASK_RUNNERS = {"make": "[Mm]akefile|GNUmakefile", "just": make.JUSTFILES}
@@ -33,7 +33,7 @@ class Conventions:
         if not any(each.family == "tests" and each.in_use and not each.missing for each in self.candidates):
             self._add_task_runner()
 
-    def of_pre_commit(self) -> Iterator[tuple[Trace, Candidate]]:
+    def of_pre_commit(self) -> Iterator[tuple[Trace, FoundCheck]]:
         """Yield each known tool that a hook of pre-commit runs, and the gate that runs it through pre-commit."""
         missing = "" if shutil.which("pre-commit") else "pre-commit"
         for name, call in hooks.pre_commit_hooks(self._tracer.project).items():
@@ -42,10 +42,10 @@ class Conventions:
                 trace = self._tracer.follow(command)[-1]
                 yield (
                     tool,
-                    Candidate(family=tool.family, command=command, trace=trace, label=tool.tool, missing=missing),
+                    FoundCheck(family=tool.family, command=command, trace=trace, label=tool.tool, missing=missing),
                 )
 
-    def _of_toolchain(self, toolchain: Toolchain) -> Iterator[Candidate]:
+    def _of_toolchain(self, toolchain: Toolchain) -> Iterator[FoundCheck]:
         """A package gets no check that one further out already runs for it."""
         project, outer = self._tracer.project, Coverage(self._tracer, shallow=self.shallow)
         for place in dict.fromkeys(["", *packages.of_toolchain(project, toolchain)]):
@@ -70,12 +70,12 @@ class Conventions:
                     ]
                 return
 
-    def _vetted(self, offer: Offer, place: str, label: str) -> list[Candidate]:
+    def _vetted(self, offer: Offer, place: str, label: str) -> list[FoundCheck]:
         """Give the offer itself, or what remains of its script without the parts that must not run."""
         trace = self._tracer.follow(offer.command, place)[-1]  # of a chain, the last command is the check
         if not trace.script or not (trace.objection or splits(trace)):
             trace = replace(trace, family=trace.family if trace.family in CHECKS else offer.family)
-            whole = Candidate(family=offer.family, command=offer.command, trace=trace, label=label)
+            whole = FoundCheck(family=offer.family, command=offer.command, trace=trace, label=label)
             return [replace(whole, in_use=offer.in_use, missing=offer.missing)]
         picker = Picker(self._tracer)
         picker.add(trace, {})

@@ -13,7 +13,7 @@ from ralph.ecosystems import catalog, vocabulary
 from ralph.gates.detection import from_ci, packages
 from ralph.gates.detection.conventions import Conventions, dev_servers
 from ralph.gates.detection.coverage import Coverage, traces_of
-from ralph.gates.detection.model import FAMILIES, Candidate, Detected, LeftOut
+from ralph.gates.detection.model import FAMILIES, Detected, FoundCheck, LeftOut
 from ralph.gates.gate import Gate
 
 __all__ = ["FAMILIES", "as_gates", "detect", "named", "stands_for"]
@@ -73,7 +73,7 @@ def stands_for(gate: Gate, family: str) -> bool:
     return gate.family == family or (gate.family, family) == ("clippy", "lint")
 
 
-def as_gates(project: Survey, candidates: Iterable[Candidate], taken: Collection[str] = ()) -> list[Gate]:
+def as_gates(project: Survey, candidates: Iterable[FoundCheck], taken: Collection[str] = ()) -> list[Gate]:
     """Make gates with names that are not `taken`, cheapest first. A package's runs only if a change reaches it."""
     folders = packages.folders(project)
     gates: dict[str, Gate] = {}
@@ -87,7 +87,7 @@ def as_gates(project: Survey, candidates: Iterable[Candidate], taken: Collection
     return list(gates.values())
 
 
-def _candidates(tracer: Tracer, usual: Conventions, learned: from_ci.CiChecks) -> list[Candidate]:
+def _candidates(tracer: Tracer, usual: Conventions, learned: from_ci.CiChecks) -> list[FoundCheck]:
     """Choose among the checks of CI, the conventional ones and the hooks of pre-commit, in that order."""
     conventional = [each for each in _with_names(usual.candidates) if each.in_use]
     # A conventional check that can run is better than one from CI that cannot.
@@ -117,7 +117,7 @@ def _candidates(tracer: Tracer, usual: Conventions, learned: from_ci.CiChecks) -
     return chosen
 
 
-def _undeclared(check: Candidate) -> str:
+def _undeclared(check: FoundCheck) -> str:
     lack = f"needs `{check.missing}`, which is not installed, and " if check.missing else ""
     return f"{lack}is not among the declared gates"
 
@@ -127,11 +127,11 @@ def _checks_of(project: Survey) -> set[tuple[str, str, str]]:
     return set(map(_key, _candidates(tracer, Conventions(tracer), from_ci.learn(tracer))))
 
 
-def _key(check: Candidate) -> tuple[str, str, str]:
+def _key(check: FoundCheck) -> tuple[str, str, str]:
     return check.place, check.family, check.trace.tool
 
 
-def _steps_before(project: Survey, check: Candidate) -> Iterable[str]:
+def _steps_before(project: Survey, check: FoundCheck) -> Iterable[str]:
     """List what must be built before a check: what CI builds, or else what its package's tests load."""
     if check.prepare or check.family != "tests":
         return check.prepare
@@ -140,9 +140,9 @@ def _steps_before(project: Survey, check: Candidate) -> Iterable[str]:
     return [in_folder(check.place, step) for step in steps]
 
 
-def _with_names(candidates: Iterable[Candidate], taken: Collection[str] = ()) -> list[Candidate]:
+def _with_names(candidates: Iterable[FoundCheck], taken: Collection[str] = ()) -> list[FoundCheck]:
     """A gate has its family's name. The first in a folder keeps that; the others add their label."""
-    found: dict[str, Candidate] = {}
+    found: dict[str, FoundCheck] = {}
     for candidate in sorted(candidates, key=lambda each: not each.name):
         where = f" in {candidate.place}" if candidate.place else ""
         stems = [candidate.family, f"{candidate.family}-{candidate.label}"]

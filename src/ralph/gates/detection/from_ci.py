@@ -11,7 +11,7 @@ from ralph.commands.programs import any_of
 from ralph.commands.shell import Call
 from ralph.commands.trace import CHECKS, Trace, Tracer
 from ralph.gates.detection.coverage import is_narrowed, paths_given
-from ralph.gates.detection.model import Candidate
+from ralph.gates.detection.model import FoundCheck
 from ralph.gates.detection.picking import Picker
 
 _SPECIAL = re.compile(
@@ -25,7 +25,7 @@ _MOST_OF_ONE_TOOL = 4
 class CiChecks(Struct, kw_only=True):
     """What a project's CI and its hooks say about its checks."""
 
-    picks: list[Candidate] = []
+    picks: list[FoundCheck] = []
     refused: list[tuple[Trace, str]] = []  # all other steps, but for chores; each with the reason
     mentioned: set[str] = set()  # the tools that they run in any way
     containers: list[str] = []  # those that the chosen tests have beside them
@@ -35,8 +35,8 @@ class CiChecks(Struct, kw_only=True):
 class _Occurrence(Struct, frozen=True):
     """A check, as one job runs it."""
 
-    pick: Candidate
-    job: ci.Job
+    pick: FoundCheck
+    job: ci.CiJob
     is_conditional: bool
     penalty: int  # how far this is from the way in which a developer would run the tool
 
@@ -55,7 +55,7 @@ def learn(tracer: Tracer) -> CiChecks:
     return found
 
 
-def _read(tracer: Tracer, job: ci.Job, found: CiChecks) -> list[_Occurrence]:
+def _read(tracer: Tracer, job: ci.CiJob, found: CiChecks) -> list[_Occurrence]:
     """List the checks of a job, and note the rest in `found`."""
     steps = [step for step in job.steps if step.is_required]
     traces = [(step, tracer.trace(_portable(tracer, job, call))) for step in steps for call in job.calls(step)]
@@ -98,7 +98,7 @@ def _action(tracer: Tracer, name: str) -> list[Trace]:
     return [Trace(call, family, tool, "") for family, tool in sorted(tools)]
 
 
-def _portable(tracer: Tracer, job: ci.Job, call: Call) -> Call:
+def _portable(tracer: Tracer, job: ci.CiJob, call: Call) -> Call:
     """Drop the variables for CI's own tools, and those that say how to reach a container of the job."""
     env = [each for each in call.env if not re.search(any_of(tracer.programs.ci_secrets), each[0], re.IGNORECASE)]
     if job.services:
@@ -106,7 +106,7 @@ def _portable(tracer: Tracer, job: ci.Job, call: Call) -> Call:
     return replace(call, env=tuple(env), caveats=frozenset())
 
 
-def _occurrence(tracer: Tracer, pick: Candidate, job: ci.Job, *, is_conditional: bool) -> _Occurrence:
+def _occurrence(tracer: Tracer, pick: FoundCheck, job: ci.CiJob, *, is_conditional: bool) -> _Occurrence:
     # To leave out some tests, as with `-m "not slow"`, is nearly to run them all.
     narrowed = any(
         is_narrowed(tracer, each.call) and "not " not in each.call.text for each in pick.trace.checking_tools

@@ -15,7 +15,7 @@ FAMILIES = ("format", "lint", "clippy", "types", "docs", "security", "tests")  #
 _MOST_NAMED = 12
 
 
-class Candidate(Struct, frozen=True, kw_only=True):
+class FoundCheck(Struct, frozen=True, kw_only=True):
     """A command that is safe to run as a gate."""
 
     family: str

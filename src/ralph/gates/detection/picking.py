@@ -13,7 +13,7 @@ from ralph.commands.shell import UNKNOWN, in_folder
 from ralph.commands.survey import Survey
 from ralph.commands.trace import CHECKS, Trace, Tracer
 from ralph.ecosystems import catalog, vocabulary
-from ralph.gates.detection.model import Candidate
+from ralph.gates.detection.model import FoundCheck
 
 _MOST_PARTS = 40  # beyond this, one command for a whole workspace is easier to live with than a gate for each package
 _NO_GATES = {
@@ -35,11 +35,11 @@ class Picker:
     """Sorts the commands of one job, in their order, into checks, steps that prepare them, and those left out."""
 
     def __init__(self, tracer: Tracer) -> None:
-        self.picks: list[Candidate] = []
+        self.picks: list[FoundCheck] = []
         self.refused: list[tuple[Trace, str]] = []  # each with the reason
         self._tracer = tracer
         self._prepare: list[str] = []
-        self._previous: Candidate | None = None  # the last command, if it can run here
+        self._previous: FoundCheck | None = None  # the last command, if it can run here
 
     def add(self, trace: Trace, env: Mapping[str, str]) -> None:
         """Consider a command that runs with these variables."""
@@ -65,7 +65,7 @@ class Picker:
         else:
             self._add_preparation(self._previous)
 
-    def _add_check(self, trace: Trace, whole: Candidate | None, env: Mapping[str, str]) -> None:
+    def _add_check(self, trace: Trace, whole: FoundCheck | None, env: Mapping[str, str]) -> None:
         if whole and not (whole.missing or splits(trace)):
             self.picks.append(whole)
             return
@@ -83,7 +83,7 @@ class Picker:
         else:
             self.refused.append((trace, trace.objection or "needs a value that only CI has"))
 
-    def _add_preparation(self, step: Candidate) -> None:
+    def _add_preparation(self, step: FoundCheck) -> None:
         if step.family == "build":  # with no check after it, the build is the check
             self.picks.append(step)
         command = step.command
@@ -91,7 +91,7 @@ class Picker:
             command = f"(test -e {step.trace.call.words[-1]} || {command})"
         self._prepare.append(in_folder(step.place, command))
 
-    def _add_comparison(self, trace: Trace, step: Candidate | None) -> None:
+    def _add_comparison(self, trace: Trace, step: FoundCheck | None) -> None:
         """Join `git diff --exit-code` and the step before it into one gate. Gates do not see each other's edits."""
         self._previous = None
         paths = [
@@ -111,7 +111,7 @@ class Picker:
         both = Trace(call, family, step.trace.tool, "", parts=(step.trace, trace))
         self.picks.append(replace(step, family=family, command=command, trace=both))
 
-    def _candidate(self, trace: Trace, env: Mapping[str, str]) -> Candidate | None:
+    def _candidate(self, trace: Trace, env: Mapping[str, str]) -> FoundCheck | None:
         here = self._tracer.project.at(trace.call.place)
         command = "" if trace.objection else _local_command(here, trace.call.words)
         if not command:
@@ -119,7 +119,7 @@ class Picker:
         variables = [f"{name}={shlex.quote(value)}" for name, value in env.items() if _is_portable(name, value)]
         program = command.partition(" ")[0]
         is_generated = program.startswith("./") and self._prepare  # as `configure` is
-        return Candidate(
+        return FoundCheck(
             family=trace.family,
             command=" ".join([*variables, command]),
             trace=trace,

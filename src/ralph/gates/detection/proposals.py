@@ -10,7 +10,7 @@ from ralph.config.quality import Check
 from ralph.ecosystems import vocabulary
 from ralph.gates.detection import detect
 from ralph.gates.detection.coverage import Coverage
-from ralph.gates.detection.model import Candidate, LeftOut
+from ralph.gates.detection.model import FoundCheck, LeftOut
 from ralph.gates.detection.picking import missing_program
 from ralph.gates.gate import Gate
 
@@ -36,7 +36,7 @@ def vet(project: Survey, commands: Iterable[str], known: Sequence[Check]) -> tup
         families = [each.family for each in traces if each.family in CHECKS]
         family = families[-1] if families else gate.kind.replace("other", "build")
         last = replace(traces[-1], call=replace(traces[-1].call, place=gate.folder))
-        candidates.append(Candidate(family=family, command=gate.body, trace=last, label=last.tool or "more"))
+        candidates.append(FoundCheck(family=family, command=gate.body, trace=last, label=last.tool or "more"))
     return detect.as_gates(project, candidates, taken=[check.name for check in known]), left_out
 
 

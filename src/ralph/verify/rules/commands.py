@@ -180,14 +180,14 @@ def _narrowing(old: Table, new: Table) -> str:
     return ""
 
 
-def _calls(job: ci.Job) -> Iterator[Call]:
+def _calls(job: ci.CiJob) -> Iterator[Call]:
     for step in job.steps:
         yield from job.calls(step)
         if step.action:
             yield Call((step.action,)).under(caveats=job.conditions | step.conditions)
 
 
-def _ci_checks(tracer: Tracer, job: ci.Job) -> list[Trace]:
+def _ci_checks(tracer: Tracer, job: ci.CiJob) -> list[Trace]:
     """List the checks and builds of a job. Most other steps set up the machine, and a check fails if one is needed."""
     actions = {step.action for step in job.steps}
     found = []
