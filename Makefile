@@ -36,7 +36,7 @@ lowest: | $(BIN)/python
 	$(INSTALL) uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable .
-	.venv/lowest/bin/python -c 'import ralph.cli.main, ralph.views.dashboard.charts, ralph.views.app.server, ralph.views.watch.screen'
+	.venv/lowest/bin/python -c 'import ralph.cli.main, ralph.views.dashboard.page, ralph.views.app.server, ralph.views.watch.screen'
 	.venv/lowest/bin/ralph demo
 
 bench: .venv/.dev
