@@ -214,3 +214,23 @@ def test_unfinished_work_outlives_damage_to_its_workspace(quick, damage):
     subprocess.run(["sh", "-ec", damage], cwd=folder_of_unfinished_work(project.loop("1")), check=True)
     assert project.loop().returncode == 0
     assert {"half.py", "rest", "calc.py"} <= set(project.committed())
+
+
+def test_a_project_whose_refs_are_in_a_reftable(project):
+    project.env["PATH"] = f"{project.control}:{tools.conda('git=2.56.0') / 'bin'}:{project.env['PATH']}"
+    project.git("config", "--global", "init.defaultRefFormat", "reftable")
+    project.create(2, check="git describe --always")
+    away = as_user(project, "git switch -q main")
+    project.agent(work("git log -1 main && touch one"), work(away + "touch two"))
+    assert project.loop().returncode == 0
+    assert {"one", "two"} <= set(project.git("ls-tree", "--name-only", "ralph/calc").split())
+
+
+def test_a_sandboxed_agent_can_read_the_history(quick):
+    tools.program("bwrap", "bubblewrap")
+    project = quick()
+    project.agent(work("git log --format=%s > one"))
+    settings = f'[sandbox]\nwritable = ["{project.control}"]\n'
+    project.write({"ralph.toml": settings})
+    assert project.loop("--sandbox").returncode == 0
+    assert "Start" in project.read("one")
