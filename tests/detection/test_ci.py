@@ -65,6 +65,8 @@ workflows: {all: {jobs: [unit]}}
             workflow("pytest tests/unit", "pytest -x tests/unit", "pytest tests/live"),
             [UNIT, "python3 -m pytest tests/live"],
         ),
+        (workflow("py.test tests/unit", "flake8"), ["flake8 --extend-exclude=.venv,venv", UNIT]),
+        (workflow("pytest tests/unit", "flake8 tests"), ["flake8 tests", UNIT]),
         # What CI does not hold a change to.
         (workflow("pytest tests/unit", on="{schedule: []}"), [USUAL]),
         (workflow("pytest tests/unit", on="{push: {tags: [v1]}}"), [USUAL]),

@@ -74,12 +74,15 @@ class PythonToolchain(Toolchain, frozen=True):
 
     def localise(self, package: Survey, command: str) -> str:
         """Start a Python tool or script in the project's own environment."""
+        command = re.sub(r"^py\.test\b", "pytest", command)
         found = _INVOCATION.match(command)
         if not found or " --with" in found[0]:
             return command
         tool, rest = found["tool"] or "python", command[found.end() :]
         if tool == "ruff" and rest.startswith(" check") and _RUFF_FIXES.is_in(package) and "--no-fix" not in rest:
             rest += " --no-fix"
+        if tool == "flake8" and re.fullmatch(r"(?: \.| -(?!-extend-exclude)\S+)*", rest):  # CI has no .venv to meet
+            rest += f" --extend-exclude={self.words(package)['excluded']}"
         manager = found["manager"]
         if manager and shutil.which(manager) and not any(_MANAGERS.keys() & place.paths for place in package.upwards()):
             return found[0] + rest

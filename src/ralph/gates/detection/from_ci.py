@@ -51,8 +51,14 @@ def learn(tracer: Tracer) -> CiChecks:
     chosen = _choose(tracer, occurrences)
     found.picks = [each.pick for each in chosen]
     found.containers = [name for each in chosen if each.pick.family == "tests" for name in each.job.services]
-    found.refused[:0] = [(each.pick.trace, "is a further run, beside the plainest one") for each in occurrences]
+    found.refused[:0] = [(each.pick.trace, _why_not(each.pick)) for each in occurrences]
     return found
+
+
+def _why_not(pick: FoundCheck) -> str:
+    if pick.missing:
+        return f"needs `{pick.missing}`, which is not installed"
+    return "is a further run, beside the plainest one"
 
 
 def _read(tracer: Tracer, job: ci.CiJob, found: CiChecks) -> list[_Occurrence]:
