@@ -185,6 +185,12 @@ def test_a_backlog_task_is_ticked_and_added_in_a_file_of_its_own(backlog):
     assert (new.id, new.title, new.criteria) == ("TASK-11", "Log: in", ("It runs",))
 
 
+def test_a_backlog_task_waits_for_one_that_is_put_before_it(backlog):
+    (backlog / "task-10 - T.md").unlink()
+    plans.write(backlog, add(plans.read(backlog), "tasks", [Task("", "New")], before="TASK-2"))
+    assert (backlog / "task-2 - T.md").read_text() == backlog_file(2, front='dependencies: ["TASK-3"]\n')
+
+
 def test_an_agents_notes_in_a_backlog_task_stay_and_its_tick_does_not():
     name, notes = "backlog/tasks/task-1 - T.md", "\n## Implementation Notes\nSee a.py\n"
     result = reconcile(backlog_file(1).encode(), (backlog_file(1, "Done", box="x") + notes).encode(), name)

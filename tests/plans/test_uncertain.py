@@ -28,7 +28,7 @@ STEPS = "# 手順\n## 作業\n### 読む\n説明\n### 書く\n## 確認\n- [ ] �
 
 
 def answered(text, reply):
-    return Origin("PLAN.md", answer=answers.checked(text, "PLAN.md", reply))
+    return Origin("PLAN.md", answer=answers.checked(text, reply))
 
 
 def titles(data, origin):

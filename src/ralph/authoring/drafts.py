@@ -10,7 +10,7 @@ from msgspec import Struct, field
 
 from ralph.errors import RalphError
 from ralph.plans.loading import load
-from ralph.plans.stories.fields import spellings
+from ralph.plans.stories.story import spellings
 from ralph.text import listing, one_line
 
 _OPENING = re.compile(r'\{\s*"|\[\s*\{')

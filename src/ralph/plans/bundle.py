@@ -7,23 +7,21 @@ import os
 import re
 from collections.abc import Mapping
 
-_MARK = "\0"
-MEMBER = re.compile(r"\0(?P<name>[^\0]*)\0(?P<text>[^\0]*)")
-_EMPTY = _MARK * 2  # a member with no name, so that an empty folder is a bundle too
+EMPTY = "\0\0"  # a member with no name, so that an empty folder is a bundle too
+_MEMBER = re.compile(r"\0(?P<name>[^\0]*)\0\ufeff?(?P<text>[^\0]*)")
 
 
-def member(name: str, text: str) -> str:
-    return f"{_MARK}{name}{_MARK}{text}"
-
-
-def is_bundle(text: str) -> bool:
-    return text.startswith(_EMPTY)
+def members(text: str, name: str) -> list[tuple[int, int, str]]:
+    """Return where each file's text starts and ends, and its path. A text that is no bundle is one file."""
+    if not text.startswith(EMPTY):
+        return [(0, len(text), name)]
+    return [(*each.span("text"), f"{name}/{each['name']}") for each in _MEMBER.finditer(text, len(EMPTY))]
 
 
 def pack(files: Mapping[str, bytes]) -> bytes:
     """Join files, in the order of their names."""
-    members = (b"\0%b\0%b" % (os.fsencode(name), data.replace(b"\0", b"")) for name, data in sorted(files.items()))
-    return _EMPTY.encode() + b"".join(members)
+    parts = (b"\0%b\0%b" % (os.fsencode(name), data.replace(b"\0", b"")) for name, data in sorted(files.items()))
+    return EMPTY.encode() + b"".join(parts)
 
 
 def unpack(data: bytes) -> dict[str, bytes]:

@@ -5,12 +5,11 @@ the test first. When its own turn comes, the test must be there and pass.
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby, pairwise
 
 from msgspec.structs import replace
 
-from ralph.plans.document import StatedTask
 from ralph.plans.model import Task
 
 _MOST_AWAITED = 50
@@ -37,50 +36,37 @@ def section_asks(heading: str, introduction: str) -> bool:
     return bool(_MUST_FAIL.search(f"{heading}\n{introduction}") or _RED.search(heading))
 
 
-def hold(entries: Sequence[StatedTask], tasks: list[Task]) -> list[Task]:
+def hold(tasks: Mapping[str, Task], order: Iterable[str]) -> dict[str, Task]:
     """Make the tasks that ask for a failing test wait for those that make it pass, and not the other way round."""
-    held = list(tasks)
-    for tests, makers in _groups(entries):
-        test_ids = {tasks[index].id for index in tests}
+    held = dict(tasks)
+    for tests, makers in _groups(tasks[task_id] for task_id in order if tasks[task_id].is_required):
         # What the tests needed is needed by the tasks that now go ahead of them.
-        inherited = [need for index in tests for need in held[index].needs if need not in test_ids]
-        maker_ids = tuple(tasks[index].id for index in makers)
-        for index in makers:
-            needs = [need for need in held[index].needs if need not in test_ids]
-            if len(needs) < len(held[index].needs):
-                needs += [need for need in inherited if need not in maker_ids]
-                held[index] = replace(held[index], needs=tuple(dict.fromkeys(needs)))
-        for index in tests:
-            needs = [*held[index].needs, *maker_ids]
-            held[index] = replace(held[index], needs=tuple(dict.fromkeys(needs)), held_for=maker_ids)
+        inherited = [need for test in tests for need in held[test].needs if need not in makers]
+        for maker in makers:
+            if not tests.keys().isdisjoint(held[maker].needs):
+                needs = dict.fromkeys(need for need in (*held[maker].needs, *inherited) if need not in tests)
+                held[maker] = replace(held[maker], needs=tuple(needs))
+        for test in tests:
+            held[test] = replace(held[test], needs=tuple(dict.fromkeys(held[test].needs + makers)), held_for=makers)
     return held
 
 
-def _groups(entries: Sequence[StatedTask]) -> Iterator[tuple[list[int], list[int]]]:
+def _groups(tasks: Iterable[Task]) -> Iterator[tuple[dict[str, Task], tuple[str, ...]]]:
     """Yield each run of such tasks with those that make it pass: as many of the next, or the next section."""
-    required = [index for index, entry in enumerate(entries) if entry.in_focus and not entry.task.optional]
-    required.sort(key=lambda index: entries[index].rank)
-    tests: list[int] = []
-    for asks, members in groupby(required, key=lambda index: _asks(entries[index])):
-        run = list(members)
-        if asks:
-            tests = run
-        elif tests:
-            section = entries[run[0]].task.section
-            makers = [index for index in run if entries[index].task.section == section]
-            if section == entries[tests[-1]].task.section:
-                makers = makers[: len(tests)]
-            yield tests, makers[:_MOST_AWAITED]
+    for tests, following in pairwise(list(run) for _, run in groupby(tasks, key=_asks)):
+        if _asks(tests[0]):
+            section = following[0].section
+            makers = tuple(task.id for task in following if task.section == section)[:_MOST_AWAITED]
+            yield {task.id: task for task in tests}, makers[: len(tests)] if section == tests[-1].section else makers
 
 
-def _asks(entry: StatedTask) -> bool:
-    task = entry.task
+def _asks(task: Task) -> bool:
     title = task.title[:500]
-    if not (entry.wants_failing_test or "RED" in title or _TEST.search(title)):
+    if not (task.wants_failing_test or "RED" in title or _TEST.search(title)):
         return False
     if _ASKS_FOR_ONE.search(title) or _RED.search(title):
         return not _MAKES_IT_PASS.search("\n".join([title, *task.criteria]))
-    if entry.wants_failing_test:
+    if task.wants_failing_test:
         return not _MAKES_IT_PASS.search(title)
     words = "\n".join([title, task.description, *task.criteria])
     return bool(_MUST_FAIL.search(words)) and not _MAKES_IT_PASS.search(words)

@@ -1,42 +1,53 @@
 """A plan's text as the formats look at it. Each view of it is made once."""
 
-from dataclasses import dataclass
+from bisect import bisect_right
 from functools import cached_property
 from pathlib import PurePath
 
+from ralph.errors import RalphError
+from ralph.plans import bundle
 from ralph.plans.markdown.lines import Line, scan
 from ralph.plans.model import Origin
-from ralph.plans.stories.json_syntax import Json, JsonLines
+from ralph.plans.splicing import NEWLINE
+from ralph.plans.stories import nodes
+
+SYNTAXES = {".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".yaml": "yaml", ".yml": "yaml"}
 
 
-@dataclass(frozen=True)
 class PlanText:
-    text: str
-    origin: Origin
-
-    @property
-    def name(self) -> str:
-        return self.origin.name
-
-    def lies_in(self, folder: str) -> bool:
-        return folder in PurePath(self.name.lower()).parts
+    def __init__(self, text: str, origin: Origin) -> None:
+        self.text = text
+        self.origin = origin
+        self.path = PurePath(origin.name.lower())
+        self.members = bundle.members(text, origin.name)
+        opens_as_json = "".join(text[:200].split()).startswith(('{"', '[{"'))
+        self.syntax = SYNTAXES.get(self.path.suffix, "json" if opens_as_json else "")
 
     @cached_property
     def lines(self) -> list[Line]:
         """The text as Markdown."""
-        return scan(self.text, self.name)
+        return scan(self.text)
 
     @cached_property
-    def syntax(self) -> Json | None:
-        """The text as data, if its suffix says that it is, or if it opens as only JSON does."""
-        suffix = PurePath(self.name).suffix.lower()
-        if suffix in (".yaml", ".yml"):
-            from ralph.plans.stories.yaml_syntax import Yaml
+    def data(self) -> nodes.Node:
+        """The text as data. It has no value if it is in no syntax for data."""
+        if self.syntax == "yaml":
+            from ralph.plans.stories import yaml_nodes
 
-            return Yaml(self.text, self.name)
-        if suffix in (".jsonl", ".ndjson"):
-            return JsonLines(self.text, self.name)
-        opening = "".join(self.text[:200].split())
-        if suffix == ".json" or opening.startswith(('{"', '[{"')):
-            return Json(self.text, self.name)
-        return None
+            return yaml_nodes.read(self.text, 0, len(self.text))
+        if self.syntax == "jsonl":
+            return nodes.read_lines(self.text)
+        return nodes.read(self.text, 0, len(self.text) if self.syntax else 0)
+
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return [match.end() for match in NEWLINE.finditer(self.text)]
+
+    def locate(self, offset: int) -> tuple[str, int]:
+        """Return the file and the line of a place in the text."""
+        start, _, name = self.members[bisect_right(self.members, (offset + 1,), lo=1) - 1]
+        return name, bisect_right(self._line_ends, offset) - bisect_right(self._line_ends, start) + 1
+
+    def error(self, offset: int, cause: str, cure: str) -> RalphError:
+        name, line = self.locate(offset)
+        return RalphError(f"{name}, line {line}: {cause}.", cure)

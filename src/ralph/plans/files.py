@@ -8,6 +8,7 @@ from pathlib import Path
 from ralph import config
 from ralph.errors import RalphError
 from ralph.plans import bundle
+from ralph.plans.file import SYNTAXES
 from ralph.plans.formats import task_master
 from ralph.plans.loading import check_size
 from ralph.plans.model import Answer, Origin
@@ -19,7 +20,7 @@ def origin(folder: Path, path: Path, settings: config.Config | None = None) -> O
     """Describe a plan of the project in `folder`. Without `settings`, they are loaded."""
     own = (settings or config.load(folder)).plan
     name = Path(os.path.relpath(path, folder)).as_posix()
-    may_be_asked = own.tasks == "auto" and path.suffix.lower() not in (".json", ".jsonl", ".yaml", ".yml")
+    may_be_asked = own.tasks == "auto" and path.suffix.lower() not in SYNTAXES
     answer = kept_answer(folder, path).get() if may_be_asked else None
     return Origin(name, own.tasks, own.tag or task_master.current_tag(path), answer or ())
 

@@ -11,8 +11,8 @@ from ralph.plans import formats
 from ralph.plans.document import Document
 from ralph.plans.file import PlanText
 from ralph.plans.model import Origin, Plan, Task
-from ralph.plans.splicing import TextEdit, malformed, splice
-from ralph.text import nearest, one_line
+from ralph.plans.schedule import arrange, place_of
+from ralph.plans.splicing import PlanFault, TextEdit, splice
 
 MAX_BYTES = 16 * 1024 * 1024
 
@@ -34,9 +34,12 @@ def _load(data: bytes, origin: Origin) -> Document:
         file = PlanText(data.decode("utf-8-sig"), origin)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise malformed(origin.name, line, "the text is not UTF-8", "Save the file as UTF-8.") from None
-    document = next(each for each in formats.TABLE if each.recognises(file))(file)
-    _ = document.plan  # its errors belong to this call
+        raise RalphError(f"{origin.name}, line {line}: the text is not UTF-8.", "Save the file as UTF-8.") from None
+    try:
+        document = next(each for each in formats.TABLE if each.recognises(file))(file)
+        document.plan = arrange(document)
+    except PlanFault as fault:
+        raise file.error(*fault.args) from None
     return document
 
 
@@ -69,16 +72,16 @@ def no_tasks(plan: Plan, name: str) -> RalphError:
 def mark(data: bytes, origin: Origin | str, task_id: str, done: bool = True) -> bytes:
     """Tick or untick one task, and the marks that sum it up. No other byte changes."""
     document = load(data, origin)
-    index = _index(document, task_id)
-    flags = [task.done for task in document.plan.tasks]
+    index = place_of(document.plan, task_id, document.name)
+    flags = [task.done for task in document.tasks]
     if flags[index] == done:
         return data
     flags[index] = done
     result = edited(data, document, document.mark(index, done))
     changed = load(result, origin)
-    if [task.done for task in changed.plan.tasks] != flags:
+    if [task.done for task in changed.tasks] != flags:
         cause = f"`{task_id}` shares its done flag with another task"
-        raise document.fault(index, cause, "Give each task a flag of its own.")
+        raise document.file.error(document.spans[index][0], cause, "Give each task a flag of its own.")
     return edited(result, changed, changed.sum_up(index))
 
 
@@ -88,9 +91,9 @@ def decide(data: bytes, origin: Origin | str, task_id: str, decision: str) -> by
         return data
     data = mark(data, origin, task_id, decision == "done")
     document = load(data, origin)
-    index = _index(document, task_id)
-    entry = document.entries[index]
-    if entry.task.skipped == (decision == "skip") and not entry.on_hold:
+    index = place_of(document.plan, task_id, document.name)
+    task = document.tasks[index]
+    if task.skipped == (decision == "skip") and not task.on_hold:
         return data
     return edited(data, document, document.skip(index, decision == "skip"))
 
@@ -102,7 +105,7 @@ def add(data: bytes, origin: Origin | str, tasks: Sequence[Task], *, before: str
     states no dependencies is given none, since that would declare all its other tasks independent.
     """
     document = load(data, origin)
-    known = {task.id for task in document.plan.tasks}
+    known = {task.id for task in document.tasks}
     for task in tasks:
         if not task.title.strip():
             raise RalphError("A task needs a title.", "Say in a few words what is to be done.")
@@ -110,18 +113,11 @@ def add(data: bytes, origin: Origin | str, tasks: Sequence[Task], *, before: str
             raise RalphError(f"{document.name} already has a task `{task.id}`.", "Choose another id, or leave it out.")
     if not tasks:
         return data
-    index = None if before is None else _index(document, before)
+    index = None if before is None else place_of(document.plan, before, document.name)
     if index is not None:
-        inherited = tuple(need for need in document.entries[index].task.needs if need in known)
+        inherited = tuple(need for need in document.tasks[index].needs if need in known)
         tasks = [replace(task, needs=tuple(dict.fromkeys(inherited + task.needs))) for task in tasks]
     result = edited(data, document, document.insert(tasks, index))
-    if len(load(result, origin).entries) != len(known) + len(tasks):
+    if len(load(result, origin).tasks) != len(known) + len(tasks):
         raise RalphError(f"The new tasks would change how the rest of {document.name} is read.", "Add them by hand.")
     return result
-
-
-def _index(document: Document, task_id: str) -> int:
-    ids = [task.id for task in document.plan.tasks]
-    if task_id not in ids:
-        raise RalphError(f"{document.name} has no task `{one_line(task_id)}`.", nearest(task_id, ids))
-    return ids.index(task_id)

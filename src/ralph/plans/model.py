@@ -1,10 +1,16 @@
 """A plan as the engine sees it, whatever its format."""
 
-from typing import Literal
+import re
+from typing import Any, Literal, get_args
 
 from msgspec import Struct
 
 from ralph.config.agent import Effort
+
+CHOICES = ("model", "agent", "effort")  # of who works on a task, which only the user may make
+_CHOICE = re.compile(r"[A-Za-z][\w.:/@\[\]-]{0,100}")
+_FAMILY = re.compile(r"(?:claude|opus|sonnet|haiku|gpt|gemini|codex|opencode)\b", re.IGNORECASE)
+_SOURCE_FILE = re.compile(r"\.[a-z]{1,6}$")
 
 Unit = Literal["auto", "headings", "boxes", "items"]
 
@@ -44,11 +50,30 @@ class Task(Struct, frozen=True):
     effort: Effort = ""
     held_for: tuple[str, ...] = ()  # it asks for a failing test, and these tasks make that pass
 
+    # What orders it among the others.
+    rank: tuple[float, ...] = ()  # lower is more urgent, and ties go by the file's order
+    started: bool = False
+    in_focus: bool = True
+    group: str = ""  # the mark that lets it run beside its neighbours
+    named: bool = True  # the id is the plan's own, not made from the title
+    on_hold: bool = False  # deferred by the plan: neither it nor a task that needs it is worked on
+    wants_failing_test: bool = False  # by its place in the plan; `failing_tests` reads its own words
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether no task waits for it any more."""
+        return self.done or self.skipped
+
+    @property
+    def is_required(self) -> bool:
+        """Whether the plan asks for it now, even if no other task needs it."""
+        return self.in_focus and not self.optional
+
 
 class Plan(Struct, frozen=True):
-    tasks: tuple[Task, ...]  # in the file's order
-    queue: tuple[Task, ...]  # the open tasks that the loop should do, most urgent first
-    kind: Literal["stories", "checklist", "goal"]
+    tasks: tuple[Task, ...] = ()  # in the file's order
+    queue: tuple[Task, ...] = ()  # the open tasks that the loop should do, most urgent first
+    kind: Literal["stories", "checklist", "goal"] = "stories"
     name: str = ""
     context: str = ""  # what the plan says to every task, bounded in size
     branch: str = ""
@@ -71,3 +96,15 @@ class Reconciled(Struct, frozen=True):
     data: bytes
     ticked: tuple[str, ...] = ()  # ids that the agent marked done
     undone: tuple[str, ...] = ()  # one sentence for each edit that was put back
+
+
+def as_choice(key: str, value: object) -> Any:
+    """Return the model, agent or effort that a value names, or "" if it is only text, as `User` and `3 days` are."""
+    name = value.strip() if isinstance(value, str) else ""
+    if key == "effort":
+        return name.lower() if name.lower() in get_args(Effort) else ""
+    if not _CHOICE.fullmatch(name):
+        return ""
+    if _FAMILY.match(name):
+        return name.lower()
+    return name if name[0].islower() and not _SOURCE_FILE.search(name) else ""

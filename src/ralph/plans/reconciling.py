@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from ralph.errors import RalphError
-from ralph.plans.document import Document, StatedTask
+from ralph.plans.document import Document
 from ralph.plans.loading import add, edited, load
 from ralph.plans.matching import alike, match
 from ralph.plans.model import Origin, Plan, Reconciled, Task
@@ -28,7 +28,7 @@ def reconcile(before: bytes, after: bytes | None, origin: Origin | str, *, repla
         new = load(after, origin)
     except RalphError as error:
         return Reconciled(before, undone=(f"The plan was broken: {error.cause}",))
-    if old.entries and not new.entries:
+    if old.tasks and not new.tasks:
         return Reconciled(before, undone=(f"Every task was deleted from {origin.name}.",))
 
     comparison = _Comparison(old, new, origin, replanning)
@@ -43,7 +43,7 @@ def reconcile(before: bytes, after: bytes | None, origin: Origin | str, *, repla
         undone = undone or ["The order or the scope of the existing tasks was changed."]
     mended = load(data, origin)
     if chosen := _own_choices(old, mended):
-        undone += [f"Task {mended.entries[place].task.id} was given a model, agent or effort." for place in chosen]
+        undone += [f"Task {mended.tasks[place].id} was given a model, agent or effort." for place in chosen]
         data = edited(data, mended, [edit for place in chosen for edit in mended.drop_choices(place)])
         if _own_choices(old, load(data, origin)):  # as through a YAML alias
             data = before
@@ -52,26 +52,25 @@ def reconcile(before: bytes, after: bytes | None, origin: Origin | str, *, repla
 
 def _own_choices(old: Document, new: Document) -> list[int]:
     """Return the places of the tasks whose model or agent the user did not choose."""
-    chosen = [place for place, entry in enumerate(new.entries) if any(_choice(entry))]
+    chosen = [place for place, task in enumerate(new.tasks) if any(_choice(task))]
     if not chosen:
         return []
-    before = {place: _choice(old.entries[index]) for index, place in match(old.entries, new.entries).items()}
-    return [place for place in chosen if before.get(place) != _choice(new.entries[place])]
+    before = {place: _choice(old.tasks[index]) for index, place in match(old.tasks, new.tasks).items()}
+    return [place for place in chosen if before.get(place) != _choice(new.tasks[place])]
 
 
-def _choice(entry: StatedTask) -> tuple[str, str, str]:
-    return entry.task.model, entry.task.agent, entry.task.effort
+def _choice(task: Task) -> tuple[str, str, str]:
+    return task.model, task.agent, task.effort
 
 
-def _terms(entry: StatedTask) -> dict[str, object]:
-    task = entry.task
+def _terms(task: Task) -> dict[str, object]:
     return {
-        "id": entry.named and task.id,
+        "id": task.named and task.id,
         "wording": (task.title, task.description, task.criteria, task.fields),
-        "model, agent or effort": _choice(entry),
+        "model, agent or effort": _choice(task),
         "verify command": task.verify,
-        "dependencies": (task.needs, entry.group),
-        "priority": (entry.rank, task.optional, task.skipped),
+        "dependencies": (task.needs, task.group),
+        "priority": (task.rank, task.optional, task.skipped),
     }
 
 
@@ -95,28 +94,28 @@ class _Comparison:
         self.new = new
         self.origin = origin
         self.replanning = replanning
-        self.pairs = match(old.entries, new.entries)
-        self.guarded = [index for index, entry in enumerate(old.entries) if entry.task.done or not replanning]
-        self.fresh = sorted(set(range(len(new.entries))) - set(self.pairs.values()))
-        self.added = [new.entries[place].task for place in self.fresh]
+        self.pairs = match(old.tasks, new.tasks)
+        self.guarded = [index for index, task in enumerate(old.tasks) if task.done or not replanning]
+        self.fresh = sorted(set(range(len(new.tasks))) - set(self.pairs.values()))
+        self.added = [new.tasks[place] for place in self.fresh]
         self.changed = {
-            index: (old.entries[index], new.entries[place])
+            index: (old.tasks[index], new.tasks[place])
             for index, place in sorted(self.pairs.items())
-            if old.entries[index] != new.entries[place]
+            if old.tasks[index] != new.tasks[place]
         }
-        self.ticked = tuple(was.task.id for was, now in self.changed.values() if now.task.done and not was.task.done)
+        self.ticked = tuple(was.id for was, now in self.changed.values() if now.done and not was.done)
 
     def undone(self) -> Iterator[str]:
         for index in self.guarded:
             if index not in self.pairs:
-                yield f"Task {self.old.entries[index].task.id} was deleted."
+                yield f"Task {self.old.tasks[index].id} was deleted."
         for was, now in self.changed.values():
-            if was.task.done != now.task.done:
-                yield f"Task {was.task.id} was {'ticked' if now.task.done else 'unticked'}."
+            if was.done != now.done:
+                yield f"Task {was.id} was {'ticked' if now.done else 'unticked'}."
             elif now.started and not was.started:
-                yield f"Task {was.task.id} was partly ticked."
-            if (was.task.done or not self.replanning) and (changes := _differences(_terms(was), _terms(now))):
-                yield f"The {' and '.join(changes)} of task {was.task.id} changed."
+                yield f"Task {was.id} was partly ticked."
+            if (was.done or not self.replanning) and (changes := _differences(_terms(was), _terms(now))):
+                yield f"The {' and '.join(changes)} of task {was.id} changed."
         yield from (f"The new task {task.id} was ticked." for task in self.added if task.done)
         if not self.replanning:
             for what in _differences(_settings(self.old.plan), _settings(self.new.plan)):
@@ -126,42 +125,38 @@ class _Comparison:
         """Return the agent's file with the guarded tasks put back, or None if that does not undo everything."""
         data = edited(after, self.new, self._repairs())
         if self.replanning:
-            deleted = [self.old.entries[index].task for index in self.guarded if index not in self.pairs]
-            displaced = [
-                now.task
-                for was, now in self.changed.values()
-                if was.task.done and not now.task.done and not alike(was, now)
-            ]
+            deleted = [self.old.tasks[index] for index in self.guarded if index not in self.pairs]
+            displaced = [now for was, now in self.changed.values() if was.done and not now.done and not alike(was, now)]
             data = add(data, self.origin, [replace(task, needs=()) for task in deleted])
             return with_new_tasks(data, self.origin, displaced)
         return data if self._intact(load(data, self.origin)) else None
 
     def _repairs(self) -> Iterator[TextEdit]:
         old, new = self.old, self.new
-        is_checklist = old.plan.kind == "checklist"  # whose single boxes can differ in an entry that is equal
+        is_checklist = old.plan.kind == "checklist"  # whose single boxes can differ in a task that is equal
         suspects = list(self.pairs if is_checklist else self.changed)
         for index in suspects:
             place = self.pairs[index]
-            was, now = old.entries[index], new.entries[place]
+            was, now = old.tasks[index], new.tasks[place]
             same = _terms(was) == _terms(now)
-            if self.replanning and not was.task.done and not same:
-                if now.task.done or (now.started and not was.started):
+            if self.replanning and not was.done and not same:
+                if now.done or (now.started and not was.started):
                     yield from new.mark(place, False)
             elif is_checklist or not same or was.started != now.started:
-                start, end = old.span(index)
-                yield TextEdit(*new.span(place), old.text[start:end])
-            elif was.task.done != now.task.done:
-                yield from new.mark(place, was.task.done)
+                start, end = old.spans[index]
+                yield TextEdit(*new.spans[place], old.text[start:end])
+            elif was.done != now.done:
+                yield from new.mark(place, was.done)
         for place in self.fresh:
-            if is_checklist or new.entries[place].task.done:
+            if is_checklist or new.tasks[place].done:
                 yield from new.mark(place, False)
 
     def _intact(self, mended: Document) -> bool:
         old, new = self.old.plan, mended.plan
         known = {task.id for task in old.tasks}
-        kept = [(_terms(entry), entry.task.done) for entry in mended.entries if entry.task.id in known]
+        kept = [(_terms(task), task.done) for task in mended.tasks if task.id in known]
         return (
-            kept == [(_terms(entry), entry.task.done) for entry in self.old.entries]
+            kept == [(_terms(task), task.done) for task in self.old.tasks]
             and [task.id for task in new.queue if task.id in known] == [task.id for task in old.queue]
             and _settings(old) == _settings(new)
             and self.old.summary_marks == mended.summary_marks

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ralph.errors import RalphError
 from ralph.plans.files import glob
 from ralph.plans.markdown.lines import Line, scan
 from ralph.plans.model import Plan
+from ralph.plans.splicing import PlanFault
 from ralph.text import one_line
 
 _MOST = 30
@@ -38,8 +38,8 @@ def documents(folder: Path, path: Path, plan: Plan) -> tuple[str, ...]:
 def open_questions(document: Path) -> list[str]:
     """List the open questions of a document: those in a section of that name, and those marked in its text."""
     try:
-        lines = [line for line in scan(_beginning(document, _LONGEST_DOCUMENT), "") if line.kind != "literal"]
-    except RalphError:  # a fence is never closed
+        lines = [line for line in scan(_beginning(document, _LONGEST_DOCUMENT)) if line.kind != "literal"]
+    except PlanFault:  # a fence is never closed
         return []
     items: list[str] = []
     after_gap = True
@@ -62,8 +62,7 @@ def _question_sections(lines: list[Line]) -> Iterator[str]:
         caption = _BOLD_LINE.fullmatch(line.text)
         if caption or line.level:
             is_captioned = bool(caption and _QUESTIONS_TITLE.search(caption[1]))
-        section = line.section.above(line.level) if line.level else line.section
-        if is_captioned or any(_QUESTIONS_TITLE.search(each.title) for each in section.lineage()):
+        if is_captioned or any(_QUESTIONS_TITLE.search(each.label) for each in line.section.headings):
             if line.level and line.label.endswith("?"):
                 yield f"- {line.label}"
             else:

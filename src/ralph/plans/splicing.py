@@ -1,22 +1,31 @@
-"""Places in a plan's text: edits that leave the rest alone, and errors that name the line."""
+"""Places in a plan's text: edits that leave the rest alone, and faults that know where they are."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
-
-from ralph.errors import RalphError
 
 MAX_TASKS = 100_000
 NEWLINE = re.compile(r"\r\n|\n|\r")
 
-Remark = tuple[int, str]  # an offset in the text, and a warning about what stands there
+
+class PlanFault(Exception):
+    """What is wrong with a plan: an offset in its text, the cause and the cure. `loading` names the file and line."""
 
 
 class TextEdit(NamedTuple):
     start: int
     end: int
     text: str
+
+    @staticmethod
+    def at(offset: int, text: str) -> "TextEdit":
+        """Make an insertion."""
+        return TextEdit(offset, offset, text)
+
+
+Edits = list[TextEdit]
+Warn = Callable[[int, str], None]  # takes an offset in the text, and a warning about what stands there
 
 
 def splice(text: str, edits: Iterable[TextEdit]) -> str:
@@ -29,8 +38,9 @@ def splice(text: str, edits: Iterable[TextEdit]) -> str:
     return "".join(pieces) + text[position:]
 
 
-def newline(text: str) -> str:
-    found = NEWLINE.search(text)
+def newline(text: str, offset: int = 0) -> str:
+    """Return the line end that is in use at a place."""
+    found = NEWLINE.search(text, offset) or NEWLINE.search(text)
     return found[0] if found else "\n"
 
 
@@ -43,14 +53,6 @@ def line_end(text: str, offset: int) -> int:
     return found.start() if found else len(text)
 
 
-def line_number(text: str, offset: int) -> int:
-    return len(NEWLINE.findall(text, 0, offset)) + 1
-
-
-def malformed(name: str, line: int, cause: str, cure: str) -> RalphError:
-    return RalphError(f"{name}, line {line}: {cause}.", cure)
-
-
 def invisible_character(text: str) -> str:
     """Name the first character that looks like a space or like nothing, such as "U+00A0 NO-BREAK SPACE"."""
     for character in text:
@@ -59,6 +61,6 @@ def invisible_character(text: str) -> str:
     return ""
 
 
-def check_count(name: str, count: int) -> None:
+def check_count(count: int) -> None:
     if count > MAX_TASKS:
-        raise RalphError(f"{name} has more tasks than the limit of {MAX_TASKS:,}.", "Split it into several plans.")
+        raise PlanFault(0, f"the plan has more tasks than the limit of {MAX_TASKS:,}", "Split it into several plans.")

@@ -14,8 +14,8 @@ from ralph.plans.stories.story_list import StoryList
 TABLE: tuple[type[Document], ...] = (
     Beads,
     TaskMaster,
-    StoryList,
     Backlog,
+    StoryList,
     Gsd,
     SpecKit,
     Bmad,

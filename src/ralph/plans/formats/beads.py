@@ -3,38 +3,34 @@
 import json
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from functools import cached_property
 from itertools import count
 
 from msgspec.structs import replace
 
-from ralph.plans.document import StatedTask
 from ralph.plans.file import PlanText
 from ralph.plans.model import Task
-from ralph.plans.splicing import TextEdit
-from ralph.plans.stories.fields import Statuses
-from ralph.plans.stories.json_syntax import JsonLines, Node
-from ralph.plans.stories.story_list import Story, StoryList
+from ralph.plans.splicing import Edits
+from ralph.plans.stories.nodes import compact
+from ralph.plans.stories.story import Story
+from ralph.plans.stories.story_list import StoryList
 
 _USUAL_PRIORITY = 2
 
 
 def _links(issue: Story, kind: str) -> tuple[str, ...]:
     """Return the issues that one is linked to in this way. Only `blocks` and `parent-child` order the work."""
-    links = issue.get("dependencies")
+    links = issue.values.get("dependencies")
     if not isinstance(links, list):
         return ()
     typed = [link if isinstance(link, dict) else {"depends_on_id": link} for link in links]
     return tuple(str(link.get("depends_on_id")) for link in typed if link.get("type", "blocks") == kind)
 
 
-def _is_issue(record: object) -> bool:
+def _is_issue(record: Story) -> bool:
     """An export may hold memories too, and deleted issues."""
-    if not isinstance(record, dict):
-        return True  # to be reported
-    return ("title" in record or "_type" not in record) and record.get("status") != "tombstone"
+    return ("title" in record.values or "_type" not in record.values) and record.get("status") != "tombstone"
 
 
 def _now() -> str:
@@ -43,75 +39,63 @@ def _now() -> str:
 
 class Beads(StoryList):
     places = (".beads/issues.jsonl",)
-    statuses = Statuses(on_hold=("deferred", "blocked", "pinned", "hooked"), done_word="closed", open_word="open")
+    beside = ()
+    on_hold = ("deferred", "blocked", "pinned", "hooked")
+    status_words = ("open", "closed")
     reading = "beads: each issue is a task, and an epic comes after its children"
     drops_unknown_needs = True
-    states_dependencies = True
 
     @staticmethod
     def recognises(file: PlanText) -> bool:
-        if not isinstance(file.syntax, JsonLines):
+        if file.syntax != "jsonl":
             return False
-        records = file.syntax.value
-        return file.lies_in(".beads") or any(isinstance(each, dict) and "issue_type" in each for each in records)
+        return ".beads" in file.path.parts or any("issue_type" in Story(line).values for line in file.data.children)
 
-    def beside(self) -> tuple[str, ...]:
-        return ()
-
-    @cached_property
-    def stories(self) -> list[Story]:
-        return list(filter(_is_issue, self.syntax.value))
-
-    @cached_property
-    def nodes(self) -> list[Node]:
-        lines = zip(self.syntax.children(self.syntax.root), self.syntax.value, strict=True)
-        return [node for node, record in lines if _is_issue(record)]
-
-    def entry(self, story: Story) -> StatedTask:
-        entry = super().entry({key: value for key, value in story.items() if key != "dependencies"})
-        # An export leaves a priority of 0 out.
-        rank = entry.rank if "priority" in story else (0,)
-        return replace(entry, task=replace(entry.task, needs=_links(story, "blocks")), rank=rank)
-
-    def implied_needs(self) -> Mapping[str, tuple[str, ...]]:
+    def __init__(self, file: PlanText) -> None:
         """A parent waits for its children, and they wait for what blocks it."""
-        tasks = {entry.task.id: entry.task for entry in self.entries}
+        super().__init__(file)
+        self.plan = replace(self.plan, states_dependencies=True)
+        tasks = {task.id: task for task in self.tasks}
         children = defaultdict(list)
-        for story, entry in zip(self.stories, self.entries, strict=True):
+        for story, task in zip(self.stories, self.tasks, strict=True):
             for parent in _links(story, "parent-child"):
-                if parent in tasks and parent not in entry.task.needs and not entry.task.done:
-                    children[parent].append(entry.task.id)
-        needs: dict[str, tuple[str, ...]] = defaultdict(tuple)
+                if parent in tasks and parent not in task.needs and not task.done:
+                    children[parent].append(task.id)
         for parent, own in children.items():
-            needs[parent] += tuple(own)
+            self.implied[parent] += own
             known = (need for need in tasks[parent].needs if need in tasks)
-            blockers = tuple(need for need in known if {need, *tasks[need].needs}.isdisjoint(own))
+            blockers = [need for need in known if {need, *tasks[need].needs}.isdisjoint(own)]
             for child in own:
-                needs[child] += blockers
-        return needs
+                self.implied[child] += blockers
 
-    def mark(self, index: int, done: bool) -> list[TextEdit]:
+    def find_stories(self, top: Story) -> list[Story]:
+        return list(filter(_is_issue, super().find_stories(top)))
+
+    def task(self, story: Story) -> Task:
+        task = story.task(_links(story, "blocks"))
+        return task if "priority" in story.keys else replace(task, rank=(0,))  # an export leaves a priority of 0 out
+
+    def mark(self, index: int, done: bool) -> Edits:
         """Close or reopen an issue.
 
         `bd import` wants the time of closing on a closed issue and on no other, and takes the newer version.
         """
-        node, now = self.nodes[index], json.dumps(_now())
+        story, now = self.stories[index], json.dumps(_now())
         return [
-            self.set_status(index, "closed" if done else "open"),
-            self.syntax.put(node, "updated_at", now),
-            self.syntax.put(node, "closed_at", now if done else "null"),
+            self.set_status(story, self.status_words[done]),
+            story.node.put("updated_at", now),
+            story.node.put("closed_at", now if done else "null"),
         ]
 
-    def insert(self, tasks: Sequence[Task], before: int | None) -> list[TextEdit]:
+    def insert(self, tasks: Sequence[Task], before: int | None) -> Edits:
         """Order comes from priorities and links, so new lines go last."""
         tasks = self.identified(tasks)
-        priority = _USUAL_PRIORITY if before is None else int(min(self.entries[before].rank[0], 4))
-        edits = [self.syntax.insert(self.syntax.root, [self.written(task, priority) for task in tasks])]
+        priority = _USUAL_PRIORITY if before is None else int(min(self.tasks[before].rank[0], 4))
+        edits = [self.listed.insert([self.written(task, priority) for task in tasks])]
         if before is not None:
             story = self.stories[before]
-            links = [*(story.get("dependencies") or []), *(_link(story["id"], task.id) for task in tasks)]
-            literal = json.dumps(links, ensure_ascii=False, separators=(",", ":"))
-            edits.append(self.syntax.put(self.nodes[before], "dependencies", literal))
+            links = [*(story.get("needs") or []), *(_link(story.get("id"), task.id) for task in tasks)]
+            edits.append(story.node.put("dependencies", compact(links)))
         return edits
 
     def written(self, task: Task, priority: object) -> dict[str, object]:
@@ -120,7 +104,7 @@ class Beads(StoryList):
             "title": task.title,
             "description": task.description,
             "acceptance_criteria": "\n".join(task.criteria),
-            "status": "closed" if task.done else "open",
+            "status": self.status_words[task.done],
             "priority": priority,
             "issue_type": "task",
             "created_at": _now(),
@@ -133,7 +117,7 @@ class Beads(StoryList):
 
     def new_ids(self, tasks: Sequence[Task]) -> Iterator[str]:
         """Make ids for new issues. An id is the project's prefix and a short hash."""
-        prefixes = Counter(entry.task.id.rpartition("-")[0] for entry in self.entries)
+        prefixes = Counter(task.id.rpartition("-")[0] for task in self.tasks)
         prefix = max(prefixes, key=prefixes.__getitem__, default="") or "bd"
         seed = zlib.crc32(" ".join(task.title for task in tasks).encode(errors="replace"))
         return (f"{prefix}-{number & 0xFFFF:04x}" for number in count(seed))

@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 
 from ralph.plans.markdown import readings
-from ralph.plans.markdown.items import Reading, begun_by
-from ralph.plans.markdown.lines import TASK_HEADING, Line
-from ralph.plans.splicing import Remark, invisible_character
+from ralph.plans.markdown.items import Item, Reading, covered, heads
+from ralph.plans.markdown.lines import TASK_HEADING, TOP, Line
+from ralph.plans.splicing import Warn, invisible_character
 from ralph.text import one_line, plural
 
 _ODD_BOX = re.compile(r"[^\w`\[]*(?:\d+[.)]\W?)?\[[ ?!]\](?!\()|.*\|\s*(?:- )?\[ \]")
@@ -21,53 +21,54 @@ _HEADING_IN_FENCE = (
 )
 
 
-def remarks(lines: Sequence[Line], reading: Reading, number: Callable[[int], int]) -> Iterator[Remark]:
-    """Name the other readings, and the open boxes and task headings outside the tasks. `number` finds a line."""
+def account(lines: Sequence[Line], reading: Reading, warn: Warn) -> None:
+    """Name the other readings, and the open boxes and task headings outside the tasks."""
     if not reading.is_certain:
-        yield (reading.items[0].head.start if reading.items else 0), _doubt(lines, number)
-    covered, known = reading.covered(), {item.number for item in reading.items}
+        warn(reading.items[0].head.start if reading.items else 0, _doubt(lines))
+    inside, firsts = covered(reading.items) | heads(reading.groups), heads(reading.items)
+    known = {item.number for item in reading.items}
     names_headings = reading.is_certain and not reading.is_answer
-    strays = defaultdict(list)  # by what is wrong with them
+    strays = defaultdict[tuple[Line, str], list[Line]](list)  # by what is wrong with them
     for line in lines:
-        is_outside = line.start not in covered
-        is_free = is_outside or not (line.indent or line.start in reading.heads)
+        is_outside = line not in inside
+        is_free = is_outside or not (line.indent or line in firsts)
         if line.is_open and is_outside:
-            strays[line.section.start, _why_no_task(line)].append(line)
-        elif line.level > 1 and is_outside and names_headings and begun_by(line).is_worded:
-            strays[0, _HEADING_ELSEWHERE].append(line)
+            strays[line.section, _why_no_task(line)].append(line)
+        elif line.level > 1 and is_outside and names_headings and Item(line).is_worded:
+            strays[TOP, _HEADING_ELSEWHERE].append(line)
         elif line.kind == "prose" and is_free and _ODD_BOX.match(line.text):
             character = invisible_character(line.text.partition("[")[0])
             cause = f"{character} stands before it" if character else "it does not open an item of a list"
-            strays[0, f"A box is not read{{lines}}, since {cause}. Write it as `- [ ] Title`."].append(line)
+            strays[TOP, f"A box is not read{{lines}}, since {cause}. Write it as `- [ ] Title`."].append(line)
         elif line.fence and not line.fence.info and (task := TASK_HEADING.match(line.text)) and task[1] not in known:
-            strays[line.start, _HEADING_IN_FENCE].append(line)
+            strays[line, _HEADING_IN_FENCE].append(line)
     for (_, text), found in strays.items():
         boxes = "1 open box belongs" if len(found) == 1 else f"{len(found):,} open boxes belong"
-        title, section = one_line(found[0].label or found[0].text, 60), one_line(found[0].section.title, 60)
-        yield found[0].start, text.format(boxes=boxes, title=title, section=section, lines=_lines(found, number))
+        title, section = one_line(found[0].label or found[0].text, 60), one_line(found[0].section.label, 60)
+        warn(found[0].start, text.format(boxes=boxes, title=title, section=section, lines=_rows(found)))
 
 
 def _why_no_task(box: Line) -> str:
-    under = 'those under "{section}"' if box.section.title else "those at the top"
+    under = 'those under "{section}"' if box.section.label else "those at the top"
     why = "say when the work is done" if box.section.role == "criteria" else "lie outside the list of tasks"
     return f'{{boxes}} to no task{{lines}}: {under} {why}. Move them among the tasks, or set `[plan] tasks = "boxes"`.'
 
 
-def _doubt(lines: Sequence[Line], number: Callable[[int], int]) -> str:
+def _doubt(lines: Sequence[Line]) -> str:
     choices = []
     for unit in readings.UNITS:
         if items := readings.by_setting(lines, unit).items:
-            choices.append(f'"{unit}" ({plural(len(items), "task")}, from line {number(items[0].head.start)})')
+            choices.append(f'"{unit}" ({plural(len(items), "task")}, from line {items[0].head.row})')
     text = "Ralph is not certain which lines are the tasks, so a run will first ask the agent."
     return f"{text} To choose yourself, set `[plan] tasks` to {' or '.join(choices)}." if choices else text
 
 
-def _lines(found: Sequence[Line], number: Callable[[int], int]) -> str:
+def _rows(found: Sequence[Line]) -> str:
     """List the numbers of several lines, as in " (lines 4-6, 9)"."""
     if len(found) == 1:
         return ""
     runs: list[list[int]] = []
-    for value in (number(line.start) for line in found):
+    for value in (line.row for line in found):
         if runs and runs[-1][-1] == value - 1:
             runs[-1][1:] = [value]
         else:

@@ -9,15 +9,13 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from itertools import pairwise
 
-from msgspec.structs import replace
-
 from ralph.errors import RalphError
-from ralph.plans.markdown.items import Reading, begun_by, gather
+from ralph.plans.markdown.items import Item, Reading, covered, gather
 from ralph.plans.markdown.lines import BULLET, Line, scan
 from ralph.plans.markdown.marks import SIGN, untagged
 from ralph.plans.markdown.readings import with_distinct_ids
 from ralph.plans.model import Answer
-from ralph.plans.splicing import NEWLINE, line_number
+from ralph.plans.splicing import NEWLINE
 from ralph.text import one_line
 
 _NAMED_LINE = re.compile(r"^\W*(\d{1,9})\s*[:|](.*)", re.MULTILINE)
@@ -30,14 +28,14 @@ def numbered(text: str) -> str:
     return "\n".join(f"{number}: {line}" for number, line in enumerate(NEWLINE.split(text), 1))
 
 
-def checked(text: str, name: str, reply: str) -> Answer:
+def checked(text: str, reply: str) -> Answer:
     """Take the answer from the agent's reply. Raises unless each line that it names can begin a task in the file."""
     _, opened, listed = reply.rpartition("</tasks>")[0].rpartition("<tasks>")
     named = _NAMED_LINE.findall(listed) if opened else []
     if not named:
         raise RalphError("It names no task.", "")
-    lines = scan(text, name)
-    by_number = dict(enumerate(lines, line_number(text, lines[0].start)))
+    lines = scan(text)
+    by_number = {line.row: line for line in lines}
     heads = set()
     for number, quote in named:
         line = by_number.get(int(number))
@@ -45,11 +43,11 @@ def checked(text: str, name: str, reply: str) -> Answer:
             raise RalphError(f"It names line {number}, which is empty, in a code block or outside the plan.", "")
         if not _letters(quote) or _letters(quote) not in _letters(line.text):
             raise RalphError(f'It gives line {number} as "{one_line(quote, 60)}", which that line does not say.', "")
-        heads.add(line.start)
+        heads.add(line)
     for outer, inner in pairwise(gather(lines, heads)):
-        if outer.lines[-1].end + 2 >= inner.head.start and outer.holds(inner.head):
+        if outer.lines[-1].row + 1 == inner.head.row and outer.holds(inner.head):
             raise RalphError(f'It takes both "{one_line(outer.title, 60)}" and a part of it for tasks.', "")
-    return tuple((*_key(line), line.start in heads) for line in _worded(lines))
+    return tuple((*_key(line), line in heads) for line in _worded(lines))
 
 
 def reading(lines: Sequence[Line], answer: Answer) -> Reading | None:
@@ -62,17 +60,17 @@ def reading(lines: Sequence[Line], answer: Answer) -> Reading | None:
     if 2 * sum(verdicts.values()) < sum(is_task for _, _, is_task in answer):
         return None
     # A new line is a task if the old ones of its shape in its section are.
-    families = [(shape, begun_by(line).section.start) for line, (shape, _) in zip(worded, keys, strict=True)]
+    families = [(shape, line.section) for line, (shape, _) in zip(worded, keys, strict=True)]
     siblings = defaultdict(set)
     for place, is_task in verdicts.items():
         siblings[families[place]].add(is_task and keys[place][0] != _PLAIN_TEXT)
-    heads = {line.start for place, line in enumerate(worded) if verdicts.get(place, any(siblings[families[place]]))}
+    heads = {line for place, line in enumerate(worded) if verdicts.get(place, any(siblings[families[place]]))}
     found = Reading(with_distinct_ids(gather(lines, heads)), "the agent has named the tasks", is_answer=True)
-    inside, shapes = found.covered(), {shape for shape, _, is_task in answer if is_task} - {_PLAIN_TEXT}
+    inside, shapes = covered(found.items), {shape for shape, _, is_task in answer if is_task} - {_PLAIN_TEXT}
     for place, line in enumerate(worded):
-        is_stray = line.start not in inside and (line.state or keys[place][0] in shapes)
+        is_stray = line not in inside and (line.state or keys[place][0] in shapes)
         if place not in verdicts and (is_stray or len(siblings[families[place]]) > 1):
-            return replace(found, is_certain=False)
+            found.is_certain = False
     return found
 
 
@@ -100,11 +98,11 @@ def _worded(lines: Sequence[Line]) -> list[Line]:
 
 def _key(line: Line) -> tuple[str, str]:
     """Return a line's shape and its words, which neither a tick nor a new number changes."""
-    item = begun_by(line)
+    item = Item(line)
     if line.kind == "prose" and not (item.number or BULLET.match(line.text)):
         shape = _PLAIN_TEXT
     else:
-        shape = f"{line.kind} {line.level or line.indent // 2} {item.word.lower()} {bool(item.number)}"
+        shape = f"{line.kind} {line.level or line.indent // 2} {item.term} {bool(item.number)}"
     return shape, _letters(SIGN.sub("", untagged(item.title)))[:200]
 
 

@@ -2,27 +2,26 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import groupby
-from pathlib import PurePath
 from textwrap import dedent
 from typing import Any
 
+from msgspec.structs import replace
+
 from ralph.errors import RalphError
 from ralph.plans import failing_tests
-from ralph.plans.document import MAX_CONTEXT, Document, StatedTask, as_choice
+from ralph.plans.document import MAX_CONTEXT, Document
 from ralph.plans.file import PlanText
-from ralph.plans.ids import Slugs
-from ralph.plans.markdown import accounting, answers, marks, readings, validation
-from ralph.plans.markdown.items import Item, Reading
-from ralph.plans.markdown.lines import BULLET, Line
+from ralph.plans.ids import Slugs, lettered, slug, successors
+from ralph.plans.markdown import accounting, answers, marks, readings, validation, writer
+from ralph.plans.markdown.items import NUMBER, TICKET, Item, Reading, heads
+from ralph.plans.markdown.lines import BULLET, Line, scan
 from ralph.plans.markdown.needs import References
-from ralph.plans.markdown.writer import ItemWriter
-from ralph.plans.model import Plan, Task
-from ralph.plans.schedule import arrange
-from ralph.plans.splicing import NEWLINE, Remark, TextEdit, check_count, malformed, splice
+from ralph.plans.model import Plan, Task, as_choice
+from ralph.plans.splicing import NEWLINE, Edits, PlanFault, TextEdit, check_count, newline, splice
 from ralph.text import clip, listing
 
+_FIRST_OF_ALL = Item(scan("- [ ] Title")[0])
 _TEXT_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", "")
 _FOCUS = re.compile(r"current focus\W{0,3}:.{0,200}?\bsprint\s+0*(\d{1,9})", re.IGNORECASE)
 _VERIFY = re.compile(r"[-*+\s]*verify[:*]+\s*(`+)(?!`)(.+)\1\s*", re.IGNORECASE)
@@ -36,7 +35,9 @@ _PATH = re.compile(r"(?<![\w./-])[\w./-]+\.(?:md|txt|rst)\b")
 
 class Checklist(Document):
     tool = "Markdown"
-    implies_dependencies = False  # through its layout, so that none need be written
+    writable_id = re.compile(rf"{NUMBER}|{TICKET}")
+    is_ordered_by_place = False  # a task need not be told to wait for one that is put ahead of it
+    shows_boxes = False  # in a task's description too
 
     @staticmethod
     def recognises(file: PlanText) -> bool:
@@ -50,182 +51,186 @@ class Checklist(Document):
         else:
             self.reading = readings.by_setting(self.lines, file.origin.unit)
         self.items = self.reading.items
+        check_count(len(self.items))
+        self.content = [line.text for line in self.lines if line.text.strip()]
+        self.spans = [item.span for item in self.items]
+        focus = self._focus()
+        self.tasks = list(self._tasks(focus))
+        rest = splice(self.text, (TextEdit(*span, "") for span in self.spans))
+        rest_lines = [line for line in rest.splitlines() if line.strip()]
+        self.plan = Plan(
+            kind="checklist",
+            name=next((line.label for line in self.lines if line.level == 1), ""),
+            context=clip("\n".join(rest_lines), MAX_CONTEXT),
+            states_dependencies=any(task.needs for task in self.tasks),
+            checks=tuple(validation.commands(self.lines, heads(self.items), self.warn)),
+            focus=focus and f"Sprint {focus}",
+            reading=f"{self.tool}: {self.reading.words}",
+            is_certain=self.reading.is_certain,
+            references=tuple(path for line in rest_lines if _REFERENCE.match(line) for path in _PATH.findall(line)),
+        )
+        accounting.account(self.lines, self.reading, self.warn)
+        if self.tool == "Markdown" and file.path.name.endswith(("implementation_plan.md", "fix_plan.md")):
+            self.beside = [*self.beside, "specs/*.md"]
 
     def own_reading(self) -> Reading | None:
         """Return the tasks by the tool's own rules, if the plan follows them."""
         return None
 
     def guess(self) -> Reading:
-        is_list_of_work = PurePath(self.name).name.lower() in ("todo.md", "fix_plan.md", "@fix_plan.md")
+        is_list_of_work = self.file.path.name in ("todo.md", "fix_plan.md", "@fix_plan.md")
         return readings.by_shape(self.lines, is_list_of_work=is_list_of_work)
 
-    def beside(self) -> tuple[str, ...]:
-        is_huntleys = self.name.lower().endswith(("implementation_plan.md", "fix_plan.md"))
-        return (*super().beside(), "specs/*.md") if is_huntleys else super().beside()
-
-    @cached_property
-    def content(self) -> object:
-        return [line.text for line in self.lines if line.text.strip()]
-
-    @cached_property
-    def plan(self) -> Plan:
-        check_count(self.name, len(self.items))
-        rest = splice(self.text, (TextEdit(*item.span, "") for item in self.items))
-        rest_lines = [line for line in rest.splitlines() if line.strip()]
-        plan = Plan(
-            (),
-            (),
-            kind="checklist",
-            name=next((line.label for line in self.lines if line.level == 1), ""),
-            context=clip("\n".join(rest_lines), MAX_CONTEXT),
-            states_dependencies=self.implies_dependencies or any(entry.task.needs for entry in self.entries),
-            checks=self._validation[0],
-            focus=self._focus and f"Sprint {self._focus}",
-            reading=f"{self.tool}: {self.reading.words}",
-            is_certain=self.reading.is_certain,
-            references=tuple(path for line in rest_lines if _REFERENCE.match(line) for path in _PATH.findall(line)),
-        )
-        return arrange(self, plan)
-
-    @cached_property
-    def _validation(self) -> tuple[tuple[str, ...], list[Remark]]:
-        return validation.commands(self.lines, {item.head.start for item in self.items})
-
-    def remarks(self) -> Iterator[Remark]:
-        yield from self._validation[1]
-        yield from accounting.remarks(self.lines, self.reading, lambda at: self.locate(at)[1])
-        for entry, (_, remarks) in zip(self.entries, self._stated_needs, strict=True):
-            if not entry.task.done:
-                yield from remarks
-
-    @cached_property
-    def entries(self) -> Sequence[StatedTask]:
-        ids, rounds = self._identified
+    def _tasks(self, focus: str) -> Iterator[Task]:
+        ids, rounds = _identified(self.items)
+        references = References(self.items, ids)
         by_number = len({item.word for item in self.items}) == 1 and all(map(_goes_by_number, self.items))
-        entries = []
-        for index, item in enumerate(self.items):
-            task = self.task(item, ids[index], self._stated_needs[index][0])
+        test_sections = self.failing_test_sections()
+        for item, task_id, restarts in zip(self.items, ids, rounds, strict=True):
+            task, section = self.task(item), item.section
             numbers = map(int, re.findall(r"\d{1,9}", item.number))
-            entries.append(
-                StatedTask(
-                    task,
-                    rank=(int(item.section.sprint or 0), rounds[index], *numbers) if by_number else (),
-                    started=not task.done and any(box.tick for box in item.boxes),
-                    in_focus=self._focus in ("", item.section.sprint),
-                    group="P" if _PARALLEL.match(item.title) else "",
-                    named=bool(item.number),
-                    wants_failing_test=item.section.start in self.failing_test_sections,
-                )
+            yield replace(
+                task,
+                id=task_id,
+                needs=references.stated(item, task_id, None if task.done else self.warn),
+                rank=(int(section.sprint or 0), restarts, *numbers) if by_number else (),
+                in_focus=focus in ("", section.sprint),
+                wants_failing_test=section in test_sections,
             )
-        return entries
 
-    def task(self, item: Item, task_id: str, needs: tuple[str, ...]) -> Task:
-        boxes = item.boxes
-        body = [line for line in item.lines[1:] if line.start < item.span[1]]
+    def task(self, item: Item) -> Task:
+        """Read what a task's own lines say."""
+        boxes, (_, end) = item.boxes, item.span
+        body = [line for line in item.lines[1:] if line.start < end]
         chosen = list(_choices(item))
-        choices = {key: value for _, key, value in chosen}
-        unsaid = {line.start for line, _, _ in chosen}
+        unsaid = {line for line, _, _ in chosen}
+        if not self.shows_boxes:
+            unsaid.update(boxes)
         if not boxes:
-            unsaid |= {line.start for line in body if line.kind == "prose" and marks.STATUS.match(line.text)}
-        prose = "\n".join(line.text for line in body if not (line.state or line.start in unsaid))
+            unsaid.update(line for line in body if line.kind == "prose" and marks.STATUS.match(line.text))
+        prose = "\n".join(line.label if line.state else line.text for line in body if line not in unsaid)
+        done = not any(box.is_open for box in boxes) if boxes else marks.is_done(item.lines)
         skipped = bool(marks.SKIP_TAG.search(item.head.text))
         return Task(
-            task_id,
+            item.number,
             item.title if boxes else marks.SIGN.sub("", item.title).strip() or item.title,
             description=dedent(prose if boxes else marks.TAG.sub("", prose)).strip(),
             criteria=tuple(line.label for line in body if line.state),
-            done=not any(box.is_open for box in boxes) if boxes else marks.is_done(item.lines),
-            needs=needs,
+            done=done,
             verify=" && ".join(_verify_commands(body)),
             optional=skipped or item.section.optional or item.head.starred,
-            section=item.section.title,
+            section=item.section.label,
             skipped=skipped,
-            **choices,
+            started=not done and any(box.tick for box in boxes),
+            group="P" if _PARALLEL.match(item.title) else "",
+            named=bool(item.number),
+            **{key: value for _, key, value in chosen},
         )
 
-    @cached_property
-    def failing_test_sections(self) -> set[int]:
-        """The offsets of the sections that say, above their first task, that their tests are to fail."""
-        first = {item.section.start: item for item in reversed(self.items) if item.section.level > 1}
-        return {
-            start
-            for start, item in first.items()
-            if failing_tests.section_asks(item.section.title, self.text[start : item.head.start])
-        }
+    def failing_test_sections(self) -> set[Line]:
+        """Find the sections that say, above their first task, that their tests are to fail."""
+        ends = {item.section: item.head.start for item in reversed(self.items) if not item.head.is_top}
+        return {each for each in ends if failing_tests.section_asks(each.label, self.text[each.start : ends[each]])}
 
-    @cached_property
     def _focus(self) -> str:
         sprints = dict.fromkeys(item.section.sprint for item in self.items if item.section.sprint)
-        if not sprints:
-            return ""
         for line in self.lines:
-            if line.kind in ("prose", "heading") and (match := _FOCUS.search(line.text)):
+            if sprints and line.kind in ("prose", "heading") and (match := _FOCUS.search(line.text)):
                 if match[1] in sprints:
                     return match[1]
                 cause = f"the current focus is Sprint {match[1]}, which has no tasks"
-                raise malformed(*self.locate(line.start), cause, f"Name one of these sprints: {listing(sprints)}.")
+                raise PlanFault(line.start, cause, f"Name one of these sprints: {listing(sprints)}.")
         return ""
 
-    @cached_property
-    def _identified(self) -> tuple[list[str], list[int]]:
-        """Each task's id, and how often the numbering has started again before it."""
-        ids: list[str] = []
-        rounds: list[int] = []
-        seen: set[str] = set()
-        restarts = 0
-        slugs = Slugs(item.number for item in self.items)
-        prefixes = Slugs(())
-        for _, members in groupby(self.items, key=lambda item: item.section.sprint or item.section.start):
-            group = list(members)
-            section = group[0].section
-            numbers = {item.number for item in group if item.number[:1].isdigit()}
-            prefix = ""
-            if numbers & seen:
-                prefix = f"S{section.sprint}." if section.sprint else f"{prefixes.take(section.title)}."
-                restarts += 1
-            seen |= numbers
-            for item in group:
-                ids.append(prefix + item.number if item.number in numbers else item.number or slugs.take(item.title))
-            rounds += [restarts] * len(group)
-        return ids, rounds
-
-    @cached_property
-    def _stated_needs(self) -> list[tuple[tuple[str, ...], list[Remark]]]:
-        ids, _ = self._identified
-        references = References(self.items, ids)
-        return [references.stated(item, task_id) for item, task_id in zip(self.items, ids, strict=True)]
-
-    def span(self, index: int) -> tuple[int, int]:
-        return self.items[index].span
-
-    def mark(self, index: int, done: bool) -> list[TextEdit]:
+    def mark(self, index: int, done: bool) -> Edits:
         item = self.items[index]
         if item.boxes:
             return [edit for box in item.boxes for edit in box.ticked(done)]
         return marks.set_done(item.lines, done)
 
-    def skip(self, index: int, skipped: bool) -> list[TextEdit]:
+    def skip(self, index: int, skipped: bool) -> Edits:
         return marks.set_skipped(self.items[index].head, skipped)
 
-    def drop_choices(self, index: int) -> list[TextEdit]:
+    def drop_choices(self, index: int) -> Edits:
         edits = []
         for line, _, _ in _choices(self.items[index]):
             ending = NEWLINE.match(self.text, line.end)
             edits.append(TextEdit(line.start, ending.end() if ending else line.end, ""))
         return edits
 
-    def insert(self, tasks: Sequence[Task], before: int | None) -> list[TextEdit]:
-        if not self.items and PurePath(self.name).suffix.lower() not in _TEXT_SUFFIXES:
+    def insert(self, tasks: Sequence[Task], before: int | None) -> Edits:
+        if not self.items and self.file.path.suffix not in _TEXT_SUFFIXES:
             cure = "Name a plan in Markdown, JSON, JSON Lines or YAML with --source."
             raise RalphError(f"{self.name} is in no format that Ralph can write.", cure)
-        writer = ItemWriter(
-            self.text,
-            self.items,
-            self.entries,
-            states_needs=self.plan.states_dependencies or not self.items,
-            spec_kit=self.implies_dependencies,
-        )
-        return writer.insert(tasks, before)
+        like = self._last_in_queue() if before is None else self.items[before]
+        numbers = self._numbers(tasks, like, before)
+        ids = [number or slug(task.title) for task, number in zip(tasks, numbers, strict=True)]
+        renamed = {task.id: task_id for task, task_id in zip(tasks, ids, strict=True)}
+        states_needs = self.plan.states_dependencies or not self.items
+        started = before is not None and self.tasks[before].started  # only such a task can go ahead of another
+        blocks = []
+        for task, number in zip(tasks, numbers, strict=True):
+            needs = tuple(renamed.get(need, need) for need in task.needs if states_needs)
+            blocks.append(self.written(replace(task, id=number, needs=needs, started=started), like))
+        gap = "\n\n" if like.head.level or like.word else "\n"
+        block = gap.join(blocks)
+        start, end = like.span
+        if not self.items:
+            lead = "\n" if self.text.endswith(("\n", "\r")) else "\n\n"
+            texts = {len(self.text): f"{lead if self.text.strip() else ''}{block}\n"}
+        elif before is None:
+            texts = {end: gap + block}
+        else:
+            texts = {start: block + gap}
+            if states_needs and not self.is_ordered_by_place:
+                texts[end] = "\n" + writer.indented(writer.depends_on(ids), like)
+        return [TextEdit.at(offset, text.replace("\n", newline(self.text))) for offset, text in texts.items()]
+
+    def written(self, task: Task, like: Item) -> str:
+        return writer.written(task, like)
+
+    def _last_in_queue(self) -> Item:
+        pairs = zip(self.items, self.tasks, strict=True)
+        queued = [item for item, task in pairs if task.in_focus and not item.section.optional]
+        return (queued or self.items or [_FIRST_OF_ALL])[-1]
+
+    def _numbers(self, tasks: Sequence[Task], like: Item, before: int | None) -> list[str]:
+        """Return the id to write for each task: its own if the format can hold it, else the next free one, or none."""
+        peers = [item.number for item in self.items if item.number]
+        if len(set(peers)) < len(peers):  # the numbering starts again
+            peers = [item.number for item in self.items if item.section is like.section]
+        if before is None:
+            candidates = successors([*peers, like.number], "")
+        else:
+            above = max(before - 1, 0)
+            is_ahead = self.items[above].section is like.section and self.tasks[above].rank <= self.tasks[before].rank
+            candidates = lettered((is_ahead and self.items[above].number) or like.number or "0")
+        taken = {*peers, *(task.id for task in tasks)}
+        fresh = (number for number in candidates if number not in taken) if like.number or like.word else iter(())
+        return [task.id if self.writable_id.fullmatch(task.id) else next(fresh, "") for task in tasks]
+
+
+def _identified(items: Sequence[Item]) -> tuple[list[str], list[int]]:
+    """Return each task's id, and how often the numbering has started again before it."""
+    ids = []
+    rounds = []
+    seen: set[str] = set()
+    restarts = 0
+    slugs = Slugs(item.number for item in items)
+    prefixes = Slugs(())
+    for _, members in groupby(items, key=lambda item: item.section.sprint or item.section):
+        group = list(members)
+        section = group[0].section
+        numbers = {item.number for item in group if item.number[:1].isdigit()}
+        prefix = ""
+        if numbers & seen:
+            prefix = f"S{section.sprint}." if section.sprint else f"{prefixes.take(section.label)}."
+            restarts += 1
+        seen |= numbers
+        for item in group:
+            ids.append(prefix + item.number if item.number in numbers else item.number or slugs.take(item.title))
+            rounds.append(restarts)
+    return ids, rounds
 
 
 def _goes_by_number(item: Item) -> bool:

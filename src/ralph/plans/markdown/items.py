@@ -1,12 +1,11 @@
 """The lines that make up a task, whichever line begins it: a heading, a box or an entry of a list."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from msgspec import Struct
 
-from ralph.plans.markdown.lines import BULLET, Line, PlanSection
+from ralph.plans.markdown.lines import BULLET, Line, unbulleted
 from ralph.plans.markdown.marks import SKIP_TAG, untagged
 
 NUMBER = r"\d{1,9}(?:\.\d{1,9})*[a-z]{0,2}"
@@ -42,84 +41,66 @@ _IDS = {
 _PATTERNS = {kind: [re.compile(pattern) for pattern in patterns] for kind, patterns in _IDS.items()}
 
 
-class Item(Struct, frozen=True, dict=True):
+class Item:
     """A task's lines. The first is its heading, its box or its entry in a list."""
 
-    lines: list[Line]
-    number: str  # its id as written, if it has one
-    title: str
-    word: str = ""  # what comes before the number, such as "Phase"
-    is_loose: bool = False  # no punctuation follows the number
+    number = ""  # its id as written, if it has one
+    word = ""  # what comes before the number, such as "Phase"
+    is_loose = False  # no punctuation follows the number
 
-    @property
-    def head(self) -> Line:
-        return self.lines[0]
-
-    @property
-    def section(self) -> PlanSection:
-        """The section that it lies in."""
-        own = self.head.section
-        return own.parent if own.parent and self.head.kind == "heading" else own
+    def __init__(self, head: Line) -> None:
+        self.head = head
+        self.section = head.section
+        self.lines = [head]
+        text = SKIP_TAG.sub("", head.label) if head.kind == "box" else untagged(head.label or head.text)
+        matches = (pattern.match(text) for pattern in _PATTERNS.get(head.kind, ()))
+        if match := next(filter(None, matches), None):
+            parts = match.groupdict()
+            self.number, self.word, self.is_loose = match["id"], parts.get("word", ""), "loose" in parts
+            self.title = _clean(text[match.end() :]) or f"{self.word or 'Task'} {self.number}"
+        else:
+            self.title = (unbulleted(text) if head.kind == "prose" else text).strip(" |")
+        self.term = self.word.lower()
+        self.is_worded = self.term in _WORDS  # a word that Ralph knows, such as "Step" or "Phase", marks it as work
+        self.says_task = self.term in ("task", "iteration") or bool(head.level and head.state)
 
     @property
     def boxes(self) -> list[Line]:
         return [line for line in self.lines if line.state]
 
-    @cached_property
+    @property
     def span(self) -> tuple[int, int]:
         return self.head.start, next(line.end for line in reversed(self.lines) if not line.is_filler)
 
-    @property
-    def is_worded(self) -> bool:
-        """Whether a word that Ralph knows, such as "Step" or "Phase", marks it as work."""
-        return self.word.lower() in _WORDS
-
-    @property
-    def says_task(self) -> bool:
-        return self.word.lower() in ("task", "iteration") or (self.head.kind == "heading" and bool(self.head.state))
-
     def holds(self, line: Line) -> bool:
         """Tell whether a line that follows the item's last one is nested in it."""
-        if self.head.kind == "heading":
+        if self.head.level:
             return not 0 < line.level <= self.head.level
-        return line.kind != "heading" and line.indent > self.head.indent + 1  # one space is a slip of the hand
+        return not line.level and line.indent > self.head.indent + 1  # one space is a slip of the hand
 
 
-class Reading(Struct, frozen=True, dict=True):
+class Reading(Struct):
     """One answer to the question which lines are the tasks."""
 
-    items: Sequence[Item]
+    items: list[Item]
     words: str  # what was taken for a task
     is_certain: bool = True
     is_answer: bool = False  # the agent gave it
     groups: Sequence[Item] = ()  # boxes that only head tasks
 
-    @cached_property
-    def heads(self) -> set[int]:
-        return {item.head.start for item in self.items}
 
-    def covered(self) -> set[int]:
-        """Return the offsets of the tasks' lines, and of the headings and boxes that group them."""
-        own = {line.start for item in self.items for line in item.lines}
-        above = {section.start for item in self.items for section in item.section.lineage()}
-        return own | above | {group.head.start for group in self.groups}
+def heads(items: Iterable[Item]) -> set[Line]:
+    return {item.head for item in items}
 
 
-def begun_by(line: Line) -> Item:
-    """Read a line as the first of a task."""
-    text = SKIP_TAG.sub("", line.label) if line.kind == "box" else untagged(line.label or line.text)
-    for pattern in _PATTERNS.get(line.kind, ()):
-        if match := pattern.match(text):
-            number, word = match["id"], match.groupdict().get("word", "")
-            title = _clean(text[match.end() :]) or f"{word or 'Task'} {number}"
-            return Item([line], number, title, word, is_loose="loose" in match.groupdict())
-    bullet = BULLET.match(text) if line.kind == "prose" else None
-    return Item([line], "", text[bullet.end() if bullet else 0 :].strip(" |"))
+def covered(items: Iterable[Item]) -> set[Line]:
+    """Return the items' lines, and the headings that group them."""
+    return {line for item in items for line in (*item.lines, *item.head.headings)}
 
 
-def gather(lines: Sequence[Line], heads: Collection[int]) -> list[Item]:
-    """Make the items that begin at these offsets."""
-    return outermost(lines, lambda line, _: line.start in heads)
+def gather(lines: Sequence[Line], firsts: Collection[Line]) -> list[Item]:
+    """Make the items that begin at these lines."""
+    return outermost(lines, lambda line, _: line in firsts)
 
 
 def box_items(lines: Sequence[Line]) -> list[Item]:
@@ -133,7 +114,7 @@ def outermost(lines: Sequence[Line], begins: Callable[[Line, Item | None], bool]
     current = None
     for line in lines:
         if begins(line, current):
-            current = begun_by(line)
+            current = Item(line)
             items.append(current)
         elif current and _continues(current, line):
             current.lines.append(line)
@@ -145,11 +126,11 @@ def outermost(lines: Sequence[Line], begins: Callable[[Line, Item | None], bool]
 def _continues(item: Item, line: Line) -> bool:
     if item.holds(line):
         return True
-    if item.head.kind == "heading":
+    if item.head.level:
         # As in ralphex, a plain heading of a task's own level is a part of it.
-        is_plain = line.level == item.head.level > 2 and not (line.section.optional or begun_by(line).number)
-        return is_plain and (item.says_task or line.section.role == "criteria")
-    if line.kind == "heading" or item.head.text.startswith("|"):
+        is_plain = line.level == item.head.level > 2 and not (line.optional or Item(line).number)
+        return is_plain and (item.says_task or line.role == "criteria")
+    if line.level or item.head.text.startswith("|"):
         return False
     is_paragraph = not (BULLET.match(item.head.text) or item.number)
     if item.word or is_paragraph or not line.text.strip():

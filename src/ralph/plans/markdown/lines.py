@@ -4,13 +4,12 @@ The tools that write these plans match lines, so a box counts at any indent, whe
 """
 
 import re
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Sequence
 from typing import Literal
 
-from msgspec import Struct
-
 from ralph import fences
-from ralph.plans.splicing import TextEdit, check_count, line_number, malformed
+from ralph.plans.splicing import NEWLINE, Edits, PlanFault, TextEdit, check_count
 
 FRONT_MATTER = re.compile(r"\s*---[ \t]*(?:\r\n?|\n)(?=[\w-]+:)(.*?[\r\n])---[ \t]*(?=[\r\n]|$)", re.DOTALL)
 BULLET = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])\s+")
@@ -22,9 +21,8 @@ _LONGEST_NESTING = 2000  # lines
 _SPRINT = re.compile(r"\W*sprint\s+0*(\d{1,9})", re.IGNORECASE)
 _NOT_A_WORD = re.compile(r"\([^()]*\)|[\W\d_]+")
 
-Role = Literal["work", "optional", "criteria", ""]
 # The titles that the formats give a meaning. A plan that depends on any other title is uncertain, in any language.
-_ROLES: dict[Role, re.Pattern[str]] = {
+_ROLES = {
     "work": re.compile(
         r"(?:phase|sprint|milestone|priority)\b.*|(?:high|medium|low)(?: priority)?|open|in progress|done|completed"
         r"|(?:open |remaining |next |implementation )?(?:tasks|steps|to ?dos?|bugs|backlog|changes)|tasks subtasks"
@@ -36,80 +34,45 @@ _ROLES: dict[Role, re.Pattern[str]] = {
 }
 
 
-def role_of(title: str) -> Role:
+def unbulleted(text: str) -> str:
+    bullet = BULLET.match(text)
+    return text[bullet.end() :] if bullet else text
+
+
+def role_of(title: str) -> str:
     """Tell what a heading or a caption says of the list under it."""
     words = " ".join(_NOT_A_WORD.sub(" ", title[:200].lower()).split())
     return next((role for role, pattern in _ROLES.items() if pattern.fullmatch(words)), "")
 
 
-class PlanSection(Struct, frozen=True):
-    """A heading and what lies under it. The default is the top of the file."""
+class Line:
+    """A line of a plan. A heading also stands for its section."""
 
-    start: int = -1
-    level: int = 0
-    title: str = ""
-    role: Role = ""
-    sprint: str = ""
-    phase: str = ""
-    optional: bool = False
-    parent: "PlanSection | None" = None
-
-    @property
-    def is_top(self) -> bool:
-        """Whether it is the top of the file, or lies directly under the file's title."""
-        return self.level <= 1
-
-    def above(self, level: int) -> "PlanSection":
-        """Return the section that a heading of this level would lie in."""
-        return next(section for section in self.lineage() if section.level < level)
-
-    def child(self, start: int, level: int, title: str) -> "PlanSection":
-        """Return the section that a heading opens in this one."""
-        sprint = _SPRINT.match(title)
-        role = "criteria" if self.role == "criteria" and not self.is_top else role_of(title)
-        return PlanSection(
-            start,
-            level,
-            title,
-            role,
-            sprint=sprint[1] if sprint else self.sprint,
-            phase=title if re.match(r"\W*phase\s", title, re.IGNORECASE) else self.phase,
-            optional=self.optional or role == "optional",
-            parent=self,
-        )
-
-    def lineage(self) -> Iterator["PlanSection"]:
-        """Yield this section and those around it, innermost first."""
-        yield self
-        if self.parent:
-            yield from self.parent.lineage()
-
-
-class Line(Struct, frozen=True):
-    start: int
-    text: str
-    kind: Literal["heading", "box", "prose", "literal"]  # literal: in a fence or a comment
-    section: PlanSection  # for a heading, the one that it opens
-    label: str = ""  # the words of a heading or a box
-    state: tuple[int, int] | None = None  # where in `text` the inside of its box is; a heading may have one too
-    starred: bool = False  # `- [ ]*`, which marks an optional task
+    kind: Literal["heading", "box", "prose", "literal"] = "prose"  # literal: in a fence or a comment
     fence: fences.Fence | None = None  # of the block that it is inside
+    label = ""  # the words of a heading or a box
+    state: tuple[int, int] | None = None  # where in `text` the inside of its box is; a heading may have one too
+    tick = ""  # what is in there
+    starred = False  # `- [ ]*`, which marks an optional task
+    section: "Line"  # the heading that it lies under, or `TOP`
+    headings: Sequence["Line"] = ()  # all that it lies under, outermost first; a heading counts itself
 
-    @property
-    def end(self) -> int:
-        return self.start + len(self.text)
+    # Of a heading. It has all but the level from those above it too.
+    level = 0
+    role = ""  # a key of the table of titles
+    sprint = ""
+    phase = ""
+    optional = False
 
-    @property
-    def level(self) -> int:
-        return self.section.level if self.kind == "heading" else 0
+    def __init__(self, start: int, row: int, text: str) -> None:
+        self.start = start
+        self.end = start + len(text)
+        self.row = row
+        self.text = text
 
     @property
     def indent(self) -> int:
-        return len(self.text[: len(self.text) - len(self.text.lstrip())].expandtabs(4))
-
-    @property
-    def tick(self) -> str:
-        return self.text[self.state[0] : self.state[1]].strip().lower() if self.state else ""
+        return len(self.text.removesuffix(self.text.lstrip()).expandtabs(4))
 
     @property
     def is_open(self) -> bool:
@@ -120,56 +83,91 @@ class Line(Struct, frozen=True):
         """Whether it is blank, or a rule."""
         return self.kind == "prose" and not self.text.strip().strip("-*_= \t")
 
-    def ticked(self, done: bool) -> list[TextEdit]:
+    @property
+    def is_top(self) -> bool:
+        """Whether it lies at the top of the file, or directly under the file's title."""
+        return self.section.level <= 1
+
+    @property
+    def chapter(self) -> "Line":
+        """The nearest of its headings that is of the first two levels."""
+        return [each for each in self.headings if each.level <= 2][-1]
+
+    def edit(self, span: tuple[int, int], text: str) -> TextEdit:
+        """Replace a part of its text."""
+        return TextEdit(self.start + span[0], self.start + span[1], text)
+
+    def ticked(self, done: bool) -> Edits:
         """Tick or clear its box, unless it is so already."""
         if self.state is None or self.tick == ("x" if done else ""):
             return []
-        return [TextEdit(self.start + self.state[0], self.start + self.state[1], "x" if done else " ")]
+        return [self.edit(self.state, "x" if done else " ")]
 
 
-def scan(text: str, name: str) -> list[Line]:
+TOP = Line(0, 0, "")
+
+
+def scan(text: str, start: int = 0, end: int = sys.maxsize) -> list[Line]:
     """Return the lines after the front matter. Raises if a fence or comment that is never closed hides tasks."""
-    front_matter = FRONT_MATTER.match(text)
-    raw = [(match.start(), match[1]) for match in fences.LINE.finditer(text, front_matter.end() if front_matter else 0)]
-    lines: list[Line] = []
-    section, boxes = PlanSection(), 0
-    while len(lines) < len(raw):
-        start, line = raw[len(lines)]
-        if box := _BOX.match(line):
+    front_matter = FRONT_MATTER.match(text, start, end)
+    body = front_matter.end() if front_matter else start
+    matches = enumerate(fences.LINE.finditer(text, body, end), len(NEWLINE.findall(text, start, body)) + 1)
+    lines = [Line(match.start(), row, match[1]) for row, match in matches]
+    headings, boxes = [TOP], 0
+    for place, line in enumerate(lines):
+        line.section, line.headings = headings[-1], headings
+        if line.kind == "literal":
+            continue
+        if match := _BOX.match(line.text):
             boxes += 1
-            check_count(name, boxes)
-            lines.append(Line(start, line, "box", section, box["label"].rstrip(), box.span("state"), bool(box["star"])))
-        elif heading := _HEADING.match(line):
-            level, label = len(heading["marks"]), heading["label"].rstrip()
-            section = section.above(level).child(start, level, label)
-            state = None if heading["state"] is None else heading.span("state")
-            lines.append(Line(start, line, "heading", section, label, state))
-        elif (fence := fences.opening(line)) or line.lstrip().startswith("<!--"):
-            first = len(lines)
-            last = _closing(raw, first, fence)
-            if last == len(raw) and any(_BOX.match(each) or TASK_HEADING.match(each) for _, each in raw[first:]):
-                cause = "a code fence or comment is never closed, and hides the tasks below it"
-                cure = f"Close it with {fence.mark if fence else '-->'}."
-                raise malformed(name, line_number(text, start), cause, cure)
-            for place, pair in enumerate(raw[first : last + 1], first):
-                lines.append(Line(*pair, "literal", section, fence=fence if first < place < last else None))
-        else:
-            lines.append(Line(start, line, "prose", section))
+            check_count(boxes)
+            line.kind, line.starred = "box", bool(match["star"])
+        elif match := _HEADING.match(line.text):
+            _open_section(line, len(match["marks"]), match["label"].rstrip())
+            headings = list(line.headings)
+        elif (fence := fences.opening(line.text)) or line.text.lstrip().startswith("<!--"):
+            _make_literal(lines, place, fence)
+        if match:
+            line.label = match["label"].rstrip()
+            if match["state"] is not None:
+                line.state, line.tick = match.span("state"), match["state"].strip().lower()
     return lines
 
 
-def _closing(raw: Sequence[tuple[int, str]], first: int, fence: fences.Fence | None) -> int:
+def _open_section(line: Line, level: int, title: str) -> None:
+    above = [each for each in line.headings if each.level < level]
+    parent = above[-1]
+    line.kind, line.level, line.section, line.headings = "heading", level, parent, [*above, line]
+    line.role = "criteria" if parent.role == "criteria" and parent.level > 1 else role_of(title)
+    line.sprint = sprint[1] if (sprint := _SPRINT.match(title)) else parent.sprint
+    line.phase = title if re.match(r"\W*phase\s", title, re.IGNORECASE) else parent.phase
+    line.optional = parent.optional or line.role == "optional"
+
+
+def _make_literal(lines: Sequence[Line], first: int, fence: fences.Fence | None) -> None:
+    last = _closing(lines, first, fence)
+    block = lines[first : last + 1]
+    if last == len(lines) and any(_BOX.match(line.text) or TASK_HEADING.match(line.text) for line in block):
+        cause = "a code fence or comment is never closed, and hides the tasks below it"
+        raise PlanFault(block[0].start, cause, f"Close it with {fence.mark if fence else '-->'}.")
+    for line in block:
+        line.kind = "literal"
+    for line in lines[first + 1 : last]:
+        line.fence = fence
+
+
+def _closing(lines: Sequence[Line], first: int, fence: fences.Fence | None) -> int:
     """Find the line that ends a fenced block or a comment, or else the end of the text.
 
     People nest fences of the same length. An inner one is known by its language, and counts if all are closed.
     """
     if not fence:
-        return next((place for place in range(first, len(raw)) if "-->" in raw[place][1]), len(raw))
-    depth, plain = 1, len(raw)
-    for place in range(first + 1, len(raw)):
-        if fence.is_closed_by(raw[place][1]):
+        return next((place for place in range(first, len(lines)) if "-->" in lines[place].text), len(lines))
+    depth, plain = 1, len(lines)
+    for place in range(first + 1, len(lines)):
+        if fence.is_closed_by(lines[place].text):
             depth, plain = depth - 1, min(plain, place)
-        elif (inner := fences.opening(raw[place][1])) and inner.info and inner.mark.startswith(fence.mark):
+        elif (inner := fences.opening(lines[place].text)) and inner.info and inner.mark.startswith(fence.mark):
             depth += 1
         if not depth:
             return place

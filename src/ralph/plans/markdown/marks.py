@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ralph.plans.markdown.lines import Line
-from ralph.plans.splicing import TextEdit
+from ralph.plans.splicing import Edits, TextEdit
 
 TAG = re.compile(r" ?(\*\*)?(?<!`)\[(?:COMPLETED?|DONE)\](?![(`])(?(1)\*\*)", re.IGNORECASE)
 SKIP_TAG = re.compile(r" \[SKIPPED\](?![(`])", re.IGNORECASE)
@@ -27,22 +27,20 @@ def is_done(lines: Sequence[Line]) -> bool:
     return bool(SIGN.search(lines[0].text))
 
 
-def set_done(lines: Sequence[Line], done: bool) -> list[TextEdit]:
+def set_done(lines: Sequence[Line], done: bool) -> Edits:
     if is_done(lines) == done:
         return []
     edits = []
     if status := _status(lines):
         line, match = status
-        edits.append(
-            TextEdit(line.start + match.start("value"), line.start + match.end("value"), "Done" if done else "Open")
-        )
+        edits.append(line.edit(match.span("value"), "Done" if done else "Open"))
         lines = [each for each in lines if each is not line]
     if done:
         return edits or [_tag(lines[0], "DONE")]
     return edits + _removals(lines, TAG) + _removals(lines[:1], SIGN)
 
 
-def set_skipped(head: Line, skipped: bool) -> list[TextEdit]:
+def set_skipped(head: Line, skipped: bool) -> Edits:
     return [_tag(head, "SKIPPED")] if skipped else _removals([head], SKIP_TAG)
 
 
@@ -55,9 +53,8 @@ def _status(lines: Sequence[Line]) -> tuple[Line, re.Match[str]] | None:
 
 def _tag(line: Line, word: str) -> TextEdit:
     end = line.start + len(line.text.rstrip().removesuffix("|").rstrip())  # a table's row takes it in its last cell
-    return TextEdit(end, end, f" [{word}]")
+    return TextEdit.at(end, f" [{word}]")
 
 
-def _removals(lines: Sequence[Line], mark: re.Pattern[str]) -> list[TextEdit]:
-    found = ((line.start, match) for line in lines if line.kind != "literal" for match in mark.finditer(line.text))
-    return [TextEdit(start + match.start(), start + match.end(), "") for start, match in found]
+def _removals(lines: Sequence[Line], mark: re.Pattern[str]) -> Edits:
+    return [line.edit(each.span(), "") for line in lines if line.kind != "literal" for each in mark.finditer(line.text)]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from ralph.plans.ids import slug
 from ralph.plans.markdown.items import Item
 from ralph.plans.markdown.lines import BULLET
-from ralph.plans.splicing import Remark
+from ralph.plans.splicing import Warn
 from ralph.text import one_line
 
 _ANY_WORDING = re.compile("depend|blocked", re.IGNORECASE)
@@ -41,19 +41,18 @@ class References:
         self._ids = ids
         self._places = {task_id: place for place, task_id in enumerate(ids)}
         self._shapes = {_shape(item.number) for item in items if item.number}
-        self._local: dict[tuple[int, str], str] = {}
+        self._local = {}
         self._phases = defaultdict(list)
         for item, task_id in zip(items, ids, strict=True):
-            self._local[item.section.start, item.number] = task_id
+            self._local[item.section, item.number] = task_id
             if phase := _PHASE.match(item.section.phase):
                 self._phases[phase[1]].append(task_id)
 
-    def stated(self, item: Item, own_id: str) -> tuple[tuple[str, ...], list[Remark]]:
-        """Return the tasks that an item needs, and a warning for each mention that is not understood."""
+    def stated(self, item: Item, own_id: str, warn: Warn | None) -> tuple[str, ...]:
+        """Return the tasks that an item needs, and warn of each mention that is not understood."""
         if not any(_ANY_WORDING.search(line.text) for line in item.lines):
-            return (), []
+            return ()
         needs: list[str] = []
-        remarks: list[Remark] = []
         for line in item.lines:
             if line.kind != "literal":
                 for clause in self._asserted(_STRUCK_OUT.sub("", line.text), item, own_id):
@@ -66,12 +65,10 @@ class References:
                 needs += known
                 if not known and (found or _MENTION.search(words)):
                     unknown.append(words)
-            if unknown:
-                text = (
-                    f'{own_id} does not wait for "{one_line(", ".join(unknown), 60)}". Name other tasks by their ids.'
-                )
-                remarks.append((offset, text))
-        return tuple(dict.fromkeys(needs)), remarks
+            if unknown and warn:
+                named = one_line(", ".join(unknown), 60)
+                warn(offset, f'{own_id} does not wait for "{named}". Name other tasks by their ids.')
+        return tuple(dict.fromkeys(needs))
 
     def _asserted(self, text: str, item: Item, own_id: str) -> Iterator[str]:
         """Yield what follows each "depends on", unless its sentence denies it or speaks of another task."""
@@ -100,8 +97,8 @@ class References:
             if ends[1] in self._places and ends[2] in self._places:
                 return self._ids[self._places[ends[1]] : self._places[ends[2]] + 1]
             return ends.groups() if word.startswith("T") else []
-        if word and (item.section.start, word) in self._local:
-            return [self._local[item.section.start, word]]
+        if word and (item.section, word) in self._local:
+            return [self._local[item.section, word]]
         # An id in the plan's own style that names no task is kept, to be reported as unknown.
         return [word] if word in self._places or _shape(word) in self._shapes else []
 

@@ -8,9 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
-from msgspec.structs import replace
-
-from ralph.plans.markdown.items import Item, Reading, begun_by, box_items, gather, outermost
+from ralph.plans.markdown.items import Item, Reading, box_items, covered, gather, heads, outermost
 from ralph.plans.markdown.lines import BULLET, Line, role_of
 from ralph.plans.model import Unit
 
@@ -38,28 +36,30 @@ def by_setting(lines: Sequence[Line], unit: Unit) -> Reading:
 
 def by_shape(lines: Sequence[Line], *, is_list_of_work: bool = False) -> Reading:
     """Return the most likely reading. With `is_list_of_work`, the file's name says that any section lists tasks."""
-    boxes = work_boxes(lines)
     if tasks := _task_headings(lines):
-        return _headings(lines, tasks, boxes, is_plain=True)
+        return _headings(lines, tasks, is_plain=True)
     series = _series(lines)
     if tasks := _best([each for each in series if _have_criteria(each)]):
-        return _headings(lines, tasks, boxes, is_plain=_are_work(tasks) and not _are_large_phases(tasks))
+        return _headings(lines, tasks, is_plain=_are_work(tasks) and not _are_large_phases(tasks))
 
-    tasks, steps = _best(series), _steps(lines)
+    tasks, boxes, steps = _best(series), work_boxes(lines), _steps(lines)
     has_bare_steps = tasks and tasks[0].is_worded and not any(each.boxes for each in tasks)
     has_marked_boxes = any(box.number or box.section.role == "work" for box in boxes)
     if has_marked_boxes or (boxes and not (steps or has_bare_steps)):
-        return _boxes(lines, boxes, is_list_of_work)
+        # They may as well be checks of other work, unless something marks them.
+        are_marked = is_list_of_work or all(box.number for box in boxes)
+        are_work = are_marked or (_lie_in_work(lines, boxes) and not _have_other_caption(lines, boxes))
+        return _unless_rivalled(lines, Reading(boxes, UNITS["boxes"], is_certain=are_work))
     if tasks and (_are_work(tasks) or not steps):
-        return _headings(lines, tasks, boxes, is_plain=_are_work(tasks) and not any(map(_has_parts, tasks)))
+        return _headings(lines, tasks, is_plain=_are_work(tasks) and not any(map(_has_parts, tasks)))
     if steps:
-        return _unless_rivalled(lines, Reading(with_distinct_ids(steps), UNITS["items"]), boxes)
+        return _unless_rivalled(lines, Reading(with_distinct_ids(steps), UNITS["items"]))
     return _unmarked(lines)
 
 
 def work_boxes(lines: Sequence[Line]) -> list[Item]:
     """Find the outermost boxes, but for those of a closing section such as `## Definition of Done`."""
-    return [box for box in box_items(lines) if box.section.above(3).role != "criteria"]
+    return [box for box in box_items(lines) if box.head.chapter.role != "criteria"]
 
 
 def with_distinct_ids(items: list[Item]) -> list[Item]:
@@ -67,65 +67,53 @@ def with_distinct_ids(items: list[Item]) -> list[Item]:
     numbers = [item.number for item in items if item.number]
     if len(set(numbers)) == len(numbers):
         return items
-    lists = [list(run) for _, run in groupby(items, key=lambda item: item.section.phase or item.section.start)]
-    renumbered = []
+    lists = [list(run) for _, run in groupby(items, key=lambda item: item.section.phase or item.section)]
     for place, entries in enumerate(lists, 1):
         is_distinct = len({item.number for item in entries}) == len(entries)
         for position, item in enumerate(entries, 1):
             number = item.number if is_distinct else str(position)
             if len(lists) > 1 and (item.head.kind == "prose" or not number[:1].isdigit()):
                 number = f"{place}.{number.rpartition('.')[2] or position}"
-            renumbered.append(replace(item, number=number))
-    return renumbered
+            item.number = number
+    return items
 
 
-def _headings(lines: Sequence[Line], tasks: list[Item], boxes: Sequence[Item], *, is_plain: bool) -> Reading:
+def _headings(lines: Sequence[Line], tasks: list[Item], *, is_plain: bool) -> Reading:
     """Take headings for the tasks, together with the boxes of a section such as `## To do`."""
-    inside = Reading(tasks, "").covered()
-    outside = [box for box in boxes if box.head.start not in inside]
+    inside = covered(tasks)
+    outside = [box for box in work_boxes(lines) if box.head not in inside]
     names = {name for task in tasks for name in (task.number, task.title)}
     loose = [box for box in outside if box.section.role == "work" and names.isdisjoint((box.number, box.title))]
     words = f"{UNITS['headings']}, and so is each box in a list of work outside them" if loose else UNITS["headings"]
-    reading = Reading(sorted([*tasks, *loose], key=lambda item: item.head.start), words)
+    items = sorted(tasks + loose, key=lambda item: item.head.start)
     if tasks[0].says_task:  # the format of ralphex and superpowers, which only other boxes can put in doubt
-        return replace(reading, is_certain=len(loose) == len(outside))
-    return _unless_rivalled(lines, replace(reading, is_certain=is_plain and not loose), boxes)
-
-
-def _boxes(lines: Sequence[Line], boxes: list[Item], is_list_of_work: bool) -> Reading:
-    """Take the boxes for the tasks. They may as well be checks of other work, unless something marks them."""
-    reading = Reading(boxes, UNITS["boxes"])
-    if not (is_list_of_work or all(box.number for box in boxes)):
-        text = [line for line in lines if not line.is_filler]
-        reading = replace(reading, is_certain=_lie_in_work(text, boxes) and not _has_other_caption(text, reading))
-    return _unless_rivalled(lines, reading, boxes)
+        return Reading(items, words, is_certain=loose == outside)
+    return _unless_rivalled(lines, Reading(items, words, is_certain=is_plain and not loose))
 
 
 def _lie_in_work(lines: Sequence[Line], boxes: Sequence[Item]) -> bool:
     """Tell whether each box lies in a section that is marked as work, or all lie in the only one with any text."""
-    sections = {line.section.start for line in lines if line.kind != "heading" and not line.section.is_top}
-    if len(sections) <= 1 and len({box.section.start for box in boxes}) == 1:
+    sections = {line.section for line in lines if not (line.level or line.is_filler or line.is_top)}
+    if len(sections) <= 1 and len({box.section for box in boxes}) == 1:
         return True
-    titles = {line.start: begun_by(line) for line in lines if line.kind == "heading"}
-    series = Counter((title.word, title.head.level) for title in titles.values() if title.word)
+    titles = [Item(line) for line in lines if line.level]
+    series = Counter((title.word, title.head.level) for title in titles if title.word)
+    marked = heads(title for title in titles if title.is_worded or series[title.word, title.head.level] > 1)
     has_one_title = sum(line.level == 1 for line in lines) <= 1
 
     def is_marked(box: Item) -> bool:
-        if box.section.is_top:
+        if box.head.is_top:
             return has_one_title
-        if box.number or box.section.role in ("work", "optional"):
-            return True
-        title = titles[box.section.start]
-        return title.is_worded or series[title.word, title.head.level] > 1
+        return bool(box.number) or box.section.role in ("work", "optional") or box.section in marked
 
     return all(map(is_marked, boxes))
 
 
-def _has_other_caption(lines: Sequence[Line], reading: Reading) -> bool:
+def _have_other_caption(lines: Sequence[Line], boxes: Sequence[Item]) -> bool:
     """Tell whether some boxes follow a plain bullet, or a line such as `**Checks:**`."""
-    inside = reading.covered()
-    for above, line in pairwise(lines):
-        if line.start in reading.heads and above.start not in inside:
+    inside = covered(boxes)
+    for above, line in pairwise(line for line in lines if not line.is_filler):
+        if line.kind == "box" and line in inside and above not in inside:
             is_caption = BULLET.match(above.text) or above.text.rstrip().endswith(_CAPTION_ENDS)
             if is_caption and role_of(above.text) != "work":
                 return True
@@ -142,33 +130,35 @@ def _unmarked(lines: Sequence[Line]) -> Reading:
     return Reading(criteria, UNITS["boxes"], is_certain=not (has_lists or has_sections))
 
 
-def _unless_rivalled(lines: Sequence[Line], reading: Reading, boxes: Sequence[Item]) -> Reading:
+def _unless_rivalled(lines: Sequence[Line], reading: Reading) -> Reading:
     """Make a reading uncertain if anything that looks like work is part of no task."""
-    inside = reading.covered()
-    headings = (begun_by(line) for line in lines if line.level > 1)
-    numbered = [item for item in headings if item.number and item.word.lower() not in ("sprint", "priority")]
-    listed = [item for item in _list_items(lines) if item.section.role == "work" or item.section.is_top]
-    if reading.is_certain and all(item.head.start in inside for item in (*boxes, *numbered, *listed)):
+    numbered = [item for item in _subheadings(lines) if item.number and item.term not in ("sprint", "priority")]
+    listed = [item for item in _list_items(lines) if item.section.role == "work" or item.head.is_top]
+    if reading.is_certain and heads(work_boxes(lines) + numbered + listed) <= covered(reading.items):
         return reading
-    return Reading(with_distinct_ids(list(reading.items)), reading.words, is_certain=False)
+    return Reading(with_distinct_ids(reading.items), reading.words, is_certain=False)
+
+
+def _subheadings(lines: Sequence[Line]) -> list[Item]:
+    return [Item(line) for line in lines if line.level > 1]
 
 
 def _task_headings(lines: Sequence[Line]) -> list[Item]:
     """Find the headings that say "Task". One that only holds others is their group."""
-    found = [item for item in (begun_by(line) for line in lines if line.level > 1) if item.says_task]
+    found = [item for item in _subheadings(lines) if item.says_task]
     punctuated = {item.number for item in found if not item.is_loose}  # beside `Task 1: Parse`, `Task 1 notes` is none
-    items = gather(lines, {item.head.start for item in found if not (item.is_loose and item.number in punctuated)})
-    parents = {section.start for item in items for section in item.section.lineage()}
-    return [item for item in items if item.boxes or item.head.start not in parents]
+    items = gather(lines, heads(item for item in found if not (item.is_loose and item.number in punctuated)))
+    parents = {heading for item in items for heading in item.section.headings}
+    return [item for item in items if item.boxes or item.head not in parents]
 
 
 def _series(lines: Sequence[Line]) -> list[list[Item]]:
     """Group the numbered headings by their word and their level."""
-    heads = defaultdict(set)
-    for item in (begun_by(line) for line in lines if line.level > 1):
+    series = defaultdict(set)
+    for item in _subheadings(lines):
         if item.number:
-            heads[item.word.lower(), item.head.level].add(item.head.start)
-    most_used = sorted(heads.values(), key=len, reverse=True)[:10]
+            series[item.term, item.head.level].add(item.head)
+    most_used = sorted(series.values(), key=len, reverse=True)[:10]
     return [gather(lines, each) for each in most_used]
 
 
@@ -182,7 +172,7 @@ def _are_work(headings: Sequence[Item]) -> bool:
     first = headings[0]
     if first.word:
         return first.is_worded
-    have_boxes = all(each.boxes and each.section.is_top for each in headings)
+    have_boxes = all(each.boxes and each.head.is_top for each in headings)
     return have_boxes or not first.number[0].isdigit() or all(each.section.role == "work" for each in headings)
 
 
@@ -190,38 +180,38 @@ def _have_criteria(headings: Sequence[Item]) -> bool:
     """Tell whether the boxes under these headings say when each is done, and are no tasks themselves."""
     first = headings[0]
     boxes = [line for each in headings for line in each.boxes]
-    if not boxes or 2 * sum(bool(begun_by(box).number) for box in boxes) > len(boxes):
+    if not boxes or 2 * sum(bool(Item(box).number) for box in boxes) > len(boxes):
         return False
     is_known = first.is_worded or not first.word
-    are_criteria = all(box.section.role == "criteria" for box in boxes) and first.head.section.role != "criteria"
-    return are_criteria or (is_known and first.head.level > 2 and first.word.lower() not in _GROUP_WORDS)
+    are_criteria = all(box.headings[-1].role == "criteria" for box in boxes) and first.head.role != "criteria"
+    return are_criteria or (is_known and first.head.level > 2 and first.term not in _GROUP_WORDS)
 
 
 def _are_large_phases(headings: Sequence[Item]) -> bool:
     boxes = sum(len(each.boxes) for each in headings)
-    return headings[0].word.lower() == "phase" and boxes > _MANY * len(headings)
+    return headings[0].term == "phase" and boxes > _MANY * len(headings)
 
 
 def _has_parts(item: Item) -> bool:
     """Tell whether a heading, such as a phase, holds smaller things that may be the tasks."""
     body = [line for line in item.lines[1:] if line.kind != "literal" and not line.indent]
     has_list = sum(bool(BULLET.match(line.text)) for line in body) > _FEW
-    return item.word.lower() != "step" and (has_list or any(line.level or begun_by(line).number for line in body))
+    return item.term != "step" and (has_list or any(line.level or Item(line).number for line in body))
 
 
 def _plain_headings(lines: Sequence[Line]) -> list[Item]:
     """Find the headings directly under one such as `## Changes`, or else those of the deepest level."""
     headings = [line for line in lines if line.level > 1]
-    under_work = {line.start for line in headings if line.section.above(line.level).role == "work"}
+    under_work = {line for line in headings if line.section.role == "work"}
     deepest = max((line.level for line in headings), default=0)
-    return gather(lines, under_work or {line.start for line in headings if line.level == deepest})
+    return gather(lines, under_work or {line for line in headings if line.level == deepest})
 
 
 def _list_items(lines: Sequence[Line]) -> list[Item]:
     """Find the entries of numbered lists, and lines such as `**Step 2: Parse**`, which hold the lists under them."""
 
     def begins(line: Line, current: Item | None) -> bool:
-        item = begun_by(line) if line.kind == "prose" else None
+        item = Item(line) if line.kind == "prose" else None
         return bool(item and item.number and (item.word or not (current and current.word)))
 
     return outermost(lines, begins)
@@ -231,4 +221,4 @@ def _steps(lines: Sequence[Line]) -> list[Item]:
     """Find the numbered items that are marked as work, or else those at the top of a plan with no sections."""
     items = _list_items(lines)
     marked = [item for item in items if item.word or item.section.role == "work"]
-    return marked or (items if all(line.section.is_top for line in lines) else [])
+    return marked or (items if all(line.level <= 1 for line in lines) else [])

@@ -1,11 +1,12 @@
 """The commands under a plan's `Validation Commands` heading."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from ralph.plans.markdown.lines import BULLET, Line
-from ralph.plans.splicing import Remark
+from ralph.plans.markdown.items import gather
+from ralph.plans.markdown.lines import BULLET, Line, unbulleted
+from ralph.plans.splicing import Warn
 from ralph.text import one_line
 
 _TITLE = re.compile(r"[\W\d]*validation commands?\W*", re.IGNORECASE)
@@ -25,52 +26,40 @@ _SENTENCE = re.compile(r" (?:the|sure|that|must|should|pass(?:es)?)\b(?![-/.:=_]
 _SCRIPT = re.compile(r"(?:cd|export|source|set|if|for|while|case|\.)\s|\w+=\S*$|.*(?:<<|&&$|\|$)")
 
 
-def commands(lines: Sequence[Line], tasks: Collection[int]) -> tuple[tuple[str, ...], list[Remark]]:
-    """Return the commands, and a warning for what is not run. `tasks` holds the offsets at which tasks begin."""
-    found: list[str] = []
-    remarks: list[Remark] = []
-    for heading, body in _sections(lines, tasks):
-        before = len(found) + len(remarks)
-        for fence, members in groupby(body, key=lambda line: line.fence):
-            run = list(members)
-            if not fence:
-                _read_prose(run, found, remarks)
-            elif fence.info.lower() in _SHELLS:
-                found += _fenced([line.text.strip() for line in run])
-            else:
-                remarks.append((run[0].start, "This block of Validation Commands is not run: it is not for a shell."))
-        if len(found) + len(remarks) == before:
-            remarks.append((heading.start, f"Validation Commands names no command. {_CURE}"))
-    return tuple(found), remarks
+def commands(lines: Sequence[Line], tasks: set[Line], warn: Warn) -> Iterator[str]:
+    """Yield the commands, and warn of what is not run. `tasks` holds the lines at which tasks begin."""
+    titles = {line for line in lines if line.level and _TITLE.fullmatch(line.label)}
+    for section in gather(lines, titles and titles | tasks):
+        if section.head in titles:
+            found = list(_candidates([line for line in section.lines if section.head in line.headings], warn))
+            if not found:
+                warn(section.head.start, f"Validation Commands names no command. {_CURE}")
+            yield from filter(None, found)
 
 
-def _sections(lines: Sequence[Line], tasks: Collection[int]) -> Iterator[tuple[Line, list[Line]]]:
-    for index, heading in enumerate(lines):
-        if heading.kind == "heading" and _TITLE.fullmatch(heading.label):
-            body = []
-            for place in range(index + 1, len(lines)):
-                line = lines[place]
-                if line.start in tasks or 0 < line.level <= heading.level:
-                    break
-                body.append(line)
-            yield heading, body
+def _candidates(body: Sequence[Line], warn: Warn) -> Iterator[str | None]:
+    """Yield each command, and None with each warning."""
+    for fence, members in groupby(body, key=lambda line: line.fence):
+        run = list(members)
+        if not fence:
+            yield from _in_prose([line for line in run if line.kind == "prose"], warn)
+        elif fence.info.lower() in _SHELLS:
+            yield from _fenced([line.text.strip() for line in run])
+        else:
+            warn(run[0].start, "This block of Validation Commands is not run: it is not for a shell.")
+            yield None
 
 
-def _read_prose(lines: Sequence[Line], found: list[str], remarks: list[Remark]) -> None:
+def _in_prose(lines: Sequence[Line], warn: Warn) -> Iterator[str | None]:
     for line in lines:
-        if line.kind != "prose":
-            continue
-        bullet = BULLET.match(line.text)
-        words = line.text[bullet.end() if bullet else 0 :].strip()
-        code = _CODE.search(words) if bullet else _CODE.fullmatch(words)
-        bare = _BARE.fullmatch(words)
-        if code:
-            found.append(code[2].strip())
-        elif bare and "`" not in words and not _SENTENCE.search(bare[1]):
-            found.append(bare[1])
+        bullet, words = BULLET.match(line.text), unbulleted(line.text).strip()
+        if code := _CODE.search(words) if bullet else _CODE.fullmatch(words):
+            yield code[2].strip()
+        elif (bare := _BARE.fullmatch(words)) and "`" not in words and not _SENTENCE.search(bare[1]):
+            yield bare[1]
         elif (bullet or "`" in words) and not words.rstrip("*").endswith(":"):
-            text = f'"{one_line(words, 60)}" under Validation Commands is not run. {_CURE}'
-            remarks.append((line.start, text))
+            warn(line.start, f'"{one_line(words, 60)}" under Validation Commands is not run. {_CURE}')
+            yield None
 
 
 def _fenced(lines: list[str]) -> list[str]:

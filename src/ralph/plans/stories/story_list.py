@@ -2,306 +2,217 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import count, repeat
-from typing import Any
 
 from msgspec.structs import replace
 
-from ralph.plans.document import CHOICES, MAX_CONTEXT, Document, StatedTask
+from ralph.plans.document import MAX_CONTEXT, Document
 from ralph.plans.file import PlanText
 from ralph.plans.ids import Slugs, successors
-from ralph.plans.model import Plan, Task
-from ralph.plans.schedule import arrange, staged
-from ralph.plans.splicing import Remark, TextEdit, check_count, malformed
-from ralph.plans.stories.fields import (
-    NAMES,
-    FieldError,
-    Statuses,
-    flag_literal,
-    plain,
-    read_story,
-    spellings,
-)
-from ralph.plans.stories.json_syntax import Node
-from ralph.text import clip
-
-Story = dict[Any, Any]
-_USUAL_KEYS = {field: names[0] for field, names in NAMES.items()}
+from ralph.plans.model import CHOICES, Plan, Task
+from ralph.plans.splicing import Edits, PlanFault, TextEdit, check_count
+from ralph.plans.stories.nodes import Node
+from ralph.plans.stories.story import NAMES, Story, flag_literal, meaning, plain, spellings
+from ralph.text import clip, one_line
 
 
 class StoryList(Document):
     """The format of Ralph itself, snarktank's Ralph, ralph-tui and ralphy."""
 
-    statuses = Statuses()
+    reading = ""
+    on_hold: Sequence[str] = ("deferred", "onhold")  # statuses
+    status_words = ("pending", "done")
     id_prefix = "US-"  # of the first task of an empty list
 
     @staticmethod
     def recognises(file: PlanText) -> bool:
-        return file.syntax is not None
+        return bool(file.syntax)
 
-    def __init__(self, file: PlanText, above: tuple[str, ...] = ()) -> None:
-        """`above` holds the keys that lead to the object with the list."""
+    def __init__(self, file: PlanText, holder: Node | None = None) -> None:
+        """`holder` is the list, or the object that has it, if that is not the whole file."""
         super().__init__(file)
-        assert file.syntax is not None
-        self.syntax = file.syntax
-        holder = self.value_at(above)
-        self._above = above
-        self._top: Story = holder if isinstance(holder, dict) else {}
-        key = spellings(tuple(self._top)).get("tasks")
-        self._path = (*above, key) if key else above
+        top = Story(holder or file.data)
+        key = top.keys.get("tasks")
+        self.listed = top.node.member(key) if key else top.node
+        self.content = file.data.value
+        self.stories = self.find_stories(top)
+        check_count(len(self.stories))
+        self.spans = [story.span for story in self.stories]
+        tasks = list(map(self.task, self.stories))
+        slugs = Slugs(task.id for task in tasks)
+        self.tasks = [task if task.named else replace(task, id=slugs.take(task.title)) for task in tasks]
 
-    @property
-    def content(self) -> object:
-        return self.syntax.value
+        self.used = {field: key for story in reversed(self.stories) for field, key in story.keys.items()}
+        self.keys = {field: names[0] for field, names in NAMES.items()}  # how a new field is spelled
+        if plain(key) == "tasks":  # as ralphy does
+            self.keys["done"] = "completed"
+        self.keys |= self.used
+        self.keeps_status = "status" in self.used and "done" not in self.used
 
-    @property
-    def reading(self) -> str:
-        return f"stories: each entry of `{self._path[-1]}` is a task" if self._path else "stories: each entry is a task"
-
-    @property
-    def states_dependencies(self) -> bool:
-        return self._uses("needs") or self._uses("group")
-
-    @cached_property
-    def plan(self) -> Plan:
-        said = {field: self._top[key] for field, key in spellings(tuple(self._top)).items()}
-        said = {field: value.strip() for field, value in said.items() if isinstance(value, str)}
-        plan = Plan(
-            (),
-            (),
-            kind="stories",
-            name=said.get("project", ""),
-            context=clip(said.get("description", ""), MAX_CONTEXT),
-            branch=said.get("branch", ""),
-            states_dependencies=self.states_dependencies,
-            reading=self.reading,
-            references=self._references,
-        )
-        return arrange(self, plan)
-
-    @cached_property
-    def _references(self) -> tuple[str, ...]:
-        match self._top:
+        references: tuple[str, ...] = ()
+        match top.values:
             case {"metadata": {"sourcePrd": str(source)}}:
-                return (source,)
-        return ()
+                references, self.beside = (source,), ()
+        self.plan = Plan(
+            name=top.words("project"),
+            context=clip(top.words("description"), MAX_CONTEXT),
+            branch=top.words("branch"),
+            states_dependencies="needs" in self.used or "group" in self.used,
+            reading=self.reading or f"stories: each entry{f' of `{key}`' if key else ''} is a task",
+            references=references,
+        )
+        if "group" in self.used:
+            self._stage_groups()
+        self._name_unknown_statuses()
+        for other, value in top.values.items():
+            if other != key and _holds_tasks(other, value):
+                text = f"`{other}` is not read, since the tasks are those of `{key}`. Move its tasks there."
+                self.warn(top.node.member(other).start, text)
 
-    def beside(self) -> tuple[str, ...]:
-        return () if self._references else super().beside()
-
-    def value_at(self, keys: Sequence[str]) -> Any:
-        value = self.syntax.value
-        for key in keys:
-            value = value[key]
-        return value
-
-    @cached_property
-    def stories(self) -> list[Story]:
-        found = self.value_at(self._path)
-        if self._path and not found:
-            return []
-        if not isinstance(found, list):
-            _, line = self.locate(self.syntax.at(self._path).start)
+    def find_stories(self, top: Story) -> list[Story]:
+        if not isinstance(self.listed.value, list) and (self.listed.value or "tasks" not in top.keys):
             cure = "Put a list of tasks at the top, or under `userStories`, `stories`, `tasks` or `features`."
-            raise malformed(self.name, line, "there is no list of tasks", cure)
-        return found
+            raise PlanFault(self.listed.start, "there is no list of tasks", cure)
+        return [Story(node, self.on_hold) for node in self.listed.items()]
 
-    @cached_property
-    def nodes(self) -> list[Node]:
-        node = self.syntax.at(self._path)
-        # A list that is a YAML alias has no items of its own to point at.
-        return self.syntax.children(node) or [node] * len(self.stories)
+    def task(self, story: Story) -> Task:
+        return story.task(story.texts("needs"))
 
-    @cached_property
-    def entries(self) -> Sequence[StatedTask]:
-        check_count(self.name, len(self.stories))
-        entries = []
-        for index, story in enumerate(self.stories):
-            if not isinstance(story, dict):
-                raise self.fault(index, "a task must be an object", "Give it at least a `title`.")
-            try:
-                entries.append(self.entry(story))
-            except FieldError as error:
-                key, rule = error.args
-                node = self.syntax.members(self.nodes[index]).get(key, self.nodes[index])
-                raise malformed(*self.locate(node.start), f"`{key}` {rule}", "Correct it.") from None
-        slugs = Slugs(entry.task.id for entry in entries)
-        return [e if e.named else replace(e, task=replace(e.task, id=slugs.take(e.task.title))) for e in entries]
-
-    def entry(self, story: Story) -> StatedTask:
-        return read_story(story, self.statuses)
-
-    def remarks(self) -> Iterator[Remark]:
-        for index, (story, entry) in enumerate(zip(self.stories, self.entries, strict=True)):
-            keys = spellings(tuple(story))
-            if "done" not in keys and (remark := self.statuses.remark(entry.task.id, story.get(keys.get("status")))):
-                yield self.span(index)[0], remark
-        for key, value in self._top.items():
-            is_list_of_objects = isinstance(value, list) and any(isinstance(each, dict) for each in value)
-            if is_list_of_objects and key != self._path[-1] and _holds_tasks(key, value):
-                text = f"`{key}` is not read, since the tasks are those of `{self._path[-1]}`. Move its tasks there."
-                yield self.syntax.at((*self._above, key)).start, text
-
-    def implied_needs(self) -> Mapping[str, tuple[str, ...]]:
+    def _stage_groups(self) -> None:
         """Tasks that share a parallel group run together, and the others alone."""
-        if not self._uses("group"):
-            return {}
-        stages: dict[object, list[str]] = {}
-        for index, entry in sorted(enumerate(self.entries), key=lambda pair: pair[1].rank):
-            if not entry.task.optional:
-                stages.setdefault(index if entry.group in ("", "0") else entry.group, []).append(entry.task.id)
-        return staged(stages.values())
+        stages = defaultdict(list)
+        for task in sorted(self.tasks, key=lambda task: task.rank):
+            if not task.optional:
+                stages[task.group or (task.id,)].append(task.id)
+        self.stage(list(stages.values()))
 
-    @cached_property
-    def _shapes(self) -> list[Mapping[str, str]]:
-        return [spellings(shape) for shape in dict.fromkeys(map(tuple, self.stories))]
+    def _name_unknown_statuses(self) -> None:
+        for story, task in zip(self.stories, self.tasks, strict=True):
+            if (status := story.get("status")) and not (story.status or "done" in story.keys):
+                text = f'{task.id} counts as open, since Ralph does not know the status "{one_line(str(status), 40)}".'
+                self.warn(story.span[0], text)
 
-    def _uses(self, field: str) -> bool:
-        return any(field in shape for shape in self._shapes)
+    def mark(self, index: int, done: bool) -> Edits:
+        story = self.stories[index]
+        if "done" not in story.keys and ("status" in story.keys or self.keeps_status):
+            return [self.set_status(story, self._status_word(done))]
+        return self._set_flag(story, "done", done)
 
-    @cached_property
-    def _keys(self) -> dict[str, str]:
-        """How this plan spells each field."""
-        keys = dict(_USUAL_KEYS)
-        if self._path and plain(self._path[-1]) == "tasks":  # as ralphy does
-            keys["done"] = "completed"
-        for shape in reversed(self._shapes):
-            keys |= shape
-        return keys
-
-    def span(self, index: int) -> tuple[int, int]:
-        return self.nodes[index].start, self.nodes[index].end
-
-    def mark(self, index: int, done: bool) -> list[TextEdit]:
-        keys = spellings(tuple(self.stories[index]))
-        if "done" not in keys and ("status" in keys or self._keeps_status):
-            return [self.set_status(index, self._status_word(done))]
-        return self._set_flag(index, "done", done)
-
-    def skip(self, index: int, skipped: bool) -> list[TextEdit]:
+    def skip(self, index: int, skipped: bool) -> Edits:
         story = self.stories[index]
         edits = []
-        if not skipped and self.statuses.meaning(story.get(self._keys["status"])) in ("cancelled", "on hold"):
-            edits.append(self.set_status(index, self._status_word(done=False)))
-        if skipped or "skipped" in spellings(tuple(story)):
-            edits += self._set_flag(index, "skipped", skipped)
+        if not skipped and story.status in ("cancelled", "on hold"):
+            edits.append(self.set_status(story, self._status_word(done=False)))
+        if skipped or "skipped" in story.keys:
+            edits += self._set_flag(story, "skipped", skipped)
         return edits
 
-    def drop_choices(self, index: int) -> list[TextEdit]:
-        node = self.nodes[index]
-        return [self.syntax.put(node, key, '""') for key in self.syntax.members(node) if plain(key) in CHOICES]
+    def drop_choices(self, index: int) -> Edits:
+        node = self.stories[index].node
+        return [node.put(key, '""') for key in node.members if plain(key) in CHOICES]
 
-    def set_status(self, index: int, word: str) -> TextEdit:
-        key = spellings(tuple(self.stories[index])).get("status", self._keys["status"])
-        old = self._members(index).get(key)
-        is_bare = self.nodes[index].block and not (old and self.syntax.source(old).startswith('"'))
-        return self.syntax.put(self.nodes[index], key, word if is_bare else json.dumps(word, ensure_ascii=False))
+    def put(self, story: Story, field: str, literal: str) -> TextEdit:
+        if not story.node.children:
+            raise self.file.error(
+                story.node.start, "a task that is an alias cannot be changed", "Write it out in full."
+            )
+        return story.node.put(story.keys.get(field, self.keys[field]), literal)
 
-    @property
-    def _keeps_status(self) -> bool:
-        return self._uses("status") and not self._uses("done")
+    def set_status(self, story: Story, word: str) -> TextEdit:
+        is_bare = story.node.is_block and not story.member("status").source.startswith('"')
+        return self.put(story, "status", word if is_bare else json.dumps(word, ensure_ascii=False))
 
     def _status_word(self, done: bool) -> str:
         """Use the word that the plan's other tasks have."""
-        for story in self.stories:
-            word = story.get(self._keys["status"])
-            if self.statuses.meaning(word) == ("done" if done else "open"):
-                return str(word)
-        return self.statuses.done_word if done else self.statuses.open_word
+        words = (story.get("status") for story in self.stories)
+        return next((word for word in words if meaning(word) == ("done" if done else "open")), self.status_words[done])
 
-    def _members(self, index: int) -> dict[str, Node]:
-        members = self.syntax.members(self.nodes[index])
-        if not members:
-            raise self.fault(index, "a task that is an alias cannot be changed", "Write it out in full.")
-        return members
+    def _set_flag(self, story: Story, field: str, value: bool) -> Edits:
+        flags = [(key, old) for key, old in story.node.members.items() if plain(key) in NAMES[field]]
+        edits = [story.node.put(key, flag_literal(value, old.source)) for key, old in flags]
+        return edits or [self.put(story, field, json.dumps(value))]
 
-    def _set_flag(self, index: int, field: str, value: bool) -> list[TextEdit]:
-        flags = {
-            key: self.syntax.source(old) for key, old in self._members(index).items() if plain(key) in NAMES[field]
-        }
-        flags = flags or {self._keys[field]: ""}
-        return [self.syntax.put(self.nodes[index], key, flag_literal(value, like)) for key, like in flags.items()]
-
-    def insert(self, tasks: Sequence[Task], before: int | None) -> list[TextEdit]:
+    def insert(self, tasks: Sequence[Task], before: int | None) -> Edits:
         tasks = self.identified(tasks)
-        if self.stories and not self._uses("needs"):
+        if self.stories and "needs" not in self.used:
             tasks = [replace(task, needs=()) for task in tasks]
-        edits = []
-        values = [self.written(task, rank) for task, rank in zip(tasks, self._priorities(before), strict=False)]
-        if before is not None:
-            if self._uses("needs"):
-                edits.append(self._require(before, [task.id for task in tasks]))
-            if self.entries[before].started:  # only a task that has been started can go ahead of one that has
-                key = self._keys["status"]
-                values = [value | {key: self.stories[before].get(key, "in_progress")} for value in values]
-            group = self.entries[before].group
-            if group not in ("", "0"):
-                before = next(index for index, entry in enumerate(self.entries) if entry.group == group)
-        return [*edits, self.syntax.insert(self.syntax.at(self._path), values, before)]
+        values = list(map(self.written, tasks, self._priorities(before)))
+        if before is None:
+            return [self.listed.insert(values)]
+        story, later = self.stories[before], self.tasks[before]
+        edits = [self.require(story, tasks)] if "needs" in self.used else []
+        if later.started:  # only a task that has been started can go ahead of one that has
+            values = [value | {self.keys["status"]: story.get("status")} for value in values]
+        if later.group:
+            before = [task.group for task in self.tasks].index(later.group)
+        return [*edits, self.listed.insert(values, before)]
+
+    def require(self, story: Story, tasks: Sequence[Task]) -> TextEdit:
+        """Make a story wait for new tasks."""
+        ids = [self.id_value(task.id) for task in tasks]
+        old = story.member("needs")
+        if old.children and isinstance(old.value, list):
+            return old.insert(ids)
+        return self.put(
+            story, "needs", json.dumps([*map(self.id_value, story.texts("needs")), *ids], ensure_ascii=False)
+        )
 
     def identified(self, tasks: Sequence[Task]) -> list[Task]:
         """Give ids to the new tasks that have none."""
-        taken = {task.id for task in (*self.plan.tasks, *tasks)}
+        taken = {task.id for task in (*self.tasks, *tasks)}
         fresh = (task_id for task_id in self.new_ids(tasks) if task_id not in taken)
-        if self.stories and not self._uses("id"):
-            slugs = Slugs(taken)
-            return [replace(task, id=task.id or slugs.take(task.title)) for task in tasks]
         return [replace(task, id=task.id or next(fresh)) for task in tasks]
 
     def new_ids(self, tasks: Sequence[Task]) -> Iterator[str]:
-        return successors([entry.task.id for entry in self.entries if entry.named], self.id_prefix)
+        if self.stories and "id" not in self.used:
+            slugs = Slugs(task.id for task in (*self.tasks, *tasks))
+            return (slugs.take(task.title) for task in tasks if not task.id)
+        return successors([task.id for task in self.tasks if task.named], self.id_prefix)
 
     def _priorities(self, before: int | None) -> Iterator[object]:
         """After the highest number, or else level with a neighbour, since ties go by the file's order."""
         if not self.stories:
             return count(1)
-        ranks = [entry.rank[0] for entry in self.entries]
+        ranks = [task.rank[0] for task in self.tasks]
         index = ranks.index(max(ranks)) if before is None else before
-        value = self.stories[index].get(spellings(tuple(self.stories[index])).get("priority"))
-        if math.isinf(ranks[index]) or str(value)[0].isalpha():
+        rank, value = ranks[index], self.stories[index].get("priority")
+        if math.isinf(rank) or str(value)[0].isalpha():
             return repeat(value)
-        rank = int(ranks[index]) if ranks[index] == int(ranks[index]) else ranks[index]
-        return count(int(rank) + 1) if before is None else repeat(rank)
+        if before is None:
+            return count(int(rank) + 1)
+        return repeat(int(rank) if rank == int(rank) else rank)
 
     def id_value(self, task_id: str) -> object:
         """Write an id as a number if the plan's first is one."""
-        first = self.syntax.members(self.nodes[0]).get(self._keys["id"]) if self.stories else None
-        numeric = first and self.syntax.source(first).isdecimal() and task_id.isdecimal() and task_id[0] != "0"
-        return int(task_id) if numeric else task_id
+        is_numeric = self.stories and self.stories[0].member("id").source.isdecimal()
+        return int(task_id) if is_numeric and task_id.isdecimal() and task_id[0] != "0" else task_id
 
     def written(self, task: Task, priority: object) -> dict[str, object]:
-        """Make the story for a new task, with the keys that the plan's others have."""
+        """Make the story for a new task, with what it says and the keys that the plan's others have."""
         fields = {
             "id": self.id_value(task.id),
             "title": task.title,
             "description": task.description,
             "criteria": list(task.criteria),
             "priority": priority,
-            "done": None if self._keeps_status else task.done,
-            "status": self._status_word(task.done) if self._keeps_status else None,
-            "needs": [self.id_value(need) for need in task.needs] if task.needs or self._uses("needs") else None,
+            "done": None if self.keeps_status else task.done,
+            "status": self._status_word(task.done) if self.keeps_status else None,
+            "needs": list(map(self.id_value, task.needs)),
             "verify": task.verify or None,
             "optional": task.optional or None,
         }
-        if self.stories:
-            unused = [field for field in ("description", "criteria") if not (fields[field] or self._uses(field))]
-            if not self._uses("id") and task.id == Slugs(task.id for task in self.plan.tasks).take(task.title):
-                unused.append("id")
-            fields |= dict.fromkeys(unused)
-        return {self._keys[field]: value for field, value in fields.items() if value is not None}
-
-    def _require(self, index: int, ids: Sequence[str]) -> TextEdit:
-        syntax, node = self.syntax, self.nodes[index]
-        key = spellings(tuple(self.stories[index])).get("needs", self._keys["needs"])
-        old = syntax.members(node).get(key)
-        if old and isinstance(self.stories[index][key], list) and syntax.children(old):
-            return syntax.insert(old, [self.id_value(task_id) for task_id in ids])
-        needs = [self.id_value(need) for need in (*self.entries[index].task.needs, *ids)]
-        return syntax.put(node, key, json.dumps(needs, ensure_ascii=False))
+        usual = self.used or ("id", "description", "criteria")
+        if "id" not in usual and task.id == Slugs(task.id for task in self.tasks).take(task.title):
+            del fields["id"]
+        return {
+            self.keys[field]: value
+            for field, value in fields.items()
+            if value is not None and (field in usual or value not in ("", []))
+        }
 
 
-def _holds_tasks(key: object, objects: list[Any]) -> bool:
-    shapes = [spellings(tuple(each)) for each in objects if isinstance(each, dict)]
-    return "tasks" in spellings((key,)) or any(shape.keys() & {"done", "status", "tasks"} for shape in shapes)
+def _holds_tasks(key: object, value: object) -> bool:
+    shapes = [spellings(tuple(each)) for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+    return any("tasks" in spellings((key,)) or shape.keys() & {"done", "status", "tasks"} for shape in shapes)

@@ -60,7 +60,7 @@ def ask(session: "Session", path: Path, data: bytes, origin: Origin) -> Origin:
     if reply.failure:
         raise RalphError(f"{doubt}, and the agent did not answer. {reply.failure.cause}", f"Start again. Or: {_CURE}")
     try:
-        origin = replace(origin, answer=answers.checked(text, origin.name, reply.text))
+        origin = replace(origin, answer=answers.checked(text, reply.text))
         tasks = plans.parse(data, origin).tasks
     except RalphError as error:
         raise RalphError(f"{doubt}, and the agent's answer cannot be used. {error.cause}", _CURE) from None

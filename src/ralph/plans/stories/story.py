@@ -1,0 +1,211 @@
+"""One story of a JSON or YAML plan, under whichever names its tool gives the fields."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from ralph.plans.model import CHOICES, Task, as_choice
+from ralph.plans.splicing import PlanFault
+from ralph.plans.stories.nodes import Node
+from ralph.text import one_line
+
+_FLAGS = ("passes", "completed", "complete", "done")
+# The names of each field. Ralph writes the first, and reads any in camelCase or snake_case.
+NAMES = {
+    "id": ("id",),
+    "title": ("title", "name"),
+    "description": ("description",),
+    "criteria": ("acceptanceCriteria", "acceptance", "criteria", "steps"),
+    "priority": ("priority",),
+    "done": _FLAGS,
+    "status": ("status",),
+    "needs": ("dependsOn", "dependencies", "blockedBy"),
+    "verify": ("verify",),
+    "optional": ("optional",),
+    "skipped": ("skipped",),
+    "group": ("parallel_group",),
+    "model": ("model",),
+    "agent": ("agent",),
+    "effort": ("effort",),
+    "tasks": ("userStories", "stories", "tasks", "features"),
+    "project": ("project", "name"),
+    "branch": ("branchName",),
+}
+_BOOLEANS = (("false", "true"), ("no", "yes"), ("off", "on"), ("0", "1"))
+_PRIORITIES = {"critical": 0, "highest": 0, "high": 1, "medium": 2, "normal": 2, "low": 3, "lowest": 4}
+_NUMBER = re.compile(r"p?(-?\d+(?:\.\d+)?)")
+_NOTES = re.compile(r"notes?$|comments$|summary$", re.IGNORECASE)
+_BOOKKEEPING = re.compile(
+    r"(?:[_-](?:at|by|date|count|hash|reason)|[a-z](?:At|By|Date))$|^_|^(?:owner|assignee|ordinal)$"
+)
+_STATUSES = {
+    "open": ("todo", "pending", "open", "notstarted", "new", "ready", "backlog", "planned"),
+    "started": ("inprogress",),
+    "done": (*_FLAGS, "closed"),
+    "cancelled": ("cancelled", "canceled", "skipped", "wontdo", "won'tdo", "wontfix"),
+}
+_DEEPEST = 6
+_MOST_VALUES = 2000
+
+
+class Story:
+    """An object whose values are asked for by the name of their field."""
+
+    def __init__(self, node: Node, on_hold: Sequence[str] = ()) -> None:
+        self.node = node
+        self.span = node.start, node.end
+        self.values = node.value if isinstance(node.value, dict) else {}
+        self.keys = spellings(tuple(self.values))
+        self.status = meaning(self.get("status"), on_hold)
+
+    def get(self, field: str) -> Any:
+        return self.values.get(self.keys[field]) if field in self.keys else None
+
+    def member(self, field: str) -> Node:
+        return self.node.member(self.keys.get(field, field))
+
+    def words(self, field: str) -> str:
+        """Return a field's value if it is text."""
+        value = self.get(field)
+        return value.strip() if isinstance(value, str) else ""
+
+    def text(self, field: str) -> str:
+        return "\n".join(self.texts(field))
+
+    def texts(self, field: str) -> tuple[str, ...]:
+        value = self.get(field)
+        if value in (None, ""):
+            return ()
+        return tuple(self._as_text(field, part) for part in (value if isinstance(value, list) else [value]))
+
+    def task(self, needs: tuple[str, ...]) -> Task:
+        """Read it as a task. The id is left empty if it has none."""
+        if self.values is not self.node.value:
+            raise PlanFault(self.node.start, "a task must be an object", "Give it at least a `title`.")
+        task_id, description, group = self.text("id"), self.text("description"), self.text("group")
+        title = self.text("title") or one_line(description.partition("\n")[0]) or task_id
+        if not title:
+            raise self._fault("title", "must be given")
+        done = self._flag("done") if "done" in self.keys else self.status == "done"
+        skipped = self._flag("skipped") or (self.status == "cancelled" and not done)
+        on_hold = self.status == "on hold" and not done
+        fields, notes = _others(self.values)
+        return Task(
+            task_id,
+            title,
+            description,
+            criteria=self.texts("criteria"),
+            done=done,
+            needs=needs,
+            verify=" && ".join(self.texts("verify")),
+            optional=skipped or on_hold or self._flag("optional"),
+            skipped=skipped,
+            fields=fields,
+            notes=notes,
+            rank=(self._priority(),),
+            started=self.status == "started",
+            group="" if group == "0" else group,
+            named=bool(task_id),
+            on_hold=on_hold,
+            **{key: as_choice(key, self.words(key)) for key in CHOICES if key in self.keys},
+        )
+
+    def _as_text(self, field: str, value: object) -> str:
+        if isinstance(value, str | int | float):
+            return str(value).strip()
+        # An unquoted colon makes YAML read a line of a list as an object.
+        if isinstance(value, dict) and not any(isinstance(part, dict | list) for part in value.values()):
+            return "; ".join(f"{name}: {part or ''}".strip() for name, part in value.items())
+        raise self._fault(field, "must be text or a list of texts")
+
+    def _flag(self, field: str) -> bool:
+        word = str(self.get(field) or False).lower()
+        for pair in _BOOLEANS:
+            if word in pair:
+                return word == pair[1]
+        raise self._fault(field, "must be true or false")
+
+    def _priority(self) -> float:
+        word = self.text("priority").lower()
+        if number := _NUMBER.fullmatch(word):
+            return float(number[1])
+        if word and word not in _PRIORITIES:
+            raise self._fault("priority", "must be a number, or high, medium or low")
+        return _PRIORITIES.get(word, math.inf)
+
+    def _fault(self, field: str, rule: str) -> PlanFault:
+        return PlanFault(self.member(field).start, f"`{self.keys.get(field, field)}` {rule}", "Correct it.")
+
+
+def meaning(status: object, on_hold: Sequence[str] = ()) -> str:
+    """Return a key of the table of statuses, "on hold", or "" for a value that is not known."""
+    word = plain(status) if isinstance(status, str) else ""
+    return "on hold" if word in on_hold else next((name for name, words in _STATUSES.items() if word in words), "")
+
+
+@lru_cache(maxsize=256)
+def plain(key: object) -> str:
+    """Reduce a key to what its spellings share: `dependsOn` and `depends_on` give `dependson`."""
+    return re.sub(r"[-_ ]", "", str(key).lower())
+
+
+@lru_cache(maxsize=256)
+def spellings(keys: tuple[object, ...]) -> Mapping[str, str]:
+    """Tell how an object with these keys spells each field that it has."""
+    present = {plain(key): str(key) for key in keys}
+    pairs = ((field, plain(name)) for field, names in NAMES.items() for name in reversed(names))
+    return {field: present[name] for field, name in pairs if name in present}
+
+
+def flag_literal(done: bool, like: str) -> str:
+    """Write `true` or `false` in the words and letter case of the flag that it replaces."""
+    word = like.strip("\"'")
+    new = next((pair for pair in _BOOLEANS if word.lower() in pair), _BOOLEANS[0])[done]
+    if word.isupper():
+        new = new.upper()
+    elif word.istitle():
+        new = new.title()
+    return like.replace(word, new) if word else new
+
+
+def _others(story: dict[Any, Any]) -> tuple[tuple[tuple[str, str], ...], str]:
+    """Return the fields that Ralph gives no meaning, and the notes, as text for a prompt."""
+    fields, notes = [], []
+    for key in _other_keys(tuple(story)):
+        value = story[key]
+        if not value or (plain(key) in CHOICES and as_choice(plain(key), value)):
+            continue
+        text = "\n".join(_outline(value, 0, [_MOST_VALUES]))
+        if _NOTES.search(str(key)):
+            notes.append(text)
+        else:
+            fields.append((str(key), text))
+    return tuple(sorted(fields)), "\n".join(notes)
+
+
+@lru_cache(maxsize=256)
+def _other_keys(keys: tuple[object, ...]) -> tuple[object, ...]:
+    known = {key for field, key in spellings(keys).items() if field not in (*CHOICES, "tasks", "project")}
+    return tuple(key for key in keys if not (key in known or plain(key) in _FLAGS or _BOOKKEEPING.search(str(key))))
+
+
+def _outline(value: object, depth: int, budget: list[int]) -> list[str]:
+    """Write a value as indented lines. YAML's aliases can make a small file vast, so `budget` counts values down."""
+    budget[0] -= 1
+    if budget[0] < 0 or depth > _DEEPEST:
+        return ["…"]
+    if isinstance(value, dict):
+        parts = [(f"{key}: ", each) for key, each in value.items() if each and not _BOOKKEEPING.search(str(key))]
+    elif isinstance(value, list):
+        parts = [("- ", each) for each in value]
+    else:
+        return str(value).strip().splitlines() or [""]
+    lines = []
+    for label, each in parts:
+        first, *rest = _outline(each, depth + 1, budget) or [""]
+        lines += [label + first, *(f"  {line}" for line in rest)]
+        if budget[0] < 0:
+            break
+    return lines
