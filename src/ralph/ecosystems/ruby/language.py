@@ -29,9 +29,9 @@ def _heredoc(beginning: Node) -> str:
 
 class Ruby(Language, frozen=True):
     def respell(self, capture: Capture, spell: Spell) -> Words:
-        """Read `@name` as one word, `%w[a b]` as a list, and a heredoc where it is used, without its indentation."""
+        """Read `@name` and `:name` as one word, `%w[a b]` as a list, and a heredoc where it is used, unindented."""
         node, text = capture.node, text_of(capture.node)
-        if node.type == "instance_variable":
+        if node.type in ("instance_variable", "simple_symbol"):
             return (text,)
         if node.type == "string_array":
             return joined([(f'"{item}"',) for item in text[3:-1].split()])

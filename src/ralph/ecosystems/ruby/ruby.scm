@@ -89,7 +89,7 @@
 
 ((pair key: (simple_symbol) @spell) (#set! extract "\\w+"))
 ((pair key: (simple_symbol) "=>" @spell) (#set! read-as ":"))
-[(string_array) (heredoc_beginning) (instance_variable)] @custom
+[(string_array) (heredoc_beginning) (instance_variable) (simple_symbol)] @custom
 (heredoc_body) @ignore
 ((body_statement (identifier) @spell) (#set! read-as "{self} ( )"))
 

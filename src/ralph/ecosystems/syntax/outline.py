@@ -62,10 +62,10 @@ def walk(statements: Iterable[Statement]) -> Iterator[Statement]:
 
 def flattened(statements: Iterable[Statement]) -> Words:
     """Give what some statements do as one run of words. The names of their variables and a last `return` are lost."""
-    found = list(walk(statements))
+    found = [each for each in statements if each.kind != "closure" or not each.words]  # the call has its words
     if found and found[-1].kind == "exit":
         found.pop()
-    return tuple(word for statement in found if statement.words for word in (*statement.words, ";"))
+    return tuple(word for each in found for word in (*each.words, *flattened(each.body), ";"))
 
 
 def as_function(statements: Iterable[Statement]) -> Words:

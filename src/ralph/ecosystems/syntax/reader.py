@@ -302,7 +302,7 @@ class _Reader:
             assertion = _at("assert", node, self._whole.words(node))
             yield from guarded(node, ("unawaited",), (assertion,)) if "unawaited" in roles else [assertion]
         elif not notes and (words := self._outer.words(node)):
-            yield _at("do", node, words)
+            yield _at("do", node, self._whole.words(node) if "lambda" in roles else words)
             yield from self._closures(_having(marks, "lambda"), words[: find(words, *OPENERS, FUNCTION)] or ("later",))
 
     def _notes(self, marks: list[Capture], statement: Node | None) -> Iterator[Statement]:

@@ -73,7 +73,7 @@ def truth(condition: Words) -> bool | None:
 def fact(claim: Words) -> Words:
     """Spell a claim as `implied` does, in which `a["b"]` is `a.b` and `len(a)` is `a.length`."""
     at = find(claim, *COMPARISONS)
-    subject = tuple(word.strip('"') for word in bare(claim[:at]) if word not in (".", "[", "]", ":"))
+    subject = tuple(word.strip('":') for word in bare(claim[:at]) if word not in (".", "[", "]"))
     if subject and subject[0] in _LENGTHS:
         subject = (*subject[1:], "len")
     elif subject and subject[-1] in _LENGTHS:

@@ -34,10 +34,9 @@ class Pairing:
     quotes: Quotes
 
     def weakenings(self) -> Iterator[Weakening]:
-        for key, place in self.new.focus.items():
-            if key not in self.old.focus:
-                what = f"`{self.quotes.new(place)}` can keep tests from running or failing"
-                yield Weakening(place.path, what, rule="tests-focused", line=place.line)
+        for _, place in self._new_disablers(self.old.focus, self.new.focus):
+            what = f"`{self.quotes.new(place)}` can keep tests from running or failing"
+            yield Weakening(place.path, what, rule="tests-focused", line=place.line)
         moved_from = {old.place.path for case in self.twins for old in case.assertions if old in self.matches}
         for case in self.twins:
             path, losses = case.place.path, list(self._losses(case))

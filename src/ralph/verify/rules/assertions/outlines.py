@@ -47,7 +47,9 @@ def by_lines(file: File) -> Body:
 
 def on_newest_version(old: Body, new: Body) -> Body:
     """Settle each condition on a version that the new outline no longer has: only the newer branch is left."""
-    kept = {each.words for each in walk(new) if each.kind == "guard"}
+    had, kept = ({each.words for each in walk(side) if each.kind == "guard"} for side in (old, new))
+    if any(_is_for_newer(words) is not None for words in kept - had):  # it was changed, and not taken off
+        return old
 
     def settled(statements: Body) -> Iterator[Statement]:
         for each in statements:

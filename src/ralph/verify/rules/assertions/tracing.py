@@ -14,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph import ecosystems
-from ralph.ecosystems.syntax.outline import Body, Statement, walk
+from ralph.ecosystems.syntax.outline import FUNCTION, Body, Statement, walk
 from ralph.ecosystems.syntax.words import Words, callees, cells, closer, find, joined, negated, rows, unwrapped
 from ralph.verify.rules import paths
 from ralph.verify.rules.assertions import claims
@@ -170,8 +170,8 @@ class _Tracer:
             case "lazy":
                 scope.variables.values.pop(statement.name, None)
                 scope.variables.lazy[statement.name] = statement, scope.place(statement)
-            case "do":
-                self._follow(statement.words, scope)
+            case "do":  # the functions that it is given follow it, as closures
+                self._follow(statement.words, scope, in_functions=False)
             case "test" if not scope.case.name:
                 self._case(statement, scope, Rank.COLLECTED if _is_collected(scope.path) else Rank.UNCOLLECTED)
             case "suite" | "test":
@@ -268,13 +268,16 @@ class _Tracer:
             self._run(statement.body, inner)
         scope.disablers.update(_without(inner.disablers, "continue", "break"))
 
-    def _follow(self, words: Words, scope: _Scope) -> bool:
+    def _follow(self, words: Words, scope: _Scope, *, in_functions: bool = True) -> bool:
         """Run the helpers that words call. Tells whether the words are only a call of one that asserts."""
         is_replaced = False
         if len(scope.calls) >= _DEEPEST_CALL or self._helpers.keys().isdisjoint(words):
             return False
+        skipped_until = 0
         for index, word in enumerate(words[:-1]):
-            if word not in self._helpers or words[index + 1] != "(" or word in scope.calls:
+            if word == FUNCTION and not in_functions:
+                skipped_until = max(skipped_until, closer(words, index + 1))
+            if index < skipped_until or word not in self._helpers or words[index + 1] != "(" or word in scope.calls:
                 continue
             if found := self._resolve(words, index, scope):
                 before = len(scope.case.assertions)
