@@ -163,12 +163,10 @@ class Dependencies:
         for install in self.planner.plan(tree, programs):
             if install.digest in self._failed - known:
                 yield f"The checks ran without `{one_line(str(install))}`, which does not work here."
+        if self._config.worktree.setup:  # the user's own command answers for the packages
+            return
         for install in self.installs(tree, programs):
-            if (
-                install.is_copy
-                and not self._config.worktree.setup
-                and (changed := self._unfollowed(install, base, tree))
-            ):
+            if install.is_copy and (changed := self._unfollowed(install, base, tree)):
                 yield f"{listing(changed)} changed, but the checks ran with a copy of your {install.path}."
 
     def run(self, command: str, folder: Path, root: Path, env: dict[str, str], cure: str) -> None:
