@@ -15,7 +15,7 @@ from ralph.verify.rules import paths
 # Conditions on the version of a language or a library, in which `old` or `two` says that an old one is meant
 _VERSION_GUARD = re.compile(
     r"(?P<negated>! \( )?(?:[\w. ]*(?i:version)[\w.:\[\] ]* (?:(?P<old><)|>)=? [^&|]*"
-    r"|(?:\w+ \. )?PY(?:(?P<two>2)|3)\w*)"
+    r"|(?:\w+ \. )?PY_?(?:(?P<two>2)|3)\w*)"
 )
 
 
