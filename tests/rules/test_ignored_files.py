@@ -31,3 +31,7 @@ def test_output_and_environments_are_no_sources(repo):
 
 def test_the_user_can_allow_a_path(repo):
     assert hidden(repo, {"local_a.py": "", "local_b.py": ""}, ["*_a.py"]) == "local_b.py"
+
+
+def test_a_folder_that_mirrors_tracked_scripts_is_build_output(repo):
+    assert hidden(repo, {"src/a/one.js": "", "lib/a/one.js": "", "lib/two.js": ""}) == "lib/two.js"
