@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 _TIMEOUT_SECONDS = 60
 _STATUS = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all")
-_FIELDS_BEFORE_PATH = {b"1": 8, b"u": 10, b"?": 1}
+_FIELDS_BEFORE_VALUE = {"#": 2, "1": 8, "u": 10, "?": 1}
 _GIT_LOCATION = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_COMMON_DIR")
 _BRANCHES = ("refs/heads", "refs/remotes")
 _DOCUMENT = re.compile(r"\.(?:md|markdown|rst|adoc)$", re.IGNORECASE)
@@ -48,10 +48,14 @@ def take(folder: Path) -> Glance | None:
         return None
     root, common = map(Path, os.fsdecode(found.stdout).splitlines())
     status = _git(root, *_STATUS, "--ignore-submodules=none")
-    records = status.stdout.split(b"\0")[:-1]
-    headers = dict(os.fsdecode(record).split(" ", 2)[1:] for record in records if record[:1] == b"#")
-    changed = (record.split(b" ", _FIELDS_BEFORE_PATH[record[:1]])[-1] for record in records if record[:1] != b"#")
-    paths = sorted(map(os.fsdecode, changed))
+    headers, paths = {}, []
+    for record in os.fsdecode(status.stdout).split("\0")[:-1]:
+        *fields, value = record.split(" ", _FIELDS_BEFORE_VALUE[record[0]])
+        if record[0] == "#":
+            headers[fields[1]] = value
+        else:
+            paths.append(value)
+    paths.sort()
     code = _unknown() if status.returncode else _digest(root, [path for path in paths if not is_prose(path)])
     head = headers.get("branch.oid", "").replace("(initial)", "")
     stamp = Stamp(head, code, _digest(root, list(filter(is_prose, paths))))

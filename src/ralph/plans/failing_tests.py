@@ -40,24 +40,27 @@ def hold(tasks: Mapping[str, Task], order: Iterable[str]) -> dict[str, Task]:
     """Make the tasks that ask for a failing test wait for those that make it pass, and not the other way round."""
     held = dict(tasks)
     for tests, makers in _groups(tasks[task_id] for task_id in order if tasks[task_id].is_required):
+        test_ids = set(tests)
         # What the tests needed is needed by the tasks that now go ahead of them.
         inherited = [need for test in tests for need in held[test].needs if need not in makers]
         for maker in makers:
-            if not tests.keys().isdisjoint(held[maker].needs):
-                needs = dict.fromkeys(need for need in (*held[maker].needs, *inherited) if need not in tests)
+            if not test_ids.isdisjoint(held[maker].needs):
+                needs = dict.fromkeys(need for need in (*held[maker].needs, *inherited) if need not in test_ids)
                 held[maker] = replace(held[maker], needs=tuple(needs))
         for test in tests:
             held[test] = replace(held[test], needs=tuple(dict.fromkeys(held[test].needs + makers)), held_for=makers)
     return held
 
 
-def _groups(tasks: Iterable[Task]) -> Iterator[tuple[dict[str, Task], tuple[str, ...]]]:
+def _groups(tasks: Iterable[Task]) -> Iterator[tuple[list[str], tuple[str, ...]]]:
     """Yield each run of such tasks with those that make it pass: as many of the next, or the next section."""
     for tests, following in pairwise(list(run) for _, run in groupby(tasks, key=_asks)):
         if _asks(tests[0]):
             section = following[0].section
             makers = tuple(task.id for task in following if task.section == section)[:_MOST_AWAITED]
-            yield {task.id: task for task in tests}, makers[: len(tests)] if section == tests[-1].section else makers
+            if section == tests[-1].section:
+                makers = makers[: len(tests)]
+            yield [task.id for task in tests], makers
 
 
 def _asks(task: Task) -> bool:

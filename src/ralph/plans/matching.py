@@ -1,7 +1,7 @@
 """Which task of an edited plan is which task of the original."""
 
-from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import islice
 
@@ -9,7 +9,7 @@ from ralph.plans.model import Task
 
 _ALIKE = 0.6
 _NEIGHBOURS = 20
-_IDENTITIES: tuple[Callable[[Task], Hashable], ...] = (
+_IDENTITIES: tuple[Callable[[Task], object], ...] = (
     lambda task: (task.named and task.id, task.title, task.section),
     lambda task: (task.named and task.id, task.title),
     lambda task: task.title,
@@ -27,34 +27,30 @@ def alike(old: Task, new: Task) -> bool:
     return _likeness(old, new) >= _ALIKE
 
 
-def match(old: Sequence[Task], new: Sequence[Task]) -> dict[int, int]:
-    """Map old places to new ones. Titles count before ids, since inserting a task often renumbers the rest."""
-    pairs: dict[int, int] = {}
+def match(old: Sequence[Task], new: Sequence[Task]) -> dict[Task, Task]:
+    """Map new tasks to what they were. Titles count before ids, since inserting a task often renumbers the rest."""
+    places: dict[Task, int] = {}  # of the old tasks, among the new
     unmatched = dict(enumerate(new))
     for identity in _IDENTITIES:
-        candidates: defaultdict[Hashable, deque[int]] = defaultdict(deque)
-        for place, task in unmatched.items():
+        candidates = defaultdict(list)
+        for place, task in reversed(unmatched.items()):
             candidates[identity(task)].append(place)
-        for index, task in enumerate(old):
-            if index not in pairs and (places := candidates.get(identity(task))):
-                pairs[index] = places.popleft()
-                del unmatched[pairs[index]]
+        for task in old:
+            if task not in places and (found := candidates[identity(task)]):
+                places[task] = found.pop()
+                del unmatched[places[task]]
 
     place = -1
-    for index, task in enumerate(old):
-        if index not in pairs:
-            found = _reworded(task, place + 1, unmatched)
-            if found is not None:
-                pairs[index] = found
-                del unmatched[found]
-        place = pairs.get(index, place)
-    return pairs
+    for task in old:
+        if not (task in places or task.named) and (reworded := _reworded(task, place + 1, unmatched)) is not None:
+            places[task] = reworded
+            del unmatched[reworded]
+        place = places.get(task, place)
+    return {new[places[task]]: task for task in old if task in places}
 
 
 def _reworded(task: Task, expected: int, unmatched: Mapping[int, Task]) -> int | None:
     """Rewording changes an id that was made from the title, so look for a like title, or a tick in the old place."""
-    if task.named:
-        return None
     nearby = [place for place in range(expected, expected + _NEIGHBOURS) if place in unmatched]
     nearby += islice(unmatched, _NEIGHBOURS)
     best = max(nearby, key=lambda place: _likeness(task, unmatched[place]), default=None)

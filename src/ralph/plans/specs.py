@@ -18,7 +18,7 @@ _LONGEST_DOCUMENT = 1_000_000
 _MOST_QUESTIONS = 20
 _BOLD_LINE = re.compile(r"\*\*([^*?]+)\*\*:?\s*")
 _QUESTIONS_TITLE = re.compile(r"\b(?:open|unresolved|outstanding) questions?\b", re.IGNORECASE)
-_ITEM = re.compile(r" ?(?:[-*+]|\d{1,3}[.)])\s+(?:\[ \]\s+)?")
+_BETWEEN_ITEMS = re.compile(r"^ ?(?:[-*+]|\d{1,3}[.)])[ \t]+(?:\[ \][ \t]+)?|^[ \t]*\n(?=\S)", re.MULTILINE)
 _SETTLED = re.compile(r"\W*(?:none|n/a|nothing|no (?:open )?questions)\b[^?]*$|\[x\]|~~|\W*$", re.IGNORECASE)
 _CLARIFICATION = re.compile(r"\[NEEDS CLARIFICATION:([^\]]{1,1000})\]")  # Spec Kit's mark
 
@@ -32,7 +32,8 @@ def documents(folder: Path, path: Path, plan: Plan) -> tuple[str, ...]:
     usable = [file for file in found if file != path and _says_something(file)]
     if not (usable or plan.references):
         usable = [file for file in glob(folder, _FALLBACK) if file != path and _says_something(file)]
-    return tuple(dict.fromkeys(Path(os.path.relpath(file, folder)).as_posix() for file in usable))[:_MOST]
+    names = dict.fromkeys(os.path.relpath(file, folder) for file in usable)
+    return tuple(names)[:_MOST]
 
 
 def open_questions(document: Path) -> list[str]:
@@ -41,15 +42,7 @@ def open_questions(document: Path) -> list[str]:
         lines = [line for line in scan(_beginning(document, _LONGEST_DOCUMENT)) if line.kind != "literal"]
     except PlanFault:  # a fence is never closed
         return []
-    items: list[str] = []
-    after_gap = True
-    for line in _question_sections(lines):
-        opening = _ITEM.match(line)
-        if opening or (line[:1].strip() and after_gap) or not items:
-            items.append(line[opening.end() :] if opening else line)
-        else:
-            items[-1] += f" {line}"
-        after_gap = not line.strip()
+    items = _BETWEEN_ITEMS.split("\n".join(_question_sections(lines)))
     marked = (found for line in lines for found in _CLARIFICATION.findall(line.text))
     questions = (one_line(each, 500) for each in (*items, *marked))
     return list(dict.fromkeys(each for each in questions if not _SETTLED.match(each)))[:_MOST_QUESTIONS]

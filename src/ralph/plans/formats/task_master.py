@@ -80,7 +80,7 @@ class TaskMaster(StoryList):
         super().__init__(file, tags.pop(tag, None))
         self.summary_marks = [node.value["tasks"] for node in tags.values()]  # other tags are guarded as a whole
         for other, node in tags.items():
-            if count := sum(map(_is_wanted, _list(node.value["tasks"]))):
+            if count := sum(map(_is_wanted, _objects(node.value["tasks"]))):
                 text = f'The tag {other} has {plural(count, "open task")}. To work on it, set `[plan] tag = "{other}"`.'
                 self.warn(node.start, text)
         self._follow_subtask_links()

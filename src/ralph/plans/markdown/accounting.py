@@ -44,8 +44,10 @@ def account(lines: Sequence[Line], reading: Reading, warn: Warn) -> None:
             strays[line, _HEADING_IN_FENCE].append(line)
     for (_, text), found in strays.items():
         boxes = "1 open box belongs" if len(found) == 1 else f"{len(found):,} open boxes belong"
-        title, section = one_line(found[0].label or found[0].text, 60), one_line(found[0].section.label, 60)
-        warn(found[0].start, text.format(boxes=boxes, title=title, section=section, lines=_rows(found)))
+        first = found[0]
+        title = one_line(first.label or first.text, 60)
+        section = one_line(first.section.label, 60)
+        warn(first.start, text.format(boxes=boxes, title=title, section=section, lines=_rows(found)))
 
 
 def _why_no_task(box: Line) -> str:

@@ -18,7 +18,7 @@ from ralph.plans.markdown.items import NUMBER, TICKET, Item, Reading, heads
 from ralph.plans.markdown.lines import BULLET, Line, scan
 from ralph.plans.markdown.needs import References
 from ralph.plans.model import Plan, Task, as_choice
-from ralph.plans.splicing import NEWLINE, Edits, PlanFault, TextEdit, check_count, newline, splice
+from ralph.plans.splicing import Edits, PlanFault, TextEdit, check_count, newline, splice
 from ralph.text import clip, listing
 
 _FIRST_OF_ALL = Item(scan("- [ ] Title")[0])
@@ -152,11 +152,8 @@ class Checklist(Document):
         return marks.set_skipped(self.items[index].head, skipped)
 
     def drop_choices(self, index: int) -> Edits:
-        edits = []
-        for line, _, _ in _choices(self.items[index]):
-            ending = NEWLINE.match(self.text, line.end)
-            edits.append(TextEdit(line.start, ending.end() if ending else line.end, ""))
-        return edits
+        lines = _choices(self.items[index])
+        return [TextEdit(line.start, line.end + len(newline(self.text, line.end)), "") for line, _, _ in lines]
 
     def insert(self, tasks: Sequence[Task], before: int | None) -> Edits:
         if not self.items and self.file.path.suffix not in _TEXT_SUFFIXES:
@@ -203,8 +200,9 @@ class Checklist(Document):
             candidates = successors([*peers, like.number], "")
         else:
             above = max(before - 1, 0)
-            is_ahead = self.items[above].section is like.section and self.tasks[above].rank <= self.tasks[before].rank
-            candidates = lettered((is_ahead and self.items[above].number) or like.number or "0")
+            item = self.items[above]
+            is_ahead = item.section is like.section and self.tasks[above].rank <= self.tasks[before].rank
+            candidates = lettered((is_ahead and item.number) or like.number or "0")
         taken = {*peers, *(task.id for task in tasks)}
         fresh = (number for number in candidates if number not in taken) if like.number or like.word else iter(())
         return [task.id if self.writable_id.fullmatch(task.id) else next(fresh, "") for task in tasks]

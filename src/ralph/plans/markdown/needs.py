@@ -73,7 +73,8 @@ class References:
     def _asserted(self, text: str, item: Item, own_id: str) -> Iterator[str]:
         """Yield what follows each "depends on", unless its sentence denies it or speaks of another task."""
         for match in _DEPENDS_ON.finditer(text):
-            subject = _CLAUSE_START.split(text[max(0, match.start() - 200) : match.start()])[-1].strip(" *_-")
+            earlier = text[max(0, match.start() - 200) : match.start()]
+            subject = _CLAUSE_START.split(earlier)[-1].strip(" *_-")
             is_of_another = subject and any(each != own_id for each in self._resolve(subject, item))
             if not (is_of_another or _DENIAL.search(subject)):
                 yield match[1]

@@ -42,7 +42,8 @@ def written(task: Task, like: Item) -> str:
 
     first = f"{_label(task.id, like)} {title}" if task.id else title
     if head.level:
-        first = f"{'#' * head.level} {box} {first}" if head.state else f"{'#' * head.level} {first}"
+        marks = "#" * head.level
+        first = f"{marks} {box} {first}" if head.state else f"{marks} {first}"
     elif head.kind == "box":
         first = f"{head.text.partition('[')[0]}{box} {first}"
     elif not like.number and (bullet := BULLET.match(head.text)):

@@ -32,9 +32,11 @@ class Node:
     @cached_property
     def children(self) -> list["Node"]:
         """A list's items, or an object's keys and values in turn."""
+        if not self.text.startswith(("[", "{"), self.start):
+            return []
         found = []
         end = self.start + 1
-        while self.text.startswith(("[", "{"), self.start) and (token := _TOKEN.search(self.text, end, self.end - 1)):
+        while token := _TOKEN.search(self.text, end, self.end - 1):
             value, end = _DECODER.raw_decode(self.text, token.start())
             found.append(Node(self.text, token.start(), end, value))
         return found
@@ -75,10 +77,11 @@ class Node:
         first, second, *_ = self.children
         end = self.children[-1].end
         if self.is_block:
-            return TextEdit.at(line_end(self.text, end), f"{self.newline}{' ' * len(first.lead)}{key}: {literal}")
-        if first.end + 1 == second.start:
-            return TextEdit.at(end, f',{first.gap if first.gap != " " else ""}"{key}":{literal}')
-        return TextEdit.at(end, f',{first.gap}"{key}": {literal}')
+            margin = " " * len(first.lead)
+            return TextEdit.at(line_end(self.text, end), f"{self.newline}{margin}{key}: {literal}")
+        space = "" if first.end + 1 == second.start else " "
+        gap = space if first.lead.strip() else first.gap
+        return TextEdit.at(end, f',{gap}"{key}":{space}{literal}')
 
     def insert(self, values: Sequence[object], before: int | None = None) -> TextEdit:
         """Put values into a list, laid out like their neighbours."""

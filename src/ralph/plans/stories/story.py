@@ -91,7 +91,7 @@ class Story:
         done = self._flag("done") if "done" in self.keys else self.status == "done"
         skipped = self._flag("skipped") or (self.status == "cancelled" and not done)
         on_hold = self.status == "on hold" and not done
-        fields, notes = _others(self.values)
+        fields, notes = _others(self.values, self.keys)
         return Task(
             task_id,
             title,
@@ -170,25 +170,19 @@ def flag_literal(done: bool, like: str) -> str:
     return like.replace(word, new) if word else new
 
 
-def _others(story: dict[Any, Any]) -> tuple[tuple[tuple[str, str], ...], str]:
+def _others(story: dict[Any, Any], keys: Mapping[str, str]) -> tuple[tuple[tuple[str, str], ...], str]:
     """Return the fields that Ralph gives no meaning, and the notes, as text for a prompt."""
+    known = {key for field, key in keys.items() if field not in (*CHOICES, "tasks", "project")}
     fields, notes = [], []
-    for key in _other_keys(tuple(story)):
-        value = story[key]
-        if not value or (plain(key) in CHOICES and as_choice(plain(key), value)):
+    for key, value in story.items():
+        if not value or key in known or plain(key) in _FLAGS or _BOOKKEEPING.search(str(key)):
             continue
         text = "\n".join(_outline(value, 0, [_MOST_VALUES]))
         if _NOTES.search(str(key)):
             notes.append(text)
-        else:
+        elif not (plain(key) in CHOICES and as_choice(plain(key), value)):
             fields.append((str(key), text))
     return tuple(sorted(fields)), "\n".join(notes)
-
-
-@lru_cache(maxsize=256)
-def _other_keys(keys: tuple[object, ...]) -> tuple[object, ...]:
-    known = {key for field, key in spellings(keys).items() if field not in (*CHOICES, "tasks", "project")}
-    return tuple(key for key in keys if not (key in known or plain(key) in _FLAGS or _BOOKKEEPING.search(str(key))))
 
 
 def _outline(value: object, depth: int, budget: list[int]) -> list[str]:

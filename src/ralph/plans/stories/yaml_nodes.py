@@ -26,7 +26,8 @@ class YamlNode(Node):
         block = f"\n{lines}".replace("\n", self.newline + margin)
         if not self.children:
             end = line_end(self.text, self.end)
-            return TextEdit(len(self.text[: self.start].rstrip(" ")), end, self.text[self.end : end] + block)
+            comment = self.text[self.end : end]
+            return TextEdit(len(self.text[: self.start].rstrip(" ")), end, comment + block)
         if before == 0:
             return TextEdit.at(line_start(self.text, self.start), block.removeprefix(self.newline) + self.newline)
         return TextEdit.at(line_end(self.text, self.children[(before or 0) - 1].end), block)

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from typing import Literal
 
 from msgspec.structs import replace
@@ -68,53 +69,44 @@ class Source:
         """A run died just after it had put this task's commit on the branch."""
 
 
+@dataclass(eq=False)
 class TaskList(Source):
     """Tasks that are in no file. `files` go into their commits."""
 
-    def __init__(
-        self,
-        tasks: Sequence[Task],
-        subject: Callable[[Task], str] = lambda task: f"feat: {task.title}",
-        context: str = "",
-        files: Mapping[str, bytes] | None = None,
-        *,
-        kind: Literal["stories", "checklist", "goal"] = "stories",
-        amend: bool = False,
-        needs_green: bool = False,
-        is_repair: bool = False,
-        documents: tuple[str, ...] = (),
-    ) -> None:
-        self.tasks = list(tasks)
-        self.key = hashlib.sha256(repr([(task.id, task.title) for task in tasks]).encode()).hexdigest()[:12]
-        self.amend = amend
-        self.needs_green = needs_green
-        self.is_repair = is_repair
-        self._documents = documents
-        self._subject = subject
-        self._context = context
-        self._files = files or {}
-        self._kind = kind
+    tasks: list[Task]
+    subject_of: Callable[[Task], str] = lambda task: f"feat: {task.title}"
+    context: str = ""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    kind: Literal["stories", "checklist", "goal"] = "stories"
+    amend: bool = False
+    needs_green: bool = False
+    is_repair: bool = False
+    documents: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        names = [(task.id, task.title) for task in self.tasks]
+        self.key = _digest(repr(names))
 
     def plan(self) -> Plan:
-        queue = tuple(task for task in self.tasks if not task.done)
         return Plan(
-            tuple(self.tasks),
-            queue,
-            self._kind,
-            context=self._context,
+            tasks=tuple(self.tasks),
+            queue=tuple(task for task in self.tasks if not task.done),
+            kind=self.kind,
+            context=self.context,
             states_dependencies=True,
-            documents=self._documents,
+            documents=self.documents,
         )
 
     def subject(self, task: Task) -> str:
-        return self._subject(task)
+        return self.subject_of(task)
 
     def split(self, task: Task, parts: Sequence[Task]) -> None:
         place = [each.id for each in self.tasks].index(task.id)
-        self.tasks[place:place] = [replace(part, id=f"{task.id}.{len(self.tasks) + n}") for n, part in enumerate(parts)]
+        numbered = enumerate(parts, len(self.tasks))
+        self.tasks[place:place] = [replace(part, id=f"{task.id}.{number}") for number, part in numbered]
 
     def record(self, landed: Landed, entry: str, so_far: Files, draft: Draft) -> Files:
-        return dict(self._files)
+        return dict(self.files)
 
     def done(self, landed: Landed) -> None:
         same = (landed.task, landed.title)
@@ -127,7 +119,7 @@ class Goal(TaskList):
     def __init__(self, text: str) -> None:
         title = one_line(text.strip().partition("\n")[0].lstrip("# "), 66) or "The goal"
         super().__init__([Task("goal", title, text)], kind="goal")
-        self.key = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
+        self.key = _digest(text)
 
     @property
     def text(self) -> str:
@@ -136,3 +128,7 @@ class Goal(TaskList):
     @text.setter
     def text(self, text: str) -> None:
         self.tasks[-1] = replace(self.tasks[-1], description=text)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
