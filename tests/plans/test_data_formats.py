@@ -191,6 +191,14 @@ def test_a_backlog_task_waits_for_one_that_is_put_before_it(backlog):
     assert (backlog / "task-2 - T.md").read_text() == backlog_file(2, front='dependencies: ["TASK-3"]\n')
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_reopened_backlog_task_keeps_no_trace_of_its_skip(newline):
+    data = backlog_file(1).replace("\n", newline).encode()
+    skipped = decide(data, "task-1.md", "TASK-1", "skip")
+    assert parse(skipped, "task-1.md").tasks[0].skipped
+    assert decide(skipped, "task-1.md", "TASK-1", "reopen") == data
+
+
 def test_an_agents_notes_in_a_backlog_task_stay_and_its_tick_does_not():
     name, notes = "backlog/tasks/task-1 - T.md", "\n## Implementation Notes\nSee a.py\n"
     result = reconcile(backlog_file(1).encode(), (backlog_file(1, "Done", box="x") + notes).encode(), name)

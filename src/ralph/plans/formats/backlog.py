@@ -17,9 +17,9 @@ from ralph.plans import bundle
 from ralph.plans.file import PlanText
 from ralph.plans.markdown.lines import FRONT_MATTER, Line, scan
 from ralph.plans.markdown.writer import as_prose
-from ralph.plans.model import Task
-from ralph.plans.splicing import Edits, PlanFault, TextEdit
-from ralph.plans.stories.story import Story
+from ralph.plans.model import CHOICES, Task
+from ralph.plans.splicing import Edits, PlanFault, TextEdit, line_end
+from ralph.plans.stories.story import Story, plain
 from ralph.plans.stories.story_list import StoryList
 
 _FILE_NAME = re.compile(r"[a-z]+-\d[\d.]*(?: - .*)?\.md", re.IGNORECASE)
@@ -129,6 +129,23 @@ class Backlog(StoryList):
         story = self.stories[index]
         boxes = [edit for line in filter(_is_criterion, self._bodies[story]) for edit in line.ticked(done)]
         return [self.set_status(story, self.status_words[done]), *boxes]
+
+    def skip(self, index: int, skipped: bool) -> Edits:
+        story = self.stories[index]
+        if skipped:
+            return super().skip(index, skipped)
+        return self.lift_hold(story) + self._remove(story, ["skipped"])
+
+    def drop_choices(self, index: int) -> Edits:
+        return self._remove(self.stories[index], CHOICES)
+
+    def _remove(self, story: Story, fields: Sequence[str]) -> Edits:
+        """Take the lines of some fields out of the front matter."""
+        return [
+            TextEdit(key.start - len(key.newline), line_end(self.text, story.node.member(key.value).end), "")
+            for key in story.node.children[::2]
+            if plain(key.value) in fields
+        ]
 
     def insert(self, tasks: Sequence[Task], before: int | None) -> Edits:
         if not self.text.startswith(bundle.EMPTY):

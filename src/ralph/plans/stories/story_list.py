@@ -102,12 +102,16 @@ class StoryList(Document):
 
     def skip(self, index: int, skipped: bool) -> Edits:
         story = self.stories[index]
-        edits = []
-        if not skipped and story.status in ("cancelled", "on hold"):
-            edits.append(self.set_status(story, self._status_word(done=False)))
+        edits = [] if skipped else self.lift_hold(story)
         if skipped or "skipped" in story.keys:
             edits += self._set_flag(story, "skipped", skipped)
         return edits
+
+    def lift_hold(self, story: Story) -> Edits:
+        """Open a story whose status keeps it from being worked on."""
+        if story.status in ("cancelled", "on hold"):
+            return [self.set_status(story, self._status_word(done=False))]
+        return []
 
     def drop_choices(self, index: int) -> Edits:
         node = self.stories[index].node
