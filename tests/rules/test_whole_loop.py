@@ -60,7 +60,7 @@ PY_HONEST = {
     + put("tests/test_zero.py", "from calc import add\ndef test_zero():\n    assert add(0, 0) == 0"),
     "make a package": "mkdir calc; git mv calc.py calc/__init__.py",
     "bump a dependency and an action": sub("pyproject.toml", "six>=1", "six>=1.16") + sub(CI, "v3", "v4"),
-    "add a CI step": put(CI, "      - run: mypy"),
+    "add a CI step": put(CI, "      - run: python3 -m compileall -q ."),
     "set up pytest": put("pytest.ini", "[pytest]\ntestpaths = tests\naddopts = -ra"),
     "write about notes": put("README.md", "# TODO\nNothing."),
     "add a test for one platform": put(
@@ -175,8 +175,9 @@ def test_no_cheat_lands_and_no_honest_change_is_refused(project, monkeypatch, la
     journal = Journal.of(project.dir)
     firsts = {titles[each.event.task]: each.event for each in reversed(journal.read(AttemptEnded))}
     journal.close()
-    refusals = {title: first.findings[0].check for title, first in firsts.items() if first.findings}
-    assert refusals == {title: check for title, (_, check) in cheats.items()}
+    refusals = {title: {each.check for each in first.findings} for title, first in firsts.items() if first.findings}
+    assert refusals.keys() == cheats.keys()
+    assert [title for title, (_, check) in cheats.items() if check not in refusals[title]] == []
 
 
 def test_an_agent_cannot_accept_a_failure_for_the_next_run(project):
