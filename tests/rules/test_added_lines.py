@@ -176,7 +176,7 @@ def test_an_old_note_may_be_moved_and_its_line_edited(trees):
 
 
 def test_the_example_in_the_manual(trees):
-    ((_, settings),) = manual.blocks("docs/rules.md")
+    ((_, settings),) = manual.blocks("docs/rules.md", "Settings")
     allowed = {"bin/a.py": f"print('{AWS[:13]}EXAMPLE')", "tests/keys/a": GITHUB}
     findings = trees.check({}, allowed | {"LICENSE": "", "src/a.py": "print(1)", "a.js": "debugger"}, settings)
     assert [(finding.check, finding.message.split()[0]) for finding in findings] == [
