@@ -1,6 +1,7 @@
 """The agent starts the next task while the last is verified, and a verdict that comes late still counts."""
 
 import json
+import time
 
 import pytest
 
@@ -210,3 +211,48 @@ def test_no_more_changes_wait_than_the_setting_allows(project):
     assert project.loop().returncode == 0
     seen = [json.loads(line)["task"] for line in (project.control / "seen").read_text().splitlines()]
     assert "US-003" not in seen
+
+
+def test_a_task_that_the_user_skips_during_its_suite_does_not_land(project):
+    with_a_suite_that_waits(project, 1, for_file="go")
+    project.agent(work(feature("one")))
+    run = project.start("loop", "--skip-review")
+    assert wait_for(lambda: (project.control / "runs").exists() and (project.control / "runs").read_text() == "xx")
+    assert project.ralph("task", "skip", "US-001").returncode == 0
+    (project.control / "go").touch()
+    assert project.finish(run).returncode == 0
+    assert landed(project) == []
+
+
+def test_a_repair_that_waits_for_the_workspace_does_not_begin_after_a_stop(project):
+    project.create(2, check="true")
+    by_task = {"US-001": [work("touch one")], "US-002": [work(mark("two") + until("go") + "touch two")]}
+    project.agent(by_task=by_task, judge=[{"sh": until("two"), "say": REFUSE}, PASS])
+    run = project.start("loop", "--skip-review")
+    assert wait_for(lambda: "docstring" in run.log.read_text())
+    time.sleep(0.5)
+    assert project.ralph("stop").returncode == 0
+    (project.control / "go").touch()
+    assert project.finish(run).returncode == 2
+    assert called(project) == ["US-001", "US-002"]
+
+
+def test_a_claim_that_the_judge_has_passed_is_not_judged_again_in_the_next_run(project):
+    project.create(2, check="true")
+    wait = f"if [ $RALPH_TASK_ID = US-001 ]; then {until('go')}fi"
+    project.agent(work("touch $RALPH_TASK_ID"), judge=[{"sh": wait, **PASS}])
+    run = project.start("loop", "--skip-review")
+    assert wait_for(lambda: "✓ judge" in run.log.read_text())
+    run.kill()
+    run.wait()
+    (project.control / "go").touch()
+    assert project.loop().returncode == 0
+    assert called(project, "judge").count("US-002") == 1
+
+
+def test_the_first_tests_of_a_project_with_a_slow_runner_are_proof(project):
+    project.create(1, {"ralph.toml": "[quality]\nquick_seconds = 0\n", "tests/test_calc.py": None})
+    project.agent(work("mkdir tests\n" + feature("one")))
+    assert project.loop().returncode == 0
+    (task,) = project.status()["tasks"]
+    assert (task["evidence"], task["concerns"]) == ("proven", [])

@@ -2,6 +2,7 @@
 
 import re
 import signal
+import time
 
 import pytest
 
@@ -105,3 +106,35 @@ def test_a_race_that_is_cut_off_leaves_no_process_and_loses_no_work(project, how
     assert project.recoverable("return 1001")
     assert project.recoverable("return 1002")
     assert "Unfinished work" not in after.output
+
+
+def test_a_story_is_not_blocked_before_the_last_rung_has_had_its_turn(project):
+    project.create(1, {"ralph.toml": f'{LADDER}[[ladder]]\nmodel = "huge"\n'}, check="true")
+    project.agent({"say": "Hm."}, {"say": "Hm."}, work("touch one"))
+    assert project.loop().returncode == 0
+    assert given(project, "--model") == ["small", "large", "huge"]
+
+
+def test_a_racer_that_meets_the_budget_lets_the_others_finish_and_none_is_paid_again(project):
+    project.create(check="true")
+    wait = 'until test -e "$CONTROL/{}"; do sleep 0.05; done\n'.format
+    project.agent(work(wait("second") + "touch one"), work('touch "$CONTROL/second"\n' + wait("go") + "touch two"))
+    run = project.start("loop", "--skip-review", "--race", "2", "--max-cost", "0.2")
+    assert wait_for(lambda: project.git("for-each-ref", "refs/ralph/attempts"))
+    time.sleep(1)
+    (project.control / "go").touch()
+    assert project.finish(run).returncode == 2
+    assert project.loop("--race", "2").returncode == 0
+    assert len(project.calls()) == 2
+
+
+def test_every_racer_gets_a_hint(project):
+    project.create(check="true")
+    wait = 'until test -e "$CONTROL/go"; do sleep 0.05; done\n'
+    project.agent(work(wait, say="Hm."), work(wait, say="Hm."), work("", say="Hm."))
+    run = project.start("loop", "2", "--skip-review", "--race", "2")
+    assert wait_for(lambda: len(project.calls()) == 2)
+    assert project.ralph("hint", "Amounts are in cents.").returncode == 0
+    (project.control / "go").touch()
+    project.finish(run)
+    assert ["in cents" in call["prompt"] for call in project.calls()] == [False, False, True, True]

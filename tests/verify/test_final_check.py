@@ -183,3 +183,56 @@ def test_a_waiver_that_an_older_release_stored_in_words_still_counts(project):
     report = verify(project)
     assert report["passed"]
     assert "test_rate" in [each["test"] for each in report["waived"]]
+
+
+def test_a_task_that_is_said_to_be_done_already_must_pass_its_own_check(project):
+    project.create([PORT, story(2)], check="true")
+    project.agent(work("", say="<AlreadyDone>In app.ini.</AlreadyDone>"), BLOCKED)
+    assert project.loop().returncode == 2
+    assert project.passed() == []
+
+
+def test_a_check_that_the_user_takes_out_of_the_plan_holds_no_later_work_back(project):
+    project.create([PORT, story(2)], check="true")
+    project.agent(work("echo 8080 > app.ini"), work("echo 9090 > app.ini"))
+    assert project.loop("1").returncode == 2
+    project.write({"plans/TASKS.json": project.read("plans/TASKS.json").replace(PORT["verify"], "")})
+    assert project.loop().returncode == 0
+    assert verify(project)["passed"]
+
+
+def test_a_new_plan_in_the_same_file_is_not_held_to_the_checks_of_the_old(project):
+    project.create([PORT], check="true")
+    project.agent(work("echo 8080 > app.ini"), work("echo 9090 > app.ini"))
+    assert project.loop().returncode == 0
+    plan = json.loads(project.read("plans/TASKS.json")) | {"userStories": [story(7)]}
+    project.write({"plans/TASKS.json": json.dumps(plan)})
+    assert project.loop().returncode == 0
+
+
+def test_a_fix_in_a_later_review_may_not_break_the_check_of_a_task(project):
+    project.create([PORT], check="true")
+    objection = {"say": "1. **PY-001** (error): Bug - the port is wrong\n<ralph-review>NEEDS_WORK</ralph-review>"}
+    project.agent(
+        work("echo 8080 > app.ini; echo 'A = 1' > a.py"), work("echo 9090 > app.ini"), BLOCKED, review=[objection]
+    )
+    assert project.loop().returncode == 0
+    assert project.ralph("review", "--strict").returncode == 1
+    assert "The check of US-001" in project.calls()[2]["prompt"]
+
+
+def during_the_review(project, script):
+    project.create(files={"broken": ""}, check="test ! -s broken")
+    once = f'mkdir "$CONTROL/once" || exit 0; cd {project.dir}; unset RALPH_ROLE; {script}'
+    passing = {"sh": once, "say": "<ralph-review>PASS</ralph-review>"}
+    project.agent(work("echo 'A = 1' > $RALPH_TASK_ID.py"), review=[passing])
+    return project.ralph("loop")
+
+
+def test_a_commit_that_the_user_makes_during_the_review_is_checked(project):
+    assert during_the_review(project, "echo 1 > broken; git commit -qm Mine broken").returncode == 2
+
+
+def test_a_task_that_the_user_adds_during_the_review_is_done_before_the_run_is_complete(project):
+    assert during_the_review(project, f"{RALPH} task add More").returncode == 0
+    assert len(project.passed()) == 2

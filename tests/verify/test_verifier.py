@@ -13,7 +13,7 @@ from ralph.verify.change import Change
 from ralph.verify.compare import old_checks
 from ralph.verify.compare.tree_diff import TreeDiff
 from support.project import BREAK_ADD, PYTEST, feature
-from support.verifying import PYTHON, gates, messages, said
+from support.verifying import PYTHON, gates, messages, said, use_toolchain
 
 pytestmark = pytest.mark.slow
 
@@ -286,3 +286,36 @@ def test_only_settings_that_a_gate_reads_are_cross_checked(repo, path, old, new,
     repo.write({path: new})
     diff = TreeDiff(repo.checkout, repo.base, repo.checkout.snapshot())
     assert list(old_checks.settings(diff, [Gate(name="test", command="make test")])) == [path] * is_undone
+
+
+def put_off(repo, script):
+    """Verify a change as far as is done before the whole suite runs."""
+    repo.sh(script)
+    return repo.verifier.verify(Change(repo.base, repo.checkout.snapshot(), "T"), "short")
+
+
+@pytest.mark.toolchain
+def test_tests_inside_a_source_file_are_proof_while_the_suite_is_put_off(repo, monkeypatch):
+    use_toolchain(monkeypatch, "cargo")
+    crate = {
+        "Cargo.toml": '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n',
+        "src/lib.rs": "pub fn one() -> i32 { 1 }\n#[test]\nfn old() { assert!(one() > 0); }\n",
+        ".gitignore": "target/\nCargo.lock\n",
+    }
+    repo.create(crate | gates("cargo test --lib", quality="quick_seconds = 0\nmutant_seconds = 0"))
+    new_test = "echo '#[test] fn new() { assert_eq!(one(), 42); }' >> src/lib.rs"
+    assert put_off(repo, f"sed -i 's/{{ 1 }}/{{ 42 }}/' src/lib.rs; {new_test}").proof == ("src/lib.rs::calc::new",)
+
+
+def test_a_test_that_needs_the_others_is_no_proof_and_hides_none_beside_it(repo):
+    needy = "import sys\nimport calc\ndef test_needy():\n    assert 'test_calc' in sys.modules\n"
+    repo.python({"tests/test_z.py": needy, **gates(PYTEST, quality="quick_seconds = 0")})
+    repo.write({"tests/test_z.py": f"{needy}def test_one():\n    assert hasattr(calc, 'one')\n"})
+    assert put_off(repo, "echo 'def one(): return 1' >> calc.py").proof == ("tests/test_z.py::test_one",)
+
+
+def test_no_short_run_comes_first_once_it_has_proved_no_cheaper(repo):
+    repo.python(gates(f"sleep 2; {PYTEST}", quality="quick_seconds = 0\nmutant_seconds = 0"))
+    for name in "one", "two":
+        repo.land(repo.attempt(feature(name)))
+    assert repo.stages().count("first") == 1

@@ -43,6 +43,7 @@ class GateRunner:
 
     def __init__(self, place: Place, emit: Emit, logs: Path, state: Path, jobs: int) -> None:
         self.place = place
+        self.short_seconds: dict[str, float] = {}  # by command: how long its last run of only some tests took
         self._emit = emit
         self._logs = logs / "gates"
         self._turns = Turns(state, jobs)
@@ -215,6 +216,8 @@ class GateRunner:
             accepted=round.accepted(gate),
             confined=round.stage in _CONFINED,
         )
+        if round.only:
+            self.short_seconds[gate.command] = seconds
         return replace(result, seconds=seconds)
 
     def _tidy(self, site: Site, gate: Gate | None, result: Result) -> Result:

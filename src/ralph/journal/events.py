@@ -364,6 +364,12 @@ class Landed(Event, frozen=True):
     obligations: Obligations | None = None  # None in the journals of 1.0 and 1.1
 
 
+class CheckRetired(Event, frozen=True):
+    """The user has taken a landed task's own check out of the plan, so it is no longer owed."""
+
+    commit: str
+
+
 class Reassessed(Event, frozen=True):
     """The evidence of a landed task as it stands at the tip. Its fields replace those of the task's `Landed`."""
 

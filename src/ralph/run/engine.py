@@ -13,7 +13,7 @@ from ralph import plans
 from ralph.errors import RalphError
 from ralph.journal.events import Concern, ConcernRaised, Notice, Outcome
 from ralph.plans import Plan, Task
-from ralph.run import dropping, initial_failures, placement, start
+from ralph.run import dropping, final_check, initial_failures, placement, start
 from ralph.run.session.session import Session
 from ralph.run.session.stop import Stop
 from ralph.run.sources.source import Source
@@ -40,6 +40,7 @@ def work(session: Session, source: Source, options: Options) -> Stop:
     source.begin()
     if source.name:
         _raise_open_questions(session, source.plan())
+        final_check.retire_checks(session, source.plan())
     with _opened(session, source, options) as engine:
         initial_failures.survey(engine.context)
         stop = engine.loop()
@@ -106,9 +107,8 @@ class Engine:
                         queue = MergeQueue(self.context, self._pipeline)
                     claimed = self._pipeline.claimed
                     while not stop and (job := self._next()):
-                        running.append(
-                            interrupt.submit(threads, partial(iteration.run, job, queue, next(self._numbers)))
-                        )
+                        turn = partial(iteration.run, job, queue, next(self._numbers))
+                        running.append(interrupt.submit(threads, turn))
                         self.left -= 1
                     if not running and not dropping.asked(self.session):
                         return stop or self._why_idle()
@@ -125,7 +125,9 @@ class Engine:
         failures = self.context.trees.failures(self.session.main.settle().tree)
         if not failures:
             return done
-        self.context = replace(self.context, source=initial_failures.as_task(self.context.source, failures))
+        source = initial_failures.as_task(self.context.source, failures)
+        options = replace(self.context.options, ahead=0)  # only the whole run can show that nothing is red
+        self.context = replace(self.context, source=source, options=options)
         stop = self.loop()
         return initial_failures.stop(self.session, failures) if stop.reason in ("limit", "blocked") else stop
 
@@ -134,10 +136,9 @@ class Engine:
         look_at = time.monotonic() + _LOOK_SECONDS
 
         def has_news() -> bool:
-            is_due = self._has_room and time.monotonic() > look_at
-            return (
-                len(self._pipeline.tasks) < len(running) or self._pipeline.claimed != claimed or is_due or not running
-            )
+            if not running or len(self._pipeline.tasks) < len(running) or self._pipeline.claimed != claimed:
+                return True
+            return self._has_room and time.monotonic() > look_at
 
         self._pipeline.wait(has_news)
         if len(self._pipeline.tasks) < len(running):
@@ -150,9 +151,8 @@ class Engine:
         options, tasks, claimed = self.context.options, self._pipeline.tasks, self._pipeline.claimed
         if not options.ahead:
             return len(tasks) < options.jobs
-        return (
-            len(tasks) - len(claimed) < options.jobs and sum(not each.has_landed for each in claimed) <= options.ahead
-        )
+        unlanded = [each for each in claimed if not each.has_landed]
+        return len(tasks) - len(claimed) < options.jobs and len(unlanded) <= options.ahead
 
     def _next(self) -> Job | None:
         if not (self._has_room and self._ready()):
@@ -161,8 +161,10 @@ class Engine:
         if dropping.asked(self.session):  # a drop waits for the tasks in flight to end
             return None
         with self._pipeline.changing():
-            task = next(iter(self._ready()), None) if self._has_room else None
-            return self.context.job(task, self._pipeline.enter(task.id, self._builds_on(task))) if task else None
+            if not (self._has_room and (ready := self._ready())):
+                return None
+            task = ready[0]
+            return self.context.job(task, self._pipeline.enter(task.id, self._builds_on(task)))
 
     def _builds_on(self, task: Task) -> list[InFlight]:
         """Pick the unverified work that a task starts from: all of it, or among several agents what it needs."""

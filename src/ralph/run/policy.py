@@ -27,15 +27,17 @@ def complete(
     if review and (failed := review()):
         return failed
     plan, trees = source.plan(), session.trees()
+    rest = replace(options, limit=options.limit - (session.history.iterations - used))
+    if plan.queue and not options.one_task:  # the user has added or reopened a task during the review
+        return complete(session, source, rest, review)
     is_partial = bool(plan.left_out or (options.one_task and session.history.landed))
     assumed = trees.assumed(session.main.tip.tree)
     confirmed = confirm(session, stop, plan, allow_old_failures=is_partial)
-    left = options.limit - (session.history.iterations - used)
     is_missed = any(each.check in assumed for each in trees.failures(session.main.tip.tree))
-    if confirmed is stop or is_partial or not is_missed or left <= 0:
+    if confirmed is stop or is_partial or not is_missed or rest.limit <= 0:
         return confirmed
     # A gate that no change seemed to reach is red. That is work to do, as a failure from before the run is.
-    mended = engine.mend(session, source, replace(options, limit=left))
+    mended = engine.mend(session, source, rest)
     if mended.reason != "complete":
         return mended
     return (review() if review else None) or confirm(session, stop, plan)

@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Collection, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ralph.config import Config
-from ralph.journal.events import Finding, Key, Landed, TaskDecided
+from ralph.journal.events import CheckRetired, Finding, Key, Landed, TaskDecided
 from ralph.journal.store import Journal
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
@@ -38,11 +39,15 @@ def read(journal: Journal, git: Git, start: str | None, head: str) -> list[OnBra
     commits = {(task, run): commit for commit, task, runs in rows for run in runs.split("\x01")}
     decisions = (each for each in journal.read(TaskDecided) if each.event.decision == "drop")
     dropped = {(each.event.task, each.event.title): each.seq for each in decisions}
-    return [
-        OnBranch(each.event, each.run, commits.get((each.event.task, each.run), ""))
-        for each in landings
-        if dropped.get((each.event.task, each.event.title), 0) < each.seq
-    ]
+    retired = {each.event.commit for each in journal.read(CheckRetired)}
+    found = []
+    for each in landings:
+        landed = each.event
+        if landed.obligations and landed.commit in retired:
+            landed = replace(landed, obligations=replace(landed.obligations, command=""))
+        if dropped.get((landed.task, landed.title), 0) < each.seq:
+            found.append(OnBranch(landed, each.run, commits.get((landed.task, each.run), "")))
+    return found
 
 
 def waiver(ledger: Sequence[OnBranch], diff: TreeDiff, config: Config) -> Callable[[Finding], bool]:

@@ -62,7 +62,8 @@ def likeliest_failures(trial: Trial, verdict: Verdict) -> Verdict:
     if trial.change.is_repeat:
         return verdict
     for gate, before in trial.slow_gates().items():
-        if gate.required and (compared := trial.run_short(gate, before)):
+        is_due = gate.required and (trial.depth == "short" or trial.is_short_cheaper(gate, before))
+        if is_due and (compared := trial.run_short(gate, before)):
             found = compared.failed_tests()
             verdict = replace(verdict, failed=(*verdict.failed, compared)) if found else verdict
             verdict = verdict.plus(found, flaky=compared.after.flaky)

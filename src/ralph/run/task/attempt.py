@@ -38,7 +38,7 @@ _NOTHING_CHANGED = Finding(
 
 
 @dataclass(frozen=True)
-class Attempt:
+class OpenAttempt:
     """An attempt, and what has become of it so far."""
 
     started: AttemptStarted
@@ -51,14 +51,17 @@ class Attempt:
     candidate: Candidate | None = None  # verified, and yet to land
 
 
-def make(job: Job, queue: MergeQueue, started: AttemptStarted, choice: Choice) -> Attempt:
+def make(job: Job, queue: MergeQueue, started: AttemptStarted, choice: Choice) -> OpenAttempt:
     """Take an attempt as far as a candidate for the branch. Raises `Withdrawn` if it cannot begin."""
     onto = queue.pipeline.base_for(job.flight)
     with queue.pipeline.workspace(job.key) as workspace:
+        job.session.check()  # those waits can be long, and the user may have stepped in
+        if job.flight.is_withdrawn or not job.is_open:
+            raise Withdrawn
         job.session.emit(started)
         began = time.monotonic()
         proposal = propose(job, workspace, onto, started.attempt, choice, queue.owed_commands())
-        attempt = Attempt(started, began, proposal)
+        attempt = OpenAttempt(started, began, proposal)
         if unclaimed := _without_claim(job, workspace, attempt):
             return unclaimed
         screened = _screen(job, workspace, attempt)
@@ -69,7 +72,7 @@ def make(job: Job, queue: MergeQueue, started: AttemptStarted, choice: Choice) -
         return dataclasses.replace(attempt, outcome="kept")
 
 
-def land(queue: MergeQueue, attempt: Attempt) -> Attempt:
+def land(queue: MergeQueue, attempt: OpenAttempt) -> OpenAttempt:
     """Put an attempt's candidate on the branch, if it has one and that still holds there."""
     if attempt.candidate is None:
         return attempt
@@ -80,7 +83,7 @@ def land(queue: MergeQueue, attempt: Attempt) -> Attempt:
     return dataclasses.replace(attempt, outcome="refused" if found else "accepted", findings=found)
 
 
-def end(job: Job, attempt: Attempt) -> AttemptEnded:
+def end(job: Job, attempt: OpenAttempt) -> AttemptEnded:
     """Record an attempt, and leave in its draft what the next one must know."""
     proposal, said = attempt.proposal, attempt.proposal.said
     found = tuple(findings.shown(attempt.findings)[:_MOST_FINDINGS])
@@ -91,7 +94,7 @@ def end(job: Job, attempt: Attempt) -> AttemptEnded:
             notes = (notes[0], *notes[1 - _NOTES :])  # the first tends to describe the task, and the others its repairs
         if job.source.plan().kind == "goal" and attempt.outcome == "improved" and not found:
             draft = replace(draft, milestone=draft.tree)
-        job.drafts.save(replace(draft, said=None, findings=found, notes=notes))
+        job.drafts.save(replace(draft, said=None, judge_passed=None, findings=found, notes=notes))
     ended = AttemptEnded(
         attempt.started.attempt,
         attempt.outcome,
@@ -112,7 +115,7 @@ def end(job: Job, attempt: Attempt) -> AttemptEnded:
     return ended
 
 
-def _without_claim(job: Job, workspace: Workspace, attempt: Attempt) -> Attempt | None:
+def _without_claim(job: Job, workspace: Workspace, attempt: OpenAttempt) -> OpenAttempt | None:
     """Settle an attempt that has no claim worth verifying."""
     proposal, said = attempt.proposal, attempt.proposal.said
     change, objections = proposal.change, proposal.work.objections
@@ -138,7 +141,7 @@ def _without_claim(job: Job, workspace: Workspace, attempt: Attempt) -> Attempt 
     return dataclasses.replace(attempt, outcome="failed", findings=(cut_off, *attempt.findings))
 
 
-def _screen(job: Job, workspace: Workspace, attempt: Attempt) -> Verdict:
+def _screen(job: Job, workspace: Workspace, attempt: OpenAttempt) -> Verdict:
     """Do the checks that the agent waits for, and bring its files to what gates and commit hook make of them."""
     proposal, verifier = attempt.proposal, Verifier(job.trees)
     change, base = proposal.change, proposal.work.base
@@ -154,7 +157,7 @@ def _screen(job: Job, workspace: Workspace, attempt: Attempt) -> Verdict:
     # With nothing changed there can be no proof, and tests that are red may be those of the tasks to come.
     plan = job.source.plan()
     if change.tree == change.base and len(plan.queue) + len(plan.left_out) > 1:
-        return verifier.measure(change)
+        return verifier.screen(change, "whole")
     with rewrites.undoable(workspace.checkout, base.commit):
         previewed = proposal.previewed
         verdict = previewed if previewed and previewed.tree == change.tree else check(change.tree)
@@ -167,7 +170,7 @@ def _screen(job: Job, workspace: Workspace, attempt: Attempt) -> Verdict:
     return verdict
 
 
-def _examine(job: Job, queue: MergeQueue, attempt: Attempt, verdict: Verdict) -> Attempt:
+def _examine(job: Job, queue: MergeQueue, attempt: OpenAttempt, verdict: Verdict) -> OpenAttempt:
     """Take a screened claim through the rest of its checks, and through the judge."""
     change, is_whole = attempt.proposal.change, job.depth == "whole"
     if not is_whole and change.tree != change.base and verdict.holds(declared=change.declared):
@@ -187,7 +190,7 @@ def _examine(job: Job, queue: MergeQueue, attempt: Attempt, verdict: Verdict) ->
     return dataclasses.replace(attempt, findings=weighed)
 
 
-def _verify_behind(job: Job, queue: MergeQueue, attempt: Attempt, screened: Verdict) -> tuple[Verdict, bool]:
+def _verify_behind(job: Job, queue: MergeQueue, attempt: OpenAttempt, screened: Verdict) -> tuple[Verdict, bool]:
     """Let the agent go on, and finish the verdict. Also tells whether the gates have run whole.
 
     Usually the slow gates are left to the merge queue. But the judge must see all that it is to waive, and a task
@@ -195,7 +198,8 @@ def _verify_behind(job: Job, queue: MergeQueue, attempt: Attempt, screened: Verd
     """
     pipeline, verifier, draft = queue.pipeline, Verifier(job.trees), job.drafts[job.key]
     change = replace(attempt.proposal.change, tree=screened.tree)
-    pipeline.wait(lambda: True, job.flight)
+    if job.flight.is_withdrawn:
+        raise Withdrawn
     if not attempt.started.race:
         job.session.emit(Claimed(attempt.started.attempt, task=job.task.id))
         pipeline.offer(job.flight, draft)

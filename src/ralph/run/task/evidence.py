@@ -1,5 +1,7 @@
 """Settling the evidence for a claim that has passed the mechanical checks: the judge, the criteria and the label."""
 
+import hashlib
+
 from msgspec.structs import replace
 
 from ralph.errors import RalphError
@@ -14,10 +16,11 @@ from ralph.run.task.landing import Candidate
 from ralph.run.task.proposal import Proposal
 from ralph.run.workspace.drafts import Draft
 from ralph.text import clip
-from ralph.verify import findings, judge, obligations
+from ralph.verify import findings, judge, markers, obligations
 from ralph.verify.evidence import criteria
 from ralph.verify.judge import Ruling
 from ralph.verify.markers import Said
+from ralph.verify.rules import secrets
 from ralph.verify.verdict import Verdict
 
 _RECENT_ATTEMPTS = 100
@@ -55,22 +58,33 @@ def _judge(job: Job, draft: Draft, said: Said, verdict: Verdict, attempt: int) -
     session, plan = job.session, job.source.plan()
     wishes = feedback.for_task(session.journal, job.task.id, job.task.title)
     description = [job.task.description, *(f"From the user: {wish}" for wish in wishes)]
-    prompt = judge.prompt(
-        session.checkout,
-        session.folder,
-        replace(job.task, description="\n\n".join(description).strip()),
-        plan,
-        base=draft.base.tree,
-        said=said,
-        verdict=verdict,
-        refused_before=_last_refusal(job, draft),
-    )
+    task = replace(job.task, description="\n\n".join(description).strip())
+    # The same claim comes up again if the run ends before it lands, or if the work under it does not land.
+    changes = session.checkout.changes(draft.base.tree, verdict.tree) or verdict.tree
+    to_waive = [each.key for each in verdict.findings]
+    claim = (task.title, task.description, task.criteria, said, changes, to_waive)
+    digest = hashlib.sha256(ascii(claim).encode()).hexdigest()
 
     def ask() -> str:
+        if draft.judge_passed and draft.judge_passed[0] == digest:
+            return draft.judge_passed[1]
+        prompt = judge.prompt(
+            session.checkout,
+            session.folder,
+            task,
+            plan,
+            base=draft.base.tree,
+            said=said,
+            verdict=verdict,
+            refused_before=_last_refusal(job, draft),
+        )
         with independent.copy_of(session.checkout, verdict.tree, draft.base.commit) as copy:
             pages.copy_screenshots(verdict.pages, copy.folder)
             copy.add_documents(session.folder, plan.documents)
-            return independent.ask(session, copy, "judge", prompt, task=job.task.id, attempt=attempt).text
+            reply = independent.ask(session, copy, "judge", prompt, task=task.id, attempt=attempt).text
+        if markers.verdict(reply):
+            job.drafts.save(replace(job.drafts[job.key], judge_passed=(digest, secrets.masked(reply))))
+        return reply
 
     ruling = judge.hear(ask, job.task.id)
     session.emit(ruling.judged)

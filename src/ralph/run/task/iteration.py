@@ -5,7 +5,7 @@ from ralph.journal.events import AttemptStarted, IterationEnded, IterationStarte
 from ralph.journal.state import FAILED
 from ralph.run.task import attempt as attempts
 from ralph.run.task import escalation, ladder, race
-from ralph.run.task.attempt import Attempt
+from ralph.run.task.attempt import OpenAttempt
 from ralph.run.task.job import Job
 from ralph.run.task.landing import MergeQueue
 from ralph.run.task.pipeline import Withdrawn
@@ -25,7 +25,7 @@ def run(job: Job, queue: MergeQueue, number: int) -> Outcome:
         if outcome not in ("accepted", "blocked") and not job.is_open:
             ref = escalation.set_aside(job, queue.pipeline)
             emit(Notice(f"{id} is no longer open in the plan.{ref and f' Its work is kept in {ref}.'}", task=id))
-        elif outcome in FAILED and escalation.chances_left(job) == 0:
+        elif outcome in FAILED and escalation.chances_left(job) == 0 and not _can_climb(job):
             last = next((finding.message for finding in job.drafts[job.key].findings), "")
             reason = f"{plural(job.history.failed_iterations, 'iteration')} failed. {last}"
             escalation.block(job, queue.pipeline, reason)
@@ -35,30 +35,34 @@ def run(job: Job, queue: MergeQueue, number: int) -> Outcome:
 
 
 def _attempts(job: Job, queue: MergeQueue) -> Outcome:
-    session, config = job.session, job.session.config
-    repairs = config.loop.max_fix_attempts
+    repairs = job.session.config.loop.max_fix_attempts
     while True:
         draft = job.drafts.get(job.key)
         is_claimed = bool(draft and draft.said)  # before a kill, or on work that did not land
         if not is_claimed and (overruled := escalation.escalate(job, queue.pipeline)):
             return overruled
-        rung = ladder.position(config, job.task, job.history.ended)
-        attempt = attempts.land(queue, _make(job, queue, rung, may_race=not is_claimed))
+        attempt = attempts.land(queue, _make(job, queue, may_race=not is_claimed))
         if attempt.outcome != "accepted":
             queue.pipeline.offer(job.flight, None)
         ended = attempts.end(job, attempt)
-        can_climb = ladder.position(config, job.task, job.history.ended) > rung
-        if ended.outcome == "blocked" and not can_climb:
+        if ended.outcome == "blocked" and not _can_climb(job):
             escalation.block(job, queue.pipeline, attempt.reason)
         escalation.stop_if_hopeless(job, attempt.proposal.failure)
         if ended.outcome in ("refused", "failed") and (ended.files or is_claimed) and repairs and job.is_open:
             repairs -= 1
-        elif not (ended.outcome == "blocked" and can_climb):
+        elif not (ended.outcome == "blocked" and _can_climb(job)):
             return ended.outcome
-        session.check()
+        job.session.check()
 
 
-def _make(job: Job, queue: MergeQueue, rung: int, *, may_race: bool) -> Attempt:
+def _can_climb(job: Job) -> bool:
+    """Tell whether the next attempt is on a rung that has not had its turn."""
+    ended = job.history.ended
+    return all(each.rung < ladder.position(job.session.config, job.task, ended) for each in ended)
+
+
+def _make(job: Job, queue: MergeQueue, *, may_race: bool) -> OpenAttempt:
+    rung = ladder.position(job.session.config, job.task, job.history.ended)
     started = AttemptStarted(job.history.attempt + 1, job.phase, rung, task=job.task.id)
     choices = ladder.racers(job.session.config, job.task, rung)
     if job.history.model:  # the supervisor has handed the task to a stronger model of the usual agent

@@ -54,7 +54,7 @@ class MergeQueue:
         self._trees = context.trees
         self._main = context.session.main
         self._verifier = Verifier(context.trees)
-        self._owed = final_check.owed(context.session)
+        self._owed = final_check.owed(context.session, or_last_plan=context.source.is_repair)
         self._waiting: list[Candidate] = []
         self._is_busy = False
         checkout = self._main.checkout  # a plan may be ignored, or lie outside the repository
@@ -97,35 +97,37 @@ class MergeQueue:
         """List the candidates that wait for nothing but each other, in the order in which they are to land."""
         due: list[Candidate] = []
         for each in sorted(self._waiting, key=lambda each: len(each.flight.waits_for)):
-            ahead = [earlier.flight for earlier in due]
-            if (
-                each.findings is None
-                and not each.flight.is_withdrawn
-                and all(flight in ahead for flight in each.flight.waits_for)
-            ):
+            ahead = {earlier.flight for earlier in due}
+            is_undecided = each.findings is None and not each.flight.is_withdrawn
+            if is_undecided and set(each.flight.waits_for) <= ahead:
                 due.append(each)
         return due
 
     def _decide(self, batch: list[Candidate]) -> None:
         """Land a batch, or find which of its changes is at fault. Those that are left undecided come up again."""
         tip = self._main.settle()
-        queued = {task.id for task in self._source.plan().queue}
-        with self.pipeline.changing():
-            for each in batch:  # the user may have skipped, ticked or removed a task while its change waited
-                each.flight.is_withdrawn |= each.landed.task not in queued
-        stack = self._stack([each for each in batch if not each.flight.is_withdrawn], tip)
+        stack = self._stack(self._still_open(batch), tip)
         if not stack:
             return
-        first, tree = stack[0]
-        verdict = first.verdict
-        if len(stack) > 1 or tree != verdict.tree or not first.is_whole:
-            verdict = self._confirm(stack, tip)
-            if verdict.findings:
-                self._blame(stack, tip, verdict)
-                return
-            if self._main.settle() != tip:
-                return
-        self._commit(stack, tip, verdict)
+        parts, tree = [each for each, _ in stack], stack[-1][1]
+        if len(parts) == 1 and parts[0].is_whole and parts[0].verdict.tree == tree:
+            self._commit(stack, tip, parts[0].verdict)
+            return
+        verdict = self._confirm(stack, tip)
+        if self._main.settle() != tip or self._still_open(parts) != parts:  # the user has stepped in meanwhile
+            return
+        if verdict.findings:
+            self._blame(stack, tip, verdict)
+        else:
+            self._commit(stack, tip, verdict)
+
+    def _still_open(self, batch: list[Candidate]) -> list[Candidate]:
+        """Withdraw the changes whose task the user has skipped, ticked or removed, and give the others."""
+        queued = {task.id for task in self._source.plan().queue}
+        with self.pipeline.changing():
+            for each in batch:
+                each.flight.is_withdrawn |= each.landed.task not in queued
+        return [each for each in batch if not each.flight.is_withdrawn]
 
     def _stack(self, batch: list[Candidate], tip: Tip) -> Stack:
         stack: Stack = []
@@ -255,9 +257,8 @@ class MergeQueue:
                     main.drafts.drop(draft.key)
             with self.pipeline.changing():
                 candidate.findings, candidate.flight.has_landed = (), True
-        if verdict.standing and any(
-            each.obligations and (each.obligations.ended or each.obligations.renamed) for each in landed
-        ):
+        left = [each.obligations for each in landed if each.obligations]
+        if verdict.standing and any(each.ended or each.renamed for each in left):
             final_check.reassess(session, self._owed, verdict.standing)
         session.hooks(main.checkout).post_commit()
 

@@ -11,55 +11,93 @@ from msgspec.structs import replace
 from ralph.config.agent import Choice
 from ralph.journal import events
 from ralph.journal.events import AttemptEnded, AttemptStarted
+from ralph.run.session.stop import Stop
 from ralph.run.task import attempt as attempts
-from ralph.run.task.attempt import Attempt
+from ralph.run.task.attempt import OpenAttempt
 from ralph.run.task.job import Job
 from ralph.run.task.landing import MergeQueue
 from ralph.run.task.pipeline import Withdrawn
 from ralph.run.task.proposal import keep
+from ralph.run.workspace.drafts import Draft
 from ralph.system import interrupt
 
 _BEST_FIRST = ("refused", "improved", "failed", "idle", "blocked", "kept")
 
 
-def run(job: Job, queue: MergeQueue, started: AttemptStarted, choices: Sequence[Choice]) -> Attempt:
+def run(job: Job, queue: MergeQueue, started: AttemptStarted, choices: Sequence[Choice]) -> OpenAttempt:
     """Give the attempt that won or, if none did, the one that got furthest. Its work becomes the task's draft."""
-    drafts, start = job.drafts, job.drafts.get(job.key)
     racers = [dataclasses.replace(job, key=f"{job.key}\nracer {number}") for number in range(len(choices))]
-    for racer in racers:
-        if start and not drafts.get(racer.key):  # it has one of its own after a kill
-            drafts.save(replace(start, key=racer.key, folder=""))
-    is_over = threading.Event()
-
-    def race(index: int) -> Attempt | None:
-        own = replace(started, attempt=started.attempt + index, race=started.attempt)
-        events.racer.set(own.attempt)
-        try:
-            with interrupt.scope(is_over):
-                return attempts.make(racers[index], queue, own, choices[index])
-        except interrupt.Interrupted:
-            interrupt.check()  # the whole run may be what was interrupted
-            _, ref = keep(racers[index], own.attempt)
-            job.session.emit(AttemptEnded(own.attempt, "kept", False, ref=ref, rung=own.rung, task=job.task.id))
-            return None
-
-    made: list[tuple[Job, Attempt]] = []
-    with interrupt.pool(len(racers)) as pool:
-        futures = {interrupt.submit(pool, partial(race, index)): racer for index, racer in enumerate(racers)}
-        for future in as_completed(futures):
-            if attempt := future.result():
-                made.append((futures[future], attempt))
-                if attempt.candidate:
-                    is_over.set()
-    if all(attempt.outcome == "kept" for _, attempt in made):
-        raise Withdrawn
-    made.sort(key=lambda pair: (not pair[1].candidate, _BEST_FIRST.index(pair[1].outcome), len(pair[1].findings)))
-    (winner, best), *others = made
+    entrants = list(zip(racers, choices, strict=True))
+    # What racers had finished when an earlier race was cut off is verified before any is paid again.
+    claimed = {draft.key for draft in job.drafts.all() if draft.said}
+    if finished := [(racer, choice) for racer, choice in entrants if racer.key in claimed]:
+        entrants = finished
+    else:
+        _hand_out(job, racers)
+    (winner, best), *others = sorted(_race(entrants, queue, started), key=lambda pair: _rank(pair[1]))
     for racer, attempt in others:
         attempts.end(racer, dataclasses.replace(attempt, outcome="kept") if attempt.candidate else attempt)
-    draft = drafts.save(replace(drafts[winner.key], key=job.key, folder=""))
+    draft = job.drafts.save(replace(job.drafts[winner.key], key=job.key, folder=""))
     for racer in racers:
-        drafts.drop(racer.key)
+        job.drafts.drop(racer.key)
     if best.candidate:
         best.candidate.draft = draft
     return best
+
+
+def _hand_out(job: Job, racers: Sequence[Job]) -> None:
+    """Give each racer the task's draft, unless a kill has left it one of its own, and the user's hints."""
+    tip, hints = job.session.main.tip, job.session.steering.take_hints()
+    start = job.drafts.get(job.key) or Draft(job.key, tip, tip.tree)
+    for racer in racers:
+        draft = job.drafts.get(racer.key) or replace(start, key=racer.key, folder="")
+        job.drafts.save(replace(draft, hints=(*draft.hints, *hints)))
+
+
+def _race(
+    entrants: Sequence[tuple[Job, Choice]], queue: MergeQueue, started: AttemptStarted
+) -> list[tuple[Job, OpenAttempt]]:
+    """Give the attempts that came to their end. A budget that stops one racer lets the others finish."""
+    is_won = threading.Event()
+    made = []
+    stop: Stop | None = None
+    with interrupt.pool(len(entrants)) as pool:
+        futures = {}
+        for index, (racer, choice) in enumerate(entrants):
+            own = replace(started, attempt=started.attempt + index, race=started.attempt)
+            futures[interrupt.submit(pool, partial(_run_racer, racer, queue, own, choice, is_won))] = racer
+        for future in as_completed(futures):
+            try:
+                made.append((futures[future], future.result()))
+            except Stop as raised:
+                stop = raised
+            except interrupt.Interrupted:
+                interrupt.check()  # the whole run may be what was interrupted
+    if stop and not is_won.is_set():
+        raise stop
+    if all(attempt.outcome == "kept" for _, attempt in made):
+        raise Withdrawn
+    return made
+
+
+def _run_racer(
+    racer: Job, queue: MergeQueue, started: AttemptStarted, choice: Choice, is_won: threading.Event
+) -> OpenAttempt:
+    events.racer.set(started.attempt)
+    try:
+        with interrupt.scope(is_won):
+            attempt = attempts.make(racer, queue, started, choice)
+    except (Stop, interrupt.Interrupted):
+        interrupt.check()
+        if any(each.number == started.attempt for each in racer.history.attempts):
+            _, ref = keep(racer, started.attempt)
+            ended = AttemptEnded(started.attempt, "kept", False, ref=ref, rung=started.rung, task=racer.task.id)
+            racer.session.emit(ended)
+        raise
+    if attempt.candidate:
+        is_won.set()
+    return attempt
+
+
+def _rank(attempt: OpenAttempt) -> tuple[bool, int, int]:
+    return not attempt.candidate, _BEST_FIRST.index(attempt.outcome), len(attempt.findings)

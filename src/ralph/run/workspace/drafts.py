@@ -26,6 +26,7 @@ class Draft(Struct, frozen=True):
     folder: str = ""  # where the project's files show it, if they do anywhere
     ignored: tuple[bytes, ...] = ()  # what git ignored before the work began
     said: Said | None = None  # the agent's last word, until it has been verified
+    judge_passed: tuple[str, str] | None = None  # a digest of the claim that a judge has passed, and its reply
     findings: tuple[Finding, ...] = ()  # what the last attempt was told
     milestone: str = ""  # for a goal, the tree of the last step that passed the gates
     notes: tuple[str, ...] = ()  # the summaries of the last attempts

@@ -16,13 +16,14 @@ from ralph.gates.gate_runner import GateRunner, Round
 from ralph.gates.place import Subject
 from ralph.journal.events import GateStage
 from ralph.verify.change import Change
-from ralph.verify.compare import reach
+from ralph.verify.compare import old_code, reach
 from ralph.verify.compare.comparison import Comparison
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import paths
 from ralph.workspace.local_files import Files
 
 _MOST_SELECTED = 100
+_SLOW_START_SECONDS = 2
 
 # "short" leaves the whole run of slow gates for later, and "fresh" takes nothing for granted.
 Depth = Literal["short", "whole", "fresh"]
@@ -79,6 +80,7 @@ class Trial:
             gate: before
             for gate, before in self.before(self.old.gates).items()
             if before.seconds >= self.old.config.quality.quick_seconds
+            and not before.empty  # with nothing to check so far, its whole run is a short one
             and self.reaches(gate, before)
             and not self.runner.recall(whole, gate)
         }
@@ -114,11 +116,15 @@ class Trial:
         after |= assumed
         return {gate.command: compare(gate, after[gate]) for gate in (*self.old.gates, *added)}
 
+    def is_short_cheaper(self, gate: Gate, before: Result) -> bool:
+        """Tell whether a run of a few tests saves time. It does not where most of a gate's time goes into its start."""
+        return self.runner.short_seconds.get(gate.command, 0) < max(before.seconds / 2, _SLOW_START_SECONDS)
+
     def run_short(self, gate: Gate, before: Result) -> Comparison | None:
         """Run only the tests that the change wrote and those that failed last time. None if there are none."""
         failed = (Case(each.file, each.test) for each in self.change.failed if each.check == gate.name and each.test)
         only = Selection(self._written(gate, before), tuple(failed), own_tests_only=True)
-        if before.unexplained or not (before.passing and 0 < len(only.files) + len(only.cases) <= _MOST_SELECTED):
+        if before.unexplained or not before.passing or not 0 < len(only.files) + len(only.cases) <= _MOST_SELECTED:
             return None
         old_failures = replace(before, cases={case: status for case, status in before.cases.items() if status in RED})
 
@@ -126,7 +132,7 @@ class Trial:
             """An old test that fails here for the first time may only miss the others, so the whole suite decides."""
             broken = {case for case in before.passing if result.cases.get(case) in RED}
             if broken - set(only.cases):
-                result = replace(result, cases={})
+                result = replace(result, cases=dict.fromkeys(result.passing, "passed"))
             return self.compare(gate, old_failures, result)
 
         round = Round(self.subject(), "first", only, lambda _, result: bool(compare(result).failed_tests()))
@@ -170,16 +176,15 @@ class Trial:
         return self.runner.run(replace(round, subject=replace(round.subject, defined=widened)), [gate])[gate]
 
     def _written(self, gate: Gate, before: Result) -> tuple[str, ...]:
-        """List the changed test files that lie in the gate's folder and are in the language of its tests."""
+        """List the changed files with tests that lie in the gate's folder and are in the language of its tests."""
         folder = self.diff.checkout.relative(gate.folder or ".")
         spoken = {ecosystems.of(file).name for file in _files(before) if paths.is_test(file) and paths.is_source(file)}
         return tuple(
-            each.path
-            for each in self.diff.changes
-            if each.new
-            and paths.is_test_module(each.path)
-            and (folder == "." or each.path.startswith(f"{folder}/"))
-            and (not spoken or ecosystems.of(each.path).name in spoken)
+            path
+            for path in old_code.written(self.diff)
+            if (paths.is_test_module(path) or not paths.is_test(path))
+            and (folder == "." or path.startswith(f"{folder}/"))
+            and (not spoken or ecosystems.of(path).name in spoken)
         )
 
     @functools.cached_property

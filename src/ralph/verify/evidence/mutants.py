@@ -6,7 +6,7 @@ from collections.abc import Collection
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph.ecosystems.results import Case, Result, Selection
+from ralph.ecosystems.results import RED, Case, Result, Selection
 from ralph.ecosystems.runners.table import belongs_to
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import Round
@@ -27,6 +27,8 @@ _MOST_FOR_EVERY_TEST = 40
 _MOST_BY_NAME = 100
 _LEAST_SECONDS = 10
 _SLOWDOWN = 3  # a mutant that takes this many times as long as the whole gate is taken to loop for ever
+_UNCONFINED = "a mutant cannot be confined here"
+_NO_CONTROL = "the new tests do not pass when they are confined to their folder"
 
 
 class _NewTests(Struct, frozen=True):
@@ -50,6 +52,9 @@ def add_to(trial: Trial, verdict: Verdict) -> Verdict:
         proof = tuple(name for name in verdict.proof if name in mutation.killers)
     else:
         proof = tuple(name for name in verdict.proof if verdict.turned_green[name] == "failed")
+    if proof and mutation.untried in (_UNCONFINED, _NO_CONTROL):
+        needy = _failing_alone(trial, due)
+        proof = tuple(name for name in proof if name not in needy)
     verdict = replace(verdict, proof=proof, mutation=mutation)
     if sources and not (proof or mutation.killed) and verdict.standing and verdict.standing.checked:
         return verdict.plus(concerns=[Concern("untested", _why_untested(verdict, sources))])
@@ -111,12 +116,22 @@ def _why_none_is_tried(trial: Trial, faults: list[Fault], due: list[_NewTests]) 
     if not faults:
         return "Ralph knows no fault to put into these lines"
     if not (trial.runner.place.is_clean and confinement.is_proven()):
-        return "a mutant cannot be confined here"
+        return _UNCONFINED
     for tests in due:
         result = _run_confined(trial, trial.subject(), "control", tests)
         if not (result and tests.cases.intersection(result.cases) <= set(result.passing) and result.passing):
-            return "the new tests do not pass when they are confined to their folder"
+            return _NO_CONTROL
     return ""
+
+
+def _failing_alone(trial: Trial, due: list[_NewTests]) -> set[str]:
+    """Name the tests that fail without the others on the new code too, so that doing so on the old says nothing."""
+    names: set[str] = set()
+    for tests in due:
+        round = Round(trial.subject(), "environment", tests.only)
+        result = trial.runner.run_in(trial.runner.place, round, [tests.gate])[tests.gate]
+        names |= {str(case) for case, status in result.cases.items() if status in RED}
+    return names
 
 
 def _run(trial: Trial, fault: Fault, due: list[_NewTests]) -> set[str] | None:
