@@ -108,7 +108,8 @@ def test_a_red_batch_goes_back_to_the_task_that_made_it_red(project):
 def test_work_on_a_blocked_task_is_kept_and_lands_later_with_no_further_call(project):
     project.create(2)
     first = [work(feature("one")), work("", say="<Blocked>I cannot.</Blocked>"), work(feature("one"))]
-    project.agent(by_task={"US-001": first, "US-002": [after_one()]}, judge=[{"sh": until("two"), "say": REFUSE}, PASS])
+    second = work(feature("two") + "echo 'import one' >> two.py\n" + mark("two"))
+    project.agent(by_task={"US-001": first, "US-002": [second]}, judge=[{"sh": until("two"), "say": REFUSE}, PASS])
     assert project.loop().returncode == 2
     assert project.passed() == []
     assert project.loop().returncode == 0

@@ -236,3 +236,12 @@ def test_a_commit_that_the_user_makes_during_the_review_is_checked(project):
 def test_a_task_that_the_user_adds_during_the_review_is_done_before_the_run_is_complete(project):
     assert during_the_review(project, f"{RALPH} task add More").returncode == 0
     assert len(project.passed()) == 2
+
+
+def test_a_gate_that_goes_with_a_dropped_task_is_a_concern_of_those_that_passed_it(project):
+    project.create(2, {"CLAUDE.md": None, **gates(lint="true")})
+    add_gate = """printf '[[quality.checks]]\\nname = "size"\\ncommand = "test -s calc.py"\\n' >> ralph.toml"""
+    project.agent(work(add_gate), work("touch two"))
+    assert project.loop().returncode == 0
+    assert project.ralph("task", "drop", "US-001").returncode == 0
+    assert "gates that have not passed on the branch: size" in concerns(project, 1)

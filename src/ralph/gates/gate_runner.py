@@ -261,9 +261,8 @@ def _key(round: Round, gate: Gate) -> Hashable:
 def _holds(known: Known, round: Round, gate: Gate) -> bool:
     if round.subject.fresh and known.fresh_on != round.subject.tree:
         return False
-    if round.stage != "baseline" and (
-        known.origin != "run" or (known.result.red and round.surprising(gate, known.result))
-    ):
+    is_surprise = round.stage != "baseline" and known.result.red and round.surprising(gate, known.result)
+    if is_surprise or (round.stage != "baseline" and known.origin != "run"):
         return False
     # With more failures accepted, a command that had stopped at one goes further.
     return known.result.ok or known.accepted.issuperset(round.accepted(gate))

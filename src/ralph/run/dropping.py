@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ralph import plans
 from ralph.errors import RalphError
+from ralph.gates.standing import Standing
 from ralph.journal.events import DropAsked, DropRefused, Event, Notice, RunStarted, TaskDecided
 from ralph.journal.history import OUTLINE, History, TaskRecord
 from ralph.journal.store import Record
@@ -60,10 +61,11 @@ def drop(session: Session, trees: BaseTrees, task: TaskRecord, reason: str) -> T
     tip = main.settle(pinned=True)
     plan = session.folder / task.plan if task.is_planned else None
     ref = f"refs/ralph/dropped/{files.slug(task.id)}/{task.commits[-1][:12]}"
+    standing = None
     dropped = main.git("log", "--format=%(trailers:key=Ralph-Dropped,valueonly)", f"{task.commits[-1]}..{tip.commit}")
     if one_line(task.id) not in dropped.splitlines():  # else an earlier process has died just after this commit
         tree = _without(main.checkout, tip.tree, task, plan)
-        _check(session, trees, tip, tree, task)
+        standing = _check(session, trees, tip, tree, task)
         main.git("update-ref", ref, task.commits[-1])
         plain = f"revert: drop task {one_line(task.id).lower()}\n\nRalph-Dropped: {one_line(task.id)}\n"
         message, _ = session.hooks(main.checkout).message([_message(task, reason, ref), plain])
@@ -76,6 +78,8 @@ def drop(session: Session, trees: BaseTrees, task: TaskRecord, reason: str) -> T
     if plan:
         _skip(session.folder, plan, decision)
     session.record(decision)
+    if standing:
+        final_check.reassess(session, final_check.owed(session, task.plan), standing)
     main.settle(pinned=True, message=f"chore: record that {one_line(task.id)} is dropped")
     return decision
 
@@ -112,7 +116,7 @@ def _without(checkout: Checkout, tree: str, task: TaskRecord, plan: Path | None)
     return tree
 
 
-def _check(session: Session, trees: BaseTrees, tip: Tip, tree: str, task: TaskRecord) -> None:
+def _check(session: Session, trees: BaseTrees, tip: Tip, tree: str, task: TaskRecord) -> Standing | None:
     """Hold the tree to the final check. The task's own tests go with it, and those of the other tasks must stay."""
     owed = final_check.owed(session, task.plan, without=task.commits)
     verdict = Verifier(trees).confirm(Change(tip.tree, tree, owed=obligations.commands(owed)), "fresh")
@@ -124,6 +128,7 @@ def _check(session: Session, trees: BaseTrees, tip: Tip, tree: str, task: TaskRe
     if found:
         failures = listing((each.message for each in findings.shown(found)), 5)
         raise RalphError(f"{task.id} is not dropped: the gates fail without it. {failures}", _cure(task))
+    return verdict.standing
 
 
 def _cure(task: TaskRecord) -> str:

@@ -148,7 +148,8 @@ class Engine:
     @property
     def _has_room(self) -> bool:
         """Whether an agent is free. A change that is refused needs one again, and so comes before any new task."""
-        options, tasks, claimed = self.context.options, self._pipeline.tasks, self._pipeline.claimed
+        options = self.context.options
+        tasks, claimed = self._pipeline.tasks, self._pipeline.claimed
         if not options.ahead:
             return len(tasks) < options.jobs
         unlanded = [each for each in claimed if not each.has_landed]
@@ -178,7 +179,8 @@ class Engine:
     def _ready(self) -> list[Task]:
         """List the tasks that may start now, best first. Work that is begun is finished before other work."""
         source, options = self.context.source, self.context.options
-        busy, claimed = [each.task for each in self._pipeline.tasks], [each.task for each in self._pipeline.claimed]
+        busy = [each.task for each in self._pipeline.tasks]
+        claimed = [each.task for each in self._pipeline.claimed]
         plan = source.plan()
         self.session.announce(source.key, plan)
         for decision in self.session.steering.take_decisions():
@@ -189,7 +191,8 @@ class Engine:
         queued = {task.id for task in plan.queue}
         busy += [id for id, parts in self.history.splits.items() if queued.intersection(parts)]
         tasks = plans.ready(plan, busy=busy, claimed=claimed, blocked=blocked, longest_chain_first=options.jobs > 1)
-        begun = {draft.key for draft in self.context.drafts.all() if not draft.is_empty}
+        # Work that was written on top of an earlier task's keeps its place behind that task.
+        begun = {draft.key for draft in self.context.drafts.all() if not (draft.is_empty or draft.base.is_ahead)}
         return sorted(tasks, key=lambda task: source.draft_key(task) not in begun) if begun else tasks
 
     def _why_idle(self) -> Stop:
@@ -198,9 +201,10 @@ class Engine:
         if not plan.queue or (self.context.options.one_task and self.landed):
             return Stop("complete", _completed(plan), self._after_completion(plan))
         if blocked:
-            reasons = (f"{each.task} is blocked: {one_line(each.reason, 500)}" for each in blocked[:5])
-            more = [f"So are {listing(each.task for each in blocked[5:])}."] if blocked[5:] else []
-            return Stop("blocked", "\n".join([*reasons, *more]), f"deal with that, then {self.session.resume_command}")
+            lines = [f"{each.task} is blocked: {one_line(each.reason, 500)}" for each in blocked[:5]]
+            if blocked[5:]:
+                lines.append(f"So are {listing(each.task for each in blocked[5:])}.")
+            return Stop("blocked", "\n".join(lines), f"deal with that, then {self.session.resume_command}")
         return Stop("limit", f"The iterations are used up, with {plural(len(plan.queue), 'task')} left.")
 
     def _after_completion(self, plan: Plan) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from ralph.ecosystems.results import NOTHING, Result
+from ralph.ecosystems.results import NOTHING, Result, Status
 from ralph.errors import RalphError
 from ralph.gates import baseline, standing
 from ralph.gates.definitions import Definitions
@@ -13,6 +13,7 @@ from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import Round
 from ralph.gates.services import pages
 from ralph.gates.services.inspection import Inspector
+from ralph.gates.standing import Standing
 from ralph.journal.concerns import NO_GATE_RAN
 from ralph.journal.events import Concern, Finding
 from ralph.text import listing
@@ -77,36 +78,47 @@ def gates(trial: Trial, verdict: Verdict) -> Verdict:
     except RalphError as error:
         return verdict.plus([Finding("gates", error.cause, error.cure)])
     compared = trial.run(new)
-    required = tuple(each for each in compared.values() if each.gate.required)
-    old_names, new_names = {gate.name for gate in trial.old.gates}, {gate.name for gate in new.gates}
+    results = {gate: compared[gate.command].after for gate in new.gates}
+    old_names = {gate.name for gate in trial.old.gates}
     # The accepted failures of a gate that did not run, as with `--skip-tests`, stay.
     accepted = {name: failures for name, failures in trial.old.accepted.items() if name not in old_names}
     accepted |= {gate.name: compared[gate.command].still_accepted for gate in new.gates}
-    now = standing.of({gate: compared[gate.command].after for gate in new.gates}, replace(new, accepted=accepted))
-    commands = {gate.command for gate in new.gates}
-    found = {each: each.findings(redefined=each.gate.command not in commands) for each in required}
-    renamed = {str(old): str(case) for each in required for old, case in each.successors.items()}
-    passed_before = {str(case) for each in required for case in each.before.passing}
-    passed_before |= {renamed[name] for name in passed_before if name in renamed}
+    now = standing.of(results, replace(new, accepted=accepted))
     verdict = replace(
         verdict,
         standing=now,
-        compared=required,
-        results={gate: compared[gate.command].after for gate in new.gates},
-        failed=(*verdict.failed, *(each for each in required if each.after.red and found[each])),
+        results=results,
         deferred=tuple(gate.name for gate in trial.slow_gates()) if trial.depth == "short" else (),
         accepted=baseline.tidied(accepted),
-        gained=now.passing - passed_before,
-        renamed=renamed,
-        ended=frozenset(
-            {str(case) for each in required for case in each.lost} - renamed.keys() | old_names - new_names
-        ),
+        gained=now.passing,
+        ended=frozenset(old_names - {gate.name for gate in new.gates}),
     )
-    findings = [*(finding for each in required for finding in found[each]), *_undetected(trial.old, new, compared)]
-    return verdict.plus(
-        (each for each in findings if not (each.waivable and each.key in trial.change.allowed)),
-        (Concern("unchecked", each.after.cut_short) for each in required if each.after.cut_short),
-        (name for each in compared.values() for name in each.after.flaky),
+    commands = {gate.command for gate in new.gates}
+    found: list[Finding] = []
+    for each in compared.values():
+        verdict = verdict.plus(flaky=each.after.flaky)
+        if each.gate.required:
+            own = each.findings(redefined=each.gate.command not in commands)
+            verdict = _with_comparison(verdict, each, is_failure=bool(own) and each.after.red)
+            found += own
+    found += _undetected(trial.old, new, compared)
+    return verdict.plus(each for each in found if not (each.waivable and each.key in trial.change.allowed))
+
+
+def _with_comparison(verdict: Verdict, compared: Comparison, *, is_failure: bool) -> Verdict:
+    """Note which of a gate's tests the change has gained, renamed and ended."""
+    renamed = {str(old): str(new) for old, new in compared.successors.items()}
+    passed_before = set(map(str, compared.before.passing))
+    passed_before |= {new for old, new in renamed.items() if old in passed_before}
+    if compared.after.cut_short:
+        verdict = verdict.plus(concerns=[Concern("unchecked", compared.after.cut_short)])
+    return replace(
+        verdict,
+        compared=(*verdict.compared, compared),
+        failed=(*verdict.failed, compared) if is_failure else verdict.failed,
+        gained=verdict.gained - passed_before,
+        renamed={**verdict.renamed, **renamed},
+        ended=verdict.ended | (set(map(str, compared.lost)) - renamed.keys()),
     )
 
 
@@ -167,16 +179,13 @@ def running_app(inspector: Inspector, trial: Trial, verdict: Verdict) -> Verdict
 def cross_check(trial: Trial, verdict: Verdict) -> Verdict:
     """Run the old tests on the new code, and then the new tests on the old code."""
     found, altered = crosscheck.old_tests(trial, verdict.compared)
-    turned = (pair for each in verdict.compared for pair in each.turned_green.items())
-    turned_green = {str(case): status for case, status in turned if case not in altered}
-    lacks_proof = "failed" not in turned_green.values() or trial.old.config.quality.require == "proven"
     verdict = verdict.plus(finding for finding in found if finding.key not in trial.change.allowed)
-    if (
-        lacks_proof
-        and trial.change.wants_proof
-        and trial.stage != "merge"
-        and verdict.holds(declared=trial.change.declared)
-    ):
+    turned_green: dict[str, Status] = {}
+    for each in verdict.compared:
+        turned_green |= {str(case): status for case, status in each.turned_green.items() if case not in altered}
+    lacks_proof = "failed" not in turned_green.values() or trial.old.config.quality.require == "proven"
+    wants_proof = trial.change.wants_proof and trial.stage != "merge"
+    if lacks_proof and wants_proof and verdict.holds(declared=trial.change.declared):
         turned_green |= crosscheck.new_tests(trial, verdict.compared)
     return replace(verdict, turned_green=turned_green, proof=tuple(turned_green))
 
@@ -216,14 +225,11 @@ def _never_run(diff: TreeDiff, verdict: Verdict) -> Iterator[Concern]:
     """Say so if no gate ran, or if the change brings tests and only linters ran."""
     written = [path for path in old_code.written(diff) if paths.is_test_module(path)]
     may_test = (each for each in verdict.compared if each.gate.kind in ("tests", "other") or each.after.cases)
-    if verdict.standing and not verdict.standing.checked:
+    now = verdict.standing or Standing()
+    if not now.checked:
         yield Concern("unchecked", NO_GATE_RAN)
-    elif written and all(each.after.empty for each in may_test) and "verify" not in _passed_gates(verdict):
+    elif written and all(each.after.empty for each in may_test) and "verify" not in now.passed_gates:
         yield Concern("unchecked", f"No gate runs any test, so nobody has run {listing(written, 5)}.")
-
-
-def _passed_gates(verdict: Verdict) -> frozenset[str]:
-    return verdict.standing.passed_gates if verdict.standing else frozenset()
 
 
 def _run_check(trial: Trial, command: str) -> tuple[Gate, Result]:

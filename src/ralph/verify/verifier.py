@@ -50,12 +50,9 @@ class Verifier:
         trial = self._trial(replace(change, tree=screened.tree), depth, extra=screened.needed)
         return self._run(order, trial, screened)
 
-    def measure(self, change: Change, depth: Depth = "whole") -> Verdict:
+    def measure(self, change: Change) -> Verdict:
         """Run the gates on work that is not claimed, so that the next attempt knows where it stands."""
-        trial = self._trial(change, depth)
-        read = self._run(self._reading, trial)
-        ran = self._run([stages.gates, stages.since_milestone], trial)
-        return replace(ran, findings=(*read.findings, *ran.findings))
+        return self._read_and_run([stages.gates, stages.since_milestone], self._trial(change, "whole"))
 
     def read(self, change: Change) -> Verdict:
         """Apply only the checks that run nothing."""
@@ -67,9 +64,7 @@ class Verifier:
         file = self._checkout.relative(baseline.FILE)
         own = {each.path: each.new for each in self._checkout.changes(change.base, change.tree) if each.path == file}
         trial = self._trial(replace(change, base=self._checkout.overlay(change.base, own), declared=True), depth)
-        read = self._run(self._reading, trial)
-        ran = self._run([stages.gates, *self._obligations], trial)
-        verdict = replace(ran, findings=(*read.findings, *ran.findings))
+        verdict = self._read_and_run([stages.gates, *self._obligations], trial)
         return self._run([*self._evidence, stages.weigh_tests], trial, verdict)
 
     def confirm(self, change: Change, depth: Depth, *, needed: Files | None = None, reread: bool = False) -> Verdict:
@@ -90,6 +85,11 @@ class Verifier:
                 names |= set(baseline.failing(result)) & set(baseline.failing(each.after))
         return names
 
+    def _read_and_run(self, order: Sequence[Stage], trial: Trial) -> Verdict:
+        """Apply the checks that run nothing and then, whatever they find, some stages."""
+        read, ran = self._run(self._reading, trial), self._run(order, trial)
+        return replace(ran, findings=(*read.findings, *ran.findings))
+
     def _explained(self, order: Sequence[Stage], trial: Trial) -> Verdict:
         """If the work fails for want of files that the agent's folder has, say which. A declaration may get them."""
         verdict = self._run(order, trial)
@@ -99,9 +99,8 @@ class Verifier:
         if trial.change.declared:
             verdict = replace(self._run(order, dataclasses.replace(trial, extra=needed)), needed=needed)
         finding = environment.finding(needed)
-        return replace(verdict, findings=(finding, *verdict.findings)).plus(
-            concerns=[Concern("environment", finding.message)]
-        )
+        verdict = replace(verdict, findings=(finding, *verdict.findings))
+        return verdict.plus(concerns=[Concern("environment", finding.message)])
 
     def _as_gates_leave_it(self, order: Sequence[Stage], change: Change, first: Verdict, depth: Depth) -> Verdict:
         """A gate such as `ruff check --fix` passes the sources that it makes, not those that it found.
@@ -128,6 +127,5 @@ class Verifier:
         if self._trees.local_gates:
             verdict = stages.run(order, trial, verdict)
             return verdict.plus(concerns=self._trees.concerns_of(trial.change.base, trial.change.tree))
-        return replace(
-            stages.run([each for each in order if each in self._reading], trial, verdict), standing=Standing()
-        )
+        reading = [each for each in order if each in self._reading]
+        return replace(stages.run(reading, trial, verdict), standing=Standing())

@@ -12,10 +12,10 @@ from ralph.journal.events import AttemptEnded, AttemptStarted, Claimed, Finding,
 from ralph.run.task import commits, evidence, stuck
 from ralph.run.task.job import Job
 from ralph.run.task.landing import Candidate, MergeQueue
-from ralph.run.task.pipeline import Withdrawn
+from ralph.run.task.pipeline import Withdrawn, replayed
 from ralph.run.task.proposal import Proposal, keep, propose
 from ralph.run.workspace.workspaces import Workspace
-from ralph.system.repo import merging, rewrites
+from ralph.system.repo import rewrites
 from ralph.text import clip
 from ralph.verify import findings
 from ralph.verify.compare.trial import Depth
@@ -182,7 +182,7 @@ def _examine(job: Job, queue: MergeQueue, attempt: OpenAttempt, verdict: Verdict
         return dataclasses.replace(attempt, findings=verdict.red)
     if change.tree == change.base:
         queue.pipeline.wait(lambda: not job.flight.waits_for, job.flight)
-    weighed = evidence.weigh(job, attempt.proposal, verdict, attempt.started.attempt, is_whole=is_whole)
+    weighed = evidence.weigh(job, queue.pipeline, attempt.proposal, verdict, attempt.started.attempt, is_whole=is_whole)
     if isinstance(weighed, Candidate):
         return dataclasses.replace(attempt, candidate=weighed)
     if isinstance(weighed, str):
@@ -207,13 +207,10 @@ def _verify_behind(job: Job, queue: MergeQueue, attempt: OpenAttempt, screened: 
         return verifier.prove(change, screened, "short"), False
     pipeline.wait(lambda: not job.flight.waits_for, job.flight)
     tip = job.session.main.tip
-    if tip != draft.base:
-        merged = merging.replay(job.session.main.git, draft.base.commit, draft.tree, tip.tree)
-        if merged.conflicts:
-            return screened.plus([queue.conflict(draft, tip, merged.conflicts)]), False
-        draft = replace(draft, base=tip, tree=merged.tree)
-    verdict = verifier.verify(
-        replace(change, base=tip.tree, tree=draft.tree, owed=queue.owed_commands(), is_repeat=True)
-    )
+    merged = replayed(job.session.main, draft, tip.tree)
+    if merged.conflicts:
+        return screened.plus([queue.conflict(draft, tip, merged.conflicts)]), False
+    change = replace(change, base=tip.tree, tree=merged.tree, owed=queue.owed_commands(), is_repeat=True)
+    verdict = verifier.verify(change)
     job.drafts.save(replace(job.drafts[job.key], base=tip, tree=verdict.tree))
     return verdict, True

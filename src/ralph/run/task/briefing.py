@@ -33,16 +33,11 @@ def prompt(
     checkout = session.checkout
     recent = [each.said.lessons for each in claims if each.said]
     built = [(each.title, each.files) for each in session.history.landed[-_BUILT:]]
-    for each in claims:
-        built.append(
-            (
-                each.said.summary if each.said else "",
-                tuple(it.path for it in checkout.changes(each.base.tree, each.tree)),
-            )
-        )
-    waiting = (
-        each for each in plan.queue if context.source.draft_key(each) not in {draft.key, *(it.key for it in claims)}
-    )
+    for claim in claims:
+        changed = tuple(each.path for each in checkout.changes(claim.base.tree, claim.tree))
+        built.append((claim.said.summary if claim.said else "", changed))
+    begun = {draft.key, *(each.key for each in claims)}
+    waiting = (each for each in plan.queue if context.source.draft_key(each) not in begun)
     blocked = session.journal.latest(Blocked, task=task.id)
     return prompts.render(
         session.folder,

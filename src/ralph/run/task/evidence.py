@@ -13,6 +13,7 @@ from ralph.run.sources import progress
 from ralph.run.task import commits
 from ralph.run.task.job import Job
 from ralph.run.task.landing import Candidate
+from ralph.run.task.pipeline import Pipeline
 from ralph.run.task.proposal import Proposal
 from ralph.run.workspace.drafts import Draft
 from ralph.text import clip
@@ -27,7 +28,7 @@ _RECENT_ATTEMPTS = 100
 
 
 def weigh(
-    job: Job, proposal: Proposal, verdict: Verdict, attempt: int, *, is_whole: bool
+    job: Job, pipeline: Pipeline, proposal: Proposal, verdict: Verdict, attempt: int, *, is_whole: bool
 ) -> Candidate | tuple[Finding, ...] | str:
     """Give a candidate for the branch, the findings that refuse the claim, or the reason why the task is blocked."""
     session, task, draft = job.session, job.task, job.drafts[job.key]
@@ -36,9 +37,10 @@ def weigh(
         return refusals
     ruling = None
     if judge.is_needed(session.config.judge, task, said, verdict):
-        ruling = _judge(job, draft, said, verdict, attempt)
+        ruling = _judge(job, pipeline, draft, said, verdict, attempt)
         if not ruling.judged.passed:
             return (judge.finding(ruling.judged), *verdict.findings)
+    pipeline.reach_judge(job.flight)
     assessed = criteria.assess(task, verdict, said.citations, ruling.citations if ruling else None)
     if shortfalls := criteria.shortfalls(assessed, job.required, verdict):
         return shortfalls
@@ -54,7 +56,7 @@ def weigh(
     return Candidate(job.flight, draft, verdict, is_whole, landed, message, entry)
 
 
-def _judge(job: Job, draft: Draft, said: Said, verdict: Verdict, attempt: int) -> Ruling:
+def _judge(job: Job, pipeline: Pipeline, draft: Draft, said: Said, verdict: Verdict, attempt: int) -> Ruling:
     session, plan = job.session, job.source.plan()
     wishes = feedback.for_task(session.journal, job.task.id, job.task.title)
     description = [job.task.description, *(f"From the user: {wish}" for wish in wishes)]
@@ -68,6 +70,7 @@ def _judge(job: Job, draft: Draft, said: Said, verdict: Verdict, attempt: int) -
     def ask() -> str:
         if draft.judge_passed and draft.judge_passed[0] == digest:
             return draft.judge_passed[1]
+        pipeline.await_judge(job.flight)
         prompt = judge.prompt(
             session.checkout,
             session.folder,
@@ -81,6 +84,7 @@ def _judge(job: Job, draft: Draft, said: Said, verdict: Verdict, attempt: int) -
         with independent.copy_of(session.checkout, verdict.tree, draft.base.commit) as copy:
             pages.copy_screenshots(verdict.pages, copy.folder)
             copy.add_documents(session.folder, plan.documents)
+            pipeline.reach_judge(job.flight)
             reply = independent.ask(session, copy, "judge", prompt, task=task.id, attempt=attempt).text
         if markers.verdict(reply):
             job.drafts.save(replace(job.drafts[job.key], judge_passed=(digest, secrets.masked(reply))))

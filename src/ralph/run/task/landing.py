@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from ralph.ecosystems.results import Case
-from ralph.journal.events import Finding, Landed, Landing, Obligations
+from ralph.journal.events import Finding, Key, Landed, Landing, Obligations
 from ralph.run import final_check
 from ralph.run.sources.source import Files
 from ralph.run.task.job import RunContext
-from ralph.run.task.pipeline import InFlight, Pipeline
+from ralph.run.task.pipeline import InFlight, Pipeline, replayed
 from ralph.run.workspace.drafts import Draft, Tip
 from ralph.system import files
-from ralph.system.repo import merging
 from ralph.system.repo.trees import Entries
 from ralph.text import listing
 from ralph.verify import obligations, patch
@@ -41,7 +40,13 @@ class Candidate:
     findings: tuple[Finding, ...] | None = None  # set when it has had its turn; none means that it landed
 
 
-Stack = list[tuple[Candidate, str]]  # each with the tree that holds it and those before it
+@dataclass(frozen=True)
+class Batch:
+    """Candidates that are put on the tip together."""
+
+    tip: Tip
+    parts: list[Candidate]
+    trees: list[str]  # for each part, the tree that holds it and those before it
 
 
 class MergeQueue:
@@ -97,115 +102,122 @@ class MergeQueue:
         """List the candidates that wait for nothing but each other, in the order in which they are to land."""
         due: list[Candidate] = []
         for each in sorted(self._waiting, key=lambda each: len(each.flight.waits_for)):
-            ahead = {earlier.flight for earlier in due}
             is_undecided = each.findings is None and not each.flight.is_withdrawn
-            if is_undecided and set(each.flight.waits_for) <= ahead:
+            if is_undecided and _flights(due).issuperset(each.flight.waits_for):
                 due.append(each)
         return due
 
-    def _decide(self, batch: list[Candidate]) -> None:
+    def _decide(self, candidates: list[Candidate]) -> None:
         """Land a batch, or find which of its changes is at fault. Those that are left undecided come up again."""
-        tip = self._main.settle()
-        stack = self._stack(self._still_open(batch), tip)
-        if not stack:
+        batch = self._stack(self._still_open(candidates), self._main.settle())
+        if not batch.parts:
             return
-        parts, tree = [each for each, _ in stack], stack[-1][1]
-        if len(parts) == 1 and parts[0].is_whole and parts[0].verdict.tree == tree:
-            self._commit(stack, tip, parts[0].verdict)
+        first = batch.parts[0]
+        if first.is_whole and batch.trees == [first.verdict.tree]:
+            self._commit(batch, first.verdict)
             return
-        verdict = self._confirm(stack, tip)
-        if self._main.settle() != tip or self._still_open(parts) != parts:  # the user has stepped in meanwhile
-            return
+        verdict = self._confirm(batch)
+        if self._main.settle() != batch.tip or self._still_open(batch.parts) != batch.parts:
+            return  # the user has stepped in meanwhile
         if verdict.findings:
-            self._blame(stack, tip, verdict)
+            self._blame(batch, verdict)
         else:
-            self._commit(stack, tip, verdict)
+            self._commit(batch, verdict)
 
-    def _still_open(self, batch: list[Candidate]) -> list[Candidate]:
+    def _still_open(self, candidates: list[Candidate]) -> list[Candidate]:
         """Withdraw the changes whose task the user has skipped, ticked or removed, and give the others."""
         queued = {task.id for task in self._source.plan().queue}
         with self.pipeline.changing():
-            for each in batch:
+            for each in candidates:
                 each.flight.is_withdrawn |= each.landed.task not in queued
-        return [each for each in batch if not each.flight.is_withdrawn]
+        return [each for each in candidates if not each.flight.is_withdrawn]
 
-    def _stack(self, batch: list[Candidate], tip: Tip) -> Stack:
-        stack: Stack = []
-        for candidate in batch:
-            draft, stacked = candidate.draft, [each.flight for each, _ in stack]
-            if not all(flight in stacked for flight in candidate.flight.waits_for):
+    def _stack(self, candidates: list[Candidate], tip: Tip) -> Batch:
+        batch, onto = Batch(tip, [], []), tip.tree
+        for candidate in candidates:
+            if not _flights(batch.parts).issuperset(candidate.flight.waits_for):
                 continue
-            onto = stack[-1][1] if stack else tip.tree
-            merged = merging.Merged(draft.tree)
-            if onto != draft.base.tree:
-                merged = merging.replay(self._main.git, draft.base.commit, draft.tree, onto)
+            merged = replayed(self._main, candidate.draft, onto)
             if not merged.conflicts:
-                stack.append((candidate, merged.tree))
-            elif not stack:  # otherwise it waits to see whether the others land
-                self._refuse(candidate, [self.conflict(draft, tip, merged.conflicts)])
-        return stack
+                onto = merged.tree
+                batch.parts.append(candidate)
+                batch.trees.append(onto)
+            elif not batch.parts:  # otherwise it waits to see whether the others land
+                self._refuse(candidate, [self.conflict(candidate.draft, tip, merged.conflicts)])
+        return batch
 
-    def _confirm(self, stack: Stack, tip: Tip) -> Verdict:
+    def _confirm(self, batch: Batch) -> Verdict:
         """Hold changes together to the gates and to all obligations, their own included."""
-        parts = [each for each, _ in stack]
-        is_last = len(parts) >= len(self._source.plan().queue)
-        if is_last and any(each.verdict.deferred for each in parts):
+        is_last = len(batch.parts) >= len(self._source.plan().queue)
+        if is_last and any(each.verdict.deferred for each in batch.parts):
             # The slow gates must run anyway. On the very tree that will be the tip, that run is the final check too.
-            verdict = self._hold(parts, tip, self._with_records(stack, {})[-1][0], "fresh")
+            trees, _ = self._with_records(batch, {})
+            verdict = self._hold(batch, trees[-1], "fresh")
             if not verdict.findings or any(each.test for each in verdict.findings):  # else the plan may be at fault
                 return verdict
-        return self._hold(parts, tip, stack[-1][1], "whole")
+        return self._hold(batch, batch.trees[-1], "whole")
 
-    def _hold(self, parts: Sequence[Candidate], tip: Tip, tree: str, depth: Depth) -> Verdict:
-        verdicts = [each.verdict for each in parts]
+    def _hold(self, batch: Batch, tree: str, depth: Depth) -> Verdict:
+        parts, base = batch.parts, batch.tip.tree
+        allowed: set[Key] = set()
+        ended: set[str] = set()
+        gained: list[str] = []
+        needed = {}
+        for each in parts:
+            allowed.update(finding.key for finding in each.verdict.findings)
+            ended.update(each.verdict.ended, each.verdict.renamed)
+            gained += each.verdict.gained
+            needed |= each.verdict.needed
         owed = obligations.in_force((each.landed for each in parts), self._owed)
         change = Change(
-            tip.tree,
+            base,
             tree,
             parts[0].landed.task,
             owed=obligations.commands(owed),
-            allowed=frozenset(finding.key for each in verdicts for finding in each.findings),
-            ended=frozenset(name for each in verdicts for name in (*each.ended, *each.renamed)),
+            allowed=frozenset(allowed),
+            ended=frozenset(ended),
         )
         # A new test may hide another that has come under the same name meanwhile.
-        gained = [name for each in verdicts for name in each.gained]
-        is_clash = len(set(gained)) < len(gained) or not self._trees.standing(tip.tree).passing.isdisjoint(gained)
-        needed = {path: file for each in verdicts for path, file in each.needed.items()}
+        is_clash = len(set(gained)) < len(gained) or not self._trees.standing(base).passing.isdisjoint(gained)
         verdict = self._verifier.confirm(change, depth, needed=needed, reread=is_clash)
         if verdict.findings or not (verdict.standing and self._trees.local_gates):
             return verdict
         owed = obligations.in_force(_landings(parts, verdict), self._owed)
         return replace(verdict, needed=needed).plus(obligations.unmet(owed[-len(parts) :], verdict.standing))
 
-    def _blame(self, stack: Stack, tip: Tip, verdict: Verdict) -> None:
+    def _blame(self, batch: Batch, verdict: Verdict) -> None:
         """Refuse the change that has made a batch red or, where that is not known yet, try fewer of them."""
-        index, found = self._bisect(stack, tip, verdict) if len(stack) > 1 else (0, verdict.findings)
-        culprit = stack[index][0]
-        # One that does not build on those before it can be repaired only once they are on the branch.
-        if not found or (index and not culprit.flight.waits_for):
-            self._decide([each for each, _ in stack[: max(index, 1)]])
-        elif not index and self._code_between(culprit.draft.base.tree, tip.tree):
+        index, found = self._bisect(batch, verdict)
+        culprit, earlier = batch.parts[index], batch.parts[:index]
+        # One that does not build on all those before it can be repaired only once they are on the branch.
+        if not found or not _flights(earlier).issubset(culprit.flight.waits_for):
+            self._decide(earlier or [culprit])
+        elif not earlier and self._code_between(culprit.draft.base.tree, batch.tip.tree):
             message = "The work fails together with what landed meanwhile."
-            self._refuse(culprit, [self._both_sides(culprit.draft, tip, message), *found])
+            self._refuse(culprit, [self._both_sides(culprit.draft, batch.tip, message), *found])
         else:
             self._refuse(culprit, found)
 
-    def _bisect(self, stack: Stack, tip: Tip, verdict: Verdict) -> tuple[int, Sequence[Finding]]:
+    def _bisect(self, batch: Batch, verdict: Verdict) -> tuple[int, Sequence[Finding]]:
         """Find the first change with which a failed test fails, by running only those. Without any, give the middle."""
+        base, trees = batch.tip.tree, batch.trees
+        if len(trees) == 1:
+            return 0, verdict.findings
 
         @functools.cache
         def failing(tree: str) -> set[str]:
-            return self._verifier.failing(Change(tip.tree, tree, stack[0][0].landed.task), verdict.failed)
+            return self._verifier.failing(Change(base, tree, batch.parts[0].landed.task), verdict.failed)
 
         tests = [each for each in verdict.findings if each.rule == "fails" and each.test]
-        if not tests or failing(tip.tree):  # a test that fails alone on the branch too tells nothing
-            return len(stack) // 2, ()
-        index = bisect.bisect_left(stack, True, hi=len(stack) - 1, key=lambda pair: bool(failing(pair[1])))
-        return index, [each for each in tests if str(Case(each.file, each.test)) in failing(stack[index][1])]
+        if not tests or failing(base):  # a test that fails alone on the branch too tells nothing
+            return len(trees) // 2, ()
+        index = bisect.bisect_left(trees[:-1], True, key=lambda tree: bool(failing(tree)))
+        return index, [each for each in tests if str(Case(each.file, each.test)) in failing(trees[index])]
 
     def _refuse(self, candidate: Candidate, found: Sequence[Finding]) -> None:
         with self.pipeline.changing():
-            candidate.findings, candidate.flight.claim = tuple(found), None
+            candidate.findings = tuple(found)
+            candidate.flight.claim = None
 
     def _code_between(self, old: str, new: str) -> Entries:
         checkout = self._main.checkout
@@ -219,48 +231,60 @@ class MergeQueue:
         other, own = (patch.between(checkout, base.tree, tree, _SIDE_LIMIT) for tree in (theirs, draft.tree))
         return Finding("merge", message, cure, f"{landed}\n\nTheir side, {other}\n\nYour side, {own}")
 
-    def _with_records(self, stack: Stack, baseline: Files) -> list[tuple[str, Files]]:
-        """Give each commit's tree, which has its task ticked and logged, and the files that are written for that."""
-        checkout, trees = self._main.checkout, []
+    def _with_records(self, batch: Batch, baseline: Files) -> tuple[list[str], Files]:
+        """Give each commit's tree, which has its task ticked and logged, and the files as the last one has them."""
+        checkout = self._main.checkout
+        trees = []
         records: Files = {}
-        for candidate, tree in stack:
+        for candidate, tree in zip(batch.parts, batch.trees, strict=True):
             records = self._source.record(candidate.landed, candidate.entry, records, candidate.draft)
-            written = records | (baseline if candidate is stack[-1][0] else {})
-            tracked = {path: data for path, data in written.items() if path not in self._untracked}
+            if candidate is batch.parts[-1]:
+                records = records | baseline
+            tracked = {path: data for path, data in records.items() if path not in self._untracked}
             entries = {path: None if data is None else checkout.store(path, data) for path, data in tracked.items()}
-            trees.append((checkout.overlay(tree, entries), written))
-        return trees
+            trees.append(checkout.overlay(tree, entries))
+        return trees, records
 
-    def _commit(self, stack: Stack, tip: Tip, verdict: Verdict) -> None:
-        main, source, session = self._main, self._source, self._session
-        landed = []
-        with main.lock, source.writing():
-            trees = self._with_records(stack, self._trees.bookkeeping(verdict))
-            parents = main.git("rev-parse", f"{tip.commit}^@").split() if source.amend else [tip.commit]
-            events = _landings([candidate for candidate, _ in stack], verdict)
-            for (candidate, _), (tree, _), event in zip(stack, trees, events, strict=True):
-                parents = [main.git.commit(tree, parents, candidate.message, sign=main.checkout.is_user_repo)]
-                landed.append(replace(event, commit=parents[0]))
-            tree, written = trees[-1]
-            self._trees.adopt(verdict, tree)
-            session.emit(Landing(tuple(landed)))
-            main.advance(Tip(parents[0], tree), stack[-1][0].message.partition("\n")[0])
-            for path, data in written.items():  # git may not track it, or may have changed its line endings
-                if data is not None and files.read(main.checkout.root / path) != data:
-                    files.write(main.checkout.root / path, data)
+    def _commit(self, batch: Batch, verdict: Verdict) -> None:
+        with self._main.lock, self._source.writing():
+            landed = self._advance(batch, verdict)
         self._owed = obligations.in_force(landed, self._owed)
-        for (candidate, _), event in zip(stack, landed, strict=True):
-            source.done(event)
-            session.emit(event)
-            for draft in main.drafts.all():  # a race that was cut off has left more than one
+        for candidate, event in zip(batch.parts, landed, strict=True):
+            self._source.done(event)
+            self._session.emit(event)
+            for draft in self._main.drafts.all():  # a race that was cut off has left more than one
                 if f"{draft.key}\n".startswith(f"{candidate.draft.key}\n"):
-                    main.drafts.drop(draft.key)
+                    self._main.drafts.drop(draft.key)
             with self.pipeline.changing():
-                candidate.findings, candidate.flight.has_landed = (), True
+                candidate.findings = ()
+                candidate.flight.has_landed = True
         left = [each.obligations for each in landed if each.obligations]
         if verdict.standing and any(each.ended or each.renamed for each in left):
-            final_check.reassess(session, self._owed, verdict.standing)
-        session.hooks(main.checkout).post_commit()
+            final_check.reassess(self._session, self._owed, verdict.standing)
+        self._session.hooks(self._main.checkout).post_commit()
+
+    def _advance(self, batch: Batch, verdict: Verdict) -> list[Landed]:
+        """Make one commit for each change, move the branch to the last, and give their events."""
+        main, checkout = self._main, self._main.checkout
+        trees, written = self._with_records(batch, self._trees.bookkeeping(verdict))
+        parents = [batch.tip.commit]
+        if self._source.amend:
+            parents = main.git("rev-parse", f"{batch.tip.commit}^@").split()
+        landed = []
+        for candidate, tree, event in zip(batch.parts, trees, _landings(batch.parts, verdict), strict=True):
+            parents = [main.git.commit(tree, parents, candidate.message, sign=checkout.is_user_repo)]
+            landed.append(replace(event, commit=parents[0]))
+        self._trees.adopt(verdict, trees[-1])
+        self._session.emit(Landing(tuple(landed)))
+        main.advance(Tip(parents[0], trees[-1]), batch.parts[-1].message.partition("\n")[0])
+        for path, data in written.items():  # git may not track it, or may have changed its line endings
+            if data is not None and files.read(checkout.root / path) != data:
+                files.write(checkout.root / path, data)
+        return landed
+
+
+def _flights(candidates: Sequence[Candidate]) -> set[InFlight]:
+    return {each.flight for each in candidates}
 
 
 def _landings(parts: Sequence[Candidate], together: Verdict) -> list[Landed]:

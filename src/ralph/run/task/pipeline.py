@@ -26,6 +26,7 @@ class InFlight:
     after: Sequence["InFlight"]  # the tasks whose unverified work it builds on, in their order
     worker: int  # the lowest number that no other task in flight had
     claim: Draft | None = None  # its work, while that awaits a verdict and others may build on it
+    is_with_judge: bool = False  # its claim has come as far as the judge
     has_landed: bool = False
     is_withdrawn: bool = False
 
@@ -82,7 +83,9 @@ class Pipeline:
     def leave(self, flight: InFlight) -> None:
         with self.changing():
             self._tasks.remove(flight)
-            flight.after, flight.claim, flight.is_withdrawn = (), None, not flight.has_landed
+            flight.after = ()
+            flight.claim = None
+            flight.is_withdrawn = not flight.has_landed
             for each in self._tasks:
                 each.is_withdrawn |= any(earlier.is_withdrawn for earlier in each.after)
 
@@ -90,6 +93,15 @@ class Pipeline:
         """Let later tasks build on a claim, or with None take it back."""
         with self.changing():
             flight.claim = claim
+            flight.is_with_judge = False
+
+    def await_judge(self, flight: InFlight) -> None:
+        """Wait until the claims under a task's are with their judges, so that the earliest is the first to get one."""
+        self.wait(lambda: all(each.is_with_judge or not each.claim for each in flight.waits_for), flight)
+
+    def reach_judge(self, flight: InFlight) -> None:
+        with self.changing():
+            flight.is_with_judge = True
 
     def base_for(self, flight: InFlight) -> Tip | None:
         """Give a commit that holds the claims that a task builds on, or None if those have all landed.
@@ -125,11 +137,17 @@ class Pipeline:
         checkout, git, tip = self._main.checkout, self._main.git, self._main.tip
         tree = tip.tree
         for claim in claims:
-            merged = merging.Merged(claim.tree)
-            if code_of(checkout, tree) != code_of(checkout, claim.base.tree):
-                merged = merging.replay(git, claim.base.commit, claim.tree, tree)
+            is_same_code = code_of(checkout, tree) == code_of(checkout, claim.base.tree)
+            merged = replayed(self._main, claim, claim.base.tree if is_same_code else tree)
             if merged.conflicts:
                 return None
             tree = merged.tree
         self._trees.expect(tree, like=claims[-1].tree)
-        return Tip(git.commit(tree, [tip.commit], "Work that awaits its verdict"), tree)
+        return Tip(git.commit(tree, [tip.commit], "Work that awaits its verdict"), tree, is_ahead=True)
+
+
+def replayed(main: MainCheckout, draft: Draft, onto: str) -> merging.Merged:
+    """Put a draft's work on a tree."""
+    if onto == draft.base.tree:
+        return merging.Merged(draft.tree)
+    return merging.replay(main.git, draft.base.commit, draft.tree, onto)

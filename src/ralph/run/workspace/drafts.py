@@ -16,6 +16,7 @@ from ralph.verify.markers import Said
 class Tip(Struct, frozen=True):
     commit: str  # empty in a repository that has none yet
     tree: str
+    is_ahead: bool = False  # it is on no branch, and holds work that awaits its verdict
 
 
 class Draft(Struct, frozen=True):

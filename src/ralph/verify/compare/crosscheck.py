@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from ralph import ecosystems
 from ralph.ecosystems.results import RED, Case, Result, Selection, Status
 from ralph.ecosystems.runners.table import belongs_to, is_all_of
+from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import Round
 from ralph.journal.events import Finding
 from ralph.system.repo.checkout import Entry
@@ -41,37 +42,25 @@ def old_tests(trial: Trial, gates: Sequence[Comparison]) -> tuple[list[Finding],
     only = tuple(path for path, old in tests.items() if old) if alone else ()
     by_gate = {each.gate: each for each in gates if _has_old_tests(each, diff) and (only or not alone)}
 
-    def is_selected(case: Case) -> bool:
-        return any(belongs_to(each, path) for each in (case, Case(diff.moved(case.file), case.name)) for path in only)
-
-    def failing(each: Comparison, result: Result) -> list[Case]:
-        successors = diff.successors(each.before, result)
-        expected = (case for case in each.before.passing if not only or is_selected(case))
-        broken = {case for case in expected if result.cases.get(successors.get(case, case)) != "passed"}
-        broken |= {case for case, status in result.cases.items() if status in RED and each.passes(case)}
-        broken -= set(each.lost) - each.successors.keys()  # that these are gone is a finding already
-        return sorted(case for case in broken if not result.details.get(case, "").startswith(_PASSED_UNEXPECTEDLY))
-
-    def surprising(each: Comparison, result: Result) -> bool:
-        return bool(failing(each, result)) if each.before.cases or each.after.cases else not result.ok
-
     if not by_gate:
         return [], set()
+
+    def surprising(gate: Gate, result: Result) -> bool:
+        each = by_gate[gate]
+        if each.before.cases or each.after.cases:
+            return bool(_broken(diff, each, result, only))
+        return not result.ok
+
     tree = diff.checkout.overlay(diff.tree, tests | settings)
-    crossed = Round(
-        trial.subject(tree),
-        "cross-check",
-        Selection(only),
-        surprising=lambda gate, result: surprising(by_gate[gate], result),
-    )
+    crossed = Round(trial.subject(tree), "cross-check", Selection(only), surprising)
     findings: list[Finding] = []
     altered: set[Case] = set()
     for gate, result in trial.runner.run(crossed, list(by_gate)).items():
         each = by_gate[gate]
-        if only and surprising(each, result) and _needs_the_others(trial, each, crossed.only):
+        if only and surprising(gate, result) and _needs_the_others(trial, each, crossed.only):
             result = trial.runner.run(replace(crossed, only=Selection()), [gate])[gate]
-        if surprising(each, result):
-            cases = failing(each, result)
+        if surprising(gate, result):
+            cases = _broken(diff, each, result, only)
             findings += _findings(gate.name, cases, result)
             altered |= {each.successors.get(case, case) for case in cases}
     return findings, altered
@@ -95,6 +84,20 @@ def new_tests(trial: Trial, gates: Sequence[Comparison]) -> dict[str, Status]:
         if not result.timed_out:
             proof |= dict(_proof(due[gate], result, written, diff))
     return proof
+
+
+def _broken(diff: TreeDiff, each: Comparison, result: Result, only: Sequence[str]) -> list[Case]:
+    """List the old tests that do not pass in a run of them as they were. `only` names the files that it was held to."""
+    successors = diff.successors(each.before, result)
+    broken = {case for case, status in result.cases.items() if status in RED and each.passes(case)}
+    for case in each.before.passing:
+        if result.cases.get(successors.get(case, case)) == "passed":
+            continue
+        moved = Case(diff.moved(case.file), case.name)
+        if not only or any(belongs_to(case, path) or belongs_to(moved, path) for path in only):
+            broken.add(case)
+    broken -= set(each.lost) - each.successors.keys()  # that these are gone is a finding already
+    return sorted(case for case in broken if not result.details.get(case, "").startswith(_PASSED_UNEXPECTEDLY))
 
 
 def _as_they_were(diff: TreeDiff) -> dict[str, Entry | None]:

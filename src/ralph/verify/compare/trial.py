@@ -16,7 +16,7 @@ from ralph.gates.gate_runner import GateRunner, Round
 from ralph.gates.place import Subject
 from ralph.journal.events import GateStage
 from ralph.verify.change import Change
-from ralph.verify.compare import old_code, reach
+from ralph.verify.compare import old_checks, old_code, reach
 from ralph.verify.compare.comparison import Comparison
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import paths
@@ -91,9 +91,8 @@ class Trial:
         quality = replace(self.old.config.quality, prepare=new.config.quality.prepare)
         subject = replace(self.subject(), defined=replace(self.old, config=replace(self.old.config, quality=quality)))
         if self.change.base == self.change.tree and subject.fresh:
-            return {
-                gate.command: self.compare(gate, it, it) for gate, it in self.runner.measure(subject, new.gates).items()
-            }
+            results = self.runner.measure(subject, new.gates)
+            return {gate.command: self.compare(gate, result, result) for gate, result in results.items()}
         before = self.before(self.old.gates)
         commands = {gate.command for gate in self.old.gates}
         added = [gate for gate in new.gates if gate.command not in commands]
@@ -106,13 +105,15 @@ class Trial:
 
         round = Round(subject, self.stage, surprising=lambda gate, result: bool(compare(gate, result).findings()))
         after = self.runner.run(round, [gate for gate in (*self.old.gates, *added) if gate not in assumed])
-        after |= {
-            gate: self._past_moved_failures(round, compare(gate, after[gate])) for gate in before if gate in after
-        }
+        ran = [gate for gate in before if gate in after]
+        for gate in ran:
+            after[gate] = self._past_moved_failures(round, compare(gate, after[gate]))
         # Only the base can tell whether a failure is news: of a gate that is new, or whose pass is hours old.
-        red = [gate for gate in before if gate in after and after[gate].red]
+        red = [gate for gate in ran if after[gate].red]
         doubtful = [gate for gate in added if after[gate].red or (gate.kind == "tests" and not after[gate].from_runner)]
-        before |= self.before([*(red if self.runner.doubt(self.base, red) else ()), *doubtful])
+        if self.runner.doubt(self.base, red):
+            doubtful = red + doubtful
+        before |= self.before(doubtful)
         after |= assumed
         return {gate.command: compare(gate, after[gate]) for gate in (*self.old.gates, *added)}
 
@@ -146,9 +147,9 @@ class Trial:
         """Give a result for each gate that need not run now: the base's, with what a short run found."""
         if self.depth == "fresh":
             return
-        yield from (
-            (gate, replace(result, rewrites={})) for gate, result in before.items() if not self.reaches(gate, result)
-        )
+        for gate, result in before.items():
+            if not self.reaches(gate, result):
+                yield gate, replace(result, rewrites={})
         if self.depth == "short":
             for gate, result in self.slow_gates().items():
                 yield gate, self._forecast(gate, result)
@@ -195,13 +196,9 @@ class Trial:
     def _is_prose(self) -> bool:
         """A plain text file may well be data, so it does not count."""
         changed = [path for path in self.diff.paths if path not in self.diff.checkout.pinned]
-        return all(
-            paths.is_prose(path)
-            and not path.endswith(".txt")
-            and not paths.is_test(path)
-            and not paths.is_fixture(path)
-            for path in changed
-        )
+        if any(path.endswith(".txt") or old_checks.is_test_side(path) for path in changed):
+            return False
+        return all(map(paths.is_prose, changed))
 
 
 def _files(result: Result) -> set[str]:
