@@ -22,6 +22,7 @@ from ralph.verify.change import Change
 from ralph.verify.compare.trial import Depth
 from ralph.verify.verdict import Verdict
 from ralph.verify.verifier import Verifier
+from ralph.workspace import local_files
 
 _SIDE_LIMIT = 1700
 
@@ -162,12 +163,12 @@ class MergeQueue:
         allowed: set[Key] = set()
         ended: set[str] = set()
         gained: list[str] = []
-        needed = {}
+        needed: local_files.Files = {}
         for each in parts:
             allowed.update(finding.key for finding in each.verdict.findings)
             ended.update(each.verdict.ended, each.verdict.renamed)
             gained += each.verdict.gained
-            needed |= each.verdict.needed
+            needed = {**needed, **each.verdict.needed}
         owed = obligations.in_force((each.landed for each in parts), self._owed)
         change = Change(
             base,
