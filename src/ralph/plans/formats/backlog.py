@@ -19,7 +19,7 @@ from ralph.plans.markdown.lines import FRONT_MATTER, Line, scan
 from ralph.plans.markdown.writer import as_prose
 from ralph.plans.model import CHOICES, Task
 from ralph.plans.splicing import Edits, PlanFault, TextEdit, line_end
-from ralph.plans.stories.story import Story, plain
+from ralph.plans.stories.story import StoryView, plain
 from ralph.plans.stories.story_list import StoryList
 
 _FILE_NAME = re.compile(r"[a-z]+-\d[\d.]*(?: - .*)?\.md", re.IGNORECASE)
@@ -62,7 +62,7 @@ class Backlog(StoryList):
         return is_one_task or file.text.startswith(bundle.EMPTY)
 
     def __init__(self, file: PlanText) -> None:
-        self._bodies: dict[Story, list[Line]] = {}
+        self._bodies: dict[StoryView, list[Line]] = {}
         super().__init__(file)
         self.content = self.text.split()
         self.keys["needs"] = "dependencies"
@@ -81,7 +81,7 @@ class Backlog(StoryList):
             if parent and parent not in (*needs, task_id):
                 self.implied[parent].append(task_id)
 
-    def find_stories(self, top: Story) -> list[Story]:
+    def find_stories(self, top: StoryView) -> list[StoryView]:
         """One bad file must not stop the work on a whole backlog."""
         for start, end, _ in self.file.members:
             try:
@@ -96,12 +96,12 @@ class Backlog(StoryList):
         front = FRONT_MATTER.match(self.text, start, end)
         if not front or not _is_task(front[0]):
             raise PlanFault(start, "it has no front matter with `id` and `title`", "")
-        story = Story(yaml_nodes.read(self.text, *front.span(1)), self.on_hold)
+        story = StoryView(yaml_nodes.read(self.text, *front.span(1)), self.on_hold)
         story.span = start, end
         super().task(story)  # raises if a field is wrong
         self._bodies[story] = scan(self.text, start, end)
 
-    def task(self, story: Story) -> Task:
+    def task(self, story: StoryView) -> Task:
         """The sections that Backlog.md has an agent fill in are notes."""
         task, body = super().task(story), self._bodies[story]
         description, notes = [], [task.notes]
@@ -139,7 +139,7 @@ class Backlog(StoryList):
     def drop_choices(self, index: int) -> Edits:
         return self._remove(self.stories[index], CHOICES)
 
-    def _remove(self, story: Story, fields: Sequence[str]) -> Edits:
+    def _remove(self, story: StoryView, fields: Sequence[str]) -> Edits:
         """Take the lines of some fields out of the front matter."""
         return [
             TextEdit(key.start - len(key.newline), line_end(self.text, story.node.member(key.value).end), "")

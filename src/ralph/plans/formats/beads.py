@@ -13,13 +13,13 @@ from ralph.plans.file import PlanText
 from ralph.plans.model import Task
 from ralph.plans.splicing import Edits
 from ralph.plans.stories.nodes import compact
-from ralph.plans.stories.story import Story
+from ralph.plans.stories.story import StoryView
 from ralph.plans.stories.story_list import StoryList
 
 _USUAL_PRIORITY = 2
 
 
-def _links(issue: Story, kind: str) -> tuple[str, ...]:
+def _links(issue: StoryView, kind: str) -> tuple[str, ...]:
     """Return the issues that one is linked to in this way. Only `blocks` and `parent-child` order the work."""
     links = issue.values.get("dependencies")
     if not isinstance(links, list):
@@ -28,7 +28,7 @@ def _links(issue: Story, kind: str) -> tuple[str, ...]:
     return tuple(str(link.get("depends_on_id")) for link in typed if link.get("type", "blocks") == kind)
 
 
-def _is_issue(record: Story) -> bool:
+def _is_issue(record: StoryView) -> bool:
     """An export may hold memories too, and deleted issues."""
     return ("title" in record.values or "_type" not in record.values) and record.get("status") != "tombstone"
 
@@ -49,7 +49,7 @@ class Beads(StoryList):
     def recognises(file: PlanText) -> bool:
         if file.syntax != "jsonl":
             return False
-        return ".beads" in file.path.parts or any("issue_type" in Story(line).values for line in file.data.children)
+        return ".beads" in file.path.parts or any("issue_type" in StoryView(line).values for line in file.data.children)
 
     def __init__(self, file: PlanText) -> None:
         """A parent waits for its children, and they wait for what blocks it."""
@@ -68,10 +68,10 @@ class Beads(StoryList):
             for child in own:
                 self.implied[child] += blockers
 
-    def find_stories(self, top: Story) -> list[Story]:
+    def find_stories(self, top: StoryView) -> list[StoryView]:
         return list(filter(_is_issue, super().find_stories(top)))
 
-    def task(self, story: Story) -> Task:
+    def task(self, story: StoryView) -> Task:
         task = story.task(_links(story, "blocks"))
         return task if "priority" in story.keys else replace(task, rank=(0,))  # an export leaves a priority of 0 out
 

@@ -12,7 +12,7 @@ from ralph.plans.model import Task
 from ralph.plans.schedule import reached
 from ralph.plans.splicing import Edits
 from ralph.plans.stories.nodes import Node
-from ralph.plans.stories.story import Story, meaning, plain
+from ralph.plans.stories.story import StoryView, meaning, plain
 from ralph.plans.stories.story_list import StoryList
 from ralph.text import nearest, one_line, plural
 
@@ -85,7 +85,7 @@ class TaskMaster(StoryList):
                 self.warn(node.start, text)
         self._follow_subtask_links()
 
-    def task(self, story: Story) -> Task:
+    def task(self, story: StoryView) -> Task:
         task = story.task(tuple(need for need in story.texts("needs") if "." not in need))
         subtasks = _objects(story.values.get("subtasks"))
         built = [each for each in subtasks if _is_wanted(each) or meaning(each.get("status")) == "done"]

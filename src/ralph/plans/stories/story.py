@@ -50,7 +50,7 @@ _DEEPEST = 6
 _MOST_VALUES = 2000
 
 
-class Story:
+class StoryView:
     """An object whose values are asked for by the name of their field."""
 
     def __init__(self, node: Node, on_hold: Sequence[str] = ()) -> None:

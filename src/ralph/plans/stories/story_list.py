@@ -14,7 +14,7 @@ from ralph.plans.ids import Slugs, successors
 from ralph.plans.model import CHOICES, Plan, Task
 from ralph.plans.splicing import Edits, PlanFault, TextEdit, check_count
 from ralph.plans.stories.nodes import Node
-from ralph.plans.stories.story import NAMES, Story, flag_literal, meaning, plain, spellings
+from ralph.plans.stories.story import NAMES, StoryView, flag_literal, meaning, plain, spellings
 from ralph.text import clip, one_line
 
 
@@ -33,7 +33,7 @@ class StoryList(Document):
     def __init__(self, file: PlanText, holder: Node | None = None) -> None:
         """`holder` is the list, or the object that has it, if that is not the whole file."""
         super().__init__(file)
-        top = Story(holder or file.data)
+        top = StoryView(holder or file.data)
         key = top.keys.get("tasks")
         self.listed = top.node.member(key) if key else top.node
         self.content = file.data.value
@@ -71,13 +71,13 @@ class StoryList(Document):
                 text = f"`{other}` is not read, since the tasks are those of `{key}`. Move its tasks there."
                 self.warn(top.node.member(other).start, text)
 
-    def find_stories(self, top: Story) -> list[Story]:
+    def find_stories(self, top: StoryView) -> list[StoryView]:
         if not isinstance(self.listed.value, list) and (self.listed.value or "tasks" not in top.keys):
             cure = "Put a list of tasks at the top, or under `userStories`, `stories`, `tasks` or `features`."
             raise PlanFault(self.listed.start, "there is no list of tasks", cure)
-        return [Story(node, self.on_hold) for node in self.listed.items()]
+        return [StoryView(node, self.on_hold) for node in self.listed.items()]
 
-    def task(self, story: Story) -> Task:
+    def task(self, story: StoryView) -> Task:
         return story.task(story.texts("needs"))
 
     def _stage_groups(self) -> None:
@@ -107,7 +107,7 @@ class StoryList(Document):
             edits += self._set_flag(story, "skipped", skipped)
         return edits
 
-    def lift_hold(self, story: Story) -> Edits:
+    def lift_hold(self, story: StoryView) -> Edits:
         """Open a story whose status keeps it from being worked on."""
         if story.status in ("cancelled", "on hold"):
             return [self.set_status(story, self._status_word(done=False))]
@@ -117,14 +117,14 @@ class StoryList(Document):
         node = self.stories[index].node
         return [node.put(key, '""') for key in node.members if plain(key) in CHOICES]
 
-    def put(self, story: Story, field: str, literal: str) -> TextEdit:
+    def put(self, story: StoryView, field: str, literal: str) -> TextEdit:
         if not story.node.children:
             raise self.file.error(
                 story.node.start, "a task that is an alias cannot be changed", "Write it out in full."
             )
         return story.node.put(story.keys.get(field, self.keys[field]), literal)
 
-    def set_status(self, story: Story, word: str) -> TextEdit:
+    def set_status(self, story: StoryView, word: str) -> TextEdit:
         is_bare = story.node.is_block and not story.member("status").source.startswith('"')
         return self.put(story, "status", word if is_bare else json.dumps(word, ensure_ascii=False))
 
@@ -133,7 +133,7 @@ class StoryList(Document):
         words = (story.get("status") for story in self.stories)
         return next((word for word in words if meaning(word) == ("done" if done else "open")), self.status_words[done])
 
-    def _set_flag(self, story: Story, field: str, value: bool) -> Edits:
+    def _set_flag(self, story: StoryView, field: str, value: bool) -> Edits:
         flags = [(key, old) for key, old in story.node.members.items() if plain(key) in NAMES[field]]
         edits = [story.node.put(key, flag_literal(value, old.source)) for key, old in flags]
         return edits or [self.put(story, field, json.dumps(value))]
@@ -153,7 +153,7 @@ class StoryList(Document):
             before = [task.group for task in self.tasks].index(later.group)
         return [*edits, self.listed.insert(values, before)]
 
-    def require(self, story: Story, tasks: Sequence[Task]) -> TextEdit:
+    def require(self, story: StoryView, tasks: Sequence[Task]) -> TextEdit:
         """Make a story wait for new tasks."""
         ids = [self.id_value(task.id) for task in tasks]
         old = story.member("needs")
