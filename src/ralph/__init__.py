@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ralph.checking.report import GateResult, Report
     from ralph.journal.events import Concern, Finding
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 __all__ = ["Concern", "Finding", "GateResult", "RalphError", "Report", "__version__", "check"]
 
 # Imported on first use, since every command imports this module.
