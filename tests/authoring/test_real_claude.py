@@ -10,7 +10,14 @@ from support.real_agents import real_agent
 pytestmark = pytest.mark.real_agent
 
 PASS = "<ralph-review>PASS</ralph-review>"
-FINDING = """1. **PY-001** (error): Failure - debug output is left in
+FINDING = f"""## Reviewer: code-simplifier
+{PASS}
+
+## Reviewer: test-quality
+{PASS}
+
+## Reviewer: python-code
+1. **PY-001** (error): Failure - debug output is left in
    - File: one.py:3
    - Issue: It prints on import.
    - Suggestion: Delete the line.
