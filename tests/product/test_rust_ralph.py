@@ -141,8 +141,6 @@ def meeting(name, other):
         ("--skip-security", gate("security", "false"), 0),
         ("--gate-timeout 300", gate("slow", "sleep 600"), 2),
         ("--parallel-gates true", meeting("a", "b") + meeting("b", "a"), 0),
-        ("--incremental-gates true", gate("web", "test ! -e 1.txt", "paths = ['web/']"), 0),
-        ("--incremental-gates false", gate("web", "test ! -e 1.txt", "paths = ['web/']"), 2),
     ],
     ids=lambda value: value if str(value).startswith("--") else "",
 )
@@ -151,6 +149,14 @@ def test_the_flags_for_gates(project, checklist, typed, flags, toml, code):
     project.agent(STEP)
     output = typed(f"ralph loop -m 1 --max-fix-attempts 0 --skip-review {flags}", code)
     assert project.calls() and ("✗" in output) == (code == 2)
+
+
+@pytest.mark.parametrize(("value", "caught"), [("true", "fails on the tip of the branch"), ("false", "Refused")])
+def test_a_gate_that_is_skipped_for_its_paths_still_runs_at_the_end(project, checklist, typed, value, caught):
+    checklist(gate("web", "test ! -e 1.txt", "paths = ['web/']"))
+    project.agent(STEP)
+    output = typed(f"ralph loop -m 1 --max-fix-attempts 0 --skip-review --incremental-gates {value}", 2)
+    assert caught in output and ("Refused" in output) == (value == "false")
 
 
 def test_the_model_and_the_fallback(project, checklist, typed):
