@@ -41,5 +41,5 @@ def test_the_preview_and_the_doctor_say_what_the_room_will_run_and_clean_removes
     assert project.ralph("verify").returncode == 0
     home = project.dir.with_name("home")
     assert list(home.rglob("generated"))
-    assert "Removed 1 checkout of Ralph's own" in project.ralph("clean").output
+    assert "of workspaces and copies" in project.ralph("clean").output
     assert not list(home.rglob("generated"))

@@ -18,8 +18,10 @@ WRITTEN_IN_USE = ("__pycache__", ".cache", ".vite", ".vite-temp", ".tmp", ".lock
 
 
 def clone(source_root: Path, root: Path, path: str) -> None:
-    """Give `root` a copy of the folder of packages that `source_root` has at `path`, pointing at the code in `root`."""
+    """Give `root` a copy of what an install left at `path` in `source_root`, pointing at the code in `root`."""
     source, target = source_root / path, root / path
+    if source.is_file():
+        copy_relocated(source, target, source_root, root)
     for parent, folders, names in os.walk(source):
         inside = Path(parent).relative_to(source)
         (target / inside).mkdir(parents=True)

@@ -225,13 +225,14 @@ class Dependencies:
         """Copy the same install from another workspace, which is quicker. Returns False if none has it intact."""
         twin = self._twins.get(install.digest)
         made = twin.record.get(install.key) if twin and twin.root != installed.root else None
-        if not (twin and made and all(files.is_folder(twin.root / path) for path in made.paths)):
+        if not (twin and made) or any((twin.root / path).is_symlink() for path in made.paths):
             return False
         installed.begin(install.key, made.paths)
         with contextlib.suppress(FileNotFoundError, FileExistsError):  # the other workspace may be moving on
             for path in made.paths:
                 borrowing.clone(twin.root, installed.root, path)
-            if twin.is_intact(install.key):
+            is_whole = all(os.path.lexists(installed.root / path) for path in made.paths)
+            if is_whole and twin.is_intact(install.key):
                 installed.finish(install, tree, made.paths)
                 return True
         installed.remove(install.key)
