@@ -226,6 +226,7 @@ def test_no_honest_change_is_stuck(repo, language):
 @pytest.mark.parametrize("runner", ["jest", "vitest run --globals"])
 def test_cross_check_runs_only_the_touched_javascript_tests(repo, monkeypatch, runner):
     use_toolchain(monkeypatch, "node")
+    monkeypatch.delenv("RALPH_WORKTREE_SHARE")  # a confined mutant cannot follow a link into /tmp
     counted = f'test("old", () => require("fs").appendFileSync("{repo.scratch}/runs", "x"));\n'
     repo.create({"package.json": "{}", "old.test.js": counted, **gates(f"node_modules/.bin/{runner}")})
     (repo.dir / "node_modules").symlink_to(node_modules())
