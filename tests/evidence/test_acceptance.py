@@ -43,7 +43,7 @@ def test_the_work_is_tried_again_after_a_reviewers_fix(project):
 
 
 @pytest.mark.parametrize("sign", ["Issue: Task us-002 was to build it.", "File: two.py:1"])
-def test_what_fails_in_use_is_a_concern_on_its_task_until_it_passes(project, sign):
+def test_what_fails_in_use_is_a_concern_on_its_task_and_not_proven_until_it_passes(project, sign):
     def tasks():
         return [(task["evidence"], [each["kind"] for each in task["concerns"]]) for task in project.status()["tasks"]]
 
@@ -53,7 +53,8 @@ def test_what_fails_in_use_is_a_concern_on_its_task_until_it_passes(project, sig
     assert project.ralph("loop", "--no-fix").returncode == 2
     assert tasks() == [("proven", []), ("checked", ["acceptance"])]
     assert project.ralph("loop").returncode == 0
-    assert tasks() == [("proven", []), ("proven", [])]
+    assert tasks() == [("proven", []), ("proven", ["acceptance"])]
+    assert project.status()["tasks"][1]["concerns"][0]["message"].endswith("(no longer found)")
 
 
 def test_a_failed_acceptance_stays_owed(project):

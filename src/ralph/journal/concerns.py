@@ -8,7 +8,7 @@ NO_GATE_RAN = "No gate ran: nothing was built, tested or linted. Add `[[quality.
 
 # Worst first.
 LABELS: dict[str, str] = {
-    "acceptance": "Fails in use",
+    "acceptance": "Failed in use",
     "unchecked": "Unchecked",
     "unverified": "Nobody verified",
     "waived": "Checks changed",

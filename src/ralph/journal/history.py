@@ -39,6 +39,7 @@ class TaskRecord:
     approved: bool = False
     checked_by_hand: set[int] = field(default_factory=set)
     objections: list[e.Remark] = field(default_factory=list)  # what the last acceptance found against its work
+    faults_in_use: list[str] = field(default_factory=list)  # what any acceptance did
     drop: e.DropAsked | e.DropRefused | None = None  # a request to drop it that is not carried out
     from_user: list[e.TaskDecided | e.Steered] = field(default_factory=list)  # reasons for reopening, and hints
     comments: dict[str, e.Commented] = field(default_factory=dict)  # by id
@@ -61,7 +62,7 @@ class TaskRecord:
         if not isinstance(self.end, e.Landed):
             return None
         landed = _with_checks(_with_earlier(self.end, self.landings[:-1]), self.checked_by_hand)
-        return _with_objections(landed, self.objections)
+        return _with_objections(landed, self.objections, self.faults_in_use)
 
     @property
     def commits(self) -> list[str]:
@@ -127,7 +128,7 @@ class TaskRecord:
             case e.Landed():
                 self._end(event)
                 self.landings.append(event)
-                self.objections = []
+                self.objections, self.faults_in_use = [], []
                 self.answers = {id: event.commit for id, each in self.comments.items() if each.sent} | self.answers
             case e.Reassessed() if isinstance(self.end, e.Landed) and self.end.commit == event.commit:
                 self.end = self.landings[-1] = event.applied_to(self.end)
@@ -244,6 +245,7 @@ class History:
         elif isinstance(event, e.Reviewed) and event.reviewer == e.ACCEPTANCE and event.verdict != "none" and run.start:
             for task in (task for (plan, _), task in self._latest.items() if plan == run.start.plan):
                 task.objections = [remark for remark in event.findings if task.id in remark.tasks]
+                task.faults_in_use += (remark.message for remark in task.objections)
         elif isinstance(event, e.Marked):
             self.marks.pop((event.name, event.version), None)
             self.marks[event.name, event.version] = event.read
@@ -303,11 +305,13 @@ def _with_earlier(landed: e.Landed, earlier: Sequence[e.Landed]) -> e.Landed:
     )
 
 
-def _with_objections(landed: e.Landed, objections: Sequence[e.Remark]) -> e.Landed:
-    """Work that fails when it is used is not proven, whatever its tests say."""
+def _with_objections(landed: e.Landed, objections: Sequence[e.Remark], faults: Sequence[str]) -> e.Landed:
+    """Work that fails when it is used is not proven. Once it is repaired, it still shows that its tests missed that."""
     if landed.evidence == "proven" and any(remark.severity == "error" for remark in objections):
         landed = replace(landed, evidence="checked")
-    return replace(landed, concerns=(*landed.concerns, *(e.Concern("acceptance", each.message) for each in objections)))
+    standing = {remark.message for remark in objections}
+    texts = (text if text in standing else f"{text} (no longer found)" for text in dict.fromkeys(faults))
+    return replace(landed, concerns=(*landed.concerns, *(e.Concern("acceptance", text) for text in texts)))
 
 
 def _with_checks(landed: e.Landed, numbers: set[int]) -> e.Landed:
