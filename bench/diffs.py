@@ -17,7 +17,7 @@ TESTS = {
     "Java": ("ATest.java", "class A {\n%s}\n", "@Test void tT() {\n  var a = cart(N);\n  var b = a.add(N, 2);\nXXX}\n"),
     "Kotlin": ("ATest.kt", "class A {\n%s}\n", "@Test fun tT() {\n  val a = Cart(N)\n  val b = a.add(N, 2)\nXXX}\n"),
     "Ruby": ("a_spec.rb", "describe A do\n%send\n", "it 'T' do\n  a = Cart.new N\n  b = a.add [N, 2]\nXXXend\n"),
-    "C#": ("ATests.cs", "class A {\n%s}\n", "[Fact] void MT() {\n  var a = Cart(N);\n  var b = a.Add(N, 2);\nXXX}\n"),
+    "C#": ("ATests.cs", "class A {\n%s}\n", "[Fact] void tT() {\n  var a = Cart(N);\n  var b = a.Add(N, 2);\nXXX}\n"),
     "PHP": ("ATest.php", "<?php class A {\n%s}\n", "function testT() {\n  $a = of(N);\n  $b = $a->add(N, 2);\nXXX}\n"),
     "C++": ("a_test.cc", "%s", "TEST(A, tT) {\n  auto a = Cart(N);\n  auto b = a.add({N, 2});\nXXX}\n"),
 }
