@@ -36,9 +36,14 @@ def pip(*packages):
 def program(name, debian=None):
     """The path of a program on PATH. As root, a missing one is installed from the Debian package given."""
     _check_allowed()
-    if not _which(name) and debian:
-        _apt(debian)
+    if debian:
+        try_to_install(name, debian)
     return _which(name) or pytest.skip(f"{name} is not installed")
+
+
+def try_to_install(name, debian):
+    if not _which(name):
+        _apt(debian)
 
 
 def debian(path, package):
