@@ -92,6 +92,21 @@ def test_if_no_racer_is_verified_all_go_on_from_the_one_that_got_furthest(projec
     assert "return 42" in project.read("one.py")
 
 
+def test_the_ignored_files_of_the_racer_that_got_furthest_stay_with_the_task(project):
+    project.create(files={".gitignore": "*.dat\n__pycache__/\n"})
+    mend = work("grep -q costly made.dat && sed -i s/1001/42/ one.py")
+    project.agent(work(feature("one", 1001) + "echo costly > made.dat"), {"say": "Hm."}, mend)
+    assert project.loop("--race", "2").returncode == 0
+    assert "return 42" in project.read("one.py")
+
+
+def test_an_ignored_file_that_the_winner_was_allowed_to_rest_on_is_there_for_the_final_check(project):
+    project.create(files={".gitignore": "*.dat\n"}, check="test ! -e one.txt || test -e made.dat")
+    said = "<Completed>done</Completed>\n<TestChange>made.dat is too large for git.</TestChange>"
+    project.agent(work("touch one.txt made.dat", say=said), {"say": "Hm."})
+    assert project.loop("--race", "2").returncode == 0
+
+
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_a_race_that_is_cut_off_leaves_no_process_and_loses_no_work(project, how):
     project.create()

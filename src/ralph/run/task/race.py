@@ -37,11 +37,13 @@ def run(job: Job, queue: MergeQueue, started: AttemptStarted, choices: Sequence[
     (winner, best), *others = sorted(_race(entrants, queue, started), key=lambda pair: _rank(pair[1]))
     for racer, attempt in others:
         attempts.end(racer, dataclasses.replace(attempt, outcome="kept") if attempt.candidate else attempt)
-    draft = job.drafts.save(replace(job.drafts[winner.key], key=job.key, folder=""))
+    draft = job.drafts.copy(job.drafts[winner.key], job.key)
     for racer in racers:
         job.drafts.drop(racer.key)
-    if best.candidate:
-        best.candidate.draft = draft
+    if candidate := best.candidate:
+        kept = job.drafts.extra(job.key)
+        needed = {path: replace(file, source=kept / path) for path, file in candidate.verdict.needed.items()}
+        candidate.draft, candidate.verdict = draft, replace(candidate.verdict, needed=needed)
     return best
 
 
@@ -50,7 +52,7 @@ def _hand_out(job: Job, racers: Sequence[Job]) -> None:
     tip, hints = job.session.main.tip, job.session.steering.take_hints()
     start = job.drafts.get(job.key) or Draft(job.key, tip, tip.tree)
     for racer in racers:
-        draft = job.drafts.get(racer.key) or replace(start, key=racer.key, folder="")
+        draft = job.drafts.get(racer.key) or job.drafts.copy(start, racer.key)
         job.drafts.save(replace(draft, hints=(*draft.hints, *hints)))
 
 

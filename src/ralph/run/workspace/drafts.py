@@ -1,11 +1,13 @@
 """Unfinished work on tasks. It is on disk at every step, so any run can take it up where another left it."""
 
 import os
+import shutil
 import threading
 from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ralph.journal.events import Finding
 from ralph.system import files
@@ -83,6 +85,13 @@ class Drafts:
                 self._drafts[draft.key] = draft
                 self._file.put(self._drafts)
         return draft
+
+    def copy(self, draft: Draft, key: str) -> Draft:
+        """Save a draft under another key too, with its files that git ignores."""
+        files.remove_folder(self.extra(key))
+        if self.extra(draft.key).exists():
+            shutil.copytree(self.extra(draft.key), self.extra(key), symlinks=True)
+        return self.save(replace(draft, key=key, folder=""))
 
     def drop(self, key: str) -> None:
         with self._lock:
