@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-TOOLS = Path(__file__).parents[2] / ".tools"
+TOOLS = (Path(__file__).parents[2] / ".tools").resolve()
 # Taken before any test swaps HOME: installers and rustup need the developer's own.
 REAL_ENVIRONMENT = dict(os.environ)
 are_allowed = True  # false during the tests of `make test-fast`
