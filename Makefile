@@ -17,10 +17,11 @@ test-fast: .venv/.dev
 	$(BIN)/python -m pytest --numprocesses 3 -m "not slow" $(ARGS)
 
 # The same tests, and the share of Ralph's statements that they run. pyproject.toml has the least that passes.
+# A sandbox hides scripts/ if the checkout lies in /tmp, so the hook looks before it imports.
 coverage: HOOK = $(shell $(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/ralph_coverage.pth
 coverage: .venv/.dev
 	rm -rf .venv/coverage
-	printf '%s\nimport measuring\n' '$(CURDIR)/scripts' > "$(HOOK)"
+	printf '%s\n' '$(CURDIR)/scripts' 'import importlib.util; importlib.util.find_spec("measuring") and __import__("measuring")' > "$(HOOK)"
 	trap 'rm -f "$(HOOK)"' EXIT INT TERM; $(SUITE) -p measuring $(ARGS)
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
