@@ -42,7 +42,8 @@ def use_toolchain(monkeypatch, name):
         folder = tools.conda("go-nocgo=1.26.3") / "bin"
         monkeypatch.setenv("GOCACHE", str(tools.TOOLS / "go-cache"))
         monkeypatch.setenv("CGO_ENABLED", "0")
-        monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+        # Of a checkout in /tmp, a confined mutant sees only what is on PATH.
+        monkeypatch.setenv("PATH", os.pathsep.join([str(folder), str(folder.parent), os.environ["PATH"]]))
         return
     tools.program(name)
     monkeypatch.setenv("npm_config_update_notifier", "false")
