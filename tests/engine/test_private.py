@@ -122,6 +122,25 @@ def test_a_project_that_needs_a_sibling_folder_falls_back_before_anything_is_spe
     assert (project.loop(*flags).returncode, len(project.calls())) == (code, calls)
 
 
+def test_a_red_base_is_tried_in_the_checkout_without_harm_to_the_users_files(project):
+    theirs = {"app.db": "1000 rows", "uploads/cat.png": "cat", "notes.txt": "untracked"}
+    check = "echo 0 > app.db; echo 0 > notes.txt; rm -f uploads/*; test -e one"
+    project.create(files={".gitignore": "app.db\nuploads/\n"}, check=check)
+    project.write(theirs)
+    project.agent(work("touch one"))
+    run = project.loop()
+    assert run.returncode == 0
+    assert {path: project.read(path) for path in theirs} == theirs
+    assert "Ralph put it back" not in run.output
+
+
+def test_a_project_with_files_of_the_users_falls_back_too(project):
+    project.create(files={"../shared/rate": "", ".gitignore": ".env\n"}, check="test -e ../shared/rate -a -s .env")
+    project.write({".env": "MODE=1\n"})
+    project.agent(work("test -e ../shared/rate && touch one"))
+    assert project.loop().returncode == 0
+
+
 @pytest.mark.parametrize("flags", [("--in-place", "--worktree"), ("--in-place", "--jobs", "2")])
 def test_flags_that_exclude_each_other(quick, flags):
     project = quick([story(1, dependsOn=[])])

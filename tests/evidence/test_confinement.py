@@ -50,6 +50,16 @@ def test_the_probe_passes(method):
     assert confinement.confines(method)
 
 
+def test_a_trial_in_a_checkout_writes_all_but_the_users_files(method, outside):
+    (outside / "build").mkdir()
+    script = "echo new > mine; rm -f mine; echo made > build/out"
+    with confinement.read_only([outside / "mine"]):
+        argv = Sandbox(SandboxSettings(), outside).wrap(process.shell(script))
+    assert process.run(process.Command(argv, outside)).ok
+    assert (outside / "mine").read_text() == "mine"
+    assert (outside / "build/out").read_text() == "made\n"
+
+
 def test_the_probe_fails_a_method_that_confines_nothing():
     assert not confinement.confines(lambda argv, _: list(argv))
 

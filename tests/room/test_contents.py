@@ -76,6 +76,12 @@ def test_a_gate_cannot_write_through_to_the_users_file(repo, make):
     assert (repo.dir / "data/rows").read_text() == "mine\n"
 
 
+def test_racers_count_against_the_budget(repo):
+    toml = gates(build="test ! -e big.csv")["ralph.toml"] + "[worktree]\nbudget = 4\n[loop]\nrace = 3\n"
+    repo.create({**IGNORE, "ralph.toml": toml, "big.csv": "x" * 700_000})
+    assert repo.standing().red == ()
+
+
 def test_files_past_the_budget_are_absent_and_named(repo):
     toml = gates(build="test -e .env && test ! -e big.csv")["ralph.toml"] + "[worktree]\nbudget = 4\n"
     repo.create({**IGNORE, "ralph.toml": toml, ".env": "", "big.csv": "x" * 10**6})

@@ -7,6 +7,7 @@ That stops wrong code. It would not stop code that is written to escape.
 This file runs as a script and imports nothing of Ralph: `confined.py RULES COMMAND...`, with the rules as JSON.
 """
 
+import contextlib
 import ctypes
 import errno
 import fcntl
@@ -157,9 +158,12 @@ def _forbid_writes_outside(writable: Sequence[str]) -> None:
     version = _call("create_ruleset", None, 0, 1)
     handled = struct.pack("QQQ", _ALL_WRITES, 0, _SIGNALS if version >= _FIRST_WITH_SIGNALS else 0)
     ruleset = _call("create_ruleset", handled, len(handled), 0)
-    allowed = dict.fromkeys(writable, _ALL_WRITES) | dict.fromkeys(["/dev/null", "/dev/zero"], _WRITE_FILE)
-    for path, access in allowed.items():
-        _call("add_rule", ruleset, 1, struct.pack("=Qi", access, os.open(path, os.O_PATH)), 0)
+    for path in *writable, "/dev/null", "/dev/zero":
+        with contextlib.suppress(FileNotFoundError):
+            access = _ALL_WRITES if Path(path).is_dir() else _WRITE_FILE
+            handle = os.open(path, os.O_PATH)
+            _call("add_rule", ruleset, 1, struct.pack("=Qi", access, handle), 0)
+            os.close(handle)
     _call("restrict_self", ruleset, 0)
 
 
@@ -173,13 +177,14 @@ def _hand_over(calls: Iterable[str]) -> int:
     return _call("seccomp", _SET_FILTER, _NEW_LISTENER, struct.pack("HP", len(steps), ctypes.addressof(program)))
 
 
-def main(argv: Sequence[str], writable: list[str], ports: list[int], landlock: bool) -> int:
-    """Run the command, and return its exit code as a shell would."""
+def main(argv: Sequence[str], writable: list[str], ports: list[int] | None, landlock: bool) -> int:
+    """Run the command, and return its exit code as a shell would. With None for `ports`, the network stays open."""
     _libc.prctl(_NO_NEW_PRIVILEGES, 1, 0, 0, 0)
     if landlock:
         _forbid_writes_outside(writable)
-    listener = _hand_over(_NETWORK_CALLS + _MODE_CALLS if landlock else _NETWORK_CALLS)
-    threading.Thread(target=Referee(writable, ports).serve, args=(listener,), daemon=True).start()
+    if ports is not None:
+        listener = _hand_over(_NETWORK_CALLS + _MODE_CALLS if landlock else _NETWORK_CALLS)
+        threading.Thread(target=Referee(writable, ports).serve, args=(listener,), daemon=True).start()
     code = subprocess.call(argv)
     return code if code >= 0 else 128 - code
 

@@ -1,15 +1,17 @@
-"""Confinement for code that Ralph has made wrong.
+"""Confinement for code that Ralph runs of its own accord.
 
-It can write only its workspace and Ralph's caches, and reach only its own servers and the services that Ralph started.
+A mutant can write only its workspace and Ralph's caches, and reach only its own servers and the services that Ralph
+started. A trial in the user's checkout can do anything but write the user's files.
 """
 
+import contextlib
 import functools
 import json
 import re
 import socket
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -18,9 +20,10 @@ from msgspec.structs import replace
 from ralph.config.agent import SandboxSettings
 from ralph.errors import RalphError
 from ralph.system import files, process
-from ralph.system.sandbox import Sandbox, caches
+from ralph.system.sandbox import Sandbox, caches, enclosure
 
 _PYTHON = (sys.executable, "-I", "-S")
+_MOST_READ_ONLY = 2000  # bubblewrap takes 9,000 arguments
 _PROBE = """
 import contextlib, os, socket, sys
 outside, service, other = sys.argv[1:]
@@ -68,15 +71,30 @@ def wrap(argv: Sequence[str], limits: Limits) -> list[str]:
     return sandbox.wrap(confined, map(Path, limits.writable)) if sandbox.settings.command else confined
 
 
+@contextlib.contextmanager
+def read_only(paths: Collection[Path]) -> Iterator[bool]:
+    """Keep the project's commands in the block from writing some files and folders. Tells whether that is possible."""
+    if not paths or not is_proven() or len(paths) > _MOST_READ_ONLY:
+        yield not paths
+        return
+    token = enclosure.set(functools.partial(_without_writing, {path.resolve() for path in paths}))
+    try:
+        yield True
+    finally:
+        enclosure.reset(token)
+
+
 def bubblewrap(argv: Sequence[str], limits: Limits) -> list[str]:
     """Confine writes as `--sandbox` does, less the further paths that the user has opened."""
     settings = replace(limits.sandbox.settings, enabled=True, command="", writable=())
-    return Sandbox(settings, limits.sandbox.folder).wrap(_helper(argv, limits, landlock=False), [limits.scratch])
+    return Sandbox(settings, limits.sandbox.folder).wrap(
+        _helper(argv, limits.writable, limits.ports, landlock=False), [limits.scratch]
+    )
 
 
 def landlock(argv: Sequence[str], limits: Limits) -> list[str]:
     """Confine writes with Landlock, which needs no program and no user namespace."""
-    return _helper(argv, limits, landlock=True)
+    return _helper(argv, limits.writable, limits.ports, landlock=True)
 
 
 def sandbox_exec(argv: Sequence[str], limits: Limits) -> list[str]:
@@ -87,7 +105,7 @@ def sandbox_exec(argv: Sequence[str], limits: Limits) -> list[str]:
         lambda line: in_use.update(re.findall(r"\.(\d+) +\*\.\*", line.decode(errors="replace"))),
     )
     closed = sorted(set(map(int, in_use)).difference(limits.ports))
-    places = [f"(subpath {json.dumps(path, ensure_ascii=False)})" for path in limits.writable]
+    places = map(_subpath, limits.writable)
     profile = [
         "(version 1) (allow default) (deny file-write* network-outbound signal appleevent-send)",
         "(allow signal (target same-sandbox))",
@@ -131,6 +149,24 @@ def _proven_method() -> Method | None:
         return None
 
 
-def _helper(argv: Sequence[str], limits: Limits, *, landlock: bool) -> list[str]:
-    rules = json.dumps({"writable": limits.writable, "ports": list(limits.ports), "landlock": landlock})
+def _without_writing(paths: set[Path], argv: Sequence[str]) -> list[str]:
+    method = _proven_method()
+    if method is sandbox_exec:
+        denied = (f"(deny file-write* {_subpath(str(path))})" for path in paths)
+        return ["/usr/bin/sandbox-exec", "-p", "\n".join(["(version 1) (allow default)", *denied]), *argv]
+    if method is bubblewrap:
+        mounts = (word for path in sorted(paths) for word in ("--ro-bind-try", str(path), str(path)))
+        return ["bwrap", "--dev-bind", "/", "/", *mounts, "--cap-drop", "ALL", "--", *argv]
+    # Landlock can only allow, so it gets all that lies beside the paths and beside the folders above them.
+    above = {folder for path in paths for folder in path.parents}
+    beside = {child for folder in above for child in folder.glob("*") if not child.is_symlink()} - above - paths
+    return _helper(argv, list(map(str, beside)), None, landlock=True)
+
+
+def _subpath(path: str) -> str:
+    return f"(subpath {json.dumps(path, ensure_ascii=False)})"
+
+
+def _helper(argv: Sequence[str], writable: list[str], ports: Sequence[int] | None, *, landlock: bool) -> list[str]:
+    rules = json.dumps({"writable": writable, "ports": ports, "landlock": landlock})
     return [*_PYTHON, str(Path(__file__).with_name("confined.py")), rules, *argv]

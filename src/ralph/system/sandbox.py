@@ -5,7 +5,8 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
 
@@ -36,6 +37,9 @@ _CACHES = (
     "COMPOSER_CACHE_DIR",
 )
 _WITHOUT = "or run with `--no-sandbox`."
+
+# What is put around a project's commands for the time being, whatever the settings say.
+enclosure: ContextVar[Callable[[Sequence[str]], list[str]]] = ContextVar("enclosure", default=list)
 
 
 def caches() -> dict[str, Path]:
@@ -71,14 +75,15 @@ class Sandbox:
 
         `writable` names further places that exist, such as an agent's state or the folder for a report.
         """
+        enclosed = enclosure.get()
         if not self.settings.enabled:
-            return list(argv)
+            return enclosed(argv)
         extra = [self.folder / Path(path).expanduser() for path in self.settings.writable]
         places = [path.resolve() for path in (self.folder, *extra, *writable) if path.exists()]
         if self.settings.command:
             values = {"folder": [str(self.folder)], "writable": [str(path) for path in places]}
-            return [*template.fill(self.settings.command, "sandbox.command", **values), *argv]
-        return [*self._bubblewrap(argv, places), "--", *argv]
+            return enclosed([*template.fill(self.settings.command, "sandbox.command", **values), *argv])
+        return enclosed([*self._bubblewrap(argv, places), "--", *argv])
 
     def check(self) -> None:
         if not self.settings.enabled:

@@ -17,7 +17,7 @@ from ralph.gates.place import Place, Subject
 from ralph.gates.services.inspection import Inspector
 from ralph.gates.standing import Standing
 from ralph.journal.events import Concern, Emit, Finding, Notice
-from ralph.system import files
+from ralph.system import confinement, files
 from ralph.system.repo.checkout import Checkout
 from ralph.text import listing
 from ralph.verify import environment
@@ -117,7 +117,11 @@ class BaseTrees:
         if not (self._config.quality.where == "auto" and self.uses_room):
             return ""
         subject = self._subject(tree)
-        names = environment.passing_only_in(self._in_checkout, self.runner, subject, self._results(subject))
+        results = self._results(subject)
+        if not standing.of(results, subject.defined).red:
+            return ""
+        with confinement.read_only(self.supplies.local().originals()) as is_safe:
+            names = environment.passing_only_in(self._in_checkout, self.runner, subject, results) if is_safe else []
         if not names:
             return ""
         what = f"This passes in your checkout and fails in a clean copy of it: {listing(names, 5)}."

@@ -51,8 +51,9 @@ class LocalFiles:
         found = {path: file for path, file in theirs.items() if not self._is_shared(path)}
         self.built = {path: file for path, file in found.items() if path not in self.named and self._is_built(path)}
         wanted = {path: file for path, file in (found | self.named).items() if path not in self.built}
-        # An agent's folder and a room for each job, a second room, and the copy for acceptance.
-        self.allowance = config.worktree.budget * 10**6 // (2 * config.loop.jobs + 2)
+        # A folder and a room for each agent, a second room, and the copy for acceptance.
+        racers = max(config.loop.race or 1, 1, *(max(rung.race, 1 + len(rung.rivals)) for rung in config.ladder or ()))
+        self.allowance = config.worktree.budget * 10**6 // (2 * config.loop.jobs * racers + 2)
         self.files = within(wanted, self.allowance)
         self.too_large = [path for path in wanted if path not in self.files]
         self.files |= {path: LocalFile(origin.root / path, 0, 0, is_shared=True) for path in self.shared}
@@ -72,6 +73,12 @@ class LocalFiles:
         times = {path: file.time for path, file in self.files.items()}
         found = {path: file for path, file in present.items() if times.get(path) != file.time}
         return within({path: file for path, file in found.items() if path not in checkout.pinned}, self.allowance)
+
+    def originals(self) -> list[Path]:
+        """List the checkout's untracked files and folders that hold anything of the user's and are not shared."""
+        origin = self._origin
+        entries = [path for path in origin.list_files("--others", "--directory") if not self._is_shared(path)]
+        return [origin.root / entry for entry in entries if not all(map(self._is_built, scan(origin.root, [entry])))]
 
     def new_in_shared(self) -> list[str]:
         """List the files that have appeared in the shared folders since the run began."""
