@@ -158,6 +158,24 @@ def test_each_call_is_given_what_is_left_of_the_cap(project):
     assert [float(each) for each in given(project, "--max-budget-usd")] == [5, 4.75]
 
 
+def test_racers_share_what_is_left_of_the_cap(project):
+    project.create()
+    meet = "touch $CONTROL/here-$$; until [ $(ls $CONTROL/here-* | wc -l) = 2 ]; do sleep 0.1; done\n"
+    project.agent(work(meet + "touch one"))
+    assert project.loop("--race", "2", "--max-cost", "5").returncode == 0
+    assert [float(each) for each in given(project, "--max-budget-usd", "work")] == [2.5, 2.5]
+
+
+def test_a_worker_whose_share_is_spent_goes_on_with_the_rest(project):
+    project.create([story(1, dependsOn=[]), story(2, dependsOn=["US-001"])])
+    project.agent(work("touch half"), work("touch $RALPH_TASK_ID"))
+    cut_off = "{'is_error': True, 'subtype': 'error_max_budget_usd', 'result': None}"
+    is_first = "__import__('os').path.exists('half') and not __import__('os').path.exists('US-001')"
+    before_the_result(project, f"event |= {cut_off} if {is_first} else {{}}")
+    assert project.loop("--jobs", "2", "--max-cost", "5").returncode == 0
+    assert [float(each) for each in given(project, "--max-budget-usd", "work")][:2] == [2.5, 4.75]
+
+
 def test_a_call_that_the_cap_cuts_off_ends_the_run_and_its_work_is_kept(project):
     project.create()
     project.agent(work(feature("one")))

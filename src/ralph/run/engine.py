@@ -71,6 +71,7 @@ def _opened(session: Session, source: Source, options: Options) -> Iterator["Eng
         workspaces = placement.choose(context, stack, racers=max(map(len, races), default=1))
         for checkout in session.main.checkout, *(each.checkout for each in workspaces):
             session.hooks(checkout)  # they are recorded before any agent can change them
+        session.caller.shares.workers = len(workspaces)
         if workspaces[0].in_place:
             context = replace(context, options=replace(options, ahead=0))
         yield Engine(context, Pipeline(session.main, context.trees, workspaces))

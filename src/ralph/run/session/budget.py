@@ -1,12 +1,41 @@
 """The caps on a run's cost, tokens and time."""
 
-from collections.abc import Sequence
+import contextlib
+import threading
+from collections.abc import Callable, Iterator, Sequence
 
 from ralph.config.loop import Budget
 from ralph.journal.events import Usage, Window
 from ralph.run.session.stop import Stop
+from ralph.system import interrupt
 
 _LEAST_COST = 0.000001  # another call may have spent the rest since the check, and a CLI refuses a cap of nothing
+
+
+class Shares:
+    """Divides what is left of `max_cost` among the workers' calls, so that together they keep to it."""
+
+    def __init__(self) -> None:
+        self.workers = 1
+        self._held: list[float] = []
+        self._changed = threading.Condition()
+
+    @contextlib.contextmanager
+    def take(self, left: Callable[[], float], *, whole: bool) -> Iterator[float]:
+        """Hold an equal part of what no other call holds or, once no other is under way, the `whole`."""
+        with self._changed:
+            while self._held and (whole or left() - sum(self._held) < _LEAST_COST):
+                self._changed.wait(interrupt.POLL_SECONDS)
+                interrupt.check()
+            parts = 1 if whole else max(self.workers - len(self._held), 1)
+            share = max((left() - sum(self._held)) / parts, _LEAST_COST)
+            self._held.append(share)
+        try:
+            yield share
+        finally:
+            with self._changed:
+                self._held.remove(share)
+                self._changed.notify_all()
 
 
 def check(budget: Budget, spent: Usage, seconds: float) -> None:
@@ -18,8 +47,8 @@ def check(budget: Budget, spent: Usage, seconds: float) -> None:
         raise _reached(f"The run may take {budget.max_time:,.0f} s, and no call fits into what is left.", "--max-time")
 
 
-def cost_left(budget: Budget, spent: Usage) -> float | None:
-    return budget.max_cost and max(budget.max_cost - (spent.cost or 0), _LEAST_COST)
+def cost_left(budget: Budget, spent: Usage) -> float:
+    return max((budget.max_cost or 0) - (spent.cost or 0), _LEAST_COST)
 
 
 def full_window(budget: Budget, windows: Sequence[Window], now: float) -> Window | None:

@@ -62,6 +62,7 @@ class Caller:
     env: Mapping[str, str]
     started: float = field(default_factory=time.time)
     check_shared_budget: Callable[[], None] = lambda: None  # one that other runs spend from too; raises `Stop`
+    shares: budget.Shares = field(default_factory=budget.Shares)
     _limits: dict[str, Waiting] = field(default_factory=dict)  # by agent
     _answered: set[str] = field(default_factory=set)
     _known: set[str] = field(default_factory=set)
@@ -99,14 +100,19 @@ class Caller:
         limits = outages = 0
         unreachable_since = 0.0
         update_pauses = list(_UPDATE_PAUSES)
+        wants_whole = self.shares.workers == 1 or call.role != "work"
         while True:
             choice = self._available(own, call.task)
-            self.check_budget()
-            reply = self._once(call, choice)
+            with self._allowance(call, whole=wants_whole) as max_cost:
+                self.check_budget()
+                reply = self._once(call, choice, max_cost)
             self._note_reply(choice.agent, reply)
             failure = reply.failure
             if failure and failure.kind == "budget":
                 self.check_budget()
+                if not wants_whole:  # only its share is spent
+                    wants_whole = True
+                    continue
             if failure is None or failure.kind not in ("fatal", "limit", "outage"):
                 return reply
             if failure.kind == "limit":
@@ -224,7 +230,16 @@ class Caller:
             self.steering.check()
             interrupt.sleep(min(left, 1))
 
-    def _once(self, call: RoleCall, choice: Choice) -> Reply:
+    def _allowance(self, call: RoleCall, *, whole: bool) -> AbstractContextManager[float | None]:
+        """Give what a call may cost. A judge does not wait for a share, since it reads work that is paid for."""
+        if not self.config.budget.max_cost:
+            return nullcontext()
+        return self.shares.take(self._cost_left, whole=whole) if call.role == "work" else nullcontext(self._cost_left())
+
+    def _cost_left(self) -> float:
+        return budget.cost_left(self.config.budget, self.history.usage)
+
+    def _once(self, call: RoleCall, choice: Choice, max_cost: float | None) -> Reply:
         """Make a call once. An agent that has a shell gets the project's services to try."""
         name = "-".join(filter(None, [f"{next(self._numbers):04}", call.task and files.slug(call.task), call.role]))
         served = Config() if call.read_only else call.served or self.config
@@ -243,7 +258,7 @@ class Caller:
                 env={**self.env, **call.env, **own, **hosting.variables(hosted)},
                 copy_of=self.folder if call.in_copy else None,
                 effort=choice.effort,
-                max_cost=budget.cost_left(self.config.budget, self.history.usage),
+                max_cost=max_cost,
                 extra_usage=self.config.budget.extra_usage,
             )
             about: dict[str, Any] = {"task": call.task, "role": call.role, "attempt": call.attempt, **asdict(choice)}
