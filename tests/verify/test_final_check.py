@@ -113,6 +113,15 @@ def test_a_drop_may_not_stop_the_tests_of_a_later_task(project):
     assert "test_two, a test of US-002" in run.output
 
 
+def test_a_drop_is_checked_with_the_plan_as_it_will_be(project):
+    project.create(check="! grep -qi skip plans/TASKS.json")
+    project.agent(work("touch one"))
+    assert project.loop().returncode == 0
+    run = project.ralph("task", "drop", "US-001")
+    assert "the gates fail without it" in run.output
+    assert (project.dir / "one").exists()
+
+
 def test_a_kept_pass_never_stands_for_the_tree_that_is_offered(project):
     broken = project.control / "upgraded"
     project.create(check=f"test ! -e {broken}")

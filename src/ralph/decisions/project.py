@@ -138,7 +138,7 @@ class Project:
     def save(self, plan: bytes, decisions: Sequence[TaskDecided]) -> None:
         """Write the plan as these decisions have made it, and record them. The caller holds the plan's lock."""
         if decisions and self.path:
-            bookkeeping.save(self.folder, self.path, plan, decisions)
+            bookkeeping.save(self.folder, bookkeeping.decided(self.folder, self.path, plan, decisions))
             self.record(*decisions)
 
     def record(self, *events: Event) -> None:

@@ -61,11 +61,13 @@ def drop(session: Session, trees: BaseTrees, task: TaskRecord, reason: str) -> T
     tip = main.settle(pinned=True)
     plan = session.folder / task.plan if task.is_planned else None
     ref = f"refs/ralph/dropped/{files.slug(task.id)}/{task.commits[-1][:12]}"
+    decision = TaskDecided("drop", task.title, task.plan, reason, ref, task=task.id)
     standing = None
     dropped = main.git("log", "--format=%(trailers:key=Ralph-Dropped,valueonly)", f"{task.commits[-1]}..{tip.commit}")
     if one_line(task.id) not in dropped.splitlines():  # else an earlier process has died just after this commit
         tree = _without(main.checkout, tip.tree, task, plan)
-        standing = _check(session, trees, tip, tree, task)
+        offered = _with_files(main.checkout, tree, _skipped(session.folder, plan, decision))
+        standing = _check(session, trees, tip, offered, task)
         main.git("update-ref", ref, task.commits[-1])
         plain = f"revert: drop task {one_line(task.id).lower()}\n\nRalph-Dropped: {one_line(task.id)}\n"
         message, _ = session.hooks(main.checkout).message([_message(task, reason, ref), plain])
@@ -74,9 +76,8 @@ def drop(session: Session, trees: BaseTrees, task: TaskRecord, reason: str) -> T
         if tree != tip.tree:
             commit = main.git.commit(tree, [tip.commit], message, sign=main.checkout.is_user_repo)
             main.advance(Tip(commit, tree), message.partition("\n")[0])
-    decision = TaskDecided("drop", task.title, task.plan, reason, ref, task=task.id)
-    if plan:
-        _skip(session.folder, plan, decision)
+    with bookkeeping.locked(session.folder):
+        bookkeeping.save(session.folder, _skipped(session.folder, plan, decision))
     session.record(decision)
     if standing:
         final_check.reassess(session, final_check.owed(session, task.plan), standing)
@@ -142,11 +143,18 @@ def _message(task: TaskRecord, reason: str, ref: str) -> str:
     return f"{text}\nIts work is kept at {ref}.\n\nRalph-Dropped: {one_line(task.id)}\n"
 
 
-def _skip(folder: Path, plan: Path, decision: TaskDecided) -> None:
-    if not plan.exists():
-        return
-    with bookkeeping.locked(folder):
-        data, origin = plans.read(plan), plans.origin(folder, plan)
-        tasks = plans.parse(data, origin).tasks
-        if any((each.id, each.title) == (decision.task, decision.title) for each in tasks):
-            bookkeeping.save(folder, plan, plans.decide(data, origin, decision.task, "skip"), [decision])
+def _skipped(folder: Path, plan: Path | None, decision: TaskDecided) -> dict[Path, bytes]:
+    """Give the files of the plan and its log with the task skipped, if the plan still has it."""
+    if not (plan and plan.exists()):
+        return {}
+    data, origin = plans.read(plan), plans.origin(folder, plan)
+    if not any((each.id, each.title) == (decision.task, decision.title) for each in plans.parse(data, origin).tasks):
+        return {}
+    return bookkeeping.decided(folder, plan, plans.decide(data, origin, decision.task, "skip"), [decision])
+
+
+def _with_files(checkout: Checkout, tree: str, changed: dict[Path, bytes]) -> str:
+    """Give a tree with new versions of those of some files that it holds."""
+    paths = {checkout.relative(file): data for file, data in changed.items()}
+    held = [path for path in paths if not path.startswith("../") and checkout.git.resolve(f"{tree}:{path}")]
+    return checkout.overlay(tree, {path: checkout.store(path, paths[path]) for path in held})

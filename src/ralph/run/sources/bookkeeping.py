@@ -1,7 +1,7 @@
 """The files in which Ralph keeps account of a plan, and the user's decisions in them."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -27,13 +27,18 @@ def locked(folder: Path) -> AbstractContextManager[None]:
     return files.locked(state.checkout_folder(folder, Git.find(folder)) / "plan.lock")
 
 
-def save(folder: Path, plan: Path, data: bytes, decisions: Sequence[TaskDecided]) -> None:
-    """Write a plan that the user has decided on and correct its log, so that a run commits both as Ralph's own."""
-    written = plans.write(plan, data)
+def decided(folder: Path, plan: Path, data: bytes, decisions: Sequence[TaskDecided]) -> dict[Path, bytes]:
+    """Give the files that hold a plan which the user has decided on, and its corrected log."""
+    changed = plans.contents(plan, data, plans.read(plan) if plan.is_dir() else b"")
     path = progress.locate(folder, plan)
-    if (log := files.read(path)) is not None:
-        corrected = progress.corrected(log, decisions)
-        if corrected != log:
-            files.write(path, corrected)
-            written.append(path)
-    own.remember(folder, written)
+    log = files.read(path)
+    if log is not None and (corrected := progress.corrected(log, decisions)) != log:
+        changed[path] = corrected
+    return changed
+
+
+def save(folder: Path, changed: Mapping[Path, bytes]) -> None:
+    """Write such files, so that a run commits them as Ralph's own."""
+    for path, data in changed.items():
+        files.write(path, data)
+    own.remember(folder, list(changed))
