@@ -73,6 +73,15 @@ def test_without_a_mutant_a_failed_assertion_is_enough(repo):
     assert verdict.proof == ("tests/test_new.py::test_double",) and "mutant" not in repo.stages()
 
 
+def test_a_test_that_only_misses_the_others_is_no_proof_where_no_line_can_be_mutated(repo):
+    first = "import calc\ndef test_a():\n    calc.is_ready = True\n"
+    repo.create({**PYTHON, "tests/test_a.py": first, **gates(PYTEST)})
+    needy = "import calc\ndef test_z():\n    assert hasattr(calc, 'is_ready')\n"
+    verdict = repo.attempt(files={"rates.csv": "1\n", "tests/test_z.py": needy})
+    assert verdict.turned_green == {"tests/test_z.py::test_z": "failed"}
+    assert verdict.proof == ()
+
+
 def test_code_without_a_test_is_a_concern_and_a_comment_is_none(repo):
     assert repo.python().attempt("echo '# a remark' >> calc.py").concerns == ()
     assert (

@@ -27,8 +27,7 @@ _MOST_FOR_EVERY_TEST = 40
 _MOST_BY_NAME = 100
 _LEAST_SECONDS = 10
 _SLOWDOWN = 3  # a mutant that takes this many times as long as the whole gate is taken to loop for ever
-_UNCONFINED = "a mutant cannot be confined here"
-_NO_CONTROL = "the new tests do not pass when they are confined to their folder"
+_NO_ANSWER = "each mutant failed to build, did not end, or only raised an error"
 
 
 class _NewTests(Struct, frozen=True):
@@ -52,9 +51,9 @@ def add_to(trial: Trial, verdict: Verdict) -> Verdict:
         proof = tuple(name for name in verdict.proof if name in mutation.killers)
     else:
         proof = tuple(name for name in verdict.proof if verdict.turned_green[name] == "failed")
-    if proof and mutation.untried in (_UNCONFINED, _NO_CONTROL):
-        needy = _failing_alone(trial, due)
-        proof = tuple(name for name in proof if name not in needy)
+        if proof and mutation.untried != _NO_ANSWER:  # else the control has shown that they pass alone
+            needy = _failing_alone(trial, verdict, proof)
+            proof = tuple(name for name in proof if name not in needy)
     verdict = replace(verdict, proof=proof, mutation=mutation)
     if sources and not (proof or mutation.killed) and verdict.standing and verdict.standing.checked:
         return verdict.plus(concerns=[Concern("untested", _why_untested(verdict, sources))])
@@ -105,7 +104,7 @@ def _try_mutants(trial: Trial, sources: list[str], due: list[_NewTests], wanted:
         killers |= noticed_by
         if killers.issuperset(wanted) or (not needs_all and killers.intersection(wanted)):
             break
-    untried = "" if killed or survived else "each mutant failed to build, did not end, or only raised an error"
+    untried = "" if killed or survived else _NO_ANSWER
     return Mutation(tuple(killed), tuple(survived), frozenset(killers), untried)
 
 
@@ -116,21 +115,23 @@ def _why_none_is_tried(trial: Trial, faults: list[Fault], due: list[_NewTests]) 
     if not faults:
         return "Ralph knows no fault to put into these lines"
     if not (trial.runner.place.is_clean and confinement.is_proven()):
-        return _UNCONFINED
+        return "a mutant cannot be confined here"
     for tests in due:
         result = _run_confined(trial, trial.subject(), "control", tests)
         if not (result and tests.cases.intersection(result.cases) <= set(result.passing) and result.passing):
-            return _NO_CONTROL
+            return "the new tests do not pass when they are confined to their folder"
     return ""
 
 
-def _failing_alone(trial: Trial, due: list[_NewTests]) -> set[str]:
+def _failing_alone(trial: Trial, verdict: Verdict, proof: Collection[str]) -> set[str]:
     """Name the tests that fail without the others on the new code too, so that doing so on the old says nothing."""
+    round = Round(trial.subject(), "environment", Selection(old_code.written(trial.diff), own_tests_only=True))
     names: set[str] = set()
-    for tests in due:
-        round = Round(trial.subject(), "environment", tests.only)
-        result = trial.runner.run_in(trial.runner.place, round, [tests.gate])[tests.gate]
-        names |= {str(case) for case, status in result.cases.items() if status in RED}
+    for each in verdict.compared:
+        ran_alone = set(each.after.passing) - each.turned_green.keys()  # the others failed in the base's whole run
+        if any(str(case) in proof for case in ran_alone):
+            result = trial.runner.run_in(trial.runner.place, round, [each.gate])[each.gate]
+            names |= {str(case) for case in ran_alone if result.cases.get(case) in RED}
     return names
 
 
