@@ -1,9 +1,11 @@
 """Write the generated half of docs/commands.md and docs/configuration.md. Run it with `make docs`."""
 
+import ast
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from inspect import cleandoc
+from inspect import cleandoc, getsource
+from itertools import pairwise
 from pathlib import Path
 
 import click
@@ -77,7 +79,7 @@ def setting_blocks() -> Iterator[str]:
 
 def describe_table(header: str, kind: inspect.StructType) -> Iterator[str]:
     yield f"## `{header}`"
-    rows = ((f"`{each.encode_name}`", in_words(each.type), default(each), description(each)) for each in kind.fields)
+    rows = ((f"`{each.name}`", in_words(each.type), default(each), description(kind, each)) for each in kind.fields)
     yield table(("Key", "Type", "Default", "Meaning"), rows)
     for field in kind.fields:
         if isinstance(items := bare(field.type), inspect.CollectionType):
@@ -117,10 +119,14 @@ def default(field: inspect.Field) -> str:
     return "" if field.default in (None, "", (), NODEFAULT) else f"`{json.dumps(field.default)}`"
 
 
-def description(field: inspect.Field) -> str:
-    if not isinstance(field.type, inspect.Metadata) or "description" not in (field.type.extra_json_schema or {}):
-        raise SystemExit(f"The setting `{field.encode_name}` needs a `Meta(description=…)`.")
-    return str((field.type.extra_json_schema or {})["description"])
+def description(kind: inspect.StructType, field: inspect.Field) -> str:
+    """Return the docstring below a setting, in its class or in one that it inherits from."""
+    owner = next(each for each in kind.cls.__mro__ if field.name in each.__annotations__)
+    for pair in pairwise(ast.iter_child_nodes(ast.parse(getsource(owner)).body[0])):
+        match pair:
+            case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))) if name == field.name:
+                return text
+    raise SystemExit(f"The setting `{field.name}` needs a docstring below it.")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -6,11 +6,13 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 from msgspec import Meta, Struct
 
+from ralph.config.section import Natural, Texts
 from ralph.errors import RalphError
 from ralph.text import conceal, nearest, one_line
 
 FOLDER = ".wralph"
 IDENTIFIER = "#{identifier}"
+_CONFIG = f"{FOLDER}/config.yaml"
 _LARGEST = 100_000
 
 Seconds = Annotated[float, Meta(ge=0, le=7 * 86400)]
@@ -28,13 +30,13 @@ class Ci(Struct, frozen=True):
     class_name: str = ""
     project_slug: str = ""
     api_url: Address = "https://circleci.com/api"
-    max_fixes: Annotated[int, Meta(ge=0)] = 10
+    max_fixes: Natural = 10
     timeout: Seconds = 3600
     poll_interval: Annotated[float, Meta(gt=0, le=86400)] = 30
     settle: Seconds = 30
     start_timeout: Seconds = 180
-    required: tuple[str, ...] = ()
-    optional: tuple[str, ...] = ()
+    required: Texts = ()
+    optional: Texts = ()
     local_gates: bool = False
 
 
@@ -74,31 +76,15 @@ class Secrets(Struct, frozen=True):
 
 def load_settings(root: Path) -> tuple[Settings, list[str]]:
     """Read the settings, with warnings about what was ignored."""
-    name, warnings = f"{FOLDER}/config.yaml", list[str]()
-    if not (root / name).exists():
-        warnings.append(f"{name} is missing, so the defaults apply.")
-    document = _known(_read(root, name, warnings), Settings, name, warnings)
-    sections = {}
-    for section in msgspec.structs.fields(Settings):
-        given = document.get(section.name, {})
-        if not isinstance(given, dict):
-            raise RalphError(f"`{section.name}` in {name} is not a section.", "Indent its settings on lines below it.")
-        values = _known(given, section.type, f"`{section.name}` of {name}", warnings)
-        sections[section.name] = section.type(
-            **{
-                key: _value(value, section.type, key, f"`{section.name}.{key}` in {name}")
-                for key, value in values.items()
-            }
-        )
-    settings = Settings(**sections)
+    warnings = [] if (root / _CONFIG).exists() else [f"{_CONFIG} is missing, so the defaults apply."]
+    settings: Settings = _section(_read(root, _CONFIG, warnings), Settings, "", warnings)
     for title, chosen in (("objective_repository", settings.objective_repository), ("ci", settings.ci)):
         if chosen.source == "custom" and not chosen.class_name.isidentifier():
-            raise RalphError(f"`{title}.source` in {name} is custom, which needs a class.", "Name it in `class_name`.")
+            cause = f"`{title}.source` in {_CONFIG} is custom, which needs a class."
+            raise RalphError(cause, "Name it in `class_name`.")
     if IDENTIFIER not in settings.repo.branch_name:
-        raise RalphError(
-            f"`repo.branch_name` in {name} would give every issue the same branch.",
-            f"Put {IDENTIFIER} in it, in quotes.",
-        )
+        cause = f"`repo.branch_name` in {_CONFIG} would give every issue the same branch."
+        raise RalphError(cause, f"Put {IDENTIFIER} in it, in quotes.")
     return settings, warnings
 
 
@@ -128,26 +114,42 @@ def _read(root: Path, name: str, warnings: list[str]) -> dict[Any, Any]:
         mark = getattr(error, "problem_mark", None)
         warnings.append(f"{name} is not valid YAML{f' (line {mark.line + 1})' if mark else ''}, so it is ignored.")
         return {}
-    if document is not None and not isinstance(document, dict):
+    if isinstance(document, dict):
+        return document
+    if document is not None:
         warnings.append(f"{name} does not consist of `name: value` lines, so it is ignored.")
-    return document if isinstance(document, dict) else {}
+    return {}
 
 
-def _known(given: dict[Any, Any], shape: type[Struct], where: str, warnings: list[str]) -> dict[str, Any]:
-    values = {str(key).lower().replace("-", "_"): value for key, value in given.items() if value is not None}
-    for key in sorted(values.keys() - shape.__struct_fields__):
-        cure = "Override prompts in .ralph/prompts/." if key == "prompts" else nearest(key, shape.__struct_fields__)
-        warnings.append(f"`{one_line(key, 60)}` in {where} is not a setting, so it is ignored. {cure}")
-    return {key: value for key, value in values.items() if key in shape.__struct_fields__}
+def _section(given: object, shape: type, path: str, warnings: list[str]) -> Any:
+    """Read the whole file or one of its sections, whatever the letter case and the hyphens of the keys."""
+    if not isinstance(given, dict):
+        raise RalphError(f"`{path}` in {_CONFIG} is not a section.", "Indent its settings on lines below it.")
+    kinds, values = shape.__annotations__, {}
+    for spelling, value in given.items():
+        if value is None:
+            continue
+        key = str(spelling).lower().replace("-", "_")
+        dotted = one_line(f"{path}.{key}".lstrip("."), 80)
+        where = f"`{dotted}` in {_CONFIG}"
+        if key not in kinds:
+            cure = "Override prompts in .ralph/prompts/." if key == "prompts" else nearest(key, kinds)
+            warnings.append(f"{where} is not a setting, so it is ignored. {cure}")
+        elif path:
+            values[key] = _value(value, kinds[key], key, where)
+        else:
+            values[key] = _section(value, kinds[key], key, warnings)
+    return shape(**values)
 
 
-def _value(value: object, section: type[Struct], key: str, where: str) -> object:
-    kind = section.__annotations__[key]
+def _value(value: object, kind: Any, key: str, where: str) -> object:
+    cure = "See docs/pull-requests.md for what it takes."
     if isinstance(value, str):
-        value = value.strip().lower() if key == "source" else value.strip()
+        value = value.strip()
+        if key == "source":
+            value = value.lower()
+            cure = nearest(value, get_args(kind))
     try:
         return msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError as error:
-        choices = get_args(kind) if key == "source" and isinstance(value, str) else ()
-        cure = nearest(str(value), choices) if choices else "See docs/pull-requests.md for what it takes."
         raise RalphError(f"{where} cannot be used: {one_line(str(error))}.", cure) from error

@@ -5,11 +5,13 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import inspect
+from msgspec.structs import asdict, replace
 
 from ralph.config.schema import Config
 from ralph.errors import RalphError
@@ -26,6 +28,9 @@ _TYPE_NAMES = {
     "bool": "true or false",
 }
 _SHORT_NAMES = {"RALPH_AGENT": "agent.name", "RALPH_MODEL": "agent.model"}
+_SETTINGS = [
+    (section, key) for section, table in asdict(Config()).items() for key in getattr(table, "__struct_fields__", ())
+]
 
 Table = dict[str, Any]
 
@@ -43,14 +48,17 @@ def load(
     layers += [_read(user_file()), _read(folder / FILE), *_from_environment()]
     given = {key: value for key, value in (flags or {}).items() if value is not None}
     layers += [_checked(_nested(key, value), "The command line") for key, value in given.items()]
-    merged: Table = {}
-    for layer in layers:
-        merged = _merged(merged, layer)
-    if given.keys() & {"agent.name", "agent.model"} and "ladder" not in given:  # the command line wins over the ladder
+    merged = reduce(_merged, layers)
+    if given.keys() & _SHORT_NAMES.values() and "ladder" not in given:  # the command line wins over the ladder
         merged.pop("ladder", None)
-    elif "agent.effort" in given and isinstance(ladder := merged.get("ladder"), list):
-        merged["ladder"] = [rung | {"effort": given["agent.effort"]} for rung in ladder]
-    return _hiding_holdout(msgspec.convert(merged, Config), folder)
+    if "agent.effort" in given:
+        for rung in merged.get("ladder") or ():
+            rung["effort"] = given["agent.effort"]
+    config = msgspec.convert(merged, Config)
+    if not config.quality.holdout:
+        return config
+    hidden = (*config.sandbox.hidden, str(folder / Path(config.quality.holdout).expanduser()))
+    return replace(config, sandbox=replace(config.sandbox, hidden=hidden))
 
 
 def parse(data: bytes, name: str = FILE) -> Config:
@@ -60,13 +68,6 @@ def parse(data: bytes, name: str = FILE) -> Config:
 
 def user_file() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "ralph" / FILE
-
-
-def _hiding_holdout(config: Config, folder: Path) -> Config:
-    if not config.quality.holdout:
-        return config
-    hidden = (*config.sandbox.hidden, str(folder / Path(config.quality.holdout).expanduser()))
-    return msgspec.structs.replace(config, sandbox=msgspec.structs.replace(config.sandbox, hidden=hidden))
 
 
 def _read(path: Path) -> Table:
@@ -91,11 +92,7 @@ def _table(data: bytes, name: str) -> Table:
 
 def _from_environment() -> Iterator[Table]:
     """`RALPH_LOOP_MAX_ITERATIONS=5` sets `[loop] max_iterations`. A value that is not text is written as in TOML."""
-    keys = dict(_SHORT_NAMES)
-    for section in msgspec.structs.fields(Config):
-        if isinstance(section.default, msgspec.Struct):
-            dotted = (f"{section.name}.{name}" for name in section.default.__struct_fields__)
-            keys |= {f"RALPH_{key.replace('.', '_').upper()}": key for key in dotted}
+    keys = _SHORT_NAMES | {f"RALPH_{section}_{key}".upper(): f"{section}.{key}" for section, key in _SETTINGS}
     for variable, key in keys.items():
         if text := os.environ.get(variable):
             table = _nested(key, text)
@@ -112,18 +109,17 @@ def _nested(key: str, value: object) -> Table:
     return {first: _nested(rest, value) if rest else value}
 
 
-def _merged(under: Table, over: Table) -> Table:
-    both = {key for key in over if isinstance(over[key], dict) and isinstance(under.get(key), dict)}
-    return under | over | {key: _merged(under[key], over[key]) for key in both}
+def _merged(under: Any, over: Any) -> Any:
+    if isinstance(under, dict) and isinstance(over, dict):
+        return under | {key: _merged(under.get(key), over[key]) for key in over}
+    return over
 
 
 def _checked(table: Table, origin: str) -> Table:
     try:
         msgspec.convert(table, Config)
     except msgspec.ValidationError as error:
-        if misspelling := next(_misspellings(table, inspect.type_info(Config), ""), None):
-            cause, cure = misspelling
-            raise RalphError(f"{origin}: {cause}", cure) from error
+        _check_spelling(table, inspect.type_info(Config), origin, "")
         problem, _, place = str(error).partition(" - at ")
         setting = re.sub(r"\$\.?", "", place) or "the top level"
         problem = re.sub(r"`([\w |]+)`", _in_words, problem.replace(" | null", ""))
@@ -138,37 +134,30 @@ def _in_words(types: re.Match[str]) -> str:
     return " or ".join(_TYPE_NAMES.get(name, f"`{name}`") for name in types[1].split(" | "))
 
 
-def _misspellings(value: object, kind: inspect.Type, path: str) -> Iterator[tuple[str, str]]:
-    """Unknown keys and unknown choices, each with the nearest right one."""
-    if isinstance(kind, inspect.Metadata):
-        yield from _misspellings(value, kind.type, path)
-    elif isinstance(kind, inspect.UnionType) and isinstance(value, dict | list):
-        for member in kind.types:
-            yield from _misspellings(value, member, path)
-    elif isinstance(kind, inspect.LiteralType) and value not in kind.values:
-        yield f"`{path}` cannot be `{one_line(str(value))}`.", nearest(str(value), map(str, kind.values))
-    elif isinstance(kind, inspect.CollectionType) and isinstance(value, list):
-        for item in value:
-            yield from _misspellings(item, kind.item_type, path)
-    elif isinstance(kind, inspect.DictType) and isinstance(value, dict):
-        for key, item in value.items():
-            yield from _misspellings(key, kind.key_type, path)
-            yield from _misspellings(item, kind.value_type, f"{path}.{key}")
-    elif isinstance(kind, inspect.StructType) and isinstance(value, dict):
-        known = {field.encode_name: field.type for field in kind.fields}
-        for key, item in value.items():
-            dotted = f"{path}.{key}".lstrip(".")
-            if key in known:
-                yield from _misspellings(item, known[key], dotted)
-            else:
-                yield f"there is no setting `{one_line(dotted)}`.", _home_of(key) or nearest(key, known)
-
-
-def _home_of(key: str) -> str:
-    """The cure for a right key in the wrong table."""
-    homes = [
-        f"[{section.name}]"
-        for section in msgspec.structs.fields(Config)
-        if key in getattr(section.default, "__struct_fields__", ())
-    ]
-    return f"`{key}` belongs under {' or '.join(homes)}." if homes else ""
+def _check_spelling(value: Any, kind: inspect.Type, origin: str, path: str) -> None:
+    """Raise at the first unknown key or choice, with the nearest right one."""
+    match kind, value:
+        case inspect.Metadata(type=inner), _:
+            _check_spelling(value, inner, origin, path)
+        case inspect.UnionType(types=members), dict() | list():
+            for member in members:
+                _check_spelling(value, member, origin, path)
+        case inspect.LiteralType(values=choices), _ if value not in choices:
+            word = str(value)
+            raise RalphError(f"{origin}: `{path}` cannot be `{one_line(word)}`.", nearest(word, map(str, choices)))
+        case inspect.CollectionType(item_type=inner), list():
+            for item in value:
+                _check_spelling(item, inner, origin, path)
+        case inspect.DictType(key_type=keys, value_type=inner), dict():
+            for key in value:
+                _check_spelling(key, keys, origin, path)
+                _check_spelling(value[key], inner, origin, f"{path}.{key}")
+        case inspect.StructType(fields=fields), dict():
+            known = {field.name: field.type for field in fields}
+            for key in value:
+                dotted = f"{path}.{key}".lstrip(".")
+                if key not in known:
+                    homes = " or ".join(f"[{section}]" for section, name in _SETTINGS if name == key)
+                    cure = f"`{key}` belongs under {homes}." if homes else nearest(key, known)
+                    raise RalphError(f"{origin}: there is no setting `{one_line(dotted)}`.", cure)
+                _check_spelling(value[key], known[key], origin, dotted)

@@ -1,72 +1,74 @@
-"""Settings for the loop, its budget and its supervision."""
+"""Settings for the loop, its plan, its budget and its supervision."""
 
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from ralph.config.section import Section
-
-Count = Annotated[int, Meta(ge=1)]
-Amount = Annotated[float, Meta(gt=0)]
-
+from ralph.config.section import Amount, Count, Natural, Section, Texts
 
 Where = Literal["auto", "private", "in-place"]
 
 
+class PlanSettings(Section, frozen=True):
+    tasks: Literal["auto", "headings", "boxes", "items"] = "auto"
+    """What a task is in a Markdown plan: a heading, an outermost box, or an item of a numbered list."""
+    tag: str = ""
+    """The Task Master tag to work on; by default its current one."""
+
+
 class Loop(Section, frozen=True):
-    max_iterations: Annotated[
-        Count | None, Meta(description="Iterations per run; by default 10 for stories and 50 for a checklist.")
-    ] = None
-    max_fix_attempts: Annotated[int, Meta(ge=0, description="Repairs after a refused attempt, per iteration.")] = 3
-    stagnation_threshold: Annotated[
-        Count, Meta(description="Attempts without progress before debugging; at 2x the supervisor, at 3x the end.")
-    ] = 5
-    keep_going: Annotated[bool, Meta(description="After a task is blocked, go on with the others.")] = False
-    jobs: Annotated[int, Meta(ge=1, le=64, description="Tasks worked on at the same time.")] = 1
-    ahead: Annotated[
-        int, Meta(ge=0, le=64, description="Changes that may await their verdict while the agent goes on; 0 is none.")
-    ] = 6
-    workspace: Annotated[
-        Where,
-        Meta(description="Where the agent works. `auto` is privately, unless the project passes only in its checkout."),
-    ] = "auto"
-    race: Annotated[
-        Annotated[int, Meta(ge=1, le=16)] | None, Meta(description="Attempts at each task at once, on every rung.")
-    ] = None
-    batch: Annotated[Count, Meta(description="Most tasks verified as one merge; 1 verifies every commit.")] = 16
-    commit_subject: Annotated[
-        str, Meta(min_length=1, description="The first line of a task's commit; `{id}` and `{title}` are filled in.")
-    ] = "feat: {id} - {title}"
+    max_iterations: Count | None = None
+    """Iterations per run; by default 10 for stories and 50 for a checklist."""
+    max_fix_attempts: Natural = 3
+    """Repairs after a refused attempt, per iteration."""
+    stagnation_threshold: Count = 5
+    """Attempts without progress before debugging; at 2x the supervisor, at 3x the end."""
+    keep_going: bool = False
+    """After a task is blocked, go on with the others."""
+    jobs: Annotated[int, Meta(ge=1, le=64)] = 1
+    """Tasks worked on at the same time."""
+    ahead: Annotated[int, Meta(ge=0, le=64)] = 6
+    """Changes that may await their verdict while the agent goes on; 0 is none."""
+    workspace: Where = "auto"
+    """Where the agent works. `auto` is privately, unless the project passes only in its checkout."""
+    race: Annotated[int, Meta(ge=1, le=16)] | None = None
+    """Attempts at each task at once, on every rung."""
+    batch: Count = 16
+    """Most tasks verified as one merge; 1 verifies every commit."""
+    commit_subject: Annotated[str, Meta(min_length=1)] = "feat: {id} - {title}"
+    """The first line of a task's commit; `{id}` and `{title}` are filled in."""
 
 
 class Budget(Section, frozen=True):
-    max_cost: Annotated[Amount | None, Meta(description="Dollars per run.")] = None
-    max_tokens: Annotated[Count | None, Meta(description="Input and output tokens per run.")] = None
-    max_time: Annotated[Amount | None, Meta(description="Seconds per run.")] = None
-    max_window: Annotated[
-        Annotated[float, Meta(ge=1, le=100)] | None,
-        Meta(description="The percentage of a subscription's window at which the run waits for its reset."),
-    ] = None
-    extra_usage: Annotated[
-        bool, Meta(description="Go on with paid extra usage when a subscription's window is spent, and do not wait.")
-    ] = False
+    max_cost: Amount | None = None
+    """Dollars per run."""
+    max_tokens: Count | None = None
+    """Input and output tokens per run."""
+    max_time: Amount | None = None
+    """Seconds per run."""
+    max_window: Annotated[float, Meta(ge=1, le=100)] | None = None
+    """The percentage of a subscription's window at which the run waits for its reset."""
+    extra_usage: bool = False
+    """Go on with paid extra usage when a subscription's window is spent, and do not wait."""
 
 
 class Review(Section, frozen=True):
-    rounds: Annotated[Count, Meta(description="How often a reviewer is asked; fixes are made between rounds.")] = 3
-    max_fixes: Annotated[Count, Meta(description="Findings fixed per round, the gravest first.")] = 10
+    rounds: Count = 3
+    """How often a reviewer is asked; fixes are made between rounds."""
+    max_fixes: Count = 10
+    """Findings fixed per round, the gravest first."""
 
 
 class Supervisor(Section, frozen=True):
-    enabled: Annotated[bool, Meta(description="Ask a second agent for a diagnosis when the run is stuck.")] = True
-    stronger_model: Annotated[str, Meta(description="The model that the supervisor may hand a task to.")] = ""
+    enabled: bool = True
+    """Ask a second agent for a diagnosis when the run is stuck."""
+    stronger_model: str = ""
+    """The model that the supervisor may hand a task to."""
 
 
 class Predictor(Section, frozen=True):
-    profile: Annotated[
-        Literal["auto", "balanced", "conservative", "aggressive"],
-        Meta(description="The factors' weights. `auto` is balanced, but brings no help until it beats a guess."),
-    ] = "auto"
+    profile: Literal["auto", "balanced", "conservative", "aggressive"] = "auto"
+    """The factors' weights. `auto` is balanced, but brings no help until it beats a guess."""
 
     @property
     def is_chosen(self) -> bool:
@@ -78,20 +80,18 @@ class Predictor(Section, frozen=True):
 
 
 class Worktree(Section, frozen=True):
-    setup: Annotated[
-        str | tuple[str, ...], Meta(description="Shell commands that prepare a new workspace, such as `make deps`.")
-    ] = ()
-    copy: Annotated[tuple[str, ...], Meta(description="Untracked files to copy into a workspace, as globs.")] = ()
-    share: Annotated[
-        tuple[str, ...], Meta(description="Ignored files and folders that a workspace links to, and so can change.")
-    ] = ()
-    budget: Annotated[
-        int, Meta(ge=0, description="Megabytes for all the copies of your ignored files in a project's workspaces.")
-    ] = 10_000
+    setup: str | Texts = ()
+    """Shell commands that prepare a new workspace, such as `make deps`."""
+    copy: Texts = ()
+    """Untracked files to copy into a workspace, as globs."""
+    share: Texts = ()
+    """Ignored files and folders that a workspace links to, and so can change."""
+    budget: Natural = 10_000
+    """Megabytes for all the copies of your ignored files in a project's workspaces."""
 
 
 class Notify(Section, frozen=True):
-    command: Annotated[
-        str, Meta(description="A shell command, run with `RALPH_EVENT`, `RALPH_TITLE` and `RALPH_MESSAGE` set.")
-    ] = ""
-    urls: Annotated[tuple[str, ...], Meta(description="Apprise URLs; they need the extra `notify`.")] = ()
+    command: str = ""
+    """A shell command, run with `RALPH_EVENT`, `RALPH_TITLE` and `RALPH_MESSAGE` set."""
+    urls: Texts = ()
+    """Apprise URLs; they need the extra `notify`."""

@@ -5,35 +5,32 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from ralph.config.section import Section
+from ralph.config.section import Section, Texts
 
 
 class Forbidden(Section, frozen=True):
-    pattern: Annotated[str, Meta(min_length=1, description="A regular expression that no added line may match.")]
-    paths: Annotated[
-        tuple[str, ...], Meta(description="Where it applies, as in .gitignore; by default everywhere.")
-    ] = ()
-    message: Annotated[str, Meta(description="Tells the agent what to do instead.")] = ""
+    pattern: Annotated[str, Meta(min_length=1)]
+    """A regular expression that no added line may match."""
+    paths: Texts = ()
+    """Where it applies, as in .gitignore; by default everywhere."""
+    message: str = ""
+    """Tells the agent what to do instead."""
 
     def __post_init__(self) -> None:
         _require_pattern(self.pattern)
 
 
 class Rules(Section, frozen=True):
-    protected: Annotated[tuple[str, ...], Meta(description="Paths that no attempt may change, as in .gitignore.")] = ()
-    forbidden: Annotated[
-        tuple[str | Forbidden, ...],
-        Meta(description="Regular expressions that no added line may match, each alone or in a table."),
-    ] = ()
-    allow_secrets: Annotated[
-        tuple[str, ...], Meta(description="Regular expressions for values that only look like secrets.")
-    ] = ()
-    allow_secrets_in: Annotated[
-        tuple[str, ...], Meta(description="Paths that are not searched for secrets, as in .gitignore.")
-    ] = ()
-    allow_ignored: Annotated[
-        tuple[str, ...], Meta(description="Paths where git may ignore new source files, as in .gitignore.")
-    ] = ()
+    protected: Texts = ()
+    """Paths that no attempt may change, as in .gitignore."""
+    forbidden: tuple[str | Forbidden, ...] = ()
+    """Regular expressions that no added line may match, each alone or in a table."""
+    allow_secrets: Texts = ()
+    """Regular expressions for values that only look like secrets."""
+    allow_secrets_in: Texts = ()
+    """Paths that are not searched for secrets, as in .gitignore."""
+    allow_ignored: Texts = ()
+    """Paths where git may ignore new source files, as in .gitignore."""
 
     def __post_init__(self) -> None:
         for pattern in (*self.forbidden, *self.allow_secrets):

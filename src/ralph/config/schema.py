@@ -5,8 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from ralph.config.agent import Agent, Choice, CustomAgent, Prices, Role, Rung, SandboxSettings
-from ralph.config.loop import Budget, Loop, Notify, Predictor, Review, Supervisor, Worktree
-from ralph.config.plan import PlanSettings
+from ralph.config.loop import Budget, Loop, Notify, PlanSettings, Predictor, Review, Supervisor, Worktree
 from ralph.config.quality import Judge, Quality
 from ralph.config.queue import Fleet, Queue
 from ralph.config.rules import Rules

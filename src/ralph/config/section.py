@@ -1,6 +1,14 @@
-"""The base of every table in `ralph.toml`. A setting's description becomes its line in the reference."""
+"""What the tables of `ralph.toml` are made of. A setting's docstring becomes its line in the reference."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Count = Annotated[int, Meta(ge=1)]
+Natural = Annotated[int, Meta(ge=0)]
+Amount = Annotated[float, Meta(gt=0)]
+AmountOrZero = Annotated[float, Meta(ge=0)]
+Texts = tuple[str, ...]
 
 
 class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
