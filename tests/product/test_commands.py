@@ -86,6 +86,9 @@ def test_json_is_all_that_goes_to_stdout(project, quick, typed):
         ("zzz", "`ralph --help` lists them."),
         ("doctor --agent zzz", "claude"),
         ("loop 0", "a whole number >= 1"),
+        ("loop 3 -m 4", "`loop.max_iterations` twice"),
+        ("loop --worktree --in-place", "`loop.workspace` twice"),
+        ("loop plan --phase build", "The phase is given twice"),
     ],
 )
 def test_a_mistake_exits_1_with_its_cure(quick, typed, line, said):

@@ -1,6 +1,7 @@
 """What the commands share: the global options, and options that mean the same everywhere."""
 
 import contextlib
+import functools
 import math
 import re
 import sys
@@ -21,6 +22,13 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 TEXT_LIMIT = 10 * 2**20
+PATH = click.Path(path_type=Path)
+_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
+
+
+def meta() -> dict[str, Any]:
+    """Give what the options have noted for the command that is running."""
+    return click.get_current_context().meta
 
 
 def project() -> Path:
@@ -35,7 +43,7 @@ def project() -> Path:
 
 
 def named_folder() -> Path:
-    folder = Path(click.get_current_context().meta.get("project") or ".").expanduser().resolve()
+    folder = Path(meta().get("project") or ".").expanduser().resolve()
     if not folder.is_dir():
         raise RalphError(f"The project folder {folder} does not exist.", "Check `--project`.")
     return folder
@@ -54,7 +62,7 @@ def journal(*, create: bool = False) -> "Journal":
 
 
 def verbose() -> bool:
-    return bool(click.get_current_context().meta.get("verbose"))
+    return bool(meta().get("verbose"))
 
 
 def on_terminal() -> bool:
@@ -94,26 +102,34 @@ class Duration(click.ParamType[float]):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
         text = str(value).replace(" ", "").lower()
         parts = re.findall(r"(\d+(?:\.\d+)?)([dhms]|$)", text)
-        units = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
-        seconds = sum(float(number) * units[unit] for number, unit in parts)
+        seconds = sum(float(number) * _SECONDS[unit] for number, unit in parts)
         if "".join(map("".join, parts)) != text or not 0 < seconds < math.inf:
             self.fail(f"{value!r} is not a duration such as 90, 45m or 1h30m.", param, ctx)
         return seconds
 
 
-def setting(key: str, *names: str, **attributes: Any) -> Callable[[F], F]:
+def setting(
+    key: str, *names: str, convert: Callable[[Any], object] | None = None, **attributes: Any
+) -> Callable[[F], F]:
     """An option that overrides a key of the configuration. The command does not receive it; see `flags`."""
 
-    def remember(ctx: click.Context, _: click.Parameter, value: object) -> None:
+    def remember(_: click.Context, __: click.Parameter, value: object) -> None:
         if value is not None:
-            ctx.meta.setdefault("flags", {})[key] = value
+            override(key, convert(value) if convert else value)
 
     return click.option(*names, default=None, expose_value=False, callback=remember, **attributes)
 
 
+def override(key: str, value: object) -> None:
+    """Note a setting that the command line gives. Raises if it has given another value for it."""
+    if (other := flags().setdefault(key, value)) != value:
+        raise click.UsageError(f"The command line gives `{key}` twice: as {other} and as {value}.")
+
+
 def flags() -> dict[str, object]:
     """The settings given on the command line, for `config.load`."""
-    return dict(click.get_current_context().meta.get("flags", {}))
+    given: dict[str, object] = meta().setdefault("flags", {})
+    return given
 
 
 def options(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -155,9 +171,7 @@ ci_options = options(
     click.option("--local-gates/--no-local-gates", default=None, help="Run the project's gates before each push."),
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-source_option = click.option(
-    "--source", type=click.Path(path_type=Path), metavar="PLAN", help="The plan file; by default Ralph finds it."
-)
+source_option = click.option("--source", type=PATH, metavar="PLAN", help="The plan file; by default Ralph finds it.")
 
 
 def with_global_options(command: click.Command) -> click.Command:
@@ -169,15 +183,11 @@ def with_global_options(command: click.Command) -> click.Command:
             ctx.meta[str(param.name)] = value
 
     taken = {name for param in command.params for name in param.opts}
-    shared: dict[tuple[str, str], dict[str, Any]] = {
-        ("--project", "-p"): {"metavar": "FOLDER", "help": "The project's folder."},
-        ("--verbose", "-v"): {"is_flag": True, "help": "Show more."},
-    }
-    for names, attributes in shared.items():
-        if names[0] not in taken:
-            free = [name for name in names if name not in taken]
-            command.params.append(click.Option(free, expose_value=False, callback=remember, **attributes))
-    if "--version" not in taken:
+    if "--verbose" not in taken:
+        noted = functools.partial(click.option, expose_value=False, callback=remember)
+        short = [] if "-p" in taken else ["-p"]
+        noted("--project", *short, metavar="FOLDER", help="The project's folder.")(command)
+        noted("--verbose", "-v", is_flag=True, help="Show more.")(command)
         click.version_option(__version__, "--version", "-V", message="%(prog)s %(version)s", hidden=True)(command)
     for child in getattr(command, "commands", {}).values():
         with_global_options(child)

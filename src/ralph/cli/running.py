@@ -33,7 +33,7 @@ def session(
     arguments: Sequence[str] = (),
     *,
     folder: Path | None = None,
-    flags: Mapping[str, object] | None = None,
+    flags: Mapping[str, object] = {},
     stderr: bool = False,
     **options: Any,
 ) -> Iterator[Session]:
@@ -43,13 +43,13 @@ def session(
     """
     folder = folder or common.project()
     opened = None
-    if "project" in click.get_current_context().meta and common.project() != Path.cwd():
+    if common.project() != Path.cwd():
         arguments = ["--project", str(common.project()), *arguments]
     options.setdefault("resume_command", f"ralph {command} {shlex.join(arguments)}".strip())
     try:
         with Terminal(common.verbose(), stderr) as terminal, contextlib.ExitStack() as later:
-            click.get_current_context().meta["terminal"] = terminal
-            with open_session(folder, command, {**common.flags(), **(flags or {})}, [terminal], **options) as opened:
+            common.meta()["terminal"] = terminal
+            with open_session(folder, command, {**common.flags(), **flags}, [terminal], **options) as opened:
                 opened.subscribe(later.enter_context(Notifier(opened.config.notify, opened.folder)))
                 if command in _LOOPS:
                     opened.emit(_invocation())
@@ -65,9 +65,19 @@ def session(
         raise
 
 
+def words(**options: object) -> list[str]:
+    """Write options as they are typed. True is a flag, a tuple repeats its option, and what is empty is left out."""
+    written = []
+    for name, given in options.items():
+        flag = f"--{name.replace('_', '-')}"
+        for value in filter(None, given if isinstance(given, tuple) else [given]):
+            written += [flag] if value is True else [flag, str(value)]
+    return written
+
+
 def _invocation() -> Invoked:
     settings = {name: value for name, value in os.environ.items() if name.startswith(_RESUMED_SETTINGS)}
-    return Invoked(click.get_current_context().meta.get("typed", ()), settings)
+    return Invoked(common.meta().get("typed", ()), settings)
 
 
 def _record_failed_start(folder: Path, command: str, error: RalphError) -> None:
@@ -79,7 +89,7 @@ def _record_failed_start(folder: Path, command: str, error: RalphError) -> None:
 
 def suspended() -> contextlib.AbstractContextManager[object]:
     """Frees the terminal from the session's live view."""
-    terminal: Terminal = click.get_current_context().meta["terminal"]
+    terminal: Terminal = common.meta()["terminal"]
     return terminal.suspended()
 
 

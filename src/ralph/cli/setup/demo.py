@@ -12,7 +12,7 @@ from ralph.errors import RalphError
 
 
 @click.command(epilog=common.examples("ralph demo", "ralph demo --keep bills", "ralph demo --agent claude"))
-@click.option("--keep", type=click.Path(path_type=Path), metavar="FOLDER", help="Make the project here, and keep it.")
+@click.option("--keep", type=common.PATH, metavar="FOLDER", help="Make the project here, and keep it.")
 @common.agent_options()
 @common.budget_options
 def demo_command(keep: Path | None) -> int:

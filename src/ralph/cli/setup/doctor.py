@@ -3,34 +3,48 @@
 import contextlib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Literal, get_args
 
 import click
 from msgspec import Struct
+from packaging.version import Version
 
 from ralph import agents, config
 from ralph.cli import common
 from ralph.commands.survey import Survey
 from ralph.config import Config, Role
 from ralph.config.load import user_file
+from ralph.delivery.diagnosis import diagnose
 from ralph.errors import RalphError
+from ralph.gates import definitions
+from ralph.gates.definitions import Definitions
+from ralph.gates.services import pages
+from ralph.journal.events import GateRan
+from ralph.journal.store import Journal
 from ralph.system import process
+from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.system.sandbox import Sandbox
 from ralph.text import listing
+from ralph.verify import diagnosis
 from ralph.views import style
+from ralph.views.style import dotted
+from ralph.workspace.installs import InstallPlanner
 
-if TYPE_CHECKING:
-    from ralph.gates.definitions import Definitions
+_OLDEST_GIT = Version("2.31")
 
-_OLDEST_GIT = (2, 31)
+
+Status = Literal["ok", "info", "warning", "error"]
+Found = Iterable[tuple[Status, str] | tuple[Status, str, str]]  # each with its message, and maybe a cure
+_MARKS = {"ok": style.PASS, "info": style.SKIP, "warning": style.WARN, "error": style.FAIL}
 
 
 class Observation(Struct, frozen=True):
     topic: str
-    status: Literal["ok", "info", "warning", "error"]
+    status: Status
     message: str
     cure: str = ""
 
@@ -45,12 +59,16 @@ def doctor_command(as_json: bool) -> int:
     if as_json:
         common.print_json({"ok": ok, "checks": checks})
     else:
-        style.show(_lines(checks))
+        width = max(len(check.topic) for check in checks) + 2
+        for check in checks:
+            style.echo(_MARKS[check.status], style.bold(check.topic.ljust(width)), check.message)
+            if check.cure:
+                style.echo(" " * (width + 2), style.NEXT, check.cure)
     return 0 if ok else 1
 
 
 def _examine(folder: Path) -> Iterator[Observation]:
-    yield from _guarded("git", lambda: _git(folder))
+    yield from _observed("git", _git(folder))
     try:
         settings = config.load(folder, common.flags())
     except RalphError as error:
@@ -58,146 +76,111 @@ def _examine(folder: Path) -> Iterator[Observation]:
         return
     found = [str(path) for path in (folder / config.FILE, user_file()) if path.is_file()]
     yield Observation("settings", "ok", " and ".join(found) or "the defaults; there is no ralph.toml")
-    yield from _agents(settings, folder)
-    yield from _guarded("gates", lambda: _gates(settings, folder))
-    yield from _guarded("sandbox", lambda: _sandbox(settings, folder))
-    yield from _forge(folder)
-
-
-def _guarded(topic: str, checks: Callable[[], Iterator[Observation]]) -> Iterator[Observation]:
+    yield from _observed("agent", _agents(settings, folder))
     try:
-        yield from checks()
+        defined = definitions.of_folder(folder, settings)
+    except RalphError as error:
+        yield Observation("gates", "error", error.cause, error.cure)
+    else:
+        yield from _observed("gates", _gates(defined, settings, folder))
+        yield from _observed("services", _services(defined, folder))
+    yield from _observed("sandbox", _sandbox(settings, folder))
+    yield from _observed("forge", diagnose(folder))
+
+
+def _observed(topic: str, found: Found) -> Iterator[Observation]:
+    try:
+        for each in found:
+            yield Observation(topic, *each)
     except RalphError as error:
         yield Observation(topic, "error", error.cause, error.cure)
 
 
-def _git(folder: Path) -> Iterator[Observation]:
+def _git(folder: Path) -> Found:
     version = process.run(process.Command(["git", "--version"], folder)).stdout.strip().removeprefix("git version ")
-    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
-        raise RalphError(f"git {version} is too old.", "Install git {}.{} or later.".format(*_OLDEST_GIT))
-    if git := Git.find(folder):
-        yield Observation("git", "ok", style.dotted(version, str(git.root)))
+    if Version(re.findall(r"\d+\.\d+", version)[0]) < _OLDEST_GIT:
+        yield "error", f"git {version} is too old.", f"Install git {_OLDEST_GIT} or later."
+    elif git := Git.find(folder):
+        yield "ok", dotted(version, str(git.root))
     else:
-        yield Observation(
-            "git", "warning", f"{version}, but this is no repository, as `loop` needs.", "Run `ralph init`."
-        )
+        yield "warning", f"{version}, but this is no repository, as `loop` needs.", "Run `ralph init`."
 
 
-def _agents(settings: Config, folder: Path) -> Iterator[Observation]:
-    uses: dict[tuple[str, str], list[str]] = {}
+def _agents(settings: Config, folder: Path) -> Found:
+    uses = defaultdict(list)
     for role in get_args(Role):
         choice = settings.choice(role)
-        uses.setdefault((choice.agent, choice.model), []).append(role)
+        uses[choice.agent, choice.model].append(role)
     if settings.agent.fallback:
-        uses.setdefault((settings.agent.fallback, settings.agent.fallback_model), []).append("fallback")
+        uses[settings.agent.fallback, settings.agent.fallback_model].append("fallback")
     for (name, model), roles in uses.items():
         try:
             identity = agents.identify(name, settings, model, folder)
         except RalphError as error:
-            yield Observation("agent", "error", error.cause, error.cure)
+            yield "error", error.cause, error.cure
             continue
         duty = listing(roles) if len(uses) > 1 else ""
-        yield Observation(
-            "agent", "ok", style.dotted(f"{name} {identity.version}".strip(), model, duty, identity.billing)
-        )
+        yield "ok", dotted(f"{name} {identity.version}".strip(), model, duty, identity.billing)
         if not identity.reports_cost:
             cure = f'Give `input` and `output` under `[prices."{model or name}"]`, in dollars per million tokens.'
-            yield Observation("agent", "warning", f"{name} reports no cost, so `--max-cost` cannot hold.", cure)
+            yield "warning", f"{name} reports no cost, so `--max-cost` cannot hold.", cure
         if name == "claude" and "work" in roles and os.geteuid() == 0:
-            yield Observation(
-                "agent", "warning", "Claude Code refuses unattended work as root.", "Use an ordinary user."
-            )
+            yield "warning", "Claude Code refuses unattended work as root.", "Use an ordinary user."
     in_use = {name for name, _ in uses}
     if others := [name for name in agents.installed(settings, folder) if name not in in_use]:
-        yield Observation("agent", "info", f"also installed: {listing(others)}")
+        yield "info", f"also installed: {listing(others)}"
 
 
-def _gates(settings: Config, folder: Path) -> Iterator[Observation]:
-    from ralph.gates import definitions
-    from ralph.verify import diagnosis
-
-    defined = definitions.of_folder(folder, settings)
+def _gates(defined: Definitions, settings: Config, folder: Path) -> Found:
     if not defined.gates:
         cure = "List them in CLAUDE.md or ralph.toml; `ralph init` does so for the checks that it finds."
-        yield Observation("gates", "warning", "There are none yet, so nothing runs the agent's work.", cure)
+        yield "warning", "There are none yet, so nothing runs the agent's work.", cure
     installs = _installs(settings, folder)
     for command in *installs, *defined.config.quality.prepare:
-        yield Observation("gates", "info", f"first, to set up: {command}")
+        yield "info", f"first, to set up: {command}"
     for gate in defined.gates:
-        problems = definitions.Definitions(settings, (gate,)).problems(folder)
-        if problems and installs:
-            yield Observation(
-                "gates", "warning", problems[0].cause, "If the set-up does not install it, a run will stop."
-            )
-            continue
-        yield from (Observation("gates", "error", problem.cause, problem.cure) for problem in problems)
-        if not problems:
-            yield Observation(
-                "gates", "ok", style.dotted(f"{gate.name}: {gate.command}", "" if gate.required else "optional")
-            )
-    yield from (Observation("gates", "warning", remark) for remark in defined.remarks + defined.left_out)
+        match Definitions(settings, (gate,)).problems(folder):
+            case [problem] if installs:
+                yield "warning", problem.cause, "If the set-up does not install it, a run will stop."
+            case [problem]:
+                yield "error", problem.cause, problem.cure
+            case _:
+                yield "ok", dotted(f"{gate.name}: {gate.command}", "" if gate.required else "optional")
+    for remark in defined.remarks + defined.left_out:
+        yield "warning", remark
     for fault in diagnosis.faults(Survey.of_folder(folder), defined.gates, _last_summaries(folder)):
-        yield Observation("gates", "warning", fault.cause, fault.cure)
-    yield from _services(defined, folder)
+        yield "warning", fault.cause, fault.cure
 
 
 def _installs(settings: Config, folder: Path) -> list[str]:
-    """The commands that give the clean room its dependencies."""
-    from ralph.system.repo.checkout import Checkout
-    from ralph.workspace.installs import InstallPlanner
-
+    """List the commands that give the clean room its dependencies."""
     git = Git.find(folder)
-    tree = git.resolve("HEAD^{tree}") if git else None
-    if not (git and tree) or settings.quality.where == "checkout":
-        return []
-    return [str(each) for each in InstallPlanner(Checkout(git, folder), settings).plan(tree) if each.command]
+    if git and settings.quality.where != "checkout" and (tree := git.resolve("HEAD^{tree}")):
+        return [str(each) for each in InstallPlanner(Checkout(git, folder), settings).plan(tree) if each.command]
+    return []
 
 
 def _last_summaries(folder: Path) -> dict[str, str]:
-    """What each gate reported when it last ran whole."""
-    from ralph.journal.events import GateRan
-    from ralph.journal.store import Journal
-
+    """Tell what each gate reported when it last ran whole."""
     with contextlib.closing(Journal.of(folder)) as journal:
         events = [record.event for record in journal.read(GateRan, last=200)]
     return {event.name: event.summary for event in events if event.stage in ("baseline", "attempt", "tip")}
 
 
-def _services(defined: "Definitions", folder: Path) -> Iterator[Observation]:
-    from ralph.gates.services import pages
-
+def _services(defined: Definitions, folder: Path) -> Found:
     for service in defined.config.quality.services:
-        yield Observation("services", "ok", style.dotted(f"{service.name}: {service.command}", listing(service.pages)))
+        yield "ok", dotted(f"{service.name}: {service.command}", listing(service.pages))
     if pages.are_wanted(defined.config):
         try:
             pages.check_browser(folder)
-            yield Observation("services", "ok", "Chromium starts")
+            yield "ok", "Chromium starts"
         except RalphError as error:  # a run goes on without the pages of a server that the user did not declare
-            yield Observation(
-                "services", "warning" if defined.has_detected_service else "error", error.cause, error.cure
-            )
+            yield "warning" if defined.has_detected_service else "error", error.cause, error.cure
 
 
-def _sandbox(settings: Config, folder: Path) -> Iterator[Observation]:
+def _sandbox(settings: Config, folder: Path) -> Found:
     Sandbox(settings.sandbox, folder).check()
     if settings.sandbox.enabled:
-        yield Observation("sandbox", "ok", "your wrapper command" if settings.sandbox.command else "bubblewrap")
+        yield "ok", "your wrapper command" if settings.sandbox.command else "bubblewrap"
     else:
-        yield Observation(
-            "sandbox", "info", "off, so agents and gates have your full rights; `--sandbox` confines them"
-        )
-
-
-def _forge(folder: Path) -> Iterator[Observation]:
-    from ralph.delivery.diagnosis import diagnose
-
-    yield from (Observation("forge", *each) for each in diagnose(folder))
-
-
-def _lines(checks: list[Observation]) -> Iterator[style.Line]:
-    marks = {"ok": style.PASS, "info": style.SKIP, "warning": style.WARN, "error": style.FAIL}
-    width = max(len(check.topic) for check in checks) + 2
-    for check in checks:
-        yield [marks[check.status], style.bold(check.topic.ljust(width)), check.message]
-        if check.cure:
-            yield [" " * (width + 2), style.NEXT, check.cure]
+        yield "info", "off, so agents and gates have your full rights; `--sandbox` confines them"

@@ -16,7 +16,7 @@ from ralph.verify.evidence import held_out
 from ralph.views import style
 from ralph.workspace import cleaning
 
-SHELLS = {shell.name: shell for shell in (BashComplete, ZshComplete, FishComplete)}
+SHELLS = {"bash": BashComplete, "zsh": ZshComplete, "fish": FishComplete}
 
 
 @click.command(
@@ -42,7 +42,7 @@ def completion_command(ctx: click.Context, shell: str | None) -> None:
 @click.option(
     "--skills-dir",
     "-s",
-    type=click.Path(path_type=Path),
+    type=common.PATH,
     metavar="FOLDER",
     help="Where the skills are; by default ./skills if it exists, and else the bundled ones.",
 )
@@ -81,30 +81,30 @@ def clean_command(age: float, dry_run: bool, as_json: bool) -> None:
 
     Commits, the journal, and all that a live or resumable run needs stay.
     """
-    pruned = pruning.prune(common.project(), common.journal(), age, dry_run=dry_run)
-    repositories = catalog.repositories(common.project(), common.journal()).values()
+    folder, journal = common.project(), common.journal()
+    pruned = pruning.prune(folder, journal, age, dry_run=dry_run)
+    repositories = catalog.repositories(folder, journal).values()
     freed = cleaning.free(repositories, dry_run=dry_run)
-    for git in () if dry_run else repositories:
-        held_out.remove_logs(git)
+    if not dry_run:
+        for git in repositories:
+            held_out.remove_logs(git)
     if as_json:
         common.print_json(pruned)
         return
     if dry_run or common.verbose():
         style.show([style.dim("logs "), run] for run in pruned.logs)
         style.show([style.dim("ref  "), ref] for ref in pruned.refs)
-    what = f"the logs of {plural(len(pruned.logs), 'run')} ({decimal(pruned.bytes)}) and "
-    what += plural(len(pruned.refs), "ref")
+    mark, verb = (style.NEXT, "Would remove") if dry_run else (style.PASS, "Removed")
     if freed.folders:
-        copies = f"{decimal(freed.bytes)} of workspaces and copies of your files. The next run makes what it needs."
-        style.echo(*((style.NEXT, f"Would remove {copies}") if dry_run else (style.PASS, f"Removed {copies}")))
-    if not (pruned.logs or pruned.refs):
-        nothing = "Nothing else" if freed.folders else "Nothing"
-        style.echo(
-            f"{nothing} to remove." if pruned.spared else f"{nothing} is old enough to remove. See `--older-than`."
-        )
-    elif dry_run:
-        style.echo(style.NEXT, f"Would remove {what}.")
+        size = decimal(freed.bytes)
+        style.echo(mark, f"{verb} {size} of workspaces and copies of your files. The next run makes what it needs.")
+    nothing = "Nothing else" if freed.folders else "Nothing"
+    if pruned.logs or pruned.refs:
+        runs, refs = plural(len(pruned.logs), "run"), plural(len(pruned.refs), "ref")
+        style.echo(mark, f"{verb} the logs of {runs} ({decimal(pruned.bytes)}) and {refs}.")
+    elif pruned.spared:
+        style.echo(f"{nothing} to remove.")
     else:
-        style.echo(style.PASS, f"Removed {what}.")
+        style.echo(f"{nothing} is old enough to remove. See `--older-than`.")
     if pruned.spared:
         style.echo(f"Unfinished work still needs {len(pruned.spared):,} of the old logs and refs, so they stay.")

@@ -36,7 +36,7 @@ def show_listed(folder: Path, detected: Detected) -> None:
     defined = definitions.of_folder(folder, settings)
     for service in defined.config.quality.services:
         echo(SKIP, "Beside them, the dev server: ", dim(one_line(service.command)))
-    _show_left_out(defined.left_out)
+    show((SKIP, each) for each in defined.left_out)
     if detected.containers:
         echo(WARN, f"CI runs the tests beside {listing(detected.containers)}, which Ralph does not start by itself.")
     for problem in defined.problems(folder):
@@ -48,7 +48,7 @@ def show_proposed(added: Sequence[Gate], left_out: Sequence[LeftOut]) -> None:
     if added:
         echo(PASS, f"Added {plural(len(added), 'check')} that the agent proposed:")
         _show_checks(added)
-    _show_left_out(sentences(left_out))
+    show((SKIP, each) for each in sentences(left_out))
 
 
 def offer_a_run(folder: Path) -> None:
@@ -83,16 +83,11 @@ def _show_checks(checks: Iterable[Check]) -> None:
     show(("  ", *row) for row in columns((check.name, dim(one_line(check.command))) for check in checks))
 
 
-def _show_left_out(left_out: Iterable[str]) -> None:
-    for each in left_out:
-        echo(SKIP, each)
-
-
 def _show_result(gate: Gate, result: Result, seconds: float) -> None:
     named = f"named {plural(len(result.cases), 'test')}" if gate.kind == "tests" else ""
-    outcome = "failed" if result.red else "passed"
-    echo(
-        FAIL if result.red else PASS, f"{gate.name} {outcome}  ", dim(dotted(named, result.summary, f"{seconds:.1f} s"))
-    )
-    if result.red:
+    facts = dim(dotted(named, result.summary, f"{seconds:.1f} s"))
+    if not result.red:
+        echo(PASS, f"{gate.name} passed  ", facts)
+    else:
+        echo(FAIL, f"{gate.name} failed  ", facts)
         show(("    ", dim(one_line(line))) for line in [*result.output.splitlines()[-_LAST_LINES:], result.log])

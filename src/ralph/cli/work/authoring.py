@@ -1,6 +1,7 @@
 """The commands that have an agent write a spec or a plan: `prd`, `tasks` and `plan`."""
 
 import sys
+from functools import partial
 from pathlib import Path
 
 import click
@@ -8,6 +9,7 @@ import click
 from ralph.cli import common
 from ralph.errors import RalphError
 
+_output = partial(click.option, "--output", "-o", type=common.PATH, metavar="FILE", show_default=True)
 _SECONDS = 120
 _FORMS = "Use `ralph plan ID` to plan an issue, or `ralph plan -p TEXT` or `ralph plan -f FILE` to rewrite a plan."
 
@@ -19,10 +21,8 @@ _FORMS = "Use `ralph plan ID` to plan an issue, or `ralph plan -p TEXT` or `ralp
 )
 @click.argument("issue", metavar="[ID]", required=False)
 @click.option("--plan", "-p", "text", metavar="TEXT", help="The rough plan to rewrite.")
-@click.option("--plan-file", "-f", "file", type=click.Path(path_type=Path), metavar="FILE", help="Or a file with it.")
-@click.option(
-    "--output", "-o", type=click.Path(path_type=Path), metavar="FILE", help="Where the steps go; by default stdout."
-)
+@click.option("--plan-file", "-f", "file", type=common.PATH, metavar="FILE", help="Or a file with it.")
+@_output(help="Where the steps go; by default stdout.")
 @common.setting(
     "agent.timeout", "--timeout", "-t", type=common.Duration(), help=f"For each call; a rewrite gets {_SECONDS} s."
 )
@@ -76,16 +76,8 @@ def _rewrite(rough: str, output: Path | None) -> None:
     )
 )
 @click.option("--input", "-i", "idea", metavar="TEXT", help="The idea; the agent then asks no questions.")
-@click.option("--file", "-f", type=click.Path(path_type=Path), metavar="FILE", help="A file that holds the idea.")
-@click.option(
-    "--output",
-    "-o",
-    type=click.Path(path_type=Path),
-    default="plans/SPEC.md",
-    show_default=True,
-    metavar="FILE",
-    help="Where the spec goes. One that is there is archived.",
-)
+@click.option("--file", "-f", type=common.PATH, metavar="FILE", help="A file that holds the idea.")
+@_output(default="plans/SPEC.md", help="Where the spec goes. One that is there is archived.")
 @common.agent_options()
 @common.budget_options
 def prd_command(idea: str | None, file: Path | None, output: Path) -> None:
@@ -128,16 +120,8 @@ def write_spec(folder: Path, idea: str | None, output: Path) -> None:
         "ralph tasks plans/SPEC.md", "ralph tasks plans/export.md --output plans/export.json --branch ralph/export"
     )
 )
-@click.argument("source", metavar="[SPEC]", type=click.Path(path_type=Path), default="plans/SPEC.md")
-@click.option(
-    "--output",
-    "-o",
-    type=click.Path(path_type=Path),
-    default="plans/TASKS.json",
-    show_default=True,
-    metavar="FILE",
-    help="Where the stories go. An earlier plan and its progress log are archived.",
-)
+@click.argument("source", metavar="[SPEC]", type=common.PATH, default="plans/SPEC.md")
+@_output(default="plans/TASKS.json", help="Where the stories go. An earlier plan and its progress log are archived.")
 @click.option("--branch", "-b", metavar="NAME", help="The branch for the work; by default ralph/FEATURE.")
 @common.agent_options()
 @common.budget_options

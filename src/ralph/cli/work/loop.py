@@ -30,7 +30,8 @@ PHASES: tuple[Phase, ...] = get_args(Phase)
 @click.argument("words", nargs=-1, metavar="[N] [plan|build|debug]")
 @setting(
     "loop.max_iterations",
-    *("--max-iterations", "-m"),
+    "--max-iterations",
+    "-m",
     type=int,
     metavar="N",
     help="The most iterations: by default 10 for stories, 50 for a checklist.",
@@ -79,17 +80,15 @@ def loop_command(
     from ralph.cli.work import planned
     from ralph.run import engine, policy, replan
 
-    count, phase = _read(words, phase)
-    if phase == "plan" and (only or until):
-        raise RalphError("The plan phase works on the whole plan.", "Leave out --only and --until.")
-    if with_pull and phase == "plan":
-        raise RalphError("The plan phase makes no code for a pull request.", "Leave out --pr.")
+    phase = _read(words, phase)
+    if phase == "plan" and (only or until or with_pull):
+        cause = "The plan phase works on the whole plan, and makes no code for a pull request."
+        raise RalphError(cause, "Leave out --only, --until and --pr.")
     if with_pull and not dry_run:
         pr.check_access()
-    arguments = [*planned.arguments(source, only, until, branch), *(["--pr"] if with_pull else [])]
+    arguments = running.words(source=source, only=only, until=until, branch=branch, pr=with_pull)
     fresh = fresh or not resume
-    flags = {} if count is None else {"loop.max_iterations": count}
-    with running.session("loop", arguments, needs_git=True, flags=flags, fresh=fresh and not dry_run) as session:
+    with running.session("loop", arguments, needs_git=True, fresh=fresh and not dry_run) as session:
         plan = planned.choose(
             session,
             source,
@@ -117,16 +116,19 @@ def loop_command(
     return stopped.exit_code
 
 
-def _read(words: tuple[str, ...], phase: Phase | None) -> tuple[int | None, Phase | None]:
-    counts = {int(word) for word in words if word.isdecimal()} | {common.flags().get("loop.max_iterations")}
-    phases = {word.lower() for word in words if not word.isdecimal()} | {phase}
-    if unknown := phases - {*PHASES, None}:
-        word = str(next(iter(unknown)))
-        raise RalphError(f"`{one_line(word)}` is neither a number of iterations nor a phase.", nearest(word, PHASES))
-    if len(counts - {None}) > 1 or len(phases - {None}) > 1:
-        raise RalphError("The number of iterations or the phase is given twice.", "Give each once.")
-    count = next((int(word) for word in words if word.isdecimal()), None)
-    return count, next((known for known in PHASES if known in phases), None)
+def _read(words: tuple[str, ...], phase: Phase | None) -> Phase | None:
+    """Note the number of iterations among the words, and return the phase."""
+    for word in map(str.lower, words):
+        if word.isdecimal():
+            common.override("loop.max_iterations", int(word))
+        elif word not in PHASES:
+            cause = f"`{one_line(word)}` is neither a number of iterations nor a phase."
+            raise RalphError(cause, nearest(word, PHASES))
+        elif phase not in (None, word):
+            raise RalphError("The phase is given twice.", "Give it once.")
+        else:
+            phase = word
+    return phase
 
 
 @click.command(epilog=common.examples("ralph once", "ralph once --max-fix-attempts 1 --model sonnet"))
@@ -140,7 +142,7 @@ def once_command(source: Path | None, fresh: bool, dry_run: bool, branch: str) -
     from ralph.cli.work import planned
     from ralph.run import engine, policy
 
-    arguments = planned.arguments(source, branch=branch)
+    arguments = running.words(source=source, branch=branch)
     try:
         with running.session("once", arguments, needs_git=True, fresh=fresh and not dry_run) as session:
             plan = planned.choose(session, source)

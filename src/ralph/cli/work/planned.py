@@ -1,6 +1,5 @@
 """Choosing the plan for `loop` and `once`, and showing what they would do with it."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from ralph import plans
@@ -32,13 +31,6 @@ def choose(
     chosen = PlanFile(session, path, replanning=replanning, selection=selection)
     chosen.plan()
     return chosen
-
-
-def arguments(source: Path | None, only: Sequence[str] = (), until: str = "", branch: str = "") -> list[str]:
-    """Return the arguments that choose the same plan and tasks again."""
-    given = [("--source", str(source or "")), *(("--only", task_id) for task_id in only), ("--until", until)]
-    given.append(("--branch", branch))
-    return [word for flag, value in given if value for word in (flag, value)]
 
 
 def enter(session: Session, plan: PlanFile, chosen: str, *, follow_plan: bool = True) -> None:

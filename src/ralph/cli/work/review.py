@@ -32,8 +32,7 @@ def review_command(base: str | None, strict: bool, no_fix: bool, force: bool, re
     from ralph.run import policy
     from ralph.run.review import rounds, scope
 
-    given = {"--strict": strict, "--no-fix": no_fix, "--resume-review": True}
-    arguments = [flag for flag, is_set in given.items() if is_set]
+    arguments = running.words(strict=strict, no_fix=no_fix, resume_review=True)
     with running.session("review", arguments, needs_git=True) as session:
         if base is not None:
             base = scope.fork(session, base)

@@ -16,9 +16,9 @@ TIMEOUT = 300
         'ralph run . -p "Port the parser to Rust" -n 10', "ralph run app -f goal.md -n 5 -I --commit"
     ),
 )
-@click.argument("folder", type=click.Path(path_type=Path))
+@click.argument("folder", type=common.PATH)
 @click.option("--plan", "-p", "text", metavar="TEXT", help="The goal.")
-@click.option("--plan-file", "-f", type=click.Path(path_type=Path), metavar="FILE", help="A file that holds the goal.")
+@click.option("--plan-file", "-f", type=common.PATH, metavar="FILE", help="A file that holds the goal.")
 @click.option("--iterations", "-n", type=click.IntRange(1), required=True, metavar="N", help="The most iterations.")
 @common.setting("agent.timeout", "--timeout", "-t", type=common.Duration(), help=f"For each call ({TIMEOUT} s).")
 @click.option("--interactive/--no-interactive", "-i/-I", default=True, help="On a terminal, ask between iterations.")
@@ -46,9 +46,7 @@ def run_command(
         raise RalphError(f"There is no folder {folder}.", "Create it, or check the path.")
     defaults = {"agent.timeout": TIMEOUT}
     given = ["-f", str(plan_file)] if plan_file else ["-p", text if len(text) < 200 else "THE SAME GOAL"]
-    arguments = [str(folder), *given, "-n", str(iterations)]
-    if commit:
-        arguments.append("--commit")
+    arguments = [str(folder), *given, "-n", str(iterations), *running.words(commit=commit)]
     with running.session(
         "run", arguments, folder=place, defaults=defaults, shadow=not commit, needs_git=commit
     ) as session:
