@@ -67,6 +67,17 @@ def test_a_late_refusal_is_repaired_and_later_work_is_neither_written_nor_judged
     assert "The answer" in project.git("show", "HEAD~:one.py")
 
 
+def test_work_that_was_built_on_a_refused_change_is_judged_on_top_of_the_repair(project):
+    project.create(2, check="true")
+    first = [work("echo faulty > one.py"), work("echo mended > one.py")]
+    refused = 'until grep -qs "has no docstring" "$CONTROL"/output-*; do sleep 0.05; done\n'
+    second = [work(mark("two") + refused + "touch two.py")]
+    reads = {"sh": 'cat one.py >> "$CONTROL/read"', **PASS}
+    project.agent(by_task={"US-001": first, "US-002": second}, judge=[{"sh": until("two"), "say": REFUSE}, reads])
+    assert project.loop().returncode == 0
+    assert (project.control / "read").read_text().split() == ["mended", "mended"]
+
+
 def test_later_work_that_conflicts_with_a_repair_goes_back_to_its_agent(project):
     project.create(2, check="true")
     first = [work("echo first > one.py"), work("echo mended > one.py")]

@@ -33,7 +33,7 @@ def text(feedback: Feedback) -> str:
         lines = ["NEEDS A DECLARATION: nothing fails, but existing checks have changed.", *describe(changes)]
         lines.append("Undo this or, if the task requires it, say why in <TestChange>…</TestChange> when you finish.")
     elif feedback.gates:
-        lines = ["VERIFIED. If you change no more files, nothing is run again.", feedback.gates]
+        lines = ["VERIFIED. If you change no more files, these checks stand.", feedback.gates]
         if feedback.deferred:
             lines = [f"PASSED. Ralph runs the whole of {listing(feedback.deferred)} once you finish; do not run it."]
         if feedback.proof:

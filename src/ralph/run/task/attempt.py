@@ -195,6 +195,7 @@ def _verify_behind(job: Job, queue: MergeQueue, attempt: OpenAttempt, screened: 
 
     Usually the slow gates are left to the merge queue. But the judge must see all that it is to waive, and a task
     among red tests must be seen to turn one green. So those are verified whole, once the work before them has landed.
+    A change that was built on a refused one is verified on top of the repair, or it would be blamed for that fault.
     """
     pipeline, verifier, draft = queue.pipeline, Verifier(job.trees), job.drafts[job.key]
     change = replace(attempt.proposal.change, tree=screened.tree)
@@ -203,14 +204,18 @@ def _verify_behind(job: Job, queue: MergeQueue, attempt: OpenAttempt, screened: 
     if not attempt.started.race:
         job.session.emit(Claimed(attempt.started.attempt, task=job.task.id))
         pipeline.offer(job.flight, draft)
-    if not (change.declared or screened.red or attempt.started.race):
-        return verifier.prove(change, screened, "short"), False
-    pipeline.wait(lambda: not job.flight.waits_for, job.flight)
-    tip = job.session.main.tip
-    merged = replayed(job.session.main, draft, tip.tree)
+    is_whole = bool(change.declared or screened.red or attempt.started.race)
+    if is_whole:
+        pipeline.wait(lambda: not job.flight.waits_for, job.flight)
+    elif not job.flight.is_stale:
+        verdict = verifier.prove(change, screened, "short")
+        if not job.flight.is_stale:
+            return verdict, False
+    base = pipeline.base_for(job.flight) or job.session.main.tip
+    merged = replayed(job.session.main, draft, base.tree)
     if merged.conflicts:
-        return screened.plus([queue.conflict(draft, tip, merged.conflicts)]), False
-    change = replace(change, base=tip.tree, tree=merged.tree, owed=queue.owed_commands(), is_repeat=True)
-    verdict = verifier.verify(change)
-    job.drafts.save(replace(job.drafts[job.key], base=tip, tree=verdict.tree))
-    return verdict, True
+        return screened.plus([queue.conflict(draft, base, merged.conflicts)]), False
+    change = replace(change, base=base.tree, tree=merged.tree, owed=queue.owed_commands(), is_repeat=is_whole)
+    verdict = verifier.verify(change, "whole" if is_whole else "short")
+    job.drafts.save(replace(job.drafts[job.key], base=base, tree=verdict.tree))
+    return verdict, is_whole

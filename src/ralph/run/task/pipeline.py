@@ -27,6 +27,7 @@ class InFlight:
     worker: int  # the lowest number that no other task in flight had
     claim: Draft | None = None  # its work, while that awaits a verdict and others may build on it
     is_with_judge: bool = False  # its claim has come as far as the judge
+    is_stale: bool = False  # a claim that it was built on has been refused since
     has_landed: bool = False
     is_withdrawn: bool = False
 
@@ -94,6 +95,8 @@ class Pipeline:
         with self.changing():
             flight.claim = claim
             flight.is_with_judge = False
+            for each in self._tasks:
+                each.is_stale |= claim is None and flight in each.after
 
     def await_judge(self, flight: InFlight) -> None:
         """Wait until the claims under a task's are with their judges, so that the earliest is the first to get one."""
@@ -112,6 +115,7 @@ class Pipeline:
             with self._changed:
                 self.wait(lambda: all(each.claim for each in flight.waits_for), flight)
                 claims = [each.claim for each in flight.waits_for if each.claim]
+                flight.is_stale = False
             if not claims:
                 return None
             if base := self._stacked(claims):
