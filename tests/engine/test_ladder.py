@@ -153,3 +153,11 @@ def test_every_racer_gets_a_hint(project):
     (project.control / "go").touch()
     project.finish(run)
     assert ["in cents" in call["prompt"] for call in project.calls()] == [False, False, True, True]
+
+
+def test_a_conflict_with_other_work_does_not_climb(project):
+    project.create([story(1, dependsOn=[]), story(2, dependsOn=[])], {"ralph.toml": LADDER}, check="true")
+    meet = 'touch "$CONTROL/racer-$$"; until [ $(ls "$CONTROL"/racer-* | wc -l) -ge 2 ]; do sleep 0.1; done\n'
+    project.agent(work(meet + "echo $RALPH_TASK_ID > both.txt"))
+    assert project.loop("--jobs", "2").returncode == 0
+    assert given(project, "--model") == ["small", "small", "small"]

@@ -20,9 +20,7 @@ def position(config: Config, task: Task, ended: Sequence[AttemptEnded]) -> int:
     """Give the rung of a task's next attempt, from 1. It is 0 with no ladder, or for a task with its own choice."""
     if task.agent or task.model:
         return 0
-    fell_short = [
-        each.rung for each in ended if each.outcome != "kept" and (each.outcome != "improved" or not each.progress)
-    ]
+    fell_short = [each.rung for each in ended if _fell_short(each)]
     return min(max(fell_short, default=0) + 1, len(rungs(config)))
 
 
@@ -38,3 +36,10 @@ def choices(config: Config, tasks: Sequence[Task]) -> list[list[Choice]]:
     steps = range(1, len(rungs(config)) + 1)
     distinct = {(task.agent, task.model, task.effort): task for task in tasks}.values()
     return [racers(config, task, rung) for task in distinct for rung in (steps if position(config, task, ()) else [0])]
+
+
+def _fell_short(attempt: AttemptEnded) -> bool:
+    """Tell whether a stronger agent might have done better. None could have foreseen a conflict with other work."""
+    is_conflict = {finding.check for finding in attempt.findings} == {"merge"}
+    has_gone_on = attempt.outcome == "improved" and attempt.progress
+    return not (attempt.outcome == "kept" or is_conflict or has_gone_on)
