@@ -19,6 +19,9 @@ def price_{n}(amount, rate):
 TEST = "\n\ndef test_price_{n}():\n    assert prices.price_{n}(100, HALF) == {total}\n"
 PYTHON = {"shop/__init__.py": "", "tests/test_shop.py": "def test_imports():\n    import shop\n"}
 PUBLISHED = {".github/workflows/ci.yml": "on: push\n", "CHANGELOG.md": "# Changelog\n"}
+SCAFFOLD = """mkdir -p .github/workflows; echo 'on: push' > .github/workflows/ci.yml
+echo '# Changelog' > CHANGELOG.md; printf '[project]\\nname = "shop"\\nversion = "0.1.0"\\n' > pyproject.toml
+"""
 
 
 def hook(tool):
@@ -38,16 +41,23 @@ def review(tool):
     """Four small tasks with a review, and what is sent to agents other than the worker."""
     if tool is not OURS:
         return {}
+    return {
+        "Calls outside the work itself, for four small tasks": _beside_the_work(tool, PYTHON | PUBLISHED, ""),
+        "The same, where they make a new app": _beside_the_work(tool, PYTHON, SCAFFOLD),
+    }
+
+
+def _beside_the_work(tool, files, first):
     module, test = FUNCTION.format(n="$n"), TEST.format(n="$n", total="50 - $n")
     work = (
-        f"""[ "$RALPH_ROLE" = work ] || {{ echo ${{#prompt}} >> ~/others; echo '{VERDICT}'; exit; }}\n"""
+        f"""[ "$RALPH_ROLE" = work ] || {{ echo ${{#prompt}} >> ~/others; echo '{VERDICT}'; exit; }}\n{first}"""
         f"n=$((10#${{RALPH_TASK_ID#US-}})); cat >> shop/prices.py <<END\n{module}END\n"
         f"cat > tests/test_$n.py <<END\nfrom shop import prices\n\nHALF = 0.5\n{test}END"
     )
-    with Scratch(tool, tasks=4, work=work, gate=PYTEST, files=PYTHON | PUBLISHED | {"ralph.toml": ""}) as scratch:
-        subprocess.run([tool.program, "loop"], cwd=scratch.project, env=scratch.env, capture_output=True)
+    with Scratch(tool, tasks=4, work=work, gate=PYTEST, files=files | {"ralph.toml": ""}) as scratch:
+        subprocess.run([tool.program, "loop"], cwd=scratch.project, env=scratch.env, capture_output=True, check=True)
         sizes = [int(size) for size in (scratch.root / "others").read_text().split()]
-    return {"Calls outside the work itself, for four small tasks": f"{len(sizes)}, with {sum(sizes):,} characters"}
+    return f"{len(sizes)}, with {sum(sizes):,} characters"
 
 
 def _answer(scratch, name):
