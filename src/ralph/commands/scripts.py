@@ -38,8 +38,6 @@ class EcosystemScripts(Struct, frozen=True, kw_only=True):
     readers: dict[str, ScriptReader] = {}  # by the program that runs the scripts
     listers: dict[str, ScriptLister] = {}  # by a pattern for the name of the file that defines them
     dev_server: Callable[[Survey], str] = lambda package: ""  # gives a command that serves a package on `$PORT`
-    # Fits a check's command to a run outside CI. It also gets the script of the first job with a `machine_bound` tool.
-    adapt: Callable[[str, str], str] = lambda command, ci_script: command
 
 
 def each_of(here: Survey, commands: Iterable[str]) -> Script:

@@ -4,6 +4,7 @@ import json
 import os
 import posixpath
 import re
+import shutil
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, lru_cache
@@ -29,15 +30,15 @@ class Survey:
         paths: Iterable[str],
         read: Callable[[str], bytes | None],
         *,
-        parent: "Survey | None" = None,
+        project: "Survey | None" = None,
         place: str = "",
     ) -> None:
         self.folder = folder
         self._paths = paths
         self.place = place  # the package's folder in the project; empty for the project itself
-        self._parent = parent
+        self.project: Survey = project or self
         self._read = cache(read)
-        self._packages: dict[str, Survey] = {}
+        self._packages = {"": self}
 
     @classmethod
     def of_folder(cls, folder: Path) -> "Survey":
@@ -65,16 +66,9 @@ class Survey:
         """Its files. They are listed when they are first needed."""
         return frozenset(self._paths)
 
-    @property
-    def project(self) -> "Survey":
-        """The survey of the whole project."""
-        return self._parent.project if self._parent else self
-
     def at(self, place: str) -> "Survey":
         """Survey the folder that has this path in the project."""
-        if not place:
-            return self.project
-        if self._parent:
+        if self.place:
             return self.project.at(place)
         if place not in self._packages:
             prefix = f"{place}/"
@@ -82,7 +76,7 @@ class Survey:
                 self.folder / place,
                 self._below(prefix),
                 lambda path: self._read(prefix + path),
-                parent=self.at(posixpath.dirname(place)),
+                project=self,
                 place=place,
             )
         return self._packages[place]
@@ -93,8 +87,8 @@ class Survey:
     def upwards(self) -> Iterator["Survey"]:
         """This folder and then each one above it, up to the project's."""
         yield self
-        if self._parent:
-            yield from self._parent.upwards()
+        if self.place:
+            yield from self.at(posixpath.dirname(self.place)).upwards()
 
     def path_to(self, path: Path) -> str:
         """How a command that runs in this folder names a file."""
@@ -118,15 +112,21 @@ class Survey:
 
     def table(self, path: str, *keys: str) -> Table:
         """The table under `keys` in a JSON, TOML or YAML file. It is empty if the file is missing or broken."""
-        found = parse(path, self.text(path))
-        for key in keys:
-            found = as_table(found.get(key))
-        return found
+        return as_table(parse(path, self.text(path)), *keys)
+
+    def lacks(self, program: str) -> str:
+        """Give back the name of a program if a command that runs in this folder would not find it."""
+        if "/" in program:
+            is_there = (self.folder / program).exists() or program.removeprefix("./") in self.paths
+            return "" if is_there else program
+        return "" if shutil.which(program) else program
 
 
-def as_table(node: object) -> Table:
-    """A node of a document if it is a table, and else an empty one."""
-    return node if isinstance(node, dict) else {}
+def as_table(node: object, *keys: str) -> Table:
+    """Give a node of a document, or the one under `keys` in it, if that is a table. Otherwise give an empty one."""
+    if not isinstance(node, dict):
+        return {}
+    return as_table(node.get(keys[0]), *keys[1:]) if keys else node
 
 
 def as_list(node: object) -> list[Any]:

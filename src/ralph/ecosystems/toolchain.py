@@ -1,7 +1,6 @@
 """A way to build and check a package, and the gates that it offers by convention."""
 
 import re
-import shutil
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -35,7 +34,7 @@ class Sign(Struct, frozen=True, forbid_unknown_fields=True):
         return any(name in place.table(path, *table) for place in places for path in place.find(self.file))
 
 
-# A list holds if any of its items does. A word is a pattern for a tool that one of the toolchain's `settings` names.
+# A list holds if any of its items does. A word is a tool that the package `uses`.
 Condition = bool | tuple[Sign | str, ...]
 
 
@@ -73,33 +72,34 @@ class Toolchain(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     package_name: str = ""  # finds, in a manifest, the name by which other packages depend on this one
 
     def offers(self, package: Survey) -> Iterable[Offer]:
-        """List the built-in gates of a package."""
-        if (self.needs_manifest and not package.find(self.manifests)) or self.holds(self.unless, package):
-            return ()
+        """List the built-in gates of a package. The tests come last, since their script may run the others too."""
         found: dict[str, Offer] = {}
-        for gate in self.gates:
+        for gate in self.candidates(package):
             if gate.family not in found and self.holds(gate.when, package):
-                offer = self.offer(package, gate)
-                if not (offer.missing and gate.if_installed):
-                    found[gate.family] = offer
-        return found.values()
+                command = self.localise(package, self._filled(package, gate.command))
+                in_use = self.holds(gate.in_use, package) and not self.holds(gate.unless, package)
+                missing = self.missing(package, gate.tool or command.split()[0])
+                if not (missing and gate.if_installed):
+                    found[gate.family] = Offer(gate.family, command, in_use, missing, gate.covers_nested)
+        return sorted(found.values(), key=lambda offer: offer.family == "tests")
 
-    def offer(self, package: Survey, gate: DefaultGate) -> Offer:
-        """Spell a gate out for a package."""
-        command = re.sub(r"<(\w+)>", lambda name: self.words(package)[name[1]], gate.command)
-        command = self.localise(package, command)
-        in_use = self.holds(gate.in_use, package) and not self.holds(gate.unless, package)
-        missing = self.missing(package, gate.tool or command.split()[0])
-        return Offer(gate.family, command, in_use, missing, gate.covers_nested)
+    def candidates(self, package: Survey) -> Iterable[DefaultGate]:
+        """List the gates that may apply to a package, the preferred ones first."""
+        is_own = not self.needs_manifest or package.find(self.manifests)
+        return self.gates if is_own and not self.holds(self.unless, package) else ()
+
+    def _filled(self, package: Survey, command: str) -> str:
+        return re.sub(r"<(\w+)>", lambda name: self.words(package)[name[1]], command)
 
     def holds(self, condition: Condition, package: Survey) -> bool:
         """Tell whether a package meets a condition."""
         if isinstance(condition, bool):
             return condition
-        signs = (
-            Sign(self.settings, rf"^[^#\n]*\b{each}\b(?!-)") if isinstance(each, str) else each for each in condition
-        )
-        return any(sign.is_in(package) for sign in signs)
+        return any(self.uses(package, each) if isinstance(each, str) else each.is_in(package) for each in condition)
+
+    def uses(self, package: Survey, tool: str) -> bool:
+        """Tell whether one of a package's `settings` names a tool."""
+        return package.says(self.settings, rf"^[^#\n]*\b{tool}\b(?!-)")
 
     def preparations(self, package: Survey, tests: str) -> list[str]:
         """List the commands that build what a package's tests load, where the command `tests` does not."""
@@ -115,4 +115,4 @@ class Toolchain(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
 
     def missing(self, package: Survey, tool: str) -> str:
         """Name what must be installed before a tool can start, if anything must."""
-        return "" if shutil.which(tool) else tool
+        return package.lacks(tool)

@@ -3,12 +3,12 @@
 import functools
 import posixpath
 import re
-import shutil
 from pathlib import Path
 
 from ralph.commands import shell
 from ralph.commands.programs import Kind
 from ralph.commands.shell import Call
+from ralph.commands.survey import Survey
 from ralph.config.quality import Check
 from ralph.ecosystems import vocabulary
 from ralph.system import artifacts
@@ -67,10 +67,8 @@ class Gate(Check, frozen=True):
         call = next((call for call in self.calls if call.is_certain), None)
         if not call or call.env or not re.fullmatch(rf"(?!(?:{_BUILT_INS})$)[\w./+-]{{2,}}", call.words[0]):
             return ""
-        program, place = call.words[0], folder / call.place
-        if not place.is_dir():  # a task has yet to create the package
-            return ""
-        return "" if ((place / program).exists() if "/" in program else shutil.which(program)) else program
+        place = folder / call.place  # a task may have yet to create the package
+        return Survey.of_folder(place).lacks(call.words[0]) if place.is_dir() else ""
 
 
 def _is_installed(path: str) -> bool:

@@ -6,13 +6,20 @@ from ralph.commands.ci import circleci, github, gitlab, other
 from ralph.commands.ci.model import CiJob, Step
 from ralph.commands.survey import Survey
 
-__all__ = ["CiJob", "Step", "jobs", "unread"]
+__all__ = ["CiJob", "Step", "jobs", "required", "unread"]
 
 _SERVICES = (github, gitlab, circleci)
 
 
 def jobs(project: Survey) -> list[CiJob]:
     return [job for service in (*_SERVICES, other) for job in service.jobs(project)]
+
+
+def required(project: Survey) -> list[CiJob]:
+    """List the jobs that an ordinary change has to pass. Of a matrix with rows for Linux, only those count."""
+    found = [job for job in jobs(project) if job.is_required]
+    on_linux = {(job.file, job.name) for job in found if job.is_on_linux}
+    return [job for job in found if job.is_on_linux or (job.file, job.name) not in on_linux]
 
 
 def unread(project: Survey) -> dict[str, str]:

@@ -19,8 +19,8 @@ _MOST_STEPS = 100
 def jobs(project: Survey) -> Iterator[CiJob]:
     """Yield the jobs that the workflows run, or all jobs if there is no workflow."""
     document = project.table(_FILE)
-    defined = as_table(document.get("jobs"))
-    workflows = [as_table(each) for each in as_table(document.get("workflows")).values()]
+    defined = as_table(document, "jobs")
+    workflows = [as_table(each) for each in as_table(document, "workflows").values()]
     for workflow in workflows or [{"jobs": list(defined)}]:
         yield from _jobs(document, workflow)
 
@@ -28,7 +28,7 @@ def jobs(project: Survey) -> Iterator[CiJob]:
 def _jobs(document: Table, workflow: Table) -> Iterator[CiJob]:
     for name, arguments in map(_use, as_list(workflow.get("jobs"))):
         branches = as_table(merged(arguments.get("filters")).get("branches"))
-        job = merged(as_table(document.get("jobs")).get(name, {"steps": [name]}))  # else it is an orb's
+        job = merged(as_table(document, "jobs").get(name, {"steps": [name]}))  # else it is an orb's
         images = [as_table(each) for each in as_list(job.get("docker"))]
         env = variables(images[0].get("environment") if images else None) | variables(job.get("environment"))
         steps = list(_steps(document, job, arguments, _start(job), 0))
@@ -71,7 +71,7 @@ def _in_project(folder: str, start: str) -> str:
 
 def _steps(document: Table, owner: Table, arguments: Table, start: str, depth: int) -> Iterator[Step]:
     """Yield the steps of a job or of a reusable command."""
-    values = {name: as_table(each).get("default") for name, each in as_table(owner.get("parameters")).items()}
+    values = {name: as_table(each).get("default") for name, each in as_table(owner, "parameters").items()}
     values |= arguments
 
     def filled(text: object) -> str:
@@ -81,7 +81,7 @@ def _steps(document: Table, owner: Table, arguments: Table, start: str, depth: i
 
         return _PARAMETER.sub(value, str(text))
 
-    commands = as_table(document.get("commands"))
+    commands = as_table(document, "commands")
     for entry in as_list(owner.get("steps"))[:_MOST_STEPS]:
         name, given = _use(entry)
         if name == "run":

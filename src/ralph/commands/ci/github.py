@@ -47,9 +47,9 @@ def events(project: Survey, file: str) -> dict[str, Table]:
 def _jobs(project: Survey, file: str, inputs: Context, caller: CiJob) -> Iterator[CiJob]:
     workflow = project.table(file)
     inputs = _defaults(project.table(file, "on", "workflow_call")) | inputs
-    for name, node in as_table(workflow.get("jobs")).items():
+    for name, node in as_table(workflow, "jobs").items():
         table = as_table(node)
-        for row in _rows(as_table(as_table(table.get("strategy")).get("matrix"))):
+        for row in _rows(as_table(table, "strategy", "matrix")):
             context = inputs | row | {"github.workspace": "."}
             system = _filled(table.get("runs-on", ""), context)
             context["runner.os"] = "Windows" if "windows" in system else "macOS" if _MACOS.search(system) else "Linux"
@@ -58,7 +58,7 @@ def _jobs(project: Survey, file: str, inputs: Context, caller: CiJob) -> Iterato
                 continue
             env = _env(workflow, context) | _env(table, context)
             context |= {f"env.{key}": value for key, value in env.items()}
-            defaults = project.table(file, "defaults", "run") | as_table(as_table(table.get("defaults")).get("run"))
+            defaults = project.table(file, "defaults", "run") | as_table(table, "defaults", "run")
             steps = as_list(table.get("steps", {"uses": table.get("uses", "")}))[:_MOST_STEPS]
             job = CiJob(
                 file=file,
@@ -68,7 +68,7 @@ def _jobs(project: Survey, file: str, inputs: Context, caller: CiJob) -> Iterato
                 conditions=caller.conditions | own.conditions,
                 is_required=caller.is_required and own.is_required and "environment" not in table,  # a deployment
                 is_on_linux=context["runner.os"] == "Linux",
-                services=tuple(as_table(table.get("services"))),
+                services=tuple(as_table(table, "services")),
             )
             if not str(table.get("uses")).startswith("./"):
                 yield job
@@ -97,14 +97,14 @@ def _steps(project: Survey, defaults: Table, step: Table, context: Context, dept
     own = _settings(step, context)
     if own is None:
         return
-    uses, given = str(step.get("uses", "")), as_table(step.get("with"))
+    uses, given = str(step.get("uses", "")), as_table(step, "with")
     env = _env(step, context)
     context = context | {f"env.{key}": value for key, value in env.items()}
     if uses.startswith("./") and depth < 2:
         folder = shell.moved("", uses)
         action = project.table(f"{folder}/action.yml") or project.table(f"{folder}/action.yaml")
         context |= _defaults(action) | _inputs(step, context)
-        for inner in as_list(as_table(action.get("runs")).get("steps"))[:_MOST_STEPS]:
+        for inner in as_list(as_table(action, "runs").get("steps"))[:_MOST_STEPS]:
             for each in _steps(project, {}, as_table(inner), context, depth + 1):
                 is_required = own.is_required and each.is_required
                 yield replace(
@@ -158,9 +158,9 @@ def _env(node: Table, context: Context) -> dict[str, str]:
 
 
 def _inputs(caller: Table, context: Context) -> Context:
-    return {f"inputs.{name}": _filled(value, context) for name, value in as_table(caller.get("with")).items()}
+    return {f"inputs.{name}": _filled(value, context) for name, value in as_table(caller, "with").items()}
 
 
 def _defaults(callee: Table) -> Context:
-    inputs = as_table(callee.get("inputs"))
+    inputs = as_table(callee, "inputs")
     return {f"inputs.{name}": _filled(as_table(each).get("default"), {}) for name, each in inputs.items()}

@@ -25,7 +25,7 @@ def jobs(project: Survey) -> Iterator[CiJob]:
             continue
         lines = _lines(document, [job.get("before_script"), job["script"]], 0)
         env = variables(document.get("variables")) | variables(job.get("variables")) | {"CI_PROJECT_DIR": "."}
-        secrets = dict.fromkeys(as_table(job.get("secrets")), SECRET)
+        secrets = dict.fromkeys(as_table(job, "secrets"), SECRET)
         services = [str(as_table(each).get("name", each)).partition(":")[0] for each in as_list(job.get("services"))]
         step = Step(script="\n".join(itertools.islice(lines, _MOST_LINES)), env=secrets)
         yield CiJob(

@@ -2,10 +2,11 @@
 
 import glob
 import re
+from collections import defaultdict
 from pathlib import Path
 
 from ralph.ecosystems.dotnet.gates import ON_TESTING_PLATFORM
-from ralph.ecosystems.results import DETAIL_LIMIT, Case, RunnerReport, Status
+from ralph.ecosystems.results import Case, Status
 from ralph.ecosystems.runners import classes, junit
 from ralph.ecosystems.runners.launch import Launch
 from ralph.ecosystems.runners.runner import ResultReader, Runner
@@ -71,44 +72,24 @@ class _TrxReports(junit.ReportFiles):
             self.report.add_case("The test host", "", "failed", line)
 
     def read(self, path: Path) -> None:
+        """Read one report. It lists the results first, and then the tests with their classes."""
         self.report.number_namesakes()
-        junit.parse(path, _Trx(self.report))
+        results = defaultdict(list)
+        for element in junit.elements(path, "TestRun", "UnitTestResult", "UnitTest"):
+            self.report.from_runner = True
+            if element.tag == "UnitTestResult":
+                results[element.attributes.get("testId")].append(element)
+            elif method := element.child("TestMethod"):
+                for result in results.pop(element.attributes.get("id"), []):
+                    self._add(method.attributes.get("className", "").partition(",")[0], result)
 
-
-class _Trx(junit.XmlHandler):
-    """A report lists the results first, and then the tests with their classes."""
-
-    def __init__(self, report: RunnerReport) -> None:
-        self._report = report
-        self._results: dict[str, list[junit.Attributes]] = {}
-        self._result: junit.Attributes = {}
-        self._test = ""
-        self._in_error = False
-
-    def start(self, tag: str, attributes: junit.Attributes) -> None:
-        if tag == "TestRun":
-            self._report.from_runner = True
-        elif tag == "UnitTestResult":
-            self._result = attributes | {"detail": ""}
-            self._results.setdefault(attributes.get("testId", ""), []).append(self._result)
-        elif tag == "ErrorInfo":
-            self._in_error = True
-        elif tag == "UnitTest":
-            self._test = attributes.get("id", "")
-        elif tag == "TestMethod":
-            group = attributes.get("className", "").partition(",")[0]
-            for result in self._results.pop(self._test, []):
-                name = result.get("testName", "").removeprefix(f"{group}.")  # xUnit gives the whole name
-                status = _OUTCOMES.get(result.get("outcome", ""), "errored")
-                self._report.add_case(group, name, status, result["detail"], cause=result["detail"])
-
-    def text(self, data: str) -> None:
-        if self._in_error:
-            self._result["detail"] = (self._result.get("detail", "") + data)[:DETAIL_LIMIT]
-
-    def end(self, tag: str) -> None:
-        if tag == "ErrorInfo":
-            self._in_error = False
+    def _add(self, group: str, result: junit.Element) -> None:
+        name = result.attributes.get("testName", "").removeprefix(f"{group}.")  # xUnit gives the whole name
+        status = _OUTCOMES.get(result.attributes.get("outcome", ""), "errored")
+        output = result.child("Output")
+        error = output and output.child("ErrorInfo")
+        detail = "\n".join(part.text for part in error.children) if error else ""
+        self.report.add_case(group, name, status, detail, cause=detail)
 
 
 RUNNERS = (DotnetTest(),)

@@ -3,23 +3,22 @@
 import fnmatch
 import posixpath
 import re
-import shutil
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from ralph.commands.survey import Survey, as_list
 from ralph.ecosystems import catalog
-from ralph.ecosystems.toolchain import Offer, Sign, Toolchain
+from ralph.ecosystems.toolchain import DefaultGate, Sign, Toolchain
 
 _MANAGERS = {each.lock: each.program for each in catalog.PACKAGES["javascript"].managers}
 _MANAGERS |= {"pnpm-workspace.yaml": "pnpm", "bunfig.toml": "bun"}
 _SCRIPTS = {
-    "types": ("typecheck", "type-check", "check-types", "types"),
-    "lint": ("lint:check", "lint"),
-    "format": ("format:check", "format-check", "fmt:check", "prettier:check"),
-    "docs": ("docs:build",),
-    "tests": ("test", "test:unit"),
+    **dict.fromkeys(["typecheck", "type-check", "check-types", "types"], "types"),
+    **dict.fromkeys(["lint:check", "lint"], "lint"),
+    **dict.fromkeys(["format:check", "format-check", "fmt:check", "prettier:check"], "format"),
+    **dict.fromkeys(["test", "test:unit"], "tests"),
+    "docs:build": "docs",
 }
 _NO_CHECK = re.compile(r"no test specified|--watch(All)?(\s|$)")
 _PROGRAMS = (
@@ -33,34 +32,42 @@ _TEST_FILES = r"(?:.*[./_-])?test\.[cm]?js|test/.*\.[cm]?js"
 
 
 class NodeToolchain(Toolchain, frozen=True):
-    def offers(self, package: Survey) -> Iterator[Offer]:
-        """List the checks of a package. A script of its own wins over a bare tool."""
+    def candidates(self, package: Survey) -> Iterator[DefaultGate]:
+        """List the checks of a package. A script of its own wins over a target of Nx, and that over a bare tool."""
         if "package.json" not in package.paths:
             return
-        found = {
-            "lint": _tool(package, "lint", "eslint ."),
-            "format": replace(_tool(package, "format", "prettier --check ."), in_use=False),
-            "tests": _tests(package),
-        }
-        if "tsconfig.json" in package.paths:
-            found["types"] = _tool(package, "types", "tsc --noEmit")
-        found |= _nx_targets(package)
+        inside = members(package)
         scripts = package.table("package.json", "scripts")
-        for family, names in _SCRIPTS.items():
-            usable = [name for name in names if name in scripts and not _NO_CHECK.search(str(scripts[name]))]
-            if usable:
-                found[family] = _on_path(family, run_script(package, usable[0]), in_use=family != "docs")
-        if not members(package):
-            found["tests"] = replace(found["tests"], covers_nested=False)
-        yield from found.values()
-        yield _on_path("security", _audit(package), in_use=False)
+        for name, family in _SCRIPTS.items():
+            if name in scripts and not _NO_CHECK.search(str(scripts[name])):
+                reaches = family != "tests" or bool(inside)
+                yield DefaultGate(family, run_script(package, name), in_use=family != "docs", covers_nested=reaches)
+        for target in "lint", "typecheck", "test":
+            if "nx.json" in package.paths and package.says(r"nx\.json|.+/(?:project|package)\.json", f'"{target}"'):
+                yield DefaultGate(_SCRIPTS[target], f"nx run-many -t {target}", in_use=("nx",), tool="nx")
+        # The root of a workspace may hold a runner only for its members.
+        is_shared = any("test" in member.table("package.json", "scripts") for member in inside)
+        for gate in self.gates:
+            yield replace(gate, unless=is_shared, covers_nested=bool(inside)) if gate.family == "tests" else gate
+        yield replace(_runner_of_the_runtime(package), covers_nested=bool(inside))
+        yield DefaultGate("security", _audit(package), in_use=False)
+
+    def uses(self, package: Survey, tool: str) -> bool:
+        """Tell whether package.json lists a dependency."""
+        return any(tool in package.table("package.json", key) for key in ("dependencies", "devDependencies"))
 
     def localise(self, package: Survey, command: str) -> str:
-        """Start a tool from the project's packages, and never from the registry."""
+        """Start a tool from the project's packages, and never from the registry. One on PATH will do in their place."""
         found = re.match(r"(npx (?:--\S+ |-y )*)?([\w-]+)", command)
         if not found or not (found[1] or found[2] in _PROGRAMS):
             return command
-        return f"{_starter(package)} {command[found.start(2) :]}"
+        bare = command[found.start(2) :]
+        if _is_installed(package, found[2]) or package.lacks(found[2]):
+            return f"{_starter(package)} {bare}"
+        return bare
+
+    def missing(self, package: Survey, tool: str) -> str:
+        return "" if tool in _PROGRAMS and _is_installed(package, tool) else package.lacks(tool)
 
 
 def manager(survey: Survey) -> str:
@@ -98,38 +105,17 @@ def members(survey: Survey) -> list[Survey]:
     return found
 
 
-def depends_on(survey: Survey, name: str) -> bool:
-    """Whether package.json lists a dependency."""
-    return name in survey.table("package.json", "devDependencies") or name in survey.table(
-        "package.json", "dependencies"
-    )
-
-
 def _matches(folder: str, pattern: str) -> bool:
     is_as_deep = "**" in pattern or folder.count("/") == pattern.count("/")
     return is_as_deep and fnmatch.fnmatchcase(folder, pattern.replace("**/", "*"))
 
 
-def _tests(survey: Survey) -> Offer:
-    for runner, command in ("jest", "jest"), ("vitest", "vitest run"), ("mocha", "mocha"):
-        if depends_on(survey, runner):
-            is_only_shared = any("test" in member.table("package.json", "scripts") for member in members(survey))
-            return replace(_tool(survey, "tests", command), in_use=not is_only_shared)
+def _runner_of_the_runtime(survey: Survey) -> DefaultGate:
     if manager(survey) == "bun":
-        return _on_path("tests", "bun test", in_use=bool(survey.find(r".*[._](?:test|spec)\.[cm]?[jt]sx?")))
+        return DefaultGate("tests", "bun test", in_use=(Sign(r".*[._](?:test|spec)\.[cm]?[jt]sx?"),))
     nested = tuple(path.removesuffix("package.json") for path in survey.find(r".+/package\.json"))
-    return _on_path(
-        "tests", "node --test", in_use=any(not path.startswith(nested) for path in survey.find(_TEST_FILES))
-    )
-
-
-def _nx_targets(survey: Survey) -> dict[str, Offer]:
-    """Offer one gate for each kind of check in an Nx workspace, since Nx finds and orders the projects' tasks."""
-    found = {}
-    for family, target in ("lint", "lint"), ("types", "typecheck"), ("tests", "test"):
-        if "nx.json" in survey.paths and survey.says(r"nx\.json|.+/(?:project|package)\.json", f'"{target}"'):
-            found[family] = _tool(survey, family, f"nx run-many -t {target}")
-    return found
+    has_tests = any(not path.startswith(nested) for path in survey.find(_TEST_FILES))
+    return DefaultGate("tests", "node --test", in_use=has_tests)
 
 
 def _audit(survey: Survey) -> str:
@@ -144,21 +130,9 @@ def _starter(survey: Survey) -> str:
     return "yarn run" if _MODERN_YARN.is_in(survey) and not _YARN_LINKS.is_in(survey) else "npx --no-install"
 
 
-def _tool(survey: Survey, family: str, command: str) -> Offer:
-    tool = command.split()[0]
-    is_declared = depends_on(survey, "typescript" if tool == "tsc" else tool)
-    starter = _starter(survey)
-    installed = ".pnp.cjs" if starter == "yarn run" and is_declared else f"node_modules/.bin/{tool}"
-    if any((folder / installed).exists() for folder in (survey.folder, *survey.folder.parents)):
-        return Offer(family, f"{starter} {command}", is_declared)
-    if shutil.which(tool):
-        return Offer(family, command, is_declared)
-    return Offer(family, f"{starter} {command}", is_declared, missing=tool)
-
-
-def _on_path(family: str, command: str, *, in_use: bool) -> Offer:
-    tool = command.split()[0]
-    return Offer(family, command, in_use, "" if shutil.which(tool) else tool)
+def _is_installed(survey: Survey, tool: str) -> bool:
+    installed = ".pnp.cjs" if _starter(survey) == "yarn run" else f"node_modules/.bin/{tool}"
+    return any((folder / installed).exists() for folder in (survey.folder, *survey.folder.parents))
 
 
 TOOLCHAINS = {"js": NodeToolchain}

@@ -60,7 +60,7 @@ def _read_orchestrated(here: Survey, call: Call) -> Script:
     script = _across_workspace(here, names, option_values(call.words, *_FILTERS))
     tasks = here.table("turbo.json", "tasks") or here.table("turbo.json", "pipeline")
     tasks = tasks or here.table("nx.json", "targetDefaults")
-    needs = [str(need).lstrip("^") for name in names for need in as_list(as_table(tasks.get(name)).get("dependsOn"))]
+    needs = [str(need).lstrip("^") for name in names for need in as_list(as_table(tasks, name).get("dependsOn"))]
     if script.calls and "build" in needs and "build" not in names:
         build = Call(("npx", call.words[0], "run", "build"), here.place)
         return Script(script.name, [build, *script.calls], only_delegates=True)

@@ -24,8 +24,8 @@ class JvmToolchain(Toolchain, frozen=True):
     def missing(self, package: Survey, tool: str) -> str:
         """Name what is missing. A wrapper fetches its tool, and needs only Java."""
         if tool in ("mvn", "gradle"):
-            return super().missing(package, tool)
-        return "" if os.environ.get("JAVA_HOME") else super().missing(package, "java")
+            return package.lacks(tool)
+        return "" if os.environ.get("JAVA_HOME") else package.lacks("java")
 
 
 TOOLCHAINS = {"jvm": JvmToolchain}

@@ -21,8 +21,5 @@ class PhpToolchain(Toolchain, frozen=True):
         is_awaited = "composer.json" in package.paths and not shutil.which(found[1])
         return (own if is_awaited or (package.folder / own).exists() else found[1]) + command[found.end() :]
 
-    def missing(self, package: Survey, tool: str) -> str:
-        return "" if "/" in tool and (package.folder / tool).exists() else super().missing(package, tool)
-
 
 TOOLCHAINS = {"php": PhpToolchain}

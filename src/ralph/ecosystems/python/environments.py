@@ -4,10 +4,11 @@ import json
 import os
 import re
 import shlex
-import tomllib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
+from ralph.commands.survey import Survey, Table, as_list, as_table
 from ralph.ecosystems.model import Manager
 from ralph.system import files, process
 
@@ -23,35 +24,44 @@ def normal_name(requirement: str) -> str:
     return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement.strip())[0]).lower()
 
 
+class OptionalSet(NamedTuple):
+    """An extra or a group of dependencies in a pyproject.toml."""
+
+    is_extra: bool
+    name: str
+    requirements: list[str]
+
+
+def optional_sets(manifest: Table) -> list[OptionalSet]:
+    """List the extras of a pyproject.toml and then its groups, each with the groups that it includes."""
+    groups, poetry = as_table(manifest, "dependency-groups"), as_table(manifest, "tool", "poetry")
+
+    def expanded(entries: object, seen: tuple[str, ...] = ()) -> Iterator[str]:
+        for entry in as_list(entries):
+            if isinstance(entry, str):
+                yield entry
+            elif (included := str(as_table(entry).get("include-group"))) not in seen:
+                yield from expanded(groups.get(included), (*seen, included))
+
+    extras = as_table(manifest, "project", "optional-dependencies") or as_table(poetry, "extras")
+    found = [OptionalSet(True, name, list(expanded(entries))) for name, entries in extras.items()]
+    found += [OptionalSet(False, name, list(expanded(entries))) for name, entries in groups.items()]
+    for name, group in as_table(poetry, "group").items():
+        if as_table(group).get("optional"):
+            found.append(OptionalSet(False, name, list(as_table(group, "dependencies"))))
+    return found
+
+
 def options_in_use(manager: Manager, folder: Path, environments: list[Path]) -> str:
     """Give the options for the extras and groups that the user has installed, which a plain install leaves out."""
-    if not manager.extra:
-        return ""
     sites = [site for environment in environments for site in site_packages(environment)]
     installed = {normal_name(info.name.partition("-")[0]) for site in sites for info in site.glob("*.dist-info")}
     chosen = []
-    for is_extra, name, requirements in _optional_sets(folder):
-        always = {normal_name(each) for each in requirements if isinstance(each, str) and ";" not in each}
-        if always and always <= installed:
+    for is_extra, name, requirements in optional_sets(Survey.of_folder(folder).table("pyproject.toml")):
+        always = {normal_name(each) for each in requirements if ";" not in each}
+        if manager.extra and always and always <= installed:
             chosen.append(f" {manager.extra if is_extra else manager.group} {shlex.quote(name)}")
     return "".join(dict.fromkeys(chosen))
-
-
-def _optional_sets(folder: Path) -> Iterator[tuple[bool, str, list[object]]]:
-    try:
-        project = tomllib.loads((files.read(folder / "pyproject.toml") or b"").decode("utf-8-sig", "replace"))
-    except tomllib.TOMLDecodeError:  # the manager will say so
-        return
-    poetry = project.get("tool", {}).get("poetry", {})
-    for name, requirements in (
-        project.get("project", {}).get("optional-dependencies") or poetry.get("extras", {})
-    ).items():
-        yield True, name, requirements
-    for name, requirements in project.get("dependency-groups", {}).items():
-        yield False, name, requirements
-    for name, group in poetry.get("group", {}).items():
-        if group.get("optional"):
-            yield False, name, list(group.get("dependencies", ()))
 
 
 def search_path(python: Path) -> list[Path]:

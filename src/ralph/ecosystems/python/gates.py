@@ -10,10 +10,10 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from ralph.commands.survey import Survey, as_list
+from ralph.commands.survey import Survey, as_list, as_table
 from ralph.ecosystems import catalog
 from ralph.ecosystems.python import environments
-from ralph.ecosystems.toolchain import DefaultGate, Offer, Sign, Toolchain
+from ralph.ecosystems.toolchain import DefaultGate, Sign, Toolchain
 
 _MANIFESTS = catalog.MANIFESTS["python"]
 _OTHER_MANIFESTS = "|".join(pattern for name, pattern in catalog.MANIFESTS.items() if name != "python")
@@ -28,18 +28,22 @@ _TOOLS = (
     "pytest|unittest|ruff|mypy|pyright|ty|flake8|pylint|black|isort|bandit|tox|nox|lint-imports|codespell|mkdocs"
     "|sphinx-build"
 )
+_COVERAGE = re.compile(r" --cov(?:-[\w-]+)?(?:=\S+| (?!-|tests?\b)\S+)?(?!\S)")
+_COVERAGE_RUN = re.compile(
+    r"(?:python\S* -m )?coverage run"
+    r"(?: --(?:source|include|omit|rcfile|data-file|context|concurrency) \S+| -(?!m )\S+)*(?= )"
+)
 _STARTER = r"(?:(?P<manager>uv|poetry|pdm|pipenv) run(?: --(?:(?:extra|group|python|with)[ =])?[\w.-]+)* )?"
 _INVOCATION = re.compile(rf"{_STARTER}(?:(?:python[\d.]* -I?m )?(?P<tool>{_TOOLS})|python[\d.]*)(?= |$)")
 
 
 class PythonToolchain(Toolchain, frozen=True):
-    def offers(self, package: Survey) -> Iterator[Offer]:
+    def candidates(self, package: Survey) -> Iterator[DefaultGate]:
         """List the checks of a package. Loose files need no manifest, unless they are in another kind of project."""
         is_loose = package.find(r".*\.py") and not package.find(rf"[^/]*/(?:{_MANIFESTS})|{_OTHER_MANIFESTS}")
-        if not (package.find(_MANIFESTS) or _test_files(package) or is_loose):
-            return
-        yield from super().offers(package)
-        yield self.offer(package, _tests(package, uses_pytest=self.holds(_USES_PYTEST, package)))
+        if package.find(_MANIFESTS) or _test_files(package) or is_loose:
+            yield from self.gates
+            yield _tests(package, uses_pytest=self.holds(_USES_PYTEST, package))
 
     def words(self, package: Survey) -> dict[str, str]:
         """Find Sphinx's folder, and what flake8 is to leave out: its option replaces the project's own setting."""
@@ -73,7 +77,9 @@ class PythonToolchain(Toolchain, frozen=True):
         return [f"{python} {script} --quiet build_ext --inplace --force"]
 
     def localise(self, package: Survey, command: str) -> str:
-        """Start a Python tool or script in the project's own environment."""
+        """Start a Python tool or script in the project's own environment. Coverage is measured only if it can fail."""
+        if "fail-under" not in command:
+            command = _COVERAGE_RUN.sub("python", _COVERAGE.sub("", command))
         command = re.sub(r"^py\.test\b", "pytest", command)
         found = _INVOCATION.match(command)
         if not found or " --with" in found[0]:
@@ -115,32 +121,21 @@ def start(survey: Survey, tool: str) -> str | None:
 
 def uv_option(survey: Survey, tool: str) -> str:
     """The option without which `uv run` would not install a tool: it leaves out extras and most groups."""
-    project = survey.table("pyproject.toml", "project")
-    groups = survey.table("pyproject.toml", "dependency-groups")
-    settings = survey.table("pyproject.toml", "tool", "uv")
-    default_groups = settings.get("default-groups", ["dev"])
-    if default_groups == "all":
-        default_groups = list(groups)
+    manifest = survey.table("pyproject.toml")
+    settings = as_table(manifest, "tool", "uv")
+    always = as_list(as_table(manifest, "project").get("dependencies")) + as_list(settings.get("dev-dependencies"))
+    default_groups = as_list(settings.get("default-groups", "dev"))
 
-    def holds(requirements: object, seen: tuple[str, ...] = ()) -> bool:
-        for entry in as_list(requirements):
-            if isinstance(entry, str) and re.match(rf"{re.escape(tool)}\b", entry, re.IGNORECASE):
-                return True
-            included = str(entry.get("include-group")) if isinstance(entry, dict) else ""
-            if included and included not in seen and holds(groups.get(included), (*seen, included)):
-                return True
-        return False
+    def holds(requirements: list[str]) -> bool:
+        return bool(re.search(rf"(?im)^{re.escape(tool)}\b", "\n".join(map(str, requirements))))
 
-    installed = [project.get("dependencies"), settings.get("dev-dependencies")]
-    installed += [groups.get(str(name)) for name in as_list(default_groups)]
-    if any(map(holds, installed)):
-        return ""
-    extras = survey.table("pyproject.toml", "project", "optional-dependencies")
-    for option, lists in ("--group", groups), ("--extra", extras):
-        for name, requirements in lists.items():
-            if holds(requirements):
-                return f"{option} {shlex.quote(name)}"
-    return ""
+    options = []
+    for is_extra, name, requirements in environments.optional_sets(manifest):
+        if not is_extra and (name in default_groups or default_groups == ["all"]):
+            always += requirements
+        elif holds(requirements):
+            options.append(f"{'--extra' if is_extra else '--group'} {shlex.quote(name)}")
+    return "" if holds(always) else min(options, key=lambda option: option.startswith("--extra"), default="")
 
 
 def _tests(survey: Survey, *, uses_pytest: bool) -> DefaultGate:

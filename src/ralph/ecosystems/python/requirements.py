@@ -5,14 +5,13 @@ import importlib.metadata
 import re
 import shlex
 import shutil
-import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from ralph.ecosystems.python.environments import normal_name, search_path
+from ralph.commands.survey import as_list, as_table, parse
+from ralph.ecosystems.python.environments import normal_name, optional_sets, search_path
 
 _MAIN = ("requirements.txt", "pyproject.toml")
 _WHEEL = re.compile(r"([\w.]+)-(\d[^-/]*)-[^/\s]*\.whl")
@@ -61,23 +60,22 @@ def install_command(environment: Path, arguments: list[str]) -> str:
 def create_command(name: str, texts: Texts) -> str:
     """Give the command that makes a virtual environment with all that the manifests require."""
     arguments = [word for path in texts if path.endswith(".txt") and _read(path, texts[path]) for word in ("-r", path)]
-    if "project" in _toml(texts.get("pyproject.toml", "")):
-        arguments += map(str, _read("pyproject.toml", texts["pyproject.toml"], with_tools=True))
-    if "setup.py" in texts or "build-system" in _toml(texts.get("pyproject.toml", "")):
+    manifest = parse("pyproject.toml", texts.get("pyproject.toml", ""))
+    if "project" in manifest:
+        arguments += map(str, _read("pyproject.toml", texts["pyproject.toml"], ("dev", "test", "tests")))
+    if "setup.py" in texts or "build-system" in manifest:
         arguments += ["-e", "."]
     create = f"uv venv --quiet {name}" if shutil.which("uv") else f"python3 -m venv {name}"
     return f"{create} && {install_command(Path(name), arguments)}" if arguments else create
 
 
-def _read(path: str, text: str, *, with_tools: bool = False) -> list[Requirement]:
-    """Read the requirements in one manifest. `with_tools` adds the extras and groups for development."""
+def _read(path: str, text: str, wanted: Collection[str] = ()) -> list[Requirement]:
+    """Read the requirements in one manifest, with those of the `wanted` extras and groups."""
     lines: list[object] = []
     if path == "pyproject.toml":
-        manifest = _toml(text)
-        project = manifest.get("project", {})
-        sets = {**project.get("optional-dependencies", {}), **manifest.get("dependency-groups", {})}
-        lines += project.get("dependencies", ())
-        lines += (line for name in ("dev", "test", "tests") if with_tools for line in sets.get(name, ()))
+        manifest = parse(path, text)
+        lines += as_list(as_table(manifest, "project").get("dependencies"))
+        lines += (line for each in optional_sets(manifest) if each.name in wanted for line in each.requirements)
     elif re.fullmatch(r"[^/]*requirements[^/]*\.txt", path):
         lines += (re.split(r"(?:^|\s)(?:#|--|\\)", line)[0].strip() for line in text.splitlines())
     found = []
@@ -86,13 +84,6 @@ def _read(path: str, text: str, *, with_tools: bool = False) -> list[Requirement
         with contextlib.suppress(InvalidRequirement):  # an option, or a folder
             found.append(Requirement(f"{wheel[1]}=={wheel[2]}" if wheel and path.endswith(".txt") else line))
     return found
-
-
-def _toml(text: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError:  # the installer will say so
-        return {}
 
 
 def _versions(sites: Iterable[Path]) -> dict[str, str]:

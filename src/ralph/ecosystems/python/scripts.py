@@ -19,11 +19,6 @@ _TASKS = {
     "hatch run": ("pyproject.toml", "tool", "hatch", "envs", "default", "scripts"),
     "pipenv run": ("Pipfile", "scripts"),
 }
-_COVERAGE = re.compile(r" --cov(?:-[\w-]+)?(?:=\S+| (?!-|tests?\b)\S+)?(?!\S)")
-_COVERAGE_RUN = re.compile(
-    r"(?:python\S* -m )?coverage run"
-    r"(?: --(?:source|include|omit|rcfile|data-file|context|concurrency) \S+| -(?!m )\S+)*(?= )"
-)
 _APP_FILES = r"(?!tests?/|examples?/|docs?/)(?:\w+/){0,2}(?:main|app|server|[wa]sgi|__init__)\.py"
 
 
@@ -93,14 +88,8 @@ def _dev_server(package: Survey) -> str:
     return ""
 
 
-def _without_coverage(command: str, ci_script: str) -> str:
-    """Leave out the measuring of coverage, unless that can fail the run."""
-    return command if "fail-under" in command else _COVERAGE_RUN.sub("python", _COVERAGE.sub("", command))
-
-
 SCRIPTS = EcosystemScripts(
     readers={"tox": tox.read, "nox": _read_nox} | {starter.split()[0]: _read_task for starter in _TASKS},
     listers={tox.FILES: tox.environments, r"pyproject\.toml|Pipfile": _list_tasks},
     dev_server=_dev_server,
-    adapt=_without_coverage,
 )

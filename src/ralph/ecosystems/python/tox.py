@@ -78,7 +78,7 @@ def _from_toml(here: Survey) -> tuple[list[str], dict[str, list[str]]] | None:
     settings = here.table("tox.toml") or here.table("pyproject.toml", "tool", "tox")
     if not settings or "legacy_tox_ini" in settings:
         return None
-    tables = {_DEFAULT: settings.get("env_run_base"), **as_table(settings.get("env"))}
+    tables = {_DEFAULT: settings.get("env_run_base"), **as_table(settings, "env")}
     commands = {
         name: [_line(command) for command in as_list(as_table(environment).get("commands"))]
         for name, environment in tables.items()

@@ -8,12 +8,15 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from xml.parsers import expat
 
-from ralph.ecosystems.results import RED, Case, RunnerReport, Status, cause_in
+from msgspec import Struct
+
+from ralph.ecosystems.results import Case, RunnerReport, Status, cause_in
 from ralph.ecosystems.runners.launch import Launch
 from ralph.ecosystems.runners.runner import ResultReader
+from ralph.text import clip
 
 _CHUNK = 2**16
-_STATUSES: dict[str, Status] = {"failure": "failed", "error": "errored", "skipped": "skipped"}
+_FAILURES: dict[str, Status] = {"failure": "failed", "error": "errored"}
 _SOURCE_FILE = re.compile(r"\.(?:[cm]?[jt]sx?|py|rb|php|vue|svelte)$")
 
 Attributes = dict[str, str]
@@ -52,29 +55,64 @@ def read(
     place: Callable[[str], str] = str,
 ) -> None:
     """Add the tests of a report. `naming` leaves one out with None, and `place` corrects the name of its file."""
-    parse(path, _TestCases(report, naming, place))
+    for element in elements(path, "testcase", "testsuite", "testsuites"):
+        report.from_runner = True
+        case = naming(element.attributes) if element.tag == "testcase" else None
+        if not case:
+            continue
+        if failure := element.child("failure", "error"):
+            headline = failure.attributes.get("message", "").partition("\n")[0][:300]
+            detail = failure.text if headline in failure.text else f"{headline}\n{failure.text}"
+            cause = headline if headline and case.name else cause_in(failure.text)
+            kind = failure.attributes.get("type", "")
+            cause = cause if cause.startswith(kind) else f"{kind}: {cause}"
+            report.add_case(place(case.file), case.name, _FAILURES[failure.tag], detail, cause)
+        elif element.child("skipped") or element.attributes.get("status") in ("disabled", "notrun"):
+            report.add_case(place(case.file), case.name, "skipped")
+        else:
+            report.add_case(place(case.file), case.name, "passed")
 
 
-class XmlHandler:
-    """Takes the elements of an XML document as they are read."""
+class Element(Struct):
+    """An element of an XML document. Of a long text, it keeps the start and the end."""
 
-    def start(self, tag: str, attributes: Attributes) -> None: ...
+    tag: str
+    attributes: Attributes
+    text: str = ""
+    children: list["Element"] = []
 
-    def text(self, data: str) -> None: ...
+    def child(self, *tags: str) -> "Element | None":
+        """Find the first element right inside this one that has one of these tags."""
+        return next((each for each in self.children if each.tag in tags), None)
 
-    def end(self, tag: str) -> None: ...
 
+def elements(path: Path, *tags: str) -> Iterator[Element]:
+    """Yield the elements with these tags as they end, up to the end of a file or to where it breaks off."""
+    opened = [Element("", {})]
+    ended: list[Element] = []
 
-def parse(path: Path, handler: XmlHandler) -> None:
-    """Read an XML file up to its end, or to where it breaks off."""
+    def add_text(data: str) -> None:
+        element = opened[-1]
+        if element.text or data.strip():
+            element.text += data
+        if len(element.text) > _CHUNK:
+            element.text = clip(element.text, _CHUNK // 2)
+
+    def end(tag: str) -> None:
+        element = opened.pop()
+        (ended if tag in tags else opened[-1].children).append(element)
+
     parser = expat.ParserCreate()
     parser.buffer_text = True
-    parser.StartElementHandler = handler.start
-    parser.CharacterDataHandler = handler.text
-    parser.EndElementHandler = handler.end
+    parser.StartElementHandler = lambda tag, attributes: opened.append(Element(tag, attributes))
+    parser.CharacterDataHandler = add_text
+    parser.EndElementHandler = end
     with contextlib.suppress(expat.ExpatError):
         for chunk in _abridged(path):
             parser.Parse(chunk)
+            yield from ended
+            ended.clear()
+    yield from ended
 
 
 def _abridged(path: Path) -> Iterator[str]:
@@ -113,44 +151,3 @@ class ReportFiles(ResultReader):
                 if (folder / name).is_file():
                     times[folder / name] = (folder / name).stat().st_mtime_ns
         return times
-
-
-class _TestCases(XmlHandler):
-    def __init__(self, report: RunnerReport, naming: Naming, place: Callable[[str], str]) -> None:
-        self._report = report
-        self._naming = naming
-        self._place = place
-        self._case: Case | None = None
-        self._status: Status = "passed"
-        self._type = self._message = self._detail = ""
-        self._in_failure = False
-
-    def start(self, tag: str, attributes: Attributes) -> None:
-        if tag in ("testsuite", "testsuites"):
-            self._report.from_runner = True
-        elif tag == "testcase":
-            self._case = self._naming(attributes)
-            self._status = "skipped" if attributes.get("status") in ("disabled", "notrun") else "passed"
-            self._type = self._message = self._detail = ""
-        elif tag in _STATUSES and self._status not in RED:
-            self._status = _STATUSES[tag]
-            self._type, self._message = attributes.get("type", ""), attributes.get("message", "")
-            self._in_failure = self._status in RED
-
-    def text(self, data: str) -> None:
-        if self._in_failure:
-            self._detail += data
-            if len(self._detail) > _CHUNK:
-                self._detail = self._detail[: _CHUNK // 4] + self._detail[-_CHUNK // 4 :]
-
-    def end(self, tag: str) -> None:
-        self._in_failure = False
-        if tag == "testcase" and self._case:
-            headline = self._message.partition("\n")[0][:300]
-            detail = self._detail if headline in self._detail else f"{headline}\n{self._detail}"
-            file, name = self._case
-            self._report.add_case(self._place(file), name, self._status, detail, self._cause(headline if name else ""))
-
-    def _cause(self, headline: str) -> str:
-        cause = headline or cause_in(self._detail)
-        return cause if cause.startswith(self._type) else f"{self._type}: {cause}"

@@ -1,6 +1,5 @@
 """The checks and the dev servers that the packages would have by the conventions of their toolchains."""
 
-import shutil
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -35,7 +34,7 @@ class Conventions:
 
     def of_pre_commit(self) -> Iterator[tuple[Trace, FoundCheck]]:
         """Yield each known tool that a hook of pre-commit runs, and the gate that runs it through pre-commit."""
-        missing = "" if shutil.which("pre-commit") else "pre-commit"
+        missing = self._tracer.project.lacks("pre-commit")
         for name, call in hooks.pre_commit_hooks(self._tracer.project).items():
             tool, command = self._tracer.trace(call), f"pre-commit run {name} --all-files"
             if tool.family in CHECKS and tool.tool:
@@ -62,7 +61,7 @@ class Conventions:
     def _add_task_runner(self) -> None:
         for program, file in _TASK_RUNNERS.items():
             if self._tracer.project.says(file, r"^test\s*:"):
-                offer = Offer("tests", f"{program} test", missing="" if shutil.which(program) else program)
+                offer = Offer("tests", f"{program} test", missing=self._tracer.project.lacks(program))
                 if task := self._vetted(offer, "", program):
                     self.candidates = [
                         *(each for each in self.candidates if each.family != "tests" or each.place),

@@ -106,10 +106,7 @@ def _candidates(tracer: Tracer, usual: Conventions, learned: from_ci.CiChecks) -
         # A linter that CI does not run is not imposed.
         is_wanted = not has_ci or each.family == "tests" or (each.trace.tool and each.trace.tool in learned.mentioned)
         if is_wanted and not covered.has(each.trace):
-            command = each.command
-            for scripts in vocabulary.scripts() if learned.machine_bound_script else ():
-                command = scripts.adapt(command, learned.machine_bound_script)
-            chosen.append(replace(each, command=command))
+            chosen.append(each)
     for tool, hook in usual.of_pre_commit():
         same = [each for each in chosen if any(part.tool == tool.tool for part in each.trace.walk())]
         if not same or (all(each.missing for each in same) and not hook.missing):

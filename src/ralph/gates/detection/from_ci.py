@@ -29,7 +29,6 @@ class CiChecks(Struct, kw_only=True):
     refused: list[tuple[Trace, str]] = []  # all other steps, but for chores; each with the reason
     mentioned: set[str] = set()  # the tools that they run in any way
     containers: list[str] = []  # those that the chosen tests have beside them
-    machine_bound_script: str = ""  # of the first job whose commands suit only the machines of CI
 
 
 class _Occurrence(Struct, frozen=True):
@@ -44,10 +43,7 @@ class _Occurrence(Struct, frozen=True):
 def learn(tracer: Tracer) -> CiChecks:
     """Read every job that an ordinary change has to pass, and choose among their checks."""
     found = CiChecks(mentioned={tracer.trace(call).tool for call in hooks.pre_commit_hooks(tracer.project).values()})
-    jobs = [job for job in ci.jobs(tracer.project) if job.is_required]
-    on_linux = {(job.file, job.name) for job in jobs if job.is_on_linux}
-    jobs = [job for job in jobs if job.is_on_linux or (job.file, job.name) not in on_linux]
-    occurrences = [each for job in jobs for each in _read(tracer, job, found)]
+    occurrences = [each for job in ci.required(tracer.project) for each in _read(tracer, job, found)]
     chosen = _choose(tracer, occurrences)
     found.picks = [each.pick for each in chosen]
     found.containers = [name for each in chosen if each.pick.family == "tests" for name in each.job.services]
@@ -67,7 +63,6 @@ def _read(tracer: Tracer, job: ci.CiJob, found: CiChecks) -> list[_Occurrence]:
     traces = [(step, tracer.trace(_portable(tracer, job, call))) for step in steps for call in job.calls(step)]
     tools = {each.tool for _, trace in traces for each in trace.walk()}
     if tools.intersection(tracer.programs.machine_bound):
-        found.machine_bound_script = found.machine_bound_script or "\n".join(step.script for step in steps)
         return []
     if not job.is_on_linux:
         checks = [trace for _, trace in traces if trace.family in CHECKS and trace.call.is_certain]

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import shutil
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
@@ -124,7 +123,7 @@ class Picker:
             command=" ".join([*variables, command]),
             trace=trace,
             label=trace.tool or "script",
-            missing="" if is_generated else missing_program(here, program) or self._missing_inside(trace),
+            missing="" if is_generated else here.lacks(program) or self._missing_inside(trace),
             prepare=tuple(self._prepare),
         )
 
@@ -135,7 +134,7 @@ class Picker:
         for part in trace.parts:
             if part.family in CHECKS and part.call.is_certain and not {"/", "$"} & set(part.call.words[0]):
                 here = self._tracer.project.at(part.call.place)
-                if missing := missing_program(here, part.call.words[0]) or self._missing_inside(part):
+                if missing := here.lacks(part.call.words[0]) or self._missing_inside(part):
                     return missing
         return ""
 
@@ -151,14 +150,6 @@ def splits(trace: Trace) -> bool:
         return False
     are_separate = all(part.script for part in checks) or len({part.call.place for part in checks}) > 1
     return (len(checks) > 1 and are_separate) or any(map(splits, checks))
-
-
-def missing_program(here: Survey, program: str) -> str:
-    """Give back the name of a program if it is not installed."""
-    if "/" in program:
-        is_there = (here.folder / program).exists() or program.removeprefix("./") in here.paths
-        return "" if is_there else program
-    return "" if shutil.which(program) else program
 
 
 def _is_a_step(trace: Trace) -> bool:
@@ -186,11 +177,9 @@ def _local_command(here: Survey, words: Sequence[str]) -> str:
         elif word[0] != "-" and re.fullmatch(r"-[\w-]+", previous) and not re.fullmatch(any_of(known.flags), previous):
             kept.pop()  # the option whose value only CI knows
     command = re.sub(rf" {any_of(known.ci_options)}(?!\S)", "", " ".join(kept))
-    for each in vocabulary.scripts():
-        command = each.adapt(command, "").removesuffix(" --")
     for toolchain in catalog.toolchains():
         command = toolchain.localise(here, command)
-    return command
+    return command.removesuffix(" --")
 
 
 def _is_unknown(word: str) -> bool:

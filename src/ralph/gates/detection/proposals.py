@@ -11,7 +11,6 @@ from ralph.ecosystems import vocabulary
 from ralph.gates.detection import detect
 from ralph.gates.detection.coverage import Coverage
 from ralph.gates.detection.model import FoundCheck, LeftOut
-from ralph.gates.detection.picking import missing_program
 from ralph.gates.gate import Gate
 
 _MOST = 8
@@ -51,6 +50,6 @@ def _objection(project: Survey, command: str, traces: Sequence[Trace]) -> str:
             return "can fail unnoticed"
         if not here.paths:
             return "runs in a folder that the project does not have"
-        if missing := missing_program(here, trace.call.words[0]):
+        if missing := here.lacks(trace.call.words[0]):
             return f"needs `{missing}`, which is not installed"
     return "checks nothing" if all(trace.family == "chore" for trace in traces) else ""
