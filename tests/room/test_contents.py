@@ -1,6 +1,7 @@
 """What a gate finds in the clean room, and what it does not."""
 
 import os
+import time
 
 import pytest
 
@@ -8,7 +9,7 @@ from ralph.errors import RalphError
 from ralph.gates import clean_room
 from ralph.gates.place import Subject
 from ralph.system import slots
-from ralph.workspace import cleaning, folder
+from ralph.workspace import borrowing, cleaning, folder
 from support.verifying import gates, messages, said
 
 IGNORE = {".gitignore": "*.csv\n.env\ndata/\ndist/\ntarget/\n"}
@@ -133,6 +134,34 @@ def test_what_an_agent_left_in_an_earlier_run_does_not_pass_for_the_users(repo):
     repo.write({".env": ""})
     os.utime(repo.dir / ".env")
     assert repo.start_again().standing().red == ()
+
+
+def test_an_agents_edit_in_an_earlier_run_is_not_the_users_until_they_save_the_file(repo):
+    repo.create({**IGNORE, ".env": "mine\n", "same.csv": "", **gates(build="grep mine .env")})
+    with repo.trees.supplies.agent_at_work(repo.checkout):
+        repo.write({".env": "the agent's\n"})
+    assert repo.standing().red == ()
+    for _ in range(2):
+        with repo.start_again().trees.supplies.agent_at_work(repo.checkout):
+            assert repo.attempt("touch a").findings == ()
+    assert ".env changed while an agent worked here" in repo.notices()
+    assert list(repo.checkout.state.rglob("same.csv")) == []
+
+    time.sleep(0.02)  # the clock of file times lags a little
+    (repo.dir / ".env").touch()
+    assert repo.start_again().standing().red != ()
+    assert list(repo.checkout.state.rglob(".env")) == []
+
+
+def test_an_edit_to_a_plain_file_that_an_install_made_changes_its_stamp(tmp_path):
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old" / ".pdm-python").write_text(f"{tmp_path}/old/.venv")
+    borrowing.clone(tmp_path / "old", tmp_path, ".pdm-python")
+    file = tmp_path / ".pdm-python"
+    assert file.read_text() == f"{tmp_path}/.venv"
+    before = borrowing.stamp(file)
+    file.write_text("/usr")
+    assert borrowing.stamp(file) != before
 
 
 def test_what_a_gate_leaves_is_gone_next_time_but_a_build_cache_stays(repo):

@@ -22,6 +22,7 @@ def clone(source_root: Path, root: Path, path: str) -> None:
     source, target = source_root / path, root / path
     if source.is_file():
         copy_relocated(source, target, source_root, root)
+        return
     for parent, folders, names in os.walk(source):
         inside = Path(parent).relative_to(source)
         (target / inside).mkdir(parents=True)
@@ -32,6 +33,8 @@ def clone(source_root: Path, root: Path, path: str) -> None:
 
 def stamp(path: Path) -> tuple[int, int, int]:
     """Give the number of files at a path, and the sums of their sizes and times. Any edit changes that."""
+    if not path.is_dir() and (own := files.stamp(path)):
+        return 1, *own
     count = size = time = 0
     pending = [os.fspath(path)]
     while pending:

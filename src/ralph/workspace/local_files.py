@@ -59,9 +59,9 @@ class LocalFiles:
         self.files |= {path: LocalFile(origin.root / path, 0, 0, is_shared=True) for path in self.shared}
         self._first_shared = set(self._in_shared())
 
-    def add(self, more: Files, keep_in: Path | None = None) -> None:
-        """Count further files as the user's. With `keep_in`, copies in that folder stand for them from now on."""
-        self.files = self.files | (store(keep_in, more) if keep_in else dict(more))
+    def add(self, more: Files) -> None:
+        """Count further files, or other versions of them, as the user's."""
+        self.files = self.files | dict(more)
 
     def fingerprint(self) -> object:
         return sorted((path, file.size, file.time) for path, file in self.files.items())
@@ -145,6 +145,11 @@ def store(folder: Path, wanted: Files) -> dict[str, LocalFile]:
     place(folder, wanted)
     stored = {path: replace(file, source=folder / path) for path, file in wanted.items()}
     return {path: file for path, file in stored.items() if os.path.lexists(file.source)}
+
+
+def stored_in(folder: Path) -> dict[str, LocalFile]:
+    """List the files that `store` has put into a folder."""
+    return scan(folder, (each.name for each in folder.glob("*")))
 
 
 def place(root: Path, wanted: Files, moved_from: Path | None = None) -> None:

@@ -62,11 +62,15 @@ class Supplies:
                 if absent := self._local.too_large:
                     cure = "Raise `[worktree] budget`, or link them with `[worktree] share`."
                     self._emit(Notice(f"Workspaces lack {listing(absent)}, for want of room. {cure}", "warning"))
+                if earlier := ownership.before_edits(self.origin):
+                    self._local.add(earlier)
+                    text = f"{listing(earlier)} changed while an agent worked here, so the checks get your earlier version."
+                    self._emit(Notice(f"{text} To make the change yours, save or `touch` the file.", "warning"))
             return self._local
 
     def allow(self, needed: Files) -> None:
         """Give later work the files that a judge has allowed a task to rest on."""
-        self.local().add(needed, keep_in=self._store)
+        self.local().add(local_files.store(self._store, needed))
 
     def lend_built(self, built: Files) -> None:
         """Give every workspace the user's build output, since the project has no step that makes it."""
@@ -79,7 +83,7 @@ class Supplies:
         """Note that an agent works in a checkout. If that is the user's, what changes there is not theirs."""
         if checkout.root != self.origin.root:
             return contextlib.nullcontext()
-        return ownership.agent_at_work(self.origin, self.local(), self._store)
+        return ownership.agent_at_work(self.origin, self.local())
 
     def notice_edits(self, tree: str) -> None:
         """Look again at the user's packages after an agent's call in their checkout, so that rooms follow them."""

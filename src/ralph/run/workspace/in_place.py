@@ -20,7 +20,7 @@ from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.text import listing
 from ralph.verify.rules import paths
-from ralph.workspace.in_place import backups, recovery
+from ralph.workspace.in_place import backups, ownership, recovery
 from ralph.workspace.in_place.agent_call import AgentCall
 from ralph.workspace.model import CallResult, Edits
 from ralph.workspace.supplies import Supplies
@@ -128,6 +128,7 @@ def recover(main: MainCheckout, emit: Emit, *, fresh: bool) -> None:
     if ref := rewrites.take_undone(main.checkout):
         emit(Notice(f"Files had changed under checks that were cut off. That is undone, and kept in {ref}.", "warning"))
     AgentCall(main.checkout).end_late(keep_commits=fresh)
+    ownership.agent_is_gone(main.checkout)
     _recover_call(main, main.checkout, emit)
     for path in sorted(worktrees.folder_for(main.git).glob("jobs/*")):  # of a parallel run of Ralph 1.0 or 1.1
         directory = worktrees.git_directory(main.git, path)

@@ -90,7 +90,7 @@ class Private(Workspace):
         if not is_here:
             self._prepare(draft)
             draft = replace(draft, ignored=encoded(self._folder.others()))
-            self._restore_extra(draft)
+            local_files.place(self.checkout.root, local_files.stored_in(self.main.drafts.extra(key)))
         self.last = key
         draft = self.main.drafts.save(replace(draft, folder=str(self.checkout.folder)))
         self.checkout.foreign.add(draft.untracked_paths)
@@ -177,10 +177,6 @@ class Private(Workspace):
         kept, extra = self.main.drafts.extra(key), super()._keep_extra(key)
         files.remove_folder(kept)
         return local_files.store(kept, extra)
-
-    def _restore_extra(self, draft: Draft) -> None:
-        kept = self.main.drafts.extra(draft.key)
-        local_files.place(self.checkout.root, local_files.scan(kept, (each.name for each in kept.glob("*"))))
 
     def _lend_plan(self) -> None:
         """Give the agent the plan as it is now, and the documents and instructions that git does not track."""

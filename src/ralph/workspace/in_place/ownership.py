@@ -1,6 +1,7 @@
-"""Telling the user's ignored files from those that an agent made while it worked in their checkout."""
+"""Telling the user's ignored files from those that an agent made or edited while it worked in their checkout."""
 
 import contextlib
+import filecmp
 import os
 import time
 from collections.abc import Iterator
@@ -19,38 +20,75 @@ _MOST_KEPT = 500 * 10**6  # bytes
 
 class _Ownership(Struct, frozen=True):
     users: frozenset[bytes]  # the user's files, when an agent last began to work here
-    until: float | None  # when it stopped; None if its run was killed
+    until: float | None  # when it stopped; None while it works
+
+    def is_saved_since(self, file: Path) -> bool:
+        return self.until is not None and file.lstat().st_ctime > self.until
 
 
 def users_files(origin: Checkout) -> Files:
     """List the ignored files of a checkout, less those that an agent made there."""
     found = local_files.scan(origin.root, origin.ignored())
-    ownership = _note(origin).get()
-    if ownership is None:
+    note = _note(origin).get()
+    if note is None:
         return found
+    return {
+        path: file
+        for path, file in found.items()
+        if os.fsencode(path) in note.users or note.is_saved_since(file.source)
+    }
 
-    def is_newer(path: str) -> bool:
-        return ownership.until is not None and found[path].source.lstat().st_ctime > ownership.until
 
-    return {path: file for path, file in found.items() if os.fsencode(path) in ownership.users or is_newer(path)}
+def before_edits(origin: Checkout) -> Files:
+    """Give the user's own version of each file that changed while an agent worked here, and not since."""
+    note = _note(origin).get()
+    if note is None or note.until is None:
+        return {}
+    found = {}
+    for path, copy in local_files.stored_in(_copies(origin)).items():
+        file = origin.root / path
+        if (
+            file.is_file()
+            and copy.source.is_file()
+            and not (note.is_saved_since(file) or filecmp.cmp(file, copy.source))
+        ):
+            found[path] = copy
+        else:  # it may be a secret, so no copy stays without need
+            copy.source.unlink()
+    return found
 
 
 @contextlib.contextmanager
-def agent_at_work(origin: Checkout, local: LocalFiles, store: Path) -> Iterator[None]:
-    """Keep the user's files in `store` as they are, and note that those which appear meanwhile are not theirs."""
-    originals = dict(local.files)
-    users = frozenset(map(os.fsencode, (*originals, *local.built, *local.too_large)))
-    copied = {path: file for path, file in originals.items() if not file.is_shared}
-    local.add(local_files.within(copied, _MOST_KEPT), keep_in=store)
+def agent_at_work(origin: Checkout, local: LocalFiles) -> Iterator[None]:
+    """Keep the user's files as they are, and note that what appears or changes meanwhile is not theirs."""
+    users = frozenset(map(os.fsencode, (*local.files, *local.built, *local.too_large)))
+    originals = {path: file for path, file in local.files.items() if not file.is_shared}
+    copies = local_files.store(_copies(origin), local_files.within(originals, _MOST_KEPT))
+    local.add(copies)
     _note(origin).put(_Ownership(users, until=None))
     try:
         yield
     finally:
-        local.add(originals)
-        for path in originals:
-            files.remove(store / path)
+        for path, copy in copies.items():
+            if local.files[path] == copy:
+                local.add({path: originals[path]})
+            else:  # a judge has allowed the agent's version
+                files.remove(copy.source)
         with contextlib.suppress(OSError):  # a full disk may be why the run ends
             _note(origin).put(_Ownership(users.union(map(os.fsencode, local.files)), until=time.time()))
+            local.add(before_edits(origin))
+
+
+def agent_is_gone(origin: Checkout) -> None:
+    """Note that the agent of a run that died works here no more, so that later edits are the user's."""
+    note = _note(origin).get()
+    if note and note.until is None:
+        _note(origin).put(_Ownership(note.users, until=time.time()))
+        before_edits(origin)
+
+
+def _copies(origin: Checkout) -> Path:
+    return origin.state / "before-edits"
 
 
 def _note(origin: Checkout) -> StateFile[_Ownership]:

@@ -8,6 +8,7 @@ from ralph.system import watchdog
 from ralph.system.repo import rewrites
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
+from ralph.workspace.in_place import ownership
 from ralph.workspace.in_place.agent_call import AgentCall
 
 
@@ -24,6 +25,7 @@ def tidy(checkout: Checkout) -> None:
         checkout.recover()
         rewrites.undo(checkout)
         AgentCall(checkout).end()
+        ownership.agent_is_gone(checkout)
 
 
 if __name__ == "__main__":
