@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ralph.system import artifacts, files
+from ralph.system.repo import trees
 from ralph.system.repo.git import Git
 
 _SURVEYED = (".github", ".gitea", ".forgejo", ".gitlab", ".circleci", ".ci", ".changeset", ".changes", ".mvn")
@@ -50,16 +51,11 @@ class Survey:
         """Survey a folder of a repository as it is in a tree."""
         prefix = "" if folder == git.root else f"{folder.relative_to(git.root).as_posix()}/"
 
-        @cache
-        def blobs() -> dict[str, str]:
-            entries = (entry.split("\t", 1) for entry in git.fields("ls-tree", "-r", "-z", tree))
-            own = ((header.split(), path) for header, path in entries if path.startswith(prefix))
-            return {path.removeprefix(prefix): name for (_, kind, name), path in own if kind == "blob"}
-
         def paths() -> Iterator[str]:
-            yield from blobs()
+            own = (path for path, entry in trees.files(git, tree).items() if not entry.is_submodule)
+            yield from (path.removeprefix(prefix) for path in own if path.startswith(prefix))
 
-        return cls(folder, paths(), lambda path: _blob(git, blobs()[path]) if path in blobs() else None)
+        return cls(folder, paths(), lambda path: git.read(tree, prefix + path))
 
     @cached_property
     def paths(self) -> frozenset[str]:
@@ -143,11 +139,6 @@ def _walk(folder: Path) -> Iterator[str]:
         folders[:] = sorted(wanted) if count < _MOST_FILES else []
         count += len(names)
         yield from (os.path.relpath(Path(parent, name), folder) for name in names)
-
-
-@lru_cache(maxsize=1024)
-def _blob(git: Git, name: str) -> bytes:
-    return git.raw("cat-file", "blob", name)
 
 
 @lru_cache(maxsize=512)

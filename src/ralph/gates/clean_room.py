@@ -112,10 +112,8 @@ def _head_for(git: Git, tree: str) -> tuple[str, str]:
 
     The default branch stays where it is, since tools such as `nx affected` compare the work with it.
     """
-    has_head, answer = git.ask("rev-parse", "HEAD", "HEAD^{tree}", "--symbolic-full-name", "HEAD")
-    head, head_tree, name = answer.split("\n") if has_head else ("", "", "HEAD")
-    branch = "" if name == "HEAD" else name.removeprefix("refs/heads/")
-    if head_tree == tree:
+    head, branch = git.head()
+    if head and git.tree(head) == tree:
         return head, branch
     commit = git.commit(tree, filter(None, [head]), "chore: verify the work")
     return commit, "" if branch == _default_branch(git) else branch

@@ -1,7 +1,6 @@
 """What counts as a check, according to one tree: never the attempt's own, which could say anything."""
 
 import functools
-import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -102,16 +101,8 @@ class DefinitionReader:
 
 
 def sources(checkout: Checkout, tree: str) -> dict[str, bytes | None]:
-    """Read the files of a tree that define its gates, in one call of git. CLAUDE.md is often a link to AGENTS.md."""
-    request = b"".join(os.fsencode(f"{tree}:{checkout.relative(name)}\n") for name in _SOURCES)
-    reply = checkout.git.raw("cat-file", "--batch", "--follow-symlinks", stdin=request)
-    found = {}
-    for name in _SOURCES:
-        header, _, reply = reply.partition(b"\n")
-        size = -1 if header.endswith(b" missing") else int(header.split()[-1])
-        found[name] = reply[:size] if size >= 0 and b" blob " in header else None
-        reply = reply[size + 1 :]
-    return found
+    """Read the files of a tree that define its gates. CLAUDE.md is often a link to AGENTS.md."""
+    return {name: checkout.git.read(tree, checkout.relative(name), follow_links=True) for name in _SOURCES}
 
 
 def _rebased(loaded: S, filed: S, wanted: S) -> S:

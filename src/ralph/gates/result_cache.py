@@ -11,7 +11,7 @@ import re
 import threading
 import time
 from collections.abc import Hashable
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
@@ -20,6 +20,7 @@ from msgspec import Struct
 from ralph import __version__
 from ralph.ecosystems.results import Case, Lint, Result
 from ralph.system import files
+from ralph.system.repo import trees
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 
@@ -98,18 +99,12 @@ class ResultCache:
 
 def code_of(checkout: Checkout, tree: str, *, including: str = "") -> str:
     """Name what a tree holds besides Ralph's own files, of which one may be counted after all."""
-    own = frozenset(path for path in checkout.pinned if not path.startswith("../"))
-    if not own:
-        return tree
-    kept = [entry for path, entry in _listing(checkout.git, tree, own) if path not in own or path == including]
-    return hashlib.sha256(ascii(kept).encode()).hexdigest()
+    return _without(checkout.git.shared, tree, frozenset(checkout.pinned - {including}))
 
 
-@functools.lru_cache(maxsize=32)
-def _listing(git: Git, tree: str, paths: frozenset[str]) -> list[tuple[str, str]]:
-    """List only the folders that lead to some paths. Any other folder is one entry."""
-    folders = sorted({f"{folder}/" for path in paths for folder in PurePosixPath(path).parents})
-    return [(entry.partition("\t")[2], entry) for entry in git.fields("ls-tree", "-z", tree, "--", *folders)]
+@functools.lru_cache(maxsize=64)
+def _without(git: Git, tree: str, paths: frozenset[str]) -> str:
+    return trees.overlay(git, tree, dict.fromkeys(paths))
 
 
 def _decoded(fields: dict[str, Any]) -> Result:

@@ -7,10 +7,11 @@ import os
 import shutil
 import stat
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import IO, Generic, TypeVar
 
 import msgspec
 
@@ -20,16 +21,34 @@ _FICLONE = 0x40049409  # Linux's request for a reflink
 
 def write(path: Path, data: bytes | str) -> None:
     """Replace a file in one step. It keeps its mode, and a symbolic link keeps pointing at it."""
-    target = path.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
+    target = path.resolve() if path.is_symlink() else path
     draft = target.with_name(f".{target.name}.{threading.get_native_id()}.ralph-tmp")
     try:
-        draft.write_bytes(data.encode() if isinstance(data, str) else data)
-        if target.exists():
+        create(draft, data.encode() if isinstance(data, str) else data)
+        with contextlib.suppress(FileNotFoundError):
             shutil.copymode(target, draft)
         draft.replace(target)
-    finally:
+    except BaseException:
         draft.unlink(missing_ok=True)
+        raise
+
+
+def create(path: Path, data: bytes) -> None:
+    """Write a file that nobody reads yet, with the folders that lead to it."""
+    try:
+        path.write_bytes(data)
+    except FileNotFoundError:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+
+
+@contextlib.contextmanager
+def temporary(data: bytes) -> Iterator[IO[bytes]]:
+    """Give a nameless file for a program to read. Unlike a pipe, it cannot block Ralph."""
+    with tempfile.TemporaryFile() as file:
+        file.write(data)
+        file.seek(0)
+        yield file
 
 
 def make_private(folder: Path) -> Path:

@@ -11,7 +11,6 @@ import shutil
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -20,7 +19,7 @@ from typing import IO, Literal
 from msgspec import Struct
 
 from ralph.errors import RalphError
-from ralph.system import interrupt
+from ralph.system import files, interrupt
 from ralph.system.output import Output
 
 LINGER_SECONDS = 3.0
@@ -206,11 +205,7 @@ class _Shepherd:
             "env": {**env, "PWD": folder},
             "notice": command.notice,
         }
-        # Files, not pipes: a program that never reads its input cannot block Ralph.
-        with tempfile.TemporaryFile() as order, tempfile.TemporaryFile() as stdin:
-            for file, data in (order, json.dumps(request).encode()), (stdin, command.stdin):
-                file.write(data)
-                file.seek(0)
+        with files.temporary(json.dumps(request).encode()) as order, files.temporary(command.stdin) as stdin:
             socket.send_fds(self.link, [b"!"], [order.fileno(), stdin.fileno(), stdout, stderr, *lifelines.get()])
             self.busy = True
 

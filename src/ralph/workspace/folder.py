@@ -40,14 +40,17 @@ class Folder:
         self._head: str | None = None
         self._shown = ""
 
-    def show(self, tree: str, head: str, branch: str = "") -> list[str]:
-        """Make the tracked files exactly those of a tree, with HEAD at the commit `head`. Returns the other files."""
+    def show(self, tree: str, head: str, branch: str = "", *, is_current: bool = False) -> list[str]:
+        """Make the tracked files exactly those of a tree, with HEAD at the commit `head`. Returns the other files.
+
+        If the last snapshot `is_current` and is of that very tree, the files need no second look.
+        """
         self._shown = tree
         try:
-            return self._show(tree, head, branch)
+            return self._show(tree, head, branch, is_there=is_current and self.checkout.indexed() == tree)
         except (GitError, PermissionError):  # a program has left a read-only folder, or a power cut half an index
             self.discard()
-            return self._show(tree, head, branch)
+            return self._show(tree, head, branch, is_there=False)
         except OSError:  # a full disk, to which half a folder is of no use
             self.discard()
             raise
@@ -96,13 +99,14 @@ class Folder:
         for note in "owed", "rewrites":
             files.remove(self.checkout.state / note)
 
-    def _show(self, tree: str, head: str, branch: str) -> list[str]:
+    def _show(self, tree: str, head: str, branch: str, *, is_there: bool) -> list[str]:
         if self._head is None:
             self._create()
         self.root.mkdir(parents=True, exist_ok=True)
         if head != self._head:
             self._set_head(head)
-        self.checkout.force(tree)
+        if not is_there:
+            self.checkout.force(tree)
         self.checkout.folder.mkdir(parents=True, exist_ok=True)
         self.repository.reset(self.checkout.index, head, branch)
         submodules.populate(self.repository.git, self._source, tree)

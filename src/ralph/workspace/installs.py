@@ -63,7 +63,8 @@ class InstallPlanner:
         setup = config.worktree.setup
         self._setup = list(filter(None, [setup] if isinstance(setup, str) else setup))
         self._shared = [origin.relative(pattern) for pattern in config.worktree.share]
-        self._commands = functools.cache(lambda tree: list(self._given(tree) if self._setup else self._detected(tree)))
+        self._commands = functools.lru_cache(maxsize=16)(self._planned_commands)
+        self.users_folders = functools.lru_cache(maxsize=16)(self._users_folders)
         self._lacking: dict[str, list[str]] = {}
 
     def plan(self, tree: str, programs: Collection[str] = (), without: Collection[str] = ()) -> list[Install]:
@@ -77,7 +78,7 @@ class InstallPlanner:
             planned += (each for each in self._new_environments(tree, programs) if each.digest not in without)
         return [each for each in planned if not any(fnmatchcase(each.path, pattern) for pattern in self._shared)]
 
-    def users_folders(self, tree: str) -> dict[str, Packages]:
+    def _users_folders(self, tree: str) -> dict[str, Packages]:
         """Find the folders of installed packages in the user's checkout, each with its ecosystem."""
         folders = sorted({".", self._project, *map(posixpath.dirname, self.manifests.of(tree))})
         return {
@@ -86,6 +87,9 @@ class InstallPlanner:
             for packages in PACKAGES.values()
             for name in packages.installed_in(self._origin.root / folder)
         }
+
+    def _planned_commands(self, tree: str) -> list[Install]:
+        return list(self._given(tree) if self._setup else self._detected(tree))
 
     def _given(self, tree: str) -> Iterator[Install]:
         read = self.manifests.scripts(tree, self._project, [*self._setup, "Makefile"])

@@ -26,7 +26,7 @@ _BLOCK = 4096  # the least room that a file takes
 _MOST_IN_FOLDER = 200_000
 _MOST_WITHDRAWN = 200
 _HANDWRITTEN = re.compile(r"(?i)(?:^|/)\.|(?:local|settings|config|secret|credential|env)[^/]*$")  # and yet ignored
-_NEVER_LENT = re.compile(r"(?:.*/)?(?:\.wralph/secrets\.yaml|ralph/rooms)")  # a home folder may be the project
+_NEVER_LENT = re.compile(r"(?:.*/)?(?:\.wralph/(?:secrets\.yaml|plans)|ralph/rooms)")  # the project may be a home
 
 
 class LocalFile(Struct, frozen=True):

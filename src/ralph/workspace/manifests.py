@@ -1,9 +1,9 @@
 """The files of a tree that decide which packages are installed: manifests and lock files."""
 
 import functools
+import os
 import posixpath
 import re
-import threading
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -21,22 +21,22 @@ class Manifests:
     """Reads the manifests of one repository's trees."""
 
     def __init__(self, git: Git) -> None:
-        self.text = functools.cache(lambda blob: git("cat-file", "blob", blob).removeprefix("\ufeff"))
+        self.text = functools.cache(lambda blob: os.fsdecode(git.load(blob) or b"").removeprefix("\ufeff"))
+        self.of = functools.lru_cache(maxsize=16)(self._of)
         self._git = git
         self._last_seen: tuple[str, Blobs] | None = None
-        self._lock = threading.Lock()
 
-    def of(self, tree: str) -> Blobs:
+    def _of(self, tree: str) -> Blobs:
         """Find all the manifests and lock files. After the first tree, that takes only a look at what has changed."""
-        with self._lock:
-            if self._last_seen is None:
-                found = self._entries(tree, "-r")
-            else:
-                changes = trees.changes(self._git, self._last_seen[0], tree)
-                found = self._last_seen[1] | {each.path: each.new.blob if each.new else "" for each in changes}
-            found = {path: blob for path, blob in found.items() if blob and _is_manifest(path)}
-            self._last_seen = tree, found
-            return found
+        if self._last_seen is None:
+            found = {path: entry.blob for path, entry in trees.files(self._git, tree).items()}
+        else:
+            known, found = self._last_seen
+            changes = trees.changes(self._git, known, tree)
+            found = found | {each.path: each.new.blob if each.new else "" for each in changes}
+        found = {path: blob for path, blob in found.items() if blob and _is_manifest(path)}
+        self._last_seen = tree, found
+        return found
 
     def below(self, tree: str, packages: Packages, folder: str = ".") -> Blobs:
         """Pick one ecosystem's manifests and lock files in a folder and below it, by their paths from there."""
@@ -51,18 +51,12 @@ class Manifests:
 
     def scripts(self, tree: str, folder: str, commands: Iterable[str]) -> Blobs:
         """Find the files that some commands name. Any of their words may be one."""
-        paths = _resolved(folder, _WORD.findall(" ".join(commands)))
-        found = self._entries(tree, "-r", paths=paths) if paths else {}
-        return {path: found[path] for path in paths if path in found}
+        held = trees.files(self._git, tree)
+        return {path: held[path].blob for path in _resolved(folder, _WORD.findall(" ".join(commands))) if path in held}
 
     def named(self, tree: str, folder: str, names: Iterable[str]) -> Blobs:
         """Give the ids of files and whole folders, named from a folder."""
-        paths = _resolved(folder, names)
-        return self._entries(tree, paths=paths) if paths else {}
-
-    def _entries(self, tree: str, *options: str, paths: Iterable[str] = ()) -> Blobs:
-        listed = (entry.split("\t", 1) for entry in self._git.fields("ls-tree", "-z", *options, tree, "--", *paths))
-        return {path: header.split()[-1] for header, path in listed}
+        return {path: id for path in _resolved(folder, names) if (id := self._git.resolve(f"{tree}:{path}"))}
 
 
 def _is_manifest(path: str) -> bool:

@@ -9,13 +9,12 @@ import glob
 import os
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from ralph.system import files
 from ralph.system.repo.git import Git
 
-_SHA256_LENGTH = 64
 _COPIED = ("shallow", "info/attributes", "info/exclude", "refs/remotes/origin/HEAD")
 # The settings that name a remote or the user's own folders, or that would run hooks and signing for an agent's commits.
 _LEFT_OUT = re.compile(
@@ -36,35 +35,31 @@ class OwnRepository:
 
         HEAD is the commit `head`, if there is one, on `branch` or else detached.
         """
-        own, common = self.git.dir, self._source.common
-        if not files.is_folder(own):
-            files.remove(own)
-            own.mkdir()
-        for child in own.iterdir():
-            if child.name != "modules":
-                files.remove(child)
-        (own / "refs").mkdir()
-        files.write(own / "objects" / "info" / "alternates", os.fsencode(common / "objects") + b"\n")
-        files.write(own / "config", os.fsencode(_format_settings(head) + self._settings))
-        files.write(own / "packed-refs", self._refs)
-        for name in _COPIED:
-            if data := files.read(common / name):
-                files.write(own / name, data)
-        lend_keys(self._source, own)
-        shutil.copy2(index, own / "index")
-        if head and not branch:
-            files.write(own / "HEAD", f"{head}\n")
-            return
-        ref = f"refs/heads/{branch or 'unborn'}"
-        files.write(own / "HEAD", os.fsencode(f"ref: {ref}\n"))
-        if head:
-            files.write(own / ref, f"{head}\n")
+        common = self._source.common
+        wanted = {name: data for name in _COPIED if (data := files.read(common / name))}
+        wanted |= {
+            "objects/info/alternates": os.fsencode(common / "objects") + b"\n",
+            "config": os.fsencode(self._settings),
+            "packed-refs": self._refs,
+            "index": index.read_bytes(),
+            "HEAD": os.fsencode(f"{head}\n" if head and not branch else f"ref: refs/heads/{branch or 'unborn'}\n"),
+        }
+        if head and branch:
+            wanted[f"refs/heads/{branch}"] = f"{head}\n".encode()
+        if not files.is_folder(self.git.dir):
+            files.remove(self.git.dir)
+            self.git.dir.mkdir()
+        for name in wanted.keys() - set(_keep_only(self.git.dir, "", wanted)):
+            files.create(self.git.dir / name, wanted[name])
+        (self.git.dir / "refs").mkdir(exist_ok=True)
+        shutil.copystat(index, self.git.dir / "index")  # git tells by its time which files it must read again
+        lend_keys(self._source, self.git.dir)
 
     def exclude(self, paths: Iterable[str]) -> None:
         """Have git ignore paths, such as links to folders that `.gitignore` names with a slash."""
-        lines = b"".join(b"\n/" + os.fsencode(glob.escape(path)) for path in sorted(paths))
-        users = files.read(self._source.common / "info" / "exclude") or b""
-        files.write(self.git.dir / "info" / "exclude", users + lines + b"\n")
+        if lines := b"".join(b"\n/" + os.fsencode(glob.escape(path)) for path in sorted(paths)):
+            users = files.read(self._source.common / "info" / "exclude") or b""
+            files.write(self.git.dir / "info" / "exclude", users + lines + b"\n")
 
     def has_own_objects(self) -> bool:
         """Tell whether anything was staged or committed here since the last reset."""
@@ -77,7 +72,9 @@ class OwnRepository:
 
     @functools.cached_property
     def _settings(self) -> str:
-        lines = []
+        lines = ["[core]", "\tbare = false", "\trepositoryformatversion = 0", "[gc]", "\tauto = 0"]
+        if self._source.new_hash().name == "sha256":
+            lines += ["[core]", "\trepositoryformatversion = 1", "[extensions]", "\tobjectformat = sha256"]
         for setting in self._source.fields("config", "--local", "--includes", "--list", "-z"):
             key, has_value, value = setting.partition("\n")
             if not _LEFT_OUT.fullmatch(key):
@@ -95,10 +92,16 @@ def lend_keys(source: Git, directory: Path) -> None:
             shutil.copytree(home / "git-crypt", directory / "git-crypt", dirs_exist_ok=True)
 
 
-def _format_settings(head: str) -> str:
-    is_sha256 = len(head) == _SHA256_LENGTH
-    extensions = "[extensions]\n\tobjectformat = sha256\n" if is_sha256 else ""
-    return f"[core]\n\trepositoryformatversion = {int(is_sha256)}\n\tbare = false\n[gc]\n\tauto = 0\n{extensions}"
+def _keep_only(folder: Path, prefix: str, wanted: Mapping[str, bytes]) -> Iterator[str]:
+    """Remove from a git directory all but its submodules and the files that are as wanted, and name those."""
+    for entry in list(os.scandir(folder)):
+        name, path = prefix + entry.name, Path(entry)
+        if entry.is_dir(follow_symlinks=False) and any(each.startswith(f"{name}/") for each in wanted):
+            yield from _keep_only(path, f"{name}/", wanted)
+        elif name in wanted and entry.is_file(follow_symlinks=False) and path.read_bytes() == wanted[name]:
+            yield name
+        elif name != "modules":
+            files.remove(path)
 
 
 def _quoted(text: str) -> str:

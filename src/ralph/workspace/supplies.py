@@ -64,7 +64,7 @@ class Supplies:
                     self._emit(Notice(f"Workspaces lack {listing(absent)}, for want of room. {cure}", "warning"))
                 if earlier := ownership.before_edits(self.origin):
                     self._local.add(earlier)
-                    text = f"{listing(earlier)} changed while an agent worked here, so the checks get your earlier version."
+                    text = f"{listing(earlier)} changed while an agent worked here, so the checks get it as it was."
                     self._emit(Notice(f"{text} To make the change yours, save or `touch` the file.", "warning"))
             return self._local
 
@@ -88,6 +88,7 @@ class Supplies:
     def notice_edits(self, tree: str) -> None:
         """Look again at the user's packages after an agent's call in their checkout, so that rooms follow them."""
         planner = self.dependencies.planner
+        planner.users_folders.cache_clear()
         for install in self.dependencies.installs(tree):
             if install.is_copy and planner.stamp(install.path) != borrowing.stamp(self.origin.root / install.path):
                 self._edited.add(install.path)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ralph.system import files
 from ralph.system.files import StateFile
-from ralph.system.repo import kept, position, submodule_work, submodules, trees
+from ralph.system.repo import index, kept, position, submodule_work, submodules
 from ralph.system.repo.checkout import Checkout
 from ralph.text import listing
 from ralph.workspace import adoption
@@ -58,7 +58,7 @@ class WorkerFolder:
         checkout, tree = self.checkout, self.checkout.indexed()
         if is_changed:
             self._own("read-tree", "--reset", head)
-            trees.stage(self._own, dict.fromkeys(map(os.fsdecode, untracked)))
+            index.stage(self._own, dict.fromkeys(map(os.fsdecode, untracked)))
             submodule_work.uncommit_snapshots(self._own, tree)
         position.saved_index(self._own).parent.mkdir(exist_ok=True)
         shutil.copy2(self._own.dir / "index", position.saved_index(self._own))

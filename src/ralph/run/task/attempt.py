@@ -1,5 +1,6 @@
 """One attempt: the agent proposes, Ralph verifies, and the result is measured against the attempts before."""
 
+import contextlib
 import dataclasses
 import time
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 
 from ralph.config.agent import Choice
 from ralph.gates.standing import Standing
-from ralph.journal.events import AttemptEnded, AttemptStarted, Claimed, Finding, Outcome
+from ralph.journal.events import AttemptEnded, AttemptStarted, Claimed, Finding, Notice, Outcome
 from ralph.run.task import commits, evidence, stuck
 from ralph.run.task.job import Job
 from ralph.run.task.landing import Candidate, MergeQueue
@@ -54,22 +55,24 @@ class OpenAttempt:
 def make(job: Job, queue: MergeQueue, started: AttemptStarted, choice: Choice) -> OpenAttempt:
     """Take an attempt as far as a candidate for the branch. Raises `Withdrawn` if it cannot begin."""
     onto = queue.pipeline.base_for(job.flight)
-    with queue.pipeline.workspace(job.key) as workspace:
-        job.session.check()  # those waits can be long, and the user may have stepped in
-        if job.flight.is_withdrawn or not job.is_open:
-            raise Withdrawn
-        job.session.emit(started)
-        began = time.monotonic()
-        proposal = propose(job, workspace, onto, started.attempt, choice, queue.owed_commands())
-        attempt = OpenAttempt(started, began, proposal)
-        if unclaimed := _without_claim(job, workspace, attempt):
-            return unclaimed
-        screened = _screen(job, workspace, attempt)
-    # From here on the agent is not needed, and its folder may hold the next task.
-    try:
-        return _examine(job, queue, attempt, screened)
-    except Withdrawn:
-        return dataclasses.replace(attempt, outcome="kept")
+    with contextlib.ExitStack() as afterwards:
+        with queue.pipeline.workspace(job.key) as workspace:
+            job.session.check()  # those waits can be long, and the user may have stepped in
+            if job.flight.is_withdrawn or not job.is_open:
+                raise Withdrawn
+            job.session.emit(started)
+            afterwards.callback(_warn_of_outside_changes, job, workspace)
+            began = time.monotonic()
+            proposal = propose(job, workspace, onto, started.attempt, choice, queue.owed_commands())
+            attempt = OpenAttempt(started, began, proposal)
+            if unclaimed := _without_claim(job, workspace, attempt):
+                return unclaimed
+            screened = _screen(job, workspace, attempt)
+        # From here on the agent is not needed, and its folder may hold the next task.
+        try:
+            return _examine(job, queue, attempt, screened)
+        except Withdrawn:
+            return dataclasses.replace(attempt, outcome="kept")
 
 
 def land(queue: MergeQueue, attempt: OpenAttempt) -> OpenAttempt:
@@ -113,6 +116,11 @@ def end(job: Job, attempt: OpenAttempt) -> AttemptEnded:
     ended = stuck.measured(ended, job.history.ended, base, job.trees.standing(base), attempt.standing, job.task)
     job.session.emit(ended)
     return ended
+
+
+def _warn_of_outside_changes(job: Job, workspace: Workspace) -> None:
+    for text in workspace.outside_changes():
+        job.session.emit(Notice(text, "warning"))
 
 
 def _without_claim(job: Job, workspace: Workspace, attempt: OpenAttempt) -> OpenAttempt | None:

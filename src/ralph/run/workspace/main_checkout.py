@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from ralph.errors import RalphError
 from ralph.run.workspace import own
 from ralph.run.workspace.drafts import Draft, Drafts, Tip
-from ralph.system import files
 from ralph.system.files import StateFile
 from ralph.system.repo import obstacles, position
 from ralph.system.repo.checkout import Checkout, Entry, FileChange, Shift
@@ -134,8 +133,7 @@ class MainCheckout:
             return  # a landing that holds the lock has just looked
         try:
             home = self.home.git
-            is_here = files.read(home.dir / "HEAD") == os.fsencode(f"ref: refs/heads/{self.branch}\n")
-            is_here = is_here or home.branch() == self.branch
+            is_here = home.branch() == self.branch
             if self.checkout is self.home and not is_here and not position.unfinished(home):
                 self._use(self._stand_in())
             elif self.checkout is not self.home and is_here:
@@ -171,13 +169,12 @@ class MainCheckout:
 
     def _follow_head(self) -> bool:
         """Start the snapshots from HEAD if it has moved, and tell whether it had."""
-        commit, _, name = self.git.ask("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")[1].partition("\n")
-        if self.branch and self.tip.commit and name != f"refs/heads/{self.branch}":
+        commit, branch = self.git.head()
+        if self.branch and self.tip.commit and branch != self.branch:
             raise RalphError(
                 f"This checkout left the branch {self.branch} during the run.",
                 "Switch back and start again. The work is kept.",
             )
-        commit = commit if name else ""
         if commit == self.tip.commit and self.tip.tree:
             return False
         self.checkout.reset(commit)

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ralph.agents import instructions
-from ralph.journal.events import Emit, Notice
+from ralph.journal.events import Emit
 from ralph.run.workspace import uncommittable
 from ralph.run.workspace.drafts import Draft, Tip
 from ralph.run.workspace.main_checkout import MainCheckout
@@ -59,7 +59,8 @@ def pool(main: MainCheckout, trees: BaseTrees, count: int, documents: Sequence[s
         held.grow(count)
         first = main.tip.tree
         yield held
-        trees.supplies.say_what_to_install(first, main.tip.tree)
+        if trees.supplies.origin.root == main.home.root:  # else the work is not for that checkout
+            trees.supplies.say_what_to_install(first, main.tip.tree)
 
 
 class Private(Workspace):
@@ -74,6 +75,7 @@ class Private(Workspace):
         self._folder = place
         self._worker = WorkerFolder(place)
         self._care: Care = "thorough"  # an agent whose work did not land may have edited the packages
+        self._is_collected = False  # the last snapshot has all that an agent did here
         if loan := self._worker.loan.get():  # an earlier run has left unfinished work here
             self.last = loan.purpose
             self.checkout.foreign.add(map(os.fsdecode, loan.foreign))
@@ -113,7 +115,8 @@ class Private(Workspace):
         self._worker.loan.clear()
         if self._holds(self.last):
             self.main.drafts.save(replace(self.main.drafts[self.last], folder=""))
-        return self._folder.show(tree, tip.commit, self._branch)
+        is_current, self._is_collected = self._is_collected, False
+        return self._folder.show(tree, tip.commit, self._branch, is_current=is_current)
 
     @contextlib.contextmanager
     def call(self, key: str, emit: Emit, absorb: Absorb) -> Iterator[None]:
@@ -121,9 +124,11 @@ class Private(Workspace):
             yield
         finally:
             _collect(self.main, self._worker, emit, absorb)
-            with self.main.lock:
-                for text in self._pool.outside.take_news():
-                    emit(Notice(text, "warning"))
+            self._is_collected = True
+
+    def outside_changes(self) -> list[str]:
+        with self.main.lock:
+            return self._pool.outside.take_news()
 
     def discard(self, key: str) -> str:
         draft, ref = self.main.drafts.get(key), ""
@@ -207,6 +212,13 @@ def recover(main: MainCheckout, emit: Emit) -> None:
         rewrites.take_undone(checkout)
         if collected := _collect(main, worker, emit, main.hold):
             keep_cut_off(checkout, collected, emit)
+
+
+def remove(main: MainCheckout, emit: Emit) -> None:
+    """Delete the workspaces of a checkout that is about to go. Their work is taken into its drafts first."""
+    recover(main, emit)
+    for slot in slots.unused(_slots(main.git)):
+        slots.empty(slot)
 
 
 def _collect(main: MainCheckout, worker: WorkerFolder, emit: Emit, absorb: Absorb) -> Draft | None:

@@ -86,6 +86,6 @@ def _huge(checkout: Checkout, draft: Draft) -> list[str]:
         file = checkout.root / change.path
         if change.old or not change.new or not file.is_file() or file.stat().st_size <= _LARGEST_FILE:
             continue
-        if int(checkout.git("cat-file", "-s", change.new.blob)) > _LARGEST_FILE:
+        if (checkout.git.size(change.new.blob) or 0) > _LARGEST_FILE:
             found.append(change.path)
     return found

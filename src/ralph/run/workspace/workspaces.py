@@ -65,6 +65,10 @@ class Workspace(ABC):
     def discard(self, key: str) -> str:
         """Forget the work on a task. Returns the ref that keeps it, if there was any."""
 
+    def outside_changes(self) -> list[str]:
+        """Say what has changed in the user's checkout since the last time, if no agent works there."""
+        return []
+
     def set_up(self, tree: str) -> None:
         """Give the folder, whose files are at `tree`, its dependencies and the user's files. Raises `SetupFailed`."""
         self.supplies.furnish(self.checkout, tree)

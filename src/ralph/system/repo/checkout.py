@@ -80,7 +80,7 @@ class Checkout:
 
     def relative(self, path: Path | str) -> str:
         """Give the name in a tree of a path that is absolute or relative to the project."""
-        return Path(os.path.relpath(self.folder / path, self.root)).as_posix()
+        return os.path.relpath(self.folder / path, self.root)
 
     def reset(self, commit: str | None) -> None:
         """Start the snapshots again from a commit."""
@@ -177,13 +177,12 @@ class Checkout:
 
     def overlay(self, tree: str, entries: Entries) -> str:
         """Make the tree that is `tree` with some paths replaced or, for None, removed. No file changes."""
-        return self._index.overlay(tree, entries) if entries else tree
+        return trees.overlay(self.git, tree, entries)
 
     def keep(self, tree: str, parent: str | None, name: str, message: str) -> str:
         """Save a tree under `refs/ralph/NAME`, and return its commit."""
         commit = self.git.commit(tree, [parent] if parent else [], message)
-        shared = Git(self.root, self.git.common, self.git.common)  # during a call, a worktree's refs are a copy
-        return kept.put(shared, name, commit, parent)
+        return kept.put(self.git.shared, name, commit, parent)  # during a call, a worktree's refs are a copy
 
     def rescue(self, tree: str, why: str) -> str:
         """Keep a tree that belongs to no attempt, and return its ref. The caller tells the user of it."""

@@ -1,7 +1,6 @@
 """The difference between two trees, as files to examine."""
 
 import functools
-import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -47,9 +46,10 @@ def edits(checkout: Checkout, old: str, new: str) -> list[Edit]:
 
 @functools.lru_cache(maxsize=2)  # the rules, the cross-check and the judge all ask
 def _edits(checkout: Checkout, old: str, new: str) -> list[Edit]:
-    pairs = list(_pairs(checkout, old, new))
-    texts = _texts(checkout.git, (name.blob for pair in pairs for name in pair if name))
-    return [Edit(*(File(*name, texts.get(name.blob)) if name else None for name in pair)) for pair in pairs]
+    def file(name: _Name | None) -> File | None:
+        return File(*name, _text(checkout.git, name.blob)) if name else None
+
+    return [Edit(file(before), file(after)) for before, after in _pairs(checkout, old, new)]
 
 
 def renames(checkout: Checkout, old: str, new: str) -> dict[str, str]:
@@ -59,8 +59,7 @@ def renames(checkout: Checkout, old: str, new: str) -> dict[str, str]:
 
 def read(checkout: Checkout, tree: str, paths: Iterable[str]) -> dict[str, str]:
     """Those of `paths` that are text files in a tree."""
-    names = {f"{tree}:{path}": path for path in paths if "\n" not in path}
-    return {names[name]: text for name, text in _texts(checkout.git, names).items()}
+    return {path: text for path in paths if (text := _text(checkout.git, f"{tree}:{path}")) is not None}
 
 
 def _pairs(checkout: Checkout, old: str, new: str) -> Iterator[tuple[_Name | None, _Name | None]]:
@@ -78,24 +77,9 @@ def _pairs(checkout: Checkout, old: str, new: str) -> Iterator[tuple[_Name | Non
         yield (None if status == "A" else _Name(source, before)), (None if status == "D" else _Name(target, after))
 
 
-def _texts(git: Git, objects: Iterable[str]) -> dict[str, str]:
-    """Two calls of git, however many objects there are."""
-    if not (names := list(dict.fromkeys(objects))):
-        return {}
-    answers = git("cat-file", "--batch-check=%(objecttype) %(objectsize)", stdin=_lines(names)).split("\n")
-    sizes = {
-        name: int(match[1])
-        for name, answer in zip(names, answers, strict=True)
-        if (match := re.fullmatch(r"blob (\d+)", answer)) and int(match[1]) <= FILE_LIMIT
-    }
-    output, start, texts = git.raw("cat-file", "--batch=", stdin=_lines(sizes)), 1, {}
-    for name, size in sizes.items():
-        data = output[start : start + size]
-        start += size + 2
-        if b"\0" not in data[:8000]:  # git's own test for a binary file
-            texts[name] = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
-    return texts
-
-
-def _lines(names: Iterable[str]) -> bytes:
-    return "".join(f"{name}\n" for name in names).encode(errors="surrogateescape")
+def _text(git: Git, name: str) -> str | None:
+    size = git.size(name)
+    data = git.load(name) if size is not None and size <= FILE_LIMIT else None
+    if data is None or b"\0" in data[:8000]:  # git's own test for a binary file
+        return None
+    return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")

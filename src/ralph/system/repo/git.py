@@ -1,12 +1,17 @@
 """Git's command line, with its quirks handled once."""
 
+import contextlib
 import errno
 import functools
+import hashlib
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Mapping
+import threading
+import time
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,11 +31,14 @@ _SETTINGS = (
     "color.ui=false",
 )
 _NO_HOOKS = f"core.hooksPath={os.devnull}"
-_STAND_IN = {"NAME": "Ralph", "EMAIL": "ralph@localhost"}
+STAND_IN = {"NAME": "Ralph", "EMAIL": "ralph@localhost"}
 _MOST_LOCKS = 5
 _LEAST_FREE = 2**16  # bytes
 _DENIED = re.compile(r"""^(?:error|fatal): [^'"(\n]*\(?['"](.+)['"]\)?: Permission denied""", re.MULTILINE)
-PRIVATE_REFS = "ralph-private-refs"  # in a worktree's git directory; see `call.private_refs`
+# The names that mean the same in every work tree, and that fit on a line.
+_SHARED_NAME = re.compile(r"(?:[0-9a-f]{40,64}|refs/heads/[\w./-]+)(?:\^\{\w+\}|:(?!\.\.?/)[ -~]*)?")
+_HEAD_ON_BRANCH = re.compile(r"ref: refs/heads/(?!\.invalid\n)(.+)\n")  # with reftable, the file does not tell
+PRIVATE_REFS = "ralph-private-refs"  # in a worktree's git directory; see `in_place.private_refs`
 
 
 class GitError(RalphError):
@@ -106,7 +114,15 @@ class Git:
 
     def branch(self) -> str | None:
         """Name the current branch, or None on a detached HEAD."""
+        if on_branch := _HEAD_ON_BRANCH.fullmatch(os.fsdecode(files.read(self.dir / "HEAD") or b"")):
+            return on_branch[1]
         return self.ask("symbolic-ref", "--quiet", "HEAD")[1].removeprefix("refs/heads/") or None
+
+    def head(self) -> tuple[str, str]:
+        """Give the current commit and branch. Each is empty if there is none."""
+        branch = self.branch()
+        header, _ = self._look_up("info", f"refs/heads/{branch}" if branch else "HEAD")
+        return header[0] if "commit" in header else "", branch or ""
 
     def default_branch(self) -> str | None:
         remote = self.ask("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")[1]
@@ -128,11 +144,47 @@ class Git:
         return self.ask("merge-base", "--is-ancestor", commit, tip)[0]
 
     def tree(self, commit: str) -> str:
-        return self("rev-parse", "--verify", "--end-of-options", f"{commit}^{{tree}}")
+        header, _ = self._look_up("info", f"{commit}^{{tree}}")
+        if "tree" not in header:
+            raise GitError(f"git knows no commit or tree `{one_line(commit)}`.")
+        return header[0]
 
-    def read(self, tree: str, path: str) -> bytes | None:
-        done = _spawn(self.argv("cat-file", "blob", f"{tree}:{path}"), self.root)
-        return None if done.returncode else done.stdout
+    def read(self, tree: str, path: str, *, follow_links: bool = False) -> bytes | None:
+        """Read a file of a tree or commit, if it has one there."""
+        return self.load(f"{tree}:{path}", follow_links=follow_links)
+
+    def load(self, name: str, kind: str = "blob", *, follow_links: bool = False) -> bytes | None:
+        """Give the content of an object, if there is one of that name and kind."""
+        header, content = self._look_up("contents", name, follow_links=follow_links)
+        return content if header[1:-1] == [kind] else None
+
+    def size(self, name: str) -> int | None:
+        """Give the size of a blob, if there is one of that name."""
+        header, _ = self._look_up("info", name)
+        return int(header[-1]) if header[1:-1] == ["blob"] else None
+
+    def save(self, kind: str, content: bytes) -> str:
+        """Store a tree or a commit as a loose object, and return its id. Ids do not compress, so it is not tried."""
+        data = b"%s %d\0%s" % (kind.encode(), len(content), content)
+        id = self.new_hash(data).hexdigest()
+        objects = self.common / "objects"
+        folder, mode = objects / id[:2], objects.stat().st_mode  # a group may share the repository
+        with contextlib.suppress(OSError):
+            os.utime(folder / id[2:])  # it is there already, and now too new to be pruned
+            return id
+        with contextlib.suppress(FileExistsError):
+            folder.mkdir()
+            folder.chmod(mode)
+        draft = folder / f"tmp_obj_{threading.get_native_id()}"  # git prunes one of this name that a kill leaves
+        draft.unlink(missing_ok=True)
+        draft.write_bytes(zlib.compress(data, level=0))
+        draft.chmod(mode & 0o444)
+        draft.replace(folder / id[2:])
+        return id
+
+    def new_hash(self, data: bytes = b"") -> "hashlib._Hash":
+        """Start a hash of the kind that names this repository's objects."""
+        return hashlib.sha256(data) if self.shared._is_sha256 else hashlib.sha1(data, usedforsecurity=False)
 
     def commit(
         self,
@@ -143,10 +195,13 @@ class Git:
         sign: bool = False,
         env: Mapping[str, str] | None = None,
     ) -> str:
-        """Make a commit that no ref points to yet. `sign` follows the user's `commit.gpgsign`."""
-        env = {**self._identity, **(env or {})}
-        options = [word for parent in parents for word in ("-p", parent)]
+        """Make a commit, of ids, that no ref points to yet. `sign` follows the user's `commit.gpgsign`."""
         text = redact(message).replace("\0", "").encode(errors="replace")
+        if not (sign or env):  # it is only for Ralph's own use
+            lines = [f"tree {tree}", *(f"parent {parent}" for parent in parents), *self._signatures(), "", ""]
+            return self.save("commit", os.fsencode("\n".join(lines)) + text)
+        env = {**self._stand_in, **(env or {})}
+        options = [word for parent in parents for word in ("-p", parent)]
         if not (sign and self._signs):
             return self("commit-tree", "--no-gpg-sign", *options, tree, stdin=text, env=env)
         with tempfile.NamedTemporaryFile() as file:
@@ -176,6 +231,11 @@ class Git:
                 stream.write("".join(f"\n{pattern}" for pattern in missing) + "\n")
 
     @functools.cached_property
+    def shared(self) -> "Git":
+        """The repository as all its work trees have it: the objects, and the real refs."""
+        return _shared(self.common)
+
+    @functools.cached_property
     def ignores_case(self) -> bool:
         return self.ask("config", "--type=bool", "core.ignoreCase")[1] == "true"
 
@@ -184,14 +244,49 @@ class Git:
         return self.ask("config", "--type=bool", "commit.gpgsign")[1] == "true"
 
     @functools.cached_property
-    def _identity(self) -> dict[str, str]:
-        unknown = [role for role in ("AUTHOR", "COMMITTER") if not self.ask("var", f"GIT_{role}_IDENT")[0]]
-        return {f"GIT_{role}_{part}": value for role in unknown for part, value in _STAND_IN.items()}
+    def _is_sha256(self) -> bool:
+        return self("rev-parse", "--show-object-format") == "sha256"
+
+    @functools.cached_property
+    def _identities(self) -> dict[str, str]:
+        """The author's and the committer's name, address and date. Each is empty if git does not know them."""
+        return {role: self.ask("var", f"GIT_{role}_IDENT")[1] for role in ("AUTHOR", "COMMITTER")}
+
+    @property
+    def _stand_in(self) -> dict[str, str]:
+        unknown = [role for role, identity in self._identities.items() if not identity]
+        return {f"GIT_{role}_{part}": value for role in unknown for part, value in STAND_IN.items()}
+
+    def _signatures(self) -> Iterator[str]:
+        for role, identity in self._identities.items():
+            if not (identity and f"GIT_{role}_DATE" in os.environ):
+                person = identity.rsplit(" ", 2)[0] or "{NAME} <{EMAIL}>".format_map(STAND_IN)
+                identity = f"{person} {int(time.time())} {time.strftime('%z')}"
+            yield f"{role.lower()} {identity}"
+
+    def _look_up(self, command: str, name: str, *, follow_links: bool = False) -> tuple[list[str], bytes]:
+        """Ask the repository's reader. For an object that exists, the first line has its id, kind and size."""
+        if not _SHARED_NAME.fullmatch(name) and not (name := self.resolve(name) or ""):
+            return [], b""
+        with _explained(Path(os.sep)):
+            header, content = _reader(self.common, follow_links).ask(command, name)
+        return header if header[-1].isdecimal() else [], content
 
 
 def joined(paths: Iterable[str]) -> bytes:
     """Encode paths for a command that was given `-z --stdin`."""
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
+@functools.lru_cache
+def _shared(common: Path) -> Git:
+    return Git(common, common, common)
+
+
+@functools.lru_cache(maxsize=8)
+def _reader(common: Path, follow_links: bool) -> spawn.Reader:
+    options = ["--follow-symlinks"] if follow_links else []
+    return spawn.Reader(["git", f"--git-dir={common}", "cat-file", "--batch-command", *options])
 
 
 @functools.lru_cache
@@ -211,23 +306,32 @@ def _spawn(
     dies_with_ralph: bool = False,
 ) -> spawn.Completed:
     """Run git, and again after each lock that was in its way."""
-    try:
+    with _explained(folder):
         for _ in range(_MOST_LOCKS):
             done = spawn.run(argv, folder, stdin, env, dies_with_ralph=dies_with_ralph)
             lock = locks.named_in(os.fsdecode(done.stderr)) if done.returncode else None
             if lock is None:
                 break
             locks.wait(folder / lock, folder)
+    return done
+
+
+@contextlib.contextmanager
+def _explained(folder: Path) -> Iterator[None]:
+    """Give a cause and a cure for a git that does not start in a folder, or does not answer."""
+    try:
+        yield
     except FileNotFoundError as error:
         if not folder.is_dir():
             raise GitError(f"The folder {folder} is gone.") from error
         raise GitError("git is not on PATH.", "Install git 2.38 or newer.") from error
+    except spawn.Died as died:
+        raise GitError(f"`git cat-file` failed: {one_line(str(died), 500)}") from died
     except spawn.Stalled as stalled:
         raise GitError(
-            f"git waited for {listing(stalled.waited_for) or 'a program that it started'}, which did not answer.",
+            f"git waited for {listing(stalled.args) or 'a program that it started'}, which did not answer.",
             "If that signs commits or filters files, unlock it or log in, and start again. The work is kept.",
         ) from stalled
-    return done
 
 
 def _is_full(said: str, folder: Path) -> bool:

@@ -3,8 +3,7 @@
 import hashlib
 import os
 import shutil
-import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from pathlib import Path
 
@@ -92,7 +91,7 @@ class PrivateIndex:
         if entries:
             self.path.parent.mkdir(exist_ok=True)
             self._tree = None
-            trees.stage(self.git, entries, self.env)
+            stage(self.git, entries, self.env)
             self._tree = makes
             self.masked -= entries.keys()
 
@@ -107,21 +106,9 @@ class PrivateIndex:
         if paths:
             self.git("checkout-index", "--force", "--index", "-z", "--stdin", stdin=joined(paths), env=self.env)
 
-    def overlay(self, tree: str, entries: Entries) -> str:
-        """Make the tree that is `tree` with some entries replaced. This index stays as it is."""
-        self.path.parent.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self.path.parent) as scratch:
-            env = {"GIT_INDEX_FILE": f"{scratch}/index"}
-            if tree == self._tree:
-                shutil.copy2(self.path, env["GIT_INDEX_FILE"])
-            else:
-                self.git("read-tree", tree, env=env)
-            trees.stage(self.git, entries, env)
-            return self.git("write-tree", env=env)
-
     def stage_for_user(self, entries: Entries) -> None:
         """Bring the user's index along with a move of HEAD. Their flags stay."""
-        trees.stage(self.git, entries)
+        stage(self.git, entries)
         for flag, paths in self._user_flags.items():
             if flagged := [path for path in paths if entries.get(path)]:
                 self.git("update-index", f"--{flag}", "-z", "--stdin", stdin=joined(flagged))
@@ -152,8 +139,7 @@ class PrivateIndex:
         if not (change.old and change.new and change.old.mode == change.new.mode and change.old.mode.startswith("100")):
             return False
         with (self.git.root / change.path).open("rb") as file:
-            digest = hashlib.new("sha1" if len(change.old.blob) == 40 else "sha256")
-            digest.update(b"blob %d\0" % os.fstat(file.fileno()).st_size)
+            digest = self.git.new_hash(b"blob %d\0" % os.fstat(file.fileno()).st_size)
             return hashlib.file_digest(file, lambda: digest).hexdigest() == change.old.blob
 
     def _write(self, *args: str, stdin: bytes = b"") -> None:
@@ -162,3 +148,12 @@ class PrivateIndex:
 
     def ls_files(self, *options: str) -> list[str]:
         return self.git.fields("ls-files", "-z", *options, env=self.env)
+
+
+def stage(git: Git, entries: Entries, env: Mapping[str, str] | None = None) -> None:
+    """Put entries into the index that `env` names, by default the user's. No file changes."""
+    # The mode 0 removes a path. That comes first, since a file may give way to a folder.
+    lines = [f"0 {git.new_hash().hexdigest()}\t{path}" for path, entry in entries.items() if entry is None]
+    lines += [f"{entry.mode} {entry.blob}\t{path}" for path, entry in entries.items() if entry]
+    if lines:
+        git("update-index", "--replace", "-z", "--index-info", stdin=joined(lines), env=env)

@@ -2,9 +2,7 @@
 
 import os
 import re
-import tempfile
 import time
-from pathlib import Path
 
 from ralph.system import secrets
 from ralph.system.repo import trees
@@ -65,18 +63,14 @@ def _added_secrets(git: Git, commit: str, base: str | None) -> set[str]:
 
 
 def _masked_tree(git: Git, commit: str, base: str | None, found: set[str]) -> str:
-    entries: dict[str, trees.Entry] = {}
-    for change in trees.changes(git, base or git("mktree"), commit):
+    entries = {}
+    for change in trees.changes(git, base or "", commit):
         if change.new and not change.new.is_submodule:
-            content = os.fsdecode(git.raw("cat-file", "blob", change.new.blob))
+            content = os.fsdecode(git.load(change.new.blob) or b"")
             if (masked := _masked(content, found)) != content:
                 blob = git("hash-object", "-w", "--stdin", stdin=os.fsencode(masked))
                 entries[change.path] = trees.Entry(change.new.mode, blob)
-    with tempfile.TemporaryDirectory() as scratch:
-        env = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
-        git("read-tree", commit, env=env)
-        trees.stage(git, entries, env)
-        return git("write-tree", env=env)
+    return trees.overlay(git, git.tree(commit), entries)
 
 
 def _masked(content: str, found: set[str]) -> str:

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from ralph.errors import RalphError
+from ralph.system.repo import trees
 from ralph.system.repo.git import Git
 
 
@@ -25,6 +26,9 @@ def merge(git: Git, ours: str, theirs: str) -> Merged:
 
 def replay(git: Git, base: str, work: str, onto: str) -> Merged:
     """Apply to the tree `onto` what the tree `work` changed since the commit `base`."""
+    done = {each.path: each.new for each in trees.changes(git, base, work)}
+    if all(each.old and each.new and each.path not in done for each in trees.changes(git, base, onto)):
+        return Merged(trees.overlay(git, onto, done))  # the other side has only edited other files
     ours, theirs = (git.commit(tree, [base], side) for side, tree in (("branch", onto), ("work", work)))
     return merge(git, ours, theirs)
 

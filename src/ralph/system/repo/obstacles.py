@@ -19,8 +19,14 @@ def in_files(checkout: Checkout, changes: list[FileChange]) -> dict[str, str]:
 def in_index(git: Git, head: str, changes: list[FileChange]) -> list[str]:
     """List the changed paths at which the user has staged something else."""
     wanted = {each.path: each.new for each in changes}
-    staged = trees.parse(git.fields("diff-index", "--cached", "-z", "--no-renames", "--no-abbrev", head))
-    return [each.path for each in staged if each.path in wanted and each.new != wanted[each.path]]
+    fields = git.fields("diff-index", "--cached", "-z", "--no-renames", "--no-abbrev", head)
+    found = []
+    for header, path in zip(fields[::2], fields[1::2], strict=True):
+        _, mode, _, blob, _ = header.split()
+        staged = trees.Entry(mode, blob) if int(mode) else None
+        if wanted.get(path, staged) != staged:
+            found.append(path)
+    return found
 
 
 def _untracked(git: Git, changes: list[FileChange]) -> dict[str, str]:

@@ -5,13 +5,14 @@ import os
 import selectors
 import signal
 import subprocess
-import tempfile
+import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+import weakref
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
-from ralph.system import interrupt, process
+from ralph.system import files, interrupt, process
 
 IDLE_SECONDS = 120.0  # with no use of the processor: time enough to touch a key or type a passphrase
 _MOST_SECONDS = 3600.0
@@ -24,11 +25,11 @@ Completed = subprocess.CompletedProcess[bytes]
 
 
 class Stalled(Exception):
-    """Git waited too long for a program of the user's, and was ended."""
+    """Git waited too long for some programs of the user's, which are the arguments, and was ended."""
 
-    def __init__(self, waited_for: list[str]) -> None:
-        super().__init__(waited_for)
-        self.waited_for = waited_for
+
+class Died(Exception):
+    """Git ended with an error instead of an answer."""
 
 
 def run(
@@ -44,20 +45,13 @@ def run(
     `dies_with_ralph` is for a command that takes no lock and no input, and may wait for a person.
     """
     with contextlib.ExitStack() as stack:
-        source = stack.enter_context(_tether() if dies_with_ralph else _as_file(stdin))
+        source: IO[bytes] | int = subprocess.DEVNULL
         if dies_with_ralph:
             argv = ["/bin/sh", "-c", _TETHER, "git", *argv]
-        child = subprocess.Popen(
-            argv,
-            cwd=folder,
-            env=process.environment(LC_ALL="C", GIT_TERMINAL_PROMPT="0", GIT_OPTIONAL_LOCKS="0", **env or {}),
-            stdin=source,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-            pass_fds=process.lifelines.get(),
-        )
-        stack.enter_context(child)
+            source = subprocess.PIPE
+        elif stdin:
+            source = stack.enter_context(files.temporary(stdin))
+        child = stack.enter_context(_start(argv, folder, source, env, process.lifelines.get()))
         try:
             stdout, stderr = _read(child)
         except BaseException:
@@ -66,33 +60,78 @@ def run(
     return subprocess.CompletedProcess(argv, child.returncode, stdout, stderr)
 
 
-@contextlib.contextmanager
-def _tether() -> Iterator[IO[bytes] | int]:
-    read_end, write_end = os.pipe()
-    try:
-        yield read_end
-    finally:
-        os.close(read_end)
-        os.close(write_end)
+class Reader:
+    """A `git cat-file --batch-command` that stays to answer many questions. It writes nothing, and ends with Ralph."""
+
+    def __init__(self, argv: Sequence[str]) -> None:
+        self._argv = argv
+        self._child: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+        self._running = contextlib.ExitStack()
+        weakref.finalize(self, self._running.close)
+
+    def ask(self, command: str, name: str) -> tuple[list[str], bytes]:
+        """Give the words of the answer's first line, and the content that follows it. Raises `Died`."""
+        with self._lock:
+            try:
+                return self._exchange(command, name)
+            except BaseException:  # the rest of this answer must not pass for the next
+                if self._child:
+                    _signal(self._child, signal.SIGKILL)
+                self._child = None
+                with contextlib.suppress(BrokenPipeError):
+                    self._running.close()
+                raise
+
+    def _exchange(self, command: str, name: str) -> tuple[list[str], bytes]:
+        if self._child is None or self._child.poll() is not None:
+            # Outside the repository, it is not taken for a git that may hold a lock there.
+            self._child = self._running.enter_context(_start(self._argv, Path(os.sep), subprocess.PIPE))
+        child = self._child
+        assert child.stdin and child.stdout and child.stderr
+        with contextlib.suppress(BrokenPipeError):
+            os.write(child.stdin.fileno(), f"{command} {name}\n".encode())
+        progress, said = _Activity(child.pid), b""
+        with selectors.PollSelector() as selector:
+            answers = selector.register(child.stdout, selectors.EVENT_READ)
+            warnings = selector.register(child.stderr, selectors.EVENT_READ)
+            while answers not in (ready := dict(selector.select(interrupt.POLL_SECONDS))):
+                if warnings in ready:
+                    said += os.read(warnings.fd, 2**16)
+                progress.check()  # a partial clone fetches what it lacks
+        header = child.stdout.readline().decode().split()
+        size = int(header[-1]) + 1 if command == "contents" and header and header[-1].isdecimal() else 0
+        content = child.stdout.read(size)
+        if not header or len(content) < size:
+            raise Died(os.fsdecode(said + child.stderr.read()))
+        return header, content[:-1]
 
 
-@contextlib.contextmanager
-def _as_file(data: bytes) -> Iterator[IO[bytes] | int]:
-    if not data:
-        yield subprocess.DEVNULL
-        return
-    with tempfile.TemporaryFile() as file:
-        file.write(data)
-        file.seek(0)
-        yield file
+def _start(
+    argv: Sequence[str],
+    folder: Path,
+    stdin: IO[bytes] | int,
+    env: Mapping[str, str] | None = None,
+    lifelines: Sequence[int] = (),
+) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        argv,
+        cwd=folder,
+        env=process.environment(LC_ALL="C", GIT_TERMINAL_PROMPT="0", GIT_OPTIONAL_LOCKS="0", **env or {}),
+        stdin=stdin,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        pass_fds=lifelines,
+    )
 
 
 def _read(child: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
     """Read both streams until they end, or until git has: a daemon that it started may keep them open."""
     assert child.stdout and child.stderr
     chunks: dict[int, list[bytes]] = {child.stdout.fileno(): [], child.stderr.fileno(): []}
-    progress = _Activity(child.pid, began=time.monotonic())
-    with selectors.DefaultSelector() as selector:
+    progress = _Activity(child.pid)
+    with selectors.PollSelector() as selector:
         for fd in chunks:
             selector.register(fd, selectors.EVENT_READ)
         has_exited = False
@@ -115,9 +154,9 @@ def _read(child: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
 class _Activity:
     """Tells a git that works from one that waits, by the processor time of it and its descendants."""
 
-    def __init__(self, pid: int, began: float) -> None:
+    def __init__(self, pid: int) -> None:
         self._pid = pid
-        self._began = self._looked = self._worked = began
+        self._began = self._looked = self._worked = time.monotonic()
         self._used = 0.0
 
     def check(self) -> None:
@@ -131,7 +170,7 @@ class _Activity:
         if now - self._worked > _GRACE_SECONDS or now - self._began > _BUSY_GRACE_SECONDS:
             interrupt.check()
         if now - self._worked > IDLE_SECONDS or now - self._began > _MOST_SECONDS:
-            raise Stalled(programs)
+            raise Stalled(*programs)
 
     def _look(self) -> tuple[float, list[str]]:
         import psutil

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from ralph.system import artifacts
 from ralph.system.repo import submodules, trees
-from ralph.system.repo.git import Git, joined
+from ralph.system.repo.git import STAND_IN, Git, joined
 from ralph.system.repo.index import PrivateIndex
 from ralph.system.repo.submodules import Submodule
 from ralph.system.repo.trees import SUBMODULE, Entry
@@ -23,7 +23,7 @@ _MESSAGE = "Uncommitted edits, kept by Ralph"
 _AUTHOR = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
-    for part, value in {"NAME": "Ralph", "EMAIL": "ralph@localhost", "DATE": "@1000000000 +0000"}.items()
+    for part, value in (STAND_IN | {"DATE": "@1000000000 +0000"}).items()
 }
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10}  # in a line of `git status --porcelain=v2`
 
@@ -163,8 +163,7 @@ def _commit_of_files(inner: Git, submodule: Submodule, adopts: Adopts) -> str:
         inner("read-tree", status.head, env=env)
         inner("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=joined(paths), env=env)
         unmoved = {path: Entry(SUBMODULE, commit) for path, commit in pins.items() if submodules.at(inner.root / path)}
-        trees.stage(inner, unmoved | below, env)
-        tree = inner("write-tree", env=env)
+        tree = trees.overlay(inner, inner("write-tree", env=env), unmoved | below)
     if tree == inner.tree(status.head):
         return status.head
     return inner("commit-tree", "--no-gpg-sign", "-p", status.head, "-m", _MESSAGE, tree, env=_AUTHOR)

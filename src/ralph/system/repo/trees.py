@@ -1,17 +1,25 @@
-"""The entries of git's trees, and how two trees differ."""
+"""Git's trees: what they hold, how two differ, and making one from another.
+
+A tree never changes, so each is read once. None of this starts a process or needs an index.
+"""
 
 import functools
-from collections.abc import Mapping
+import os
+import re
+import stat
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from ralph.system.repo.git import Git, joined
+from ralph.system.repo.git import Git, GitError
 
 SUBMODULE = "160000"
-_ABSENT = "000000"
+_FOLDER = b"40000"
+_NOT_NAMES = {b"", b".", b"..", b".git"}
 
 
-class Entry(Struct, frozen=True):
+class Entry(Struct, frozen=True, gc=False):
     mode: str
     blob: str  # for a submodule, its commit
 
@@ -27,42 +35,97 @@ class FileChange(Struct, frozen=True):
 
 
 Entries = Mapping[str, Entry | None]  # by path; None removes one
+_Listing = dict[bytes, tuple[bytes, bytes]]  # modes and raw ids by name; a folder's ends in a slash, as git sorts it
+
+_last_files: dict[Git, tuple[str, dict[str, Entry]]] = {}
 
 
 def changes(git: Git, old: str, new: str) -> list[FileChange]:
-    """List the differences between two trees or commits, given by id."""
-    if old == new:
-        return []
-    shared = Git(git.common, git.common, git.common)  # so that all the workspaces of a project ask only once
-    if old < new:
-        return list(_changes(shared, old, new))
-    return [FileChange(each.path, each.new, each.old) for each in _changes(shared, new, old)]
+    """List the differences between two trees or commits, given by id. An empty id stands for no files."""
+    return list(_changes(git.shared, old, new))
 
 
-def parse(fields: list[str]) -> list[FileChange]:
-    """Read git's raw diff format, as `-z --no-renames --no-abbrev` gives it."""
-    found = []
-    for header, path in zip(fields[::2], fields[1::2], strict=True):
-        old_mode, new_mode, old_blob, new_blob, _ = header[1:].split()
-        found.append(FileChange(path, _entry(old_mode, old_blob), _entry(new_mode, new_blob)))
+@functools.lru_cache(maxsize=2)
+def files(git: Git, tree: str) -> Mapping[str, Entry]:
+    """Give all that a tree or commit holds, by path. After the first, that takes only a look at what has changed."""
+    known, found = _last_files.get(git.shared, ("", {}))
+    found = dict(found)
+    for change in _differences(git.shared, known, tree, b""):
+        if change.new:
+            found[change.path] = change.new
+        else:
+            del found[change.path]
+    _last_files[git.shared] = tree, found
     return found
 
 
-def stage(git: Git, entries: Entries, env: Mapping[str, str] | None = None) -> None:
-    """Put entries into the index that `env` names, by default the user's. No file changes."""
-    removed = [path for path, entry in entries.items() if entry is None]
-    if removed:  # first, since a file may give way to a folder
-        git("update-index", "--force-remove", "-z", "--stdin", stdin=joined(removed), env=env)
-    added = [f"{entry.mode} {entry.blob}\t{path}" for path, entry in entries.items() if entry]
-    if added:
-        git("update-index", "--replace", "-z", "--index-info", stdin=joined(added), env=env)
+def overlay(git: Git, tree: str, entries: Entries) -> str:
+    """Make the tree that is `tree` with some paths replaced or, for None, removed. No file changes."""
+    if not entries:
+        return tree
+    return _save(git, _overlaid(git.shared, tree, {os.fsencode(path): entry for path, entry in entries.items()}))
 
 
 @functools.lru_cache(maxsize=32)
 def _changes(git: Git, old: str, new: str) -> list[FileChange]:
-    options = "-r", "-z", "--no-renames", "--no-abbrev", "--ignore-submodules=none"
-    return parse(git.fields("diff-tree", *options, old, new))
+    return sorted(_differences(git, old, new, b""), key=lambda change: os.fsencode(change.path))
 
 
-def _entry(mode: str, blob: str) -> Entry | None:
-    return None if mode == _ABSENT else Entry(mode, blob)
+def _differences(git: Git, old: str, new: str, folder: bytes) -> Iterator[FileChange]:
+    if old == new:
+        return
+    before, after = _listing(git, old), _listing(git, new)
+    for name in sorted({name for name, _ in before.items() ^ after.items()}):
+        was, now = _entry(before, name), _entry(after, name)
+        if name.endswith(b"/"):
+            yield from _differences(git, was.blob if was else "", now.blob if now else "", folder + name)
+        elif was != now:
+            yield FileChange(os.fsdecode(folder + name), was, now)
+
+
+def _overlaid(git: Git, tree: str, entries: Mapping[bytes, Entry | None]) -> _Listing:
+    """A file takes the place of a folder of its name, and the other way round. An emptied folder goes."""
+    listing = dict(_listing(git, tree))
+    below: dict[bytes, dict[bytes, Entry | None]] = defaultdict(dict)
+    for path, entry in entries.items():
+        name, slash, rest = path.partition(b"/")
+        if name in _NOT_NAMES:
+            continue
+        if slash:
+            below[name][rest] = entry
+        elif entry:
+            listing.pop(name + b"/", None)
+            listing[name] = entry.mode.encode(), bytes.fromhex(entry.blob)
+        else:
+            listing.pop(name, None)
+    for name, inside in below.items():
+        _, folder = listing.pop(name + b"/", (_FOLDER, b""))
+        if inner := _overlaid(git, folder.hex(), inside):
+            listing.pop(name, None)
+            listing[name + b"/"] = _FOLDER, bytes.fromhex(_save(git, inner))
+    return listing
+
+
+@functools.lru_cache(maxsize=48)
+def _listing(git: Git, tree: str) -> _Listing:
+    if not tree:
+        return {}
+    data = git.load(f"{tree}^{{tree}}", "tree")
+    if data is None:
+        raise GitError(f"git has no tree {tree}.")
+    records = re.findall(rb"(?s)0*(\d+) ([^\0]+)\0(.{%d})" % git.new_hash().digest_size, data)
+    return {name + b"/" if mode == _FOLDER else name: (mode, id) for mode, name, id in records}
+
+
+def _save(git: Git, listing: _Listing) -> str:
+    records = [b"%s %s\0%s" % (mode, name.rstrip(b"/"), id) for name, (mode, id) in sorted(listing.items())]
+    return git.save("tree", b"".join(records))
+
+
+def _entry(listing: _Listing, name: bytes) -> Entry | None:
+    if name not in listing:
+        return None
+    mode, id = listing[name]
+    if mode.startswith(b"100"):  # early versions of git stored the group's permissions too
+        mode = b"100755" if int(mode, 8) & stat.S_IXUSR else b"100644"
+    return Entry(mode.decode(), id.hex())

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from ralph.errors import RalphError
 from ralph.system import artifacts, files
 from ralph.system.files import StateFile
-from ralph.system.repo import position, trees
+from ralph.system.repo import index, position, trees
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.system.repo.hook_files import HookFiles
@@ -77,7 +77,7 @@ class AgentCall:
             began=time.time() - _CLOCK_SLACK,
         )
         self._start.put(start)
-        trees.stage(checkout.git, dict.fromkeys(untracked))  # the agent sees them as it left them
+        index.stage(checkout.git, dict.fromkeys(untracked))  # the agent sees them as it left them
         if self.git and start.has_private_refs:
             private_refs.enter(self.git)
 
