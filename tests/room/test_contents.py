@@ -159,9 +159,20 @@ def test_an_edit_to_a_plain_file_that_an_install_made_changes_its_stamp(tmp_path
     borrowing.clone(tmp_path / "old", tmp_path, ".pdm-python")
     file = tmp_path / ".pdm-python"
     assert file.read_text() == f"{tmp_path}/.venv"
-    before = borrowing.stamp(file)
+    before = borrowing.stamp(tmp_path, file.name)
     file.write_text("/usr")
-    assert borrowing.stamp(file) != before
+    assert borrowing.stamp(tmp_path, file.name) != before
+
+
+def test_a_linked_package_from_outside_is_a_copy_that_follows_the_users_edits(repo):
+    check = "grep good node_modules/lib/self/state && echo gate > node_modules/lib/state"
+    repo.create({".gitignore": "node_modules\n", "package.json": "{}", **gates(build=check)})
+    repo.sh("mkdir node_modules ../lib; ln -s ../../lib node_modules/lib")
+    repo.sh('ln -s "$PWD/.." node_modules/above; ln -s "$PWD/../lib" ../lib/self; echo good > ../lib/state')
+    assert repo.standing().red == ()
+    assert (repo.dir.parent / "lib" / "state").read_text() == "good\n"
+    repo.sh("echo bad > ../lib/state")
+    assert repo.start_again().standing().red != ()
 
 
 def test_what_a_gate_leaves_is_gone_next_time_but_a_build_cache_stays(repo):

@@ -110,7 +110,7 @@ class Installed:
         return set(self._checkout.list_files("--others", "--directory"))
 
     def _stamp(self, paths: Iterable[str]) -> str:
-        return digest_of([borrowing.stamp(self.root / path) for path in paths])
+        return digest_of([borrowing.stamp(self.root, path) for path in paths])
 
 
 class Dependencies:
@@ -123,7 +123,7 @@ class Dependencies:
         self._emit = emit
         self._logs = logs
         self._numbers = itertools.count(1)
-        self._failed: set[str] = set()  # the digests of the installs that the run does without
+        self._failed: set[str] = set()  # names the installs that the run does without
         self._twins: dict[str, Installed] = {}  # by digest, a workspace that has that install
         self._first_worked: dict[str, bool] = {}  # by key; if it did, a later failure is the tree's fault
 
@@ -161,7 +161,7 @@ class Dependencies:
         """Say where the packages that a change is verified with may not be those that it declares."""
         known = {each.digest for each in self.planner.plan(base, programs)}
         for install in self.planner.plan(tree, programs):
-            if install.digest in self._failed - known:
+            if install.is_among(self._failed) and install.digest not in known:
                 yield f"The checks ran without `{one_line(str(install))}`, which does not work here."
         if self._config.worktree.setup:  # the user's own command answers for the packages
             return
@@ -183,7 +183,7 @@ class Dependencies:
         """Name what a change does to the manifests that a copy of the user's packages cannot follow."""
         assert copy.packages
         manifests = self.planner.manifests
-        old, new = (manifests.below(each, copy.packages, copy.folder) for each in (base, tree))
+        old, new = (manifests.inputs(each, copy.packages, copy.folder) for each in (base, tree))
         if copy.packages is PYTHON:  # which gets what is added, but keeps what is dropped
             before, after = (requirements.names(manifests.texts(each, PYTHON, copy.folder)) for each in (base, tree))
             if before <= after and not any(manager.lock in new for manager in PYTHON.managers):
@@ -213,7 +213,8 @@ class Dependencies:
             is_its_fault = install.is_required or self._first_worked.setdefault(install.key, False)
             if not install.packages or (is_its_fault and not reason):
                 raise
-            self._failed.add(install.digest)
+            never_worked = not self._first_worked.get(install.key)
+            self._failed.add(str(install) if reason and never_worked else install.digest)
             text = f"`{one_line(str(install))}` {reason or 'fails'}, so your checkout's packages stand in."
             self._emit(Notice(f"{text} See {failure.log}.", "warning"))
             return False

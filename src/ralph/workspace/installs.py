@@ -51,13 +51,17 @@ class Install(Struct, frozen=True):
     def key(self) -> str:
         return self.path or self.command
 
+    def is_among(self, named: Collection[str]) -> bool:
+        """Tell whether this step is named by its digest, or for every tree by its command line."""
+        return self.digest in named or str(self) in named
+
 
 class InstallPlanner:
     """Plans the installs for a project's trees. `origin` is the user's checkout."""
 
     def __init__(self, origin: Checkout, config: Config) -> None:
         self.manifests = Manifests(origin.git)
-        self.stamp = functools.cache(lambda path: borrowing.stamp(origin.root / path))  # of a folder of the user's
+        self.stamp = functools.cache(functools.partial(borrowing.stamp, origin.root))  # of a folder of the user's
         self._origin = origin
         self._project = origin.relative(".")
         setup = config.worktree.setup
@@ -68,14 +72,14 @@ class InstallPlanner:
         self._lacking: dict[str, list[str]] = {}
 
     def plan(self, tree: str, programs: Collection[str] = (), without: Collection[str] = ()) -> list[Install]:
-        """List the steps for a tree. `programs` are the gates' words, and `without` the digests of steps that fail."""
-        planned: list[Install] = [each for each in self._commands(tree) if each.digest not in without]
+        """List the steps for a tree. `programs` are the gates' words, and `without` names the steps that fail."""
+        planned: list[Install] = [each for each in self._commands(tree) if not each.is_among(without)]
         managed = [(each.packages, each.folder) for each in planned]
         for path, packages in self.users_folders(tree).items():
             if not any(packages is kind and Path(path).is_relative_to(folder) for kind, folder in managed):
                 planned.append(self._copy(tree, path, packages, without))
         if not any(each.packages in (None, PYTHON) for each in planned):
-            planned += (each for each in self._new_environments(tree, programs) if each.digest not in without)
+            planned += (each for each in self._new_environments(tree, programs) if not each.is_among(without))
         return [each for each in planned if not any(fnmatchcase(each.path, pattern) for pattern in self._shared)]
 
     def _users_folders(self, tree: str) -> dict[str, Packages]:
@@ -133,7 +137,7 @@ class InstallPlanner:
             runs_scripts |= bool(scripts)
             read |= self.manifests.scripts(tree, beside, scripts)
             read |= self.manifests.named(tree, beside, re.findall(packages.local, text))
-        digest = digest_of(command, self.manifests.below(tree, packages, folder), read)
+        digest = digest_of(command, self.manifests.inputs(tree, packages, folder), read)
         path = Path(folder, packages.folders[0]).as_posix()
         install = Install(folder, command, digest, packages, path, lock=manager.lock)
         return replace(install, runs_scripts=runs_scripts, can_update=not (runs_scripts or read))
@@ -147,10 +151,11 @@ class InstallPlanner:
         digest = digest_of(path, texts, copy.digest)
         if digest not in self._lacking:
             self._lacking[digest] = requirements.lacking(self._origin.root / path, texts)
-        if digest in without or not self._lacking[digest]:
+        if not self._lacking[digest]:
             return copy
         command = requirements.install_command(self._origin.root / path, self._lacking[digest])
-        return replace(copy, command=command, digest=digest)
+        completed = replace(copy, command=command, digest=digest)
+        return copy if completed.is_among(without) else completed
 
     def _new_environments(self, tree: str, programs: Collection[str]) -> Iterator[Install]:
         """Plan the virtual environment that a gate names."""

@@ -1,11 +1,14 @@
 """The files of a tree that decide which packages are installed: manifests and lock files."""
 
+import contextlib
 import functools
 import os
 import posixpath
 import re
 from collections.abc import Iterable
 from pathlib import Path
+
+import msgspec
 
 from ralph.ecosystems.catalog import PACKAGES
 from ralph.ecosystems.model import Packages
@@ -42,6 +45,15 @@ class Manifests:
         """Pick one ecosystem's manifests and lock files in a folder and below it, by their paths from there."""
         found = {path: blob for path, blob in self.of(tree).items() if Path(path).is_relative_to(folder)}
         return {posixpath.relpath(path, folder): blob for path, blob in found.items() if packages.reads(path)}
+
+    def inputs(self, tree: str, packages: Packages, folder: str) -> Blobs:
+        """Name what an install in a folder reads of those files. A manifest's description, say, is no part of that."""
+        found = self.below(tree, packages, folder)
+        for name in packages.unread.keys() & found.keys():
+            with contextlib.suppress(msgspec.DecodeError, UnicodeError):  # the install will say what is wrong
+                fields = msgspec.json.decode(self.text(found[name]), type=dict[str, object])
+                found[name] = ascii({key: value for key, value in fields.items() if key not in packages.unread[name]})
+        return found
 
     def texts(self, tree: str, packages: Packages, folder: str = ".") -> dict[str, str]:
         """Read those of them that are no lock files."""

@@ -90,7 +90,7 @@ class Supplies:
         planner = self.dependencies.planner
         planner.users_folders.cache_clear()
         for install in self.dependencies.installs(tree):
-            if install.is_copy and planner.stamp(install.path) != borrowing.stamp(self.origin.root / install.path):
+            if install.is_copy and planner.stamp(install.path) != borrowing.stamp(self.origin.root, install.path):
                 self._edited.add(install.path)
                 planner.stamp.cache_clear()
 
