@@ -72,7 +72,7 @@ class Toolchain(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     package_name: str = ""  # finds, in a manifest, the name by which other packages depend on this one
 
     def offers(self, package: Survey) -> Iterable[Offer]:
-        """List the built-in gates of a package. The tests come last, since their script may run the others too."""
+        """List the built-in gates of a package."""
         found: dict[str, Offer] = {}
         for gate in self.candidates(package):
             if gate.family not in found and self.holds(gate.when, package):
@@ -81,7 +81,7 @@ class Toolchain(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
                 missing = self.missing(package, gate.tool or command.split()[0])
                 if not (missing and gate.if_installed):
                     found[gate.family] = Offer(gate.family, command, in_use, missing, gate.covers_nested)
-        return sorted(found.values(), key=lambda offer: offer.family == "tests")
+        return found.values()
 
     def candidates(self, package: Survey) -> Iterable[DefaultGate]:
         """List the gates that may apply to a package, the preferred ones first."""

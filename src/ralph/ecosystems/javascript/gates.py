@@ -3,13 +3,13 @@
 import fnmatch
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
 from ralph.commands.survey import Survey, as_list
 from ralph.ecosystems import catalog
-from ralph.ecosystems.toolchain import DefaultGate, Sign, Toolchain
+from ralph.ecosystems.toolchain import DefaultGate, Offer, Sign, Toolchain
 
 _MANAGERS = {each.lock: each.program for each in catalog.PACKAGES["javascript"].managers}
 _MANAGERS |= {"pnpm-workspace.yaml": "pnpm", "bunfig.toml": "bun"}
@@ -20,6 +20,7 @@ _SCRIPTS = {
     **dict.fromkeys(["test", "test:unit"], "tests"),
     "docs:build": "docs",
 }
+_ORDER = ("lint", "format", "tests", "types", "docs", "security")
 _NO_CHECK = re.compile(r"no test specified|--watch(All)?(\s|$)")
 _PROGRAMS = (
     *("jest", "vitest", "mocha", "ava", "tap", "tape", "uvu", "jasmine", "nyc", "c8", "tsx", "tsc", "vue-tsc", "tsd"),
@@ -32,6 +33,10 @@ _TEST_FILES = r"(?:.*[./_-])?test\.[cm]?js|test/.*\.[cm]?js"
 
 
 class NodeToolchain(Toolchain, frozen=True):
+    def offers(self, package: Survey) -> Iterable[Offer]:
+        """List the checks in the order that decides their names, by which a baseline knows them."""
+        return sorted(super().offers(package), key=lambda offer: _ORDER.index(offer.family))
+
     def candidates(self, package: Survey) -> Iterator[DefaultGate]:
         """List the checks of a package. A script of its own wins over a target of Nx, and that over a bare tool."""
         if "package.json" not in package.paths:
