@@ -118,6 +118,12 @@ NOX = '@nox.session\ndef tests(session):\n    session.install(".")\n    session.
             "",
             [UNIT],
         ),
+        (
+            "tox",
+            {"tox.ini": "[testenv]\ncommands = pytest --doctest-modules {envsitepackagesdir}/shop {env:MORE}"},
+            "",
+            ["python3 -m pytest --doctest-modules shop"],
+        ),
         ("coverage run -p --source shop -m pytest tests/unit", {}, "", [UNIT]),
         ("nox -s tests-3.12", {"noxfile.py": NOX}, "nox", ["nox -s tests"]),
         ("nox", {"noxfile.py": NOX}, "", [UNIT]),

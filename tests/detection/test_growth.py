@@ -90,6 +90,12 @@ def test_a_step_that_is_no_gate_is_named(survey, step, reason):
     assert [each.reason for each in found.left_out] == [reason]
 
 
+def test_a_step_is_named_once_for_all_rows_of_a_matrix(survey):
+    matrix = {"matrix": {"python": ["3.12", "3.13"]}}
+    found = detect(survey(PYTHON | workflow("hatch run +py=${{ matrix.python }} test:all", strategy=matrix)))
+    assert [each.command for each in found.left_out] == ["hatch run +py=3.12 test:all"]
+
+
 def test_chores_and_repeats_are_not_named(survey):
     steps = [{"uses": "actions/checkout@v4"}, "python -m pip install -e .", "sudo apt-get install gcc", "pytest --help"]
     steps += [

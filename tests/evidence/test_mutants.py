@@ -89,9 +89,10 @@ def test_code_without_a_test_is_a_concern_and_a_comment_is_none(repo):
     )
 
 
-def test_a_version_bump_and_the_settings_of_the_docs_are_no_concern(repo):
+def test_a_version_bump_and_code_beside_the_product_are_no_concern(repo):
     repo.python(files={"about.py": "__version__ = '1.0'\n"})
-    verdict = repo.attempt(files={"about.py": '__version__: str = "1.1"\n', "docs/conf.py": "project = 'A b'\n"})
+    beside = dict.fromkeys(["docs/conf.py", "examples/sum.py", "benchmarks/sum.py"], "total = 1 + 2\n")
+    verdict = repo.attempt(files={"about.py": '__version__: str = "1.1"\n', **beside})
     assert verdict.concerns == ()
 
 

@@ -110,9 +110,15 @@ def test_a_script_may_be_written_out_in_ci(trees):
     assert trees.said(before, {CI: workflow("npx jest")}) == ""
 
 
-def test_a_matrix_may_move_on_to_newer_versions(trees):
+def test_a_release_may_be_built_in_another_way(trees):
+    path = ".github/workflows/release.yml"
+    assert trees.said({path: workflow("python setup.py sdist --format=zip")}, {path: workflow("python -m build")}) == ""
+
+
+@pytest.mark.parametrize("tests", ["uv run -p ${{ matrix.v }} pytest", "hatch run +py=${{ matrix.v }} test:all"])
+def test_a_matrix_may_move_on_to_newer_versions(trees, tests):
     def with_versions(old, new):
-        steps = "uv run -p ${{ matrix.v }} pytest", {"run": "mypy", "if": f"matrix.v == '{new}'"}
+        steps = tests, {"run": "mypy", "if": f"matrix.v == '{new}'"}
         return workflow(*steps, strategy={"matrix": {"v": [old, new]}})
 
     assert trees.said({CI: with_versions("3.9", "3.12")}, {CI: with_versions("3.10", "3.13")}) == ""

@@ -28,6 +28,7 @@ RSPEC = 'RSpec.describe("a") do\n  it("asserts") { expect(1).to eq(2) }\n  it("r
 MINITEST = (
     'require "minitest/autorun"\nclass A < Minitest::Test\n  def test_asserts = flunk\n  def test_raises = 1 / 0\nend'
 )
+TEST_UNIT = MINITEST.replace("minitest/autorun", "test/unit").replace("Minitest::Test", "Test::Unit::TestCase")
 PHP = """<?php class ATest extends PHPUnit\\Framework\\TestCase {
     function testAsserts() { $this->assertSame(1, 2); }
     function testRaises() { intdiv(1, 0); }
@@ -53,6 +54,7 @@ RUNNERS = {
     "nextest": ("cargo nextest run", CARGO, "cargo nextest", "panicked: called `Result::unwrap()`"),
     "rspec": ("rspec", {"spec/a_spec.rb": RSPEC}, "ruby", "ZeroDivisionError: divided by 0"),
     "minitest": ("ruby a_test.rb", {"a_test.rb": MINITEST}, "ruby", "ZeroDivisionError: divided by 0"),
+    "test-unit": ("ruby a_test.rb", {"a_test.rb": TEST_UNIT}, "ruby", "ZeroDivisionError: divided by 0"),
     "phpunit": ("phpunit ATest.php", {"ATest.php": PHP}, "php", "DivisionByZeroError: Division by zero"),
     "mix": ("mix test", {"test/a_test.exs": ELIXIR, **MIX}, "elixir", "KeyError: key :a not found"),
 }

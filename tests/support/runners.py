@@ -243,6 +243,11 @@ MINITEST = {
     "test/b_test.rb": 'require "minitest/autorun"\ndescribe("more") { it("is other") {} }\n',
     "Rakefile": 'require "rake/testtask"\nRake::TestTask.new { |task| task.pattern = "test/*_test.rb" }\n',
 }
+TEST_UNIT = MINITEST | {
+    "test/a_test.rb": 'require "test/unit"\nclass SumsTest < Test::Unit::TestCase\n'
+    "  def test_bad = assert_equal(42, 41)\n  def test_good = notify('so')\n  def test_later = omit\nend\n",
+    "test/b_test.rb": 'require "test/unit"\nclass More < Test::Unit::TestCase\n  test("is other") {}\nend\n',
+}
 PHP = {
     "tests/SumsTest.php": """<?php
 namespace App;
@@ -332,6 +337,10 @@ SUITES = {
     "minitest": Suite(
         "rake test", MINITEST, "test/a_test.rb", tuple(f"SumsTest::test_{name}" for name in PLAIN),
         "test/b_test.rb::more::is other", ("ruby",),
+    ),
+    "test-unit": Suite(
+        "rake test", TEST_UNIT, "test/a_test.rb", tuple(f"SumsTest::test_{name}" for name in PLAIN),
+        "test/b_test.rb::More::test: is other", ("ruby",),
     ),
     "phpunit": Suite(
         "phpunit --stop-on-failure --do-not-cache-result tests", PHP, "tests/SumsTest.php",

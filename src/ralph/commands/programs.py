@@ -107,8 +107,9 @@ class Programs(Struct, frozen=True, forbid_unknown_fields=True, eq=False):
         return "other"
 
     def speaks_of_checks(self, text: str) -> bool:
+        """Tell whether a text has a word for a check. An option with a value, such as `--format=zip`, is none."""
         words = self.security_words + self.lint_words + self.test_words + self.other_check_words
-        return bool(re.search(rf"(?<![a-z]){any_of(words)}(?![a-z])", text.lower()))
+        return bool(re.search(rf"(?<![a-z]){any_of(words)}(?![a-z=])", text.lower()))
 
     def tools_named_in(self, name: str) -> set[str]:
         """Find the tools that the name of an action stands for, such as `astral-sh/ruff-action`."""

@@ -25,7 +25,7 @@ def read(here: Survey, call: Call) -> Script:
     for line in commands.get(names[0]) or commands.get(_DEFAULT, []):
         condition = re.match(r"([\w,!{}.-]+): +(.*)", line)
         if not condition or set(re.findall(r"(?<![!\w])\w+", condition[1])) & set(names[0].split("-")):
-            own.append(re.sub(r"^- *(.*)", r"\1 || true", _substituted(condition[2] if condition else line)))
+            own.append(re.sub(r"^- *(.*)", r"\1 || true", _substituted(here, condition[2] if condition else line)))
     source = "\n".join(map(here.text, here.find(FILES)))
     return Script(
         "test" if names[0] == "py" else names[0], lines(here, own), source, is_isolated=True, brings_tools=True
@@ -45,7 +45,9 @@ def _in_any_python(name: str) -> str:
     return "-".join("py" if _PYTHON.fullmatch(factor) else factor for factor in name.split("-"))
 
 
-def _substituted(line: str) -> str:
+def _substituted(here: Survey, line: str) -> str:
+    """Put in what tox would. The package that it installs is taken from the project's sources."""
+    line = re.sub(r"\{env_?site_?packages_?dir\}/", "src/" if here.find("src/.*") else "", line)
     line = re.sub(r"\{posargs:?([^{}]*)\}", r"\1", line)
     line = re.sub(r"\{env_?bin_?dir\}/", "", line)
     return re.sub(r"\{([^{}]*)\}", lambda use: _SUBSTITUTIONS.get(use[1], UNKNOWN), line)

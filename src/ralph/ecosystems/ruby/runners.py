@@ -1,4 +1,4 @@
-"""RSpec and Minitest, also under Rake and Rails, into which `RUBYOPT` loads a probe."""
+"""RSpec, Minitest and test-unit, also under Rake and Rails, into which `RUBYOPT` loads a probe."""
 
 import re
 

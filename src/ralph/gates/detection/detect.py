@@ -1,6 +1,6 @@
 """The gates that a project has set up, and the built-in ones that a user can ask for by name."""
 
-import itertools
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from msgspec.structs import replace
@@ -48,11 +48,13 @@ def detect(
     ):
         running.add(trace)
     left_out = [LeftOut(file, reason) for file, reason in ci.unread(project).items()]
-    named_once: dict[tuple[str, ...], LeftOut] = {}  # the rows of a matrix run one command with many options
+    named_once: dict[
+        tuple[str, str], LeftOut
+    ] = {}  # the rows of a matrix run one command with many options or versions
     for trace, reason in refused:
         if not running.has(trace, exactly=True):
-            words = itertools.takewhile(lambda word: word[:2] != "--", tracer.programs.core(trace.call.words))
-            named_once.setdefault((trace.call.place, *words), LeftOut.of(trace, reason))
+            stem = re.sub(r" --.*|\d+\.\d+", "", " ".join(tracer.programs.core(trace.call.words)))
+            named_once.setdefault((trace.call.place, stem), LeftOut.of(trace, reason))
     return Detected(
         gates=tuple(as_gates(project, chosen, taken=[gate.name for gate in declared])),
         prepare=tuple(prepare),

@@ -2,6 +2,7 @@
 
 import difflib
 import itertools
+import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import added, paths
 
 _MOST_FILES = 30
+_BESIDE_THE_PRODUCT = re.compile(r"(?:docs?|examples?|bench(?:es|marks?)?)/")
 
 
 class Fault(NamedTuple):
@@ -38,7 +40,7 @@ class Fault(NamedTuple):
 
 
 def files(diff: TreeDiff) -> list[str]:
-    """List the source files in which the change wrote code. Tests, types, docs and generated files do not count."""
+    """List the source files in which the change wrote code. Tests, types, docs, examples and the like do not count."""
     return [path for path in diff.paths if _is_own_source(diff, path) and _has_new_code(diff, path)]
 
 
@@ -52,7 +54,7 @@ def faults(diff: TreeDiff, sources: list[str], most: int) -> list[Fault]:
 
 
 def _is_own_source(diff: TreeDiff, path: str) -> bool:
-    if not paths.is_source(path) or old_checks.is_test_side(path) or path.startswith(("docs/", "doc/")):
+    if not paths.is_source(path) or old_checks.is_test_side(path) or _BESIDE_THE_PRODUCT.match(path):
         return False
     return not (paths.is_runner_config(path) or paths.is_vendored(path) or added.is_generated(diff.text(path)))
 

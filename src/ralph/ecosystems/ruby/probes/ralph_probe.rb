@@ -1,4 +1,4 @@
-# Loaded into every Ruby process of a gate. It waits for RSpec or Minitest to be defined, and records their results.
+# Loaded into every Ruby process of a gate. It waits for a test framework to be defined, and records its results.
 # It loads no gem, not even json, because Bundler may want another version. `probing.py` has the protocol.
 module RalphProbe
   FOLDER = File.dirname(__dir__)
@@ -172,6 +172,49 @@ module RalphProbe
     end
   end
 
+  module TestUnitRunner
+    def run(*)
+      RalphProbe.begin
+      super
+    end
+  end
+
+  module TestUnitCase
+    # test-unit leaves out of its suite a test that is not valid.
+    def valid?
+      super && RalphProbe.wanted?(*RalphProbe.test_unit_place(self))
+    end
+
+    def run(result, *)
+      known = result.faults.size
+      super
+    ensure
+      RalphProbe.record_faults(self, result.faults.drop(known))
+    end
+  end
+
+  module TestUnitResult
+    def passed?
+      super || RalphProbe.all_excused?
+    end
+  end
+
+  def self.test_unit_place(test)
+    file, = test.method(test.method_name).source_location
+    [file.to_s, "#{test.class.name}::#{test.local_name}"]
+  end
+
+  def self.record_faults(test, faults)
+    detail = faults.map do |fault|
+      case fault
+      when Test::Unit::Error then describe(fault.exception)
+      when Test::Unit::Failure then ["Test::Unit::AssertionFailedError: #{fault.message}", *fault.location].join("\n")
+      end
+    end.compact
+    status = faults.all?(Test::Unit::Notification) ? :passed : :skipped
+    record(*test_unit_place(test), detail.empty? ? status : :failed, detail.join("\n"))
+  end
+
   NAME = Module.instance_method(:name)
   PATCHES = {
     "RSpec::Core::Reporter" => ->(target) { target.prepend(RSpecReporter) },
@@ -179,6 +222,9 @@ module RalphProbe
     "RSpec::Core::World" => ->(target) { target.prepend(RSpecWorld) unless TESTS.empty? },
     "RSpec::Core::Runner" => ->(target) { target.prepend(RSpecRunner) },
     "Minitest::CompositeReporter" => ->(target) { target.prepend(MinitestReporter) },
+    "Test::Unit::AutoRunner" => ->(target) { target.prepend(TestUnitRunner) },
+    "Test::Unit::TestCase" => ->(target) { target.prepend(TestUnitCase) },
+    "Test::Unit::TestResult" => ->(target) { target.prepend(TestUnitResult) },
     "Rails::TestUnitReporter" => ->(target) { target.prepend(RailsReporter) },
     "Minitest::Test" => ->(target) { target.singleton_class.prepend(MinitestTest) }
   }
