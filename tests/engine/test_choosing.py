@@ -57,6 +57,13 @@ def test_only_the_last_task_may_archive_the_plan(project):
     assert [task["state"] for task in project.status()["tasks"]] == ["done", "done"]
 
 
+def test_an_id_that_was_made_from_the_title_is_left_out_of_the_subject(project):
+    with_plan(project, {"TODO.md": "- [ ] Log in\n"})
+    project.agent(STEP)
+    assert project.ralph("once").returncode == 0
+    assert project.git("log", "-1", "--format=%s") == "feat: Log in\n"
+
+
 def test_a_folder_of_task_files_is_worked_through(project):
     def task(number, status="To Do", more=""):
         return f"---\nid: task-{number}\ntitle: T{number}\nstatus: {status}\n{more}---\n"

@@ -6,11 +6,12 @@ from msgspec import Meta
 
 from ralph.config.section import Amount, Count, Natural, Section, Texts
 
+Unit = Literal["auto", "headings", "boxes", "items"]
 Where = Literal["auto", "private", "in-place"]
 
 
 class PlanSettings(Section, frozen=True):
-    tasks: Literal["auto", "headings", "boxes", "items"] = "auto"
+    tasks: Unit = "auto"
     """What a task is in a Markdown plan: a heading, an outermost box, or an item of a numbered list."""
     tag: str = ""
     """The Task Master tag to work on; by default its current one."""

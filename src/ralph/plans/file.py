@@ -1,27 +1,35 @@
 """A plan's text as the formats look at it. Each view of it is made once."""
 
+import re
 from bisect import bisect_right
+from codecs import BOM_UTF8
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import PurePath
 
 from ralph.errors import RalphError
 from ralph.plans import bundle
 from ralph.plans.markdown.lines import Line, scan
-from ralph.plans.model import Origin
-from ralph.plans.splicing import NEWLINE
+from ralph.plans.model import CONVENTIONS, Origin
+from ralph.plans.splicing import NEWLINE, TextEdit, splice
 from ralph.plans.stories import nodes
 
-SYNTAXES = {".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".yaml": "yaml", ".yml": "yaml"}
+_OPENS_AS_JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 
 
 class PlanText:
-    def __init__(self, text: str, origin: Origin) -> None:
-        self.text = text
+    def __init__(self, data: bytes, origin: Origin) -> None:
+        try:
+            self.text = text = data.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            cause = f"{origin.name}, line {line}: the text is not UTF-8."
+            raise RalphError(cause, "Save the file as UTF-8.") from None
+        self._encoding = "utf-8-sig" if data.startswith(BOM_UTF8) else "utf-8"
         self.origin = origin
         self.path = PurePath(origin.name.lower())
         self.members = bundle.members(text, origin.name)
-        opens_as_json = "".join(text[:200].split()).startswith(('{"', '[{"'))
-        self.syntax = SYNTAXES.get(self.path.suffix, "json" if opens_as_json else "")
+        self.syntax = CONVENTIONS["syntaxes"].get(self.path.suffix, "json" if _OPENS_AS_JSON.match(text) else "")
 
     @cached_property
     def lines(self) -> list[Line]:
@@ -51,3 +59,6 @@ class PlanText:
     def error(self, offset: int, cause: str, cure: str) -> RalphError:
         name, line = self.locate(offset)
         return RalphError(f"{name}, line {line}: {cause}.", cure)
+
+    def edited(self, edits: Iterable[TextEdit]) -> bytes:
+        return splice(self.text, edits).encode(self._encoding, "backslashreplace")

@@ -8,10 +8,9 @@ from pathlib import Path
 from ralph import config
 from ralph.errors import RalphError
 from ralph.plans import bundle
-from ralph.plans.file import SYNTAXES
 from ralph.plans.formats import task_master
 from ralph.plans.loading import check_size
-from ralph.plans.model import Answer, Origin
+from ralph.plans.model import CONVENTIONS, Answer, Origin
 from ralph.system import files, state
 from ralph.system.repo.git import Git
 
@@ -20,7 +19,7 @@ def origin(folder: Path, path: Path, settings: config.Config | None = None) -> O
     """Describe a plan of the project in `folder`. Without `settings`, they are loaded."""
     own = (settings or config.load(folder)).plan
     name = Path(os.path.relpath(path, folder)).as_posix()
-    may_be_asked = own.tasks == "auto" and path.suffix.lower() not in SYNTAXES
+    may_be_asked = own.tasks == "auto" and path.suffix.lower() not in CONVENTIONS["syntaxes"]
     answer = kept_answer(folder, path).get() if may_be_asked else None
     return Origin(name, own.tasks, own.tag or task_master.current_tag(path), answer or ())
 
@@ -85,9 +84,8 @@ def glob(folder: Path, pattern: str) -> list[Path]:
 def _read_file(path: Path) -> bytes:
     if not path.is_file():
         raise RalphError(f"There is no plan file at {path}.", "Name the plan with --source.")
+    check_size(str(path), path.stat().st_size)
     try:
-        with path.open("rb") as file:
-            check_size(str(path), path.stat().st_size)
-            return file.read()
+        return path.read_bytes()
     except OSError as error:
         raise RalphError(f"Cannot read {path}: {error.strerror}.", "Check its permissions.") from None

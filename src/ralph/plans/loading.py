@@ -1,8 +1,8 @@
 """From the bytes of a plan to its tasks, and the changes that Ralph makes to them."""
 
-from codecs import BOM_UTF8
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -10,9 +10,9 @@ from ralph.errors import RalphError
 from ralph.plans import formats
 from ralph.plans.document import Document
 from ralph.plans.file import PlanText
-from ralph.plans.model import Origin, Plan, Task
-from ralph.plans.schedule import arrange, place_of
-from ralph.plans.splicing import PlanFault, TextEdit, splice
+from ralph.plans.model import Entry, Origin, Plan, Task
+from ralph.plans.schedule import arrange, spelled
+from ralph.plans.splicing import PlanFault
 
 MAX_BYTES = 16 * 1024 * 1024
 
@@ -22,19 +22,13 @@ def check_size(name: str, size: int) -> None:
         raise RalphError(f"{name} is too large: the limit for a plan is {MAX_BYTES >> 20} MB.", "Split it up.")
 
 
-def load(data: bytes, origin: Origin | str) -> Document:
-    """Read a plan in whichever format it has. Raises if it is malformed."""
-    return _load(data, Origin.of(origin))
-
-
 @lru_cache(maxsize=2)  # a turn of the loop parses, reconciles and ticks the same bytes
-def _load(data: bytes, origin: Origin) -> Document:
+def load(data: bytes, origin: Origin | str) -> Document[Any]:
+    """Read a plan in whichever format it has. A bare name stands for an origin with the default settings."""
+    if isinstance(origin, str):
+        origin = Origin(origin)
     check_size(origin.name, len(data))
-    try:
-        file = PlanText(data.decode("utf-8-sig"), origin)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise RalphError(f"{origin.name}, line {line}: the text is not UTF-8.", "Save the file as UTF-8.") from None
+    file = PlanText(data, origin)
     try:
         document = next(each for each in formats.TABLE if each.recognises(file))(file)
         document.plan = arrange(document)
@@ -43,16 +37,10 @@ def _load(data: bytes, origin: Origin) -> Document:
     return document
 
 
-def edited(data: bytes, document: Document, edits: Iterable[TextEdit]) -> bytes:
-    """Apply edits to the bytes that a document was loaded from."""
-    mark = BOM_UTF8 if data.startswith(BOM_UTF8) else b""
-    return mark + splice(document.text, edits).encode(errors="backslashreplace")
-
-
 def parse(data: bytes, origin: Origin | str, *, allow_empty: bool = False) -> Plan:
     """Read a plan. One with no tasks is an error, unless that is allowed."""
-    plan = load(data, origin).plan
-    return plan if allow_empty else with_tasks(plan, Origin.of(origin).name)
+    document = load(data, origin)
+    return document.plan if allow_empty else with_tasks(document.plan, document.name)
 
 
 def with_tasks(plan: Plan, name: str) -> Plan:
@@ -72,17 +60,16 @@ def no_tasks(plan: Plan, name: str) -> RalphError:
 def mark(data: bytes, origin: Origin | str, task_id: str, done: bool = True) -> bytes:
     """Tick or untick one task, and the marks that sum it up. No other byte changes."""
     document = load(data, origin)
-    index = place_of(document.plan, task_id, document.name)
-    flags = [task.done for task in document.tasks]
-    if flags[index] == done:
+    entry = _entry(document, task_id)
+    if entry.task.done == done:
         return data
-    flags[index] = done
-    result = edited(data, document, document.mark(index, done))
-    changed = load(result, origin)
-    if [task.done for task in changed.tasks] != flags:
+    changed = load(document.file.edited(document.mark(entry, done)), origin)
+    if [task.done for task in changed.tasks] != [
+        done if each is entry else each.task.done for each in document.entries
+    ]:
         cause = f"`{task_id}` shares its done flag with another task"
-        raise document.file.error(document.spans[index][0], cause, "Give each task a flag of its own.")
-    return edited(result, changed, changed.sum_up(index))
+        raise document.file.error(entry.start, cause, "Give each task a flag of its own.")
+    return changed.file.edited(changed.sum_up(_entry(changed, task_id)))
 
 
 def decide(data: bytes, origin: Origin | str, task_id: str, decision: str) -> bytes:
@@ -91,11 +78,10 @@ def decide(data: bytes, origin: Origin | str, task_id: str, decision: str) -> by
         return data
     data = mark(data, origin, task_id, decision == "done")
     document = load(data, origin)
-    index = place_of(document.plan, task_id, document.name)
-    task = document.tasks[index]
-    if task.skipped == (decision == "skip") and not task.on_hold:
+    entry, skipped = _entry(document, task_id), decision == "skip"
+    if entry.task.skipped == skipped and not entry.task.on_hold:
         return data
-    return edited(data, document, document.skip(index, decision == "skip"))
+    return document.file.edited(document.skip(entry, skipped))
 
 
 def add(data: bytes, origin: Origin | str, tasks: Sequence[Task], *, before: str | None = None) -> bytes:
@@ -105,7 +91,7 @@ def add(data: bytes, origin: Origin | str, tasks: Sequence[Task], *, before: str
     states no dependencies is given none, since that would declare all its other tasks independent.
     """
     document = load(data, origin)
-    known = {task.id for task in document.tasks}
+    known = document.by_id
     for task in tasks:
         if not task.title.strip():
             raise RalphError("A task needs a title.", "Say in a few words what is to be done.")
@@ -113,11 +99,16 @@ def add(data: bytes, origin: Origin | str, tasks: Sequence[Task], *, before: str
             raise RalphError(f"{document.name} already has a task `{task.id}`.", "Choose another id, or leave it out.")
     if not tasks:
         return data
-    index = None if before is None else place_of(document.plan, before, document.name)
-    if index is not None:
-        inherited = tuple(need for need in document.tasks[index].needs if need in known)
+    later = None
+    if before is not None:
+        later = _entry(document, before)
+        inherited = tuple(need for need in later.task.needs if need in known)
         tasks = [replace(task, needs=tuple(dict.fromkeys(inherited + task.needs))) for task in tasks]
-    result = edited(data, document, document.insert(tasks, index))
+    result = document.file.edited(document.insert(tasks, later))
     if len(load(result, origin).tasks) != len(known) + len(tasks):
         raise RalphError(f"The new tasks would change how the rest of {document.name} is read.", "Add them by hand.")
     return result
+
+
+def _entry(document: Document[Entry], task_id: str) -> Entry:
+    return document.by_id[spelled(task_id, document.by_id, document.name)]

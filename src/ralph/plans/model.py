@@ -1,18 +1,21 @@
 """A plan as the engine sees it, whatever its format."""
 
 import re
+import tomllib
+from pathlib import Path
 from typing import Any, Literal, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ralph.config.agent import Effort
+from ralph.config.loop import Unit
 
+CONVENTIONS = tomllib.loads(Path(__file__).with_name("conventions.toml").read_text("utf-8"))
 CHOICES = ("model", "agent", "effort")  # of who works on a task, which only the user may make
 _CHOICE = re.compile(r"[A-Za-z][\w.:/@\[\]-]{0,100}")
 _FAMILY = re.compile(r"(?:claude|opus|sonnet|haiku|gpt|gemini|codex|opencode)\b", re.IGNORECASE)
 _SOURCE_FILE = re.compile(r"\.[a-z]{1,6}$")
-
-Unit = Literal["auto", "headings", "boxes", "items"]
 
 # For each line of a plan, as it was when the agent read it: its shape, its words, and whether it begins a task.
 Answer = tuple[tuple[str, str, bool], ...]
@@ -25,11 +28,6 @@ class Origin(Struct, frozen=True):
     unit: Unit = "auto"  # what a task is in a Markdown plan
     tag: str = ""  # the list to read in a Task Master file
     answer: Answer = ()  # which lines the agent took for the tasks, if it was asked
-
-    @staticmethod
-    def of(origin: "Origin | str") -> "Origin":
-        """Let a bare name stand for an origin with the default settings."""
-        return Origin(origin) if isinstance(origin, str) else origin
 
 
 class Task(Struct, frozen=True):
@@ -68,6 +66,17 @@ class Task(Struct, frozen=True):
     def is_required(self) -> bool:
         """Whether the plan asks for it now, even if no other task needs it."""
         return self.in_focus and not self.optional
+
+
+class Entry:
+    """A task as its file states it, and where its text starts and ends."""
+
+    task: Task
+    start: int
+    end: int
+
+    def update(self, **fields: object) -> None:
+        self.task = replace(self.task, **fields)
 
 
 class Plan(Struct, frozen=True):

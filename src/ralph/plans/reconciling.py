@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from operator import attrgetter
 
 from msgspec.structs import replace
 
 from ralph.errors import RalphError
 from ralph.plans.document import Document
-from ralph.plans.loading import add, edited, load
+from ralph.plans.loading import add, load
 from ralph.plans.matching import alike, match
-from ralph.plans.model import Origin, Plan, Reconciled, Task
+from ralph.plans.model import CHOICES, Entry, Origin, Plan, Reconciled, Task
 from ralph.plans.splicing import TextEdit
+
+_choice = attrgetter(*CHOICES)
 
 
 def reconcile(before: bytes, after: bytes | None, origin: Origin | str, *, replanning: bool = False) -> Reconciled:
@@ -42,7 +45,7 @@ def reconcile(before: bytes, after: bytes | None, origin: Origin | str, *, repla
         undone += [f"The plan's {what} changed." for what in _differences(_settings(old.plan), _settings(new.plan))]
 
     try:
-        data = edited(after, new, _repairs(old, new, former, replanning=replanning))
+        data = new.file.edited(_repairs(old, new, former, replanning=replanning))
         if replanning:
             displaced = [now for now, was in former.items() if was.done and not (now.done or alike(was, now))]
             data = add(data, origin, [replace(task, needs=()) for task in deleted])
@@ -59,8 +62,8 @@ def reconcile(before: bytes, after: bytes | None, origin: Origin | str, *, repla
 
     mended = load(data, origin)
     if chosen := _own_choices(old, mended):
-        undone += [f"Task {mended.tasks[place].id} was given a model, agent or effort." for place in chosen]
-        data = edited(data, mended, [edit for place in chosen for edit in mended.drop_choices(place)])
+        undone += [f"Task {entry.task.id} was given a model, agent or effort." for entry in chosen]
+        data = mended.file.edited(edit for entry in chosen for edit in mended.drop_choices(entry))
         if _own_choices(old, load(data, origin)):  # as through a YAML alias
             data = before
     ticked = tuple(was.id for now, was in former.items() if now.done and not was.done)
@@ -76,31 +79,32 @@ def _offences(was: Task, now: Task, *, is_guarded: bool) -> Iterator[str]:
         yield f"The {' and '.join(changes)} of task {was.id} changed."
 
 
-def _repairs(old: Document, new: Document, former: Mapping[Task, Task], *, replanning: bool) -> Iterator[TextEdit]:
+def _repairs(
+    old: Document[Entry], new: Document[Entry], former: Mapping[Task, Task], *, replanning: bool
+) -> Iterator[TextEdit]:
     """Put the guarded tasks back into the agent's file, and open the others."""
     is_checklist = old.plan.kind == "checklist"  # whose single boxes can differ in a task that is equal
-    spans = dict(zip(old.tasks, old.spans, strict=True))
-    for place, now in enumerate(new.tasks):
-        was = former.get(now)
+    for entry in new.entries:
+        now, was = entry.task, former.get(entry.task)
         is_same = was and _terms(was) == _terms(now)
         if was is None:
             if is_checklist or now.done:
-                yield from new.mark(place, False)
+                yield from new.mark(entry, False)
         elif replanning and not (was.done or is_same):
             if now.done or (now.started and not was.started):
-                yield from new.mark(place, False)
+                yield from new.mark(entry, False)
         elif is_checklist or not is_same or was.started != now.started:
-            start, end = spans[was]
-            yield TextEdit(*new.spans[place], old.text[start:end])
+            original = old.by_id[was.id]
+            yield TextEdit(entry.start, entry.end, old.text[original.start : original.end])
         elif was.done != now.done:
-            yield from new.mark(place, was.done)
+            yield from new.mark(entry, was.done)
 
 
-def _is_intact(old: Document, mended: Document) -> bool:
+def _is_intact(old: Document[Entry], mended: Document[Entry]) -> bool:
     """Tell whether all that is guarded is as it was."""
-    known = {task.id for task in old.tasks}
+    known = old.by_id
 
-    def guarded(document: Document) -> object:
+    def guarded(document: Document[Entry]) -> object:
         return (
             [(_terms(task), task.done) for task in document.tasks if task.id in known],
             [task.id for task in document.plan.queue if task.id in known],
@@ -112,14 +116,10 @@ def _is_intact(old: Document, mended: Document) -> bool:
     return guarded(old) == guarded(mended)
 
 
-def _own_choices(old: Document, new: Document) -> list[int]:
-    """Return the places of the tasks whose model, agent or effort the user did not choose."""
+def _own_choices(old: Document[Entry], new: Document[Entry]) -> list[Entry]:
+    """Find the tasks whose model, agent or effort the user did not choose."""
     allowed = {now for now, was in match(old.tasks, new.tasks).items() if _choice(now) == _choice(was)}
-    return [place for place, task in enumerate(new.tasks) if any(_choice(task)) and task not in allowed]
-
-
-def _choice(task: Task) -> tuple[str, ...]:
-    return task.model, task.agent, task.effort
+    return [entry for entry in new.entries if any(_choice(entry.task)) and entry.task not in allowed]
 
 
 def _terms(task: Task) -> dict[str, object]:
@@ -149,8 +149,8 @@ def _differences(old: dict[str, object], new: dict[str, object]) -> list[str]:
 
 def with_new_tasks(data: bytes, origin: Origin | str, tasks: Sequence[Task]) -> bytes:
     """Add tasks as open ones, under new ids where theirs are taken."""
-    taken = {task.id for task in load(data, origin).plan.tasks}
-    known = taken | {task.id for task in tasks}
+    taken = load(data, origin).by_id
+    known = taken.keys() | {task.id for task in tasks}
     fitted = [
         replace(
             task,

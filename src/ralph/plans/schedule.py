@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ralph.errors import RalphError
 from ralph.plans import failing_tests
 from ralph.plans.document import Document
-from ralph.plans.model import Plan, Task
+from ralph.plans.model import Entry, Plan, Task
 from ralph.plans.splicing import PlanFault
 from ralph.text import listing, nearest, one_line
 
@@ -61,13 +61,12 @@ def _chain_lengths(tasks: Sequence[Task]) -> dict[str, int]:
     return lengths
 
 
-def arrange(document: Document) -> Plan:
+def arrange(document: Document[Entry]) -> Plan:
     """Return a document's plan with its tasks, all their needs, its queue and its warnings."""
-    starts = _starts(document)
-    tasks = {task.id: _with_needs(document, task, starts) for task in document.tasks}
+    tasks = {entry.task.id: _with_needs(document, entry) for entry in document.entries}
     if cycle := _cycle(tasks):
         cause = f"dependency cycle through {listing(cycle)}"
-        raise PlanFault(starts[cycle[0]], cause, "Remove one of these dependencies.")
+        raise PlanFault(document.by_id[cycle[0]].start, cause, "Remove one of these dependencies.")
     order = sorted(tasks, key=lambda task_id: tasks[task_id].rank)
     held = failing_tests.hold(tasks, order)
     if held != tasks and not _cycle(held):  # else the plan insists on its order, and the agent makes the test pass
@@ -76,7 +75,7 @@ def arrange(document: Document) -> Plan:
     for task_id, cause in _waiting_on_hold(tasks.values()).items():
         if not tasks[task_id].optional:
             text = f"{task_id} is left alone, since it needs {cause}, which is on hold. `ralph task reopen` lifts that."
-            document.warn(starts[task_id], text)
+            document.warn(document.by_id[task_id].start, text)
         tasks[task_id] = replace(tasks[task_id], optional=True)
 
     # What a queued task needs is queued too, even if it is optional.
@@ -93,30 +92,23 @@ def arrange(document: Document) -> Plan:
     )
 
 
-def _starts(document: Document) -> dict[str, int]:
-    """Map each id to the place of its task in the text."""
-    starts: dict[str, int] = {}
-    for task, (start, _) in zip(document.tasks, document.spans, strict=True):
-        if task.id in starts:
-            _, line = document.file.locate(starts[task.id])
-            cause = f"duplicate id `{one_line(task.id)}`, already used on line {line}"
-            raise PlanFault(start, cause, "Give each task an id of its own.")
-        starts[task.id] = start
-    return starts
-
-
-def _with_needs(document: Document, task: Task, starts: Mapping[str, int]) -> Task:
+def _with_needs(document: Document[Entry], entry: Entry) -> Task:
     """Add the implied needs. A link to a missing task is an error, unless the format's tool leaves such."""
+    task, known = entry.task, document.by_id
+    if known[task.id] is not entry:
+        _, line = document.file.locate(known[task.id].start)
+        cause = f"duplicate id `{one_line(task.id)}`, already used on line {line}"
+        raise PlanFault(entry.start, cause, "Give each task an id of its own.")
     needs = []
     for need in dict.fromkeys([*task.needs, *document.implied[task.id]]):
-        if need in starts:
+        if need in known:
             needs.append(need)
         elif not document.drops_unknown_needs:
             cause = f"`{task.id}` has an unknown dependency, `{one_line(need)}`"
-            raise PlanFault(starts[task.id], cause, nearest(need, starts))
+            raise PlanFault(entry.start, cause, nearest(need, known))
         elif not task.done:
             text = f"{task.id} depends on {one_line(need)}, which is not in the plan and counts as done."
-            document.warn(starts[task.id], text)
+            document.warn(entry.start, text)
     return replace(task, needs=tuple(needs))
 
 
@@ -138,13 +130,14 @@ def _cycle(tasks: Mapping[str, Task]) -> list[str]:
     return []
 
 
-def place_of(plan: Plan, task_id: str, name: str) -> int:
-    """Find the task that a user means. Letter case counts only where it tells two ids apart."""
-    ids = [task.id for task in plan.tasks]
-    alike = [each for each in ids if each.lower() == task_id.lower()]
-    if not alike:
-        raise RalphError(f"{name} has no task `{one_line(task_id)}`.", nearest(task_id, ids))
-    return ids.index(task_id if task_id in alike else alike[0])
+def spelled(task_id: str, ids: Collection[str], name: str) -> str:
+    """Find the id that a user means. Letter case counts only where it tells two ids apart."""
+    if task_id in ids:
+        return task_id
+    for each in ids:
+        if each.lower() == task_id.lower():
+            return each
+    raise RalphError(f"{name} has no task `{one_line(task_id)}`.", nearest(task_id, ids))
 
 
 class ChosenTasks(Struct, frozen=True):
@@ -161,13 +154,12 @@ class ChosenTasks(Struct, frozen=True):
         """Queue the chosen tasks and what they need, optional ones too, and no others."""
         if not self.ids:
             return plan
-        chosen = [plan.tasks[place_of(plan, task_id, name)].id for task_id in self.ids]
-        if self.until:
-            earlier = set(plan.order[: plan.order.index(chosen[-1])])
-            chosen += [task.id for task in plan.queue if task.id in earlier]
-        wanted = _open_with_needs(plan.tasks, chosen)
         tasks = {task.id: task for task in plan.tasks}
         queued = [task.id for task in plan.queue]
+        chosen = [spelled(task_id, tasks, name) for task_id in self.ids]
+        if self.until:
+            chosen += set(queued).intersection(plan.order[: plan.order.index(chosen[-1])])
+        wanted = _open_with_needs(plan.tasks, chosen)
         order = dict.fromkeys([*queued, *plan.order])
         return replace(
             plan,

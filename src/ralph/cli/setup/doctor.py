@@ -133,7 +133,7 @@ def _agents(settings: Config, folder: Path) -> Found:
 
 def _gates(defined: Definitions, settings: Config, folder: Path) -> Found:
     if not defined.gates:
-        cure = "List them in CLAUDE.md or ralph.toml; `ralph init` does so for the checks that it finds."
+        cure = "Ralph finds checks as the project gains them. You can also list yours in CLAUDE.md or ralph.toml."
         yield "warning", "There are none yet, so nothing runs the agent's work.", cure
     installs = _installs(settings, folder)
     for command in *installs, *defined.config.quality.prepare:

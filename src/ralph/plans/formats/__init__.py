@@ -1,5 +1,7 @@
 """The plan formats. To add one, write a subclass of `Checklist` or `StoryList`, and put it in the table."""
 
+from typing import Any
+
 from ralph.plans.document import Document
 from ralph.plans.formats.backlog import Backlog
 from ralph.plans.formats.beads import Beads
@@ -11,7 +13,7 @@ from ralph.plans.markdown.checklist import Checklist
 from ralph.plans.stories.story_list import StoryList
 
 # The first that recognises a file reads it. `StoryList` takes all other JSON and YAML, and `Checklist` all other text.
-TABLE: tuple[type[Document], ...] = (
+TABLE: tuple[type[Document[Any]], ...] = (
     Beads,
     TaskMaster,
     Backlog,

@@ -19,6 +19,7 @@ from ralph.plans.markdown.lines import FRONT_MATTER, Line, scan
 from ralph.plans.markdown.writer import as_prose
 from ralph.plans.model import CHOICES, Task
 from ralph.plans.splicing import Edits, PlanFault, TextEdit, line_end
+from ralph.plans.stories.nodes import Node, compact
 from ralph.plans.stories.story import StoryView, plain
 from ralph.plans.stories.story_list import StoryList
 
@@ -31,7 +32,7 @@ def holds_tasks(folder: Path) -> bool:
     """Tell whether a folder is a plan, by the first files that are named as tasks are."""
     named = [file for file in folder.glob("*.md") if _FILE_NAME.fullmatch(file.name) and file.is_file()]
     if not named:
-        return folder.is_dir() and f"{folder.parent.name}/{folder.name}" in Backlog.places
+        return folder.is_dir() and folder.parts[-2:] in (("backlog", "tasks"), (".backlog", "tasks"))
     return any(_is_task(file.read_text("utf-8-sig", "replace")) for file in named[:_MOST_LOOKED_AT])
 
 
@@ -48,8 +49,6 @@ def _number(task_id: str) -> tuple[int, ...]:
 class Backlog(StoryList):
     """Each file's front matter is a story, which its body adds to."""
 
-    places = ("backlog/tasks", ".backlog/tasks")
-    beside = ()
     on_hold = ("draft", "blocked", "deferred", "onhold")
     status_words = ("To Do", "Done")
     reading = "Backlog.md: each file is a task, and a parent comes after its subtasks"
@@ -69,14 +68,14 @@ class Backlog(StoryList):
         self.plan = replace(self.plan, states_dependencies=any(task.needs for task in self.tasks))
         ids = {_number(task.id): task.id for task in reversed(self.tasks)}
         uses = Counter[str]()
-        for index, (story, task) in enumerate(zip(self.stories, self.tasks, strict=True)):
-            task_id = task.id
-            uses[task.id] += 1
-            if uses[task.id] > 1:  # branches make the same id twice
-                task_id += f"~{uses[task.id]}"
-                self.warn(story.span[0], f"Another file has the id {task.id} too, so this one is {task_id}.")
-            needs = tuple(ids.get(_number(need), need) for need in task.needs)
-            self.tasks[index] = replace(task, id=task_id, needs=needs)
+        for story in self.entries:
+            task_id = stated = story.task.id
+            uses[stated] += 1
+            if uses[stated] > 1:  # branches make the same id twice
+                task_id += f"~{uses[stated]}"
+                self.warn(story.start, f"Another file has the id {stated} too, so this one is {task_id}.")
+            needs = tuple(ids.get(_number(need), need) for need in story.task.needs)
+            story.update(id=task_id, needs=needs)
             parent = ids.get(_number(str(story.values.get("parent_task_id") or "")))
             if parent and parent not in (*needs, task_id):
                 self.implied[parent].append(task_id)
@@ -97,7 +96,7 @@ class Backlog(StoryList):
         if not front or not _is_task(front[0]):
             raise PlanFault(start, "it has no front matter with `id` and `title`", "")
         story = StoryView(yaml_nodes.read(self.text, *front.span(1)), self.on_hold)
-        story.span = start, end
+        story.start, story.end = start, end
         super().task(story)  # raises if a field is wrong
         self._bodies[story] = scan(self.text, start, end)
 
@@ -125,37 +124,31 @@ class Backlog(StoryList):
             started=not task.done and (task.started or any(line.tick for line in criteria)),
         )
 
-    def mark(self, index: int, done: bool) -> Edits:
-        story = self.stories[index]
+    def mark(self, story: StoryView, done: bool) -> Edits:
         boxes = [edit for line in filter(_is_criterion, self._bodies[story]) for edit in line.ticked(done)]
         return [self.set_status(story, self.status_words[done]), *boxes]
 
-    def skip(self, index: int, skipped: bool) -> Edits:
-        story = self.stories[index]
-        if skipped:
-            return super().skip(index, skipped)
-        return self.lift_hold(story) + self._remove(story, ["skipped"])
+    def unskip(self, story: StoryView) -> Edits:
+        return _removals(story.node, ["skipped"])
 
-    def drop_choices(self, index: int) -> Edits:
-        return self._remove(self.stories[index], CHOICES)
+    def drop_choices(self, story: StoryView) -> Edits:
+        return _removals(story.node, CHOICES)
 
-    def _remove(self, story: StoryView, fields: Sequence[str]) -> Edits:
-        """Take the lines of some fields out of the front matter."""
-        return [
-            TextEdit(key.start - len(key.newline), line_end(self.text, story.node.member(key.value).end), "")
-            for key in story.node.children[::2]
-            if plain(key.value) in fields
-        ]
-
-    def insert(self, tasks: Sequence[Task], before: int | None) -> Edits:
+    def insert(self, tasks: Sequence[Task], before: StoryView | None) -> Edits:
         if not self.text.startswith(bundle.EMPTY):
             raise RalphError(f"{self.name} is one task of Backlog.md.", "Give its folder to --source, to add another.")
         prefix = self.tasks[-1].id.rpartition("-")[0] if self.tasks else "task"
         highest = max((number for task in self.tasks for number in _number(task.id)[:1]), default=0)
         fresh = (f"{prefix}-{number}" for number in count(highest + 1))
         tasks = [replace(task, id=task.id if _FILE_NAME.fullmatch(f"{task.id}.md") else next(fresh)) for task in tasks]
-        edits = [] if before is None else [self.require(self.stories[before], tasks)]
+        edits = [self.require(before, tasks)] if before else []
         return [*edits, TextEdit.at(len(self.text), "".join(map(_written, tasks)))]
+
+
+def _removals(front: Node, fields: Sequence[str]) -> Edits:
+    """Take the lines of some fields out of the front matter."""
+    keys = (key for key in front.children[::2] if plain(key.value) in fields)
+    return [TextEdit(key.start - len(key.newline), line_end(key.text, front.member(key.value).end), "") for key in keys]
 
 
 def _is_criterion(line: Line) -> bool:
@@ -163,19 +156,26 @@ def _is_criterion(line: Line) -> bool:
 
 
 def _written(task: Task) -> str:
-    front = {
-        "id": task.id,
-        "title": json.dumps(task.title, ensure_ascii=False),
-        "status": "Done" if task.done else "To Do",
-        "assignee": "[]",
-        "created_date": f"'{date.today()}'",
-        "labels": "[]",
-        "dependencies": json.dumps(task.needs),
-        "verify": task.verify and json.dumps(task.verify, ensure_ascii=False),
-    }
-    lines = ["---", *(f"{key}: {value}" for key, value in front.items() if value), "---", ""]
-    lines += ["## Description", "", as_prose(task.description), "", "## Acceptance Criteria", "<!-- AC:BEGIN -->"]
-    lines += [f"- [ ] #{number} {' '.join(words.split())}" for number, words in enumerate(task.criteria, 1)]
-    lines += ["<!-- AC:END -->", ""]
+    """Write a task's file, as a member of a bundle."""
+    verify = f"verify: {compact(task.verify)}\n" if task.verify else ""
+    boxes = "".join(f"- [ ] #{number} {' '.join(words.split())}\n" for number, words in enumerate(task.criteria, 1))
+    text = f"""---
+id: {task.id}
+title: {compact(task.title)}
+status: {Backlog.status_words[task.done]}
+assignee: []
+created_date: '{date.today()}'
+labels: []
+dependencies: {json.dumps(task.needs)}
+{verify}---
+
+## Description
+
+{as_prose(task.description)}
+
+## Acceptance Criteria
+<!-- AC:BEGIN -->
+{boxes}<!-- AC:END -->
+"""
     words = "-".join(re.findall(r"\w+", task.title))[:60] or "Task"
-    return f"\0{task.id.lower()} - {words}.md\0" + "\n".join(lines).replace("\0", "")
+    return f"\0{task.id.lower()} - {words}.md\0" + text.replace("\0", "")

@@ -38,8 +38,6 @@ def _now() -> str:
 
 
 class Beads(StoryList):
-    places = (".beads/issues.jsonl",)
-    beside = ()
     on_hold = ("deferred", "blocked", "pinned", "hooked")
     status_words = ("open", "closed")
     reading = "beads: each issue is a task, and an epic comes after its children"
@@ -55,47 +53,45 @@ class Beads(StoryList):
         """A parent waits for its children, and they wait for what blocks it."""
         super().__init__(file)
         self.plan = replace(self.plan, states_dependencies=True)
-        tasks = {task.id: task for task in self.tasks}
-        children = defaultdict(list)
-        for story, task in zip(self.stories, self.tasks, strict=True):
+        children = defaultdict(set)
+        for story in self.entries:
             for parent in _links(story, "parent-child"):
-                if parent in tasks and parent not in task.needs and not task.done:
-                    children[parent].append(task.id)
+                if parent in self.by_id and parent not in story.task.needs and not story.task.done:
+                    self.implied[parent].append(story.task.id)
+                    children[parent].add(story.task.id)
         for parent, own in children.items():
-            self.implied[parent] += own
-            known = (need for need in tasks[parent].needs if need in tasks)
-            blockers = [need for need in known if {need, *tasks[need].needs}.isdisjoint(own)]
-            for child in own:
-                self.implied[child] += blockers
+            for blocker in self.by_id[parent].task.needs:
+                if blocker in self.by_id and own.isdisjoint([blocker, *self.by_id[blocker].task.needs]):
+                    for child in own:
+                        self.implied[child].append(blocker)
 
     def find_stories(self, top: StoryView) -> list[StoryView]:
         return list(filter(_is_issue, super().find_stories(top)))
 
     def task(self, story: StoryView) -> Task:
-        task = story.task(_links(story, "blocks"))
+        task = story.read(_links(story, "blocks"))
         return task if "priority" in story.keys else replace(task, rank=(0,))  # an export leaves a priority of 0 out
 
-    def mark(self, index: int, done: bool) -> Edits:
+    def mark(self, story: StoryView, done: bool) -> Edits:
         """Close or reopen an issue.
 
         `bd import` wants the time of closing on a closed issue and on no other, and takes the newer version.
         """
-        story, now = self.stories[index], json.dumps(_now())
+        now = json.dumps(_now())
         return [
             self.set_status(story, self.status_words[done]),
             story.node.put("updated_at", now),
             story.node.put("closed_at", now if done else "null"),
         ]
 
-    def insert(self, tasks: Sequence[Task], before: int | None) -> Edits:
+    def insert(self, tasks: Sequence[Task], before: StoryView | None) -> Edits:
         """Order comes from priorities and links, so new lines go last."""
         tasks = self.identified(tasks)
-        priority = _USUAL_PRIORITY if before is None else int(min(self.tasks[before].rank[0], 4))
+        priority = int(min(*before.task.rank, 4)) if before else _USUAL_PRIORITY
         edits = [self.listed.insert([self.written(task, priority) for task in tasks])]
-        if before is not None:
-            story = self.stories[before]
-            links = [*(story.get("needs") or []), *(_link(story.get("id"), task.id) for task in tasks)]
-            edits.append(story.node.put("dependencies", compact(links)))
+        if before:
+            links = [*(before.get("needs") or []), *(_link(before.task.id, task.id) for task in tasks)]
+            edits.append(before.node.put("dependencies", compact(links)))
         return edits
 
     def written(self, task: Task, priority: object) -> dict[str, object]:

@@ -12,22 +12,13 @@ from ralph.plans.markdown.items import Item, Reading, covered, gather, heads
 from ralph.plans.markdown.lines import Line
 from ralph.plans.splicing import Edits, TextEdit
 
-_BMAD_FOLDERS = (
-    "docs/stories",
-    "docs/sprint-artifacts",
-    "docs/sprint-artifacts/stories",
-    "_bmad-output/implementation-artifacts",
-)
 _BMAD_STATUS = re.compile(r"^[#* ]*status[*:]*\s+\**(?P<value>[a-z][a-z -]*[a-z])", re.IGNORECASE | re.MULTILINE)
-_AROUND_THE_TOPIC = re.compile(r"^\d{4}-\d\d-\d\d-|(?:-implementation)?(?:-plan)?$")
 
 
 class Kiro(Checklist):
     """Numbered boxes. 2.1 is a child of 2, indented or not, and a star after a box makes it optional."""
 
     tool = "Kiro"
-    places = (".kiro/specs/*/tasks.md",)
-    beside = ("requirements.md", "bugfix.md", "design.md")
 
     @staticmethod
     def recognises(file: PlanText) -> bool:
@@ -37,25 +28,20 @@ class Kiro(Checklist):
         super().__init__(file)
         groups = {(group.section, group.number): group for group in self.reading.groups}
         self.summary_marks = [[box.tick for box in group.boxes] for group in groups.values()]
-        self._parents = [[groups[key] for key in _ancestors(item) if key in groups] for item in self.items]
+        self._parents = {item: [groups[key] for key in _ancestors(item) if key in groups] for item in self.entries}
         self._unfinished = set[Item]()  # the parents that have a child left to do
-        for index, parents in enumerate(self._parents):
-            task = self.tasks[index]
+        for item, parents in self._parents.items():
             for parent in parents:
-                details = dedent("\n".join(line.text for line in parent.lines[1:] if not line.state)).strip()
-                task = replace(
-                    task,
-                    section=f"{parent.number}. {parent.title}",
-                    optional=task.optional or parent.head.starred,
-                    fields=(*task.fields, (f"Details of {parent.number}", details)) if details else task.fields,
+                item.update(
+                    section=f"{parent.number}. {parent.title}", optional=item.task.optional or parent.head.starred
                 )
-            self.tasks[index] = task
-            if not (task.done or task.optional):
+                if details := dedent("\n".join(line.text for line in parent.lines[1:] if not line.state)).strip():
+                    item.update(fields=(*item.task.fields, (f"Details of {parent.number}", details)))
+            if not (item.task.done or item.task.optional):
                 self._unfinished.update(parents)
         for group in groups.values():
             if group.head.is_open and not group.head.starred and group not in self._unfinished:
-                text = f"{group.number} is open, but is no task: it has no child left to do. Tick it."
-                self.warn(group.head.start, text)
+                self.warn(group.start, f"{group.number} is open, but is no task: it has no child left to do. Tick it.")
 
     def own_reading(self) -> Reading | None:
         guess = self.guess().items
@@ -71,8 +57,8 @@ class Kiro(Checklist):
             groups=[box for box in boxes if (box.section, box.number) in parents],
         )
 
-    def sum_up(self, index: int) -> Edits:
-        return [edit for parent in self._parents[index] for edit in parent.head.ticked(parent not in self._unfinished)]
+    def sum_up(self, item: Item) -> Edits:
+        return [edit for parent in self._parents[item] for edit in parent.head.ticked(parent not in self._unfinished)]
 
 
 def _ancestors(item: Item) -> list[tuple[Line, str]]:
@@ -83,10 +69,6 @@ class Bmad(Checklist):
     """A story. Its tasks are under `Tasks / Subtasks`, and its status says when it is ready for review."""
 
     tool = "a BMAD story's Tasks / Subtasks"
-    places = tuple(f"{folder}/{name}.md" for folder in _BMAD_FOLDERS for name in ("[0-9]*", "story-[0-9]*"))
-    beside = tuple(
-        f"{folder}/{name}.md" for folder in ("..", "../planning-artifacts") for name in ("prd", "architecture", "epics")
-    )
 
     @staticmethod
     def recognises(file: PlanText) -> bool:
@@ -95,10 +77,12 @@ class Bmad(Checklist):
 
     def __init__(self, file: PlanText) -> None:
         super().__init__(file)
-        self._status = _BMAD_STATUS.search(self.text, 0, self.spans[0][0]) if self.spans else None
+        self._status = _BMAD_STATUS.search(self.text, 0, self.entries[0].start) if self.entries else None
         self.summary_marks = self._status and self._status["value"].lower()
-        if self._status and self.summary_marks == "done" and not all(task.done for task in self.tasks):
-            self.tasks = [replace(task, optional=task.optional or not task.done) for task in self.tasks]
+        left = [item for item in self.entries if not item.task.done]
+        if self._status and self.summary_marks == "done" and left:
+            for item in left:
+                item.update(optional=True)
             text = "The story's status is done, so its open tasks are left alone. Change the status."
             self.warn(self._status.start(), text)
 
@@ -106,7 +90,7 @@ class Bmad(Checklist):
         reading = readings.by_shape(list(filter(_is_among_tasks, self.lines)))
         return replace(reading, is_certain=True)
 
-    def sum_up(self, index: int) -> Edits:
+    def sum_up(self, item: Item) -> Edits:
         """Bring the story's status in line with its tasks.
 
         Only a review makes a story done. Version 6 writes its statuses in lower case.
@@ -129,8 +113,6 @@ class OpenSpec(Checklist):
     """The tasks.md of a change: boxes such as 1.1 under numbered headings, which only group them."""
 
     tool = "OpenSpec"
-    places = ("openspec/changes/*/tasks.md",)
-    beside = ("proposal.md", "design.md", "specs/*/spec.md")
 
     @staticmethod
     def recognises(file: PlanText) -> bool:
@@ -145,14 +127,8 @@ class Superpowers(Checklist):
     """`### Task N` headings, each with its steps and their code."""
 
     tool = "superpowers"
-    places = ("docs/superpowers/plans/*.md",)
     shows_boxes = True  # a step's code follows its box
 
     @staticmethod
     def recognises(file: PlanText) -> bool:
         return "superpowers" in file.path.parts or "superpowers:" in file.text[:2000]
-
-    def __init__(self, file: PlanText) -> None:
-        super().__init__(file)
-        topic = _AROUND_THE_TOPIC.sub("", file.path.stem)
-        self.beside = (f"*{topic}-design.md", f"../specs/*{topic}-design.md", f"../specs/*{topic}.md")

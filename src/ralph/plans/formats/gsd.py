@@ -25,8 +25,6 @@ _CHECKPOINT = re.compile(r"""type=["']checkpoint""")
 
 class Gsd(Checklist):
     tool = "GSD"
-    places = (".planning/phases/*/*-plan.md",)
-    beside = ("*context.md", "*research.md", "../../project.md", "../../requirements.md")
     writable_id = re.compile(NUMBER)
     is_ordered_by_place = True
 
@@ -37,9 +35,9 @@ class Gsd(Checklist):
     def __init__(self, file: PlanText) -> None:
         super().__init__(file)
         self.remarks = [  # and none on the boxes outside the tasks, which are the plan's closing checks
-            (item.head.start, f"{task.id} is a checkpoint for a person, so the loop leaves it alone.")
-            for item, task in zip(self.items, self.tasks, strict=True)
-            if _CHECKPOINT.search(item.head.text) and not task.is_settled
+            (item.start, f"{item.task.id} is a checkpoint for a person, so the loop leaves it alone.")
+            for item in self.entries
+            if _CHECKPOINT.search(item.head.text) and not item.task.is_settled
         ]
 
     def own_reading(self) -> Reading:
@@ -50,7 +48,7 @@ class Gsd(Checklist):
                 items.append(Item(line))
             elif is_open:
                 line.state = None  # a box in a task is text
-                items[-1].lines.append(line)
+                items[-1].add(line)
             else:
                 continue
             is_open = line.kind == "literal" or "</task>" not in line.text
@@ -72,9 +70,9 @@ class Gsd(Checklist):
             optional=task.optional or bool(_CHECKPOINT.search(item.head.text)),
         )
 
-    def mark(self, index: int, done: bool) -> Edits:
+    def mark(self, item: Item, done: bool) -> Edits:
         """A task is ticked on the line of its tag."""
-        return marks.set_done([self.items[index].head], done)
+        return marks.set_done([item.head], done)
 
     def written(self, task: Task, like: Item) -> str:
         parts = {

@@ -16,8 +16,6 @@ _STORY = re.compile(r"\[US\d+\]")
 
 class SpecKit(Checklist):
     tool = "spec-kit"
-    places = (".specify/specs/*/tasks.md",)
-    beside = ("spec.md", "plan.md", "research.md", "data-model.md", "quickstart.md", "contracts/*")
     writable_id = SPEC_KIT_ID
     is_ordered_by_place = True
 
@@ -32,15 +30,13 @@ class SpecKit(Checklist):
         self.plan = replace(self.plan, states_dependencies=True)
         foundation: list[str] = []
         story_ends: list[str] = []
-        required = [
-            (item.section, task) for item, task in zip(self.items, self.tasks, strict=True) if not task.optional
-        ]
-        for name, members in groupby(required, key=lambda pair: pair[0].phase):
+        required = (item for item in self.entries if not item.task.optional)
+        for name, members in groupby(required, key=lambda item: item.section.phase):
             phase = list(members)
             # Neighbours that are marked [P] make one stage, and any other task is a stage alone.
-            runs = groupby(phase, key=lambda pair: pair[0] if pair[1].group else pair[1].id)
-            stages = [[task.id for _, task in run] for _, run in runs]
-            if name and ("user story" in name.lower() or all(_STORY.search(task.title) for _, task in phase)):
+            runs = groupby(phase, key=lambda item: item.section if item.task.group else item)
+            stages = [[item.task.id for item in run] for _, run in runs]
+            if name and ("user story" in name.lower() or all(_STORY.search(item.title) for item in phase)):
                 self.stage(stages, foundation)
                 story_ends += stages[-1]
             else:
@@ -57,7 +53,7 @@ class SpecKit(Checklist):
         """In the template, `Tests for` a story are written before its `Implementation`, and must fail."""
         return super().failing_test_sections() | {
             section
-            for section, following in pairwise(dict.fromkeys(item.section for item in self.items))
+            for section, following in pairwise(dict.fromkeys(item.section for item in self.entries))
             if section.label.lower().startswith("tests") and following.label.lower().startswith("implementation")
         }
 

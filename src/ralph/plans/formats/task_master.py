@@ -53,8 +53,6 @@ def _objects(value: object) -> list[Any]:
 
 
 class TaskMaster(StoryList):
-    places = (".taskmaster/tasks/tasks.json", "tasks/tasks.json")
-    beside = ("../docs/*prd*", "../scripts/prd.txt")
     on_hold = _ON_HOLD
     drops_unknown_needs = True
     id_prefix = ""
@@ -80,13 +78,13 @@ class TaskMaster(StoryList):
         super().__init__(file, tags.pop(tag, None))
         self.summary_marks = [node.value["tasks"] for node in tags.values()]  # other tags are guarded as a whole
         for other, node in tags.items():
-            if count := sum(map(_is_wanted, _objects(node.value["tasks"]))):
+            if count := sum(map(_is_wanted, _list(node.value["tasks"]))):
                 text = f'The tag {other} has {plural(count, "open task")}. To work on it, set `[plan] tag = "{other}"`.'
                 self.warn(node.start, text)
         self._follow_subtask_links()
 
     def task(self, story: StoryView) -> Task:
-        task = story.task(tuple(need for need in story.texts("needs") if "." not in need))
+        task = story.read(tuple(need for need in story.texts("needs") if "." not in need))
         subtasks = _objects(story.values.get("subtasks"))
         built = [each for each in subtasks if _is_wanted(each) or meaning(each.get("status")) == "done"]
         return replace(task, criteria=(*task.criteria, *(str(each["title"]) for each in built if each.get("title"))))
@@ -97,24 +95,24 @@ class TaskMaster(StoryList):
         Subtasks of two tasks may need each other in turn. Tasks are built whole, so the first such link decides.
         """
         self.implied |= {task.id: list(task.needs) for task in self.tasks}
-        for story, task in zip(self.stories, self.tasks, strict=True):
-            parts = story.values, *_objects(story.values.get("subtasks"))
-            for link in (link for part in parts for link in _list(part.get("dependencies"))):
-                other, dot, _ = str(link).partition(".")
-                if dot and task.id not in reached([other], self.implied):
-                    self.implied[task.id].append(other)
+        for story in self.entries:
+            for part in story.values, *_objects(story.values.get("subtasks")):
+                for link in _list(part.get("dependencies")):
+                    other, dot, _ = str(link).partition(".")
+                    if dot and story.task.id not in reached([other], self.implied):
+                        self.implied[story.task.id].append(other)
 
-    def mark(self, index: int, done: bool) -> Edits:
+    def mark(self, story: StoryView, done: bool) -> Edits:
         """Task Master finishes a task's subtasks with it."""
-        edits = super().mark(index, done)
-        subtasks = self.stories[index].node.member("subtasks")
+        edits = super().mark(story, done)
+        subtasks = story.member("subtasks")
         if done and isinstance(subtasks.value, list):
             wanted = [node for node in subtasks.children if node.children and _is_wanted(node.value)]
             edits += [node.put("status", '"done"') for node in wanted]
         return edits
 
-    def skip(self, index: int, skipped: bool) -> Edits:
-        return [self.set_status(self.stories[index], "cancelled" if skipped else "pending")]
+    def skip(self, story: StoryView, skipped: bool) -> Edits:
+        return [self.set_status(story, "cancelled" if skipped else "pending")]
 
     def written(self, task: Task, priority: object) -> dict[str, object]:
         return {

@@ -5,7 +5,7 @@ It is kept as the shape and the words of each line, not as line numbers, so that
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import pairwise
 
@@ -54,42 +54,40 @@ def reading(lines: Sequence[Line], answer: Answer) -> Reading | None:
     """Apply an answer to the plan as it is now. Returns None if most of the tasks that it names are gone."""
     if not answer:
         return None
-    worded = _worded(lines)
-    keys = [_key(line) for line in worded]
+    keys = {line: _key(line) for line in _worded(lines)}
     verdicts = dict(_recognised(keys, answer))
-    if 2 * sum(verdicts.values()) < sum(is_task for _, _, is_task in answer):
+    named = [shape for shape, _, is_task in answer if is_task]
+    if 2 * sum(verdicts.values()) < len(named):
         return None
-    # A new line is a task if the old ones of its shape in its section are.
-    families = [(shape, line.section) for line, (shape, _) in zip(worded, keys, strict=True)]
     siblings = defaultdict(set)
-    for place, is_task in verdicts.items():
-        siblings[families[place]].add(is_task and keys[place][0] != _PLAIN_TEXT)
-    heads = {line for place, line in enumerate(worded) if verdicts.get(place, any(siblings[families[place]]))}
-    found = Reading(with_distinct_ids(gather(lines, heads)), "the agent has named the tasks", is_answer=True)
-    inside, shapes = covered(found.items), {shape for shape, _, is_task in answer if is_task} - {_PLAIN_TEXT}
-    for place, line in enumerate(worded):
-        is_stray = line not in inside and (line.state or keys[place][0] in shapes)
-        if place not in verdicts and (is_stray or len(siblings[families[place]]) > 1):
-            found.is_certain = False
-    return found
+    for line, is_task in verdicts.items():
+        shape, _ = keys[line]
+        siblings[shape, line.section].add(is_task and shape != _PLAIN_TEXT)
+    # A new line is a task if the old ones of its shape in its section are.
+    new = {line: siblings[shape, line.section] for line, (shape, _) in keys.items() if line not in verdicts}
+    items = gather(lines, {line for line in keys if verdicts.get(line) or True in new.get(line, ())})
+    shapes = set(named) - {_PLAIN_TEXT}
+    strays = [line for line in new.keys() - covered(items) if line.state or keys[line][0] in shapes]
+    is_certain = not strays and {True, False} not in new.values()
+    return Reading(with_distinct_ids(items), "the agent has named the tasks", is_certain, is_answer=True)
 
 
-def _recognised(keys: Sequence[tuple[str, str]], answer: Answer) -> Iterator[tuple[int, bool]]:
-    """Yield the place of each line that the agent saw, even if it is reworded a little, with the verdict on it."""
+def _recognised(keys: Mapping[Line, tuple[str, str]], answer: Answer) -> Iterator[tuple[Line, bool]]:
+    """Yield each line that the agent saw, even if it is reworded a little, with the verdict on it."""
     unused = defaultdict(list)
     for shape, words, is_task in answer:
         unused[shape, words].append(is_task)
     new = []
-    for place, key in enumerate(keys):
+    for line, key in keys.items():
         if unused[key]:
-            yield place, unused[key].pop(0)
+            yield line, unused[key].pop(0)
         else:
-            new.append(place)
-    for place in new[:_MOST_REWORDED]:
-        shape, words = keys[place]
+            new.append(line)
+    for line in new[:_MOST_REWORDED]:
+        shape, words = keys[line]
         gone = [old for (its_shape, old), left in unused.items() if left and its_shape == shape]
         for old in get_close_matches(words, gone, n=1):
-            yield place, unused[shape, old].pop(0)
+            yield line, unused[shape, old].pop(0)
 
 
 def _worded(lines: Sequence[Line]) -> list[Line]:

@@ -13,10 +13,9 @@ from ralph.plans import failing_tests
 from ralph.plans.document import MAX_CONTEXT, Document
 from ralph.plans.file import PlanText
 from ralph.plans.ids import Slugs, lettered, slug, successors
-from ralph.plans.markdown import accounting, answers, marks, readings, validation, writer
+from ralph.plans.markdown import accounting, answers, marks, needs, readings, validation, writer
 from ralph.plans.markdown.items import NUMBER, TICKET, Item, Reading, heads
 from ralph.plans.markdown.lines import BULLET, Line, scan
-from ralph.plans.markdown.needs import References
 from ralph.plans.model import Plan, Task, as_choice
 from ralph.plans.splicing import Edits, PlanFault, TextEdit, check_count, newline, splice
 from ralph.text import clip, listing
@@ -33,7 +32,7 @@ _REFERENCE = re.compile(r"\W*(?:spec|specification|design(?: doc\w*)?|requiremen
 _PATH = re.compile(r"(?<![\w./-])[\w./-]+\.(?:md|txt|rst)\b")
 
 
-class Checklist(Document):
+class Checklist(Document[Item]):
     tool = "Markdown"
     writable_id = re.compile(rf"{NUMBER}|{TICKET}")
     is_ordered_by_place = False  # a task need not be told to wait for one that is put ahead of it
@@ -50,20 +49,19 @@ class Checklist(Document):
             self.reading = self.own_reading() or answers.reading(self.lines, file.origin.answer) or self.guess()
         else:
             self.reading = readings.by_setting(self.lines, file.origin.unit)
-        self.items = self.reading.items
-        check_count(len(self.items))
+        self.entries = self.reading.items
+        check_count(len(self.entries))
         self.content = [line.text for line in self.lines if line.text.strip()]
-        self.spans = [item.span for item in self.items]
         focus = self._focus()
-        self.tasks = list(self._tasks(focus))
-        rest = splice(self.text, (TextEdit(*span, "") for span in self.spans))
+        self._read_tasks(focus)
+        rest = splice(self.text, (TextEdit(item.start, item.end, "") for item in self.entries))
         rest_lines = [line for line in rest.splitlines() if line.strip()]
         self.plan = Plan(
             kind="checklist",
             name=next((line.label for line in self.lines if line.level == 1), ""),
             context=clip("\n".join(rest_lines), MAX_CONTEXT),
             states_dependencies=any(task.needs for task in self.tasks),
-            checks=tuple(validation.commands(self.lines, heads(self.items), self.warn)),
+            checks=tuple(validation.commands(self.lines, heads(self.entries), self.warn)),
             focus=focus and f"Sprint {focus}",
             reading=f"{self.tool}: {self.reading.words}",
             is_certain=self.reading.is_certain,
@@ -71,7 +69,7 @@ class Checklist(Document):
         )
         accounting.account(self.lines, self.reading, self.warn)
         if self.tool == "Markdown" and file.path.name.endswith(("implementation_plan.md", "fix_plan.md")):
-            self.beside = [*self.beside, "specs/*.md"]
+            self.beside.append("specs/*.md")
 
     def own_reading(self) -> Reading | None:
         """Return the tasks by the tool's own rules, if the plan follows them."""
@@ -81,27 +79,24 @@ class Checklist(Document):
         is_list_of_work = self.file.path.name in ("todo.md", "fix_plan.md", "@fix_plan.md")
         return readings.by_shape(self.lines, is_list_of_work=is_list_of_work)
 
-    def _tasks(self, focus: str) -> Iterator[Task]:
-        ids, rounds = _identified(self.items)
-        references = References(self.items, ids)
-        by_number = len({item.word for item in self.items}) == 1 and all(map(_goes_by_number, self.items))
+    def _read_tasks(self, focus: str) -> None:
+        by_number = len({item.word for item in self.entries}) == 1 and all(map(_goes_by_number, self.entries))
         test_sections = self.failing_test_sections()
-        for item, task_id, restarts in zip(self.items, ids, rounds, strict=True):
-            task, section = self.task(item), item.section
+        for item, task_id, restarts in _identified(self.entries):
             numbers = map(int, re.findall(r"\d{1,9}", item.number))
-            yield replace(
-                task,
+            item.task = replace(
+                self.task(item),
                 id=task_id,
-                needs=references.stated(item, task_id, None if task.done else self.warn),
-                rank=(int(section.sprint or 0), restarts, *numbers) if by_number else (),
-                in_focus=focus in ("", section.sprint),
-                wants_failing_test=section in test_sections,
+                rank=(int(item.section.sprint or 0), restarts, *numbers) if by_number else (),
+                in_focus=focus in ("", item.section.sprint),
+                wants_failing_test=item.section in test_sections,
             )
+        needs.read(self.entries, self.warn)
 
     def task(self, item: Item) -> Task:
         """Read what a task's own lines say."""
-        boxes, (_, end) = item.boxes, item.span
-        body = [line for line in item.lines[1:] if line.start < end]
+        boxes = item.boxes
+        body = [line for line in item.lines[1:] if line.start < item.end]
         chosen = list(_choices(item))
         unsaid = {line for line, _, _ in chosen}
         if not self.shows_boxes:
@@ -129,11 +124,11 @@ class Checklist(Document):
 
     def failing_test_sections(self) -> set[Line]:
         """Find the sections that say, above their first task, that their tests are to fail."""
-        ends = {item.section: item.head.start for item in reversed(self.items) if not item.head.is_top}
+        ends = {item.section: item.start for item in reversed(self.entries) if not item.head.is_top}
         return {each for each in ends if failing_tests.section_asks(each.label, self.text[each.start : ends[each]])}
 
     def _focus(self) -> str:
-        sprints = dict.fromkeys(item.section.sprint for item in self.items if item.section.sprint)
+        sprints = dict.fromkeys(item.section.sprint for item in self.entries if item.section.sprint)
         for line in self.lines:
             if sprints and line.kind in ("prose", "heading") and (match := _FOCUS.search(line.text)):
                 if match[1] in sprints:
@@ -142,76 +137,66 @@ class Checklist(Document):
                 raise PlanFault(line.start, cause, f"Name one of these sprints: {listing(sprints)}.")
         return ""
 
-    def mark(self, index: int, done: bool) -> Edits:
-        item = self.items[index]
+    def mark(self, item: Item, done: bool) -> Edits:
         if item.boxes:
             return [edit for box in item.boxes for edit in box.ticked(done)]
         return marks.set_done(item.lines, done)
 
-    def skip(self, index: int, skipped: bool) -> Edits:
-        return marks.set_skipped(self.items[index].head, skipped)
+    def skip(self, item: Item, skipped: bool) -> Edits:
+        return marks.set_skipped(item.head, skipped)
 
-    def drop_choices(self, index: int) -> Edits:
-        lines = _choices(self.items[index])
-        return [TextEdit(line.start, line.end + len(newline(self.text, line.end)), "") for line, _, _ in lines]
+    def drop_choices(self, item: Item) -> Edits:
+        return [TextEdit(line.start, line.end + len(newline(self.text, line.end)), "") for line, _, _ in _choices(item)]
 
-    def insert(self, tasks: Sequence[Task], before: int | None) -> Edits:
-        if not self.items and self.file.path.suffix not in _TEXT_SUFFIXES:
+    def insert(self, tasks: Sequence[Task], before: Item | None) -> Edits:
+        if not self.entries and self.file.path.suffix not in _TEXT_SUFFIXES:
             cure = "Name a plan in Markdown, JSON, JSON Lines or YAML with --source."
             raise RalphError(f"{self.name} is in no format that Ralph can write.", cure)
-        like = self._last_in_queue() if before is None else self.items[before]
+        queued = [item for item in self.entries if item.task.in_focus and not item.section.optional]
+        like = before or (queued or self.entries or [_FIRST_OF_ALL])[-1]
         numbers = self._numbers(tasks, like, before)
         ids = [number or slug(task.title) for task, number in zip(tasks, numbers, strict=True)]
         renamed = {task.id: task_id for task, task_id in zip(tasks, ids, strict=True)}
-        states_needs = self.plan.states_dependencies or not self.items
-        started = before is not None and self.tasks[before].started  # only such a task can go ahead of another
+        states_needs = self.plan.states_dependencies or not self.entries
+        started = bool(before and before.task.started)  # only such a task can go ahead of another
         blocks = []
         for task, number in zip(tasks, numbers, strict=True):
-            needs = tuple(renamed.get(need, need) for need in task.needs if states_needs)
-            blocks.append(self.written(replace(task, id=number, needs=needs, started=started), like))
+            stated = tuple(renamed.get(need, need) for need in task.needs if states_needs)
+            blocks.append(self.written(replace(task, id=number, needs=stated, started=started), like))
         gap = "\n\n" if like.head.level or like.word else "\n"
         block = gap.join(blocks)
-        start, end = like.span
-        if not self.items:
+        if not self.entries:
             lead = "\n" if self.text.endswith(("\n", "\r")) else "\n\n"
             texts = {len(self.text): f"{lead if self.text.strip() else ''}{block}\n"}
-        elif before is None:
-            texts = {end: gap + block}
-        else:
-            texts = {start: block + gap}
+        elif before:
+            texts = {like.start: block + gap}
             if states_needs and not self.is_ordered_by_place:
-                texts[end] = "\n" + writer.indented(writer.depends_on(ids), like)
+                texts[like.end] = "\n" + writer.indented(writer.depends_on(ids), like)
+        else:
+            texts = {like.end: gap + block}
         return [TextEdit.at(offset, text.replace("\n", newline(self.text))) for offset, text in texts.items()]
 
     def written(self, task: Task, like: Item) -> str:
         return writer.written(task, like)
 
-    def _last_in_queue(self) -> Item:
-        pairs = zip(self.items, self.tasks, strict=True)
-        queued = [item for item, task in pairs if task.in_focus and not item.section.optional]
-        return (queued or self.items or [_FIRST_OF_ALL])[-1]
-
-    def _numbers(self, tasks: Sequence[Task], like: Item, before: int | None) -> list[str]:
+    def _numbers(self, tasks: Sequence[Task], like: Item, before: Item | None) -> list[str]:
         """Return the id to write for each task: its own if the format can hold it, else the next free one, or none."""
-        peers = [item.number for item in self.items if item.number]
+        peers = [item.number for item in self.entries if item.number]
         if len(set(peers)) < len(peers):  # the numbering starts again
-            peers = [item.number for item in self.items if item.section is like.section]
-        if before is None:
-            candidates = successors([*peers, like.number], "")
+            peers = [item.number for item in self.entries if item.section is like.section]
+        if before:
+            above = self.entries[max(self.entries.index(before) - 1, 0)]
+            is_ahead = above.section is like.section and above.task.rank <= like.task.rank
+            candidates = lettered((is_ahead and above.number) or like.number or "0")
         else:
-            above = max(before - 1, 0)
-            item = self.items[above]
-            is_ahead = item.section is like.section and self.tasks[above].rank <= self.tasks[before].rank
-            candidates = lettered((is_ahead and item.number) or like.number or "0")
+            candidates = successors([*peers, like.number], "")
         taken = {*peers, *(task.id for task in tasks)}
         fresh = (number for number in candidates if number not in taken) if like.number or like.word else iter(())
         return [task.id if self.writable_id.fullmatch(task.id) else next(fresh, "") for task in tasks]
 
 
-def _identified(items: Sequence[Item]) -> tuple[list[str], list[int]]:
-    """Return each task's id, and how often the numbering has started again before it."""
-    ids = []
-    rounds = []
+def _identified(items: Sequence[Item]) -> Iterator[tuple[Item, str, int]]:
+    """Yield each item with its id, and how often the numbering has started again before it."""
     seen: set[str] = set()
     restarts = 0
     slugs = Slugs(item.number for item in items)
@@ -226,9 +211,10 @@ def _identified(items: Sequence[Item]) -> tuple[list[str], list[int]]:
             restarts += 1
         seen |= numbers
         for item in group:
-            ids.append(prefix + item.number if item.number in numbers else item.number or slugs.take(item.title))
-            rounds.append(restarts)
-    return ids, rounds
+            if item.number in numbers:
+                yield item, prefix + item.number, restarts
+            else:
+                yield item, item.number or slugs.take(item.title), restarts
 
 
 def _goes_by_number(item: Item) -> bool:

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from ralph.plans.markdown.lines import BULLET, Line, unbulleted
 from ralph.plans.markdown.marks import SKIP_TAG, untagged
+from ralph.plans.model import Entry
 
 NUMBER = r"\d{1,9}(?:\.\d{1,9})*[a-z]{0,2}"
 TICKET = rf"[A-Z][A-Z0-9]*-{NUMBER}"
@@ -41,7 +42,7 @@ _IDS = {
 _PATTERNS = {kind: [re.compile(pattern) for pattern in patterns] for kind, patterns in _IDS.items()}
 
 
-class Item:
+class Item(Entry):
     """A task's lines. The first is its heading, its box or its entry in a list."""
 
     number = ""  # its id as written, if it has one
@@ -51,6 +52,8 @@ class Item:
     def __init__(self, head: Line) -> None:
         self.head = head
         self.section = head.section
+        self.start = head.start
+        self.end = head.end
         self.lines = [head]
         text = SKIP_TAG.sub("", head.label) if head.kind == "box" else untagged(head.label or head.text)
         matches = (pattern.match(text) for pattern in _PATTERNS.get(head.kind, ()))
@@ -68,9 +71,10 @@ class Item:
     def boxes(self) -> list[Line]:
         return [line for line in self.lines if line.state]
 
-    @property
-    def span(self) -> tuple[int, int]:
-        return self.head.start, next(line.end for line in reversed(self.lines) if not line.is_filler)
+    def add(self, line: Line) -> None:
+        self.lines.append(line)
+        if not line.is_filler:
+            self.end = line.end
 
     def holds(self, line: Line) -> bool:
         """Tell whether a line that follows the item's last one is nested in it."""
@@ -117,7 +121,7 @@ def outermost(lines: Sequence[Line], begins: Callable[[Line, Item | None], bool]
             current = Item(line)
             items.append(current)
         elif current and _continues(current, line):
-            current.lines.append(line)
+            current.add(line)
         else:
             current = None
     return items

@@ -1,12 +1,13 @@
 """The dependencies that a task in a Markdown plan states."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ralph.plans.ids import slug
 from ralph.plans.markdown.items import Item
-from ralph.plans.markdown.lines import BULLET
+from ralph.plans.markdown.lines import BULLET, Line
 from ralph.plans.splicing import Warn
 from ralph.text import one_line
 
@@ -34,50 +35,50 @@ def _shape(task_id: str) -> str:
     return re.sub(r"\d[\d.]*[a-z]*", "0", task_id)
 
 
-class References:
+def read(items: Sequence[Item], warn: Warn) -> None:
+    """Give each item's task the needs that it states, and warn of each mention that is not understood."""
+    references = _References(items)
+    for item in items:
+        if any(_ANY_WORDING.search(line.text) for line in item.lines):
+            needs = [*references.asserted(item), *references.labelled(item, warn)]
+            item.update(needs=tuple(dict.fromkeys(needs)))
+
+
+class _References:
     """Tells a mention of a task from prose: "depends on T012" from "depends on the network"."""
 
-    def __init__(self, items: Sequence[Item], ids: Sequence[str]) -> None:
-        self._ids = ids
-        self._places = {task_id: place for place, task_id in enumerate(ids)}
+    def __init__(self, items: Sequence[Item]) -> None:
+        self._ids = [item.task.id for item in items]
+        self._places = {task_id: place for place, task_id in enumerate(self._ids)}
         self._shapes = {_shape(item.number) for item in items if item.number}
-        self._local = {}
+        self._local = {(item.section, item.number): item.task.id for item in items if item.number}
         self._phases = defaultdict(list)
-        for item, task_id in zip(items, ids, strict=True):
-            self._local[item.section, item.number] = task_id
-            if phase := _PHASE.match(item.section.phase):
-                self._phases[phase[1]].append(task_id)
+        for item in items:
+            self._phases[_phase(item)].append(item.task.id)
 
-    def stated(self, item: Item, own_id: str, warn: Warn | None) -> tuple[str, ...]:
-        """Return the tasks that an item needs, and warn of each mention that is not understood."""
-        if not any(_ANY_WORDING.search(line.text) for line in item.lines):
-            return ()
-        needs: list[str] = []
-        for line in item.lines:
-            if line.kind != "literal":
-                for clause in self._asserted(_STRUCK_OUT.sub("", line.text), item, own_id):
-                    needs += [need for word in _words(clause) for need in self._resolve(word, item)]
-        for offset, clause in _labelled(item):
+    def asserted(self, item: Item) -> Iterator[str]:
+        """Yield the ids after each "depends on", unless its sentence denies it or speaks of another task."""
+        for _, text in _said(item):
+            for match in _DEPENDS_ON.finditer(text):
+                earlier = text[max(0, match.start() - 200) : match.start()]
+                subject = _CLAUSE_START.split(earlier)[-1].strip(" *_-")
+                if set(self._resolve(subject, item)) <= {item.task.id} and not _DENIAL.search(subject):
+                    for word in _words(match[1]):
+                        yield from self._resolve(word, item)
+
+    def labelled(self, item: Item, warn: Warn) -> Iterator[str]:
+        """Yield the ids after each label such as `Blocked by:`. Here an unknown one is only a warning."""
+        for line, clause in _labels(item):
             unknown = []
             for words in _words(_ASIDE.sub("", clause)):
                 found = self._resolve(words, item) or self._resolve_start(words, item)
-                known = [need for need in found if need in self._places and need != own_id]
-                needs += known
+                known = [need for need in found if need in self._places and need != item.task.id]
+                yield from known
                 if not known and (found or _MENTION.search(words)):
                     unknown.append(words)
-            if unknown and warn:
+            if unknown and not item.task.done:
                 named = one_line(", ".join(unknown), 60)
-                warn(offset, f'{own_id} does not wait for "{named}". Name other tasks by their ids.')
-        return tuple(dict.fromkeys(needs))
-
-    def _asserted(self, text: str, item: Item, own_id: str) -> Iterator[str]:
-        """Yield what follows each "depends on", unless its sentence denies it or speaks of another task."""
-        for match in _DEPENDS_ON.finditer(text):
-            earlier = text[max(0, match.start() - 200) : match.start()]
-            subject = _CLAUSE_START.split(earlier)[-1].strip(" *_-")
-            is_of_another = subject and any(each != own_id for each in self._resolve(subject, item))
-            if not (is_of_another or _DENIAL.search(subject)):
-                yield match[1]
+                warn(line.start, f'{item.task.id} does not wait for "{named}". Name other tasks by their ids.')
 
     def _resolve_start(self, words: str, item: Item) -> Sequence[str]:
         """Read "Task 2 must be done", or a task's title."""
@@ -91,14 +92,14 @@ class References:
     def _resolve(self, word: str, item: Item) -> Sequence[str]:
         phase = _PHASE.fullmatch(word)
         if phase and phase[1] in self._phases:
-            return [] if _PHASE.findall(item.section.phase)[:1] == [phase[1]] else self._phases[phase[1]]
+            return [] if _phase(item) == phase[1] else self._phases[phase[1]]
         if word not in self._places:
             word = _PREFIX.sub("", word)
         if ends := _RANGE.fullmatch(word):
             if ends[1] in self._places and ends[2] in self._places:
                 return self._ids[self._places[ends[1]] : self._places[ends[2]] + 1]
             return ends.groups() if word.startswith("T") else []
-        if word and (item.section, word) in self._local:
+        if (item.section, word) in self._local:
             return [self._local[item.section, word]]
         # An id in the plan's own style that names no task is kept, to be reported as unknown.
         return [word] if word in self._places or _shape(word) in self._shapes else []
@@ -108,19 +109,29 @@ def _words(clause: str) -> list[str]:
     return [word for part in _SEPARATOR.split(clause) if (word := part.strip().strip(" .*`_[])").strip())]
 
 
-def _labelled(item: Item) -> Iterator[tuple[int, str]]:
+def _phase(item: Item) -> str:
+    """Return the number of the phase that an item lies in."""
+    phase = _PHASE.match(item.section.phase)
+    return phase[1] if phase else ""
+
+
+def _said(item: Item) -> list[tuple[Line, str]]:
+    """List an item's lines outside code, each with its text that is not struck out."""
+    return [
+        (line, _STRUCK_OUT.sub("", line.text)) for line in item.lines if line.kind != "literal" and line.text.strip()
+    ]
+
+
+def _labels(item: Item) -> Iterator[tuple[Line, str]]:
     """Yield what follows `Dependencies:` or `Blocked by:`, on its line or in the list below it."""
-    list_indent = None
-    for line in item.lines:
-        if line.kind == "literal" or not line.text.strip():
-            continue
-        bullet = BULLET.match(line.text)
-        if label := _LABEL.search(_STRUCK_OUT.sub("", line.text)):
+    list_indent = math.inf
+    for line, text in _said(item):
+        bullet = BULLET.match(text)
+        if label := _LABEL.search(text):
             clause = label[1] or label[2] or ""
-            yield line.start, clause
-            list_indent = None if clause.strip() else line.indent + bool(bullet)
-        elif list_indent is not None and bullet and line.kind == "prose" and line.indent >= list_indent:
-            if not _OTHER_RELATION.match(line.text, bullet.end()):
-                yield line.start, line.text[bullet.end() :]
-        else:
-            list_indent = None
+            yield line, clause
+            list_indent = math.inf if clause.strip() else line.indent + bool(bullet)
+        elif not bullet or line.kind != "prose" or line.indent < list_indent:
+            list_indent = math.inf
+        elif not _OTHER_RELATION.match(text, bullet.end()):
+            yield line, text[bullet.end() :]

@@ -8,9 +8,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
+from ralph.config.loop import Unit
 from ralph.plans.markdown.items import Item, Reading, box_items, covered, gather, heads, outermost
 from ralph.plans.markdown.lines import BULLET, Line, role_of
-from ralph.plans.model import Unit
 
 UNITS: dict[Unit, str] = {
     "headings": "each task heading is a task",
@@ -85,7 +85,7 @@ def _headings(lines: Sequence[Line], tasks: list[Item], *, is_plain: bool) -> Re
     names = {name for task in tasks for name in (task.number, task.title)}
     loose = [box for box in outside if box.section.role == "work" and names.isdisjoint((box.number, box.title))]
     words = f"{UNITS['headings']}, and so is each box in a list of work outside them" if loose else UNITS["headings"]
-    items = sorted(tasks + loose, key=lambda item: item.head.start)
+    items = sorted(tasks + loose, key=lambda item: item.start)
     if tasks[0].says_task:  # the format of ralphex and superpowers, which only other boxes can put in doubt
         return Reading(items, words, is_certain=loose == outside)
     return _unless_rivalled(lines, Reading(items, words, is_certain=is_plain and not loose))

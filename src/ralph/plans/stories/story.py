@@ -6,56 +6,31 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from ralph.plans.model import CHOICES, Task, as_choice
+from ralph.plans.model import CHOICES, CONVENTIONS, Entry, Task, as_choice
 from ralph.plans.splicing import PlanFault
 from ralph.plans.stories.nodes import Node
 from ralph.text import one_line
 
-_FLAGS = ("passes", "completed", "complete", "done")
-# The names of each field. Ralph writes the first, and reads any in camelCase or snake_case.
-NAMES = {
-    "id": ("id",),
-    "title": ("title", "name"),
-    "description": ("description",),
-    "criteria": ("acceptanceCriteria", "acceptance", "criteria", "steps"),
-    "priority": ("priority",),
-    "done": _FLAGS,
-    "status": ("status",),
-    "needs": ("dependsOn", "dependencies", "blockedBy"),
-    "verify": ("verify",),
-    "optional": ("optional",),
-    "skipped": ("skipped",),
-    "group": ("parallel_group",),
-    "model": ("model",),
-    "agent": ("agent",),
-    "effort": ("effort",),
-    "tasks": ("userStories", "stories", "tasks", "features"),
-    "project": ("project", "name"),
-    "branch": ("branchName",),
-}
+KEYS: dict[str, list[str]] = CONVENTIONS["keys"]
+_PRIORITIES: dict[str, float] = CONVENTIONS["priorities"]
+_MEANINGS: dict[str, str] = {word: name for name, words in CONVENTIONS["statuses"].items() for word in words}
 _BOOLEANS = (("false", "true"), ("no", "yes"), ("off", "on"), ("0", "1"))
-_PRIORITIES = {"critical": 0, "highest": 0, "high": 1, "medium": 2, "normal": 2, "low": 3, "lowest": 4}
 _NUMBER = re.compile(r"p?(-?\d+(?:\.\d+)?)")
 _NOTES = re.compile(r"notes?$|comments$|summary$", re.IGNORECASE)
 _BOOKKEEPING = re.compile(
     r"(?:[_-](?:at|by|date|count|hash|reason)|[a-z](?:At|By|Date))$|^_|^(?:owner|assignee|ordinal)$"
 )
-_STATUSES = {
-    "open": ("todo", "pending", "open", "notstarted", "new", "ready", "backlog", "planned"),
-    "started": ("inprogress",),
-    "done": (*_FLAGS, "closed"),
-    "cancelled": ("cancelled", "canceled", "skipped", "wontdo", "won'tdo", "wontfix"),
-}
 _DEEPEST = 6
 _MOST_VALUES = 2000
 
 
-class StoryView:
+class StoryView(Entry):
     """An object whose values are asked for by the name of their field."""
 
     def __init__(self, node: Node, on_hold: Sequence[str] = ()) -> None:
         self.node = node
-        self.span = node.start, node.end
+        self.start = node.start
+        self.end = node.end
         self.values = node.value if isinstance(node.value, dict) else {}
         self.keys = spellings(tuple(self.values))
         self.status = meaning(self.get("status"), on_hold)
@@ -80,10 +55,10 @@ class StoryView:
             return ()
         return tuple(self._as_text(field, part) for part in (value if isinstance(value, list) else [value]))
 
-    def task(self, needs: tuple[str, ...]) -> Task:
+    def read(self, needs: tuple[str, ...]) -> Task:
         """Read it as a task. The id is left empty if it has none."""
         if self.values is not self.node.value:
-            raise PlanFault(self.node.start, "a task must be an object", "Give it at least a `title`.")
+            raise PlanFault(self.start, "a task must be an object", "Give it at least a `title`.")
         task_id, description, group = self.text("id"), self.text("description"), self.text("group")
         title = self.text("title") or one_line(description.partition("\n")[0]) or task_id
         if not title:
@@ -109,7 +84,7 @@ class StoryView:
             group="" if group == "0" else group,
             named=bool(task_id),
             on_hold=on_hold,
-            **{key: as_choice(key, self.words(key)) for key in CHOICES if key in self.keys},
+            **{key: as_choice(key, self.get(key)) for key in CHOICES if key in self.keys},
         )
 
     def _as_text(self, field: str, value: object) -> str:
@@ -142,7 +117,7 @@ class StoryView:
 def meaning(status: object, on_hold: Sequence[str] = ()) -> str:
     """Return a key of the table of statuses, "on hold", or "" for a value that is not known."""
     word = plain(status) if isinstance(status, str) else ""
-    return "on hold" if word in on_hold else next((name for name, words in _STATUSES.items() if word in words), "")
+    return "on hold" if word in on_hold else _MEANINGS.get(word, "")
 
 
 @lru_cache(maxsize=256)
@@ -155,7 +130,7 @@ def plain(key: object) -> str:
 def spellings(keys: tuple[object, ...]) -> Mapping[str, str]:
     """Tell how an object with these keys spells each field that it has."""
     present = {plain(key): str(key) for key in keys}
-    pairs = ((field, plain(name)) for field, names in NAMES.items() for name in reversed(names))
+    pairs = ((field, plain(name)) for field, names in KEYS.items() for name in reversed(names))
     return {field: present[name] for field, name in pairs if name in present}
 
 
@@ -175,7 +150,7 @@ def _others(story: dict[Any, Any], keys: Mapping[str, str]) -> tuple[tuple[tuple
     known = {key for field, key in keys.items() if field not in (*CHOICES, "tasks", "project")}
     fields, notes = [], []
     for key, value in story.items():
-        if not value or key in known or plain(key) in _FLAGS or _BOOKKEEPING.search(str(key)):
+        if not value or key in known or plain(key) in KEYS["done"] or _BOOKKEEPING.search(str(key)):
             continue
         text = "\n".join(_outline(value, 0, [_MOST_VALUES]))
         if _NOTES.search(str(key)):

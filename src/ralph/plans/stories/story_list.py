@@ -14,11 +14,11 @@ from ralph.plans.ids import Slugs, successors
 from ralph.plans.model import CHOICES, Plan, Task
 from ralph.plans.splicing import Edits, PlanFault, TextEdit, check_count
 from ralph.plans.stories.nodes import Node
-from ralph.plans.stories.story import NAMES, StoryView, flag_literal, meaning, plain, spellings
+from ralph.plans.stories.story import KEYS, StoryView, flag_literal, meaning, plain, spellings
 from ralph.text import clip, one_line
 
 
-class StoryList(Document):
+class StoryList(Document[StoryView]):
     """The format of Ralph itself, snarktank's Ralph, ralph-tui and ralphy."""
 
     reading = ""
@@ -37,15 +37,22 @@ class StoryList(Document):
         key = top.keys.get("tasks")
         self.listed = top.node.member(key) if key else top.node
         self.content = file.data.value
-        self.stories = self.find_stories(top)
-        check_count(len(self.stories))
-        self.spans = [story.span for story in self.stories]
-        tasks = list(map(self.task, self.stories))
-        slugs = Slugs(task.id for task in tasks)
-        self.tasks = [task if task.named else replace(task, id=slugs.take(task.title)) for task in tasks]
+        self.entries = self.find_stories(top)
+        check_count(len(self.entries))
+        for story in self.entries:
+            story.task = self.task(story)
+        slugs = Slugs(task.id for task in self.tasks)
+        for story in self.entries:
+            if not story.task.named:
+                story.update(id=slugs.take(story.task.title))
+            if story.get("status") and not (story.status or "done" in story.keys):
+                status = one_line(str(story.get("status")), 40)
+                self.warn(
+                    story.start, f'{story.task.id} counts as open, since Ralph does not know the status "{status}".'
+                )
 
-        self.used = {field: key for story in reversed(self.stories) for field, key in story.keys.items()}
-        self.keys = {field: names[0] for field, names in NAMES.items()}  # how a new field is spelled
+        self.used = {field: key for story in reversed(self.entries) for field, key in story.keys.items()}
+        self.keys = {field: names[0] for field, names in KEYS.items()}  # how a new field is spelled
         if plain(key) == "tasks":  # as ralphy does
             self.keys["done"] = "completed"
         self.keys |= self.used
@@ -54,7 +61,7 @@ class StoryList(Document):
         references: tuple[str, ...] = ()
         match top.values:
             case {"metadata": {"sourcePrd": str(source)}}:
-                references, self.beside = (source,), ()
+                references, self.beside = (source,), []
         self.plan = Plan(
             name=top.words("project"),
             context=clip(top.words("description"), MAX_CONTEXT),
@@ -65,7 +72,6 @@ class StoryList(Document):
         )
         if "group" in self.used:
             self._stage_groups()
-        self._name_unknown_statuses()
         for other, value in top.values.items():
             if other != key and _holds_tasks(other, value):
                 text = f"`{other}` is not read, since the tasks are those of `{key}`. Move its tasks there."
@@ -78,7 +84,7 @@ class StoryList(Document):
         return [StoryView(node, self.on_hold) for node in self.listed.items()]
 
     def task(self, story: StoryView) -> Task:
-        return story.task(story.texts("needs"))
+        return story.read(story.texts("needs"))
 
     def _stage_groups(self) -> None:
         """Tasks that share a parallel group run together, and the others alone."""
@@ -88,40 +94,28 @@ class StoryList(Document):
                 stages[task.group or (task.id,)].append(task.id)
         self.stage(list(stages.values()))
 
-    def _name_unknown_statuses(self) -> None:
-        for story, task in zip(self.stories, self.tasks, strict=True):
-            if (status := story.get("status")) and not (story.status or "done" in story.keys):
-                text = f'{task.id} counts as open, since Ralph does not know the status "{one_line(str(status), 40)}".'
-                self.warn(story.span[0], text)
-
-    def mark(self, index: int, done: bool) -> Edits:
-        story = self.stories[index]
+    def mark(self, story: StoryView, done: bool) -> Edits:
         if "done" not in story.keys and ("status" in story.keys or self.keeps_status):
             return [self.set_status(story, self._status_word(done))]
         return self._set_flag(story, "done", done)
 
-    def skip(self, index: int, skipped: bool) -> Edits:
-        story = self.stories[index]
-        edits = [] if skipped else self.lift_hold(story)
-        if skipped or "skipped" in story.keys:
-            edits += self._set_flag(story, "skipped", skipped)
+    def skip(self, story: StoryView, skipped: bool) -> Edits:
+        if skipped:
+            return self._set_flag(story, "skipped", True)
+        edits = self.unskip(story) if "skipped" in story.keys else []
+        if story.status in ("cancelled", "on hold"):
+            edits.append(self.set_status(story, self._status_word(done=False)))
         return edits
 
-    def lift_hold(self, story: StoryView) -> Edits:
-        """Open a story whose status keeps it from being worked on."""
-        if story.status in ("cancelled", "on hold"):
-            return [self.set_status(story, self._status_word(done=False))]
-        return []
+    def unskip(self, story: StoryView) -> Edits:
+        return self._set_flag(story, "skipped", False)
 
-    def drop_choices(self, index: int) -> Edits:
-        node = self.stories[index].node
-        return [node.put(key, '""') for key in node.members if plain(key) in CHOICES]
+    def drop_choices(self, story: StoryView) -> Edits:
+        return [story.node.put(key, '""') for key in story.node.members if plain(key) in CHOICES]
 
     def put(self, story: StoryView, field: str, literal: str) -> TextEdit:
         if not story.node.children:
-            raise self.file.error(
-                story.node.start, "a task that is an alias cannot be changed", "Write it out in full."
-            )
+            raise self.file.error(story.start, "a task that is an alias cannot be changed", "Write it out in full.")
         return story.node.put(story.keys.get(field, self.keys[field]), literal)
 
     def set_status(self, story: StoryView, word: str) -> TextEdit:
@@ -130,28 +124,27 @@ class StoryList(Document):
 
     def _status_word(self, done: bool) -> str:
         """Use the word that the plan's other tasks have."""
-        words = (story.get("status") for story in self.stories)
+        words = (story.get("status") for story in self.entries)
         return next((word for word in words if meaning(word) == ("done" if done else "open")), self.status_words[done])
 
     def _set_flag(self, story: StoryView, field: str, value: bool) -> Edits:
-        flags = [(key, old) for key, old in story.node.members.items() if plain(key) in NAMES[field]]
+        flags = [(key, old) for key, old in story.node.members.items() if plain(key) in KEYS[field]]
         edits = [story.node.put(key, flag_literal(value, old.source)) for key, old in flags]
         return edits or [self.put(story, field, json.dumps(value))]
 
-    def insert(self, tasks: Sequence[Task], before: int | None) -> Edits:
+    def insert(self, tasks: Sequence[Task], before: StoryView | None) -> Edits:
         tasks = self.identified(tasks)
-        if self.stories and "needs" not in self.used:
+        if self.entries and "needs" not in self.used:
             tasks = [replace(task, needs=()) for task in tasks]
         values = list(map(self.written, tasks, self._priorities(before)))
-        if before is None:
+        if not before:
             return [self.listed.insert(values)]
-        story, later = self.stories[before], self.tasks[before]
-        edits = [self.require(story, tasks)] if "needs" in self.used else []
-        if later.started:  # only a task that has been started can go ahead of one that has
-            values = [value | {self.keys["status"]: story.get("status")} for value in values]
-        if later.group:
-            before = [task.group for task in self.tasks].index(later.group)
-        return [*edits, self.listed.insert(values, before)]
+        edits = [self.require(before, tasks)] if "needs" in self.used else []
+        if before.task.started:  # only a task that has been started can go ahead of one that has
+            values = [value | {self.keys["status"]: before.get("status")} for value in values]
+        groups = [task.group for task in self.tasks]
+        place = groups.index(before.task.group) if before.task.group else self.entries.index(before)
+        return [*edits, self.listed.insert(values, place)]
 
     def require(self, story: StoryView, tasks: Sequence[Task]) -> TextEdit:
         """Make a story wait for new tasks."""
@@ -159,38 +152,35 @@ class StoryList(Document):
         old = story.member("needs")
         if old.children and isinstance(old.value, list):
             return old.insert(ids)
-        return self.put(
-            story, "needs", json.dumps([*map(self.id_value, story.texts("needs")), *ids], ensure_ascii=False)
-        )
+        needs = [*map(self.id_value, story.texts("needs")), *ids]
+        return self.put(story, "needs", json.dumps(needs, ensure_ascii=False))
 
     def identified(self, tasks: Sequence[Task]) -> list[Task]:
         """Give ids to the new tasks that have none."""
-        taken = {task.id for task in (*self.tasks, *tasks)}
+        taken = self.by_id.keys() | {task.id for task in tasks}
         fresh = (task_id for task_id in self.new_ids(tasks) if task_id not in taken)
-        return [replace(task, id=task.id or next(fresh)) for task in tasks]
+        slugs = Slugs(taken)
+        has_ids = "id" in self.used or not self.entries
+        return [replace(task, id=task.id or (next(fresh) if has_ids else slugs.take(task.title))) for task in tasks]
 
     def new_ids(self, tasks: Sequence[Task]) -> Iterator[str]:
-        if self.stories and "id" not in self.used:
-            slugs = Slugs(task.id for task in (*self.tasks, *tasks))
-            return (slugs.take(task.title) for task in tasks if not task.id)
         return successors([task.id for task in self.tasks if task.named], self.id_prefix)
 
-    def _priorities(self, before: int | None) -> Iterator[object]:
+    def _priorities(self, before: StoryView | None) -> Iterator[object]:
         """After the highest number, or else level with a neighbour, since ties go by the file's order."""
-        if not self.stories:
+        if not self.entries:
             return count(1)
-        ranks = [task.rank[0] for task in self.tasks]
-        index = ranks.index(max(ranks)) if before is None else before
-        rank, value = ranks[index], self.stories[index].get("priority")
+        neighbour = before or max(self.entries, key=lambda story: story.task.rank)
+        rank, value = neighbour.task.rank[0], neighbour.get("priority")
         if math.isinf(rank) or str(value)[0].isalpha():
             return repeat(value)
-        if before is None:
+        if not before:
             return count(int(rank) + 1)
         return repeat(int(rank) if rank == int(rank) else rank)
 
     def id_value(self, task_id: str) -> object:
         """Write an id as a number if the plan's first is one."""
-        is_numeric = self.stories and self.stories[0].member("id").source.isdecimal()
+        is_numeric = self.entries and self.entries[0].member("id").source.isdecimal()
         return int(task_id) if is_numeric and task_id.isdecimal() and task_id[0] != "0" else task_id
 
     def written(self, task: Task, priority: object) -> dict[str, object]:
@@ -208,7 +198,7 @@ class StoryList(Document):
             "optional": task.optional or None,
         }
         usual = self.used or ("id", "description", "criteria")
-        if "id" not in usual and task.id == Slugs(task.id for task in self.tasks).take(task.title):
+        if "id" not in usual and task.id == Slugs(self.by_id).take(task.title):
             del fields["id"]
         return {
             self.keys[field]: value

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ralph import plans
 from ralph.errors import RalphError
-from ralph.plans.discovery import is_usual_plan
+from ralph.plans.discovery import USUAL_PLAN
 from ralph.system import files
 from ralph.system.repo.checkout import Checkout
 
@@ -24,7 +24,7 @@ def at(checkout: Checkout, tree: str) -> tuple[str, ...]:
     project = tree if checkout.folder == checkout.root else f"{tree}:{checkout.relative('.')}"
     if not checkout.git.resolve(project):
         return ()
-    names = filter(is_usual_plan, checkout.git.fields("ls-tree", "-rz", "--name-only", "--full-tree", project))
+    names = filter(USUAL_PLAN.match, checkout.git.fields("ls-tree", "-rz", "--name-only", "--full-tree", project))
     with tempfile.TemporaryDirectory(prefix="ralph-plans-") as folder:
         for name in names:
             files.write(Path(folder, name), checkout.git.read(tree, checkout.relative(name)) or b"")

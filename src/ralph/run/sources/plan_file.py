@@ -122,7 +122,10 @@ class PlanFile(Source):
         return f"{task.id}\n{branch}" if branch else super().identity(task)
 
     def subject(self, task: Task) -> str:
-        return self._session.config.loop.commit_subject.replace("{id}", task.id).replace("{title}", task.title)
+        form = self._session.config.loop.commit_subject
+        if not task.named:  # its id would only repeat the title
+            form = form.replace("{id} - {title}", "{title}")
+        return form.replace("{id}", task.id).replace("{title}", task.title)
 
     def lessons(self) -> str:
         with self._reading:
