@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from ralph.hooks import answering
+from ralph.hooks import answering, prose
 from ralph.system import watchdog
 from support.project import BREAK_ADD, CALC, RALPH, feature
 
@@ -156,9 +156,10 @@ def test_no_repository_no_commit_and_broken_settings_block_nothing(project):
     assert "has not checked" in send(project)["systemMessage"]
 
 
+@pytest.mark.parametrize("before", [":", "echo more > notes.cfg"])
 @pytest.mark.parametrize("work", [":", "echo more > README.md", "echo more > a.rst; git add a.rst; git commit -qm Say"])
-def test_a_turn_that_changed_no_code_loads_no_verifier(session, work):
-    sh(session, "echo more > notes.cfg")
+def test_a_turn_that_changed_no_code_loads_no_verifier(session, before, work):
+    sh(session, before)
     assert send(session) == {}
     sh(session, work)
     command = [sys.executable, "-X", "importtime", RALPH, "hook", "claude"]
@@ -297,3 +298,49 @@ def test_the_users_edit_to_a_file_does_not_excuse_the_work_that_was_left_in_it(b
     assert "decision" not in turn(branches, BREAK_ADD, say="<Blocked>no luck</Blocked>")
     sh(branches, "sed -i 's/B = 2/B = 3/' calc.py")
     assert turn(branches, "echo 'Y = 1' > y.py")["decision"] == "block"
+
+
+def test_a_teammate_that_is_listed_for_good_neither_stops_the_checks_nor_edits_unseen(session):
+    team = [{"id": "t1", "type": "teammate", "status": "running", "description": "Helps"}]
+    assert send(session, background_tasks=team) == {}
+    sh(session, BREAK_ADD)
+    assert turn(session, ":", background_tasks=team)["decision"] == "block"
+
+
+README = {"README.md": ">>> 1 + 1\n2\n"}
+SPOIL_README = "sed -i s/2/3/ README.md"
+DOCS_GATE = '[[quality.checks]]\nname = "style"\ncommand = "sh style.sh"\n'
+READS_README = "def test_readme():\n    assert '2' in open('README.md').read()\n"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"check": f"{sys.executable} -m doctest README.md"},
+        {"check": "true", "files": {"ralph.toml": DOCS_GATE, "style.sh": "! grep -q 3 R*\n"}},
+        {"check": "true", "files": {"ralph.toml": '[rules]\nprotected = ["*.md"]\n'}},
+        {"files": {"tests/test_readme.py": READS_README}},
+    ],
+    ids=["doctest", "linter", "rule", "test"],
+)
+def test_prose_that_a_check_reads_is_checked_in_its_own_turn(project, options):
+    project.create(**options | {"files": README | options.get("files", {})})
+    send(project, "SessionStart")
+    assert turn(project, SPOIL_README)["decision"] == "block"
+
+
+def test_a_gate_that_the_user_adds_between_turns_checks_prose_too(project):
+    project.create(check="true", files=README)
+    send(project, "SessionStart")
+    project.write({"ralph.toml": DOCS_GATE, "style.sh": "! grep -q 3 R*\n"})
+    assert turn(project, SPOIL_README)["decision"] == "block"
+
+
+@pytest.mark.parametrize(
+    ("script", "is_checked"),
+    [("eslint . && tsc --noEmit", False), ("prettier --check .", True), ("eslint . && markdownlint .", True)],
+)
+def test_the_programs_behind_a_script_tell_whether_prose_is_checked(project, script, is_checked):
+    gate = '[[quality.checks]]\nname = "lint"\ncommand = "npm run lint"\n'
+    project.create(files={"ralph.toml": gate, "package.json": json.dumps({"scripts": {"lint": script}})})
+    assert prose.is_checked(project.dir) == is_checked

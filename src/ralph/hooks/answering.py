@@ -4,6 +4,7 @@ import json
 import os
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,8 @@ from ralph.hooks.protocols import AGENTS, SESSION_START, Protocol
 
 LONGEST_EVENT = 50 * 2**20
 _MOST_OWN_COMMITS = 5000
-_BACKGROUND_AGENTS = ("subagent", "teammate", "workflow")  # unlike a server in a shell, these edit files and end
+# These edit files and end, unlike a server in a shell. A teammate does not: it is listed as running while it idles.
+_AWAITED = {"subagent", "workflow"}
 _RULES = """Ralph checks your work whenever you end a turn, and sends you back if it does not pass.
 - The project's tests and checks must pass, but for those that failed before.
 - Do not delete, skip or weaken an existing test or check. If the request needs one changed, change it, and end your \
@@ -81,6 +83,11 @@ def _answer(agent: str, event: dict[str, Any], folder: Path) -> Mapping[str, obj
         _begin_turn(known, checkouts)
         known.in_turn = name == protocol.turn_start
     if name == SESSION_START:
+        from ralph.hooks import prose
+
+        for watched in known.checkouts:
+            with suppress(RalphError):  # the first check reports it
+                watched.may_check_prose = prose.is_checked(watched.folder)
         reply = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": _RULES}}
     file.put(known)  # a refusal that cannot be counted is not given
     return reply
@@ -112,6 +119,7 @@ def _begin_turn(known: Memory, checkouts: Sequence[tuple[Watched, Glance]]) -> N
 
             bases.take_in_outside_changes(watched)
             watched.head, watched.stamp = seen.stamp.head, seen.stamp
+            watched.may_check_prose = True
         watched.branch = os.fsencode(seen.branch)
     known.tips, known.began = _tips(checkouts), time.time()
 
@@ -120,23 +128,30 @@ def _end_turn(
     known: Memory, checkouts: Sequence[tuple[Watched, Glance]], event: dict[str, Any], protocol: Protocol
 ) -> Mapping[str, object]:
     tasks = event.get("background_tasks") or []
-    if any(task.get("type") in _BACKGROUND_AGENTS and task.get("status") in ("running", "pending") for task in tasks):
+    running = {task.get("type") for task in tasks if task.get("status") in ("running", "pending")}
+    if running & _AWAITED:
         known.in_turn = True  # the work is half done, and what follows is still the session's
         return {}
     tips = _tips(checkouts)
     written = glance.written(checkouts[0][1], tips, known.tips, known.began) if checkouts else []
     known.own = list(dict.fromkeys(known.own + written))[-_MOST_OWN_COMMITS:]
     reply = {}
-    if changed := [(watched, seen) for watched, seen in checkouts if not glance.has_same_code(seen, watched.stamp)]:
+    if changed := [(watched, seen) for watched, seen in checkouts if _needs_check(watched, seen)]:
         from ralph.hooks import turns
 
         reply = turns.end(known, changed, str(event.get(protocol.message) or ""))
-    known.in_turn = "decision" in reply
-    if not known.in_turn:
+    known.in_turn = "decision" in reply or "teammate" in running  # whose edits between turns are the session's too
+    if "decision" not in reply:
         known.refusals, known.tips, known.began = 0, tips, time.time()
         for watched, seen in checkouts:
             watched.stamp = seen.stamp
     return reply
+
+
+def _needs_check(watched: Watched, seen: Glance) -> bool:
+    if watched.may_check_prose:
+        return seen.stamp != watched.stamp
+    return not glance.has_same_code(seen, watched.stamp)
 
 
 def _tips(checkouts: Sequence[tuple[Watched, Glance]]) -> list[str]:

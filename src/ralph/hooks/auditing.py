@@ -10,7 +10,9 @@ from ralph import config
 from ralph.checking import branch
 from ralph.checking.report import Report
 from ralph.errors import RalphError
+from ralph.hooks import prose
 from ralph.hooks.bases import TurnBase
+from ralph.hooks.glance import is_prose
 from ralph.journal.events import Concern
 from ralph.run.sources import plan_checks
 from ralph.system import files, state, watchdog
@@ -31,7 +33,11 @@ def require_no_run(checkout: Checkout) -> None:
 def audit(checkout: Checkout, base: TurnBase, tree: str, *, declared: bool) -> Report:
     """Check a change as `ralph verify` does, but for proof. The diff rules still apply where the gates cannot run."""
     learn_env_files(checkout.folder)
-    settings = config.load(checkout.folder)
+    flags = {}
+    only_prose = all(is_prose(each.path) for each in checkout.changes(base.tree, tree))
+    if only_prose and any(gate.kind == "tests" for gate in prose.readers(checkout.folder)):
+        flags["quality.incremental"] = False  # a run leaves such tests to its final check, and a hook has none
+    settings = config.load(checkout.folder, flags)
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
     logs = files.make_private(state.project_folder(checkout.folder, checkout.git)) / "runs" / name
     trees = BaseTrees(checkout, settings, lambda _: None, logs, checks=plan_checks.at(checkout, base.tree))

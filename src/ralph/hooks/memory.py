@@ -23,6 +23,7 @@ class Watched(Struct):
     settled: str  # the files when they were last checked or taken in, as a tree or a commit
     stamp: Stamp  # the files when the agent last rested
     sides: tuple[str, ...] = ()  # the trees that `base` joins, until their merge has passed
+    may_check_prose: bool = True  # until the gates have been looked at
 
     @property
     def folder(self) -> Path:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from ralph.checking.report import Report
-from ralph.hooks import auditing, bases
+from ralph.hooks import auditing, bases, prose
 from ralph.hooks.glance import Glance, is_prose
 from ralph.hooks.memory import Memory, Watched
 from ralph.journal.events import Finding
@@ -35,8 +35,9 @@ def _check(known: Memory, watched: Watched, seen: Glance, *, declared: bool) -> 
         tree = work_tree.snapshot(checkout)
         base = bases.for_turn(checkout, watched, tree, set(known.own), known.tips)
         watched.base, watched.head, watched.branch = base.tree, seen.stamp.head, os.fsencode(seen.branch)
-        has_code = not all(is_prose(each.path) for each in checkout.changes(base.tree, tree))
-        if tree == watched.settled or not (has_code or base.sides or known.refusals):
+        watched.may_check_prose = prose.is_checked(watched.folder)
+        has_work = any(watched.may_check_prose or not is_prose(each.path) for each in checkout.changes(base.tree, tree))
+        if tree == watched.settled or not (has_work or base.sides or known.refusals):
             return tree, None
         report = auditing.audit(checkout, base._replace(sides=base.sides or watched.sides), tree, declared=declared)
     watched.sides = (base.sides or watched.sides) if report.findings else ()
