@@ -82,6 +82,21 @@ def test_a_test_that_only_misses_the_others_is_no_proof_where_no_line_can_be_mut
     assert verdict.proof == ()
 
 
+def test_a_fix_with_no_line_to_mutate_is_no_concern_if_its_test_raised_before(repo):
+    repo.create({**PYTHON, "new.py": "", **gates(PYTEST)})
+    test = "def test_it():\n    assert new.floor(1.5) == 1\n"
+    verdict = repo.attempt(files=change(test, code="from math import floor\n"))
+    assert (verdict.proof, concerns(verdict)) == ((), "")
+
+
+def test_a_mutant_that_makes_one_test_raise_has_not_survived(repo):
+    code = "def get(d, k):\n    if k in d:\n        return d[k]\n    return k\n"
+    tests = "def test_a():\n    assert new.get({}, 1) == 1\ndef test_b():\n    assert callable(new.get)\n"
+    verdict = repo.python().attempt(files=change(tests, code=code))
+    assert repo.stages().count("mutant") == 1
+    assert verdict.mutation.survived == ()
+
+
 def test_code_without_a_test_is_a_concern_and_a_comment_is_none(repo):
     assert repo.python().attempt("echo '# a remark' >> calc.py").concerns == ()
     assert (

@@ -35,7 +35,9 @@ def text(feedback: Feedback) -> str:
     elif feedback.gates:
         lines = ["VERIFIED. If you change no more files, these checks stand.", feedback.gates]
         if feedback.deferred:
-            lines = [f"PASSED. Ralph runs the whole of {listing(feedback.deferred)} once you finish; do not run it."]
+            lines = [
+                f"PASSED. Do not run these checks in full, as Ralph does once you finish: {listing(feedback.deferred)}."
+            ]
         if feedback.proof:
             lines.append(f"Proof, which fails without your change: {listing(feedback.proof, 5)}")
         lines += [f"Worth a look: {one_line(remark, 400)}" for remark in feedback.remarks]

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph.ecosystems.results import RED, Case, Result, Selection
+from ralph.ecosystems.results import RED, Case, Result, Selection, Status
 from ralph.ecosystems.runners.table import belongs_to
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import Round
@@ -27,6 +27,7 @@ _MOST_FOR_EVERY_TEST = 40
 _MOST_BY_NAME = 100
 _LEAST_SECONDS = 10
 _SLOWDOWN = 3  # a mutant that takes this many times as long as the whole gate is taken to loop for ever
+_NO_FAULT = "Ralph knows no fault to put into these lines"
 _NO_ANSWER = "each mutant failed to build, did not end, or only raised an error"
 
 
@@ -55,7 +56,11 @@ def add_to(trial: Trial, verdict: Verdict) -> Verdict:
             needy = _failing_alone(trial, verdict, proof)
             proof = tuple(name for name in proof if name not in needy)
     verdict = replace(verdict, proof=proof, mutation=mutation)
-    if sources and not (proof or mutation.killed) and verdict.standing and verdict.standing.checked:
+    # Where no line can be mutated, a test that raises on the old code is all that a fix can bring.
+    is_tested = (
+        proof or mutation.killed or (mutation.untried == _NO_FAULT and "errored" in verdict.turned_green.values())
+    )
+    if sources and not is_tested and verdict.standing and verdict.standing.checked:
         return verdict.plus(concerns=[Concern("untested", _why_untested(verdict, sources))])
     return verdict
 
@@ -113,7 +118,7 @@ def _why_none_is_tried(trial: Trial, faults: list[Fault], due: list[_NewTests]) 
     if not trial.old.config.quality.mutant_seconds:
         return "`mutant_seconds` is 0"
     if not faults:
-        return "Ralph knows no fault to put into these lines"
+        return _NO_FAULT
     if not (trial.runner.place.is_clean and confinement.is_proven()):
         return "a mutant cannot be confined here"
     for tests in due:
@@ -136,15 +141,16 @@ def _failing_alone(trial: Trial, verdict: Verdict, proof: Collection[str]) -> se
 
 
 def _run(trial: Trial, fault: Fault, due: list[_NewTests]) -> set[str] | None:
-    """Name the tests that notice a fault. None if the run says nothing: it did not build, or did not end."""
+    """Name the tests that notice a fault. None if the run says nothing: it did not build or end, or a test raised."""
     subject = trial.subject(fault.tree(trial.diff))
     noticed_by: set[str] = set()
-    has_run = False
+    statuses: set[Status] = set()
     for tests in due:
         if result := _run_confined(trial, subject, "mutant", tests):
             noticed_by |= {str(case) for case in result.asserted if case in tests.cases}
-            has_run |= not tests.cases.isdisjoint(result.passing)
-    return noticed_by if noticed_by or has_run else None
+            statuses |= {status for case, status in result.cases.items() if case in tests.cases}
+    has_survived = "passed" in statuses and statuses.isdisjoint(RED)
+    return noticed_by if noticed_by or has_survived else None
 
 
 def _run_confined(trial: Trial, subject: Subject, stage: GateStage, tests: _NewTests) -> Result | None:
