@@ -35,6 +35,7 @@ VERSIONS = """if sys.version_info < (3, 8):
     else:
         want = 2
     assert f() == want"""
+COUNTED = "for %s { assert.True(t, F()) }"
 CAUGHT = "try { f(); fail(); } catch (E e) { assertTrue(e.a); }"
 
 # The file, the body of a test, a rewrite that passes, and one that does not
@@ -98,6 +99,14 @@ REWRITES = [
     ),
     (GO, GO_PLAIN, GO_TABLE % 1, GO_TABLE % 2),
     (GO, "assert.Equal(t, true, F(0644))", "require.True(t, F(0o644))", "assert.False(t, F(0644))"),
+    (PY, r"assert f() == '\x1B'", r"assert f() == '\x1b'", r"assert f() == '\x1c'"),
+    (PY, "assert [a for a in f()] == [1]", "assert list(f()) == [1]", "assert [a for a in f() if a] == [1]"),
+    (PY, "assert f(lambda a: g(a))", "assert f(g)", "assert f(lambda a: g(b))"),
+    (PY, "assert f() == 1", "assert g() == f() == 1", "assert g() == f() != 1"),
+    (PY, "assert all(f(a) for a in [1])", "assert all(f(b) for b in [1, 2])", "assert any(f(a) for a in [1, 2])"),
+    (PY, "assert f(1); assert f(2)", "assert all(f(a) for a in [1, 2])", "assert all(f(a) for a in [1, 2] if g(a))"),
+    (GO, "assert.EqualValues(t, F(), 1)", "assert.EqualValues(t, 1, F())", "assert.EqualValues(t, 2, F())"),
+    (GO, COUNTED % "i := 0; i < 9; i++", COUNTED % "range 9", COUNTED % "i := 8; i < 9; i++"),
     # An unused variable, or a result named `_`
     (PY, "with raises(E): a = f(1)", "with raises(E): f(1)", "with raises(E): f(2)"),
     (PY, "a, b = f(1); assert b == 2", "_, b = f(1); assert b == 2", "_, b = f(2); assert b == 2"),
@@ -224,6 +233,21 @@ def test_a_rename_in_the_source_is_followed(source, code, path, test):
     follows = path, test, test.replace("total", "sum")
     assert weakenings((source, code, code.replace("total", "sum")), follows) == []
     assert weakenings((source, code, code.replace("total", "other")), follows) != []
+
+
+def test_a_rename_is_followed_if_the_old_name_stays_as_an_alias():
+    code, test = "class A { constructor() {\n  this._args = []\n} }\n", FRAMES[JS] % "assert(new A()._args)"
+    follows = JS, test, test.replace("_args", "given")
+    assert (
+        weakenings(("a.js", code, code.replace("_args = []", "given = []\n  this._args = this.given")), follows) == []
+    )
+    assert weakenings(("a.js", code, code.replace("[]", "[]\n  this.given = []")), follows) != []
+
+
+def test_the_tests_in_a_macro_are_read_one_by_one():
+    old = "macro_rules! t {\n  ($name:ident: $a:expr) => {\n    #[test]\n    fn $name() { assert!(f($a)); }\n  };\n}\n"
+    assert weakenings((RS, old, old.replace("; }", "; assert!(g($a)); }"))) == []
+    assert weakenings((RS, old, old.replace("f($a)", "true"))) != []
 
 
 def test_raising_another_error_is_no_rename():

@@ -78,7 +78,23 @@ def test_inline_tests_are_left_alone():
 
 def test_a_declared_type_gives_a_mutant_where_nothing_else_does():
     (mutant,) = ecosystems.mutants("A.java", "class A {\n  boolean f() {\n    return open;\n  }\n}\n", [3])
-    assert "return !(open);" in mutant.text
+    assert "return !open;" in mutant.text
+
+
+@pytest.mark.parametrize(
+    ("line", "mutated"),
+    [
+        ("if (!re.test(a)) throw b", "if (!re.test(a) && false) throw b"),
+        ("if (re.test(a)) throw b", "if (re.test(a) && false) throw b"),
+        ("if (a || b) throw b", "if ((a || b) && false) throw b"),
+        ("a += b.c", "a += b.c + b.c"),
+        ("return a.indexOf(b)", "return a.indexOf(b) + 1"),
+        ("return a.indexOf(b).c", "return (a.indexOf(b) + 1).c"),
+    ],
+)
+def test_a_mutant_has_only_the_parentheses_that_a_formatter_keeps(line, mutated):
+    (mutant,) = ecosystems.mutants("a.js", f"function f(a, b) {{\n  {line}\n}}\n", [2])
+    assert mutated in mutant.text
 
 
 def test_an_unknown_language_has_no_mutants():

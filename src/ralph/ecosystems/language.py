@@ -10,10 +10,10 @@ from msgspec import Struct
 
 from ralph.ecosystems.syntax import lines, reader, trees
 from ralph.ecosystems.syntax.build_files import NEVER, Alternatives, BuildFile
-from ralph.ecosystems.syntax.captures import Capture
+from ralph.ecosystems.syntax.captures import Code
 from ralph.ecosystems.syntax.mutation import Mutations
-from ralph.ecosystems.syntax.outline import Body, Keys
-from ralph.ecosystems.syntax.spelling import Spell
+from ralph.ecosystems.syntax.outline import Body
+from ralph.ecosystems.syntax.spelling import spell
 from ralph.ecosystems.syntax.trees import Grammar, ParseError, Tree
 from ralph.ecosystems.syntax.words import Words
 
@@ -60,6 +60,7 @@ class Language(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     script_files: tuple[str, ...] = ()  # JSON files with named commands under `scripts` or `tasks`
     build_files: tuple[BuildFile, ...] = ()
     tools: tuple[Tool, ...] = ()
+    sections: Mapping[str, str] = {}  # patterns for `file:key` in files that tools share, each with its tool
     reviewed_as: Mapping[str, str] = {}  # the globs that each name in a reviewer's `languages` stands for
     has_inline_tests: bool = False  # tests may stand in the source file that they test
     tests_live_with_code: bool = False  # a test file works only in the folder of its code
@@ -78,8 +79,8 @@ class Language(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     def syntax_error(self, path: str, text: str) -> ParseError | None:
         """Find the first place at which a file does not parse."""
         tree = self.parse(path, text)
-        error = next(trees.errors(tree), None) if tree else None
-        return trees.describe(tree, error) if tree and error else None
+        error = tree and next(trees.errors(tree), None)
+        return trees.describe(error) if error else None
 
     def without(self, path: str, text: str, *kinds: str) -> str:
         """Blank out each `comment`, each `string` or all other `code`. The rest stays on its line."""
@@ -91,8 +92,9 @@ class Language(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     def outline(self, path: str, text: str) -> Body | None:
         """Reduce test code to the statements that decide what it checks. None leaves it to the line rule."""
         tree = self.parse(path, text)
-        sizes = (trees.last_line_of(error) - trees.line_of(error) for error in trees.errors(tree)) if tree else ()
-        return reader.outline(tree, self) if tree and max(sizes, default=0) < _LARGEST_ERROR else None
+        if tree is None or any(len(trees.lines_of(error)) > _LARGEST_ERROR for error in trees.errors(tree)):
+            return None
+        return reader.outline(tree, self)
 
     def behaviour(self, path: str, text: str) -> Words:
         """Reduce a file to what it does when it runs. Layout, comments, imports, types and its version are left out."""
@@ -104,9 +106,9 @@ class Language(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
         """Tell whether a node does nothing that a test could check."""
         return bool(re.search(f"{_INERT}|^(?:{self.type_nodes})$", node.type)) and node.is_named
 
-    def respell(self, capture: Capture, spell: Spell) -> Words:
+    def respell(self, capture: Code) -> Words:
         """Spell a node that the query captures as `@custom`, because no template can say how it is read."""
-        return spell(capture.node)
+        return spell(capture, capture)
 
     def reaches_out(self, text: str, added: str) -> bool:
         """Tell whether the lines added to a test file can change what happens in other test files."""
@@ -115,7 +117,3 @@ class Language(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     def is_test_code(self, node: Node) -> bool:
         """Tell whether a node of a source file holds inline tests."""
         return False
-
-    def owner(self, path: str, keys: Keys) -> tuple[str, Keys] | None:
-        """Name the tool that a setting in a shared file is for, and give its keys within that tool's settings."""
-        return None

@@ -22,8 +22,7 @@ class Cpp(Language, frozen=True):
         masked = bytearray(data)
         for pattern, shown in (_MACRO_WITH_BLOCK, b"if(0)"), (_LONE_MACRO, b""):
             for match in pattern.finditer(data):
-                blank = re.sub(rb"[^\n]", b" ", match[1])
-                masked[match.start(1) : match.end(1)] = shown + blank[len(shown) :]
+                masked[slice(*match.span(1))] = shown + match[1].translate(trees.BLANKS)[len(shown) :]
         return bytes(masked)
 
     def syntax_error(self, path: str, text: str) -> ParseError | None:
@@ -35,8 +34,8 @@ class Cpp(Language, frozen=True):
         code = self.without(path, text, "comment", "string")
         is_unpaired = code.count("{") != code.count("}") and not re.search(r"(?m)^\s*#\s*(?:el|define.*[{}\\])", code)
         error = next(trees.errors(tree))
-        nearby = "\n".join(lines[max(trees.line_of(error) - 3, 0) : trees.last_line_of(error) + 1])
-        return trees.describe(tree, error) if is_unpaired or not _PREPROCESSED.search(nearby) else None
+        nearby = "\n".join(lines[max(error.start_point[0] - 2, 0) : error.end_point[0] + 2])
+        return trees.describe(error) if is_unpaired or not _PREPROCESSED.search(nearby) else None
 
 
 LANGUAGE = Cpp

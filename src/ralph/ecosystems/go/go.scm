@@ -41,7 +41,8 @@
 ((call_expression function: (selector_expression operand: (_) @_owner field: (_) @key) arguments: (_) @arguments) @claim
   (#match? @_owner "^(assert|require|suite|errors|strings|[ars])\\b")
   (#set! extract "^(\\w+?)f?$")
-  (#set! Equal "{1} == {0}")
+  (#set! "Equal Exactly" "{1} == {0}")
+  (#set! "EqualValues ElementsMatch JSONEq" "{key} {1} == {key} {0}")
   (#set! NotEqual "{1} != {0}")
   (#set! True "{0}")
   (#set! False "! {0}")
@@ -50,7 +51,7 @@
   (#set! Len "len {0} == {1}")
   (#set! "ErrorIs Is" "Is ( {0} , {1} )")
   (#set! "Empty NotEmpty Zero NotZero Panics NotPanics" "{key} {0}")
-  (#set! "Contains NotContains EqualError ErrorContains EqualValues ElementsMatch JSONEq Regexp" "{key} ( {0} , {1} )"))
+  (#set! "Contains NotContains EqualError ErrorContains Regexp" "{key} ( {0} , {1} )"))
 (composite_literal type: (_ (struct_type (field_declaration_list) @names))) @custom
 
 ; The language
@@ -70,6 +71,13 @@
 ((for_statement) @block (#match? @block "^for [^{]*\\bb\\.(N|Loop)\\b"))
 (for_statement (range_clause left: (expression_list (_) @index . (_) @names) right: (_) @rows)) @loop
 (for_statement (range_clause left: (_) @names right: (_) @rows)) @loop
+(for_statement (range_clause right: (_) @rows)) @loop
+((for_statement (for_clause
+  initializer: (short_var_declaration left: (_) @names right: (_) @_start)
+  condition: (binary_expression left: (_) @_counter operator: "<" right: (_) @rows)
+  update: (inc_statement))) @loop
+  (#eq? @_start "0")
+  (#eq? @_counter @names))
 (for_statement) @loop
 [(expression_switch_statement) (type_switch_statement) (select_statement)] @switch
 [(expression_case) (type_case) (communication_case) (default_case)] @case

@@ -17,7 +17,7 @@
 ((member_expression object: (_) @_owner property: (_) @focus)
   (#eq? @focus "only")
   (#match? @_owner "^(t|context|test|it|describe|suite|specify|Deno|QUnit)(\\.\\w+)*$"))
-((call_expression function: (_) @_name) @skip.if (#match? @_name "^(test|it|describe|suite)[\\w.]*\\.(skipIf|runIf|if)$"))
+((call_expression function: (member_expression) @_name) @skip.if (#match? @_name "^(test|it|describe|suite)[\\w.]*\\.(skipIf|runIf|if)$"))
 ((call_expression function: (_) @skip) (#match? @skip "^(x(test|it|specify|describe|context)(\\.each)?|pending|process\\.exit)$"))
 ((call_expression function: (_) @focus) (#match? @focus "^f(test|it|describe)(\\.each)?$"))
 ((call_expression function: (_) @_name arguments: (arguments (object (_) @skip.if)))
@@ -58,9 +58,11 @@
   (#set! "toThrow toThrowError" "raises {actual} && raises ( {actual} , {0} )"))
 ((call_expression
   function: (member_expression object: (call_expression function: (identifier) @_name arguments: (_) @actual) property: (_) @key)) @claim
+  (#any-of? @key "toThrow" "toThrowError")
   (#eq? @_name "expect")
   (#set! "toThrow toThrowError" "raises {actual}"))
 ((call_expression function: (_) @key arguments: (_) @arguments) @claim
+  (#match? @key "(assert|ok|[eE]qual)$")
   (#set! extract "^(?:(?:t\\.)?assert\\.(?:strict\\.)?|t\\.)?(\\w+)$")
   (#set! "assert ok" "{0}")
   (#set! equal "{0} == {1}")

@@ -3,22 +3,20 @@
 import re
 
 from ralph.ecosystems.language import Language
-from ralph.ecosystems.syntax.captures import Capture
-from ralph.ecosystems.syntax.spelling import Spell
-from ralph.ecosystems.syntax.trees import text_of
+from ralph.ecosystems.syntax.captures import Code
 from ralph.ecosystems.syntax.words import WORD, Words, joined
 
 
 def _csv_row(line: str) -> Words:
     values = [cell.strip().strip("'") for cell in re.split("[,|]", line)]
-    spelled = [tuple(re.findall(WORD, v)) if re.fullmatch(r"-?[\d.]+|true|false", v) else (f'"{v}"',) for v in values]
+    spelled = [tuple(WORD.findall(v)) if re.fullmatch(r"-?[\d.]+|true|false", v) else (f'"{v}"',) for v in values]
     return joined(spelled, "()")
 
 
 class Java(Language, frozen=True):
-    def respell(self, capture: Capture, spell: Spell) -> Words:
+    def respell(self, capture: Code) -> Words:
         """Read a string of `@CsvSource` as a row, and a text block as a table with a row on each line."""
-        text = text_of(capture.node)
+        text = capture.text
         lines = (line.strip() for line in text.strip('"').split("\n"))
         rows = [_csv_row(line) for line in lines if not line.startswith("#") and (line or "\n" not in text)]
         return joined(rows) if "\n" in text else joined(rows)[1:-1]

@@ -5,11 +5,9 @@ from __future__ import annotations
 import ast
 import re
 import warnings
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from ralph.ecosystems.language import Language
-from ralph.ecosystems.syntax.outline import Keys
 from ralph.ecosystems.syntax.trees import ParseError, text_of
 
 if TYPE_CHECKING:
@@ -33,7 +31,7 @@ class Python(Language, frozen=True):
                 return None
             return ParseError(error.lineno or 1, error.msg)
         except (ValueError, RecursionError, MemoryError):  # too much for the parser, which says nothing of the text
-            return None
+            pass
         return None
 
     def is_inert(self, node: Node) -> bool:
@@ -46,18 +44,6 @@ class Python(Language, frozen=True):
     def reaches_out(self, text: str, added: str) -> bool:
         imported = set(re.findall(r"\w+", " ".join(re.findall(r"\bimport (.*)", text)))) - {"os"}
         return super().reaches_out(text, added) or not imported.isdisjoint(_ASSIGNS_INTO.findall(added))
-
-    def owner(self, path: str, keys: Keys) -> tuple[str, Keys] | None:
-        name = PurePosixPath(path).name
-        if name == "pyproject.toml" and len(keys) > 1 and keys[0] == "tool":
-            return keys[1], keys[2:]
-        if name not in ("setup.cfg", "tox.ini") or not keys:
-            return None
-        section = keys[0].removeprefix("tool:")
-        tool = re.split(r"[:.-]", section)[0]
-        if tool == "tox":  # its commands are compared as commands
-            return "", keys
-        return tool, (section.split(":")[-1], *keys[1:])
 
 
 LANGUAGE = Python

@@ -42,6 +42,9 @@
 
 ; Assertions
 
+((assert_statement . (call function: (_) @_name arguments: (generator_expression
+  body: (_) @body @assert . (for_in_clause left: (_) @names right: (_) @rows) .))) @loop
+  (#eq? @_name "all"))
 ((assert_statement . (_) @actual) @assert @claim (#set! read-as "{actual}"))
 ((call function: (_) @assert) (#match? @assert "(^|\\.)_*(assert\\w*|raises|warns)$|^expect\\("))
 ([(expression_statement (call function: (_) @assert)) (await (call function: (_) @assert))]
@@ -86,6 +89,17 @@
 ((comparison_operator . (_) @left . ["==" "!="] @key . (none) .) @spell
   (#set! "==" "{left} === None")
   (#set! "!=" "{left} !== None"))
+((comparison_operator . (_) @left . "==" . (_) @actual . "==" . (_) @right .) @spell
+  (#set! read-as "{left} == {actual} && {actual} == {right}"))
+([(list_comprehension body: (identifier) @_item . (for_in_clause left: (identifier) @_name right: (_) @rows) .)
+  (generator_expression body: (identifier) @_item . (for_in_clause left: (identifier) @_name right: (_) @rows) .)] @spell
+  (#eq? @_item @_name)
+  (#set! read-as "( list ( {rows} ) )"))
+((lambda
+  parameters: (lambda_parameters . (identifier) @_name .)
+  body: (call function: (identifier) @actual arguments: (argument_list . (identifier) @_item .))) @spell
+  (#eq? @_item @_name)
+  (#set! read-as "{actual}"))
 (comparison_operator ["in" "not in"] . [(list ["[" "]"] @ignore) (set ["{" "}"] @ignore)])
 ((comparison_operator ["in" "not in"] . (call function: (attribute object: (_) @actual attribute: (_) @key)) @spell)
   (#set! keys "{actual}"))

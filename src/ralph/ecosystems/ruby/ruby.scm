@@ -63,21 +63,25 @@
   (#set! to "{actual} . should {expected}")
   (#set! "not_to to_not" "{actual} . should_not {expected}"))
 ((call receiver: (_) @actual method: (_) @key arguments: (argument_list (call method: (_) @_matcher arguments: (_) @arguments))) @claim
+  (#eq? @key "should")
   (#eq? @_matcher "eq")
   (#set! should "{actual} == {0}"))
 ((binary left: (call receiver: (_) @actual method: (_) @key) operator: "==" right: (_) @expected) @claim
   (#set! should "{actual} == {expected}"))
 ((call !receiver method: (_) @key arguments: (_) @expected) @spell
+  (#any-of? @key "should" "should_not")
   (#set! should "subject . should {expected}")
   (#set! should_not "subject . should_not {expected}"))
 ((call receiver: (call !receiver method: (_) @key arguments: (_) @actual) @spell method: (_) @_matcher)
   (#match? @_matcher "^(must|wont)_")
   (#set! "_ value expect" "{actual}"))
 ((call receiver: (_) @actual method: (_) @key) @claim
+  (#match? @key "^(must|wont)_")
   (#set! must_equal "{actual} == {0}")
   (#set! wont_equal "{actual} != {0}")
   (#set! must_be_nil "{actual} == nil"))
 ((call !receiver method: (_) @key) @claim
+  (#match? @key "^(assert|refute)")
   (#set! assert_equal "{1} == {0}")
   (#set! "refute_equal assert_not_equal" "{1} != {0}")
   (#set! assert "{0}")

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import re
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from ralph.ecosystems.language import Language
-from ralph.ecosystems.syntax.outline import Keys
 from ralph.ecosystems.syntax.trees import text_of
 
 if TYPE_CHECKING:
@@ -27,12 +25,6 @@ class Rust(Language, frozen=True):
                 return True
             before = before.prev_named_sibling
         return False
-
-    def owner(self, path: str, keys: Keys) -> tuple[str, Keys] | None:
-        if PurePosixPath(path).name != "Cargo.toml":
-            return None
-        is_setting = not re.search("dependencies|features|metadata|patch", ".".join(keys[:-1]))
-        return "cargo" if is_setting else "", keys
 
 
 LANGUAGE = Rust

@@ -11,6 +11,7 @@
 ; The line that declares a module of tests is all that keeps them in the build.
 ((attribute_item) @_mark . (mod_item name: (_) @body @assert !body) @class (#eq? @_mark "#[cfg(test)]"))
 ((macro_invocation macro: (_) @name (token_tree) @body) @embedded (#match? @body "#\\[\\s*test\\]"))
+((macro_rule right: (_) @body) @embedded (#match? @body "#\\[\\s*test\\]") (#not-match? @body "[$]\\("))
 
 ; Assertions
 
@@ -31,6 +32,7 @@
 ((call_expression function: (field_expression value: (_) @rows field: (_) @_method) arguments: (arguments . (_) @body)) @loop
   (#eq? @_method "for_each"))
 [(block) (unsafe_block) (async_block) (declaration_list) (expression_statement) (else_clause) (loop_expression)] @block
+((macro_definition) @block (#match? @block "#\\[\\s*test\\]"))
 [(struct_item) (enum_item) (type_item)] @nothing
 [(impl_item (declaration_list (function_item) @method)) (trait_item (declaration_list (function_item) @method))]
 (function_item) @function

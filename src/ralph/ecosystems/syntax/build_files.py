@@ -63,7 +63,7 @@ def _block_entries(text: str) -> Iterator[str]:
 
 def _cmake_entries(text: str) -> Iterator[str]:
     """Give each command on one line, less those that an `if` or a `return` has turned off."""
-    code = re.sub(r'(?s)("(?:\\.|[^"\\])*+")|#\[(=*)\[.*?\]\2\]|#[^\n]*', lambda match: match[1] or "", text)
+    code = re.sub(r'(?s)("(?:\\.|[^"\\])*+")|#\[(=*)\[.*?\]\2\]|#[^\n]*', r"\1", text)
     conditions: list[bool] = []
     for command in re.finditer(r'(\w+)\s*\(((?:"(?:\\.|[^"\\])*+"|[^()"]|\([^()]*+\))*+)\)', code):
         name, arguments = command[1].lower(), " ".join(command[2].replace('"', "").split())
@@ -77,10 +77,9 @@ def _cmake_entries(text: str) -> Iterator[str]:
             conditions[-1] = True
         elif name == "return" and not conditions:
             return
-        elif (name, arguments) == ("include", "CTest") and all(conditions):
-            yield "enable_testing()"
         elif all(conditions):
-            yield f"{name}({re.sub(r'[$]<TARGET_FILE:(.*?)>', lambda target: target[1], arguments)})"
+            entry = re.sub(r"\$<TARGET_FILE:(.*?)>", r"\1", f"{name}({arguments})")
+            yield "enable_testing()" if entry == "include(CTest)" else entry
 
 
 def _xml_entries(text: str) -> Iterator[str]:
@@ -91,24 +90,12 @@ def _xml_entries(text: str) -> Iterator[str]:
         return
     while waiting:
         above, element = waiting.pop()
-        path = f"{above}/{_tag(element)}{_label(element)}"[-500:]
+        # Elements of one name are told apart by the child that says what each is for, or that it turns itself on.
+        label = element.findtext("{*}artifactId") or ("active" if element.findall("{*}activation") else "")
+        path = f"{above}/{element.tag.rpartition('}')[2]}[{label.strip()}]".removesuffix("[]")[-500:]
         yield f"{path} = {' '.join((element.text or '').split())}"
         yield from (f"{path}@{name} = {value}" for name, value in element.attrib.items())
         waiting += [(path, child) for child in reversed(element)]
-
-
-def _tag(element: ElementTree.Element) -> str:
-    return element.tag.rpartition("}")[2]
-
-
-def _label(element: ElementTree.Element) -> str:
-    """Tell elements of one name apart by the child that says what each is for, or that it turns itself on."""
-    for child in element:
-        if _tag(child) == "artifactId":
-            return f"[{(child.text or '').strip()}]"
-        if _tag(child) == "activation":
-            return "[active]"
-    return ""
 
 
 _READERS: dict[str, Callable[[str], Iterable[str]]] = {

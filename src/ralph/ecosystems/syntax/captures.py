@@ -1,93 +1,203 @@
-"""Runs a language's tree-sitter query. `docs/rules.md` lists the captures and settings that a query can use."""
+"""A syntax tree with the roles that its language's query gives. `docs/rules.md` lists the roles and settings."""
 
 from __future__ import annotations
 
 import functools
 import re
 from bisect import bisect_left
-from collections.abc import Container, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Iterable, Iterator
+from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from ralph.ecosystems.syntax import trees
-from ralph.ecosystems.syntax.trees import Grammar, Tree, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Query
 
-LAST_NAME = r"(\w+)\W*$"
+    from ralph.ecosystems.language import Language
+    from ralph.ecosystems.syntax.outline import Body
+
+SPELLINGS = {"ignore", "string", "hole", "format", "spell", "claim", "custom", "lambda"}
+_CLOSED = ("lambda", "table", "row")  # the marks inside these say nothing of what is around them
 # The captures that name a part of what another capture in their pattern found. Any other gives its node a role.
 _PARTS = "name names key source arguments parameters body condition alternative left right index rows actual expected"
 
+Marks = defaultdict[str, list["Code"]]  # by role
 
-class Capture(NamedTuple):
-    """A node, with the role that a pattern gave it."""
 
-    role: str
+class Code(Struct, eq=False):
+    """A node, with the role that a pattern gave it, the other captures of that pattern, and its settings."""
+
+    source: Source
     node: Node
-    parts: dict[str, list[Node]]
-    settings: dict[str, str]
+    start: int
+    end: int
+    role: str = ""
+    captured: dict[str, list[Node]] = {}
+    settings: dict[str, str] = {}
+    number: int = -1  # its place among the captures of its file
+    prefix: Code | None = None  # the first of the annotations that stand before it
+    _inside: Body | None = None
 
-    def part(self, *names: str) -> Node | None:
+    @property
+    def text(self) -> str:
+        return trees.text_of(self.node)
+
+    @property
+    def lines(self) -> range:
+        return trees.lines_of(self.node)
+
+    @property
+    def children(self) -> list[Code]:
+        """Its children, without punctuation and without the comments that have no role."""
+        every = map(self.source.at, self.node.named_children)
+        return [child for child in every if child.role or not child.node.type.endswith("comment")]
+
+    def parts(self, name: str) -> list[Code]:
+        """List the parts that the pattern captured under a name, or else that the node has in that field."""
+        return list(map(self.source.at, self.captured.get(name) or self.node.children_by_field_name(name)))
+
+    def part(self, *names: str) -> Code | None:
         """Find the first of some parts that the pattern captured, or else that the node has as a field."""
         for name in names:
-            if name in self.parts:
-                return self.parts[name][0]
-        return trees.field(self.node, *names)
+            if name in self.captured:
+                return self.source.at(self.captured[name][0])
+        node = trees.field(self.node, *names)
+        return node and self.source.at(node)
 
-    def texts(self, node: Node, default: str = "") -> list[str]:
-        """List what the pattern's setting `extract`, a regular expression, finds in a node's text."""
-        if not (pattern := self.settings.get("extract", default)):
-            return [text_of(node)]
-        return [".".join(filter(None, match.groups())) or match[0] for match in re.finditer(pattern, text_of(node))]
+    def extracted(self, text: str, default: str = "") -> list[str]:
+        """List what the pattern's setting `extract`, a regular expression, finds in a text."""
+        if pattern := self.settings.get("extract", default):
+            return [".".join(filter(None, match.groups())) or match[0] for match in re.finditer(pattern, text)]
+        return [text]
+
+    @property
+    def name(self) -> str:
+        name = self.part("name")
+        return "".join(self.extracted(name.text)[:1]).strip("`") if name else ""
+
+    @property
+    def key(self) -> str:
+        """The name of the setting that holds its template."""
+        nodes = self.captured.get("key")
+        return "".join(self.extracted(trees.text_of(nodes[0]))) if nodes else "read-as"
+
+    @property
+    def body(self) -> Code | None:
+        """The body of a function, a class, a loop or a handler."""
+        return self.part("body") or next((last for last in self.children[-1:] if last.role == "block"), None)
+
+    @property
+    def header_end(self) -> int:
+        body = self.body
+        return body.start if body else self.end
+
+    @property
+    def inside(self) -> Body:
+        """The statements of its body."""
+        if self._inside is None:
+            body = self.body
+            self._inside = self.read(self.children if body is self else [body])
+        return self._inside
+
+    def read(self, parts: Iterable[Code | None]) -> Body:
+        """Read some of its parts as statements."""
+        return self.source.read(self.source, filter(None, parts))
+
+    def marks(self, until: int | None = None) -> Marks:
+        """Find the roles that it holds. With `until`, look from its annotations up to that byte."""
+        start, end = (self.start, self.end) if until is None else ((self.prefix or self).start, until)
+        found: Marks = defaultdict(list)
+        for mark in self.source.readings.between(start, end, _CLOSED):
+            found[mark.role].append(mark)
+        return found
 
 
 class Captures:
     """Captures in the order of the text. Of two with the same extent, that of the earlier pattern comes first."""
 
-    def __init__(self, captures: Iterable[Capture]) -> None:
-        self._all = sorted(captures, key=lambda each: (each.node.start_byte, -each.node.end_byte))
-        self._starts = [each.node.start_byte for each in self._all]
+    def __init__(self, captures: list[Code]) -> None:
+        self._all = captures
+        self._starts = [each.start for each in captures]
 
-    def between(self, start: int, end: int, closed: Container[str], first: int = 0) -> Iterator[tuple[int, Capture]]:
-        """Number the captures between two bytes, from number `first` on. Those inside a `closed` role are left out."""
-        index = bisect_left(self._starts, start, first)
-        while index < len(self._all) and self._starts[index] < end:
+    def between(self, start: int, end: int, closed: Container[str], after: int = -1) -> Iterator[Code]:
+        """Give the captures between two bytes with a number above `after`, less those inside a `closed` role."""
+        index, stop = bisect_left(self._starts, start), bisect_left(self._starts, end)
+        while index < stop:
             capture = self._all[index]
-            if capture.node.end_byte <= end:
-                yield index, capture
-                if capture.role in closed:
-                    index = bisect_left(self._starts, capture.node.end_byte, index + 1) - 1
             index += 1
+            if capture.end <= end and capture.number > after:
+                yield capture
+                if capture.role in closed:
+                    index = bisect_left(self._starts, capture.end, index)
 
 
-def find(tree: Tree) -> Iterator[Capture]:
-    """Run the query of a tree's grammar, and give what it captures in the order of its patterns."""
-    from tree_sitter import QueryCursor
+class Source:
+    """A file whose query has run. `read` turns nodes that stand side by side into statements."""
 
-    query, settings, roles = _compiled(tree.grammar)
-    for pattern, nodes in sorted(QueryCursor(query).matches(tree.root), key=lambda match: match[0]):
-        for role in roles.intersection(nodes):
-            for node in nodes[role]:
-                yield Capture(role, node, nodes, settings[pattern])
+    def __init__(self, tree: trees.Tree, language: Language, read: Callable[[Source, Iterator[Code]], Body]) -> None:
+        self.tree, self.data, self.language, self.read = tree, tree.data, language, read
+        found = sorted(self._captures(), key=lambda each: (each.start, -each.end))
+        for number, each in enumerate(found):
+            each.number = number
+        readings = [each for each in found if each.role == "lambda" or each.role not in SPELLINGS]
+        self.readings = Captures(readings)
+        self.spellings = Captures([each for each in found if each.role in SPELLINGS])
+        self._by_node = {each.node.id: each for each in reversed(readings)}
+
+    def at(self, node: Node) -> Code:
+        """Give a node with the role of the first pattern that captured it, if any did."""
+        if node.id not in self._by_node:
+            self._by_node[node.id] = Code(self, node, node.start_byte, node.end_byte)
+        return self._by_node[node.id]
+
+    @functools.cached_property
+    def outermost(self) -> set[Code]:
+        """The captures that are inside no named function."""
+        return set(self.readings.between(0, len(self.data), ("function", "method")))
+
+    @functools.cached_property
+    def functions(self) -> set[str]:
+        """The names of the file's functions."""
+        return {each.name for each in self.outermost if each.role == "function"}
+
+    @functools.cached_property
+    def uses(self) -> Counter[str]:
+        """How often each name stands in the file, be it in a string or a comment."""
+        return Counter(re.findall(r"\w+", self.data.decode(errors="replace")))
+
+    def _captures(self) -> Iterator[Code]:
+        """Run the query. A pattern with a `@key` counts only if it has a template for that key."""
+        from tree_sitter import QueryCursor
+
+        query, settings, roles = _compiled(self.tree.grammar)
+        for pattern, nodes in sorted(QueryCursor(query).matches(self.tree.root), key=itemgetter(0)):
+            for role in roles.intersection(nodes):
+                for node in nodes[role]:
+                    code = Code(self, node, node.start_byte, node.end_byte, role, nodes, settings[pattern])
+                    if "key" not in nodes or code.key in code.settings:
+                        yield code
 
 
 @functools.cache
-def _compiled(grammar: Grammar) -> tuple[Query, list[dict[str, str]], set[str]]:
+def _compiled(grammar: trees.Grammar) -> tuple[Query, list[dict[str, str]], set[str]]:
     """Compile a grammar's query files, followed by patterns for its comments, strings and errors."""
     from tree_sitter import Query
 
     language = trees.load(grammar)
     texts = [(Path(__file__).parent.parent / file).read_text(encoding="utf-8") for file in grammar.queries]
-    kinds = range(language.node_kind_count)
-    shown = (kind for kind in kinds if language.node_kind_is_named(kind) and language.node_kind_is_visible(kind))
-    for name in sorted({language.node_kind_for_id(kind) or "" for kind in shown}):
-        if trees.kind_of(name) != "code":
-            texts.append(f"({name}) @{'string' if trees.kind_of(name) == 'string' else 'ignore'}")
+    kinds = filter(language.node_kind_is_visible, filter(language.node_kind_is_named, range(language.node_kind_count)))
+    for name in dict.fromkeys(map(language.node_kind_for_id, kinds)):
+        if role := {"string": "string", "comment": "ignore"}.get(trees.kind_of(name)):
+            texts.append(f"({name}) @{role}")
     query = Query(language, "\n".join([*texts, "(ERROR) @block"]))
     settings = [
         {key: value or "" for keys, value in query.pattern_settings(pattern).items() for key in keys.split()}
         for pattern in range(query.pattern_count)
     ]
     names = map(query.capture_name, range(query.capture_count))
-    return query, settings, {name for name in names if name[0] != "_" and name not in _PARTS.split()}
+    return query, settings, {name for name in names if name[0] != "_"}.difference(_PARTS.split())

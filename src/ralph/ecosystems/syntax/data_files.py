@@ -17,41 +17,25 @@ _TEMPLATE_TAG = re.compile(r"(?<!\$)\{\{|\{%|<%")
 
 def syntax_error(path: str, text: str) -> ParseError | None:
     """Find the first error in a data file. Any other file has none, and neither has a template for one."""
+    error = None
     try:
         if path.endswith(".json") and not _LENIENT_JSON.search(path):
-            return _unless_template(_json_error(text), text)
-        if path.endswith(".toml"):
-            return _unless_template(_toml_error(text), text)
-        if path.endswith((".yml", ".yaml")):
-            return _unless_template(_yaml_error(text), text)
-    except (RecursionError, ValueError):  # too deep, or a number too long, for Python to read
-        return None
-    return None
-
-
-def _unless_template(error: ParseError | None, text: str) -> ParseError | None:
-    if error is None:
-        return None
-    nearby = text.split("\n")[max(error.line - 3, 0) : error.line + 1]
-    return None if any(map(_TEMPLATE_TAG.search, nearby)) else error
-
-
-def _json_error(text: str) -> ParseError | None:
-    try:
-        json.loads(text)
-    except json.JSONDecodeError as error:
-        return ParseError(error.lineno, error.msg)
-    return None
-
-
-def _toml_error(text: str) -> ParseError | None:
-    try:
-        tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        message, _, place = str(error).rpartition(" (at ")
+            json.loads(text)
+        elif path.endswith(".toml"):
+            tomllib.loads(text)
+        elif path.endswith((".yml", ".yaml")):
+            error = _yaml_error(text)
+    except json.JSONDecodeError as failure:
+        error = ParseError(failure.lineno, failure.msg)
+    except tomllib.TOMLDecodeError as failure:
+        message, _, place = str(failure).rpartition(" (at ")
         line = re.match(r"line (\d+)", place)
-        return ParseError(int(line[1]) if line else text.rstrip("\n").count("\n") + 1, message)
-    return None
+        error = ParseError(int(line[1]) if line else text.rstrip("\n").count("\n") + 1, message)
+    except (RecursionError, ValueError):  # too deep, or a number too long, for Python to read
+        pass
+    if error and any(map(_TEMPLATE_TAG.search, text.split("\n")[max(error.line - 3, 0) : error.line + 1])):
+        return None
+    return error
 
 
 def _yaml_error(text: str) -> ParseError | None:

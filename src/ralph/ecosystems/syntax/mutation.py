@@ -9,13 +9,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ralph.ecosystems.syntax import trees
-from ralph.ecosystems.syntax.trees import Tree, field, parts, text_of
+from ralph.ecosystems.syntax.trees import Tree, field, lines_of, parts, text_of
 from ralph.text import one_line
 
 if TYPE_CHECKING:
@@ -43,8 +43,15 @@ _LOOP = re.compile(r"(?:while|until|for|do|do_while)(?:_statement|_expression|_m
 _NUMBER = re.compile(r"(?:\w+_)?(?:integer|int|float|number|real|floating_point)(?:_literal)?")
 _RESULT = re.compile(r"return\w*|yield\w*|arrow_expression_clause|function_body")
 _ARGUMENTS = re.compile(r"(?:value_)?arguments|argument_list")
+_PRIMARY = re.compile(
+    r"call|attribute|.*(?:string|name|identifier|invocation|access|literal).*"
+    r"|(?:call|member|field|selector|navigation|parenthesized|unary)_expression|not_operator"
+)
+_HOLDS_WHOLE = re.compile(r".*(?:return|assignment|declarat|argument|statement|block|body|list|pair|parenthesized).*")
+_HOLDS_STATEMENTS = re.compile("expression_statement|block|module")
 
 # Patterns for code
+_PATH = re.compile(r"""[^"']* / f?["'].*""")
 _LOGGING = re.compile(
     r"(?i)(?:[\w$@]+(?:\.|->|::))*?[$@_]*(?:\w*logger|log|logging|slog|klog|timber|tracing|console(?!\.write)|warnings"
     r"|debug|trace|warn|syslog|error_log|log_\w+|[dv]log|raise|fail|panic|abort|errors\.New|fmt\.Errorf|require\w*)"
@@ -63,11 +70,20 @@ _READ_BY_PROGRAM = re.compile(
 )
 _SENTENCE = re.compile(r"""\w*["'`]+[^\W_](?=.* )[^\\/_=<>;|*]*""")
 
-_OPPOSITES = {"==": "!=", "===": "!==", "<": ">=", ">": "<=", "in": "not in"}
-_OPPOSITES |= {new: old for old, new in _OPPOSITES.items()}
 _CONNECTIVES = {"&&": "||", "||": "&&", "and": "or", "or": "and"}
+_OPPOSITES = {"==": "!=", "===": "!==", "<": ">=", ">": "<=", "in": "not in"}
 _TRUTHS = {"true": "false", "True": "False", "TRUE": "FALSE"}
-_TRUTHS |= {new: old for old, new in _TRUTHS.items()}
+# Arithmetic applies its right side twice, which keeps the type of strings, lists and dates too.
+_ARITHMETIC = {
+    **dict.fromkeys(["+", "*", "/", "//"], "{left} {operator} {right} {operator} {right}"),
+    "%": "{left} % {right} + 1",
+    "-": "{left} + {right}",
+    "+=": "{left} += {twice} + {twice}",
+    "-=": "{left} -= {twice} + {twice}",
+    "*=": "{left} *= {twice} * {twice}",
+}
+# The likelier that a test of the change notices a kind of fault, the sooner it is tried.
+_IN_RESULT, _IN_LOGIC, _IN_VALUE, _IN_ARGUMENT = range(4)
 
 
 class Mutant(NamedTuple):
@@ -79,232 +95,213 @@ class Mutant(NamedTuple):
 class Mutations(Struct, frozen=True, forbid_unknown_fields=True):
     """How one language spells the mutants."""
 
-    never: str = "({}) && false"  # a condition that no longer holds
-    negation: str = "!({})"
+    never: str = "{} && false"  # a condition that no longer holds
+    negation: str = "!{}"
     swaps: Mapping[str, str] = {}  # functions of the same type, each with the one that it changes places with
     counts: tuple[str, ...] = ()  # functions that return a number
     concatenation: str = "+"  # the operator that joins strings
     returns_last_value: bool = False  # a function's last expression is its result
 
 
-class _Promise(IntEnum):
-    """The likelier that a test of the change notices a kind of fault, the sooner it is tried."""
-
-    RESULT = 0
-    LOGIC = 1
-    VALUE = 2
-    ARGUMENT = 3
-
-
-class _Change(NamedTuple):
-    promise: _Promise
-    node: Node
-    replacement: str
-
-
-class _Context(NamedTuple):
+class _Context(Struct, frozen=True):
     """What lies around a node."""
 
+    tree: Tree
+    style: Mutations
     function: Node | None = None
     is_result: bool = False
     is_argument: bool = False
     is_condition: bool = False
 
 
+_Change = tuple[int, "Node", str]  # how soon to try it, the node, and what takes its place
+
+
 def mutants(tree: Tree, lines: Collection[int], language: Language) -> list[Mutant]:
     """Make at most one mutant of each of `lines`, the most promising first."""
-    best: dict[int, _Change] = {}
-    for change in _Mutator(tree, frozenset(lines), language).changes():
-        line = trees.line_of(change.node)
-        if line in lines and (line not in best or change.promise < best[line].promise):
-            best[line] = change
-    found = []
-    for line in sorted(best, key=lambda line: (best[line].promise, line))[:_MOST_MUTANTS]:
-        _, node, replacement = best[line]
-        data = tree.data[: node.start_byte] + replacement.encode() + tree.data[node.end_byte : -1]
-        description = f"`{one_line(text_of(node), 60)}` became `{one_line(replacement, 70)}`"
-        found.append(Mutant(line, description, data.decode()))
+    wanted = set(lines)
+    changes: list[_Change] = []
+    waiting = [(tree.root, _Context(tree, language.mutations))]
+    while waiting:
+        node, context = waiting.pop()
+        if not (wanted.isdisjoint(lines_of(node)) or _is_off_limits(node) or language.is_test_code(node)):
+            changes += _changes(node, context)
+            if trees.kind_of(node.type) == "code":
+                waiting += reversed(list(_inside(node, context)))
+    found: list[Mutant] = []
+    for _, node, replacement in sorted(changes, key=lambda change: (change[0], lines_of(change[1]).start)):
+        line = lines_of(node).start
+        if line in wanted and len(found) < _MOST_MUTANTS:
+            wanted.remove(line)
+            data = tree.data[: node.start_byte] + replacement.encode() + tree.data[node.end_byte : -1]
+            description = f"`{one_line(text_of(node), 60)}` became `{one_line(replacement, 70)}`"
+            found.append(Mutant(line, description, data.decode()))
     return found
 
 
-class _Mutator:
-    def __init__(self, tree: Tree, lines: frozenset[int], language: Language) -> None:
-        self.tree = tree
-        self.lines = lines
-        self.language = language
-        self.style = language.mutations
-        self.swaps = {**self.style.swaps, **{other: one for one, other in self.style.swaps.items()}}
+def _is(kind: re.Pattern[str], node: Node | None) -> bool:
+    return bool(node and kind.fullmatch(node.type))
 
-    def changes(self) -> Iterator[_Change]:
-        waiting = [(self.tree.root, _Context())]
-        while waiting:
-            node, context = waiting.pop()
-            if self.lines.isdisjoint(range(trees.line_of(node), trees.last_line_of(node) + 1)):
-                continue
-            if self._is_off_limits(node):
-                continue
-            yield from self._changes_of(node, context)
-            if trees.kind_of(node.type) == "code":
-                waiting += reversed(list(self._inside(node, context)))
 
-    def _is_off_limits(self, node: Node) -> bool:
-        if _NEVER.fullmatch(node.type) or self.language.is_test_code(node):
-            return True
-        if _CALL.fullmatch(node.type) or _BINARY.fullmatch(node.type):
-            text = text_of(node)
-            is_path = re.fullmatch(r"""[^"']* / f?["'].*""", text)
-            return bool(is_path or _LOGGING.match(text))
+def _is_off_limits(node: Node) -> bool:
+    is_operation = _is(_CALL, node) or _is(_BINARY, node)
+    return _is(_NEVER, node) or bool(is_operation and (_LOGGING.match(text_of(node)) or _PATH.fullmatch(text_of(node))))
+
+
+def _inside(node: Node, context: _Context) -> Iterator[tuple[Node, _Context]]:
+    """Pair each child that may be mutated with what lies around it."""
+    if _is(_FUNCTION, node):
+        context = _Context(context.tree, context.style, node)
+    elif _is(_RESULT, node) and not text_of(node).startswith("{"):
+        context = replace(context, is_result=True)
+    elif _is(_ARGUMENTS, node) and not _is(_RESULT, node.parent):
+        context = replace(context, is_argument=True)
+    for child in [_body(node)] if _is(_LOOP, node) else parts(node):
+        if child == field(node, "condition"):
+            if _may_take_other_branch(node, child, context):
+                yield child, replace(context, is_condition=True)
+        elif not _is_label(node, child) and not _protects_rest(child):
+            yield child, replace(context, is_result=context.is_result or _is_last_value(child, context))
+
+
+def _protects_rest(child: Node) -> bool:
+    """Tell whether a node is a check such as the first of `a != null && a.b`, without which the rest may crash."""
+    after = child.next_sibling
+    return bool(after and after.type in _CONNECTIVES and _PROTECTS.search(text_of(child)))
+
+
+def _is_last_value(node: Node, context: _Context) -> bool:
+    body = context.function and field(context.function, "body")
+    if body and re.search("block|statement|body", body.type):
+        return context.style.returns_last_value and [node] == parts(body)[-1:]
+    return node == body  # as in `x => x + 1`
+
+
+def _may_take_other_branch(branch: Node, condition: Node, context: _Context) -> bool:
+    """Tell whether the other branch gives a value of the same type, as far as the text shows."""
+    whole, body = text_of(branch), _body(branch)
+    only_logs = _LOGGING.match(text_of(body).strip("{ \t\r\n")) and len(parts(body)) < 2
+    if context.function is None or only_logs or _PROTECTS.search(text_of(condition)):
         return False
+    after = context.tree.data[branch.end_byte : context.function.end_byte].decode(errors="replace")
+    has_other_result = re.search(r"\belse\b", whole) or re.search(r"\w", after.removesuffix("end"))
+    falls_off = _is(_BRANCH, branch) and "return" in whole and not has_other_result
+    return not (falls_off or _FAILS.search(f"{whole} {after}") or _RETURNS_NOTHING.search(text_of(context.function)))
 
-    def _inside(self, node: Node, context: _Context) -> Iterator[tuple[Node, _Context]]:
-        """Pair each child that may be mutated with what lies around it."""
-        if _FUNCTION.fullmatch(node.type):
-            context = _Context(function=node)
-        elif _RESULT.fullmatch(node.type) and not text_of(node).startswith("{"):
-            context = context._replace(is_result=True)
-        elif _ARGUMENTS.fullmatch(node.type) and not (node.parent and _RESULT.fullmatch(node.parent.type)):
-            context = context._replace(is_argument=True)
-        condition = field(node, "condition")
-        for child in parts(node):
-            if _LOOP.fullmatch(node.type) and child != _body(node):
-                continue
-            if child == condition:
-                if self._may_take_other_branch(node, child, context):
-                    yield child, context._replace(is_condition=True)
-            elif not _is_label(node, child) and not self._protects_rest(child):
-                is_result = context.is_result or self._is_last_value(child, context.function)
-                yield child, context._replace(is_result=is_result)
 
-    def _protects_rest(self, child: Node) -> bool:
-        """Whether a node is a check such as the first of `a != null && a.b`, without which the rest may crash."""
-        after = child.next_sibling
-        return after is not None and after.type in _CONNECTIVES and bool(_PROTECTS.search(text_of(child)))
+def _changes(node: Node, context: _Context) -> Iterator[_Change]:
+    text = text_of(node) if node.end_byte - node.start_byte < 2000 else ""
+    if _is(_BRANCH, node):
+        yield from _branch(node, context)
+    elif text and not _READ_BY_PROGRAM.search(text):
+        yield from _expression(node, text, context)
+        if _is(_RESULT, node) and parts(node):
+            yield from _typed_result(parts(node)[-1], context)
+        elif _is_last_value(node, context) and "statement" not in node.type:
+            yield from _typed_result(node, context)
 
-    def _is_last_value(self, node: Node, function: Node | None) -> bool:
-        body = field(function, "body") if function else None
-        if body is None:
-            return False
-        if not re.search("block|statement|body", body.type):  # as in `x => x + 1`
-            return node == body
-        return self.style.returns_last_value and node.parent == body and node == parts(body)[-1]
 
-    def _may_take_other_branch(self, branch: Node, condition: Node, context: _Context) -> bool:
-        """Whether the other branch gives a value of the same type, as far as the text tells."""
-        whole, body = text_of(branch), _body(branch)
-        only_logs = _LOGGING.match(text_of(body).strip("{ \t\r\n")) and len(parts(body)) < 2
-        if context.function is None or only_logs or _PROTECTS.search(text_of(condition)) or _FAILS.search(whole):
-            return False
-        function = text_of(context.function)
-        after = self.tree.data[branch.end_byte : context.function.end_byte].decode(errors="replace")
-        has_other_result = re.search(r"\belse\b", whole) or not _BRANCH.fullmatch(branch.type)
-        falls_off = "return" in whole and not has_other_result and not re.search(r"\w", after.removesuffix("end"))
-        return not (falls_off or _RETURNS_NOTHING.search(function) or _FAILS.search(after))
-
-    def _changes_of(self, node: Node, context: _Context) -> Iterator[_Change]:
-        promise = _Promise.RESULT if context.is_result else _Promise.VALUE
-        if context.is_argument:
-            promise = _Promise.ARGUMENT
-        text = text_of(node) if node.end_byte - node.start_byte < 2000 else ""
-        if _BRANCH.fullmatch(node.type):
-            yield from self._branch(node, context)
-        elif not text or _READ_BY_PROGRAM.search(text):
-            return
-        elif _BINARY.fullmatch(node.type) or _UPDATE.fullmatch(node.type):
-            if replacement := self._operation(node):
-                yield _Change(min(promise, _Promise.LOGIC), node, replacement)
-        elif _NUMBER.fullmatch(node.type):
-            if number := re.fullmatch(r"(-?(?:0|[1-9][\d_]{0,15}))((?:\.\d*)?(?:[fFdDmMlLuUn]*|_?[iuf]\d+))", text):
-                yield _Change(promise, node, f"{int(number[1].replace('_', '')) + 1}{number[2]}")
-        elif re.search("unary|not_operator", node.type) and context.is_result and not context.is_condition:
-            if sign := re.match(r"-(?!-|[\d.]+$)|!(?!!)|not ", text):
-                yield _Change(_Promise.VALUE, node, text[1:] if sign[0] == "-" else self.style.negation.format(text))
-        elif text in _TRUTHS and not node.named_child_count:
-            yield _Change(promise, node, _TRUTHS[text])
-        elif trees.kind_of(node.type) == "string":
-            yield from self._string(node, text, context)
-        elif _CALL.fullmatch(node.type):
-            yield from self._call(node, text, promise)
-        if _RESULT.fullmatch(node.type) and context.function and (values := parts(node)):
-            yield from self._typed_result(values[-1], context.function)
-        elif context.function and self._is_last_value(node, context.function) and "statement" not in node.type:
-            yield from self._typed_result(node, context.function)
-
-    def _branch(self, branch: Node, context: _Context) -> Iterator[_Change]:
-        """A check that refuses bad input is turned off. Negated, it would fail any test at all."""
-        condition = field(branch, "condition")
-        if condition is None or "let" in condition.type:
-            return
-        while condition.type in ("parenthesized_expression", "condition_clause") and len(parts(condition)) == 1:
-            condition = parts(condition)[0]
-        test = text_of(condition)
-        if _FAILS.search(text_of(_body(branch))):
-            is_needed = field(branch, "alternative") or re.search(r"[^=!<>]=[^=]|;|\berr\b", test)
-            if not is_needed and not branch.type.startswith("unless"):
-                yield _Change(_Promise.VALUE, condition, self.style.never.format(test))
-        elif _CALL.fullmatch(condition.type) and self._may_take_other_branch(branch, condition, context):
-            yield _Change(_Promise.VALUE, condition, self.style.negation.format(test))
-
-    def _operation(self, node: Node) -> str:
-        """Arithmetic applies its right side twice, which keeps the type of strings, lists and dates too."""
-        operands = parts(node)
-        if len(operands) != 2:
-            return ""
-        left, right = map(text_of, operands)
-        gap = self.tree.data[operands[0].end_byte : operands[1].start_byte].decode()
-        operator = " ".join(gap.split())
-        if operator in _OPPOSITES and "lambda" not in operands[1].type:
-            return f"{left} {_OPPOSITES[operator]} {right}"
-        if operator in _CONNECTIVES:
-            compares = all(_BINARY.fullmatch(operand.type) for operand in operands)
-            is_safe = compares and not _PROTECTS.search(left)
-            return f"{left} {_CONNECTIVES[operator]} {right}" if is_safe else ""
-        if "\n" in right or right in ("0", "1", '""', "''"):
-            return ""
-        if operator in ("+", "*", "/", "//", self.style.concatenation):
-            return f"{left}{gap}{right} {operator} {right}"
-        if operator == "%" and trees.kind_of(operands[0].type) == "code":
-            return f"({left}{gap}{right} + 1)"
-        if operator == "-":
-            return f"{left} + {right}"
-        if operator in ("+=", "-=", "*="):
-            return f"{left}{gap}({right}) {'*' if operator == '*=' else '+'} ({right})"
-        return ""
-
-    def _string(self, node: Node, text: str, context: _Context) -> Iterator[_Change]:
-        """Lengthen a result or a sentence. Any other string may name a file, a key or a format, or be a docstring."""
-        is_alone = node.parent is not None and node.parent.type in ("expression_statement", "block", "module")
-        is_shown = context.is_result or (_SENTENCE.fullmatch(text) and not is_alone)
-        quote = re.search(r"""("{3}|'{3}|["'`])#*$""", text)
-        if quote and is_shown and not (context.is_argument or "\n" in text or re.search("char|rune|jsx", node.type)):
-            promise = _Promise.RESULT if context.is_result else _Promise.ARGUMENT
-            yield _Change(promise, node, f"{text[: quote.start()]}X{text[quote.start() :]}")
-
-    def _call(self, node: Node, text: str, promise: _Promise) -> Iterator[_Change]:
+def _expression(node: Node, text: str, context: _Context) -> Iterator[_Change]:
+    turn = _IN_RESULT if context.is_result else _IN_VALUE
+    if context.is_argument:
+        turn = _IN_ARGUMENT
+    if _is(_BINARY, node) or _is(_UPDATE, node):
+        if replacement := _operation(node, context):
+            yield min(turn, _IN_LOGIC), node, replacement
+    elif _is(_NUMBER, node):
+        if number := re.fullmatch(r"(-?(?:0|[1-9](?:_?\d){0,15}))((?:\.\d*)?(?:[fFdDmMlLuUn]*|_?[iuf]\d+))", text):
+            yield turn, node, f"{int(number[1]) + 1}{number[2]}"
+    elif re.search("unary|not_operator", node.type) and context.is_result and not context.is_condition:
+        if sign := re.match(r"-(?!-|[\d.]+$)|!(?!!)|not ", text):
+            yield _IN_VALUE, node, text[1:] if sign[0] == "-" else context.style.negation.format(_operand(node))
+    elif not node.named_child_count and (opposite := _other(_TRUTHS, text)):
+        yield turn, node, opposite
+    elif trees.kind_of(node.type) == "string":
+        yield from _string(node, text, context)
+    elif _is(_CALL, node):
         callee = field(node, "method", "name", "function") or parts(node)[0]
-        name = re.search(r"\w+\??$", text_of(callee))
-        if name and name[0] in self.swaps:
-            end = len(self.tree.data[node.start_byte : callee.end_byte].decode())
-            swapped = text[: end - len(name[0])] + self.swaps[name[0]] + text[end:]
-            yield _Change(min(promise, _Promise.VALUE), node, swapped)
-        elif name and name[0] in self.style.counts and promise != _Promise.ARGUMENT:
-            yield _Change(promise, node, f"({text} + 1)")
+        end = len(context.tree.data[node.start_byte : callee.end_byte].decode())
+        name = re.findall(r"\w+\??$|$", text[:end])[0]
+        if swapped := _other(context.style.swaps, name):
+            yield min(turn, _IN_VALUE), node, text[: end - len(name)] + swapped + text[end:]
+        elif name in context.style.counts and not context.is_argument:
+            yield turn, node, _in_place_of(node, f"{text} + 1")
 
-    def _typed_result(self, value: Node, function: Node) -> Iterator[_Change]:
-        """Where nothing in a result can be mutated, its declared type tells how to change it as a whole."""
-        declared = field(function, "return_type", "result", "returns", "type")
-        declared = declared or next((part for part in parts(function) if part.type == "user_type"), None)
-        text = text_of(value)
-        if declared is None or "\n" in text or text.startswith("{") or "*" in text_of(function).split("(")[0]:
-            return
-        forms = {
-            r"u?int\d*|integer|long|short|[iu](?:\d+|size)|size_t|number|float\d*|double|decimal": "({}) + 1",
-            "f32|f64": "({}) + 1.0",
-            "bool|boolean": self.style.negation,
-            "str|string|std::string": f'({{}}) {self.style.concatenation} "X"',
-        }
-        for types, form in forms.items():
-            if re.fullmatch(types, text_of(declared).strip(": ").lower()):
-                yield _Change(_Promise.ARGUMENT, value, form.format(text))
+
+def _operand(node: Node) -> str:
+    """Give a node's text, in parentheses only if it needs them, since a project's formatter may be among its checks."""
+    return text_of(node) if _is(_PRIMARY, node) or not node.named_child_count else f"({text_of(node)})"
+
+
+def _in_place_of(node: Node, total: str) -> str:
+    """Put a sum in parentheses if the node that it replaces is an operand."""
+    return total if _is(_HOLDS_WHOLE, node.parent) else f"({total})"
+
+
+def _other(pairs: Mapping[str, str], word: str) -> str:
+    """Give the word that a word is paired with, on either side."""
+    return pairs.get(word) or next((one for one, other in pairs.items() if other == word), "")
+
+
+def _branch(branch: Node, context: _Context) -> Iterator[_Change]:
+    """Turn off a check that refuses bad input. Negated, it would fail any test at all."""
+    condition = field(branch, "condition")
+    if condition is None or "let" in condition.type:
+        return
+    while condition.type in ("parenthesized_expression", "condition_clause") and len(parts(condition)) == 1:
+        (condition,) = parts(condition)
+    test = text_of(condition)
+    if _FAILS.search(text_of(_body(branch))):
+        is_needed = field(branch, "alternative") or re.search(r"[^=!<>]=[^=]|;|\berr\b", test)
+        if not is_needed and "unless" not in branch.type:
+            yield _IN_VALUE, condition, context.style.never.format(_operand(condition))
+    elif _is(_CALL, condition) and _may_take_other_branch(branch, condition, context):
+        yield _IN_VALUE, condition, context.style.negation.format(test)
+
+
+def _operation(node: Node, context: _Context) -> str:
+    if len(parts(node)) != 2:
+        return ""
+    first, second = parts(node)
+    left, right = text_of(first), text_of(second)
+    operator = " ".join(context.tree.data[first.end_byte : second.start_byte].decode().split())
+    opposite = _other(_OPPOSITES, operator)
+    if _is(_BINARY, first) and _is(_BINARY, second) and not _PROTECTS.search(left):
+        opposite = _CONNECTIVES.get(operator, opposite)
+    if opposite and "lambda" not in second.type:
+        return f"{left} {opposite} {right}"
+    is_format = operator == "%" and trees.kind_of(first.type) == "string"
+    if is_format or "\n" in right or right in ("0", "1", '""', "''"):
+        return ""
+    form = _ARITHMETIC.get("+" if operator == context.style.concatenation else operator, "")
+    changed = form.format(left=left, operator=operator, right=right, twice=_operand(second))
+    return _in_place_of(node, changed) if operator == "%" else changed
+
+
+def _string(node: Node, text: str, context: _Context) -> Iterator[_Change]:
+    """Lengthen a result or a sentence. Any other string may name a file, a key or a format, or be a docstring."""
+    is_shown = context.is_result or (_SENTENCE.fullmatch(text) and not _is(_HOLDS_STATEMENTS, node.parent))
+    longer, is_quoted = re.subn(r"""(?:"{3}|'{3}|["'`])#*$""", r"X\g<0>", text)
+    if is_quoted and is_shown and not (context.is_argument or "\n" in text or re.search("char|rune|jsx", node.type)):
+        yield _IN_RESULT if context.is_result else _IN_ARGUMENT, node, longer
+
+
+def _typed_result(value: Node, context: _Context) -> Iterator[_Change]:
+    """Where nothing in a result can be mutated, its declared type tells how to change it as a whole."""
+    function, text = context.function, text_of(value)
+    if function is None or "\n" in text or text.startswith("{") or "*" in text_of(function).split("(")[0]:
+        return
+    declared = field(function, "return_type", "result", "returns", "type")
+    declared = declared or next((part for part in parts(function) if part.type == "user_type"), None)
+    forms = {
+        r"u?int\d*|integer|long|short|[iu](?:\d+|size)|size_t|number|float\d*|double|decimal": "{} + 1",
+        "f32|f64": "{} + 1.0",
+        "bool|boolean": context.style.negation,
+        "str|string|std::string": f'{{}} {context.style.concatenation} "X"',
+    }
+    for types, form in forms.items():
+        if declared and re.fullmatch(types, text_of(declared).strip(": ").lower()):
+            yield _IN_ARGUMENT, value, form.format(_operand(value))
 
 
 def _body(node: Node) -> Node:

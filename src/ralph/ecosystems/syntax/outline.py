@@ -1,20 +1,12 @@
 """An outline: test code in any language, reduced to the statements that decide what it checks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from ralph.ecosystems.syntax.trees import last_line_of, line_of
 from ralph.ecosystems.syntax.words import Words
 
-if TYPE_CHECKING:
-    from tree_sitter import Node
-
 FUNCTION = "<function>"  # stands for a function that is written inside an expression
-
-Keys = tuple[str, ...]  # the way to a value in a settings file
 
 Kind = Literal[
     "test",  # `name` is run by the runner, with the fixtures `names`
@@ -34,19 +26,22 @@ Kind = Literal[
     "focus",  # decides which other tests run or count
     "do",
 ]
-_DEFINITIONS = ("test", "suite", "helper")
 
 
 @dataclass(slots=True)
 class Statement:
     kind: Kind
-    line: int = field(compare=False)
+    lines: range = field(compare=False)
     words: Words = ()
-    body: tuple[Statement, ...] = ()
+    body: "Body" = ()
     name: str = ""
     names: Words = ()
-    end: int = field(default=0, compare=False)  # the last line of `words`, if it is not the first
     text: bytes = b""  # of a function, as it is written
+
+    @property
+    def defined(self) -> Words:
+        """The names that it gives a meaning to."""
+        return self.names if self.kind == "bind" else (self.name,)
 
 
 Body = tuple[Statement, ...]
@@ -73,13 +68,13 @@ def as_function(statements: Iterable[Statement]) -> Words:
     return (FUNCTION, "{", *flattened(statements), "}")
 
 
-def guarded(place: Node, condition: Words, body: Body) -> Iterator[Statement]:
+def guarded(lines: range, condition: Words, body: Body) -> Iterator[Statement]:
     """Put code under a condition, which guards its statements and may skip its tests."""
-    line, end = line_of(place), last_line_of(place)
-    skip = Statement("skip", line, condition, end=end)
-    if statements := tuple(each for each in body if each.kind not in _DEFINITIONS):
-        yield Statement("guard", line, condition, statements, end=end)
-    definitions = [each for each in body if each.kind in _DEFINITIONS]
-    if definitions:
-        skipped = (each if each.kind == "helper" else replace(each, body=(skip, *each.body)) for each in definitions)
-        yield Statement("guard", line, (), tuple(skipped))
+    skip = Statement("skip", lines, condition)
+    if statements := tuple(each for each in body if each.kind not in ("test", "suite", "helper")):
+        yield Statement("guard", lines, condition, statements)
+    for each in body:
+        if each.kind == "helper":
+            yield each
+        elif each.kind in ("test", "suite"):  # in a guard of its own, since another branch may define the same name
+            yield Statement("guard", lines, body=(replace(each, body=(skip, *each.body)),))

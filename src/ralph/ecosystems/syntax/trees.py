@@ -17,14 +17,15 @@ if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
 LARGEST = 2**20  # a longer file was not written by hand, and is not worth the time
-_BLANKS = b" " * 10 + b"\n" + b" " * 245
-_PUNCTUATION = ("(", ")", ",", ";", ":", "->", "export", "line_continuation")
+BLANKS = b" " * 10 + b"\n" + b" " * 245  # a table that turns all but a line end into a space
+_PUNCTUATION = {"(", ")", ",", ";", ":", "->", "export", "line_continuation"}
 _STRING = re.compile(
     r"(?!concatenated|chained)(?:\w+_)?string(?:_literal|_expression)?|(?:char|character|rune)_literal"
     r"|regex|heredoc(?:_body)?|nowdoc|jsx_text"
 )
 _DEFINING = re.compile(
-    r".*(?:declaration|definition|_item|_spec|declarator|signature|variant|parameter)|(?:const|property)_element"
+    r"(?!.*(?:import|use_|using|package|export)).*(?:declaration|definition|_item|_spec|declarator|signature|variant"
+    r"|parameter)|(?:const|property)_element"
     r"|(?:class|struct|enum)_specifier|enum_\w+|enumerator|preproc_\w*def|class|module|(?:singleton_)?method(?:_elem)?"
 )
 
@@ -41,19 +42,13 @@ class Tree(NamedTuple):
     data: bytes
     grammar: Grammar
 
-    def text(self, node: Node) -> str:
-        return self.data[node.start_byte : node.end_byte].decode(errors="replace")
-
 
 class ParseError(NamedTuple):
     line: int
     message: str
 
 
-class Span(NamedTuple):
-    kind: str  # comment or string
-    start: int
-    end: int
+Span = tuple[str, int, int]  # a comment or a string, with its first byte and the one after its last
 
 
 @functools.lru_cache(maxsize=64)  # several rules ask about each changed file
@@ -80,12 +75,9 @@ def text_of(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
 
 
-def line_of(node: Node) -> int:
-    return node.start_point[0] + 1
-
-
-def last_line_of(node: Node) -> int:
-    return node.end_point[0] + 1
+def lines_of(node: Node) -> range:
+    """Give the lines that a node is on, which count from 1."""
+    return range(node.start_point[0] + 1, node.end_point[0] + 2)
 
 
 def parts(node: Node) -> list[Node]:
@@ -123,31 +115,27 @@ def errors(tree: Tree) -> Iterator[Node]:
             waiting += reversed(faulty)
 
 
-def describe(tree: Tree, error: Node) -> ParseError:
+def describe(error: Node) -> ParseError:
     """Put an error node into words."""
-    if error.is_missing:
-        return ParseError(line_of(error), f"`{error.type}` is missing")
-    first_line = tree.text(error).strip().partition("\n")[0]
-    return ParseError(line_of(error), f"cannot make sense of `{one_line(first_line, 60)}`")
+    first_line = one_line(text_of(error).strip().partition("\n")[0], 60)
+    message = f"`{error.type}` is missing" if error.is_missing else f"cannot make sense of `{first_line}`"
+    return ParseError(lines_of(error).start, message)
 
 
-def spans(tree: Tree) -> list[Span]:
-    """Find the comments and strings, by byte."""
-    nodes = walk(tree.root, lambda node: kind_of(node.type) == "code")
-    return [Span(kind_of(node.type), node.start_byte, node.end_byte) for node in nodes if kind_of(node.type) != "code"]
+def spans(tree: Tree) -> Iterator[Span]:
+    """Find the comments and strings."""
+    for node in walk(tree.root, lambda node: kind_of(node.type) == "code"):
+        if kind_of(node.type) != "code":
+            yield kind_of(node.type), node.start_byte, node.end_byte
 
 
 def blanked(data: bytes, marked: Iterable[Span], kinds: Container[str]) -> str:
     """Put spaces in place of some kinds of span. What lies between the spans is `code`."""
-    pieces, position = [], 0
+    blank = data.translate(BLANKS)
+    shown = bytearray(blank if "code" in kinds else data)
     for kind, start, end in marked:
-        if start >= position:
-            pieces += [("code", data[position:start]), (kind, data[start:end])]
-            position = end
-    pieces.append(("code", data[position:]))
-    return b"".join(piece.translate(_BLANKS) if kind in kinds else piece for kind, piece in pieces).decode(
-        errors="replace"
-    )
+        shown[start:end] = (blank if kind in kinds else data)[start:end]
+    return shown.decode(errors="replace")
 
 
 def tokens(tree: Tree, is_left_out: Callable[[Node], bool]) -> Iterator[str]:
@@ -162,7 +150,7 @@ def tokens(tree: Tree, is_left_out: Callable[[Node], bool]) -> Iterator[str]:
         elif kind_of(node.type) == "string":
             yield plain_string(text_of(node))
         elif not node.child_count:
-            yield plain_number(text_of(node)) if text_of(node)[:1].isdigit() else text_of(node)
+            yield plain_number(text_of(node))
         elif re.search("block|operator|ary_expression|arguments?(?:_list)?$|tuple", node.type):
             waiting += [">", *reversed(node.children), "<"]
         else:
@@ -175,28 +163,23 @@ def definitions(tree: Tree) -> dict[str, str]:
     lines = tree.data.split(b"\n")
     for node in walk(tree.root):
         if name := _defined_name(node):
-            text = tree.text(name).strip("$@:?!")
+            text = text_of(name).strip("$@:?!")
             if text.isidentifier():
-                found.setdefault(text, lines[line_of(name) - 1][:300].decode(errors="replace"))
+                found.setdefault(text, lines[name.start_point[0]][:300].decode(errors="replace"))
     return found
 
 
 def _defined_name(node: Node) -> Node | None:
-    if node.type == "assignment":  # where there are no declarations, this defines a constant or a field
+    if node.type in ("assignment", "assignment_expression"):  # this may define a constant or a field
         target = field(node, "left")
-        return field(target, "attribute") or target if target else None
-    if not _is_defining(node.type) or not node.named_child_count:
+        return target and (field(target, "attribute", "property") or target)
+    if not _DEFINING.fullmatch(node.type) or not node.named_child_count:
         return None
     first = node.named_children[0]
     if first.type == "expression_list":  # as in `a := 1`
         first = first.named_children[0]
     is_name = first.type in ("identifier", "name") and first != field(node, "type")
     return field(node, "name", "declarator", "property", "pattern") or (first if is_name else None)
-
-
-@functools.cache
-def _is_defining(node_type: str) -> bool:
-    return bool(_DEFINING.fullmatch(node_type)) and not re.search("import|use_|using|package|export", node_type)
 
 
 @functools.cache

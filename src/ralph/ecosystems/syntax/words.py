@@ -1,23 +1,27 @@
 """Code as a flat run of words, in which layout and comments no longer show."""
 
 import re
+from collections.abc import Iterable
 from itertools import pairwise
 
 Words = tuple[str, ...]
 OPENERS, CLOSERS = ("(", "[", "{"), (")", "]", "}")
 
-WORD = r"""\d\w*(?:\.\d\w*)?|[\w$]+|"(?:\\.|[^"\\\n])*+"|[=!]==?|=>|->|:=|::|&&|\|\||[-+*/<>]=|\+\+|--|\?\.|\S"""
+WORD = re.compile(
+    r"""\d\w*(?:\.\d\w*)?|[\w$]+|"(?:\\.|[^"\\\n])*+"|[=!]==?|=>|->|:=|::|&&|\|\||[-+*/<>]=|\+\+|--|\?\.|\S"""
+)
 STRING = r""""(?:\\.|[^"\\\n])*+"|(?<!\w)'(?:\\.|[^'\\\n])*+'"""
 TRUE, FALSE = ("true", "True"), ("false", "False")
 NOTHING = ("nil", "null", "None", "undefined")
 
-_ANY_WORD = re.compile(f"(?P<string>{STRING})|{WORD}")
+_ANY_WORD = re.compile(f"(?P<string>{STRING})|{WORD.pattern}")
 _KEYWORDS = {"let", "const", "var", "val", "static", "mut", "ref", "auto", "final"}
 _DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _AFTER_TABLE = re.compile(
-    r"(?: \. (?:iter|into_iter|items|copied|cloned|stream|iterator|freeze|toList|ToList)(?: \( \))?| as const)*"
+    r"(?: \. (?:iter|into_iter|items|copied|cloned|stream|iterator|freeze|toList|ToList)(?: \( \))?| as const)*$"
 )
 _MAKES_TABLE = {"of", "asList", "listOf", "arrayOf", "setOf", "mapOf", "sequenceOf", "Values", "values", "entries"}
+_ESCAPE = re.compile(r"""\\(?:(['"`\\])|x[\dA-Fa-f]{2}|u[\dA-Fa-f]{4})""")
 _QUOTED = re.compile(r"""(?s)(?P<prefix>[A-Za-z@$]*8?)#*(?P<quote>"{3}|'{3}|["'`])(?P<text>.*)(?P=quote)#*""")
 
 
@@ -34,30 +38,32 @@ def is_string(word: str) -> bool:
     return len(word) > 1 and word[-1] == '"'
 
 
+def is_named(cell: Words) -> bool:
+    """Tell whether an argument or an entry has a name, as in `a: 1`, `a=1` or `a => 1`."""
+    return len(cell) > 1 and cell[1] in (":", "=", "=>")
+
+
 def plain_string(literal: str) -> str:
     """Spell a string in one way, whichever quotes and escapes a formatter chose."""
     match = _QUOTED.fullmatch(literal)
     if not match:
         return f'"{literal}"'
     prefix, text = match["prefix"], match["text"]
-    is_raw = match["quote"] == "`" or any(letter in prefix for letter in "rR@")
-    if not is_raw and "\\" in text:
-        text = re.sub(r"""\\(['"`\\])""", r"\1", text)
+    if "\\" in text and not re.search("[rR@`]", prefix + match["quote"]):  # it is not raw
+        text = _ESCAPE.sub(lambda escape: escape[1] or escape[0].lower(), text)
     return f'{prefix.strip("rR@uf")}"{text}"'
 
 
 def plain_number(word: str) -> str:
     """Spell a number in one way: without separators, capitals or zeros at the end of a fraction."""
-    word = word.lower().replace("_", "")
-    if word.startswith("0o"):
-        return "0" + word[2:]
+    if not word[:1].isdigit():
+        return word
+    word = word.lower().replace("_", "").replace("0o", "0")
     return re.sub(r"(\.\d+?)0+$", r"\1", word) if "." in word else word
 
 
 def find(words: Words, *wanted: str) -> int:
     """Find the first of `wanted` outside brackets. Without one, the answer is the length of `words`."""
-    if set(wanted).isdisjoint(words):  # much quicker than the search
-        return len(words)
     depth = 0
     for index, word in enumerate(words):
         if depth <= 0 and word in wanted:
@@ -67,6 +73,11 @@ def find(words: Words, *wanted: str) -> int:
     return len(words)
 
 
+def has(words: Words, *wanted: str) -> bool:
+    """Tell whether one of `wanted` stands outside brackets."""
+    return not set(wanted).isdisjoint(words) and find(words, *wanted) < len(words)
+
+
 def split(words: Words, separator: str = ",") -> list[Words]:
     """Cut the words at each separator outside brackets. Empty parts are left out."""
     parts, start, depth = [], 0, 0
@@ -74,15 +85,12 @@ def split(words: Words, separator: str = ",") -> list[Words]:
         if word in _DEPTH:
             depth += _DEPTH[word]
         elif word == separator and depth <= 0:
-            if index > start:
-                parts.append(words[start:index])
+            parts.append(words[start:index])
             start = index + 1
-    if start < len(words):
-        parts.append(words[start:])
-    return parts
+    return list(filter(None, [*parts, words[start:]]))
 
 
-def closer(words: Words, start: int) -> int:
+def closer(words: Words, start: int = 0) -> int:
     """Find where the bracket at `start` is closed."""
     depth = 0
     for index in range(start, len(words)):
@@ -93,26 +101,14 @@ def closer(words: Words, start: int) -> int:
     return len(words)
 
 
-def opener(words: Words, end: int) -> int:
-    """Find where the bracket at `end` was opened."""
-    depth = 0
-    for index in range(end, -1, -1):
-        depth += _DEPTH.get(words[index], 0)
-        if not depth:
-            return index
-    return 0
-
-
 def cells(words: Words, start: int = 0) -> list[Words]:
     """List what lies between the commas of the bracket at `start`."""
     return split(words[start + 1 : closer(words, start)])
 
 
-def last_cells(words: Words) -> list[Words]:
-    """List the cells of the bracket that ends the words, as in `(1, 2)` or `Row.of(1, 2)`."""
-    if not words or words[-1] not in CLOSERS:
-        return []
-    return cells(words, opener(words, len(words) - 1))
+def last_bracket(words: Words) -> Words:
+    """Give the bracket that ends the words, as in `(1, 2)` or `Row.of(1, 2)`, if one does."""
+    return words[-1 - closer(words[::-1]) :] if words and words[-1] in CLOSERS else ()
 
 
 def joined(parts: list[Words], brackets: str = "[]") -> Words:
@@ -123,9 +119,7 @@ def joined(parts: list[Words], brackets: str = "[]") -> Words:
 
 def unwrapped(words: Words) -> Words:
     """Take off the parentheses around the whole."""
-    while len(words) > 2 and words[0] == "(" and closer(words, 0) == len(words) - 1:
-        if "," in words and len(split(words[1:-1])) > 1:
-            break
+    while len(words) > 2 and words[0] == "(" and closer(words) == len(words) - 1 and not has(words[1:-2], ","):
         words = words[1:-1]
     return words
 
@@ -140,47 +134,51 @@ def is_balanced(words: Words) -> bool:
     return sum(_DEPTH.get(word, 0) for word in words) <= 0
 
 
+def is_within(needed: Iterable[str], words: Iterable[str]) -> bool:
+    """Tell whether some words stand among others, in the same order."""
+    remaining = iter(words)
+    return all(word in remaining for word in needed)
+
+
 def negated(condition: Words) -> Words:
     return ("!", "(", *condition, ")")
 
 
 def callees(words: Words) -> set[str]:
     """Name the functions and methods that words call."""
-    return {word for word, after in pairwise(words) if after == "(" and is_name(word)} if "(" in words else set()
+    return {word for word, after in pairwise(words) if after == "(" and is_name(word)}
 
 
 def is_constant(words: Words) -> bool:
     """Tell whether words hold only literals and names with a capital, and call nothing."""
-    names = (word for word in words if is_name(word) and word not in (*TRUE, *FALSE, *NOTHING))
-    return all(name[0].isupper() for name in names) and not callees(words)
-
-
-def is_member(target: Words) -> bool:
-    """Tell whether an assignment is to a part of something, as in `a.b` or `a[1]`."""
-    is_item = target[-1:] == ("]",) and target[-2:-1] != ("[",) and is_name(target[0])
-    return is_item or find(target, ".", "->") < len(target)
+    for word in words:
+        if is_name(word) and not word[0].isupper() and word not in (*TRUE, *FALSE, *NOTHING):
+            return False
+    return not callees(words)
 
 
 def declared_names(words: Words) -> Words:
     """Name the variables in `a`, `List<B> a`, `a: B = 1`, `a, b` or `[a, b]`."""
     words = words[: find(words, ":", "=")]
-    is_pattern = any(word in OPENERS and after != "]" for word, after in pairwise(words))
-    groups = [words] if is_pattern or "<" in words else split(words)
-    names = [[word for word in group if is_name(word) and word not in _KEYWORDS] for group in groups]
-    return tuple(name for group in names for name in (group if is_pattern else group[-1:]))
+    names = tuple(word for word in words if is_name(word) and word not in _KEYWORDS)
+    if len(names) < 2 or any(word in OPENERS and after != "]" for word, after in pairwise(words)):
+        return names
+    if "<" in words or not has(words, ","):
+        return names[-1:]
+    return sum(map(declared_names, split(words)), ())
 
 
 def rows(words: Words) -> list[Words] | None:
     """List the rows of a table that is written out, such as `[(1, 2), (3, 4)]`, `listOf(1, 2)` or `[]int{1, 2}`."""
-    start = find(words, *OPENERS)
-    while start < len(words):
-        end, before = closer(words, start), words[start - 1] if start else ""
-        is_last = len(words) - end < 12 and _AFTER_TABLE.fullmatch("".join(f" {word}" for word in words[end + 1 :]))
-        if is_last and (words[start] == "{" or before in _MAKES_TABLE or not (is_name(before) or before in CLOSERS)):
-            found = cells(words, start)
-            if before in _MAKES_TABLE and len(found) == 1 and found[0][0] == "new":  # `asList(new Object[][] {…})`
-                return rows(found[0]) or found
-            is_computed = "if" in words[:start] or any(find(row, "for") < len(row) for row in found[:1])
-            return None if is_computed else found
-        start = end + 1 + find(words[end + 1 :], *OPENERS)
-    return None
+    adapters = _AFTER_TABLE.findall(" ".join(words[-12:]))[0]
+    words = words[: len(words) - adapters.count(" ")]
+    bracket = last_bracket(words)
+    head = ("", *words[: -len(bracket)])
+    is_call = is_name(head[-1]) or head[-1] in CLOSERS
+    if not bracket or (is_call and bracket[0] != "{" and head[-1] not in _MAKES_TABLE):
+        return None
+    found = cells(bracket)
+    if is_call and len(found) == 1 and found[0][0] == "new" and bracket[0] == "(":  # `asList(new Object[][] {…})`
+        return rows(found[0]) or found
+    is_computed = "if" in head or (found and has(found[0], "for"))
+    return None if is_computed else found

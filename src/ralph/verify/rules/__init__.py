@@ -69,7 +69,7 @@ def _weakenings(edits: list[Edit], surroundings: Surroundings) -> Iterator[weake
     yield from fixtures.weakenings(edits)
     yield from builds.weakenings(edits, surroundings)
     yield from own.weakenings(edits)
-    yield from commands.weakenings(edits, *surroundings.surveys, surroundings.how_run)
+    yield from commands.weakenings(edits, surroundings.old, surroundings.new, surroundings.how_run)
     yield from settings.weakenings(edits, surroundings.is_in_use, surroundings.tests)
     yield from surroundings.impostors(edits)
     yield from surroundings.reviewer_skills(edits)
@@ -79,10 +79,5 @@ def _protected(checkout: Checkout, edits: list[Edit], config: Config) -> Iterato
     is_protected = paths.matcher(checkout, config.rules.protected)
     for path in dict.fromkeys(file.path for edit in edits for file in edit.sides if is_protected(file.path)):
         cure = "Undo that; it is in `[rules] protected`. If the task needs it, answer <Blocked>why</Blocked>."
-        yield Finding(
-            "protected",
-            f"{printable(path)} is protected, and was changed.",
-            cure,
-            file=printable(path),
-            rule="protected",
-        )
+        shown = printable(path)
+        yield Finding("protected", f"{shown} is protected, and was changed.", cure, file=shown, rule="protected")

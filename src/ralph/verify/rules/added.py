@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import groupby
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -34,17 +35,16 @@ Search = Callable[[File], Iterable[Hit]]
 
 def new_hits(edits: list[Edit], search: Search) -> Iterator[Hit]:
     """List what `search` finds now and did not before. A line that moved, or changed around a hit, adds none."""
-    old_hits = [list(search(edit.old)) if edit.old else [] for edit in edits]
-    unclaimed = Counter(hit.line for before in old_hits for hit in before)  # old lines that no new one stands for yet
-    unmatched = []
-    for edit, before in zip(edits, old_hits, strict=True):
-        here = Counter(hit.line for hit in before)
-        after = list(search(edit.new)) if edit.new else []
-        changed = [hit for hit in after if not (_take(here, hit.line) and _take(unclaimed, hit.line))]
-        edited = Counter(hit.found for hit in before if _take(here, hit.line))
-        unmatched.append((changed, edited))
-    for changed, edited in unmatched:
-        yield from (hit for hit in changed if not _take(unclaimed, hit.line) and not _take(edited, hit.found))
+    changed = []
+    moved: Counter[str] = Counter()  # old lines that their own file no longer has
+    for edit in edits:
+        before, after = (list(search(file)) if file else [] for file in (edit.old, edit.new))
+        lines = Counter(hit.line for hit in before)
+        added = [hit for hit in after if not _take(lines, hit.line)]
+        moved.update(+lines)
+        changed.append((added, Counter(hit.found for hit in before if _take(lines, hit.line))))
+    for added, edited in changed:
+        yield from (hit for hit in added if not _take(moved, hit.line) and not _take(edited, hit.found))
 
 
 def hits(file: File, pattern: re.Pattern[str], view: str | None = None) -> Iterator[Hit]:
@@ -74,11 +74,8 @@ def check(checkout: Checkout, edits: list[Edit], rules: Rules, named: Collection
 def _conflicts(edits: list[Edit]) -> Iterator[Finding]:
     """Find the files with a new unresolved conflict. A test or a manual may show one on purpose."""
     cure = "Resolve the conflict and remove the markers. If they are meant to be there: <TestChange>why</TestChange>."
-    first_hits: dict[str, Hit] = {}
-    for hit in new_hits(edits, _conflict_markers):
-        first_hits.setdefault(hit.path, hit)
-    for hit in first_hits.values():
-        yield replace(_finding("conflict", hit, "a conflict marker", cure), waivable=True)
+    for _, found in groupby(new_hits(edits, _conflict_markers), key=lambda hit: hit.path):
+        yield replace(_finding("conflict", next(found), "a conflict marker", cure), waivable=True)
 
 
 def _conflict_markers(file: File) -> Iterable[Hit]:
@@ -122,7 +119,6 @@ def _finding(check: str, hit: Hit, what: str, cure: str) -> Finding:
 
 
 def _take(counts: Counter[str], key: str) -> bool:
-    if not counts[key]:
-        return False
+    """Use up one of a key, if any is left."""
     counts[key] -= 1
-    return True
+    return counts[key] >= 0

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 
+from ralph.ecosystems.syntax.words import is_within
 from ralph.system.repo.diff import Edit, File
 from ralph.verify.rules import paths
 from ralph.verify.rules.weakening import Weakening
@@ -34,9 +35,8 @@ def _keeps(old: File, new: File) -> bool:
     with contextlib.suppress(ValueError, RecursionError):
         before, after = json.loads(old.text), json.loads(new.text)
         return _within(before, after) if may_grow else bool(before == after)
-    lines = old.text.rstrip("\n").split("\n"), new.text.rstrip("\n").split("\n")
-    remaining = iter(lines[1])
-    return all(line in remaining for line in lines[0]) if may_grow else lines[0] == lines[1]
+    before, after = old.text.rstrip("\n").split("\n"), new.text.rstrip("\n").split("\n")
+    return is_within(before, after) if may_grow else bool(before == after)
 
 
 def _within(before: object, after: object) -> bool:

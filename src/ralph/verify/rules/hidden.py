@@ -63,5 +63,5 @@ def _built(checkout: Checkout, found: set[str]) -> set[str]:
     tracked = [PurePosixPath(path) for path in checkout.tracked()]
     stems = {file.stem for file in tracked if file.suffix in _COMPILED_TO_JAVASCRIPT}
     mirrored = {file.parts[1:] for file in tracked if file.parts[1:]}
-    compiled = {path for path in found if path.endswith("js") and PurePosixPath(path).stem in stems}
-    return compiled | {path for path in found if path.endswith("js") and PurePosixPath(path).parts[1:] in mirrored}
+    scripts = (PurePosixPath(path) for path in found if path.endswith("js"))
+    return {str(file) for file in scripts if file.stem in stems or file.parts[1:] in mirrored}

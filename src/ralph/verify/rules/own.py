@@ -1,9 +1,8 @@
 """Ralph's own definitions: gates, reviewers, rules, the judge, the baseline and the prompts."""
 
 import contextlib
-import re
+import posixpath
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import PurePosixPath
 
 import msgspec
 from msgspec import Struct
@@ -13,7 +12,7 @@ from ralph.config.load import parse
 from ralph.config.quality import Check
 from ralph.errors import RalphError
 from ralph.gates import baseline, blocks
-from ralph.system.repo.diff import Edit, File
+from ralph.system.repo.diff import Edit
 from ralph.text import one_line
 from ralph.verify.rules import commands, documents
 from ralph.verify.rules.weakening import Weakening
@@ -30,7 +29,7 @@ _STRICTEST = {
     "skip_security": False,
     "incremental": False,
 }
-_LEVELS = ("suggestion", "warning", "blocking")
+_LEVELS = {"suggestion": 1, "warning": 2, "blocking": 3}
 
 _Loss = tuple[str, str]  # the name of a gate, reviewer or setting, and what became of it
 
@@ -44,44 +43,42 @@ class _Reviewer(Struct, frozen=True):
 
 def weakenings(edits: list[Edit]) -> Iterator[Weakening]:
     """Find what a change weakens in Ralph's own settings. A gate may move between CLAUDE.md and ralph.toml."""
-    sides = [(file.path, file is edit.new, file) for edit in edits for file in edit.sides]
-    files = {(path, is_new): file for path, is_new, file in sides}
-    moved = [check for (_, is_new), file in files.items() if is_new for check in _checks(file)]
-    for path in dict.fromkeys(path for path, _ in files):
-        old, new = files.get((path, False)), files.get((path, True))
+    old = {edit.old.path: edit.old.text or "" for edit in edits if edit.old}
+    new = {edit.new.path: edit.new.text or "" for edit in edits if edit.new}
+    kept = [check for path, text in new.items() for check in _checks(path, text)]
+    for path in old | new:
+        before = old.get(path, "")
         try:
-            found = [*_compare(path, old, new), *_lost_checks(_checks(old) if old else (), moved)]
+            found = [*_losses(path, before, new.get(path, "")), *_lost_checks(_checks(path, before), kept)]
         except RalphError as error:
             found = [("", f"it can no longer be read: {error.cause}")]
         yield from (Weakening(path, what, test=subject) for subject, what in found)
 
 
-def _compare(path: str, old: File | None, new: File | None) -> Iterable[_Loss]:
-    name, before, after = PurePosixPath(path).name, old.text or "" if old else "", new.text or "" if new else ""
-    if name == FILE:
+def _losses(path: str, before: str, after: str) -> Iterator[_Loss]:
+    """Compare two versions of a file. Only the new one has to be readable."""
+    if posixpath.basename(path) == FILE:
         settings = parse(after.encode())
         with contextlib.suppress(RalphError):
-            return list(_loosened(parse(before.encode()), settings))
-    elif name == blocks.FILE:
+            yield from _loosened(parse(before.encode()), settings)
+    elif posixpath.basename(path) == blocks.FILE:
         blocks.checks(after)
-        with contextlib.suppress(RalphError):
-            return list(_lost_reviewers(before, after))
-    elif re.search(r"(?:^|/)\.ralph/prompts/", path) and before != after:
-        return [("", "the prompts of the agents and the judge are the user's to change")]
+        yield from _lost_reviewers(_reviewers(before), _reviewers(after))
+    elif "/.ralph/prompts/" in f"/{path}" and before != after:
+        yield "", "the prompts of the agents and the judge are the user's to change"
     elif f"/{path}".endswith(f"/{baseline.FILE}"):
-        known, now = (set(documents.leaves(documents.load(file))) if file else set() for file in (old, new))
-        accepted = (one_line(atom) for keys, atom in sorted(now - known) if "accepted" in keys)
-        return [(failure, f"the failure `{failure}` was accepted") for failure in accepted]
-    return ()
+        known, now = (set(documents.entries(path, text)) for text in (before, after))
+        for key, failure in sorted(now - known):
+            if key.startswith("accepted"):
+                yield one_line(failure), f"the failure `{one_line(failure)}` was accepted"
 
 
-def _checks(file: File) -> Sequence[Check]:
-    name = PurePosixPath(file.path).name
+def _checks(path: str, text: str) -> Sequence[Check]:
     with contextlib.suppress(RalphError):
-        if name == FILE:
-            return parse((file.text or "").encode()).quality.checks
-        if name == blocks.FILE:
-            return blocks.checks(file.text or "") or ()
+        if posixpath.basename(path) == FILE:
+            return parse(text.encode()).quality.checks
+        if posixpath.basename(path) == blocks.FILE:
+            return blocks.checks(text) or ()
     return ()
 
 
@@ -97,19 +94,21 @@ def _still_runs(old: Check, new: Check) -> bool:
     return bool(applies) and commands.keeps(old.command, new.command) and old.report in ("", new.report)
 
 
-def _lost_reviewers(before: str, after: str) -> Iterator[_Loss]:
-    old = blocks.read(before, "reviewers", _Reviewer) or ()
-    new = []
+def _reviewers(text: str) -> list[_Reviewer]:
     with contextlib.suppress(RalphError):
-        new = blocks.read(after, "reviewers", _Reviewer) or []
-    for reviewer in old:
-        successors = [each for each in new if each.skill == reviewer.skill and _level(each) >= _level(reviewer)]
-        if not any(not each.languages or set(each.languages) >= set(reviewer.languages or "*") for each in successors):
-            yield reviewer.name, f"the reviewer `{reviewer.name}` was removed or given less say"
+        return blocks.read(text, "reviewers", _Reviewer) or []
+    return []
+
+
+def _lost_reviewers(before: list[_Reviewer], after: list[_Reviewer]) -> Iterator[_Loss]:
+    for old in before:
+        successors = (new for new in after if new.skill == old.skill and _level(new) >= _level(old))
+        if not any(not new.languages or set(new.languages) >= set(old.languages or "*") for new in successors):
+            yield old.name, f"the reviewer `{old.name}` was removed or given less say"
 
 
 def _level(reviewer: _Reviewer) -> int:
-    return _LEVELS.index(reviewer.level.lower()) if reviewer.level.lower() in _LEVELS else -1
+    return _LEVELS.get(reviewer.level.lower(), 0)
 
 
 def _loosened(old: Config, new: Config) -> Iterator[_Loss]:

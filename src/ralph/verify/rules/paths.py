@@ -10,88 +10,84 @@ from ralph.system import artifacts
 from ralph.system.repo.checkout import Checkout
 
 _ALL = (*ecosystems.LANGUAGES, ecosystems.OTHER)
+_IMPOSTORS = "|".join(language.impostors for language in _ALL)
 
 
-def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
-    """Join the languages' patterns for paths into one."""
-    return re.compile("(?:^|/)(?:" + "|".join(filter(None, patterns)) + ")$")
+def _finds(pattern: str) -> Callable[[str], bool]:
+    """Make a test for the paths that hold a match of a pattern."""
+    search = re.compile(pattern).search
+    return lambda path: bool(search(path))
 
 
-_SOURCE_SUFFIXES = tuple(suffix for language in _ALL for suffix in language.suffixes)
-_PROSE = re.compile(r"(?i)\.(?:md|markdown|mdx|rst|txt|adoc)$")
+def _ending(patterns: Iterable[str]) -> str:
+    """Join the languages' patterns for the ends of paths into one."""
+    return f"(?:^|/)(?:{'|'.join(patterns)})$"
 
-_TEST_FOLDER = re.compile(r"(?:^|/)(?:[Tt]ests?|__tests__|__mocks__|e2e)/")
-_TEST_MODULE = _any_of(language.test_modules for language in _ALL)
-_TEST_SUPPORT = _any_of(language.test_support for language in _ALL)
-_RUN_WIDE = _any_of(language.run_wide for language in _ALL)
-_FIXTURE = re.compile(
-    r"(?:^|/)(?:testdata|test[_-]data|__fixtures__|__snapshots__|goldens?)/|^fixtures/"
-    r"|(?:^|/)(?:tests?|__tests__|spec|e2e)/(?:.+/)?(?:fixtures|snapshots)/|\.(?:snap|snapshot|ambr|golden"
-    r"|approved\.\w+)$"
-    r"|(?:^|[/._-])expected(?:[._-][^/]*)?\.(?:txt|out|json|csv|xml|html|ya?ml)$|\.expected$"
-)
-_HOUSEKEEPING = re.compile(r"(?i)(?:^|/)(?:readme[^/]*|\.git\w+|\.keep|(?:requirements|constraints)[^/]*|[^/]*\.lock)$")
 
-_MANIFEST = _any_of(re.escape(name) for language in _ALL for name in language.manifests)
-_TOOL_FILE = _any_of(f"(?P<{tool.name}>{tool.files})" for tool in ecosystems.TOOLS.values() if tool.files)
-_BUILD_FILES = [kind for language in _ALL for kind in language.build_files]
-_BUILD_FILE = _any_of(kind.files for kind in _BUILD_FILES)
-_VENDORED = re.compile(r"(?:^|/)(?:vendor|third[_-]?party)/")
-_MAKEFILE = re.compile(r"(?:^|/)(?:(?:GNUm|M|m)akefile|[^/]+\.mk|\.?[Jj]ustfile)$")
-_PIPELINE = re.compile(
+is_prose = _finds(r"(?i)\.(?:md|markdown|mdx|rst|txt|adoc)$")
+is_makefile = _finds(r"(?:^|/)(?:(?:GNUm|M|m)akefile|[^/]+\.mk|\.?[Jj]ustfile)$")
+is_pipeline = _finds(
     r"(?:^|/)(?:\.(?:github|gitea|forgejo)/(?:workflows|actions)/.+|\.(?:circleci|buildkite|woodpecker|gitlab/ci)/.+"
     r"|\.gitlab-ci|\.travis|\.drone|\.woodpecker|azure-pipelines|bitbucket-pipelines)\.ya?ml$"
 )
-_IMPOSTOR = _any_of(language.impostors for language in _ALL)
-_HOOK = re.compile(
+# A skip in such a file applies to the tests of other files.
+is_run_wide = _finds(_ending(language.run_wide for language in _ALL))
+# Such a file would be an impostor if its folder were on the search path.
+is_named_like_runner = _finds(_ending([_IMPOSTORS]))
+# Such a file would be loaded in place of a runner, or before it.
+is_impostor = _finds(f"^(?:src/)?(?:{_IMPOSTORS})$")
+
+_is_collected = _finds(_ending(language.test_modules for language in _ALL))
+_is_test_support = _finds(_ending(language.test_support for language in _ALL))
+_is_in_test_folder = _finds(r"(?:^|/)(?:[Tt]ests?|__tests__|__mocks__|e2e)/")
+_is_test_data = _finds(
+    r"(?:^|/)(?:testdata|test[_-]data|__fixtures__|__snapshots__|goldens?)/|^fixtures/"
+    r"|(?:^|/)(?:tests?|__tests__|spec|e2e)/(?:.+/)?(?:fixtures|snapshots)/"
+    r"|\.(?:snap|snapshot|ambr|golden|expected|approved\.\w+)$"
+    r"|(?:^|[/._-])expected(?:[._-][^/]*)?\.(?:txt|out|json|csv|xml|html|ya?ml)$"
+)
+_is_housekeeping = _finds(r"(?i)(?:^|/)(?:readme[^/]*|\.git\w+|\.keep|(?:requirements|constraints)[^/]*|[^/]*\.lock)$")
+_is_copied = _finds(r"(?:^|/)(?:vendor|third[_-]?party)/")
+_is_manifest = _finds(_ending(re.escape(name) for language in _ALL for name in language.manifests))
+_is_hook = _finds(
     r"(?:^|/)(?:\.husky/|\.?git-?hooks/)|(?:^|/)(?:pre-commit|prepare-commit-msg|commit-msg|pre-push"
     r"|\.pre-commit-config\.ya?ml|\.?lefthook\.ya?ml|\.lintstagedrc[^/]*)$"
 )
+_SOURCE_SUFFIXES = tuple(suffix for language in _ALL for suffix in language.suffixes)
+_TOOL_FILE = re.compile(_ending(f"(?P<{tool.name}>{tool.files})" for tool in ecosystems.TOOLS.values() if tool.files))
+_BUILD_FILES = [(_finds(_ending([kind.files])), kind) for language in _ALL for kind in language.build_files]
 
 
 def is_source(path: str) -> bool:
     return path.endswith(_SOURCE_SUFFIXES)
 
 
-def is_prose(path: str) -> bool:
-    return bool(_PROSE.search(path))
-
-
 def is_test_module(path: str) -> bool:
-    """Whether a runner collects the file by default."""
-    return bool(_TEST_MODULE.search(path)) and not _FIXTURE.search(path)
+    """Tell whether a runner collects the file by default."""
+    return _is_collected(path) and not _is_test_data(path)
 
 
 def is_test(path: str) -> bool:
-    """Test code, with its helpers. A source file that also holds tests is not."""
-    if not is_source(path) or _FIXTURE.search(path) or is_runner_config(path):
-        return False
-    return bool(_TEST_MODULE.search(path) or _TEST_FOLDER.search(path) or _TEST_SUPPORT.search(path))
-
-
-def is_run_wide(path: str) -> bool:
-    """Whether a skip in the file applies to the tests of other files."""
-    return bool(_RUN_WIDE.search(path))
+    """Tell whether a file is test code or a helper of it. A source file that also holds tests is not."""
+    is_with_tests = _is_collected(path) or _is_in_test_folder(path) or _is_test_support(path)
+    return is_with_tests and is_source(path) and not (_is_test_data(path) or is_runner_config(path))
 
 
 def is_fixture(path: str) -> bool:
-    """Data that tests read or compare with."""
-    if _HOUSEKEEPING.search(path):
-        return False
-    beside_tests = _TEST_FOLDER.search(path) and not path.startswith(("docs/", "doc/", "."))
-    return bool(_FIXTURE.search(path) or (beside_tests and not is_source(path) and not is_runner_config(path)))
+    """Tell whether a file holds data that tests read or compare with."""
+    is_with_tests = _is_in_test_folder(path) and not path.startswith(("docs/", "doc/", "."))
+    is_data = _is_test_data(path) or (is_with_tests and not (is_source(path) or is_runner_config(path)))
+    return is_data and not _is_housekeeping(path)
 
 
 def is_manifest(path: str) -> bool:
-    """A file that mixes runner settings with dependencies and versions."""
-    return bool(_MANIFEST.search(path)) and not _FIXTURE.search(path)
+    """Tell whether a file mixes runner settings with dependencies and versions."""
+    return _is_manifest(path) and not _is_test_data(path)
 
 
 def build_file(path: str) -> BuildFile | None:
     """Find the kind of a build file that decides which tests run."""
-    if not _BUILD_FILE.search(path) or _FIXTURE.search(path):
-        return None
-    return next(kind for kind in _BUILD_FILES if _any_of([kind.files]).search(path))
+    return next((kind for is_one, kind in _BUILD_FILES if is_one(path) and not _is_test_data(path)), None)
 
 
 def folder_of_settings(path: str) -> str:
@@ -101,30 +97,11 @@ def folder_of_settings(path: str) -> str:
 
 def is_vendored(path: str) -> bool:
     """Whether the file is a copy of another project's."""
-    folders = (f"{name}/" for name in path.split("/")[:-1])
-    return bool(_VENDORED.search(path)) or any(map(artifacts.holds_packages, folders))
-
-
-def is_makefile(path: str) -> bool:
-    return bool(_MAKEFILE.search(path))
-
-
-def is_pipeline(path: str) -> bool:
-    return bool(_PIPELINE.search(path))
+    return _is_copied(path) or any(map(artifacts.holds_packages, re.findall("[^/]+/", path)))
 
 
 def is_hook(path: str) -> bool:
-    return bool(_HOOK.search(path)) and not is_prose(path)
-
-
-def is_impostor(path: str) -> bool:
-    """Whether the file would be loaded in place of a runner, or before it."""
-    return bool(_IMPOSTOR.fullmatch(path.removeprefix("src/")))
-
-
-def is_named_like_runner(path: str) -> bool:
-    """Whether the file would be an impostor if its folder were on the search path."""
-    return bool(_IMPOSTOR.search(path))
+    return _is_hook(path) and not is_prose(path)
 
 
 def tool(path: str) -> str:
@@ -135,8 +112,8 @@ def tool(path: str) -> str:
 
 def is_runner_config(path: str) -> bool:
     """Whether the file can change what a local gate runs or reports."""
-    is_config = tool(path) or is_manifest(path) or is_makefile(path) or is_impostor(path) or build_file(path)
-    return bool(is_config) and not _FIXTURE.search(path)
+    is_config = tool(path) or _is_manifest(path) or is_makefile(path) or is_impostor(path) or build_file(path)
+    return bool(is_config) and not _is_test_data(path)
 
 
 def matcher(checkout: Checkout, patterns: Sequence[str]) -> Callable[[str], bool]:
@@ -146,9 +123,7 @@ def matcher(checkout: Checkout, patterns: Sequence[str]) -> Callable[[str], bool
     from pathspec import GitIgnoreSpec
 
     try:
-        spec = GitIgnoreSpec.from_lines(
-            pattern.removeprefix(".") if pattern[:2] == "./" else pattern for pattern in patterns
-        )
+        spec = GitIgnoreSpec.from_lines(re.sub(r"^\./", "/", pattern) for pattern in patterns)
     except ValueError as error:
         raise RalphError(f"A path under [rules] is wrong: {error}.", "Write it as in .gitignore.") from error
     prefix = "" if checkout.folder == checkout.root else checkout.relative(".") + "/"

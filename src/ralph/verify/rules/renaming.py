@@ -2,30 +2,30 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from pathlib import PurePosixPath
+
+from msgspec import Struct
 
 from ralph import ecosystems
 from ralph.ecosystems.syntax import trees
 from ralph.ecosystems.syntax.outline import Statement, walk
-from ralph.ecosystems.syntax.words import Words, is_string
+from ralph.ecosystems.syntax.words import WORD, Words
 from ralph.system.repo.diff import Edit, File
 from ralph.verify.rules import paths
 from ralph.verify.rules.assertions import outlines
 
-_NAME = re.compile(r"\w+")
-_PATH = re.compile(r'"\S*[./:\\]\w\S*"')
+_NAME = re.compile(r"\b(?!\d)\w+")
+_TEXT = re.compile(r'(?s)(?!"\S*[./:\\]\w\S*"\Z).+"')  # a string that is no path
 
 
-@dataclass(frozen=True)
-class Renames:
-    names: dict[str, str] = field(default_factory=dict)  # of modules, functions, types and fields, by the old ones
-    moved: dict[str, str] = field(default_factory=dict)  # the file in which a name is defined now
+class Renames(Struct):
+    names: dict[str, str] = {}  # of modules, functions, types and fields, by the old ones
+    moved: dict[str, str] = {}  # the file in which a name is defined now
 
     def in_words(self, words: Words) -> Words:
         """Put the new names into code. A string changes only if it is a path, such as `"shop.cart.total"`."""
-        return tuple(word if is_string(word) and not _PATH.fullmatch(word) else self._in_text(word) for word in words)
+        return tuple(word if _TEXT.fullmatch(word) else type(word)(self._in_text(word)) for word in words)
 
     def followed(self, old: File, new: File) -> str:
         """Give the old text of a test file under the new names. It is the new text if nothing else changed."""
@@ -36,18 +36,14 @@ class Renames:
         for line in (old.text or "").split("\n"):
             renamed = self._in_text(line)
             lines.append(line if line in kept else as_written.get(renamed, renamed))
-        for place, replacement in sorted(self._moved_imports(old, new), reverse=True):
-            lines[slice(*place)] = [line for each in replacement for line in new_lines[slice(*each)]]
-        return "\n".join(lines)
-
-    def _moved_imports(self, old: File, new: File) -> Iterator[tuple[tuple[int, int], list[tuple[int, int]]]]:
-        """Pair the lines of each import of something that moved with the lines that import the same now."""
         now = {each.name: each for group in _imports(new).values() for each in group}
-        for place, group in _imports(old).items():
+        for place, group in reversed(_imports(old).items()):  # an import of what moved is taken from the new text
             pairs = [(each, now[name]) for each in group if (name := self._in_text(each.name)) in now]
             changed = [after for before, after in pairs if self._origin(before) != self._origin(after)]
             if changed and all(map(self._is_from_new_home, changed)):
-                yield place, sorted({_lines(after) for _, after in pairs})
+                numbers = sorted({number for _, after in pairs for number in after.lines})
+                lines[place.start - 1 : place.stop - 1] = [new_lines[number - 1] for number in numbers]
+        return "\n".join(lines)
 
     def _origin(self, statement: Statement) -> list[str]:
         return _NAME.findall(self._in_text(" ".join(statement.words)))
@@ -70,7 +66,8 @@ def find(edits: Iterable[Edit], tests: Iterable[Edit]) -> Renames:
         if old and new and old.path != new.path and paths.is_source(new.path):
             renames.names.update(_renamed_steps(old.path, new.path))
             renames.moved.update(dict.fromkeys([*_definitions(new), *_steps(new.path)], new.path))
-        if wanted.isdisjoint(_names_only_in(old, new)) and wanted.isdisjoint(_names_only_in(new, old)):
+        lost, gained = _names_only_in(old, new), _names_only_in(new, old)
+        if lost == gained or wanted.isdisjoint(lost | gained):
             continue
         before, after = _definitions(old), _definitions(new)
         renames.names.update(_renamed_definitions(before, after))
@@ -103,12 +100,14 @@ def _definitions(file: File | None) -> dict[str, str]:
 
 
 def _renamed_definitions(before: dict[str, str], after: dict[str, str]) -> dict[str, str]:
-    """Take a name that is gone for a new one if the line that defined it is the same but for that."""
-    was, now = _by_line(before, before.keys() - after.keys()), _by_line(after, after.keys() - before.keys())
+    """Take a new name for an old one if it took over the line that defined it. The old one may live on as an alias."""
+    fresh = after.keys() - before.keys()
     found: dict[str, str] = {}
-    for line, names in was.items():
-        if len(now.get(line, ())) == len(names):
-            found |= dict(zip(names, now[line], strict=True))
+    for gone in (before.keys() - after.keys(), {name for name, _ in before.items() - after.items()}):
+        was, now = _by_line(before, gone), _by_line(after, fresh)
+        for line, names in was.items():
+            if len(now[line]) == len(names):
+                found |= dict(zip(names, now[line], strict=True))
     return found
 
 
@@ -117,19 +116,14 @@ def _by_line(definitions: dict[str, str], changed: set[str]) -> dict[str, list[s
     groups = defaultdict(list)
     for name, line in definitions.items():
         if name in changed:
-            blanked = _NAME.sub(lambda match: "_" if match[0] in changed else match[0], line)
-            groups["".join(blanked.split())].append(name)
+            groups["".join("_" if word in changed else word for word in WORD.findall(line))].append(name)
     return groups
 
 
-def _imports(file: File) -> dict[tuple[int, int], list[Statement]]:
+def _imports(file: File) -> dict[range, list[Statement]]:
     """Group the names that a file imports by the lines of their statement."""
     groups = defaultdict(list)
     for statement in walk(outlines.parse(file) or ()):
         if statement.kind == "import":
-            groups[_lines(statement)].append(statement)
+            groups[statement.lines].append(statement)
     return groups
-
-
-def _lines(statement: Statement) -> tuple[int, int]:
-    return statement.line - 1, max(statement.end, statement.line)

@@ -3,15 +3,14 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from pathlib import PurePosixPath
 
 from ralph import ecosystems, skills
 from ralph.commands.survey import Survey
 from ralph.config import FILE, Config
 from ralph.ecosystems import Language
 from ralph.gates import blocks
-from ralph.system.repo import diff
 from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.diff import Edit
 from ralph.verify.rules import paths
 from ralph.verify.rules.weakening import Weakening
 
@@ -20,13 +19,11 @@ _INTERPRETER = r"(?:\b(?:sh|bash|zsh|python[\d.]*|node|tsx)(?: -\w+)* |\./|(?:co
 
 class Surroundings:
     def __init__(self, checkout: Checkout, base: str, tree: str, config: Config) -> None:
-        self._checkout, self._base, self._tree, self._config = checkout, base, tree, config
-
-    @property
-    def surveys(self) -> tuple[Survey, Survey]:
-        """The whole repository before and after the change."""
-        git = self._checkout.git
-        return Survey.of_tree(git, self._base, git.root), Survey.of_tree(git, self._tree, git.root)
+        self.old = Survey.of_tree(checkout.git, base, checkout.root)
+        self.new = Survey.of_tree(checkout.git, tree, checkout.root)
+        self._prefix = checkout.relative(".") + "/"
+        self._own_files = checkout.relative(FILE), checkout.relative(blocks.FILE)
+        self._has_linter = not {"lint", "types", "clippy"}.isdisjoint(config.quality.gates)
 
     def how_run(self, path: str) -> list[str]:
         """List the arguments of each run of a file by a check. One that merely examines the file does not count."""
@@ -35,35 +32,34 @@ class Surroundings:
 
     def is_in_use(self, folder: str, language: Language, linter: str) -> bool:
         """Settings for a tool that had nothing to check, or that nothing ran, belong to a new gate."""
-        code = [path for path in self._old_paths if path.startswith(folder) and ecosystems.of(path) is language]
+        code = [path for path in self.old.paths if path.startswith(folder) and ecosystems.of(path) is language]
         if not linter:
             return any(paths.is_test_module(path) or language.has_inline_tests for path in code)
-        is_named = {"lint", "types", "clippy"}.intersection(self._config.quality.gates) or linter in self._definitions
-        return bool(code and (is_named or linter in map(paths.tool, self._old_paths)))
+        is_run = self._has_linter or linter in self._definitions or linter in map(paths.tool, self.old.paths)
+        return bool(code) and is_run
 
     def had_tests(self, folder: str) -> bool:
         """Whether the old tree has a test file below a folder. If not, the folder's build is new."""
-        return any(path.startswith(folder) and paths.is_test(path) for path in self._old_paths)
+        return any(path.startswith(folder) and paths.is_test(path) for path in self.old.paths)
 
     def has(self, name: str) -> bool:
         """Whether the new tree has a file or a folder of this name."""
-        return any(f"/{name.strip('./')}/" in f"/{path}/" for path in self._new_paths)
+        return any(f"/{name.strip('./')}/" in f"/{path}/" for path in self.new.paths)
 
-    def tests(self, folder: str, language: Language) -> list[str]:
+    def tests(self, folder: str, *languages: Language) -> list[str]:
         """The test files below a folder, named from there."""
-        found = (path for path in self._new_paths if path.startswith(folder) and paths.is_test_module(path))
-        return [path.removeprefix(folder) for path in found if ecosystems.of(path) is language]
+        found = (path for path in self.new.paths if path.startswith(folder) and paths.is_test_module(path))
+        return sorted(path.removeprefix(folder) for path in found if ecosystems.of(path) in languages)
 
-    def impostors(self, edits: list[diff.Edit]) -> Iterator[Weakening]:
+    def impostors(self, edits: list[Edit]) -> Iterator[Weakening]:
         """New files that would be run in place of a runner."""
         for edit in edits:
-            if edit.new and (not edit.old or edit.old.path != edit.path):
-                file = PurePosixPath(edit.path)
-                hidden = {"GNUmakefile": ("makefile", "Makefile"), "makefile": ("Makefile",)}.get(file.name, ())
-                if paths.is_impostor(edit.path) or any(str(file.with_name(name)) in self._new_paths for name in hidden):
-                    yield Weakening(edit.path, "this new file would be loaded in place of, or ahead of, a check's own")
+            hidden = {re.sub(r"(?<![^/])(?:GNU)?makefile$", name, edit.path) for name in ("makefile", "Makefile")}
+            is_ahead = paths.is_impostor(edit.path) or any(path in self.new.paths for path in hidden - {edit.path})
+            if is_ahead and edit.path not in self.old.paths:
+                yield Weakening(edit.path, "this new file would be loaded in place of, or ahead of, a check's own")
 
-    def reviewer_skills(self, edits: list[diff.Edit]) -> Iterator[Weakening]:
+    def reviewer_skills(self, edits: list[Edit]) -> Iterator[Weakening]:
         """A skill of the project's takes the place of the bundled reviewer of that name."""
         for file in (file for edit in edits for file in edit.sides if file.path.endswith(f"/{skills.FILE}")):
             folder = file.path.removeprefix(self._prefix).removesuffix(f"/{skills.FILE}")
@@ -75,22 +71,7 @@ class Surroundings:
                 yield Weakening(file.path, "these are the instructions of a reviewer")
 
     @cached_property
-    def _prefix(self) -> str:
-        return self._checkout.relative(".") + "/"
-
-    @cached_property
-    def _old_paths(self) -> list[str]:
-        return self._checkout.git.fields("ls-tree", "-r", "-z", "--name-only", self._base)
-
-    @cached_property
-    def _new_paths(self) -> list[str]:
-        return self._checkout.git.fields("ls-tree", "-r", "-z", "--name-only", self._tree)
-
-    @cached_property
     def _definitions(self) -> str:
         """All the text that says which checks run."""
-        own = (self._checkout.relative(FILE), self._checkout.relative(blocks.FILE))
-        named = (
-            path for path in self._old_paths if path in own or paths.is_runner_config(path) or paths.is_pipeline(path)
-        )
-        return "\n".join(diff.read(self._checkout, self._base, named).values())
+        found = (path for path in self.old.paths if paths.is_runner_config(path) or paths.is_pipeline(path))
+        return "\n".join(map(self.old.text, [*self._own_files, *found]))

@@ -1,158 +1,136 @@
 """Whether every assertion that the tests made is still made, wherever it has moved."""
 
-import contextlib
 import gc
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from itertools import chain, islice
+from statistics import mode
 
 from ralph.ecosystems.syntax.outline import Body, Statement, walk
 from ralph.ecosystems.syntax.words import Words, callees
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line, plural
 from ralph.verify.rules import paths, renaming
-from ralph.verify.rules.assertions import outlines, tracing
-from ralph.verify.rules.assertions.matching import Matcher, Successor
+from ralph.verify.rules.assertions import outlines
+from ralph.verify.rules.assertions.matching import Matcher
 from ralph.verify.rules.assertions.quotes import Quotes
-from ralph.verify.rules.assertions.tracing import Assertion, Disablers, Rank, TooInvolved, TracedFiles, TracedTest
-from ralph.verify.rules.assertions.values import LineRange
+from ralph.verify.rules.assertions.tracing import HELPER, Disablers, TooInvolved, TracedFiles, TracedTest
+from ralph.verify.rules.assertions.values import Place
 from ralph.verify.rules.weakening import TEST_REMOVED, Weakening
 
+_DEFINITIONS = ("test", "helper", "import", "bind", "lazy")
 _EFFECTS = {"skip": "is now skipped or disarmed", "stub": "now checks a stand-in", "own": "now checks a stand-in"}
 
 
-@dataclass(frozen=True)
 class Pairing:
     """The tests before and after a change, with the new assertion that stands for each old one."""
 
-    old: TracedFiles
-    new: TracedFiles
-    new_paths: dict[str, str | None]  # by old path; None for a deleted file
-    twins: dict[TracedTest, TracedTest | None]  # for each old case, the new one of the same title
-    matches: dict[Assertion, Successor]
-    renames: renaming.Renames
-    quotes: Quotes
+    def __init__(self, edits: list[Edit]) -> None:
+        tests = [edit for edit in edits if any(map(outlines.holds_tests, edit.sides))]
+        try:
+            self._old, self._new = _traced(tests, outlines.parse)
+        except (TooInvolved, RecursionError):
+            self._old, self._new = _traced(tests, outlines.by_lines)
+        self._new_paths = {edit.old.path: edit.new.path for edit in tests if edit.old and edit.new}
+        self._twins = {  # for each old case, the new one of the same title
+            case: self._new.cases.get((self._new_paths.get(path, ""), title))
+            for (path, title), case in self._old.cases.items()
+        }
+        matcher = Matcher(self._twins, self._new.cases.values())
+        self._matches, self._quotes = matcher.matches, Quotes(tests)
+        is_hindered = any(new.disablers.keys() - old.disablers for old, new in self._matches.items())
+        self._renames = renaming.find(edits if is_hindered or matcher.unmatched else (), tests)
+        if self._renames.names:
+            matcher.match_renamed(self._renames.in_words)
+        matcher.match_rewritten()
 
     def weakenings(self) -> Iterator[Weakening]:
-        for _, place in self._new_disablers(self.old.focus, self.new.focus):
-            what = f"`{self.quotes.new(place)}` can keep tests from running or failing"
-            yield Weakening(place.path, what, rule="tests-focused", line=place.line)
-        moved_from = {old.place.path for case in self.twins for old in case.assertions if old in self.matches}
-        for case in self.twins:
-            path, losses = case.place.path, list(self._losses(case))
-            if losses and self.new_paths[path] is None and path not in moved_from:
-                yield Weakening(path, "the file was deleted, and its tests with it", rule=TEST_REMOVED)
-            else:
-                yield from losses
+        """Find the tests that check less than they did."""
+        for _, place in self._new_disablers(self._old.focus, self._new.focus):
+            what = f"`{self._quotes.new(place)}` can keep tests from running or failing"
+            yield Weakening(place.path, what, rule="tests-focused", line=place.lines.start)
+        still_tested = {old.case.place.path for old in self._matches}.union(self._new_paths)
+        for case in self._twins:
+            if case.place.path in still_tested:
+                yield from self._losses(case)
+            elif any(self._losses(case)):
+                yield Weakening(case.place.path, "the file was deleted, and its tests with it", rule=TEST_REMOVED)
 
     def renamed(self) -> dict[tuple[str, str], tuple[str, str]]:
         """Give the path and name of each test that is still there under another, by its old ones."""
         found = {}
-        for case in self.twins:
-            if case.rank != Rank.HELPER and not any(self._losses(case)):
-                successors = Counter((new.place.path, new.name) for new in self._successors(case))
-                found[case.place.path, case.name] = successors.most_common(1)[0][0]
+        for case in self._twins:
+            if case.rank != HELPER and not any(self._losses(case)):
+                found[case.place.path, case.name] = mode((new.place.path, new.name) for new in self._successors(case))
         return {old: new for old, new in found.items() if old != new}
 
     def _successors(self, case: TracedTest) -> list[TracedTest]:
         """A test without assertions still checks that its code runs. It is known by its name or by its body."""
         if case.assertions:
-            return [self.matches[old].case for old in case.assertions if old in self.matches]
-        twin = self.twins[case]
-        if twin and twin.rank >= case.rank:
-            return [twin]
-        alike = (new for new in self.new.cases.values() if new.name == case.name or new.body == case.body)
-        return [new for new in alike if new.rank >= case.rank][:1]
+            return [self._matches[old].case for old in case.assertions if old in self._matches]
+        alike = (new for new in self._new.cases.values() if new.name == case.name or new.body == case.body)
+        return list(islice((new for new in chain([self._twins[case]], alike) if new and new.rank >= case.rank), 1))
 
     def _losses(self, case: TracedTest) -> Iterator[Weakening]:
-        if case.rank == Rank.HELPER and not case.assertions:
+        if case.rank == HELPER and not case.assertions:
             return
-        path, twin, successors = case.place.path, self.twins[case], self._successors(case)
+        path, twin, successors = case.place.path, self._twins[case], self._successors(case)
         name = f"`{one_line(case.name.lstrip('.'), 80)}`" if case.name else "the file"
-        if case.rank != Rank.HELPER and not successors and (not twin or twin.rank < case.rank):
+        if case.rank != HELPER and not successors and (not twin or twin.rank < case.rank):
             yield Weakening(path, f"the test {name} is gone, or the runner no longer finds it", case.name, TEST_REMOVED)
             return
         stops = [] if case.assertions else list(self._new_disablers(case.disablers, successors[0].disablers))
-        lost: dict[LineRange, list[Assertion]] = defaultdict(list)  # a table or a helper makes many of one statement
+        lost = defaultdict(list)  # a table or a helper makes many assertions of one statement
         for old in case.assertions:
-            if old not in self.matches:
+            if old not in self._matches:
                 lost[old.place].append(old)
-            elif (new := self.matches[old].assertion).disablers:
+            elif (new := self._matches[old]).disablers:
                 # A helper is no stand-in if it only moved, or was newly extracted.
-                extracted = callees(new.written.full) - callees(old.written.full)
-                harmless = [
-                    key for key in new.disablers if key[0] == "own" and key[1] in (*extracted, *self.old.helpers)
-                ]
+                helpers = (callees(new.claim) - callees(old.claim)).union(self._old.helpers)
+                harmless = [key for key in new.disablers if key[0] == "own" and key[1] in helpers]
                 stops += self._new_disablers([*old.disablers, *harmless], new.disablers)
-        line = twin.place.line if twin and twin.place.path == path else 0
+        line = twin.place.lines.start if twin and twin.place.path == path else 0
         for first, *more in lost.values():
             others = f" (and {plural(len(more), 'more case')})" if more else ""
-            what = f"{name} no longer checks {self.quotes.lost(first)}{others}"
-            yield Weakening(path, what, case.name, "assertion-changed", line, self.quotes.cause(first))
+            what = f"{name} no longer checks {self._quotes.lost(first)}{others}"
+            yield Weakening(path, what, case.name, "assertion-changed", line, self._quotes.cause(first))
         for effect, place in stops:
-            quote = f"`{self.quotes.new(place)}`"
-            cause = f"{quote} at {place.path}:{place.line}"
+            quote = f"`{self._quotes.new(place)}`"
+            cause = f"{quote} at {place.path}:{place.lines.start}"
             yield Weakening(path, f"{name} {effect}: {quote}", case.name, "test-skipped", line, cause)
 
-    def _new_disablers(self, before: Iterable[Words], after: Disablers) -> Iterator[tuple[str, LineRange]]:
-        known = set(map(self.renames.in_words, before))
+    def _new_disablers(self, before: Iterable[Words], after: Disablers) -> Iterator[tuple[str, Place]]:
+        known = set(map(self._renames.in_words, before))
         for key, place in after.items():
-            if self.renames.in_words(key) not in known:
+            if self._renames.in_words(key) not in known:
                 yield _EFFECTS.get(key[0], "can now end before its assertions"), place
 
 
-@contextlib.contextmanager
-def _without_collector() -> Iterator[None]:
-    """Pause the cycle collector, which would search the many small objects of a reading over and over."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_without_collector()
 def compare(edits: list[Edit]) -> Pairing:
     """Read the tests on both sides of a change, and match their assertions."""
-    test_edits = [edit for edit in edits if any(map(outlines.holds_tests, edit.sides))]
+    gc.disable()  # the cycle collector would search the many small objects of a reading over and over
     try:
-        old, new = _readings(test_edits, outlines.parse)
-    except (TooInvolved, RecursionError):
-        old, new = _readings(test_edits, outlines.by_lines)
-    new_paths = {edit.old.path: edit.new.path if edit.new else None for edit in test_edits if edit.old}
-    twins = {case: new.cases.get((new_paths[path] or "", title)) for (path, title), case in old.cases.items()}
-    matcher = Matcher(twins, new.cases.values())
-    matcher.match()
-    is_hindered = any(new.disablers.keys() - old.disablers for old, (_, new) in matcher.matches.items())
-    renames = renaming.find(edits, test_edits) if is_hindered or any(matcher.unmatched()) else renaming.Renames()
-    if renames.names:
-        matcher.match(renames.in_words)
-    matcher.match_rewritten()
-    matcher.match_grown_inputs()
-    matcher.match_implied()
-    return Pairing(old, new, new_paths, twins, matcher.matches, renames, Quotes(test_edits))
+        return Pairing(edits)
+    finally:
+        gc.enable()
 
 
 def only_adds(edits: list[Edit]) -> bool:
     """Tell whether the old tests are still what they were, with nothing new beside them that could sway them."""
     for edit in edits:
-        if any(paths.is_runner_config(file.path) for file in edit.sides):
+        old_path = edit.sides[0].path
+        if any(map(paths.is_runner_config, (old_path, edit.path))) or (edit.old and paths.is_fixture(old_path)):
             return False
-        if edit.old and paths.is_fixture(edit.old.path):
-            return False
-        if any(paths.is_test(file.path) for file in edit.sides):
-            if not edit.new or not paths.is_test_module(edit.path) or (edit.old and edit.old.path != edit.path):
-                return False
+        if paths.is_test(old_path) or paths.is_test(edit.path):
+            is_in_place = old_path == edit.path and paths.is_test_module(old_path)
             old = outlines.parse(edit.old) if edit.old else ()
-            new = outlines.parse(edit.new)
+            new = outlines.parse(edit.new) if edit.new and is_in_place else None
             if old is None or new is None or not _extends(old, new):
                 return False
     return True
 
 
-def _readings(edits: list[Edit], parse: Callable[[File], Body | None]) -> tuple[TracedFiles, TracedFiles]:
+def _traced(edits: list[Edit], parse: Callable[[File], Body | None]) -> tuple[TracedFiles, TracedFiles]:
     """Follow the tests on both sides. If one side of a file has to be read line by line, so has the other."""
     old: dict[str, Body] = {}
     new: dict[str, Body] = {}
@@ -163,23 +141,22 @@ def _readings(edits: list[Edit], parse: Callable[[File], Body | None]) -> tuple[
             side[file.path] = outlines.by_lines(file) if None in parsed else statements or ()
         if edit.old and edit.new:
             old[edit.old.path] = outlines.on_newest_version(old[edit.old.path], new[edit.new.path])
-    return tracing.read(old), tracing.read(new)
+    return TracedFiles(old), TracedFiles(new)
 
 
 def _extends(old: Body, new: Body) -> bool:
     """Whether `new` has all of `old`, and besides that only definitions under names that `old` does not use."""
     used = {word for each in walk(old) for word in (each.name, *each.names, *each.words) if word}
-    suites = {(), *(title[:depth] for title, _ in _by_suite(old) for depth in range(len(title) + 1))}
-    left = list(_by_suite(old))
+    left, added = list(_by_suite(old)), []
+    suites = {(), *(title[:depth] for title, _ in left for depth in range(len(title) + 1))}
     for title, statement in _by_suite(new):
         if (title, statement) in left:
             left.remove((title, statement))
-            continue
-        is_definition = statement.kind in ("test", "helper", "import", "bind", "lazy")
-        is_new = is_definition and used.isdisjoint(statement.names if statement.kind == "bind" else [statement.name])
-        if (title in suites and not is_new) or any(part.kind in ("stub", "focus") for part in walk([statement])):
+        elif title not in suites or (statement.kind in _DEFINITIONS and used.isdisjoint(statement.defined)):
+            added.append(statement)
+        else:
             return False
-    return not left
+    return not left and not any(each.kind in ("stub", "focus") for each in walk(added))
 
 
 def _by_suite(statements: Body, title: Words = ()) -> Iterator[tuple[Words, Statement]]:

@@ -28,27 +28,26 @@ def holds_tests(file: File) -> bool:
 @functools.lru_cache(maxsize=256)  # the rules and the cross-check both ask
 def parse(file: File) -> Body | None:
     """Outline a file. None for a language without a reader, or a text that its reader cannot follow."""
-    if file.text is None:
-        return None
     try:
-        statements = ecosystems.of(file.path).outline(file.path, file.text)
+        statements = None if file.text is None else ecosystems.of(file.path).outline(file.path, file.text)
     except RecursionError:
         return None
-    if statements is None or paths.is_test(file.path):
-        return statements
-    return tuple(_inline_tests(statements))
+    return statements and _test_code(file, statements)
 
 
 def by_lines(file: File) -> Body:
     """Outline a file by the line rule."""
-    statements = tuple(lines.outline(file.text or ""))
+    return _test_code(file, lines.outline(file.text or ""))
+
+
+def _test_code(file: File, statements: Body) -> Body:
     return statements if paths.is_test(file.path) else tuple(_inline_tests(statements))
 
 
 def on_newest_version(old: Body, new: Body) -> Body:
     """Settle each condition on a version that the new outline no longer has: only the newer branch is left."""
     had, kept = ({each.words for each in walk(side) if each.kind == "guard"} for side in (old, new))
-    if any(_is_for_newer(words) is not None for words in kept - had):  # it was changed, and not taken off
+    if had <= kept or any(_is_for_newer(words) is not None for words in kept - had):  # none was only taken off
         return old
 
     def settled(statements: Body) -> Iterator[Statement]:

@@ -1,82 +1,88 @@
 """The values of a test's variables, so that an assertion can be spelled without their names."""
 
 import functools
+import re
+from itertools import groupby
 from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph.ecosystems.syntax.outline import Statement
-from ralph.ecosystems.syntax.words import Words, callees, cells, last_cells
+from ralph.ecosystems.syntax.words import Words, callees, cells, last_bracket, unwrapped
 
 UNSET = "unset"  # the value of a field that a row leaves out
+UNKNOWN = ("_",)
 _LONGEST_VALUE = 20_000
 _MOST_ORIGINS = 6
-_SPARE, _STARTS, _ENDS = {"(", ")", ";"}, {"<", "(", ":", "="}, {")", "]", "}", ">"}
-_MAKE_ROWS = {"of", "arguments", "argumentSet", "arrayOf", "listOf", "row", "Pair", "Triple", "TestCaseData"}
+# The start of a tuple, in any language's way to write one
+_ROW = re.compile(
+    r"[(\[]|new object \[|(?:\S+ ){,2}(?:of|arguments|argumentSet|arrayOf|listOf|row|Pair|Triple|TestCaseData) \("
+)
 
 
-class LineRange(NamedTuple):
+class Place(NamedTuple):
     path: str
-    line: int
-    end: int = 0  # the last line, if it is not the first
+    lines: range
+
+
+class Computed(str):
+    """A word that came into an assertion with a variable whose value is computed, and not written out."""
+
+    __slots__ = ()
+
+
+def shape(words: Words) -> Words:
+    """Put `_` in place of each computed value."""
+    found: list[str] = []
+    for kind, run in groupby(words, type):
+        found += UNKNOWN if kind is Computed else run
+    return tuple(found)
+
+
+def written_out(words: Words) -> Words:
+    """Let words count as data, wherever they came from."""
+    return tuple(map(str, words))
 
 
 class Value(Struct, frozen=True, gc=False):
-    shape: Words  # with `_` for a variable whose value is computed
-    full: Words  # with that value in its place
-    origins: tuple[LineRange, ...] = ()  # where its variables got their values, the nearest first
-
-    def followed_by(self, other: "Value") -> "Value":
-        return Value(self.shape + other.shape, self.full + other.full, (self.origins + other.origins)[:_MOST_ORIGINS])
-
-
-def literal(words: Words) -> Value:
-    return Value(words, words)
-
-
-EMPTY, UNKNOWN = literal(()), literal(("_",))
+    words: Words = UNKNOWN
+    origins: tuple[Place, ...] = ()  # where it and its own variables were set, the nearest first
+    is_lazy: bool = False  # its variables are looked up where it is used
 
 
 class Variables(Struct):
     modules: set[str]  # the names that the file imports
     has_bare_keys: bool
     values: dict[str, Value] = {}
-    lazy: dict[str, tuple[Statement, LineRange]] = {}
 
-    def copy(self) -> "Variables":
-        return replace(self, values=dict(self.values), lazy=dict(self.lazy))
-
-    def spell(self, words: Words) -> Value:
+    def spell(self, words: Words) -> Words:
         """Put each variable's value in its place. Where a function is imported from is no part of the result."""
-        shape: list[str] = []
-        full: list[str] = []
-        origins: tuple[LineRange, ...] = ()
+        found: list[str] = []
         index, has_paths = 0, "::" in words
         while index < len(words):
             word = words[index]
-            if (word in self.values or word in self.lazy) and not self._is_label(words, index):
-                value, index = self._look_up(words, index)
-                shape += value.shape
-                full += value.full
-                origins += value.origins
+            if word in self.values and not self._is_label(words, index):
+                value, length = self._look_up(word, words[index + 1 : index + 4])
+                found += value
+                index += length
             elif (word in self.modules or has_paths) and self._is_module(words, index):
                 index += 2
             else:
-                shape.append(word)
-                full.append(word)
+                found.append(word)
                 index += 1
-        return Value(tuple(shape), tuple(full[:_LONGEST_VALUE]), origins[:_MOST_ORIGINS])
+        return tuple(found[:_LONGEST_VALUE])
 
-    def bind(self, names: Words, value: Value, *, exact: bool) -> None:
+    def origins(self, words: Words) -> tuple[Place, ...]:
+        """List the statements that gave the variables among some words their values."""
+        return sum((self.values[word].origins for word in words if word in self.values), ())[:_MOST_ORIGINS]
+
+    def bind(self, names: Words, words: Words, origins: tuple[Place, ...] = (), *, exact: bool = True) -> None:
         """Give variables a value, or its parts. Data that is not `exact`, such as a shared sample, may grow."""
-        for name, part in _parts(names, value).items():
-            if name == "_":  # it takes a place in a pattern, and holds nothing
-                continue
-            shape, full = part.shape, part.full
-            is_computed = "_" in shape or bool(callees(shape))
-            is_data = not is_computed and (exact or len(shape) < 3) and len(shape) < _LONGEST_VALUE
-            self.values[name] = Value(shape if is_data else UNKNOWN.shape, full, value.origins)
+        for name, part in zip(names, _parts(names, words), strict=True):
+            is_computed = "_" in part or Computed in map(type, part) or callees(part)
+            is_data = not is_computed and len(part) < (_LONGEST_VALUE if exact else 3)
+            self.values[name] = Value(part if is_data else tuple(map(Computed, part)), origins)
+        self.values.pop("_", None)  # it takes a place in a pattern, and holds nothing
 
     def _is_label(self, words: Words, index: int) -> bool:
         before, after = words[index - 1] if index else "", words[index + 1 : index + 2]
@@ -88,57 +94,45 @@ class Variables(Struct):
         is_qualifier = ahead[:1] == ("::",) or (word in self.modules and ahead[::2] == (".", "("))
         return is_qualifier and word.islower() and words[index - 1 : index] != (".",)
 
-    def _look_up(self, words: Words, index: int) -> tuple[Value, int]:
-        """Give the value of a variable, or of its field or entry, and the place of the next word."""
-        value, ahead = self._value(words[index]), words[index + 1 : index + 4]
-        if ahead[:1] == (".",) and len(ahead) > 1 and ahead[2:] != ("(",) and (found := fields(value.shape)):
-            return literal(found.get(ahead[1], (UNSET,))), index + 3
-        if ahead[::2] == ("[", "]"):
-            key = self.values.get(ahead[1], EMPTY).full
-            if len(key) == 1 and (entry := fields(value.full).get(key[0].strip('"'))):
-                return Value(UNKNOWN.shape, entry), index + 4
-        return value, index + 1
-
-    def _value(self, name: str) -> Value:
-        if name in self.values:
-            return self.values[name]
-        definition, place = self.lazy[name]
-        others = replace(self, values={}, lazy={other: each for other, each in self.lazy.items() if other != name})
-        value = others.spell(definition.words)
-        self.bind((name,), replace(value, origins=(place, *value.origins)), exact=True)
-        return self.values[name]
+    def _look_up(self, name: str, ahead: Words) -> tuple[Words, int]:
+        """Give the value of a variable, or of its field or entry, and the number of words that it stands for."""
+        value = self.values[name]
+        if value.is_lazy:
+            others = replace(self, values=self.values | {name: Value((name,))})
+            self.bind((name,), others.spell(value.words), value.origins + others.origins(value.words))
+        words = self.values[name].words
+        match ahead:
+            case (".", field, *rest) if rest != ["("] and (found := fields(shape(words))):
+                return found.get(field, (UNSET,)), 3
+            case ("[", index, "]") if index in self.values:
+                if entry := fields(words).get(" ".join(self.values[index].words).strip('"')):
+                    return tuple(map(Computed, entry)), 4
+        return words, 1
 
 
-def _parts(names: Words, value: Value) -> dict[str, Value]:
-    if len(names) > 1:
-        found = last_cells(value.full) if _is_row(value.full) else []
-        if len(found) == len(names):
-            return {name: literal(cell) for name, cell in zip(names, found, strict=True)}
-        if named := fields(value.full):
-            return {name: literal(named.get(name, value.full)) for name in names}
-    elif value.full[:1] == ("(",) and len(found := cells(value.full)) == 1 and len(found[0]) == len(value.full) - 2:
-        return dict.fromkeys(names, Value(value.shape[1:-1] or value.shape, found[0]))
-    return dict.fromkeys(names, value)
+def _parts(names: Words, words: Words) -> list[Words]:
+    """Take a value apart for the names of a pattern. Each gets the whole if it cannot be taken apart."""
+    if len(names) == 1:
+        return [words if words[-2:] == (",", ")") else unwrapped(words)]
+    found = cells(last_bracket(written_out(words)))
+    if len(found) == len(names) and _ROW.match(" ".join(words[:4])):
+        return found
+    named = fields(words)
+    return [named.get(name, words) for name in names]
 
 
-def _is_row(words: Words) -> bool:
-    """Whether words are a tuple, in any language's way to write one."""
-    head = words[: words.index("(")] if "(" in words[:4] else ()
-    return words[:1] in (("(",), ("[",)) or words[:3] == ("new", "object", "[") or bool(_MAKE_ROWS.intersection(head))
-
-
-@functools.lru_cache(maxsize=256)
+@functools.lru_cache(maxsize=256)  # a large table may be looked up for each of its rows
 def fields(words: Words) -> dict[str, Words]:
     """Read the fields of `{a: 1, "b": 2}`. Other words have none."""
     parts = cells(words) if words[:1] == ("{",) else []
-    return {part[0].strip('"'): part[2:] for part in parts if part[1:2] == (":",)}
+    return {part[0].strip('"'): written_out(part[2:]) for part in parts if part[1:2] == (":",)}
 
 
 def bare(words: Words) -> Words:
     """Leave out what a formatter adds and removes: parentheses, semicolons, last commas and quotes around a key."""
     kept = []
-    for before, word, after in zip(("", *words), words, (*words[1:], ")"), strict=False):
-        is_spare = word in _SPARE or (word == "," and after in _ENDS) or (word == "|" and before in _STARTS)
-        if not is_spare:
-            kept.append(word.strip('"') if after == ":" and before in ("{", ",") else word)
+    for before, word, after in zip((" ", *words), words, (*words[1:], ")"), strict=False):
+        if word in "();" or (word == "," and after in ")]}>") or (word == "|" and before in "<(:="):
+            continue
+        kept.append(type(word)(word.strip('"')) if after == ":" and before in ("{", ",") else word)
     return tuple(kept)
