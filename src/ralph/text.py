@@ -4,6 +4,7 @@ import difflib
 import json
 import os
 import re
+import unicodedata
 from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
@@ -132,6 +133,14 @@ def clip(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     return f"{text[: limit // 2]}\n[… {len(text) - limit:,} characters left out …]\n{text[-(limit // 2) :]}"
+
+
+def invisible_character(text: str) -> str:
+    """Name the first character that looks like a space or like nothing, such as "U+00A0 NO-BREAK SPACE"."""
+    for character in text:
+        if character not in " \t\r\n" and unicodedata.category(character) in ("Zs", "Zl", "Zp", "Cf", "Cc"):
+            return f"U+{ord(character):04X} {unicodedata.name(character, 'CONTROL CHARACTER')}"
+    return ""
 
 
 def listing(names: Iterable[str], limit: int = 10) -> str:

@@ -40,6 +40,7 @@ def test_an_effort_on_the_command_line_holds_on_every_rung(load):
     ("text", "said"),
     [
         ("[loop]\njbos = 2", "there is no setting `loop.jbos`. Did you mean `jobs`?"),
+        ("[loop]\njobs =\xa02", "U+00A0 NO-BREAK SPACE"),
         ("max_cost = 2", "`max_cost` belongs under [budget]."),
         ("[roles.juge]", "`roles` cannot be `juge`. Did you mean `judge`?"),
         ('[roles.plan]\neffort = "hihg"', "`roles.plan.effort` cannot be `hihg`. Did you mean `high`?"),

@@ -165,3 +165,35 @@ def test_the_real_agent_hears_the_rules_is_sent_back_and_repairs_its_work(agent)
         assert "`test_add` no longer checks" in asked[2]
         assert "`test` exited with 1" in asked[2]
         assert "a + b" in project.read("calc.py")
+
+
+@pytest.mark.real_agent
+def test_the_work_of_a_real_background_agent_is_checked_when_it_has_ended():
+    def wait_for(file):
+        return f"until [ -s {file} ]; do sleep 0.1; done"
+
+    helper = {"description": "Help", "prompt": "HELPER", "subagent_type": "general-purpose", "run_in_background": True}
+    script = {
+        "HELPER": [{"shell": f"{BREAK_ADD}echo 1 > ~/broken; {wait_for('~/stops')}"}, {"text": "Helped."}],
+        "": [
+            {"tool": "Agent", "input": helper},
+            {"shell": wait_for("~/broken")},
+            {"text": "The helper is at work."},
+            {"text": "The helper has finished."},
+            {"shell": "git checkout -q calc.py"},
+            {"text": "Repaired."},
+        ],
+    }
+    recording = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "(cat; echo) >> ~/stops"}]}]}}
+    with real_agent("claude", script) as real:
+        project = real.project
+        project.create(check="grep -q 'a + b' calc.py", files={".claude/settings.json": json.dumps(recording)})
+        (project.control / "ralph").symlink_to(RALPH)
+        assert project.ralph("hook", "install", "claude").returncode == 0
+        put_in_reach(project.control / "ralph", project.dir.parent)
+        done = run(project, "claude", *HEADLESS["claude"])
+        stops = [json.loads(line) for line in Path(project.env["HOME"], "stops").read_text().splitlines() if line]
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert [(task["type"], task["status"]) for task in stops[0]["background_tasks"]] == [("subagent", "running")]
+        assert [stop["stop_hook_active"] for stop in stops] == [False, False, True]  # true after a refusal
+        assert "a + b" in project.read("calc.py")

@@ -15,7 +15,7 @@ from msgspec.structs import asdict, replace
 
 from ralph.config.schema import Config
 from ralph.errors import RalphError
-from ralph.text import nearest, one_line
+from ralph.text import invisible_character, nearest, one_line
 
 FILE = "ralph.toml"
 SIZE_LIMIT = 2**20
@@ -83,7 +83,10 @@ def _table(data: bytes, name: str) -> Table:
     try:
         return _checked(tomllib.loads(data.decode("utf-8-sig")), name)
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise RalphError(f"{name} is not valid TOML: {error}.", "Correct it, and save it as UTF-8.") from error
+        cause = f"{name} is not valid TOML: {error}."
+        if character := invisible_character(data.decode("utf-8-sig", "ignore")):
+            cause += f" It holds an invisible character, {character}."
+        raise RalphError(cause, "Correct it, and save it as UTF-8.") from error
     except RecursionError:
         raise RalphError(
             f"{name} nests lists, tables or a pattern's groups too deeply.", "Flatten that setting."

@@ -8,12 +8,12 @@ from functools import cached_property
 from typing import Generic, TypeVar
 
 from ralph.plans.file import PlanText
-from ralph.plans.model import CONVENTIONS, Entry, Plan, Task
+from ralph.plans.model import CONVENTIONS, Plan, PlanEntry, Task
 from ralph.plans.splicing import Edits
 
 MAX_CONTEXT = 8_000
 _WIDEST_JOIN = 16
-E = TypeVar("E", bound=Entry)
+E = TypeVar("E", bound=PlanEntry)
 _AROUND_THE_TOPIC = re.compile(r"^\d{4}-\d\d-\d\d-|(?:-implementation)?(?:-plan)?$")
 
 

@@ -10,7 +10,7 @@ from ralph.errors import RalphError
 from ralph.plans import formats
 from ralph.plans.document import Document
 from ralph.plans.file import PlanText
-from ralph.plans.model import Entry, Origin, Plan, Task
+from ralph.plans.model import Origin, Plan, PlanEntry, Task
 from ralph.plans.schedule import arrange, spelled
 from ralph.plans.splicing import PlanFault
 
@@ -110,5 +110,5 @@ def add(data: bytes, origin: Origin | str, tasks: Sequence[Task], *, before: str
     return result
 
 
-def _entry(document: Document[Entry], task_id: str) -> Entry:
+def _entry(document: Document[PlanEntry], task_id: str) -> PlanEntry:
     return document.by_id[spelled(task_id, document.by_id, document.name)]

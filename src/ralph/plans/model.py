@@ -68,7 +68,7 @@ class Task(Struct, frozen=True):
         return self.in_focus and not self.optional
 
 
-class Entry:
+class PlanEntry:
     """A task as its file states it, and where its text starts and ends."""
 
     task: Task

@@ -10,7 +10,7 @@ from ralph.errors import RalphError
 from ralph.plans.document import Document
 from ralph.plans.loading import add, load
 from ralph.plans.matching import alike, match
-from ralph.plans.model import CHOICES, Entry, Origin, Plan, Reconciled, Task
+from ralph.plans.model import CHOICES, Origin, Plan, PlanEntry, Reconciled, Task
 from ralph.plans.splicing import TextEdit
 
 _choice = attrgetter(*CHOICES)
@@ -80,7 +80,7 @@ def _offences(was: Task, now: Task, *, is_guarded: bool) -> Iterator[str]:
 
 
 def _repairs(
-    old: Document[Entry], new: Document[Entry], former: Mapping[Task, Task], *, replanning: bool
+    old: Document[PlanEntry], new: Document[PlanEntry], former: Mapping[Task, Task], *, replanning: bool
 ) -> Iterator[TextEdit]:
     """Put the guarded tasks back into the agent's file, and open the others."""
     is_checklist = old.plan.kind == "checklist"  # whose single boxes can differ in a task that is equal
@@ -100,11 +100,11 @@ def _repairs(
             yield from new.mark(entry, was.done)
 
 
-def _is_intact(old: Document[Entry], mended: Document[Entry]) -> bool:
+def _is_intact(old: Document[PlanEntry], mended: Document[PlanEntry]) -> bool:
     """Tell whether all that is guarded is as it was."""
     known = old.by_id
 
-    def guarded(document: Document[Entry]) -> object:
+    def guarded(document: Document[PlanEntry]) -> object:
         return (
             [(_terms(task), task.done) for task in document.tasks if task.id in known],
             [task.id for task in document.plan.queue if task.id in known],
@@ -116,7 +116,7 @@ def _is_intact(old: Document[Entry], mended: Document[Entry]) -> bool:
     return guarded(old) == guarded(mended)
 
 
-def _own_choices(old: Document[Entry], new: Document[Entry]) -> list[Entry]:
+def _own_choices(old: Document[PlanEntry], new: Document[PlanEntry]) -> list[PlanEntry]:
     """Find the tasks whose model, agent or effort the user did not choose."""
     allowed = {now for now, was in match(old.tasks, new.tasks).items() if _choice(now) == _choice(was)}
     return [entry for entry in new.entries if any(_choice(entry.task)) and entry.task not in allowed]

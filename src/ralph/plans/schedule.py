@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ralph.errors import RalphError
 from ralph.plans import failing_tests
 from ralph.plans.document import Document
-from ralph.plans.model import Entry, Plan, Task
+from ralph.plans.model import Plan, PlanEntry, Task
 from ralph.plans.splicing import PlanFault
 from ralph.text import listing, nearest, one_line
 
@@ -61,7 +61,7 @@ def _chain_lengths(tasks: Sequence[Task]) -> dict[str, int]:
     return lengths
 
 
-def arrange(document: Document[Entry]) -> Plan:
+def arrange(document: Document[PlanEntry]) -> Plan:
     """Return a document's plan with its tasks, all their needs, its queue and its warnings."""
     tasks = {entry.task.id: _with_needs(document, entry) for entry in document.entries}
     if cycle := _cycle(tasks):
@@ -92,7 +92,7 @@ def arrange(document: Document[Entry]) -> Plan:
     )
 
 
-def _with_needs(document: Document[Entry], entry: Entry) -> Task:
+def _with_needs(document: Document[PlanEntry], entry: PlanEntry) -> Task:
     """Add the implied needs. A link to a missing task is an error, unless the format's tool leaves such."""
     task, known = entry.task, document.by_id
     if known[task.id] is not entry:

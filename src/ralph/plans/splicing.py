@@ -1,7 +1,6 @@
 """Places in a plan's text: edits that leave the rest alone, and faults that know where they are."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -51,14 +50,6 @@ def line_start(text: str, offset: int) -> int:
 def line_end(text: str, offset: int) -> int:
     found = NEWLINE.search(text, offset)
     return found.start() if found else len(text)
-
-
-def invisible_character(text: str) -> str:
-    """Name the first character that looks like a space or like nothing, such as "U+00A0 NO-BREAK SPACE"."""
-    for character in text:
-        if character not in " \t\r\n" and unicodedata.category(character) in ("Zs", "Zl", "Zp", "Cf", "Cc"):
-            return f"U+{ord(character):04X} {unicodedata.name(character, 'CONTROL CHARACTER')}"
-    return ""
 
 
 def check_count(count: int) -> None:

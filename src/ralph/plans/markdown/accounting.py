@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from ralph.plans.markdown import readings
 from ralph.plans.markdown.items import Item, Reading, covered, heads
 from ralph.plans.markdown.lines import TASK_HEADING, TOP, Line
-from ralph.plans.splicing import Warn, invisible_character
-from ralph.text import one_line, plural
+from ralph.plans.splicing import Warn
+from ralph.text import invisible_character, one_line, plural
 
 _ODD_BOX = re.compile(r"[^\w`\[]*(?:\d+[.)]\W?)?\[[ ?!]\](?!\()|.*\|\s*(?:- )?\[ \]")
 _HEADING_ELSEWHERE = (

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ralph.plans.markdown.lines import BULLET, Line, unbulleted
 from ralph.plans.markdown.marks import SKIP_TAG, untagged
-from ralph.plans.model import Entry
+from ralph.plans.model import PlanEntry
 
 NUMBER = r"\d{1,9}(?:\.\d{1,9})*[a-z]{0,2}"
 TICKET = rf"[A-Z][A-Z0-9]*-{NUMBER}"
@@ -42,7 +42,7 @@ _IDS = {
 _PATTERNS = {kind: [re.compile(pattern) for pattern in patterns] for kind, patterns in _IDS.items()}
 
 
-class Item(Entry):
+class Item(PlanEntry):
     """A task's lines. The first is its heading, its box or its entry in a list."""
 
     number = ""  # its id as written, if it has one

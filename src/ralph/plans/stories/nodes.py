@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from ralph import fences
-from ralph.plans.splicing import NEWLINE, PlanFault, TextEdit, invisible_character, line_end, line_start, newline
+from ralph.plans.splicing import NEWLINE, PlanFault, TextEdit, line_end, line_start, newline
+from ralph.text import invisible_character
 
 _TOKEN = re.compile(r"[^\s,:]")
 _DECODER = json.JSONDecoder(parse_float=str, strict=False)  # an id such as 1.10 must not turn into 1.1

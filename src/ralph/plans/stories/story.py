@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from ralph.plans.model import CHOICES, CONVENTIONS, Entry, Task, as_choice
+from ralph.plans.model import CHOICES, CONVENTIONS, PlanEntry, Task, as_choice
 from ralph.plans.splicing import PlanFault
 from ralph.plans.stories.nodes import Node
 from ralph.text import one_line
@@ -24,7 +24,7 @@ _DEEPEST = 6
 _MOST_VALUES = 2000
 
 
-class StoryView(Entry):
+class StoryView(PlanEntry):
     """An object whose values are asked for by the name of their field."""
 
     def __init__(self, node: Node, on_hold: Sequence[str] = ()) -> None:

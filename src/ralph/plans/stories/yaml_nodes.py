@@ -6,8 +6,9 @@ from typing import Any
 
 import yaml
 
-from ralph.plans.splicing import PlanFault, TextEdit, invisible_character, line_end, line_start
+from ralph.plans.splicing import PlanFault, TextEdit, line_end, line_start
 from ralph.plans.stories.nodes import Alias, Node, invalid
+from ralph.text import invisible_character
 
 _MAX_DEPTH = 100
 _NULLS = ("", "~", "null", "Null", "NULL")
