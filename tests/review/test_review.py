@@ -88,7 +88,8 @@ def test_a_failed_review_is_owed_until_it_passes(project):
 
 def test_rounds_are_capped_and_a_finding_that_two_share_is_fixed_once(project):
     on_a_branch(project, block(a="blocking", b="blocking"), {"ralph.toml": "[review]\nrounds = 2\n"})
-    project.agent(work("echo '# more' >> one.py"), review=[OBJECTION])
+    both = {"say": "".join(f"# Reviewer: {name}\n{OBJECTION['say']}\n" for name in "ab")}
+    project.agent(work("echo '# more' >> one.py"), review=[both])
     run = project.ralph("review")
     assert (run.returncode, sorted(asked(project)), len(project.calls())) == (1, ["a+b", "a+b"], 1)
     assert "one.py:1" in run.output
@@ -105,8 +106,29 @@ def test_a_small_diff_is_read_in_one_call_and_each_reviewer_keeps_its_verdict(pr
     assert (
         project.git("log", "--format=%s", "--grep=^fix") == "fix(review): c - PY-001 - Bug - the answer is off by one\n"
     )
-    verdicts = re.findall(r"- (\w) \(\w+\)\nVerdict: (\w+)", project.read("plans/PROGRESS.txt"))
-    assert verdicts[:4] == [("a", "PASSED"), ("b", "NEEDS_WORK"), ("c", "NEEDS_WORK"), ("d", "NONE")]
+    assert verdicts(project)[:4] == [("a", "PASSED"), ("b", "NEEDS_WORK"), ("c", "NEEDS_WORK"), ("d", "NONE")]
+
+
+def verdicts(project):
+    return re.findall(r"- (\w+) \(\w+\)\nVerdict: (\w+)", project.read("plans/PROGRESS.txt"))
+
+
+def test_an_objection_that_names_no_reviewer_is_fixed_and_each_is_asked_again_alone(project):
+    on_a_branch(project, block(a="blocking", b="warning"))
+    project.agent(FIX, review=[OBJECTION, PASS])
+    assert project.ralph("review").returncode == 0
+    assert sorted(asked(project)) == ["a", "a+b", "b"]
+    assert project.git("log", "--format=%s", "--grep=^fix").startswith("fix(review): panel - PY-001")
+    assert all("off by one" in call["prompt"] for call in project.calls("review")[1:])
+    assert verdicts(project)[:3] == [("panel", "NEEDS_WORK"), ("a", "NONE"), ("b", "NONE")]
+    assert dict(verdicts(project)) == {"panel": "PASSED", "a": "PASSED", "b": "PASSED"}
+
+
+def test_a_pass_that_names_no_reviewer_counts_for_each_and_its_advice_once(project):
+    on_a_branch(project, block(a="blocking", b="blocking"))
+    project.agent(review=[{"say": FINDING.replace("error", "warning") + PASS["say"]}])
+    assert project.ralph("review").output.count("off by one") == 1
+    assert verdicts(project) == [("panel", "PASSED"), ("a", "PASSED"), ("b", "PASSED")]
 
 
 def test_only_the_gravest_findings_of_a_round_are_fixed(project):
@@ -219,7 +241,7 @@ def test_the_manuals_examples(project):
     for line in commands.splitlines():
         run = project.ralph(*shlex.split(line)[1:])
         assert (run.returncode, "src/upload.py:48" in run.output) == (1, True)
-    assert set(asked(project)) == {"python-code+house"}
+    assert asked(project)[0] == "python-code+house"
     assert "opus" in project.calls("review")[0]["prompt"]
 
 

@@ -1,8 +1,10 @@
+import msgspec
 import pytest
 
 from ralph.errors import RalphError
-from ralph.run.review import kinds, reviewers
-from ralph.run.review.reviewers import Reviewer
+from ralph.gates import blocks
+from ralph.run.review import panel
+from ralph.run.review.panel import Reviewer
 from ralph.system.repo.checkout import Entry, FileChange
 
 EVERYTHING = ["a.py", "infra/main.bicep", ".github/workflows/ci.yml", "tests/test_a.py", "CHANGELOG.md"]
@@ -19,24 +21,26 @@ def block(entries):
         (["README.md", "docs/CHANGELOG.md", "docs/workflows/ci.yml"], []),
         (["src/a_test.py"], ["python-code", "test-quality"]),
         (["src/a.test.ts", ".github/workflows/ci.yaml"], ["typescript-code", "github-actions", "test-quality"]),
+        (["server.js"], ["javascript-code"]),
+        (["eslint.config.mjs", "src/a.ts"], ["typescript-code"]),
         (["cmd/main.go", "src/lib.rs"], ["go-code", "rust-code"]),
         (EVERYTHING, ["python-code", "bicep", "github-actions", "test-quality", "release"]),
     ],
 )
 def test_detection(paths, extra):
-    assert [reviewer.name for reviewer in reviewers.detect(paths)] == ["code-simplifier", "repo-structure", *extra]
+    assert [reviewer.name for reviewer in panel.detect(paths)] == ["code-simplifier", "repo-structure", *extra]
 
 
 def test_the_list_is_read_back_and_the_rest_of_the_file_stays():
-    text, panel = "\ufeff# Shop\r\n\r\n## Project-Specific Instructions\r\nBe kind.\r\n", reviewers.detect(EVERYTHING)
-    written = reviewers.with_panel(text, panel)
-    assert reviewers.listed(written) == panel
+    text, chosen = "\ufeff# Shop\r\n\r\n## Project-Specific Instructions\r\nBe kind.\r\n", panel.detect(EVERYTHING)
+    written = blocks.write(text, "reviewers", msgspec.to_builtins(chosen))
+    assert panel.listed(written) == chosen
     assert written.startswith("\ufeff# Shop\r\n\r\n## Reviewers\r\n") and written.endswith(text[9:])
 
 
 def test_a_renamed_reviewer_is_not_missing():
-    panel = [Reviewer("tidy", "reviewers/code-simplifier", "warning")]
-    assert [reviewer.name for reviewer in reviewers.missing(panel, reviewers.detect([]))] == ["repo-structure"]
+    chosen = [Reviewer("tidy", "reviewers/code-simplifier", "warning")]
+    assert [reviewer.name for reviewer in panel.missing(chosen, panel.detect([]))] == ["repo-structure"]
 
 
 @pytest.mark.parametrize(
@@ -44,8 +48,8 @@ def test_a_renamed_reviewer_is_not_missing():
     [("[Python]", "a/b.py", True), ("[python, go]", "b.rs", False), ("[]", "b.rs", True), ("zig", "b.rs", True)],
 )
 def test_languages(languages, path, reads):
-    (reviewer,) = reviewers.listed(block(f"- {{name: a, skill: b, level: Blocking, languages: {languages}}}"))
-    assert bool(kinds.files_for(reviewer, [FileChange(path, OLD, NEW)], {""})) == reads
+    (reviewer,) = panel.listed(block(f"- {{name: a, skill: b, level: Blocking, languages: {languages}}}"))
+    assert panel.reads(reviewer, FileChange(path, OLD, NEW), {""}) == reads
 
 
 @pytest.mark.parametrize(
@@ -67,8 +71,8 @@ def test_languages(languages, path, reads):
     ],
 )
 def test_each_reviewer_reads_the_files_of_its_kind(path, old, new, readers):
-    panel = reviewers.detect([*EVERYTHING, "a.ts", "a.go", "a.rs"])
-    asked = [each.name for each in panel if kinds.files_for(each, [FileChange(path, old, new)], {"", "src"})]
+    chosen = panel.detect([*EVERYTHING, "a.ts", "a.go", "a.rs"])
+    asked = [each.name for each in chosen if panel.reads(each, FileChange(path, old, new), {"", "src"})]
     assert asked == readers.split()
 
 
@@ -82,4 +86,4 @@ def test_each_reviewer_reads_the_files_of_its_kind(path, old, new, readers):
 )
 def test_a_wrong_entry_is_named(entries, message):
     with pytest.raises(RalphError, match=message):
-        reviewers.listed(block(entries))
+        panel.listed(block(entries))

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ralph.run.review import remarks
-from ralph.run.review.reviewers import Reviewer, assess, shares, to_fix
+from ralph.run.review.panel import Reviewer
+from ralph.run.review.verdicts import assess, sections, to_fix
 
 PASS, NEEDS_WORK = "\n<ralph-review>PASS</ralph-review>", "\n<ralph-review>NEEDS_WORK</ralph-review>"
 ERROR = "1. **PY-001** (error): Bug - wrong sum\n   - File: calc.py:2\n"
@@ -112,12 +113,11 @@ def test_an_objection_always_leaves_something_to_fix(pieces):
 @pytest.mark.parametrize(
     ("reply", "expected"),
     [
-        ("Intro.\n## Reviewer: a\none\n**Reviewer: `B`**\r\ntwo", ["one", "two"]),
-        ("# Reviewer: a\none\n```\n# Reviewer: b\n```", ["one\n```\n# Reviewer: b\n```", ""]),
-        ("# Reviewer: b\none\n# Reviewer: stranger\ntwo", ["", "one"]),
-        ("All of it.", ["All of it.", "All of it."]),
+        ("Intro.\n## Reviewer: a\none\n**Reviewer: `B`**\r\ntwo", {"a": ["one"], "b": ["two"]}),
+        ("# Reviewer: a\none\n```\n# Reviewer: b\n```", {"a": ["one", "```", "#", "Reviewer:", "b", "```"]}),
+        ("# Reviewer: a\none\n# Reviewer: b\ntwo\n# Reviewer: a\nthree", {"a": ["one", "three"], "b": ["two"]}),
+        ("All of it.", {}),
     ],
 )
 def test_a_shared_reply_is_cut_at_the_reviewers_headings(reply, expected):
-    group = [Reviewer(name, "", "blocking") for name in "ab"]
-    assert [part.strip() for part in shares(group, reply).values()] == expected
+    assert {name: part.split() for name, part in sections(reply).items()} == expected

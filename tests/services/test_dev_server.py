@@ -86,6 +86,10 @@ def test_acceptance_uses_the_command_in_its_prompt_and_the_page_shows_its_screen
     project.agent(work("echo more >> index.html"), accept=[work(use, "<ralph-review>PASS</ralph-review>")])
     assert project.ralph("loop").returncode == 0
     assert 'heading "Shop"' in (project.control / "seen").read_text()
+    assert "opens / in Chromium" in project.calls()[0]["prompt"]
+    assert "fails the work" not in project.calls("accept")[0]["prompt"]
+    subjects = project.git("log", "-2", "--format=%s").splitlines()
+    assert subjects == ["chore: record the review", "chore: record the acceptance"]
     with served(project.dir) as url, httpx.Client(base_url=url, trust_env=False, timeout=90) as app:
         [address] = re.findall(r'<img src="(.*?)" alt="/ click h1', app.get("").text)
         assert app.get(urljoin(url, html.unescape(address))).content.startswith(b"\x89PNG")

@@ -4,6 +4,7 @@ import functools
 import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -11,6 +12,7 @@ import msgspec
 from ralph import fences
 from ralph.config.quality import Check
 from ralph.errors import RalphError
+from ralph.system import files
 from ralph.text import nearest, one_line
 
 FILE = "CLAUDE.md"
@@ -20,6 +22,15 @@ _HEADING = re.compile(r"\n\r?\n#{1,6} ")
 
 Block = Literal["checks", "reviewers"]
 S = TypeVar("S", bound=msgspec.Struct)
+
+
+def load(folder: Path) -> str:
+    """Read a project's CLAUDE.md so that `save` puts it back as it was, whatever its encoding."""
+    return (files.read(folder / FILE) or b"").decode(errors="surrogateescape")
+
+
+def save(folder: Path, text: str) -> None:
+    files.write(folder / FILE, text.encode(errors="surrogateescape"))
 
 
 @functools.lru_cache(maxsize=8)
@@ -60,7 +71,8 @@ def write(text: str, block: Block, entries: Sequence[Mapping[str, object]]) -> s
     title = f"RALPH:{block.upper()}"
     listed = yaml.safe_dump([dict(entry) for entry in entries], sort_keys=False, allow_unicode=True, width=10_000)
     body = f"\n{textwrap.indent(listed, '  ')}" if entries else " []\n"
-    new = f"<!-- {title}:START -->\n```yaml\n{block}:{body}```\n<!-- {title}:END -->".replace("\n", newline)
+    # Formatters of Markdown want the blank lines.
+    new = f"<!-- {title}:START -->\n\n```yaml\n{block}:{body}```\n\n<!-- {title}:END -->".replace("\n", newline)
     if found := _locate(text, block):
         return text[: found[0]] + new + text[found[1] :]
     heading = "## Quality Checks" if block == "checks" else "## Reviewers"

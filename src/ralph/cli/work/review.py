@@ -48,7 +48,7 @@ def review_command(base: str | None, strict: bool, no_fix: bool, force: bool, re
 def _prepare(session: "Session", *, as_is: bool, force: bool) -> str:
     """Returns the tree to review."""
     from ralph.run import start
-    from ralph.run.review import scope
+    from ralph.run.review import panel, scope
     from ralph.run.sources.source import TaskList
     from ralph.verify.rules.paths import is_source
 
@@ -59,7 +59,7 @@ def _prepare(session: "Session", *, as_is: bool, force: bool) -> str:
             cure = "Fixes need a clean checkout. `ralph review --no-fix` only reports, on the files as they are."
             raise RalphError(error.cause, cure) from error
         start.prepare(session, TaskList([]))
-    scope.write_panel(session, force=force)
+    panel.write(session, force=force)
     tree = scope.tree(session, as_is=as_is)
     if unseen := [path for path in session.checkout.untracked() if is_source(path)]:
         session.emit(Notice(f"Not reviewed, since git does not track them: {listing(unseen)}.", "warning"))

@@ -12,12 +12,11 @@ from ralph import prompts
 from ralph.gates.services import pages
 from ralph.journal.events import ACCEPTANCE, Concern, ConcernRaised, Landed, Notice, PagesSeen, Remark, Reviewed
 from ralph.plans import Plan
-from ralph.run.review import reviewers, scope
+from ralph.run.review import scope, verdicts
 from ralph.run.review.fixes import Rounds
-from ralph.run.review.reviewers import Reviewer
+from ralph.run.review.panel import Reviewer
 from ralph.run.session import independent
 from ralph.run.session.calls import RoleCall
-from ralph.run.session.independent import Copy
 from ralph.run.session.session import Session
 from ralph.run.session.stop import Stop
 from ralph.run.sources.source import Source
@@ -38,28 +37,25 @@ def is_due(session: Session, source: Source) -> bool:
     landings = [each for each in session.journal.read(Landed) if each.event.plan in (source.name, "")]
     if not any(each.event.plan for each in landings):
         return False
-    verdicts = (each.event for each in session.journal.read(Reviewed, after=landings[-1].seq))
-    return not any(each.reviewer == _TESTER.name and not each.blocks for each in verdicts)
+    since = session.journal.read(Reviewed, after=landings[-1].seq)
+    return not any(each.event.reviewer == ACCEPTANCE and not each.event.blocks for each in since)
 
 
 def run(session: Session, source: Source, *, strict: bool, fix: bool) -> Stop:
     """Have the work tried, and what fails fixed."""
-
-    def ask(_: object, tree: str) -> None:
-        events = (each.event for each in session.journal.read(Landed))
-        landings = list({landed.task: landed for landed in events if landed.plan == source.name}.values())
-        replies.append(_try(session, plan, tree, landings[0].commit, _prompt(rounds, source, landings)))
-        result = reviewers.assess(_TESTER, replies[-1], strict=strict, tree=tree)
-        rounds.note(replace(result, findings=tuple(_attributed(remark, landings) for remark in result.findings)))
-
-    plan, replies = source.plan(), list[str]()
+    plan, reply = source.plan(), ""
     documents, rounds = listing(plan.documents, 3), Rounds(session, "accept", strict, plan.documents)
+    events = (each.event for each in session.journal.read(Landed))
+    landings = list({landed.task: landed for landed in events if landed.plan == source.name}.values())
     session.emit(Notice(f"Trying the finished work against {documents}."))
     try:
-        rounds.run([_TESTER], ask, scope.tree(session), fix=fix)
+        for _, tree in rounds.turns([_TESTER], scope.tree(session), fix=fix):
+            reply = _try(session, plan, tree, landings[0].commit, _prompt(rounds, source, landings))
+            result = verdicts.assess(_TESTER, reply, strict=strict, tree=tree)
+            rounds.note(replace(result, findings=tuple(_attributed(remark, landings) for remark in result.findings)))
     except Stop as stop:
         return stop
-    for note in markers.notes(replies[-1]):
+    for note in markers.notes(reply):
         session.emit(ConcernRaised(Concern("note", f"From trying the finished work: {note}")))
     if not rounds.blocking:
         return Stop("complete", f"The work meets {documents}.")
@@ -86,7 +82,9 @@ def _attributed(remark: Remark, landings: Sequence[Landed]) -> Remark:
 
 def _prompt(rounds: Rounds, source: Source, landings: Sequence[Landed]) -> str:
     plan = source.plan()
-    unverified = [each.text for landed in landings for each in landed.criteria if each.state == "unverified"]
+    unverified = [
+        f"{landed.task}: {each.text}" for landed in landings for each in landed.criteria if each.state == "unverified"
+    ]
     return prompts.render(
         rounds.session.folder,
         "accept",
@@ -96,7 +94,7 @@ def _prompt(rounds: Rounds, source: Source, landings: Sequence[Landed]) -> str:
         set_aside=[task for task in plan.tasks if not task.done],
         unverified=unverified[:_MOST_UNVERIFIED],
         strict=rounds.strict,
-        earlier=rounds.earlier(_TESTER),
+        earlier=rounds.earlier(ACCEPTANCE),
         browse=shlex.join([sys.executable, "-P", "-m", "ralph", "browse"]),
         silent=rounds.was_silent(_TESTER),
     )
@@ -109,7 +107,11 @@ def _try(session: Session, plan: Plan, tree: str, first: str, prompt: str) -> st
     with independent.copy_of(session.checkout, tree, base) as copy:
         copy.add_documents(session.folder, plan.documents)
         screenshots = copy.folder.resolve() / pages.SHOWN_IN
-        env = _equip(session, copy, tree) | {pages.SCREENSHOTS_VARIABLE: str(screenshots)}
+        env = {pages.SCREENSHOTS_VARIABLE: str(screenshots)}
+        try:
+            env |= session.trees().equip(copy.files.checkout, tree)
+        except SetupFailed as error:  # the agent has a shell, and may get further
+            session.emit(Notice(f"The copy for acceptance is not set up: {error.summary} See {error.log}.", "warning"))
         # Using a program may change its data files, and setting it up may change generated code.
         generated = set(copy.changed_code())
         copy = dataclasses.replace(copy, is_code=lambda path: paths.is_source(path) and path not in generated)
@@ -119,14 +121,5 @@ def _try(session: Session, plan: Plan, tree: str, first: str, prompt: str) -> st
         if views := pages.collect(screenshots, session.logs):
             session.emit(PagesSeen(views, tree, "acceptance"))
     if reply.failure:
-        session.emit(Notice(f"{_TESTER.name}: {reply.failure.cause}", "warning"))
+        session.emit(Notice(f"{ACCEPTANCE}: {reply.failure.cause}", "warning"))
     return reply.text
-
-
-def _equip(session: Session, copy: Copy, tree: str) -> dict[str, str]:
-    """Give the copy what a clean room gets, and return the variables with which programs use it."""
-    try:
-        return session.trees().equip(copy.files.checkout, tree)
-    except SetupFailed as error:  # the agent has a shell, and may get further
-        session.emit(Notice(f"The copy for acceptance is not set up: {error.summary} See {error.log}.", "warning"))
-        return {}

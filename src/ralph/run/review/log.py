@@ -1,9 +1,8 @@
 """A review's lines in the progress log."""
 
-from collections.abc import Collection, Iterable
-from pathlib import Path
+from collections.abc import Sequence
 
-from ralph.journal.events import Reviewed, RunStarted
+from ralph.journal.events import ACCEPTANCE, Reviewed, RunStarted
 from ralph.run.session.session import Session
 from ralph.run.sources import progress
 from ralph.run.workspace import own
@@ -13,35 +12,26 @@ STATUS = {"pass": "passed", "needs_work": "needs work", "none": "gave no verdict
 _VERDICTS = {"pass": "PASSED", "needs_work": "NEEDS_WORK", "none": "NONE"}
 
 
-def entry(result: Reviewed) -> str:
-    findings = "".join(
-        f"- {each.id} ({each.severity}) {each.place + ': ' if each.place else ''}{each.message}\n"
-        for each in result.findings
-    )
-    return f"[Review] {_stamped(result)}\nVerdict: {_VERDICTS[result.verdict]}\n{findings}"
-
-
-def write(session: Session, entries: Collection[str], final: Iterable[Reviewed], *, commit: bool) -> None:
-    """A project that keeps no progress log is given none."""
-    path = session.main.locate(_locate(session))
-    if (log := files.read(path)) is None or not entries:
-        return
-    outcome = "".join(f"[Review Loop] {_stamped(result)}: {STATUS[result.verdict]}\n" for result in final)
-    files.write(path, progress.appended(log, "\n".join([*entries, outcome])))
-    if commit:
-        session.checkout.pinned.add(session.checkout.relative(path.resolve()))
-        session.main.settle(pinned=True, message="chore: record the review")
-    else:
-        own.remember(session.folder, [path])
-
-
-def _stamped(result: Reviewed) -> str:
-    return f"{progress.stamp()} - {result.reviewer} ({result.level})"
-
-
-def _locate(session: Session) -> Path:
-    """The log of the plan that was last worked on here."""
+def write(session: Session, heard: Sequence[Reviewed], *, commit: bool) -> None:
+    """Add some verdicts to the log of the plan that was last worked on here. A project without one is given none."""
     folder = session.folder
     starts = (each.event for each in reversed(session.journal.read(RunStarted)))
     plan = next((folder / start.plan for start in starts if start.plan and start.folder == str(folder)), None)
-    return progress.locate(folder, plan) if plan and plan.exists() else folder / progress.FILE
+    path = session.main.locate(progress.locate(folder, plan) if plan and plan.exists() else folder / progress.FILE)
+    if (log := files.read(path)) is None or not heard:
+        return
+    text, outcomes = "", {}
+    for result in heard:
+        who = f"{progress.stamp()} - {result.reviewer} ({result.level})"
+        text += f"[Review] {who}\nVerdict: {_VERDICTS[result.verdict]}\n"
+        for each in result.findings:
+            text += f"- {each.id} ({each.severity}) {each.place and each.place + ': '}{each.message}\n"
+        text += "\n"
+        outcomes[result.reviewer] = f"[Review Loop] {who}: {STATUS[result.verdict]}\n"
+    files.write(path, progress.appended(log, text + "".join(outcomes.values())))
+    if commit:
+        session.checkout.pinned.add(session.checkout.relative(path.resolve()))
+        what = ACCEPTANCE if ACCEPTANCE in outcomes else "review"
+        session.main.settle(pinned=True, message=f"chore: record the {what}")
+    else:
+        own.remember(folder, [path])

@@ -1,5 +1,6 @@
 """A review: the reviewers read the branch, and what they block on is fixed."""
 
+import posixpath
 import re
 from collections.abc import Sequence
 from functools import partial
@@ -8,12 +9,13 @@ from pathlib import Path
 from ralph import prompts, skills
 from ralph.agents.model import Reply
 from ralph.journal.events import Notice, Reviewed, ReviewEnded, ReviewStarted
-from ralph.run.review import kinds, log, reviewers, scope
+from ralph.run.review import log, panel, scope, verdicts
 from ralph.run.review.fixes import Rounds, digest
-from ralph.run.review.reviewers import Reviewer
+from ralph.run.review.panel import Reviewer
 from ralph.run.session import independent
 from ralph.run.session.session import Session
 from ralph.run.session.stop import Stop
+from ralph.system.repo import trees
 from ralph.system.repo.checkout import FileChange
 from ralph.text import listing, one_line, plural
 from ralph.verify import patch
@@ -21,6 +23,8 @@ from ralph.verify import patch
 _DIFF_LIMIT = 120_000
 _SMALL_DIFF = 20_000  # characters, up to which all the reviewers are asked in one call
 _MOST_FILES = 30
+_PASS = "<ralph-review>PASS</ralph-review>"
+_PANEL = "panel"  # in whose name stands a shared reply that does not tell the reviewers apart
 # A skill says what to read and how to report, for use outside Ralph. Here the prompt does.
 _SAID_BY_PROMPT = re.compile(
     r"^## Report\n(?:(?!^## ).)*?<ralph-review>PASS</ralph-review>[^\n]*"
@@ -32,7 +36,7 @@ Assignments = dict[Reviewer, list[FileChange]]  # the reviewers of one call, eac
 
 
 def owed(session: Session) -> bool:
-    """Whether this branch's last review failed or was cut short."""
+    """Tell whether this branch's last review failed or was cut short."""
     return scope.unfinished(session) is not None
 
 
@@ -56,19 +60,20 @@ def review(
     changes = [] if base is None else scope.changes(session, base, tree)
     if base is None or not changes:
         return Stop("complete", "There is nothing to review.")
-    listed, folders = scope.panel(session), scope.folders(session, base)
-    panel = [reviewer for reviewer in listed if kinds.files_for(reviewer, changes, folders)]
-    if idle := [reviewer.name for reviewer in listed if reviewer not in panel]:
+    assigned = _assign(session, panel.chosen(session), base, changes)
+    asked = [reviewer for reviewer, own in assigned.items() if own]
+    if idle := [reviewer.name for reviewer, own in assigned.items() if not own]:
         session.emit(Notice(f"Not asked, since no file of their kind has changed: {listing(idle)}."))
 
     rounds = Rounds(session, "review", strict, documents)
-    _begin(rounds, panel, base, resume=resume)
+    _begin(rounds, asked, base, resume=resume)
     try:
-        rounds.run(panel, partial(_ask, rounds, base), tree, fix=fix, commit=not as_is)
+        for due, current in rounds.turns(asked, tree, fix=fix, commit=not as_is):
+            _ask(rounds, due, base, current)
     except Stop as stop:
         return stop
     session.emit(ReviewEnded(scope.branch(session), passed=not rounds.blocking))
-    if not panel:
+    if not asked:
         return Stop("complete", "There is nothing for these reviewers to read.")
     if not rounds.blocking:
         advice = sum(len(result.findings) for result in rounds.latest.values())
@@ -79,43 +84,62 @@ def review(
     return Stop("review", f"The review failed: {why}.", f"{again}, once you have dealt with it" if fix else again)
 
 
-def _begin(rounds: Rounds, panel: Sequence[Reviewer], base: str, *, resume: bool) -> None:
+def _begin(rounds: Rounds, asked: Sequence[Reviewer], base: str, *, resume: bool) -> None:
     """Announce a review and, to resume one like it, take over its verdicts."""
-    session, settings = rounds.session, digest(panel, rounds.strict, base)
-    last, kept = scope.unfinished(session), []
-    if resume and last and last.event.settings == settings:
-        kept = session.journal.read(Reviewed, run=last.run, after=last.seq)
-    session.emit(ReviewStarted(scope.branch(session), base, tuple(reviewer.name for reviewer in panel), settings))
+    session, settings = rounds.session, digest(asked, rounds.strict, base)
+    last = scope.unfinished(session)
+    kept = (
+        session.journal.read(Reviewed, run=last.run, after=last.seq) if last and last.event.settings == settings else []
+    )
+    session.emit(ReviewStarted(scope.branch(session), base, tuple(reviewer.name for reviewer in asked), settings))
     if resume:
         told = "These verdicts are from the last review." if kept else "There is no review like this to resume."
         session.emit(Notice(told))
-    for result in {each.event.reviewer: each.event for each in kept}.values():
-        rounds.note(result)
+        for result in {each.event.reviewer: each.event for each in kept}.values():
+            rounds.note(result)
 
 
-def _ask(rounds: Rounds, base: str, due: list[Reviewer], tree: str) -> None:
+def _assign(session: Session, reviewers: Sequence[Reviewer], base: str, changes: Sequence[FileChange]) -> Assignments:
+    folders = set(map(posixpath.dirname, trees.files(session.checkout.git, base)))
+    return {reviewer: [each for each in changes if panel.reads(reviewer, each, folders)] for reviewer in reviewers}
+
+
+def _ask(rounds: Rounds, due: list[Reviewer], base: str, tree: str) -> None:
     """Have some reviewers read a tree: in one call if the diff is small, and else side by side."""
-
-    def hear(index: int, reply: Reply) -> None:
-        group = groups[index]
-        if reply.failure:
-            session.emit(Notice(f"{listing(each.name for each in group)}: {reply.failure.cause}", "warning"))
-        for reviewer, text in reviewers.shares(group, reply.text).items():
-            rounds.note(reviewers.assess(reviewer, text, strict=rounds.strict, tree=tree))
-
-    session = rounds.session
-    changes, folders = scope.changes(session, base, tree), scope.folders(session, base)
-    files = {reviewer: kinds.files_for(reviewer, changes, folders) for reviewer in due}
+    session, unsigned = rounds.session, rounds.latest.get(_PANEL)
+    changes = scope.changes(session, base, tree)
+    assigned = _assign(session, due, base, changes)
     # One that gave no verdict may have been lost among the others, so it gets a call of its own.
-    together = {reviewer: own for reviewer, own in files.items() if not rounds.was_silent(reviewer)}
-    groups = [together]
-    if not together or len(_diff(session, together, tree)) > _SMALL_DIFF:
-        together, groups = {}, []
-    groups += [{reviewer: files[reviewer]} for reviewer in due if reviewer not in together]
+    together = {reviewer: own for reviewer, own in assigned.items() if not rounds.was_silent(reviewer)}
+    if len(_diff(session, together, tree)) > _SMALL_DIFF:
+        together = {}
+    groups = [together] if together else []
+    groups += [{reviewer: own} for reviewer, own in assigned.items() if reviewer not in together]
     questions = [_prompt(rounds, group, changes, base, tree) for group in groups]
     with independent.copy_of(session.checkout, tree, base) as copy:
         copy.add_documents(session.folder, rounds.documents)
-        independent.ask_all(session, copy, "review", questions, hear)
+        independent.ask_all(session, copy, "review", questions, lambda n, reply: _hear(rounds, groups[n], reply, tree))
+    if unsigned and unsigned is rounds.latest[_PANEL] and unsigned.verdict != "pass":  # each now speaks for itself
+        objects = any(result is not unsigned for result in rounds.blocking)
+        rounds.note(Reviewed(_PANEL, unsigned.level, "needs_work" if objects else "pass", False, tree))
+
+
+def _hear(rounds: Rounds, group: Assignments, reply: Reply, tree: str) -> None:
+    """Note the verdicts in the reply of one call."""
+    assess = partial(verdicts.assess, strict=rounds.strict, tree=tree)
+    if reply.failure:
+        rounds.session.emit(Notice(f"{listing(each.name for each in group)}: {reply.failure.cause}", "warning"))
+    if len(group) == 1:
+        results = [assess(reviewer, reply.text) for reviewer in group]
+    elif parts := verdicts.sections(reply.text):
+        results = [assess(reviewer, parts.get(reviewer.name.lower(), "")) for reviewer in group]
+    else:  # only a pass can be each reviewer's, and findings are nobody's in particular
+        level = min((reviewer.level for reviewer in group), key=panel.LEVELS.index)
+        whole = assess(Reviewer(_PANEL, "", level), reply.text)
+        results = [whole] if whole.findings else []
+        results += [assess(reviewer, _PASS if whole.verdict == "pass" else "") for reviewer in group]
+    for result in results:
+        rounds.note(result)
 
 
 def _diff(session: Session, group: Assignments, tree: str) -> str:
@@ -127,14 +151,15 @@ def _prompt(rounds: Rounds, group: Assignments, changes: Sequence[FileChange], b
     session, folder = rounds.session, rounds.session.folder
     checklists = [(each.name, *_checklist(folder, each), _named(own)) for each, own in group.items()]
     _, checklist, references, _ = checklists[0]
-    if len(group) > 1:
+    if is_shared := len(group) > 1:
         checklist, references = prompts.render(folder, "checklists", checklists=checklists), ""
+    names = [reviewer.name for reviewer in group]
     shown = {change.path for own in group.values() for change in own}
     return prompts.render(
         folder,
         "review",
-        reviewer=", ".join(reviewer.name for reviewer in group),
-        is_shared=len(group) > 1,
+        reviewer=", ".join(names),
+        is_shared=is_shared,
         checklist=checklist,
         references=references,
         base=base,
@@ -143,7 +168,8 @@ def _prompt(rounds: Rounds, group: Assignments, changes: Sequence[FileChange], b
         stories=scope.stories(session, base),
         documents=rounds.documents,
         strict=rounds.strict,
-        earlier=[pair for reviewer in group for pair in rounds.earlier(reviewer)],
+        earlier=rounds.earlier(*names),
+        unsigned=rounds.earlier(_PANEL),
         silent=any(map(rounds.was_silent, group)),
     )
 

@@ -1,20 +1,15 @@
-"""What a review covers: which changes, and which reviewers."""
+"""Which changes a review covers."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from ralph.errors import RalphError
-from ralph.gates import blocks
-from ralph.journal.events import Landed, Notice, ReviewEnded, ReviewStarted
+from ralph.journal.events import Landed, ReviewEnded, ReviewStarted
 from ralph.journal.store import Record
 from ralph.run import start
-from ralph.run.review import reviewers
-from ralph.run.review.reviewers import Reviewer
 from ralph.run.session.session import Session
 from ralph.run.workspace import own
-from ralph.system import files
 from ralph.system.repo.checkout import FileChange
-from ralph.text import listing, one_line
+from ralph.text import one_line
 
 WHOLE_PROJECT = ""  # in place of a base
 _LOOK_BACK = 10_000  # commits
@@ -26,7 +21,7 @@ def branch(session: Session) -> str:
 
 
 def unfinished(session: Session) -> Record[ReviewStarted] | None:
-    """This branch's last review, if it failed or was cut short."""
+    """Find this branch's last review, if it failed or was cut short."""
     name, since = branch(session), _last_pass(session)
     starts = [each for each in session.journal.read(ReviewStarted, after=since) if each.event.branch == name]
     return starts[-1] if starts else None
@@ -52,15 +47,14 @@ def fork(session: Session, revision: str) -> str:
 
 
 def base(session: Session, tree: str) -> str | None:
-    """The commit where the work in `tree` began. None if there is no such work."""
+    """Find the commit where the work in `tree` began, if there is such work."""
     return next((commit for commit in _beginnings(session) if changes(session, commit, tree)), None)
 
 
 def changes(session: Session, base: str, tree: str) -> list[FileChange]:
-    """Ralph's bookkeeping is not up for review."""
+    """List what has changed, without Ralph's own files."""
     checkout, is_own = session.checkout, own.test(session.checkout)
-    found = checkout.changes(base or checkout.git("mktree"), tree)
-    return [each for each in found if each.path not in checkout.pinned and not is_own(each.path)]
+    return [each for each in checkout.changes(base, tree) if each.path not in checkout.pinned and not is_own(each.path)]
 
 
 def stories(session: Session, base: str) -> list[Landed]:
@@ -69,13 +63,6 @@ def stories(session: Session, base: str) -> list[Landed]:
     commits = set(session.checkout.git.ask("rev-list", f"--max-count={_LOOK_BACK}", span)[1].split())
     landings = (each.event for each in session.journal.read(Landed))
     return [landed for landed in landings if landed.plan and landed.commit in commits][-_MOST_STORIES:]
-
-
-def folders(session: Session, base: str) -> set[str]:
-    """List the folders that a commit has. The top one is the empty string."""
-    if base == WHOLE_PROJECT:
-        return set()
-    return {"", *session.checkout.git.fields("ls-tree", "-r", "-d", "-z", "--name-only", base)}
 
 
 def _beginnings(session: Session) -> Iterator[str]:
@@ -96,52 +83,3 @@ def _beginnings(session: Session) -> Iterator[str]:
 def _last_pass(session: Session) -> int:
     passed = ReviewEnded(branch(session), passed=True)
     return max((each.seq for each in session.journal.read(ReviewEnded) if each.event == passed), default=0)
-
-
-def detected(session: Session) -> list[Reviewer]:
-    checkout = session.checkout
-    paths = checkout.git.fields("ls-files", "-z", "--cached") + checkout.untracked()
-    prefix = checkout.relative("_")[:-1]
-    return reviewers.detect([path.removeprefix(prefix) for path in paths if path.startswith(prefix)])
-
-
-def panel(session: Session) -> list[Reviewer]:
-    """The reviewers that CLAUDE.md lists, or else those that suit the project."""
-    suitable = detected(session)
-    try:
-        listed = reviewers.listed(_instructions(session.folder))
-    except RalphError as error:
-        session.emit(Notice(f"{error} Until then, the detected reviewers stand in.", "warning"))
-        return suitable
-    if listed and (missing := reviewers.missing(listed, suitable)):
-        cure = f"Add them to {blocks.FILE}, or replace its list with `ralph review --force`."
-        session.emit(Notice(f"These reviewers would suit the project too: {_names(missing)}. {cure}"))
-    return listed or suitable
-
-
-def write_panel(session: Session, *, force: bool) -> None:
-    """List the detected reviewers in CLAUDE.md, if it has no list or `force` is set."""
-    text, new = _instructions(session.folder), detected(session)
-    try:
-        old = reviewers.listed(text)
-    except RalphError:  # `panel` explains it
-        old = None
-    if old != [] and not force:
-        return
-    differences = {
-        "Added": reviewers.missing(old or [], new),
-        "Removed": reviewers.missing(new, old or []),
-        "Reset": [each for each in new if each not in (old or []) and not reviewers.missing(old or [], [each])],
-    }
-    told = " ".join(f"{what}: {_names(which)}." for what, which in differences.items() if which)
-    if told:
-        files.write(session.folder / blocks.FILE, reviewers.with_panel(text, new).encode(errors="surrogateescape"))
-    session.emit(Notice(f"The reviewers are listed in {blocks.FILE}. {told or 'Nothing has changed.'}"))
-
-
-def _instructions(folder: Path) -> str:
-    return (files.read(folder / blocks.FILE) or b"").decode(errors="surrogateescape")
-
-
-def _names(panel: list[Reviewer]) -> str:
-    return listing(f"{reviewer.name} ({reviewer.level})" for reviewer in panel)

@@ -33,9 +33,10 @@ def prompt(
     checkout = session.checkout
     recent = [each.said.lessons for each in claims if each.said]
     built = [(each.title, each.files) for each in session.history.landed[-_BUILT:]]
+    titles = {context.source.draft_key(each): each.title for each in plan.queue} if claims else {}
     for claim in claims:
         changed = tuple(each.path for each in checkout.changes(claim.base.tree, claim.tree))
-        built.append((claim.said.summary if claim.said else "", changed))
+        built.append((titles.get(claim.key, ""), changed))
     begun = {draft.key, *(each.key for each in claims)}
     waiting = (each for each in plan.queue if context.source.draft_key(each) not in begun)
     blocked = session.journal.latest(Blocked, task=task.id)
@@ -50,6 +51,7 @@ def prompt(
         phase=phase,
         instructions=instructions(checkout, draft.base.tree, phase),
         gates=defined.gates,
+        services=defined.config.quality.services if context.options.local_gates else (),
         can_verify=context.trees.uses_room,
         local_gates=context.options.local_gates,
         red=[finding.message for finding in findings.shown(red)[:_FINDINGS]],
