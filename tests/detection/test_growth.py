@@ -96,6 +96,20 @@ def test_a_step_is_named_once_for_all_rows_of_a_matrix(survey):
     assert [each.command for each in found.left_out] == ["hatch run +py=3.12 test:all"]
 
 
+def test_a_script_that_runs_the_tests_in_another_way_is_named(survey):
+    scripts = {"test:node": "jest --env node", "test:edge": "jest --env edge", "test:again": "jest --env node"}
+    steps = (f"npm run {name}" for name in scripts)
+    found = detect(survey({"package.json": {"scripts": scripts}} | workflow(*steps)))
+    assert [gate.command for gate in found.gates] == ["npm run test:node"]
+    assert [each.command for each in found.left_out] == ["npm run test:edge"]
+
+
+@pytest.mark.parametrize(("tool", "family"), [("tstyche", "types"), ("knip", "lint"), ("size-limit", "lint")])
+def test_a_script_that_is_only_called_a_test_is_no_test_gate(survey, tool, family):
+    (gate,) = detect(survey({"package.json": {"scripts": {"test:a": tool}}} | workflow("npm run test:a"))).gates
+    assert gate.family == family
+
+
 def test_chores_and_repeats_are_not_named(survey):
     steps = [{"uses": "actions/checkout@v4"}, "python -m pip install -e .", "sudo apt-get install gcc", "pytest --help"]
     steps += [

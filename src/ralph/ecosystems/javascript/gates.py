@@ -22,10 +22,10 @@ _SCRIPTS = {
 }
 _ORDER = ("lint", "format", "tests", "types", "docs", "security")
 _NO_CHECK = re.compile(r"no test specified|--watch(All)?(\s|$)")
-_PROGRAMS = (
-    *("jest", "vitest", "mocha", "ava", "tap", "tape", "uvu", "jasmine", "nyc", "c8", "tsx", "tsc", "vue-tsc", "tsd"),
-    *("eslint", "xo", "standard", "biome", "oxlint", "stylelint", "prettier", "svelte-check", "react-scripts"),
-    *("next", "vite", "nuxt", "astro", "ng", "nest", "webpack", "rollup", "tsup", "esbuild", "prisma", "turbo", "nx"),
+_PROGRAMS = re.compile(
+    "jest|vitest|mocha|ava|tap|tape|uvu|jasmine|nyc|c8|tsx|tsc|vue-tsc|tsd|tstyche|eslint|xo|standard|biome|oxlint"
+    "|stylelint|knip|sherif|publint|size-limit|prettier|svelte-check|react-scripts|next|vite|nuxt|astro|ng|nest"
+    "|webpack|rollup|tsup|esbuild|prisma|turbo|nx"
 )
 _MODERN_YARN = Sign(r"package\.json|yarn\.lock", r'"packageManager"\s*:\s*"yarn@(?!1\.)|^__metadata:', or_above=True)
 _YARN_LINKS = Sign(r"\.yarnrc\.yml", r"^nodeLinker:\W*(?:node-modules|pnpm)", or_above=True)
@@ -64,7 +64,7 @@ class NodeToolchain(Toolchain, frozen=True):
     def localise(self, package: Survey, command: str) -> str:
         """Start a tool from the project's packages, and never from the registry. One on PATH will do in their place."""
         found = re.match(r"(npx (?:--\S+ |-y )*)?([\w-]+)", command)
-        if not found or not (found[1] or found[2] in _PROGRAMS):
+        if not found or not (found[1] or _PROGRAMS.fullmatch(found[2])):
             return command
         bare = command[found.start(2) :]
         if _is_installed(package, found[2]) or package.lacks(found[2]):
@@ -72,7 +72,7 @@ class NodeToolchain(Toolchain, frozen=True):
         return bare
 
     def missing(self, package: Survey, tool: str) -> str:
-        return "" if tool in _PROGRAMS and _is_installed(package, tool) else package.lacks(tool)
+        return "" if _PROGRAMS.fullmatch(tool) and _is_installed(package, tool) else package.lacks(tool)
 
 
 def manager(survey: Survey) -> str:

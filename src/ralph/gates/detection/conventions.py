@@ -32,17 +32,14 @@ class Conventions:
         if not any(each.family == "tests" and each.in_use and not each.missing for each in self.candidates):
             self._add_task_runner()
 
-    def of_pre_commit(self) -> Iterator[tuple[Trace, FoundCheck]]:
-        """Yield each known tool that a hook of pre-commit runs, and the gate that runs it through pre-commit."""
+    def of_pre_commit(self) -> Iterator[FoundCheck]:
+        """Yield a check through pre-commit for each known tool that a hook runs. Its label is the tool."""
         missing = self._tracer.project.lacks("pre-commit")
         for name, call in hooks.pre_commit_hooks(self._tracer.project).items():
-            tool, command = self._tracer.trace(call), f"pre-commit run {name} --all-files"
-            if tool.family in CHECKS and tool.tool:
+            hook, command = self._tracer.trace(call), f"pre-commit run {name} --all-files"
+            if hook.family in CHECKS and hook.tool:
                 trace = self._tracer.follow(command)[-1]
-                yield (
-                    tool,
-                    FoundCheck(family=tool.family, command=command, trace=trace, label=tool.tool, missing=missing),
-                )
+                yield FoundCheck(family=hook.family, command=command, trace=trace, label=hook.tool, missing=missing)
 
     def _of_toolchain(self, toolchain: Toolchain) -> Iterator[FoundCheck]:
         """A package gets no check that one further out already runs for it."""

@@ -36,11 +36,14 @@ class Coverage:
 
     def has(self, trace: Trace, *, exactly: bool = False) -> bool:
         """Tell whether a command would check nothing more. With `exactly`, a run with other options would."""
-        call, programs = trace.call, self._tracer.programs
-        if any(each.place == call.place and programs.covers(each.words, call.words) for each in self._calls):
+        call = trace.call
+        if self._runs(call):
             return True
         if exactly and (is_narrowed(self._tracer, call) or _spans_packages(trace)):
             return False
+        if exactly and trace.script and trace.tool and trace.family == "tests":
+            # The project gave this run a name of its own, so its options are taken to matter.
+            return all(self._runs(each.call) for each in trace.checking_tools)
         # A script that Ralph cannot see into is taken for any check of its family, but not for another such script.
         tools = [each for each in self._tools if (not trace.parts if each.tool else trace.tool or not exactly)]
         if any(self._does_the_work(running, trace, exactly) for running in tools + self._spanning):
@@ -48,6 +51,10 @@ class Coverage:
         parts = [part for part in trace.parts if part.family != "chore"]
         parts = parts if exactly else trace.checking_tools or parts
         return bool(parts) and all(part is not trace and self.has(part, exactly=exactly) for part in parts)
+
+    def _runs(self, call: Call) -> bool:
+        covers = self._tracer.programs.covers
+        return any(each.place == call.place and covers(each.words, call.words) for each in self._calls)
 
     def _does_the_work(self, running: Trace, wanted: Trace, exactly: bool) -> bool:
         place, wanted_place = running.call.place, wanted.call.place

@@ -109,8 +109,8 @@ def _candidates(tracer: Tracer, usual: Conventions, learned: from_ci.CiChecks) -
         is_wanted = not has_ci or each.family == "tests" or (each.trace.tool and each.trace.tool in learned.mentioned)
         if is_wanted and not covered.has(each.trace):
             chosen.append(each)
-    for tool, hook in usual.of_pre_commit():
-        same = [each for each in chosen if any(part.tool == tool.tool for part in each.trace.walk())]
+    for hook in usual.of_pre_commit():
+        same = [each for each in chosen if any(part.tool == hook.label for part in each.trace.walk())]
         if not same or (all(each.missing for each in same) and not hook.missing):
             chosen = [*(each for each in chosen if each not in same), hook]
     return chosen
