@@ -46,7 +46,7 @@ def test_racers_that_are_verified_at_once_each_keep_their_own_gates(project):
     project.env["RALPH_LOOP_MAX_FIX_ATTEMPTS"] = "0"
     project.loop("1")
     (task,) = History(Journal.of(project.dir).read()).worked_on()
-    assert [[gate.status for gate in each.last_gates] for each in task.attempts[:2]] == [["failed"], ["failed"]]
+    assert [[gate.status for gate in each.gates.values()] for each in task.attempts[:2]] == [["failed"], ["failed"]]
 
 
 def test_a_dry_run_estimates_the_cost_or_says_that_it_cannot(project, ralph):

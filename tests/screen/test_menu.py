@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from ralph.views.terminal.menu import Answer, ask
+from ralph.cli.follow.menu import Answer, ask
 from support.project import RALPH, work
 from support.tmux import Tmux
 
@@ -25,7 +25,7 @@ class Keyboard(io.StringIO):
         ("2\n1\nNew\n\nplan\n\n\n4\n", ("continue", "New\n\nplan", 3, "claude"), "Old plan"),
         ("2\n1\n\n\n4\n", ("continue", *GIVEN), "That is empty"),
         ("2\n2\n'saved.md'\n4\n", ("continue", "Saved\nplan", 3, "claude"), ""),
-        ("2\n2\nnone.md\n4\n", ("continue", *GIVEN), "no file `none.md`"),
+        ("2\n2\nnone.md\n4\n", ("continue", *GIVEN), "no file none.md"),
         ("2\n2\nbinary\n4\n", ("continue", *GIVEN), "UTF-8"),
         ("2\n3\n-1\n3\n0\n4\n", ("continue", "Old plan", 0, "claude"), "0 or more"),
         ("2\n6\ncodx\n6\ncodex\n4\n", ("continue", "Old plan", 3, "codex"), "Did you mean `codex`?"),

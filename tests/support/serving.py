@@ -12,11 +12,10 @@ def served(folder):
     """Gives the app's address."""
     with server.listen(0) as listener, contextlib.closing(Journal.of(folder, create=True)) as journal:
         app = server.App(folder, journal, listener)
-        app.prepare()
         thread = threading.Thread(target=app.serve)
         thread.start()
         try:
             yield app.url
         finally:
-            app.close()
+            app.server.should_exit = True
             thread.join()

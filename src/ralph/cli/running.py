@@ -11,6 +11,7 @@ import click
 
 from ralph import agents
 from ralph.cli import common
+from ralph.cli.follow import menu
 from ralph.errors import RalphError, explain
 from ralph.gates.standing import Standing
 from ralph.journal.events import Invoked, Notice, Outcome, StartFailed
@@ -21,7 +22,7 @@ from ralph.run.session.stop import Stop
 from ralph.run.sources.plan_file import PlanFile
 from ralph.run.sources.source import Goal
 from ralph.views.notify import Notifier
-from ralph.views.terminal import Terminal, menu
+from ralph.views.terminal import Terminal
 
 _LOOPS = ("loop", "once")
 _RESUMED_SETTINGS = ("RALPH_AGENT", "RALPH_MODEL", "RALPH_SANDBOX_", "RALPH_BUDGET_", "RALPH_LOOP_")

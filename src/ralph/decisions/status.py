@@ -103,7 +103,7 @@ def standing(subject: KnownTask, run: RunState, away: dict[str, str]) -> TaskSta
             branch=away.get(landed.commit),
         )
     if run.is_alive and not task.done and task.id in run.active:
-        row = replace(row, state="active", verifying=run.tasks[task.id].is_claimed)
+        row = replace(row, state="active", verifying=run.workers[task.id].is_claimed)
     match record.end:
         case e.TaskDecided(decision="done", reason=reason) if task.done:
             return replace(row, decision="done", reason=reason or None)

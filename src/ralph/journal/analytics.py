@@ -2,19 +2,20 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
-from functools import cache
+from itertools import chain, groupby
 from typing import Any, get_args
 
 import msgspec
 from msgspec import Struct
 
 from ralph.journal import events as e
+from ralph.journal.attempts import AttemptRecord
 from ralph.journal.figures import money
 from ralph.journal.history import OUTLINE, History
 from ralph.journal.predictor import settled
-from ralph.journal.state import AttemptRecord, RunState, TaskState
+from ralph.journal.state import RunState, TaskState
 from ralph.journal.store import Journal, Record
 from ralph.text import plural
 
@@ -124,9 +125,10 @@ def session(run: RunState) -> SessionFigures:
     ]
     predictions = list(settled(run.records))
     logged = Counter(event.name for event in run.events(e.Logged))
-    failed_calls = sum(bool(call.failure) for call in run.events(e.CallEnded))
+    errors = sum(bool(call.failure) for call in run.events(e.CallEnded))
+    if run.stop and run.stop.exit_code == 1:
+        errors = max(errors, 1)
     ended = run.stop or (not run.start and logged["session_end"])
-    stopped_in_error = run.stop is not None and run.stop.exit_code == 1
     return SessionFigures(
         session_id=run.id,
         started_at=moment(run.records[0].at),
@@ -138,8 +140,8 @@ def session(run: RunState) -> SessionFigures:
         iterations=run.iterations + logged["iteration"],
         attempts=len(attempts),
         refused_attempts=sum(attempt.outcome == "refused" for attempt in attempts),
-        stagnations=sum(not each.progress and each.outcome != "kept" for each in attempts) + logged["stagnation"],
-        errors=(failed_calls or int(stopped_in_error)) + logged["iteration_error"],
+        stagnations=sum(not each.progress for each in run.recent) + logged["stagnation"],
+        errors=errors + logged["iteration_error"],
         docs_drift_events=logged["docs_drift_detected"],
         tasks_done=len(run.done),
         tasks_blocked=len({event.task for event in run.events(e.Blocked)}),
@@ -154,7 +156,9 @@ def session(run: RunState) -> SessionFigures:
 
 def aggregate(runs: Sequence[RunState]) -> Aggregate:
     sessions = [session(run) for run in runs]
-    landings = _landings(runs)
+    # A task counts once however often it landed, and not while it is reopened.
+    history = History(record for run in runs for kind in OUTLINE for record in run.of(kind))
+    landings = [task.landed for task in history.worked_on() if task.landed]
     evidence = Counter(landed.evidence for landed in landings)
 
     def total(field: str) -> Any:
@@ -187,10 +191,7 @@ def costs(runs: Sequence[RunState], *, by_session: bool = False) -> Costs:
     calls = [call for run in runs for call in run.events(e.CallEnded)]
 
     def grouped(key: Callable[[e.CallEnded], str]) -> dict[str, Spending]:
-        groups = defaultdict(list)
-        for call in calls:
-            groups[key(call)].append(call)
-        return {name: spending(groups[name]) for name in sorted(groups)}
+        return {name: spending(list(group)) for name, group in groupby(sorted(calls, key=key), key)}
 
     return Costs(
         total=spending(calls),
@@ -203,21 +204,22 @@ def costs(runs: Sequence[RunState], *, by_session: bool = False) -> Costs:
 
 def rungs(runs: Sequence[RunState]) -> list[RungFigures]:
     """Sum up each rung of the ladder on which these runs made an attempt."""
-    tried: dict[int, dict[TaskState, list[AttemptRecord]]] = defaultdict(lambda: defaultdict(list))
+    tried: dict[int, dict[TaskState, list[AttemptRecord]]] = defaultdict(dict)
     for run in runs:
         for task in run.tasks.values():
             for attempt in task.attempts:
-                tried[attempt.rung][task].append(attempt)
-    return [_rung(number, list(tried[number].values())) for number in sorted(tried) if number]
+                if attempt.rung:
+                    tried[attempt.rung].setdefault(task, []).append(attempt)
+    return [_rung(number, tried[number].values()) for number in sorted(tried)]
 
 
-def _rung(number: int, by_task: list[list[AttemptRecord]]) -> RungFigures:
-    every = [attempt for attempts in by_task for attempt in attempts]
-    landed = sum(any(each.landed for each in attempts) for attempts in by_task)
-    at_once = 0
-    for first, *later in by_task:
-        racers = [each for each in later if first.race and each.race == first.race]
-        at_once += any(each.landed for each in (first, *racers))
+def _rung(number: int, by_task: Collection[list[AttemptRecord]]) -> RungFigures:
+    every = list(chain(*by_task))
+    landed = at_once = 0
+    for attempts in by_task:
+        if winner := next((each for each in attempts if each.landed), None):
+            landed += 1
+            at_once += winner is attempts[0] or 0 < winner.race == attempts[0].race
     cost = sum((attempt.usage for attempt in every), e.Usage()).cost
     return RungFigures(
         rung=number,
@@ -259,11 +261,11 @@ def spending(calls: Sequence[e.CallEnded]) -> Spending:
 def flat(records: Iterable[Record[e.Event]]) -> Iterator[dict[str, object]]:
     """Each event as one object with `session`, `event` and `ts` beside its own fields."""
     for record in records:
-        event = record.event
-        if isinstance(event, e.Logged):
+        if isinstance(event := record.event, e.Logged):
             name, fields = event.name, event.data
         else:
-            name, fields = _name(type(event)), msgspec.to_builtins(event)
+            name = re.sub(r"\B([A-Z])", r"_\1", _NAMES.get(type(event), type(event).__name__)).lower()
+            fields = msgspec.to_builtins(event)
         head = {"session": record.run, "event": name, "ts": moment(record.at)}
         yield head | fields | head
 
@@ -276,18 +278,6 @@ def share(part: float, whole: float) -> float | None:
     return round(part / whole, 4) if whole else None
 
 
-def _landings(runs: Sequence[RunState]) -> list[e.Landed]:
-    """List the landings that stand. A task counts once however often it landed, and not while it is reopened."""
-    outline = [record for run in runs for kind in OUTLINE for record in run.of(kind)]
-    tasks = History(sorted(outline, key=lambda record: record.seq)).worked_on()
-    return [task.landed for task in tasks if task.landed]
-
-
 def _logged_mode(run: RunState) -> str | None:
     starts = (event.data for event in run.events(e.Logged) if event.name == "session_start")
     return next((str(data["mode"]) for data in starts if "mode" in data), None)
-
-
-@cache
-def _name(kind: type[e.Event]) -> str:
-    return _NAMES.get(kind) or re.sub(r"\B([A-Z])", r"_\1", kind.__name__).lower()

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from ralph.journal import concerns
 from ralph.journal import events as e
-from ralph.journal.history import TaskRecord, last_reviews
+from ralph.journal.history import last_reviews
 from ralph.journal.state import RunState
+from ralph.journal.task_record import TaskRecord
 from ralph.text import listing, plural
 
 # Worst first.

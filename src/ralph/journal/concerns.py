@@ -21,11 +21,6 @@ LABELS: dict[str, str] = {
 }
 
 
-def rank(concern: Concern) -> int:
-    """Sort key that puts the worst concern first."""
-    return list(LABELS).index(concern.kind)
-
-
 def is_about(concern: Concern, criterion: Criterion) -> bool:
     """Tell whether a concern says that nobody verified this criterion."""
     return concern.kind == "unverified" and criterion.text in concern.message
@@ -48,7 +43,7 @@ def of_task(landed: Landed) -> list[Concern]:
         found.append(Concern("waived", _waiver(landed)))
     if landed.flaky and "flaky" not in given:
         found.append(Concern("flaky", f"Failed and then passed on the same code: {listing(landed.flaky)}"))
-    return sorted(found, key=rank)
+    return sorted(found, key=lambda concern: list(LABELS).index(concern.kind))
 
 
 def _waiver(landed: Landed) -> str:

@@ -63,13 +63,12 @@ class Usage(Struct, frozen=True, omit_defaults=True):
         return self.input + self.output
 
     def __add__(self, other: "Usage") -> "Usage":
-        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
         return Usage(
             self.input + other.input,
             self.output + other.output,
             self.cache_read + other.cache_read,
             self.cache_write + other.cache_write,
-            round(sum(costs), 8) if costs else None,
+            other.cost if self.cost is None else round(self.cost + (other.cost or 0), 8),
         )
 
 
@@ -120,7 +119,7 @@ class Criterion(Struct, frozen=True):
     note: str = ""
 
 
-class Event(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     stored: ClassVar[bool] = True
     task: str = ""
 

@@ -53,12 +53,13 @@ def clock(at: float) -> str:
 
 
 def spent(usage: Usage, *, detailed: bool = False) -> str:
-    tokens = plural(usage.tokens, "token")
-    if detailed:
+    """Write the cost and the tokens, as far as the agent has reported them."""
+    tokens = plural(usage.tokens, "token") if usage.tokens else ""
+    if tokens and detailed:
         cached = usage.cache_read + usage.cache_write
         cache = f"; cache {usage.cache_read:,} read, {usage.cache_write:,} written" if cached else ""
         tokens += f" ({usage.input:,} in, {usage.output:,} out{cache})"
-    return tokens if usage.cost is None else f"{money(usage.cost)} · {tokens}"
+    return " · ".join(filter(None, [money(usage.cost), tokens]))
 
 
 def templates(*folders: Path, **options: Any) -> "jinja2.Environment":

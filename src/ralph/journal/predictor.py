@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise, takewhile
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -30,6 +30,11 @@ class Prediction(Struct, frozen=True):
     def correct(self) -> bool:
         return (self.score >= HIGH) == self.stalled
 
+    @property
+    def error(self) -> float:
+        """Give the squared error of the score as a probability."""
+        return (self.score / 100 - self.stalled) ** 2
+
 
 def settled(records: Iterable[Record[Event]]) -> Iterator[Prediction]:
     """Pair each prediction with its outcome. One whose attempt never ended is left out."""
@@ -46,8 +51,11 @@ def settled(records: Iterable[Record[Event]]) -> Iterator[Prediction]:
 
 def weights(journal: Journal, profile: str) -> Mapping[str, float]:
     """A profile's weights, as last tuned."""
-    tuned = [record.event.weights for record in journal.read(Tuned) if record.event.profile == profile]
-    return dict(zip(FACTORS, PROFILES[profile], strict=True)) | (tuned[-1] if tuned else {})
+    return tuned(journal, profile) or dict(zip(FACTORS, PROFILES[profile], strict=True))
+
+
+def tuned(journal: Journal, profile: str) -> Mapping[str, float] | None:
+    return {record.event.profile: record.event.weights for record in journal.read(Tuned)}.get(profile)
 
 
 def predict(
@@ -58,12 +66,13 @@ def predict(
     `stalled` counts the attempts in a row without progress, `switches` the changes of phase, and `limit` is the
     run's most iterations. Finishing a task wipes the slate: busy files and a steady test count are then no sign.
     """
-    recent = list(takewhile(lambda attempt: attempt.outcome != "accepted", reversed(history[-WINDOW:])))[::-1]
+    recent = list(takewhile(lambda attempt: attempt.outcome != "accepted", reversed(history[-WINDOW:])))  # newest first
+    same_test_count = len(list(takewhile(lambda attempt: attempt.tests == recent[0].tests, recent[1:])))
     values = (
         stalled / max(10, limit / 2),
         _churn(recent),
         _repeats(recent) / 3,
-        _same_test_count(recent) / 5,
+        same_test_count / 5,
         switches / 4,
         _warning_growth(recent),
     )
@@ -72,9 +81,8 @@ def predict(
 
 
 def score(factors: Mapping[str, float], weights: Mapping[str, float]) -> float:
-    return round(
-        100 * sum(weight * factors.get(name, 0) for name, weight in weights.items()) / sum(weights.values()), 1
-    )
+    total = sum(weight * factors.get(name, 0) for name, weight in weights.items())
+    return round(100 * total / sum(weights.values()), 1)
 
 
 def level(score: float) -> str:
@@ -95,12 +103,8 @@ def _repeats(attempts: Sequence[AttemptEnded]) -> int:
     return most if most > 1 else 0
 
 
-def _same_test_count(attempts: Sequence[AttemptEnded]) -> int:
-    return len(list(takewhile(lambda pair: pair[0].tests == pair[1].tests, pairwise(reversed(attempts)))))
-
-
 def _warning_growth(attempts: Sequence[AttemptEnded]) -> float:
     if not attempts:
         return 0
-    first, last = attempts[0].warnings, attempts[-1].warnings
+    first, last = attempts[-1].warnings, attempts[0].warnings
     return (last - first) / first if first else last / 10

@@ -1,56 +1,31 @@
-"""One run as it stands, folded from its events. The engine and every view read this, so they cannot disagree."""
+"""One run as it stands, folded from its events. The engine and every view read this, so they cannot disagree.
+
+A journal can hold a hundred thousand events, so each `match` has the commonest kinds first.
+"""
 
 import shlex
 import time
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from msgspec import Struct
+
 from ralph.journal import events as e
-from ralph.journal.predictor import WINDOW
+from ralph.journal.attempts import AttemptRecord
 from ralph.journal.store import E, Record
-from ralph.text import one_line
+from ralph.journal.workers import Worker
 
 Stage = Literal["open", "active", "done", "blocked"]
 FAILED = ("refused", "idle", "failed")
 _FRESH_STARTS = 2  # a blocked task takes its failures with it, but not so often that a hopeless run goes on
-_DOING = {"judge": "judging", "review": "reviewing", "plan": "planning", "supervisor": "diagnosing"}
 # These can be filed under a run long after it died, so they say nothing of how long it took.
 _LATE = e.FROM_OUTSIDE | {e.Landed}
+# These are half of a journal, and matter only to their attempt and its worker.
+_DETAILS = {e.GateRan, e.Proposed, e.Predicted, e.Judged, e.Activity}
 
 
-@dataclass(slots=True, eq=False)
-class AttemptRecord:
-    """One attempt, from its start to its outcome."""
-
-    number: int  # among the task's attempts in this run
-    iteration: int | None
-    at: float
-    rung: int = 0  # of the ladder, from 1
-    race: int = 0  # the number of the first attempt of its race
-    agent: str = ""  # with its model
-    usage: e.Usage = field(default_factory=e.Usage)
-    proposed: e.Proposed | None = None
-    gates: list[e.GateRan] = field(default_factory=list)
-    judged: e.Judged | None = None
-    pages: Record[e.PagesSeen] | None = None
-    ended: e.AttemptEnded | None = None
-    landed: e.Landed | None = None
-
-    @property
-    def outcome(self) -> str:
-        return self.ended.outcome if self.ended else "unfinished"
-
-    @property
-    def last_gates(self) -> list[e.GateRan]:
-        """List each gate's last run on this attempt's own code."""
-        own = (gate for gate in self.gates if gate.stage in ("attempt", "rerun", "merge"))
-        return list({gate.name: gate for gate in own}.values())
-
-
-@dataclass(slots=True, eq=False)
-class TaskState:
+class TaskState(Struct, eq=False):
     """One task's part of a run. What belongs to no task, such as a review, is under the empty id."""
 
     id: str = ""
@@ -59,12 +34,12 @@ class TaskState:
     landed: e.Landed | None = None  # while that landing stands
     iteration: int | None = None  # the run's number for its latest
     attempt: int = 0  # the number of its latest
-    attempts: list[AttemptRecord] = field(default_factory=list)
-    usage: e.Usage = field(default_factory=e.Usage)  # of its latest iteration
-    total: e.Usage = field(default_factory=e.Usage)
+    attempts: list[AttemptRecord] = []
+    usage: e.Usage = e.Usage()  # of its latest iteration
+    total: e.Usage = e.Usage()
 
     # How stuck it is. Reopening the task starts these anew.
-    ended: list[e.AttemptEnded] = field(default_factory=list)
+    ended: list[e.AttemptEnded] = []
     stalled: int = 0  # attempts in a row without progress
     failed_iterations: int = 0
     phase: e.Phase | None = None  # where escalation has overruled the run's
@@ -73,54 +48,32 @@ class TaskState:
     guidance: str = ""
     model: str = ""
 
-    # What is being done for it now.
-    since: float = 0
-    calls: int = 0
-    doing: str = ""  # empty between attempts
-    is_claimed: bool = False  # the agent has moved on, and the change awaits its verdict
-    recent: deque[str] = field(default_factory=lambda: deque(maxlen=3))  # the agent's last actions
-    waiting: e.Waiting | None = None
-
-    def take(self, record: Record[e.Event]) -> None:
-        event = record.event
+    def take(self, event: e.Event, at: float) -> None:
         match event:
+            case e.CallEnded():
+                self.usage += event.usage
+                self.total += event.usage
+            case e.AttemptStarted():
+                self.attempt = event.attempt
+                self.attempts.append(AttemptRecord(event.attempt, self.iteration, at, event.rung, event.race))
+            case e.AttemptEnded():
+                self._end_attempt(event, at)
             case e.IterationStarted():
                 self.title = event.title
                 self.stage = "active"
                 self.iteration = event.number
                 self.usage = e.Usage()
-            case e.IterationEnded() if event.outcome in FAILED:
-                self.failed_iterations += 1
-                self.consulted = False
-            case e.AttemptStarted():
-                self.attempt = event.attempt
-                self.attempts.append(AttemptRecord(event.attempt, self.iteration, record.at, event.rung, event.race))
-                self.doing = "starting"
-            case e.CallStarted():
-                self.calls += 1
-                self.doing = _DOING.get(event.role, "working")
-                self.waiting = None
-            case e.CallEnded():
-                self._end_call(event)
-            case e.Claimed():
-                self.is_claimed = True
-                self.doing = "verifying"
-            case e.GateStarted():
-                self.doing = f"running {one_line(event.name, 40)}"
-            case e.GateRan():
-                self.doing = "verifying"
-            case e.Waiting(kind="limit" | "outage"):
-                self.waiting = event
-            case e.AttemptEnded():
-                self._end_attempt(event, record.at)
-            case e.PhaseChanged():
-                self.phase = event.phase
-            case e.Supervised():
-                self._supervise(event)
             case e.Landed():
                 self.title = event.title
                 self.stage = "done"
                 self.landed = event
+            case e.IterationEnded() if event.outcome in FAILED:
+                self.failed_iterations += 1
+                self.consulted = False
+            case e.PhaseChanged():
+                self.phase = event.phase
+            case e.Supervised():
+                self._supervise(event)
             case e.Reassessed() if self.landed and self.landed.commit == event.commit:
                 self.landed = event.applied_to(self.landed)
             case e.Blocked():
@@ -128,50 +81,27 @@ class TaskState:
                 self.stage = "blocked"
             case e.TaskDecided(decision="reopen" | "drop"):
                 self._start_anew()
-        if self.attempts:
-            _add_to_attempt(self._attempt_of(event), record)
 
-    def rest(self) -> None:
-        """Note that nothing is being done for the task any more."""
-        if self.stage == "active":
-            self.stage = "open"
-        self.calls = 0
-        self.doing = ""
-        self.is_claimed = False
-        self.waiting = None
-        self.recent.clear()
-
-    def _attempt_of(self, event: e.Event) -> AttemptRecord:
+    def attempt_of(self, event: e.Event) -> AttemptRecord:
         """Find the latest attempt or, in a race, the one that the event names or else the last one left."""
         last = self.attempts[-1]
-        racers = [each for each in self.attempts if each.race == last.race and not each.ended] if last.race else []
-        if number := getattr(event, "attempt", 0):
-            return next((each for each in racers if each.number == number), last)
-        return next((each for each in racers if each.proposed), last)
-
-    def _end_call(self, call: e.CallEnded) -> None:
-        self.usage += call.usage
-        self.total += call.usage
-        self.calls = max(self.calls - 1, 0)
-        if not self.calls:
-            self.doing = "verifying"
-            self.recent.clear()
+        if not last.race:
+            return last
+        racers = (each for each in self.attempts if each.race == last.race and not each.ended)
+        number = getattr(event, "attempt", 0)
+        return next((each for each in racers if (each.number == number if number else each.proposed)), last)
 
     def _end_attempt(self, ended: e.AttemptEnded, at: float) -> None:
-        if not self.attempts or self._attempt_of(ended).ended:  # it began in an earlier run
+        if not self.attempts or self.attempt_of(ended).ended:  # it began in an earlier run
             self.attempts.append(AttemptRecord(ended.attempt, self.iteration, at))
-        self._attempt_of(ended).ended = ended
-        self.is_claimed = False
-        if not self.calls:
-            self.doing = ""
+        self.attempt_of(ended).ended = ended
         if ended.outcome == "kept":
             return
         self.ended.append(ended)
+        self.stalled += 1
         if ended.progress:
             self.stalled = 0
             self.supervised = False
-        else:
-            self.stalled += 1
 
     def _supervise(self, advice: e.Supervised) -> None:
         self.supervised = self.consulted = True
@@ -197,6 +127,8 @@ class RunState:
         self.id = id
         self.is_alive = False  # no event can tell, so whoever has looked at the run's lock sets it
         self.records: list[Record[e.Event]] = []
+        # The records from each start to its stop or, after a crash, to the last that the run itself wrote.
+        self.stretches = [self.records]
         self.start: e.RunStarted | None = None  # the latest
         self.stop: e.RunStopped | None = None
         self.order = ""  # "pause" or "stop", while the user asks for one
@@ -205,16 +137,13 @@ class RunState:
         self.limit: int | None = None  # the highest number that an iteration may get
         self.stalled = 0  # attempts in a row without progress
         self.switches = 0  # of phase, since the last task was done
-        self.recent: deque[e.AttemptEnded] = deque(maxlen=WINDOW)
+        self.recent: list[e.AttemptEnded] = []  # those that got a verdict
         self.tasks: defaultdict[str, TaskState] = defaultdict(TaskState)
         self.listed: dict[str, TaskState] = {}  # the tasks that the run is to do or has done, in the plan's order
-        self.workers: dict[str, TaskState] = {}  # those for which something is being done
+        self.workers: dict[str, Worker] = {}  # by task
         self.blocked: dict[str, e.Blocked] = {}
         self.splits: dict[str, tuple[str, ...]] = {}  # a task waits for its parts
-        self.windows: dict[str, e.Window] = {}
-        self.gates: dict[str, e.GateRan] = {}
         self._by_kind: defaultdict[type[e.Event], list[Record[Any]]] = defaultdict(list)
-        self._stretches: list[list[Record[e.Event]]] = []
         self._blocks = 0  # since the last task was done
         self._is_held = False  # it has said that it pauses; its own terminal sees no orders
         for record in records:
@@ -242,7 +171,7 @@ class RunState:
 
     @property
     def active(self) -> set[str]:
-        return {id for id, task in self.workers.items() if task.stage == "active"}
+        return {id for id in self.workers if self.tasks[id].stage == "active"}
 
     @property
     def concerns(self) -> list[e.Concern]:
@@ -256,7 +185,7 @@ class RunState:
     @property
     def is_parallel(self) -> bool:
         """Tell whether the events of several tasks come mixed, as they do once an agent has gone ahead."""
-        return bool(self.start and self.start.jobs > 1) or bool(self.of(e.Claimed))
+        return bool(self.of(e.Claimed) or (self.start and self.start.jobs > 1))
 
     @property
     def is_pausing(self) -> bool:
@@ -266,7 +195,7 @@ class RunState:
     @property
     def working(self) -> int:
         """Count the workers that are in the middle of something."""
-        return sum(bool(task.doing) for task in self.workers.values())
+        return sum(bool(worker.doing) for worker in self.workers.values())
 
     @property
     def end(self) -> e.RunStopped | None:
@@ -274,8 +203,8 @@ class RunState:
         if self.stop or self.is_alive or not self.start:
             return self.stop
         again = f"the same `ralph {self.start.command}` again"
-        if arguments := self.arguments:
-            again = shlex.join(["ralph", *arguments])
+        if self.arguments:
+            again = shlex.join(["ralph", *self.arguments])
         return e.RunStopped("interrupted", "The run was killed. Its work is kept.", again)
 
     @property
@@ -285,28 +214,22 @@ class RunState:
         if not (self.start and invoked):
             return []
         words = [word for word in invoked.arguments if word != "--fresh"]
-        is_overruled = any(word.partition("=")[0] == "--resume" for word in words)
-        return [self.start.command, *words, *(["--resume=true"] if is_overruled else [])]
+        if any(word.partition("=")[0] == "--resume" for word in words):
+            words.append("--resume=true")
+        return [self.start.command, *words]
 
     @property
     def ending(self) -> str:
         """Give the run's state in a word."""
         if self.stop:
             return self.stop.reason
-        if not self.start:
-            return "logged"
         if not self.is_alive:
-            return "killed"
+            return "killed" if self.start else "logged"
         if self.order == "stop":
             return "stopping"
         if self.is_pausing:
             return "pausing" if self.working else "paused"
         return "running"
-
-    @property
-    def stretches(self) -> list[list[Record[e.Event]]]:
-        """List the records from each start to its stop or, after a crash, to the last that the run itself wrote."""
-        return self._stretches or [self.records]
 
     @property
     def seconds(self) -> float:
@@ -330,59 +253,46 @@ class RunState:
         event = record.event
         task = self.tasks[event.task]
         task.id = event.task
-        if isinstance(event, e.Activity):  # there can be millions
-            task.recent.append(event.text[:1000])
-            return
         if event.stored:
             self._keep(record)
-        task.take(record)
-        self._follow_course(event)
-        self._follow_work(event, task)
-        self._follow_workers(event, task, record.at)
+        if type(event) not in _DETAILS:
+            task.take(event, record.at)
+            self._follow_work(event, task, record.at)
+            self._follow_orders(event)
+        if task.attempts:
+            task.attempt_of(event).take(record)
+        if worker := self.workers.get(task.id):
+            worker.take(event)
+            if task.stage != "active" and not worker.calls and isinstance(event, e.CallEnded | e.GateRan):
+                self._release(task.id)
 
     def _keep(self, record: Record[e.Event]) -> None:
         kind = type(record.event)
         self.records.append(record)
         self._by_kind[kind].append(record)
         if kind is e.RunStarted:
-            self._stretches.append([record])
+            self.stretches = [*self.stretches, [record]] if self.start else [[record]]
         elif self.start and not self.stop and kind not in _LATE:
-            self._stretches[-1].append(record)
+            self.stretches[-1].append(record)
 
-    def _follow_course(self, event: e.Event) -> None:
-        match event:
-            case e.RunStarted() | e.RunStopped():
-                self.order = ""
-                self._is_held = False
-                self.stop = event if isinstance(event, e.RunStopped) else None
-                if isinstance(event, e.RunStarted):
-                    self.start = event
-                    self.limit = event.limit and self.iterations + event.limit
-            case e.Steered(command="pause" | "stop") if self.order != "stop":
-                self.order = event.command
-            case e.Steered(command="resume") if self.order != "stop":
-                self.order = ""
-                self._is_held = False
-            case e.Waiting(kind="pause"):
-                self._is_held = True
-            case e.IterationStarted() | e.AttemptStarted() | e.CallStarted(task=""):
-                self._is_held = False
-
-    def _follow_work(self, event: e.Event, task: TaskState) -> None:
+    def _follow_work(self, event: e.Event, task: TaskState, at: float) -> None:
         match event:
             case e.CallEnded():
                 self.usage += event.usage
-                self.windows |= {window.name: window for window in event.windows}
-            case e.GateRan(stage="baseline" | "attempt" | "rerun" | "merge"):
-                self.gates[event.name] = event
-            case e.IterationEnded(outcome="kept") if self.limit:
-                self.limit += 1
+            case e.CallStarted() | e.GateStarted() | e.Waiting(kind="limit" | "outage"):
+                self.workers.setdefault(task.id, Worker(at))
             case e.AttemptEnded() if event.outcome != "kept":
                 self.recent.append(event)
                 self.stalled = 0 if event.progress else self.stalled + 1
             case e.IterationStarted():
                 self.iterations = max(self.iterations, event.number)
                 self.listed[task.id] = task
+                self._release("")
+                self.workers[task.id] = Worker(at)
+            case e.IterationEnded():
+                self._release(task.id)
+                if event.outcome == "kept" and self.limit:
+                    self.limit += 1
             case e.Landed():
                 self.switches = self.stalled = self._blocks = 0
                 self.listed[task.id] = task
@@ -401,6 +311,36 @@ class RunState:
             case e.Planned():
                 self.listed = {id: self._as_planned(id, title, done) for id, title, done in event.tasks}
 
+    def _follow_orders(self, event: e.Event) -> None:
+        match event:
+            case e.AttemptStarted() | e.IterationStarted() | e.CallStarted(task=""):
+                self._is_held = False
+            case e.RunStarted():
+                self.start = event
+                self.limit = event.limit and self.iterations + event.limit
+                self._clear(None)
+            case e.RunStopped():
+                self._clear(event)
+            case e.Steered(command="pause" | "stop") if self.order != "stop":
+                self.order = event.command
+            case e.Steered(command="resume") if self.order != "stop":
+                self.order = ""
+                self._is_held = False
+            case e.Waiting(kind="pause"):
+                self._is_held = True
+
+    def _clear(self, stop: e.RunStopped | None) -> None:
+        """Forget the orders and the workers, as one process of the run begins or ends."""
+        self.stop = stop
+        self.order = ""
+        self._is_held = False
+        for id in list(self.workers):
+            self._release(id)
+
+    def _release(self, id: str) -> None:
+        if self.workers.pop(id, None) and self.tasks[id].stage == "active":
+            self.tasks[id].stage = "open"
+
     def _as_planned(self, id: str, title: str, done: bool) -> TaskState:
         task = self.tasks[id]
         task.id = id
@@ -408,44 +348,3 @@ class RunState:
         if done != (task.stage == "done"):
             task.stage = "done" if done else "open"
         return task
-
-    def _follow_workers(self, event: e.Event, task: TaskState, at: float) -> None:
-        match event:
-            case e.RunStarted() | e.RunStopped():
-                self._release(*self.workers)
-            case e.IterationStarted():
-                self._release("")
-                self._engage(task, at)
-            case e.CallStarted() | e.GateStarted() | e.Waiting(kind="limit" | "outage") if task.id not in self.workers:
-                self._engage(task, at)
-            case e.IterationEnded():
-                self._release(task.id)
-            case e.CallEnded() | e.GateRan() if task.stage != "active" and not task.calls:
-                self._release(task.id)
-
-    def _engage(self, task: TaskState, at: float) -> None:
-        task.since = at
-        self.workers[task.id] = task
-
-    def _release(self, *ids: str) -> None:
-        for id in ids:
-            self.workers.pop(id, None)
-            self.tasks[id].rest()
-
-
-def _add_to_attempt(attempt: AttemptRecord, record: Record[e.Event]) -> None:
-    match event := record.event:
-        case e.CallStarted(role="work"):
-            attempt.agent = f"{event.agent} {event.model}".strip()
-        case e.CallEnded():
-            attempt.usage += event.usage
-        case e.GateRan():
-            attempt.gates.append(event)
-        case e.Proposed():
-            attempt.proposed = event
-        case e.PagesSeen(stage="attempt"):
-            attempt.pages = Record(record.seq, record.at, record.run, event)
-        case e.Judged():
-            attempt.judged = event
-        case e.Landed():
-            attempt.landed = event

@@ -6,9 +6,9 @@ from typing import Literal
 from ralph.errors import RalphError
 from ralph.journal import runs
 from ralph.journal.events import Steered
-from ralph.journal.history import TaskRecord
 from ralph.journal.state import RunState
 from ralph.journal.store import Journal
+from ralph.journal.task_record import TaskRecord
 from ralph.text import listing, redact
 
 HINT_LIMIT = 4000

@@ -2,11 +2,13 @@
 
 import contextlib
 import errno
+import json
 import os
 import sqlite3
+import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -32,7 +34,7 @@ MIGRATIONS = (
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
-class Record(msgspec.Struct, Generic[E], frozen=True):
+class Record(msgspec.Struct, Generic[E], frozen=True, gc=False):
     seq: int
     at: float
     run: str
@@ -83,20 +85,21 @@ class Journal:
         self, *kinds: type[E], run: str | None = None, task: str | None = None, after: int = 0, last: int = -1
     ) -> list[Record[E]]:
         """Events in order, of all kinds if none is given. `last` keeps only that many from the end."""
-        terms: dict[str, Sequence[object]] = {"seq > ?": [after]}
+        terms = {"seq > ?": after, "run = ?": run, "task = ?": task}
+        given = {term: value for term, value in terms.items() if value is not None}
+        where = " AND ".join(given)
         if kinds:
-            terms[f"kind IN ({', '.join('?' * len(kinds))})"] = [kind.__name__ for kind in kinds]
-        terms |= {f"{name} = ?": [value] for name, value in (("run", run), ("task", task)) if value is not None}
-        rows = self.query(
-            f"SELECT seq, at, run, kind, data FROM events WHERE {' AND '.join(terms)} ORDER BY seq DESC LIMIT ?",
-            *(value for values in terms.values() for value in values),
-            last,
-        )
+            where += f" AND kind IN ({', '.join('?' * len(kinds))})"
+        sql = f"SELECT seq, at, run, kind, data FROM events WHERE {where} ORDER BY seq DESC LIMIT ?"
         records: list[Record[Any]] = []
-        for seq, at, its_run, kind, data in reversed(rows):
-            with contextlib.suppress(KeyError, msgspec.DecodeError):  # an event that this version does not know
-                records.append(Record(seq, at, its_run, msgspec.json.decode(data, type=KINDS[kind])))
-        return records
+        with self._lock, self._explained():
+            rows = self._db.execute(sql, (*given.values(), *(kind.__name__ for kind in kinds), last))
+            for seq, at, its_run, kind, data in rows:
+                try:
+                    records.append(Record(seq, at, sys.intern(its_run), msgspec.json.decode(data, type=KINDS[kind])))
+                except (KeyError, msgspec.DecodeError):  # an event that this version does not know
+                    continue
+        return records[::-1]
 
     def latest(self, kind: type[E], *, run: str | None = None, task: str | None = None) -> Record[E] | None:
         return next(iter(self.read(kind, run=run, task=task, last=1)), None)
@@ -159,6 +162,4 @@ def _encode(event: Event) -> str:
     try:
         return msgspec.json.encode(event).decode()
     except UnicodeEncodeError:  # a file name that is not UTF-8
-        import json
-
         return json.dumps(msgspec.to_builtins(event), ensure_ascii=False).encode(errors="replace").decode()

@@ -1,25 +1,28 @@
 """How good the predictions were, and weights that would have done better."""
 
 import math
+import operator
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from itertools import permutations
+from itertools import groupby, permutations
 from statistics import fmean, stdev
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ralph.journal import predictor
 from ralph.journal.analytics import moment, share
-from ralph.journal.events import AttemptEnded, Event, Predicted, Tuned
-from ralph.journal.predictor import FACTORS, LEVELS, Prediction, settled
-from ralph.journal.store import Journal, Record
+from ralph.journal.events import AttemptEnded, Predicted, Tuned
+from ralph.journal.predictor import FACTORS, Prediction, settled
+from ralph.journal.store import Journal
 
 FEWEST = 60
 FEWEST_OF_EACH = 10
 HELD_OUT = 0.3
 RECENT = 300  # the predictions by which the predictor earns its say
 _WEIGHT_INCREMENT = 0.01
+_OUTCOME = "outcome"  # stands beside the factors, so that their weighted sum with it is the error
 _FLOOR = 0.02  # a sign that has not shown yet may show tomorrow
 
 Weights = Mapping[str, float]
@@ -78,19 +81,19 @@ def stats(journal: Journal, profile: str) -> Stats:
     total = len(history)
     stalls = sum(each.stalled for each in history)
     correct = sum(each.correct for each in history)
-    bands = {level: [each for each in history if predictor.level(each.score) == level] for level in LEVELS}
+    bands = groupby(sorted(history, key=lambda each: each.score), key=lambda each: predictor.level(each.score))
     return Stats(
         total_predictions=total,
         correct_predictions=correct,
         accuracy=share(correct, total),
         baseline_accuracy=share(max(stalls, total - stalls), total),
-        brier=share(sum(map(_error, history)), total),
+        brier=share(sum(each.error for each in history), total),
         baseline_brier=share(stalls * (total - stalls), total**2),
         stalls=stalls,
-        calibration=[_band(level, members) for level, members in bands.items() if members],
+        calibration=[_band(level, list(members)) for level, members in bands],
         last_updated=moment(history[-1].at) if history else None,
         profile=profile,
-        tuned=any(record.event.profile == profile for record in journal.read(Tuned)),
+        tuned=bool(predictor.tuned(journal, profile)),
         weights=predictor.weights(journal, profile),
         beats_guess=beats_guess(journal),
     )
@@ -98,7 +101,7 @@ def stats(journal: Journal, profile: str) -> Stats:
 
 def beats_guess(journal: Journal) -> bool:
     """Tell whether the recent predictions were right more often than the trivial guess, and not by luck."""
-    history = list(settled(journal.read(Predicted, AttemptEnded, last=2 * RECENT)))
+    history = _history(journal, 2 * RECENT)
     guess = 2 * sum(each.stalled for each in history) > len(history)
     wins = sum(each.correct and each.stalled != guess for each in history)
     losses = sum(not each.correct and each.stalled == guess for each in history)
@@ -118,27 +121,34 @@ def tune(journal: Journal, profile: str, *, dry_run: bool = False) -> Tuning:
         )
     cut = round(len(history) * (1 - HELD_OUT))
     new = fit(history[:cut], old)
-    before, after = _rescored(history[cut:], old), _rescored(history[cut:], new)
-    trial = f"Weights fitted to {cut:,} attempts do {{}} on the {len(after):,} that came after."
-    if not _clearly_better(before, after):
-        return Tuning("no_changes", trial.format("no better"), [], _fitness(before), _fitness(after))
+    old_errors, before = _trial(history[cut:], old)
+    new_errors, after = _trial(history[cut:], new)
+    gains = list(map(operator.sub, old_errors, new_errors))
+    # Two standard errors are asked for, so that luck is not kept.
+    is_better = fmean(gains) > 2 * stdev(gains) / math.sqrt(len(gains)) and after.accuracy >= before.accuracy
+    verdict = "better" if is_better else "no better"
+    reason = f"Weights fitted to {cut:,} attempts do {verdict} on the {len(gains):,} that came after."
+    if not is_better:
+        return Tuning("no_changes", reason, [], before, after)
     if not dry_run:
         journal.append("", Tuned(profile, new))
-    changes = [WeightChange(name, old[name], new[name], round(new[name] - old[name], 2)) for name in FACTORS]
-    changed = [change for change in changes if change.delta]
-    return Tuning("dry_run" if dry_run else "tuned", trial.format("better"), changed, _fitness(before), _fitness(after))
+    changed = (name for name in FACTORS if new[name] != old[name])
+    changes = [WeightChange(name, old[name], new[name], round(new[name] - old[name], 2)) for name in changed]
+    return Tuning("dry_run" if dry_run else "tuned", reason, changes, before, after)
 
 
 def fit(history: Sequence[Prediction], start: Weights) -> dict[str, float]:
     """Least squares over weights that add up to one: move a step from one factor to another while that helps."""
     columns = {name: [each.factors.get(name, 0) for each in history] for name in FACTORS}
-    outcomes = [each.stalled for each in history]
-    overlap = {(one, other): _dot(columns[one], columns[other]) for one in FACTORS for other in FACTORS}
-    signal = {name: _dot(columns[name], outcomes) for name in FACTORS}
+    columns[_OUTCOME] = [-each.stalled for each in history]
+    overlap = {
+        (one, other): sum(map(operator.mul, columns[one], columns[other])) for one in columns for other in columns
+    }
 
     def loss(weights: Weights) -> float:
-        squares = sum(weights[one] * weights[other] * both for (one, other), both in overlap.items())
-        return round(squares - 2 * sum(weights[name] * signal[name] for name in FACTORS), 9)
+        """Give the sum of the squared errors, at a cost that does not grow with the history."""
+        terms = {**weights, _OUTCOME: 1}
+        return round(sum(terms[one] * terms[other] * both for (one, other), both in overlap.items()), 9)
 
     best = dict(start)
     while True:
@@ -153,36 +163,17 @@ def fit(history: Sequence[Prediction], start: Weights) -> dict[str, float]:
         best = moved
 
 
-def _history(journal: Journal) -> list[Prediction]:
-    records: list[Record[Event]] = journal.read(Predicted, AttemptEnded)
-    return list(settled(records))
+def _history(journal: Journal, last: int = -1) -> list[Prediction]:
+    return list(settled(journal.read(Predicted, AttemptEnded, last=last)))
 
 
-def _rescored(history: Sequence[Prediction], weights: Weights) -> list[Prediction]:
-    return [Prediction(each.at, predictor.score(each.factors, weights), each.factors, each.stalled) for each in history]
-
-
-def _clearly_better(before: Sequence[Prediction], after: Sequence[Prediction]) -> bool:
-    """Closer to the outcomes by two standard errors, so that luck is not kept, and right at least as often."""
-    gains = [_error(old) - _error(new) for old, new in zip(before, after, strict=True)]
-    return (
-        fmean(gains) > 2 * stdev(gains) / math.sqrt(len(gains))
-        and _fitness(after).accuracy >= _fitness(before).accuracy
-    )
-
-
-def _fitness(history: Sequence[Prediction]) -> Fitness:
-    return Fitness(round(fmean(each.correct for each in history), 4), round(fmean(map(_error, history)), 4))
+def _trial(history: Sequence[Prediction], weights: Weights) -> tuple[list[float], Fitness]:
+    """Score past attempts anew with these weights, and give each one's error and the fitness of the whole."""
+    scored = [replace(each, score=predictor.score(each.factors, weights)) for each in history]
+    errors = [each.error for each in scored]
+    return errors, Fitness(round(fmean(each.correct for each in scored), 4), round(fmean(errors), 4))
 
 
 def _band(level: str, members: Sequence[Prediction]) -> Band:
     stall_rate = share(sum(each.stalled for each in members), len(members))
     return Band(level, len(members), round(fmean(each.score for each in members), 1), stall_rate)
-
-
-def _error(prediction: Prediction) -> float:
-    return (prediction.score / 100 - prediction.stalled) ** 2
-
-
-def _dot(one: Sequence[float], other: Sequence[float]) -> float:
-    return sum(a * b for a, b in zip(one, other, strict=True))

@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -12,7 +13,7 @@ from ralph.journal.state import RunState
 _USE_OF_WORK = {"accepted": "kept", "improved": "kept", "refused": "refused"}
 
 
-class Period(Struct, frozen=True):
+class Period(Struct):
     """An attempt, by its outcome, or a wait, by its kind."""
 
     kind: str
@@ -22,36 +23,19 @@ class Period(Struct, frozen=True):
     note: str
 
 
-def attempts(run: RunState) -> Iterator[Period]:
-    for record in run.of(e.AttemptEnded):
-        event = record.event
-        note = event.findings[0].message if event.findings else event.summary
-        yield Period(event.outcome, event.task, max(record.at - event.seconds, run.records[0].at), record.at, note)
-
-
 def waits(run: RunState) -> Iterator[Period]:
-    """List a run's waits.
-
-    Each lasts until its stated end, the next call or wait, or the end of the run, whichever comes first.
-    """
-    if not run.of(e.Waiting):
-        return
+    """List a run's waits. Each lasts until its stated end, the next call or wait, or the end of the run."""
     for stretch in run.stretches:
-        pending: dict[str, tuple[float, e.Waiting]] = {}
-        for record in stretch:
-            event = record.event
-            last = record is stretch[-1]
-            if last or isinstance(event, e.CallStarted | e.Waiting):
-                for task in [task for task in pending if last or task in ("", event.task)]:
-                    since, wait = pending.pop(task)
-                    end = max(since, min(record.at, wait.until or math.inf))
-                    yield Period(wait.kind, task, since, end, wait.reason)
-            if isinstance(event, e.Waiting):
-                pending[event.task] = record.at, event
+        for index, record in enumerate(stretch):
+            if isinstance(wait := record.event, e.Waiting):
+                later = (each for each in stretch[index + 1 :] if wait.task in ("", each.event.task))
+                over = next((each for each in later if isinstance(each.event, e.CallStarted | e.Waiting)), stretch[-1])
+                end = min(over.at, wait.until or math.inf)
+                yield Period(wait.kind, wait.task, record.at, max(end, record.at), wait.reason)
 
 
 def time_spent(runs: Sequence[RunState]) -> dict[str, float]:
-    """Seconds by use, over all workers.
+    """Add up the seconds by use, over all workers, the largest first.
 
     The agent's work counts as `kept`, `refused` or `fruitless` by how its attempt ended, and as `unfinished` until
     then. The other uses are `gates`, the other roles, and the kinds of wait.
@@ -59,32 +43,25 @@ def time_spent(runs: Sequence[RunState]) -> dict[str, float]:
     seconds: dict[str, float] = defaultdict(float)
     for run in runs:
         unsettled: dict[tuple[str, int], float] = defaultdict(float)
-        for event in (record.event for record in run.records):
-            if isinstance(event, e.CallEnded) and event.role == "work":
-                unsettled[event.task, event.attempt] += event.seconds
-            elif isinstance(event, e.CallEnded):
-                seconds[event.role] += event.seconds
-            elif isinstance(event, e.GateRan):
-                seconds["gates"] += event.seconds
-            elif isinstance(event, e.AttemptEnded):
-                for number in 0, event.attempt:  # older journals do not number their calls
-                    seconds[_USE_OF_WORK.get(event.outcome, "fruitless")] += unsettled.pop((event.task, number), 0)
+        for record in run.records:
+            match event := record.event:
+                case e.CallEnded(role="work"):
+                    unsettled[event.task, event.attempt] += event.seconds
+                case e.CallEnded():
+                    seconds[event.role] += event.seconds
+                case e.GateRan():
+                    seconds["gates"] += event.seconds
+                case e.AttemptEnded():
+                    for number in 0, event.attempt:  # older journals do not number their calls
+                        seconds[_USE_OF_WORK.get(event.outcome, "fruitless")] += unsettled.pop((event.task, number), 0)
         seconds["unfinished"] += sum(unsettled.values())
         for wait in waits(run):
             seconds[wait.kind] += wait.end - wait.start
-    return {use: spent for use, spent in sorted(seconds.items(), key=lambda item: -item[1]) if spent > 0}
+    return {use: spent for use, spent in Counter(seconds).most_common() if spent > 0}
 
 
-def failures(runs: Sequence[RunState]) -> Counter[str]:
-    """Count, for each gate, rule or judge, the attempts in which it found something."""
+def failures(runs: Sequence[RunState], *more: str) -> Counter[object]:
+    """Count the attempts in which each gate, rule or judge found something. `more` fields tell findings apart."""
+    key = attrgetter("check", *more)
     ended = (attempt for run in runs for attempt in run.events(e.AttemptEnded))
-    return Counter(check for attempt in ended for check in sorted({finding.check for finding in attempt.findings}))
-
-
-def failure_messages(runs: Sequence[RunState]) -> Counter[tuple[str, str]]:
-    """For each pair of a check and a message, count the attempts in which it was found."""
-    counts: Counter[tuple[str, str]] = Counter()
-    for run in runs:
-        for attempt in run.events(e.AttemptEnded):
-            counts.update(sorted({(finding.check, finding.message) for finding in attempt.findings}))
-    return counts
+    return Counter(found for attempt in ended for found in sorted(set(map(key, attempt.findings))))

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -34,7 +33,7 @@ class Feed:
         self._task = task
         self._glance = glance
         self._seen = 0
-        self._open: list[_Transcript] = []
+        self._open: dict[CallStarted, int] = {}  # how far each call's transcript is read
         latest = journal.read(CallStarted, run=start.run, task=task, last=_GLANCE_CALLS) if glance else []
         self._first_call = latest[0].seq if latest else 0
 
@@ -45,57 +44,46 @@ class Feed:
             yield event
 
     def _news(self) -> Iterator[tuple[float, Event]]:
-        self.start = self._journal.latest(RunStarted, run=self.start.run) or self.start  # it may have been resumed
+        self.start = self._journal.latest(RunStarted, run=self.run.id) or self.start  # it may have been resumed
         self.run.is_alive = runs.is_alive(self._journal, self.start)  # asked first, so that no last event is missed
-        records: list[Record[Event]] = self._journal.read(run=self.start.run, after=self._seen)
+        records: list[Record[Event]] = self._journal.read(run=self.run.id, after=self._seen)
         for record in records:
             self._seen = record.seq
-            if self._task is None or record.event.task == self._task or isinstance(record.event, RunStarted):
-                yield from ((record.at, event) for event in self._with_transcripts(record))
-        yield from ((time.time(), event) for transcript in self._open for event in self._read(transcript))
+            event = record.event
+            if self._task in (None, event.task) or isinstance(event, RunStarted):
+                for call in self._ended_by(event):
+                    yield from self._activities(call, final=True)
+                    del self._open[call]
+                yield record.at, event
+                if isinstance(event, CallStarted) and record.seq >= self._first_call:
+                    self._open[event] = 0
+        for call in self._open:
+            yield from self._activities(call, final=False)
         if self._task is None and not self.run.stop and (killed := self.run.end):
             yield self.run.stretches[-1][-1].at, killed
 
-    def _with_transcripts(self, record: Record[Event]) -> Iterator[Event]:
-        event = record.event
-        if isinstance(event, CallEnded | RunStarted | RunStopped):
-            own = [each for each in self._open if not isinstance(event, CallEnded) or each.call.task == event.task]
-            running = next((each for each in own if not each.ended), None)
-            if running:
-                running.ended = True
-            # Reviewers run side by side, and the journal does not say whose call ended, so all wait for the last.
-            if not isinstance(event, CallEnded) or all(each.ended for each in own):
-                self._open = [each for each in self._open if each not in own]
-                for transcript in own:
-                    yield from self._read(transcript, final=True)
-        yield event
-        if isinstance(event, CallStarted) and record.seq >= self._first_call:
-            self._open.append(_Transcript(event, self._journal.home / event.transcript))
+    def _ended_by(self, event: Event) -> list[CallStarted]:
+        if isinstance(event, RunStarted | RunStopped):
+            return list(self._open)
+        worker = self.run.workers.get(event.task)
+        # Reviewers run side by side, and the journal does not say whose call ended, so all wait for the last.
+        if not isinstance(event, CallEnded) or (worker and worker.calls > 1):
+            return []
+        return [call for call in self._open if call.task == event.task]
 
-    def _read(self, transcript: "_Transcript", final: bool = False) -> Iterator[Event]:
-        call = transcript.call
-        if transcript.path.is_file():
-            lines = transcript.lines(final, _GLANCE_BYTES if self._glance else None)
-            for activity in agents.activities(call.agent, self._config, lines):
-                yield replace(activity, task=call.task, role=call.role)
-        elif final:
-            yield Notice("The transcript has been removed.", task=call.task)
+    def _activities(self, call: CallStarted, final: bool) -> Iterator[tuple[float, Event]]:
+        try:
+            for activity in agents.activities(call.agent, self._config, self._new_lines(call, final)):
+                yield time.time(), replace(activity, task=call.task, role=call.role)
+        except (FileNotFoundError, IsADirectoryError):
+            if final:
+                yield time.time(), Notice("The transcript has been removed.", task=call.task)
 
-
-class _Transcript:
-    def __init__(self, call: CallStarted, path: Path) -> None:
-        self.call = call
-        self.path = path
-        self.ended = False
-        self._offset = 0
-
-    def lines(self, final: bool, most: int | None) -> Iterator[bytes]:
-        """The lines that are new. One that is still being written is left for the next time."""
-        with self.path.open("rb") as file:
-            file.seek(max(self._offset, self.path.stat().st_size - most) if most else self._offset)
-            while line := file.readline(LINE_LIMIT):
-                is_complete = final or line.endswith(b"\n") or len(line) == LINE_LIMIT
-                if not is_complete:
-                    break
-                self._offset = file.tell()
+    def _new_lines(self, call: CallStarted, final: bool) -> Iterator[bytes]:
+        """Read on in a transcript. A line that is still being written is left for the next time."""
+        path = self._journal.home / call.transcript
+        with path.open("rb") as file:
+            file.seek(max(self._open[call], path.stat().st_size - _GLANCE_BYTES if self._glance else 0))
+            while (line := file.readline(LINE_LIMIT)) and (final or line.endswith(b"\n") or len(line) == LINE_LIMIT):
+                self._open[call] = file.tell()
                 yield line

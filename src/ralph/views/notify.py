@@ -56,9 +56,10 @@ class Notifier:
             self._join(1)
 
     def __call__(self, event: Event) -> None:
-        note = message(event, self._folder.name) if self._senders else None
+        note = _message(event, self._folder.name)
         if not note:
             return
+        note = Message(note.event, one_line(note.title), one_line(note.body, 1000))
         with self._lock:
             if isinstance(event, Waiting):
                 reset = event.until or time.time()
@@ -96,27 +97,26 @@ class Notifier:
             import apprise
         except ImportError:
             raise RalphError("`[notify] urls` needs Apprise.", "Install `ralph-foreman[notify]`.") from None
-        failed = []
-        for number, url in enumerate(self._settings.urls, 1):  # a URL holds a token, so it is named by its number
-            service = apprise.Apprise()
-            if not (service.add(url) and service.notify(note.body, note.title, body_format=apprise.NotifyFormat.TEXT)):
-                failed.append(str(number))
+        failed = [
+            str(number)  # a URL holds a token
+            for number, url in enumerate(self._settings.urls, 1)
+            if not apprise.Apprise(url).notify(note.body, note.title, body_format=apprise.NotifyFormat.TEXT)
+        ]
         if failed:
             raise RalphError(f"Apprise could not use number {', '.join(failed)} of `[notify] urls`.")
 
 
-def message(event: Event, project: str) -> Message | None:
+def _message(event: Event, project: str) -> Message | None:
     match event:
         case Blocked():
-            title = f"{event.task} is blocked in {project}"
-            return Message("blocked", one_line(title), one_line(f"{event.title}: {event.reason}", 1000))
+            return Message("blocked", f"{event.task} is blocked in {project}", f"{event.title}: {event.reason}")
         case Waiting(kind="limit"):
             until = f" until {clock(event.until)}" if event.until else ""
-            return Message("limit", one_line(f"Ralph waits{until} in {project}"), one_line(event.reason, 1000))
+            return Message("limit", f"Ralph waits{until} in {project}", event.reason)
         case RunStopped() if event.iterations and event.reason not in ("interrupted", "cancelled"):
             figures = dotted(f"{plural(len(event.done), 'task')} done", f"{event.left:,} left", spent(event.usage))
-            body = one_line(f"{one_line(event.why, 800)} {figures}", 1000)
+            body = f"{one_line(event.why, 800)} {figures}"
             if event.exit_code:
-                return Message("stopped", one_line(f"Ralph stopped in {project}"), body)
-            return Message("done", one_line(f"Ralph is done in {project}"), body)
+                return Message("stopped", f"Ralph stopped in {project}", body)
+            return Message("done", f"Ralph is done in {project}", body)
     return None

@@ -10,7 +10,22 @@ from ralph.journal.events import Activity, Blocked, Emit, Event, RunStarted, Run
 from ralph.journal.state import RunState
 from ralph.views import style
 from ralph.views.notify import Notifier
-from ralph.views.style import ACTIVE, FAIL, NEXT, OPEN, PASS, SKIP, WARN, Line, Toned, bold, dim, dotted
+from ralph.views.style import (
+    ACTIVE,
+    FAIL,
+    NEXT,
+    OPEN,
+    PASS,
+    SKIP,
+    WARN,
+    Line,
+    Toned,
+    bold,
+    dim,
+    dotted,
+    entry,
+    indented,
+)
 from ralph.views.terminal.narration import narrate
 
 _MARKS: dict[Stage, Toned] = {"review": PASS, "merged": PASS, "failed": FAIL, "approval": NEXT, "ignored": WARN}
@@ -32,14 +47,12 @@ class Log:
             if self.notifier and isinstance(event, Waiting):
                 self.notifier(event)
             if self._verbose or not isinstance(event, Activity | RunStarted | RunStopped):
-                indent = "  " if issue else ""
-                self._show(issue, ((indent, *line) for line in narrate(event, run, self._verbose) if line))
+                self._show(issue, indented(filter(None, narrate(event, run, self._verbose)), issue and "  "))
 
         return take
 
     def changed(self, state: IssueState, why: str) -> None:
-        headline = HEADLINES[state.stage]
-        first: Line = _mark(state), bold(headline), dim(f"  {dotted(state.detail, state.url)}")
+        first = entry(_mark(state), bold(HEADLINES[state.stage]), "", state.detail, state.url)
         self._show(state.issue, [first, *(("  ", line) for line in why.splitlines())])
         if self.notifier and state.needs_person and outline(state) != state.shown:  # not again after a restart
             self.notifier(_as_event(state, why))
@@ -47,7 +60,7 @@ class Log:
     def _show(self, issue: str, lines: Iterable[Line]) -> None:
         lead = dim(time.strftime("%H:%M:%S ")), style.accent(f"#{issue} " if issue else "")
         with self._lock:
-            style.show([(*lead, *line) for line in lines])
+            style.show(indented(lines, *lead))
 
 
 def table(rows: Iterable[tuple[IssueState, str]]) -> Iterator[Line]:

@@ -7,10 +7,11 @@ no text can act as markup or as an escape.
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Literal, NamedTuple, TextIO
 
 from ralph.journal.figures import clock, duration, money, spent
-from ralph.text import printable, redact
+from ralph.text import one_line, printable, redact
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -29,30 +30,12 @@ class Toned(NamedTuple):
 Span = str | Toned
 Line = Sequence[Span]
 
-
-def bold(text: str) -> Toned:
-    return Toned(text, "bold")
-
-
-def dim(text: str) -> Toned:
-    return Toned(text, "dim")
-
-
-def good(text: str) -> Toned:
-    return Toned(text, "green")
-
-
-def bad(text: str) -> Toned:
-    return Toned(text, "red")
-
-
-def warn(text: str) -> Toned:
-    return Toned(text, "yellow")
-
-
-def accent(text: str) -> Toned:
-    return Toned(text, "cyan")
-
+bold = partial(Toned, tone="bold")
+dim = partial(Toned, tone="dim")
+good = partial(Toned, tone="green")
+bad = partial(Toned, tone="red")
+warn = partial(Toned, tone="yellow")
+accent = partial(Toned, tone="cyan")
 
 PASS, FAIL, WARN, SKIP = good("✓ "), bad("✗ "), warn("! "), dim("- ")
 ACTIVE, OPEN, NEXT = accent("● "), dim("○ "), accent("→ ")
@@ -60,7 +43,30 @@ STATES = {"done": PASS, "blocked": FAIL, "active": ACTIVE, "open": OPEN}
 
 
 def dotted(*parts: str) -> str:
-    return " · ".join(part for part in parts if part)
+    return " · ".join(filter(None, parts))
+
+
+def entry(lead: Span, head: Span, text: Span = "", *notes: str) -> Line:
+    """Make the usual line: a mark or an indent, what the line is about, what is to be said of it, and dim notes.
+
+    Each part is kept to one line, and one that is empty is left out.
+    """
+    line, gap = [lead], ""
+    for words, tone in _cleaned([head, text, dim(dotted(*notes))]):
+        if words:
+            line.append(Toned(gap + one_line(words, 1000), tone))
+            gap = "  "
+    return line
+
+
+def paragraph(lead: Line, text: str) -> list[Line]:
+    """Set a text's first line after `lead`, and indent its others."""
+    first, *rest = text.splitlines() or [""]
+    return [(*lead, first), *(("  ", line) for line in rest)]
+
+
+def indented(lines: Iterable[Line], *lead: Span) -> list[Line]:
+    return [(*lead, *line) for line in lines]
 
 
 def columns(rows: Iterable[Line], right: Sequence[int] = ()) -> Iterator[Line]:

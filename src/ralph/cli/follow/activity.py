@@ -18,11 +18,13 @@ from ralph.views.terminal.narration import narrate
 
 _POLL_SECONDS = 0.25
 
+run_option = click.option("--run", metavar="ID", help="This run; `ralph analytics sessions` lists them.")
+
 
 @click.command(epilog=common.examples("ralph logs --follow", "ralph logs US-001"))
 @click.argument("task", required=False)
 @click.option("--follow", "-f", is_flag=True, help="Go on printing until the run ends.")
-@click.option("--run", metavar="ID", help="This run; `ralph analytics sessions` lists them.")
+@run_option
 def logs_command(task: str | None, follow: bool, run: str | None) -> None:
     """Show what the agent said and did, and what Ralph made of it, in the last run or in the last run on TASK."""
     folder = common.project()
@@ -58,7 +60,7 @@ def _with_task(
 
 
 @click.command(epilog=common.examples("ralph watch", "ralph watch --project ../api"))
-@click.option("--run", metavar="ID", help="This run; `ralph analytics sessions` lists them.")
+@run_option
 def watch_command(run: str | None) -> int | None:
     """Open a screen on the living run, or on the last one. Closing it leaves the run alone.
 

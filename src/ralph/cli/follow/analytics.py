@@ -19,7 +19,6 @@ from ralph.views import style
 from ralph.views.summaries import statistics
 
 PAGE = ".ralph/dashboard.html"
-NO_SESSIONS = "No sessions yet. Start one with `ralph loop`."
 Count = click.IntRange(min=1, max=10**9)
 
 
@@ -35,28 +34,18 @@ def analytics_command() -> None:
 def sessions(last: int, detailed: bool, as_json: bool) -> None:
     """List the latest sessions, newest first."""
     runs = _runs(last)[::-1]
-    if as_json:
-        common.print_json([analytics.session(run) for run in runs])
-    elif not runs:
-        style.echo(NO_SESSIONS)
-    elif detailed:
+    if detailed and runs and not as_json:
         for run in runs:
             statistics.show("totals", analytics.aggregate([run]), run, analytics.session(run), run.events(Logged))
     else:
-        statistics.show("sessions", map(analytics.session, runs))
+        present(as_json, "sessions", [analytics.session(run) for run in runs])
 
 
 @analytics_command.command(epilog=common.examples("ralph analytics aggregate --json"))
 @common.json_option
 def aggregate(as_json: bool) -> None:
     """Sum up all sessions."""
-    totals = analytics.aggregate(_runs())
-    if as_json:
-        common.print_json(totals)
-    elif totals.total_sessions:
-        statistics.show("totals", totals)
-    else:
-        style.echo(NO_SESSIONS)
+    present(as_json, "totals", analytics.aggregate(_runs()))
 
 
 @analytics_command.command(epilog=common.examples("ralph analytics costs --sessions"))
@@ -64,13 +53,7 @@ def aggregate(as_json: bool) -> None:
 @common.json_option
 def costs(by_session: bool, as_json: bool) -> None:
     """Show tokens and dollars by model and by role."""
-    found = analytics.costs(_runs(), by_session=by_session)
-    if as_json:
-        common.print_json(found)
-    elif found.total.calls:
-        statistics.show("costs", found)
-    else:
-        style.echo("No agent has been called yet.")
+    present(as_json, "costs", analytics.costs(_runs(), by_session=by_session))
 
 
 @analytics_command.command(
@@ -84,6 +67,8 @@ def costs(by_session: bool, as_json: bool) -> None:
 @click.option("--open", "browse", is_flag=True, help="Open the page in a browser.")
 def dashboard(output: Path | None, last: int | None, as_json: bool, browse: bool) -> None:
     """Write the dashboard, one offline page. It shows what got done, on what evidence and at what cost."""
+    import webbrowser
+
     from ralph.views.dashboard import page
 
     if as_json and browse:
@@ -107,8 +92,8 @@ def dashboard(output: Path | None, last: int | None, as_json: bool, browse: bool
         raise RalphError(f"{path} is not a plain file.", "Give `--output` the name of a file.")
     files.write(path, made)
     style.echo(style.PASS, f"Wrote {output or os.path.relpath(path)}")
-    if browse:
-        _browse(path)
+    if browse and not webbrowser.open(address := path.resolve().as_uri()):
+        style.echo(style.WARN, f"No browser could be started. Open {address} yourself.", err=True)
 
 
 @analytics_command.command(epilog=common.examples("ralph analytics clear --force"))
@@ -142,13 +127,12 @@ def log(session: str, event: str, data: str) -> None:
     style.echo(style.PASS, f"Logged {event} in session {session}")
 
 
+def present(as_json: bool, layout: str, figures: object, *more: object) -> None:
+    if as_json:
+        common.print_json(figures)
+    else:
+        statistics.show(layout, figures, *more)
+
+
 def _runs(last: int | None = None) -> list[RunState]:
     return list(analytics.read(common.journal(), last).runs.values())
-
-
-def _browse(path: Path) -> None:
-    import webbrowser
-
-    address = path.resolve().as_uri()
-    if not webbrowser.open(address):
-        style.echo(style.WARN, f"No browser could be started. Open {address} yourself.", err=True)

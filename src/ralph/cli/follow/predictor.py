@@ -4,9 +4,9 @@ import click
 
 from ralph import config
 from ralph.cli import common
+from ralph.cli.follow.analytics import present
 from ralph.config.loop import Predictor
 from ralph.journal import tuning
-from ralph.views.summaries import statistics
 
 profile_option = common.setting(
     "predictor.profile", "--predictor-profile", metavar="NAME", help="balanced, conservative or aggressive."
@@ -24,11 +24,7 @@ def predictor_command() -> None:
 def stats(as_json: bool) -> None:
     """Show accuracy and calibration beside the trivial guess."""
     settings = _settings()
-    found = tuning.stats(common.journal(), settings.profile_in_use)
-    if as_json:
-        common.print_json(found)
-    else:
-        statistics.show("predictor", found, settings.is_chosen)
+    present(as_json, "predictor", tuning.stats(common.journal(), settings.profile_in_use), settings.is_chosen)
 
 
 @predictor_command.command(epilog=common.examples("ralph predictor tune --dry-run", "ralph predictor tune"))
@@ -37,11 +33,7 @@ def stats(as_json: bool) -> None:
 @common.json_option
 def tune(dry_run: bool, as_json: bool) -> None:
     """Fit the weights, and keep them if they do better on held-out history."""
-    result = tuning.tune(common.journal(), _settings().profile_in_use, dry_run=dry_run)
-    if as_json:
-        common.print_json(result)
-    else:
-        statistics.show("tuning", result)
+    present(as_json, "tuning", tuning.tune(common.journal(), _settings().profile_in_use, dry_run=dry_run))
 
 
 def _settings() -> Predictor:

@@ -52,18 +52,15 @@ def ui_command(port: int, no_open: bool, source: Path | None) -> None:
 
     The page is served on this machine only, at an address that holds a token. Ctrl-C closes it, and leaves a run alone.
     """
-    import contextlib
     import webbrowser
 
     from ralph import plans
-    from ralph.views import style
     from ralph.views.app import server
 
     folder = common.project()
     plan = plans.discover(folder, source) if source else None
     with server.listen(port) as listener:
         app = server.App(folder, common.journal(create=True), listener, plan)
-        app.prepare()
         style.echo(style.PASS, "Ralph is at ", style.accent(app.url))
         style.echo(style.dim("  Whoever has this address can steer the work. Ctrl-C closes it."))
         if not no_open:  # a text browser would not return until it is closed

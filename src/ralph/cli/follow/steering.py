@@ -1,7 +1,5 @@
 """The commands that steer a run: `hint`, `pause`, `resume` and `stop`."""
 
-from typing import Literal
-
 import click
 
 from ralph.cli import common
@@ -25,24 +23,19 @@ def hint_command(text: tuple[str, ...], task_id: str | None) -> None:
     click.echo(steering.hint(journal, steering.target(journal, common.project()), " ".join(text)))
 
 
-@click.command(epilog=common.examples("ralph pause", "ralph pause --project ../api"))
-def pause_command() -> None:
-    """Hold the run after its current attempt, until `ralph resume`. It spends nothing meanwhile."""
-    _order("pause")
+def _ordering(order: steering.Order, summary: str) -> click.Command:
+    @click.command(order, help=summary, epilog=common.examples(f"ralph {order}", f"ralph {order} --project ../api"))
+    def command() -> None:
+        journal = common.journal()
+        click.echo(steering.order(journal, steering.target(journal, common.project()), order))
+
+    return command
 
 
-@click.command(epilog=common.examples("ralph resume", "ralph resume --project ../api"))
-def resume_command() -> None:
-    """Let a paused run go on. To take up a run that has ended, type its own command again."""
-    _order("resume")
-
-
-@click.command(epilog=common.examples("ralph stop", "ralph stop --project ../api"))
-def stop_command() -> None:
-    """End the run after its current attempt, which is verified and kept as usual."""
-    _order("stop")
-
-
-def _order(order: Literal["pause", "resume", "stop"]) -> None:
-    journal = common.journal()
-    click.echo(steering.order(journal, steering.target(journal, common.project()), order))
+pause_command = _ordering(
+    "pause", "Hold the run after its current attempt, until `ralph resume`. It spends nothing meanwhile."
+)
+resume_command = _ordering(
+    "resume", "Let a paused run go on. To take up a run that has ended, type its own command again."
+)
+stop_command = _ordering("stop", "End the run after its current attempt, which is verified and kept as usual.")

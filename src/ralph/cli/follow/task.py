@@ -8,7 +8,7 @@ import msgspec
 
 from ralph import plans
 from ralph.cli import common
-from ralph.cli.follow import status
+from ralph.decisions import status
 from ralph.decisions import tasks as actions
 from ralph.decisions.project import Project
 from ralph.journal.events import Event, Notice
@@ -39,25 +39,22 @@ def list_tasks(only_open: bool, as_json: bool, source: Path | None) -> None:
     """List every task, with what it waits for."""
     project = Project.open(common.project(), common.journal(), source).with_plan()
     plan = plans.parse(project.read(), project.origin)
-    standings = {task.id: task for task in status.current(project.folder, project.path).tasks}
+    standings = {task.id: task for task in status.current(project, plan).tasks}
     tasks = plan.queue if only_open else plan.tasks
     if as_json:
         rows = [msgspec.to_builtins(standings[task.id]) | _terms(task) for task in tasks]
         common.print_json({"plan": project.name, "tasks": rows})
         return
     queued = {task.id for task in plan.queue}
-    lines: list[style.Line] = [[style.bold(project.name), "" if tasks else "  has no open task."]]
-    for task, cells in zip(tasks, style.columns((task.id, one_line(task.title, 60)) for task in tasks), strict=True):
-        standing = standings[task.id]
-        waits = [need for need in task.needs if need in queued]
-        note = ""
-        if waits:
-            note = f"after {listing(waits, 3)}"
-        elif task.id not in queued:
-            note = "left alone"
-        remark = style.dim(note) if standing.state == "open" and not task.skipped else overview.remark(standing)
-        lines.append(["  ", style.STATES[standing.state], *cells, remark])
-    style.show(lines)
+    notes = {}
+    for task in tasks:
+        if standings[task.id].state == "open" and not task.skipped:
+            if waits := [need for need in task.needs if need in queued]:
+                notes[task.id] = f"after {listing(waits, 3)}"
+            elif task.id not in queued:
+                notes[task.id] = "left alone"
+    style.echo(style.bold(project.name), "" if tasks else "  has no open task.")
+    style.show(overview.table([standings[task.id] for task in tasks], notes))
 
 
 def _terms(task: plans.Task) -> dict[str, object]:
@@ -179,6 +176,6 @@ def open_project(source: Path | None = None) -> Project:
 def tell(outcomes: Sequence[actions.Effect], plan: str = "") -> None:
     for outcome in outcomes:
         if outcome.changed:
-            style.echo(style.PASS, style.bold(outcome.task), f" {outcome.text}", style.dim(f"  {plan}" if plan else ""))
+            style.echo(style.PASS, style.bold(outcome.task), f" {outcome.text}", style.dim(plan and f"  {plan}"))
         else:
             style.echo(style.SKIP, str(outcome))

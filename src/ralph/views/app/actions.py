@@ -12,7 +12,7 @@ from ralph.journal.events import Commented, Invoked, Marked
 from ralph.system.repo.git import Git
 from ralph.text import one_line
 from ralph.views.app.follower import Follower, QueueEntry, View
-from ralph.views.app.jobs import Jobs
+from ralph.views.app.jobs import Errand, Jobs, require_free
 
 Count = Annotated[int, Meta(ge=1)]
 TaskAction = Literal["approve", "check", "reopen", "skip", "drop"]
@@ -39,13 +39,13 @@ class PageOrder(Struct, frozen=True, forbid_unknown_fields=True):
     max_cost: Annotated[float, Meta(gt=0)] | None = None
 
 
-def perform(order: PageOrder, follower: Follower, jobs: Jobs) -> str:
+def perform(order: PageOrder, follower: Follower) -> str:
     """Carry out an order, and say what happened."""
     with follower.lock:
         view = follower.view()
         match order.action:
             case "approve" | "check" | "reopen" | "skip" | "drop":
-                return _told(_decide(order, _as_shown(order, view), view, jobs))
+                return _told(_decide(order, _as_shown(order, view), view, follower.jobs))
             case "start" | "pause" | "resume" | "stop" if order.stamp != view.stamp:
                 raise RalphError("Another run has begun since this was shown.", "Look at the page again.")
             case "pause" | "resume" | "stop":
@@ -57,13 +57,13 @@ def perform(order: PageOrder, follower: Follower, jobs: Jobs) -> str:
             case "fix":
                 return _told(tasks.fix(view.project, [order.id]))
             case "start":
-                _start(order, view, jobs)
+                _start(order, view, follower.jobs)
             case "comment":
                 _comment(order, view)
             case "mark":
                 view.project.record(Marked(order.path, order.version, read=not order.undo))
             case "dismiss":
-                jobs.dismiss()
+                follower.jobs = {kind: job for kind, job in follower.jobs.items() if job.code is None}
     return ""
 
 
@@ -97,7 +97,10 @@ def _decide(order: PageOrder, entry: QueueEntry, view: View, jobs: Jobs) -> list
         case "reopen" | "skip":
             return tasks.overrule(project, order.action, [entry.id], order.text)
     options = [f"--source={project.name}"] if project.path else []
-    jobs.start("drop", ["task", "drop", *options, f"--reason={tasks.checked_reason(order.text)}", "--", entry.id])
+    require_free(jobs, "drop")
+    jobs["drop"] = Errand(
+        project, ["task", "drop", *options, f"--reason={tasks.checked_reason(order.text)}", "--", entry.id]
+    )
     return []
 
 
@@ -139,9 +142,10 @@ def _start(order: PageOrder, view: View, jobs: Jobs) -> None:
     project.require_user()
     if view.run.is_alive:
         raise RalphError("A run is alive already.", "Stop it first, or let it go on.")
+    require_free(jobs, "run")
     limits = {"--max-iterations": order.iterations, "--jobs": order.jobs, "--max-cost": order.max_cost}
     options = [f"{name}={value}" for name, value in limits.items() if value is not None]
     if order.same and (invoked := view.run.last(Invoked)):
-        jobs.start("run", [*view.run.arguments, *options, f"--project={project.folder}"], invoked.settings)
+        jobs["run"] = Errand(project, [*view.run.arguments, *options, f"--project={project.folder}"], invoked.settings)
     else:
-        jobs.start("run", ["loop", f"--source={project.name}", *options])
+        jobs["run"] = Errand(project, ["loop", f"--source={project.name}", *options])

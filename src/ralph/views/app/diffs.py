@@ -95,10 +95,6 @@ class Diff:
     def rows(self, file: DiffFile, *, whole: bool = False) -> list[patches.DiffRow]:
         return [] if file.not_shown else _rows(self.git, file, whole, self.ignores_space)
 
-    def picture(self, file: DiffFile, *, old: bool) -> bytes | None:
-        blob = file.blobs[0 if old else 1]
-        return self.git.raw("cat-file", "blob", blob) if file.picture_type and blob.strip("0") else None
-
 
 @dataclass(frozen=True)
 class Differ:

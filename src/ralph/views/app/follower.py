@@ -14,10 +14,13 @@ from ralph.errors import RalphError
 from ralph.journal import attention, runs
 from ralph.journal.attention import Need
 from ralph.journal.events import Blocked, Event, RunStarted, TaskDecided
-from ralph.journal.history import History, TaskRecord
+from ralph.journal.history import History
 from ralph.journal.state import RunState
 from ralph.journal.store import Journal, Record
+from ralph.journal.task_record import TaskRecord
+from ralph.system import files
 from ralph.text import listing
+from ralph.views.app.jobs import Jobs
 from ralph.views.feed import Feed
 
 Group = Literal["needs", "review", "active", "waiting", "settled"]
@@ -57,8 +60,7 @@ class QueueEntry:
     @property
     def stamp(self) -> str:
         """Name the task's present state. An order carries this, and is refused once it no longer holds."""
-        outcome = repr((self.status.decision, self.history.end)).encode(errors="replace")
-        return f"{self.status.state} {zlib.crc32(outcome):x}"
+        return f"{self.status.state} {_digest(self.status.decision, self.history.end)}"
 
 
 @dataclass(frozen=True)
@@ -100,26 +102,20 @@ class Follower:
         self.folder = folder
         self.journal = journal
         self.lock = threading.RLock()
+        self.jobs: Jobs = {}
+        self.plan_path: Path | None = None  # of the last view
         self._source = source
         self._history = History()
         self._feed: Feed | None = None
         self._heard = 0  # events from the feed
-        self._parsed: tuple[tuple[Path | None, bytes], plans.Plan] | None = None
-
-    @property
-    def plan_path(self) -> Path | None:
-        """Give the plan that the last view showed."""
-        return self._parsed[0][0] if self._parsed else None
-
-    def project(self) -> Project:
-        return Project.open(self.folder, self.journal, self._source)
 
     def version(self) -> str:
         """Return a text that changes whenever a page might."""
-        seq = self.journal.query("SELECT max(seq) FROM events")[0][0]
-        plan = self.plan_path
-        edited = plan.stat().st_mtime_ns if plan and plan.exists() else 0
-        return f"{seq}-{edited}-{self.at_work() is not None}-{self._heard}"
+        with self.lock:
+            seq = self.journal.query("SELECT max(seq) FROM events")
+            edited = self.plan_path and files.stamp(self.plan_path.resolve())
+            jobs = [(job.child.pid, job.code) for job in self.jobs.values()]
+            return _digest(seq, edited, jobs, self.at_work() is None, self._heard)
 
     def at_work(self) -> RunState | None:
         """Follow the living run as its own terminal does, with what its agents say and do."""
@@ -147,21 +143,20 @@ class Follower:
         for run in history.runs.values():
             run.is_alive = bool(living and living.run == run.id and not run.stop)
         try:
-            project, problem = self.project(), ""
-            plan = self._plan(project)
+            project, problem = Project.open(self.folder, self.journal, self._source), ""
+            plan = project.plan()
         except RalphError as error:
             project, problem = Project(self.folder, self.journal, None), str(error)
             plan = project.plan()
+        self.plan_path = project.path
         related = project.related_runs(history)
         worked = [run for run in related if run.iterations or (run.start and run.start.plan)] or [RunState()]
         run = history.runs[living.run] if living else worked[-1]
         return View(project, problem, plan.warnings, history, related, run, _queue(project, history, plan, run))
 
-    def _plan(self, project: Project) -> plans.Plan:
-        key = project.path, project.read()
-        if self._parsed is None or self._parsed[0] != key or not project.path:
-            self._parsed = key, project.plan()
-        return self._parsed[1]
+
+def _digest(*values: object) -> str:
+    return f"{zlib.crc32(ascii(values).encode()):x}"
 
 
 def _queue(project: Project, history: History, plan: plans.Plan, run: RunState) -> list[QueueEntry]:

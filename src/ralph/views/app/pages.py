@@ -5,6 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import urlencode
 
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import FileResponse, HTMLResponse, Response
+from starlette.routing import Route
+
 from ralph.decisions import tasks
 from ralph.errors import RalphError
 from ralph.gates import baseline
@@ -16,17 +21,16 @@ from ralph.system.repo.checkout import shadow_dir
 from ralph.system.repo.git import Git
 from ralph.views.app import diffs
 from ralph.views.app.follower import GROUPS, Follower, View
-from ralph.views.app.jobs import Jobs
 from ralph.views.pages import templates
 from ralph.views.terminal.narration import narrate
 
 Query = Mapping[str, str]
+_NO_FILE = "There is no such file. `ralph clean` may have removed it."
 
 
 class Pages:
-    def __init__(self, follower: Follower, jobs: Jobs) -> None:
+    def __init__(self, follower: Follower) -> None:
         self._follower = follower
-        self._jobs = jobs
         self._templates = templates.environment(Path(__file__).with_name("templates"))
         self._templates.globals |= {
             "GROUPS": GROUPS,
@@ -41,48 +45,66 @@ class Pages:
         }
         self._templates.filters |= {"finding_key": finding_key, "kept_picture": self._kept_picture}
 
-    def version(self) -> str:
-        with self._follower.lock:
-            return f"{self._follower.version()}-{self._jobs.version()}"
+    def routes(self) -> list[Route]:
+        return [
+            Route("/", self._page),
+            Route("/task", self._page),
+            Route("/branch", self._page),
+            Route("/changes", self._part),
+            Route("/lines", self._part),
+            Route("/picture", self._picture),
+            Route("/screenshot", self._screenshot),
+        ]
 
-    def page(self, name: str, query: Query) -> tuple[str, int]:
-        """Render the overview, a task or the branch, and give the HTTP status with it."""
-        with self._follower.lock:
-            version, view = self.version(), self._follower.view()
+    def _page(self, request: Request) -> Response:
+        """Render the overview, a task or the branch."""
+        follower, query = self._follower, request.query_params
+        with follower.lock:
+            version, view = follower.version(), follower.view()
             item = view.entry(query.get("id", ""))
-            is_missing = name == "task" and item is None
-            html = self._templates.get_template("missing.html" if is_missing else f"{name}.html").render(
+            name = _template(request)
+            if name == "task.html" and item is None:
+                name = "missing.html"
+            html = self._templates.get_template(name).render(
                 view=view,
                 item=item,
                 version=version,
                 query=query,
                 now=time.time(),
-                jobs=self._jobs.all(),
-                at_work=self._follower.at_work(),
+                jobs=follower.jobs,
+                at_work=follower.at_work(),
                 differ=self._differ(query),
             )
-        return html, 404 if is_missing else 200
+        return HTMLResponse(html, 404 if name == "missing.html" else 200)
 
-    def part(self, name: str, query: Query) -> str:
+    def _part(self, request: Request) -> Response:
         """Render the files of a kept attempt, or the lines of one file."""
-        diff, file = self._file(query)
-        if name == "lines" and file is None:
+        diff, file = self._file(request.query_params)
+        name = _template(request)
+        if name == "lines.html" and file is None:
             raise RalphError("Git no longer has this file.")
-        template = self._templates.get_template(f"{name}.html")
-        return template.render(diff=diff, file=file, whole="whole" in query, commentable=False)
+        whole = "whole" in request.query_params
+        return HTMLResponse(
+            self._templates.get_template(name).render(diff=diff, file=file, whole=whole, commentable=False)
+        )
 
-    def picture(self, query: Query) -> tuple[bytes | None, str]:
-        """Give one side of a changed picture, with its media type."""
-        diff, file = self._file(query)
-        return (diff.picture(file, old="old" in query), file.picture_type) if diff and file else (None, "")
+    def _picture(self, request: Request) -> Response:
+        """Send one side of a changed picture."""
+        diff, file = self._file(request.query_params)
+        if diff and file and file.picture_type:
+            blob = file.blobs[0 if "old" in request.query_params else 1]
+            if blob.strip("0"):
+                return Response(diff.git.raw("cat-file", "blob", blob), media_type=file.picture_type)
+        raise HTTPException(404, _NO_FILE)
 
-    def screenshot(self, query: Query) -> Path | None:
-        """Find the picture of one view in an event."""
+    def _screenshot(self, request: Request) -> Response:
+        """Send the picture of one view in an event."""
+        wanted = request.query_params.get("event"), request.query_params.get("view")
         for record in self._follower.journal.read(e.PagesSeen):
             for number, view in enumerate(record.event.views):
-                if (str(record.seq), str(number)) == (query.get("event"), query.get("view")):
-                    return self._kept_picture(view)
-        return None
+                if (str(record.seq), str(number)) == wanted and (path := self._kept_picture(view)):
+                    return FileResponse(path, media_type="image/png")
+        raise HTTPException(404, _NO_FILE)
 
     def _kept_picture(self, view: e.PageView) -> Path | None:
         """Find a screenshot, if it is a file among the runs' logs and `ralph clean` has left it."""
@@ -103,6 +125,10 @@ class Pages:
         repositories = filter(None, (host, Git(folder, shadow, shadow) if shadow.is_dir() else None))
         tests = {git: bookkeeping.matcher(git.root, folder, plan, baseline.FILE) for git in repositories}
         return diffs.Differ(tests, ignores_space=bool(query.get("w")))
+
+
+def _template(request: Request) -> str:
+    return (request.url.path.rpartition("/")[2] or "overview") + ".html"
 
 
 def _link(page: str, **query: object) -> str:

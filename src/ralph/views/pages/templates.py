@@ -11,12 +11,10 @@ from ralph.journal import analytics, attention, figures
 from ralph.text import printable
 from ralph.views.pages.timeline import timeline
 
-SHARED = Path(__file__).parent
-
 
 def environment(folder: Path) -> jinja2.Environment:
     """Make an environment that finds templates in `folder`, and the shared ones."""
-    made = figures.templates(folder, SHARED, autoescape=True, finalize=_shown)
+    made = figures.templates(folder, Path(__file__).parent, autoescape=True, finalize=_shown)
     made.globals |= {"attention": attention, "analytics": analytics, "timeline": timeline}
     made.filters |= {"prose": prose, "compact": compact, "when": when}
     return made
@@ -24,10 +22,7 @@ def environment(folder: Path) -> jinja2.Environment:
 
 def prose(text: str) -> Markup:
     """Escape a text, and set what stands between backticks as code. No other markup is read."""
-    parts = re.split(r"`([^`\n]+)`", printable(text))
-    return Markup().join(
-        Markup("<code>{}</code>").format(part) if index % 2 else escape(part) for index, part in enumerate(parts)
-    )
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(printable(text)))))
 
 
 def compact(count: float) -> str:

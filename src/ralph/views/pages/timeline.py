@@ -1,11 +1,9 @@
 """A run's attempts and waits on one clock. The time for which a resumed run lay dead is cut out."""
 
-from bisect import bisect_right
-from itertools import accumulate
-
-from msgspec.structs import replace
+import math
 
 from ralph.journal import work
+from ralph.journal.events import AttemptEnded
 from ralph.journal.state import RunState
 
 MOST_BARS = 200
@@ -13,13 +11,16 @@ MOST_BARS = 200
 
 def timeline(run: RunState) -> tuple[list[work.Period], float, float]:
     """Give the latest attempts and waits in seconds into the run, and the first and last second to draw."""
-    starts = [stretch[0].at for stretch in run.stretches]
-    earlier = [0, *accumulate(stretch[-1].at - stretch[0].at for stretch in run.stretches)]
 
-    def clock(at: float) -> float:
-        stretch = max(bisect_right(starts, at) - 1, 0)
-        return min(earlier[stretch] + max(at - starts[stretch], 0), earlier[stretch + 1])
+    def lived(until: float) -> float:
+        return sum(max(min(until, stretch[-1].at) - stretch[0].at, 0) for stretch in run.stretches)
 
-    every = sorted([*work.attempts(run), *work.waits(run)], key=lambda period: period.start)
-    shown = [replace(each, start=clock(each.start), end=clock(each.end)) for each in every[-MOST_BARS:]]
-    return shown, shown[0].start if len(shown) < len(every) else 0, earlier[-1]
+    every = list(work.waits(run))
+    for record in run.of(AttemptEnded):
+        event = record.event
+        note = event.findings[0].message if event.findings else event.summary
+        every.append(work.Period(event.outcome, event.task, record.at - event.seconds, record.at, note))
+    shown = sorted(every, key=lambda period: period.start)[-MOST_BARS:]
+    for period in shown:
+        period.start, period.end = lived(period.start), lived(period.end)
+    return shown, shown[0].start if len(every) > MOST_BARS else 0, lived(math.inf)

@@ -1,9 +1,10 @@
 """The last lines of a run: why it stopped, what was done, what it cost and what to type next."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ralph.journal import attention, concerns
-from ralph.journal.events import RunStopped, StopReason, Usage, Window
+from ralph.journal.events import CallEnded, RunStopped, StopReason, Usage
+from ralph.journal.figures import clock, duration, spent
 from ralph.journal.history import History
 from ralph.journal.state import RunState
 from ralph.text import listing, one_line, plural
@@ -13,27 +14,28 @@ from ralph.views.style import (
     PASS,
     WARN,
     Line,
-    Toned,
+    Span,
     accent,
+    bad,
     bold,
-    clock,
     columns,
     dim,
     dotted,
-    duration,
-    spent,
+    entry,
+    indented,
+    paragraph,
     warn,
 )
 
 # Anthropic publishes no token limits. These are the figures in common use for a five-hour window.
 TIERS = {"Pro": 44_000, "Max 5x": 88_000, "Max 20x": 220_000}
 _MOST_CONCERNS = 12
-_HEADINGS = {"complete": "Complete", "planned": "Planned", "interrupted": "Interrupted", "error": "Error"}
 
 
 def lines(stop: RunStopped, run: RunState) -> Iterator[Line]:
-    if not stop.iterations and stop.exit_code == 0 and not run.listed and not stop.why:
-        if stop.usage != Usage():
+    has_spent = stop.usage != Usage()
+    if not (stop.iterations or stop.exit_code or run.listed or stop.why):
+        if has_spent:
             yield (dim(spent(stop.usage)),)
         return
     yield ()
@@ -42,45 +44,28 @@ def lines(stop: RunStopped, run: RunState) -> Iterator[Line]:
     yield from verdict(stop.reason, stop.why)
     if stop.iterations:
         yield from _account(stop, run)
-    elif stop.usage != Usage():
-        yield (dim(f"  {spent(stop.usage)}"),)
-    needs = attention.gather(History(run.records).worked_on(), [run])
-    found = [each for each in needs if each[0].kind in concerns.LABELS]  # the verdict has said the rest
-    yield from look_first(found)
-    if unchecked := attention.unchecked([run]):
-        yield from [(), (bold("Not checked"),)]
-        yield from (("  ", WARN, one_line(each, 400)) for each in unchecked)
+    elif has_spent:
+        yield "  ", dim(spent(stop.usage))
+    doubts = list(_doubts(run))
+    yield from doubts
     if stop.next:
-        if stop.iterations or found or unchecked:
+        if stop.iterations or doubts:
             yield ()
         yield NEXT, "Next: ", accent(stop.next)
 
 
-def verdict(reason: StopReason, why: str) -> Iterator[Line]:
+def verdict(reason: StopReason, why: str) -> list[Line]:
     mark = {0: PASS, 1: FAIL}.get(RunStopped(reason, why).exit_code, WARN)
-    heading = _HEADINGS.get(reason, "Stopped")
-    first, *rest = why.removeprefix(f"{heading}. ").splitlines() or [""]
-    yield mark, bold(heading), f"  {first}"
-    yield from ((f"  {line}",) for line in rest)
+    heading = reason.capitalize() if reason in ("complete", "planned", "interrupted", "error") else "Stopped"
+    return paragraph([mark, bold(heading), "  "], why.removeprefix(f"{heading}. "))
 
 
-def look_first(found: Sequence[tuple[attention.Need, list[str]]]) -> Iterator[Line]:
-    """List concerns under a heading, each with the ids of its tasks."""
-    if found:
-        yield ()
-        yield (bold("Look at these first"),)
-    for need, tasks in found[:_MOST_CONCERNS]:
-        where = f"{listing(tasks, 3)}  " if tasks else ""
-        yield "  ", WARN, bold(where), warn(f"{need.label}: "), one_line(need.message, 400)
-    if len(found) > _MOST_CONCERNS:
-        yield (dim(f"  and {len(found) - _MOST_CONCERNS:,} more; `ralph report` lists all"),)
-    if any(tasks for _, tasks in found):
-        yield (dim("  `ralph ui` shows each task with its diff."),)
-
-
-def window(window: Window) -> Line:
-    resets = f", resets {clock(window.resets_at)}" if window.resets_at else ""
-    return f"{one_line(window.name, 40).replace('_', ' ')} window: ", _share(window.used), f" used{resets}"
+def windows(run: RunState) -> Iterator[Line]:
+    """Say how much of each of a subscription's allowances is used."""
+    latest = {window.name: window for call in run.events(CallEnded) for window in call.windows}
+    for name, window in latest.items():
+        resets = f", resets {clock(window.resets_at)}" if window.resets_at else ""
+        yield f"{one_line(name, 40).replace('_', ' ')} window: ", _share(window.used), f" used{resets}"
 
 
 def _account(stop: RunStopped, run: RunState) -> Iterator[Line]:
@@ -92,19 +77,34 @@ def _account(stop: RunStopped, run: RunState) -> Iterator[Line]:
         yield "  ", warn(f"NOT VERIFIED, only claimed by the agent: {listing(claimed)}")
     if stop.usage != Usage():
         yield "  ", spent(stop.usage, detailed=True)
-    yield from (("  ", *window(reported), dim("  as the agent reports it")) for reported in run.windows.values())
+    yield from (("  ", *line, dim("  as the agent reports it")) for line in windows(run))
     if (tokens := stop.usage.tokens) and run.start and run.start.command == "run":
         heading = [dim(word) for word in ("Tier", "Tokens Used", "Limit", "Usage %")]
         rows = [(tier, f"{tokens:,}", f"{limit:,}", _share(tokens / limit)) for tier, limit in TIERS.items()]
         yield ()
         yield (dim("  Share of a subscription's 5-hour allowance (an estimate)"),)
-        yield from (("  ", *row) for row in columns([heading, *rows], right=(1, 2, 3)))
+        yield from indented(columns([heading, *rows], right=(1, 2, 3)), "  ")
 
 
-def _share(share: float) -> Toned:
+def _doubts(run: RunState) -> Iterator[Line]:
+    """List the concerns, each with the ids of its tasks, and what nobody checked. The verdict has said the rest."""
+    needs = attention.gather(History(run.records).worked_on(), [run])
+    found = [(need, tasks) for need, tasks in needs if need.kind in concerns.LABELS]
+    if found:
+        yield from [(), (bold("Look at these first"),)]
+    for need, tasks in found[:_MOST_CONCERNS]:
+        yield "  ", *entry(WARN, bold(listing(tasks, 3)), warn(f"{need.label}:")), " ", one_line(need.message, 400)
+    if more := found[_MOST_CONCERNS:]:
+        yield (dim(f"  and {len(more):,} more; `ralph report` lists all"),)
+    if any(tasks for _, tasks in found):
+        yield (dim("  `ralph ui` shows each task with its diff."),)
+    if unchecked := attention.unchecked([run]):
+        yield from [(), (bold("Not checked"),)]
+        yield from (("  ", WARN, one_line(each, 400)) for each in unchecked)
+
+
+def _share(share: float) -> Span:
     text = f"{share:.1%}"
     if share >= 0.8:
-        return Toned(text, "red")
-    if share >= 0.5:
-        return Toned(text, "yellow")
-    return Toned(text)
+        return bad(text)
+    return warn(text) if share >= 0.5 else text

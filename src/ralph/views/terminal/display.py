@@ -3,7 +3,6 @@
 import contextlib
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Self
 
@@ -24,6 +23,7 @@ class Terminal:
     def __init__(self, verbose: bool, stderr: bool = False) -> None:
         self._verbose = verbose
         self._stderr = stderr
+        self._is_capable = style.is_capable(sys.stderr if stderr else sys.stdout)
         self._run = RunState()
         self._run.is_alive = True
         self._live: LiveRows | None = None
@@ -33,18 +33,17 @@ class Terminal:
         self._reading = threading.Lock()
 
     def __enter__(self) -> Self:
-        stream = sys.stderr if self._stderr else sys.stdout
-        if style.is_capable(stream):
+        if self._is_capable:
             from ralph.views.terminal.live import LiveRows
 
-            self._live = LiveRows(stream, self._rows)
-            self._live.start()
+            self._live = LiveRows(sys.stderr if self._stderr else sys.stdout, self._rows)
         return self
 
     def __exit__(self, *_: object) -> None:
         with self._printing:
             if self._live:
                 self._live.stop()
+            self._live = None
 
     def __call__(self, event: Event) -> None:
         with self._printing:
@@ -53,42 +52,35 @@ class Terminal:
                     for at, earlier in event.earlier:
                         self._run.apply(earlier, at)
                 self._run.apply(event)
-            if isinstance(event, Activity) and not self._verbose and (self._live or event.kind == "text"):
-                return
-            self._show(narrate(event, self._run, self._verbose))
+            is_in_rows = self._is_capable and isinstance(event, Activity) and not self._verbose
+            if not is_in_rows and (lines := narrate(event, self._run, self._verbose)):
+                self._show(lines)
 
     @contextlib.contextmanager
     def suspended(self) -> Iterator[None]:
         """Free the terminal for a question. What happens meanwhile is shown afterwards."""
+        held: list[Line] = []
         with self._printing:
-            nested = self._held is not None
-            if not nested:
-                self._held = []
-                self.__exit__()
+            self._held = held
+            self.__exit__()
         try:
             yield
         finally:
-            if not nested:
-                with self._printing:
-                    held, self._held = self._held or [], None
-                    self._show(held)
-                    if self._live:
-                        self._live.start()
+            with self._printing:
+                self._held = None
+                self._show(held)
+                self.__enter__()
 
     def _show(self, lines: list[Line]) -> None:
         if self._held is not None:
             self._held += lines
         elif self._live:
             self._live.show(lines)
-        elif lines:
+        else:
             style.show(lines, err=self._stderr)
 
     def _rows(self, height: int) -> list[Line]:
         with self._reading:
-            run = self._run
-            now = time.time()
-            busy = list(rows.workers(run, now, trail=not (run.is_parallel or self._verbose)))
-            if not busy:
-                return []
-            totals = (style.dim(f"  {rows.totals(run)}"),)
-            return [(), *busy[: max(height - 3, 1)], totals]
+            busy = list(rows.workers(self._run, trail=not (self._run.is_parallel or self._verbose)))
+            totals = (style.dim(f"  {rows.totals(self._run)}"),)
+        return [(), *busy[: max(height - 3, 1)], totals] if busy else []

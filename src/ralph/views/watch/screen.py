@@ -1,8 +1,8 @@
 """The screen of `ralph watch`."""
 
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
 
 from rich.text import Text
 from textual.app import App, ComposeResult
@@ -13,19 +13,36 @@ from textual.widgets import DataTable, Footer, Input, Static
 from ralph.config import Config
 from ralph.errors import RalphError
 from ralph.journal import runs, steering
-from ralph.journal.events import Activity, Predicted, RunStarted
+from ralph.journal.events import Activity, GateRan, Predicted, RunStarted
 from ralph.journal.predictor import level
 from ralph.journal.state import RunState
 from ralph.journal.store import Journal
 from ralph.text import plural
 from ralph.views import style
 from ralph.views.feed import Feed
-from ralph.views.style import Line, accent, bad, bold, dim, dotted, good, warn
+from ralph.views.style import Line, accent, bad, bold, dim, entry, good, warn
 from ralph.views.terminal import closing, narration, rows
 from ralph.views.watch.widgets import SCROLLBACK, ActivityLog, TaskTable
 
 _POLL_SECONDS = 0.25
+_WHOLE_RUNS = ("baseline", "attempt", "rerun", "merge")  # the stages at which a gate shows how the work stands
 _QUESTIONS = {"hint": "A hint for the next prompt", "stop": "Stop after this attempt? y/n"}
+
+
+class Story(Feed):
+    """The newest lines of a run, or of one task."""
+
+    @cached_property
+    def lines(self) -> deque[Line]:
+        return deque(maxlen=SCROLLBACK)
+
+    def read_on(self) -> deque[Line]:
+        """Give the lines that are new."""
+        new: deque[Line] = deque(maxlen=SCROLLBACK)
+        for event in self.poll():
+            new += narration.narrate(event, self.run, verbose=isinstance(event, Activity) and event.role == "work")
+        self.lines.extend(new)
+        return new
 
 
 class Watch(App[None]):
@@ -46,12 +63,10 @@ class Watch(App[None]):
     def __init__(self, journal: Journal, start: runs.Start, config: Config) -> None:
         super().__init__()
         self._journal = journal
-        self._config = config
-        self._feed = Feed(journal, start, config, glance=True)
-        self._chosen: Feed | None = None  # one task's activity, shown in place of the run's
-        self._whole: deque[Line] = deque(maxlen=SCROLLBACK)
+        self._story = partial(Story, journal, start, config, glance=True)
+        self._whole = self._shown = self._story()  # one task's story can be shown in place of the run's
         self._asking = ""
-        self._orders: set[str] = set()
+        self._orders: set[str] = set()  # those that the run can take now
         self._table = TaskTable()
         self._activity = ActivityLog()
         self._input = Input(id="question", classes="panel", max_length=steering.HINT_LIMIT)
@@ -77,11 +92,11 @@ class Watch(App[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "leave":
-            return bool(self._asking or self._chosen)
+            return bool(self._asking) or self._shown is not self._whole
         return action not in ("order", "ask") or parameters[0] in {*self._orders, "hint"}
 
     def action_order(self, command: steering.Order) -> None:
-        self._steer(lambda: steering.order(self._journal, self._feed.start, command))
+        self._steer(steering.order, command)
 
     def action_ask(self, question: str) -> None:
         self._asking = question
@@ -96,9 +111,8 @@ class Watch(App[None]):
             self._input.display = False
             self._table.focus()
         else:
-            self._chosen = None
+            self._shown = self._whole
             self._activity.border_title = "Activity"
-            self._activity.tell(self._whole, anew=True)
         self.refresh_bindings()
 
     def on_input_changed(self, event: Input.Changed) -> None:
@@ -112,36 +126,31 @@ class Watch(App[None]):
         if asked:
             self.action_leave()
         if asked == "hint" and event.value.strip():
-            self._steer(lambda: steering.hint(self._journal, self._feed.start, event.value))
+            self._steer(steering.hint, event.value)
 
     def on_data_table_row_selected(self, event: DataTable.RowSelected) -> None:
-        task = event.row_key.value
-        self._chosen = Feed(self._journal, self._feed.start, self._config, task, glance=True)
-        self._activity.border_title = style.rich([f"Activity of {task}"])
-        self._activity.tell(self._new_lines(self._chosen), anew=True)
+        self._shown = self._story(event.row_key.value)
+        self._activity.border_title = style.rich([f"Activity of {event.row_key.value}"])
         self.refresh_bindings()
 
-    def _steer(self, send: Callable[[], str]) -> None:
+    def _steer(self, send: Callable[..., str], words: str) -> None:
         try:
-            effect = send()
+            effect = send(self._journal, self._whole.start, words)
         except RalphError as error:
             effect = str(error)
         self.notify(effect, markup=False)
         self._poll()
 
-    def _new_lines(self, feed: Feed) -> Iterator[Line]:
-        for event in feed.poll():
-            yield from narration.narrate(event, feed.run, verbose=isinstance(event, Activity) and event.role == "work")
-
     def _poll(self) -> None:
-        run = self._feed.run
-        new = deque(self._new_lines(self._feed), maxlen=SCROLLBACK)
-        self._whole += new
-        self._activity.tell(self._new_lines(self._chosen) if self._chosen else new)
-        self._fill("heading", [_heading(run, self._feed.start.event)])
-        self._fill("gates", map(narration.gate, run.gates.values()))
+        self._activity.show(self._shown.lines, self._shown.read_on())
+        if self._shown is not self._whole:
+            self._whole.read_on()
+        run = self._whole.run
+        gates = {gate.name: gate for gate in run.events(GateRan) if gate.stage in _WHOLE_RUNS}
+        self._fill("heading", [_heading(run, self._whole.start.event)])
+        self._fill("gates", map(narration.gate, gates.values()))
         self._fill("cost", _cost(run))
-        self._fill("workers", rows.workers(run, time.time()))
+        self._fill("workers", rows.workers(run))
         self._table.show(run.listed.values())
         orders = {"resume" if run.order else "pause", "stop"} if run.is_alive and run.order != "stop" else set()
         if orders != self._orders:
@@ -160,15 +169,15 @@ def _heading(run: RunState, start: RunStarted) -> Line:
     tone = accent if run.ending == "running" else warn
     if run.stop:
         tone = {0: good, 1: bad}.get(run.stop.exit_code, warn)
-    where = dotted(start.plan, start.branch)
-    return bold(f"ralph {start.command}  "), tone(run.ending), f"  {rows.totals(run)}", dim(f"  {where}")
+    return entry(bold(f"ralph {start.command}  "), tone(run.ending), rows.totals(run), start.plan, start.branch)
 
 
 def _cost(run: RunState) -> Iterator[Line]:
     usage = run.usage
     yield bold(style.money(usage.cost) or "Cost not reported"), dim(f"  {plural(run.iterations, 'iteration')}")
-    yield (dim(f"{usage.input:,} tokens in, {usage.output:,} out"),)
-    yield from map(closing.window, run.windows.values())
+    if usage.tokens:
+        yield (dim(f"{usage.input:,} tokens in, {usage.output:,} out"),)
+    yield from closing.windows(run)
     if risk := run.last(Predicted):
         name = level(risk.score)
         filled = round(risk.score / 10)

@@ -9,11 +9,11 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.text import nearest, one_line, plural
 from ralph.views.style import WARN, accent, bold, dim, echo
 
-_LARGEST_PLAN = 10 * 2**20
 _CHOICES = ("Continue", "Edit the plan, the iterations or the agent", "Continue, and stop asking", "Cancel the run")
 _EDITS = (
     "Type a new plan",
@@ -25,7 +25,7 @@ _EDITS = (
 )
 
 
-class Answer(Struct, frozen=True):
+class Answer(Struct):
     action: Literal["continue", "stop_asking", "cancel"]
     plan_text: str
     remaining: int
@@ -46,78 +46,67 @@ def ask(plan_text: str, remaining: int, agent: str, agents: Collection[str] = ()
         while True:
             echo()
             echo(bold("What next?"), dim(f"  {plural(remaining, 'iteration')} left"))
-            choice = _choose(_CHOICES, default=1)
-            if choice != 2:
-                return replace(given, action={1: "continue", 3: "stop_asking", 4: "cancel"}[choice])
-            if edited := _edit(given, agents):
-                return edited
+            match _choose(_CHOICES, default="1"):
+                case "1":
+                    return given
+                case "2" if edited := _edit(given, agents):
+                    return edited
+                case "3":
+                    return replace(given, action="stop_asking")
+                case "4":
+                    return replace(given, action="cancel")
     except (KeyboardInterrupt, EOFError):
         echo()
         return replace(given, action="cancel")
 
 
 def _edit(given: Answer, agents: Collection[str]) -> Answer | None:
-    draft = given
+    draft = replace(given)
     while True:
         echo()
         echo(bold("Plan  "), one_line(draft.plan_text, 101))
         echo(dim(f"{plural(draft.remaining, 'iteration')} left, with {draft.agent}"))
         try:
             match _choose(_EDITS):
-                case 1:
-                    draft = replace(draft, plan_text=_typed_plan())
-                case 2:
-                    draft = replace(draft, plan_text=_loaded_plan())
-                case 3:
-                    draft = replace(draft, remaining=_count())
-                case 4:
+                case "1":
+                    draft.plan_text = _typed_plan()
+                case "2":
+                    draft.plan_text = _loaded_plan()
+                case "3":
+                    draft.remaining = _count()
+                case "4":
                     return draft
-                case 5 if draft == given or input("Discard your changes? [y/N] ").strip().lower() in ("y", "yes"):
+                case "5" if draft == given or input("Discard your changes? [y/N] ").strip().lower() in ("y", "yes"):
                     return None
-                case 6:
-                    draft = replace(draft, agent=_agent(agents) or draft.agent)
-        except RalphError as error:
+                case "6":
+                    draft.agent = _agent(agents) or draft.agent
+        except (RalphError, OSError, RuntimeError) as error:  # the last for `~` with an unknown user
             echo(WARN, str(error))
 
 
-def _choose(choices: tuple[str, ...], default: int | None = None) -> int:
-    numbers = {str(number): number for number in range(1, len(choices) + 1)}
-    for number, choice in zip(numbers, choices, strict=True):
+def _choose(choices: tuple[str, ...], default: str = "") -> str:
+    numbered = {str(number): choice for number, choice in enumerate(choices, 1)}
+    for number, choice in numbered.items():
         echo("  ", accent(number), f"  {choice}")
-    while True:
-        typed = input(f"Choice [{default}]: " if default else "Choice: ").strip()
-        chosen = numbers.get(typed) if typed else default
-        if chosen:
-            return chosen
+    while (typed := input(f"Choice [{default}]: " if default else "Choice: ").strip() or default) not in numbered:
         echo(WARN, f"Type a number from 1 to {len(choices)}.")
+    return typed
 
 
 def _typed_plan() -> str:
     echo("Type the plan. Two blank lines end it.")
-    lines: list[str] = []
+    text = ""
     with contextlib.suppress(EOFError):
-        while lines[-2:] != ["", ""]:
-            lines.append(input().rstrip())
-    return _not_blank("\n".join(lines))
+        while not f"\n{text}".endswith("\n\n\n"):
+            text += input().rstrip() + "\n"
+    if not text.strip():
+        raise RalphError("That is empty.", "The plan stays as it was.")
+    return text.strip()
 
 
 def _loaded_plan() -> str:
     name = input("File: ").strip().strip("'\"")  # a file that is dragged in arrives in quotes
-    try:
-        path = Path(name).expanduser()
-        if not path.is_file():
-            raise RalphError(f"There is no file `{name}`.", "The plan stays as it was.")
-        if path.stat().st_size > _LARGEST_PLAN:
-            raise RalphError(f"{name} is larger than 10 MB.", "The plan stays as it was.")
-        return _not_blank(path.read_text("utf-8-sig"))
-    except (OSError, UnicodeError, RuntimeError) as error:
-        raise RalphError(f"{name} cannot be read as UTF-8 text: {error}.", "The plan stays as it was.") from error
-
-
-def _not_blank(plan: str) -> str:
-    if not plan.strip():
-        raise RalphError("That is empty.", "The plan stays as it was.")
-    return plan.strip()
+    return common.read_text(Path(name).expanduser()).strip()
 
 
 def _count() -> int:
