@@ -8,7 +8,7 @@ from ralph.decisions.tasks import Effect, checked_reason, dependents
 from ralph.errors import RalphError
 from ralph.journal import runs
 from ralph.journal.events import DropAsked, Emit, TaskDecided
-from ralph.journal.history import TaskRecord
+from ralph.journal.task_record import TaskRecord
 from ralph.run import dropping, start
 from ralph.run.session.opening import open_session
 from ralph.run.sources.plan_file import PlanFile

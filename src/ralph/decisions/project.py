@@ -11,9 +11,10 @@ from ralph import plans
 from ralph.errors import RalphError
 from ralph.journal import runs
 from ralph.journal.events import Event, Relisted, RunStarted, TaskDecided
-from ralph.journal.history import History, Listing, TaskRecord
+from ralph.journal.history import History, Listing
 from ralph.journal.state import RunState
 from ralph.journal.store import Journal
+from ralph.journal.task_record import TaskRecord
 from ralph.run.sources import bookkeeping
 from ralph.system import state, watchdog
 from ralph.system.repo.git import Git
@@ -65,7 +66,7 @@ class Project:
         """Read the plan or, where there is no file, make one of the tasks that the last run listed."""
         if self.path:
             return plans.parse(self.read(), self.origin, allow_empty=True)
-        listed = runs.state(self.journal, self._last).listed.values() if self._last else ()
+        listed = History.outline(self.journal).runs[self._last.run].listed.values() if self._last else ()
         return plans.Plan(
             tuple(plans.Task(each.id, each.title, done=each.stage == "done") for each in listed), (), "goal"
         )

@@ -11,7 +11,8 @@ from ralph.decisions.project import KnownTask, Project
 from ralph.errors import RalphError
 from ralph.journal import steering
 from ralph.journal.events import Approved, CriterionChecked, Landed, Remark, TaskDecided
-from ralph.journal.history import History, TaskRecord, finding_key, last_reviews
+from ralph.journal.history import History, finding_key, last_reviews
+from ralph.journal.task_record import TaskRecord
 from ralph.run.sources import bookkeeping
 from ralph.text import listing, one_line, plural, redact
 

@@ -9,7 +9,7 @@ from typing import Self
 from ralph.journal import events as e
 from ralph.journal.state import RunState
 from ralph.journal.store import Journal, Record
-from ralph.journal.task_record import TaskRecord as TaskRecord
+from ralph.journal.task_record import TaskRecord
 
 Listing = tuple[tuple[str, str, bool], ...]  # each task's id, its title and whether it is done
 # The events that say where each task stands. Attempts and costs need all the others too.

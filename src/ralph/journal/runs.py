@@ -4,9 +4,16 @@ import functools
 from pathlib import Path
 
 from ralph.errors import RalphError
-from ralph.journal import events as e
-from ralph.journal.events import FROM_OUTSIDE, RunStarted, RunStopped, StartFailed
-from ralph.journal.history import OUTLINE
+from ralph.journal.events import (
+    FROM_OUTSIDE,
+    CallEnded,
+    Checked,
+    ConcernRaised,
+    IterationStarted,
+    RunStarted,
+    RunStopped,
+    StartFailed,
+)
 from ralph.journal.state import RunState
 from ralph.journal.store import Journal, Record
 from ralph.system import watchdog
@@ -15,7 +22,6 @@ from ralph.system.state import checkout_folder
 from ralph.text import listing, one_line
 
 Start = Record[RunStarted]
-_SUMMARY: tuple[type[e.Event], ...] = (*OUTLINE, RunStopped, e.CallEnded, e.ConcernRaised, e.Checked)
 
 
 def is_alive(journal: Journal, start: Start) -> bool:
@@ -98,11 +104,15 @@ def span(journal: Journal, run: str) -> tuple[float, float]:
 
 
 def state(journal: Journal, start: Start) -> RunState:
-    """Read how one run stands. Of one that went from its start to its stop, the attempts and gates are left out."""
+    """Read how one run stands. Of one that went from its start to its stop, only the end and the totals are read."""
     living = is_alive(journal, start)  # asked first, so that no last event is missed
-    is_plain = not start.event.resumed and journal.latest(RunStopped, run=start.run)
-    run = RunState(start.run, journal.read(*(_SUMMARY if is_plain else ()), run=start.run))
-    run.is_alive = living and not run.stop
+    if start.event.resumed or not journal.latest(RunStopped, run=start.run):
+        run = RunState(start.run, journal.read(run=start.run))
+        run.is_alive = living and not run.stop
+        return run
+    run = RunState(start.run, journal.read(RunStarted, RunStopped, ConcernRaised, Checked, run=start.run))
+    run.iterations = max((turn.event.number for turn in journal.read(IterationStarted, run=start.run)), default=0)
+    run.usage = sum((call.event.usage for call in journal.read(CallEnded, run=start.run)), run.usage)
     return run
 
 

@@ -96,9 +96,12 @@ class Journal:
             rows = self._db.execute(sql, (*given.values(), *(kind.__name__ for kind in kinds), last))
             for seq, at, its_run, kind, data in rows:
                 try:
-                    records.append(Record(seq, at, sys.intern(its_run), msgspec.json.decode(data, type=KINDS[kind])))
+                    event = msgspec.json.decode(data, type=KINDS[kind])
                 except (KeyError, msgspec.DecodeError):  # an event that this version does not know
                     continue
+                # A copy of both ids in each record would be a quarter of the memory.
+                msgspec.structs.force_setattr(event, "task", sys.intern(event.task))
+                records.append(Record(seq, at, sys.intern(its_run), event))
         return records[::-1]
 
     def latest(self, kind: type[E], *, run: str | None = None, task: str | None = None) -> Record[E] | None:

@@ -1,5 +1,6 @@
 """The write-up of some runs, for the person who must review their work. `report.md` lays it out."""
 
+import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -31,7 +32,7 @@ def markdown(
     runs.check_life(journal, covered[-1])
     layout = figures.templates(Path(__file__).parent)
     layout.filters |= {"prose": markup.prose, "code": markup.code, "finding_key": finding_key}
-    text = layout.get_template("report.md").render(
+    pieces = layout.get_template("report.md").generate(
         title=title,
         runs=covered,
         tasks=history.worked_on(),
@@ -42,7 +43,9 @@ def markdown(
         usage=sum((run.usage for run in covered), e.Usage()),
         row=markup.row,
     )
-    text = text.strip() + "\n"
+    written = io.StringIO()
+    written.writelines(pieces)  # a list of all the pieces would take ten times the memory of the text
+    text = written.getvalue().strip() + "\n"
     if limit is None or len(text) <= limit:
         return text
     return text[: limit - len(_CUT)].rpartition("\n")[0] + _CUT

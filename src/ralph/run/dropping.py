@@ -6,8 +6,9 @@ from ralph import plans
 from ralph.errors import RalphError
 from ralph.gates.standing import Standing
 from ralph.journal.events import DropAsked, DropRefused, Event, Notice, RunStarted, TaskDecided
-from ralph.journal.history import OUTLINE, History, TaskRecord
+from ralph.journal.history import OUTLINE, History
 from ralph.journal.store import Record
+from ralph.journal.task_record import TaskRecord
 from ralph.run import final_check, start
 from ralph.run.session.session import Session
 from ralph.run.sources import bookkeeping

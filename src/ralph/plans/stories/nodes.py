@@ -35,10 +35,15 @@ class Node:
         """A list's items, or an object's keys and values in turn."""
         if not self.text.startswith(("[", "{"), self.start):
             return []
-        found = []
+        found: list[Node] = []
         end = self.start + 1
         while token := _TOKEN.search(self.text, end, self.end - 1):
             value, end = _DECODER.raw_decode(self.text, token.start())
+            # Sharing the values that are decoded already halves the memory of a large plan.
+            if isinstance(self.value, list):
+                value = self.value[len(found)]
+            elif len(found) % 2:
+                value = self.value[found[-1].value]
             found.append(Node(self.text, token.start(), end, value))
         return found
 
