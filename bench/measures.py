@@ -7,6 +7,7 @@ import sys
 import time
 
 from bench import diffs, pages, sessions
+from bench.commands import commands
 from bench.night import long_night, night, refusal
 from bench.rig import OURS, Scratch
 
@@ -178,4 +179,4 @@ def rules(tool):
 
 
 ALL = (night, long_night, refusal, parallel, start, task, growth, memory, many_tests, gates, put_back)
-ALL += (large_project, idle, page, rules, sessions.hook, sessions.review)
+ALL += (large_project, idle, page, commands, rules, sessions.hook, sessions.review)

@@ -18,7 +18,7 @@ PLAN = "plans/TASKS.json"
 def timings(attempts):
     """The seconds until the address is printed, and the median for the overview and for a task's page."""
     with Scratch(OURS, tasks=attempts // 2, work=":") as scratch:
-        _fill(scratch)
+        fill(scratch)
         began = time.monotonic()
         command = [OURS.program, "ui", "--no-open"]
         with subprocess.Popen(command, cwd=scratch.project, env=scratch.env, stdout=subprocess.PIPE) as server:
@@ -39,7 +39,7 @@ def _fetch(url):
     return time.monotonic() - began
 
 
-def _fill(scratch):
+def fill(scratch):
     plan = scratch.project / PLAN
     plan.write_text(plan.read_text().replace('"passes": false', '"passes": true'))
     (scratch.project / "feature.py").write_text("def feature():\n    return 42\n" * 50)

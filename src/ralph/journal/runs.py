@@ -106,11 +106,11 @@ def span(journal: Journal, run: str) -> tuple[float, float]:
 def state(journal: Journal, start: Start) -> RunState:
     """Read how one run stands. Of one that went from its start to its stop, only the end and the totals are read."""
     living = is_alive(journal, start)  # asked first, so that no last event is missed
-    if start.event.resumed or not journal.latest(RunStopped, run=start.run):
+    run = RunState(start.run, journal.read(RunStarted, RunStopped, ConcernRaised, Checked, run=start.run))
+    if not run.stop or len(run.stretches) > 1:
         run = RunState(start.run, journal.read(run=start.run))
         run.is_alive = living and not run.stop
         return run
-    run = RunState(start.run, journal.read(RunStarted, RunStopped, ConcernRaised, Checked, run=start.run))
     run.iterations = max((turn.event.number for turn in journal.read(IterationStarted, run=start.run)), default=0)
     run.usage = sum((call.event.usage for call in journal.read(CallEnded, run=start.run)), run.usage)
     return run
