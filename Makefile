@@ -3,7 +3,10 @@ RUNS ?= 500
 SEED ?= 1
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
-SUITE := $(BIN)/python -m pytest --numprocesses 4 --dist loadgroup
+SUITE := $(BIN)/python -m pytest --numprocesses 6 --dist loadgroup
+
+# Without bytecode, every start of pytest compiles all the tests again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-fast coverage lint lowest bench soak mix docs
 
@@ -17,13 +20,8 @@ test-fast: .venv/.dev
 	$(BIN)/python -m pytest --numprocesses 3 -m "not slow" $(ARGS)
 
 # The same tests, and the share of Ralph's statements that they run. pyproject.toml has the least that passes.
-# A sandbox hides scripts/ if the checkout lies in /tmp, so the hook looks before it imports.
-coverage: HOOK = $(shell $(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/ralph_coverage.pth
 coverage: .venv/.dev
-	rm -rf .venv/coverage
-	printf '%s\n' '$(CURDIR)/scripts' 'import importlib.util; importlib.util.find_spec("measuring") and __import__("measuring")' > "$(HOOK)"
-	trap 'rm -f "$(HOOK)"' EXIT INT TERM; $(SUITE) -p measuring $(ARGS)
-	$(BIN)/coverage combine --quiet
+	$(BIN)/python scripts/measuring.py src/ralph $(SUITE) $(ARGS)
 	$(BIN)/coverage report
 
 lint: .venv/.dev
@@ -34,9 +32,9 @@ lint: .venv/.dev
 
 # The oldest versions that pyproject.toml allows must work too.
 lowest: | $(BIN)/python
-	$(INSTALL) uv
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
-	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable .
+	$(INSTALL) --upgrade --target .venv/uv uv
+	.venv/uv/bin/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	.venv/uv/bin/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable .
 	.venv/lowest/bin/python -c 'import ralph.cli.main, ralph.views.dashboard.page, ralph.views.app.server, ralph.views.watch.screen'
 	.venv/lowest/bin/ralph demo
 
