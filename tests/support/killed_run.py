@@ -87,6 +87,6 @@ def _write_fixtures(root, version):
 
 
 if __name__ == "__main__":
-    projects.RALPH = sys.argv[1]
+    projects.RALPH, projects.Project.forks = sys.argv[1], False
     with tempfile.TemporaryDirectory() as folder:
         _write_fixtures(Path(folder).resolve(), sys.argv[2])

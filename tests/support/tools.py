@@ -62,8 +62,14 @@ def _check_allowed():
 def _apt(package):
     if os.geteuid() == 0 and _which("apt-get"):
         with _turn("apt"):
-            for command in ["update"], ["install", "-y", "--no-install-recommends", package]:
-                subprocess.run(["apt-get", *command], env=REAL_ENVIRONMENT, capture_output=True)
+            install = "install", "-y", "--no-install-recommends", package
+            if _apt_get(*install):  # the lists of packages are missing or old
+                _apt_get("update")
+                _apt_get(*install)
+
+
+def _apt_get(*arguments):
+    return subprocess.run(["apt-get", *arguments], env=REAL_ENVIRONMENT, capture_output=True).returncode
 
 
 def _which(name):
