@@ -87,7 +87,7 @@ def test_what_enters_the_tree(sh, before, during, changed):
 
 def test_a_file_that_was_untracked_stays_so_until_it_is_added_again(sh):
     checkout = opened(sh.root)
-    assert call(sh, "git rm -q --cached a", checkout)[0].untracked == [b"a"]
+    assert call(sh, "git rm -q --cached a", checkout)[0].untracked == ["a"]
     assert call(sh, "touch b", checkout, ["a"])[1] == ["D a", "A b"]
     result, changed, _ = call(sh, "git add a", checkout, ["a"])
     assert (result.untracked, changed) == ([], ["A b"])
@@ -167,7 +167,7 @@ def test_a_pull_stays_on_the_branch(sh, how):
     if how != "--ff-only":
         sh("touch landed; git add landed; git commit -qm Landed")
     result, changed, _ = call(sh, f"git pull -q {how} origin main; touch b; git add b; git commit -qm Work")
-    assert (changed, result.pulled, sh("git status --porcelain")) == (["A b"], [b"news"], "?? b")
+    assert (changed, result.pulled, sh("git status --porcelain")) == (["A b"], ["news"], "?? b")
 
 
 def test_a_merge_of_the_agents_own_branch_is_no_pull(sh):

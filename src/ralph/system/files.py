@@ -4,14 +4,16 @@ import contextlib
 import fcntl
 import hashlib
 import os
+import re
 import shutil
 import stat
 import sys
 import tempfile
 import threading
+from abc import ABC
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Generic, TypeVar
+from typing import IO, TYPE_CHECKING, Generic, TypeVar
 
 import msgspec
 
@@ -134,6 +136,17 @@ def slug(text: str) -> str:
     return f"{safe[:40].strip('-_')}_{hashlib.sha256(os.fsencode(text)).hexdigest()[:10]}"
 
 
+class _StoredName(ABC):  # noqa: B024
+    """Marks the text in a `StateFile` that may have been stored as bytes."""
+
+
+_StoredName.register(str)
+if TYPE_CHECKING:
+    FileName = str
+else:
+    FileName = _StoredName  # it need not be valid UTF-8
+
+
 class StateFile(Generic[T]):
     """A typed value on disk, written before an operation so that whoever comes next can finish it."""
 
@@ -144,16 +157,33 @@ class StateFile(Generic[T]):
     def get(self) -> T | None:
         data = read(self.path)
         try:
-            return None if data is None else msgspec.msgpack.decode(data, type=self.kind)
+            return None if data is None else self._decode(data)
         except msgspec.DecodeError:
             set_aside(self.path, "damaged")
             return None
 
     def put(self, value: T) -> None:
-        write(self.path, msgspec.msgpack.encode(value))
+        try:
+            data = msgspec.msgpack.encode(value)
+        except UnicodeEncodeError:
+            data = msgspec.msgpack.encode(_storable(msgspec.to_builtins(value, builtin_types=[bytes])))
+            self._decode(data)  # only a `FileName` can be read back from bytes
+        write(self.path, data)
 
     def clear(self) -> None:
         self.path.unlink(missing_ok=True)
+
+    def _decode(self, data: bytes) -> T:
+        return msgspec.msgpack.decode(data, type=self.kind, dec_hook=lambda _, name: os.fsdecode(name))
+
+
+def _storable(value: object) -> object:
+    """Turn the file names in a value that are not valid UTF-8 into bytes."""
+    if isinstance(value, dict):
+        return {_storable(key): _storable(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_storable(each) for each in value]
+    return os.fsencode(value) if isinstance(value, str) and re.search("[\udc80-\udcff]", value) else value
 
 
 @contextlib.contextmanager

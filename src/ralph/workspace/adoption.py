@@ -7,7 +7,7 @@ import os
 import re
 import stat
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 
 from msgspec import Struct
@@ -53,14 +53,17 @@ def read_staged(git: Git, untracked_before: Collection[str], *, is_rewound: bool
     return Staged(sorted(path for path in added if _is_file(git, path)), sorted(untracked))
 
 
-def follow(checkout: Checkout, staged: Staged, untracked_before: Iterable[str], refused: Iterable[str]) -> list[str]:
-    """Have the snapshots follow the agent's index, but for `refused`. Returns the files that are no longer tracked."""
+def follow(
+    checkout: Checkout, staged: Staged, untracked_before: Collection[str], is_the_users: Callable[[str], bool]
+) -> tuple[list[str], list[str]]:
+    """Have the snapshots follow the agent's index. Returns the files that are no longer tracked, and those refused."""
+    refused = [path for path in staged.added if path not in untracked_before and is_the_users(path)]
     checkout.foreign.release(set(untracked_before).difference(staged.untracked))
     checkout.track(sorted(set(staged.added) - set(refused) - checkout.pinned))
     untracked = sorted(set(staged.untracked) - checkout.pinned - checkout.masked)
     checkout.assume(dict.fromkeys(untracked))
     checkout.foreign.add(untracked)
-    return untracked
+    return untracked, refused
 
 
 def gone(checkout: Checkout, paths: list[str]) -> list[str]:
@@ -69,8 +72,9 @@ def gone(checkout: Checkout, paths: list[str]) -> list[str]:
     return [path for path in paths if path in linked or not os.path.lexists(checkout.root / path)]
 
 
-def find_moved(checkout: Checkout, missing: Originals) -> dict[str, str]:
-    """Map the places that the user's missing files were moved to, to where they were."""
+def set_moved_aside(checkout: Checkout, users: list[str], copy_of: Callable[[str], Path | None]) -> dict[str, str]:
+    """Keep the user's files that have been moved out of the snapshots, and map their new places to the old."""
+    missing = {path: copy_of(path) for path in gone(checkout, users)}
     if not missing:
         return {}
     new = checkout.new_files()
@@ -78,6 +82,7 @@ def find_moved(checkout: Checkout, missing: Originals) -> dict[str, str]:
     for path in behind_links(checkout.root, missing):  # if it was removed, it is put back where the link leads
         file = checkout.root / path
         found[os.path.relpath(file.parent.resolve() / file.name, checkout.root)] = path
+    checkout.foreign.add(found)
     return found
 
 

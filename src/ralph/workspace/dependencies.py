@@ -65,7 +65,7 @@ class Installed:
 
     def __init__(self, checkout: Checkout) -> None:
         self.root = checkout.root
-        self._checkout = checkout
+        self.checkout = checkout
         self._file = StateFile(checkout.state / "dependencies", dict[str, Provided])
         self.record = self._file.get() or {}
 
@@ -99,15 +99,11 @@ class Installed:
     def remove(self, key: str, also: Collection[str] = ()) -> None:
         """Remove what an install made, unless another has made it since, or the tree now has it."""
         made = self.record.pop(key, Provided("")).paths
-        root, others = self.root, self.others()
+        root, others = self.root, set(self.checkout.others())
         for path in {*made, *also} - self.paths():
             if not local_files.is_tracked(root, path, others):
                 files.remove(root / path)
         self._file.put(self.record)
-
-    def others(self) -> set[str]:
-        """List what is there besides the tree."""
-        return set(self._checkout.list_files("--others", "--directory"))
 
     def _stamp(self, paths: Iterable[str]) -> str:
         return digest_of([borrowing.stamp(self.root, path) for path in paths])
@@ -201,7 +197,7 @@ class Dependencies:
             usual = [path for path in usual if not os.path.lexists(root / path)]  # what is left is the tree's own
             if self._copy_from_twin(install, tree, installed):
                 return True
-        before = installed.others()
+        before = installed.checkout.others()
         installed.begin(key, usual)
         if install.is_copy and usual:
             borrowing.clone(self._origin.root, root, install.path)
@@ -218,7 +214,7 @@ class Dependencies:
             text = f"`{one_line(str(install))}` {reason or 'fails'}, so your checkout's packages stand in."
             self._emit(Notice(f"{text} See {failure.log}.", "warning"))
             return False
-        made = {entry.rstrip("/") for entry in installed.others() - before}.union(usual)
+        made = {entry.rstrip("/") for entry in set(installed.checkout.others()).difference(before)}.union(usual)
         installed.finish(install, tree, made)
         return True
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ralph.system import files, slots
-from ralph.system.repo import shifting, submodule_work, submodules
+from ralph.system.repo import index, submodule_work, submodules
 from ralph.system.repo.checkout import Checkout, FileChange
 from ralph.system.repo.git import Git, GitError
 from ralph.system.state import user_folder
@@ -55,30 +55,25 @@ class Folder:
             self.discard()
             raise
 
-    def others(self) -> list[str]:
-        """List what is in the folder besides the tree. A folder that holds nothing of it is one entry."""
-        return self.checkout.list_files("--others", "--directory")
-
     def inspect(self) -> tuple[bool, list[str]]:
         """Tell whether a file of the tree has been changed, and list what is there besides."""
-        lines = self.checkout.list_files("-t", "--modified", "--others", "--directory")
-        others = [line[2:] for line in lines if line[0] == "?"]
-        return len(others) < len(lines), others
+        changed, others = self.checkout.scan("--directory")
+        return bool(changed), others
 
     def changed(self) -> list[str]:
         """List the tree's files that have been edited or removed. New files do not count."""
         if not self.root.is_dir():
             return [self.root.name]
         self.checkout.track(self.checkout.modified())  # git lists a file that is older than its line-ending rule too
-        edited = [change.path for change in self.checkout.changes(self._shown, self.checkout.indexed())]
-        return edited + submodule_work.modified(self.checkout.git, self._shown)
+        edited = self.checkout.entries(self._shown, self.checkout.indexed())
+        return [*edited, *submodule_work.modified(self.checkout.git, self._shown)]
 
     def put_back(self, tree: str) -> list[FileChange]:
         """Undo the changes to the tree's files, and return them. The project's repository gets their content."""
         self.checkout.track(self.checkout.modified())
         changes = self.checkout.changes(tree, self.checkout.indexed())
         self.checkout.force(tree)
-        shifting.forget_bytecode(self.root, [change.path for change in changes])
+        index.forget_bytecode(self.root, [change.path for change in changes])
         return changes
 
     def discard(self) -> None:
@@ -110,7 +105,7 @@ class Folder:
         self.checkout.folder.mkdir(parents=True, exist_ok=True)
         self.repository.reset(self.checkout.index, head, branch)
         submodules.populate(self.repository.git, self._source, tree)
-        others = self.others()
+        others = self.checkout.others()
         for path in others:
             if path.endswith("__pycache__/"):
                 _forget_old_bytecode(self.root / path)

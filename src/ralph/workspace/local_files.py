@@ -68,7 +68,7 @@ class LocalFiles:
 
     def differing(self, checkout: Checkout) -> dict[str, LocalFile]:
         """Find the files in an agent's folder that are not in its tree, and that a room lacks or has otherwise."""
-        entries = [path for path in checkout.list_files("--others", "--directory") if not self._is_shared(path)]
+        entries = [path for path in checkout.others() if not self._is_shared(path)]
         present = scan(checkout.root, entries)
         times = {path: file.time for path, file in self.files.items()}
         found = {path: file for path, file in present.items() if times.get(path) != file.time}

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from ralph.system.files import FileName
+
 Edits = dict[str, tuple[bytes | None, bytes | None]]  # pinned files, before and after
 
 
@@ -16,8 +18,8 @@ class CallResult(Struct, frozen=True):
     orphans: list[str] = []  # refs that keep the branches and stashes that were deleted or rewritten
     unmerged: list[str] = []
     hooks: list[str] = []  # that were put back
-    untracked: list[bytes] = []  # files that the attempt has stopped tracking
-    moved: dict[bytes, bytes] = {}  # the user's files, from where the agent has put them to where they were
-    pulled: list[bytes] = []  # files that a pull changed
+    untracked: list[FileName] = []  # files that the attempt has stopped tracking
+    moved: dict[FileName, FileName] = {}  # the user's files, from where the agent has put them to where they were
+    pulled: list[FileName] = []  # files that a pull changed
     notices: list[str] = []
     warnings: list[str] = []

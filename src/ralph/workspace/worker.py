@@ -1,6 +1,5 @@
 """An agent's private workspace. Whatever the agent does to its files or to git, only a tree comes back."""
 
-import os
 import shutil
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -9,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.system import files
-from ralph.system.files import StateFile
+from ralph.system.files import FileName, StateFile
 from ralph.system.repo import index, kept, position, submodule_work, submodules
 from ralph.system.repo.checkout import Checkout
 from ralph.text import listing
@@ -19,16 +18,16 @@ from ralph.workspace.model import CallResult
 
 
 class Loan(Struct, frozen=True):
-    """What a folder held when an agent got it. Paths are bytes, since a file name need not be valid UTF-8."""
+    """What a folder held when an agent got it."""
 
     purpose: str
     tree: str
     head: str
     branch: str
     pinned: dict[str, bytes | None]
-    lent: dict[bytes, bytes]  # the user's files, each with the place of its original
-    foreign: list[bytes]  # those, and all else that Ralph has put there
-    untracked: list[bytes]  # files that the work has stopped tracking
+    lent: dict[FileName, FileName]  # the user's files, each with the place of its original
+    foreign: list[FileName]  # those, and all else that Ralph has put there
+    untracked: list[FileName]  # files that the work has stopped tracking
 
 
 class WorkerFolder:
@@ -50,7 +49,7 @@ class WorkerFolder:
         head: str,
         branch: str,
         lent: Mapping[str, Path],
-        untracked: Sequence[bytes],
+        untracked: Sequence[str],
         *,
         is_changed: bool,
     ) -> None:
@@ -58,7 +57,7 @@ class WorkerFolder:
         checkout, tree = self.checkout, self.checkout.indexed()
         if is_changed:
             self._own("read-tree", "--reset", head)
-            index.stage(self._own, dict.fromkeys(map(os.fsdecode, untracked)))
+            index.stage(self._own, dict.fromkeys(untracked))
             submodule_work.uncommit_snapshots(self._own, tree)
         position.saved_index(self._own).parent.mkdir(exist_ok=True)
         shutil.copy2(self._own.dir / "index", position.saved_index(self._own))
@@ -68,8 +67,8 @@ class WorkerFolder:
             head=head,
             branch=branch,
             pinned=self._read(checkout.pinned),
-            lent={os.fsencode(path): os.fsencode(source) for path, source in lent.items()},
-            foreign=[os.fsencode(path) for path in checkout.foreign],
+            lent={path: str(source) for path, source in lent.items()},
+            foreign=list(checkout.foreign),
             untracked=list(untracked),
         )
         self.loan.put(loan)
@@ -83,7 +82,7 @@ class WorkerFolder:
 
     def collect(self, loan: Loan) -> CallResult:
         """Make a tree of the files as they are now. This can be repeated until `settle`."""
-        self.checkout.foreign.add(map(os.fsdecode, loan.foreign))
+        self.checkout.foreign.add(loan.foreign)
         self.checkout.pinned |= loan.pinned.keys()
         result = self._snapshot(self.checkout, loan)
         edits = {path: (loan.pinned[path], now) for path, now in self._read(loan.pinned).items()}
@@ -106,19 +105,16 @@ class WorkerFolder:
         return bool(self.checkout.hooks and Path(self.checkout.hooks.folder).is_relative_to(self.checkout.root))
 
     def _snapshot(self, checkout: Checkout, loan: Loan) -> CallResult:
-        lent = {os.fsdecode(path): Path(os.fsdecode(source)) for path, source in loan.lent.items()}
-        untracked = [os.fsdecode(path) for path in loan.untracked]
         checkout.root.mkdir(parents=True, exist_ok=True)
-        moved = adoption.find_moved(checkout, {path: lent[path] for path in adoption.gone(checkout, list(lent))})
-        checkout.foreign.add(moved)
-        staged = adoption.Staged(untracked=untracked)
+        moved = adoption.set_moved_aside(checkout, list(loan.lent), lambda path: Path(loan.lent[path]))
+        staged = adoption.Staged(untracked=loan.untracked)
         if position.saved_index(self._own).exists() and position.index_changed(self._own):
-            staged = adoption.read_staged(self._own, untracked, is_rewound=not self._own.contains("HEAD", loan.head))
-        refused = [path for path in staged.added if path in checkout.foreign and path not in untracked]
-        now_untracked = adoption.follow(checkout, staged, untracked, refused)
+            is_rewound = not self._own.contains("HEAD", loan.head)
+            staged = adoption.read_staged(self._own, loan.untracked, is_rewound=is_rewound)
+        untracked, refused = adoption.follow(checkout, staged, loan.untracked, lambda path: path in checkout.foreign)
         tree, warnings = adoption.snapshot(checkout, self.loan.path.stat().st_mtime)
         warnings += adoption.warnings(moved=moved, refused=refused)
-        return CallResult(loan.purpose, tree, untracked=list(map(os.fsencode, now_untracked)), warnings=warnings)
+        return CallResult(loan.purpose, tree, untracked=untracked, warnings=warnings)
 
     def _read(self, paths: Collection[str]) -> dict[str, bytes | None]:
         return {path: files.read(self.checkout.root / path) for path in paths if not path.startswith("../")}

@@ -222,7 +222,7 @@ class MergeQueue:
 
     def _code_between(self, old: str, new: str) -> Entries:
         checkout = self._main.checkout
-        return {each.path: each.new for each in checkout.changes(old, new) if each.path not in checkout.pinned}
+        return {path: entry for path, entry in checkout.entries(old, new).items() if path not in checkout.pinned}
 
     def _both_sides(self, draft: Draft, tip: Tip, message: str) -> Finding:
         base, checkout = draft.base, self._main.checkout

@@ -1,6 +1,5 @@
 """Unfinished work on tasks. It is on disk at every step, so any run can take it up where another left it."""
 
-import os
 import shutil
 import threading
 from functools import cached_property
@@ -11,7 +10,7 @@ from msgspec.structs import replace
 
 from ralph.journal.events import Finding
 from ralph.system import files
-from ralph.system.files import StateFile
+from ralph.system.files import FileName, StateFile
 from ralph.verify.markers import Said
 
 
@@ -27,7 +26,7 @@ class Draft(Struct, frozen=True):
     tree: str
     in_place: bool = False  # the files of the user's checkout hold it
     folder: str = ""  # where the project's files show it, if they do anywhere
-    ignored: tuple[bytes, ...] = ()  # what git ignored before the work began
+    ignored: tuple[FileName, ...] = ()  # what git ignored before the work began
     said: Said | None = None  # the agent's last word, until it has been verified
     judge_passed: tuple[str, str] | None = None  # a digest of the claim that a judge has passed, and its reply
     findings: tuple[Finding, ...] = ()  # what the last attempt was told
@@ -37,20 +36,12 @@ class Draft(Struct, frozen=True):
     conflicts: tuple[str, ...] = ()
     hidden: tuple[str, ...] = ()  # its sources that git ignores
     borrowed: dict[str, str] = {}  # the user's untracked sources that an attempt changed, and their copies
-    untracked: tuple[bytes, ...] = ()  # files that it has stopped tracking, and left in place
-    moved: dict[bytes, bytes] = {}  # the user's untracked files, from where it has put them to where they were
+    untracked: tuple[FileName, ...] = ()  # files that it has stopped tracking, and left in place
+    moved: dict[FileName, FileName] = {}  # the user's untracked files, from where it has put them to where they were
 
     @property
     def is_empty(self) -> bool:
         return self.tree == self.base.tree
-
-    @property
-    def ignored_paths(self) -> list[str]:
-        return [os.fsdecode(path) for path in self.ignored]
-
-    @property
-    def untracked_paths(self) -> list[str]:
-        return [os.fsdecode(path) for path in self.untracked]
 
 
 class Drafts:

@@ -1,7 +1,6 @@
 """Working in the user's checkout: what becomes of the changes that are made there during an agent's call."""
 
 import contextlib
-import os
 import re
 import shutil
 import threading
@@ -13,7 +12,7 @@ from msgspec.structs import replace
 from ralph.journal.events import Emit, Notice
 from ralph.run.workspace.drafts import Draft, Tip
 from ralph.run.workspace.main_checkout import MainCheckout, would_overwrite
-from ralph.run.workspace.workspaces import Absorb, Workspace, encoded, extend, keep_cut_off, report
+from ralph.run.workspace.workspaces import Absorb, Workspace, extend, keep_cut_off, report
 from ralph.system import files
 from ralph.system.repo import obstacles, rewrites, worktrees
 from ralph.system.repo.checkout import Checkout
@@ -49,11 +48,11 @@ class InPlace(Workspace):
             if in_the_way:
                 raise would_overwrite("Unfinished work is to be put back into the checkout", in_the_way.values())
         if not draft.in_place:
-            draft = replace(draft, in_place=True, ignored=encoded(checkout.ignored()), folder=str(checkout.folder))
+            draft = replace(draft, in_place=True, ignored=tuple(checkout.ignored()), folder=str(checkout.folder))
             main.drafts.save(draft)
             self.show(tip, draft.tree)
         # An attempt that rewrites .gitignore must not bring the user's ignored files into a commit.
-        checkout.foreign.add(draft.ignored_paths)
+        checkout.foreign.add(draft.ignored)
         self._set_up_if_possible(draft.tree)
         self.last = key
         return draft
@@ -64,7 +63,7 @@ class InPlace(Workspace):
     @contextlib.contextmanager
     def call(self, key: str, emit: Emit, absorb: Absorb) -> Iterator[None]:
         call, drafts = AgentCall(self.checkout), self.main.drafts
-        call.begin(_WORK + key, drafts[key].untracked_paths)
+        call.begin(_WORK + key, drafts[key].untracked)
         try:
             yield
         finally:
@@ -159,7 +158,7 @@ def _recover_call(main: MainCheckout, checkout: Checkout, emit: Emit) -> None:
 
 def _undo(checkout: Checkout, result: CallResult, emit: Emit) -> None:
     changes = checkout.changes(result.purpose.removeprefix(_READ), result.tree)
-    changes = [each for each in changes if os.fsencode(each.path) not in result.pulled]
+    changes = [each for each in changes if each.path not in result.pulled]
     if not changes:
         return
     present = checkout.snapshot(adopt=False)

@@ -1,6 +1,5 @@
 """The checkout that holds the branch. What differs there from HEAD is a draft's, Ralph's own, or the user's."""
 
-import os
 import shutil
 import threading
 from collections.abc import Callable, Iterable
@@ -54,8 +53,8 @@ class MainCheckout:
     def survey(self, *, pinned: bool = False) -> tuple[dict[str, Entry | None], list[FileChange]]:
         """Sort the changes into the draft's and all others. With `pinned`, the plan's count too."""
         checkout, draft = self.checkout, self.drafts.in_place()
-        work = {each.path: each.new for each in checkout.changes(draft.base.tree, draft.tree)} if draft else {}
-        untracked = set(draft.untracked_paths) if draft else set()
+        work = checkout.entries(draft.base.tree, draft.tree) if draft else {}
+        untracked = set(draft.untracked) if draft else set()
         if self._follow_head():
             # Only the draft knows that it holds an ignored file or edits in a submodule, or lacks a file that is there.
             checkout.assume({path: entry for path, entry in work.items() if entry or path in untracked})
@@ -104,7 +103,7 @@ class MainCheckout:
         if not self.drafts.in_place():
             changes = self.checkout.changes(self.tip.tree, tip.tree)
             self._check_can_land(changes)
-            untracked = {path for draft in self.drafts.all() for path in draft.untracked_paths}
+            untracked = {path for draft in self.drafts.all() for path in draft.untracked}
             # A file that the work only stopped tracking stays.
             self.checkout.assume({each.path: None for each in changes if each.new is None and each.path in untracked})
         self._move(tip, message)
@@ -112,13 +111,14 @@ class MainCheckout:
     def lift(self, draft: Draft) -> str:
         """Take a draft out of the files. Returns the ref that keeps it, if it holds anything."""
         checkout, ref = self.checkout, ""
-        whole = _with_loose_files(checkout, draft)
+        loose = [path for path in (*draft.hidden, *draft.untracked) if (checkout.root / path).is_file()]
+        whole = checkout.overlay(draft.tree, checkout.track(loose))
         if whole != draft.base.tree:
-            checkout.foreign.add([*checkout.new_files(), *draft.ignored_paths])
+            checkout.foreign.add([*checkout.new_files(), *draft.ignored])
             ref = checkout.rescue(whole, _LIFTED)
             checkout.shift(whole, draft.base.tree)
             self._lift_unhidden(whole, ref)
-        backups.move_back(checkout.root, {os.fsdecode(new): os.fsdecode(old) for new, old in draft.moved.items()})
+        backups.move_back(checkout.root, draft.moved)
         self.drafts.save(replace(draft, in_place=False, folder="", moved={}))
         return ref
 
@@ -143,7 +143,7 @@ class MainCheckout:
 
     def locate(self, file: Path) -> Path:
         """Give the place where a file of the project is, on the run's branch."""
-        if not file.is_relative_to(self.home.root):
+        if self.checkout is self.home or not file.is_relative_to(self.home.root):
             return file
         return self.checkout.root / file.relative_to(self.home.root)
 
@@ -215,17 +215,9 @@ class MainCheckout:
         """Files that a draft's own .gitignore hid come to light once it is lifted. They join it under its ref."""
         checkout = self.checkout
         before = checkout.indexed()
-        checkout.track([path for path in checkout.new_files() if not path.endswith("/")])
-        if unhidden := {each.path: each.new for each in checkout.changes(before, checkout.indexed())}:
+        if unhidden := checkout.track([path for path in checkout.new_files() if not path.endswith("/")]):
             checkout.keep(checkout.overlay(lifted, unhidden), self.tip.commit, ref.removeprefix("refs/ralph/"), _LIFTED)
             checkout.shift(checkout.indexed(), before)
-
-
-def _with_loose_files(checkout: Checkout, draft: Draft) -> str:
-    """Make the tree of a draft together with its files that git does not track, and follow those from now on."""
-    before = checkout.indexed()
-    checkout.track([path for path in (*draft.hidden, *draft.untracked_paths) if (checkout.root / path).is_file()])
-    return checkout.overlay(draft.tree, {each.path: each.new for each in checkout.changes(before, checkout.indexed())})
 
 
 def would_overwrite(situation: str, paths: Iterable[str]) -> RalphError:

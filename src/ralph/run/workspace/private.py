@@ -13,7 +13,7 @@ from ralph.run.workspace import uncommittable
 from ralph.run.workspace.drafts import Draft, Tip
 from ralph.run.workspace.main_checkout import MainCheckout
 from ralph.run.workspace.outside_changes import OutsideChanges
-from ralph.run.workspace.workspaces import Absorb, FrozenWork, Workspace, encoded, extend, keep_cut_off, report
+from ralph.run.workspace.workspaces import Absorb, FrozenWork, Workspace, extend, keep_cut_off, report
 from ralph.system import files, slots
 from ralph.system.repo import rewrites
 from ralph.system.repo.checkout import Checkout
@@ -78,7 +78,7 @@ class Private(Workspace):
         self._is_collected = False  # the last snapshot has all that an agent did here
         if loan := self._worker.loan.get():  # an earlier run has left unfinished work here
             self.last = loan.purpose
-            self.checkout.foreign.add(map(os.fsdecode, loan.foreign))
+            self.checkout.foreign.add(loan.foreign)
 
     def take(self, key: str, onto: Tip | None = None) -> Draft:
         draft, is_here = self._on_top(key, onto or self.main.tip), self._holds(key)
@@ -91,11 +91,11 @@ class Private(Workspace):
         self._lend_plan()
         if not is_here:
             self._prepare(draft)
-            draft = replace(draft, ignored=encoded(self._folder.others()))
+            draft = replace(draft, ignored=tuple(self.checkout.others()))
             local_files.place(self.checkout.root, local_files.stored_in(self.main.drafts.extra(key)))
         self.last = key
         draft = self.main.drafts.save(replace(draft, folder=str(self.checkout.folder)))
-        self.checkout.foreign.add(draft.untracked_paths)
+        self.checkout.foreign.add(draft.untracked)
         self.supplies.hide_from_git(self._folder)
         lent = {path: file.source for path, file in self.supplies.local().files.items()}
         self._worker.lend(key, draft.base.commit, self._branch, lent, draft.untracked, is_changed=not draft.is_empty)
@@ -137,7 +137,7 @@ class Private(Workspace):
                 self.freeze(key)
                 draft = self.main.drafts[key]
             kept = self.main.drafts.extra(key)
-            loose = {path: files.read(kept / path) for path in (*draft.hidden, *draft.untracked_paths)}
+            loose = {path: files.read(kept / path) for path in (*draft.hidden, *draft.untracked)}
             entries = {path: self.checkout.store(path, data) for path, data in loose.items() if data is not None}
             whole = self.checkout.overlay(draft.tree, entries)
             if whole != draft.base.tree:
@@ -169,7 +169,7 @@ class Private(Workspace):
             with contextlib.suppress(SetupFailed):  # the room will say so
                 self.supplies.prepare(defined.config, checkout.folder, env)
             self._folder.put_back(draft.tree)
-            checkout.foreign.add(path for path in checkout.new_files() if path not in draft.untracked_paths)
+            checkout.foreign.add(path for path in checkout.new_files() if path not in draft.untracked)
 
     def _view(self, scratch: Path) -> Checkout:
         return self._worker.look(scratch)

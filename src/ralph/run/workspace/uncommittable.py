@@ -38,9 +38,11 @@ def objections(checkout: Checkout, draft: Draft) -> list[Finding]:
 
 def clashes(main: MainCheckout, draft: Draft) -> list[Finding]:
     """Find the new files that could not land, since the user has an untracked one in that place."""
-    with main.lock:
-        new = [each for each in main.checkout.changes(draft.base.tree, draft.tree) if each.old is None]
-        found = set(obstacles.in_files(main.checkout, new).values()) - main.checkout.pinned
+    new = [each for each in main.checkout.changes(draft.base.tree, draft.tree) if each.old is None]
+    found = set(obstacles.in_files(main.checkout, new).values()) - main.checkout.pinned
+    if not found:
+        return []
+    with main.lock:  # a landing may be bringing such a file
         theirs = sorted(path for path in found if not main.git.resolve(f"{main.tip.tree}:{path}"))
     cure = "Use another name. If the task needs this one, end with <Blocked>, so that the user moves their file."
     return [

@@ -1,7 +1,6 @@
 """What a run needs of the place where an agent works, be it a private folder or the user's checkout."""
 
 import contextlib
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
@@ -98,7 +97,7 @@ class Workspace(ABC):
 
     def _with_hidden(self, checkout: Checkout, draft: Draft) -> Draft:
         allowed = self.supplies.config.rules.allow_ignored
-        found = hidden.sources(checkout, draft.ignored_paths, allowed)
+        found = hidden.sources(checkout, draft.ignored, allowed)
         return replace(draft, hidden=tuple(map(adoption.shown, found)))
 
     def _on_top(self, key: str, tip: Tip) -> Draft:
@@ -152,8 +151,3 @@ def report(result: CallResult, emit: Emit) -> None:
         warnings.append(f"Branches or stashes were dropped during the agent's call. They are kept in {refs}.")
     for text in warnings:
         emit(Notice(text, "warning"))
-
-
-def encoded(paths: list[str]) -> tuple[bytes, ...]:
-    """Encode paths for a draft, since a file name need not be valid UTF-8."""
-    return tuple(map(os.fsencode, paths))

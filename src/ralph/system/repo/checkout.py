@@ -5,24 +5,27 @@ All of this goes through a private index, so the user's index and stash are neve
 
 import contextlib
 import copy
+import functools
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
 
-from ralph.system import files
+from ralph.system import artifacts, files
 from ralph.system.files import StateFile, slug
-from ralph.system.repo import hook_files, kept, locks, nested, shifting, submodule_work, trees
+from ralph.system.repo import hook_files, kept, locks, nested, shifting, submodule_work
 from ralph.system.repo.foreign import ForeignFiles
 from ralph.system.repo.git import Git
 from ralph.system.repo.index import PrivateIndex
-from ralph.system.repo.trees import Entries, Entry, FileChange
+from ralph.system.repo.trees import Entry, FileChange
 from ralph.system.state import checkout_folder
 
 __all__ = ["Checkout", "Entry", "FileChange", "Shift", "shadow_dir"]
 
 _SHADOWS = "ralph-shadows"
+_UNIGNORED = ("--exclude-standard", *artifacts.EXCLUDE_OPTIONS)
 
 
 class Shift(Struct, frozen=True):
@@ -33,7 +36,7 @@ class Shift(Struct, frozen=True):
     commit: str = ""
 
 
-class Checkout:
+class Checkout(PrivateIndex):
     """Paths are relative to `git.root`. `folder` is the project, which may lie below it.
 
     Snapshots leave out the `foreign` files, and do not follow `pinned` ones, which only Ralph writes.
@@ -42,17 +45,14 @@ class Checkout:
     def __init__(
         self, git: Git, folder: Path | None = None, *, host: Git | None = None, state: Path | None = None
     ) -> None:
-        self.git = git
-        self.root = git.root
+        self.state = state or git.dir / "ralph"  # only the holder of the run lock may use the default
+        super().__init__(git, self.state / "index")
         self.folder = folder or git.root
         self.host = host  # the user's repository, when `git` is a shadow
-        self.state = state or git.dir / "ralph"  # only the holder of the run lock may use the default
         self.foreign = ForeignFiles()
         self.pinned: set[str] = set()
         self.hooks: hook_files.HookFiles | None = None  # as they were before any agent ran
-        self.index = self.state / "index"
         self.warnings = StateFile(self.state / "warnings", list[str])  # from recovery, until a run has shown them
-        self._index = PrivateIndex(git, self.index)
         self._unfinished = StateFile(self.state / "owed", list[Shift])
 
     @classmethod
@@ -65,41 +65,24 @@ class Checkout:
         """Whether the repository is the user's, and not a shadow."""
         return self.git.common.parent.name != _SHADOWS
 
-    @property
-    def masked(self) -> frozenset[str]:
-        """The files whose edits the user hid from git, with skip-worktree or assume-unchanged."""
-        return frozenset(self._index.masked)
-
     def view(self, scratch: Path) -> "Checkout":
         """Make a second checkout of the same files, whose snapshots leave no trace in this one."""
         other = copy.copy(self)
         other.foreign = copy.deepcopy(self.foreign)
         other.index = scratch / "index"
-        other._index = self._index.copy_to(other.index)
+        shutil.copy2(self.index, other.index)
         return other
 
     def relative(self, path: Path | str) -> str:
         """Give the name in a tree of a path that is absolute or relative to the project."""
-        return os.path.relpath(self.folder / path, self.root)
-
-    def reset(self, commit: str | None) -> None:
-        """Start the snapshots again from a commit."""
-        self._index.reset(commit)
-
-    def force(self, tree: str) -> None:
-        """Make the tracked files exactly those of a tree. Edits are lost, so this is for Ralph's own folders."""
-        self._index.force(tree)
-
-    def list_files(self, *options: str) -> list[str]:
-        """Ask `git ls-files` about the last snapshot."""
-        return self._index.ls_files(*options)
+        return _relative(self.root, self.folder, path)
 
     def untracked(self) -> list[str]:
         """List the files that the last snapshot lacks and git does not ignore, foreign or not. Caches are left out.
 
         A repository that is no submodule is one path that ends in a slash, once it holds any files.
         """
-        listed = self._index.scan().new
+        listed = self.list_files("--others", *_UNIGNORED)
         found = [path for path in listed if not path.endswith("/") or nested.contents(self.git, path)]
         if (self.root / ".gitmodules").exists():
             found += submodule_work.untracked(self.git, self.indexed())
@@ -109,18 +92,6 @@ class Checkout:
         """List the untracked files that a snapshot would adopt."""
         return [path for path in self.untracked() if path not in self.foreign and path not in self.pinned]
 
-    def tracked(self) -> set[str]:
-        """Give the paths of the last snapshot."""
-        return set(self._index.ls_files())
-
-    def modified(self) -> list[str]:
-        """List the files of the last snapshot that have changed or are gone."""
-        return self._index.ls_files("--modified")
-
-    def ignored(self) -> list[str]:
-        """List the ignored files. A folder that is ignored as a whole is one entry."""
-        return self._index.ignored()
-
     def ignores(self, path: str) -> bool:
         return self.git.ask("--no-literal-pathspecs", "check-ignore", "--quiet", "--", f"./{path}")[0]
 
@@ -128,7 +99,7 @@ class Checkout:
         """Put back the commit hooks that git does not track, and name those that had changed."""
 
         def tracked(paths: list[str]) -> list[str]:
-            listed = self._index.ls_files("--cached", "--others", "--exclude-standard", "--", *paths)
+            listed = self.list_files("--cached", "--others", "--exclude-standard", "--", *paths)
             return [path for path in listed if path not in self.foreign]
 
         return hook_files.restore(self.git, self.hooks, tracked) if self.hooks else []
@@ -142,42 +113,20 @@ class Checkout:
         def takes_new(path: str) -> bool:
             return include(path) or (adopt and path not in self.foreign and path not in self.pinned)
 
-        scan = self._index.scan()
-        paths = [path for path in scan.changed if include(path) or path not in self.pinned]
-        for path in scan.new:
+        changed, new = self.scan(*_UNIGNORED)
+        paths = [path for path in changed if include(path) or path not in self.pinned]
+        for path in new:
             inside = nested.contents(self.git, path) if path.endswith("/") else [path]
             paths += filter(takes_new, inside)
         if (self.root / ".gitmodules").exists():
-            self.track(submodule_work.left_to_git(self._index, paths))
-            submodule_work.follow(self._index, lambda path: adopt and path not in self.foreign)
+            self.track(submodule_work.left_to_git(self, paths))
+            submodule_work.follow(self, lambda path: adopt and path not in self.foreign)
         else:
             self.track(paths)
         return self.indexed()
 
-    def track(self, paths: list[str]) -> None:
-        """Take these files into the snapshots from now on, even if git ignores them."""
-        if paths:
-            shifting.forget_bytecode(self.root, paths)
-            self._index.update(paths)
-
-    def assume(self, entries: Entries) -> None:
-        """Set entries as if the last snapshot had found them. The file of a removed one stays, untracked."""
-        self._index.stage(entries)
-
-    def indexed(self) -> str:
-        """Give the tree of the last snapshot or shift, without another look at the files."""
-        return self._index.tree()
-
-    def changes(self, old: str, new: str) -> list[FileChange]:
-        """List the differences between two trees or commits, given by id."""
-        return trees.changes(self.git, old, new)
-
     def store(self, path: str, data: bytes) -> Entry:
         return Entry("100644", self.git("hash-object", "-w", "--stdin", f"--path={path}", stdin=data))
-
-    def overlay(self, tree: str, entries: Entries) -> str:
-        """Make the tree that is `tree` with some paths replaced or, for None, removed. No file changes."""
-        return trees.overlay(self.git, tree, entries)
 
     def keep(self, tree: str, parent: str | None, name: str, message: str) -> str:
         """Save a tree under `refs/ralph/NAME`, and return its commit."""
@@ -231,16 +180,15 @@ class Checkout:
         """Finish the shifts that a killed Ralph left half done."""
         for step in reversed(self._unfinished.get() or []):
             if not step.commit or step.commit == self.git.resolve("HEAD"):
-                self._index.unlock()
+                self.unlock()
                 self._keep_edits_under(step)
                 self._apply(step)
         self._unfinished.clear()
 
     def _keep_edits_under(self, step: Shift) -> None:
-        changes = {each.path: each for each in self.changes(step.old, step.new)}
-        found = self.snapshot(adopt=False, include=lambda path: path in changes and changes[path].new is not None)
-        edits = (each for each in self.changes(step.old, found) if each.path in changes and each.new)
-        if any(each.new != changes[each.path].new for each in edits):
+        wanted = self.entries(step.old, step.new)
+        found = self.snapshot(adopt=False, include=lambda path: wanted.get(path) is not None)
+        if any(entry and wanted.get(path, entry) != entry for path, entry in self.entries(step.old, found).items()):
             ref = self.rescue(found, "The files as they were found after a crash")
             self.warn_later(f"Ralph was cut off while it changed files. What it found in them is kept in {ref}.")
 
@@ -254,10 +202,15 @@ class Checkout:
         self._unfinished.put(earlier)
 
     def _apply(self, step: Shift) -> None:
-        shifting.apply(self._index, step.old, step.new, unfollowed=self.pinned, project=self.folder)
+        shifting.apply(self, step.old, step.new, unfollowed=self.pinned, project=self.folder)
         if step.commit:
-            self._index.stage_for_user({each.path: each.new for each in self.changes(step.old, step.new)})
+            self.stage_for_user(self.entries(step.old, step.new))
 
 
 def shadow_dir(folder: Path, host: Git | None) -> Path:
     return checkout_folder(folder, host) / _SHADOWS / slug(str(folder))
+
+
+@functools.lru_cache(maxsize=256)  # the same few are asked for all the time
+def _relative(root: Path, folder: Path, path: Path | str) -> str:
+    return os.path.relpath(folder / path, root)

@@ -132,6 +132,10 @@ class Git:
     def config(self, key: str) -> str:
         return self.ask("config", "--get", key)[1]
 
+    def is_set(self, key: str) -> bool:
+        """Tell whether a setting is true."""
+        return self.ask("config", "--type=bool", key)[1] == "true"
+
     def configured_hooks(self, event: str) -> list[str]:
         """List the shell commands that git's config has for an event, in order. Git before 2.54 runs none."""
         known = _hooks_in_config(self.common, files.stamp(self.common / "config"))
@@ -237,11 +241,11 @@ class Git:
 
     @functools.cached_property
     def ignores_case(self) -> bool:
-        return self.ask("config", "--type=bool", "core.ignoreCase")[1] == "true"
+        return self.is_set("core.ignoreCase")
 
     @functools.cached_property
     def _signs(self) -> bool:
-        return self.ask("config", "--type=bool", "commit.gpgsign")[1] == "true"
+        return self.is_set("commit.gpgsign")
 
     @functools.cached_property
     def _is_sha256(self) -> bool:

@@ -1,16 +1,15 @@
 """Changing the files of a work tree from one tree to another, and no others."""
 
 import contextlib
-import glob
 import os
 import shutil
 import stat
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from ralph.system.repo import submodule_work, submodules, trees
+from ralph.system.repo import submodule_work, submodules
 from ralph.system.repo.foreign import parents
-from ralph.system.repo.index import PrivateIndex
+from ralph.system.repo.index import PrivateIndex, forget_bytecode
 from ralph.system.repo.trees import FileChange
 
 
@@ -19,9 +18,9 @@ def apply(index: PrivateIndex, old: str, new: str, *, unfollowed: Collection[str
 
     The index says nothing of the `unfollowed` files. The folder `project` stays even if it is emptied.
     """
-    git, present = index.git, index.tree()
-    wanted = trees.changes(git, old, new)
-    ahead = {each.path: each.new for each in trees.changes(git, old, present)}
+    git, present = index.git, index.indexed()
+    wanted = index.changes(old, new)
+    ahead = index.entries(old, present)
     due = [FileChange(each.path, ahead.get(each.path, each.old), each.new) for each in wanted]
     due = [each for each in due if each.old != each.new or each.path in unfollowed]
     pins = {each.path: each for each in submodules.pinned(git, present)} if _moves_submodules(due) else {}
@@ -30,21 +29,13 @@ def apply(index: PrivateIndex, old: str, new: str, *, unfollowed: Collection[str
     _remove(git.root, due, project)
     forget_bytecode(git.root, [each.path for each in due])
     is_exact = ahead.keys() <= {each.path for each in wanted}
-    index.stage({each.path: each.new for each in due}, makes=new if is_exact else None)
+    index.assume({each.path: each.new for each in due}, makes=new if is_exact else None)
     index.check_out([each.path for each in due if each.new and not each.new.is_submodule])
     if _moves_submodules(due):
         paths = {each.path for each in due}
         for submodule in submodules.pinned(git, new):
             if submodule.path in paths:
                 submodule_work.move(git, pins.get(submodule.path), submodule)
-
-
-def forget_bytecode(root: Path, paths: Iterable[str]) -> None:
-    """Delete the bytecode of changed sources. Python trusts it if they have the same size and second as before."""
-    for source in (root / path for path in paths if path.endswith(".py")):
-        for cached in (source.parent / "__pycache__").glob(f"{glob.escape(source.stem)}.*.pyc"):
-            with contextlib.suppress(OSError):
-                cached.unlink()
 
 
 def _moves_submodules(changes: list[FileChange]) -> bool:

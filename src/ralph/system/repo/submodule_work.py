@@ -41,10 +41,10 @@ def left_to_git(index: PrivateIndex, paths: list[str]) -> list[str]:
 
     So the index never pins a commit that is not kept, whenever Ralph dies.
     """
-    known = {each.path for each in submodules.pinned(index.git, index.tree())}
+    known = {each.path for each in submodules.pinned(index.git, index.indexed())}
     left = []
     for path in paths:
-        inner = submodules.at(index.git.root / path)
+        inner = submodules.at(index.root / path)
         if inner and path in known:
             continue
         if inner and (head := inner.resolve("HEAD")):
@@ -58,7 +58,7 @@ def follow(index: PrivateIndex, adopts: Adopts) -> None:
 
     Their commits are kept in the user's repositories, where they outlive a worktree.
     """
-    index.stage(_differing(index.git, index.tree(), adopts))
+    index.assume(_differing(index.git, index.indexed(), adopts))
 
 
 def untracked(outer: Git, tree: str) -> list[str]:

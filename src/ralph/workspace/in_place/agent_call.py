@@ -4,9 +4,8 @@ What changes during a call is the agent's; what changes at any other time is the
 on disk before the agent starts, so that the watchdog can end the call if Ralph dies. Ending it can be repeated.
 """
 
-import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,7 +13,7 @@ from msgspec.structs import replace
 
 from ralph.errors import RalphError
 from ralph.system import artifacts, files
-from ralph.system.files import StateFile
+from ralph.system.files import FileName, StateFile
 from ralph.system.repo import index, position, trees
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
@@ -28,17 +27,17 @@ _CLOCK_SLACK = 0.02  # the clock of file times lags a little
 
 
 class CallStart(Struct, frozen=True):
-    """A checkout as an agent got it. Paths are bytes, since a file name need not be valid UTF-8."""
+    """A checkout as an agent got it."""
 
     purpose: str
     position: Position | None
-    foreign: list[bytes]
-    protected: list[bytes]  # the user's untracked files
+    foreign: list[FileName]
+    protected: list[FileName]  # the user's untracked files
     pinned: dict[str, bytes | None]
     hooks: HookFiles | None = None
-    ignored: list[bytes] = []  # the user's ignored files
-    untracked: list[bytes] = []  # files that the attempt has stopped tracking
-    moved: dict[bytes, bytes] = {}  # the user's files, from where the agent has put them to where they were
+    ignored: list[FileName] = []  # the user's ignored files
+    untracked: list[FileName] = []  # files that the attempt has stopped tracking
+    moved: dict[FileName, FileName] = {}  # the user's files, from where the agent has put them to where they were
     has_private_refs: bool = False
     settings: bytes | None = None  # the repository's own
     remotes: dict[str, str] = {}  # the tips of the remote branches
@@ -65,12 +64,12 @@ class AgentCall:
         start = CallStart(
             purpose=purpose,
             position=position.record(self.git) if self.git else None,
-            foreign=_encoded(checkout.foreign),
-            protected=_encoded(saved.untracked),
+            foreign=list(checkout.foreign),
+            protected=saved.untracked,
             pinned={path: files.read(checkout.root / path) for path in checkout.pinned},
             hooks=checkout.hooks,
-            ignored=_encoded(path for path in saved.ignored if path not in untracked),
-            untracked=_encoded(untracked),
+            ignored=[path for path in saved.ignored if path not in untracked],
+            untracked=list(untracked),
             has_private_refs=bool(self.git and private_refs.suits(self.git)),
             settings=files.read(self.git.common / "config") if self.git else None,
             remotes=history.remote_tips(self.git) if self.git else {},
@@ -97,7 +96,7 @@ class AgentCall:
             return None
         if self.git and start.has_private_refs:
             private_refs.leave(self.git)
-        checkout.foreign.add(_decoded(start.foreign))
+        checkout.foreign.add(start.foreign)
         checkout.pinned |= set(start.pinned)
         checkout.hooks = start.hooks
         if not start.is_staging_read:
@@ -147,25 +146,22 @@ class AgentCall:
     def _decide_what_is_tracked(self, start: CallStart) -> CallStart:
         """This goes by the agent's index and the files that are gone, so it comes before either is put back."""
         checkout = self.checkout
-        saved = _decoded([*start.protected, *start.ignored])
-        moved = adoption.find_moved(
-            checkout, {path: backups.find(checkout, path) for path in adoption.gone(checkout, saved)}
-        )
-        checkout.foreign.add(moved)
+        saved = [*start.protected, *start.ignored]
+        moved = adoption.set_moved_aside(checkout, saved, lambda path: backups.find(checkout, path))
         known = set(saved)
         exposed = [path for path in _no_longer_ignored(checkout, saved) if path not in known]
         checkout.track([path for path in exposed if not self._is_the_users(path, start)])
         staged = self._staged(start)
         if not moved and staged == adoption.Staged():
             return start
-        refused = [path for path in staged.added if path in known or self._is_the_users(path, start)]
-        refused = [path for path in refused if os.fsencode(path) not in start.untracked]
-        untracked = adoption.follow(checkout, staged, _decoded(start.untracked), refused)
+        untracked, refused = adoption.follow(
+            checkout, staged, start.untracked, lambda path: path in known or self._is_the_users(path, start)
+        )
         start = replace(
             start,
-            foreign=_encoded(checkout.foreign),
-            untracked=_encoded(untracked),
-            moved={os.fsencode(new): os.fsencode(old) for new, old in moved.items()},
+            foreign=list(checkout.foreign),
+            untracked=untracked,
+            moved=moved,
             is_staging_read=True,
             warnings=adoption.warnings(moved=moved, refused=refused),
         )
@@ -175,9 +171,9 @@ class AgentCall:
     def _staged(self, start: CallStart) -> adoption.Staged:
         git, before = self.checkout.git, start.position
         if not (before and self.checkout.is_user_repo and position.index_changed(git)):
-            return adoption.Staged(untracked=_decoded(start.untracked))
+            return adoption.Staged(untracked=start.untracked)
         head = private_refs.last_head(git) if start.has_private_refs else "HEAD"
-        return adoption.read_staged(git, _decoded(start.untracked), is_rewound=not git.contains(head, before.commit))
+        return adoption.read_staged(git, start.untracked, is_rewound=not git.contains(head, before.commit))
 
     def _is_the_users(self, path: str, start: CallStart) -> bool:
         """Of a folder that is too large to list, only the time tells which files are the agent's."""
@@ -202,7 +198,7 @@ class AgentCall:
             result,
             orphans=orphans,
             unmerged=[adoption.shown(path) for path in unmerged],
-            pulled=_encoded(each.path for each in pulled),
+            pulled=[each.path for each in pulled],
             notices=result.notices + notices,
             warnings=result.warnings + warnings,
         )
@@ -213,11 +209,11 @@ class AgentCall:
         for path, before in start.pinned.items():
             if (checkout.root / path).is_dir():
                 files.set_aside(checkout.root / path, "folder")
-            if os.fsencode(path) in result.pulled:
+            if path in result.pulled:
                 before = checkout.git.read("HEAD", path)
             if (after := files.read(checkout.root / path)) != before:
                 edits[path] = before, after
-        saved = backups.Saved(_decoded(start.protected), _decoded(start.ignored))
+        saved = backups.Saved(start.protected, start.ignored)
         put_back = backups.put_back(checkout, saved)
         ignored = set(saved.ignored)
         changed_ignored = {path: copy for path, copy in put_back.changed.items() if path in ignored}
@@ -254,11 +250,3 @@ def _no_longer_ignored(checkout: Checkout, saved: Sequence[str]) -> list[str]:
     if not opened:
         return []
     return [path for path in checkout.untracked() if path.startswith(opened) and not path.endswith("/")]
-
-
-def _encoded(paths: Iterable[str]) -> list[bytes]:
-    return [os.fsencode(path) for path in paths]
-
-
-def _decoded(paths: Iterable[bytes]) -> list[str]:
-    return [os.fsdecode(path) for path in paths]

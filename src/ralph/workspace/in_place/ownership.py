@@ -2,7 +2,6 @@
 
 import contextlib
 import filecmp
-import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ralph.system import files
-from ralph.system.files import StateFile
+from ralph.system.files import FileName, StateFile
 from ralph.system.repo.checkout import Checkout
 from ralph.workspace import local_files
 from ralph.workspace.local_files import Files, LocalFiles
@@ -19,7 +18,7 @@ _MOST_KEPT = 500 * 10**6  # bytes
 
 
 class _Ownership(Struct, frozen=True):
-    users: frozenset[bytes]  # the user's files, when an agent last began to work here
+    users: frozenset[FileName]  # the user's files, when an agent last began to work here
     until: float | None  # when it stopped; None while it works
 
     def is_saved_since(self, file: Path) -> bool:
@@ -32,11 +31,7 @@ def users_files(origin: Checkout) -> Files:
     note = _note(origin).get()
     if note is None:
         return found
-    return {
-        path: file
-        for path, file in found.items()
-        if os.fsencode(path) in note.users or note.is_saved_since(file.source)
-    }
+    return {path: file for path, file in found.items() if path in note.users or note.is_saved_since(file.source)}
 
 
 def before_edits(origin: Checkout) -> Files:
@@ -61,7 +56,7 @@ def before_edits(origin: Checkout) -> Files:
 @contextlib.contextmanager
 def agent_at_work(origin: Checkout, local: LocalFiles) -> Iterator[None]:
     """Keep the user's files as they are, and note that what appears or changes meanwhile is not theirs."""
-    users = frozenset(map(os.fsencode, (*local.files, *local.built, *local.too_large)))
+    users = frozenset((*local.files, *local.built, *local.too_large))
     originals = {path: file for path, file in local.files.items() if not file.is_shared}
     copies = local_files.store(_copies(origin), local_files.within(originals, _MOST_KEPT))
     local.add(copies)
@@ -75,7 +70,7 @@ def agent_at_work(origin: Checkout, local: LocalFiles) -> Iterator[None]:
             else:  # a judge has allowed the agent's version
                 files.remove(copy.source)
         with contextlib.suppress(OSError):  # a full disk may be why the run ends
-            _note(origin).put(_Ownership(users.union(map(os.fsencode, local.files)), until=time.time()))
+            _note(origin).put(_Ownership(users.union(local.files), until=time.time()))
             local.add(before_edits(origin))
 
 
