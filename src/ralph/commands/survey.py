@@ -52,8 +52,8 @@ class Survey:
         prefix = "" if folder == git.root else f"{folder.relative_to(git.root).as_posix()}/"
 
         def paths() -> Iterator[str]:
-            own = (path for path, entry in trees.files(git, tree).items() if not entry.is_submodule)
-            yield from (path.removeprefix(prefix) for path in own if path.startswith(prefix))
+            held = [path for path, entry in trees.files(git, tree).items() if entry.mode != trees.SUBMODULE]
+            yield from [path.removeprefix(prefix) for path in held if path.startswith(prefix)] if prefix else held
 
         return cls(folder, paths(), lambda path: git.read(tree, prefix + path))
 
@@ -91,8 +91,12 @@ class Survey:
         return os.path.relpath(path, self.folder)
 
     def find(self, pattern: str) -> list[str]:
-        """The paths that match a regular expression as a whole."""
-        return sorted(filter(re.compile(pattern).fullmatch, self.paths))
+        """List the paths that match a regular expression as a whole. Only those that are new to it are tried."""
+        earlier, found = _last_found.get((self.place, pattern), (None, []))
+        found = [path for path in found if path in self.paths]
+        found += filter(re.compile(pattern).fullmatch, _added(earlier, self))
+        _last_found[self.place, pattern] = self, found
+        return sorted(found)
 
     def text(self, path: str) -> str:
         """A file's text with plain line ends, or nothing if there is no such file."""
@@ -116,6 +120,14 @@ class Survey:
             is_there = (self.folder / program).exists() or program.removeprefix("./") in self.paths
             return "" if is_there else program
         return "" if shutil.which(program) else program
+
+
+_last_found: dict[tuple[str, str], tuple[Survey, list[str]]] = {}  # by place and pattern, since trees differ little
+
+
+@lru_cache(maxsize=4)
+def _added(earlier: Survey | None, later: Survey) -> frozenset[str]:
+    return later.paths - earlier.paths if earlier else later.paths
 
 
 def as_table(node: object, *keys: str) -> Table:

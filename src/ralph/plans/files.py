@@ -76,8 +76,8 @@ def glob(folder: Path, pattern: str) -> list[Path]:
         if part == "..":
             paths = [path.parent for path in paths]
         else:
-            inside = (child for path in paths if path.is_dir() for child in path.iterdir())
-            paths = sorted(child for child in inside if fnmatchcase(child.name.lower(), part))
+            inside = (child for path in paths if path.is_dir() for child in os.scandir(path))
+            paths = sorted(Path(child) for child in inside if fnmatchcase(child.name.lower(), part))
     return paths
 
 

@@ -194,6 +194,7 @@ class Engine:
         tasks = plans.ready(plan, busy=busy, claimed=claimed, blocked=blocked, longest_chain_first=options.jobs > 1)
         # Work that was written on top of an earlier task's keeps its place behind that task.
         begun = {draft.key for draft in self.context.drafts.all() if not (draft.is_empty or draft.base.is_ahead)}
+        begun -= {source.draft_key(task) for task in plan.queue if task.id in claimed}
         return sorted(tasks, key=lambda task: source.draft_key(task) not in begun) if begun else tasks
 
     def _why_idle(self) -> Stop:

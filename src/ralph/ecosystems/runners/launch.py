@@ -2,6 +2,7 @@
 
 import fnmatch
 import os
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -36,12 +37,12 @@ class Launch:
 
     def has(self, *patterns: str) -> bool:
         """Say whether a file in the folder where the command runs matches one of these globs."""
-        return any(fnmatch.filter(self._names, pattern) for pattern in patterns)
+        return any(fnmatch.filter(self._names, each) if "*" in each else each in self._names for each in patterns)
 
     @cached_property
-    def _names(self) -> list[str]:
+    def _names(self) -> set[str]:
         place = self.folder / self.place
-        return [path.name for path in place.iterdir()] if place.is_dir() else []
+        return {entry.name for entry in os.scandir(place)} if place.is_dir() else set()
 
     def mentions(self, pattern: str | re.Pattern[str]) -> bool:
         """Say whether the command or a script behind it matches a regular expression."""

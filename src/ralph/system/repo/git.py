@@ -288,9 +288,9 @@ def _shared(common: Path) -> Git:
 
 
 @functools.lru_cache(maxsize=8)
-def _reader(common: Path, follow_links: bool) -> spawn.Reader:
+def _reader(common: Path, follow_links: bool) -> spawn.ObjectReader:
     options = ["--follow-symlinks"] if follow_links else []
-    return spawn.Reader(["git", f"--git-dir={common}", "cat-file", "--batch-command", *options])
+    return spawn.ObjectReader(["git", f"--git-dir={common}", "cat-file", "--batch-command", *options])
 
 
 @functools.lru_cache

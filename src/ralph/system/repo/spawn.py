@@ -60,7 +60,7 @@ def run(
     return subprocess.CompletedProcess(argv, child.returncode, stdout, stderr)
 
 
-class Reader:
+class ObjectReader:
     """A `git cat-file --batch-command` that stays to answer many questions. It writes nothing, and ends with Ralph."""
 
     def __init__(self, argv: Sequence[str]) -> None:

@@ -15,7 +15,7 @@ from msgspec import Struct
 from ralph.system.repo.git import Git, GitError
 
 SUBMODULE = "160000"
-_FOLDER = b"40000"
+_FOLDER = "40000"
 _NOT_NAMES = {b"", b".", b"..", b".git"}
 
 
@@ -35,7 +35,7 @@ class FileChange(Struct, frozen=True):
 
 
 Entries = Mapping[str, Entry | None]  # by path; None removes one
-_Listing = dict[bytes, tuple[bytes, bytes]]  # modes and raw ids by name; a folder's ends in a slash, as git sorts it
+_Listing = dict[bytes, bytes]  # a tree's records by name; that of a folder ends in a slash, which is how git sorts them
 
 _last_files: dict[Git, tuple[str, dict[str, Entry]]] = {}
 
@@ -76,7 +76,7 @@ def _differences(git: Git, old: str, new: str, folder: bytes) -> Iterator[FileCh
         return
     before, after = _listing(git, old), _listing(git, new)
     for name in sorted({name for name, _ in before.items() ^ after.items()}):
-        was, now = _entry(before, name), _entry(after, name)
+        was, now = _entry(before.get(name)), _entry(after.get(name))
         if name.endswith(b"/"):
             yield from _differences(git, was.blob if was else "", now.blob if now else "", folder + name)
         elif was != now:
@@ -95,14 +95,14 @@ def _overlaid(git: Git, tree: str, entries: Mapping[bytes, Entry | None]) -> _Li
             below[name][rest] = entry
         elif entry:
             listing.pop(name + b"/", None)
-            listing[name] = entry.mode.encode(), bytes.fromhex(entry.blob)
+            listing[name] = _record(name, entry)
         else:
             listing.pop(name, None)
     for name, inside in below.items():
-        _, folder = listing.pop(name + b"/", (_FOLDER, b""))
-        if inner := _overlaid(git, folder.hex(), inside):
+        folder = _entry(listing.pop(name + b"/", None))
+        if inner := _overlaid(git, folder.blob if folder else "", inside):
             listing.pop(name, None)
-            listing[name + b"/"] = _FOLDER, bytes.fromhex(_save(git, inner))
+            listing[name + b"/"] = _record(name, Entry(_FOLDER, _save(git, inner)))
     return listing
 
 
@@ -113,19 +113,22 @@ def _listing(git: Git, tree: str) -> _Listing:
     data = git.load(f"{tree}^{{tree}}", "tree")
     if data is None:
         raise GitError(f"git has no tree {tree}.")
-    records = re.findall(rb"(?s)0*(\d+) ([^\0]+)\0(.{%d})" % git.new_hash().digest_size, data)
-    return {name + b"/" if mode == _FOLDER else name: (mode, id) for mode, name, id in records}
+    records = re.findall(rb"(?s)((?:(0?40000)|\d+) ([^\0]+)\0.{%d})" % git.new_hash().digest_size, data)
+    return {name + b"/" if is_folder else name: record for record, is_folder, name in records}
 
 
 def _save(git: Git, listing: _Listing) -> str:
-    records = [b"%s %s\0%s" % (mode, name.rstrip(b"/"), id) for name, (mode, id) in sorted(listing.items())]
-    return git.save("tree", b"".join(records))
+    return git.save("tree", b"".join([listing[name] for name in sorted(listing)]))
 
 
-def _entry(listing: _Listing, name: bytes) -> Entry | None:
-    if name not in listing:
+def _record(name: bytes, entry: Entry) -> bytes:
+    return b"%s %s\0%s" % (entry.mode.encode(), name, bytes.fromhex(entry.blob))
+
+
+def _entry(record: bytes | None) -> Entry | None:
+    if record is None:
         return None
-    mode, id = listing[name]
-    if mode.startswith(b"100"):  # early versions of git stored the group's permissions too
-        mode = b"100755" if int(mode, 8) & stat.S_IXUSR else b"100644"
-    return Entry(mode.decode(), id.hex())
+    mode = record.partition(b" ")[0].decode()
+    if mode.startswith("100"):  # early versions of git stored the group's permissions too
+        mode = "100755" if int(mode, 8) & stat.S_IXUSR else "100644"
+    return Entry(mode, record.partition(b"\0")[2].hex())
