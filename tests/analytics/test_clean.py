@@ -54,7 +54,7 @@ def test_only_what_is_old_enough_goes_and_a_dry_run_only_tells(project, ralph, p
 def test_an_old_commit_that_was_kept_today_is_not_old(project, ralph, past):
     past("a", 400, "complete")
     commit = project.git("rev-parse", "refs/ralph/attempts/a/A/1").strip()
-    project.git("update-ref", f"refs/ralph/{kept.name_for(commit)}", commit)
+    project.git("update-ref", kept.ref_for(commit), commit)
     project.git("update-ref", "refs/ralph/kept/20200101-120000-abcdef0", commit)
     removed = ralph("clean", "--json")["refs"]
     assert removed == ["refs/ralph/attempts/a/A/1", "refs/ralph/kept/20200101-120000-abcdef0"]
@@ -90,7 +90,7 @@ def test_a_shadow_repository_is_cleaned_too(project, ralph, monkeypatch):
     shadow = Checkout.shadow(project.dir.resolve(), Git.find(project.dir))
     monkeypatch.setenv("GIT_COMMITTER_DATE", "@1700000000 +0000")
     ref = "refs/ralph/kept/20231114-221320-abcdef0"
-    shadow.keep(shadow.snapshot(), None, ref.removeprefix("refs/ralph/"), "Old")
+    shadow.keep(shadow.snapshot(), None, ref, "Old")
     assert ralph("clean", "--json")["refs"] == [ref]
     assert shadow.git("for-each-ref") == "" and project.read("essay.txt") == "draft"
 

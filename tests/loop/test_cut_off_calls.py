@@ -18,7 +18,7 @@ def test_work_that_is_in_its_draft_already_gets_one_ref(tmp_path, has_ref, notic
 
     def die(edits):
         if has_ref:
-            repo.checkout.keep(main.drafts["T"].tree, None, "attempts/run/T/1", "Attempt 1")
+            repo.checkout.keep(main.drafts["T"].tree, None, "refs/ralph/attempts/run/T/1", "Attempt 1")
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt), workspace.call("T", repo.events.append, die):

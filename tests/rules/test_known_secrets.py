@@ -112,7 +112,7 @@ def test_no_ref_leads_to_a_secret_of_kept_commits_and_the_whole_outlives_a_colle
     (git.root / "app.py").write_text(f"login('{token}')\n")
     last = commit(git, first)
 
-    copy = kept.put(git, "kept/one", last, base)
+    copy = kept.put(git, "refs/ralph/kept/one", last, base)
     git("gc", "--quiet", "--prune=now")
 
     assert token not in git("log", "--all", "--patch")

@@ -98,10 +98,9 @@ def keep(topic: TopicBranch, tips: Sequence[str | None]) -> dict[str, str]:
     git, refs = topic.git, dict[str, str]()
     for tip in tips:
         if tip and not any(git.contains(other, tip) for other in (f"{topic.refs}/base", *refs)):
-            name = kept.name_for(tip)
+            refs[tip] = kept.ref_for(tip)
             is_uncommitted = not git("for-each-ref", "--count=1", "--contains", tip)  # and so may hold a secret
-            kept.put(git, name, tip, git.resolve(f"{tip}^") if is_uncommitted else tip)
-            refs[tip] = f"refs/ralph/{name}"
+            kept.put(git, refs[tip], tip, git.resolve(f"{tip}^") if is_uncommitted else tip)
     return refs
 
 

@@ -15,7 +15,7 @@ from msgspec import Struct
 from ralph.system import artifacts
 from ralph.system.repo import position
 from ralph.system.repo.checkout import Checkout, Entry
-from ralph.system.repo.foreign import behind_links, parents
+from ralph.system.repo.foreign import behind_links, covering, parents
 from ralph.system.repo.git import Git, PermissionDenied
 from ralph.text import listing
 
@@ -155,7 +155,7 @@ def _follow_respellings(checkout: Checkout, began: float) -> None:
 
 def _is_dropping(path: str) -> bool:
     """Tell whether a new file is a database, a log or an agent's own note. Among tests, it may be their data."""
-    rows = (artifacts.by_name(each) for each in (path, *(f"{folder}/" for folder in parents(path))))
+    rows = map(artifacts.by_name, covering(path))
     return any(row and row.is_dropping for row in rows) and not _TEST_DATA.search(path)
 
 

@@ -18,7 +18,7 @@ from ralph.config import Config
 from ralph.errors import RalphError
 from ralph.system import artifacts, files
 from ralph.system.repo.checkout import Checkout
-from ralph.system.repo.foreign import parents
+from ralph.system.repo.foreign import covering, parents
 from ralph.workspace.borrowing import WRITTEN_IN_USE, copy_relocated
 
 _SMALL_FILE = 2**20  # bytes
@@ -72,7 +72,9 @@ class LocalFiles:
         present = scan(checkout.root, entries)
         times = {path: file.time for path, file in self.files.items()}
         found = {path: file for path, file in present.items() if times.get(path) != file.time}
-        return within({path: file for path, file in found.items() if path not in checkout.pinned}, self.allowance)
+        for path in checkout.pinned:
+            found.pop(path, None)
+        return within(found, self.allowance)
 
     def originals(self) -> list[Path]:
         """List the checkout's untracked files and folders that hold anything of the user's and are not shared."""
@@ -83,7 +85,7 @@ class LocalFiles:
     def new_in_shared(self) -> list[str]:
         """List the files that have appeared in the shared folders since the run began."""
         return [
-            os.path.relpath(path, self._origin.root) for path in self._in_shared() if path not in self._first_shared
+            os.path.relpath(path, self._origin.root) for path in sorted(set(self._in_shared()) - self._first_shared)
         ]
 
     def withdraw(self, root: Path) -> None:
@@ -96,7 +98,7 @@ class LocalFiles:
 
     def _is_built(self, path: str) -> bool:
         """Tell whether a file is build output or generated code, which goes stale when the tree changes."""
-        rows = (artifacts.by_name(each) for each in (path, *(f"{folder}/" for folder in parents(path))))
+        rows = map(artifacts.by_name, covering(path))
         is_code = ecosystems.of(path) is not ecosystems.OTHER and not _HANDWRITTEN.search(path)
         return is_code or any(row and row.kind == "output" for row in rows)
 
@@ -187,11 +189,9 @@ def sweep(root: Path, entries: Iterable[str], kept: Collection[str], *, fresh: b
             files.remove(root / path)
 
 
-def is_tracked(root: Path, path: str, untracked: Collection[str]) -> bool:
+def is_tracked(root: Path, path: str, untracked: set[str]) -> bool:
     """Tell whether a path belongs to a folder's tree, given the entries in which git lists all else that is there."""
-    if path in untracked or any(f"{folder}/" in untracked for folder in (*parents(path), path)):
-        return False
-    return os.path.lexists(root / path)
+    return untracked.isdisjoint([f"{path}/", *covering(path)]) and os.path.lexists(root / path)
 
 
 def _walk(root: Path, path: str, links: tuple[Path, ...]) -> Iterator[tuple[str, LocalFile]]:

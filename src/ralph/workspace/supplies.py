@@ -15,7 +15,7 @@ from ralph.ecosystems.python import environments, requirements
 from ralph.journal.events import Concern, Emit, Notice
 from ralph.system import files
 from ralph.system.repo.checkout import Checkout
-from ralph.system.repo.foreign import parents
+from ralph.system.repo.foreign import covering
 from ralph.system.sandbox import Sandbox
 from ralph.text import listing, one_line
 from ralph.workspace import borrowing, local_files
@@ -102,7 +102,7 @@ class Supplies:
         }
         local_files.sweep(folder.root, others, Installed(folder.checkout).paths() | wanted.keys(), fresh=fresh)
         local_files.place(folder.root, wanted, moved_from=self.origin.root)
-        given = {entry for path in wanted for entry in (path, *(f"{above}/" for above in parents(path)))}
+        given = {entry for path in wanted for entry in covering(path)}
         return given.union(path for path in others if os.path.lexists(folder.root / path))
 
     def furnish(self, checkout: Checkout, tree: str, gates: Iterable[Runnable] = (), care: Care = "usual") -> bool:

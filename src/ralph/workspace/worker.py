@@ -125,12 +125,10 @@ class WorkerFolder:
             return []
         tips = "--branches", "--ignore-missing", *position.stashes(self._own.dir)
         listed = self._own.ask("rev-list", "--parents", *tips, "--not", "HEAD", "--alternate-refs")[1]
-        refs = []
-        for commit in position.tips_among(listed):
-            name = kept.name_for(commit)
-            refs.append(f"refs/ralph/{name}")
-            submodules.fetch(self.checkout.git, self._own, commit, refs[-1])
-            kept.put(self.checkout.git, name, commit, head)
+        refs = {kept.ref_for(commit): commit for commit in position.tips_among(listed)}
+        for ref, commit in refs.items():
+            submodules.fetch(self.checkout.git, self._own, commit, ref)
+            kept.put(self.checkout.git, ref, commit, head)
         return [f"The agent left commits on another branch or in a stash. See {listing(refs)}."] if refs else []
 
 

@@ -2,7 +2,6 @@
 
 import fnmatch
 import os
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,10 +1,9 @@
 """One attempt: the agent proposes, Ralph verifies, and the result is measured against the attempts before."""
 
 import contextlib
-import dataclasses
 import time
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.config.agent import Choice
@@ -38,8 +37,7 @@ _NOTHING_CHANGED = Finding(
 )
 
 
-@dataclass(frozen=True)
-class OpenAttempt:
+class OpenAttempt(Struct, frozen=True):
     """An attempt, and what has become of it so far."""
 
     started: AttemptStarted
@@ -72,7 +70,7 @@ def make(job: Job, queue: MergeQueue, started: AttemptStarted, choice: Choice) -
         try:
             return _examine(job, queue, attempt, screened)
         except Withdrawn:
-            return dataclasses.replace(attempt, outcome="kept")
+            return replace(attempt, outcome="kept")
 
 
 def land(queue: MergeQueue, attempt: OpenAttempt) -> OpenAttempt:
@@ -82,8 +80,8 @@ def land(queue: MergeQueue, attempt: OpenAttempt) -> OpenAttempt:
     try:
         found = queue.land(attempt.candidate)
     except Withdrawn:
-        return dataclasses.replace(attempt, outcome="kept")
-    return dataclasses.replace(attempt, outcome="refused" if found else "accepted", findings=found)
+        return replace(attempt, outcome="kept")
+    return replace(attempt, outcome="refused" if found else "accepted", findings=found)
 
 
 def end(job: Job, attempt: OpenAttempt) -> AttemptEnded:
@@ -91,7 +89,7 @@ def end(job: Job, attempt: OpenAttempt) -> AttemptEnded:
     proposal, said = attempt.proposal, attempt.proposal.said
     found = tuple(findings.shown(attempt.findings)[:_MOST_FINDINGS])
     if attempt.outcome not in ("accepted", "kept"):
-        draft = job.drafts[job.key]
+        draft = job.draft
         notes = (*draft.notes, clip(said.summary, commits.NOTE_LIMIT)) if said.summary else draft.notes
         if len(notes) > _NOTES:
             notes = (notes[0], *notes[1 - _NOTES :])  # the first tends to describe the task, and the others its repairs
@@ -128,25 +126,25 @@ def _without_claim(job: Job, workspace: Workspace, attempt: OpenAttempt) -> Open
     proposal, said = attempt.proposal, attempt.proposal.said
     change, objections = proposal.change, proposal.work.objections
     if not job.is_open:
-        return dataclasses.replace(attempt, outcome="improved")
+        return replace(attempt, outcome="improved")
     if said.claim == "blocked":
-        return dataclasses.replace(attempt, outcome="blocked", reason=said.summary or "The agent gave no reason.")
+        return replace(attempt, outcome="blocked", reason=said.summary or "The agent gave no reason.")
     if said.claim == "completed" and change.tree == change.base:
-        return dataclasses.replace(attempt, findings=(_NOTHING_CHANGED,))
+        return replace(attempt, findings=(_NOTHING_CHANGED,))
     if said.claim in ("completed", "already_done"):
-        return dataclasses.replace(attempt, findings=objections) if objections else None
+        return replace(attempt, findings=objections) if objections else None
     if proposal.files or (proposal.is_resumed and change.tree != change.base):
         with rewrites.undoable(workspace.checkout, proposal.work.base.commit):
             verdict = Verifier(job.trees).measure(change)
         found = (*objections, *verdict.findings)
-        attempt = dataclasses.replace(attempt, outcome="improved", findings=found, standing=verdict.standing)
+        attempt = replace(attempt, outcome="improved", findings=found, standing=verdict.standing)
     else:
-        old = [each for each in job.drafts[job.key].findings if each.check not in ("claim", "agent")]
-        attempt = dataclasses.replace(attempt, outcome="idle", findings=(*([] if proposal.failure else [_IDLE]), *old))
+        old = [each for each in job.draft.findings if each.check not in ("claim", "agent")]
+        attempt = replace(attempt, outcome="idle", findings=(*([] if proposal.failure else [_IDLE]), *old))
     if not proposal.failure:
         return attempt
     cut_off = Finding("agent", proposal.failure.cause, "The work so far is in the tree. Go on in smaller steps.")
-    return dataclasses.replace(attempt, outcome="failed", findings=(cut_off, *attempt.findings))
+    return replace(attempt, outcome="failed", findings=(cut_off, *attempt.findings))
 
 
 def _screen(job: Job, workspace: Workspace, attempt: OpenAttempt) -> Verdict:
@@ -173,7 +171,7 @@ def _screen(job: Job, workspace: Workspace, attempt: OpenAttempt) -> Verdict:
             refusals, rewritten = job.session.hooks(workspace.checkout).pre_commit(change.base, verdict.tree)
             verdict = (verdict if rewritten == verdict.tree else check(rewritten)).plus(refusals)
     if verdict.tree != change.tree:
-        job.drafts.save(replace(job.drafts[job.key], tree=verdict.tree))
+        job.drafts.save(replace(job.draft, tree=verdict.tree))
         keep(job, attempt.started.attempt)
     return verdict
 
@@ -183,19 +181,19 @@ def _examine(job: Job, queue: MergeQueue, attempt: OpenAttempt, verdict: Verdict
     change, is_whole = attempt.proposal.change, job.depth == "whole"
     if not is_whole and change.tree != change.base and verdict.holds(declared=change.declared):
         verdict, is_whole = _verify_behind(job, queue, attempt, verdict)
-    attempt = dataclasses.replace(attempt, standing=verdict.standing)
+    attempt = replace(attempt, standing=verdict.standing)
     if not verdict.holds(declared=change.declared):
-        return dataclasses.replace(attempt, findings=verdict.findings)
+        return replace(attempt, findings=verdict.findings)
     if job.source.needs_green and verdict.red:
-        return dataclasses.replace(attempt, findings=verdict.red)
+        return replace(attempt, findings=verdict.red)
     if change.tree == change.base:
         queue.pipeline.wait(lambda: not job.flight.waits_for, job.flight)
     weighed = evidence.weigh(job, queue.pipeline, attempt.proposal, verdict, attempt.started.attempt, is_whole=is_whole)
     if isinstance(weighed, Candidate):
-        return dataclasses.replace(attempt, candidate=weighed)
+        return replace(attempt, candidate=weighed)
     if isinstance(weighed, str):
-        return dataclasses.replace(attempt, outcome="blocked", reason=weighed)
-    return dataclasses.replace(attempt, findings=weighed)
+        return replace(attempt, outcome="blocked", reason=weighed)
+    return replace(attempt, findings=weighed)
 
 
 def _verify_behind(job: Job, queue: MergeQueue, attempt: OpenAttempt, screened: Verdict) -> tuple[Verdict, bool]:
@@ -205,7 +203,7 @@ def _verify_behind(job: Job, queue: MergeQueue, attempt: OpenAttempt, screened: 
     among red tests must be seen to turn one green. So those are verified whole, once the work before them has landed.
     A change that was built on a refused one is verified on top of the repair, or it would be blamed for that fault.
     """
-    pipeline, verifier, draft = queue.pipeline, Verifier(job.trees), job.drafts[job.key]
+    pipeline, verifier, draft = queue.pipeline, Verifier(job.trees), job.draft
     change = replace(attempt.proposal.change, tree=screened.tree)
     if job.flight.is_withdrawn:
         raise Withdrawn
@@ -225,5 +223,5 @@ def _verify_behind(job: Job, queue: MergeQueue, attempt: OpenAttempt, screened: 
         return screened.plus([queue.conflict(draft, base, merged.conflicts)]), False
     change = replace(change, base=base.tree, tree=merged.tree, owed=queue.owed_commands(), is_repeat=is_whole)
     verdict = verifier.verify(change, "whole" if is_whole else "short")
-    job.drafts.save(replace(job.drafts[job.key], base=base, tree=verdict.tree))
+    job.drafts.save(replace(job.draft, base=base, tree=verdict.tree))
     return verdict, is_whole

@@ -26,7 +26,7 @@ def run(job: Job, queue: MergeQueue, number: int) -> Outcome:
             ref = escalation.set_aside(job, queue.pipeline)
             emit(Notice(f"{id} is no longer open in the plan.{ref and f' Its work is kept in {ref}.'}", task=id))
         elif outcome in FAILED and escalation.chances_left(job) == 0 and not _can_climb(job):
-            last = next((finding.message for finding in job.drafts[job.key].findings), "")
+            last = next((finding.message for finding in job.draft.findings), "")
             reason = f"{plural(job.history.failed_iterations, 'iteration')} failed. {last}"
             escalation.block(job, queue.pipeline, reason)
         return outcome

@@ -69,6 +69,11 @@ class Job(RunContext):
     flight: InFlight
 
     @property
+    def draft(self) -> Draft:
+        """The work as it is saved now."""
+        return self.drafts[self.key]
+
+    @property
     def history(self) -> TaskState:
         return self.session.history.tasks[self.task.id]
 

@@ -53,13 +53,13 @@ def propose(
             failure = _ask(job, workspace, onto, attempt, choice, check)
     finally:
         commit, ref = keep(job, attempt)
-    said = job.drafts[job.key].said or Said()
+    said = job.draft.said or Said()
     work = workspace.freeze(job.key)
     summary = {"summary": said.summary, "test_change": said.test_change, "lessons": said.lessons}
     job.session.emit(Proposed(attempt, said.claim, work.tree, commit, ref, task=job.task.id, **summary))
     changed = tuple(each.path for each in workspace.checkout.changes(found.tree, work.tree))
     if changed:
-        job.options.after_attempt(job.drafts[job.key])
+        job.options.after_attempt(job.draft)
     change = replace(check.change_for(work), declared=bool(said.test_change))
     return Proposal(change, work, said, failure, changed, found.said is not None, ref, check.verdict_on(change))
 
@@ -69,9 +69,9 @@ def keep(job: Job, attempt: int) -> tuple[str, str]:
     draft = job.drafts.get(job.key)
     if draft is None or draft.is_empty:
         return "", ""
-    name = f"attempts/{job.session.run}/{files.slug(job.task.id)}/{attempt}"
+    ref = f"refs/ralph/attempts/{job.session.run}/{files.slug(job.task.id)}/{attempt}"
     message = disarm(f"Attempt {attempt} at {job.task.id} - {job.task.title}")
-    return job.session.checkout.keep(draft.tree, draft.base.commit, name, message), f"refs/ralph/{name}"
+    return job.session.checkout.keep(draft.tree, draft.base.commit, ref, message), ref
 
 
 def _ask(
@@ -85,7 +85,7 @@ def _ask(
     @contextlib.contextmanager
     def working() -> Iterator[None]:
         """Surround one call. A wait for a limit may lie between two, and in it the user may have done anything."""
-        draft = workspace.take(job.key, onto) if prompts else drafts[job.key]
+        draft = workspace.take(job.key, onto) if prompts else job.draft
         draft = drafts.save(replace(draft, hints=(*draft.hints, *session.steering.take_hints())[-_HINTS:]))
         prompts.append(_prompt(job, draft))
         with (
@@ -105,9 +105,9 @@ def _ask(
         env=check.environment(),
         choice=choice,
     )
-    before = drafts[job.key].tree
+    before = job.draft.tree
     reply = session.caller.call(call)
-    draft = drafts[job.key]
+    draft = job.draft
     said = Said() if reply.failure else markers.read(secrets.masked(reply.text), ticked=job.task.id in ticked)
     if reply.denied:
         claimed = said.claim == "already_done" or (said.claim == "completed" and not draft.is_empty)

@@ -36,7 +36,7 @@ def run(job: Job, queue: MergeQueue, started: AttemptStarted, choices: Sequence[
         _hand_out(job, racers)
     (winner, best), *others = sorted(_race(entrants, queue, started), key=lambda pair: _rank(pair[1]))
     for racer, attempt in others:
-        attempts.end(racer, dataclasses.replace(attempt, outcome="kept") if attempt.candidate else attempt)
+        attempts.end(racer, replace(attempt, outcome="kept") if attempt.candidate else attempt)
     draft = job.drafts.copy(job.drafts[winner.key], job.key)
     for racer in racers:
         job.drafts.drop(racer.key)

@@ -216,7 +216,7 @@ class MainCheckout:
         checkout = self.checkout
         before = checkout.indexed()
         if unhidden := checkout.track([path for path in checkout.new_files() if not path.endswith("/")]):
-            checkout.keep(checkout.overlay(lifted, unhidden), self.tip.commit, ref.removeprefix("refs/ralph/"), _LIFTED)
+            checkout.keep(checkout.overlay(lifted, unhidden), self.tip.commit, ref, _LIFTED)
             checkout.shift(checkout.indexed(), before)
 
 

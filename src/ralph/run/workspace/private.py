@@ -82,7 +82,7 @@ class Private(Workspace):
 
     def take(self, key: str, onto: Tip | None = None) -> Draft:
         draft, is_here = self._on_top(key, onto or self.main.tip), self._holds(key)
-        others = self._show(draft.base, draft.tree)
+        others = self.show(draft.base, draft.tree)
         if not is_here:
             self.supplies.clear(self._folder, others)
             self.checkout.foreign.release(list(self.checkout.foreign))
@@ -108,10 +108,7 @@ class Private(Workspace):
         if has_installed:
             self._folder.put_back(tree)
 
-    def show(self, tip: Tip, tree: str) -> None:
-        self._show(tip, tree)
-
-    def _show(self, tip: Tip, tree: str) -> list[str]:
+    def show(self, tip: Tip, tree: str) -> list[str]:
         self._worker.loan.clear()
         if self._holds(self.last):
             self.main.drafts.save(replace(self.main.drafts[self.last], folder=""))

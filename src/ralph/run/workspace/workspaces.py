@@ -53,7 +53,7 @@ class Workspace(ABC):
         """Put the work on a task into the files, on top of `onto` or else of the branch as it is now."""
 
     @abstractmethod
-    def show(self, tip: Tip, tree: str) -> None:
+    def show(self, tip: Tip, tree: str) -> object:
         """Put a tree into the files, with HEAD at `tip`."""
 
     @abstractmethod

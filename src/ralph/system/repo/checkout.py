@@ -128,16 +128,16 @@ class Checkout(PrivateIndex):
     def store(self, path: str, data: bytes) -> Entry:
         return Entry("100644", self.git("hash-object", "-w", "--stdin", f"--path={path}", stdin=data))
 
-    def keep(self, tree: str, parent: str | None, name: str, message: str) -> str:
-        """Save a tree under `refs/ralph/NAME`, and return its commit."""
+    def keep(self, tree: str, parent: str | None, ref: str, message: str) -> str:
+        """Save a tree under a ref, and return its commit."""
         commit = self.git.commit(tree, [parent] if parent else [], message)
-        return kept.put(self.git.shared, name, commit, parent)  # during a call, a worktree's refs are a copy
+        return kept.put(self.git.shared, ref, commit, parent)  # during a call, a worktree's refs are a copy
 
     def rescue(self, tree: str, why: str) -> str:
         """Keep a tree that belongs to no attempt, and return its ref. The caller tells the user of it."""
-        name = kept.name_for(tree)
-        self.keep(tree, self.git.resolve("HEAD"), name, why)
-        return f"refs/ralph/{name}"
+        ref = kept.ref_for(tree)
+        self.keep(tree, self.git.resolve("HEAD"), ref, why)
+        return ref
 
     def warn_later(self, text: str) -> None:
         """Leave a warning for the next run, from a place where nobody listens."""

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -34,11 +33,6 @@ class Edit(Struct, frozen=True):
         return [file for file in (self.old, self.new) if file]
 
 
-class _Name(NamedTuple):
-    path: str
-    blob: str
-
-
 def edits(checkout: Checkout, old: str, new: str) -> list[Edit]:
     """Between two tree ids. Read from the blobs, so that no `.gitattributes` can hide a change."""
     return list(_edits(checkout, old, new))
@@ -46,15 +40,16 @@ def edits(checkout: Checkout, old: str, new: str) -> list[Edit]:
 
 @functools.lru_cache(maxsize=2)  # the rules, the cross-check and the judge all ask
 def _edits(checkout: Checkout, old: str, new: str) -> list[Edit]:
-    def file(name: _Name | None) -> File | None:
-        return File(*name, _text(checkout.git, name.blob)) if name else None
+    def with_text(file: File | None) -> File | None:
+        return file and File(file.path, file.blob, _text(checkout.git, file.blob))
 
-    return [Edit(file(before), file(after)) for before, after in _pairs(checkout, old, new)]
+    return [Edit(with_text(each.old), with_text(each.new)) for each in _without_texts(checkout, old, new)]
 
 
 def renames(checkout: Checkout, old: str, new: str) -> dict[str, str]:
-    pairs = _pairs(checkout, old, new)
-    return {before.path: after.path for before, after in pairs if before and after and before.path != after.path}
+    """Map the old path of each renamed file to its new one."""
+    found = _without_texts(checkout, old, new)
+    return {each.old.path: each.path for each in found if each.old and each.old.path != each.path}
 
 
 def read(checkout: Checkout, tree: str, paths: Iterable[str]) -> dict[str, str]:
@@ -62,19 +57,18 @@ def read(checkout: Checkout, tree: str, paths: Iterable[str]) -> dict[str, str]:
     return {path: text for path in paths if (text := _text(checkout.git, f"{tree}:{path}")) is not None}
 
 
-def _pairs(checkout: Checkout, old: str, new: str) -> Iterator[tuple[_Name | None, _Name | None]]:
+def _without_texts(checkout: Checkout, old: str, new: str) -> Iterator[Edit]:
     changes = checkout.changes(old, new)
     if all(each.new for each in changes):  # nothing is gone, so git need not look for renames
         for each in changes:
-            was, now = (_Name(each.path, side.blob) if side else None for side in (each.old, each.new))
-            yield was, now
+            yield Edit(*(File(each.path, side.blob, None) if side else None for side in (each.old, each.new)))
         return
     fields = iter(checkout.git.fields(*COMPARE, "-z", "--no-abbrev", old, new))
     for header in fields:
-        *_, before, after, status = header.split()
-        source = next(fields)
-        target = next(fields) if status[0] == "R" else source
-        yield (None if status == "A" else _Name(source, before)), (None if status == "D" else _Name(target, after))
+        *_, old_blob, new_blob, status = header.split()
+        before = File(next(fields), old_blob, None)
+        after = File(next(fields) if status[0] == "R" else before.path, new_blob, None)
+        yield Edit(None if status == "A" else before, None if status == "D" else after)
 
 
 def _text(git: Git, name: str) -> str | None:

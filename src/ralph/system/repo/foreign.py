@@ -19,7 +19,7 @@ class ForeignFiles:
         return iter(sorted(self._paths))
 
     def __contains__(self, path: str) -> bool:
-        return path in self._paths or any(f"{folder}/" in self._paths for folder in parents(path))
+        return not self._paths.isdisjoint(covering(path))
 
     def lists(self, path: str) -> bool:
         """Tell whether this very path was added, rather than a folder above it."""
@@ -50,6 +50,11 @@ def behind_links(root: Path, paths: Collection[str]) -> set[str]:
     folders = {folder for path in paths for folder in parents(path)}
     links = {folder for folder in folders if os.path.islink(root / folder)}  # noqa: PTH114 (it never raises)
     return {path for path in paths if links.intersection(parents(path))} if links else set()
+
+
+def covering(path: str) -> list[str]:
+    """List the entries of git's that stand for a path: itself, and each folder above it with a slash at the end."""
+    return [path, *(f"{folder}/" for folder in parents(path))]
 
 
 def parents(path: str) -> list[str]:

@@ -80,6 +80,12 @@ class Git:
         git("init", "--quiet", *(["--template="] if dir else []))
         return git
 
+    @staticmethod
+    @functools.lru_cache
+    def bare(directory: Path) -> "Git":
+        """Give the repository in a git directory, for commands that need no files."""
+        return Git(directory, directory, directory)
+
     def argv(self, *args: str, hooks: bool = False) -> list[str]:
         """Build a command line for `process.run`, which suits commands that use the network or the user's hooks."""
         settings = list(_SETTINGS)
@@ -237,7 +243,7 @@ class Git:
     @functools.cached_property
     def shared(self) -> "Git":
         """The repository as all its work trees have it: the objects, and the real refs."""
-        return _shared(self.common)
+        return Git.bare(self.common)
 
     @functools.cached_property
     def ignores_case(self) -> bool:
@@ -280,11 +286,6 @@ class Git:
 def joined(paths: Iterable[str]) -> bytes:
     """Encode paths for a command that was given `-z --stdin`."""
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
-
-
-@functools.lru_cache
-def _shared(common: Path) -> Git:
-    return Git(common, common, common)
 
 
 @functools.lru_cache(maxsize=8)

@@ -10,7 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from ralph.system.repo import trees
-from ralph.system.repo.foreign import behind_links, parents
+from ralph.system.repo.foreign import behind_links, covering
 from ralph.system.repo.git import Git, joined
 from ralph.system.repo.trees import Entries, Entry, FileChange
 
@@ -95,7 +95,7 @@ class PrivateIndex:
         found = sorted(self.list_files("--others", "--ignored", "--exclude-standard", "--directory"))
         # A folder that ignores itself, as a virtual environment does, is listed with its contents.
         whole = {path.removesuffix(".gitignore") for path in found if path.endswith("/.gitignore")}.intersection(found)
-        found = [path for path in found if not any(f"{folder}/" in whole for folder in parents(path))]
+        found = [path for path in found if whole.isdisjoint(covering(path)[1:])]
         # Git also lists a folder that merely holds nothing but ignored files, and then those files.
         return [path for path, after in pairwise([*found, ""]) if not (path.endswith("/") and after.startswith(path))]
 

@@ -14,23 +14,22 @@ _STAMPED = re.compile(r"refs/ralph/kept/(\d{8}-\d{6})-")
 _WHOLE = re.compile(r"^Ralph-Whole: (\w+)$", re.MULTILINE)
 
 
-def name_for(id: str) -> str:
-    """Name the ref, below `refs/ralph/`, for a commit or a tree that is kept now."""
-    return f"kept/{time.strftime(_STAMP)}-{id[:7]}"
+def ref_for(id: str) -> str:
+    """Name the ref for a commit or a tree that is kept now."""
+    return f"refs/ralph/kept/{time.strftime(_STAMP)}-{id[:7]}"
 
 
 def time_of(ref: str) -> float:
-    """Tell when a ref of `name_for` was made, which may be years after its commit. For any other it is 0."""
+    """Tell when a ref of `ref_for` was made, which may be years after its commit. For any other it is 0."""
     stamped = _STAMPED.match(ref)
     return time.mktime(time.strptime(stamped[1], _STAMP)) if stamped else 0
 
 
-def put(git: Git, name: str, commit: str, base: str | None) -> str:
-    """Keep what a commit adds to `base` under `refs/ralph/NAME`, and return the commit that the ref names.
+def put(git: Git, ref: str, commit: str, base: str | None) -> str:
+    """Keep what a commit adds to `base` under a ref, and return the commit that the ref names.
 
     If that holds a secret, the ref names a copy without it. The commit itself is in the ref's log, which no push sends.
     """
-    ref = f"refs/ralph/{name}"
     if found := _added_secrets(git, commit, base):
         git("update-ref", "--create-reflog", ref, commit)
         subject = git("log", "-1", "--no-show-signature", "--format=%s", commit)
@@ -47,17 +46,8 @@ def whole(git: Git, commit: str) -> str:
 
 
 def _added_secrets(git: Git, commit: str, base: str | None) -> set[str]:
-    options = (
-        "--patch",
-        "--text",
-        "--unified=0",
-        "--root",
-        "-m",
-        "--no-ext-diff",
-        "--no-textconv",
-        "--no-show-signature",
-    )
-    log = git("log", *options, "--format=+%s%n+%b", f"{base}..{commit}" if base else commit)
+    patches = "--patch", "--text", "--unified=0", "--root", "-m", "--no-ext-diff", "--no-textconv"
+    log = git("log", *patches, "--no-show-signature", "--format=+%s%n+%b", f"{base}..{commit}" if base else commit)
     added = "\n".join(line[1:] for line in log.split("\n") if line.startswith("+"))
     return {secret.value for secret in secrets.find(added)}
 

@@ -203,5 +203,5 @@ def _shared(inner: Git) -> Git | None:
             if not (directory / "HEAD").exists():
                 shutil.copytree(inner.dir, directory, symlinks=True, dirs_exist_ok=True)
                 inner.ask("config", "--file", str(directory / "config"), "--unset", "core.worktree")
-            return Git(directory, directory, directory)
+            return Git.bare(directory)
     return None

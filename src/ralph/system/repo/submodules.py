@@ -90,7 +90,7 @@ def attach(outer: Git, origin: Git, submodule: Submodule) -> Git | None:
     directory = outer.dir / "modules" / submodule.name
     if source.dir != directory:
         if (directory / "HEAD").exists() and not (directory / _ORIGIN).exists():  # it may hold somebody's work
-            fetch(Git(directory, directory, directory), source, submodule.commit)
+            fetch(Git.bare(directory), source, submodule.commit)
         else:
             _copy(source, directory)
     folder.mkdir(parents=True, exist_ok=True)
@@ -146,7 +146,7 @@ def _sources(origin: Git, submodule: Submodule) -> list[Git]:
         homes.append(above.dir)
     kept = [home / "modules" / submodule.name for home in dict.fromkeys(homes)]
     found = [checked_out] if checked_out else []
-    found += [Git(directory, directory, directory) for directory in kept if (directory / "HEAD").is_file()]
+    found += [Git.bare(directory) for directory in kept if (directory / "HEAD").is_file()]
     return [original(each) or each for each in found] + found
 
 

@@ -163,14 +163,12 @@ def _walk(root: Path, entry: str) -> Iterator[str]:
 def _drop_all_but(checkout: Checkout, paths: set[str]) -> None:
     """No copy outlives its file by long: it may be a secret."""
     files.remove_folder(_links(checkout))
-    for folder, folders, names in os.walk(_copies(checkout), topdown=False):
-        for file in (Path(folder, name) for name in (*names, *folders)):
-            if file.relative_to(_copies(checkout)).as_posix() in paths and files.stamp(file):
-                continue
-            if files.stamp(file):
-                file.unlink()
-            elif not any(file.iterdir()):
+    for file in sorted(_copies(checkout).glob("**/*"), reverse=True):
+        if files.is_folder(file):
+            with contextlib.suppress(OSError):
                 file.rmdir()
+        elif file.relative_to(_copies(checkout)).as_posix() not in paths:
+            file.unlink()
 
 
 def _restore(checkout: Checkout, backup: Path, target: Path) -> bool:

@@ -10,7 +10,7 @@ from ralph.text import listing, one_line
 
 def keep(git: Git, commit: str) -> str:
     """Put a commit under a ref, and return that."""
-    ref = f"refs/ralph/{kept.name_for(commit)}"
+    ref = kept.ref_for(commit)
     git("update-ref", ref, commit)
     return ref
 
@@ -29,13 +29,13 @@ def keep_new_commits(checkout: Checkout, git: Git, before: Position, events: Eve
             tree = checkout.overlay(git.tree(commit), dict.fromkeys(private))
             message = "\n".join(["Commits made during an agent's call", "", *subjects])
             commit = git.commit(tree, [events.base] if events.base else [], message)
-        name = kept.name_for(commit)
-        kept.put(git, name, commit, events.base)
+        ref = kept.ref_for(commit)
+        kept.put(git, ref, commit, events.base)
         titles = listing([f"`{one_line(subject, 60)}`" for subject in subjects], 3)
         without = f", without your untracked {listing(sorted(private))}" if private else ""
         sentences.append(
             f"Commits made during the agent's call ({titles}) are not on the branch, and what they left in the files "
-            f"counts as the attempt. They are kept in refs/ralph/{name}{without}."
+            f"counts as the attempt. They are kept in {ref}{without}."
         )
     return sentences
 
