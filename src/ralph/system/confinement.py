@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 from ralph.config.agent import SandboxSettings
 from ralph.errors import RalphError
-from ralph.system import files, process
+from ralph.system import files, interrupt, process
 from ralph.system.sandbox import Sandbox, caches, enclosure
 
 _PYTHON = (sys.executable, "-I", "-S")
@@ -77,11 +77,9 @@ def read_only(paths: Collection[Path]) -> Iterator[bool]:
     if not paths or not is_proven() or len(paths) > _MOST_READ_ONLY:
         yield not paths
         return
-    token = enclosure.set(functools.partial(_without_writing, {path.resolve() for path in paths}))
-    try:
+    resolved = {path.resolve() for path in paths}
+    with interrupt.holding(enclosure, lambda argv: _without_writing(resolved, argv)):
         yield True
-    finally:
-        enclosure.reset(token)
 
 
 def bubblewrap(argv: Sequence[str], limits: Limits) -> list[str]:

@@ -129,7 +129,7 @@ def _make_writable(folder: Path) -> None:
 
 
 def slug(text: str) -> str:
-    """A name for `text` that is safe in a path and in a git ref, and that no other text shares."""
+    """Make a name for `text` that is safe in a path and in a git ref, and that no other text shares."""
     safe = "".join(char if char.isascii() and (char.isalnum() or char == "-") else "_" for char in text)
     if safe == text and 0 < len(text) <= 60 and text[0] != "-":
         return text
@@ -193,3 +193,12 @@ def locked(path: Path) -> Iterator[None]:
     with path.open("a") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
+
+
+def try_lock(file: IO[str], kind: int = fcntl.LOCK_EX) -> bool:
+    """Lock an open file if nobody else has, and tell whether that worked."""
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

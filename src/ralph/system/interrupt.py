@@ -38,16 +38,23 @@ def scope(cancel: threading.Event | None = None) -> Iterator[threading.Event]:
     Once the event is set, from any thread, the work started inside raises `Interrupted`.
     """
     cancel = cancel or threading.Event()
-    token = _scopes.set((*_scopes.get(), cancel))
-    try:
+    with holding(_scopes, (*_scopes.get(), cancel)):
         yield cancel
+
+
+@contextlib.contextmanager
+def holding(variable: contextvars.ContextVar[T], value: T) -> Iterator[None]:
+    """Give a variable a value in the block, and in the threads that are started there through this module."""
+    token = variable.set(value)
+    try:
+        yield
     finally:
-        _scopes.reset(token)
+        variable.reset(token)
 
 
 @contextlib.contextmanager
 def pool(workers: int) -> Iterator["Executor"]:
-    """Threads that are interrupted when the block fails. It waits for them, through a second Ctrl-C too."""
+    """Give threads that are interrupted when the block fails. It waits for them, through a second Ctrl-C too."""
     from concurrent.futures import ThreadPoolExecutor  # slow to import, and every command imports this module
 
     executor = ThreadPoolExecutor(max(workers, 1))

@@ -95,7 +95,7 @@ def _serve(connection: socket.socket, answer: Callable[[Message, Send], None]) -
 
 
 def _write_program(folder: Path) -> None:
-    """Only `ralph` is put on the PATH, and nothing else of the environment that it is installed in."""
+    """Write a `ralph` for the PATH, so that nothing else of the environment that it is installed in gets there."""
     program = folder / "bin" / "ralph"
     script = (
         f'#!/bin/sh\n{VARIABLE}={shlex.quote(str(folder))} exec {shlex.quote(sys.executable)} -E -P -m ralph "$@"\n'
@@ -108,7 +108,7 @@ def _write_program(folder: Path) -> None:
 
 @contextlib.contextmanager
 def _short_name(folder: Path) -> Iterator[str]:
-    """A socket's address may have only about a hundred bytes."""
+    """Give a short address for a folder's socket, since an address may have only about a hundred bytes."""
     with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
         Path(scratch, "at").symlink_to(folder)
         yield f"{scratch}/at/{_SOCKET}"

@@ -64,6 +64,11 @@ class NotStarted(RalphError):
     """The program is missing or cannot be executed."""
 
 
+def lifeline(fd: int) -> contextlib.AbstractContextManager[None]:
+    """Have the programs that are started in the block hold a descriptor open."""
+    return interrupt.holding(lifelines, (*lifelines.get(), fd))
+
+
 def environment(**extra: str) -> dict[str, str]:
     """Return Ralph's environment, less what a git hook, `make` or agent that runs Ralph means for itself alone."""
     dropped = (*_GIT_LOCATION, *_PUSHED_RANGE, *_AGENT_SESSION, *(_MAKE_STATE if "MAKELEVEL" in os.environ else ()))

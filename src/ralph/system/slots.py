@@ -3,7 +3,7 @@
 import contextlib
 import fcntl
 import itertools
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 
 from ralph.system import files, process
@@ -12,20 +12,13 @@ from ralph.system import files, process
 @contextlib.contextmanager
 def first_free(pool: Path) -> Iterator[Path]:
     """Hold the free slot with the lowest number. Its folder may not exist yet."""
-    for number in itertools.count(1):
-        slot = pool / str(number)
-        with _held(slot) as is_free:
-            if is_free:
-                yield slot
-                return
+    with contextlib.closing(_free(pool / str(number) for number in itertools.count(1))) as free:
+        yield next(free)
 
 
 def unused(pool: Path) -> Iterator[Path]:
     """Hold each slot that nobody else holds, one after the other."""
-    for slot in sorted(each for each in pool.glob("*/") if each.name.isdecimal()):
-        with _held(slot) as is_free:
-            if is_free:
-                yield slot
+    return _free(sorted(each for each in pool.glob("*/") if each.name.isdecimal()))
 
 
 def empty(slot: Path) -> None:
@@ -35,22 +28,13 @@ def empty(slot: Path) -> None:
         files.set_aside(slot, "remains")
 
 
-@contextlib.contextmanager
-def _held(slot: Path) -> Iterator[bool]:
-    """Lock a slot, if it is free. Programs started meanwhile keep the lock, so it outlasts a kill until they end."""
-    slot.parent.mkdir(parents=True, exist_ok=True)
-    slot.parent.chmod(0o700)  # a slot holds copies of the user's files
-    with slot.with_suffix(".lock").open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            is_free = False
-        else:
-            is_free = True
-        token = process.lifelines.set((*process.lifelines.get(), lock.fileno()))
-        try:
-            yield is_free
-        finally:
-            process.lifelines.reset(token)
-            if is_free:  # a program that was given the lock may take a moment to let go of it
-                fcntl.flock(lock, fcntl.LOCK_UN)
+def _free(slots: Iterable[Path]) -> Generator[Path, None, None]:
+    """Lock each free slot in turn. Programs started meanwhile keep the lock, so it outlasts a kill until they end."""
+    for slot in slots:
+        files.make_private(slot.parent)  # a slot holds copies of the user's files
+        with slot.with_suffix(".lock").open("a") as lock, process.lifeline(lock.fileno()):
+            if files.try_lock(lock):
+                try:
+                    yield slot
+                finally:  # a program that was given the lock may take a moment to let go of it
+                    fcntl.flock(lock, fcntl.LOCK_UN)

@@ -25,10 +25,10 @@ def held_out_folder() -> Path:
 
 
 def project_folder(folder: Path, git: Git | None) -> Path:
-    """The journal and the logs. A repository's worktrees share them."""
+    """Name the folder of the journal and the logs. A repository's worktrees share them."""
     return git.common / "ralph" if git else _user_path() / "projects" / slug(str(folder.resolve()))
 
 
 def checkout_folder(folder: Path, git: Git | None) -> Path:
-    """The lock and the notes of one work tree."""
+    """Name the folder of the lock and the notes of one work tree."""
     return git.dir / "ralph" if git else project_folder(folder, None)

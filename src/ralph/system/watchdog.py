@@ -26,7 +26,7 @@ def lock(folder: Path) -> Iterator[int]:
     files.make_private(folder)
     with (folder / "lock").open("a+") as file:
         deadline = time.monotonic() + _TIDYING_SECONDS
-        while not _take(file.fileno()):
+        while not files.try_lock(file):
             pid = holder(folder)
             if pid or time.monotonic() > deadline:
                 raise RalphError(
@@ -49,7 +49,7 @@ def holder(folder: Path) -> int | None:
 
     with contextlib.suppress(FileNotFoundError, ValueError, psutil.Error), (folder / "lock").open() as file:
         pid = int(file.read())
-        if not _take(file.fileno(), fcntl.LOCK_SH) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+        if not files.try_lock(file, fcntl.LOCK_SH) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
             return pid
     return None
 
@@ -68,14 +68,13 @@ def watched(tidy: Callable[[], None], command: Sequence[str], lock_fd: int) -> I
     )
     os.close(read_end)
     impatient = threading.Event()
-    token = process.lifelines.set((*process.lifelines.get(), write_end))
     try:
-        yield
+        with process.lifeline(write_end):
+            yield
     except KeyboardInterrupt:
         impatient.set()  # if git waits for something, the tidying is left to the watchdog
         raise
     finally:
-        process.lifelines.reset(token)
         try:
             with interrupt.scope(impatient):
                 tidy()
@@ -84,11 +83,3 @@ def watched(tidy: Callable[[], None], command: Sequence[str], lock_fd: int) -> I
         finally:
             os.close(write_end)
         watchdog.wait()
-
-
-def _take(fd: int, kind: int = fcntl.LOCK_EX) -> bool:
-    try:
-        fcntl.flock(fd, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -18,7 +18,7 @@ from ralph.config import Config
 from ralph.errors import RalphError
 from ralph.system import artifacts, files
 from ralph.system.repo.checkout import Checkout
-from ralph.system.repo.foreign import covering, parents
+from ralph.system.repo.foreign import behind_links, covering, parents
 from ralph.workspace.borrowing import WRITTEN_IN_USE, copy_relocated
 
 _SMALL_FILE = 2**20  # bytes
@@ -26,7 +26,8 @@ _BLOCK = 4096  # the least room that a file takes
 _MOST_IN_FOLDER = 200_000
 _MOST_WITHDRAWN = 200
 _HANDWRITTEN = re.compile(r"(?i)(?:^|/)\.|(?:local|settings|config|secret|credential|env)[^/]*$")  # and yet ignored
-_NEVER_LENT = re.compile(r"(?:.*/)?(?:\.wralph/(?:secrets\.yaml|plans)|ralph/rooms)")  # the project may be a home
+# Ralph's token file, the plans that it commits itself, and its workspaces if the project is a home folder.
+_NEVER_LENT = re.compile(r"(?:.*/)?(?:\.wralph/(?:secrets\.yaml|plans/.*)|ralph/rooms)")
 
 
 class LocalFile(Struct, frozen=True):
@@ -91,10 +92,10 @@ class LocalFiles:
     def withdraw(self, root: Path) -> None:
         """Remove a folder's copies of the small files, where secrets are, so that none outlives its original."""
         small = (path for path, file in self.files.items() if file.size <= _SMALL_FILE)
-        for path in sorted(small, key=lambda path: path.count("/"))[:_MOST_WITHDRAWN]:
+        shallowest = set(sorted(small, key=lambda path: path.count("/"))[:_MOST_WITHDRAWN])
+        for path in shallowest - behind_links(root, shallowest):
             with contextlib.suppress(OSError):
-                if _lies_in(root, path):
-                    (root / path).unlink()
+                (root / path).unlink()
 
     def _is_built(self, path: str) -> bool:
         """Tell whether a file is build output or generated code, which goes stale when the tree changes."""
@@ -162,7 +163,7 @@ def place(root: Path, wanted: Files, moved_from: Path | None = None) -> None:
     for path, file in wanted.items():
         target = root / path
         is_there = target.is_symlink() if file.is_shared else _time_of(target) == file.time
-        if is_there or not _lies_in(root, path):
+        if is_there or behind_links(root, [path]):
             continue
         with contextlib.suppress(PermissionError, FileNotFoundError, FileExistsError, NotADirectoryError):
             files.remove(target)
@@ -227,8 +228,3 @@ def _stays_inside(path: str, target: Path) -> bool:
 def _is_made_file(path: str) -> bool:
     row = artifacts.by_name(path)
     return row is not None and row.kind in ("packages", "cache")
-
-
-def _lies_in(root: Path, path: str) -> bool:
-    """Tell whether no link among a path's folders leads it elsewhere."""
-    return (root / path).parent.resolve() == root.resolve() / Path(path).parent

@@ -17,7 +17,7 @@ _CHANCES = 2
 
 
 def chances_left(job: Job) -> int | None:
-    """The iterations that a story may still fail. Other tasks have only escalation."""
+    """Count the iterations that a story may still fail. Other tasks have only escalation."""
     return max(_CHANCES - job.history.failed_iterations, 0) if job.source.plan().kind == "stories" else None
 
 

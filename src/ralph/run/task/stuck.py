@@ -69,7 +69,7 @@ def is_progress(earlier: Sequence[AttemptEnded], now: AttemptEnded, *, gated: bo
 
 
 def _gained(before: AttemptEnded, after: AttemptEnded) -> bool:
-    """There are fewer failures, or one has turned green while another appeared."""
+    """Tell whether there are fewer failures, or one has turned green while another appeared."""
     turned = before.failures > 0 and after.tests > before.tests and bool(_complaints(before) - _complaints(after))
     return after.failures < before.failures or turned
 

@@ -69,7 +69,7 @@ def _can_be_taken(action: str, detail: str) -> bool:
 
 
 def parts(text: str) -> list[Task]:
-    """The tasks of a split: list items, each `title: what shows that it is done`."""
+    """Read the tasks of a split: list items, each `title: what shows that it is done`."""
     items = re.findall(r"(?m)^\s*(?:[-*]|\d+[.)]) +(\S.*)$", text)[:_MOST_PARTS]
     pairs = (item.partition(": ") for item in items)
     return [Task("", one_line(title, 120), criteria=(one_line(rest, 600),) if rest else ()) for title, _, rest in pairs]

@@ -198,7 +198,7 @@ def _sort_out(checkout: Checkout, draft: Draft, result: CallResult) -> tuple[Dra
 
 
 def _is_as_good_as_removed(checkout: Checkout, path: str, copy: Path) -> bool:
-    """Nothing of the user's text is left. A lesser change may be the user's own, in an editor."""
+    """Tell whether nothing of the user's text is left. A lesser change may be the user's own, in an editor."""
     file = checkout.root / path
     if not file.is_file() or file.is_symlink() or copy.is_symlink():
         return False

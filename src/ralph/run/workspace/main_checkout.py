@@ -212,7 +212,7 @@ class MainCheckout:
             raise would_overwrite("Verified work is ready", clashes)
 
     def _lift_unhidden(self, lifted: str, ref: str) -> None:
-        """Files that a draft's own .gitignore hid come to light once it is lifted. They join it under its ref."""
+        """Add to a lifted draft's ref the files that its own .gitignore hid, which come to light only now."""
         checkout = self.checkout
         before = checkout.indexed()
         if unhidden := checkout.track([path for path in checkout.new_files() if not path.endswith("/")]):

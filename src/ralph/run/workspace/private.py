@@ -17,6 +17,7 @@ from ralph.run.workspace.workspaces import Absorb, FrozenWork, Workspace, extend
 from ralph.system import files, slots
 from ralph.system.repo import rewrites
 from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.foreign import covering
 from ralph.system.repo.git import Git
 from ralph.verify.base_trees import BaseTrees
 from ralph.workspace import folder, local_files
@@ -90,8 +91,10 @@ class Private(Workspace):
         self._set_up_if_possible(draft.tree)
         self._lend_plan()
         if not is_here:
-            self._prepare(draft)
-            draft = replace(draft, ignored=tuple(self.checkout.others()))
+            there = {path for path in others if os.path.lexists(self.checkout.root / path)}
+            if self._prepare(draft) or any(there.isdisjoint(covering(path)) for path in self.checkout.foreign):
+                there = set(self.checkout.others())
+            draft = replace(draft, ignored=tuple(there))
             local_files.place(self.checkout.root, local_files.stored_in(self.main.drafts.extra(key)))
         self.last = key
         draft = self.main.drafts.save(replace(draft, folder=str(self.checkout.folder)))
@@ -158,15 +161,17 @@ class Private(Workspace):
         draft = self.main.drafts.get(key)
         return draft is not None and self.last == key and draft.folder == str(self.checkout.folder)
 
-    def _prepare(self, draft: Draft) -> None:
-        """Generate code as a room does. What that makes is no part of the work."""
+    def _prepare(self, draft: Draft) -> bool:
+        """Generate code as a room does, and tell whether there is any. What that makes is no part of the work."""
         checkout, defined = self.checkout, self._pool.trees.defined(draft.base.tree)
-        if defined.config.quality.prepare:
-            env = self.supplies.environment(draft.tree, checkout.root, defined.gates)
-            with contextlib.suppress(SetupFailed):  # the room will say so
-                self.supplies.prepare(defined.config, checkout.folder, env)
-            self._folder.put_back(draft.tree)
-            checkout.foreign.add(path for path in checkout.new_files() if path not in draft.untracked)
+        if not defined.config.quality.prepare:
+            return False
+        env = self.supplies.environment(draft.tree, checkout.root, defined.gates)
+        with contextlib.suppress(SetupFailed):  # the room will say so
+            self.supplies.prepare(defined.config, checkout.folder, env)
+        self._folder.put_back(draft.tree)
+        checkout.foreign.add(path for path in checkout.new_files() if path not in draft.untracked)
+        return True
 
     def _view(self, scratch: Path) -> Checkout:
         return self._worker.look(scratch)

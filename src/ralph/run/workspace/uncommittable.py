@@ -82,7 +82,7 @@ def _moved_submodules(checkout: Checkout, draft: Draft) -> Iterator[tuple[str, G
 
 
 def _huge(checkout: Checkout, draft: Draft) -> list[str]:
-    """New files only, and by what git stores, which with LFS is little."""
+    """List the new files that are too large by what git stores of them, which with LFS is little."""
     found = []
     for change in checkout.changes(draft.base.tree, draft.tree):
         file = checkout.root / change.path

@@ -147,8 +147,7 @@ class Checkout(PrivateIndex):
         """Change the files in which two trees differ, and no others. The caller has kept what this overwrites."""
         if old != new:
             step = Shift(old, new)
-            earlier = self._log_intent(step)
-            self._finish(step, earlier)
+            self._finish(step, self._log_intent(step))
 
     @contextlib.contextmanager
     def swapped(self, tree: str) -> Iterator[None]:

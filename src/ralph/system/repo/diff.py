@@ -34,7 +34,7 @@ class Edit(Struct, frozen=True):
 
 
 def edits(checkout: Checkout, old: str, new: str) -> list[Edit]:
-    """Between two tree ids. Read from the blobs, so that no `.gitattributes` can hide a change."""
+    """List the edits between two trees. They are read from the blobs, so no `.gitattributes` can hide one."""
     return list(_edits(checkout, old, new))
 
 
@@ -53,7 +53,7 @@ def renames(checkout: Checkout, old: str, new: str) -> dict[str, str]:
 
 
 def read(checkout: Checkout, tree: str, paths: Iterable[str]) -> dict[str, str]:
-    """Those of `paths` that are text files in a tree."""
+    """Read those of `paths` that are text files in a tree."""
     return {path: text for path in paths if (text := _text(checkout.git, f"{tree}:{path}")) is not None}
 
 

@@ -65,7 +65,7 @@ def _setting(git: Git) -> str:
 
 
 def _scripts(git: Git, folder: Path) -> dict[str, HookScript]:
-    """Of a folder in the work tree, which may hold much else, only the hooks and husky's launcher."""
+    """Read a folder's scripts. Of one in the work tree, which may hold much else, take only the hooks."""
     whole = folder.is_relative_to(git.common) or folder.name == "_"
     if not folder.is_dir():
         return {}

@@ -134,7 +134,7 @@ class PrivateIndex:
                 self.git("update-index", f"--{flag}", "-z", "--stdin", stdin=joined(flagged))
 
     def _follow_flagged_files(self) -> None:
-        """Git hides every edit to a flagged file, an agent's too. Hide only those files that the user has edited."""
+        """Hide only the flagged files that the user has edited. Git would hide an agent's edit to any of them."""
         lines = [line for line in self.list_files("-v") if line[0] != "H"]
         is_sparse = bool(lines) and self.git.is_set("core.sparseCheckout")
         if is_sparse:
@@ -155,7 +155,7 @@ class PrivateIndex:
             self._write("update-index", f"--{flag}", "-z", "--stdin", stdin=listed)
 
     def _is_only_converted(self, change: FileChange) -> bool:
-        """A file that is older than its line-ending rule or filter shows as modified, though nobody edited it."""
+        """Tell whether a file shows as modified only because it is older than its line-ending rule or filter."""
         if not (change.old and change.new and change.old.mode == change.new.mode and change.old.mode.startswith("100")):
             return False
         with (self.root / change.path).open("rb") as file:

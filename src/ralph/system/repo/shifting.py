@@ -55,7 +55,7 @@ def _make_writable(root: Path, paths: list[str]) -> None:
 
 
 def _remove(root: Path, changes: list[FileChange], project: Path) -> None:
-    """Empty folders go too: Python would import one as a package."""
+    """Delete the files that are to go, and the folders left empty, which Python would import as packages."""
     removed = []
     for change in changes:
         if change.old and change.old.is_submodule and not (change.new and change.new.is_submodule):

@@ -170,7 +170,7 @@ def _commit_of_files(inner: Git, submodule: Submodule, adopts: Adopts) -> str:
 
 
 def _status(inner: Git, pin: str) -> _Status:
-    """A new file that the pinned snapshot holds already counts as changed."""
+    """Read a submodule's status. A new file that the pinned snapshot holds already counts as changed."""
     options = "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules=dirty"
     head, changed, new = pin, [], []
     for line in inner.fields("status", *options, "--untracked-files=all"):

@@ -53,7 +53,7 @@ def pinned(git: Git, tree: str) -> list[Submodule]:
 
 
 def at(folder: Path) -> Git | None:
-    """The repository that is checked out in exactly this folder."""
+    """Find the repository that is checked out in exactly this folder."""
     pointer = folder / ".git"
     directory = pointer
     if pointer.is_file():
@@ -65,7 +65,7 @@ def at(folder: Path) -> Git | None:
 
 
 def original(inner: Git) -> Git | None:
-    """The user's repository of which a worktree's submodule is a copy."""
+    """Find the user's repository of which a worktree's submodule is a copy."""
     noted = files.read(inner.dir / _ORIGIN)
     if noted is None:
         return None
@@ -139,7 +139,7 @@ def _stays_inside(path: str) -> bool:
 
 
 def _sources(origin: Git, submodule: Submodule) -> list[Git]:
-    """Git keeps a submodule's repository when it is no longer checked out, or is checked out at another path."""
+    """List the repositories that may have a submodule's commit. Git keeps one that is no longer checked out."""
     checked_out = at(origin.root / submodule.path)
     homes = [origin.dir, origin.common]
     if above := original(origin):

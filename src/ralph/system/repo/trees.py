@@ -84,7 +84,7 @@ def _differences(git: Git, old: str, new: str, folder: bytes) -> Iterator[FileCh
 
 
 def _overlaid(git: Git, tree: str, entries: Mapping[bytes, Entry | None]) -> _Listing:
-    """A file takes the place of a folder of its name, and the other way round. An emptied folder goes."""
+    """Lay entries over a tree. A file and a folder of one name replace each other, and an emptied folder goes."""
     listing = dict(_listing(git, tree))
     below: dict[bytes, dict[bytes, Entry | None]] = defaultdict(dict)
     for path, entry in entries.items():

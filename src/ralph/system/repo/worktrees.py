@@ -74,7 +74,7 @@ def git_directory(git: Git, path: Path) -> Path | None:
 
 
 def _unregister(git: Git, path: Path) -> None:
-    """`git worktree prune` would also forget the user's worktrees on drives that are not mounted."""
+    """Forget one work tree that is gone. `git worktree prune` would also forget those on unmounted drives."""
     if not (path / ".git").exists():
         while directory := git_directory(git, path):
             (directory / "gitdir").unlink()

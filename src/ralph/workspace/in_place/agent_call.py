@@ -144,7 +144,7 @@ class AgentCall:
         self.end()
 
     def _decide_what_is_tracked(self, start: CallStart) -> CallStart:
-        """This goes by the agent's index and the files that are gone, so it comes before either is put back."""
+        """Follow the agent's index and the files that it has moved. Call it before either is put back."""
         checkout = self.checkout
         saved = [*start.protected, *start.ignored]
         moved = adoption.set_moved_aside(checkout, saved, lambda path: backups.find(checkout, path))
@@ -176,7 +176,7 @@ class AgentCall:
         return adoption.read_staged(git, start.untracked, is_rewound=not git.contains(head, before.commit))
 
     def _is_the_users(self, path: str, start: CallStart) -> bool:
-        """Of a folder that is too large to list, only the time tells which files are the agent's."""
+        """Tell whether a file is the user's. In a folder that is too large to list, only its time shows that."""
         foreign = self.checkout.foreign
         if foreign.lists(path):
             return True

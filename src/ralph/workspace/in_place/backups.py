@@ -161,7 +161,7 @@ def _walk(root: Path, entry: str) -> Iterator[str]:
 
 
 def _drop_all_but(checkout: Checkout, paths: set[str]) -> None:
-    """No copy outlives its file by long: it may be a secret."""
+    """Delete the backups that are no longer needed, since one may hold a secret."""
     files.remove_folder(_links(checkout))
     for file in sorted(_copies(checkout).glob("**/*"), reverse=True):
         if files.is_folder(file):
@@ -208,7 +208,7 @@ def _only_grew(file: Path, backup: Path) -> bool:
 
 
 def _copy(source: Path, target: Path) -> None:
-    """A kill leaves no half of a file."""
+    """Copy a file so that a kill leaves no half of it."""
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(".copy.ralph-tmp")
     draft.unlink(missing_ok=True)
