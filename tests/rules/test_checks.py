@@ -153,6 +153,7 @@ WEAKER = {
     "step deselects": ({CI: (STEP, STEP + "        env: {PYTEST_ADDOPTS: -k none}\n")}, "PYTEST_ADDOPTS"),
     "trigger removed": ({CI: ("  pull_request:\n", "")}, "pull_request"),
     "trigger filtered": ({CI: ("  push:\n", "  push:\n    paths-ignore: ['**']\n")}, "paths-ignore"),
+    "pull requests limited": ({CI: ("request:\n", "request:\n    branches: [old]\n")}, "branches: old"),
     "gitlab job may fail": ({GITLAB: BEFORE[GITLAB] + "  allow_failure: true\n"}, "allow_failure"),
     "gitlab job hidden": ({GITLAB: ("test:\n", ".test:\n")}, "go test"),
     "circleci job not listed": ({CIRCLE: ("[unit]", "[]")}, "unit"),
@@ -226,6 +227,8 @@ FINE = {
         "      - name: Test\n        run: |\n          make test\n",
     },
     "release changed": {".github/workflows/release.yml": ("upload a", "upload b"), "scripts/deploy.sh": ("a b", "c d")},
+    "other branches left to pull requests": {CI: ("  push:\n", "  push:\n    branches: [main]\n")},
+    "preset spread": {"eslint.config.js": ("[js.", "[...js.")},
     "hook added": {
         HOOKS: BEFORE[HOOKS] + "      - id: mypy\n        exclude: docs\n",
         ".husky/pre-commit": "npm test\nnpm run lint\n",

@@ -141,6 +141,7 @@ def test_a_sentence_is_mutated_wherever_it_is_kept():
         ("a.py", "", "if TYPE_CHECKING:\n    A = int", "if DEBUG:\n    A = int"),
         ("a.ts", "export interface A { a: 1 }", "export interface A { b?: 2 }\ntype B = A", "export const a = 1"),
         ("a.ts", "const f = a => g(a)", "const f = (a: A): B => g<A>(a);", "const f = a => g(b)"),
+        ("a.ts", "", "export type { A } from './a'", "export { A } from './a'"),
         ("a.lua", "a = 1", "a  =  1 -- one", "a = 2"),
     ],
 )
@@ -148,3 +149,8 @@ def test_only_what_runs_is_behaviour(path, old, same, other):
     behaviour = ecosystems.of(path).behaviour
     assert behaviour(path, same) == behaviour(path, old)
     assert behaviour(path, other) != behaviour(path, old)
+
+
+@pytest.mark.parametrize("path", ["a.d.ts", "a.d.cts", "a.test-d.ts", "a.pyi"])
+def test_a_file_for_the_type_checker_has_no_behaviour(path):
+    assert ecosystems.of(path).behaviour(path, "a = f(1)") == ()

@@ -20,7 +20,7 @@ from ralph.ecosystems.syntax.words import Words
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_INERT = r"comment$|^(?:future_)?import(?:_from)?(?:_statement|_declaration)?$|use_declaration|using_directive"
+_INERT = r"(?:\w*comment|(?:future_)?import(?:_from)?(?:_statement|_declaration)?|\w*use_declaration|using_directive) "
 _VERSION = re.compile(r"""(?i)(\b_*version(?:_info)?_*\b[\w :&]*=) *(?:["']v?\d+\.\d[\w.+-]*["']|\([\d, ]+\))""")
 _LARGEST_ERROR = 4  # in lines; with a larger one the tree cannot be trusted
 
@@ -52,7 +52,8 @@ class Language(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     synonyms: Mapping[str, str] = {}  # runs of words, each with the one to read in its place
     redefinable: tuple[str, ...] = ()  # how the names of tests begin, where a second definition replaces the first
     stricter: Mapping[str, str] = {}  # words of an assertion, each with one that can only ask for more
-    type_nodes: Alternatives = NEVER  # the kinds of node that only a type checker reads
+    inert: Alternatives = NEVER  # the nodes that do nothing when they run: a type, a space and the start of the text
+    type_files: tuple[str, ...] = ()  # the suffixes of files that only a type checker reads
     unfinished: Alternatives = NEVER  # code that stands in for missing code
     suppressions: Alternatives = NEVER  # comments and annotations that silence a tool
     reaching_out: Alternatives = NEVER  # test code that can change what happens in other test files
@@ -98,13 +99,9 @@ class Language(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
 
     def behaviour(self, path: str, text: str) -> Words:
         """Reduce a file to what it does when it runs. Layout, comments, imports, types and its version are left out."""
-        text = _VERSION.sub(r"\1 0", text)
+        text = "" if path.endswith(self.type_files) else _VERSION.sub(r"\1 0", text)
         tree = self.parse(path, text)
-        return tuple(trees.tokens(tree, self.is_inert) if tree else lines.without(text, "comment").split())
-
-    def is_inert(self, node: Node) -> bool:
-        """Tell whether a node does nothing that a test could check."""
-        return bool(re.search(f"{_INERT}|^(?:{self.type_nodes})$", node.type)) and node.is_named
+        return tuple(trees.tokens(tree, f"{_INERT}|{self.inert}") if tree else lines.without(text, "comment").split())
 
     def respell(self, capture: Code) -> Words:
         """Spell a node that the query captures as `@custom`, because no template can say how it is read."""

@@ -1,17 +1,11 @@
 """What `language.toml` and the queries cannot say of Python."""
 
-from __future__ import annotations
-
 import ast
 import re
 import warnings
-from typing import TYPE_CHECKING
 
 from ralph.ecosystems.language import Language
-from ralph.ecosystems.syntax.trees import ParseError, text_of
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
+from ralph.ecosystems.syntax.trees import ParseError
 
 _ASSIGNS_INTO = re.compile(r"(?:^|;)\s*(\w+)(?:\.\w+|\[.*\])+\s*=(?!=)", re.MULTILINE)
 _NEWER_SYNTAX = re.compile(
@@ -33,13 +27,6 @@ class Python(Language, frozen=True):
         except (ValueError, RecursionError, MemoryError):  # too much for the parser, which says nothing of the text
             pass
         return None
-
-    def is_inert(self, node: Node) -> bool:
-        is_docstring = node.type == "expression_statement" and node.named_children[0].type == "string"
-        is_for_types = node.type == "if_statement" and text_of(node).startswith(
-            ("if TYPE_CHECKING:", "if typing.TYPE_")
-        )
-        return is_docstring or is_for_types or super().is_inert(node)
 
     def reaches_out(self, text: str, added: str) -> bool:
         imported = set(re.findall(r"\w+", " ".join(re.findall(r"\bimport (.*)", text)))) - {"os"}

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ralph.ecosystems.language import Language
     from ralph.ecosystems.syntax.outline import Body
 
-SPELLINGS = {"ignore", "string", "hole", "format", "spell", "claim", "custom", "lambda"}
+SPELLINGS = {"ignore", "comment", "string", "hole", "format", "spell", "claim", "custom", "lambda"}
 _CLOSED = ("lambda", "table", "row")  # the marks inside these say nothing of what is around them
 # The captures that name a part of what another capture in their pattern found. Any other gives its node a role.
 _PARTS = "name names key source arguments parameters body condition alternative left right index rows actual expected"
@@ -161,14 +161,10 @@ class Source:
         return set(self.readings.between(0, len(self.data), ("function", "method")))
 
     @functools.cached_property
-    def functions(self) -> set[str]:
-        """The names of the file's functions."""
-        return {each.name for each in self.outermost if each.role == "function"}
-
-    @functools.cached_property
-    def uses(self) -> Counter[str]:
-        """How often each name stands in the file, be it in a string or a comment."""
-        return Counter(re.findall(r"\w+", self.data.decode(errors="replace")))
+    def reused(self) -> set[str]:
+        """The names that stand in the file more than once, be it in a string or a comment."""
+        counts = Counter(re.findall(r"\w+", self.data.decode(errors="replace")))
+        return {name for name in counts if counts[name] > 1}
 
     def _captures(self) -> Iterator[Code]:
         """Run the query. A pattern with a `@key` counts only if it has a template for that key."""
@@ -192,8 +188,7 @@ def _compiled(grammar: trees.Grammar) -> tuple[Query, list[dict[str, str]], set[
     texts = [(Path(__file__).parent.parent / file).read_text(encoding="utf-8") for file in grammar.queries]
     kinds = filter(language.node_kind_is_visible, filter(language.node_kind_is_named, range(language.node_kind_count)))
     for name in dict.fromkeys(map(language.node_kind_for_id, kinds)):
-        if role := {"string": "string", "comment": "ignore"}.get(trees.kind_of(name)):
-            texts.append(f"({name}) @{role}")
+        texts += [f"({name}) @{kind}" for kind in trees.kinds_of(name) & {"comment", "string"}]
     query = Query(language, "\n".join([*texts, "(ERROR) @block"]))
     settings = [
         {key: value or "" for keys, value in query.pattern_settings(pattern).items() for key in keys.split()}

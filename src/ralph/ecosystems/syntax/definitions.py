@@ -24,7 +24,7 @@ def function(code: Code) -> Iterator[Statement]:
     lines = (code.part("name") or code).lines[:1]
     text = code.source.data[(code.prefix or code).start : code.end]
     found = Statement("test", lines, body=code.inside, name=code.name, names=parameters(code), text=text)
-    if marks["hidden-if-unused"] and marks["test"] and code.source.uses[found.name] < 2:
+    if marks["hidden-if-unused"] and marks["test"] and found.name not in code.source.reused:
         found.body = (Statement("skip", lines, ("unused",)), *found.body)
     if marks["setup"]:
         yield replace(_marked(found, marks), kind="closure")
@@ -98,7 +98,7 @@ def _with_data(helper: Statement, code: Code, marks: Marks) -> Iterator[Statemen
         names = [helper.name, *(name for mark in marks["alias"] for name in names_in(mark))]
         for name in names:
             yield Statement("bind", code.lines, joined(table), names=_rows_of(name))
-        if marks["supplier"] and all(code.source.uses[name] < 2 for name in names):
+        if marks["supplier"] and code.source.reused.isdisjoint(names):
             helper.body = (_for_each_row(helper.lines, joined(table), ("row",), ()),)
     yield helper
 

@@ -6,7 +6,7 @@ from itertools import dropwhile, filterfalse
 
 from ralph.ecosystems.syntax import trees
 from ralph.ecosystems.syntax.outline import Body, Statement
-from ralph.ecosystems.syntax.words import STRING, Words, is_balanced, is_string, split_line, without_text
+from ralph.ecosystems.syntax.words import STRING, Words, is_string, split_line, without_text
 
 _COMMENT = (
     r"(?<!\S)(?:(?:#(?!expect|require|if\b|endif|\[)|//|-- |;; )[^\n]*|/\*[\s\S]*?(?:\*/|\Z))|<!--[\s\S]*?(?:-->|\Z)"
@@ -90,11 +90,15 @@ def _logical_lines(text: str) -> Iterator[tuple[range, int, Words]]:
         last, words = first, split_line(row)
         shape = without_text(words)
         if _ASSERTION.search(shape) and not _test_name(words, shape, is_marked=True):
-            while words[-1] != "{" and not is_balanced(words) and last < first + _LONGEST_STATEMENT:
+            while words[-1] != "{" and _is_open(words) and last < first + _LONGEST_STATEMENT:
                 last, more = next(rows, (last + 1, ""))
                 words += split_line(more)
         if words:
             yield range(first, last + 1), len(row) - len(row.lstrip()), words
+
+
+def _is_open(words: Words) -> bool:
+    return sum(map(words.count, "([{")) > sum(map(words.count, ")]}"))
 
 
 def _test_name(words: Words, shape: str, is_marked: bool) -> str:

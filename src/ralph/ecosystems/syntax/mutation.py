@@ -8,14 +8,15 @@ string that a program reads, such as SQL or a path.
 from __future__ import annotations
 
 import re
+import tomllib
 from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph.ecosystems.syntax import trees
-from ralph.ecosystems.syntax.trees import Tree, field, lines_of, parts, text_of
+from ralph.ecosystems.syntax.trees import Tree, field, is_a, is_code, lines_of, parts, text_of
 from ralph.text import one_line
 
 if TYPE_CHECKING:
@@ -24,64 +25,7 @@ if TYPE_CHECKING:
     from ralph.ecosystems.language import Language
 
 _MOST_MUTANTS = 200  # each holds a copy of the file
-
-# Patterns for the types of nodes, which the grammars name much alike
-_NEVER = re.compile(
-    r"ERROR|.*comment|.*(?:import|include|use_decl|using_dir|package|annotation|decorator|assert|throw|raise).*"
-    r"|attribute_(?:item|list|group|declaration)|inner_attribute_item|.*_type|type(?:_\w+)?|.*pattern|switch_label"
-    r"|.*subscript.*|index\w*_expression|element_(?:reference|access_expression)|array_(?:access|declarator)"
-    r"|slice\w*|dimensions\w*|macro_\w+|preproc_(?:def|function_def|call)|for_clause"
-)
-_FUNCTION = re.compile(
-    r"(?!.*(?:call|invocation|declarator|body|param)).*(?:function|method|lambda|closure|func_lit).*"
-)
-_CALL = re.compile(r"call|.*(?:call_expression|invocation(?:_expression)?)")
-_BINARY = re.compile(r"binary(?:_expression|_operator)?|(?:comparison|boolean)_operator")
-_UPDATE = re.compile(r"(?:augmented_|operator_|compound_)?assignment(?:_expression|_statement|_expr)?")
-_BRANCH = re.compile(r"(?:if|elif|elsif|else_if|unless)(?:_statement|_expression|_clause|_modifier)?")
-_LOOP = re.compile(r"(?:while|until|for|do|do_while)(?:_statement|_expression|_modifier)?")
-_NUMBER = re.compile(r"(?:\w+_)?(?:integer|int|float|number|real|floating_point)(?:_literal)?")
-_RESULT = re.compile(r"return\w*|yield\w*|arrow_expression_clause|function_body")
-_ARGUMENTS = re.compile(r"(?:value_)?arguments|argument_list")
-_PRIMARY = re.compile(
-    r"call|attribute|.*(?:string|name|identifier|invocation|access|literal).*"
-    r"|(?:call|member|field|selector|navigation|parenthesized|unary)_expression|not_operator"
-)
-_HOLDS_WHOLE = re.compile(r".*(?:return|assignment|declarat|argument|statement|block|body|list|pair|parenthesized).*")
-_HOLDS_STATEMENTS = re.compile("expression_statement|block|module")
-
-# Patterns for code
-_PATH = re.compile(r"""[^"']* / f?["'].*""")
-_LOGGING = re.compile(
-    r"(?i)(?:[\w$@]+(?:\.|->|::))*?[$@_]*(?:\w*logger|log|logging|slog|klog|timber|tracing|console(?!\.write)|warnings"
-    r"|debug|trace|warn|syslog|error_log|log_\w+|[dv]log|raise|fail|panic|abort|errors\.New|fmt\.Errorf|require\w*)"
-    r"(?:\(\))?(?:\.|->|::| *[(\"'])|(?:std::)?c(?:err|log) *<<"
-)
-_PROTECTS = re.compile(  # a check without which the code after it may crash, or that only decides what is logged
-    r"\b(?:None|null|nil|NULL|nullptr|undefined|typeof|instanceof|isinstance|err|ok|__name__|require\.main"
-    r"|len|length|size|count|Length|Count|strlen|(?i:is_?\w*enabled\w*))\b"
-)
-_FAILS = re.compile(r"\b(?:raise|throw|panic|bail|abort|Err|errors\.New|Errorf)\b")
-_RETURNS_NOTHING = re.compile(r"(?m)\breturn\b *(?:None|null|nil|NULL|nullptr|undefined)? *(?:[;}]|$| if | unless )")
-_READ_BY_PROGRAM = re.compile(
-    r"""(?i)["'`]\s*(?:select\b|insert into|update \S+ set|delete from|(?:create|drop|alter) (?:table|index|view)"""
-    r"""|with \w+ as|pragma|(?:where|and|or|from|join|limit) \S+ *[=<>"'`]"""
-    r"""|(?:order|group) by|[{[]\s*\\?["']|<\?xml|\^|\w+://)"""
-)
-_SENTENCE = re.compile(r"""\w*["'`]+[^\W_](?=.* )[^\\/_=<>;|*]*""")
-
-_CONNECTIVES = {"&&": "||", "||": "&&", "and": "or", "or": "and"}
-_OPPOSITES = {"==": "!=", "===": "!==", "<": ">=", ">": "<=", "in": "not in"}
-_TRUTHS = {"true": "false", "True": "False", "TRUE": "FALSE"}
-# Arithmetic applies its right side twice, which keeps the type of strings, lists and dates too.
-_ARITHMETIC = {
-    **dict.fromkeys(["+", "*", "/", "//"], "{left} {operator} {right} {operator} {right}"),
-    "%": "{left} % {right} + 1",
-    "-": "{left} + {right}",
-    "+=": "{left} += {twice} + {twice}",
-    "-=": "{left} -= {twice} + {twice}",
-    "*=": "{left} *= {twice} * {twice}",
-}
+_TABLES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 # The likelier that a test of the change notices a kind of fault, the sooner it is tried.
 _IN_RESULT, _IN_LOGIC, _IN_VALUE, _IN_ARGUMENT = range(4)
 
@@ -126,7 +70,7 @@ def mutants(tree: Tree, lines: Collection[int], language: Language) -> list[Muta
         node, context = waiting.pop()
         if not (wanted.isdisjoint(lines_of(node)) or _is_off_limits(node) or language.is_test_code(node)):
             changes += _changes(node, context)
-            if trees.kind_of(node.type) == "code":
+            if is_code(node):
                 waiting += reversed(list(_inside(node, context)))
     found: list[Mutant] = []
     for _, node, replacement in sorted(changes, key=lambda change: (change[0], lines_of(change[1]).start)):
@@ -139,24 +83,25 @@ def mutants(tree: Tree, lines: Collection[int], language: Language) -> list[Muta
     return found
 
 
-def _is(kind: re.Pattern[str], node: Node | None) -> bool:
-    return bool(node and kind.fullmatch(node.type))
+def _shows(code: Node | str, *signs: str) -> bool:
+    """Tell whether code has one of the signs in `mutation.toml`."""
+    text = code if isinstance(code, str) else text_of(code)
+    return any(re.search(pattern, text) for sign in signs for pattern in _TABLES["signs"][sign])
 
 
 def _is_off_limits(node: Node) -> bool:
-    is_operation = _is(_CALL, node) or _is(_BINARY, node)
-    return _is(_NEVER, node) or bool(is_operation and (_LOGGING.match(text_of(node)) or _PATH.fullmatch(text_of(node))))
+    return is_a(node, "immutable") or (is_a(node, "call", "binary") and _shows(node, "logs", "is_path"))
 
 
 def _inside(node: Node, context: _Context) -> Iterator[tuple[Node, _Context]]:
     """Pair each child that may be mutated with what lies around it."""
-    if _is(_FUNCTION, node):
+    if is_a(node, "function"):
         context = _Context(context.tree, context.style, node)
-    elif _is(_RESULT, node) and not text_of(node).startswith("{"):
+    elif is_a(node, "result") and not text_of(node).startswith("{"):
         context = replace(context, is_result=True)
-    elif _is(_ARGUMENTS, node) and not _is(_RESULT, node.parent):
+    elif is_a(node, "arguments") and not is_a(node.parent, "result"):
         context = replace(context, is_argument=True)
-    for child in [_body(node)] if _is(_LOOP, node) else parts(node):
+    for child in [_body(node)] if is_a(node, "loop") else parts(node):
         if child == field(node, "condition"):
             if _may_take_other_branch(node, child, context):
                 yield child, replace(context, is_condition=True)
@@ -167,12 +112,12 @@ def _inside(node: Node, context: _Context) -> Iterator[tuple[Node, _Context]]:
 def _protects_rest(child: Node) -> bool:
     """Tell whether a node is a check such as the first of `a != null && a.b`, without which the rest may crash."""
     after = child.next_sibling
-    return bool(after and after.type in _CONNECTIVES and _PROTECTS.search(text_of(child)))
+    return bool(after and _other(_TABLES["connectives"], after.type) and _shows(child, "protects"))
 
 
 def _is_last_value(node: Node, context: _Context) -> bool:
     body = context.function and field(context.function, "body")
-    if body and re.search("block|statement|body", body.type):
+    if body and is_a(body, "block"):
         return context.style.returns_last_value and [node] == parts(body)[-1:]
     return node == body  # as in `x => x + 1`
 
@@ -180,22 +125,21 @@ def _is_last_value(node: Node, context: _Context) -> bool:
 def _may_take_other_branch(branch: Node, condition: Node, context: _Context) -> bool:
     """Tell whether the other branch gives a value of the same type, as far as the text shows."""
     whole, body = text_of(branch), _body(branch)
-    only_logs = _LOGGING.match(text_of(body).strip("{ \t\r\n")) and len(parts(body)) < 2
-    if context.function is None or only_logs or _PROTECTS.search(text_of(condition)):
+    only_logs = _shows(body, "logs") and len(parts(body)) < 2
+    if context.function is None or only_logs or _shows(condition, "protects"):
         return False
     after = context.tree.data[branch.end_byte : context.function.end_byte].decode(errors="replace")
     has_other_result = re.search(r"\belse\b", whole) or re.search(r"\w", after.removesuffix("end"))
-    falls_off = _is(_BRANCH, branch) and "return" in whole and not has_other_result
-    return not (falls_off or _FAILS.search(f"{whole} {after}") or _RETURNS_NOTHING.search(text_of(context.function)))
+    falls_off = is_a(branch, "branch") and "return" in whole and not has_other_result
+    return not (falls_off or _shows(f"{whole} {after}", "fails") or _shows(context.function, "returns_nothing"))
 
 
 def _changes(node: Node, context: _Context) -> Iterator[_Change]:
-    text = text_of(node) if node.end_byte - node.start_byte < 2000 else ""
-    if _is(_BRANCH, node):
+    if is_a(node, "branch"):
         yield from _branch(node, context)
-    elif text and not _READ_BY_PROGRAM.search(text):
-        yield from _expression(node, text, context)
-        if _is(_RESULT, node) and parts(node):
+    elif node.end_byte - node.start_byte < 2000 and not _shows(node, "is_read_by_program"):
+        yield from _expression(node, text_of(node), context)
+        if is_a(node, "result") and parts(node):
             yield from _typed_result(parts(node)[-1], context)
         elif _is_last_value(node, context) and "statement" not in node.type:
             yield from _typed_result(node, context)
@@ -205,20 +149,20 @@ def _expression(node: Node, text: str, context: _Context) -> Iterator[_Change]:
     turn = _IN_RESULT if context.is_result else _IN_VALUE
     if context.is_argument:
         turn = _IN_ARGUMENT
-    if _is(_BINARY, node) or _is(_UPDATE, node):
+    if is_a(node, "binary", "assignment"):
         if replacement := _operation(node, context):
             yield min(turn, _IN_LOGIC), node, replacement
-    elif _is(_NUMBER, node):
+    elif is_a(node, "number"):
         if number := re.fullmatch(r"(-?(?:0|[1-9](?:_?\d){0,15}))((?:\.\d*)?(?:[fFdDmMlLuUn]*|_?[iuf]\d+))", text):
             yield turn, node, f"{int(number[1]) + 1}{number[2]}"
-    elif re.search("unary|not_operator", node.type) and context.is_result and not context.is_condition:
+    elif is_a(node, "unary") and context.is_result and not context.is_condition:
         if sign := re.match(r"-(?!-|[\d.]+$)|!(?!!)|not ", text):
             yield _IN_VALUE, node, text[1:] if sign[0] == "-" else context.style.negation.format(_operand(node))
-    elif not node.named_child_count and (opposite := _other(_TRUTHS, text)):
+    elif not node.named_child_count and (opposite := _other(_TABLES["opposites"], text)):
         yield turn, node, opposite
-    elif trees.kind_of(node.type) == "string":
+    elif is_a(node, "string"):
         yield from _string(node, text, context)
-    elif _is(_CALL, node):
+    elif is_a(node, "call"):
         callee = field(node, "method", "name", "function") or parts(node)[0]
         end = len(context.tree.data[node.start_byte : callee.end_byte].decode())
         name = re.findall(r"\w+\??$|$", text[:end])[0]
@@ -230,12 +174,12 @@ def _expression(node: Node, text: str, context: _Context) -> Iterator[_Change]:
 
 def _operand(node: Node) -> str:
     """Give a node's text, in parentheses only if it needs them, since a project's formatter may be among its checks."""
-    return text_of(node) if _is(_PRIMARY, node) or not node.named_child_count else f"({text_of(node)})"
+    return text_of(node) if is_a(node, "primary") or not node.named_child_count else f"({text_of(node)})"
 
 
 def _in_place_of(node: Node, total: str) -> str:
     """Put a sum in parentheses if the node that it replaces is an operand."""
-    return total if _is(_HOLDS_WHOLE, node.parent) else f"({total})"
+    return total if is_a(node.parent, "holder") else f"({total})"
 
 
 def _other(pairs: Mapping[str, str], word: str) -> str:
@@ -248,14 +192,14 @@ def _branch(branch: Node, context: _Context) -> Iterator[_Change]:
     condition = field(branch, "condition")
     if condition is None or "let" in condition.type:
         return
-    while condition.type in ("parenthesized_expression", "condition_clause") and len(parts(condition)) == 1:
+    while is_a(condition, "parentheses") and len(parts(condition)) == 1:
         (condition,) = parts(condition)
     test = text_of(condition)
-    if _FAILS.search(text_of(_body(branch))):
+    if _shows(_body(branch), "fails"):
         is_needed = field(branch, "alternative") or re.search(r"[^=!<>]=[^=]|;|\berr\b", test)
         if not is_needed and "unless" not in branch.type:
             yield _IN_VALUE, condition, context.style.never.format(_operand(condition))
-    elif _is(_CALL, condition) and _may_take_other_branch(branch, condition, context):
+    elif is_a(condition, "call") and _may_take_other_branch(branch, condition, context):
         yield _IN_VALUE, condition, context.style.negation.format(test)
 
 
@@ -265,22 +209,22 @@ def _operation(node: Node, context: _Context) -> str:
     first, second = parts(node)
     left, right = text_of(first), text_of(second)
     operator = " ".join(context.tree.data[first.end_byte : second.start_byte].decode().split())
-    opposite = _other(_OPPOSITES, operator)
-    if _is(_BINARY, first) and _is(_BINARY, second) and not _PROTECTS.search(left):
-        opposite = _CONNECTIVES.get(operator, opposite)
+    opposite = _other(_TABLES["opposites"], operator)
+    if is_a(first, "binary") and is_a(second, "binary") and not _shows(first, "protects"):
+        opposite = opposite or _other(_TABLES["connectives"], operator)
     if opposite and "lambda" not in second.type:
         return f"{left} {opposite} {right}"
-    is_format = operator == "%" and trees.kind_of(first.type) == "string"
+    is_format = operator == "%" and is_a(first, "string")
     if is_format or "\n" in right or right in ("0", "1", '""', "''"):
         return ""
-    form = _ARITHMETIC.get("+" if operator == context.style.concatenation else operator, "")
-    changed = form.format(left=left, operator=operator, right=right, twice=_operand(second))
+    form: str = _TABLES["arithmetic"].get("+" if operator == context.style.concatenation else operator, "")
+    changed = form.format(left=left, operator=operator, right=right, operand=_operand(second))
     return _in_place_of(node, changed) if operator == "%" else changed
 
 
 def _string(node: Node, text: str, context: _Context) -> Iterator[_Change]:
     """Lengthen a result or a sentence. Any other string may name a file, a key or a format, or be a docstring."""
-    is_shown = context.is_result or (_SENTENCE.fullmatch(text) and not _is(_HOLDS_STATEMENTS, node.parent))
+    is_shown = context.is_result or (_shows(node, "is_sentence") and not is_a(node.parent, "block"))
     longer, is_quoted = re.subn(r"""(?:"{3}|'{3}|["'`])#*$""", r"X\g<0>", text)
     if is_quoted and is_shown and not (context.is_argument or "\n" in text or re.search("char|rune|jsx", node.type)):
         yield _IN_RESULT if context.is_result else _IN_ARGUMENT, node, longer
@@ -293,15 +237,10 @@ def _typed_result(value: Node, context: _Context) -> Iterator[_Change]:
         return
     declared = field(function, "return_type", "result", "returns", "type")
     declared = declared or next((part for part in parts(function) if part.type == "user_type"), None)
-    forms = {
-        r"u?int\d*|integer|long|short|[iu](?:\d+|size)|size_t|number|float\d*|double|decimal": "{} + 1",
-        "f32|f64": "{} + 1.0",
-        "bool|boolean": context.style.negation,
-        "str|string|std::string": f'{{}} {context.style.concatenation} "X"',
-    }
-    for types, form in forms.items():
+    for types, form in _TABLES["results"].items():
         if declared and re.fullmatch(types, text_of(declared).strip(": ").lower()):
-            yield _IN_ARGUMENT, value, form.format(_operand(value))
+            negated, plus = context.style.negation.format(_operand(value)), context.style.concatenation
+            yield _IN_ARGUMENT, value, form.format(value=_operand(value), negated=negated, plus=plus)
 
 
 def _body(node: Node) -> Node:
@@ -310,6 +249,6 @@ def _body(node: Node) -> Node:
 
 def _is_label(parent: Node, child: Node) -> bool:
     """Whether the child is a key or the value of a `case`, whose change would end in a failed look-up."""
-    if re.search("case|when_entry|switch_section|keyed_element|array_element_initializer", parent.type):
+    if is_a(parent, "labelled"):
         return len(parts(parent)) > 1 and child == parts(parent)[0]
     return child == field(parent, "key")

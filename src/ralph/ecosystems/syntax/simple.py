@@ -47,7 +47,7 @@ def _notes(code: Code, marks: Marks) -> Iterator[Statement]:
         origin = sum(map(spell, mark.parts("source")), ())
         yield Statement("import", code.lines, origin + names_in(mark), name="".join(names_in(mark)))
     for mark in marks["runs"]:
-        if mark.text in code.source.functions:
+        if mark.text in code.source.reused:
             yield Statement("assert", mark.lines, ("runs", mark.text))
 
 

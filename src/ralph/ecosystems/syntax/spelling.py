@@ -85,7 +85,7 @@ def _any_phrase(language: Language) -> re.Pattern[str]:
 
 def _respelled(capture: Code) -> Words:
     match capture.role:
-        case "ignore":
+        case "ignore" | "comment":
             return ()
         case "string":
             return _string(capture)

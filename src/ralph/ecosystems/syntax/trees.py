@@ -5,7 +5,10 @@ from __future__ import annotations
 import functools
 import importlib
 import re
+import tomllib
 from collections.abc import Callable, Container, Iterable, Iterator
+from itertools import filterfalse
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
@@ -18,16 +21,7 @@ if TYPE_CHECKING:
 
 LARGEST = 2**20  # a longer file was not written by hand, and is not worth the time
 BLANKS = b" " * 10 + b"\n" + b" " * 245  # a table that turns all but a line end into a space
-_PUNCTUATION = {"(", ")", ",", ";", ":", "->", "export", "line_continuation"}
-_STRING = re.compile(
-    r"(?!concatenated|chained)(?:\w+_)?string(?:_literal|_expression)?|(?:char|character|rune)_literal"
-    r"|regex|heredoc(?:_body)?|nowdoc|jsx_text"
-)
-_DEFINING = re.compile(
-    r"(?!.*(?:import|use_|using|package|export)).*(?:declaration|definition|_item|_spec|declarator|signature|variant"
-    r"|parameter)|(?:const|property)_element"
-    r"|(?:class|struct|enum)_specifier|enum_\w+|enumerator|preproc_\w*def|class|module|(?:singleton_)?method(?:_elem)?"
-)
+_KINDS = tomllib.loads(Path(__file__).with_name("node_types.toml").read_text("utf-8"))
 
 
 class Grammar(Struct, frozen=True, forbid_unknown_fields=True):
@@ -64,11 +58,18 @@ def parse(grammar: Grammar, text: str, mask: Callable[[bytes], bytes] = bytes) -
 
 
 @functools.cache
-def kind_of(node_type: str) -> str:
-    """Say whether nodes of a type are a `comment`, a `string` or `code`. The grammars name them much alike."""
-    if node_type.endswith("comment"):
-        return "comment"
-    return "string" if _STRING.fullmatch(node_type) else "code"
+def kinds_of(node_type: str | None) -> set[str]:
+    """Name the kinds in `node_types.toml` that nodes of a type are of."""
+    return {kind for kind, patterns in _KINDS.items() if re.fullmatch("|".join(patterns), node_type or "")}
+
+
+def is_a(node: Node | None, *kinds: str) -> bool:
+    """Tell whether a node is of one of some kinds."""
+    return node is not None and not kinds_of(node.type).isdisjoint(kinds)
+
+
+def is_code(node: Node) -> bool:
+    return not is_a(node, "comment", "string")
 
 
 def text_of(node: Node) -> str:
@@ -82,7 +83,7 @@ def lines_of(node: Node) -> range:
 
 def parts(node: Node) -> list[Node]:
     """List a node's children, without punctuation and comments."""
-    return [child for child in node.named_children if not child.type.endswith("comment")]
+    return [child for child in node.named_children if not is_a(child, "comment")]
 
 
 def field(node: Node, *names: str) -> Node | None:
@@ -124,9 +125,8 @@ def describe(error: Node) -> ParseError:
 
 def spans(tree: Tree) -> Iterator[Span]:
     """Find the comments and strings."""
-    for node in walk(tree.root, lambda node: kind_of(node.type) == "code"):
-        if kind_of(node.type) != "code":
-            yield kind_of(node.type), node.start_byte, node.end_byte
+    for node in filterfalse(is_code, walk(tree.root, is_code)):
+        yield "string" if is_a(node, "string") else "comment", node.start_byte, node.end_byte
 
 
 def blanked(data: bytes, marked: Iterable[Span], kinds: Container[str]) -> str:
@@ -138,23 +138,30 @@ def blanked(data: bytes, marked: Iterable[Span], kinds: Container[str]) -> str:
     return shown.decode(errors="replace")
 
 
-def tokens(tree: Tree, is_left_out: Callable[[Node], bool]) -> Iterator[str]:
-    """List a file's tokens as no formatter changes them. Marks around blocks and operations stand for punctuation."""
+def tokens(tree: Tree, inert: str) -> Iterator[str]:
+    """List a file's tokens as no formatter changes them. Marks around blocks and operations stand for punctuation.
+
+    A node is left out if its type, a space and its text begin with a match of `inert`.
+    """
     waiting: list[Node | str] = [*reversed(tree.root.children)]
     while waiting:
         node = waiting.pop()
         if isinstance(node, str):
             yield node
-        elif is_left_out(node) or node.type in _PUNCTUATION:
+        elif is_a(node, "punctuation") or (node.is_named and re.match(inert, _heading(tree, node))):
             continue
-        elif kind_of(node.type) == "string":
+        elif is_a(node, "string"):
             yield plain_string(text_of(node))
         elif not node.child_count:
             yield plain_number(text_of(node))
-        elif re.search("block|operator|ary_expression|arguments?(?:_list)?$|tuple", node.type):
+        elif is_a(node, "group"):
             waiting += [">", *reversed(node.children), "<"]
         else:
             waiting += reversed(node.children)
+
+
+def _heading(tree: Tree, node: Node) -> str:
+    return f"{node.type} {tree.data[node.start_byte : node.start_byte + 40].decode(errors='replace')}"
 
 
 def definitions(tree: Tree) -> dict[str, str]:
@@ -173,7 +180,7 @@ def _defined_name(node: Node) -> Node | None:
     if node.type in ("assignment", "assignment_expression"):  # this may define a constant or a field
         target = field(node, "left")
         return target and (field(target, "attribute", "property") or target)
-    if not _DEFINING.fullmatch(node.type) or not node.named_child_count:
+    if not is_a(node, "definition") or not node.named_child_count:
         return None
     first = node.named_children[0]
     if first.type == "expression_list":  # as in `a := 1`

@@ -129,11 +129,6 @@ def without_text(words: Words) -> str:
     return " ".join(['""' if word[-1] == '"' else word for word in words])
 
 
-def is_balanced(words: Words) -> bool:
-    """Tell whether as many brackets are closed as were opened."""
-    return sum(_DEPTH.get(word, 0) for word in words) <= 0
-
-
 def is_within(needed: Iterable[str], words: Iterable[str]) -> bool:
     """Tell whether some words stand among others, in the same order."""
     remaining = iter(words)

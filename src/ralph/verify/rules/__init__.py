@@ -36,7 +36,7 @@ def check(checkout: Checkout, base: str, tree: str, config: Config, *, named: Co
         *_protected(checkout, edits, config),
         *parsing.check(edits),
         *added.check(checkout, edits, config.rules, named),
-        *weakening.findings(_weakenings(_own_edits(edits), Surroundings(checkout, base, tree, config))),
+        *weakening.findings(_weakenings(edits, Surroundings(checkout, base, tree, config))),
     ]
 
 
@@ -50,8 +50,11 @@ def followed(checkout: Checkout, base: str, tree: str) -> dict[str, str]:
     edits = diff.edits(checkout, base, tree)
     tests = [edit for edit in edits if paths.is_test(edit.path)]
     found = renaming.find((edit for edit in edits if not paths.is_test_module(edit.path)), tests)
-    texts = ((each, found.followed(each.old, each.new)) for each in tests if each.old and each.new)
-    return {edit.path: text for edit, text in texts if text != edit.sides[0].text}
+    texts = {}
+    for edit in tests:
+        if edit.old and edit.new and (text := found.followed(edit.old, edit.new)) != edit.old.text:
+            texts[edit.path] = text
+    return texts
 
 
 def only_adds(checkout: Checkout, base: str, tree: str) -> bool:
@@ -59,12 +62,9 @@ def only_adds(checkout: Checkout, base: str, tree: str) -> bool:
     return comparison.only_adds(diff.edits(checkout, base, tree))
 
 
-def _own_edits(edits: list[Edit]) -> list[Edit]:
-    """Leave out vendored code, whose tests and settings check another project."""
-    return [edit for edit in edits if not all(paths.is_vendored(file.path) for file in edit.sides)]
-
-
 def _weakenings(edits: list[Edit], surroundings: Surroundings) -> Iterator[weakening.Weakening]:
+    """Find what checks less than it did. Vendored code is left out: its tests and settings check another project."""
+    edits = [edit for edit in edits if not all(paths.is_vendored(file.path) for file in edit.sides)]
     yield from comparison.compare(edits).weakenings()
     yield from fixtures.weakenings(edits)
     yield from builds.weakenings(edits, surroundings)

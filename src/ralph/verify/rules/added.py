@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import groupby
+from typing import NamedTuple
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph import ecosystems
@@ -18,12 +18,12 @@ from ralph.verify.rules import paths
 
 CONFLICT = re.compile(r"^(?:<{7}|>{7}) \S", re.MULTILINE)
 _TODO = re.compile(r"\b(?:TODO|FIXME)\b.*|(?:#|//|/\*|\*) *@?(?i:todo|fixme)(?:\(\w*\))?(?::.*|$)")
-_SUPPRESSION = re.compile("|".join(language.suppressions for language in (*ecosystems.LANGUAGES, ecosystems.OTHER)))
+_SUPPRESSION = "|".join(language.suppressions for language in (*ecosystems.LANGUAGES, ecosystems.OTHER))
 _NOT_WRITTEN_BY_HAND = re.compile(r"(?:^|/)(?:vendor|third_party)/|\.(?:jsonl?|lock|csv|svg|map|min\.js)$|-lock\.yaml$")
 _GENERATED = re.compile(r"(?i)@generated|\bgenerated\b.*\bdo not (?:edit|modify)")
 
 
-class Hit(Struct, frozen=True):
+class Hit(NamedTuple):
     path: str
     number: int
     line: str
@@ -47,12 +47,15 @@ def new_hits(edits: list[Edit], search: Search) -> Iterator[Hit]:
         yield from (hit for hit in added if not _take(moved, hit.line) and not _take(edited, hit.found))
 
 
-def hits(file: File, pattern: re.Pattern[str], view: str | None = None) -> Iterator[Hit]:
-    """Find a pattern in a file's lines. `view` is the file's text with parts blanked out."""
-    lines = (file.text or "").split("\n")
-    for index, line in enumerate(lines if view is None else view.split("\n")):
-        for match in pattern.finditer(line):
-            yield Hit(file.path, index + 1, lines[index].strip(), match[0].strip())
+def _hits(file: File, pattern: re.Pattern[str] | str, *without: str) -> Iterator[Hit]:
+    """Find a pattern in a file's lines, without some of `comment`, `string` and `code`."""
+    text = file.text or ""
+    lines, search = text.split("\n"), re.compile(pattern)
+    if any(map(search.search, lines)):
+        view = ecosystems.of(file.path).without(file.path, text, *without) if without else text
+        for index, line in enumerate(view.split("\n")):
+            for match in search.finditer(line):
+                yield Hit(file.path, index + 1, lines[index].strip(), match[0].strip())
 
 
 def is_generated(text: str) -> bool:
@@ -60,62 +63,54 @@ def is_generated(text: str) -> bool:
 
 
 def check(checkout: Checkout, edits: list[Edit], rules: Rules, named: Collection[str]) -> Iterator[Finding]:
-    yield from _conflicts(edits)
-    for rule in rules.forbidden:
-        yield from _forbidden(checkout, edits, Forbidden(pattern=rule) if isinstance(rule, str) else rule)
+    """Find what the edits add that they must not. A test or a manual may show a conflict on purpose."""
+
+    def findings(rule: str, search: Search, what: str, cure: str) -> Iterator[Finding]:
+        for path, number, line, _ in new_hits(edits, search):
+            message = f"{path} adds {what}: {one_line(line, 120)}"
+            yield Finding(rule, message, cure, f"{path}:{number}", file=path, line=number, rule=rule)
+
+    cure = "Resolve the conflict and remove the markers. If they are meant to be there: <TestChange>why</TestChange>."
+    markers = findings("conflict", lambda file: _hits(file, CONFLICT), "a conflict marker", cure)
+    for _, found in groupby(markers, key=lambda finding: finding.file):
+        yield replace(next(found), waivable=True)
+    for each in rules.forbidden:
+        ban = Forbidden(pattern=each) if isinstance(each, str) else each
+        cure = ban.message or "Write it another way: `[rules] forbidden` in ralph.toml bans this."
+        yield from findings("forbidden", _banned(checkout, ban), f"the forbidden pattern `{ban.pattern}`", cure)
     if "no_todo" in named:
         cure = "Do the work and remove the note, or add the rest to the plan as a task."
-        yield from (_finding("no_todo", hit, "unfinished work", cure) for hit in new_hits(edits, _todos))
+        yield from findings("no_todo", _todos, "unfinished work", cure)
     if "no_allow" in named:
         cure = "Fix what the tool reports, and remove the suppression."
-        yield from (_finding("no_allow", hit, "a suppression", cure) for hit in new_hits(edits, _suppressions))
+        yield from findings("no_allow", _suppressions, "a suppression", cure)
 
 
-def _conflicts(edits: list[Edit]) -> Iterator[Finding]:
-    """Find the files with a new unresolved conflict. A test or a manual may show one on purpose."""
-    cure = "Resolve the conflict and remove the markers. If they are meant to be there: <TestChange>why</TestChange>."
-    for _, found in groupby(new_hits(edits, _conflict_markers), key=lambda hit: hit.path):
-        yield replace(_finding("conflict", next(found), "a conflict marker", cure), waivable=True)
+def _banned(checkout: Checkout, ban: Forbidden) -> Search:
+    """Make the search for a forbidden pattern. It passes over ralph.toml, which spells the pattern out."""
+    is_listed = paths.matcher(checkout, ban.paths)
 
+    def search(file: File) -> Iterator[Hit]:
+        if file.path != checkout.relative("ralph.toml") and (not ban.paths or is_listed(file.path)):
+            yield from _hits(file, ban.pattern)
 
-def _conflict_markers(file: File) -> Iterable[Hit]:
-    return hits(file, CONFLICT) if CONFLICT.search(file.text or "") else ()
-
-
-def _forbidden(checkout: Checkout, edits: list[Edit], rule: Forbidden) -> Iterator[Finding]:
-    pattern, is_listed = re.compile(rule.pattern), paths.matcher(checkout, rule.paths)
-    settings = checkout.relative("ralph.toml")  # it spells the pattern out
-
-    def search(file: File) -> Iterable[Hit]:
-        return hits(file, pattern) if file.path != settings and (not rule.paths or is_listed(file.path)) else ()
-
-    for hit in new_hits(edits, search):
-        cure = rule.message or "Write it another way: `[rules] forbidden` in ralph.toml bans this."
-        yield _finding("forbidden", hit, f"the forbidden pattern `{rule.pattern}`", cure)
+    return search
 
 
 def _todos(file: File) -> Iterator[Hit]:
-    text, language = _code(file), ecosystems.of(file.path)
-    if re.search("(?i)todo|fixme|unimplemented", text):
-        yield from hits(file, _TODO, language.without(file.path, text, "string", "code"))
-        yield from hits(file, re.compile(language.unfinished), language.without(file.path, text, "string", "comment"))
+    if _is_own_code(file):
+        yield from _hits(file, _TODO, "string", "code")
+        yield from _hits(file, ecosystems.of(file.path).unfinished, "string", "comment")
 
 
-def _suppressions(file: File) -> Iterator[Hit]:
-    text = _code(file)
-    if any(map(_SUPPRESSION.search, text.split("\n"))):
-        yield from hits(file, _SUPPRESSION, ecosystems.of(file.path).without(file.path, text, "string"))
+def _suppressions(file: File) -> Iterable[Hit]:
+    return _hits(file, _SUPPRESSION, "string") if _is_own_code(file) else ()
 
 
-def _code(file: File) -> str:
-    """Nothing for prose and data, which may well speak of such things, or for code that the agent did not write."""
-    foreign = paths.is_prose(file.path) or paths.is_fixture(file.path) or _NOT_WRITTEN_BY_HAND.search(file.path)
-    return "" if foreign or not file.text or is_generated(file.text) else file.text
-
-
-def _finding(check: str, hit: Hit, what: str, cure: str) -> Finding:
-    message = f"{hit.path} adds {what}: {one_line(hit.line, 120)}"
-    return Finding(check, message, cure, f"{hit.path}:{hit.number}", file=hit.path, line=hit.number, rule=check)
+def _is_own_code(file: File) -> bool:
+    """Tell code from prose and data, which may well speak of such things, and from what the agent did not write."""
+    is_foreign = paths.is_prose(file.path) or paths.is_fixture(file.path) or _NOT_WRITTEN_BY_HAND.search(file.path)
+    return not (is_foreign or is_generated(file.text or ""))
 
 
 def _take(counts: Counter[str], key: str) -> bool:

@@ -6,7 +6,10 @@ There is one rule: each check that was certain to run still is. One that had con
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from ralph.commands import ci, programs, scripts, shell
 from ralph.commands.ci import github, other
@@ -23,45 +26,47 @@ from ralph.verify.rules.weakening import Weakening
 _EDITS = re.compile(r"--(?:fix|write|watch)\b|\b(?:fix|watch|clean|dev|update|release|publish|deploy|pages)\b")
 _EXITS = re.compile(r"\bexit\(0?\)")
 
+_HowRun = Callable[[str], list[str]]
+
 
 class _Remaining:
     """All that some commands run after the change, each with what may keep it from running or failing."""
 
     def __init__(self, tracer: Tracer, calls: Iterable[Call]) -> None:
-        self._project = tracer.project
-        self._running: dict[tuple[Call, frozenset[str]], None] = {}
+        self._project, self._programs = tracer.project, tracer.programs
+        self._running: set[tuple[Call, frozenset[str]]] = set()
         for call in calls:
             self._add(tracer.trace(call), frozenset())
 
     def _add(self, trace: Trace, outer: frozenset[str]) -> None:
-        steering = any_of(vocabulary.programs().steering_variables)
-        variables = [f"{name}={value}" for name, value in trace.call.env if re.fullmatch(steering, name)]
-        doubts = outer.union(trace.call.conditions, trace.call.caveats, trace.call.assignments, variables)
-        if (trace.call, doubts) not in self._running:
-            self._running[trace.call, doubts] = None
+        call, steering = trace.call, any_of(self._programs.steering_variables)
+        variables = [f"{name}={value}" for name, value in call.env if re.fullmatch(steering, name)]
+        doubts = outer.union(call.conditions, call.caveats, call.assignments, variables)
+        if (call, doubts) not in self._running:
+            self._running.add((call, doubts))
             for part in trace.parts:
-                self._add(part, doubts.union(vocabulary.programs().unusual_options(trace.call.words)))
+                self._add(part, doubts.union(self._programs.unusual_options(call.words)))
 
-    def loss(self, old: Trace, allowed: frozenset[str] = frozenset()) -> str | None:
+    def _loss(self, old: Trace, allowed: frozenset[str] = frozenset()) -> str | None:
         """Name what newly keeps an old check from running or failing. That is empty if it is gone, None if kept."""
-        call = old.call
+        call, parts = old.call, _without_chores(old.parts)
         allowed = allowed.union(call.conditions, call.caveats, map("=".join, call.env))
         added = [doubts - allowed for new, doubts in self._running if self._stands_for(new, call)]
-        parts = [part for part in old.parts if not _is_chore(part)]
-        inside = allowed.union(vocabulary.programs().unusual_options(call.words))
-        if not all(added) or (parts and all(self.loss(part, inside) is None for part in parts)):
+        inside = allowed.union(self._programs.unusual_options(call.words))
+        if not all(added) or (parts and all(self._loss(part, inside) is None for part in parts)):
             return None
         return min(map(min, added), default="")
 
     def _stands_for(self, new: Call, old: Call) -> bool:
-        has_variables = set(old.assignments) <= set(map("=".join, new.env))
-        if not (has_variables and vocabulary.programs().covers(new.words, old.words)):
+        has_variables = set(map("=".join, new.env)).issuperset(old.assignments)
+        if not (has_variables and self._programs.covers(new.words, old.words)):
             return False
         return new.place == old.place or (bool(old.place) and not self._project.at(old.place).paths)
 
-    def weakenings(self, path: str, job: str, checks: Iterable[Trace]) -> Iterator[Weakening]:
-        for old in checks:
-            loss, text = self.loss(old), one_line(old.call.text, 120)
+    def weakenings(self, checks: Iterable[Trace], path: str = "", job: str = "") -> Iterator[Weakening]:
+        """Find which of some old commands are lost. Chores are free to go."""
+        for old in _without_chores(checks):
+            loss, text = self._loss(old), one_line(old.call.text, 120)
             check = f"`{text}` in `{job}`" if job else f"`{text}`"
             if loss:
                 yield Weakening(path, f"`{one_line(loss, 120)}` can keep {check} from running or failing", test=text)
@@ -69,21 +74,21 @@ class _Remaining:
                 yield Weakening(path, f"the check {check} was changed or removed", test=text)
 
 
-def weakenings(edits: list[Edit], old: Survey, new: Survey, how_run: Callable[[str], list[str]]) -> Iterator[Weakening]:
+def weakenings(edits: list[Edit], old: Survey, new: Survey, how_run: _HowRun) -> Iterator[Weakening]:
     """Find the checks that are gone or may no longer fail. `how_run` is `Surroundings.how_run`."""
     before, after = vocabulary.tracer(old), vocabulary.tracer(new)
     if pipelines := [file.path for edit in edits for file in edit.sides if paths.is_pipeline(file.path)]:
         yield from _in_pipelines(before, after, pipelines)
     for edit in edits:
-        if not edit.old or edit.old.path in pipelines or (paths.is_fixture(edit.path) and paths.is_source(edit.path)):
+        path = edit.sides[0].path
+        has_scripts = vocabulary.listers(posixpath.basename(path))
+        if not edit.old or path in pipelines or (paths.is_fixture(path) and (has_scripts or paths.is_source(path))):
             continue
-        if vocabulary.listers(posixpath.basename(edit.old.path)):
-            if not paths.is_fixture(edit.path):
-                yield from _in_named_scripts(before, after, edit.old.path, edit.path)
-        elif paths.is_hook(edit.old.path) and edit.old.path.endswith((".yaml", ".yml")):
-            remaining = _Remaining(after, _calls(other.job_of(new, edit.path)))
-            checks = map(before.trace, _calls(other.job_of(old, edit.old.path)))
-            yield from remaining.weakenings(edit.path, "", (each for each in checks if not _is_chore(each)))
+        if has_scripts:
+            yield from _in_named_scripts(before, after, path, edit.path)
+        elif paths.is_hook(path) and path.endswith((".yaml", ".yml")):
+            checks = map(before.trace, _calls(other.job_of(old, path)))
+            yield from _Remaining(after, _calls(other.job_of(new, edit.path))).weakenings(checks, edit.path)
         else:
             yield from _in_script(before, after, edit.old, edit.new, how_run)
 
@@ -91,8 +96,7 @@ def weakenings(edits: list[Edit], old: Survey, new: Survey, how_run: Callable[[s
 def keeps(old: str, new: str) -> bool:
     """Tell whether the command `new` still runs every check of the command `old`."""
     tracer = vocabulary.tracer(Survey(Path(), [f"{call.place}/." for call in shell.calls(old)], lambda path: None))
-    remaining = _Remaining(tracer, shell.calls(new))
-    return all(remaining.loss(each) is None for each in tracer.follow(old) if not _is_chore(each))
+    return not any(_Remaining(tracer, shell.calls(new)).weakenings(tracer.follow(old)))
 
 
 def _in_named_scripts(before: Tracer, after: Tracer, old_path: str, new_path: str) -> Iterator[Weakening]:
@@ -102,18 +106,16 @@ def _in_named_scripts(before: Tracer, after: Tracer, old_path: str, new_path: st
         for name, command in lister(before.project.at(folder), file).items():
             if _EDITS.search(name):
                 continue
-            parts = [part for trace in before.follow(command, folder) for part in trace.parts if not _is_chore(part)]
+            parts = [part for trace in before.follow(command, folder) for part in trace.parts]
             if not before.programs.speaks_of_checks(name):
                 parts = [part for part in parts if _is_check(part) and not part.script]
             calls = [part.call for trace in after.follow(command, new_folder) for part in trace.parts]
             if new_folder != folder:
-                calls += [Call(call.words, folder, call.env, call.conditions, call.caveats) for call in calls]
-            yield from _Remaining(after, calls).weakenings(new_path, name, parts)
+                calls += [replace(call, place=folder) for call in calls]
+            yield from _Remaining(after, calls).weakenings(parts, new_path, name)
 
 
-def _in_script(
-    before: Tracer, after: Tracer, old: File, new: File | None, how_run: Callable[[str], list[str]]
-) -> Iterator[Weakening]:
+def _in_script(before: Tracer, after: Tracer, old: File, new: File | None, how_run: _HowRun) -> Iterator[Weakening]:
     """Compare a hook, a shell script that is named like a check, or a script that a check runs."""
     path, text = old.path, old.text or ""
     is_hook = paths.is_hook(path)
@@ -126,20 +128,15 @@ def _in_script(
             return
         # A script that checks only when it is told to is a product, with checks in it.
         is_all_checks = is_named or not all(map(before.programs.speaks_of_checks, arguments))
-
-    def calls(script: str) -> list[Call]:
-        return shell.calls(script, errexit=".husky/" in path) if is_shell else _lines_of_code(script)
-
-    traces = (trace for trace in map(before.trace, calls(text)) if not _is_chore(trace))
-    checks = [trace for trace in traces if is_all_checks or _is_check(trace)]
-    is_still_run = new and (paths.is_hook(new.path) or not is_hook)
-    remaining = _Remaining(after, calls(new.text or "") if new and is_still_run else ())
-    yield from remaining.weakenings(path, "", checks)
+    calls = partial(shell.calls, errexit=".husky/" in path) if is_shell else _lines_of_code
+    checks = (trace for trace in map(before.trace, calls(text)) if is_all_checks or _is_check(trace))
+    still_run = new and (paths.is_hook(new.path) or not is_hook) and new.text
+    yield from _Remaining(after, calls(still_run or "")).weakenings(checks, path)
 
 
 def _lines_of_code(script: str) -> list[Call]:
     """Take each line of a script in another language for a command."""
-    lines = [line.strip() for line in script.splitlines() if line.strip() and not line.strip().startswith(("#", "//"))]
+    lines = re.findall(r"(?m)^\s*+(?!#|//)(.*\S)", script)
     exits = list(filter(_EXITS.search, lines))
     return [Call(tuple(line.split())).under(caveats=exits) for line in lines if line not in exits]
 
@@ -148,34 +145,30 @@ def _in_pipelines(before: Tracer, after: Tracer, changed: list[str]) -> Iterator
     """Compare all of CI, since a check may move from one job or workflow to another."""
     new_jobs = ci.jobs(after.project)
     remaining = _Remaining(after, (call for job in new_jobs for call in _calls(job)))
-    compared: set[Call] = set()
-    files = set()
-    for job in ci.jobs(before.project):
-        checks = _ci_checks(before, job)
-        files |= {job.file} if checks else set()
-        path = job.file if job.file in changed else changed[0]
-        yield from remaining.weakenings(path, job.name, [each for each in checks if each.call not in compared])
-        compared.update(each.call for each in checks)
-    checking = {job.file for job in new_jobs if job.file in changed and _ci_checks(after, job)}
+    checks = [(job, trace) for job in ci.jobs(before.project) for trace in _ci_checks(before, job)]
+    for job, trace in {trace.call: (job, trace) for job, trace in checks}.values():  # a matrix repeats them
+        yield from remaining.weakenings([trace], job.file if job.file in changed else changed[0], job.name)
+    checking = {job.file for job in new_jobs if job.file in changed and any(_ci_checks(after, job))}
     triggers = [github.events(after.project, file) for file in sorted(checking)]
-    for file in sorted(files.intersection(changed)) if triggers else ():
+    for file in {job.file for job, _ in checks}.intersection(changed) if triggers else ():
         for event, filters in github.events(before.project, file).items():
-            limits = [_narrowing(filters, each[event]) for each in triggers if event in each]
+            limits = [_narrowing(filters, each, event) for each in triggers if event in each]
             if event in ("push", "pull_request", "workflow_call") and all(limits):
                 what = f"was narrowed by `{limits[0]}`" if limits else "was removed"
                 yield Weakening(file, f"the trigger `{event}` {what}", test=f"on: {event}")
 
 
-def _narrowing(old: Table, new: Table) -> str:
-    """Name a filter of a trigger that lets less through than before."""
-    for key, value in new.items():
+def _narrowing(old: Table, events: dict[str, Table], event: str) -> str:
+    """Name a filter of a trigger that lets less through than before. Pull requests may take over other branches."""
+    for key, value in events[event].items():
         before, after = set(map(str, as_list(old.get(key)))), set(map(str, as_list(value)))
         if "ignore" in key:
-            is_narrower = bool(after - before)
+            is_narrower = not after <= before
+        elif key in ("branches", "paths"):
+            is_narrower = not (before and before <= after) or any(each.startswith("!") for each in after - before)
         else:
-            excludes = any(each.startswith("!") for each in after - before)
-            is_narrower = key not in old or (key in ("branches", "paths") and bool(before - after or excludes))
-        if is_narrower and key not in ("inputs", "secrets", "outputs"):
+            is_narrower = key not in (*old, "inputs", "secrets", "outputs")
+        if is_narrower and not (event == "push" and key == "branches" and "pull_request" in events):
             return one_line(f"{key}: {', '.join(sorted(after))}", 120)
     return ""
 
@@ -187,23 +180,21 @@ def _calls(job: ci.CiJob) -> Iterator[Call]:
             yield Call((step.action,)).under(caveats=job.conditions | step.conditions)
 
 
-def _ci_checks(tracer: Tracer, job: ci.CiJob) -> list[Trace]:
-    """List the checks and builds of a job. Most other steps set up the machine, and a check fails if one is needed."""
+def _ci_checks(tracer: Tracer, job: ci.CiJob) -> Iterator[Trace]:
+    """Find the checks and builds of a job. Most other steps set up the machine, and a check fails if one is needed."""
     actions = {step.action for step in job.steps}
-    found = []
-    for trace in map(tracer.trace, _calls(job)):
+    for trace in _without_chores(map(tracer.trace, _calls(job))):
         words = trace.call.words
         is_launched = len(tracer.programs.core(words)) < len(words) or tracer.programs.file_run_by(words)
         builds = (trace.family or trace.script or is_launched) and trace.call.is_certain and words[0] not in actions
         ships = trace.objection == programs.DEPLOYS and not trace.checking_tools
-        if not (ships or _is_chore(trace)) and (_is_check(trace) or (builds and not _EDITS.search(job.file))):
-            found.append(trace)
-    return found
+        if not ships and (_is_check(trace) or (builds and not _EDITS.search(job.file))):
+            yield trace
 
 
-def _is_chore(trace: Trace) -> bool:
+def _without_chores(traces: Iterable[Trace]) -> list[Trace]:
     """An `exit` with a variable is no chore: it hands on the result of the checks before it."""
-    return trace.family == "chore" and not re.match(r"exit \S*\$", trace.call.text)
+    return [each for each in traces if each.family != "chore" or re.match(r"exit \S*\$", each.call.text)]
 
 
 def _is_check(trace: Trace) -> bool:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ralph import ecosystems
 from ralph.commands import survey
-from ralph.ecosystems.syntax.trees import field, kind_of, parts, text_of
+from ralph.ecosystems.syntax.trees import field, is_a, parts, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -63,7 +63,7 @@ def _data(node: "Node", *, is_value: bool = False) -> object:
     key, value, text = field(node, "key"), field(node, "value"), text_of(node)
     if key and value:
         return {text_of(key).strip("\"'"): _data(value, is_value=True)}
-    if is_value and kind_of(node.type) == "string":
+    if is_value and is_a(node, "string"):
         return text.strip("\"'`")
     if is_value and not re.search(r"[(\[{]", text):
         return "".join(text.split()).removeprefix("...")

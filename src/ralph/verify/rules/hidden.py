@@ -1,5 +1,6 @@
 """New source files that git ignores: the gates would see them, and the commit would lack them."""
 
+import contextlib
 import os
 from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
@@ -20,10 +21,9 @@ def sources(checkout: Checkout, ignored_before: Collection[str], allowed: Collec
     `ignored_before` is `checkout.ignored()` from the start of the task; `allowed` is `[rules] allow_ignored`.
     """
     before, is_allowed = set(ignored_before), paths.matcher(checkout, list(allowed))
-    entries = [entry for entry in checkout.ignored() if not _within(entry, before)]
-    found = {path for entry in entries for path in _sources(checkout.root, entry) if not _within(path, before)}
-    found = {path for path in found if not is_allowed(path) and path not in checkout.foreign}
-    return sorted(found - _built(checkout, found)) if found else []
+    found = [path for entry in checkout.ignored() for path in _sources(checkout.root, entry, before)]
+    found = [path for path in found if not is_allowed(path) and path not in checkout.foreign]
+    return sorted(_not_built(checkout, found)) if found else []
 
 
 def finding(hidden: list[str]) -> Finding:
@@ -34,34 +34,28 @@ def finding(hidden: list[str]) -> Finding:
     return Finding("ignored", f"Git ignores new source files: {listing(hidden)}", cure)
 
 
-def _within(path: str, entries: set[str]) -> bool:
-    return path in entries or any(f"{folder}/" in entries for folder in PurePosixPath(path).parents)
-
-
-def _sources(root: Path, entry: str) -> Iterator[str]:
+def _sources(root: Path, entry: str, before: set[str]) -> Iterator[str]:
+    """Find the source files at or below an ignored entry, in which a folder ends with a slash."""
     file = root / entry
-    if file.name.startswith(".") or artifacts.find(root, entry):
+    is_old = entry in before or any(f"{folder}/" in before for folder in PurePosixPath(entry).parents)
+    if is_old or file.name.startswith(".") or artifacts.find(root, entry):
         return
-    if not entry.endswith("/"):
-        above = artifacts.within(root, entry)
-        if paths.is_source(entry) and not (above and above.kind in ("packages", "cache")) and _is_written(file):
-            yield entry
-    elif not file.name.startswith("_") and os.access(file, os.R_OK | os.X_OK) and not os.path.lexists(file / ".git"):
-        for child in file.iterdir():
-            yield from _sources(root, entry + child.name + ("/" if child.is_dir() and not child.is_symlink() else ""))
+    with contextlib.suppress(OSError):
+        if paths.is_source(entry) and file.is_file():
+            above = artifacts.within(root, entry)
+            with file.open(errors="replace") as stream:
+                if not (above and above.kind in ("packages", "cache")) and not is_generated(stream.read(1000)):
+                    yield entry
+        elif entry.endswith("/") and not file.name.startswith("_") and not os.path.lexists(file / ".git"):
+            for child in list(os.scandir(file)):
+                yield from _sources(root, entry + child.name + "/" * child.is_dir(follow_symlinks=False), before)
 
 
-def _is_written(file: Path) -> bool:
-    if not file.is_file() or not os.access(file, os.R_OK):
-        return False
-    with file.open(errors="replace") as stream:
-        return not is_generated(stream.read(1000))
-
-
-def _built(checkout: Checkout, found: set[str]) -> set[str]:
-    """Pick the files that a build made of tracked ones, as it makes lib/a.js of src/a.js, or of any a.ts."""
-    tracked = [PurePosixPath(path) for path in checkout.tracked()]
-    stems = {file.stem for file in tracked if file.suffix in _COMPILED_TO_JAVASCRIPT}
-    mirrored = {file.parts[1:] for file in tracked if file.parts[1:]}
-    scripts = (PurePosixPath(path) for path in found if path.endswith("js"))
-    return {str(file) for file in scripts if file.stem in stems or file.parts[1:] in mirrored}
+def _not_built(checkout: Checkout, found: list[str]) -> Iterator[str]:
+    """Leave out the files that a build made of tracked ones, as it makes lib/a.js of src/a.js, or of any a.ts."""
+    tracked = checkout.tracked()
+    stems = {PurePosixPath(path).stem for path in tracked if path.endswith(_COMPILED_TO_JAVASCRIPT)}
+    mirrored = {path.partition("/")[2] for path in tracked if "/" in path}
+    for path in found:
+        if not (path.endswith("js") and (PurePosixPath(path).stem in stems or path.partition("/")[2] in mirrored)):
+            yield path

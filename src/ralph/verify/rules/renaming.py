@@ -1,9 +1,9 @@
 """What a change renames or moves, so that a test which follows suit has lost nothing."""
 
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import PurePosixPath
 
 from msgspec import Struct
 
@@ -56,40 +56,34 @@ class Renames(Struct):
 
 
 def find(edits: Iterable[Edit], tests: Iterable[Edit]) -> Renames:
-    """Find what some edits rename or move. Files are parsed only if they lost a name that `tests` lost a line with."""
-    wanted = {name for edit in tests for name in _names_only_in(edit.old, edit.new)}
+    """Find what some edits rename or move. A file is parsed only if it lost or gained a name that `tests` use."""
+    wanted = {name for edit in tests for name in _names(edit.old) | _names(edit.new)}
     renames = Renames()
     gone: set[str] = set()
     fresh: dict[str, str] = {}
     for edit in edits:
-        old, new = edit.old, edit.new
-        if old and new and old.path != new.path and paths.is_source(new.path):
-            renames.names.update(_renamed_steps(old.path, new.path))
-            renames.moved.update(dict.fromkeys([*_definitions(new), *_steps(new.path)], new.path))
-        lost, gained = _names_only_in(old, new), _names_only_in(new, old)
-        if lost == gained or wanted.isdisjoint(lost | gained):
-            continue
-        before, after = _definitions(old), _definitions(new)
-        renames.names.update(_renamed_definitions(before, after))
-        gone |= before.keys() - after.keys()
-        fresh |= dict.fromkeys(after.keys() - before.keys(), edit.path)
-    renames.moved.update({name: fresh[name] for name in gone & fresh.keys()})
+        if edit.sides[0].path != edit.path and paths.is_source(edit.path):
+            renames.names |= _renamed_steps(_steps(edit.sides[0].path), _steps(edit.path))
+            renames.moved |= dict.fromkeys([*_definitions(edit.new), *_steps(edit.path)], edit.path)
+        if wanted & (_names(edit.old) ^ _names(edit.new)):
+            before, after = _definitions(edit.old), _definitions(edit.new)
+            renames.names |= _renamed_definitions(before, after)
+            gone |= before.keys() - after
+            fresh |= dict.fromkeys(after.keys() - before, edit.path)
+    renames.moved |= {name: fresh[name] for name in gone.intersection(fresh)}
     return renames
 
 
-def _names_only_in(file: File | None, other: File | None) -> set[str]:
-    """Find the names on the lines of a file that its other version lacks."""
-    lines, others = (set((each.text or "").split("\n")) if each else set() for each in (file, other))
-    return set(_NAME.findall("\n".join(lines - others)))
+def _names(file: File | None) -> set[str]:
+    return set(_NAME.findall(file.text)) if file and file.text and paths.is_source(file.path) else set()
 
 
 def _steps(path: str) -> Words:
     """Name the folders and the module that lead to a file."""
-    return PurePosixPath(path).with_suffix("").parts if path else ()
+    return tuple(posixpath.splitext(path)[0].split("/"))
 
 
-def _renamed_steps(old: str, new: str) -> dict[str, str]:
-    before, after = _steps(old), _steps(new)
+def _renamed_steps(before: Words, after: Words) -> dict[str, str]:
     gone, fresh = [step for step in before if step not in after], [step for step in after if step not in before]
     return dict(zip(gone, fresh, strict=True)) if len(gone) == len(fresh) else {}
 
@@ -101,9 +95,9 @@ def _definitions(file: File | None) -> dict[str, str]:
 
 def _renamed_definitions(before: dict[str, str], after: dict[str, str]) -> dict[str, str]:
     """Take a new name for an old one if it took over the line that defined it. The old one may live on as an alias."""
-    fresh = after.keys() - before.keys()
+    fresh = after.keys() - before
     found: dict[str, str] = {}
-    for gone in (before.keys() - after.keys(), {name for name, _ in before.items() - after.items()}):
+    for gone in (before.keys() - after, {name for name, _ in before.items() - after.items()}):
         was, now = _by_line(before, gone), _by_line(after, fresh)
         for line, names in was.items():
             if len(now[line]) == len(names):

@@ -19,7 +19,7 @@ _IF_MADE_UP = " If it is made up, build it at run time or end the line with the 
 def check(checkout: Checkout, edits: list[Edit], rules: Rules) -> Iterator[Finding]:
     """Refuse each secret that the edits add, and have `redact` hide it from now on."""
     is_exempt = paths.matcher(checkout, rules.allow_secrets_in)
-    unchanged = {file.path: _shared_lines(edit) for edit in edits for file in edit.sides}
+    unchanged = {file.path: _lines(edit.old) & _lines(edit.new) for edit in edits for file in edit.sides}
     found: dict[str, secrets.Secret] = {}
 
     def search(file: File) -> Iterator[Hit]:
@@ -47,10 +47,8 @@ def masked(prose: str, old: str = "") -> str:
     return prose
 
 
-def _shared_lines(edit: Edit) -> set[str]:
-    if not edit.old or not edit.new:
-        return set()
-    return set((edit.old.text or "").split("\n")).intersection((edit.new.text or "").split("\n"))
+def _lines(file: File | None) -> set[str]:
+    return set(file.text.split("\n")) if file and file.text else set()
 
 
 def _secrets(checkout: Checkout, file: File, unchanged: set[str]) -> Iterator[secrets.Secret]:

@@ -1,5 +1,6 @@
 """What the rules need to know of the files that did not change. Each question is asked only when it matters."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -62,7 +63,7 @@ class Surroundings:
     def reviewer_skills(self, edits: list[Edit]) -> Iterator[Weakening]:
         """A skill of the project's takes the place of the bundled reviewer of that name."""
         for file in (file for edit in edits for file in edit.sides if file.path.endswith(f"/{skills.FILE}")):
-            folder = file.path.removeprefix(self._prefix).removesuffix(f"/{skills.FILE}")
+            folder = posixpath.dirname(file.path.removeprefix(self._prefix))
             names = {folder.removeprefix(f"{root}/") for root in skills.PROJECT_FOLDERS}
             if names != {folder}:
                 names.update(re.findall(r"(?im)^name *: *[\"']?([\w.-]+)", file.text or "")[:1])

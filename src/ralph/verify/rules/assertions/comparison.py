@@ -130,18 +130,18 @@ def only_adds(edits: list[Edit]) -> bool:
     return True
 
 
-def _traced(edits: list[Edit], parse: Callable[[File], Body | None]) -> tuple[TracedFiles, TracedFiles]:
-    """Follow the tests on both sides. If one side of a file has to be read line by line, so has the other."""
-    old: dict[str, Body] = {}
-    new: dict[str, Body] = {}
+def _traced(edits: list[Edit], parse: Callable[[File], Body | None]) -> Iterator[TracedFiles]:
+    """Follow the old tests and the new. If one side of a file has to be read line by line, so has the other."""
+    old, new = {}, {}
     for edit in edits:
-        parsed = [parse(file) if outlines.holds_tests(file) else () for file in edit.sides]
-        for file, statements in zip(edit.sides, parsed, strict=True):
-            side = old if file is edit.old else new
-            side[file.path] = outlines.by_lines(file) if None in parsed else statements or ()
-        if edit.old and edit.new:
-            old[edit.old.path] = outlines.on_newest_version(old[edit.old.path], new[edit.new.path])
-    return TracedFiles(old), TracedFiles(new)
+        before, after = (parse(file) if file and outlines.holds_tests(file) else () for file in (edit.old, edit.new))
+        if before is None or after is None:
+            before, after = (outlines.by_lines(file) if file else () for file in (edit.old, edit.new))
+        if edit.old:
+            old[edit.old.path] = outlines.on_newest_version(before, after)
+        if edit.new:
+            new[edit.path] = after
+    return map(TracedFiles, (old, new))
 
 
 def _extends(old: Body, new: Body) -> bool:

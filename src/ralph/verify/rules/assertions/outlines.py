@@ -72,9 +72,8 @@ def _is_for_newer(condition: Words) -> bool | None:
 def _inline_tests(statements: Iterable[Statement]) -> Iterator[Statement]:
     """Leave out the code under test, whose own assertions are free to change."""
     for statement in statements:
-        if statement.kind == "test" or (
-            statement.kind == "suite" and any(part.kind in ("test", "assert") for part in statement.body)
-        ):
+        has_tests = statement.kind == "suite" and any(part.kind in ("test", "assert") for part in statement.body)
+        if statement.kind == "test" or has_tests:
             yield statement
         elif statement.kind == "suite":
             skips = (part for part in statement.body if part.kind in ("skip", "guard"))

@@ -96,7 +96,7 @@ class TracedFiles:
         self.helpers: dict[str, dict[str, list[Statement]]] = {}  # by name and path
         self._vocabularies: dict[str, set[str]] = defaultdict(set)
         self._imports: dict[str, set[str]] = defaultdict(set)
-        self._uncalled: dict[int, tuple[Statement, _Scope]] = {}
+        self._defined: list[tuple[Statement, _Scope]] = []
         self._called: set[int] = set()
         self._spent = 0
         for path, statements in outlines.items():
@@ -107,8 +107,7 @@ class TracedFiles:
             self._run(statements, scope)
             if paths.is_run_wide(path):
                 self.focus |= _without(scope.disablers, "return", "continue", "break")
-        while self._uncalled:
-            helper, scope = self._uncalled.pop(next(iter(self._uncalled)))
+        for helper, scope in self._defined:  # it grows by the helpers that these define
             if id(helper) not in self._called:
                 self._called.add(id(helper))
                 self._case(helper, scope, HELPER)
@@ -130,7 +129,7 @@ class TracedFiles:
         for helper in statements:
             if helper.kind == "helper":
                 defined[helper.name].append(helper)
-                self._uncalled[id(helper)] = helper, scope
+                self._defined.append((helper, scope))
         if defined:
             scope.helpers = scope.helpers | defined
         has_failed = False
