@@ -338,7 +338,7 @@ def test_a_gate_that_the_user_adds_between_turns_checks_prose_too(project):
 
 @pytest.mark.parametrize(
     ("script", "is_checked"),
-    [("eslint . && tsc --noEmit", False), ("prettier --check .", True), ("eslint . && markdownlint .", True)],
+    [("eslint . && tsc --noEmit", False), ("prettier --check .", True), ("eslint . && our-own-tool", True)],
 )
 def test_the_programs_behind_a_script_tell_whether_prose_is_checked(project, script, is_checked):
     gate = '[[quality.checks]]\nname = "lint"\ncommand = "npm run lint"\n'

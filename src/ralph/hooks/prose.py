@@ -1,5 +1,6 @@
 """Whether a project's checks read its prose. Only where none does may a turn that changed prose alone go unchecked."""
 
+import re
 from pathlib import Path
 
 from ralph import config
@@ -11,11 +12,10 @@ from ralph.gates.gate import Gate
 from ralph.hooks.glance import is_prose
 from ralph.run.sources import plan_checks
 from ralph.system.repo.git import Git
-from ralph.verify.rules.paths import is_prose as is_text
 from ralph.verify.rules.paths import is_test
 
-_TOOLS = ("prettier", "formatter", "codespell", "typos")  # the known ones that may read more than code
-_NAMES_A_DOCUMENT = r"""\.(md|markdown|rst|adoc)["']"""
+_READS_PROSE = re.compile(r"prettier|dprint|deno fmt|oxfmt|spell|typos|markdown|remark|\bvale\b|\.(?:md|rst|adoc)\b")
+_NAMES_A_DOCUMENT = r"""[[:alnum:]*]\.(md|markdown|rst|adoc)["']"""
 _RUNS_EXAMPLES = r"doctest[-_]glob|include_str!.*\.md"
 
 
@@ -30,19 +30,16 @@ def readers(folder: Path) -> list[Gate]:
     gates = definitions.of_folder(folder, config.load(folder), plan_checks.of(folder)).gates
     tracer, git = vocabulary.tracer(Survey.of_folder(folder)), Git.require(folder)
     in_tests = any(map(is_test, _holding(git, _NAMES_A_DOCUMENT))) or not all(
-        map(is_text, _holding(git, _RUNS_EXAMPLES))
+        map(is_prose, _holding(git, _RUNS_EXAMPLES))
     )
     return [gate for gate in gates if (in_tests and gate.kind == "tests") or _calls_a_reader(gate, tracer)]
 
 
 def _calls_a_reader(gate: Gate, tracer: Tracer) -> bool:
-    """A program that Ralph does not know may read anything, unless it is what runs a gate's tests."""
-    programs = [trace for trace in tracer.walk(gate.command) if not trace.parts]
-    families = {each.family for each in programs}
-    if gate.kind == "tests" and "tests" not in families:
-        families.discard("")
-    is_named = any(is_prose(word) for each in programs for word in each.call.words)
-    return is_named or bool(families & {"", "docs"}) or any(each.tool in _TOOLS for each in programs)
+    """A program that Ralph does not know may read anything, unless it is a step of the tests."""
+    families = {"docs"} if gate.kind == "tests" else {"docs", ""}
+    programs = (trace for trace in tracer.walk(gate.command) if not trace.parts)
+    return any(each.family in families or _READS_PROSE.search(" ".join(each.call.words)) for each in programs)
 
 
 def _holding(git: Git, pattern: str) -> list[str]:

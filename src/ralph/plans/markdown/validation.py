@@ -31,27 +31,27 @@ def commands(lines: Sequence[Line], tasks: set[Line], warn: Warn) -> Iterator[st
     titles = {line for line in lines if line.level and _TITLE.fullmatch(line.label)}
     for section in gather(lines, titles and titles | tasks):
         if section.head in titles:
-            found = list(_candidates([line for line in section.lines if section.head in line.headings], warn))
+            found = list(_listed([line for line in section.lines if section.head in line.headings], warn))
             if not found:
-                warn(section.head.start, f"Validation Commands names no command. {_CURE}")
-            yield from filter(None, found)
+                warn(section.start, f"Validation Commands names no command. {_CURE}")
+            yield from found
 
 
-def _candidates(body: Sequence[Line], warn: Warn) -> Iterator[str | None]:
-    """Yield each command, and None with each warning."""
+def _listed(body: Sequence[Line], warn: Warn) -> Iterator[str]:
     for fence, members in groupby(body, key=lambda line: line.fence):
         run = list(members)
         if not fence:
-            yield from _in_prose([line for line in run if line.kind == "prose"], warn)
+            yield from _in_prose(run, warn)
         elif fence.info.lower() in _SHELLS:
-            yield from _fenced([line.text.strip() for line in run])
+            yield from _fenced("\n".join(line.text.strip() for line in run))
         else:
             warn(run[0].start, "This block of Validation Commands is not run: it is not for a shell.")
-            yield None
 
 
-def _in_prose(lines: Sequence[Line], warn: Warn) -> Iterator[str | None]:
+def _in_prose(lines: Sequence[Line], warn: Warn) -> Iterator[str]:
     for line in lines:
+        if line.kind != "prose":
+            continue
         bullet, words = BULLET.match(line.text), unbulleted(line.text).strip()
         if code := _CODE.search(words) if bullet else _CODE.fullmatch(words):
             yield code[2].strip()
@@ -59,12 +59,11 @@ def _in_prose(lines: Sequence[Line], warn: Warn) -> Iterator[str | None]:
             yield bare[1]
         elif (bullet or "`" in words) and not words.rstrip("*").endswith(":"):
             warn(line.start, f'"{one_line(words, 60)}" under Validation Commands is not run. {_CURE}')
-            yield None
 
 
-def _fenced(lines: list[str]) -> list[str]:
+def _fenced(text: str) -> list[str]:
     """Each line is a command, unless one depends on another. Beside a `$` prompt, the other lines are output."""
-    lines = "\n".join(lines).replace("\\\n", "").splitlines()
+    lines = text.replace("\\\n", "").splitlines()
     prompted = [line[2:] for line in lines if line.startswith("$ ")]
     commands = [line for line in prompted or lines if line and not line.startswith("#")]
     if len(commands) > 1 and any(map(_SCRIPT.match, commands)):

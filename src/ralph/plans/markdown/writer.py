@@ -9,6 +9,7 @@ from ralph.plans.markdown.lines import BULLET
 from ralph.plans.model import Task
 
 _STRUCTURE = re.compile(r"^(\s*(?:(?:[-*+]|\d+[.)])\s+(?=[\[`~]))?)(?=\[.{0,3}\]|#|```|~~~|<!--)", re.MULTILINE)
+_LEAD = re.compile(rf"^(?:{BULLET.pattern}| *#+\s+)")
 _SETTING = re.compile(r"^([-*+_ \t]*(?:model|agent|effort|status)[*_]*):", re.IGNORECASE | re.MULTILINE)
 
 
@@ -24,13 +25,12 @@ def depends_on(ids: Sequence[str]) -> str:
 def indented(text: str, like: Item) -> str:
     """Indent the lines of a task's body."""
     if like.head.kind == "box":
-        return indent(text, re.sub(r"\S", " ", like.head.text.partition("[")[0]))
+        return indent(text, re.sub(r"\S", " ", _lead(like)))
     return text if like.head.level else indent(text, "   ")
 
 
 def written(task: Task, like: Item) -> str:
     """Write a task in the shape of another. An empty id is left out."""
-    head = like.head
     title, *criteria = (" ".join(words.split()) for words in (task.title, *task.criteria))
     tick = "~" if task.started else " "
     box = "[x]" if task.done else f"[{tick}]"
@@ -41,20 +41,23 @@ def written(task: Task, like: Item) -> str:
         body.append(f"Verify: `` {task.verify} ``" if "`" in task.verify else f"Verify: `{task.verify}`")
 
     first = f"{_label(task.id, like)} {title}" if task.id else title
-    if head.level:
-        marks = "#" * head.level
-        first = f"{marks} {box} {first}" if head.state else f"{marks} {first}"
-    elif head.kind == "box":
-        first = f"{head.text.partition('[')[0]}{box} {first}"
-    elif not like.number and (bullet := BULLET.match(head.text)):
-        first = bullet[0] + first
-    if not like.boxes:
+    if like.head.state:
+        first = f"{box} {first}"
+    if like.head.kind != "prose" or not like.number:  # else the number is its bullet
+        first = _lead(like) + first
+    if like.boxes:
+        if not (criteria or like.head.state):  # a task's state is in its boxes, so it needs one
+            criteria = [title]
+        body += [f"- {box} {criterion}" for criterion in criteria]
+    else:
         first += " [DONE]" if task.done else ""
         body += [f"- {as_prose(criterion)}" for criterion in criteria]
-    else:
-        # A task's state is in its boxes, so it needs one.
-        body += [f"- {box} {criterion}" for criterion in criteria or ([] if head.state else [title])]
     return "\n".join([first, *(indented(part, like) for part in body)])
+
+
+def _lead(item: Item) -> str:
+    """Return the bullet or the marks of a heading with which an item begins."""
+    return "".join(_LEAD.findall(item.head.text))
 
 
 def _label(number: str, like: Item) -> str:

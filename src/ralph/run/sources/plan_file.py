@@ -103,23 +103,16 @@ class PlanFile(Source):
             self.origin = reading.ask(session, self._named, self._read(), self.origin)
         self._may_ask, self._parsed = False, None
         plan = self.plan()
-        for line in reading.summary(plan):
-            session.emit(Notice(line))
-        for warning in reading.warnings(plan):
-            session.emit(Notice(warning, "warning"))
+        reading.announce(session, plan)
         if plan.queue and session.checkout.is_user_repo and not self._log_path.startswith("../"):
             progress.let_entries_merge(session.checkout.git, self._log_path)
             if not self.log.exists():  # a task's commit that made the file could not be reverted alone
                 files.write(self.log, progress.HEADER)
                 session.main.settle(pinned=True)
 
-    def identity(self, task: Task) -> str:
-        """Return what tells a task from another that later has its id.
-
-        A story may be reworded. A checklist's ids shift with its lines.
-        """
-        branch = self.plan().branch
-        return f"{task.id}\n{branch}" if branch else super().identity(task)
+    def draft_key(self, task: Task) -> str:
+        """A story may be reworded, so its branch stands for its title. A checklist's ids shift with its lines."""
+        return f"{self.key}\n{task.id}\n{self.plan().branch or task.title}"
 
     def subject(self, task: Task) -> str:
         form = self._session.config.loop.commit_subject

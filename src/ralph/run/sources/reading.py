@@ -80,9 +80,11 @@ def summary(plan: Plan) -> list[str]:
     return lines
 
 
-def warnings(plan: Plan) -> list[str]:
-    """Return the warnings to show at the start of a run."""
-    shown = list(plan.warnings[:_MOST_SHOWN])
-    if more := len(plan.warnings) - len(shown):
-        shown.append(f"`ralph status` lists {more:,} more warnings about the plan.")
-    return shown
+def announce(session: "Session", plan: Plan) -> None:
+    """Say at the start of a run how its plan was read, with the first warnings."""
+    for line in summary(plan):
+        session.emit(Notice(line))
+    for warning in plan.warnings[:_MOST_SHOWN]:
+        session.emit(Notice(warning, "warning"))
+    if more := plan.warnings[_MOST_SHOWN:]:
+        session.emit(Notice(f"`ralph status` lists {len(more):,} more warnings about the plan.", "warning"))

@@ -35,13 +35,9 @@ class Source:
     def subject(self, task: Task) -> str:
         raise NotImplementedError
 
-    def identity(self, task: Task) -> str:
-        """Return what tells a task from another that later has its id."""
-        return f"{task.id}\n{task.title}"
-
     def draft_key(self, task: Task) -> str:
-        """Name a task's draft, alike in every run."""
-        return f"{self.key}\n{self.identity(task)}"
+        """Name a task's draft, alike in every run. It differs for another task that later has this one's id."""
+        return f"{self.key}\n{task.id}\n{task.title}"
 
     def lessons(self) -> str:
         return ""
