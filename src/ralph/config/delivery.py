@@ -125,7 +125,8 @@ def _section(given: object, shape: type, path: str, warnings: list[str]) -> Any:
     """Read the whole file or one of its sections, whatever the letter case and the hyphens of the keys."""
     if not isinstance(given, dict):
         raise RalphError(f"`{path}` in {_CONFIG} is not a section.", "Indent its settings on lines below it.")
-    kinds, values = shape.__annotations__, {}
+    kinds = shape.__annotations__
+    values = {}
     for spelling, value in given.items():
         if value is None:
             continue

@@ -65,7 +65,8 @@ def _answer(agent: str, event: dict[str, Any], folder: Path) -> Mapping[str, obj
     home = Path(os.environ.get(protocol.project_variable) or cwd).resolve()
     seen = glance.take(home)
     if seen is None and home != cwd:  # the session began above the repository
-        home, seen = cwd, glance.take(cwd)
+        home = cwd
+        seen = glance.take(cwd)
     if seen is None:
         return {}
     file = memory.file(seen.common, agent, str(event.get("session_id", "")))
@@ -118,10 +119,12 @@ def _begin_turn(known: Memory, checkouts: Sequence[tuple[Watched, Glance]]) -> N
             from ralph.hooks import bases
 
             bases.take_in_outside_changes(watched)
-            watched.head, watched.stamp = seen.stamp.head, seen.stamp
+            watched.head = seen.stamp.head
+            watched.stamp = seen.stamp
             watched.may_check_prose = True
         watched.branch = os.fsencode(seen.branch)
-    known.tips, known.began = _tips(checkouts), time.time()
+    known.tips = _tips(checkouts)
+    known.began = time.time()
 
 
 def _end_turn(
@@ -142,7 +145,9 @@ def _end_turn(
         reply = turns.end(known, changed, str(event.get(protocol.message) or ""))
     known.in_turn = "decision" in reply or "teammate" in running  # whose edits between turns are the session's too
     if "decision" not in reply:
-        known.refusals, known.tips, known.began = 0, tips, time.time()
+        known.refusals = 0
+        known.tips = tips
+        known.began = time.time()
         for watched, seen in checkouts:
             watched.stamp = seen.stamp
     return reply

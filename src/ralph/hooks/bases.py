@@ -31,8 +31,10 @@ def own_checkout(folder: Path) -> Iterator[Checkout]:
 def take_in_outside_changes(watched: Watched) -> None:
     """Merge into the base what has changed while the agent was not at work, so that it does not answer for that."""
     with own_checkout(watched.folder) as checkout:
-        git, now = checkout.git, work_tree.snapshot(checkout)
-        base, settled = _tree(git, watched.base), _tree(git, watched.settled)
+        git = checkout.git
+        now = work_tree.snapshot(checkout)
+        base = _tree(git, watched.base)
+        settled = _tree(git, watched.settled)
         if base == settled:
             watched.base = now
         else:  # the last turn left work that does not pass
@@ -44,7 +46,8 @@ def take_in_outside_changes(watched: Watched) -> None:
 def for_turn(checkout: Checkout, watched: Watched, tree: str, own: Collection[str], tips: Sequence[str]) -> TurnBase:
     """Merge into the base the commits of others that the turn has brought. Its `own` commits stay its work."""
     git = checkout.git
-    base, head = _tree(git, watched.base), git.resolve("HEAD")
+    base = _tree(git, watched.base)
+    head = git.resolve("HEAD")
     if not (head and watched.head and git.resolve(f"{watched.head}^{{commit}}")):
         return TurnBase(base)
     start, brought = _foreign_commits(git, watched.head, list(filter(None, [head, git.resolve("MERGE_HEAD")])), own)
@@ -72,7 +75,8 @@ def _joined(checkout: Checkout, commit: str, brought: Sequence[str], copied: Seq
         except RalphError:  # it shares no history
             continue
         if other in brought or _differing(checkout, joined, merged).isdisjoint(_differing(checkout, merged, tree)):
-            commit, joined = git.commit(merged, [commit, other], "base"), merged
+            commit = git.commit(merged, [commit, other], "base")
+            joined = merged
             sides.append(git.tree(other))
     return TurnBase(joined, () if joined in sides else tuple(sides))
 

@@ -48,7 +48,8 @@ def take(folder: Path) -> Glance | None:
         return None
     root, common = map(Path, os.fsdecode(found.stdout).splitlines())
     status = _git(root, *_STATUS, "--ignore-submodules=none")
-    headers, paths = {}, []
+    headers = {}
+    paths = []
     for record in os.fsdecode(status.stdout).split("\0")[:-1]:
         *fields, value = record.split(" ", _FIELDS_BEFORE_VALUE[record[0]])
         if record[0] == "#":

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import stat
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,8 @@ _MARK = b"# added by `ralph hook install git`"
 
 def program() -> str:
     """Give the command that starts this Ralph: its bare name if PATH finds it, since that suits a whole team."""
-    script, found = Path(sys.executable).with_name("ralph"), shutil.which("ralph")
+    script = Path(sys.executable).with_name("ralph")
+    found = shutil.which("ralph")
     if not script.exists():
         return shlex.join([sys.executable, "-P", "-m", "ralph"])
     return "ralph" if found and script.samefile(found) else shlex.quote(str(script))
@@ -74,28 +76,29 @@ def _require_own(git: Git, path: Path, target: str) -> None:
 
 def _edited_settings(path: Path, old: bytes, agent: str, *, wanted: bool) -> bytes:
     """Give the file's new contents, which are empty if no setting is left."""
-    before, settings = _parse(path, old), _parse(path, old)
-    hooks = settings.setdefault("hooks", {})
     protocol = AGENTS[agent]
     timeouts = {SESSION_START: _START_SECONDS, protocol.turn_start: _START_SECONDS, protocol.turn_end: _CHECK_SECONDS}
+    settings = _parse(path, old, timeouts)
+    hooks = settings.setdefault("hooks", {})
+    before = dict(hooks)
+    # With some other exit codes, such as that of another program named `ralph`, an agent would block.
+    command = f"{program()} hook {agent} || exit 1"
     for event, seconds in timeouts.items():
-        # With some other exit codes, such as that of another program named `ralph`, an agent would block.
-        command = f"{program()} hook {agent} || exit 1"
-        ours = {"hooks": [{"type": "command", "command": command, "timeout": seconds * protocol.ticks_per_second}]}
         groups = hooks.get(event, [])
-        if wanted and any(hook.get("command") == command for group in groups for hook in _hooks(group)):
-            continue
-        others = _without_ours(groups, agent)
+        kept = _without_ours(groups, agent)
         if wanted:
-            hooks[event] = [*others, ours]
-        elif others:
-            hooks[event] = others
+            if any(hook.get("command") == command for group in groups for hook in _hooks(group)):
+                continue
+            timeout = seconds * protocol.ticks_per_second
+            kept.append({"hooks": [{"type": "command", "command": command, "timeout": timeout}]})
+        if kept:
+            hooks[event] = kept
         elif groups:
             del hooks[event]
-    if not hooks and before.get("hooks") != {}:
-        del settings["hooks"]
-    if settings == before:
+    if hooks == before:
         return old
+    if not hooks:
+        del settings["hooks"]
     if not settings:
         return b""
     indent = re.search(rb'^[ \t]+(?=")', old, re.MULTILINE)
@@ -103,14 +106,13 @@ def _edited_settings(path: Path, old: bytes, agent: str, *, wanted: bool) -> byt
     return text.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode(errors="backslashreplace")
 
 
-def _parse(path: Path, data: bytes) -> dict[str, Any]:
+def _parse(path: Path, data: bytes, events: Iterable[str]) -> dict[str, Any]:
     try:
         settings = json.loads(data.decode("utf-8-sig").strip() or "{}")
     except ValueError as error:
         cure = "Correct it, or take out its comments, which Ralph could not keep. The file is as it was."
         raise RalphError(f"{path} is not plain JSON in UTF-8: {error}.", cure) from error
     hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
-    events = {SESSION_START, *(name for each in AGENTS.values() for name in (each.turn_start, each.turn_end))}
     if not isinstance(hooks, dict) or not all(isinstance(hooks.get(event, []), list) for event in events):
         raise RalphError(f"{path} is not an object whose `hooks` has a list for each event.", "Correct it.")
     return dict(settings)

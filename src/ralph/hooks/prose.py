@@ -28,7 +28,8 @@ def is_checked(folder: Path) -> bool:
 def readers(folder: Path) -> list[Gate]:
     """Find the gates that may read prose. No gate is run for that."""
     gates = definitions.of_folder(folder, config.load(folder), plan_checks.of(folder)).gates
-    tracer, git = vocabulary.tracer(Survey.of_folder(folder)), Git.require(folder)
+    tracer = vocabulary.tracer(Survey.of_folder(folder))
+    git = Git.require(folder)
     in_tests = any(map(is_test, _holding(git, _NAMES_A_DOCUMENT))) or not all(
         map(is_prose, _holding(git, _RUNS_EXAMPLES))
     )

@@ -34,7 +34,9 @@ def _check(known: Memory, watched: Watched, seen: Glance, *, declared: bool) -> 
         auditing.require_no_run(checkout)
         tree = work_tree.snapshot(checkout)
         base = bases.for_turn(checkout, watched, tree, set(known.own), known.tips)
-        watched.base, watched.head, watched.branch = base.tree, seen.stamp.head, os.fsencode(seen.branch)
+        watched.base = base.tree
+        watched.head = seen.stamp.head
+        watched.branch = os.fsencode(seen.branch)
         watched.may_check_prose = prose.is_checked(watched.folder)
         has_work = any(watched.may_check_prose or not is_prose(each.path) for each in checkout.changes(base.tree, tree))
         if tree == watched.settled or not (has_work or base.sides or known.refusals):

@@ -62,7 +62,8 @@ def _named(folder: Path, path: Path) -> Path:
 
 
 def _choose(folder: Path, paths: Sequence[Path], *, ordered: bool = False) -> Path | None:
-    finished, unfinished = [], []
+    finished = []
+    unfinished = []
     for path in paths:
         origin = files.origin(folder, path)
         try:

@@ -78,7 +78,8 @@ def decide(data: bytes, origin: Origin | str, task_id: str, decision: str) -> by
         return data
     data = mark(data, origin, task_id, decision == "done")
     document = load(data, origin)
-    entry, skipped = _entry(document, task_id), decision == "skip"
+    entry = _entry(document, task_id)
+    skipped = decision == "skip"
     if entry.task.skipped == skipped and not entry.task.on_hold:
         return data
     return document.file.edited(document.skip(entry, skipped))

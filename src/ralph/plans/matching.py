@@ -18,7 +18,8 @@ _IDENTITIES: tuple[Callable[[Task], object], ...] = (
 
 
 def _likeness(old: Task, new: Task) -> float:
-    first, second = old.title[:200].lower(), new.title[:200].lower()
+    first = old.title[:200].lower()
+    second = new.title[:200].lower()
     extended = first.startswith(f"{second} ") or second.startswith(f"{first} ")
     return 1.0 if extended else SequenceMatcher(None, first, second).ratio()
 

@@ -1,6 +1,6 @@
 """Putting back what an agent may not change in a plan, and keeping the rest of what it wrote."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from operator import attrgetter
 
@@ -51,10 +51,9 @@ def reconcile(before: bytes, after: bytes | None, origin: Origin | str, *, repla
             data = add(data, origin, [replace(task, needs=()) for task in deleted])
             data = with_new_tasks(data, origin, displaced)
         mended = load(data, origin)
-        is_mended = replanning or _is_intact(old, mended)
     except RalphError:  # what is put back may not fit into what the agent wrote around it
-        is_mended = False
-    if not is_mended:
+        mended = None
+    if not mended or (not replanning and _guarded(mended, old.by_id) != _guarded(old, old.by_id)):
         data = with_new_tasks(before, origin, added)
         undone = undone or ["The order or the scope of the existing tasks was changed."]
     elif mended.content == old.content:
@@ -85,7 +84,8 @@ def _repairs(
     """Put the guarded tasks back into the agent's file, and open the others."""
     is_checklist = old.plan.kind == "checklist"  # whose single boxes can differ in a task that is equal
     for entry in new.entries:
-        now, was = entry.task, former.get(entry.task)
+        now = entry.task
+        was = former.get(entry.task)
         is_same = was and _terms(was) == _terms(now)
         if was is None:
             if is_checklist or now.done:
@@ -100,20 +100,15 @@ def _repairs(
             yield from new.mark(entry, was.done)
 
 
-def _is_intact(old: Document[PlanEntry], mended: Document[PlanEntry]) -> bool:
-    """Tell whether all that is guarded is as it was."""
-    known = old.by_id
-
-    def guarded(document: Document[PlanEntry]) -> object:
-        return (
-            [(_terms(task), task.done) for task in document.tasks if task.id in known],
-            [task.id for task in document.plan.queue if task.id in known],
-            _settings(document.plan),
-            document.summary_marks,
-            known and document.plan.states_dependencies,
-        )
-
-    return guarded(old) == guarded(mended)
+def _guarded(document: Document[PlanEntry], known: Collection[str]) -> object:
+    """Return all that must stay as it is in a plan that had the `known` tasks."""
+    return (
+        [(_terms(task), task.done) for task in document.tasks if task.id in known],
+        [task.id for task in document.plan.queue if task.id in known],
+        _settings(document.plan),
+        document.summary_marks,
+        known and document.plan.states_dependencies,
+    )
 
 
 def _own_choices(old: Document[PlanEntry], new: Document[PlanEntry]) -> list[PlanEntry]:

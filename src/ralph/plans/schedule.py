@@ -94,7 +94,8 @@ def arrange(document: Document[PlanEntry]) -> Plan:
 
 def _with_needs(document: Document[PlanEntry], entry: PlanEntry) -> Task:
     """Add the implied needs. A link to a missing task is an error, unless the format's tool leaves such."""
-    task, known = entry.task, document.by_id
+    task = entry.task
+    known = document.by_id
     if known[task.id] is not entry:
         _, line = document.file.locate(known[task.id].start)
         cause = f"duplicate id `{one_line(task.id)}`, already used on line {line}"

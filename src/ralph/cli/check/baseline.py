@@ -43,7 +43,8 @@ def accept(names: tuple[str, ...]) -> None:
 
     folder = common.project()
     with Terminal(common.verbose()) as terminal, open_session(folder, "baseline") as session:
-        checkout, trees = session.checkout, session.trees(plan_checks.of(folder), emit=terminal)
+        checkout = session.checkout
+        trees = session.trees(plan_checks.of(folder), emit=terminal)
         _, edits = session.main.survey()  # what an unfinished attempt broke is not old
         tree = checkout.overlay(session.main.tip.tree, {change.path: change.new for change in edits})
         trees.preflight(tree)

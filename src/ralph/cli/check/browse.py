@@ -46,7 +46,8 @@ def browse_command(url: str, steps: tuple[str, ...], phone: bool) -> int:
     """
     from ralph.gates.services import pages
 
-    address, taken = urlsplit(url), _parsed(steps)
+    address = urlsplit(url)
+    taken = _parsed(steps)
     if address.scheme not in ("http", "https"):
         raise RalphError(f"`{one_line(url)}` is no address of a page.", "Begin it with `http://`.")
     pages.require_playwright()
@@ -55,7 +56,8 @@ def browse_command(url: str, steps: tuple[str, ...], phone: bool) -> int:
     folder = Path(os.environ.get(pages.SCREENSHOTS_VARIABLE) or tempfile.mkdtemp(prefix="ralph-browse-"))
     folder.mkdir(parents=True, exist_ok=True)
     device: Literal["desktop", "phone"] = "phone" if phone else "desktop"
-    origin, shot = f"{address.scheme}://{address.netloc}", pages.unused(folder, "page")
+    origin = f"{address.scheme}://{address.netloc}"
+    shot = pages.unused(folder, "page")
     wanted = PageView(address.netloc, url[len(origin) :] or "/", device, pages.WIDTHS[device], str(shot))
     with chromium.launched() as browser:
         view, outline = chromium.look(browser, origin, wanted, taken)

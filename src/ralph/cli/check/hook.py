@@ -57,7 +57,8 @@ def git() -> int:
     try:
         passes, lines = commits.check(common.project())
     except Exception as error:  # no fault of Ralph's may keep anyone from committing
-        passes, lines = True, [answering.excuse(error)]
+        passes = True
+        lines = [answering.excuse(error)]
     for line in lines:
         click.echo(line, err=True)
     return 0 if passes else 2

@@ -37,7 +37,8 @@ def verify_command(base: str | None, allow_test_changes: bool, format: str | Non
     """
     if as_json and format not in (None, "json"):
         raise click.UsageError(f"--json and --format {format} ask for different output.")
-    folder, format = common.project(), format or ("json" if as_json else "text")
+    folder = common.project()
+    format = format or ("json" if as_json else "text")
     if os.environ.get("RALPH_PUSHING"):  # a pre-push hook asks, while the Ralph that pushes holds the checkout
         click.echo("Ralph is pushing this work, and has checked it.", err=True)
         return 0
@@ -47,7 +48,8 @@ def verify_command(base: str | None, allow_test_changes: bool, format: str | Non
     from ralph.checking import branch
     from ralph.cli.check import verifying
 
-    old, new = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
+    old = os.environ.get("PRE_COMMIT_FROM_REF")
+    new = os.environ.get("PRE_COMMIT_TO_REF")
     start, target = branch.pushed(folder, base, old, new) if old and new else (branch.fork_point(folder, base), None)
     return verifying.check(folder, start, target, allow_test_changes=allow_test_changes, format=format)
 

@@ -81,7 +81,8 @@ def clean_command(age: float, dry_run: bool, as_json: bool) -> None:
 
     Commits, the journal, and all that a live or resumable run needs stay.
     """
-    folder, journal = common.project(), common.journal()
+    folder = common.project()
+    journal = common.journal()
     pruned = pruning.prune(folder, journal, age, dry_run=dry_run)
     repositories = catalog.repositories(folder, journal).values()
     freed = cleaning.free(repositories, dry_run=dry_run)
@@ -100,7 +101,8 @@ def clean_command(age: float, dry_run: bool, as_json: bool) -> None:
         style.echo(mark, f"{verb} {size} of workspaces and copies of your files. The next run makes what it needs.")
     nothing = "Nothing else" if freed.folders else "Nothing"
     if pruned.logs or pruned.refs:
-        runs, refs = plural(len(pruned.logs), "run"), plural(len(pruned.refs), "ref")
+        runs = plural(len(pruned.logs), "run")
+        refs = plural(len(pruned.refs), "ref")
         style.echo(mark, f"{verb} the logs of {runs} ({decimal(pruned.bytes)}) and {refs}.")
     elif pruned.spared:
         style.echo(f"{nothing} to remove.")

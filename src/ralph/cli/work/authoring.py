@@ -132,7 +132,8 @@ def tasks_command(source: Path, output: Path, branch: str | None) -> None:
     from ralph.views import authored
 
     folder = common.project()
-    source, target = layout.located(folder, source), folder / output
+    source = layout.located(folder, source)
+    target = folder / output
     if not source.exists():
         raise RalphError(f"There is no spec at {layout.shown(folder, source)}.", "Name yours, or run `ralph prd`.")
     text = common.read_text(source)

@@ -40,7 +40,8 @@ def enter(session: Session, plan: PlanFile, chosen: str, *, follow_plan: bool = 
 
 
 def preview(session: Session, source: PlanFile, phase: Phase, chosen: str, *, switching: bool) -> int:
-    checkout, plan = session.checkout, source.plan()
+    checkout = session.checkout
+    plan = source.plan()
     name = chosen or (plan.branch if switching else "")
     if name not in ("", checkout.git.branch()):
         there = checkout.git.read(f"refs/heads/{name}", checkout.relative(source.path))

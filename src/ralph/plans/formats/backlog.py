@@ -96,14 +96,17 @@ class Backlog(StoryList):
         if not front or not _is_task(front[0]):
             raise PlanFault(start, "it has no front matter with `id` and `title`", "")
         story = StoryView(yaml_nodes.read(self.text, *front.span(1)), self.on_hold)
-        story.start, story.end = start, end
+        story.start = start
+        story.end = end
         super().task(story)  # raises if a field is wrong
         self._bodies[story] = scan(self.text, start, end)
 
     def task(self, story: StoryView) -> Task:
         """The sections that Backlog.md has an agent fill in are notes."""
-        task, body = super().task(story), self._bodies[story]
-        description, notes = [], [task.notes]
+        task = super().task(story)
+        body = self._bodies[story]
+        description = []
+        notes = [task.notes]
         for title, lines in groupby(body, key=lambda line: line.chapter.label):
             kept = (
                 line for line in lines if not (_is_criterion(line) or line.level == 2 or line.text.startswith("<!--"))

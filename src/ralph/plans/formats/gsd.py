@@ -55,7 +55,8 @@ class Gsd(Checklist):
         for item in items:
             names = (_inside(tag, item.lines).partition("</name>")[0] for tag in _NAMING_TAGS)
             item.number, title = _NAME.findall(next(filter(None, names), "Task"))[0]
-            item.word, item.title = "Task", one_line(title)
+            item.word = "Task"
+            item.title = one_line(title)
         return Reading(items, "each <task> tag is a task")
 
     def task(self, item: Item) -> Task:

@@ -41,7 +41,8 @@ class SpecKit(Checklist):
                 story_ends += stages[-1]
             else:
                 self.stage(stages, story_ends or foundation)
-                foundation, story_ends = stages[-1], []
+                foundation = stages[-1]
+                story_ends = []
 
     def own_reading(self) -> Reading:
         boxes = box_items(self.lines)

@@ -68,7 +68,8 @@ class TaskMaster(StoryList):
         return has_own_keys or ".taskmaster" in file.path.parts
 
     def __init__(self, file: PlanText) -> None:
-        tags, tag = _tags(file.data), file.origin.tag or _DEFAULT_TAG
+        tags = _tags(file.data)
+        tag = file.origin.tag or _DEFAULT_TAG
         if tags and tag not in tags:
             if tag != _DEFAULT_TAG:
                 cure = f"{nearest(tag, tags)} Name it in `[plan] tag`, or run `task-master use-tag`."

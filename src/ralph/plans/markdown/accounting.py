@@ -25,7 +25,8 @@ def account(lines: Sequence[Line], reading: Reading, warn: Warn) -> None:
     """Name the other readings, and the open boxes and task headings outside the tasks."""
     if not reading.is_certain:
         warn(reading.items[0].start if reading.items else 0, _doubt(lines))
-    inside, firsts = covered(reading.items) | heads(reading.groups), heads(reading.items)
+    inside = covered(reading.items) | heads(reading.groups)
+    firsts = heads(reading.items)
     known = {item.number for item in reading.items}
     names_headings = reading.is_certain and not reading.is_answer
     strays = defaultdict[tuple[Line, str], list[Line]](list)  # by what is wrong with them

@@ -97,8 +97,8 @@ class Checklist(Document[Item]):
         """Read what a task's own lines say."""
         boxes = item.boxes
         body = [line for line in item.lines[1:] if line.start < item.end]
-        chosen = list(_choices(item))
-        unsaid = {line for line, _, _ in chosen}
+        chosen = _choices(item)
+        unsaid = set(chosen)
         if not self.shows_boxes:
             unsaid.update(boxes)
         if not boxes:
@@ -119,7 +119,7 @@ class Checklist(Document[Item]):
             started=not done and any(box.tick for box in boxes),
             group="P" if _PARALLEL.match(item.title) else "",
             named=bool(item.number),
-            **{key: value for _, key, value in chosen},
+            **dict(chosen.values()),
         )
 
     def failing_test_sections(self) -> set[Line]:
@@ -146,7 +146,7 @@ class Checklist(Document[Item]):
         return marks.set_skipped(item.head, skipped)
 
     def drop_choices(self, item: Item) -> Edits:
-        return [TextEdit(line.start, line.end + len(newline(self.text, line.end)), "") for line, _, _ in _choices(item)]
+        return [TextEdit(line.start, line.end + len(newline(self.text, line.end)), "") for line in _choices(item)]
 
     def insert(self, tasks: Sequence[Task], before: Item | None) -> Edits:
         if not self.entries and self.file.path.suffix not in _TEXT_SUFFIXES:
@@ -231,9 +231,12 @@ def _verify_commands(body: Sequence[Line]) -> Iterator[str]:
             yield match[2].strip()
 
 
-def _choices(item: Item) -> Iterator[tuple[Line, str, Any]]:
-    """Yield each `Model:`, `Agent:` or `Effort:` line, with its key and its value."""
+def _choices(item: Item) -> dict[Line, tuple[str, Any]]:
+    """Map each `Model:`, `Agent:` or `Effort:` line to its key and its value."""
+    found = {}
     for line in item.lines[1:]:
-        match = _CHOICE.fullmatch(line.text) if line.kind == "prose" else None
-        if match and (value := as_choice(match["key"].lower(), match["value"])):
-            yield line, match["key"].lower(), value
+        if line.kind == "prose" and (match := _CHOICE.fullmatch(line.text)):
+            key = match["key"].lower()
+            if value := as_choice(key, match["value"]):
+                found[line] = key, value
+    return found

@@ -59,7 +59,9 @@ class Item(PlanEntry):
         matches = (pattern.match(text) for pattern in _PATTERNS.get(head.kind, ()))
         if match := next(filter(None, matches), None):
             parts = match.groupdict()
-            self.number, self.word, self.is_loose = match["id"], parts.get("word", ""), "loose" in parts
+            self.number = match["id"]
+            self.word = parts.get("word", "")
+            self.is_loose = "loose" in parts
             self.title = _clean(text[match.end() :]) or f"{self.word or 'Task'} {self.number}"
         else:
             self.title = (unbulleted(text) if head.kind == "prose" else text).strip(" |")

@@ -113,15 +113,18 @@ def scan(text: str, start: int = 0, end: int = sys.maxsize) -> list[Line]:
     body = front_matter.end() if front_matter else start
     matches = enumerate(fences.LINE.finditer(text, body, end), len(NEWLINE.findall(text, start, body)) + 1)
     lines = [Line(match.start(), row, match[1]) for row, match in matches]
-    headings, boxes = [TOP], 0
+    headings = [TOP]
+    boxes = 0
     for place, line in enumerate(lines):
-        line.section, line.headings = headings[-1], headings
+        line.section = headings[-1]
+        line.headings = headings
         if line.kind == "literal":
             continue
         if match := _BOX.match(line.text):
             boxes += 1
             check_count(boxes)
-            line.kind, line.starred = "box", bool(match["star"])
+            line.kind = "box"
+            line.starred = bool(match["star"])
         elif match := _HEADING.match(line.text):
             _open_section(line, len(match["marks"]), match["label"].rstrip())
             headings = list(line.headings)
@@ -130,14 +133,18 @@ def scan(text: str, start: int = 0, end: int = sys.maxsize) -> list[Line]:
         if match:
             line.label = match["label"].rstrip()
             if match["state"] is not None:
-                line.state, line.tick = match.span("state"), match["state"].strip().lower()
+                line.state = match.span("state")
+                line.tick = match["state"].strip().lower()
     return lines
 
 
 def _open_section(line: Line, level: int, title: str) -> None:
     above = [each for each in line.headings if each.level < level]
     parent = above[-1]
-    line.kind, line.level, line.section, line.headings = "heading", level, parent, [*above, line]
+    line.kind = "heading"
+    line.level = level
+    line.section = parent
+    line.headings = [*above, line]
     line.role = "criteria" if parent.role == "criteria" and parent.level > 1 else role_of(title)
     line.sprint = sprint[1] if (sprint := _SPRINT.match(title)) else parent.sprint
     line.phase = title if re.match(r"\W*phase\s", title, re.IGNORECASE) else parent.phase
@@ -163,10 +170,12 @@ def _closing(lines: Sequence[Line], first: int, fence: fences.Fence | None) -> i
     """
     if not fence:
         return next((place for place in range(first, len(lines)) if "-->" in lines[place].text), len(lines))
-    depth, plain = 1, len(lines)
+    depth = 1
+    plain = len(lines)
     for place in range(first + 1, len(lines)):
         if fence.is_closed_by(lines[place].text):
-            depth, plain = depth - 1, min(plain, place)
+            depth = depth - 1
+            plain = min(plain, place)
         elif (inner := fences.opening(lines[place].text)) and inner.info and inner.mark.startswith(fence.mark):
             depth += 1
         if not depth:

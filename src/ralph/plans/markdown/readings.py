@@ -42,7 +42,9 @@ def by_shape(lines: Sequence[Line], *, is_list_of_work: bool = False) -> Reading
     if tasks := _best([each for each in series if _have_criteria(each)]):
         return _headings(lines, tasks, is_plain=_are_work(tasks) and not _are_large_phases(tasks))
 
-    tasks, boxes, steps = _best(series), work_boxes(lines), _steps(lines)
+    tasks = _best(series)
+    boxes = work_boxes(lines)
+    steps = _steps(lines)
     has_bare_steps = tasks and tasks[0].is_worded and not any(each.boxes for each in tasks)
     has_marked_boxes = any(box.number or box.section.role == "work" for box in boxes)
     if has_marked_boxes or (boxes and not (steps or has_bare_steps)):

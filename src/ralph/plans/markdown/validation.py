@@ -52,7 +52,8 @@ def _in_prose(lines: Sequence[Line], warn: Warn) -> Iterator[str]:
     for line in lines:
         if line.kind != "prose":
             continue
-        bullet, words = BULLET.match(line.text), unbulleted(line.text).strip()
+        bullet = BULLET.match(line.text)
+        words = unbulleted(line.text).strip()
         if code := _CODE.search(words) if bullet else _CODE.fullmatch(words):
             yield code[2].strip()
         elif (bare := _BARE.fullmatch(words)) and "`" not in words and not _SENTENCE.search(bare[1]):

@@ -59,7 +59,9 @@ class StoryView(PlanEntry):
         """Read it as a task. The id is left empty if it has none."""
         if self.values is not self.node.value:
             raise PlanFault(self.start, "a task must be an object", "Give it at least a `title`.")
-        task_id, description, group = self.text("id"), self.text("description"), self.text("group")
+        task_id = self.text("id")
+        description = self.text("description")
+        group = self.text("group")
         title = self.text("title") or one_line(description.partition("\n")[0]) or task_id
         if not title:
             raise self._fault("title", "must be given")
@@ -148,7 +150,8 @@ def flag_literal(done: bool, like: str) -> str:
 def _others(story: dict[Any, Any], keys: Mapping[str, str]) -> tuple[tuple[tuple[str, str], ...], str]:
     """Return the fields that Ralph gives no meaning, and the notes, as text for a prompt."""
     known = {key for field, key in keys.items() if field not in (*CHOICES, "tasks", "project")}
-    fields, notes = [], []
+    fields = []
+    notes = []
     for key, value in story.items():
         if not value or key in known or plain(key) in KEYS["done"] or _BOOKKEEPING.search(str(key)):
             continue

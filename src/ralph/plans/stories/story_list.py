@@ -61,7 +61,8 @@ class StoryList(Document[StoryView]):
         references: tuple[str, ...] = ()
         match top.values:
             case {"metadata": {"sourcePrd": str(source)}}:
-                references, self.beside = (source,), []
+                references = (source,)
+                self.beside = []
         self.plan = Plan(
             name=top.words("project"),
             context=clip(top.words("description"), MAX_CONTEXT),
@@ -171,7 +172,8 @@ class StoryList(Document[StoryView]):
         if not self.entries:
             return count(1)
         neighbour = before or max(self.entries, key=lambda story: story.task.rank)
-        rank, value = neighbour.task.rank[0], neighbour.get("priority")
+        rank = neighbour.task.rank[0]
+        value = neighbour.get("priority")
         if math.isinf(rank) or str(value)[0].isalpha():
             return repeat(value)
         if not before:

@@ -61,7 +61,8 @@ def read(text: str, start: int, end: int) -> Node:
                         raise _fault(node, "a value is nested too deeply")
                     node.children, node.end = nodes(depth + 1)
                     if not event.flow_style:  # the parser ends a block past comments that are not the block's
-                        node.is_block, node.end = True, node.children[-1].end
+                        node.is_block = True
+                        node.end = node.children[-1].end
                     values = [child.value for child in node.children]
                     node.value = _mapping(node, values) if isinstance(event, yaml.MappingStartEvent) else values
                 case _:

@@ -101,7 +101,8 @@ class PlanFile(Source):
         session = self._session
         if self._may_ask and not self.plan().is_certain:
             self.origin = reading.ask(session, self._named, self._read(), self.origin)
-        self._may_ask, self._parsed = False, None
+        self._may_ask = False
+        self._parsed = None
         plan = self.plan()
         reading.announce(session, plan)
         if plan.queue and session.checkout.is_user_repo and not self._log_path.startswith("../"):

@@ -76,7 +76,8 @@ def corrected(log: bytes, decisions: Sequence[TaskDecided]) -> bytes:
     for decision in decisions:
         if decision.decision not in _WITHDRAWN:
             continue
-        id, title = re.escape(decision.task), re.escape(one_line(decision.title))
+        id = re.escape(decision.task)
+        title = re.escape(one_line(decision.title))
         entry = rf"(?m)^(## .* - {id}\s+\*\*Story:\*\* {title}\s+\*\*Evidence:\*\* )\w+(?=\r?$)"
         reason = f": {one_line(decision.reason, 300)}" if decision.reason else ""
         verdict = f"none; {_WITHDRAWN[decision.decision]} by the user{reason}"
@@ -87,7 +88,8 @@ def corrected(log: bytes, decisions: Sequence[TaskDecided]) -> bytes:
 
 def merged(before: bytes | None, after: bytes | None, present: bytes | None) -> bytes | None:
     """Return the log with the lines that an agent added. What it removed or rewrote stays."""
-    old, new = (before or b"").splitlines(), (after or b"").splitlines()
+    old = (before or b"").splitlines()
+    new = (after or b"").splitlines()
     remaining = iter(new)
     if after and present == before and all(line in remaining for line in old):
         return after
