@@ -113,9 +113,10 @@ def setting(
 ) -> Callable[[F], F]:
     """An option that overrides a key of the configuration. The command does not receive it; see `flags`."""
 
-    def remember(_: click.Context, __: click.Parameter, value: object) -> None:
+    def remember(ctx: click.Context, _: click.Parameter, value: object) -> None:
         if value is not None:
-            override(key, convert(value) if convert else value)
+            with ctx.scope(cleanup=False):
+                override(key, convert(value) if convert else value)
 
     return click.option(*names, default=None, expose_value=False, callback=remember, **attributes)
 
