@@ -1,6 +1,7 @@
 """The commands, against the stand-ins."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -306,6 +307,48 @@ def test_remove_leaves_what_people_made(project, forge, has_worktree):
     assert mine.exists() == has_worktree
     assert project.git("branch", "--list", "issue-1")
     assert forge.head("issue-1")
+
+
+def test_remove_keeps_what_a_killed_agent_left_in_its_workspace(project, forge):
+    project.agent(work("echo 'half done' > half.py; pwd > $CONTROL/where; touch $CONTROL/begun; sleep 600"))
+    run = project.start("execute", "1")
+    assert wait_for((project.control / "begun").exists)
+    run.kill()
+    project.finish(run)
+
+    assert wait_for(lambda: project.ralph("remove", "1").returncode == 0)
+    assert project.recoverable("half done")
+    assert not Path(project.read("../control/where").strip()).exists()
+
+
+def test_no_agent_reaches_the_remote_or_the_users_repository(project, forge):
+    stray = (
+        "git push origin HEAD:refs/heads/stray; git config user.email agent@example.test; git tag stray; "
+        "git rev-parse --path-format=absolute --git-common-dir >> $CONTROL/repositories; "
+    )
+    fix = work(stray + "cp tmp/issue-1_failure_details_1_1.txt $CONTROL/log; echo hello > greeting.txt")
+    project.agent(work(stray + "echo bug > greeting.txt"), fix, plan=[{"sh": stray, "say": hosted.PLAN}])
+    settings = project.read(".git/config")
+
+    assert project.ralph("plan", "1", "--yes").returncode == 0
+
+    assert not forge.head("stray")
+    assert project.read(".git/config") == settings
+    assert not project.git("tag")
+    repositories = project.read("../control/repositories").splitlines()
+    assert [Path(each).is_relative_to(project.dir) for each in repositories] == [False] * 3
+    assert "FAILED test_clean" in project.read("../control/log")
+    assert hosted.pushed(forge, "issue-1", "greeting.txt") == "hello"
+
+
+def test_a_push_hook_finds_the_worktree_set_up_even_if_no_agent_ran_there(project, gitlab):
+    hosted.host(project, gitlab, {"ralph.toml": '[worktree]\nsetup = "touch ready"\n', ".gitignore": "ready\n"})
+    project.git("switch", "-qc", "work")
+    project.git("rm", "-q", "notes.txt")
+    project.git("commit", "-qm", "Drop the notes")
+    project.write({".git/hooks/pre-push": "#!/bin/sh\ntest -e ready\n"})
+    (project.dir / ".git/hooks/pre-push").chmod(0o755)
+    assert project.ralph("pr").returncode == 0
 
 
 def test_no_agent_works_in_a_worktree_of_the_users(project, forge):

@@ -21,15 +21,18 @@ _FENCED = re.compile(r"^(`{3,})(?:markdown|md)?[ \t]*\n(#.*)\n\1[ \t]*$", re.DOT
 _HEADING = re.compile(r"#{1,6} ")
 
 
-def ask(session: Session, prompt: str, read: Callable[[str], T], *, timeout: float | None = None) -> T:
+def ask(
+    session: Session, prompt: str, read: Callable[[str], T], *, timeout: float | None = None, copy: Path | None = None
+) -> T:
     """Ask the planning agent until a reply can be used.
 
     `read` takes the result from a reply. A RalphError that it raises goes back to the agent.
+    With `copy`, the agent starts in that throwaway copy of the project.
     """
     asked = prompt
     tries_left = TRIES
     while True:
-        reply = session.ask("plan", asked, timeout=timeout)
+        reply = session.ask("plan", asked, timeout=timeout, copy=copy)
         if failure := reply.failure:
             cure = "Raise `--timeout`." if timeout and failure.kind == "timeout" else failure.cure
             raise RalphError(failure.cause, cure)

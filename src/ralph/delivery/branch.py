@@ -77,7 +77,13 @@ def replace_remote(topic: TopicBranch, known: str, hooks_in: Git | None) -> None
 
 def hooks_in(worktree: Worktree) -> Git | None:
     """Choose where a pre-push hook runs, if at all: it may run the agent's code, and no push fits in the sandbox."""
-    return None if worktree.session.config.sandbox.enabled else worktree.session.checkout.git
+    if worktree.session.config.sandbox.enabled:
+        return None
+    git = worktree.topic.git
+    hooks = git.ask("config", "--type=path", "core.hooksPath")[1] or git.common / "hooks"
+    if (git.root / hooks / "pre-push").exists() or git.configured_hooks("pre-push"):
+        worktree.set_up()
+    return worktree.session.checkout.git
 
 
 def merge(worktree: Worktree, theirs: str, name: str) -> None:

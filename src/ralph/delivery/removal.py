@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from ralph.delivery.topic import TopicBranch
 from ralph.errors import RalphError
 from ralph.journal.events import Emit, Notice
+from ralph.run.workspace import private
+from ralph.run.workspace.main_checkout import MainCheckout
 from ralph.system import state, watchdog
 from ralph.system.repo import kept, worktrees
 from ralph.system.repo.checkout import Checkout
@@ -45,7 +47,7 @@ def _remove_local(topic: TopicBranch, remote: str | None, emit: Emit) -> None:
         local, why_left = None, f"It is checked out in {holder}, which Ralph did not make."
     elif local and not topic.has_own_branch():
         local, why_left = None, _NOT_OWN
-    _keep_and_tell(topic, [_uncommitted(topic), local, remote], remote, emit)
+    _keep_and_tell(topic, [*_unfinished(topic, emit), local, remote], remote, emit)
     emit(_outcome(f"worktree {topic.own_folder}", is_removed=topic.has_worktree))
     if topic.has_worktree or not topic.own_folder.exists():  # files that have lost their .git are not kept above
         worktrees.remove(topic.git, topic.own_folder)
@@ -63,7 +65,7 @@ def _outcome(thing: str, why_left: str = "", *, is_removed: bool) -> Notice:
 def remove_worktree(topic: TopicBranch, emit: Emit) -> None:
     """Remove Ralph's own worktree, and leave the branch. Uncommitted work is kept under a ref."""
     if topic.has_worktree:
-        _keep_and_tell(topic, [_uncommitted(topic)], None, emit)
+        _keep_and_tell(topic, _unfinished(topic, emit), None, emit)
         worktrees.remove(topic.git, topic.own_folder)
 
 
@@ -74,23 +76,25 @@ def delete_branch(topic: TopicBranch) -> None:
 
 def discard_if_unused(topic: TopicBranch) -> None:
     """Remove a worktree that was made only to plan in."""
-    if topic.has_worktree and not (topic.commits() or _uncommitted(topic) or topic.fetch()):
+    if topic.has_worktree and not (topic.commits() or topic.fetch() or _unfinished(topic, lambda _: None)):
         remove(topic, lambda _: None)
 
 
-def _uncommitted(topic: TopicBranch) -> str | None:
-    """Make a commit that holds the worktree's files, if HEAD or the branch does not."""
+def _unfinished(topic: TopicBranch, emit: Emit) -> list[str]:
+    """Give up the worktree's workspaces, and make commits of all that its branch lacks: drafts, files and HEAD."""
     if not topic.has_worktree:
-        return None
+        return []
     git = Git.require(topic.own_folder)
     with watchdog.lock(state.checkout_folder(git.root, git)):
-        checkout, head = Checkout(git), git("rev-parse", "HEAD")
+        checkout, head = Checkout(git, topic.session_folder), git("rev-parse", "HEAD")
         recovery.tidy(checkout)
+        main = MainCheckout(checkout)
+        private.remove(main, emit)
         checkout.reset(head)
-        tree = checkout.snapshot()
-    if tree != git.tree(head):
-        return git.commit(tree, [head], "Uncommitted work in a removed worktree")
-    return None if git.branch() else head
+        work = {draft.tree: draft.base.commit for draft in main.drafts.all()} | {checkout.snapshot(): head}
+    message = "Uncommitted work in a removed worktree"
+    commits = [git.commit(tree, [base], message) for tree, base in work.items() if tree != git.tree(base)]
+    return commits if git.branch() else [*commits, head]
 
 
 def keep(topic: TopicBranch, tips: Sequence[str | None]) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-from pathlib import Path
 
 from msgspec import Struct
 
@@ -13,7 +12,6 @@ from ralph.delivery.watching import BuildWatch, conclusion
 from ralph.delivery.worktree import CommitRequest, Worktree
 from ralph.plans import Task
 from ralph.run.session.stop import Stop
-from ralph.system import files
 from ralph.system.repo.directives import disarm
 from ralph.text import clip, one_line, printable
 
@@ -64,19 +62,19 @@ def _fix(worktree: Worktree, pull: PullRequest, commit: str, number: int) -> Non
         return
     found = [(check, builds.failure(check)) for check in red[:_MOST_CHECKS]]
     file = f"tmp/{topic.key}_failure_details_{number}_{number}.txt"
-    _save(worktree.session.folder / file, found)
+    worktree.lend(file, _in_full(found))
     worktree.say(
         f"Fix {number} of {topic.repo.settings.ci.max_fixes}. The details are in {worktree.session.folder / file}"
     )
     for reason in {failure.withheld for _, failure in found} - {""}:
         worktree.warn(f"The agent gets no log. {reason}")
-    behind = not topic.git.contains(commit, topic.fetch_base(pull.base))
+    base = topic.fetch_base(pull.base)
     text = worktree.render(
         "issue-ci",
         failures=_digest(found),
         more=len(red) - len(found),
         file=file,
-        base=f"{topic.refs}/base" if behind else "",
+        base="" if topic.git.contains(commit, base) else base,
         **topic.background(),
     )
     task = Task(f"{topic.key}-ci-{commit[:7]}", "Make CI pass", text)
@@ -137,7 +135,7 @@ def excerpt(log: str, room: int) -> str:
     return "\n".join(lines[n] if n - 1 in kept or not n else f"[…]\n{lines[n]}" for n in sorted(kept))
 
 
-def _save(file: Path, failures: list[tuple[CiCheck, CheckFailure]]) -> None:
+def _in_full(failures: list[tuple[CiCheck, CheckFailure]]) -> str:
     sections = (
         [
             f"Job: {check.name}",
@@ -149,7 +147,7 @@ def _save(file: Path, failures: list[tuple[CiCheck, CheckFailure]]) -> None:
         ]
         for check, failure in failures
     )
-    files.write(file, "\n\n".join(_plain("\n".join(filter(None, section))) for section in sections) + "\n")
+    return "\n\n".join(_plain("\n".join(filter(None, section))) for section in sections) + "\n"
 
 
 def _plain(log: str) -> str:

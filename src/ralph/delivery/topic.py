@@ -94,6 +94,11 @@ class TopicBranch(ABC):
             yield
 
     @property
+    def session_folder(self) -> Path:
+        """The project's folder in the worktree."""
+        return self.own_folder / self.project.relative_to(self.repo.root)
+
+    @property
     def has_worktree(self) -> bool:
         return (self.own_folder / ".git").exists()
 

@@ -1,4 +1,4 @@
-"""A topic branch's worktree with a session in it: the one place where an agent changes the branch."""
+"""A topic branch's worktree with a session in it. As in a loop, agents work in private workspaces beside it."""
 
 import contextlib
 import os
@@ -22,8 +22,10 @@ from ralph.run.session.session import Session
 from ralph.run.session.stop import Stop
 from ralph.run.sources.source import TaskList
 from ralph.run.workspace.drafts import Draft, Tip
-from ralph.system import interrupt
+from ralph.system import files, interrupt
 from ralph.system.repo import merging, worktrees
+from ralph.workspace import local_files
+from ralph.workspace.supplies import Supplies
 
 _CHECK_SECONDS = 1
 B = TypeVar("B", bound=TopicBranch)
@@ -60,9 +62,11 @@ class TopicWorktree(Generic[B_co]):
         )
         options = engine.Options(
             session.config.loop.max_iterations or engine.Options.limit,
+            workspace=session.config.loop.workspace,
             local_gates=self.topic.repo.settings.ci.local_gates,
             after_attempt=lambda draft: self.after_attempt(request, draft),
         )
+        self.set_up()
         self._seed(request, source.draft_key(task))
         stop = engine.work(session, source, options)
         if done := self.topic.landed(task.id):
@@ -76,6 +80,20 @@ class TopicWorktree(Generic[B_co]):
         if draft := main.drafts.in_place():
             start.set_aside(self.session, draft.key)
         main.advance(Tip(commit, main.git.tree(commit)), why)
+
+    def set_up(self) -> None:
+        """Give the worktree its dependencies and the user's files, which the hooks that run there may need."""
+        self._supplies.furnish(self.session.checkout, self.topic.git.tree(self.topic.ref))
+
+    def lend(self, path: str, text: str) -> None:
+        """Write a file that git ignores, and have the agent's workspace get it too."""
+        checkout = self.session.checkout
+        files.write(checkout.folder / path, text)
+        self._supplies.allow(local_files.scan(checkout.root, [checkout.relative(path)]))
+
+    @property
+    def _supplies(self) -> Supplies:
+        return self.session.trees(local_gates=self.topic.repo.settings.ci.local_gates).supplies
 
     def render(self, template: str, **values: object) -> str:
         return prompts.render(self.session.folder, template, **values).strip()
@@ -115,7 +133,7 @@ def open_worktree(topic: B, opener: Callable[..., AbstractContextManager[Session
     with topic.claimed():
         folder, new = topic.own_folder, _make_worktree(topic)
         with opener(
-            folder=folder / topic.project.relative_to(repo.root),
+            folder=topic.session_folder,
             origin=topic.project,
             env={name: "" for name in TOKEN_VARIABLES if name in os.environ},
             defaults=repo.defaults,

@@ -5,6 +5,7 @@ Each may run twice, and on another machine than the one before it. Each raises `
 
 import hashlib
 from collections.abc import Iterable
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -24,6 +25,7 @@ from ralph.report.markup import prose
 from ralph.run.session.stop import Stop
 from ralph.system import files
 from ralph.text import clip, one_line, plural, printable
+from ralph.workspace.folder import throwaway
 
 _LARGEST_PLAN = 200_000
 _LONGEST_THREAD = 30_000
@@ -34,7 +36,10 @@ def draft_plan(worktree: IssueWorktree, objective: Objective, answers: str = "")
     topic, session = worktree.topic, worktree.session
     earlier = read_plan(topic) if answers else ""
     prompt = prompts.render(session.folder, "issue-plan", objective=objective.text, earlier=earlier, answers=answers)
-    plan = asking.ask(session, prompt, lambda reply: _plan_in_file(worktree) or asking.document(reply, "plan"))
+    with throwaway(session.checkout, topic.git.tree(topic.ref), head=topic.git("rev-parse", topic.ref)) as copy:
+        file = copy.root / topic.plan_path
+        file.unlink(missing_ok=True)  # the branch may hold an earlier plan
+        plan = asking.ask(session, prompt, lambda reply: _plan_in(file, reply), copy=copy.root)
     if replaced := files.read(topic.repo.root / topic.plan_path):  # it may hold the user's edits
         files.write(topic.state_folder / "previous-plan.md", replaced)
     files.write(topic.repo.root / topic.plan_path, plan)
@@ -57,15 +62,10 @@ def read_plan(topic: IssueBranch) -> str:
     return text and f"{text}\n"
 
 
-def _plan_in_file(worktree: IssueWorktree) -> str:
-    """Take the plan from its file, if the agent wrote that itself. Git ignores it, so the call leaves it there."""
-    topic = worktree.topic
-    file = worktree.session.folder / topic.plan_path
-    if topic.git.resolve(f"{topic.ref}:{topic.plan_path}") or not file.is_file():
-        return ""
-    text = file.read_text("utf-8-sig", "replace").strip()
-    file.unlink()
-    return text and f"{text}\n"
+def _plan_in(file: Path, reply: str) -> str:
+    """Take the plan from its file if the agent wrote that itself, and else from its reply."""
+    text = (files.read(file) or b"").decode("utf-8-sig", "replace").strip()
+    return f"{text}\n" if text else asking.document(reply, "plan")
 
 
 def implement(worktree: IssueWorktree, plan: str | None = None) -> None:

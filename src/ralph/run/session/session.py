@@ -241,13 +241,12 @@ class Session:
         """A guard that undoes what a call changes. `absorb` gets edits to the plan; by default they wait for a run."""
         return Guard(self.checkout, self.emit, absorb or self.main.hold)
 
-    def ask(
-        self, role: Role, prompt: str, *, task: str = "", read_only: bool = True, timeout: float | None = None
-    ) -> Reply:
-        """One call whose result is its reply. Whatever it does to the files is undone."""
+    def ask(self, role: Role, prompt: str, *, timeout: float | None = None, copy: Path | None = None) -> Reply:
+        """Make one call whose result is its reply: in a throwaway `copy`, or here with its changes undone."""
         self.check()
-        call = RoleCall(role, lambda: prompt, self.folder, self.guard(), task, read_only=read_only, timeout=timeout)
-        return self.caller.call(call)
+        if copy:
+            return self.caller.call(RoleCall(role, lambda: prompt, copy, timeout=timeout, in_copy=True))
+        return self.caller.call(RoleCall(role, lambda: prompt, self.folder, self.guard(), timeout=timeout))
 
     def finish(self, stop: Stop) -> RunStopped:
         self.start()
