@@ -11,6 +11,7 @@ from ralph.delivery.pr.plan_branch import PlanBranch
 from ralph.errors import RalphError
 from ralph.journal.store import Journal
 from ralph.run.session.stop import Stop
+from ralph.system.repo import merging
 from ralph.system.repo.checkout import Checkout
 from support import hosted
 from support.hosting import server_git
@@ -46,6 +47,10 @@ class History:
         made = proposal.propose(topic, checkout, Journal.of(repo.root), "work", online=False, with_plan=with_plan)
         proposal.adopt(made, lambda _: None)
         return made
+
+    def conflicts(self):
+        made = self.make()
+        return merging.merge(made.topic.git, made.version.tip, made.work.base).conflicts
 
     def subjects(self):
         listed = self.git("log", "--reverse", "--format=%s", "main..pr").splitlines()
@@ -134,12 +139,12 @@ def test_a_second_version_that_builds_on_a_later_task_stays_apart(history):
 def test_a_conflict_with_the_base_is_named_and_the_users_resolution_is_kept(history):
     history.task("A", "sed -i s/1/ours/ notes.txt")
     history.commit("sed -i s/1/theirs/ notes.txt; echo >> plans/TASKS.json", "Theirs", on="main")
-    assert history.make().conflicts() == ("notes.txt",)
+    assert history.conflicts() == ("notes.txt",)
 
     history.commit("git merge -q main; echo both > notes.txt", "Merge main")
     history.task("B", "echo b > b")
 
-    assert history.make().conflicts() == ()
+    assert history.conflicts() == ()
     assert history.git("show", "pr:notes.txt") == "both\n"
     assert history.changed() == ["b", "notes.txt"] and history.is_on_main()
 

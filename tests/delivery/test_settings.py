@@ -9,8 +9,8 @@ import pytest
 import yaml
 
 from ralph.config.delivery import Secrets, Settings, load_secrets, load_settings
-from ralph.delivery.forges.custom import CustomTracker
-from ralph.delivery.issues.objective import read_objective
+from ralph.delivery.forges import custom
+from ralph.delivery.issues.issue_branch import read_objective
 from ralph.delivery.setup import initialise
 from ralph.errors import RalphError
 from support import hosted
@@ -74,7 +74,7 @@ def test_a_wrong_setting_is_named(project, text, said):
 @pytest.mark.parametrize("start", ["# ", "\ufeff\r\n\r\n", "---\r\ntags: a\r\n---\r\n\r\n## "])
 def test_an_objectives_first_line_is_its_title(project, start):
     project.write({"idea.md": f"{start}Greet people\r\n\r\nSay hello."})
-    assert read_objective(project.dir / "idea.md", "idea").title == "Greet people"
+    assert read_objective(project.dir / "idea.md").title == "Greet people"
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_an_objectives_first_line_is_its_title(project, start):
 def test_a_faulty_adapter_is_explained(project, files, said):
     project.write(files)
     with pytest.raises(RalphError, match=said):
-        CustomTracker(project.dir, "MyAPITracker").download("1")
+        custom.download(project.dir, "MyAPITracker", "1")
 
 
 @pytest.mark.forge

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from ralph.config.delivery import Ci
 from ralph.delivery import repair
-from ralph.delivery.forges.model import CheckState, CiCheck
+from ralph.delivery.forges.model import CiCheck
+from ralph.delivery.forges.services import CheckState
 from ralph.delivery.watching import BuildWatch, assess
 
 START = BuildWatch(1, "url", "commit", since=0)

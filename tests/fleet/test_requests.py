@@ -15,7 +15,7 @@ from ralph.delivery.queue.looking import look
 from ralph.delivery.queue.working import work as turn
 from ralph.views.queue import Log
 from support import hosted
-from support.forges import github, store  # noqa: F401
+from support.forges import count_requests, github, store  # noqa: F401
 from support.project import work
 
 pytestmark = [pytest.mark.fleet, pytest.mark.xdist_group("fleet")]
@@ -32,7 +32,7 @@ def measure(project, forge, monkeypatch):
     forge.label(issue := forge.add_issue("Greet people"), "ralph")
     context, state = QueueContext(HostedRepo(project.dir), {}, Log(False)), IssueState(issue, "ralph")
     context.check()
-    requests, counts = context.repo.services.client.requests, {"once": Counter()}
+    requests, counts = count_requests(context.repo.forge.client), {"once": Counter()}
     settled = replace(context.repo.settings, ci=replace(context.repo.settings.ci, settle=0))
     go_on = {
         "approval": lambda: forge.say(issue, "/ralph approve"),

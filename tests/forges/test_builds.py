@@ -5,13 +5,14 @@ import pytest
 from ralph.delivery.forges import reviews, tokens
 from ralph.delivery.forges.gitea import Gitea
 from ralph.delivery.forges.gitea_checks import GiteaChecks
-from ralph.delivery.forges.http import ApiClient, Login, Refused, Token, Unavailable
+from ralph.delivery.forges.http import ApiClient, Refused, Token, Unavailable
 from ralph.delivery.forges.model import PullRequest, Pushed, matches
+from ralph.delivery.forges.services import SERVICES
 from ralph.errors import RalphError
 from support import circleci as circle
 from support import gitlab as lab
 from support import hosted
-from support.forges import adapters
+from support.forges import adapters, count_requests
 from support.github import FORK, HANG, NOT_ACCESSIBLE, UNPAID, Run
 from support.hosting import MAINTAINER, STRANGER
 from support.standin import Reply, StandIn, route
@@ -25,7 +26,8 @@ class Build:
         project.git("push", "-q", server.push_url, "main:refs/heads/work")
         hosted.push_to(server, "work", "touch new")
         services = adapters(server, circle.TOKEN, **settings)
-        self.forge, self.builds, self.client = services.forge, services.builds, services.client
+        self.forge, self.builds = services.forge, services.builds
+        self.requests = count_requests(self.forge.client)
         self.pull = self.forge.open_pull("work", "main", "Work", "")
 
     def checks(self):
@@ -77,7 +79,7 @@ def test_github_merges_its_three_sources_and_the_required_names(project, github)
     known = {"test": "failed", "a": "passed", "b": "running", "c": "broken", "sign-off": "missing"}
 
     assert build.states() == known | {"scan": "failed"}
-    assert build.client.requests[304] > 0
+    assert build.requests[304] > 0
     assert build.builds.failure(build.checks()[0]).tests == ("shop.py:3: An annotation",)
 
     github.fine_grained = True
@@ -171,13 +173,12 @@ def test_every_lacking_permission_is_named(project, request, service, forbidden,
     server = request.getfixturevalue(service)
     hosted.host(project, server)
     services = adapters(server)
-    permissions = [*services.forge.permissions("main", "write"), *services.builds.permissions("main")]
-    assert tokens.probe(permissions) == []
+    assert tokens.probe([services.forge, services.builds], "main", "write") == []
     assert not server.pulls and not server.issues
 
     server.forbidden[forbidden] = NOT_ACCESSIBLE
     with pytest.raises(RalphError, match=said):
-        tokens.probe(permissions)
+        tokens.probe([services.forge, services.builds], "main", "write")
 
 
 @pytest.mark.parametrize("service", ["github", "gitlab"])
@@ -281,8 +282,8 @@ class Forgejo(StandIn):
 @pytest.mark.parametrize(("version", "log", "withheld"), [(15, "", True), (16, "it broke", False)])
 def test_forgejo(version, log, withheld):
     with Forgejo(version) as server:
-        client = ApiClient("Forgejo", server.origin, Login("Authorization", "", Token(lambda: "any")))
-        builds = GiteaChecks(Gitea(client, "acme/shop"))
+        client = ApiClient(SERVICES["gitea"], server.origin, Token(lambda: "any"), print, "/repos/acme/shop")
+        builds = GiteaChecks(Gitea(client, "acme/shop", ""))
         skipped, red = builds.checks(PullRequest(1, "", "open", "work", "main", "abc"), "abc")
         failure = builds.failure(red)
     assert (skipped.state, red.state) == ("skipped", "failed")
@@ -308,8 +309,8 @@ class NewerGitea(Forgejo):
 
 def test_a_cancelled_job_of_a_newer_gitea_is_broken_and_runs_again():
     with NewerGitea(26) as server:
-        client = ApiClient("Gitea", server.origin, Login("Authorization", "", Token(lambda: "any")))
-        builds = GiteaChecks(Gitea(client, "acme/shop"))
+        client = ApiClient(SERVICES["gitea"], server.origin, Token(lambda: "any"), print, "/repos/acme/shop")
+        builds = GiteaChecks(Gitea(client, "acme/shop", ""))
         [check] = builds.checks(PullRequest(1, "", "open", "work", "main", "abc"), "abc")
         builds.rerun(check.rerun)
     assert check.state == "broken"
@@ -351,7 +352,7 @@ def test_circleci_pipelines(project, github, circleci, pipelines, expected):
 def test_circleci_failures_and_reruns(project, github, circleci, slug):
     circleci.pipelines = lambda _: [circle.Pipeline([workflow("failed", jobs={"test": "failed"})], log="one\ntwo\n")]
     build = Build(project, github, ci=circleci.settings["ci"] | {"project_slug": slug})
-    assert tokens.probe(build.builds.permissions("main")) == []
+    assert tokens.probe([build.builds], "main", "none") == []
 
     failure = build.builds.failure(red := build.only("failed"))
     assert (failure.log, failure.step, failure.tests) == ("one\ntwo\n", "Run the tests", ("test_reported: 2 != 3",))

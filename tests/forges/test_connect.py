@@ -1,12 +1,13 @@
 """Finding the forge and its token."""
 
+import os
+
 import msgspec
 import pytest
 
 from ralph.config.delivery import Settings
 from ralph.delivery.forges.connect import connect
 from ralph.delivery.forges.remote import locate
-from ralph.delivery.forges.tokens import TOKEN_VARIABLES
 from ralph.errors import RalphError
 from support.standin import Reply, StandIn, route
 
@@ -73,14 +74,16 @@ def token(tmp_path, monkeypatch):
     def found(host, environment, stored="", gh="exit 1", **settings):
         (tmp_path / "gh").write_text(f"#!/bin/sh\n{gh}\n")
         (tmp_path / "gh").chmod(0o755)
-        for name in TOKEN_VARIABLES:
+        for name in [name for name in os.environ if name.endswith("_TOKEN")]:
             monkeypatch.delenv(name, raising=False)
         for name, value in {**environment, "PATH": str(tmp_path)}.items():
             monkeypatch.setenv(name, value)
         chosen = msgspec.convert(settings, Settings)
         (tmp_path / ".wralph").mkdir(exist_ok=True)
         (tmp_path / ".wralph/secrets.yaml").write_text(f"forge_token: {stored}")
-        return connect(tmp_path, locate(f"https://{host}/acme/shop", chosen), chosen, lambda *_: None).token.get()
+        return connect(tmp_path, locate(f"https://{host}/acme/shop", chosen), chosen, lambda *_: None)[
+            0
+        ].client.token.value
 
     return found
 

@@ -8,9 +8,11 @@ import certifi
 import httpx
 import pytest
 
-from ralph.delivery.forges.http import ApiClient, Login, Refused, Token, Unavailable, transport
+from ralph.delivery.forges.http import ApiClient, Refused, Token, Unavailable, transport
+from ralph.delivery.forges.services import ForgeService
 from ralph.errors import RalphError
 from support import tools
+from support.forges import count_requests
 from support.standin import Reply, StandIn, route
 
 pytestmark = pytest.mark.forge
@@ -24,8 +26,10 @@ class Service(StandIn):
         self.items = [1, 2]
         self.waits = []
         self.token = "secret"
-        login = Login("Private-Token", "", Token(lambda: self.token))
-        self.client = ApiClient("The service", self.origin, login, lambda seconds, _: self.waits.append(seconds))
+        token = Token(lambda: self.token, "Private-Token", prefix="")
+        self.client = ApiClient(
+            ForgeService("The service"), self.origin, token, lambda seconds, _: self.waits.append(seconds)
+        )
 
     @route("GET", "/items")
     def list_items(self, request):
@@ -63,7 +67,7 @@ def test_a_spent_quota_is_waited_out_until_its_reset(service):
 def test_a_post_that_may_have_been_carried_out_is_not_sent_again(service):
     service.faults = [Reply({}, 502)]
     with pytest.raises(Unavailable, match="502"):
-        service.client.tell("POST", "items")
+        service.client.send("POST", "items")
     assert len(service.requests) == 1
 
 
@@ -86,19 +90,20 @@ def test_a_refusal_names_its_cure(service, fault, said):
 
 def test_no_token_crosses_a_redirect_or_follows_a_link(service, store):
     service.faults = [Reply("", 302, {"Location": store.put("the log")})]
-    assert service.client.download("log") == b"the log"
+    assert service.client.download("log") == "the log"
 
     service.items = [1, 2, 3]
     service.faults = [Reply([1, 2], headers={"Link": f'<{store.origin}/items?page=2>; rel="next"'})]
-    assert service.client.every("items", list[int]) == [1, 2, 3]
+    assert list(service.client.each("items", int)) == [1, 2, 3]
     assert [request.headers.get("Private-Token") for request in store.requests] == [None]
 
 
 def test_an_unchanged_page_costs_no_quota_and_hides_no_new_page(service):
-    service.client.every("items", list[int])
+    requests = count_requests(service.client)
+    list(service.client.each("items", int))
     service.items = [1, 2, 3]
-    assert service.client.every("items", list[int]) == [1, 2, 3]
-    assert service.client.requests == {200: 2, 304: 1}
+    assert list(service.client.each("items", int)) == [1, 2, 3]
+    assert requests == {200: 2, 304: 1}
 
 
 def test_an_expired_token_is_read_again(service):

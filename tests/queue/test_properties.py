@@ -30,7 +30,7 @@ def test_no_text_breaks_out_of_a_plan_or_a_status(github, plan, detail, why):
 
     read = comments.IssueComments(forge, state.issue)
 
-    assert (read.plan()[1], read.record(), read.orders(0)) == (f"{plan.rstrip()}\n", state, [])
+    assert (read.plan()[1], read.record(), read.orders(0)) == (f"{plan.rstrip()}\n", state, {})
 
 
 @settings(max_examples=25)
@@ -42,4 +42,4 @@ def test_ledgers_agree_in_whichever_order_they_meet(tmp_path_factory, ours, thei
 
     assert first.merge(theirs) == second.merge(ours) == second.merge(theirs)
     most = [max(side.get(f"{TODAY} 1 {turn}", Usage()).tokens for side in (ours, theirs)) for turn in "ab"]
-    assert first.of_issue("1").tokens == sum(most)
+    assert first.total("1").tokens == sum(most)

@@ -1,7 +1,9 @@
 """Fixtures for the test forges, and Ralph's adapters pointed at them."""
 
 import os
+from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import msgspec
@@ -51,4 +53,12 @@ def adapters(forge, token="", fork="", **settings):
     """`token` is CircleCI's, and `fork` the URL that branches are pushed to."""
     chosen = msgspec.convert(forge.settings | settings, Settings)
     with mock.patch.dict(os.environ, forge.env | {"CIRCLE_TOKEN": token}):
-        return connect(Path(), locate(forge.url, chosen, fork), chosen, lambda seconds, reason: None)
+        own, builds = connect(Path(), locate(forge.url, chosen, fork), chosen, lambda seconds, reason: None)
+    return SimpleNamespace(forge=own, builds=builds)
+
+
+def count_requests(client):
+    """A counter of a client's requests from now on, by status."""
+    counts = Counter()
+    client.http.event_hooks["response"].append(lambda response: counts.update([response.status_code]))
+    return counts

@@ -1,5 +1,7 @@
 """Keeping a topic branch level with the remote and mergeable into its base."""
 
+from functools import partial
+
 from msgspec import Struct, field
 
 from ralph.delivery.topic import TopicBranch
@@ -10,10 +12,8 @@ from ralph.run.session.stop import Stop
 from ralph.system.repo import merging
 from ralph.system.repo.git import Git
 
-_PUSHES = 3
 
-
-class _Merge(Struct, frozen=True):
+class PendingMerge(Struct, frozen=True):
     """A merge that is under way. Meanwhile the tip of the branch may hold conflict markers."""
 
     ours: str
@@ -23,56 +23,50 @@ class _Merge(Struct, frozen=True):
 
 def settled_tip(topic: TopicBranch) -> str | None:
     """Give the branch's tip, or the one from before a merge whose conflicts are still to be resolved."""
-    tip, pending = topic.tip(), topic.state_file("merge", _Merge).get()
+    tip, pending = topic.tip(), topic.state_file("merge", PendingMerge).get()
     return pending.ours if pending and tip == pending.unresolved else tip
-
-
-def forget_merge(topic: TopicBranch) -> None:
-    topic.state_file("merge", _Merge).clear()
 
 
 def sync(worktree: Worktree) -> None:
     """Take in what others have pushed: reviewers, or Ralph on another machine."""
     topic, git = worktree.topic, worktree.topic.git
     _resolve(worktree)
-    remote, local = topic.fetch(), git("rev-parse", topic.ref)
+    remote, local, pushed = topic.fetch(), topic.head(), topic.pushed()
     if remote is None:
-        base = git("rev-parse", f"{topic.refs}/base")
+        base = git("rev-parse", topic.base_ref)
         if not topic.commits() and local != base:
             worktree.move(base, "start from the base")
         return
-    pushed = topic.pushed()
     if local != remote and (local == pushed or not git.contains(local, remote)):
         theirs = {each.task or each.id for each in topic.commits(remote)}
         ours = {each.task or each.id for each in topic.commits() if not (pushed and git.contains(pushed, each.id))}
-        if ours <= theirs:
-            _follow(worktree, local, remote)
-        else:
+        if ours - theirs:
             merge(worktree, remote, f"{topic.repo.upstream.name}/{topic.branch}")
-    git("update-ref", f"{topic.refs}/pushed", remote)
+        else:
+            if not git.contains(remote, local):
+                ref = worktree.session.checkout.rescue(git.tree(local), "The branch before it followed the remote")
+                worktree.warn(f"{topic.branch} was rewritten on the remote. What was here is kept in {ref}.")
+            worktree.move(remote, "follow the remote")
+    git("update-ref", topic.pushed_ref, remote)
 
 
-def push(worktree: Worktree) -> str:
+def push(worktree: Worktree, tries: int = 3) -> str:
     """Push the branch, never by force, and return the commit that the remote then has."""
-    topic = worktree.topic
-    for tries_left in reversed(range(_PUSHES)):
-        sync(worktree)
-        commit = topic.git("rev-parse", topic.ref)
-        try:
-            topic.repo.upstream.push(commit, topic.ref, hooks_in=hooks_in(worktree))
-            break
-        except Moved:
-            if not tries_left:
-                raise
-    topic.git("update-ref", f"{topic.refs}/pushed", commit)
+    sync(worktree)
+    try:
+        return send(worktree.topic, hooks_in(worktree))
+    except Moved:
+        if tries == 1:
+            raise
+        return push(worktree, tries - 1)
+
+
+def send(topic: TopicBranch, hooks_in: Git | None, replacing: str | None = None) -> str:
+    """Push the tip once. With `replacing`, it goes over the remote's, unless that has moved on from this commit."""
+    commit = topic.head()
+    topic.repo.upstream.push(commit, topic.ref, lease=replacing, hooks_in=hooks_in)
+    topic.git("update-ref", topic.pushed_ref, commit)
     return commit
-
-
-def replace_remote(topic: TopicBranch, known: str, hooks_in: Git | None) -> None:
-    """Push a branch that was made anew over the remote's, unless that has moved on from the commit `known`."""
-    commit = topic.git("rev-parse", topic.ref)
-    topic.repo.upstream.push(commit, topic.ref, lease=known, hooks_in=hooks_in)
-    topic.git("update-ref", f"{topic.refs}/pushed", commit)
 
 
 def hooks_in(worktree: Worktree) -> Git | None:
@@ -80,8 +74,8 @@ def hooks_in(worktree: Worktree) -> Git | None:
     if worktree.session.config.sandbox.enabled:
         return None
     git = worktree.topic.git
-    hooks = git.ask("config", "--type=path", "core.hooksPath")[1] or git.common / "hooks"
-    if (git.root / hooks / "pre-push").exists() or git.configured_hooks("pre-push"):
+    hook = git.root / git("rev-parse", "--git-path", "hooks/pre-push", hooks=True)
+    if hook.exists() or git.configured_hooks("pre-push"):
         worktree.set_up()
     return worktree.session.checkout.git
 
@@ -89,26 +83,30 @@ def hooks_in(worktree: Worktree) -> Git | None:
 def merge(worktree: Worktree, theirs: str, name: str) -> None:
     """Merge a commit in. Conflicts are committed first, so that the rules and the judge see the resolution alone."""
     topic, git = worktree.topic, worktree.topic.git
-    ours, task = git("rev-parse", topic.ref), f"{topic.key}-merge-{theirs[:7]}"
+    ours, task = topic.head(), f"{topic.key}-merge-{theirs[:7]}"
     if git.contains(ours, theirs):
         return
     merged, subject = merging.merge(git, ours, theirs), f"Merge {name} into {topic.branch}"
     if not merged.conflicts:
         worktree.move(git.commit(merged.tree, [ours, theirs], f"{subject}\n\nRalph-Task: {task}\n", sign=True), subject)
         return
-    sides = [
-        git("log", "--max-count=20", "--format=%h %s", span) for span in (f"{theirs}..{ours}", f"{ours}..{theirs}")
-    ]
-    text = worktree.render("issue-merge", other=name, conflicts=merged.conflicts, ours=sides[0], theirs=sides[1])
+    log = partial(git, "log", "--max-count=20", "--format=%h %s")
+    text = worktree.render(
+        "issue-merge",
+        other=name,
+        conflicts=merged.conflicts,
+        ours=log(f"{theirs}..{ours}"),
+        theirs=log(f"{ours}..{theirs}"),
+    )
     request = CommitRequest(Task(task, f"Resolve the conflict with {name}", text), subject, conflicts=merged.conflicts)
     unresolved = git.commit(merged.tree, [ours, theirs], f"{subject}, unresolved\n")
-    topic.state_file("merge", _Merge).put(_Merge(ours, unresolved, request))
+    topic.state_file("merge", PendingMerge).put(PendingMerge(ours, unresolved, request))
     _resolve(worktree)
 
 
 def _resolve(worktree: Worktree) -> None:
     """Finish the merge that is under way, if any. One that the agent gives up on is taken back."""
-    note = worktree.topic.state_file("merge", _Merge)
+    note = worktree.topic.state_file("merge", PendingMerge)
     if not (pending := note.get()):
         return
     if worktree.topic.tip() == pending.ours:
@@ -121,11 +119,3 @@ def _resolve(worktree: Worktree) -> None:
             note.clear()
         raise
     note.clear()
-
-
-def _follow(worktree: Worktree, local: str, remote: str) -> None:
-    topic = worktree.topic
-    if not topic.git.contains(remote, local):
-        ref = worktree.session.checkout.rescue(topic.git.tree(local), "The branch before it followed the remote")
-        worktree.warn(f"{topic.branch} was rewritten on the remote. What was here is kept in {ref}.")
-    worktree.move(remote, "follow the remote")

@@ -1,5 +1,6 @@
 """Commits as git lists them, with Ralph's trailers."""
 
+import hashlib
 import re
 from collections.abc import Sequence
 
@@ -7,7 +8,8 @@ from msgspec import Struct
 
 from ralph.system.repo.git import Git
 
-_FIELDS = ("%H", "%P", "%T", "%an", "%ae", "%ad", "%cd", "%B")
+_FIELDS = ("%H", "%P", "%T", "%an", "%ae", "@%ad", "@%cd", "%B")
+_AUTHORSHIP = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE")
 _TRAILER = re.compile(r"^Ralph-(\w+): (.*)$", re.MULTILINE)
 
 
@@ -45,23 +47,20 @@ class Commit(Struct, frozen=True):
         return next((value for key, value in _TRAILER.findall(self.message) if key == name), "")
 
 
-def between(git: Git, tip: str, excluded: Sequence[str], *, first_parent: bool = False) -> list[Commit]:
+def between(git: Git, tip: str, excluded: Sequence[str], *options: str) -> list[Commit]:
     """List the commits that `tip` has and the excluded ones lack, parents first."""
-    options = ["-z", "--reverse", "--topo-order", "--date=raw", "--no-show-signature", "--encoding=UTF-8"]
-    if first_parent:
-        options.append("--first-parent")
+    options += ("-z", "--reverse", "--topo-order", "--date=raw", "--no-show-signature", "--encoding=UTF-8")
     fields = git.fields("log", *options, f"--format={'%x00'.join(_FIELDS)}", tip, "--not", *excluded, "--")
-    commits = []
-    for start in range(0, len(fields), len(_FIELDS)):
-        id, parents, tree, name, email, written, committed, message = fields[start : start + len(_FIELDS)]
-        authorship = {
-            "GIT_AUTHOR_NAME": name,
-            "GIT_AUTHOR_EMAIL": email,
-            "GIT_AUTHOR_DATE": f"@{written}",
-            "GIT_COMMITTER_DATE": f"@{committed}",
-        }
-        commits.append(Commit(id, tuple(parents.split()), tree, authorship, message))
-    return commits
+    rows = (fields[start : start + len(_FIELDS)] for start in range(0, len(fields), len(_FIELDS)))
+    return [
+        Commit(id, tuple(parents.split()), tree, dict(zip(_AUTHORSHIP, authorship, strict=True)), message)
+        for id, parents, tree, *authorship, message in rows
+    ]
+
+
+def digest(*parts: str) -> str:
+    """Make a short name for some texts, the same on every machine."""
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]
 
 
 def patch_ids(git: Git, commits: Sequence[str]) -> dict[str, str]:

@@ -3,31 +3,29 @@
 import contextlib
 import time
 from collections.abc import Callable
-from typing import Concatenate, ParamSpec, TypeVar
+from functools import partial
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from ralph.delivery import pulls, repair
 from ralph.delivery.forges.http import Unavailable
-from ralph.delivery.forges.model import PullRequest
 from ralph.delivery.watching import BuildWatch, conclusion, look
 from ralph.delivery.worktree import Worktree
 from ralph.errors import RalphError
 from ralph.journal.events import RunStopped
 from ralph.run.session.stop import Stop
 
-P = ParamSpec("P")
 T = TypeVar("T")
-W = TypeVar("W", bound=Worktree)
 
 
 def see_through(worktree: Worktree) -> Stop:
     """Push, watch and repair until CI is green or there is a reason to stop."""
     while True:
-        watch = _await(worktree, *patiently(worktree, pulls.publish))
+        watch = _await(worktree, BuildWatch.of(*patiently(worktree, partial(pulls.publish, worktree))))
         if not watch.repairable:
             return conclusion(worktree.topic, watch)
-        patiently(worktree, repair.repair, watch)
+        patiently(worktree, partial(repair.repair, worktree, watch))
 
 
 def finish(worktree: Worktree, stop: Stop) -> RunStopped:
@@ -41,28 +39,28 @@ def finish(worktree: Worktree, stop: Stop) -> RunStopped:
     return stopped
 
 
-def patiently(worktree: W, step: Callable[Concatenate[W, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+def patiently(worktree: Worktree, step: Callable[[], T]) -> T:
     """Run a step. It may be repeated, so an outage is waited out for as long as a build would be."""
-    ci, since = worktree.topic.repo.settings.ci, None
+    ci, until = worktree.topic.ci, None
     while True:
         try:
-            return step(worktree, *args, **kwargs)
+            return step()
         except Unavailable as outage:
-            if since is None:
-                since = time.time()
+            if until is None:
+                until = time.time() + ci.timeout
                 worktree.warn(f"{outage.cause} Ralph keeps trying.")
-            if time.time() - since >= ci.timeout:
+            if time.time() >= until:
                 raise
             worktree.sleep(ci.poll_interval)
 
 
-def _await(worktree: Worktree, pull: PullRequest, commit: str) -> BuildWatch:
-    topic, note = worktree.topic, worktree.topic.state_file("watch", BuildWatch)
-    watch, earlier = BuildWatch.of(pull, commit), note.get()
-    if earlier and earlier.commit == commit:
+def _await(worktree: Worktree, watch: BuildWatch) -> BuildWatch:
+    topic = worktree.topic
+    note = topic.state_file("watch", BuildWatch)
+    if (earlier := note.get()) and earlier.commit == watch.commit:
         watch = replace(watch, reruns=earlier.reruns)
     while True:
-        before, asked = watch, time.time()
+        before, due = watch, time.time() + topic.ci.poll_interval
         watch = look(topic, watch)
         note.put(watch)
         if (watch.pending or watch.repairable) and (watch.commit, watch.detail) != (before.commit, before.detail):
@@ -71,4 +69,4 @@ def _await(worktree: Worktree, pull: PullRequest, commit: str) -> BuildWatch:
         if not watch.pending:
             return watch
         worktree.session.check()
-        worktree.sleep(asked + topic.repo.settings.ci.poll_interval - time.time())
+        worktree.sleep(due - time.time())

@@ -5,12 +5,14 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ralph.config.delivery import FOLDER, Settings, load_secrets, load_settings
-from ralph.delivery.forges import http, tokens
-from ralph.delivery.forges.connect import Services, connect
-from ralph.delivery.forges.http import Token
-from ralph.delivery.forges.model import Builds, Forge, IssueAccess
+from ralph.delivery.forges import tokens
+from ralph.delivery.forges.adapters import Builds, Forge
+from ralph.delivery.forges.connect import connect
+from ralph.delivery.forges.http import Token, Wait
 from ralph.delivery.forges.remote import Location, NoForge, locate
+from ralph.delivery.forges.services import IssueAccess
 from ralph.delivery.upstream import Upstream
+from ralph.system import interrupt
 from ralph.system.repo.git import Git
 
 _OWN_TOKEN = (
@@ -22,18 +24,16 @@ _OWN_TOKEN = (
 class HostedRepo:
     """A repository with its forge. It asks the network for nothing until that is needed, and threads may share it."""
 
-    def __init__(self, folder: Path, wait: http.Wait = http.sleep) -> None:
-        self.git = _main_checkout(Git.require(folder))
-        self.root = self.git.root
-        self.is_set_up = (self.root / FOLDER).is_dir()
-        self.settings, warnings = load_settings(self.root) if self.is_set_up else (Settings(), [])
-        self.warnings = [*warnings, *load_secrets(self.root)[1]]
+    def __init__(self, folder: Path, wait: Wait = lambda seconds, _: interrupt.sleep(seconds)) -> None:
+        self.git = git = _main_checkout(Git.require(folder))
+        self.root = root = git.root
+        self.is_set_up = (root / FOLDER).is_dir()
+        self.settings, self.warnings = load_settings(root) if self.is_set_up else (Settings(), [])
+        self.warnings += load_secrets(root)[1]
         self.wait = wait
         names = self.settings.repo
-        self.upstream = Upstream(self.git, names.remote, self._token_for)  # where branches are pushed
-        self.base_remote = (
-            Upstream(self.git, names.base_remote, self._token_for) if names.base_remote else self.upstream
-        )
+        self.upstream = Upstream(git, names.remote, self._token_for)  # where branches are pushed
+        self.base_remote = Upstream(git, names.base_remote or names.remote, self._token_for)
 
     @cached_property
     def location(self) -> Location:
@@ -48,16 +48,16 @@ class HostedRepo:
             return False
 
     @cached_property
-    def services(self) -> Services:
+    def _adapters(self) -> tuple[Forge, Builds]:
         return connect(self.root, self.location, self.settings, lambda *told: self.wait(*told))  # it may be replaced
 
     @property
     def forge(self) -> Forge:
-        return self.services.forge
+        return self._adapters[0]
 
     @property
     def builds(self) -> Builds:
-        return self.services.builds
+        return self._adapters[1]
 
     @cached_property
     def base(self) -> str:
@@ -67,29 +67,21 @@ class HostedRepo:
     @property
     def defaults(self) -> dict[str, object]:
         """What these settings say where `ralph.toml` is silent."""
-        agent = self.settings.agent_harness.source
-        if not agent:
-            return {}
-        return {"agent.name": "claude" if agent == "claude_code" else agent}
+        agent = self.settings.agent_harness.source.replace("claude_code", "claude")
+        return {"agent.name": agent} if agent else {}
 
     def probe(self, issues: IssueAccess) -> list[str]:
         """Try every permission that the work needs. Raises if one is lacking, and returns warnings."""
-        forge, builds = self.forge, self.builds
-        warnings = tokens.probe([*forge.permissions(self.base, issues), *builds.permissions(self.base)])
-        return [*warnings, _OWN_TOKEN] if forge.me() == "github-actions[bot]" else warnings
+        warnings = tokens.probe(self._adapters, self.base, issues)
+        return [*warnings, _OWN_TOKEN] if self.forge.me == "github-actions[bot]" else warnings
 
     def rehearse_push(self) -> None:
         """Raise if this account may not push."""
         if self.git.resolve("HEAD"):
             self.upstream.rehearse_push("HEAD")
 
-    def uncommitted(self) -> list[str]:
-        """List what the user has in their checkout that a worktree will not have."""
-        paths = [entry[3:] for entry in self.git.fields("status", "--porcelain", "-z", "--no-renames")]
-        return [path for path in paths if not path.startswith(f"{FOLDER}/")]
-
     def _token_for(self, server: str) -> Token | None:
-        return self.services.token if self.has_forge and urlsplit(server).netloc == self.location.host else None
+        return self.forge.client.token if self.has_forge and urlsplit(server).netloc == self.location.host else None
 
 
 def _main_checkout(git: Git) -> Git:

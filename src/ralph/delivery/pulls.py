@@ -32,12 +32,12 @@ def require_unfinished(topic: TopicBranch) -> PullRequest | None:
     """Find the pull request, and raise `Stop` where there is nothing more to do."""
     pull = find(topic)
     if pull and pull.state != "open":
-        raise finished(topic, pull.url, merged=pull.state == "merged")
+        raise finished(topic, pull.url, pull.state)
     return pull
 
 
-def finished(topic: TopicBranch, url: str, *, merged: bool) -> Stop:
-    if merged:
+def finished(topic: TopicBranch, url: str, state: str) -> Stop:
+    if state == "merged":
         return Stop("complete", f"{url} is merged.", topic.advice.merged)
     return Stop("cancelled", f"{url} was closed.", topic.advice.closed)
 
@@ -50,9 +50,9 @@ def publish(worktree: Worktree) -> tuple[PullRequest, str]:
     if pull:
         describe(worktree, pull)
         return pull, commit
-    heading = topic.heading()
-    body = _with_report(worktree, heading.opening)
-    pull = repo.forge.open_pull(topic.branch, repo.base, disarm(heading.title), body, draft=heading.draft)
+    title, opening = topic.heading()
+    body = _with_report(worktree, opening)
+    pull = repo.forge.open_pull(topic.branch, repo.base, disarm(title), body, draft=topic.is_draft)
     worktree.say(f"Opened {pull.url}")
     return pull, commit
 

@@ -18,54 +18,49 @@ _NOT_OWN = "Nothing shows that Ralph made it."
 
 def remove(topic: TopicBranch, emit: Emit) -> None:
     """Remove the worktree, the branch and the remote's branch, each only if it is Ralph's."""
-    git = topic.git
+
+    def tell(thing: str, is_there: object, why_left: str = "") -> None:
+        if why_left:
+            emit(Notice(f"The {thing} is left as it is. {why_left}", "warning"))
+        else:
+            emit(Notice(f"Removed the {thing}") if is_there else Notice(f"There is no {thing}.", "warning"))
+
     with topic.claimed():
         try:
-            remote, why_left = topic.fetch(), ""
+            remote = topic.fetch()
             topic.fetch_base()
+            remote_left = _NOT_OWN if remote and not topic.is_own(remote) else ""
         except RalphError as error:
-            remote, why_left = None, error.cause
-        if remote and not topic.is_own(remote):
-            remote, why_left = None, _NOT_OWN
-        _remove_local(topic, remote, emit)
-        if remote:
-            try:
+            remote, remote_left = None, error.cause
+        local, had_worktree = topic.tip(), topic.has_worktree
+        local_left = _NOT_OWN if local and not topic.has_own_branch() else ""
+        if holder := topic.held_elsewhere():
+            local_left = f"It is checked out in {holder}, which Ralph did not make."
+        remove_worktree(topic, emit, None if local_left else local, None if remote_left else remote)
+        tell(f"worktree {topic.own_folder}", had_worktree)
+        if local and not local_left:
+            delete_branch(topic)
+        tell(f"branch {topic.branch}", local, local_left)
+        try:
+            if remote and not remote_left:
                 topic.repo.upstream.push("", topic.ref, lease=remote)
-            except RalphError as error:
-                why_left = error.cause
-        emit(_outcome(f"branch {topic.repo.upstream.name}/{topic.branch}", why_left, is_removed=bool(remote)))
-        for ref in git("for-each-ref", "--format=%(refname)", f"{topic.refs}/").splitlines():
-            git("update-ref", "-d", ref)
+        except RalphError as error:
+            remote_left = error.cause
+        tell(f"branch {topic.repo.upstream.name}/{topic.branch}", remote, remote_left)
+        for ref in topic.git("for-each-ref", "--format=%(refname)", f"{topic.refs}/").splitlines():
+            topic.git("update-ref", "-d", ref)
         for note in topic.state_folder.glob("*.note"):
             note.unlink()
 
 
-def _remove_local(topic: TopicBranch, remote: str | None, emit: Emit) -> None:
-    """Remove the worktree and the local branch. Their work and that of `remote`, which goes next, is kept."""
-    local, why_left = topic.tip(), ""
-    if (holder := topic.checked_out_in()) not in (None, topic.own_folder):
-        local, why_left = None, f"It is checked out in {holder}, which Ralph did not make."
-    elif local and not topic.has_own_branch():
-        local, why_left = None, _NOT_OWN
-    _keep_and_tell(topic, [*_unfinished(topic, emit), local, remote], remote, emit)
-    emit(_outcome(f"worktree {topic.own_folder}", is_removed=topic.has_worktree))
+def remove_worktree(topic: TopicBranch, emit: Emit, local: str | None = None, remote: str | None = None) -> None:
+    """Remove Ralph's own worktree. Its uncommitted work is kept under a ref, as are the tips that go next."""
+    for tip, ref in keep(topic, [*_unfinished(topic, emit), local, remote]).items():
+        if remote and topic.git.contains(remote, tip):
+            emit(Notice(f"Kept its commits in {ref}"))
+        else:
+            emit(Notice(f"Unpushed work is kept in {ref}. `git branch NAME {ref}` brings it back.", "warning"))
     if topic.has_worktree or not topic.own_folder.exists():  # files that have lost their .git are not kept above
-        worktrees.remove(topic.git, topic.own_folder)
-    if local:
-        delete_branch(topic)
-    emit(_outcome(f"branch {topic.branch}", why_left, is_removed=bool(local)))
-
-
-def _outcome(thing: str, why_left: str = "", *, is_removed: bool) -> Notice:
-    if why_left:
-        return Notice(f"The {thing} is left as it is. {why_left}", "warning")
-    return Notice(f"Removed the {thing}") if is_removed else Notice(f"There is no {thing}.", "warning")
-
-
-def remove_worktree(topic: TopicBranch, emit: Emit) -> None:
-    """Remove Ralph's own worktree, and leave the branch. Uncommitted work is kept under a ref."""
-    if topic.has_worktree:
-        _keep_and_tell(topic, _unfinished(topic, emit), None, emit)
         worktrees.remove(topic.git, topic.own_folder)
 
 
@@ -101,16 +96,8 @@ def keep(topic: TopicBranch, tips: Sequence[str | None]) -> dict[str, str]:
     """Put each of the commits that the base lacks under `refs/ralph/kept/`. Returns the refs by commit."""
     git, refs = topic.git, dict[str, str]()
     for tip in tips:
-        if tip and not any(git.contains(other, tip) for other in (f"{topic.refs}/base", *refs)):
+        if tip and not any(git.contains(other, tip) for other in (topic.base_ref, *refs)):
             refs[tip] = kept.ref_for(tip)
             is_uncommitted = not git("for-each-ref", "--count=1", "--contains", tip)  # and so may hold a secret
             kept.put(git, refs[tip], tip, git.resolve(f"{tip}^") if is_uncommitted else tip)
     return refs
-
-
-def _keep_and_tell(topic: TopicBranch, tips: Sequence[str | None], remote: str | None, emit: Emit) -> None:
-    for tip, ref in keep(topic, tips).items():
-        if remote and topic.git.contains(remote, tip):
-            emit(Notice(f"Kept its commits in {ref}"))
-        else:
-            emit(Notice(f"Unpushed work is kept in {ref}. `git branch NAME {ref}` brings it back.", "warning"))

@@ -24,14 +24,6 @@ from ralph.text import one_line
 T = TypeVar("T")
 
 
-class Heading(Struct, frozen=True):
-    """How a new pull request begins."""
-
-    title: str
-    opening: str = ""  # the text above the report
-    draft: bool = False
-
-
 class Advice(Struct, frozen=True):
     """What the user can do next, by how the work has ended."""
 
@@ -45,24 +37,22 @@ class Advice(Struct, frozen=True):
 class TopicBranch(ABC):
     """The names and places of one such branch. `key` starts the ids of the tasks that Ralph sets itself on it."""
 
-    def __init__(self, repo: HostedRepo, *, branch: str, key: str, place: str, label: str) -> None:
-        self.repo = repo
-        self.git = repo.git
-        self.branch = branch
+    advice: Advice
+    is_draft = False  # its pull request begins as a draft
+
+    def __init__(self, repo: HostedRepo, branch: str, *, key: str, place: str, folder: str, label: str) -> None:
+        self.repo, self.git, self.ci = repo, repo.git, repo.settings.ci
+        self.branch, self.key, self.label = branch, key, label
         self.ref = f"refs/heads/{branch}"
-        self.key = key
-        self.label = label
-        self.project = repo.root  # whose settings apply
         self.refs = f"refs/ralph/{place}"  # base, remote and pushed
-        self.state_folder = state.project_folder(repo.root, self.git) / place
-        self.own_folder = state.user_folder().resolve() / "issues" / files.slug(str(repo.root)) / key
-
-    @property
-    @abstractmethod
-    def advice(self) -> Advice: ...
+        self.base_ref, self.pushed_ref = f"{self.refs}/base", f"{self.refs}/pushed"
+        self.project = repo.root  # whose settings apply
+        self.state_folder = state.project_folder(repo.root, repo.git) / place
+        self.own_folder = state.user_folder().resolve() / "issues" / files.slug(str(repo.root)) / folder
 
     @abstractmethod
-    def heading(self) -> Heading: ...
+    def heading(self) -> tuple[str, str]:
+        """Give a new pull request its title, and the text above the report."""
 
     def background(self) -> dict[str, str]:
         """Tell a prompt where the branch's purpose is written down."""
@@ -102,15 +92,14 @@ class TopicBranch(ABC):
     def has_worktree(self) -> bool:
         return (self.own_folder / ".git").exists()
 
-    def checked_out_in(self) -> Path | None:
-        """Find where the branch is checked out, by Ralph or anyone else."""
+    def held_elsewhere(self) -> str:
+        """Name the folder that has the branch checked out, unless it is Ralph's."""
         with worktrees.unchanging(self.git):
             path = self.git("for-each-ref", "--format=%(worktreepath)", "--count=1", self.ref)
-        return Path(path) if path and self.tip() else None
+        return path if self.tip() and Path(path) != self.own_folder else ""
 
     def require_free(self) -> None:
-        """Raise if the branch is checked out in a folder that is not Ralph's."""
-        if (folder := self.checked_out_in()) not in (None, self.own_folder):
+        if folder := self.held_elsewhere():
             cure = "Switch to another branch there. Ralph works on it in a worktree of its own."
             raise RalphError(f"{self.branch} is checked out in {folder}.", cure)
 
@@ -130,10 +119,18 @@ class TopicBranch(ABC):
 
     def pushed(self) -> str | None:
         """Give the commit that the remote had when Ralph last pushed to it or took it in."""
-        return self.git.resolve(f"{self.refs}/pushed")
+        return self.git.resolve(self.pushed_ref)
 
     def tip(self) -> str | None:
         return self.git.resolve(self.ref)
+
+    def head(self) -> str:
+        """Give the tip of a branch that is known to exist."""
+        return self.git("rev-parse", self.ref)
+
+    def changed(self, span: str) -> list[str]:
+        """List the paths that a span of commits changes."""
+        return self.git.fields("diff", "-z", "--name-only", "--no-ext-diff", "--no-renames", span, "--")
 
     def fetch(self) -> str | None:
         """Fetch the branch, and return its tip on the remote."""
@@ -141,14 +138,14 @@ class TopicBranch(ABC):
 
     def fetch_base(self, base: str = "") -> str:
         base = base or self.repo.base
-        if commit := self.repo.base_remote.fetch(f"refs/heads/{base}", f"{self.refs}/base"):
+        if commit := self.repo.base_remote.fetch(f"refs/heads/{base}", self.base_ref):
             return commit
         cure = f"Push it, or correct `repo.base_branch` in {FOLDER}/config.yaml."
         raise RalphError(f"The remote `{self.repo.base_remote.name}` has no branch {base}.", cure)
 
     def commits(self, tip: str = "") -> list[Commit]:
         """List the branch's commits that the base lacked when it was last fetched, newest first."""
-        base = self.git.resolve(f"{self.refs}/base") or "HEAD"  # before the first fetch
+        base = self.git.resolve(self.base_ref) or "HEAD"  # before the first fetch
         return commits.between(self.git, tip or self.ref, [base])[::-1]
 
     def landed(self, task: str) -> Commit | None:

@@ -1,6 +1,7 @@
 """The repository's remote, through git. Fetches go to Ralph's own refs, so issues do not compete for a lock."""
 
 import base64
+import os
 import re
 from collections.abc import Callable
 
@@ -31,6 +32,7 @@ class Upstream:
         self.name = name
         self._token = token
         self._lent = ""  # the token that git is given
+        self._login: dict[str, str] = {}  # the variables that give it, so that it is in no file or command line
 
     @property
     def url(self) -> str:
@@ -42,7 +44,7 @@ class Upstream:
 
     def default_branch(self) -> str:
         """Ask the remote. The HEAD of a plain git server often names no branch, and then this clone's counts."""
-        listed = self._run("ls-remote", "--symref", self.name, "HEAD").stdout
+        listed = self._run("ls-remote", "--symref", self.name, "HEAD") or ""
         found = re.search(r"^ref: refs/heads/(\S+)\tHEAD$", listed, re.MULTILINE)
         if not (name := found[1] if found else self.git.default_branch()):
             cure = "Push your main branch, or set `repo.base_branch` in .wralph/config.yaml."
@@ -52,8 +54,8 @@ class Upstream:
     def fetch(self, ref: str, into: str) -> str | None:
         """Fetch the remote's `ref` into a local one, and return its commit, or None if there is no such ref."""
         options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
-        done = self._run("fetch", *options, self.name, f"+{ref}:{into}", harmless="couldn't find remote ref")
-        return self.git.resolve(into) if done.ok else None
+        found = self._run("fetch", *options, self.name, f"+{ref}:{into}")
+        return None if found is None else self.git.resolve(into)
 
     def push(self, commit: str, ref: str, *, lease: str | None = None, hooks_in: Git | None = None) -> None:
         """Push forward, or with `lease` from that very commit ("" for a new ref). An empty `commit` deletes `ref`."""
@@ -64,47 +66,43 @@ class Upstream:
         """Raise if this account may not push. Nothing is changed."""
         self._run("push", "--dry-run", self.name, f"+{commit}:{ref}")
 
-    def _run(self, *args: str, harmless: str = "", hooks_in: Git | None = None) -> process.Outcome:
+    def _run(self, verb: str, *args: str, hooks_in: Git | None = None) -> str | None:
+        """Run git, and return its output, or None if the remote lacks the ref."""
         git = hooks_in or self.git
-        argv = git.argv(*args, hooks=bool(hooks_in))
-        while True:
-            env = process.environment(LC_ALL="C", GIT_TERMINAL_PROMPT="0", RALPH_PUSHING="1", **self._login())
-            command = process.Command(argv, git.root, env, timeout=_SECONDS)
-            done = process.run(command)
-            if not done.ok and args[0] == "fetch" and "worktrees/" in done.stderr:  # another issue's was being made
-                with worktrees.unchanging(git):
-                    done = process.run(command)
-            if done.ok or (harmless and harmless in done.stderr):
-                return done
-            if not (_NO_CREDENTIALS.search(done.stderr) and self._log_in()):
-                break
+        env = process.environment(LC_ALL="C", GIT_TERMINAL_PROMPT="0", RALPH_PUSHING="1", **self._login)
+        command = process.Command(git.argv(verb, *args, hooks=bool(hooks_in)), git.root, env, timeout=_SECONDS)
+        done = process.run(command)
+        if not done.ok and verb == "fetch" and "worktrees/" in done.stderr:  # another issue's was being made
+            with worktrees.unchanging(git):
+                done = process.run(command)
+        if done.ok:
+            return done.stdout
+        if verb == "fetch" and "couldn't find remote ref" in done.stderr:
+            return None
+        if _NO_CREDENTIALS.search(done.stderr) and self._log_in():
+            return self._run(verb, *args, hooks_in=hooks_in)
         said = _PASSWORD_IN_URL.sub("", clip(f"{done.stdout}\n{done.stderr}".strip(), 2000)) or "It timed out."
-        kind = RalphError
-        if args[0] == "push" and _MOVED.search(done.stderr):
+        kind = Unavailable if _OUTAGE.search(done.stderr) else RalphError
+        if verb == "push" and _MOVED.search(done.stderr):
             kind = Moved
-        elif _OUTAGE.search(done.stderr):
-            kind = Unavailable
-        cure = f"Make sure that `git {args[0]} {self.name}` works without a question, and run the command again."
-        raise kind(f"`git {args[0]}` failed:\n{said}", cure)
+        cure = f"Make sure that `git {verb} {self.name}` works without a question, and run the command again."
+        raise kind(f"`git {verb}` failed:\n{said}", cure)
 
     def _log_in(self) -> bool:
         """Lend git the forge's token, or a new one if that has expired. Tells whether there is one to try."""
-        token = self._token(split_remote(self.url)[0])
+        server = split_remote(self.url)[0]
+        token = self._token(server)
         if not token or (self._lent and not token.renew(self._lent)):
             return False
-        self._lent = token.get()
-        return True
-
-    def _login(self) -> dict[str, str]:
-        """Give the lent token to git in variables, so that it is in no file or command line."""
-        if not self._lent:
-            return {}
+        self._lent = token.value
         basic = base64.b64encode(f"x-access-token:{self._lent}".encode()).decode()
         conceal(basic)
-        server = split_remote(self.url)[0]
-        settings = {f"http.{server}/.extraHeader": f"Authorization: Basic {basic}", "http.followRedirects": "false"}
-        first = int(process.environment().get("GIT_CONFIG_COUNT") or 0)
-        login = {"GIT_CONFIG_COUNT": str(first + len(settings))}
-        for number, (key, value) in enumerate(settings.items(), first):
-            login |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-        return login
+        first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        self._login = {
+            "GIT_CONFIG_COUNT": str(first + 2),
+            f"GIT_CONFIG_KEY_{first}": f"http.{server}/.extraHeader",
+            f"GIT_CONFIG_VALUE_{first}": f"Authorization: Basic {basic}",
+            f"GIT_CONFIG_KEY_{first + 1}": "http.followRedirects",
+            f"GIT_CONFIG_VALUE_{first + 1}": "false",
+        }
+        return True

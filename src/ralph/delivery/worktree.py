@@ -1,18 +1,18 @@
 """A topic branch's worktree with a session in it. As in a loop, agents work in private workspaces beside it."""
 
 import contextlib
-import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Generic, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ralph import prompts
 from ralph.delivery.commits import Commit
-from ralph.delivery.forges.tokens import TOKEN_VARIABLES
 from ralph.delivery.topic import TopicBranch
 from ralph.errors import RalphError
 from ralph.journal.events import Notice
@@ -45,9 +45,8 @@ class CommitRequest(Struct, frozen=True):
 class TopicWorktree(Generic[B_co]):
     topic: B_co
     session: Session
-    after_attempt: Callable[[CommitRequest, Draft], None] = lambda *_: None
-    # Work on a request that another machine began. It is asked for when this one has none.
-    begun_elsewhere: Callable[[CommitRequest], Draft | None] = lambda _: None
+    after_attempt: Callable[[str, Draft], None] = lambda *_: None  # gets the task's id too
+    begun_elsewhere: dict[str, Draft] = field(default_factory=dict)  # by task; it counts if this machine has none
 
     def do(self, request: CommitRequest) -> Commit:
         """Take a request to a verified commit, unless the branch has it already. Raises `Stop` if it gets none."""
@@ -63,8 +62,8 @@ class TopicWorktree(Generic[B_co]):
         options = engine.Options(
             session.config.loop.max_iterations or engine.Options.limit,
             workspace=session.config.loop.workspace,
-            local_gates=self.topic.repo.settings.ci.local_gates,
-            after_attempt=lambda draft: self.after_attempt(request, draft),
+            local_gates=self.topic.ci.local_gates,
+            after_attempt=partial(self.after_attempt, task.id),
         )
         self.set_up()
         self._seed(request, source.draft_key(task))
@@ -93,7 +92,7 @@ class TopicWorktree(Generic[B_co]):
 
     @property
     def _supplies(self) -> Supplies:
-        return self.session.trees(local_gates=self.topic.repo.settings.ci.local_gates).supplies
+        return self.session.trees(local_gates=self.topic.ci.local_gates).supplies
 
     def render(self, template: str, **values: object) -> str:
         return prompts.render(self.session.folder, template, **values).strip()
@@ -113,14 +112,10 @@ class TopicWorktree(Generic[B_co]):
 
     def _seed(self, request: CommitRequest, key: str) -> None:
         main = self.session.main
-        if main.drafts.get(key):
-            return
-        if begun := self.begun_elsewhere(request):
-            draft = Draft(key, begun.base, begun.tree, said=begun.said, notes=begun.notes, conflicts=request.conflicts)
-            main.drafts.save(draft)
-        elif request.conflicts:
+        begun = self.begun_elsewhere.get(request.task.id)
+        if not main.drafts.get(key) and (begun or request.conflicts):
             tip = main.settle()
-            main.drafts.save(Draft(key, tip, tip.tree, conflicts=request.conflicts))
+            main.drafts.save(replace(begun or Draft(key, tip, tip.tree), key=key, conflicts=request.conflicts))
 
 
 Worktree = TopicWorktree[TopicBranch]
@@ -129,19 +124,20 @@ Worktree = TopicWorktree[TopicBranch]
 @contextlib.contextmanager
 def open_worktree(topic: B, opener: Callable[..., AbstractContextManager[Session]]) -> Iterator[TopicWorktree[B]]:
     """Open the worktree, and make it if need be. `opener` is `open_session` with command, flags and listeners."""
-    repo = topic.repo
     with topic.claimed():
-        folder, new = topic.own_folder, _make_worktree(topic)
+        is_new = _make_worktree(topic)
         with opener(
             folder=topic.session_folder,
             origin=topic.project,
-            env={name: "" for name in TOKEN_VARIABLES if name in os.environ},
-            defaults=repo.defaults,
-            fresh=new,
+            defaults=topic.repo.defaults,
+            fresh=is_new,
             resume_command=topic.advice.resume,
         ) as session:
             if session.checkout.git.branch() != topic.branch:
-                raise RalphError(f"The worktree {folder} has left {topic.branch}.", "Switch back to it there.")
+                raise RalphError(
+                    f"The worktree {topic.own_folder} has left {topic.branch}.", "Switch back to it there."
+                )
+            session.start()
             yield TopicWorktree(topic, session)
 
 

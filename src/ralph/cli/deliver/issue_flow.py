@@ -12,12 +12,12 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from ralph.cli import running
+from ralph.config.delivery import FOLDER
 from ralph.delivery import flow, removal, setup
-from ralph.delivery.forges.model import IssueAccess
+from ralph.delivery.forges.services import IssueAccess
 from ralph.delivery.hosted_repo import HostedRepo
-from ralph.delivery.issues import objective, steps
-from ralph.delivery.issues.issue_branch import IssueBranch, IssueWorktree
-from ralph.delivery.issues.objective import Objective
+from ralph.delivery.issues import steps
+from ralph.delivery.issues.issue_branch import IssueBranch, IssueWorktree, Objective
 from ralph.delivery.topic import TopicBranch
 from ralph.delivery.worktree import TopicWorktree, open_worktree
 from ralph.errors import RalphError
@@ -52,7 +52,10 @@ def open_repo(project: Path, *, set_up: bool = True, **ci: object) -> HostedRepo
 
 
 def open_topic(project: Path, issue: str, **ci: object) -> IssueBranch:
-    return IssueBranch(open_repo(project, set_up=True, **ci), issue)
+    """Open an issue's branch, and try the token."""
+    topic = IssueBranch(open_repo(project, set_up=True, **ci), issue)
+    probe(topic.repo, "read" if topic.is_on_forge else "none")
+    return topic
 
 
 def show_notice(event: Event) -> None:
@@ -76,7 +79,6 @@ def work(topic: B, command: str, what: Callable[[TopicWorktree[B]], Stop], flags
             worktree.sleep(seconds)
 
         topic.repo.wait = wait
-        worktree.session.start()
         worktree.say(f"The worktree is {worktree.session.folder}")
         try:
             stop = what(worktree)
@@ -88,8 +90,8 @@ def work(topic: B, command: str, what: Callable[[TopicWorktree[B]], Stop], flags
 def execute(worktree: IssueWorktree) -> Stop:
     approved = worktree.topic.state_file("approved", bool)
     approved.put(True)
-    worktree.session.begin_step(worktree.topic.command("execute"))
-    steps.implement(worktree)
+    worktree.session.begin_step(worktree.topic.advice.resume)
+    steps.implement(worktree, worktree.topic.plan())
     stop = flow.see_through(worktree)
     if stop.reason == "complete":
         approved.clear()
@@ -98,17 +100,15 @@ def execute(worktree: IssueWorktree) -> Stop:
 
 def plan(project: Path, issue: str, *, yes: bool) -> int:
     topic = open_topic(project, issue)
-    probe(topic.repo, topic.issue_access)
     approved = topic.state_file("approved", bool)  # from the start of planning until the pull request is green
     if approved.get():
         style.echo("The plan was approved before, so the work goes on.")
         return work(topic, "plan", execute)
     if topic.fetch() or (approved.get() is None and topic.tip()):
-        cure = f"Go on with `{topic.command('execute')}`, or start anew after `{topic.command('remove')}`."
+        cure = f"Go on with `{topic.advice.resume}`, or start anew after `{topic.command('remove')}`."
         raise RalphError(f"The branch {topic.branch} exists already.", cure)
-    wanted = topic.fetch_objective()
-    objective.require_open(wanted)
-    if _warn_if_dirty(topic.repo) and not yes and _choose("Go on? [y/N]", "y") != "y":
+    wanted = topic.objective()
+    if warn_if_dirty(topic.repo) and not yes and _choose("Go on? [y/N]", "y") != "y":
         raise RalphError("Your checkout has uncommitted changes.", "Commit and push them, or go on with `--yes`.")
     approved.put(False)
     try:
@@ -119,15 +119,10 @@ def plan(project: Path, issue: str, *, yes: bool) -> int:
                 removal.discard_if_unused(topic)
 
 
-def check_objective(topic: IssueBranch) -> None:
-    """Find a wrong id before a worktree is made for it."""
-    if not topic.tip() and not topic.fetch():
-        objective.require_open(topic.fetch_objective())
-        _warn_if_dirty(topic.repo)
-
-
-def _warn_if_dirty(repo: HostedRepo) -> bool:
-    if paths := repo.uncommitted():
+def warn_if_dirty(repo: HostedRepo) -> bool:
+    """Name what the user has in their checkout that a worktree will not have, and tell whether there is any."""
+    status = repo.git.fields("status", "--porcelain", "-z", "--no-renames")
+    if paths := [line[3:] for line in status if not line.startswith(f"{FOLDER}/", 3)]:
         where = f"{repo.base_remote.name}/{repo.base}"
         style.echo(style.WARN, f"The work starts from {where}, without your uncommitted {listing(paths, 5)}.", err=True)
     return bool(paths)
@@ -150,32 +145,29 @@ def read_message(question: str) -> str:
 
 def _plan(worktree: IssueWorktree, wanted: Objective, *, yes: bool) -> Stop:
     topic = worktree.topic
-    file = topic.repo.root / topic.plan_path
     worktree.session.begin_step(topic.command("plan"))
     if wanted.unheard:
         worktree.warn(f"Left out: {plural(wanted.unheard, 'comment')} by people without write access.")
-    if steps.read_plan(topic):
+    if topic.plan():
         worktree.say(f"{topic.plan_path} is there from before. Delete it to plan from scratch.")
     else:
-        worktree.say(f"Planning: {wanted.issue.title}")
+        worktree.say(f"Planning: {wanted.title}")
         steps.draft_plan(worktree, wanted)
         worktree.say(f"The plan is in {topic.plan_path}")
     while not yes:
         with running.suspended():
-            style.show([(), *((style.dim("│ "), line) for line in steps.read_plan(topic).splitlines()), ()])
+            style.show([(), *((style.dim("│ "), line) for line in topic.plan().splitlines()), ()])
             choice = _choose("Carry out this plan? [y]es, [e]dit it, [a]nswer and plan again, [N]o", "yea")
             if choice == "e":
                 editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-                process.attach(["/bin/sh", "-c", f"{editor} {shlex.quote(str(file))}"], topic.repo.root)
+                process.attach(["/bin/sh", "-c", f"{editor} {shlex.quote(str(topic.plan_file))}"], topic.repo.root)
             answers = read_message("Your answers and wishes:") if choice == "a" else ""
         if answers:
             steps.draft_plan(worktree, wanted, answers)
         if choice == "y":
             break
         if not choice:
-            return Stop(
-                "cancelled", "The plan is not approved.", f"edit it if need be, then {topic.command('execute')}"
-            )
+            return Stop("cancelled", "The plan is not approved.", f"edit it if need be, then {topic.advice.resume}")
     return execute(worktree)
 
 

@@ -29,10 +29,9 @@ def feedback_command(name: str, message: str | None, from_pr: bool, **ci: object
     from ralph.delivery.issues import steps
 
     topic = issue_flow.open_topic(common.project(), name, **ci)
-    issue_flow.probe(topic.repo, topic.issue_access)
     pull = pulls.find(topic)
     if pull is None:
-        raise RalphError(f"{topic.branch} has no pull request.", f"`{topic.command('execute')}` opens one.")
+        raise RalphError(f"{topic.branch} has no pull request.", f"`{topic.advice.resume}` opens one.")
     if pull.state != "open":
         raise RalphError(f"{pull.url} is {pull.state}.", "Feedback needs an open pull request.")
     pending = topic.state_file("feedback", steps.PendingFeedback).get()
@@ -63,8 +62,9 @@ def execute_command(name: str, **ci: object) -> int:
     from ralph.cli.deliver import issue_flow
 
     topic = issue_flow.open_topic(common.project(), name, **ci)
-    issue_flow.probe(topic.repo, topic.issue_access)
-    issue_flow.check_objective(topic)
+    if not topic.tip() and not topic.fetch():
+        topic.objective()  # a wrong id shows before a worktree is made for it
+        issue_flow.warn_if_dirty(topic.repo)
     return issue_flow.work(topic, "execute", issue_flow.execute)
 
 
@@ -77,5 +77,6 @@ def remove_command(name: str) -> None:
     """
     from ralph.cli.deliver import issue_flow
     from ralph.delivery import removal
+    from ralph.delivery.issues.issue_branch import IssueBranch
 
-    removal.remove(issue_flow.open_topic(common.project(), name), issue_flow.show_notice)
+    removal.remove(IssueBranch(issue_flow.open_repo(common.project()), name), issue_flow.show_notice)

@@ -89,5 +89,5 @@ def introduce(context: "QueueContext", name: str, source: str) -> None:
         )
         if cost or tokens
     ]
-    facts = context.repo.services.location.repository, source, plural(caps.jobs, "job"), *(budgets or ["no budget"])
+    facts = context.repo.location.repository, source, plural(caps.jobs, "job"), *(budgets or ["no budget"])
     style.echo(style.bold(name), style.dim(f"  {style.dotted(*facts)}"))

@@ -76,7 +76,6 @@ def loop_command(
     """
     from ralph import plans
     from ralph.cli import running
-    from ralph.cli.deliver import pr
     from ralph.cli.work import planned
     from ralph.run import engine, policy, replan
 
@@ -85,7 +84,9 @@ def loop_command(
         cause = "The plan phase works on the whole plan, and makes no code for a pull request."
         raise RalphError(cause, "Leave out --only, --until and --pr.")
     if with_pull and not dry_run:
-        pr.check_access()
+        from ralph.cli.deliver import pr_flow
+
+        pr_flow.check_access()
     arguments = running.words(source=source, only=only, until=until, branch=branch, pr=with_pull)
     fresh = fresh or not resume
     with running.session("loop", arguments, needs_git=True, fresh=fresh and not dry_run) as session:
@@ -112,7 +113,7 @@ def loop_command(
         stop = policy.complete(session, plan, options, None if skip_review else assess)
         stopped = session.finish(stop)
     if with_pull and stopped.exit_code == 0:
-        return pr.deliver(pr.PullOptions(), pr.budget_left(session.config.budget, stopped))
+        return pr_flow.deliver(pr_flow.budget_left(session.config.budget, stopped))
     return stopped.exit_code
 
 

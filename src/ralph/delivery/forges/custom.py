@@ -1,23 +1,19 @@
 """A tracker or CI service that a project implements itself, as a class in `.wralph/`."""
 
-import importlib.util
 import inspect
 import re
 import sys
 import traceback
 from pathlib import Path
+from types import ModuleType
 from typing import Protocol
 
-from ralph.delivery.forges.model import Builds, CheckFailure, CheckState, CiCheck, PullRequest
+from ralph.delivery.forges.adapters import Builds
+from ralph.delivery.forges.model import CheckFailure, CiCheck, PullRequest
+from ralph.delivery.forges.services import FACTS
 from ralph.errors import RalphError
 from ralph.text import one_line
 
-_STATES: dict[str, CheckState] = {
-    **dict.fromkeys(("success", "passed"), "passed"),
-    **dict.fromkeys(("failed", "failure", "unauthorized"), "failed"),
-    **dict.fromkeys(("error", "canceled", "cancelled"), "broken"),
-    **dict.fromkeys(("on_hold", "approval"), "approval"),
-}
 _EXAMPLES = {
     "download": """
     def download(self, identifier):  # was download!
@@ -48,17 +44,13 @@ class CiAdapter(Protocol):
         """The log of a failed build."""
 
 
-class CustomTracker:
-    def __init__(self, folder: Path, class_name: str) -> None:
-        self._class = _UserClass(folder, class_name, "download")
-        self._root = folder.parent
-
-    def download(self, issue: str) -> Path:
-        """Give the path of an issue's Markdown file."""
-        path = self._class.call("download", issue)
-        if not isinstance(path, str | Path):
-            path = self._class.call("local_file_path", issue)
-        return self._root / str(path)
+def download(folder: Path, class_name: str, issue: str) -> Path:
+    """Have a project's own tracker give the path of an issue's Markdown file."""
+    tracker = _UserClass(folder, class_name, "download")
+    path = tracker.call("download", issue)
+    if not isinstance(path, str | Path):
+        path = tracker.call("local_file_path", issue)
+    return folder.parent / str(path)
 
 
 class CustomBuilds(Builds):
@@ -72,29 +64,27 @@ class CustomBuilds(Builds):
         status = self._class.call("build_status", pull.number, *self._arguments, commit=commit, verbose=False)
         if status is None:
             return []
-        state = _STATES.get(str(status).lower(), "running")
+        state = FACTS.custom_states.get(str(status).lower(), "running")
         return [CiCheck(self._name, state, commit, summary=str(status), details=str(pull.number))]
 
     def failure(self, check: CiCheck) -> CheckFailure:
         text = self._class.call("build_failures", int(check.details), *self._arguments, commit=check.id, verbose=False)
         return CheckFailure(str(text or ""))
 
-    def rerun(self, handle: str) -> None:
-        raise RalphError(f"{self._name} cannot run a build again.")
-
 
 class _UserClass:
     def __init__(self, folder: Path, name: str, *methods: str) -> None:
         stem = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
         self._file = file = folder / f"{stem}.py"
-        example = f"\n\nclass {name}:{_EXAMPLES[methods[0]]}"
-        spec = importlib.util.spec_from_file_location(f"wralph_{stem}", file)
-        if not file.is_file() or not spec or not spec.loader:
+        cure = f"Write it like this:\n\nclass {name}:{_EXAMPLES[methods[0]]}"
+        if not file.is_file():
             cause = f"{file} does not exist."
             if file.with_suffix(".rb").exists():
                 cause = f"{stem}.rb is Ruby, and Ralph's adapters are Python: {cause}"
-            raise RalphError(cause, f"Write it like this:{example}")
-        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+            raise RalphError(cause, cure)
+        module = ModuleType(f"wralph_{stem}")
+        module.__file__ = str(file)
+        sys.modules[module.__name__] = module
         try:
             # Compiled here, since the import system would leave a __pycache__ in the user's checkout.
             exec(compile(file.read_bytes(), file, "exec"), vars(module))
@@ -102,7 +92,7 @@ class _UserClass:
         except Exception as error:
             raise self._failed(f"Loading {name}", error) from error
         if absent := [method for method in methods if not hasattr(self._instance, method)]:
-            raise RalphError(f"{name} in {file} has no method {absent[0]}.", f"Write it like this:{example}")
+            raise RalphError(f"{name} in {file} has no method {absent[0]}.", cure)
 
     def call(self, method: str, *arguments: object, **optional: object) -> object:
         """Call a method, with those of the optional arguments that the method asks for."""

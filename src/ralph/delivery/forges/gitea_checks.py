@@ -1,52 +1,23 @@
 """A commit's CI on Gitea and Forgejo. Their Actions report as commit statuses, like any other service."""
 
 import re
-from functools import partial
 
-import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from ralph.delivery.forges import workflows
-from ralph.delivery.forges.gitea import Gitea, every_page
+from ralph.delivery.forges.gitea import every_page
 from ralph.delivery.forges.http import Refused, segment, unless_refused
-from ralph.delivery.forges.hub import CommitStatus, HubChecks, Pull
-from ralph.delivery.forges.model import (
-    CheckFailure,
-    CheckState,
-    CiCheck,
-    Permission,
-    PullRequest,
-    Pushed,
-    expecting,
-)
+from ralph.delivery.forges.hub import CommitStatus, HubChecks, HubRepository
+from ralph.delivery.forges.model import CheckFailure, CiCheck, PullRequest, Pushed, expecting
+from ralph.delivery.forges.services import FACTS, state_of
 
-_STATES: dict[str, CheckState] = {
-    "success": "passed",
-    "warning": "skipped",
-    "skipped": "skipped",
-    "failure": "failed",
-    "error": "broken",
-}
-# Actions tell these from a failure and, on Forgejo, from a success only in words.
-_DESCRIBED: dict[str, CheckState] = {
-    "Has been cancelled": "broken",
-    "Canceled": "broken",
-    "Has been skipped": "skipped",
-}
 _JOB_LINK = re.compile(r"(?P<run>.*/actions/runs/\d+)/jobs/(?P<job>\d+)(?:/attempt/\d+)?")
-_FOLDERS: tuple[str, ...] = (".gitea/workflows", ".github/workflows")
 _NO_RUNS = "Gitea lists a commit's runs only for an owner's token."
-_NO_LOGS = "This server's API has no logs of jobs. Forgejo has them from version 16."
-
-
-class _Statuses(Struct):
-    statuses: list[CommitStatus] | None = None
 
 
 class _Branch(Struct):
     enable_status_check: bool = False
-    status_check_contexts: list[str] | None = None
+    status_check_contexts: list[str] = []
 
 
 class _ActionsStep(Struct):
@@ -57,92 +28,68 @@ class _ActionsStep(Struct):
 class _ActionsJob(Struct):
     id: int
     html_url: str = ""
-    steps: list[_ActionsStep] | None = None
+    steps: list[_ActionsStep] = []
 
 
-class _Features(Struct):
-    has_actions: bool = False
-
-
-class GiteaChecks(HubChecks[Gitea]):
-    def permissions(self, base: str) -> list[Permission]:
-        ask = partial(self._client.optional, shape=object, limit=1)
-        statuses, runs = f"{self._repo}/commits/{segment(base)}/status", f"{self._repo}/actions/runs"
-        return [
-            Permission("read commit statuses", "the scope `write:repository`", partial(ask, statuses)),
-            Permission("list workflow runs", "to be the owner's", partial(ask, runs), loss="the agent gets no logs"),
-        ]
+class GiteaChecks(HubChecks):
+    NAME = "gitea_checks"
 
     def checks(self, pull: PullRequest, commit: str) -> list[CiCheck]:
-        branch = self._client.optional(f"{self._repo}/branches/{segment(pull.base)}", _Branch)
-        required = branch.status_check_contexts if branch and branch.enable_status_check else None
-        return expecting(self._statuses(commit), required or ())
-
-    def unreported(self, pull: PullRequest, pushed: Pushed, checks: list[CiCheck]) -> list[CiCheck]:
-        folders = _FOLDERS
-        if any(path.startswith(".forgejo/") for path in pushed.ci_files) and self._is_forgejo():
-            folders = (".forgejo/workflows", *_FOLDERS)
-        due = workflows.started(folders, pull, pushed, from_fork=bool(self._forge.fork))
-        absent = [workflow for workflow in due if not any(_is_job_of(check, workflow) for check in checks)]
-        if absent and not self._client.get(self._repo, _Features).has_actions:
-            absent = []
-        return self._expected(absent, "its triggers fit", pull, pushed, checks)
+        branch = self.client.optional(f"branches/{segment(pull.base)}", _Branch) or _Branch()
+        return expecting(self._statuses(commit), branch.status_check_contexts if branch.enable_status_check else ())
 
     def failure(self, check: CiCheck) -> CheckFailure:
         """Read a failed job's log. Only the forge's own Actions have one."""
         link = _JOB_LINK.fullmatch(check.url)
         if not link:
             return CheckFailure()
-        run = self._run(check.details, link["run"])
-        if run is None:
+        if not (run := self._run(check.rerun)):
             return CheckFailure(withheld=_NO_RUNS)
-        job = self._job(run, link)
-        log = self._client.download(f"{self._repo}/actions/jobs/{job.id}/logs") if job else b""
-        if not (job and log):
-            return CheckFailure(withheld=_NO_LOGS)
-        step = next((step.name for step in job.steps or () if step.conclusion == "failure"), "")
-        return CheckFailure(log.decode(errors="replace"), step)
+        jobs = self.client.each(f"{run}/jobs", _ActionsJob, "jobs", absent=(403, 404))
+        # A status links to its job by the job's address, or by its place in the run where jobs have none.
+        for place, job in enumerate(sorted(jobs, key=lambda job: job.id)):
+            own = _JOB_LINK.fullmatch(job.html_url)
+            is_linked = link["job"] == (own["job"] if own else str(place))
+            if is_linked and (log := self.client.download(f"actions/jobs/{job.id}/logs")):
+                return CheckFailure(log, next((step.name for step in job.steps if step.conclusion == "failure"), ""))
+        return CheckFailure(withheld="This server's API has no logs of jobs. Forgejo has them from version 16.")
 
     def rerun(self, handle: str) -> None:
         """Run the failed jobs of a run again. An older server refuses, since its API cannot."""
-        commit, _, address = handle.partition(" ")
-        if (run := self._run(commit, address)) is None:
+        if not (run := self._run(handle)):
             raise Refused(_NO_RUNS)
-        self._client.tell("POST", f"{self._repo}/actions/runs/{run}/rerun-failed-jobs")
+        super().rerun(f"{run}/rerun-failed-jobs")
 
-    def _run(self, commit: str, address: str) -> int | None:
-        """Find the id of a commit's run. Its address may hold its number in the repository instead."""
-        with unless_refused(403, 404):
-            runs = self._client.listed(
-                f"{self._repo}/actions/runs", "workflow_runs", _ActionsJob, head_sha=commit, limit=50
-            )
-            return next((run.id for run in runs if run.html_url.endswith(address)), None)
-        return None
+    def _run(self, handle: str) -> str:
+        """Find the path of a run, given its commit and its address. That may hold its number in place of its id."""
+        commit, _, address = handle.partition(" ")
+        runs = self.client.each("actions/runs", _ActionsJob, "workflow_runs", absent=(403, 404), head_sha=commit)
+        return next((f"actions/runs/{run.id}" for run in runs if run.html_url.endswith(address)), "")
 
     def _statuses(self, commit: str) -> list[CiCheck]:
-        path = f"{self._repo}/commits/{commit}/status"
-        statuses = every_page(lambda page: self._client.get(path, _Statuses, page=page, **Gitea.PAGE).statuses)
-        return [_as_check(status, commit) for status in statuses]
+        checks = []
+        for status in every_page(self.client, f"commits/{commit}/status", CommitStatus, "statuses"):
+            said, link = status.description.partition(" after ")[0], _JOB_LINK.fullmatch(status.target_url)
+            state = FACTS.described_states.get(said) or state_of(status.status)
+            rerun = f"{commit} {link['run']}" if link else ""
+            checks.append(CiCheck(status.context, state, status.id, status.target_url, status.description, rerun=rerun))
+        return checks
 
-    def _job(self, run: int, link: re.Match[str]) -> _ActionsJob | None:
-        """Find the job that a status links to: by its address, or by its place in the run where jobs have none."""
-        answer = self._client.if_allowed(f"{self._repo}/actions/runs/{run}/jobs", object, **Gitea.PAGE)
-        listed = answer.get("jobs") if isinstance(answer, dict) else answer  # Forgejo sends a bare array
-        jobs = sorted(msgspec.convert(listed or [], list[_ActionsJob]), key=lambda job: job.id)
-        for place, job in enumerate(jobs):
-            own = _JOB_LINK.fullmatch(job.html_url)
-            if int(link["job"]) == (int(own["job"]) if own else place):
-                return job
-        return None
+    def _not_started(self, pull: PullRequest, pushed: Pushed, checks: list[CiCheck]) -> list[workflows.Workflow]:
+        folders = [".gitea/workflows", ".github/workflows"]
+        if any(path.startswith(".forgejo/") for path in pushed.ci_files):
+            with unless_refused(404):
+                self.client.get("/../forgejo/v1/version", object)  # only Forgejo answers
+                folders.insert(0, ".forgejo/workflows")
+        due = workflows.started(folders, pull, pushed, from_fork=bool(self.forge.fork))
+        absent = [workflow for workflow in due if not any(_is_job_of(check, workflow) for check in checks)]
+        return absent if absent and self.client.get("", HubRepository).has_actions else []
 
-    def _is_forgejo(self) -> bool:
-        return self._client.optional("../forgejo/v1/version", object) is not None
-
-    def _last_merged(self, base_commit: str) -> Pull | None:
-        return self._client.optional(f"{self._repo}/commits/{base_commit}/pull", Pull)
+    def _last_merged(self, base_commit: str) -> PullRequest | None:
+        return self.client.optional(f"commits/{base_commit}/pull", PullRequest)
 
     def _of_other_services(self, commit: str) -> set[str]:
-        return {check.name for check in self._statuses(commit) if not _JOB_LINK.fullmatch(check.url)}
+        return {check.name for check in self._statuses(commit) if not check.rerun}
 
 
 def _is_job_of(check: CiCheck, workflow: workflows.Workflow) -> bool:
@@ -150,10 +97,3 @@ def _is_job_of(check: CiCheck, workflow: workflows.Workflow) -> bool:
     if workflow.name == workflow.file and check.name.lstrip().startswith("/ "):
         return True
     return check.name.startswith(f"{workflow.name} / ")
-
-
-def _as_check(status: CommitStatus, commit: str) -> CiCheck:
-    said = status.description or ""
-    check = status.parsed(_DESCRIBED.get(said.partition(" after ")[0]) or _STATES.get(status.status, "running"))
-    link = _JOB_LINK.fullmatch(check.url)
-    return replace(check, details=commit, rerun=f"{commit} {link['run']}" if link else "")

@@ -1,16 +1,15 @@
 """Issues, pull requests and reviews on GitHub and GitHub Enterprise."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 from msgspec import Struct, field
 
-from ralph.delivery.forges.http import Refused, Unavailable, segment, unless_refused
-from ralph.delivery.forges.hub import Hub, HubReview, Label, Pull, User
-from ralph.delivery.forges.model import ForgeComment, IssueAccess, Permission, PullRequest, Thread
-from ralph.delivery.forges.reviews import PullReview, summary_threads
+from ralph.delivery.forges.http import ApiClient, Refused, Unavailable, unless_refused
+from ralph.delivery.forges.hub import Hub, HubReview
+from ralph.delivery.forges.model import ForgeComment, PullRequest, Thread
 from ralph.text import one_line
 
 T = TypeVar("T")
@@ -28,25 +27,7 @@ _MORE_COMMENTS = f"""query($id: ID!, $after: String) {{
 _REPLY = """mutation($id: ID!, $body: String!) {
   addPullRequestReviewThreadReply(input: {pullRequestReviewThreadId: $id, body: $body}) { comment { id } }
 }"""
-_ROLLUP = """query($owner: String!, $name: String!, $commit: String!) {
-  repository(owner: $owner, name: $name) {
-    object(expression: $commit) { ... on Commit { statusCheckRollup { state } } }
-} }"""
 _STATUS_OF_ERROR = {"FORBIDDEN": 403, "INSUFFICIENT_SCOPES": 403, "NOT_FOUND": 404}
-
-
-class _Rollup(Struct):
-    state: str
-
-
-class _RolledUpCommit(Struct, rename="camel"):
-    status_check_rollup: _Rollup | None = None
-
-
-class _IssueEvent(Struct):
-    event: str
-    actor: User | None = None
-    label: Label | None = None
 
 
 class _Problem(Struct):
@@ -55,84 +36,46 @@ class _Problem(Struct):
 
 
 class _Answer(Struct):
-    data: Any = None
+    data: dict[str, Any] = {}
     errors: list[_Problem] = []
 
 
-class _PageInfo(Struct, rename="camel"):
-    has_next_page: bool
-    end_cursor: str | None
-
-
-class _Page(Struct, Generic[T], rename="camel"):
-    page_info: _PageInfo
+class _Page(Struct, Generic[T]):
     nodes: list[T]
+    has_next: bool = field(name="pageInfo_hasNextPage")
+    cursor: str = field(name="pageInfo_endCursor", default="")
 
-    def with_rest(self, ask: "Callable[..., _Page[T]]") -> list[T]:
-        """List these nodes and those of all later pages."""
-        info = self.page_info
-        return self.nodes + (ask(after=info.end_cursor).with_rest(ask) if info.has_next_page else [])
-
-
-class _Author(Struct):
-    login: str
-    kind: str = field(name="__typename", default="User")
+    def with_rest(self, ask: "Callable[..., _Page[T]]") -> Iterator[T]:
+        """Go through these nodes and those of all later pages."""
+        yield from self.nodes
+        if self.has_next:
+            yield from ask(after=self.cursor).with_rest(ask)
 
 
 class _Remark(Struct):
     id: str
     body: str
-    author: _Author | None
-    state: str = "SUBMITTED"
-
-    def parsed(self) -> ForgeComment:
-        # REST calls an app "name[bot]". Without the suffix it would pass for the person of that name.
-        author = self.author and self.author.login + ("[bot]" if self.author.kind == "Bot" else "")
-        return ForgeComment(self.id, author or "", self.body)
+    state: str = ""
+    author_login: str = ""
+    author_kind: str = field(name="author___typename", default="")
 
 
 class _Thread(Struct, rename="camel"):
     id: str
     is_resolved: bool
     path: str
-    line: int | None
     comments: _Page[_Remark]
+    line: int | None = None
 
 
 class GitHub(Hub):
-    PAGE: ClassVar[dict[str, str | int]] = {"per_page": 100}
+    NAME = "github"
 
     @cached_property
-    def _login(self) -> str:
-        # An app's token has no /user.
-        return (self.client.if_allowed("user", User) or self._query("{ viewer { login } }", "viewer", User)).login
-
-    def permissions(self, base: str, issues: IssueAccess) -> list[Permission]:
-        get, create = partial(self.client.get, shape=object), self.client.try_creating
-        needs = [
-            Permission("read branches", grant("Contents: read"), partial(get, f"{self.repo}/branches/{segment(base)}")),
-            Permission("open pull requests", grant("Pull requests: write"), partial(create, f"{self.repo}/pulls")),
-            Permission(
-                "see who has write access",
-                "an account with write access",
-                partial(get, f"{self.repo}/collaborators/{segment(self.me())}/permission"),
-                loss="only your own comments and the owner's count",
-            ),
-        ]
-        if self.me().endswith("[bot]"):  # an app is nobody's collaborator, and may always ask
-            needs.pop()
-        if issues == "read":
-            needs.append(Permission("read issues", grant("Issues: read"), partial(get, f"{self.repo}/issues")))
-        elif issues == "write":
-            needs.append(Permission("write in issues", grant("Issues: write"), partial(create, f"{self.repo}/issues")))
-        return needs
-
-    def overall_state(self, commit: str) -> str:
-        """Ask for the sum of a commit's checks, which a token may read even if it may not list them. Empty if none."""
-        found = self._query(
-            _ROLLUP, "repository.object", _RolledUpCommit, owner=self.owner, name=self.name, commit=commit
-        )
-        return found.status_check_rollup.state if found.status_check_rollup else ""
+    def me(self) -> str:
+        with unless_refused(403, 404):  # an app's token has no /user
+            return super().me
+        return query(self.client, "{ viewer { login } }", "viewer_login", str)
 
     def can_write(self, user: str) -> bool:
         """Tell whether a user may push. `author_association` says only how someone is related."""
@@ -140,59 +83,48 @@ class GitHub(Hub):
             return self._has_write_role(user)
         return user.casefold() == self.owner.casefold()
 
-    def _labellings(self, issue: str) -> list[tuple[str, str | None]]:
-        events = self.client.every(f"{self.repo}/issues/{segment(issue)}/events", list[_IssueEvent], **self.PAGE)
-        return [(e.label.name, e.actor.login if e.actor else None) for e in events if e.event == "labeled" and e.label]
-
-    def _pulls(self, branch: str, base: str) -> list[PullRequest]:
-        head = self.head_label(branch) if self.fork else f"{self.owner}:{branch}"
-        pulls = self.client.every(f"{self.repo}/pulls", list[Pull], head=head, state="all", **self.PAGE)
-        return [pull.parsed() for pull in pulls]
-
     def threads(self, number: int) -> list[Thread]:
-        where = "repository.pullRequest.reviewThreads"
-        ask = partial(self._query, _THREADS, where, _Page[_Thread], owner=self.owner, name=self.name, number=number)
+        owner, _, name = self.repository.partition("/")
+        where = "repository_pullRequest_reviewThreads"
+        ask = partial(query, self.client, _THREADS, where, _Page[_Thread], owner=owner, name=name, number=number)
         inline = [self._parsed(thread) for thread in ask(after=None).with_rest(ask) if not thread.is_resolved]
-        reviews = [
-            PullReview(review.parsed("review-"), approves=review.state == "APPROVED")
-            for review in self.client.every(f"{self.repo}/pulls/{number}/reviews", list[HubReview], **self.PAGE)
-            if review.state not in ("PENDING", "DISMISSED")
-        ]
-        return [*summary_threads(self, number, reviews), *inline]
+        return self._summaries(number, self.client.each(f"pulls/{number}/reviews", HubReview)) + inline
 
     def reply(self, number: int, thread: Thread, body: str) -> None:
         if thread.path:
-            self._query(_REPLY, "addPullRequestReviewThreadReply", object, id=thread.id, body=body)
+            query(self.client, _REPLY, "", object, id=thread.id, body=body)
         else:
             self.comment(str(number), body)
 
-    def _pull_fields(self, title: str, *, draft: bool) -> dict[str, object]:
-        # `head_repo` tells a fork from the repository where one organisation owns both.
-        return {"title": title, "draft": draft, **({"head_repo": self.fork} if self.fork else {})}
+    def _pulls(self, branch: str, base: str) -> list[PullRequest]:
+        head = self.head_label(branch) if self.fork else f"{self.owner}:{branch}"
+        return list(self.client.each("pulls", PullRequest, head=head, state="all"))
+
+    def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> PullRequest:
+        head = {"head": self.head_label(branch)}
+        if self.fork:  # it tells a fork from the repository where one organisation owns both
+            head["head_repo"] = self.fork
+        return self.client.post("pulls", PullRequest, **head, base=base, title=title, body=body, draft=draft)
 
     def _parsed(self, thread: _Thread) -> Thread:
-        remarks = thread.comments.with_rest(
-            partial(self._query, _MORE_COMMENTS, "node.comments", _Page[_Remark], id=thread.id)
+        ask = partial(query, self.client, _MORE_COMMENTS, "node_comments", _Page[_Remark], id=thread.id)
+        # REST calls an app "name[bot]". Without the suffix it would pass for the person of that name.
+        comments = tuple(
+            ForgeComment(each.id, each.author_login + ("[bot]" if each.author_kind == "Bot" else ""), each.body)
+            for each in thread.comments.with_rest(ask)
+            if each.state != "PENDING"
         )
-        comments = tuple(remark.parsed() for remark in remarks if remark.state != "PENDING")
         return Thread(thread.id, comments, thread.path, thread.line)
 
-    def _query(self, query: str, where: str, shape: type[T], /, **variables: object) -> T:
-        # Enterprise serves REST at /api/v3 and GraphQL at /api/graphql.
-        path = "../graphql" if self.client.url.endswith("/v3") else "graphql"
-        answer = self.client.send("POST", path, _Answer, query=query, variables=variables)
-        if answer.errors:  # they come with HTTP 200
-            first = answer.errors[0]
-            cause = f"GitHub refused a GraphQL request: {one_line(first.message)}"
-            if first.type in ("RATE_LIMIT", "RATE_LIMITED"):
-                raise Unavailable(cause, "Try again later.")
-            raise Refused(cause, status=_STATUS_OF_ERROR.get(first.type, 0))
-        found = answer.data
-        for key in where.split("."):
-            found = found[key]
-        return msgspec.convert(found or {}, shape)
 
-
-def grant(permission: str) -> str:
-    """Name a permission of a fine-grained token or an app, with the scope that a classic token has for it."""
-    return f"`{permission}` (classic: `repo`)"
+def query(client: ApiClient, text: str, where: str, shape: type[T], /, **variables: object) -> T:
+    """Make a GraphQL request, and give one field of its data. A field that is absent reads as empty text."""
+    # Enterprise serves REST at /api/v3 and GraphQL at /api/graphql.
+    path = "/../graphql" if client.url.endswith("/v3") else "/graphql"
+    answer = client.post(path, _Answer, query=text, variables=variables)
+    for problem in answer.errors:  # they come with HTTP 200
+        cause = f"GitHub refused a GraphQL request: {one_line(problem.message)}"
+        if problem.type in ("RATE_LIMIT", "RATE_LIMITED"):
+            raise Unavailable(cause, "Try again later.")
+        raise Refused(cause, status=_STATUS_OF_ERROR.get(problem.type, 0))
+    return msgspec.convert(answer.data.get(where, ""), shape, strict=False)

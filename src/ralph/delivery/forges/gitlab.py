@@ -1,55 +1,22 @@
 """Issues, merge requests and discussions on GitLab."""
 
-from functools import cached_property, partial
-from typing import Literal
+import re
+from functools import cached_property
 
 from msgspec import Struct
 
-from ralph.delivery.forges.http import ApiClient, segment
-from ralph.delivery.forges.hub import Label
-from ralph.delivery.forges.model import Forge, ForgeComment, Issue, IssueAccess, Permission, PullRequest, Thread
+from ralph.delivery.forges.adapters import Account, Forge
+from ralph.delivery.forges.http import segment
+from ralph.delivery.forges.model import ForgeComment, PullRequest, Thread
 
 _DEVELOPER = 30
-# "locked" is the moment of merging, which can still fail.
-_STATES: dict[str, Literal["merged", "closed"]] = {"merged": "merged", "closed": "closed"}
-GRANT = "the scope `api`, and at least the role Developer"
 
 
-class _User(Struct):
-    username: str
-    access_level: int = 0
-
-
-class _GitLabIssue(Struct):
-    iid: int
-    title: str
-    state: str
-    web_url: str
-    description: str | None = None
-    labels: tuple[str, ...] = ()
-
-    def parsed(self) -> Issue:
-        return Issue(
-            str(self.iid), self.title, self.description or "", self.web_url, self.state == "opened", self.labels
-        )
-
-
-class _NotePosition(Struct):
-    new_path: str | None = None
-    new_line: int | None = None
-
-
-class _Note(Struct):
-    id: int
-    body: str
-    author: _User
-    system: bool = False
+class _Note(ForgeComment, frozen=True):
     resolvable: bool = False
-    resolved: bool | None = None
-    position: _NotePosition | None = None
-
-    def parsed(self) -> ForgeComment:
-        return ForgeComment(str(self.id), self.author.username, self.body)
+    resolved: bool = False
+    position_new_path: str = ""
+    position_new_line: int | None = None
 
 
 class _Discussion(Struct):
@@ -57,37 +24,9 @@ class _Discussion(Struct):
     notes: list[_Note]
 
 
-class _LabelEvent(Struct):
-    action: str
-    user: _User | None = None
-    label: Label | None = None
-
-
-class _MergeRequest(Struct):
-    iid: int
-    web_url: str
-    state: str
-    source_branch: str
-    target_branch: str
-    sha: str | None = None
-    description: str | None = None
-    detailed_merge_status: str = ""
-    has_conflicts: bool = False
-    source_project_id: int | None = None
-    target_project_id: int | None = None
-
-    def parsed(self) -> PullRequest:
-        settled = self.detailed_merge_status not in ("checking", "unchecked", "preparing")
-        return PullRequest(
-            self.iid,
-            self.web_url,
-            _STATES.get(self.state, "open"),
-            self.source_branch,
-            self.target_branch,
-            self.sha or "",
-            self.description or "",
-            conflicted=settled and (self.has_conflicts or self.detailed_merge_status == "conflict"),
-        )
+class _MergeRequest(PullRequest):
+    source_project_id: int = 0
+    target_project_id: int = 0
 
 
 class _Project(Struct):
@@ -96,73 +35,47 @@ class _Project(Struct):
 
 
 class GitLab(Forge):
-    def __init__(self, client: ApiClient, repository: str, pushed_to: str = "") -> None:
-        self.client = client
-        self.project = f"projects/{segment(repository)}"
-        self._pushed_to = pushed_to
+    NAME = "gitlab"
+    PULLS, COMMENTS, OPEN = "merge_requests", "notes", "opened"
+    EVENTS = "resource_label_events"
 
     @cached_property
-    def fork(self) -> int | None:
-        """The id of the fork that holds the branches, unless they are in the project itself."""
-        found = self.client.optional(f"projects/{segment(self._pushed_to)}", _Project) if self._pushed_to else None
-        return found.id if found and found.forked_from_project else None
+    def fork(self) -> int:
+        """The id of the fork that holds the branches, or 0 if they are in the project itself."""
+        found = self.client.optional(f"/projects/{segment(self._pushed_to)}", _Project) if self._pushed_to else None
+        return found.id if found and found.forked_from_project else 0
 
     @property
     def source_project(self) -> str:
-        return f"projects/{self.fork}" if self.fork else self.project
-
-    def permissions(self, base: str, issues: IssueAccess) -> list[Permission]:
-        get, create = partial(self.client.get, shape=object, per_page=1), self.client.try_creating
-        needs = [
-            Permission("read its own account", GRANT, self.me),
-            Permission("open merge requests", GRANT, lambda: create(f"{self.source_project}/merge_requests")),
-            Permission("list the project's members", GRANT, partial(get, f"{self.project}/members/all")),
-        ]
-        if issues != "none":  # whoever may read one may comment on it
-            needs.append(Permission("read issues", GRANT, partial(get, f"{self.project}/issues")))
-        return needs
-
-    def me(self) -> str:
-        return self._username
-
-    @cached_property
-    def _username(self) -> str:
-        return self.client.get("user", _User).username
+        return f"/projects/{self.fork}" if self.fork else self.client.scope
 
     def can_write(self, user: str) -> bool:
-        members = self.client.every(f"{self.project}/members/all", list[_User], query=user, per_page=100)
-        return any(member.username == user and member.access_level >= _DEVELOPER for member in members)
+        members = self.client.each("members/all", Account, query=user)
+        return any(member.login == user and member.access_level >= _DEVELOPER for member in members)
 
-    def issue(self, issue: str) -> Issue:
-        return self.client.get(self._issue(issue), _GitLabIssue).parsed()
-
-    def _open_issues(self, label: str) -> list[Issue]:
-        listed = self.client.every(
-            f"{self.project}/issues", list[_GitLabIssue], labels=label, state="opened", per_page=100
-        )
-        return [each.parsed() for each in listed]
-
-    def _labellings(self, issue: str) -> list[tuple[str, str | None]]:
-        events = self.client.every(f"{self._issue(issue)}/resource_label_events", list[_LabelEvent], per_page=100)
-        return [(e.label.name, e.user.username if e.user else None) for e in events if e.action == "add" and e.label]
-
-    def comments(self, issue: str) -> list[ForgeComment]:
-        notes = self.client.every(f"{self._issue(issue)}/notes", list[_Note], sort="asc", per_page=100)
-        return [note.parsed() for note in notes if not note.system]
-
-    def comment(self, issue: str, body: str) -> ForgeComment:
-        return self.client.send("POST", f"{self._issue(issue)}/notes", _Note, body=_inert(body)).parsed()
+    def comment(self, issue: str, body: str) -> None:
+        super().comment(issue, _inert(body))
 
     def edit_comment(self, issue: str, comment: str, body: str) -> None:
-        self.client.tell("PUT", f"{self._issue(issue)}/notes/{segment(comment)}", body=_inert(body))
+        self.client.send("PUT", f"issues/{issue}/notes/{comment}", body=_inert(body))
+
+    def describe_pull(self, number: int, body: str) -> None:
+        self.client.send("PUT", f"merge_requests/{number}", description=_inert(body))
+
+    def threads(self, number: int) -> list[Thread]:
+        threads = []
+        for discussion in self.client.each(f"merge_requests/{number}/discussions", _Discussion):
+            notes = tuple(note for note in discussion.notes if not note.system)
+            if any(note.resolvable and not note.resolved for note in notes):
+                threads.append(Thread(discussion.id, notes, notes[0].position_new_path, notes[0].position_new_line))
+        return threads
+
+    def reply(self, number: int, thread: Thread, body: str) -> None:
+        self.client.send("POST", f"merge_requests/{number}/discussions/{thread.id}/notes", body=_inert(body))
 
     def _pulls(self, branch: str, base: str) -> list[PullRequest]:
-        path = f"{self.project}/merge_requests"
-        listed = self.client.every(path, list[_MergeRequest], source_branch=branch, per_page=100)
-        return [each.parsed() for each in listed if each.source_project_id == (self.fork or each.target_project_id)]
-
-    def pull(self, number: int) -> PullRequest:
-        return self.client.get(f"{self.project}/merge_requests/{number}", _MergeRequest).parsed()
+        listed = self.client.each("merge_requests", _MergeRequest, source_branch=branch)
+        return [each for each in listed if each.source_project_id == (self.fork or each.target_project_id)]
 
     def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> PullRequest:
         fields: dict[str, object] = {
@@ -172,30 +85,10 @@ class GitLab(Forge):
             "description": _inert(body),
         }
         if self.fork:
-            fields["target_project_id"] = self.client.get(self.project, _Project).id
-        return self.client.send("POST", f"{self.source_project}/merge_requests", _MergeRequest, **fields).parsed()
-
-    def describe_pull(self, number: int, body: str) -> None:
-        self.client.tell("PUT", f"{self.project}/merge_requests/{number}", description=_inert(body))
-
-    def threads(self, number: int) -> list[Thread]:
-        path = f"{self.project}/merge_requests/{number}/discussions"
-        threads = []
-        for discussion in self.client.every(path, list[_Discussion], per_page=100):
-            if any(note.resolvable and not note.resolved for note in discussion.notes):
-                at = discussion.notes[0].position or _NotePosition()
-                comments = tuple(note.parsed() for note in discussion.notes if not note.system)
-                threads.append(Thread(discussion.id, comments, at.new_path or "", at.new_line))
-        return threads
-
-    def reply(self, number: int, thread: Thread, body: str) -> None:
-        path = f"{self.project}/merge_requests/{number}/discussions/{segment(thread.id)}/notes"
-        self.client.tell("POST", path, body=_inert(body))
-
-    def _issue(self, issue: str) -> str:
-        return f"{self.project}/issues/{segment(issue)}"
+            fields["target_project_id"] = self.client.get("", _Project).id
+        return self.client.post(f"{self.source_project}/merge_requests", PullRequest, **fields)
 
 
 def _inert(text: str) -> str:
     """Indent lines such as /merge or /close, which GitLab would carry out as the token's owner."""
-    return "\n".join(f" {line}" if line.lstrip("\r").startswith("/") else line for line in text.split("\n"))
+    return re.sub(r"(?m)^(?=\r*/)", " ", text)

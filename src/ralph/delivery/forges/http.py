@@ -1,14 +1,19 @@
-"""The one HTTP client: paging, conditional requests, rate limits, and tokens that stay on their own host."""
+"""The one HTTP client: paging, conditional requests, rate limits, and tokens that stay on their own host.
+
+An answer is read into a Struct by three rules. A field that is null counts as absent. The fields of an inner object
+can be read under their path, as `user_login` for `user.login`. A number can be read as text.
+"""
 
 import contextlib
 import itertools
+import json
 import os
+import posixpath
 import ssl
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Generator, Iterator
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import certifi
@@ -17,8 +22,8 @@ import msgspec
 import truststore
 
 from ralph import __version__
+from ralph.delivery.forges.services import ForgeService
 from ralph.errors import RalphError
-from ralph.system import interrupt
 from ralph.text import one_line, redact
 
 T = TypeVar("T")
@@ -31,6 +36,12 @@ _MOST_PAGES = 200
 _MOST_REDIRECTS = 5
 _CACHED_REPLIES = 1000
 _LARGEST_DOWNLOAD = 16 << 20
+_CURES = {
+    401: "The token is wrong or has expired: replace it, or have `forge.token_command` print a new one.",
+    403: "Give the token access to this. `ralph doctor` names the permissions that it lacks.",
+    404: "Check the name or number, and that the token can see this repository.",
+    410: "It has been deleted.",
+}
 
 
 class Refused(RalphError):
@@ -45,33 +56,28 @@ class Unavailable(RalphError):
     """The service could not answer. The same request may work later."""
 
 
-class Token:
-    """A token that is read when it is first needed, and again when the service turns it down."""
+class Token(httpx.Auth):
+    """A token that is read again when the service turns it down."""
 
-    def __init__(self, read: Callable[[], str]) -> None:
-        self._read = read
-        self._value = ""
+    def __init__(self, read: Callable[[], str], header: str = "Authorization", prefix: str = "Bearer ") -> None:
+        self.value = read()
+        self._read, self._header, self._prefix = read, header, prefix
         self._lock = threading.Lock()
-
-    def get(self) -> str:
-        with self._lock:
-            self._value = self._value or self._read()
-            return self._value
 
     def renew(self, refused: str) -> bool:
         """Read the token again, and tell whether there is now another than the one that was refused."""
         with self._lock:
-            if self._value == refused:
-                self._value = self._read()
-            return self._value != refused
+            if self.value == refused:
+                self.value = self._read()
+            return self.value != refused
 
-
-class Login(NamedTuple):
-    """The header that carries a service's token."""
-
-    header: str
-    prefix: str
-    token: Token
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+        sent = self.value
+        request.headers[self._header] = self._prefix + sent
+        response = yield request
+        if response.status_code == 401 and self.renew(sent):
+            request.headers[self._header] = self._prefix + self.value
+            yield request
 
 
 def transport(timeout: float) -> httpx.Client:
@@ -98,99 +104,84 @@ def unless_refused(*statuses: int) -> Iterator[None]:
             raise
 
 
-def segment(value: object) -> str:
-    return quote(str(value), safe="")
-
-
-def sleep(seconds: float, reason: str) -> None:
-    interrupt.sleep(seconds)
+def segment(value: str) -> str:
+    return quote(value, safe="")
 
 
 class ApiClient:
-    def __init__(self, service: str, url: str, login: Login, wait: Wait = sleep) -> None:
-        self.service = service
+    """One service's API. A path starts from `scope`, which is the repository, unless it begins with a slash."""
+
+    def __init__(self, service: ForgeService, url: str, token: Token, wait: Wait, scope: str = "") -> None:
+        self.service, self.token, self.scope = service, token, scope
         self.url = url.rstrip("/")
-        self.requests: Counter[int] = Counter()  # by status; on GitHub a 304 costs no quota
-        self._login = login
+        self.http = transport(timeout=60)
         self._wait = wait
         self._cache: dict[httpx.URL, httpx.Response] = {}
         self._lock = threading.Lock()
-        self._http = transport(timeout=60)
 
-    def get(self, path: str, shape: type[T], **query: str | int) -> T:
-        return self._decode(self._get(self._address(path).copy_merge_params(query)), shape)
+    def get(self, path: str, shape: type[T], **query: object) -> T:
+        return self._read(self._get(self._address(path, query)), shape)
 
-    def optional(self, path: str, shape: type[T], **query: str | int) -> T | None:
+    def optional(self, path: str, shape: type[T]) -> T | None:
         """Get something that may not exist. That the token may not see it is an error."""
-        return next(self.pages(path, shape, optional=True, **query), None)
-
-    def if_allowed(self, path: str, shape: type[T], **query: str | int) -> T | None:
-        """Get a detail that no verdict rests on, if it exists and the token may see it."""
-        with unless_refused(403):
-            return self.optional(path, shape, **query)
+        with unless_refused(404):
+            return self.get(path, shape)
         return None
 
-    def try_creating(self, path: str) -> None:
-        """Raise if the token may not create such a thing. The request is empty, so nothing is created."""
-        response = self._request("POST", self._address(path), json={})
-        if response.status_code not in (400, 422):
-            self._accepted(response)
-
-    def pages(self, path: str, shape: type[T], *, optional: bool = False, **query: str | int) -> Iterator[T]:
-        url = self._address(path).copy_merge_params(query)
-        for page in range(_MOST_PAGES):
-            try:
+    def each(
+        self, path: str, item: type[T], key: str = "", absent: tuple[int, ...] = (), **query: object
+    ) -> Iterator[T]:
+        """Go through a list, which each page may hold under `key`. Under an `absent` status it is empty."""
+        url, shape = self._address(path, self.service.page | query), list[item]  # type: ignore[valid-type]
+        for _ in range(_MOST_PAGES):
+            response = None
+            with unless_refused(*absent):
                 response = self._get(url)
-            except Refused as refusal:
-                if optional and page == 0 and refusal.status == 404:
-                    return
-                raise
-            yield self._decode(response, shape)
-            if "next" not in response.links:
+            if response is None:
                 return
-            # Only the query is taken over: behind a proxy the link may name another host.
-            url = url.copy_merge_params(httpx.URL(response.links["next"]["url"]).params)
-        raise RalphError(f"{self.service} has more than {_MOST_PAGES} pages at {path}, and Ralph reads no more.")
+            absent = ()  # half a list must not pass for the whole
+            yield from self._read(response, shape, key)
+            if link := response.links.get("next"):
+                # Only the query is taken over: behind a proxy the link may name another host.
+                url = url.copy_merge_params(httpx.URL(link["url"]).params)
+            elif key == "items" and (token := response.json().get("next_page_token")):  # CircleCI's way
+                url = url.copy_set_param("page-token", token)
+            else:
+                return
+        raise RalphError(f"{self.service.name} has more than {_MOST_PAGES} pages at {path}, and Ralph reads no more.")
 
-    def every(self, path: str, shape: type[list[T]], **query: str | int) -> list[T]:
-        return [item for page in self.pages(path, shape, optional=False, **query) for item in page]
+    def send(self, method: str, path: str, /, **body: object) -> httpx.Response:
+        return self._accepted(self._request(method, self._address(path), self.token, body))
 
-    def listed(self, path: str, key: str, item: type[T], *, optional: bool = False, **query: str | int) -> list[T]:
-        """Read all of a list that each page holds under `key`."""
-        pages = self.pages(path, _listing(key, item), optional=optional, **query)
-        return [each for page in pages for each in page.items or ()]
+    def post(self, path: str, shape: type[T], /, **body: object) -> T:
+        return self._read(self.send("POST", path, **body), shape)
 
-    def send(self, method: str, path: str, shape: type[T], /, **body: object) -> T:
-        return self._decode(self._accepted(self._request(method, self._address(path), json=body)), shape)
-
-    def tell(self, method: str, path: str, /, **body: object) -> None:
-        self._accepted(self._request(method, self._address(path), json=body))
-
-    def download(self, path: str) -> bytes:
+    def download(self, path: str) -> str:
         """Download a log, which the service may keep elsewhere. It is empty if it is gone."""
-        response = self._request("GET", self._address(path))
+        response = self._request("GET", self._address(path), self.token)
         if response.has_redirect_location:
             return self.download_public(response.url.join(response.headers["location"]))
-        return b"" if response.status_code in (403, 404, 410) else self._accepted(response).content
+        return "" if response.status_code in (403, 404, 410) else self._accepted(response).text
 
-    def download_public(self, url: httpx.URL | str) -> bytes:
+    def download_public(self, url: httpx.URL | str) -> str:
         """Download without credentials, at any hop: httpx would forward a header such as Circle-Token."""
         for _ in range(_MOST_REDIRECTS):
-            response = self._request("GET", httpx.URL(url), signed=False)
+            response = self._request("GET", httpx.URL(url), None)
             if not response.has_redirect_location:
-                return response.content if response.is_success else b""
+                return response.text if response.is_success else ""
             url = response.url.join(response.headers["location"])
-        return b""
+        return ""
 
-    def _address(self, path: str) -> httpx.URL:
-        return httpx.URL(f"{self.url}/").join(path)
+    def _address(self, path: str, query: Any = None) -> httpx.URL:
+        return httpx.URL(f"{self.url}/").join(posixpath.join(self.scope, path).strip("/")).copy_merge_params(query)
 
     def _get(self, url: httpx.URL) -> httpx.Response:
         cached = self._cache.get(url)
-        response = self._request("GET", url, {"If-None-Match": cached.headers["etag"]} if cached else {})
+        response = self._request("GET", url, self.token, etag=cached.headers["etag"] if cached else "")
         if cached and response.status_code == 304:
             # The tag covers this page's body, and the list may have grown a page since.
-            cached.headers.update({key: value for key, value in response.headers.items() if key == "link"})
+            if "link" in response.headers:
+                cached.headers["link"] = response.headers["link"]
             return cached
         if "etag" in self._accepted(response).headers:
             with self._lock:
@@ -200,84 +191,75 @@ class ApiClient:
         return response
 
     def _request(
-        self, method: str, url: httpx.URL, headers: Mapping[str, str] = {}, *, json: Any = None, signed: bool = True
+        self, method: str, url: httpx.URL, token: Token | None, body: object = None, etag: str = ""
     ) -> httpx.Response:
-        exchange = self._signed_exchange if signed else self._exchange
+        name = self.service.name
+        headers = {"If-None-Match": etag} if etag else {}
+        request = self.http.build_request(
+            method, url, headers=headers, json=json.loads(redact(json.dumps(body, ensure_ascii=False)))
+        )
+        request.headers.pop("cookie", None)
         for tries in itertools.count():
             try:
-                response = exchange(method, url, headers, json)
+                response = self._exchange(request, token)
             except httpx.RequestError as error:
-                trouble = f"{self.service} at {url.host} cannot be reached: {one_line(str(error)) or repr(error)}."
+                trouble = f"{name} at {url.host} cannot be reached: {one_line(str(error)) or repr(error)}."
             else:
                 if (delay := _rate_limit(response, tries)) is not None:
                     if tries >= _RATE_LIMIT_RETRIES:
-                        raise Unavailable(f"{self.service} keeps limiting this token's requests.", "Try again later.")
-                    self._wait(delay, f"{self.service}'s rate limit is reached")
+                        raise Unavailable(f"{name} keeps limiting this token's requests.", "Try again later.")
+                    self._wait(delay, f"{name}'s rate limit is reached")
                     continue
                 if not response.is_server_error:
                     return response
-                trouble = f"{self.service} answered {response.status_code} to {method} {url.path}."
+                trouble = f"{name} answered {response.status_code} to {method} {url.path}."
             # A POST that got no answer may have been carried out: its caller looks before it tries again.
             if method == "POST" or tries >= _RETRIES:
                 break
             self._wait(0.5 * 2**tries, trouble.rstrip("."))
         raise Unavailable(trouble, "Check the network and the service, then run the command again.")
 
-    def _signed_exchange(self, method: str, url: httpx.URL, headers: Mapping[str, str], json: Any) -> httpx.Response:
-        """Send the token, and a new one if the service says that it is no longer good."""
-        header, prefix, token = self._login
-        sent = token.get()
-        response = self._exchange(method, url, {**headers, header: prefix + sent}, json)
-        if response.status_code == 401 and token.renew(sent):
-            return self._exchange(method, url, {**headers, header: prefix + token.get()}, json)
-        return response
-
-    def _exchange(self, method: str, url: httpx.URL, headers: Mapping[str, str], json: Any) -> httpx.Response:
+    def _exchange(self, request: httpx.Request, token: Token | None) -> httpx.Response:
         """Make one request. Of an oversized body the end is kept, which is where a log tells what went wrong."""
         body = bytearray()
-        json = msgspec.json.decode(redact(msgspec.json.encode(json).decode()))
-        with self._http.stream(method, url, headers=headers, json=json) as response:
+        with contextlib.closing(self.http.send(request, auth=token, stream=True)) as response:
             for chunk in response.iter_bytes():
                 body += chunk
                 del body[:-_LARGEST_DOWNLOAD]
-        with self._lock:
-            self._http.cookies.clear()
-            self.requests[response.status_code] += 1
-        plain = [(key, value) for key, value in response.headers.multi_items() if key != "content-encoding"]
-        return httpx.Response(response.status_code, headers=plain, content=bytes(body), request=response.request)
+        response.headers.pop("content-encoding", None)
+        return httpx.Response(response.status_code, headers=response.headers, content=bytes(body), request=request)
 
     def _accepted(self, response: httpx.Response) -> httpx.Response:
         if response.is_success:
             return response
-        status, asked = response.status_code, f"{response.request.method} {response.url.path}"
+        name, status, path = self.service.name, response.status_code, response.url.path
         if response.has_redirect_location:
             raise Refused(
-                f"{self.service} says that {response.url.path} has moved to {one_line(response.headers['location'])}.",
+                f"{name} says that {path} has moved to {one_line(response.headers['location'])}.",
                 "Correct the remote's URL if the repository was renamed. Work on a transferred issue where it is now.",
                 status,
             )
-        cures = {
-            401: "The token is wrong or has expired: replace it, or have `forge.token_command` print a new one.",
-            403: "Give the token access to this. `ralph doctor` names the permissions that it lacks.",
-            404: "Check the name or number, and that the token can see this repository.",
-            410: "It has been deleted.",
-        }
-        said = one_line(response.text, 300)
-        raise Refused(f"{self.service} answered {status} to {asked}: {said}", cures.get(status, ""), status)
+        cause = f"{name} answered {status} to {response.request.method} {path}: {one_line(response.text, 300)}"
+        raise Refused(cause, _CURES.get(status, ""), status)
 
-    def _decode(self, response: httpx.Response, shape: type[T]) -> T:
+    def _read(self, response: httpx.Response, shape: type[T], key: str = "") -> T:
         try:
-            return msgspec.json.decode(response.content, type=shape)
-        except msgspec.DecodeError as error:
+            found = response.json(parse_int=str, object_hook=self._flattened)
+            if key and isinstance(found, dict):  # Forgejo sends a bare array where Gitea has a key
+                found = found.get(key)
+            return msgspec.convert([] if found is None else found, shape, strict=False)
+        except (ValueError, msgspec.ValidationError) as error:
             raise Refused(
-                f"The answer to {response.url.path} is not what {self.service} sends: {error}.",
+                f"The answer to {response.url.path} is not what {self.service.name} sends: {error}.",
                 "Check the addresses in .wralph/config.yaml.",
-                response.status_code,
             ) from error
 
-
-def _listing(key: str, item: Any) -> Any:
-    return msgspec.defstruct("Listing", [("items", list[item] | None)], rename={"items": key})
+    def _flattened(self, given: dict[str, Any]) -> dict[str, Any]:
+        fields = {name: value for name, value in given.items() if value is not None}
+        for outer, inner in given.items():
+            if isinstance(inner, dict):
+                fields = {f"{outer}_{name}": value for name, value in inner.items()} | fields
+        return fields | {ours: fields[theirs] for theirs, ours in self.service.synonyms.items() if theirs in fields}
 
 
 def _rate_limit(response: httpx.Response, tries: int) -> float | None:

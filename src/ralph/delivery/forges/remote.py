@@ -1,8 +1,8 @@
 """From a git remote's URL to the kind of forge and the address of its API."""
 
 import re
+from itertools import accumulate
 from pathlib import Path
-from typing import Literal
 from urllib.parse import urlsplit
 
 import httpx
@@ -10,21 +10,11 @@ from msgspec import Struct
 
 from ralph.config.delivery import Settings
 from ralph.delivery.forges import http
+from ralph.delivery.forges.services import SERVICES
 from ralph.errors import RalphError
 from ralph.system import process
 
-Kind = Literal["github", "gitlab", "gitea"]
-
-SERVICES: dict[Kind, str] = {"github": "GitHub", "gitlab": "GitLab", "gitea": "Gitea"}
-_NAMES: dict[str, Kind] = {
-    "github": "github",
-    "ghe": "github",
-    "gitlab": "gitlab",
-    "gitea": "gitea",
-    "forgejo": "gitea",
-    "codeberg": "gitea",
-}
-_API: dict[Kind, str] = {"gitea": "api/v1", "github": "api/v3", "gitlab": "api/v4"}
+_FORGES = ("gitea", "gitlab", "github")
 _SCP = re.compile(r"(?:[^@/]+@)?([^:/]+):(?!//)(.+)")
 _PUBLIC_HOST = re.compile(r"(?:(?:alt)?ssh\.)?(github\.com|gitlab\.com|codeberg\.org)(?:[-_][\w-]+)?")
 _SAY_IT = "Set `source`, `api_url` and `repository` under `forge:` in .wralph/config.yaml."
@@ -35,19 +25,14 @@ class NoForge(RalphError):
 
 
 class Location(Struct, frozen=True):
-    kind: Kind
+    kind: str  # a key of `SERVICES`
     api_url: str
     repository: str
-    stated: bool  # by the user, as opposed to guessed from the remote
     fork: str = ""  # the repository that branches are pushed to, if it seems to be another
 
     @property
     def host(self) -> str:
         return urlsplit(self.api_url).netloc.removeprefix("api.")
-
-    @property
-    def is_github_cloud(self) -> bool:
-        return _is_github_cloud(self.host)
 
 
 def split_remote(url: str) -> tuple[str, str]:
@@ -77,22 +62,23 @@ def locate(url: str, settings: Settings, push_url: str = "") -> Location:
         if _is_web(url):
             raise
         raise NoForge(error.cause, error.cure) from error  # a machine that serves only SSH
-    if kind != "gitlab":
-        folder = "".join(f"/{part}" for part in path.split("/")[:-2])
-    elif given.api_url:
-        folder = urlsplit(given.api_url).path.rstrip("/").removesuffix(f"/{_API[kind]}")
+    api, folders = SERVICES[kind].api, _folders(kind, path)
+    if kind == "gitlab" and given.api_url:
+        folder = urlsplit(given.api_url).path.rstrip("/").removesuffix(api)
+    elif len(folders) > 1 and _is_web(url) and server != "https://gitlab.com":
+        folder = next((each for each in folders if _has_api(server + each, kind)), "")
     else:
-        folder = _gitlab_folder(server, path) if _is_web(url) else ""
-    api_url = given.api_url or _api_url(kind, server + folder)
+        folder = folders[0]
+    host = urlsplit(server).netloc
+    api_url = given.api_url or (f"https://api.{host}" if is_github_cloud(host) else server + folder + api)
     repository = given.repository or _below(folder, path)
     pushed_to = _below(folder, split_remote(push_url or url)[1])
-    return Location(
-        kind,
-        api_url.rstrip("/"),
-        repository,
-        stated=bool(given.api_url or given.source != "auto"),
-        fork="" if pushed_to.casefold() == repository.casefold() else pushed_to,
-    )
+    fork = "" if pushed_to.casefold() == repository.casefold() else pushed_to
+    return Location(kind, api_url.rstrip("/"), repository, fork)
+
+
+def is_github_cloud(host: str) -> bool:
+    return host == "github.com" or host.endswith(".ghe.com")
 
 
 def _as_url(url: str) -> str:
@@ -127,64 +113,42 @@ def _is_domain(host: str) -> bool:
     return bool(re.search(r"\.[a-z]+$", host))
 
 
-def _stated(settings: Settings) -> Kind | None:
-    if settings.objective_repository.source == "github_issues" and settings.forge.source == "auto":
+def _stated(settings: Settings) -> str | None:
+    given = settings.forge
+    if settings.objective_repository.source == "github_issues" and given.source == "auto":
         return "github"
-    by_address = (kind for kind, api in _API.items() if settings.forge.api_url.rstrip("/").endswith(api))
-    return _NAMES.get(settings.forge.source) or next(by_address, None)
+    by_address = (kind for kind in _FORGES if given.api_url.rstrip("/").endswith(SERVICES[kind].api))
+    return _named(given.source) or next(by_address, None)
 
 
-def _named(server: str) -> Kind | None:
-    return next((_NAMES[word] for word in re.split(r"[./:-]", server) if word in _NAMES), None)
+def _named(server: str) -> str | None:
+    return next(
+        (kind for word in re.split(r"[./:-]", server) for kind in _FORGES if word in SERVICES[kind].hosts), None
+    )
 
 
-def _probed(server: str, path: str) -> Kind:
+def _probed(server: str, path: str) -> str:
     """Ask the server which forge it is."""
-    if server:
-        if _has_api("/".join([server, *path.split("/")[:-2], "api/v1/version"])):
-            return "gitea"
-        if any(_has_api(f"{server}{folder}/api/v4/version") for folder in _folders(path)):
-            return "gitlab"
-        if _has_api(f"{server}/api/v3/meta"):
-            return "github"
+    for kind in _FORGES:
+        if server and any(_has_api(server + folder, kind) for folder in _folders(kind, path)):
+            return kind
     raise NoForge(f"Ralph cannot tell which forge serves {server or 'this repository'}.", _SAY_IT)
 
 
-def _gitlab_folder(server: str, path: str) -> str:
-    """Find the folder that a GitLab is served from. In a URL it looks like one more group."""
-    folders = _folders(path)
-    if len(folders) == 1 or server == "https://gitlab.com":
-        return ""
-    return next((folder for folder in folders if _has_api(f"{server}{folder}/api/v4/version")), "")
+def _folders(kind: str, path: str) -> list[str]:
+    """List the folders that a forge may be served from. In GitLab's URLs, a folder looks like one more group."""
+    folders = list(accumulate((f"/{part}" for part in path.split("/")[:-2]), initial=""))
+    return folders if kind == "gitlab" else folders[-1:]
 
 
-def _folders(path: str) -> list[str]:
-    """List each start of the path that leaves an owner and a name, the empty one first."""
-    folders = [""]
-    for part in path.split("/")[:-2]:
-        folders.append(f"{folders[-1]}/{part}")
-    return folders
-
-
-def _has_api(url: str) -> bool:
+def _has_api(url: str, kind: str) -> bool:
     """Ask without a token. A server that demands one still answers in JSON where its API is, and 404 elsewhere."""
     try:
         with http.transport(timeout=10) as client:
-            response = client.get(url)
+            response = client.get(f"{url}{SERVICES[kind].api}/{SERVICES[kind].public_path}")
         return response.status_code in (200, 401, 403) and isinstance(response.json(), dict)
     except httpx.HTTPError as error:
         cure = f"Check the network. If the forge is at another address: {_SAY_IT}"
         raise http.Unavailable(f"{urlsplit(url).netloc} cannot be reached: {error}.", cure) from error
     except ValueError:
         return False
-
-
-def _api_url(kind: Kind, server: str) -> str:
-    host = urlsplit(server).netloc
-    if kind == "github" and _is_github_cloud(host):
-        return f"https://api.{host}"
-    return f"{server}/{_API[kind]}"
-
-
-def _is_github_cloud(host: str) -> bool:
-    return host == "github.com" or host.endswith(".ghe.com")

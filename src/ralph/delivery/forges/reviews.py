@@ -3,20 +3,15 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph.delivery.forges.model import Forge, ForgeComment, Thread
+from ralph.delivery.forges.adapters import Forge
+from ralph.delivery.forges.model import ForgeComment, Thread
 from ralph.text import redact
 
 # Ralph often posts under its user's own account, so its comments are known by a mark and not by their author.
 MARK = "<!-- ralph:"
 _ANSWERS = re.compile(rf"{MARK}answers (.*) -->\s*\Z")
-
-
-class PullReview(Struct, frozen=True):
-    summary: ForgeComment
-    approves: bool
 
 
 def trusted(forge: Forge, comments: Sequence[ForgeComment]) -> list[ForgeComment]:
@@ -31,16 +26,20 @@ def is_own(comment: ForgeComment) -> bool:
     return lines[0].startswith(MARK) or lines[-1].startswith(MARK)
 
 
-def keep_comment(forge: Forge, issue: str, kind: str, text: str) -> ForgeComment:
-    """Write Ralph's one comment of this kind on the issue, such as `status`, or edit it if it is there."""
-    mark = f"{MARK}{kind} -->"
-    body = f"{mark}\n{redact(text).strip()}"
-    own = next((c for c in forge.comments(issue) if c.body.startswith(mark) and c.author == forge.me()), None)
+def own_comment(forge: Forge, comments: Iterable[ForgeComment], kind: str) -> ForgeComment | None:
+    """Find Ralph's first comment of a kind, such as `status`."""
+    marked = (each for each in comments if each.body.startswith(f"{MARK}{kind} -->"))
+    return next((each for each in marked if each.author == forge.me), None)
+
+
+def keep_comment(forge: Forge, issue: str, kind: str, text: str) -> None:
+    """Write Ralph's one comment of a kind on the issue, or edit it if it is there."""
+    body = f"{MARK}{kind} -->\n{redact(text).strip()}"
+    own = own_comment(forge, forge.comments(issue), kind)
     if own is None:
-        return forge.comment(issue, body)
-    if own.body != body:
+        forge.comment(issue, body)
+    elif own.body != body:
         forge.edit_comment(issue, own.id, body)
-    return replace(own, body=body)
 
 
 def unanswered(forge: Forge, number: int) -> list[Thread]:
@@ -52,7 +51,7 @@ def unanswered(forge: Forge, number: int) -> list[Thread]:
 
 
 def open_comments(thread: Thread) -> list[ForgeComment]:
-    answered = {answered for comment in thread.comments for answered in _answers(comment)}
+    answered = {answered for comment in thread.comments for answered in answered_by(comment)}
     return [comment for comment in thread.comments if comment.id not in answered and not is_own(comment)]
 
 
@@ -62,29 +61,12 @@ def answer(forge: Forge, number: int, thread: Thread, text: str) -> None:
     forge.reply(number, thread, f"{text}\n\n{MARK}answers {ids} -->")
 
 
-def summaries(reviews: Iterable[PullReview]) -> list[ForgeComment]:
-    """List what reviewers wrote about the whole change, unless they approved it later. Reviews come oldest first."""
-    standing: list[ForgeComment] = []
-    for review in reviews:
-        if review.approves:
-            standing = [comment for comment in standing if comment.author != review.summary.author]
-        elif review.summary.body.strip():
-            standing.append(review.summary)
-    return standing
-
-
-def summary_threads(forge: Forge, number: int, reviews: Iterable[PullReview]) -> list[Thread]:
-    """Make a thread of each review's summary, with its answers from the pull request's conversation."""
-    standing = summaries(reviews)
-    conversation = forge.comments(str(number)) if standing else []
-    return [Thread(each.id, (each, *(c for c in conversation if each.id in _answers(c)))) for each in standing]
-
-
-def _answers(comment: ForgeComment) -> list[str]:
+def answered_by(comment: ForgeComment) -> list[str]:
+    """List the ids of the comments that a reply of Ralph's answers."""
     found = _ANSWERS.search(comment.body[-4000:])
     return found[1].split() if found and is_own(comment) else []
 
 
 def _writers(forge: Forge, comments: Iterable[ForgeComment]) -> set[str]:
     authors = {comment.author for comment in comments if comment.author}
-    return {author for author in authors if author == forge.me() or forge.can_write(author)}
+    return {author for author in authors if author == forge.me or forge.can_write(author)}

@@ -1,18 +1,30 @@
-"""The branch of one issue."""
+"""The branch of one issue, with what the issue asks for and the plan for it."""
 
+import re
 import shlex
 from pathlib import Path
 
+from msgspec import Struct
+
 from ralph.config.delivery import FOLDER, IDENTIFIER
-from ralph.delivery.forges.model import IssueAccess
+from ralph.delivery.forges import custom, reviews
 from ralph.delivery.hosted_repo import HostedRepo
-from ralph.delivery.issues import objective
-from ralph.delivery.topic import Advice, Heading, TopicBranch
+from ralph.delivery.topic import Advice, TopicBranch
 from ralph.delivery.worktree import TopicWorktree
 from ralph.errors import RalphError
 from ralph.report.markup import code
 from ralph.system import files
-from ralph.text import one_line
+from ralph.text import clip, one_line, printable
+
+_LONGEST_BODY, _LONGEST_COMMENTS = 70_000, 30_000
+_LARGEST_OBJECTIVE, _LARGEST_PLAN = 1000, 200  # kB
+_BEFORE_TITLE = re.compile(r"\A(?:---\n.*?\n---\n)?\s*(?:#+[ \t]+)?", re.DOTALL)
+
+
+class Objective(Struct, frozen=True):
+    title: str
+    text: str  # untrusted, and bounded in size
+    unheard: int = 0  # comments by people without write access
 
 
 class IssueBranch(TopicBranch):
@@ -22,52 +34,89 @@ class IssueBranch(TopicBranch):
     """
 
     def __init__(self, repo: HostedRepo, name: str) -> None:
-        self.name = name.strip()
-        self.file = Path(self.name).expanduser() if self.name.lower().endswith((".md", ".markdown")) else None
-        self.id = self.file.stem if self.file else self.name.removeprefix("#")
+        self.name = name = name.strip()
+        self.file = Path(name).expanduser() if name.lower().endswith((".md", ".markdown")) else None
+        self.id = self.file.stem if self.file else name.removeprefix("#")
         if not self.id:
             raise RalphError("The issue's id is empty.", "Give its number, as in `ralph plan 42`.")
-        self.slug = files.slug(self.id)
-        self.plan_path = f"{FOLDER}/plans/plan_{self.slug}.md"
-        super().__init__(
-            repo,
-            branch=repo.settings.repo.branch_name.replace(IDENTIFIER, self.slug),
-            key=f"issue-{self.slug}",  # also the id of the task that implements it
-            place=f"issues/{self.slug}",
-            label=f"issue {one_line(self.id)}",
-        )
+        self.slug = slug = files.slug(self.id)
+        key = f"issue-{slug}"  # also the id of the task that implements it
+        branch = repo.settings.repo.branch_name.replace(IDENTIFIER, slug)
+        super().__init__(repo, branch, key=key, place=f"issues/{slug}", folder=key, label=f"issue {one_line(self.id)}")
         self.require_valid_name(f"Correct `repo.branch_name` in {FOLDER}/config.yaml.")
+        self.plan_path = f"{FOLDER}/plans/plan_{slug}.md"
+        self.plan_file = repo.root / self.plan_path
+        source = repo.settings.objective_repository.source
+        self.is_on_forge = not self.file and (source == "github_issues" or (source == "auto" and self.id.isdecimal()))
+        feedback, remove = self.command("feedback"), self.command("remove")
+        self.advice = Advice(
+            resume=self.command("execute"),
+            green=f"review it; {feedback} --from-pr takes your comments",
+            red=f"{feedback} with a hint",
+            merged=remove,
+            closed=f"reopen it, or start anew after {remove}",
+        )
 
     def command(self, verb: str) -> str:
         return f"ralph {verb} {shlex.quote(self.name)}"
 
-    @property
-    def advice(self) -> Advice:
-        return Advice(
-            resume=self.command("execute"),
-            green=f"review it; {self.command('feedback')} --from-pr takes your comments",
-            red=f"{self.command('feedback')} with a hint",
-            merged=self.command("remove"),
-            closed=f"reopen it, or start anew after {self.command('remove')}",
-        )
-
-    @property
-    def issue_access(self) -> IssueAccess:
-        """What the token must be allowed to do with the forge's issues."""
-        return "read" if objective.is_on_forge(self.repo, self.id, self.file) else "none"
-
-    def fetch_objective(self) -> objective.Objective:
-        return objective.fetch(self.repo, self.id, self.file)
-
-    def heading(self) -> Heading:
-        issue = self.fetch_objective().issue
+    def heading(self) -> tuple[str, str]:
         # The number of an objective from elsewhere would close some other issue.
-        return Heading(issue.title, f"Fixes #{issue.id}" if issue.url else f"Implements {code(issue.id)}")
+        opening = f"Fixes #{self.id}" if self.is_on_forge else f"Implements {code(self.id)}"
+        return self.objective(may_be_closed=True).title, opening
 
     def background(self) -> dict[str, str]:
         planned = self.git.resolve(f"{self.ref}:{self.plan_path}")
         work = self.landed(self.key)
         return {"plan": self.plan_path if planned else "", "work": work.id[:12] if work else ""}
 
+    def plan(self) -> str:
+        """Read the plan as the user left it. It is empty if there is none."""
+        text = _read(self.plan_file, _LARGEST_PLAN) if self.plan_file.is_file() else ""
+        return text and f"{text}\n"
+
+    def objective(self, *, may_be_closed: bool = False) -> Objective:
+        """Read what is asked for. An issue of the forge is also saved under `.wralph/objectives/`, for the user."""
+        root, settings = self.repo.root, self.repo.settings.objective_repository
+        if not self.is_on_forge:
+            if settings.source == "custom" and not self.file:
+                return read_objective(custom.download(root / FOLDER, settings.class_name, self.id))
+            return read_objective(self.file or root / settings.directory / f"{self.id}.md")
+        forge = self.repo.forge
+        issue = forge.issue(self.id)
+        if issue.state == "closed" and not may_be_closed:
+            raise RalphError(f"Issue {issue.id} is closed.", "Reopen it if there is work left.")
+        comments = [comment for comment in forge.comments(issue.id) if not reviews.is_own(comment)]
+        heard, title = reviews.trusted(forge, comments), one_line(issue.title)
+        discussion = "".join(f"\n## Comment by {comment.author}\n\n{comment.body.strip()}\n" for comment in heard)
+        text = printable(
+            f"# {title}\n\n{clip(issue.body.strip(), _LONGEST_BODY)}\n{clip(discussion, _LONGEST_COMMENTS)}"
+        )
+        file = root / FOLDER / "objectives" / f"{self.slug}.md"
+        if (old := files.read(file)) and not old.startswith(f"# {title}".encode()):  # it may be the user's own
+            files.set_aside(file, "backup")
+        files.write(file, text)
+        return Objective(title, text, len(comments) - len(heard))
+
 
 IssueWorktree = TopicWorktree[IssueBranch]
+
+
+def read_objective(file: Path) -> Objective:
+    """Read an objective from a file. Its first line is the title, whether or not it is a heading."""
+    if not file.exists():
+        cure = "Write it there, or give an issue's number or the path of a Markdown file."
+        raise RalphError(f"There is no objective {file}.", cure)
+    text = _read(file, _LARGEST_OBJECTIVE)
+    if not (title := _BEFORE_TITLE.sub("", text).partition("\n")[0]):
+        raise RalphError(f"The objective {file} is empty.", "Describe the work in it.")
+    return Objective(one_line(title, 120), printable(clip(text, _LONGEST_BODY)))
+
+
+def _read(file: Path, kilobytes: int) -> str:
+    if file.stat().st_size > kilobytes * 1000:
+        raise RalphError(f"{file} is larger than {kilobytes:,} kB.", "Shorten it, or split the issue.")
+    try:
+        return file.read_text("utf-8-sig").strip()
+    except UnicodeError as error:
+        raise RalphError(f"{file} is not UTF-8 text.", "Save it as UTF-8.") from error

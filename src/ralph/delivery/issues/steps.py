@@ -3,23 +3,19 @@
 Each may run twice, and on another machine than the one before it. Each raises `Stop` when it cannot get its commit.
 """
 
-import hashlib
-from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
 
-from ralph import prompts
 from ralph.authoring import asking
 from ralph.delivery import branch, pulls
+from ralph.delivery.commits import digest
 from ralph.delivery.flow import patiently, see_through
 from ralph.delivery.forges import reviews
 from ralph.delivery.forges.model import PullRequest, Thread
-from ralph.delivery.issues import objective
-from ralph.delivery.issues.issue_branch import IssueBranch, IssueWorktree
-from ralph.delivery.issues.objective import Objective
+from ralph.delivery.issues.issue_branch import IssueWorktree, Objective
 from ralph.delivery.worktree import CommitRequest
-from ralph.errors import RalphError
 from ralph.plans import Task
 from ralph.report.markup import prose
 from ralph.run.session.stop import Stop
@@ -27,39 +23,21 @@ from ralph.system import files
 from ralph.text import clip, one_line, plural, printable
 from ralph.workspace.folder import throwaway
 
-_LARGEST_PLAN = 200_000
 _LONGEST_THREAD = 30_000
 
 
 def draft_plan(worktree: IssueWorktree, objective: Objective, answers: str = "") -> str:
     """Have the agent write the plan, and save it. With `answers`, it revises the one that is there."""
     topic, session = worktree.topic, worktree.session
-    earlier = read_plan(topic) if answers else ""
-    prompt = prompts.render(session.folder, "issue-plan", objective=objective.text, earlier=earlier, answers=answers)
-    with throwaway(session.checkout, topic.git.tree(topic.ref), head=topic.git("rev-parse", topic.ref)) as copy:
+    prompt = worktree.render("issue-plan", objective=objective.text, earlier=answers and topic.plan(), answers=answers)
+    with throwaway(session.checkout, topic.git.tree(topic.ref), topic.head()) as copy:
         file = copy.root / topic.plan_path
         file.unlink(missing_ok=True)  # the branch may hold an earlier plan
-        plan = asking.ask(session, prompt, lambda reply: _plan_in(file, reply), copy=copy.root)
-    if replaced := files.read(topic.repo.root / topic.plan_path):  # it may hold the user's edits
+        plan = asking.ask(session, prompt, partial(_plan_in, file), copy=copy.root)
+    if replaced := files.read(topic.plan_file):  # it may hold the user's edits
         files.write(topic.state_folder / "previous-plan.md", replaced)
-    files.write(topic.repo.root / topic.plan_path, plan)
+    files.write(topic.plan_file, plan)
     return plan
-
-
-def read_plan(topic: IssueBranch) -> str:
-    """Read the plan as the user left it. It is empty if there is none."""
-    file = topic.repo.root / topic.plan_path
-    if not file.is_file():
-        return ""
-    if file.stat().st_size > _LARGEST_PLAN:
-        raise RalphError(
-            f"{topic.plan_path} is larger than {_LARGEST_PLAN // 1000} kB.", "Shorten it, or split the issue."
-        )
-    try:
-        text = file.read_text("utf-8-sig").strip()
-    except UnicodeError as error:
-        raise RalphError(f"{topic.plan_path} is not UTF-8 text.", "Save it as UTF-8.") from error
-    return text and f"{text}\n"
 
 
 def _plan_in(file: Path, reply: str) -> str:
@@ -68,21 +46,18 @@ def _plan_in(file: Path, reply: str) -> str:
     return f"{text}\n" if text else asking.document(reply, "plan")
 
 
-def implement(worktree: IssueWorktree, plan: str | None = None) -> None:
-    """Commit the work and its plan: by default the plan in `.wralph/plans/`, if there is one."""
-    topic = worktree.topic
+def implement(worktree: IssueWorktree, plan: str) -> None:
+    """Commit the work, and with it the plan if there is one."""
+    topic, plan = worktree.topic, printable(plan)
     pull = pulls.require_unfinished(topic)
     branch.sync(worktree)
     squashed = pull and reviews.MARK in pull.body and topic.commits()  # by someone, and the trailers with it
     if not (topic.landed(topic.key) or squashed):
-        wanted = topic.fetch_objective()
-        objective.require_open(wanted)
-        plan = printable(read_plan(topic) if plan is None else plan)
-        task = Task(topic.key, wanted.issue.title, worktree.render("issue", objective=wanted.text, plan=plan))
+        wanted = topic.objective()
+        task = Task(topic.key, wanted.title, worktree.render("issue", objective=wanted.text, plan=plan))
         subject = worktree.session.config.loop.commit_subject.replace("{id}", task.id).replace("{title}", task.title)
         worktree.do(CommitRequest(task, subject, {topic.plan_path: plan.encode()} if plan else {}))
-    changed = topic.git.fields("diff", "-z", "--name-only", "--no-ext-diff", f"{topic.refs}/base...{topic.ref}", "--")
-    if set(changed) <= {topic.plan_path}:
+    if set(topic.changed(f"{topic.base_ref}...{topic.ref}")) <= {topic.plan_path}:
         why = f"Nothing needed changing, so there is no pull request. {topic.commits()[0].summary}"
         raise Stop("blocked", why, f"close the issue, then {topic.command('remove')}")
 
@@ -90,47 +65,45 @@ def implement(worktree: IssueWorktree, plan: str | None = None) -> None:
 def revise(worktree: IssueWorktree, message: str, since: str) -> None:
     """Work in the user's own words. `since` is the commit that they are about."""
     branch.sync(worktree)
-    worktree.do(_feedback(worktree, [since, message], message, printable(message), place=""))
+    worktree.do(_feedback(worktree, digest(since, message), one_line(message, 60), message))
 
 
-def answer_threads(worktree: IssueWorktree, pull: PullRequest) -> tuple[int, int]:
-    """Give each open thread a commit and a reply. Returns how many were answered, and how many of them declined."""
+def answer_threads(worktree: IssueWorktree, number: int) -> list[bool]:
+    """Give each open thread of a pull request a commit and a reply. Tells of each whether the agent declined it."""
     forge = worktree.topic.repo.forge
     branch.sync(worktree)
-    outcomes = [(thread, *_address(worktree, thread)) for thread in reviews.unanswered(forge, pull.number)]
+    outcomes = [(thread, *_address(worktree, thread)) for thread in reviews.unanswered(forge, number)]
     if outcomes:
         pulls.publish(worktree)  # before any reply names a commit
         worktree.say(f"Answering {plural(len(outcomes), 'review thread')}.")
     for thread, reply, _ in outcomes:
-        reviews.answer(forge, pull.number, thread, reply)
-    return len(outcomes), sum(declined for _, _, declined in outcomes)
+        reviews.answer(forge, number, thread, reply)
+    return [is_declined for _, _, is_declined in outcomes]
 
 
 def _address(worktree: IssueWorktree, thread: Thread) -> tuple[str, bool]:
-    git, asked = worktree.topic.git, reviews.open_comments(thread)
-    conversation = printable(clip("\n\n".join(f"{c.author}: {c.body}" for c in thread.comments), _LONGEST_THREAD))
+    conversation = clip("\n\n".join(f"{c.author}: {c.body}" for c in thread.comments), _LONGEST_THREAD)
     place = one_line(f"{thread.path}:{thread.line}" if thread.line else thread.path) or "the whole pull request"
-    request = _feedback(worktree, (comment.id for comment in asked), asked[0].body, conversation, place)
+    asked = digest(*(comment.id for comment in reviews.open_comments(thread)))
+    # A title is shown as Ralph's own words, so a reviewer's stay out of it.
+    request = _feedback(worktree, asked, f"Address the review of {place}", conversation, place)
     try:
         commit = worktree.do(request)
     except Stop as stop:
         if stop.reason != "blocked":
             raise
-        return (
-            f"Ralph left this as it is: {prose(worktree.session.history.blocked[request.task.id].reason, 1500)}",
-            True,
-        )
-    changed = git.tree(commit.id) != git.tree(f"{commit.id}^")
-    outcome = f"Addressed in {commit.id}" if changed else "No change is needed"
+        reason = worktree.session.history.blocked[request.task.id].reason
+        return f"Ralph left this as it is: {prose(reason, 1500)}", True
+    is_empty = commit.tree == worktree.topic.git.tree(commit.parents[0])
+    outcome = "No change is needed" if is_empty else f"Addressed in {commit.id}"
     return f"{outcome}: {prose(commit.summary, 1500)}", False
 
 
-def _feedback(worktree: IssueWorktree, identity: Iterable[str], title: str, text: str, place: str) -> CommitRequest:
-    digest = hashlib.sha256("\0".join(identity).encode(errors="replace")).hexdigest()[:7]
-    description = worktree.render("issue-feedback", feedback=text, place=place, **worktree.topic.background())
-    # A title is shown as Ralph's own words, so a reviewer's stay out of it.
-    brief = f"Address the review of {place}" if place else one_line(title, 60)
-    return CommitRequest(Task(f"{worktree.topic.key}-feedback-{digest}", brief, description), f"fix(review): {brief}")
+def _feedback(worktree: IssueWorktree, name: str, title: str, text: str, place: str = "") -> CommitRequest:
+    description = worktree.render(
+        "issue-feedback", feedback=printable(text), place=place, **worktree.topic.background()
+    )
+    return CommitRequest(Task(f"{worktree.topic.key}-feedback-{name[:7]}", title, description), f"fix(review): {title}")
 
 
 class PendingFeedback(Struct, frozen=True):
@@ -154,13 +127,13 @@ def take_feedback(worktree: IssueWorktree, pull: PullRequest, message: str, *, t
             if stop.reason == "blocked":
                 note.clear()
             raise
-    answered, declined = patiently(worktree, answer_threads, pull) if threads else (0, 0)
-    if threads and not answered:
+    declined = patiently(worktree, partial(answer_threads, worktree, pull.number)) if threads else []
+    if threads and not declined:
         worktree.say("No review thread by someone with write access waits for an answer.")
-    worktree.session.begin_step(topic.command("execute"))
+    worktree.session.begin_step(topic.advice.resume)
     outcome = see_through(worktree)
     note.clear()
-    if declined and outcome.reason == "complete":
-        why = f"{outcome.why} The agent declined {plural(declined, 'review thread')}, and says why there."
+    if any(declined) and outcome.reason == "complete":
+        why = f"{outcome.why} The agent declined {plural(sum(declined), 'review thread')}, and says why there."
         return Stop("blocked", why, f"reply there, then {topic.command('feedback')} --from-pr")
     return outcome

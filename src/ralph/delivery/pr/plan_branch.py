@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ralph.delivery.hosted_repo import HostedRepo
-from ralph.delivery.topic import Advice, Heading, TopicBranch
+from ralph.delivery.topic import Advice, TopicBranch
 from ralph.journal.store import Journal
 from ralph.system import files
 from ralph.text import one_line
@@ -33,6 +33,11 @@ class BranchRecord(Struct, frozen=True):
     runs: tuple[str, ...] = ()
     title: str = ""
 
+    @property
+    def own(self) -> tuple[str, ...]:
+        """The commits of all versions."""
+        return tuple(dict.fromkeys([*self.earlier, *(each.commit for each in self.made if each.commit)]))
+
 
 class PlanBranch(TopicBranch):
     """The branch that `ralph pr` makes of a plan's work.
@@ -42,30 +47,25 @@ class PlanBranch(TopicBranch):
 
     def __init__(self, repo: HostedRepo, name: str, project: Path, arguments: Sequence[str], *, draft: bool) -> None:
         slug = files.slug(name)
-        super().__init__(repo, branch=name, key="pr", place=f"pulls/{slug}", label=one_line(name))
+        super().__init__(repo, name, key="pr", place=f"pulls/{slug}", folder=f"pr-{slug}", label=one_line(name))
         self.require_valid_name("Give another with `--branch`.")
-        self.own_folder = self.own_folder.with_name(f"pr-{slug}")
         self.project = repo.root / project
         self.record_file = self.state_file("record", BranchRecord)
-        self._command = shlex.join(["ralph", "pr", *arguments])
-        self._draft = draft
+        self.is_draft = draft
+        self.advice = Advice(
+            resume=shlex.join(["ralph", "pr", *arguments]),
+            green="review and merge it",
+            red=f"push a fix to {name}",
+            merged="",
+            closed="reopen it, or name a new branch with `ralph pr --branch NAME`",
+        )
 
     @property
     def record(self) -> BranchRecord:
         return self.record_file.get() or BranchRecord()
 
-    @property
-    def advice(self) -> Advice:
-        return Advice(
-            resume=self._command,
-            green="review and merge it",
-            red=f"push a fix to {self.branch}",
-            merged="",
-            closed="reopen it, or name a new branch with `ralph pr --branch NAME`",
-        )
-
-    def heading(self) -> Heading:
-        return Heading(self.record.title, draft=self._draft)
+    def heading(self) -> tuple[str, str]:
+        return self.record.title, ""
 
     def runs(self, journal: Journal) -> list[str]:
         return list(dict.fromkeys([*self.record.runs, *super().runs(journal)]))

@@ -20,7 +20,6 @@ from ralph.journal.store import Journal
 from ralph.run.session.stop import Stop
 from ralph.system import files
 from ralph.system.files import StateFile
-from ralph.system.repo import merging
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.system.state import project_folder
@@ -36,18 +35,6 @@ class BranchProposal:
     version: Version
     record: BranchRecord  # as it is once the branch has moved
     remote: str | None  # the branch's tip there
-
-    @property
-    def fork(self) -> str:
-        """The last commit that the version shares with the base."""
-        return self.topic.git("merge-base", self.work.base, self.version.tip)
-
-    @property
-    def rewrites_remote(self) -> bool:
-        return self.remote is not None and not self.topic.git.contains(self.version.tip, self.remote)
-
-    def conflicts(self) -> tuple[str, ...]:
-        return merging.merge(self.topic.git, self.version.tip, self.work.base).conflicts
 
 
 def base_name(repo: HostedRepo, *, online: bool) -> str:
@@ -88,7 +75,7 @@ def propose(
     if record.source not in ("", source) and (topic.tip() or remote):
         raise RalphError(f"The branch {topic.branch} was made of {record.source}.", "Name another with `--branch`.")
     if pull and pull.state == "closed" and pull.head == remote:
-        raise pulls.finished(topic, pull.url, merged=False)
+        raise pulls.finished(topic, pull.url, pull.state)
     if pull and pull.state == "merged":
         record = _after_merge(git, record, pull)
     work = PlanWork.read(checkout, journal, source, base, record.merged)
@@ -103,7 +90,7 @@ def propose(
         source=source,
         base=version.base,
         made=tuple(version.made),
-        earlier=tuple(dict.fromkeys([*record.earlier, *(each.commit for each in record.made if each.commit)])),
+        earlier=record.own,
         runs=tuple(work.runs),
         title=_title(work, journal, version),
     )
@@ -116,7 +103,7 @@ def adopt(proposal: BranchProposal, emit: Emit) -> None:
     git, old = topic.git, topic.tip()
     if branch.settled_tip(topic) != tip:
         removal.remove_worktree(topic, emit)
-        branch.forget_merge(topic)
+        topic.state_file("merge", branch.PendingMerge).clear()
         replaced = [each for each in (proposal.remote, old) if each and not git.contains(tip, each)]
         for ref in removal.keep(topic, replaced).values():
             emit(Notice(f"{topic.branch} is made anew. Its earlier version is kept in {ref}."))
@@ -135,7 +122,7 @@ def _local_base(topic: PlanBranch, name: str, source: str) -> str:
         where = f"The work is on {name} itself" if name == source else f"There is no branch {name}"
         cure = "Fetch it, or name the branch to merge into as `repo.base_branch` in .wralph/config.yaml."
         raise RalphError(f"{where}, and no remote's {name} is known to build on.", cure)
-    git("update-ref", f"{topic.refs}/base", base)
+    git("update-ref", topic.base_ref, base)
     return base
 
 
@@ -143,13 +130,11 @@ def _tips(topic: PlanBranch, remote: str | None) -> list[str]:
     """List the branch's tips, here and on the remote, that hold something which the other lacks."""
     git, local = topic.git, branch.settled_tip(topic)
     if not (local and remote):
-        return [tip for tip in (local, remote) if tip]
+        return list(filter(None, [local, remote]))
     pushed = topic.pushed()
     if local == pushed or git.contains(remote, local):
         return [remote]
-    if remote == pushed or git.contains(local, remote):
-        return [local]
-    return [local, remote]
+    return [local] if remote == pushed or git.contains(local, remote) else [local, remote]
 
 
 def _after_merge(git: Git, record: BranchRecord, pull: PullRequest) -> BranchRecord:
@@ -160,7 +145,7 @@ def _after_merge(git: Git, record: BranchRecord, pull: PullRequest) -> BranchRec
     return replace(
         record,
         made=(),
-        earlier=(*record.earlier, *(each.commit for each in record.made if each.commit)),
+        earlier=record.own,
         merged=(*record.merged, *(source for each in delivered for source in each.sources)),
         merged_head=pull.head,
     )
@@ -168,7 +153,7 @@ def _after_merge(git: Git, record: BranchRecord, pull: PullRequest) -> BranchRec
 
 def _nothing_to_merge(topic: PlanBranch, source: str, base: str, pull: PullRequest | None) -> Stop:
     if pull and pull.state == "merged":
-        return pulls.finished(topic, pull.url, merged=True)
+        return pulls.finished(topic, pull.url, pull.state)
     why = f"There is nothing to merge: {source} changes nothing in {base} but Ralph's own files."
     return Stop("blocked", why, f"close {pull.url}" if pull and pull.state == "open" else "ralph loop")
 
@@ -180,10 +165,10 @@ def _sent_back(journal: Journal, version: Version) -> list[str]:
     if skipped := [task.id for task in rejected if task.state == "skipped"]:
         why = f"The branch holds work on {listing(skipped)} that was sent back and then skipped."
         raise Stop("blocked", why, f"ralph task drop {skipped[0]}")
-    unfinished = [task.id for task in rejected]
-    if not unfinished:
-        return []
-    return [f"The branch holds work on {listing(unfinished)} that was sent back. `ralph loop` does it again."]
+    unfinished = listing(task.id for task in rejected)
+    return (
+        [f"The branch holds work on {unfinished} that was sent back. `ralph loop` does it again."] if rejected else []
+    )
 
 
 def _title(work: PlanWork, journal: Journal, version: Version) -> str:

@@ -58,7 +58,7 @@ class PlanWork:
         if with_merges:
             wanted = {commit.id for commit in self.commits}
             chosen = [
-                each for each in commits.between(git, self.tip, [self.base], first_parent=True) if each.id in wanted
+                each for each in commits.between(git, self.tip, [self.base], "--first-parent") if each.id in wanted
             ]
         else:
             chosen = [commit for commit in self.commits if not commit.is_merge]

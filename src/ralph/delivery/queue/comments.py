@@ -1,15 +1,14 @@
 """The conversation on an issue: Ralph's plan and status, and the orders of those with write access."""
 
 import contextlib
-import hashlib
 import re
-from typing import NamedTuple
 
 import msgspec
 
 from ralph import prompts
+from ralph.delivery.commits import digest
 from ralph.delivery.forges import reviews
-from ralph.delivery.forges.model import Forge, ForgeComment
+from ralph.delivery.forges.adapters import Forge
 from ralph.delivery.queue.issue_state import IssueState, Stage
 from ralph.journal import figures
 from ralph.report.markup import code, prose
@@ -46,12 +45,6 @@ _ADVICE: dict[Stage, str] = {
 }
 
 
-class IssueOrder(NamedTuple):
-    comment: int
-    verb: str
-    text: str
-
-
 class IssueComments:
     """An issue's comments as they are at one moment."""
 
@@ -60,36 +53,31 @@ class IssueComments:
         self._comments = forge.comments(issue)
         self.latest = max((int(comment.id) for comment in self._comments), default=0)
 
-    def orders(self, after: int) -> list[IssueOrder]:
-        fresh = (each for each in self._comments if int(each.id) > after)
+    def orders(self, after: int, verb: str = "") -> dict[str, str]:
+        """Give the words that follow each order of one verb, or of any, by the id of its comment."""
         said = {}
-        for comment in fresh:
-            if found := _ORDER.match(comment.body.strip()):
-                said[comment] = found
-        heard = reviews.trusted(self._forge, list(said))
-        return [IssueOrder(int(each.id), said[each][1].lower(), said[each][2].strip()) for each in heard]
+        for comment in self._comments:
+            found = _ORDER.match(comment.body.strip())
+            if found and int(comment.id) > after and verb in ("", found[1].lower()):
+                said[comment] = found[2].strip()
+        return {comment.id: said[comment] for comment in reviews.trusted(self._forge, list(said))}
 
-    def wishes(self, after: int) -> list[IssueOrder]:
-        return [order for order in self.orders(after) if order.verb == "revise" and order.text]
+    def wishes(self, after: int) -> dict[str, str]:
+        return {comment: text for comment, text in self.orders(after, "revise").items() if text}
 
     def plan(self) -> tuple[int, str]:
         """Find the newest plan's comment, and the plan as it reads now: someone may have edited it."""
-        comment = self._own("plan")
+        comment = reviews.own_comment(self._forge, reversed(self._comments), "plan")
         found = comment and _PLAN.search(comment.body.replace("\r\n", "\n"))
         return (int(comment.id), found[2]) if comment and found else (0, "")
 
     def record(self) -> IssueState | None:
         """Read the issue's state as it was when the status last changed."""
-        comment = self._own("status")
-        found = _RECORD.search(comment.body) if comment else None
-        if found:
-            with contextlib.suppress(msgspec.DecodeError):
+        comment = reviews.own_comment(self._forge, self._comments, "status")
+        with contextlib.suppress(msgspec.DecodeError):
+            if comment and (found := _RECORD.search(comment.body)):
                 return msgspec.json.decode(found[1], type=IssueState)
         return None
-
-    def _own(self, kind: str) -> ForgeComment | None:
-        marked = (each for each in reversed(self._comments) if each.body.startswith(f"{reviews.MARK}{kind} -->"))
-        return next((each for each in marked if each.author == self._forge.me()), None)
 
 
 def post_plan(forge: Forge, state: IssueState, plan: str, approval_label: str) -> None:
@@ -112,14 +100,11 @@ def outline(state: IssueState) -> str:
     return digest(_status(state), str(state.heard), state.watch.commit if state.watch else "")
 
 
-def digest(*parts: str) -> str:
-    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]
-
-
 def _status(state: IssueState) -> str:
-    headline = f"**Ralph: {HEADLINES[state.stage]}**{f' ({prose(state.detail)})' if state.detail else ''}"
-    facts = [
-        state.url and f"- Pull request: {state.url}",
-        state.spent.tokens and f"- Spent: {figures.spent(state.spent)}",
-    ]
-    return "\n".join([headline, "", *(fact for fact in facts if fact)]).strip()
+    detail = state.detail and f" ({prose(state.detail)})"
+    text = f"**Ralph: {HEADLINES[state.stage]}**{detail}\n\n"
+    if state.url:
+        text += f"- Pull request: {state.url}\n"
+    if state.spent.tokens:
+        text += f"- Spent: {figures.spent(state.spent)}"
+    return text.strip()

@@ -90,8 +90,8 @@ class QueueContext:
             self._announced[state.issue] = outline
             self.view.changed(state, why)
         if state.stage not in ("new", "ignored") and outline != state.shown:
-            shown = replace(state, shown=outline)
             with self.tolerating(state.issue):
+                shown = replace(state, shown=outline)
                 comments.post_status(self.repo.forge, shown, self._public(why))
                 state = shown
         if state.held or state.needs_person:

@@ -5,6 +5,7 @@ Each holds one commit, with a value as JSON in its message, and is pushed with a
 
 import contextlib
 import threading
+from functools import partial
 from typing import Generic, TypeVar
 
 import msgspec
@@ -15,7 +16,6 @@ from ralph.delivery.hosted_repo import HostedRepo
 from ralph.delivery.issues.issue_branch import IssueBranch, IssueWorktree
 from ralph.delivery.queue.ledger import Entries, Ledger
 from ralph.delivery.upstream import Moved
-from ralph.delivery.worktree import CommitRequest
 from ralph.errors import RalphError
 from ralph.journal.events import Emit
 from ralph.run import start
@@ -26,8 +26,7 @@ from ralph.text import redact
 from ralph.verify.rules import secrets
 
 T = TypeVar("T")
-_PUSHES = 5
-_sharing_ledger = threading.Lock()
+_sharing_ledger = threading.RLock()
 
 
 class SideRef(Generic[T]):
@@ -61,19 +60,18 @@ class SharedAttempt(Struct, frozen=True):
     draft: Draft
 
 
-def share(repo: HostedRepo, ledger: Ledger) -> None:
+def share(repo: HostedRepo, ledger: Ledger, tries: int = 5) -> None:
     """Make this ledger and the remote's the same."""
     with _sharing_ledger:
         ref = SideRef(repo, "refs/ralph/fleet/spent", "refs/ralph/fleet/spent", Entries)
-        for tries_left in reversed(range(_PUSHES)):
-            theirs = ref.fetch() or {}
-            try:
-                if (entries := ledger.merge(theirs)) != theirs:
-                    ref.push(entries, "What Ralph has spent", repo.git("mktree"))
-                return
-            except Moved:
-                if not tries_left:
-                    raise
+        theirs = ref.fetch() or {}
+        try:
+            if (entries := ledger.merge(theirs)) != theirs:
+                ref.push(entries, "What Ralph has spent", repo.git("mktree"))
+        except Moved:
+            if tries == 1:
+                raise
+            share(repo, ledger, tries - 1)
 
 
 def work_ref(topic: IssueBranch) -> SideRef[SharedAttempt]:
@@ -84,11 +82,12 @@ def take_over(worktree: IssueWorktree) -> None:
     """Go on from the newest attempt of any machine, and pass each further one on."""
     ref = work_ref(worktree.topic)
     known, attempt = ref.commit, ref.fetch()
-    if attempt and ref.commit != known:
-        _make_way(worktree, attempt.draft)
-        worktree.say("Taking over an attempt from another machine.")
-    worktree.begun_elsewhere = lambda request: attempt.draft if attempt and attempt.task == request.task.id else None
-    worktree.after_attempt = lambda request, draft: _pass_on(worktree, ref, request, draft)
+    if attempt:
+        worktree.begun_elsewhere[attempt.task] = attempt.draft
+        if ref.commit != known:
+            _make_way(worktree, attempt.draft.base.commit)
+            worktree.say("Taking over an attempt from another machine.")
+    worktree.after_attempt = partial(_pass_on, worktree, ref)
 
 
 def release(topic: IssueBranch, emit: Emit, *, finished: bool) -> None:
@@ -99,18 +98,18 @@ def release(topic: IssueBranch, emit: Emit, *, finished: bool) -> None:
     with topic.claimed():
         if finished:
             work_ref(topic).delete()
-        if topic.checked_out_in() not in (None, topic.own_folder):
+        if topic.held_elsewhere():
             return
         is_own = topic.has_own_branch()
         removal.remove_worktree(topic, emit)
         if is_own and (not topic.commits() or topic.tip() == topic.fetch()):
             removal.delete_branch(topic)
-            topic.git("update-ref", "-d", f"{topic.refs}/pushed")
+            topic.git("update-ref", "-d", topic.pushed_ref)
 
 
-def _make_way(worktree: IssueWorktree, theirs: Draft) -> None:
+def _make_way(worktree: IssueWorktree, base: str) -> None:
     """Set this machine's older drafts aside. The other's may build on verified commits that are not pushed yet."""
-    topic, drafts, base = worktree.topic, worktree.session.main.drafts, theirs.base.commit
+    topic, drafts = worktree.topic, worktree.session.main.drafts
     for draft in drafts.all():
         start.set_aside(worktree.session, draft.key)
         drafts.drop(draft.key)
@@ -120,16 +119,16 @@ def _make_way(worktree: IssueWorktree, theirs: Draft) -> None:
         worktree.move(base, "take over from another machine")
 
 
-def _pass_on(worktree: IssueWorktree, ref: SideRef[SharedAttempt], request: CommitRequest, draft: Draft) -> None:
+def _pass_on(worktree: IssueWorktree, ref: SideRef[SharedAttempt], task: str, draft: Draft) -> None:
     """Push an attempt. It is not verified yet, so this is the only check between a secret and the remote."""
     checkout = worktree.session.checkout
     if any(secrets.check(checkout, diff.edits(checkout, draft.base.tree, draft.tree), worktree.session.config.rules)):
         worktree.warn("This attempt stays on this machine, because it may hold a secret.")
         return
     said = draft.said if draft.said and draft.said.claim != "blocked" else None  # or a retry would end at once
-    attempt = SharedAttempt(request.task.id, Draft("", draft.base, draft.tree, said=said, notes=draft.notes))
+    attempt = SharedAttempt(task, Draft("", draft.base, draft.tree, said=said, notes=draft.notes))
     try:
-        ref.push(attempt, f"Unverified work on {request.task.id}", draft.tree, draft.base.commit)
+        ref.push(attempt, f"Unverified work on {task}", draft.tree, draft.base.commit)
     except Moved:
         raise
     except RalphError as error:

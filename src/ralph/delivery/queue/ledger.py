@@ -21,36 +21,36 @@ class DayIsSpent(Stop):
 class Ledger:
     def __init__(self, folder: Path, caps: Queue) -> None:
         self._note = StateFile(folder / "spent", Entries)
-        self._lock = folder / "spent.lock"
         self._caps = caps
         self.capped = any((caps.max_issue_cost, caps.max_issue_tokens, caps.max_daily_cost, caps.max_daily_tokens))
 
     def add(self, issue: str, turn: str, usage: Usage) -> None:
         key = f"{_day()} {issue} {turn}"
-        with files.locked(self._lock):
-            entries = self._note.get() or {}
-            self._note.put(_recent(entries | {key: entries.get(key, Usage()) + usage}))
+        self.merge({key: self._entries().get(key, Usage()) + usage})
 
     def merge(self, theirs: Entries) -> Entries:
-        """Take in another machine's entries, and return all."""
-        with files.locked(self._lock):
-            both = [*(self._note.get() or {}).items(), *theirs.items()]
-            entries = _recent(dict(sorted(both, key=lambda entry: (entry[1].tokens, entry[1].cost or 0))))
+        """Take in other entries, and return all. Of two for one turn, the larger counts."""
+        with files.locked(self._note.path.with_suffix(".lock")):
+            both = sorted(
+                [*self._entries().items(), *theirs.items()], key=lambda each: (each[1].tokens, each[1].cost or 0)
+            )
+            entries = {key: usage for key, usage in both if key >= _day(KEPT_DAYS)}
             self._note.put(entries)
         return entries
 
-    def of_issue(self, issue: str) -> Usage:
-        return sum((usage for key, usage in (self._note.get() or {}).items() if key.split()[1] == issue), Usage())
+    def total(self, of: str) -> Usage:
+        """Add up what was spent on a day, on an issue or in a turn."""
+        return sum((usage for key, usage in self._entries().items() if of in key.split()), Usage())
 
-    def of_today(self) -> Usage:
-        return sum((usage for key, usage in (self._note.get() or {}).items() if key.startswith(_day())), Usage())
+    def _entries(self) -> Entries:
+        return self._note.get() or {}
 
     def check(self, issue: str) -> None:
         """Raise `Stop` at or over a cap."""
         caps = self._caps
-        if cap := _reached(self.of_issue(issue), caps.max_issue_cost, caps.max_issue_tokens):
+        if cap := _reached(self.total(issue), caps.max_issue_cost, caps.max_issue_tokens):
             raise Stop("budget", f"This issue's budget of {cap} is spent. The work is kept; raise the budget to go on.")
-        if cap := _reached(self.of_today(), caps.max_daily_cost, caps.max_daily_tokens):
+        if cap := _reached(self.total(_day()), caps.max_daily_cost, caps.max_daily_tokens):
             raise DayIsSpent("budget", f"the day's budget of {cap} is spent; the work goes on at 00:00 UTC")
 
 
@@ -58,11 +58,6 @@ def _reached(spent: Usage, dollars: float | None, tokens: int | None) -> str:
     if dollars and (spent.cost or 0) >= dollars:
         return f"{dollars:,.2f} dollars"
     return f"{tokens:,} tokens" if tokens and spent.tokens >= tokens else ""
-
-
-def _recent(entries: Entries) -> Entries:
-    oldest = _day(KEPT_DAYS)
-    return {key: usage for key, usage in entries.items() if key >= oldest}
 
 
 def _day(ago: int = 0) -> str:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import Executor, Future
 from functools import partial
 
 from ralph.delivery.queue.context import QueueContext
@@ -21,7 +21,7 @@ class LocalQueue:
         self.yes = yes
         self.states: dict[str, IssueState] = {}
         self._due: dict[str, float] = {}
-        self._running: dict[Future[IssueState], str] = {}
+        self._running: dict[str, Future[IssueState]] = {}
         self._folder = context.folder / "labels" / files.slug(label.casefold())
         # A merge closes its issue, so the forge's list will not have it, and it still has to be cleaned up.
         self._unfinished = StateFile(self._folder / "issues", list[str])
@@ -30,58 +30,41 @@ class LocalQueue:
         """Work on the labelled issues. With `once`, only on those of now, until each waits for a person."""
         if pid := watchdog.holder(self._folder):
             raise RalphError(f"A queue for this label is running here already (pid {pid}).", "End that one first.")
-        interval = self.context.settings.poll_interval
-        with watchdog.lock(self._folder), interrupt.pool(self.context.settings.jobs) as pool:
+        settings = self.context.settings
+        with watchdog.lock(self._folder), interrupt.pool(settings.jobs) as pool:
             self._admit(self._unfinished.get() or [])
-            self._poll()
-            next_poll = math.inf if once else time.time() + interval
-            while True:
-                if time.time() >= next_poll:
+            polled = time.time()
+            while not (once and not self._running and all(map(_rests, self.states.values()))):
+                if not once and time.time() >= polled + settings.poll_interval:
                     with self.context.tolerating(""):
-                        self._poll()
-                    next_poll = time.time() + interval
+                        self._admit([])
+                    polled = time.time()
                 self._dispatch(pool)
-                if once and not self._running and all(map(_rests, self.states.values())):
-                    return
-                self._wait(next_poll)
+                interrupt.sleep(interrupt.POLL_SECONDS)
 
-    def _poll(self) -> None:
-        self._admit([issue.id for issue in self.context.repo.forge.labelled(self.label)])
-
-    def _admit(self, issues: list[str]) -> None:
-        for issue in issues:
+    def _admit(self, known: list[str]) -> None:
+        """Take up these issues, and those that have the label."""
+        for issue in *known, *(each.id for each in self.context.repo.forge.labelled(self.label)):
             if issue not in self.states or self.states[issue].is_over:
                 self._keep(IssueState(issue, self.label, self.yes))
 
     def _dispatch(self, pool: Executor) -> None:
-        for issue in sorted(self._due, key=int):
+        """Give each issue that is due a turn. The oldest are the first to get a worker."""
+        for issue, future in list(self._running.items()):
+            if future.done():
+                del self._running[issue]
+                self._keep(future.result())
+        for issue in sorted(self.states.keys() - self._running.keys(), key=int):
             if self._due[issue] <= time.time() and not self.states[issue].needs_worker:
                 self._keep(look(self.context, self.states[issue]))
-            if self._can_start(issue) and self._due[issue] <= time.time():
-                del self._due[issue]
-                self._running[interrupt.submit(pool, partial(work, self.context, self.states[issue]))] = issue
-
-    def _can_start(self, issue: str) -> bool:
-        return self.states[issue].needs_worker and len(self._running) < self.context.settings.jobs
-
-    def _wait(self, next_poll: float) -> None:
-        turns = (
-            due for issue, due in self._due.items() if self._can_start(issue) or not self.states[issue].needs_worker
-        )
-        seconds = max(min([next_poll, *turns]) - time.time(), 0)
-        if not self._running:
-            interrupt.sleep(seconds)
-        for future in wait(self._running, min(seconds, 3600), FIRST_COMPLETED).done:
-            del self._running[future]
-            self._keep(future.result())
+            state, has_room = self.states[issue], len(self._running) < self.context.settings.jobs
+            if self._due[issue] <= time.time() and state.needs_worker and has_room:
+                self._running[issue] = interrupt.submit(pool, partial(work, self.context, state))
 
     def _keep(self, state: IssueState) -> None:
         self.states[state.issue] = state
-        self._due[state.issue] = time.time() + state.pause
-        if state.is_over:
-            del self._due[state.issue]
-        if (unfinished := [each.issue for each in self.states.values() if not each.is_over]) != self._unfinished.get():
-            self._unfinished.put(unfinished)
+        self._due[state.issue] = math.inf if state.is_over else time.time() + state.pause
+        self._unfinished.put([each.issue for each in self.states.values() if not each.is_over])
 
 
 def _rests(state: IssueState) -> bool:

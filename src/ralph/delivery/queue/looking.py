@@ -5,12 +5,14 @@ import time
 from msgspec.structs import replace
 
 from ralph.delivery import pulls, removal, watching
+from ralph.delivery.commits import digest
 from ralph.delivery.forges import reviews
+from ralph.delivery.forges.adapters import Forge
 from ralph.delivery.forges.http import Unavailable, unless_refused
-from ralph.delivery.forges.model import Forge, Issue, PullRequest
+from ralph.delivery.forges.model import Issue, PullRequest
 from ralph.delivery.issues.issue_branch import IssueBranch
 from ralph.delivery.queue import handover
-from ralph.delivery.queue.comments import IssueComments, digest
+from ralph.delivery.queue.comments import IssueComments
 from ralph.delivery.queue.context import QueueContext
 from ralph.delivery.queue.issue_state import IssueState
 from ralph.delivery.watching import BuildWatch
@@ -38,12 +40,12 @@ def read_issue(forge: Forge, state: IssueState) -> Issue:
     """Read the issue. One that was deleted or transferred counts as closed."""
     with unless_refused(301, 404, 410):
         return forge.issue(state.issue)
-    return Issue(state.issue, "", "", open=False)
+    return Issue(state.issue, state="closed")
 
 
 def withdrawn(issue: Issue, state: IssueState) -> str:
     """Say why the work is not wanted any more, if so."""
-    if not issue.open:
+    if issue.state == "closed":
         return "the issue is closed"
     return "the label was removed" if state.label and not issue.has_label(state.label) else ""
 
@@ -56,7 +58,7 @@ def taken(topic: IssueBranch) -> str:
     if (local and not topic.has_own_branch()) or (remote and not topic.is_own(remote)):
         pull = pulls.find(topic)
         if not (pull and reviews.MARK in pull.body):  # someone has squashed Ralph's commits, or had it adopt theirs
-            cure = f"Rename it, or have Ralph build on it with `{topic.command('execute')}`."
+            cure = f"Rename it, or have Ralph build on it with `{topic.advice.resume}`."
             return f"There is a branch {topic.branch} that Ralph did not make. {cure}"
     return ""
 
@@ -89,7 +91,7 @@ def _look(context: QueueContext, state: IssueState) -> IssueState:
         if why := taken(context.topic(state)):
             return context.fail(state, "its branch is taken", why)
         if pull := pulls.find(context.topic(state)):
-            return state.to("ci", watch=BuildWatch.of(pull, pull.head), heard=comments.latest)
+            return state.to("ci", watch=BuildWatch.of(pull), heard=comments.latest)
     return _start(context, state, issue, comments)
 
 
@@ -119,7 +121,7 @@ def _start(context: QueueContext, state: IssueState, issue: Issue, comments: Iss
     posted, plan = comments.plan()
     if not plan or comments.wishes(posted):
         return state.to("planning", QUEUED, wording=wording(issue))
-    by_comment = any(order.verb == "approve" for order in comments.orders(posted))
+    by_comment = comments.orders(posted, "approve")
     if state.yes or by_comment or (issue.has_label(label) and not _outsider(forge, issue, label)):
         # An edit since the last look may have come after the approval.
         seen = state.wording if state.stage == "approval" else wording(issue)
@@ -133,7 +135,7 @@ def _follow(context: QueueContext, state: IssueState, watch: BuildWatch, pull: P
     if state.stage != "ci":
         if pull.head == watch.commit and not (pull.conflicted and state.stage == "review"):
             return state.to(state.stage, state.detail)
-        watch = replace(watch, since=time.time()) if pull.head == watch.commit else BuildWatch.of(pull, pull.head)
+        watch = replace(watch, since=time.time()) if pull.head == watch.commit else BuildWatch.of(pull)
     watch = watching.look(topic, watch)
     state = replace(state, watch=watch)
     if watch.pending or watch.state in ("merged", "closed"):
@@ -142,8 +144,7 @@ def _follow(context: QueueContext, state: IssueState, watch: BuildWatch, pull: P
         return state.to("repairing", QUEUED)
     if watch.state == "green":
         return state.to("review")
-    stop = watching.conclusion(topic, watch)
-    return context.fail(state, "CI gave no verdict", stop.why)
+    return context.fail(state, "CI gave no verdict", watching.conclusion(topic, watch).why)
 
 
 def _attend(context: QueueContext, state: IssueState, pull: PullRequest) -> IssueState:
@@ -154,7 +155,7 @@ def _attend(context: QueueContext, state: IssueState, pull: PullRequest) -> Issu
     retry = state.stage == "failed" and comments.orders(state.heard)
     if comments.wishes(state.heard) or (threads and (asked != state.threads or retry)):
         return state.to("answering", QUEUED, threads=asked)
-    return state.to("ci", watch=BuildWatch.of(pull, pull.head), heard=comments.latest) if retry else state
+    return state.to("ci", watch=BuildWatch.of(pull), heard=comments.latest) if retry else state
 
 
 def _clean(context: QueueContext, state: IssueState, pull: PullRequest) -> IssueState:
@@ -170,6 +171,6 @@ def _clean(context: QueueContext, state: IssueState, pull: PullRequest) -> Issue
 def _outsider(forge: Forge, issue: Issue, label: str) -> str:
     """Name whoever applied the label, unless they have write access."""
     who = forge.labeller(issue.id, label)
-    if who and (who == forge.me() or forge.can_write(who)):
+    if who and (who == forge.me or forge.can_write(who)):
         return ""
     return f"{one_line(who, 60)}, who has no write access" if who else "someone whom the forge does not name"

@@ -1,0 +1,137 @@
+"""Carrying out `ralph pr`, by itself or after a loop."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from ralph import config
+from ralph.checking.branch import Target
+from ralph.cli import common
+from ralph.cli.check import verifying
+from ralph.cli.deliver import issue_flow
+from ralph.config.loop import Budget
+from ralph.delivery import branch as pushing
+from ralph.delivery import flow, removal
+from ralph.delivery.pr import proposal
+from ralph.delivery.pr.plan_branch import PlanBranch
+from ralph.delivery.pr.proposal import BranchProposal
+from ralph.delivery.worktree import Worktree
+from ralph.journal.events import RunStopped
+from ralph.run.session.stop import Stop
+from ralph.system.repo import merging
+from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.git import Git
+from ralph.text import listing, one_line
+from ralph.views import style
+
+
+def check_access() -> None:
+    """Find out before a loop spends anything whether its pull request can be made."""
+    repo = issue_flow.open_repo(common.project(), set_up=False)
+    if repo.has_forge:
+        issue_flow.probe(repo, "none")
+    repo.rehearse_push()
+
+
+def budget_left(budget: Budget, stopped: RunStopped) -> dict[str, object]:
+    """Give what a loop has left of its budget as flags, so that the fixes after it do not get the whole again."""
+    spent = {"max_cost": stopped.usage.cost or 0, "max_tokens": stopped.usage.tokens, "max_time": stopped.seconds}
+    least = {"max_cost": 0.01, "max_tokens": 1, "max_time": 1}  # a budget of nothing cannot be set
+    caps = {name: getattr(budget, name) for name in spent}
+    return {f"budget.{name}": max(cap - spent[name], least[name]) for name, cap in caps.items() if cap}
+
+
+def deliver(
+    flags: Mapping[str, object],
+    *,
+    branch: str | None = None,
+    no_push: bool = False,
+    draft: bool = False,
+    with_plan: bool = False,
+    allow_test_changes: bool = False,
+    **ci: object,
+) -> int:
+    """Carry out `ralph pr`, and return its exit code. `flags` are settings for the agent's fixes."""
+    folder, journal, online = common.project(), common.journal(), not no_push
+    git, repo = Git.require(folder), issue_flow.open_repo(folder, set_up=False, **ci)
+    if opens_pull := online and repo.has_forge:
+        issue_flow.probe(repo, "none")
+    source = proposal.source_branch(git, journal, folder, proposal.base_name(repo, online=online))
+    given = {
+        "--no-push": no_push,
+        "--draft": draft,
+        "--with-plan": with_plan,
+        "--allow-test-changes": allow_test_changes,
+    }
+    again = ["--project", str(folder)] if folder != Path.cwd() else []
+    again += ["--branch", branch] if branch else []
+    again += filter(given.get, given)
+    name = branch or proposal.last_name(git, source).get() or f"{source}-pr"
+    topic = PlanBranch(repo, name, folder.relative_to(git.root), again, draft=draft)
+    try:
+        with topic.claimed():
+            checkout = Checkout(git, folder)
+            checkout.state.mkdir(exist_ok=True)
+            proposed = proposal.propose(topic, checkout, journal, source, online=online, with_plan=with_plan)
+            _verify(proposed, with_plan=with_plan, allow_test_changes=allow_test_changes)
+            proposal.adopt(proposed, issue_flow.show_notice)
+        if opens_pull:
+            return _follow(topic, proposed.remote, flags)
+        stop = _without_pull(proposed, flags, push=online)
+    except Stop as raised:
+        stop = raised
+    style.echo(style.PASS if stop.reason == "complete" else style.FAIL, stop.why)
+    if stop.next:
+        style.echo(style.NEXT, stop.next)
+    return 0 if stop.reason == "complete" else 2
+
+
+def _verify(proposed: BranchProposal, *, with_plan: bool, allow_test_changes: bool) -> None:
+    """Show the new version and verify its tip. Raises `Stop` if it does not pass."""
+    topic, work, tip = proposed.topic, proposed.work, proposed.version.tip
+    style.echo(style.bold(topic.branch), style.dim(f"  from {work.name}"))
+    for commit in reversed(topic.commits(tip)):
+        style.echo("  ", style.dim(f"{commit.id[:7]} "), one_line(commit.subject))
+    own_files = work.bookkeeping()
+    if own_files and not with_plan:
+        style.echo("  ", style.dim(one_line(f"Left out: {listing(own_files, 6)}", 400)))
+    for warning in proposed.version.warnings:
+        style.echo(style.WARN, warning)
+    fork = topic.git("merge-base", work.base, tip)
+    if verifying.check(work.checkout.folder, fork, Target(tip, own_files), allow_test_changes=allow_test_changes):
+        why = f"{topic.branch} stays as it was, because {tip[:7]} does not pass."
+        raise Stop("red", why, f"merge the base into {work.name}, put it right there, then {topic.advice.resume}")
+
+
+def _without_pull(proposed: BranchProposal, flags: Mapping[str, object], *, push: bool) -> Stop:
+    """Push to a remote that has no forge, if asked to, and say whether the branch can be merged."""
+    topic, work, tip = proposed.topic, proposed.work, proposed.version.tip
+    if push:
+        is_sandboxed = config.load(topic.project, {**common.flags(), **flags}).sandbox.enabled
+        pushing.send(topic, None if is_sandboxed else topic.git, replacing=proposed.remote or "")
+        name = topic.repo.upstream.name
+        style.echo(style.PASS, f"Pushed {topic.branch} to {name}.")
+        style.echo(style.WARN, f"Ralph finds no forge at {name}, so it opens no pull request and follows no CI.")
+    if conflicts := merging.merge(topic.git, tip, work.base).conflicts:
+        why = f"{topic.branch} is verified, but conflicts with the base in {listing(conflicts)}."
+        return Stop("blocked", why, f"merge the base into {work.name}, then {topic.advice.resume}")
+    return Stop("complete", f"{topic.branch} is ready to merge, at {tip[:7]}.")
+
+
+def _follow(topic: PlanBranch, remote: str | None, flags: Mapping[str, object]) -> int:
+    """Push and follow CI in a worktree, which stays only if work is unfinished in it."""
+    unfinished = True
+
+    def follow(worktree: Worktree) -> Stop:
+        nonlocal unfinished
+        try:
+            if remote and not topic.git.contains(topic.ref, remote):  # it was made anew
+                flow.patiently(worktree, lambda: pushing.send(topic, pushing.hooks_in(worktree), replacing=remote))
+            return flow.see_through(worktree)
+        finally:
+            unfinished = bool(worktree.session.main.drafts.all())
+
+    code = issue_flow.work(topic, "pr", follow, flags)
+    if not unfinished:
+        with topic.claimed():
+            removal.remove_worktree(topic, issue_flow.show_notice)
+    return code
