@@ -10,16 +10,7 @@ from urllib.parse import urljoin, urlsplit
 
 import msgspec
 from msgspec.structs import replace
-from playwright.sync_api import (
-    Browser,
-    ConsoleMessage,
-    Error,
-    FloatRect,
-    Page,
-    Request,
-    Response,
-    sync_playwright,
-)
+from playwright.sync_api import Browser, ConsoleMessage, Error, FloatRect, Page, Request, Response, sync_playwright
 
 from ralph.errors import RalphError
 from ralph.gates.services import pages
@@ -30,8 +21,8 @@ _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable
 _QUIET = ("--disable-background-networking", "--disable-component-update", "--no-proxy-server")
 _HEIGHTS = {"desktop": 800, "phone": 844}
 _LOAD_MILLISECONDS = 60_000  # a dev server compiles a page when it is first asked for
-_SETTLE_MILLISECONDS = 3000
-_QUIET_MILLISECONDS = 500
+_MOMENT_MILLISECONDS = 500
+_MOST_MOMENTS = 6  # in which a page may settle
 _STEP_MILLISECONDS = 5000
 _LARGEST_SHOT = 4000  # pixels each way
 _MOST_MESSAGES = 20
@@ -95,89 +86,84 @@ def launched() -> Iterator[Browser]:
 
 
 class _Listener:
-    """Gathers what goes wrong on a page, in words that do not depend on the port."""
+    """Gathers what goes wrong on a page."""
 
-    def __init__(self, page: Page, origin: str) -> None:
-        self.errors: dict[str, None] = {}
-        self.failed: dict[str, None] = {}
-        self._origin = origin
-        self._pending: set[Request] = set()
-        self._is_quiet = False
+    def __init__(self, page: Page) -> None:
+        self.errors: list[str] = []
+        self.failed: list[str] = []
+        self._page = page
+        self._requests = self._ended = 0
         page.on("request", self._on_request)
-        page.on("requestfinished", lambda request: self._pending.discard(request))
-        page.on("console", self._on_console)
-        page.on("pageerror", lambda error: self.note(self.errors, f"Uncaught {error.name}: {error.message}"))
-        page.on("requestfailed", self._on_failure)
+        page.on("requestfinished", self._on_end)
+        page.on("requestfailed", self._on_end)
         page.on("response", self._on_response)
+        page.on("console", self._on_console)
+        page.on("pageerror", lambda error: self.errors.append(f"Uncaught {error.name}: {error.message}"))
 
-    def settle(self, page: Page) -> None:
+    def settle(self) -> None:
         """Wait until no request has been open for a moment. A page that polls never gets there."""
-        for _ in range(_SETTLE_MILLISECONDS // _QUIET_MILLISECONDS):
-            self._is_quiet = not self._pending
-            page.wait_for_timeout(_QUIET_MILLISECONDS)
-            if self._is_quiet:
+        for _ in range(_MOST_MOMENTS):
+            ended = self._ended
+            self._page.wait_for_timeout(_MOMENT_MILLISECONDS)
+            if self._requests == ended:
                 return
 
-    def note(self, found: dict[str, None], text: str) -> None:
-        if len(found) < _MOST_MESSAGES:
-            port = f":{urlsplit(self._origin).port}"
-            found[one_line(text.replace(self._origin, "").replace(port, ":$PORT"), 300)] = None
+    def _on_request(self, _: Request) -> None:
+        self._requests += 1
+
+    def _on_end(self, request: Request) -> None:
+        self._ended += 1
+        if request.failure not in (None, "net::ERR_ABORTED"):
+            self.failed.append(f"{request.method} {request.url}: {request.failure}")
+
+    def _on_response(self, response: Response) -> None:
+        if response.status >= 400 and not response.url.endswith("/favicon.ico"):
+            self.failed.append(f"{response.request.method} {response.url}: {response.status}")
 
     def _on_console(self, message: ConsoleMessage) -> None:
         if message.type == "error" and not message.text.startswith("Failed to load resource"):  # a failed request
-            self.note(self.errors, message.text)
-
-    def _on_request(self, request: Request) -> None:
-        self._pending.add(request)
-        self._is_quiet = False
-
-    def _on_failure(self, request: Request) -> None:
-        self._pending.discard(request)
-        if request.failure != "net::ERR_ABORTED":
-            self.note(self.failed, f"{request.method} {request.url}: {request.failure}")
-
-    def _on_response(self, response: Response) -> None:
-        if response.status >= 400 and not _is_favicon(response.url):
-            self.note(self.failed, f"{response.request.method} {response.url}: {response.status}")
-
-
-def _is_favicon(url: str) -> bool:
-    return url.endswith("/favicon.ico")
+            self.errors.append(message.text)
 
 
 def look(browser: Browser, origin: str, view: PageView, steps: Sequence[Step] = ()) -> tuple[PageView, str]:
     """Open a page and take some steps on it. Returns the view filled in, and an outline of what the page shows."""
-    with browser.new_context(viewport={"width": view.width, "height": _HEIGHTS[view.device]}) as context:
-        page = context.new_page()
+    with browser.new_page(viewport={"width": view.width, "height": _HEIGHTS[view.device]}) as page:
         page.on("dialog", lambda dialog: dialog.accept())
-        listener = _Listener(page, origin)
+        listener = _Listener(page)
         try:
             response = page.goto(origin + view.path, timeout=_LOAD_MILLISECONDS)
             _take(steps, page, listener)
             overflow, culprit, width, height = page.evaluate(_OVERFLOW)
-            clip = FloatRect(x=0, y=0, width=min(width, _LARGEST_SHOT), height=min(max(height, 1), _LARGEST_SHOT))
+            clip = FloatRect(x=0, y=0, width=min(width, _LARGEST_SHOT), height=min(height or 1, _LARGEST_SHOT))
             page.screenshot(path=view.screenshot, full_page=True, clip=clip, timeout=_LOAD_MILLISECONDS)
             status = response.status if response else 0
-            view = replace(view, status=status, overflow=int(overflow), culprit=one_line(culprit, 80))
+            view = replace(view, status=status, overflow=overflow, culprit=one_line(culprit, 80))
             outline = page.locator(":root").aria_snapshot(timeout=_LOAD_MILLISECONDS)
         except Error as error:
-            listener.note(listener.errors, f"The page did not open: {error.message.splitlines()[0]}")
+            listener.errors.append(f"The page did not open: {error.message.splitlines()[0]}")
             view, outline = replace(view, screenshot=""), ""
-        return replace(view, errors=tuple(listener.errors), failed_requests=tuple(listener.failed)), outline
+        errors, failed = _told(listener.errors, origin), _told(listener.failed, origin)
+    return replace(view, errors=errors, failed_requests=failed), outline
 
 
 def _take(steps: Sequence[Step], page: Page, listener: _Listener) -> None:
     """Take steps until one fails, and let the page settle before and after each."""
     page.set_default_timeout(_STEP_MILLISECONDS)
-    listener.settle(page)
-    for verb, *arguments in steps:
+    listener.settle()
+    for step in steps:
         try:
-            _ACTIONS[verb](page, *arguments)
+            _ACTIONS[step[0]](page, *step[1:])
         except Error as error:
-            step = shlex.join([verb, *arguments])
-            listener.note(listener.errors, f"The step `{step}` failed: {error.message.splitlines()[0]}")
+            listener.errors.append(f"The step `{shlex.join(step)}` failed: {error.message.splitlines()[0]}")
             return
-        listener.settle(page)
+        listener.settle()
+
+
+def _told(faults: list[str], origin: str) -> tuple[str, ...]:
+    """Give the first distinct faults, in words that do not depend on the port."""
+    port = f":{urlsplit(origin).port}"
+    lines = (one_line(fault.replace(origin, "").replace(port, ":$PORT"), 300) for fault in faults)
+    return tuple(dict.fromkeys(lines))[:_MOST_MESSAGES]
 
 
 if __name__ == "__main__":

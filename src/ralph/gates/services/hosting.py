@@ -7,8 +7,7 @@ import socket
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping
-from concurrent.futures import Future
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -21,7 +20,7 @@ from ralph.system.sandbox import Sandbox
 from ralph.text import printable
 
 _LOG_LIMIT = 3000
-_HOSTS = ("127.0.0.1", "::1")  # a server that listens on "localhost" may take either
+_HOSTS = {"127.0.0.1": "127.0.0.1", "::1": "localhost"}  # a server on "localhost" may take either; how a URL names it
 _numbers = itertools.count(1)
 _ports_in_use: set[int] = set()
 _ports_lock = threading.Lock()
@@ -38,8 +37,8 @@ class Hosted(Struct, frozen=True, kw_only=True):
     log: Path
 
 
-def variables(hosted: list[Hosted]) -> dict[str, str]:
-    """The variables that tell gates and agents where the services are."""
+def variables(hosted: Sequence[Hosted]) -> dict[str, str]:
+    """Give the variables that tell gates and agents where the services are."""
     env = {}
     for each in hosted:
         env[f"{each.service.variable}_PORT"] = str(each.port)
@@ -49,7 +48,7 @@ def variables(hosted: list[Hosted]) -> dict[str, str]:
 
 @contextlib.contextmanager
 def started(
-    config: Config, folder: Path, logs: Path, env: Mapping[str, str] | None = None, *, confined: bool = False
+    config: Config, folder: Path, logs: Path, env: Mapping[str, str] = {}, *, confined: bool = False
 ) -> Iterator[list[Hosted]]:
     """Run the services in a folder for the length of the block. Each starts when the one before it is ready.
 
@@ -57,7 +56,7 @@ def started(
     They must be `confined` where the folder holds a mutant.
     """
     with contextlib.ExitStack() as stack:
-        planned = [
+        hosted = [
             Hosted(
                 service=service,
                 port=stack.enter_context(_free_port()),
@@ -65,27 +64,29 @@ def started(
             )
             for service in config.quality.services
         ]
-        hosted: list[Hosted] = []
-        for each in planned:
-            sandbox = Sandbox(config.sandbox, folder)
+        sandbox = Sandbox(config.sandbox, folder)
+        for index, each in enumerate(hosted):
             argv = process.shell(each.service.command)
             if confined:
                 scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
-                argv = confinement.wrap(argv, confinement.Limits(sandbox, scratch, [one.port for one in planned]))
+                argv = confinement.wrap(argv, confinement.Limits(sandbox, scratch, [one.port for one in hosted]))
             else:
                 argv = sandbox.wrap(argv)
-            own = {**variables(planned), **variables(hosted), "PORT": str(each.port), "PYTHONUNBUFFERED": "1"}
-            whole = {**sandbox.environment(), "BROWSER": "none", **(env or {}), **own}
+            own = variables(hosted) | {"PORT": str(each.port), "PYTHONUNBUFFERED": "1"}
+            whole = {**sandbox.environment(), "BROWSER": "none", **env, **own}
             command = process.Command(argv, sandbox.folder, whole, timeout=math.inf, log=each.log)
-            hosted.append(_start(stack, each, command))
+            hosted[index] = _start(stack, each, command)
         yield hosted
 
 
 def _start(stack: contextlib.ExitStack, planned: Hosted, command: process.Command) -> Hosted:
-    """Start one service, and leave it on the stack if it comes up."""
+    """Start one service in a thread. If it comes up, it and all that it starts run until the stack is closed."""
     service = planned.service
     with contextlib.ExitStack() as own:
-        running = own.enter_context(_in_background(command))
+        pool = own.enter_context(interrupt.pool(1))
+        with interrupt.scope() as stop:
+            own.callback(stop.set)
+            running = interrupt.submit(pool, lambda: process.run(command))
         deadline = time.monotonic() + service.timeout
         while not running.done() and time.monotonic() < deadline:
             if url := _answering(planned.port, service.ready):
@@ -94,10 +95,9 @@ def _start(stack: contextlib.ExitStack, planned: Hosted, command: process.Comman
             interrupt.sleep(0.05)
         if running.done():
             why = f"exited with {running.result().code} before it was ready"
-        elif service.ready:
-            why = f"did not answer `{service.ready}` on `$PORT` within {service.timeout:g} s"
         else:
-            why = f"did not listen on `$PORT` within {service.timeout:g} s"
+            deed = f"answer `{service.ready}`" if service.ready else "listen"
+            why = f"did not {deed} on `$PORT` within {service.timeout:g} s"
     return replace(planned, problem=f"The service `{service.name}` {why}.", output=_end_of(planned.log))
 
 
@@ -109,29 +109,13 @@ def _end_of(log: Path) -> str:
 
 
 @contextlib.contextmanager
-def _in_background(command: process.Command) -> Iterator[Future[process.Outcome]]:
-    """Run a command in a thread. When the block ends, it and all that it started have ended too."""
-    stop = threading.Event()
-
-    def run() -> process.Outcome:
-        with interrupt.scope(stop):
-            return process.run(command)
-
-    with interrupt.pool(1) as pool:
-        try:
-            yield interrupt.submit(pool, run)
-        finally:
-            stop.set()
-
-
-@contextlib.contextmanager
 def _free_port() -> Iterator[int]:
-    """A port that nothing listens on. It stays reserved, since another worker's service may be slow to take its own."""
+    """Reserve a port that nothing listens on. Another worker's service may be slow to take its own."""
     with _ports_lock:
         port = 0
         while not port or port in _ports_in_use:
             with socket.socket() as probe:
-                probe.bind((_HOSTS[0], 0))
+                probe.bind(("127.0.0.1", 0))
                 port = probe.getsockname()[1]
         _ports_in_use.add(port)
     try:
@@ -141,15 +125,15 @@ def _free_port() -> Iterator[int]:
 
 
 def _answering(port: int, path: str) -> str:
-    """The address at which a service is ready, or nothing. Without a path, it need only accept a connection."""
+    """Give the address at which a service is ready, or nothing. Without a path, it need only accept a connection."""
     import http.client  # it is slow to load, and most projects have no service
 
-    for host in _HOSTS:
+    for host, name in _HOSTS.items():
         connection = http.client.HTTPConnection(host, port, timeout=5)
         with contextlib.closing(connection), contextlib.suppress(OSError, http.client.HTTPException):
             connection.connect()
             if path:
                 connection.request("GET", path)
             if not path or connection.getresponse().status < http.HTTPStatus.BAD_REQUEST:
-                return f"http://{host if host == _HOSTS[0] else 'localhost'}:{port}"
+                return f"http://{name}:{port}"
     return ""

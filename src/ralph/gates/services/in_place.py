@@ -1,7 +1,9 @@
 """Services that serve the tree under test, from the folder in which its gates run."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from ralph.config import Config
@@ -11,33 +13,26 @@ from ralph.gates.services.hosting import Hosted
 from ralph.workspace.dependencies import SetupFailed
 
 
+@dataclass
 class ServedSite:
     """A site whose environment also says where its services are."""
 
-    def __init__(
-        self, site: Site, config: Config, logs: Path, running: contextlib.ExitStack, *, confined: bool
-    ) -> None:
-        self.folder = site.folder
-        self.env: Mapping[str, str] = site.env
-        self.hosted: list[Hosted] = []
-        self._site = site
-        self._config = config
-        self._logs = logs
-        self._running = running
-        self._confined = confined
+    folder: Path
+    env: Mapping[str, str]
+    _site: Site
+    _services: Callable[[], contextlib.AbstractContextManager[list[Hosted]]]
+    _running: contextlib.ExitStack
+    hosted: Sequence[Hosted] = ()
 
     def start(self) -> None:
         """Start the services. Raises `SetupFailed` if one does not come up."""
-        self.hosted = self._running.enter_context(
-            hosting.started(self._config, self.folder, self._logs, self._site.env, confined=self._confined)
-        )
+        self.hosted = self._running.enter_context(self._services())
         self.env = {**self._site.env, **hosting.variables(self.hosted)}
         for each in self.hosted:
             if each.problem:
-                cure = (
-                    f"Make `{each.service.command}` serve on `$PORT`, or correct `[[quality.services]]` in ralph.toml."
-                )
-                raise SetupFailed(each.service.command, each.output, each.log, cure, summary=each.problem)
+                command = each.service.command
+                cure = f"Make `{command}` serve on `$PORT`, or correct `[[quality.services]]` in ralph.toml."
+                raise SetupFailed(command, each.output, each.log, cure, summary=each.problem)
 
     def tidy(self) -> Traces:
         """Put back the tree's files after a gate."""
@@ -58,8 +53,9 @@ def visit(
 
     No gate can need a dev server that the user did not declare, so that one is started only `for_pages`.
     """
-    is_served = for_pages or not subject.defined.has_detected_service
+    config = subject.defined.config if for_pages or not subject.defined.has_detected_service else Config()
     with place.visit(subject) as site, contextlib.ExitStack() as running:
-        served = ServedSite(site, subject.defined.config if is_served else Config(), logs, running, confined=confined)
+        services = partial(hosting.started, config, site.folder, logs, site.env, confined=confined)
+        served = ServedSite(site.folder, site.env, site, services, running)
         served.start()
         yield served

@@ -34,14 +34,14 @@ class Inspector:
     def preflight(self, place: Place, base: Subject) -> None:
         """Raise, before anything is spent, if a declared service does not come up or Chromium does not start."""
         if not base.defined.has_detected_service:
-            self._views(place, base, "baseline")
+            self._views(place, base)
 
     def inspect(self, place: Place, base: Subject, changed: Subject) -> Inspection:
         """Open the pages of a change. Raises `SetupFailed` if it has broken a service."""
         if changed.defined.has_detected_service:
             return self._inspect_detected(place, base, changed)
         after = self._views(place, changed, "attempt")
-        return _compared(self._views(place, base, "baseline") if pages.has_faults(after) else (), after)
+        return _compared(self._views(place, base) if pages.has_faults(after) else (), after)
 
     def _inspect_detected(self, place: Place, base: Subject, changed: Subject) -> Inspection:
         """Refuse only what the change has broken, since Ralph's guess at how the app is run may be wrong."""
@@ -59,7 +59,7 @@ class Inspector:
             unchecked = _unchecked(f"{error.summary} {error.advice} Its log is {error.log}.")
             return self._given_up.setdefault(service.command, unchecked) if was_slow else unchecked
         except RalphError as error:  # there is no browser
-            return self._given_up.setdefault(service.command, _unchecked(f"{error.cause} {error.cure}"))
+            return self._given_up.setdefault(service.command, _unchecked(str(error)))
         before = self._detected_views(place, base) if pages.has_faults(after) else ()
         found = _compared(before, after)
         # A part of the app may run elsewhere, or its first page may have another path.
@@ -71,10 +71,12 @@ class Inspector:
     def _detected_views(self, place: Place, base: Subject) -> tuple[PageView, ...]:
         """Give the pages of the base, or none if its dev server does not come up."""
         with contextlib.suppress(RalphError):
-            self._views(place, base, "baseline")
+            self._views(place, base)
         return self._seen.setdefault(base.tree, ())
 
-    def _views(self, place: Place, subject: Subject, stage: Literal["baseline", "attempt"]) -> tuple[PageView, ...]:
+    def _views(
+        self, place: Place, subject: Subject, stage: Literal["baseline", "attempt"] = "baseline"
+    ) -> tuple[PageView, ...]:
         """Start the services on a tree, and open their pages."""
         if subject.tree in self._seen or not subject.defined.config.quality.services:
             return self._seen.get(subject.tree, ())

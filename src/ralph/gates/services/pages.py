@@ -27,11 +27,13 @@ _SECONDS_A_VIEW = 90
 _MOST_KEPT = 20  # of the screenshots that an agent took; the last ones
 # A request to the page's own server or to this machine. A refusal of a visitor who has not logged in is no fault.
 _TO_THE_APP = re.compile(r"\w+ (?:/|\w+://(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])[:/])(?!.*: 40[13]$)")
+_QUERY = re.compile(r"[?].*(?=: )")
+_NUMBER = re.compile(r":\d+|\d{4,}|\b(?=[a-f]*\d)[\da-f]{7,}\b")  # of a line, a time or a hash
 _numbers = itertools.count(1)
 
 
 def are_wanted(config: Config) -> bool:
-    """Whether any service has pages."""
+    """Tell whether any service has pages."""
     return any(service.pages for service in config.quality.services)
 
 
@@ -42,9 +44,7 @@ def check_browser(folder: Path) -> None:
 
 def look(hosted: Sequence[Hosted], logs: Path) -> tuple[PageView, ...]:
     """Open each page at each width. The screenshots are kept under `logs`."""
-    folder = logs.absolute() / "pages"
-    folder.mkdir(parents=True, exist_ok=True)
-    wanted = []
+    folder, wanted = files.make_private(logs.absolute() / "pages"), []
     for each in hosted:
         for path, (device, width) in itertools.product(each.service.pages, WIDTHS.items()):
             shot = unused(folder, f"{files.slug(each.service.name)}-{device}")
@@ -53,7 +53,7 @@ def look(hosted: Sequence[Hosted], logs: Path) -> tuple[PageView, ...]:
 
 
 def has_faults(views: Sequence[PageView]) -> bool:
-    """Whether anything is wrong, so that it matters how the pages were before."""
+    """Tell whether anything is wrong, so that it matters how the pages were before."""
     return any(view.errors or view.failed_requests or view.overflow for view in views)
 
 
@@ -64,31 +64,36 @@ def reaches_its_app(views: Sequence[PageView]) -> bool:
 
 def findings(before: Sequence[PageView], after: Sequence[PageView]) -> list[Finding]:
     """Give a finding for each console error and each failed request to the app that its page did not have before."""
-    known = {_without_numbers(fault) for view in before for fault in _faults(view)}
-    new = {_without_numbers(fault): fault for view in after for fault in _faults(view)}
+    known = _faults(before)
     cure = "Remove its cause. If the task requires it, say why in <TestChange>."
-    return [Finding("pages", fault, cure, waivable=True) for key, fault in new.items() if key not in known]
+    return [Finding("pages", fault, cure, waivable=True) for key, fault in _faults(after).items() if key not in known]
 
 
-def _faults(view: PageView) -> Iterator[str]:
-    page = f"The page {view.path} of `{view.service}`"
-    yield from (f"{page} has a new console error: {error}" for error in view.errors)
-    for request in filter(_TO_THE_APP.match, view.failed_requests):
-        yield f"{page} makes a request to the app that fails: {re.sub(r'[?].*(?=: )', '', request)}"
+def _faults(views: Sequence[PageView]) -> dict[str, str]:
+    """Describe what would refuse a change, by a key that is alike from one tree to the next."""
+    faults = []
+    for view in views:
+        faults += [f"{_named(view)} has a new console error: {error}" for error in view.errors]
+        for request in filter(_TO_THE_APP.match, view.failed_requests):
+            faults.append(f"{_named(view)} makes a request to the app that fails: {_QUERY.sub('', request)}")
+    return {_NUMBER.sub("", fault): fault for fault in faults}
 
 
 def concerns(before: Sequence[PageView], after: Sequence[PageView]) -> Iterator[Concern]:
     """Give new overflow and other newly failing requests. Only the task can say if they matter."""
-    earlier = {(view.service, view.path, view.device): view for view in before}
+    earlier = {(_named(view), view.device): view for view in before}
     for view in after:
-        old = earlier.get((view.service, view.path, view.device))
-        page = f"The page {view.path} of `{view.service}`"
+        old = earlier.get((_named(view), view.device))
         if view.overflow > (old.overflow if old else 0):
-            yield Concern("note", f"{page} is {view.overflow} px too wide for a {view.device}.")
+            yield Concern("note", f"{_named(view)} is {view.overflow} px too wide for a {view.device}.")
         known = old.failed_requests if old else ()
         failed = [each for each in view.failed_requests if each not in known and not _TO_THE_APP.match(each)]
         if failed and view.device == "desktop":
-            yield Concern("note", f"{page} makes a request that fails: {failed[0]}")
+            yield Concern("note", f"{_named(view)} makes a request that fails: {failed[0]}")
+
+
+def _named(view: PageView) -> str:
+    return f"The page {view.path} of `{view.service}`"
 
 
 def copy_screenshots(views: Sequence[PageView], folder: Path) -> None:
@@ -101,8 +106,7 @@ def copy_screenshots(views: Sequence[PageView], folder: Path) -> None:
 
 def collect(taken: Path, logs: Path) -> tuple[PageView, ...]:
     """Keep what an agent saw through `ralph browse`. The agent could write the folder, so no path in it is followed."""
-    folder, views = logs.absolute() / "pages", []
-    folder.mkdir(parents=True, exist_ok=True)
+    folder, views = files.make_private(logs.absolute() / "pages"), []
     for shot in sorted(taken.glob("*.png"))[-_MOST_KEPT:]:
         with contextlib.suppress(OSError, msgspec.DecodeError):
             if shot.resolve() == shot:
@@ -122,11 +126,6 @@ def unused(folder: Path, name: str) -> Path:
     """Name a new screenshot. A resumed run counts from 1 again, and must not overwrite what its journal points to."""
     paths = (folder / f"{number:04}-{name}.png" for number in _numbers)
     return next(path for path in paths if not path.exists())
-
-
-def _without_numbers(error: str) -> str:
-    """Line numbers, times and hashes differ from one tree to the next."""
-    return re.sub(r":\d+|\d{4,}|\b(?=[a-f]*\d)[\da-f]{7,}\b", "", error)
 
 
 def _run_chromium(wanted: list[tuple[str, PageView]], folder: Path) -> tuple[PageView, ...]:
