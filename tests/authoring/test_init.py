@@ -1,14 +1,16 @@
 import json
 import re
 import shutil
+import subprocess
 
 import pytest
 
 from ralph import config
 from ralph.authoring import repository
 from ralph.gates import blocks
-from support.project import CALC, RALPH, TEST_CALC
+from support.project import CALC, RALPH, TEST_CALC, story
 from support.tmux import Tmux
+from support.verifying import node_modules
 
 PYTHON = {"pyproject.toml": '[project]\nname = "calc"\n', "calc.py": CALC, "tests/test_calc.py": TEST_CALC}
 OURS = {
@@ -188,3 +190,27 @@ def test_on_a_terminal_it_offers_a_conversation_about_the_spec(project):
         terminal.shows("no new spec", "exit code 1")
     assert project.read("plans/SPEC.md") == "# A bank\n"
     assert [old.read_text() for old in project.dir.glob("plans/SPEC.*.md")] == ["# A shop\n"]
+
+
+def test_an_agent_that_cannot_talk_is_given_a_paragraph(project):
+    project.write({"ralph.toml": '[agent]\nname = "mute"\n[agents.mute]\ncommand = ["sed", "-n", "s/^A shop/# &/p"]\n'})
+    with Tmux(project, RALPH, "init") as terminal:
+        terminal.shows("Write a spec with the agent now? [Y/n]")
+        terminal.enter("")
+        terminal.shows("what you want to build")
+        terminal.enter("A shop")
+        terminal.shows("ralph tasks plans/SPEC.md", "exit code 0")
+    assert project.read("plans/SPEC.md") == "# A shop\n"
+
+
+@pytest.mark.toolchain
+def test_what_ralph_writes_passes_the_projects_prettier(ralph, project):
+    project.write({".gitignore": "node_modules\n", ".prettierrc": "useTabs: true\n", "a.js": "a();\n"})
+    (project.dir / "node_modules").symlink_to(node_modules())
+    plan = json.dumps({"userStories": [story(1, dependsOn=[]), story(2, dependsOn=["US-001"])]})
+    replies = "<notes>\n## Layout\n* a.js\n</notes>", "<spec>\n# Shop\n* R1\n\n|a|b|\n|-|-|\n</spec>", plan
+    project.agent(plan=[{"say": reply} for reply in replies])
+    assert [ralph(*words).code for words in (["init"], ["prd", "-i", "A shop"], ["tasks"])] == [0, 0, 0]
+    checked = subprocess.run(["node_modules/.bin/prettier", "--check", "."], capture_output=True, text=True)
+    assert checked.returncode == 0, checked.stderr
+    assert "- a.js" in project.read("CLAUDE.md")

@@ -34,7 +34,7 @@ def with_stories(*stories):
     ],
 )
 def test_plan_is_found_and_written_in_one_form(reply):
-    assert drafts.read(reply).encode().decode() == JSON + "\n"
+    assert drafts.read(reply).as_json() == JSON + "\n"
 
 
 @pytest.mark.parametrize(
@@ -62,17 +62,17 @@ def test_bad_plan_is_explained(reply, cause):
 @given(st.text(min_size=1).filter(str.strip), st.text(st.characters(exclude_characters='"', codec="utf-8")))
 def test_any_title_survives_any_prose(title, prose):
     reply = f"{prose.replace('[', '')}\n{with_stories(story(1, title=title, dependsOn=[]))}\n{prose}"
-    plan = plans.parse(drafts.read(reply).encode(), "TASKS.json")
+    plan = plans.parse(drafts.read(reply).as_json().encode(), "TASKS.json")
     assert (plan.tasks[0].title, plan.states_dependencies) == (title.strip(), True)
 
 
 def test_half_a_surrogate_pair_does_not_stop_the_saving():
-    assert b'"Log in?"' in drafts.read(with_stories(story(1, title="Log in\ud83d"))).encode()
+    assert '"Log in?"' in drafts.read(with_stories(story(1, title="Log in\ud83d"))).as_json()
 
 
 def test_example_in_the_skill_is_valid():
     example = re.search(r"```json\n(.*?)```", skills.read(skills.BUNDLED / "ralph-tasks").body, re.DOTALL)[1]
-    assert json.loads(drafts.read(example).encode()) == json.loads(example)
+    assert json.loads(drafts.read(example).as_json()) == json.loads(example)
 
 
 @pytest.mark.parametrize(

@@ -93,17 +93,17 @@ def test_doctor_and_a_run_flag_a_test_gate_without_names(project):
 
 
 @pytest.mark.parametrize(
-    ("files", "said", "wants_file"),
+    ("files", "place"),
     [
-        ({"a.py": ""}, "`CHANGELOG.md`", True),
-        ({"pyproject.toml": "[tool.towncrier]", "CHANGELOG.md": ""}, "towncrier", False),
-        ({"CHANGES.rst": ""}, "`CHANGES.rst`", False),
-        ({"changelog.d/1.fix.md": ""}, "`changelog.d/1.fix.md`", False),
+        ({"a.py": ""}, "`CHANGELOG.md`"),
+        ({"pyproject.toml": "[tool.towncrier]", "CHANGELOG.md": ""}, "a towncrier news fragment"),
+        ({"CHANGES.rst": ""}, "`CHANGES.rst`"),
+        ({"changelog.d/.gitkeep": "", "changelog.d/1.fix.md": ""}, "a new file like `changelog.d/1.fix.md`"),
+        ({"cliff.toml": "", "CHANGELOG.md": ""}, ""),
     ],
 )
-def test_how_changes_are_recorded(survey, files, said, wants_file):
-    instruction, wanted = changelog.instruction(survey(files))
-    assert said in instruction and wanted == wants_file
+def test_how_changes_are_recorded(survey, files, place):
+    assert changelog.place(survey(files)) == place
 
 
 def test_tagged_releases_need_no_changelog(project):

@@ -1,35 +1,22 @@
 """How a project records its changes, so that `init` imposes no second way."""
 
 import re
+import tomllib
+from pathlib import Path
 
 from ralph.commands.survey import Survey
 from ralph.ecosystems import catalog
 from ralph.system.repo.git import Git
 
 FILE = "CHANGELOG.md"
-_SETTINGS = "|".join(catalog.MANIFESTS.values())
-_FRAGMENTS = r"(changelog\.d|newsfragments|releasenotes/notes|\.changes|changelogs?/unreleased)/.*"
-_GENERATORS = (
-    r"\.?release-please[^/]*\.json|\.releaserc[^/]*|release\.config\.[cm]?js|cliff\.toml|release-plz\.toml"
-    r"|\.goreleaser\.ya?ml|\.github/release(?:-drafter)?\.ya?ml"
-)
-_OWN_FILE = r"(?i)(?:docs?/)?(?:change-?log|changes|history|news|releases?(?:[-_]?notes)?)(?:\.(?:md|rst|txt|adoc))?"
-_RECORD = "Record changes that users will notice"
+_MANIFESTS = "|".join(catalog.MANIFESTS.values())
 
 
-def instruction(project: Survey) -> tuple[str, bool]:
-    """What agents are told about recording changes, if anything, and whether that is to write in a CHANGELOG.md."""
-    if project.find(r"\.changeset/.*"):
-        return f"{_RECORD} in a changeset, under `.changeset/`.", False
-    if project.find(r"towncrier\.toml") or project.says(_SETTINGS, r"^\[tool\.towncrier"):
-        return f"{_RECORD} in a towncrier news fragment.", False
-    if fragments := project.find(_FRAGMENTS):
-        return f"{_RECORD} in a new file like `{fragments[-1]}`.", False
-    if project.find(_GENERATORS) or project.says(_SETTINGS, r"semantic[-_]release|commitizen|git-cliff"):
-        return "", False
-    if own := project.find(_OWN_FILE):
-        return f"{_RECORD} in `{own[0]}`.", own[0].lower() == FILE.lower()
+def place(project: Survey) -> str:
+    """Say where agents are to record changes. It is empty if a tool or the release notes do that."""
+    for way in tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))["ways"]:
+        found = project.find(way["files"])
+        if found or ("settings" in way and project.says(_MANIFESTS, way["settings"])):
+            return str(way.get("place", "")).format(first=min(found, default=""), last=max(found, default=""))
     git = Git.find(project.folder)
-    if git and re.search(r"\d+\.\d+", git.raw("tag", "--list").decode(errors="replace")):
-        return "", False
-    return f"{_RECORD} in `{FILE}`.", True
+    return "" if git and re.search(rb"\d\.\d", git.raw("tag", "--list")) else f"`{FILE}`"

@@ -34,8 +34,8 @@ class PlanDraft(Struct, rename="camel"):
     user_stories: list[Story] = []
     metadata: dict[str, str] | msgspec.UnsetType = msgspec.UNSET  # `sourcePrd` names a spec that lies elsewhere
 
-    def encode(self) -> bytes:
-        return msgspec.json.format(msgspec.json.encode(self), indent=2) + b"\n"
+    def as_json(self) -> str:
+        return msgspec.json.format(msgspec.json.encode(self)).decode() + "\n"
 
 
 def read(reply: str) -> PlanDraft:
@@ -69,7 +69,7 @@ def read(reply: str) -> PlanDraft:
 
 
 def _largest_json(reply: str) -> Any:
-    """Prose and samples may surround the plan. A broken plan must not be passed over for a whole part of it."""
+    """Find the plan among prose and samples. A broken one must not be passed over for a whole part of it."""
     _, value = max(_json_values(reply), key=lambda found: found[0], default=(0, None))
     if isinstance(value, json.JSONDecodeError):
         near = one_line(reply[max(value.pos - 40, 0) : value.pos + 40])
@@ -80,7 +80,7 @@ def _largest_json(reply: str) -> Any:
 
 
 def _json_values(reply: str) -> Iterator[tuple[int, Any]]:
-    """Each value, after the length of its text. A broken one that opens a line reaches to the end of its code block."""
+    """Yield the length and value of each piece of JSON. A broken one that opens a line fills its code block."""
     position = 0
     while opening := _OPENING.search(reply, position):
         start = opening.start()

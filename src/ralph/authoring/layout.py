@@ -1,12 +1,12 @@
 """Where a project's plans live, and how one is replaced without losing the one before."""
 
-import itertools
 import os
 import time
 from collections import Counter
 from pathlib import Path
 
 from ralph.commands.survey import Survey
+from ralph.ecosystems.javascript import prettier
 from ralph.errors import RalphError
 from ralph.run.workspace import own
 from ralph.system import files
@@ -26,9 +26,9 @@ def check_writable(path: Path) -> None:
         raise RalphError(f"The file {path} cannot be written.", "Choose another with `--output`.")
 
 
-def replace(folder: Path, path: Path, new: str | bytes, old: bytes | None) -> list[Path]:
+def replace(folder: Path, path: Path, new: str, old: bytes | None) -> list[Path]:
     """Write a file that `loop` may commit. Returns the copy of `old`, if that is given and differs."""
-    data = new.encode() if isinstance(new, str) else new
+    data = prettier.formatted(folder, path, new).encode()
     kept = [archive(path, old)] if old and old != data else []
     files.write(path, data)
     own.remember(folder, [path, *kept])
@@ -37,10 +37,11 @@ def replace(folder: Path, path: Path, new: str | bytes, old: bytes | None) -> li
 
 def archive(path: Path, data: bytes) -> Path:
     """Keep what a file held, beside it, as in PROGRESS.20300131_235959.txt."""
-    stamp = time.strftime("%Y%m%d_%H%M%S")
-    suffixes = itertools.chain([""], (f"_{number}" for number in itertools.count(1)))
-    names = (path.with_stem(f"{path.stem}.{stamp}{suffix}") for suffix in suffixes)
-    copy = next(name for name in names if not name.exists())
+    stem = f"{path.stem}.{time.strftime('%Y%m%d_%H%M%S')}"
+    copy, number = path.with_stem(stem), 0
+    while copy.exists():
+        number += 1
+        copy = path.with_stem(f"{stem}_{number}")
     files.write(copy, data)
     return copy
 
@@ -55,7 +56,7 @@ def shown(folder: Path, path: Path) -> str:
 
 
 def overview(folder: Path) -> str:
-    """The project's files for a prompt, or its folders if the files are too many. Empty if there is no code yet."""
+    """List the project's files for a prompt, or its folders if they are too many. It is empty with no code yet."""
     git = Git.find(folder)
     if git and git.root == folder:
         every = git.fields("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate")

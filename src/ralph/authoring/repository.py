@@ -11,12 +11,6 @@ from ralph.system import artifacts
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 
-_PRIVATE = (
-    *(".env", ".env.*", "*.env", ".envrc", "!*.example", "!*.sample", "*.local", "*.local.*", ".npmrc", ".pypirc"),
-    *(".netrc", ".git-credentials", ".ssh/", ".aws/", ".gnupg/", "id_rsa*", "id_ecdsa*", "id_ed25519*"),
-    *("*.pem", "*.key", "*.p12", "*.pfx", "*.tfstate*", "*.tfvars"),
-    *(f"*{word}*.{kind}" for word in ("secret", "credential", "token") for kind in ("json", "y*ml", "toml", "txt")),
-)
 _MOST_FILES = 2000
 _MOST_BYTES = 50 * 2**20
 
@@ -38,7 +32,7 @@ def commit_first(git: Git, written: Iterable[Path]) -> FirstCommit:
     checkout.reset(None)
     ours = set(map(checkout.relative, written))
     theirs = [path for path in checkout.untracked() if path not in ours]
-    private = GitIgnoreSpec.from_lines(_PRIVATE)
+    private = GitIgnoreSpec.from_lines(Path(__file__).with_name("private.txt").read_text("utf-8").splitlines())
     bulky = len(theirs) > _MOST_FILES or sum(os.lstat(git.root / path).st_size for path in theirs) > _MOST_BYTES
     left_out = [path for path in theirs if bulky or private.match_file(path)]
     checkout.foreign.add(left_out)

@@ -13,6 +13,7 @@ from ralph.authoring import asking, changelog, layout, stories
 from ralph.authoring.drafts import PlanDraft
 from ralph.commands.survey import Survey
 from ralph.config.quality import Check
+from ralph.ecosystems.javascript import prettier
 from ralph.errors import RalphError
 from ralph.gates import blocks
 from ralph.gates.detection import proposals
@@ -24,7 +25,6 @@ from ralph.run.workspace import own
 from ralph.system import files
 
 AGENTS = "AGENTS.md"
-CHANGELOG = changelog.FILE
 _NOTES_START, _NOTES_END = "<!-- RALPH:NOTES:START -->", "<!-- RALPH:NOTES:END -->"
 _NOTES_LIMIT = 20_000
 
@@ -37,48 +37,47 @@ class Written(Struct, frozen=True):
 
 def write(folder: Path, name: str, detected: Detected, *, force: bool) -> Iterator[Written]:
     """Write the files that are missing, or all of them with `force`. A changelog is never replaced."""
-    checks = worth_listing(detected)
-    has_checks = not force and blocks.checks(_text(folder / blocks.FILE)) is not None
+    listed = worth_listing(detected)
+    has_checks = not force and blocks.checks(blocks.load(folder)) is not None
     has_own_guide = not force and (folder / AGENTS).is_file() and blocks.FILE not in _text(folder / AGENTS)
-    project = Survey.of_folder(folder)
-    changes, wants_changelog = changelog.instruction(project)
+    place = changelog.place(Survey.of_folder(folder))
     guide = templates.render(
         blocks.FILE,
         name=name,
         imports=f"\n@{AGENTS}\n" if has_own_guide else "",
-        changes=f"- {changes}\n" if changes else "",
+        changes=place and f"- Record changes that users will notice in {place}.\n",
     )
     prepare = () if has_checks else detected.prepare
     wanted: dict[Path | str, str] = {
         layout.SPEC: templates.render(layout.SPEC.name, name=name),
-        layout.TASKS: PlanDraft(name, stories.branch_for(name), "").encode().decode(),
+        layout.TASKS: PlanDraft(name, stories.branch_for(name), "").as_json(),
         progress.FILE: progress.HEADER,
-        blocks.FILE: blocks.with_checks(guide, checks),
+        blocks.FILE: blocks.with_checks(guide, listed),
         AGENTS: templates.render(AGENTS, name=name),
-        **({CHANGELOG: templates.render(CHANGELOG)} if wants_changelog else {}),
         config.FILE: _with_prepare(templates.render(config.FILE), prepare),
     }
-    for file, text in wanted.items():
+    if place.lower() == "`changelog.md`":
+        wanted[changelog.FILE] = templates.render(changelog.FILE)
+    for file, template in wanted.items():
         path = _as_spelled(folder / file)
+        old, text = _text(path), prettier.formatted(folder, path, template)
         if not path.exists():
-            files.write(path, text)
-            yield Written(path, "created")
-        elif force and file != CHANGELOG and path.read_bytes() != text.encode():
-            backup = files.set_aside(path, "backup")
-            files.write(path, text)
-            yield Written(path, "replaced", f"the old one is {backup.name}")
-        elif file == blocks.FILE and blocks.checks(old := _text(path)) is None:
-            files.write(path, blocks.with_checks(old, checks).encode(errors="surrogateescape"))
-            yield Written(path, "extended", "with the checks")
-        elif file == config.FILE and (extended := _with_prepare(_text(path), prepare)) != _text(path):
-            files.write(path, extended.encode(errors="surrogateescape"))
-            yield Written(path, "extended", "with the steps that come before the checks")
+            written = Written(path, "created")
+        elif force and file != changelog.FILE and text != old:
+            written = Written(path, "replaced", f"the old one is {files.set_aside(path, 'backup').name}")
+        elif file == blocks.FILE and not (force or has_checks):
+            written, text = Written(path, "extended", "with the checks"), blocks.with_checks(old, listed)
+        elif file == config.FILE and (text := _with_prepare(old, prepare)) != old:
+            written = Written(path, "extended", "with the steps that come before the checks")
         else:
             yield Written(path, "kept")
+            continue
+        files.write(path, text.encode(errors="surrogateescape"))
+        yield written
 
 
 def worth_listing(detected: Detected) -> list[Gate]:
-    """The checks to write down: those that can run, and the tests even while they cannot.
+    """List the checks to write down: those that can run, and the tests even while they cannot.
 
     A check that a project has and its list lacks counts as left out by choice, so such tests would never be run.
     """
@@ -86,7 +85,7 @@ def worth_listing(detected: Detected) -> list[Gate]:
 
 
 def checks(folder: Path) -> tuple[Check, ...]:
-    return blocks.checks(_text(folder / blocks.FILE)) or ()
+    return blocks.checks(blocks.load(folder)) or ()
 
 
 def has_work(folder: Path) -> bool:
@@ -99,7 +98,7 @@ def has_work(folder: Path) -> bool:
 
 def lacks_notes(folder: Path) -> bool:
     """Tell whether the project is still to be described. One with no code yet has nothing to describe."""
-    return _NOTES_START not in _text(folder / blocks.FILE) and bool(layout.overview(folder))
+    return _NOTES_START not in blocks.load(folder) and bool(layout.overview(folder))
 
 
 def add_notes(session: Session, detected: Detected) -> tuple[list[Gate], list[LeftOut]]:
@@ -107,20 +106,21 @@ def add_notes(session: Session, detected: Detected) -> tuple[list[Gate], list[Le
 
     Returns the proposals that were added and those that were not. A list that the user has edited gets none.
     """
-    path = session.folder / blocks.FILE
-    listed = checks(session.folder)
+    folder, path = session.folder, session.folder / blocks.FILE
+    listed = checks(folder)
     commands = [check.command for check in listed]
     is_as_detected = commands == [gate.command for gate in worth_listing(detected)]
-    overview = layout.overview(session.folder)
-    prompt = prompts.render(
-        session.folder, "notes", files=overview, checks="\n".join(commands) if is_as_detected else None
-    )
-    notes, proposed = asking.ask(session, prompt, lambda reply: (_read_notes(reply), _read_proposals(reply)))
-    added, left_out = proposals.vet(Survey.of_folder(session.folder), proposed if is_as_detected else (), listed)
-    old = blocks.with_checks(_text(path), [*listed, *added]) if added else _text(path)
-    section = f"\n\n{_NOTES_START}\n{notes}{_NOTES_END}\n".replace("\n", "\r\n" if "\r\n" in old else "\n")
-    files.write(path, (old.rstrip() + section).encode(errors="surrogateescape"))
-    own.remember(session.folder, [path])
+    shown = "\n".join(commands) if is_as_detected else None
+    prompt = prompts.render(folder, "notes", files=layout.overview(folder), checks=shown)
+    notes, proposed = asking.ask(session, prompt, _read_notes)
+    added, left_out = proposals.vet(Survey.of_folder(folder), proposed if is_as_detected else (), listed)
+    text = blocks.load(folder)
+    if added:
+        text = blocks.with_checks(text, [*listed, *added])
+    section = prettier.formatted(folder, path, f"{_NOTES_START}\n\n{notes}\n{_NOTES_END}\n")
+    newline = "\r\n" if "\r\n" in text else "\n"
+    blocks.save(folder, newline.join([text.rstrip(), "", *section.splitlines(), ""]))
+    own.remember(folder, [path])
     return added, left_out
 
 
@@ -137,28 +137,25 @@ def _with_prepare(settings: str, prepare: Sequence[str]) -> str:
     return tomlkit.dumps(document)
 
 
-def _read_proposals(reply: str) -> list[str]:
-    found = re.search(r"(?ms)^[ \t]*<checks>(.*?)</checks>", reply)
-    lines = (line.strip().removeprefix("- ").strip("`") for line in (found[1] if found else "").splitlines())
-    return [line for line in lines if line not in ("", "sh", "bash", "(none)")]
-
-
-def _read_notes(reply: str) -> str:
+def _read_notes(reply: str) -> tuple[str, list[str]]:
+    """Take the notes from a reply, and the commands that it proposes as checks."""
     notes = asking.document(reply, "notes")
     if "<!--" in notes:  # a comment could open a block of checks or reviewers
         raise RalphError("The notes hold an HTML comment.", "Leave it out.")
     if len(notes) > _NOTES_LIMIT:
         raise RalphError("The notes are too long.", "Keep the 40 lines that matter most.")
-    return notes
+    found = re.search(r"(?ms)^[ \t]*<checks>(.*?)</checks>", reply)
+    lines = (line.strip().removeprefix("- ").strip("`") for line in (found[1] if found else "").splitlines())
+    return notes, [line for line in lines if line not in ("", "sh", "bash", "(none)")]
 
 
 def _text(path: Path) -> str:
-    """Whatever its encoding, it is written back as it was."""
+    """Read a file so that it can be written back as it was, whatever its encoding."""
     return (files.read(path) or b"").decode(errors="surrogateescape")
 
 
 def _as_spelled(path: Path) -> Path:
-    """Beside a Changelog.md, a CHANGELOG.md would collide on macOS."""
-    if path.exists() or path.name not in (CHANGELOG, layout.TASKS.name) or not path.parent.is_dir():
+    """Find a file under another case. Beside a Changelog.md, a CHANGELOG.md would collide on macOS."""
+    if path.exists() or path.name not in (changelog.FILE, layout.TASKS.name) or not path.parent.is_dir():
         return path
     return next((other for other in path.parent.iterdir() if other.name.lower() == path.name.lower()), path)

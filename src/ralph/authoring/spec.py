@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from ralph import agents, prompts, skills, templates
+from ralph.agents import registry
 from ralph.authoring import asking, layout
 from ralph.config import Config
 from ralph.errors import RalphError
@@ -13,7 +14,7 @@ from ralph.system import files
 
 
 def is_written(text: str) -> bool:
-    """Whether a spec says more than the empty one that `init` leaves."""
+    """Tell whether a spec says more than the empty one that `init` leaves."""
     _, *skeleton = templates.render(layout.SPEC.name, name="").splitlines()
     untitled = re.sub(r"\A\ufeff?\s*# .*(?=\n\s*<!--)", "", text)
     return bool({line.strip() for line in untitled.splitlines()} - {"", *skeleton})
@@ -31,6 +32,11 @@ def write(session: Session, idea: str, output: Path) -> list[Path]:
     asking.protect(session, output)
     text = asking.ask(session, prompt, lambda reply: asking.document(reply, "spec"))
     return layout.replace(session.folder, output, text, read(output))
+
+
+def can_discuss(config: Config) -> bool:
+    """Tell whether the planning agent has a terminal interface of its own."""
+    return registry.find(config.choice("plan").agent, config).conversation("", "") is not None
 
 
 def discuss(folder: Path, config: Config, output: Path) -> list[Path]:

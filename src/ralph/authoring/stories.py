@@ -1,13 +1,11 @@
 """From a spec to stories."""
 
-import itertools
 import re
 from pathlib import Path
 
 from ralph import prompts, skills
-from ralph.agents.model import Reply
 from ralph.authoring import asking, drafts, layout
-from ralph.authoring.drafts import PlanDraft
+from ralph.authoring.drafts import PlanDraft, Story
 from ralph.errors import RalphError
 from ralph.journal.events import Notice
 from ralph.plans.loading import load
@@ -47,51 +45,44 @@ def cut(session: Session, spec: str, source: Path, branch: str | None) -> PlanDr
     draft = asking.ask(session, prompt, drafts.read)
     draft.project = draft.project or folder.name
     proposed = draft.branch_name if _OUR_BRANCH.fullmatch(draft.branch_name) else branch_for(draft.project)
-    draft.branch_name = branch or _unused(folder, proposed)
-    _reopen_unproven(session, draft)
+    draft.branch_name = branch or _unused(session.checkout.git, proposed)
+    if claimed := [story for story in draft.user_stories if story.passes]:
+        _confirm_built(session, claimed)
     return draft
 
 
 def save(folder: Path, draft: PlanDraft, output: Path) -> list[Path]:
     """Write the plan and start its progress log afresh. Returns the copies of the earlier plan and its progress log."""
     old = files.read(output)
-    kept = layout.replace(folder, output, draft.encode(), old if old and _holds_work(old, output.name) else None)
+    kept = layout.replace(folder, output, draft.as_json(), old if old and _holds_work(old, output.name) else None)
     log = progress.locate(folder, output)
-    if log.parent == output.parent:
-        entries = files.read(log) or b""
-        if _has_entries(entries):
-            kept += layout.replace(folder, log, progress.HEADER, entries)
+    entries = files.read(log) or b""
+    lines = set(entries.decode("utf-8-sig", "replace").splitlines())
+    if log.parent == output.parent and lines.difference(progress.HEADER.splitlines()):
+        kept += layout.replace(folder, log, progress.HEADER, entries)
     return kept
 
 
-def _unused(folder: Path, branch: str) -> str:
-    """On an earlier branch of that name, the loop would find the earlier plan."""
-    git = Git.find(folder)
-    names = itertools.chain([branch], (f"{branch}-{number}" for number in itertools.count(2)))
-    return next(name for name in names if not git or name == git.branch() or not git.resolve(f"refs/heads/{name}"))
+def _unused(git: Git, wanted: str) -> str:
+    """Number a branch that is taken, since the loop would find an earlier plan there."""
+    branch, number = wanted, 1
+    while branch != git.branch() and git.resolve(f"refs/heads/{branch}"):
+        number += 1
+        branch = f"{wanted}-{number}"
+    return branch
 
 
-def _ask_judges(session: Session, questions: list[str]) -> list[Reply]:
-    if not questions:
-        return []
+def _confirm_built(session: Session, claimed: list[Story]) -> None:
+    """Have the judge check stories that are marked as built, since nobody looks at those again."""
     with independent.copy_of(session.checkout, session.checkout.snapshot(adopt=False), base="") as copy:
-        return independent.ask_all(session, copy, "judge", questions)
-
-
-def _reopen_unproven(session: Session, draft: PlanDraft) -> None:
-    """A story that is marked as built is never looked at again, so the planner's word is not enough."""
-    claimed = [story for story in draft.user_stories if story.passes]
-    noted = [story for story in claimed if story.notes]
-    replies = _ask_judges(session, [prompts.render(session.folder, "built", story=story) for story in noted])
-    confirmed = {story.id for story, reply in zip(noted, replies, strict=True) if markers.verdict(reply.text)}
+        noted = [story for story in claimed if story.notes]
+        questions = [prompts.render(session.folder, "built", story=story) for story in noted]
+        replies = independent.ask_all(session, copy, "judge", questions)
+    confirmed = [story for story, reply in zip(noted, replies, strict=True) if markers.verdict(reply.text)]
     for story in claimed:
-        if story.id not in confirmed:
+        if story not in confirmed:
             story.passes = False
             session.emit(Notice(f"{story.id} stays open: the claim that it is built was not confirmed.", "warning"))
-
-
-def _has_entries(log: bytes) -> bool:
-    return not set(log.decode("utf-8-sig", "replace").splitlines()) <= set(progress.HEADER.splitlines())
 
 
 def _holds_work(data: bytes, name: str) -> bool:
