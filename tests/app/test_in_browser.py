@@ -108,7 +108,9 @@ def test_screenshots_show_with_their_faults(visit, project):
         == 1280
     )
     assert page.locator("#screenshots img").count() == 1
-    assert page.evaluate("fetch(document.images[0].src.replace('view=0', 'view=1')).then(got => got.status)") == 404
+    for other in project.dir / "outside.png", picture.with_name("call.jsonl"):
+        other.write_bytes(picture.read_bytes())
+        assert page.evaluate("path => fetch(`screenshot?path=${path}`).then(got => got.status)", str(other)) == 404
     picture.unlink()
     page.reload()
     assert page.locator("#screenshots img").count() == 0

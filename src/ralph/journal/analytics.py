@@ -259,7 +259,7 @@ def spending(calls: Sequence[e.CallEnded]) -> Spending:
 
 
 def flat(records: Iterable[Record[e.Event]]) -> Iterator[dict[str, object]]:
-    """Each event as one object with `session`, `event` and `ts` beside its own fields."""
+    """Give each event as one object with `session`, `event` and `ts` beside its own fields."""
     for record in records:
         if isinstance(event := record.event, e.Logged):
             name, fields = event.name, event.data

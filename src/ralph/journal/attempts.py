@@ -3,7 +3,6 @@
 from msgspec import Struct
 
 from ralph.journal import events as e
-from ralph.journal.store import Record
 
 
 class AttemptRecord(Struct, eq=False):
@@ -19,7 +18,7 @@ class AttemptRecord(Struct, eq=False):
     proposed: e.Proposed | None = None
     gates: dict[str, e.GateRan] = {}  # each gate's last run on this attempt's own code
     judged: e.Judged | None = None
-    pages: Record[e.Event] | None = None  # of a `PagesSeen`
+    pages: e.PagesSeen | None = None
     ended: e.AttemptEnded | None = None
     landed: e.Landed | None = None
 
@@ -27,8 +26,8 @@ class AttemptRecord(Struct, eq=False):
     def outcome(self) -> str:
         return self.ended.outcome if self.ended else "unfinished"
 
-    def take(self, record: Record[e.Event]) -> None:
-        match event := record.event:
+    def take(self, event: e.Event) -> None:
+        match event:
             case e.GateRan(stage="attempt" | "rerun" | "merge"):
                 self.gates[event.name] = event
             case e.CallStarted(role="work"):
@@ -42,4 +41,4 @@ class AttemptRecord(Struct, eq=False):
             case e.Landed():
                 self.landed = event
             case e.PagesSeen(stage="attempt"):
-                self.pages = record
+                self.pages = event

@@ -12,10 +12,9 @@ def for_task(journal: Journal, id: str, title: str) -> list[str]:
     rejected: Landed | None = None
     records: list[Record[Event]] = journal.read(Landed, TaskDecided, Steered, task=id)
     for record in records:
-        event = record.event
-        if not isinstance(event, Landed | TaskDecided | Steered) or event.title != title:
-            continue
-        match event:
+        match event := record.event:
+            case Landed(title=other) | TaskDecided(title=other) | Steered(title=other) if other != title:
+                pass  # of another plan's task with this id
             case Landed():
                 messages = []
                 rejected = event

@@ -47,7 +47,7 @@ def percent(share: float | None) -> str:
 
 
 def clock(at: float) -> str:
-    """Local time, with the date unless it is today."""
+    """Write a local time, with the date unless it is today."""
     then = time.localtime(at)
     return time.strftime("%H:%M" if then[:3] == time.localtime()[:3] else "%a %d %b %H:%M", then)
 

@@ -50,7 +50,7 @@ def settled(records: Iterable[Record[Event]]) -> Iterator[Prediction]:
 
 
 def weights(journal: Journal, profile: str) -> Mapping[str, float]:
-    """A profile's weights, as last tuned."""
+    """Give a profile's weights, as last tuned."""
     return tuned(journal, profile) or dict(zip(FACTORS, PROFILES[profile], strict=True))
 
 
@@ -61,7 +61,7 @@ def tuned(journal: Journal, profile: str) -> Mapping[str, float] | None:
 def predict(
     history: Sequence[AttemptEnded], *, stalled: int, switches: int, limit: int, weights: Mapping[str, float]
 ) -> tuple[float, dict[str, float]]:
-    """A score from 0 to 100, and its factors from 0 to 1. `history` is oldest first.
+    """Give a score from 0 to 100, and its factors from 0 to 1. `history` is oldest first.
 
     `stalled` counts the attempts in a row without progress, `switches` the changes of phase, and `limit` is the
     run's most iterations. Finishing a task wipes the slate: busy files and a steady test count are then no sign.
@@ -97,7 +97,7 @@ def _churn(attempts: Sequence[AttemptEnded]) -> float:
 
 
 def _repeats(attempts: Sequence[AttemptEnded]) -> int:
-    """In how many attempts the commonest failure came up, if it came up again at all."""
+    """Count in how many attempts the commonest failure came up, if it came up again at all."""
     seen = Counter(failure for each in attempts for failure in {(it.check, it.message) for it in each.findings})
     most = max(seen.values(), default=0)
     return most if most > 1 else 0

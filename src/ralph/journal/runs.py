@@ -36,7 +36,7 @@ def check_life(journal: Journal, run: RunState) -> None:
 
 
 def alive(journal: Journal, folder: Path) -> list[Start]:
-    """The living run in this folder, or else those in the repository's other folders and worktrees."""
+    """List the living run in this folder, or else those in the repository's other folders and worktrees."""
     newest = {start.event.folder: start for start in journal.read(RunStarted)}
     own = newest.pop(str(folder), None)
     if own and is_alive(journal, own):
@@ -45,7 +45,7 @@ def alive(journal: Journal, folder: Path) -> list[Start]:
 
 
 def worked(journal: Journal) -> list[Start]:
-    """The runs that worked on tasks, as opposed to those of commands such as `prd`. Newest first."""
+    """List the runs that worked on tasks, as opposed to those of commands such as `prd`. Newest first."""
     busy = {run for (run,) in journal.query("SELECT DISTINCT run FROM events WHERE kind = 'IterationStarted'")}
     return [start for start in reversed(journal.read(RunStarted)) if start.event.plan or start.run in busy]
 
@@ -60,22 +60,20 @@ def last_worked(journal: Journal, folder: Path, *, reviews: bool = True) -> Star
 
 
 def find(journal: Journal, folder: Path, name: str | None = None) -> Start:
-    """The run whose id begins with `name`. Without one: the living run, or else the last that worked on tasks."""
-    starts = journal.read(RunStarted)[::-1]
+    """Find the run whose id begins with `name`, or without one the living run, or else the last that worked on tasks."""
+    starts = journal.read(RunStarted)
     if not starts:
         raise RalphError(f"Ralph has not run in {folder} yet.", "Start with `ralph loop`, or try `ralph demo`.")
     if name is None:
-        living = alive(journal, folder)
-        if living:
+        if living := alive(journal, folder):
             return living[-1]
-        return last_worked(journal, folder) or (worked(journal) or starts)[0]
-    matches = {start.run: start for start in reversed(starts) if start.run.startswith(name)}
-    if name in matches:
-        return matches[name]
+        return last_worked(journal, folder) or next(iter(worked(journal)), starts[-1])
+    by_id = {start.run: start for start in starts}
+    matches = [name] if name in by_id else [id for id in by_id if id.startswith(name)]
     if len(matches) == 1:
-        return next(iter(matches.values()))
+        return by_id[matches[0]]
     cause = f"{'Several runs have' if matches else 'No run has'} an id that begins with `{one_line(name)}`."
-    raise RalphError(cause, f"Use one of: {listing(matches or dict.fromkeys(start.run for start in starts), 5)}.")
+    raise RalphError(cause, f"Use one of: {listing(reversed(matches or by_id), 5)}.")
 
 
 def failed_start(journal: Journal) -> Record[StartFailed] | None:
@@ -85,13 +83,12 @@ def failed_start(journal: Journal) -> Record[StartFailed] | None:
 
 
 def series(journal: Journal, start: Start) -> list[str]:
-    """The ids of the runs that worked on the same branch and plan as this one, oldest first."""
+    """List the ids of the runs that worked on the same branch and plan as this one, oldest first."""
     own = start.event
     if not own.plan and not own.branch:
         return [start.run]
-    others = ((other.run, other.event) for other in journal.read(RunStarted))
-    same = (run for run, event in others if event.branch == own.branch and event.plan in (own.plan, ""))
-    return list(dict.fromkeys(same))
+    same = (other for other in journal.read(RunStarted) if other.event.branch == own.branch)
+    return list(dict.fromkeys(other.run for other in same if other.event.plan in (own.plan, "")))
 
 
 def span(journal: Journal, run: str) -> tuple[float, float]:

@@ -260,7 +260,7 @@ class RunState:
             self._follow_work(event, task, record.at)
             self._follow_orders(event)
         if task.attempts:
-            task.attempt_of(event).take(record)
+            task.attempt_of(event).take(event)
         if worker := self.workers.get(task.id):
             worker.take(event)
             if task.stage != "active" and not worker.calls and isinstance(event, e.CallEnded | e.GateRan):

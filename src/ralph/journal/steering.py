@@ -22,7 +22,7 @@ _EFFECTS = {
 
 
 def target(journal: Journal, folder: Path) -> runs.Start | None:
-    """The living run that an order from this folder is meant for."""
+    """Find the living run that an order from this folder is meant for."""
     living = runs.alive(journal, folder)
     if len(living) > 1:
         folders = listing(start.event.folder for start in living)

@@ -69,7 +69,7 @@ class Journal:
 
     @classmethod
     def of(cls, folder: Path, *, create: bool = False) -> "Journal":
-        """A project's journal. Without `create`, a project that has none reads as empty and gets no file."""
+        """Open a project's journal. Without `create`, a project that has none reads as empty and gets no file."""
         return cls(state.project_folder(folder, Git.find(folder)), create=create)
 
     def append(self, run: str, event: Event, at: float | None = None) -> Record[Event]:
@@ -84,7 +84,7 @@ class Journal:
     def read(
         self, *kinds: type[E], run: str | None = None, task: str | None = None, after: int = 0, last: int = -1
     ) -> list[Record[E]]:
-        """Events in order, of all kinds if none is given. `last` keeps only that many from the end."""
+        """Read events in order, of all kinds if none is given. `last` keeps only that many from the end."""
         terms = {"seq > ?": after, "run = ?": run, "task = ?": task}
         given = {term: value for term, value in terms.items() if value is not None}
         where = " AND ".join(given)
@@ -108,7 +108,7 @@ class Journal:
         return next(iter(self.read(kind, run=run, task=task, last=1)), None)
 
     def last_run(self, folder: Path) -> Record[RunStarted] | None:
-        """The newest start of a run in this folder, as opposed to the repository's other worktrees."""
+        """Find the newest start of a run in this folder, as opposed to the repository's other worktrees."""
         return next((run for run in reversed(self.read(RunStarted)) if run.event.folder == str(folder)), None)
 
     def query(self, sql: str, *values: object) -> list[Any]:

@@ -10,7 +10,7 @@ _CODE = re.compile(rf"(?<!\S)(?:`([^`]+)`|(\S*?(?:{_ACTIVE})\S*?))([.,;:]*)(?!\S
 
 
 def prose(text: str, limit: int = 400) -> str:
-    """One line that shows as written. It must not stand at the start of a line."""
+    """Make one line that shows as written. It must not stand at the start of a line."""
     return _CODE.sub(lambda word: code(word[1] or word[2], limit) + word[3], one_line(text, limit))
 
 

@@ -64,7 +64,7 @@ class Log:
 
 
 def table(rows: Iterable[tuple[IssueState, str]]) -> Iterator[Line]:
-    """Each issue with a remark."""
+    """List each issue with a remark."""
     return style.columns(
         (
             Toned(f"{_mark(state).text}#{state.issue}", _mark(state).tone),

@@ -70,7 +70,7 @@ def indented(lines: Iterable[Line], *lead: Span) -> list[Line]:
 
 
 def columns(rows: Iterable[Line], right: Sequence[int] = ()) -> Iterator[Line]:
-    """Rows of cells, aligned. The columns numbered in `right` hold figures."""
+    """Align rows of cells. The columns numbered in `right` hold figures."""
     table = [list(_cleaned(row)) for row in rows]
     widths = [max(len(cell.text) for cell in column) for column in zip(*table, strict=True)]
     for row in table:
@@ -103,7 +103,7 @@ def show(lines: Iterable[Line], *, err: bool = False) -> bool:
 
 
 def is_capable(stream: TextIO | None) -> bool:
-    """Whether the stream is a terminal that understands escapes."""
+    """Tell whether the stream is a terminal that understands escapes."""
     return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
 
 

@@ -45,7 +45,7 @@ def logs_command(task: str | None, follow: bool, run: str | None) -> None:
 def _with_task(
     journal: Journal, folder: Path, start: runs.Start, name: str, *, elsewhere: bool, ahead: bool
 ) -> tuple[runs.Start, str]:
-    """The newest run that worked on the task, and the task's exact id. With `ahead`, one that is yet to will do."""
+    """Find the newest run that worked on a task, and the task's exact id. With `ahead`, one that is yet to will do."""
     turns = journal.read(IterationStarted, run=None if elsewhere else start.run)
     places = {turn.event.task: turn.run for turn in sorted(turns, key=lambda turn: turn.run == start.run)}
     planned = journal.latest(Planned, run=start.run)

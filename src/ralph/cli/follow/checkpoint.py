@@ -1,6 +1,6 @@
 """The command `ralph checkpoint`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import click
 import msgspec
@@ -12,6 +12,7 @@ from ralph.views import style
 from ralph.views.style import Line, bad, columns, dim, good
 
 LISTED = 20
+_METRICS = {"test_passed": "Passing tests", "failures": "Failures", "warnings": "Warnings"}
 _PATCH_TONES: dict[str, style.Tone] = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 
 patch_option = click.option("--patch", is_flag=True, help="Add the changed lines.")
@@ -55,12 +56,9 @@ def show(name: str, patch: bool, as_json: bool) -> None:
     """Show what a checkpoint changed, and what Ralph found in it."""
     checkpoints = _checkpoints()
     found = checkpoints.find(name)
-    files = checkpoints.files(found)
-    lines = checkpoints.patch(found) if patch else None
-    if as_json:
-        common.print_json(msgspec.structs.asdict(found) | _changes_as_json(files, lines))
-    else:
-        style.show([*columns(_facts(found)), (), *_changes(files, lines)])
+    if not as_json:
+        style.show(columns(_facts(found)))
+    _show_changes(checkpoints, (found,), patch, as_json, msgspec.structs.asdict(found))
 
 
 @checkpoint_command.command(epilog=common.examples("ralph checkpoint diff 3f2a91c HEAD --patch"))
@@ -72,18 +70,13 @@ def diff(first: str, second: str, patch: bool, as_json: bool) -> None:
     """Show how the files, tests and warnings changed from A to B."""
     checkpoints = _checkpoints()
     old, new = checkpoints.find(first), checkpoints.find(second)
-    files = checkpoints.files(new, old)
-    lines = checkpoints.patch(new, old) if patch else None
-    before, after = (msgspec.to_builtins(each.metrics) for each in (old, new))
+    before, after = msgspec.to_builtins((old.metrics, new.metrics))
     deltas = {name: after[name] - before[name] for name in after} if before and after else None
-    if as_json:
-        common.print_json({"from": old, "to": new, "metrics": deltas} | _changes_as_json(files, lines))
-        return
-    style.show([*columns([(dim("From"), *_row(old)), (dim("To"), *_row(new))]), ()])
-    if deltas:
-        names = {"test_passed": "Passing tests", "failures": "Failures", "warnings": "Warnings"}
-        style.show([*columns((dim(label), f"{before[key]:,} → {after[key]:,}") for key, label in names.items()), ()])
-    style.show(_changes(files, lines))
+    if not as_json:
+        style.show(columns([(dim("From"), *_row(old)), (dim("To"), *_row(new))]))
+        if deltas:
+            style.show([(), *columns((dim(_METRICS[key]), f"{before[key]:,} → {after[key]:,}") for key in deltas)])
+    _show_changes(checkpoints, (new, old), patch, as_json, {"from": old, "to": new, "metrics": deltas})
 
 
 @checkpoint_command.command(epilog=common.examples("ralph checkpoint restore 3f2a91c"))
@@ -148,19 +141,21 @@ def _facts(each: Checkpoint) -> Iterator[Line]:
     yield from ((dim("Found"), one_line(finding, 400)) for finding in each.findings)
 
 
-def _changes(files: list[FileStat], patch: str | None) -> Iterator[Line]:
-    yield (f"{plural(len(files), 'file')} changed",)
-    yield from columns(map(_file_row, files), right=(1, 2))
+def _show_changes(
+    checkpoints: Checkpoints, ends: Sequence[Checkpoint], with_patch: bool, as_json: bool, fields: dict[str, object]
+) -> None:
+    """Show what a checkpoint changed, or what it has changed since another. `fields` lead the JSON."""
+    files = checkpoints.files(*ends)
+    patch = checkpoints.patch(*ends) if with_patch else None
+    if as_json:
+        common.print_json(fields | {"files_modified": [file.path for file in files], "changes": files, "patch": patch})
+        return
+    style.show([(), [f"{plural(len(files), 'file')} changed"], *columns(map(_file_row, files), right=(1, 2))])
     if patch:
-        for line in f"\n{patch}".split("\n")[:-1]:
-            yield (style.Toned(line, _PATCH_TONES.get(line[:1], "")),)
+        style.show([style.Toned(line, _PATCH_TONES.get(line[:1], ""))] for line in f"\n{patch}".split("\n")[:-1])
 
 
 def _file_row(file: FileStat) -> Line:
     if file.added is None:
         return "", dim("binary"), "", file.path
     return "", good(f"+{file.added}"), bad(f"-{file.removed}"), file.path
-
-
-def _changes_as_json(files: list[FileStat], patch: str | None) -> dict[str, object]:
-    return {"files_modified": [file.path for file in files], "changes": files, "patch": patch}

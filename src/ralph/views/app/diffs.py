@@ -3,27 +3,31 @@
 import functools
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from ralph.system.repo import merging
+from ralph.system.repo import merging, trees
 from ralph.system.repo.git import Git
 from ralph.text import plural, redact
 from ralph.verify.rules import paths
 from ralph.views.app import patches
 
 MOST_FILES = 300
-_FOLD_LINES, _MOST_LINES, _MOST_BYTES = 400, 20_000, 2**20
-_PAGE_BYTES, _PAGE_FILES = 30_000, 10  # what a page highlights before it is sent; the rest follows
+_FOLD_LINES = 400
+_MOST_LINES = 20_000
+_MOST_BYTES = 2**20
+# What a page highlights before it is sent. The rest follows.
+_PAGE_BYTES = 30_000
+_PAGE_FILES = 10
 _GENERATED = re.compile(r"(?:[.-]lock(?:\.json|\.yaml)?|go\.sum|\.min\.(?:js|css)|\.map|\.snap)$")
 _PICTURES = ("png", "jpeg", "gif", "webp", "avif")
 _PICTURE_BYTES = 10 * 2**20
 # A renamed file has two paths in each of git's lists.
 _RECORD = re.compile(r":(\d+) (\d+) (\w+) (\w+) (?:(R)\d+|(\w))\0((?(5)[^\0]+))\0?([^\0]+)\0")
 _COUNTS = re.compile(r"([\d-]+)\t([\d-]+)\t(?:\0[^\0]+\0)?[^\0]+\0")
-_SUBMODULE = "160000"
 _STATUSES = {"A": "new", "D": "deleted", "R": "renamed"}
+_replay = functools.lru_cache(merging.replay)
 
 
 @dataclass(frozen=True)
@@ -51,8 +55,8 @@ class DiffFile:
 
     @property
     def not_shown(self) -> str:
-        """Why the page has no lines for it at all, if so."""
-        if _SUBMODULE in self.modes:
+        """Say why the page has no lines for it at all, if so."""
+        if trees.SUBMODULE in self.modes:
             return "A submodule."
         if self.is_binary:
             return f"A binary file of {plural(self.size, 'byte')}."
@@ -62,7 +66,7 @@ class DiffFile:
 
     @property
     def folded(self) -> str:
-        """Why it is closed at first, if so."""
+        """Say why it is closed at first, if so."""
         if self.is_binary:
             return "" if self.picture_type else "binary"
         if _GENERATED.search(self.path):
@@ -77,7 +81,7 @@ class Diff:
     git: Git
     base: str
     commit: str
-    files: tuple[DiffFile, ...]
+    files: list[DiffFile]
     ignores_space: bool = False
     is_mixed: bool = False  # it is meant for one task, but has others' changes to the same files
 
@@ -92,7 +96,7 @@ class Diff:
                 room -= file.size
         return chosen
 
-    def rows(self, file: DiffFile, *, whole: bool = False) -> list[patches.DiffRow]:
+    def rows(self, file: DiffFile, *, whole: bool) -> list[patches.DiffRow]:
         return [] if file.not_shown else _rows(self.git, file, whole, self.ignores_space)
 
 
@@ -110,8 +114,8 @@ class Differ:
         for git, is_own in self.repositories.items():
             if all(git.resolve(f"{name}^{{tree}}") for name in (base, commit) if name):
                 base = base or _base(git, commit)
-                files = (file for file in _files(git, base, commit) if not is_own(file.path))
-                return Diff(git, base, commit, tuple(sorted(files, key=_place)), self.ignores_space)
+                files = [file for file in _files(git, base, commit) if not is_own(file.path)]
+                return Diff(git, base, commit, files, self.ignores_space)
         return None
 
     def of_commits(self, commits: Sequence[str]) -> Diff | None:
@@ -119,50 +123,39 @@ class Differ:
         rounds = [diff for commit in commits if (diff := self.between("", commit))]
         if len(rounds) < 2:
             return next(iter(rounds), None)
-        git, base = rounds[-1].git, rounds[-1].base
+        last = rounds[-1]
+        git, base = last.git, last.base
         for earlier in reversed(rounds[:-1]):
-            base, conflicts = _undone(git, earlier.base, earlier.commit, base)
-            if not set(conflicts).isdisjoint(file.path for file in earlier.files):
-                return self._of_files(rounds)
-        return self.between(base, rounds[-1].commit)
-
-    def _of_files(self, rounds: list[Diff]) -> Diff | None:
-        touched = {file.path for each in rounds for file in each.files}
-        whole = self.between(rounds[0].base, rounds[-1].commit)
-        return whole and replace(
-            whole, files=tuple(each for each in whole.files if each.path in touched), is_mixed=True
-        )
-
-
-@functools.lru_cache(maxsize=128)
-def _undone(git: Git, parent: str, commit: str, later: str) -> tuple[str, tuple[str, ...]]:
-    merged = merging.replay(git, commit, git.tree(parent), git.tree(later))
-    return merged.tree, merged.conflicts
+            merged = _replay(git, earlier.commit, git.tree(earlier.base), git.tree(base))
+            if any(file.path in merged.conflicts for file in earlier.files):
+                touched = {file.path for each in rounds for file in each.files}
+                files = [file for file in _files(git, rounds[0].base, last.commit) if file.path in touched]
+                return replace(last, base=rounds[0].base, files=files, is_mixed=True)
+            base = merged.tree
+        return self.between(base, last.commit)
 
 
 def _base(git: Git, commit: str) -> str:
-    """An attempt that was kept more than once is a chain of commits with the same subject."""
-    lines = git("rev-list", "--first-parent", "--max-count=50", "--no-commit-header", "--format=%H %s", commit)
-    (_, subject), *earlier = (line.partition(" ")[::2] for line in lines.split("\n"))
-    for parent, its_subject in earlier:
-        if not (its_subject == subject and subject.startswith("Attempt ")):
-            return parent
-    return git("hash-object", "-t", "tree", "--stdin")
+    """Find what a commit was made on. An attempt that was kept more than once is a chain with the same subject."""
+    subject = git("rev-list", "-1", "--no-commit-header", "--format=%s", commit)
+    skip = ["--invert-grep", "--fixed-strings", f"--grep={subject}"] if subject.startswith("Attempt ") else ["--skip=1"]
+    return git("rev-list", "-1", "--first-parent", *skip, commit) or git.save("tree", b"")
 
 
-def _files(git: Git, base: str, commit: str) -> Iterator[DiffFile]:
-    def listed(form: str) -> str:
-        return os.fsdecode(git.raw("diff-tree", "-r", "-z", "-M", "--no-abbrev", form, base, commit))
-
-    records, counts = _RECORD.findall(listed("--raw")), _COUNTS.findall(listed("--numstat"))
-    sizes = _sizes(git, [blob for record in records for blob in record[2:4]])
-    for number, (record, (added, removed)) in enumerate(zip(records, counts, strict=True)):
+@functools.lru_cache(maxsize=16)  # a page fetches itself anew whenever the run moves
+def _files(git: Git, base: str, commit: str) -> list[DiffFile]:
+    """List the changed files: source first, then other files, then tests, and what is generated last."""
+    command = "diff-tree", "-r", "-z", "-M", "--no-abbrev", base, commit
+    records = _RECORD.findall(os.fsdecode(git.raw(*command, "--raw")))
+    counts = _COUNTS.findall(os.fsdecode(git.raw(*command, "--numstat")))
+    files: list[DiffFile] = []
+    for record, (added, removed) in zip(records, counts, strict=True):
         modes, blobs, (renamed, status, old_path, path) = record[:2], record[2:4], record[4:]
-        size = max(sizes.get(blob, 0) for blob in blobs)
+        size = max(git.size(blob) or 0 for blob in blobs)
         if added == "-" and size <= _MOST_BYTES and paths.is_source(path):
             added, removed, *_ = _compare(git, blobs, "--numstat").split() or ("0", "0")
-        yield DiffFile(
-            number=number,
+        file = DiffFile(
+            number=len(files),
             path=path,
             old_path=old_path,
             status=_STATUSES.get(renamed or status, ""),
@@ -173,22 +166,14 @@ def _files(git: Git, base: str, commit: str) -> Iterator[DiffFile]:
             size=size,
             is_binary=added == "-",
         )
+        files.append(file)
+    return sorted(files, key=lambda each: (each.folded == "generated", each.is_test, not paths.is_source(each.path)))
 
 
 def _compare(git: Git, blobs: Sequence[str], *options: str) -> str:
     """Compare by content alone, so that neither a `.gitattributes` nor a folder of the same name has a say."""
     sides = [blob if blob.strip("0") else git("hash-object", "-w", "--stdin") for blob in blobs]
     return git.raw("diff", "--no-ext-diff", "--no-textconv", "--no-color", *options, *sides).decode(errors="replace")
-
-
-def _sizes(git: Git, blobs: list[str]) -> dict[str, int]:
-    answers = git("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin="\n".join(blobs).encode())
-    return {name: int(size) for name, size in re.findall(r"(?m)^(\w+) (\d+)$", answers)}
-
-
-def _place(file: DiffFile) -> tuple[bool, bool, bool, str]:
-    """Source first, then other files, then tests, and what is generated last."""
-    return file.folded == "generated", file.is_test, not paths.is_source(file.path), file.path
 
 
 @functools.lru_cache(maxsize=128)

@@ -5,7 +5,7 @@ import threading
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from ralph import config, plans
 from ralph.decisions.project import KnownTask, Project
@@ -24,13 +24,6 @@ from ralph.views.app.jobs import Jobs
 from ralph.views.feed import Feed
 
 Group = Literal["needs", "review", "active", "waiting", "settled"]
-GROUPS: dict[Group, str] = {
-    "needs": "Needs you",
-    "review": "To review",
-    "active": "In progress",
-    "waiting": "Still to do",
-    "settled": "Settled",
-}
 _DECISIONS = {"done": "done by you", "skip": "skipped", "drop": "dropped"}
 
 
@@ -169,7 +162,7 @@ def _queue(project: Project, history: History, plan: plans.Plan, run: RunState) 
         status = standing(subject, run, away)
         planned = subject.planned if project.path else None
         entries.append(QueueEntry(status, subject.history, planned, _shelf(status, subject, queued)))
-    groups = list(GROUPS)
+    groups = get_args(Group)
     return sorted(
         entries, key=lambda each: (groups.index(each.place.group), each.place.rank, -len(each.status.concerns))
     )

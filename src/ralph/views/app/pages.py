@@ -19,8 +19,9 @@ from ralph.journal.history import finding_key, last_reviews
 from ralph.run.sources import bookkeeping
 from ralph.system.repo.checkout import shadow_dir
 from ralph.system.repo.git import Git
+from ralph.text import printable
 from ralph.views.app import diffs
-from ralph.views.app.follower import GROUPS, Follower, View
+from ralph.views.app.follower import Follower, View
 from ralph.views.pages import templates
 from ralph.views.terminal.narration import narrate
 
@@ -33,7 +34,6 @@ class Pages:
         self._follower = follower
         self._templates = templates.environment(Path(__file__).with_name("templates"))
         self._templates.globals |= {
-            "GROUPS": GROUPS,
             "MOST_FILES": diffs.MOST_FILES,
             "events": e,
             "link": _link,
@@ -98,19 +98,15 @@ class Pages:
         raise HTTPException(404, _NO_FILE)
 
     def _screenshot(self, request: Request) -> Response:
-        """Send the picture of one view in an event."""
-        wanted = request.query_params.get("event"), request.query_params.get("view")
-        for record in self._follower.journal.read(e.PagesSeen):
-            for number, view in enumerate(record.event.views):
-                if (str(record.seq), str(number)) == wanted and (path := self._kept_picture(view)):
-                    return FileResponse(path, media_type="image/png")
+        if path := self._kept_picture(request.query_params.get("path", "")):
+            return FileResponse(path)
         raise HTTPException(404, _NO_FILE)
 
-    def _kept_picture(self, view: e.PageView) -> Path | None:
-        """Find a screenshot, if it is a file among the runs' logs and `ralph clean` has left it."""
+    def _kept_picture(self, name: str) -> Path | None:
+        """Find a screenshot, if it is a PNG file among the runs' logs and `ralph clean` has left it."""
         home = self._follower.journal.home.resolve()
-        path = (home / view.screenshot).resolve()
-        return path if path.is_file() and path.is_relative_to(home / "runs") else None
+        path = (home / printable(name)).resolve()
+        return path if path.suffix == ".png" and path.is_relative_to(home / "runs") and path.is_file() else None
 
     def _file(self, query: Query) -> tuple[diffs.Diff | None, diffs.DiffFile | None]:
         diff = self._differ(query).between(query.get("base", ""), query.get("commit", ""))
