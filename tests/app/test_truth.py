@@ -235,3 +235,10 @@ def test_racers_stand_side_by_side_and_the_ladder_is_summed_up(visit, project):
     assert len({racer.bounding_box()["y"] for racer in page.locator(".racer").all()}) == 1
     page.keyboard.press("o")
     expect(page.locator("#rungs")).to_contain_text("$2.00")
+
+
+def test_a_task_in_the_timeline_leads_to_its_page(visit, project):
+    shop.write_night(project)
+    page = visit()
+    page.click("#timeline a:has-text('US-003')")
+    expect(page.locator("h1")).to_have_text("Apply a coupon to the cart")

@@ -6,6 +6,9 @@ import pytest
 
 from ralph.cli.follow import status
 from ralph.journal import events as e
+from ralph.journal import runs
+from ralph.journal.state import RunState
+from ralph.journal.store import Journal
 from support import night, shop
 from support.project import story
 
@@ -163,3 +166,30 @@ def test_a_label_is_the_one_that_the_tip_supports(project, ralph):
     assert tasks(ralph, "evidence") == [("checked",)]
     assert json.loads(ralph("status", "--json"))["unchecked"] == ["No test ran."]
     assert "Its proof is gone\n\n## Not checked\n\n- No test ran." in ralph("report")
+
+
+@pytest.mark.parametrize("command", ["status", "report"])
+def test_usage_that_the_agent_does_not_report_is_not_shown_as_zero(project, ralph, command):
+    project.create()
+    call = e.CallEnded("work", "plain", 1, task="US-001")
+    night.record(project.dir, [night.started(project.dir), night.turn(1), call, e.RunStopped("limit", "Used up.")])
+    assert "token" not in ralph(command)
+
+
+def test_a_run_that_is_read_in_part_stands_as_it_does_when_read_whole(project):
+    def facts(run):
+        calls = {id: (each.doing, each.is_claimed) for id, each in run.workers.items()}
+        return run.ending, run.end, run.seconds, run.usage, run.iterations, run.concerns, run.active, calls
+
+    def ended(n):
+        return e.IterationEnded(n, "accepted", task=f"US-{n:03}")
+
+    start = night.started(project.dir)
+    events = [start, e.Invoked(("--jobs", "2")), e.ConcernRaised(e.Concern("note", "Which currency?"))]
+    events += [night.turn(1), *night.attempt(1), ended(1), night.turn(2), e.Claimed(1, task="US-002")]
+    events += [e.Steered("pause"), night.turn(3), *night.attempt(3), ended(3), night.turn(4), ended(4), ended(2)]
+    events += [e.CallStarted("review", "claude", ""), start, night.turn(5), ended(5), e.RunStopped("complete", "")]
+    journal = Journal.of(project.dir, create=True)
+    for second, event in enumerate(events):
+        journal.append("night", event, at=second**2)
+        assert facts(runs.state(journal, runs.find(journal, project.dir))) == facts(RunState("night", journal.read()))

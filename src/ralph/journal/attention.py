@@ -22,7 +22,6 @@ LABELS: dict[str, str] = {
     "overruled": "Done by the user",
     **concerns.LABELS,
 }
-_RANKS = {kind: rank for rank, kind in enumerate(LABELS)}
 
 
 class Need(NamedTuple):
@@ -37,7 +36,7 @@ class Need(NamedTuple):
 
     @property
     def rank(self) -> int:
-        return _RANKS[self.kind]
+        return list(LABELS).index(self.kind)
 
 
 def gather(tasks: Iterable[TaskRecord], runs: Sequence[RunState]) -> list[tuple[Need, list[str]]]:

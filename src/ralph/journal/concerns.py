@@ -2,7 +2,7 @@
 
 from ralph.journal.events import Concern, Criterion, Landed
 from ralph.journal.figures import MEANINGS
-from ralph.text import listing
+from ralph.text import listing, statements
 
 NO_GATE_RAN = "No gate ran: nothing was built, tested or linted. Add `[[quality.checks]]` to ralph.toml."
 
@@ -47,7 +47,5 @@ def of_task(landed: Landed) -> list[Concern]:
 
 
 def _waiver(landed: Landed) -> str:
-    first, *others = landed.waived
-    more = f" (and {len(others):,} more)" if others else ""
     why = f" The agent's reason: {landed.test_change}" if landed.test_change else ""
-    return f"It changed existing checks, and the judge allowed it: {first.removesuffix('.')}{more}.{why}"
+    return f"It changed existing checks, and the judge allowed it: {statements(landed.waived, 1)}.{why}"

@@ -4,16 +4,8 @@ import functools
 from pathlib import Path
 
 from ralph.errors import RalphError
-from ralph.journal.events import (
-    FROM_OUTSIDE,
-    CallEnded,
-    Checked,
-    ConcernRaised,
-    IterationStarted,
-    RunStarted,
-    RunStopped,
-    StartFailed,
-)
+from ralph.journal import events as e
+from ralph.journal.events import FROM_OUTSIDE, RunStarted, RunStopped, StartFailed
 from ralph.journal.state import RunState
 from ralph.journal.store import Journal, Record
 from ralph.system import watchdog
@@ -22,6 +14,8 @@ from ralph.system.state import checkout_folder
 from ralph.text import listing, one_line
 
 Start = Record[RunStarted]
+# These still say something of a run when the iteration in which they came is over.
+_COURSE: tuple[type[e.Event], ...] = (RunStarted, RunStopped, e.Invoked, e.Steered, e.ConcernRaised, e.Checked)
 
 
 def is_alive(journal: Journal, start: Start) -> bool:
@@ -60,7 +54,7 @@ def last_worked(journal: Journal, folder: Path, *, reviews: bool = True) -> Star
 
 
 def find(journal: Journal, folder: Path, name: str | None = None) -> Start:
-    """Find the run whose id begins with `name`, or without one the living run, or else the last that worked on tasks."""
+    """Find the run whose id begins with `name`, or else the living run, or else the last that worked on tasks."""
     starts = journal.read(RunStarted)
     if not starts:
         raise RalphError(f"Ralph has not run in {folder} yet.", "Start with `ralph loop`, or try `ralph demo`.")
@@ -101,15 +95,19 @@ def span(journal: Journal, run: str) -> tuple[float, float]:
 
 
 def state(journal: Journal, start: Start) -> RunState:
-    """Read how one run stands. Of one that went from its start to its stop, only the end and the totals are read."""
+    """Read how one run stands. Of iterations that are over, only the totals are read."""
     living = is_alive(journal, start)  # asked first, so that no last event is missed
-    run = RunState(start.run, journal.read(RunStarted, RunStopped, ConcernRaised, Checked, run=start.run))
-    if not run.stop or len(run.stretches) > 1:
-        run = RunState(start.run, journal.read(run=start.run))
-        run.is_alive = living and not run.stop
-        return run
-    run.iterations = max((turn.event.number for turn in journal.read(IterationStarted, run=start.run)), default=0)
-    run.usage = sum((call.event.usage for call in journal.read(CallEnded, run=start.run)), run.usage)
+    read = functools.partial(journal.read, run=start.run)
+    turns = read(e.IterationStarted)
+    over = {record.event.number for record in read(e.IterationEnded)[:-1]}  # the last is read, with all that follows
+    since = next((turn.seq for turn in turns if turn.event.number not in over), 0)
+    if len(read(RunStarted)) > 1:  # each part lasted until its last event, of whichever kind
+        since = 0
+    earlier = [record for record in read(*_COURSE) if record.seq < since]
+    run = RunState(start.run, earlier + read(after=since - 1))
+    run.is_alive = living and not run.stop
+    run.iterations = max((turn.event.number for turn in turns), default=0)
+    run.usage = sum((call.event.usage for call in read(e.CallEnded)), e.Usage())
     return run
 
 

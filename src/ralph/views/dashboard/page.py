@@ -4,7 +4,6 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import accumulate
 from pathlib import Path
 
 from ralph import __version__
@@ -64,12 +63,11 @@ def _last(runs: Sequence[RunState]) -> RunState | None:
 
 def _running_total(runs: Sequence[RunState], field: str) -> list[tuple[float, float]]:
     """Give pairs of a time and how much of a field of `Usage` was spent by then, or none if nothing was."""
-    calls = sorted((call.at, getattr(call.event.usage, field) or 0) for run in runs for call in run.of(CallEnded))
-    points = list(accumulate(calls, lambda before, call: (call[0], before[1] + call[1])))
-    if not points or not points[-1][1]:
-        return []
-    every = math.ceil(len(points) / _MOST_POINTS)
-    return [(min(run.records[0].at for run in runs), 0), *points[::-every][::-1]]
+    points = [(min((run.records[0].at for run in runs), default=0), 0.0)]
+    for call in sorted((call for run in runs for call in run.of(CallEnded)), key=lambda call: call.at):
+        points.append((call.at, points[-1][1] + (getattr(call.event.usage, field) or 0)))
+    step = math.ceil(len(points) / _MOST_POINTS)
+    return [*points[:-1:step], points[-1]] if points[-1][1] else []
 
 
 def _round_steps(most: float) -> list[float]:

@@ -113,6 +113,7 @@ class Watch(App[None]):
         else:
             self._shown = self._whole
             self._activity.border_title = "Activity"
+            self._poll()
         self.refresh_bindings()
 
     def on_input_changed(self, event: Input.Changed) -> None:
@@ -131,6 +132,7 @@ class Watch(App[None]):
     def on_data_table_row_selected(self, event: DataTable.RowSelected) -> None:
         self._shown = self._story(event.row_key.value)
         self._activity.border_title = style.rich([f"Activity of {event.row_key.value}"])
+        self._poll()
         self.refresh_bindings()
 
     def _steer(self, send: Callable[..., str], words: str) -> None:
