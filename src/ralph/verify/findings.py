@@ -52,6 +52,11 @@ def _as_one(group: Sequence[Finding]) -> Finding:
     first, *rest = dict.fromkeys(group)
     if not rest:
         return first
-    others = listing(dict.fromkeys(function(each) or each.file for each in rest), 20)
+
+    def name(finding: Finding) -> str:
+        is_same_function = function(finding) == function(first)  # then only its parameters tell it apart
+        return (finding.test if is_same_function else function(finding)) or finding.file
+
+    others = listing(dict.fromkeys(map(name, rest)), 20)
     message = f"{first.message} The same holds for {len(rest):,} more: {others}."
     return replace(first, message=message, count=sum(each.count for each in (first, *rest)))
