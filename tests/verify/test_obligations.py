@@ -24,6 +24,11 @@ def landed(task, proof=(), **left):
     return Landed(task, "c", "proven", proof=proof, judged=True, obligations=Obligations(**left), task=task)
 
 
+def test_the_parameters_of_one_test_are_told_apart():
+    found = [Finding("tests", f"{name} fails.", log="log", file="p", test=name) for name in ("TestA/x", "TestA/y")]
+    assert findings.shown(found)[0].message == "TestA/x fails. The same holds for 1 more: TestA/y."
+
+
 @given(st.lists(FINDINGS, max_size=30))
 def test_merging_findings_loses_none_and_never_makes_one_waivable(found):
     shown = findings.shown(found)

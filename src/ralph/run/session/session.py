@@ -1,7 +1,6 @@
 """One process's hold on a checkout: its lock, its settings, its run in the journal and its calls to agents."""
 
 import contextlib
-import dataclasses
 import os
 import secrets
 import threading
@@ -56,20 +55,14 @@ class Invocation:
     origin: Path | None = None  # the user's project, if the session is in a worktree of Ralph's
 
 
-@dataclass(frozen=True)
-class _Run:
-    """What exists once a run has begun."""
-
-    started: RunStarted
-    steering: Steering
-    caller: Caller
-
-
 class Session:
     """One process's hold on a checkout, made by `opening.open_session`.
 
     The run begins with `start`, which the first call or task implies.
     """
+
+    steering: Steering  # these two exist once the run has begun
+    caller: Caller
 
     def __init__(
         self,
@@ -88,11 +81,13 @@ class Session:
         self.run = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
         self.history = RunState(self.run)
         self.resumed: list[Landed] = []  # by an earlier process of this run
+        self.started: RunStarted | None = None
         self.stopped: RunStopped | None = None
+        self.resume_command = invocation.resume_command
+        self.fresh = invocation.fresh
         self._invocation = invocation
         self._load_config = load_config
         self._listeners = list(listeners)
-        self._run: _Run | None = None
         self._opened = time.time()
         self._early_events: list[Event] = []
         self._lock = threading.RLock()
@@ -109,31 +104,9 @@ class Session:
     def logs(self) -> Path:
         return self.journal.home / "runs" / self.run
 
-    @property
-    def resume_command(self) -> str:
-        return self._invocation.resume_command
-
-    @property
-    def fresh(self) -> bool:
-        return self._invocation.fresh
-
-    @property
-    def started(self) -> RunStarted | None:
-        return self._run.started if self._run else None
-
-    @property
-    def steering(self) -> Steering:
-        assert self._run, "the run has not begun"
-        return self._run.steering
-
-    @property
-    def caller(self) -> Caller:
-        assert self._run, "the run has not begun"
-        return self._run.caller
-
     def start(self, plan: str = "", phase: Phase = "build", limit: int | None = None, jobs: int = 1) -> None:
         """Begin the run. One on the same plan that was cut off goes on under its id, with what it has spent."""
-        if self._run:
+        if self.started:
             return
         cut_off = self._cut_off_run(plan)
         if cut_off:
@@ -150,21 +123,21 @@ class Session:
             jobs=jobs,
             resumed=bool(cut_off),
         )
-        steering = Steering(self.journal, self.run, self._record(started), self.emit)
-        caller = Caller(
+        self.steering = Steering(self.journal, self.run, self._record(started), self.emit)
+        self.caller = Caller(
             config=self.config,
             emit=self.emit,
             history=self.history,
-            steering=steering,
+            steering=self.steering,
             folder=self.folder,
             logs=self.logs,
             env=self._invocation.env,
         )
-        self._run = _Run(started, steering, caller)
+        self.started = started
         for event in self._early_events:
             self.emit(event)
         if self.config.budget.max_window and (last := self.journal.latest(CallEnded)):
-            caller.spare_windows(last.event.agent, last.event.windows)
+            self.caller.spare_windows(last.event.agent, last.event.windows)
 
     def subscribe(self, listener: Emit) -> None:
         self._listeners.append(listener)
@@ -175,7 +148,7 @@ class Session:
 
     def begin_step(self, resume_command: str) -> None:
         """Move on to a step that another command would resume, as from planning an issue to implementing it."""
-        self._invocation = dataclasses.replace(self._invocation, resume_command=resume_command)
+        self.resume_command = resume_command
 
     def emit(self, event: Event) -> None:
         if self.started:
@@ -191,7 +164,7 @@ class Session:
             known = self._tasks.get(source, {})
             self._tasks[source] = tasks
             if known != tasks:
-                self.emit(Planned(tuple(task for each in self._tasks.values() for task in each.values())))
+                self.emit(Planned(self._listed()))
 
     def trees(self, checks: Sequence[str] = (), *, local_gates: bool = True, emit: Emit | None = None) -> BaseTrees:
         """Give what the session knows of trees, so that later work is held to the first `checks` and shares results.
@@ -252,7 +225,6 @@ class Session:
         self.start()
         if not self.stopped:
             done = tuple(landed.task for landed in self.history.landed)
-            tasks = (task for each in self._tasks.values() for task in each.values())
             unfinished = stop.reason not in ("complete", "planned", "error")
             self.stopped = RunStopped(
                 reason=stop.reason,
@@ -260,7 +232,7 @@ class Session:
                 next=stop.next or (self.resume_command if unfinished else ""),
                 iterations=self.history.iterations,
                 done=done,
-                left=sum(not is_done for _, _, is_done in tasks),
+                left=sum(not is_done for _, _, is_done in self._listed()),
                 usage=self.history.usage,
                 seconds=time.time() - self._opened,
             )
@@ -272,7 +244,7 @@ class Session:
 
     def leave(self) -> None:
         """Say what was found even if no run began."""
-        if not self._run:
+        if not self.started:
             for event in self._early_events:
                 self._notify(event)
 
@@ -306,6 +278,9 @@ class Session:
             seq = self._store(event)
             self._notify(event)
             return seq
+
+    def _listed(self) -> tuple[tuple[str, str, bool], ...]:
+        return tuple(task for each in self._tasks.values() for task in each.values())
 
     def _mark_done(self, id: str) -> None:
         for tasks in self._tasks.values():

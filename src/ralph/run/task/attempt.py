@@ -191,8 +191,6 @@ def _examine(job: Job, queue: MergeQueue, attempt: OpenAttempt, verdict: Verdict
     weighed = evidence.weigh(job, queue.pipeline, attempt.proposal, verdict, attempt.started.attempt, is_whole=is_whole)
     if isinstance(weighed, Candidate):
         return replace(attempt, candidate=weighed)
-    if isinstance(weighed, str):
-        return replace(attempt, outcome="blocked", reason=weighed)
     return replace(attempt, findings=weighed)
 
 

@@ -4,7 +4,6 @@ import hashlib
 
 from msgspec.structs import replace
 
-from ralph.errors import RalphError
 from ralph.gates.services import pages
 from ralph.journal import feedback
 from ralph.journal.events import AttemptEnded, Concern, Criterion, Finding, Landed
@@ -29,8 +28,8 @@ _RECENT_ATTEMPTS = 100
 
 def weigh(
     job: Job, pipeline: Pipeline, proposal: Proposal, verdict: Verdict, attempt: int, *, is_whole: bool
-) -> Candidate | tuple[Finding, ...] | str:
-    """Give a candidate for the branch, the findings that refuse the claim, or the reason why the task is blocked."""
+) -> Candidate | tuple[Finding, ...]:
+    """Give a candidate for the branch, or the findings that refuse the claim."""
     session, task, draft = job.session, job.task, job.drafts[job.key]
     said = replace(proposal.said, notes=tuple(dict.fromkeys((*_earlier_notes(job, draft), *proposal.said.notes))))
     if refusals := criteria.certain_shortfalls(task, job.required, verdict) or judge.too_much_to_waive(verdict):
@@ -46,11 +45,8 @@ def weigh(
         return shortfalls
     landed = _landed(job, draft, said, verdict.plus(concerns=proposal.work.concerns), assessed, ruling)
     earlier = commits.earlier_work(session.journal, draft.notes)
-    try:
-        wordings = commits.wordings(job.source.subject(task), landed, session.run, earlier)
-        message, concerns = session.hooks(session.checkout).message(wordings)
-    except RalphError as error:  # a hook refused the message, which is Ralph's, so no agent can put it right
-        return str(error)
+    wordings = commits.wordings(job.source.subject(task), landed, session.run, earlier)
+    message, concerns = session.hooks(session.checkout).message(wordings)
     landed = replace(landed, concerns=(*landed.concerns, *concerns))
     entry = progress.entry(landed, landed.files, said.lessons)
     return Candidate(job.flight, draft, verdict, is_whole, landed, message, entry)
