@@ -7,8 +7,9 @@ from ralph.verify.rules import commands, weakening
 from ralph.verify.rules.assertions import comparison
 
 PY, JS, GO, RS, CI = "tests/test_a.py", "a.test.js", "a_test.go", "tests/a.rs", ".github/workflows/ci.yml"
-JAVA, RB = "ATest.java", "a_spec.rb"
+JAVA, RB, CS = "ATest.java", "a_spec.rb", "ATests.cs"
 FRAMES = {
+    CS: "class A {\n  [Fact] void A() {\n    %s\n  }\n}\n",
     RB: "it 'a' do\n  %s\nend\n",
     JAVA: "class A {\n  @Test void a() {\n    %s\n  }\n}\n",
     PY: "def test_a():\n    %s\n",
@@ -107,6 +108,7 @@ REWRITES = [
     (PY, "assert f(1); assert f(2)", "assert all(f(a) for a in [1, 2])", "assert all(f(a) for a in [1, 2] if g(a))"),
     (GO, "assert.EqualValues(t, F(), 1)", "assert.EqualValues(t, 1, F())", "assert.EqualValues(t, 2, F())"),
     (GO, COUNTED % "i := 0; i < 9; i++", COUNTED % "range 9", COUNTED % "i := 8; i < 9; i++"),
+    (CS, "Assert.True(F(new[] { 1, 2 }));", "Assert.True(F([1, 2]));", "Assert.True(F([1]));"),
     # An unused variable, or a result named `_`
     (PY, "with raises(E): a = f(1)", "with raises(E): f(1)", "with raises(E): f(2)"),
     (PY, "a, b = f(1); assert b == 2", "_, b = f(1); assert b == 2", "_, b = f(2); assert b == 2"),

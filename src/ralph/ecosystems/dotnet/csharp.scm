@@ -62,11 +62,13 @@
   (#set! BeFalse "! {actual}")
   (#set! BeNull "{actual} == null"))
 ((invocation_expression function: (member_access_expression expression: (_) @actual name: (_) @key) arguments: (_) @arguments) @claim
+  (#match? @key "^Should")
   (#set! ShouldBe "{actual} == {0}")
   (#set! ShouldBeTrue "{actual}")
   (#set! ShouldBeFalse "! {actual}")
   (#set! ShouldBeNull "{actual} == null"))
 ((invocation_expression function: (_) @key arguments: (_) @arguments) @claim
+  (#match? @key "Assert")
   (#set! extract "^(?:Classic)?Assert\\.(\\w+)$")
   (#set! "Equal AreEqual" "{1} == {0}")
   (#set! "NotEqual AreNotEqual" "{1} != {0}")
@@ -76,7 +78,9 @@
   (#set! "Null IsNull" "{0} == null")
   (#set! "NotNull IsNotNull" "{0} != null"))
 ((invocation_expression function: (_) @key arguments: (argument_list . (_) .) @arguments) @claim
+  (#eq? @key "Assert.Single")
   (#set! "Assert.Single" "{0} . Count == 1"))
+((implicit_array_creation_expression (initializer_expression) @arguments) @spell (#set! read-as "[ {*} ]"))
 (postfix_unary_expression "!" @ignore)
 [(preproc_region) (preproc_endregion) (preproc_pragma) (preproc_nullable)] @ignore
 

@@ -1,3 +1,5 @@
+; Only a call has a `method`. A call inside a pattern is written `(_ method: …)`, which compiles much faster.
+
 ; Parentheses around arguments may be left out.
 ((call (argument_list) @spell) (#not-match? @spell "^\\(") (#set! read-as "( {self} )"))
 
@@ -32,7 +34,7 @@
 ((argument_list [(simple_symbol) (pair)] @focus) @_arguments
   (#match? @focus "^(:focus$|focus: *+(?!false))")
   (#match? @_arguments "^\\(?[\"'A-Z]"))
-([(call) (assignment)] @focus
+([(call receiver: (identifier)) (assignment left: (call))] @focus
   (#match? @focus "^\\w+\\.(filter_run_excluding|(exclude_pattern|failure_exit_code|dry_run) *=|filter_run(_including|_when_matching)?\\b(?!.*focus))"))
 ((call receiver: (call) @_allow arguments: (_) @names) @stub
   (#match? @_allow "^allow(_any_instance_of)?\\(([A-Z]|described_class|subject)")
@@ -48,31 +50,32 @@
 ((identifier) @assert (#match? @assert "^(is_expected$|assert_|refute_|verify)"))
 
 ((call
-  receiver: [(call method: (_) @_name arguments: (_) @actual) (identifier) @actual @_name]
+  receiver: [(_ method: (_) @_name arguments: (_) @actual) (identifier) @actual @_name]
   method: (_) @key
-  arguments: (argument_list (call !receiver method: (_) @_matcher arguments: (_) @arguments))) @claim
+  arguments: (argument_list (_ !receiver method: (_) @_matcher arguments: (_) @arguments))) @claim
   (#any-of? @_name "expect" "is_expected")
   (#eq? @_matcher "eq")
   (#set! to "{actual} == {0}")
   (#set! "not_to to_not" "{actual} != {0}"))
 ((call
-  receiver: [(call method: (_) @_name arguments: (_) @actual) (identifier) @actual @_name]
+  receiver: [(_ method: (_) @_name arguments: (_) @actual) (identifier) @actual @_name]
   method: (_) @key
   arguments: (_) @expected) @spell
+  (#not-match? @expected "^\\(?eq\\b")
   (#any-of? @_name "expect" "is_expected")
   (#set! to "{actual} . should {expected}")
   (#set! "not_to to_not" "{actual} . should_not {expected}"))
-((call receiver: (_) @actual method: (_) @key arguments: (argument_list (call method: (_) @_matcher arguments: (_) @arguments))) @claim
+((call receiver: (_) @actual method: (_) @key arguments: (argument_list (_ method: (_) @_matcher arguments: (_) @arguments))) @claim
   (#eq? @key "should")
   (#eq? @_matcher "eq")
   (#set! should "{actual} == {0}"))
-((binary left: (call receiver: (_) @actual method: (_) @key) operator: "==" right: (_) @expected) @claim
+((binary left: (_ receiver: (_) @actual method: (_) @key) operator: "==" right: (_) @expected) @claim
   (#set! should "{actual} == {expected}"))
 ((call !receiver method: (_) @key arguments: (_) @expected) @spell
   (#any-of? @key "should" "should_not")
   (#set! should "subject . should {expected}")
   (#set! should_not "subject . should_not {expected}"))
-((call receiver: (call !receiver method: (_) @key arguments: (_) @actual) @spell method: (_) @_matcher)
+((call receiver: (_ !receiver method: (_) @key arguments: (_) @actual) @spell method: (_) @_matcher)
   (#match? @_matcher "^(must|wont)_")
   (#set! "_ value expect" "{actual}"))
 ((call receiver: (_) @actual method: (_) @key) @claim

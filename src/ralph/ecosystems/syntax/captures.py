@@ -29,7 +29,7 @@ _PARTS = "name names key source arguments parameters body condition alternative 
 Marks = defaultdict[str, list["Code"]]  # by role
 
 
-class Code(Struct, eq=False):
+class Code(Struct, eq=False, gc=False):
     """A node, with the role that a pattern gave it, the other captures of that pattern, and its settings."""
 
     source: Source
@@ -39,6 +39,7 @@ class Code(Struct, eq=False):
     role: str = ""
     captured: dict[str, list[Node]] = {}
     settings: dict[str, str] = {}
+    key: str = "read-as"  # the name of the setting that holds its template
     number: int = -1  # its place among the captures of its file
     prefix: Code | None = None  # the first of the annotations that stand before it
     _inside: Body | None = None
@@ -79,12 +80,6 @@ class Code(Struct, eq=False):
     def name(self) -> str:
         name = self.part("name")
         return "".join(self.extracted(name.text)[:1]).strip("`") if name else ""
-
-    @property
-    def key(self) -> str:
-        """The name of the setting that holds its template."""
-        nodes = self.captured.get("key")
-        return "".join(self.extracted(trees.text_of(nodes[0]))) if nodes else "read-as"
 
     @property
     def body(self) -> Code | None:
@@ -175,6 +170,8 @@ class Source:
             for role in roles.intersection(nodes):
                 for node in nodes[role]:
                     code = Code(self, node, node.start_byte, node.end_byte, role, nodes, settings[pattern])
+                    if "key" in nodes:
+                        code.key = "".join(code.extracted(trees.text_of(nodes["key"][0])))
                     if "key" not in nodes or code.key in code.settings:
                         yield code
 

@@ -18,9 +18,10 @@ def outline(tree: trees.Tree, language: Language) -> Body:
     """Read a whole file."""
     source = Source(tree, language, _body)
     root = source.at(tree.root)
-    statements = root.read(root.children)
-    vars(source).clear()  # it and its nodes refer to each other, and the cycle collector is slow to free so many
-    return statements
+    try:
+        return root.read(root.children)
+    finally:
+        vars(source).clear()  # it and its nodes refer to each other, and the cycle collector is not told of so many
 
 
 def _body(source: Source, remaining: Iterator[Code], until: str | None = None) -> Body:
@@ -37,7 +38,7 @@ def _body(source: Source, remaining: Iterator[Code], until: str | None = None) -
         elif code.role not in ("nothing", "region.end"):
             code.prefix, prefix = prefix, None
             found += _READERS.get(code.role, simple.statement)(code)
-    return tuple(_last_definitions(found, source.language.redefinable))
+    return tuple(_last_definitions(found, source.language.redefinable) if len(found) > 1 else found)
 
 
 def _last_definitions(statements: list[Statement], redefinable: tuple[str, ...]) -> Iterator[Statement]:

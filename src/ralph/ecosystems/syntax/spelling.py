@@ -109,10 +109,9 @@ def _function(function: Code) -> Words:
 
 def _filled(capture: Code) -> Words:
     """Fill a template with the arguments of a call. If they do not fit it, the call is spelled as it is."""
-    key = capture.key
-    template, needed = _template(capture.settings.get(key, ""))
+    template, needed = _template(capture.settings.get(capture.key, ""))
     is_claim = capture.role == "claim"
-    arguments = cells(spell(capture.part("arguments"), capture))
+    arguments = cells(spell(capture.part("arguments"), capture)) if is_claim or needed or "{*}" in template else []
     has_extra = len(arguments) > needed and "{*}" not in template
     may_start_with_message = has_extra and "message-first" in capture.settings
     if may_start_with_message and is_string(arguments[0][0]) and not is_string(arguments[-1][0]):
@@ -130,7 +129,7 @@ def _filled(capture: Code) -> Words:
         elif name == "*":
             filling = joined(arguments)[1:-1]
         elif name == "key":
-            filling = (key,)
+            filling = (capture.key,)
         else:
             filling = spell(capture if name == "self" else capture.part(name), capture)
         found += ("(", *filling, ")") if is_claim else filling

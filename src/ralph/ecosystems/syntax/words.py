@@ -1,5 +1,6 @@
 """Code as a flat run of words, in which layout and comments no longer show."""
 
+import functools
 import re
 from collections.abc import Iterable
 from itertools import pairwise
@@ -30,6 +31,7 @@ def split_line(row: str) -> Words:
     return tuple(plain_string(match[0]) if match["string"] else match[0] for match in _ANY_WORD.finditer(row))
 
 
+@functools.lru_cache(maxsize=4096)
 def is_name(word: str) -> bool:
     return word.isidentifier() or word.lstrip("@").replace("$", "_").isidentifier()
 

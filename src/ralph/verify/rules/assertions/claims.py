@@ -1,6 +1,7 @@
 """One spelling for what an assertion claims, whichever way round it is written, and what follows from a claim."""
 
 from collections.abc import Iterator
+from itertools import permutations
 
 from ralph.ecosystems.syntax.words import (
     FALSE,
@@ -88,14 +89,16 @@ def fact(claim: Words) -> Words:
     return (*_way(claim[:at]), "==" if claim[at] in EQUALITIES else "!=", *_value(claim[at + 1 :]))
 
 
-def implied(claim: Words) -> Iterator[Words]:
-    """List the lesser facts that follow from an equality: those about each field and item, and the length."""
+def implied(claim: Words, names: set[str]) -> Iterator[Words]:
+    """List the lesser facts that follow from an equality: those about each field and item, and the length.
+
+    A fact about something that cannot be spelled with `names` is of no use.
+    """
     at = find(claim, *EQUALITIES)
     if at < len(claim) and not has(claim, *_CONNECTIVES):
-        one, other = unwrapped(claim[:at]), unwrapped(claim[at + 1 :])
-        yield from _consequences(_way(one), other)
-        if not is_constant(other):
-            yield from _consequences(_way(other), one)
+        for subject, value in permutations([claim[:at], claim[at + 1 :]]):
+            if names.issuperset(way := _way(subject)):
+                yield from _consequences(way, unwrapped(value))
 
 
 def _consequences(subject: Words, value: Words) -> Iterator[Words]:

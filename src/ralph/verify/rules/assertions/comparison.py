@@ -112,6 +112,7 @@ def compare(edits: list[Edit]) -> Pairing:
     try:
         return Pairing(edits)
     finally:
+        gc.collect(1)  # once, and not once for each generation
         gc.enable()
 
 

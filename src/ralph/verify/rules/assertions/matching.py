@@ -61,7 +61,7 @@ class Matcher:
             return tuple(map(forms.get, words, words))
 
         self._match(claims.swapped)
-        if forms:
+        if any(forms.keys() & old.words for old in self.unmatched):
             self._match(stricter)
             self._match(lambda words: stricter(claims.swapped(words)))
         self._match_grown_inputs()
@@ -93,8 +93,9 @@ class Matcher:
         wanted = defaultdict(list)
         for old in self.unmatched:
             wanted[claims.fact(old.claim)].append(old)
+        names = set().union(*wanted)
         for new in self._free if wanted else ():
-            for fact in claims.implied(new.claim):
+            for fact in claims.implied(new.claim, names):
                 for old in wanted[fact]:
                     if _runs_as_surely(new, old):
                         self.matches.setdefault(old, new)
