@@ -62,7 +62,7 @@ def check_input(text: str, name: str) -> None:
 
 
 def tagged(reply: str, tag: str) -> str:
-    """The text between two tags. One that opens a line wins over one that a sentence mentions."""
+    """Take the text between two tags. One that opens a line wins over one that a sentence mentions."""
     before, closed, _ = reply.rpartition(f"</{tag}>")
     before = before.rpartition(TURN_BREAK)[2]  # a hook may have made the agent give it twice
     opening = re.search(rf"^[ \t]*<{tag}>", before, re.MULTILINE) or re.search(f"<{tag}>", before)

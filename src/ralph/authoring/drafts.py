@@ -10,7 +10,6 @@ from msgspec import Struct, field
 
 from ralph.errors import RalphError
 from ralph.plans.loading import load
-from ralph.plans.stories.story import spellings
 from ralph.text import listing, one_line
 
 _OPENING = re.compile(r'\{\s*"|\[\s*\{')
@@ -43,27 +42,24 @@ def read(reply: str) -> PlanDraft:
 
     Keys that the format does not have are dropped: a `verify` among them would be run as a command.
     """
-    value = _largest_json(reply)
-    plan = load(json.dumps(value, indent=2, ensure_ascii=False).encode(errors="replace"), "reply.json").plan
+    text = json.dumps(_largest_json(reply), indent=2, ensure_ascii=False)
+    plan = load(text.encode(errors="replace"), "reply.json").plan
     if not plan.tasks:
         raise RalphError("The reply's list of stories is empty.", "List them all, also those that are already built.")
     if vague := [task.id for task in plan.tasks if not any(task.criteria)]:
         raise RalphError(f"No acceptanceCriteria for {listing(vague)}.", "Give every story some that can be checked.")
-    keys = spellings(tuple(value)) if isinstance(value, dict) else {}
-    items = value[keys["tasks"]] if keys else value
-    ranked = all(type(item.get("priority")) is int for item in items)
     stories = [
         Story(
             id=task.id,
             title=task.title,
             description=task.description,
             criteria=task.criteria,
-            priority=item["priority"] if ranked else number,
+            priority=plan.order.index(task.id) + 1,
             depends_on=task.needs if plan.states_dependencies else msgspec.UNSET,
             passes=task.done,
-            notes=one_line(str(item.get("notes") or ""), 2000),
+            notes=one_line(task.notes, 2000),
         )
-        for number, (task, item) in enumerate(zip(plan.tasks, items, strict=True), 1)
+        for task in plan.tasks
     ]
     return PlanDraft(plan.name, plan.branch, plan.context, stories)
 

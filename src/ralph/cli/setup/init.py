@@ -115,7 +115,6 @@ def _add_notes(folder: Path, detected: "Detected") -> None:
 
 
 def _go_on(folder: Path, *, offer: bool) -> None:
-    from ralph import config
     from ralph.authoring import layout, scaffold, spec
     from ralph.cli.work import authoring
     from ralph.views import authored
@@ -127,9 +126,7 @@ def _go_on(folder: Path, *, offer: bool) -> None:
         authored.next_step("", "ralph", "tasks", str(layout.SPEC))
     elif offer and click.confirm("Write a spec with the agent now?", default=True):
         try:
-            can_discuss = spec.can_discuss(config.load(folder, common.flags()))
-            idea = None if can_discuss else click.prompt("Say in a paragraph what you want to build")
-            authoring.write_spec(folder, idea, folder / layout.SPEC)
+            authoring.write_spec(folder, None, folder / layout.SPEC)
         except RalphError as error:
             echo(WARN, str(error))
     else:

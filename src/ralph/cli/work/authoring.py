@@ -105,9 +105,11 @@ def write_spec(folder: Path, idea: str | None, output: Path) -> None:
     from ralph.views import authored
 
     layout.check_writable(output)
-    if idea is None:
-        kept = spec.discuss(folder, config.load(folder, common.flags()), output)
+    settings = config.load(folder, common.flags())
+    if idea is None and spec.can_discuss(settings):
+        kept = spec.discuss(folder, settings, output)
     else:
+        idea = idea or click.prompt("Say in a paragraph what you want to build")
         with running.session("prd") as session:
             kept = spec.write(session, idea, output)
     authored.saved(folder, output, kept)

@@ -42,24 +42,22 @@ def is_due(session: Session, source: Source) -> bool:
 
 
 def run(session: Session, source: Source, *, strict: bool, fix: bool) -> Stop:
-    """Have the work tried, and what fails fixed."""
-    plan, reply = source.plan(), ""
-    documents, rounds = listing(plan.documents, 3), Rounds(session, "accept", strict, plan.documents)
+    """Have the work tried, and what fails fixed. What cuts that short raises `Stop`."""
+    plan = source.plan()
+    documents = listing(plan.documents, 3)
+    rounds = Rounds(session, "accept", strict, plan.documents)
     events = (each.event for each in session.journal.read(Landed))
     landings = list({landed.task: landed for landed in events if landed.plan == source.name}.values())
     session.emit(Notice(f"Trying the finished work against {documents}."))
-    try:
-        for _, tree in rounds.turns([_TESTER], scope.tree(session), fix=fix):
-            reply = _try(session, plan, tree, landings[0].commit, _prompt(rounds, source, landings))
-            result = verdicts.assess(_TESTER, reply, strict=strict, tree=tree)
-            rounds.note(replace(result, findings=tuple(_attributed(remark, landings) for remark in result.findings)))
-    except Stop as stop:
-        return stop
+    for _, tree in rounds.turns([_TESTER], scope.tree(session), fix=fix):
+        reply = _try(session, plan, tree, landings[0].commit, _prompt(rounds, source, landings))
+        result = verdicts.assess(_TESTER, reply, strict=strict, tree=tree)
+        rounds.note(replace(result, findings=tuple(_attributed(remark, landings) for remark in result.findings)))
     for note in markers.notes(reply):
         session.emit(ConcernRaised(Concern("note", f"From trying the finished work: {note}")))
     if not rounds.blocking:
         return Stop("complete", f"The work meets {documents}.")
-    if rounds.was_silent(_TESTER):
+    if rounds.silent:
         return Stop("review", f"Every task is done, but the agent that tried them against {documents} gave no verdict.")
     failures = statements((remark.message for remark in rounds.blocking[0].findings), 3)
     then = f"deal with that, then {session.resume_command}; with --skip-review the work is not tried"
@@ -70,7 +68,8 @@ def _attributed(remark: Remark, landings: Sequence[Landed]) -> Remark:
     """Give a finding the tasks that it names, or else those that changed the file that it names."""
     if remark.severity == "suggestion":
         return remark
-    text, file = f"{remark.id} {remark.message} {remark.detail}", remark.place.partition(":")[0]
+    text = f"{remark.id} {remark.message} {remark.detail}"
+    file = remark.place.partition(":")[0]
 
     def is_named(task: str) -> bool:
         lead = "" if task[0].isalpha() else "task "  # a bare number may be anything
@@ -96,7 +95,7 @@ def _prompt(rounds: Rounds, source: Source, landings: Sequence[Landed]) -> str:
         strict=rounds.strict,
         earlier=rounds.earlier(ACCEPTANCE),
         browse=shlex.join([sys.executable, "-P", "-m", "ralph", "browse"]),
-        silent=rounds.was_silent(_TESTER),
+        silent=bool(rounds.silent),
     )
 
 

@@ -35,6 +35,11 @@ class Rounds:
     def blocking(self) -> list[Reviewed]:
         return [result for result in self.latest.values() if result.blocks]
 
+    @property
+    def silent(self) -> list[str]:
+        """The reviewers whose last reply had no verdict."""
+        return [name for name, result in self.latest.items() if result.verdict == "none"]
+
     def turns(
         self, panel: Sequence[Reviewer], tree: str, *, fix: bool, commit: bool = True
     ) -> Iterator[tuple[list[Reviewer], str]]:
@@ -55,9 +60,6 @@ class Rounds:
         self.latest[result.reviewer] = result
         self._heard.append(result)
         self.session.emit(result)
-
-    def was_silent(self, reviewer: Reviewer) -> bool:
-        return reviewer.name in self.latest and self.latest[reviewer.name].verdict == "none"
 
     def earlier(self, *names: str) -> list[tuple[Remark, str]]:
         """List the findings of some reviewers' last verdicts, each with what the agent that took it up said."""

@@ -52,13 +52,13 @@ def review(
 ) -> Stop:
     """Review the work since `base`, by default the branch's own, and have what blocks it fixed.
 
-    `as_is` reads uncommitted edits too, and commits nothing.
+    `as_is` reads uncommitted edits too, and commits nothing. What cuts the review short raises `Stop`.
     """
     session.start()
     tree = scope.tree(session, as_is=as_is)
-    base = scope.base(session, tree) if base is None else base
-    changes = [] if base is None else scope.changes(session, base, tree)
-    if base is None or not changes:
+    if base is None:
+        base = scope.base(session, tree)
+    if base is None or not (changes := scope.changes(session, base, tree)):
         return Stop("complete", "There is nothing to review.")
     assigned = _assign(session, panel.chosen(session), base, changes)
     asked = [reviewer for reviewer, own in assigned.items() if own]
@@ -67,11 +67,8 @@ def review(
 
     rounds = Rounds(session, "review", strict, documents)
     _begin(rounds, asked, base, resume=resume)
-    try:
-        for due, current in rounds.turns(asked, tree, fix=fix, commit=not as_is):
-            _ask(rounds, due, base, current)
-    except Stop as stop:
-        return stop
+    for due, current in rounds.turns(asked, tree, fix=fix, commit=not as_is):
+        _ask(rounds, due, base, current)
     session.emit(ReviewEnded(scope.branch(session), passed=not rounds.blocking))
     if not asked:
         return Stop("complete", "There is nothing for these reviewers to read.")
@@ -88,15 +85,17 @@ def _begin(rounds: Rounds, asked: Sequence[Reviewer], base: str, *, resume: bool
     """Announce a review and, to resume one like it, take over its verdicts."""
     session, settings = rounds.session, digest(asked, rounds.strict, base)
     last = scope.unfinished(session)
-    kept = (
-        session.journal.read(Reviewed, run=last.run, after=last.seq) if last and last.event.settings == settings else []
-    )
     session.emit(ReviewStarted(scope.branch(session), base, tuple(reviewer.name for reviewer in asked), settings))
-    if resume:
-        told = "These verdicts are from the last review." if kept else "There is no review like this to resume."
-        session.emit(Notice(told))
-        for result in {each.event.reviewer: each.event for each in kept}.values():
-            rounds.note(result)
+    if not resume:
+        return
+    kept = {}
+    if last and last.event.settings == settings:
+        for each in session.journal.read(Reviewed, run=last.run, after=last.seq):
+            kept[each.event.reviewer] = each.event
+    told = "These verdicts are from the last review." if kept else "There is no review like this to resume."
+    session.emit(Notice(told))
+    for result in kept.values():
+        rounds.note(result)
 
 
 def _assign(session: Session, reviewers: Sequence[Reviewer], base: str, changes: Sequence[FileChange]) -> Assignments:
@@ -110,7 +109,7 @@ def _ask(rounds: Rounds, due: list[Reviewer], base: str, tree: str) -> None:
     changes = scope.changes(session, base, tree)
     assigned = _assign(session, due, base, changes)
     # One that gave no verdict may have been lost among the others, so it gets a call of its own.
-    together = {reviewer: own for reviewer, own in assigned.items() if not rounds.was_silent(reviewer)}
+    together = {reviewer: own for reviewer, own in assigned.items() if reviewer.name not in rounds.silent}
     if len(_diff(session, together, tree)) > _SMALL_DIFF:
         together = {}
     groups = [together] if together else []
@@ -170,7 +169,7 @@ def _prompt(rounds: Rounds, group: Assignments, changes: Sequence[FileChange], b
         strict=rounds.strict,
         earlier=rounds.earlier(*names),
         unsigned=rounds.earlier(_PANEL),
-        silent=any(map(rounds.was_silent, group)),
+        silent=names[0] in rounds.silent,
     )
 
 

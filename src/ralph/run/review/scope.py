@@ -39,6 +39,7 @@ def tree(session: Session, *, as_is: bool = False) -> str:
 
 
 def fork(session: Session, revision: str) -> str:
+    """Find the commit where the branch left a revision that the user has named."""
     git = session.checkout.git
     commit = git.resolve(f"{revision}^{{commit}}")
     if not (found := commit and git.ask("merge-base", "HEAD", commit)[1]):
@@ -66,7 +67,9 @@ def stories(session: Session, base: str) -> list[Landed]:
 
 
 def _beginnings(session: Session) -> Iterator[str]:
-    git, default = session.checkout.git, session.checkout.git.default_branch()
+    """Yield the commits where the work may have begun, the likeliest first."""
+    git = session.checkout.git
+    default = git.default_branch()
     if default and default != git.branch():
         # Either may lag behind the other, and git picks the later fork.
         tips = filter(None, map(git.resolve, (f"refs/heads/{default}", f"refs/remotes/origin/{default}")))
