@@ -320,8 +320,9 @@ READS_README = "def test_readme():\n    assert '2' in open('README.md').read()\n
         {"check": "true", "files": {"ralph.toml": DOCS_GATE, "style.sh": "! grep -q 3 R*\n"}},
         {"check": "true", "files": {"ralph.toml": '[rules]\nprotected = ["*.md"]\n'}},
         {"files": {"tests/test_readme.py": READS_README}},
+        {"check": f"{sys.executable} -m pytest", "files": {"pytest.ini": "[pytest]\naddopts = --doctest-glob=*.md\n"}},
     ],
-    ids=["doctest", "linter", "rule", "test"],
+    ids=["doctest", "linter", "rule", "test", "runner"],
 )
 def test_prose_that_a_check_reads_is_checked_in_its_own_turn(project, options):
     project.create(**options | {"files": README | options.get("files", {})})
