@@ -60,6 +60,8 @@ def test_objects_and_branches_are_found_after_they_have_been_packed(sh):
     sh("echo new > new; git add new; git commit -qm New; git gc -q --prune=now")
     assert git.head() == (sh("git rev-parse HEAD").strip(), branch)
     assert git.read(git.head()[0], "new") == b"new\n"
+    sh(f"git symbolic-ref refs/heads/alias refs/heads/{branch}; git symbolic-ref HEAD refs/heads/alias")
+    assert git.branch() == branch
     sh(f"git checkout -q {first}")
     assert git.head() == (first, "")
 

@@ -37,7 +37,7 @@ _LEAST_FREE = 2**16  # bytes
 _DENIED = re.compile(r"""^(?:error|fatal): [^'"(\n]*\(?['"](.+)['"]\)?: Permission denied""", re.MULTILINE)
 # The names that mean the same in every work tree, and that fit on a line.
 _SHARED_NAME = re.compile(r"(?:[0-9a-f]{40,64}|refs/heads/[\w./-]+)(?:\^\{\w+\}|:(?!\.\.?/)[ -~]*)?")
-_HEAD_ON_BRANCH = re.compile(r"ref: refs/heads/(?!\.invalid\n)(.+)\n")  # with reftable, the file does not tell
+_HEAD_ON_BRANCH = re.compile(r"ref: (refs/heads/(?!\.invalid\n)(.+))\n")  # with reftable, the file does not tell
 PRIVATE_REFS = "ralph-private-refs"  # in a worktree's git directory; see `in_place.private_refs`
 
 
@@ -120,15 +120,16 @@ class Git:
 
     def branch(self) -> str | None:
         """Name the current branch, or None on a detached HEAD."""
-        if on_branch := _HEAD_ON_BRANCH.fullmatch(os.fsdecode(files.read(self.dir / "HEAD") or b"")):
-            return on_branch[1]
+        plain = _HEAD_ON_BRANCH.fullmatch(os.fsdecode(files.read(self.dir / "HEAD") or b""))
+        if plain and b"ref:" not in (files.read(self.common / plain[1]) or b""):  # a branch may stand for another
+            return plain[2]
         return self.ask("symbolic-ref", "--quiet", "HEAD")[1].removeprefix("refs/heads/") or None
 
     def head(self) -> tuple[str, str]:
         """Give the current commit and branch. Each is empty if there is none."""
         branch = self.branch()
         header, _ = self._look_up("info", f"refs/heads/{branch}" if branch else "HEAD")
-        return header[0] if "commit" in header else "", branch or ""
+        return header[0] if header else "", branch or ""
 
     def default_branch(self) -> str | None:
         remote = self.ask("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")[1]
@@ -154,10 +155,7 @@ class Git:
         return self.ask("merge-base", "--is-ancestor", commit, tip)[0]
 
     def tree(self, commit: str) -> str:
-        header, _ = self._look_up("info", f"{commit}^{{tree}}")
-        if "tree" not in header:
-            raise GitError(f"git knows no commit or tree `{one_line(commit)}`.")
-        return header[0]
+        return self._id("tree", commit)
 
     def read(self, tree: str, path: str, *, follow_links: bool = False) -> bytes | None:
         """Read a file of a tree or commit, if it has one there."""
@@ -205,11 +203,11 @@ class Git:
         sign: bool = False,
         env: Mapping[str, str] | None = None,
     ) -> str:
-        """Make a commit, of ids, that no ref points to yet. `sign` follows the user's `commit.gpgsign`."""
+        """Make a commit that no ref points to yet. `sign` follows the user's `commit.gpgsign`."""
         text = redact(message).replace("\0", "").encode(errors="replace")
         if not (sign or env):  # it is only for Ralph's own use
-            lines = [f"tree {tree}", *(f"parent {parent}" for parent in parents), *self._signatures(), "", ""]
-            return self.save("commit", os.fsencode("\n".join(lines)) + text)
+            lines = [f"tree {self.tree(tree)}", *(f"parent {self._id('commit', each)}" for each in parents)]
+            return self.save("commit", os.fsencode("\n".join([*lines, *self._signatures(), "\n"])) + text)
         env = {**self._stand_in, **(env or {})}
         options = [word for parent in parents for word in ("-p", parent)]
         if not (sign and self._signs):
@@ -273,6 +271,12 @@ class Git:
                 person = identity.rsplit(" ", 2)[0] or "{NAME} <{EMAIL}>".format_map(STAND_IN)
                 identity = f"{person} {int(time.time())} {time.strftime('%z')}"
             yield f"{role.lower()} {identity}"
+
+    def _id(self, kind: str, name: str) -> str:
+        header, _ = self._look_up("info", f"{name}^{{{kind}}}")
+        if not header:
+            raise GitError(f"git knows no {kind} `{one_line(name)}`.")
+        return header[0]
 
     def _look_up(self, command: str, name: str, *, follow_links: bool = False) -> tuple[list[str], bytes]:
         """Ask the repository's reader. For an object that exists, the first line has its id, kind and size."""

@@ -106,7 +106,7 @@ def _overlaid(git: Git, tree: str, entries: Mapping[bytes, Entry | None]) -> _Li
     return listing
 
 
-@functools.lru_cache(maxsize=48)
+@functools.lru_cache(maxsize=24)
 def _listing(git: Git, tree: str) -> _Listing:
     if not tree:
         return {}
