@@ -54,6 +54,16 @@ def test_git_finds_no_fault_in_a_commit_that_ralph_wrote(git):
     assert [git.read(commit, path) for path in ("x/y", "new\nline", "x", "../out")] == [b"text", b"text", None, None]
 
 
+def test_the_digest_of_a_tree_follows_all_but_the_paths_left_out(git):
+    one, two = (Entry("100644", git("hash-object", "-w", "--stdin", stdin=text)) for text in (b"1", b"2"))
+
+    def digest(entries):
+        return trees.digest_without(git, trees.overlay(git, "", entries), frozenset(["plans/own"]))
+
+    assert digest({"a": one}) == digest({"a": one, "plans/own": two})
+    assert digest({"plans/other": one, "plans/own": one}) != digest({"plans/other": two, "plans/own": one})
+
+
 def test_objects_and_branches_are_found_after_they_have_been_packed(sh):
     git = Git.require(sh.root)
     first, branch = git.head()

@@ -4,7 +4,6 @@ A result is filed under its tree's code, which is the tree without the files tha
 in the plan costs no run of the gates. Passes are also kept on disk, where the next process finds those of its base.
 """
 
-import functools
 import hashlib
 import os
 import re
@@ -22,7 +21,6 @@ from ralph.ecosystems.results import Case, Lint, Result
 from ralph.system import files
 from ralph.system.repo import trees
 from ralph.system.repo.checkout import Checkout
-from ralph.system.repo.git import Git
 
 LIFETIME_SECONDS = 12 * 3600  # tools and services change, which no key can tell
 _MOST_FILES = 100
@@ -99,12 +97,7 @@ class ResultCache:
 
 def code_of(checkout: Checkout, tree: str, *, including: str = "") -> str:
     """Name what a tree holds besides Ralph's own files, of which one may be counted after all."""
-    return _without(checkout.git.shared, tree, frozenset(checkout.pinned - {including}))
-
-
-@functools.lru_cache(maxsize=64)
-def _without(git: Git, tree: str, paths: frozenset[str]) -> str:
-    return trees.overlay(git, tree, dict.fromkeys(paths))
+    return trees.digest_without(checkout.git.shared, tree, frozenset(checkout.pinned - {including}))
 
 
 def _decoded(fields: dict[str, Any]) -> Result:

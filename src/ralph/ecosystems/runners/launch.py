@@ -36,7 +36,9 @@ class Launch:
 
     def has(self, *patterns: str) -> bool:
         """Say whether a file in the folder where the command runs matches one of these globs."""
-        return any(fnmatch.filter(self._names, each) if "*" in each else each in self._names for each in patterns)
+        listed = "/".join(self._names)
+        likely = (each for each in patterns if max(each.split("*"), key=len) in listed)  # a folder may be large
+        return any(fnmatch.filter(self._names, each) for each in likely)
 
     @cached_property
     def _names(self) -> set[str]:

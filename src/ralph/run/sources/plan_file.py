@@ -113,7 +113,9 @@ class PlanFile(Source):
 
     def draft_key(self, task: Task) -> str:
         """A story may be reworded, so its branch stands for its title. A checklist's ids shift with its lines."""
-        return f"{self.key}\n{task.id}\n{self.plan().branch or task.title}"
+        parsed = self._parsed  # the task came from it, and this is asked for every task
+        plan = parsed[1] if parsed else self.plan()
+        return f"{self.key}\n{task.id}\n{plan.branch or task.title}"
 
     def subject(self, task: Task) -> str:
         form = self._session.config.loop.commit_subject

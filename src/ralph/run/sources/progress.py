@@ -4,6 +4,7 @@ import contextlib
 import re
 import time
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 from ralph.journal.events import Landed, TaskDecided
@@ -105,10 +106,13 @@ def lessons(log: bytes | None) -> str:
     tail = _text(log[-_LOOK_BACK:])
     patterns = _PATTERNS.search(head)
     entries = re.split(r"(?m)^(?=## )", _PATTERNS.sub("", tail))
-    bodies = (re.sub(r"(?ms)^### (Files changed|Tests written)\n.*?(?=^#|\Z)|^---$", "", each) for each in entries)
-    told = [each.strip() for each in bodies if re.search(r"(?m)^[^#\n]", each)]
+    bodies = (
+        re.sub(r"(?ms)^### (Files changed|Tests written)\n.*?(?=^#|\Z)|^---$", "", each) for each in entries[::-1]
+    )
+    told = (each.strip() for each in bodies if re.search(r"(?m)^[^#\n]", each))
+    latest = [clip(each, _ENTRY_LIMIT) for each in islice(told, _REMEMBERED)]
     parts = [clip(patterns[1].strip(), _PATTERNS_LIMIT) if patterns else ""]
-    return "\n\n".join(filter(None, parts + [clip(each, _ENTRY_LIMIT) for each in told[-_REMEMBERED:]]))
+    return "\n\n".join(filter(None, parts + latest[::-1]))
 
 
 def _text(data: bytes) -> str:

@@ -8,7 +8,7 @@ import os
 import re
 import stat
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from msgspec import Struct
 
@@ -63,7 +63,19 @@ def overlay(git: Git, tree: str, entries: Entries) -> str:
     """Make the tree that is `tree` with some paths replaced or, for None, removed. No file changes."""
     if not entries:
         return tree
-    return _save(git, _overlaid(git.shared, tree, {os.fsencode(path): entry for path, entry in entries.items()}))
+    encoded = {os.fsencode(path): entry for path, entry in entries.items()}
+    store = functools.partial(git.save, "tree")
+    return store(_overlaid(git.shared, tree, encoded, store))
+
+
+@functools.lru_cache(maxsize=64)
+def digest_without(git: Git, tree: str, paths: frozenset[str]) -> str:
+    """Name what a tree holds besides some paths. No object is written."""
+
+    def digest(content: bytes) -> str:
+        return git.new_hash(content).hexdigest()
+
+    return digest(_overlaid(git, tree, dict.fromkeys(map(os.fsencode, paths)), digest))
 
 
 @functools.lru_cache(maxsize=32)
@@ -83,7 +95,7 @@ def _differences(git: Git, old: str, new: str, folder: bytes) -> Iterator[FileCh
             yield FileChange(os.fsdecode(folder + name), was, now)
 
 
-def _overlaid(git: Git, tree: str, entries: Mapping[bytes, Entry | None]) -> _Listing:
+def _overlaid(git: Git, tree: str, entries: Mapping[bytes, Entry | None], id_for: Callable[[bytes], str]) -> bytes:
     """Lay entries over a tree. A file and a folder of one name replace each other, and an emptied folder goes."""
     listing = dict(_listing(git, tree))
     below: dict[bytes, dict[bytes, Entry | None]] = defaultdict(dict)
@@ -100,10 +112,10 @@ def _overlaid(git: Git, tree: str, entries: Mapping[bytes, Entry | None]) -> _Li
             listing.pop(name, None)
     for name, inside in below.items():
         folder = _entry(listing.pop(name + b"/", None))
-        if inner := _overlaid(git, folder.blob if folder else "", inside):
+        if inner := _overlaid(git, folder.blob if folder else "", inside, id_for):
             listing.pop(name, None)
-            listing[name + b"/"] = _record(name, Entry(_FOLDER, _save(git, inner)))
-    return listing
+            listing[name + b"/"] = _record(name, Entry(_FOLDER, id_for(inner)))
+    return b"".join([listing[name] for name in sorted(listing)])
 
 
 @functools.lru_cache(maxsize=24)
@@ -115,10 +127,6 @@ def _listing(git: Git, tree: str) -> _Listing:
         raise GitError(f"git has no tree {tree}.")
     records = re.findall(rb"(?s)((?:(0?40000)|\d+) ([^\0]+)\0.{%d})" % git.new_hash().digest_size, data)
     return {name + b"/" if is_folder else name: record for record, is_folder, name in records}
-
-
-def _save(git: Git, listing: _Listing) -> str:
-    return git.save("tree", b"".join([listing[name] for name in sorted(listing)]))
 
 
 def _record(name: bytes, entry: Entry) -> bytes:
