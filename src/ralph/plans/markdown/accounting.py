@@ -6,19 +6,11 @@ from collections.abc import Sequence
 
 from ralph.plans.markdown import readings
 from ralph.plans.markdown.items import Item, Reading, covered, heads
-from ralph.plans.markdown.lines import TASK_HEADING, TOP, Line
+from ralph.plans.markdown.lines import TASK_HEADING, Line
 from ralph.plans.splicing import Warn
 from ralph.text import invisible_character, one_line, plural
 
 _ODD_BOX = re.compile(r"[^\w`\[]*(?:\d+[.)]\W?)?\[[ ?!]\](?!\()|.*\|\s*(?:- )?\[ \]")
-_HEADING_ELSEWHERE = (
-    '"{title}" is no task{lines}: the plan lists its tasks elsewhere. '
-    'Write it as the others are written, or set `[plan] tasks = "headings"`.'
-)
-_HEADING_IN_FENCE = (
-    '"{title}" is no task, since it lies in a code fence. '
-    "If it is a task, a fence above it holds another: give the outer one four backticks."
-)
 
 
 def account(lines: Sequence[Line], reading: Reading, warn: Warn) -> None:
@@ -28,33 +20,34 @@ def account(lines: Sequence[Line], reading: Reading, warn: Warn) -> None:
     inside = covered(reading.items) | heads(reading.groups)
     firsts = heads(reading.items)
     known = {item.number for item in reading.items}
-    names_headings = reading.is_certain and not reading.is_answer
-    strays = defaultdict[tuple[Line, str], list[Line]](list)  # by what is wrong with them
+    boxes = defaultdict(list)  # by section
+    odd_boxes = defaultdict(list)  # by the invisible character before them
+    headings = []
     for line in lines:
         is_outside = line not in inside
         is_free = is_outside or not (line.indent or line in firsts)
         if line.is_open and is_outside:
-            strays[line.section, _why_no_task(line)].append(line)
-        elif line.level > 1 and is_outside and names_headings and Item(line).is_worded:
-            strays[TOP, _HEADING_ELSEWHERE].append(line)
+            boxes[line.section].append(line)
+        elif line.level > 1 and is_outside and Item(line).is_worded:
+            headings.append(line)
         elif line.kind == "prose" and is_free and _ODD_BOX.match(line.text):
-            character = invisible_character(line.text.partition("[")[0])
-            cause = f"{character} stands before it" if character else "it does not open an item of a list"
-            strays[TOP, f"A box is not read{{lines}}, since {cause}. Write it as `- [ ] Title`."].append(line)
+            odd_boxes[invisible_character(line.text.partition("[")[0])].append(line)
         elif line.fence and not line.fence.info and (task := TASK_HEADING.match(line.text)) and task[1] not in known:
-            strays[line, _HEADING_IN_FENCE].append(line)
-    for (_, text), found in strays.items():
-        boxes = "1 open box belongs" if len(found) == 1 else f"{len(found):,} open boxes belong"
-        first = found[0]
-        title = one_line(first.label or first.text, 60)
-        section = one_line(first.section.label, 60)
-        warn(first.start, text.format(boxes=boxes, title=title, section=section, lines=_rows(found)))
+            cure = "If it is a task, a fence above it holds another: give the outer one four backticks."
+            warn(line.start, f'"{one_line(line.text, 60)}" is no task, since it lies in a code fence. {cure}')
 
-
-def _why_no_task(box: Line) -> str:
-    under = 'those under "{section}"' if box.section.label else "those at the top"
-    why = "say when the work is done" if box.section.role == "criteria" else "lie outside the list of tasks"
-    return f'{{boxes}} to no task{{lines}}: {under} {why}. Move them among the tasks, or set `[plan] tasks = "boxes"`.'
+    for section, found in boxes.items():
+        count = "1 open box belongs" if len(found) == 1 else f"{len(found):,} open boxes belong"
+        where = f'under "{one_line(section.label, 60)}"' if section.label else "at the top"
+        why = "say when the work is done" if section.role == "criteria" else "lie outside the list of tasks"
+        cure = 'Move them among the tasks, or set `[plan] tasks = "boxes"`.'
+        warn(found[0].start, f"{count} to no task{_rows(found)}: those {where} {why}. {cure}")
+    for character, found in odd_boxes.items():
+        cause = f"{character} stands before it" if character else "it does not open an item of a list"
+        warn(found[0].start, f"A box is not read{_rows(found)}, since {cause}. Write it as `- [ ] Title`.")
+    if headings and reading.is_certain and not reading.is_answer:
+        cause = f'"{one_line(headings[0].label, 60)}" is no task{_rows(headings)}: the plan lists its tasks elsewhere.'
+        warn(headings[0].start, f'{cause} Write it as the others are written, or set `[plan] tasks = "headings"`.')
 
 
 def _doubt(lines: Sequence[Line]) -> str:
