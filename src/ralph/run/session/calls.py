@@ -59,7 +59,6 @@ class Caller:
     steering: Steering
     folder: Path
     logs: Path
-    env: Mapping[str, str]
     started: float = field(default_factory=time.time)
     check_shared_budget: Callable[[], None] = lambda: None  # one that other runs spend from too; raises `Stop`
     shares: budget.Shares = field(default_factory=budget.Shares)
@@ -255,7 +254,7 @@ class Caller:
                 idle_timeout=self.config.agent.idle_timeout,
                 model=choice.model,
                 read_only=call.read_only,
-                env={**self.env, **call.env, **own, **hosting.variables(hosted)},
+                env={**call.env, **own, **hosting.variables(hosted)},
                 copy_of=self.folder if call.in_copy else None,
                 effort=choice.effort,
                 max_cost=max_cost,

@@ -31,7 +31,6 @@ def open_session(
     listeners: Iterable[Emit] = (),
     *,
     origin: Path | None = None,
-    env: Mapping[str, str] | None = None,
     defaults: Mapping[str, object] | None = None,
     shadow: bool = False,
     needs_git: bool = False,
@@ -40,7 +39,7 @@ def open_session(
 ) -> Iterator[Session]:
     """Lock a checkout and open a session on it. A run that began in the block is ended, however the block ends.
 
-    `origin` is the project whose settings and prompts apply, and `env` is added to every agent's environment.
+    `origin` is the project whose settings and prompts apply.
     With `shadow`, or outside a repository, Ralph keeps its history of the folder to itself.
     """
     folder = folder.resolve()
@@ -62,7 +61,7 @@ def open_session(
                 prompts.load(folder, origin)
                 return config.load(origin or folder, flags, defaults)
 
-        invocation = Invocation(command, resume_command or f"ralph {command}", env or {}, fresh, origin)
+        invocation = Invocation(command, resume_command or f"ralph {command}", fresh, origin)
         session = Session(main, journal, invocation, load_config(), load_config=load_config, listeners=listeners)
         stack.callback(session.leave)
         for event in found:

@@ -5,7 +5,7 @@ import os
 import secrets
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -50,7 +50,6 @@ class Invocation:
 
     command: str  # its name in the journal
     resume_command: str  # what to type to go on after a stop
-    env: Mapping[str, str]  # added to every agent's environment
     fresh: bool  # whether to set unfinished work aside, and not resume it
     origin: Path | None = None  # the user's project, if the session is in a worktree of Ralph's
 
@@ -131,7 +130,6 @@ class Session:
             steering=self.steering,
             folder=self.folder,
             logs=self.logs,
-            env=self._invocation.env,
         )
         self.started = started
         for event in self._early_events:
