@@ -12,7 +12,6 @@ from ralph.errors import RalphError
 from ralph.journal.store import Journal
 from ralph.run.session.stop import Stop
 from ralph.system.repo import merging
-from ralph.system.repo.checkout import Checkout
 from support import hosted
 from support.hosting import server_git
 from support.project import feature, work
@@ -42,9 +41,7 @@ class History:
     def make(self, with_plan=False, name="pr"):
         repo = HostedRepo(self.project.dir)
         topic = PlanBranch(repo, name, Path(), [], draft=False)
-        checkout = Checkout(repo.git)
-        checkout.state.mkdir(exist_ok=True)
-        made = proposal.propose(topic, checkout, Journal.of(repo.root), "work", online=False, with_plan=with_plan)
+        made = proposal.propose(topic, repo.root, Journal.of(repo.root), "work", online=False, with_plan=with_plan)
         proposal.adopt(made, lambda _: None)
         return made
 
@@ -149,6 +146,19 @@ def test_a_conflict_with_the_base_is_named_and_the_users_resolution_is_kept(hist
     assert history.changed() == ["b", "notes.txt"] and history.is_on_main()
 
 
+def test_what_a_person_slipped_into_a_merge_survives_a_new_version(history):
+    history.task("A", "echo a > a")
+    history.make()
+    history.commit("echo news > news", "News", on="main")
+    history.commit("git merge -q --no-commit main; echo mine > mine", "Merge main, with a fix", on="pr")
+    history.task("A", "echo again > a")
+
+    history.make()
+
+    assert history.git("show", "pr:a") == "again\n"
+    assert history.changed() == ["a", "mine"]
+
+
 def test_a_clean_merge_of_the_base_leaves_no_trace(history):
     history.task("A", "sed -i s/1/ours/ notes.txt")
     history.commit("sed -i s/7/theirs/ notes.txt", "Theirs", on="main")
@@ -181,7 +191,7 @@ def test_nobodys_commits_are_overwritten(history):
     history.make()
     history.commit("echo mine > a", "Mine", on="pr")
     history.task("A", "echo better > a")
-    with pytest.raises(RalphError, match=r"\(Mine\) then conflicts in a"):
+    with pytest.raises(RalphError, match=r"its commit \w+ \(Mine\) conflicts in a"):
         history.make()
     assert history.git("show", "pr:a") == "mine\n"
 

@@ -17,9 +17,6 @@ from ralph.text import clip, printable, statements
 
 _DETAIL_LIMIT = 1500
 _HEADERS = re.compile(r'^\+\+\+ "?b/(.+?)"?\t?$|^@@ \S+ \+(\d+)(?:,(\d+))? @@', re.MULTILINE)
-_MESSAGE_ESCAPES = {"%": "%25", "\r": "%0D", "\n": "%0A"}
-_PROPERTY_ESCAPES = _MESSAGE_ESCAPES | {":": "%3A", ",": "%2C"}
-_GITHUB_LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 
 
 def document(report: Report) -> dict[str, object]:
@@ -32,8 +29,8 @@ def github(report: Report) -> Iterator[str]:
     """Give one workflow command for each finding. No text of the work's can start a line, and so none is a command."""
     for level, finding in _results(report):
         properties = {"file": finding.file, "line": str(finding.line or ""), "title": f"Ralph: {finding.check}"}
-        given = ",".join(f"{key}={_escaped(value, _PROPERTY_ESCAPES)}" for key, value in properties.items() if value)
-        yield f"::{_GITHUB_LEVELS[level]} {given}::{_escaped(_text(finding), _MESSAGE_ESCAPES)}"
+        given = ",".join(f"{key}={_escaped(value, ':,')}" for key, value in properties.items() if value)
+        yield f"::{'notice' if level == 'note' else level} {given}::{_escaped(_text(finding))}"
     yield "Verified." if report.passed else "Refused."
 
 
@@ -118,8 +115,8 @@ def _text(finding: Finding) -> str:
     return printable(f"{finding.message}\n{clip(finding.detail, _DETAIL_LIMIT)}".strip())
 
 
-def _escaped(text: str, escapes: dict[str, str]) -> str:
-    return printable(text.translate(str.maketrans(escapes)))
+def _escaped(text: str, also: str = "") -> str:
+    return printable(re.sub(rf"[%\r\n{also}]", lambda found: quote(found[0]), text))
 
 
 def _location(path: str, line: int) -> dict[str, Any]:

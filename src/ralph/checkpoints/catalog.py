@@ -13,20 +13,13 @@ from ralph.journal import events as e
 from ralph.journal.analytics import moment
 from ralph.journal.history import History
 from ralph.journal.store import Journal
-from ralph.system.repo import kept
+from ralph.system.repo import kept, trees
 from ralph.system.repo.checkout import shadow_dir
 from ralph.system.repo.git import Git
 from ralph.text import listing, one_line
 
 REFS = ("refs/ralph/attempts", "refs/ralph/kept")
 SHORTEST_ID = 4
-
-
-class Ref(Struct, frozen=True):
-    name: str
-    commit: str
-    tree: str
-    at: int  # when it was kept
 
 
 class Metrics(Struct, frozen=True):
@@ -111,8 +104,7 @@ class Checkpoints:
         git = self.git(checkpoint)
         later = set(git("rev-list", "HEAD", f"^{checkpoint.git_hash}").split())
         found = (each.git_hash for each in self.all if each.kind == "kept" and each.git_hash in later)
-        options = "-r", "-z", "--no-commit-id", "--name-only", "--diff-filter=A"
-        return {path for commit in found for path in git.fields("diff-tree", *options, commit)}
+        return {each.path for commit in found for each in trees.changes(git, f"{commit}^", commit) if not each.old}
 
     def _diff(self, new: Checkpoint, old: Checkpoint | None, *options: str) -> str:
         git = self.git(new)
@@ -129,15 +121,21 @@ def repositories(folder: Path, journal: Journal) -> dict[str | None, Git]:
     host = Git.find(folder)
     folders = {folder, *(Path(start.event.folder) for start in journal.read(e.RunStarted))}
     near = (each for each in sorted(folders) if each.is_relative_to(host.root if host else folder) and each.is_dir())
-    stores = {each: shadow_dir(each, host) for each in near}
     found: dict[str | None, Git] = {None: host} if host else {}
-    return found | {str(each): Git(each, store, store) for each, store in stores.items() if (store / "HEAD").exists()}
+    for each in near:
+        store = shadow_dir(each, host)
+        if (store / "HEAD").exists():
+            found[str(each)] = Git(each, store, store)
+    return found
 
 
-def refs(git: Git) -> list[Ref]:
+def refs(git: Git) -> Iterator[tuple[str, str, str, float]]:
+    """Give the name, the commit and the tree of each ref that keeps work, and when it was kept."""
     fields = "--format=%(refname) %(objectname) %(tree) %(committerdate:unix)"
-    rows = (line.split(" ") for line in git("for-each-ref", fields, *REFS).splitlines())
-    return [Ref(name, commit, tree, max(int(at), int(kept.time_of(name)))) for name, commit, tree, at in rows if tree]
+    for line in git("for-each-ref", fields, *REFS).splitlines():
+        name, commit, tree, at = line.split(" ")
+        if tree:
+            yield name, commit, tree, max(int(at), kept.time_of(name))
 
 
 def _count(lines: str) -> int | None:
@@ -157,9 +155,9 @@ def _in_repository(git: Git, shadow: str | None, described: Mapping[str, Checkpo
     if shadow:  # its other commits hold the folder as each run found it, but for the first, which is empty
         for commit in git.ask("rev-list", "--min-parents=1", "HEAD")[1].split():
             wanted.setdefault(commit, Checkpoint(kind="kept", description="The folder as Ralph found it"))
-    for ref in refs(git):
-        unknown = Checkpoint(kind="attempt" if ref.name.startswith(REFS[0]) else "kept")
-        wanted[ref.commit] = replace(described.get(ref.name, unknown), ref=ref.name)
+    for name, commit, *_ in refs(git):
+        unknown = Checkpoint(kind="attempt" if name.startswith(REFS[0]) else "kept")
+        wanted[commit] = replace(described.get(name, unknown), ref=name)
     return _completed(git, shadow, wanted)
 
 
@@ -182,7 +180,6 @@ def _described(journal: Journal) -> Iterator[tuple[str, Checkpoint]]:
     runs = History(journal.read(*kinds)).runs.values()
     attempts = [(run, task, attempt) for run in runs for task in run.tasks.values() for attempt in task.attempts]
     for run, task, attempt in sorted(attempts, key=lambda each: each[2].at):
-        ended = attempt.ended
         known = Checkpoint(
             kind="attempt",
             description=task.title,
@@ -191,17 +188,15 @@ def _described(journal: Journal) -> Iterator[tuple[str, Checkpoint]]:
             task=task.id,
             iteration=attempt.iteration,
             attempt=attempt.number,
-            outcome=ended.outcome if ended else None,
-            findings=tuple(f"{each.check}: {each.message}" for each in ended.findings) if ended else (),
-            metrics=_metrics(ended) if ended else None,
         )
+        if ended := attempt.ended:
+            counts = ended.tests, ended.failures, ended.warnings
+            findings = tuple(f"{each.check}: {each.message}" for each in ended.findings)
+            known = replace(
+                known, outcome=ended.outcome, findings=findings, metrics=Metrics(*counts) if any(counts) else None
+            )
         if attempt.proposed and attempt.proposed.commit:
             yield attempt.proposed.ref, known
         if (landed := attempt.landed) and landed.commit:
             verified = landed.evidence != "claimed"
             yield landed.commit, replace(known, kind="commit", verified=verified, evidence=landed.evidence)
-
-
-def _metrics(ended: e.AttemptEnded) -> Metrics | None:
-    counts = ended.tests, ended.failures, ended.warnings
-    return Metrics(*counts) if any(counts) else None

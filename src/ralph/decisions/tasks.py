@@ -1,6 +1,5 @@
 """The user's actions on tasks. Each returns what it did, in words, by task."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -142,17 +141,10 @@ def findings(project: Project) -> dict[str, Remark]:
 
 def dependents(tasks: Sequence[plans.Task], id: str) -> list[plans.Task]:
     """List the tasks that need this one, directly or through others, in the plan's order."""
-    needed_by = defaultdict(list)
-    for task in tasks:
-        for need in task.needs:
-            needed_by[need].append(task.id)
-    found: set[str] = set()
-    waiting = [id]
-    while waiting:
-        new = set(needed_by[waiting.pop()]) - found
-        found |= new
-        waiting += new
-    return [task for task in tasks if task.id in found]
+    found = {id}
+    while more := {task.id for task in tasks if found.intersection(task.needs)} - found:
+        found |= more
+    return [task for task in tasks if task.id in found and task.id != id]
 
 
 def fix(project: Project, keys: Sequence[str]) -> list[Effect]:

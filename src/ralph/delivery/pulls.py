@@ -9,7 +9,6 @@ from ralph.delivery.topic import TopicBranch
 from ralph.delivery.worktree import Worktree
 from ralph.journal.events import RunStarted
 from ralph.report import document
-from ralph.run.session.stop import Stop
 from ralph.system.repo.directives import disarm
 
 _LONGEST_BODY = 60_000  # GitHub takes 65,536 characters
@@ -32,14 +31,8 @@ def require_unfinished(topic: TopicBranch) -> PullRequest | None:
     """Find the pull request, and raise `Stop` where there is nothing more to do."""
     pull = find(topic)
     if pull and pull.state != "open":
-        raise finished(topic, pull.url, pull.state)
+        raise topic.ending(pull.state, url=pull.url)
     return pull
-
-
-def finished(topic: TopicBranch, url: str, state: str) -> Stop:
-    if state == "merged":
-        return Stop("complete", f"{url} is merged.", topic.advice.merged)
-    return Stop("cancelled", f"{url} was closed.", topic.advice.closed)
 
 
 def publish(worktree: Worktree) -> tuple[PullRequest, str]:

@@ -5,10 +5,9 @@ import re
 
 from ralph.delivery import branch
 from ralph.delivery.forges.model import CiCheck
-from ralph.delivery.watching import BuildWatch, conclusion
+from ralph.delivery.watching import BuildWatch
 from ralph.delivery.worktree import CommitRequest, Worktree
 from ralph.plans import Task
-from ralph.run.session.stop import Stop
 from ralph.system.repo.directives import disarm
 from ralph.text import clip, one_line, printable
 
@@ -34,7 +33,7 @@ def repair(worktree: Worktree, watch: BuildWatch) -> None:
     kinds = [each.task.removeprefix(topic.key) for each in topic.commits()]
     if watch.state == "broken":  # an empty commit starts a build on any service
         if kinds[0].startswith("-rerun-"):
-            raise conclusion(topic, watch)
+            raise topic.ending("broken_again", url=watch.url, detail=watch.detail)
         message = f"ci: run the build again\n\nRalph-Task: {topic.key}-rerun-{commit[:7]}\n"
         worktree.move(topic.git.commit(f"{commit}^{{tree}}", [commit], message, sign=True), "run the build again")
         return
@@ -42,8 +41,8 @@ def repair(worktree: Worktree, watch: BuildWatch) -> None:
     repairs = itertools.takewhile(lambda kind: kind.startswith(("-ci-", "-merge-", "-rerun-")), kinds)
     fixes = sum(not kind.startswith("-rerun-") and "." not in kind for kind in repairs)
     if fixes >= topic.ci.max_fixes:
-        why = f"{watch.url} is not green after {fixes:,} {'fix' if fixes == 1 else 'fixes'}: {watch.detail}."
-        raise Stop("red", why, f"{topic.advice.red}, or {topic.advice.resume} --max-fixes {fixes + 5}")
+        made = "1 fix" if fixes == 1 else f"{fixes:,} fixes"
+        raise topic.ending("red", url=watch.url, detail=watch.detail, fixes=made, more=fixes + 5)
     pull = topic.repo.forge.pull(watch.pull)
     base = topic.fetch_base(pull.base)
     if watch.state == "conflict":

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
 
+import msgspec
 from msgspec import Struct
 
 from ralph.config.delivery import FOLDER
@@ -14,8 +15,9 @@ from ralph.delivery import commits
 from ralph.delivery.commits import Commit
 from ralph.delivery.hosted_repo import HostedRepo
 from ralph.errors import RalphError
-from ralph.journal.events import RunStarted
+from ralph.journal.events import RunStarted, StopReason
 from ralph.journal.store import Journal
+from ralph.run.session.stop import Stop
 from ralph.system import files, state, watchdog
 from ralph.system.files import StateFile
 from ralph.system.repo import worktrees
@@ -24,20 +26,21 @@ from ralph.text import one_line
 T = TypeVar("T")
 
 
-class Advice(Struct, frozen=True):
-    """What the user can do next, by how the work has ended."""
+class _Ending(Struct, frozen=True):
+    reason: StopReason
+    why: str
+    next: str | dict[str, str]
 
-    resume: str
-    green: str
-    red: str
-    merged: str
-    closed: str
+
+_ENDINGS = msgspec.toml.decode(Path(__file__).with_name("endings.toml").read_bytes(), type=dict[str, _Ending])
 
 
 class TopicBranch(ABC):
     """The names and places of one such branch. `key` starts the ids of the tasks that Ralph sets itself on it."""
 
-    advice: Advice
+    KIND: str  # as `endings.toml` calls it
+    name: str  # by which commands know it
+    resume: str  # the command that goes on after a stop
     is_draft = False  # its pull request begins as a draft
 
     def __init__(self, repo: HostedRepo, branch: str, *, key: str, place: str, folder: str, label: str) -> None:
@@ -53,6 +56,14 @@ class TopicBranch(ABC):
     @abstractmethod
     def heading(self) -> tuple[str, str]:
         """Give a new pull request its title, and the text above the report."""
+
+    def ending(self, build_state: str, **facts: object) -> Stop:
+        """Say what it means for the user that the work ends in a state."""
+        ending = _ENDINGS[build_state]
+        advice = ending.next if isinstance(ending.next, str) else ending.next[self.KIND]
+        return Stop(
+            ending.reason, ending.why.format(**facts), advice.format(name=self.name, resume=self.resume, **facts)
+        )
 
     def background(self) -> dict[str, str]:
         """Tell a prompt where the branch's purpose is written down."""

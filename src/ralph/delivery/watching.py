@@ -5,10 +5,9 @@ import time
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from ralph.config.delivery import Ci
-from ralph.delivery import pulls
 from ralph.delivery.commits import digest
 from ralph.delivery.forges.http import Refused, Unavailable
 from ralph.delivery.forges.model import CiCheck, PullRequest, Pushed, expecting, matches
@@ -126,22 +125,8 @@ def _verdict(watch: BuildWatch, checks: list[CiCheck], settings: Ci, now: float)
 
 def conclusion(topic: TopicBranch, watch: BuildWatch) -> Stop:
     """Say what it means for the user that the watching ends here."""
-    url, detail, again = watch.url, watch.detail, topic.advice.resume
-    match watch.state:
-        case "green":
-            return Stop("complete", f"{url} is green: {detail} on {watch.commit[:7]}.", topic.advice.green)
-        case "merged" | "closed":
-            return pulls.finished(topic, url, watch.state)
-        case "absent":
-            why = f"{url} is not verified by CI: {detail} after {duration(topic.ci.start_timeout)}."
-            cure = "get CI to start, raise `ci.start_timeout`, or list what need not run under `ci.optional`"
-            return Stop("blocked", why, f"{cure}; then {again}")
-        case "blocked":
-            why = f"CI on {url} is held up by something that no change to the code can fix: {detail}."
-            return Stop("blocked", why, f"see to that, run the build again, then {again}")
-        case "timeout":
-            return Stop("timeout", f"CI on {url} has no result after {duration(topic.ci.timeout)}: {detail}.", again)
-    return Stop("blocked", f"CI on {url} cannot finish: {detail}, twice.", f"see to CI, then {again}")
+    limits = {"timeout": duration(topic.ci.timeout), "start_timeout": duration(topic.ci.start_timeout)}
+    return topic.ending(watch.state, **asdict(watch), **limits)
 
 
 def _look(topic: TopicBranch, watch: BuildWatch) -> BuildWatch:
@@ -155,7 +140,7 @@ def _look(topic: TopicBranch, watch: BuildWatch) -> BuildWatch:
         return watch
     # Forges learn of pushes and conflicts late, so git has the last word.
     if not (tip := topic.fetch()):
-        raise RalphError(f"{topic.branch} is gone from the remote.", f"`{topic.advice.resume}` pushes it again.")
+        raise RalphError(f"{topic.branch} is gone from the remote.", f"`{topic.resume}` pushes it again.")
     if tip != watch.commit:
         return replace(BuildWatch.of(pull, tip), detail="someone else has pushed")
     if conflicts := merging.merge(topic.git, tip, topic.fetch_base(pull.base)).conflicts:

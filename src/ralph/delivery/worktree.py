@@ -131,7 +131,7 @@ def open_worktree(topic: B, opener: Callable[..., AbstractContextManager[Session
             origin=topic.project,
             defaults=topic.repo.defaults,
             fresh=is_new,
-            resume_command=topic.advice.resume,
+            resume_command=topic.resume,
         ) as session:
             if session.checkout.git.branch() != topic.branch:
                 raise RalphError(

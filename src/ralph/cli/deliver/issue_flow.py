@@ -90,7 +90,7 @@ def work(topic: B, command: str, what: Callable[[TopicWorktree[B]], Stop], flags
 def execute(worktree: IssueWorktree) -> Stop:
     approved = worktree.topic.state_file("approved", bool)
     approved.put(True)
-    worktree.session.begin_step(worktree.topic.advice.resume)
+    worktree.session.begin_step(worktree.topic.resume)
     steps.implement(worktree, worktree.topic.plan())
     stop = flow.see_through(worktree)
     if stop.reason == "complete":
@@ -105,7 +105,7 @@ def plan(project: Path, issue: str, *, yes: bool) -> int:
         style.echo("The plan was approved before, so the work goes on.")
         return work(topic, "plan", execute)
     if topic.fetch() or (approved.get() is None and topic.tip()):
-        cure = f"Go on with `{topic.advice.resume}`, or start anew after `{topic.command('remove')}`."
+        cure = f"Go on with `{topic.resume}`, or start anew after `ralph remove {topic.name}`."
         raise RalphError(f"The branch {topic.branch} exists already.", cure)
     wanted = topic.objective()
     if warn_if_dirty(topic.repo) and not yes and _choose("Go on? [y/N]", "y") != "y":
@@ -145,7 +145,7 @@ def read_message(question: str) -> str:
 
 def _plan(worktree: IssueWorktree, wanted: Objective, *, yes: bool) -> Stop:
     topic = worktree.topic
-    worktree.session.begin_step(topic.command("plan"))
+    worktree.session.begin_step(f"ralph plan {topic.name}")
     if wanted.unheard:
         worktree.warn(f"Left out: {plural(wanted.unheard, 'comment')} by people without write access.")
     if topic.plan():
@@ -167,7 +167,7 @@ def _plan(worktree: IssueWorktree, wanted: Objective, *, yes: bool) -> Stop:
         if choice == "y":
             break
         if not choice:
-            return Stop("cancelled", "The plan is not approved.", f"edit it if need be, then {topic.advice.resume}")
+            return Stop("cancelled", "The plan is not approved.", f"edit it if need be, then {topic.resume}")
     return execute(worktree)
 
 

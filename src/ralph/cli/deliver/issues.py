@@ -31,7 +31,7 @@ def feedback_command(name: str, message: str | None, from_pr: bool, **ci: object
     topic = issue_flow.open_topic(common.project(), name, **ci)
     pull = pulls.find(topic)
     if pull is None:
-        raise RalphError(f"{topic.branch} has no pull request.", f"`{topic.advice.resume}` opens one.")
+        raise RalphError(f"{topic.branch} has no pull request.", f"`{topic.resume}` opens one.")
     if pull.state != "open":
         raise RalphError(f"{pull.url} is {pull.state}.", "Feedback needs an open pull request.")
     pending = topic.state_file("feedback", steps.PendingFeedback).get()

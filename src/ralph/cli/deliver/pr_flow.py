@@ -18,7 +18,6 @@ from ralph.delivery.worktree import Worktree
 from ralph.journal.events import RunStopped
 from ralph.run.session.stop import Stop
 from ralph.system.repo import merging
-from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.text import listing, one_line
 from ralph.views import style
@@ -69,9 +68,7 @@ def deliver(
     topic = PlanBranch(repo, name, folder.relative_to(git.root), again, draft=draft)
     try:
         with topic.claimed():
-            checkout = Checkout(git, folder)
-            checkout.state.mkdir(exist_ok=True)
-            proposed = proposal.propose(topic, checkout, journal, source, online=online, with_plan=with_plan)
+            proposed = proposal.propose(topic, folder, journal, source, online=online, with_plan=with_plan)
             _verify(proposed, with_plan=with_plan, allow_test_changes=allow_test_changes)
             proposal.adopt(proposed, issue_flow.show_notice)
         if opens_pull:
@@ -91,15 +88,15 @@ def _verify(proposed: BranchProposal, *, with_plan: bool, allow_test_changes: bo
     style.echo(style.bold(topic.branch), style.dim(f"  from {work.name}"))
     for commit in reversed(topic.commits(tip)):
         style.echo("  ", style.dim(f"{commit.id[:7]} "), one_line(commit.subject))
-    own_files = work.bookkeeping()
+    own_files = work.bookkeeping(work.fork, work.tip)
     if own_files and not with_plan:
         style.echo("  ", style.dim(one_line(f"Left out: {listing(own_files, 6)}", 400)))
     for warning in proposed.version.warnings:
         style.echo(style.WARN, warning)
     fork = topic.git("merge-base", work.base, tip)
-    if verifying.check(work.checkout.folder, fork, Target(tip, own_files), allow_test_changes=allow_test_changes):
+    if verifying.check(work.folder, fork, Target(tip, own_files), allow_test_changes=allow_test_changes):
         why = f"{topic.branch} stays as it was, because {tip[:7]} does not pass."
-        raise Stop("red", why, f"merge the base into {work.name}, put it right there, then {topic.advice.resume}")
+        raise Stop("red", why, f"merge the base into {work.name}, put it right there, then {topic.resume}")
 
 
 def _without_pull(proposed: BranchProposal, flags: Mapping[str, object], *, push: bool) -> Stop:
@@ -113,7 +110,7 @@ def _without_pull(proposed: BranchProposal, flags: Mapping[str, object], *, push
         style.echo(style.WARN, f"Ralph finds no forge at {name}, so it opens no pull request and follows no CI.")
     if conflicts := merging.merge(topic.git, tip, work.base).conflicts:
         why = f"{topic.branch} is verified, but conflicts with the base in {listing(conflicts)}."
-        return Stop("blocked", why, f"merge the base into {work.name}, then {topic.advice.resume}")
+        return Stop("blocked", why, f"merge the base into {work.name}, then {topic.resume}")
     return Stop("complete", f"{topic.branch} is ready to merge, at {tip[:7]}.")
 
 

@@ -7,8 +7,7 @@ from msgspec import Struct
 
 from ralph.delivery.forges.adapters import Builds
 from ralph.delivery.forges.http import ApiClient
-from ralph.delivery.forges.model import CheckFailure, CiCheck, PullRequest
-from ralph.delivery.forges.services import state_of
+from ralph.delivery.forges.model import CheckFailure, CiCheck, Execution, PullRequest, ReportedTest, failed_tests
 
 _RECENT_PIPELINES = 200
 _BAD = ("failed", "broken", "blocked")
@@ -26,27 +25,15 @@ class _CirclePipeline(Struct):
     errors: list[_Message] = []
 
 
-class _CircleWorkflow(Struct):
-    id: str
-    name: str
-    status: str
+class _CircleWorkflow(Execution):
     created_at: str = ""
     tag: str = ""
     auto_rerun_number: int = 0
     max_auto_reruns: int = 0
 
 
-class _CircleJob(Struct):
-    name: str
-    status: str
+class _CircleJob(Execution):
     job_number: str = ""
-
-
-class _CircleTest(Struct):
-    name: str
-    result: str
-    classname: str = ""
-    message: str = ""
 
 
 class _Action(Struct):
@@ -89,12 +76,8 @@ class CircleCI(Builds):
     def failure(self, check: CiCheck) -> CheckFailure:
         if not check.details:
             return CheckFailure()
-        results = self.client.each(f"v2/project/{self.slug}/{check.details}/tests", _CircleTest, "items", (403, 404))
-        tests = tuple(
-            f"{test.classname} {test.name}: {test.message or test.result}".strip()
-            for test in results
-            if test.result in ("failure", "error")
-        )
+        results = self.client.each(f"v2/project/{self.slug}/{check.details}/tests", ReportedTest, "items", (403, 404))
+        tests = failed_tests(results)
         kind, _, project = self.slug.partition("/")
         old_kind = {"gh": "github", "bb": "bitbucket"}.get(kind, kind)
         for step in self.client.each(
@@ -109,7 +92,7 @@ class CircleCI(Builds):
         self.client.send("POST", f"v2/workflow/{handle}/rerun", from_failed=True)
 
     def _checks(self, workflow: _CircleWorkflow) -> list[CiCheck]:
-        state = state_of(workflow.status)
+        state = workflow.state
         if workflow.status == "failed" and workflow.auto_rerun_number < workflow.max_auto_reruns:
             state = "running"  # CircleCI is about to run it again by itself
         url = f"https://app.circleci.com/pipelines/workflows/{workflow.id}"
@@ -117,7 +100,7 @@ class CircleCI(Builds):
         culprits = [
             CiCheck(
                 f"{workflow.name} / {job.name}",
-                state_of(job.status),
+                job.state,
                 f"{workflow.id}/{job.name}",
                 url,
                 f"The job's status is {job.status}.",
@@ -125,7 +108,7 @@ class CircleCI(Builds):
                 workflow.id,
             )
             for job in jobs
-            if state_of(job.status) in _BAD
+            if job.state in _BAD
         ]
         summary = f"The workflow's status is {workflow.status}."
         return culprits or [CiCheck(workflow.name, state, workflow.id, url, summary, rerun=workflow.id)]

@@ -8,7 +8,7 @@ from ralph.delivery.forges import workflows
 from ralph.delivery.forges.gitea import every_page
 from ralph.delivery.forges.http import Refused, segment, unless_refused
 from ralph.delivery.forges.hub import CommitStatus, HubChecks, HubRepository
-from ralph.delivery.forges.model import CheckFailure, CiCheck, PullRequest, Pushed, expecting
+from ralph.delivery.forges.model import CheckFailure, CiCheck, Execution, PullRequest, Pushed, expecting
 from ralph.delivery.forges.services import FACTS, state_of
 
 _JOB_LINK = re.compile(r"(?P<run>.*/actions/runs/\d+)/jobs/(?P<job>\d+)(?:/attempt/\d+)?")
@@ -18,17 +18,6 @@ _NO_RUNS = "Gitea lists a commit's runs only for an owner's token."
 class _Branch(Struct):
     enable_status_check: bool = False
     status_check_contexts: list[str] = []
-
-
-class _ActionsStep(Struct):
-    name: str
-    conclusion: str = ""
-
-
-class _ActionsJob(Struct):
-    id: int
-    html_url: str = ""
-    steps: list[_ActionsStep] = []
 
 
 class GiteaChecks(HubChecks):
@@ -45,13 +34,15 @@ class GiteaChecks(HubChecks):
             return CheckFailure()
         if not (run := self._run(check.rerun)):
             return CheckFailure(withheld=_NO_RUNS)
-        jobs = self.client.each(f"{run}/jobs", _ActionsJob, "jobs", absent=(403, 404))
+        jobs = self.client.each(f"{run}/jobs", Execution, "jobs", absent=(403, 404))
         # A status links to its job by the job's address, or by its place in the run where jobs have none.
-        for place, job in enumerate(sorted(jobs, key=lambda job: job.id)):
-            own = _JOB_LINK.fullmatch(job.html_url)
+        for place, job in enumerate(sorted(jobs, key=lambda job: int(job.id))):
+            own = _JOB_LINK.fullmatch(job.url)
             is_linked = link["job"] == (own["job"] if own else str(place))
             if is_linked and (log := self.client.download(f"actions/jobs/{job.id}/logs")):
-                return CheckFailure(log, next((step.name for step in job.steps if step.conclusion == "failure"), ""))
+                return CheckFailure(
+                    log, next((step.name for step in job.steps or () if step.conclusion == "failure"), "")
+                )
         return CheckFailure(withheld="This server's API has no logs of jobs. Forgejo has them from version 16.")
 
     def rerun(self, handle: str) -> None:
@@ -63,8 +54,8 @@ class GiteaChecks(HubChecks):
     def _run(self, handle: str) -> str:
         """Find the path of a run, given its commit and its address. That may hold its number in place of its id."""
         commit, _, address = handle.partition(" ")
-        runs = self.client.each("actions/runs", _ActionsJob, "workflow_runs", absent=(403, 404), head_sha=commit)
-        return next((f"actions/runs/{run.id}" for run in runs if run.html_url.endswith(address)), "")
+        runs = self.client.each("actions/runs", Execution, "workflow_runs", absent=(403, 404), head_sha=commit)
+        return next((f"actions/runs/{run.id}" for run in runs if run.url.endswith(address)), "")
 
     def _statuses(self, commit: str) -> list[CiCheck]:
         checks = []

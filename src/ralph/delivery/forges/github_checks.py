@@ -8,7 +8,7 @@ from ralph.delivery.forges import workflows
 from ralph.delivery.forges.github import query
 from ralph.delivery.forges.http import Refused, segment, unless_refused
 from ralph.delivery.forges.hub import CommitStatus, HubChecks
-from ralph.delivery.forges.model import CheckFailure, CiCheck, PullRequest, Pushed, expecting
+from ralph.delivery.forges.model import CheckFailure, CiCheck, Execution, PullRequest, Pushed, expecting
 from ralph.delivery.forges.services import CheckState, Permission, state_of
 
 _HIDDEN = "a check that this token may not list"
@@ -18,35 +18,20 @@ _ROLLUP = """query($owner: String!, $name: String!, $commit: String!) {
 } }"""
 
 
-class _Execution(Struct, kw_only=True):
-    id: str = ""
-    name: str = ""
-    status: str = ""
-    conclusion: str = ""
-    url: str = ""
-    check_suite_id: int = 0
-
-    @property
-    def state(self) -> CheckState:
-        return state_of(self.conclusion if self.status == "completed" else self.status)
-
-
-class _WorkflowRun(_Execution):
+class _WorkflowRun(Execution):
     workflow_id: int
     event: str
     head_sha: str
     path: str = ""
     run_attempt: int = 1
+    check_suite_id: int = 0
 
 
-class _WorkflowJob(_Execution):
-    steps: list[_Execution] | None = None
-
-
-class _CheckRun(_Execution):
+class _CheckRun(Execution):
     output_title: str = ""
     output_summary: str = ""
     output_text: str = ""
+    check_suite_id: int = -1
     app_slug: str = ""
 
 
@@ -82,7 +67,7 @@ class GitHubChecks(HubChecks):
         listed = self.client.each("actions/runs", _WorkflowRun, "workflow_runs", absent=(404,), head_sha=commit)
         runs = sorted(listed, key=lambda run: int(run.id))
         newest = {(run.workflow_id, run.event): run for run in runs if run.head_sha == commit}
-        replaced = {run.check_suite_id for run in runs if run not in newest.values()} - {0}
+        replaced = {run.check_suite_id for run in runs if run not in newest.values()}
         jobs = [check for run in newest.values() for check in self._jobs(run)]
         check_runs, statuses = self._check_runs(commit), self._statuses(commit)
         if check_runs is None:
@@ -101,13 +86,13 @@ class GitHubChecks(HubChecks):
         tests = tuple(f"{n.path}:{n.start_line}: {n.message}" for n in notes if n.annotation_level == "failure")
         if check.details == "check":
             return CheckFailure(tests=tests)
-        job = self.client.optional(f"actions/jobs/{check.id}", _WorkflowJob) or _WorkflowJob()
+        job = self.client.optional(f"actions/jobs/{check.id}", Execution) or Execution()
         step = next((step.name for step in job.steps or () if step.state in ("failed", "broken")), "")
         return CheckFailure(self.client.download(f"actions/jobs/{check.id}/logs"), step, tests)
 
     def _jobs(self, run: _WorkflowRun) -> list[CiCheck]:
         path = f"actions/runs/{run.id}"
-        jobs = list(self.client.each(f"{path}/jobs", _WorkflowJob, "jobs"))
+        jobs = list(self.client.each(f"{path}/jobs", Execution, "jobs"))
         in_run = partial(CiCheck, rerun=f"{path}/rerun-failed-jobs", workflow=run.path.partition("@")[0])
         checks = []
         for job in jobs:
@@ -121,7 +106,7 @@ class GitHubChecks(HubChecks):
         attempt = f"{run.id}/{run.run_attempt}"
         return [*checks, in_run(run.name or "workflow", run.state, attempt, run.url, summary)]
 
-    def _judge(self, run: _WorkflowRun, job: _WorkflowJob) -> tuple[CheckState, str]:
+    def _judge(self, run: _WorkflowRun, job: Execution) -> tuple[CheckState, str]:
         """Tell a job's state and the reason for it. Its conclusion alone does not say whose fault it is."""
         if run.state == "passed" and job.state == "failed":
             return "skipped", ""  # it has continue-on-error
@@ -131,7 +116,7 @@ class GitHubChecks(HubChecks):
             return self._judge_stepless(job)
         return job.state, ""
 
-    def _judge_cancelled(self, run: _WorkflowRun, job: _WorkflowJob) -> tuple[CheckState, str]:
+    def _judge_cancelled(self, run: _WorkflowRun, job: Execution) -> tuple[CheckState, str]:
         notes = self._annotations(job.id)
         if notes is None and run.run_attempt > 1:
             return "failed", "The job was cancelled part-way again, so it probably hangs until its time is up."
@@ -140,7 +125,7 @@ class GitHubChecks(HubChecks):
                 return "failed", note.message
         return "broken", ""
 
-    def _judge_stepless(self, job: _WorkflowJob) -> tuple[CheckState, str]:
+    def _judge_stepless(self, job: Execution) -> tuple[CheckState, str]:
         notes = self._annotations(job.id) or []
         if any(note.path != ".github" for note in notes):  # GitHub's own notes have that path
             return "failed", ""  # a test reporter's check, which is listed among the jobs

@@ -7,21 +7,26 @@ from msgspec import Struct
 from ralph.delivery.forges.adapters import Builds
 from ralph.delivery.forges.gitlab import GitLab
 from ralph.delivery.forges.http import unless_refused
-from ralph.delivery.forges.model import CheckFailure, CiCheck, PullRequest, Pushed
-from ralph.delivery.forges.services import FACTS, CheckState, state_of
+from ralph.delivery.forges.model import (
+    CheckFailure,
+    CiCheck,
+    Execution,
+    PullRequest,
+    Pushed,
+    ReportedTest,
+    failed_tests,
+)
+from ralph.delivery.forges.services import FACTS, CheckState
 
 _FILE = ".gitlab-ci.yml"
 _EXTERNAL = "external"  # the source of a pipeline that only holds other services' statuses
 
 
-class _GitLabPipeline(Struct):
-    id: int
+class _GitLabPipeline(Execution):
     project_id: int
-    status: str
     sha: str = ""
     ref: str = ""
     source: str = ""
-    url: str = ""
     yaml_errors: str = ""
 
     @property
@@ -37,26 +42,15 @@ class _MergeCommit(Struct):
     parent_ids: list[str]
 
 
-class _GitLabJob(Struct):
-    id: str
-    name: str
-    status: str
-    url: str = ""
+class _GitLabJob(Execution):
     allow_failure: bool = False
     failure_reason: str = ""
     downstream_pipeline: _GitLabPipeline | None = None
 
 
-class _TestCase(Struct):
-    status: str
-    name: str
-    classname: str = ""
-    system_output: object = None  # text, or the attributes of an element such as `<skipped message=…/>`
-
-
 class _Suite(Struct):
     name: str
-    test_cases: list[_TestCase] = []
+    test_cases: list[ReportedTest] = []
 
 
 class GitLabPipelines(Builds):
@@ -72,7 +66,7 @@ class GitLabPipelines(Builds):
         head = self.client.get(f"merge_requests/{pull.number}", _TestedRequest).head_pipeline
         if head and self._tests(head, commit):
             listed.append(head)
-        newest = {(each.ref, each.source): each for each in sorted(listed, key=lambda each: each.id)}
+        newest = {(each.ref, each.source): each for each in sorted(listed, key=lambda each: int(each.id))}
         return [check for pipeline in newest.values() for check in self._checks(pipeline)]
 
     def unreported(self, pull: PullRequest, pushed: Pushed, checks: list[CiCheck]) -> list[CiCheck]:
@@ -86,13 +80,8 @@ class GitLabPipelines(Builds):
             return CheckFailure(withheld="It failed in another project's pipeline, which this token may not read.")
         if check.id.startswith("pipeline"):
             return CheckFailure(self.client.get(check.details, _GitLabPipeline).yaml_errors)
-        tests = tuple(
-            f"{case.classname} {case.name}: {case.system_output or case.status}".strip()
-            for suite in self.client.each(f"{check.details}/test_report", _Suite, "test_suites", absent=(403, 404))
-            if check.name.startswith(suite.name)
-            for case in suite.test_cases
-            if case.status in ("failed", "error")
-        )
+        suites = self.client.each(f"{check.details}/test_report", _Suite, "test_suites", absent=(403, 404))
+        tests = failed_tests(case for suite in suites if check.name.startswith(suite.name) for case in suite.test_cases)
         project = check.details.partition("/pipelines/")[0]
         return CheckFailure(self.client.download(f"{project}/jobs/{check.id}/trace"), tests=tests)
 
@@ -104,7 +93,7 @@ class GitLabPipelines(Builds):
         return commit in merge.parent_ids
 
     def _checks(self, pipeline: _GitLabPipeline) -> list[CiCheck]:
-        state, path = state_of(pipeline.status), pipeline.path
+        state, path = pipeline.state, pipeline.path
         in_pipeline = partial(CiCheck, details=path, workflow=pipeline.source)
         checks = []
         for job in self.client.each(f"{path}/jobs", _GitLabJob):
@@ -127,7 +116,7 @@ class GitLabPipelines(Builds):
         downstream = bridge.downstream_pipeline
         if downstream and downstream.project_id == pipeline.project_id:
             return self._checks(downstream)
-        state = _state(bridge, state_of(pipeline.status))
+        state = _state(bridge, pipeline.state)
         if state in ("passed", "skipped"):
             return []  # it has only started something
         if downstream and bridge.status == "failed":
@@ -138,7 +127,7 @@ class GitLabPipelines(Builds):
 
 
 def _state(job: _GitLabJob, pipeline: CheckState) -> CheckState:
-    state = state_of(job.status)
+    state = job.state
     if job.allow_failure and state in ("failed", "broken", "approval"):
         return "skipped"
     if job.status == "created" and pipeline != "running":

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct, field
 
-from ralph.delivery.forges.services import CheckState
+from ralph.delivery.forges.services import CheckState, state_of
 
 
 class ForgeComment(Struct, frozen=True):
@@ -77,6 +77,33 @@ class CiCheck(Struct, frozen=True):
     details: str = ""  # the adapter's own handle for the log
     rerun: str = ""  # the adapter's own handle for a rerun; empty if the service offers none
     workflow: str = ""  # what it ran in: a workflow's file, or the source of a pipeline
+
+
+class Execution(Struct, kw_only=True):
+    """What every service says of a workflow, a job or a step."""
+
+    id: str = ""
+    name: str = ""
+    status: str = ""
+    conclusion: str = ""  # on GitHub and Gitea, once the status is "completed"
+    url: str = ""
+    steps: "list[Execution] | None" = None
+
+    @property
+    def state(self) -> CheckState:
+        return state_of(self.conclusion if self.status == "completed" else self.status)
+
+
+class ReportedTest(Struct):
+    name: str
+    status: str
+    classname: str = ""
+    message: object = None  # text, or the attributes of an element such as `<skipped message=…/>`
+
+
+def failed_tests(tests: Iterable[ReportedTest]) -> tuple[str, ...]:
+    failed = (test for test in tests if test.status in ("failed", "failure", "error"))
+    return tuple(f"{test.classname} {test.name}: {test.message or test.status}".strip() for test in failed)
 
 
 class CheckFailure(Struct, frozen=True):

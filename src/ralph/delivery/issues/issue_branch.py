@@ -9,7 +9,7 @@ from msgspec import Struct
 from ralph.config.delivery import FOLDER, IDENTIFIER
 from ralph.delivery.forges import custom, reviews
 from ralph.delivery.hosted_repo import HostedRepo
-from ralph.delivery.topic import Advice, TopicBranch
+from ralph.delivery.topic import TopicBranch
 from ralph.delivery.worktree import TopicWorktree
 from ralph.errors import RalphError
 from ralph.report.markup import code
@@ -33,8 +33,10 @@ class IssueBranch(TopicBranch):
     `name` is what the user typed: an issue's number, any other id, or the path of a Markdown file.
     """
 
+    KIND = "issue"
+
     def __init__(self, repo: HostedRepo, name: str) -> None:
-        self.name = name = name.strip()
+        name = name.strip()
         self.file = Path(name).expanduser() if name.lower().endswith((".md", ".markdown")) else None
         self.id = self.file.stem if self.file else name.removeprefix("#")
         if not self.id:
@@ -48,17 +50,8 @@ class IssueBranch(TopicBranch):
         self.plan_file = repo.root / self.plan_path
         source = repo.settings.objective_repository.source
         self.is_on_forge = not self.file and (source == "github_issues" or (source == "auto" and self.id.isdecimal()))
-        feedback, remove = self.command("feedback"), self.command("remove")
-        self.advice = Advice(
-            resume=self.command("execute"),
-            green=f"review it; {feedback} --from-pr takes your comments",
-            red=f"{feedback} with a hint",
-            merged=remove,
-            closed=f"reopen it, or start anew after {remove}",
-        )
-
-    def command(self, verb: str) -> str:
-        return f"ralph {verb} {shlex.quote(self.name)}"
+        self.name = shlex.quote(name)
+        self.resume = f"ralph execute {self.name}"
 
     def heading(self) -> tuple[str, str]:
         # The number of an objective from elsewhere would close some other issue.

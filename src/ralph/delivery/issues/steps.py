@@ -59,7 +59,7 @@ def implement(worktree: IssueWorktree, plan: str) -> None:
         worktree.do(CommitRequest(task, subject, {topic.plan_path: plan.encode()} if plan else {}))
     if set(topic.changed(f"{topic.base_ref}...{topic.ref}")) <= {topic.plan_path}:
         why = f"Nothing needed changing, so there is no pull request. {topic.commits()[0].summary}"
-        raise Stop("blocked", why, f"close the issue, then {topic.command('remove')}")
+        raise Stop("blocked", why, f"close the issue, then ralph remove {topic.name}")
 
 
 def revise(worktree: IssueWorktree, message: str, since: str) -> None:
@@ -116,7 +116,7 @@ class PendingFeedback(Struct, frozen=True):
 def take_feedback(worktree: IssueWorktree, pull: PullRequest, message: str, *, threads: bool) -> Stop:
     """Work in the message, the review threads or both, and follow CI. With no message, one that was cut off goes on."""
     topic, note = worktree.topic, worktree.topic.state_file("feedback", PendingFeedback)
-    worktree.session.begin_step(topic.command("feedback") + (" --from-pr" if threads else ""))
+    worktree.session.begin_step(f"ralph feedback {topic.name}{' --from-pr' if threads else ''}")
     earlier = note.get()
     if message and not (earlier and earlier.message == message):
         note.put(PendingFeedback(message, pull.head))
@@ -130,10 +130,10 @@ def take_feedback(worktree: IssueWorktree, pull: PullRequest, message: str, *, t
     declined = patiently(worktree, partial(answer_threads, worktree, pull.number)) if threads else []
     if threads and not declined:
         worktree.say("No review thread by someone with write access waits for an answer.")
-    worktree.session.begin_step(topic.advice.resume)
+    worktree.session.begin_step(topic.resume)
     outcome = see_through(worktree)
     note.clear()
     if any(declined) and outcome.reason == "complete":
         why = f"{outcome.why} The agent declined {plural(sum(declined), 'review thread')}, and says why there."
-        return Stop("blocked", why, f"reply there, then {topic.command('feedback')} --from-pr")
+        return Stop("blocked", why, f"reply there, then ralph feedback {topic.name} --from-pr")
     return outcome

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ralph.delivery.hosted_repo import HostedRepo
-from ralph.delivery.topic import Advice, TopicBranch
+from ralph.delivery.topic import TopicBranch
 from ralph.journal.store import Journal
 from ralph.system import files
 from ralph.text import one_line
@@ -45,6 +45,8 @@ class PlanBranch(TopicBranch):
     `project` is the project's folder in the repository, and `arguments` are those that `ralph pr` goes on with.
     """
 
+    KIND = "plan"
+
     def __init__(self, repo: HostedRepo, name: str, project: Path, arguments: Sequence[str], *, draft: bool) -> None:
         slug = files.slug(name)
         super().__init__(repo, name, key="pr", place=f"pulls/{slug}", folder=f"pr-{slug}", label=one_line(name))
@@ -52,13 +54,8 @@ class PlanBranch(TopicBranch):
         self.project = repo.root / project
         self.record_file = self.state_file("record", BranchRecord)
         self.is_draft = draft
-        self.advice = Advice(
-            resume=shlex.join(["ralph", "pr", *arguments]),
-            green="review and merge it",
-            red=f"push a fix to {name}",
-            merged="",
-            closed="reopen it, or name a new branch with `ralph pr --branch NAME`",
-        )
+        self.name = name
+        self.resume = shlex.join(["ralph", "pr", *arguments])
 
     @property
     def record(self) -> BranchRecord:

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ralph.decisions.project import Project
-from ralph.delivery import branch, pulls, removal
+from ralph.delivery import branch, removal
 from ralph.delivery.forges.model import PullRequest
 from ralph.delivery.hosted_repo import HostedRepo
 from ralph.delivery.pr.assembly import Assembly, Version
@@ -20,7 +20,6 @@ from ralph.journal.store import Journal
 from ralph.run.session.stop import Stop
 from ralph.system import files
 from ralph.system.files import StateFile
-from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.system.state import project_folder
 from ralph.text import listing, one_line
@@ -47,11 +46,11 @@ def base_name(repo: HostedRepo, *, online: bool) -> str:
 def source_branch(git: Git, journal: Journal, folder: Path, base: str) -> str:
     """Choose the branch with the work: the one that is checked out, unless the user has gone back to the base."""
     current, last = git.branch(), runs.last_worked(journal, folder)
-    worked_on = last.event.branch if last and git.resolve(f"refs/heads/{last.event.branch}") else ""
-    chosen = worked_on if worked_on and current in (None, base) else current
-    if not chosen or not git.resolve(f"refs/heads/{chosen}"):
-        raise RalphError("No branch with commits is checked out.", "Switch to the branch that has the work.")
-    return chosen
+    worked_on = last.event.branch if last and current in (None, base) else None
+    for name in worked_on, current:
+        if name and git.resolve(f"refs/heads/{name}"):
+            return name
+    raise RalphError("No branch with commits is checked out.", "Switch to the branch that has the work.")
 
 
 def last_name(git: Git, source: str) -> StateFile[str]:
@@ -60,7 +59,7 @@ def last_name(git: Git, source: str) -> StateFile[str]:
 
 
 def propose(
-    topic: PlanBranch, checkout: Checkout, journal: Journal, source: str, *, online: bool, with_plan: bool
+    topic: PlanBranch, folder: Path, journal: Journal, source: str, *, online: bool, with_plan: bool
 ) -> BranchProposal:
     """Make the next version of the branch. Raises `Stop` if there is nothing to propose."""
     git, base_branch = topic.git, base_name(topic.repo, online=online)
@@ -75,15 +74,17 @@ def propose(
     if record.source not in ("", source) and (topic.tip() or remote):
         raise RalphError(f"The branch {topic.branch} was made of {record.source}.", "Name another with `--branch`.")
     if pull and pull.state == "closed" and pull.head == remote:
-        raise pulls.finished(topic, pull.url, pull.state)
+        raise topic.ending(pull.state, url=pull.url)
     if pull and pull.state == "merged":
         record = _after_merge(git, record, pull)
-    work = PlanWork.read(checkout, journal, source, base, record.merged)
+    work = PlanWork(folder, journal, source, base, record.merged)
     tips = [tip for tip in _tips(topic, remote) if not git.contains(record.merged_head or base, tip)]
-    assembly = Assembly(topic, work, record, tips, is_pushed=remote is not None, with_plan=with_plan)
-    version = assembly.next_version()
+    version = Assembly(topic, work, record, tips, is_pushed=bool(remote), with_plan=with_plan).next_version()
     if git.contains(base, version.tip):
-        raise _nothing_to_merge(topic, source, base_branch, pull)
+        if pull and pull.state == "merged":
+            raise topic.ending("merged", url=pull.url)
+        why = f"There is nothing to merge: {source} changes nothing in {base_branch} but Ralph's own files."
+        raise Stop("blocked", why, f"close {pull.url}" if pull and pull.state == "open" else "ralph loop")
     version.warnings += _sent_back(journal, version)
     record = replace(
         record,
@@ -151,13 +152,6 @@ def _after_merge(git: Git, record: BranchRecord, pull: PullRequest) -> BranchRec
     )
 
 
-def _nothing_to_merge(topic: PlanBranch, source: str, base: str, pull: PullRequest | None) -> Stop:
-    if pull and pull.state == "merged":
-        return pulls.finished(topic, pull.url, pull.state)
-    why = f"There is nothing to merge: {source} changes nothing in {base} but Ralph's own files."
-    return Stop("blocked", why, f"close {pull.url}" if pull and pull.state == "open" else "ralph loop")
-
-
 def _sent_back(journal: Journal, version: Version) -> list[str]:
     included = {source for each in version.made for source in each.sources}
     tasks = History.outline(journal).worked_on()
@@ -175,9 +169,9 @@ def _title(work: PlanWork, journal: Journal, version: Version) -> str:
     """Name the pull request after its one commit, or else after the plan."""
     made = [each.commit for each in version.made if each.commit]
     if len(made) == 1:
-        return one_line(work.checkout.git("log", "-1", "--no-show-signature", "--format=%s", made[0]), 120)
+        return one_line(work.git("log", "-1", "--no-show-signature", "--format=%s", made[0]), 120)
     try:
-        plan = Project(work.checkout.folder, journal, work.plan_files[-1]).plan()
+        plan = Project(work.folder, journal, work.plan_files[-1]).plan()
     except (RalphError, IndexError):
         return work.name
     description = plan.context.partition("\n")[0] if plan.kind == "stories" else ""

@@ -58,7 +58,7 @@ def taken(topic: IssueBranch) -> str:
     if (local and not topic.has_own_branch()) or (remote and not topic.is_own(remote)):
         pull = pulls.find(topic)
         if not (pull and reviews.MARK in pull.body):  # someone has squashed Ralph's commits, or had it adopt theirs
-            cure = f"Rename it, or have Ralph build on it with `{topic.advice.resume}`."
+            cure = f"Rename it, or have Ralph build on it with `{topic.resume}`."
             return f"There is a branch {topic.branch} that Ralph did not make. {cure}"
     return ""
 
