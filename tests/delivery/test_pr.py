@@ -196,6 +196,22 @@ def test_nobodys_commits_are_overwritten(history):
     assert history.git("show", "pr:a") == "mine\n"
 
 
+def test_work_that_was_sent_back_is_not_offered_until_it_is_dropped(project):
+    project.create(stories=2)
+    project.agent(by_task={"US-001": [work("touch one")], "US-002": [work("touch two")]})
+    assert project.loop().returncode == 0
+    project.ralph("task", "reopen", "US-002", "--reason", "This is wrong")
+
+    run = project.ralph("pr", "--no-push")
+
+    assert run.returncode == 2
+    assert "ralph task drop US-002" in run.output
+    assert not project.git("branch", "--list", "ralph/calc-pr")
+    assert project.ralph("task", "drop", "US-002").returncode == 0
+    assert project.ralph("pr", "--no-push").returncode == 0
+    assert project.git("diff", "--name-only", "main", "ralph/calc-pr").split() == ["one"]
+
+
 def test_the_tip_is_verified_with_the_waivers_that_the_journal_knows(project):
     project.create(stories=2)
     allowed = "<TestChange>The task asks for it.</TestChange>\n<Completed>Loosened the test</Completed>"

@@ -11,7 +11,7 @@ from ralph.checking import declarations, places, report
 from ralph.checking.report import Report
 from ralph.errors import RalphError
 from ralph.gates import definitions
-from ralph.journal.events import Concern, Emit, Notice
+from ralph.journal.events import Concern, Emit, Event, Notice
 from ralph.run.session.opening import open_session
 from ralph.run.sources import plan_checks
 from ralph.system.repo import work_tree
@@ -56,7 +56,12 @@ def since(
     listener: Emit | None = None,
 ) -> Report:
     """Check the work since the commit `start`, and tell `listener` how that goes."""
-    emit = listener or (lambda _: None)
+    left_out: list[str] = []  # the report names these
+
+    def emit(event: Event) -> None:
+        if listener and not (isinstance(event, Notice) and event.text in left_out):
+            listener(event)
+
     with open_session(folder, "verify") as session:
         checkout = session.checkout
         checkout.reset(start)
@@ -68,6 +73,7 @@ def since(
         changed = plural(len(checkout.changes(before, tree)), "changed file")
         emit(Notice(f"{changed} since {start[:7] if start else 'the start'}"))
         trees = session.trees((*plan_checks.at(checkout, before), *plan_checks.of(folder)), emit=emit)
+        left_out += trees.defined(before).left_out
         trees.preflight(before)
         landed = ledger.read(session.journal, checkout.git, start, head) if head else []
         found = audit(trees, Change(before, tree), "fresh", landed, allow_test_changes=allow_test_changes)

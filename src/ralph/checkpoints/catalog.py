@@ -52,8 +52,8 @@ class Checkpoint(Struct, frozen=True, kw_only=True):
 
 class FileStat(Struct, frozen=True):
     path: str
-    added: int | None  # lines; None for a binary file
-    removed: int | None
+    added: int | None = None  # lines; None for a binary file
+    removed: int | None = None
 
 
 class Checkpoints:
@@ -85,14 +85,14 @@ class Checkpoints:
                 return next(known, None) or next(_completed(git, shadow, {commit: Checkpoint(kind="other")}))
         raise RalphError(f"There is no checkpoint `{one_line(name)}`.", "`ralph checkpoint list` shows them.")
 
-    def git(self, checkpoint: Checkpoint) -> Git:
-        return self.repositories[checkpoint.shadow]
-
     def files(self, new: Checkpoint, old: Checkpoint | None = None) -> list[FileStat]:
         """List what changed since `old`, or else since the commit that the checkpoint was made on."""
-        output = self._diff(new, old, "--numstat", "--no-renames", "-z")
-        rows = (row.split("\t", 2) for row in output.split("\0")[:-1])
-        return [FileStat(path, _count(added), _count(removed)) for added, removed, path in rows]
+        rows = self._diff(new, old, "--numstat", "--no-renames", "-z").split("\0")[:-1]
+        fields = (row.split("\t", 2) for row in rows)
+        return [
+            FileStat(path) if added == "-" else FileStat(path, int(added), int(removed))
+            for added, removed, path in fields
+        ]
 
     def patch(self, new: Checkpoint, old: Checkpoint | None = None) -> str:
         return self._diff(new, old, "--patch", "--find-renames", "--no-ext-diff")
@@ -101,16 +101,16 @@ class Checkpoints:
         """List the files that the user put in a shadowed folder between later runs. To git, they are tracked."""
         if not checkpoint.shadow:
             return set()
-        git = self.git(checkpoint)
+        git = self.repositories[checkpoint.shadow]
         later = set(git("rev-list", "HEAD", f"^{checkpoint.git_hash}").split())
         found = (each.git_hash for each in self.all if each.kind == "kept" and each.git_hash in later)
         return {each.path for commit in found for each in trees.changes(git, f"{commit}^", commit) if not each.old}
 
     def _diff(self, new: Checkpoint, old: Checkpoint | None, *options: str) -> str:
-        git = self.git(new)
+        git, other = self.repositories[new.shadow], self.repositories[(old or new).shadow]
         since = old.git_hash if old else _base(git, new)
-        env = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(self.git(old).common / "objects")} if old else {}
-        if old and self.git(old).root != git.root:
+        env = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(other.common / "objects")}
+        if old and other.root != git.root:
             raise RalphError(f"{old.id} and {new.id} are of different folders.", "Compare two of the same folder.")
         output = git.raw("diff-tree", "-r", "--no-commit-id", *options, since or "--root", new.git_hash, env=env)
         return output.decode(errors="replace")
@@ -136,10 +136,6 @@ def refs(git: Git) -> Iterator[tuple[str, str, str, float]]:
         name, commit, tree, at = line.split(" ")
         if tree:
             yield name, commit, tree, max(int(at), kept.time_of(name))
-
-
-def _count(lines: str) -> int | None:
-    return None if lines == "-" else int(lines)
 
 
 def _base(git: Git, checkpoint: Checkpoint) -> str | None:

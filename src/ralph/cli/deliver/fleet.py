@@ -1,9 +1,11 @@
 """The command `ralph fleet`."""
 
 import asyncio
+import functools
 import importlib.util
-from collections.abc import Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,7 +19,6 @@ if TYPE_CHECKING:
     from ralph.delivery.fleet.client import FleetClient, IssueStatus
     from ralph.delivery.hosted_repo import HostedRepo
 
-T = TypeVar("T")
 _NO_WORKER = "No worker is running for this repository. Start one with `ralph fleet worker`."
 
 
@@ -26,6 +27,11 @@ def _numbers(_: click.Context, __: click.Parameter, given: Sequence[str]) -> lis
         if not (name.isascii() and name.removeprefix("#").isdecimal() and len(name) < 20):
             raise click.BadParameter(f"`{one_line(name, 60)}` is not the number of an issue.")
     return list(dict.fromkeys(str(int(name.removeprefix("#"))) for name in given))
+
+
+def _blocking(command: Callable[..., Any]) -> Callable[..., object]:
+    """Let a coroutine be a command."""
+    return functools.wraps(command)(lambda **options: asyncio.run(command(**options)))
 
 
 @click.group(epilog=common.examples("ralph fleet worker --jobs 2", "ralph fleet submit --label ralph"))
@@ -44,12 +50,13 @@ def worker() -> None:
     _require_extra()
     from ralph.delivery.fleet.worker import serve
 
-    async def work(fleet: "FleetClient") -> None:
-        queue.introduce(context, "ralph fleet worker", f"{fleet.client.identity} in {fleet.client.namespace}")
-        await serve(fleet.client, fleet.task_queue, context)
+    async def work() -> None:
+        async with _connect(context.repo) as fleet:
+            queue.introduce(context, "ralph fleet worker", f"{fleet.client.identity} in {fleet.client.namespace}")
+            await serve(fleet.client, fleet.task_queue, context)
 
     with queue.open_context(shared=True) as context:
-        _with_fleet(context.repo, work)
+        asyncio.run(work())
     style.echo("The worker has stopped. Others go on with its issues.")
 
 
@@ -57,56 +64,48 @@ def worker() -> None:
 @click.argument("issues", metavar="[ID]...", nargs=-1, callback=_numbers)
 @click.option("--label", metavar="NAME", help="Every open issue that someone with write access gave this label.")
 @queue.yes_option
-def submit(issues: list[str], label: str | None, yes: bool) -> int:
+@_blocking
+async def submit(issues: list[str], label: str | None, yes: bool) -> int:
     """Hand issues to the fleet. One that is there already is left as it is."""
     if bool(issues) == (label is not None):
         raise click.UsageError("Give either the issues' numbers or `--label NAME`.")
-    repo = _repo()
     from ralph import config
     from ralph.delivery.queue.issue_state import IssueState
     from ralph.delivery.queue.looking import admit
 
-    heartbeat_timeout = config.load(repo.root).fleet.heartbeat_timeout
     label = "" if label is None else queue.checked_label(label)
+    repo, code = _repo(), 0
+    heartbeat_timeout = config.load(repo.root).fleet.heartbeat_timeout
     found = repo.forge.labelled(label) if label else [repo.forge.issue(number) for number in issues]
     if not found:
         style.echo(f"No open issue has the label {label}.")
         return 0
-
-    async def start(fleet: "FleetClient") -> int:
-        code = 0
+    async with _connect(repo) as fleet:
         for issue in found:
-            state = IssueState(issue.id, label, yes)
-            name = f"#{issue.id} {one_line(issue.title, 60)}"
-            known = await fleet.status(issue.id)
-            if known and known.running:
-                style.echo(style.SKIP, name, style.dim("  in the fleet already"))
-            elif (admitted := admit(repo.forge, state, issue)).is_over:
+            state, name = IssueState(issue.id, label, yes), f"#{issue.id} {one_line(issue.title, 60)}"
+            if (admitted := admit(repo.forge, state, issue)).is_over:
                 style.echo(style.SKIP, name, style.dim(f"  not taken: {admitted.detail or admitted.stage}"))
                 code = 0 if label else 1
+            elif await fleet.submit(state, heartbeat_timeout):
+                style.echo(style.PASS, name, style.dim("  submitted"))
             else:
-                new = await fleet.submit(state, heartbeat_timeout)
-                style.echo(style.PASS, name, style.dim("  submitted" if new else "  in the fleet already"))
+                style.echo(style.SKIP, name, style.dim("  in the fleet already"))
         if not await fleet.workers():
             style.echo(style.WARN, _NO_WORKER, err=True)
-        return code
-
-    return _with_fleet(repo, start)
+    return code
 
 
 @fleet_command.command(epilog=common.examples("ralph fleet status", "ralph fleet status 42 --json"))
 @click.argument("issues", metavar="[ID]...", nargs=-1, callback=_numbers)
 @common.json_option
-def status(issues: list[str], as_json: bool) -> None:
+@_blocking
+async def status(issues: list[str], as_json: bool) -> None:
     """Show where each issue stands, and the workers."""
-
-    async def ask(fleet: "FleetClient") -> tuple[list["IssueStatus"], list[str]]:
+    async with _connect(_repo()) as fleet:
         found = {issue: await fleet.status(issue) for issue in issues or await fleet.issues()}
-        if unknown := [issue for issue in issues if not found[issue]]:
-            raise _not_in_fleet(unknown)
-        return [each for each in found.values() if each], await fleet.workers()
-
-    statuses, workers = _with_fleet(_repo(), ask)
+        workers = await fleet.workers()
+    _require_in_fleet([issue for issue in issues if not found[issue]])
+    statuses = list(filter(None, found.values()))
     if as_json:
         common.print_json({"issues": [_as_json(each) for each in statuses], "workers": workers})
         return
@@ -119,20 +118,15 @@ def status(issues: list[str], as_json: bool) -> None:
 
 @fleet_command.command(epilog=common.examples("ralph fleet cancel 42"))
 @click.argument("issues", metavar="ID...", nargs=-1, required=True, callback=_numbers)
-def cancel(issues: list[str]) -> None:
+@_blocking
+async def cancel(issues: list[str]) -> None:
     """Stop the work on issues. Their branches and pull requests stay."""
-
-    async def stop(fleet: "FleetClient") -> None:
-        unknown = []
-        for issue in issues:
+    async with _connect(_repo()) as fleet:
+        for issue in issues[:]:
             if await fleet.cancel(issue):
                 style.echo(style.PASS, f"#{issue} is being cancelled. `ralph fleet submit {issue}` takes it up again.")
-            else:
-                unknown.append(issue)
-        if unknown:
-            raise _not_in_fleet(unknown)
-
-    _with_fleet(_repo(), stop)
+                issues.remove(issue)
+    _require_in_fleet(issues)
 
 
 def _as_json(status: "IssueStatus") -> dict[str, object]:
@@ -149,9 +143,11 @@ def _as_json(status: "IssueStatus") -> dict[str, object]:
     }
 
 
-def _not_in_fleet(issues: list[str]) -> RalphError:
-    names = ", ".join(f"#{issue}" for issue in issues)
-    return RalphError(f"The fleet is not working on {names}.", "`ralph fleet status` lists its issues.")
+def _require_in_fleet(missing: list[str]) -> None:
+    if missing:
+        raise RalphError(
+            f"The fleet is not working on #{', #'.join(missing)}.", "`ralph fleet status` lists its issues."
+        )
 
 
 def _require_extra() -> None:
@@ -170,12 +166,7 @@ def _repo() -> "HostedRepo":
     return open_repo(common.project())
 
 
-def _with_fleet(repo: "HostedRepo", act: Callable[["FleetClient"], Awaitable[T]]) -> T:
+def _connect(repo: "HostedRepo") -> "AbstractAsyncContextManager[FleetClient]":
     from ralph.delivery.fleet.client import connect
 
-    async def connected() -> T:
-        async with connect(location) as fleet:
-            return await act(fleet)
-
-    location = repo.location
-    return asyncio.run(connected())
+    return connect(repo.location)

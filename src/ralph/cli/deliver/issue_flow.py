@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from ralph.cli import running
 from ralph.config.delivery import FOLDER
 from ralph.delivery import flow, removal, setup
+from ralph.delivery.forges.http import Wait
 from ralph.delivery.forges.services import IssueAccess
 from ralph.delivery.hosted_repo import HostedRepo
 from ralph.delivery.issues import steps
@@ -33,21 +34,15 @@ B = TypeVar("B", bound=TopicBranch)
 
 def open_repo(project: Path, *, set_up: bool = True, **ci: object) -> HostedRepo:
     """Open the repository, which with `set_up` is given a `.wralph/`. The flags in `ci` that are not None override."""
-
-    def wait(seconds: float, reason: str) -> None:
-        style.echo(style.WARN, _waiting(seconds, reason), err=True)
-        interrupt.sleep(seconds)
-
-    repo = HostedRepo(project, wait)
+    repo = HostedRepo(project, _waiter(_warn, interrupt.sleep))
     if set_up and not repo.is_set_up:
         setup.initialise(repo.root)
         style.echo(style.PASS, "Created .wralph/, with the settings for issues", err=True)
-        repo = HostedRepo(project, wait)
+        repo = HostedRepo(project, repo.wait)
     setup.exclude_own_files(repo.git)
     given = {name: value for name, value in ci.items() if value is not None}
     repo.settings = replace(repo.settings, ci=replace(repo.settings.ci, **given))
-    for warning in repo.warnings:
-        style.echo(style.WARN, warning, err=True)
+    _warn(*repo.warnings)
     return repo
 
 
@@ -66,19 +61,13 @@ def show_notice(event: Event) -> None:
 
 def probe(repo: HostedRepo, issues: IssueAccess) -> None:
     """Find a missing token or permission before anything is spent."""
-    for warning in repo.probe(issues):
-        style.echo(style.WARN, warning, err=True)
+    _warn(*repo.probe(issues))
 
 
 def work(topic: B, command: str, what: Callable[[TopicWorktree[B]], Stop], flags: Mapping[str, object] = {}) -> int:
     """Run some steps in the branch's worktree, and return the exit code."""
     with open_worktree(topic, functools.partial(running.session, command, flags=flags)) as worktree:
-
-        def wait(seconds: float, reason: str) -> None:
-            worktree.warn(_waiting(seconds, reason))
-            worktree.sleep(seconds)
-
-        topic.repo.wait = wait
+        topic.repo.wait = _waiter(worktree.warn, worktree.sleep)
         worktree.say(f"The worktree is {worktree.session.folder}")
         try:
             stop = what(worktree)
@@ -124,7 +113,7 @@ def warn_if_dirty(repo: HostedRepo) -> bool:
     status = repo.git.fields("status", "--porcelain", "-z", "--no-renames")
     if paths := [line[3:] for line in status if not line.startswith(f"{FOLDER}/", 3)]:
         where = f"{repo.base_remote.name}/{repo.base}"
-        style.echo(style.WARN, f"The work starts from {where}, without your uncommitted {listing(paths, 5)}.", err=True)
+        _warn(f"The work starts from {where}, without your uncommitted {listing(paths, 5)}.")
     return bool(paths)
 
 
@@ -184,5 +173,13 @@ def _choose(question: str, letters: str) -> str:
             return ""
 
 
-def _waiting(seconds: float, reason: str) -> str:
-    return f"{reason}. Trying again in {style.duration(seconds)}."
+def _waiter(warn: Callable[[str], None], sleep: Callable[[float], None]) -> Wait:
+    def wait(seconds: float, reason: str) -> None:
+        warn(f"{reason}. Trying again in {style.duration(seconds)}.")
+        sleep(seconds)
+
+    return wait
+
+
+def _warn(*texts: str) -> None:
+    style.show(((style.WARN, text) for text in texts), err=True)

@@ -59,8 +59,7 @@ class Builds(ServiceAdapter):
 class Forge(ServiceAdapter):
     """Issues, pull requests and reviews. `pushed_to` names the repository with the branches, if that is another."""
 
-    PULLS, COMMENTS, OPEN = "pulls", "comments", "open"
-    EVENTS = "events"
+    PULLS, COMMENTS, EVENTS, OPEN = "pulls", "comments", "events", "open"  # GitHub's words
 
     def __init__(self, client: ApiClient, repository: str, pushed_to: str) -> None:
         self.client, self.repository, self._pushed_to = client, repository, pushed_to

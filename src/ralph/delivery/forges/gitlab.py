@@ -36,8 +36,7 @@ class _Project(Struct):
 
 class GitLab(Forge):
     NAME = "gitlab"
-    PULLS, COMMENTS, OPEN = "merge_requests", "notes", "opened"
-    EVENTS = "resource_label_events"
+    PULLS, COMMENTS, EVENTS, OPEN = "merge_requests", "notes", "resource_label_events", "opened"
 
     @cached_property
     def fork(self) -> int:

@@ -33,7 +33,6 @@ Wait = Callable[[float, str], None]
 _RETRIES = 3
 _RATE_LIMIT_RETRIES = 6
 _MOST_PAGES = 200
-_MOST_REDIRECTS = 5
 _CACHED_REPLIES = 1000
 _LARGEST_DOWNLOAD = 16 << 20
 _CURES = {
@@ -165,12 +164,8 @@ class ApiClient:
 
     def download_public(self, url: httpx.URL | str) -> str:
         """Download without credentials, at any hop: httpx would forward a header such as Circle-Token."""
-        for _ in range(_MOST_REDIRECTS):
-            response = self._request("GET", httpx.URL(url), None)
-            if not response.has_redirect_location:
-                return response.text if response.is_success else ""
-            url = response.url.join(response.headers["location"])
-        return ""
+        response = self._request("GET", httpx.URL(url), token=None)
+        return response.text if response.is_success else ""
 
     def _address(self, path: str, query: Any = None) -> httpx.URL:
         return httpx.URL(f"{self.url}/").join(posixpath.join(self.scope, path).strip("/")).copy_merge_params(query)
@@ -180,8 +175,7 @@ class ApiClient:
         response = self._request("GET", url, self.token, etag=cached.headers["etag"] if cached else "")
         if cached and response.status_code == 304:
             # The tag covers this page's body, and the list may have grown a page since.
-            if "link" in response.headers:
-                cached.headers["link"] = response.headers["link"]
+            cached.headers.update(response.headers)
             return cached
         if "etag" in self._accepted(response).headers:
             with self._lock:
@@ -222,7 +216,9 @@ class ApiClient:
     def _exchange(self, request: httpx.Request, token: Token | None) -> httpx.Response:
         """Make one request. Of an oversized body the end is kept, which is where a log tells what went wrong."""
         body = bytearray()
-        with contextlib.closing(self.http.send(request, auth=token, stream=True)) as response:
+        with contextlib.closing(
+            self.http.send(request, auth=token, stream=True, follow_redirects=not token)
+        ) as response:
             for chunk in response.iter_bytes():
                 body += chunk
                 del body[:-_LARGEST_DOWNLOAD]

@@ -16,7 +16,8 @@ _ANSWERS = re.compile(rf"{MARK}answers (.*) -->\s*\Z")
 
 def trusted(forge: Forge, comments: Sequence[ForgeComment]) -> list[ForgeComment]:
     """Keep the comments by people with write access, or by Ralph's own account."""
-    writers = _writers(forge, comments)
+    authors = {comment.author for comment in comments if comment.author}
+    writers = {author for author in authors if author == forge.me or forge.can_write(author)}
     return [comment for comment in comments if comment.author in writers]
 
 
@@ -45,8 +46,8 @@ def keep_comment(forge: Forge, issue: str, kind: str, text: str) -> None:
 def unanswered(forge: Forge, number: int) -> list[Thread]:
     """List the unresolved threads, cut down to trusted comments, that hold one which Ralph has not answered."""
     threads = forge.threads(number)
-    writers = _writers(forge, [comment for thread in threads for comment in thread.comments])
-    heard = [replace(each, comments=tuple(c for c in each.comments if c.author in writers)) for each in threads]
+    counted = trusted(forge, [comment for thread in threads for comment in thread.comments])
+    heard = [replace(each, comments=tuple(c for c in each.comments if c in counted)) for each in threads]
     return [thread for thread in heard if open_comments(thread)]
 
 
@@ -65,8 +66,3 @@ def answered_by(comment: ForgeComment) -> list[str]:
     """List the ids of the comments that a reply of Ralph's answers."""
     found = _ANSWERS.search(comment.body[-4000:])
     return found[1].split() if found and is_own(comment) else []
-
-
-def _writers(forge: Forge, comments: Iterable[ForgeComment]) -> set[str]:
-    authors = {comment.author for comment in comments if comment.author}
-    return {author for author in authors if author == forge.me or forge.can_write(author)}

@@ -22,7 +22,7 @@ from ralph.system import files
 from ralph.system.files import StateFile
 from ralph.system.repo.git import Git
 from ralph.system.state import project_folder
-from ralph.text import listing, one_line
+from ralph.text import one_line
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def propose(
             raise topic.ending("merged", url=pull.url)
         why = f"There is nothing to merge: {source} changes nothing in {base_branch} but Ralph's own files."
         raise Stop("blocked", why, f"close {pull.url}" if pull and pull.state == "open" else "ralph loop")
-    version.warnings += _sent_back(journal, version)
+    _refuse_sent_back(journal, version)
     record = replace(
         record,
         source=source,
@@ -152,17 +152,12 @@ def _after_merge(git: Git, record: BranchRecord, pull: PullRequest) -> BranchRec
     )
 
 
-def _sent_back(journal: Journal, version: Version) -> list[str]:
+def _refuse_sent_back(journal: Journal, version: Version) -> None:
     included = {source for each in version.made for source in each.sources}
-    tasks = History.outline(journal).worked_on()
-    rejected = [task for task in tasks if task.state != "done" and included.intersection(task.commits)]
-    if skipped := [task.id for task in rejected if task.state == "skipped"]:
-        why = f"The branch holds work on {listing(skipped)} that was sent back and then skipped."
-        raise Stop("blocked", why, f"ralph task drop {skipped[0]}")
-    unfinished = listing(task.id for task in rejected)
-    return (
-        [f"The branch holds work on {unfinished} that was sent back. `ralph loop` does it again."] if rejected else []
-    )
+    for task in History.outline(journal).worked_on():
+        if task.state not in ("done", "dropped") and included.intersection(task.commits):
+            cure = f"ralph task drop {task.id}" + ("" if task.state == "skipped" else ", or ralph loop to do it again")
+            raise Stop("blocked", f"The branch holds work on {task.id} that was sent back.", cure)
 
 
 def _title(work: PlanWork, journal: Journal, version: Version) -> str:

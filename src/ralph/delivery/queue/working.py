@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ralph.delivery import flow, pulls, repair
 from ralph.delivery.forges.http import Unavailable
 from ralph.delivery.issues import steps
-from ralph.delivery.issues.issue_branch import IssueBranch, IssueWorktree
+from ralph.delivery.issues.issue_branch import IssueWorktree
 from ralph.delivery.queue import handover
 from ralph.delivery.queue.comments import IssueComments, post_plan
 from ralph.delivery.queue.context import QueueContext
@@ -92,7 +92,8 @@ def _work_in_worktree(context: QueueContext, state: IssueState, turn: str) -> Is
             _share_ledger(context, state)
 
     topic = context.topic(state)
-    _require_not_taken(topic, state)
+    if not state.watch and (why := taken(topic)):
+        raise Stop("blocked", why)
     command, listeners = "fleet worker" if context.shared else "queue", [context.view.listener(state.issue), count]
     with open_worktree(
         topic, partial(open_session, command=command, flags=context.flags, listeners=listeners)
@@ -109,11 +110,6 @@ def _share_ledger(context: QueueContext, state: IssueState) -> None:
     if context.shared and context.ledger.capped:
         with context.tolerating(state.issue):
             handover.share(context.repo, context.ledger)
-
-
-def _require_not_taken(topic: IssueBranch, state: IssueState) -> None:
-    if not state.watch and (why := taken(topic)):
-        raise Stop("blocked", why)
 
 
 def _release(context: QueueContext, state: IssueState, *, finished: bool) -> None:
@@ -136,7 +132,8 @@ def _step(context: QueueContext, state: IssueState, worktree: IssueWorktree) -> 
         return state.to("approval")
     if not state.watch:
         steps.implement(worktree, plan)
-        _require_not_taken(topic, state)  # someone may have pushed meanwhile
+        if why := taken(topic):  # someone may have pushed meanwhile
+            raise Stop("blocked", why)
     elif state.stage == "repairing":
         repair.repair(worktree, state.watch)
     else:
