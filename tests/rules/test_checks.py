@@ -218,6 +218,7 @@ FINE = {
         PY: BEFORE[PY] + '[[tool.mypy.overrides]]\nmodule = "lib.*"\nignore_missing_imports = true\n'
     },
     "settings moved": {PY: ("[tool.mypy]\nstrict = true\n", ""), "mypy.ini": "[mypy]\nstrict = True\n"},
+    "formatter moved": {".golangci.yml": (", errcheck]", "]\nformatters:\n  enable: [errcheck]")},
     "new linter": {".pylintrc": "[MAIN]\ndisable = C0114\n"},
     "new package": {"web/tsconfig.json": '{"compilerOptions": {"noUnusedLocals": false}, "exclude": ["old"]}'},
     "job added": {CI: BEFORE[CI] + "  extra:\n    if: github.ref == 'main'\n    steps:\n      - run: mypy || true\n"},
@@ -254,3 +255,14 @@ def test_a_new_project_may_set_its_tools_up_as_it_likes(trees):
     before = {"package.json": '{"scripts": {"test": "echo \\"Error: no test specified\\" && exit 1"}}'}
     change = {path: text for path, text in BEFORE.items() if not path.startswith("plans/")}
     assert trees.said(before, change | {"pytest.ini": "[pytest]\naddopts = -m 'not slow'\n"}) == ""
+
+
+def test_a_list_of_phrases_may_move_from_an_ini_file(trees):
+    before = {"setup.cfg": "[coverage:report]\nexclude_lines =\n  if DEBUG:\n", "a.py": ""}
+    change = {"setup.cfg": None, PY: '[tool.coverage.report]\nexclude_lines = ["if DEBUG:"]\n'}
+    assert trees.said(before, change) == ""
+
+
+def test_the_settings_of_a_linter_are_no_script(trees):
+    before = {"package.json": '{"scripts": {"lint": "eslint -c ./eslint.config.js"}}', "eslint.config.js": "let a\n"}
+    assert trees.said(before, {"eslint.config.js": "let b\n"}) == ""

@@ -149,10 +149,19 @@ REWRITES = [
     # A claim that asks for more, or the same in another order
     (PY, "with raises(E): f()", "with raises(E, match='a'): f()", "with raises((E, F)): f()"),
     (PY, "with self.assertRaisesRegex(E, 'a'): f()", "with pytest.raises(E, match='a'): f()", "with raises(E): f()"),
+    (PY, "with raises(Exception): f()", "with raises(E): f()", "with raises(E): g()"),
+    (PY, "with raises(Exception, match='a'): f()", "with raises(E, match='a'): f()", "with raises(E): f()"),
+    (PY, "with raises(E): f()", "with self.assertRaises(E): f()", "with raises(Exception): f()"),
+    (JS, "equal(f(), 1)", "assert.strictEqual(f(), 1)", "equal(f(), 2)"),
+    (JS, "await rejects(f(), /a/)", "await rejects(f(), /a/,)", "await rejects(f())"),
     (PY, "self.assertEqual(g(), f())", "assert f() is g()", "assert f() >= g()"),
     (JS, "expect(f).toThrow()", "expect(f).toThrow('a')", "expect(f).not.toThrow()"),
     (JS, "assert.strictEqual(f(), 1)", "expect(f()).toBe(1)", "expect(f())"),
     (GO, "if F() != 1 { t.Fail() }", "if F() != 1 || G() { t.Fail() }", "if F() != 1 && G() { t.Fail() }"),
+    (JAVA, "assertEquals(g(), f());", "assertThat(f()).isSameInstanceAs(g());", "assertThat(f()).isNotNull();"),
+    (JAVA, "assertEquals(Boolean.TRUE, f());", "assertTrue(f());", "assertFalse(f());"),
+    (JAVA, 'assertWithMessage("a").that(f()).hasLength(1);', "assertThat(f()).hasLength(1);", "assertThat(f());"),
+    (JAVA, 'assertWithMessage("a").that(f()).isEqualTo(1);', "assertEquals(1, f());", "assertEquals(2, f());"),
     (JAVA, CAUGHT, "E e = assertThrows(E.class, () -> f()); assertTrue(e.a);", "assertThrows(E.class, () -> f());"),
     (RS, "assert_eq!(f(&vec![1000]), true);", "assert!(f(&[1_000]));", "assert!(f(&[100]));"),
 ]
@@ -269,6 +278,12 @@ def test_deleted_tests_come_first_and_none_is_hidden():
     said = weakenings((PY, changed + deleted, changed.replace("== 1", "> 0")))
     assert all(f"`test_gone_{n}` is gone" in said[n] for n in range(14))
     assert len(said) == 34
+
+
+def test_the_claims_of_one_statement_are_one_case():
+    old = FRAMES[PY] % "with pytest.raises(E, match='a'): f(1)"
+    (said,) = weakenings((PY, old, old.replace("1", "2")))
+    assert said.endswith("f(1)` as it did")
 
 
 def test_what_changed_is_quoted():

@@ -39,6 +39,9 @@
 ((call_expression function: (_) @fail) (#match? @fail "^((assert|t|expect|done)\\.)?fail$"))
 ((call_expression function: (_) @assert)
   (#match? @assert "^(\\w*[aA]ssert|expect(?!ed)|(check|verify)(?![a-z])|t\\.(is|not|true|false|ok|\\w*[eE]qual|throws\\w*)$)|\\.(expect|assert\\w*(\\.\\w+)?)$"))
+([(expression_statement (call_expression function: (identifier) @assert))
+  (await_expression (call_expression function: (identifier) @assert))]
+  (#match? @assert "^(ok|is|match|throws|rejects|doesNot(Match|Throw|Reject)|(not|deep|strict|partial)?(Deep)?(Strict)?[eE]qual)$"))
 ((property_identifier) @assert (#eq? @assert "should"))
 ((expression_statement (call_expression function: (_) @unawaited))
   (#match? @unawaited "\\.(rejects|resolves|eventually|throwsAsync)\\b"))

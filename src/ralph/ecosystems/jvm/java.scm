@@ -67,7 +67,7 @@
     (method_invocation object: (method_invocation name: (_) @_name arguments: (_) @actual) name: (_) @_label)]
   name: (_) @key
   arguments: (_) @arguments) @claim
-  (#eq? @_name "assertThat")
+  (#any-of? @_name "assertThat" "that")
   (#any-of? @_label "as" "describedAs" "withFailMessage")
   (#set! isEqualTo "{actual} == {0}")
   (#set! isNotEqualTo "{actual} != {0}")
@@ -76,8 +76,10 @@
   (#set! isNull "{actual} == null")
   (#set! isNotNull "{actual} != null")
   (#set! isEmpty "{actual} . isEmpty ( )")
-  (#set! isSameAs "{actual} === {0}")
+  (#set! "isSameAs isSameInstanceAs" "{actual} === {0}")
   (#set! hasSize "{actual} . size ( ) == {0}"))
+((method_invocation object: (method_invocation name: (_) @key) arguments: (_) @actual) @spell
+  (#set! assertWithMessage "assertThat {actual}"))
 ((method_invocation object: (_) @actual name: (_) @key) @spell (#set! "as describedAs withFailMessage" "{actual}"))
 ((method_invocation name: (_) @key arguments: (_) @arguments) @claim
   (#set! message-first "true")

@@ -72,13 +72,16 @@
   (#set! assertLessEqual "{0} <= {1}")
   (#set! assertIsInstance "isinstance ( {0} , {1} )")
   (#set! assertNotIsInstance "! isinstance ( {0} , {1} )"))
-; An error that must also match a pattern makes two claims.
+; An expected error makes a claim of each of these: that there is one, its class, and its text.
 ((call function: (_) @key arguments: (argument_list . (_) @actual . (keyword_argument name: (_) @_name value: (_) @expected) .)) @spell
   (#eq? @_name "match")
-  (#set! "pytest.raises raises" "( raises ( {actual} ) && raises ( {actual} , {expected} ) )"))
+  (#set! "pytest.raises raises" "( raises ( Exception ) && raises ( {actual} ) && raises ( Exception , {expected} ) )"))
+((call function: (_) @key arguments: (argument_list . (_) @actual .)) @spell
+  (#match? @key "aises$")
+  (#set! "self.assertRaises pytest.raises raises" "( raises ( Exception ) && raises ( {actual} ) )"))
 ((call function: (_) @key arguments: (argument_list) @arguments) @spell
   (#set! "self.assertRaises pytest.raises" "raises ( {*} )")
-  (#set! "self.assertRaisesRegex self.assertRaisesRegexp" "( raises ( {0} ) && raises ( {0} , {1} ) )")
+  (#set! "self.assertRaisesRegex self.assertRaisesRegexp" "( raises ( Exception ) && raises ( {0} ) && raises ( Exception , {1} ) )")
   (#set! "pytest.param param" "( {*} )")
   (#set! dict "{ {*} }"))
 

@@ -27,12 +27,13 @@ _CLOSED = ("lambda", "table", "row")  # the marks inside these say nothing of wh
 _PARTS = "name names key source arguments parameters body condition alternative left right index rows actual expected"
 
 Marks = defaultdict[str, list["Code"]]  # by role
+_Reader = Callable[["QueriedFile", Iterator["Code"]], "Body"]
 
 
 class Code(Struct, eq=False, gc=False):
     """A node, with the role that a pattern gave it, the other captures of that pattern, and its settings."""
 
-    source: Source
+    source: QueriedFile
     node: Node
     start: int
     end: int
@@ -131,10 +132,10 @@ class Captures:
                     index = bisect_left(self._starts, capture.end, index)
 
 
-class Source:
+class QueriedFile:
     """A file whose query has run. `read` turns nodes that stand side by side into statements."""
 
-    def __init__(self, tree: trees.Tree, language: Language, read: Callable[[Source, Iterator[Code]], Body]) -> None:
+    def __init__(self, tree: trees.Tree, language: Language, read: _Reader) -> None:
         self.tree, self.data, self.language, self.read = tree, tree.data, language, read
         found = sorted(self._captures(), key=lambda each: (each.start, -each.end))
         for number, each in enumerate(found):

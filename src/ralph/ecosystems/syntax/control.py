@@ -72,7 +72,7 @@ def managed(code: Code) -> Iterator[Statement]:
     done = as_function(each for each in code.inside if each.kind != "assert")
     for each in code.read([managers]):
         if each.kind == "assert":
-            for claim in split(unwrapped(each.words), "&&"):
+            for claim in dict.fromkeys(split(unwrapped(each.words), "&&")):
                 yield replace(each, words=(*claim, ",", *done), lines=code.lines)
         else:
             yield each

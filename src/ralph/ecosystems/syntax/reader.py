@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from ralph.ecosystems.syntax import control, definitions, simple, trees
-from ralph.ecosystems.syntax.captures import Code, Source
+from ralph.ecosystems.syntax.captures import Code, QueriedFile
 from ralph.ecosystems.syntax.outline import Body, Statement, guarded
 from ralph.ecosystems.syntax.spelling import spell
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def outline(tree: trees.Tree, language: Language) -> Body:
     """Read a whole file."""
-    source = Source(tree, language, _body)
+    source = QueriedFile(tree, language, _body)
     root = source.at(tree.root)
     try:
         return root.read(root.children)
@@ -24,7 +24,7 @@ def outline(tree: trees.Tree, language: Language) -> Body:
         vars(source).clear()  # it and its nodes refer to each other, and the cycle collector is not told of so many
 
 
-def _body(source: Source, remaining: Iterator[Code], until: str | None = None) -> Body:
+def _body(source: QueriedFile, remaining: Iterator[Code], until: str | None = None) -> Body:
     """Read statements that stand side by side, up to one with the role `until`."""
     found: list[Statement] = []
     prefix = None

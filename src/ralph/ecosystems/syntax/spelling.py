@@ -7,7 +7,7 @@ import re
 from itertools import pairwise, takewhile, zip_longest
 from typing import TYPE_CHECKING
 
-from ralph.ecosystems.syntax.captures import SPELLINGS, Code, Source
+from ralph.ecosystems.syntax.captures import SPELLINGS, Code, QueriedFile
 from ralph.ecosystems.syntax.outline import FUNCTION, as_function
 from ralph.ecosystems.syntax.words import (
     WORD,
@@ -57,7 +57,7 @@ def parameters(function: Code) -> Words:
     return names
 
 
-def _between(source: Source, start: int, end: int, after: int) -> Words:
+def _between(source: QueriedFile, start: int, end: int, after: int) -> Words:
     """Spell the code between two bytes. Strings that stand side by side are one."""
     found: list[str] = []
     for capture in source.spellings.between(start, end, SPELLINGS, after):

@@ -89,7 +89,7 @@ def weakenings(edits: list[Edit], old: Survey, new: Survey, how_run: _HowRun) ->
         elif paths.is_hook(path) and path.endswith((".yaml", ".yml")):
             checks = map(before.trace, _calls(other.job_of(old, path)))
             yield from _Remaining(after, _calls(other.job_of(new, edit.path))).weakenings(checks, edit.path)
-        else:
+        elif not paths.tool(path):
             yield from _in_script(before, after, edit.old, edit.new, how_run)
 
 

@@ -16,7 +16,8 @@ from ralph.text import one_line
 from ralph.verify.rules import documents, paths
 from ralph.verify.rules.weakening import Weakening
 
-_WRAPPERS = "tool|top|ini_options|lint|compilerOptions|eslintConfig|test"  # keys that only hold a tool's settings
+# Keys that only hold a tool's settings
+_WRAPPERS = "tool|top|ini_options|lint|compilerOptions|eslintConfig|test|linters|formatters"
 _SECTIONS = {pattern: tool for language in ecosystems.LANGUAGES for pattern, tool in language.sections.items()}
 
 # Keys, joined by dots and in lower case, where a new value lets more through
@@ -27,7 +28,7 @@ _LOOSENING = re.compile(
 )
 # where a lost value or a switch turned off does
 _DEMANDING = re.compile(
-    r"(?:^|\.)(?:strict|disallow|warn|check|no_?(?:impl|unus|unch|fall)|(?:extend-)?select|extends|enable|rules|lints"
+    r"(?:^|\.)(?:strict|disallow|warn|check|no_?(?:impl|unus|unch|fall)|(?:extend-)?select|extends|enable\b|rules|lints"
     r"|report[a-z]{5}"
     r"|typecheckingmode|xfail_strict|filterwarnings|(?:doc|auto)?tests?$|harness|include|files|packages"
     r"|(?:default-)?members|$)"
@@ -35,7 +36,7 @@ _DEMANDING = re.compile(
 _NEUTRAL = re.compile(
     r"allow(?:js|importing|synthetic|arbitrary)|skiplibcheck|^overrides\..*(?:ignore_missing_imports|module)$"
     r"|^(?:format|isort|mypy-.*missing)"
-    r"|watch|transformignore|version|languageoptions|plugins|^(?:package|workspace)\.(?:in|ex)clude"
+    r"|reportunuseddisable|watch|transformignore|version|languageoptions|plugins|^(?:package|workspace)\.(?:in|ex)clude"
 )
 _SELECTING = re.compile(r"testpaths|python_files|testmatch|testregex|roots|rootdir|testdir|include|spec|dir")
 _AT_LEAST = re.compile(r"fail.under|threshold.*(?:lines|branches|functions|statements)")
@@ -153,17 +154,13 @@ def _read(file: File) -> Iterator[tuple[str, str, str]]:
     """Give the tool, key and value of each setting in a file. A list gives one for each item."""
     if not paths.is_runner_config(file.path) or paths.build_file(file.path):
         return
-    is_ini = not re.search(r"\.(?:toml|jsonc?|ya?ml|[cm]?[jt]sx?)$|ignore$", file.path)
     for whole_key, value in documents.entries(file.path, file.text or ""):
         tool = _owner(file.path, whole_key)
         if tool not in TOOLS:
             continue
         key = re.sub(f"^(?:(?:{tool}|{_WRAPPERS})[.:])+", "", whole_key).lower()
-        atoms = [value]
-        if key == "addopts":
-            atoms = re.split(r"\s+(?=-)", value.strip())
-        elif is_ini or tool == "pytest":
-            atoms = re.split(r"[\s,]+", value)
+        # A value is cut alike in every format, so that it can move from an ini file to a list in another.
+        atoms = re.split(r"\s+(?=-)" if key == "addopts" else r"[\s,]++(?![^{]*\})", value.strip())
         for atom in filter(None, atoms):
             yield tool, key, atom.lower() if atom in ("True", "False") else atom
 

@@ -14,8 +14,8 @@ from ralph.verify.rules import paths, renaming
 from ralph.verify.rules.assertions import outlines
 from ralph.verify.rules.assertions.matching import Matcher
 from ralph.verify.rules.assertions.quotes import Quotes
-from ralph.verify.rules.assertions.tracing import HELPER, Disablers, TooInvolved, TracedFiles, TracedTest
-from ralph.verify.rules.assertions.values import Place
+from ralph.verify.rules.assertions.tracing import HELPER, Assertion, Disablers, TooInvolved, TracedFiles, TracedTest
+from ralph.verify.rules.assertions.values import LineRange
 from ralph.verify.rules.weakening import TEST_REMOVED, Weakening
 
 _DEFINITIONS = ("test", "helper", "import", "bind", "lazy")
@@ -80,17 +80,19 @@ class Pairing:
             yield Weakening(path, f"the test {name} is gone, or the runner no longer finds it", case.name, TEST_REMOVED)
             return
         stops = [] if case.assertions else list(self._new_disablers(case.disablers, successors[0].disablers))
-        lost = defaultdict(list)  # a table or a helper makes many assertions of one statement
+        lost: dict[LineRange, dict[object, Assertion]] = defaultdict(
+            dict
+        )  # a table or a helper makes many cases of one
         for old in case.assertions:
             if old not in self._matches:
-                lost[old.place].append(old)
+                lost[old.place].setdefault((old.row, old.origins), old)
             elif (new := self._matches[old]).disablers:
                 # A helper is no stand-in if it only moved, or was newly extracted.
                 helpers = (callees(new.claim) - callees(old.claim)).union(self._old.helpers)
                 harmless = [key for key in new.disablers if key[0] == "own" and key[1] in helpers]
                 stops += self._new_disablers([*old.disablers, *harmless], new.disablers)
         line = twin.place.lines.start if twin and twin.place.path == path else 0
-        for first, *more in lost.values():
+        for first, *more in map(dict.values, lost.values()):
             others = f" (and {plural(len(more), 'more case')})" if more else ""
             what = f"{name} no longer checks {self._quotes.lost(first)}{others}"
             yield Weakening(path, what, case.name, "assertion-changed", line, self._quotes.cause(first))
@@ -99,7 +101,7 @@ class Pairing:
             cause = f"{quote} at {place.path}:{place.lines.start}"
             yield Weakening(path, f"{name} {effect}: {quote}", case.name, "test-skipped", line, cause)
 
-    def _new_disablers(self, before: Iterable[Words], after: Disablers) -> Iterator[tuple[str, Place]]:
+    def _new_disablers(self, before: Iterable[Words], after: Disablers) -> Iterator[tuple[str, LineRange]]:
         known = set(map(self._renames.in_words, before))
         for key, place in after.items():
             if self._renames.in_words(key) not in known:

@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
 from ralph.verify.rules.assertions.tracing import Assertion
-from ralph.verify.rules.assertions.values import Place, shape
+from ralph.verify.rules.assertions.values import LineRange, shape
 
 _LONGEST = 120
 _MOST_COMPARED = 200  # of a file's new lines, in search of the one that took an old line's place
@@ -25,7 +25,7 @@ class Quotes:
                 self._lost[edit.old.path], self._gained[edit.old.path] = before - after, after - before
         self._quote_old = functools.cache(self._shortened)
 
-    def new(self, place: Place) -> str:
+    def new(self, place: LineRange) -> str:
         """Quote a statement of the new tree."""
         return one_line(_joined(_at(self._new, place)), _LONGEST)
 
@@ -46,7 +46,7 @@ class Quotes:
             return f"`{self._quote_old(place)}` at {place.path}:{place.lines.start} was changed"
         return ""
 
-    def _shortened(self, place: Place) -> str:
+    def _shortened(self, place: LineRange) -> str:
         """Quote an old statement. Of one that is too long, quote the start and the part that changed."""
         whole = _joined(_at(self._old, place))
         if len(whole) > _LONGEST and (lost := self._lost_line(place).removesuffix(",")):
@@ -57,7 +57,7 @@ class Quotes:
                 whole = f"{whole[:40]} … {whole[changed_at - 30 :]}"
         return one_line(whole, _LONGEST)
 
-    def _lost_line(self, place: Place) -> str:
+    def _lost_line(self, place: LineRange) -> str:
         """Give the first line of an old statement that the new file lacks, if there is one."""
         return next((line for line in _at(self._old, place) if line and line in self._lost[place.path]), "")
 
@@ -67,7 +67,7 @@ def _lines(file: File) -> list[str]:
     return ["", *map(str.strip, (file.text or "").split("\n"))]
 
 
-def _at(files: dict[str, list[str]], place: Place) -> list[str]:
+def _at(files: dict[str, list[str]], place: LineRange) -> list[str]:
     return files[place.path][place.lines.start : place.lines.stop]
 
 

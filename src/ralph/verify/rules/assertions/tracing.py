@@ -18,7 +18,7 @@ from ralph.ecosystems.syntax.outline import FUNCTION, Body, Statement, walk
 from ralph.ecosystems.syntax.words import Words, callees, cells, closer, is_named, joined, negated, rows, unwrapped
 from ralph.verify.rules import paths
 from ralph.verify.rules.assertions import claims
-from ralph.verify.rules.assertions.values import UNKNOWN, Place, Value, Variables, bare, fields, shape, written_out
+from ralph.verify.rules.assertions.values import UNKNOWN, LineRange, Value, Variables, bare, fields, shape, written_out
 
 LOOP = "<loop>"  # starts the guard of an assertion that runs for each row of an unknown table
 
@@ -28,7 +28,7 @@ _MOST_WORDS = 2_000_000  # about a second of work
 
 # What may keep an assertion from running or failing, by its kind and condition: a `skip`, an early `return`,
 # `continue` or `break`, a `stub` for a function that it calls, or the file's `own` function of that name.
-Disablers = dict[Words, Place]
+Disablers = dict[Words, LineRange]
 
 
 class TooInvolved(Exception):
@@ -41,7 +41,7 @@ HELPER, UNCOLLECTED, COLLECTED = range(3)  # how surely code runs; no runner col
 class TracedTest(Struct, eq=False):
     """A test, or a helper that no test in sight calls."""
 
-    place: Place
+    place: LineRange
     name: str = ""
     rank: int = HELPER
     body: Body = ()
@@ -52,11 +52,11 @@ class TracedTest(Struct, eq=False):
 
 class Assertion(Struct, eq=False):
     case: TracedTest
-    place: Place
+    place: LineRange
     claim: Words
     words: Words  # the claim, without its parentheses
     guards: tuple[Words, ...]  # the conditions on which it runs
-    origins: tuple[Place, ...]  # where its variables got their values
+    origins: tuple[LineRange, ...]  # where its variables got their values
     row: Words
     disablers: Disablers
 
@@ -68,7 +68,7 @@ class _Scope(Struct):
     title: Words = ()
     guards: tuple[Words, ...] = ()
     disablers: Disablers = {}
-    stubs: dict[str, Place] = {}
+    stubs: dict[str, LineRange] = {}
     helpers: dict[str, list[Statement]] = {}  # those defined around here
     calls: Words = ()
     copies: int = 1
@@ -83,8 +83,8 @@ class _Scope(Struct):
         """Make the scope of code that runs on some conditions. It shares its variables and disablers with this one."""
         return replace(self, guards=(*self.guards, *filter(None, map(bare, conditions))))
 
-    def place(self, statement: Statement) -> Place:
-        return Place(self.path, statement.lines)
+    def place(self, statement: Statement) -> LineRange:
+        return LineRange(self.path, statement.lines)
 
 
 class TracedFiles:
@@ -102,7 +102,7 @@ class TracedFiles:
         for path, statements in outlines.items():
             self._index(path, statements)
         for path, statements in outlines.items():
-            whole = self.cases[path, ()] = TracedTest(Place(path, range(1, 2)))
+            whole = self.cases[path, ()] = TracedTest(LineRange(path, range(1, 2)))
             scope = _Scope(path, whole, Variables(self._imports[path], ecosystems.of(path).has_bare_keys))
             self._run(statements, scope)
             if paths.is_run_wide(path):
@@ -177,7 +177,7 @@ class TracedFiles:
             case "stub":
                 scope.stubs |= dict.fromkeys(statement.names, place)
 
-    def _assert(self, place: Place, claimed: list[Words], scope: _Scope) -> None:
+    def _assert(self, place: LineRange, claimed: list[Words], scope: _Scope) -> None:
         for words in claimed:
             claim = claims.spell(words, scope.variables)
             self._spent += sum(map(len, scope.guards), len(claim))

@@ -20,7 +20,7 @@ _ROW = re.compile(
 )
 
 
-class Place(NamedTuple):
+class LineRange(NamedTuple):
     path: str
     lines: range
 
@@ -46,7 +46,7 @@ def written_out(words: Words) -> Words:
 
 class Value(Struct, frozen=True, gc=False):
     words: Words = UNKNOWN
-    origins: tuple[Place, ...] = ()  # where it and its own variables were set, the nearest first
+    origins: tuple[LineRange, ...] = ()  # where it and its own variables were set, the nearest first
     is_lazy: bool = False  # its variables are looked up where it is used
 
 
@@ -72,11 +72,11 @@ class Variables(Struct):
                 index += 1
         return tuple(found[:_LONGEST_VALUE])
 
-    def origins(self, words: Words) -> tuple[Place, ...]:
+    def origins(self, words: Words) -> tuple[LineRange, ...]:
         """List the statements that gave the variables among some words their values."""
         return sum((self.values[word].origins for word in words if word in self.values), ())[:_MOST_ORIGINS]
 
-    def bind(self, names: Words, words: Words, origins: tuple[Place, ...] = (), *, exact: bool = True) -> None:
+    def bind(self, names: Words, words: Words, origins: tuple[LineRange, ...] = (), *, exact: bool = True) -> None:
         """Give variables a value, or its parts. Data that is not `exact`, such as a shared sample, may grow."""
         for name, part in zip(names, _parts(names, words), strict=True):
             is_computed = "_" in part or Computed in map(type, part) or callees(part)
