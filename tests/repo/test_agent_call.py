@@ -6,11 +6,13 @@ import os
 
 import pytest
 
+from ralph.system.files import StateFile
 from ralph.system.repo import submodule_work, submodules, worktrees
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.workspace.in_place import backups
 from ralph.workspace.in_place.agent_call import AgentCall
+from ralph.workspace.model import CallResult
 
 
 def opened(root):
@@ -246,3 +248,11 @@ def test_a_submodule_that_the_agent_adds_comes_and_goes_with_its_tree(sh):
     assert sh("cat lib/a") == "a"
     here.shift(result.tree, base)
     assert not os.path.lexists(sh.root / "lib")
+
+
+def test_a_file_name_that_is_not_utf8_survives_in_a_state_file(tmp_path):
+    name = os.fsdecode(b"caf\xe9")
+    stored = StateFile(tmp_path / "returned", CallResult)
+    result = CallResult("work", "tree", edits={"plan": (b"\xff", None)}, untracked=[name, "é"], moved={name: "old"})
+    stored.put(result)
+    assert stored.get() == result

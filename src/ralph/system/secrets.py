@@ -4,6 +4,7 @@ import functools
 import importlib
 import math
 import re
+import tomllib
 from collections import Counter
 from collections.abc import Container, Iterator
 from pathlib import Path
@@ -21,23 +22,7 @@ _ASSIGNMENT = re.compile(
 )
 _TEMPLATES = ("*.env*", "*compose*.y*ml")
 _LARGEST_ENV_FILE = 2**20
-# The detectors of detect-secrets that know a vendor's format. Its entropy detectors refuse every hash and id.
-_DETECTORS = (
-    *("aws.AWSKeyDetector", "azure_storage_key.AzureStorageKeyDetector", "discord.DiscordBotTokenDetector"),
-    *("github_token.GitHubTokenDetector", "gitlab_token.GitLabTokenDetector", "mailchimp.MailchimpDetector"),
-    *("npm.NpmDetector", "openai.OpenAIDetector", "pypi_token.PypiTokenDetector", "sendgrid.SendGridDetector"),
-    *("slack.SlackDetector", "square_oauth.SquareOAuthDetector", "stripe.StripeDetector"),
-    "telegram_token.TelegramBotTokenDetector",
-)
-_MORE_FORMATS = {
-    "Anthropic API Key": r"sk-ant-[a-z]+\d\d-[\w-]{32,}",
-    "OpenAI Token": r"sk-(?:proj|svcacct|admin)-[\w-]{40,}",
-    "GitHub Token": r"github_pat_\w{60,}",
-    "Google API Key": r"AIza[\w-]{35}",
-    "Hugging Face Token": r"hf_[A-Za-z]{34}\b",
-    "npm Token": r"npm_[A-Za-z0-9]{36}\b",
-}
-# Each of those formats holds one of these, which ordinary code does not. It spares most tasks a slow import.
+# Each format in secrets.toml holds one of these, which ordinary code does not. It spares most tasks a slow import.
 _SUSPECT = re.compile(r"[A-Za-z0-9]{20}|(?<![\w-])(?=[\w-]{0,99}\d)[\w-]{20}")
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:\s|\\[nr]|[\"'+,]|[\w-]+: .*)*+"
@@ -132,8 +117,9 @@ def _formatted(line: str) -> Iterator[tuple[str, str]]:
 
 @functools.cache
 def _formats() -> list[tuple[str, re.Pattern[str]]]:
-    formats = [(kind, re.compile(pattern)) for kind, pattern in _MORE_FORMATS.items()]
-    for module, name in (detector.split(".") for detector in _DETECTORS):
+    table = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    formats = [(kind, re.compile(pattern)) for kind, pattern in table["formats"].items()]
+    for module, name in (detector.split(".") for detector in table["detectors"]):
         detector = getattr(importlib.import_module(f"detect_secrets.plugins.{module}"), name)
         formats += [(detector.secret_type, pattern) for pattern in detector.denylist]
     # A format that starts in the middle of a word is chance, as in a checksum or an embedded image.

@@ -21,7 +21,7 @@ WRITTEN_IN_USE = ("__pycache__", ".cache", ".vite", ".vite-temp", ".tmp", ".lock
 def clone(source_root: Path, root: Path, path: str) -> None:
     """Give `root` a copy of what an install left at `path` in `source_root`, pointing at the code in `root`.
 
-    A link that leads out of the project, as one of `npm link` does, is copied as what it leads to.
+    A link that leads out of the project, as to a package that the user also works on, is copied as what it leads to.
     """
     copies = {source_root: root}  # each folder that the new one has a copy of, and where
 

@@ -80,7 +80,7 @@ class LocalFiles:
     def originals(self) -> list[Path]:
         """List the checkout's untracked files and folders that hold anything of the user's and are not shared."""
         origin = self._origin
-        entries = [path for path in origin.list_files("--others", "--directory") if not self._is_shared(path)]
+        entries = [path for path in origin.others() if not self._is_shared(path)]
         return [origin.root / entry for entry in entries if not all(map(self._is_built, scan(origin.root, [entry])))]
 
     def new_in_shared(self) -> list[str]:

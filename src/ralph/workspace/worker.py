@@ -1,6 +1,5 @@
 """An agent's private workspace. Whatever the agent does to its files or to git, only a tree comes back."""
 
-import shutil
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
@@ -59,8 +58,7 @@ class WorkerFolder:
             self._own("read-tree", "--reset", head)
             index.stage(self._own, dict.fromkeys(untracked))
             submodule_work.uncommit_snapshots(self._own, tree)
-        position.saved_index(self._own).parent.mkdir(exist_ok=True)
-        shutil.copy2(self._own.dir / "index", position.saved_index(self._own))
+        position.save_index(self._own)
         loan = Loan(
             purpose=purpose,
             tree=tree,

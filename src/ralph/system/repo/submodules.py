@@ -23,28 +23,24 @@ class Submodule(Struct, frozen=True):
     commit: str
 
 
-def populate(worktree: Git, origin: Git, tree: str) -> list[str]:
+def populate(worktree: Git, origin: Git, tree: str) -> None:
     """Check out in `worktree`, recursively, the commits that `tree` pins. Its other files must be there already.
 
-    Edits and untracked files in the submodules are discarded; ignored files stay. Returns the paths that are
-    left empty, because the checkout `origin` does not have their commit.
+    Edits and untracked files in the submodules are discarded; ignored files stay. One is left empty if the checkout
+    `origin` does not have its commit.
     """
-    missing = []
     for submodule in pinned(worktree, tree):
         inner = attach(worktree, origin, submodule)
         if inner is None:
             if at(worktree.root / submodule.path):
                 files.remove_folder(worktree.root / submodule.path)
                 (worktree.root / submodule.path).mkdir()
-            missing.append(submodule.path)
             continue
         if not _is_exactly(inner, submodule.commit):
             (inner.dir / "index.lock").unlink(missing_ok=True)
             inner("checkout", "--quiet", "--force", "--detach", submodule.commit)
             inner("clean", "-ffdq")
-        below = populate(inner, original(inner) or inner, submodule.commit)
-        missing += [f"{submodule.path}/{path}" for path in below]
-    return missing
+        populate(inner, original(inner) or inner, submodule.commit)
 
 
 def pinned(git: Git, tree: str) -> list[Submodule]:

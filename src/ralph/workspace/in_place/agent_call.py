@@ -20,7 +20,7 @@ from ralph.system.repo.git import Git
 from ralph.system.repo.hook_files import HookFiles
 from ralph.system.repo.position import Position
 from ralph.workspace import adoption
-from ralph.workspace.in_place import backups, history, private_refs
+from ralph.workspace.in_place import backups, history, private_refs, rewinding
 from ralph.workspace.model import CallResult
 
 _CLOCK_SLACK = 0.02  # the clock of file times lags a little
@@ -61,9 +61,11 @@ class AgentCall:
         checkout.foreign.forget_missing(checkout.root)
         checkout.foreign.add([*loose, *untracked])
         saved = backups.save(checkout, loose)
+        if self.git:
+            position.save_index(self.git)
         start = CallStart(
             purpose=purpose,
-            position=position.record(self.git) if self.git else None,
+            position=position.look(self.git) if self.git else None,
             foreign=list(checkout.foreign),
             protected=saved.untracked,
             pinned={path: files.read(checkout.root / path) for path in checkout.pinned},
@@ -112,7 +114,6 @@ class AgentCall:
         if self.git and start.position:
             result = self._restore_git(self.git, start.position, start, result)
         result = self._restore_files(start, result)
-        result = replace(result, warnings=[*(checkout.warnings.get() or []), *result.warnings])
         self.result.put(result)
         checkout.warnings.clear()
         for path, (before, _) in result.edits.items():
@@ -184,7 +185,7 @@ class AgentCall:
 
     def _restore_git(self, git: Git, before: Position, start: CallStart, result: CallResult) -> CallResult:
         private = private_refs.new_commits(git) if start.has_private_refs else None
-        events = position.since(git, before, private)
+        events = rewinding.since(git, before, private)
         notices = history.keep_new_commits(self.checkout, git, before, events)
         orphans = [history.keep(git, commit) for commit in events.dropped]
         warnings = history.warnings(before, events)
@@ -192,7 +193,7 @@ class AgentCall:
             warnings += history.outward_changes(git, start.settings, start.remotes)
         if notices or warnings:
             self._start.put(replace(start, notices=start.notices + notices, warnings=start.warnings + warnings))
-        unmerged = position.restore(git, before, events)
+        unmerged = rewinding.restore(git, before, events)
         pulled = trees.changes(git, before.commit, events.base) if self.checkout.is_user_repo else []
         return replace(
             result,
@@ -215,23 +216,18 @@ class AgentCall:
                 edits[path] = before, after
         saved = backups.Saved(start.protected, start.ignored)
         put_back = backups.put_back(checkout, saved)
-        ignored = set(saved.ignored)
-        changed_ignored = {path: copy for path, copy in put_back.changed.items() if path in ignored}
-        warnings = backups.warnings(backups.PutBack(changed=changed_ignored, lost=put_back.lost), "the agent's call")
+        changed = put_back.changed
+        ignored = {path: changed.pop(path) for path in saved.ignored if path in changed}
+        warnings = backups.warnings(backups.PutBack(changed=ignored, lost=put_back.lost), "the agent's call")
         tree, left_out = adoption.snapshot(checkout, start.began)
-        warnings += left_out
         return replace(
             result,
             tree=tree,
             edits=edits,
             restored=[adoption.shown(path) for path in put_back.restored],
-            overwritten={
-                adoption.shown(path): adoption.shown(copy)
-                for path, copy in put_back.changed.items()
-                if path not in ignored
-            },
+            overwritten={adoption.shown(path): adoption.shown(copy) for path, copy in changed.items()},
             hooks=checkout.restore_hooks(),
-            warnings=result.warnings + warnings,
+            warnings=[*(checkout.warnings.get() or []), *result.warnings, *warnings, *left_out],
         )
 
 

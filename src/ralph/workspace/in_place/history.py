@@ -1,11 +1,12 @@
 """Keeping the commits that a call leaves on no branch, and saying what happened to the branches."""
 
 from ralph.system import files
-from ralph.system.repo import kept, position
+from ralph.system.repo import kept
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
-from ralph.system.repo.position import Events, Position
+from ralph.system.repo.position import Position
 from ralph.text import listing, one_line
+from ralph.workspace.in_place.rewinding import Events, held_by_branches
 
 
 def keep(git: Git, commit: str) -> str:
@@ -19,7 +20,7 @@ def keep_new_commits(checkout: Checkout, git: Git, before: Position, events: Eve
     """Keep each line of commits that was made during the call. Returns a sentence about each."""
     sentences = []
     for commit in events.commits:
-        span = [commit, *position.held_by_branches(events.base, before.branch)]
+        span = [commit, *held_by_branches(events.base, before.branch)]
         subjects = git("log", "--no-show-signature", "--format=%s", *span).splitlines()
         added = git.fields("log", "--no-show-signature", "-z", "--format=", "--name-only", "--no-renames", *span)
         private = {path for path in added if path in checkout.foreign and checkout.is_user_repo}
