@@ -92,7 +92,7 @@ class ObjectReader:
         with contextlib.suppress(BrokenPipeError):
             os.write(child.stdin.fileno(), f"{command} {name}\n".encode())
         progress, said = _Activity(child.pid), b""
-        with selectors.PollSelector() as selector:
+        with selectors.DefaultSelector() as selector:
             answers = selector.register(child.stdout, selectors.EVENT_READ)
             warnings = selector.register(child.stderr, selectors.EVENT_READ)
             while answers not in (ready := dict(selector.select(interrupt.POLL_SECONDS))):
@@ -131,7 +131,7 @@ def _read(child: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
     assert child.stdout and child.stderr
     chunks: dict[int, list[bytes]] = {child.stdout.fileno(): [], child.stderr.fileno(): []}
     progress = _Activity(child.pid)
-    with selectors.PollSelector() as selector:
+    with selectors.DefaultSelector() as selector:
         for fd in chunks:
             selector.register(fd, selectors.EVENT_READ)
         has_exited = False
