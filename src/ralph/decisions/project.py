@@ -43,7 +43,7 @@ class Project:
         """Return this project with a plan file, or raise if there is none to be found."""
         return self if self.path else Project(self.folder, self.journal, plans.discover(self.folder))
 
-    @property
+    @cached_property
     def name(self) -> str:
         """The plan's path as the journal has it."""
         if self.path:
