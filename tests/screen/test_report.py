@@ -1,3 +1,5 @@
+import os
+
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -94,3 +96,11 @@ def test_it_gives_files_gates_findings_in_full_and_what_was_passed_over(project,
         *("accepted: `test: test_old`", "skipped: `test_slow`", remark.detail.strip(), "Suggestion: Use with."),
     ):
         assert part in text
+
+
+def test_output_that_is_no_plain_file_is_left_as_it_is(project, ralph):
+    night.record(project.dir, night.night(project.dir))
+    pipe = project.control / "pipe"
+    os.mkfifo(pipe)
+    assert "not a plain file" in ralph("report", "--output", str(pipe), code=1)
+    assert pipe.is_fifo()

@@ -7,12 +7,12 @@ import click
 import msgspec
 
 from ralph.cli import common
+from ralph.cli.follow.output import present, save
 from ralph.errors import RalphError
 from ralph.journal import analytics
 from ralph.journal.events import AnalyticsCleared, Logged
 from ralph.journal.runs import check_life, failed_start
 from ralph.journal.state import RunState
-from ralph.system import files
 from ralph.system.repo.git import Git
 from ralph.text import one_line, redact
 from ralph.views import style
@@ -81,17 +81,14 @@ def dashboard(output: Path | None, last: int | None, as_json: bool, browse: bool
         return
     if not output and (git := Git.find(folder)):
         git.exclude(f"**/{PAGE}")
-    path = output or folder / PAGE
+    path = output or Path(os.path.relpath(folder / PAGE))
     if as_json:
         made = msgspec.json.encode(page.data(runs))
     else:
         for run in runs:
             check_life(journal, run)
         made = page.render(folder.name, history, failed_start(journal)).encode()
-    if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
-        raise RalphError(f"{path} is not a plain file.", "Give `--output` the name of a file.")
-    files.write(path, made)
-    style.echo(style.PASS, f"Wrote {output or os.path.relpath(path)}")
+    save(path, made)
     if browse and not webbrowser.open(address := path.resolve().as_uri()):
         style.echo(style.WARN, f"No browser could be started. Open {address} yourself.", err=True)
 
@@ -125,13 +122,6 @@ def log(session: str, event: str, data: str) -> None:
         ) from error
     common.journal(create=True).append(session, Logged(event, fields))
     style.echo(style.PASS, f"Logged {event} in session {session}")
-
-
-def present(as_json: bool, layout: str, figures: object, *more: object) -> None:
-    if as_json:
-        common.print_json(figures)
-    else:
-        statistics.show(layout, figures, *more)
 
 
 def _runs(last: int | None = None) -> list[RunState]:

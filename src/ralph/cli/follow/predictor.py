@@ -4,7 +4,7 @@ import click
 
 from ralph import config
 from ralph.cli import common
-from ralph.cli.follow.analytics import present
+from ralph.cli.follow.output import present
 from ralph.config.loop import Predictor
 from ralph.journal import tuning
 

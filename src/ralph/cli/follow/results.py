@@ -8,11 +8,11 @@ from pathlib import Path
 import click
 
 from ralph.cli import common
+from ralph.cli.follow.output import save
 from ralph.decisions.project import Project
 from ralph.errors import RalphError
 from ralph.journal import runs
 from ralph.report import document
-from ralph.system import files
 from ralph.views import style
 
 
@@ -37,8 +37,7 @@ def report_command(last_run: bool, run: str | None, output: Path | None) -> None
         journal, [start.run] if last_run or run else runs.series(journal, start), criteria=criteria
     )
     if output:
-        files.write(output, text)
-        style.echo(style.PASS, f"Wrote {output}")
+        save(output, text)
     else:
         style.write(sys.stdout, text)
 

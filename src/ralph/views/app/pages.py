@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, Response
 from starlette.routing import Route
 
+from ralph.checkpoints.catalog import repositories
 from ralph.decisions import tasks
 from ralph.errors import RalphError
 from ralph.gates import baseline
@@ -17,7 +18,6 @@ from ralph.journal import events as e
 from ralph.journal import runs
 from ralph.journal.history import finding_key, last_reviews
 from ralph.run.sources import bookkeeping
-from ralph.system.repo.checkout import shadow_dir
 from ralph.system.repo.git import Git
 from ralph.text import printable
 from ralph.views.app import diffs
@@ -84,17 +84,15 @@ class Pages:
         if name == "lines.html" and file is None:
             raise RalphError("Git no longer has this file.")
         whole = "whole" in request.query_params
-        return HTMLResponse(
-            self._templates.get_template(name).render(diff=diff, file=file, whole=whole, commentable=False)
-        )
+        template = self._templates.get_template(name)
+        return HTMLResponse(template.render(diff=diff, file=file, whole=whole, commentable=False))
 
     def _picture(self, request: Request) -> Response:
         """Send one side of a changed picture."""
         diff, file = self._file(request.query_params)
-        if diff and file and file.picture_type:
-            blob = file.blobs[0 if "old" in request.query_params else 1]
-            if blob.strip("0"):
-                return Response(diff.git.raw("cat-file", "blob", blob), media_type=file.picture_type)
+        side = 0 if "old" in request.query_params else 1
+        if diff and file and file.picture_type and (data := diff.git.load(file.blobs[side])):
+            return Response(data, media_type=file.picture_type)
         raise HTTPException(404, _NO_FILE)
 
     def _screenshot(self, request: Request) -> Response:
@@ -114,12 +112,10 @@ class Pages:
         return diff, next((file for file in files if str(file.number) == query.get("file")), None)
 
     def _differ(self, query: Query) -> diffs.Differ:
-        """Look in the project's repository and, for the commits of `ralph run`, in Ralph's history of the folder."""
+        """Look in the project's repository and, for the commits of `ralph run`, in Ralph's history of their folders."""
         folder, plan = self._follower.folder, self._follower.plan_path
-        host = Git.find(folder)
-        shadow = shadow_dir(folder, host)
-        repositories = filter(None, (host, Git(folder, shadow, shadow) if shadow.is_dir() else None))
-        tests = {git: bookkeeping.matcher(git.root, folder, plan, baseline.FILE) for git in repositories}
+        found = repositories(folder, self._follower.journal).values()
+        tests = {git: bookkeeping.matcher(git.root, folder, plan, baseline.FILE) for git in found}
         return diffs.Differ(tests, ignores_space=bool(query.get("w")))
 
 

@@ -29,8 +29,8 @@ _WHOLE_RUNS = ("baseline", "attempt", "rerun", "merge")  # the stages at which a
 _QUESTIONS = {"hint": "A hint for the next prompt", "stop": "Stop after this attempt? y/n"}
 
 
-class Story(Feed):
-    """The newest lines of a run, or of one task."""
+class NarratedFeed(Feed):
+    """Keeps the newest lines of the story of a run, or of one task."""
 
     @cached_property
     def lines(self) -> deque[Line]:
@@ -63,7 +63,7 @@ class Watch(App[None]):
     def __init__(self, journal: Journal, start: runs.Start, config: Config) -> None:
         super().__init__()
         self._journal = journal
-        self._story = partial(Story, journal, start, config, glance=True)
+        self._story = partial(NarratedFeed, journal, start, config, glance=True)
         self._whole = self._shown = self._story()  # one task's story can be shown in place of the run's
         self._asking = ""
         self._orders: set[str] = set()  # those that the run can take now
