@@ -259,20 +259,21 @@ def test_a_new_dependency_is_installed_and_a_stale_lock_file_is_refused(repo, mo
 
 
 @pytest.mark.parametrize(
-    ("installs", "manifest", "runs", "concerns"),
+    ("installs", "change", "runs", "concerns"),
     [
-        ("true", '{"version": "2.0.0", "exports": "./a.js"}', 1, 0),
-        ("true", '{"overrides": {}}', 2, 0),
-        ("echo ENOTFOUND; false", '{"overrides": {}}', 1, 1),
+        ("true", {"package.json": '{"version": "2.0.0", "exports": "./a.js"}'}, 1, 0),
+        ("true", {"package.json": '{"overrides": {}}'}, 2, 0),
+        ("echo ENOTFOUND; false", {"package.json": '{"overrides": {}}'}, 1, 1),
+        ("echo ENOTFOUND; test -s yarn.lock", {"yarn.lock": "new"}, 2, 0),
     ],
 )
-def test_an_install_runs_again_only_where_that_can_matter(repo, monkeypatch, installs, manifest, runs, concerns):
+def test_an_install_runs_again_only_where_that_can_matter(repo, monkeypatch, installs, change, runs, concerns):
     manager = repo.scratch / "yarn"
     manager.write_text(f"#!/bin/sh\necho run >> {repo.scratch}/runs; {installs}\n")
     manager.chmod(0o755)
     monkeypatch.setenv("PATH", str(repo.scratch), prepend=os.pathsep)
     repo.create({"package.json": "{}", "yarn.lock": "", **gates(build="true")}).standing()
-    assert len(repo.attempt(files={"package.json": manifest}).concerns) == concerns
+    assert len(repo.attempt(files=change).concerns) == concerns
     assert (repo.scratch / "runs").read_text().count("run") == runs
 
 

@@ -209,8 +209,9 @@ class Dependencies:
             is_its_fault = install.is_required or self._first_worked.setdefault(install.key, False)
             if not install.packages or (is_its_fault and not reason):
                 raise
-            never_worked = not self._first_worked.get(install.key)
-            self._failed.add(str(install) if reason and never_worked else install.digest)
+            # What is out of reach stays so for as long as the same packages are wanted.
+            will_last = reason and install.lock_id and not self._first_worked.get(key)
+            self._failed.add(install.lock_id if will_last else install.digest)
             text = f"`{one_line(str(install))}` {reason or 'fails'}, so your checkout's packages stand in."
             self._emit(Notice(f"{text} See {failure.log}.", "warning"))
             return False

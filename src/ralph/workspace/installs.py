@@ -40,6 +40,7 @@ class Install(Struct, frozen=True):
     path: str = ""  # the folder of packages, from the repository's root
     is_copy: bool = False  # it starts from a copy of the user's
     lock: str = ""
+    lock_id: str = ""
     is_required: bool = False  # the run cannot do without it
     runs_scripts: bool = False  # the project's own, which may read any file
     can_update: bool = False  # the manager can start from what it installed before, as it reads only manifests
@@ -52,8 +53,8 @@ class Install(Struct, frozen=True):
         return self.path or self.command
 
     def is_among(self, named: Collection[str]) -> bool:
-        """Tell whether this step is named by its digest, or for every tree by its command line."""
-        return self.digest in named or str(self) in named
+        """Tell whether this step is named by its digest, or by the id of its lock file."""
+        return self.digest in named or self.lock_id in named
 
 
 class InstallPlanner:
@@ -137,9 +138,12 @@ class InstallPlanner:
             runs_scripts |= bool(scripts)
             read |= self.manifests.scripts(tree, beside, scripts)
             read |= self.manifests.named(tree, beside, re.findall(packages.local, text))
-        digest = digest_of(command, self.manifests.inputs(tree, packages, folder), read)
+        inputs = self.manifests.inputs(tree, packages, folder)
+        digest = digest_of(command, inputs, read)
         path = Path(folder, packages.folders[0]).as_posix()
-        install = Install(folder, command, digest, packages, path, lock=manager.lock)
+        install = Install(
+            folder, command, digest, packages, path, lock=manager.lock, lock_id=inputs.get(manager.lock, "")
+        )
         return replace(install, runs_scripts=runs_scripts, can_update=not (runs_scripts or read))
 
     def _copy(self, tree: str, path: str, packages: Packages, without: Collection[str]) -> Install:
