@@ -79,6 +79,20 @@ def test_an_app_whose_other_half_was_never_there_gets_a_concern(project, web):
 
 
 @pytest.mark.browser
+@pytest.mark.parametrize(("status", "attempts"), [(502, 1), (404, 2)])
+def test_a_page_whose_api_is_another_package_is_refused_only_for_a_wrong_address(project, web, status, attempts):
+    proxy = f"""class Handler(http.server.SimpleHTTPRequestHandler):
+    def do_GET(self):
+        self.send_error({status}) if "api" in self.path else super().do_GET()
+if sys"""
+    manage = MANAGE.replace("http.server.SimpleHTTPRequestHandler", "Handler").replace("if sys", proxy)
+    web(APP | {"manage.py": manage, "api/go.mod": "module api\n"})
+    project.agent(write({"index.html": CALLS.format("/api/items")}), write({"index.html": "<h1>Shop</h1>"}))
+    assert project.loop().returncode == 0
+    assert len(project.calls()) == attempts
+
+
+@pytest.mark.browser
 def test_acceptance_uses_the_command_in_its_prompt_and_the_page_shows_its_screenshot(project, web):
     web(APP | {"plans/SPEC.md": "# Shop\n\nIt has a heading.\n"})
     named = 'grep -o "run .[^ ]* -P -m ralph browse" "$CONTROL/calls.jsonl" | cut -c 6-'

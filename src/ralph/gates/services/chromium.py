@@ -98,7 +98,7 @@ class _Listener:
         page.on("requestfailed", self._on_end)
         page.on("response", self._on_response)
         page.on("console", self._on_console)
-        page.on("pageerror", lambda error: self.errors.append(f"Uncaught {error.name}: {error.message}"))
+        page.on("pageerror", self._on_exception)
 
     def settle(self) -> None:
         """Wait until no request has been open for a moment. A page that polls never gets there."""
@@ -119,6 +119,9 @@ class _Listener:
     def _on_response(self, response: Response) -> None:
         if response.status >= 400 and not response.url.endswith("/favicon.ico"):
             self.failed.append(f"{response.request.method} {response.url}: {response.status}")
+
+    def _on_exception(self, error: Error) -> None:
+        self.errors.append("Uncaught " + f"{error.name}: {error.message}".removeprefix("Uncaught "))
 
     def _on_console(self, message: ConsoleMessage) -> None:
         if message.type == "error" and not message.text.startswith("Failed to load resource"):  # a failed request

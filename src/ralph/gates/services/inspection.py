@@ -7,7 +7,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ralph.commands.survey import Survey
 from ralph.errors import RalphError
+from ralph.gates.detection import packages
 from ralph.gates.place import Place, Subject
 from ralph.gates.services import in_place, pages
 from ralph.journal.events import Concern, Emit, Finding, PagesSeen, PageView, racer
@@ -64,9 +66,10 @@ class Inspector:
         found = _compared(before, after)
         # A part of the app may run elsewhere, or its first page may have another path.
         is_whole = pages.reaches_its_app(before) if before else all(view.status != 404 for view in after)
-        if is_whole:
+        if is_whole and not _lacks_a_part(changed, after):
             return found
-        return Inspection(after, (), (*(Concern("note", each.message) for each in found.findings), *found.concerns))
+        notes = (Concern("note", each.message) for each in found.findings)
+        return Inspection(after, (), (*notes, *found.concerns))
 
     def _detected_views(self, place: Place, base: Subject) -> tuple[PageView, ...]:
         """Give the pages of the base, or none if its dev server does not come up."""
@@ -88,6 +91,12 @@ class Inspector:
         if stage == "baseline" or not pages.has_faults(views):  # a fault may be cured without a change to the tree
             self._seen[subject.tree] = views
         return views
+
+
+def _lacks_a_part(subject: Subject, views: tuple[PageView, ...]) -> bool:
+    """Tell whether the pages found no server for a request, in a project where another package may be that server."""
+    project = Survey.of_tree(subject.checkout.git, subject.tree, subject.checkout.folder)
+    return pages.went_unanswered(views) and len(packages.folders(project)) > 1
 
 
 def _compared(before: tuple[PageView, ...], after: tuple[PageView, ...]) -> Inspection:

@@ -27,6 +27,7 @@ _SECONDS_A_VIEW = 90
 _MOST_KEPT = 20  # of the screenshots that an agent took; the last ones
 # A request to the page's own server or to this machine. A refusal of a visitor who has not logged in is no fault.
 _TO_THE_APP = re.compile(r"\w+ (?:/|\w+://(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])[:/])(?!.*: 40[13]$)")
+_NO_SERVER = re.compile(rf"{_TO_THE_APP.pattern}.*: (?:50[0234]|net::ERR_CONNECTION_REFUSED)$")
 _QUERY = re.compile(r"[?].*(?=: )")
 _NUMBER = re.compile(r":\d+|\d{4,}|\b(?=[a-f]*\d)[\da-f]{7,}\b")  # of a line, a time or a hash
 _numbers = itertools.count(1)
@@ -60,6 +61,11 @@ def has_faults(views: Sequence[PageView]) -> bool:
 def reaches_its_app(views: Sequence[PageView]) -> bool:
     """Tell whether every request that the pages made to the app was answered."""
     return not any(_TO_THE_APP.match(request) for view in views for request in view.failed_requests)
+
+
+def went_unanswered(views: Sequence[PageView]) -> bool:
+    """Tell whether a request to the app found no server. A dev server that passes it on then answers 5xx."""
+    return any(_NO_SERVER.match(request) for view in views for request in view.failed_requests)
 
 
 def findings(before: Sequence[PageView], after: Sequence[PageView]) -> list[Finding]:
