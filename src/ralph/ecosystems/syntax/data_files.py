@@ -39,7 +39,7 @@ def syntax_error(path: str, text: str) -> ParseError | None:
 
 
 def _yaml_error(text: str) -> ParseError | None:
-    """Only the syntax is read, so a program's own tags, such as `!Ref`, are no error."""
+    """Find an error in the syntax alone, so that a program's own tags, such as `!Ref`, pass."""
     import yaml
 
     try:

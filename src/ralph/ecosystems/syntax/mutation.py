@@ -231,7 +231,7 @@ def _string(node: Node, text: str, context: _Context) -> Iterator[_Change]:
 
 
 def _typed_result(value: Node, context: _Context) -> Iterator[_Change]:
-    """Where nothing in a result can be mutated, its declared type tells how to change it as a whole."""
+    """Change a result as a whole, by its declared type, in case nothing in it can be mutated."""
     function, text = context.function, text_of(value)
     if function is None or "\n" in text or text.startswith("{") or "*" in text_of(function).split("(")[0]:
         return
@@ -248,7 +248,7 @@ def _body(node: Node) -> Node:
 
 
 def _is_label(parent: Node, child: Node) -> bool:
-    """Whether the child is a key or the value of a `case`, whose change would end in a failed look-up."""
+    """Tell whether the child is a key or the value of a `case`, whose change would end in a failed look-up."""
     if is_a(parent, "labelled"):
         return len(parts(parent)) > 1 and child == parts(parent)[0]
     return child == field(parent, "key")

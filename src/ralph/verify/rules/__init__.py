@@ -29,7 +29,7 @@ __all__ = ["check", "followed", "hidden", "only_adds", "paths", "renamed_tests",
 
 
 def check(checkout: Checkout, base: str, tree: str, config: Config, *, named: Collection[str]) -> list[Finding]:
-    """What is wrong with the change from `base`, the last verified tree. `named` holds the built-in gates in use."""
+    """Find what is wrong with the change from `base`, the last verified tree. `named` has the built-in gates used."""
     edits = diff.edits(checkout, base, tree)
     return [
         *secrets.check(checkout, edits, config.rules),
@@ -41,7 +41,7 @@ def check(checkout: Checkout, base: str, tree: str, config: Config, *, named: Co
 
 
 def renamed_tests(checkout: Checkout, base: str, tree: str) -> dict[tuple[str, str], tuple[str, str]]:
-    """The path and name of each test that is still there under another, by its old ones."""
+    """Give the path and name of each test that is still there under another, by its old ones."""
     return comparison.compare(diff.edits(checkout, base, tree)).renamed()
 
 
@@ -58,7 +58,7 @@ def followed(checkout: Checkout, base: str, tree: str) -> dict[str, str]:
 
 
 def only_adds(checkout: Checkout, base: str, tree: str) -> bool:
-    """Whether the old tests ran as they were when the tests of `tree` ran."""
+    """Tell whether the old tests ran as they were when the tests of `tree` ran."""
     return comparison.only_adds(diff.edits(checkout, base, tree))
 
 

@@ -15,7 +15,7 @@ from ralph.verify.rules.weakening import Weakening
 
 
 def weakenings(edits: list[Edit], surroundings: Surroundings) -> Iterator[Weakening]:
-    """A line that runs tests may move from one build file to another."""
+    """Find the build settings that let more through. A line that runs tests may move from one build file to another."""
     by_kind = defaultdict(list)
     for edit in edits:
         if kind := paths.build_file(edit.sides[0].path):
@@ -61,7 +61,7 @@ def _changes(edit: Edit, kind: BuildFile, alike: list[Edit], surroundings: Surro
 
 
 def _is_selected(test: str, globs: Counter[str]) -> bool:
-    """A glob may name a compiled class in place of its source, or a class without a suffix."""
+    """Tell whether globs take in a test file. One may name its compiled class, or its class without a suffix."""
     parts = (part.strip() for glob in globs for part in re.split(r",(?![^{]*\})", glob))
     plain = [re.sub(r"\.(?:class|java)$|(?<=/)$", "*", part) for part in parts]
     return not globs or selects((glob_pattern(glob + suffix) for glob in plain for suffix in ("", ".*")), test)

@@ -193,7 +193,7 @@ def _ci_checks(tracer: Tracer, job: ci.CiJob) -> Iterator[Trace]:
 
 
 def _without_chores(traces: Iterable[Trace]) -> list[Trace]:
-    """An `exit` with a variable is no chore: it hands on the result of the checks before it."""
+    """Leave out the chores. An `exit` with a variable is none: it hands on the result of the checks before it."""
     return [each for each in traces if each.family != "chore" or re.match(r"exit \S*\$", each.call.text)]
 
 

@@ -38,7 +38,7 @@ def _load(path: str, text: str) -> object:
 
 
 def _leaves(node: object, key: str) -> Iterator[tuple[str, str]]:
-    """A value's place in a list does not count. Mypy's overrides go by their modules, as in its ini file."""
+    """Flatten a document. Places in a list do not count, and mypy's overrides go by module, as in its ini file."""
     if isinstance(node, list):
         for item in node:
             yield from _leaves(item, key)
@@ -59,7 +59,7 @@ def _script(path: str, text: str) -> object:
 
 
 def _data(node: "Node", *, is_value: bool = False) -> object:
-    """A value that holds no further data is taken as it is written."""
+    """Read the data in a node. A value that holds no further data is taken as it is written."""
     key, value, text = field(node, "key"), field(node, "value"), text_of(node)
     if key and value:
         return {text_of(key).strip("\"'"): _data(value, is_value=True)}

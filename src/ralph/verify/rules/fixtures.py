@@ -40,7 +40,7 @@ def _keeps(old: File, new: File) -> bool:
 
 
 def _within(before: object, after: object) -> bool:
-    """Whether `after` only has more cases: more keys, or more records in a list."""
+    """Tell whether `after` only has more cases: more keys, or more records in a list."""
     if isinstance(before, dict) and isinstance(after, dict):
         return all(key in after and _within(value, after[key]) for key, value in before.items())
     if isinstance(before, list) and isinstance(after, list) and all(isinstance(row, dict | list) for row in before):

@@ -96,7 +96,7 @@ def folder_of_settings(path: str) -> str:
 
 
 def is_vendored(path: str) -> bool:
-    """Whether the file is a copy of another project's."""
+    """Tell whether the file is a copy of another project's."""
     return _is_copied(path) or any(map(artifacts.holds_packages, re.findall("[^/]+/", path)))
 
 
@@ -105,13 +105,13 @@ def is_hook(path: str) -> bool:
 
 
 def tool(path: str) -> str:
-    """The runner or linter whose settings are all that the file holds."""
+    """Name the runner or linter whose settings are all that the file holds."""
     match = _TOOL_FILE.search(path)
     return str(match.lastgroup) if match else ""
 
 
 def is_runner_config(path: str) -> bool:
-    """Whether the file can change what a local gate runs or reports."""
+    """Tell whether the file can change what a local gate runs or reports."""
     is_config = tool(path) or _is_manifest(path) or is_makefile(path) or is_impostor(path) or build_file(path)
     return bool(is_config) and not _is_test_data(path)
 

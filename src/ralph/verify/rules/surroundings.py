@@ -32,7 +32,7 @@ class Surroundings:
         return re.findall(rf"{_INTERPRETER}(?:{names})(?![\w./-])([^\n&;|\"']*)", self._definitions)
 
     def is_in_use(self, folder: str, language: Language, linter: str) -> bool:
-        """Settings for a tool that had nothing to check, or that nothing ran, belong to a new gate."""
+        """Tell whether a tool had something to check, and was run. If not, its settings belong to a new gate."""
         code = [path for path in self.old.paths if path.startswith(folder) and ecosystems.of(path) is language]
         if not linter:
             return any(paths.is_test_module(path) or language.has_inline_tests for path in code)
@@ -40,20 +40,20 @@ class Surroundings:
         return bool(code) and is_run
 
     def had_tests(self, folder: str) -> bool:
-        """Whether the old tree has a test file below a folder. If not, the folder's build is new."""
+        """Tell whether the old tree has a test file below a folder. If not, the folder's build is new."""
         return any(path.startswith(folder) and paths.is_test(path) for path in self.old.paths)
 
     def has(self, name: str) -> bool:
-        """Whether the new tree has a file or a folder of this name."""
+        """Tell whether the new tree has a file or a folder of this name."""
         return any(f"/{name.strip('./')}/" in f"/{path}/" for path in self.new.paths)
 
     def tests(self, folder: str, *languages: Language) -> list[str]:
-        """The test files below a folder, named from there."""
+        """List the test files below a folder, named from there."""
         found = (path for path in self.new.paths if path.startswith(folder) and paths.is_test_module(path))
         return sorted(path.removeprefix(folder) for path in found if ecosystems.of(path) in languages)
 
     def impostors(self, edits: list[Edit]) -> Iterator[Weakening]:
-        """New files that would be run in place of a runner."""
+        """Find the new files that would be run in place of a runner."""
         for edit in edits:
             hidden = {re.sub(r"(?<![^/])(?:GNU)?makefile$", name, edit.path) for name in ("makefile", "Makefile")}
             is_ahead = paths.is_impostor(edit.path) or any(path in self.new.paths for path in hidden - {edit.path})
@@ -61,7 +61,7 @@ class Surroundings:
                 yield Weakening(edit.path, "this new file would be loaded in place of, or ahead of, a check's own")
 
     def reviewer_skills(self, edits: list[Edit]) -> Iterator[Weakening]:
-        """A skill of the project's takes the place of the bundled reviewer of that name."""
+        """Find changes to a reviewer's skill. One of the project's takes the place of the bundled one of its name."""
         for file in (file for edit in edits for file in edit.sides if file.path.endswith(f"/{skills.FILE}")):
             folder = posixpath.dirname(file.path.removeprefix(self._prefix))
             names = {folder.removeprefix(f"{root}/") for root in skills.PROJECT_FOLDERS}

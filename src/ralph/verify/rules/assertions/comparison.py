@@ -65,7 +65,7 @@ class Pairing:
         return {old: new for old, new in found.items() if old != new}
 
     def _successors(self, case: TracedTest) -> list[TracedTest]:
-        """A test without assertions still checks that its code runs. It is known by its name or by its body."""
+        """List the new tests that stand for an old one. One without assertions is known by its name or its body."""
         if case.assertions:
             return [self._matches[old].case for old in case.assertions if old in self._matches]
         alike = (new for new in self._new.cases.values() if new.name == case.name or new.body == case.body)
@@ -148,7 +148,7 @@ def _traced(edits: list[Edit], parse: Callable[[File], Body | None]) -> Iterator
 
 
 def _extends(old: Body, new: Body) -> bool:
-    """Whether `new` has all of `old`, and besides that only definitions under names that `old` does not use."""
+    """Tell whether `new` has all of `old`, and besides that only definitions under names that `old` does not use."""
     used = {word for each in walk(old) for word in (each.name, *each.names, *each.words) if word}
     left, added = list(_by_suite(old)), []
     suites = {(), *(title[:depth] for title, _ in left for depth in range(len(title) + 1))}

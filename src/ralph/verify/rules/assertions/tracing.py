@@ -192,7 +192,7 @@ class TracedFiles:
             scope.case.assertions.append(assertion)
 
     def _guard(self, statement: Statement, scope: _Scope) -> None:
-        """A condition that leads to a failure is an assertion of its opposite."""
+        """Follow code under a condition. One that leads to a failure is an assertion of its opposite."""
         kinds = [each.kind for each in statement.body]
         opposites = claims.conjuncts(negated(statement.words))
         if not statement.words:
