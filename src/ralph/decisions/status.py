@@ -14,7 +14,8 @@ from ralph.decisions.project import KnownTask, Project
 from ralph.journal import attention, runs
 from ralph.journal import events as e
 from ralph.journal.history import History
-from ralph.journal.state import RunState, Stage
+from ralph.journal.state import RunState
+from ralph.journal.task_state import Stage
 from ralph.run.workspace.drafts import Drafts
 from ralph.system.repo.git import Git
 from ralph.system.state import checkout_folder

@@ -11,12 +11,12 @@ import msgspec
 from msgspec import Struct
 
 from ralph.journal import events as e
-from ralph.journal.attempts import AttemptRecord
 from ralph.journal.figures import money
 from ralph.journal.history import OUTLINE, History
 from ralph.journal.predictor import settled
-from ralph.journal.state import RunState, TaskState
+from ralph.journal.state import RunState
 from ralph.journal.store import Journal, Record
+from ralph.journal.task_state import AttemptRecord, TaskState
 from ralph.text import plural
 
 # The names that these events have in other tools' logs, and so in the output of `flat` and in `analytics log`.

@@ -8,8 +8,7 @@ from msgspec.structs import replace
 
 from ralph.journal import concerns
 from ralph.journal import events as e
-from ralph.journal.attempts import AttemptRecord
-from ralph.journal.state import TaskState
+from ralph.journal.task_state import AttemptRecord, TaskState
 
 Fate = Literal["open", "done", "blocked", "skipped", "dropped"]
 End = e.Landed | e.Blocked | e.TaskDecided | None

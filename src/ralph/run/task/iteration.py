@@ -2,7 +2,7 @@
 
 from ralph.config.agent import Choice
 from ralph.journal.events import AttemptStarted, IterationEnded, IterationStarted, Notice, Outcome
-from ralph.journal.state import FAILED
+from ralph.journal.task_state import FAILED
 from ralph.run.task import attempt as attempts
 from ralph.run.task import escalation, ladder, race
 from ralph.run.task.attempt import OpenAttempt

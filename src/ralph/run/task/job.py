@@ -7,7 +7,7 @@ from ralph.config.loop import Where
 from ralph.config.quality import Required
 from ralph.gates.standing import Standing
 from ralph.journal.events import Outcome, Phase
-from ralph.journal.state import TaskState
+from ralph.journal.task_state import TaskState
 from ralph.plans import Task
 from ralph.run.session.session import Session
 from ralph.run.sources.source import Source

@@ -6,7 +6,7 @@ from rich.text import Text
 from textual.widgets import DataTable, RichLog
 
 from ralph.decisions.status import TaskStatus
-from ralph.journal.state import TaskState
+from ralph.journal.task_state import TaskState
 from ralph.text import one_line
 from ralph.views import style
 from ralph.views.style import Line, bad, dim, warn
