@@ -33,6 +33,17 @@ def pip(*packages):
     return _installed(packages, sys.executable, lambda folder: ["-m", "pip", "install", "--target", folder, *packages])
 
 
+def go_cache(go):
+    """A build cache in which this `go` has compiled and vetted what every test binary needs."""
+
+    def arguments(folder):
+        folder.mkdir()
+        (folder / "empty_test.go").write_text('package empty\n\nimport _ "testing"\n')
+        return [f"GOCACHE={folder}/cache", "CGO_ENABLED=0", go, "test", "-C", folder, "empty_test.go"]
+
+    return _installed(("go-cache", str(go)), "env", arguments) / "cache"
+
+
 def program(name, debian=None):
     """The path of a program on PATH. As root, a missing one is installed from the Debian package given."""
     _check_allowed()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 
 from ralph import config
 from ralph.journal.events import GateRan, Notice
+from ralph.system import sandbox
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.verify.base_trees import BaseTrees
@@ -40,7 +42,9 @@ def use_toolchain(monkeypatch, name):
     """Put `node`, `go` or `cargo` within reach of gates that run with a throwaway HOME."""
     if name == "go":
         folder = tools.conda("go-nocgo=1.26.3") / "bin"
-        monkeypatch.setenv("GOCACHE", str(tools.TOOLS / "go-cache"))
+        cache = sandbox.caches()["GOCACHE"]  # confined tests use this one, and would compile the standard library
+        shutil.copytree(tools.go_cache(folder / "go"), cache, dirs_exist_ok=True)
+        monkeypatch.setenv("GOCACHE", str(cache))
         monkeypatch.setenv("CGO_ENABLED", "0")
         # Of a checkout in /tmp, a confined mutant sees only what is on PATH.
         monkeypatch.setenv("PATH", os.pathsep.join([str(folder), str(folder.parent), os.environ["PATH"]]))
