@@ -83,14 +83,7 @@ def readable(folder, root, leave_out=()):
     if os.geteuid() != 0 or all(each.stat().st_mode & 0o001 for each in (folder, *folder.parents)):
         return folder
     ignore = shutil.ignore_patterns(*leave_out)
-    return shutil.copytree(folder, root / folder.name, symlinks=True, ignore=ignore, copy_function=_link_or_copy)
-
-
-def _link_or_copy(source, target):
-    try:
-        os.link(source, target)
-    except OSError:
-        shutil.copy2(source, target)
+    return shutil.copytree(folder, root / folder.name, symlinks=True, ignore=ignore, copy_function=tools.link_or_copy)
 
 
 def _claude(url, home):

@@ -66,6 +66,13 @@ def debian(path, package):
         pytest.skip(f"{package} is not installed")
 
 
+def link_or_copy(source, target):
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
+
+
 def _check_allowed():
     assert are_allowed, "A test that needs an outside program needs a marker, such as `toolchain` or `slow`."
 

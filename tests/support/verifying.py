@@ -43,7 +43,7 @@ def use_toolchain(monkeypatch, name):
     if name == "go":
         folder = tools.conda("go-nocgo=1.26.3") / "bin"
         cache = sandbox.caches()["GOCACHE"]  # confined tests use this one, and would compile the standard library
-        shutil.copytree(tools.go_cache(folder / "go"), cache, dirs_exist_ok=True)
+        shutil.copytree(tools.go_cache(folder / "go"), cache, copy_function=tools.link_or_copy, dirs_exist_ok=True)
         monkeypatch.setenv("GOCACHE", str(cache))
         monkeypatch.setenv("CGO_ENABLED", "0")
         # Of a checkout in /tmp, a confined mutant sees only what is on PATH.
