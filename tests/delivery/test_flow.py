@@ -18,6 +18,11 @@ pytestmark = pytest.mark.forge
 
 GOOD, BAD = work("echo hello > greeting.txt"), work("echo bug >> greeting.txt")
 
+STRAY = (
+    "git push origin HEAD:refs/heads/stray; git config user.email agent@example.test; git tag stray; "
+    "git rev-parse --path-format=absolute --git-common-dir >> $CONTROL/repositories; "
+)
+
 CONFIG, HARNESS = ".wralph/config.yaml", ', "agent_harness": {"source": "codex"}}'
 
 
@@ -322,12 +327,8 @@ def test_remove_keeps_what_a_killed_agent_left_in_its_workspace(project, forge):
 
 
 def test_no_agent_reaches_the_remote_or_the_users_repository(project, forge):
-    stray = (
-        "git push origin HEAD:refs/heads/stray; git config user.email agent@example.test; git tag stray; "
-        "git rev-parse --path-format=absolute --git-common-dir >> $CONTROL/repositories; "
-    )
-    fix = work(stray + "cp tmp/issue-1_failure_details_1_1.txt $CONTROL/log; echo hello > greeting.txt")
-    project.agent(work(stray + "echo bug > greeting.txt"), fix, plan=[{"sh": stray, "say": hosted.PLAN}])
+    fix = work(STRAY + "cp tmp/issue-1_failure_details_1_1.txt $CONTROL/log; echo hello > greeting.txt")
+    project.agent(work(STRAY + "echo bug > greeting.txt"), fix, plan=[{"sh": STRAY, "say": hosted.PLAN}])
     settings = project.read(".git/config")
 
     assert project.ralph("plan", "1", "--yes").returncode == 0
@@ -339,6 +340,43 @@ def test_no_agent_reaches_the_remote_or_the_users_repository(project, forge):
     assert [Path(each).is_relative_to(project.dir) for each in repositories] == [False] * 3
     assert "FAILED test_clean" in project.read("../control/log")
     assert hosted.pushed(forge, "issue-1", "greeting.txt") == "hello"
+
+
+@pytest.mark.parametrize("command", [["pr"], ["queue", "--label", "ralph", "--once", "--yes"]], ids=["pr", "queue"])
+def test_no_agent_of_a_repair_or_of_the_queue_reaches_the_remote(project, forge, command):
+    forge.label("1", "ralph")
+    project.git("switch", "-qc", "work")
+    project.write({"greeting.txt": "bug\n"})
+    project.git("add", "greeting.txt")
+    project.git("commit", "-qm", "Greet")
+    project.agent(work(STRAY + "echo hello > greeting.txt"), plan=[{"say": hosted.PLAN}])
+    settings = project.read(".git/config")
+
+    assert project.ralph(*command).returncode == 0
+
+    assert project.calls()
+    assert not forge.head("stray")
+    assert project.read(".git/config") == settings
+
+
+def test_work_that_was_begun_in_the_worktree_goes_on_in_a_workspace(project, forge):
+    plan = {".wralph/plans/plan_1.md": "# The plan\n"}
+    project.write(plan)
+    project.agent(work("echo begun > a.txt; touch $CONTROL/begun; sleep 600"), work(STRAY + "echo more >> a.txt"))
+    project.env["RALPH_LOOP_WORKSPACE"] = "in-place"
+    run = project.start("execute", "1")
+    assert wait_for((project.control / "begun").exists)
+    run.terminate()
+    project.finish(run)
+    [worktree] = hosted.worktrees(project)
+    assert (worktree / "a.txt").exists()
+    project.write({worktree / name: text for name, text in plan.items()})  # as Ralph 1.1 copied it
+    del project.env["RALPH_LOOP_WORKSPACE"]
+
+    assert project.ralph("execute", "1").returncode == 0
+
+    assert hosted.pushed(forge, "issue-1", "a.txt") == "begun\nmore"
+    assert not forge.head("stray")
 
 
 def test_a_push_hook_finds_the_worktree_set_up_even_if_no_agent_ran_there(project, gitlab):

@@ -65,6 +65,8 @@ class TopicWorktree(Generic[B_co]):
             local_gates=self.topic.ci.local_gates,
             after_attempt=partial(self.after_attempt, task.id),
         )
+        for path in request.files.keys() - session.checkout.tracked():
+            files.remove(session.checkout.root / path)  # Ralph 1.1 put the user's copy there, in the commit's way
         self.set_up()
         self._seed(request, source.draft_key(task))
         stop = engine.work(session, source, options)

@@ -17,7 +17,7 @@ from temporalio.api.failure.v1 import Failure
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest, DescribeTaskQueueRequest
 from temporalio.client import Client, WorkflowExecutionStatus
-from temporalio.envconfig import ClientConfig, ClientConnectConfig
+from temporalio.envconfig import ClientConfig
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
@@ -137,31 +137,24 @@ class FleetClient:
 
 @contextlib.asynccontextmanager
 async def connect(location: Location) -> AsyncIterator[FleetClient]:
-    settings = _settings()
-    where = f"Temporal at {settings['target_host']}"
+    """Connect with the settings of Temporal's tools. Their variables are then dropped, or agents would inherit them."""
+    trouble = "Temporal's settings cannot be used"
     try:
+        settings = ClientConfig.load_client_connect_config()
+        conceal(settings.get("api_key", ""))
+        for name in [name for name in os.environ if name.startswith("TEMPORAL_")]:
+            del os.environ[name]
+        where = f"Temporal at {settings.setdefault('target_host', 'localhost:7233')}"
+        trouble = f"{where} cannot be reached"
         client = await asyncio.wait_for(Client.connect(**settings, data_converter=CONVERTER), _PATIENCE)
-    except (RuntimeError, ValueError, TimeoutError) as error:
-        raise RalphError(f"{where} cannot be reached: {_said(error)}", f"Check the server, and {_SETTINGS}.") from error
+    except (RuntimeError, ValueError, OSError) as error:
+        raise _failure(trouble, error) from error
     try:
         await client.workflow_service.describe_namespace(DescribeNamespaceRequest(namespace=client.namespace))
         yield FleetClient(client, location)
     except RPCError as error:
-        raise RalphError(f"{where} answered: {_said(error)}", f"Check the server, and {_SETTINGS}.") from error
+        raise _failure(f"{where} answered", error) from error
 
 
-def _settings() -> ClientConnectConfig:
-    """Read the settings as Temporal's tools do. The variables are then dropped, or agents would inherit them."""
-    try:
-        settings = ClientConfig.load_client_connect_config()
-    except (RuntimeError, OSError) as error:
-        raise RalphError(f"Temporal's settings cannot be used: {_said(error)}", f"Check {_SETTINGS}.") from error
-    conceal(settings.get("api_key", ""))
-    for name in [name for name in os.environ if name.startswith("TEMPORAL_")]:
-        del os.environ[name]
-    settings.setdefault("target_host", "localhost:7233")
-    return settings
-
-
-def _said(error: Exception) -> str:
-    return one_line(str(error), 300) or "no answer."
+def _failure(trouble: str, error: Exception) -> RalphError:
+    return RalphError(f"{trouble}: {one_line(str(error), 300) or 'no answer.'}", f"Check the server, and {_SETTINGS}.")

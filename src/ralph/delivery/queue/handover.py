@@ -31,12 +31,12 @@ _sharing_ledger = threading.RLock()
 
 class SideRef(Generic[T]):
     def __init__(self, repo: HostedRepo, remote: str, local: str, kind: type[T]) -> None:
-        self._repo, self._git = repo, repo.git
+        self._upstream, self._git = repo.upstream, repo.git
         self._remote, self._local, self._kind = remote, local, kind
         self.commit = repo.git.resolve(local) or ""  # as this clone last saw it
 
     def fetch(self) -> T | None:
-        self.commit = self._repo.upstream.fetch(self._remote, self._local) or ""
+        self.commit = self._upstream.fetch(self._remote, self._local) or ""
         with contextlib.suppress(msgspec.DecodeError):
             if self.commit:
                 return msgspec.json.decode(self._git("log", "-1", "--format=%b", self.commit), type=self._kind)
@@ -45,13 +45,13 @@ class SideRef(Generic[T]):
     def push(self, value: T, subject: str, tree: str, *parents: str) -> None:
         body = disarm(redact(msgspec.json.encode(value).decode()))
         commit = self._git.commit(tree, parents, f"{subject}\n\n{body}\n")
-        self._repo.upstream.push(commit, self._remote, lease=self.commit)
+        self._upstream.push(commit, self._remote, lease=self.commit)
         self._git("update-ref", self._local, commit)
         self.commit = commit
 
     def delete(self) -> None:
         if self.commit:
-            self._repo.upstream.push("", self._remote, lease=self.commit)
+            self._upstream.push("", self._remote, lease=self.commit)
             self._git("update-ref", "-d", self._local)
 
 

@@ -97,16 +97,17 @@ def _look(context: QueueContext, state: IssueState) -> IssueState:
 
 def admit(forge: Forge, state: IssueState, issue: Issue) -> IssueState:
     """Go on from what the status comment has on record, so that a restart or another clone repeats nothing."""
-    wanted = not withdrawn(issue, state)
-    if wanted and state.label and (who := _outsider(forge, issue, state.label)):
+    why = withdrawn(issue, state)
+    if not why and state.label and (who := _outsider(forge, issue, state.label)):
         return state.to("ignored", f"it was labelled by {who}")
-    comments = IssueComments(forge, state.issue) if issue.url else None
-    record = comments.record() if comments else None
-    if not comments or not record:
-        return state if wanted else state.to("ignored", withdrawn(issue, state))
+    if not issue.url:  # it is deleted
+        return state.to("ignored", why)
+    comments = IssueComments(forge, state.issue)
+    if not (record := comments.record()):
+        return state.to("ignored", why) if why else state
     record = replace(record, label=state.label, yes=state.yes)
     asked = comments.orders(record.heard) or (not state.label and record.stage != "merged")
-    if wanted and (record.stage == "stopped" or (asked and (record.is_over or record.stage == "failed"))):
+    if not why and (record.stage == "stopped" or (asked and (record.is_over or record.stage == "failed"))):
         if record.stage == "failed" and comments.wishes(record.heard):
             return record
         return replace(state, spent=record.spent)
