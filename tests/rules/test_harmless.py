@@ -267,6 +267,11 @@ def test_raising_another_error_is_no_rename():
     assert weakenings(*changes) != []
 
 
+def test_renamed_tests_with_one_assertion_keep_their_own_skips():
+    old = "it.skip('a', () => { assert(f()) })\nit('b', () => { assert(f()) })\n"
+    assert weakenings((JS, old, old.replace("'a'", "'c'").replace("'b'", "'d'"))) == []
+
+
 def test_a_comma_is_no_field():
     old = FRAMES[PY] % "assert f(1) == 2"
     assert weakenings((PY, old, FRAMES[PY] % "assert f(1,) =g()\n    assert f(,=1) == 3\n    assert h()")) != []

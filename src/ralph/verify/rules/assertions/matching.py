@@ -36,11 +36,11 @@ class Matcher:
 
     def __init__(self, twins: Mapping[TracedTest, TracedTest | None], new_cases: Iterable[TracedTest]) -> None:
         self._twins = twins
-        # The new assertions that stand for no old one yet, the least hindered first, and the old ones that have none
+        # The new assertions that stand for no old one yet and the old ones that have none, the least hindered first
         every = (new for case in new_cases for new in case.assertions)
         self._free = dict.fromkeys(sorted(every, key=lambda new: len(new.disablers)))
         every = (old for case in twins for old in case.assertions)
-        self.unmatched = dict.fromkeys(sorted(every, key=lambda old: len(old.guards)))
+        self.unmatched = dict.fromkeys(sorted(every, key=lambda old: (len(old.guards), len(old.disablers))))
         self.matches: dict[Assertion, Assertion] = {}
         self._match()
 
