@@ -90,6 +90,7 @@ if sys"""
     project.agent(write({"index.html": CALLS.format("/api/items")}), write({"index.html": "<h1>Shop</h1>"}))
     assert project.loop().returncode == 0
     assert len(project.calls()) == attempts
+    assert any("[[quality.services]]" in message for _, message in concerns(project)) == (attempts == 1)
 
 
 @pytest.mark.browser

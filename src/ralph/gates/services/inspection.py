@@ -66,9 +66,12 @@ class Inspector:
         found = _compared(before, after)
         # A part of the app may run elsewhere, or its first page may have another path.
         is_whole = pages.reaches_its_app(before) if before else all(view.status != 404 for view in after)
-        if is_whole and not _lacks_a_part(changed, after):
+        notes = [Concern("note", each.message) for each in found.findings]
+        if notes and _lacks_a_part(changed, after):
+            cure = "Declare each part of the app under `[[quality.services]]` in ralph.toml."
+            notes.append(Concern("unchecked", f"The page was opened with only `{service.command}` running. {cure}"))
+        elif is_whole:
             return found
-        notes = (Concern("note", each.message) for each in found.findings)
         return Inspection(after, (), (*notes, *found.concerns))
 
     def _detected_views(self, place: Place, base: Subject) -> tuple[PageView, ...]:
