@@ -13,6 +13,7 @@ from support.project import work
 
 # Put together here, so that this file holds nothing that a scanner would stop.
 VALUE = "m4Rt8Wq2" + "Zx6Kb1Nc" + "7Hd3Vf9J"
+AUTHOR = {f"GIT_{role}_{part}": "t" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
 
 
 @pytest.fixture(autouse=True)
@@ -118,6 +119,21 @@ def test_no_ref_leads_to_a_secret_of_kept_commits_and_the_whole_outlives_a_colle
     assert token not in git("log", "--all", "--patch")
     assert git.read("refs/ralph/kept/one", "app.py") == b"login('[redacted]')\n"
     assert kept.whole(git, copy) == last
+
+
+def test_a_known_secret_in_a_very_large_file_is_left_out_of_a_kept_commit(git):
+    base = git.resolve("HEAD")
+    text.conceal(VALUE)
+    (git.root / "dump").write_text("-" * 5 * 2**20 + VALUE)
+    copy = kept.put(git, "refs/ralph/kept/one", commit(git, base), base)
+    assert git.read(copy, "dump").endswith(b"-[redacted]")
+
+
+def test_a_secret_late_in_the_message_of_a_kept_commit_is_left_out(git):
+    base, token = git.resolve("HEAD"), "ghp_" + (VALUE * 2)[:36]
+    made = git("commit-tree", "-p", base, "-m", "Subject", "-m", f"First line\n{token}", git.tree(base), env=AUTHOR)
+    kept.put(git, "refs/ralph/kept/one", made, base)
+    assert token not in git("log", "--all")
 
 
 def test_a_key_of_the_env_file_stays_out_of_all_that_a_run_leaves(project):

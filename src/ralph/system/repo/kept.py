@@ -9,6 +9,7 @@ from ralph.system.repo import trees
 from ralph.system.repo.git import Git
 from ralph.text import REDACTED
 
+_LARGEST_SEARCHED = 4 * 2**20
 _STAMP = "%Y%m%d-%H%M%S"
 _STAMPED = re.compile(r"refs/ralph/kept/(\d{8}-\d{6})-")
 _WHOLE = re.compile(r"^Ralph-Whole: (\w+)$", re.MULTILINE)
@@ -46,10 +47,17 @@ def whole(git: Git, commit: str) -> str:
 
 
 def _added_secrets(git: Git, commit: str, base: str | None) -> set[str]:
+    """Search the messages and the added lines. As in the diff rules, a very large file is searched for known values."""
     patches = "--patch", "--text", "--unified=0", "--root", "-m", "--no-ext-diff", "--no-textconv"
-    log = git("log", *patches, "--no-show-signature", "--format=+%s%n+%b", f"{base}..{commit}" if base else commit)
-    added = "\n".join(line[1:] for line in log.split("\n") if line.startswith("+"))
-    return {secret.value for secret in secrets.find(added)}
+    messages = "--no-show-signature", "--format=diff --git%n%w(0,1,1)%B"  # each is a part, with its lines indented
+    found = set()
+    for part in git("log", *patches, *messages, f"{base}..{commit}" if base else commit).split("\ndiff --git"):
+        added = "\n".join(line[1:] for line in part.split("\n") if line.startswith(("+", " ")))
+        if len(added) > _LARGEST_SEARCHED:
+            found.update(secrets.known_in(added))
+        else:
+            found.update(secret.value for secret in secrets.find(added))
+    return found
 
 
 def _masked_tree(git: Git, commit: str, base: str | None, found: set[str]) -> str:
