@@ -159,7 +159,7 @@ def test_a_reviewers_fix_shows_its_finding_and_takes_comments(visit, project):
     shop.write_night(project)
     with shop.next_run(project) as noon:
         commit = noon.commit({"shop/export.py": "def export(orders):\n    yield from orders\n"}, "fix: stream")
-        noon.emit(e.Landed(f"python-code - 1 - {shop.WARNING.message}", commit, "judged", task="review-1"))
+        noon.emit(e.Landed(shop.WARNING.message, commit, "judged", task="review-1"))
     page = visit("review-1")
     expect(page.locator("#finding")).to_contain_text("shop/export.py:2")
     number(page, "shop/export.py", 2).click()
