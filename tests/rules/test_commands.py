@@ -110,6 +110,13 @@ def test_a_script_may_be_written_out_in_ci(trees):
     assert trees.said(before, {CI: workflow("npx jest")}) == ""
 
 
+@pytest.mark.parametrize(("args", "passes"), [("--target-version=py310", True), ("--exit-zero", False)])
+def test_a_hook_may_aim_at_a_newer_version(trees, args, passes):
+    hooks = "repos:\n- repo: x\n  hooks:\n  - id: ruff\n    args: [{}]\n"
+    before, after = ({".pre-commit-config.yaml": hooks.format(each)} for each in ("--target-version=py39", args))
+    assert (trees.check(before, after) == []) is passes
+
+
 def test_a_release_may_be_built_in_another_way(trees):
     path = ".github/workflows/release.yml"
     assert trees.said({path: workflow("python setup.py sdist --format=zip")}, {path: workflow("python -m build")}) == ""

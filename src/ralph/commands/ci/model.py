@@ -17,6 +17,7 @@ _CONDITIONS = (
     *("filters", "condition", "exclude", "files", "stages", "args", "skip"),
 )
 _NO_CONDITION = re.compile(r"(?i)(?:error|failure): false$|: (?:\$\{\{ )?(?:always|!cancelled)")
+_TARGET_VERSION = re.compile(r"(?<=\bpy)3\d+")  # as in `--py39-plus`; a hook checks no less for a newer one
 
 
 class Step(Struct, frozen=True, kw_only=True):
@@ -54,7 +55,7 @@ class CiJob(Struct, frozen=True, kw_only=True):
 def conditions(node: Table, keys: Iterable[str] = _CONDITIONS) -> frozenset[str]:
     """List the settings of a job or a step that may keep it from running or failing."""
     settings = [f"{key}: {json.dumps(node[key])}".replace('"', "") for key in keys if key in node]
-    return frozenset(each for each in settings if not _NO_CONDITION.search(each))
+    return frozenset(_TARGET_VERSION.sub("N", each) for each in settings if not _NO_CONDITION.search(each))
 
 
 def variables(node: object) -> dict[str, str]:
