@@ -58,6 +58,10 @@ def _hits(file: File, pattern: re.Pattern[str] | str, *without: str) -> Iterator
                 yield Hit(file.path, index + 1, lines[index].strip(), match[0].strip())
 
 
+def lines_in(file: File | None) -> set[str]:
+    return set(file.text.split("\n")) if file and file.text else set()
+
+
 def is_generated(text: str) -> bool:
     return bool(_GENERATED.search(text[:1000]))
 

@@ -13,6 +13,7 @@ from ralph.ecosystems.syntax.outline import Statement, walk
 from ralph.ecosystems.syntax.words import WORD, Words
 from ralph.system.repo.diff import Edit, File
 from ralph.verify.rules import paths
+from ralph.verify.rules.added import lines_in
 from ralph.verify.rules.assertions import outlines
 
 _NAME = re.compile(r"\b(?!\d)\w+")
@@ -56,8 +57,8 @@ class Renames(Struct):
 
 
 def find(edits: Iterable[Edit], tests: Iterable[Edit]) -> Renames:
-    """Find what some edits rename or move. A file is parsed only if it lost or gained a name that `tests` use."""
-    wanted = {name for edit in tests for name in _names(edit.old) | _names(edit.new)}
+    """Find what some edits rename or move. Only files that lost or gained a name of a changed test are parsed."""
+    wanted = set(_NAME.findall(" ".join(line for edit in tests for line in lines_in(edit.old) ^ lines_in(edit.new))))
     renames = Renames()
     gone: set[str] = set()
     fresh: dict[str, str] = {}

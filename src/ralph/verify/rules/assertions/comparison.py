@@ -2,7 +2,7 @@
 
 import gc
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import chain, islice
 from statistics import mode
 
@@ -101,10 +101,10 @@ class Pairing:
             cause = f"{quote} at {place.path}:{place.lines.start}"
             yield Weakening(path, f"{name} {effect}: {quote}", case.name, "test-skipped", line, cause)
 
-    def _new_disablers(self, before: Iterable[Words], after: Disablers) -> Iterator[tuple[str, LineRange]]:
-        known = set(map(self._renames.in_words, before))
+    def _new_disablers(self, before: Collection[Words], after: Disablers) -> Iterator[tuple[str, LineRange]]:
+        renamed = self._renames.in_words
         for key, place in after.items():
-            if self._renames.in_words(key) not in known:
+            if key not in before and renamed(key) not in map(renamed, before):
                 yield _EFFECTS.get(key[0], "can now end before its assertions"), place
 
 
