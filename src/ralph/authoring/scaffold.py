@@ -38,8 +38,8 @@ class Written(Struct, frozen=True):
 def write(folder: Path, name: str, detected: Detected, *, force: bool) -> Iterator[Written]:
     """Write the files that are missing, or all of them with `force`. A changelog is never replaced."""
     listed = worth_listing(detected)
-    has_checks = not force and blocks.checks(blocks.load(folder)) is not None
-    has_own_guide = not force and (folder / AGENTS).is_file() and blocks.FILE not in _text(folder / AGENTS)
+    has_checks = not force and blocks.checks(files.read_text(folder / blocks.FILE)) is not None
+    has_own_guide = not force and (folder / AGENTS).is_file() and blocks.FILE not in files.read_text(folder / AGENTS)
     place = changelog.place(Survey.of_folder(folder))
     guide = templates.render(
         blocks.FILE,
@@ -60,7 +60,7 @@ def write(folder: Path, name: str, detected: Detected, *, force: bool) -> Iterat
         wanted[changelog.FILE] = templates.render(changelog.FILE)
     for file, template in wanted.items():
         path = _as_spelled(folder / file)
-        old, text = _text(path), prettier.formatted(folder, path, template)
+        old, text = files.read_text(path), prettier.formatted(folder, path, template)
         if not path.exists():
             written = Written(path, "created")
         elif force and file != changelog.FILE and text != old:
@@ -72,7 +72,7 @@ def write(folder: Path, name: str, detected: Detected, *, force: bool) -> Iterat
         else:
             yield Written(path, "kept")
             continue
-        files.write(path, text.encode(errors="surrogateescape"))
+        files.write(path, text)
         yield written
 
 
@@ -85,7 +85,7 @@ def worth_listing(detected: Detected) -> list[Gate]:
 
 
 def checks(folder: Path) -> tuple[Check, ...]:
-    return blocks.checks(blocks.load(folder)) or ()
+    return blocks.checks(files.read_text(folder / blocks.FILE)) or ()
 
 
 def has_work(folder: Path) -> bool:
@@ -98,7 +98,7 @@ def has_work(folder: Path) -> bool:
 
 def lacks_notes(folder: Path) -> bool:
     """Tell whether the project is still to be described. One with no code yet has nothing to describe."""
-    return _NOTES_START not in blocks.load(folder) and bool(layout.overview(folder))
+    return _NOTES_START not in files.read_text(folder / blocks.FILE) and bool(layout.overview(folder))
 
 
 def add_notes(session: Session, detected: Detected) -> tuple[list[Gate], list[LeftOut]]:
@@ -114,12 +114,12 @@ def add_notes(session: Session, detected: Detected) -> tuple[list[Gate], list[Le
     prompt = prompts.render(folder, "notes", files=layout.overview(folder), checks=shown)
     notes, proposed = asking.ask(session, prompt, _read_notes)
     added, left_out = proposals.vet(Survey.of_folder(folder), proposed if is_as_detected else (), listed)
-    text = blocks.load(folder)
+    text = files.read_text(path)
     if added:
         text = blocks.with_checks(text, [*listed, *added])
     section = prettier.formatted(folder, path, f"{_NOTES_START}\n\n{notes}\n{_NOTES_END}\n")
     newline = "\r\n" if "\r\n" in text else "\n"
-    blocks.save(folder, newline.join([text.rstrip(), "", *section.splitlines(), ""]))
+    files.write(path, newline.join([text.rstrip(), "", *section.splitlines(), ""]))
     own.remember(folder, [path])
     return added, left_out
 
@@ -147,11 +147,6 @@ def _read_notes(reply: str) -> tuple[str, list[str]]:
     found = re.search(r"(?ms)^[ \t]*<checks>(.*?)</checks>", reply)
     lines = (line.strip().removeprefix("- ").strip("`") for line in (found[1] if found else "").splitlines())
     return notes, [line for line in lines if line not in ("", "sh", "bash", "(none)")]
-
-
-def _text(path: Path) -> str:
-    """Read a file so that it can be written back as it was, whatever its encoding."""
-    return (files.read(path) or b"").decode(errors="surrogateescape")
 
 
 def _as_spelled(path: Path) -> Path:

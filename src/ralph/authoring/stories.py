@@ -9,12 +9,12 @@ from ralph.authoring.drafts import PlanDraft, Story
 from ralph.errors import RalphError
 from ralph.journal.events import Notice
 from ralph.plans.loading import load
+from ralph.run.branch import check_name
 from ralph.run.session import independent
 from ralph.run.session.session import Session
 from ralph.run.sources import progress
-from ralph.system import files, process
+from ralph.system import files
 from ralph.system.repo.git import Git
-from ralph.text import one_line
 from ralph.verify import markers
 
 _OUR_BRANCH = re.compile(r"ralph/\w[\w-]{0,80}")
@@ -24,14 +24,10 @@ def branch_for(name: str) -> str:
     return "ralph/" + ("-".join(re.findall(r"[^\W_]+", name.lower()))[:50].strip("-") or "work")
 
 
-def check_branch(folder: Path, branch: str) -> None:
-    asked = process.run(process.Command(["git", "check-ref-format", f"refs/heads/{branch}"], folder))
-    if not asked.ok or branch.startswith("-") or branch == "HEAD":
-        raise RalphError(f"`{one_line(branch)}` cannot be a branch's name.", f"Try `--branch {branch_for(branch)}`.")
-
-
 def cut(session: Session, spec: str, source: Path, branch: str | None) -> PlanDraft:
     folder = session.folder
+    if branch is not None:
+        check_name(session.checkout.git, branch, f"Try `--branch {branch_for(branch)}`.")
     prompt = prompts.render(
         folder,
         "tasks",

@@ -4,7 +4,6 @@ import functools
 import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -12,7 +11,6 @@ import msgspec
 from ralph import fences
 from ralph.config.quality import Check
 from ralph.errors import RalphError
-from ralph.system import files
 from ralph.text import nearest, one_line
 
 FILE = "CLAUDE.md"
@@ -22,15 +20,6 @@ _HEADING = re.compile(r"\n\r?\n#{1,6} ")
 
 Block = Literal["checks", "reviewers"]
 S = TypeVar("S", bound=msgspec.Struct)
-
-
-def load(folder: Path) -> str:
-    """Read a project's CLAUDE.md so that `save` puts it back as it was, whatever its encoding."""
-    return (files.read(folder / FILE) or b"").decode(errors="surrogateescape")
-
-
-def save(folder: Path, text: str) -> None:
-    files.write(folder / FILE, text.encode(errors="surrogateescape"))
 
 
 @functools.lru_cache(maxsize=8)

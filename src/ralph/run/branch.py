@@ -21,11 +21,15 @@ def enter(session: Session, source: PlanFile, chosen: str = "", *, follow_plan: 
         session.emit(Notice(f"Ralph commits to the default branch, {default}. `--branch NAME` avoids that."))
 
 
+def check_name(git: Git, name: str, cure: str) -> None:
+    if name.startswith("-") or not git.ask("check-ref-format", f"refs/heads/{name}")[0] or name == "HEAD":
+        raise RalphError(f"`{one_line(name)}` cannot be a branch's name.", cure)
+
+
 def _switch(session: Session, source: PlanFile, name: str, setting: str) -> None:
     """Switch to a branch. `setting` says where the user has named it."""
     git = session.checkout.git
-    if name.startswith("-") or not git.ask("check-ref-format", f"refs/heads/{name}")[0] or name == "HEAD":
-        raise RalphError(f"`{one_line(name)}` cannot be a branch's name.", f"Correct {setting}.")
+    check_name(git, name, f"Correct {setting}.")
     if not worktrees.free_branch(git, name):  # `switch --force-create` would not refuse
         cure = f"Run Ralph there (`git worktree list` shows where), or change {setting}."
         raise RalphError(f"The branch {name} is checked out in another worktree.", cure)

@@ -26,7 +26,7 @@ def write(path: Path, data: bytes | str) -> None:
     target = path.resolve() if path.is_symlink() else path
     draft = target.with_name(f".{target.name}.{threading.get_native_id()}.ralph-tmp")
     try:
-        create(draft, data.encode() if isinstance(data, str) else data)
+        create(draft, data.encode(errors="surrogateescape") if isinstance(data, str) else data)
         with contextlib.suppress(FileNotFoundError):
             shutil.copymode(target, draft)
         draft.replace(target)
@@ -63,6 +63,11 @@ def make_private(folder: Path) -> Path:
 
 def read(path: Path) -> bytes | None:
     return path.read_bytes() if path.is_file() else None
+
+
+def read_text(path: Path) -> str:
+    """Read a file so that `write` puts it back as it was, whatever its encoding. A missing one is empty."""
+    return (read(path) or b"").decode(errors="surrogateescape")
 
 
 def copy(source: Path, target: Path) -> None:

@@ -147,8 +147,6 @@ def tasks_command(source: Path, output: Path, branch: str | None) -> None:
     if target.suffix.lower() != ".json":
         raise RalphError(f"Stories are JSON, and {output} would not be read as that.", "End `--output` in .json.")
     layout.check_writable(target)
-    if branch is not None:
-        stories.check_branch(folder, branch)
     with running.session("tasks") as session:
         asking.protect(session, target)
         draft = stories.cut(session, text, source, branch)

@@ -16,6 +16,7 @@ from ralph.errors import RalphError
 from ralph.gates import blocks
 from ralph.journal.events import Notice
 from ralph.run.session.session import Session
+from ralph.system import files
 from ralph.system.repo.checkout import FileChange
 from ralph.text import listing, nearest, one_line
 from ralph.verify.rules import paths
@@ -43,7 +44,7 @@ def chosen(session: Session) -> list[Reviewer]:
     """Give the reviewers that CLAUDE.md lists, or else those that suit the project."""
     suitable = _suitable(session)
     try:
-        own = listed(blocks.load(session.folder))
+        own = listed(files.read_text(session.folder / blocks.FILE))
     except RalphError as error:
         session.emit(Notice(f"{error} Until then, the detected reviewers stand in.", "warning"))
         return suitable
@@ -55,7 +56,7 @@ def chosen(session: Session) -> list[Reviewer]:
 
 def write(session: Session, *, force: bool) -> None:
     """List the detected reviewers in CLAUDE.md, if it has no list or `force` is set."""
-    text, new = blocks.load(session.folder), _suitable(session)
+    text, new = files.read_text(session.folder / blocks.FILE), _suitable(session)
     try:
         old = listed(text)
         if old and not force:
@@ -69,7 +70,7 @@ def write(session: Session, *, force: bool) -> None:
     differences = ("Added", added), ("Removed", missing(new, old)), ("Reset", reset)
     told = " ".join(f"{what}: {_names(which)}." for what, which in differences if which)
     if told:
-        blocks.save(session.folder, blocks.write(text, "reviewers", msgspec.to_builtins(new)))
+        files.write(session.folder / blocks.FILE, blocks.write(text, "reviewers", msgspec.to_builtins(new)))
     session.emit(Notice(f"The reviewers are listed in {blocks.FILE}. {told or 'Nothing has changed.'}"))
 
 
