@@ -104,6 +104,12 @@ def test_a_script_that_runs_the_tests_in_another_way_is_named(survey):
     assert [each.command for each in found.left_out] == ["npm run test:edge"]
 
 
+@pytest.mark.parametrize("command", ["pnpm vitest", "pnpm test"])
+def test_a_step_is_not_named_for_the_options_that_its_gate_lacks(survey, command):
+    project = survey({"package.json": {"scripts": {"test": "vitest"}}} | workflow(f"{command} --coverage"))
+    assert detect(project, [Gate(name="tests", command=command)]).left_out == ()
+
+
 @pytest.mark.parametrize(("tool", "family"), [("tstyche", "types"), ("knip", "lint"), ("size-limit", "lint")])
 def test_a_script_that_is_only_called_a_test_is_no_test_gate(survey, tool, family):
     (gate,) = detect(survey({"package.json": {"scripts": {"test:a": tool}}} | workflow("npm run test:a"))).gates

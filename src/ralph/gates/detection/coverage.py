@@ -24,6 +24,7 @@ class Coverage:
         self._tracer = tracer
         self._shallow = shallow
         self._calls: list[Call] = []
+        self._names = {""}  # of the scripts
         self._tools: list[Trace] = []
         self._spanning: list[Trace] = []  # those that stand for their whole family, in all the folders below
         for trace in traces:
@@ -31,6 +32,7 @@ class Coverage:
 
     def add(self, trace: Trace) -> None:
         self._calls += [each.call for each in trace.walk(certain=True)]
+        self._names |= {each.script.name for each in trace.walk() if each.script}
         self._tools += trace.checking_tools
         self._spanning += [each for each in trace.walk() if _spans_packages(each) or each.family == "unchanged"]
 
@@ -41,7 +43,7 @@ class Coverage:
             return True
         if exactly and (is_narrowed(self._tracer, call) or _spans_packages(trace)):
             return False
-        if exactly and trace.script and trace.tool and trace.family == "tests":
+        if exactly and trace.script and trace.script.name not in self._names and trace.tool and trace.family == "tests":
             # The project gave this run a name of its own, so its options are taken to matter.
             return all(self._runs(each.call) for each in trace.checking_tools)
         # A script that Ralph cannot see into is taken for any check of its family, but not for another such script.
