@@ -269,5 +269,5 @@ def test_no_file_makes_detection_fail(tmp_path_factory, command, node):
     files = dict.fromkeys(["Makefile", "justfile", "tox.ini", "Rakefile", "package.json"], f"test:\n\t{command}")
     for name in WORKFLOW, ".gitlab-ci.yml", ".circleci/config.yml":
         files[name] = json.dumps({"on": "push", "jobs": {"a": job, "b": node}, "c": job, "include": node})
-    found = detect(Survey(tmp_path_factory.getbasetemp(), files, lambda path: files.get(path, "").encode()))
+    found = detect(Survey(tmp_path_factory.getbasetemp(), files.keys, lambda path: files.get(path, "").encode()))
     assert len({gate.name for gate in found.gates}) == len(found.gates)

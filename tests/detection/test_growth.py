@@ -199,5 +199,5 @@ def test_a_declared_nx_affected_compares_with_nothing_so_that_every_project_runs
     """The stand-in asks git what Nx would: which files differ between `NX_BASE` and `NX_HEAD`."""
     project.create(files={"nx": 'git diff --name-only "$NX_BASE" "$NX_HEAD"\n'})
     gate = Gate(name="tests", command="sh ./nx affected -t test")
-    result, _ = running.run(gate, project.dir, config.Config(), project.control / "log")
+    result = running.run(gate, project.dir, config.Config(), project.control / "log")
     assert "calc.py" in result.output.split()

@@ -22,7 +22,7 @@ texts = st.lists(st.sampled_from([*WORDS.split(), "\n", "\n    ", "\n\t"]), max_
 
 
 def survey(file):
-    return Survey(Path(), [file.path], {file.path: file.text.encode()}.get)
+    return Survey(Path(), lambda: [file.path], {file.path: file.text.encode()}.get)
 
 
 def weakenings(*edits):

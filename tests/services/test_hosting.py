@@ -89,7 +89,7 @@ def test_wrong_settings_are_explained(settings, said):
 )
 def test_the_dev_server_is_found(tmp_path, files, command):
     files = files | {"index.html": ""}
-    found = dev_servers(Survey(tmp_path, files, lambda path: files.get(path, "").encode()))
+    found = dev_servers(Survey(tmp_path, files.keys, lambda path: files.get(path, "").encode()))
     assert [service.command for service in found] == ([command] if command else [])
 
 

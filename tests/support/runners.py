@@ -85,7 +85,7 @@ class Folder:
         return self
 
     def run(self, command, name="test", report="", **options):
-        return running.run(Gate(name=name, command=command, report=report), self.dir, Config(), self._log, **options)[0]
+        return running.run(Gate(name=name, command=command, report=report), self.dir, Config(), self._log, **options)
 
 
 def statuses(result):

@@ -6,21 +6,18 @@ from ralph.commands.scripts import Script, operands
 from ralph.commands.shell import Call
 from ralph.commands.survey import Survey
 
-_FILE = ".pre-commit-config.yaml"
+_HOOK = re.compile(r"(?ms)^[ -]*id: *[\"']?([\w.-]+)(.*?)(?=^[ -]*(?:id|repo):|\Z)")
 
 
 def pre_commit_hooks(project: Survey) -> dict[str, Call]:
     """Give, for the id of each hook, a call of the tool that the id or its `entry` names."""
     hooks = {}
-    for name, settings in re.findall(
-        r"(?ms)^[ -]*id: *[\"']?([\w.-]+)(.*?)(?=^[ -]*(?:id|repo):|\Z)", project.text(_FILE)
-    ):
+    for name, settings in _HOOK.findall(project.text(".pre-commit-config.yaml")):
         entry = re.search(r"(?m)^ *entry: *[\"']?(\w[^\"'\n]*)", settings)
         command = entry[1] if entry else re.sub(r"-(check|format|lint|vet|fmt)$", r" \1", name)
         if not re.search("manual|docker", name + settings):
-            hooks[name] = Call(tuple(command.replace("golangci lint", "golangci-lint").split())).under(
-                [f"the hook {name}"]
-            )
+            words = command.replace("golangci lint", "golangci-lint").split()
+            hooks[name] = Call(tuple(words)).under([f"the hook {name}"])
     return hooks
 
 

@@ -5,7 +5,6 @@ import posixpath
 import re
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from ralph.commands import shell
 from ralph.commands.scripts import Script, lines, operands, option_values
@@ -42,34 +41,38 @@ class _Makefile(Struct):
 
 def read_make(here: Survey, call: Call) -> Script | None:
     """Say what `make TARGET` runs: the targets that it needs, and then its recipe."""
-    for folder in option_values(call.words, "-C", "--directory"):
-        here = here.at(shell.moved(here.place, folder))
+    here = here.entering(option_values(call.words, "-C", "--directory"))
     chosen = option_values(call.words, "-f", "--file")[:1]
     text = _text(here, chosen)
     makefile = _parse(text)
-    words = [
-        word for word in operands(call.words, ("-C", "-f", "--directory", "--file")) if word[:1] not in "$0123456789"
-    ]
+    valued = ("-C", "-f", "--directory", "--file")
+    words = [word for word in operands(call.words, valued) if word[:1] not in "$0123456789"]
     given = dict(word.split("=", 1) for word in words if "=" in word)
-    targets = [word for word in words if "=" not in word] or _targets(makefile)[:1]
+    targets = [word for word in words if "=" not in word] or _targets(makefile)[:1] or ["build"]
     make = ("make", "-f", *chosen) if chosen else ("make",)
+
+    def call_for(target: str) -> Call:
+        return Call((*make, target), here.place)
+
     if len(targets) > 1:
-        return Script(" ".join(targets), [Call((*make, target), here.place) for target in targets])
-    if not targets or targets[0] not in makefile.needs:
-        return Script(targets[0] if targets else "build", source=text)  # from a Makefile that is generated
+        return Script(" ".join(targets), list(map(call_for, targets)))
+    (target,) = targets
+    if target not in makefile.needs:
+        return Script(target, source=text)  # from a Makefile that is generated
     env = {name: makefile.expanded(f"$({name})", given) for name in makefile.exported}
     calls = []
-    for line, conditionals in makefile.needs[targets[0]]:
+    for line, conditionals in makefile.needs[target]:
         if own := _ASSIGNMENT.match(line):
-            env |= {own[2]: own[4].strip()} if own["export"] else {}
-            given = {own[2]: own[4].strip()} | given
+            export, name, _, value = own.groups()
+            given.setdefault(name, value.strip())
+            if export:
+                env[name] = value.strip()
         else:
             needs = [need for need in makefile.expanded(line, given).split() if need in makefile.needs]
-            calls += [Call((*make, need), here.place).under(caveats=conditionals) for need in needs]
-    for line, conditionals in makefile.recipes.get(targets[0], ()):
-        for each in _recipe(here, makefile.expanded(line, given)):
-            calls.append(replace(each, env=(*env.items(), *each.env)).under(caveats=conditionals))
-    return Script(targets[0], [each.under(caveats=_DISARMING.findall(text)) for each in calls], text)
+            calls += [call_for(need).under(caveats=conditionals) for need in needs]
+    for line, conditionals in makefile.recipes.get(target, ()):
+        calls += [each.under(caveats=conditionals, env=env) for each in _recipe(here, makefile.expanded(line, given))]
+    return Script(target, [each.under(caveats=_DISARMING.findall(text)) for each in calls], source=text)
 
 
 def list_make(here: Survey, name: str) -> dict[str, str]:
@@ -81,7 +84,7 @@ def list_make(here: Survey, name: str) -> dict[str, str]:
 
 def read_just(here: Survey, call: Call) -> Script | None:
     """Say what `just RECIPE` runs: the recipes that it needs, and then its body."""
-    text = "".join(map(here.text, here.find(JUSTFILES)))
+    text = here.texts(JUSTFILES)
     recipes = {found["name"]: found for found in _RECIPE.finditer(text)}
     wanted = operands(call.words) or list(recipes)[:1]
     if not wanted or wanted[0] not in recipes:
@@ -98,7 +101,7 @@ def read_just(here: Survey, call: Call) -> Script | None:
 
 
 def list_just(here: Survey, name: str) -> dict[str, str]:
-    return {found["name"]: f"just {found['name']}" for found in _RECIPE.finditer(here.text(name))}
+    return {recipe: f"just {recipe}" for recipe, *_ in _RECIPE.findall(here.text(name))}
 
 
 def _recipe(here: Survey, text: str) -> list[Call]:
@@ -133,18 +136,18 @@ def _parse(text: str) -> _Makefile:
     for line in re.sub(r"(?ms)^define .*?^endef", "", text).replace("\\\n", " ").splitlines():
         if line.startswith("\t") and targets:
             recipe.append((line, conditionals))
-        elif directive := re.match(r"\s*(?:(?P<opens>ifn?(?:eq|def)\b.*)|(?P<turns>else\b)|endif\b)", line):
-            if directive["opens"]:
-                conditionals += (directive["opens"],)
-            else:
-                otherwise = [f"else of {each}" for each in conditionals[-1:] if directive["turns"]]
-                conditionals = (*conditionals[:-1], *otherwise)
-            continue
+        elif condition := re.match(r"\s*(ifn?(?:eq|def)\b.*)", line):
+            conditionals += (condition[1],)
+        elif re.match(r"\s*else\b", line):
+            conditionals = (*conditionals[:-1], *(f"else of {each}" for each in conditionals[-1:]))
+        elif re.match(r"\s*endif\b", line):
+            conditionals = conditionals[:-1]
         elif assignment := _ASSIGNMENT.match(line):
             export, name, operator, value = assignment.groups()
             earlier = makefile.variables.get(name, "") if operator == "+" else ""
             makefile.variables[name] = f"{earlier} {value}".strip()
-            makefile.exported += [name] if export else []
+            if export:
+                makefile.exported.append(name)
             targets = []
         elif rule := _RULE.match(line):
             targets = makefile.expanded(rule["names"], {}).split()

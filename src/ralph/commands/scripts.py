@@ -42,7 +42,7 @@ class EcosystemScripts(Struct, frozen=True, kw_only=True):
 
 def each_of(here: Survey, commands: Iterable[str]) -> Script:
     """Make a script that stands for several commands, each of which can run alone."""
-    return Script("", [call for each in commands for call in shell.calls(each, here.place)], only_delegates=True)
+    return Script("", lines(here, commands), only_delegates=True)
 
 
 def lines(here: Survey, commands: Iterable[object]) -> list[Call]:
@@ -62,18 +62,18 @@ def read_file(here: Survey, file: str, arguments: Sequence[str]) -> Script | Non
         return None
     if is_shell(path, text):
         calls = shell.calls(text, here.place, shell.parameters(arguments))
-        return Script(path, calls, text, brings_tools="/activate" in text or "PATH=" in text)
+        return Script(path, calls, source=text, brings_tools="/activate" in text or "PATH=" in text)
     calls = [call.under([f"the code of {path}"]) for call in embedded(here, text)]
-    return Script(path, calls, text, brings_tools=True)
+    return Script(path, calls, source=text, brings_tools=True)
 
 
 def embedded(here: Survey, source: str) -> list[Call]:
     """List the commands that Python, JavaScript or Ruby code starts, as far as its string literals spell them out."""
-    commands = [
-        " ".join(each.removeprefix("f")[1:-1] for each in re.findall(_STRING, found[1]))
-        for found in re.finditer(rf"{_STARTER}[ (][\s\[]*((?:{_STRING}[\s,\[]*)+)", source)
-    ]
-    return lines(here, (re.sub(r"[#$]?\{.*?\}", shell.UNKNOWN, command) for command in commands))
+    commands = []
+    for arguments in re.findall(rf"{_STARTER}[ (][\s\[]*((?:{_STRING}[\s,\[]*)+)", source):
+        command = " ".join(each.removeprefix("f")[1:-1] for each in re.findall(_STRING, arguments))
+        commands.append(re.sub(r"[#$]?\{.*?\}", shell.UNKNOWN, command))
+    return lines(here, commands)
 
 
 def option_values(words: Sequence[str], *names: str) -> list[str]:

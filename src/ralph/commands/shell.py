@@ -9,7 +9,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 if TYPE_CHECKING:
@@ -48,9 +48,19 @@ class Call(Struct, frozen=True):
         """Tell whether it is meant to run every time, and to fail the script if it fails."""
         return not self.conditions
 
-    def under(self, conditions: Iterable[str] = (), caveats: Iterable[str] = ()) -> Call:
-        """Return the same call with more conditions and caveats."""
-        return replace(self, conditions=self.conditions.union(conditions), caveats=self.caveats.union(caveats))
+    def under(
+        self,
+        conditions: Iterable[str] = (),
+        caveats: Iterable[str] = (),
+        env: Mapping[str, str] = {},
+    ) -> Call:
+        """Return the same call with more conditions and caveats, and with variables that its own overrule."""
+        return replace(
+            self,
+            conditions=self.conditions.union(conditions),
+            caveats=self.caveats.union(caveats),
+            env=(*env.items(), *self.env),
+        )
 
 
 def calls(script: str, place: str = "", variables: Mapping[str, str] = {}, *, errexit: bool = False) -> list[Call]:
@@ -58,9 +68,9 @@ def calls(script: str, place: str = "", variables: Mapping[str, str] = {}, *, er
 
     With `errexit`, the script runs as after `set -e`.
     """
-    reader = _ShellReader(_Shell(place, dict(variables), errexit=errexit or bool(re.match(r"#!.*sh -\w*e", script))))
+    errexit = errexit or bool(re.match(r"#!.*sh -\w*e", script))
     try:
-        return reader.read(script)
+        return _Shell(place, dict(variables), errexit=errexit).read(script)
     except RecursionError:
         return [Call((UNKNOWN,), place)]
 
@@ -94,19 +104,6 @@ def split_folder(command: str) -> tuple[str, str]:
     return (found[1].strip("'"), command[found.end() :]) if found else ("", command)
 
 
-class _Shell(Struct, frozen=True):
-    """What one statement leaves to the next. What a subshell changes is undone when it ends."""
-
-    place: str
-    variables: dict[str, str]
-    exported: dict[str, str] = {}
-    doubtful: dict[str, str] = {}  # by variable, an assignment that may or may not have been made
-    pushed: tuple[str, ...] = ()  # the folders that `popd` goes back to
-    errexit: bool = False
-    pipefail: bool = False
-    caveats: frozenset[str] = frozenset()  # of all later calls
-
-
 class _Position(Struct, frozen=True):
     """Where a statement stands in its script."""
 
@@ -122,22 +119,30 @@ class _Position(Struct, frozen=True):
         return replace(self, caveats=self.caveats | {caveat})
 
 
-class _ShellReader:
-    """Walks the syntax tree of a script in the order in which the shell would."""
+class _Shell(Struct):
+    """Walks the syntax tree of a script in the order in which a shell would."""
 
-    def __init__(self, shell: _Shell) -> None:
-        self._shell = shell
-        self._found: list[Call] = []
-        self._functions: dict[str, Node] = {}
-        self._called: set[str] = set()
-        self._budget = _MOST_STATEMENTS
+    # What one statement leaves to the next. A subshell works on a copy of these.
+    place: str
+    variables: dict[str, str]
+    exported: dict[str, str] = {}
+    doubtful: dict[str, str] = {}  # by variable, an assignment that may or may not have been made
+    pushed: list[str] = []  # the folders that `popd` goes back to
+    errexit: bool = False
+    pipefail: bool = False
+    caveats: frozenset[str] = frozenset()  # of all later calls
+    # What it shares with its subshells.
+    found: list[Call] = []
+    functions: dict[str, Node] = {}
+    called: set[str] = set()
+    statements: Iterator[int] = field(default_factory=itertools.count)
 
     def read(self, script: str) -> list[Call]:
         self._block(_parse(script).named_children, _Position())
-        for name, body in list(self._functions.items()):
-            if name not in self._called:  # an argument of the script may name it
+        for name, body in list(self.functions.items()):
+            if name not in self.called:  # an argument of the script may name it
                 self._subshell([body], _Position().under(f"{name}()"))
-        return self._found
+        return self.found
 
     def _block(self, nodes: Sequence[Node], at: _Position) -> None:
         statements = [node for node in nodes if node.is_named and node.type != "comment"]
@@ -147,9 +152,14 @@ class _ShellReader:
             self._chain(node, here.under("&") if is_in_background else here)
 
     def _subshell(self, nodes: Sequence[Node], at: _Position) -> None:
-        outer = self._shell
-        self._block(nodes, at)
-        self._shell = outer
+        inner = replace(
+            self,
+            variables={**self.variables},
+            exported={**self.exported},
+            doubtful={**self.doubtful},
+            pushed=[*self.pushed],
+        )
+        inner._block(nodes, at)
 
     def _chain(self, node: Node, at: _Position) -> None:
         """Read pipelines that are joined by `&&` and `||`."""
@@ -173,13 +183,13 @@ class _ShellReader:
         if any(not _text(stage[0]).startswith("tee ") for stage in link.stages[1:]):
             at = at.under(link.text)
         for stage in link.stages:
-            is_heeded = stage is link.stages[-1] or self._shell.pipefail
-            self._statement(stage[0], stage[1:], at if is_heeded else at.unless("a pipe without `set -o pipefail`"))
+            is_heeded = stage is link.stages[-1] or self.pipefail
+            self._statement(stage, at if is_heeded else at.unless("a pipe without `set -o pipefail`"))
 
-    def _statement(self, node: Node, more_words: Sequence[Node], at: _Position) -> None:
-        self._budget -= 1
-        if self._budget < 0:
+    def _statement(self, stage: Sequence[Node], at: _Position) -> None:
+        if next(self.statements) >= _MOST_STATEMENTS:
             return
+        node, *more_words = stage
         parts = node.named_children
         match node.type:
             case "command":
@@ -197,7 +207,7 @@ class _ShellReader:
             case "compound_statement" | "do_group":
                 self._block(parts, at)
             case "function_definition":
-                self._functions[_text(parts[0])] = node.child_by_field_name("body") or parts[-1]
+                self.functions[_text(parts[0])] = node.child_by_field_name("body") or parts[-1]
             case "if_statement":
                 self._if(node, at)
             case "for_statement":
@@ -236,7 +246,7 @@ class _ShellReader:
             self._block([body], at.under(f"for {name} in {' '.join(values)}"))
             return
         for number, value in enumerate(values, 1):
-            self._change(variables=self._shell.variables | {name: value})
+            self.variables[name] = value
             self._block([body], at if number == len(values) else replace(at, decides=False))
 
     def _fails(self, node: Node, depth: int = 0) -> bool:
@@ -245,7 +255,7 @@ class _ShellReader:
         if not parts or depth > 8:
             return False
         if node.type == "command":
-            if body := self._functions.get(_text(parts[0])):
+            if body := self.functions.get(_text(parts[0])):
                 return self._fails(body, depth + 1)
             passes_it_on = not depth and re.fullmatch(r"(?:exit|return)(?: \$\?)?", _text(node))
             return bool(passes_it_on or re.fullmatch(r"false|(?:exit|return) [1-9]\d*", _text(node)))
@@ -259,20 +269,21 @@ class _ShellReader:
             for inner in node.named_children:
                 if inner.type == "command_substitution":
                     self._subshell(inner.named_children, at.under(f"{name}=$(…)"))
+            earlier = self.variables.get(name, f"${name}")
             if not equals:
-                value = self._shell.variables.get(name, f"${name}")
+                value = earlier
             if at.conditions:
-                self._change(doubtful=self._shell.doubtful | {name: f"{name}={value}"})
-                value = self._shell.variables.get(name, f"${name}")
-            self._change(variables=self._shell.variables | {name: value})
-            if is_export or name in self._shell.exported:
-                self._change(exported=self._shell.exported | {name: value})
+                self.doubtful[name] = f"{name}={value}"
+                value = earlier
+            self.variables[name] = value
+            if is_export or name in self.exported:
+                self.exported[name] = value
 
     def _command(self, parts: Sequence[Node], at: _Position) -> None:
         words = [word for part in parts if "redirect" not in part.type for word in self._words(part)]
         for name in re.findall(r"\$\{?(\w+)", " ".join(map(_text, parts))):
-            if name in self._shell.doubtful:
-                at = at.unless(self._shell.doubtful[name])
+            if name in self.doubtful:
+                at = at.unless(self.doubtful[name])
                 words = ["exit", f"${name}"] if words[:1] == ["exit"] else words
         own = {}
         while words and (words[0] in ("env", "cross-env") or re.match(r"[A-Za-z_]\w*=", words[0])):
@@ -282,66 +293,65 @@ class _ShellReader:
         match words:
             case []:
                 return
-            case [name, *arguments] if name in self._functions:
+            case [name, *arguments] if name in self.functions:
                 self._call_function(name, arguments, at)
             case ["sh" | "bash", option, script] if not own and re.fullmatch(r"-[eux]*c", option):
                 self._subshell(_parse(script[1:-1] if script[0] in "'\"" else script).named_children, at)
             case ["cd" | "pushd" | "popd", *_]:
-                self._change_folder(words)
+                self._change_folder(words[0], unquoted(words[-1]))
             case _:
                 self._emit(words, own, at)
                 self._note_effects(" ".join(words), at)
 
     def _call_function(self, name: str, arguments: Sequence[str], at: _Position) -> None:
-        self._called.add(name)
-        outer, body = self._shell, self._functions.pop(name)
-        self._change(variables=outer.variables | parameters(arguments))
+        self.called.add(name)
+        variables, caveats = self.variables, self.caveats
+        body = self.functions.pop(name)
+        self.variables = variables | parameters(arguments)
         self._block([body], at)
-        self._functions[name] = body
-        lasting = {caveat for caveat in self._shell.caveats if not caveat.startswith("return")}
-        self._change(variables=outer.variables, caveats=outer.caveats | lasting)
+        self.functions[name] = body
+        self.variables = variables
+        self.caveats = caveats | {caveat for caveat in self.caveats if not caveat.startswith("return")}
 
-    def _change_folder(self, words: Sequence[str]) -> None:
-        shell, target = self._shell, unquoted(words[-1])
-        if words[0] == "popd":
-            self._change(place=shell.pushed[-1] if shell.pushed else shell.place, pushed=shell.pushed[:-1])
-            return
-        if words[0] == "pushd":
-            self._change(pushed=(*shell.pushed, shell.place))
-        if not re.search(r"dirname|rev-parse", target):  # how a script finds the project that it is in
-            self._change(place=moved(shell.place, target))
+    def _change_folder(self, verb: str, target: str) -> None:
+        if verb == "pushd":
+            self.pushed.append(self.place)
+        if verb == "popd":
+            self.place = self.pushed.pop() if self.pushed else self.place
+        elif not re.search(r"dirname|rev-parse", target):  # how a script finds the project that it is in
+            self.place = moved(self.place, target)
 
     def _note_effects(self, command: str, at: _Position) -> None:
         """Follow the built-in commands that change how the rest of the script runs."""
         if command.startswith("set "):
             for sign in re.findall(r" ([-+])(?:[a-z]*e|[a-z]*o errexit)", command):
-                self._change(errexit=sign == "-" and (self._shell.errexit or not at.conditions))
+                self.errexit = sign == "-" and (self.errexit or not at.conditions)
             for sign in re.findall(r" ([-+])[a-z]*o pipefail", command):
-                self._change(pipefail=sign == "-")
+                self.pipefail = sign == "-"
         if re.match(r"(?:exit|return)(?: 0)?$|break|continue|exec |alias |trap .*exit 0|set -[a-z]*[nt]", command):
-            self._change(caveats=self._shell.caveats | {", ".join([command, *sorted(at.conditions)])})
+            self.caveats |= {", ".join([command, *sorted(at.conditions)])}
 
     def _emit(self, words: Sequence[str], own: dict[str, str], at: _Position) -> None:
-        shell = self._shell
-        if not (at.decides or shell.errexit or words[:1] == ["exec"]):
+        if not words:
+            return
+        if not (at.decides or self.errexit or words[0] == "exec"):
             at = at.unless("a later command without `set -e`")
         call = Call(
             words=("!", *words) if at.is_negated else tuple(words),
-            place=shell.place,
-            env=tuple((shell.exported | own).items()),
+            place=self.place,
+            env=tuple((self.exported | own).items()),
             conditions=at.conditions,
-            caveats=at.caveats | shell.caveats,
-            assignments=tuple(f"{name}={value}" for name, value in own.items()),
+            caveats=at.caveats | self.caveats,
+            assignments=tuple(map("=".join, own.items())),
         )
-        if words:
-            self._found.append(call)
+        self.found.append(call)
 
     def _words(self, node: Node) -> list[str]:
         """A variable without quotes around it may stand for several words, or for none."""
         written = (node.text or b"").decode(errors="replace").strip()
         if written.startswith("'"):
             return [written]
-        if written in ('"$@"', '"${@}"') and "@" in self._shell.variables:
+        if written in ('"$@"', '"${@}"') and "@" in self.variables:
             written = "$@"
         word = self._substituted(written)
         if _VARIABLE.fullmatch(written) and "$(" not in word:
@@ -351,12 +361,9 @@ class _ShellReader:
     def _substituted(self, text: str) -> str:
         def value(found: re.Match[str]) -> str:
             default = found[0] if found[3] is None else found[3]
-            return self._shell.variables.get(found[1] or found[2], default)[:_LONGEST_VALUE]
+            return self.variables.get(found[1] or found[2], default)[:_LONGEST_VALUE]
 
         return _VARIABLE.sub(value, text)
-
-    def _change(self, **fields: object) -> None:
-        self._shell = replace(self._shell, **fields)
 
 
 class _Link(Struct):
@@ -384,16 +391,12 @@ def _links(node: Node) -> list[_Link]:
 
 
 def _tokens(node: Node) -> Iterator[Node]:
-    if node.type in ("list", "pipeline", "redirected_statement"):
+    if node.type in ("list", "pipeline", "redirected_statement", "heredoc_redirect"):
         for child in node.children:
             yield from _tokens(child)
-    elif node.type == "heredoc_redirect":
-        for child in node.children:
-            if not child.type.startswith(("heredoc", "<<")):
-                yield from _tokens(child)
     elif node.type == "file_redirect":
         yield from node.children_by_field_name("destination")[1:]
-    elif node.type not in ("comment", "herestring_redirect"):
+    elif not node.type.startswith(("comment", "here", "<<")):
         yield node
 
 

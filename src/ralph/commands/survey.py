@@ -7,10 +7,11 @@ import re
 import shutil
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, reduce
 from pathlib import Path
 from typing import Any
 
+from ralph.commands import shell
 from ralph.system import artifacts, files
 from ralph.system.repo import trees
 from ralph.system.repo.git import Git
@@ -28,67 +29,64 @@ class Survey:
     def __init__(
         self,
         folder: Path,
-        paths: Iterable[str],
+        list_paths: Callable[[], Iterable[str]],
         read: Callable[[str], bytes | None],
-        *,
-        project: "Survey | None" = None,
-        place: str = "",
     ) -> None:
         self.folder = folder
-        self._paths = paths
-        self.place = place  # the package's folder in the project; empty for the project itself
-        self.project: Survey = project or self
+        self._list_paths = list_paths
+        self.place = ""  # the package's folder in the project; empty for the project itself
+        self.project = self
         self._read = cache(read)
         self._packages = {"": self}
 
     @classmethod
     def of_folder(cls, folder: Path) -> "Survey":
         """Survey the files on disk, without most hidden folders, dependencies and build output."""
-        return cls(folder, _walk(folder), lambda path: files.read(folder / path))
+        return cls(folder, lambda: _walk(folder), lambda path: files.read(folder / path))
 
     @classmethod
     def of_tree(cls, git: Git, tree: str, folder: Path) -> "Survey":
         """Survey a folder of a repository as it is in a tree."""
-        prefix = "" if folder == git.root else f"{folder.relative_to(git.root).as_posix()}/"
 
-        def paths() -> Iterator[str]:
-            held = [path for path, entry in trees.files(git, tree).items() if entry.mode != trees.SUBMODULE]
-            yield from [path.removeprefix(prefix) for path in held if path.startswith(prefix)] if prefix else held
+        def paths() -> list[str]:
+            return [path for path, entry in trees.files(git, tree).items() if not entry.is_submodule]
 
-        return cls(folder, paths(), lambda path: git.read(tree, prefix + path))
+        whole = cls(git.root, paths, lambda path: git.read(tree, path))
+        return whole if folder == git.root else whole._part(folder.relative_to(git.root).as_posix())
 
     @cached_property
     def paths(self) -> frozenset[str]:
         """Its files. They are listed when they are first needed."""
-        return frozenset(self._paths)
+        return frozenset(self._list_paths())
 
     def at(self, place: str) -> "Survey":
         """Survey the folder that has this path in the project."""
-        if self.place:
-            return self.project.at(place)
-        if place not in self._packages:
-            prefix = f"{place}/"
-            self._packages[place] = Survey(
-                self.folder / place,
-                self._below(prefix),
-                lambda path: self._read(prefix + path),
-                project=self,
-                place=place,
-            )
-        return self._packages[place]
+        packages = self.project._packages
+        if place not in packages:
+            package = self.project._part(place)
+            package.project = self.project
+            package.place = place
+            packages[place] = package
+        return packages[place]
 
-    def _below(self, prefix: str) -> Iterator[str]:
-        yield from (path.removeprefix(prefix) for path in self.paths if path.startswith(prefix))
+    def entering(self, folders: Iterable[str]) -> "Survey":
+        """Survey the folder that a command is in after `cd` to each of these."""
+        return self.at(reduce(shell.moved, folders, self.place))
+
+    def _part(self, folder: str) -> "Survey":
+        """Survey a folder as if it were a project."""
+        prefix = f"{folder}/"
+        return Survey(
+            folder=self.folder / folder,
+            list_paths=lambda: (path.removeprefix(prefix) for path in self.paths if path.startswith(prefix)),
+            read=lambda path: self._read(prefix + path),
+        )
 
     def upwards(self) -> Iterator["Survey"]:
         """This folder and then each one above it, up to the project's."""
         yield self
         if self.place:
             yield from self.at(posixpath.dirname(self.place)).upwards()
-
-    def path_to(self, path: Path) -> str:
-        """How a command that runs in this folder names a file."""
-        return os.path.relpath(path, self.folder)
 
     def find(self, pattern: str) -> list[str]:
         """List the paths that match a regular expression as a whole. Only those that are new to it are tried."""
@@ -97,6 +95,14 @@ class Survey:
         found += filter(re.compile(pattern).fullmatch, _added(earlier, self))
         _last_found[self.place, pattern] = self, found
         return sorted(found)
+
+    def folders(self, pattern: str) -> list[str]:
+        """List the folders of the paths that match a regular expression."""
+        return list(dict.fromkeys(map(posixpath.dirname, self.find(pattern))))
+
+    def texts(self, pattern: str) -> str:
+        """Join the texts of the files whose paths match a regular expression."""
+        return "\n".join(map(self.text, self.find(pattern)))
 
     def text(self, path: str) -> str:
         """A file's text with plain line ends, or nothing if there is no such file."""
@@ -112,7 +118,11 @@ class Survey:
 
     def table(self, path: str, *keys: str) -> Table:
         """The table under `keys` in a JSON, TOML or YAML file. It is empty if the file is missing or broken."""
-        return as_table(parse(path, self.text(path)), *keys)
+        return as_table(self.value(path, *keys))
+
+    def value(self, path: str, *keys: str) -> Any:
+        """Whatever stands under `keys` in such a file, or None."""
+        return lookup(parse(path, self.text(path)), *keys)
 
     def lacks(self, program: str) -> str:
         """Give back the name of a program if a command that runs in this folder would not find it."""
@@ -130,18 +140,25 @@ def _added(earlier: Survey | None, later: Survey) -> frozenset[str]:
     return later.paths - earlier.paths if earlier else later.paths
 
 
+def lookup(node: object, *keys: str) -> Any:
+    """Give what stands under `keys` in a node of a document, or None."""
+    for key in keys:
+        node = node.get(key) if isinstance(node, dict) else None
+    return node
+
+
 def as_table(node: object, *keys: str) -> Table:
-    """Give a node of a document, or the one under `keys` in it, if that is a table. Otherwise give an empty one."""
-    if not isinstance(node, dict):
-        return {}
-    return as_table(node.get(keys[0]), *keys[1:]) if keys else node
+    """Look up a table. Anything else is an empty one."""
+    found = lookup(node, *keys)
+    return found if isinstance(found, dict) else {}
 
 
-def as_list(node: object) -> list[Any]:
-    """A node of a document that may be a list, a single value or missing."""
-    if isinstance(node, list):
-        return node
-    return [] if node in (None, "") else [node]
+def as_list(node: object, *keys: str) -> list[Any]:
+    """Look up what may be a list, a single value or missing."""
+    found = lookup(node, *keys)
+    if isinstance(found, list):
+        return found
+    return [] if found in (None, "") else [found]
 
 
 def _walk(folder: Path) -> Iterator[str]:

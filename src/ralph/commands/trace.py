@@ -48,9 +48,9 @@ class Trace(Struct, frozen=True):
     """A call, with all that it runs."""
 
     call: Call
-    family: str  # one of CHECKS, another purpose such as "build", or empty if it is not known
-    tool: str
-    objection: str  # why it must not be a gate
+    family: str = ""  # one of CHECKS, another purpose such as "build", or empty if it is not known
+    tool: str = ""
+    objection: str = ""  # why it must not be a gate
     script: Script | None = None
     parts: tuple["Trace", ...] = ()
 
@@ -65,6 +65,10 @@ class Trace(Struct, frozen=True):
             yield self
             for part in [each for each in self.parts if certain and each.call.is_certain] or self.parts:
                 yield from part.walk(certain=certain, seen=seen)
+
+    @property
+    def spans_packages(self) -> bool:
+        return bool(self.script and self.script.spans_packages)
 
     @property
     def checking_tools(self) -> list["Trace"]:
@@ -98,8 +102,8 @@ class Tracer:
     def trace(self, call: Call, depth: int = 0) -> Trace:
         if call not in self._known:
             if depth > _DEEPEST or len(self._known) > _MOST_CALLS:
-                return Trace(call, "", "", "could not be followed")
-            self._known[call] = Trace(call, "", "", "")  # what a script that calls itself finds
+                return Trace(call, objection="could not be followed")
+            self._known[call] = Trace(call)  # what a script that calls itself finds
             self._known[call] = self._trace(call, depth)
         return self._known[call]
 
@@ -108,7 +112,9 @@ class Tracer:
         objection = self._objection(call.words)
         script = self._script(call, is_known=bool(family))
         if not script:
-            return Trace(call, "benchmark" if family == "tests" and _only_benchmarks(call) else family, tool, objection)
+            if family == "tests" and _only_benchmarks(call):
+                family = "benchmark"
+            return Trace(call, family, tool, objection)
         parts = tuple(self.trace(each, depth + 1) for each in script.calls)
         harmless = ("", INSTALLS) if script.is_isolated else ("",)
         objection = objection or next((part.objection for part in parts if part.objection not in harmless), "")
@@ -129,7 +135,8 @@ class Tracer:
 
 def _only_benchmarks(call: Call) -> bool:
     paths = scripts.operands(call.words, ("-m", "-k", "--ignore", "--exclude", "--deselect"))
-    return bool(paths) and paths[-1] == call.words[-1] and bool(re.search(rf"(?:^|/){_BENCHMARK}\b", paths[-1]))
+    last = call.words[-1]
+    return paths[-1:] == [last] and bool(re.search(rf"(?:^|/){_BENCHMARK}\b", last))
 
 
 def _purpose_of(script: Script, parts: tuple[Trace, ...]) -> tuple[str, str]:
@@ -138,20 +145,18 @@ def _purpose_of(script: Script, parts: tuple[Trace, ...]) -> tuple[str, str]:
     named = next((family for family, words in _NAMES if re.search(rf"(?<![a-z])(?:{words})(?![a-z])", name)), "")
     families = {part.family: part.tool for part in reversed(parts)}
     runs_more = not parts or "" in families
-    if (
-        re.search(r"fmt|format", name)
-        and runs_more
-        and any("check" in each for each in (name, *(p.call.text for p in parts)))
-    ):
+    says_check = "check" in name or any("check" in part.call.text for part in parts)
+    if re.search(r"fmt|format", name) and runs_more and says_check:
         return "format", ""
     if named in ("browser", "benchmark"):
         return named, ""
-    if "browser" in families and "tests" not in families:
-        return "browser", ""
-    if named == "tests" and runs_more and "tests" not in families and "check" not in name:
-        return "tests", ""
-    if named == "build" and "build" in families and "tests" not in families:
-        return "build", families["build"]
+    if "tests" not in families:
+        if "browser" in families:
+            return "browser", ""
+        if named == "tests" and runs_more and "check" not in name:
+            return "tests", ""
+        if named == "build" and "build" in families:
+            return "build", families["build"]
     for family in CHECKS:
         if family in families:
             return family, families[family]
@@ -159,4 +164,7 @@ def _purpose_of(script: Script, parts: tuple[Trace, ...]) -> tuple[str, str]:
         return named or "chore", ""
     if named in CHECKS and (runs_more or "build" in families):
         return named, ""
-    return next(((family, families[family]) for family in _OTHER_PURPOSES if family in families), (named, ""))
+    for family in _OTHER_PURPOSES:
+        if family in families:
+            return family, families[family]
+    return named, ""

@@ -7,26 +7,14 @@ from pathlib import Path
 
 import msgspec
 
+from ralph.commands.patterns import Alternatives
 from ralph.ecosystems import catalog
-from ralph.ecosystems.language import Language, Tool
+from ralph.ecosystems.language import Language
 from ralph.ecosystems.syntax import data_files, mutation
-from ralph.ecosystems.syntax.build_files import Alternatives
 from ralph.ecosystems.syntax.mutation import Mutant
 from ralph.ecosystems.syntax.trees import ParseError
 
-__all__ = [
-    "LANGUAGES",
-    "OTHER",
-    "TOOLS",
-    "Language",
-    "Mutant",
-    "ParseError",
-    "Tool",
-    "mutants",
-    "of",
-    "of_tool",
-    "syntax_error",
-]
+__all__ = ["LANGUAGES", "OTHER", "TOOLS", "Language", "mutants", "of", "of_tool", "syntax_error"]
 
 
 def _load(file: Path, kind: type[Language] = Language) -> Iterator[Language]:
@@ -34,11 +22,7 @@ def _load(file: Path, kind: type[Language] = Language) -> Iterator[Language]:
     tables = tomllib.loads(file.read_text(encoding="utf-8"))
     for name, table in tables.items():
         inherited = tables.get(table.pop("like", None), {})
-        yield msgspec.convert({**inherited, **table, "name": name}, kind, dec_hook=_alternatives)
-
-
-def _alternatives(kind: type[Alternatives], value: str | list[str]) -> Alternatives:
-    return kind(value if isinstance(value, str) else "|".join(value))
+        yield msgspec.convert({**inherited, **table, "name": name}, kind, dec_hook=Alternatives.decode)
 
 
 _KINDS = {module.__name__.split(".")[-2]: module.LANGUAGE for module in catalog.modules("language")}

@@ -4,7 +4,6 @@ import functools
 import importlib
 import re
 import tomllib
-from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import ModuleType
 
@@ -30,6 +29,13 @@ PACKAGES = {each.name: each.packages for each in ECOSYSTEMS if each.packages}
 MANIFESTS = {entry.name: entry.manifests for each in ECOSYSTEMS for entry in each.toolchains}  # patterns for names
 
 
+def _phrase(meaning: str) -> re.Pattern[str]:
+    return re.compile("|".join(phrase for each in ECOSYSTEMS for phrase in each.phrases.get(meaning, ())), re.MULTILINE)
+
+
+PHRASES = Phrases(**{meaning: _phrase(meaning) for each in ECOSYSTEMS for meaning in each.phrases})
+
+
 def modules(part: str) -> list[ModuleType]:
     """Import one part of each ecosystem that has it: `modules("runners")` gives every `NAME/runners.py`."""
     having = [name for name in NAMES if (FOLDER / name / f"{part}.py").exists()]
@@ -42,8 +48,3 @@ def toolchains() -> list[Toolchain]:
     classes = {name: kind for module in modules("gates") for name, kind in module.TOOLCHAINS.items()}
     entries = [entry for each in ECOSYSTEMS for entry in each.toolchains]
     return [classes.get(entry.name, Toolchain)(**msgspec.structs.asdict(entry)) for entry in entries]
-
-
-def any_phrase(meaning: Callable[[Phrases], Iterable[str]]) -> re.Pattern[str]:
-    """Join every ecosystem's phrases of one meaning into one pattern."""
-    return re.compile("|".join(phrase for each in ECOSYSTEMS for phrase in meaning(each.phrases)), re.MULTILINE)

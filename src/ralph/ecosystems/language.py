@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from ralph.commands.patterns import NEVER, Alternatives
 from ralph.ecosystems.syntax import lines, reader, trees
-from ralph.ecosystems.syntax.build_files import NEVER, Alternatives, BuildFile
+from ralph.ecosystems.syntax.build_files import BuildFile
 from ralph.ecosystems.syntax.captures import Code
 from ralph.ecosystems.syntax.mutation import Mutations
 from ralph.ecosystems.syntax.outline import Body
@@ -58,7 +59,6 @@ class Language(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     suppressions: Alternatives = NEVER  # comments and annotations that silence a tool
     reaching_out: Alternatives = NEVER  # test code that can change what happens in other test files
     manifests: Mapping[str, tuple[str, ...]] = {}  # files that list dependencies, each with its keys for test runners
-    script_files: tuple[str, ...] = ()  # JSON files with named commands under `scripts` or `tasks`
     build_files: tuple[BuildFile, ...] = ()
     tools: tuple[Tool, ...] = ()
     sections: Mapping[str, str] = {}  # patterns for `file:key` in files that tools share, each with its tool
@@ -101,7 +101,9 @@ class Language(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
         """Reduce a file to what it does when it runs. Layout, comments, imports, types and its version are left out."""
         text = "" if path.endswith(self.type_files) else _VERSION.sub(r"\1 0", text)
         tree = self.parse(path, text)
-        return tuple(trees.tokens(tree, f"{_INERT}|{self.inert}") if tree else lines.without(text, "comment").split())
+        if tree is None:
+            return tuple(lines.without(text, "comment").split())
+        return tuple(trees.tokens(tree, f"{_INERT}|{self.inert}"))
 
     def respell(self, capture: Code) -> Words:
         """Spell a node that the query captures as `@custom`, because no template can say how it is read."""

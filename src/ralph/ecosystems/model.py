@@ -2,10 +2,13 @@
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from ralph.ecosystems.toolchain import Toolchain
+
+Phrase = re.Pattern[str]
 
 
 class _Table(Struct, frozen=True, forbid_unknown_fields=True):
@@ -67,16 +70,16 @@ class Adjustment(_Table, frozen=True):
     start: str = ""  # a probe that starts the program
 
 
-class Phrases(_Table, frozen=True):
-    """What the tools print, by its meaning."""
+class Phrases(NamedTuple):
+    """What the tools print, by its meaning. Each pattern joins the lists of that name in all ecosystems."""
 
-    nothing_to_check: tuple[str, ...] = ()  # a tool fails for want of tests, sources or a manifest
-    library_frame: tuple[str, ...] = ()  # the start of a line of a stack trace that is not in the project
-    cause: tuple[str, ...] = ()  # the cause of a failure, where the message that a runner reports is not
+    nothing_to_check: Phrase  # a tool fails for want of tests, sources or a manifest
+    library_frame: Phrase  # the start of a line of a stack trace that is not in the project
+    cause: Phrase  # the cause of a failure, where the message that a runner reports is not
     # These are found in the cause of a failed test. The first that is found decides; with none, it is an assertion.
-    assertion: tuple[str, ...] = ()
-    unloaded: tuple[str, ...] = ()  # a module or a name is lacking
-    error: tuple[str, ...] = ()  # something else was raised
+    assertion: Phrase
+    unloaded: Phrase  # a module or a name is lacking
+    error: Phrase  # something else was raised
 
 
 class Ecosystem(_Table, frozen=True, eq=False):
@@ -86,4 +89,4 @@ class Ecosystem(_Table, frozen=True, eq=False):
     packages: Packages | None = None
     toolchains: tuple[Toolchain, ...] = ()
     adjustments: tuple[Adjustment, ...] = ()
-    phrases: Phrases = Phrases()
+    phrases: dict[str, list[str]] = {}  # by a field of `Phrases`

@@ -5,9 +5,9 @@ import sys
 from collections import Counter
 from typing import Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from ralph.ecosystems import catalog
+from ralph.ecosystems.catalog import PHRASES
 from ralph.system.repo.trees import Entry
 from ralph.text import clip, plural, printable
 
@@ -17,10 +17,6 @@ MOST_DETAILS = 400
 MOST_NAMES = 500_000
 _LONGEST_NAME = 1000
 _LONGEST_CAUSE = 200
-_CAUSE = catalog.any_phrase(lambda phrases: phrases.cause)
-_ASSERTION = catalog.any_phrase(lambda phrases: phrases.assertion)
-_UNLOADED = catalog.any_phrase(lambda phrases: phrases.unloaded)
-_ERROR = catalog.any_phrase(lambda phrases: phrases.error)
 _TELLING_LINE = re.compile(r"^(?:E {3}(?=\S)|(?=\S*(?:[Ee]rror|Exception)(?: \[\w+\])?: )).*", re.MULTILINE)
 _NAMESAKE = re.compile(r" \(duplicate \d+\)$")
 _PARAMETERS = re.compile(r"(?<=\w)\[.*\]$| with data set .*|(?<=\w)\([^()]*\)(?:\[\d+\])*$")
@@ -84,23 +80,26 @@ class Lint(NamedTuple):
         return f"{self.file}: {self.message}"
 
 
-class RunnerReport:
+def _having(cases: dict[Case, Status], *statuses: str) -> list[Case]:
+    return [case for case, status in cases.items() if status in statuses]
+
+
+class RunnerReport(Struct):
     """Collects names as they are read, in bounded memory."""
 
-    def __init__(self) -> None:
-        self.from_runner = False
-        self.cases: dict[Case, Status] = {}
-        self.lints: Counter[Lint] = Counter()
-        self.details: dict[Case | Lint, str] = {}
-        self.excused: set[str] = set()  # the failures that did not fail the runner
-        self.causes: dict[Case, str] = {}
-        self.stopped = ""  # if a failure kept the runner from other tests: what it hides, and the cure
-        self._namesakes: Counter[tuple[Case, bool]] | None = None  # how many had each name, failed and not
+    from_runner: bool = False
+    cases: dict[Case, Status] = {}
+    lints: Counter[Lint] = field(default_factory=Counter)
+    details: dict[tuple[str, str], str] = {}
+    excused: set[str] = set()  # the failures that did not fail the runner
+    causes: dict[Case, str] = {}
+    stopped: str = ""  # if a failure kept the runner from other tests: what it hides, and the cure
+    _namesakes: Counter[tuple[Case, bool]] | None = None  # how many had each name, failed and not
 
     @property
     def has_failed(self) -> bool:
         """Whether it holds a failure that fails the runner."""
-        return any(status in RED and str(case) not in self.excused for case, status in self.cases.items())
+        return not self.excused.issuperset(map(str, _having(self.cases, *RED)))
 
     def number_namesakes(self) -> None:
         """Take the results from here on as those of one run, in which two of one name are two tests."""
@@ -118,12 +117,16 @@ class RunnerReport:
             return
         if status in RED:
             detail = COLOURS.sub("", detail)
-            cause = stated[0] if (stated := _CAUSE.search(detail)) else cause or cause_in(detail)
-            cause = _name(COLOURS.sub("", cause).strip().partition("\n")[0])
+            if stated := PHRASES.cause.search(detail):
+                cause = stated[0]
+            cause = _name(COLOURS.sub("", cause or cause_in(detail)).strip().partition("\n")[0])
             status = _kind_of_failure(cause, status) if name else "unloaded"
             self.causes[case] = self.causes.get(case) or sys.intern(cause[:_LONGEST_CAUSE])
             if detail.strip() and len(self.details) < MOST_DETAILS:
                 self.details.setdefault(case, sys.intern(printable(clip(detail.strip(), DETAIL_LIMIT))))
+        self._keep_worse(case, status)
+
+    def _keep_worse(self, case: Case, status: Status) -> None:
         self.cases[case] = max(status, self.cases.get(case, status), key=_WORST_LAST.index)
 
     def _numbered(self, case: Case, seen: Counter[tuple[Case, bool]], *, is_red: bool) -> Case:
@@ -142,7 +145,7 @@ class RunnerReport:
 
     def excuse_all(self) -> None:
         """Note that the runner was told to ignore failed tests."""
-        self.excused = {str(case) for case, status in self.cases.items() if status in RED}
+        self.excused = set(map(str, _having(self.cases, *RED)))
 
     def add_lint(self, file: str, line: str, message: str) -> None:
         lint = Lint(_name(file), re.sub(r"\bline \d+", "line N", _name(message)))
@@ -154,7 +157,7 @@ class RunnerReport:
         """Add what another reader found."""
         self.from_runner |= other.from_runner
         for case, status in other.cases.items():
-            self.cases[case] = max(status, self.cases.get(case, status), key=_WORST_LAST.index)
+            self._keep_worse(case, status)
         self.lints += other.lints
         self.details = other.details | self.details
         self.excused |= other.excused
@@ -171,7 +174,7 @@ class Result(Struct, frozen=True):
     from_runner: bool = False  # a test runner reported, if only that there are no tests
     cases: dict[Case, Status] = {}
     lints: dict[Lint, int] = {}
-    details: dict[Case | Lint, str] = {}  # for a test what went wrong, for a finding its lines
+    details: dict[tuple[str, str], str] = {}  # for a `Case` what went wrong, for a `Lint` its lines
     causes: dict[Case, str] = {}  # for every failed test one short line, which those with one cause share
     output: str = ""
     log: str = ""
@@ -185,15 +188,14 @@ class Result(Struct, frozen=True):
     @property
     def failures(self) -> list[Case | Lint]:
         """A finding of a linter that is content is no failure. A failed test always is."""
-        red: list[Case | Lint] = [case for case, status in self.cases.items() if status in RED]
-        return red if self.ok else [*red, *Counter(self.lints).elements()]
+        return [*self.failed, *Counter({} if self.ok else self.lints).elements()]
 
     @property
     def unexplained(self) -> bool:
         """Whether it failed as a whole, for a cause that has no name."""
         if self.timed_out or self.ok or self.empty:
             return self.timed_out
-        return all(str(failure) in self.excused for failure in self.failures)
+        return self.excused.issuperset(map(str, self.failures))
 
     @property
     def red(self) -> bool:
@@ -201,12 +203,21 @@ class Result(Struct, frozen=True):
 
     @property
     def passing(self) -> list[Case]:
-        return [case for case, status in self.cases.items() if status == "passed"]
+        return _having(self.cases, "passed")
+
+    @property
+    def skipped(self) -> list[Case]:
+        return _having(self.cases, "skipped")
+
+    @property
+    def failed(self) -> list[Case]:
+        """The tests that are red in any way."""
+        return _having(self.cases, *RED)
 
     @property
     def asserted(self) -> list[Case]:
         """The tests in which an assertion failed."""
-        return [case for case, status in self.cases.items() if status == "failed"]
+        return _having(self.cases, "failed")
 
     def shared_cause(self, case: Case) -> str:
         """Say why a test or its file failed, if other tests could well share that. An assertion is a test's own."""
@@ -218,10 +229,12 @@ class Result(Struct, frozen=True):
     def summary(self) -> str:
         if self.empty:
             return "nothing to check yet"
-        counts = Counter("failed" if status in RED else status for status in self.cases.values())
-        parts = [f"{counts[status]:,} {status}" for status in ("passed", "failed", "skipped") if counts[status]]
-        parts += [plural(sum(self.lints.values()), "finding")] if self.lints else []
-        parts += [self.trouble] if self.unexplained else []
+        groups = {"passed": self.passing, "failed": self.failed, "skipped": self.skipped}
+        parts = [f"{len(cases):,} {word}" for word, cases in groups.items() if cases]
+        if self.lints:
+            parts.append(plural(sum(self.lints.values()), "finding"))
+        if self.unexplained:
+            parts.append(self.trouble)
         return ", ".join(parts)
 
 
@@ -231,16 +244,16 @@ NOTHING = Result(empty=True)
 def cause_in(detail: str) -> str:
     """Find the line of a failure's text that names the exception, or else take the first."""
     first = detail.strip().partition("\n")[0]
-    telling = None if _ERROR.search(first) else _TELLING_LINE.search(detail)
+    telling = None if PHRASES.error.search(first) else _TELLING_LINE.search(detail)
     return telling[0].removeprefix("E   ") if telling else first
 
 
 def _kind_of_failure(cause: str, reported: Status) -> Status:
-    if reported == "failed" and _ASSERTION.search(cause):
+    if reported == "failed" and PHRASES.assertion.search(cause):
         return "failed"
-    if _UNLOADED.search(cause):
+    if PHRASES.unloaded.search(cause):
         return "unloaded"
-    return "errored" if _ERROR.search(cause) else reported
+    return "errored" if PHRASES.error.search(cause) else reported
 
 
 def _name(text: str) -> str:

@@ -4,18 +4,9 @@ import re
 from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ralph.commands.survey import Survey
-
-
-class Offer(Struct, frozen=True):
-    """How one toolchain would run one built-in gate, in the folder of a package."""
-
-    family: str
-    command: str
-    in_use: bool = True  # the project has set it up, so it is a gate even where none is named
-    missing: str = ""  # the tool that must be installed first
-    covers_nested: bool = True  # it also checks the packages in the folders below
 
 
 class Sign(Struct, frozen=True, forbid_unknown_fields=True):
@@ -44,11 +35,12 @@ class DefaultGate(Struct, frozen=True, forbid_unknown_fields=True):
     family: str
     command: str
     when: Condition = True
-    in_use: Condition = True
+    in_use: Condition = True  # the project has set it up, so it is a gate even where none is named
     tool: str = ""  # the program that it needs, if that is not its first word
     unless: Condition = False  # then it is not in use
     if_installed: bool = False  # without its tool, the next of the family applies
-    covers_nested: bool = True
+    covers_nested: bool = True  # it also checks the packages in the folders below
+    missing: str = ""  # once it is offered: the tool that must be installed first
 
 
 class Fill(Struct, frozen=True, forbid_unknown_fields=True):
@@ -71,25 +63,23 @@ class Toolchain(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     has_nested_packages: bool = False  # if not, the topmost manifest builds all that lies below it
     package_name: str = ""  # finds, in a manifest, the name by which other packages depend on this one
 
-    def offers(self, package: Survey) -> Iterable[Offer]:
-        """List the built-in gates of a package."""
-        found: dict[str, Offer] = {}
+    def offers(self, package: Survey) -> Iterable[DefaultGate]:
+        """List the built-in gates of a package, each with its command as it runs there and its conditions decided."""
+        found: dict[str, DefaultGate] = {}
         for gate in self.candidates(package):
             if gate.family not in found and self.holds(gate.when, package):
-                command = self.localise(package, self._filled(package, gate.command))
-                in_use = self.holds(gate.in_use, package) and not self.holds(gate.unless, package)
+                filled = re.sub(r"<(\w+)>", lambda name: self.words(package)[name[1]], gate.command)
+                command = self.localise(package, filled)
                 missing = self.missing(package, gate.tool or command.split()[0])
+                in_use = self.holds(gate.in_use, package) and not self.holds(gate.unless, package)
                 if not (missing and gate.if_installed):
-                    found[gate.family] = Offer(gate.family, command, in_use, missing, gate.covers_nested)
+                    found[gate.family] = replace(gate, command=command, in_use=in_use, missing=missing)
         return found.values()
 
     def candidates(self, package: Survey) -> Iterable[DefaultGate]:
         """List the gates that may apply to a package, the preferred ones first."""
         is_own = not self.needs_manifest or package.find(self.manifests)
         return self.gates if is_own and not self.holds(self.unless, package) else ()
-
-    def _filled(self, package: Survey, command: str) -> str:
-        return re.sub(r"<(\w+)>", lambda name: self.words(package)[name[1]], command)
 
     def holds(self, condition: Condition, package: Survey) -> bool:
         """Tell whether a package meets a condition."""

@@ -53,14 +53,15 @@ def widened(accepted: Accepted, red: Accepted, names: Sequence[str]) -> Accepted
     """Accept what is red; with `names`, only what contains one. The entries of a gate that did not run stay."""
     for name in names:
         if not any(name in gate or name in failure for gate in red for failure in red[gate]):
-            raise RalphError(
-                f"Nothing that is red has `{one_line(name)}` in its name.", "`ralph verify` lists what is."
-            )
+            problem = f"Nothing that is red has `{one_line(name)}` in its name."
+            raise RalphError(problem, "`ralph verify` lists what is.")
 
     def is_chosen(gate: str, failure: str) -> bool:
-        return not names or failure in accepted.get(gate, ()) or any(name in gate or name in failure for name in names)
+        is_named = any(name in gate or name in failure for name in names)
+        return is_named or not names or failure in accepted.get(gate, ())
 
-    return tidied({**accepted, **{gate: [each for each in red[gate] if is_chosen(gate, each)] for gate in red}})
+    chosen = {gate: [each for each in red[gate] if is_chosen(gate, each)] for gate in red}
+    return tidied({**accepted, **chosen})
 
 
 def failing(result: Result) -> list[str]:
@@ -77,7 +78,7 @@ def current(accepted: Sequence[str], result: Result) -> list[str]:
     if known.issuperset(accepted):
         return list(accepted)
     files = {case.file for case in result.cases}
-    red = [case for case in result.failures if isinstance(case, Case) and str(case) not in accepted]
+    red = [case for case in result.failed if str(case) not in accepted]
 
     def renamed(name: str) -> str:
         file, _, test = name.partition("::")

@@ -32,9 +32,8 @@ def with_checks(text: str, checks: Iterable[Check]) -> str:
     """Put these checks into a text, in place of those that it had."""
     entries = []
     for check in checks:
-        entry: dict[str, object] = {"name": check.name, "command": check.command, "required": check.required}
-        optional = {"paths": list(check.paths), "report": check.report, "timeout": check.timeout}
-        entries.append(entry | {key: value for key, value in optional.items() if value})
+        values = {key: getattr(check, key) for key in Check.__struct_fields__}
+        entries.append({key: value for key, value in values.items() if value or key == "required"})
     return write(text, "checks", entries)
 
 

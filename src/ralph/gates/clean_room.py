@@ -5,6 +5,8 @@ import functools
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
+from msgspec import Struct
+
 from ralph.gates.place import Site, Subject, Traces
 from ralph.system import artifacts, slots
 from ralph.system.repo.git import Git
@@ -36,7 +38,7 @@ class CleanRooms:
         supplies, checkout = self._supplies, subject.checkout
         with slots.first_free(self._pool(checkout.git)) as slot:
             folder = self._folders.setdefault(slot, Folder(slot, checkout, supplies.origin.root.name))
-            room = _Room(folder, supplies, subject, functools.partial(self._head, checkout.git))
+            room = _Room(folder, supplies, subject, self._head, folder.checkout.folder)
             try:
                 room.reset()
                 yield room
@@ -53,39 +55,35 @@ class CleanRooms:
         )
 
 
-class _Room:
-    def __init__(
-        self, place: Folder, supplies: Supplies, subject: Subject, head: Callable[[str], tuple[str, str]]
-    ) -> None:
-        self.folder = place.checkout.folder
-        self.env: Mapping[str, str] = {}
-        self._place = place
-        self._supplies = supplies
-        self._subject = subject
-        self._head = head
-        self._others: set[str] = set()
+class _Room(Struct):
+    place: Folder
+    supplies: Supplies
+    subject: Subject
+    head_for: Callable[[Git, str], tuple[str, str]]
+    folder: Path
+    env: Mapping[str, str] = {}
+    _others: set[str] = set()
 
     def reset(self) -> None:
         try:
             self._fill()
         except PermissionError:  # a gate has left a read-only folder
-            self._place.discard()
+            self.place.discard()
             self._fill()
-        if self._supplies.prepare(self._subject.defined.config, self.folder, self.env):
+        if self.supplies.prepare(self.subject.defined.config, self.folder, self.env):
             self.tidy()
 
     def tidy(self) -> Traces:
-        root, extra = self._place.root, self._subject.extra
-        is_changed, others = self._place.inspect()
-        rewrites = self._place.put_back(self._subject.tree) if is_changed else []
+        root, extra = self.place.root, self.subject.extra
+        is_changed, others = self.place.inspect()
+        rewrites = self.place.put_back(self.subject.tree) if is_changed else []
         local_files.place(root, extra)
-        new = [path for path in others if path not in self._others]
+        left_files = any(not artifacts.is_remade(root, path) for path in others if path not in self._others)
         self._others = set(others)
-        left_files = any(not artifacts.is_remade(root, path) for path in new)
         return Traces([change for change in rewrites if change.path not in extra], left_files)
 
     def _fill(self) -> None:
-        subject, place = self._subject, self._place
+        subject, place = self.subject, self.place
         dependencies_of = subject.dependencies_of or subject.tree
 
         @functools.cache
@@ -96,15 +94,15 @@ class _Room:
         self._arrange(subject.tree)
         care: Care = "fresh" if subject.fresh else "usual"
         programs = words(subject.defined.gates)
-        if self._supplies.dependencies.provide(place.checkout, dependencies_of, programs, care, before_install):
+        if self.supplies.dependencies.provide(place.checkout, dependencies_of, programs, care, before_install):
             self._arrange(subject.tree)
-        self._supplies.hide_from_git(place)
+        self.supplies.hide_from_git(place)
         local_files.place(place.root, subject.extra)
-        self.env = self._supplies.environment(dependencies_of, place.root, subject.defined.gates)
+        self.env = self.supplies.environment(dependencies_of, place.root, subject.defined.gates)
 
     def _arrange(self, tree: str) -> None:
-        others = self._place.show(tree, *self._head(tree))
-        self._others = self._supplies.clear(self._place, others, fresh=self._subject.fresh)
+        others = self.place.show(tree, *self.head_for(self.subject.checkout.git, tree))
+        self._others = self.supplies.clear(self.place, others, fresh=self.subject.fresh)
 
 
 def _head_for(git: Git, tree: str) -> tuple[str, str]:

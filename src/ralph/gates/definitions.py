@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -14,10 +15,11 @@ from ralph.commands.survey import Survey
 from ralph.config import Config
 from ralph.config.load import parse
 from ralph.config.section import Section
+from ralph.ecosystems.results import Result
 from ralph.errors import RalphError
 from ralph.gates import baseline, blocks, result_cache
 from ralph.gates.detection import detect
-from ralph.gates.detection.model import Detected, LeftOut, sentences
+from ralph.gates.detection.model import FAMILIES, Detected, LeftOut, needs, sentences
 from ralph.gates.gate import Gate
 from ralph.system import files, process
 from ralph.system.repo.checkout import Checkout
@@ -34,10 +36,15 @@ class Definitions(Struct, frozen=True):
     gates: tuple[Gate, ...]
     accepted: baseline.Accepted = {}
     remarks: tuple[str, ...] = ()  # on built-in gates that were asked for, and have nothing to check
-    left_out: tuple[
-        str, ...
-    ] = ()  # each names a check that the project has and Ralph does not run, with why and the cure
+    left_out: tuple[str, ...] = ()  # each names a check of the project that Ralph does not run, with why and the cure
     has_detected_service: bool = False  # the service in `config` is a dev server that the user did not declare
+
+    def accepted_for(self, gate: Gate) -> Sequence[str]:
+        return self.accepted.get(gate.name, ())
+
+    def unaccepted(self, gate: Gate, result: Result) -> Counter[str]:
+        """Count what is red at a gate and not accepted."""
+        return baseline.unaccepted(result, self.accepted_for(gate))
 
     def problems(self, folder: Path) -> list[RalphError]:
         """The required gates that cannot run for want of a tool."""
@@ -85,8 +92,7 @@ class DefinitionReader:
                 rules=_rebased(self._config.rules, filed.rules, wanted.rules),
             )
             defined = _define(config, found[blocks.FILE], self._checks, survey_of(checkout, tree), self._origin)
-            accepted = baseline.parse(found[baseline.FILE])
-            self._known[code] = replace(defined, accepted=accepted)
+            self._known[code] = replace(defined, accepted=baseline.parse(found[baseline.FILE]))
         return self._known[code]
 
     def _begin(self, checkout: Checkout) -> Config:
@@ -116,35 +122,36 @@ def survey_of(checkout: Checkout, tree: str) -> Survey:
 
 
 @functools.cache
-def _before_ralph(folder: Path) -> Survey | None:
+def _before_ralph(folder: Path) -> Survey:
     """Survey the project as it was before the commit that first declared gates, or as of HEAD if none has yet."""
     git = Git.find(folder)
-    if not git or not git.resolve("HEAD"):
+    if not git or not (head := git.resolve("HEAD")):
         return Survey.of_folder(folder)
     files = (str(folder / name) for name in (settings.FILE, blocks.FILE))
-    commits = git(
-        "log", "--format=%H", "--no-textconv", "-i", "-G", "RALPH:CHECKS:START|^\\[+quality", "HEAD", "--", *files
-    ).split()
-    first = commits[-1] if commits else ""
-    commit = (git.resolve(f"{first}^") or first) if first else git("rev-parse", "HEAD")
-    return Survey.of_tree(git, commit, folder)
+    declares = r"RALPH:CHECKS:START|^\[+quality"
+    commits = git("log", "--format=%H", "--no-textconv", "-i", "-G", declares, "HEAD", "--", *files).split()
+    if commits:
+        head = git.resolve(f"{commits[-1]}^") or commits[-1]
+    return Survey.of_tree(git, head, folder)
 
 
 def _define(config: Config, guide: bytes | None, checks: Sequence[str], project: Survey, origin: Path) -> Definitions:
     quality = config.quality
     declared = (*(blocks.checks((guide or b"").decode("utf-8-sig", "replace")) or ()), *quality.checks)
     gates = [Gate(**asdict(check)) for check in declared]
-    families = [name for name in quality.gates if name in detect.FAMILIES]
+    families = [name for name in quality.gates if name in FAMILIES]
     if families:
         gates += detect.named(project, families)
     idle = [name for name in families if not any(detect.stands_for(gate, name) for gate in gates)]
-    found = Detected(gates=())
+    found = Detected()
     if quality.detect:
         found = detect.detect(project, gates, quality.prepare, lambda: _before_ralph(origin))
     prepare = (*quality.prepare, *found.prepare) if gates or not quality.prepare else quality.prepare
     gates += [gate for gate in found.gates if not gate.missing]
     gates += [Gate(name=command, command=command) for command in checks]
-    left_out = [*(LeftOut.not_installed(gate) for gate in found.gates if gate.missing), *found.left_out]
+    cure = "Install the dependencies or activate the environment, and start again."
+    left_out = [LeftOut(gate.command, needs(gate.missing), cure) for gate in found.gates if gate.missing]
+    left_out += found.left_out
     services = quality.services or found.dev_servers
     if services != quality.services and len(services) > 1:
         cure = "Declare those that the app needs as `[[quality.services]]` in ralph.toml."
@@ -172,10 +179,10 @@ def _distinct(gates: Iterable[Gate]) -> Iterator[Gate]:
         first = by_command.setdefault(gate.command, gate)
         paths = first.paths and gate.paths and tuple(dict.fromkeys(first.paths + gate.paths))
         by_command[gate.command] = replace(first, required=first.required or gate.required, paths=paths)
-    seen: list[str] = []
+    seen: Counter[str] = Counter()
     for gate in by_command.values():
-        seen.append(gate.name)
-        number = seen.count(gate.name)
+        seen[gate.name] += 1
+        number = seen[gate.name]
         yield gate if number == 1 else replace(gate, name=f"{gate.name} ({number})")
 
 

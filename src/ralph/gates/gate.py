@@ -14,6 +14,7 @@ from ralph.ecosystems import vocabulary
 from ralph.system import artifacts
 
 _BUILT_INS = "set|source|exit|exec|eval|command|time|ulimit|umask|trap|shopt|type|read|builtin"
+_calls = functools.lru_cache(maxsize=256)(shell.calls)
 
 
 class Gate(Check, frozen=True):
@@ -72,10 +73,4 @@ class Gate(Check, frozen=True):
 
 
 def _is_installed(path: str) -> bool:
-    folders = (artifacts.by_name(f"{name}/") for name in path.split("/")[:-1])
-    return "venv/" in path or any(row and row.kind == "packages" for row in folders)
-
-
-@functools.lru_cache(maxsize=256)
-def _calls(command: str) -> list[Call]:
-    return shell.calls(command)
+    return "venv/" in path or any(artifacts.holds_packages(f"{name}/") for name in path.split("/")[:-1])

@@ -31,11 +31,14 @@ class Round(Struct, frozen=True):
     subject: Subject
     stage: GateStage
     only: Selection = EVERYTHING
-    surprising: Callable[[Gate, Result], bool] = lambda gate, result: False  # whether a failure gets a second run
+    surprising: Callable[[Gate, Result], object] = lambda gate, result: False  # if true, a failure gets a second run
     timeout: float | None = None  # in place of the gates' own
 
     def accepted(self, gate: Gate) -> Sequence[str]:
-        return self.subject.defined.accepted.get(gate.name, ())
+        return self.subject.defined.accepted_for(gate)
+
+    def is_surprised(self, gate: Gate, result: Result) -> bool:
+        return bool(result.red and self.surprising(gate, result))
 
 
 class GateRunner:
@@ -58,11 +61,8 @@ class GateRunner:
 
     def measure(self, subject: Subject, gates: Sequence[Gate]) -> dict[Gate, Result]:
         """Give the results of a verified tree, in which any failure that is not accepted is a surprise."""
-
-        def surprising(gate: Gate, result: Result) -> bool:
-            return bool(baseline.unaccepted(result, subject.defined.accepted.get(gate.name, ())))
-
-        return self.run(Round(subject, "tip" if subject.fresh else "baseline", surprising=surprising), gates)
+        stage: GateStage = "tip" if subject.fresh else "baseline"
+        return self.run(Round(subject, stage, surprising=subject.defined.unaccepted), gates)
 
     def run(self, round: Round, gates: Sequence[Gate]) -> dict[Gate, Result]:
         """Give each gate's result, and run those whose result is not known. Raises `SetupFailed`."""
@@ -90,21 +90,27 @@ class GateRunner:
         if round.stage in _CONFINED:
             return None
         memory = self._memory(round.subject)
-        whole = _key(replace(round, only=EVERYTHING), gate)
+        whole = _key(round.subject, gate)
         if whole not in memory and round.stage == "baseline" and (kept := self._load(round, gate)):
             memory[whole] = kept
-        found = (memory.get(key) for key in (whole, _key(round, gate)))
-        return next((known for known in found if known and _holds(known, round, gate)), None)
+        for key in whole, _key(round.subject, gate, round.only):
+            if (known := memory.get(key)) and _holds(known, round, gate):
+                return known
+        return None
 
     def remember(self, round: Round, gate: Gate, result: Result) -> None:
         """Keep a result. A failure that refuses a claim is not kept, since an outage may have caused it."""
         subject = round.subject
-        if round.stage not in _OF_VERIFIED_TREES and result.red and round.surprising(gate, result):
+        if round.stage not in _OF_VERIFIED_TREES and round.is_surprised(gate, result):
             return
         accepted = round.accepted(gate)
-        is_builder = gate.command in self._builders
-        known = Known(result, "run", frozenset(accepted), is_builder, subject.tree if subject.fresh else "")
-        self._memory(subject)[_key(round, gate)] = known
+        known = Known(
+            result=result,
+            accepted=frozenset(accepted),
+            left_files=gate.command in self._builders,
+            fresh_on=subject.tree if subject.fresh else "",
+        )
+        self._memory(subject)[_key(subject, gate, round.only)] = known
         if round.only or not (deciding := self._deciding(subject, gate)):
             return
         if result.flaky or result.rewrites or result.unexplained or baseline.unaccepted(result, accepted):
@@ -114,17 +120,19 @@ class GateRunner:
 
     def assume(self, subject: Subject, gate: Gate, result: Result) -> None:
         """Give a tree a result that nobody measured. It only ever serves as the base of a later change."""
-        round = Round(subject, "baseline")
-        known = Known(replace(result, flaky=(), rewrites={}), "assumed", frozenset(round.accepted(gate)))
-        self._memory(subject).setdefault(_key(round, gate), known)
+        known = Known(
+            result=replace(result, flaky=(), rewrites={}),
+            origin="assumed",
+            accepted=frozenset(subject.defined.accepted_for(gate)),
+        )
+        self._memory(subject).setdefault(_key(subject, gate), known)
 
     def doubt(self, subject: Subject, gates: Sequence[Gate]) -> bool:
         """Forget those results of a tree that came from disk, and tell whether there were any."""
         memory = self._memory(subject)
-        keys = {gate: _key(Round(subject, "baseline"), gate) for gate in gates}
-        kept = [gate for gate, key in keys.items() if key in memory and memory[key].origin == "disk"]
+        kept = [gate for gate in gates if (known := memory.get(_key(subject, gate))) and known.origin == "disk"]
         for gate in kept:
-            memory.pop(keys[gate], None)
+            memory.pop(_key(subject, gate), None)
             self._cache.discard(self._deciding(subject, gate))
         return bool(kept)
 
@@ -185,14 +193,14 @@ class GateRunner:
         failed = reruns.failed_tests(first) or round.only
         second = self._afresh(site, replace(round, only=failed), gate)
         seconds = second.seconds
-        if failed == round.only or len(second.cases) >= len(first.cases):
-            result = reruns.best_of(gate, first, second)
-        elif reruns.confirms(first, second):
+        was_narrower = failed != round.only and len(second.cases) < len(first.cases)
+        if was_narrower and reruns.confirms(first, second):
             result = first
         else:
-            second = self._afresh(site, round, gate)
+            if was_narrower:
+                second = self._afresh(site, round, gate)
+                seconds += second.seconds
             result = reruns.best_of(gate, first, second)
-            seconds += second.seconds
         # A rerun is taken for the work's own result, which that of the old tests is not.
         stage: GateStage = "cross-check" if round.stage == "cross-check" else "rerun"
         self._announce(round, gate, replace(result, seconds=seconds), stage=stage)
@@ -206,7 +214,7 @@ class GateRunner:
     def _once(self, site: Site, round: Round, gate: Gate) -> Result:
         subject = round.subject
         self._emit(GateStarted(gate.name, task=subject.task))
-        result, seconds = running.run(
+        result = running.run(
             replace(gate, timeout=round.timeout or gate.timeout),
             site.folder,
             subject.defined.config,
@@ -217,8 +225,8 @@ class GateRunner:
             confined=round.stage in _CONFINED,
         )
         if round.only:
-            self.short_seconds[gate.command] = seconds
-        return replace(result, seconds=seconds)
+            self.short_seconds[gate.command] = result.seconds
+        return result
 
     def _tidy(self, site: Site, gate: Gate | None, result: Result) -> Result:
         """Put back the tree's files, so that no gate sees what another did to them, and note that in the result."""
@@ -254,15 +262,14 @@ class GateRunner:
         self._emit(event)
 
 
-def _key(round: Round, gate: Gate) -> Hashable:
-    return gate.command, round.only, tuple(round.subject.extra), round.subject.defined.config.quality.prepare
+def _key(subject: Subject, gate: Gate, only: Selection = EVERYTHING) -> Hashable:
+    return gate.command, only, tuple(subject.extra), subject.defined.config.quality.prepare
 
 
 def _holds(known: Known, round: Round, gate: Gate) -> bool:
     if round.subject.fresh and known.fresh_on != round.subject.tree:
         return False
-    is_surprise = round.stage != "baseline" and known.result.red and round.surprising(gate, known.result)
-    if is_surprise or (round.stage != "baseline" and known.origin != "run"):
+    if round.stage != "baseline" and (known.origin != "run" or round.is_surprised(gate, known.result)):
         return False
     # With more failures accepted, a command that had stopped at one goes further.
     return known.result.ok or known.accepted.issuperset(round.accepted(gate))

@@ -17,15 +17,18 @@ def could_be_chance(result: Result) -> bool:
 
 def failed_tests(result: Result) -> Selection:
     """Select the tests that failed. If the gate failed as a whole, or they are very many, it selects everything."""
-    red = [case for case, status in result.cases.items() if status in RED]
+    red = result.failed
     if result.unexplained or len(red) > _MOST_NAMED:
         return EVERYTHING
-    return Selection(tuple(case.file for case in red if not case.name), tuple(case for case in red if case.name))
+    return Selection(
+        files=tuple(case.file for case in red if not case.name),
+        cases=tuple(case for case in red if case.name),
+    )
 
 
 def confirms(first: Result, second: Result) -> bool:
     """Tell whether every test that failed has failed again."""
-    return all(second.cases.get(case) in RED for case, status in first.cases.items() if status in RED)
+    return set(first.failed).issubset(second.failed)
 
 
 def best_of(gate: Gate, first: Result, second: Result) -> Result:
@@ -36,7 +39,11 @@ def best_of(gate: Gate, first: Result, second: Result) -> Result:
         return second if second.red else replace(second, flaky=(gate.name,))
     flaky = [case for case in first.passing if second.cases.get(case) in RED]
     flaky += [case for case in second.passing if first.cases.get(case) in RED]
-    cases = first.cases | second.cases | dict.fromkeys(flaky, "passed")
-    ok = second.ok or not (second.lints or any(status in RED for status in cases.values()))
-    details, causes = second.details | first.details, second.causes | first.causes
-    return replace(second, ok=ok, cases=cases, details=details, causes=causes, flaky=tuple(map(str, flaky)))
+    both = replace(
+        second,
+        cases=first.cases | second.cases | dict.fromkeys(flaky, "passed"),
+        details=second.details | first.details,
+        causes=second.causes | first.causes,
+        flaky=tuple(map(str, flaky)),
+    )
+    return replace(both, ok=second.ok or not (both.lints or both.failed))

@@ -11,13 +11,14 @@ import threading
 import time
 from collections.abc import Hashable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ralph import __version__
-from ralph.ecosystems.results import Case, Lint, Result
+from ralph.ecosystems.results import Result
 from ralph.system import files
 from ralph.system.repo import trees
 from ralph.system.repo.checkout import Checkout
@@ -68,20 +69,16 @@ class ResultCache:
         try:
             if time.time() - file.stat().st_mtime > LIFETIME_SECONDS:
                 return None
-            fields, accepted, left_files = msgspec.msgpack.decode(file.read_bytes())
+            return msgspec.msgpack.decode(file.read_bytes(), type=Known)
         except (FileNotFoundError, msgspec.DecodeError):
             return None
-        return Known(_decoded(fields), "disk", frozenset(accepted), left_files)
 
     def save(self, deciding: object, known: Known) -> None:
-        result = known.result
-        fields = {name: value for name, value in msgspec.structs.asdict(result).items() if not isinstance(value, dict)}
-        fields |= {"cases": list(result.cases.items()), "lints": list(result.lints.items())}
-        files.write(self._file(deciding), msgspec.msgpack.encode([fields, known.accepted, known.left_files]))
-        entries = list(os.scandir(self._folder))
-        if len(entries) > _MOST_FILES:
-            for entry in sorted(entries, key=_written)[: _MOST_FILES // 2]:
-                Path(entry).unlink(missing_ok=True)
+        files.write(self._file(deciding), msgspec.msgpack.encode(replace(known, origin="disk", fresh_on="")))
+        kept = list(self._folder.iterdir())
+        if len(kept) > _MOST_FILES:
+            for file in sorted(kept, key=_written)[: _MOST_FILES // 2]:
+                file.unlink(missing_ok=True)
 
     def discard(self, deciding: object) -> None:
         self._file(deciding).unlink(missing_ok=True)
@@ -100,15 +97,6 @@ def code_of(checkout: Checkout, tree: str, *, including: str = "") -> str:
     return trees.digest_without(checkout.git.shared, tree, frozenset(checkout.pinned - {including}))
 
 
-def _decoded(fields: dict[str, Any]) -> Result:
-    cases = {Case(*case): status for case, status in fields.pop("cases")}
-    lints = {Lint(*lint): count for lint, count in fields.pop("lints")}
-    rest: dict[str, Any] = {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}
-    return Result(cases=cases, lints=lints, **rest)
-
-
-def _written(entry: os.DirEntry[str]) -> float:
-    try:
-        return entry.stat().st_mtime
-    except FileNotFoundError:  # another worker has pruned it
-        return 0
+def _written(file: Path) -> int:
+    stamp = files.stamp(file)
+    return stamp[1] if stamp else 0  # another worker has pruned it

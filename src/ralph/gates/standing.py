@@ -1,7 +1,8 @@
 """How a tree does at the gates, whatever came before it: what is red, and what nobody checked."""
 
+import functools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
@@ -30,46 +31,49 @@ class Standing(Struct, frozen=True):
 
 
 def of(results: Mapping[Gate, Result], defined: Definitions) -> Standing:
-    accepted = {gate: defined.accepted.get(gate.name, ()) for gate in results}
     required = {gate: result for gate, result in results.items() if gate.required}
     passed = [gate for gate, result in results.items() if not (result.empty or result.red)]
     return Standing(
-        red=tuple(each for gate in required for each in _red(gate, results[gate], accepted[gate])),
+        red=tuple(each for gate in required for each in _red(gate, results[gate], defined)),
         passing=frozenset(str(case) for result in required.values() for case in result.passing),
-        accepted=tuple(baseline.described({gate.name: accepted[gate] for gate in required})),
-        skipped=tuple(
-            str(case) for result in required.values() for case, status in result.cases.items() if status == "skipped"
-        ),
+        accepted=tuple(baseline.described({gate.name: defined.accepted_for(gate) for gate in required})),
+        skipped=tuple(str(case) for result in required.values() for case in result.skipped),
         passed_gates=frozenset(word for gate in passed for word in (gate.name, gate.command)),
         warnings=sum(sum(result.lints.values()) for result in results.values()),
         checked=any(not result.empty for result in required.values()),
-        summary="\n".join(_line(gate, result, accepted[gate]) for gate, result in results.items()),
+        summary="\n".join(_line(gate, result, defined) for gate, result in results.items()),
         unchecked=tuple(_unchecked(results, defined)),
     )
 
 
 def failure(gate: Gate, result: Result, what: Case | Lint | None, *, waivable: bool = False) -> Finding:
     """Make the finding for one failed test, one complaint of a linter or, for None, the gate as a whole."""
+    finding = functools.partial(Finding, gate.name, log=result.log, waivable=waivable)
     if what is None:
-        cure = f"Run `{gate.command}`, and fix what it reports."
-        message = f"`{gate.name}` {result.trouble}."
-        return Finding(gate.name, message, cure, result.output, result.log, waivable, rule="gate-fails")
+        return finding(
+            rule="gate-fails",
+            message=f"`{gate.name}` {result.trouble}.",
+            cure=f"Run `{gate.command}`, and fix what it reports.",
+            detail=result.output,
+        )
     detail = result.details.get(what, "")
     if isinstance(what, Lint):
         first = re.match(r"[0-9]{1,9}", detail)
-        cure, detail = "Fix it; do not suppress it.", detail and f"line {detail}"
-        line = int(first[0]) if first else 0
-        return Finding(gate.name, str(what), cure, detail, result.log, waivable, what.file, line, rule="lint")
-    return Finding(
-        gate.name,
-        f"{what} fails." if what.name else f"The tests in {what} cannot be loaded.",
-        "Make it pass, without weakening what it checks.",
-        detail or result.output,
-        result.log,
-        waivable,
+        return finding(
+            rule="lint",
+            message=str(what),
+            cure="Fix it; do not suppress it.",
+            detail=detail and f"line {detail}",
+            file=what.file,
+            line=int(first[0]) if first else 0,
+        )
+    return finding(
+        rule="fails",
+        message=f"{what} fails." if what.name else f"The tests in {what} cannot be loaded.",
+        cure="Make it pass, without weakening what it checks.",
+        detail=detail or result.output,
         file=what.file,
         test=what.name,
-        rule="fails",
         cause=result.shared_cause(what),
     )
 
@@ -110,18 +114,18 @@ def _unchecked(results: Mapping[Gate, Result], defined: Definitions) -> Iterator
         yield f"You have accepted {plural(len(accepted), 'failure')}: {listing(accepted, 3)}."
 
 
-def _red(gate: Gate, result: Result, accepted: Sequence[str]) -> Iterator[Finding]:
-    names = baseline.unaccepted(result, accepted)
+def _red(gate: Gate, result: Result, defined: Definitions) -> Iterator[Finding]:
+    names = defined.unaccepted(gate, result)
     if baseline.WHOLE in names:
         yield failure(gate, result, None)
     else:
         yield from (failure(gate, result, each) for each in dict.fromkeys(result.failures) if str(each) in names)
 
 
-def _line(gate: Gate, result: Result, accepted: Sequence[str]) -> str:
+def _line(gate: Gate, result: Result, defined: Definitions) -> str:
     notes = [result.summary or "passed"]
     if not gate.required:
         notes.append("optional")
-    if result.red and not baseline.unaccepted(result, accepted):
+    if result.red and not defined.unaccepted(gate, result):
         notes.append("the failures are old and accepted")
     return f"{gate.name} (`{gate.command}`): {'; '.join(notes)}"

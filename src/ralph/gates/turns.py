@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from ralph.system import interrupt
+from ralph.system import files, interrupt
 
 _POLL_SECONDS = 0.02
 
@@ -43,10 +43,6 @@ class Turns:
     def _locked(self, name: str, mode: int) -> Iterator[None]:
         self._folder.mkdir(parents=True, exist_ok=True)
         with (self._folder / name).open("a") as file:
-            while True:
-                try:
-                    fcntl.flock(file, mode | fcntl.LOCK_NB)
-                    break
-                except BlockingIOError:
-                    interrupt.sleep(_POLL_SECONDS)
+            while not files.try_lock(file, mode):
+                interrupt.sleep(_POLL_SECONDS)
             yield

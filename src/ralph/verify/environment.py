@@ -83,7 +83,7 @@ def _has_run(result: Result) -> bool:
 def _unaccepted(results: Mapping[Gate, Result], subject: Subject) -> dict[Gate, set[str]]:
     found = {}
     for gate, result in results.items():
-        names = baseline.unaccepted(result, subject.defined.accepted.get(gate.name, ()))
+        names = subject.defined.unaccepted(gate, result)
         if gate.required and names:
             found[gate] = set(names)
     return found

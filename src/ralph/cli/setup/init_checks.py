@@ -62,9 +62,8 @@ def offer_a_run(folder: Path) -> None:
     # These run in the user's own folder, where a hook of pre-commit would write its fixes.
     gates = [gate for gate in defined.gates if not gate.body.startswith("pre-commit ")]
     for number, gate in enumerate([*steps, *gates], 1):
-        result, seconds = running.run(gate, folder, defined.config, logs / f"{number}.log")
-        _show_result(gate, result, seconds)
-        results[gate] = result
+        results[gate] = running.run(gate, folder, defined.config, logs / f"{number}.log")
+        _show_result(gate, results[gate])
     for warning in standing.without_names({gate: results[gate] for gate in gates}):
         echo(WARN, warning)
     if any(result.red for result in results.values()):
@@ -83,9 +82,9 @@ def _show_checks(checks: Iterable[Check]) -> None:
     show(("  ", *row) for row in columns((check.name, dim(one_line(check.command))) for check in checks))
 
 
-def _show_result(gate: Gate, result: Result, seconds: float) -> None:
+def _show_result(gate: Gate, result: Result) -> None:
     named = f"named {plural(len(result.cases), 'test')}" if gate.kind == "tests" else ""
-    facts = dim(dotted(named, result.summary, f"{seconds:.1f} s"))
+    facts = dim(dotted(named, result.summary, f"{result.seconds:.1f} s"))
     if not result.red:
         echo(PASS, f"{gate.name} passed  ", facts)
     else:

@@ -12,7 +12,8 @@ _SERVICES = (github, gitlab, circleci)
 
 
 def jobs(project: Survey) -> list[CiJob]:
-    return [job for service in (*_SERVICES, other) for job in service.jobs(project)]
+    known = [job for service in _SERVICES for job in service.jobs(project)]
+    return known + [other.job_of(project, file) for file in project.find(other.FILES)]
 
 
 def required(project: Survey) -> list[CiJob]:

@@ -1,5 +1,6 @@
 """CircleCI."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from ralph.commands import shell
 from ralph.commands.ci.model import CiJob, Step, conditions, merged, variables
 from ralph.commands.shell import UNKNOWN
-from ralph.commands.survey import Survey, Table, as_list, as_table
+from ralph.commands.survey import Survey, Table, as_list, as_table, lookup
 
 _FILE = ".circleci/config.yml"
 FILES = re.escape(_FILE)
@@ -20,44 +21,38 @@ def jobs(project: Survey) -> Iterator[CiJob]:
     """Yield the jobs that the workflows run, or all jobs if there is no workflow."""
     document = project.table(_FILE)
     defined = as_table(document, "jobs")
-    workflows = [as_table(each) for each in as_table(document, "workflows").values()]
-    for workflow in workflows or [{"jobs": list(defined)}]:
-        yield from _jobs(document, workflow)
+    for workflow in as_table(document, "workflows").values() or [{"jobs": list(defined)}]:
+        yield from _jobs(document, as_table(workflow))
 
 
 def _jobs(document: Table, workflow: Table) -> Iterator[CiJob]:
-    for name, arguments in map(_use, as_list(workflow.get("jobs"))):
-        branches = as_table(merged(arguments.get("filters")).get("branches"))
+    for name, arguments in map(_use, as_list(workflow, "jobs")):
+        branches = as_table(merged(arguments.get("filters")), "branches")
         job = merged(as_table(document, "jobs").get(name, {"steps": [name]}))  # else it is an orb's
-        images = [as_table(each) for each in as_list(job.get("docker"))]
-        env = variables(images[0].get("environment") if images else None) | variables(job.get("environment"))
-        steps = list(_steps(document, job, arguments, _start(job), 0))
-        services = tuple(str(image.get("image")).partition(":")[0].rpartition("/")[2] for image in images[1:])
+        primary, *others = as_list(job, "docker") or [{}]
+        env = variables(lookup(primary, "environment")) | variables(job.get("environment"))
+        services = [str(lookup(image, "image")).partition(":")[0] for image in others]
         yield CiJob(
             file=_FILE,
             name=name,
-            steps=steps,
+            steps=list(_steps(document, job, arguments, _start(job))),
             env=env,
             conditions=conditions(arguments, ["filters"]) | conditions(workflow, ["triggers", "when", "unless"]),
             is_required=not ("triggers" in workflow or "only" in branches or branches.get("ignore") == "/.*/"),
-            services=services,
+            services=tuple(map(posixpath.basename, services)),
         )
 
 
 def _use(entry: object) -> tuple[str, Table]:
     """An entry of a list is a name, or a table with a name and its arguments."""
-    table = as_table(entry)
-    if not table:
-        return str(entry), {}
-    name, arguments = next(iter(table.items()))
-    if isinstance(arguments, str):
-        return name, {"command": arguments}
-    return name, merged(arguments)
+    for name, arguments in as_table(entry).items():
+        return name, {"command": arguments} if isinstance(arguments, str) else merged(arguments)
+    return str(entry), {}
 
 
 def _start(job: Table) -> str:
     """Find the folder in which the steps start: a job that checks out above its own folder works in a package."""
-    for entry in as_list(job.get("steps")):
+    for entry in as_list(job, "steps"):
         name, arguments = _use(entry)
         if name == "checkout" and "path" in arguments:
             return _in_project(str(job.get("working_directory", "")), "")
@@ -69,9 +64,9 @@ def _in_project(folder: str, start: str) -> str:
     return shell.moved("", below_checkout[1]) if below_checkout else shell.moved(start, folder)
 
 
-def _steps(document: Table, owner: Table, arguments: Table, start: str, depth: int) -> Iterator[Step]:
+def _steps(document: Table, owner: Table, arguments: Table, start: str, depth: int = 0) -> Iterator[Step]:
     """Yield the steps of a job or of a reusable command."""
-    values = {name: as_table(each).get("default") for name, each in as_table(owner, "parameters").items()}
+    values = {name: lookup(each, "default") for name, each in as_table(owner, "parameters").items()}
     values |= arguments
 
     def filled(text: object) -> str:
@@ -82,7 +77,7 @@ def _steps(document: Table, owner: Table, arguments: Table, start: str, depth: i
         return _PARAMETER.sub(value, str(text))
 
     commands = as_table(document, "commands")
-    for entry in as_list(owner.get("steps"))[:_MOST_STEPS]:
+    for entry in as_list(owner, "steps")[:_MOST_STEPS]:
         name, given = _use(entry)
         if name == "run":
             place = _in_project(filled(given.get("working_directory", ".")), start)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ralph.commands import shell
 from ralph.commands.ci.model import SECRET, CiJob, Step, conditions, variables
 from ralph.commands.shell import UNKNOWN
-from ralph.commands.survey import Survey, Table, as_list, as_table
+from ralph.commands.survey import Survey, Table, as_list, as_table, lookup
 
 FILES = r"\.(?:github|gitea|forgejo)/workflows/[^/]*\.ya?ml"
 _EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}", re.DOTALL)
@@ -31,14 +31,17 @@ def jobs(project: Survey) -> Iterator[CiJob]:
         is_pushed = push is not None and ("tags" not in push or push.keys() & {"branches", "branches-ignore"})
         is_required = bool(is_pushed or found.keys() & {"pull_request", "merge_group"})
         limits = [] if is_required else ["on: no push or pull request"]
-        yield from _jobs(
-            project, file, {}, CiJob(file=file, steps=[], conditions=frozenset(limits), is_required=is_required)
+        workflow = CiJob(
+            file=file,
+            conditions=frozenset(limits),
+            is_required=is_required,
         )
+        yield from _jobs(project, file, {}, workflow)
 
 
 def events(project: Survey, file: str) -> dict[str, Table]:
     """Give the events that start a workflow, each with its filters."""
-    triggers = project.table(file).get("on")
+    triggers = project.value(file, "on")
     if isinstance(triggers, dict):
         return {event: as_table(filters) for event, filters in triggers.items()}
     return {str(event): {} for event in as_list(triggers)}
@@ -52,12 +55,14 @@ def _jobs(project: Survey, file: str, inputs: Context, caller: CiJob) -> Iterato
         for row in _rows(as_table(table, "strategy", "matrix")):
             context = inputs | row | {"github.workspace": "."}
             system = _filled(table.get("runs-on", ""), context)
-            context["runner.os"] = "Windows" if "windows" in system else "macOS" if _MACOS.search(system) else "Linux"
+            context["runner.os"] = "macOS" if _MACOS.search(system) else "Linux"
+            if "windows" in system:
+                context["runner.os"] = "Windows"
             own = _settings(table, context)
             if own is None:
                 continue
             env = _env(workflow, context) | _env(table, context)
-            context |= {f"env.{key}": value for key, value in env.items()}
+            context |= _named("env", env)
             defaults = project.table(file, "defaults", "run") | as_table(table, "defaults", "run")
             steps = as_list(table.get("steps", {"uses": table.get("uses", "")}))[:_MOST_STEPS]
             job = CiJob(
@@ -86,11 +91,16 @@ def _rows(matrix: Table) -> list[Context]:
     first = rows[0] if rows else {}
     contexts = []
     for row in [*rows, *(first | row for row in included[:_MOST_ROWS])] or [{}]:
-        context = {f"matrix.{key}": value for key, value in row.items() if isinstance(value, str)}
-        for key, value in row.items():
-            context |= {f"matrix.{key}.{part}": text for part, text in as_table(value).items() if isinstance(text, str)}
+        context = _named("matrix", row)
+        for key in row:
+            context |= _named(f"matrix.{key}", as_table(row, key))
         contexts.append(context)
     return contexts
+
+
+def _named(scope: str, values: Table) -> Context:
+    """Give the texts among some values, under the names that they have in an expression."""
+    return {f"{scope}.{key}": value for key, value in values.items() if isinstance(value, str)}
 
 
 def _steps(project: Survey, defaults: Table, step: Table, context: Context, depth: int = 0) -> Iterator[Step]:
@@ -99,16 +109,18 @@ def _steps(project: Survey, defaults: Table, step: Table, context: Context, dept
         return
     uses, given = str(step.get("uses", "")), as_table(step, "with")
     env = _env(step, context)
-    context = context | {f"env.{key}": value for key, value in env.items()}
+    context = context | _named("env", env)
     if uses.startswith("./") and depth < 2:
         folder = shell.moved("", uses)
         action = project.table(f"{folder}/action.yml") or project.table(f"{folder}/action.yaml")
         context |= _defaults(action) | _inputs(step, context)
-        for inner in as_list(as_table(action, "runs").get("steps"))[:_MOST_STEPS]:
+        for inner in as_list(action, "runs", "steps")[:_MOST_STEPS]:
             for each in _steps(project, {}, as_table(inner), context, depth + 1):
-                is_required = own.is_required and each.is_required
                 yield replace(
-                    each, env=env | each.env, conditions=own.conditions | each.conditions, is_required=is_required
+                    each,
+                    env=env | each.env,
+                    conditions=own.conditions | each.conditions,
+                    is_required=own.is_required and each.is_required,
                 )
         return
     script = step.get("run") or given.get("run") or given.get("command") or ""
@@ -163,4 +175,4 @@ def _inputs(caller: Table, context: Context) -> Context:
 
 def _defaults(callee: Table) -> Context:
     inputs = as_table(callee, "inputs")
-    return {f"inputs.{name}": _filled(as_table(each).get("default"), {}) for name, each in inputs.items()}
+    return {f"inputs.{name}": _filled(lookup(each, "default"), {}) for name, each in inputs.items()}

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from ralph.commands.ci.model import SECRET, CiJob, Step, conditions, merged, variables
-from ralph.commands.survey import Survey, Table, as_list, as_table
+from ralph.commands.survey import Survey, Table, as_list, as_table, lookup
 
 _FILE = ".gitlab-ci.yml"
 FILES = re.escape(_FILE)
@@ -26,7 +26,7 @@ def jobs(project: Survey) -> Iterator[CiJob]:
         lines = _lines(document, [job.get("before_script"), job["script"]], 0)
         env = variables(document.get("variables")) | variables(job.get("variables")) | {"CI_PROJECT_DIR": "."}
         secrets = dict.fromkeys(as_table(job, "secrets"), SECRET)
-        services = [str(as_table(each).get("name", each)).partition(":")[0] for each in as_list(job.get("services"))]
+        services = [str(as_table(each).get("name", each)).partition(":")[0] for each in as_list(job, "services")]
         step = Step(script="\n".join(itertools.islice(lines, _MOST_LINES)), env=secrets)
         yield CiJob(
             file=_FILE,
@@ -42,10 +42,10 @@ def jobs(project: Survey) -> Iterator[CiJob]:
 def _document(project: Survey, file: str, depth: int) -> Table:
     own = project.table(file)
     if depth >= 2:
-        return dict(own)
+        return own
     included: Table = {}
-    for entry in as_list(own.get("include"))[:50]:
-        pattern = entry if isinstance(entry, str) else str(as_table(entry).get("local"))
+    for entry in as_list(own, "include")[:50]:
+        pattern = entry if isinstance(entry, str) else str(lookup(entry, "local"))
         for path in fnmatch.filter(project.find(r".*\.ya?ml"), pattern.lstrip("/")):
             included |= _document(project, path, depth + 1)
     return included | own
@@ -55,7 +55,7 @@ def _extended(document: Table, name: str, depth: int) -> Table:
     job = merged(document.get(name))
     inherited: Table = {}
     if depth < _DEEPEST:
-        for parent in as_list(job.get("extends"))[:10]:
+        for parent in as_list(job, "extends")[:10]:
             inherited |= _extended(document, str(parent), depth + 1)
     return inherited | job | {"variables": variables(inherited.get("variables")) | variables(job.get("variables"))}
 
@@ -64,12 +64,11 @@ def _is_left_out(job: Table) -> bool:
     """Tell whether a job may fail, deploys, or does not run for an ordinary change."""
     if job.get("allow_failure") == "true" or job.get("when") in ("manual", "never") or "environment" in job:
         return True
-    only = as_list(job.get("only"))
-    rules = [as_table(rule) for rule in as_list(job.get("rules"))]
-    if only and all(each in ("tags", "schedules") for each in only):
+    if (only := as_list(job, "only")) and all(each in ("tags", "schedules") for each in only):
         return True
+    rules = as_list(job, "rules")
     return bool(rules) and all(
-        rule.get("when") in ("manual", "never") or rule.get("if") == "$CI_COMMIT_TAG" for rule in rules
+        lookup(rule, "when") in ("manual", "never") or lookup(rule, "if") == "$CI_COMMIT_TAG" for rule in rules
     )
 
 
@@ -78,7 +77,8 @@ def _lines(document: Table, node: object, depth: int) -> Iterator[str]:
     if isinstance(node, str):
         yield node
     elif isinstance(node, list) and depth <= _DEEPEST:
-        if len(node) == 2 and isinstance(node[0], str) and str(node[1]) in as_table(document.get(node[0])):
-            node = [document[node[0]][node[1]]]
+        match node:
+            case [str(job), str(key)] if key in as_table(document, job):
+                node = [document[job][key]]
         for item in node:
             yield from _lines(document, item, depth + 1)

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from ralph.commands import shell
 from ralph.commands.shell import Call
@@ -36,7 +35,7 @@ class CiJob(Struct, frozen=True, kw_only=True):
 
     file: str
     name: str = ""
-    steps: list[Step]
+    steps: list[Step] = []
     env: dict[str, str] = {}
     conditions: frozenset[str] = frozenset()
     is_required: bool = True
@@ -49,7 +48,7 @@ class CiJob(Struct, frozen=True, kw_only=True):
         known = {name: value for name, value in env.items() if "$" not in value}
         found = shell.calls(step.script, step.place, known, errexit=True)
         caveats = self.conditions | step.conditions
-        return [replace(call, env=(*env.items(), *call.env)).under(caveats=caveats) for call in found]
+        return [call.under(caveats=caveats, env=env) for call in found]
 
 
 def conditions(node: Table, keys: Iterable[str] = _CONDITIONS) -> frozenset[str]:
@@ -68,6 +67,6 @@ def merged(node: object, depth: int = 0) -> Table:
     table = as_table(node)
     inherited: Table = {}
     if depth < 4:
-        for parent in as_list(table.get("<<"))[:10]:
+        for parent in as_list(table, "<<")[:10]:
             inherited = merged(parent, depth + 1) | inherited
     return inherited | {key: value for key, value in table.items() if key != "<<"}

@@ -5,15 +5,10 @@ from collections.abc import Iterator
 
 from ralph.commands.ci.model import CiJob, Step, conditions, variables
 from ralph.commands.shell import UNKNOWN
-from ralph.commands.survey import Survey, as_list, as_table
+from ralph.commands.survey import Survey, as_list, as_table, lookup
 
 FILES = r"(?:\.(?:buildkite|woodpecker)/.+|\.travis|\.drone|\.woodpecker|azure-pipelines|bitbucket-pipelines)\.ya?ml"
 _COMMANDS = ("run", "script", "bash", "command", "commands", "entry")
-
-
-def jobs(project: Survey) -> Iterator[CiJob]:
-    for file in project.find(FILES):
-        yield job_of(project, file)
 
 
 def job_of(project: Survey, file: str) -> CiJob:
@@ -31,9 +26,11 @@ def _steps(node: object, outer: frozenset[str]) -> Iterator[Step]:
         if key in _COMMANDS and all(isinstance(each, str) for each in as_list(value)):
             for script in as_list(value):
                 yield Step(
-                    script=re.sub(r"\$\{\{.*?\}\}", UNKNOWN, script), env=variables(table.get("env")), conditions=inner
+                    script=re.sub(r"\$\{\{.*?\}\}", UNKNOWN, script),
+                    env=variables(table.get("env")),
+                    conditions=inner,
                 )
         elif key == "hooks":
-            yield from _steps([{"run": as_table(hook).get("id"), **as_table(hook)} for hook in as_list(value)], inner)
+            yield from _steps([{"run": lookup(hook, "id"), **as_table(hook)} for hook in as_list(value)], inner)
         elif key != "env":
             yield from _steps(value, inner)

@@ -102,10 +102,10 @@ class _CTestOutput(PrintedResults):
         super().finish()
         listed = {_plain(case.name) for case in self.statuses}
 
-        def identify(attributes: junit.Attributes) -> Case | None:
+        def identify(element: junit.Element) -> Case | None:
             """A mere list of tests, which CMake asks for as it builds, has no status."""
-            name = f"{attributes.get('classname')}.{attributes.get('name')}"
-            return self._locate(name) if "status" in attributes and _plain(name) not in listed else None
+            name = f"{element.get('classname')}.{element.get('name')}"
+            return self._locate(name) if "status" in element.attributes and _plain(name) not in listed else None
 
         for path in sorted(self.launch.scratch.glob("googletest/*.xml")):
             junit.read(path, self.report, identify)

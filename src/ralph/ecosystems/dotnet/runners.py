@@ -6,13 +6,13 @@ from collections import defaultdict
 from pathlib import Path
 
 from ralph.ecosystems.dotnet.gates import ON_TESTING_PLATFORM
-from ralph.ecosystems.results import Case, Status
-from ralph.ecosystems.runners import classes, junit
+from ralph.ecosystems.results import Status
+from ralph.ecosystems.runners import junit
+from ralph.ecosystems.runners.classes import ClassRunner
 from ralph.ecosystems.runners.launch import Launch
-from ralph.ecosystems.runners.runner import ResultReader, Runner
+from ralph.ecosystems.runners.runner import ResultReader
 from ralph.ecosystems.runners.wrapping import wrap
 
-_SUFFIXES = (".cs", ".fs", ".vb")
 _OUTCOMES: dict[str, Status] = {
     "Passed": "passed",
     "NotExecuted": "skipped",
@@ -22,31 +22,28 @@ _OUTCOMES: dict[str, Status] = {
 _BUILD_FILE = r".*\.(?:[cf]sproj|vbproj|props)"
 _TRX_WRITER = re.compile(r'(?i)"(?:(?P<xunit>xunit\.v3[\w.-]*)|(?P<other>MSTest(?:\.Sdk\S*)?|TUnit|\S*\.TrxReport))"')
 _THROUGH_VSTEST = re.compile(r"(?i)<TestingPlatformDotnetTestSupport>true|Sdk=.MSTest\.Sdk(?![^\0]*<UseVSTest>true)")
-_OWN_FOLDER = re.compile(r"""--results-directory[= ]["']?([^\s"';&|]+)""")
 
 
-class DotnetTest(Runner):
+class DotnetTest(ClassRunner):
     program = re.compile(r"\bdotnet test\b")
     manifests = ("*.sln", "*.slnx", "*.csproj")
+    suffixes = (".cs", ".fs", ".vb")
 
     def prepare(self, launch: Launch) -> ResultReader:
         folder = launch.scratch / "dotnet"
-        own = [str(Path(launch.place, name)) for name in _OWN_FOLDER.findall(launch.scripts)]
+        own = launch.named_paths("--results-directory")
         launch.env |= {"VSTestLogger": "trx", "VSTestResultsDirectory": str(folder)}
         if launch.mentions(r"dotnet test.* (?:--logger|-l)\b"):  # the option overrules the variable
             wrap(launch, "dotnet test", add=["--logger", "trx"])
         _ask_platform(launch, [] if own else ["--results-directory", str(folder)])
-        return _TrxReports(launch, [f"{place}/**/*.trx" for place in (glob.escape(str(folder)), *own)])
+        return _TrxReports(launch, patterns=[f"{place}/**/*.trx" for place in (glob.escape(str(folder)), *own)])
 
     def narrow(self, launch: Launch) -> None:
         names = []
-        for name, methods in classes.selected(launch, _SUFFIXES).items():
+        for name, methods in self.selected(launch).items():
             names += [f"{name}.{method}" for method in methods] or [name]
         if names:
             launch.env.setdefault("VSTestTestCaseFilter", "|".join(f"FullyQualifiedName~{name}" for name in names))
-
-    def holds(self, path: str, case: Case) -> bool:
-        return classes.holds(path, case, _SUFFIXES)
 
 
 def _ask_platform(launch: Launch, options: list[str]) -> None:
@@ -78,14 +75,14 @@ class _TrxReports(junit.ReportFiles):
         for element in junit.elements(path, "TestRun", "UnitTestResult", "UnitTest"):
             self.report.from_runner = True
             if element.tag == "UnitTestResult":
-                results[element.attributes.get("testId")].append(element)
+                results[element.get("testId")].append(element)
             elif method := element.child("TestMethod"):
-                for result in results.pop(element.attributes.get("id"), []):
-                    self._add(method.attributes.get("className", "").partition(",")[0], result)
+                for result in results.pop(element.get("id"), []):
+                    self._add(method.get("className").partition(",")[0], result)
 
     def _add(self, group: str, result: junit.Element) -> None:
-        name = result.attributes.get("testName", "").removeprefix(f"{group}.")  # xUnit gives the whole name
-        status = _OUTCOMES.get(result.attributes.get("outcome", ""), "errored")
+        name = result.get("testName").removeprefix(f"{group}.")  # xUnit gives the whole name
+        status = _OUTCOMES.get(result.get("outcome"), "errored")
         output = result.child("Output")
         error = output and output.child("ErrorInfo")
         detail = "\n".join(part.text for part in error.children) if error else ""

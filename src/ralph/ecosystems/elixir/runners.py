@@ -20,7 +20,7 @@ class MixTest(Runner):
         probing.brief(launch, "elixir")
         launch.probe("ralph_probe.exs")
         wrap(launch, "mix test", add=[*_FORMATTERS, "--max-failures", "1000000"], start="mix.sh")
-        return probing.Records(launch, "elixir")
+        return probing.Records(launch, probe="elixir")
 
     def narrow(self, launch: Launch) -> None:
         selected = {*launch.selected_sources("_test.exs"), *(case.file for case in launch.only.cases)}

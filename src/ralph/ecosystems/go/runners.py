@@ -1,14 +1,15 @@
 """`go test`, which names its tests in what it prints under `GOFLAGS=-v`."""
 
 import contextlib
+import functools
 import os
 import posixpath
 import re
-from functools import cached_property
 from pathlib import Path
 
 import msgspec
 
+from ralph.commands.survey import Survey
 from ralph.ecosystems.results import DETAIL_LIMIT, Case, Status
 from ralph.ecosystems.runners.launch import Launch
 from ralph.ecosystems.runners.runner import ResultReader, Runner
@@ -37,9 +38,8 @@ class GoTest(Runner):
         return _GoOutput(launch)
 
     def narrow(self, launch: Launch) -> None:
-        names = {
-            case.function for case in launch.only.cases if re.fullmatch(r"(?:Test|Example|Fuzz)\w*", case.function)
-        }
+        functions = (case.function for case in launch.only.cases)
+        names = {name for name in functions if re.fullmatch(r"(?:Test|Example|Fuzz)\w*", name)}
         selected = [path for path in launch.only.files if path.endswith("_test.go")]
         if any(not case.name for case in launch.only.cases) or not (names or selected):
             return
@@ -63,7 +63,7 @@ def _saved_flags() -> list[str]:
     if os.environ.get("GOFLAGS"):
         return []
     homes = (os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", Path.home() / "Library/Application Support")
-    saved = b"".join(files.read(Path(home, "go", "env")) or b"" for home in homes).decode(errors="replace")
+    saved = "".join(files.read_text(Path(home, "go", "env")) for home in homes)
     return re.findall(r"^GOFLAGS=(.*)", saved, re.MULTILINE)
 
 
@@ -79,12 +79,10 @@ class _GoOutput(ResultReader):
     _END = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$")
     _PACKAGE = re.compile(r"(ok  |FAIL|\?   )\t(\S+)")
 
-    def __init__(self, launch: Launch) -> None:
-        super().__init__(launch)
-        self._statuses: dict[str, Status] = {}
-        self._said: dict[str, str] = {}  # by test; without a name, what the compiler or `init` said
-        self._current = ""
-        self._by_package: dict[str, _GoOutput] = {}
+    _statuses: dict[str, Status] = {}
+    _said: dict[str, str] = {}  # by test; without a name, what the compiler or `init` said
+    _current: str = ""
+    _by_package: dict[str, ResultReader] = {}
 
     def feed(self, line: str) -> None:
         if line.startswith('{"') and '"Action"' in line:
@@ -106,30 +104,21 @@ class _GoOutput(ResultReader):
 
     def _feed_event(self, event: _GoEvent) -> None:
         """With `-json`, the same lines come in events. Packages run side by side, so each gets a reader of its own."""
-        if event.package not in self._by_package:
-            reader = self._by_package[event.package] = _GoOutput(self.launch)
-            reader.report, reader._modules = self.report, self._modules
+        reader = self._by_package.setdefault(event.package, _GoOutput(self.launch, self.report))
         if event.output:
-            self._by_package[event.package].feed(event.output.rstrip("\n"))
+            reader.feed(event.output.rstrip("\n"))
 
     def _close(self, package: str, *, failed: bool) -> None:
         self.report.from_runner = True
-        for name, status in self._statuses.items():
-            self._add(package, name, status)
         if failed and "failed" not in self._statuses.values():  # it did not compile, or died outside any test
-            self._add(package, "", "failed")
+            self._statuses[""] = "failed"
+        folder = _folder_of(package, self.launch.survey)
+        for name, status in self._statuses.items():
+            said = self._said.get(name, "")
+            self.report.add_case(folder, name, status, said, self._cause(name, said) if status == "failed" else "")
         self._statuses = {}
         self._said = {"": self._said.get("", "")}
         self._current = ""
-
-    def _add(self, package: str, name: str, status: Status) -> None:
-        folder = package
-        for module, place in self._modules:
-            if f"{package}/".startswith(f"{module}/"):
-                folder = posixpath.normpath(f"{place}/{package.removeprefix(module)}")
-                break
-        said = self._said.get(name, "")
-        self.report.add_case(folder, name, status, said, self._cause(name, said) if status == "failed" else "")
 
     def _cause(self, name: str, said: str) -> str:
         """A test fails with its subtests. A panic is printed once, after the last of them has ended."""
@@ -139,14 +128,22 @@ class _GoOutput(ResultReader):
         first = said.strip().partition("\n")[0]
         return first if name else re.sub(r"^\S+\.go:[\d:]+ ", "", first)
 
-    @cached_property
-    def _modules(self) -> list[tuple[str, str]]:
-        """Each module's path and folder, the longest path first."""
-        survey, modules = self.launch.survey, []
-        for path in survey.find(r"(?:.*/)?go\.mod"):
-            if declared := re.search(r'^module\s+"?([^\s"]+)', survey.text(path), re.MULTILINE):
-                modules.append((declared[1], posixpath.dirname(path) or "."))
-        return sorted(modules, key=lambda module: (-len(module[0]), len(module[1])))
+
+def _folder_of(package: str, survey: Survey) -> str:
+    for module, place in _modules(survey):
+        if f"{package}/".startswith(f"{module}/"):
+            return posixpath.normpath(f"{place}/{package.removeprefix(module)}")
+    return package
+
+
+@functools.lru_cache(maxsize=1)
+def _modules(survey: Survey) -> list[tuple[str, str]]:
+    """Each module's path and folder, the longest path first."""
+    modules = []
+    for path in survey.find(r"(?:.*/)?go\.mod"):
+        if declared := re.search(r'^module\s+"?([^\s"]+)', survey.text(path), re.MULTILINE):
+            modules.append((declared[1], posixpath.dirname(path) or "."))
+    return sorted(modules, key=lambda module: (-len(module[0]), len(module[1])))
 
 
 RUNNERS = (GoTest(),)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ralph.commands.survey import Survey, as_list
 from ralph.ecosystems import catalog
-from ralph.ecosystems.toolchain import DefaultGate, Offer, Sign, Toolchain
+from ralph.ecosystems.toolchain import DefaultGate, Sign, Toolchain
 
 _MANAGERS = {each.lock: each.program for each in catalog.PACKAGES["javascript"].managers}
 _MANAGERS |= {"pnpm-workspace.yaml": "pnpm", "bunfig.toml": "bun"}
@@ -33,7 +33,7 @@ _TEST_FILES = r"(?:.*[./_-])?test\.[cm]?js|test/.*\.[cm]?js"
 
 
 class NodeToolchain(Toolchain, frozen=True):
-    def offers(self, package: Survey) -> Iterable[Offer]:
+    def offers(self, package: Survey) -> Iterable[DefaultGate]:
         """List the checks in the order that decides their names, by which a baseline knows them."""
         return sorted(super().offers(package), key=lambda offer: _ORDER.index(offer.family))
 
@@ -78,7 +78,7 @@ class NodeToolchain(Toolchain, frozen=True):
 def manager(survey: Survey) -> str:
     """The package manager of a package, or of the workspace that it is in."""
     for place in survey.upwards():
-        declared = str(place.table("package.json").get("packageManager", "")).partition("@")[0]
+        declared = str(place.value("package.json", "packageManager")).partition("@")[0]
         if declared in _MANAGERS.values():
             return declared
         for lock, name in _MANAGERS.items():
@@ -95,15 +95,14 @@ def run_script(survey: Survey, script: str) -> str:
 
 def members(survey: Survey) -> list[Survey]:
     """The packages of the workspace whose root this is."""
-    listed = survey.table("pnpm-workspace.yaml").get("packages") or survey.table("package.json").get("workspaces")
+    listed = survey.value("pnpm-workspace.yaml", "packages") or survey.value("package.json", "workspaces")
     if isinstance(listed, dict):
         listed = listed.get("packages")
-    patterns = [posixpath.normpath(str(each)) for each in as_list(listed or survey.table("lerna.json").get("packages"))]
+    patterns = [posixpath.normpath(str(each)) for each in as_list(listed or survey.value("lerna.json", "packages"))]
     if not patterns:
         return []
     found = []
-    for manifest in survey.find(r".+/package\.json"):
-        folder = posixpath.dirname(manifest)
+    for folder in survey.folders(r".+/package\.json"):
         matching = [pattern for pattern in patterns if _matches(folder, pattern.removeprefix("!"))]
         if matching and not any(pattern.startswith("!") for pattern in matching):
             found.append(survey.at(posixpath.join(survey.place, folder)))

@@ -33,16 +33,15 @@ class NodeTests(Runner):
     program = re.compile(rf"\b(?:jest|vitest|mocha|playwright)\b|{_NODE_TEST}")
 
     def is_used(self, launch: Launch) -> bool:
-        return launch.has("package.json") or launch.mentions(
-            r"\b(?:node|npm|npx|pnpm|yarn|jest|vitest|mocha|playwright)\b"
-        )
+        programs = r"\b(?:node|npm|npx|pnpm|yarn|jest|vitest|mocha|playwright)\b"
+        return launch.has("package.json") or launch.mentions(programs)
 
     def prepare(self, launch: Launch) -> ResultReader:
         probing.brief(launch, "node")
         for name in "node-probe.cjs", "vitest.mjs", "playwright.cjs":
             launch.probe(name)
         ports = [value for name, value in launch.env.items() - os.environ.items() if name.endswith("_PORT")]
-        launch.write("node.ports", "".join(f"{port}\n" for port in ports))  # those of Ralph's own services
+        launch.write_list("node.ports", ports)  # those of Ralph's own services
         words = [f'--require="{launch.probe("node.cjs")}"']
         if launch.mentions(_NODE_TEST):
             reporter = launch.probe("node-test.cjs")
@@ -52,7 +51,7 @@ class NodeTests(Runner):
             if not launch.mentions("--test-reporter-destination"):
                 words.append("--test-reporter-destination=stdout")
         launch.add_options("NODE_OPTIONS", *words)
-        return probing.Records(launch, "node", has_namesakes=True)
+        return probing.Records(launch, probe="node", has_namesakes=True)
 
     def narrow(self, launch: Launch) -> None:
         probing.narrow(launch, "node", _SUFFIXES)
@@ -128,11 +127,10 @@ class DenoTest(Runner):
 
 
 class _DenoOutput(PrintedResults):
-    def __init__(self, launch: Launch) -> None:
-        super().__init__(launch)
-        self._file = ""
-        self._titles: list[str] = []  # of the test and the steps that are under way
-        self._in_output = self._in_errors = False
+    _file: str = ""
+    _titles: list[str] = []  # of the test and the steps that are under way
+    _in_output: bool = False
+    _in_errors: bool = False
 
     def feed(self, line: str) -> None:
         if marker := _DENO_OUTPUT.search(line):

@@ -5,7 +5,6 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from ralph.commands import shell
 from ralph.commands.scripts import EcosystemScripts, Script, each_of, lines, operands, option_values
 from ralph.commands.shell import Call
 from ralph.commands.survey import Survey, Table, as_list, as_table
@@ -26,8 +25,7 @@ def _read(here: Survey, call: Call) -> Script | None:
     words = call.words
     if words[:2] == ("bun", "test"):
         return None
-    for folder in option_values(words, *_FOLDERS):
-        here = here.at(shell.moved(here.place, folder))
+    here = here.entering(option_values(words, *_FOLDERS))
     filters = (*_FILTERS, "-w") if words[0] == "npm" else _FILTERS
     chosen = option_values(words, *filters)
     rest = operands(words, (*filters, *_FOLDERS))
@@ -47,11 +45,11 @@ def _read(here: Survey, call: Call) -> Script | None:
         matching = fnmatch.filter(scripts, name.strip("/^$").replace(".*", "*") + "*")
         return each_of(here, (f"pnpm run {each}" for each in matching))
     if name not in scripts:  # the other managers run an installed program by its name
-        return None if words[0] == "npm" else Script("", [Call((name, *arguments), here.place)], brings_tools=True)
+        installed = Call((name, *arguments), here.place)
+        return None if words[0] == "npm" else Script("", [installed], brings_tools=True)
     own = " ".join([str(scripts[name]), *map(shlex.quote, arguments)])
-    return Script(
-        name, lines(here, [scripts.get(f"pre{name}", ""), own, scripts.get(f"post{name}", "")]), brings_tools=True
-    )
+    commands = [scripts.get(f"pre{name}", ""), own, scripts.get(f"post{name}", "")]
+    return Script(name, lines(here, commands), brings_tools=True)
 
 
 def _read_orchestrated(here: Survey, call: Call) -> Script:
@@ -60,7 +58,7 @@ def _read_orchestrated(here: Survey, call: Call) -> Script:
     script = _across_workspace(here, names, option_values(call.words, *_FILTERS))
     tasks = here.table("turbo.json", "tasks") or here.table("turbo.json", "pipeline")
     tasks = tasks or here.table("nx.json", "targetDefaults")
-    needs = [str(need).lstrip("^") for name in names for need in as_list(as_table(tasks, name).get("dependsOn"))]
+    needs = [str(need).lstrip("^") for name in names for need in as_list(tasks, name, "dependsOn")]
     if script.calls and "build" in needs and "build" not in names:
         build = Call(("npx", call.words[0], "run", "build"), here.place)
         return Script(script.name, [build, *script.calls], only_delegates=True)
@@ -114,7 +112,7 @@ def _across_workspace(here: Survey, names: Sequence[str], filters: Sequence[str]
 
 
 def _is_chosen(member: Survey, pattern: str) -> bool:
-    names = (str(member.table("package.json").get("name")), member.place)
+    names = (str(member.value("package.json", "name")), member.place)
     return any(fnmatch.fnmatchcase(name, pattern.removeprefix("./").strip(".{}")) for name in names)
 
 
@@ -124,15 +122,12 @@ def _dev_server(package: Survey) -> str:
         calls, command = lines(package, [scripts.get(name, "")]), run_script(package, name)
         if not calls:
             continue
-        if _TAKES_A_PORT.match(calls[-1].text):
+        last = calls[-1]
+        if _TAKES_A_PORT.match(last.text):
             return f"{command} -- --port $PORT" if command.startswith("npm ") else f"{command} --port $PORT"
-        has_server = any(library in package.table("package.json", "dependencies") for library in _SERVER_LIBRARIES)
-        reads_the_port = any("env.PORT" in package.text(word.removeprefix("./")) for word in calls[-1].words)
-        if (
-            calls[-1].text == "react-scripts start"
-            or reads_the_port
-            or (has_server and calls[-1].words[0] != "concurrently")
-        ):
+        has_server = package.table("package.json", "dependencies").keys() & _SERVER_LIBRARIES
+        reads_the_port = any("env.PORT" in package.text(word.removeprefix("./")) for word in last.words)
+        if last.text == "react-scripts start" or reads_the_port or (has_server and last.words[0] != "concurrently"):
             return command
     return ""
 

@@ -7,11 +7,14 @@ import shlex
 from pathlib import Path
 
 from ralph.ecosystems.results import Case
-from ralph.ecosystems.runners import classes, junit, probing
+from ralph.ecosystems.runners import junit, probing
+from ralph.ecosystems.runners.classes import ClassRunner
 from ralph.ecosystems.runners.launch import Launch
-from ralph.ecosystems.runners.runner import ResultReader, Runner
+from ralph.ecosystems.runners.runner import ResultReader
 from ralph.ecosystems.runners.wrapping import wrap
 
+_SUFFIXES = (".java", ".kt", ".groovy", ".scala")
+_CLASS_FAILURES = ("classMethod", "initializationError", "executionError")
 _POM = r"(?:.*/)?pom\.xml"
 _OWN_PATTERNS = r"(?s)maven-surefire-plugin(?:(?!</plugin>).)*<(?:in|ex)clude"
 _FORK_DIED = re.compile(r"The forked VM terminated without properly saying goodbye|There was a timeout.* in the fork")
@@ -19,11 +22,12 @@ _RUN_BY_SUREFIRE = re.compile(r"Test\w*|\w*Test(?:s|Case)?")
 _BUILD_FILE = r"(?:.*/)?(?:[^/]*\.gradle(?:\.kts)?)"
 
 
-class Maven(Runner):
+class Maven(ClassRunner):
     """Maven's Surefire and Failsafe, which write JUnit reports unasked and take their settings from `MAVEN_OPTS`."""
 
     program = re.compile(r"(?i)\bmvn[wd]?\b")
     manifests = ("pom.xml",)
+    suffixes = _SUFFIXES
 
     def prepare(self, launch: Launch) -> ResultReader:
         launch.add_options("MAVEN_OPTS", "-Dsurefire.skipAfterFailureCount=0")
@@ -31,10 +35,11 @@ class Maven(Runner):
         goes_on = bool(launch.accepted or launch.only)
         if goes_on:
             launch.add_options("MAVEN_OPTS", "-Dmaven.test.failure.ignore=true")
-        return _MavenReports(launch, goes_on=goes_on)
+        patterns = _below(launch.survey.folders(_POM), "target/*-reports/TEST-*.xml")
+        return _MavenReports(launch, patterns=patterns, naming=_identify, goes_on=goes_on)
 
     def narrow(self, launch: Launch) -> None:
-        selected = classes.selected(launch, classes.JVM_SUFFIXES)
+        selected = self.selected(launch)
         # `test` overrules Surefire's patterns, so it would run a class that the gate leaves out.
         if (
             not selected
@@ -46,20 +51,13 @@ class Maven(Runner):
         may_be_empty = "-Dsurefire.failIfNoSpecifiedTests=false -DfailIfNoTests=false"
         launch.add_options("MAVEN_OPTS", f"-Dtest={','.join(tests)}", may_be_empty)
 
-    def holds(self, path: str, case: Case) -> bool:
-        return classes.holds(path, case, classes.JVM_SUFFIXES)
 
-
-class _MavenReports(junit.ReportFiles):
-    def __init__(self, launch: Launch, *, goes_on: bool) -> None:
-        modules = [posixpath.dirname(path) for path in launch.survey.find(_POM)]
-        patterns = [posixpath.join(glob.escape(each), "target/*-reports/TEST-*.xml") for each in modules]
-        super().__init__(launch, patterns, classes.identify)
-        self._goes_on = goes_on
+class _MavenReports(junit.ReportFiles, kw_only=True):
+    goes_on: bool
 
     def feed(self, line: str) -> None:
         if "Failed to execute goal" in line and "There are test failures" in line:
-            self._goes_on = False
+            self.goes_on = False
         elif re.match(r"\[INFO\] .* \.* ?SKIPPED$", line):
             self.report.stopped = "keeps Maven from the later modules. Take `testFailureIgnore` out of the pom."
         elif _FORK_DIED.search(line):
@@ -68,15 +66,16 @@ class _MavenReports(junit.ReportFiles):
 
     def finish(self) -> None:
         super().finish()
-        if self._goes_on:
+        if self.goes_on:
             self.report.excuse_all()
 
 
-class Gradle(Runner):
+class Gradle(ClassRunner):
     """Gradle, which an init script watches. Where that does not reach, its JUnit reports are read."""
 
     program = re.compile(r"(?i)\bgradlew?\b")
     manifests = ("*.gradle", "*.gradle.kts")
+    suffixes = _SUFFIXES
 
     def is_used(self, launch: Launch) -> bool:
         return not launch.lists_findings and super().is_used(launch)
@@ -94,24 +93,31 @@ class Gradle(Runner):
         for pattern in patterns:
             for old in launch.folder.glob(pattern):
                 old.unlink(missing_ok=True)
-        return _GradleReports(launch, patterns, classes.identify)
+        return _GradleReports(launch, patterns=patterns, naming=_identify)
 
     def narrow(self, launch: Launch) -> None:
         patterns = []
-        for name, methods in classes.selected(launch, classes.JVM_SUFFIXES).items():
+        for name, methods in self.selected(launch).items():
             patterns += [f"*{name}.{method}" for method in methods] or [f"*{name}*"]
         launch.write("gradle/tests", "\n".join(patterns))
-
-    def holds(self, path: str, case: Case) -> bool:
-        return classes.holds(path, case, classes.JVM_SUFFIXES)
 
 
 def _report_patterns(launch: Launch) -> list[str]:
     """A subproject has a build file or sources of its own. Those of other gates' folders are left alone."""
-    projects = {posixpath.dirname(path) for path in launch.survey.find(_BUILD_FILE)}
+    projects = set(launch.survey.folders(_BUILD_FILE))
     projects |= {path.partition("/src/")[0] for path in launch.survey.find(r".+/src/.*\.(?:java|kt|groovy|scala)")}
     own = [each for each in sorted(projects) if f"{each}/".startswith(posixpath.join(launch.place, ""))]
-    return [posixpath.join(glob.escape(each), "build/test-results/*/TEST-*.xml") for each in own]
+    return _below(own, "build/test-results/*/TEST-*.xml")
+
+
+def _below(folders: list[str], pattern: str) -> list[str]:
+    return [posixpath.join(glob.escape(folder), pattern) for folder in folders]
+
+
+def _identify(element: junit.Element) -> Case:
+    """Name a test in a report. A class that could not be set up is reported under a made-up name."""
+    group, name = element.get("classname"), element.get("name")
+    return Case(group or name, "" if name in (group, *_CLASS_FAILURES) else name)
 
 
 class _GradleReports(junit.ReportFiles):
@@ -120,7 +126,7 @@ class _GradleReports(junit.ReportFiles):
         super().read(path)
 
     def finish(self) -> None:
-        recorded = probing.Records(self.launch, "gradle", has_namesakes=True)
+        recorded = probing.Records(self.launch, probe="gradle", has_namesakes=True)
         recorded.finish()
         if recorded.report.from_runner:
             self.report = recorded.report
@@ -128,7 +134,7 @@ class _GradleReports(junit.ReportFiles):
             super().finish()
         if (self.launch.scratch / "gradle/ignored").exists():
             self.report.excuse_all()
-        elif self.report.has_failed and len(self._patterns) > 1:
+        elif self.report.has_failed and len(self.patterns) > 1:
             self.report.stopped = "may keep Gradle from other projects. Let the gate's own command start `./gradlew`."
 
 

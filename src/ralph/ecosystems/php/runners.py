@@ -23,7 +23,7 @@ class PHPUnit(Runner):
         settings = launch.write("php/ralph.ini", f'auto_prepend_file="{probe}"\n')
         # An empty entry stands for the folder that PHP was built with.
         launch.env["PHP_INI_SCAN_DIR"] = f"{launch.env.get('PHP_INI_SCAN_DIR', '')}{os.pathsep}{settings.parent}"
-        return _PHPUnitReports(launch, [f"{glob.escape(str(launch.scratch))}/php-*.xml"], _identify)
+        return _PHPUnitReports(launch, patterns=[f"{glob.escape(str(launch.scratch))}/php-*.xml"], naming=_identify)
 
     def narrow(self, launch: Launch) -> None:
         cases = [case for case in launch.only.cases if case.file.endswith(".php")]
@@ -47,11 +47,11 @@ class _PHPUnitReports(junit.ReportFiles):
             )
 
 
-def _identify(attributes: junit.Attributes) -> Case | None:
+def _identify(element: junit.Element) -> Case:
     """Pest puts the description after the file. PHPUnit stands in for a broken data provider with a test of no file."""
-    file = attributes.get("file", "").partition("::")[0]
-    group = attributes.get("classname", "")
-    return Case(file or group or ".", "::".join(filter(None, [group if file else "", attributes.get("name")])))
+    file = element.get("file").partition("::")[0]
+    group = element.get("classname")
+    return Case(file or group or ".", "::".join(filter(None, [group if file else "", element.get("name")])))
 
 
 RUNNERS = (PHPUnit(),)

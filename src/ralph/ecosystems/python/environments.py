@@ -1,14 +1,13 @@
 """Python's virtual environments, and what is installed in them."""
 
 import json
-import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph.commands.survey import Survey, Table, as_list, as_table
+from ralph.commands.survey import Survey, Table, as_list, as_table, lookup
 from ralph.ecosystems.model import Manager
 from ralph.system import files, process
 
@@ -40,14 +39,14 @@ def optional_sets(manifest: Table) -> list[OptionalSet]:
         for entry in as_list(entries):
             if isinstance(entry, str):
                 yield entry
-            elif (included := str(as_table(entry).get("include-group"))) not in seen:
+            elif (included := str(lookup(entry, "include-group"))) not in seen:
                 yield from expanded(groups.get(included), (*seen, included))
 
     extras = as_table(manifest, "project", "optional-dependencies") or as_table(poetry, "extras")
     found = [OptionalSet(True, name, list(expanded(entries))) for name, entries in extras.items()]
     found += [OptionalSet(False, name, list(expanded(entries))) for name, entries in groups.items()]
     for name, group in as_table(poetry, "group").items():
-        if as_table(group).get("optional"):
+        if lookup(group, "optional"):
             found.append(OptionalSet(False, name, list(as_table(group, "dependencies"))))
     return found
 
@@ -79,7 +78,7 @@ def editable_roots(sites: Iterable[Path], origin: Path) -> list[Path]:
     roots = []
     for site in sites:
         for pointer in (*site.glob("*.pth"), *site.glob("*.egg-link"), *site.glob("*editable*.py")):
-            for inside in mention.findall(os.fsdecode(files.read(pointer) or b"")):
+            for inside in mention.findall(files.read_text(pointer)):
                 named = Path(inside.lstrip("/"))
                 roots.append(named.parent if pointer.suffix == ".py" else named)  # a finder names the package itself
     return list(dict.fromkeys(roots))

@@ -2,7 +2,7 @@
 
 import fnmatch
 import importlib.util
-import posixpath
+import os
 import re
 import shlex
 import shutil
@@ -51,7 +51,7 @@ class PythonToolchain(Toolchain, frozen=True):
         has_targets = package.says(r"pyproject\.toml|setup\.cfg|\.?mypy\.ini", r"mypy\]\s*$[^\0]*?^files\s*=")
         return {
             "excluded": shlex.quote(",".join(dict.fromkeys(excluded))),
-            "sphinx": posixpath.dirname(min(package.find(r"docs?/(source/)?conf\.py"), default="")),
+            "sphinx": next(iter(package.folders(r"docs?/(source/)?conf\.py")), ""),
             "targets": "" if has_targets else " .",
         }
 
@@ -63,9 +63,9 @@ class PythonToolchain(Toolchain, frozen=True):
         if re.search(r"\b(?:tox|nox)\b", tests):  # they build the package for an environment of their own
             return []
         is_declared = package.says(r"setup\.py|pyproject\.toml", r"\b(?:ext[_-]modules|rust_extensions|cffi_modules)\b")
-        backend = str(package.table("pyproject.toml", "build-system").get("build-backend"))
+        backend = str(package.value("pyproject.toml", "build-system", "build-backend"))
         python = start(package, "python") or "python3"
-        name = package.table("pyproject.toml", "project").get("name")
+        name = package.value("pyproject.toml", "project", "name")
         if python.startswith("uv ") and name and (is_declared or _COMPILING_BACKEND.match(backend)):
             return [f"uv sync --quiet --inexact --reinstall-package {shlex.quote(str(name))}"]
         if not is_declared:
@@ -107,7 +107,7 @@ def start(survey: Survey, tool: str) -> str | None:
                 return " ".join(filter(None, [manager, "run", option, program]))
         for scripts in _SCRIPTS:
             if (place.folder / scripts / ("python" if is_built_in else tool)).exists():
-                return f"{survey.path_to(place.folder / scripts)}/{program}"
+                return f"{os.path.relpath(place.folder / scripts, survey.folder)}/{program}"
     with_python3 = program.replace("python", "python3", 1)
     if is_built_in:
         return with_python3 if shutil.which("python3") else None
@@ -123,7 +123,7 @@ def uv_option(survey: Survey, tool: str) -> str:
     """The option without which `uv run` would not install a tool: it leaves out extras and most groups."""
     manifest = survey.table("pyproject.toml")
     settings = as_table(manifest, "tool", "uv")
-    always = as_list(as_table(manifest, "project").get("dependencies")) + as_list(settings.get("dev-dependencies"))
+    always = as_list(manifest, "project", "dependencies") + as_list(settings, "dev-dependencies")
     default_groups = as_list(settings.get("default-groups", "dev"))
 
     def holds(requirements: list[str]) -> bool:
@@ -142,7 +142,7 @@ def _tests(survey: Survey, *, uses_pytest: bool) -> DefaultGate:
     tests = _test_files(survey)
     if not uses_pytest and "manage.py" in survey.paths:
         return DefaultGate("tests", "python manage.py test", tool="python")
-    if not uses_pytest and _are_for_unittest([survey.text(path) for path in tests]):
+    if not uses_pytest and _are_for_unittest("\n".join(map(survey.text, tests))):
         folder = tests[0].partition("/")[0]
         is_loose = folder in ("test", "tests") and f"{folder}/__init__.py" not in survey.paths
         command = f"unittest discover -s {folder}" if is_loose else "unittest"
@@ -158,24 +158,22 @@ def _tests(survey: Survey, *, uses_pytest: bool) -> DefaultGate:
 
 def _listed(survey: Survey, files: str, key: str) -> list[str]:
     """Read the items of a setting, which may go on over indented lines, from the first of some files that has it."""
-    settings = "\n".join(map(survey.text, survey.find(files)))
-    found = re.search(rf"(?m)^{key}\s*=(.*(?:\n[ \t]+.*)*)", settings)
+    found = re.search(rf"(?m)^{key}\s*=(.*(?:\n[ \t]+.*)*)", survey.texts(files))
     return re.findall(r"[^\s,]+", re.sub(r"#.*", "", found[1])) if found else []
 
 
-def _are_for_unittest(sources: list[str]) -> bool:
+def _are_for_unittest(sources: str) -> bool:
     """Tell whether unittest would find every test. To import `unittest.mock` says nothing about that."""
-    has_cases = any("TestCase" in text for text in sources)
-    return has_cases and not any(re.search(_ONLY_PYTEST_RUNS, text, re.MULTILINE) for text in sources)
+    return "TestCase" in sources and not re.search(_ONLY_PYTEST_RUNS, sources, re.MULTILINE)
 
 
 def _test_files(survey: Survey) -> list[str]:
     """The package's own tests: not those of the packages below it, nor the helper scripts of another language."""
-    if survey.find(_OTHER_MANIFESTS) and not survey.find(_MANIFESTS):
-        return survey.find(r"(?:tests?/)?(?:test_[^/]*|[^/]*_test)\.py")
-    nested = [posixpath.dirname(path) for path in survey.find(r".+/(?:pyproject\.toml|setup\.py|manage\.py)")]
+    nested = survey.folders(r".+/(?:pyproject\.toml|setup\.py|manage\.py)")
     if not survey.find(_MANIFESTS):
-        nested += [posixpath.dirname(path) for path in survey.find(rf".+/(?:{_MANIFESTS})")]
+        if survey.find(_OTHER_MANIFESTS):
+            return survey.find(r"(?:tests?/)?(?:test_[^/]*|[^/]*_test)\.py")
+        nested += survey.folders(rf".+/(?:{_MANIFESTS})")
     prefixes = tuple(f"{folder}/" for folder in nested if folder not in ("test", "tests"))
     return [path for path in survey.find(_TESTS) if not path.startswith(prefixes)]
 

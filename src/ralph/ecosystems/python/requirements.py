@@ -10,7 +10,7 @@ from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from ralph.commands.survey import as_list, as_table, parse
+from ralph.commands.survey import as_list, parse
 from ralph.ecosystems.python.environments import normal_name, optional_sets, search_path
 
 _MAIN = ("requirements.txt", "pyproject.toml")
@@ -74,7 +74,7 @@ def _read(path: str, text: str, wanted: Collection[str] = ()) -> list[Requiremen
     lines: list[object] = []
     if path == "pyproject.toml":
         manifest = parse(path, text)
-        lines += as_list(as_table(manifest, "project").get("dependencies"))
+        lines += as_list(manifest, "project", "dependencies")
         lines += (line for each in optional_sets(manifest) if each.name in wanted for line in each.requirements)
     elif re.fullmatch(r"[^/]*requirements[^/]*\.txt", path):
         lines += (re.split(r"(?:^|\s)(?:#|--|\\)", line)[0].strip() for line in text.splitlines())

@@ -11,7 +11,6 @@ from ralph.ecosystems.runners.runner import ResultReader, Runner
 
 # pytest expands this variable, which is set only where a test starts a pytest of its own.
 _REPORT = "pytest$PYTEST_CURRENT_TEST.junit"
-_OWN_REPORT = re.compile(r"""--junit-?xml[= ]["']?([^\s"';&|]+)""")
 _STOPS_EARLY = re.compile(
     r"((?i:pytest)\b[^;&|]*?)(?: (?:-x|--exitfirst|--maxfail[ =]\d+)(?!\S)|(?<= -[qv])x|(?<= -)x(?=[qvs]))"
 )
@@ -39,7 +38,7 @@ class Pytest(Runner):
             if launch.env.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD") and not _script_replaces_path(launch):
                 words += ["-p", "ralph_pytest"]
         launch.add_options("PYTEST_ADDOPTS", shlex.join(words))
-        return _PytestReports(launch)
+        return _PytestReports(launch, patterns=launch.named_paths("--junit-?xml"))
 
     def narrow(self, launch: Launch) -> None:
         probing.narrow(launch, "pytest", (".py",))
@@ -51,10 +50,7 @@ class Pytest(Runner):
 class _PytestReports(junit.ReportFiles):
     """Reads the report that Ralph asked for, and any that the command asks for in its place."""
 
-    def __init__(self, launch: Launch) -> None:
-        own = [str(Path(launch.place, name)) for name in _OWN_REPORT.findall(launch.scripts)]
-        super().__init__(launch, own)
-        self._taken: list[Path] = []
+    _taken: list[Path] = []
 
     def feed(self, line: str) -> None:
         if line.startswith("!!!") and " stopping after " in line:
@@ -90,7 +86,7 @@ class Unittest(Runner):
     def prepare(self, launch: Launch) -> ResultReader:
         probing.brief(launch, "unittest")
         _add_module(launch, "sitecustomize")
-        return probing.Records(launch, "unittest")
+        return probing.Records(launch, probe="unittest")
 
     def narrow(self, launch: Launch) -> None:
         probing.narrow(launch, "unittest", (".py",))

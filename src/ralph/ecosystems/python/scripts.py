@@ -2,11 +2,9 @@
 
 import re
 
-from msgspec.structs import replace
-
 from ralph.commands.scripts import EcosystemScripts, Script, each_of, embedded, lines, operands
 from ralph.commands.shell import Call
-from ralph.commands.survey import Survey, Table, as_list, as_table
+from ralph.commands.survey import Survey, as_list, as_table, lookup
 from ralph.ecosystems.python import gates, tox
 
 _SESSION = re.compile(r"(?ms)^@(?:nox\.)?session\b(?P<options>.*?)^def (?P<name>\w+)(?P<body>.*?)(?=^[^\s)#]|\Z)")
@@ -52,10 +50,10 @@ def _read_task(here: Survey, call: Call) -> Script | None:
     commands = _task_commands(tasks[name])
     others = [f"{starter} {each}" if each.split()[0] in tasks.keys() - {name} else each for each in commands]
     calls = lines(here, (" ".join([each, *arguments]) for each in others))
-    if as_table(tasks[name]).get("ignore_fail") in (True, "return_zero"):
+    if lookup(tasks, name, "ignore_fail") in (True, "return_zero"):
         calls = [each.under(["ignore_fail"]) for each in calls]
-    env = [(key, value) for key, value in as_table(as_table(tasks[name]).get("env")).items() if isinstance(value, str)]
-    return Script(name, [replace(each, env=(*env, *each.env)) for each in calls], brings_tools=starter.endswith("run"))
+    env = {key: value for key, value in as_table(tasks, name, "env").items() if isinstance(value, str)}
+    return Script(name, [each.under(env=env) for each in calls], brings_tools=starter.endswith("run"))
 
 
 def _task_commands(task: object) -> list[str]:
@@ -63,10 +61,9 @@ def _task_commands(task: object) -> list[str]:
         return [command for item in task for command in _task_commands(item)]
     if isinstance(task, str):
         return as_list(re.sub(r"\{args:?(.*?)\}", r"\1", task).strip())
-    table: Table = as_table(task)
-    command = table.get("cmd", "")
-    parts = [table.get(key, []) for key in ("deps", "sequence", "parallel", "composite", "ref", "shell")]
-    return _task_commands([*parts, " ".join(" ".join(map(str, as_list(command))).split())])
+    parts = [as_list(task, key) for key in ("deps", "sequence", "parallel", "composite", "ref", "shell")]
+    command = " ".join(map(str, as_list(task, "cmd")))
+    return _task_commands([*parts, " ".join(command.split())])
 
 
 def _list_tasks(here: Survey, file: str) -> dict[str, str]:

@@ -26,17 +26,19 @@ def read(here: Survey, call: Call) -> Script:
         condition = re.match(r"([\w,!{}.-]+): +(.*)", line)
         if not condition or set(re.findall(r"(?<![!\w])\w+", condition[1])) & set(names[0].split("-")):
             own.append(re.sub(r"^- *(.*)", r"\1 || true", _substituted(here, condition[2] if condition else line)))
-    source = "\n".join(map(here.text, here.find(FILES)))
     return Script(
-        "test" if names[0] == "py" else names[0], lines(here, own), source, is_isolated=True, brings_tools=True
+        name="test" if names[0] == "py" else names[0],
+        calls=lines(here, own),
+        source=here.texts(FILES),
+        is_isolated=True,
+        brings_tools=True,
     )
 
 
 def environments(here: Survey, file: str) -> dict[str, str]:
     listed, commands = _from_toml(here) or _from_ini(here)
-    return {
-        f"tox -e {name}": f"tox -e {name}" for name in (_in_any_python(each or "py") for each in (*listed, *commands))
-    }
+    calls = [f"tox -e {_in_any_python(name or 'py')}" for name in (*listed, *commands)]
+    return {call: call for call in calls}
 
 
 def _in_any_python(name: str) -> str:
@@ -56,7 +58,7 @@ def _substituted(here: Survey, line: str) -> str:
 def _from_ini(here: Survey) -> tuple[list[str], dict[str, list[str]]]:
     """Give the environments that run by default, and the commands of each."""
     parser = configparser.ConfigParser(interpolation=None, strict=False)
-    embedded = here.table("pyproject.toml", "tool", "tox").get("legacy_tox_ini", "")
+    embedded = here.value("pyproject.toml", "tool", "tox", "legacy_tox_ini") or ""
     try:
         parser.read_string(here.text("tox.ini") or str(embedded) or here.text("setup.cfg"))
     except configparser.Error:
@@ -82,15 +84,14 @@ def _from_toml(here: Survey) -> tuple[list[str], dict[str, list[str]]] | None:
         return None
     tables = {_DEFAULT: settings.get("env_run_base"), **as_table(settings, "env")}
     commands = {
-        name: [_line(command) for command in as_list(as_table(environment).get("commands"))]
-        for name, environment in tables.items()
+        name: [_line(command) for command in as_list(environment, "commands")] for name, environment in tables.items()
     }
-    return [name for name in as_list(settings.get("env_list")) if isinstance(name, str)], commands
+    return [name for name in as_list(settings, "env_list") if isinstance(name, str)], commands
 
 
 def _line(command: object) -> str:
     """A table among the words stands for the user's arguments, and may have a default."""
     words = []
     for word in as_list(command):
-        words += as_list(word.get("default")) if isinstance(word, dict) else [word]
+        words += as_list(word, "default") if isinstance(word, dict) else [word]
     return " ".join(map(str, words))

@@ -20,7 +20,7 @@ class RubyTests(Runner):
         else:
             launch.add_options("RUBYOPT", f"-r{probe}")
         launch.env["DISABLE_SPRING"] = "1"  # its server would outlive the gate, with this run's probe in it
-        return probing.Records(launch, "ruby", has_namesakes=True)
+        return probing.Records(launch, probe="ruby", has_namesakes=True)
 
     def narrow(self, launch: Launch) -> None:
         probing.narrow(launch, "ruby", (".rb",))

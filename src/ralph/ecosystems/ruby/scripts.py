@@ -16,11 +16,12 @@ _LIBRARY_TASKS = (
 
 def _read(here: Survey, call: Call) -> Script | None:
     """Say what `rake TASK` runs: the tasks that it needs, and then the commands in its block."""
-    text = "\n".join(map(here.text, here.find(r"Rakefile|(?:lib/tasks|rakelib|tasks)/[^/]*\.rake")))
+    text = here.texts(r"Rakefile|(?:lib/tasks|rakelib|tasks)/[^/]*\.rake")
     rake = "bundle exec rake" if "Gemfile" in here.paths else "rake"
-    name, *more = [word for word in operands(call.words) if "=" not in word] or ["default"]
-    if more:
-        return Script(" ".join([name, *more]), lines(here, (f"{rake} {each}" for each in (name, *more))))
+    names = [word for word in operands(call.words) if "=" not in word] or ["default"]
+    if len(names) > 1:
+        return Script(" ".join(names), lines(here, (f"{rake} {each}" for each in names)))
+    (name,) = names
     for library, usual, command in _LIBRARY_TASKS:
         defined = re.findall(rf"""{library}\.(?:new|create)[ (]*(?:[:"']([\w:]+))?""", text)
         if name in [each or usual for each in defined]:
@@ -30,7 +31,8 @@ def _read(here: Survey, call: Call) -> Script | None:
     for task in re.finditer(rf"{header}(?P<body>(?:\n+(?P=indent) +.*)*)", text, re.MULTILINE):
         needs = re.findall(r"\w+(?::\w+)*", re.sub(r"%[iw]|\bdo\b.*|[{#].*", "", task["needs"]))
         needs += re.findall(r"""Rake::Task\[[:"']([\w:]+)""", task["body"])
-        calls += lines(here, (f"{rake} {need}" for need in needs)) + embedded(here, task["needs"] + task["body"])
+        calls += lines(here, (f"{rake} {need}" for need in needs))
+        calls += embedded(here, task["needs"] + task["body"])
     return Script("test" if name == "default" else name, calls, text, brings_tools=True)
 
 

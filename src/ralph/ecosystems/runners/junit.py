@@ -11,29 +11,26 @@ from xml.parsers import expat
 from msgspec import Struct
 
 from ralph.ecosystems.results import Case, RunnerReport, Status, cause_in
-from ralph.ecosystems.runners.launch import Launch
 from ralph.ecosystems.runners.runner import ResultReader
 from ralph.text import clip
 
 _CHUNK = 2**16
-_FAILURES: dict[str, Status] = {"failure": "failed", "error": "errored"}
 _SOURCE_FILE = re.compile(r"\.(?:[cm]?[jt]sx?|py|rb|php|vue|svelte)$")
 
-Attributes = dict[str, str]
-Naming = Callable[[Attributes], Case | None]
+Naming = Callable[["Element"], Case | None]
 
 
-def identify(attributes: Attributes) -> Case | None:
+def identify(element: "Element") -> Case | None:
     """Name the test in a `<testcase>`."""
-    file, group, name = (attributes.get(key, "") for key in ("file", "classname", "name"))
+    file, group, name = map(element.get, ("file", "classname", "name"))
     if file.endswith(".py"):
-        return _identify_python(file, group, name, has_line="line" in attributes)
+        return _identify_python(file, group, name, has_line="line" in element.attributes)
     if file and group not in ("", file):
         return Case(file, f"{group}::{name}")
     if name != (file or group):
         return Case(file or group, name)
     # A file or class that did not load is named twice over. So is every test of CTest, and of jest-junit.
-    is_test = "status" in attributes or (" " in name and not _SOURCE_FILE.search(name))
+    is_test = "status" in element.attributes or (" " in name and not _SOURCE_FILE.search(name))
     return Case(".", name) if is_test else Case(name)
 
 
@@ -57,29 +54,33 @@ def read(
     """Add the tests of a report. `naming` leaves one out with None, and `place` corrects the name of its file."""
     for element in elements(path, "testcase", "testsuite", "testsuites"):
         report.from_runner = True
-        case = naming(element.attributes) if element.tag == "testcase" else None
+        case = naming(element) if element.tag == "testcase" else None
         if not case:
             continue
+        status: Status = "passed"
+        detail = cause = ""
         if failure := element.child("failure", "error"):
-            headline = failure.attributes.get("message", "").partition("\n")[0][:300]
+            status = "failed" if failure.tag == "failure" else "errored"
+            headline = failure.get("message").partition("\n")[0][:300]
             detail = failure.text if headline in failure.text else f"{headline}\n{failure.text}"
             cause = headline if headline and case.name else cause_in(failure.text)
-            kind = failure.attributes.get("type", "")
-            cause = cause if cause.startswith(kind) else f"{kind}: {cause}"
-            report.add_case(place(case.file), case.name, _FAILURES[failure.tag], detail, cause)
-        elif element.child("skipped") or element.attributes.get("status") in ("disabled", "notrun"):
-            report.add_case(place(case.file), case.name, "skipped")
-        else:
-            report.add_case(place(case.file), case.name, "passed")
+            if not cause.startswith(kind := failure.get("type")):
+                cause = f"{kind}: {cause}"
+        elif element.child("skipped") or element.get("status") in ("disabled", "notrun"):
+            status = "skipped"
+        report.add_case(place(case.file), case.name, status, detail, cause)
 
 
 class Element(Struct):
     """An element of an XML document. Of a long text, it keeps the start and the end."""
 
     tag: str
-    attributes: Attributes
+    attributes: dict[str, str]
     text: str = ""
     children: list["Element"] = []
+
+    def get(self, attribute: str) -> str:
+        return self.attributes.get(attribute, "")
 
     def child(self, *tags: str) -> "Element | None":
         """Find the first element right inside this one that has one of these tags."""
@@ -125,13 +126,13 @@ def _abridged(path: Path) -> Iterator[str]:
                 yield re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "", chunk)
 
 
-class ReportFiles(ResultReader):
+class ReportFiles(ResultReader, kw_only=True):
     """Reads the reports that match some globs, but for those that an earlier run left."""
 
-    def __init__(self, launch: Launch, patterns: Sequence[str], naming: Naming = identify) -> None:
-        super().__init__(launch)
-        self._naming = naming
-        self._patterns = patterns
+    patterns: Sequence[str]
+    naming: Naming = identify
+
+    def __post_init__(self) -> None:
         self._stale = self._written()
 
     def finish(self) -> None:
@@ -141,13 +142,13 @@ class ReportFiles(ResultReader):
 
     def read(self, path: Path) -> None:
         """Read one report."""
-        read(path, self.report, self._naming, lambda file: file.removeprefix(f"{self.launch.folder}/"))
+        read(path, self.report, self.naming, lambda file: file.removeprefix(f"{self.launch.folder}/"))
 
     def _written(self) -> dict[Path, int]:
         folder = self.launch.folder
-        times = {}
-        for pattern in self._patterns:
-            for name in sorted(glob.glob(os.path.expandvars(pattern), root_dir=folder, recursive=True)):  # noqa: PTH207
-                if (folder / name).is_file():
-                    times[folder / name] = (folder / name).stat().st_mtime_ns
-        return times
+        paths = [
+            folder / name
+            for pattern in self.patterns
+            for name in sorted(glob.glob(os.path.expandvars(pattern), root_dir=folder, recursive=True))  # noqa: PTH207
+        ]
+        return {path: path.stat().st_mtime_ns for path in paths if path.is_file()}

@@ -2,8 +2,9 @@
 
 import fnmatch
 import os
+import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 from ralph.commands.survey import Survey
 from ralph.ecosystems import catalog
 from ralph.ecosystems.results import EVERYTHING, Selection
+from ralph.system import files
 
 
 @dataclass(kw_only=True)
@@ -41,9 +43,9 @@ class Launch:
         return any(fnmatch.filter(self._names, each) for each in likely)
 
     @cached_property
-    def _names(self) -> set[str]:
+    def _names(self) -> list[str]:
         place = self.folder / self.place
-        return {entry.name for entry in os.scandir(place)} if place.is_dir() else set()
+        return os.listdir(place) if place.is_dir() else []  # noqa: PTH208
 
     def mentions(self, pattern: str | re.Pattern[str]) -> bool:
         """Say whether the command or a script behind it matches a regular expression."""
@@ -55,6 +57,11 @@ class Launch:
         `valued` is a pattern for the options that take the next word as their value.
         """
         return self.mentions(rf"\b{command}(?: +(?:{valued or '(?!)'}) +\S+| +-\S*)*+ +['\"]?[\w./$]")
+
+    def named_paths(self, pattern: str) -> list[str]:
+        """List the values of an option that names a file or a folder, as paths from `folder`."""
+        values = re.findall(rf"""{pattern}[= ]["']?([^\s"';&|]+)""", self.scripts)
+        return [str(Path(self.place, value)) for value in values]
 
     def selected_sources(self, *suffixes: str) -> list[str]:
         """The selected files that have one of these endings, as paths in `survey`."""
@@ -76,10 +83,13 @@ class Launch:
     def probe(self, name: str, folder: str = "") -> Path:
         """Copy a probe into the scratch folder, because a sandbox may hide the one that Ralph is in."""
         source = next(catalog.FOLDER.glob(f"*/probes/{name}"))
-        return self.write(str(Path(folder, name)), source.read_text(encoding="utf-8"))
+        return self.write(posixpath.join(folder, name), source.read_text(encoding="utf-8"))
+
+    def write_list(self, place: str, items: Iterable[str]) -> None:
+        """Write a file in the scratch folder that has an item on each line."""
+        self.write(place, "".join(f"{item}\n" for item in items))
 
     def write(self, place: str, text: str) -> Path:
         """Write a file in the scratch folder."""
-        (self.scratch / place).parent.mkdir(parents=True, exist_ok=True)
-        (self.scratch / place).write_text(text, encoding="utf-8", errors="surrogateescape")
+        files.create(self.scratch / place, text.encode(errors="surrogateescape"))
         return self.scratch / place

@@ -2,7 +2,6 @@
 
 import re
 
-from ralph.ecosystems.runners.launch import Launch
 from ralph.ecosystems.runners.runner import ResultReader
 
 
@@ -22,13 +21,10 @@ class Findings(ResultReader):
     _BELOW_FILE = re.compile(r"\s+(\d+):\d+\s+(error|warning)\s+(.+)")  # ESLint
     _BELOW_MESSAGE = re.compile(r"\s*--> (.+?):(?:cell \d+:)?(\d+):\d+$")  # rustc and ruff
 
-    def __init__(self, launch: Launch) -> None:
-        super().__init__(launch)
-        self._folder = f"{launch.folder}/"
-        self._heading = ""
+    _heading: str = ""
 
     def feed(self, line: str) -> None:
-        line = line.replace(self._folder, "")
+        line = line.replace(f"{self.launch.folder}/", "")
         if line.endswith(": too many errors"):
             self.report.stopped = "may hide others, since Go shows only ten errors of a package. Fix the failure."
         if below := self._BELOW_FILE.match(line):

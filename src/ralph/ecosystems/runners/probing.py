@@ -12,7 +12,6 @@ heard. These files have an item on each line:
 """
 
 import contextlib
-from collections.abc import Iterable
 
 import msgspec
 
@@ -25,8 +24,8 @@ from ralph.system import files
 def brief(launch: Launch, probe: str) -> None:
     """Tell a probe where it is, and which failures are accepted."""
     launch.env["RALPH_PROBE"] = str(launch.scratch)
-    _write_list(launch, f"{probe}.root", [str(launch.folder)])
-    _write_list(launch, f"{probe}.accepted", launch.accepted)
+    launch.write_list(f"{probe}.root", [str(launch.folder)])
+    launch.write_list(f"{probe}.accepted", launch.accepted)
 
 
 def narrow(launch: Launch, probe: str, suffixes: tuple[str, ...]) -> None:
@@ -36,18 +35,14 @@ def narrow(launch: Launch, probe: str, suffixes: tuple[str, ...]) -> None:
     paths += [case.file for case in cases if not case.name]
     if cases or paths:
         launch.is_partial = True
-        _write_list(launch, f"{probe}.files", paths)
-        _write_list(launch, f"{probe}.tests", (str(case) for case in cases if case.name))
+        launch.write_list(f"{probe}.files", paths)
+        launch.write_list(f"{probe}.tests", (str(case) for case in cases if case.name))
 
 
 def excused(launch: Launch, probe: str) -> set[str]:
     """Read which failures a probe kept from failing its runner."""
-    written = files.read(launch.scratch / f"{probe}.excused") or b""
-    return set(written.decode(errors="replace").split("\n")) & set(launch.accepted)
-
-
-def _write_list(launch: Launch, name: str, items: Iterable[str]) -> None:
-    launch.write(name, "".join(f"{item}\n" for item in items))
+    written = files.read_text(launch.scratch / f"{probe}.excused")
+    return set(launch.accepted).intersection(written.split("\n"))
 
 
 class _Record(msgspec.Struct):
@@ -58,19 +53,17 @@ class _Record(msgspec.Struct):
     cause: str = ""  # where it cannot be read from the detail
 
 
-class Records(ResultReader):
+class Records(ResultReader, kw_only=True):
     """Reads the results that a probe wrote. Some runners let several tests have one name."""
 
-    def __init__(self, launch: Launch, probe: str, *, has_namesakes: bool = False) -> None:
-        super().__init__(launch)
-        self._probe = probe
-        self._has_namesakes = has_namesakes
+    probe: str
+    has_namesakes: bool = False
 
     def finish(self) -> None:
-        self.report.excused = excused(self.launch, self._probe)
-        for path in sorted(self.launch.scratch.glob(f"{self._probe}-*.jsonl")):
+        self.report.excused = excused(self.launch, self.probe)
+        for path in sorted(self.launch.scratch.glob(f"{self.probe}-*.jsonl")):
             self.report.from_runner = True
-            if self._has_namesakes:
+            if self.has_namesakes:
                 self.report.number_namesakes()
             with path.open(encoding="utf-8", errors="replace") as lines:
                 for line in lines:

@@ -3,18 +3,19 @@
 import re
 from typing import Protocol
 
+from msgspec import Struct, field
+
 from ralph.ecosystems.results import DETAIL_LIMIT, RED, Case, RunnerReport, Status, cause_in
 from ralph.ecosystems.runners.launch import Launch
 
 LONGEST_LINE = 2000
 
 
-class ResultReader:
+class ResultReader(Struct, eq=False, dict=True):
     """Gathers one runner's results during one run. A subclass overrides the steps that it needs."""
 
-    def __init__(self, launch: Launch) -> None:
-        self.launch = launch
-        self.report = RunnerReport()
+    launch: Launch
+    report: RunnerReport = field(default_factory=RunnerReport)
 
     def feed(self, line: str) -> None:
         """Take a line of the command's output, without colours."""
@@ -29,11 +30,9 @@ class ResultReader:
 class PrintedResults(ResultReader):
     """Reads a runner that prints a test's result in one place and what it said in another."""
 
-    def __init__(self, launch: Launch) -> None:
-        super().__init__(launch)
-        self.statuses: dict[Case, Status] = {}
-        self.speaker: Case | None = None  # the test whose output is being printed
-        self._said: dict[Case, str] = {}
+    statuses: dict[Case, Status] = {}
+    speaker: Case | None = None  # the test whose output is being printed
+    _said: dict[Case, str] = {}
 
     def hear(self, line: str) -> None:
         """Keep a line of the speaker's output, if that has failed."""

@@ -93,9 +93,9 @@ class _CargoOutput(_RustOutput):
     _END = re.compile(r"(ok|FAILED|ignored)(?:$|, )")
     _OUTPUT = re.compile(r"---- (.+?)(?: \(line \d+\))? stdout ----$")
 
-    def __init__(self, launch: Launch) -> None:
-        super().__init__(launch)
-        self._file = self._crate = self._running = ""
+    _file: str = ""
+    _crate: str = ""
+    _running: str = ""
 
     def feed(self, line: str) -> None:
         if binary := self._BINARY.match(line):
@@ -122,8 +122,7 @@ class _CargoOutput(_RustOutput):
 
     def _in_workspace(self, file: str, binary: str) -> str:
         """Cargo names a file from its package. The compiler's list of sources names it from the workspace."""
-        sources = files.read(self.launch.folder / self.launch.place / f"{binary}.d") or b""
-        first = re.match(r".*?: (\S+)", sources.decode(errors="replace"))
+        first = re.match(r".*?: (\S+)", files.read_text(self.launch.folder / self.launch.place / f"{binary}.d"))
         return first[1] if first and first[1].endswith(f"/{file}") and not first[1].startswith("/") else file
 
 
@@ -147,7 +146,7 @@ class Nextest(Runner):
 class _NextestOutput(_RustOutput):
     """A retry replaces the try before it."""
 
-    _is_running = False
+    _is_running: bool = False
 
     def feed(self, line: str) -> None:
         if re.match(r"\s+(?:Starting \d+ tests? across|Summary \[)", line):
@@ -179,7 +178,7 @@ class _NextestOutput(_RustOutput):
         """The folder of each package."""
         survey = self.launch.survey
         manifests = survey.find(r"(?:.*/)?Cargo\.toml")
-        return {str(survey.table(path, "package").get("name")): posixpath.dirname(path) for path in manifests}
+        return {str(survey.value(path, "package", "name")): posixpath.dirname(path) for path in manifests}
 
 
 RUNNERS = (CargoTest(), Nextest())

@@ -7,16 +7,10 @@ from xml.etree import ElementTree
 
 from msgspec import Struct
 
+from ralph.commands.patterns import NEVER, Alternatives
 from ralph.ecosystems.syntax import lines
 
 _STRING = r"""(?:"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')"""
-
-
-class Alternatives(str):
-    """A regular expression, which a TOML file may give as a list of alternatives."""
-
-
-NEVER = Alternatives("(?!)")
 
 
 class BuildFile(Struct, frozen=True, forbid_unknown_fields=True):

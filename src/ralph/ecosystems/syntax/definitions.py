@@ -45,7 +45,9 @@ def declaration(code: Code, call: Code) -> Statement | None:
     if FUNCTION in title or title[:1] == ("{",):
         title = ()
     is_titled = bool(title) and is_string(title[0])
-    found = Statement("suite", code.lines[:1], name=title[0][1:-1] if is_titled and not title[1:] else " ".join(title))
+    found = Statement("suite", code.lines[:1], name=" ".join(title))
+    if is_titled and len(title) == 1:
+        found.name = found.name[1:-1]
     if call.role == "test":
         found.kind, found.text = "test", code.text.encode()
     if functions := call.marks()["lambda"]:

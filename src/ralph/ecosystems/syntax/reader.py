@@ -17,9 +17,8 @@ if TYPE_CHECKING:
 def outline(tree: trees.Tree, language: Language) -> Body:
     """Read a whole file."""
     source = QueriedFile(tree, language, _body)
-    root = source.at(tree.root)
     try:
-        return root.read(root.children)
+        return _block(source.at(tree.root))
     finally:
         vars(source).clear()  # it and its nodes refer to each other, and the cycle collector is not told of so many
 

@@ -10,7 +10,7 @@ from ralph.commands.survey import Survey
 from ralph.commands.trace import CHECKS, Trace, Tracer
 from ralph.config.quality import Service
 from ralph.ecosystems import catalog, vocabulary
-from ralph.ecosystems.toolchain import Offer, Toolchain
+from ralph.ecosystems.toolchain import DefaultGate, Toolchain
 from ralph.gates.detection import packages
 from ralph.gates.detection.coverage import Coverage
 from ralph.gates.detection.model import FoundCheck
@@ -50,39 +50,47 @@ class Conventions:
                 found += [each for each in self._vetted(offer, place, toolchain.name) if not outer.has(each.trace)]
                 if not offer.covers_nested:
                     self.shallow.add((place, offer.family))
-            for candidate in found:
-                yield candidate
-                if candidate.in_use:
-                    outer.add(candidate.trace)
+            outer.add(each.trace for each in found if each.in_use)
+            yield from found
 
     def _add_task_runner(self) -> None:
         for program, file in _TASK_RUNNERS.items():
             if self._tracer.project.says(file, r"^test\s*:"):
-                offer = Offer("tests", f"{program} test", missing=self._tracer.project.lacks(program))
+                offer = DefaultGate("tests", f"{program} test", missing=self._tracer.project.lacks(program))
                 if task := self._vetted(offer, "", program):
-                    self.candidates = [
-                        *(each for each in self.candidates if each.family != "tests" or each.place),
-                        *task,
-                    ]
+                    others = [each for each in self.candidates if each.family != "tests" or each.place]
+                    self.candidates = others + task
                 return
 
-    def _vetted(self, offer: Offer, place: str, label: str) -> list[FoundCheck]:
+    def _vetted(self, offer: DefaultGate, place: str, label: str) -> list[FoundCheck]:
         """Give the offer itself, or what remains of its script without the parts that must not run."""
         trace = self._tracer.follow(offer.command, place)[-1]  # of a chain, the last command is the check
         if not trace.script or not (trace.objection or splits(trace)):
-            trace = replace(trace, family=trace.family if trace.family in CHECKS else offer.family)
-            whole = FoundCheck(family=offer.family, command=offer.command, trace=trace, label=label)
-            return [replace(whole, in_use=offer.in_use, missing=offer.missing)]
+            whole = FoundCheck(
+                family=offer.family,
+                command=offer.command,
+                trace=trace if trace.family in CHECKS else replace(trace, family=offer.family),
+                label=label,
+                in_use=bool(offer.in_use),
+                missing=offer.missing,
+            )
+            return [whole]
         picker = Picker(self._tracer)
-        picker.add(trace, {})
-        self.refused += picker.refused if offer.in_use else []
-        return [replace(pick, label=label, in_use=offer.in_use) for pick in picker.picks if pick.family != "build"]
+        picker.add(trace)
+        if offer.in_use:
+            self.refused += picker.refused
+        return [
+            replace(pick, label=label, in_use=bool(offer.in_use)) for pick in picker.picks if pick.family != "build"
+        ]
 
 
 def dev_servers(project: Survey) -> list[Service]:
     """List the dev servers of the packages, if the project has any page for them to serve."""
-    found = []
-    for place in dict.fromkeys(["", *packages.folders(project)]) if project.find(_PAGES) else ():
-        commands = [each.dev_server(project.at(place)) for each in vocabulary.scripts()]
-        found += [Service(name="web", command=in_folder(place, each), pages=("/",)) for each in commands if each]
-    return found
+    if not project.find(_PAGES):
+        return []
+    return [
+        Service(name="web", command=in_folder(place, command), pages=("/",))
+        for place in dict.fromkeys(["", *packages.folders(project)])
+        for each in vocabulary.scripts()
+        if (command := each.dev_server(project.at(place)))
+    ]

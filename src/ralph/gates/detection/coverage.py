@@ -5,7 +5,6 @@ import posixpath
 import re
 from collections.abc import Collection, Iterable
 
-from ralph.commands.programs import any_of
 from ralph.commands.shell import Call
 from ralph.commands.trace import Trace, Tracer
 from ralph.gates.detection.packages import contains
@@ -27,21 +26,21 @@ class Coverage:
         self._names = {""}  # of the scripts
         self._tools: list[Trace] = []
         self._spanning: list[Trace] = []  # those that stand for their whole family, in all the folders below
-        for trace in traces:
-            self.add(trace)
+        self.add(traces)
 
-    def add(self, trace: Trace) -> None:
-        self._calls += [each.call for each in trace.walk(certain=True)]
-        self._names |= {each.script.name for each in trace.walk() if each.script}
-        self._tools += trace.checking_tools
-        self._spanning += [each for each in trace.walk() if _spans_packages(each) or each.family == "unchanged"]
+    def add(self, traces: Iterable[Trace]) -> None:
+        for trace in traces:
+            self._calls += [each.call for each in trace.walk(certain=True)]
+            self._names |= {each.script.name for each in trace.walk() if each.script}
+            self._tools += trace.checking_tools
+            self._spanning += [each for each in trace.walk() if _stands_for_family(each)]
 
     def has(self, trace: Trace, *, exactly: bool = False) -> bool:
         """Tell whether a command would check nothing more. With `exactly`, a run with other options would."""
         call = trace.call
         if self._runs(call):
             return True
-        if exactly and (is_narrowed(self._tracer, call) or _spans_packages(trace)):
+        if exactly and (is_narrowed(self._tracer, call) or trace.spans_packages):
             return False
         if exactly and trace.script and trace.script.name not in self._names and trace.tool and trace.family == "tests":
             # The project gave this run a name of its own, so its options are taken to matter.
@@ -63,7 +62,7 @@ class Coverage:
         family = "tests" if wanted.family == "compile" else wanted.family  # tests build what they need
         if running.family != family or not contains(place, wanted_place):
             return False
-        if _spans_packages(running) or family == "unchanged":
+        if _stands_for_family(running):
             return True
         if not running.tool:
             return place == wanted_place
@@ -84,7 +83,7 @@ def traces_of(tracer: Tracer, gate: Gate) -> list[Trace]:
     family = gate.family or gate.kind
     if any(each.family == family or (family == "lint" and each.tool) for trace in traces for each in trace.walk()):
         return traces
-    return [*traces, Trace(Call(("true",), gate.folder), family, "", "")]
+    return [*traces, Trace(Call(("true",), gate.folder), family)]
 
 
 def paths_given(tracer: Tracer, call: Call) -> list[str]:
@@ -102,9 +101,9 @@ def paths_given(tracer: Tracer, call: Call) -> list[str]:
 
 def is_narrowed(tracer: Tracer, call: Call) -> bool:
     """Tell whether a command has an option that picks some of the tests, or builds them in a special way."""
-    options = any_of(tracer.programs.narrowing_options)
+    options = tracer.programs.narrowing_options
     return any(re.fullmatch(rf"{options}(?:=.*)?", word) for word in tracer.programs.core(call.words))
 
 
-def _spans_packages(trace: Trace) -> bool:
-    return bool(trace.script and trace.script.spans_packages)
+def _stands_for_family(trace: Trace) -> bool:
+    return trace.spans_packages or trace.family == "unchanged"

@@ -1,5 +1,6 @@
 """The gates that a project has set up, and the built-in ones that a user can ask for by name."""
 
+import itertools
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 
@@ -13,10 +14,8 @@ from ralph.ecosystems import catalog, vocabulary
 from ralph.gates.detection import from_ci, packages
 from ralph.gates.detection.conventions import Conventions, dev_servers
 from ralph.gates.detection.coverage import Coverage, traces_of
-from ralph.gates.detection.model import FAMILIES, Detected, FoundCheck, LeftOut
+from ralph.gates.detection.model import FAMILIES, Detected, FoundCheck, LeftOut, needs
 from ralph.gates.gate import Gate
-
-__all__ = ["FAMILIES", "as_gates", "detect", "named", "stands_for"]
 
 _ORDER = (*FAMILIES[:-1], "generated", "build", "tests")
 
@@ -25,7 +24,7 @@ def detect(
     project: Survey,
     declared: Sequence[Gate] = (),
     prepared: Sequence[str] = (),
-    earlier: Callable[[], Survey | None] = lambda: None,
+    earlier: Callable[[], Survey] | None = None,
 ) -> Detected:
     """Find the checks that CI runs and the conventional ones for what it leaves open, less those that are declared.
 
@@ -37,28 +36,24 @@ def detect(
     running = Coverage(tracer, (trace for gate in declared for trace in traces_of(tracer, gate)), usual.shallow)
     chosen = [each for each in _candidates(tracer, usual, learned) if not running.has(each.trace)]
     refused = [*learned.refused, *usual.refused]
-    if declared and chosen and (then := earlier()):
-        known = _checks_of(then)
-        refused[:0] = [(each.trace, _undeclared(each)) for each in chosen if _key(each) in known]
-        chosen = [each for each in chosen if _key(each) not in known]
+    if declared and chosen and earlier:
+        known = _checks_of(earlier())
+        refused[:0] = [(each.trace, _undeclared(each)) for each in chosen if each.key in known]
+        chosen = [each for each in chosen if each.key not in known]
     prepare = dict.fromkeys(step for each in chosen if not each.missing for step in _steps_before(project, each))
-    for trace in (
-        *(each.trace for each in chosen),
-        *(trace for step in (*prepared, *prepare) for trace in tracer.follow(step)),
-    ):
-        running.add(trace)
-    left_out = [LeftOut(file, reason) for file, reason in ci.unread(project).items()]
-    named_once: dict[
-        tuple[str, str], LeftOut
-    ] = {}  # the rows of a matrix run one command with many options or versions
+    running.add(each.trace for each in chosen)
+    running.add(trace for step in (*prepared, *prepare) for trace in tracer.follow(step))
+    left_out = {(file, ""): LeftOut(file, reason) for file, reason in ci.unread(project).items()}
     for trace, reason in refused:
         if not running.has(trace, exactly=True):
-            stem = re.sub(r" --.*|\d+\.\d+", "", " ".join(tracer.programs.core(trace.call.words)))
-            named_once.setdefault((trace.call.place, stem), LeftOut.of(trace, reason))
+            call = trace.call
+            # The rows of a matrix run one command with many options or versions.
+            stem = re.sub(r" --.*|\d+\.\d+", "", " ".join(tracer.programs.core(call.words)))
+            left_out.setdefault((call.place, stem), LeftOut(in_folder(call.place, call.text), reason))
     return Detected(
         gates=tuple(as_gates(project, chosen, taken=[gate.name for gate in declared])),
         prepare=tuple(prepare),
-        left_out=(*left_out, *named_once.values()),
+        left_out=tuple(left_out.values()),
         containers=tuple(dict.fromkeys(learned.containers)),
         dev_servers=tuple(dev_servers(project)),
     )
@@ -81,11 +76,14 @@ def as_gates(project: Survey, candidates: Iterable[FoundCheck], taken: Collectio
     gates: dict[str, Gate] = {}
     for each in sorted(_with_names(candidates, taken), key=lambda each: _ORDER.index(each.family)):
         package = packages.owner(each.place, folders)
-        command = in_folder(each.place, each.command)
-        paths = (f"/{package}/",) if package else ()
-        gates.setdefault(
-            command, Gate(name=each.name, command=command, paths=paths, family=each.family, missing=each.missing)
+        gate = Gate(
+            name=each.name,
+            command=in_folder(each.place, each.command),
+            paths=(f"/{package}/",) if package else (),
+            family=each.family,
+            missing=each.missing,
         )
+        gates.setdefault(gate.command, gate)
     return list(gates.values())
 
 
@@ -95,9 +93,9 @@ def _candidates(tracer: Tracer, usual: Conventions, learned: from_ci.CiChecks) -
     # A conventional check that can run is better than one from CI that cannot.
     runnable = {(each.place, each.family) for each in conventional if not each.missing}
     # The baseline knows gates by name, so one from CI takes that of the conventional check which it replaces.
-    names = {_key(each): each.name for each in reversed(conventional)}
+    names = {each.key: each.name for each in reversed(conventional)}
     chosen = [
-        replace(pick, name=names.get(_key(pick), ""))
+        replace(pick, name=names.get(pick.key, ""))
         for pick in learned.picks
         if not pick.missing or (pick.place, pick.family) not in runnable
     ]
@@ -117,17 +115,13 @@ def _candidates(tracer: Tracer, usual: Conventions, learned: from_ci.CiChecks) -
 
 
 def _undeclared(check: FoundCheck) -> str:
-    lack = f"needs `{check.missing}`, which is not installed, and " if check.missing else ""
+    lack = f"{needs(check.missing)}, and " if check.missing else ""
     return f"{lack}is not among the declared gates"
 
 
 def _checks_of(project: Survey) -> set[tuple[str, str, str]]:
     tracer = vocabulary.tracer(project)
-    return set(map(_key, _candidates(tracer, Conventions(tracer), from_ci.learn(tracer))))
-
-
-def _key(check: FoundCheck) -> tuple[str, str, str]:
-    return check.place, check.family, check.trace.tool
+    return {each.key for each in _candidates(tracer, Conventions(tracer), from_ci.learn(tracer))}
 
 
 def _steps_before(project: Survey, check: FoundCheck) -> Iterable[str]:
@@ -144,9 +138,11 @@ def _with_names(candidates: Iterable[FoundCheck], taken: Collection[str] = ()) -
     found: dict[str, FoundCheck] = {}
     for candidate in sorted(candidates, key=lambda each: not each.name):
         where = f" in {candidate.place}" if candidate.place else ""
-        stems = [candidate.family, f"{candidate.family}-{candidate.label}"]
-        stems += [f"{stems[1]}-{number}" for number in range(2, len(found) + len(taken) + 2)]
-        names = [candidate.name, *(stem + where for stem in stems)]
+        labelled = f"{candidate.family}-{candidate.label}"
+        names = itertools.chain(
+            [candidate.name, candidate.family + where, labelled + where],
+            (f"{labelled}-{number}{where}" for number in itertools.count(2)),
+        )
         name = next(name for name in names if name and name not in found and name not in taken)
         found[name] = replace(candidate, name=name)
     return list(found.values())

@@ -4,14 +4,13 @@ import re
 from collections import defaultdict
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from ralph.commands import ci, hooks, programs
-from ralph.commands.programs import any_of
 from ralph.commands.shell import Call
 from ralph.commands.trace import CHECKS, Trace, Tracer
 from ralph.gates.detection.coverage import is_narrowed, paths_given
-from ralph.gates.detection.model import FoundCheck
+from ralph.gates.detection.model import FoundCheck, needs
 from ralph.gates.detection.picking import Picker
 
 _SPECIAL = re.compile(
@@ -19,6 +18,7 @@ _SPECIAL = re.compile(
     r"|dev|valgrind|miri|saniti[sz]\w+|wasm\w*|cross|downstream|examples?|docs?|release|autofix|slow|stress)(?![a-z])"
 )
 _SHIPS = re.compile(r"(?i)release|deploy|publish|pages")
+_NO_CHECK = re.compile(r"setup|install|cache|report|upload|/init|/autobuild|(?:autofix|commit)-ci/")
 _MOST_OF_ONE_TOOL = 4
 
 
@@ -31,10 +31,9 @@ class CiChecks(Struct, kw_only=True):
     containers: list[str] = []  # those that the chosen tests have beside them
 
 
-class _Occurrence(Struct, frozen=True):
+class _Occurrence(FoundCheck, frozen=True, kw_only=True):
     """A check, as one job runs it."""
 
-    pick: FoundCheck
     job: ci.CiJob
     is_conditional: bool
     penalty: int  # how far this is from the way in which a developer would run the tool
@@ -42,19 +41,18 @@ class _Occurrence(Struct, frozen=True):
 
 def learn(tracer: Tracer) -> CiChecks:
     """Read every job that an ordinary change has to pass, and choose among their checks."""
-    found = CiChecks(mentioned={tracer.trace(call).tool for call in hooks.pre_commit_hooks(tracer.project).values()})
+    hooked = hooks.pre_commit_hooks(tracer.project).values()
+    found = CiChecks(mentioned={tracer.trace(call).tool for call in hooked})
     occurrences = [each for job in ci.required(tracer.project) for each in _read(tracer, job, found)]
     chosen = _choose(tracer, occurrences)
-    found.picks = [each.pick for each in chosen]
-    found.containers = [name for each in chosen if each.pick.family == "tests" for name in each.job.services]
-    found.refused[:0] = [(each.pick.trace, _why_not(each.pick)) for each in occurrences]
+    found.picks += chosen
+    found.containers = [name for each in chosen if each.family == "tests" for name in each.job.services]
+    found.refused[:0] = [(each.trace, _why_not(each)) for each in occurrences]
     return found
 
 
 def _why_not(pick: FoundCheck) -> str:
-    if pick.missing:
-        return f"needs `{pick.missing}`, which is not installed"
-    return "is a further run, beside the plainest one"
+    return needs(pick.missing) if pick.missing else "is a further run, beside the plainest one"
 
 
 def _read(tracer: Tracer, job: ci.CiJob, found: CiChecks) -> list[_Occurrence]:
@@ -74,7 +72,7 @@ def _read(tracer: Tracer, job: ci.CiJob, found: CiChecks) -> list[_Occurrence]:
     picker = Picker(tracer)
     conditional: set[Call] = set()
     for step, trace in traces:
-        picker.add(trace, {})
+        picker.add(trace)
         if step.conditions:
             conditional.update(each.call for each in trace.walk())
     names = " ".join([job.name, *(step.action for step in steps)])
@@ -87,21 +85,15 @@ def _read(tracer: Tracer, job: ci.CiJob, found: CiChecks) -> list[_Occurrence]:
 def _action(tracer: Tracer, name: str) -> list[Trace]:
     """Describe a ready-made step as a call of the tools that it is named after, if its name speaks of a check."""
     known, call = tracer.programs, Call((name,))
-    if known.objection(call.words) or re.search(
-        r"setup|install|cache|report|upload|/init|/autobuild|(?:autofix|commit)-ci/", name
-    ):
+    if known.objection(call.words) or _NO_CHECK.search(name):
         return []
-    tools = {
-        (family, tool) for family, tool, _ in known.purposes if family in CHECKS and tool in known.tools_named_in(name)
-    }
-    if not tools and known.speaks_of_checks(name):
-        return [Trace(call, "", "", "")]
-    return [Trace(call, family, tool, "") for family, tool in sorted(tools)]
+    traces = [Trace(call, family, tool) for family, tool in sorted(known.tools_named_in(name)) if family in CHECKS]
+    return traces or ([Trace(call)] if known.speaks_of_checks(name) else [])
 
 
 def _portable(tracer: Tracer, job: ci.CiJob, call: Call) -> Call:
     """Drop the variables for CI's own tools, and those that say how to reach a container of the job."""
-    env = [each for each in call.env if not re.search(any_of(tracer.programs.ci_secrets), each[0], re.IGNORECASE)]
+    env = [each for each in call.env if not re.search(tracer.programs.ci_secrets, each[0], re.IGNORECASE)]
     if job.services:
         env = [(name, value) for name, value in env if "$" in value or re.search(r"_ENV$|SETTINGS|TOXENV", name)]
     return replace(call, env=tuple(env), caveats=frozenset())
@@ -120,21 +112,21 @@ def _occurrence(tracer: Tracer, pick: FoundCheck, job: ci.CiJob, *, is_condition
         + bool(job.services)
         + is_conditional
     )
-    return _Occurrence(pick, job, is_conditional, penalty)
+    return _Occurrence(**asdict(pick), job=job, is_conditional=is_conditional, penalty=penalty)
 
 
 def _choose(tracer: Tracer, occurrences: list[_Occurrence]) -> list[_Occurrence]:
     """Take, for each tool in each folder, the plainest run, and the runs of that job which check something else."""
-    groups: dict[tuple[str, str, str], list[_Occurrence]] = defaultdict(list)
+    groups: dict[object, list[_Occurrence]] = defaultdict(list)
     for each in occurrences:
-        groups[each.pick.place, each.pick.family, each.pick.trace.tool].append(each)
+        groups[each.key].append(each)
     chosen: list[_Occurrence] = []
     for group in groups.values():
-        best = min(group, key=lambda each: (each.penalty, len(each.pick.trace.call.words)))
-        by_scope = {_scope(tracer, best.pick.trace): best}
+        best = min(group, key=lambda each: (each.penalty, len(each.trace.call.words)))
+        by_scope = {_scope(tracer, best.trace): best}
         for each in group:
             if each.job is best.job and not each.is_conditional:
-                by_scope.setdefault(_scope(tracer, each.pick.trace), each)
+                by_scope.setdefault(_scope(tracer, each.trace), each)
         chosen += list(by_scope.values())[:_MOST_OF_ONE_TOOL]
     return [each for each in chosen if not _is_needless(tracer, each, chosen)]
 
@@ -143,28 +135,26 @@ def _scope(tracer: Tracer, trace: Trace) -> frozenset[tuple[str, ...]]:
     """Say what a command checks: each tool that it runs, with the folder and the paths that the tool gets."""
     found = set()
     for each in trace.checking_tools or [trace]:
-        what = (
-            [*paths_given(tracer, each.call), *{"--doc"}.intersection(each.call.words)]
-            if each.tool
-            else each.call.words
-        )
+        what = each.call.words
+        if each.tool:
+            what = (*paths_given(tracer, each.call), *{"--doc"}.intersection(what))
         found.add((each.tool, each.call.place, *what))
     return frozenset(found)
 
 
-def _is_needless(tracer: Tracer, occurrence: _Occurrence, chosen: list[_Occurrence]) -> bool:
+def _is_needless(tracer: Tracer, pick: _Occurrence, chosen: list[_Occurrence]) -> bool:
     """Tell whether another gate already does this, or it is a side job beside the real tests."""
-    pick, trace = occurrence.pick, occurrence.pick.trace
-    others = [each for each in chosen if each is not occurrence]
+    trace = pick.trace
+    others = [each for each in chosen if each is not pick]
     if pick.family == "build":
-        is_prepared = any(step.endswith(pick.command) for each in others for step in each.pick.prepare)
-        return is_prepared or bool(occurrence.penalty)
-    if any(_scope(tracer, trace) < _scope(tracer, each.pick.trace) for each in others):
+        is_prepared = any(step.endswith(pick.command) for each in others for step in each.prepare)
+        return is_prepared or bool(pick.penalty)
+    if any(_scope(tracer, trace) < _scope(tracer, each.trace) for each in others):
         return True
     if pick.family != "tests":
         return False
-    rivals = [each for each in others if each.pick.family == "tests" and each.job is not occurrence.job]
+    rivals = [each for each in others if each.family == "tests" and each.job is not pick.job]
     if not trace.tool:
-        return any(each.pick.trace.tool and each.pick.place == pick.place for each in rivals)
-    is_side_job = _SPECIAL.search(f"{pick.place} {trace.call.text} {occurrence.job.name}")
-    return bool(is_side_job) and any(each.penalty < occurrence.penalty for each in rivals)
+        return any(each.trace.tool and each.place == pick.place for each in rivals)
+    is_side_job = _SPECIAL.search(f"{pick.place} {trace.call.text} {pick.job.name}")
+    return bool(is_side_job) and any(each.penalty < pick.penalty for each in rivals)

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from ralph.commands.shell import in_folder
 from ralph.commands.trace import Trace
 from ralph.config.quality import Service
 from ralph.gates.gate import Gate
@@ -31,6 +30,11 @@ class FoundCheck(Struct, frozen=True, kw_only=True):
     def place(self) -> str:
         return self.trace.call.place
 
+    @property
+    def key(self) -> tuple[str, str, str]:
+        """What all the ways to run one check share."""
+        return self.place, self.family, self.trace.tool
+
 
 class LeftOut(Struct, frozen=True):
     """A check of the project that is no gate."""
@@ -39,14 +43,10 @@ class LeftOut(Struct, frozen=True):
     reason: str  # completes "it ..."
     cure: str = "If tasks should be held to that, add a command for it to the checks in CLAUDE.md."
 
-    @classmethod
-    def of(cls, trace: Trace, reason: str) -> "LeftOut":
-        return cls(in_folder(trace.call.place, trace.call.text), reason)
 
-    @classmethod
-    def not_installed(cls, gate: Gate) -> "LeftOut":
-        cure = "Install the dependencies or activate the environment, and start again."
-        return cls(gate.command, f"needs `{gate.missing}`, which is not installed", cure)
+def needs(tool: str) -> str:
+    """Give the reason against a check whose tool is missing."""
+    return f"needs `{tool}`, which is not installed"
 
 
 def sentences(left_out: Iterable[LeftOut]) -> list[str]:
@@ -63,7 +63,7 @@ def sentences(left_out: Iterable[LeftOut]) -> list[str]:
 class Detected(Struct, frozen=True, kw_only=True):
     """How a project is checked, beyond the gates that it declares."""
 
-    gates: tuple[Gate, ...]
+    gates: tuple[Gate, ...] = ()
     prepare: tuple[str, ...] = ()  # commands to run before the gates
     left_out: tuple[LeftOut, ...] = ()
     containers: tuple[str, ...] = ()  # those that CI starts beside the tests

@@ -1,6 +1,5 @@
 """The packages of a project: the folders that have a manifest."""
 
-import posixpath
 import re
 from collections.abc import Sequence
 
@@ -19,16 +18,13 @@ _NO_PRODUCT = re.compile(
 
 def of_toolchain(project: Survey, toolchain: Toolchain) -> list[str]:
     """The folders of a toolchain's packages, outer ones first. Examples, fixtures and vendored code are none."""
-    marked = {posixpath.dirname(path) for path in project.find(rf"(?:.*/)?(?:{toolchain.manifests})")}
     found: list[str] = []
-    for folder in sorted(marked):
-        if (
-            folder.count("/") >= _DEEPEST
-            or _NO_PRODUCT.search(folder)
-            or any(map(artifacts.is_foreign, folder.split("/")))
-        ):
-            continue
-        if toolchain.has_nested_packages or not any(contains(outer, folder) for outer in found):
+    for folder in sorted(project.folders(rf"(?:.*/)?(?:{toolchain.manifests})")):
+        names = folder.split("/")
+        is_product = len(names) <= _DEEPEST and not (
+            _NO_PRODUCT.search(folder) or any(map(artifacts.is_foreign, names))
+        )
+        if is_product and (toolchain.has_nested_packages or owner(folder, found) is None):
             found.append(folder)
     return found
 
@@ -45,4 +41,4 @@ def owner(path: str, packages: Sequence[str]) -> str | None:
 
 def contains(folder: str, path: str) -> bool:
     """Whether a path is a folder or lies in it. The project's own folder is the empty one."""
-    return not folder or path == folder or path.startswith(f"{folder}/")
+    return not folder or f"{path}/".startswith(f"{folder}/")

@@ -1,5 +1,6 @@
 """Picks the checks out of a list of commands: whole if they are safe, and else the safe parts of their scripts."""
 
+import itertools
 import re
 import shlex
 from collections.abc import Mapping, Sequence
@@ -7,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from ralph.commands import programs, scripts
-from ralph.commands.programs import any_of
 from ralph.commands.shell import UNKNOWN, in_folder
 from ralph.commands.survey import Survey
 from ralph.commands.trace import CHECKS, Trace, Tracer
@@ -40,7 +40,7 @@ class Picker:
         self._prepare: list[str] = []
         self._previous: FoundCheck | None = None  # the last command, if it can run here
 
-    def add(self, trace: Trace, env: Mapping[str, str]) -> None:
+    def add(self, trace: Trace, env: Mapping[str, str] = {}) -> None:
         """Consider a command that runs with these variables."""
         ships = trace.objection in (programs.DEPLOYS, programs.INSTALLS) and not trace.checking_tools
         if trace.family == "chore" or ships:
@@ -93,9 +93,8 @@ class Picker:
     def _add_comparison(self, trace: Trace, step: FoundCheck | None) -> None:
         """Join `git diff --exit-code` and the step before it into one gate. Gates do not see each other's edits."""
         self._previous = None
-        paths = [
-            word for word in scripts.operands([each for each in trace.call.words if each != "--"])[1:] if word != "HEAD"
-        ]
+        words = scripts.operands([word for word in trace.call.words if word != "--"])
+        paths = [word for word in words[1:] if word != "HEAD"]
         if not step or trace.call.words[0] != "git" or (paths and step.place != trace.call.place):
             self.refused.append((trace, "looks at what a step wrote that is no gate"))
             return
@@ -107,7 +106,7 @@ class Picker:
         command = f"before=$(git stash create) && {step.command} && {comparison}"
         family = step.family if step.family in CHECKS else "generated"
         call = replace(step.trace.call, words=(*step.trace.call.words, "&&", *trace.call.words))
-        both = Trace(call, family, step.trace.tool, "", parts=(step.trace, trace))
+        both = Trace(call, family, step.trace.tool, parts=(step.trace, trace))
         self.picks.append(replace(step, family=family, command=command, trace=both))
 
     def _candidate(self, trace: Trace, env: Mapping[str, str]) -> FoundCheck | None:
@@ -142,7 +141,7 @@ class Picker:
 def splits(trace: Trace) -> bool:
     """Tell whether a script only strings together checks that can run alone. In a chain, one failure hides the rest."""
     checks = [part for part in trace.parts if part.family in CHECKS]
-    if not trace.script or trace.script.spans_packages or not 0 < len(checks) <= _MOST_PARTS:
+    if not trace.script or trace.spans_packages or not 0 < len(checks) <= _MOST_PARTS:
         return False
     if trace.script.only_delegates:
         return True
@@ -160,9 +159,8 @@ def _is_a_step(trace: Trace) -> bool:
     if trace.family or trace.script:
         return trace.family != "prepare"
     is_piped = all(" | " in each for each in conditions)
-    return (is_piped or vocabulary.programs().speaks_of_checks(trace.call.words[0])) and not _UTILITY.match(
-        trace.call.text
-    )
+    is_named_as_check = vocabulary.programs().speaks_of_checks(trace.call.words[0])
+    return (is_piped or is_named_as_check) and not _UTILITY.match(trace.call.text)
 
 
 def _local_command(here: Survey, words: Sequence[str]) -> str:
@@ -171,12 +169,12 @@ def _local_command(here: Survey, words: Sequence[str]) -> str:
     if any(map(_is_unknown, [words[0], *(known.core(words)[:1] or [UNKNOWN])])):
         return ""
     kept: list[str] = []
-    for previous, word in zip(["", *words], words, strict=False):
+    for previous, word in itertools.pairwise(["", *words]):
         if not _is_unknown(word):
             kept.append(word)
-        elif word[0] != "-" and re.fullmatch(r"-[\w-]+", previous) and not re.fullmatch(any_of(known.flags), previous):
+        elif word[0] != "-" and re.fullmatch(r"-[\w-]+", previous) and not re.fullmatch(known.flags, previous):
             kept.pop()  # the option whose value only CI knows
-    command = re.sub(rf" {any_of(known.ci_options)}(?!\S)", "", " ".join(kept))
+    command = re.sub(rf" {known.ci_options}(?!\S)", "", " ".join(kept))
     for toolchain in catalog.toolchains():
         command = toolchain.localise(here, command)
     return command.removesuffix(" --")
@@ -188,4 +186,4 @@ def _is_unknown(word: str) -> bool:
 
 def _is_portable(name: str, value: str) -> bool:
     is_plain = value and name.isidentifier() and name.isupper() and not re.search(r"[$`\n]|^[/~]", value)
-    return bool(is_plain) and not re.search(any_of(vocabulary.programs().ci_variables), name, re.IGNORECASE)
+    return bool(is_plain) and not re.search(vocabulary.programs().ci_variables, name, re.IGNORECASE)

@@ -10,7 +10,7 @@ from ralph.config.quality import Check
 from ralph.ecosystems import vocabulary
 from ralph.gates.detection import detect
 from ralph.gates.detection.coverage import Coverage
-from ralph.gates.detection.model import FoundCheck, LeftOut
+from ralph.gates.detection.model import FoundCheck, LeftOut, needs
 from ralph.gates.gate import Gate
 
 _MOST = 8
@@ -29,8 +29,7 @@ def vet(project: Survey, commands: Iterable[str], known: Sequence[Check]) -> tup
         if reason := _objection(project, command, traces):
             left_out.append(LeftOut(command, reason))
             continue
-        for trace in traces:
-            covered.add(trace)
+        covered.add(traces)
         gate = Gate(name=command, command=command)
         families = [each.family for each in traces if each.family in CHECKS]
         family = families[-1] if families else gate.kind.replace("other", "build")
@@ -51,5 +50,5 @@ def _objection(project: Survey, command: str, traces: Sequence[Trace]) -> str:
         if not here.paths:
             return "runs in a folder that the project does not have"
         if missing := here.lacks(trace.call.words[0]):
-            return f"needs `{missing}`, which is not installed"
+            return needs(missing)
     return "checks nothing" if all(trace.family == "chore" for trace in traces) else ""

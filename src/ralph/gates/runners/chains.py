@@ -37,14 +37,15 @@ def hidden(gate: Gate, launch: Launch, failed: Sequence[re.Pattern[str]], output
     """
     traces = vocabulary.tracer(launch.survey).walk(gate.command)
     calls = [each.call for each in traces if not each.parts and each.family != "chore"]
-    at = next((index for index, call in enumerate(calls) if any(each.search(call.text) for each in failed)), 0)
+    naming = (index for index, call in enumerate(calls) if any(each.search(call.text) for each in failed))
+    at = next(naming, 0)
     cure = "Give each step a gate of its own, or fix the failure."
-    if at + 1 < len(calls):
-        later = calls[at + 1]
-        place = f" in {later.place}" if later.place else ""
-        return f"may hide what comes after it, such as `{one_line(later.text, 80)}`{place}. {cure}"
-    if launch.mentions(_LOOP) and calls and ("$" in calls[at].text + calls[at].place or not calls[at].is_certain):
-        return f"may hide the rest of its loop. {cure}"
+    match calls[at:]:
+        case [_, later, *_]:
+            place = f" in {later.place}" if later.place else ""
+            return f"may hide what comes after it, such as `{one_line(later.text, 80)}`{place}. {cure}"
+        case [last] if launch.mentions(_LOOP) and ("$" in last.text + last.place or not last.is_certain):
+            return f"may hide the rest of its loop. {cure}"
     if _MAVEN_STOPPED in output and gate.report:
         return "may keep Maven from later modules. Remove the gate's `report`, which Ralph does not need for Maven."
     # Any runner that named a failure has been kept from stopping.

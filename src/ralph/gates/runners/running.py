@@ -29,8 +29,6 @@ _NOT_FOUND = re.compile(
     r"(\S+): (?:(?:command )?not found$|No such file or directory\nmake.*Error 127$)|command not found: (\S+)$",
     re.MULTILINE,
 )
-_NOTHING_TO_CHECK = catalog.any_phrase(lambda phrases: phrases.nothing_to_check)
-_LIBRARY_FRAME = catalog.any_phrase(lambda phrases: phrases.library_frame)
 
 Readers = dict[ResultReader, Runner | None]
 
@@ -41,23 +39,22 @@ def run(
     config: Config,
     log: Path,
     *,
-    env: Mapping[str, str] | None = None,
+    env: Mapping[str, str] = {},
     only: Selection = EVERYTHING,
     accepted: Sequence[str] = (),
     confined: bool = False,
-) -> tuple[Result, float]:
-    """Run a gate in a folder, and return its result and the seconds that it took.
+) -> Result:
+    """Run a gate in a folder.
 
     `env` is laid over the environment. `only` narrows the run where the runner allows, so more tests may run.
     `accepted` names the gate's accepted failures.
     """
     sandbox = Sandbox(config.sandbox, folder)
-    timeout = gate.timeout or config.quality.timeout
     with tempfile.TemporaryDirectory(prefix="ralph-gate-", ignore_cleanup_errors=True) as scratch:
         launch = Launch(
             command=gate.command,
             scripts=chains.text_of(gate, sandbox.folder),
-            env={**sandbox.environment(), **(env or {})},
+            env={**sandbox.environment(), **env},
             folder=sandbox.folder,
             scratch=Path(scratch).resolve(),
             place=gate.folder,
@@ -83,20 +80,23 @@ def run(
             argv = confinement.wrap(argv, confinement.Limits(sandbox, launch.scratch, ports))
         else:
             argv = sandbox.wrap(argv, [launch.scratch])
-        outcome = process.run(process.Command(argv, launch.folder, launch.env, timeout=timeout, log=log), feed, poll)
+        command = process.Command(
+            argv, launch.folder, launch.env, timeout=gate.timeout or config.quality.timeout, log=log
+        )
+        outcome = process.run(command, feed, poll)
         report = RunnerReport()
         for reader in readers:
             reader.finish()
             report.absorb(reader.report)
-    result = _result(report, outcome, timeout, log)
+    result = _result(report, outcome, command)
     if only:
         result = replace(result, cases=_without_filtered(result, only), partial=launch.is_partial)
     if result.red and not baseline.unaccepted(result, accepted):
-        result = replace(result, cut_short=_cut_short(gate, launch, readers, result, report))
-    details = {what: _for_a_reader(text, launch.folder) for what, text in result.details.items()}
-    causes = {case: _for_a_reader(text, launch.folder) for case, text in result.causes.items()}
-    output = _for_a_reader(result.output, launch.folder)
-    return replace(result, details=details, causes=causes, output=output), outcome.seconds
+        failed = [runner.program for reader, runner in readers.items() if runner and reader.report.has_failed]
+        hidden = report.stopped or ("" if result.ok else chains.hidden(gate, launch, failed, result.output))
+        if hidden:
+            return replace(result, cut_short=f"An accepted failure of `{gate.name}` {hidden}")
+    return result
 
 
 def prepare(launch: Launch, report: str = "") -> Readers:
@@ -116,19 +116,13 @@ def prepare(launch: Launch, report: str = "") -> Readers:
             wrapping.adjust(launch, adjustment)
     readers: Readers = {linters.Findings(launch): None} if launch.lists_findings else {}
     if report:
-        return readers | {junit.ReportFiles(launch, [report]): None}
+        return readers | {junit.ReportFiles(launch, patterns=[report]): None}
     for runner in RUNNERS:
         if runner.is_used(launch):
             readers[runner.prepare(launch)] = runner
             if launch.only:
                 runner.narrow(launch)
     return readers
-
-
-def _for_a_reader(text: str, folder: Path) -> str:
-    """Drop the frames of libraries, and make paths relative, or an agent would edit the room's files."""
-    own = "\n".join(line for line in text.split("\n") if not _LIBRARY_FRAME.match(line))
-    return own.replace(f"{folder}/", "").rstrip()
 
 
 def _without_filtered(result: Result, only: Selection) -> dict[Case, Status]:
@@ -141,26 +135,22 @@ def _without_filtered(result: Result, only: Selection) -> dict[Case, Status]:
     }
 
 
-def _cut_short(gate: Gate, launch: Launch, readers: Readers, result: Result, report: RunnerReport) -> str:
-    """Say what the accepted failures of a run may hide."""
-    hidden = report.stopped
-    if not hidden and not result.ok:
-        failed = [runner.program for reader, runner in readers.items() if runner and reader.report.has_failed]
-        hidden = chains.hidden(gate, launch, failed, result.output)
-    return f"An accepted failure of `{gate.name}` {hidden}" if hidden else ""
+def _result(report: RunnerReport, outcome: process.Outcome, command: process.Command) -> Result:
+    def for_a_reader(text: str) -> str:
+        """Drop the frames of libraries, and make paths relative, or an agent would edit the room's files."""
+        own = "\n".join(line for line in text.split("\n") if not catalog.PHRASES.library_frame.match(line))
+        return own.replace(f"{command.folder}/", "").rstrip()
 
-
-def _result(report: RunnerReport, outcome: process.Outcome, timeout: float, log: Path) -> Result:
     output = printable(outcome.stdout).strip()
     timed_out = outcome.ending == "timeout"
     missing = _missing_program(outcome.code, output)
-    trouble = f"timed out after {timeout:g} s" if timed_out else f"exited with {outcome.code}"
+    trouble = f"timed out after {command.timeout:g} s" if timed_out else f"exited with {outcome.code}"
     if missing:
         trouble += f", since `{missing}` is not installed"
     if report.from_runner and outcome.code in (0, _PYTEST_FOUND_NO_TESTS):
         idle = True
     else:
-        idle = not outcome.ok and bool(_NOTHING_TO_CHECK.search(output))
+        idle = not outcome.ok and bool(catalog.PHRASES.nothing_to_check.search(output))
     return Result(
         ok=outcome.ok,
         trouble="" if outcome.ok else trouble,
@@ -170,11 +160,12 @@ def _result(report: RunnerReport, outcome: process.Outcome, timeout: float, log:
         from_runner=report.from_runner,
         cases=report.cases,
         lints={} if report.cases else report.lints,  # the frames of a traceback look like findings
-        details=report.details,
+        details={what: for_a_reader(text) for what, text in report.details.items()},
         excused=frozenset(report.excused),
-        causes=report.causes,
-        output=clip(output, OUTPUT_LIMIT),
-        log=str(log),
+        causes={case: for_a_reader(text) for case, text in report.causes.items()},
+        output=for_a_reader(clip(output, OUTPUT_LIMIT)),
+        log=str(command.log),
+        seconds=outcome.seconds,
     )
 
 

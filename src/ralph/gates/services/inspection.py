@@ -7,8 +7,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ralph.commands.survey import Survey
 from ralph.errors import RalphError
+from ralph.gates.definitions import survey_of
 from ralph.gates.detection import packages
 from ralph.gates.place import Place, Subject
 from ralph.gates.services import in_place, pages
@@ -98,7 +98,7 @@ class Inspector:
 
 def _lacks_a_part(subject: Subject, views: tuple[PageView, ...]) -> bool:
     """Tell whether the pages found no server for a request, in a project where another package may be that server."""
-    project = Survey.of_tree(subject.checkout.git, subject.tree, subject.checkout.folder)
+    project = survey_of(subject.checkout, subject.tree)
     return pages.went_unanswered(views) and len(packages.folders(project)) > 1
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from ralph.config import Config
 from ralph.errors import RalphError
@@ -45,7 +46,8 @@ def check_browser(folder: Path) -> None:
 
 def look(hosted: Sequence[Hosted], logs: Path) -> tuple[PageView, ...]:
     """Open each page at each width. The screenshots are kept under `logs`."""
-    folder, wanted = files.make_private(logs.absolute() / "pages"), []
+    folder = files.make_private(logs.absolute() / "pages")
+    wanted = []
     for each in hosted:
         for path, (device, width) in itertools.product(each.service.pages, WIDTHS.items()):
             shot = unused(folder, f"{files.slug(each.service.name)}-{device}")
@@ -89,11 +91,12 @@ def concerns(before: Sequence[PageView], after: Sequence[PageView]) -> Iterator[
     """Give new overflow and other newly failing requests. Only the task can say if they matter."""
     earlier = {(_named(view), view.device): view for view in before}
     for view in after:
-        old = earlier.get((_named(view), view.device))
-        if view.overflow > (old.overflow if old else 0):
+        old = earlier.get((_named(view), view.device)) or replace(view, overflow=0, failed_requests=())
+        if view.overflow > old.overflow:
             yield Concern("note", f"{_named(view)} is {view.overflow} px too wide for a {view.device}.")
-        known = old.failed_requests if old else ()
-        failed = [each for each in view.failed_requests if each not in known and not _TO_THE_APP.match(each)]
+        failed = [
+            each for each in view.failed_requests if each not in old.failed_requests and not _TO_THE_APP.match(each)
+        ]
         if failed and view.device == "desktop":
             yield Concern("note", f"{_named(view)} makes a request that fails: {failed[0]}")
 
@@ -112,13 +115,14 @@ def copy_screenshots(views: Sequence[PageView], folder: Path) -> None:
 
 def collect(taken: Path, logs: Path) -> tuple[PageView, ...]:
     """Keep what an agent saw through `ralph browse`. The agent could write the folder, so no path in it is followed."""
-    folder, views = files.make_private(logs.absolute() / "pages"), []
+    folder = files.make_private(logs.absolute() / "pages")
+    views = []
     for shot in sorted(taken.glob("*.png"))[-_MOST_KEPT:]:
         with contextlib.suppress(OSError, msgspec.DecodeError):
             if shot.resolve() == shot:
                 view = msgspec.json.decode(shot.with_suffix(".json").read_bytes(), type=PageView)
                 kept = shutil.copyfile(shot, unused(folder, "acceptance"))
-                views.append(msgspec.structs.replace(view, screenshot=str(kept)))
+                views.append(replace(view, screenshot=str(kept)))
     return tuple(views)
 
 

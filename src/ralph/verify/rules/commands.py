@@ -13,7 +13,6 @@ from msgspec.structs import replace
 
 from ralph.commands import ci, programs, scripts, shell
 from ralph.commands.ci import github, other
-from ralph.commands.programs import any_of
 from ralph.commands.shell import Call
 from ralph.commands.survey import Survey, Table, as_list
 from ralph.commands.trace import CHECKS, Trace, Tracer
@@ -39,7 +38,7 @@ class _Remaining:
             self._add(tracer.trace(call), frozenset())
 
     def _add(self, trace: Trace, outer: frozenset[str]) -> None:
-        call, steering = trace.call, any_of(self._programs.steering_variables)
+        call, steering = trace.call, self._programs.steering_variables
         variables = [f"{name}={value}" for name, value in call.env if re.fullmatch(steering, name)]
         doubts = outer.union(call.conditions, call.caveats, call.assignments, variables)
         if (call, doubts) not in self._running:
@@ -95,7 +94,8 @@ def weakenings(edits: list[Edit], old: Survey, new: Survey, how_run: _HowRun) ->
 
 def keeps(old: str, new: str) -> bool:
     """Tell whether the command `new` still runs every check of the command `old`."""
-    tracer = vocabulary.tracer(Survey(Path(), [f"{call.place}/." for call in shell.calls(old)], lambda path: None))
+    folders = [f"{call.place}/." for call in shell.calls(old)]
+    tracer = vocabulary.tracer(Survey(Path(), lambda: folders, lambda path: None))
     return not any(_Remaining(tracer, shell.calls(new)).weakenings(tracer.follow(old)))
 
 
