@@ -143,6 +143,9 @@ def test_a_check_may_not_move_to_a_workflow_that_no_change_starts(trees):
         ("make test", "make -i test", False),
         ("pytest", "make --dry-run test", False),
         ("make test", "make test RUNNER=true", False),
+        ("make all", "make all RUNNER=true", False),
+        ("make all test", "make all test RUNNER='echo pytest'", False),
+        ("make all", "make all VERBOSE=1", True),
         ("make test", "make -C . -j4 test", True),
         ("npm test", "npm test --version", False),
         ("tox", "tox --notest", False),
@@ -152,7 +155,10 @@ def test_a_check_may_not_move_to_a_workflow_that_no_change_starts(trees):
     ],
 )
 def test_an_option_of_a_task_runner_may_not_keep_its_task_from_running(trees, old, new, passes):
-    files = {"Makefile": "RUNNER = pytest\ntest:\n\t$(RUNNER)\n", "tox.ini": "[testenv]\ncommands = pytest\n"}
+    files = {
+        "Makefile": "RUNNER = pytest\nall: test\ntest:\n\t$(RUNNER)\n",
+        "tox.ini": "[testenv]\ncommands = pytest\n",
+    }
     files |= {"package.json": PLACES["package.json"]("jest"), ".pre-commit-config.yaml": "- id: ruff\n"}
     assert (trees.check(files | {CI: workflow(old)}, {CI: workflow(new)}) == []) is passes
 

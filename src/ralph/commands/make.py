@@ -50,9 +50,10 @@ def read_make(here: Survey, call: Call) -> Script | None:
     given = dict(word.split("=", 1) for word in words if "=" in word)
     targets = [word for word in words if "=" not in word] or _targets(makefile)[:1] or ["build"]
     make = ("make", "-f", *chosen) if chosen else ("make",)
+    passed_on = [f'"{word}"' if " " in word else word for word in words if "=" in word]
 
     def call_for(target: str) -> Call:
-        return Call((*make, target), here.place)
+        return Call((*make, target, *passed_on), here.place)
 
     if len(targets) > 1:
         return Script(" ".join(targets), list(map(call_for, targets)))
