@@ -188,7 +188,8 @@ class Result(Struct, frozen=True):
     @property
     def failures(self) -> list[Case | Lint]:
         """A finding of a linter that is content is no failure. A failed test always is."""
-        return [*self.failed, *Counter({} if self.ok else self.lints).elements()]
+        lints = () if self.ok else Counter(self.lints).elements()
+        return [*self.failed, *lints]
 
     @property
     def unexplained(self) -> bool:

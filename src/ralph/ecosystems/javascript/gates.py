@@ -46,10 +46,20 @@ class NodeToolchain(Toolchain, frozen=True):
         for name, family in _SCRIPTS.items():
             if name in scripts and not _NO_CHECK.search(str(scripts[name])):
                 reaches = family != "tests" or bool(inside)
-                yield DefaultGate(family, run_script(package, name), in_use=family != "docs", covers_nested=reaches)
+                yield DefaultGate(
+                    family=family,
+                    command=run_script(package, name),
+                    in_use=family != "docs",
+                    covers_nested=reaches,
+                )
         for target in "lint", "typecheck", "test":
             if "nx.json" in package.paths and package.says(r"nx\.json|.+/(?:project|package)\.json", f'"{target}"'):
-                yield DefaultGate(_SCRIPTS[target], f"nx run-many -t {target}", in_use=("nx",), tool="nx")
+                yield DefaultGate(
+                    family=_SCRIPTS[target],
+                    command=f"nx run-many -t {target}",
+                    in_use=("nx",),
+                    tool="nx",
+                )
         # The root of a workspace may hold a runner only for its members.
         is_shared = any("test" in member.table("package.json", "scripts") for member in inside)
         for gate in self.gates:

@@ -19,7 +19,13 @@ def formatted(folder: Path, path: Path, text: str) -> str:
     try:
         sandbox = Sandbox(config.load(folder).sandbox, folder)  # Prettier's settings may be a program
         argv = sandbox.wrap([str(folder / _PROGRAM), "--stdin-filepath", str(path)])
-        command = process.Command(argv, folder, sandbox.environment(), text.encode(), _SECONDS)
+        command = process.Command(
+            argv=argv,
+            folder=folder,
+            env=sandbox.environment(),
+            stdin=text.encode(),
+            timeout=_SECONDS,
+        )
         outcome = process.run(command, lines.append)
     except RalphError:
         return text

@@ -75,7 +75,12 @@ def _read_nx(here: Survey, call: Call) -> Script:
     targets = re.findall(r"[^\s,]+", listed[1] if listed else verb.partition(":")[2])
     if verb != "run-many" or len(targets) != 1:
         return each_of(here, (f"npx nx run-many -t {target}" for target in targets))
-    return Script(targets[0], _across_workspace(here, targets, []).calls, brings_tools=True, spans_packages=True)
+    return Script(
+        name=targets[0],
+        calls=_across_workspace(here, targets, []).calls,
+        brings_tools=True,
+        spans_packages=True,
+    )
 
 
 def _read_combined(here: Survey, call: Call) -> Script:
@@ -108,7 +113,12 @@ def _across_workspace(here: Survey, names: Sequence[str], filters: Sequence[str]
         for member in chosen or every
         if name in member.table("package.json", "scripts")
     ]
-    return Script(" ".join(names), calls, only_delegates=bool(calls), brings_tools=True)
+    return Script(
+        name=" ".join(names),
+        calls=calls,
+        only_delegates=bool(calls),
+        brings_tools=True,
+    )
 
 
 def _is_chosen(member: Survey, pattern: str) -> bool:

@@ -36,7 +36,12 @@ class Maven(ClassRunner):
         if goes_on:
             launch.add_options("MAVEN_OPTS", "-Dmaven.test.failure.ignore=true")
         patterns = _below(launch.survey.folders(_POM), "target/*-reports/TEST-*.xml")
-        return _MavenReports(launch, patterns=patterns, naming=_identify, goes_on=goes_on)
+        return _MavenReports(
+            launch=launch,
+            patterns=patterns,
+            naming=_identify,
+            goes_on=goes_on,
+        )
 
     def narrow(self, launch: Launch) -> None:
         selected = self.selected(launch)

@@ -153,7 +153,13 @@ def _tests(survey: Survey, *, uses_pytest: bool) -> DefaultGate:
     globs = [place.strip("[]'\"./") + "*" for place in places if place not in ("[", "]")]
     finds_all = all(any(fnmatch.fnmatch(path, glob) for glob in globs) for path in everywhere)
     in_use = bool(tests) or (uses_pytest and not everywhere)
-    return DefaultGate("tests", "pytest -q", in_use=in_use, tool="pytest", covers_nested=finds_all)
+    return DefaultGate(
+        family="tests",
+        command="pytest -q",
+        in_use=in_use,
+        tool="pytest",
+        covers_nested=finds_all,
+    )
 
 
 def _listed(survey: Survey, files: str, key: str) -> list[str]:

@@ -80,9 +80,10 @@ def _read(path: str, text: str, wanted: Collection[str] = ()) -> list[Requiremen
         lines += (re.split(r"(?:^|\s)(?:#|--|\\)", line)[0].strip() for line in text.splitlines())
     found = []
     for line in map(str, lines):
-        wheel = _WHEEL.search(line)
+        if path.endswith(".txt") and (wheel := _WHEEL.search(line)):
+            line = f"{wheel[1]}=={wheel[2]}"
         with contextlib.suppress(InvalidRequirement):  # an option, or a folder
-            found.append(Requirement(f"{wheel[1]}=={wheel[2]}" if wheel and path.endswith(".txt") else line))
+            found.append(Requirement(line))
     return found
 
 

@@ -37,7 +37,13 @@ def _read_nox(here: Survey, call: Call) -> Script | None:
         return each_of(here, (f"nox -s {name}" for name in names))
     body = sessions[names[0]]
     helpers = [code for name, code in _FUNCTION.findall(text) if re.search(rf"(?<![\w.]){name}\(", body)]
-    return Script(names[0], embedded(here, "\n".join([body, *helpers])), text, is_isolated=True, brings_tools=True)
+    return Script(
+        name=names[0],
+        calls=embedded(here, "\n".join([body, *helpers])),
+        source=text,
+        is_isolated=True,
+        brings_tools=True,
+    )
 
 
 def _read_task(here: Survey, call: Call) -> Script | None:
@@ -47,9 +53,11 @@ def _read_task(here: Survey, call: Call) -> Script | None:
     name, *arguments = call.words[len(starter.split()) :] or [""]
     if name not in tasks:
         return None
-    commands = _task_commands(tasks[name])
-    others = [f"{starter} {each}" if each.split()[0] in tasks.keys() - {name} else each for each in commands]
-    calls = lines(here, (" ".join([each, *arguments]) for each in others))
+    calls = []
+    for command in _task_commands(tasks[name]):
+        if command.split()[0] in tasks.keys() - {name}:
+            command = f"{starter} {command}"
+        calls += lines(here, [" ".join([command, *arguments])])
     if lookup(tasks, name, "ignore_fail") in (True, "return_zero"):
         calls = [each.under(["ignore_fail"]) for each in calls]
     env = {key: value for key, value in as_table(tasks, name, "env").items() if isinstance(value, str)}

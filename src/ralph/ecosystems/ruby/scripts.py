@@ -25,7 +25,12 @@ def _read(here: Survey, call: Call) -> Script | None:
     for library, usual, command in _LIBRARY_TASKS:
         defined = re.findall(rf"""{library}\.(?:new|create)[ (]*(?:[:"']([\w:]+))?""", text)
         if name in [each or usual for each in defined]:
-            return Script(name, [each.under([library]) for each in lines(here, [command])], text, brings_tools=True)
+            return Script(
+                name=name,
+                calls=[each.under([library]) for each in lines(here, [command])],
+                source=text,
+                brings_tools=True,
+            )
     calls = []
     header = rf"""^(?P<indent> *)task[ (]+[:"']?{re.escape(name.rpartition(":")[2])}\b["']?(?P<needs>.*)"""
     for task in re.finditer(rf"{header}(?P<body>(?:\n+(?P=indent) +.*)*)", text, re.MULTILINE):
@@ -33,7 +38,12 @@ def _read(here: Survey, call: Call) -> Script | None:
         needs += re.findall(r"""Rake::Task\[[:"']([\w:]+)""", task["body"])
         calls += lines(here, (f"{rake} {need}" for need in needs))
         calls += embedded(here, task["needs"] + task["body"])
-    return Script("test" if name == "default" else name, calls, text, brings_tools=True)
+    return Script(
+        name="test" if name == "default" else name,
+        calls=calls,
+        source=text,
+        brings_tools=True,
+    )
 
 
 def _dev_server(package: Survey) -> str:

@@ -9,15 +9,16 @@ class Findings(ResultReader):
     """Reads the few layouts that nearly all linters and formatters print."""
 
     _FILE = r"(?P<file>[^\s:(][^:(]*\.\w+)"
-    _ONE_LINE = (
-        re.compile(rf"error: cannot format {_FILE}(?P<line>): (?P<message>[^:]+)"),  # black
-        re.compile(rf"error: (?P<message>cannot parse)[^:]*: {_FILE}:(?P<line>\d+)"),  # black
-        re.compile(rf"\s*(?:vet: )?{_FILE}:(?:cell \d+:)?(?P<line>\d+)(?::\d+)?(?::| -) (?P<message>.+)"),
-        re.compile(rf"{_FILE}\((?P<line>\d+),\d+\): (?P<message>.+)"),  # tsc
-        re.compile(rf"(?P<message>[Ww]ould reformat):? {_FILE}(?P<line>)$"),
-        re.compile(rf"(?P<message>Diff) in {_FILE}(?::| at line )(?P<line>\d+):$"),  # rustfmt
-        re.compile(r"\[warn\] (?P<file>\S+\.\w+)(?P<line>)(?P<message>)$"),  # prettier
+    _LAYOUTS = (
+        rf"error: cannot format {_FILE}(?P<line>): (?P<message>[^:]+)",  # black
+        rf"error: (?P<message>cannot parse)[^:]*: {_FILE}:(?P<line>\d+)",  # black
+        rf"\s*(?:vet: )?{_FILE}:(?:cell \d+:)?(?P<line>\d+)(?::\d+)?(?::| -) (?P<message>.+)",
+        rf"{_FILE}\((?P<line>\d+),\d+\): (?P<message>.+)",  # tsc
+        rf"(?P<message>[Ww]ould reformat):? {_FILE}(?P<line>)$",
+        rf"(?P<message>Diff) in {_FILE}(?::| at line )(?P<line>\d+):$",  # rustfmt
+        r"\[warn\] (?P<file>\S+\.\w+)(?P<line>)(?P<message>)$",  # prettier
     )
+    _ONE_LINE = tuple(map(re.compile, _LAYOUTS))
     _BELOW_FILE = re.compile(r"\s+(\d+):\d+\s+(error|warning)\s+(.+)")  # ESLint
     _BELOW_MESSAGE = re.compile(r"\s*--> (.+?):(?:cell \d+:)?(\d+):\d+$")  # rustc and ruff
 

@@ -86,7 +86,8 @@ def _xml_entries(text: str) -> Iterator[str]:
         above, element = waiting.pop()
         # Elements of one name are told apart by the child that says what each is for, or that it turns itself on.
         label = element.findtext("{*}artifactId") or ("active" if element.findall("{*}activation") else "")
-        path = f"{above}/{element.tag.rpartition('}')[2]}[{label.strip()}]".removesuffix("[]")[-500:]
+        tag = element.tag.rpartition("}")[2]
+        path = f"{above}/{tag}[{label.strip()}]".removesuffix("[]")[-500:]
         yield f"{path} = {' '.join((element.text or '').split())}"
         yield from (f"{path}@{name} = {value}" for name, value in element.attrib.items())
         waiting += [(path, child) for child in reversed(element)]

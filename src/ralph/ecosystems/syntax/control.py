@@ -36,7 +36,14 @@ def loop(code: Code) -> Iterator[Statement]:
         names = declared_names(spell(code.part("names", "left", "pattern", "name", "declarator")))
         inside = [*code.inside, *code.read(code.parts("alternative"))]
     table = spell(code.part("rows", "right", "value")) or unwrapped(spell_until(code, code.header_end)[1:])
-    yield Statement("loop", code.lines, table, tuple(inside), name="".join(spell(code.part("index"))), names=names)
+    yield Statement(
+        kind="loop",
+        lines=code.lines,
+        words=table,
+        body=tuple(inside),
+        name="".join(spell(code.part("index"))),
+        names=names,
+    )
 
 
 def attempt(code: Code) -> Iterator[Statement]:
@@ -60,7 +67,12 @@ def attempt(code: Code) -> Iterator[Statement]:
             if is_expecting:
                 claim = ("raises", "(", *errors, ",", *as_function(tried[:-1]), ")")
                 yield Statement("assert", range(tried[0].lines.start, tried[-1].lines.stop), claim)
-                yield Statement("bind", child.lines, claim, names=declared_names(header)[-1:])
+                yield Statement(
+                    kind="bind",
+                    lines=child.lines,
+                    words=claim,
+                    names=declared_names(header)[-1:],
+                )
     if caught:
         tried = (Statement("guard", code.lines[:1], caught, tried[:-1] if is_expecting else tried),)
     yield from (*tried, *handling)
@@ -90,9 +102,15 @@ def switch(code: Code) -> Iterator[Statement]:
             body = [child for child in arm.children if child.start >= colons[0].end_byte]
         else:
             body = arm.parts("body") or arm.children
-        header = spell_until(code, arms[0].start)[1:] + spell_until(arm, body[0].start if body else arm.end)
+        header = spell_until(code, arms[0].start)[1:]
+        header += spell_until(arm, body[0].start if body else arm.end)
         words = ("case", "[", *(word for word in header if word not in ("{", ":")), "]")
-        yield Statement("guard", arm.lines, words, tuple(each for each in arm.read(body) if each.words != ("break",)))
+        yield Statement(
+            kind="guard",
+            lines=arm.lines,
+            words=words,
+            body=tuple(each for each in arm.read(body) if each.words != ("break",)),
+        )
 
 
 def leave(code: Code) -> Iterator[Statement]:

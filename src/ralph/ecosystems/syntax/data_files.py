@@ -33,9 +33,10 @@ def syntax_error(path: str, text: str) -> ParseError | None:
         error = ParseError(int(line[1]) if line else text.rstrip("\n").count("\n") + 1, message)
     except (RecursionError, ValueError):  # too deep, or a number too long, for Python to read
         pass
-    if error and any(map(_TEMPLATE_TAG.search, text.split("\n")[max(error.line - 3, 0) : error.line + 1])):
+    if not error:
         return None
-    return error
+    nearby = text.split("\n")[max(error.line - 3, 0) : error.line + 1]
+    return None if any(map(_TEMPLATE_TAG.search, nearby)) else error
 
 
 def _yaml_error(text: str) -> ParseError | None:

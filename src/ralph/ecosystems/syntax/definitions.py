@@ -23,7 +23,14 @@ def function(code: Code) -> Iterator[Statement]:
     marks = code.marks(code.header_end)
     lines = (code.part("name") or code).lines[:1]
     text = code.source.data[(code.prefix or code).start : code.end]
-    found = Statement("test", lines, body=code.inside, name=code.name, names=parameters(code), text=text)
+    found = Statement(
+        kind="test",
+        lines=lines,
+        body=code.inside,
+        name=code.name,
+        names=parameters(code),
+        text=text,
+    )
     if marks["hidden-if-unused"] and marks["test"] and found.name not in code.source.reused:
         found.body = (Statement("skip", lines, ("unused",)), *found.body)
     if marks["setup"]:

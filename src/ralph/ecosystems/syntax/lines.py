@@ -118,9 +118,19 @@ def _statements(words: Words, lines: range) -> Iterator[Statement]:
             words = tuple("==" if word == "=" else word for word in words)
         yield Statement("assert", lines, words)
     elif binding := _BINDING.match(shape):
-        yield Statement("bind", lines, words[words.index("=") + 1 :], names=_spellings(binding[1]))
+        yield Statement(
+            kind="bind",
+            lines=lines,
+            words=words[words.index("=") + 1 :],
+            names=_spellings(binding[1]),
+        )
     elif words[0] == "run":  # bats keeps the outcome of a command in these
-        yield Statement("bind", lines, words[1:], names=_spellings("status") + _spellings("output"))
+        yield Statement(
+            kind="bind",
+            lines=lines,
+            words=words[1:],
+            names=_spellings("status") + _spellings("output"),
+        )
     elif re.fullmatch("return(?: [;0])?|exit 0", shape):
         yield Statement("exit", lines, ("return",))
 

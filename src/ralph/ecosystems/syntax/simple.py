@@ -46,7 +46,12 @@ def _notes(code: Code, marks: Marks) -> Iterator[Statement]:
         yield Statement("stub", code.lines, spell(code), names=names_in(mark))
     for mark in marks["import"]:
         origin = sum(map(spell, mark.parts("source")), ())
-        yield Statement("import", code.lines, origin + names_in(mark), name="".join(names_in(mark)))
+        yield Statement(
+            kind="import",
+            lines=code.lines,
+            words=origin + names_in(mark),
+            name="".join(names_in(mark)),
+        )
     for mark in marks["runs"]:
         if mark.text in code.source.reused:
             yield Statement("assert", mark.lines, ("runs", mark.text))
@@ -67,12 +72,23 @@ def binding(code: Code) -> Iterator[Statement]:
     is_item = written[-1:] == ("]",) and written[-2:-1] != ("[",) and is_name(written[0])
     is_member = is_item or has(written, ".", "->")
     if value and value.role == "lambda" and names and not is_member:
-        yield Statement("helper", target.lines, body=value.inside, name=names[0], names=parameters(value))
+        yield Statement(
+            kind="helper",
+            lines=target.lines,
+            body=value.inside,
+            name=names[0],
+            names=parameters(value),
+        )
         return
     if value and value.marks():
         yield from (each for each in code.read([value]) if each.kind != "do")
     if is_member:
-        yield Statement("stub", code.lines, written + words, names=(written[-2 if is_item else -1].strip('"'),))
+        yield Statement(
+            kind="stub",
+            lines=code.lines,
+            words=written + words,
+            names=(written[-2 if is_item else -1].strip('"'),),
+        )
         return
     if update := value and _UPDATE.fullmatch(code.source.data, target.end, value.start):
         words = (*written, update[1].decode(), *words)

@@ -39,7 +39,13 @@ class Conventions:
             hook, command = self._tracer.trace(call), f"pre-commit run {name} --all-files"
             if hook.family in CHECKS and hook.tool:
                 trace = self._tracer.follow(command)[-1]
-                yield FoundCheck(family=hook.family, command=command, trace=trace, label=hook.tool, missing=missing)
+                yield FoundCheck(
+                    family=hook.family,
+                    command=command,
+                    trace=trace,
+                    label=hook.tool,
+                    missing=missing,
+                )
 
     def _of_toolchain(self, toolchain: Toolchain) -> Iterator[FoundCheck]:
         """A package gets no check that one further out already runs for it."""

@@ -50,7 +50,8 @@ class Coverage:
         if any(self._does_the_work(running, trace, exactly) for running in tools + self._spanning):
             return True
         parts = [part for part in trace.parts if part.family != "chore"]
-        parts = parts if exactly else trace.checking_tools or parts
+        if not exactly:
+            parts = trace.checking_tools or parts
         return bool(parts) and all(part is not trace and self.has(part, exactly=exactly) for part in parts)
 
     def _runs(self, call: Call) -> bool:

@@ -88,7 +88,9 @@ def _action(tracer: Tracer, name: str) -> list[Trace]:
     if known.objection(call.words) or _NO_CHECK.search(name):
         return []
     traces = [Trace(call, family, tool) for family, tool in sorted(known.tools_named_in(name)) if family in CHECKS]
-    return traces or ([Trace(call)] if known.speaks_of_checks(name) else [])
+    if not traces and known.speaks_of_checks(name):
+        return [Trace(call)]
+    return traces
 
 
 def _portable(tracer: Tracer, job: ci.CiJob, call: Call) -> Call:
@@ -112,7 +114,12 @@ def _occurrence(tracer: Tracer, pick: FoundCheck, job: ci.CiJob, *, is_condition
         + bool(job.services)
         + is_conditional
     )
-    return _Occurrence(**asdict(pick), job=job, is_conditional=is_conditional, penalty=penalty)
+    return _Occurrence(
+        **asdict(pick),
+        job=job,
+        is_conditional=is_conditional,
+        penalty=penalty,
+    )
 
 
 def _choose(tracer: Tracer, occurrences: list[_Occurrence]) -> list[_Occurrence]:

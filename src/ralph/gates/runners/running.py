@@ -93,7 +93,9 @@ def run(
         result = replace(result, cases=_without_filtered(result, only), partial=launch.is_partial)
     if result.red and not baseline.unaccepted(result, accepted):
         failed = [runner.program for reader, runner in readers.items() if runner and reader.report.has_failed]
-        hidden = report.stopped or ("" if result.ok else chains.hidden(gate, launch, failed, result.output))
+        hidden = report.stopped
+        if not (hidden or result.ok):
+            hidden = chains.hidden(gate, launch, failed, result.output)
         if hidden:
             return replace(result, cut_short=f"An accepted failure of `{gate.name}` {hidden}")
     return result

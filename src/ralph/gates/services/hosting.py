@@ -74,7 +74,13 @@ def started(
                 argv = sandbox.wrap(argv)
             own = variables(hosted) | {"PORT": str(each.port), "PYTHONUNBUFFERED": "1"}
             whole = {**sandbox.environment(), "BROWSER": "none", **env, **own}
-            command = process.Command(argv, sandbox.folder, whole, timeout=math.inf, log=each.log)
+            command = process.Command(
+                argv=argv,
+                folder=sandbox.folder,
+                env=whole,
+                timeout=math.inf,
+                log=each.log,
+            )
             hosted[index] = _start(stack, each, command)
         yield hosted
 

@@ -32,7 +32,13 @@ class ServedSite:
             if each.problem:
                 command = each.service.command
                 cure = f"Make `{command}` serve on `$PORT`, or correct `[[quality.services]]` in ralph.toml."
-                raise SetupFailed(command, each.output, each.log, cure, summary=each.problem)
+                raise SetupFailed(
+                    command=command,
+                    output=each.output,
+                    log=each.log,
+                    cure=cure,
+                    summary=each.problem,
+                )
 
     def tidy(self) -> Traces:
         """Put back the tree's files after a gate."""

@@ -143,7 +143,12 @@ def _run_chromium(wanted: list[tuple[str, PageView]], folder: Path) -> tuple[Pag
     argv = [sys.executable, "-P", "-m", "ralph.gates.services.chromium"]
     timeout = _SECONDS_A_VIEW * (len(wanted) + 1)
     lines: list[bytes] = []
-    command = process.Command(argv, folder, stdin=msgspec.json.encode(wanted), timeout=timeout)
+    command = process.Command(
+        argv=argv,
+        folder=folder,
+        stdin=msgspec.json.encode(wanted),
+        timeout=timeout,
+    )
     outcome = process.run(command, lines.append)
     if not outcome.ok:
         said = one_line(outcome.stderr.strip().rpartition("\n")[2]) or outcome.ending
