@@ -165,7 +165,8 @@ def test_a_turn_that_changed_no_code_loads_no_verifier(session, before, work):
     command = [sys.executable, "-X", "importtime", RALPH, "hook", "claude"]
     done = subprocess.run(command, input=event(session), env=session.env, capture_output=True, check=True)
     assert done.stdout == b"{}\n" and b"ralph.hooks.glance" in done.stderr
-    assert b"ralph.verify" not in done.stderr and b"ralph.system.repo" not in done.stderr
+    assert b"ralph.verify" not in done.stderr and b"ralph.system.repo.checkout" not in done.stderr
+    assert (b"ralph.system.repo" in done.stderr) == (work != ":")  # prose is searched for secrets
 
 
 def test_an_edit_that_keeps_the_size_and_the_time_is_seen(session):
@@ -345,3 +346,40 @@ def test_the_programs_behind_a_script_tell_whether_prose_is_checked(project, scr
     gate = '[[quality.checks]]\nname = "lint"\ncommand = "npm run lint"\n'
     project.create(files={"ralph.toml": gate, "package.json": json.dumps({"scripts": {"lint": script}})})
     assert prose.is_checked(project.dir) == is_checked
+
+
+TOKEN = "ghp_" + "k3Jd9Qw7" * 4 + "Zx81"
+
+
+@pytest.mark.parametrize("between", [":", "echo more > notes.cfg"], ids=["quiet", "the user edits"])
+@pytest.mark.parametrize(
+    "script",
+    ["echo {} >> README.md", "echo {} >> README.md; git commit -qam Say", "mkdir docs; echo {} > docs/new.rst"],
+)
+def test_a_secret_in_prose_is_refused_in_its_own_turn(project, between, script):
+    project.create(check="true", files=README)
+    send(project, "SessionStart")
+    sh(project, between)
+    reason = turn(project, script.format(TOKEN))["reason"]
+    assert "looks like a secret" in reason and TOKEN not in reason
+    sh(project, "rm -rf docs; echo Clean > README.md")
+    assert send(project) == {}
+
+
+def test_a_value_of_an_env_file_is_refused_in_prose(project):
+    project.create(check="true", files={".gitignore": ".env\n"})
+    project.write({".env": "DB_PASSWORD=q7!Rv2#mX\n"})
+    send(project, "SessionStart")
+    sh(project, "echo 'Log in with q7!Rv2#mX' > README.md")
+    done = subprocess.run([RALPH, "hook", "claude"], input=event(project), env=project.env, capture_output=True)
+    assert "README.md:1 adds what looks like a secret" in json.loads(done.stdout)["reason"]
+
+
+@pytest.mark.parametrize("before", [":", "git add -A; git commit -qm Key"])
+def test_a_secret_that_the_prose_had_before_starts_no_gate(project, before):
+    ran = project.control / "ran"
+    project.create(check=f"touch {ran}")
+    sh(project, f"echo {TOKEN} > README.md; {before}")
+    send(project, "SessionStart")
+    assert turn(project, "echo more >> README.md") == {}
+    assert not ran.exists()

@@ -154,9 +154,14 @@ def _end_turn(
 
 
 def _needs_check(watched: Watched, seen: Glance) -> bool:
-    if watched.may_check_prose:
-        return seen.stamp != watched.stamp
-    return not glance.has_same_code(seen, watched.stamp)
+    if seen.stamp == watched.stamp:
+        return False
+    documents = None if watched.may_check_prose else glance.changed_prose(seen, watched.stamp)
+    if documents is None:
+        return True
+    from ralph.hooks import leaks
+
+    return leaks.is_suspect(watched.folder, watched.stamp.head, documents)
 
 
 def _tips(checkouts: Sequence[tuple[Watched, Glance]]) -> list[str]:

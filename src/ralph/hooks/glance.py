@@ -39,6 +39,7 @@ class Glance(NamedTuple):
     common: Path  # the git directory that all worktrees share
     branch: str
     stamp: Stamp
+    prose: list[str]  # the documents that differ from HEAD
 
 
 def take(folder: Path) -> Glance | None:
@@ -59,20 +60,25 @@ def take(folder: Path) -> Glance | None:
     paths.sort()
     code = _unknown() if status.returncode else _digest(root, [path for path in paths if not is_prose(path)])
     head = headers.get("branch.oid", "").replace("(initial)", "")
-    stamp = Stamp(head, code, _digest(root, list(filter(is_prose, paths))))
-    return Glance(root, common, headers.get("branch.head", ""), stamp)
+    prose = list(filter(is_prose, paths))
+    return Glance(root, common, headers.get("branch.head", ""), Stamp(head, code, _digest(root, prose)), prose)
 
 
 def is_prose(path: str) -> bool:
     return bool(_DOCUMENT.search(path)) and not _READ_BY_CHECKS.search(path)
 
 
-def has_same_code(seen: Glance, before: Stamp) -> bool:
-    """Tell whether nothing but prose has changed or been committed."""
-    if seen.stamp.code != before.code or seen.stamp.head == before.head:
-        return seen.stamp.code == before.code
+def changed_prose(seen: Glance, before: Stamp) -> list[str] | None:
+    """List the documents that may have changed since a stamp. None if anything else has changed or been committed."""
+    if seen.stamp.code != before.code:
+        return None
+    if seen.stamp.head == before.head:
+        return seen.prose
     committed = _git(seen.root, "diff-tree", "-r", "-z", "--name-only", before.head, seen.stamp.head, "--")
-    return not committed.returncode and all(map(is_prose, os.fsdecode(committed.stdout).split("\0")[:-1]))
+    paths = os.fsdecode(committed.stdout).split("\0")[:-1]
+    if committed.returncode or not all(map(is_prose, paths)):
+        return None
+    return seen.prose + paths
 
 
 def tips(seen: Glance) -> list[str]:

@@ -4,11 +4,12 @@ import os
 from collections.abc import Iterator, Sequence
 
 from ralph.checking.report import Report
-from ralph.hooks import auditing, bases, prose
+from ralph.hooks import auditing, bases, leaks, prose
 from ralph.hooks.glance import Glance, is_prose
 from ralph.hooks.memory import Memory, Watched
 from ralph.journal.events import Finding
 from ralph.system.repo import work_tree
+from ralph.system.repo.checkout import Checkout
 from ralph.text import one_line, plural, printable
 from ralph.verify import feedback, markers
 
@@ -38,14 +39,21 @@ def _check(known: Memory, watched: Watched, seen: Glance, *, declared: bool) -> 
         watched.head = seen.stamp.head
         watched.branch = os.fsencode(seen.branch)
         watched.may_check_prose = prose.is_checked(watched.folder)
-        has_work = any(watched.may_check_prose or not is_prose(each.path) for each in checkout.changes(base.tree, tree))
-        if tree == watched.settled or not (has_work or base.sides or known.refusals):
+        if tree == watched.settled or not (base.sides or known.refusals or _has_work(checkout, watched, tree)):
             return tree, None
         report = auditing.audit(checkout, base._replace(sides=base.sides or watched.sides), tree, declared=declared)
     watched.sides = (base.sides or watched.sides) if report.findings else ()
     if not report.findings:
         watched.base = tree
     return tree, report
+
+
+def _has_work(checkout: Checkout, watched: Watched, tree: str) -> bool:
+    """Tell whether a tree differs from the base in anything that a check could refuse."""
+    changed = checkout.entries(watched.base, tree)
+    if any(watched.may_check_prose or not is_prose(path) for path in changed):
+        return True
+    return leaks.is_suspect(watched.folder, watched.base, changed)
 
 
 def _decide(known: Memory, reports: Sequence[Report], said: markers.Said) -> dict[str, str]:
