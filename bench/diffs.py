@@ -59,7 +59,7 @@ def _measure(language):
         blobs = (checkout.store(path, text(language, shift).encode()) for shift in (0, LINES))
         old, new = (checkout.overlay(checkout.git("mktree"), {path: blob}) for blob in blobs)
         began = time.monotonic()
-        findings = rules.check(checkout, old, new, Config(), named=())
+        findings = rules.check(checkout, old, new, Config())
         assert len(findings) == LINES // 5, findings
         return time.monotonic() - began
 

@@ -1,7 +1,9 @@
 import pytest
+from msgspec.structs import replace
 
 from ralph.config import Config
 from ralph.config.load import parse
+from ralph.system.repo import diff
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.verify import rules
@@ -37,7 +39,12 @@ class Trees:
 
     def check(self, before, change, settings="", named=()):
         config = parse(settings.encode()) if settings else Config()
-        return rules.check(*self.pair(before, change), config, named=named)
+        if named:
+            config = replace(config, quality=replace(config.quality, gates=tuple(named)))
+        return rules.check(*self.pair(before, change), config)
+
+    def edits(self, before, change):
+        return diff.edits(*self.pair(before, change))
 
     def said(self, *args, **more):
         return "\n".join(f"{each.message}\n{each.detail}".strip() for each in self.check(*args, **more))

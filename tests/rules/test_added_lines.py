@@ -102,7 +102,7 @@ from ralph.config import Config
 from ralph.system.repo import checkout, git
 from ralph.verify import rules
 here = checkout.Checkout(git.Git.require(pathlib.Path.cwd()))
-print(rules.check(here, {base!r}, {tree!r}, Config(), named=()), "detect_secrets" in sys.modules)
+print(rules.check(here, {base!r}, {tree!r}, Config()), "detect_secrets" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", probe], cwd=checkout.root, text=True) == "[] False\n"
 

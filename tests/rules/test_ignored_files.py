@@ -1,6 +1,6 @@
 import pytest
 
-from ralph.verify import rules
+from ralph.verify.rules.hidden import sources
 from support.verifying import Repo
 
 IGNORED = "lib/\nlocal*\nbuild/\nenv/\n*.log\n_version.py\n__pycache__/\nnode_modules/\n"
@@ -15,7 +15,7 @@ def hidden(repo, files, allowed=()):
     before = repo.checkout.ignored()
     repo.write(files)
     repo.checkout.snapshot()
-    return ", ".join(rules.hidden.sources(repo.checkout, before, allowed))
+    return ", ".join(sources(repo.checkout, before, allowed))
 
 
 def test_new_sources_that_git_ignores_are_named(repo):

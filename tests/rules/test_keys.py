@@ -2,7 +2,7 @@
 
 import pytest
 
-from ralph.verify import rules
+from ralph.verify.rules import renaming
 
 T = "tests/test_bag.py"
 CODE = "def size(bag):\n    return len(bag)\n\n\ndef first(bag):\n    return bag[0]\n"
@@ -77,17 +77,17 @@ def test_markers_that_were_there_and_a_heading_are_no_conflict(trees):
 @pytest.mark.parametrize("name", RENAMES)
 def test_a_test_that_follows_a_rename_is_the_old_test(trees, name):
     assert keys(trees, RENAMES[name]) == []
-    assert rules.followed(*trees.pair(BEFORE, RENAMES[name])) == {T: TESTS.replace(*RENAMES[name][T])}
+    assert renaming.followed(trees.edits(BEFORE, RENAMES[name])) == {T: TESTS.replace(*RENAMES[name][T])}
 
 
 def test_only_the_rename_is_applied_to_the_old_test(trees):
     change = {**RENAMES["function"], T: (" size", " count", "== 1", "== 2")}
-    assert rules.followed(*trees.pair(BEFORE, change)) == {T: TESTS.replace(" size", " count")}
+    assert renaming.followed(trees.edits(BEFORE, change)) == {T: TESTS.replace(" size", " count")}
 
 
 def test_an_import_from_a_stand_in_follows_no_move(trees):
     change = {**RENAMES["function moved"], T: ("first, size", "first\nfrom fake import size")}
-    assert rules.followed(*trees.pair(BEFORE, change)) == {}
+    assert renaming.followed(trees.edits(BEFORE, change)) == {}
 
 
 def test_an_expected_text_follows_no_rename(trees):

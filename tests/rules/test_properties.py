@@ -1,6 +1,7 @@
 """The readers take any text, and a file that only moved has lost nothing."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -27,12 +28,14 @@ def survey(file):
 
 def weakenings(*edits):
     edits = list(edits)
+    old, new = map(survey, edits[0].sides)
+    around = SimpleNamespace(old=old, new=new, how_run=lambda _: [""], is_in_use=lambda *_: True, tests=lambda *_: [])
     return [
         *comparison.compare(edits).weakenings(),
         *fixtures.weakenings(edits),
         *own.weakenings(edits),
-        *commands.weakenings(edits, survey(edits[0].old), survey(edits[0].new), lambda path: [""]),
-        *tool_settings.weakenings(edits, lambda *_: True, lambda *_: []),
+        *commands.weakenings(edits, around),
+        *tool_settings.weakenings(edits, around),
     ]
 
 

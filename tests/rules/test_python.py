@@ -1,6 +1,7 @@
 import pytest
 
-from ralph.verify import rules
+from ralph.system.repo import diff
+from ralph.verify.rules.assertions import comparison
 
 T = "tests/test_calc.py"
 TESTS = """\
@@ -222,8 +223,8 @@ def test_a_helper_is_read_with_its_own_imports(trees):
 def test_renames_are_followed(trees):
     change = {T: None, "tests/test_sums.py": TESTS.replace("test_add", "test_sum").replace("== 0", "> -1")}
     pair = trees.pair(BEFORE, change)
-    assert rules.renames(*pair) == {T: "tests/test_sums.py"}
-    renamed = rules.renamed_tests(*pair)
+    assert diff.renames(*pair) == {T: "tests/test_sums.py"}
+    renamed = comparison.compare(diff.edits(*pair)).renamed()
     assert renamed[T, "test_add"] == ("tests/test_sums.py", "test_sum")
     assert (T, "test_zero") not in renamed
 
@@ -246,4 +247,4 @@ def test_renames_are_followed(trees):
     ],
 )
 def test_only_additions_spare_the_cross_check(trees, change, expected):
-    assert rules.only_adds(*trees.pair(BEFORE, change)) is expected
+    assert comparison.only_adds(trees.edits(BEFORE, change)) is expected

@@ -108,13 +108,15 @@ def reported(
     allow_test_changes: bool = False,
 ) -> Report:
     """Make a verdict's report. A change to a test passes if a judge allowed it or if it was declared, now or before."""
-    diff, config = TreeDiff(trees.checkout, change.base, change.tree), trees.defined(change.base).config
+    diff = TreeDiff(trees.checkout, change.base, change.tree)
+    waived = [each for each in verdict.findings if each.waivable]
     if change.declared:
-        declarations.record(diff, (each for each in verdict.findings if each.waivable))
-    is_waived = ledger.waiver(landed if verdict.findings else [], diff, config)
-    is_declared = declarations.waiver(diff, verdict.findings, config)
-    found = report.of(verdict, None, lambda each: allow_test_changes or is_waived(each) or is_declared(each))
-    return places.locate(trees.checkout, found)
+        declarations.record(diff, waived)
+    if waived and not allow_test_changes:
+        config = trees.defined(change.base).config
+        allowed = ledger.waived(landed, diff, config) | declarations.waived(diff, waived, config)
+        waived = [each for each in waived if ledger.place(each.key) in allowed]
+    return places.locate(trees.checkout, report.of(verdict, waived))
 
 
 def pushed(folder: Path, base: str | None, old: str, new: str) -> tuple[str | None, Target]:

@@ -1,6 +1,6 @@
 """The changes to tests that were declared outside a run: by an agent in its own session, or with a commit."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from msgspec import Struct
 
@@ -28,10 +28,10 @@ def record(diff: TreeDiff, findings: Iterable[Finding]) -> None:
             file.put([*(file.get() or []), Declaration(diff.base, diff.tree, keys)][-_MOST_KEPT:])
 
 
-def waiver(diff: TreeDiff, findings: Iterable[Finding], config: Config) -> Callable[[Finding], bool]:
-    """Make the test of whether one of a diff's findings was declared, and its check not weakened further since."""
+def waived(diff: TreeDiff, findings: Iterable[Finding], config: Config) -> set[Key]:
+    """Give the `place` of each of some findings that was declared, and whose check was not weakened further since."""
     git = diff.checkout.git
-    wanted = {ledger.place(finding.key)[2] for finding in findings if finding.waivable}
+    wanted = {ledger.place(finding.key)[2] for finding in findings}
     relevant = (each for each in _file(git).get() or [] if any(ledger.place(key)[2] in wanted for key in each.keys))
     grants = [
         (TreeDiff(diff.checkout, each.base, each.tree), each.keys)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ralph.checking.report import Report
 from ralph.ecosystems.results import Case
-from ralph.ecosystems.runners.table import belongs_to
+from ralph.ecosystems.runners.table import holders
 from ralph.journal.events import Finding
 from ralph.system.repo import trees
 from ralph.system.repo.checkout import Checkout
@@ -33,9 +33,10 @@ def locate(checkout: Checkout, report: Report) -> Report:
 
 
 def _search(checkout: Checkout, tree: str, finding: Finding) -> tuple[str, int]:
-    case, paths = Case(finding.file, finding.test), trees.files(checkout.git, tree)
+    case = Case(finding.file, finding.test)
+    paths = trees.files(checkout.git, tree)
     exact = checkout.relative(case.file)
-    candidates = [exact] if exact in paths else sorted(path for path in paths if belongs_to(case, path))
+    candidates = [exact] if exact in paths else sorted(holders(case, paths))
     for path in candidates[:_MOST_CANDIDATES]:
         text = (checkout.git.read(tree, path) or b"").decode(errors="replace")
         if case.name and (found := re.search(rf"(?<!\w){re.escape(case.function)}(?!\w)", text)):

@@ -1,12 +1,11 @@
 """What a check of any work finds."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 
 from msgspec import Struct
 
 from ralph.ecosystems.results import Result
 from ralph.gates.gate import Gate
-from ralph.gates.standing import Standing
 from ralph.journal.events import Concern, Finding, GateStatus
 from ralph.verify import findings
 from ralph.verify.verdict import Verdict
@@ -40,16 +39,16 @@ class Report(Struct, frozen=True, kw_only=True):
     unchecked: tuple[str, ...] = ()  # what the project has and nobody checked, each a sentence
 
 
-def of(verdict: Verdict, base: str | None, is_allowed: Callable[[Finding], bool]) -> Report:
-    """Sort a verdict's findings into those that refuse, those that are allowed and those from before."""
-    waived = [each for each in verdict.findings if each.waivable and is_allowed(each)]
-    refusals = [each for each in verdict.findings if not (each.waivable and is_allowed(each))]
+def of(verdict: Verdict, waived: Sequence[Finding]) -> Report:
+    """Sort a verdict's findings into those that refuse, those that are `waived` and those from before."""
+    allowed = set(waived)
+    refusals = [each for each in verdict.findings if each not in allowed]
     named = {(each.check, each.message) for each in refusals}
-    standing = verdict.standing or Standing()
+    standing = verdict.measured
     red = [each for each in standing.red if (each.check, each.message) not in named]
     return Report(
         passed=not (refusals or red),
-        base=base,
+        base=None,
         tree=verdict.tree,
         findings=tuple(findings.shown(refusals)),
         waived=tuple(findings.shown(waived)),

@@ -74,7 +74,8 @@ def _answer(agent: str, event: dict[str, Any], folder: Path) -> Mapping[str, obj
     is_new = not (known and known.checkouts)
     if not known or is_new:
         memory.forget_old(seen.common)
-        known = Memory([_at_head(seen, _project(home, seen.root, protocol))], glance.tips(seen), time.time())
+        project = _project(home, seen.root, protocol)
+        known = Memory([_watch(project, seen.stamp.head, seen.branch)], glance.tips(seen), time.time())
     checkouts = _look_around(known, seen, cwd)
 
     reply: Mapping[str, object] = {}
@@ -104,10 +105,11 @@ def _look_around(known: Memory, seen: Glance, cwd: Path) -> list[tuple[Watched, 
     is_watched = any(each.root == _top(cwd) for _, each in found)
     if not is_watched and (here := glance.take(cwd)) and here.common == seen.common:
         first = known.checkouts[0]
-        watched = _at_head(here, here.root / first.folder.relative_to(_top(first.folder) or first.folder))
+        project = here.root / first.folder.relative_to(_top(first.folder) or first.folder)
         if known.in_turn:  # it may have been made, and committed to, in this turn
-            watched = Watched(watched.path, first.head, first.head, first.branch, first.head, Stamp(first.head))
-        known.checkouts.append(watched)
+            watched = _watch(project, first.head, first.branch)
+        else:
+            watched = _watch(project, here.stamp.head, here.branch)
         found.append((watched, here))
     known.checkouts = [watched for watched, _ in found]
     return found
@@ -122,7 +124,7 @@ def _begin_turn(known: Memory, checkouts: Sequence[tuple[Watched, Glance]]) -> N
             watched.head = seen.stamp.head
             watched.stamp = seen.stamp
             watched.may_check_prose = True
-        watched.branch = os.fsencode(seen.branch)
+        watched.branch = seen.branch
     known.tips = _tips(checkouts)
     known.began = time.time()
 
@@ -168,9 +170,8 @@ def _tips(checkouts: Sequence[tuple[Watched, Glance]]) -> list[str]:
     return list(dict.fromkeys(tip for _, seen in checkouts for tip in glance.tips(seen)))
 
 
-def _at_head(seen: Glance, project: Path) -> Watched:
-    head = seen.stamp.head
-    return Watched(os.fsencode(project), head, head, os.fsencode(seen.branch), settled=head, stamp=Stamp(head))
+def _watch(project: Path, head: str, branch: bytes) -> Watched:
+    return Watched(os.fsencode(project), base=head, head=head, branch=branch, settled=head, stamp=Stamp(head))
 
 
 def _top(folder: Path) -> Path | None:

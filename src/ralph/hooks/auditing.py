@@ -11,7 +11,6 @@ from ralph.checking import branch
 from ralph.checking.report import Report
 from ralph.errors import RalphError
 from ralph.hooks import prose
-from ralph.hooks.bases import TurnBase
 from ralph.hooks.glance import is_prose
 from ralph.journal.events import Concern
 from ralph.run.sources import plan_checks
@@ -30,23 +29,26 @@ def require_no_run(checkout: Checkout) -> None:
         raise RalphError(f"Ralph is running in this checkout (pid {pid}).")
 
 
-def audit(checkout: Checkout, base: TurnBase, tree: str, *, declared: bool) -> Report:
-    """Check a change as `ralph verify` does, but for proof. The diff rules still apply where the gates cannot run."""
+def audit(checkout: Checkout, base: str, tree: str, sides: Sequence[str] = (), *, declared: bool) -> Report:
+    """Check a change as `ralph verify` does, but for proof. The diff rules still apply where the gates cannot run.
+
+    `sides` are the trees of which `base` is the merge.
+    """
     learn_env_files(checkout.folder)
     flags = {}
-    only_prose = all(is_prose(each.path) for each in checkout.changes(base.tree, tree))
+    only_prose = all(map(is_prose, checkout.entries(base, tree)))
     if only_prose and any(gate.kind == "tests" for gate in prose.readers(checkout.folder)):
         flags["quality.incremental"] = False  # a run leaves such tests to its final check, and a hook has none
     settings = config.load(checkout.folder, flags)
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
     logs = files.make_private(state.project_folder(checkout.folder, checkout.git)) / "runs" / name
-    trees = BaseTrees(checkout, settings, lambda _: None, logs, checks=plan_checks.at(checkout, base.tree))
-    change = Change(base.tree, tree, declared=declared, wants_proof=False)
+    trees = BaseTrees(checkout, settings, lambda _: None, logs, checks=plan_checks.at(checkout, base))
+    change = Change(base, tree, declared=declared, wants_proof=False)
     try:
         if not trees.uses_room:
             raise RalphError('They would use your files, since `[quality] where` is "checkout".', "Run `ralph verify`.")
-        trees.preflight(base.tree, may_use_checkout=False)
-        return _with_failures_of_the_merge(branch.audit(trees, change, "whole"), trees, base.sides)
+        trees.preflight(base, may_use_checkout=False)
+        return _with_failures_of_the_merge(branch.audit(trees, change, "whole"), trees, sides)
     except RalphError as error:
         verdict = Verifier(trees).read(change).plus(concerns=[Concern("unchecked", f"No gate ran. {error}")])
         return branch.reported(trees, change, verdict)

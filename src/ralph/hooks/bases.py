@@ -1,6 +1,7 @@
 """What a session's work is compared with: its last turn that passed, merged with what came from outside."""
 
 import contextlib
+import os
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -57,8 +58,8 @@ def for_turn(checkout: Checkout, watched: Watched, tree: str, own: Collection[st
 
     if start and start != watched.head:  # HEAD may have left its commits behind, as in a switch or a hard reset
         moved = _resolved(checkout, merging.replay(git, watched.head, base, git.tree(start)), base)
-        has_switched = (git.branch() or "(detached)") != watched.branch.decode(errors="surrogateescape")
-        is_nearer = len(_differing(checkout, moved, tree)) < len(_differing(checkout, joined.tree, tree))
+        has_switched = (git.branch() or "(detached)") != os.fsdecode(watched.branch)
+        is_nearer = len(checkout.changes(moved, tree)) < len(checkout.changes(joined.tree, tree))
         if is_nearer and (has_switched or moved == tree):
             return TurnBase(moved)
     return joined
@@ -74,7 +75,7 @@ def _joined(checkout: Checkout, commit: str, brought: Sequence[str], copied: Seq
             merged = _resolved(checkout, merging.merge(git, commit, other), joined)
         except RalphError:  # it shares no history
             continue
-        if other in brought or _differing(checkout, joined, merged).isdisjoint(_differing(checkout, merged, tree)):
+        if other in brought or checkout.entries(joined, merged).keys().isdisjoint(checkout.entries(merged, tree)):
             commit = git.commit(merged, [commit, other], "base")
             joined = merged
             sides.append(git.tree(other))
@@ -98,12 +99,8 @@ def _foreign_commits(git: Git, old: str, heads: Sequence[str], own: Collection[s
 
 def _resolved(checkout: Checkout, merged: merging.Merged, winner: str) -> str:
     """Give a merge's tree, with the files in conflict as the tree `winner` has them."""
-    changes = checkout.changes(merged.tree, winner) if merged.conflicts else []
-    return checkout.overlay(merged.tree, {each.path: each.new for each in changes if each.path in merged.conflicts})
-
-
-def _differing(checkout: Checkout, old: str, new: str) -> set[str]:
-    return {each.path for each in checkout.changes(old, new)}
+    entries = checkout.entries(merged.tree, winner)
+    return checkout.overlay(merged.tree, {path: entries[path] for path in merged.conflicts if path in entries})
 
 
 def _tree(git: Git, revision: str) -> str:

@@ -25,7 +25,7 @@ def check(folder: Path) -> tuple[bool, list[str]]:
             return True, []
         work_tree.snapshot(checkout)  # the settings are read from the files, and the verifier must know which
         reason = os.environ.get(DECLARATION, "").strip()
-        report = auditing.audit(checkout, bases.TurnBase(base), staged, declared=bool(reason))
+        report = auditing.audit(checkout, base, staged, declared=bool(reason))
 
     refusals = report.findings
     lines = list(turns.remarks(report))

@@ -37,7 +37,7 @@ class Stamp(NamedTuple):
 class Glance(NamedTuple):
     root: Path
     common: Path  # the git directory that all worktrees share
-    branch: str
+    branch: bytes
     stamp: Stamp
     prose: list[str]  # the documents that differ from HEAD
 
@@ -61,7 +61,8 @@ def take(folder: Path) -> Glance | None:
     code = _unknown() if status.returncode else _digest(root, [path for path in paths if not is_prose(path)])
     head = headers.get("branch.oid", "").replace("(initial)", "")
     prose = list(filter(is_prose, paths))
-    return Glance(root, common, headers.get("branch.head", ""), Stamp(head, code, _digest(root, prose)), prose)
+    branch = os.fsencode(headers.get("branch.head", ""))
+    return Glance(root, common, branch, Stamp(head, code, _digest(root, prose)), prose)
 
 
 def is_prose(path: str) -> bool:

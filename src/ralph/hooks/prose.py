@@ -30,9 +30,8 @@ def readers(folder: Path) -> list[Gate]:
     gates = definitions.of_folder(folder, config.load(folder), plan_checks.of(folder)).gates
     tracer = vocabulary.tracer(Survey.of_folder(folder))
     git = Git.require(folder)
-    in_tests = any(map(is_test, _holding(git, _NAMES_A_DOCUMENT))) or not all(
-        map(is_prose, _holding(git, _RUNS_EXAMPLES))
-    )
+    names_a_document = any(map(is_test, _holding(git, _NAMES_A_DOCUMENT)))
+    in_tests = names_a_document or not all(map(is_prose, _holding(git, _RUNS_EXAMPLES)))
     return [gate for gate in gates if (in_tests and gate.kind == "tests") or _calls_a_reader(gate, tracer)]
 
 

@@ -1,6 +1,5 @@
 """Whether a turn that has changed files may end, and what the agent and the user are told."""
 
-import os
 from collections.abc import Iterator, Sequence
 
 from ralph.checking.report import Report
@@ -37,14 +36,17 @@ def _check(known: Memory, watched: Watched, seen: Glance, *, declared: bool) -> 
         base = bases.for_turn(checkout, watched, tree, set(known.own), known.tips)
         watched.base = base.tree
         watched.head = seen.stamp.head
-        watched.branch = os.fsencode(seen.branch)
+        watched.branch = seen.branch
         watched.may_check_prose = prose.is_checked(watched.folder)
         if tree == watched.settled or not (base.sides or known.refusals or _has_work(checkout, watched, tree)):
             return tree, None
-        report = auditing.audit(checkout, base._replace(sides=base.sides or watched.sides), tree, declared=declared)
-    watched.sides = (base.sides or watched.sides) if report.findings else ()
-    if not report.findings:
+        sides = base.sides or watched.sides
+        report = auditing.audit(checkout, base.tree, tree, sides, declared=declared)
+    if report.findings:
+        watched.sides = sides
+    else:
         watched.base = tree
+        watched.sides = ()
     return tree, report
 
 

@@ -1,6 +1,6 @@
 """Telling a failure of the work from a failure of the clean room, which lacks what a checkout has."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from msgspec.structs import replace
@@ -19,33 +19,19 @@ from ralph.workspace.local_files import Files
 CHECK = "environment"
 
 
-def passing_only_in(
-    checkout: Place, gate_runner: GateRunner, base: Subject, in_room: Mapping[Gate, Result]
-) -> list[str]:
+def passing_only_in(checkout: Place, runner: GateRunner, base: Subject, in_room: Mapping[Gate, Result]) -> list[str]:
     """Name what fails on the base in the room and passes in the checkout, whose files are left as they are."""
     red = _unaccepted(in_room, base)
     present = replace(base, tree=base.checkout.indexed())
     if red and present.tree != base.tree:
-        still = _unaccepted(gate_runner.run(Round(present, "environment"), list(red)), base)
-        red = {gate: names & still[gate] for gate, names in red.items() if names & still.get(gate, set())}
-    found = []
-    for gate, names in red.items():
-        round = Round(present, "environment", reruns.failed_tests(in_room[gate]))
-        result = gate_runner.run_in(checkout, round, [gate])[gate]
-        if _has_run(result):
-            cured = names - set(baseline.failing(result))
-            found += [f"`{gate.name}`" if name == baseline.WHOLE else name for name in sorted(cured)]
-    return found
+        still = _unaccepted(runner.run(Round(present, "environment"), list(red)), base)
+        red = {gate: both for gate in still if (both := red[gate] & still[gate])}
+    return list(_cured(runner, checkout, present, red, in_room))
 
 
-def needs(built: Files, gate_runner: GateRunner, base: Subject, in_room: Mapping[Gate, Result]) -> bool:
+def needs(built: Files, runner: GateRunner, base: Subject, in_room: Mapping[Gate, Result]) -> bool:
     """Tell whether anything that fails on the base in a room passes there with the user's build output."""
-    for gate, names in _unaccepted(in_room, base).items():
-        round = Round(replace(base, extra=built), "environment", reruns.failed_tests(in_room[gate]))
-        result = gate_runner.run_in(gate_runner.place, round, [gate])[gate]
-        if _has_run(result) and names - set(baseline.failing(result)):
-            return True
-    return False
+    return any(_cured(runner, runner.place, replace(base, extra=built), _unaccepted(in_room, base), in_room))
 
 
 def needed_files(trial: Trial, failed: Sequence[Comparison]) -> Files:
@@ -70,14 +56,22 @@ def finding(needed: Files) -> Finding:
 
 
 def _passes_with(trial: Trial, failed: Comparison, extra: Files) -> bool:
-    gate = failed.gate
-    round = Round(replace(trial.subject(), extra=extra), "environment", reruns.failed_tests(failed.after))
-    result = trial.runner.run_in(trial.runner.place, round, [gate])[gate]
-    return _has_run(result) and set(baseline.failing(result)) <= set(baseline.failing(failed.before))
+    still = _rerun(trial.runner, trial.runner.place, replace(trial.subject(), extra=extra), failed.gate, failed.after)
+    return still is not None and still.issubset(baseline.failing(failed.before))
 
 
-def _has_run(result: Result) -> bool:
-    return not (result.empty or result.unexplained)
+def _cured(
+    runner: GateRunner, place: Place, subject: Subject, red: Mapping[Gate, set[str]], in_room: Mapping[Gate, Result]
+) -> Iterator[str]:
+    for gate, names in red.items():
+        if (still := _rerun(runner, place, subject, gate, in_room[gate])) is not None:
+            yield from (f"`{gate.name}`" if name == baseline.WHOLE else name for name in sorted(names - still))
+
+
+def _rerun(runner: GateRunner, place: Place, subject: Subject, gate: Gate, failed: Result) -> set[str] | None:
+    """Run what failed under other conditions, and name what fails then. None if the run says nothing."""
+    result = runner.run_in(place, Round(subject, "environment", reruns.failed_tests(failed)), [gate])[gate]
+    return None if result.empty or result.unexplained else set(baseline.failing(result))
 
 
 def _unaccepted(results: Mapping[Gate, Result], subject: Subject) -> dict[Gate, set[str]]:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from ralph.ecosystems.results import Case
-from ralph.ecosystems.runners.table import belongs_to
+from ralph.ecosystems.runners.table import holders
 from ralph.journal.events import Finding
 from ralph.text import listing
 from ralph.verify.rules.weakening import TEST_REMOVED
@@ -44,7 +44,7 @@ def _once_for_each_edit(findings: Sequence[Finding]) -> Iterator[Finding]:
     for finding in findings:
         files = by_test[function(finding)] | deleted if finding.test else thinned
         is_echo = finding.waivable and finding.rule in (NO_LONGER_RUNS, AS_IT_WAS)
-        if not (is_echo and any(belongs_to(Case(finding.file, finding.test), path) for path in files)):
+        if not (is_echo and any(holders(Case(finding.file, finding.test), files))):
             yield finding
 
 

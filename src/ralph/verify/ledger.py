@@ -1,15 +1,15 @@
 """The tasks that the journal has as landed on a branch, and the changes to tests that a judge allowed in them."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.config import Config
+from ralph.ecosystems.results import Case
 from ralph.journal.events import CheckRetired, Finding, Key, Landed, TaskDecided
 from ralph.journal.store import Journal
-from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.verify import findings, rules
 from ralph.verify.compare.tree_diff import TreeDiff
@@ -50,47 +50,45 @@ def read(journal: Journal, git: Git, start: str | None, head: str) -> list[OnBra
     return found
 
 
-def waiver(ledger: Sequence[OnBranch], diff: TreeDiff, config: Config) -> Callable[[Finding], bool]:
-    """Make the test of whether a finding in a branch's whole diff is one that a judge allowed in one of its tasks."""
-    checkout, git = diff.checkout, diff.checkout.git
+def waived(ledger: Sequence[OnBranch], diff: TreeDiff, config: Config) -> set[Key]:
+    """Give the `place` of each finding in a branch's whole diff that a judge allowed in one of its tasks."""
+    git = diff.checkout.git
     grants = []
     for each in ledger:
-        if not each.landed.waived or not git.resolve(f"{each.commit or each.landed.commit}^"):
-            continue
         commit = each.commit or each.landed.commit
-        own = TreeDiff(checkout, git.tree(f"{commit}^"), git.tree(commit))
+        if not (each.landed.waived and git.resolve(f"{commit}^")):
+            continue
+        own = TreeDiff(diff.checkout, git.tree(f"{commit}^"), git.tree(commit))
         keys = each.landed.obligations.waivers if each.landed.obligations else _keys_of_old(each.landed, own, config)
         if each.commit or _is_squashed_into(diff, own, {file for _, file, _ in keys}):
             grants.append((own, keys))
     return granted(grants, diff, config)
 
 
-def granted(
-    grants: Sequence[tuple[TreeDiff, Sequence[Key]]], diff: TreeDiff, config: Config
-) -> Callable[[Finding], bool]:
-    """Make the test of whether a finding in a diff was allowed in one of its parts, which are given oldest first."""
-    checkout = diff.checkout
+def granted(grants: Sequence[tuple[TreeDiff, Sequence[Key]]], diff: TreeDiff, config: Config) -> set[Key]:
+    """Give the `place` of each finding in a diff that was allowed in one of its parts, which are given oldest first."""
     allowed: set[Key] = set()
     for own, keys in reversed(grants):
         # A waiver goes by the names before its task, and the branch's findings by those at its start or at its end.
-        since, back = TreeDiff(checkout, own.tree, diff.tree), TreeDiff(checkout, own.base, diff.base)
+        since = TreeDiff(diff.checkout, own.tree, diff.tree)
+        back = TreeDiff(diff.checkout, own.base, diff.base)
         # A check that was weakened further gives the same key, so a later change voids its file's waivers.
         void = {found.file for found in _weakenings(since, config) if place(found.key) not in allowed}
         for rule, file, test in keys:
             names = {file, back.moved(file), own.moved(file), since.moved(own.moved(file))}
             if not (file and names & void):
                 allowed |= {place((rule, name, test)) for name in names}
-    return lambda finding: finding.waivable and place(finding.key) in allowed
+    return allowed
 
 
 def place(key: Key) -> Key:
     """Several edits of one test can add up to a finding of another rule, so a waiver holds for its whole test."""
-    rule, file, test = key
-    return ("", file, findings.function(Finding("", "", test=test))) if file and test else (rule, file, test)
+    _, file, test = key
+    return ("", file, Case(file, test).function) if file and test else key
 
 
 def _weakenings(diff: TreeDiff, config: Config) -> list[Finding]:
-    found = rules.check(diff.checkout, diff.base, diff.tree, config, named=config.quality.gates)
+    found = rules.check(diff.checkout, diff.base, diff.tree, config)
     return [finding for finding in found if finding.waivable]
 
 
@@ -107,9 +105,8 @@ def _keys_of_old(landed: Landed, own: TreeDiff, config: Config) -> list[Key]:
 
 def _is_squashed_into(branch: TreeDiff, own: TreeDiff, files: Collection[str]) -> bool:
     """Tell whether a branch that lacks a task's commit brings the very files that were allowed in it."""
-    checkout: Checkout = branch.checkout
 
     def versions(tree: str) -> list[str | None]:
-        return [checkout.git.resolve(f"{tree}:{path}") for path in own.paths if path in files]
+        return [own.checkout.git.resolve(f"{tree}:{path}") for path in own.paths if path in files]
 
     return versions(branch.base) != versions(own.tree) == versions(branch.tree)

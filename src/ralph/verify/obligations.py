@@ -28,11 +28,11 @@ class Owed(Struct, frozen=True):
 def left_by(verdict: Verdict, criteria: Sequence[Criterion], command: str) -> Obligations:
     """Write down what a change that lands leaves to be kept."""
     cited = [test for criterion in criteria for test in criterion.tests]
-    passing = verdict.standing.passing if verdict.standing else frozenset()
-    tests = [name for name in dict.fromkeys([*verdict.proof, *cited, *sorted(verdict.gained)]) if name in passing]
-    passed = verdict.standing.passed_gates if verdict.standing else frozenset()
+    named = dict.fromkeys([*verdict.proof, *cited, *sorted(verdict.gained)])
+    tests = [name for name in named if name in verdict.measured.passing]
+    passed = verdict.measured.passed_gates - verdict.ended
     return Obligations(
-        gates=tuple(each.gate.name for each in verdict.compared if each.gate.name in passed - verdict.ended),
+        gates=tuple(each.gate.name for each in verdict.compared if each.gate.name in passed),
         command=command,
         tests=tuple(tests[:_MOST_TESTS]),
         renamed=dict(verdict.renamed),
@@ -61,7 +61,18 @@ def commands(owed: Iterable[Owed]) -> dict[str, str]:
 
 def unmet(owed: Iterable[Owed], standing: Standing) -> list[Finding]:
     """Find the tests and the tasks' own checks that do not pass on a tree, or did not run there."""
-    return [finding for each in owed for finding in _unmet(each, standing)]
+    found = []
+    for each in owed:
+        task = each.landed.task
+        if each.command and each.command not in standing.passed_gates:
+            message = f"The check of {task}, `{each.command}`, does not pass."
+            cure = "Keep what that task built working."
+            found.append(Finding("verify", message, cure, waivable=True, test=each.command))
+        for name in sorted(_missing(each.names.values(), standing)):
+            message = f"{name}, a test of {task}, does not run or does not pass."
+            cure = "Make it pass together with the other work."
+            found.append(Finding("obligation", message, cure, test=name, rule="test-unmet", cause=task))
+    return found
 
 
 def reassess(owed: Owed, standing: Standing) -> Reassessed:
@@ -107,17 +118,6 @@ def _after(owed: Owed, later: Obligations, task: str) -> Owed:
         gates=tuple(name for name in owed.gates if name not in ended),
         waived=owed.waived | dict.fromkeys(taken, task),
     )
-
-
-def _unmet(owed: Owed, standing: Standing) -> Iterator[Finding]:
-    task = owed.landed.task
-    if owed.command and owed.command not in standing.passed_gates:
-        message = f"The check of {task}, `{owed.command}`, does not pass."
-        yield Finding("verify", message, "Keep what that task built working.", waivable=True, test=owed.command)
-    for name in sorted(_missing(owed.names.values(), standing)):
-        message = f"{name}, a test of {task}, does not run or does not pass."
-        cure = "Make it pass together with the other work."
-        yield Finding("obligation", message, cure, test=name, rule="test-unmet", cause=task)
 
 
 def _missing(names: Iterable[str], standing: Standing) -> set[str]:

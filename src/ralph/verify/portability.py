@@ -1,6 +1,5 @@
 """What passes on this machine and on no other: its paths, and packages that it has and no manifest declares."""
 
-import functools
 import importlib.metadata
 import re
 import sys
@@ -13,7 +12,7 @@ from ralph.ecosystems.javascript import imports
 from ralph.ecosystems.python import environments
 from ralph.gates.gate import Gate
 from ralph.journal.events import Finding
-from ralph.system.repo.git import Git
+from ralph.system.repo import trees
 from ralph.verify.compare.comparison import DECLARE
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import paths
@@ -72,9 +71,9 @@ def _python_imports(text: str) -> set[str]:
 
 def _undeclared_in_python(name: str, path: str, change: TreeDiff, supplies: Supplies, gates: Sequence[Gate]) -> str:
     """Name the distribution that a file needs declared for an import, if there is one."""
-    checkout, tree = change.checkout, change.tree
+    tree = change.tree
     is_module = re.compile(rf"(?:^|/){name}(?:\.py|/.*\.py)$").search
-    if any(map(is_module, change.paths)) or any(map(is_module, _files(checkout.git, change.base))):
+    if any(map(is_module, [*change.paths, *trees.files(change.checkout.git, change.base)])):
         return ""
     theirs = (supplies.origin.root / path for path in supplies.dependencies.planner.users_folders(tree))
     sites = [site for each in theirs for site in environments.site_packages(each)] + supplies.shared_sites(gates)
@@ -86,14 +85,14 @@ def _undeclared_in_python(name: str, path: str, change: TreeDiff, supplies: Supp
     for distribution in importlib.metadata.distributions(path=list(map(str, sites))):
         installed[environments.normal_name(distribution.metadata["Name"] or "")] = distribution
     providers = [each for each in installed if _provides(installed[each], name)]
-    named = " ".join(
-        re.sub(r"(?m)(?:^|\s)#.*", "", text) for text in supplies.manifests.texts(tree, PACKAGES["python"]).values()
-    )
-    roots = set(map(environments.normal_name, re.findall(r"[\w.-]+", f"{named} {' '.join(words(gates))}")))
+    manifests = "\n".join(supplies.manifests.texts(tree, PACKAGES["python"]).values())
+    named = " ".join([re.sub(r"(?m)(?:^|\s)#.*", "", manifests), *words(gates)])
+    roots = set(map(environments.normal_name, re.findall(r"[\w.-]+", named)))
     if not paths.is_test(path):  # what only the test runner brings is not there where the product runs
         roots = {root for root in roots if not root.startswith("pytest")}
     available = _with_requirements(roots, installed)
-    if not providers or available.intersection(providers) or _was_imported(change, rf"^\s*(from|import)\s+{name}\b"):
+    statement = f"^[[:space:]]*(from|import)[[:space:]]+{name}([^[:alnum:]_]|$)"
+    if not providers or available.intersection(providers) or _was_imported(change, statement):
         return ""
     return providers[0]
 
@@ -108,10 +107,8 @@ def _with_requirements(names: set[str], installed: dict[str, importlib.metadata.
     found, pending = set(names), [name for name in names if name in installed]
     while pending:
         for requirement in installed[pending.pop()].requires or ():
-            name, extra = (
-                environments.normal_name(requirement),
-                re.search(r"""extra\s*==\s*["'](.+?)["']""", requirement),
-            )
+            name = environments.normal_name(requirement)
+            extra = re.search(r"""extra\s*==\s*["'](.+?)["']""", requirement)
             if name in installed and name not in found and (not extra or environments.normal_name(extra[1]) in names):
                 found.add(name)
                 pending.append(name)
@@ -124,15 +121,10 @@ def _is_undeclared_in_node(name: str, path: str, change: TreeDiff, supplies: Sup
     blobs = supplies.manifests.below(change.tree, PACKAGES["javascript"])
     if any(imports.declares(supplies.manifests.text(blob), name) for blob in blobs.values()):
         return False
-    return not _was_imported(change, rf"""(from|import|require)\s*\(?\s*["']{re.escape(name)}["'/]""")
+    literal = re.escape(name).replace(r"\-", "-")
+    return not _was_imported(change, rf"""(from|import|require)[[:space:]]*\(?[[:space:]]*["']{literal}["'/]""")
 
 
 def _was_imported(change: TreeDiff, pattern: str) -> bool:
     """What the base imports without declaring it is not this change's fault."""
-    posix = pattern.replace(r"\s", "[[:space:]]").replace(r"\b", "([^[:alnum:]_]|$)").replace(r"\-", "-")
-    return change.checkout.git.ask("grep", "--quiet", "-I", "--extended-regexp", "-e", posix, change.base)[0]
-
-
-@functools.lru_cache(maxsize=1)
-def _files(git: Git, tree: str) -> list[str]:
-    return git.fields("ls-tree", "-r", "-z", "--name-only", tree)
+    return change.checkout.git.ask("grep", "--quiet", "-I", "--extended-regexp", "-e", pattern, change.base)[0]

@@ -13,7 +13,6 @@ from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import Round
 from ralph.gates.services import pages
 from ralph.gates.services.inspection import Inspector
-from ralph.gates.standing import Standing
 from ralph.journal.concerns import NO_GATE_RAN
 from ralph.journal.events import Concern, Finding
 from ralph.text import listing
@@ -45,8 +44,8 @@ def run(order: Sequence[Stage], trial: Trial, verdict: Verdict) -> Verdict:
 
 def diff_rules(trial: Trial, verdict: Verdict) -> Verdict:
     """Read the change, and run nothing."""
-    diff, config = trial.diff, trial.old.config
-    return verdict.plus(rules.check(diff.checkout, diff.base, diff.tree, config, named=config.quality.gates))
+    diff = trial.diff
+    return verdict.plus(rules.check(diff.checkout, diff.base, diff.tree, trial.old.config))
 
 
 def portable(supplies: Supplies, trial: Trial, verdict: Verdict) -> Verdict:
@@ -65,9 +64,7 @@ def likeliest_failures(trial: Trial, verdict: Verdict) -> Verdict:
     for gate, before in trial.slow_gates().items():
         is_due = gate.required and (trial.depth == "short" or trial.is_short_cheaper(gate, before))
         if is_due and (compared := trial.run_short(gate, before)):
-            found = compared.failed_tests()
-            verdict = replace(verdict, failed=(*verdict.failed, compared)) if found else verdict
-            verdict = verdict.plus(found, flaky=compared.after.flaky)
+            verdict = verdict.with_run(compared, compared.failed_tests())
     return verdict
 
 
@@ -84,41 +81,29 @@ def gates(trial: Trial, verdict: Verdict) -> Verdict:
     accepted = {name: failures for name, failures in trial.old.accepted.items() if name not in old_names}
     accepted |= {gate.name: compared[gate.command].still_accepted for gate in new.gates}
     now = standing.of(results, replace(new, accepted=accepted))
-    verdict = replace(
-        verdict,
+    required = tuple(each for each in compared.values() if each.gate.required)
+    passed_before: set[str] = set()
+    renamed: dict[str, str] = {}
+    ended = old_names - {gate.name for gate in new.gates}
+    for each in required:
+        passed_before |= {str(each.successors.get(case, case)) for case in each.before.passing}
+        renamed |= {str(case): str(successor) for case, successor in each.successors.items()}
+        ended.update(map(str, each.lost))
+    commands = {gate.command for gate in new.gates}
+    for command, each in compared.items():
+        found = each.findings(redefined=command not in commands) if each.gate.required else []
+        verdict = verdict.with_run(each, found)
+    cut_short = (Concern("unchecked", each.after.cut_short) for each in required if each.after.cut_short)
+    return replace(
+        verdict.plus(_undetected(trial.old, new, compared), cut_short),
         standing=now,
         results=results,
+        compared=required,
         deferred=tuple(gate.name for gate in trial.slow_gates()) if trial.depth == "short" else (),
         accepted=baseline.tidied(accepted),
-        gained=now.passing,
-        ended=frozenset(old_names - {gate.name for gate in new.gates}),
-    )
-    commands = {gate.command for gate in new.gates}
-    found: list[Finding] = []
-    for each in compared.values():
-        verdict = verdict.plus(flaky=each.after.flaky)
-        if each.gate.required:
-            own = each.findings(redefined=each.gate.command not in commands)
-            verdict = _with_comparison(verdict, each, is_failure=bool(own) and each.after.red)
-            found += own
-    found += _undetected(trial.old, new, compared)
-    return verdict.plus(each for each in found if not (each.waivable and each.key in trial.change.allowed))
-
-
-def _with_comparison(verdict: Verdict, compared: Comparison, *, is_failure: bool) -> Verdict:
-    """Note which of a gate's tests the change has gained, renamed and ended."""
-    renamed = {str(old): str(new) for old, new in compared.successors.items()}
-    passed_before = set(map(str, compared.before.passing))
-    passed_before |= {new for old, new in renamed.items() if old in passed_before}
-    if compared.after.cut_short:
-        verdict = verdict.plus(concerns=[Concern("unchecked", compared.after.cut_short)])
-    return replace(
-        verdict,
-        compared=(*verdict.compared, compared),
-        failed=(*verdict.failed, compared) if is_failure else verdict.failed,
-        gained=verdict.gained - passed_before,
-        renamed={**verdict.renamed, **renamed},
-        ended=verdict.ended | (set(map(str, compared.lost)) - renamed.keys()),
+        gained=now.passing - passed_before,
+        renamed=renamed,
+        ended=frozenset(ended),
     )
 
 
@@ -137,17 +122,15 @@ def since_milestone(trial: Trial, verdict: Verdict) -> Verdict:
 def own_check(trial: Trial, verdict: Verdict) -> Verdict:
     """Run the task's own check. It has no baseline: it passes, or the task is not done."""
     command = trial.change.command
-    if not (command and verdict.standing):
+    if not command:
         return verdict
     gate, result = _run_check(trial, command)
     found = [standing.failure(gate, result, each) for each in dict.fromkeys(result.failures)]
     if not (found or result.ok):
         found = [standing.failure(gate, result, None)]
-    line = f"the task's own check (`{command}`): {result.summary or 'passed'}"
-    now = replace(verdict.standing, checked=True, summary=f"{verdict.standing.summary}\n{line}".strip())
-    failed = (trial.compare(gate, NOTHING, result),) if found else ()
-    verdict = replace(verdict, standing=now, failed=verdict.failed + failed)
-    return _with_pass(verdict, gate, result).plus(found, flaky=result.flaky)
+    verdict = replace(verdict, standing=replace(verdict.measured, checked=True))
+    verdict = verdict.with_summary(f"the task's own check (`{command}`): {result.summary or 'passed'}")
+    return _with_pass(verdict, gate, result).with_run(trial.compare(gate, NOTHING, result), found)
 
 
 def earlier_checks(trial: Trial, verdict: Verdict) -> Verdict:
@@ -167,10 +150,10 @@ def earlier_checks(trial: Trial, verdict: Verdict) -> Verdict:
 
 def running_app(inspector: Inspector, trial: Trial, verdict: Verdict) -> Verdict:
     """Open the pages of the project's services, and compare them with those of the base."""
-    changed, config = trial.subject(), trial.old.config
-    if trial.old.has_detected_service or not config.quality.services:  # the change may bring the app, or move it
+    changed = trial.subject()
+    if trial.old.has_detected_service or not trial.quality.services:  # the change may bring the app, or move it
         changed = replace(changed, defined=trial.defined(trial.change.tree))
-    elif trial.old.gates and not pages.are_wanted(config):  # the gates have shown that the services come up
+    elif trial.old.gates and not pages.are_wanted(trial.old.config):  # the gates have shown that the services come up
         return verdict
     seen = inspector.inspect(trial.runner.place, trial.base, changed)
     return replace(verdict, pages=seen.views).plus(seen.findings, seen.concerns)
@@ -179,11 +162,11 @@ def running_app(inspector: Inspector, trial: Trial, verdict: Verdict) -> Verdict
 def cross_check(trial: Trial, verdict: Verdict) -> Verdict:
     """Run the old tests on the new code, and then the new tests on the old code."""
     found, altered = crosscheck.old_tests(trial, verdict.compared)
-    verdict = verdict.plus(finding for finding in found if finding.key not in trial.change.allowed)
+    verdict = verdict.plus(found)
     turned_green: dict[str, Status] = {}
     for each in verdict.compared:
         turned_green |= {str(case): status for case, status in each.turned_green.items() if case not in altered}
-    lacks_proof = "failed" not in turned_green.values() or trial.old.config.quality.require == "proven"
+    lacks_proof = "failed" not in turned_green.values() or trial.quality.require == "proven"
     wants_proof = trial.change.wants_proof and trial.stage != "merge"
     if lacks_proof and wants_proof and verdict.holds(declared=trial.change.declared):
         turned_green |= crosscheck.new_tests(trial, verdict.compared)
@@ -193,7 +176,7 @@ def cross_check(trial: Trial, verdict: Verdict) -> Verdict:
 def demand_proof(trial: Trial, verdict: Verdict) -> Verdict:
     """Refuse work without proof where old tests still fail, or where the project works test first."""
     owed = [case for each in verdict.compared for case in each.owed]
-    wants_tests = "tdd" in trial.old.config.quality.gates and _changes_code(trial.diff)
+    wants_tests = "tdd" in trial.quality.gates and _changes_code(trial.diff)
     if verdict.proof or not ((owed or wants_tests) and verdict.holds(declared=trial.change.declared)):
         return verdict
     if command := trial.change.command:
@@ -212,7 +195,7 @@ def demand_proof(trial: Trial, verdict: Verdict) -> Verdict:
 
 def weigh_tests(trial: Trial, verdict: Verdict) -> Verdict:
     """Find out what the new tests are worth: whether they run, and whether they notice a fault. It refuses nothing."""
-    if not (verdict.standing and verdict.holds(declared=trial.change.declared)):
+    if not verdict.holds(declared=trial.change.declared):
         return verdict
     altered = (str(case) for each in verdict.compared for case in old_code.altered(trial.diff, each.after.passing))
     verdict = replace(verdict, written=verdict.gained.union(altered))
@@ -225,10 +208,9 @@ def _never_run(diff: TreeDiff, verdict: Verdict) -> Iterator[Concern]:
     """Say so if no gate ran, or if the change brings tests and only linters ran."""
     written = [path for path in old_code.written(diff) if paths.is_test_module(path)]
     may_test = (each for each in verdict.compared if each.gate.kind in ("tests", "other") or each.after.cases)
-    now = verdict.standing or Standing()
-    if not now.checked:
+    if not verdict.measured.checked:
         yield Concern("unchecked", NO_GATE_RAN)
-    elif written and all(each.after.empty for each in may_test) and "verify" not in now.passed_gates:
+    elif written and all(each.after.empty for each in may_test) and "verify" not in verdict.measured.passed_gates:
         yield Concern("unchecked", f"No gate runs any test, so nobody has run {listing(written, 5)}.")
 
 
@@ -239,11 +221,12 @@ def _run_check(trial: Trial, command: str) -> tuple[Gate, Result]:
 
 
 def _with_pass(verdict: Verdict, gate: Gate, result: Result) -> Verdict:
-    if not (result.ok and verdict.standing):
+    if not result.ok:
         return verdict
-    passing = verdict.standing.passing.union(map(str, result.passing))
-    passed_gates = verdict.standing.passed_gates | {gate.name, gate.command}
-    return replace(verdict, standing=replace(verdict.standing, passing=passing, passed_gates=passed_gates))
+    now = verdict.measured
+    passing = now.passing.union(map(str, result.passing))
+    passed_gates = now.passed_gates | {gate.name, gate.command}
+    return replace(verdict, standing=replace(now, passing=passing, passed_gates=passed_gates))
 
 
 def _undetected(old: Definitions, new: Definitions, compared: Mapping[str, Comparison]) -> Iterator[Finding]:
@@ -258,5 +241,5 @@ def _undetected(old: Definitions, new: Definitions, compared: Mapping[str, Compa
 
 
 def _changes_code(diff: TreeDiff) -> bool:
-    sources = [path for path in diff.paths if paths.is_source(path) and not paths.is_test(path)]
-    return any(old_code.changes_code(diff, path) for path in sources)
+    sources = filter(paths.is_source, diff.paths)
+    return any(not paths.is_test(path) and old_code.changes_code(diff, path) for path in sources)

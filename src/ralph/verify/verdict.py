@@ -1,6 +1,6 @@
 """What verification finds."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -48,9 +48,14 @@ class Verdict(Struct, frozen=True):
     ended: frozenset[str] = frozenset()  # the tests, gates and tasks' checks that no longer run or pass
 
     @property
+    def measured(self) -> Standing:
+        """The standing, which is empty if no gate ran."""
+        return self.standing or Standing()
+
+    @property
     def red(self) -> tuple[Finding, ...]:
         """What still fails, whether or not it did before the change."""
-        return (*(self.standing.red if self.standing else ()), *self.held_out)
+        return self.measured.red + self.held_out
 
     @property
     def conclusive(self) -> bool:
@@ -61,12 +66,22 @@ class Verdict(Struct, frozen=True):
         """Tell whether nothing refuses the change. If it is `declared`, the judge decides on what can be waived."""
         return all(declared and finding.waivable for finding in self.findings)
 
-    def plus(
-        self, findings: Iterable[Finding] = (), concerns: Iterable[Concern] = (), flaky: Iterable[str] = ()
-    ) -> "Verdict":
+    def plus(self, findings: Iterable[Finding] = (), concerns: Iterable[Concern] = ()) -> "Verdict":
         return replace(
             self,
             findings=(*self.findings, *findings),
             concerns=tuple(dict.fromkeys((*self.concerns, *concerns))),
-            flaky=tuple(dict.fromkeys((*self.flaky, *flaky))),
         )
+
+    def with_run(self, run: Comparison, findings: Sequence[Finding]) -> "Verdict":
+        """Add a run of a gate, and what it found."""
+        has_failed = findings and (run.after.red or not run.after.ok)
+        return replace(
+            self.plus(findings),
+            failed=(*self.failed, run) if has_failed else self.failed,
+            flaky=tuple(dict.fromkeys(self.flaky + run.after.flaky)),
+        )
+
+    def with_summary(self, line: str) -> "Verdict":
+        """Add a line to what the judge reads of the gates."""
+        return replace(self, standing=replace(self.measured, summary=f"{self.measured.summary}\n{line}".strip()))

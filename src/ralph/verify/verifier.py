@@ -1,6 +1,5 @@
 """From a change to a verdict. Verifying alters neither the change nor any file of the user's or the agent's."""
 
-import dataclasses
 from collections.abc import Sequence
 from functools import partial
 
@@ -39,10 +38,20 @@ class Verifier:
         return self.prove(change, self.screen(change, depth), depth)
 
     def screen(self, change: Change, depth: Depth) -> Verdict:
-        """Do the first half of `verify`, which the agent waits for: the diff rules, the gates and its own check."""
-        order = [*self._reading, stages.likeliest_failures, stages.gates, stages.since_milestone, stages.own_check]
-        verdict = self._explained(order, self._trial(change, depth))
-        return self._as_gates_leave_it(order, change, verdict, depth)
+        """Do the first half of `verify`, which the agent waits for: the diff rules, the gates and its own check.
+
+        A gate such as `ruff check --fix` passes the sources that it makes, not those that it found. So those are
+        verified in their turn, unless they fail or the gates never stop changing them.
+        """
+        first = verdict = self._screen_once(change, depth)
+        sources = set(filter(paths.is_source, self._checkout.entries(change.base, change.tree)))
+        for _ in range(_MOST_REWRITES):
+            rewrites = (pair for each in reversed(verdict.compared) for pair in each.after.rewrites.items())
+            made = {path: entry for path, entry in rewrites if path in sources}
+            if not made:
+                return verdict if verdict.holds(declared=True) else first
+            verdict = self._screen_once(replace(change, tree=self._checkout.overlay(verdict.tree, made)), depth)
+        return first
 
     def prove(self, change: Change, screened: Verdict, depth: Depth) -> Verdict:
         """Do the second half of `verify`: what the change owes to earlier work, and what its tests are worth."""
@@ -62,7 +71,7 @@ class Verifier:
         """Verify work that is no task. No proof is demanded, and the gates run whatever the diff rules find."""
         # The work may bring its own baseline, since that excuses only what fails in the base too.
         file = self._checkout.relative(baseline.FILE)
-        own = {each.path: each.new for each in self._checkout.changes(change.base, change.tree) if each.path == file}
+        own = {path: new for path, new in self._checkout.entries(change.base, change.tree).items() if path == file}
         trial = self._trial(replace(change, base=self._checkout.overlay(change.base, own), declared=True), depth)
         verdict = self._read_and_run([stages.gates, *self._obligations], trial)
         return self._run([*self._evidence, stages.weigh_tests], trial, verdict)
@@ -74,11 +83,14 @@ class Verifier:
         """
         trial = self._trial(change, depth, "tip" if change.base == change.tree else "merge", needed)
         order = [stages.gates, *self._obligations]
-        return self._run([stages.diff_rules, *order, stages.cross_check] if reread else order, trial)
+        verdict = self._run([stages.diff_rules, *order, stages.cross_check] if reread else order, trial)
+        left = (each for each in verdict.findings if not (each.waivable and each.key in change.allowed))
+        return replace(verdict, findings=tuple(left))
 
     def failing(self, change: Change, failed: Sequence[Comparison]) -> set[str]:
         """Run only the tests that failed in some runs on the tree of a change, and name those that fail there too."""
-        subject, names = self._trial(change, "whole").subject(), set[str]()
+        subject = self._trial(change, "whole").subject()
+        names: set[str] = set()
         for each in failed:
             if only := reruns.failed_tests(each.after):
                 result = self._trees.runner.run(Round(subject, "rerun", only), [each.gate])[each.gate]
@@ -87,36 +99,23 @@ class Verifier:
 
     def _read_and_run(self, order: Sequence[Stage], trial: Trial) -> Verdict:
         """Apply the checks that run nothing and then, whatever they find, some stages."""
-        read, ran = self._run(self._reading, trial), self._run(order, trial)
-        return replace(ran, findings=(*read.findings, *ran.findings))
+        read = self._run(self._reading, trial)
+        ran = self._run(order, trial)
+        return replace(ran, findings=read.findings + ran.findings)
 
-    def _explained(self, order: Sequence[Stage], trial: Trial) -> Verdict:
+    def _screen_once(self, change: Change, depth: Depth) -> Verdict:
         """If the work fails for want of files that the agent's folder has, say which. A declaration may get them."""
+        order = [*self._reading, stages.likeliest_failures, stages.gates, stages.since_milestone, stages.own_check]
+        trial = self._trial(change, depth)
         verdict = self._run(order, trial)
         needed = environment.needed_files(trial, verdict.failed) if verdict.failed and self._trees.uses_room else {}
         if not needed:
             return verdict
-        if trial.change.declared:
-            verdict = replace(self._run(order, dataclasses.replace(trial, extra=needed)), needed=needed)
+        if change.declared:
+            verdict = replace(self._run(order, self._trial(change, depth, extra=needed)), needed=needed)
         finding = environment.finding(needed)
         verdict = replace(verdict, findings=(finding, *verdict.findings))
         return verdict.plus(concerns=[Concern("environment", finding.message)])
-
-    def _as_gates_leave_it(self, order: Sequence[Stage], change: Change, first: Verdict, depth: Depth) -> Verdict:
-        """A gate such as `ruff check --fix` passes the sources that it makes, not those that it found.
-
-        So those are verified in their turn, unless they fail or the gates never stop changing them.
-        """
-        verdict = first
-        changed = {each.path for each in self._checkout.changes(change.base, change.tree) if paths.is_source(each.path)}
-        for _ in range(_MOST_REWRITES):
-            rewrites = (pair for each in reversed(verdict.compared) for pair in each.after.rewrites.items())
-            made = {path: entry for path, entry in rewrites if path in changed}
-            if not made:
-                return verdict if verdict.holds(declared=True) else first
-            tree = self._checkout.overlay(verdict.tree, made)
-            verdict = self._explained(order, self._trial(replace(change, tree=tree), depth))
-        return first
 
     def _trial(self, change: Change, depth: Depth, stage: GateStage = "attempt", extra: Files | None = None) -> Trial:
         diff = TreeDiff(self._checkout, change.base, change.tree)

@@ -74,5 +74,6 @@ def _ask_run(folder: Path, *, allow_test_changes: bool, format: str) -> int | No
         from ralph.verify.verdict import Verdict
 
         verdict = Verdict("HEAD", told.findings, proof=told.proof)
-        verifying.show(report.of(verdict, None, lambda _: allow_test_changes), folder, format)
+        waived = [each for each in told.findings if each.waivable and allow_test_changes]
+        verifying.show(report.of(verdict, waived), folder, format)
     return 0 if passed else 2

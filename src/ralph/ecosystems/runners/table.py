@@ -1,5 +1,7 @@
 """The runners that Ralph knows: those in each ecosystem's `runners.py`."""
 
+from collections.abc import Iterable, Iterator
+
 from ralph.ecosystems import catalog
 from ralph.ecosystems.results import Case
 from ralph.ecosystems.runners.runner import Runner
@@ -10,6 +12,11 @@ RUNNERS: list[Runner] = [runner for module in catalog.modules("runners") for run
 def belongs_to(case: Case, path: str) -> bool:
     """Say whether a file may hold a test. A runner names files from its own root, which may lie below the path's."""
     return f"/{path}".endswith(f"/{case.file}") or any(runner.holds(path, case) for runner in RUNNERS)
+
+
+def holders(case: Case, paths: Iterable[str]) -> Iterator[str]:
+    """Pick the files that may hold a test."""
+    return (path for path in paths if belongs_to(case, path))
 
 
 def is_all_of(case: Case, path: str) -> bool:

@@ -65,6 +65,11 @@ class Checkout(PrivateIndex):
         """Whether the repository is the user's, and not a shadow."""
         return self.git.common.parent.name != _SHADOWS
 
+    @property
+    def prefix(self) -> str:
+        """What the paths of the project's files start with: nothing, or its folder and a slash."""
+        return "" if self.folder == self.root else self.relative(".") + "/"
+
     def view(self, scratch: Path) -> "Checkout":
         """Make a second checkout of the same files, whose snapshots leave no trace in this one."""
         other = copy.copy(self)

@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from msgspec.structs import replace
-
 from ralph.ecosystems.results import RED, Case, Lint, Result, Status
 from ralph.gates import baseline
 from ralph.gates.gate import Gate
@@ -55,7 +53,8 @@ class Comparison:
         found = [failure(gate, after, each, waivable=redefined) for each in dict.fromkeys(self._inheritance[1])]
         found += self._no_longer_run()
         for path, example in doctests.altered(self._diff, before.passing):
-            message, cure = f"{path} no longer checks `{example}`.", f"Put the example back. {DECLARE}"
+            message = f"{path} no longer checks `{example}`."
+            cure = f"Put the example back. {DECLARE}"
             found.append(Finding(gate.name, message, cure, waivable=True, file=path, rule="doctest", cause=path))
         if not found and not after.ok and ((before.ok and not before.excused) or after.empty):
             return [failure(gate, after, None, waivable=redefined or after.empty)]
@@ -97,11 +96,14 @@ class Comparison:
 
     @property
     def lost(self) -> list[Case]:
-        return [
-            case
-            for case, status in self.before.cases.items()
-            if status != "skipped" and self.after.cases.get(case, "skipped") == "skipped"
-        ]
+        """Tests that ran before, and now run under no name."""
+        ran = (case for case, status in self.before.cases.items() if status != "skipped")
+        return [case for case in ran if self.after.cases.get(self.successors.get(case, case), "skipped") == "skipped"]
+
+    @property
+    def names_no_tests(self) -> bool:
+        """Whether the gate runs tests of which Ralph sees only the exit code."""
+        return self.gate.kind == "tests" and not (self.after.from_runner or self.after.empty)
 
     def is_new(self, case: Case) -> bool:
         return self._predecessors.get(case, case) not in self.before.cases
@@ -130,7 +132,7 @@ class Comparison:
         """The failures that were there before, each with its name then; and the new ones."""
         lints: dict[Lint, list[str]] = {}
         for lint, count in self.before.lints.items():
-            lints.setdefault(self._diff.moved_lint(lint), []).extend([str(lint)] * count)
+            lints.setdefault(Lint(self._diff.moved(lint.file), lint.message), []).extend([str(lint)] * count)
         old: list[tuple[Case | Lint, str]] = []
         new: list[Case | Lint] = []
         for each in self.after.failures:
@@ -157,8 +159,16 @@ class Comparison:
         for case in self.lost:
             file = self._diff.moved(case.file)
             explained = (file in unloaded or self._was_broken_suite(case)) if case.name else file in loaded
-            if not (explained or case in self.successors or str(case) in accepted):
+            if not (explained or str(case) in accepted):
                 fate = "is now skipped" if case in after.cases else "no longer runs"
-                cure = f"Put it back, so that it runs and passes. {DECLARE}"
-                finding = Finding(self.gate.name, f"{case} {fate}.", cure, log=after.log, waivable=True)
-                yield replace(finding, file=file, test=case.name, rule=NO_LONGER_RUNS, cause=f"{file} {fate}")
+                yield Finding(
+                    self.gate.name,
+                    f"{case} {fate}.",
+                    f"Put it back, so that it runs and passes. {DECLARE}",
+                    log=after.log,
+                    waivable=True,
+                    file=file,
+                    test=case.name,
+                    rule=NO_LONGER_RUNS,
+                    cause=f"{file} {fate}",
+                )

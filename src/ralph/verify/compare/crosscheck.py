@@ -7,18 +7,18 @@ from msgspec.structs import replace
 
 from ralph import ecosystems
 from ralph.ecosystems.results import RED, Case, Result, Selection, Status
-from ralph.ecosystems.runners.table import belongs_to, is_all_of
+from ralph.ecosystems.runners.table import holders, is_all_of
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import Round
 from ralph.journal.events import Finding
 from ralph.system.repo.checkout import Entry
-from ralph.verify import rules
 from ralph.verify.compare import old_checks, old_code
 from ralph.verify.compare.comparison import DECLARE, Comparison
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.compare.trial import Trial
 from ralph.verify.findings import AS_IT_WAS
-from ralph.verify.rules import paths
+from ralph.verify.rules import paths, renaming
+from ralph.verify.rules.assertions.comparison import only_adds
 from ralph.workspace.dependencies import SetupFailed
 
 CHECK = "cross-check"
@@ -35,13 +35,13 @@ def old_tests(trial: Trial, gates: Sequence[Comparison]) -> tuple[list[Finding],
     gates = [each for each in gates if trial.reaches(each.gate, each.before)]
     settings = old_checks.settings(diff, [each.gate for each in gates])
     tests = _as_they_were(diff)
-    reaches_out = any(_reaches_out(diff, path) for path in tests if paths.is_test(path))
-    if not settings and (not tests or (not reaches_out and rules.only_adds(diff.checkout, diff.base, diff.tree))):
+    code = filter(paths.is_test, tests)
+    reaches_out = any(ecosystems.of(path).reaches_out(diff.text(path), diff.added(path)) for path in code)
+    if not settings and (not tests or (not reaches_out and only_adds(diff.edits))):
         return [], set()
     alone = not settings and not reaches_out and all(map(paths.is_test_module, tests))
     only = tuple(path for path, old in tests.items() if old) if alone else ()
     by_gate = {each.gate: each for each in gates if _has_old_tests(each, diff) and (only or not alone)}
-
     if not by_gate:
         return [], set()
 
@@ -71,7 +71,7 @@ def new_tests(trial: Trial, gates: Sequence[Comparison]) -> dict[str, Status]:
     diff = trial.diff
     written = tuple(path for path in old_code.written(diff) if diff.added(path).strip())
     due = {each.gate: each for each in gates if _runs_any(each, written)}
-    if not due or all(map(old_checks.is_test_side, diff.paths)):
+    if not due or all(map(paths.is_test_side, diff.paths)):
         return {}
     tree = diff.checkout.overlay(diff.base, old_code.with_new_tests(diff))
     crossed = Round(trial.subject(tree), "proof", Selection(written, own_tests_only=True))
@@ -94,21 +94,20 @@ def _broken(diff: TreeDiff, each: Comparison, result: Result, only: Sequence[str
         if result.cases.get(successors.get(case, case)) == "passed":
             continue
         moved = Case(diff.moved(case.file), case.name)
-        if not only or any(belongs_to(case, path) or belongs_to(moved, path) for path in only):
+        if not only or any(holders(case, only)) or any(holders(moved, only)):
             broken.add(case)
-    broken -= set(each.lost) - each.successors.keys()  # that these are gone is a finding already
+    broken -= set(each.lost)  # that these are gone is a finding already
     return sorted(case for case in broken if not result.details.get(case, "").startswith(_PASSED_UNEXPECTEDLY))
 
 
 def _as_they_were(diff: TreeDiff) -> dict[str, Entry | None]:
     """Give the files that undo the change to the tests, but for the names that it renamed or moved."""
     stay = _only_moved(diff)
-    tests = {
-        each.path: each.old for each in diff.changes if old_checks.is_test_side(each.path) and each.path not in stay
-    }
+    undone = diff.checkout.entries(diff.tree, diff.base)
+    tests = {path: old for path, old in undone.items() if paths.is_test_side(path) and path not in stay}
     if not any(tests.values()):
         return tests
-    for path, text in rules.followed(diff.checkout, diff.base, diff.tree).items():
+    for path, text in renaming.followed(diff.edits).items():
         for old in [old for old in tests if path in (old, diff.moved(old))]:
             del tests[old]
         if text != diff.text(path):
@@ -124,7 +123,7 @@ def _needs_the_others(trial: Trial, each: Comparison, only: Selection) -> bool:
 
 def _runs_any(each: Comparison, written: Sequence[str]) -> bool:
     if each.after.cases:
-        return any(belongs_to(case, path) for case in each.after.passing for path in written)
+        return any(any(holders(case, written)) for case in each.after.passing)
     return bool(written) and each.gate.kind == "tests" and each.after.ok and not (each.after.empty or each.before.red)
 
 
@@ -133,13 +132,14 @@ def _proof(each: Comparison, old: Result, written: Sequence[str], diff: TreeDiff
     if old.red and not each.after.cases:
         yield from ((path, "unloaded") for path in written if old_code.asserts(diff.added(path)))
     for case in each.after.passing:
-        files = [path for path in written if belongs_to(case, path)]
+        files = list(holders(case, written))
         if not files:
             continue
         did_not_load = old.red and (not old.cases or Case(case.file) in old.cases)
         is_missing = did_not_load or any(old_code.is_new_module(diff, path, case) for path in files)
         has_grown = any(is_all_of(case, path) and old_code.asserts(diff.added(path)) for path in files)
-        status = old.cases.get(case) or ("unloaded" if is_missing and (each.is_new(case) or has_grown) else "skipped")
+        otherwise: Status = "unloaded" if is_missing and (each.is_new(case) or has_grown) else "skipped"
+        status = old.cases.get(case, otherwise)
         if status in RED and any(old_code.asserts(diff.text(path), case) for path in files):
             yield str(case), status
 
@@ -153,10 +153,6 @@ def _only_moved(diff: TreeDiff) -> set[str]:
         if old != new and stays_near and diff.old_text(new) == diff.text(new):
             found |= {old, new}
     return found
-
-
-def _reaches_out(diff: TreeDiff, path: str) -> bool:
-    return ecosystems.of(path).reaches_out(diff.text(path), diff.added(path))
 
 
 def _has_old_tests(each: Comparison, diff: TreeDiff) -> bool:
@@ -179,5 +175,11 @@ def _findings(gate: str, cases: Sequence[Case], result: Result) -> Iterator[Find
             message = f"{case}, as it was, does not pass on the new code."
         else:
             message = f"The tests in {case}, as they were, cannot be loaded with the new code."
-        detail, cause = result.details.get(case, ""), result.shared_cause(case)
-        yield replace(blank, message=message, detail=detail, file=case.file, test=case.name, cause=cause)
+        yield replace(
+            blank,
+            message=message,
+            detail=result.details.get(case, ""),
+            file=case.file,
+            test=case.name,
+            cause=result.shared_cause(case),
+        )

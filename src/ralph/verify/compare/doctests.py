@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ralph.ecosystems.results import Case
-from ralph.ecosystems.runners.table import belongs_to
+from ralph.ecosystems.runners.table import holders
 from ralph.text import one_line
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import paths
@@ -17,7 +17,7 @@ def altered(diff: TreeDiff, passed: Iterable[Case]) -> Iterator[tuple[str, str]]
     """Find each example that is gone, with its file. Only files that a gate ran count: the others are documentation."""
     ran = {case.file for case in passed if case.file.endswith(_SUFFIXES)}
     files = [Case(diff.moved(file)) for file in ran if not paths.is_test(file)]
-    run = [path for path in diff.paths if any(belongs_to(file, path) for file in files)]
+    run = sorted({path for file in files for path in holders(file, diff.paths)})
     if not run:
         return
     kept = {_bare(example) for path in diff.paths for example in _EXAMPLE.findall(diff.text(path))}

@@ -25,10 +25,6 @@ _RUNNERS = {tool.name for tool in ecosystems.TOOLS.values() if tool.runs_tests o
 Table = dict[str, Any]
 
 
-def is_test_side(path: str) -> bool:
-    return paths.is_test(path) or paths.is_fixture(path)
-
-
 def settings(diff: TreeDiff, gates: Sequence[Gate]) -> dict[str, Entry | None]:
     """Give the files that undo the change to the scripts and runner settings that the gates read.
 

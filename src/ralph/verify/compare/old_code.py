@@ -6,9 +6,8 @@ from pathlib import PurePosixPath
 
 from ralph import ecosystems
 from ralph.ecosystems.results import Case
-from ralph.ecosystems.runners.table import belongs_to
-from ralph.system.repo.checkout import Entry, FileChange
-from ralph.verify.compare.old_checks import is_test_side
+from ralph.ecosystems.runners.table import holders
+from ralph.system.repo.checkout import Entry
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import paths
 
@@ -26,7 +25,7 @@ _ASSERTION = re.compile(
 def written(diff: TreeDiff) -> tuple[str, ...]:
     """List the files in which the change wrote tests: test files, and source files that hold their own."""
     return tuple(
-        each.path for each in diff.changes if each.new and (paths.is_test(each.path) or _has_new_tests(diff, each))
+        each.path for each in diff.changes if each.new and (paths.is_test(each.path) or _has_new_tests(diff, each.path))
     )
 
 
@@ -37,9 +36,9 @@ def with_new_tests(diff: TreeDiff) -> dict[str, Entry | None]:
     for change in diff.changes:
         path = change.path
         is_first_setting = not change.old and paths.is_runner_config(path)
-        if is_test_side(path) or is_first_setting or _registers(diff, path, added_tests):
+        if paths.is_test_side(path) or is_first_setting or _registers(diff, path, added_tests):
             entries[path] = change.new
-        elif change.old and _has_new_tests(diff, change):
+        elif change.old and _has_new_tests(diff, path):
             code, _ = _split(path, diff.old_text(path))
             _, tests = _split(path, diff.text(path))
             entries[path] = diff.checkout.store(path, f"{code}\n{tests}".encode())
@@ -69,7 +68,7 @@ def altered(diff: TreeDiff, cases: Iterable[Case]) -> Iterator[Case]:
     """Pick the tests whose own lines the change has altered."""
     files = written(diff)
     for case in cases:
-        own = (path for path in files if belongs_to(case, path))
+        own = holders(case, files)
         if any(_source_of(case, diff.text(path)) != _source_of(case, diff.old_text(path)) for path in own):
             yield case
 
@@ -88,9 +87,8 @@ def _registers(diff: TreeDiff, path: str, tests: list[str]) -> bool:
     return any(PurePosixPath(test).stem in diff.added(path) for test in tests)
 
 
-def _has_new_tests(diff: TreeDiff, change: FileChange) -> bool:
-    path = change.path
-    if not (change.new and ecosystems.of(path).has_inline_tests) or is_test_side(path):
+def _has_new_tests(diff: TreeDiff, path: str) -> bool:
+    if not ecosystems.of(path).has_inline_tests or paths.is_test_side(path):
         return False
     _, tests = _split(path, diff.text(path))
     return bool(tests) and tests != _split(path, diff.old_text(path))[1]

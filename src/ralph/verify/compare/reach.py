@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ralph.commands.survey import Survey, as_table
 from ralph.ecosystems import catalog
@@ -15,6 +15,7 @@ from ralph.verify.rules import paths
 
 _DECLARATIONS = r"[jt]sconfig[^/]*\.json|[^/]*requirements[^/]*\.txt"  # beside the manifests
 _NO_INPUT = re.compile(r"(?:plans|docs?|\.(?:github|gitea|circleci|changeset|w?ralph))/.*|LICEN[CS]E[^/]*|ralph\.toml")
+_NO_IMPORTS = (":!*.md", ":!*.lock", ":!*-lock.*", ":!*.svg", ":!*.map", ":!*.min.js")
 _RELATIVE_PATH = r"\.\./[A-Za-z0-9_@./-]+"
 
 
@@ -28,10 +29,10 @@ def unreached(checkout: Checkout, tree: str, changed: Sequence[str], gates: Sequ
     folders = packages.folders(project)
     if not any(folders):
         return untouched
-    prefix = "" if checkout.folder == checkout.root else checkout.relative(".") + "/"
+    prefix = checkout.prefix
     own = [path for path in changed if path.startswith(prefix)]
-    edited = {packages.owner(path.removeprefix(prefix), folders) for path in own} - {None, ""}
-    reached = _dependents({each for each in edited if each}, _uses(checkout, tree, prefix, project, folders))
+    edited = {packages.owner(path.removeprefix(prefix), folders) for path in own}
+    reached = _dependents(edited, _uses(checkout, tree, project, folders))
     unclaimed = [path.removeprefix(prefix) for path in own if not any(matches(path) for matches in matchers.values())]
     if any(_is_shared(path, folders) for path in unclaimed):
         reached |= _sharing_the_root(project, folders)
@@ -53,7 +54,7 @@ def _sharing_the_root(project: Survey, folders: Sequence[str]) -> set[str]:
     return {folder for kind in kinds if "" in kind for folder in kind if folder}
 
 
-def _dependents(edited: set[str], uses: dict[str, set[str]]) -> set[str]:
+def _dependents(edited: set[str | None], uses: dict[str, set[str]]) -> set[str]:
     """The packages that use the edited ones, directly or through others."""
     reached: set[str] = set()
     while more := {user for user, used in uses.items() if used & (edited | reached)} - reached:
@@ -61,13 +62,13 @@ def _dependents(edited: set[str], uses: dict[str, set[str]]) -> set[str]:
     return reached
 
 
-def _uses(checkout: Checkout, tree: str, prefix: str, project: Survey, folders: Sequence[str]) -> dict[str, set[str]]:
+def _uses(checkout: Checkout, tree: str, project: Survey, folders: Sequence[str]) -> dict[str, set[str]]:
     """For each package, the others that its manifests name or that its files import."""
     names = {name: folder for folder in folders for name in _names(project.at(folder))}
     uses: dict[str, set[str | None]] = defaultdict(set)
     for folder in folders:
         uses[folder] |= {names.get(_normal(word)) for word in _declared(project.at(folder))}
-    for file, text in _references(checkout, tree, prefix, [name for name in names if re.fullmatch(r"[\w@/.-]+", name)]):
+    for file, text in _references(checkout, tree, names):
         user = packages.owner(file, folders)
         if user is None:
             continue
@@ -97,20 +98,17 @@ def _declared(package: Survey) -> Iterator[str]:
             yield from re.findall(r"[\w@/.-]+", package.text(file))
 
 
-def _references(checkout: Checkout, tree: str, prefix: str, names: Sequence[str]) -> Iterator[tuple[str, str]]:
+def _references(checkout: Checkout, tree: str, names: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Each relative path and each import of a package in the tree, with its file. Not all use is declared."""
-    imports = "|".join(name.replace(".", r"\.").replace("-", "[-_.]") for name in names)
+    imports = "|".join(name.replace("-", "[-_.]") for name in names if re.fullmatch(r"[\w@/-]+", name))
     patterns = ["-e", _RELATIVE_PATH]
     if imports:
         patterns += ["-e", f"""(from|import|require) ?\\(?["']({imports})["'/]"""]
-    scope = [
-        f":(literal){prefix or '.'}",
-        *(f":!{each}" for each in ("*.md", "*.lock", "*-lock.*", "*.svg", "*.map", "*.min.js")),
-    ]
+    scope = [f":(literal){checkout.prefix or '.'}", *_NO_IMPORTS]
     options = ("--no-color", "--no-line-number", "--no-column", "-I", "-o", "-z", "-E")
     _, found = checkout.git.ask("--no-literal-pathspecs", "grep", *options, *patterns, tree, "--", *scope)
     for line in found.split("\n"):
-        file, _, text = line.removeprefix(f"{tree}:{prefix}").partition("\0")
+        file, _, text = line.removeprefix(f"{tree}:{checkout.prefix}").partition("\0")
         if text:
             yield file, text
 

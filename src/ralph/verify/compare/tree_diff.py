@@ -2,23 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from functools import cached_property
 
 from ralph import ecosystems
-from ralph.ecosystems.results import Case, Lint, Result
-from ralph.ecosystems.runners.table import belongs_to
+from ralph.ecosystems.results import Case, Result
+from ralph.ecosystems.runners.table import belongs_to, holders
 from ralph.system.repo import diff
 from ralph.system.repo.checkout import Checkout, FileChange
-from ralph.verify import rules
+from ralph.verify.rules.assertions import comparison
+from ralph.verify.rules.paths import is_test
+
+_NO_EDIT = diff.Edit(None, None)
 
 
+@dataclass(frozen=True)
 class TreeDiff:
     """The difference between two trees. It asks git only for what is needed, and only once."""
 
-    def __init__(self, checkout: Checkout, base: str, tree: str) -> None:
-        self.checkout = checkout
-        self.base = base
-        self.tree = tree
+    checkout: Checkout
+    base: str
+    tree: str
 
     @cached_property
     def changes(self) -> list[FileChange]:
@@ -28,18 +32,22 @@ class TreeDiff:
     def paths(self) -> list[str]:
         return [change.path for change in self.changes]
 
+    @cached_property
+    def edits(self) -> list[diff.Edit]:
+        return diff.edits(self.checkout, self.base, self.tree)
+
     def touches(self, file: str) -> bool:
         """Tell whether a file changed. `file` is as a runner or linter names it."""
-        return any(belongs_to(Case(file), path) for path in self.paths)
+        return any(holders(Case(file), self.paths))
 
     def text(self, path: str) -> str:
         """Give the text of a changed file, after the change."""
-        new = self._edits[path].new if path in self._edits else None
+        new = self._by_path.get(path, _NO_EDIT).new
         return (new and new.text) or ""
 
     def old_text(self, path: str) -> str:
         """Give the text of the same file before the change, even if it had another name."""
-        old = self._edits[path].old if path in self._edits else None
+        old = self._by_path.get(path, _NO_EDIT).old
         return (old and old.text) or ""
 
     def added(self, path: str) -> str:
@@ -51,9 +59,6 @@ class TreeDiff:
             if f"/{old}".endswith(f"/{file}"):
                 return new.removeprefix(old.removesuffix(file))
         return file
-
-    def moved_lint(self, lint: Lint) -> Lint:
-        return Lint(self.moved(lint.file), lint.message)
 
     def successors(self, before: Result, after: Result) -> dict[Case, Case]:
         """Map each test whose name is gone to the new test that took its place, if any. None takes two places."""
@@ -75,7 +80,7 @@ class TreeDiff:
         pair(lambda case: case.function or case, lambda case: case.function or case)
         pair(self._renamed, lambda case: case.function or case)
         # In a test file that did not change, a name that did is made at run time.
-        pair(lambda case: case.file if rules.paths.is_test(case.file) and not self.touches(case.file) else None, _file)
+        pair(lambda case: case.file if is_test(case.file) and not self.touches(case.file) else None, _file)
         return found
 
     def _renamed(self, case: Case) -> str | None:
@@ -86,17 +91,16 @@ class TreeDiff:
         return None
 
     @cached_property
-    def _edits(self) -> dict[str, diff.Edit]:
-        return {edit.path: edit for edit in diff.edits(self.checkout, self.base, self.tree)}
+    def _by_path(self) -> dict[str, diff.Edit]:
+        return {edit.path: edit for edit in self.edits}
 
     @cached_property
     def _renames(self) -> dict[str, str]:
-        has_removals = any(change.new is None for change in self.changes)
-        return rules.renames(self.checkout, self.base, self.tree) if has_removals else {}
+        return diff.renames(self.checkout, self.base, self.tree)
 
     @cached_property
     def _renamed_tests(self) -> dict[tuple[str, str], tuple[str, str]]:
-        return rules.renamed_tests(self.checkout, self.base, self.tree)
+        return comparison.compare(self.edits).renamed()
 
 
 def _file(case: Case) -> str | Case:

@@ -8,15 +8,16 @@ from typing import Literal
 from msgspec.structs import replace
 
 from ralph import ecosystems
+from ralph.config.quality import Quality
 from ralph.ecosystems.results import NOTHING, RED, Case, Result, Selection
-from ralph.ecosystems.runners.table import belongs_to
+from ralph.ecosystems.runners.table import holders
 from ralph.gates.definitions import Definitions
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import GateRunner, Round
 from ralph.gates.place import Subject
 from ralph.journal.events import GateStage
 from ralph.verify.change import Change
-from ralph.verify.compare import old_checks, old_code, reach
+from ralph.verify.compare import old_code, reach
 from ralph.verify.compare.comparison import Comparison
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import paths
@@ -47,6 +48,10 @@ class Trial:
         return self.defined(self.change.base)
 
     @property
+    def quality(self) -> Quality:
+        return self.old.config.quality
+
+    @property
     def base(self) -> Subject:
         return Subject(self.diff.checkout, self.change.base, self.old, task=self.change.task)
 
@@ -67,10 +72,10 @@ class Trial:
 
     def reaches(self, gate: Gate, before: Result) -> bool:
         """Tell whether the change can alter a gate's result. Prose cannot alter tests, unless they run it."""
-        if not self.old.config.quality.incremental:
+        if not self.quality.incremental:
             return True
         if gate.kind == "tests" and self._is_prose and not before.red:
-            return any(belongs_to(Case(file), path) for file in _files(before) for path in self.diff.paths)
+            return any(map(self.diff.touches, _files(before)))
         return gate not in self._unreached
 
     def slow_gates(self) -> dict[Gate, Result]:
@@ -79,7 +84,7 @@ class Trial:
         return {
             gate: before
             for gate, before in self.before(self.old.gates).items()
-            if before.seconds >= self.old.config.quality.quick_seconds
+            if before.seconds >= self.quality.quick_seconds
             and not before.empty  # with nothing to check so far, its whole run is a short one
             and self.reaches(gate, before)
             and not self.runner.recall(whole, gate)
@@ -88,13 +93,13 @@ class Trial:
     def run(self, new: Definitions) -> dict[str, Comparison]:
         """Run the base's gates and those that the change adds, and compare each, by its command."""
         # A change that brings generated code also brings the command that generates it.
-        quality = replace(self.old.config.quality, prepare=new.config.quality.prepare)
+        quality = replace(self.quality, prepare=new.config.quality.prepare)
         subject = replace(self.subject(), defined=replace(self.old, config=replace(self.old.config, quality=quality)))
         if self.change.base == self.change.tree and subject.fresh:
             results = self.runner.measure(subject, new.gates)
             return {gate.command: self.compare(gate, result, result) for gate, result in results.items()}
         before = self.before(self.old.gates)
-        commands = {gate.command for gate in self.old.gates}
+        commands = {gate.command for gate in before}
         added = [gate for gate in new.gates if gate.command not in commands]
         assumed = dict(self._assumed(before))
         for gate, result in assumed.items():
@@ -104,8 +109,8 @@ class Trial:
             return self.compare(gate, before.get(gate, NOTHING), after)
 
         round = Round(subject, self.stage, surprising=lambda gate, result: bool(compare(gate, result).findings()))
-        after = self.runner.run(round, [gate for gate in (*self.old.gates, *added) if gate not in assumed])
-        ran = [gate for gate in before if gate in after]
+        ran = [gate for gate in before if gate not in assumed]
+        after = self.runner.run(round, ran + added)
         for gate in ran:
             after[gate] = self._past_moved_failures(round, compare(gate, after[gate]))
         # Only the base can tell whether a failure is news: of a gate that is new, or whose pass is hours old.
@@ -138,7 +143,7 @@ class Trial:
 
         round = Round(self.subject(), "first", only, lambda _, result: bool(compare(result).failed_tests()))
         result = self.runner.run(round, [gate])[gate]
-        is_selected = (any(belongs_to(case, path) for path in only.all_files) for case in before.cases)
+        is_selected = (any(holders(case, only.all_files)) for case in before.cases)
         if result.ok and not result.partial and before.cases.keys() <= result.cases.keys() and not all(is_selected):
             self.runner.remember(Round(round.subject, "first"), gate, result)  # the command cannot be narrowed
         return compare(result)
@@ -196,7 +201,7 @@ class Trial:
     def _is_prose(self) -> bool:
         """A plain text file may well be data, so it does not count."""
         changed = [path for path in self.diff.paths if path not in self.diff.checkout.pinned]
-        if any(path.endswith(".txt") or old_checks.is_test_side(path) for path in changed):
+        if any(path.endswith(".txt") or paths.is_test_side(path) for path in changed):
             return False
         return all(map(paths.is_prose, changed))
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from ralph import ecosystems
 from ralph.ecosystems.syntax.mutation import Mutant
-from ralph.verify.compare import old_checks, old_code
+from ralph.verify.compare import old_code
 from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import added, paths
 
@@ -25,12 +25,8 @@ class Fault(NamedTuple):
     path: str
     mutant: Mutant
 
-    @property
-    def place(self) -> str:
-        return f"{self.path}:{self.mutant.line}"
-
     def __str__(self) -> str:
-        return f"{self.place}: {self.mutant.description}"
+        return f"{self.path}:{self.mutant.line}: {self.mutant.description}"
 
     def tree(self, diff: TreeDiff) -> str:
         """Make the changed tree with this fault in it."""
@@ -54,7 +50,7 @@ def faults(diff: TreeDiff, sources: list[str], most: int) -> list[Fault]:
 
 
 def _is_own_source(diff: TreeDiff, path: str) -> bool:
-    if not paths.is_source(path) or old_checks.is_test_side(path) or _BESIDE_THE_PRODUCT.match(path):
+    if not paths.is_source(path) or paths.is_test_side(path) or _BESIDE_THE_PRODUCT.match(path):
         return False
     return not (paths.is_runner_config(path) or paths.is_vendored(path) or added.is_generated(diff.text(path)))
 

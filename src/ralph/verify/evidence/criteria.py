@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from typing import get_args
 
 from ralph.config.quality import Required
-from ralph.gates.standing import Standing
 from ralph.journal.events import Criterion, CriterionState, Evidence, Finding
 from ralph.plans import Task
 from ralph.text import listing, one_line
@@ -54,7 +53,7 @@ def label(criteria: Sequence[Criterion], verdict: Verdict, *, is_judged: bool) -
         return "proven"
     if is_judged:
         return "judged"
-    return "checked" if verdict.standing and verdict.standing.checked else "claimed"
+    return "checked" if verdict.measured.checked else "claimed"
 
 
 def shortfalls(criteria: Sequence[Criterion], required: Required, verdict: Verdict) -> tuple[Finding, ...]:
@@ -86,7 +85,7 @@ def _from_lines(
 
     if said("nobody"):
         return Criterion(text, "unverified", note=one_line(" ".join(said("nobody")), 500))
-    standing = verdict.standing or Standing()
+    standing = verdict.measured
     named = [test for cited in said("test") for test in _tests_named(cited, standing.passing)]
     # The worker's word counts only for a test of its own change.
     tests = [test for test in named if not is_workers or test in verdict.written or test in verdict.turned_green]

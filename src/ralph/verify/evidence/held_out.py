@@ -102,12 +102,8 @@ class HeldOut:
         before = self._measure(trial.base)
         after = self._measure(trial.subject(), expected=before.passing)
         broken = _findings(sorted(before.passing - after.passing), "passed before this change, and does not now")
-        standing = verdict.standing
-        if standing:
-            line = f"held-out tests: {len(after.passing):,} pass, {len(after.owed):,} do not"
-            standing = replace(standing, summary=f"{standing.summary}\n{line}".strip())
-        owed = _findings(after.owed, "does not pass")
-        return replace(verdict, findings=(*verdict.findings, *broken), standing=standing, held_out=owed)
+        verdict = verdict.with_summary(f"held-out tests: {len(after.passing):,} pass, {len(after.owed):,} do not")
+        return replace(verdict.plus(broken), held_out=_findings(after.owed, "does not pass"))
 
     def _measure(self, subject: Subject, expected: Collection[str] | None = None) -> _Outcome:
         """A failure gets a second run: on a verified tree any, and on a change that of a test in `expected`."""
@@ -155,9 +151,12 @@ def _gates(subject: Subject) -> list[Gate]:
 
 
 def _outcome(results: dict[Gate, Result], held: Files, modules: Sequence[str]) -> _Outcome:
-    passing, failing, not_run = set[str](), set[str](), set(modules)
+    passing: set[str] = set()
+    failing: set[str] = set()
+    not_run = set(modules)
+    has_names = any(result.from_runner for result in results.values())
     for gate, result in results.items():
-        if not (result.from_runner or result.empty) and not any(each.from_runner for each in results.values()):
+        if not (has_names or result.empty):
             (failing if result.red else passing).add(f"`{gate.name}` with the held-out files")
             not_run.clear()
         for case, status in result.cases.items():
@@ -177,9 +176,7 @@ def _is_in(case: Case, path: str, source: Path) -> bool:
     """Some runners name only a test's package, which holds the project's own tests too."""
     if f"/{path}".endswith(f"/{case.file}"):
         return True
-    return belongs_to(case, path) and bool(
-        re.search(rf"\b{re.escape(case.function)}\b", source.read_text(errors="replace"))
-    )
+    return belongs_to(case, path) and bool(re.search(rf"\b{re.escape(case.function)}\b", files.read_text(source)))
 
 
 def _findings(names: Sequence[str], what: str) -> tuple[Finding, ...]:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.ecosystems.results import RED, Case, Result, Selection, Status
-from ralph.ecosystems.runners.table import belongs_to
+from ralph.ecosystems.runners.table import belongs_to, holders
 from ralph.gates.gate import Gate
 from ralph.gates.gate_runner import Round
 from ralph.gates.place import Subject
@@ -57,21 +57,22 @@ def add_to(trial: Trial, verdict: Verdict) -> Verdict:
             proof = tuple(name for name in proof if name not in needy)
     verdict = replace(verdict, proof=proof, mutation=mutation)
     # Where no line can be mutated, a test that raises on the old code is all that a fix can bring.
-    is_tested = (
-        proof or mutation.killed or (mutation.untried == _NO_FAULT and "errored" in verdict.turned_green.values())
-    )
-    if sources and not is_tested and verdict.standing and verdict.standing.checked:
+    has_raised = mutation.untried == _NO_FAULT and "errored" in verdict.turned_green.values()
+    if sources and not (proof or mutation.killed or has_raised) and verdict.measured.checked:
         return verdict.plus(concerns=[Concern("untested", _why_untested(verdict, sources))])
     return verdict
 
 
 def _new_tests(trial: Trial, compared: Comparison, verdict: Verdict) -> _NewTests | None:
     """Select the tests that the change wrote or turned green. A flaky one would kill by chance."""
-    written, passing = old_code.written(trial.diff), compared.after.passing
+    written = old_code.written(trial.diff)
+    passing = compared.after.passing
     turned_green = set(verdict.proof)
-    cases = {case for case in passing if str(case) in turned_green}
-    cases |= {case for case in passing if compared.is_new(case) and any(belongs_to(case, path) for path in written)}
-    cases = {case for case in cases if str(case) not in verdict.flaky}
+    cases = set()
+    for case in passing:
+        is_written = compared.is_new(case) and any(holders(case, written))
+        if (is_written or str(case) in turned_green) and str(case) not in verdict.flaky:
+            cases.add(case)
     if not cases:
         return None
     files: list[str] = []
@@ -87,12 +88,11 @@ def _new_tests(trial: Trial, compared: Comparison, verdict: Verdict) -> _NewTest
 
 def _try_mutants(trial: Trial, sources: list[str], due: list[_NewTests], wanted: Collection[str]) -> Mutation:
     """Go on until one of the `wanted` tests kills a mutant or, where every criterion needs proof, until each has."""
-    quality = trial.old.config.quality
-    needs_all = quality.require == "proven"
-    faults = list(changed_code.faults(trial.diff, sources, _MOST_FOR_EVERY_TEST if needs_all else _MOST_MUTANTS))
+    needs_all = trial.quality.require == "proven"
+    faults = changed_code.faults(trial.diff, sources, _MOST_FOR_EVERY_TEST if needs_all else _MOST_MUTANTS)
     if untried := _why_none_is_tried(trial, faults, due):
         return Mutation(untried=untried)
-    deadline = time.monotonic() + quality.mutant_seconds
+    deadline = time.monotonic() + trial.quality.mutant_seconds
     killed: list[str] = []
     survived: list[str] = []
     killers: set[str] = set()
@@ -115,7 +115,7 @@ def _try_mutants(trial: Trial, sources: list[str], due: list[_NewTests], wanted:
 
 def _why_none_is_tried(trial: Trial, faults: list[Fault], due: list[_NewTests]) -> str:
     """Code that Ralph has made wrong runs confined, and a kill says nothing unless the tests pass so without it."""
-    if not trial.old.config.quality.mutant_seconds:
+    if not trial.quality.mutant_seconds:
         return "`mutant_seconds` is 0"
     if not faults:
         return _NO_FAULT
@@ -164,8 +164,7 @@ def _run_confined(trial: Trial, subject: Subject, stage: GateStage, tests: _NewT
 
 
 def _time_limit(trial: Trial, tests: _NewTests) -> float:
-    budget = trial.old.config.quality.mutant_seconds
-    return min(_LEAST_SECONDS + _SLOWDOWN * tests.seconds, max(budget, _LEAST_SECONDS))
+    return min(_LEAST_SECONDS + _SLOWDOWN * tests.seconds, max(trial.quality.mutant_seconds, _LEAST_SECONDS))
 
 
 def _why_untested(verdict: Verdict, sources: list[str]) -> str:
@@ -176,7 +175,7 @@ def _why_untested(verdict: Verdict, sources: list[str]) -> str:
     if mutation.untried:
         return f"No new test was seen to fail on what {changed} does, and no mutant counts: {mutation.untried}."
     for each in verdict.compared:
-        if each.gate.kind == "tests" and not (each.after.from_runner or each.after.empty):
+        if each.names_no_tests:
             cure = "Have it write JUnit XML, and name that file in its `report`."
             return f"`{each.gate.name}` names no tests, so none is known to check {changed}. {cure}"
     return f"No new test checks the change to {changed}."

@@ -6,7 +6,6 @@ from ralph.ecosystems.results import Case
 from ralph.ecosystems.runners.table import belongs_to
 from ralph.ecosystems.syntax.outline import walk
 from ralph.journal.events import Concern
-from ralph.system.repo import diff as edits
 from ralph.system.repo.diff import Edit, File
 from ralph.text import listing
 from ralph.verify.compare.comparison import Comparison
@@ -22,17 +21,12 @@ def concerns(diff: TreeDiff, gates: Sequence[Comparison]) -> Iterator[Concern]:
     skipped = dict.fromkeys(str(case) for case, _ in new if case not in ran)
     if skipped:
         yield Concern("skipped", f"New, and skipped or expected to fail: {listing(skipped, 5)}.")
-    if not _all_tests_are_named(gates):
+    if any(each.names_no_tests for each in gates) or not any(each.after.from_runner for each in gates):
         return
-    written = [edit for edit in edits.edits(diff.checkout, diff.base, diff.tree) if paths.is_test(edit.path)]
+    written = [edit for edit in diff.edits if paths.is_test(edit.path)]
     reported = [case for each in gates for case in each.after.cases]
     if missing := [name for edit in written for name in _not_collected(edit, reported)]:
         yield Concern("skipped", f"New, and run by no gate: {listing(missing, 5)}.")
-
-
-def _all_tests_are_named(gates: Sequence[Comparison]) -> bool:
-    unnamed = (each for each in gates if each.gate.kind == "tests" and not (each.after.from_runner or each.after.empty))
-    return any(each.after.from_runner for each in gates) and not any(unnamed)
 
 
 def _not_collected(edit: Edit, reported: Sequence[Case]) -> list[str]:

@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ralph import ecosystems
-from ralph.config.rules import Forbidden, Rules
+from ralph.config import FILE, Config
+from ralph.config.rules import Forbidden
 from ralph.journal.events import Finding
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.diff import Edit, File
@@ -66,7 +67,7 @@ def is_generated(text: str) -> bool:
     return bool(_GENERATED.search(text[:1000]))
 
 
-def check(checkout: Checkout, edits: list[Edit], rules: Rules, named: Collection[str]) -> Iterator[Finding]:
+def check(checkout: Checkout, edits: list[Edit], config: Config) -> Iterator[Finding]:
     """Find what the edits add that they must not. A test or a manual may show a conflict on purpose."""
 
     def findings(rule: str, search: Search, what: str, cure: str) -> Iterator[Finding]:
@@ -78,14 +79,14 @@ def check(checkout: Checkout, edits: list[Edit], rules: Rules, named: Collection
     markers = findings("conflict", lambda file: _hits(file, CONFLICT), "a conflict marker", cure)
     for _, found in groupby(markers, key=lambda finding: finding.file):
         yield replace(next(found), waivable=True)
-    for each in rules.forbidden:
+    for each in config.rules.forbidden:
         ban = Forbidden(pattern=each) if isinstance(each, str) else each
         cure = ban.message or "Write it another way: `[rules] forbidden` in ralph.toml bans this."
         yield from findings("forbidden", _banned(checkout, ban), f"the forbidden pattern `{ban.pattern}`", cure)
-    if "no_todo" in named:
+    if "no_todo" in config.quality.gates:
         cure = "Do the work and remove the note, or add the rest to the plan as a task."
         yield from findings("no_todo", _todos, "unfinished work", cure)
-    if "no_allow" in named:
+    if "no_allow" in config.quality.gates:
         cure = "Fix what the tool reports, and remove the suppression."
         yield from findings("no_allow", _suppressions, "a suppression", cure)
 
@@ -95,7 +96,7 @@ def _banned(checkout: Checkout, ban: Forbidden) -> Search:
     is_listed = paths.matcher(checkout, ban.paths)
 
     def search(file: File) -> Iterator[Hit]:
-        if file.path != checkout.relative("ralph.toml") and (not ban.paths or is_listed(file.path)):
+        if file.path != checkout.relative(FILE) and (not ban.paths or is_listed(file.path)):
             yield from _hits(file, ban.pattern)
 
     return search

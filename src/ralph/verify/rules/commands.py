@@ -5,7 +5,7 @@ There is one rule: each check that was certain to run still is. One that had con
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -20,25 +20,26 @@ from ralph.ecosystems import vocabulary
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
 from ralph.verify.rules import paths
+from ralph.verify.rules.surroundings import Surroundings
 from ralph.verify.rules.weakening import Weakening
 
 _EDITS = re.compile(r"--(?:fix|write|watch)\b|\b(?:fix|watch|clean|dev|update|release|publish|deploy|pages)\b")
 _EXITS = re.compile(r"\bexit\(0?\)")
-
-_HowRun = Callable[[str], list[str]]
 
 
 class _Remaining:
     """All that some commands run after the change, each with what may keep it from running or failing."""
 
     def __init__(self, tracer: Tracer, calls: Iterable[Call]) -> None:
-        self._project, self._programs = tracer.project, tracer.programs
+        self._project = tracer.project
+        self._programs = tracer.programs
         self._running: set[tuple[Call, frozenset[str]]] = set()
         for call in calls:
             self._add(tracer.trace(call), frozenset())
 
     def _add(self, trace: Trace, outer: frozenset[str]) -> None:
-        call, steering = trace.call, self._programs.steering_variables
+        call = trace.call
+        steering = self._programs.steering_variables
         variables = [f"{name}={value}" for name, value in call.env if re.fullmatch(steering, name)]
         doubts = outer.union(call.conditions, call.caveats, call.assignments, variables)
         if (call, doubts) not in self._running:
@@ -48,7 +49,8 @@ class _Remaining:
 
     def _loss(self, old: Trace, allowed: frozenset[str] = frozenset()) -> str | None:
         """Name what newly keeps an old check from running or failing. That is empty if it is gone, None if kept."""
-        call, parts = old.call, _without_chores(old.parts)
+        call = old.call
+        parts = _without_chores(old.parts)
         allowed = allowed.union(call.conditions, call.caveats, map("=".join, call.env))
         added = [doubts - allowed for new, doubts in self._running if self._stands_for(new, call)]
         inside = allowed.union(self._programs.unusual_options(call.words))
@@ -65,7 +67,8 @@ class _Remaining:
     def weakenings(self, checks: Iterable[Trace], path: str = "", job: str = "") -> Iterator[Weakening]:
         """Find which of some old commands are lost. Chores are free to go."""
         for old in _without_chores(checks):
-            loss, text = self._loss(old), one_line(old.call.text, 120)
+            loss = self._loss(old)
+            text = one_line(old.call.text, 120)
             check = f"`{text}` in `{job}`" if job else f"`{text}`"
             if loss:
                 yield Weakening(path, f"`{one_line(loss, 120)}` can keep {check} from running or failing", test=text)
@@ -73,9 +76,9 @@ class _Remaining:
                 yield Weakening(path, f"the check {check} was changed or removed", test=text)
 
 
-def weakenings(edits: list[Edit], old: Survey, new: Survey, how_run: _HowRun) -> Iterator[Weakening]:
-    """Find the checks that are gone or may no longer fail. `how_run` is `Surroundings.how_run`."""
-    before, after = vocabulary.tracer(old), vocabulary.tracer(new)
+def weakenings(edits: list[Edit], surroundings: Surroundings) -> Iterator[Weakening]:
+    """Find the checks that are gone or may no longer fail."""
+    before, after = vocabulary.tracer(surroundings.old), vocabulary.tracer(surroundings.new)
     if pipelines := [file.path for edit in edits for file in edit.sides if paths.is_pipeline(file.path)]:
         yield from _in_pipelines(before, after, pipelines)
     for edit in edits:
@@ -86,10 +89,10 @@ def weakenings(edits: list[Edit], old: Survey, new: Survey, how_run: _HowRun) ->
         if has_scripts:
             yield from _in_named_scripts(before, after, path, edit.path)
         elif paths.is_hook(path) and path.endswith((".yaml", ".yml")):
-            checks = map(before.trace, _calls(other.job_of(old, path)))
-            yield from _Remaining(after, _calls(other.job_of(new, edit.path))).weakenings(checks, edit.path)
+            checks = map(before.trace, _calls(other.job_of(before.project, path)))
+            yield from _Remaining(after, _calls(other.job_of(after.project, edit.path))).weakenings(checks, edit.path)
         elif not paths.tool(path):
-            yield from _in_script(before, after, edit.old, edit.new, how_run)
+            yield from _in_script(before, after, edit.old, edit.new, surroundings)
 
 
 def keeps(old: str, new: str) -> bool:
@@ -101,7 +104,8 @@ def keeps(old: str, new: str) -> bool:
 
 def _in_named_scripts(before: Tracer, after: Tracer, old_path: str, new_path: str) -> Iterator[Weakening]:
     """Compare each target, task or script of a file. One that is named like a check may do nothing less."""
-    (folder, file), new_folder = posixpath.split(old_path), posixpath.dirname(new_path)
+    folder, file = posixpath.split(old_path)
+    new_folder = posixpath.dirname(new_path)
     for lister in vocabulary.listers(file):
         for name, command in lister(before.project.at(folder), file).items():
             if _EDITS.search(name):
@@ -115,7 +119,9 @@ def _in_named_scripts(before: Tracer, after: Tracer, old_path: str, new_path: st
             yield from _Remaining(after, calls).weakenings(parts, new_path, name)
 
 
-def _in_script(before: Tracer, after: Tracer, old: File, new: File | None, how_run: _HowRun) -> Iterator[Weakening]:
+def _in_script(
+    before: Tracer, after: Tracer, old: File, new: File | None, surroundings: Surroundings
+) -> Iterator[Weakening]:
     """Compare a hook, a shell script that is named like a check, or a script that a check runs."""
     path, text = old.path, old.text or ""
     is_hook = paths.is_hook(path)
@@ -123,7 +129,7 @@ def _in_script(before: Tracer, after: Tracer, old: File, new: File | None, how_r
     is_named = before.programs.speaks_of_checks(path) and not _EDITS.search(path) and not paths.is_test(path)
     is_all_checks = is_hook or (is_shell and is_named)
     if not is_all_checks:
-        arguments = how_run(path) if is_shell or is_named else []
+        arguments = surroundings.how_run(path) if is_shell or is_named else []
         if not arguments:
             return
         # A script that checks only when it is told to is a product, with checks in it.

@@ -34,9 +34,9 @@ def _keeps(old: File, new: File) -> bool:
     may_grow = not _WHOLE_ANSWER.search(old.path)
     with contextlib.suppress(ValueError, RecursionError):
         before, after = json.loads(old.text), json.loads(new.text)
-        return _within(before, after) if may_grow else bool(before == after)
+        return before == after or (may_grow and _within(before, after))
     before, after = old.text.rstrip("\n").split("\n"), new.text.rstrip("\n").split("\n")
-    return is_within(before, after) if may_grow else bool(before == after)
+    return before == after or (may_grow and is_within(before, after))
 
 
 def _within(before: object, after: object) -> bool:

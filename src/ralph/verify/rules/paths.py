@@ -80,6 +80,11 @@ def is_fixture(path: str) -> bool:
     return is_data and not _is_housekeeping(path)
 
 
+def is_test_side(path: str) -> bool:
+    """Tell whether a file belongs to the tests, as code or as data."""
+    return is_test(path) or is_fixture(path)
+
+
 def is_manifest(path: str) -> bool:
     """Tell whether a file mixes runner settings with dependencies and versions."""
     return _is_manifest(path) and not _is_test_data(path)
@@ -126,5 +131,5 @@ def matcher(checkout: Checkout, patterns: Sequence[str]) -> Callable[[str], bool
         spec = GitIgnoreSpec.from_lines(re.sub(r"^\./", "/", pattern) for pattern in patterns)
     except ValueError as error:
         raise RalphError(f"A path under [rules] is wrong: {error}.", "Write it as in .gitignore.") from error
-    prefix = "" if checkout.folder == checkout.root else checkout.relative(".") + "/"
+    prefix = checkout.prefix
     return lambda path: path.startswith(prefix) and spec.match_file(path.removeprefix(prefix))

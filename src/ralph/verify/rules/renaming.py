@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
@@ -75,6 +75,17 @@ def find(edits: Iterable[Edit], tests: Iterable[Edit]) -> Renames:
     return renames
 
 
+def followed(edits: Sequence[Edit]) -> dict[str, str]:
+    """Give the old text of each test file that follows a rename or a move, with only that applied, by its new path."""
+    tests = [edit for edit in edits if paths.is_test(edit.path)]
+    renames = find((edit for edit in edits if not paths.is_test_module(edit.path)), tests)
+    texts = {}
+    for edit in tests:
+        if edit.old and edit.new and (text := renames.followed(edit.old, edit.new)) != edit.old.text:
+            texts[edit.path] = text
+    return texts
+
+
 def _names(file: File | None) -> set[str]:
     return set(_NAME.findall(file.text)) if file and file.text and paths.is_source(file.path) else set()
 
@@ -85,7 +96,8 @@ def _steps(path: str) -> Words:
 
 
 def _renamed_steps(before: Words, after: Words) -> dict[str, str]:
-    gone, fresh = [step for step in before if step not in after], [step for step in after if step not in before]
+    gone = [step for step in before if step not in after]
+    fresh = [step for step in after if step not in before]
     return dict(zip(gone, fresh, strict=True)) if len(gone) == len(fresh) else {}
 
 

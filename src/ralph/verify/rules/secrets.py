@@ -49,7 +49,7 @@ def masked(prose: str, old: str = "") -> str:
 
 def _secrets(checkout: Checkout, file: File, unchanged: set[str]) -> Iterator[secrets.Secret]:
     if file.text is not None:
-        yield from secrets.find(file.text, unchanged, is_test=paths.is_test(file.path) or paths.is_fixture(file.path))
+        yield from secrets.find(file.text, unchanged, is_test=paths.is_test_side(file.path))
     elif text.secrets():  # a database or a large log
         content = checkout.git.ask("cat-file", "blob", file.blob)[1]
         yield from (secrets.Secret(0, secrets.KNOWN, value) for value in secrets.known_in(content))

@@ -4,16 +4,17 @@ import contextlib
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
 from ralph import ecosystems
-from ralph.ecosystems import TOOLS, Language
+from ralph.ecosystems import TOOLS
 from ralph.system import artifacts
 from ralph.system.repo.diff import Edit, File
 from ralph.text import one_line
 from ralph.verify.rules import documents, paths
+from ralph.verify.rules.surroundings import Surroundings
 from ralph.verify.rules.weakening import Weakening
 
 # Keys that only hold a tool's settings
@@ -57,32 +58,26 @@ class _Pool(Struct):
     files: dict[str, str] = {}
 
 
-def weakenings(
-    edits: list[Edit], is_in_use: Callable[[str, Language, str], bool], tests: Callable[[str, Language], list[str]]
-) -> Iterator[Weakening]:
-    """Find the settings that let more through.
-
-    `is_in_use(folder, language, linter)` asks about the old tree, and `tests(folder, language)` about the new one.
-    A tool's settings are pooled by folder, so that they can move from one file to another.
-    """
+def weakenings(edits: list[Edit], surroundings: Surroundings) -> Iterator[Weakening]:
+    """Find the settings that let more through. A tool's are pooled by folder, so that they can move between files."""
     pools: dict[tuple[str, str], _Pool] = defaultdict(_Pool)
     for edit in edits:
         for file in edit.sides:
             for tool, key, atom in _read(file):
                 pool = pools[paths.folder_of_settings(edit.path), tool]
-                (pool.old if file is edit.old else pool.new).setdefault(key, set()).add(atom)
+                side = pool.old if file is edit.old else pool.new
+                side.setdefault(key, set()).add(atom)
                 pool.files[key] = edit.path
     for (folder, tool), pool in pools.items():
-        language, runs_tests = ecosystems.of_tool(tool), TOOLS[tool].runs_tests
         for key, path in pool.files.items():
             before, after = pool.old.get(key, set()), pool.new.get(key, set())
             what = ""
-            if runs_tests and _SELECTING.fullmatch(key):
+            if TOOLS[tool].runs_tests and _SELECTING.fullmatch(key):
                 if after and (not before or before - after):
-                    what = _left_out(key, after, tests(folder, language))
+                    what = _left_out(key, after, surroundings.tests(folder, ecosystems.of_tool(tool)))
             elif after or pool.new.get("strict") != {"true"}:  # `strict` takes the place of many switches
                 what = _loosened(key, before, after)
-            if what and (pool.old or is_in_use(folder, language, "" if runs_tests else tool)):
+            if what and (pool.old or surroundings.is_in_use(folder, tool)):
                 yield Weakening(path, f"the {tool} setting `{key or 'presets'}` {one_line(what, 150)}", f"{tool}.{key}")
 
 
@@ -99,9 +94,11 @@ def _loosened(key: str, before: set[str], after: set[str]) -> str:
     lost = {old for old in before - after if not _OFF.match(old) and not any(_is_stricter(new, old) for new in after)}
     went = f"went from {min(before, default='')} to {min(after, default='nothing')}"
     if key == "addopts":
-        gained, lost = set(filter(_NARROWING.match, gained)), set(filter(_REQUIRING.match, lost))
+        gained = set(filter(_NARROWING.match, gained))
+        lost = set(filter(_REQUIRING.match, lost))
     elif _LOOSENING.search(key):
-        gained, lost = {atom for atom in gained if not _OFF.match(atom) and not _is_output(atom)}, set()
+        gained = {atom for atom in gained if not (_OFF.match(atom) or _is_output(atom))}
+        lost = set()
     elif _AT_LEAST.search(key):
         return went if _number(*after) < _number(*before) else ""
     elif _AT_MOST.search(key) and all(map(str.isdigit, after)):

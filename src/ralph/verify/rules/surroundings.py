@@ -22,7 +22,7 @@ class Surroundings:
     def __init__(self, checkout: Checkout, base: str, tree: str, config: Config) -> None:
         self.old = Survey.of_tree(checkout.git, base, checkout.root)
         self.new = Survey.of_tree(checkout.git, tree, checkout.root)
-        self._prefix = checkout.relative(".") + "/"
+        self._prefix = checkout.prefix
         self._own_files = checkout.relative(FILE), checkout.relative(blocks.FILE)
         self._has_linter = not {"lint", "types", "clippy"}.isdisjoint(config.quality.gates)
 
@@ -31,12 +31,13 @@ class Surroundings:
         names = "|".join(map(re.escape, {path, path.removeprefix(self._prefix)}))
         return re.findall(rf"{_INTERPRETER}(?:{names})(?![\w./-])([^\n&;|\"']*)", self._definitions)
 
-    def is_in_use(self, folder: str, language: Language, linter: str) -> bool:
+    def is_in_use(self, folder: str, tool: str) -> bool:
         """Tell whether a tool had something to check, and was run. If not, its settings belong to a new gate."""
+        language = ecosystems.of_tool(tool)
         code = [path for path in self.old.paths if path.startswith(folder) and ecosystems.of(path) is language]
-        if not linter:
+        if ecosystems.TOOLS[tool].runs_tests:
             return any(paths.is_test_module(path) or language.has_inline_tests for path in code)
-        is_run = self._has_linter or linter in self._definitions or linter in map(paths.tool, self.old.paths)
+        is_run = self._has_linter or tool in self._definitions or tool in map(paths.tool, self.old.paths)
         return bool(code) and is_run
 
     def had_tests(self, folder: str) -> bool:
@@ -62,7 +63,9 @@ class Surroundings:
 
     def reviewer_skills(self, edits: list[Edit]) -> Iterator[Weakening]:
         """Find changes to a reviewer's skill. One of the project's takes the place of the bundled one of its name."""
-        for file in (file for edit in edits for file in edit.sides if file.path.endswith(f"/{skills.FILE}")):
+        for file in (file for edit in edits for file in edit.sides):
+            if not file.path.endswith(f"/{skills.FILE}"):
+                continue
             folder = posixpath.dirname(file.path.removeprefix(self._prefix))
             names = {folder.removeprefix(f"{root}/") for root in skills.PROJECT_FOLDERS}
             if names != {folder}:

@@ -3,7 +3,7 @@
 import gc
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
-from itertools import chain, islice
+from itertools import chain
 from statistics import mode
 
 from ralph.ecosystems.syntax.outline import Body, Statement, walk
@@ -37,7 +37,8 @@ class Pairing:
             for (path, title), case in self._old.cases.items()
         }
         matcher = Matcher(self._twins, self._new.cases.values())
-        self._matches, self._quotes = matcher.matches, Quotes(tests)
+        self._matches = matcher.matches
+        self._quotes = Quotes(tests)
         is_hindered = any(new.disablers.keys() - old.disablers for old, new in self._matches.items())
         self._renames = renaming.find(edits if is_hindered or matcher.unmatched else (), tests)
         if self._renames.names:
@@ -69,20 +70,24 @@ class Pairing:
         if case.assertions:
             return [self._matches[old].case for old in case.assertions if old in self._matches]
         alike = (new for new in self._new.cases.values() if new.name == case.name or new.body == case.body)
-        return list(islice((new for new in chain([self._twins[case]], alike) if new and new.rank >= case.rank), 1))
+        for new in chain([self._twins[case]], alike):
+            if new and new.rank >= case.rank:
+                return [new]
+        return []
 
     def _losses(self, case: TracedTest) -> Iterator[Weakening]:
         if case.rank == HELPER and not case.assertions:
             return
-        path, twin, successors = case.place.path, self._twins[case], self._successors(case)
+        path = case.place.path
+        twin = self._twins[case]
+        successors = self._successors(case)
         name = f"`{one_line(case.name.lstrip('.'), 80)}`" if case.name else "the file"
         if case.rank != HELPER and not successors and (not twin or twin.rank < case.rank):
             yield Weakening(path, f"the test {name} is gone, or the runner no longer finds it", case.name, TEST_REMOVED)
             return
         stops = [] if case.assertions else list(self._new_disablers(case.disablers, successors[0].disablers))
-        lost: dict[LineRange, dict[object, Assertion]] = defaultdict(
-            dict
-        )  # a table or a helper makes many cases of one
+        # A table or a helper makes many cases of one statement.
+        lost: dict[LineRange, dict[object, Assertion]] = defaultdict(dict)
         for old in case.assertions:
             if old not in self._matches:
                 lost[old.place].setdefault((old.row, old.origins), old)
