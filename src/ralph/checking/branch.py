@@ -65,7 +65,8 @@ def since(
     with open_session(folder, "verify") as session:
         checkout = session.checkout
         checkout.reset(start)
-        before, tree = checkout.indexed(), work_tree.snapshot(checkout)
+        before = checkout.indexed()
+        tree = work_tree.snapshot(checkout)
         head = target.commit if target else checkout.git.resolve("HEAD")
         if target:
             before = _with_gates(checkout, before, target)

@@ -37,41 +37,57 @@ def program() -> str:
 def change(folder: Path, target: str, *, wanted: bool) -> tuple[Path, bool]:
     """Install or uninstall the hook for an agent or for git. Returns the file, and whether it has changed."""
     git = Git.require(folder)
-    path = _script_path(git) if target == "git" else folder / AGENTS[target].settings
-    if path.exists() and path.stat().st_size > _LARGEST_SETTINGS:
-        raise RalphError(f"{path} is larger than 10 MB.", "Check that it is the right file.")
-    old = files.read(path) or b""
-    if wanted:
-        _require_own(git, path, target)
     if target == "git":
-        new = _edited_script(path, old, _script_line(git, folder) if wanted else b"")
-    else:
-        new = _edited_settings(path, old, target, wanted=wanted)
-    if new == old:
-        return path, False
-    if new or path.is_symlink():
-        files.write(path, new or (_SHEBANG if target == "git" else b"{}\n"))
-    else:
-        path.unlink()
-    if target == "git" and wanted and not old:
-        path.chmod(path.stat().st_mode | 0o111)
-    return path, True
+        return _change_script(git, folder, wanted=wanted)
+    path = folder / AGENTS[target].settings
+    old = _read(path)
+    if wanted and not path.resolve().is_relative_to(git.root):
+        cure = "Replace the link with a copy, or add the hook to a project that holds its own settings."
+        raise RalphError(f"{path} leads to {path.resolve()}, which other projects may share.", cure)
+    return path, _save(path, old, _edited_settings(path, old, target, wanted=wanted), blank=b"{}\n")
 
 
-def _require_own(git: Git, path: Path, target: str) -> None:
-    """Refuse a file through which an edit would do more than add Ralph's hook to this project."""
-    if target != "git":
-        if not path.resolve().is_relative_to(git.root):
-            cure = "Replace the link with a copy, or add the hook to a project that holds its own settings."
-            raise RalphError(f"{path} leads to {path.resolve()}, which other projects may share.", cure)
-    elif path.is_symlink():
-        cure = (
-            "Add `ralph hook git || exit 1` to that script yourself, or replace the link with a script that calls it."
+def _change_script(git: Git, folder: Path, *, wanted: bool) -> tuple[Path, bool]:
+    path = _script_path(git)
+    old = _read(path)
+    lines = [each for each in old.splitlines(keepends=True) if _MARK not in each]
+    if not wanted:
+        is_only_ours = lines == [_SHEBANG] and _MARK in old
+        return path, _save(path, old, b"" if is_only_ours else b"".join(lines), blank=_SHEBANG)
+    if path.is_symlink():
+        raise RalphError(
+            f"{path} is a link to {path.readlink()}, which others may share.",
+            "Add `ralph hook git || exit 1` to that script yourself, or replace the link with a script that calls it.",
         )
-        raise RalphError(f"{path} is a link to {path.readlink()}, which others may share.", cure)
-    elif files.read(path) and not path.stat().st_mode & stat.S_IXUSR and path.parent.name != ".husky":
+    if old and not path.stat().st_mode & stat.S_IXUSR and path.parent.name != ".husky":
         cure = "Delete it, or switch it on with `chmod +x`. Then install again."
         raise RalphError(f"{path} is switched off, and Ralph's line would not run without the rest of it.", cure)
+    first, *rest = lines or [_SHEBANG]
+    if b"\0" in old or (first.startswith(b"#!") and not _SHELL_SCRIPT.match(first)):
+        raise RalphError(f"{path} is not a shell script.", "Have it run `ralph hook git`, and fail if that does.")
+    line = _script_line(git, folder)  # it goes first, since a script may end with `exec` or `exit`
+    lines = [first.rstrip(b"\n") + b"\n", line, *rest] if first.startswith(b"#!") else [line, *lines]
+    has_changed = _save(path, old, b"".join(lines))
+    if not old:
+        path.chmod(path.stat().st_mode | 0o111)
+    return path, has_changed
+
+
+def _read(path: Path) -> bytes:
+    if path.exists() and path.stat().st_size > _LARGEST_SETTINGS:
+        raise RalphError(f"{path} is larger than 10 MB.", "Check that it is the right file.")
+    return files.read(path) or b""
+
+
+def _save(path: Path, old: bytes, new: bytes, blank: bytes = b"") -> bool:
+    """Write a file if it has changed. One that is left empty goes, unless it is a link: that gets `blank`."""
+    if new == old:
+        return False
+    if new or path.is_symlink():
+        files.write(path, new or blank)
+    else:
+        path.unlink()
+    return True
 
 
 def _edited_settings(path: Path, old: bytes, agent: str, *, wanted: bool) -> bytes:
@@ -154,16 +170,3 @@ def _script_line(git: Git, folder: Path) -> bytes:
     executable = shlex.quote(shlex.split(program())[0])
     line = f"if command -v {executable} >/dev/null; then {program()} hook git{project} || exit 1; fi  "
     return os.fsencode(line) + _MARK + b"\n"
-
-
-def _edited_script(path: Path, old: bytes, line: bytes) -> bytes:
-    """Put Ralph's line first, since a script may end with `exec` or `exit`. An empty `line` takes it out."""
-    lines = [each for each in old.splitlines(keepends=True) if _MARK not in each]
-    if not line:
-        return b"" if lines == [_SHEBANG] and _MARK in old else b"".join(lines)
-    first, *rest = lines or [_SHEBANG]
-    if b"\0" in old or (first.startswith(b"#!") and not _SHELL_SCRIPT.match(first)):
-        raise RalphError(f"{path} is not a shell script.", "Have it run `ralph hook git`, and fail if that does.")
-    if first.startswith(b"#!"):
-        return b"".join([first.rstrip(b"\n") + b"\n", line, *rest])
-    return b"".join([line, *lines])

@@ -45,13 +45,13 @@ class Hooks:
 
     def pre_commit(self, base: str, tree: str) -> tuple[list[Finding], str]:
         """Run the hook of `base` with `tree` staged. Returns its refusal, and the tree as the hook left the files."""
-        if not self._folder or not (self._is_installed("pre-commit") or hook_files.is_in_tree(self._git, self._folder)):
+        if not self._folder or not (self._commands("pre-commit") or hook_files.is_in_tree(self._git, self._folder)):
             return [], tree
         checkout = self._checkout
         trusted = {change.path: change.old for change in checkout.changes(base, tree) if self._is_hook(change.path)}
         with rewrites.program_running(checkout), checkout.swapped(checkout.overlay(tree, trusted)):
             shown = after = checkout.indexed()
-            if not self._is_installed("pre-commit"):
+            if not self._commands("pre-commit"):
                 return [], tree
             for _ in range(_RUNS):
                 before = after
@@ -62,10 +62,10 @@ class Hooks:
             self._require_tools(base)
         rewritten = {change.path: change.new for change in checkout.changes(shown, after) if change.path not in trusted}
         cure = "Fix what it reports. The hook is the user's: a change to it has no effect on this task."
+        said = clip(printable(outcome.stdout).strip(), _OUTPUT_LIMIT)
         log = str(self._log("pre-commit"))
-        refusal = Finding("pre-commit", f"The pre-commit hook {self._how(outcome)}.", cure, _said(outcome), log)
-        findings = [] if outcome.ok else [refusal]
-        return findings, checkout.overlay(tree, rewritten)
+        refusal = Finding("pre-commit", f"The pre-commit hook {self._how(outcome)}.", cure, said, log)
+        return [] if outcome.ok else [refusal], checkout.overlay(tree, rewritten)
 
     def message(self, wordings: Sequence[str]) -> tuple[str, tuple[Concern, ...]]:
         """Give the first wording that the message hooks accept, as they leave it.
@@ -73,7 +73,7 @@ class Hooks:
         The words are Ralph's and say nothing of the work, so if all are refused the first is used, with a concern.
         """
         hooks = {"prepare-commit-msg": ("message",), "commit-msg": ()}
-        installed = [name for name in hooks if self._is_installed(name)]
+        installed = [name for name in hooks if self._commands(name)]
         if not installed:
             return wordings[0], ()
         refusals = []
@@ -81,11 +81,13 @@ class Hooks:
             draft = scratch / "COMMIT_EDITMSG"
             for text in wordings:
                 draft.write_text(text.rstrip("\n") + "\n", errors="replace")
-                outcomes = ((name, self._run(name, scratch, str(draft), *hooks[name])) for name in installed)
-                failure = next(((name, outcome) for name, outcome in outcomes if not outcome.ok), None)
-                if failure is None:
+                for name in installed:
+                    outcome = self._run(name, scratch, str(draft), *hooks[name])
+                    if not outcome.ok:
+                        refusals.append((name, outcome))
+                        break
+                else:
                     return self._git("stripspace", stdin=files.read(draft) or b"") or text, ()
-                refusals.append(failure)
         name, outcome = refusals[0]
         cure = "Reword the commit, and set `[loop] commit_subject` to suit the hook."
         said = f"The {name} hook {self._how(outcome)} on this commit's message: {one_line(outcome.stdout, 300)}"
@@ -93,7 +95,7 @@ class Hooks:
 
     def post_commit(self) -> None:
         """Run the post-commit hook. As in git, its failure changes nothing."""
-        if self._is_installed("post-commit"):
+        if self._commands("post-commit"):
             with self._scratch() as scratch:
                 self._run("post-commit", scratch)
 
@@ -154,12 +156,5 @@ class Hooks:
             commands.append(shlex.quote(str(self._folder / name)))
         return commands
 
-    def _is_installed(self, name: str) -> bool:
-        return bool(self._commands(name))
-
     def _is_hook(self, path: str) -> bool:
         return self._git.root / path in self._linked or paths.is_hook(path)
-
-
-def _said(outcome: process.Outcome) -> str:
-    return clip(printable(outcome.stdout).strip(), _OUTPUT_LIMIT)

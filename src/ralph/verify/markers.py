@@ -88,7 +88,8 @@ def citations(message: str) -> tuple[Citation, ...]:
     """List the `<Criterion>` lines of a message. One that lacks its number or its means is left out."""
     found = []
     for marker in _named(message, "Criterion"):
-        number, means = _NUMBER.search(marker.attributes), _MEANS.search(marker.attributes)
+        number = _NUMBER.search(marker.attributes)
+        means = _MEANS.search(marker.attributes)
         if number and means:
             found.append(Citation(int(number[1]), means[1].lower(), printable(marker.body)[:_LONGEST]))
     return tuple(found[:_MOST_CITATIONS])
@@ -135,7 +136,9 @@ def _markers(message: str) -> Iterator[_Marker]:
             opening = _OPENING.match(message, offset)
             if not opening or opening["tag"] in unclosed:
                 break
-            tag, emphasis, attributes = opening["tag"], opening["emphasis"], opening["attributes"] or ""
+            tag = opening["tag"]
+            emphasis = opening["emphasis"]
+            attributes = opening["attributes"] or ""
             if attributes.endswith("/"):
                 yield _Marker(tag, "", attributes)
                 break

@@ -104,7 +104,8 @@ def _provides(distribution: importlib.metadata.Distribution, name: str) -> bool:
 
 def _with_requirements(names: set[str], installed: dict[str, importlib.metadata.Distribution]) -> set[str]:
     """What a declared package requires is installed with it. Its extras count if a manifest has their name."""
-    found, pending = set(names), [name for name in names if name in installed]
+    found = set(names)
+    pending = [name for name in names if name in installed]
     while pending:
         for requirement in installed[pending.pop()].requires or ():
             name = environments.normal_name(requirement)

@@ -35,7 +35,9 @@ class Comparison:
 
     def findings(self, *, redefined: bool = False) -> list[Finding]:
         """What got worse. `redefined` says that the change replaces this gate, which may well not run any more."""
-        gate, before, after = self.gate, self.before, self.after
+        gate = self.gate
+        before = self.before
+        after = self.after
         if before.empty and after.empty:
             return []
         if after.unexplained:
@@ -91,8 +93,14 @@ class Comparison:
     @property
     def turned_green(self) -> dict[Case, Status]:
         """Old tests that pass now, each with the way in which it failed."""
-        was = {case: self._status_before(case) for case in self.after.passing}
-        return {case: status for case, status in was.items() if status and status in RED}
+        found: dict[Case, Status] = {}
+        for case in self.after.passing:
+            was = self.before.cases.get(self._predecessors.get(case, case))
+            if was and was in RED:
+                found[case] = was
+            elif not was and self._hidden_by(case.file) and not self._diff.touches(case.file):
+                found[case] = "unloaded"
+        return found
 
     @property
     def lost(self) -> list[Case]:
@@ -114,11 +122,6 @@ class Comparison:
             return self.after.cases.get(self.successors.get(old, old)) == "passed"
         file = self._diff.moved(old.file)
         return any(case.file == file for case in self.after.passing)
-
-    def _status_before(self, case: Case) -> Status | None:
-        if status := self.before.cases.get(self._predecessors.get(case, case)):
-            return status
-        return "unloaded" if self._hidden_by(case.file) and not self._diff.touches(case.file) else None
 
     def _hidden_by(self, file: str) -> str | None:
         """The old failure that kept the tests in a file from running."""
@@ -153,7 +156,8 @@ class Comparison:
         return self.before.cases[old] in RED and any(str(case).startswith(f"{old} > ") for case in self.after.passing)
 
     def _no_longer_run(self) -> Iterator[Finding]:
-        after, accepted = self.after, set(self._accepted)
+        after = self.after
+        accepted = set(self._accepted)
         unloaded = {case.file for case in after.cases if not case.name}
         loaded = {case.file for case, status in after.cases.items() if status != "skipped"}
         for case in self.lost:

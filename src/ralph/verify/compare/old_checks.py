@@ -34,7 +34,8 @@ def settings(diff: TreeDiff, gates: Sequence[Gate]) -> dict[str, Entry | None]:
     old = _GateCalls(diff, diff.base, gates)
     entries: dict[str, Entry | None] = {}
     for change in diff.changes:
-        path, tool = change.path, paths.tool(change.path)
+        path = change.path
+        tool = paths.tool(change.path)
         if paths.is_makefile(path):
             is_read = change.old and change.new and old.has_source(diff.old_text(path))
             if is_read and old.test_steps() != _GateCalls(diff, diff.tree, gates).test_steps():

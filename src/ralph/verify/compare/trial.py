@@ -173,7 +173,8 @@ class Trial:
 
     def _past_moved_failures(self, round: Round, compared: Comparison) -> Result:
         """An accepted failure that has a new name stops the command again, so it is run once more with that name."""
-        gate, defined = compared.gate, round.subject.defined
+        gate = compared.gate
+        defined = round.subject.defined
         known = round.accepted(gate)
         moved = [name for name in compared.still_accepted if name not in known] if known else []
         if compared.after.ok or not moved:

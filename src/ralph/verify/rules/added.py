@@ -51,7 +51,8 @@ def new_hits(edits: list[Edit], search: Search) -> Iterator[Hit]:
 def _hits(file: File, pattern: re.Pattern[str] | str, *without: str) -> Iterator[Hit]:
     """Find a pattern in a file's lines, without some of `comment`, `string` and `code`."""
     text = file.text or ""
-    lines, search = text.split("\n"), re.compile(pattern)
+    lines = text.split("\n")
+    search = re.compile(pattern)
     if any(map(search.search, lines)):
         view = ecosystems.of(file.path).without(file.path, text, *without) if without else text
         for index, line in enumerate(view.split("\n")):

@@ -123,7 +123,8 @@ def _in_script(
     before: Tracer, after: Tracer, old: File, new: File | None, surroundings: Surroundings
 ) -> Iterator[Weakening]:
     """Compare a hook, a shell script that is named like a check, or a script that a check runs."""
-    path, text = old.path, old.text or ""
+    path = old.path
+    text = old.text or ""
     is_hook = paths.is_hook(path)
     is_shell = scripts.is_shell(path, text) or (is_hook and "." not in posixpath.basename(path) and text[:2] != "#!")
     is_named = before.programs.speaks_of_checks(path) and not _EDITS.search(path) and not paths.is_test(path)

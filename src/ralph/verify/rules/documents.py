@@ -60,7 +60,9 @@ def _script(path: str, text: str) -> object:
 
 def _data(node: "Node", *, is_value: bool = False) -> object:
     """Read the data in a node. A value that holds no further data is taken as it is written."""
-    key, value, text = field(node, "key"), field(node, "value"), text_of(node)
+    key = field(node, "key")
+    value = field(node, "value")
+    text = text_of(node)
     if key and value:
         return {text_of(key).strip("\"'"): _data(value, is_value=True)}
     if is_value and is_a(node, "string"):

@@ -20,7 +20,8 @@ def sources(checkout: Checkout, ignored_before: Collection[str], allowed: Collec
 
     `ignored_before` is `checkout.ignored()` from the start of the task; `allowed` is `[rules] allow_ignored`.
     """
-    before, is_allowed = set(ignored_before), paths.matcher(checkout, list(allowed))
+    before = set(ignored_before)
+    is_allowed = paths.matcher(checkout, list(allowed))
     found = [path for entry in checkout.ignored() for path in _sources(checkout.root, entry, before)]
     found = [path for path in found if not is_allowed(path) and path not in checkout.foreign]
     return sorted(_not_built(checkout, found)) if found else []

@@ -63,9 +63,7 @@ class Surroundings:
 
     def reviewer_skills(self, edits: list[Edit]) -> Iterator[Weakening]:
         """Find changes to a reviewer's skill. One of the project's takes the place of the bundled one of its name."""
-        for file in (file for edit in edits for file in edit.sides):
-            if not file.path.endswith(f"/{skills.FILE}"):
-                continue
+        for file in (file for edit in edits for file in edit.sides if file.path.endswith(f"/{skills.FILE}")):
             folder = posixpath.dirname(file.path.removeprefix(self._prefix))
             names = {folder.removeprefix(f"{root}/") for root in skills.PROJECT_FOLDERS}
             if names != {folder}:

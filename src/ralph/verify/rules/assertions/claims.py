@@ -50,7 +50,9 @@ def spell(words: Words, variables: Variables) -> Words:
     if at == len(words) or is_compound:
         sign = ("not" if is_compound else "!",)  # parentheses will not tell `!(a || b)` from `!a || b`
         return sign * is_negated + variables.spell(words)
-    subject, operator, other = words[:at], _OPPOSITES[words[at]] if is_negated else words[at], words[at + 1 :]
+    subject = words[:at]
+    operator = _OPPOSITES[words[at]] if is_negated else words[at]
+    other = words[at + 1 :]
     left, right = variables.spell(subject), variables.spell(other)
     if _is_known(left) and not _is_known(right):
         subject, left, right = other, right, left
@@ -133,10 +135,12 @@ def _is_known(side: Words) -> bool:
 
 
 def _without_negation(words: Words) -> tuple[bool, Words]:
-    is_negated, words = False, unwrapped(words)
+    is_negated = False
+    words = unwrapped(words)
     while words[:1] == ("!",):
         is_whole = words[1:2] == ("(",) and closer(words, 1) == len(words) - 1
         if not is_whole and has(words, *_OPPOSITES, *_CONNECTIVES):
             break
-        is_negated, words = not is_negated, unwrapped(words[1:])
+        is_negated = not is_negated
+        words = unwrapped(words[1:])
     return is_negated, words

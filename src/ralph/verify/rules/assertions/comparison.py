@@ -155,7 +155,8 @@ def _traced(edits: list[Edit], parse: Callable[[File], Body | None]) -> Iterator
 def _extends(old: Body, new: Body) -> bool:
     """Tell whether `new` has all of `old`, and besides that only definitions under names that `old` does not use."""
     used = {word for each in walk(old) for word in (each.name, *each.names, *each.words) if word}
-    left, added = list(_by_suite(old)), []
+    left = list(_by_suite(old))
+    added = []
     suites = {(), *(title[:depth] for title, _ in left for depth in range(len(title) + 1))}
     for title, statement in _by_suite(new):
         if (title, statement) in left:

@@ -47,7 +47,8 @@ class Matcher:
     def match_renamed(self, renamed: _Rewrite) -> None:
         """Put new names into the assertions that are left, on both sides, and match those."""
         for each in (*self.unmatched, *self._free):
-            each.claim, each.words = renamed(each.claim), renamed(each.words)
+            each.claim = renamed(each.claim)
+            each.words = renamed(each.words)
             each.guards = tuple(map(renamed, each.guards))
         self._match()
 
@@ -130,7 +131,9 @@ def _gained_inputs(new: Assertion, old: Assertion) -> bool:
         return False
     calls = {name for name in callees(new.claim) if not re.match("(?i)assert|expect", name)}
     for step, start, end, new_start, new_end in SequenceMatcher(None, old.words, new.words, False).get_opcodes():
-        before, lost, gained = new.words[:new_start], old.words[start:end], new.words[new_start:new_end]
+        before = new.words[:new_start]
+        lost = old.words[start:end]
+        gained = new.words[new_start:new_end]
         is_expected = any(word in claims.EQUALITIES or _MATCHER.fullmatch(word) for word in before)
         is_growth = _text_gained_field(lost, gained) if lost else _NEW_FIELDS.match(" ".join(gained))
         if step != "equal" and (is_expected or calls.isdisjoint(before) or not is_growth):

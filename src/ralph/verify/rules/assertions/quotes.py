@@ -18,11 +18,13 @@ class Quotes:
     def __init__(self, edits: list[Edit]) -> None:
         self._old = {edit.old.path: _lines(edit.old) for edit in edits if edit.old}
         self._new = {edit.new.path: _lines(edit.new) for edit in edits if edit.new}
-        self._lost, self._gained = {}, {}  # by old path
+        self._lost = {}  # by old path
+        self._gained = {}
         for edit in edits:
             if edit.old:
                 before, after = Counter(self._old[edit.old.path]), Counter(self._new[edit.path] if edit.new else ())
-                self._lost[edit.old.path], self._gained[edit.old.path] = before - after, after - before
+                self._lost[edit.old.path] = before - after
+                self._gained[edit.old.path] = after - before
         self._quote_old = functools.cache(self._shortened)
 
     def new(self, place: LineRange) -> str:

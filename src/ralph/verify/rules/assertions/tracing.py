@@ -140,7 +140,9 @@ class TracedFiles:
         return _without(scope.disablers, *ends)
 
     def _statement(self, statement: Statement, scope: _Scope) -> None:
-        words, variables, place = statement.words, scope.variables, scope.place(statement)
+        words = statement.words
+        variables = scope.variables
+        place = scope.place(statement)
         self._spent += 20 + len(words)
         if self._spent > _MOST_WORDS and (scope.calls or scope.copies > 1):
             raise TooInvolved
@@ -248,7 +250,8 @@ class TracedFiles:
         """Run the helpers that words call. Tells whether the words are only a call of one that asserts."""
         if len(scope.calls) >= _DEEPEST_CALL or self.helpers.keys().isdisjoint(words):
             return False
-        is_replaced, skipped_until = False, 0
+        is_replaced = False
+        skipped_until = 0
         for index, (word, after) in enumerate(pairwise(words)):
             if word == FUNCTION and not in_functions:
                 skipped_until = max(skipped_until, closer(words, index + 1))
@@ -281,7 +284,8 @@ class TracedFiles:
 
 def _is_in_sight(receiver: str, name: str, path: str, scope: _Scope) -> bool:
     """Tell whether a call can mean the helper of its name in a file."""
-    imports, language = scope.variables.modules, ecosystems.of(path)
+    imports = scope.variables.modules
+    language = ecosystems.of(path)
     if language is not ecosystems.of(scope.path):
         return False
     if receiver:

@@ -58,7 +58,8 @@ class Variables(Struct):
     def spell(self, words: Words) -> Words:
         """Put each variable's value in its place. Where a function is imported from is no part of the result."""
         found: list[str] = []
-        index, has_paths = 0, "::" in words
+        index = 0
+        has_paths = "::" in words
         while index < len(words):
             word = words[index]
             if word in self.values and not self._is_label(words, index):
@@ -90,7 +91,8 @@ class Variables(Struct):
         return before == "." or after == ("=",) or is_key
 
     def _is_module(self, words: Words, index: int) -> bool:
-        word, ahead = words[index], words[index + 1 : index + 4]
+        word = words[index]
+        ahead = words[index + 1 : index + 4]
         is_qualifier = ahead[:1] == ("::",) or (word in self.modules and ahead[::2] == (".", "("))
         return is_qualifier and word.islower() and words[index - 1 : index] != (".",)
 
