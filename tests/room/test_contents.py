@@ -1,6 +1,7 @@
 """What a gate finds in the clean room, and what it does not."""
 
 import os
+import sys
 import time
 
 import pytest
@@ -264,3 +265,15 @@ def test_a_path_into_the_checkout_leads_into_the_room(repo, monkeypatch, in_file
     repo.write({".env": f"DB={repo.dir}/data/db\n" * in_file})
     assert repo.standing().red == ()
     assert (repo.dir / "data/db").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("suffix", "line", "package"),
+    [("js", "require ('left-pad.js');\n", "left-pad.js"), ("py", " import yaml\n", "pyyaml")],
+)
+@pytest.mark.parametrize("is_old", [False, True])
+def test_an_undeclared_package_is_refused_unless_the_base_imports_it_too(repo, suffix, line, package, is_old):
+    files = {"node_modules/left-pad.js/index.js": "", f"old.{suffix}": line * is_old}
+    repo.create(files | gates(build=f"{sys.executable} -V"))
+    refusal = f"new.{suffix} imports `{package}`, which no manifest declares, so a fresh clone lacks it."
+    assert messages(repo.attempt(files={f"new.{suffix}": line})) == ([] if is_old else [refusal])
