@@ -73,6 +73,14 @@ def test_a_copy_in_use_is_neither_shared_nor_removed(git):
         assert (held.root.exists(), other.root.exists()) == (True, False)
 
 
+def test_what_a_copy_was_given_is_not_removed_through_a_link_to_the_original(git):
+    sh(git.root, "mkdir data; echo mine > data/rows.tmp")
+    with folder.throwaway(Checkout(git), git.resolve("HEAD")) as copy:
+        copy.checkout.foreign.add(["data/rows.tmp"])
+        (copy.root / "data").symlink_to(git.root / "data")
+    assert (git.root / "data/rows.tmp").read_text() == "mine\n"
+
+
 def test_submodules_are_in_the_copy(git, tmp_path):
     (tmp_path / "lib").mkdir()
     commit(Git.create(tmp_path / "lib"), "echo core > core.py")

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -174,6 +175,46 @@ def test_a_linked_package_from_outside_is_a_copy_that_follows_the_users_edits(re
     assert (repo.dir.parent / "lib" / "state").read_text() == "good\n"
     repo.sh("echo bad > ../lib/state")
     assert repo.start_again().standing().red != ()
+
+
+URL = '{{"url": "{url}", "dir_info": {{"editable": true}}}}'
+FINDER = "import sys; sys.path.append('{lib}/src')"
+
+
+@pytest.mark.parametrize(
+    "pointers",
+    [
+        {"lib.pth": "{lib}/src"},
+        {"lib.pth": "{lib}/src", "lib-1.dist-info/direct_url.json": URL},
+        {"lib.pth": "import lib_editable", "lib_editable.py": FINDER, "lib-1.dist-info/direct_url.json": URL},
+    ],
+    ids=["a path", "a path in a project", "a finder"],
+)
+def test_an_editable_install_from_outside_is_a_copy_that_follows_the_users_edits(repo, pointers):
+    use = "import shared; assert shared.GOOD; open(shared.__file__, 'a').write('# gate')"
+    repo.create({".gitignore": ".venv\n", "use.py": use, **gates(build=".venv/bin/python -B use.py")})
+    repo.sh(f"{sys.executable} -m venv --without-pip .venv; mkdir -p '../my lib/src' '../my lib/.venv'")
+    lib, (site,) = repo.dir.parent / "my lib", repo.dir.glob(".venv/lib/*/site-packages")
+    repo.write({str(site / name): text.format(lib=lib, url=lib.as_uri()) for name, text in pointers.items()})
+    (lib / "src/shared.py").write_text("GOOD = True\n")
+    assert repo.standing().red == ()
+    assert (lib / "src/shared.py").read_text() == "GOOD = True\n"
+    (copy,) = folder.home().rglob("site-packages")
+    assert [name for name in pointers if f"{repo.dir.parent}/my" in (copy / name).read_text()] == []
+    assert len(list(folder.home().rglob(".venv"))) == 1
+    (lib / "src/shared.py").write_text("GOOD = False\n")
+    assert repo.start_again().standing().red != ()
+
+
+def test_a_copied_environment_imports_the_project_by_no_other_name(tmp_path):
+    project, room, site = tmp_path / "project", tmp_path / "room", ".venv/lib/python3/site-packages"
+    (project / site).mkdir(parents=True)
+    (tmp_path / "alias").symlink_to(project)
+    (project / site / "all.pth").write_text(f"{project}/src\n{tmp_path}/alias/src\n{tmp_path}\n")
+    borrowing.clone(project, room, ".venv")
+    own, by_alias, above = map(Path, (room / site / "all.pth").read_text().split())
+    assert own == by_alias == room / "src"
+    assert not above.exists()
 
 
 def test_what_a_gate_leaves_is_gone_next_time_but_a_build_cache_stays(repo):

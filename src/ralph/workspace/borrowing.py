@@ -6,14 +6,17 @@ import re
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
+from urllib.parse import quote
 
 from ralph.ecosystems.catalog import PACKAGES
-from ralph.system import files
+from ralph.ecosystems.python import environments
+from ralph.system import artifacts, files
 
 # Launchers and the files of an editable install name their project by its absolute path.
 _POINTER = re.compile(f"/(?:{'|'.join(pattern for each in PACKAGES.values() for pattern in each.pointers)})$")
 _INTERPRETER = re.compile(r"/bin/(?:python|pypy)[^/]*$")  # it finds its library beside the file that the link leads to
 _LARGEST_POINTER = 2**17
+_LINKED = "ralph-linked"  # in the copy of an environment: the copies of the folders that it had used where they are
 _FIXED = re.compile(r"HOME|TMPDIR|_|(?:OLD)?PWD|(?:XDG|RALPH|GIT)_.*")
 WRITTEN_IN_USE = ("__pycache__", ".cache", ".vite", ".vite-temp", ".tmp", ".lock")
 
@@ -21,9 +24,11 @@ WRITTEN_IN_USE = ("__pycache__", ".cache", ".vite", ".vite-temp", ".tmp", ".lock
 def clone(source_root: Path, root: Path, path: str) -> None:
     """Give `root` a copy of what an install left at `path` in `source_root`, pointing at the code in `root`.
 
-    A link that leads out of the project, as to a package that the user also works on, is copied as what it leads to.
+    A link or an editable install that leads out of the project, as to a package that the user also works on, is copied
+    as what it leads to. One that leads to a folder above the project then leads nowhere.
     """
     copies = {source_root: root}  # each folder that the new one has a copy of, and where
+    left_out: set[str] = set()
 
     def copy(source: Path, target: Path) -> None:
         if source.is_symlink():
@@ -31,9 +36,10 @@ def clone(source_root: Path, root: Path, path: str) -> None:
         elif source.is_dir():
             target.mkdir(parents=True)
             for child in source.iterdir():
-                if child.name not in WRITTEN_IN_USE and not (child.name == ".git" and source in copies):
+                is_history = child.name == ".git" and source in copies
+                if not (child.name in WRITTEN_IN_USE or is_history or str(child) in left_out):
                     copy(child, target / child.name)
-        elif source.is_file() and _POINTER.search(source.as_posix()):
+        elif source.is_file() and _POINTER.search(target.as_posix()):
             copy_relocated(source, target, source_root, root)
         elif source.is_file():
             files.copy(source, target)
@@ -47,12 +53,21 @@ def clone(source_root: Path, root: Path, path: str) -> None:
             copies[destination] = link
             copy(destination, link)
 
-    source = source_root / path
+    source, target = source_root / path, root / path
     if source.is_file():
-        copy_relocated(source, root / path, source_root, root)
-    else:
-        copies[source.resolve()] = root / path
-        copy(source.resolve(), root / path)
+        copy_relocated(source, target, source_root, root)
+        return
+    copies[source.resolve()] = target
+    copy(source.resolve(), target)
+
+    moves = {root: root}
+    for folder in environments.editable_folders(target):
+        if not folder.is_relative_to(root):
+            place = files.make_private(target / _LINKED / files.slug(str(folder))) / folder.name
+            left_out |= _remade_in(folder.resolve())
+            follow(folder.resolve(), place)
+            moves[folder] = place.resolve()
+    _repoint(target, moves)
 
 
 def stamp(root: Path, path: str) -> tuple[int, int, int]:
@@ -61,18 +76,28 @@ def stamp(root: Path, path: str) -> tuple[int, int, int]:
         return 1, (root / path).stat().st_size, (root / path).stat().st_mtime_ns
     count = size = time = 0
     pending, followed = [os.fspath(root / path)], set()
+
+    def follow(there: Path) -> None:
+        if not (there in followed or there.is_relative_to(root) or root.is_relative_to(there)):
+            followed.add(there)
+            pending.append(str(there))
+
+    left_out: set[str] = set()
+    for folder in environments.editable_folders(root / path):
+        left_out |= _remade_in(folder.resolve())
+        follow(folder.resolve())
     while pending:
         with contextlib.suppress(OSError), os.scandir(pending.pop()) as entries:
-            for entry in (each for each in entries if each.name not in WRITTEN_IN_USE):
+            for entry in entries:
+                if entry.name in WRITTEN_IN_USE or entry.name == ".git" or entry.path in left_out:
+                    continue
                 if entry.is_dir(follow_symlinks=False):
                     pending.append(entry.path)
                     continue
                 status = entry.stat(follow_symlinks=False)
                 count, size, time = count + 1, size + status.st_size, time + status.st_mtime_ns
-                if entry.is_symlink() and (there := os.path.realpath(entry)) not in followed:
-                    followed.add(there)
-                    if not (Path(there).is_relative_to(root) or root.is_relative_to(there)):
-                        pending.append(there)
+                if entry.is_symlink():
+                    follow(Path(os.path.realpath(entry)))
     return count, size, time
 
 
@@ -96,6 +121,26 @@ def copy_relocated(source: Path, target: Path, old: Path, new: Path) -> None:
     if source.is_symlink() or source.stat().st_size >= _LARGEST_POINTER or b"\0" in (data := source.read_bytes()):
         files.copy(source, target)
     else:
-        mention = rb"(?<![\w.-])" + re.escape(os.fsencode(old)) + rb"(?![\w.-])"
-        target.write_bytes(re.sub(mention, lambda _: os.fsencode(new), data))
+        target.write_bytes(os.fsencode(_relocated(os.fsdecode(data), {old: new})))
         shutil.copymode(source, target)
+
+
+def _repoint(environment: Path, moves: Mapping[Path, Path]) -> None:
+    """Have the editable installs of an environment follow some folders to their new places."""
+    for pointer in environments.pointers(environments.site_packages(environment)):
+        text = files.read_text(pointer)
+        if not pointer.is_symlink() and (moved := _relocated(text, moves)) != text:
+            files.write(pointer, moved)
+
+
+def _relocated(text: str, moves: Mapping[Path, Path]) -> str:
+    """Replace the names of some folders in a text, also as a URL spells them. The innermost folder counts."""
+    spellings = {quote(bytes(old)): quote(bytes(new)) for old, new in moves.items()}
+    spellings |= {str(old): str(new) for old, new in moves.items()}
+    names = "|".join(map(re.escape, sorted(spellings, reverse=True)))
+    return re.sub(rf"(?<![\w.-])(?:{names})(?![\w.-])", lambda found: spellings[found[0]], text)
+
+
+def _remade_in(project: Path) -> set[str]:
+    """Name a project's own packages and caches, which those who import it do not need."""
+    return {str(child) for child in project.glob("*") if artifacts.is_remade(project, child.name)}

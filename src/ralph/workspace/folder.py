@@ -13,6 +13,7 @@ from pathlib import Path
 from ralph.system import files, slots
 from ralph.system.repo import index, submodule_work, submodules
 from ralph.system.repo.checkout import Checkout, FileChange
+from ralph.system.repo.foreign import remove_inside
 from ralph.system.repo.git import Git, GitError
 from ralph.system.state import user_folder
 from ralph.workspace.repository import OwnRepository, lend_keys
@@ -141,8 +142,7 @@ def throwaway(source: Checkout, tree: str, head: str = "") -> Iterator[Folder]:
         try:
             yield folder
         finally:
-            for path in folder.checkout.foreign:  # what it was given of the user's
-                files.remove(folder.root / path)
+            remove_inside(folder.root, list(folder.checkout.foreign))  # what it was given of the user's
 
 
 def _forget_old_bytecode(cache: Path) -> None:

@@ -18,7 +18,7 @@ from ralph.config import Config
 from ralph.errors import RalphError
 from ralph.system import artifacts, files
 from ralph.system.repo.checkout import Checkout
-from ralph.system.repo.foreign import behind_links, covering, parents
+from ralph.system.repo.foreign import behind_links, covering, parents, remove_inside
 from ralph.workspace.borrowing import WRITTEN_IN_USE, copy_relocated
 
 _SMALL_FILE = 2**20  # bytes
@@ -92,10 +92,7 @@ class LocalFiles:
     def withdraw(self, root: Path) -> None:
         """Remove a folder's copies of the small files, where secrets are, so that none outlives its original."""
         small = (path for path, file in self.files.items() if file.size <= _SMALL_FILE)
-        shallowest = set(sorted(small, key=lambda path: path.count("/"))[:_MOST_WITHDRAWN])
-        for path in shallowest - behind_links(root, shallowest):
-            with contextlib.suppress(OSError):
-                (root / path).unlink()
+        remove_inside(root, sorted(small, key=lambda path: path.count("/"))[:_MOST_WITHDRAWN])
 
     def _is_built(self, path: str) -> bool:
         """Tell whether a file is build output or generated code, which goes stale when the tree changes."""

@@ -6,12 +6,16 @@ import shlex
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from ralph.commands.survey import Survey, Table, as_list, as_table, lookup
 from ralph.ecosystems.model import Manager
 from ralph.system import files, process
 
 _ASK_FOR_PATH = "import json, site, sys; print(json.dumps([*sys.path, site.getusersitepackages()]))"
+_POINTERS = ("*.pth", "*.egg-link", "*editable*.py", "*.dist-info/direct_url.json")
+_EDITABLE_URL = re.compile(r'(?s)\A(?=.*"editable":\s*true).*"file://(/[^"]*)"')
+_PATH_LINE = re.compile(r"(?m)^/.*\S")
 
 
 def site_packages(environment: Path) -> list[Path]:
@@ -74,11 +78,24 @@ def search_path(python: Path) -> list[Path]:
 
 def editable_roots(sites: Iterable[Path], origin: Path) -> list[Path]:
     """Find the folders of a checkout that editable installs put on the import path, relative to it."""
-    mention = re.compile(rf"{re.escape(str(origin))}(/[^'\"\n]*)?(?=['\"\n]|$)")
+    mention = re.compile(rf"(?<!file://){re.escape(str(origin))}(/[^'\"\n]*)?(?=['\"\n]|$)")
     roots = []
-    for site in sites:
-        for pointer in (*site.glob("*.pth"), *site.glob("*.egg-link"), *site.glob("*editable*.py")):
-            for inside in mention.findall(files.read_text(pointer)):
-                named = Path(inside.lstrip("/"))
-                roots.append(named.parent if pointer.suffix == ".py" else named)  # a finder names the package itself
+    for pointer in pointers(sites):
+        for inside in mention.findall(files.read_text(pointer)):
+            named = Path(inside.lstrip("/"))
+            roots.append(named.parent if pointer.suffix == ".py" else named)  # a finder names the package itself
     return list(dict.fromkeys(roots))
+
+
+def pointers(sites: Iterable[Path]) -> list[Path]:
+    """List the files by which editable installs name their code."""
+    return [file for site in sites for pattern in _POINTERS for file in site.glob(pattern)]
+
+
+def editable_folders(environment: Path) -> list[Path]:
+    """Find the projects and the folders of code that an environment uses where they are, outer ones first."""
+    named: set[str] = set()
+    for pointer in pointers(site_packages(environment)):
+        text = files.read_text(pointer)
+        named.update(map(unquote, _EDITABLE_URL.findall(text)), _PATH_LINE.findall(text))
+    return sorted(folder for folder in map(Path, named) if not folder.name.endswith("-packages"))

@@ -1,8 +1,11 @@
 """The untracked files that are no part of any attempt, and so of no commit."""
 
+import contextlib
 import os
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
+
+from ralph.system import files
 
 
 class ForeignFiles:
@@ -50,6 +53,13 @@ def behind_links(root: Path, paths: Collection[str]) -> set[str]:
     folders = {folder for path in paths for folder in parents(path)}
     links = {folder for folder in folders if os.path.islink(root / folder)}  # noqa: PTH114 (it never raises)
     return {path for path in paths if links.intersection(parents(path))} if links else set()
+
+
+def remove_inside(root: Path, paths: Collection[str]) -> None:
+    """Remove files and folders, but none behind a link, which may lead to the user's own."""
+    for path in set(paths) - behind_links(root, paths):
+        with contextlib.suppress(OSError):
+            files.remove(root / path)
 
 
 def covering(path: str) -> list[str]:
