@@ -1,6 +1,7 @@
 """What a process prints, taken in bounded memory however much there is."""
 
 import os
+import selectors
 from collections.abc import Callable
 from typing import IO
 
@@ -10,6 +11,25 @@ LINE_LIMIT = 4 * 2**20
 LOG_LIMIT = 512 * 2**20
 TAIL_LIMIT = 64 * 2**10
 _LONGEST_SECRET = 4096
+
+Sinks = dict[int, Callable[[bytes], object]]  # by descriptor, what takes the bytes that are read from it
+
+
+def pump(sinks: Sinks, seconds: float, *watched: int) -> set[int]:
+    """Wait for some descriptors, read once from those that have a sink, and return all that were ready.
+
+    One that has ended is dropped from `sinks`.
+    """
+    with selectors.DefaultSelector() as selector:
+        for fd in *sinks, *watched:
+            selector.register(fd, selectors.EVENT_READ)
+        ready = {key.fd for key, _ in selector.select(seconds)}
+    for fd in ready.intersection(sinks):
+        if chunk := os.read(fd, 2**16):
+            sinks[fd](chunk)
+        else:
+            del sinks[fd]
+    return ready
 
 
 class Output:

@@ -5,7 +5,6 @@ import contextvars
 import json
 import os
 import queue
-import selectors
 import shlex
 import shutil
 import socket
@@ -20,7 +19,7 @@ from msgspec import Struct
 
 from ralph.errors import RalphError
 from ralph.system import files, interrupt
-from ralph.system.output import Output
+from ralph.system.output import Output, Sinks, pump
 
 LINGER_SECONDS = 3.0
 _GIT_LOCATION = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY")
@@ -110,28 +109,31 @@ def run(
         out = Output(_open_log(stack, command.log), on_line)
         err = Output(_open_log(stack, command.error_log), on_error_line)
         streams = [out] if command.log and not command.error_log else [out, err]
-        pipes = [os.pipe() for _ in streams]
-        for read_end, _ in pipes:
-            os.set_blocking(read_end, False)
+        shepherd = _idle_shepherd()
+        sinks: Sinks = {}
+        write_ends = []
+        for stream in streams:
+            read_end, write_end = os.pipe()
             stack.callback(os.close, read_end)
-        readers = {read_end: stream for (read_end, _), stream in zip(pipes, streams, strict=True)}
-        with _shepherd() as shepherd:
-            try:
-                shepherd.start(command, stdout=pipes[0][1], stderr=pipes[-1][1])
-            finally:
-                for _, write_end in pipes:
-                    os.close(write_end)
-            ending = _watch(shepherd, readers, command, finished)
-        for read_end, stream in readers.items():  # what is buffered; end of file may never come
-            with contextlib.suppress(BlockingIOError):
-                while chunk := os.read(read_end, 2**16):
-                    stream.feed(chunk)
-        if "error" in shepherd.reply:
+            sinks[read_end] = stream.feed
+            write_ends.append(write_end)
+        try:
+            shepherd.start(command, stdout=write_ends[0], stderr=write_ends[-1])
+        finally:
+            for write_end in write_ends:
+                os.close(write_end)
+        try:
+            ending = _watch(shepherd.link.fileno(), sinks, command, finished)
+        finally:
+            reply = shepherd.finish()
+        while pump(sinks, 0):  # what is buffered; end of file may never come
+            pass
+        if "error" in reply:
             raise NotStarted(
-                f"`{command.argv[0]}` could not be started: {shepherd.reply['error']}.",
+                f"`{command.argv[0]}` could not be started: {reply['error']}.",
                 "Check that it is installed and on PATH.",
             )
-        return Outcome(int(shepherd.reply["code"]), ending, time.monotonic() - started, out.finish(), err.finish())
+        return Outcome(int(reply["code"]), ending, time.monotonic() - started, out.finish(), err.finish())
 
 
 def attach(argv: Sequence[str], folder: Path, env: Mapping[str, str] | None = None) -> int:
@@ -145,36 +147,25 @@ def attach(argv: Sequence[str], folder: Path, env: Mapping[str, str] | None = No
             return child.wait()
 
 
-def _watch(
-    shepherd: "_Shepherd", readers: dict[int, Output], command: Command, finished: Callable[[], bool | None]
-) -> Ending:
+def _watch(link: int, sinks: Sinks, command: Command, finished: Callable[[], bool | None]) -> Ending:
     """Read until the program ends or a limit passes. Time in which Ralph is suspended counts towards no limit."""
     now = heard = working = 0.0
     looked = time.monotonic()
-    with selectors.DefaultSelector() as selector:
-        for fd in (*readers, shepherd.link.fileno()):
-            selector.register(fd, selectors.EVENT_READ)
-        while True:
-            ready = selector.select(interrupt.POLL_SECONDS)
-            before, looked = looked, time.monotonic()
-            now += min(looked - before, _LONGEST_LOOK)
-            for key, _ in ready:
-                if key.fd not in readers:
-                    return "exited"
-                if chunk := os.read(key.fd, 2**16):
-                    readers[key.fd].feed(chunk)
-                    heard = now
-                else:
-                    selector.unregister(key.fd)
-            interrupt.check()
-            if not finished():
-                working = now
-            if now - working > LINGER_SECONDS:
-                return "lingered"
-            if now > command.timeout:
-                return "timeout"
-            if command.idle_timeout and now - heard > command.idle_timeout:
-                return "idle"
+    while link not in (ready := pump(sinks, interrupt.POLL_SECONDS, link)):
+        before, looked = looked, time.monotonic()
+        now += min(looked - before, _LONGEST_LOOK)
+        interrupt.check()
+        if ready:
+            heard = now
+        if not finished():
+            working = now
+        if now - working > LINGER_SECONDS:
+            return "lingered"
+        if now > command.timeout:
+            return "timeout"
+        if command.idle_timeout and now - heard > command.idle_timeout:
+            return "idle"
+    return "exited"
 
 
 def _open_log(stack: contextlib.ExitStack, path: Path | None) -> "IO[bytes] | None":
@@ -198,8 +189,6 @@ class _Shepherd:
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,
             )
-        self.busy = False
-        self.reply: dict[str, int | str] = {}
 
     def start(self, command: Command, stdout: int, stderr: int) -> None:
         env = environment() if command.env is None else command.env
@@ -212,38 +201,29 @@ class _Shepherd:
         }
         with files.temporary(json.dumps(request).encode()) as order, files.temporary(command.stdin) as stdin:
             socket.send_fds(self.link, [b"!"], [order.fileno(), stdin.fileno(), stdout, stderr, *lifelines.get()])
-            self.busy = True
 
-    def finish(self) -> bool:
-        """End the command if it still runs, and tell whether this shepherd can take another."""
-        reply = b""
+    def finish(self) -> dict[str, int | str]:
+        """End the command if it still runs, and give the reply. A shepherd that replies can take another."""
         with contextlib.suppress(ConnectionError):
             self.link.send(b".")
-            reply = self.link.recv(4096)
-        self.busy = False
-        self.reply = json.loads(reply) if reply else {"code": -9}
-        if not reply:
-            from ralph.system.shepherd import started_by
+            if reply := self.link.recv(4096):
+                _idle.put(self)
+                return dict(json.loads(reply))
+        from ralph.system.shepherd import started_by
 
-            for process in started_by(self.process.pid, sessions=set()):
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(process.pid, 9)
-        return bool(reply)
+        for process in started_by(self.process.pid, sessions=set()):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(process.pid, 9)
+        return {"code": -9}
 
 
 _idle: "queue.SimpleQueue[_Shepherd]" = queue.SimpleQueue()
 
 
-@contextlib.contextmanager
-def _shepherd() -> Iterator[_Shepherd]:
-    shepherd = None
-    while shepherd is None or shepherd.process.poll() is not None:
-        try:
+def _idle_shepherd() -> _Shepherd:
+    with contextlib.suppress(queue.Empty):
+        while True:
             shepherd = _idle.get_nowait()
-        except queue.Empty:
-            shepherd = _Shepherd()
-    try:
-        yield shepherd
-    finally:
-        if not shepherd.busy or shepherd.finish():
-            _idle.put(shepherd)
+            if shepherd.process.poll() is None:
+                return shepherd
+    return _Shepherd()

@@ -18,7 +18,8 @@ from pathlib import Path
 from ralph.errors import RalphError
 from ralph.system import files
 from ralph.system.repo import locks, spawn
-from ralph.text import listing, one_line, redact
+from ralph.system.repo.spawn import GitError as GitError
+from ralph.text import one_line, redact
 
 _SETTINGS = (
     "submodule.recurse=false",
@@ -39,10 +40,6 @@ _DENIED = re.compile(r"""^(?:error|fatal): [^'"(\n]*\(?['"](.+)['"]\)?: Permissi
 _SHARED_NAME = re.compile(r"(?:[0-9a-f]{40,64}|refs/heads/[\w./-]+)(?:\^\{\w+\}|:(?!\.\.?/)[ -~]*)?")
 _HEAD_ON_BRANCH = re.compile(r"ref: (refs/heads/(?!\.invalid\n)(.+))\n")  # with reftable, the file does not tell
 PRIVATE_REFS = "ralph-private-refs"  # in a worktree's git directory; see `in_place.private_refs`
-
-
-class GitError(RalphError):
-    pass
 
 
 class PermissionDenied(GitError):
@@ -232,11 +229,10 @@ class Git:
     def exclude(self, *patterns: str) -> None:
         """Ignore files without touching the user's `.gitignore`."""
         file = self.common / "info" / "exclude"
-        known = file.read_bytes().splitlines() if file.exists() else []
-        if missing := [pattern for pattern in patterns if pattern.encode() not in known]:
-            file.parent.mkdir(exist_ok=True)
-            with file.open("a") as stream:
-                stream.write("".join(f"\n{pattern}" for pattern in missing) + "\n")
+        text = files.read_text(file)
+        known = set(text.splitlines())
+        if missing := [pattern for pattern in patterns if pattern not in known]:
+            files.write(file, "\n".join([text, *missing, ""]))
 
     @functools.cached_property
     def shared(self) -> "Git":
@@ -282,8 +278,7 @@ class Git:
         """Ask the repository's reader. For an object that exists, the first line has its id, kind and size."""
         if not _SHARED_NAME.fullmatch(name) and not (name := self.resolve(name) or ""):
             return [], b""
-        with _explained(Path(os.sep)):
-            header, content = _reader(self.common, follow_links).ask(command, name)
+        header, content = _reader(self.common, follow_links).ask(command, name)
         return header if header[-1].isdecimal() else [], content
 
 
@@ -315,32 +310,13 @@ def _spawn(
     dies_with_ralph: bool = False,
 ) -> spawn.Completed:
     """Run git, and again after each lock that was in its way."""
-    with _explained(folder):
-        for _ in range(_MOST_LOCKS):
-            done = spawn.run(argv, folder, stdin, env, dies_with_ralph=dies_with_ralph)
-            lock = locks.named_in(os.fsdecode(done.stderr)) if done.returncode else None
-            if lock is None:
-                break
-            locks.wait(folder / lock, folder)
+    for _ in range(_MOST_LOCKS):
+        done = spawn.run(argv, folder, stdin, env, dies_with_ralph=dies_with_ralph)
+        lock = locks.named_in(os.fsdecode(done.stderr)) if done.returncode else None
+        if lock is None:
+            break
+        locks.wait(folder / lock, folder)
     return done
-
-
-@contextlib.contextmanager
-def _explained(folder: Path) -> Iterator[None]:
-    """Give a cause and a cure for a git that does not start in a folder, or does not answer."""
-    try:
-        yield
-    except FileNotFoundError as error:
-        if not folder.is_dir():
-            raise GitError(f"The folder {folder} is gone.") from error
-        raise GitError("git is not on PATH.", "Install git 2.38 or newer.") from error
-    except spawn.Died as died:
-        raise GitError(f"`git cat-file` failed: {one_line(str(died), 500)}") from died
-    except spawn.Stalled as stalled:
-        raise GitError(
-            f"git waited for {listing(stalled.args) or 'a program that it started'}, which did not answer.",
-            "If that signs commits or filters files, unlock it or log in, and start again. The work is kept.",
-        ) from stalled
 
 
 def _is_full(said: str, folder: Path) -> bool:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import selectors
 import signal
 import subprocess
 import threading
@@ -12,7 +11,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
+from ralph.errors import RalphError
 from ralph.system import files, interrupt, process
+from ralph.system.output import Sinks, pump
+from ralph.text import listing, one_line
 
 IDLE_SECONDS = 120.0  # with no use of the processor: time enough to touch a key or type a passphrase
 _MOST_SECONDS = 3600.0
@@ -24,12 +26,8 @@ _TETHER = 'exec 3<&0; (read -r _ <&3; kill -TERM 0) >/dev/null 2>&1 & exec "$@" 
 Completed = subprocess.CompletedProcess[bytes]
 
 
-class Stalled(Exception):
-    """Git waited too long for some programs of the user's, which are the arguments, and was ended."""
-
-
-class Died(Exception):
-    """Git ended with an error instead of an answer."""
+class GitError(RalphError):
+    pass
 
 
 def run(
@@ -71,7 +69,7 @@ class ObjectReader:
         weakref.finalize(self, self._running.close)
 
     def ask(self, command: str, name: str) -> tuple[list[str], bytes]:
-        """Give the words of the answer's first line, and the content that follows it. Raises `Died`."""
+        """Give the words of the answer's first line, and the content that follows it."""
         with self._lock:
             try:
                 return self._exchange(command, name)
@@ -91,19 +89,17 @@ class ObjectReader:
         assert child.stdin and child.stdout and child.stderr
         with contextlib.suppress(BrokenPipeError):
             os.write(child.stdin.fileno(), f"{command} {name}\n".encode())
-        progress, said = _Activity(child.pid), b""
-        with selectors.DefaultSelector() as selector:
-            answers = selector.register(child.stdout, selectors.EVENT_READ)
-            warnings = selector.register(child.stderr, selectors.EVENT_READ)
-            while answers not in (ready := dict(selector.select(interrupt.POLL_SECONDS))):
-                if warnings in ready:
-                    said += os.read(warnings.fd, 2**16)
-                progress.check()  # a partial clone fetches what it lacks
+        progress, said = _Activity(child.pid), bytearray()
+        warnings: Sinks = {child.stderr.fileno(): said.extend}
+        answers = child.stdout.fileno()
+        while answers not in pump(warnings, interrupt.POLL_SECONDS, answers):
+            progress.check()  # a partial clone fetches what it lacks
         header = child.stdout.readline().decode().split()
         size = int(header[-1]) + 1 if command == "contents" and header and header[-1].isdecimal() else 0
         content = child.stdout.read(size)
         if not header or len(content) < size:
-            raise Died(os.fsdecode(said + child.stderr.read()))
+            cause = os.fsdecode(bytes(said) + child.stderr.read())
+            raise GitError(f"`git cat-file` failed: {one_line(cause, 500)}")
         return header, content[:-1]
 
 
@@ -114,41 +110,35 @@ def _start(
     env: Mapping[str, str] | None = None,
     lifelines: Sequence[int] = (),
 ) -> "subprocess.Popen[bytes]":
-    return subprocess.Popen(
-        argv,
-        cwd=folder,
-        env=process.environment(LC_ALL="C", GIT_TERMINAL_PROMPT="0", GIT_OPTIONAL_LOCKS="0", **env or {}),
-        stdin=stdin,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        start_new_session=True,
-        pass_fds=lifelines,
-    )
+    try:
+        return subprocess.Popen(
+            argv,
+            cwd=folder,
+            env=process.environment(LC_ALL="C", GIT_TERMINAL_PROMPT="0", GIT_OPTIONAL_LOCKS="0", **env or {}),
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+            pass_fds=lifelines,
+        )
+    except FileNotFoundError as error:
+        if not folder.is_dir():
+            raise GitError(f"The folder {folder} is gone.") from error
+        raise GitError("git is not on PATH.", "Install git 2.38 or newer.") from error
 
 
 def _read(child: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
     """Read both streams until they end, or until git has: a daemon that it started may keep them open."""
     assert child.stdout and child.stderr
-    chunks: dict[int, list[bytes]] = {child.stdout.fileno(): [], child.stderr.fileno(): []}
+    stdout, stderr = bytearray(), bytearray()
+    sinks: Sinks = {child.stdout.fileno(): stdout.extend, child.stderr.fileno(): stderr.extend}
     progress = _Activity(child.pid)
-    with selectors.DefaultSelector() as selector:
-        for fd in chunks:
-            selector.register(fd, selectors.EVENT_READ)
-        has_exited = False
-        while selector.get_map():
-            ready = selector.select(0 if has_exited else interrupt.POLL_SECONDS)
-            for key, _ in ready:
-                if chunk := os.read(key.fd, 2**16):
-                    chunks[key.fd].append(chunk)
-                else:
-                    selector.unregister(key.fd)
-            if not ready:
-                if has_exited:
-                    break
-                has_exited = child.poll() is not None
-            progress.check()
-    stdout, stderr = (b"".join(stream) for stream in chunks.values())
-    return stdout, stderr
+    while sinks:
+        has_exited = child.poll() is not None
+        if not pump(sinks, 0 if has_exited else interrupt.POLL_SECONDS) and has_exited:
+            break
+        progress.check()
+    return bytes(stdout), bytes(stderr)
 
 
 class _Activity:
@@ -170,7 +160,10 @@ class _Activity:
         if now - self._worked > _GRACE_SECONDS or now - self._began > _BUSY_GRACE_SECONDS:
             interrupt.check()
         if now - self._worked > IDLE_SECONDS or now - self._began > _MOST_SECONDS:
-            raise Stalled(*programs)
+            raise GitError(
+                f"git waited for {listing(programs) or 'a program that it started'}, which did not answer.",
+                "If that signs commits or filters files, unlock it or log in, and start again. The work is kept.",
+            )
 
     def _look(self) -> tuple[float, list[str]]:
         import psutil
