@@ -61,9 +61,8 @@ class Sandbox:
         A token also hides in other variables, such as the clone URL of a CI job.
         """
         everything = process.environment()
-        tokens = {name: value for name, value in everything.items() if _TOKEN.search(name.upper())}
-        withheld = {name: value for name, value in tokens.items() if name not in self.settings.pass_env}
-        long = [value for value in withheld.values() if len(value) >= _SHORTEST_TOKEN]
+        withheld = {name for name in everything if _TOKEN.search(name.upper())}.difference(self.settings.pass_env)
+        long = [everything[name] for name in withheld if len(everything[name]) >= _SHORTEST_TOKEN]
         return {
             name: value
             for name, value in everything.items()

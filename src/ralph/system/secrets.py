@@ -129,4 +129,4 @@ def _formats() -> list[tuple[str, re.Pattern[str]]]:
 def _looks_random(value: str) -> bool:
     bits = -sum(count / len(value) * math.log2(count / len(value)) for count in Counter(value).values())
     mixed = len(re.findall(r"\d[A-Za-z]|[A-Za-z]\d", value)) >= 3
-    return len(value) >= 16 and bits > 3.2 and mixed and not _PLACEHOLDER.search(value)
+    return bits > 3.2 and mixed and not _PLACEHOLDER.search(value)

@@ -10,9 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 
-from msgspec import Struct
-
-from ralph.system import artifacts
+from ralph.system import artifacts, files
 from ralph.system.repo import position
 from ralph.system.repo.checkout import Checkout, Entry
 from ralph.system.repo.foreign import behind_links, covering, parents
@@ -27,43 +25,36 @@ _TEST_DATA = re.compile(
 _MOST_NAMESAKES = 20  # a name that is more common than this says nothing of where its folder went
 
 
-class Staged(Struct, frozen=True):
-    """What an agent said through git's index that its files do not show: `git add -f` and `git rm --cached`."""
+def follow_index(
+    checkout: Checkout,
+    git: Git | None,
+    untracked_before: Collection[str],
+    *,
+    is_rewound: Callable[[], bool],
+    is_the_users: Callable[[str], bool],
+) -> tuple[list[str], list[str]]:
+    """Have the snapshots follow what an agent said only through the index of `git`: `git add -f` and `git rm --cached`.
 
-    added: list[str] = []  # although git ignores them, or an earlier attempt had stopped tracking them
-    untracked: list[str] = []  # they are out of the index, and still there
-
-
-def read_staged(git: Git, untracked_before: Collection[str], *, is_rewound: bool) -> Staged:
-    """Compare the index with the one from before the call.
+    Returns the files that are still there and no longer tracked, and the user's that it may not add.
 
     An index that `is_rewound` to an older commit lacks files that nobody meant to untrack, so then only those count
     that git now ignores. An empty one says nothing.
     """
-    before = set(git.fields("ls-files", "-z", env={"GIT_INDEX_FILE": str(position.saved_index(git))}))
-    is_readable, listed = git.ask("ls-files", "-z")
-    after = set(listed.split("\0")[:-1])
-    if not is_readable or not after:
-        return Staged(untracked=list(untracked_before))
-    added = after.intersection(untracked_before)
-    added |= git.ignored_among(path for path in after - before if not artifacts.is_never_committed(path))
-    untracked = {path for path in before - after if _is_file(git, path)}
-    if is_rewound:
-        untracked &= {*git.ignored_among(untracked), *untracked_before}
-    return Staged(sorted(path for path in added if _is_file(git, path)), sorted(untracked))
-
-
-def follow(
-    checkout: Checkout, staged: Staged, untracked_before: Collection[str], is_the_users: Callable[[str], bool]
-) -> tuple[list[str], list[str]]:
-    """Have the snapshots follow the agent's index. Returns the files that are no longer tracked, and those refused."""
-    refused = [path for path in staged.added if path not in untracked_before and is_the_users(path)]
-    checkout.foreign.release(set(untracked_before).difference(staged.untracked))
-    checkout.track(sorted(set(staged.added) - set(refused) - checkout.pinned))
-    untracked = sorted(set(staged.untracked) - checkout.pinned - checkout.masked)
+    added, untracked = set[str](), set(untracked_before)
+    if git and position.index_changed(git) and (after := set(git.ask("ls-files", "-z")[1].split("\0")[:-1])):
+        before = set(git.fields("ls-files", "-z", env={"GIT_INDEX_FILE": str(position.saved_index(git))}))
+        forced = git.ignored_among(path for path in after - before if not artifacts.is_never_committed(path))
+        added = {path for path in forced | (after & untracked) if files.stamp(git.root / path)}
+        untracked = {path for path in before - after if files.stamp(git.root / path)}
+        if is_rewound():
+            untracked &= git.ignored_among(untracked).union(untracked_before)
+    refused = set(filter(is_the_users, added.difference(untracked_before)))
+    checkout.foreign.release(set(untracked_before) - untracked)
+    checkout.track(sorted(added - refused - checkout.pinned))
+    untracked -= checkout.pinned | checkout.masked
     checkout.assume(dict.fromkeys(untracked))
     checkout.foreign.add(untracked)
-    return untracked, refused
+    return sorted(untracked), sorted(refused)
 
 
 def gone(checkout: Checkout, paths: list[str]) -> list[str]:
@@ -165,10 +156,6 @@ def _is_placeholder(file: Path) -> bool:
         return False
     status = file.stat()
     return not status.st_size and not status.st_mode & stat.S_IWUSR
-
-
-def _is_file(git: Git, path: str) -> bool:
-    return (git.root / path).is_symlink() or (git.root / path).is_file()
 
 
 def _with_same_content(checkout: Checkout, missing: Originals, new: list[str]) -> dict[str, str]:

@@ -68,16 +68,16 @@ class InstallPlanner:
         setup = config.worktree.setup
         self._setup = list(filter(None, [setup] if isinstance(setup, str) else setup))
         self._shared = [origin.relative(pattern) for pattern in config.worktree.share]
-        self._commands = functools.lru_cache(maxsize=16)(self._planned_commands)
+        self._commands = functools.lru_cache(maxsize=16)(self._given if self._setup else self._detected)
         self.users_folders = functools.lru_cache(maxsize=16)(self._users_folders)
         self._lacking: dict[str, list[str]] = {}
 
     def plan(self, tree: str, programs: Collection[str] = (), without: Collection[str] = ()) -> list[Install]:
         """List the steps for a tree. `programs` are the gates' words, and `without` names the steps that fail."""
-        planned: list[Install] = [each for each in self._commands(tree) if not each.is_among(without)]
-        managed = [(each.packages, each.folder) for each in planned]
+        managed = [each for each in self._commands(tree) if not each.is_among(without)]
+        planned = list(managed)
         for path, packages in self.users_folders(tree).items():
-            if not any(packages is kind and Path(path).is_relative_to(folder) for kind, folder in managed):
+            if not _is_served(Path(path), packages, managed):
                 planned.append(self._copy(tree, path, packages, without))
         if not any(each.packages in (None, PYTHON) for each in planned):
             planned += (each for each in self._new_environments(tree, programs) if not each.is_among(without))
@@ -93,38 +93,35 @@ class InstallPlanner:
             for name in packages.installed_in(self._origin.root / folder)
         }
 
-    def _planned_commands(self, tree: str) -> list[Install]:
-        return list(self._given(tree) if self._setup else self._detected(tree))
-
-    def _given(self, tree: str) -> Iterator[Install]:
+    def _given(self, tree: str) -> list[Install]:
         read = self.manifests.scripts(tree, self._project, [*self._setup, "Makefile"])
         digest = digest_of(self._setup, self.manifests.of(tree), read)
-        for line in self._setup:
-            yield Install(self._project, line, digest, is_required=True, runs_scripts=True)
+        return [Install(self._project, line, digest, is_required=True, runs_scripts=True) for line in self._setup]
 
-    def _detected(self, tree: str) -> Iterator[Install]:
+    def _detected(self, tree: str) -> list[Install]:
+        planned: list[Install] = []
         for packages in PACKAGES.values():
-            planned: list[Path] = []
             paths = set(map(Path, self.manifests.below(tree, packages)))
             for folder in sorted({path.parent for path in paths}):
                 is_in_use = Path(self._project).is_relative_to(folder)
                 is_in_use |= bool(packages.installed_in(self._origin.root / folder))
                 managers = [manager for manager in packages.managers if folder / manager.lock in paths]
-                is_member = any(map(folder.is_relative_to, planned))
+                is_member = _is_served(folder, packages, planned)
                 if not (managers or is_member) and self._declares(tree, packages, folder.as_posix()):
                     managers = [Manager("", packages.unlocked)]
                 manager = next((each for each in managers if shutil.which(each.program)), None)
                 if manager and (is_in_use or _is_product(folder)):
-                    planned.append(folder)
-                    install = self._with_manager(tree, packages, folder.as_posix(), manager)
-                    yield replace(install, is_required=is_in_use and bool(manager.lock))
+                    planned.append(self._with_manager(tree, packages, folder.as_posix(), manager, is_in_use=is_in_use))
+        return planned
 
     def _declares(self, tree: str, packages: Packages, folder: str) -> bool:
         """Tell whether a folder's manifests give anything to install, where a manager can do so without a lock file."""
         texts = self.manifests.texts(tree, packages, folder) if packages.unlocked else {}
         return any(re.search(packages.declares, text) for path, text in texts.items() if "/" not in path)
 
-    def _with_manager(self, tree: str, packages: Packages, folder: str, manager: Manager) -> Install:
+    def _with_manager(
+        self, tree: str, packages: Packages, folder: str, manager: Manager, *, is_in_use: bool
+    ) -> Install:
         there = self._origin.root / folder
         in_use = [there / name for name in PYTHON.installed_in(there)]
         if active := os.environ.get("VIRTUAL_ENV"):
@@ -139,12 +136,18 @@ class InstallPlanner:
             read |= self.manifests.scripts(tree, beside, scripts)
             read |= self.manifests.named(tree, beside, re.findall(packages.local, text))
         inputs = self.manifests.inputs(tree, packages, folder)
-        digest = digest_of(command, inputs, read)
-        path = Path(folder, packages.folders[0]).as_posix()
-        install = Install(
-            folder, command, digest, packages, path, lock=manager.lock, lock_id=inputs.get(manager.lock, "")
+        return Install(
+            folder=folder,
+            command=command,
+            digest=digest_of(command, inputs, read),
+            packages=packages,
+            path=Path(folder, packages.folders[0]).as_posix(),
+            lock=manager.lock,
+            lock_id=inputs.get(manager.lock, ""),
+            is_required=is_in_use and bool(manager.lock),
+            runs_scripts=runs_scripts,
+            can_update=not (runs_scripts or read),
         )
-        return replace(install, runs_scripts=runs_scripts, can_update=not (runs_scripts or read))
 
     def _copy(self, tree: str, path: str, packages: Packages, without: Collection[str]) -> Install:
         """Plan a copy of the user's packages. A virtual environment then gets what the tree declares and it lacks."""
@@ -174,6 +177,11 @@ def digest_of(*values: object) -> str:
     """Name some values, alike in every run."""
     ordered = [sorted(value.items()) if isinstance(value, dict) else value for value in values]
     return hashlib.sha256(ascii(ordered).encode()).hexdigest()
+
+
+def _is_served(path: Path, packages: Packages, installs: list[Install]) -> bool:
+    """Tell whether one of some steps installs an ecosystem's packages for a folder that holds a path."""
+    return any(each.packages is packages and path.is_relative_to(each.folder) for each in installs)
 
 
 def _is_product(folder: Path) -> bool:

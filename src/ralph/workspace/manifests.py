@@ -27,19 +27,10 @@ class Manifests:
         self.text = functools.cache(lambda blob: os.fsdecode(git.load(blob) or b"").removeprefix("\ufeff"))
         self.of = functools.lru_cache(maxsize=16)(self._of)
         self._git = git
-        self._last_seen: tuple[str, Blobs] | None = None
 
     def _of(self, tree: str) -> Blobs:
-        """Find all the manifests and lock files. After the first tree, that takes only a look at what has changed."""
-        if self._last_seen is None:
-            found = {path: entry.blob for path, entry in trees.files(self._git, tree).items()}
-        else:
-            known, found = self._last_seen
-            changes = trees.changes(self._git, known, tree)
-            found = found | {each.path: each.new.blob if each.new else "" for each in changes}
-        found = {path: blob for path, blob in found.items() if blob and _is_manifest(path)}
-        self._last_seen = tree, found
-        return found
+        """Find all the manifests and lock files."""
+        return {path: entry.blob for path, entry in trees.files(self._git, tree).items() if _is_manifest(path)}
 
     def below(self, tree: str, packages: Packages, folder: str = ".") -> Blobs:
         """Pick one ecosystem's manifests and lock files in a folder and below it, by their paths from there."""
@@ -71,6 +62,7 @@ class Manifests:
         return {path: id for path in _resolved(folder, names) if (id := self._git.resolve(f"{tree}:{path}"))}
 
 
+@functools.cache
 def _is_manifest(path: str) -> bool:
     return any(packages.reads(path) for packages in PACKAGES.values())
 

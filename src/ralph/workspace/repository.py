@@ -5,11 +5,10 @@ process, and gives refs in files whatever git's default is.
 """
 
 import functools
-import glob
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ralph.system import files
@@ -54,12 +53,6 @@ class OwnRepository:
         (self.git.dir / "refs").mkdir(exist_ok=True)
         shutil.copystat(index, self.git.dir / "index")  # git tells by its time which files it must read again
         lend_keys(self._source, self.git.dir)
-
-    def exclude(self, paths: Iterable[str]) -> None:
-        """Have git ignore paths, such as links to folders that `.gitignore` names with a slash."""
-        if lines := b"".join(b"\n/" + os.fsencode(glob.escape(path)) for path in sorted(paths)):
-            users = files.read(self._source.common / "info" / "exclude") or b""
-            files.write(self.git.dir / "info" / "exclude", users + lines + b"\n")
 
     def has_own_objects(self) -> bool:
         """Tell whether anything was staged or committed here since the last reset."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import glob
 import os
 import re
 import shutil
@@ -118,8 +119,9 @@ class Supplies:
         return has_run
 
     def hide_from_git(self, folder: Folder) -> None:
-        """Keep `git status` in a folder from listing what it was given."""
-        folder.repository.exclude({*Installed(folder.checkout).paths(), *self.local().named, *self.local().shared})
+        """Keep `git status` in a folder from listing what it was given, until its repository is next reset."""
+        given = {*Installed(folder.checkout).paths(), *self.local().named, *self.local().shared}
+        folder.repository.git.exclude(*(f"/{glob.escape(path)}" for path in given))
 
     def prepare(self, config: Config, folder: Path, variables: Mapping[str, str]) -> bool:
         """Run `[quality] prepare` in a project's folder, and tell whether there is any. Raises `SetupFailed`."""

@@ -105,11 +105,13 @@ class WorkerFolder:
     def _snapshot(self, checkout: Checkout, loan: Loan) -> CallResult:
         checkout.root.mkdir(parents=True, exist_ok=True)
         moved = adoption.set_moved_aside(checkout, list(loan.lent), lambda path: Path(loan.lent[path]))
-        staged = adoption.Staged(untracked=loan.untracked)
-        if position.saved_index(self._own).exists() and position.index_changed(self._own):
-            is_rewound = not self._own.contains("HEAD", loan.head)
-            staged = adoption.read_staged(self._own, loan.untracked, is_rewound=is_rewound)
-        untracked, refused = adoption.follow(checkout, staged, loan.untracked, lambda path: path in checkout.foreign)
+        untracked, refused = adoption.follow_index(
+            checkout,
+            self._own if position.saved_index(self._own).exists() else None,
+            loan.untracked,
+            is_rewound=lambda: not self._own.contains("HEAD", loan.head),
+            is_the_users=lambda path: path in checkout.foreign,
+        )
         tree, warnings = adoption.snapshot(checkout, self.loan.path.stat().st_mtime)
         warnings += adoption.warnings(moved=moved, refused=refused)
         return CallResult(loan.purpose, tree, untracked=untracked, warnings=warnings)

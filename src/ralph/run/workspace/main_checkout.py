@@ -134,10 +134,11 @@ class MainCheckout:
         try:
             home = self.home.git
             is_here = home.branch() == self.branch
-            if self.checkout is self.home and not is_here and not position.unfinished(home):
-                self._use(self._stand_in())
-            elif self.checkout is not self.home and is_here:
-                self._use(self.home)
+            if is_here == (self.checkout is self.home) or (not is_here and position.unfinished(home)):
+                return
+            checkout = self.home if is_here else self._stand_in()
+            checkout.reset(self.tip.commit)
+            self.checkout = checkout
         finally:
             self.lock.release()
 
@@ -146,10 +147,6 @@ class MainCheckout:
         if self.checkout is self.home or not file.is_relative_to(self.home.root):
             return file
         return self.checkout.root / file.relative_to(self.home.root)
-
-    def _use(self, checkout: Checkout) -> None:
-        checkout.reset(self.tip.commit)
-        self.checkout = checkout
 
     def _stand_in(self) -> Checkout:
         """Check the run's branch out in a folder that git has no entry for, so that the user can switch back to it."""

@@ -7,6 +7,7 @@ from msgspec import Struct
 from ralph.system import artifacts, files
 from ralph.system.repo.checkout import Checkout
 from ralph.text import listing
+from ralph.workspace.adoption import shown
 
 
 class _State(Struct, frozen=True):
@@ -29,7 +30,7 @@ class OutsideChanges:
         root = self._checkout.root
         changed = {path for path, _ in before.uncommitted.items() ^ now.uncommitted.items()}
         changed |= {path for path in before.ignored - now.ignored if not os.path.lexists(root / path)}
-        names = [os.fsencode(path).decode(errors="replace") for path in sorted(changed)]
+        names = list(map(shown, sorted(changed)))
         if now.moves != before.moves:
             names.append("HEAD")
         if not names:

@@ -65,13 +65,14 @@ def _edits_to_the_users_files(checkout: Checkout, draft: Draft) -> list[Finding]
     for path, copy in draft.borrowed.items():
         if files.read(checkout.root / path) == files.read(Path(copy)):
             continue
-        cure = f"Restore it from {copy}, and put your code in another file."
         if path in checkout.masked:
-            message = f"{path} holds edits that the user hides from git, so a change to it cannot be committed."
-            found.append(Finding("untracked", message, cure))
+            why = "holds edits that the user hides from git"
         elif path in checkout.foreign:
-            message = f"{path} is the user's untracked file, so a change to it cannot be committed."
-            found.append(Finding("untracked", message, cure))
+            why = "is the user's untracked file"
+        else:
+            continue
+        cure = f"Restore it from {copy}, and put your code in another file."
+        found.append(Finding("untracked", f"{path} {why}, so a change to it cannot be committed.", cure))
     return found
 
 
@@ -83,11 +84,6 @@ def _moved_submodules(checkout: Checkout, draft: Draft) -> Iterator[tuple[str, G
 
 def _huge(checkout: Checkout, draft: Draft) -> list[str]:
     """List the new files that are too large by what git stores of them, which with LFS is little."""
-    found = []
-    for change in checkout.changes(draft.base.tree, draft.tree):
-        file = checkout.root / change.path
-        if change.old or not change.new or not file.is_file() or file.stat().st_size <= _LARGEST_FILE:
-            continue
-        if (checkout.git.size(change.new.blob) or 0) > _LARGEST_FILE:
-            found.append(change.path)
-    return found
+    changes = checkout.changes(draft.base.tree, draft.tree)
+    added = {each.path: each.new.blob for each in changes if each.new and not each.old}
+    return [path for path, blob in added.items() if (checkout.git.size(blob) or 0) > _LARGEST_FILE]

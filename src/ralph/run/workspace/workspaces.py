@@ -142,8 +142,7 @@ def report(result: CallResult, emit: Emit) -> None:
     """Tell the user what happened to their files and refs during a call."""
     for text in result.notices:
         emit(Notice(text))
-    put_back = backups.PutBack(restored=result.restored, changed=result.overwritten)
-    warnings = [*backups.warnings(put_back, "the agent's call"), *result.warnings]
+    warnings = backups.warnings("the agent's call", result.restored, result.overwritten, lost=[]) + result.warnings
     if result.hooks:
         warnings.append(f"The agent changed {listing(result.hooks)}; Ralph put that back.")
     if result.orphans:

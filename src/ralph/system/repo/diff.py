@@ -1,11 +1,11 @@
 """The difference between two trees, as files to examine."""
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from msgspec import Struct
 
-from ralph.system.repo.checkout import Checkout
+from ralph.system.repo.checkout import Checkout, Entry
 from ralph.system.repo.git import Git
 
 FILE_LIMIT = 4 * 2**20
@@ -40,35 +40,30 @@ def edits(checkout: Checkout, old: str, new: str) -> list[Edit]:
 
 @functools.lru_cache(maxsize=2)  # the rules, the cross-check and the judge all ask
 def _edits(checkout: Checkout, old: str, new: str) -> list[Edit]:
-    def with_text(file: File | None) -> File | None:
-        return file and File(file.path, file.blob, _text(checkout.git, file.blob))
+    changes = {each.path: each for each in checkout.changes(old, new)}
+    removals = {new_path: changes.pop(old_path) for old_path, new_path in renames(checkout, old, new).items()}
 
-    return [Edit(with_text(each.old), with_text(each.new)) for each in _without_texts(checkout, old, new)]
+    def file(path: str, entry: Entry | None) -> File | None:
+        return File(path, entry.blob, _text(checkout.git, entry.blob)) if entry else None
+
+    found = []
+    for path, change in changes.items():
+        before = removals.get(path, change)
+        found.append(Edit(file(before.path, before.old), file(path, change.new)))
+    return found
 
 
 def renames(checkout: Checkout, old: str, new: str) -> dict[str, str]:
     """Map the old path of each renamed file to its new one."""
-    found = _without_texts(checkout, old, new)
-    return {each.old.path: each.path for each in found if each.old and each.old.path != each.path}
+    if all(each.new for each in checkout.changes(old, new)):  # nothing is gone, so git need not look
+        return {}
+    fields = checkout.git.fields(*COMPARE, "-z", "--name-status", "--diff-filter=R", old, new)
+    return dict(zip(fields[1::3], fields[2::3], strict=True))
 
 
 def read(checkout: Checkout, tree: str, paths: Iterable[str]) -> dict[str, str]:
     """Read those of `paths` that are text files in a tree."""
     return {path: text for path in paths if (text := _text(checkout.git, f"{tree}:{path}")) is not None}
-
-
-def _without_texts(checkout: Checkout, old: str, new: str) -> Iterator[Edit]:
-    changes = checkout.changes(old, new)
-    if all(each.new for each in changes):  # nothing is gone, so git need not look for renames
-        for each in changes:
-            yield Edit(*(File(each.path, side.blob, None) if side else None for side in (each.old, each.new)))
-        return
-    fields = iter(checkout.git.fields(*COMPARE, "-z", "--no-abbrev", old, new))
-    for header in fields:
-        *_, old_blob, new_blob, status = header.split()
-        before = File(next(fields), old_blob, None)
-        after = File(next(fields) if status[0] == "R" else before.path, new_blob, None)
-        yield Edit(None if status == "A" else before, None if status == "D" else after)
 
 
 def _text(git: Git, name: str) -> str | None:

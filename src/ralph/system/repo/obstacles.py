@@ -31,11 +31,7 @@ def in_index(git: Git, head: str, changes: list[FileChange]) -> list[str]:
 
 def _untracked(git: Git, changes: list[FileChange]) -> dict[str, str]:
     leaving = {each.path for each in changes if each.new is None}
-    found = {}
-    for change in changes:
-        if obstacle := _in_the_way(git, change, leaving):
-            found[change.path] = obstacle
-    return found
+    return {each.path: obstacle for each in changes if (obstacle := _in_the_way(git, each, leaving))}
 
 
 def _in_the_way(git: Git, change: FileChange, leaving: set[str]) -> str | None:

@@ -25,21 +25,21 @@ class Position(Struct, frozen=True):
 
 
 def look(git: Git) -> Position:
-    shape = "%(if)%(HEAD)%(then)*%(end) %(objectname) %(if)%(worktreepath)%(then)+%(end) %(refname)"
+    shape = "%(refname) %(objectname) %(if)%(worktreepath)%(then)+%(end)"
     listed = [line.split(" ") for line in git("for-each-ref", f"--format={shape}", "refs/heads").splitlines()]
-    tips = {name: commit for _, commit, _, name in listed}
-    branch = next((name for current, _, _, name in listed if current), "")
-    if not branch:
-        branch = git.ask("symbolic-ref", "--quiet", "HEAD")[1] or "HEAD"
-    if branch == "HEAD":
-        tips["HEAD"] = git("rev-parse", "HEAD")
+    tips = {name: commit for name, commit, _ in listed}
+    branch = "HEAD"
+    if current := git.branch():
+        branch = f"refs/heads/{current}"
+    else:
+        tips[branch] = git("rev-parse", "HEAD")
     reflog = git.dir / "logs" / "HEAD"
     return Position(
         branch=branch,
         tips=tips,
         reflog_size=reflog.stat().st_size if reflog.exists() else 0,
         unfinished=unfinished(git),
-        in_use=[name for _, _, used, name in listed if used],
+        in_use=[name for name, _, is_used in listed if is_used],
         stashes=stashes(git.common),
     )
 

@@ -23,7 +23,6 @@ def apply(index: PrivateIndex, old: str, new: str, *, unfollowed: Collection[str
     ahead = index.entries(old, present)
     due = [FileChange(each.path, ahead.get(each.path, each.old), each.new) for each in wanted]
     due = [each for each in due if each.old != each.new or each.path in unfollowed]
-    pins = {each.path: each for each in submodules.pinned(git, present)} if _moves_submodules(due) else {}
 
     _make_writable(git.root, [each.path for each in due])
     _remove(git.root, due, project)
@@ -31,15 +30,11 @@ def apply(index: PrivateIndex, old: str, new: str, *, unfollowed: Collection[str
     is_exact = ahead.keys() <= {each.path for each in wanted}
     index.assume({each.path: each.new for each in due}, makes=new if is_exact else None)
     index.check_out([each.path for each in due if each.new and not each.new.is_submodule])
-    if _moves_submodules(due):
-        paths = {each.path for each in due}
+    if moved := {each.path: each.old for each in due if each.new and each.new.is_submodule}:
         for submodule in submodules.pinned(git, new):
-            if submodule.path in paths:
-                submodule_work.move(git, pins.get(submodule.path), submodule)
-
-
-def _moves_submodules(changes: list[FileChange]) -> bool:
-    return any(each.new and each.new.is_submodule for each in changes)
+            if submodule.path in moved:
+                was = moved[submodule.path]
+                submodule_work.move(git, was.blob if was and was.is_submodule else None, submodule)
 
 
 def _folders(root: Path, paths: Iterable[str]) -> list[Path]:

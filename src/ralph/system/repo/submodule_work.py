@@ -80,24 +80,25 @@ def modified(outer: Git, tree: str) -> list[str]:
     return found
 
 
-def move(outer: Git, old: Submodule | None, new: Submodule) -> None:
-    """Change a submodule's files from one pin to another. One that the user has not checked out stays empty."""
+def move(outer: Git, old: str | None, new: Submodule) -> None:
+    """Change a submodule's files from the commit `old` to a pin. One that the user has not checked out stays empty."""
     folder = outer.root / new.path
     is_wanted = old is None or submodules.at(folder) or not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     inner = submodules.attach(outer, outer, new) if is_wanted else None
     if inner is None:
         return
-    before = {each.path: each for each in submodules.pinned(inner, old.commit)} if old else {}
+    before = {}
     if old:
-        inner.ask("read-tree", "--reset", old.commit)
+        before = {each.path: each.commit for each in submodules.pinned(inner, old)}
+        inner.ask("read-tree", "--reset", old)
     inner("read-tree", "--reset", "-u", new.commit)
     head = snapshot_parent(inner, new.commit) or new.commit
     if inner.resolve("HEAD") != head:
         inner("update-ref", "--no-deref", "-m", "ralph: follow the pin", "HEAD", head)
     inner("read-tree", "--reset", head)
     for submodule in submodules.pinned(inner, new.commit):
-        if submodule != before.get(submodule.path):
+        if submodule.commit != before.get(submodule.path):
             move(inner, before.get(submodule.path), submodule)
 
 
@@ -154,7 +155,6 @@ def _commit_of_files(inner: Git, submodule: Submodule, adopts: Adopts) -> str:
 
     status = _status(inner, submodule.commit)
     paths = [*status.changed, *filter(adopts_inside, status.new)]
-    pins = {each.path: each.commit for each in submodules.pinned(inner, submodule.commit)}
     below = _differing(inner, submodule.commit, adopts_inside)
     if not paths and not below and status.head == submodule.commit:
         return status.head
@@ -162,7 +162,7 @@ def _commit_of_files(inner: Git, submodule: Submodule, adopts: Adopts) -> str:
         env = {"GIT_INDEX_FILE": f"{scratch}/index"}
         inner("read-tree", status.head, env=env)
         inner("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=joined(paths), env=env)
-        unmoved = {path: Entry(SUBMODULE, commit) for path, commit in pins.items() if submodules.at(inner.root / path)}
+        unmoved = {each.path: Entry(SUBMODULE, each.commit) for each, _ in _checked_out(inner, submodule.commit)}
         tree = trees.overlay(inner, inner("write-tree", env=env), unmoved | below)
     if tree == inner.tree(status.head):
         return status.head

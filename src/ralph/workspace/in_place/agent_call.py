@@ -60,17 +60,17 @@ class AgentCall:
         loose = [path for path in checkout.untracked() if path not in checkout.pinned and path not in untracked]
         checkout.foreign.forget_missing(checkout.root)
         checkout.foreign.add([*loose, *untracked])
-        saved = backups.save(checkout, loose)
+        protected, ignored = backups.save(checkout, loose)
         if self.git:
             position.save_index(self.git)
         start = CallStart(
             purpose=purpose,
             position=position.look(self.git) if self.git else None,
             foreign=list(checkout.foreign),
-            protected=saved.untracked,
+            protected=protected,
             pinned={path: files.read(checkout.root / path) for path in checkout.pinned},
             hooks=checkout.hooks,
-            ignored=[path for path in saved.ignored if path not in untracked],
+            ignored=[path for path in ignored if path not in untracked],
             untracked=list(untracked),
             has_private_refs=bool(self.git and private_refs.suits(self.git)),
             settings=files.read(self.git.common / "config") if self.git else None,
@@ -85,7 +85,6 @@ class AgentCall:
     def look(self, scratch: Path) -> Checkout:
         """Give a view of the checkout whose snapshot is the tree that the call would end with now."""
         view = AgentCall(self.checkout.view(scratch))
-        view._start = StateFile(scratch / "start", CallStart)
         if start := self._start.get():
             view._decide_what_is_tracked(start)
         view.checkout.snapshot()
@@ -101,8 +100,9 @@ class AgentCall:
         checkout.foreign.add(start.foreign)
         checkout.pinned |= set(start.pinned)
         checkout.hooks = start.hooks
-        if not start.is_staging_read:
-            start = self._decide_what_is_tracked(start)
+        if not start.is_staging_read and (decided := self._decide_what_is_tracked(start)) != start:
+            start = replace(decided, foreign=list(checkout.foreign), is_staging_read=True)
+            self._start.put(start)
         result = CallResult(
             start.purpose,
             "",
@@ -152,29 +152,21 @@ class AgentCall:
         known = set(saved)
         exposed = [path for path in _no_longer_ignored(checkout, saved) if path not in known]
         checkout.track([path for path in exposed if not self._is_the_users(path, start)])
-        staged = self._staged(start)
-        if not moved and staged == adoption.Staged():
-            return start
-        untracked, refused = adoption.follow(
-            checkout, staged, start.untracked, lambda path: path in known or self._is_the_users(path, start)
-        )
-        start = replace(
-            start,
-            foreign=list(checkout.foreign),
-            untracked=untracked,
-            moved=moved,
-            is_staging_read=True,
-            warnings=adoption.warnings(moved=moved, refused=refused),
-        )
-        self._start.put(start)
-        return start
 
-    def _staged(self, start: CallStart) -> adoption.Staged:
-        git, before = self.checkout.git, start.position
-        if not (before and self.checkout.is_user_repo and position.index_changed(git)):
-            return adoption.Staged(untracked=start.untracked)
-        head = private_refs.last_head(git) if start.has_private_refs else "HEAD"
-        return adoption.read_staged(git, start.untracked, is_rewound=not git.contains(head, before.commit))
+        def is_rewound() -> bool:
+            assert start.position
+            head = private_refs.last_head(checkout.git) if start.has_private_refs else "HEAD"
+            return not checkout.git.contains(head, start.position.commit)
+
+        untracked, refused = adoption.follow_index(
+            checkout,
+            checkout.git if checkout.is_user_repo else None,
+            start.untracked,
+            is_rewound=is_rewound,
+            is_the_users=lambda path: path in known or self._is_the_users(path, start),
+        )
+        warnings = start.warnings + adoption.warnings(moved=moved, refused=refused)
+        return replace(start, untracked=untracked, moved=moved, warnings=warnings)
 
     def _is_the_users(self, path: str, start: CallStart) -> bool:
         """Tell whether a file is the user's. In a folder that is too large to list, only its time shows that."""
@@ -214,17 +206,15 @@ class AgentCall:
                 before = checkout.git.read("HEAD", path)
             if (after := files.read(checkout.root / path)) != before:
                 edits[path] = before, after
-        saved = backups.Saved(start.protected, start.ignored)
-        put_back = backups.put_back(checkout, saved)
-        changed = put_back.changed
-        ignored = {path: changed.pop(path) for path in saved.ignored if path in changed}
-        warnings = backups.warnings(backups.PutBack(changed=ignored, lost=put_back.lost), "the agent's call")
+        restored, changed, lost = backups.put_back(checkout, start.protected + start.ignored, set(start.ignored))
+        ignored = {path: changed.pop(path) for path in start.ignored if path in changed}
+        warnings = backups.warnings("the agent's call", restored=[], changed=ignored, lost=lost)
         tree, left_out = adoption.snapshot(checkout, start.began)
         return replace(
             result,
             tree=tree,
             edits=edits,
-            restored=[adoption.shown(path) for path in put_back.restored],
+            restored=[adoption.shown(path) for path in restored],
             overwritten={adoption.shown(path): adoption.shown(copy) for path, copy in changed.items()},
             hooks=checkout.restore_hooks(),
             warnings=[*(checkout.warnings.get() or []), *result.warnings, *warnings, *left_out],

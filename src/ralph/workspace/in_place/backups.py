@@ -8,16 +8,14 @@ import filecmp
 import os
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-
-from msgspec import Struct
 
 from ralph.system import artifacts, files
 from ralph.system.repo.checkout import Checkout
 from ralph.text import listing
-from ralph.workspace.adoption import gone
+from ralph.workspace.adoption import gone, shown
 
 FILE_LIMIT = 20 * 2**20
 IGNORED_FILE_LIMIT = 2**20
@@ -26,25 +24,11 @@ FOLDER_LIMIT = 2000  # files in one ignored folder
 IGNORED_LIMIT = 10_000  # ignored files in all
 
 
-class Saved(Struct, frozen=True):
-    """The paths to look at afterwards. Not all have a backup."""
+def save(checkout: Checkout, untracked: list[str]) -> tuple[list[str], list[str]]:
+    """Bring the backups up to date: of `untracked`, of the other foreign files, and of edits hidden from git.
 
-    untracked: list[str]
-    ignored: list[str]
-
-    @property
-    def paths(self) -> list[str]:
-        return [*self.untracked, *self.ignored]
-
-
-class PutBack(Struct, frozen=True):
-    restored: list[str] = []
-    changed: dict[str, str] = {}  # with the place of the old version
-    lost: list[str] = []
-
-
-def save(checkout: Checkout, untracked: list[str]) -> Saved:
-    """Bring the backups up to date: of `untracked`, of the other foreign files, and of edits hidden from git."""
+    Returns the untracked and the ignored paths to look at afterwards. Not all have a backup.
+    """
     loose = [path for path in (*untracked, *checkout.masked) if not path.endswith("/")]
     ignored: list[str] = []
     without_backup: list[str] = []
@@ -74,7 +58,7 @@ def save(checkout: Checkout, untracked: list[str]) -> Saved:
                 _copy(file, _copies(checkout) / path)
         if path not in small or not os.path.lexists(_copies(checkout) / path):
             _link(file, _links(checkout) / path)
-    return Saved([path for path in loose if path in stamps], [p for p in ignored if p in stamps] + without_backup)
+    return [path for path in loose if path in stamps], [path for path in ignored if path in stamps] + without_backup
 
 
 @contextlib.contextmanager
@@ -82,13 +66,13 @@ def protecting(checkout: Checkout) -> Iterator[list[str]]:
     """Put back the user's files that the gates in the block remove. Gives a list that then holds what to say."""
     loose = [path for path in checkout.untracked() if path not in checkout.pinned]
     checkout.foreign.add([*loose, *checkout.ignored()])
-    saved = save(checkout, loose)
+    untracked, ignored = save(checkout, loose)
     said: list[str] = []
     try:
         yield said
     finally:
-        theirs = [path for path in gone(checkout, saved.paths) if not checkout.foreign.made_by_gate(path)]
-        said += warnings(put_back(checkout, Saved(theirs, ignored=[])), "the checks")
+        theirs = [path for path in gone(checkout, untracked + ignored) if not checkout.foreign.made_by_gate(path)]
+        said += warnings("the checks", *put_back(checkout, theirs))
 
 
 def find(checkout: Checkout, path: str) -> Path | None:
@@ -110,38 +94,42 @@ def move_back(root: Path, moved: Mapping[str, str]) -> None:
                 os.removedirs(file.parent)
 
 
-def put_back(checkout: Checkout, saved: Saved) -> PutBack:
-    """Restore the files that are gone, and keep the old version of those that changed. This can be repeated."""
+def put_back(
+    checkout: Checkout, paths: list[str], may_grow: Collection[str] = ()
+) -> tuple[list[str], dict[str, str], list[str]]:
+    """Restore the files that are gone, and keep the old version of those that changed. This can be repeated.
+
+    Returns those that are restored, those that changed with the place of the old version, and those that are lost.
+    """
     restored, changed, lost = [], {}, []
     old_versions = checkout.git.common / "ralph" / "overwritten" / str(time.time_ns())
-    ignored = set(saved.ignored)
-    for path in saved.paths:
+    for path in paths:
         file, backup = checkout.root / path, find(checkout, path)
         if backup is None:
             if not os.path.lexists(file):
                 lost.append(path)
         elif not os.path.lexists(file) and _restore(checkout, backup, file):
             restored.append(path)
-        elif _is_same(file, backup) or (path in ignored and _only_grew(file, backup)):
+        elif _is_same(file, backup) or (path in may_grow and _only_grew(file, backup)):
             continue
         elif _restore(checkout, backup, old_versions / path):
             changed[path] = str(old_versions / path)
     files.remove_folder(_links(checkout))
-    return PutBack(restored, changed, lost)
+    return restored, changed, lost
 
 
-def warnings(put_back: PutBack, during: str) -> list[str]:
+def warnings(during: str, restored: Sequence[str], changed: Mapping[str, str], lost: Sequence[str]) -> list[str]:
     """Say what became of the user's files. `during` names what ran."""
     found = []
-    if put_back.restored:
-        found.append(f"Your {listing(put_back.restored)} was removed during {during}; Ralph put it back.")
-    if put_back.lost:
-        found.append(f"Your {listing(put_back.lost, 20)} was removed during {during}, and Ralph has no copy.")
-    if put_back.changed:
-        path, copy = next(iter(put_back.changed.items()))
-        place = f"version is {copy}" if len(put_back.changed) == 1 else f"versions are in {copy.removesuffix(path)}"
-        found.append(f"Your {listing(put_back.changed)} changed during {during}. The old {place}.")
-    return [os.fsencode(text).decode(errors="replace") for text in found]
+    if restored:
+        found.append(f"Your {listing(restored)} was removed during {during}; Ralph put it back.")
+    if lost:
+        found.append(f"Your {listing(lost, 20)} was removed during {during}, and Ralph has no copy.")
+    if changed:
+        path, copy = next(iter(changed.items()))
+        place = f"version is {copy}" if len(changed) == 1 else f"versions are in {copy.removesuffix(path)}"
+        found.append(f"Your {listing(changed)} changed during {during}. The old {place}.")
+    return list(map(shown, found))
 
 
 def _walk(root: Path, entry: str) -> Iterator[str]:
