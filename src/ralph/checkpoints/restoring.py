@@ -1,6 +1,5 @@
 """Putting a checkpoint's files back. No branch moves, and whatever is overwritten is kept first."""
 
-import os
 from collections.abc import Collection
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from ralph.errors import RalphError
 from ralph.run.session.opening import open_session
 from ralph.run.workspace.main_checkout import MainCheckout
 from ralph.system.repo import kept, obstacles, position
+from ralph.workspace.adoption import shown
 
 
 class Restored(Struct, frozen=True):
@@ -50,8 +50,8 @@ def restore(folder: Path, checkpoint: Checkpoint, spared: Collection[str] = ()) 
             git("read-tree", "--reset", target)  # staged, its new files do not pass for the user's untracked ones
         return Restored(
             id=checkpoint.id,
-            files=_shown(paths),
-            left_alone=_shown(list(left_alone)),
+            files=list(map(shown, paths)),
+            left_alone=list(map(shown, left_alone)),
             saved=saved,
             uncommitted=target != tip.tree,
         )
@@ -64,7 +64,3 @@ def _present(main: MainCheckout, staged: str) -> str:
     known = {change.path for change in checkout.changes(draft.base.tree, draft.tree)} if draft else set()
     checkout.reset(staged)
     return checkout.snapshot(adopt=False, include=known.__contains__)
-
-
-def _shown(paths: list[str]) -> list[str]:
-    return [os.fsencode(path).decode(errors="replace") for path in paths]

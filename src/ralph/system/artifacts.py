@@ -13,6 +13,8 @@ from typing import Literal
 
 import msgspec
 
+from ralph.system.repo.foreign import covering
+
 
 class Artifact(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Files or folders that a tool makes.
@@ -73,8 +75,7 @@ def find(root: Path, path: str) -> Artifact | None:
 
 def within(root: Path, path: str) -> Artifact | None:
     """Find the row for the outermost artifact that a path is, or lies in. Scratch counts only if nothing else does."""
-    folders = [path[: slash.end()] for slash in re.finditer("/(?=.)", path)]
-    rows = [row for each in (*folders, path) if (row := find(root, each))]
+    rows = [row for each in sorted(covering(path)) if (row := find(root, each))]
     return min(rows, key=lambda row: row.kind == "scratch", default=None)
 
 

@@ -1,6 +1,7 @@
 """Small files that are either whole or absent, whenever Ralph dies."""
 
 import contextlib
+import errno
 import fcntl
 import hashlib
 import os
@@ -51,6 +52,11 @@ def temporary(data: bytes) -> Iterator[IO[bytes]]:
         file.write(data)
         file.seek(0)
         yield file
+
+
+def disk_full(folder: Path) -> OSError:
+    """Make the error for a full disk that another program has met."""
+    return OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
 
 
 def make_private(folder: Path) -> Path:

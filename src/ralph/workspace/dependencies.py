@@ -1,7 +1,6 @@
 """Giving a workspace the dependencies of a tree: installed as the tree declares them, or else copied from the user."""
 
 import contextlib
-import errno
 import itertools
 import os
 import re
@@ -170,9 +169,9 @@ class Dependencies:
         log = self._logs / f"setup-{next(self._numbers)}.log"
         argv = Sandbox(self._config.sandbox, root).wrap(process.shell(command))
         outcome = process.run(process.Command(argv, folder, env, timeout=self._config.quality.timeout, log=log))
-        if not outcome.ok and re.search("no space left on device", outcome.stdout, re.IGNORECASE):
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(root))
         if not outcome.ok:
+            if "no space left on device" in outcome.stdout.lower():
+                raise files.disk_full(root)
             raise SetupFailed(command, outcome.stdout, log, cure)
 
     def _unfollowed(self, copy: Install, base: str, tree: str) -> list[str]:

@@ -83,10 +83,13 @@ class WorkerFolder:
         self.checkout.foreign.add(loan.foreign)
         self.checkout.pinned |= loan.pinned.keys()
         result = self._snapshot(self.checkout, loan)
-        edits = {path: (loan.pinned[path], now) for path, now in self._read(loan.pinned).items()}
+        edits = {}
+        for path, now in self._read(loan.pinned).items():
+            if now != loan.pinned[path]:
+                edits[path] = loan.pinned[path], now
         return replace(
             result,
-            edits={path: versions for path, versions in edits.items() if versions[0] != versions[1]},
+            edits=edits,
             unmerged=position.unmerged(self._own) if position.index_changed(self._own) else [],
             hooks=self.checkout.restore_hooks() if self._has_hooks else [],
             notices=self._keep_side_commits(loan.head),

@@ -6,8 +6,9 @@ import secrets
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -34,7 +35,7 @@ from ralph.run.session import summary
 from ralph.run.session.calls import Caller, RoleCall
 from ralph.run.session.steering import Steering
 from ralph.run.session.stop import Stop
-from ralph.run.workspace.in_place import Guard
+from ralph.run.workspace.in_place import guarded
 from ralph.run.workspace.main_checkout import MainCheckout
 from ralph.system import interrupt
 from ralph.system.repo.checkout import Checkout
@@ -208,9 +209,9 @@ class Session:
         self.steering.wait_while_paused()
         self.caller.check_budget()
 
-    def guard(self, absorb: Callable[[Edits], object] | None = None) -> Guard:
+    def guard(self, absorb: Callable[[Edits], object] | None = None) -> Callable[[], AbstractContextManager[None]]:
         """A guard that undoes what a call changes. `absorb` gets edits to the plan; by default they wait for a run."""
-        return Guard(self.checkout, self.emit, absorb or self.main.hold)
+        return partial(guarded, self.checkout, self.emit, absorb or self.main.hold)
 
     def ask(self, role: Role, prompt: str, *, timeout: float | None = None, copy: Path | None = None) -> Reply:
         """Make one call whose result is its reply: in a throwaway `copy`, or here with its changes undone."""

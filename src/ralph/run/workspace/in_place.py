@@ -3,8 +3,7 @@
 import contextlib
 import re
 import shutil
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -21,7 +20,7 @@ from ralph.text import listing
 from ralph.verify.rules import paths
 from ralph.workspace.in_place import backups, ownership, recovery
 from ralph.workspace.in_place.agent_call import AgentCall
-from ralph.workspace.model import CallResult, Edits
+from ralph.workspace.model import CallResult
 from ralph.workspace.supplies import Supplies
 
 _WORK, _READ = "work:", "read:"
@@ -92,33 +91,19 @@ class InPlace(Workspace):
         return AgentCall(self.checkout).look(scratch)
 
 
-class Guard:
-    """Surrounds calls that may change nothing, and undoes what they do change. Calls that overlap count as one."""
-
-    def __init__(self, checkout: Checkout, emit: Emit, then: Callable[[Edits], object]) -> None:
-        self.checkout = checkout
-        self._emit = emit
-        self._then = then
-        self._call = AgentCall(checkout)
-        self._lock = threading.Lock()
-        self._readers = 0
-
-    @contextlib.contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if not self._readers:
-                self._call.begin(_READ + self.checkout.snapshot(adopt=False))
-            self._readers += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._readers -= 1
-                if not self._readers and (result := self._call.end()):
-                    _undo(self.checkout, result, self._emit)
-                    report(result, self._emit)
-                    self._then(result.edits)
-                    self._call.result.clear()
+@contextlib.contextmanager
+def guarded(checkout: Checkout, emit: Emit, absorb: Absorb) -> Iterator[None]:
+    """Surround a call that may change nothing, and undo what it does change."""
+    call = AgentCall(checkout)
+    call.begin(_READ + checkout.snapshot(adopt=False))
+    try:
+        yield
+    finally:
+        if result := call.end():
+            _undo(checkout, result, emit)
+            report(result, emit)
+            absorb(result.edits)
+            call.result.clear()
 
 
 def recover(main: MainCheckout, emit: Emit, *, fresh: bool) -> None:
@@ -157,17 +142,15 @@ def _recover_call(main: MainCheckout, checkout: Checkout, emit: Emit) -> None:
 
 
 def _undo(checkout: Checkout, result: CallResult, emit: Emit) -> None:
-    changes = checkout.changes(result.purpose.removeprefix(_READ), result.tree)
-    changes = [each for each in changes if each.path not in result.pulled]
-    if not changes:
+    before = checkout.entries(result.tree, result.purpose.removeprefix(_READ))
+    changed = [path for path in before if path not in result.pulled]
+    if not changed:
         return
     present = checkout.snapshot(adopt=False)
-    since = {each.path for each in checkout.changes(result.tree, present)}  # by the user, after a crash
+    since = checkout.entries(result.tree, present)  # by the user, after a crash
     ref = checkout.rescue(result.tree, "Changes made during a read-only call")
-    undone = checkout.overlay(present, {each.path: each.old for each in changes if each.path not in since})
-    checkout.shift(present, undone)
-    names = listing(each.path for each in changes)
-    text = f"{names} changed during a call that may change no code. That is undone, and kept in {ref}."
+    checkout.shift(present, checkout.overlay(present, {path: before[path] for path in changed if path not in since}))
+    text = f"{listing(changed)} changed during a call that may change no code. That is undone, and kept in {ref}."
     emit(Notice(text, "warning"))
 
 

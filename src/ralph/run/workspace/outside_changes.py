@@ -52,5 +52,5 @@ def _look(checkout: Checkout) -> _State:
             ignored.add(path)
         else:
             uncommitted[path] = files.stamp(checkout.root / path)
-    reflog = (files.read(checkout.git.dir / "logs" / "HEAD") or b"").splitlines()
-    return _State(uncommitted, ignored, moves=sum(b"\tralph: " not in line for line in reflog))
+    reflog = files.read_text(checkout.git.dir / "logs" / "HEAD")
+    return _State(uncommitted, ignored, moves=reflog.count("\n") - reflog.count("\tralph: "))

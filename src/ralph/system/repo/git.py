@@ -1,7 +1,6 @@
 """Git's command line, with its quirks handled once."""
 
 import contextlib
-import errno
 import functools
 import hashlib
 import os
@@ -118,7 +117,7 @@ class Git:
     def branch(self) -> str | None:
         """Name the current branch, or None on a detached HEAD."""
         plain = _HEAD_ON_BRANCH.fullmatch(os.fsdecode(files.read(self.dir / "HEAD") or b""))
-        if plain and b"ref:" not in (files.read(self.common / plain[1]) or b""):  # a branch may stand for another
+        if plain and "ref:" not in files.read_text(self.common / plain[1]):  # a branch may stand for another
             return plain[2]
         return self.ask("symbolic-ref", "--quiet", "HEAD")[1].removeprefix("refs/heads/") or None
 
@@ -169,7 +168,7 @@ class Git:
         return int(header[-1]) if header[1:-1] == ["blob"] else None
 
     def save(self, kind: str, content: bytes) -> str:
-        """Store a tree or a commit as a loose object, and return its id. Ids do not compress, so it is not tried."""
+        """Store a loose object, and return its id. Most are trees, whose ids do not compress, so it is not tried."""
         data = b"%s %d\0%s" % (kind.encode(), len(content), content)
         id = self.new_hash(data).hexdigest()
         objects = self.common / "objects"
@@ -326,8 +325,10 @@ def _is_full(said: str, folder: Path) -> bool:
 
 def _failure(command: str, done: spawn.Completed, git: Git) -> Exception:
     said = os.fsdecode(done.stderr or done.stdout)
-    if os.strerror(errno.ENOSPC) in said or "Out of diskspace" in said or _is_full(said, git.root):
-        return OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(git.root if _is_full(said, git.root) else git.dir))
+    if _is_full(said, git.root):
+        return files.disk_full(git.root)
+    if "No space left on device" in said or "Out of diskspace" in said:
+        return files.disk_full(git.dir)
     if denied := _DENIED.search(said):
         return PermissionDenied(
             f"Ralph has no permission to read or change {one_line(denied[1], 300)}.",

@@ -60,7 +60,7 @@ def is_in_tree(git: Git, folder: Path) -> bool:
 
 
 def _setting(git: Git) -> str:
-    may_be_set = b"hookspath" in (files.read(git.common / "config") or b"").lower()
+    may_be_set = "hookspath" in files.read_text(git.common / "config").lower()
     return git.ask("config", "--local", "--get", _SETTING)[1] if may_be_set else ""
 
 

@@ -66,8 +66,7 @@ def _masked_tree(git: Git, commit: str, base: str | None, found: set[str]) -> st
         if change.new and not change.new.is_submodule:
             content = os.fsdecode(git.load(change.new.blob) or b"")
             if (masked := _masked(content, found)) != content:
-                blob = git("hash-object", "-w", "--stdin", stdin=os.fsencode(masked))
-                entries[change.path] = trees.Entry(change.new.mode, blob)
+                entries[change.path] = trees.Entry(change.new.mode, git.save("blob", os.fsencode(masked)))
     return trees.overlay(git, git.tree(commit), entries)
 
 

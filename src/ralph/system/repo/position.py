@@ -1,5 +1,6 @@
 """Where a repository stands: its branches, stash and index, and the merges that are under way."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -50,8 +51,8 @@ def unfinished(git: Git) -> list[str]:
 
 
 def stashes(common: Path) -> list[str]:
-    entries = (files.read(common / "logs" / "refs" / "stash") or b"").splitlines()
-    return [entry.split()[1].decode() for entry in entries]
+    """List the commits in the stash, from its log."""
+    return re.findall(r"(?m)^\w+ (\w+) ", files.read_text(common / "logs" / "refs" / "stash"))
 
 
 def save_index(git: Git) -> None:

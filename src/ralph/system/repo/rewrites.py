@@ -42,9 +42,9 @@ def undo(checkout: Checkout) -> None:
     before = _note(checkout).get()
     if before and not before.kept and checkout.git.resolve("HEAD") == before.head:
         checkout.pinned |= set(before.pinned)
-        taken_in = checkout.changes(before.tree, checkout.indexed())  # any others are the user's
+        taken_in = checkout.entries(checkout.indexed(), before.tree)  # any other changes are the user's
         found = checkout.snapshot(adopt=False)
-        wanted = before.tree if before.is_running else checkout.overlay(found, {c.path: c.old for c in taken_in})
+        wanted = before.tree if before.is_running else checkout.overlay(found, taken_in)
         if found != wanted:
             ref = checkout.rescue(found, "What changed while the checks ran")
             checkout.shift(found, wanted)

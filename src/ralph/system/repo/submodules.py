@@ -14,7 +14,7 @@ from ralph.system.repo.trees import SUBMODULE
 
 _ORIGIN = "ralph-origin"  # in the git directory of a copy: where the original is
 _NOT_COPIED = {"objects", "modules", "worktrees", "lfs", "logs", "index", "ralph", _ORIGIN}
-_NO_PUSH = b'\n[url "no-push-from-a-workspace:"]\n\tpushInsteadOf =\n'  # an empty prefix matches every address
+_NO_PUSH = '\n[url "no-push-from-a-workspace:"]\n\tpushInsteadOf =\n'  # an empty prefix matches every address
 
 
 class Submodule(Struct, frozen=True):
@@ -161,17 +161,21 @@ def _copy(source: Git, directory: Path) -> None:
     shutil.copytree(source.common, draft, symlinks=True, ignore=not_copied)
     files.write(draft / "objects" / "info" / "alternates", os.fsencode(source.common / "objects") + b"\n")
     files.write(draft / _ORIGIN, b"\0".join(map(os.fsencode, (source.root, source.dir, source.common))))
-    settings = re.sub(rb"(?im)^\s*pushurl\s*=.*", b"", files.read(draft / "config") or b"")
+    settings = re.sub(r"(?im)^\s*pushurl\s*=.*", "", files.read_text(draft / "config"))
     files.write(draft / "config", settings + _NO_PUSH)
     files.remove_folder(directory)
     draft.rename(directory)
 
 
+def _is_detached_at(git: Git, commit: str) -> bool:
+    return files.read_text(git.dir / "HEAD").strip() == commit
+
+
 def _has(git: Git, commit: str) -> bool:
-    return files.read(git.dir / "HEAD") == f"{commit}\n".encode() or git.ask("cat-file", "-e", commit)[0]
+    return _is_detached_at(git, commit) or git.ask("cat-file", "-e", commit)[0]
 
 
 def _is_exactly(inner: Git, commit: str) -> bool:
-    if files.read(inner.dir / "HEAD") != f"{commit}\n".encode():
+    if not _is_detached_at(inner, commit):
         return False
     return inner.ask("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty") == (True, "")

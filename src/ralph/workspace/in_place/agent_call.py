@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from ralph.errors import RalphError
 from ralph.system import artifacts, files
 from ralph.system.files import FileName, StateFile
-from ralph.system.repo import index, position, trees
+from ralph.system.repo import index, position
 from ralph.system.repo.checkout import Checkout
 from ralph.system.repo.git import Git
 from ralph.system.repo.hook_files import HookFiles
@@ -186,12 +186,12 @@ class AgentCall:
         if notices or warnings:
             self._start.put(replace(start, notices=start.notices + notices, warnings=start.warnings + warnings))
         unmerged = rewinding.restore(git, before, events)
-        pulled = trees.changes(git, before.commit, events.base) if self.checkout.is_user_repo else []
+        pulled = self.checkout.entries(before.commit, events.base) if self.checkout.is_user_repo else {}
         return replace(
             result,
             orphans=orphans,
-            unmerged=[adoption.shown(path) for path in unmerged],
-            pulled=[each.path for each in pulled],
+            unmerged=list(map(adoption.shown, unmerged)),
+            pulled=list(pulled),
             notices=result.notices + notices,
             warnings=result.warnings + warnings,
         )
@@ -214,7 +214,7 @@ class AgentCall:
             result,
             tree=tree,
             edits=edits,
-            restored=[adoption.shown(path) for path in restored],
+            restored=list(map(adoption.shown, restored)),
             overwritten={adoption.shown(path): adoption.shown(copy) for path, copy in changed.items()},
             hooks=checkout.restore_hooks(),
             warnings=[*(checkout.warnings.get() or []), *result.warnings, *warnings, *left_out],
@@ -228,10 +228,10 @@ def _no_longer_ignored(checkout: Checkout, saved: Sequence[str]) -> list[str]:
     of that stays the user's.
     """
     unlisted = {path for path in saved if path.endswith("/") and not artifacts.find(checkout.root, path)}
-    folders = {
-        path for path in checkout.foreign if path.endswith("/") and not artifacts.is_never_committed(path)
-    } - unlisted
-    names = {folder.removesuffix("/") for folder in folders}
+    names = set()
+    for path in checkout.foreign:
+        if path.endswith("/") and not (path in unlisted or artifacts.is_never_committed(path)):
+            names.add(path.removesuffix("/"))
     opened = tuple(f"{name}/" for name in names - checkout.git.ignored_among(names))
     if not opened:
         return []

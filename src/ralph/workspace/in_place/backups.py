@@ -52,11 +52,11 @@ def save(checkout: Checkout, untracked: list[str]) -> tuple[list[str], list[str]
             total += size
     _drop_all_but(checkout, small)
     for path, stamp in stamps.items():
-        file = checkout.root / path
+        file, copy = checkout.root / path, _copies(checkout) / path
         with contextlib.suppress(PermissionError, FileNotFoundError):
-            if path in small and files.stamp(_copies(checkout) / path) != stamp:
-                _copy(file, _copies(checkout) / path)
-        if path not in small or not os.path.lexists(_copies(checkout) / path):
+            if path in small and files.stamp(copy) != stamp:
+                _copy(file, copy)
+        if path not in small or not os.path.lexists(copy):
             _link(file, _links(checkout) / path)
     return [path for path in loose if path in stamps], [path for path in ignored if path in stamps] + without_backup
 
@@ -79,7 +79,7 @@ def find(checkout: Checkout, path: str) -> Path | None:
     """Give the backup of a path, if it has one."""
     if path.endswith("/"):
         return None
-    return next((each for each in (_copies(checkout) / path, _links(checkout) / path) if files.stamp(each)), None)
+    return next(filter(files.stamp, (_copies(checkout) / path, _links(checkout) / path)), None)
 
 
 def move_back(root: Path, moved: Mapping[str, str]) -> None:

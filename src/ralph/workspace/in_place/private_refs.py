@@ -4,7 +4,6 @@ All worktrees of a repository share these, so two workers' `git stash pop` would
 the user's branches. For the length of a call, the worktree's `commondir` names a copy, which shares only the objects.
 """
 
-import os
 import re
 import shutil
 
@@ -35,8 +34,7 @@ def enter(git: Git) -> None:
     for name in _SHARED:
         if (git.common / name).exists():
             (copy.dir / name).symlink_to(git.common / name)
-    listed = git.raw("for-each-ref", "--format=%(objectname) %(refname)")
-    listed = _STASH.sub(b"", listed)
+    listed = _STASH.sub(b"", git.raw("for-each-ref", "--format=%(objectname) %(refname)"))
     (copy.dir / "packed-refs").write_bytes(listed)
     (copy.dir / _FIRST_TIPS).write_bytes(listed)
     if default := files.read(git.common / _DEFAULT_BRANCH):
@@ -50,7 +48,7 @@ def enter(git: Git) -> None:
 def leave(git: Git) -> None:
     """Give the worktree the real refs again, and its HEAD as it was. This can be repeated until `discard`."""
     copy = _copy_of(git)
-    if files.read(git.dir / "commondir") == f"{PRIVATE_REFS}\n".encode():
+    if files.read_text(git.dir / "commondir").strip() == PRIVATE_REFS:
         shutil.copy(git.dir / "HEAD", copy.dir / "HEAD")
         files.write(git.dir / "commondir", "../..\n")
     if head := files.read(copy.dir / _FIRST_HEAD):
@@ -65,7 +63,7 @@ def last_head(git: Git) -> str:
 def new_commits(git: Git) -> list[str]:
     """List the commits that the agent left at HEAD, on branches and tags, and in the stash."""
     copy = _copy_of(git)
-    known = set(os.fsdecode(files.read(copy.dir / _FIRST_TIPS) or b"").split())
+    known = set(files.read_text(copy.dir / _FIRST_TIPS).split())
     tips = copy.ask("show-ref", "--head", "--heads", "--tags", "--hash")[1].split()
     return [commit for commit in (*tips, *position.stashes(copy.dir)) if commit not in known]
 

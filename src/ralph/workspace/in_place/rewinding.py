@@ -6,7 +6,6 @@ Ralph cannot tell the agent's git commands from the user's. So it rewinds only t
 import os
 import re
 import shutil
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -35,7 +34,7 @@ def since(git: Git, before: Position, private_commits: list[str] | None = None) 
     now = position.look(git)
     reflog = _reflog_since(git, before) if now.reflog_size != before.reflog_size else []
     made = [old for old, _, command in reflog if command in ("reset", "checkout")]
-    made += [_text(git.dir / name) for name in _AUTOSTASHES if not before.unfinished]
+    made += [files.read_text(git.dir / name).strip() for name in _AUTOSTASHES if not before.unfinished]
     if private_commits is not None:
         commits = _unreachable(git, made + private_commits, before.commit, before.branch)
         return Events(replace(before, unfinished=now.unfinished), before.commit, commits, dropped=[], moved=[])
@@ -119,7 +118,3 @@ def _after_pulls(git: Git, before: Position, now: Position, reflog: list[tuple[s
 
 def _reflog_since(git: Git, before: Position) -> list[tuple[str, str, str]]:
     return _REFLOG_LINE.findall(os.fsdecode((files.read(git.dir / "logs" / "HEAD") or b"")[before.reflog_size :]))
-
-
-def _text(file: Path) -> str:
-    return os.fsdecode(files.read(file) or b"").strip()
