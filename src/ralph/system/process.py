@@ -152,7 +152,8 @@ def _watch(link: int, sinks: Sinks, command: Command, finished: Callable[[], boo
     now = heard = working = 0.0
     looked = time.monotonic()
     while link not in (ready := pump(sinks, interrupt.POLL_SECONDS, link)):
-        before, looked = looked, time.monotonic()
+        before = looked
+        looked = time.monotonic()
         now += min(looked - before, _LONGEST_LOOK)
         interrupt.check()
         if ready:

@@ -88,9 +88,11 @@ class Sandbox:
         if not self.settings.enabled:
             return
         if self.settings.command:
-            name, cure = "The command in `sandbox.command`", "It must run the command that follows it. Correct it,"
+            name = "The command in `sandbox.command`"
+            cure = "It must run the command that follows it. Correct it,"
         elif sys.platform == "linux" and shutil.which("bwrap"):
-            name, cure = "bubblewrap", "It needs user namespaces: allow them, set `[sandbox] command` to another tool,"
+            name = "bubblewrap"
+            cure = "It needs user namespaces: allow them, set `[sandbox] command` to another tool,"
         else:
             raise RalphError(
                 "The sandbox needs bubblewrap, which is not installed or does not run on this system.",

@@ -40,7 +40,8 @@ def follow_index(
     An index that `is_rewound` to an older commit lacks files that nobody meant to untrack, so then only those count
     that git now ignores. An empty one says nothing.
     """
-    added, untracked = set[str](), set(untracked_before)
+    added = set[str]()
+    untracked = set(untracked_before)
     if git and position.index_changed(git) and (after := set(git.ask("ls-files", "-z")[1].split("\0")[:-1])):
         before = set(git.fields("ls-files", "-z", env={"GIT_INDEX_FILE": str(position.saved_index(git))}))
         forced = git.ignored_among(path for path in after - before if not artifacts.is_never_committed(path))
@@ -79,7 +80,8 @@ def set_moved_aside(checkout: Checkout, users: list[str], copy_of: Callable[[str
 
 def snapshot(checkout: Checkout, began: float) -> tuple[str, list[str]]:
     """Make the tree of an agent's work. Returns it with a warning for each kind of new file that it leaves out."""
-    before, unreadable = checkout.indexed(), []
+    before = checkout.indexed()
+    unreadable = []
     try:
         if checkout.git.ignores_case:
             _follow_respellings(checkout, began)

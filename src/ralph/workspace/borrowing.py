@@ -53,7 +53,8 @@ def clone(source_root: Path, root: Path, path: str) -> None:
             copies[destination] = link
             copy(destination, link)
 
-    source, target = source_root / path, root / path
+    source = source_root / path
+    target = root / path
     if source.is_file():
         copy_relocated(source, target, source_root, root)
         return
@@ -75,7 +76,8 @@ def stamp(root: Path, path: str) -> tuple[int, int, int]:
     if (root / path).is_file():
         return 1, (root / path).stat().st_size, (root / path).stat().st_mtime_ns
     count = size = time = 0
-    pending, followed = [os.fspath(root / path)], set()
+    pending = [os.fspath(root / path)]
+    followed = set()
 
     def follow(there: Path) -> None:
         if not (there in followed or there.is_relative_to(root) or root.is_relative_to(there)):
@@ -95,7 +97,9 @@ def stamp(root: Path, path: str) -> tuple[int, int, int]:
                     pending.append(entry.path)
                     continue
                 status = entry.stat(follow_symlinks=False)
-                count, size, time = count + 1, size + status.st_size, time + status.st_mtime_ns
+                count += 1
+                size += status.st_size
+                time += status.st_mtime_ns
                 if entry.is_symlink():
                     follow(Path(os.path.realpath(entry)))
     return count, size, time

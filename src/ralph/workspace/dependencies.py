@@ -98,7 +98,8 @@ class Installed:
     def remove(self, key: str, also: Collection[str] = ()) -> None:
         """Remove what an install made, unless another has made it since, or the tree now has it."""
         made = self.record.pop(key, Provided("")).paths
-        root, others = self.root, set(self.checkout.others())
+        root = self.root
+        others = set(self.checkout.others())
         for path in {*made, *also} - self.paths():
             if not local_files.is_tracked(root, path, others):
                 files.remove(root / path)
@@ -135,7 +136,9 @@ class Dependencies:
         before_command: Callable[[], None] = lambda: None,
     ) -> bool:
         """Give a workspace the dependencies of a tree, and tell whether a command ran. Raises `SetupFailed`."""
-        installed, planned, has_run = Installed(checkout), self.installs(tree, programs), False
+        installed = Installed(checkout)
+        planned = self.installs(tree, programs)
+        has_run = False
         for key in installed.record.keys() - {install.key for install in planned}:
             installed.remove(key)
         for install in planned:
@@ -187,7 +190,8 @@ class Dependencies:
 
     def _install(self, install: Install, tree: str, installed: Installed) -> bool:
         """Carry out one step. Returns False if that fails through no fault of the tree, and otherwise raises."""
-        root, key = installed.root, install.key
+        root = installed.root
+        key = install.key
         if install.can_update and installed.is_intact(key) and installed.record[key].command == install.command:
             usual = list(installed.record[key].paths)
         else:

@@ -148,6 +148,7 @@ def throwaway(source: Checkout, tree: str, head: str = "") -> Iterator[Folder]:
 def _forget_old_bytecode(cache: Path) -> None:
     """Delete the bytecode that is older than its source. Python goes by whole seconds, and would trust some of it."""
     for file in cache.glob("*.pyc"):
-        source, compiled = files.stamp(cache.parent / f"{file.name.partition('.')[0]}.py"), files.stamp(file)
+        source = files.stamp(cache.parent / f"{file.name.partition('.')[0]}.py")
+        compiled = files.stamp(file)
         if not (source and compiled and source[1] < compiled[1]):
             files.remove(file)

@@ -198,9 +198,11 @@ def _walk(root: Path, path: str, links: tuple[Path, ...]) -> Iterator[tuple[str,
     if file.name == ".git" or _NEVER_LENT.fullmatch(path):
         return
     with contextlib.suppress(OSError, RuntimeError):  # it cannot be read, or is a link to nowhere or to itself
-        source, status = file, file.lstat()
+        source = file
+        status = file.lstat()
         if stat.S_ISLNK(status.st_mode) and (links or not _stays_inside(path, file.readlink())):
-            source, status = file.resolve(), file.stat()
+            source = file.resolve()
+            status = file.stat()
             if source in links or root.is_relative_to(source):
                 return
             links = (*links, source)

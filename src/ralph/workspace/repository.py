@@ -88,7 +88,8 @@ def lend_keys(source: Git, directory: Path) -> None:
 def _keep_only(folder: Path, prefix: str, wanted: Mapping[str, bytes]) -> Iterator[str]:
     """Remove from a git directory all but its submodules and the files that are as wanted, and name those."""
     for entry in list(os.scandir(folder)):
-        name, path = prefix + entry.name, Path(entry)
+        name = prefix + entry.name
+        path = Path(entry)
         if entry.is_dir(follow_symlinks=False) and any(each.startswith(f"{name}/") for each in wanted):
             yield from _keep_only(path, f"{name}/", wanted)
         elif name in wanted and entry.is_file(follow_symlinks=False) and path.read_bytes() == wanted[name]:

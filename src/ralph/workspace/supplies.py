@@ -97,7 +97,8 @@ class Supplies:
 
     def clear(self, folder: Folder, listed: Iterable[str], *, fresh: bool = False) -> set[str]:
         """Take away what earlier work left among a folder's other files, renew the user's, and list what is left."""
-        others, local = set(listed), self.local()
+        others = set(listed)
+        local = self.local()
         wanted = {
             path: file for path, file in local.files.items() if not local_files.is_tracked(folder.root, path, others)
         }

@@ -53,7 +53,8 @@ class WorkerFolder:
         is_changed: bool,
     ) -> None:
         """Hand the folder over as it is now. What differs from the commit `head` shows as uncommitted edits."""
-        checkout, tree = self.checkout, self.checkout.indexed()
+        checkout = self.checkout
+        tree = self.checkout.indexed()
         if is_changed:
             self._own("read-tree", "--reset", head)
             index.stage(self._own, dict.fromkeys(untracked))
@@ -73,7 +74,8 @@ class WorkerFolder:
 
     def look(self, scratch: Path) -> Checkout:
         """Give a view of the folder whose snapshot is the tree that would come back now."""
-        view, loan = self.checkout.view(scratch), self.loan.get()
+        view = self.checkout.view(scratch)
+        loan = self.loan.get()
         assert loan, "the folder is not lent"
         self._snapshot(view, loan)
         return view

@@ -36,7 +36,8 @@ class InPlace(Workspace):
         super().__init__(main, main.checkout, supplies)
 
     def take(self, key: str, onto: Tip | None = None) -> Draft:
-        main, checkout = self.main, self.checkout
+        main = self.main
+        checkout = self.checkout
         tip = main.settle()
         other = main.drafts.in_place()
         if other and other.key != key and (ref := main.lift(other)):
@@ -61,7 +62,8 @@ class InPlace(Workspace):
 
     @contextlib.contextmanager
     def call(self, key: str, emit: Emit, absorb: Absorb) -> Iterator[None]:
-        call, drafts = AgentCall(self.checkout), self.main.drafts
+        call = AgentCall(self.checkout)
+        drafts = self.main.drafts
         call.begin(_WORK + key, drafts[key].untracked)
         try:
             yield
@@ -79,7 +81,8 @@ class InPlace(Workspace):
                 call.result.clear()
 
     def discard(self, key: str) -> str:
-        main, ref = self.main, ""
+        main = self.main
+        ref = ""
         if draft := main.drafts.get(key):
             main.drafts.save(self._with_hidden(self.checkout, draft))  # or they would pass for the user's
             main.settle()

@@ -52,7 +52,8 @@ class MainCheckout:
 
     def survey(self, *, pinned: bool = False) -> tuple[dict[str, Entry | None], list[FileChange]]:
         """Sort the changes into the draft's and all others. With `pinned`, the plan's count too."""
-        checkout, draft = self.checkout, self.drafts.in_place()
+        checkout = self.checkout
+        draft = self.drafts.in_place()
         work = checkout.entries(draft.base.tree, draft.tree) if draft else {}
         untracked = set(draft.untracked) if draft else set()
         if self._follow_head():
@@ -110,7 +111,8 @@ class MainCheckout:
 
     def lift(self, draft: Draft) -> str:
         """Take a draft out of the files. Returns the ref that keeps it, if it holds anything."""
-        checkout, ref = self.checkout, ""
+        checkout = self.checkout
+        ref = ""
         loose = [path for path in (*draft.hidden, *draft.untracked) if (checkout.root / path).is_file()]
         whole = checkout.overlay(draft.tree, checkout.track(loose))
         if whole != draft.base.tree:
@@ -158,7 +160,8 @@ class MainCheckout:
         shutil.copy2(checkout.index, checkout.git.dir / "index")
         checkout.pinned = self.home.pinned
         for path in checkout.pinned:
-            link, untracked = checkout.root / path, self.home.root / path
+            link = checkout.root / path
+            untracked = self.home.root / path
             if untracked.exists() and not link.exists():
                 link.parent.mkdir(parents=True, exist_ok=True)
                 link.symlink_to(untracked)

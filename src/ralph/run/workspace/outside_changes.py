@@ -25,7 +25,8 @@ class OutsideChanges:
 
     def take_news(self) -> list[str]:
         """Say what has changed since the last time."""
-        before, now = self._state, _look(self._checkout)
+        before = self._state
+        now = _look(self._checkout)
         self._state = now
         root = self._checkout.root
         changed = {path for path, _ in before.uncommitted.items() ^ now.uncommitted.items()}
@@ -43,7 +44,8 @@ class OutsideChanges:
 
 def _look(checkout: Checkout) -> _State:
     options = "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching"
-    uncommitted, ignored = {}, set()
+    uncommitted = {}
+    ignored = set()
     for line in checkout.git.fields("status", *options):
         path = line[3:]
         if path in checkout.pinned or artifacts.is_never_committed(path):

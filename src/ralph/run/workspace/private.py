@@ -82,7 +82,8 @@ class Private(Workspace):
             self.checkout.foreign.add(loan.foreign)
 
     def take(self, key: str, onto: Tip | None = None) -> Draft:
-        draft, is_here = self._on_top(key, onto or self.main.tip), self._holds(key)
+        draft = self._on_top(key, onto or self.main.tip)
+        is_here = self._holds(key)
         others = self.show(draft.base, draft.tree)
         if not is_here:
             self.supplies.clear(self._folder, others)
@@ -115,7 +116,8 @@ class Private(Workspace):
         self._worker.loan.clear()
         if self._holds(self.last):
             self.main.drafts.save(replace(self.main.drafts[self.last], folder=""))
-        is_current, self._is_collected = self._is_collected, False
+        is_current = self._is_collected
+        self._is_collected = False
         return self._folder.show(tree, tip.commit, self._branch, is_current=is_current)
 
     @contextlib.contextmanager
@@ -131,7 +133,8 @@ class Private(Workspace):
             return self._pool.outside.take_news()
 
     def discard(self, key: str) -> str:
-        draft, ref = self.main.drafts.get(key), ""
+        draft = self.main.drafts.get(key)
+        ref = ""
         if draft:
             if self._holds(key):
                 self.freeze(key)
@@ -163,7 +166,8 @@ class Private(Workspace):
 
     def _prepare(self, draft: Draft) -> bool:
         """Generate code as a room does, and tell whether there is any. What that makes is no part of the work."""
-        checkout, defined = self.checkout, self._pool.trees.defined(draft.base.tree)
+        checkout = self.checkout
+        defined = self._pool.trees.defined(draft.base.tree)
         if not defined.config.quality.prepare:
             return False
         env = self.supplies.environment(draft.tree, checkout.root, defined.gates)
@@ -181,7 +185,8 @@ class Private(Workspace):
         return replace(work, objections=(*work.objections, *uncommittable.clashes(self.main, draft)))
 
     def _keep_extra(self, key: str) -> Files:
-        kept, extra = self.main.drafts.extra(key), super()._keep_extra(key)
+        kept = self.main.drafts.extra(key)
+        extra = super()._keep_extra(key)
         files.remove_folder(kept)
         return local_files.store(kept, extra)
 
@@ -202,7 +207,8 @@ def recover(main: MainCheckout, emit: Emit) -> None:
     """Take in what was done in the folders that hold unfinished work: by an agent whose run died, or by the user."""
     for slot in slots.unused(_slots(main.git)):
         worker = WorkerFolder(Folder(slot, main.home))
-        checkout, loan = worker.checkout, worker.loan.get()
+        checkout = worker.checkout
+        loan = worker.loan.get()
         draft = loan and main.drafts.get(loan.purpose)
         if not (loan and draft and draft.folder == str(checkout.folder) and checkout.folder.is_dir()):
             worker.folder.forget_unfinished()

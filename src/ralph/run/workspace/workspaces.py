@@ -74,7 +74,8 @@ class Workspace(ABC):
 
     def freeze(self, key: str) -> FrozenWork:
         """Give the work on a task, which this folder holds. After that the folder may move on."""
-        extra, draft = self._keep_extra(key), self.main.drafts[key]
+        extra = self._keep_extra(key)
+        draft = self.main.drafts[key]
         draft = self._with_hidden(self.checkout, draft) if extra else replace(draft, hidden=())
         return self._work(self.checkout, self.main.drafts.save(draft), extra)
 

@@ -39,7 +39,8 @@ def record(git: Git) -> HookFiles:
 
 def restore(git: Git, before: HookFiles, tracked: Callable[[list[str]], list[str]]) -> list[str]:
     """Put the hooks back, keep what they replace, and name them. `tracked` picks the paths that are in the tree."""
-    restored, folder = [], Path(before.folder)
+    restored = []
+    folder = Path(before.folder)
     if _setting(git) != before.setting:
         change = ("--replace-all", _SETTING, before.setting) if before.setting else ("--unset-all", _SETTING)
         git("config", "--local", *change)

@@ -35,7 +35,8 @@ def _untracked(git: Git, changes: list[FileChange]) -> dict[str, str]:
 
 
 def _in_the_way(git: Git, change: FileChange, leaving: set[str]) -> str | None:
-    old, new = change.old, change.new
+    old = change.old
+    new = change.new
     if new is None:
         return None
     if old and old.is_submodule and new.is_submodule:

@@ -18,7 +18,8 @@ def apply(index: PrivateIndex, old: str, new: str, *, unfollowed: Collection[str
 
     The index says nothing of the `unfollowed` files. The folder `project` stays even if it is emptied.
     """
-    git, present = index.git, index.indexed()
+    git = index.git
+    present = index.indexed()
     wanted = index.changes(old, new)
     ahead = index.entries(old, present)
     due = [FileChange(each.path, ahead.get(each.path, each.old), each.new) for each in wanted]

@@ -89,7 +89,8 @@ class ObjectReader:
         assert child.stdin and child.stdout and child.stderr
         with contextlib.suppress(BrokenPipeError):
             os.write(child.stdin.fileno(), f"{command} {name}\n".encode())
-        progress, said = _Activity(child.pid), bytearray()
+        progress = _Activity(child.pid)
+        said = bytearray()
         warnings: Sinks = {child.stderr.fileno(): said.extend}
         answers = child.stdout.fileno()
         while answers not in pump(warnings, interrupt.POLL_SECONDS, answers):
@@ -130,7 +131,8 @@ def _start(
 def _read(child: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
     """Read both streams until they end, or until git has: a daemon that it started may keep them open."""
     assert child.stdout and child.stderr
-    stdout, stderr = bytearray(), bytearray()
+    stdout = bytearray()
+    stderr = bytearray()
     sinks: Sinks = {child.stdout.fileno(): stdout.extend, child.stderr.fileno(): stderr.extend}
     progress = _Activity(child.pid)
     while sinks:
@@ -156,7 +158,8 @@ class _Activity:
         self._looked = now
         used, programs = self._look()
         if used != self._used:
-            self._used, self._worked = used, now
+            self._used = used
+            self._worked = now
         if now - self._worked > _GRACE_SECONDS or now - self._began > _BUSY_GRACE_SECONDS:
             interrupt.check()
         if now - self._worked > IDLE_SECONDS or now - self._began > _MOST_SECONDS:
@@ -168,7 +171,8 @@ class _Activity:
     def _look(self) -> tuple[float, list[str]]:
         import psutil
 
-        used, programs = 0.0, []
+        used = 0.0
+        programs = []
         with contextlib.suppress(psutil.Error):
             git = psutil.Process(self._pid)
             for each in git, *git.children(recursive=True):

@@ -172,7 +172,9 @@ def _commit_of_files(inner: Git, submodule: Submodule, adopts: Adopts) -> str:
 def _status(inner: Git, pin: str) -> _Status:
     """Read a submodule's status. A new file that the pinned snapshot holds already counts as changed."""
     options = "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules=dirty"
-    head, changed, new = pin, [], []
+    head = pin
+    changed = []
+    new = []
     for line in inner.fields("status", *options, "--untracked-files=all"):
         if line.startswith("# branch.oid ") and not line.endswith("(initial)"):
             head = line.split()[-1]

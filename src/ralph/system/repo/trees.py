@@ -86,9 +86,11 @@ def _changes(git: Git, old: str, new: str) -> list[FileChange]:
 def _differences(git: Git, old: str, new: str, folder: bytes) -> Iterator[FileChange]:
     if old == new:
         return
-    before, after = _listing(git, old), _listing(git, new)
+    before = _listing(git, old)
+    after = _listing(git, new)
     for name in sorted({name for name, _ in before.items() ^ after.items()}):
-        was, now = _entry(before.get(name)), _entry(after.get(name))
+        was = _entry(before.get(name))
+        now = _entry(after.get(name))
         if name.endswith(b"/"):
             yield from _differences(git, was.blob if was else "", now.blob if now else "", folder + name)
         elif was != now:

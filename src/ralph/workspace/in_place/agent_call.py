@@ -92,7 +92,8 @@ class AgentCall:
 
     def end(self) -> CallResult | None:
         """End the call, if one has begun. Whatever the agent did to git becomes plain changes to files."""
-        start, checkout = self._start.get(), self.checkout
+        start = self._start.get()
+        checkout = self.checkout
         if start is None:
             return None
         if self.git and start.has_private_refs:
@@ -130,7 +131,8 @@ class AgentCall:
         """End a call that outlived the watchdog too, as in a power cut. The user may have been here since."""
         start = self._start.get()
         if start and start.position and self.git and not start.has_private_refs:
-            before, now = start.position, position.look(self.git)
+            before = start.position
+            now = position.look(self.git)
             if (now.branch, now.commit) != (before.branch, before.commit):
                 if keep_commits:
                     self._start.clear()

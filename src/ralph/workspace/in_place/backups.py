@@ -44,7 +44,8 @@ def save(checkout: Checkout, untracked: list[str]) -> tuple[list[str], list[str]
         ignored = [path for path in ignored if path not in tracked]
     limits = dict.fromkeys(ignored, IGNORED_FILE_LIMIT) | dict.fromkeys(loose, FILE_LIMIT)
     stamps = {path: stamp for path in limits if (stamp := files.stamp(checkout.root / path))}
-    small, total = set(), 0
+    small = set()
+    total = 0
     for path in sorted(stamps, key=stamps.__getitem__):
         size = stamps[path][0]
         if size <= limits[path] and total + size <= TOTAL_LIMIT:
@@ -52,7 +53,8 @@ def save(checkout: Checkout, untracked: list[str]) -> tuple[list[str], list[str]
             total += size
     _drop_all_but(checkout, small)
     for path, stamp in stamps.items():
-        file, copy = checkout.root / path, _copies(checkout) / path
+        file = checkout.root / path
+        copy = _copies(checkout) / path
         with contextlib.suppress(PermissionError, FileNotFoundError):
             if path in small and files.stamp(copy) != stamp:
                 _copy(file, copy)
@@ -85,7 +87,8 @@ def find(checkout: Checkout, path: str) -> Path | None:
 def move_back(root: Path, moved: Mapping[str, str]) -> None:
     """Move files back. One whose original was put back meanwhile is deleted, if it is no different."""
     for new, old in moved.items():
-        file, original = root / new, root / old
+        file = root / new
+        original = root / old
         with contextlib.suppress(OSError):  # then it stays where the user was told that it is
             if not os.path.lexists(original):
                 os.renames(file, original)
@@ -101,10 +104,13 @@ def put_back(
 
     Returns those that are restored, those that changed with the place of the old version, and those that are lost.
     """
-    restored, changed, lost = [], {}, []
+    restored = []
+    changed = {}
+    lost = []
     old_versions = checkout.git.common / "ralph" / "overwritten" / str(time.time_ns())
     for path in paths:
-        file, backup = checkout.root / path, find(checkout, path)
+        file = checkout.root / path
+        backup = find(checkout, path)
         if backup is None:
             if not os.path.lexists(file):
                 lost.append(path)

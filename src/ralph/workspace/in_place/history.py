@@ -52,7 +52,8 @@ def warnings(before: Position, events: Events) -> list[str]:
             f"{_name(before.branch)}, and its files count as the attempt."
         )
     for branch in events.moved:
-        old, new = before.tips.get(branch), events.now.tips.get(branch)
+        old = before.tips.get(branch)
+        new = events.now.tips.get(branch)
         if old is None:
             found.append(f"The branch {_name(branch)} was made during the agent's call. Ralph has not verified it.")
         else:
