@@ -225,6 +225,12 @@ def test_what_a_gate_leaves_is_gone_next_time_but_a_build_cache_stays(repo):
     assert not (repo.dir / "state.db").exists()
 
 
+def test_a_link_to_the_users_build_cache_does_not_stay(repo):
+    repo.create({**IGNORE, "target/CACHEDIR.TAG": "", **gates(build=f"test ! -e target && ln -s {repo.dir}/target")})
+    assert repo.attempt("touch a").findings == ()
+    assert (repo.dir / "target/CACHEDIR.TAG").exists()
+
+
 def test_a_gate_gets_what_an_earlier_gate_builds_even_when_it_runs_alone(repo):
     tests = {"command": "cat dist/app", "paths": ["spec"]}
     repo.create(

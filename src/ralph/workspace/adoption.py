@@ -42,7 +42,9 @@ def follow_index(
     """
     added = set[str]()
     untracked = set(untracked_before)
-    if git and position.index_changed(git) and (after := set(git.ask("ls-files", "-z")[1].split("\0")[:-1])):
+    listed = git.ask("ls-files", "-z")[1] if git and position.index_changed(git) else ""
+    if git and listed:
+        after = set(listed.split("\0")[:-1])
         before = set(git.fields("ls-files", "-z", env={"GIT_INDEX_FILE": str(position.saved_index(git))}))
         forced = git.ignored_among(path for path in after - before if not artifacts.is_never_committed(path))
         added = {path for path in forced | (after & untracked) if files.stamp(git.root / path)}

@@ -53,7 +53,9 @@ class LocalFiles:
         self.built = {path: file for path, file in found.items() if path not in self.named and self._is_built(path)}
         wanted = {path: file for path, file in (found | self.named).items() if path not in self.built}
         # A folder and a room for each agent, a second room, and the copy for acceptance.
-        racers = max(config.loop.race or 1, 1, *(max(rung.race, 1 + len(rung.rivals)) for rung in config.ladder or ()))
+        racers = config.loop.race or 1
+        for rung in config.ladder or ():
+            racers = max(racers, rung.race, 1 + len(rung.rivals))
         self.allowance = config.worktree.budget * 10**6 // (2 * config.loop.jobs * racers + 2)
         self.files = within(wanted, self.allowance)
         self.too_large = [path for path in wanted if path not in self.files]
@@ -183,7 +185,10 @@ def sweep(root: Path, entries: Iterable[str], kept: Collection[str], *, fresh: b
             continue
         if path in above_kept and files.is_folder(root / path):
             pending += [f"{path}/{child.name}" for child in (root / path).iterdir()]
-        elif not ((row := artifacts.find(root, path)) and (row.keyed_by_content if fresh else row.warm)):
+            continue
+        row = artifacts.find(root, path)
+        is_warm = row and (row.keyed_by_content if fresh else row.warm)
+        if not is_warm or (root / path).is_symlink():  # a link may lead to the user's own cache
             files.remove(root / path)
 
 

@@ -76,7 +76,9 @@ class PrivateIndex:
     def scan(self, *options: str) -> tuple[list[str], list[str]]:
         """Compare the files with the index. Gives those that have changed or are gone, and those that it lacks."""
         lines = self.list_files("-t", "--modified", "--others", *options)
-        return [line[2:] for line in lines if line[0] != "?"], [line[2:] for line in lines if line[0] == "?"]
+        changed = [line[2:] for line in lines if line[0] != "?"]
+        others = [line[2:] for line in lines if line[0] == "?"]
+        return changed, others
 
     def tracked(self) -> set[str]:
         """Give the paths of the last snapshot."""
