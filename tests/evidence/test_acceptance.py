@@ -57,6 +57,26 @@ def test_what_fails_in_use_is_a_concern_on_its_task_and_not_proven_until_it_pass
     assert project.status()["tasks"][1]["concerns"][0]["message"].endswith("(no longer found)")
 
 
+def test_a_criterion_that_acceptance_saw_hold_is_no_longer_unverified(project):
+    plan = "### Task 1: Pay\n- [ ] It shows the total\n- [ ] It shows the total on the card's statement\n"
+    project.create(files={"plans/SPEC.md": SPEC, "PLAN.md": plan}, check="true")
+    lines = '<Criterion n="1" by="use">Saw 42</Criterion>\n<Criterion n="2" by="nobody">No card</Criterion>'
+    project.agent(work("echo A=1 > one.py"), accept=[{"say": f"{lines}\n{PASS}"}])
+
+    project.env["RALPH_JUDGE_WHEN"] = "never"
+    run = project.ralph("loop", "--source", "PLAN.md")
+
+    assert run.returncode == 0
+    assert "1. 1: It shows the total\n2. 1: It shows the total on" in project.calls("accept")[0]["prompt"]
+    [task] = project.status()["tasks"]
+    states = [(each["state"], each["note"]) for each in task["criteria"]]
+    assert states == [("judged", "Tried in acceptance: Saw 42"), ("unverified", "")]
+    unverified = [each["message"] for each in task["concerns"] if each["kind"] == "unverified"]
+    assert unverified == ["It shows the total on the card's statement"]
+    assert run.output.count("Nobody verified") == 1
+    assert project.ralph("report").output.count("Nobody verified") == 1
+
+
 def test_a_failed_acceptance_stays_owed(project):
     project.create(files={"plans/SPEC.md": SPEC})
     cheat = {"sh": "echo 'def two(): return 42' >> calc.py", "say": PASS}

@@ -1,6 +1,6 @@
 """The doubts about work that was accepted."""
 
-from ralph.journal.events import Concern, Criterion, Landed
+from ralph.journal.events import Concern, Landed
 from ralph.journal.figures import MEANINGS
 from ralph.text import listing, statements
 
@@ -21,11 +21,6 @@ LABELS: dict[str, str] = {
 }
 
 
-def is_about(concern: Concern, criterion: Criterion) -> bool:
-    """Tell whether a concern says that nobody verified this criterion."""
-    return concern.kind == "unverified" and criterion.text in concern.message
-
-
 def of_task(landed: Landed) -> list[Concern]:
     """List a task's concerns: those that it was given, and those that its other fields imply.
 
@@ -34,7 +29,7 @@ def of_task(landed: Landed) -> list[Concern]:
     found = list(landed.concerns)
     given = {concern.kind for concern in found}
     for criterion in landed.criteria:
-        if criterion.state == "unverified" and not any(is_about(each, criterion) for each in landed.concerns):
+        if criterion.state == "unverified":
             why = f" ({criterion.note})" if criterion.note else ""
             found.append(Concern("unverified", criterion.text + why))
     if landed.evidence == "claimed" and "unchecked" not in given:
@@ -43,7 +38,7 @@ def of_task(landed: Landed) -> list[Concern]:
         found.append(Concern("waived", _waiver(landed)))
     if landed.flaky and "flaky" not in given:
         found.append(Concern("flaky", f"Failed and then passed on the same code: {listing(landed.flaky)}"))
-    return sorted(found, key=lambda concern: list(LABELS).index(concern.kind))
+    return found
 
 
 def _waiver(landed: Landed) -> str:

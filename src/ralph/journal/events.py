@@ -530,6 +530,7 @@ class Reviewed(Event, frozen=True):
     blocks: bool
     tree: str = ""
     findings: tuple[Remark, ...] = ()
+    tried: tuple[tuple[str, Criterion], ...] = ()  # of acceptance: the unverified criteria that it saw hold, by task
 
 
 class Notice(Event, frozen=True):

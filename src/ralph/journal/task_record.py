@@ -1,6 +1,5 @@
 """What has become of one task over all runs, and what the user has said of it."""
 
-from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -32,6 +31,7 @@ class TaskRecord(Struct, eq=False):
     approved: bool = False
     checked_by_hand: frozenset[int] = frozenset()
     faults: dict[str, e.Severity | None] = {}  # what acceptance found in its work; None if the last one did not
+    tried: tuple[e.Criterion, ...] = ()  # the criteria that the last acceptance saw hold
     drop: e.DropAsked | e.DropRefused | None = None  # a request to drop it that is not carried out
     from_user: list[e.TaskDecided | e.Steered] = []  # reasons for reopening, and hints
     comments: dict[str, e.Commented] = {}  # by id
@@ -43,11 +43,15 @@ class TaskRecord(Struct, eq=False):
         if not isinstance(self.end, e.Landed):
             return None
         landed = self.end
-        if len(self.landings) > 1:
-            landed = _with_earlier(landed, self.landings[:-1])
-        for number in self.checked_by_hand:
-            landed = _with_check(landed, number)
-        return _with_faults(landed, self.faults) if self.faults else landed
+        if len(self.landings) > 1:  # work that was sent back stays
+            files = (path for each in self.landings for path in each.files)
+            landed = replace(landed, files=tuple(dict.fromkeys(files)))
+        if self.checked_by_hand or self.tried:
+            criteria = (self._as_checked(number, each) for number, each in enumerate(landed.criteria, 1))
+            landed = replace(landed, criteria=tuple(criteria))
+        if landed.evidence == "proven" and "error" in self.faults.values():
+            landed = replace(landed, evidence="checked")
+        return landed
 
     @property
     def commits(self) -> list[str]:
@@ -61,8 +65,16 @@ class TaskRecord(Struct, eq=False):
 
     @property
     def concerns(self) -> list[e.Concern]:
+        """List the concerns about its work, worst first."""
         landed = self.landed
-        return concerns.of_task(landed) if landed else []
+        if not landed:
+            return []
+        found = concerns.of_task(landed)
+        for earlier in self.landings[:-1]:
+            found += [concern for concern in concerns.of_task(earlier) if concern.kind in _LASTING]
+        for text, severity in self.faults.items():  # its tests missed a fault, even if that is repaired
+            found.append(e.Concern("acceptance", text if severity else f"{text} (no longer found)"))
+        return sorted(dict.fromkeys(found), key=lambda concern: list(concerns.LABELS).index(concern.kind))
 
     @property
     def attempts(self) -> list[AttemptRecord]:
@@ -114,6 +126,7 @@ class TaskRecord(Struct, eq=False):
                 self._end("done", event)
                 self.landings.append(event)
                 self.faults = {}
+                self.tried = ()
                 self.answers = {id: event.commit for id, each in self.comments.items() if each.sent} | self.answers
             case e.Blocked():
                 self._end("blocked", event)
@@ -122,6 +135,7 @@ class TaskRecord(Struct, eq=False):
             case e.Reviewed():
                 found = {remark.message: remark.severity for remark in event.findings if self.id in remark.tasks}
                 self.faults = dict.fromkeys(self.faults) | found
+                self.tried = tuple(criterion for id, criterion in event.tried if id == self.id)
             case e.TaskDecided():
                 self._end(_DECIDED.get(event.decision, "open"), event)
                 if event.decision == "drop":
@@ -152,31 +166,10 @@ class TaskRecord(Struct, eq=False):
         self.checked_by_hand = frozenset()
         self.drop = None
 
-
-def _with_earlier(landed: e.Landed, earlier: Sequence[e.Landed]) -> e.Landed:
-    """Add what earlier rounds did to files, tests and instructions, since work that was sent back stays."""
-    lasting = [concern for each in earlier for concern in concerns.of_task(each) if concern.kind in _LASTING]
-    files = (path for each in (*earlier, landed) for path in each.files)
-    return replace(
-        landed,
-        concerns=tuple(dict.fromkeys(concerns.of_task(landed) + lasting)),
-        files=tuple(dict.fromkeys(files)),
-    )
-
-
-def _with_faults(landed: e.Landed, faults: Mapping[str, e.Severity | None]) -> e.Landed:
-    """Add what acceptance found. Work that fails in use is not proven, and its tests missed that even once repaired."""
-    if landed.evidence == "proven" and "error" in faults.values():
-        landed = replace(landed, evidence="checked")
-    texts = (text if severity else f"{text} (no longer found)" for text, severity in faults.items())
-    return replace(landed, concerns=(*landed.concerns, *(e.Concern("acceptance", text) for text in texts)))
-
-
-def _with_check(landed: e.Landed, number: int) -> e.Landed:
-    criteria = dict(enumerate(landed.criteria, 1))
-    criterion = criteria.get(number)
-    if criterion is None or criterion.state in ("proven", "checked"):
-        return landed
-    criteria[number] = replace(criterion, state="checked", note="Checked by hand.")
-    remaining = tuple(each for each in landed.concerns if not concerns.is_about(each, criterion))
-    return replace(landed, criteria=tuple(criteria.values()), concerns=remaining)
+    def _as_checked(self, number: int, criterion: e.Criterion) -> e.Criterion:
+        """Give a criterion with what the user or acceptance has checked since the task landed."""
+        if criterion.state in ("proven", "checked"):
+            return criterion
+        if number in self.checked_by_hand:
+            return replace(criterion, state="checked", note="Checked by hand.")
+        return next((each for each in self.tried if each.text == criterion.text), criterion)

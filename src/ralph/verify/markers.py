@@ -20,7 +20,7 @@ _OPENING = re.compile(
     r"(?P<emphasis>[`*_]{0,6})<(?P<tag>[A-Za-z][\w-]*)(?P<attributes>(?<=<Criterion) [^<>\n]{1,80})?>"
 )
 _NUMBER = re.compile(r"""\bn *= *["']?(\d{1,4})\b""")
-_MEANS = re.compile(r"""\bby *= *["']?(test|gate|reading|nobody)""", re.IGNORECASE)
+_MEANS = re.compile(r"""\bby *= *["']?(test|gate|reading|use|nobody)""", re.IGNORECASE)
 _LINE_END = re.compile(r"\.?[ \t\r]*$", re.MULTILINE)
 _CLAIMS: dict[str, Claim] = {  # the first that is present wins
     "Blocked": "blocked",
@@ -38,7 +38,7 @@ class Citation(Struct, frozen=True):
     """What an agent names as the evidence for a criterion. Nothing in it has been checked."""
 
     number: int  # from 1
-    by: str  # test, gate, reading or nobody
+    by: str  # test, gate, reading, use or nobody
     text: str = ""  # the names of the tests or the gate, or a remark
 
 

@@ -4,13 +4,23 @@ import dataclasses
 import re
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from ralph import prompts
 from ralph.gates.services import pages
-from ralph.journal.events import ACCEPTANCE, Concern, ConcernRaised, Landed, Notice, PagesSeen, Remark, Reviewed
+from ralph.journal.events import (
+    ACCEPTANCE,
+    Concern,
+    ConcernRaised,
+    Criterion,
+    Landed,
+    Notice,
+    PagesSeen,
+    Remark,
+    Reviewed,
+)
 from ralph.plans import Plan
 from ralph.run.review import scope, verdicts
 from ralph.run.review.fixes import Rounds
@@ -20,7 +30,7 @@ from ralph.run.session.calls import RoleCall
 from ralph.run.session.session import Session
 from ralph.run.session.stop import Stop
 from ralph.run.sources.source import Source
-from ralph.text import listing, statements
+from ralph.text import listing, one_line, statements
 from ralph.verify import markers
 from ralph.verify.rules import paths
 from ralph.workspace.dependencies import SetupFailed
@@ -52,7 +62,8 @@ def run(session: Session, source: Source, *, strict: bool, fix: bool) -> Stop:
     for _, tree in rounds.turns([_TESTER], scope.tree(session), fix=fix):
         reply = _try(session, plan, tree, landings[0].commit, _prompt(rounds, source, landings))
         result = verdicts.assess(_TESTER, reply, strict=strict, tree=tree)
-        rounds.note(replace(result, findings=tuple(_attributed(remark, landings) for remark in result.findings)))
+        findings = tuple(_attributed(remark, landings) for remark in result.findings)
+        rounds.note(replace(result, findings=findings, tried=tuple(_seen_to_hold(reply, landings))))
     for note in markers.notes(reply):
         session.emit(ConcernRaised(Concern("note", f"From trying the finished work: {note}")))
     if not rounds.blocking:
@@ -79,11 +90,22 @@ def _attributed(remark: Remark, landings: Sequence[Landed]) -> Remark:
     return replace(remark, tasks=named or tuple(landed.task for landed in landings if file in landed.files))
 
 
+def _unverified(landings: Sequence[Landed]) -> list[tuple[str, str]]:
+    """List the criteria that the agent is asked to try, each after the id of its task."""
+    found = [(landed.task, each.text) for landed in landings for each in landed.criteria if each.state == "unverified"]
+    return found[:_MOST_UNVERIFIED]
+
+
+def _seen_to_hold(reply: str, landings: Sequence[Landed]) -> Iterator[tuple[str, Criterion]]:
+    """Yield the criteria for which the reply says how it tried them. A pass alone vouches for none."""
+    said = {line.number: line.text for line in markers.citations(reply) if line.by == "use"}
+    for number, (task, text) in enumerate(_unverified(landings), 1):
+        if how := said.get(number):
+            yield task, Criterion(text, "judged", note=f"Tried in acceptance: {one_line(how, 500)}")
+
+
 def _prompt(rounds: Rounds, source: Source, landings: Sequence[Landed]) -> str:
     plan = source.plan()
-    unverified = [
-        f"{landed.task}: {each.text}" for landed in landings for each in landed.criteria if each.state == "unverified"
-    ]
     return prompts.render(
         rounds.session.folder,
         "accept",
@@ -91,7 +113,7 @@ def _prompt(rounds: Rounds, source: Source, landings: Sequence[Landed]) -> str:
         plan_file=source.name,
         context=plan.context,
         set_aside=[task for task in plan.tasks if not task.done],
-        unverified=unverified[:_MOST_UNVERIFIED],
+        unverified=_unverified(landings),
         strict=rounds.strict,
         earlier=rounds.earlier(ACCEPTANCE),
         browse=shlex.join([sys.executable, "-P", "-m", "ralph", "browse"]),
