@@ -12,7 +12,8 @@ class Worker(Struct):
     """The work on one task, from the start of an iteration to its end, or a call or gate outside any iteration."""
 
     since: float
-    calls: int = 0
+    calls: int = 0  # under way
+    started: list[e.CallStarted] = []  # since it last had none under way
     doing: str = ""  # empty between attempts
     is_claimed: bool = False  # the agent has moved on, and the change awaits its verdict
     recent: list[str] = []  # the agent's last actions
@@ -24,12 +25,14 @@ class Worker(Struct):
                 self.doing = "verifying"
             case e.CallStarted():
                 self.calls += 1
+                self.started.append(event)
                 self.doing = _DOING.get(event.role, "working")
                 self.waiting = None
             case e.CallEnded() if self.calls > 1:
                 self.calls -= 1
             case e.CallEnded():
                 self.calls = 0
+                self.started = []
                 self.doing = "verifying"
                 self.recent = []
             case e.AttemptStarted():

@@ -1,7 +1,8 @@
 """A run as its own terminal saw it, from any process: the journal's events, with the transcripts woven back in."""
 
-import time
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -17,6 +18,36 @@ _GLANCE_CALLS = 50
 _GLANCE_BYTES = 2**20
 
 
+@dataclass
+class Transcripts:
+    """Reads what agents say and do, while their transcripts are written."""
+
+    home: Path
+    config: Config
+    glance: bool  # only the end of a long one is read
+    _places: dict[CallStarted, int] = field(default_factory=dict)  # how far each is read
+
+    def read_on(self, call: CallStarted, run: RunState, *, final: bool = False) -> Iterator[Event]:
+        """Yield a call's new activities, once `run` has taken each."""
+        try:
+            for activity in agents.activities(call.agent, self.config, self._new_lines(call, final)):
+                event = replace(activity, task=call.task, role=call.role)
+                run.apply(event)
+                yield event
+        except (FileNotFoundError, IsADirectoryError):
+            if final:
+                yield Notice("The transcript has been removed.", task=call.task)
+
+    def _new_lines(self, call: CallStarted, final: bool) -> Iterator[bytes]:
+        """Read on in a transcript. A line that is still being written is left for the next time."""
+        path = self.home / call.transcript
+        with path.open("rb") as file:
+            file.seek(max(self._places.get(call, 0), path.stat().st_size - _GLANCE_BYTES if self.glance else 0))
+            while (line := file.readline(LINE_LIMIT)) and (final or line.endswith(b"\n") or len(line) == LINE_LIMIT):
+                self._places[call] = file.tell()
+                yield line
+
+
 class Feed:
     """Follows a run's events, and keeps `run` up to date with those that it has given out.
 
@@ -29,38 +60,35 @@ class Feed:
         self.start = start
         self.run = RunState(start.run)
         self._journal = journal
-        self._config = config
+        self._transcripts = Transcripts(journal.home, config, glance)
         self._task = task
-        self._glance = glance
         self._seen = 0
-        self._open: dict[CallStarted, int] = {}  # how far each call's transcript is read
+        self._open: list[CallStarted] = []
         latest = journal.read(CallStarted, run=start.run, task=task, last=_GLANCE_CALLS) if glance else []
         self._first_call = latest[0].seq if latest else 0
 
     def poll(self) -> Iterator[Event]:
         """Give what has happened since the last poll."""
-        for at, event in self._news():
-            self.run.apply(event, at)
-            yield event
-
-    def _news(self) -> Iterator[tuple[float, Event]]:
-        self.start = self._journal.latest(RunStarted, run=self.run.id) or self.start  # it may have been resumed
-        self.run.is_alive = runs.is_alive(self._journal, self.start)  # asked first, so that no last event is missed
-        records: list[Record[Event]] = self._journal.read(run=self.run.id, after=self._seen)
+        run = self.run
+        self.start = self._journal.latest(RunStarted, run=run.id) or self.start  # it may have been resumed
+        run.is_alive = runs.is_alive(self._journal, self.start)  # asked first, so that no last event is missed
+        records: list[Record[Event]] = self._journal.read(run=run.id, after=self._seen)
         for record in records:
             self._seen = record.seq
             event = record.event
             if self._task in (None, event.task) or isinstance(event, RunStarted):
                 for call in self._ended_by(event):
-                    yield from self._activities(call, final=True)
-                    del self._open[call]
-                yield record.at, event
+                    yield from self._transcripts.read_on(call, run, final=True)
+                    self._open.remove(call)
+                run.take(record)
+                yield event
                 if isinstance(event, CallStarted) and record.seq >= self._first_call:
-                    self._open[event] = 0
+                    self._open.append(event)
         for call in self._open:
-            yield from self._activities(call, final=False)
-        if self._task is None and not self.run.stop and (killed := self.run.end):
-            yield self.run.stretches[-1][-1].at, killed
+            yield from self._transcripts.read_on(call, run)
+        if self._task is None and not run.stop and (killed := run.end):
+            run.apply(killed, run.stretches[-1][-1].at)
+            yield killed
 
     def _ended_by(self, event: Event) -> list[CallStarted]:
         if isinstance(event, RunStarted | RunStopped):
@@ -70,20 +98,3 @@ class Feed:
         if not isinstance(event, CallEnded) or (worker and worker.calls > 1):
             return []
         return [call for call in self._open if call.task == event.task]
-
-    def _activities(self, call: CallStarted, final: bool) -> Iterator[tuple[float, Event]]:
-        try:
-            for activity in agents.activities(call.agent, self._config, self._new_lines(call, final)):
-                yield time.time(), replace(activity, task=call.task, role=call.role)
-        except (FileNotFoundError, IsADirectoryError):
-            if final:
-                yield time.time(), Notice("The transcript has been removed.", task=call.task)
-
-    def _new_lines(self, call: CallStarted, final: bool) -> Iterator[bytes]:
-        """Read on in a transcript. A line that is still being written is left for the next time."""
-        path = self._journal.home / call.transcript
-        with path.open("rb") as file:
-            file.seek(max(self._open[call], path.stat().st_size - _GLANCE_BYTES if self._glance else 0))
-            while (line := file.readline(LINE_LIMIT)) and (final or line.endswith(b"\n") or len(line) == LINE_LIMIT):
-                self._open[call] = file.tell()
-                yield line

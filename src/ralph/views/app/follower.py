@@ -21,7 +21,7 @@ from ralph.journal.task_record import TaskRecord
 from ralph.system import files
 from ralph.text import listing
 from ralph.views.app.jobs import Jobs
-from ralph.views.feed import Feed
+from ralph.views.feed import Transcripts
 
 Group = Literal["needs", "review", "active", "waiting", "settled"]
 _DECISIONS = {"done": "done by you", "skip": "skipped", "drop": "dropped"}
@@ -99,29 +99,16 @@ class Follower:
         self.plan_path: Path | None = None  # of the last view
         self._source = source
         self._history = History()
-        self._feed: Feed | None = None
-        self._heard = 0  # events from the feed
+        self._transcripts: dict[str, Transcripts] = {}  # by run
+        self._heard = 0  # activities in them
 
     def version(self) -> str:
         """Return a text that changes whenever a page might."""
         with self.lock:
-            seq = self.journal.query("SELECT max(seq) FROM events")
+            is_idle = self._catch_up() is None
             edited = self.plan_path and files.stamp(self.plan_path.resolve())
             jobs = [(job.child.pid, job.code) for job in self.jobs.values()]
-            return _digest(seq, edited, jobs, self.at_work() is None, self._heard)
-
-    def at_work(self) -> RunState | None:
-        """Follow the living run as its own terminal does, with what its agents say and do."""
-        living = self.living()
-        if living is None:
-            return None
-        if self._feed is None or self._feed.run.id != living.run:
-            settings = config.Config()
-            with contextlib.suppress(RalphError):  # they only tell how to read the transcripts of one's own agents
-                settings = config.load(self.folder)
-            self._feed = Feed(self.journal, living, settings, glance=True)
-        self._heard += sum(1 for _ in self._feed.poll())
-        return self._feed.run
+            return _digest(self._history.seq, edited, jobs, is_idle, self._heard)
 
     def living(self) -> runs.Start | None:
         last = Project(self.folder, self.journal, None).latest_start()
@@ -129,12 +116,7 @@ class Follower:
 
     def view(self) -> View:
         history = self._history
-        living = self.living()  # asked first, so that no last event is missed
-        news: list[Record[Event]] = self.journal.read(after=history.seq)
-        for record in news:
-            history.take(record)
-        for run in history.runs.values():
-            run.is_alive = bool(living and living.run == run.id and not run.stop)
+        living = self._catch_up()
         try:
             project, problem = Project.open(self.folder, self.journal, self._source), ""
             plan = project.plan()
@@ -144,8 +126,32 @@ class Follower:
         self.plan_path = project.path
         related = project.related_runs(history)
         worked = [run for run in related if run.iterations or (run.start and run.start.plan)] or [RunState()]
-        run = history.runs[living.run] if living else worked[-1]
+        run = living or worked[-1]
         return View(project, problem, plan.warnings, history, related, run, _queue(project, history, plan, run))
+
+    def _catch_up(self) -> RunState | None:
+        """Take the journal's new events and what the agents have done since, and return the living run."""
+        start = self.living()  # asked first, so that no last event is missed
+        news: list[Record[Event]] = self.journal.read(after=self._history.seq)
+        for record in news:
+            self._history.take(record)
+        living = None
+        for run in self._history.runs.values():
+            run.is_alive = bool(start and start.run == run.id and not run.stop)
+            if run.is_alive:
+                living = run
+                self._listen(run)
+        return living
+
+    def _listen(self, run: RunState) -> None:
+        if run.id not in self._transcripts:
+            settings = config.Config()
+            with contextlib.suppress(RalphError):  # they only tell how to read the transcripts of one's own agents
+                settings = config.load(self.folder)
+            self._transcripts = {run.id: Transcripts(self.journal.home, settings, glance=True)}
+        for worker in run.workers.values():
+            for call in worker.started:
+                self._heard += len(list(self._transcripts[run.id].read_on(call, run)))
 
 
 def _digest(*values: object) -> str:

@@ -72,7 +72,6 @@ class Pages:
                 query=query,
                 now=time.time(),
                 jobs=follower.jobs,
-                at_work=follower.at_work(),
                 differ=self._differ(query),
             )
         return HTMLResponse(html, 404 if name == "missing.html" else 200)
