@@ -74,9 +74,8 @@ class Checkpoints:
                 return each
         matches = [each for each in self.all if len(name) >= SHORTEST_ID and each.git_hash.startswith(name.lower())]
         if len(matches) > 1:
-            raise RalphError(
-                f"Several checkpoints begin with {name}.", f"Use one of: {listing(m.id for m in matches)}."
-            )
+            ids = listing(each.id for each in matches)
+            raise RalphError(f"Several checkpoints begin with {name}.", f"Use one of: {ids}.")
         if matches:
             return matches[0]
         for shadow, git in self.repositories.items():
@@ -108,7 +107,7 @@ class Checkpoints:
 
     def _diff(self, new: Checkpoint, old: Checkpoint | None, *options: str) -> str:
         git, other = self.repositories[new.shadow], self.repositories[(old or new).shadow]
-        since = old.git_hash if old else _base(git, new)
+        since = old.git_hash if old else base_of(git, new.git_hash)
         env = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(other.common / "objects")}
         if old and other.root != git.root:
             raise RalphError(f"{old.id} and {new.id} are of different folders.", "Compare two of the same folder.")
@@ -138,12 +137,11 @@ def refs(git: Git) -> Iterator[tuple[str, str, str, float]]:
             yield name, commit, tree, max(int(at), kept.time_of(name))
 
 
-def _base(git: Git, checkpoint: Checkpoint) -> str | None:
-    """An attempt that a limit or a hook broke into steps is a chain of commits with one message."""
-    if checkpoint.kind != "attempt":
-        return git.resolve(f"{checkpoint.git_hash}^")
-    message = git("log", "-1", "--no-show-signature", "--format=%B", checkpoint.git_hash).split("\n")[0]
-    return git("rev-list", "-1", "--invert-grep", "--fixed-strings", f"--grep={message}", checkpoint.git_hash)
+def base_of(git: Git, commit: str) -> str:
+    """Find what a commit was made on, if anything. An attempt that was kept in steps is a chain with one subject."""
+    subject = git("log", "-1", "--no-show-signature", "--format=%s", commit)
+    skip = ["--invert-grep", "--fixed-strings", f"--grep={subject}"] if subject.startswith("Attempt ") else ["--skip=1"]
+    return git("rev-list", "-1", "--first-parent", *skip, commit)
 
 
 def _in_repository(git: Git, shadow: str | None, described: Mapping[str, Checkpoint]) -> Iterator[Checkpoint]:
@@ -158,7 +156,7 @@ def _in_repository(git: Git, shadow: str | None, described: Mapping[str, Checkpo
 
 
 def _completed(git: Git, shadow: str | None, wanted: Mapping[str, Checkpoint]) -> Iterator[Checkpoint]:
-    """With what git knows. A commit that this repository does not have is left out."""
+    """Add what git knows. A commit that this repository does not have is left out."""
     options = "--no-walk=unsorted", "--ignore-missing", "--stdin", "--format=%H %h %ct %s"
     if not wanted:
         return
@@ -171,7 +169,7 @@ def _completed(git: Git, shadow: str | None, wanted: Mapping[str, Checkpoint]) -
 
 
 def _described(journal: Journal) -> Iterator[tuple[str, Checkpoint]]:
-    """What the journal knows of each attempt by its ref and of each commit by its hash, oldest first."""
+    """Give what the journal knows of each attempt by its ref and of each commit by its hash, oldest first."""
     kinds = e.RunStarted, e.IterationStarted, e.AttemptStarted, e.Proposed, e.AttemptEnded, e.Landed
     runs = History(journal.read(*kinds)).runs.values()
     attempts = [(run, task, attempt) for run in runs for task in run.tasks.values() for attempt in task.attempts]
@@ -188,9 +186,8 @@ def _described(journal: Journal) -> Iterator[tuple[str, Checkpoint]]:
         if ended := attempt.ended:
             counts = ended.tests, ended.failures, ended.warnings
             findings = tuple(f"{each.check}: {each.message}" for each in ended.findings)
-            known = replace(
-                known, outcome=ended.outcome, findings=findings, metrics=Metrics(*counts) if any(counts) else None
-            )
+            metrics = Metrics(*counts) if any(counts) else None
+            known = replace(known, outcome=ended.outcome, findings=findings, metrics=metrics)
         if attempt.proposed and attempt.proposed.commit:
             yield attempt.proposed.ref, known
         if (landed := attempt.landed) and landed.commit:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from ralph.checkpoints import catalog
 from ralph.journal import runs
-from ralph.journal.events import RunStarted, RunStopped
+from ralph.journal.events import RunStarted
 from ralph.journal.store import Journal
 from ralph.run.workspace.drafts import Draft, Drafts
 from ralph.system import files
@@ -64,22 +64,17 @@ def prune(folder: Path, journal: Journal, age: float, *, dry_run: bool) -> Prune
 
 
 def _unfinished(journal: Journal) -> Iterator[tuple[str, tuple[float, float]]]:
-    """The runs that live or that the next start would resume, each with the time in which its refs were made."""
-    starts = journal.read(RunStarted)
-    stops = {stop.run: stop for stop in journal.read(RunStopped)}
-    newest_in_folder = {start.event.folder: start for start in starts}
-    for start in {start.run: start for start in starts}.values():
-        stop = stops.get(start.run)
-        if stop and stop.seq > start.seq and stop.event.reason != "interrupted":
-            continue
-        first, last = runs.span(journal, start.run)
+    """Give the runs that live or that the next start would resume, each with the time in which its refs were made."""
+    newest = journal.last_runs()
+    for start in {start.run: start for start in journal.read(RunStarted)}.values():
+        folder = start.event.folder
         if runs.is_alive(journal, start):
-            yield start.run, (first, math.inf)
-        elif newest_in_folder[start.event.folder] is start and Path(start.event.folder).is_dir():
-            yield start.run, (first, last)
+            yield start.run, (runs.span(journal, start.run)[0], math.inf)
+        elif newest[folder] == start and Path(folder).is_dir() and runs.is_unfinished(journal, start):
+            yield start.run, runs.span(journal, start.run)
 
 
 def _drafts(git: Git) -> Iterator[Draft]:
-    """The unfinished work in all of a repository's worktrees."""
+    """Give the unfinished work in all of a repository's worktrees."""
     for path in git.common / "ralph" / "drafts", *git.common.glob("worktrees/*/ralph/drafts"):
         yield from Drafts(path).all()

@@ -18,7 +18,6 @@ from ralph.journal.task_record import TaskRecord
 from ralph.run.sources import bookkeeping
 from ralph.system import state, watchdog
 from ralph.system.repo.git import Git
-from ralph.text import nearest, one_line
 
 
 @dataclass(frozen=True)
@@ -67,9 +66,8 @@ class Project:
         if self.path:
             return plans.parse(self.read(), self.origin, allow_empty=True)
         listed = History.outline(self.journal).runs[self._last.run].listed.values() if self._last else ()
-        return plans.Plan(
-            tuple(plans.Task(each.id, each.title, done=each.stage == "done") for each in listed), (), "goal"
-        )
+        tasks = tuple(plans.Task(each.id, each.title, done=each.stage == "done") for each in listed)
+        return plans.Plan(tasks, kind="goal")
 
     def subjects(self, history: History, plan: plans.Plan) -> list[KnownTask]:
         """List the plan's tasks, and then those that stand in no file, such as reviewers' fixes."""
@@ -80,7 +78,9 @@ class Project:
             subjects[task.id] = KnownTask(record, task)
         related = {run.id for run in self.related_runs(history)}
         loose = {task.id: task for task in history.worked_on() if task.run in related and not task.is_planned}
-        return [*subjects.values(), *(KnownTask(task, None) for id, task in loose.items() if id not in subjects)]
+        for id, record in loose.items():
+            subjects.setdefault(id, KnownTask(record, None))
+        return list(subjects.values())
 
     def latest_start(self) -> runs.Start | None:
         """Find the newest run of any command in the folder where this project's work was done."""
@@ -117,15 +117,9 @@ class Project:
         history, plan = History.outline(self.journal), self.plan()
         if history.relist(self.name, _listing(plan)):
             self.journal.append("", Relisted(_listing(plan), self.name))
-        exact = {subject.history.id: subject for subject in self.subjects(history, plan)}
-        loose = {id.lower(): subject for id, subject in exact.items()}
-        found: dict[str, KnownTask] = {}
-        for id in ids:
-            subject = exact.get(id) or loose.get(id.lower())
-            if subject is None:
-                raise RalphError(f"{self.name or 'The last run'} has no task `{one_line(id)}`.", nearest(id, exact))
-            found[subject.history.id] = subject
-        return list(found.values())
+        subjects = {subject.history.id: subject for subject in self.subjects(history, plan)}
+        found = dict.fromkeys(plans.spelled(id, subjects, self.name or "The last run") for id in ids)
+        return [subjects[id] for id in found]
 
     def require_user(self) -> None:
         """Refuse a process that a run has started. An agent can clear its environment, but not choose its parents."""

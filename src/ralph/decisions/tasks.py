@@ -83,8 +83,7 @@ def add(project: Project, task: plans.Task, *, before: str | None = None, findin
         if needs and ahead_of and not plan.states_dependencies:
             cause = f"{project.name} states no dependencies: it runs in order."
             raise RalphError(cause, "Give --before without --needs.")
-        title = " ".join(task.title.split())
-        new = plans.Task("", title, task.description, task.criteria, needs=needs, verify=task.verify)
+        new = replace(task, title=" ".join(task.title.split()), needs=needs)
         data = plans.add(project.read(), project.origin, [new], before=ahead_of)
         known = {each.id for each in plan.tasks}
         added = [each for each in plans.parse(data, project.origin).tasks if each.id not in known]
@@ -141,9 +140,7 @@ def findings(project: Project) -> dict[str, Remark]:
 
 def dependents(tasks: Sequence[plans.Task], id: str) -> list[plans.Task]:
     """List the tasks that need this one, directly or through others, in the plan's order."""
-    found = {id}
-    while more := {task.id for task in tasks if found.intersection(task.needs)} - found:
-        found |= more
+    found = plans.dependants(tasks, [id])
     return [task for task in tasks if task.id in found and task.id != id]
 
 
@@ -181,10 +178,12 @@ def checked_reason(reason: str) -> str:
 def _with_comments(reason: str, task: TaskRecord) -> str:
     lines = [reason.strip()]
     for comment in task.unsent:
-        more = comment.code.count("\n")
-        place = f"{comment.path}:{comment.line}" + (f"-{comment.line + more}" if more else "")
-        side = ", which the change removed" if comment.removed else ""
-        lines.append(f"{place}{side} (`{one_line(comment.code, 120)}`): {comment.text}")
+        place = f"{comment.path}:{comment.line}"
+        if more := comment.code.count("\n"):
+            place += f"-{comment.line + more}"
+        if comment.removed:
+            place += ", which the change removed"
+        lines.append(f"{place} (`{one_line(comment.code, 120)}`): {comment.text}")
     return checked_reason("\n".join(filter(None, lines)))
 
 

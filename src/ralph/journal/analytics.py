@@ -14,7 +14,7 @@ from ralph.journal import events as e
 from ralph.journal.figures import money
 from ralph.journal.history import OUTLINE, History
 from ralph.journal.predictor import settled
-from ralph.journal.state import RunState
+from ralph.journal.state import RunState, events_in
 from ralph.journal.store import Journal, Record
 from ralph.journal.task_state import AttemptRecord, TaskState
 from ralph.text import plural
@@ -188,7 +188,7 @@ def aggregate(runs: Sequence[RunState]) -> Aggregate:
 
 
 def costs(runs: Sequence[RunState], *, by_session: bool = False) -> Costs:
-    calls = [call for run in runs for call in run.events(e.CallEnded)]
+    calls = events_in(runs, e.CallEnded)
 
     def grouped(key: Callable[[e.CallEnded], str]) -> dict[str, Spending]:
         return {name: spending(list(group)) for name, group in groupby(sorted(calls, key=key), key)}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ralph.journal import concerns
 from ralph.journal import events as e
 from ralph.journal.history import last_reviews
-from ralph.journal.state import RunState
+from ralph.journal.state import RunState, events_in
 from ralph.journal.task_record import TaskRecord
 from ralph.text import listing, plural
 
@@ -76,8 +76,8 @@ def of_runs(runs: Sequence[RunState]) -> Iterator[Need]:
         if review.blocks and review.verdict != "pass":
             yield Need("objection", f"The reviewer `{review.reviewer}` does not pass the work.")
     yield from (Need(concern.kind, concern.message) for run in runs for concern in run.concerns)
-    named = {name for run in runs for landed in run.landed for name in landed.flaky}
-    seen = (name for run in runs for gate in run.events(e.GateRan) for name in gate.flaky)
+    named = {name for landed in events_in(runs, e.Landed) for name in landed.flaky}
+    seen = (name for gate in events_in(runs, e.GateRan) for name in gate.flaky)
     if flaky := dict.fromkeys(name for name in seen if name not in named):
         yield Need("flaky", f"Failed and then passed on the same code: {listing(flaky, 20)}")
 
@@ -94,7 +94,7 @@ def unchecked(runs: Sequence[RunState]) -> tuple[str, ...]:
 
 def no_gate_ran(runs: Sequence[RunState]) -> str:
     """Give a warning if these runs accepted work although no gate ever ran."""
-    labels = {landed.evidence for run in runs for landed in run.landed}
-    is_gated = any(survey.is_gated for run in runs for survey in run.events(e.Surveyed))
-    has_run = any(gate.status != "not_applicable" for run in runs for gate in run.events(e.GateRan))
+    labels = {landed.evidence for landed in events_in(runs, e.Landed)}
+    is_gated = any(survey.is_gated for survey in events_in(runs, e.Surveyed))
+    has_run = any(gate.status != "not_applicable" for gate in events_in(runs, e.GateRan))
     return "" if not labels or labels & {"proven", "checked"} or is_gated or has_run else concerns.NO_GATE_RAN

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Self
 
 from ralph.journal import events as e
-from ralph.journal.state import RunState
+from ralph.journal.state import RunState, events_in
 from ralph.journal.store import Journal, Record
 from ralph.journal.task_record import TaskRecord
 
@@ -132,13 +132,14 @@ class History:
         return None
 
     def _named(self, plan: str, id: str, title: str) -> TaskRecord:
-        task = self._latest[plan, id] = self._tasks.setdefault((plan, id, title), TaskRecord(id, title, plan))
+        task = self._tasks.setdefault((plan, id, title), TaskRecord(id, title, plan))
+        self._latest[plan, id] = task
         return task
 
 
 def last_reviews(runs: Iterable[RunState]) -> list[e.Reviewed]:
     """List each reviewer's latest verdict in these runs."""
-    return list({review.reviewer: review for run in runs for review in run.events(e.Reviewed)}.values())
+    return list({review.reviewer: review for review in events_in(runs, e.Reviewed)}.values())
 
 
 def finding_key(remark: e.Remark) -> str:

@@ -93,7 +93,9 @@ def _churn(attempts: Sequence[AttemptEnded]) -> float:
     touches = Counter(file for attempt in attempts for file in attempt.files).values()
     if not touches:
         return 0
-    return (sum(count >= 5 for count in touches) / len(touches) + min(sum(touches) / len(touches) / 5, 1)) / 2
+    busy_share = sum(count >= 5 for count in touches) / len(touches)
+    mean = sum(touches) / len(touches)
+    return (busy_share + min(mean / 5, 1)) / 2
 
 
 def _repeats(attempts: Sequence[AttemptEnded]) -> int:

@@ -24,6 +24,12 @@ def is_alive(journal: Journal, start: Start) -> bool:
     return watchdog.holder(_lock_folder(start)) == start.event.pid
 
 
+def is_unfinished(journal: Journal, start: Start) -> bool:
+    """Tell whether a run has not ended by itself: it lives, or was killed or interrupted."""
+    stops = journal.read(RunStopped, run=start.run, after=start.seq)
+    return not stops or stops[-1].event.reason == "interrupted"
+
+
 def check_life(journal: Journal, run: RunState) -> None:
     """Note in a run's state whether it lives."""
     run.is_alive = bool(run.start and not run.stop and is_alive(journal, run.of(RunStarted)[-1]))
@@ -31,7 +37,7 @@ def check_life(journal: Journal, run: RunState) -> None:
 
 def alive(journal: Journal, folder: Path) -> list[Start]:
     """List the living run in this folder, or else those in the repository's other folders and worktrees."""
-    newest = {start.event.folder: start for start in journal.read(RunStarted)}
+    newest = journal.last_runs()
     own = newest.pop(str(folder), None)
     if own and is_alive(journal, own):
         return [own]

@@ -249,3 +249,8 @@ class RunState:
         if done != (task.stage == "done"):
             task.stage = "done" if done else "open"
         return task
+
+
+def events_in(runs: Iterable[RunState], kind: type[E]) -> list[E]:
+    """List the events of one kind in several runs."""
+    return [record.event for run in runs for record in run.of(kind)]

@@ -109,7 +109,11 @@ class Journal:
 
     def last_run(self, folder: Path) -> Record[RunStarted] | None:
         """Find the newest start of a run in this folder, as opposed to the repository's other worktrees."""
-        return next((run for run in reversed(self.read(RunStarted)) if run.event.folder == str(folder)), None)
+        return self.last_runs().get(str(folder))
+
+    def last_runs(self) -> dict[str, Record[RunStarted]]:
+        """Find the newest start of a run in each folder."""
+        return {start.event.folder: start for start in self.read(RunStarted)}
 
     def query(self, sql: str, *values: object) -> list[Any]:
         with self._lock, self._explained():

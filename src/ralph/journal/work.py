@@ -8,7 +8,7 @@ from operator import attrgetter
 from msgspec import Struct
 
 from ralph.journal import events as e
-from ralph.journal.state import RunState
+from ralph.journal.state import RunState, events_in
 
 _USE_OF_WORK = {"accepted": "kept", "improved": "kept", "refused": "refused"}
 
@@ -63,5 +63,5 @@ def time_spent(runs: Sequence[RunState]) -> dict[str, float]:
 def failures(runs: Sequence[RunState], *more: str) -> Counter[object]:
     """Count the attempts in which each gate, rule or judge found something. `more` fields tell findings apart."""
     key = attrgetter("check", *more)
-    ended = (attempt for run in runs for attempt in run.events(e.AttemptEnded))
+    ended = events_in(runs, e.AttemptEnded)
     return Counter(found for attempt in ended for found in sorted(set(map(key, attempt.findings))))

@@ -10,7 +10,7 @@ from ralph.plans.files import contents, kept_answer, members, origin, read, read
 from ralph.plans.loading import add, decide, mark, no_tasks, parse, with_tasks
 from ralph.plans.model import Origin, Plan, Reconciled, Task
 from ralph.plans.reconciling import reconcile
-from ralph.plans.schedule import ChosenTasks, ready
+from ralph.plans.schedule import ChosenTasks, dependants, ready, spelled
 from ralph.plans.specs import documents, open_questions
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "add",
     "contents",
     "decide",
+    "dependants",
     "discover",
     "documents",
     "kept_answer",
@@ -35,6 +36,7 @@ __all__ = [
     "read_with",
     "ready",
     "reconcile",
+    "spelled",
     "with_tasks",
     "write",
 ]

@@ -38,11 +38,16 @@ def members(path: Path) -> list[Path]:
 
 def read(path: Path) -> bytes:
     """Return a plan's bytes. A folder's files are joined in a `bundle`."""
-    if not path.is_dir():
-        return _read_file(path)
+    if not (path.is_file() or path.is_dir()):
+        raise RalphError(f"There is no plan file at {path}.", "Name the plan with --source.")
     inside = members(path)
     check_size(str(path), sum(file.stat().st_size for file in inside))
-    return bundle.pack({file.name: _read_file(file) for file in inside})
+    try:
+        if path.is_dir():
+            return bundle.pack({file.name: file.read_bytes() for file in inside})
+        return path.read_bytes()
+    except OSError as error:
+        raise RalphError(f"Cannot read {error.filename or path}: {error.strerror}.", "Check its permissions.") from None
 
 
 def read_with(path: Path, changed: Mapping[Path, bytes | None]) -> bytes | None:
@@ -53,17 +58,17 @@ def read_with(path: Path, changed: Mapping[Path, bytes | None]) -> bytes | None:
     return bundle.pack({name: text for name, text in texts.items() if text is not None})
 
 
-def contents(path: Path, data: bytes, old: bytes) -> dict[Path, bytes]:
-    """Return the files to write so that a plan holds `data` in place of `old`."""
+def contents(path: Path, data: bytes, old: bytes = b"") -> dict[Path, bytes]:
+    """Return the files to write so that a plan holds `data` in place of `old`, or of what it holds now."""
     if not path.is_dir():
         return {path: data}
-    before = bundle.unpack(old)
+    before = bundle.unpack(old or read(path))
     return {path / name: text for name, text in bundle.unpack(data).items() if before.get(name) != text}
 
 
 def write(path: Path, data: bytes) -> list[Path]:
     """Store bytes such as `read` returns, and list the files that were written."""
-    changed = contents(path, data, read(path) if path.is_dir() else b"")
+    changed = contents(path, data)
     for file, text in changed.items():
         files.write(file, text)
     return list(changed)
@@ -79,13 +84,3 @@ def glob(folder: Path, pattern: str) -> list[Path]:
             inside = (child for path in paths if path.is_dir() for child in os.scandir(path))
             paths = sorted(Path(child) for child in inside if fnmatchcase(child.name.lower(), part))
     return paths
-
-
-def _read_file(path: Path) -> bytes:
-    if not path.is_file():
-        raise RalphError(f"There is no plan file at {path}.", "Name the plan with --source.")
-    check_size(str(path), path.stat().st_size)
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise RalphError(f"Cannot read {path}: {error.strerror}.", "Check its permissions.") from None

@@ -64,9 +64,8 @@ def mark(data: bytes, origin: Origin | str, task_id: str, done: bool = True) -> 
     if entry.task.done == done:
         return data
     changed = load(document.file.edited(document.mark(entry, done)), origin)
-    if [task.done for task in changed.tasks] != [
-        done if each is entry else each.task.done for each in document.entries
-    ]:
+    expected = [done if each is entry else each.task.done for each in document.entries]
+    if [task.done for task in changed.tasks] != expected:
         cause = f"`{task_id}` shares its done flag with another task"
         raise document.file.error(entry.start, cause, "Give each task a flag of its own.")
     return changed.file.edited(changed.sum_up(_entry(changed, task_id)))

@@ -45,6 +45,15 @@ def reached(starts: Iterable[str], links: Mapping[str, Sequence[str]]) -> dict[s
     return found
 
 
+def dependants(tasks: Iterable[Task], ids: Iterable[str]) -> dict[str, str]:
+    """Map each task that needs one of `ids`, directly or through others, and these too, to that one."""
+    links = defaultdict(list)
+    for task in tasks:
+        for need in task.needs:
+            links[need].append(task.id)
+    return reached(ids, links)
+
+
 def _open_with_needs(tasks: Iterable[Task], chosen: Iterable[str]) -> set[str]:
     """Return the chosen tasks that are open, with all the open ones that they need."""
     needs = {task.id: task.needs for task in tasks if not task.is_settled}
@@ -72,7 +81,9 @@ def arrange(document: Document[PlanEntry]) -> Plan:
     if held != tasks and not _cycle(held):  # else the plan insists on its order, and the agent makes the test pass
         tasks = held
 
-    for task_id, cause in _waiting_on_hold(tasks.values()).items():
+    unsettled = [task for task in tasks.values() if not task.is_settled]
+    on_hold = [task.id for task in unsettled if task.on_hold]
+    for task_id, cause in dependants(unsettled, on_hold).items():
         if not tasks[task_id].optional:
             text = f"{task_id} is left alone, since it needs {cause}, which is on hold. `ralph task reopen` lifts that."
             document.warn(document.by_id[task_id].start, text)
@@ -111,16 +122,6 @@ def _with_needs(document: Document[PlanEntry], entry: PlanEntry) -> Task:
             text = f"{task.id} depends on {one_line(need)}, which is not in the plan and counts as done."
             document.warn(entry.start, text)
     return replace(task, needs=tuple(needs))
-
-
-def _waiting_on_hold(tasks: Collection[Task]) -> dict[str, str]:
-    """Map each open task that is on hold, or needs one that is, to that one."""
-    dependants = defaultdict(list)
-    for task in tasks:
-        for need in task.needs:
-            if not task.is_settled:
-                dependants[need].append(task.id)
-    return reached((task.id for task in tasks if task.on_hold and not task.skipped), dependants)
 
 
 def _cycle(tasks: Mapping[str, Task]) -> list[str]:

@@ -29,10 +29,9 @@ def documents(folder: Path, path: Path, plan: Plan) -> tuple[str, ...]:
     for reference in plan.references:
         places = (Path(os.path.normpath(base / reference)) for base in (folder, path.parent))
         found += [place for place in places if place.is_relative_to(folder) and os.path.isfile(place)][:1]  # noqa: PTH113
-    usable = [file for file in found if file != path and _says_something(file)]
-    if not (usable or plan.references):
-        usable = [file for file in glob(folder, _FALLBACK) if file != path and _says_something(file)]
-    names = dict.fromkeys(os.path.relpath(file, folder) for file in usable)
+    if not plan.references and not any(_is_document(file, path) for file in found):
+        found = glob(folder, _FALLBACK)
+    names = dict.fromkeys(os.path.relpath(file, folder) for file in found if _is_document(file, path))
     return tuple(names)[:_MOST]
 
 
@@ -70,9 +69,9 @@ def _beginning(file: Path, length: int) -> str:
         return ""
 
 
-def _says_something(file: Path) -> bool:
-    """The outline that `ralph init` writes is no spec until someone fills it in."""
+def _is_document(file: Path, plan: Path) -> bool:
+    """Tell whether a file other than the plan says anything. The outline that `ralph init` writes does not."""
     text = _beginning(file, 20_000)
     if "<!--" in text:
         text = _COMMENT_OR_HEADING.sub("", text)
-    return bool(text.strip())
+    return file != plan and bool(text.strip())

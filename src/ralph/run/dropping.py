@@ -33,7 +33,7 @@ def asked(session: Session) -> list[TaskRecord]:
     records: list[Record[Event]] = [*journal.read(RunStarted)]
     for id in ids:
         records += journal.read(*OUTLINE, task=id)
-    history = History(sorted(records, key=lambda record: record.seq))
+    history = History(records)
     here = {id for id, run in history.runs.items() if run.start and run.start.folder == str(session.folder)}
     waiting = [task for task in history.worked_on() if isinstance(task.drop, DropAsked) and task.run in here]
     return sorted(waiting, key=lambda task: task.seq)

@@ -25,6 +25,7 @@ from ralph.plans.stories.story_list import StoryList
 
 _FILE_NAME = re.compile(r"[a-z]+-\d[\d.]*(?: - .*)?\.md", re.IGNORECASE)
 _AGENTS_SECTIONS = re.compile(r"implementation (?:plan|notes)|final summary|notes|comments", re.IGNORECASE)
+_KEY = re.compile(r"(?:^|[\r\n])(\w+):")
 _MOST_LOOKED_AT = 20
 
 
@@ -38,7 +39,7 @@ def holds_tasks(folder: Path) -> bool:
 
 def _is_task(text: str) -> bool:
     front = FRONT_MATTER.match(text)
-    return front is not None and all(re.search(rf"(?:^|[\r\n]){key}:", front[1]) for key in ("id", "title"))
+    return front is not None and {"id", "title"} <= set(_KEY.findall(front[1]))
 
 
 def _number(task_id: str) -> tuple[int, ...]:
@@ -150,8 +151,12 @@ class Backlog(StoryList):
 
 def _removals(front: Node, fields: Sequence[str]) -> Edits:
     """Take the lines of some fields out of the front matter."""
-    keys = (key for key in front.children[::2] if plain(key.value) in fields)
-    return [TextEdit(key.start - len(key.newline), line_end(key.text, front.member(key.value).end), "") for key in keys]
+    edits = []
+    for key in front.children[::2]:
+        if plain(key.value) in fields:
+            end = line_end(key.text, front.member(key.value).end)
+            edits.append(TextEdit(key.start - len(key.newline), end, ""))
+    return edits
 
 
 def _is_criterion(line: Line) -> bool:

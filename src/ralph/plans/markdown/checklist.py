@@ -104,12 +104,18 @@ class Checklist(Document[Item]):
         if not boxes:
             unsaid.update(line for line in body if line.kind == "prose" and marks.STATUS.match(line.text))
         prose = "\n".join(line.label if line.state else line.text for line in body if line not in unsaid)
-        done = not any(box.is_open for box in boxes) if boxes else marks.is_done(item.lines)
+        title = item.title
+        if boxes:
+            done = not any(box.is_open for box in boxes)
+        else:
+            done = marks.is_done(item.lines)
+            title = marks.SIGN.sub("", title).strip() or title
+            prose = marks.TAG.sub("", prose)
         skipped = bool(marks.SKIP_TAG.search(item.head.text))
         return Task(
             item.number,
-            item.title if boxes else marks.SIGN.sub("", item.title).strip() or item.title,
-            description=dedent(prose if boxes else marks.TAG.sub("", prose)).strip(),
+            title,
+            description=dedent(prose).strip(),
             criteria=tuple(line.label for line in body if line.state),
             done=done,
             verify=" && ".join(_verify_commands(body)),

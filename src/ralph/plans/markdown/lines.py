@@ -111,7 +111,8 @@ def scan(text: str, start: int = 0, end: int = sys.maxsize) -> list[Line]:
     """Return the lines after the front matter. Raises if a fence or comment that is never closed hides tasks."""
     front_matter = FRONT_MATTER.match(text, start, end)
     body = front_matter.end() if front_matter else start
-    matches = enumerate(fences.LINE.finditer(text, body, end), len(NEWLINE.findall(text, start, body)) + 1)
+    first_row = len(NEWLINE.findall(text, start, body)) + 1
+    matches = enumerate(fences.LINE.finditer(text, body, end), first_row)
     lines = [Line(match.start(), row, match[1]) for row, match in matches]
     headings = [TOP]
     boxes = 0
@@ -174,7 +175,7 @@ def _closing(lines: Sequence[Line], first: int, fence: fences.Fence | None) -> i
     plain = len(lines)
     for place in range(first + 1, len(lines)):
         if fence.is_closed_by(lines[place].text):
-            depth = depth - 1
+            depth -= 1
             plain = min(plain, place)
         elif (inner := fences.opening(lines[place].text)) and inner.info and inner.mark.startswith(fence.mark):
             depth += 1

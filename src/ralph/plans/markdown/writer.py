@@ -38,7 +38,8 @@ def written(task: Task, like: Item) -> str:
     if task.needs and depends_on(task.needs) not in task.description:
         body.append(depends_on(task.needs))
     if task.verify and task.verify not in task.description:
-        body.append(f"Verify: `` {task.verify} ``" if "`" in task.verify else f"Verify: `{task.verify}`")
+        command = f"` {task.verify} `" if "`" in task.verify else task.verify
+        body.append(f"Verify: `{command}`")
 
     first = f"{_label(task.id, like)} {title}" if task.id else title
     if like.head.state:

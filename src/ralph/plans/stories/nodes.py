@@ -97,9 +97,9 @@ class Node:
         step = (beside.margin.removeprefix(self.margin) or "  ") if NEWLINE.search(beside.source) else None
         comma = f",{beside.gap}"
         written = comma.join(beside._dump(value, step) for value in values)
-        return (
-            TextEdit.at(beside.end, comma + written) if before is None else TextEdit.at(beside.start, written + comma)
-        )
+        if before is None:
+            return TextEdit.at(beside.end, comma + written)
+        return TextEdit.at(beside.start, written + comma)
 
     def _dump(self, value: object, step: str | None) -> str:
         return json.dumps(value, indent=step, ensure_ascii=False).replace("\n", self.newline + self.margin)

@@ -210,5 +210,8 @@ class StoryList(Document[StoryView]):
 
 
 def _holds_tasks(key: object, value: object) -> bool:
-    shapes = [spellings(tuple(each)) for each in value if isinstance(each, dict)] if isinstance(value, list) else []
-    return any("tasks" in spellings((key,)) or shape.keys() & {"done", "status", "tasks"} for shape in shapes)
+    if not isinstance(value, list):
+        return False
+    is_named_so = "tasks" in spellings((key,))
+    shapes = (spellings(tuple(each)) for each in value if isinstance(each, dict))
+    return any(is_named_so or shape.keys() & {"done", "status", "tasks"} for shape in shapes)

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from ralph.agents.model import Reply
 from ralph.config import Config, Role
 from ralph.errors import RalphError
+from ralph.journal import runs
 from ralph.journal.events import (
     CallEnded,
     Emit,
@@ -252,10 +253,7 @@ class Session:
         last = self.journal.last_run(self.folder)
         if not last or self.fresh or (last.event.command, last.event.plan) != (self._invocation.command, plan):
             return None
-        end = self.journal.latest(RunStopped, run=last.run)
-        if end and end.seq > last.seq and end.event.reason != "interrupted":
-            return None
-        return last.run
+        return last.run if runs.is_unfinished(self.journal, last) else None
 
     def _resume(self, run: str) -> None:
         past: list[Record[Event]] = self.journal.read(run=run)

@@ -29,7 +29,7 @@ def locked(folder: Path) -> AbstractContextManager[None]:
 
 def decided(folder: Path, plan: Path, data: bytes, decisions: Sequence[TaskDecided]) -> dict[Path, bytes]:
     """Give the files that hold a plan which the user has decided on, and its corrected log."""
-    changed = plans.contents(plan, data, plans.read(plan) if plan.is_dir() else b"")
+    changed = plans.contents(plan, data)
     path = progress.locate(folder, plan)
     log = files.read(path)
     if log is not None and (corrected := progress.corrected(log, decisions)) != log:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
+from ralph.checkpoints.catalog import base_of
 from ralph.system.repo import merging, trees
 from ralph.system.repo.git import Git
 from ralph.text import plural, redact
@@ -23,8 +24,8 @@ _PAGE_FILES = 10
 _GENERATED = re.compile(r"(?:[.-]lock(?:\.json|\.yaml)?|go\.sum|\.min\.(?:js|css)|\.map|\.snap)$")
 _PICTURES = ("png", "jpeg", "gif", "webp", "avif")
 _PICTURE_BYTES = 10 * 2**20
-# A renamed file has two paths in each of git's lists.
-_RECORD = re.compile(r":(\d+) (\d+) (\w+) (\w+) (?:(R)\d+|(\w))\0((?(5)[^\0]+))\0?([^\0]+)\0")
+# A renamed file has two paths in each of git's lists, and a number after its status.
+_RECORD = re.compile(r":(\d+) (\d+) (\w+) (\w+) ([A-Z])\d*\0((?<=\d\0)[^\0]+|)\0?([^\0]+)\0")
 _COUNTS = re.compile(r"([\d-]+)\t([\d-]+)\t(?:\0[^\0]+\0)?[^\0]+\0")
 _STATUSES = {"A": "new", "D": "deleted", "R": "renamed"}
 _replay = functools.lru_cache(merging.replay)
@@ -113,7 +114,7 @@ class Differ:
             return None
         for git, is_own in self.repositories.items():
             if all(git.resolve(f"{name}^{{tree}}") for name in (base, commit) if name):
-                base = base or _base(git, commit)
+                base = base or base_of(git, commit) or git.save("tree", b"")
                 files = [file for file in _files(git, base, commit) if not is_own(file.path)]
                 return Diff(git, base, commit, files, self.ignores_space)
         return None
@@ -135,13 +136,6 @@ class Differ:
         return self.between(base, last.commit)
 
 
-def _base(git: Git, commit: str) -> str:
-    """Find what a commit was made on. An attempt that was kept more than once is a chain with the same subject."""
-    subject = git("rev-list", "-1", "--no-commit-header", "--format=%s", commit)
-    skip = ["--invert-grep", "--fixed-strings", f"--grep={subject}"] if subject.startswith("Attempt ") else ["--skip=1"]
-    return git("rev-list", "-1", "--first-parent", *skip, commit) or git.save("tree", b"")
-
-
 @functools.lru_cache(maxsize=16)  # a page fetches itself anew whenever the run moves
 def _files(git: Git, base: str, commit: str) -> list[DiffFile]:
     """List the changed files: source first, then other files, then tests, and what is generated last."""
@@ -150,7 +144,8 @@ def _files(git: Git, base: str, commit: str) -> list[DiffFile]:
     counts = _COUNTS.findall(os.fsdecode(git.raw(*command, "--numstat")))
     files: list[DiffFile] = []
     for record, (added, removed) in zip(records, counts, strict=True):
-        modes, blobs, (renamed, status, old_path, path) = record[:2], record[2:4], record[4:]
+        blobs = record[2:4]
+        status, old_path, path = record[4:]
         size = max(git.size(blob) or 0 for blob in blobs)
         if added == "-" and size <= _MOST_BYTES and paths.is_source(path):
             added, removed, *_ = _compare(git, blobs, "--numstat").split() or ("0", "0")
@@ -158,8 +153,8 @@ def _files(git: Git, base: str, commit: str) -> list[DiffFile]:
             number=len(files),
             path=path,
             old_path=old_path,
-            status=_STATUSES.get(renamed or status, ""),
-            modes=modes,
+            status=_STATUSES.get(status, ""),
+            modes=record[:2],
             blobs=blobs,
             added=int(added.replace("-", "0")),
             removed=int(removed.replace("-", "0")),

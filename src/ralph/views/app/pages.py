@@ -17,6 +17,7 @@ from ralph.gates import baseline
 from ralph.journal import events as e
 from ralph.journal import runs
 from ralph.journal.history import finding_key, last_reviews
+from ralph.journal.state import events_in
 from ralph.run.sources import bookkeeping
 from ralph.system.repo.git import Git
 from ralph.text import printable
@@ -138,6 +139,6 @@ def _branch(view: View) -> tuple[str, str, str]:
     default = git.default_branch()
     fork = git.ask("merge-base", f"refs/heads/{default}", tip)[1] if default else ""
     if fork in ("", tip):  # the work was done on the default branch, or is merged
-        first = next((landed.commit for run in view.runs for landed in run.landed if landed.commit), "")
-        fork = git.resolve(f"{first}^") or "" if first else ""
+        first = next((landed.commit for landed in events_in(view.runs, e.Landed) if landed.commit), "")
+        fork = first and (git.resolve(f"{first}^") or "")
     return name, fork, tip

@@ -1,5 +1,6 @@
 """Analytics and the predictor's record, for a terminal. `statistics.txt` lays them out."""
 
+from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
@@ -17,11 +18,11 @@ def show(part: str, *values: object) -> None:
         style.show(_table(lines) if is_table else ([line] for line in lines))
 
 
-def _table(lines: list[str]) -> list[style.Line]:
+def _table(lines: list[str]) -> Iterator[style.Line]:
     """Align rows. A column holds figures if its heading starts with `>`."""
-    right = [index for index, heading in enumerate(lines[0].split("\t")) if heading.startswith(">")]
     rows: list[style.Line] = []
     for line in lines:
-        cells = line.split("\t")
-        rows.append([style.dim(cell.lstrip(">")) for cell in cells[1:]] if cells[0] == "#" else cells[1:])
-    return list(style.columns(rows, [index - 1 for index in right]))
+        mark, *cells = line.split("\t")
+        rows.append([style.dim(cell.lstrip(">")) for cell in cells] if mark == "#" else cells)
+    headings = lines[0].split("\t")[1:]
+    return style.columns(rows, [index for index, heading in enumerate(headings) if heading.startswith(">")])
