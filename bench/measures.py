@@ -165,10 +165,13 @@ def page(tool):
     if tool is not OURS:
         return {}
     titles = "`ralph ui` starts", "Its overview opens", "A task's page opens"
-    return {
-        f"{title}, with 10,000 attempts against 100": f"{large / small:.1f}x ({large:.2f} and {small:.2f} s)"
-        for title, large, small in zip(titles, pages.timings(10_000), pages.timings(100), strict=True)
+    *large, peak = pages.timings(10_000)
+    *small, _ = pages.timings(100)
+    cells = {
+        f"{title}, with 10,000 attempts against 100": f"{many / few:.1f}x ({many:.2f} and {few:.2f} s)"
+        for title, many, few in zip(titles, large, small, strict=True)
     }
+    return cells | {"Peak memory of `ralph ui` with 10,000 attempts": f"{peak:.0f} MB"}
 
 
 def rules(tool):

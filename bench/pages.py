@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import time
 import urllib.request
+from pathlib import Path
 
 from bench.rig import OURS, Scratch
 from ralph.journal import events as e
@@ -16,7 +17,7 @@ PLAN = "plans/TASKS.json"
 
 
 def timings(attempts):
-    """The seconds until the address is printed, and the median for the overview and for a task's page."""
+    """The seconds until the address is printed, the median for the overview and for a task's page, and the peak MB."""
     with Scratch(OURS, tasks=attempts // 2, work=":") as scratch:
         fill(scratch)
         began = time.monotonic()
@@ -27,9 +28,10 @@ def timings(attempts):
                 ready = time.monotonic() - began
                 overview = statistics.median(_fetch(url) for _ in range(5))
                 task = statistics.median(_fetch(f"{url}task?id=US-{number:04}") for number in range(1, 6))
+                status = Path(f"/proc/{server.pid}/status").read_text()
             finally:
                 server.send_signal(signal.SIGINT)
-    return ready, overview, task
+    return ready, overview, task, int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1024
 
 
 def _fetch(url):

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
+from msgspec import Struct
+
 from ralph import plans
 from ralph.errors import RalphError
 from ralph.journal import runs
@@ -20,8 +22,7 @@ from ralph.system import state, watchdog
 from ralph.system.repo.git import Git
 
 
-@dataclass(frozen=True)
-class KnownTask:
+class KnownTask(Struct, frozen=True):
     """A task as the journal has it and as the plan words it."""
 
     history: TaskRecord

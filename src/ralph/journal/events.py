@@ -51,7 +51,7 @@ racer: ContextVar[int] = ContextVar("racer", default=0)
 KINDS: dict[str, type["Event"]] = {}
 
 
-class Usage(Struct, frozen=True, omit_defaults=True):
+class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
     input: int = 0
     output: int = 0
     cache_read: int = 0
@@ -63,6 +63,8 @@ class Usage(Struct, frozen=True, omit_defaults=True):
         return self.input + self.output
 
     def __add__(self, other: "Usage") -> "Usage":
+        if self == _NOTHING:  # most sums are of one call, and a long journal has many
+            return other
         return Usage(
             self.input + other.input,
             self.output + other.output,
@@ -70,6 +72,9 @@ class Usage(Struct, frozen=True, omit_defaults=True):
             self.cache_write + other.cache_write,
             other.cost if self.cost is None else round(self.cost + (other.cost or 0), 8),
         )
+
+
+_NOTHING = Usage()
 
 
 class Window(Struct, frozen=True):

@@ -32,6 +32,9 @@ MIGRATIONS = (
     ),
 )
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+# Each kind's fields whose texts recur in a journal. A copy in each record would be a third of its memory.
+_NAMES = {"task", "role", "agent", "model", "name", "plan", "title", "summary"}
+_REPEATED = {name: _NAMES.intersection(kind.__struct_fields__) for name, kind in KINDS.items()}
 
 
 class Record(msgspec.Struct, Generic[E], frozen=True, gc=False):
@@ -99,10 +102,11 @@ class Journal:
                     event = msgspec.json.decode(data, type=KINDS[kind])
                 except (KeyError, msgspec.DecodeError):  # an event that this version does not know
                     continue
-                # A copy of both ids in each record would be a quarter of the memory.
-                msgspec.structs.force_setattr(event, "task", sys.intern(event.task))
+                for field in _REPEATED[kind]:
+                    msgspec.structs.force_setattr(event, field, sys.intern(getattr(event, field)))
                 records.append(Record(seq, at, sys.intern(its_run), event))
-        return records[::-1]
+        records.reverse()
+        return records
 
     def latest(self, kind: type[E], *, run: str | None = None, task: str | None = None) -> Record[E] | None:
         return next(iter(self.read(kind, run=run, task=task, last=1)), None)

@@ -29,7 +29,7 @@ class TaskRecord(Struct, eq=False):
     end: End = None
     landings: list[e.Landed] = []  # on the branch; a task that was sent back has several
     approved: bool = False
-    checked_by_hand: frozenset[int] = frozenset()
+    checked_by_hand: tuple[int, ...] = ()  # the numbers of criteria
     faults: dict[str, e.Severity | None] = {}  # what acceptance found in its work; None if the last one did not
     tried: tuple[e.Criterion, ...] = ()  # the criteria that the last acceptance saw hold
     drop: e.DropAsked | e.DropRefused | None = None  # a request to drop it that is not carried out
@@ -152,9 +152,9 @@ class TaskRecord(Struct, eq=False):
                 self.approved = event.approved
                 self.drop = None
             case e.CriterionChecked(checked=True):
-                self.checked_by_hand |= {event.number}
+                self.checked_by_hand += (event.number,)
             case e.CriterionChecked():
-                self.checked_by_hand -= {event.number}
+                self.checked_by_hand = tuple(each for each in self.checked_by_hand if each != event.number)
             case e.DropAsked() | e.DropRefused():
                 self.drop = event
 
@@ -163,7 +163,7 @@ class TaskRecord(Struct, eq=False):
         self.state = state
         self.end = end
         self.approved = False
-        self.checked_by_hand = frozenset()
+        self.checked_by_hand = ()
         self.drop = None
 
     def _as_checked(self, number: int, criterion: e.Criterion) -> e.Criterion:

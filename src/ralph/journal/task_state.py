@@ -1,5 +1,6 @@
 """One task's part of one run: its attempts, and how stuck it is."""
 
+import sys
 from typing import Literal
 
 from msgspec import Struct
@@ -21,7 +22,7 @@ class AttemptRecord(Struct, eq=False):
     agent: str = ""  # with its model
     usage: e.Usage = e.Usage()
     proposed: e.Proposed | None = None
-    gates: dict[str, e.GateRan] = {}  # each gate's last run on this attempt's own code
+    gate_runs: tuple[e.GateRan, ...] = ()  # on its own code
     judged: e.Judged | None = None
     pages: e.PagesSeen | None = None
     ended: e.AttemptEnded | None = None
@@ -31,12 +32,17 @@ class AttemptRecord(Struct, eq=False):
     def outcome(self) -> str:
         return self.ended.outcome if self.ended else "unfinished"
 
+    @property
+    def gates(self) -> dict[str, e.GateRan]:
+        """Give each gate's last run."""
+        return {gate.name: gate for gate in self.gate_runs}
+
     def take(self, event: e.Event) -> None:
         match event:
             case e.GateRan(stage="attempt" | "rerun" | "merge"):
-                self.gates[event.name] = event
+                self.gate_runs += (event,)
             case e.CallStarted(role="work"):
-                self.agent = f"{event.agent} {event.model}".strip()
+                self.agent = sys.intern(f"{event.agent} {event.model}".strip())
             case e.CallEnded():
                 self.usage += event.usage
             case e.Proposed():

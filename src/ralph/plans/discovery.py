@@ -9,7 +9,7 @@ from pathlib import Path
 from ralph.errors import RalphError
 from ralph.plans import files
 from ralph.plans.formats import backlog
-from ralph.plans.loading import load
+from ralph.plans.loading import parse
 from ralph.plans.model import CONVENTIONS
 from ralph.text import listing
 
@@ -67,7 +67,7 @@ def _choose(folder: Path, paths: Sequence[Path], *, ordered: bool = False) -> Pa
     for path in paths:
         origin = files.origin(folder, path)
         try:
-            plan = load(files.read(path), origin).plan
+            plan = parse(files.read(path), origin, allow_empty=True)
         except RalphError:  # a broken plan counts as work, so that its error is shown rather than passed over
             unfinished.append(path)
             continue

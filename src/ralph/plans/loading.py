@@ -22,8 +22,7 @@ def check_size(name: str, size: int) -> None:
         raise RalphError(f"{name} is too large: the limit for a plan is {MAX_BYTES >> 20} MB.", "Split it up.")
 
 
-@lru_cache(maxsize=2)  # a turn of the loop parses, reconciles and ticks the same bytes
-def load(data: bytes, origin: Origin | str) -> Document[Any]:
+def _document(data: bytes, origin: Origin | str) -> Document[Any]:
     """Read a plan in whichever format it has. A bare name stands for an origin with the default settings."""
     if isinstance(origin, str):
         origin = Origin(origin)
@@ -37,10 +36,18 @@ def load(data: bytes, origin: Origin | str) -> Document[Any]:
     return document
 
 
+load = lru_cache(maxsize=2)(_document)  # a turn of the loop reads, reconciles and ticks the same bytes
+
+
+@lru_cache(maxsize=2)  # the document is not kept: it is many times as large, and serves only edits
+def _plan(data: bytes, origin: Origin | str) -> Plan:
+    return _document(data, origin).plan
+
+
 def parse(data: bytes, origin: Origin | str, *, allow_empty: bool = False) -> Plan:
-    """Read a plan. One with no tasks is an error, unless that is allowed."""
-    document = load(data, origin)
-    return document.plan if allow_empty else with_tasks(document.plan, document.name)
+    """Read a plan that is not about to be edited. One with no tasks is an error, unless that is allowed."""
+    plan = _plan(data, origin)
+    return plan if allow_empty else with_tasks(plan, origin if isinstance(origin, str) else origin.name)
 
 
 def with_tasks(plan: Plan, name: str) -> Plan:

@@ -112,7 +112,7 @@ def _with_needs(document: Document[PlanEntry], entry: PlanEntry) -> Task:
         cause = f"duplicate id `{one_line(task.id)}`, already used on line {line}"
         raise PlanFault(entry.start, cause, "Give each task an id of its own.")
     needs = []
-    for need in dict.fromkeys([*task.needs, *document.implied[task.id]]):
+    for need in dict.fromkeys([*task.needs, *document.implied.get(task.id, ())]):
         if need in known:
             needs.append(need)
         elif not document.drops_unknown_needs:
@@ -121,7 +121,7 @@ def _with_needs(document: Document[PlanEntry], entry: PlanEntry) -> Task:
         elif not task.done:
             text = f"{task.id} depends on {one_line(need)}, which is not in the plan and counts as done."
             document.warn(entry.start, text)
-    return replace(task, needs=tuple(needs))
+    return task if tuple(needs) == task.needs else replace(task, needs=tuple(needs))
 
 
 def _cycle(tasks: Mapping[str, Task]) -> list[str]:

@@ -3,9 +3,10 @@
 import contextlib
 import threading
 import zlib
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
+
+from msgspec import Struct
 
 from ralph import config, plans
 from ralph.decisions.project import KnownTask, Project
@@ -37,8 +38,7 @@ class Shelf(NamedTuple):
     rank: int = 0  # within its group; lower is worse
 
 
-@dataclass(frozen=True, eq=False)
-class QueueEntry:
+class QueueEntry(Struct, frozen=True, eq=False):
     """One task in the review queue."""
 
     status: TaskStatus
@@ -56,8 +56,7 @@ class QueueEntry:
         return f"{self.status.state} {_digest(self.status.decision, self.history.end)}"
 
 
-@dataclass(frozen=True)
-class View:
+class View(Struct, frozen=True):
     """What every page needs."""
 
     project: Project
@@ -116,7 +115,6 @@ class Follower:
 
     def view(self) -> View:
         history = self._history
-        living = self._catch_up()
         try:
             project, problem = Project.open(self.folder, self.journal, self._source), ""
             plan = project.plan()
@@ -124,6 +122,7 @@ class Follower:
             project, problem = Project(self.folder, self.journal, None), str(error)
             plan = project.plan()
         self.plan_path = project.path
+        living = self._catch_up()  # after the plan, so that the events reuse the memory that reading it took
         related = project.related_runs(history)
         worked = [run for run in related if run.iterations or (run.start and run.start.plan)] or [RunState()]
         run = living or worked[-1]

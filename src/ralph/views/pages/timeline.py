@@ -16,7 +16,7 @@ def timeline(run: RunState) -> tuple[list[work.Period], float, float]:
         return sum(max(min(until, stretch[-1].at) - stretch[0].at, 0) for stretch in run.stretches)
 
     every = list(work.waits(run))
-    for record in run.of(AttemptEnded):
+    for record in run.of(AttemptEnded)[-2 * MOST_BARS :]:  # they end in another order than they start
         event = record.event
         note = event.findings[0].message if event.findings else event.summary
         every.append(work.Period(event.outcome, event.task, record.at - event.seconds, record.at, note))
