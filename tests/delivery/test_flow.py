@@ -389,6 +389,29 @@ def test_a_push_hook_finds_the_worktree_set_up_even_if_no_agent_ran_there(projec
     assert project.ralph("pr").returncode == 0
 
 
+@pytest.mark.parametrize("runs_there", ["", "commit-msg", "in-place", "gates"])
+def test_the_worktree_is_set_up_only_if_something_runs_there(project, gitlab, runs_there):
+    settings = '[worktree]\nsetup = "touch ready"\n'
+    if runs_there == "gates":  # it passes in a linked worktree, and in no private one
+        command = f"test -e ready && grep -q {project.dir}/.git/worktrees .git && git remote | grep -q origin"
+        settings += f'[[quality.checks]]\nname = "linked"\ncommand = "{command}"\n'
+    hosted.host(project, gitlab, {"ralph.toml": settings, ".gitignore": "ready\n"}, local_gates=runs_there == "gates")
+    gitlab.add_issue("Greet people")
+    if runs_there == "commit-msg":
+        project.write({".git/hooks/commit-msg": f"#!/bin/sh\ntest -e ready && touch {project.control}/hooked\n"})
+        (project.dir / ".git/hooks/commit-msg").chmod(0o755)
+    if runs_there == "in-place":
+        project.env["RALPH_LOOP_WORKSPACE"] = "in-place"
+    project.agent(work("test -e ready && echo hello > greeting.txt"))
+
+    assert project.ralph("execute", "1").returncode == 0
+
+    [worktree] = hosted.worktrees(project)
+    assert hosted.pushed(gitlab, "issue-1", "greeting.txt") == "hello"
+    assert (worktree / "ready").exists() == bool(runs_there)
+    assert (project.control / "hooked").exists() == (runs_there == "commit-msg")
+
+
 def test_no_agent_works_in_a_worktree_of_the_users(project, forge):
     project.git("worktree", "add", "-q", "-b", "issue-1", str(project.dir.with_name("mine")))
     assert "issue-1 is checked out in" in project.ralph("execute", "1").output

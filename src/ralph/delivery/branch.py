@@ -73,10 +73,7 @@ def hooks_in(worktree: Worktree) -> Git | None:
     """Choose where a pre-push hook runs, if at all: it may run the agent's code, and no push fits in the sandbox."""
     if worktree.session.config.sandbox.enabled:
         return None
-    git = worktree.topic.git
-    hook = git.root / git("rev-parse", "--git-path", "hooks/pre-push", hooks=True)
-    if hook.exists() or git.configured_hooks("pre-push"):
-        worktree.set_up()
+    worktree.set_up_for("pre-push")
     return worktree.session.checkout.git
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from msgspec import Struct
@@ -23,7 +24,7 @@ from ralph.run.session.stop import Stop
 from ralph.run.sources.source import TaskList
 from ralph.run.workspace.drafts import Draft, Tip
 from ralph.system import files, interrupt
-from ralph.system.repo import merging, worktrees
+from ralph.system.repo import hook_files, merging, worktrees
 from ralph.workspace import local_files
 from ralph.workspace.supplies import Supplies
 
@@ -67,7 +68,7 @@ class TopicWorktree(Generic[B_co]):
         )
         for path in request.files.keys() - session.checkout.tracked():
             files.remove(session.checkout.root / path)  # Ralph 1.1 put the user's copy there, in the commit's way
-        self.set_up()
+        self.set_up_for("prepare-commit-msg", "commit-msg", "post-commit")  # pre-commit runs in the workspace
         self._seed(request, source.draft_key(task))
         stop = engine.work(session, source, options)
         if done := self.topic.landed(task.id):
@@ -82,9 +83,12 @@ class TopicWorktree(Generic[B_co]):
             start.set_aside(self.session, draft.key)
         main.advance(Tip(commit, main.git.tree(commit)), why)
 
-    def set_up(self) -> None:
-        """Give the worktree its dependencies and the user's files, which the hooks that run there may need."""
-        self._supplies.furnish(self.session.checkout, self.topic.git.tree(self.topic.ref))
+    def set_up_for(self, *hooks: str) -> None:
+        """Give the worktree its dependencies and the user's files, if the user has one of these hooks to run there."""
+        git = self.session.checkout.git
+        folder = Path(hook_files.record(git).folder)
+        if any((folder / name).exists() or git.configured_hooks(name) for name in hooks):
+            self._supplies.furnish(self.session.checkout, git.tree(self.topic.ref))
 
     def lend(self, path: str, text: str) -> None:
         """Write a file that git ignores, and have the agent's workspace get it too."""

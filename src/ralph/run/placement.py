@@ -39,7 +39,8 @@ def choose(context: RunContext, stack: contextlib.ExitStack, *, racers: int) -> 
             )
     else:
         here = InPlace(main, trees.supplies)
-        here.set_up(main.tip.tree)
+        if options.workspace == "in-place" or not trees.uses_room:
+            here.set_up(main.tip.tree)
         trees.preflight(main.tip.tree)
         if options.workspace == "in-place" or not trees.uses_room:
             if options.workspace == "auto":

@@ -120,6 +120,7 @@ class BaseTrees:
         results = self._results(subject)
         if not standing.of(results, subject.defined).red:
             return ""
+        self.supplies.furnish(self.checkout, tree)  # a worktree of Ralph's is bare until something runs there
         with confinement.read_only(self.supplies.local().originals()) as is_safe:
             names = environment.passing_only_in(self._in_checkout, self.runner, subject, results) if is_safe else []
         if not names:
