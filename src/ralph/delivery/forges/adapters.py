@@ -62,15 +62,22 @@ class Forge(ServiceAdapter):
     PULLS, COMMENTS, EVENTS, OPEN = "pulls", "comments", "events", "open"  # GitHub's words
 
     def __init__(self, client: ApiClient, repository: str, pushed_to: str) -> None:
-        self.client, self.repository, self._pushed_to = client, repository, pushed_to
+        self.client = client
+        self.repository = repository
+        self.owner, _, self.name = repository.partition("/")
+        self._pushed_to = pushed_to
 
     @cached_property
     def me(self) -> str:
         """The account that the token belongs to."""
-        return self.client.get("/user", Account).login
+        return self.client.get("/user", str, "login")
 
     @abstractmethod
     def can_write(self, user: str) -> bool: ...
+
+    def trusts(self, user: str) -> bool:
+        """Tell whether a user's word counts: that of people with write access does, and that of Ralph's account."""
+        return user == self.me or self.can_write(user)
 
     def issue(self, issue: str) -> Issue:
         found = self.client.get(f"issues/{segment(issue)}", Issue)

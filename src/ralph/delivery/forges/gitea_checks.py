@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from ralph.delivery.forges import workflows
+from ralph.delivery.forges.workflows import Workflow
 from ralph.delivery.forges.gitea import every_page
 from ralph.delivery.forges.http import Refused, segment, unless_refused
 from ralph.delivery.forges.hub import CommitStatus, HubChecks, HubRepository
@@ -40,9 +40,7 @@ class GiteaChecks(HubChecks):
             own = _JOB_LINK.fullmatch(job.url)
             is_linked = link["job"] == (own["job"] if own else str(place))
             if is_linked and (log := self.client.download(f"actions/jobs/{job.id}/logs")):
-                return CheckFailure(
-                    log, next((step.name for step in job.steps or () if step.conclusion == "failure"), "")
-                )
+                return CheckFailure(log, job.failed_step)
         return CheckFailure(withheld="This server's API has no logs of jobs. Forgejo has them from version 16.")
 
     def rerun(self, handle: str) -> None:
@@ -66,13 +64,15 @@ class GiteaChecks(HubChecks):
             checks.append(CiCheck(status.context, state, status.id, status.target_url, status.description, rerun=rerun))
         return checks
 
-    def _not_started(self, pull: PullRequest, pushed: Pushed, checks: list[CiCheck]) -> list[workflows.Workflow]:
+    def _workflow_folders(self, pushed: Pushed) -> list[str]:
         folders = [".gitea/workflows", ".github/workflows"]
         if any(path.startswith(".forgejo/") for path in pushed.ci_files):
             with unless_refused(404):
                 self.client.get("/../forgejo/v1/version", object)  # only Forgejo answers
                 folders.insert(0, ".forgejo/workflows")
-        due = workflows.started(folders, pull, pushed, from_fork=bool(self.forge.fork))
+        return folders
+
+    def _not_started(self, due: list[Workflow], checks: list[CiCheck]) -> list[Workflow]:
         absent = [workflow for workflow in due if not any(_is_job_of(check, workflow) for check in checks)]
         return absent if absent and self.client.get("", HubRepository).has_actions else []
 
@@ -83,7 +83,7 @@ class GiteaChecks(HubChecks):
         return {check.name for check in self._statuses(commit) if not check.rerun}
 
 
-def _is_job_of(check: CiCheck, workflow: workflows.Workflow) -> bool:
+def _is_job_of(check: CiCheck, workflow: Workflow) -> bool:
     """Tell by the status's name, `WORKFLOW / JOB (EVENT)`. Some versions leave out a name that the file lacks."""
     if workflow.name == workflow.file and check.name.lstrip().startswith("/ "):
         return True

@@ -4,7 +4,7 @@ from functools import partial
 
 from msgspec import Struct
 
-from ralph.delivery.forges import workflows
+from ralph.delivery.forges.workflows import Workflow
 from ralph.delivery.forges.github import query
 from ralph.delivery.forges.http import Refused, segment, unless_refused
 from ralph.delivery.forges.hub import CommitStatus, HubChecks
@@ -50,10 +50,6 @@ class _BranchRule(Struct):
     parameters_required_status_checks: list[_RequiredCheck] = []
 
 
-class _ProtectedBranch(Struct):
-    protection_required_status_checks_contexts: list[str] = []
-
-
 class GitHubChecks(HubChecks):
     NAME = "github_checks"
 
@@ -87,8 +83,7 @@ class GitHubChecks(HubChecks):
         if check.details == "check":
             return CheckFailure(tests=tests)
         job = self.client.optional(f"actions/jobs/{check.id}", Execution) or Execution()
-        step = next((step.name for step in job.steps or () if step.state in ("failed", "broken")), "")
-        return CheckFailure(self.client.download(f"actions/jobs/{check.id}/logs"), step, tests)
+        return CheckFailure(self.client.download(f"actions/jobs/{check.id}/logs"), job.failed_step, tests)
 
     def _jobs(self, run: _WorkflowRun) -> list[CiCheck]:
         path = f"actions/runs/{run.id}"
@@ -159,9 +154,8 @@ class GitHubChecks(HubChecks):
 
     def _overall_state(self, commit: str) -> str:
         """Ask for the sum of a commit's checks, which a token may read even if it may not list them. Empty if none."""
-        owner, _, name = self.forge.repository.partition("/")
         where = "repository_object_statusCheckRollup_state"
-        return query(self.client, _ROLLUP, where, str, owner=owner, name=name, commit=commit)
+        return query(self.client, _ROLLUP, where, str, owner=self.forge.owner, name=self.forge.name, commit=commit)
 
     def _statuses(self, commit: str) -> list[CiCheck]:
         """List a commit's statuses. Their combined state is no use: it reads "pending" when there are none."""
@@ -171,8 +165,8 @@ class GitHubChecks(HubChecks):
         ]
 
     def _required(self, base: str) -> list[str]:
-        branch = self.client.optional(f"branches/{segment(base)}", _ProtectedBranch) or _ProtectedBranch()
-        names = branch.protection_required_status_checks_contexts
+        protected = "protection_required_status_checks_contexts"
+        names = self.client.optional(f"branches/{segment(base)}", list[str], protected) or []
         try:
             for rule in self.client.each(f"rules/branches/{segment(base)}", _BranchRule, absent=(404,)):
                 names += [check.context for check in rule.parameters_required_status_checks]
@@ -181,9 +175,8 @@ class GitHubChecks(HubChecks):
                 raise
         return names
 
-    def _not_started(self, pull: PullRequest, pushed: Pushed, checks: list[CiCheck]) -> list[workflows.Workflow]:
+    def _not_started(self, due: list[Workflow], checks: list[CiCheck]) -> list[Workflow]:
         ran = {check.workflow for check in checks}
-        due = workflows.started([".github/workflows"], pull, pushed, from_fork=bool(self.forge.fork))
         return [workflow for workflow in due if workflow.path not in ran]
 
     def _last_merged(self, base_commit: str) -> PullRequest | None:

@@ -84,7 +84,7 @@ class GitLab(Forge):
             "description": _inert(body),
         }
         if self.fork:
-            fields["target_project_id"] = self.client.get("", _Project).id
+            fields["target_project_id"] = self.client.get("", int, "id")
         return self.client.post(f"{self.source_project}/merge_requests", PullRequest, **fields)
 
 

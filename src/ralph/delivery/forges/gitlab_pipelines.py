@@ -38,10 +38,6 @@ class _TestedRequest(Struct):
     head_pipeline: _GitLabPipeline | None = None
 
 
-class _MergeCommit(Struct):
-    parent_ids: list[str]
-
-
 class _GitLabJob(Execution):
     allow_failure: bool = False
     failure_reason: str = ""
@@ -87,10 +83,9 @@ class GitLabPipelines(Builds):
 
     def _tests(self, pipeline: _GitLabPipeline, commit: str) -> bool:
         """Tell whether a pipeline tests the commit, or a merge of it. After a push the old one lingers as head."""
-        if pipeline.sha == commit or not pipeline.ref.endswith(("/merge", "/train")):
-            return pipeline.sha == commit
-        merge = self.client.get(f"repository/commits/{pipeline.sha}", _MergeCommit)
-        return commit in merge.parent_ids
+        if pipeline.sha != commit and pipeline.ref.endswith(("/merge", "/train")):
+            return commit in self.client.get(f"repository/commits/{pipeline.sha}", list[str], "parent_ids")
+        return pipeline.sha == commit
 
     def _checks(self, pipeline: _GitLabPipeline) -> list[CiCheck]:
         state, path = pipeline.state, pipeline.path

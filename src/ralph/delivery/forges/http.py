@@ -118,13 +118,14 @@ class ApiClient:
         self._cache: dict[httpx.URL, httpx.Response] = {}
         self._lock = threading.Lock()
 
-    def get(self, path: str, shape: type[T], **query: object) -> T:
-        return self._read(self._get(self._address(path, query)), shape)
+    def get(self, path: str, shape: type[T], key: str = "", **query: object) -> T:
+        """Get an object, or with `key` that one field of it. A list that is absent is empty."""
+        return self._read(self._get(self._address(path, query)), shape, key)
 
-    def optional(self, path: str, shape: type[T]) -> T | None:
+    def optional(self, path: str, shape: type[T], key: str = "") -> T | None:
         """Get something that may not exist. That the token may not see it is an error."""
         with unless_refused(404):
-            return self.get(path, shape)
+            return self.get(path, shape, key)
         return None
 
     def each(
@@ -133,11 +134,12 @@ class ApiClient:
         """Go through a list, which each page may hold under `key`. Under an `absent` status it is empty."""
         url, shape = self._address(path, self.service.page | query), list[item]  # type: ignore[valid-type]
         for _ in range(_MOST_PAGES):
-            response = None
-            with unless_refused(*absent):
+            try:
                 response = self._get(url)
-            if response is None:
-                return
+            except Refused as refusal:
+                if refusal.status in absent:
+                    return
+                raise
             absent = ()  # half a list must not pass for the whole
             yield from self._read(response, shape, key)
             if link := response.links.get("next"):

@@ -7,15 +7,11 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ralph.delivery.forges import reviews
+from ralph.delivery.forges import reviews, workflows
 from ralph.delivery.forges.adapters import Builds, Forge
 from ralph.delivery.forges.http import segment
 from ralph.delivery.forges.model import CiCheck, ForgeComment, PullRequest, Pushed, Thread
 from ralph.delivery.forges.workflows import Workflow
-
-
-class _Role(Struct):
-    permission: str
 
 
 class HubRepository(Struct):
@@ -52,10 +48,6 @@ class Hub(Forge):
         found = self.client.optional(f"/repos/{self._pushed_to}", HubRepository) if self._pushed_to else None
         return found.full_name if found and found.fork else ""
 
-    @property
-    def owner(self) -> str:
-        return self.repository.partition("/")[0]
-
     def head_label(self, branch: str) -> str:
         return f"{self.fork.partition('/')[0]}:{branch}" if self.fork else branch
 
@@ -67,8 +59,8 @@ class Hub(Forge):
 
     def _has_write_role(self, user: str) -> bool:
         """Ask for a user's role. Raises `Refused` with 403 if the token's account may not ask."""
-        role = self.client.optional(f"collaborators/{segment(user)}/permission", _Role)
-        return role is not None and role.permission in ("owner", "admin", "write")
+        role = self.client.optional(f"collaborators/{segment(user)}/permission", str, "permission")
+        return role in ("owner", "admin", "write")
 
     def _summaries(self, number: int, listed: Iterable[HubReview]) -> list[Thread]:
         """Make a thread of what a reviewer wrote about the whole change, unless they approved it later."""
@@ -95,7 +87,8 @@ class HubChecks(Builds):
 
     def unreported(self, pull: PullRequest, pushed: Pushed, checks: list[CiCheck]) -> list[CiCheck]:
         """Expect the enabled workflows that have not started, and other services' checks that report on the base."""
-        if absent := self._not_started(pull, pushed, checks):
+        due = workflows.started(self._workflow_folders(pushed), pull, pushed, from_fork=bool(self.forge.fork))
+        if absent := self._not_started(due, checks):
             known = self.client.each("actions/workflows", _KnownWorkflow, "workflows", absent=(403, 404))
             disabled = {name for each in known if each.state != "active" for name in (each.id, each.path)}
             absent = [each for each in absent if disabled.isdisjoint([each.path, each.file])]
@@ -111,8 +104,11 @@ class HubChecks(Builds):
             *(CiCheck(name, "expected", summary=f"it reports on {pull.base}") for name in silent),
         ]
 
+    def _workflow_folders(self, pushed: Pushed) -> list[str]:
+        return [".github/workflows"]
+
     @abstractmethod
-    def _not_started(self, pull: PullRequest, pushed: Pushed, checks: list[CiCheck]) -> list[Workflow]: ...
+    def _not_started(self, due: list[Workflow], checks: list[CiCheck]) -> list[Workflow]: ...
 
     @abstractmethod
     def _of_other_services(self, commit: str) -> set[str]:

@@ -93,6 +93,10 @@ class Execution(Struct, kw_only=True):
     def state(self) -> CheckState:
         return state_of(self.conclusion if self.status == "completed" else self.status)
 
+    @property
+    def failed_step(self) -> str:
+        return next((step.name for step in self.steps or () if state_of(step.conclusion) in ("failed", "broken")), "")
+
 
 class ReportedTest(Struct):
     name: str
@@ -137,5 +141,5 @@ def _without_braces(pattern: str) -> list[str]:
     innermost = re.search(r"\{([^{}]*)\}", pattern)
     if not innermost:
         return [pattern]
-    before, after = pattern[: innermost.start()], pattern[innermost.end() :]
-    return [each for choice in innermost[1].split(",") for each in _without_braces(before + choice + after)]
+    choices = innermost[1].split(",")
+    return [each for choice in choices for each in _without_braces(pattern.replace(innermost[0], choice, 1))]

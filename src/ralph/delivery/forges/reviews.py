@@ -17,7 +17,7 @@ _ANSWERS = re.compile(rf"{MARK}answers (.*) -->\s*\Z")
 def trusted(forge: Forge, comments: Sequence[ForgeComment]) -> list[ForgeComment]:
     """Keep the comments by people with write access, or by Ralph's own account."""
     authors = {comment.author for comment in comments if comment.author}
-    writers = {author for author in authors if author == forge.me or forge.can_write(author)}
+    writers = set(filter(forge.trusts, authors))
     return [comment for comment in comments if comment.author in writers]
 
 

@@ -172,6 +172,6 @@ def _clean(context: QueueContext, state: IssueState, pull: PullRequest) -> Issue
 def _outsider(forge: Forge, issue: Issue, label: str) -> str:
     """Name whoever applied the label, unless they have write access."""
     who = forge.labeller(issue.id, label)
-    if who and (who == forge.me or forge.can_write(who)):
-        return ""
-    return f"{one_line(who, 60)}, who has no write access" if who else "someone whom the forge does not name"
+    if not who:
+        return "someone whom the forge does not name"
+    return "" if forge.trusts(who) else f"{one_line(who, 60)}, who has no write access"
