@@ -90,8 +90,10 @@ def _failure(message: str) -> Failure:
         return Failure("limit", one_line(message, 400), resets_at=reset_time(message, datetime.now()))
     if status := _STATUS.search(message):
         return api_failure(int(status[1]), message)
-    known = (api_failure(status, message) for phrase, status in _STATUS_OF.items() if phrase in message)
-    return next(known, Failure("crash", one_line(message, 400)))
+    for phrase, code in _STATUS_OF.items():
+        if phrase in message:
+            return api_failure(code, message)
+    return Failure("crash", one_line(message, 400))
 
 
 def reset_time(message: str, now: datetime) -> float | None:

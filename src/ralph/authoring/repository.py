@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from msgspec import Struct
 from pathspec import GitIgnoreSpec
 
 from ralph.system import artifacts
@@ -15,18 +14,13 @@ _MOST_FILES = 2000
 _MOST_BYTES = 50 * 2**20
 
 
-class FirstCommit(Struct, frozen=True):
-    files: int
-    left_out: list[str]
-
-
 def is_unused(git: Git) -> bool:
     """Tell whether there is no commit and nothing staged, as after `git init` or a project generator."""
     return not (git("rev-list", "--all", "--max-count=1") or git.fields("ls-files", "-z"))
 
 
-def commit_first(git: Git, written: Iterable[Path]) -> FirstCommit:
-    """Commit the project, since the loop works only on tracked files. What may be private or bulky stays out."""
+def commit_first(git: Git, written: Iterable[Path]) -> list[str]:
+    """Commit the project, since the loop works only on tracked files. Returns what stays out, as private or bulky."""
     git.exclude(*artifacts.NEVER_COMMITTED, "venv/")
     checkout = Checkout(git)
     checkout.reset(None)
@@ -39,4 +33,4 @@ def commit_first(git: Git, written: Iterable[Path]) -> FirstCommit:
     tree = checkout.snapshot()
     git("update-ref", "HEAD", git.commit(tree, [], "Start the project", sign=True))
     git("read-tree", "--reset", "HEAD")
-    return FirstCommit(len(git.fields("ls-files", "-z")), left_out)
+    return left_out

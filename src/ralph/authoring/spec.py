@@ -1,4 +1,4 @@
-"""From an idea to a spec."""
+"""From an idea to a spec, and from a rough plan to steps."""
 
 import re
 from pathlib import Path
@@ -6,11 +6,12 @@ from pathlib import Path
 from ralph import agents, prompts, skills, templates
 from ralph.agents import registry
 from ralph.authoring import asking, layout
-from ralph.config import Config
+from ralph.config import FILE, Config
 from ralph.errors import RalphError
 from ralph.run.session.session import Session
 from ralph.run.workspace import own
-from ralph.system import files
+from ralph.system import files, state
+from ralph.system.repo.git import Git
 
 
 def is_written(text: str) -> bool:
@@ -59,6 +60,23 @@ def discuss(folder: Path, config: Config, output: Path) -> list[Path]:
         )
     own.remember(folder, [output, *kept])
     return kept
+
+
+def workplace(folder: Path) -> Path:
+    """Choose where the agent rewrites a plan: in the folder if it is a project's, or else in an empty one.
+
+    Ralph records the folder that an agent is in and undoes changes to it, which is not for just any folder.
+    """
+    if Git.find(folder) or (folder / FILE).is_file():
+        return folder
+    empty = state.user_folder() / "scratch" / files.slug(str(folder))
+    empty.mkdir(parents=True, exist_ok=True)
+    return empty
+
+
+def steps(session: Session, plan: str, timeout: float) -> str:
+    prompt = prompts.render(session.folder, "rewrite", plan=plan)
+    return asking.ask(session, prompt, lambda reply: asking.tagged(reply, "improved_plan"), timeout=timeout)
 
 
 def _prompt(folder: Path, idea: str, output: Path) -> str:

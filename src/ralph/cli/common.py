@@ -7,21 +7,20 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 import msgspec
 
 from ralph import __version__
 from ralph.errors import RalphError
-from ralph.system import interrupt
+from ralph.system import files, interrupt
 from ralph.text import redact
 
 if TYPE_CHECKING:
     from ralph.journal.store import Journal
 
-F = TypeVar("F", bound=Callable[..., Any])
-TEXT_LIMIT = 10 * 2**20
+Decorator = Callable[[Any], Any]
 PATH = click.Path(path_type=Path)
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
 
@@ -82,13 +81,7 @@ def read_text(path: Path) -> str:
     """A file that the user named as input."""
     if not path.exists() or path.is_dir():
         raise RalphError(f"There is no file {path}.", "Check the path.")
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(TEXT_LIMIT + 1)
-    except UnicodeDecodeError as error:
-        raise RalphError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from error
-    if len(text) > TEXT_LIMIT:
-        raise RalphError(f"{path} is larger than 10 MB.", "Check that it is the right file, or split it.")
+    text = files.read_input(path, megabytes=10, cure="Check that it is the right file, or split it.")
     if not text.strip():
         raise RalphError(f"{path} is empty.", "Write what you want in it.")
     return text
@@ -109,14 +102,14 @@ class Duration(click.ParamType[float]):
 
 
 def setting(
-    key: str, *names: str, convert: Callable[[Any], object] | None = None, **attributes: Any
-) -> Callable[[F], F]:
+    key: str, *names: str, convert: Callable[[Any], object] = lambda value: value, **attributes: Any
+) -> Decorator:
     """An option that overrides a key of the configuration. The command does not receive it; see `flags`."""
 
     def remember(ctx: click.Context, _: click.Parameter, value: object) -> None:
         if value is not None:
             with ctx.scope(cleanup=False):
-                override(key, convert(value) if convert else value)
+                override(key, convert(value))
 
     return click.option(*names, default=None, expose_value=False, callback=remember, **attributes)
 
@@ -133,8 +126,8 @@ def flags() -> dict[str, object]:
     return given
 
 
-def options(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
-    def apply(function: F) -> F:
+def options(*decorators: Decorator) -> Decorator:
+    def apply(function: object) -> object:
         for decorator in reversed(decorators):
             function = decorator(function)
         return function
@@ -142,7 +135,7 @@ def options(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     return apply
 
 
-def agent_options(*, short: bool = False) -> Callable[[F], F]:
+def agent_options(*, short: bool = False) -> Decorator:
     """Add the options that choose the agent, its model and the sandbox. With `short`, `-a` and `-m` work too."""
     agent, model = (["-a"], ["-m"]) if short else ([], [])
     return options(
@@ -166,10 +159,15 @@ budget_options = options(
     ),
     setting("budget.extra_usage", "--extra-usage/--no-extra-usage", help="Pay for extra usage, and do not wait."),
 )
-ci_options = options(
+agent_and_budget_options = options(agent_options(), budget_options)
+pull_options = options(
     click.option("--max-fixes", type=click.IntRange(min=0), metavar="N", help="Fixes in a row for a red build; 10."),
     click.option("--ci-timeout", "timeout", type=Duration(), help="How long one build may take; 1h."),
     click.option("--local-gates/--no-local-gates", default=None, help="Run the project's gates before each push."),
+    agent_and_budget_options,
+)
+profile_option = setting(
+    "predictor.profile", "--predictor-profile", metavar="NAME", help="balanced, conservative or aggressive."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 source_option = click.option("--source", type=PATH, metavar="PLAN", help="The plan file; by default Ralph finds it.")

@@ -2,7 +2,6 @@
 
 import gc
 import importlib
-import os
 import sys
 import tomllib
 from collections.abc import Sequence
@@ -98,9 +97,6 @@ def wralph() -> NoReturn:
 
 
 def _report(error: RalphError) -> None:
-    from ralph.text import printable
+    from ralph.views.style import bad, echo
 
-    label = "Error:" if os.environ.get("NO_COLOR") else click.style("Error:", fg="red", bold=True)
-    click.echo(f"{label} {printable(error.cause)}", err=True)
-    if error.cure:
-        click.echo(printable(error.cure), err=True)
+    echo(bad("Error: "), f"{error.cause}\n{error.cure}".rstrip(), err=True)

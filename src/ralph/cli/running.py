@@ -42,10 +42,11 @@ def session(
 
     `arguments` are those that the command needs to go on after a stop.
     """
-    folder = folder or common.project()
+    project = common.project()
+    folder = folder or project
     opened = None
-    if common.project() != Path.cwd():
-        arguments = ["--project", str(common.project()), *arguments]
+    if project != Path.cwd():
+        arguments = ["--project", str(project), *arguments]
     options.setdefault("resume_command", f"ralph {command} {shlex.join(arguments)}".strip())
     try:
         with Terminal(common.verbose(), stderr) as terminal, contextlib.ExitStack() as later:

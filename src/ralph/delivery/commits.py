@@ -10,7 +10,6 @@ from ralph.system.repo.git import Git
 
 _FIELDS = ("%H", "%P", "%T", "%an", "%ae", "@%ad", "@%cd", "%B")
 _AUTHORSHIP = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE")
-_TRAILER = re.compile(r"^Ralph-(\w+): (.*)$", re.MULTILINE)
 
 
 class Commit(Struct, frozen=True):
@@ -44,7 +43,8 @@ class Commit(Struct, frozen=True):
         return self.subject.startswith("chore: record ") and self.message.strip() == self.subject
 
     def trailer(self, name: str) -> str:
-        return next((value for key, value in _TRAILER.findall(self.message) if key == name), "")
+        found = re.search(rf"^Ralph-{name}: (.*)$", self.message, re.MULTILINE)
+        return found[1] if found else ""
 
 
 def between(git: Git, tip: str, excluded: Sequence[str], *options: str) -> list[Commit]:

@@ -21,7 +21,6 @@ from ralph.run.session.stop import Stop
 from ralph.system import files, state, watchdog
 from ralph.system.files import StateFile
 from ralph.system.repo import worktrees
-from ralph.text import one_line
 
 T = TypeVar("T")
 
@@ -77,10 +76,6 @@ class TopicBranch(ABC):
     def renamed_commits(self) -> dict[str, str]:
         """Map the ids of commits in the journal to those that they have on this branch, where they differ."""
         return {}
-
-    def require_valid_name(self, cure: str) -> None:
-        if self.git.ask("check-ref-format", "--branch", self.branch)[1] != self.branch:
-            raise RalphError(f"`{one_line(self.branch)}` cannot be a branch's name.", cure)
 
     def state_file(self, name: str, kind: type[T]) -> StateFile[T]:
         """Open a value that only this machine knows. Losing it costs time, and never repeats finished work."""

@@ -8,12 +8,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from ralph.errors import RalphError
-from ralph.system import artifacts
+from ralph.system import artifacts, files
 from ralph.text import nearest, one_line
 
 BUNDLED = Path(__file__).parent
 FILE = "SKILL.md"
-SIZE_LIMIT = 2**20
 PROJECT_FOLDERS = ("skills", ".claude/skills")
 
 # How a RALPH:REVIEWERS block refers to the bundled reviewers.
@@ -50,12 +49,7 @@ def installed_folder() -> Path:
 
 def read(folder: Path) -> Skill:
     path = folder / FILE
-    if path.stat().st_size > SIZE_LIMIT:
-        raise RalphError(f"{path} is larger than 1 MB.", "Move the details into files beside it.")
-    try:
-        text = path.read_text("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise RalphError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from error
+    text = files.read_input(path, megabytes=1, cure="Move the details into files beside it.")
     front = _FRONT_MATTER.match(text)
     found = _FIELD.findall(front[1] or "") if front else []
     fields = {key.lower(): " ".join(value.split()).strip("\"'") for key, value in found}

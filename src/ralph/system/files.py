@@ -18,6 +18,8 @@ from typing import IO, TYPE_CHECKING, Generic, TypeVar
 
 import msgspec
 
+from ralph.errors import RalphError
+
 T = TypeVar("T")
 _FICLONE = 0x40049409  # Linux's request for a reflink
 
@@ -74,6 +76,19 @@ def read(path: Path) -> bytes | None:
 def read_text(path: Path) -> str:
     """Read a file so that `write` puts it back as it was, whatever its encoding. A missing one is empty."""
     return (read(path) or b"").decode(errors="surrogateescape")
+
+
+def read_input(path: Path, megabytes: float, cure: str) -> str:
+    """Read a text that the user has written, which may come through a pipe. `cure` is for one that is too large."""
+    limit = int(megabytes * 2**20)
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(limit + 1)
+    except UnicodeDecodeError as error:
+        raise RalphError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from error
+    if len(text) > limit:
+        raise RalphError(f"{path} is larger than {megabytes} MB.", cure)
+    return text
 
 
 def copy(source: Path, target: Path) -> None:

@@ -40,7 +40,7 @@ class AcpClient:
 
     def __init__(self, read_only: bool) -> None:
         self.read_only = read_only
-        self.cancelled = False
+        self.cancellation: asyncio.Task[None] | None = None  # once the turn is to end
         self.is_cut_short = False  # a request was refused, and the agent has said nothing since
         self._kinds: dict[str, str] = {}  # by tool call, since a request for permission need not repeat it
 
@@ -62,7 +62,7 @@ class AcpClient:
             self.is_cut_short |= kind not in _READING
         offered: dict[str, str] = {option.kind: option.option_id for option in reversed(options)}
         choice = next((offered[each] for each in wanted if each in offered), None)
-        if choice is None or self.cancelled:
+        if choice is None or self.cancellation:
             return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
         return schema.RequestPermissionResponse(outcome=schema.AllowedOutcome(outcome="selected", option_id=choice))
 
@@ -111,26 +111,17 @@ async def _turn(agent: acp.Agent, client: AcpClient, prompt: str, model: str) ->
         if asking != session.modes.current_mode_id:
             await agent.set_session_mode(session_id=session.session_id, mode_id=asking)
 
-    interrupted = asyncio.Event()
+    def cancel() -> None:
+        client.cancellation = client.cancellation or asyncio.create_task(agent.cancel(session_id=session.session_id))
 
-    async def cancel_on_request() -> None:
-        await interrupted.wait()
-        client.cancelled = True
-        await agent.cancel(session_id=session.session_id)
-
-    asyncio.get_running_loop().add_signal_handler(signal.SIGINT, interrupted.set)
-    cancelling = asyncio.create_task(cancel_on_request())
-    try:
-        for turns_left in reversed(range(_MOST_TURNS)):  # some agents end their turn at a refusal
-            await agent.prompt(
-                session_id=session.session_id, prompt=[schema.TextContentBlock(type="text", text=prompt)]
-            )
-            if client.cancelled or not (client.is_cut_short and turns_left):
-                break
-            _print({"goes_on": True})
-            prompt, client.is_cut_short = _GO_ON, False
-    finally:
-        cancelling.cancel()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGINT, cancel)
+    for turns_left in reversed(range(_MOST_TURNS)):  # some agents end their turn at a refusal
+        await agent.prompt(session_id=session.session_id, prompt=[schema.TextContentBlock(type="text", text=prompt)])
+        if client.cancellation or not (client.is_cut_short and turns_left):
+            break
+        _print({"goes_on": True})
+        prompt = _GO_ON
+        client.is_cut_short = False
 
 
 async def _choose_model(agent: acp.Agent, session: schema.NewSessionResponse, model: str) -> None:

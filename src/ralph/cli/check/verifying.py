@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from ralph.checking import branch, formats
 from ralph.checking.branch import Target
@@ -73,12 +74,10 @@ def _tell(report: Report) -> None:
 
 def _tell_refusal(report: Report) -> None:
     style.echo(style.FAIL, style.bad("Refused"))
-    for finding in report.findings[:_MOST_SHOWN]:
-        style.echo("  ", dim(f"{one_line(finding.check)}: "), one_line(finding.message, 400))
-        detail = finding.detail if common.verbose() else clip(finding.detail, _DETAIL_LIMIT)
-        style.show(("    ", dim(line)) for line in detail.splitlines())
+    limit = sys.maxsize if common.verbose() else _DETAIL_LIMIT
+    shown = [replace(each, detail=clip(each.detail, limit), cure="") for each in report.findings[:_MOST_SHOWN]]
+    style.show(narration.findings(shown, verbose=True))
     if rest := report.findings[_MOST_SHOWN:]:
         style.echo("  ", dim(f"and {len(rest):,} more, which --json lists"))
-    style.show(("  ", dim(f"log: {log}")) for log in dict.fromkeys(each.log for each in report.findings if each.log))
     if any(finding.waivable for finding in report.findings):
         style.echo(style.NEXT, "If the changes to tests and checks are meant, add --allow-test-changes.")

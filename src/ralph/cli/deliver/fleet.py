@@ -163,7 +163,7 @@ def _repo() -> "HostedRepo":
     from ralph.cli.deliver.issue_flow import open_repo
 
     _require_extra()
-    return open_repo(common.project())
+    return open_repo()
 
 
 def _connect(repo: "HostedRepo") -> "AbstractAsyncContextManager[FleetClient]":

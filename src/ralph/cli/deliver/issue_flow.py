@@ -6,12 +6,11 @@ import os
 import shlex
 import sys
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from ralph.cli import running
+from ralph.cli import common, running
 from ralph.config.delivery import FOLDER
 from ralph.delivery import flow, removal, setup
 from ralph.delivery.forges.http import Wait
@@ -32,13 +31,13 @@ _LONGEST_MESSAGE = 100_000
 B = TypeVar("B", bound=TopicBranch)
 
 
-def open_repo(project: Path, *, set_up: bool = True, **ci: object) -> HostedRepo:
+def open_repo(*, set_up: bool = True, **ci: object) -> HostedRepo:
     """Open the repository, which with `set_up` is given a `.wralph/`. The flags in `ci` that are not None override."""
-    repo = HostedRepo(project, _waiter(_warn, interrupt.sleep))
+    repo = HostedRepo(common.project(), _waiter(_warn, interrupt.sleep))
     if set_up and not repo.is_set_up:
         setup.initialise(repo.root)
         style.echo(style.PASS, "Created .wralph/, with the settings for issues", err=True)
-        repo = HostedRepo(project, repo.wait)
+        repo = HostedRepo(repo.root, repo.wait)
     setup.exclude_own_files(repo.git)
     given = {name: value for name, value in ci.items() if value is not None}
     repo.settings = replace(repo.settings, ci=replace(repo.settings.ci, **given))
@@ -46,9 +45,9 @@ def open_repo(project: Path, *, set_up: bool = True, **ci: object) -> HostedRepo
     return repo
 
 
-def open_topic(project: Path, issue: str, **ci: object) -> IssueBranch:
+def open_topic(issue: str, **ci: object) -> IssueBranch:
     """Open an issue's branch, and try the token."""
-    topic = IssueBranch(open_repo(project, set_up=True, **ci), issue)
+    topic = IssueBranch(open_repo(set_up=True, **ci), issue)
     probe(topic.repo, "read" if topic.is_on_forge else "none")
     return topic
 
@@ -79,7 +78,7 @@ def work(topic: B, command: str, what: Callable[[TopicWorktree[B]], Stop], flags
 def execute(worktree: IssueWorktree) -> Stop:
     approved = worktree.topic.state_file("approved", bool)
     approved.put(True)
-    worktree.session.begin_step(worktree.topic.resume)
+    worktree.session.resume_command = worktree.topic.resume
     steps.implement(worktree, worktree.topic.plan())
     stop = flow.see_through(worktree)
     if stop.reason == "complete":
@@ -87,8 +86,8 @@ def execute(worktree: IssueWorktree) -> Stop:
     return stop
 
 
-def plan(project: Path, issue: str, *, yes: bool) -> int:
-    topic = open_topic(project, issue)
+def plan(issue: str, *, yes: bool) -> int:
+    topic = open_topic(issue)
     approved = topic.state_file("approved", bool)  # from the start of planning until the pull request is green
     if approved.get():
         style.echo("The plan was approved before, so the work goes on.")
@@ -134,7 +133,7 @@ def read_message(question: str) -> str:
 
 def _plan(worktree: IssueWorktree, wanted: Objective, *, yes: bool) -> Stop:
     topic = worktree.topic
-    worktree.session.begin_step(f"ralph plan {topic.name}")
+    worktree.session.resume_command = f"ralph plan {topic.name}"
     if wanted.unheard:
         worktree.warn(f"Left out: {plural(wanted.unheard, 'comment')} by people without write access.")
     if topic.plan():

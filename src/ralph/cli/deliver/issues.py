@@ -19,16 +19,14 @@ from ralph.errors import RalphError
 @click.argument("name", metavar="ID")
 @click.option("--message", "-m", metavar="TEXT", help="The feedback; by default it is typed or piped in.")
 @click.option("--from-pr", is_flag=True, help="Take the unresolved review threads, and reply to them.")
-@common.ci_options
-@common.agent_options()
-@common.budget_options
+@common.pull_options
 def feedback_command(name: str, message: str | None, from_pr: bool, **ci: object) -> int:
     """Have feedback worked into an issue's open pull request, and see it through CI again."""
     from ralph.cli.deliver import issue_flow
     from ralph.delivery import pulls
     from ralph.delivery.issues import steps
 
-    topic = issue_flow.open_topic(common.project(), name, **ci)
+    topic = issue_flow.open_topic(name, **ci)
     pull = pulls.find(topic)
     if pull is None:
         raise RalphError(f"{topic.branch} has no pull request.", f"`{topic.resume}` opens one.")
@@ -51,9 +49,7 @@ def feedback_command(name: str, message: str | None, from_pr: bool, **ci: object
     epilog=common.examples("ralph execute 42", "ralph execute 42 --local-gates --max-cost 5", "ralph execute idea.md")
 )
 @click.argument("name", metavar="ID")
-@common.ci_options
-@common.agent_options()
-@common.budget_options
+@common.pull_options
 def execute_command(name: str, **ci: object) -> int:
     """Implement an issue in a worktree, open its pull request, and fix it until CI is green.
 
@@ -61,7 +57,7 @@ def execute_command(name: str, **ci: object) -> int:
     """
     from ralph.cli.deliver import issue_flow
 
-    topic = issue_flow.open_topic(common.project(), name, **ci)
+    topic = issue_flow.open_topic(name, **ci)
     if not topic.tip() and not topic.fetch():
         topic.objective()  # a wrong id shows before a worktree is made for it
         issue_flow.warn_if_dirty(topic.repo)
@@ -79,4 +75,4 @@ def remove_command(name: str) -> None:
     from ralph.delivery import removal
     from ralph.delivery.issues.issue_branch import IssueBranch
 
-    removal.remove(IssueBranch(issue_flow.open_repo(common.project()), name), issue_flow.show_notice)
+    removal.remove(IssueBranch(issue_flow.open_repo(), name), issue_flow.show_notice)

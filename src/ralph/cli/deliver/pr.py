@@ -13,9 +13,7 @@ from ralph.cli import common
 @click.option("--draft", is_flag=True, help="Open the pull request as a draft.")
 @click.option("--with-plan", is_flag=True, help="Add the plan and Ralph's other files, in a last commit.")
 @click.option("--allow-test-changes", is_flag=True, help="Let your own changes to tests and checks pass.")
-@common.ci_options
-@common.agent_options()
-@common.budget_options
+@common.pull_options
 def pr_command(**options: Any) -> int:
     """Make the branch that one would merge, open or update its pull request, and fix it until CI is green.
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ralph import config
 from ralph.checking.branch import Target
-from ralph.cli import common
+from ralph.cli import common, running
 from ralph.cli.check import verifying
 from ralph.cli.deliver import issue_flow
 from ralph.config.loop import Budget
@@ -25,18 +25,23 @@ from ralph.views import style
 
 def check_access() -> None:
     """Find out before a loop spends anything whether its pull request can be made."""
-    repo = issue_flow.open_repo(common.project(), set_up=False)
+    repo = issue_flow.open_repo(set_up=False)
     if repo.has_forge:
         issue_flow.probe(repo, "none")
     repo.rehearse_push()
 
 
-def budget_left(budget: Budget, stopped: RunStopped) -> dict[str, object]:
+def budget_left(budget: Budget, stopped: RunStopped) -> dict[str, float]:
     """Give what a loop has left of its budget as flags, so that the fixes after it do not get the whole again."""
-    spent = {"max_cost": stopped.usage.cost or 0, "max_tokens": stopped.usage.tokens, "max_time": stopped.seconds}
-    least = {"max_cost": 0.01, "max_tokens": 1, "max_time": 1}  # a budget of nothing cannot be set
-    caps = {name: getattr(budget, name) for name in spent}
-    return {f"budget.{name}": max(cap - spent[name], least[name]) for name, cap in caps.items() if cap}
+    left = {}
+    for key, cap, spent, least in (
+        ("budget.max_cost", budget.max_cost, stopped.usage.cost or 0, 0.01),
+        ("budget.max_tokens", budget.max_tokens, stopped.usage.tokens, 1),
+        ("budget.max_time", budget.max_time, stopped.seconds, 1),
+    ):
+        if cap:
+            left[key] = max(cap - spent, least)  # a budget of nothing cannot be set
+    return left
 
 
 def deliver(
@@ -51,25 +56,24 @@ def deliver(
 ) -> int:
     """Carry out `ralph pr`, and return its exit code. `flags` are settings for the agent's fixes."""
     folder, journal, online = common.project(), common.journal(), not no_push
-    git, repo = Git.require(folder), issue_flow.open_repo(folder, set_up=False, **ci)
+    git, repo = Git.require(folder), issue_flow.open_repo(set_up=False, **ci)
     if opens_pull := online and repo.has_forge:
         issue_flow.probe(repo, "none")
     source = proposal.source_branch(git, journal, folder, proposal.base_name(repo, online=online))
-    given = {
-        "--no-push": no_push,
-        "--draft": draft,
-        "--with-plan": with_plan,
-        "--allow-test-changes": allow_test_changes,
-    }
-    again = ["--project", str(folder)] if folder != Path.cwd() else []
-    again += ["--branch", branch] if branch else []
-    again += filter(given.get, given)
+    again = running.words(
+        project=folder != Path.cwd() and folder,
+        branch=branch,
+        no_push=no_push,
+        draft=draft,
+        with_plan=with_plan,
+        allow_test_changes=allow_test_changes,
+    )
     name = branch or proposal.last_name(git, source).get() or f"{source}-pr"
     topic = PlanBranch(repo, name, folder.relative_to(git.root), again, draft=draft)
     try:
         with topic.claimed():
             proposed = proposal.propose(topic, folder, journal, source, online=online, with_plan=with_plan)
-            _verify(proposed, with_plan=with_plan, allow_test_changes=allow_test_changes)
+            _verify(proposed, allow_test_changes=allow_test_changes)
             proposal.adopt(proposed, issue_flow.show_notice)
         if opens_pull:
             return _follow(topic, proposed.remote, flags)
@@ -82,14 +86,14 @@ def deliver(
     return 0 if stop.reason == "complete" else 2
 
 
-def _verify(proposed: BranchProposal, *, with_plan: bool, allow_test_changes: bool) -> None:
+def _verify(proposed: BranchProposal, *, allow_test_changes: bool) -> None:
     """Show the new version and verify its tip. Raises `Stop` if it does not pass."""
     topic, work, tip = proposed.topic, proposed.work, proposed.version.tip
     style.echo(style.bold(topic.branch), style.dim(f"  from {work.name}"))
     for commit in reversed(topic.commits(tip)):
         style.echo("  ", style.dim(f"{commit.id[:7]} "), one_line(commit.subject))
     own_files = work.bookkeeping(work.fork, work.tip)
-    if own_files and not with_plan:
+    if own_files and not work.with_plan:
         style.echo("  ", style.dim(one_line(f"Left out: {listing(own_files, 6)}", 400)))
     for warning in proposed.version.warnings:
         style.echo(style.WARN, warning)

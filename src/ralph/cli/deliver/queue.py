@@ -70,7 +70,7 @@ def open_context(*, shared: bool) -> Iterator["QueueContext"]:
     from ralph.views.queue import Log
 
     log = Log(common.verbose())
-    context = QueueContext(open_repo(common.project()), common.flags(), log, shared=shared)
+    context = QueueContext(open_repo(), common.flags(), log, shared=shared)
     context.check()
     with Notifier(context.config.notify, context.repo.root) as log.notifier:
         yield context
@@ -81,13 +81,14 @@ def introduce(context: "QueueContext", name: str, source: str) -> None:
     from ralph.views import style
 
     caps = context.settings
-    budgets = [
-        f"{style.money(cost) if cost else plural(tokens or 0, 'token')} {per}"
-        for cost, tokens, per in (
-            (caps.max_issue_cost, caps.max_issue_tokens, "an issue"),
-            (caps.max_daily_cost, caps.max_daily_tokens, "a day"),
-        )
-        if cost or tokens
-    ]
+    budgets = []
+    for cost, tokens, per in (
+        (caps.max_issue_cost, caps.max_issue_tokens, "an issue"),
+        (caps.max_daily_cost, caps.max_daily_tokens, "a day"),
+    ):
+        if cost:
+            budgets.append(f"{style.money(cost)} {per}")
+        elif tokens:
+            budgets.append(f"{plural(tokens, 'token')} {per}")
     facts = context.repo.location.repository, source, plural(caps.jobs, "job"), *(budgets or ["no budget"])
     style.echo(style.bold(name), style.dim(f"  {style.dotted(*facts)}"))

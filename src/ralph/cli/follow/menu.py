@@ -33,10 +33,7 @@ class Answer(Struct):
 
 
 def ask(plan_text: str, remaining: int, agent: str, agents: Collection[str] = ()) -> Answer:
-    """Ask the user what comes next.
-
-    `agents` are the names to choose from; without them any name is taken. Without a terminal, nothing is asked.
-    """
+    """Ask the user what comes next. `agents` are the names to choose from. Without a terminal, nothing is asked."""
     given = Answer("continue", plan_text, remaining, agent)
     if not sys.stdin.isatty():
         return given
@@ -117,7 +114,7 @@ def _count() -> int:
 
 
 def _agent(agents: Collection[str]) -> str:
-    name = input(f"Agent ({', '.join(agents)}): " if agents else "Agent: ").strip()
-    if name and agents and name not in agents:
+    name = input(f"Agent ({', '.join(agents)}): ").strip()
+    if name and name not in agents:
         raise RalphError(f"There is no agent `{one_line(name, 40)}`.", nearest(name, agents))
     return name

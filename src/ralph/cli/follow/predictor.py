@@ -8,10 +8,6 @@ from ralph.cli.follow.output import present
 from ralph.config.loop import Predictor
 from ralph.journal import tuning
 
-profile_option = common.setting(
-    "predictor.profile", "--predictor-profile", metavar="NAME", help="balanced, conservative or aggressive."
-)
-
 
 @click.group(epilog=common.examples("ralph predictor stats", "ralph predictor tune --dry-run"))
 def predictor_command() -> None:
@@ -19,7 +15,7 @@ def predictor_command() -> None:
 
 
 @predictor_command.command(epilog=common.examples("ralph predictor stats --json"))
-@profile_option
+@common.profile_option
 @common.json_option
 def stats(as_json: bool) -> None:
     """Show accuracy and calibration beside the trivial guess."""
@@ -29,7 +25,7 @@ def stats(as_json: bool) -> None:
 
 @predictor_command.command(epilog=common.examples("ralph predictor tune --dry-run", "ralph predictor tune"))
 @click.option("--dry-run", "-d", is_flag=True, help="Show the changes and save nothing.")
-@profile_option
+@common.profile_option
 @common.json_option
 def tune(dry_run: bool, as_json: bool) -> None:
     """Fit the weights, and keep them if they do better on held-out history."""

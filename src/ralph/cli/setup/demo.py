@@ -13,8 +13,7 @@ from ralph.errors import RalphError
 
 @click.command(epilog=common.examples("ralph demo", "ralph demo --keep bills", "ralph demo --agent claude"))
 @click.option("--keep", type=common.PATH, metavar="FOLDER", help="Make the project here, and keep it.")
-@common.agent_options()
-@common.budget_options
+@common.agent_and_budget_options
 def demo_command(keep: Path | None) -> int:
     """Run the real engine on a small generated project.
 
@@ -30,16 +29,15 @@ def demo_command(keep: Path | None) -> int:
     if keep and keep.exists() and (not keep.is_dir() or any(keep.iterdir())):
         raise RalphError(f"{keep} is not an empty folder.", "Name a new one after --keep.")
     agent = common.flags().get("agent.name", demo.AGENT)
-    if agent == demo.AGENT:
-        echo(bold("The agent in this demo is scripted."), " It will make a false claim and weaken a test.")
-        echo("Each task starts on a cheap model, and only a refusal buys the strong one.")
-        echo("Everything else is real: git, the tests, and Ralph's checks. One criterion will need a person.")
-        echo()
     # Whatever the user's own settings say, no other agent is called and nobody is notified.
     flags = dict.fromkeys(("agent.name", "judge.agent", "roles.work.agent", "roles.supervisor.agent"), agent)
     flags |= {"agent.fallback": "", "notify.command": "", "notify.urls": [], "quality.gates": []}
     if agent == demo.AGENT:
-        flags |= {"ladder": [{"model": "cheap"}, {"model": "strong"}]}
+        flags["ladder"] = [{"model": "cheap"}, {"model": "strong"}]
+        echo(bold("The agent in this demo is scripted."), " It will make a false claim and weaken a test.")
+        echo("Each task starts on a cheap model, and only a refusal buys the strong one.")
+        echo("Everything else is real: git, the tests, and Ralph's checks. One criterion will need a person.")
+        echo()
     with contextlib.nullcontext(keep) if keep else tempfile.TemporaryDirectory(prefix="ralph-demo-") as place:
         folder = Path(place).resolve()
         demo.create(folder)

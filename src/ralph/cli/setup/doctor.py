@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -17,7 +17,8 @@ from ralph.cli import common
 from ralph.commands.survey import Survey
 from ralph.config import Config, Role
 from ralph.config.load import user_file
-from ralph.delivery.diagnosis import diagnose
+from ralph.delivery.forges.tokens import NoToken
+from ralph.delivery.hosted_repo import HostedRepo
 from ralph.errors import RalphError
 from ralph.gates import definitions
 from ralph.gates.definitions import Definitions
@@ -38,7 +39,7 @@ _OLDEST_GIT = Version("2.31")
 
 
 Status = Literal["ok", "info", "warning", "error"]
-Found = Iterable[tuple[Status, str] | tuple[Status, str, str]]  # each with its message, and maybe a cure
+Found = Iterator[tuple[Status, str] | tuple[Status, str, str]]  # each with its message, and maybe a cure
 _MARKS = {"ok": style.PASS, "info": style.SKIP, "warning": style.WARN, "error": style.FAIL}
 
 
@@ -85,7 +86,7 @@ def _examine(folder: Path) -> Iterator[Observation]:
         yield from _observed("gates", _gates(defined, settings, folder))
         yield from _observed("services", _services(defined, folder))
     yield from _observed("sandbox", _sandbox(settings, folder))
-    yield from _observed("forge", diagnose(folder))
+    yield from _observed("forge", _forge(folder))
 
 
 def _observed(topic: str, found: Found) -> Iterator[Observation]:
@@ -184,3 +185,32 @@ def _sandbox(settings: Config, folder: Path) -> Found:
         yield "ok", "your wrapper command" if settings.sandbox.command else "bubblewrap"
     else:
         yield "info", "off, so agents and gates have your full rights; `--sandbox` confines them"
+
+
+def _forge(folder: Path) -> Found:
+    """Try the token's permissions and a push, if there is a remote. Nothing is an error: a loop needs no forge."""
+    git = Git.find(folder)
+    if not (git and git("remote")):
+        return
+    try:
+        repo = HostedRepo(folder, wait=_give_up)
+        for warning in repo.warnings:
+            yield "warning", warning
+        try:
+            repository = repo.location.repository
+        except RalphError as error:
+            yield "info", error.cause, error.cure
+            return
+        warnings = repo.probe("write" if repo.is_set_up else "none")
+        repo.rehearse_push()
+        yield "ok", dotted(repo.forge.client.service.name, repository, f"as {repo.forge.me}")
+        for warning in warnings:
+            yield "warning", warning
+    except NoToken as error:
+        yield "info", f"{error.cause} Only pull requests need one.", error.cure
+    except RalphError as error:
+        yield "warning", f"No pull request can be made. {error.cause}", error.cure
+
+
+def _give_up(seconds: float, reason: str) -> None:
+    raise RalphError(f"{reason}.", "Try again later.")

@@ -69,10 +69,10 @@ def _set_up(folder: Path, name: str, detected: "Detected", force: bool) -> None:
     git.exclude(".ralph-review-state.json")  # left behind by ralph-cli
     own.remember(folder, written)
     if is_new:
-        first = repository.commit_first(git, written)
-        echo(PASS, f"Made the repository's first commit, with {plural(first.files, 'file')}")
-        if first.left_out:
-            echo(WARN, f"Not committed, as private or bulky: {listing(first.left_out)}. Commit what the agent needs.")
+        left_out = repository.commit_first(git, written)
+        echo(PASS, f"Made the repository's first commit, with {plural(len(git.fields('ls-files', '-z')), 'file')}")
+        if left_out:
+            echo(WARN, f"Not committed, as private or bulky: {listing(left_out)}. Commit what the agent needs.")
 
 
 def _set_up_issues(folder: Path, root: Path, force: bool) -> None:

@@ -44,11 +44,11 @@ def plan_command(issue: str | None, text: str | None, file: Path | None, output:
         raise RalphError("An issue's plan goes to .wralph/plans/, so `--output` does not apply.", _FORMS)
     from ralph.cli.deliver.issue_flow import plan
 
-    return plan(common.project(), issue, yes=yes)
+    return plan(issue, yes=yes)
 
 
 def _rewrite(rough: str, output: Path | None) -> None:
-    from ralph.authoring import asking, layout, rewrite
+    from ralph.authoring import asking, layout, spec
     from ralph.cli import running
     from ralph.system import files
     from ralph.views import authored, style
@@ -58,9 +58,9 @@ def _rewrite(rough: str, output: Path | None) -> None:
         output = output.absolute()
         layout.check_writable(output)
     folder = common.project()
-    with running.session("plan", folder=rewrite.workplace(folder), origin=folder, stderr=not output) as session:
+    with running.session("plan", folder=spec.workplace(folder), origin=folder, stderr=not output) as session:
         timeout = session.config.agent.timeout if "agent.timeout" in common.flags() else _SECONDS
-        steps = rewrite.steps(session, rough, timeout)
+        steps = spec.steps(session, rough, timeout)
     if output:
         authored.saved(folder, output, layout.replace(folder, output, steps, files.read(output)))
         authored.next_step("read it, then ", "ralph", "loop", "--source", layout.shown(folder, output))
@@ -78,8 +78,7 @@ def _rewrite(rough: str, output: Path | None) -> None:
 @click.option("--input", "-i", "idea", metavar="TEXT", help="The idea; the agent then asks no questions.")
 @click.option("--file", "-f", type=common.PATH, metavar="FILE", help="A file that holds the idea.")
 @_output(default="plans/SPEC.md", help="Where the spec goes. One that is there is archived.")
-@common.agent_options()
-@common.budget_options
+@common.agent_and_budget_options
 def prd_command(idea: str | None, file: Path | None, output: Path) -> None:
     """Turn an idea into a spec. With neither --input nor --file, work it out in a conversation with the agent."""
     from ralph.authoring import asking, layout
@@ -125,8 +124,7 @@ def write_spec(folder: Path, idea: str | None, output: Path) -> None:
 @click.argument("source", metavar="[SPEC]", type=common.PATH, default="plans/SPEC.md")
 @_output(default="plans/TASKS.json", help="Where the stories go. An earlier plan and its progress log are archived.")
 @click.option("--branch", "-b", metavar="NAME", help="The branch for the work; by default ralph/FEATURE.")
-@common.agent_options()
-@common.budget_options
+@common.agent_and_budget_options
 def tasks_command(source: Path, output: Path, branch: str | None) -> None:
     """Cut a spec, by default plans/SPEC.md, into small, ordered stories with checkable criteria."""
     from ralph.authoring import asking, layout, spec, stories

@@ -1,6 +1,5 @@
 """The options that `loop` and `once` share."""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
@@ -10,7 +9,7 @@ from ralph.cli.common import setting
 from ralph.views.style import WARN, echo
 
 
-def _retired(name: str, why: str, **attributes: Any) -> Callable[[Any], Any]:
+def _retired(name: str, why: str, **attributes: Any) -> common.Decorator:
     """A flag of a tool that Ralph replaces. Scripts that pass it keep working, and learn why it is not needed."""
 
     def explain(_: click.Context, __: click.Parameter, given: object) -> None:
@@ -41,8 +40,7 @@ shared = common.options(
         help="Work privately or not at all, even beside your uncommitted edits.",
     ),
     setting("loop.workspace", "--in-place", flag_value="in-place", help="Let the agent work in your checkout."),
-    common.agent_options(),
-    common.budget_options,
+    common.agent_and_budget_options,
 )
 
 tuning = common.options(
@@ -54,7 +52,7 @@ tuning = common.options(
         metavar="N",
         help="Attempts without progress before Ralph steps in (5).",
     ),
-    setting("predictor.profile", "--predictor-profile", metavar="NAME", help="balanced, conservative or aggressive."),
+    common.profile_option,
     setting("agent.fallback", "--no-fallback", flag_value="", help="Wait out a usage limit."),
     setting("quality.skip_tests", "--skip-tests", is_flag=True, help="Leave out the test gates."),
     setting("quality.skip_security", "--skip-security", is_flag=True, help="Leave out the security gates."),

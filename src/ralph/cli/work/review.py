@@ -21,8 +21,7 @@ if TYPE_CHECKING:
 @click.option("--no-fix", is_flag=True, help="Only report: read uncommitted edits too, and commit nothing.")
 @click.option("--force", is_flag=True, help="Detect the reviewers again, and replace the list in CLAUDE.md.")
 @click.option("--resume-review", is_flag=True, help="Keep the verdicts of a review that failed or was cut short.")
-@common.agent_options()
-@common.budget_options
+@common.agent_and_budget_options
 def review_command(base: str | None, strict: bool, no_fix: bool, force: bool, resume_review: bool) -> int:
     """Have the reviewers read the branch side by side, and fix what blocks, one verified commit a finding.
 

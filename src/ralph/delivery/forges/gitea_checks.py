@@ -4,12 +4,12 @@ import re
 
 from msgspec import Struct
 
-from ralph.delivery.forges.workflows import Workflow
 from ralph.delivery.forges.gitea import every_page
 from ralph.delivery.forges.http import Refused, segment, unless_refused
 from ralph.delivery.forges.hub import CommitStatus, HubChecks, HubRepository
 from ralph.delivery.forges.model import CheckFailure, CiCheck, Execution, PullRequest, Pushed, expecting
 from ralph.delivery.forges.services import FACTS, state_of
+from ralph.delivery.forges.workflows import Workflow
 
 _JOB_LINK = re.compile(r"(?P<run>.*/actions/runs/\d+)/jobs/(?P<job>\d+)(?:/attempt/\d+)?")
 _NO_RUNS = "Gitea lists a commit's runs only for an owner's token."

@@ -85,7 +85,9 @@ class GitHub(Hub):
 
     def threads(self, number: int) -> list[Thread]:
         where = "repository_pullRequest_reviewThreads"
-        ask = partial(query, self.client, _THREADS, where, _Page[_Thread], owner=self.owner, name=self.name, number=number)
+        ask = partial(
+            query, self.client, _THREADS, where, _Page[_Thread], owner=self.owner, name=self.name, number=number
+        )
         inline = [self._parsed(thread) for thread in ask(after=None).with_rest(ask) if not thread.is_resolved]
         return self._summaries(number, self.client.each(f"pulls/{number}/reviews", HubReview)) + inline
 

@@ -4,12 +4,12 @@ from functools import partial
 
 from msgspec import Struct
 
-from ralph.delivery.forges.workflows import Workflow
 from ralph.delivery.forges.github import query
 from ralph.delivery.forges.http import Refused, segment, unless_refused
 from ralph.delivery.forges.hub import CommitStatus, HubChecks
-from ralph.delivery.forges.model import CheckFailure, CiCheck, Execution, PullRequest, Pushed, expecting
+from ralph.delivery.forges.model import CheckFailure, CiCheck, Execution, PullRequest, expecting
 from ralph.delivery.forges.services import CheckState, Permission, state_of
+from ralph.delivery.forges.workflows import Workflow
 
 _HIDDEN = "a check that this token may not list"
 _ROLLUP = """query($owner: String!, $name: String!, $commit: String!) {

@@ -51,14 +51,15 @@ def unanswered(forge: Forge, number: int) -> list[Thread]:
     return [thread for thread in heard if open_comments(thread)]
 
 
-def open_comments(thread: Thread) -> list[ForgeComment]:
+def open_comments(thread: Thread) -> list[str]:
+    """List the ids of the comments that Ralph has yet to answer."""
     answered = {answered for comment in thread.comments for answered in answered_by(comment)}
-    return [comment for comment in thread.comments if comment.id not in answered and not is_own(comment)]
+    return [comment.id for comment in thread.comments if comment.id not in answered and not is_own(comment)]
 
 
 def answer(forge: Forge, number: int, thread: Thread, text: str) -> None:
     """Reply in a thread, naming the comments that this answers: one written while the agent worked stays open."""
-    ids = " ".join(comment.id for comment in open_comments(thread))
+    ids = " ".join(open_comments(thread))
     forge.reply(number, thread, f"{text}\n\n{MARK}answers {ids} -->")
 
 

@@ -13,11 +13,12 @@ from ralph.delivery.topic import TopicBranch
 from ralph.delivery.worktree import TopicWorktree
 from ralph.errors import RalphError
 from ralph.report.markup import code
+from ralph.run.branch import check_name
 from ralph.system import files
 from ralph.text import clip, one_line, printable
 
 _LONGEST_BODY, _LONGEST_COMMENTS = 70_000, 30_000
-_LARGEST_OBJECTIVE, _LARGEST_PLAN = 1000, 200  # kB
+_TOO_LARGE = "Shorten it, or split the issue."
 _BEFORE_TITLE = re.compile(r"\A(?:---\n.*?\n---\n)?\s*(?:#+[ \t]+)?", re.DOTALL)
 
 
@@ -45,7 +46,7 @@ class IssueBranch(TopicBranch):
         key = f"issue-{slug}"  # also the id of the task that implements it
         branch = repo.settings.repo.branch_name.replace(IDENTIFIER, slug)
         super().__init__(repo, branch, key=key, place=f"issues/{slug}", folder=key, label=f"issue {one_line(self.id)}")
-        self.require_valid_name(f"Correct `repo.branch_name` in {FOLDER}/config.yaml.")
+        check_name(repo.git, branch, f"Correct `repo.branch_name` in {FOLDER}/config.yaml.")
         self.plan_path = f"{FOLDER}/plans/plan_{slug}.md"
         self.plan_file = repo.root / self.plan_path
         source = repo.settings.objective_repository.source
@@ -65,7 +66,9 @@ class IssueBranch(TopicBranch):
 
     def plan(self) -> str:
         """Read the plan as the user left it. It is empty if there is none."""
-        text = _read(self.plan_file, _LARGEST_PLAN) if self.plan_file.is_file() else ""
+        if not self.plan_file.is_file():
+            return ""
+        text = files.read_input(self.plan_file, megabytes=0.2, cure=_TOO_LARGE).strip()
         return text and f"{text}\n"
 
     def objective(self, *, may_be_closed: bool = False) -> Objective:
@@ -100,16 +103,7 @@ def read_objective(file: Path) -> Objective:
     if not file.exists():
         cure = "Write it there, or give an issue's number or the path of a Markdown file."
         raise RalphError(f"There is no objective {file}.", cure)
-    text = _read(file, _LARGEST_OBJECTIVE)
+    text = files.read_input(file, megabytes=1, cure=_TOO_LARGE).strip()
     if not (title := _BEFORE_TITLE.sub("", text).partition("\n")[0]):
         raise RalphError(f"The objective {file} is empty.", "Describe the work in it.")
     return Objective(one_line(title, 120), printable(clip(text, _LONGEST_BODY)))
-
-
-def _read(file: Path, kilobytes: int) -> str:
-    if file.stat().st_size > kilobytes * 1000:
-        raise RalphError(f"{file} is larger than {kilobytes:,} kB.", "Shorten it, or split the issue.")
-    try:
-        return file.read_text("utf-8-sig").strip()
-    except UnicodeError as error:
-        raise RalphError(f"{file} is not UTF-8 text.", "Save it as UTF-8.") from error

@@ -24,6 +24,7 @@ from ralph.text import clip, one_line, plural, printable
 from ralph.workspace.folder import throwaway
 
 _LONGEST_THREAD = 30_000
+_DECLINED = "Ralph left this as it is: "
 
 
 def draft_plan(worktree: IssueWorktree, objective: Objective, answers: str = "") -> str:
@@ -72,19 +73,20 @@ def answer_threads(worktree: IssueWorktree, number: int) -> list[bool]:
     """Give each open thread of a pull request a commit and a reply. Tells of each whether the agent declined it."""
     forge = worktree.topic.repo.forge
     branch.sync(worktree)
-    outcomes = [(thread, *_address(worktree, thread)) for thread in reviews.unanswered(forge, number)]
-    if outcomes:
+    replies = [(thread, _address(worktree, thread)) for thread in reviews.unanswered(forge, number)]
+    if replies:
         pulls.publish(worktree)  # before any reply names a commit
-        worktree.say(f"Answering {plural(len(outcomes), 'review thread')}.")
-    for thread, reply, _ in outcomes:
+        worktree.say(f"Answering {plural(len(replies), 'review thread')}.")
+    for thread, reply in replies:
         reviews.answer(forge, number, thread, reply)
-    return [is_declined for _, _, is_declined in outcomes]
+    return [reply.startswith(_DECLINED) for _, reply in replies]
 
 
-def _address(worktree: IssueWorktree, thread: Thread) -> tuple[str, bool]:
+def _address(worktree: IssueWorktree, thread: Thread) -> str:
+    """Have the agent work on a thread, and give the reply to it."""
     conversation = clip("\n\n".join(f"{c.author}: {c.body}" for c in thread.comments), _LONGEST_THREAD)
     place = one_line(f"{thread.path}:{thread.line}" if thread.line else thread.path) or "the whole pull request"
-    asked = digest(*(comment.id for comment in reviews.open_comments(thread)))
+    asked = digest(*reviews.open_comments(thread))
     # A title is shown as Ralph's own words, so a reviewer's stay out of it.
     request = _feedback(worktree, asked, f"Address the review of {place}", conversation, place)
     try:
@@ -93,10 +95,10 @@ def _address(worktree: IssueWorktree, thread: Thread) -> tuple[str, bool]:
         if stop.reason != "blocked":
             raise
         reason = worktree.session.history.blocked[request.task.id].reason
-        return f"Ralph left this as it is: {prose(reason, 1500)}", True
+        return _DECLINED + prose(reason, 1500)
     is_empty = commit.tree == worktree.topic.git.tree(commit.parents[0])
     outcome = "No change is needed" if is_empty else f"Addressed in {commit.id}"
-    return f"{outcome}: {prose(commit.summary, 1500)}", False
+    return f"{outcome}: {prose(commit.summary, 1500)}"
 
 
 def _feedback(worktree: IssueWorktree, name: str, title: str, text: str, place: str = "") -> CommitRequest:
@@ -116,7 +118,7 @@ class PendingFeedback(Struct, frozen=True):
 def take_feedback(worktree: IssueWorktree, pull: PullRequest, message: str, *, threads: bool) -> Stop:
     """Work in the message, the review threads or both, and follow CI. With no message, one that was cut off goes on."""
     topic, note = worktree.topic, worktree.topic.state_file("feedback", PendingFeedback)
-    worktree.session.begin_step(f"ralph feedback {topic.name}{' --from-pr' if threads else ''}")
+    worktree.session.resume_command = f"ralph feedback {topic.name}{' --from-pr' if threads else ''}"
     earlier = note.get()
     if message and not (earlier and earlier.message == message):
         note.put(PendingFeedback(message, pull.head))
@@ -130,7 +132,7 @@ def take_feedback(worktree: IssueWorktree, pull: PullRequest, message: str, *, t
     declined = patiently(worktree, partial(answer_threads, worktree, pull.number)) if threads else []
     if threads and not declined:
         worktree.say("No review thread by someone with write access waits for an answer.")
-    worktree.session.begin_step(topic.resume)
+    worktree.session.resume_command = topic.resume
     outcome = see_through(worktree)
     note.clear()
     if any(declined) and outcome.reason == "complete":

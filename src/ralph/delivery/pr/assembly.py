@@ -6,7 +6,8 @@ committed on it is carried over.
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from ralph.delivery import commits
 from ralph.delivery.pr import changes
@@ -17,27 +18,28 @@ from ralph.errors import RalphError
 from ralph.system.repo import trees
 
 
-@dataclass
-class Version:
+class Version(Struct):
     """One version of the branch."""
 
     tip: str
     base: str  # the commit that it was made on
-    made: list[Made] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    made: list[Made] = []
+    warnings: list[str] = []
+
+    @property
+    def commits(self) -> list[str]:
+        return [each.commit for each in self.made if each.commit]
 
 
-@dataclass(frozen=True)
-class Assembly:
+class Assembly(Struct, frozen=True):
     topic: PlanBranch
     work: PlanWork
     record: BranchRecord
     tips: Sequence[str]  # of the branch as it is: none, one, or two if it has gone apart from the remote's
     is_pushed: bool
-    with_plan: bool
 
     def next_version(self) -> Version:
-        wanted = self.work.changes("--no-merges", with_plan=self.with_plan)
+        wanted = self.work.changes("--no-merges")
         with contextlib.suppress(Conflict):
             if self._can_grow(wanted):
                 made = self.record.made
@@ -77,7 +79,7 @@ class Assembly:
             version = self._extended(Version(work.base, work.base), wanted)
             if not any(commit.is_merge for commit in work.commits) or work.holds(version.tip, work.tip):
                 return version  # only a merge commit can hide anything
-        wanted = work.changes("--first-parent", with_plan=self.with_plan)
+        wanted = work.changes("--first-parent")
         start = work.git("merge-base", work.base, wanted[0].first.id) if wanted else work.fork
         try:
             return self._extended(Version(start, start), wanted)
@@ -107,12 +109,11 @@ class Assembly:
     def _others_changes(self, version: Version) -> Iterator[Patch]:
         """Find what reviewers, the user and CI's fixes have added to the branch itself."""
         git, record = self.work.git, self.record
-        old = filter(None, [record.base, record.merged_head])
-        excluded = [self.work.base, *old]
+        excluded = [self.work.base, *filter(None, [record.base, record.merged_head])]
         listed = {
             each.id: each for tip in self.tips for each in commits.between(git, tip, excluded, "--ignore-missing")
         }
-        own = {*record.own, *(each.commit for each in version.made if each.commit)}
+        own = {*record.own, *version.commits}
         if listed and not record.source:  # another clone made it, and the loop's branch has the last word on its tasks
             tasks = {(each.task, each.trailer("Run")) for each in self.work.commits if each.task}
             same = {each.id for each in listed.values() if (each.task, each.trailer("Run")) in tasks}

@@ -77,9 +77,9 @@ def propose(
         raise topic.ending(pull.state, url=pull.url)
     if pull and pull.state == "merged":
         record = _after_merge(git, record, pull)
-    work = PlanWork(folder, journal, source, base, record.merged)
+    work = PlanWork(folder, journal, source, base, record.merged, with_plan=with_plan)
     tips = [tip for tip in _tips(topic, remote) if not git.contains(record.merged_head or base, tip)]
-    version = Assembly(topic, work, record, tips, is_pushed=bool(remote), with_plan=with_plan).next_version()
+    version = Assembly(topic, work, record, tips, is_pushed=bool(remote)).next_version()
     if git.contains(base, version.tip):
         if pull and pull.state == "merged":
             raise topic.ending("merged", url=pull.url)
@@ -162,9 +162,8 @@ def _refuse_sent_back(journal: Journal, version: Version) -> None:
 
 def _title(work: PlanWork, journal: Journal, version: Version) -> str:
     """Name the pull request after its one commit, or else after the plan."""
-    made = [each.commit for each in version.made if each.commit]
-    if len(made) == 1:
-        return one_line(work.git("log", "-1", "--no-show-signature", "--format=%s", made[0]), 120)
+    if len(version.commits) == 1:
+        return one_line(work.git("log", "-1", "--no-show-signature", "--format=%s", *version.commits), 120)
     try:
         plan = Project(work.folder, journal, work.plan_files[-1]).plan()
     except (RalphError, IndexError):

@@ -21,7 +21,10 @@ from ralph.system.repo.git import Git
 class PlanWork:
     """What the branch `name` has and the base lacks. `delivered` has the commits of earlier pull requests."""
 
-    def __init__(self, folder: Path, journal: Journal, name: str, base: str, delivered: Collection[str]) -> None:
+    def __init__(
+        self, folder: Path, journal: Journal, name: str, base: str, delivered: Collection[str], *, with_plan: bool
+    ) -> None:
+        self.with_plan = with_plan
         self.git = git = Git.require(folder)
         self.folder, self.name, self.base = folder, name, base
         self.tip = git("rev-parse", f"refs/heads/{name}")
@@ -42,13 +45,13 @@ class PlanWork:
         self.is_bookkeeping = self._bookkeeping_test(every)
         self.commits = self._not_in_base([commit for commit in every if commit.id not in delivered])
 
-    def changes(self, *options: str, with_plan: bool) -> list[Patch]:
-        """List a change for each task and each commit of a person, among those that `git log` gives with `options`."""
-        chosen = (each for each in commits.between(self.git, self.tip, [self.base], *options) if each in self.commits)
+    def changes(self, option: str) -> list[Patch]:
+        """List a change for each task and each commit of a person, among those that `git log` gives with `option`."""
+        chosen = (each for each in commits.between(self.git, self.tip, [self.base], option) if each in self.commits)
         found = changes.one_for_each_task(
             self.git, (changes.of_commit(self.git, each, self.is_bookkeeping) for each in chosen)
         )
-        if found and with_plan:  # in a commit of its own, the bookkeeping gets in the way of no revert
+        if found and self.with_plan:  # in a commit of its own, the bookkeeping gets in the way of no revert
             commit = Commit(self.tip, (), "", self.commits[-1].authorship, "docs: record the plan\n")
             before = self.git.tree(self.fork)
             found.append(

@@ -49,9 +49,11 @@ class QueueContext:
         for warning in self.repo.probe("write"):
             self.warn("", warning)
         Sandbox(self.config.sandbox, self.repo.root).check()
-        roles: tuple[Role, ...] = ("plan", "work", *(("judge",) if self.config.judge.when != "never" else ()))
+        roles: list[Role] = ["plan", "work"]
+        if self.config.judge.when != "never":
+            roles.append("judge")
         for choice in dict.fromkeys(map(self.config.choice, roles)):
-            identity = agents.identify(choice.agent, self.config, choice.model)
+            identity = agents.identify(choice.agent, self.config, choice.model, self.repo.root)
             if (self.settings.max_issue_cost or self.settings.max_daily_cost) and not identity.reports_cost:
                 raise RalphError(
                     f"{choice.agent} reports no cost, so a budget in dollars cannot hold.",

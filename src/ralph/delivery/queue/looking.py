@@ -152,7 +152,7 @@ def _attend(context: QueueContext, state: IssueState, pull: PullRequest) -> Issu
     """Act on what people have said about an open pull request."""
     forge = context.repo.forge
     comments, threads = IssueComments(forge, state.issue), reviews.unanswered(forge, pull.number)
-    asked = digest(*(comment.id for thread in threads for comment in reviews.open_comments(thread)))
+    asked = digest(*(comment for thread in threads for comment in reviews.open_comments(thread)))
     retry = state.stage == "failed" and comments.orders(state.heard)
     if comments.wishes(state.heard) or (threads and (asked != state.threads or retry)):
         return state.to("answering", QUEUED, threads=asked)

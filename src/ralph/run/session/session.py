@@ -146,10 +146,6 @@ class Session:
         """Read the settings and the prompts anew, as after a switch to another branch."""
         self.config = self._load_config()
 
-    def begin_step(self, resume_command: str) -> None:
-        """Move on to a step that another command would resume, as from planning an issue to implementing it."""
-        self.resume_command = resume_command
-
     def emit(self, event: Event) -> None:
         if self.started:
             self._record(event)
