@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import inspect
 import math
 import re
 import sys
@@ -66,11 +67,6 @@ def verbose() -> bool:
 
 def on_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
-
-
-def examples(*lines: str) -> str:
-    """A command's epilog."""
-    return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
 
 
 def print_json(value: object) -> None:
@@ -173,8 +169,11 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 source_option = click.option("--source", type=PATH, metavar="PLAN", help="The plan file; by default Ralph finds it.")
 
 
-def with_global_options(command: click.Command) -> click.Command:
-    """Let the global options stand after a command too. `-p` is left to a command that has its own."""
+def prepared(command: click.Command) -> click.Command:
+    """Let the global options stand after a command too, and set the examples that end its help below its options.
+
+    `-p` is left to a command that has its own.
+    """
 
     def remember(ctx: click.Context, param: click.Parameter, value: object) -> None:
         interrupt.treat_signals_as_ctrl_c()
@@ -183,11 +182,13 @@ def with_global_options(command: click.Command) -> click.Command:
 
     taken = {name for param in command.params for name in param.opts}
     if "--verbose" not in taken:
+        command.help, heading, examples = inspect.cleandoc(command.help or "").partition("Examples:")
+        command.epilog = f"\b\n{heading}{examples}"
         noted = functools.partial(click.option, expose_value=False, callback=remember)
         short = [] if "-p" in taken else ["-p"]
         noted("--project", *short, metavar="FOLDER", help="The project's folder.")(command)
         noted("--verbose", "-v", is_flag=True, help="Show more.")(command)
         click.version_option(__version__, "--version", "-V", message="%(prog)s %(version)s", hidden=True)(command)
     for child in getattr(command, "commands", {}).values():
-        with_global_options(child)
+        prepared(child)
     return command

@@ -26,10 +26,10 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        from ralph.cli.common import with_global_options
+        from ralph.cli.common import prepared
 
         module = importlib.import_module(f"ralph.cli.{COMMANDS[cmd_name]['module']}")
-        return with_global_options(getattr(module, f"{cmd_name}_command"))
+        return prepared(getattr(module, f"{cmd_name}_command"))
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         name, *typed = args

@@ -9,18 +9,26 @@ from ralph.text import one_line, plural
 from ralph.views import style
 
 
-@click.group(epilog=common.examples("ralph baseline accept", "ralph baseline show"))
+@click.group
 def baseline_command() -> None:
     """Failures that were there before, and that Ralph ignores by name until they first pass.
 
     They are kept in plans/BASELINE.json, for your team to review and commit.
+
+    Examples:
+      ralph baseline accept
+      ralph baseline show
     """
 
 
-@baseline_command.command(epilog=common.examples("ralph baseline show --json"))
+@baseline_command.command
 @common.json_option
 def show(as_json: bool) -> None:
-    """List the accepted failures."""
+    """List the accepted failures.
+
+    Examples:
+      ralph baseline show --json
+    """
     accepted = baseline.parse(files.read(common.project() / baseline.FILE))
     if as_json:
         common.print_json({"accepted": accepted})
@@ -30,12 +38,16 @@ def show(as_json: bool) -> None:
         style.echo("No failure is accepted. `ralph baseline accept` accepts what is red now.")
 
 
-@baseline_command.command(epilog=common.examples("ralph baseline accept", "ralph baseline accept test_legacy"))
+@baseline_command.command
 @click.argument("names", nargs=-1)
 def accept(names: tuple[str, ...]) -> None:
     """Run the gates, and accept what is red.
 
     With NAMES, accept only the failures whose name, or whose gate's name, contains one of them.
+
+    Examples:
+      ralph baseline accept
+      ralph baseline accept test_legacy
     """
     from ralph.run.session.opening import open_session
     from ralph.run.sources import plan_checks
@@ -57,9 +69,13 @@ def accept(names: tuple[str, ...]) -> None:
         style.echo(style.PASS, "Nothing is red, so there is nothing to accept.")
 
 
-@baseline_command.command(epilog=common.examples("ralph baseline clear"))
+@baseline_command.command
 def clear() -> None:
-    """Accept no failure any more."""
+    """Accept no failure any more.
+
+    Examples:
+      ralph baseline clear
+    """
     file = common.project() / baseline.FILE
     style.echo(f"Removed {baseline.FILE}. What is red is work to do." if file.exists() else "No failure was accepted.")
     file.unlink(missing_ok=True)

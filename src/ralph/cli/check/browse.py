@@ -11,7 +11,6 @@ from urllib.parse import urlsplit
 import click
 import msgspec
 
-from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.journal.events import PageView
 from ralph.text import clip, one_line, printable
@@ -27,13 +26,7 @@ _STEPS = {
 _OUTLINE_LIMIT = 8000
 
 
-@click.command(
-    context_settings={"ignore_unknown_options": True},  # a text to type may start with a hyphen
-    epilog=common.examples(
-        "ralph browse http://localhost:3000/",
-        "ralph browse http://localhost:3000/ fill '#title' Milk click text=Add goto /list",
-    ),
-)
+@click.command(context_settings={"ignore_unknown_options": True})  # a text to type may start with a hyphen
 @click.argument("url")
 @click.argument("steps", nargs=-1)
 @click.option("--phone", is_flag=True, help="Use a phone's width.")
@@ -43,6 +36,10 @@ def browse_command(url: str, steps: tuple[str, ...], phone: bool) -> int:
     The steps are `click TARGET`, `fill TARGET TEXT`, `select TARGET OPTION`, `press KEY`, `goto PATH` and
     `wait TARGET`. A target is a CSS selector, `text=Add` or `role=button[name="Add"]`.
     Exits 2 if a step or a request fails, or the page logs an error.
+
+    Examples:
+      ralph browse http://localhost:3000/
+      ralph browse http://localhost:3000/ fill '#title' Milk click text=Add goto /list
     """
     from ralph.gates.services import pages
 

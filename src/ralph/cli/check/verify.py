@@ -12,13 +12,7 @@ from ralph.system import line
 from ralph.verify import feedback
 
 
-@click.command(
-    epilog=common.examples(
-        "ralph verify",
-        "ralph verify --base origin/main --format github",
-        "ralph verify --base HEAD --allow-test-changes --json",
-    )
-)
+@click.command
 @click.option("--base", metavar="REF", help="Compare with the point where HEAD left REF; by default the main branch.")
 @click.option("--allow-test-changes", is_flag=True, help="List changed tests and checks, but let them pass.")
 @click.option(
@@ -34,6 +28,11 @@ def verify_command(base: str | None, allow_test_changes: bool, format: str | Non
     No agent is called and nothing is committed.
     An agent in a run gets that run's own checks of its task, which then hold for its claim.
     Exits 0 if the work passes, and 2 if it does not.
+
+    Examples:
+      ralph verify
+      ralph verify --base origin/main --format github
+      ralph verify --base HEAD --allow-test-changes --json
     """
     if as_json and format not in (None, "json"):
         raise click.UsageError(f"--json and --format {format} ask for different output.")

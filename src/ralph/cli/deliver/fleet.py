@@ -34,19 +34,28 @@ def _blocking(command: Callable[..., Any]) -> Callable[..., object]:
     return functools.wraps(command)(lambda **options: asyncio.run(command(**options)))
 
 
-@click.group(epilog=common.examples("ralph fleet worker --jobs 2", "ralph fleet submit --label ralph"))
+@click.group
 def fleet_command() -> None:
     """Run the issue queue on several machines, through Temporal.
 
     The server comes from TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS, or from the
     profile in temporal.toml. Run each command in a clone of the repository.
+
+    Examples:
+      ralph fleet worker --jobs 2
+      ralph fleet submit --label ralph
     """
 
 
-@fleet_command.command(epilog=common.examples("ralph fleet worker", "ralph fleet worker --jobs 2 --max-daily-cost 100"))
+@fleet_command.command
 @queue.worker_options
 def worker() -> None:
-    """Work on this repository's submitted issues until stopped."""
+    """Work on this repository's submitted issues until stopped.
+
+    Examples:
+      ralph fleet worker
+      ralph fleet worker --jobs 2 --max-daily-cost 100
+    """
     _require_extra()
     from ralph.delivery.fleet.worker import serve
 
@@ -60,13 +69,18 @@ def worker() -> None:
     style.echo("The worker has stopped. Others go on with its issues.")
 
 
-@fleet_command.command(epilog=common.examples("ralph fleet submit 41 42", "ralph fleet submit --label ralph --yes"))
+@fleet_command.command
 @click.argument("issues", metavar="[ID]...", nargs=-1, callback=_numbers)
 @click.option("--label", metavar="NAME", help="Every open issue that someone with write access gave this label.")
 @queue.yes_option
 @_blocking
 async def submit(issues: list[str], label: str | None, yes: bool) -> int:
-    """Hand issues to the fleet. One that is there already is left as it is."""
+    """Hand issues to the fleet. One that is there already is left as it is.
+
+    Examples:
+      ralph fleet submit 41 42
+      ralph fleet submit --label ralph --yes
+    """
     if bool(issues) == (label is not None):
         raise click.UsageError("Give either the issues' numbers or `--label NAME`.")
     from ralph import config
@@ -95,12 +109,17 @@ async def submit(issues: list[str], label: str | None, yes: bool) -> int:
     return code
 
 
-@fleet_command.command(epilog=common.examples("ralph fleet status", "ralph fleet status 42 --json"))
+@fleet_command.command
 @click.argument("issues", metavar="[ID]...", nargs=-1, callback=_numbers)
 @common.json_option
 @_blocking
 async def status(issues: list[str], as_json: bool) -> None:
-    """Show where each issue stands, and the workers."""
+    """Show where each issue stands, and the workers.
+
+    Examples:
+      ralph fleet status
+      ralph fleet status 42 --json
+    """
     async with _connect(_repo()) as fleet:
         found = {issue: await fleet.status(issue) for issue in issues or await fleet.issues()}
         workers = await fleet.workers()
@@ -116,11 +135,15 @@ async def status(issues: list[str], as_json: bool) -> None:
     style.echo(style.dim(f"{plural(len(workers), 'worker')}: {', '.join(workers)}") if workers else _NO_WORKER)
 
 
-@fleet_command.command(epilog=common.examples("ralph fleet cancel 42"))
+@fleet_command.command
 @click.argument("issues", metavar="ID...", nargs=-1, required=True, callback=_numbers)
 @_blocking
 async def cancel(issues: list[str]) -> None:
-    """Stop the work on issues. Their branches and pull requests stay."""
+    """Stop the work on issues. Their branches and pull requests stay.
+
+    Examples:
+      ralph fleet cancel 42
+    """
     async with _connect(_repo()) as fleet:
         for issue in issues[:]:
             if await fleet.cancel(issue):

@@ -8,20 +8,20 @@ from ralph.cli import common
 from ralph.errors import RalphError
 
 
-@click.command(
-    epilog=common.examples(
-        "ralph feedback 42",
-        'ralph feedback 42 -m "Call it parse_price"',
-        "ralph feedback 42 < notes.md",
-        "ralph feedback 42 --from-pr",
-    )
-)
+@click.command
 @click.argument("name", metavar="ID")
 @click.option("--message", "-m", metavar="TEXT", help="The feedback; by default it is typed or piped in.")
 @click.option("--from-pr", is_flag=True, help="Take the unresolved review threads, and reply to them.")
 @common.pull_options
 def feedback_command(name: str, message: str | None, from_pr: bool, **ci: object) -> int:
-    """Have feedback worked into an issue's open pull request, and see it through CI again."""
+    """Have feedback worked into an issue's open pull request, and see it through CI again.
+
+    Examples:
+      ralph feedback 42
+      ralph feedback 42 -m "Call it parse_price"
+      ralph feedback 42 < notes.md
+      ralph feedback 42 --from-pr
+    """
     from ralph.cli.deliver import issue_flow
     from ralph.delivery import pulls
     from ralph.delivery.issues import steps
@@ -45,15 +45,18 @@ def feedback_command(name: str, message: str | None, from_pr: bool, **ci: object
     )
 
 
-@click.command(
-    epilog=common.examples("ralph execute 42", "ralph execute 42 --local-gates --max-cost 5", "ralph execute idea.md")
-)
+@click.command
 @click.argument("name", metavar="ID")
 @common.pull_options
 def execute_command(name: str, **ci: object) -> int:
     """Implement an issue in a worktree, open its pull request, and fix it until CI is green.
 
     It follows .wralph/plans/plan_ID.md if there is one. Run it again to go on after any stop.
+
+    Examples:
+      ralph execute 42
+      ralph execute 42 --local-gates --max-cost 5
+      ralph execute idea.md
     """
     from ralph.cli.deliver import issue_flow
 
@@ -64,12 +67,15 @@ def execute_command(name: str, **ci: object) -> int:
     return issue_flow.work(topic, "execute", issue_flow.execute)
 
 
-@click.command(epilog=common.examples("ralph remove 42"))
+@click.command
 @click.argument("name", metavar="ID")
 def remove_command(name: str) -> None:
     """Remove an issue's worktree, its branch and the branch on the remote, which closes its pull request.
 
     Work that the base branch does not have is kept under refs/ralph/kept/.
+
+    Examples:
+      ralph remove 42
     """
     from ralph.cli.deliver import issue_flow
     from ralph.delivery import removal

@@ -7,7 +7,7 @@ import click
 from ralph.cli import common
 
 
-@click.command(epilog=common.examples("ralph pr", "ralph pr --draft --branch cart", "ralph pr --no-push"))
+@click.command
 @click.option("--branch", metavar="NAME", help="The branch to make; by default the last one, or BRANCH-pr.")
 @click.option("--no-push", is_flag=True, help="Only make and verify the branch. It needs no remote and calls no agent.")
 @click.option("--draft", is_flag=True, help="Open the pull request as a draft.")
@@ -19,6 +19,11 @@ def pr_command(**options: Any) -> int:
 
     The branch has a commit for each task, on the default branch, without Ralph's bookkeeping, and is verified at its
     tip. Run it again after more tasks or any stop. Exits 0 if it is verified and green, and 2 if not.
+
+    Examples:
+      ralph pr
+      ralph pr --draft --branch cart
+      ralph pr --no-push
     """
     if options["draft"] and options["no_push"]:
         raise click.UsageError("`--draft` is for a pull request, and `--no-push` opens none.")

@@ -23,19 +23,19 @@ worker_options = common.options(
 )
 
 
-@click.command(
-    epilog=common.examples(
-        "ralph queue --label ralph",
-        "ralph queue --label ralph --jobs 3 --max-issue-cost 10 --max-daily-cost 100",
-        "ralph queue --label ralph --once --yes",
-    )
-)
+@click.command
 @click.option("--label", required=True, metavar="NAME", help="The label that puts an issue in the queue.")
 @click.option("--once", is_flag=True, help="End when the issues that have the label now all wait for a person.")
 @yes_option
 @worker_options
 def queue_command(label: str, once: bool, yes: bool) -> int:
-    """Take every issue with a label to a green pull request, and look after it until it is merged."""
+    """Take every issue with a label to a green pull request, and look after it until it is merged.
+
+    Examples:
+      ralph queue --label ralph
+      ralph queue --label ralph --jobs 3 --max-issue-cost 10 --max-daily-cost 100
+      ralph queue --label ralph --once --yes
+    """
     from ralph.delivery.queue.local import LocalQueue
     from ralph.views import queue, style
 

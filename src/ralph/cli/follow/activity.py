@@ -21,12 +21,17 @@ _POLL_SECONDS = 0.25
 run_option = click.option("--run", metavar="ID", help="This run; `ralph analytics sessions` lists them.")
 
 
-@click.command(epilog=common.examples("ralph logs --follow", "ralph logs US-001"))
+@click.command
 @click.argument("task", required=False)
 @click.option("--follow", "-f", is_flag=True, help="Go on printing until the run ends.")
 @run_option
 def logs_command(task: str | None, follow: bool, run: str | None) -> None:
-    """Show what the agent said and did, and what Ralph made of it, in the last run or in the last run on TASK."""
+    """Show what the agent said and did, and what Ralph made of it, in the last run or in the last run on TASK.
+
+    Examples:
+      ralph logs --follow
+      ralph logs US-001
+    """
     folder = common.project()
     journal = common.journal()
     start = runs.find(journal, folder, run)
@@ -59,12 +64,16 @@ def _with_task(
     return runs.find(journal, folder, places[task]), task
 
 
-@click.command(epilog=common.examples("ralph watch", "ralph watch --project ../api"))
+@click.command
 @run_option
 def watch_command(run: str | None) -> int | None:
     """Open a screen on the living run, or on the last one. Closing it leaves the run alone.
 
     Keys: p pause, r resume, s stop, h hint, Enter one task's activity, Esc all of it, q quit.
+
+    Examples:
+      ralph watch
+      ralph watch --project ../api
     """
     folder = common.project()
     journal = common.journal()

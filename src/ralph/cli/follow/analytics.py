@@ -22,17 +22,26 @@ PAGE = ".ralph/dashboard.html"
 Count = click.IntRange(min=1, max=10**9)
 
 
-@click.group(epilog=common.examples("ralph analytics sessions --last 10", "ralph analytics dashboard --open"))
+@click.group
 def analytics_command() -> None:
-    """Show what the runs in this repository did and cost. A session is one run, however often it was resumed."""
+    """Show what the runs in this repository did and cost. A session is one run, however often it was resumed.
+
+    Examples:
+      ralph analytics sessions --last 10
+      ralph analytics dashboard --open
+    """
 
 
-@analytics_command.command(epilog=common.examples("ralph analytics sessions --last 3 --detailed"))
+@analytics_command.command
 @click.option("--last", "-l", type=Count, default=5, metavar="N", help="How many to show; by default 5.")
 @click.option("--detailed", "-d", is_flag=True, help="Add evidence, gates, errors and tokens.")
 @common.json_option
 def sessions(last: int, detailed: bool, as_json: bool) -> None:
-    """List the latest sessions, newest first."""
+    """List the latest sessions, newest first.
+
+    Examples:
+      ralph analytics sessions --last 3 --detailed
+    """
     runs = _runs(last)[::-1]
     if detailed and runs and not as_json:
         for run in runs:
@@ -41,24 +50,30 @@ def sessions(last: int, detailed: bool, as_json: bool) -> None:
         present(as_json, "sessions", [analytics.session(run) for run in runs])
 
 
-@analytics_command.command(epilog=common.examples("ralph analytics aggregate --json"))
+@analytics_command.command
 @common.json_option
 def aggregate(as_json: bool) -> None:
-    """Sum up all sessions."""
+    """Sum up all sessions.
+
+    Examples:
+      ralph analytics aggregate --json
+    """
     present(as_json, "totals", analytics.aggregate(_runs()))
 
 
-@analytics_command.command(epilog=common.examples("ralph analytics costs --sessions"))
+@analytics_command.command
 @click.option("--sessions", "-s", "by_session", is_flag=True, help="Add a row for each session.")
 @common.json_option
 def costs(by_session: bool, as_json: bool) -> None:
-    """Show tokens and dollars by model and by role."""
+    """Show tokens and dollars by model and by role.
+
+    Examples:
+      ralph analytics costs --sessions
+    """
     present(as_json, "costs", analytics.costs(_runs(), by_session=by_session))
 
 
-@analytics_command.command(
-    epilog=common.examples("ralph analytics dashboard --open", "ralph analytics dashboard -s 1 -o run.html")
-)
+@analytics_command.command
 @click.option(
     "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help=f"Where to write; by default {PAGE}."
 )
@@ -66,7 +81,12 @@ def costs(by_session: bool, as_json: bool) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print the data, or write it to --output, in place of the page.")
 @click.option("--open", "browse", is_flag=True, help="Open the page in a browser.")
 def dashboard(output: Path | None, last: int | None, as_json: bool, browse: bool) -> None:
-    """Write the dashboard, one offline page. It shows what got done, on what evidence and at what cost."""
+    """Write the dashboard, one offline page. It shows what got done, on what evidence and at what cost.
+
+    Examples:
+      ralph analytics dashboard --open
+      ralph analytics dashboard -s 1 -o run.html
+    """
     import webbrowser
 
     from ralph.views.dashboard import page
@@ -93,24 +113,30 @@ def dashboard(output: Path | None, last: int | None, as_json: bool, browse: bool
         style.echo(style.WARN, f"No browser could be started. Open {address} yourself.", err=True)
 
 
-@analytics_command.command(epilog=common.examples("ralph analytics clear --force"))
+@analytics_command.command
 @click.option("--force", "-f", is_flag=True, help="Do it.")
 def clear(force: bool) -> None:
-    """Start the figures from zero. Status, resuming, checkpoints and the predictor keep their history."""
+    """Start the figures from zero. Status, resuming, checkpoints and the predictor keep their history.
+
+    Examples:
+      ralph analytics clear --force
+    """
     if not force:
         raise RalphError("This takes every session so far out of the analytics.", "Add `--force` to do it.")
     common.journal().append("", AnalyticsCleared())
     style.echo(style.PASS, "Analytics start from zero. `ralph clean` frees disk space.")
 
 
-@analytics_command.command(
-    epilog=common.examples("""ralph analytics log -s nightly -e deployed -d '{"stage": "test"}'""")
-)
+@analytics_command.command
 @click.option("--session", "-s", required=True, metavar="ID", help="A session's id, or a new name.")
 @click.option("--event", "-e", required=True, metavar="NAME", help="What happened.")
 @click.option("--data", "-d", default="{}", metavar="JSON", help="An object with more fields.")
 def log(session: str, event: str, data: str) -> None:
-    """Record an event of your own, such as from a hook."""
+    """Record an event of your own, such as from a hook.
+
+    Examples:
+      ralph analytics log -s nightly -e deployed -d '{"stage": "test"}'
+    """
     for option, name in ("--session", session), ("--event", event):
         if not name or name != one_line(name):
             raise RalphError(f"`{option}` is not a name.", "Give it one line of up to 200 characters.")

@@ -18,22 +18,30 @@ _PATCH_TONES: dict[str, style.Tone] = {"+": "green", "-": "red", "@": "cyan", "d
 patch_option = click.option("--patch", is_flag=True, help="Add the changed lines.")
 
 
-@click.group(epilog=common.examples("ralph checkpoint list", "ralph checkpoint restore 3f2a91c"))
+@click.group
 def checkpoint_command() -> None:
     """Every verified commit and every kept attempt is a checkpoint.
 
     An ID is the start of a checkpoint's id, its ref, a task's id for that task's newest, or a commit such as HEAD.
+
+    Examples:
+      ralph checkpoint list
+      ralph checkpoint restore 3f2a91c
     """
 
 
-@checkpoint_command.command("list", epilog=common.examples("ralph checkpoint list --task US-002 --json"))
+@checkpoint_command.command("list")
 @click.option(
     "--last", "-l", type=click.IntRange(min=1), metavar="N", help=f"How many; by default {LISTED}, or all as JSON."
 )
 @click.option("--task", metavar="ID", help="Only those of this task.")
 @common.json_option
 def list_(last: int | None, task: str | None, as_json: bool) -> None:
-    """List the checkpoints, newest first."""
+    """List the checkpoints, newest first.
+
+    Examples:
+      ralph checkpoint list --task US-002 --json
+    """
     found = [each for each in _checkpoints().all if not task or (each.task or "").lower() == task.lower()]
     if as_json:
         common.print_json(found[:last])
@@ -48,12 +56,16 @@ def list_(last: int | None, task: str | None, as_json: bool) -> None:
         )
 
 
-@checkpoint_command.command(epilog=common.examples("ralph checkpoint show US-002 --patch"))
+@checkpoint_command.command
 @click.argument("name", metavar="ID")
 @patch_option
 @common.json_option
 def show(name: str, patch: bool, as_json: bool) -> None:
-    """Show what a checkpoint changed, and what Ralph found in it."""
+    """Show what a checkpoint changed, and what Ralph found in it.
+
+    Examples:
+      ralph checkpoint show US-002 --patch
+    """
     checkpoints = _checkpoints()
     found = checkpoints.find(name)
     if not as_json:
@@ -61,13 +73,17 @@ def show(name: str, patch: bool, as_json: bool) -> None:
     _show_changes(checkpoints, (found,), patch, as_json, msgspec.structs.asdict(found))
 
 
-@checkpoint_command.command(epilog=common.examples("ralph checkpoint diff 3f2a91c HEAD --patch"))
+@checkpoint_command.command
 @click.argument("first", metavar="A")
 @click.argument("second", metavar="B")
 @patch_option
 @common.json_option
 def diff(first: str, second: str, patch: bool, as_json: bool) -> None:
-    """Show how the files, tests and warnings changed from A to B."""
+    """Show how the files, tests and warnings changed from A to B.
+
+    Examples:
+      ralph checkpoint diff 3f2a91c HEAD --patch
+    """
     checkpoints = _checkpoints()
     old, new = checkpoints.find(first), checkpoints.find(second)
     before, after = msgspec.to_builtins((old.metrics, new.metrics))
@@ -79,11 +95,15 @@ def diff(first: str, second: str, patch: bool, as_json: bool) -> None:
     _show_changes(checkpoints, (new, old), patch, as_json, {"from": old, "to": new, "metrics": deltas})
 
 
-@checkpoint_command.command(epilog=common.examples("ralph checkpoint restore 3f2a91c"))
+@checkpoint_command.command
 @click.argument("name", metavar="ID")
 @common.json_option
 def restore(name: str, as_json: bool) -> None:
-    """Put a checkpoint's files back. The present ones are saved first; untracked files and the branch stay."""
+    """Put a checkpoint's files back. The present ones are saved first; untracked files and the branch stay.
+
+    Examples:
+      ralph checkpoint restore 3f2a91c
+    """
     from ralph.checkpoints import restoring
 
     checkpoints = _checkpoints()

@@ -16,7 +16,7 @@ from ralph.report import document
 from ralph.views import style
 
 
-@click.command(epilog=common.examples("ralph report", "ralph report --last-run --output night.md"))
+@click.command
 @click.option("--last-run", is_flag=True, help="Only the last run.")
 @click.option("--run", metavar="ID", help="Only this run; `ralph analytics sessions` lists them.")
 @click.option("--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
@@ -24,6 +24,10 @@ def report_command(last_run: bool, run: str | None, output: Path | None) -> None
     """Write up the work in Markdown: for each task its commit, files, criteria, gates, refused attempts and cost.
 
     The report covers every run on the branch and plan of the last one.
+
+    Examples:
+      ralph report
+      ralph report --last-run --output night.md
     """
     if last_run and run:
         raise click.UsageError("Give `--last-run` or `--run`, not both.")
@@ -42,7 +46,7 @@ def report_command(last_run: bool, run: str | None, output: Path | None) -> None
         style.write(sys.stdout, text)
 
 
-@click.command(epilog=common.examples("ralph ui", "ralph ui --port 8400 --no-open"))
+@click.command
 @click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="By default, a free one.")
 @click.option("--no-open", is_flag=True, help="Only print the address, and start no browser.")
 @common.source_option
@@ -50,6 +54,10 @@ def ui_command(port: int, no_open: bool, source: Path | None) -> None:
     """Review, answer and steer the work in a browser, during a run or after it.
 
     The page is served on this machine only, at an address that holds a token. Ctrl-C closes it, and leaves a run alone.
+
+    Examples:
+      ralph ui
+      ralph ui --port 8400 --no-open
     """
     import webbrowser
 

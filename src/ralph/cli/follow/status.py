@@ -14,11 +14,16 @@ from ralph.journal.store import Journal
 from ralph.run.sources import reading
 
 
-@click.command(epilog=common.examples("ralph status", "ralph status --json --source IMPLEMENTATION_PLAN.md"))
+@click.command
 @common.json_option
 @common.source_option
 def status_command(as_json: bool, source: Path | None) -> None:
-    """Show each task with its evidence, and the last run. Changes nothing, so it is safe during a run."""
+    """Show each task with its evidence, and the last run. Changes nothing, so it is safe during a run.
+
+    Examples:
+      ralph status
+      ralph status --json --source IMPLEMENTATION_PLAN.md
+    """
     found = current(common.project(), source)
     if as_json:
         common.print_json(found)

@@ -6,13 +6,16 @@ from ralph.cli import common
 from ralph.journal import steering
 
 
-@click.command(
-    epilog=common.examples('ralph hint "The fixtures are in tests/data"', 'ralph hint --task US-004 "Use the v2 API"')
-)
+@click.command
 @click.argument("text", nargs=-1, required=True)
 @click.option("--task", "task_id", metavar="ID", help="Put it in every prompt for this task, and in no other.")
 def hint_command(text: tuple[str, ...], task_id: str | None) -> None:
-    """Put TEXT in the agent's next prompt. If no run is alive, it reaches the next one."""
+    """Put TEXT in the agent's next prompt. If no run is alive, it reaches the next one.
+
+    Examples:
+      ralph hint "The fixtures are in tests/data"
+      ralph hint --task US-004 "Use the v2 API"
+    """
     if task_id is not None:
         from ralph.cli.follow import task
         from ralph.decisions import tasks
@@ -24,7 +27,7 @@ def hint_command(text: tuple[str, ...], task_id: str | None) -> None:
 
 
 def _ordering(order: steering.Order, summary: str) -> click.Command:
-    @click.command(order, help=summary, epilog=common.examples(f"ralph {order}", f"ralph {order} --project ../api"))
+    @click.command(order, help=f"{summary}\n\nExamples:\n  ralph {order}\n  ralph {order} --project ../api")
     def command() -> None:
         journal = common.journal()
         click.echo(steering.order(journal, steering.target(journal, common.project()), order))

@@ -20,23 +20,28 @@ ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 undo_option = click.option("--undo", is_flag=True, help="Take it back.")
 
 
-@click.group(
-    epilog=common.examples(
-        "ralph task list",
-        'ralph task add "Export as CSV" -c "The first row names the columns"',
-        'ralph task skip US-004 --reason "Waits for the payment account"',
-    )
-)
+@click.group
 def task_command() -> None:
-    """List tasks, add one, review one, or overrule Ralph. This works during a run too."""
+    """List tasks, add one, review one, or overrule Ralph. This works during a run too.
+
+    Examples:
+      ralph task list
+      ralph task add "Export as CSV" -c "The first row names the columns"
+      ralph task skip US-004 --reason "Waits for the payment account"
+    """
 
 
-@task_command.command("list", epilog=common.examples("ralph task list", "ralph task list --open --json"))
+@task_command.command("list")
 @click.option("--open", "only_open", is_flag=True, help="Only what is left to do, in the order that Ralph takes it.")
 @common.json_option
 @common.source_option
 def list_tasks(only_open: bool, as_json: bool, source: Path | None) -> None:
-    """List every task, with what it waits for."""
+    """List every task, with what it waits for.
+
+    Examples:
+      ralph task list
+      ralph task list --open --json
+    """
     project = Project.open(common.project(), common.journal(), source).with_plan()
     plan = plans.parse(project.read(), project.origin)
     standings = {task.id: task for task in status.current(project, plan).tasks}
@@ -61,8 +66,8 @@ def _terms(task: plans.Task) -> dict[str, object]:
     return {"description": task.description, "criteria": task.criteria, "needs": task.needs, "optional": task.optional}
 
 
-def _overruling(decision: actions.Decision, summary: str, reason_help: str, *examples: str) -> None:
-    @task_command.command(decision, help=summary, epilog=common.examples(*examples))
+def _overruling(decision: actions.Decision, summary: str, reason_help: str, example: str) -> None:
+    @task_command.command(decision, help=f"{summary}\n\nExamples:\n  {example}")
     @ids_argument
     @click.option("--reason", default="", metavar="TEXT", help=reason_help)
     @common.source_option
@@ -91,31 +96,44 @@ _overruling(
 )
 
 
-@task_command.command(epilog=common.examples("ralph task approve US-001 US-002", "ralph task approve US-002 --undo"))
+@task_command.command
 @ids_argument
 @undo_option
 @common.source_option
 def approve(ids: Sequence[str], undo: bool, source: Path | None) -> None:
-    """Record that you have reviewed the tasks' work."""
+    """Record that you have reviewed the tasks' work.
+
+    Examples:
+      ralph task approve US-001 US-002
+      ralph task approve US-002 --undo
+    """
     tell(actions.approve(open_project(source), ids, undo=undo))
 
 
-@task_command.command(epilog=common.examples("ralph task check US-003 2"))
+@task_command.command
 @click.argument("id")
 @click.argument("numbers", metavar="CRITERION...", nargs=-1, required=True, type=int)
 @undo_option
 @common.source_option
 def check(id: str, numbers: Sequence[int], undo: bool, source: Path | None) -> None:
-    """Tick criteria that you have checked by hand. They are numbered from 1."""
+    """Tick criteria that you have checked by hand. They are numbered from 1.
+
+    Examples:
+      ralph task check US-003 2
+    """
     tell(actions.check(open_project(source), id, numbers, undo=undo))
 
 
-@task_command.command(epilog=common.examples('ralph task drop US-002 --reason "We will not offer this"'))
+@task_command.command
 @click.argument("id")
 @click.option("--reason", default="", metavar="TEXT", help="Why, for the commit and the report.")
 @common.source_option
 def drop(id: str, reason: str, source: Path | None) -> None:
-    """Take a task's change out of the branch, if the gates pass without it. The work is kept under a ref."""
+    """Take a task's change out of the branch, if the gates pass without it. The work is kept under a ref.
+
+    Examples:
+      ralph task drop US-002 --reason "We will not offer this"
+    """
     from ralph.decisions.drop import drop
 
     def warn(event: Event) -> None:
@@ -125,11 +143,16 @@ def drop(id: str, reason: str, source: Path | None) -> None:
     tell(drop(open_project(source), id, reason, [warn]))
 
 
-@task_command.command(epilog=common.examples("ralph task fix", "ralph task fix 3f2a91"))
+@task_command.command
 @click.argument("keys", metavar="[FINDING]...", nargs=-1)
 @common.source_option
 def fix(keys: Sequence[str], source: Path | None) -> None:
-    """Add a task for a reviewer's finding. Without one, list the findings."""
+    """Add a task for a reviewer's finding. Without one, list the findings.
+
+    Examples:
+      ralph task fix
+      ralph task fix 3f2a91
+    """
     project = open_project(source)
     if keys:
         tell(actions.fix(project, keys), project.name)
@@ -141,12 +164,7 @@ def fix(keys: Sequence[str], source: Path | None) -> None:
     style.show(style.columns(rows) if rows else [["The reviewers have no finding on this branch."]])
 
 
-@task_command.command(
-    epilog=common.examples(
-        'ralph task add "Export as CSV" -c "The first row names the columns"',
-        'ralph task add "Upgrade the parser" --before US-003 --verify "make fuzz"',
-    )
-)
+@task_command.command
 @click.argument("title")
 @click.option("--description", "-d", default="", metavar="TEXT", help="What the agent needs to know.")
 @click.option("--criterion", "-c", "criteria", multiple=True, metavar="TEXT", help="What the judge checks. Repeatable.")
@@ -163,7 +181,12 @@ def add(
     before: str | None,
     source: Path | None,
 ) -> None:
-    """Add a task, written like the plan's others."""
+    """Add a task, written like the plan's others.
+
+    Examples:
+      ralph task add "Export as CSV" -c "The first row names the columns"
+      ralph task add "Upgrade the parser" --before US-003 --verify "make fuzz"
+    """
     project = open_project(source).with_plan()
     task = plans.Task("", title, description, criteria, needs=needs, verify=verify)
     tell(actions.add(project, task, before=before), project.name)

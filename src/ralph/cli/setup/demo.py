@@ -11,13 +11,18 @@ from ralph.cli import common
 from ralph.errors import RalphError
 
 
-@click.command(epilog=common.examples("ralph demo", "ralph demo --keep bills", "ralph demo --agent claude"))
+@click.command
 @click.option("--keep", type=common.PATH, metavar="FOLDER", help="Make the project here, and keep it.")
 @common.agent_and_budget_options
 def demo_command(keep: Path | None) -> int:
     """Run the real engine on a small generated project.
 
     The agent is a script that makes a false claim and weakens a test. With --agent, a real one does the work.
+
+    Examples:
+      ralph demo
+      ralph demo --keep bills
+      ralph demo --agent claude
     """
     from ralph import demo
     from ralph.cli import running

@@ -50,11 +50,17 @@ class Observation(Struct, frozen=True):
     cure: str = ""
 
 
-@click.command(epilog=common.examples("ralph doctor", "ralph doctor --agent codex --sandbox", "ralph doctor --json"))
+@click.command
 @common.agent_options()
 @common.json_option
 def doctor_command(as_json: bool) -> int:
-    """Check what a run needs, and say what it would bill. Spends nothing, and exits 1 if a run could not start."""
+    """Check what a run needs, and say what it would bill. Spends nothing, and exits 1 if a run could not start.
+
+    Examples:
+      ralph doctor
+      ralph doctor --agent codex --sandbox
+      ralph doctor --json
+    """
     checks = list(_examine(common.project()))
     ok = all(check.status != "error" for check in checks)
     if as_json:

@@ -19,17 +19,17 @@ from ralph.workspace import cleaning
 SHELLS = {"bash": BashComplete, "zsh": ZshComplete, "fish": FishComplete}
 
 
-@click.command(
-    epilog=common.examples(
-        'eval "$(ralph completion bash)"    # in ~/.bashrc; needs bash 4.4',
-        'eval "$(ralph completion zsh)"     # in ~/.zshrc, after compinit',
-        "ralph completion fish | source     # in ~/.config/fish/config.fish",
-    )
-)
+@click.command
 @click.argument("shell", required=False, type=click.Choice(list(SHELLS), case_sensitive=False))
 @click.pass_context
 def completion_command(ctx: click.Context, shell: str | None) -> None:
-    """Print the script that completes Ralph's commands and options. The shell is $SHELL unless you name one."""
+    """Print the script that completes Ralph's commands and options. The shell is $SHELL unless you name one.
+
+    Examples:
+      eval "$(ralph completion bash)"    # in ~/.bashrc; needs bash 4.4
+      eval "$(ralph completion zsh)"     # in ~/.zshrc, after compinit
+      ralph completion fish | source     # in ~/.config/fish/config.fish
+    """
     shell = shell or Path(os.environ.get("SHELL", "")).name
     if shell not in SHELLS:
         raise RalphError("$SHELL is not bash, zsh or fish.", "Name one of them, as in `ralph completion bash`.")
@@ -38,7 +38,7 @@ def completion_command(ctx: click.Context, shell: str | None) -> None:
     click.echo(SHELLS[shell](root.command, {}, program, f"_{program.upper()}_COMPLETE").source())
 
 
-@click.command(epilog=common.examples("ralph sync", "ralph sync --skills-dir ~/team/skills", "ralph sync --remove"))
+@click.command
 @click.option(
     "--skills-dir",
     "-s",
@@ -52,6 +52,11 @@ def sync_command(skills_dir: Path | None, bundled: bool, remove: bool) -> None:
     """Install skills in ~/.claude/skills, where Claude Code offers them by name.
 
     Ralph never overwrites or removes a skill that it did not install. Its own commands work without this.
+
+    Examples:
+      ralph sync
+      ralph sync --skills-dir ~/team/skills
+      ralph sync --remove
     """
     from ralph import skills
     from ralph.authoring import sync
@@ -70,7 +75,7 @@ def _say(notice: Notice) -> None:
     style.echo(style.WARN if notice.level == "warning" else "", notice.text)
 
 
-@click.command(epilog=common.examples("ralph clean --dry-run", "ralph clean --older-than 7d"))
+@click.command
 @click.option(
     "--older-than", "age", type=common.Duration(), default="30d", help="The least age, such as 12h; by default 30d."
 )
@@ -80,6 +85,10 @@ def clean_command(age: float, dry_run: bool, as_json: bool) -> None:
     """Remove the transcripts, gate logs and kept attempts of old runs, and the workspaces.
 
     Commits, the journal, and all that a live or resumable run needs stay.
+
+    Examples:
+      ralph clean --dry-run
+      ralph clean --older-than 7d
     """
     folder = common.project()
     journal = common.journal()

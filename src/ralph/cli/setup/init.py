@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _PATIENCE = {"agent.timeout": 600, "agent.outage_timeout": 30, "budget.max_time": 900}
 
 
-@click.command(epilog=common.examples("ralph init", "ralph init --name Shop --skip-claude", "ralph init --force"))
+@click.command
 @click.option("--name", "-n", metavar="NAME", help="The project's name; by default the folder's.")
 @click.option("--skip-claude", is_flag=True, help="Call no agent: no notes in CLAUDE.md, no proposed checks, no spec.")
 @click.option("--force", "-f", is_flag=True, help="Write the files afresh, after backing them up.")
@@ -29,6 +29,11 @@ def init_command(ctx: click.Context, name: str | None, skip_claude: bool, force:
 
     The checks come from the project's CI, and else from the conventions of its tools. What exists is kept. Outside a
     repository, this starts one. `wralph init` writes only .wralph/, as the first issue command also does.
+
+    Examples:
+      ralph init
+      ralph init --name Shop --skip-claude
+      ralph init --force
     """
     from ralph.cli.setup import init_checks
     from ralph.gates.detection.detect import detect

@@ -14,11 +14,7 @@ _SECONDS = 120
 _FORMS = "Use `ralph plan ID` to plan an issue, or `ralph plan -p TEXT` or `ralph plan -f FILE` to rewrite a plan."
 
 
-@click.command(
-    epilog=common.examples(
-        "ralph plan 42", 'ralph plan -p "add login, then rate limits"', "ralph plan -f rough.md -o PLAN.md"
-    )
-)
+@click.command
 @click.argument("issue", metavar="[ID]", required=False)
 @click.option("--plan", "-p", "text", metavar="TEXT", help="The rough plan to rewrite.")
 @click.option("--plan-file", "-f", "file", type=common.PATH, metavar="FILE", help="Or a file with it.")
@@ -33,6 +29,11 @@ def plan_command(issue: str | None, text: str | None, file: Path | None, output:
     """Plan an issue and, once you approve, take it to a pull request. Or rewrite a rough plan as atomic steps.
 
     A rewrite changes no code and needs no repository.
+
+    Examples:
+      ralph plan 42
+      ralph plan -p "add login, then rate limits"
+      ralph plan -f rough.md -o PLAN.md
     """
     given = sum(form is not None for form in (issue, text, file))
     if given != 1:
@@ -68,19 +69,19 @@ def _rewrite(rough: str, output: Path | None) -> None:
         style.write(sys.stdout, steps)
 
 
-@click.command(
-    epilog=common.examples(
-        "ralph prd",
-        'ralph prd --input "Export orders as CSV"',
-        "ralph prd --file idea.md --output plans/export.md",
-    )
-)
+@click.command
 @click.option("--input", "-i", "idea", metavar="TEXT", help="The idea; the agent then asks no questions.")
 @click.option("--file", "-f", type=common.PATH, metavar="FILE", help="A file that holds the idea.")
 @_output(default="plans/SPEC.md", help="Where the spec goes. One that is there is archived.")
 @common.agent_and_budget_options
 def prd_command(idea: str | None, file: Path | None, output: Path) -> None:
-    """Turn an idea into a spec. With neither --input nor --file, work it out in a conversation with the agent."""
+    """Turn an idea into a spec. With neither --input nor --file, work it out in a conversation with the agent.
+
+    Examples:
+      ralph prd
+      ralph prd --input "Export orders as CSV"
+      ralph prd --file idea.md --output plans/export.md
+    """
     from ralph.authoring import asking, layout
 
     folder = common.project()
@@ -116,17 +117,18 @@ def write_spec(folder: Path, idea: str | None, output: Path) -> None:
     authored.next_step("read it, then ", "ralph", "tasks", layout.shown(folder, output))
 
 
-@click.command(
-    epilog=common.examples(
-        "ralph tasks plans/SPEC.md", "ralph tasks plans/export.md --output plans/export.json --branch ralph/export"
-    )
-)
+@click.command
 @click.argument("source", metavar="[SPEC]", type=common.PATH, default="plans/SPEC.md")
 @_output(default="plans/TASKS.json", help="Where the stories go. An earlier plan and its progress log are archived.")
 @click.option("--branch", "-b", metavar="NAME", help="The branch for the work; by default ralph/FEATURE.")
 @common.agent_and_budget_options
 def tasks_command(source: Path, output: Path, branch: str | None) -> None:
-    """Cut a spec, by default plans/SPEC.md, into small, ordered stories with checkable criteria."""
+    """Cut a spec, by default plans/SPEC.md, into small, ordered stories with checkable criteria.
+
+    Examples:
+      ralph tasks plans/SPEC.md
+      ralph tasks plans/export.md --output plans/export.json --branch ralph/export
+    """
     from ralph.authoring import asking, layout, spec, stories
     from ralph.cli import running
     from ralph.views import authored

@@ -17,16 +17,7 @@ from ralph.text import nearest, one_line
 PHASES: tuple[Phase, ...] = get_args(Phase)
 
 
-@click.command(
-    epilog=common.examples(
-        "ralph loop",
-        "ralph loop 30 --max-cost 20 --keep-going",
-        "ralph loop --jobs 4",
-        "ralph loop --only US-003 --only US-007",
-        "ralph loop plan",
-        "ralph loop --dry-run",
-    ),
-)
+@click.command
 @click.argument("words", nargs=-1, metavar="[N] [plan|build|debug]")
 @setting(
     "loop.max_iterations",
@@ -73,6 +64,14 @@ def loop_command(
     """Work through the plan, one verified commit a task.
 
     Exits 0 when every task, or every chosen one, is done and verified, 2 when work is left, and 1 on an error.
+
+    Examples:
+      ralph loop
+      ralph loop 30 --max-cost 20 --keep-going
+      ralph loop --jobs 4
+      ralph loop --only US-003 --only US-007
+      ralph loop plan
+      ralph loop --dry-run
     """
     from ralph import plans
     from ralph.cli import running
@@ -132,12 +131,16 @@ def _read(words: tuple[str, ...], phase: Phase | None) -> Phase | None:
     return phase
 
 
-@click.command(epilog=common.examples("ralph once", "ralph once --max-fix-attempts 1 --model sonnet"))
+@click.command
 @plan_options.shared
 def once_command(source: Path | None, fresh: bool, dry_run: bool, branch: str) -> int:
     """Work on the next task only, on the current branch.
 
     Exits 0 if the task passed or none was left, and otherwise 1.
+
+    Examples:
+      ralph once
+      ralph once --max-fix-attempts 1 --model sonnet
     """
     from ralph.cli import running
     from ralph.cli.work import planned

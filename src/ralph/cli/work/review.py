@@ -13,9 +13,7 @@ if TYPE_CHECKING:
     from ralph.run.session.session import Session
 
 
-@click.command(
-    epilog=common.examples("ralph review", "ralph review --no-fix --base v1.2", "ralph review --strict --max-cost 5"),
-)
+@click.command
 @click.option("--base", metavar="REF", help="Review what differs from this; by default, from the default branch.")
 @click.option("--strict", is_flag=True, help="Let warnings block too.")
 @click.option("--no-fix", is_flag=True, help="Only report: read uncommitted edits too, and commit nothing.")
@@ -26,6 +24,11 @@ def review_command(base: str | None, strict: bool, no_fix: bool, force: bool, re
     """Have the reviewers read the branch side by side, and fix what blocks, one verified commit a finding.
 
     Exits 0 if the review passes, 1 if it fails, and 2 if a budget or `ralph stop` cut it short.
+
+    Examples:
+      ralph review
+      ralph review --no-fix --base v1.2
+      ralph review --strict --max-cost 5
     """
     from ralph.cli import running
     from ralph.run import policy

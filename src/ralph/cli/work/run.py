@@ -11,11 +11,7 @@ from ralph.errors import RalphError
 TIMEOUT = 300
 
 
-@click.command(
-    epilog=common.examples(
-        'ralph run . -p "Port the parser to Rust" -n 10', "ralph run app -f goal.md -n 5 -I --commit"
-    ),
-)
+@click.command
 @click.argument("folder", type=common.PATH)
 @click.option("--plan", "-p", "text", metavar="TEXT", help="The goal.")
 @click.option("--plan-file", "-f", type=common.PATH, metavar="FILE", help="A file that holds the goal.")
@@ -31,6 +27,10 @@ def run_command(
     """Work toward a free goal in FOLDER, which needs no git repository.
 
     Exits 0 when the goal is reached and verified, 2 at the limit or on cancel, and 1 on a timeout or an error.
+
+    Examples:
+      ralph run . -p "Port the parser to Rust" -n 10
+      ralph run app -f goal.md -n 5 -I --commit
     """
     from ralph.cli import running
     from ralph.run import engine, policy
