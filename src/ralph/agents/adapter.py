@@ -90,7 +90,8 @@ class EventReader(Reader, ABC, Generic[E]):
 
     def flush(self) -> Iterable[Activity]:
         """Show what `stream` has held back."""
-        text, self._unshown = self._unshown, ""
+        text = self._unshown
+        self._unshown = ""
         return [Activity("text", text)] if text.strip() else ()
 
     def close(self, code: int, stdout: str, stderr: str) -> None:

@@ -42,8 +42,10 @@ def takes_effort(choice: Choice, config: Config) -> bool:
     """Tell whether an agent has an option for effort. A level that it lacks is an error: the CLIs would ignore it."""
     levels = find(choice.agent, config).efforts
     if choice.effort not in (levels or EFFORTS):
-        cause = f"The agent `{choice.agent}` has no effort `{one_line(choice.effort)}`."
-        raise RalphError(cause, f"Choose one of {', '.join(levels or EFFORTS)}.")
+        raise RalphError(
+            f"The agent `{choice.agent}` has no effort `{one_line(choice.effort)}`.",
+            f"Choose one of {', '.join(levels or EFFORTS)}.",
+        )
     return bool(levels)
 
 
@@ -56,7 +58,8 @@ def installed(config: Config, folder: Path) -> Iterator[str]:
 
 def call(name: str, config: Config, request: Request, on_activity: Callable[[Activity], None]) -> Reply:
     """Call an agent once. `on_activity` hears what it does meanwhile."""
-    adapter, sandbox = find(name, config), Sandbox(config.sandbox, request.folder)
+    adapter = find(name, config)
+    sandbox = Sandbox(config.sandbox, request.folder)
     env = sandbox.environment() | dict(request.env)
     request = replace(request, model=_model(request.model), prompt=redact(request.prompt))
     own = _own(name, config)
@@ -94,7 +97,8 @@ def interactive(name: str, config: Config, prompt: str, folder: Path, model: str
     identify(name, config, model, folder)
     if effort:
         takes_effort(Choice(agent=name, effort=effort), config)
-    adapter, sandbox = find(name, config), Sandbox(config.sandbox, folder)
+    adapter = find(name, config)
+    sandbox = Sandbox(config.sandbox, folder)
     env = sandbox.environment() | {"PWD": str(folder.absolute())}  # OpenCode believes PWD
     argv = adapter.conversation(prompt, _model(model))
     if argv is None:

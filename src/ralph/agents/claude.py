@@ -126,13 +126,15 @@ class ClaudeReader(EventReader[Json]):
             case {"type": "user", "message": dict(message)} if is_own and self._answered and _activities(message):
                 # A Stop hook has replied to the answer, and what the agent adds seldom repeats it.
                 self._earlier_answers = (*self._earlier_answers, self.text)[-_MOST_TURNS:]
-                self.text, self._answered = "", False
+                self.text = ""
+                self._answered = False
             case {"type": "result"} | {"result": str()} if event.get("type", "result") == "result":
                 self._result(event)
             case {"rate_limit_info": dict(info)}:
                 self._allowance(info)
             case {"subtype": "init"}:
-                self.model, self.patience = str(event.get("model")), None
+                self.model = str(event.get("model"))
+                self.patience = None
                 self._permission_mode = event.get("permissionMode")
 
     def close(self, code: int, stdout: str, stderr: str) -> None:
@@ -144,13 +146,15 @@ class ClaudeReader(EventReader[Json]):
     def _remember(self, activities: list[Activity]) -> None:
         """Keep the agent's last words: `result` is empty when it ends on a tool call or a thought."""
         if text := "\n".join(each.text for each in activities if each.kind == "text"):
-            self.text, self._answered = text, True
+            self.text = text
+            self._answered = True
         if any(each.kind == "tool" for each in activities):
             self._answered = False
 
     def _allowance(self, info: Json) -> None:
         self._refusal = info if info.get("status") == "rejected" else None
-        claim, windows = str(info.get("rateLimitType", "")), {}
+        claim = str(info.get("rateLimitType", ""))
+        windows = {}
         for name, window in (table(info.get("unifiedWindows")) or {claim: info}).items():
             if (used := number(at(window, "utilization"))) is not None:
                 windows[name] = Window(name, used, number(at(window, "resetsAt")))
@@ -185,7 +189,8 @@ class ClaudeReader(EventReader[Json]):
 
 
 def _activities(message: Json) -> list[Activity]:
-    content, found = message.get("content"), []
+    content = message.get("content")
+    found = []
     for block in items(content) or [{"text": content}]:
         match block:
             case {"type": "tool_use", "name": name}:

@@ -77,12 +77,15 @@ class CodexReader(EventReader[Json]):
                 name = _TOOL_NAMES.get(kind) or item.get("tool") or kind
                 yield tool_call(name, {"command": command or item.get("query") or paths})
             case {"type": "error", "message": str(message)}:  # it may yet recover, or sleep for an hour
-                self.failure, self.patience = _failure(message), adapter.RETRY_PATIENCE
+                self.failure = _failure(message)
+                self.patience = adapter.RETRY_PATIENCE
             case {"error": {"message": str(message)}}:
-                self.failure, self.patience = _failure(message), 0
+                self.failure = _failure(message)
+                self.patience = 0
             case {"type": "turn.completed"}:
                 self.usage = tokens(event.get("usage"), *_COUNTS, include_cached=True)
-                self.failure, self.patience = None, 0
+                self.failure = None
+                self.patience = 0
 
 
 def _failure(message: str) -> Failure:

@@ -83,9 +83,11 @@ class GeminiReader(EventReader[Json]):
                 yield from self.flush()
                 self.usage = tokens(event.get("stats"), "input_tokens", "output_tokens", "cached", include_cached=True)
                 if status == "success":
-                    self.failure, self.patience = None, 0
+                    self.failure = None
+                    self.patience = 0
                 else:
-                    self._error, self.patience = str(at(event, "error", "message") or status), _EXIT_PATIENCE
+                    self._error = str(at(event, "error", "message") or status)
+                    self.patience = _EXIT_PATIENCE
 
     def read_error(self, line: bytes) -> None:
         """Count a second retry as an outage, unless the agent is at work.

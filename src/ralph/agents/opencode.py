@@ -84,7 +84,8 @@ class OpenCodeReader(EventReader[Json]):
             self.usage += Usage(output=int(number(counts.get("reasoning")) or 0), cost=number(part.get("cost")))
         match event:
             case {"type": "step_start"}:
-                self.text, self.patience = "", None
+                self.text = ""
+                self.patience = None
             case {"type": "text", "part": {"text": str(text)}} if not part.get("synthetic"):
                 self.say(f"\n{text}" if self.text else text)
                 yield Activity("text", text)
@@ -98,7 +99,8 @@ class OpenCodeReader(EventReader[Json]):
                 self.patience = 0
             case {"retry": {"attempt": int(attempt), "message": str(message), "next": int() | float() as milliseconds}}:
                 if attempt > _RETRIES or milliseconds / 1000 > time.time() + adapter.RETRY_PATIENCE:
-                    self.failure, self.patience = api_failure(None, message, milliseconds / 1000), 0
+                    self.failure = api_failure(None, message, milliseconds / 1000)
+                    self.patience = 0
             case {"error": dict(error)}:
                 self.failure = _failure(error, began=self.usage.tokens > 0)
 
@@ -116,6 +118,9 @@ def _failure(error: Json, began: bool) -> Failure:
     if name == "APIError" or said == "The operation timed out.":
         return api_failure(number(at(error, "data", "statusCode")), said)
     if name == "UnknownError" and not began:  # all that it says about a model that it does not know
-        cure = "Check that `opencode models` lists the model, and that its provider is logged in."
-        return Failure("fatal", f"OpenCode could not begin: {said}", cure)
+        return Failure(
+            "fatal",
+            f"OpenCode could not begin: {said}",
+            "Check that `opencode models` lists the model, and that its provider is logged in.",
+        )
     return Failure("crash", said)

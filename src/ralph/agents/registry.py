@@ -34,8 +34,10 @@ def find(name: str, config: Config) -> Adapter:
     own = config.agents.get(name)
     if own and own.acp:
         if own.command or own.read_only_command or own.stream:
-            cause = f"`[agents.{name}]` has `acp`, so it cannot have `command`, `read_only_command` or `stream`."
-            raise RalphError(cause, "Remove one or the other.")
+            raise RalphError(
+                f"`[agents.{name}]` has `acp`, so it cannot have `command`, `read_only_command` or `stream`.",
+                "Remove one or the other.",
+            )
         return _acp(name, own.acp)
     if own is None or not own.command:
         if adapter := _load(name):
@@ -43,8 +45,10 @@ def find(name: str, config: Config) -> Adapter:
         if name in READY:
             return _acp(name, READY[name].command)
         if own:
-            cure = "Give it the command line that runs the agent, or `acp` for one that speaks that protocol."
-            raise RalphError(f"`[agents.{name}]` has no `command`.", cure)
+            raise RalphError(
+                f"`[agents.{name}]` has no `command`.",
+                "Give it the command line that runs the agent, or `acp` for one that speaks that protocol.",
+            )
         raise RalphError(f"There is no agent `{one_line(name)}`.", nearest(name, names(config)))
     like = _load(own.stream or name)
     if like is None and own.stream not in ("", "text"):

@@ -41,8 +41,10 @@ def ask(
         except RalphError as error:
             tries_left -= 1
             if not tries_left:
-                cause = f"None of the agent's {TRIES} replies could be used. {error.cause}"
-                raise RalphError(cause, f"Try again, or try another `--model`. They are in {session.logs}.") from error
+                raise RalphError(
+                    f"None of the agent's {TRIES} replies could be used. {error.cause}",
+                    f"Try again, or try another `--model`. They are in {session.logs}.",
+                ) from error
             session.emit(Notice(f"{error.cause} Asking again.", "warning"))
             quoted = clip(reply.text, _QUOTED_LIMIT)
             asked = prompts.render(session.folder, "again", prompt=prompt, problem=str(error), reply=quoted)

@@ -83,7 +83,8 @@ def _json_values(reply: str) -> Iterator[tuple[int, Any]]:
         try:
             value, position = json.JSONDecoder().raw_decode(reply, start)
         except json.JSONDecodeError as error:
-            value, position = error, error.pos
+            value = error
+            position = error.pos
             if start == 0 or reply[start - 1] == "\n":
                 position += len(reply[position:].partition("\n```")[0])
         except (RecursionError, ValueError):  # too deep, or a number too long

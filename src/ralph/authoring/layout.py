@@ -38,7 +38,8 @@ def replace(folder: Path, path: Path, new: str, old: bytes | None) -> list[Path]
 def archive(path: Path, data: bytes) -> Path:
     """Keep what a file held, beside it, as in PROGRESS.20300131_235959.txt."""
     stem = f"{path.stem}.{time.strftime('%Y%m%d_%H%M%S')}"
-    copy, number = path.with_stem(stem), 0
+    copy = path.with_stem(stem)
+    number = 0
     while copy.exists():
         number += 1
         copy = path.with_stem(f"{stem}_{number}")

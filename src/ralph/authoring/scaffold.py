@@ -25,7 +25,8 @@ from ralph.run.workspace import own
 from ralph.system import files
 
 AGENTS = "AGENTS.md"
-_NOTES_START, _NOTES_END = "<!-- RALPH:NOTES:START -->", "<!-- RALPH:NOTES:END -->"
+_NOTES_START = "<!-- RALPH:NOTES:START -->"
+_NOTES_END = "<!-- RALPH:NOTES:END -->"
 _NOTES_LIMIT = 20_000
 
 
@@ -60,13 +61,15 @@ def write(folder: Path, name: str, detected: Detected, *, force: bool) -> Iterat
         wanted[changelog.FILE] = templates.render(changelog.FILE)
     for file, template in wanted.items():
         path = _as_spelled(folder / file)
-        old, text = files.read_text(path), prettier.formatted(folder, path, template)
+        old = files.read_text(path)
+        text = prettier.formatted(folder, path, template)
         if not path.exists():
             written = Written(path, "created")
         elif force and file != changelog.FILE and text != old:
             written = Written(path, "replaced", f"the old one is {files.set_aside(path, 'backup').name}")
         elif file == blocks.FILE and not (force or has_checks):
-            written, text = Written(path, "extended", "with the checks"), blocks.with_checks(old, listed)
+            written = Written(path, "extended", "with the checks")
+            text = blocks.with_checks(old, listed)
         elif file == config.FILE and (text := _with_prepare(old, prepare)) != old:
             written = Written(path, "extended", "with the steps that come before the checks")
         else:
@@ -106,7 +109,8 @@ def add_notes(session: Session, detected: Detected) -> tuple[list[Gate], list[Le
 
     Returns the proposals that were added and those that were not. A list that the user has edited gets none.
     """
-    folder, path = session.folder, session.folder / blocks.FILE
+    folder = session.folder
+    path = session.folder / blocks.FILE
     listed = checks(folder)
     commands = [check.command for check in listed]
     is_as_detected = commands == [gate.command for gate in worth_listing(detected)]

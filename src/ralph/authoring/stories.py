@@ -61,7 +61,8 @@ def save(folder: Path, draft: PlanDraft, output: Path) -> list[Path]:
 
 def _unused(git: Git, wanted: str) -> str:
     """Number a branch that is taken, since the loop would find an earlier plan there."""
-    branch, number = wanted, 1
+    branch = wanted
+    number = 1
     while branch != git.branch() and git.resolve(f"refs/heads/{branch}"):
         number += 1
         branch = f"{wanted}-{number}"

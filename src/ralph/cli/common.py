@@ -52,11 +52,11 @@ def named_folder() -> Path:
 def journal(*, create: bool = False) -> "Journal":
     """The project's journal, open until the command ends."""
     from ralph.journal.store import Journal
-    from ralph.views import style
+    from ralph.views.style import WARN, echo
 
     opened = Journal.of(project(), create=create)
     if opened.warning:
-        style.echo(style.WARN, opened.warning, err=True)
+        echo(WARN, opened.warning, err=True)
     click.get_current_context().call_on_close(opened.close)
     return opened
 

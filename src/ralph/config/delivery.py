@@ -80,11 +80,15 @@ def load_settings(root: Path) -> tuple[Settings, list[str]]:
     settings: Settings = _section(_read(root, _CONFIG, warnings), Settings, "", warnings)
     for title, chosen in (("objective_repository", settings.objective_repository), ("ci", settings.ci)):
         if chosen.source == "custom" and not chosen.class_name.isidentifier():
-            cause = f"`{title}.source` in {_CONFIG} is custom, which needs a class."
-            raise RalphError(cause, "Name it in `class_name`.")
+            raise RalphError(
+                f"`{title}.source` in {_CONFIG} is custom, which needs a class.",
+                "Name it in `class_name`.",
+            )
     if IDENTIFIER not in settings.repo.branch_name:
-        cause = f"`repo.branch_name` in {_CONFIG} would give every issue the same branch."
-        raise RalphError(cause, f"Put {IDENTIFIER} in it, in quotes.")
+        raise RalphError(
+            f"`repo.branch_name` in {_CONFIG} would give every issue the same branch.",
+            f"Put {IDENTIFIER} in it, in quotes.",
+        )
     return settings, warnings
 
 

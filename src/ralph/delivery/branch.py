@@ -23,15 +23,19 @@ class PendingMerge(Struct, frozen=True):
 
 def settled_tip(topic: TopicBranch) -> str | None:
     """Give the branch's tip, or the one from before a merge whose conflicts are still to be resolved."""
-    tip, pending = topic.tip(), topic.state_file("merge", PendingMerge).get()
+    tip = topic.tip()
+    pending = topic.state_file("merge", PendingMerge).get()
     return pending.ours if pending and tip == pending.unresolved else tip
 
 
 def sync(worktree: Worktree) -> None:
     """Take in what others have pushed: reviewers, or Ralph on another machine."""
-    topic, git = worktree.topic, worktree.topic.git
+    topic = worktree.topic
+    git = worktree.topic.git
     _resolve(worktree)
-    remote, local, pushed = topic.fetch(), topic.head(), topic.pushed()
+    remote = topic.fetch()
+    local = topic.head()
+    pushed = topic.pushed()
     if remote is None:
         base = git("rev-parse", topic.base_ref)
         if not topic.commits() and local != base:
@@ -79,11 +83,14 @@ def hooks_in(worktree: Worktree) -> Git | None:
 
 def merge(worktree: Worktree, theirs: str, name: str) -> None:
     """Merge a commit in. Conflicts are committed first, so that the rules and the judge see the resolution alone."""
-    topic, git = worktree.topic, worktree.topic.git
-    ours, task = topic.head(), f"{topic.key}-merge-{theirs[:7]}"
+    topic = worktree.topic
+    git = worktree.topic.git
+    ours = topic.head()
+    task = f"{topic.key}-merge-{theirs[:7]}"
     if git.contains(ours, theirs):
         return
-    merged, subject = merging.merge(git, ours, theirs), f"Merge {name} into {topic.branch}"
+    merged = merging.merge(git, ours, theirs)
+    subject = f"Merge {name} into {topic.branch}"
     if not merged.conflicts:
         worktree.move(git.commit(merged.tree, [ours, theirs], f"{subject}\n\nRalph-Task: {task}\n", sign=True), subject)
         return

@@ -41,7 +41,8 @@ def finish(worktree: Worktree, stop: Stop) -> RunStopped:
 
 def patiently(worktree: Worktree, step: Callable[[], T]) -> T:
     """Run a step. It may be repeated, so an outage is waited out for as long as a build would be."""
-    ci, until = worktree.topic.ci, None
+    ci = worktree.topic.ci
+    until = None
     while True:
         try:
             return step()
@@ -60,7 +61,8 @@ def _await(worktree: Worktree, watch: BuildWatch) -> BuildWatch:
     if (earlier := note.get()) and earlier.commit == watch.commit:
         watch = replace(watch, reruns=earlier.reruns)
     while True:
-        before, due = watch, time.time() + topic.ci.poll_interval
+        before = watch
+        due = time.time() + topic.ci.poll_interval
         watch = look(topic, watch)
         note.put(watch)
         if (watch.pending or watch.repairable) and (watch.commit, watch.detail) != (before.commit, before.detail):

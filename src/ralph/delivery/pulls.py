@@ -19,7 +19,8 @@ _SECTION = re.compile(rf"{MARK}report (\S+) -->.*?{_END}", re.DOTALL)
 
 def find(topic: TopicBranch) -> PullRequest | None:
     """Find the open pull request, or a finished one of this very work, not of an earlier try that was removed."""
-    git, pull = topic.git, topic.repo.forge.find_pull(topic.branch, topic.repo.base)
+    git = topic.git
+    pull = topic.repo.forge.find_pull(topic.branch, topic.repo.base)
     if pull is None or pull.state == "open":
         return pull
     tip = topic.tip() or topic.fetch()
@@ -37,7 +38,8 @@ def require_unfinished(topic: TopicBranch) -> PullRequest | None:
 
 def publish(worktree: Worktree) -> tuple[PullRequest, str]:
     """Push, and open the pull request or bring its report up to date. Returns it with the pushed commit."""
-    topic, repo = worktree.topic, worktree.topic.repo
+    topic = worktree.topic
+    repo = worktree.topic.repo
     pull = require_unfinished(topic)
     commit = branch.push(worktree)
     if pull:
@@ -57,7 +59,8 @@ def describe(worktree: Worktree, pull: PullRequest) -> None:
 
 def _with_report(worktree: Worktree, body: str) -> str:
     """Put the report into a pull request's text. Each clone has a section, and what people wrote around them stays."""
-    topic, journal = worktree.topic, worktree.session.journal
+    topic = worktree.topic
+    journal = worktree.session.journal
     runs = topic.runs(journal)
     if not runs:
         return body

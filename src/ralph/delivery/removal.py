@@ -31,8 +31,10 @@ def remove(topic: TopicBranch, emit: Emit) -> None:
             topic.fetch_base()
             remote_left = _NOT_OWN if remote and not topic.is_own(remote) else ""
         except RalphError as error:
-            remote, remote_left = None, error.cause
-        local, had_worktree = topic.tip(), topic.has_worktree
+            remote = None
+            remote_left = error.cause
+        local = topic.tip()
+        had_worktree = topic.has_worktree
         local_left = _NOT_OWN if local and not topic.has_own_branch() else ""
         if holder := topic.held_elsewhere():
             local_left = f"It is checked out in {holder}, which Ralph did not make."
@@ -81,7 +83,8 @@ def _unfinished(topic: TopicBranch, emit: Emit) -> list[str]:
         return []
     git = Git.require(topic.own_folder)
     with watchdog.lock(state.checkout_folder(git.root, git)):
-        checkout, head = Checkout(git, topic.session_folder), git("rev-parse", "HEAD")
+        checkout = Checkout(git, topic.session_folder)
+        head = git("rev-parse", "HEAD")
         recovery.tidy(checkout)
         main = MainCheckout(checkout)
         private.remove(main, emit)
@@ -94,7 +97,8 @@ def _unfinished(topic: TopicBranch, emit: Emit) -> list[str]:
 
 def keep(topic: TopicBranch, tips: Sequence[str | None]) -> dict[str, str]:
     """Put each of the commits that the base lacks under `refs/ralph/kept/`. Returns the refs by commit."""
-    git, refs = topic.git, dict[str, str]()
+    git = topic.git
+    refs = dict[str, str]()
     for tip in tips:
         if tip and not any(git.contains(other, tip) for other in (topic.base_ref, *refs)):
             refs[tip] = kept.ref_for(tip)

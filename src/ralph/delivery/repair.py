@@ -26,7 +26,8 @@ _TROUBLE = re.compile(
 
 def repair(worktree: Worktree, watch: BuildWatch) -> None:
     """Answer a watch that is `repairable` with a commit. Nothing happens if the branch has moved on since."""
-    topic, commit = worktree.topic, watch.commit
+    topic = worktree.topic
+    commit = watch.commit
     branch.sync(worktree)
     if topic.tip() != commit:
         return
@@ -53,8 +54,11 @@ def repair(worktree: Worktree, watch: BuildWatch) -> None:
 
 
 def _fix(worktree: Worktree, red: list[CiCheck], commit: str, base: str, number: int) -> None:
-    topic, shown = worktree.topic, red[:_MOST_CHECKS]
-    failures, in_full, withheld = [], [], set()
+    topic = worktree.topic
+    shown = red[:_MOST_CHECKS]
+    failures = []
+    in_full = []
+    withheld = set()
     for check in shown:
         failure = topic.repo.builds.failure(check)
         withheld.add(failure.withheld)

@@ -41,7 +41,9 @@ def initialise(root: Path, force: bool = False) -> list[Path]:
     """Write what is missing, and return it. `force` replaces the settings after a backup, and never the secrets."""
     folder = root / FOLDER
     (folder / "plans").mkdir(parents=True, exist_ok=True)
-    ignore, settings, secrets = folder / ".gitignore", folder / "config.yaml", folder / "secrets.yaml"
+    ignore = folder / ".gitignore"
+    settings = folder / "config.yaml"
+    secrets = folder / "secrets.yaml"
     written = []
     if git := Git.find(root):
         exclude_own_files(git)

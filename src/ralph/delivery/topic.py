@@ -43,11 +43,16 @@ class TopicBranch(ABC):
     is_draft = False  # its pull request begins as a draft
 
     def __init__(self, repo: HostedRepo, branch: str, *, key: str, place: str, folder: str, label: str) -> None:
-        self.repo, self.git, self.ci = repo, repo.git, repo.settings.ci
-        self.branch, self.key, self.label = branch, key, label
+        self.repo = repo
+        self.git = repo.git
+        self.ci = repo.settings.ci
+        self.branch = branch
+        self.key = key
+        self.label = label
         self.ref = f"refs/heads/{branch}"
         self.refs = f"refs/ralph/{place}"  # base, remote and pushed
-        self.base_ref, self.pushed_ref = f"{self.refs}/base", f"{self.refs}/pushed"
+        self.base_ref = f"{self.refs}/base"
+        self.pushed_ref = f"{self.refs}/pushed"
         self.project = repo.root  # whose settings apply
         self.state_folder = state.project_folder(repo.root, repo.git) / place
         self.own_folder = state.user_folder().resolve() / "issues" / files.slug(str(repo.root)) / folder
@@ -84,8 +89,10 @@ class TopicBranch(ABC):
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
         if pid := watchdog.holder(self.state_folder):
-            cure = f"Wait for it, or end it with `ralph stop --project {shlex.quote(str(self.own_folder))}`."
-            raise RalphError(f"Ralph is already at work on {self.label} (pid {pid}).", cure)
+            raise RalphError(
+                f"Ralph is already at work on {self.label} (pid {pid}).",
+                f"Wait for it, or end it with `ralph stop --project {shlex.quote(str(self.own_folder))}`.",
+            )
         with watchdog.lock(self.state_folder):
             yield
 
@@ -106,8 +113,10 @@ class TopicBranch(ABC):
 
     def require_free(self) -> None:
         if folder := self.held_elsewhere():
-            cure = "Switch to another branch there. Ralph works on it in a worktree of its own."
-            raise RalphError(f"{self.branch} is checked out in {folder}.", cure)
+            raise RalphError(
+                f"{self.branch} is checked out in {folder}.",
+                "Switch to another branch there. Ralph works on it in a worktree of its own.",
+            )
 
     def is_own(self, tip: str) -> bool:
         """Tell whether Ralph can show that it began the branch with this tip, which may be the remote's."""
@@ -146,8 +155,10 @@ class TopicBranch(ABC):
         base = base or self.repo.base
         if commit := self.repo.base_remote.fetch(f"refs/heads/{base}", self.base_ref):
             return commit
-        cure = f"Push it, or correct `repo.base_branch` in {FOLDER}/config.yaml."
-        raise RalphError(f"The remote `{self.repo.base_remote.name}` has no branch {base}.", cure)
+        raise RalphError(
+            f"The remote `{self.repo.base_remote.name}` has no branch {base}.",
+            f"Push it, or correct `repo.base_branch` in {FOLDER}/config.yaml.",
+        )
 
     def commits(self, tip: str = "") -> list[Commit]:
         """List the branch's commits that the base lacked when it was last fetched, newest first."""

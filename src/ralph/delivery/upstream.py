@@ -37,8 +37,10 @@ class Upstream:
     @property
     def url(self) -> str:
         if not (written := self.git.config(f"remote.{self.name}.url")):
-            cure = f"Add it with `git remote add {self.name} URL`, or set `repo.remote` in .wralph/config.yaml."
-            raise RalphError(f"This repository has no remote `{self.name}`.", cure)
+            raise RalphError(
+                f"This repository has no remote `{self.name}`.",
+                f"Add it with `git remote add {self.name} URL`, or set `repo.remote` in .wralph/config.yaml.",
+            )
         # `url.<base>.insteadOf` may turn an alias into the forge's address, or that address into a mirror's.
         return written if "." in split_remote(written)[0] else self.git("remote", "get-url", self.name)
 
@@ -47,8 +49,10 @@ class Upstream:
         listed = self._run("ls-remote", "--symref", self.name, "HEAD") or ""
         found = re.search(r"^ref: refs/heads/(\S+)\tHEAD$", listed, re.MULTILINE)
         if not (name := found[1] if found else self.git.default_branch()):
-            cure = "Push your main branch, or set `repo.base_branch` in .wralph/config.yaml."
-            raise RalphError(f"The remote `{self.name}` has no default branch.", cure)
+            raise RalphError(
+                f"The remote `{self.name}` has no default branch.",
+                "Push your main branch, or set `repo.base_branch` in .wralph/config.yaml.",
+            )
         return name
 
     def fetch(self, ref: str, into: str) -> str | None:
@@ -85,8 +89,10 @@ class Upstream:
         kind = Unavailable if _OUTAGE.search(done.stderr) else RalphError
         if verb == "push" and _MOVED.search(done.stderr):
             kind = Moved
-        cure = f"Make sure that `git {verb} {self.name}` works without a question, and run the command again."
-        raise kind(f"`git {verb}` failed:\n{said}", cure)
+        raise kind(
+            f"`git {verb}` failed:\n{said}",
+            f"Make sure that `git {verb} {self.name}` works without a question, and run the command again.",
+        )
 
     def _log_in(self) -> bool:
         """Lend git the forge's token, or a new one if that has expired. Tells whether there is one to try."""

@@ -94,7 +94,9 @@ def _verdict(watch: BuildWatch, checks: list[CiCheck], settings: Ci, now: float)
         return f"{names} ({one_line(reasons[0], 250).rstrip('.')})" if reasons else names
 
     # A service's lists lag behind each other, and at first sight a job may lack its log and its rerun.
-    age, quiet, running = now - watch.since, now - watch.changed, named("running")
+    age = now - watch.since
+    quiet = now - watch.changed
+    running = named("running")
     if names := named("blocked", with_reason=True):  # first, since other jobs fail for want of this one
         return "blocked", names, quiet > 0
     if names := named("failed"):  # one fix for all is cheaper than one for each, so the rest may finish in time
@@ -167,7 +169,8 @@ def _checks(topic: TopicBranch, pull: PullRequest) -> list[CiCheck]:
 
 
 def _pushed(topic: TopicBranch, head: str, base_branch: str) -> Pushed:
-    git, base = topic.git, topic.fetch_base(base_branch)
+    git = topic.git
+    base = topic.fetch_base(base_branch)
     if not git.resolve(f"{head}^{{commit}}") and topic.fetch() != head:
         raise Unavailable(f"{topic.branch} has moved on the remote, and the forge does not know yet.")
     outdated = topic.changed(f"{head}...{base}")

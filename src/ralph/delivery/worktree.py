@@ -51,7 +51,8 @@ class TopicWorktree(Generic[B_co]):
 
     def do(self, request: CommitRequest) -> Commit:
         """Take a request to a verified commit, unless the branch has it already. Raises `Stop` if it gets none."""
-        session, task = self.session, request.task
+        session = self.session
+        task = request.task
         if done := self.topic.landed(task.id):
             return done
         source = TaskList(
@@ -149,7 +150,9 @@ def open_worktree(topic: B, opener: Callable[..., AbstractContextManager[Session
 
 def _make_worktree(topic: TopicBranch) -> bool:
     """Make the worktree unless it is there, and tell whether it is new."""
-    git, folder, making = topic.git, topic.own_folder, topic.state_file("making", bool)
+    git = topic.git
+    folder = topic.own_folder
+    making = topic.state_file("making", bool)
     topic.require_free()
     base = topic.fetch_base()
     if topic.has_worktree and not making.get():

@@ -100,8 +100,10 @@ async def _turn(agent: acp.Agent, client: AcpClient, prompt: str, model: str) ->
     about = schema.Implementation(name="ralph", version=__version__)
     hello = await agent.initialize(protocol_version=acp.PROTOCOL_VERSION, client_info=about)
     if hello.protocol_version != acp.PROTOCOL_VERSION:
-        cause = f"The agent speaks version {hello.protocol_version} of ACP, and Ralph version {acp.PROTOCOL_VERSION}."
-        raise RalphError(cause, "Update the older of the two.")
+        raise RalphError(
+            f"The agent speaks version {hello.protocol_version} of ACP, and Ralph version {acp.PROTOCOL_VERSION}.",
+            "Update the older of the two.",
+        )
     session = await agent.new_session(cwd=str(Path.cwd()), mcp_servers=[])
     if model:
         await _choose_model(agent, session, model)
@@ -133,8 +135,10 @@ async def _choose_model(agent: acp.Agent, session: schema.NewSessionResponse, mo
                 raise RalphError(f"The agent has no model `{model}`.", nearest(model, offered))
             await agent.set_config_option(config_id=setting.id, session_id=session.session_id, value=model)
             return
-    cure = "Name its own option in the `acp` command, as in `--model {model}`, or give no model."
-    raise RalphError(f"The agent does not let Ralph choose the model `{model}` through ACP.", cure)
+    raise RalphError(
+        f"The agent does not let Ralph choose the model `{model}` through ACP.",
+        "Name its own option in the `acp` command, as in `--model {model}`, or give no model.",
+    )
 
 
 def _print_incoming(event: StreamEvent) -> None:

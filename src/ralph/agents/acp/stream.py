@@ -59,14 +59,17 @@ class AcpReader(EventReader[Json]):
             case {"goes_on": True}:  # the turn that has just ended is followed by another
                 self.failure = self.patience = None
             case {"failed": {"code": code, "message": message} as error}:
-                self.failure, self.patience = _failure(code, f"{message} {error.get('data') or ''}"), 0
+                self.failure = _failure(code, f"{message} {error.get('data') or ''}")
+                self.patience = 0
             case {"unusable": [cause, cure]}:
-                self.failure, self.patience = Failure("fatal", one_line(cause, 400), cure), 0
+                self.failure = Failure("fatal", one_line(cause, 400), cure)
+                self.patience = 0
 
     def read_error(self, line: bytes) -> None:
         self._native.read_error(line)
         if self._native.failure and self.patience is None:
-            self.failure, self.patience = self._native.failure, self._native.patience
+            self.failure = self._native.failure
+            self.patience = self._native.patience
         self._native.failure = None
 
     def close(self, code: int, stdout: str, stderr: str) -> None:
@@ -95,7 +98,8 @@ class AcpReader(EventReader[Json]):
         if id not in self._tools:
             self.text = self._last_fragment = ""
         first = self._tools.setdefault(id, update)
-        kind, arguments = update.get("kind") or first.get("kind") or "tool", table(update.get("rawInput"))
+        kind = update.get("kind") or first.get("kind") or "tool"
+        arguments = table(update.get("rawInput"))
         if has_begun or tool_call(kind, arguments).text != kind:
             self._shown.add(id)
             del self._tools[id]
@@ -113,7 +117,8 @@ class AcpReader(EventReader[Json]):
 
 def _usage(counts: object) -> Usage:
     """Some agents count the cached tokens as input too, which shows in their total."""
-    plain, thoughts = tokens(counts, *_COUNTS).tokens, int(number(at(counts, "thoughtTokens")) or 0)
+    plain = tokens(counts, *_COUNTS).tokens
+    thoughts = int(number(at(counts, "thoughtTokens")) or 0)
     include_cached = at(counts, "totalTokens") in (plain, plain + thoughts)
     return tokens(counts, *_COUNTS, include_cached=include_cached) + Usage(output=thoughts)
 

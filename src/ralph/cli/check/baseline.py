@@ -7,6 +7,7 @@ from ralph.gates import baseline
 from ralph.system import files
 from ralph.text import one_line, plural
 from ralph.views import style
+from ralph.views.style import PASS, bold, echo
 
 
 @click.group
@@ -35,7 +36,7 @@ def show(as_json: bool) -> None:
     elif accepted:
         _list(accepted)
     else:
-        style.echo("No failure is accepted. `ralph baseline accept` accepts what is red now.")
+        echo("No failure is accepted. `ralph baseline accept` accepts what is red now.")
 
 
 @baseline_command.command
@@ -64,9 +65,9 @@ def accept(names: tuple[str, ...]) -> None:
     if accepted:
         _list(accepted)
         count = plural(sum(map(len, accepted.values())), "failure")
-        style.echo(style.PASS, f"{count} accepted in {baseline.FILE}. Commit it, or the next `ralph loop` will.")
+        echo(PASS, f"{count} accepted in {baseline.FILE}. Commit it, or the next `ralph loop` will.")
     else:
-        style.echo(style.PASS, "Nothing is red, so there is nothing to accept.")
+        echo(PASS, "Nothing is red, so there is nothing to accept.")
 
 
 @baseline_command.command
@@ -77,10 +78,10 @@ def clear() -> None:
       ralph baseline clear
     """
     file = common.project() / baseline.FILE
-    style.echo(f"Removed {baseline.FILE}. What is red is work to do." if file.exists() else "No failure was accepted.")
+    echo(f"Removed {baseline.FILE}. What is red is work to do." if file.exists() else "No failure was accepted.")
     file.unlink(missing_ok=True)
 
 
 def _list(accepted: baseline.Accepted) -> None:
     for gate, names in accepted.items():
-        style.show([(style.bold(one_line(gate)),), *(("  ", one_line(name, 400)) for name in names)])
+        style.show([(bold(one_line(gate)),), *(("  ", one_line(name, 400)) for name in names)])

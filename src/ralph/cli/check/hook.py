@@ -35,14 +35,14 @@ def install(target: str) -> None:
       ralph hook install git
     """
     from ralph.hooks import installing
-    from ralph.views import style
+    from ralph.views.style import NEXT, PASS, WARN, echo
 
     path, has_changed = installing.change(common.project(), target, wanted=True)
-    style.echo(style.PASS, f"Added the hook to {path}." if has_changed else f"{path} has the hook already.")
+    echo(PASS, f"Added the hook to {path}." if has_changed else f"{path} has the hook already.")
     if installing.program() != "ralph":
-        style.echo(style.WARN, "This `ralph` is not on PATH, so the hook has its full path, which only you can use.")
+        echo(WARN, "This `ralph` is not on PATH, so the hook has its full path, which only you can use.")
     if target in AGENTS:
-        style.echo(style.NEXT, AGENTS[target].advice)
+        echo(NEXT, AGENTS[target].advice)
 
 
 @hook_command.command
@@ -54,10 +54,10 @@ def uninstall(target: str) -> None:
       ralph hook uninstall claude
     """
     from ralph.hooks import installing
-    from ralph.views import style
+    from ralph.views.style import PASS, echo
 
     path, has_changed = installing.change(common.project(), target, wanted=False)
-    style.echo(style.PASS, f"Removed the hook from {path}." if has_changed else f"{path} has no hook of Ralph's.")
+    echo(PASS, f"Removed the hook from {path}." if has_changed else f"{path} has no hook of Ralph's.")
 
 
 @hook_command.command

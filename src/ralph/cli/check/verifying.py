@@ -13,7 +13,7 @@ from ralph.cli import common
 from ralph.system.repo.git import Git
 from ralph.text import clip, listing, one_line
 from ralph.views import style
-from ralph.views.style import dim
+from ralph.views.style import FAIL, NEXT, PASS, WARN, bad, dim, echo, good
 from ralph.views.terminal import Terminal, narration
 
 _DETAIL_LIMIT = 500
@@ -54,30 +54,30 @@ def _settings_file(folder: Path, tree: str) -> str:
 
 def _tell(report: Report) -> None:
     if report.waived:
-        style.echo(style.WARN, "Allowed")
+        echo(WARN, "Allowed")
         style.show(narration.findings(report.waived, common.verbose()))
     if report.red:
-        style.echo(style.FAIL, "Red, but not through this change")
+        echo(FAIL, "Red, but not through this change")
         style.show(narration.findings(report.red[:_MOST_SHOWN], common.verbose()))
-        style.echo(style.NEXT, "Fix these, or accept them with `ralph baseline accept`.")
+        echo(NEXT, "Fix these, or accept them with `ralph baseline accept`.")
     for text in report.unchecked:
-        style.echo(style.WARN, dim("Not checked: "), one_line(text, 400))
+        echo(WARN, dim("Not checked: "), one_line(text, 400))
     for concern in report.concerns:
-        style.echo(style.WARN, one_line(concern.message, 400))
+        echo(WARN, one_line(concern.message, 400))
     if report.findings:
         _tell_refusal(report)
     elif report.passed:
         proof = f"  red to green: {listing(report.proof, 3)}" if report.proof else ""
         note = proof if report.checked else "  by the diff rules alone: no gate had anything to check"
-        style.echo(style.PASS, style.good("Verified"), dim(note))
+        echo(PASS, good("Verified"), dim(note))
 
 
 def _tell_refusal(report: Report) -> None:
-    style.echo(style.FAIL, style.bad("Refused"))
+    echo(FAIL, bad("Refused"))
     limit = sys.maxsize if common.verbose() else _DETAIL_LIMIT
     shown = [replace(each, detail=clip(each.detail, limit), cure="") for each in report.findings[:_MOST_SHOWN]]
     style.show(narration.findings(shown, verbose=True))
     if rest := report.findings[_MOST_SHOWN:]:
-        style.echo("  ", dim(f"and {len(rest):,} more, which --json lists"))
+        echo("  ", dim(f"and {len(rest):,} more, which --json lists"))
     if any(finding.waivable for finding in report.findings):
-        style.echo(style.NEXT, "If the changes to tests and checks are meant, add --allow-test-changes.")
+        echo(NEXT, "If the changes to tests and checks are meant, add --allow-test-changes.")

@@ -14,6 +14,7 @@ from ralph.cli.deliver import queue
 from ralph.errors import RalphError
 from ralph.text import one_line, plural
 from ralph.views import style
+from ralph.views.style import PASS, SKIP, WARN, dim, echo
 
 if TYPE_CHECKING:
     from ralph.delivery.fleet.client import FleetClient, IssueStatus
@@ -66,7 +67,7 @@ def worker() -> None:
 
     with queue.open_context(shared=True) as context:
         asyncio.run(work())
-    style.echo("The worker has stopped. Others go on with its issues.")
+    echo("The worker has stopped. Others go on with its issues.")
 
 
 @fleet_command.command
@@ -88,24 +89,26 @@ async def submit(issues: list[str], label: str | None, yes: bool) -> int:
     from ralph.delivery.queue.looking import admit
 
     label = "" if label is None else queue.checked_label(label)
-    repo, code = _repo(), 0
+    repo = _repo()
+    code = 0
     heartbeat_timeout = config.load(repo.root).fleet.heartbeat_timeout
     found = repo.forge.labelled(label) if label else [repo.forge.issue(number) for number in issues]
     if not found:
-        style.echo(f"No open issue has the label {label}.")
+        echo(f"No open issue has the label {label}.")
         return 0
     async with _connect(repo) as fleet:
         for issue in found:
-            state, name = IssueState(issue.id, label, yes), f"#{issue.id} {one_line(issue.title, 60)}"
+            state = IssueState(issue.id, label, yes)
+            name = f"#{issue.id} {one_line(issue.title, 60)}"
             if (admitted := admit(repo.forge, state, issue)).is_over:
-                style.echo(style.SKIP, name, style.dim(f"  not taken: {admitted.detail or admitted.stage}"))
+                echo(SKIP, name, dim(f"  not taken: {admitted.detail or admitted.stage}"))
                 code = 0 if label else 1
             elif await fleet.submit(state, heartbeat_timeout):
-                style.echo(style.PASS, name, style.dim("  submitted"))
+                echo(PASS, name, dim("  submitted"))
             else:
-                style.echo(style.SKIP, name, style.dim("  in the fleet already"))
+                echo(SKIP, name, dim("  in the fleet already"))
         if not await fleet.workers():
-            style.echo(style.WARN, _NO_WORKER, err=True)
+            echo(WARN, _NO_WORKER, err=True)
     return code
 
 
@@ -132,7 +135,7 @@ async def status(issues: list[str], as_json: bool) -> None:
 
     rows = [(each.state, f"on {each.worker}" if each.worker else each.state.detail) for each in statuses]
     style.show(table(rows) if rows else [("No issue is in the fleet. `ralph fleet submit` hands some to it.",)])
-    style.echo(style.dim(f"{plural(len(workers), 'worker')}: {', '.join(workers)}") if workers else _NO_WORKER)
+    echo(dim(f"{plural(len(workers), 'worker')}: {', '.join(workers)}") if workers else _NO_WORKER)
 
 
 @fleet_command.command
@@ -147,7 +150,7 @@ async def cancel(issues: list[str]) -> None:
     async with _connect(_repo()) as fleet:
         for issue in issues[:]:
             if await fleet.cancel(issue):
-                style.echo(style.PASS, f"#{issue} is being cancelled. `ralph fleet submit {issue}` takes it up again.")
+                echo(PASS, f"#{issue} is being cancelled. `ralph fleet submit {issue}` takes it up again.")
                 issues.remove(issue)
     _require_in_fleet(issues)
 

@@ -26,6 +26,7 @@ from ralph.run.session.stop import Stop
 from ralph.system import interrupt, process
 from ralph.text import listing, plural
 from ralph.views import style
+from ralph.views.style import PASS, WARN, dim, echo
 
 _LONGEST_MESSAGE = 100_000
 B = TypeVar("B", bound=TopicBranch)
@@ -36,7 +37,7 @@ def open_repo(*, set_up: bool = True, **ci: object) -> HostedRepo:
     repo = HostedRepo(common.project(), _waiter(_warn, interrupt.sleep))
     if set_up and not repo.is_set_up:
         setup.initialise(repo.root)
-        style.echo(style.PASS, "Created .wralph/, with the settings for issues", err=True)
+        echo(PASS, "Created .wralph/, with the settings for issues", err=True)
         repo = HostedRepo(repo.root, repo.wait)
     setup.exclude_own_files(repo.git)
     given = {name: value for name, value in ci.items() if value is not None}
@@ -55,7 +56,7 @@ def open_topic(issue: str, **ci: object) -> IssueBranch:
 def show_notice(event: Event) -> None:
     """Print what a step has to say where no session shows it."""
     if isinstance(event, Notice):
-        style.echo(style.WARN if event.level == "warning" else style.PASS, event.text)
+        echo(WARN if event.level == "warning" else PASS, event.text)
 
 
 def probe(repo: HostedRepo, issues: IssueAccess) -> None:
@@ -90,11 +91,13 @@ def plan(issue: str, *, yes: bool) -> int:
     topic = open_topic(issue)
     approved = topic.state_file("approved", bool)  # from the start of planning until the pull request is green
     if approved.get():
-        style.echo("The plan was approved before, so the work goes on.")
+        echo("The plan was approved before, so the work goes on.")
         return work(topic, "plan", execute)
     if topic.fetch() or (approved.get() is None and topic.tip()):
-        cure = f"Go on with `{topic.resume}`, or start anew after `ralph remove {topic.name}`."
-        raise RalphError(f"The branch {topic.branch} exists already.", cure)
+        raise RalphError(
+            f"The branch {topic.branch} exists already.",
+            f"Go on with `{topic.resume}`, or start anew after `ralph remove {topic.name}`.",
+        )
     wanted = topic.objective()
     if warn_if_dirty(topic.repo) and not yes and _choose("Go on? [y/N]", "y") != "y":
         raise RalphError("Your checkout has uncommitted changes.", "Commit and push them, or go on with `--yes`.")
@@ -121,7 +124,7 @@ def read_message(question: str) -> str:
     typed = sys.stdin.isatty()
     text = ""
     if typed:
-        style.echo(question, style.dim("  Three Enters end it."))
+        echo(question, dim("  Three Enters end it."))
     while line := sys.stdin.readline(_LONGEST_MESSAGE + 1):
         text += line
         if len(text) > _LONGEST_MESSAGE:
@@ -144,7 +147,7 @@ def _plan(worktree: IssueWorktree, wanted: Objective, *, yes: bool) -> Stop:
         worktree.say(f"The plan is in {topic.plan_path}")
     while not yes:
         with running.suspended():
-            style.show([(), *((style.dim("│ "), line) for line in topic.plan().splitlines()), ()])
+            style.show([(), *((dim("│ "), line) for line in topic.plan().splitlines()), ()])
             choice = _choose("Carry out this plan? [y]es, [e]dit it, [a]nswer and plan again, [N]o", "yea")
             if choice == "e":
                 editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
@@ -165,7 +168,7 @@ def _choose(question: str, letters: str) -> str:
         style.write(sys.stdout, f"{question}: ")
         answer = sys.stdin.readline().strip().lower()
         if not sys.stdin.isatty():
-            style.echo()
+            echo()
         if answer in ("yes", "edit", "answer", *letters) and answer[0] in letters:
             return answer[0]
         if answer in ("", "n", "no") or not sys.stdin.isatty():
@@ -181,4 +184,4 @@ def _waiter(warn: Callable[[str], None], sleep: Callable[[float], None]) -> Wait
 
 
 def _warn(*texts: str) -> None:
-    style.show(((style.WARN, text) for text in texts), err=True)
+    style.show(((WARN, text) for text in texts), err=True)

@@ -20,7 +20,7 @@ from ralph.run.session.stop import Stop
 from ralph.system.repo import merging
 from ralph.system.repo.git import Git
 from ralph.text import listing, one_line
-from ralph.views import style
+from ralph.views.style import FAIL, NEXT, PASS, WARN, bold, dim, echo
 
 
 def check_access() -> None:
@@ -55,8 +55,11 @@ def deliver(
     **ci: object,
 ) -> int:
     """Carry out `ralph pr`, and return its exit code. `flags` are settings for the agent's fixes."""
-    folder, journal, online = common.project(), common.journal(), not no_push
-    git, repo = Git.require(folder), issue_flow.open_repo(set_up=False, **ci)
+    folder = common.project()
+    journal = common.journal()
+    online = not no_push
+    git = Git.require(folder)
+    repo = issue_flow.open_repo(set_up=False, **ci)
     if opens_pull := online and repo.has_forge:
         issue_flow.probe(repo, "none")
     source = proposal.source_branch(git, journal, folder, proposal.base_name(repo, online=online))
@@ -80,41 +83,51 @@ def deliver(
         stop = _without_pull(proposed, flags, push=online)
     except Stop as raised:
         stop = raised
-    style.echo(style.PASS if stop.reason == "complete" else style.FAIL, stop.why)
+    echo(PASS if stop.reason == "complete" else FAIL, stop.why)
     if stop.next:
-        style.echo(style.NEXT, stop.next)
+        echo(NEXT, stop.next)
     return 0 if stop.reason == "complete" else 2
 
 
 def _verify(proposed: BranchProposal, *, allow_test_changes: bool) -> None:
     """Show the new version and verify its tip. Raises `Stop` if it does not pass."""
-    topic, work, tip = proposed.topic, proposed.work, proposed.version.tip
-    style.echo(style.bold(topic.branch), style.dim(f"  from {work.name}"))
+    topic = proposed.topic
+    work = proposed.work
+    tip = proposed.version.tip
+    echo(bold(topic.branch), dim(f"  from {work.name}"))
     for commit in reversed(topic.commits(tip)):
-        style.echo("  ", style.dim(f"{commit.id[:7]} "), one_line(commit.subject))
+        echo("  ", dim(f"{commit.id[:7]} "), one_line(commit.subject))
     own_files = work.bookkeeping(work.fork, work.tip)
     if own_files and not work.with_plan:
-        style.echo("  ", style.dim(one_line(f"Left out: {listing(own_files, 6)}", 400)))
+        echo("  ", dim(one_line(f"Left out: {listing(own_files, 6)}", 400)))
     for warning in proposed.version.warnings:
-        style.echo(style.WARN, warning)
+        echo(WARN, warning)
     fork = topic.git("merge-base", work.base, tip)
     if verifying.check(work.folder, fork, Target(tip, own_files), allow_test_changes=allow_test_changes):
-        why = f"{topic.branch} stays as it was, because {tip[:7]} does not pass."
-        raise Stop("red", why, f"merge the base into {work.name}, put it right there, then {topic.resume}")
+        raise Stop(
+            "red",
+            f"{topic.branch} stays as it was, because {tip[:7]} does not pass.",
+            f"merge the base into {work.name}, put it right there, then {topic.resume}",
+        )
 
 
 def _without_pull(proposed: BranchProposal, flags: Mapping[str, object], *, push: bool) -> Stop:
     """Push to a remote that has no forge, if asked to, and say whether the branch can be merged."""
-    topic, work, tip = proposed.topic, proposed.work, proposed.version.tip
+    topic = proposed.topic
+    work = proposed.work
+    tip = proposed.version.tip
     if push:
         is_sandboxed = config.load(topic.project, {**common.flags(), **flags}).sandbox.enabled
         pushing.send(topic, None if is_sandboxed else topic.git, replacing=proposed.remote or "")
         name = topic.repo.upstream.name
-        style.echo(style.PASS, f"Pushed {topic.branch} to {name}.")
-        style.echo(style.WARN, f"Ralph finds no forge at {name}, so it opens no pull request and follows no CI.")
+        echo(PASS, f"Pushed {topic.branch} to {name}.")
+        echo(WARN, f"Ralph finds no forge at {name}, so it opens no pull request and follows no CI.")
     if conflicts := merging.merge(topic.git, tip, work.base).conflicts:
-        why = f"{topic.branch} is verified, but conflicts with the base in {listing(conflicts)}."
-        return Stop("blocked", why, f"merge the base into {work.name}, then {topic.resume}")
+        return Stop(
+            "blocked",
+            f"{topic.branch} is verified, but conflicts with the base in {listing(conflicts)}.",
+            f"merge the base into {work.name}, then {topic.resume}",
+        )
     return Stop("complete", f"{topic.branch} is ready to merge, at {tip[:7]}.")
 
 

@@ -38,6 +38,7 @@ def queue_command(label: str, once: bool, yes: bool) -> int:
     """
     from ralph.delivery.queue.local import LocalQueue
     from ralph.views import queue, style
+    from ralph.views.style import WARN, echo
 
     label = checked_label(label)
     with open_context(shared=False) as context:
@@ -46,13 +47,13 @@ def queue_command(label: str, once: bool, yes: bool) -> int:
         try:
             local.run(once=once)
         except KeyboardInterrupt:
-            style.echo(style.WARN, "Interrupted. The work is kept, and the same command goes on with it.")
+            echo(WARN, "Interrupted. The work is kept, and the same command goes on with it.")
             raise
     states = sorted(local.states.values(), key=lambda state: int(state.issue))
     if states:
         style.show([(), *queue.table((state, state.detail) for state in states)])
     else:
-        style.echo(f"No open issue has the label {label}.")
+        echo(f"No open issue has the label {label}.")
     return 0 if all(state.is_over or (state.stage == "review" and not state.held) for state in states) else 2
 
 
@@ -79,6 +80,7 @@ def open_context(*, shared: bool) -> Iterator["QueueContext"]:
 def introduce(context: "QueueContext", name: str, source: str) -> None:
     from ralph.text import plural
     from ralph.views import style
+    from ralph.views.style import bold, dim, dotted, echo
 
     caps = context.settings
     budgets = []
@@ -91,4 +93,4 @@ def introduce(context: "QueueContext", name: str, source: str) -> None:
         elif tokens:
             budgets.append(f"{plural(tokens, 'token')} {per}")
     facts = context.repo.location.repository, source, plural(caps.jobs, "job"), *(budgets or ["no budget"])
-    style.echo(style.bold(name), style.dim(f"  {style.dotted(*facts)}"))
+    echo(bold(name), dim(f"  {dotted(*facts)}"))

@@ -15,7 +15,7 @@ from ralph.journal.runs import check_life, failed_start
 from ralph.journal.state import RunState
 from ralph.system.repo.git import Git
 from ralph.text import one_line, redact
-from ralph.views import style
+from ralph.views.style import PASS, WARN, echo
 from ralph.views.summaries import statistics
 
 PAGE = ".ralph/dashboard.html"
@@ -93,7 +93,8 @@ def dashboard(output: Path | None, last: int | None, as_json: bool, browse: bool
 
     if as_json and browse:
         raise click.UsageError("`--json` makes no page for `--open` to show. Leave one of them out.")
-    folder, journal = common.project(), common.journal()
+    folder = common.project()
+    journal = common.journal()
     history = analytics.read(journal, last)
     runs = list(history.runs.values())
     if as_json and not output:
@@ -110,7 +111,7 @@ def dashboard(output: Path | None, last: int | None, as_json: bool, browse: bool
         made = page.render(folder.name, history, failed_start(journal)).encode()
     save(path, made)
     if browse and not webbrowser.open(address := path.resolve().as_uri()):
-        style.echo(style.WARN, f"No browser could be started. Open {address} yourself.", err=True)
+        echo(WARN, f"No browser could be started. Open {address} yourself.", err=True)
 
 
 @analytics_command.command
@@ -124,7 +125,7 @@ def clear(force: bool) -> None:
     if not force:
         raise RalphError("This takes every session so far out of the analytics.", "Add `--force` to do it.")
     common.journal().append("", AnalyticsCleared())
-    style.echo(style.PASS, "Analytics start from zero. `ralph clean` frees disk space.")
+    echo(PASS, "Analytics start from zero. `ralph clean` frees disk space.")
 
 
 @analytics_command.command
@@ -147,7 +148,7 @@ def log(session: str, event: str, data: str) -> None:
             f"`--data` is not a JSON object: {error}.", """Write it like '{"stage": "test"}'."""
         ) from error
     common.journal(create=True).append(session, Logged(event, fields))
-    style.echo(style.PASS, f"Logged {event} in session {session}")
+    echo(PASS, f"Logged {event} in session {session}")
 
 
 def _runs(last: int | None = None) -> list[RunState]:

@@ -9,7 +9,7 @@ from ralph.checkpoints.catalog import Checkpoint, Checkpoints, FileStat
 from ralph.cli import common
 from ralph.text import listing, one_line, plural
 from ralph.views import style
-from ralph.views.style import Line, bad, columns, dim, good
+from ralph.views.style import NEXT, PASS, WARN, Line, accent, bad, columns, dim, echo, good
 
 LISTED = 20
 _METRICS = {"test_passed": "Passing tests", "failures": "Failures", "warnings": "Warnings"}
@@ -49,11 +49,9 @@ def list_(last: int | None, task: str | None, as_json: bool) -> None:
         shown = found[: last or LISTED]
         style.show(columns([[*map(dim, ("ID", "Made", "What", "Task", "Description"))], *map(_row, shown)]))
         if len(shown) < len(found):
-            style.echo(dim(f"{len(found) - len(shown):,} more; `--last {len(found)}` shows all."))
+            echo(dim(f"{len(found) - len(shown):,} more; `--last {len(found)}` shows all."))
     else:
-        style.echo(
-            f"Task {task} has no checkpoint." if task else "No checkpoints yet. Each attempt of a run makes one."
-        )
+        echo(f"Task {task} has no checkpoint." if task else "No checkpoints yet. Each attempt of a run makes one.")
 
 
 @checkpoint_command.command
@@ -85,7 +83,8 @@ def diff(first: str, second: str, patch: bool, as_json: bool) -> None:
       ralph checkpoint diff 3f2a91c HEAD --patch
     """
     checkpoints = _checkpoints()
-    old, new = checkpoints.find(first), checkpoints.find(second)
+    old = checkpoints.find(first)
+    new = checkpoints.find(second)
     before, after = msgspec.to_builtins((old.metrics, new.metrics))
     deltas = {name: after[name] - before[name] for name in after} if before and after else None
     if not as_json:
@@ -113,16 +112,14 @@ def restore(name: str, as_json: bool) -> None:
         common.print_json(done)
         return
     if done.saved:
-        style.echo(style.PASS, f"Restored {found.id}: {listing(done.files)}")
-        style.echo(style.NEXT, f"To go back to the files as they were: ralph checkpoint restore {done.saved}")
+        echo(PASS, f"Restored {found.id}: {listing(done.files)}")
+        echo(NEXT, f"To go back to the files as they were: ralph checkpoint restore {done.saved}")
     else:
-        style.echo(f"There is nothing to change for {found.id}.")
+        echo(f"There is nothing to change for {found.id}.")
     if done.left_alone:
-        style.echo(
-            style.WARN, f"Not restored, since untracked files of yours are in the way: {listing(done.left_alone)}"
-        )
+        echo(WARN, f"Not restored, since untracked files of yours are in the way: {listing(done.left_alone)}")
     if done.saved and done.uncommitted and not found.shadow:
-        style.echo(style.NEXT, "The changes are staged. To keep them, check them with `ralph verify` and `git commit`.")
+        echo(NEXT, "The changes are staged. To keep them, check them with `ralph verify` and `git commit`.")
 
 
 def _checkpoints() -> Checkpoints:
@@ -131,7 +128,7 @@ def _checkpoints() -> Checkpoints:
 
 def _row(each: Checkpoint) -> Line:
     made = style.clock(each.created_at.timestamp())
-    return style.accent(each.id), made, _what(each), one_line(each.task or "", 24), one_line(each.description, 70)
+    return accent(each.id), made, _what(each), one_line(each.task or "", 24), one_line(each.description, 70)
 
 
 def _what(each: Checkpoint) -> style.Span:
@@ -147,7 +144,7 @@ def _facts(each: Checkpoint) -> Iterator[Line]:
     counts = each.metrics
     gates = f"{plural(counts.test_passed, 'passing test')}, {plural(counts.failures, 'failure')}" if counts else None
     facts = {
-        "Checkpoint": style.accent(each.id),
+        "Checkpoint": accent(each.id),
         "What": _what(each),
         "Task" if each.task else "Description": one_line(f"{each.task or ''} {each.description}"),
         "Made": style.clock(each.created_at.timestamp()),

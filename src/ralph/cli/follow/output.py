@@ -5,7 +5,7 @@ from pathlib import Path
 from ralph.cli import common
 from ralph.errors import RalphError
 from ralph.system import files
-from ralph.views import style
+from ralph.views.style import PASS, echo
 from ralph.views.summaries import statistics
 
 
@@ -20,4 +20,4 @@ def save(path: Path, content: str | bytes) -> None:
     if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
         raise RalphError(f"{path} is not a plain file.", "Give `--output` the name of a file.")
     files.write(path, content)
-    style.echo(style.PASS, f"Wrote {path}")
+    echo(PASS, f"Wrote {path}")

@@ -14,6 +14,7 @@ from ralph.errors import RalphError
 from ralph.journal import runs
 from ralph.report import document
 from ralph.views import style
+from ralph.views.style import PASS, accent, dim, echo
 
 
 @click.command
@@ -68,8 +69,8 @@ def ui_command(port: int, no_open: bool, source: Path | None) -> None:
     plan = plans.discover(folder, source) if source else None
     with server.listen(port) as listener:
         app = server.App(folder, common.journal(create=True), listener, plan)
-        style.echo(style.PASS, "Ralph is at ", style.accent(app.url))
-        style.echo(style.dim("  Whoever has this address can steer the work. Ctrl-C closes it."))
+        echo(PASS, "Ralph is at ", accent(app.url))
+        echo(dim("  Whoever has this address can steer the work. Ctrl-C closes it."))
         if not no_open:  # a text browser would not return until it is closed
             threading.Thread(target=webbrowser.open, args=[app.url], daemon=True).start()
         with contextlib.suppress(KeyboardInterrupt):

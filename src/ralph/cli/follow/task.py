@@ -14,6 +14,7 @@ from ralph.decisions.project import Project
 from ralph.journal.events import Event, Notice
 from ralph.text import listing, one_line
 from ralph.views import style
+from ralph.views.style import PASS, SKIP, WARN, bold, columns, dim, echo
 from ralph.views.summaries import overview
 
 ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
@@ -58,7 +59,7 @@ def list_tasks(only_open: bool, as_json: bool, source: Path | None) -> None:
                 notes[task.id] = f"after {listing(waits, 3)}"
             elif task.id not in queued:
                 notes[task.id] = "left alone"
-    style.echo(style.bold(project.name), "" if tasks else "  has no open task.")
+    echo(bold(project.name), "" if tasks else "  has no open task.")
     style.show(overview.table([standings[task.id] for task in tasks], notes))
 
 
@@ -138,7 +139,7 @@ def drop(id: str, reason: str, source: Path | None) -> None:
 
     def warn(event: Event) -> None:
         if isinstance(event, Notice):
-            style.echo(style.WARN, event.text)
+            echo(WARN, event.text)
 
     tell(drop(open_project(source), id, reason, [warn]))
 
@@ -158,10 +159,10 @@ def fix(keys: Sequence[str], source: Path | None) -> None:
         tell(actions.fix(project, keys), project.name)
         return
     rows = [
-        (style.bold(key), remark.severity, style.dim(one_line(remark.place, 50)), one_line(remark.message))
+        (bold(key), remark.severity, dim(one_line(remark.place, 50)), one_line(remark.message))
         for key, remark in actions.findings(project).items()
     ]
-    style.show(style.columns(rows) if rows else [["The reviewers have no finding on this branch."]])
+    style.show(columns(rows) if rows else [["The reviewers have no finding on this branch."]])
 
 
 @task_command.command
@@ -199,6 +200,6 @@ def open_project(source: Path | None = None) -> Project:
 def tell(outcomes: Sequence[actions.Effect], plan: str = "") -> None:
     for outcome in outcomes:
         if outcome.changed:
-            style.echo(style.PASS, style.bold(outcome.task), f" {outcome.text}", style.dim(plan and f"  {plan}"))
+            echo(PASS, bold(outcome.task), f" {outcome.text}", dim(plan and f"  {plan}"))
         else:
-            style.echo(style.SKIP, str(outcome))
+            echo(SKIP, str(outcome))

@@ -31,8 +31,7 @@ from ralph.system.repo.git import Git
 from ralph.system.sandbox import Sandbox
 from ralph.text import listing
 from ralph.verify import diagnosis
-from ralph.views import style
-from ralph.views.style import dotted
+from ralph.views.style import FAIL, NEXT, PASS, SKIP, WARN, bold, dotted, echo
 from ralph.workspace.installs import InstallPlanner
 
 _OLDEST_GIT = Version("2.31")
@@ -40,7 +39,7 @@ _OLDEST_GIT = Version("2.31")
 
 Status = Literal["ok", "info", "warning", "error"]
 Found = Iterator[tuple[Status, str] | tuple[Status, str, str]]  # each with its message, and maybe a cure
-_MARKS = {"ok": style.PASS, "info": style.SKIP, "warning": style.WARN, "error": style.FAIL}
+_MARKS = {"ok": PASS, "info": SKIP, "warning": WARN, "error": FAIL}
 
 
 class Observation(Struct, frozen=True):
@@ -68,9 +67,9 @@ def doctor_command(as_json: bool) -> int:
     else:
         width = max(len(check.topic) for check in checks) + 2
         for check in checks:
-            style.echo(_MARKS[check.status], style.bold(check.topic.ljust(width)), check.message)
+            echo(_MARKS[check.status], bold(check.topic.ljust(width)), check.message)
             if check.cure:
-                style.echo(" " * (width + 2), style.NEXT, check.cure)
+                echo(" " * (width + 2), NEXT, check.cure)
     return 0 if ok else 1
 
 

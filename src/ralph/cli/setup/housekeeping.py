@@ -14,6 +14,7 @@ from ralph.journal.events import Notice
 from ralph.text import plural
 from ralph.verify.evidence import held_out
 from ralph.views import style
+from ralph.views.style import NEXT, PASS, WARN, dim, echo
 from ralph.workspace import cleaning
 
 SHELLS = {"bash": BashComplete, "zsh": ZshComplete, "fish": FishComplete}
@@ -72,7 +73,7 @@ def sync_command(skills_dir: Path | None, bundled: bool, remove: bool) -> None:
 
 
 def _say(notice: Notice) -> None:
-    style.echo(style.WARN if notice.level == "warning" else "", notice.text)
+    echo(WARN if notice.level == "warning" else "", notice.text)
 
 
 @click.command
@@ -102,20 +103,20 @@ def clean_command(age: float, dry_run: bool, as_json: bool) -> None:
         common.print_json(pruned)
         return
     if dry_run or common.verbose():
-        style.show([style.dim("logs "), run] for run in pruned.logs)
-        style.show([style.dim("ref  "), ref] for ref in pruned.refs)
-    mark, verb = (style.NEXT, "Would remove") if dry_run else (style.PASS, "Removed")
+        style.show([dim("logs "), run] for run in pruned.logs)
+        style.show([dim("ref  "), ref] for ref in pruned.refs)
+    mark, verb = (NEXT, "Would remove") if dry_run else (PASS, "Removed")
     if freed.folders:
         size = decimal(freed.bytes)
-        style.echo(mark, f"{verb} {size} of workspaces and copies of your files. The next run makes what it needs.")
+        echo(mark, f"{verb} {size} of workspaces and copies of your files. The next run makes what it needs.")
     nothing = "Nothing else" if freed.folders else "Nothing"
     if pruned.logs or pruned.refs:
         runs = plural(len(pruned.logs), "run")
         refs = plural(len(pruned.refs), "ref")
-        style.echo(mark, f"{verb} the logs of {runs} ({decimal(pruned.bytes)}) and {refs}.")
+        echo(mark, f"{verb} the logs of {runs} ({decimal(pruned.bytes)}) and {refs}.")
     elif pruned.spared:
-        style.echo(f"{nothing} to remove.")
+        echo(f"{nothing} to remove.")
     else:
-        style.echo(f"{nothing} is old enough to remove. See `--older-than`.")
+        echo(f"{nothing} is old enough to remove. See `--older-than`.")
     if pruned.spared:
-        style.echo(f"Unfinished work still needs {len(pruned.spared):,} of the old logs and refs, so they stay.")
+        echo(f"Unfinished work still needs {len(pruned.spared):,} of the old logs and refs, so they stay.")

@@ -80,8 +80,10 @@ def loop_command(
 
     phase = _read(words, phase)
     if phase == "plan" and (only or until or with_pull):
-        cause = "The plan phase works on the whole plan, and makes no code for a pull request."
-        raise RalphError(cause, "Leave out --only, --until and --pr.")
+        raise RalphError(
+            "The plan phase works on the whole plan, and makes no code for a pull request.",
+            "Leave out --only, --until and --pr.",
+        )
     if with_pull and not dry_run:
         from ralph.cli.deliver import pr_flow
 
@@ -122,8 +124,10 @@ def _read(words: tuple[str, ...], phase: Phase | None) -> Phase | None:
         if word.isdecimal():
             common.override("loop.max_iterations", int(word))
         elif word not in PHASES:
-            cause = f"`{one_line(word)}` is neither a number of iterations nor a phase."
-            raise RalphError(cause, nearest(word, PHASES))
+            raise RalphError(
+                f"`{one_line(word)}` is neither a number of iterations nor a phase.",
+                nearest(word, PHASES),
+            )
         elif phase not in (None, word):
             raise RalphError("The phase is given twice.", "Give it once.")
         else:

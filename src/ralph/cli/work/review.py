@@ -58,8 +58,10 @@ def _prepare(session: "Session", *, as_is: bool, force: bool) -> str:
         try:
             start.check(session)
         except RalphError as error:
-            cure = "Fixes need a clean checkout. `ralph review --no-fix` only reports, on the files as they are."
-            raise RalphError(error.cause, cure) from error
+            raise RalphError(
+                error.cause,
+                "Fixes need a clean checkout. `ralph review --no-fix` only reports, on the files as they are.",
+            ) from error
         start.prepare(session, TaskList([]))
     panel.write(session, force=force)
     tree = scope.tree(session, as_is=as_is)

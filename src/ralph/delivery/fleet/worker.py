@@ -26,7 +26,8 @@ _LONGEST_BEAT = 10  # seconds; a cancellation arrives with the answer to one
 
 async def serve(client: Client, task_queue: str, context: QueueContext) -> None:
     """Take turns until Ctrl-C or SIGTERM, which hand the running steps to other workers."""
-    jobs, stop = context.settings.jobs, asyncio.Event()
+    jobs = context.settings.jobs
+    stop = asyncio.Event()
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         if signal.getsignal(number) != signal.SIG_IGN:
             asyncio.get_running_loop().add_signal_handler(number, stop.set)

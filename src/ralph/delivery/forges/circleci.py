@@ -51,12 +51,15 @@ class CircleCI(Builds):
     NAME = "circleci"
 
     def __init__(self, client: ApiClient, slug: str, *, from_fork: bool) -> None:
-        self.client, self.slug, self._from_fork = client, slug, from_fork
+        self.client = client
+        self.slug = slug
+        self._from_fork = from_fork
 
     def checks(self, pull: PullRequest, commit: str) -> list[CiCheck]:
         branch = f"pull/{pull.number}" if self._from_fork else pull.branch
         recent = self.client.each(f"v2/project/{self.slug}/pipeline", _CirclePipeline, "items", branch=branch)
-        checks, workflows = [], []
+        checks = []
+        workflows = []
         for pipeline in islice(recent, _RECENT_PIPELINES):
             if pipeline.commit != commit:
                 continue

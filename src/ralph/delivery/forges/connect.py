@@ -27,7 +27,8 @@ _ADAPTERS: dict[str, tuple[type[Forge], Callable[..., Builds]]] = {
 
 def connect(root: Path, location: Location, settings: Settings, wait: Wait) -> tuple[Forge, Builds]:
     """Make the adapters. A missing token or class is an error here; a wrong token shows in the first request."""
-    repository, ci = location.repository, settings.ci
+    repository = location.repository
+    ci = settings.ci
     token = Token(lambda: tokens.of_forge(root, location, settings.forge))
     scope = f"/projects/{segment(repository)}" if location.kind == "gitlab" else f"/repos/{repository}"
     client = ApiClient(SERVICES[location.kind], location.api_url, token, wait, scope)

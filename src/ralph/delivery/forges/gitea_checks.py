@@ -58,7 +58,8 @@ class GiteaChecks(HubChecks):
     def _statuses(self, commit: str) -> list[CiCheck]:
         checks = []
         for status in every_page(self.client, f"commits/{commit}/status", CommitStatus, "statuses"):
-            said, link = status.description.partition(" after ")[0], _JOB_LINK.fullmatch(status.target_url)
+            said = status.description.partition(" after ")[0]
+            link = _JOB_LINK.fullmatch(status.target_url)
             state = FACTS.described_states.get(said) or state_of(status.status)
             rerun = f"{commit} {link['run']}" if link else ""
             checks.append(CiCheck(status.context, state, status.id, status.target_url, status.description, rerun=rerun))

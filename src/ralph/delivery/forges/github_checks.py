@@ -65,7 +65,8 @@ class GitHubChecks(HubChecks):
         newest = {(run.workflow_id, run.event): run for run in runs if run.head_sha == commit}
         replaced = {run.check_suite_id for run in runs if run not in newest.values()}
         jobs = [check for run in newest.values() for check in self._jobs(run)]
-        check_runs, statuses = self._check_runs(commit), self._statuses(commit)
+        check_runs = self._check_runs(commit)
+        statuses = self._statuses(commit)
         if check_runs is None:
             others = self._hidden(commit, [*jobs, *statuses])
         else:

@@ -36,7 +36,10 @@ class _Project(Struct):
 
 class GitLab(Forge):
     NAME = "gitlab"
-    PULLS, COMMENTS, EVENTS, OPEN = "merge_requests", "notes", "resource_label_events", "opened"
+    PULLS = "merge_requests"
+    COMMENTS = "notes"
+    EVENTS = "resource_label_events"
+    OPEN = "opened"
 
     @cached_property
     def fork(self) -> int:

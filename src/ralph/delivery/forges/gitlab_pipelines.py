@@ -53,7 +53,8 @@ class GitLabPipelines(Builds):
     NAME = "gitlab_pipelines"
 
     def __init__(self, forge: GitLab) -> None:
-        self.forge, self.client = forge, forge.client
+        self.forge = forge
+        self.client = forge.client
 
     def checks(self, pull: PullRequest, commit: str) -> list[CiCheck]:
         listed: list[_GitLabPipeline] = []
@@ -88,7 +89,8 @@ class GitLabPipelines(Builds):
         return pipeline.sha == commit
 
     def _checks(self, pipeline: _GitLabPipeline) -> list[CiCheck]:
-        state, path = pipeline.state, pipeline.path
+        state = pipeline.state
+        path = pipeline.path
         in_pipeline = partial(CiCheck, details=path, workflow=pipeline.source)
         checks = []
         for job in self.client.each(f"{path}/jobs", _GitLabJob):
@@ -103,7 +105,8 @@ class GitLabPipelines(Builds):
         explained = ("failed", "broken", "blocked") if state == "failed" else (state,)
         if any(check.state in explained for check in checks):
             return checks
-        name, summary = f"pipeline {pipeline.id}", f"The pipeline's status is {pipeline.status}."
+        name = f"pipeline {pipeline.id}"
+        summary = f"The pipeline's status is {pipeline.status}."
         return [*checks, in_pipeline(name, state, name, pipeline.url, summary, rerun=f"{path}/retry")]
 
     def _downstream(self, pipeline: _GitLabPipeline, bridge: _GitLabJob) -> list[CiCheck]:

@@ -60,7 +60,9 @@ class Token(httpx.Auth):
 
     def __init__(self, read: Callable[[], str], header: str = "Authorization", prefix: str = "Bearer ") -> None:
         self.value = read()
-        self._read, self._header, self._prefix = read, header, prefix
+        self._read = read
+        self._header = header
+        self._prefix = prefix
         self._lock = threading.Lock()
 
     def renew(self, refused: str) -> bool:
@@ -89,8 +91,10 @@ def transport(timeout: float) -> httpx.Client:
     try:
         return httpx.Client(timeout=timeout, verify=trust, headers={"User-Agent": f"ralph/{__version__}"})
     except (ValueError, httpx.InvalidURL) as error:  # its message may quote the proxy's password
-        cure = "Give ALL_PROXY, HTTPS_PROXY and HTTP_PROXY as http://, https://, socks5:// or socks5h:// addresses."
-        raise RalphError("The proxy that the environment names cannot be used.", cure) from error
+        raise RalphError(
+            "The proxy that the environment names cannot be used.",
+            "Give ALL_PROXY, HTTPS_PROXY and HTTP_PROXY as http://, https://, socks5:// or socks5h:// addresses.",
+        ) from error
 
 
 @contextlib.contextmanager
@@ -111,7 +115,9 @@ class ApiClient:
     """One service's API. A path starts from `scope`, which is the repository, unless it begins with a slash."""
 
     def __init__(self, service: ForgeService, url: str, token: Token, wait: Wait, scope: str = "") -> None:
-        self.service, self.token, self.scope = service, token, scope
+        self.service = service
+        self.token = token
+        self.scope = scope
         self.url = url.rstrip("/")
         self.http = transport(timeout=60)
         self._wait = wait
@@ -230,15 +236,20 @@ class ApiClient:
     def _accepted(self, response: httpx.Response) -> httpx.Response:
         if response.is_success:
             return response
-        name, status, path = self.service.name, response.status_code, response.url.path
+        name = self.service.name
+        status = response.status_code
+        path = response.url.path
         if response.has_redirect_location:
             raise Refused(
                 f"{name} says that {path} has moved to {one_line(response.headers['location'])}.",
                 "Correct the remote's URL if the repository was renamed. Work on a transferred issue where it is now.",
                 status,
             )
-        cause = f"{name} answered {status} to {response.request.method} {path}: {one_line(response.text, 300)}"
-        raise Refused(cause, _CURES.get(status, ""), status)
+        raise Refused(
+            f"{name} answered {status} to {response.request.method} {path}: {one_line(response.text, 300)}",
+            _CURES.get(status, ""),
+            status,
+        )
 
     def _read(self, response: httpx.Response, shape: type[T], key: str = "") -> T:
         try:

@@ -83,7 +83,8 @@ class HubChecks(Builds):
     """The part of reading builds that GitHub and Gitea share: which checks to expect."""
 
     def __init__(self, forge: Hub) -> None:
-        self.forge, self.client = forge, forge.client
+        self.forge = forge
+        self.client = forge.client
 
     def unreported(self, pull: PullRequest, pushed: Pushed, checks: list[CiCheck]) -> list[CiCheck]:
         """Expect the enabled workflows that have not started, and other services' checks that report on the base."""

@@ -62,7 +62,8 @@ def locate(url: str, settings: Settings, push_url: str = "") -> Location:
         if _is_web(url):
             raise
         raise NoForge(error.cause, error.cure) from error  # a machine that serves only SSH
-    api, folders = SERVICES[kind].api, _folders(kind, path)
+    api = SERVICES[kind].api
+    folders = _folders(kind, path)
     if kind == "gitlab" and given.api_url:
         folder = urlsplit(given.api_url).path.rstrip("/").removesuffix(api)
     elif len(folders) > 1 and _is_web(url) and server != "https://gitlab.com":
@@ -148,7 +149,9 @@ def _has_api(url: str, kind: str) -> bool:
             response = client.get(f"{url}{SERVICES[kind].api}/{SERVICES[kind].public_path}")
         return response.status_code in (200, 401, 403) and isinstance(response.json(), dict)
     except httpx.HTTPError as error:
-        cure = f"Check the network. If the forge is at another address: {_SAY_IT}"
-        raise http.Unavailable(f"{urlsplit(url).netloc} cannot be reached: {error}.", cure) from error
+        raise http.Unavailable(
+            f"{urlsplit(url).netloc} cannot be reached: {error}.",
+            f"Check the network. If the forge is at another address: {_SAY_IT}",
+        ) from error
     except ValueError:
         return False

@@ -25,8 +25,10 @@ class NoToken(RalphError):
 
 def of_forge(root: Path, location: Location, given: Host) -> str:
     """Read the forge's token: from `forge.token_command`, the environment, the secrets file or `gh`, in that order."""
-    service, host = SERVICES[location.kind], location.host
-    name, variables = f"{service.name} at {host}", service.variables
+    service = SERVICES[location.kind]
+    host = location.host
+    name = f"{service.name} at {host}"
+    variables = service.variables
     if given.token_command:
         cure = f"Make `forge.token_command` in {FOLDER}/config.yaml print the token, and nothing else."
         return _checked(name, _printed(root, given.token_command, cure), cure)
@@ -82,7 +84,8 @@ def _checked(service: str, token: str, cure: str) -> str:
 
 def probe(adapters: Iterable[ServiceAdapter], base: str, issues: IssueAccess) -> list[str]:
     """Try each permission. Raises one error for all that are needed and lacking, and returns warnings for the rest."""
-    refusals, warnings = {}, []
+    refusals = {}
+    warnings = []
     for adapter in adapters:
         for permission in FACTS.permissions.get(adapter.NAME, ()):
             try:

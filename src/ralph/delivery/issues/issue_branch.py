@@ -17,7 +17,8 @@ from ralph.run.branch import check_name
 from ralph.system import files
 from ralph.text import clip, one_line, printable
 
-_LONGEST_BODY, _LONGEST_COMMENTS = 70_000, 30_000
+_LONGEST_BODY = 70_000
+_LONGEST_COMMENTS = 30_000
 _TOO_LARGE = "Shorten it, or split the issue."
 _BEFORE_TITLE = re.compile(r"\A(?:---\n.*?\n---\n)?\s*(?:#+[ \t]+)?", re.DOTALL)
 
@@ -73,7 +74,8 @@ class IssueBranch(TopicBranch):
 
     def objective(self, *, may_be_closed: bool = False) -> Objective:
         """Read what is asked for. An issue of the forge is also saved under `.wralph/objectives/`, for the user."""
-        root, settings = self.repo.root, self.repo.settings.objective_repository
+        root = self.repo.root
+        settings = self.repo.settings.objective_repository
         if not self.is_on_forge:
             if settings.source == "custom" and not self.file:
                 return read_objective(custom.download(root / FOLDER, settings.class_name, self.id))
@@ -83,7 +85,8 @@ class IssueBranch(TopicBranch):
         if issue.state == "closed" and not may_be_closed:
             raise RalphError(f"Issue {issue.id} is closed.", "Reopen it if there is work left.")
         comments = [comment for comment in forge.comments(issue.id) if not reviews.is_own(comment)]
-        heard, title = reviews.trusted(forge, comments), one_line(issue.title)
+        heard = reviews.trusted(forge, comments)
+        title = one_line(issue.title)
         discussion = "".join(f"\n## Comment by {comment.author}\n\n{comment.body.strip()}\n" for comment in heard)
         text = printable(
             f"# {title}\n\n{clip(issue.body.strip(), _LONGEST_BODY)}\n{clip(discussion, _LONGEST_COMMENTS)}"
@@ -101,8 +104,10 @@ IssueWorktree = TopicWorktree[IssueBranch]
 def read_objective(file: Path) -> Objective:
     """Read an objective from a file. Its first line is the title, whether or not it is a heading."""
     if not file.exists():
-        cure = "Write it there, or give an issue's number or the path of a Markdown file."
-        raise RalphError(f"There is no objective {file}.", cure)
+        raise RalphError(
+            f"There is no objective {file}.",
+            "Write it there, or give an issue's number or the path of a Markdown file.",
+        )
     text = files.read_input(file, megabytes=1, cure=_TOO_LARGE).strip()
     if not (title := _BEFORE_TITLE.sub("", text).partition("\n")[0]):
         raise RalphError(f"The objective {file} is empty.", "Describe the work in it.")

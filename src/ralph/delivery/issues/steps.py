@@ -29,7 +29,8 @@ _DECLINED = "Ralph left this as it is: "
 
 def draft_plan(worktree: IssueWorktree, objective: Objective, answers: str = "") -> str:
     """Have the agent write the plan, and save it. With `answers`, it revises the one that is there."""
-    topic, session = worktree.topic, worktree.session
+    topic = worktree.topic
+    session = worktree.session
     prompt = worktree.render("issue-plan", objective=objective.text, earlier=answers and topic.plan(), answers=answers)
     with throwaway(session.checkout, topic.git.tree(topic.ref), topic.head()) as copy:
         file = copy.root / topic.plan_path
@@ -49,7 +50,8 @@ def _plan_in(file: Path, reply: str) -> str:
 
 def implement(worktree: IssueWorktree, plan: str) -> None:
     """Commit the work, and with it the plan if there is one."""
-    topic, plan = worktree.topic, printable(plan)
+    topic = worktree.topic
+    plan = printable(plan)
     pull = pulls.require_unfinished(topic)
     branch.sync(worktree)
     squashed = pull and reviews.MARK in pull.body and topic.commits()  # by someone, and the trailers with it
@@ -59,8 +61,11 @@ def implement(worktree: IssueWorktree, plan: str) -> None:
         subject = worktree.session.config.loop.commit_subject.replace("{id}", task.id).replace("{title}", task.title)
         worktree.do(CommitRequest(task, subject, {topic.plan_path: plan.encode()} if plan else {}))
     if set(topic.changed(f"{topic.base_ref}...{topic.ref}")) <= {topic.plan_path}:
-        why = f"Nothing needed changing, so there is no pull request. {topic.commits()[0].summary}"
-        raise Stop("blocked", why, f"close the issue, then ralph remove {topic.name}")
+        raise Stop(
+            "blocked",
+            f"Nothing needed changing, so there is no pull request. {topic.commits()[0].summary}",
+            f"close the issue, then ralph remove {topic.name}",
+        )
 
 
 def revise(worktree: IssueWorktree, message: str, since: str) -> None:
@@ -117,7 +122,8 @@ class PendingFeedback(Struct, frozen=True):
 
 def take_feedback(worktree: IssueWorktree, pull: PullRequest, message: str, *, threads: bool) -> Stop:
     """Work in the message, the review threads or both, and follow CI. With no message, one that was cut off goes on."""
-    topic, note = worktree.topic, worktree.topic.state_file("feedback", PendingFeedback)
+    topic = worktree.topic
+    note = worktree.topic.state_file("feedback", PendingFeedback)
     worktree.session.resume_command = f"ralph feedback {topic.name}{' --from-pr' if threads else ''}"
     earlier = note.get()
     if message and not (earlier and earlier.message == message):
@@ -136,6 +142,9 @@ def take_feedback(worktree: IssueWorktree, pull: PullRequest, message: str, *, t
     outcome = see_through(worktree)
     note.clear()
     if any(declined) and outcome.reason == "complete":
-        why = f"{outcome.why} The agent declined {plural(sum(declined), 'review thread')}, and says why there."
-        return Stop("blocked", why, f"reply there, then ralph feedback {topic.name} --from-pr")
+        return Stop(
+            "blocked",
+            f"{outcome.why} The agent declined {plural(sum(declined), 'review thread')}, and says why there.",
+            f"reply there, then ralph feedback {topic.name} --from-pr",
+        )
     return outcome

@@ -61,7 +61,8 @@ class Assembly(Struct, frozen=True):
 
     def _can_grow(self, wanted: list[Patch]) -> bool:
         """Tell whether the branch has only the first of the changes, and is on a base that will do."""
-        work, record = self.work, self.record
+        work = self.work
+        record = self.record
         keys = [each.key for each in record.made]
         if len(self.tips) != 1 or not keys or [each.key for each in wanted[: len(keys)]] != keys:
             return False
@@ -84,8 +85,10 @@ class Assembly(Struct, frozen=True):
         try:
             return self._extended(Version(start, start), wanted)
         except Conflict as conflict:
-            cure = f"Rebase {work.name} on the base branch, and run `{self.topic.resume}` again."
-            raise RalphError(f"{conflict}.", cure) from conflict
+            raise RalphError(
+                f"{conflict}.",
+                f"Rebase {work.name} on the base branch, and run `{self.topic.resume}` again.",
+            ) from conflict
 
     def _extended(self, version: Version, wanted: Sequence[Patch]) -> Version:
         for change in wanted:
@@ -96,7 +99,8 @@ class Assembly(Struct, frozen=True):
 
     def _commit(self, change: Patch, parent: str) -> str:
         """Commit a change, unless the parent has it. Author and dates are kept, so the id comes out the same."""
-        work, git = self.work, self.work.git
+        work = self.work
+        git = self.work.git
         old = git.tree(parent)
         tree = changes.apply(git, [change], old)
         merged = [other for other in change.first.parents[1:] if git.contains(work.base, other)]
@@ -108,7 +112,8 @@ class Assembly(Struct, frozen=True):
 
     def _others_changes(self, version: Version) -> Iterator[Patch]:
         """Find what reviewers, the user and CI's fixes have added to the branch itself."""
-        git, record = self.work.git, self.record
+        git = self.work.git
+        record = self.record
         excluded = [self.work.base, *filter(None, [record.base, record.merged_head])]
         listed = {
             each.id: each for tip in self.tips for each in commits.between(git, tip, excluded, "--ignore-missing")
@@ -118,8 +123,10 @@ class Assembly(Struct, frozen=True):
             tasks = {(each.task, each.trailer("Run")) for each in self.work.commits if each.task}
             same = {each.id for each in listed.values() if (each.task, each.trailer("Run")) in tasks}
             if not same:
-                cure = "Name a new branch with `--branch`."
-                raise RalphError(f"The branch {self.topic.branch} exists already, and holds other work.", cure)
+                raise RalphError(
+                    f"The branch {self.topic.branch} exists already, and holds other work.",
+                    "Name a new branch with `--branch`.",
+                )
             own |= same
         patches = commits.patch_ids(git, [*own, *listed])
         seen = {patches.get(commit, commit) for commit in own}

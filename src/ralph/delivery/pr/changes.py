@@ -38,7 +38,8 @@ class Patch(Struct, frozen=True):
         """A person's message as it is, or one for the whole of a task."""
         if not self.first.task:
             return self.first.message
-        paragraphs, trailers = [], []
+        paragraphs = []
+        trailers = []
         for commit in self.commits:
             body, found, footer = commit.message.strip().partition("\n")[2].partition("\nRalph-Task:")
             paragraphs.append(disarm(body.strip()))  # an earlier version of Ralph may have written it

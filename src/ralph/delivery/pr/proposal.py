@@ -45,7 +45,8 @@ def base_name(repo: HostedRepo, *, online: bool) -> str:
 
 def source_branch(git: Git, journal: Journal, folder: Path, base: str) -> str:
     """Choose the branch with the work: the one that is checked out, unless the user has gone back to the base."""
-    current, last = git.branch(), runs.last_worked(journal, folder)
+    current = git.branch()
+    last = runs.last_worked(journal, folder)
     worked_on = last.event.branch if last and current in (None, base) else None
     for name in worked_on, current:
         if name and git.resolve(f"refs/heads/{name}"):
@@ -62,10 +63,13 @@ def propose(
     topic: PlanBranch, folder: Path, journal: Journal, source: str, *, online: bool, with_plan: bool
 ) -> BranchProposal:
     """Make the next version of the branch. Raises `Stop` if there is nothing to propose."""
-    git, base_branch = topic.git, base_name(topic.repo, online=online)
+    git = topic.git
+    base_branch = base_name(topic.repo, online=online)
     if topic.branch in (source, base_branch):
-        cure = f"Switch to the branch that the loop worked on, or name another than {topic.branch} with `--branch`."
-        raise RalphError(f"The branch to merge must be neither {source} nor the base, {base_branch}.", cure)
+        raise RalphError(
+            f"The branch to merge must be neither {source} nor the base, {base_branch}.",
+            f"Switch to the branch that the loop worked on, or name another than {topic.branch} with `--branch`.",
+        )
     topic.require_free()
     base = topic.fetch_base() if online else _local_base(topic, base_branch, source)
     remote = topic.fetch() if online else topic.pushed()
@@ -83,8 +87,11 @@ def propose(
     if git.contains(base, version.tip):
         if pull and pull.state == "merged":
             raise topic.ending("merged", url=pull.url)
-        why = f"There is nothing to merge: {source} changes nothing in {base_branch} but Ralph's own files."
-        raise Stop("blocked", why, f"close {pull.url}" if pull and pull.state == "open" else "ralph loop")
+        raise Stop(
+            "blocked",
+            f"There is nothing to merge: {source} changes nothing in {base_branch} but Ralph's own files.",
+            f"close {pull.url}" if pull and pull.state == "open" else "ralph loop",
+        )
     _refuse_sent_back(journal, version)
     record = replace(
         record,
@@ -100,8 +107,10 @@ def propose(
 
 def adopt(proposal: BranchProposal, emit: Emit) -> None:
     """Move the branch to the verified version. What it no longer holds is kept under a ref."""
-    topic, tip = proposal.topic, proposal.version.tip
-    git, old = topic.git, topic.tip()
+    topic = proposal.topic
+    tip = proposal.version.tip
+    git = topic.git
+    old = topic.tip()
     if branch.settled_tip(topic) != tip:
         removal.remove_worktree(topic, emit)
         topic.state_file("merge", branch.PendingMerge).clear()
@@ -121,15 +130,18 @@ def _local_base(topic: PlanBranch, name: str, source: str) -> str:
     base = local if local and (not fetched or git.contains(local, fetched)) else fetched
     if not base:
         where = f"The work is on {name} itself" if name == source else f"There is no branch {name}"
-        cure = "Fetch it, or name the branch to merge into as `repo.base_branch` in .wralph/config.yaml."
-        raise RalphError(f"{where}, and no remote's {name} is known to build on.", cure)
+        raise RalphError(
+            f"{where}, and no remote's {name} is known to build on.",
+            "Fetch it, or name the branch to merge into as `repo.base_branch` in .wralph/config.yaml.",
+        )
     git("update-ref", topic.base_ref, base)
     return base
 
 
 def _tips(topic: PlanBranch, remote: str | None) -> list[str]:
     """List the branch's tips, here and on the remote, that hold something which the other lacks."""
-    git, local = topic.git, branch.settled_tip(topic)
+    git = topic.git
+    local = branch.settled_tip(topic)
     if not (local and remote):
         return list(filter(None, [local, remote]))
     pushed = topic.pushed()

@@ -26,12 +26,16 @@ class PlanWork:
     ) -> None:
         self.with_plan = with_plan
         self.git = git = Git.require(folder)
-        self.folder, self.name, self.base = folder, name, base
+        self.folder = folder
+        self.name = name
+        self.base = base
         self.tip = git("rev-parse", f"refs/heads/{name}")
         related, self.fork = git.ask("merge-base", base, self.tip)  # the last commit that the two share
         if not related:
-            cure = "In a shallow clone, run `git fetch --unshallow` first."
-            raise RalphError(f"{name} shares no history with the base branch.", cure)
+            raise RalphError(
+                f"{name} shares no history with the base branch.",
+                "In a shallow clone, run `git fetch --unshallow` first.",
+            )
         every = commits.between(git, self.tip, [base])
         # Besides the runs behind the commits, each later one on the branch counts: it may have reviewed a task.
         named = {commit.trailer("Run") for commit in every}

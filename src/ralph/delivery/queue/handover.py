@@ -31,8 +31,11 @@ _sharing_ledger = threading.RLock()
 
 class SideRef(Generic[T]):
     def __init__(self, repo: HostedRepo, remote: str, local: str, kind: type[T]) -> None:
-        self._upstream, self._git = repo.upstream, repo.git
-        self._remote, self._local, self._kind = remote, local, kind
+        self._upstream = repo.upstream
+        self._git = repo.git
+        self._remote = remote
+        self._local = local
+        self._kind = kind
         self.commit = repo.git.resolve(local) or ""  # as this clone last saw it
 
     def fetch(self) -> T | None:
@@ -81,7 +84,8 @@ def work_ref(topic: IssueBranch) -> SideRef[SharedAttempt]:
 def take_over(worktree: IssueWorktree) -> None:
     """Go on from the newest attempt of any machine, and pass each further one on."""
     ref = work_ref(worktree.topic)
-    known, attempt = ref.commit, ref.fetch()
+    known = ref.commit
+    attempt = ref.fetch()
     if attempt:
         worktree.begun_elsewhere[attempt.task] = attempt.draft
         if ref.commit != known:
@@ -109,7 +113,8 @@ def release(topic: IssueBranch, emit: Emit, *, finished: bool) -> None:
 
 def _make_way(worktree: IssueWorktree, base: str) -> None:
     """Set this machine's older drafts aside. The other's may build on verified commits that are not pushed yet."""
-    topic, drafts = worktree.topic, worktree.session.main.drafts
+    topic = worktree.topic
+    drafts = worktree.session.main.drafts
     for draft in drafts.all():
         start.set_aside(worktree.session, draft.key)
         drafts.drop(draft.key)

@@ -57,7 +57,8 @@ class LocalQueue:
         for issue in sorted(self.states.keys() - self._running.keys(), key=int):
             if self._due[issue] <= time.time() and not self.states[issue].needs_worker:
                 self._keep(look(self.context, self.states[issue]))
-            state, has_room = self.states[issue], len(self._running) < self.context.settings.jobs
+            state = self.states[issue]
+            has_room = len(self._running) < self.context.settings.jobs
             if self._due[issue] <= time.time() and state.needs_worker and has_room:
                 self._running[issue] = interrupt.submit(pool, partial(work, self.context, state))
 

@@ -52,7 +52,8 @@ def withdrawn(issue: Issue, state: IssueState) -> str:
 
 def taken(topic: IssueBranch) -> str:
     """Say so if someone else has a branch of the issue's name. Nobody has asked the queue to build on that."""
-    local, remote = topic.tip(), topic.fetch()
+    local = topic.tip()
+    remote = topic.fetch()
     if local or remote:
         topic.fetch_base()
     if (local and not topic.has_own_branch()) or (remote and not topic.is_own(remote)):
@@ -118,7 +119,8 @@ def admit(forge: Forge, state: IssueState, issue: Issue) -> IssueState:
 
 def _start(context: QueueContext, state: IssueState, issue: Issue, comments: IssueComments) -> IssueState:
     """Choose the stage of an issue that has no pull request yet, by its comments."""
-    forge, label = context.repo.forge, context.settings.approval_label
+    forge = context.repo.forge
+    label = context.settings.approval_label
     posted, plan = comments.plan()
     if not plan or comments.wishes(posted):
         return state.to("planning", QUEUED, wording=wording(issue))
@@ -151,7 +153,8 @@ def _follow(context: QueueContext, state: IssueState, watch: BuildWatch, pull: P
 def _attend(context: QueueContext, state: IssueState, pull: PullRequest) -> IssueState:
     """Act on what people have said about an open pull request."""
     forge = context.repo.forge
-    comments, threads = IssueComments(forge, state.issue), reviews.unanswered(forge, pull.number)
+    comments = IssueComments(forge, state.issue)
+    threads = reviews.unanswered(forge, pull.number)
     asked = digest(*(comment for thread in threads for comment in reviews.open_comments(thread)))
     retry = state.stage == "failed" and comments.orders(state.heard)
     if comments.wishes(state.heard) or (threads and (asked != state.threads or retry)):

@@ -43,7 +43,8 @@ def work(context: QueueContext, state: IssueState) -> IssueState:
         return context.tell(context.hold(state, explain(error), counts=False))
     if not state.watch and wording(issue) != state.wording:
         return context.tell(context.fail(state, "the issue was edited", _EDITED))
-    turn, earlier = secrets.token_hex(4), state.spent
+    turn = secrets.token_hex(4)
+    earlier = state.spent
     with _while_wanted(context, state) as unwanted:
         state = _attempt(context, state, turn)
     if unwanted.is_set():
@@ -94,7 +95,8 @@ def _work_in_worktree(context: QueueContext, state: IssueState, turn: str) -> Is
     topic = context.topic(state)
     if not state.watch and (why := taken(topic)):
         raise Stop("blocked", why)
-    command, listeners = "fleet worker" if context.shared else "queue", [context.view.listener(state.issue), count]
+    command = "fleet worker" if context.shared else "queue"
+    listeners = [context.view.listener(state.issue), count]
     with open_worktree(
         topic, partial(open_session, command=command, flags=context.flags, listeners=listeners)
     ) as worktree:
@@ -119,7 +121,8 @@ def _release(context: QueueContext, state: IssueState, *, finished: bool) -> Non
 
 
 def _step(context: QueueContext, state: IssueState, worktree: IssueWorktree) -> IssueState:
-    topic, forge = worktree.topic, context.repo.forge
+    topic = worktree.topic
+    forge = context.repo.forge
     comments = IssueComments(forge, state.issue)
     posted, plan = comments.plan()
     if state.stage == "planning":
@@ -149,7 +152,8 @@ def _step(context: QueueContext, state: IssueState, worktree: IssueWorktree) -> 
 @contextlib.contextmanager
 def _while_wanted(context: QueueContext, state: IssueState) -> Iterator[threading.Event]:
     """Leave the block early, with its agent ended and its work kept, when the issue is withdrawn."""
-    ended, unwanted = threading.Event(), threading.Event()
+    ended = threading.Event()
+    unwanted = threading.Event()
 
     def watch() -> None:
         with interrupt.scope(ended), contextlib.suppress(interrupt.Interrupted):
