@@ -47,6 +47,11 @@ def test_template(ask, words, model, expected):
     assert not list(ask.folder.iterdir())
 
 
+@pytest.mark.parametrize("command", ["cat", "cat {prompt_file}", "echo {prompt}"])
+def test_a_prompt_that_is_not_valid_text_arrives(ask, command):
+    assert ask({"command": command}, prompt="caf\udce9 \ud83d").text == "caf? ?"
+
+
 def test_prompt_file_folder_and_environment(ask):
     command = """sh -c 'cat "$0"; echo " $1 $RALPH_ROLE"' {prompt_file} {folder}"""
     assert ask({"command": command}, env={"RALPH_ROLE": "work"}).text == f"Do it. {ask.folder} work"

@@ -197,11 +197,12 @@ def test_feedback_that_a_budget_cut_off_goes_on_and_a_rebase_is_followed(project
 def test_a_plan_is_answered_edited_and_approved_on_a_terminal(project, forge):
     project.agent(GOOD, plan=[{"say": hosted.PLAN}, {"say": "# The plan\n\nIn French."}])
     project.env["EDITOR"] = "sed -i s/French/Dutch/"
+    long_line = "word " * 1000 + "end"  # more than a terminal takes by itself
     with Tmux(project, RALPH, "plan", "1") as terminal:
         terminal.shows("Write the greeting")
         terminal.enter("a")
         terminal.shows("Three Enters")
-        for line in "French,", "", "please.", "", "":
+        for line in "French,", "", "please.", long_line, "", "":
             terminal.enter(line)
         terminal.shows("In French.")
         terminal.enter("e")
@@ -209,7 +210,7 @@ def test_a_plan_is_answered_edited_and_approved_on_a_terminal(project, forge):
         terminal.enter("Y")
         terminal.shows("exit code 0")
     again = project.calls("plan")[1]["prompt"]
-    assert "French,\n\nplease." in again and "Write the greeting" in again
+    assert "French,\n\nplease." in again and long_line in again and "Write the greeting" in again
     assert "In Dutch." in hosted.pushed(forge, "issue-1", ".wralph/plans/plan_1.md")
     assert "exists already" in project.ralph("plan", "1", "--yes").output
 

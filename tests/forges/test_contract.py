@@ -73,7 +73,7 @@ def test_pull_requests_and_their_threads(server, project):
     for thread in threads:
         reviews.answer(forge, pull.number, thread, "Done.")
     [left] = reviews.unanswered(forge, pull.number)
-    assert [comment.body for comment in reviews.open_comments(left)] == ["written meanwhile"]
+    assert [each.body for each in left.comments if each.id in reviews.open_comments(left)] == ["written meanwhile"]
 
     [red] = wait_for(lambda: [check for check in services.builds.checks(pull, pull.head) if check.state == "failed"])
     failure = services.builds.failure(red)

@@ -5,8 +5,11 @@ import time
 
 import pytest
 
+from ralph.delivery.hosted_repo import HostedRepo
+from ralph.delivery.queue.context import QueueContext
 from ralph.delivery.queue.issue_state import IssueState
 from ralph.delivery.queue.looking import look
+from ralph.views.queue import Log
 from support import hosted, manual
 from support.hosting import STRANGER, server_git
 from support.project import alive, wait_for, work
@@ -239,3 +242,10 @@ def test_the_examples_in_the_docs_run_and_a_green_pull_request_is_announced_once
     assert again.returncode == 0 and "3 jobs · $10.00 an issue · $100.00 a day" in again.output
     [message] = told.read_text().splitlines()
     assert message.startswith("Issue 1 is green")
+
+
+def test_an_agent_in_the_project_is_found_from_any_folder(team):
+    team.project.write({"agent.sh": "#!/bin/sh\n"})
+    (team.project.dir / "agent.sh").chmod(0o755)
+    flags = {"agent.name": "own", "agents.own.command": "./agent.sh"}
+    QueueContext(HostedRepo(team.project.dir), flags, Log(False)).check()

@@ -61,7 +61,8 @@ def call(name: str, config: Config, request: Request, on_activity: Callable[[Act
     adapter = find(name, config)
     sandbox = Sandbox(config.sandbox, request.folder)
     env = sandbox.environment() | dict(request.env)
-    request = replace(request, model=_model(request.model), prompt=redact(request.prompt))
+    prompt = redact(request.prompt).encode(errors="replace").decode()  # a file's name in it need not be UTF-8
+    request = replace(request, model=_model(request.model), prompt=prompt)
     own = _own(name, config)
     argv = [*adapter.command(request), *own.args]
     if request.copy_of:

@@ -31,7 +31,7 @@ def settled_tip(topic: TopicBranch) -> str | None:
 def sync(worktree: Worktree) -> None:
     """Take in what others have pushed: reviewers, or Ralph on another machine."""
     topic = worktree.topic
-    git = worktree.topic.git
+    git = topic.git
     _resolve(worktree)
     remote = topic.fetch()
     local = topic.head()
@@ -84,7 +84,7 @@ def hooks_in(worktree: Worktree) -> Git | None:
 def merge(worktree: Worktree, theirs: str, name: str) -> None:
     """Merge a commit in. Conflicts are committed first, so that the rules and the judge see the resolution alone."""
     topic = worktree.topic
-    git = worktree.topic.git
+    git = topic.git
     ours = topic.head()
     task = f"{topic.key}-merge-{theirs[:7]}"
     if git.contains(ours, theirs):

@@ -22,7 +22,7 @@ T = TypeVar("T")
 def see_through(worktree: Worktree) -> Stop:
     """Push, watch and repair until CI is green or there is a reason to stop."""
     while True:
-        watch = _await(worktree, BuildWatch.of(*patiently(worktree, partial(pulls.publish, worktree))))
+        watch = _await(worktree, patiently(worktree, partial(pulls.publish, worktree)))
         if not watch.repairable:
             return conclusion(worktree.topic, watch)
         patiently(worktree, partial(repair.repair, worktree, watch))

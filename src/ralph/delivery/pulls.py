@@ -6,6 +6,7 @@ from ralph.delivery import branch
 from ralph.delivery.forges.model import PullRequest
 from ralph.delivery.forges.reviews import MARK
 from ralph.delivery.topic import TopicBranch
+from ralph.delivery.watching import BuildWatch
 from ralph.delivery.worktree import Worktree
 from ralph.journal.events import RunStarted
 from ralph.report import document
@@ -36,20 +37,20 @@ def require_unfinished(topic: TopicBranch) -> PullRequest | None:
     return pull
 
 
-def publish(worktree: Worktree) -> tuple[PullRequest, str]:
-    """Push, and open the pull request or bring its report up to date. Returns it with the pushed commit."""
+def publish(worktree: Worktree) -> BuildWatch:
+    """Push, and open the pull request or bring its report up to date. Returns a watch on the pushed commit."""
     topic = worktree.topic
-    repo = worktree.topic.repo
+    repo = topic.repo
     pull = require_unfinished(topic)
     commit = branch.push(worktree)
     if pull:
         describe(worktree, pull)
-        return pull, commit
-    title, opening = topic.heading()
-    body = _with_report(worktree, opening)
-    pull = repo.forge.open_pull(topic.branch, repo.base, disarm(title), body, draft=topic.is_draft)
-    worktree.say(f"Opened {pull.url}")
-    return pull, commit
+    else:
+        title, opening = topic.heading()
+        body = _with_report(worktree, opening)
+        pull = repo.forge.open_pull(topic.branch, repo.base, disarm(title), body, draft=topic.is_draft)
+        worktree.say(f"Opened {pull.url}")
+    return BuildWatch.of(pull, commit)
 
 
 def describe(worktree: Worktree, pull: PullRequest) -> None:
@@ -65,7 +66,11 @@ def _with_report(worktree: Worktree, body: str) -> str:
     if not runs:
         return body
     own = next((found for found in _SECTION.finditer(body) if journal.latest(RunStarted, run=found[1])), None)
-    before, after = (body[: own.start()], body[own.end() :]) if own else (f"{body.rstrip()}\n\n".lstrip(), "")
+    if own:
+        before, _, after = body.partition(own[0])
+    else:
+        before = f"{body.rstrip()}\n\n".lstrip()
+        after = ""
     room = _LONGEST_BODY - len(before) - len(after)
     if room < _SHORTEST_REPORT:
         return body

@@ -106,7 +106,12 @@ def excerpt(log: str, room: int) -> str:
         room -= len(f"{lines[number]}\n[…]\n")
         if room >= 0:
             kept.add(number)
-    return "\n".join(lines[n] if n - 1 in kept or not n else f"[…]\n{lines[n]}" for n in sorted(kept))
+    shown = []
+    for number in sorted(kept):
+        if number and number - 1 not in kept:
+            shown.append("[…]")
+        shown.append(lines[number])
+    return "\n".join(shown)
 
 
 def _joined(separator: str, *parts: str) -> str:

@@ -11,6 +11,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from ralph.cli import common, running
+from ralph.cli.follow import menu
 from ralph.config.delivery import FOLDER
 from ralph.delivery import flow, removal, setup
 from ralph.delivery.forges.http import Wait
@@ -121,16 +122,13 @@ def warn_if_dirty(repo: HostedRepo) -> bool:
 
 def read_message(question: str) -> str:
     """Read the user's text: on a terminal up to three Enters, and otherwise all of stdin."""
-    typed = sys.stdin.isatty()
-    text = ""
-    if typed:
+    if sys.stdin.isatty():
         echo(question, dim("  Three Enters end it."))
-    while line := sys.stdin.readline(_LONGEST_MESSAGE + 1):
-        text += line
-        if len(text) > _LONGEST_MESSAGE:
-            raise RalphError(f"The text is longer than {_LONGEST_MESSAGE:,} characters.", "Give it in parts.")
-        if typed and text.endswith("\n\n\n"):
-            break
+        text = menu.typed_text()
+    else:
+        text = sys.stdin.read(_LONGEST_MESSAGE + 1)
+    if len(text) > _LONGEST_MESSAGE:
+        raise RalphError(f"The text is longer than {_LONGEST_MESSAGE:,} characters.", "Give it in parts.")
     return text.removeprefix("\ufeff").strip()
 
 

@@ -90,7 +90,8 @@ def diff(first: str, second: str, patch: bool, as_json: bool) -> None:
     if not as_json:
         style.show(columns([(dim("From"), *_row(old)), (dim("To"), *_row(new))]))
         if deltas:
-            style.show([(), *columns((dim(_METRICS[key]), f"{before[key]:,} → {after[key]:,}") for key in deltas)])
+            rows = [(dim(_METRICS[key]), f"{before[key]:,} → {after[key]:,}") for key in deltas]
+            style.show([(), *columns(rows)])
     _show_changes(checkpoints, (new, old), patch, as_json, {"from": old, "to": new, "metrics": deltas})
 
 
@@ -167,9 +168,11 @@ def _show_changes(
     if as_json:
         common.print_json(fields | {"files_modified": [file.path for file in files], "changes": files, "patch": patch})
         return
-    style.show([(), [f"{plural(len(files), 'file')} changed"], *columns(map(_file_row, files), right=(1, 2))])
+    echo(f"\n{plural(len(files), 'file')} changed")
+    style.show(columns(map(_file_row, files), right=(1, 2)))
     if patch:
-        style.show([style.Toned(line, _PATCH_TONES.get(line[:1], ""))] for line in f"\n{patch}".split("\n")[:-1])
+        lines = f"\n{patch}".split("\n")[:-1]
+        style.show([style.Toned(line, _PATCH_TONES.get(line[:1], ""))] for line in lines)
 
 
 def _file_row(file: FileStat) -> Line:

@@ -37,8 +37,7 @@ def ask(plan_text: str, remaining: int, agent: str, agents: Collection[str] = ()
     given = Answer("continue", plan_text, remaining, agent)
     if not sys.stdin.isatty():
         return given
-    with contextlib.suppress(ImportError):
-        import readline  # noqa: F401 (gives `input` line editing, and lines longer than the terminal's own limit)
+    _enable_editing()
     try:
         while True:
             echo()
@@ -55,6 +54,22 @@ def ask(plan_text: str, remaining: int, agent: str, agents: Collection[str] = ()
     except (KeyboardInterrupt, EOFError):
         echo()
         return replace(given, action="cancel")
+
+
+def typed_text() -> str:
+    """Read what the user types, up to two blank lines."""
+    _enable_editing()
+    text = ""
+    with contextlib.suppress(EOFError):
+        while not f"\n{text}".endswith("\n\n\n"):
+            text += input().rstrip() + "\n"
+    return text.strip()
+
+
+def _enable_editing() -> None:
+    """Give `input` line editing, and lines longer than the terminal's own limit."""
+    with contextlib.suppress(ImportError):
+        import readline  # noqa: F401
 
 
 def _edit(given: Answer, agents: Collection[str]) -> Answer | None:
@@ -92,13 +107,9 @@ def _choose(choices: tuple[str, ...], default: str = "") -> str:
 
 def _typed_plan() -> str:
     echo("Type the plan. Two blank lines end it.")
-    text = ""
-    with contextlib.suppress(EOFError):
-        while not f"\n{text}".endswith("\n\n\n"):
-            text += input().rstrip() + "\n"
-    if not text.strip():
-        raise RalphError("That is empty.", "The plan stays as it was.")
-    return text.strip()
+    if text := typed_text():
+        return text
+    raise RalphError("That is empty.", "The plan stays as it was.")
 
 
 def _loaded_plan() -> str:

@@ -101,20 +101,19 @@ class CircleCI(Builds):
         url = f"https://app.circleci.com/pipelines/workflows/{workflow.id}"
         jobs = self.client.each(f"v2/workflow/{workflow.id}/job", _CircleJob, "items") if state in _BAD else ()
         culprits = [
-            CiCheck(
-                f"{workflow.name} / {job.name}",
-                job.state,
-                f"{workflow.id}/{job.name}",
-                url,
-                f"The job's status is {job.status}.",
-                job.job_number,
-                workflow.id,
+            job.as_check(
+                name=f"{workflow.name} / {job.name}",
+                id=f"{workflow.id}/{job.name}",
+                url=url,
+                summary=f"The job's status is {job.status}.",
+                details=job.job_number,
+                rerun=workflow.id,
             )
             for job in jobs
             if job.state in _BAD
         ]
         summary = f"The workflow's status is {workflow.status}."
-        return culprits or [CiCheck(workflow.name, state, workflow.id, url, summary, rerun=workflow.id)]
+        return culprits or [workflow.as_check(state=state, url=url, summary=summary, rerun=workflow.id)]
 
     def _output(self, action: _Action) -> str:
         text = action.output_url and self.client.download_public(action.output_url)

@@ -8,7 +8,7 @@ from ralph.delivery.forges.gitea import every_page
 from ralph.delivery.forges.http import Refused, segment, unless_refused
 from ralph.delivery.forges.hub import CommitStatus, HubChecks, HubRepository
 from ralph.delivery.forges.model import CheckFailure, CiCheck, Execution, PullRequest, Pushed, expecting
-from ralph.delivery.forges.services import FACTS, state_of
+from ralph.delivery.forges.services import FACTS
 from ralph.delivery.forges.workflows import Workflow
 
 _JOB_LINK = re.compile(r"(?P<run>.*/actions/runs/\d+)/jobs/(?P<job>\d+)(?:/attempt/\d+)?")
@@ -59,10 +59,10 @@ class GiteaChecks(HubChecks):
         checks = []
         for status in every_page(self.client, f"commits/{commit}/status", CommitStatus, "statuses"):
             said = status.description.partition(" after ")[0]
-            link = _JOB_LINK.fullmatch(status.target_url)
-            state = FACTS.described_states.get(said) or state_of(status.status)
+            link = _JOB_LINK.fullmatch(status.url)
+            state = FACTS.described_states.get(said) or status.state
             rerun = f"{commit} {link['run']}" if link else ""
-            checks.append(CiCheck(status.context, state, status.id, status.target_url, status.description, rerun=rerun))
+            checks.append(status.as_check(state=state, summary=status.description, rerun=rerun))
         return checks
 
     def _workflow_folders(self, pushed: Pushed) -> list[str]:

@@ -34,6 +34,10 @@ class _CheckRun(Execution):
     check_suite_id: int = -1
     app_slug: str = ""
 
+    @property
+    def said(self) -> str:
+        return "\n".join(filter(None, [self.output_title, self.output_summary, self.output_text]))
+
 
 class _Annotation(Struct):
     path: str
@@ -72,7 +76,9 @@ class GitHubChecks(HubChecks):
         else:
             known = {job.id for job in jobs}
             others = [
-                _as_check(run) for run in check_runs if run.id not in known and run.check_suite_id not in replaced
+                run.as_check(summary=run.said, details="check")
+                for run in check_runs
+                if run.id not in known and run.check_suite_id not in replaced
             ]
         return expecting([*jobs, *others, *statuses], self._required(pull.base))
 
@@ -89,18 +95,17 @@ class GitHubChecks(HubChecks):
     def _jobs(self, run: _WorkflowRun) -> list[CiCheck]:
         path = f"actions/runs/{run.id}"
         jobs = list(self.client.each(f"{path}/jobs", Execution, "jobs"))
-        in_run = partial(CiCheck, rerun=f"{path}/rerun-failed-jobs", workflow=run.path.partition("@")[0])
+        in_run = partial(Execution.as_check, rerun=f"{path}/rerun-failed-jobs", workflow=run.path.partition("@")[0])
         checks = []
         for job in jobs:
             state, summary = self._judge(run, job)
-            checks.append(in_run(job.name, state, job.id, job.url, summary, details="job"))
+            checks.append(in_run(job, state=state, summary=summary, details="job"))
         # A job that ran out of time is cancelled, and its run may count as failed.
         if any(job.state == run.state or (job.state, run.state) == ("broken", "failed") for job in jobs):
             return checks
         # Only the run tells of jobs that are yet to start, a workflow that cannot start, and a wait for approval.
         summary = f"The workflow's run is {run.conclusion or run.status}."
-        attempt = f"{run.id}/{run.run_attempt}"
-        return [*checks, in_run(run.name or "workflow", run.state, attempt, run.url, summary)]
+        return [*checks, in_run(run, name=run.name or "workflow", id=f"{run.id}/{run.run_attempt}", summary=summary)]
 
     def _judge(self, run: _WorkflowRun, job: Execution) -> tuple[CheckState, str]:
         """Tell a job's state and the reason for it. Its conclusion alone does not say whose fault it is."""
@@ -161,9 +166,7 @@ class GitHubChecks(HubChecks):
     def _statuses(self, commit: str) -> list[CiCheck]:
         """List a commit's statuses. Their combined state is no use: it reads "pending" when there are none."""
         listed = self.client.each(f"commits/{commit}/status", CommitStatus, "statuses")
-        return [
-            CiCheck(each.context, state_of(each.state), each.id, each.target_url, each.description) for each in listed
-        ]
+        return [each.as_check(state=state_of(each.github_state), summary=each.description) for each in listed]
 
     def _required(self, base: str) -> list[str]:
         protected = "protection_required_status_checks_contexts"
@@ -188,8 +191,3 @@ class GitHubChecks(HubChecks):
         check_runs = self._check_runs(commit) or []
         apps = {run.name for run in check_runs if run.app_slug not in ("", "github-actions", "dependabot")}
         return apps | {status.name for status in self._statuses(commit)}
-
-
-def _as_check(run: _CheckRun) -> CiCheck:
-    summary = "\n".join(filter(None, [run.output_title, run.output_summary, run.output_text]))
-    return CiCheck(run.name, run.state, run.id, run.url, summary, details="check")

@@ -91,11 +91,11 @@ class GitLabPipelines(Builds):
     def _checks(self, pipeline: _GitLabPipeline) -> list[CiCheck]:
         state = pipeline.state
         path = pipeline.path
-        in_pipeline = partial(CiCheck, details=path, workflow=pipeline.source)
+        in_pipeline = partial(Execution.as_check, details=path, workflow=pipeline.source)
         checks = []
         for job in self.client.each(f"{path}/jobs", _GitLabJob):
             rerun = f"/projects/{pipeline.project_id}/jobs/{job.id}/retry"
-            checks.append(in_pipeline(job.name, _state(job, state), job.id, job.url, job.failure_reason, rerun=rerun))
+            checks.append(in_pipeline(job, state=_state(job, state), summary=job.failure_reason, rerun=rerun))
         for name in "bridges", "trigger_jobs":  # the second is the newer name
             if bridges := list(self.client.each(f"{path}/{name}", _GitLabJob, absent=(404,))):
                 break
@@ -107,7 +107,7 @@ class GitLabPipelines(Builds):
             return checks
         name = f"pipeline {pipeline.id}"
         summary = f"The pipeline's status is {pipeline.status}."
-        return [*checks, in_pipeline(name, state, name, pipeline.url, summary, rerun=f"{path}/retry")]
+        return [*checks, in_pipeline(pipeline, name=name, id=name, summary=summary, rerun=f"{path}/retry")]
 
     def _downstream(self, pipeline: _GitLabPipeline, bridge: _GitLabJob) -> list[CiCheck]:
         """List the checks behind a trigger job. Another project's count only if the job waits for them and fails."""
@@ -120,8 +120,8 @@ class GitLabPipelines(Builds):
         if downstream and bridge.status == "failed":
             with unless_refused(403, 404):
                 return self._checks(downstream)
-            return [CiCheck(bridge.name, "failed", bridge.id, bridge.url, downstream.url)]
-        return [CiCheck(bridge.name, state, bridge.id, bridge.url, bridge.failure_reason, pipeline.path)]
+            return [bridge.as_check(summary=downstream.url)]
+        return [bridge.as_check(state=state, summary=bridge.failure_reason, details=pipeline.path)]
 
 
 def _state(job: _GitLabJob, pipeline: CheckState) -> CheckState:

@@ -4,13 +4,13 @@ from abc import abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ralph.delivery.forges import reviews, workflows
 from ralph.delivery.forges.adapters import Builds, Forge
 from ralph.delivery.forges.http import segment
-from ralph.delivery.forges.model import CiCheck, ForgeComment, PullRequest, Pushed, Thread
+from ralph.delivery.forges.model import CiCheck, Execution, ForgeComment, PullRequest, Pushed, Thread
 from ralph.delivery.forges.workflows import Workflow
 
 
@@ -26,13 +26,11 @@ class HubReview(ForgeComment, frozen=True):
     comments_count: int = 0  # only Gitea tells
 
 
-class CommitStatus(Struct):
-    id: str
-    context: str
-    state: str = ""  # GitHub's word
-    status: str = ""  # Gitea's
+class CommitStatus(Execution, kw_only=True):
+    name: str = field(name="context")
+    url: str = field(name="target_url", default="")
+    github_state: str = field(name="state", default="")  # Gitea calls it the status
     description: str = ""
-    target_url: str = ""
 
 
 class _KnownWorkflow(Struct):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from ralph.delivery.forges.services import CheckState, state_of
 
@@ -92,6 +93,10 @@ class Execution(Struct, kw_only=True):
     @property
     def state(self) -> CheckState:
         return state_of(self.conclusion if self.status == "completed" else self.status)
+
+    def as_check(self, **more: object) -> CiCheck:
+        """Make a check of this execution, with `more` of its fields given or changed."""
+        return replace(CiCheck(self.name, self.state, self.id, self.url), **more)
 
     @property
     def failed_step(self) -> str:

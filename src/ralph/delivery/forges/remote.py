@@ -37,7 +37,8 @@ class Location(Struct, frozen=True):
 
 def split_remote(url: str) -> tuple[str, str]:
     """Split a remote's URL into its web server and the path on it, without credentials. A local path has neither."""
-    parts = urlsplit(_as_url(url))
+    scp = _SCP.fullmatch(url)
+    parts = urlsplit(f"ssh://{scp[1]}/{scp[2]}" if scp else url)
     if not parts.hostname:
         return "", ""
     path = parts.path.strip("/").removesuffix(".git")
@@ -82,13 +83,8 @@ def is_github_cloud(host: str) -> bool:
     return host == "github.com" or host.endswith(".ghe.com")
 
 
-def _as_url(url: str) -> str:
-    scp = _SCP.fullmatch(url)
-    return f"ssh://{scp[1]}/{scp[2]}" if scp else url
-
-
 def _is_web(url: str) -> bool:
-    return urlsplit(_as_url(url)).scheme in ("http", "https")
+    return url.lower().startswith(("http://", "https://"))
 
 
 def _below(folder: str, path: str) -> str:
@@ -123,9 +119,11 @@ def _stated(settings: Settings) -> str | None:
 
 
 def _named(server: str) -> str | None:
-    return next(
-        (kind for word in re.split(r"[./:-]", server) for kind in _FORGES if word in SERVICES[kind].hosts), None
-    )
+    for word in re.split(r"[./:-]", server):
+        for kind in _FORGES:
+            if word in SERVICES[kind].hosts:
+                return kind
+    return None
 
 
 def _probed(server: str, path: str) -> str:

@@ -144,9 +144,10 @@ def _step(context: QueueContext, state: IssueState, worktree: IssueWorktree) -> 
             steps.revise(worktree, text, comment)
         steps.answer_threads(worktree, state.watch.pull)
         state = replace(state, heard=comments.latest)
-    pull, commit = pulls.publish(worktree)
-    flow.finish(worktree, Stop("complete", f"{commit[:7]} is pushed. The issue's status comment has CI's verdict."))
-    return state.to("ci", watch=BuildWatch.of(pull, commit))
+    watch = pulls.publish(worktree)
+    why = f"{watch.commit[:7]} is pushed. The issue's status comment has CI's verdict."
+    flow.finish(worktree, Stop("complete", why))
+    return state.to("ci", watch=watch)
 
 
 @contextlib.contextmanager
