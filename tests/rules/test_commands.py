@@ -150,14 +150,23 @@ def test_a_check_may_not_move_to_a_workflow_that_no_change_starts(trees):
         ("npm test", "npm test --version", False),
         ("tox", "tox --notest", False),
         ("tox", "tox -e py", True),
+        ("tox -e py", "tox -e py -- tests/test_one.py", False),
+        ("tox -e py -- tests", "tox -v -e py -- tests", True),
+        ("nox -s tests", "nox -s tests -- tests/test_one.py", False),
+        ("composer test", "composer test tests/OneTest.php", False),
+        ("deno task test", "deno task test one_test.ts", False),
+        ("make test", "make test all -j 4", True),
         ("pre-commit run -a", "pre-commit run", False),
         ("pre-commit run -a", "prek run --all-files", True),
     ],
 )
-def test_an_option_of_a_task_runner_may_not_keep_its_task_from_running(trees, old, new, passes):
+def test_an_argument_of_a_task_runner_may_not_keep_its_task_from_running(trees, old, new, passes):
     files = {
         "Makefile": "RUNNER = pytest\nall: test\ntest:\n\t$(RUNNER)\n",
-        "tox.ini": "[testenv]\ncommands = pytest\n",
+        "tox.ini": "[testenv]\ncommands = pytest {posargs}\n",
+        "noxfile.py": "@nox.session\ndef tests(session):\n    session.run('pytest', *session.posargs)\n",
+        "composer.json": PLACES["composer.json"]("phpunit"),
+        "deno.json": json.dumps({"tasks": {"test": "deno test"}}),
     }
     files |= {"package.json": PLACES["package.json"]("jest"), ".pre-commit-config.yaml": "- id: ruff\n"}
     assert (trees.check(files | {CI: workflow(old)}, {CI: workflow(new)}) == []) is passes

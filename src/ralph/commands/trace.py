@@ -71,6 +71,21 @@ class Trace(Struct, frozen=True):
         return bool(self.script and self.script.spans_packages)
 
     @property
+    def unread_arguments(self) -> list[str]:
+        """The arguments for a task that show in none of its calls, as in `tox -- tests/one.py`. They may narrow it."""
+        if not self.script:
+            return []
+        words = self.call.words
+        shown = {word for part in self.parts for word in part.call.words}
+        if "--" in words:
+            words = words[words.index("--") :]
+        elif self.script.name in words and not self.script.source:
+            words = words[words.index(self.script.name) :]
+        else:
+            return []
+        return [word for word in words[1:] if re.fullmatch(r"[^-\d][^=]*", word) and word not in shown]
+
+    @property
     def checking_tools(self) -> list["Trace"]:
         """The linters and test runners that it comes down to. A script stands for one that is not known."""
         checks = [each for each in self.walk(certain=True) if each.family in CHECKS]

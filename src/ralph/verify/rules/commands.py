@@ -41,7 +41,7 @@ class _Remaining:
         call = trace.call
         steering = self._programs.steering_variables
         variables = [f"{name}={value}" for name, value in call.env if re.fullmatch(steering, name)]
-        doubts = outer.union(call.conditions, call.caveats, call.assignments, variables)
+        doubts = outer.union(call.conditions, call.caveats, call.assignments, variables, trace.unread_arguments)
         if (call, doubts) not in self._running:
             self._running.add((call, doubts))
             for part in trace.parts:
@@ -51,7 +51,7 @@ class _Remaining:
         """Name what newly keeps an old check from running or failing. That is empty if it is gone, None if kept."""
         call = old.call
         parts = _without_chores(old.parts)
-        allowed = allowed.union(call.conditions, call.caveats, map("=".join, call.env))
+        allowed = allowed.union(call.conditions, call.caveats, map("=".join, call.env), old.unread_arguments)
         added = [doubts - allowed for new, doubts in self._running if self._stands_for(new, call)]
         inside = allowed.union(self._programs.unusual_options(call.words))
         if not all(added) or (parts and all(self._loss(part, inside) is None for part in parts)):
