@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ralph.errors import RalphError
-from ralph.plans import parse, ready
+from ralph.plans import Task, dependants, parse, ready
 
 
 def stories(*items, **top):
@@ -210,3 +210,8 @@ def test_a_malformed_plan_gets_file_line_and_cause(name, data, message):
 def test_a_claimed_task_counts_as_done():
     plan = parse(stories({"id": "a"}, {"id": "b", "dependsOn": ["a"]}), "prd.json")
     assert ids(ready(plan, claimed=["a"])) == ["b"]
+
+
+def test_the_dependants_of_a_task_are_found_through_a_long_chain():
+    chain = [Task(str(number), "Link", needs=(str(number - 1),)) for number in range(1, 50_000)]
+    assert list(dependants([Task("other", "Apart"), *chain], ["1"])) == [task.id for task in chain]
