@@ -196,12 +196,14 @@ def test_an_editable_install_from_outside_is_a_copy_that_follows_the_users_edits
     repo.sh(f"{sys.executable} -m venv --without-pip .venv; mkdir -p '../my lib/src' '../my lib/.venv'")
     lib, (site,) = repo.dir.parent / "my lib", repo.dir.glob(".venv/lib/*/site-packages")
     repo.write({str(site / name): text.format(lib=lib, url=lib.as_uri()) for name, text in pointers.items()})
+    repo.sh("cd '../my lib'; git init -q; mkdir datasets; echo rows > datasets/huge; echo datasets/ > .gitignore")
     (lib / "src/shared.py").write_text("GOOD = True\n")
     assert repo.standing().red == ()
     assert (lib / "src/shared.py").read_text() == "GOOD = True\n"
     (copy,) = folder.home().rglob("site-packages")
     assert [name for name in pointers if f"{repo.dir.parent}/my" in (copy / name).read_text()] == []
     assert len(list(folder.home().rglob(".venv"))) == 1
+    assert list(folder.home().rglob("datasets")) == []
     (lib / "src/shared.py").write_text("GOOD = False\n")
     assert repo.start_again().standing().red != ()
 

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from ralph.ecosystems.catalog import PACKAGES
 from ralph.ecosystems.python import environments
 from ralph.system import artifacts, files
+from ralph.system.repo.git import Git
 
 # Launchers and the files of an editable install name their project by its absolute path.
 _POINTER = re.compile(f"/(?:{'|'.join(pattern for each in PACKAGES.values() for pattern in each.pointers)})$")
@@ -65,7 +66,7 @@ def clone(source_root: Path, root: Path, path: str) -> None:
     for folder in environments.editable_folders(target):
         if not folder.is_relative_to(root):
             place = files.make_private(target / _LINKED / files.slug(str(folder))) / folder.name
-            left_out |= _remade_in(folder.resolve())
+            left_out |= _not_code_in(folder.resolve())
             follow(folder.resolve(), place)
             moves[folder] = place.resolve()
     _repoint(target, moves)
@@ -86,8 +87,9 @@ def stamp(root: Path, path: str) -> tuple[int, int, int]:
 
     left_out: set[str] = set()
     for folder in environments.editable_folders(root / path):
-        left_out |= _remade_in(folder.resolve())
-        follow(folder.resolve())
+        if not folder.is_relative_to(root):
+            left_out |= _not_code_in(folder.resolve())
+            follow(folder.resolve())
     while pending:
         with contextlib.suppress(OSError), os.scandir(pending.pop()) as entries:
             for entry in entries:
@@ -145,6 +147,11 @@ def _relocated(text: str, moves: Mapping[Path, Path]) -> str:
     return re.sub(rf"(?<![\w.-])(?:{names})(?![\w.-])", lambda found: spellings[found[0]], text)
 
 
-def _remade_in(project: Path) -> set[str]:
-    """Name a project's own packages and caches, which those who import it do not need."""
-    return {str(child) for child in project.glob("*") if artifacts.is_remade(project, child.name)}
+def _not_code_in(project: Path) -> set[str]:
+    """Name what those who import a project do not need: its packages, its caches, and the folders that git ignores."""
+    children = list(project.glob("*"))
+    left_out = {str(child) for child in children if artifacts.is_remade(project, child.name)}
+    if (project / ".git").exists() and (git := Git.find(project)):
+        ignored = git.ignored_among(child.name for child in children if child.is_dir())
+        left_out.update(str(project / name) for name in ignored)
+    return left_out
