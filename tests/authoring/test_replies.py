@@ -83,6 +83,7 @@ def test_example_in_the_skill_is_valid():
         f"Here it is:\n````markdown\n{SPEC}````\nEnjoy.",
         f"It is between <spec> tags:\n<spec>\n{SPEC}</spec>\nEnjoy.",
         f"Here: <spec>{SPEC}</spec>",
+        f"<Spec>\n{SPEC}</SPEC>",
         f"<spec>\n````markdown\n{SPEC}````\n</spec>",
     ],
 )

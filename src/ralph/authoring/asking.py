@@ -65,7 +65,7 @@ def check_input(text: str, name: str) -> None:
 
 def tagged(reply: str, tag: str) -> str:
     """Take the text between two tags. One that opens a line wins over one that a sentence mentions."""
-    before, closed, _ = reply.rpartition(f"</{tag}>")
+    before, closed, _ = _with_plain_tags(reply, tag).rpartition(f"</{tag}>")
     before = before.rpartition(TURN_BREAK)[2]  # a hook may have made the agent give it twice
     opening = re.search(rf"^[ \t]*<{tag}>", before, re.MULTILINE) or re.search(f"<{tag}>", before)
     text = before[opening.end() :].strip() if closed and opening else ""
@@ -77,10 +77,15 @@ def tagged(reply: str, tag: str) -> str:
 
 def document(reply: str, tag: str) -> str:
     """Take a document from between its tags. Markdown that came without them counts too, from its first heading."""
-    if f"<{tag}>" not in reply:
+    if f"<{tag}>" not in _with_plain_tags(reply, tag):
         for offset, line in fences.outside(reply):
             if _HEADING.match(line):
                 return reply[offset:].partition(TURN_BREAK)[0].strip() + "\n"
         if fenced := _FENCED.search(reply):
             return fenced[2] + "\n"
     return tagged(reply, tag)
+
+
+def _with_plain_tags(reply: str, tag: str) -> str:
+    """Spell a tag in lower case where it starts a line. Elsewhere it may be a type, as in `List<Spec>`."""
+    return re.sub(rf"(?im)^[ \t]*</?{tag}>", lambda found: found[0].lower(), reply)
