@@ -44,6 +44,19 @@ def test_a_new_app_whose_page_calls_the_wrong_address_is_refused(project, web):
 
 
 @pytest.mark.browser
+def test_the_agent_that_repairs_a_page_sees_it_in_verify(project, web):
+    web()
+    project.env["RALPH_LOOP_AHEAD"] = "6"
+    repair = 'ralph verify > "$CONTROL/before"\n' + write(APP)["sh"] + '\nralph verify > "$CONTROL/after"'
+    project.agent(write(APP | {"index.html": CALLS.format("/api/items")}), work(repair))
+    assert project.loop().returncode == 0
+    before = (project.control / "before").read_text()
+    assert before.startswith("REFUSED")
+    assert "GET /api/items: 404" in before
+    assert (project.control / "after").read_text().startswith("VERIFIED")
+
+
+@pytest.mark.browser
 def test_a_request_that_fails_only_while_the_server_warms_up_refuses_nothing(project, web):
     cold = """class Handler(http.server.SimpleHTTPRequestHandler):
     asked = []

@@ -24,8 +24,8 @@ class Feedback(Struct, frozen=True):
 
 
 def text(feedback: Feedback) -> str:
-    failures = [finding for finding in feedback.findings if not finding.waivable]
-    changes = [finding for finding in feedback.findings if finding.waivable]
+    changes = [finding for finding in feedback.findings if finding.waivable and finding.check != "pages"]
+    failures = [finding for finding in feedback.findings if finding not in changes]
     if failures:
         lines = [f"REFUSED: {plural(len(feedback.findings), 'finding')}.", *describe([*failures, *changes])]
         lines.append("Put this right, then run `ralph verify` again.")

@@ -31,7 +31,8 @@ class Verifier:
         self._checkout = trees.checkout
         self._reading: list[Stage] = [stages.diff_rules, partial(stages.portable, trees.supplies)]
         self._obligations: list[Stage] = [stages.earlier_checks, trees.held_out.add_to]
-        self._evidence: list[Stage] = [partial(stages.running_app, trees.inspector), stages.cross_check]
+        self._pages = partial(stages.running_app, trees.inspector)
+        self._evidence: list[Stage] = [self._pages, stages.cross_check]
 
     def verify(self, change: Change, depth: Depth = "whole") -> Verdict:
         """Verify a task's claim."""
@@ -58,6 +59,11 @@ class Verifier:
         order = [*self._obligations, *self._evidence, stages.demand_proof, stages.weigh_tests]
         trial = self._trial(replace(change, tree=screened.tree), depth, extra=screened.needed)
         return self._run(order, trial, screened)
+
+    def open_pages(self, change: Change, screened: Verdict) -> Verdict:
+        """Do only the part of `prove` that looks at the running app."""
+        trial = self._trial(replace(change, tree=screened.tree), "short", extra=screened.needed)
+        return self._run([self._pages], trial, screened)
 
     def measure(self, change: Change) -> Verdict:
         """Run the gates on work that is not claimed, so that the next attempt knows where it stands."""

@@ -122,7 +122,9 @@ class LiveCheck:
             return Feedback(tuple(findings.shown(verifier.read(change).findings)))
         with interrupt.scope(cancel):
             verdict = verifier.screen(change, "short") if job.depth == "short" else verifier.verify(change)
-        self._last = change, verdict
+            self._last = change, verdict
+            if job.depth == "short" and any(each.check == "pages" for each in self._start.failed):
+                verdict = verifier.open_pages(change, verdict)  # the agent has no other way to see its repair
         found = verdict.findings
         if job.depth == "whole" and verdict.holds(declared=True):
             found += criteria.certain_shortfalls(job.task, job.required, verdict)
