@@ -108,6 +108,28 @@ def test_javascript_runners_behind_npm(repo, monkeypatch, script, head):
 
 
 @toolchain
+def test_vitest_does_not_wait_for_changes(repo, monkeypatch):
+    use_toolchain(monkeypatch, "node")
+    settings = "export default { test: { globals: true, watch: true } };\n"  # as early versions have it by default
+    package = json.dumps({"scripts": {"test": "vitest"}})
+    repo.create({"package.json": package, "a.test.js": JS_SUITE, "vitest.config.mjs": settings})
+    (repo.dir / "node_modules").symlink_to(node_modules())
+    check(repo, {"a.test.js::sums > good"}, {"a.test.js::sums > bad fails."})
+
+
+@toolchain
+@pytest.mark.parametrize(
+    ("program", "ends"), [("react-scripts", "process.env.CI"), ("ng", 'process.argv.includes("--watch=false")')]
+)
+def test_a_test_command_that_would_wait_for_changes_is_told_to_end(repo, monkeypatch, program, ends):
+    use_toolchain(monkeypatch, "node")
+    monkeypatch.delenv("CI", raising=False)
+    stand_in = {f"bin/{program}.js": f"process.exit({ends} ? 0 : 1);\n"}
+    repo.create(stand_in | gates(build=f"node bin/{program}.js test"))
+    assert repo.standing().red == ()
+
+
+@toolchain
 def test_mocha(repo, monkeypatch):
     use_toolchain(monkeypatch, "node")
     repo.create({"package.json": '{"devDependencies": {"mocha": "*"}}', "test/a.js": f"const test = it;\n{JS_SUITE}"})

@@ -61,6 +61,7 @@ function watchJest() {
 
 function watchVitest() {
   setOptions(/^--bail(=.*)?$/, "--bail=0", "--reporter=default", `--reporter=${path.join(__dirname, "vitest.mjs")}`);
+  setOptions(/^--run$/, "--run"); // before 3.1 it waits for changes even with no terminal
   const names = fileFilters();
   if (!names.length) return;
   setOptions(/^--(passWithNoTests|coverage(\.enabled)?)(=.*)?$/, ...names, "--passWithNoTests", "--coverage.enabled=false");
@@ -114,6 +115,10 @@ if (process.env.RALPH_PROBE === __dirname) {
   } else if (/\.bin\/playwright$|playwright(?:\/test)?\/cli\.js$/.test(program) && process.argv[2] === "test") {
     delete process.env.RALPH_PROBE;
     watchPlaywright();
+  } else if (/\/(react-scripts|react-app-rewired|craco)(?:\.js)?$/.test(program) && process.argv[2] === "test") {
+    process.env.CI = "true"; // else it runs only the tests of uncommitted files, and then waits for changes
+  } else if (/\/ng(?:\.js)?$/.test(program) && process.argv[2] === "test") {
+    setOptions(/^--(no-)?watch(=.*)?$/, "--watch=false");
   } else if (process.env.NODE_TEST_CONTEXT && program) { // `node --test` starts a process for each file
     delete process.env.RALPH_PROBE;
     if (!probe().isSelected(path.resolve(program))) process.exit(0);
