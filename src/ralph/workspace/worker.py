@@ -99,7 +99,9 @@ class WorkerFolder:
 
     def settle(self, loan: Loan, result: CallResult) -> None:
         """Note that a result has been dealt with, and undo what the agent did to the folder's repository."""
-        self.loan.put(replace(loan, tree=result.tree, pinned=self._read(loan.pinned), untracked=result.untracked))
+        pinned = self._read(loan.pinned)
+        foreign = list(self.checkout.foreign)
+        self.loan.put(replace(loan, tree=result.tree, pinned=pinned, foreign=foreign, untracked=result.untracked))
         self.folder.repository.reset(self.checkout.index, loan.head, loan.branch)
 
     @property

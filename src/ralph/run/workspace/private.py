@@ -96,7 +96,10 @@ class Private(Workspace):
             if self._prepare(draft) or any(there.isdisjoint(covering(path)) for path in self.checkout.foreign):
                 there = set(self.checkout.others())
             draft = replace(draft, ignored=tuple(there))
-            local_files.place(self.checkout.root, local_files.stored_in(self.main.drafts.extra(key)))
+            if extra := local_files.stored_in(self.main.drafts.extra(key)):
+                local_files.place(self.checkout.root, extra)
+                # What was kept out of the tree stays out, such as a file of the user's that an attempt has moved.
+                self.checkout.foreign.add(extra.keys() & self.checkout.new_files())
         self.last = key
         draft = self.main.drafts.save(replace(draft, folder=str(self.checkout.folder)))
         self.checkout.foreign.add(draft.untracked)
