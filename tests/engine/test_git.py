@@ -1,5 +1,7 @@
 """The user's work and the agent's are told apart, and neither is lost."""
 
+import shutil
+
 import pytest
 
 from support.places import BOTH_PLACES
@@ -79,6 +81,39 @@ def test_unfinished_work_is_resumed_but_an_edit_made_since_is_the_users(quick, p
     project.git("commit", "-qm", "Mine", "calc.py")
     assert project.loop(*place).returncode == 0
     assert project.git("show", "--name-only", "--format=", "HEAD", "--", ":!plans").split() == ["half.py", "rest"]
+
+
+@pytest.mark.parametrize("is_folder_gone", [False, True])
+@BOTH_PLACES
+def test_a_file_of_the_users_that_one_attempt_has_moved_stays_out_of_the_next(quick, place, is_folder_gone):
+    project = quick(files={".gitignore": "/config/mine.ini\n", "config/app.ini": "", "config/mine.ini": "private"})
+    project.agent(work("git mv config settings", say="<Improved>half</Improved>"), work("touch rest"))
+    assert project.loop("1", *place).returncode == 2
+    if is_folder_gone:
+        shutil.rmtree(project.dir.parent / "home/.local/state/ralph/rooms", ignore_errors=True)
+    assert project.loop(*place).returncode == 0
+    assert "settings/app.ini" in project.committed()
+    assert project.git("log", "--all", "--format=%h", "-S", "private") == ""
+
+
+def test_in_place_a_version_that_only_the_index_holds_is_not_overwritten(project):
+    stage = "git update-index --cacheinfo 100644,$(echo MINE | git hash-object -w --stdin),calc.py"
+    (project.control / "user").write_text(f"if test -e one; then cd {project.dir} && {stage}; fi")
+    project.create(check=f"sh {project.control}/user")  # while the gate runs
+    project.agent(work("touch one; echo '# more' >> calc.py"))
+    assert "would overwrite your uncommitted calc.py" in project.loop("--in-place").output
+    assert "uncommitted changes in calc.py" in project.loop("--in-place").output
+    assert project.git("show", ":calc.py") == "MINE\n"
+
+
+def test_in_place_the_user_may_stage_unfinished_work(quick):
+    project = quick()
+    project.agent(HALF, work("echo 'REST = 1' >> half.py"))
+    assert project.loop("1", "--in-place").returncode == 2
+    project.git("add", "half.py")
+    assert project.loop("--in-place").returncode == 0
+    assert project.git("show", "HEAD:half.py") == "HALF = 1\nREST = 1\n"
+    assert project.git("status", "--porcelain") == ""
 
 
 @BOTH_PLACES

@@ -7,7 +7,7 @@ from ralph.run.session import summary
 from ralph.run.session.session import Session
 from ralph.run.sources.source import Source
 from ralph.run.workspace import main_checkout
-from ralph.system.repo import position
+from ralph.system.repo import obstacles, position, trees
 from ralph.system.repo.git import GitError
 
 
@@ -19,12 +19,15 @@ def check(session: Session, source: Source | None = None) -> None:
     checkout.pinned |= {checkout.relative(baseline.FILE), *(source.pinned if source else ())}
     work, changes = session.main.survey(pinned=True)
     session.main.check(changes)
-    staged: set[str] = set()
-    if checkout.is_user_repo:
-        staged = set(git.fields("diff-index", "--cached", "--name-only", "-z", session.main.tip.tree))
-    only_staged = staged - work.keys() - {each.path for each in changes}
-    if only_staged and not session.main.user_may_edit:
+    if session.main.user_may_edit or not checkout.is_user_repo:
+        return
+    staged = obstacles.staged(git, session.main.tip.tree)
+    drafted = {path for path, _ in staged.items() & work.items()}  # the user has only run `git add` on unfinished work
+    if only_staged := staged.keys() - drafted - {each.path for each in changes}:
         raise main_checkout.uncommitted(sorted(only_staged))
+    if drafted:
+        committed = trees.files(git, session.main.tip.tree)
+        checkout.stage_for_user({path: committed.get(path) for path in drafted})
 
 
 def prepare(session: Session, source: Source) -> None:

@@ -101,9 +101,9 @@ class MainCheckout:
 
     def advance(self, tip: Tip, message: str) -> None:
         """Move the branch to a verified commit, and the files with it. Refuses where `git merge` would."""
+        changes = self.checkout.changes(self.tip.tree, tip.tree)
+        self._check_can_land([each for each in changes if each.path not in self.checkout.pinned])
         if not self.drafts.in_place():
-            changes = self.checkout.changes(self.tip.tree, tip.tree)
-            self._check_can_land(changes)
             untracked = {path for draft in self.drafts.all() for path in draft.untracked}
             # A file that the work only stopped tracking stays.
             self.checkout.assume({each.path: None for each in changes if each.new is None and each.path in untracked})
@@ -203,9 +203,10 @@ class MainCheckout:
                 f"Verified work is ready, but the branch {self.branch} is now checked out in another worktree.",
                 "Switch this checkout back to it, and start again. The work is kept.",
             )
-        changes = [each for each in changes if each.path not in self.checkout.pinned]
-        clashes = self._edited.intersection(each.path for each in changes)
-        clashes.update(obstacles.in_files(self.checkout, changes).values())
+        clashes: set[str] = set()
+        if not self.drafts.in_place():  # else the files are the work already
+            clashes.update(self._edited.intersection(each.path for each in changes))
+            clashes.update(obstacles.in_files(self.checkout, changes).values())
         if self.checkout.is_user_repo:
             clashes.update(obstacles.in_index(self.git, self.tip.tree, changes))
         if clashes:

@@ -19,13 +19,16 @@ def in_files(checkout: Checkout, changes: list[FileChange]) -> dict[str, str]:
 def in_index(git: Git, head: str, changes: list[FileChange]) -> list[str]:
     """List the changed paths at which the user has staged something else."""
     wanted = {each.path: each.new for each in changes}
+    return [path for path, entry in staged(git, head).items() if wanted.get(path, entry) != entry]
+
+
+def staged(git: Git, head: str) -> dict[str, trees.Entry | None]:
+    """Give the entries in which the user's index differs from a tree."""
     fields = git.fields("diff-index", "--cached", "-z", "--no-renames", "--no-abbrev", head)
-    found = []
+    found = {}
     for header, path in zip(fields[::2], fields[1::2], strict=True):
         _, mode, _, blob, _ = header.split()
-        staged = trees.Entry(mode, blob) if int(mode) else None
-        if wanted.get(path, staged) != staged:
-            found.append(path)
+        found[path] = trees.Entry(mode, blob) if int(mode) else None
     return found
 
 
