@@ -95,3 +95,10 @@ def test_a_program_that_gains_a_test_is_proof(tmp_path, monkeypatch):
     test = UNITY.format("static void test_twice(void) { TEST_ASSERT_EQUAL(8, twice(4)); }", "  RUN_TEST(test_twice);")
     verdict = repo.attempt(files={"calc.c": one + "int twice(int n) { return n * 2; }\n", "tests/calc_test.c": test})
     assert (verdict.findings, verdict.proof, verdict.concerns) == ((), ("calc_test",), ())
+
+
+def test_each_of_thousands_of_tests_in_a_file_is_read_by_itself():
+    bodies = ["assert one() == 1", "one()"] * 5000
+    source = "".join(f"def test_{number}():\n    {body}\n\n\n" for number, body in enumerate(bodies))
+    found = [asserts(source, Case("tests/test_all.py", f"test_{number}")) for number in range(len(bodies))]
+    assert found == [True, False] * 5000

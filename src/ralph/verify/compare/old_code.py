@@ -1,6 +1,8 @@
 """The tests that a change wrote, to be laid over the code as it was."""
 
+import functools
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
@@ -12,6 +14,9 @@ from ralph.verify.compare.tree_diff import TreeDiff
 from ralph.verify.rules import paths
 
 _BUILD_FILES = ("CMakeLists.txt", "meson.build")
+_BEFORE_A_NAME = re.compile(r"(?:def|fn|func|fun|function|void) |['\"`]")
+_BLOCK = re.compile(r"([ \t]*).*(?:\n(?:\1[ \t){].*|[ \t\r]*$))*", re.MULTILINE)
+_WORD = re.compile(r"\w+")
 _CONSTANT = r"[^A-Za-z_\n]*(?:[Tt]rue|\d)[^A-Za-z_\n]*$"
 _ASSERTION = re.compile(
     rf"(?:[Aa]ssert[\w.]*+|(?<![A-Z])(?:ASSERT|EXPECT|CHECK|REQUIRE)\w*+|\brefute\w*+)(?!{_CONSTANT})"
@@ -75,9 +80,31 @@ def altered(diff: TreeDiff, cases: Iterable[Case]) -> Iterator[Case]:
 
 def _source_of(case: Case, text: str) -> str:
     """Cut a test out of a file by its indentation. The result is empty if its name opens no block."""
-    opening = rf"^([ \t]*).*(?:(?:def|fn|func|fun|function|void) |['\"`]){re.escape(case.function)}(?!\w).*"
-    block = re.search(rf"(?:.*should_panic.*\n)?{opening}(?:\n(?:\1[ \t){{].*|[ \t\r]*$))*", text, re.MULTILINE)
-    return block[0].rstrip() if block else ""
+    name = case.function
+    for place in _name_places(text).get(_first_word(name), ()):
+        if text.startswith(name, place) and not _WORD.match(text, place + len(name)):
+            break
+    else:
+        return ""
+    start = text.rfind("\n", 0, place) + 1
+    above = text.rfind("\n", 0, max(start - 1, 0)) + 1
+    block = _BLOCK.match(text, start)
+    assert block, "any line is a block"
+    return text[above if "should_panic" in text[above:start] else start : block.end()].rstrip()
+
+
+@functools.lru_cache(maxsize=4)
+def _name_places(text: str) -> dict[str, list[int]]:
+    """Find the places at which a test's name may start, by its first word. A file can have thousands of tests."""
+    places = defaultdict(list)
+    for opener in _BEFORE_A_NAME.finditer(text):
+        places[_first_word(text, opener.end())].append(opener.end())
+    return places
+
+
+def _first_word(text: str, start: int = 0) -> str:
+    word = _WORD.match(text, start)
+    return word[0] if word else ""
 
 
 def _registers(diff: TreeDiff, path: str, tests: list[str]) -> bool:

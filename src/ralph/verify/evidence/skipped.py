@@ -38,8 +38,10 @@ def _not_collected(edit: Edit, reported: Sequence[Case]) -> list[str]:
     cases = [case for case in reported if belongs_to(case, edit.path)]
     if not cases:
         return [edit.path] if paths.is_test_module(edit.path) or not edit.old else []
-    absent = {name for name in names if not any(name in case.name for case in cases)}
-    other_titles = {case.function for case in cases if not any(name in case.name for name in names)}
+    titles = {case.function for case in cases}  # most match exactly, which spares comparing each with each
+    absent = {name for name in names - titles if not any(name in case.name for case in cases)}
+    others = [case for case in cases if case.function not in names]
+    other_titles = {case.function for case in others if not any(name in case.name for name in names)}
     if absent == names or len(other_titles) >= len(absent):  # it may also name only whole programs
         return []
     return [f"{edit.path}::{name}" for name in sorted(absent & new)]
@@ -51,8 +53,9 @@ def _test_names(file: File | None) -> set[str]:
         return set()
     names = set()
     for each in walk(outlines.parse(file) or ()):
-        is_unused = (file.text or "").count(each.name) == 1 and not each.text.startswith(b"@")  # a decorator uses it
-        is_stray = each.kind == "helper" and each.name.startswith("test") and is_unused
+        # A helper that has a decorator is used by that.
+        may_be_stray = each.kind == "helper" and each.name.startswith("test") and not each.text.startswith(b"@")
+        is_stray = may_be_stray and (file.text or "").count(each.name) == 1
         if each.name and (each.kind == "test" or is_stray):
             names.add(each.name)
     return names
