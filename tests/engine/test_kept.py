@@ -68,6 +68,15 @@ def test_a_submodule_is_part_of_each_attempt(quick):
     assert any("Push it first" in concern["message"] for concern in project.status()["tasks"][1]["concerns"])
 
 
+def test_a_commit_in_a_submodule_is_kept_even_if_the_list_of_submodules_is_removed(quick):
+    project = quick()
+    add_submodule(project)
+    deeds = "rm .gitmodules; echo 'LEFT = 1' >> lib/calc.py; git -C lib commit -qam Left"
+    project.agent(work(deeds, "<Blocked>It does not fit.</Blocked>"))
+    assert project.loop().returncode == 2
+    assert project.git("-C", "lib", "log", "--all", "-S", "LEFT")
+
+
 def test_a_pull_during_a_call_becomes_the_tasks_base(quick):
     project = quick()
     project.git("clone", "-q", ".", "../upstream")

@@ -123,11 +123,9 @@ class Checkout(PrivateIndex):
         for path in new:
             inside = nested.contents(self.git, path) if path.endswith("/") else [path]
             paths += filter(takes_new, inside)
+        self.track(submodule_work.left_to_git(self, paths))
         if (self.root / ".gitmodules").exists():
-            self.track(submodule_work.left_to_git(self, paths))
             submodule_work.follow(self, lambda path: adopt and path not in self.foreign)
-        else:
-            self.track(paths)
         return self.indexed()
 
     def store(self, path: str, data: bytes) -> Entry:

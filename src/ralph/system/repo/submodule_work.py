@@ -37,15 +37,14 @@ class _Status(Struct, frozen=True):
 
 
 def left_to_git(index: PrivateIndex, paths: list[str]) -> list[str]:
-    """Leave out of some changed paths the submodules that `follow` sees to, and keep the commit of each new one.
+    """Leave out of some changed paths the submodules that `follow` sees to, and keep the commit of each other one.
 
     So the index never pins a commit that is not kept, whenever Ralph dies.
     """
-    known = {each.path for each in submodules.pinned(index.git, index.indexed())}
     left = []
     for path in paths:
         inner = submodules.at(index.root / path)
-        if inner and path in known:
+        if inner and any(each.path == path for each in submodules.pinned(index.git, index.indexed())):
             continue
         if inner and (head := inner.resolve("HEAD")):
             _keep(inner, head)
