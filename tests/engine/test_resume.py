@@ -68,6 +68,18 @@ def test_during_the_cross_check_the_new_code_comes_back(project):
     assert len(project.calls()) == 1
 
 
+def test_work_that_a_kill_left_without_a_ref_gets_one(quick):
+    project = quick()
+    project.agent(work("echo 'HALF = 1' > half.py", say="<Improved>half</Improved>"))
+    assert project.loop("1").returncode == 2
+    project.git("update-ref", "-d", project.git("for-each-ref", "--format=%(refname)", "refs/ralph/attempts").strip())
+    project.write({"calc.py": "MINE = 1\n"})
+    stopped = project.loop()
+    assert stopped.returncode == 1
+    assert "is kept in refs/ralph/kept/" in stopped.output
+    assert project.recoverable("HALF = 1")
+
+
 def test_a_second_run_is_refused(quick):
     project = quick()
     project.agent({"sh": STALL.format(project.control)})

@@ -221,8 +221,8 @@ def recover(main: MainCheckout, emit: Emit) -> None:
         checkout.recover()
         rewrites.undo(checkout)
         rewrites.take_undone(checkout)
-        if collected := _collect(main, worker, emit, main.hold):
-            keep_cut_off(checkout, collected, emit)
+        _collect(main, worker, emit, main.hold)
+        keep_cut_off(checkout, main.drafts[loan.purpose], emit)
 
 
 def remove(main: MainCheckout, emit: Emit) -> None:
@@ -232,18 +232,18 @@ def remove(main: MainCheckout, emit: Emit) -> None:
         slots.empty(slot)
 
 
-def _collect(main: MainCheckout, worker: WorkerFolder, emit: Emit, absorb: Absorb) -> Draft | None:
-    """Make the files the draft that the folder is lent for. Returns that, if they have changed."""
+def _collect(main: MainCheckout, worker: WorkerFolder, emit: Emit, absorb: Absorb) -> None:
+    """Make the files the draft that the folder is lent for."""
     loan = worker.loan.get()
     if loan is None:
-        return None
+        return
     result = worker.collect(loan)
-    draft = extend(main.drafts, loan.purpose, result) if result.tree != loan.tree else None
+    if result.tree != loan.tree:
+        extend(main.drafts, loan.purpose, result)
     report(result, emit)
     if result.edits:
         absorb(result.edits)
     worker.settle(loan, result)
-    return draft
 
 
 def _slots(git: Git) -> Path:
