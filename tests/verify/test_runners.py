@@ -93,6 +93,7 @@ class Sums(unittest.TestCase):
     ("script", "head"),
     [
         ("jest", ""),
+        ("NODE_OPTIONS=--experimental-vm-modules jest", ""),
         ("vitest run --globals", ""),
         ("node --test", 'const { describe, test } = require("node:test");\n'),
         ("node --test --test-reporter=dot", 'const { describe, test } = require("node:test");\n'),

@@ -51,6 +51,9 @@ class NodeTests(Runner):
             if not launch.mentions("--test-reporter-destination"):
                 words.append("--test-reporter-destination=stdout")
         launch.add_options("NODE_OPTIONS", *words)
+        if launch.mentions("NODE_OPTIONS=") or "node-options" in launch.survey.text(".npmrc"):
+            launch.env["RALPH_NODE_OPTIONS"] = " ".join(words)
+            wrap(launch, "node", start="node.sh")
         return probing.Records(launch, probe="node", has_namesakes=True)
 
     def narrow(self, launch: Launch) -> None:
