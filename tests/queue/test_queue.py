@@ -9,6 +9,7 @@ from ralph.delivery.hosted_repo import HostedRepo
 from ralph.delivery.queue.context import QueueContext
 from ralph.delivery.queue.issue_state import IssueState
 from ralph.delivery.queue.looking import look
+from ralph.errors import RalphError
 from ralph.views.queue import Log
 from support import hosted, manual
 from support.hosting import STRANGER, server_git
@@ -245,7 +246,9 @@ def test_the_examples_in_the_docs_run_and_a_green_pull_request_is_announced_once
 
 
 def test_an_agent_in_the_project_is_found_from_any_folder(team):
+    flags = {"agent.name": "own", "agents.own.command": "./agent.sh"}
+    with pytest.raises(RalphError, match=r"agent\.sh"):
+        QueueContext(HostedRepo(team.project.dir), flags, Log(False)).check()
     team.project.write({"agent.sh": "#!/bin/sh\n"})
     (team.project.dir / "agent.sh").chmod(0o755)
-    flags = {"agent.name": "own", "agents.own.command": "./agent.sh"}
     QueueContext(HostedRepo(team.project.dir), flags, Log(False)).check()
