@@ -117,6 +117,11 @@ def redact(text: str) -> str:
 learn(os.environ.items())
 
 
+def decoded(data: bytes) -> str:
+    """Read a file's bytes as text, without a byte-order mark and with plain line ends."""
+    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
 def printable(text: str) -> str:
     """Return the text without terminal escapes, control characters or known secrets."""
     return redact(_CONTROLS.sub("", _ESCAPES.sub("", text)))

@@ -15,6 +15,7 @@ from ralph.commands import shell
 from ralph.system import artifacts, files
 from ralph.system.repo import trees
 from ralph.system.repo.git import Git
+from ralph.text import decoded
 
 _SURVEYED = (".github", ".gitea", ".forgejo", ".gitlab", ".circleci", ".ci", ".changeset", ".changes", ".mvn")
 _MOST_FILES = 50_000
@@ -110,7 +111,7 @@ class Survey:
             data = self._read(path) or b""
         except (OSError, ValueError):
             return ""
-        return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        return decoded(data)
 
     def says(self, paths: str, pattern: str) -> bool:
         """Whether a file whose path matches `paths` holds a match of `pattern`."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ralph.system import files, secrets
 from ralph.system.repo.git import Git
+from ralph.text import decoded
 
 
 def is_suspect(folder: Path, base: str, paths: Iterable[str]) -> bool:
@@ -13,10 +14,7 @@ def is_suspect(folder: Path, base: str, paths: Iterable[str]) -> bool:
     secrets.learn_env_files(folder)
     for path in paths:
         old = git.read(base, path) if base else None
-        if any(secrets.find(_text(files.read(git.root / path)), set(_text(old).split("\n")))):
+        new = files.read(git.root / path)
+        if any(secrets.find(decoded(new or b""), set(decoded(old or b"").split("\n")))):
             return True
     return False
-
-
-def _text(data: bytes | None) -> str:
-    return (data or b"").decode("utf-8-sig", errors="replace").replace("\r\n", "\n")

@@ -10,7 +10,7 @@ from pathlib import Path
 from ralph.journal.events import Landed, TaskDecided
 from ralph.system import files
 from ralph.system.repo.git import Git
-from ralph.text import clip, listing, one_line, printable
+from ralph.text import clip, decoded, listing, one_line, printable
 
 FILE = "plans/PROGRESS.txt"
 HEADER = "# Ralph Progress Log\n\n## Codebase Patterns\n\n## Log\n"
@@ -102,8 +102,8 @@ def merged(before: bytes | None, after: bytes | None, present: bytes | None) -> 
 def lessons(log: bytes | None) -> str:
     """Return the patterns at the top and the last few entries, however long the log is."""
     log = log or b""
-    head = _text(log[:_LOOK_BACK])
-    tail = _text(log[-_LOOK_BACK:])
+    head = decoded(log[:_LOOK_BACK])
+    tail = decoded(log[-_LOOK_BACK:])
     patterns = _PATTERNS.search(head)
     entries = re.split(r"(?m)^(?=## )", _PATTERNS.sub("", tail))
     bodies = (
@@ -113,7 +113,3 @@ def lessons(log: bytes | None) -> str:
     latest = [clip(each, _ENTRY_LIMIT) for each in islice(told, _REMEMBERED)]
     parts = [clip(patterns[1].strip(), _PATTERNS_LIMIT) if patterns else ""]
     return "\n\n".join(filter(None, parts + latest[::-1]))
-
-
-def _text(data: bytes) -> str:
-    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")

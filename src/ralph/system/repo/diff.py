@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from ralph.system.repo.checkout import Checkout, Entry
 from ralph.system.repo.git import Git
+from ralph.text import decoded
 
 FILE_LIMIT = 4 * 2**20
 COMPARE = ("diff-tree", "-r", "--find-renames=40%", "--no-ext-diff", "--no-textconv")
@@ -71,4 +72,4 @@ def _text(git: Git, name: str) -> str | None:
     data = git.load(name) if size is not None and size <= FILE_LIMIT else None
     if data is None or b"\0" in data[:8000]:  # git's own test for a binary file
         return None
-    return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    return decoded(data)
