@@ -63,7 +63,7 @@ class TaskState(Struct, eq=False):
     stage: Stage = "open"
     landed: e.Landed | None = None  # while that landing stands
     iteration: int | None = None  # the run's number for its latest
-    attempt: int = 0  # the number of its latest
+    attempt: int = 0  # the highest number so far. One that was used twice would take the ref of the first.
     attempts: list[AttemptRecord] = []
     usage: e.Usage = e.Usage()  # of its latest iteration
     total: e.Usage = e.Usage()
@@ -84,7 +84,7 @@ class TaskState(Struct, eq=False):
                 self.usage += event.usage
                 self.total += event.usage
             case e.AttemptStarted():
-                self.attempt = event.attempt
+                self.attempt = max(self.attempt, event.attempt)  # racers start in any order
                 self.attempts.append(AttemptRecord(event.attempt, self.iteration, at, event.rung, event.race))
             case e.AttemptEnded():
                 self._end_attempt(event, at)
