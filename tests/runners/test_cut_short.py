@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from ralph.ecosystems.go.runners import GoTest
 from ralph.ecosystems.results import Case, Selection
 from ralph.ecosystems.runners.launch import Launch
+from ralph.ecosystems.runners.table import RUNNERS
 from ralph.gates import baseline
 from ralph.gates.gate import Gate
 from ralph.gates.runners import chains
@@ -87,7 +87,8 @@ def test_a_gate_that_is_accepted_as_a_whole(folder):
 def test_what_a_failure_of_go_may_hide(folder, command, files, said):
     text = "\n".join([command, *files.values()])
     launch = Launch(command=command, scripts=text, env={}, folder=folder.create(files).dir, scratch=folder.dir)
-    hidden = chains.hidden(Gate(name="test", command=command), launch, [GoTest.program], "")
+    failed = [runner.program for runner in RUNNERS if runner.name == "go"]
+    hidden = chains.hidden(Gate(name="test", command=command), launch, failed, "")
     assert said in hidden and bool(said) == bool(hidden)
 
 

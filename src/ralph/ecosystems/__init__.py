@@ -1,13 +1,8 @@
 """The languages that Ralph knows. Each is a table in the `language.toml` of its ecosystem's folder, with a query."""
 
 import functools
-import tomllib
-from collections.abc import Collection, Iterator
-from pathlib import Path
+from collections.abc import Collection
 
-import msgspec
-
-from ralph.commands.patterns import Alternatives
 from ralph.ecosystems import catalog
 from ralph.ecosystems.language import Language
 from ralph.ecosystems.syntax import data_files, mutation
@@ -16,22 +11,7 @@ from ralph.ecosystems.syntax.trees import ParseError
 
 __all__ = ["LANGUAGES", "OTHER", "TOOLS", "Language", "mutants", "of", "of_tool", "syntax_error"]
 
-
-def _load(file: Path, kind: type[Language] = Language) -> Iterator[Language]:
-    """Read the languages in a file. A table with `like` takes what it leaves out from the one that it names."""
-    tables = tomllib.loads(file.read_text(encoding="utf-8"))
-    for name, table in tables.items():
-        inherited = tables.get(table.pop("like", None), {})
-        yield msgspec.convert({**inherited, **table, "name": name}, kind, dec_hook=Alternatives.decode)
-
-
-_KINDS = {module.__name__.split(".")[-2]: module.LANGUAGE for module in catalog.modules("language")}
-LANGUAGES = tuple(
-    language
-    for name in catalog.NAMES
-    for language in _load(catalog.FOLDER / name / "language.toml", _KINDS.get(name, Language))
-)
-(OTHER,) = _load(catalog.FOLDER / "language.toml")
+*LANGUAGES, OTHER = catalog.load("language.toml", Language)
 TOOLS = {tool.name: tool for language in LANGUAGES for tool in language.tools}
 
 

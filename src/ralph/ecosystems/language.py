@@ -36,7 +36,7 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Language(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
-    """One language, as a table in a `language.toml`. What is no data is in a subclass, in the `language.py` beside it.
+    """One language, as a table in a `language.toml`. What is no data is in the subclass that its `class` names.
 
     A pattern for paths matches the end of a path, from a slash on.
     """

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from ralph.ecosystems.toolchain import Toolchain
+from ralph.commands.survey import Survey, Table
 
 Phrase = re.Pattern[str]
 
@@ -60,14 +60,34 @@ class Packages(_Table, frozen=True, eq=False):
 
 
 class Adjustment(_Table, frozen=True):
-    """A change to how a program runs in a gate, so that it does all its work and shows all that it finds."""
+    """A change to how a program runs in a gate, so that it does all its work and shows all that it finds.
+
+    Places are paths in the run's scratch folder, for which `<scratch>` stands in a text.
+    """
 
     when: str = ""  # is found in the command, or in a script behind it
+    unless: str = "(?!)"  # is not
     only_for_tests: bool = False
-    env: dict[str, str] = {}
-    command: str = ""  # the first words of the calls that `add` and `start` change
-    add: tuple[str, ...] = ()
-    start: str = ""  # a probe that starts the program
+    only_to_go_on: bool = False  # in a run that must go on after a failure
+    probes: tuple[str, ...] = ()  # the places to which files of `probes/` are copied
+    files: dict[str, str] = {}  # texts to write, by their places
+    env: dict[str, str] = {}  # `<old>` stands for the value that a variable had
+    paths: dict[str, str] = {}  # the place that goes first in each of these search paths
+    rewrites: dict[str, str] = {}  # patterns in the command, each with its replacement
+    commands: tuple[str, ...] = ()  # the first words of the calls that the wrapper changes
+    wrapper: dict[str, str] = {}  # its rule, as `wrapping.wrap` takes it
+
+
+class Tasks(_Table, frozen=True):
+    """A table of named commands in a manifest."""
+
+    starter: str  # the words that run one, before its name
+    file: str
+    key: tuple[str, ...]
+
+    def commands(self, here: Survey, file: str) -> dict[str, str]:
+        """Give the command that runs each task, as a `ScriptLister` does."""
+        return {name: f"{self.starter} {name}" for name in here.table(file, *self.key)}
 
 
 class Phrases(NamedTuple):
@@ -85,8 +105,9 @@ class Phrases(NamedTuple):
 class Ecosystem(_Table, frozen=True, eq=False):
     """What Ralph knows of the tools of one language."""
 
-    name: str
     packages: Packages | None = None
-    toolchains: tuple[Toolchain, ...] = ()
+    toolchains: tuple[Table, ...] = ()  # each with the fields of `Toolchain`
+    findings: tuple[str, ...] = ()  # the layouts in which its linters print one, as `runners/linters.py` reads them
+    tasks: tuple[Tasks, ...] = ()
     adjustments: tuple[Adjustment, ...] = ()
     phrases: dict[str, list[str]] = {}  # by a field of `Phrases`

@@ -1,6 +1,7 @@
 """What all the ecosystems know of commands, joined: each one's `commands.toml` and `scripts.py`."""
 
 import functools
+import pkgutil
 import re
 
 from ralph.commands import trace
@@ -13,13 +14,13 @@ from ralph.ecosystems import catalog
 
 @functools.cache
 def programs() -> Programs:
-    files = (catalog.FOLDER / name / "commands.toml" for name in catalog.NAMES)
-    return Programs.load(file for file in files if file.exists())
+    return Programs.load(catalog.files("commands.toml"))
 
 
 @functools.cache
 def scripts() -> list[EcosystemScripts]:
-    return [trace.GENERAL_SCRIPTS, *(module.SCRIPTS for module in catalog.modules("scripts"))]
+    names = (f"{__package__}.{file.parent.name}.scripts:SCRIPTS" for file in catalog.files("scripts.py"))
+    return [trace.GENERAL_SCRIPTS, *map(pkgutil.resolve_name, names)]
 
 
 def tracer(project: Survey) -> Tracer:
@@ -30,4 +31,6 @@ def tracer(project: Survey) -> Tracer:
 
 def listers(name: str) -> list[ScriptLister]:
     """Find what lists the scripts that a file of this name defines."""
-    return [lister for each in scripts() for pattern, lister in each.listers.items() if re.fullmatch(pattern, name)]
+    found = [lister for each in scripts() for pattern, lister in each.listers.items() if re.fullmatch(pattern, name)]
+    tables = (table for each in catalog.ECOSYSTEMS.values() for table in each.tasks)
+    return found + [table.commands for table in tables if table.file == name]

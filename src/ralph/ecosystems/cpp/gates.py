@@ -24,6 +24,3 @@ class CMakeToolchain(Toolchain, frozen=True):
                 names += [name for name in _SWITCH.findall(script) if not _SPECIAL_BUILD.search(name)]
                 break
         return super().words(package) | {"options": "".join(f" -D{name}=ON" for name in dict.fromkeys(names))}
-
-
-TOOLCHAINS = {"cmake": CMakeToolchain}

@@ -36,6 +36,3 @@ class Cpp(Language, frozen=True):
         error = next(trees.errors(tree))
         nearby = "\n".join(lines[max(error.start_point[0] - 2, 0) : error.end_point[0] + 2])
         return trees.describe(error) if is_unpaired or not _PREPROCESSED.search(nearby) else None
-
-
-LANGUAGE = Cpp

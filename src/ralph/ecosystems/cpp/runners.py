@@ -3,66 +3,62 @@
 Neither names a test's file reliably, so that is looked up in the sources.
 """
 
+import functools
 import re
-from functools import cached_property
+import shlex
 from pathlib import PurePosixPath
 
 from ralph.commands.survey import Survey
-from ralph.ecosystems.results import Case, Status
+from ralph.ecosystems.results import Case
 from ralph.ecosystems.runners import junit
 from ralph.ecosystems.runners.launch import Launch
 from ralph.ecosystems.runners.runner import PrintedResults, ResultReader, Runner
 from ralph.ecosystems.runners.wrapping import wrap
 
-_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu")
 _TEST_SOURCE = r"(?i).*(?:test|spec).*\.(?:c|cc|cpp|cxx|cu)"
 _GOOGLETEST = re.compile(r"^\s*(?:TYPED_)?TEST(?:_[FP])?\s*\(\s*(\w+)\s*,\s*(\w+)", re.MULTILINE)
 _CATCH = re.compile(r'^\s*TEST_CASE\s*\(\s*"([^"]+)"', re.MULTILINE)
 _SUITE_AND_TEST = re.compile(r"(?:\w+/)?([A-Za-z_]\w*)(?:/\d+)?\.(\w+)")  # without what a parameter or type adds
 _RESULT = re.compile(r"\s*\d+/\d+ Test +#\d+: (.+?) \.+ *(?:\*\*\*)?([A-Z].*?) +[\d.]+ sec$")
-_STATUSES: dict[str, Status] = {"Passed": "passed", "Skipped": "skipped", "Not Run (Disabled)": "skipped"}
+_CHOOSES = r"ctest.* (?:-[RE]|--(?:tests|exclude)-regex|--preset)\b"
 _LONGEST_PATTERN = 5000  # CMake's regular expressions are limited in size
 
 
-class CTest(Runner):
-    program = re.compile(r"\bctest\b|gtest")
-    manifests = ("CMakeLists.txt", "meson.build", "*.cc", "*.cpp")
-
+class CTest(Runner, frozen=True):
     def prepare(self, launch: Launch) -> ResultReader:
-        launch.env |= {"CTEST_OUTPUT_ON_FAILURE": "1", "GTEST_FAIL_FAST": "0"}
-        launch.env["GTEST_OUTPUT"] = f"xml:{launch.scratch}/googletest/"
-        launch.command = launch.command.replace(" --gtest_fail_fast ", " ").removesuffix(" --gtest_fail_fast")
-        wrap(launch, "ctest", drop=["--stop-on-failure", "-Q", "--quiet"])
-        return _CTestOutput(launch)
+        return _CTestOutput(launch, self)
 
     def narrow(self, launch: Launch) -> None:
         """Leave out the suites of GoogleTest that are not wanted. Of any other test, the file is not known."""
-        if not any(path.endswith(_SUFFIXES) or path == "." for path in launch.only.all_files):
+        if not any(path.endswith(self.suffixes) or path == "." for path in launch.only.all_files):
             return
-        can_filter = not launch.mentions(r"ctest.* (?:-[RE]|--(?:tests|exclude)-regex|--preset)\b")
         names = [case.name for case in launch.only.cases]
         if not launch.only.files and all(case.file == "." for case in launch.only.cases):
-            pattern = f"^({'|'.join(map(re.escape, names))})$"
-            if can_filter and len(pattern) < _LONGEST_PATTERN:
-                wrap(launch, "ctest", add=["-R", pattern])
+            _choose(launch, "-R", f"^({'|'.join(map(re.escape, names))})$")
             return
         sources = {name: path for name, path in _sources(launch.survey).items() if _SUITE_AND_TEST.fullmatch(name)}
-        files = launch.selected_sources(*_SUFFIXES)
+        files = launch.selected_sources(self.suffixes)
         wanted = [*map(_plain, names), *(name for name, path in sources.items() if path in files)]
         others = sorted({name.partition(".")[0] for name in sources} - {name.partition(".")[0] for name in wanted})
         pattern = f"^([A-Za-z0-9_]+/)?({'|'.join(others)})[./]"
         if others and len(pattern) < _LONGEST_PATTERN:
             launch.env.setdefault("GTEST_FILTER", "-" + ":".join(f"{suite}.*:*/{suite}.*" for suite in others))
-            if can_filter:
-                wrap(launch, "ctest", add=["-E", pattern])
+            _choose(launch, "-E", pattern)
 
     def holds(self, path: str, case: Case) -> bool:
-        return case.file == "." and path.endswith(_SUFFIXES)
+        return case.file == "."
 
     def is_all_of(self, path: str, case: Case) -> bool:
-        return self.holds(path, case) and PurePosixPath(path).stem == case.name
+        return path.endswith(self.suffixes) and case == (".", PurePosixPath(path).stem)
 
 
+def _choose(launch: Launch, option: str, pattern: str) -> None:
+    """Give CTest a pattern for its tests, unless it has one."""
+    if len(pattern) < _LONGEST_PATTERN and not launch.mentions(_CHOOSES):
+        wrap(launch, "ctest", add=shlex.join([option, pattern]))
+
+
+@functools.lru_cache(maxsize=8)
 def _sources(survey: Survey) -> dict[str, str]:
     """Map the name of each test that a macro declares to its file."""
     found: dict[str, str] = {}
@@ -85,7 +81,7 @@ class _CTestOutput(PrintedResults):
     def feed(self, line: str) -> None:
         if result := _RESULT.match(line):
             self.speaker = self._locate(result[1])
-            self.statuses[self.speaker] = _STATUSES.get(result[2], "failed")
+            self.statuses[self.speaker] = self.runner.statuses.get(result[2], "failed")
             self.hear(result[2])
         elif line.startswith("Test project "):
             self.report.from_runner = True
@@ -111,11 +107,5 @@ class _CTestOutput(PrintedResults):
             junit.read(path, self.report, identify)
 
     def _locate(self, name: str) -> Case:
-        return Case(self._files.get(name) or self._files.get(_plain(name), "."), name)
-
-    @cached_property
-    def _files(self) -> dict[str, str]:
-        return _sources(self.launch.survey)
-
-
-RUNNERS = (CTest(),)
+        files = _sources(self.launch.survey)
+        return Case(files.get(name) or files.get(_plain(name), "."), name)

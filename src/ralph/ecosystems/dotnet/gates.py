@@ -19,6 +19,3 @@ class DotnetToolchain(Toolchain, frozen=True):
         option = " --project" if chosen.endswith("proj") else " --solution"
         target = f" {shlex.quote(chosen)}"
         return {"target": target, "tested": option + target if ON_TESTING_PLATFORM.is_in(package) else target}
-
-
-TOOLCHAINS = {"dotnet": DotnetToolchain}

@@ -2,41 +2,28 @@
 
 import glob
 import re
+import shlex
 from collections import defaultdict
 from pathlib import Path
 
 from ralph.ecosystems.dotnet.gates import ON_TESTING_PLATFORM
-from ralph.ecosystems.results import Status
 from ralph.ecosystems.runners import junit
 from ralph.ecosystems.runners.classes import ClassRunner
 from ralph.ecosystems.runners.launch import Launch
 from ralph.ecosystems.runners.runner import ResultReader
 from ralph.ecosystems.runners.wrapping import wrap
 
-_OUTCOMES: dict[str, Status] = {
-    "Passed": "passed",
-    "NotExecuted": "skipped",
-    "Inconclusive": "skipped",
-    "Failed": "failed",
-}
 _BUILD_FILE = r".*\.(?:[cf]sproj|vbproj|props)"
 _TRX_WRITER = re.compile(r'(?i)"(?:(?P<xunit>xunit\.v3[\w.-]*)|(?P<other>MSTest(?:\.Sdk\S*)?|TUnit|\S*\.TrxReport))"')
 _THROUGH_VSTEST = re.compile(r"(?i)<TestingPlatformDotnetTestSupport>true|Sdk=.MSTest\.Sdk(?![^\0]*<UseVSTest>true)")
 
 
-class DotnetTest(ClassRunner):
-    program = re.compile(r"\bdotnet test\b")
-    manifests = ("*.sln", "*.slnx", "*.csproj")
-    suffixes = (".cs", ".fs", ".vb")
-
+class DotnetTest(ClassRunner, frozen=True):
     def prepare(self, launch: Launch) -> ResultReader:
-        folder = launch.scratch / "dotnet"
+        folder = str(launch.scratch / "dotnet")
         own = launch.named_paths("--results-directory")
-        launch.env |= {"VSTestLogger": "trx", "VSTestResultsDirectory": str(folder)}
-        if launch.mentions(r"dotnet test.* (?:--logger|-l)\b"):  # the option overrules the variable
-            wrap(launch, "dotnet test", add=["--logger", "trx"])
-        _ask_platform(launch, [] if own else ["--results-directory", str(folder)])
-        return _TrxReports(launch, patterns=[f"{place}/**/*.trx" for place in (glob.escape(str(folder)), *own)])
+        _ask_platform(launch, "" if own else f"--results-directory {shlex.quote(folder)}")
+        return _TrxReports(launch, self, patterns=[f"{place}/**/*.trx" for place in (glob.escape(folder), *own)])
 
     def narrow(self, launch: Launch) -> None:
         names = []
@@ -46,7 +33,7 @@ class DotnetTest(ClassRunner):
             launch.env.setdefault("VSTestTestCaseFilter", "|".join(f"FullyQualifiedName~{name}" for name in names))
 
 
-def _ask_platform(launch: Launch, options: list[str]) -> None:
+def _ask_platform(launch: Launch, options: str) -> None:
     """Ask Microsoft.Testing.Platform for a report. It ignores VSTest's settings, and refuses an unknown option."""
     survey = launch.survey.at(launch.place)
     texts = [survey.text(path) for path in survey.find(_BUILD_FILE)]
@@ -56,10 +43,10 @@ def _ask_platform(launch: Launch, options: list[str]) -> None:
         return
     option = "--report-xunit-trx" if known == {"xunit"} else "--report-trx"
     if not launch.mentions(option):
-        options = [option, *options]
+        options = f"{option} {options}"
     if ON_TESTING_PLATFORM.is_in(survey):
         wrap(launch, "dotnet test", add=options)
-    elif any(_THROUGH_VSTEST.search(text) for text in texts):
+    elif any(map(_THROUGH_VSTEST.search, texts)):
         wrap(launch, "dotnet test", trailing=options)
 
 
@@ -82,11 +69,8 @@ class _TrxReports(junit.ReportFiles):
 
     def _add(self, group: str, result: junit.Element) -> None:
         name = result.get("testName").removeprefix(f"{group}.")  # xUnit gives the whole name
-        status = _OUTCOMES.get(result.get("outcome"), "errored")
+        status = self.runner.statuses.get(result.get("outcome"), "errored")
         output = result.child("Output")
         error = output and output.child("ErrorInfo")
         detail = "\n".join(part.text for part in error.children) if error else ""
         self.report.add_case(group, name, status, detail, cause=detail)
-
-
-RUNNERS = (DotnetTest(),)

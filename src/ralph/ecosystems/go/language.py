@@ -19,6 +19,3 @@ class Go(Language, frozen=True):
                 row = (*row[:start], *joined(named, "{}"))
             rows.append(row)
         return joined(rows, "{}")
-
-
-LANGUAGE = Go

@@ -13,37 +13,27 @@ from ralph.commands.survey import Survey
 from ralph.ecosystems.results import DETAIL_LIMIT, Case, Status
 from ralph.ecosystems.runners.launch import Launch
 from ralph.ecosystems.runners.runner import ResultReader, Runner
-from ralph.ecosystems.runners.wrapping import wrap
 from ralph.system import files
 
-_STATUSES: dict[str, Status] = {"PASS": "passed", "SKIP": "skipped", "FAIL": "failed"}
 _PANICKED = "panics, which hides the later tests of its package. Fix that test, or skip it."
 _CRASH = re.compile(r"^((?:panic|fatal error): .*?)(?: \[recovered.*)?$", re.MULTILINE)
 _TEST_FUNCTION = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
 _LONGEST_FILTER = 50_000
 
 
-class GoTest(Runner):
-    program = re.compile(r"(?:\bgo|\bGO[)}]) test\b")
-    manifests = ("go.mod", "go.work")
-
-    def is_used(self, launch: Launch) -> bool:
-        return True  # its output can be read wherever it runs
-
+class GoTest(Runner, frozen=True):
     def prepare(self, launch: Launch) -> ResultReader:
-        if super().is_used(launch) and not launch.lists_findings:
-            launch.add_options("GOFLAGS", *_saved_flags(), "-v")
-        if launch.mentions("-failfast"):
-            wrap(launch, "go test", drop=["-failfast", "--failfast", "-failfast=*"])
-        return _GoOutput(launch)
+        if self.is_likely(launch) and not launch.lists_findings:
+            launch.add_options("GOFLAGS", f"{_saved_flags()} -v")
+        return _GoOutput(launch, self)
 
     def narrow(self, launch: Launch) -> None:
         functions = (case.function for case in launch.only.cases)
         names = {name for name in functions if re.fullmatch(r"(?:Test|Example|Fuzz)\w*", name)}
-        selected = [path for path in launch.only.files if path.endswith("_test.go")]
+        selected = [path for path in launch.only.files if path.endswith(self.suffixes)]
         if any(not case.name for case in launch.only.cases) or not (names or selected):
             return
-        named = launch.selected_sources("_test.go")
+        named = launch.selected_sources(self.suffixes)
         for path in launch.survey.find(r".*_test\.go"):
             is_beside = any(self.holds(each, Case(posixpath.dirname(path) or ".")) for each in selected)
             if path in named or (is_beside and not launch.only.own_tests_only):
@@ -54,17 +44,16 @@ class GoTest(Runner):
 
     def holds(self, path: str, case: Case) -> bool:
         """Tell whether a file holds a test. A test is named by the folder of its package."""
-        package = posixpath.dirname(path)
-        return path.endswith("_test.go") and (case.file == "." or f"/{package}".endswith(f"/{case.file}"))
+        return case.file == "." or f"/{posixpath.dirname(path)}".endswith(f"/{case.file}")
 
 
-def _saved_flags() -> list[str]:
+def _saved_flags() -> str:
     """Read what the user has set with `go env -w`, which the variable would hide."""
     if os.environ.get("GOFLAGS"):
-        return []
+        return ""
     homes = (os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", Path.home() / "Library/Application Support")
     saved = "".join(files.read_text(Path(home, "go", "env")) for home in homes)
-    return re.findall(r"^GOFLAGS=(.*)", saved, re.MULTILINE)
+    return " ".join(re.findall(r"(?m)^GOFLAGS=(.*)", saved))
 
 
 class _GoEvent(msgspec.Struct, rename="pascal"):
@@ -92,7 +81,7 @@ class _GoOutput(ResultReader):
             self._current = start[1]
             self._statuses.setdefault(start[1], "failed")  # unless it lives to say otherwise
         elif end := self._END.search(line):
-            self._statuses[end[2]] = _STATUSES[end[1]]
+            self._statuses[end[2]] = self.runner.statuses[end[1]]
             if end[1] != "FAIL":
                 self._said.pop(end[2], None)
         elif package := self._PACKAGE.match(line):
@@ -104,7 +93,7 @@ class _GoOutput(ResultReader):
 
     def _feed_event(self, event: _GoEvent) -> None:
         """With `-json`, the same lines come in events. Packages run side by side, so each gets a reader of its own."""
-        reader = self._by_package.setdefault(event.package, _GoOutput(self.launch, self.report))
+        reader = self._by_package.setdefault(event.package, _GoOutput(self.launch, self.runner, self.report))
         if event.output:
             reader.feed(event.output.rstrip("\n"))
 
@@ -144,6 +133,3 @@ def _modules(survey: Survey) -> list[tuple[str, str]]:
         if declared := re.search(r'^module\s+"?([^\s"]+)', survey.text(path), re.MULTILINE):
             modules.append((declared[1], posixpath.dirname(path) or "."))
     return sorted(modules, key=lambda module: (-len(module[0]), len(module[1])))
-
-
-RUNNERS = (GoTest(),)

@@ -17,6 +17,3 @@ class JavaScript(Language, frozen=True):
         entries = [(column, ":", *value) for column, value in zip(cycle(columns), values)]
         width = len(columns) or 1
         return joined([joined(entries[start : start + width], "{}") for start in range(0, len(entries), width)])
-
-
-LANGUAGE = JavaScript

@@ -3,95 +3,58 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterable
 from pathlib import Path
+from typing import TextIO
 
-from ralph.ecosystems.results import COLOURS, DETAIL_LIMIT, RED, Case, Status
-from ralph.ecosystems.runners import probing
+from ralph.ecosystems.results import COLOURS, DETAIL_LIMIT, RED, Case
 from ralph.ecosystems.runners.launch import Launch
+from ralph.ecosystems.runners.probing import ProbedRunner, Records
 from ralph.ecosystems.runners.runner import LONGEST_LINE, PrintedResults, ResultReader, Runner
 from ralph.ecosystems.runners.wrapping import wrap
 
-_SUFFIXES = (".js", ".jsx", ".cjs", ".mjs", ".ts", ".tsx", ".cts", ".mts")
-_NODE_TEST = r"\b(?:node|tsx)\b[^;&|\n]* --test(?![\w-])"
 _BUN_FILE = re.compile(r"(\S.*\.[cm]?[jt]sx?):$")
 _BUN_RESULT = re.compile(r"\((pass|fail|skip|todo)\) (.*?)(?: \[[\d.]+m?s\])?$")
 _BUN_SUMMARY = re.compile(r"\d+ tests? (?:failed|skipped|todo):$| *\d+ pass$")  # which repeats results, without files
-_BUN_STATUSES: dict[str, Status] = {"pass": "passed", "fail": "failed"}
 _DENO_TEST_FILE = re.compile(r"(?:[/_.]test|/__tests__/.*)\.[cm]?[jt]sx?$")
 _DENO_FILE = re.compile(r"running \d+ tests? from (.+)")
 _DENO_TEST = re.compile(r"(?:(\./\S+) => )?( *)(.+) \.\.\.(?: (ok|FAILED|ignored|INCOMPLETE|cancelled)\b.*)?$")
 _DENO_OUTPUT = re.compile(r"----- (?:[a-z-]+ )?output( end)? -----+$")
 _DENO_UNLOADED = re.compile(r"Uncaught error from (.+) FAILED$")
 _DENO_ERROR = re.compile(r"(.+) => (\S+):\d+:\d+$|(\S+) \(uncaught error\)$")
-_DENO_STATUSES: dict[str, Status] = {"ok": "passed", "ignored": "skipped"}
 
 
-class NodeTests(Runner):
+class NodeTests(ProbedRunner, frozen=True):
     """Jest, Vitest, Mocha, Playwright and `node --test`, to which `NODE_OPTIONS` adds a reporter."""
 
-    program = re.compile(rf"\b(?:jest|vitest|mocha|playwright)\b|{_NODE_TEST}")
-
-    def is_used(self, launch: Launch) -> bool:
-        programs = r"\b(?:node|npm|npx|pnpm|yarn|jest|vitest|mocha|playwright)\b"
-        return launch.has("package.json") or launch.mentions(programs)
-
-    def prepare(self, launch: Launch) -> ResultReader:
-        probing.brief(launch, "node")
-        for name in "node-probe.cjs", "vitest.mjs", "playwright.cjs":
-            launch.probe(name)
+    def adjust(self, launch: Launch) -> None:
         ports = [value for name, value in launch.env.items() - os.environ.items() if name.endswith("_PORT")]
         launch.write_list("node.ports", ports)  # those of Ralph's own services
-        words = [f'--require="{launch.probe("node.cjs")}"']
-        if launch.mentions(_NODE_TEST):
-            reporter = launch.probe("node-test.cjs")
-            words += [f'--test-reporter="{reporter}"', "--test-reporter-destination=stdout"]
-            if not launch.mentions("--test-reporter"):
-                words.append("--test-reporter=spec")
-            if not launch.mentions("--test-reporter-destination"):
-                words.append("--test-reporter-destination=stdout")
-        launch.add_options("NODE_OPTIONS", *words)
+        super().adjust(launch)
+        launch.add_options("NODE_OPTIONS", launch.env["RALPH_NODE_OPTIONS"])
         if launch.mentions("NODE_OPTIONS=") or "node-options" in launch.survey.text(".npmrc"):
-            launch.env["RALPH_NODE_OPTIONS"] = " ".join(words)
-            wrap(launch, "node", start="node.sh")
-        return probing.Records(launch, probe="node", has_namesakes=True)
-
-    def narrow(self, launch: Launch) -> None:
-        probing.narrow(launch, "node", _SUFFIXES)
+            wrap(launch, "node", start=launch.probe("node.sh").name)
 
 
-class BunTest(Runner):
+class BunTest(Runner, frozen=True):
     """`bun test`, read from what it prints: its JUnit report has no messages, and no file that failed to load."""
 
-    program = re.compile(r"\bbun (?:-\S+ )*test\b")
-    manifests = ("bun.lock", "bun.lockb", "bunfig.toml")
-
     def prepare(self, launch: Launch) -> ResultReader:
-        wrap(launch, "bun test", drop=["--bail", "--bail=*", "--only-failures", "--dots"], start="bun.sh")
-        return _BunOutput(launch)
+        return _BunOutput(launch, self)
 
     def narrow(self, launch: Launch) -> None:
-        names = [Path(path).name for path in launch.only.all_files if path.endswith(_SUFFIXES)]
-        if names and not launch.passes_operands("bun test", "--timeout|--preload"):
-            wrap(launch, "bun test", add=[*names, "--pass-with-no-tests"])
+        self.filter(launch, [Path(path).name for path in launch.only.all_files if path.endswith(self.suffixes)])
 
 
-class _BunOutput(ResultReader):
-    """Reads the output of each call, which opens with the folder that it ran in."""
+class _BunOutput(Records):
+    suffix = "log"
 
-    def finish(self) -> None:
-        for path in sorted(self.launch.scratch.glob("bun-*.log")):
-            self.report.from_runner = True
-            self.report.number_namesakes()
-            with path.open(encoding="utf-8", errors="replace") as stream:
-                package = os.path.relpath(stream.readline().rstrip("\n") or ".", self.launch.folder)
-                lines = iter(lambda: stream.readline(LONGEST_LINE), "")
-                self._read((COLOURS.sub("", line.rstrip("\n")) for line in lines), package)
-
-    def _read(self, lines: Iterable[str], package: str) -> None:
+    def read(self, stream: TextIO) -> None:
+        """Read the output of one call, which opens with the folder that it ran in."""
+        package = os.path.relpath(stream.readline().rstrip("\n") or ".", self.launch.folder)
         file = said = ""
         is_unhandled = False
-        for line in lines:
+        while line := stream.readline(LONGEST_LINE):
+            line = COLOURS.sub("", line.rstrip("\n"))
             heading = _BUN_FILE.match(line)
             if is_unhandled and (heading or (line.startswith("-----") and said.strip())):
                 self.report.add_case(file, "", "failed", said)
@@ -101,7 +64,7 @@ class _BunOutput(ResultReader):
             elif _BUN_SUMMARY.match(line):
                 file = ""
             elif file and (result := _BUN_RESULT.match(line)):
-                self.report.add_case(file, result[2], _BUN_STATUSES.get(result[1], "skipped"), said)
+                self.report.add_case(file, result[2], self.runner.statuses.get(result[1], "skipped"), said)
                 said = ""
             elif file and line == "# Unhandled error between tests":
                 is_unhandled, said = True, ""
@@ -109,24 +72,19 @@ class _BunOutput(ResultReader):
                 said = f"{said}{line}\n"[-DETAIL_LIMIT:]
 
 
-class DenoTest(Runner):
+class DenoTest(Runner, frozen=True):
     """`deno test`, which is read from what it prints: `deno task` starts it where no wrapper can reach."""
 
-    program = re.compile(r"\bdeno test\b")
-    manifests = ("deno.json", "deno.jsonc")
-
     def prepare(self, launch: Launch) -> ResultReader:
-        wrap(launch, "deno test", drop=["--fail-fast", "--fail-fast=*", "--reporter=*", "--reporter NAME"])
-        return _DenoOutput(launch)
+        return _DenoOutput(launch, self)
 
     def narrow(self, launch: Launch) -> None:
         named = [case.file for case in launch.only.cases]
-        paths = [launch.folder / path for path in (*launch.selected_sources(*_SUFFIXES), *named)]
+        paths = [launch.folder / path for path in (*launch.selected_sources(self.suffixes), *named)]
         own = [str(path) for path in dict.fromkeys(paths) if path.is_relative_to(launch.folder / launch.place)]
         # A file that is named runs even if the settings leave it out.
-        chooses = launch.passes_operands("deno test") or launch.survey.says(r"(?:.*/)?deno\.jsonc?", '"include"')
-        if own and not chooses and all(map(_DENO_TEST_FILE.search, own)):
-            wrap(launch, "deno test", add=own)
+        if all(map(_DENO_TEST_FILE.search, own)) and not launch.survey.says(r"(?:.*/)?deno\.jsonc?", '"include"'):
+            self.filter(launch, own)
 
 
 class _DenoOutput(PrintedResults):
@@ -154,7 +112,7 @@ class _DenoOutput(PrintedResults):
             self._titles[len(test[2]) // 2 :] = test[3].split(" ... ")  # with `--parallel`, a step has all its titles
             case = Case(self._place(test[1] or self._file), " > ".join(self._titles))
             if test[4] and self.statuses.get(case) not in RED:
-                self.statuses[case] = _DENO_STATUSES.get(test[4], "errored")  # until its message says more
+                self.statuses[case] = self.runner.statuses.get(test[4], "errored")  # until its message says more
 
     def finish(self) -> None:
         super().finish()
@@ -172,6 +130,3 @@ class _DenoOutput(PrintedResults):
     def _place(self, file: str) -> str:
         """A doctest's file ends with its lines, which change whenever the code above them does."""
         return posixpath.normpath(posixpath.join(self.launch.place, re.sub(r"[$#]\d+-\d+\.\w+$", "", file)))
-
-
-RUNNERS = (NodeTests(), BunTest(), DenoTest())

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ralph.commands.scripts import EcosystemScripts, Script, each_of, lines, operands, option_values
 from ralph.commands.shell import Call
-from ralph.commands.survey import Survey, Table, as_list, as_table
+from ralph.commands.survey import Survey, as_list, as_table
 from ralph.ecosystems.javascript.gates import members, run_script
 
 _FILTERS = ("--filter", "-F", "--workspace", "--scope")
@@ -93,15 +93,11 @@ def _read_combined(here: Survey, call: Call) -> Script:
 
 
 def _read_deno(here: Survey, call: Call) -> Script | None:
-    tasks = _deno_tasks(here)
+    tasks = here.table("deno.json", "tasks") or here.table("deno.jsonc", "tasks")
     match operands(call.words):
         case ["task", name, *_] if name in tasks:
             return Script(name, lines(here, [as_table(tasks[name]).get("command", tasks[name])]))
     return None
-
-
-def _deno_tasks(here: Survey) -> Table:
-    return here.table("deno.json", "tasks") or here.table("deno.jsonc", "tasks")
 
 
 def _across_workspace(here: Survey, names: Sequence[str], filters: Sequence[str]) -> Script:
@@ -149,10 +145,6 @@ SCRIPTS = EcosystemScripts(
         **dict.fromkeys(["npm-run-all", "npm-run-all2", "run-s", "run-p", "concurrently"], _read_combined),
         "nx": _read_nx,
         "deno": _read_deno,
-    },
-    listers={
-        r"package\.json": lambda here, file: {name: f"npm run {name}" for name in here.table(file, "scripts")},
-        r"deno\.jsonc?": lambda here, file: {name: f"deno task {name}" for name in _deno_tasks(here)},
     },
     dev_server=_dev_server,
 )

@@ -26,6 +26,3 @@ class JvmToolchain(Toolchain, frozen=True):
         if tool in ("mvn", "gradle"):
             return package.lacks(tool)
         return "" if os.environ.get("JAVA_HOME") else package.lacks("java")
-
-
-TOOLCHAINS = {"jvm": JvmToolchain}

@@ -20,6 +20,3 @@ class Java(Language, frozen=True):
         lines = (line.strip() for line in text.strip('"').split("\n"))
         rows = [_csv_row(line) for line in lines if not line.startswith("#") and (line or "\n" not in text)]
         return joined(rows) if "\n" in text else joined(rows)[1:-1]
-
-
-LANGUAGE = Java

@@ -4,7 +4,6 @@ import glob
 import posixpath
 import re
 import shlex
-from pathlib import Path
 
 from ralph.ecosystems.results import Case
 from ralph.ecosystems.runners import junit, probing
@@ -13,35 +12,21 @@ from ralph.ecosystems.runners.launch import Launch
 from ralph.ecosystems.runners.runner import ResultReader
 from ralph.ecosystems.runners.wrapping import wrap
 
-_SUFFIXES = (".java", ".kt", ".groovy", ".scala")
 _CLASS_FAILURES = ("classMethod", "initializationError", "executionError")
 _POM = r"(?:.*/)?pom\.xml"
 _OWN_PATTERNS = r"(?s)maven-surefire-plugin(?:(?!</plugin>).)*<(?:in|ex)clude"
 _FORK_DIED = re.compile(r"The forked VM terminated without properly saying goodbye|There was a timeout.* in the fork")
 _RUN_BY_SUREFIRE = re.compile(r"Test\w*|\w*Test(?:s|Case)?")
+_MAY_BE_EMPTY = "-Dsurefire.failIfNoSpecifiedTests=false -DfailIfNoTests=false"
 _BUILD_FILE = r"(?:.*/)?(?:[^/]*\.gradle(?:\.kts)?)"
 
 
-class Maven(ClassRunner):
+class Maven(ClassRunner, frozen=True):
     """Maven's Surefire and Failsafe, which write JUnit reports unasked and take their settings from `MAVEN_OPTS`."""
 
-    program = re.compile(r"(?i)\bmvn[wd]?\b")
-    manifests = ("pom.xml",)
-    suffixes = _SUFFIXES
-
     def prepare(self, launch: Launch) -> ResultReader:
-        launch.add_options("MAVEN_OPTS", "-Dsurefire.skipAfterFailureCount=0")
-        # A module with a failed test keeps the later ones from being built. Ralph tells new failures by their names.
-        goes_on = bool(launch.accepted or launch.only)
-        if goes_on:
-            launch.add_options("MAVEN_OPTS", "-Dmaven.test.failure.ignore=true")
         patterns = _below(launch.survey.folders(_POM), "target/*-reports/TEST-*.xml")
-        return _MavenReports(
-            launch=launch,
-            patterns=patterns,
-            naming=_identify,
-            goes_on=goes_on,
-        )
+        return _MavenReports(launch, self, patterns=patterns, naming=_identify)
 
     def narrow(self, launch: Launch) -> None:
         selected = self.selected(launch)
@@ -53,16 +38,15 @@ class Maven(ClassRunner):
         ):
             return
         tests = [f"{name}#{'+'.join(methods)}" if methods else f"{name}*" for name, methods in selected.items()]
-        may_be_empty = "-Dsurefire.failIfNoSpecifiedTests=false -DfailIfNoTests=false"
-        launch.add_options("MAVEN_OPTS", f"-Dtest={','.join(tests)}", may_be_empty)
+        launch.add_options("MAVEN_OPTS", f"-Dtest={','.join(tests)} {_MAY_BE_EMPTY}")
 
 
-class _MavenReports(junit.ReportFiles, kw_only=True):
-    goes_on: bool
+class _MavenReports(junit.ReportFiles):
+    _has_stopped: bool = False
 
     def feed(self, line: str) -> None:
         if "Failed to execute goal" in line and "There are test failures" in line:
-            self.goes_on = False
+            self._has_stopped = True
         elif re.match(r"\[INFO\] .* \.* ?SKIPPED$", line):
             self.report.stopped = "keeps Maven from the later modules. Take `testFailureIgnore` out of the pom."
         elif _FORK_DIED.search(line):
@@ -71,34 +55,27 @@ class _MavenReports(junit.ReportFiles, kw_only=True):
 
     def finish(self) -> None:
         super().finish()
-        if self.goes_on:
+        if self.launch.goes_on and not self._has_stopped:
             self.report.excuse_all()
 
 
-class Gradle(ClassRunner):
+class Gradle(ClassRunner, frozen=True):
     """Gradle, which an init script watches. Where that does not reach, its JUnit reports are read."""
 
-    program = re.compile(r"(?i)\bgradlew?\b")
-    manifests = ("*.gradle", "*.gradle.kts")
-    suffixes = _SUFFIXES
-
-    def is_used(self, launch: Launch) -> bool:
-        return not launch.lists_findings and super().is_used(launch)
+    def is_likely(self, launch: Launch) -> bool:
+        return not launch.lists_findings and super().is_likely(launch)
 
     def prepare(self, launch: Launch) -> ResultReader:
-        words = ["--init-script", str(launch.probe("init.gradle", "gradle"))]
-        wrap(launch, "gradle", add=words, drop=["--fail-fast"])
-        launch.command = re.sub(r"/gradlew(?= )", lambda found: f"{found[0]} {shlex.join(words)}", launch.command)
+        option = f"--init-script {shlex.quote(str(launch.probe('gradle/init.gradle')))}"
+        wrap(launch, "gradle", add=option, drop="--fail-fast")
         if "/gradlew " in launch.command:
-            launch.command = launch.command.replace(" --fail-fast", "")
-        if launch.accepted or launch.only:  # Ralph tells new failures by their names
-            launch.write("gradle/ignore-failures", "")
+            launch.command = launch.command.replace("/gradlew ", f"/gradlew {option} ").replace(" --fail-fast", "")
         patterns = _report_patterns(launch)
         # A task that is up to date writes no report. Without the old one, it runs again or comes from the cache.
         for pattern in patterns:
             for old in launch.folder.glob(pattern):
                 old.unlink(missing_ok=True)
-        return _GradleReports(launch, patterns=patterns, naming=_identify)
+        return _GradleReports(launch, self, patterns=patterns, naming=_identify)
 
     def narrow(self, launch: Launch) -> None:
         patterns = []
@@ -126,21 +103,11 @@ def _identify(element: junit.Element) -> Case:
 
 
 class _GradleReports(junit.ReportFiles):
-    def read(self, path: Path) -> None:
-        self.report.number_namesakes()
-        super().read(path)
-
     def finish(self) -> None:
-        recorded = probing.Records(self.launch, probe="gradle", has_namesakes=True)
-        recorded.finish()
-        if recorded.report.from_runner:
-            self.report = recorded.report
-        else:
+        probing.Records(self.launch, self.runner, self.report).finish()
+        if not self.report.from_runner:
             super().finish()
         if (self.launch.scratch / "gradle/ignored").exists():
             self.report.excuse_all()
         elif self.report.has_failed and len(self.patterns) > 1:
             self.report.stopped = "may keep Gradle from other projects. Let the gate's own command start `./gradlew`."
-
-
-RUNNERS = (Maven(), Gradle())

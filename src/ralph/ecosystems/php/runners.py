@@ -1,34 +1,28 @@
 """PHPUnit and Pest. A file that PHP runs before each script adds the options for a JUnit report."""
 
 import glob
-import os
 import re
 from pathlib import PurePosixPath
 
 from ralph.ecosystems.results import Case
-from ralph.ecosystems.runners import junit, probing
+from ralph.ecosystems.runners import junit
 from ralph.ecosystems.runners.launch import Launch
-from ralph.ecosystems.runners.runner import ResultReader, Runner
+from ralph.ecosystems.runners.probing import ProbedRunner
+from ralph.ecosystems.runners.runner import ResultReader
 
 _SETTINGS = r"(?:.*/)?phpunit(?:\.dist)?\.xml(?:\.dist)?"
+_STOPS = r"""stopOn(?:Failure|Error|Defect)\s*=\s*["']true"""
 
 
-class PHPUnit(Runner):
-    program = re.compile(r"\b(?:phpunit|pest|artisan test)\b")
-    manifests = ("composer.json", "phpunit*.xml*")
-
+class PHPUnit(ProbedRunner, frozen=True):
     def prepare(self, launch: Launch) -> ResultReader:
-        probing.brief(launch, "php")
-        probe = launch.probe("phpunit.php")
-        settings = launch.write("php/ralph.ini", f'auto_prepend_file="{probe}"\n')
-        # An empty entry stands for the folder that PHP was built with.
-        launch.env["PHP_INI_SCAN_DIR"] = f"{launch.env.get('PHP_INI_SCAN_DIR', '')}{os.pathsep}{settings.parent}"
-        return _PHPUnitReports(launch, patterns=[f"{glob.escape(str(launch.scratch))}/php-*.xml"], naming=_identify)
+        reports = f"{glob.escape(str(launch.scratch))}/php-*.xml"
+        return _PHPUnitReports(launch, self, patterns=[reports], naming=_identify)
 
     def narrow(self, launch: Launch) -> None:
-        cases = [case for case in launch.only.cases if case.file.endswith(".php")]
+        cases = [case for case in launch.only.cases if case.file.endswith(self.suffixes)]
         patterns = [rf"::{re.escape(case.function)}\b" for case in cases]
-        for path in launch.selected_sources(".php"):
+        for path in launch.selected_sources(self.suffixes):
             names = re.findall(r"\bclass (\w+)", launch.survey.text(path))
             patterns += [rf"\b{re.escape(name)}::" for name in {PurePosixPath(path).stem, *names}]
         # Pest selects by names that it makes up.
@@ -39,9 +33,7 @@ class PHPUnit(Runner):
 class _PHPUnitReports(junit.ReportFiles):
     def finish(self) -> None:
         super().finish()
-        self.report.excused = probing.excused(self.launch, "php")
-        is_red = self.report.has_failed or self.report.excused
-        if is_red and self.launch.survey.says(_SETTINGS, r"""stopOn(?:Failure|Error|Defect)\s*=\s*["']true"""):
+        if self.report.has_failed and self.launch.survey.says(_SETTINGS, _STOPS):
             self.report.stopped = (
                 "stops PHPUnit, and hides the tests after it. Take `stopOnFailure` out of its settings."
             )
@@ -52,6 +44,3 @@ def _identify(element: junit.Element) -> Case:
     file = element.get("file").partition("::")[0]
     group = element.get("classname")
     return Case(file or group or ".", "::".join(filter(None, [group if file else "", element.get("name")])))
-
-
-RUNNERS = (PHPUnit(),)

@@ -20,12 +20,7 @@ def _read(here: Survey, call: Call) -> Script | None:
     return Script(names[0], shell.calls("\n".join(lines), here.place, errexit=True), brings_tools=True)
 
 
-def _list(here: Survey, file: str) -> dict[str, str]:
-    return {name: f"composer run {name}" for name in here.table(file, "scripts")}
-
-
 SCRIPTS = EcosystemScripts(
     readers={"composer": _read},
-    listers={r"composer\.json": _list},
     dev_server=lambda package: "php artisan serve --port $PORT" if "artisan" in package.paths else "",
 )

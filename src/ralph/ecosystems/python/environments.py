@@ -1,6 +1,5 @@
 """Python's virtual environments, and what is installed in them."""
 
-import json
 import re
 import shlex
 from collections.abc import Iterable, Iterator
@@ -12,7 +11,7 @@ from ralph.commands.survey import Survey, Table, as_list, as_table, lookup
 from ralph.ecosystems.model import Manager
 from ralph.system import files, process
 
-_ASK_FOR_PATH = "import json, site, sys; print(json.dumps([*sys.path, site.getusersitepackages()]))"
+_ASK_FOR_PATH = "import site, sys; print(*sys.path, site.getusersitepackages(), sep='\\n')"
 _POINTERS = ("*.pth", "*.egg-link", "*editable*.py", "*.dist-info/direct_url.json")
 _EDITABLE_URL = re.compile(r'(?s)\A(?=.*"editable":\s*true).*"file://(/[^"]*)"')
 _PATH_LINE = re.compile(r"(?m)^/.*\S")
@@ -72,8 +71,7 @@ def search_path(python: Path) -> list[Path]:
     if not python.exists():
         return []
     answer = process.run(process.Command([str(python), "-I", "-B", "-c", _ASK_FOR_PATH], python.parent))
-    found = json.loads(answer.stdout) if answer.ok and answer.stdout.startswith("[") else []
-    return [Path(folder) for folder in found if folder.endswith("-packages")]
+    return [Path(line) for line in answer.stdout.splitlines() if line.startswith("/") and line.endswith("-packages")]
 
 
 def editable_roots(sites: Iterable[Path], origin: Path) -> list[Path]:

@@ -7,52 +7,56 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 from ralph.commands.survey import Survey, as_list, as_table
 from ralph.ecosystems import catalog
 from ralph.ecosystems.python import environments
-from ralph.ecosystems.toolchain import DefaultGate, Sign, Toolchain
+from ralph.ecosystems.toolchain import Sign, Toolchain
 
 _MANIFESTS = catalog.MANIFESTS["python"]
 _OTHER_MANIFESTS = "|".join(pattern for name, pattern in catalog.MANIFESTS.items() if name != "python")
-_USES_PYTEST = ("pytest(?:-django)?", Sign(r"pytest\.ini|(.*/)?conftest\.py"))
 _RUFF_FIXES = Sign(r"pyproject\.toml|\.?ruff\.toml", r"^fix\s*=\s*true", or_above=True)
 _TESTS = r"(?:.*/)?(?:test[^/]*|[^/]*_test)\.py"
 _MANAGERS = {each.lock: each.program for each in catalog.PACKAGES["python"].managers}
 _COMPILING_BACKEND = re.compile("maturin|mesonpy|scikit_build_core")
-_ONLY_PYTEST_RUNS = r"^(?:(?:async )?def test|class Test\w*(?:\(\))?:|(?:import|from) pytest\b)"
+_ONLY_PYTEST_RUNS = r"(?m)^(?:(?:async )?def test|class Test\w*(?:\(\))?:|(?:import|from) pytest\b)"
 _SCRIPTS = (".venv/bin", "venv/bin")
-_TOOLS = (
-    "pytest|unittest|ruff|mypy|pyright|ty|flake8|pylint|black|isort|bandit|tox|nox|lint-imports|codespell|mkdocs"
-    "|sphinx-build"
-)
 _COVERAGE = re.compile(r" --cov(?:-[\w-]+)?(?:=\S+| (?!-|tests?\b)\S+)?(?!\S)")
 _COVERAGE_RUN = re.compile(
     r"(?:python\S* -m )?coverage run"
     r"(?: --(?:source|include|omit|rcfile|data-file|context|concurrency) \S+| -(?!m )\S+)*(?= )"
 )
-_STARTER = r"(?:(?P<manager>uv|poetry|pdm|pipenv) run(?: --(?:(?:extra|group|python|with)[ =])?[\w.-]+)* )?"
-_INVOCATION = re.compile(rf"{_STARTER}(?:(?:python[\d.]* -I?m )?(?P<tool>{_TOOLS})|python[\d.]*)(?= |$)")
 
 
 class PythonToolchain(Toolchain, frozen=True):
-    def candidates(self, package: Survey) -> Iterator[DefaultGate]:
-        """List the checks of a package. Loose files need no manifest, unless they are in another kind of project."""
-        is_loose = package.find(r".*\.py") and not package.find(rf"[^/]*/(?:{_MANIFESTS})|{_OTHER_MANIFESTS}")
-        if package.find(_MANIFESTS) or _test_files(package) or is_loose:
-            yield from self.gates
-            yield _tests(package, uses_pytest=self.holds(_USES_PYTEST, package))
+    def has(self, package: Survey, trait: str) -> bool:
+        """Tell whether a package has a trait that `ecosystem.toml` asks for. A single word is a tool."""
+        match trait.split():
+            case ["loose", "files"]:  # they count unless they are in another kind of project
+                return bool(package.find(r".*\.py")) and not package.find(rf"[^/]*/(?:{_MANIFESTS})|{_OTHER_MANIFESTS}")
+            case ["own", "tests"]:
+                return bool(_test_files(package))
+            case ["no", "tests"]:
+                return not package.find(_TESTS)
+            case ["tests", "for", "unittest"]:  # to import `unittest.mock` says nothing about that
+                sources = "\n".join(map(package.text, _test_files(package)))
+                return "TestCase" in sources and not re.search(_ONLY_PYTEST_RUNS, sources)
+            case ["loose", "tests", "in", folder]:
+                first = min(_test_files(package), default="")
+                return first.startswith(folder) and f"{folder}__init__.py" not in package.paths
+            case ["wide", "testpaths"]:  # that setting can keep pytest from the tests of the packages below
+                places = _listed(package, r"pyproject\.toml|pytest\.(?:ini|toml)|setup\.cfg|tox\.ini", "testpaths")
+                globs = [place.strip("[]'\"./") + "*" for place in places or [""] if place not in ("[", "]")]
+                return all(any(fnmatch.fnmatch(path, glob) for glob in globs) for path in package.find(_TESTS))
+        return super().has(package, trait)
 
     def words(self, package: Survey) -> dict[str, str]:
         """Find Sphinx's folder, and what flake8 is to leave out: its option replaces the project's own setting."""
         excluded = [*_listed(package, r"\.flake8|setup\.cfg|tox\.ini", "extend[-_]exclude"), ".venv", "venv"]
-        has_targets = package.says(r"pyproject\.toml|setup\.cfg|\.?mypy\.ini", r"mypy\]\s*$[^\0]*?^files\s*=")
         return {
             "excluded": shlex.quote(",".join(dict.fromkeys(excluded))),
             "sphinx": next(iter(package.folders(r"docs?/(source/)?conf\.py")), ""),
-            "targets": "" if has_targets else " .",
         }
 
     def missing(self, package: Survey, tool: str) -> str:
@@ -81,7 +85,7 @@ class PythonToolchain(Toolchain, frozen=True):
         if "fail-under" not in command:
             command = _COVERAGE_RUN.sub("python", _COVERAGE.sub("", command))
         command = re.sub(r"^py\.test\b", "pytest", command)
-        found = _INVOCATION.match(command)
+        found = re.match(self.invocation, command)
         if not found or " --with" in found[0]:
             return command
         tool, rest = found["tool"] or "python", command[found.end() :]
@@ -138,39 +142,10 @@ def uv_option(survey: Survey, tool: str) -> str:
     return "" if holds(always) else min(options, key=lambda option: option.startswith("--extra"), default="")
 
 
-def _tests(survey: Survey, *, uses_pytest: bool) -> DefaultGate:
-    tests = _test_files(survey)
-    if not uses_pytest and "manage.py" in survey.paths:
-        return DefaultGate("tests", "python manage.py test", tool="python")
-    if not uses_pytest and _are_for_unittest("\n".join(map(survey.text, tests))):
-        folder = tests[0].partition("/")[0]
-        is_loose = folder in ("test", "tests") and f"{folder}/__init__.py" not in survey.paths
-        command = f"unittest discover -s {folder}" if is_loose else "unittest"
-        return DefaultGate("tests", command, tool="unittest", covers_nested=False)
-    everywhere = survey.find(_TESTS)
-    # The setting `testpaths` can keep pytest from the tests of the packages below.
-    places = _listed(survey, r"pyproject\.toml|pytest\.(?:ini|toml)|setup\.cfg|tox\.ini", "testpaths") or [""]
-    globs = [place.strip("[]'\"./") + "*" for place in places if place not in ("[", "]")]
-    finds_all = all(any(fnmatch.fnmatch(path, glob) for glob in globs) for path in everywhere)
-    in_use = bool(tests) or (uses_pytest and not everywhere)
-    return DefaultGate(
-        family="tests",
-        command="pytest -q",
-        in_use=in_use,
-        tool="pytest",
-        covers_nested=finds_all,
-    )
-
-
 def _listed(survey: Survey, files: str, key: str) -> list[str]:
     """Read the items of a setting, which may go on over indented lines, from the first of some files that has it."""
     found = re.search(rf"(?m)^{key}\s*=(.*(?:\n[ \t]+.*)*)", survey.texts(files))
     return re.findall(r"[^\s,]+", re.sub(r"#.*", "", found[1])) if found else []
-
-
-def _are_for_unittest(sources: str) -> bool:
-    """Tell whether unittest would find every test. To import `unittest.mock` says nothing about that."""
-    return "TestCase" in sources and not re.search(_ONLY_PYTEST_RUNS, sources, re.MULTILINE)
 
 
 def _test_files(survey: Survey) -> list[str]:
@@ -182,6 +157,3 @@ def _test_files(survey: Survey) -> list[str]:
         nested += survey.folders(rf".+/(?:{_MANIFESTS})")
     prefixes = tuple(f"{folder}/" for folder in nested if folder not in ("test", "tests"))
     return [path for path in survey.find(_TESTS) if not path.startswith(prefixes)]
-
-
-TOOLCHAINS = {"python": PythonToolchain}

@@ -31,6 +31,3 @@ class Python(Language, frozen=True):
     def reaches_out(self, text: str, added: str) -> bool:
         imported = set(re.findall(r"\w+", " ".join(re.findall(r"\bimport (.*)", text)))) - {"os"}
         return super().reaches_out(text, added) or not imported.isdisjoint(_ASSIGNS_INTO.findall(added))
-
-
-LANGUAGE = Python

@@ -1,22 +1,18 @@
 """Reads the task runners of Python: tox, nox, Poe the Poet, taskipy, and the scripts of PDM, Hatch and Pipenv."""
 
 import re
+from functools import partial
 
 from ralph.commands.scripts import EcosystemScripts, Script, each_of, embedded, lines, operands
 from ralph.commands.shell import Call
 from ralph.commands.survey import Survey, as_list, as_table, lookup
+from ralph.ecosystems import catalog
+from ralph.ecosystems.model import Tasks
 from ralph.ecosystems.python import gates, tox
+from ralph.ecosystems.syntax.words import single_spaced
 
 _SESSION = re.compile(r"(?ms)^@(?:nox\.)?session\b(?P<options>.*?)^def (?P<name>\w+)(?P<body>.*?)(?=^[^\s)#]|\Z)")
 _FUNCTION = re.compile(r"(?ms)^def (\w+)(.*?)(?=^[^\s)#]|\Z)")
-# The words that run a task, and the file and the table that hold the tasks.
-_TASKS = {
-    "poe": ("pyproject.toml", "tool", "poe", "tasks"),
-    "task": ("pyproject.toml", "tool", "taskipy", "tasks"),
-    "pdm run": ("pyproject.toml", "tool", "pdm", "scripts"),
-    "hatch run": ("pyproject.toml", "tool", "hatch", "envs", "default", "scripts"),
-    "pipenv run": ("Pipfile", "scripts"),
-}
 _APP_FILES = r"(?!tests?/|examples?/|docs?/)(?:\w+/){0,2}(?:main|app|server|[wa]sgi|__init__)\.py"
 
 
@@ -46,12 +42,11 @@ def _read_nox(here: Survey, call: Call) -> Script | None:
     )
 
 
-def _read_task(here: Survey, call: Call) -> Script | None:
+def _read_task(table: Tasks, here: Survey, call: Call) -> Script | None:
     """Say what a task runs. Within one, a command that starts with the name of another task runs that."""
-    starter = next((each for each in _TASKS if call.text.startswith(f"{each} ")), "")
-    tasks = here.table(*_TASKS[starter]) if starter else {}
+    starter, tasks = table.starter, here.table(table.file, *table.key)
     name, *arguments = call.words[len(starter.split()) :] or [""]
-    if name not in tasks:
+    if name not in tasks or not call.text.startswith(starter):
         return None
     calls = []
     for command in _task_commands(tasks[name]):
@@ -71,12 +66,7 @@ def _task_commands(task: object) -> list[str]:
         return as_list(re.sub(r"\{args:?(.*?)\}", r"\1", task).strip())
     parts = [as_list(task, key) for key in ("deps", "sequence", "parallel", "composite", "ref", "shell")]
     command = " ".join(map(str, as_list(task, "cmd")))
-    return _task_commands([*parts, " ".join(command.split())])
-
-
-def _list_tasks(here: Survey, file: str) -> dict[str, str]:
-    tables = {starter: here.table(*path) for starter, path in _TASKS.items() if path[0] == file}
-    return {name: f"{starter} {name}" for starter, tasks in tables.items() for name in tasks}
+    return _task_commands([*parts, single_spaced(command)])
 
 
 def _dev_server(package: Survey) -> str:
@@ -94,7 +84,11 @@ def _dev_server(package: Survey) -> str:
 
 
 SCRIPTS = EcosystemScripts(
-    readers={"tox": tox.read, "nox": _read_nox} | {starter.split()[0]: _read_task for starter in _TASKS},
-    listers={tox.FILES: tox.environments, r"pyproject\.toml|Pipfile": _list_tasks},
+    readers={
+        "tox": tox.read,
+        "nox": _read_nox,
+        **{table.starter.split()[0]: partial(_read_task, table) for table in catalog.ECOSYSTEMS["python"].tasks},
+    },
+    listers={tox.FILES: tox.environments},
     dev_server=_dev_server,
 )

@@ -20,6 +20,3 @@ class Ruby(Language, frozen=True):
         heredoc = re.compile(rb"(?sm)\n(.*?)^\s*%b$" % name).search(capture.source.data, capture.end)
         text = heredoc[1].decode(errors="replace") if heredoc else ""
         return (f'"{textwrap.dedent(text)}"',)
-
-
-LANGUAGE = Ruby

@@ -10,12 +10,10 @@ from ralph.ecosystems.runners.runner import Runner
 _CLASS = re.compile(r"(?:\w+\.)*([A-Z]\w*)(?:[$+`].*)?")
 
 
-class ClassRunner(Runner):
-    suffixes: tuple[str, ...]  # of the source files
-
+class ClassRunner(Runner, frozen=True):
     def holds(self, path: str, case: Case) -> bool:
         """Say whether a file is called after a test's class."""
-        return path.endswith(self.suffixes) and PurePosixPath(path).stem == _outer_class(case)
+        return PurePosixPath(path).stem == _outer_class(case)
 
     def selected(self, launch: Launch) -> dict[str, list[str]]:
         """Map each selected class to its selected methods. It has none if all of them are to run."""

@@ -142,6 +142,8 @@ class ReportFiles(ResultReader, kw_only=True):
 
     def read(self, path: Path) -> None:
         """Read one report."""
+        if self.runner.has_namesakes:
+            self.report.number_namesakes()
         read(path, self.report, self.naming, lambda file: file.removeprefix(f"{self.launch.folder}/"))
 
     def _written(self) -> dict[Path, int]:

@@ -2,7 +2,6 @@
 
 import fnmatch
 import os
-import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -31,6 +30,11 @@ class Launch:
     accepted: Sequence[str] = ()
     is_partial: bool = False
 
+    @property
+    def goes_on(self) -> bool:
+        """Whether a failure must not stop the run. Ralph then tells new failures by their names."""
+        return bool(self.accepted or self.only)
+
     @cached_property
     def survey(self) -> Survey:
         """The folder's files."""
@@ -47,32 +51,25 @@ class Launch:
         place = self.folder / self.place
         return os.listdir(place) if place.is_dir() else []  # noqa: PTH208
 
-    def mentions(self, pattern: str | re.Pattern[str]) -> bool:
+    def mentions(self, pattern: str) -> bool:
         """Say whether the command or a script behind it matches a regular expression."""
         return bool(re.search(pattern, self.scripts))
-
-    def passes_operands(self, command: str, valued: str = "") -> bool:
-        """Say whether a command is given names of its own, such as files, to which a filter would add others.
-
-        `valued` is a pattern for the options that take the next word as their value.
-        """
-        return self.mentions(rf"\b{command}(?: +(?:{valued or '(?!)'}) +\S+| +-\S*)*+ +['\"]?[\w./$]")
 
     def named_paths(self, pattern: str) -> list[str]:
         """List the values of an option that names a file or a folder, as paths from `folder`."""
         values = re.findall(rf"""{pattern}[= ]["']?([^\s"';&|]+)""", self.scripts)
         return [str(Path(self.place, value)) for value in values]
 
-    def selected_sources(self, *suffixes: str) -> list[str]:
+    def selected_sources(self, suffixes: tuple[str, ...]) -> list[str]:
         """The selected files that have one of these endings, as paths in `survey`."""
         selected = [f"/{path}" for path in self.only.files if path.endswith(suffixes)]
         if not selected:
             return []
         return sorted(path for path in self.survey.paths if any(each.endswith(f"/{path}") for each in selected))
 
-    def add_options(self, variable: str, *words: str) -> None:
+    def add_options(self, variable: str, words: str) -> None:
         """Append words to a variable that holds a program's options."""
-        self.env[variable] = " ".join([self.env.get(variable, ""), *words]).strip()
+        self.env[variable] = f"{self.env.get(variable, '')} {words}".strip()
 
     def add_to_path(self, variable: str, folder: Path) -> None:
         """Put a folder first in a search path, unless it is in there."""
@@ -80,10 +77,10 @@ class Launch:
         if str(folder) not in folders:
             self.env[variable] = os.pathsep.join([str(folder), *folders])
 
-    def probe(self, name: str, folder: str = "") -> Path:
+    def probe(self, place: str) -> Path:
         """Copy a probe into the scratch folder, because a sandbox may hide the one that Ralph is in."""
-        source = next(catalog.FOLDER.glob(f"*/probes/{name}"))
-        return self.write(posixpath.join(folder, name), source.read_text(encoding="utf-8"))
+        source = next(catalog.FOLDER.glob(f"*/probes/{Path(place).name}"))
+        return self.write(place, source.read_text(encoding="utf-8"))
 
     def write_list(self, place: str, items: Iterable[str]) -> None:
         """Write a file in the scratch folder that has an item on each line."""

@@ -2,25 +2,15 @@
 
 import re
 
+from ralph.ecosystems import catalog
 from ralph.ecosystems.runners.runner import ResultReader
+from ralph.ecosystems.syntax.words import single_spaced
+
+_LAYOUTS = [re.compile(layout) for each in catalog.ECOSYSTEMS.values() for layout in each.findings]
 
 
 class Findings(ResultReader):
-    """Reads the few layouts that nearly all linters and formatters print."""
-
-    _FILE = r"(?P<file>[^\s:(][^:(]*\.\w+)"
-    _LAYOUTS = (
-        rf"error: cannot format {_FILE}(?P<line>): (?P<message>[^:]+)",  # black
-        rf"error: (?P<message>cannot parse)[^:]*: {_FILE}:(?P<line>\d+)",  # black
-        rf"\s*(?:vet: )?{_FILE}:(?:cell \d+:)?(?P<line>\d+)(?::\d+)?(?::| -) (?P<message>.+)",
-        rf"{_FILE}\((?P<line>\d+),\d+\): (?P<message>.+)",  # tsc
-        rf"(?P<message>[Ww]ould reformat):? {_FILE}(?P<line>)$",
-        rf"(?P<message>Diff) in {_FILE}(?::| at line )(?P<line>\d+):$",  # rustfmt
-        r"\[warn\] (?P<file>\S+\.\w+)(?P<line>)(?P<message>)$",  # prettier
-    )
-    _ONE_LINE = tuple(map(re.compile, _LAYOUTS))
-    _BELOW_FILE = re.compile(r"\s+(\d+):\d+\s+(error|warning)\s+(.+)")  # ESLint
-    _BELOW_MESSAGE = re.compile(r"\s*--> (.+?):(?:cell \d+:)?(\d+):\d+$")  # rustc and ruff
+    """Reads the lines that match a layout. One without a `file` or a `message` has that in the heading above it."""
 
     _heading: str = ""
 
@@ -28,15 +18,17 @@ class Findings(ResultReader):
         line = line.replace(f"{self.launch.folder}/", "")
         if line.endswith(": too many errors"):
             self.report.stopped = "may hide others, since Go shows only ten errors of a package. Fix the failure."
-        if below := self._BELOW_FILE.match(line):
-            self._add(self._heading, below[1], f"{below[2]}: {below[3]}")
-        elif below := self._BELOW_MESSAGE.match(line):
-            self._add(below[1], below[2], self._heading)
-        elif found := next(filter(None, (layout.match(line) for layout in self._ONE_LINE)), None):
-            self._add(found["file"], found["line"], found["message"] or "is not formatted")
-        elif line[:1].strip():
+        for layout in _LAYOUTS:
+            if found := layout.match(line):
+                parts = {"file": self._heading, "message": self._heading} | found.groupdict()
+                self._add(**parts)
+                return
+        if line[:1].strip():
             self._heading = line
 
-    def _add(self, file: str, line: str, message: str) -> None:
+    def _add(self, file: str, message: str, line: str = "", level: str = "") -> None:
+        if level:
+            message = f"{level}: {message}"
         if not message.startswith(("note:", "help:", "information:")):
-            self.report.add_lint(file.removeprefix("./"), line, " ".join(message.replace("[*]", "").split()))
+            plain = single_spaced(message.replace("[*]", ""))
+            self.report.add_lint(file.removeprefix("./"), line, plain or "is not formatted")

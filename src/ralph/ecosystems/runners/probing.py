@@ -12,37 +12,37 @@ heard. These files have an item on each line:
 """
 
 import contextlib
+from typing import TextIO
 
 import msgspec
 
 from ralph.ecosystems.results import Status
 from ralph.ecosystems.runners.launch import Launch
-from ralph.ecosystems.runners.runner import ResultReader
-from ralph.system import files
+from ralph.ecosystems.runners.runner import ResultReader, Runner
 
 
-def brief(launch: Launch, probe: str) -> None:
-    """Tell a probe where it is, and which failures are accepted."""
-    launch.env["RALPH_PROBE"] = str(launch.scratch)
-    launch.write_list(f"{probe}.root", [str(launch.folder)])
-    launch.write_list(f"{probe}.accepted", launch.accepted)
+class ProbedRunner(Runner, frozen=True):
+    """A runner with a probe of its own name."""
 
+    def adjust(self, launch: Launch) -> None:
+        """Also tell the probe where it is, and which failures are accepted."""
+        super().adjust(launch)
+        launch.env["RALPH_PROBE"] = str(launch.scratch)
+        launch.write(f"{self.name}.root", f"{launch.folder}\n")
+        launch.write_list(f"{self.name}.accepted", launch.accepted)
 
-def narrow(launch: Launch, probe: str, suffixes: tuple[str, ...]) -> None:
-    """Tell a probe which tests to run, if any of the selected ones are in its language."""
-    cases = [case for case in launch.only.cases if case.file.endswith(suffixes)]
-    paths = [path for path in launch.only.files if path.endswith(suffixes)]
-    paths += [case.file for case in cases if not case.name]
-    if cases or paths:
-        launch.is_partial = True
-        launch.write_list(f"{probe}.files", paths)
-        launch.write_list(f"{probe}.tests", (str(case) for case in cases if case.name))
+    def prepare(self, launch: Launch) -> ResultReader:
+        return Records(launch, self)
 
-
-def excused(launch: Launch, probe: str) -> set[str]:
-    """Read which failures a probe kept from failing its runner."""
-    written = files.read_text(launch.scratch / f"{probe}.excused")
-    return set(launch.accepted).intersection(written.split("\n"))
+    def narrow(self, launch: Launch) -> None:
+        """Tell the probe which tests to run, if any of the selected ones are in its language."""
+        cases = [case for case in launch.only.cases if case.file.endswith(self.suffixes)]
+        paths = [path for path in launch.only.files if path.endswith(self.suffixes)]
+        paths += [case.file for case in cases if not case.name]
+        if cases or paths:
+            launch.is_partial = True
+            launch.write_list(f"{self.name}.files", paths)
+            launch.write_list(f"{self.name}.tests", (str(case) for case in cases if case.name))
 
 
 class _Record(msgspec.Struct):
@@ -53,20 +53,20 @@ class _Record(msgspec.Struct):
     cause: str = ""  # where it cannot be read from the detail
 
 
-class Records(ResultReader, kw_only=True):
-    """Reads the results that a probe wrote. Some runners let several tests have one name."""
+class Records(ResultReader):
+    """Reads the results that a probe wrote, a file for each run."""
 
-    probe: str
-    has_namesakes: bool = False
+    suffix = "jsonl"
 
     def finish(self) -> None:
-        self.report.excused = excused(self.launch, self.probe)
-        for path in sorted(self.launch.scratch.glob(f"{self.probe}-*.jsonl")):
+        for path in sorted(self.launch.scratch.glob(f"{self.runner.name}-*.{self.suffix}")):
             self.report.from_runner = True
-            if self.has_namesakes:
+            if self.runner.has_namesakes:
                 self.report.number_namesakes()
-            with path.open(encoding="utf-8", errors="replace") as lines:
-                for line in lines:
-                    with contextlib.suppress(msgspec.DecodeError):  # the runner died in mid-line
-                        each = msgspec.json.decode(line, type=_Record)
-                        self.report.add_case(each.file, each.name, each.status, each.detail, each.cause)
+            with path.open(encoding="utf-8", errors="replace") as stream:
+                self.read(stream)
+
+    def read(self, stream: TextIO) -> None:
+        for line in stream:
+            with contextlib.suppress(msgspec.DecodeError):  # the runner died in mid-line
+                self.report.add_case(*msgspec.structs.astuple(msgspec.json.decode(line, type=_Record)))

@@ -1,20 +1,77 @@
-"""What Ralph must know about a test runner. A new one is an entry in `RUNNERS` of an ecosystem's `runners.py`."""
+"""What Ralph must know about a test runner. A new one is a table in an ecosystem's `runners.toml`."""
 
-import re
-from typing import Protocol
+from __future__ import annotations
+
+import shlex
 
 from msgspec import Struct, field
 
+from ralph.ecosystems.model import Adjustment
 from ralph.ecosystems.results import DETAIL_LIMIT, RED, Case, RunnerReport, Status, cause_in
+from ralph.ecosystems.runners import wrapping
 from ralph.ecosystems.runners.launch import Launch
+from ralph.system import files
 
 LONGEST_LINE = 2000
+
+
+class Runner(Adjustment, frozen=True):
+    """A test runner, with the adjustment that has it name its results and go on after a failure."""
+
+    name: str = ""
+    program: str = ""  # finds the runner in a command
+    launchers: str = "(?!)"  # finds the programs that may start it unseen
+    manifests: tuple[str, ...] = ()  # globs for the files that suggest it, where a script hides its name
+    always: bool = False  # it is prepared and read even where it is unlikely, though not adjusted
+    suffixes: tuple[str, ...] = ()  # of the files that hold its tests
+    adjustments: tuple[Adjustment, ...] = ()  # further ones, each with its own conditions
+    statuses: dict[str, Status] = {}  # by its own word for them
+    has_namesakes: bool = False  # it lets several tests have one name
+    filtering: dict[str, str] = {}  # the wrapper's rule that passes it `<filters>`
+    valued_options: str = "(?!)"  # matches the options that take the next word as their value
+
+    def is_likely(self, launch: Launch) -> bool:
+        """Say whether the gate may start this runner. A wrong yes must be harmless."""
+        is_named = launch.mentions(self.program) or launch.mentions(self.launchers)
+        return is_named or (not launch.lists_findings and launch.has(*self.manifests))
+
+    def adjust(self, launch: Launch) -> None:
+        for adjustment in self, *self.adjustments:
+            wrapping.adjust(launch, adjustment)
+
+    def prepare(self, launch: Launch) -> ResultReader:
+        """Do what no adjustment can, and return the reader of the results."""
+        raise NotImplementedError
+
+    def narrow(self, launch: Launch) -> None:
+        """Have the runner leave out tests that `launch.only` does not ask for.
+
+        Running more is safe. Every test that belongs to a selected file must run.
+        """
+
+    def filter(self, launch: Launch, words: list[str]) -> bool:
+        """Pass the runner words that choose tests, and tell whether that was done. They would add to any of its own."""
+        options = rf"(?: +(?:{self.valued_options}) +\S+| +-\S*)*+"
+        if not words or launch.mentions(rf"\b(?:{'|'.join(self.commands)}){options} +['\"]?[\w./$]"):
+            return False
+        rule = {part: text.replace("<filters>", shlex.join(words)) for part, text in self.filtering.items()}
+        wrapping.wrap(launch, *self.commands, **rule)
+        return True
+
+    def holds(self, path: str, case: Case) -> bool:
+        """Say whether a file, with one of the suffixes, may hold a test that this runner does not name by its path."""
+        return False
+
+    def is_all_of(self, path: str, case: Case) -> bool:
+        """Say whether a test is the whole program that a file makes, so that the tests inside it have no names."""
+        return False
 
 
 class ResultReader(Struct, eq=False, dict=True):
     """Gathers one runner's results during one run. A subclass overrides the steps that it needs."""
 
     launch: Launch
+    runner: Runner = Runner()
     report: RunnerReport = field(default_factory=RunnerReport)
 
     def feed(self, line: str) -> None:
@@ -25,6 +82,12 @@ class ResultReader(Struct, eq=False, dict=True):
 
     def finish(self) -> None:
         """Read what the command left behind."""
+
+    def close(self) -> None:
+        """Complete the report, with the failures that a probe kept from failing its runner."""
+        self.finish()
+        written = files.read_text(self.launch.scratch / f"{self.runner.name}.excused")
+        self.report.excused |= set(self.launch.accepted).intersection(written.split("\n"))
 
 
 class PrintedResults(ResultReader):
@@ -47,29 +110,3 @@ class PrintedResults(ResultReader):
         for case, status in self.statuses.items():
             said = self._said.get(case, "")
             self.report.add_case(*case, status, said, self.cause(said))
-
-
-class Runner(Protocol):
-    program: re.Pattern[str]  # finds the runner in a command
-    manifests: tuple[str, ...] = ()  # globs for the files that suggest it, where a script hides its name
-
-    def is_used(self, launch: Launch) -> bool:
-        """Say whether the gate may start this runner. A wrong yes must be harmless."""
-        return launch.mentions(self.program) or (not launch.lists_findings and launch.has(*self.manifests))
-
-    def prepare(self, launch: Launch) -> ResultReader:
-        """Have the runner name its results and go on after a failure, and return the reader of those results."""
-
-    def narrow(self, launch: Launch) -> None:
-        """Have the runner leave out tests that `launch.only` does not ask for.
-
-        Running more is safe. Every test that belongs to a selected file must run.
-        """
-
-    def holds(self, path: str, case: Case) -> bool:
-        """Say whether a file may hold a test that this runner does not name by its path."""
-        return False
-
-    def is_all_of(self, path: str, case: Case) -> bool:
-        """Say whether a test is the whole program that a file makes, so that the tests inside it have no names."""
-        return False

@@ -1,4 +1,4 @@
-"""The runners that Ralph knows: those in each ecosystem's `runners.py`."""
+"""The runners that Ralph knows: those in each ecosystem's `runners.toml`."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,12 +6,13 @@ from ralph.ecosystems import catalog
 from ralph.ecosystems.results import Case
 from ralph.ecosystems.runners.runner import Runner
 
-RUNNERS: list[Runner] = [runner for module in catalog.modules("runners") for runner in module.RUNNERS]
+RUNNERS = list(catalog.load("runners.toml", Runner))
 
 
 def belongs_to(case: Case, path: str) -> bool:
     """Say whether a file may hold a test. A runner names files from its own root, which may lie below the path's."""
-    return f"/{path}".endswith(f"/{case.file}") or any(runner.holds(path, case) for runner in RUNNERS)
+    runners = (runner for runner in RUNNERS if path.endswith(runner.suffixes))
+    return f"/{path}".endswith(f"/{case.file}") or any(runner.holds(path, case) for runner in runners)
 
 
 def holders(case: Case, paths: Iterable[str]) -> Iterator[str]:

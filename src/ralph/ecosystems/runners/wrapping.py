@@ -1,57 +1,51 @@
-"""Changing the arguments of a program that takes no options from the environment, by standing before it on PATH."""
+"""Changing how a program runs: through its environment, or by standing before it on PATH."""
 
 import re
 import shlex
 import shutil
-from collections.abc import Sequence
 
 from ralph.ecosystems.model import Adjustment
 from ralph.ecosystems.runners.launch import Launch
 
 
-def wrap(
-    launch: Launch,
-    command: str,
-    *,
-    add: Sequence[str] = (),
-    trailing: Sequence[str] = (),
-    drop: Sequence[str] = (),
-    start: str = "",
-) -> None:
-    """Change the calls that open with the words of `command`, such as `cargo test`. A second call adds to the first.
-
-    `add` goes before any `--`, and `trailing` after it. `drop` has shell patterns for the words to leave out; in
-    `--flag VALUE`, the next word goes too. `start` names a probe that starts the program in place of the wrapper.
-    """
-    program = command.split()[0]
-    if not (launch.scratch / "bin" / program).exists():
-        real = shutil.which(program, path=launch.env.get("PATH"))
-        if not real:
-            return
-        launch.probe("wrapper.sh", "bin").rename(launch.scratch / "bin" / program).chmod(0o755)
-        launch.write(f"bin/{program}.real", f"real={shlex.quote(real)}\n")
-        launch.add_to_path("PATH", launch.scratch / "bin")
-    lines = [_append("add", shlex.join(add)), _append("trailing", shlex.join(trailing))]
-    for pattern in drop:
-        word, _, value = pattern.partition(" ")
-        lines.append(_append("drop_two" if value else "drop_one", word))
-    if start:
-        lines.append(f"start={shlex.quote(str(launch.probe(start)))}")
-    with (launch.scratch / "bin" / f"{'.'.join(command.split())}.rule").open("a", encoding="utf-8") as rule:
-        print(*lines, sep="\n", file=rule)
-
-
 def adjust(launch: Launch, adjustment: Adjustment) -> None:
     """Make an adjustment, if it is for this launch."""
-    if not launch.mentions(adjustment.when) or (adjustment.only_for_tests and not launch.runs_tests):
+    if not launch.mentions(adjustment.when) or launch.mentions(adjustment.unless):
         return
-    launch.env |= adjustment.env
-    if adjustment.command:
-        wrap(launch, adjustment.command, add=adjustment.add, start=adjustment.start)
-    if adjustment.add:  # no wrapper stands before a program that is named by its path
-        by_path = "/" + adjustment.command.replace(" ", r"\S* ", 1) + r"\b"
-        launch.command = re.sub(by_path, rf"\g<0> {shlex.join(adjustment.add)}", launch.command)
+    if (adjustment.only_for_tests and not launch.runs_tests) or (adjustment.only_to_go_on and not launch.goes_on):
+        return
+    scratch = str(launch.scratch)
+    for place in adjustment.probes:
+        launch.probe(place)
+    for place, text in adjustment.files.items():
+        launch.write(place, text.replace("<scratch>", scratch))
+    for variable, text in adjustment.env.items():
+        launch.env[variable] = text.replace("<scratch>", scratch).replace("<old>", launch.env.get(variable, "")).strip()
+    for variable, folder in adjustment.paths.items():
+        launch.add_to_path(variable, launch.scratch / folder)
+    for pattern, text in adjustment.rewrites.items():
+        launch.command = re.sub(pattern, text, launch.command)
+    wrap(launch, *adjustment.commands, **adjustment.wrapper)
 
 
-def _append(variable: str, words: str) -> str:
-    return f"{variable}=${variable}{shlex.quote(f' {words}')}" if words else ""
+def wrap(launch: Launch, *commands: str, **rule: str) -> None:
+    """Change the calls that open with the words of a command, such as `cargo test`. A second rule adds to the first.
+
+    Each part of a rule is a list of shell words. `add` goes before any `--`, and `trailing` after it. `drop` has
+    patterns for the words to leave out, and `drop_valued` for options whose value goes too. `start` names a probe
+    that starts the program in place of the wrapper.
+    """
+    for command in commands:
+        program = command.split()[0]
+        wrapper = launch.scratch / "bin" / program
+        if not wrapper.exists():
+            real = shutil.which(program, path=launch.env.get("PATH"))
+            if not real:
+                return
+            launch.probe("bin/wrapper.sh").rename(wrapper).chmod(0o755)
+            launch.write(f"bin/{program}.real", f"real={shlex.quote(real)}\n")
+            launch.add_to_path("PATH", wrapper.parent)
+        with wrapper.with_name(f"{command.replace(' ', '.')}.rule").open("a", encoding="utf-8") as file:
+            for part, words in rule.items():
+                if words:
+                    print(f"{part}=${part}{shlex.quote(f' {words}')}", file=file)

@@ -25,6 +25,3 @@ class Rust(Language, frozen=True):
                 return True
             before = before.prev_named_sibling
         return False
-
-
-LANGUAGE = Rust

@@ -4,80 +4,50 @@ import posixpath
 import re
 from functools import cached_property
 
-from ralph.ecosystems.results import Case, Status
+from ralph.ecosystems.results import Case
 from ralph.ecosystems.runners.launch import Launch
 from ralph.ecosystems.runners.runner import PrintedResults, ResultReader, Runner
-from ralph.ecosystems.runners.wrapping import wrap
 from ralph.system import files
 
-_STATUSES: dict[str, Status] = {"ok": "passed", "ignored": "skipped", "FAILED": "failed"}
-_VALUED_OPTIONS = r"-[pjFP]|--(?:package|features|exclude|target|manifest-path|profile|test|bin|skip|[\w-]+-fail)"
 _PANIC = re.compile(r"panicked at (?:'|.*\n)(.*)")
 _CRATE_ROOT = re.compile(r"(?:^|/)(?:lib|main|(?:tests|bin|examples|benches)/[^/]+)\.rs$")
 # Tests whose names cannot be read from the file: those of other modules, of macros and of documentation.
 _UNSEEN_TESTS = re.compile(r"^\s*(?:pub\S* )?mod \w+;|macro_rules!|^ {0,4}(?!assert)[\w:]+! ?[({]|```", re.MULTILINE)
-_NEXTEST_COMMANDS = ("cargo nextest run", "cargo nextest r")
-_STOPS_OR_HIDES = (
-    *("--fail-fast", "--ff", "--no-fail-fast", "--nff", "--max-fail N", "--max-fail=*"),
-    *("--status-level LEVEL", "--status-level=*"),
-)
 _NEXTEST_RESULT = re.compile(r"\s+(?:TRY \d+ )?([A-Z][A-Z +-]*[A-Z]) \[[\d. ]*s?\] (?:\([^)]*\) )?(\S+) (\S.*)")
-_NEXTEST_STATUSES: dict[str, Status] = {
-    "PASS": "passed",
-    "LEAK": "passed",
-    "TIMEOUT-PASS": "passed",
-    "SKIP": "skipped",
-    "FAIL": "failed",
-}
 _NO_RESULT = ("START", "RETRY", "DELAY", "SLOW", "SETUP")
 
 
-class CargoTest(Runner):
+class CargoTest(Runner, frozen=True):
     """`cargo test`, which names its tests in what it prints."""
 
-    program = re.compile(r"(?i)\bcargo[)}]? (?:[-+]\S+ )*t(?:est)?\b")
-    manifests = ("Cargo.toml",)
-
-    def is_used(self, launch: Launch) -> bool:
-        return True  # its output can be read wherever it runs
-
     def prepare(self, launch: Launch) -> ResultReader:
-        if super().is_used(launch):
-            launch.env["CARGO_TERM_QUIET"] = "false"
-            for command in "cargo test", "cargo t":
-                wrap(launch, command, add=["--no-fail-fast"], drop=["-q", "--quiet", "--no-fail-fast"])
-        return _CargoOutput(launch)
+        return _CargoOutput(launch, self)
 
     def narrow(self, launch: Launch) -> None:
-        if words := _filters(launch):
-            for command in "cargo test", "cargo t":
-                wrap(launch, command, trailing=words)
+        """Filter by words of which every selected test has one in its name, if such words can be told."""
+        if launch.mentions("--exact") or any(case.file == "doc" for case in launch.only.cases):
+            return
+        words = [case.name.rpartition("::")[2] for case in launch.only.cases if case.file.endswith(self.suffixes)]
+        for path in launch.selected_sources(self.suffixes):
+            text = launch.survey.text(path)
+            if not _CRATE_ROOT.search(path):
+                words.append(f"{posixpath.basename(_module(path))}::")
+            elif _UNSEEN_TESTS.search(text):
+                return
+            else:
+                words += re.findall(r"\bfn (\w+)", text)
+        self.filter(launch, sorted(set(words)))
 
     def holds(self, path: str, case: Case) -> bool:
         """Tell whether a file holds a test. A test is named by its crate's root file, and by the path of its module."""
-        if not (path.endswith(".rs") and case.file.endswith(".rs")) or _CRATE_ROOT.search(path):
+        if not case.file.endswith(self.suffixes) or _CRATE_ROOT.search(path):
             return False
         _, found, below = f"/{path}".rpartition(f"/{posixpath.dirname(case.file)}/")
-        module = below.removesuffix(".rs").removesuffix("/mod").replace("/", "::")
-        return bool(found) and f"::{module}::" in f"::{case.name}"
+        return bool(found) and f"/{_module(below)}/".replace("/", "::") in f"::{case.name}"
 
 
-def _filters(launch: Launch) -> list[str]:
-    """List words of which every selected test has one in its name. It is empty if that cannot be told."""
-    cases = [case for case in launch.only.cases if case.file.endswith(".rs") or case.file == "doc"]
-    has_own = launch.mentions("--exact") or launch.passes_operands("cargo (?:test|nextest run)", _VALUED_OPTIONS)
-    if has_own or any(case.file == "doc" for case in cases):
-        return []
-    words = [case.name.rpartition("::")[2] for case in cases]
-    for path in launch.selected_sources(".rs"):
-        text = launch.survey.text(path)
-        if not _CRATE_ROOT.search(path):
-            words.append(f"{posixpath.basename(path.removesuffix('.rs').removesuffix('/mod'))}::")
-        elif _UNSEEN_TESTS.search(text):
-            return []
-        else:
-            words += re.findall(r"\bfn (\w+)", text)
-    return sorted(set(words))
+def _module(path: str) -> str:
+    return path.removesuffix(".rs").removesuffix("/mod")
 
 
 class _RustOutput(PrintedResults):
@@ -117,7 +87,7 @@ class _CargoOutput(_RustOutput):
         if self._running and (end := self._END.match(line)):  # a line of its own if the test printed something
             case = Case(self._file, self._running)
             if self.statuses.get(case, "skipped") == "skipped" or end[1] == "FAILED":  # examples share a name
-                self.statuses[case] = _STATUSES[end[1]]
+                self.statuses[case] = self.runner.statuses[end[1]]
             self._running = ""
 
     def _in_workspace(self, file: str, binary: str) -> str:
@@ -126,21 +96,11 @@ class _CargoOutput(_RustOutput):
         return first[1] if first and first[1].endswith(f"/{file}") and not first[1].startswith("/") else file
 
 
-class Nextest(Runner):
+class Nextest(CargoTest, frozen=True):
     """`cargo nextest`, whose tests get the names that they have under `cargo test`."""
 
-    program = re.compile(r"\bnextest\b")
-
     def prepare(self, launch: Launch) -> ResultReader:
-        launch.env["NEXTEST_STATUS_LEVEL"] = "skip"
-        for command in _NEXTEST_COMMANDS:
-            wrap(launch, command, add=["--no-fail-fast"], drop=_STOPS_OR_HIDES)
-        return _NextestOutput(launch)
-
-    def narrow(self, launch: Launch) -> None:
-        if words := _filters(launch):
-            for command in _NEXTEST_COMMANDS:
-                wrap(launch, command, add=["--no-tests=pass"], trailing=words, drop=["--no-tests=*", "--no-tests HOW"])
+        return _NextestOutput(launch, self)
 
 
 class _NextestOutput(_RustOutput):
@@ -158,7 +118,7 @@ class _NextestOutput(_RustOutput):
             self.hear(line.strip())
         elif not result[1].startswith(_NO_RESULT):
             self.speaker = self._identify(result[2], result[3])
-            self.statuses[self.speaker] = _NEXTEST_STATUSES.get(result[1], "errored")
+            self.statuses[self.speaker] = self.runner.statuses.get(result[1], "errored")
 
     def _identify(self, binary: str, name: str) -> Case:
         """A binary is called `package` for the library, `package::NAME` for a test file, or `package::bin/NAME`."""
@@ -179,6 +139,3 @@ class _NextestOutput(_RustOutput):
         survey = self.launch.survey
         manifests = survey.find(r"(?:.*/)?Cargo\.toml")
         return {str(survey.value(path, "package", "name")): posixpath.dirname(path) for path in manifests}
-
-
-RUNNERS = (CargoTest(), Nextest())

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from ralph.commands.patterns import NEVER, Alternatives
 from ralph.ecosystems.syntax import lines
+from ralph.ecosystems.syntax.words import single_spaced
 
 _STRING = r"""(?:"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')"""
 
@@ -31,22 +32,22 @@ class BuildFile(Struct, frozen=True, forbid_unknown_fields=True):
         return _READERS[self.format](text)
 
 
-def _line_entries(text: str) -> list[str]:
+def _line_entries(text: str) -> Iterator[str]:
     """Give the lines of a file, without comments."""
-    return [" ".join(line.split()) for line in lines.without(text, "comment").split("\n")]
+    return map(single_spaced, lines.without(text, "comment").split("\n"))
 
 
-def _option_entries(text: str) -> list[str]:
+def _option_entries(text: str) -> Iterator[str]:
     """Give each option in a file of command-line options, with its value."""
     plain = re.sub(r"""(?m)^\s*#.*|["']""", "", text)
-    return [" ".join(option.split()) for option in re.split(r"\s(?=-)", plain)]
+    return map(single_spaced, re.split(r"\s(?=-)", plain))
 
 
 def _block_entries(text: str) -> Iterator[str]:
     """Give the statements of a file with braces, each after the heads of the blocks around it: `test / a = 1`."""
     heads: list[str] = []
     for match in re.finditer(rf"((?:{_STRING}|,\s*\n|[^{{}};\n])*+)([{{}};\n]|$)", lines.without(text, "comment")):
-        statement = " ".join(match[1].replace("'", '"').split())
+        statement = single_spaced(match[1].replace("'", '"'))
         if statement:
             yield " / ".join([*heads, statement])
         if match[2] == "{":
@@ -60,11 +61,9 @@ def _cmake_entries(text: str) -> Iterator[str]:
     code = re.sub(r'(?s)("(?:\\.|[^"\\])*+")|#\[(=*)\[.*?\]\2\]|#[^\n]*', r"\1", text)
     conditions: list[bool] = []
     for command in re.finditer(r'(\w+)\s*\(((?:"(?:\\.|[^"\\])*+"|[^()"]|\([^()]*+\))*+)\)', code):
-        name, arguments = command[1].lower(), " ".join(command[2].replace('"', "").split())
-        if name == "if":
+        name, arguments = command[1].lower(), single_spaced(command[2].replace('"', ""))
+        if name in ("if", "function", "macro"):
             conditions.append(arguments.upper() not in ("0", "OFF", "FALSE", "NO"))
-        elif name in ("function", "macro"):
-            conditions.append(True)
         elif name in ("endif", "endfunction", "endmacro") and conditions:
             conditions.pop()
         elif name in ("else", "elseif") and conditions:
@@ -88,7 +87,7 @@ def _xml_entries(text: str) -> Iterator[str]:
         label = element.findtext("{*}artifactId") or ("active" if element.findall("{*}activation") else "")
         tag = element.tag.rpartition("}")[2]
         path = f"{above}/{tag}[{label.strip()}]".removesuffix("[]")[-500:]
-        yield f"{path} = {' '.join((element.text or '').split())}"
+        yield f"{path} = {single_spaced(element.text or '')}"
         yield from (f"{path}@{name} = {value}" for name, value in element.attrib.items())
         waiting += [(path, child) for child in reversed(element)]
 

@@ -66,10 +66,9 @@ class Code(Struct, eq=False, gc=False):
     def part(self, *names: str) -> Code | None:
         """Find the first of some parts that the pattern captured, or else that the node has as a field."""
         for name in names:
-            if name in self.captured:
-                return self.source.at(self.captured[name][0])
-        node = trees.field(self.node, *names)
-        return node and self.source.at(node)
+            if nodes := self.captured.get(name) or self.node.children_by_field_name(name):
+                return self.source.at(nodes[0])
+        return None
 
     def extracted(self, text: str, default: str = "") -> list[str]:
         """List what the pattern's setting `extract`, a regular expression, finds in a text."""
@@ -173,8 +172,9 @@ class QueriedFile:
                     code = Code(self, node, node.start_byte, node.end_byte, role, nodes, settings[pattern])
                     if "key" in nodes:
                         code.key = "".join(code.extracted(trees.text_of(nodes["key"][0])))
-                    if "key" not in nodes or code.key in code.settings:
-                        yield code
+                        if code.key not in code.settings:
+                            continue
+                    yield code
 
 
 @functools.cache

@@ -12,6 +12,7 @@ _LENIENT_JSON = re.compile(
     r"|(?:[tj]sconfig|deno|biome|turbo|nx|typedoc|tslint|cspell|renovate|wrangler|devcontainer|pyrightconfig|rush"
     r"|api-extractor|(?:app|launch)[sS]ettings|global|language-configuration)[^/]*)\.json$"
 )
+_PLACE = re.compile(r"(?s)(.*)(?:: | \(at )(?:line (\d+)|end of document)")  # as `json` and `tomllib` give it
 _TEMPLATE_TAG = re.compile(r"(?<!\$)\{\{|\{%|<%")
 
 
@@ -25,14 +26,9 @@ def syntax_error(path: str, text: str) -> ParseError | None:
             tomllib.loads(text)
         elif path.endswith((".yml", ".yaml")):
             error = _yaml_error(text)
-    except json.JSONDecodeError as failure:
-        error = ParseError(failure.lineno, failure.msg)
-    except tomllib.TOMLDecodeError as failure:
-        message, _, place = str(failure).rpartition(" (at ")
-        line = re.match(r"line (\d+)", place)
-        error = ParseError(int(line[1]) if line else text.rstrip("\n").count("\n") + 1, message)
-    except (RecursionError, ValueError):  # too deep, or a number too long, for Python to read
-        pass
+    except (RecursionError, ValueError) as failure:
+        if found := _PLACE.match(str(failure)):  # else it is too deep, or has a number too long, for Python to read
+            error = ParseError(int(found[2] or text.rstrip("\n").count("\n") + 1), found[1])
     if not error:
         return None
     nearby = text.split("\n")[max(error.line - 3, 0) : error.line + 1]

@@ -17,6 +17,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.ecosystems.syntax.trees import Tree, field, is_a, is_code, lines_of, parts, text_of
+from ralph.ecosystems.syntax.words import single_spaced
 from ralph.text import one_line
 
 if TYPE_CHECKING:
@@ -208,7 +209,7 @@ def _operation(node: Node, context: _Context) -> str:
         return ""
     first, second = parts(node)
     left, right = text_of(first), text_of(second)
-    operator = " ".join(context.tree.data[first.end_byte : second.start_byte].decode().split())
+    operator = single_spaced(context.tree.data[first.end_byte : second.start_byte].decode())
     opposite = _other(_TABLES["opposites"], operator)
     if is_a(first, "binary") and is_a(second, "binary") and not _shows(first, "protects"):
         opposite = opposite or _other(_TABLES["connectives"], operator)

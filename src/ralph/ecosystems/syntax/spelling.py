@@ -19,6 +19,7 @@ from ralph.ecosystems.syntax.words import (
     joined,
     plain_number,
     plain_string,
+    single_spaced,
     split_line,
     unwrapped,
     without_text,
@@ -162,7 +163,7 @@ def _string(string: Code) -> Words:
             start = hole.end
     text = _HOLE.encode().join([*texts, source.data[start : string.end]]).decode(errors="replace")
     if string.node.type.endswith("_text"):  # a formatter may break the lines of markup anywhere
-        text = " ".join(text.split())
+        text = single_spaced(text)
     return _sum(plain_string(text), values) if values else (plain_string(text),)
 
 

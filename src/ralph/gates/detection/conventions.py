@@ -7,13 +7,13 @@ from msgspec.structs import replace
 from ralph.commands import hooks, make
 from ralph.commands.shell import in_folder
 from ralph.commands.survey import Survey
-from ralph.commands.trace import CHECKS, Trace, Tracer
+from ralph.commands.trace import CHECKS, Tracer
 from ralph.config.quality import Service
 from ralph.ecosystems import catalog, vocabulary
 from ralph.ecosystems.toolchain import DefaultGate, Toolchain
 from ralph.gates.detection import packages
 from ralph.gates.detection.coverage import Coverage
-from ralph.gates.detection.model import FoundCheck
+from ralph.gates.detection.model import FoundCheck, Refusal
 from ralph.gates.detection.picking import Picker, splits
 
 _TASK_RUNNERS = {"make": "[Mm]akefile|GNUmakefile", "just": make.JUSTFILES}
@@ -25,7 +25,7 @@ class Conventions:
 
     def __init__(self, tracer: Tracer) -> None:
         self._tracer = tracer
-        self.refused: list[tuple[Trace, str]] = []  # the parts of their scripts that must not run, with the reason
+        self.refused: list[Refusal] = []  # the parts of their scripts that must not run
         self.shallow: set[tuple[str, str]] = set()  # as `Coverage` takes it
         # Every check on offer, whether the project has set it up or not.
         self.candidates = [each for toolchain in catalog.toolchains() for each in self._of_toolchain(toolchain)]

@@ -10,7 +10,7 @@ from ralph.commands import ci, hooks, programs
 from ralph.commands.shell import Call
 from ralph.commands.trace import CHECKS, Trace, Tracer
 from ralph.gates.detection.coverage import is_narrowed, paths_given
-from ralph.gates.detection.model import FoundCheck, needs
+from ralph.gates.detection.model import FoundCheck, Refusal, needs
 from ralph.gates.detection.picking import Picker
 
 _SPECIAL = re.compile(
@@ -19,6 +19,7 @@ _SPECIAL = re.compile(
 )
 _SHIPS = re.compile(r"(?i)release|deploy|publish|pages")
 _NO_CHECK = re.compile(r"setup|install|cache|report|upload|/init|/autobuild|(?:autofix|commit)-ci/")
+_FURTHER_RUN = "is a further run, beside the plainest one"
 _MOST_OF_ONE_TOOL = 4
 
 
@@ -26,7 +27,7 @@ class CiChecks(Struct, kw_only=True):
     """What a project's CI and its hooks say about its checks."""
 
     picks: list[FoundCheck] = []
-    refused: list[tuple[Trace, str]] = []  # all other steps, but for chores; each with the reason
+    refused: list[Refusal] = []  # all other steps, but for chores
     mentioned: set[str] = set()  # the tools that they run in any way
     containers: list[str] = []  # those that the chosen tests have beside them
 
@@ -36,6 +37,7 @@ class _Occurrence(FoundCheck, frozen=True, kw_only=True):
 
     job: ci.CiJob
     is_conditional: bool
+    scope: frozenset[tuple[str, ...]]  # each tool that it runs, with the folder and the paths that the tool gets
     penalty: int  # how far this is from the way in which a developer would run the tool
 
 
@@ -44,15 +46,11 @@ def learn(tracer: Tracer) -> CiChecks:
     hooked = hooks.pre_commit_hooks(tracer.project).values()
     found = CiChecks(mentioned={tracer.trace(call).tool for call in hooked})
     occurrences = [each for job in ci.required(tracer.project) for each in _read(tracer, job, found)]
-    chosen = _choose(tracer, occurrences)
+    chosen = _choose(occurrences)
     found.picks += chosen
     found.containers = [name for each in chosen if each.family == "tests" for name in each.job.services]
-    found.refused[:0] = [(each.trace, _why_not(each)) for each in occurrences]
+    found.refused[:0] = [(each.trace, needs(each.missing) if each.missing else _FURTHER_RUN) for each in occurrences]
     return found
-
-
-def _why_not(pick: FoundCheck) -> str:
-    return needs(pick.missing) if pick.missing else "is a further run, beside the plainest one"
 
 
 def _read(tracer: Tracer, job: ci.CiJob, found: CiChecks) -> list[_Occurrence]:
@@ -118,11 +116,12 @@ def _occurrence(tracer: Tracer, pick: FoundCheck, job: ci.CiJob, *, is_condition
         **asdict(pick),
         job=job,
         is_conditional=is_conditional,
+        scope=frozenset(_scope(tracer, each) for each in pick.trace.checking_tools or [pick.trace]),
         penalty=penalty,
     )
 
 
-def _choose(tracer: Tracer, occurrences: list[_Occurrence]) -> list[_Occurrence]:
+def _choose(occurrences: list[_Occurrence]) -> list[_Occurrence]:
     """Take, for each tool in each folder, the plainest run, and the runs of that job which check something else."""
     groups: dict[object, list[_Occurrence]] = defaultdict(list)
     for each in occurrences:
@@ -130,33 +129,29 @@ def _choose(tracer: Tracer, occurrences: list[_Occurrence]) -> list[_Occurrence]
     chosen: list[_Occurrence] = []
     for group in groups.values():
         best = min(group, key=lambda each: (each.penalty, len(each.trace.call.words)))
-        by_scope = {_scope(tracer, best.trace): best}
+        by_scope = {best.scope: best}
         for each in group:
             if each.job is best.job and not each.is_conditional:
-                by_scope.setdefault(_scope(tracer, each.trace), each)
+                by_scope.setdefault(each.scope, each)
         chosen += list(by_scope.values())[:_MOST_OF_ONE_TOOL]
-    return [each for each in chosen if not _is_needless(tracer, each, chosen)]
+    return [each for each in chosen if not _is_needless(each, chosen)]
 
 
-def _scope(tracer: Tracer, trace: Trace) -> frozenset[tuple[str, ...]]:
-    """Say what a command checks: each tool that it runs, with the folder and the paths that the tool gets."""
-    found = set()
-    for each in trace.checking_tools or [trace]:
-        what = each.call.words
-        if each.tool:
-            what = (*paths_given(tracer, each.call), *{"--doc"}.intersection(what))
-        found.add((each.tool, each.call.place, *what))
-    return frozenset(found)
+def _scope(tracer: Tracer, trace: Trace) -> tuple[str, ...]:
+    what = trace.call.words
+    if trace.tool:
+        what = (*paths_given(tracer, trace.call), *{"--doc"}.intersection(what))
+    return trace.tool, trace.call.place, *what
 
 
-def _is_needless(tracer: Tracer, pick: _Occurrence, chosen: list[_Occurrence]) -> bool:
+def _is_needless(pick: _Occurrence, chosen: list[_Occurrence]) -> bool:
     """Tell whether another gate already does this, or it is a side job beside the real tests."""
     trace = pick.trace
     others = [each for each in chosen if each is not pick]
     if pick.family == "build":
         is_prepared = any(step.endswith(pick.command) for each in others for step in each.prepare)
         return is_prepared or bool(pick.penalty)
-    if any(_scope(tracer, trace) < _scope(tracer, each.trace) for each in others):
+    if any(pick.scope < each.scope for each in others):
         return True
     if pick.family != "tests":
         return False

@@ -13,6 +13,8 @@ from ralph.text import listing, one_line
 FAMILIES = ("format", "lint", "clippy", "types", "docs", "security", "tests")  # the built-in gates, cheapest first
 _MOST_NAMED = 12
 
+Refusal = tuple[Trace, str]  # a command that is no gate, and the reason
+
 
 class FoundCheck(Struct, frozen=True, kw_only=True):
     """A command that is safe to run as a gate."""

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ralph.commands import programs, scripts
@@ -12,7 +13,7 @@ from ralph.commands.shell import UNKNOWN, in_folder
 from ralph.commands.survey import Survey
 from ralph.commands.trace import CHECKS, Trace, Tracer
 from ralph.ecosystems import catalog, vocabulary
-from ralph.gates.detection.model import FoundCheck
+from ralph.gates.detection.model import FoundCheck, Refusal
 
 _MOST_PARTS = 40  # beyond this, one command for a whole workspace is easier to live with than a gate for each package
 _NO_GATES = {
@@ -30,15 +31,14 @@ _UTILITY = re.compile(
 )
 
 
-class Picker:
+class Picker(Struct):
     """Sorts the commands of one job, in their order, into checks, steps that prepare them, and those left out."""
 
-    def __init__(self, tracer: Tracer) -> None:
-        self.picks: list[FoundCheck] = []
-        self.refused: list[tuple[Trace, str]] = []  # each with the reason
-        self._tracer = tracer
-        self._prepare: list[str] = []
-        self._previous: FoundCheck | None = None  # the last command, if it can run here
+    tracer: Tracer
+    picks: list[FoundCheck] = []
+    refused: list[Refusal] = []
+    _prepare: list[str] = []
+    _previous: FoundCheck | None = None  # the last command, if it can run here
 
     def add(self, trace: Trace, env: Mapping[str, str] = {}) -> None:
         """Consider a command that runs with these variables."""
@@ -53,7 +53,7 @@ class Picker:
         previous, self._previous = self._previous, self._candidate(trace, env)
         if programs.holds_secret(env.values()):
             self.refused.append((trace, programs.SECRET))
-        elif not self._tracer.project.at(trace.call.place).paths:
+        elif not self.tracer.project.at(trace.call.place).paths:
             self.refused.append((trace, "runs in a folder that the project does not have"))
         elif trace.family in CHECKS:
             self._add_check(trace, self._previous, env)
@@ -74,7 +74,7 @@ class Picker:
         if len(self.picks) > picks or any(reason == programs.SECRET for _, reason in self.refused[refused:]):
             return
         del self.refused[refused:], self._prepare[prepare:]
-        harmless = self._tracer.trace(replace(trace.call, words=self._tracer.programs.without_fixes(trace.call.words)))
+        harmless = self.tracer.trace(replace(trace.call, words=self.tracer.programs.without_fixes(trace.call.words)))
         if whole:
             self.picks.append(whole)
         elif trace.objection and not harmless.objection and harmless.family == trace.family:
@@ -110,7 +110,7 @@ class Picker:
         self.picks.append(replace(step, family=family, command=command, trace=both))
 
     def _candidate(self, trace: Trace, env: Mapping[str, str]) -> FoundCheck | None:
-        here = self._tracer.project.at(trace.call.place)
+        here = self.tracer.project.at(trace.call.place)
         command = "" if trace.objection else _local_command(here, trace.call.words)
         if not command:
             return None
@@ -132,7 +132,7 @@ class Picker:
             return ""
         for part in trace.parts:
             if part.family in CHECKS and part.call.is_certain and not {"/", "$"} & set(part.call.words[0]):
-                here = self._tracer.project.at(part.call.place)
+                here = self.tracer.project.at(part.call.place)
                 if missing := here.lacks(part.call.words[0]) or self._missing_inside(part):
                     return missing
         return ""

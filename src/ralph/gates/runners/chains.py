@@ -30,14 +30,14 @@ def _line(call: Call) -> str:
     return " ".join([*map("=".join, call.env), *call.words])
 
 
-def hidden(gate: Gate, launch: Launch, failed: Sequence[re.Pattern[str]], output: str) -> str:
+def hidden(gate: Gate, launch: Launch, failed: Sequence[str], output: str) -> str:
     """Say what a failure may have kept from running, and the cure. It is empty if nothing came after the failure.
 
     `failed` finds the runners that named a failure. If no step names one of them, the first step may have failed.
     """
     traces = vocabulary.tracer(launch.survey).walk(gate.command)
     calls = [each.call for each in traces if not each.parts and each.family != "chore"]
-    naming = (index for index, call in enumerate(calls) if any(each.search(call.text) for each in failed))
+    naming = (index for index, call in enumerate(calls) if any(re.search(each, call.text) for each in failed))
     at = next(naming, 0)
     cure = "Give each step a gate of its own, or fix the failure."
     match calls[at:]:

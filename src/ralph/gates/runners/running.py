@@ -13,7 +13,7 @@ from ralph.ecosystems.python.runners import activate_environment
 from ralph.ecosystems.results import COLOURS, EVERYTHING, Case, Result, RunnerReport, Selection, Status
 from ralph.ecosystems.runners import junit, linters, wrapping
 from ralph.ecosystems.runners.launch import Launch
-from ralph.ecosystems.runners.runner import LONGEST_LINE, ResultReader, Runner
+from ralph.ecosystems.runners.runner import LONGEST_LINE, ResultReader
 from ralph.ecosystems.runners.table import RUNNERS, belongs_to
 from ralph.gates import baseline
 from ralph.gates.gate import Gate
@@ -29,8 +29,6 @@ _NOT_FOUND = re.compile(
     r"(\S+): (?:(?:command )?not found$|No such file or directory\nmake.*Error 127$)|command not found: (\S+)$",
     re.MULTILINE,
 )
-
-Readers = dict[ResultReader, Runner | None]
 
 
 def run(
@@ -86,13 +84,13 @@ def run(
         outcome = process.run(command, feed, poll)
         report = RunnerReport()
         for reader in readers:
-            reader.finish()
+            reader.close()
             report.absorb(reader.report)
     result = _result(report, outcome, command)
     if only:
         result = replace(result, cases=_without_filtered(result, only), partial=launch.is_partial)
     if result.red and not baseline.unaccepted(result, accepted):
-        failed = [runner.program for reader, runner in readers.items() if runner and reader.report.has_failed]
+        failed = [reader.runner.program for reader in readers if reader.runner.program and reader.report.has_failed]
         hidden = report.stopped
         if not (hidden or result.ok):
             hidden = chains.hidden(gate, launch, failed, result.output)
@@ -101,7 +99,7 @@ def run(
     return result
 
 
-def prepare(launch: Launch, report: str = "") -> Readers:
+def prepare(launch: Launch, report: str = "") -> list[ResultReader]:
     """Set up each runner that a command may start, and return the readers of their results.
 
     A `report` is the JUnit file that the command writes itself. Then no runner is touched.
@@ -111,19 +109,20 @@ def prepare(launch: Launch, report: str = "") -> Readers:
     (launch.scratch / "own").mkdir(exist_ok=True)
     launch.env["RALPH_SCRATCH"] = str(launch.scratch / "own")
     activate_environment(launch)
-    if launch.mentions(r"\bmake\b") and (launch.accepted or launch.only):
-        launch.add_options("MAKEFLAGS", "-k")
-    for ecosystem in catalog.ECOSYSTEMS:
+    for ecosystem in catalog.ECOSYSTEMS.values():
         for adjustment in ecosystem.adjustments:
             wrapping.adjust(launch, adjustment)
-    readers: Readers = {linters.Findings(launch): None} if launch.lists_findings else {}
+    readers: list[ResultReader] = [linters.Findings(launch)] if launch.lists_findings else []
     if report:
-        return readers | {junit.ReportFiles(launch, patterns=[report]): None}
+        return [*readers, junit.ReportFiles(launch, patterns=[report])]
     for runner in RUNNERS:
-        if runner.is_used(launch):
-            readers[runner.prepare(launch)] = runner
-            if launch.only:
-                runner.narrow(launch)
+        if runner.is_likely(launch):
+            runner.adjust(launch)
+        elif not runner.always:
+            continue
+        readers.append(runner.prepare(launch))
+        if launch.only:
+            runner.narrow(launch)
     return readers
 
 

@@ -15,7 +15,7 @@ for name in "$0" "$0.$first" "$0.$first.$second"; do
 done
 [ "$rule" ] || exec "$real" "$@"
 
-add= trailing= drop_one= drop_two= start=
+add= trailing= drop= drop_valued= start=
 . "$rule"
 
 is_among() {
@@ -31,12 +31,12 @@ for word do
     shift
     if [ "$skip" ]; then
         skip=
-    elif is_among "$word" "$drop_two"; then
+    elif is_among "$word" "$drop_valued"; then
         skip=yes
     elif [ "$word" = -- ] && [ -z "$ended" ]; then
         ended=yes
         eval 'set -- "$@"' "$add" --
-    elif ! is_among "$word" "$drop_one"; then
+    elif ! is_among "$word" "$drop"; then
         set -- "$@" "$word"
     fi
 done
@@ -49,4 +49,4 @@ whole_path=$PATH
 PATH=:$PATH
 PATH=${PATH%%":${0%/*}:"*}:${PATH#*":${0%/*}:"}
 PATH=${PATH#:}
-if [ "$start" ]; then . "$start"; else exec "$real" "$@"; fi
+if [ "$start" ]; then . "${0%/bin/*}/${start# }"; else exec "$real" "$@"; fi
