@@ -12,7 +12,7 @@ from ralph.gates.gate import Gate
 from ralph.text import one_line
 
 _BAILS = re.compile(r"--(?:bail|fail-?fast|stop-on-\w+|exitfirst|maxfail|max-failures)\b|(?<=pytest )-x\b")
-_LOOP = re.compile(r"\b(?:for \w+ in|while)\b[^\0]{1,300}?[;\n]\s*do\b")
+_LOOP = r"\b(?:for \w+ in|while)\b[^\0]{1,300}?[;\n]\s*do\b"
 _LONGEST_LINE = 2000  # on longer ones, the runners' patterns would take quadratic time
 _MAVEN_STOPPED = "mvn <args> -rf :"
 
